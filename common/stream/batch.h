@@ -1,0 +1,89 @@
+/* Samples and events in memory, with ids that refer to a dictionary. A chunk carries one batch. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/scoped.h"
+#include "proto/chunk.pb-c.h"
+
+/* The numbers of these enums are those of the stream. */
+enum sample_flag {
+    SAMPLE_INCOMPLETE = 1, /* it has a user stack, which does not reach its root */
+    SAMPLE_OFF_CPU = 2,    /* a wait, which began at `time_ns` */
+    SAMPLE_SUSPENDED = 4,  /* the program had suspended profiling */
+};
+
+struct sample {
+    int64_t time_ns;
+    int64_t weight_ns;
+    uint32_t thread;
+    uint32_t stack;
+    uint32_t flags;
+};
+
+enum event_kind {
+    EVENT_UNKNOWN, /* a later release's kind: ignore it */
+    /* The life of `process`. These may lie outside a stream's range, and may be repeated. */
+    EVENT_START,
+    EVENT_EXEC, /* `process` is what it became */
+    EVENT_EXIT,
+    EVENT_LOAD, /* `name` is a path; `value` is 1 if it was loaded at an unknown earlier time */
+    EVENT_FIRST_RUN, /* the first sample with the file `name` on its stack */
+    EVENT_CONNECT,   /* its libprofd reached the daemon */
+    /* What `thread` of `process` said. A mark from profctl has neither. */
+    EVENT_MARK,
+    EVENT_REGION, /* has `duration_ns` */
+    /* About the `duration_ns` from `time_ns` on. */
+    EVENT_TOTAL, /* `process` used `value` nanoseconds of CPU */
+    EVENT_LOSS,  /* `value` things were lost, to the LossCause `cause` */
+    EVENT_GAP,   /* there are no samples, for the enum gap_cause `cause` */
+};
+
+enum gap_cause {
+    GAP_UNKNOWN,
+    GAP_NOT_RUNNING,
+    GAP_BEFORE_HISTORY, /* never recorded, or deleted by retention */
+    GAP_DAMAGED,
+    GAP_SUSPENDED,
+};
+
+struct event {
+    int64_t time_ns;
+    int64_t duration_ns;
+    uint64_t value;
+    uint32_t kind; /* enum event_kind */
+    uint32_t cause;
+    uint32_t process;
+    uint32_t thread;
+    uint32_t name; /* string */
+};
+
+/* Part of a source file, as it read when the profile was saved. */
+struct source_text {
+    GBytes *text;
+    uint32_t module;
+    uint32_t file; /* string */
+    uint32_t first_line;
+    bool newer_than_module;
+};
+
+struct batch {
+    GArray *samples; /* struct sample, mostly but not strictly in time order */
+    GArray *events;  /* struct event */
+    GArray *sources; /* struct source_text, which owns its text */
+};
+
+struct batch *batch_new(void);
+void batch_clear(struct batch *batch);
+bool batch_is_empty(const struct batch *batch);
+void batch_free(struct batch *batch);
+DEFINE_SCOPED(batch, batch_free)
+
+#define LOSS_CAUSE_COUNT (PROFD__LOSS_CAUSE__LOSS_CAUSE_MARKS + 1)
+
+/* Whether a loss of this cause is one of samples. */
+bool loss_cause_counts_samples(uint32_t cause);
+/* A JSON key: "ring_full". */
+const char *loss_cause_name(uint32_t cause);

@@ -1,0 +1,150 @@
+/*
+ * Everything that samples and events refer to, by id. Entries are interned: adding an equal one
+ * returns the first one's id. Ids of each kind are dense and count from 1; id 0 means none, and
+ * reads as an entry of zeros. An entry refers only to entries that were added before it.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/scoped.h"
+
+#define STRING_MAX_BYTES 65536
+#define INLINE_MAX_DEPTH 256
+/* How many PID namespaces below the daemon's own a task's ids are kept for. */
+#define NESTED_NAMESPACES_MAX 4
+#define UID_UNKNOWN UINT32_MAX
+
+enum entry_kind {
+    ENTRY_STRING,
+    ENTRY_MODULE,
+    ENTRY_FUNCTION,
+    ENTRY_LOCATION,
+    ENTRY_STACK,
+    ENTRY_PROCESS,
+    ENTRY_THREAD,
+    ENTRY_KIND_COUNT,
+};
+
+/* The numbers of this and the following enums are those of the stream. */
+enum module_kind {
+    MODULE_UNKNOWN, /* "[unknown]": an address in no known mapping */
+    MODULE_FILE,
+    MODULE_KERNEL,    /* "[kernel]"; offsets count from _text, which hides its address */
+    MODULE_VDSO,      /* "[vdso]" */
+    MODULE_ANONYMOUS, /* "[anonymous]": generated code; offsets are addresses */
+    MODULE_LOST,      /* "[lost]": stands for entries that damage took from a stream */
+};
+
+struct module_entry {
+    uint64_t file_id;    /* tells apart files that share a path and build-id */
+    int64_t modified_ns; /* the file's mtime: Unix time in every stream */
+    uint32_t kind;       /* enum module_kind */
+    uint32_t path;       /* string */
+    uint32_t build_id;   /* string, in hexadecimal */
+    uint32_t owner_uid;  /* of the file */
+};
+
+/* Why a function has no file and lines. */
+enum debug_info {
+    DEBUG_INFO_ABSENT,
+    DEBUG_INFO_PRESENT,
+    DEBUG_INFO_UNREADABLE, /* in a form that libdw cannot read */
+    DEBUG_INFO_STALE,      /* a separate debug file was found, but belongs to another build */
+};
+
+struct function_entry {
+    /* Where its code starts, as objdump shows it. 0 when inlined, or when nothing is known. */
+    uint64_t address;
+    uint32_t module;
+    uint32_t name; /* string, demangled and without parameters; none without a symbol */
+    uint32_t file; /* string: where it is defined */
+    uint32_t line;
+    uint32_t size;       /* of the code at `address` */
+    uint32_t debug_info; /* enum debug_info */
+};
+
+/* One function's position at a location. */
+struct source_frame {
+    uint32_t function;
+    uint32_t file; /* string */
+    uint32_t line;
+};
+
+struct location_entry {
+    /* In the module's file. A caller's frame has its return address less one: inside the call. */
+    uint64_t offset;
+    uint32_t module;
+};
+
+/* A node of the prefix tree. A stack's id is its leaf's; kernel frames follow user frames. */
+struct stack_entry {
+    uint32_t parent; /* stack: the caller */
+    uint32_t location;
+};
+
+struct nested_id {
+    uint32_t pid_namespace; /* its inode number; 0 in an unused slot */
+    uint32_t id;
+};
+
+/* A process as it was from `since_ns` on. Entries of one process share `pid` and `start_ns`. */
+struct process_entry {
+    int64_t start_ns;
+    int64_t since_ns;
+    uint32_t pid;
+    uint32_t parent;   /* process: as it was when it started this one */
+    uint32_t name;     /* string */
+    uint32_t cgroup;   /* string: its path in the unified hierarchy */
+    uint32_t uid;      /* or UID_UNKNOWN */
+    uint32_t dumpable; /* 1 when that user may look inside it */
+    struct nested_id nested[NESTED_NAMESPACES_MAX]; /* outermost first */
+};
+
+struct thread_entry {
+    uint32_t process;
+    uint32_t tid;
+    uint32_t name;                               /* string */
+    uint32_t nested_tids[NESTED_NAMESPACES_MAX]; /* in the namespaces of its process */
+};
+
+struct dictionary *dictionary_new(void);
+void dictionary_free(struct dictionary *dictionary);
+DEFINE_SCOPED(dictionary, dictionary_free)
+
+/* The highest id of that kind. */
+uint32_t dictionary_count(const struct dictionary *dictionary, enum entry_kind kind);
+size_t dictionary_bytes(const struct dictionary *dictionary);
+
+/* Any bytes, cut at STRING_MAX_BYTES. NULL and "" are id 0. */
+uint32_t dictionary_add_string(struct dictionary *dictionary, const char *text);
+uint32_t dictionary_add_module(struct dictionary *dictionary, const struct module_entry *entry);
+uint32_t dictionary_add_function(struct dictionary *dictionary, const struct function_entry *entry);
+uint32_t dictionary_add_location(struct dictionary *dictionary, uint32_t module, uint64_t offset);
+uint32_t dictionary_add_stack(struct dictionary *dictionary, uint32_t parent, uint32_t location);
+uint32_t dictionary_add_process(struct dictionary *dictionary, const struct process_entry *entry);
+uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct thread_entry *entry);
+
+/* The one location that stands for all of a kind of module, named "[kernel]", "[unknown]" or
+ * "[lost]". It equals no real location. */
+uint32_t dictionary_add_placeholder(struct dictionary *dictionary, enum module_kind kind);
+
+/* Frames run from the real function to the innermost inlined one. A location is named once:
+ * later calls for it do nothing. */
+void dictionary_name_location(struct dictionary *dictionary, uint32_t location,
+                              const struct source_frame *frames, size_t count);
+
+/* A string stays where it is. Other results are valid until the next entry of their kind. */
+const char *dictionary_string(const struct dictionary *dictionary, uint32_t id);
+const struct module_entry *dictionary_module(const struct dictionary *dictionary, uint32_t id);
+const struct function_entry *dictionary_function(const struct dictionary *dictionary, uint32_t id);
+const struct location_entry *dictionary_location(const struct dictionary *dictionary, uint32_t id);
+const struct stack_entry *dictionary_stack(const struct dictionary *dictionary, uint32_t id);
+const struct process_entry *dictionary_process(const struct dictionary *dictionary, uint32_t id);
+const struct thread_entry *dictionary_thread(const struct dictionary *dictionary, uint32_t id);
+
+/* Sets *count to 0 while the location has no name. */
+const struct source_frame *dictionary_frames(const struct dictionary *dictionary, uint32_t location,
+                                             size_t *count);

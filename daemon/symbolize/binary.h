@@ -1,0 +1,64 @@
+/*
+ * A binary is anything that holds code: a mapped file, the vDSO, the kernel, or a process's
+ * anonymous memory. It has one site for each address that was ever on a stack, so that one lookup
+ * for each frame finds both its unwind rule and its name.
+ */
+#pragma once
+
+#include "common/stream/dictionary.h"
+
+struct binary;
+struct unwind_rule;
+
+/* Fields mean what they do in struct function_entry. Strings are NULL when unknown. */
+struct named_function {
+    const char *name;
+    const char *file;
+    uint64_t address;
+    uint32_t size;
+    uint32_t line;
+    enum debug_info debug_info;
+};
+
+struct named_frame {
+    const struct named_function *function;
+    const char *file;
+    uint32_t line;
+};
+
+/* The real function first. Where nothing could be learnt, one frame whose function is all zeros. */
+struct naming {
+    size_t count;
+    struct named_frame frames[];
+};
+
+/* Valid until a symbolizer_sweep() during which nobody holds a reference to its binary. */
+struct site {
+    struct binary *binary;
+    uint64_t offset;
+    const struct unwind_rule *rule; /* NULL while it is being fetched; always so in the kernel */
+    const struct naming *naming;    /* NULL while it is being fetched */
+    /* The recorder's: this site's id in the dictionary of that generation. Both start at 0. */
+    uint32_t generation;
+    uint32_t location;
+};
+
+/* Fields mean what they do in struct module_entry. */
+struct binary_description {
+    enum module_kind kind;
+    const char *path;     /* as its processes see it, without " (deleted)" */
+    const char *build_id; /* NULL when unknown. With the rest, final once any site has its rule */
+    uint64_t file_id;     /* the same for an unchanged file in every run of the daemon */
+    int64_t modified_ns;
+    uint32_t owner_uid;
+};
+
+struct binary *binary_ref(struct binary *binary);
+void binary_unref(struct binary *binary);
+DEFINE_SCOPED(binary, binary_unref)
+
+const struct binary_description *binary_describe(const struct binary *binary);
+
+/* On the path of every frame. A new site is queued for its name, and for its rule unless that is
+ * known; both arrive, if only to say that nothing is known, within the workers' time limits. */
+struct site *binary_site(struct binary *binary, uint64_t offset);

@@ -1,0 +1,60 @@
+/* Keeps the binaries, and gets their sites' rules and names from the sandboxed workers. */
+#pragma once
+
+#include <glib.h>
+#include <systemd/sd-event.h>
+
+#include "daemon/symbolize/binary.h"
+
+struct mapped_file {
+    const char *path; /* as the kernel gave it, perhaps with " (deleted)" */
+    uint64_t start;   /* of the mapping, for /proc/PID/map_files */
+    uint64_t end;
+    uint64_t device; /* makedev() of what the kernel gave */
+    uint64_t inode;
+    uint64_t inode_generation;
+    int64_t mapped_ns; /* since boot; 0 when it was found in /proc/PID/maps */
+    uint32_t pid;
+    uint32_t tid; /* a thread that was alive: the main one may have exited */
+    uint32_t parent_pid;
+    uint32_t uid; /* the process's, or UID_UNKNOWN */
+};
+
+struct symbolizer_usage {
+    uint64_t workers_cpu_ns; /* with workers that have ended */
+    uint64_t workers_memory_bytes;
+    uint32_t workers_killed;
+};
+
+/* Called from the event loop, never from inside a call to the symbolizer, after sites have gained
+ * rules or names. */
+typedef void symbolizer_progress(void *context);
+
+/* The caller has blocked SIGCHLD and ignores SIGPIPE. */
+struct symbolizer *symbolizer_new(sd_event *loop, symbolizer_progress *progress, void *context,
+                                  GError **error);
+/* Ends the workers. Every reference to a binary has been given back. */
+void symbolizer_free(struct symbolizer *symbolizer);
+DEFINE_SCOPED(symbolizer, symbolizer_free)
+
+/* Each returns a new reference, and never fails or blocks. A file starts to be opened at once, but
+ * is not read until it has a site. */
+struct binary *symbolizer_map_file(struct symbolizer *symbolizer, const struct mapped_file *file);
+struct binary *symbolizer_map_vdso(struct symbolizer *symbolizer, bool is_32_bit);
+/* All the anonymous code of one process, until it execs. Offsets are addresses. */
+struct binary *symbolizer_map_anonymous(struct symbolizer *symbolizer, uint32_t pid);
+
+/* The sites of kernel addresses. Valid until the next sweep, unless their binary is held. */
+struct site *symbolizer_kernel_site(struct symbolizer *symbolizer, uint64_t address);
+/* Kernel code outside the core, such as a BPF program, has come (with a `name`) or gone (NULL). */
+void symbolizer_kernel_changed(struct symbolizer *symbolizer, uint64_t address, uint32_t size,
+                               const char *name);
+
+/* Names are asked for in batches, a little after their sites appear. This asks at once. */
+void symbolizer_hurry(struct symbolizer *symbolizer);
+
+/* Call about once a second, holding no site of a binary that you hold no reference to. Closes
+ * files that nobody has mapped for a while, and ends idle workers that have grown. */
+void symbolizer_sweep(struct symbolizer *symbolizer);
+
+struct symbolizer_usage symbolizer_usage(const struct symbolizer *symbolizer);

@@ -1,0 +1,36 @@
+/* An ELF file that a worker was handed. Nothing in it can be trusted. */
+#pragma once
+
+#include <gelf.h>
+#include <glib.h>
+#include <stdbool.h>
+
+#include "common/scoped.h"
+
+struct elf_file {
+    int fd;
+    Elf *elf;
+    GElf_Ehdr header;
+    char *build_id;   /* in hexadecimal; "" when it has none */
+    GArray *segments; /* GElf_Phdr of type PT_LOAD */
+};
+
+/* Takes `fd`, also when it fails. */
+struct elf_file *elf_file_open(int fd, GError **error);
+void elf_file_free(struct elf_file *file);
+DEFINE_SCOPED(elf_file, elf_file_free)
+
+/* Between file offsets and the addresses that the file was linked at. False outside segments. */
+bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);
+
+/* Copies what a segment holds at `address`. False unless all of it is in the file. */
+bool elf_file_read(const struct elf_file *file, uint64_t address, void *bytes, size_t size);
+
+/* NULL when there is no such section. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
+
+/* The bounds of the function around `address`, by the unwind tables: the only ones that a
+ * stripped file has. False when no table covers it. */
+bool elf_file_function_bounds(struct elf_file *file, uint64_t address, uint64_t *start,
+                              uint64_t *end);

@@ -1,0 +1,5 @@
+subdir('elf')
+subdir('rules')
+subdir('names')
+
+worker_dep = declare_dependency(dependencies: [rules_dep, names_dep])

@@ -1,0 +1,1 @@
+names_dep = declare_dependency(dependencies: elf_dep)

@@ -1,0 +1,28 @@
+/* Resolves a file's addresses to functions, inlined frames, files and lines. */
+#pragma once
+
+#include "common/stream/dictionary.h"
+#include "daemon/symbolize/worker/elf/debug-file.h"
+#include "daemon/symbolize/worker/elf/elf-file.h"
+
+/* Fields mean what they do in struct function_entry and struct source_frame. Strings are NULL
+ * when unknown, and at most STRING_MAX_BYTES long. */
+struct read_frame {
+    const char *name;
+    const char *function_file; /* absolute, where the build directory is known */
+    const char *file;
+    uint64_t address;
+    uint32_t size;
+    uint32_t function_line;
+    uint32_t line;
+    enum debug_info debug_info;
+};
+
+/* Borrows `file` and `context`. Cheap: it reads nothing yet. */
+struct name_reader *name_reader_new(struct elf_file *file, debug_file_finder *find, void *context);
+void name_reader_free(struct name_reader *reader);
+DEFINE_SCOPED(name_reader, name_reader_free)
+
+/* From 1 to INLINE_MAX_DEPTH frames, the real function first. Valid until the next call. */
+const struct read_frame *name_reader_read(struct name_reader *reader, uint64_t offset,
+                                          size_t *count);

@@ -1,0 +1,37 @@
+/* A thread's user state at the moment of a sample. All that is particular to x86-64 here is the
+ * numbering of the registers, which is DWARF's. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    REGISTER_AX,
+    REGISTER_DX,
+    REGISTER_CX,
+    REGISTER_BX,
+    REGISTER_SI,
+    REGISTER_DI,
+    REGISTER_FP,
+    REGISTER_SP,
+    REGISTER_R8,
+    REGISTER_IP = 16,
+    REGISTER_COUNT,
+};
+
+/* Stack bytes that were copied in one piece. */
+struct stack_run {
+    uint64_t address;
+    const uint8_t *bytes; /* not aligned */
+    size_t size;
+};
+
+struct user_state {
+    uint64_t registers[REGISTER_COUNT];
+    /* From 128 bytes below the stack pointer upwards, in ascending order. Runs may touch; between
+     * them lie pages that were not resident. */
+    const struct stack_run *runs;
+    size_t run_count;
+    bool is_32_bit;
+};

@@ -1,0 +1,36 @@
+project('profd', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DPROFD_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
+  language: 'c')
+
+# Includes name their layer: "common/clock.h", "daemon/unwind/unwind.h".
+root = include_directories('.')
+
+glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
+protobuf_c = dependency('libprotobuf-c')
+zstd = dependency('libzstd')
+libsystemd = dependency('libsystemd')
+libelf = dependency('libelf')
+libdw = dependency('libdw')
+libm = cc.find_library('m')
+
+subdir('proto')
+subdir('common')
+subdir('daemon')
+subdir('client')
+
+# Side by side in the build tree, so that profctl finds profd before either is installed.
+profd = executable('profd', profd_main, dependencies: daemon_dep, install: true)
+profctl = executable('profctl', profctl_main, dependencies: client_dep, install: true)
+
+if get_option('tests')
+  subdir('tests')
+endif
