@@ -1,0 +1,21 @@
+/* Reads a range of the daemon's history. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/selection.h"
+
+struct profile;
+
+/*
+ * `socket_path` NULL means PROFD_SOCKET, or else the system's socket. Times are Unix nanoseconds:
+ * a `since_ns` of 0 is the start of history, and an `until_ns` of 0 is now. `selection` may be
+ * NULL. With `outline`, the profile has events and 10-second totals in place of samples.
+ *
+ * Fails when the reply does not begin. After that, Ctrl-C or a daemon that stops answering gives
+ * what has arrived, marked as cut short.
+ */
+struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t until_ns,
+                              const struct selection *selection, bool outline, GError **error);
