@@ -1,0 +1,48 @@
+/* A whole stream of samples in memory, from a file or from the daemon. Moments are Unix time. */
+#pragma once
+
+#include "common/stream/batch.h"
+#include "common/stream/dictionary.h"
+#include "proto/stream.pb-c.h"
+
+/* Of everything taken in so far, before any filter: enough for a progress line. */
+struct profile_totals {
+    uint64_t samples;
+    uint64_t incomplete;
+    uint64_t lost;
+    int64_t cpu_ns;
+};
+
+struct profile {
+    struct dictionary *dictionary;
+    struct batch *batch; /* every sample, event and source */
+    struct profile_totals totals;
+
+    /* What the stream covers. Until its End, `until_ns` is just past the latest sample. */
+    int64_t since_ns;
+    int64_t until_ns;
+
+    bool started; /* its Header has come, which gives the next six fields */
+    char *host;
+    GBytes *boot_id;
+    uint32_t cpu_count;
+    uint32_t frequency_hz;
+    bool own_processes_only;
+    bool wall;
+
+    bool ended; /* its End has come: nothing is missing */
+    uint32_t unnamed_locations;
+
+    struct chunk_reader *reader; /* private */
+};
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+DEFINE_SCOPED(profile, profile_free)
+
+/*
+ * Takes in a stream's next Record, and skips one of a kind that it does not know. A Failure becomes
+ * ERROR_FAILED with the daemon's message; other errors are ERROR_TOO_NEW and ERROR_DAMAGED. After
+ * an error the profile still holds all that came before.
+ */
+bool profile_add_record(struct profile *profile, const Profd__Record *record, GError **error);

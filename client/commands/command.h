@@ -1,0 +1,27 @@
+/* The verbs of profctl, and how they speak to the user on standard error. */
+#pragma once
+
+#include <glib.h>
+
+/* Beside EXIT_SUCCESS and EXIT_FAILURE. */
+#define EXIT_USAGE 2
+
+/* argv[0] is the verb. Returns the exit status. */
+typedef int command_function(int argc, char **argv);
+
+command_function command_attach;
+command_function command_dump;
+command_function command_export;
+command_function command_functions;
+command_function command_record;
+command_function command_status;
+command_function command_tree;
+
+/* Each prints one line, made safe for a terminal, after flushing standard output. */
+
+/* "profctl: MESSAGE". Returns EXIT_USAGE for ERROR_USAGE or a GOption error, else EXIT_FAILURE. */
+int command_fail(const GError *error);
+/* "profctl: warning: …" */
+void command_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* No prefix: what was saved, and what to try next. */
+void command_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
