@@ -1,0 +1,54 @@
+"""Keeps profd away from the rest of the machine.
+
+profd samples its own PID namespace and nothing else, so tests and benchmarks run in a fresh one.
+When its init ends, the kernel ends whatever they left behind. Run as a script, this is that init.
+"""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NoReturn
+
+MARK = "PROFD_TEST_NAMESPACE"
+UNSHARE = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
+
+
+def is_private() -> bool:
+    return os.environ.get(MARK) == os.readlink("/proc/self/ns/pid")
+
+
+def enter(command: list[str]) -> NoReturn:
+    """Replaces this process with `command`, run in new PID and mount namespaces."""
+    os.execvp(UNSHARE[0], [*UNSHARE, sys.executable, __file__, *command])
+
+
+@contextlib.contextmanager
+def bind_mount(source: Path, target: str) -> Iterator[None]:
+    """Shows `source` at `target`, to the processes of this namespace alone."""
+    assert is_private(), "refusing to mount outside a private namespace"
+    subprocess.run(["mount", "--bind", source, target], check=True)
+    try:
+        yield
+    finally:
+        subprocess.run(["umount", "--lazy", target], check=True)
+
+
+def run_as_init(command: list[str]) -> int:
+    assert os.getpid() == 1, "not the init of a PID namespace"
+    os.environ[MARK] = os.readlink("/proc/self/ns/pid")
+    # Ctrl-C reaches the child by itself. With the default action, an init never gets it.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    child = os.posix_spawnp(command[0], command, os.environ, setsigdef=[signal.SIGINT])
+    while True:
+        pid, status = os.wait()
+        if pid == child:
+            code = os.waitstatus_to_exitcode(status)
+            return code if code >= 0 else 128 - code
+
+
+if __name__ == "__main__":
+    sys.exit(run_as_init(sys.argv[1:]))

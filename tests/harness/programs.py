@@ -1,0 +1,32 @@
+"""Compiles the programs that the tests and the benchmark profile."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+SOURCES = Path(__file__).resolve().parents[1] / "integration" / "programs"
+COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc"}
+C_FLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-pthread", "-D_GNU_SOURCE", "-Wall", "-Werror"]
+RUST_FLAGS = ["-O", "-g"]
+
+
+class Programs:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.built: dict[tuple[str, ...], Path] = {}
+
+    def __call__(self, source: str, *flags: str, compiler: str = "", name: str = "") -> Path:
+        """Builds programs/SOURCE once for each set of flags, which add to the usual ones.
+
+        The file, and so the process, is named after the source unless `name` is given.
+        """
+        key = (source, compiler, name, *flags)
+        if key not in self.built:
+            path = SOURCES / source
+            output = Path(tempfile.mkdtemp(dir=self.folder)) / (name or path.stem)
+            output.parent.chmod(0o755)
+            usual = RUST_FLAGS if path.suffix == ".rs" else C_FLAGS
+            command = [compiler or COMPILERS[path.suffix], *usual, path, *flags, "-o", output]
+            subprocess.run(command, check=True)
+            self.built[key] = output
+        return self.built[key]

@@ -1,0 +1,145 @@
+"""A temporary folder with its own socket, and the daemons and clients that run there."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import socket
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from harness import namespace
+from harness.folded import Profile
+from harness.process import SANITIZER_STATUS, Argument, Process, wait_until
+
+BUILD = Path(os.environ.get("PROFD_BUILD", Path(__file__).parents[2] / "build")).resolve()
+
+
+@contextlib.contextmanager
+def public_folder() -> Iterator[Path]:
+    """A temporary folder that every user can write to, with a path short enough for a socket."""
+    with tempfile.TemporaryDirectory(prefix="profd-", dir="/tmp") as name:
+        os.chmod(name, 0o777)
+        yield Path(name)
+
+
+def copy_binaries(folder: Path) -> Path:
+    """The build tree may lie where other users cannot reach it."""
+    for name in ("profd", "profctl"):
+        assert (BUILD / name).exists(), f"no {BUILD / name}: build it, or set PROFD_BUILD"
+        shutil.copy(BUILD / name, folder)
+    return folder
+
+
+def sanitizer_options(extra: str = "") -> dict[str, str]:
+    common = f"exitcode={SANITIZER_STATUS}{extra}"
+    return {
+        "ASAN_OPTIONS": common,
+        "UBSAN_OPTIONS": f"{common}:halt_on_error=1:print_stacktrace=1",
+    }
+
+
+class Daemon:
+    def __init__(self, process: Process, socket_path: Path, state_dir: Path) -> None:
+        self.process = process
+        self.pid = process.pid
+        self.socket = socket_path
+        self.state_dir = state_dir
+
+    def is_listening(self) -> bool:
+        assert self.process.poll() is None, self.process.describe()
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(str(self.socket)) == 0
+
+    def stop(self) -> None:
+        """Ends it as an administrator would. It must exit 0."""
+        self.process.send_signal(signal.SIGCONT)
+        self.process.terminate()
+        self.process.wait(30)
+        self.process.finish()
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
+class Profctl:
+    """Keyword options are `user=NAME` and those of subprocess.Popen."""
+
+    def __init__(self, testbed: "Testbed") -> None:
+        self.testbed = testbed
+        self.path = testbed.binaries / "profctl"
+
+    def start(self, *arguments: Argument, **options: Any) -> Process:
+        return self.testbed.spawn(self.path, *arguments, **options)
+
+    def __call__(self, *arguments: Argument, status: int | None = 0, **options: Any) -> Process:
+        return self.start(*arguments, **options).finish(status)
+
+    def json(self, verb: str, *arguments: Argument, **options: Any) -> Any:
+        return json.loads(self(verb, "--json", *arguments, **options).output)
+
+    def folded(self, verb: str, *arguments: Argument, **options: Any) -> Profile:
+        return Profile.parse(self(verb, "--format", "folded", *arguments, **options).output)
+
+
+class Testbed:
+    """On leaving, stops what still runs, and fails on a daemon's bad exit or a sanitizer report."""
+
+    __test__ = False
+
+    def __init__(self, binaries: Path) -> None:
+        assert namespace.is_private(), "refusing to run profd outside a private PID namespace"
+        self.binaries = binaries
+        self.cleanup = contextlib.ExitStack()
+        self.private = self.cleanup.enter_context(public_folder())
+        self.folder = self.cleanup.enter_context(public_folder())
+        self.socket = self.private / "socket"
+        self.environment = {
+            "PROFD_SOCKET": str(self.socket),
+            **sanitizer_options(f":log_path={self.private}/sanitizer"),
+        }
+        self.processes: list[Process] = []
+        self.profctl = Profctl(self)
+        self.cleanup.callback(self._check_sanitizers)
+
+    def __enter__(self) -> "Testbed":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.cleanup.close()
+
+    def spawn(self, *command: Argument, env: dict[str, str] | None = None,
+              **options: Any) -> Process:
+        """Starts a command in `folder`. `env` adds to the environment."""
+        logs = Path(tempfile.mkdtemp(dir=self.private))
+        options.setdefault("cwd", self.folder)
+        process = Process(command, logs, env=os.environ | self.environment | (env or {}), **options)
+        self.processes.append(process)
+        self.cleanup.callback(process.wait)
+        self.cleanup.callback(process.kill)
+        return process
+
+    def start_daemon(self, *flags: Argument, socket_path: Path | None = None,
+                     wrapper: Sequence[Argument] = ()) -> Daemon:
+        """Returns once it is sampling. `wrapper` is a command that execs it, such as prlimit."""
+        assert "--no-bpf" not in flags, "--no-bpf samples the whole machine: test it in a VM"
+        socket_path = socket_path or self.socket
+        state_dir = socket_path.with_suffix(".state")
+        # Sandboxed workers cannot open a log file, so their reports go to standard error.
+        process = self.spawn(*wrapper, self.binaries / "profd", "--socket", socket_path,
+                             "--state-dir", state_dir, "--config", "/dev/null", *flags,
+                             env=sanitizer_options())
+        daemon = Daemon(process, socket_path, state_dir)
+        wait_until(daemon.is_listening, "profd to listen")
+        self.cleanup.callback(lambda: process.returncode is not None or daemon.stop())
+        self.profctl("status", env={"PROFD_SOCKET": str(socket_path)})
+        return daemon
+
+    def _check_sanitizers(self) -> None:
+        reports = [path.read_text() for path in self.private.glob("sanitizer.*")]
+        reports += [each.describe() for each in self.processes if each.has_sanitizer_report()]
+        assert not reports, "\n".join(reports)
