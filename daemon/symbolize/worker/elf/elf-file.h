@@ -13,6 +13,8 @@ struct elf_file {
     GElf_Ehdr header;
     char *build_id;   /* in hexadecimal; "" when it has none */
     GArray *segments; /* GElf_Phdr of type PT_LOAD */
+
+    struct frame_index *frames; /* private: made on first use */
 };
 
 /* Takes `fd`, also when it fails. */
@@ -26,6 +28,13 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *of
 
 /* Copies what a segment holds at `address`. False unless all of it is in the file. */
 bool elf_file_read(const struct elf_file *file, uint64_t address, void *bytes, size_t size);
+
+/* The file's bytes from `address` to the end of its segment, and how many. NULL when it has none.
+ */
+const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t *size);
+
+/* The first program header of `type`. */
+bool elf_file_program_header(const struct elf_file *file, uint32_t type, GElf_Phdr *header);
 
 /* NULL when there is no such section. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);

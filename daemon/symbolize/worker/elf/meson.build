@@ -1,1 +1,8 @@
-elf_dep = declare_dependency(dependencies: [common_dep, libelf, libdw])
+elf_dependencies = [common_dep, libelf, libdw]
+
+elf_dep = declare_dependency(
+  link_with: static_library('elf-file',
+    'elf-file.c',
+    'frame-index.c',
+    dependencies: elf_dependencies),
+  dependencies: elf_dependencies)
