@@ -4,5 +4,11 @@ common_dep = declare_dependency(
   link_with: static_library('common',
     'clock.c',
     'error.c',
+    'selection.c',
+    'stream/batch.c',
+    'stream/dictionary.c',
+    'stream/framing.c',
+    'stream/intern-table.c',
+    'stream/stream-file.c',
     dependencies: common_dependencies),
   dependencies: common_dependencies)

@@ -13,6 +13,8 @@
 
 #define STRING_MAX_BYTES 65536
 #define INLINE_MAX_DEPTH 256
+/* Readers refuse a deeper stack. They read an ancestor that is farther off as "[lost]". */
+#define STREAM_MAX_DEPTH 32768
 /* How many PID namespaces below the daemon's own a task's ids are kept for. */
 #define NESTED_NAMESPACES_MAX 4
 #define UID_UNKNOWN UINT32_MAX
@@ -148,3 +150,8 @@ const struct thread_entry *dictionary_thread(const struct dictionary *dictionary
 /* Sets *count to 0 while the location has no name. */
 const struct source_frame *dictionary_frames(const struct dictionary *dictionary, uint32_t location,
                                              size_t *count);
+
+/* For code that treats all kinds but strings alike: `entry` is the struct of that kind. */
+uint32_t dictionary_add(struct dictionary *dictionary, enum entry_kind kind, const void *entry);
+const void *dictionary_entry(const struct dictionary *dictionary, enum entry_kind kind,
+                             uint32_t id);

@@ -30,3 +30,6 @@ const void *framing_next(struct framing *framing, GError **error);
 
 /* Whether part of a message is waiting for the rest. */
 bool framing_has_partial(const struct framing *framing);
+
+/* The size of the message that `bytes` begin with, with its length. 0 unless all of it is there. */
+size_t framing_measure(const void *bytes, size_t size);

@@ -1,0 +1,59 @@
+#include "common/stream/batch.h"
+
+static void source_text_clear(void *element)
+{
+    struct source_text *source = element;
+    g_bytes_unref(source->text);
+}
+
+struct batch *batch_new(void)
+{
+    struct batch *batch = g_new(struct batch, 1);
+    batch->samples = g_array_new(FALSE, FALSE, sizeof(struct sample));
+    batch->events = g_array_new(FALSE, FALSE, sizeof(struct event));
+    batch->sources = g_array_new(FALSE, FALSE, sizeof(struct source_text));
+    g_array_set_clear_func(batch->sources, source_text_clear);
+    return batch;
+}
+
+void batch_clear(struct batch *batch)
+{
+    g_array_set_size(batch->samples, 0);
+    g_array_set_size(batch->events, 0);
+    g_array_set_size(batch->sources, 0);
+}
+
+bool batch_is_empty(const struct batch *batch)
+{
+    return !batch->samples->len && !batch->events->len && !batch->sources->len;
+}
+
+void batch_free(struct batch *batch)
+{
+    if (!batch)
+        return;
+    g_array_unref(batch->samples);
+    g_array_unref(batch->events);
+    g_array_unref(batch->sources);
+    g_free(batch);
+}
+
+bool loss_cause_counts_samples(uint32_t cause)
+{
+    return cause != PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND &&
+           cause != PROFD__LOSS_CAUSE__LOSS_CAUSE_MARKS;
+}
+
+const char *loss_cause_name(uint32_t cause)
+{
+    static const char *const names[LOSS_CAUSE_COUNT] = {
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_UNKNOWN] = "unknown",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL] = "ring_full",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE] = "unwind_queue",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_MALFORMED] = "malformed",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_SLOW_READER] = "slow_reader",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND] = "sideband",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_MARKS] = "marks",
+    };
+    return names[cause < LOSS_CAUSE_COUNT ? cause : PROFD__LOSS_CAUSE__LOSS_CAUSE_UNKNOWN];
+}

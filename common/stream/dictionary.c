@@ -1,0 +1,248 @@
+#include "common/stream/dictionary.h"
+
+#include "common/stream/intern-table.h"
+
+/* Entries are hashed and compared as bytes, so none may have padding. */
+G_STATIC_ASSERT(sizeof(struct module_entry) == 2 * 8 + 4 * 4);
+G_STATIC_ASSERT(sizeof(struct function_entry) == 8 + 6 * 4);
+G_STATIC_ASSERT(sizeof(struct process_entry) == 2 * 8 + (6 + 2 * NESTED_NAMESPACES_MAX) * 4);
+
+#define STRING_BLOCK_BYTES 16384
+
+struct stored_string {
+    const char *text;
+    size_t size;
+};
+
+struct stored_location {
+    struct location_entry entry;
+    struct source_frame *frames;
+    size_t frame_count;
+};
+
+struct dictionary {
+    struct intern_table tables[ENTRY_KIND_COUNT];
+    GStringChunk *text;
+    size_t text_and_frame_bytes;
+};
+
+struct dictionary *dictionary_new(void)
+{
+    static const size_t entry_bytes[ENTRY_KIND_COUNT] = {
+        [ENTRY_STRING] = sizeof(struct stored_string),
+        [ENTRY_MODULE] = sizeof(struct module_entry),
+        [ENTRY_FUNCTION] = sizeof(struct function_entry),
+        [ENTRY_LOCATION] = sizeof(struct stored_location),
+        [ENTRY_STACK] = sizeof(struct stack_entry),
+        [ENTRY_PROCESS] = sizeof(struct process_entry),
+        [ENTRY_THREAD] = sizeof(struct thread_entry),
+    };
+    struct dictionary *dictionary = g_new0(struct dictionary, 1);
+    for (int kind = 0; kind < ENTRY_KIND_COUNT; kind++)
+        intern_table_init(&dictionary->tables[kind], entry_bytes[kind]);
+    dictionary->text = g_string_chunk_new(STRING_BLOCK_BYTES);
+    return dictionary;
+}
+
+static struct stored_location *stored_location(const struct dictionary *dictionary, uint32_t id)
+{
+    return intern_table_entry(&dictionary->tables[ENTRY_LOCATION], id);
+}
+
+void dictionary_free(struct dictionary *dictionary)
+{
+    if (!dictionary)
+        return;
+    for (uint32_t id = dictionary_count(dictionary, ENTRY_LOCATION); id > 0; id--)
+        g_free(stored_location(dictionary, id)->frames);
+    for (int kind = 0; kind < ENTRY_KIND_COUNT; kind++)
+        intern_table_clear(&dictionary->tables[kind]);
+    g_string_chunk_free(dictionary->text);
+    g_free(dictionary);
+}
+
+uint32_t dictionary_count(const struct dictionary *dictionary, enum entry_kind kind)
+{
+    return dictionary->tables[kind].count;
+}
+
+size_t dictionary_bytes(const struct dictionary *dictionary)
+{
+    size_t bytes = sizeof *dictionary + dictionary->text_and_frame_bytes;
+    for (int kind = 0; kind < ENTRY_KIND_COUNT; kind++)
+        bytes += intern_table_bytes(&dictionary->tables[kind]);
+    return bytes;
+}
+
+static bool string_equals(const void *entry, const void *key, size_t key_bytes)
+{
+    const struct stored_string *string = entry;
+    return string->size == key_bytes && memcmp(string->text, key, key_bytes) == 0;
+}
+
+uint32_t dictionary_add_string(struct dictionary *dictionary, const char *text)
+{
+    if (!text || !*text)
+        return 0;
+    struct intern_table *table = &dictionary->tables[ENTRY_STRING];
+    size_t size = strnlen(text, STRING_MAX_BYTES);
+    uint32_t hash = intern_table_hash(table, text, size);
+    uint32_t id = intern_table_find(table, text, size, hash, string_equals);
+    if (id)
+        return id;
+
+    struct stored_string string = {
+        .text = g_string_chunk_insert_len(dictionary->text, text, (gssize)size),
+        .size = size,
+    };
+    dictionary->text_and_frame_bytes += size + 1;
+    return intern_table_insert(table, &string, hash);
+}
+
+static bool prefix_equals(const void *entry, const void *key, size_t key_bytes)
+{
+    return memcmp(entry, key, key_bytes) == 0;
+}
+
+/* The first `key_bytes` of `entry` identify it. */
+G_ALWAYS_INLINE static inline uint32_t intern(struct intern_table *table, const void *entry,
+                                              size_t key_bytes)
+{
+    uint32_t hash = intern_table_hash(table, entry, key_bytes);
+    uint32_t id = intern_table_find(table, entry, key_bytes, hash, prefix_equals);
+    return id ? id : intern_table_insert(table, entry, hash);
+}
+
+uint32_t dictionary_add_module(struct dictionary *dictionary, const struct module_entry *entry)
+{
+    return intern(&dictionary->tables[ENTRY_MODULE], entry, sizeof *entry);
+}
+
+uint32_t dictionary_add_function(struct dictionary *dictionary, const struct function_entry *entry)
+{
+    return intern(&dictionary->tables[ENTRY_FUNCTION], entry, sizeof *entry);
+}
+
+uint32_t dictionary_add_location(struct dictionary *dictionary, uint32_t module, uint64_t offset)
+{
+    struct stored_location location = {.entry = {.offset = offset, .module = module}};
+    return intern(&dictionary->tables[ENTRY_LOCATION], &location, sizeof offset + sizeof module);
+}
+
+uint32_t dictionary_add_stack(struct dictionary *dictionary, uint32_t parent, uint32_t location)
+{
+    struct stack_entry entry = {.parent = parent, .location = location};
+    return intern(&dictionary->tables[ENTRY_STACK], &entry, sizeof entry);
+}
+
+uint32_t dictionary_add_process(struct dictionary *dictionary, const struct process_entry *entry)
+{
+    return intern(&dictionary->tables[ENTRY_PROCESS], entry, sizeof *entry);
+}
+
+uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct thread_entry *entry)
+{
+    return intern(&dictionary->tables[ENTRY_THREAD], entry, sizeof *entry);
+}
+
+uint32_t dictionary_add(struct dictionary *dictionary, enum entry_kind kind, const void *entry)
+{
+    g_assert(kind != ENTRY_STRING);
+    if (kind == ENTRY_LOCATION) {
+        const struct location_entry *location = entry;
+        return dictionary_add_location(dictionary, location->module, location->offset);
+    }
+    struct intern_table *table = &dictionary->tables[kind];
+    return intern(table, entry, table->entry_bytes);
+}
+
+static const char *placeholder_name(enum module_kind kind)
+{
+    switch (kind) {
+    case MODULE_KERNEL:
+        return "[kernel]";
+    case MODULE_VDSO:
+        return "[vdso]";
+    case MODULE_ANONYMOUS:
+        return "[anonymous]";
+    case MODULE_LOST:
+        return "[lost]";
+    default:
+        return "[unknown]";
+    }
+}
+
+uint32_t dictionary_add_placeholder(struct dictionary *dictionary, enum module_kind kind)
+{
+    uint32_t name = dictionary_add_string(dictionary, placeholder_name(kind));
+    /* Any offset can be a real address, so the module is one of its own. */
+    struct module_entry module = {.file_id = UINT64_MAX, .kind = kind, .path = name};
+    struct function_entry function = {
+        .module = dictionary_add_module(dictionary, &module),
+        .name = name,
+    };
+    struct source_frame frame = {.function = dictionary_add_function(dictionary, &function)};
+    uint32_t location = dictionary_add_location(dictionary, function.module, 0);
+    dictionary_name_location(dictionary, location, &frame, 1);
+    return location;
+}
+
+void dictionary_name_location(struct dictionary *dictionary, uint32_t location,
+                              const struct source_frame *frames, size_t count)
+{
+    struct stored_location *stored = stored_location(dictionary, location);
+    if (!location || stored->frame_count)
+        return;
+    stored->frame_count = MIN(count, INLINE_MAX_DEPTH);
+    stored->frames = g_memdup2(frames, stored->frame_count * sizeof *frames);
+    dictionary->text_and_frame_bytes += stored->frame_count * sizeof *frames;
+}
+
+const void *dictionary_entry(const struct dictionary *dictionary, enum entry_kind kind, uint32_t id)
+{
+    return intern_table_entry(&dictionary->tables[kind], id);
+}
+
+const char *dictionary_string(const struct dictionary *dictionary, uint32_t id)
+{
+    const struct stored_string *string = dictionary_entry(dictionary, ENTRY_STRING, id);
+    return id ? string->text : "";
+}
+
+const struct module_entry *dictionary_module(const struct dictionary *dictionary, uint32_t id)
+{
+    return dictionary_entry(dictionary, ENTRY_MODULE, id);
+}
+
+const struct function_entry *dictionary_function(const struct dictionary *dictionary, uint32_t id)
+{
+    return dictionary_entry(dictionary, ENTRY_FUNCTION, id);
+}
+
+const struct location_entry *dictionary_location(const struct dictionary *dictionary, uint32_t id)
+{
+    return dictionary_entry(dictionary, ENTRY_LOCATION, id);
+}
+
+const struct stack_entry *dictionary_stack(const struct dictionary *dictionary, uint32_t id)
+{
+    return dictionary_entry(dictionary, ENTRY_STACK, id);
+}
+
+const struct process_entry *dictionary_process(const struct dictionary *dictionary, uint32_t id)
+{
+    return dictionary_entry(dictionary, ENTRY_PROCESS, id);
+}
+
+const struct thread_entry *dictionary_thread(const struct dictionary *dictionary, uint32_t id)
+{
+    return dictionary_entry(dictionary, ENTRY_THREAD, id);
+}
+
+const struct source_frame *dictionary_frames(const struct dictionary *dictionary, uint32_t location,
+                                             size_t *count)
+{
+    const struct stored_location *stored = stored_location(dictionary, location);
+    *count = stored->frame_count;
+    return stored->frames;
+}
