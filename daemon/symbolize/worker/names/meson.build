@@ -1,1 +1,16 @@
-names_dep = declare_dependency(dependencies: elf_dep)
+names_dependencies = [
+  elf_dep,
+  dependency('liblzma'),
+  cc.find_library('iberty', static: true, has_headers: 'libiberty/demangle.h'),
+]
+
+names_dep = declare_dependency(
+  link_with: static_library('names',
+    'debug-data.c',
+    'name-reader.c',
+    'plt-table.c',
+    'range-index.c',
+    'symbol-name.c',
+    'symbol-table.c',
+    dependencies: names_dependencies),
+  dependencies: names_dependencies)

@@ -1,0 +1,26 @@
+/* Finds and checks the debug data of a file, wherever its build put it. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "common/stream/dictionary.h"
+#include "daemon/symbolize/worker/elf/debug-file.h"
+#include "daemon/symbolize/worker/elf/elf-file.h"
+
+/* Any of the pointers may be NULL. */
+struct debug_data {
+    Dwarf *dwarf;
+    enum debug_info missing;   /* what to say of code that `dwarf` does not describe */
+    struct elf_file *separate; /* found by build-id or .gnu_debuglink */
+    Elf *mini;                 /* MiniDebugInfo: symbols only */
+
+    /* Private. */
+    GByteArray *mini_image;
+    struct elf_file *shared; /* what dwz moved out of several files */
+    Dwarf *shared_dwarf;
+};
+
+/* Borrows `file`. */
+struct debug_data *debug_data_open(const struct elf_file *file, debug_file_finder *find,
+                                   void *context);
+void debug_data_free(struct debug_data *data);

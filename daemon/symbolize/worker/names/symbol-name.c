@@ -1,0 +1,104 @@
+#include "daemon/symbolize/worker/names/symbol-name.h"
+
+#include <glib.h>
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <string.h>
+
+#include "common/stream/dictionary.h"
+
+/* The C++ demangler takes about 200 bytes of stack for each byte of a name. */
+#define MANGLED_MAX_BYTES 32768
+
+/* Pieces and specialized copies of one function, and the versions that target_clones makes. */
+static const char *const copy_suffixes[] = {
+    "cold", "part", "isra",  "constprop", "clone", "specialized", "__part", "localalias", "default",
+    "avx*", "sse*", "ssse3", "arch_*",    "fma*",  "bmi*",        "popcnt", NULL,
+};
+
+/* These keep apart different static functions that share a name. */
+static const char *const unique_suffixes[] = {"llvm", "lto_priv", "__uniq", NULL};
+
+static bool is_listed(const char *word, size_t length, const char *const *list)
+{
+    for (; *list; list++) {
+        size_t fixed = strcspn(*list, "*");
+        if (((*list)[fixed] ? length >= fixed : length == fixed) && memcmp(word, *list, fixed) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Drops each trailing ".word" and ".word.123" whose word is listed. */
+static size_t without_suffixes(const char *symbol, size_t length, const char *const *list)
+{
+    for (size_t end = length;;) {
+        const char *dot = memrchr(symbol, '.', end);
+        if (!dot || dot == symbol)
+            return length;
+        size_t word_length = symbol + end - (dot + 1);
+        end = dot - symbol;
+        if (is_listed(dot + 1, word_length, list))
+            length = end;
+        else if (strspn(dot + 1, "0123456789") < word_length)
+            return length;
+    }
+}
+
+size_t symbol_name_stem_length(const char *symbol)
+{
+    return without_suffixes(symbol, strcspn(symbol, "@"), copy_suffixes);
+}
+
+const char *symbol_name_unprefixed(const char *symbol)
+{
+    return g_str_has_prefix(symbol, "__GI_") ? symbol + strlen("__GI_") : symbol;
+}
+
+bool symbol_name_is_mangled(const char *symbol)
+{
+    return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+}
+
+struct demangling {
+    GString *text;
+    jmp_buf full;
+};
+
+/* Back references let a short name expand exponentially, and a demangler has no way to stop. */
+static void append_piece(const char *piece, size_t length, void *context)
+{
+    struct demangling *demangling = context;
+    g_string_append_len(demangling->text, piece, length);
+    if (demangling->text->len >= STRING_MAX_BYTES)
+        longjmp(demangling->full, 1);
+}
+
+static bool demangle(const char *symbol, GString *text)
+{
+    struct demangling demangling = {.text = text};
+    if (setjmp(demangling.full))
+        return true;
+
+    /* Rust first: its legacy names are valid C++ names too. */
+    if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append_piece, &demangling))
+        return true;
+    g_string_truncate(text, 0);
+    /* With its own limit, libiberty refuses every name of more than 1 KB. */
+    return cplus_demangle_v3_callback(symbol, DMGL_NO_RECURSE_LIMIT, append_piece, &demangling);
+}
+
+char *symbol_name_readable(const char *symbol)
+{
+    symbol = symbol_name_unprefixed(symbol);
+    size_t length = symbol_name_stem_length(symbol);
+    length = without_suffixes(symbol, length, unique_suffixes);
+    length = without_suffixes(symbol, length, copy_suffixes);
+    g_autofree char *stem = g_strndup(symbol, MIN(length, STRING_MAX_BYTES));
+
+    g_autoptr(GString) text = g_string_new("");
+    if (!symbol_name_is_mangled(stem) || length > MANGLED_MAX_BYTES || !demangle(stem, text))
+        return g_steal_pointer(&stem);
+    g_string_replace(text, "[abi:cxx11]", "", 0);
+    return g_strndup(text->str, MIN(text->len, STRING_MAX_BYTES));
+}

@@ -1,0 +1,239 @@
+#include "daemon/symbolize/worker/names/symbol-table.h"
+
+#include <string.h>
+
+#include "daemon/symbolize/worker/names/range-index.h"
+#include "daemon/symbolize/worker/names/symbol-name.h"
+
+/* In .gnu.version: kept only for programs that were linked long ago. */
+#define VERSION_HIDDEN 0x8000
+
+struct symbol_details {
+    const char *name;
+    uint32_t source; /* numbers the source file that it is private to; 0 when there is none */
+    bool local;
+    bool weak;
+    bool obsolete;
+    bool indirect;
+};
+
+struct symbol_table {
+    GArray *ranges;  /* values are positions in `details` */
+    GArray *details; /* struct symbol_details */
+    uint32_t source_count;
+
+    /* A hash table of ranges by the stem of their name, made on first use. Both arrays hold
+     * 1 + a position in `ranges`, and chains run by rising address. */
+    uint32_t *stem_buckets;
+    uint32_t *stem_chains;
+};
+
+static const struct range *range_at(const struct symbol_table *table, guint position)
+{
+    return &g_array_index(table->ranges, struct range, position);
+}
+
+static const struct symbol_details *details_of(const struct symbol_table *table,
+                                               const struct range *range)
+{
+    return &g_array_index(table->details, struct symbol_details, range->value);
+}
+
+static bool is_code(const GElf_Sym *symbol)
+{
+    int type = GELF_ST_TYPE(symbol->st_info);
+    return symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS &&
+           (type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && symbol->st_size));
+}
+
+static Elf_Data *versions_of(Elf *elf, Elf_Scn *symbols)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section))
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_GNU_versym &&
+            header.sh_link == elf_ndxscn(symbols))
+            return elf_getdata(section, NULL);
+    return NULL;
+}
+
+static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, size_t strings)
+{
+    Elf_Data *symbols = elf_getdata(section, NULL);
+    Elf_Data *versions = versions_of(elf, section);
+    uint32_t source = 0;
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+        /* GNU ld lists the symbols that it made local under a file without a name. */
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+            source = symbol.st_name ? ++table->source_count : 0;
+        if (!is_code(&symbol) || !symbol.st_name)
+            continue;
+
+        GElf_Versym version;
+        bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+        struct symbol_details details = {
+            .name = elf_strptr(elf, strings, symbol.st_name),
+            .source = local && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT ? source : 0,
+            .local = local,
+            .weak = GELF_ST_BIND(symbol.st_info) == STB_WEAK,
+            .obsolete = gelf_getversym(versions, i, &version) && (version & VERSION_HIDDEN),
+            .indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
+        };
+        if (!details.name)
+            continue;
+        range_index_add(table->ranges, symbol.st_value, symbol.st_value + symbol.st_size,
+                        table->details->len);
+        g_array_append_val(table->details, details);
+    }
+}
+
+static void add_file(struct symbol_table *table, Elf *elf)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section))
+        if (gelf_getshdr(section, &header) &&
+            (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
+            add_section(table, elf, section, header.sh_link);
+}
+
+struct symbol_table *symbol_table_new(Elf *const *files, size_t count)
+{
+    struct symbol_table *table = g_new0(struct symbol_table, 1);
+    table->ranges = range_index_new();
+    table->details = g_array_new(FALSE, FALSE, sizeof(struct symbol_details));
+    for (size_t i = 0; i < count; i++)
+        if (files[i])
+            add_file(table, files[i]);
+    range_index_sort(table->ranges);
+    return table;
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+    g_array_unref(table->ranges);
+    g_array_unref(table->details);
+    g_free(table->stem_buckets);
+    g_free(table->stem_chains);
+    g_free(table);
+}
+
+/* Lower for the alias that a programmer would call: free, not cfree or __libc_free. */
+static uint64_t obscurity(const struct symbol_details *symbol)
+{
+    const char *name = symbol_name_unprefixed(symbol->name);
+    size_t length = strcspn(name, "@");
+    bool obsolete = symbol->obsolete || (name[length] == '@' && name[length + 1] != '@');
+    const size_t by_weight[] = {
+        !symbol->indirect, symbol->local, strspn(name, "_"), obsolete, symbol->weak, length,
+    };
+    uint64_t score = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(by_weight); i++)
+        score = score << 8 | MIN(by_weight[i], UINT8_MAX);
+    return score;
+}
+
+static bool is_more_public(const struct symbol_details *a, const struct symbol_details *b)
+{
+    uint64_t a_score = obscurity(a), b_score = obscurity(b);
+    return a_score != b_score ? a_score < b_score : strcmp(a->name, b->name) < 0;
+}
+
+static bool same_bounds(const struct range *a, const struct range *b)
+{
+    return a->start == b->start && a->size == b->size;
+}
+
+static const struct range *public_alias(const struct symbol_table *table, const struct range *range)
+{
+    guint position = range - range_at(table, 0);
+    while (position > 0 && same_bounds(range_at(table, position - 1), range))
+        position--;
+    for (; position < table->ranges->len; position++) {
+        const struct range *alias = range_at(table, position);
+        if (!same_bounds(alias, range))
+            break;
+        if (is_more_public(details_of(table, alias), details_of(table, range)))
+            range = alias;
+    }
+    return range;
+}
+
+static uint32_t *stem_bucket(const struct symbol_table *table, const char *name)
+{
+    uint32_t hash = 0;
+    for (size_t i = symbol_name_stem_length(name); i > 0; i--)
+        hash = hash * 33 + (uint8_t)name[i - 1];
+    return &table->stem_buckets[hash % table->ranges->len];
+}
+
+static void index_stems(struct symbol_table *table)
+{
+    table->stem_buckets = g_new0(uint32_t, table->ranges->len);
+    table->stem_chains = g_new0(uint32_t, table->ranges->len);
+    for (guint i = table->ranges->len; i > 0; i--) {
+        uint32_t *bucket = stem_bucket(table, details_of(table, range_at(table, i - 1))->name);
+        table->stem_chains[i - 1] = *bucket;
+        *bucket = i;
+    }
+}
+
+/* How well a symbol of the same stem stands for the function that `copy` came from. */
+enum kinship {
+    KIN_NONE,
+    KIN_COLD_PIECE,
+    KIN_COPY,
+    KIN_SHARED_ORIGINAL,
+    KIN_ORIGINAL
+};
+
+static enum kinship kinship(const struct symbol_details *copy, const struct symbol_details *other)
+{
+    size_t length = symbol_name_stem_length(copy->name);
+    if (other->indirect || symbol_name_stem_length(other->name) != length ||
+        memcmp(copy->name, other->name, length) != 0)
+        return KIN_NONE;
+
+    bool original = other->name[length] != '.';
+    if (other->source != copy->source)
+        return original && !other->source ? KIN_SHARED_ORIGINAL : KIN_NONE;
+    if (original)
+        return KIN_ORIGINAL;
+    return strstr(other->name + length, ".cold") ? KIN_COLD_PIECE : KIN_COPY;
+}
+
+/* Where the compiler kept only copies, the first of them stands for all. */
+static const struct range *original_of(struct symbol_table *table, const struct range *range)
+{
+    const struct symbol_details *copy = details_of(table, range);
+    if (copy->name[symbol_name_stem_length(copy->name)] != '.')
+        return range;
+    if (!table->stem_buckets)
+        index_stems(table);
+
+    enum kinship best = KIN_NONE;
+    for (uint32_t i = *stem_bucket(table, copy->name); i; i = table->stem_chains[i - 1]) {
+        const struct range *other = range_at(table, i - 1);
+        enum kinship kin = other->size ? kinship(copy, details_of(table, other)) : KIN_NONE;
+        if (kin > best) {
+            best = kin;
+            range = other;
+        }
+    }
+    return public_alias(table, range);
+}
+
+bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symbol *symbol)
+{
+    const struct range *range = range_index_find(table->ranges, address);
+    if (!range)
+        return false;
+    range = original_of(table, public_alias(table, range));
+    *symbol = (struct symbol){details_of(table, range)->name, range->start, range->size};
+    return true;
+}
+
+const char *symbol_table_name_at(const struct symbol_table *table, uint64_t address)
+{
+    const struct range *range = range_index_starting_at(table->ranges, address);
+    return range ? details_of(table, public_alias(table, range))->name : NULL;
+}

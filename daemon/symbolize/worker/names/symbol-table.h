@@ -1,0 +1,22 @@
+/* The function symbols of a file, from all of its symbol tables. */
+#pragma once
+
+#include <gelf.h>
+#include <stdbool.h>
+
+struct symbol {
+    const char *name; /* as the table has it: the most public of its aliases */
+    uint64_t address;
+    uint32_t size;
+};
+
+/* Reads .symtab and .dynsym of each of `files`, which it borrows. A NULL among them is skipped. */
+struct symbol_table *symbol_table_new(Elf *const *files, size_t count);
+void symbol_table_free(struct symbol_table *table);
+
+/* The symbol whose size covers `address`. For a piece or a copy of a function (foo.cold,
+ * foo.isra.0), that function's symbol, which lies elsewhere. */
+bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symbol *symbol);
+
+/* The name of the symbol that starts exactly at `address`, even one without a size, or NULL. */
+const char *symbol_table_name_at(const struct symbol_table *table, uint64_t address);
