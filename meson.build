@@ -8,6 +8,7 @@ cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DPROFD_VERSION="@0@"'.format(meson.project_version()),
+  '-DPROFD_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
   '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
   language: 'c')
 

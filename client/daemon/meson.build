@@ -1,1 +1,12 @@
-client_daemon_sources = files()
+client_daemon_sources = files(
+  'connection.c',
+  'history.c',
+  'interrupts.c',
+  'private-daemon.c',
+  'reply.c',
+  '../commands/attach.c',
+  '../commands/child.c',
+  '../commands/gathering.c',
+  '../commands/progress.c',
+  '../commands/record.c',
+  '../commands/status.c')

@@ -1,0 +1,32 @@
+#include "client/daemon/history.h"
+
+#include "client/daemon/interrupts.h"
+#include "client/daemon/reply.h"
+
+struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t until_ns,
+                              const struct selection *selection, bool outline, GError **error)
+{
+    scoped(connection) connection = connection_open(connection_choose_socket(socket_path), error);
+    if (!connection)
+        return NULL;
+
+    g_autofree Profd__Selection *selected = selection ? selection_to_message(selection) : NULL;
+    Profd__HistoryRequest history = PROFD__HISTORY_REQUEST__INIT;
+    history.since_ns = since_ns;
+    history.until_ns = until_ns;
+    history.selection = selected;
+    history.outline = outline;
+    Profd__Request request = PROFD__REQUEST__INIT;
+    request.kind_case = PROFD__REQUEST__KIND_HISTORY;
+    request.history = &history;
+    if (!connection_send(connection, &request, error))
+        return NULL;
+
+    scoped(interrupts) interrupts = interrupts_catch(error);
+    scoped(profile) profile = profile_new();
+    if (!interrupts || !reply_begin(connection, interrupts->fd, profile, error))
+        return NULL;
+    /* A failure from here on shows as a profile that has not ended. */
+    reply_finish(connection, interrupts->fd, profile, NULL);
+    return g_steal_pointer(&profile);
+}
