@@ -1,0 +1,438 @@
+/*
+ * Tables are decoded into rows, and each row is checked and given the dictionary's ids before it is
+ * added. So a chunk that fails part of the way leaves only sound entries behind.
+ */
+#include "common/stream/chunk-reader.h"
+
+#include <string.h>
+
+#include "common/error.h"
+#include "common/stream/chunk-table.h"
+#include "common/stream/id-map.h"
+
+#define KNOWN_FLAGS (SAMPLE_INCOMPLETE | SAMPLE_OFF_CPU | SAMPLE_SUSPENDED)
+
+struct chunk_reader {
+    struct dictionary *dictionary;
+    int64_t shift_ns;
+    size_t max_bytes;
+    uint32_t numbering;
+    struct id_map maps[ENTRY_KIND_COUNT];
+    uint32_t lost[ENTRY_KIND_COUNT]; /* the dictionary's "[lost]" entries, once one is needed */
+
+    /* During a call. */
+    const Profd__Chunk *chunk;
+    const char *fault; /* the first thing that is wrong with it */
+};
+
+struct chunk_reader *chunk_reader_new(struct dictionary *dictionary, int64_t shift_ns)
+{
+    struct chunk_reader *reader = g_new0(struct chunk_reader, 1);
+    reader->dictionary = dictionary;
+    reader->shift_ns = shift_ns;
+    reader->max_bytes = CHUNK_READER_MAX_BYTES;
+    return reader;
+}
+
+static void forget_ids(struct chunk_reader *reader)
+{
+    for (int kind = 0; kind < ENTRY_KIND_COUNT; kind++)
+        id_map_clear(&reader->maps[kind]);
+}
+
+void chunk_reader_free(struct chunk_reader *reader)
+{
+    if (!reader)
+        return;
+    forget_ids(reader);
+    g_free(reader);
+}
+
+void chunk_reader_limit_memory(struct chunk_reader *reader, size_t max_bytes)
+{
+    reader->max_bytes = max_bytes;
+}
+
+/* Whether the chunk is still sound. */
+static bool require(struct chunk_reader *reader, bool holds, const char *fault)
+{
+    if (G_UNLIKELY(!holds) && !reader->fault)
+        reader->fault = fault;
+    return !reader->fault;
+}
+
+static uint32_t lost_entry(struct chunk_reader *reader, enum entry_kind kind)
+{
+    struct dictionary *dictionary = reader->dictionary;
+    uint32_t *lost = reader->lost;
+    if (lost[kind])
+        return lost[kind];
+
+    size_t count;
+    lost[ENTRY_LOCATION] = dictionary_add_placeholder(dictionary, MODULE_LOST);
+    lost[ENTRY_STRING] = dictionary_add_string(dictionary, "[lost]");
+    lost[ENTRY_MODULE] = dictionary_location(dictionary, lost[ENTRY_LOCATION])->module;
+    lost[ENTRY_FUNCTION] = dictionary_frames(dictionary, lost[ENTRY_LOCATION], &count)->function;
+    lost[ENTRY_STACK] = dictionary_add_stack(dictionary, 0, lost[ENTRY_LOCATION]);
+    if (kind == ENTRY_PROCESS || kind == ENTRY_THREAD) {
+        struct process_entry process = {.name = lost[ENTRY_STRING], .uid = UID_UNKNOWN};
+        lost[ENTRY_PROCESS] = dictionary_add_process(dictionary, &process);
+        struct thread_entry thread = {.process = lost[ENTRY_PROCESS], .name = lost[ENTRY_STRING]};
+        lost[ENTRY_THREAD] = dictionary_add_thread(dictionary, &thread);
+    }
+    return lost[kind];
+}
+
+static struct id_target resolve_missing(struct chunk_reader *reader, enum entry_kind kind,
+                                        uint32_t id)
+{
+    /* Every id below the chunk's own has been used, so only those can have been lost. */
+    uint32_t first_id = chunk_table_first_id(reader->chunk, kind);
+    if (!id || !require(reader, !first_id || id < first_id, "an entry is used before it is added"))
+        return (struct id_target){0};
+    return (struct id_target){.id = lost_entry(reader, kind), .depth = 1};
+}
+
+static inline struct id_target resolve_target(struct chunk_reader *reader, enum entry_kind kind,
+                                              uint32_t id)
+{
+    const struct id_target *target = id_map_find(&reader->maps[kind], id);
+    return target ? *target : resolve_missing(reader, kind, id);
+}
+
+/* From the stream's id to the dictionary's. */
+static inline uint32_t resolve(struct chunk_reader *reader, enum entry_kind kind, uint32_t id)
+{
+    return resolve_target(reader, kind, id).id;
+}
+
+static bool is_missing(const struct chunk_reader *reader, enum entry_kind kind, uint32_t id)
+{
+    return id && !id_map_find(&reader->maps[kind], id);
+}
+
+static int64_t read_moment(struct chunk_reader *reader, __int128 time_ns)
+{
+    time_ns += reader->shift_ns;
+    require(reader, time_ns >= -TIME_MAX_NS && time_ns <= TIME_MAX_NS, "a time is out of range");
+    return (int64_t)time_ns;
+}
+
+static int64_t read_duration(struct chunk_reader *reader, __int128 duration_ns)
+{
+    require(reader, duration_ns >= 0 && duration_ns <= TIME_MAX_NS, "a duration is out of range");
+    return (int64_t)duration_ns;
+}
+
+/* A later release's value reads as 0. */
+static uint32_t read_enum(uint32_t value, uint32_t highest)
+{
+    return value <= highest ? value : 0;
+}
+
+static bool check_count(struct chunk_reader *reader, size_t count)
+{
+    return require(reader, count <= TABLE_MAX_ROWS, "a table has too many rows");
+}
+
+static bool check_ids(struct chunk_reader *reader, enum entry_kind kind, size_t count)
+{
+    uint32_t first_id = chunk_table_first_id(reader->chunk, kind);
+    return require(reader,
+                   first_id > reader->maps[kind].last_id && count - 1 <= UINT32_MAX - first_id,
+                   "ids are repeated or out of range");
+}
+
+static bool decode_into(struct chunk_reader *reader, unsigned table, void *rows)
+{
+    return require(reader, chunk_table_decode(reader->chunk, table, rows),
+                   "a column is too long or a value too large");
+}
+
+/* For g_free(). Sets *count to 0 when the chunk is unsound. */
+static void *decode_table(struct chunk_reader *reader, unsigned table, size_t *count)
+{
+    size_t claimed = chunk_table_count_rows(reader->chunk, table);
+    *count = 0;
+    if (!check_count(reader, claimed))
+        return NULL;
+    void *rows = g_malloc_n(claimed, chunk_table_row_bytes(table));
+    if (decode_into(reader, table, rows))
+        *count = claimed;
+    return rows;
+}
+
+static void read_strings(struct chunk_reader *reader)
+{
+    const Profd__Strings *strings = reader->chunk->strings;
+    if (!strings || !strings->text.len)
+        return;
+    const char *text = (const char *)strings->text.data;
+    const char *end = text + strings->text.len;
+    size_t count = 0;
+    for (const char *at = text; at < end; at++)
+        count += !*at;
+    if (!require(reader, !end[-1], "a string has no end") || !check_count(reader, count) ||
+        !check_ids(reader, ENTRY_STRING, count))
+        return;
+
+    for (uint32_t id = strings->first_id; text < end; id++) {
+        size_t size = strlen(text);
+        if (!require(reader, size <= STRING_MAX_BYTES, "a string is too long"))
+            return;
+        struct id_target target = {.id = dictionary_add_string(reader->dictionary, text)};
+        id_map_add(&reader->maps[ENTRY_STRING], id, target);
+        text += size + 1;
+    }
+}
+
+static struct id_target add_entry(struct chunk_reader *reader, enum entry_kind kind,
+                                  const void *entry)
+{
+    return (struct id_target){
+        .id = reader->fault ? 0 : dictionary_add(reader->dictionary, kind, entry)};
+}
+
+/* Modules that are known only in part could pass for each other, and swap their names. */
+static struct id_target read_module(struct chunk_reader *reader, void *row)
+{
+    struct module_entry *module = row;
+    bool partial = is_missing(reader, ENTRY_STRING, module->path) ||
+                   is_missing(reader, ENTRY_STRING, module->build_id);
+    module->kind = read_enum(module->kind, MODULE_LOST);
+    module->path = resolve(reader, ENTRY_STRING, module->path);
+    module->build_id = resolve(reader, ENTRY_STRING, module->build_id);
+    if (partial)
+        return (struct id_target){.id = lost_entry(reader, ENTRY_MODULE)};
+    return add_entry(reader, ENTRY_MODULE, module);
+}
+
+static struct id_target read_function(struct chunk_reader *reader, void *row)
+{
+    struct function_entry *function = row;
+    function->module = resolve(reader, ENTRY_MODULE, function->module);
+    function->name = resolve(reader, ENTRY_STRING, function->name);
+    function->file = resolve(reader, ENTRY_STRING, function->file);
+    function->debug_info = read_enum(function->debug_info, DEBUG_INFO_STALE);
+    return add_entry(reader, ENTRY_FUNCTION, function);
+}
+
+static struct id_target read_location(struct chunk_reader *reader, void *row)
+{
+    struct location_entry *location = row;
+    location->module = resolve(reader, ENTRY_MODULE, location->module);
+    /* An offset in an unknown module identifies nothing. */
+    if (location->module && location->module == reader->lost[ENTRY_MODULE])
+        return (struct id_target){.id = reader->lost[ENTRY_LOCATION]};
+    return add_entry(reader, ENTRY_LOCATION, location);
+}
+
+static struct id_target read_stack(struct chunk_reader *reader, void *row)
+{
+    const struct stack_entry *stack = row;
+    struct id_target parent = resolve_target(reader, ENTRY_STACK, stack->parent);
+    uint32_t location = resolve(reader, ENTRY_LOCATION, stack->location);
+    if (!require(reader, parent.depth < STREAM_MAX_DEPTH, "a stack is too deep"))
+        return parent;
+    return (struct id_target){
+        .id = dictionary_add_stack(reader->dictionary, parent.id, location),
+        .depth = parent.depth + 1,
+    };
+}
+
+static struct id_target read_process(struct chunk_reader *reader, void *row)
+{
+    struct process_entry *process = row;
+    struct id_target parent = resolve_target(reader, ENTRY_PROCESS, process->parent);
+    /* Any program can fork such a chain, so it is no damage. */
+    if (parent.depth >= STREAM_MAX_DEPTH)
+        parent = (struct id_target){.id = lost_entry(reader, ENTRY_PROCESS), .depth = 1};
+    process->parent = parent.id;
+    process->start_ns = read_moment(reader, process->start_ns);
+    process->since_ns = read_moment(reader, process->since_ns);
+    process->name = resolve(reader, ENTRY_STRING, process->name);
+    process->cgroup = resolve(reader, ENTRY_STRING, process->cgroup);
+    process->dumpable = read_enum(process->dumpable, 1);
+    struct id_target target = add_entry(reader, ENTRY_PROCESS, process);
+    target.depth = parent.depth + 1;
+    return target;
+}
+
+static struct id_target read_thread(struct chunk_reader *reader, void *row)
+{
+    struct thread_entry *thread = row;
+    require(reader, thread->process, "a thread has no process");
+    thread->process = resolve(reader, ENTRY_PROCESS, thread->process);
+    thread->name = resolve(reader, ENTRY_STRING, thread->name);
+    return add_entry(reader, ENTRY_THREAD, thread);
+}
+
+static void read_entries(struct chunk_reader *reader, enum entry_kind kind,
+                         struct id_target (*read_row)(struct chunk_reader *reader, void *row))
+{
+    size_t count;
+    g_autofree char *rows = decode_table(reader, kind, &count);
+    if (!count || !check_ids(reader, kind, count))
+        return;
+    uint32_t first_id = chunk_table_first_id(reader->chunk, kind);
+    size_t row_bytes = chunk_table_row_bytes(kind);
+    for (uint32_t i = 0; i < count; i++) {
+        struct id_target target = read_row(reader, rows + i * row_bytes);
+        if (reader->fault)
+            return;
+        id_map_add(&reader->maps[kind], first_id + i, target);
+    }
+}
+
+static struct source_frame read_frame(struct chunk_reader *reader, const struct frame_row *row)
+{
+    struct source_frame frame = {.function = resolve(reader, ENTRY_FUNCTION, row->function)};
+    if (is_missing(reader, ENTRY_FUNCTION, row->function))
+        return frame;
+
+    struct function_entry function = *dictionary_function(reader->dictionary, frame.function);
+    frame.file = row->file ? resolve(reader, ENTRY_STRING, row->file - 1) : function.file;
+    require(reader, !__builtin_add_overflow(row->line, function.line, &frame.line),
+            "a line is out of range");
+    return frame;
+}
+
+static void read_names(struct chunk_reader *reader)
+{
+    size_t name_count;
+    size_t row_count;
+    g_autofree struct name_row *names = decode_table(reader, TABLE_NAMES, &name_count);
+    g_autofree struct frame_row *rows = decode_table(reader, TABLE_FRAMES, &row_count);
+    struct source_frame frames[INLINE_MAX_DEPTH];
+    size_t taken = 0;
+    for (size_t i = 0; i < name_count; i++) {
+        size_t count = names[i].frame_count;
+        if (!require(reader, count && count <= MIN(INLINE_MAX_DEPTH, row_count - taken),
+                     "a name has a wrong number of frames"))
+            return;
+        for (size_t depth = 0; depth < count; depth++)
+            frames[depth] = read_frame(reader, &rows[taken++]);
+        /* The "[lost]" location has its name already, and keeps it. */
+        uint32_t location = resolve(reader, ENTRY_LOCATION, names[i].location);
+        if (!reader->fault)
+            dictionary_name_location(reader->dictionary, location, frames, count);
+    }
+    require(reader, taken == row_count, "a frame belongs to no name");
+}
+
+/* Decodes a table in place, at the end of `out`. NULL when it is empty or the chunk unsound. */
+static void *append_table(struct chunk_reader *reader, unsigned table, GArray *out, size_t *count)
+{
+    size_t start = out->len;
+    *count = chunk_table_count_rows(reader->chunk, table);
+    if (!check_count(reader, *count) || !*count)
+        return NULL;
+    g_array_set_size(out, start + *count);
+    void *rows = out->data + start * chunk_table_row_bytes(table);
+    return decode_into(reader, table, rows) ? rows : NULL;
+}
+
+static void read_samples(struct chunk_reader *reader, GArray *out)
+{
+    size_t count;
+    struct sample *samples = append_table(reader, TABLE_SAMPLES, out, &count);
+    if (!samples)
+        return;
+    int64_t base_ns = reader->chunk->samples->base_ns;
+    int64_t time_unit_ns = (int64_t)reader->chunk->samples->time_unit_ns;
+    int64_t weight_unit_ns = (int64_t)reader->chunk->samples->weight_unit_ns;
+    require(reader, time_unit_ns > 0 && weight_unit_ns > 0, "a unit is out of range");
+
+    for (struct sample *sample = samples; sample < samples + count; sample++) {
+        require(reader, sample->thread, "a sample has no thread");
+        sample->time_ns = read_moment(reader, base_ns + (__int128)sample->time_ns * time_unit_ns);
+        sample->weight_ns = read_duration(reader, (__int128)sample->weight_ns * weight_unit_ns);
+        sample->thread = resolve(reader, ENTRY_THREAD, sample->thread);
+        sample->stack = resolve(reader, ENTRY_STACK, sample->stack);
+        sample->flags &= KNOWN_FLAGS;
+    }
+}
+
+static void read_events(struct chunk_reader *reader, GArray *out)
+{
+    size_t count;
+    struct event *events = append_table(reader, TABLE_EVENTS, out, &count);
+    if (!events)
+        return;
+    for (struct event *event = events; event < events + count; event++) {
+        event->time_ns = read_moment(reader, event->time_ns);
+        event->duration_ns = read_duration(reader, event->duration_ns);
+        event->kind = read_enum(event->kind, EVENT_GAP);
+        event->cause = read_enum(event->cause,
+                                 event->kind == EVENT_GAP ? GAP_SUSPENDED : LOSS_CAUSE_COUNT - 1);
+        event->process = resolve(reader, ENTRY_PROCESS, event->process);
+        event->thread = resolve(reader, ENTRY_THREAD, event->thread);
+        event->name = resolve(reader, ENTRY_STRING, event->name);
+    }
+}
+
+static void read_sources(struct chunk_reader *reader, GArray *out)
+{
+    check_count(reader, reader->chunk->n_sources);
+    for (size_t i = 0; i < reader->chunk->n_sources && !reader->fault; i++) {
+        const Profd__SourceText *message = reader->chunk->sources[i];
+        struct source_text source = {
+            .text = g_bytes_new(message->text.data, message->text.len),
+            .module = resolve(reader, ENTRY_MODULE, message->module),
+            .file = resolve(reader, ENTRY_STRING, message->file),
+            .first_line = message->first_line,
+            .newer_than_module = message->newer_than_module,
+        };
+        g_array_append_val(out, source);
+    }
+}
+
+static size_t held_bytes(const struct chunk_reader *reader)
+{
+    size_t bytes = dictionary_bytes(reader->dictionary);
+    for (int kind = 0; kind < ENTRY_KIND_COUNT; kind++)
+        bytes += id_map_bytes(&reader->maps[kind]);
+    return bytes;
+}
+
+static void read_dictionary(struct chunk_reader *reader)
+{
+    if (reader->chunk->restart || reader->chunk->numbering != reader->numbering)
+        forget_ids(reader);
+    reader->numbering = reader->chunk->numbering;
+    read_strings(reader);
+    read_entries(reader, ENTRY_MODULE, read_module);
+    read_entries(reader, ENTRY_FUNCTION, read_function);
+    read_entries(reader, ENTRY_LOCATION, read_location);
+    read_names(reader);
+    read_entries(reader, ENTRY_STACK, read_stack);
+    read_entries(reader, ENTRY_PROCESS, read_process);
+    read_entries(reader, ENTRY_THREAD, read_thread);
+}
+
+bool chunk_reader_read(struct chunk_reader *reader, const Profd__Chunk *chunk, struct batch *out,
+                       GError **error)
+{
+    if (held_bytes(reader) > reader->max_bytes)
+        return error_set(error, ERROR_DAMAGED,
+                         "too large: its stacks and names are over the limit of %zu MiB; "
+                         "take a shorter range or fewer processes",
+                         reader->max_bytes >> 20);
+
+    guint sample_count = out->samples->len;
+    guint event_count = out->events->len;
+    guint source_count = out->sources->len;
+    reader->chunk = chunk;
+    reader->fault = NULL;
+    read_dictionary(reader);
+    read_samples(reader, out->samples);
+    read_events(reader, out->events);
+    read_sources(reader, out->sources);
+    if (!reader->fault)
+        return true;
+
+    g_array_set_size(out->samples, sample_count);
+    g_array_set_size(out->events, event_count);
+    g_array_set_size(out->sources, source_count);
+    return error_set(error, ERROR_DAMAGED, "damaged: %s", reader->fault);
+}

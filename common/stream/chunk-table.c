@@ -1,0 +1,279 @@
+#include "common/stream/chunk-table.h"
+
+#define VARINT_MAX_BYTES 10
+#define COLUMNS_MAX 10
+
+enum coding {
+    PLAIN,
+    DELTA,
+    ID,
+    PARENT
+};
+
+struct column {
+    size_t count_offset; /* in the table's message */
+    size_t values_offset;
+    size_t cell_offset; /* in a row */
+    size_t cell_bytes;  /* 0 past the last column */
+    size_t level_bytes; /* from one namespace's cell to the next one's; 0 when there is one cell */
+    enum coding coding;
+    enum entry_kind target; /* of an ID or a PARENT */
+};
+
+struct layout {
+    const ProtobufCMessageDescriptor *descriptor;
+    size_t chunk_offset;
+    size_t row_bytes;
+    struct column columns[COLUMNS_MAX];
+};
+
+#define TABLE(field, row) \
+    &profd__##field##__descriptor, offsetof(Profd__Chunk, field), sizeof(struct row)
+
+#define COLUMN(message, field, row, cell, ...)                                                \
+    {                                                                                         \
+        .count_offset = offsetof(Profd__##message, n_##field),                                \
+        .values_offset = offsetof(Profd__##message, field),                                   \
+        .cell_offset = offsetof(struct row, cell), .cell_bytes = sizeof((struct row){}.cell), \
+        .coding = __VA_ARGS__                                                                 \
+    }
+#define ID_OF(kind) ID, .target = ENTRY_##kind
+#define PARENT_OF(kind) PARENT, .target = ENTRY_##kind
+#define BY_LEVEL(type) PLAIN, .level_bytes = sizeof(type)
+
+// clang-format off
+static const struct layout layouts[TABLE_COUNT] = {
+    [ENTRY_MODULE] = {TABLE(modules, module_entry), {
+        COLUMN(Modules, kind, module_entry, kind, PLAIN),
+        COLUMN(Modules, path, module_entry, path, ID_OF(STRING)),
+        COLUMN(Modules, build_id, module_entry, build_id, ID_OF(STRING)),
+        COLUMN(Modules, file_id, module_entry, file_id, PLAIN),
+        COLUMN(Modules, modified_ns, module_entry, modified_ns, PLAIN),
+        COLUMN(Modules, owner_uid, module_entry, owner_uid, PLAIN)}},
+    [ENTRY_FUNCTION] = {TABLE(functions, function_entry), {
+        COLUMN(Functions, module, function_entry, module, ID_OF(MODULE)),
+        COLUMN(Functions, name, function_entry, name, ID_OF(STRING)),
+        COLUMN(Functions, file, function_entry, file, ID_OF(STRING)),
+        COLUMN(Functions, line, function_entry, line, PLAIN),
+        COLUMN(Functions, address, function_entry, address, PLAIN),
+        COLUMN(Functions, size, function_entry, size, PLAIN),
+        COLUMN(Functions, debug_info, function_entry, debug_info, PLAIN)}},
+    [ENTRY_LOCATION] = {TABLE(locations, location_entry), {
+        COLUMN(Locations, module, location_entry, module, ID_OF(MODULE)),
+        COLUMN(Locations, offset, location_entry, offset, DELTA)}},
+    [ENTRY_STACK] = {TABLE(stacks, stack_entry), {
+        COLUMN(Stacks, parent, stack_entry, parent, PARENT_OF(STACK)),
+        COLUMN(Stacks, location, stack_entry, location, ID_OF(LOCATION))}},
+    [ENTRY_PROCESS] = {TABLE(processes, process_entry), {
+        COLUMN(Processes, pid, process_entry, pid, DELTA),
+        COLUMN(Processes, start_ns, process_entry, start_ns, DELTA),
+        COLUMN(Processes, since_ns, process_entry, since_ns, DELTA),
+        COLUMN(Processes, parent, process_entry, parent, PARENT_OF(PROCESS)),
+        COLUMN(Processes, name, process_entry, name, ID_OF(STRING)),
+        COLUMN(Processes, cgroup, process_entry, cgroup, ID_OF(STRING)),
+        COLUMN(Processes, uid, process_entry, uid, PLAIN),
+        COLUMN(Processes, dumpable, process_entry, dumpable, PLAIN),
+        COLUMN(Processes, nested_namespace, process_entry, nested[0].pid_namespace,
+               BY_LEVEL(struct nested_id)),
+        COLUMN(Processes, nested_pid, process_entry, nested[0].id, BY_LEVEL(struct nested_id))}},
+    [ENTRY_THREAD] = {TABLE(threads, thread_entry), {
+        COLUMN(Threads, process, thread_entry, process, ID_OF(PROCESS)),
+        COLUMN(Threads, tid, thread_entry, tid, DELTA),
+        COLUMN(Threads, name, thread_entry, name, ID_OF(STRING)),
+        COLUMN(Threads, nested_tid, thread_entry, nested_tids[0], BY_LEVEL(uint32_t))}},
+    [TABLE_NAMES] = {TABLE(names, name_row), {
+        COLUMN(Names, location, name_row, location, DELTA),
+        COLUMN(Names, frame_count, name_row, frame_count, PLAIN)}},
+    [TABLE_FRAMES] = {TABLE(frames, frame_row), {
+        COLUMN(Frames, function, frame_row, function, ID_OF(FUNCTION)),
+        COLUMN(Frames, file, frame_row, file, PLAIN),
+        COLUMN(Frames, line, frame_row, line, PLAIN)}},
+    [TABLE_SAMPLES] = {TABLE(samples, sample), {
+        COLUMN(Samples, time, sample, time_ns, DELTA),
+        COLUMN(Samples, weight, sample, weight_ns, DELTA),
+        COLUMN(Samples, thread, sample, thread, ID_OF(THREAD)),
+        COLUMN(Samples, stack, sample, stack, ID_OF(STACK)),
+        COLUMN(Samples, flags, sample, flags, PLAIN)}},
+    [TABLE_EVENTS] = {TABLE(events, event), {
+        COLUMN(Events, kind, event, kind, PLAIN),
+        COLUMN(Events, time_ns, event, time_ns, DELTA),
+        COLUMN(Events, duration_ns, event, duration_ns, PLAIN),
+        COLUMN(Events, value, event, value, PLAIN),
+        COLUMN(Events, cause, event, cause, PLAIN),
+        COLUMN(Events, process, event, process, ID_OF(PROCESS)),
+        COLUMN(Events, thread, event, thread, ID_OF(THREAD)),
+        COLUMN(Events, name, event, name, ID_OF(STRING))}},
+};
+// clang-format on
+
+/* Every table of entries has first_id as its first field. */
+static size_t first_id_offset(const struct layout *layout)
+{
+    return layout->descriptor->fields[0].offset;
+}
+
+static size_t count_columns(const struct layout *layout)
+{
+    size_t count = 0;
+    while (count < COLUMNS_MAX && layout->columns[count].cell_bytes)
+        count++;
+    return count;
+}
+
+static size_t count_levels(const struct column *column)
+{
+    return column->level_bytes ? NESTED_NAMESPACES_MAX : 1;
+}
+
+static const void *find_message(const Profd__Chunk *chunk, unsigned table)
+{
+    return G_STRUCT_MEMBER(void *, chunk, layouts[table].chunk_offset);
+}
+
+size_t chunk_table_row_bytes(unsigned table)
+{
+    return layouts[table].row_bytes;
+}
+
+size_t chunk_table_packed_row_bytes(unsigned table)
+{
+    return layouts[table].row_bytes / sizeof(uint32_t) * VARINT_MAX_BYTES;
+}
+
+uint32_t chunk_table_first_id(const Profd__Chunk *chunk, enum entry_kind kind)
+{
+    if (kind == ENTRY_STRING)
+        return chunk->strings ? chunk->strings->first_id : 0;
+    const void *message = find_message(chunk, kind);
+    return message ? G_STRUCT_MEMBER(uint32_t, message, first_id_offset(&layouts[kind])) : 0;
+}
+
+size_t chunk_table_count_rows(const Profd__Chunk *chunk, unsigned table)
+{
+    const void *message = find_message(chunk, table);
+    return message ? G_STRUCT_MEMBER(size_t, message, layouts[table].columns[0].count_offset) : 0;
+}
+
+/* What a column's first row is coded against. */
+static uint64_t first_reference(const Profd__Chunk *chunk, const struct column *column)
+{
+    if (column->coding != ID && column->coding != PARENT)
+        return 0;
+    /* When the chunk adds none, this is the highest id there can be, so no step is valid. */
+    return (uint32_t)(chunk_table_first_id(chunk, column->target) - 1);
+}
+
+static uint64_t encode_value(enum coding coding, uint64_t value, uint64_t *reference)
+{
+    uint64_t before = *reference;
+    switch (coding) {
+    case DELTA:
+        *reference = value;
+        return value - before;
+    case ID:
+        *reference = MAX(value, before);
+        return value > before ? (value - before) * 2 - 1 : value * 2;
+    case PARENT:
+        ++*reference;
+        if (!value)
+            return 0;
+        return value == before ? 1 : value + 1;
+    default:
+        return value;
+    }
+}
+
+static uint64_t decode_value(enum coding coding, uint64_t number, uint64_t *reference)
+{
+    switch (coding) {
+    case DELTA:
+        return *reference += number;
+    case ID:
+        return number & 1 ? (*reference += number / 2 + 1) : number / 2;
+    case PARENT:
+        ++*reference;
+        if (!number)
+            return 0;
+        return number == 1 ? *reference - 1 : number - 1;
+    default:
+        return number;
+    }
+}
+
+/* Signed columns are handled as unsigned ones too: the bits are the same. */
+static void encode_column(const Profd__Chunk *chunk, const struct layout *layout,
+                          const struct column *column, const char *rows, size_t count,
+                          void *message)
+{
+    uint64_t *numbers = g_new(uint64_t, count * count_levels(column));
+    uint64_t reference = first_reference(chunk, column);
+    size_t length = 0;
+    for (size_t level = 0; level < count_levels(column); level++) {
+        const char *cells = rows + column->cell_offset + level * column->level_bytes;
+        for (size_t row = 0; row < count; row++) {
+            const void *cell = cells + row * layout->row_bytes;
+            uint64_t value = column->cell_bytes == sizeof(uint64_t) ? *(const uint64_t *)cell
+                                                                    : *(const uint32_t *)cell;
+            numbers[length++] = encode_value(column->coding, value, &reference);
+        }
+    }
+    while (column != layout->columns && length && !numbers[length - 1])
+        length--;
+    G_STRUCT_MEMBER(size_t, message, column->count_offset) = length;
+    G_STRUCT_MEMBER(uint64_t *, message, column->values_offset) = numbers;
+}
+
+void chunk_table_encode(Profd__Chunk *chunk, unsigned table, uint32_t first_id, const void *rows,
+                        size_t count)
+{
+    if (!count)
+        return;
+    const struct layout *layout = &layouts[table];
+    void *message = g_malloc(layout->descriptor->sizeof_message);
+    protobuf_c_message_init(layout->descriptor, message);
+    G_STRUCT_MEMBER(void *, chunk, layout->chunk_offset) = message;
+    if (table < ENTRY_KIND_COUNT)
+        G_STRUCT_MEMBER(uint32_t, message, first_id_offset(layout)) = first_id;
+    for (size_t i = 0; i < count_columns(layout); i++)
+        encode_column(chunk, layout, &layout->columns[i], rows, count, message);
+}
+
+static bool decode_column(const Profd__Chunk *chunk, unsigned table, const struct column *column,
+                          char *rows)
+{
+    const void *message = find_message(chunk, table);
+    const uint64_t *numbers = G_STRUCT_MEMBER(uint64_t *, message, column->values_offset);
+    size_t length = G_STRUCT_MEMBER(size_t, message, column->count_offset);
+    size_t count = chunk_table_count_rows(chunk, table);
+    size_t row_bytes = layouts[table].row_bytes;
+    enum coding coding = column->coding;
+    bool wide = column->cell_bytes == sizeof(uint64_t);
+
+    uint64_t reference = first_reference(chunk, column);
+    uint64_t narrow_bits = 0;
+    size_t at = 0;
+    for (size_t level = 0; level < count_levels(column); level++) {
+        char *cells = rows + column->cell_offset + level * column->level_bytes;
+        for (size_t row = 0; row < count; row++, at++) {
+            uint64_t value = decode_value(coding, at < length ? numbers[at] : 0, &reference);
+            void *cell = cells + row * row_bytes;
+            if (wide) {
+                *(uint64_t *)cell = value;
+            } else {
+                *(uint32_t *)cell = (uint32_t)value;
+                narrow_bits |= value;
+            }
+        }
+    }
+    return length <= at && narrow_bits <= UINT32_MAX;
+}
+
+bool chunk_table_decode(const Profd__Chunk *chunk, unsigned table, void *rows)
+{
+    if (!find_message(chunk, table))
+        return true;
+    for (size_t i = 0; i < count_columns(&layouts[table]); i++)
+        if (!decode_column(chunk, table, &layouts[table].columns[i], rows))
+            return false;
+    return true;
+}

@@ -1,0 +1,414 @@
+/*
+ * Entries get the stream's ids in order of first use, each after all that it refers to. So the rows
+ * gathered so far make a valid chunk at any moment, and a large batch is cut wherever one fills.
+ */
+#include "common/stream/chunk-writer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/stream/chunk-table.h"
+#include "common/stream/framing.h"
+
+/* A chunk is cut once it may be this large. One more row or source text still fits a Record. */
+#define CHUNK_FULL_BYTES (4u << 20)
+#define SOURCE_PIECE_MAX_BYTES (8u << 20)
+#define SOURCE_FIELDS_MAX_BYTES 32
+G_STATIC_ASSERT(CHUNK_FULL_BYTES + SOURCE_PIECE_MAX_BYTES < RECORD_MAX_BYTES);
+
+struct chunk_writer {
+    int64_t shift_ns;
+    bool started;
+    uint32_t numbering;
+    GArray *stream_ids[ENTRY_KIND_COUNT]; /* uint32_t by the dictionary's id; 0 until written */
+    uint32_t last_ids[ENTRY_KIND_COUNT];
+    GArray *unnamed; /* the dictionary's ids of locations that were written without names */
+    GArray *path;    /* the dictionary's ids of the ancestors that wait for their parents */
+
+    /* The chunk that is being gathered. */
+    GArray *rows[TABLE_COUNT]; /* bytes of text for ENTRY_STRING */
+    uint32_t first_ids[ENTRY_KIND_COUNT];
+    GPtrArray *sources; /* Profd__SourceText */
+    size_t most_bytes;
+
+    /* During a call. */
+    const struct dictionary *dictionary;
+    GByteArray *out;
+};
+
+struct chunk_writer *chunk_writer_new(int64_t shift_ns)
+{
+    struct chunk_writer *writer = g_new0(struct chunk_writer, 1);
+    writer->shift_ns = shift_ns;
+    for (int kind = 0; kind < ENTRY_KIND_COUNT; kind++)
+        writer->stream_ids[kind] = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    for (int table = 0; table < TABLE_COUNT; table++)
+        writer->rows[table] =
+            g_array_new(FALSE, FALSE, table == ENTRY_STRING ? 1 : chunk_table_row_bytes(table));
+    writer->unnamed = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    writer->path = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    writer->sources = g_ptr_array_new();
+    return writer;
+}
+
+void chunk_writer_free(struct chunk_writer *writer)
+{
+    if (!writer)
+        return;
+    for (int kind = 0; kind < ENTRY_KIND_COUNT; kind++)
+        g_array_unref(writer->stream_ids[kind]);
+    for (int table = 0; table < TABLE_COUNT; table++)
+        g_array_unref(writer->rows[table]);
+    g_array_unref(writer->unnamed);
+    g_array_unref(writer->path);
+    g_ptr_array_unref(writer->sources);
+    g_free(writer);
+}
+
+uint32_t chunk_writer_unnamed(const struct chunk_writer *writer)
+{
+    return writer->unnamed->len;
+}
+
+static int64_t common_divisor(int64_t divisor, int64_t value)
+{
+    while (divisor) {
+        int64_t rest = value % divisor;
+        value = divisor;
+        divisor = rest;
+    }
+    return value;
+}
+
+static void encode_samples(Profd__Chunk *chunk, GArray *rows)
+{
+    if (!rows->len)
+        return;
+    struct sample *samples = (struct sample *)rows->data;
+    int64_t base_ns = samples[0].time_ns;
+    int64_t time_unit_ns = 0;
+    int64_t weight_unit_ns = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        time_unit_ns = common_divisor(time_unit_ns, llabs(samples[i].time_ns - base_ns));
+        weight_unit_ns = common_divisor(weight_unit_ns, samples[i].weight_ns);
+    }
+    time_unit_ns = MAX(time_unit_ns, 1);
+    weight_unit_ns = MAX(weight_unit_ns, 1);
+    for (guint i = 0; i < rows->len; i++) {
+        samples[i].time_ns = (samples[i].time_ns - base_ns) / time_unit_ns;
+        samples[i].weight_ns /= weight_unit_ns;
+    }
+    chunk_table_encode(chunk, TABLE_SAMPLES, 0, samples, rows->len);
+    chunk->samples->base_ns = base_ns;
+    chunk->samples->time_unit_ns = time_unit_ns;
+    chunk->samples->weight_unit_ns = weight_unit_ns;
+}
+
+static void encode_strings(Profd__Chunk *chunk, uint32_t first_id, const GArray *text)
+{
+    if (!text->len)
+        return;
+    chunk->strings = g_new(Profd__Strings, 1);
+    profd__strings__init(chunk->strings);
+    chunk->strings->first_id = first_id;
+    chunk->strings->text = (ProtobufCBinaryData){text->len, g_memdup2(text->data, text->len)};
+}
+
+/* Of the content, rather than random, so that the same profile is always the same bytes. */
+static uint32_t hash_chunk(const Profd__Chunk *chunk)
+{
+    GByteArray *packed = g_byte_array_new();
+    framing_append(packed, &chunk->base);
+    g_autoptr(GBytes) bytes = g_byte_array_free_to_bytes(packed);
+    return g_bytes_hash(bytes);
+}
+
+static void flush(struct chunk_writer *writer)
+{
+    Profd__Chunk *chunk = g_new(Profd__Chunk, 1);
+    profd__chunk__init(chunk);
+    for (int table = 0; table < TABLE_COUNT; table++) {
+        GArray *rows = writer->rows[table];
+        uint32_t first_id = table < ENTRY_KIND_COUNT ? writer->first_ids[table] : 0;
+        if (table == ENTRY_STRING)
+            encode_strings(chunk, first_id, rows);
+        else if (table == TABLE_SAMPLES)
+            encode_samples(chunk, rows);
+        else
+            chunk_table_encode(chunk, table, first_id, rows->data, rows->len);
+        g_array_set_size(rows, 0);
+    }
+    chunk->sources = (Profd__SourceText **)g_ptr_array_steal(writer->sources, &chunk->n_sources);
+
+    chunk->restart = !writer->started;
+    if (chunk->restart)
+        writer->numbering = hash_chunk(chunk);
+    chunk->numbering = writer->numbering;
+    writer->started = true;
+    writer->most_bytes = 0;
+
+    Profd__Record record = PROFD__RECORD__INIT;
+    record.kind_case = PROFD__RECORD__KIND_CHUNK;
+    record.chunk = chunk;
+    framing_append(writer->out, &record.base);
+    profd__chunk__free_unpacked(chunk, NULL);
+}
+
+static void count_bytes(struct chunk_writer *writer, size_t most_bytes)
+{
+    writer->most_bytes += most_bytes;
+    if (writer->most_bytes >= CHUNK_FULL_BYTES)
+        flush(writer);
+}
+
+static void add_row(struct chunk_writer *writer, unsigned table, const void *row)
+{
+    g_array_append_vals(writer->rows[table], row, 1);
+    count_bytes(writer, chunk_table_packed_row_bytes(table));
+}
+
+static uint32_t stream_id(const struct chunk_writer *writer, enum entry_kind kind, uint32_t id)
+{
+    const GArray *ids = writer->stream_ids[kind];
+    return id < ids->len ? g_array_index(ids, uint32_t, id) : 0;
+}
+
+static bool is_unwritten(const struct chunk_writer *writer, enum entry_kind kind, uint32_t id)
+{
+    return id && !stream_id(writer, kind, id);
+}
+
+/* Call it just before adding the entry's row. */
+static void assign_id(struct chunk_writer *writer, enum entry_kind kind, uint32_t id)
+{
+    GArray *ids = writer->stream_ids[kind];
+    if (id >= ids->len)
+        g_array_set_size(ids, dictionary_count(writer->dictionary, kind) + 1);
+    g_array_index(ids, uint32_t, id) = ++writer->last_ids[kind];
+    if (!writer->rows[kind]->len)
+        writer->first_ids[kind] = writer->last_ids[kind];
+}
+
+static void add_entry(struct chunk_writer *writer, enum entry_kind kind, uint32_t id,
+                      const void *row)
+{
+    assign_id(writer, kind, id);
+    add_row(writer, kind, row);
+}
+
+/* Times are held to the format's range: one absurd value must not cost readers a whole chunk. */
+static int64_t write_moment(const struct chunk_writer *writer, int64_t time_ns)
+{
+    __int128 shifted_ns = (__int128)time_ns + writer->shift_ns;
+    return (int64_t)CLAMP(shifted_ns, -TIME_MAX_NS, TIME_MAX_NS);
+}
+
+static int64_t write_duration(int64_t duration_ns)
+{
+    return CLAMP(duration_ns, 0, TIME_MAX_NS);
+}
+
+/* This and the following take the dictionary's id, and return the stream's. */
+static uint32_t write_string(struct chunk_writer *writer, uint32_t id)
+{
+    if (is_unwritten(writer, ENTRY_STRING, id)) {
+        const char *text = dictionary_string(writer->dictionary, id);
+        size_t size = strlen(text) + 1;
+        assign_id(writer, ENTRY_STRING, id);
+        g_array_append_vals(writer->rows[ENTRY_STRING], text, size);
+        count_bytes(writer, size + sizeof(uint32_t)); /* short ones must not pass TABLE_MAX_ROWS */
+    }
+    return stream_id(writer, ENTRY_STRING, id);
+}
+
+static uint32_t write_module(struct chunk_writer *writer, uint32_t id)
+{
+    if (is_unwritten(writer, ENTRY_MODULE, id)) {
+        struct module_entry row = *dictionary_module(writer->dictionary, id);
+        row.path = write_string(writer, row.path);
+        row.build_id = write_string(writer, row.build_id);
+        add_entry(writer, ENTRY_MODULE, id, &row);
+    }
+    return stream_id(writer, ENTRY_MODULE, id);
+}
+
+static uint32_t write_function(struct chunk_writer *writer, uint32_t id)
+{
+    if (is_unwritten(writer, ENTRY_FUNCTION, id)) {
+        struct function_entry row = *dictionary_function(writer->dictionary, id);
+        row.module = write_module(writer, row.module);
+        row.name = write_string(writer, row.name);
+        row.file = write_string(writer, row.file);
+        add_entry(writer, ENTRY_FUNCTION, id, &row);
+    }
+    return stream_id(writer, ENTRY_FUNCTION, id);
+}
+
+/* False when the location has none yet. */
+static bool write_name(struct chunk_writer *writer, uint32_t location)
+{
+    size_t count;
+    const struct source_frame *frames = dictionary_frames(writer->dictionary, location, &count);
+    if (!count)
+        return false;
+
+    struct frame_row rows[INLINE_MAX_DEPTH];
+    for (size_t i = 0; i < count; i++) {
+        const struct function_entry *function =
+            dictionary_function(writer->dictionary, frames[i].function);
+        rows[i].function = write_function(writer, frames[i].function);
+        rows[i].file =
+            frames[i].file == function->file ? 0 : write_string(writer, frames[i].file) + 1;
+        rows[i].line = (int64_t)frames[i].line - function->line;
+    }
+    /* No cut may fall between a name and its frames. */
+    g_array_append_vals(writer->rows[TABLE_FRAMES], rows, count);
+    writer->most_bytes += count * chunk_table_packed_row_bytes(TABLE_FRAMES);
+    struct name_row name = {stream_id(writer, ENTRY_LOCATION, location), count};
+    add_row(writer, TABLE_NAMES, &name);
+    return true;
+}
+
+static uint32_t write_location(struct chunk_writer *writer, uint32_t id)
+{
+    if (is_unwritten(writer, ENTRY_LOCATION, id)) {
+        struct location_entry row = *dictionary_location(writer->dictionary, id);
+        row.module = write_module(writer, row.module);
+        add_entry(writer, ENTRY_LOCATION, id, &row);
+        if (!write_name(writer, id))
+            g_array_append_val(writer->unnamed, id);
+    }
+    return stream_id(writer, ENTRY_LOCATION, id);
+}
+
+static uint32_t write_stack(struct chunk_writer *writer, uint32_t leaf)
+{
+    for (uint32_t id = leaf; is_unwritten(writer, ENTRY_STACK, id);
+         id = dictionary_stack(writer->dictionary, id)->parent)
+        g_array_append_val(writer->path, id);
+
+    for (guint i = writer->path->len; i > 0; i--) {
+        uint32_t id = g_array_index(writer->path, uint32_t, i - 1);
+        struct stack_entry row = *dictionary_stack(writer->dictionary, id);
+        row.parent = stream_id(writer, ENTRY_STACK, row.parent);
+        row.location = write_location(writer, row.location);
+        add_entry(writer, ENTRY_STACK, id, &row);
+    }
+    g_array_set_size(writer->path, 0);
+    return stream_id(writer, ENTRY_STACK, leaf);
+}
+
+static uint32_t write_process(struct chunk_writer *writer, uint32_t process)
+{
+    for (uint32_t id = process; is_unwritten(writer, ENTRY_PROCESS, id);
+         id = dictionary_process(writer->dictionary, id)->parent)
+        g_array_append_val(writer->path, id);
+
+    for (guint i = writer->path->len; i > 0; i--) {
+        uint32_t id = g_array_index(writer->path, uint32_t, i - 1);
+        struct process_entry row = *dictionary_process(writer->dictionary, id);
+        row.start_ns = write_moment(writer, row.start_ns);
+        row.since_ns = write_moment(writer, row.since_ns);
+        row.parent = stream_id(writer, ENTRY_PROCESS, row.parent);
+        row.name = write_string(writer, row.name);
+        row.cgroup = write_string(writer, row.cgroup);
+        add_entry(writer, ENTRY_PROCESS, id, &row);
+    }
+    g_array_set_size(writer->path, 0);
+    return stream_id(writer, ENTRY_PROCESS, process);
+}
+
+static uint32_t write_thread(struct chunk_writer *writer, uint32_t id)
+{
+    if (is_unwritten(writer, ENTRY_THREAD, id)) {
+        struct thread_entry row = *dictionary_thread(writer->dictionary, id);
+        row.process = write_process(writer, row.process);
+        row.name = write_string(writer, row.name);
+        add_entry(writer, ENTRY_THREAD, id, &row);
+    }
+    return stream_id(writer, ENTRY_THREAD, id);
+}
+
+static void write_sample(struct chunk_writer *writer, struct sample row)
+{
+    row.time_ns = write_moment(writer, row.time_ns);
+    row.weight_ns = write_duration(row.weight_ns);
+    row.thread = write_thread(writer, row.thread);
+    row.stack = write_stack(writer, row.stack);
+    add_row(writer, TABLE_SAMPLES, &row);
+}
+
+static void write_event(struct chunk_writer *writer, struct event row)
+{
+    row.time_ns = write_moment(writer, row.time_ns);
+    row.duration_ns = write_duration(row.duration_ns);
+    row.process = write_process(writer, row.process);
+    row.thread = write_thread(writer, row.thread);
+    row.name = write_string(writer, row.name);
+    add_row(writer, TABLE_EVENTS, &row);
+}
+
+static void write_source_piece(struct chunk_writer *writer, const struct source_text *source,
+                               uint32_t first_line, const char *text, size_t size)
+{
+    Profd__SourceText *piece = g_new(Profd__SourceText, 1);
+    profd__source_text__init(piece);
+    piece->module = write_module(writer, source->module);
+    piece->file = write_string(writer, source->file);
+    piece->first_line = first_line;
+    piece->newer_than_module = source->newer_than_module;
+    piece->text = (ProtobufCBinaryData){size, g_memdup2(text, size)};
+    g_ptr_array_add(writer->sources, piece);
+    count_bytes(writer, size + SOURCE_FIELDS_MAX_BYTES);
+}
+
+/* A long text goes in pieces of whole lines. A line that is longer than a piece loses its end. */
+static void write_source(struct chunk_writer *writer, const struct source_text *source)
+{
+    size_t size;
+    const char *text = g_bytes_get_data(source->text, &size);
+    uint32_t line = source->first_line;
+    while (size > SOURCE_PIECE_MAX_BYTES) {
+        const char *newline = memrchr(text, '\n', SOURCE_PIECE_MAX_BYTES);
+        if (!newline)
+            newline = memchr(text, '\n', size);
+        size_t taken = newline ? (size_t)(newline + 1 - text) : size;
+        write_source_piece(writer, source, line, text, MIN(taken, SOURCE_PIECE_MAX_BYTES));
+        if (taken == size)
+            return;
+        for (size_t i = 0; i < taken; i++)
+            line += text[i] == '\n';
+        text += taken;
+        size -= taken;
+    }
+    write_source_piece(writer, source, line, text, size);
+}
+
+static void write_late_names(struct chunk_writer *writer)
+{
+    guint kept = 0;
+    for (guint i = 0; i < writer->unnamed->len; i++) {
+        uint32_t location = g_array_index(writer->unnamed, uint32_t, i);
+        if (!write_name(writer, location))
+            g_array_index(writer->unnamed, uint32_t, kept++) = location;
+    }
+    g_array_set_size(writer->unnamed, kept);
+}
+
+void chunk_writer_write(struct chunk_writer *writer, const struct dictionary *dictionary,
+                        const struct batch *batch, GByteArray *out)
+{
+    writer->dictionary = dictionary;
+    writer->out = out;
+    write_late_names(writer);
+    if (batch) {
+        for (guint i = 0; i < batch->samples->len; i++)
+            write_sample(writer, g_array_index(batch->samples, struct sample, i));
+        for (guint i = 0; i < batch->events->len; i++)
+            write_event(writer, g_array_index(batch->events, struct event, i));
+        for (guint i = 0; i < batch->sources->len; i++)
+            write_source(writer, &g_array_index(batch->sources, struct source_text, i));
+    }
+    if (writer->most_bytes)
+        flush(writer);
+}

@@ -1,0 +1,48 @@
+#include "common/stream/id-map.h"
+
+void id_map_clear(struct id_map *map)
+{
+    g_free(map->targets);
+    g_free(map->runs);
+    *map = (struct id_map){0};
+}
+
+size_t id_map_bytes(const struct id_map *map)
+{
+    return map->count * sizeof *map->targets + map->run_count * sizeof *map->runs;
+}
+
+/* An array is full when its count is a power of two. */
+static void *make_room(void *array, size_t count, size_t element_bytes)
+{
+    return count & (count - 1) ? array : g_realloc_n(array, MAX(count * 2, 1), element_bytes);
+}
+
+void id_map_add(struct id_map *map, uint32_t id, struct id_target target)
+{
+    if (!map->run_count || id != map->last_id + 1) {
+        map->runs = make_room(map->runs, map->run_count, sizeof *map->runs);
+        map->runs[map->run_count++] = (struct id_run){.first_id = id, .first_index = map->count};
+    }
+    map->targets = make_room(map->targets, map->count, sizeof *map->targets);
+    map->targets[map->count++] = target;
+    map->last_id = id;
+}
+
+const struct id_target *id_map_search(const struct id_map *map, uint32_t id)
+{
+    size_t after = 0; /* ends as the first run that starts after `id` */
+    for (size_t end = map->run_count; after < end;) {
+        size_t middle = after + (end - after) / 2;
+        if (map->runs[middle].first_id <= id)
+            after = middle + 1;
+        else
+            end = middle;
+    }
+    if (!after)
+        return NULL;
+    const struct id_run *run = &map->runs[after - 1];
+    size_t index = (size_t)run->first_index + (id - run->first_id);
+    size_t end_index = after < map->run_count ? map->runs[after].first_index : map->count;
+    return index < end_index ? &map->targets[index] : NULL;
+}
