@@ -1,0 +1,32 @@
+"""What a group of the benchmark is handed."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import namespace
+from harness.programs import Programs
+from harness.testbed import Testbed, copy_binaries, public_folder
+
+DEBUG_FILES = "/usr/lib/debug"
+
+
+@dataclass(frozen=True)
+class Bench:
+    binaries: Path
+    build: Programs
+
+    def testbed(self) -> Testbed:
+        return Testbed(self.binaries)
+
+    @contextlib.contextmanager
+    def without_debug_files(self) -> Iterator[None]:
+        with public_folder() as empty, namespace.bind_mount(empty, DEBUG_FILES):
+            yield
+
+
+@contextlib.contextmanager
+def open_bench() -> Iterator[Bench]:
+    with public_folder() as binaries, public_folder() as programs:
+        yield Bench(copy_binaries(binaries), Programs(programs))
