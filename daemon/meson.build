@@ -2,6 +2,7 @@ log_dep = declare_dependency(
   link_with: static_library('log', 'log.c', dependencies: [common_dep, libsystemd]),
   dependencies: [common_dep, libsystemd])
 
+subdir('store')
 subdir('unwind')
 subdir('symbolize')
 

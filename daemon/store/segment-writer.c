@@ -1,0 +1,240 @@
+#include "daemon/store/segment-writer.h"
+
+#include <fcntl.h>
+#include <zstd.h>
+
+#include "common/stream/chunk-writer.h"
+#include "common/stream/stream-file.h"
+#include "daemon/store/totals.h"
+
+#define ZSTD_LEVEL 3
+/* A chunk of this many events is read in a few milliseconds. */
+#define OUTLINE_CHUNK_EVENTS 16384
+/* Most outlines are thus one frame, which is read whole or not at all. */
+#define OUTLINE_FRAME_BYTES (1u << 20)
+/* A smaller segment is read about as fast as an outline, which would take a block of its own. */
+#define OUTLINE_WORTH_BYTES (16u << 10)
+/* Far more than one append leaves. */
+#define CRASH_TAIL_MAX_BYTES (64u << 20)
+
+/* One stream file on its way from entries to frames. */
+struct encoder {
+    struct chunk_writer *chunks;
+    struct file_packer *packer;
+    GByteArray *records;
+    GByteArray *frames;
+};
+
+struct segment_writer {
+    struct segment *segment;
+    struct encoder samples;
+    struct encoder outline;
+    struct totals *totals;
+    struct batch *outline_batch;
+    bool is_blank;
+    bool is_broken; /* frames were lost, so it must not end as if it were whole */
+};
+
+static struct encoder encoder_begin(const Profd__Header *header)
+{
+    struct encoder encoder = {
+        .chunks = chunk_writer_new(0),
+        .packer = file_packer_new(ZSTD_LEVEL),
+        .records = g_byte_array_new(),
+        .frames = g_byte_array_new(),
+    };
+    framing_append_header(encoder.records, header);
+    return encoder;
+}
+
+static void encoder_clear(struct encoder *encoder)
+{
+    chunk_writer_free(encoder->chunks);
+    file_packer_free(encoder->packer);
+    g_byte_array_unref(encoder->records);
+    g_byte_array_unref(encoder->frames);
+}
+
+static void encoder_pack(struct encoder *encoder)
+{
+    file_packer_pack(encoder->packer, encoder->records, encoder->frames);
+    g_byte_array_set_size(encoder->records, 0);
+}
+
+static void append_end(GByteArray *records, int64_t until_ns, uint32_t unnamed)
+{
+    Profd__End end = PROFD__END__INIT;
+    end.until_ns = until_ns;
+    end.unnamed_locations = unnamed;
+    framing_append_end(records, &end);
+}
+
+struct segment_writer *segment_writer_new(struct segment *segment, uint32_t cpu_count,
+                                          uint32_t frequency_hz)
+{
+    struct segment_label *label = &segment->label;
+    const char *host = g_get_host_name();
+    Profd__Header header = PROFD__HEADER__INIT;
+    header.version = STREAM_VERSION;
+    header.epoch_ns = label->epoch_ns;
+    header.boot_id = (ProtobufCBinaryData){sizeof label->boot_id.bytes, label->boot_id.bytes};
+    header.host = (ProtobufCBinaryData){strlen(host), (uint8_t *)host};
+    header.cpu_count = cpu_count;
+    header.frequency_hz = frequency_hz;
+    header.since_ns = label->since_ns;
+
+    struct segment_writer *writer = g_new(struct segment_writer, 1);
+    *writer = (struct segment_writer){
+        .segment = segment,
+        .samples = encoder_begin(&header),
+        .outline = encoder_begin(&header),
+        .totals = totals_new(0),
+        .outline_batch = batch_new(),
+        .is_blank = true,
+    };
+    return writer;
+}
+
+void segment_writer_free(struct segment_writer *writer)
+{
+    if (!writer)
+        return;
+    encoder_clear(&writer->samples);
+    encoder_clear(&writer->outline);
+    totals_free(writer->totals);
+    batch_free(writer->outline_batch);
+    g_free(writer);
+}
+
+static void extend_reach(struct segment_label *label, int64_t time_ns, int64_t duration_ns)
+{
+    label->earliest_ns = MIN(label->earliest_ns, time_ns);
+    label->latest_ns = MAX(label->latest_ns, time_ns + MAX(duration_ns, 1));
+}
+
+static void extend_label(struct segment_label *label, const struct batch *batch, int64_t until_ns)
+{
+    label->until_ns = MAX(label->until_ns, until_ns);
+    label->latest_ns = MAX(label->latest_ns, until_ns);
+    for (guint i = 0; i < batch->samples->len; i++) {
+        const struct sample *sample = &g_array_index(batch->samples, struct sample, i);
+        extend_reach(label, sample->time_ns,
+                     sample->flags & SAMPLE_OFF_CPU ? sample->weight_ns : 0);
+    }
+    /* Every segment repeats the lives of its processes, so those would make all reach far back. */
+    for (guint i = 0; i < batch->events->len; i++) {
+        const struct event *event = &g_array_index(batch->events, struct event, i);
+        if (event->kind >= EVENT_MARK)
+            extend_reach(label, event->time_ns, event->duration_ns);
+    }
+}
+
+static bool write_samples(struct segment_writer *writer, GError **disk_error)
+{
+    if (writer->samples.records->len && !writer->is_broken) {
+        encoder_pack(&writer->samples);
+        writer->is_broken = !segment_append(writer->segment, writer->samples.frames, disk_error);
+        g_byte_array_set_size(writer->samples.frames, 0);
+    }
+    return !writer->is_broken;
+}
+
+static void encode_outline(struct segment_writer *writer, const struct dictionary *dictionary)
+{
+    const struct segment_label *label = &writer->segment->label;
+    struct batch *batch = writer->outline_batch;
+    totals_take(writer->totals, label->since_ns, label->until_ns, batch->events);
+    chunk_writer_write(writer->outline.chunks, dictionary, batch, writer->outline.records);
+    batch_clear(batch);
+    if (writer->outline.records->len >= OUTLINE_FRAME_BYTES)
+        encoder_pack(&writer->outline);
+}
+
+static void add_to_outline(struct segment_writer *writer, const struct dictionary *dictionary,
+                           const struct batch *batch)
+{
+    GArray *events = writer->outline_batch->events;
+    g_array_append_vals(events, batch->events->data, batch->events->len);
+    totals_add(writer->totals, dictionary, batch->samples);
+    if (events->len + totals_count(writer->totals) >= OUTLINE_CHUNK_EVENTS)
+        encode_outline(writer, dictionary);
+}
+
+bool segment_writer_append(struct segment_writer *writer, const struct dictionary *dictionary,
+                           const struct batch *batch, int64_t until_ns, GError **disk_error)
+{
+    extend_label(&writer->segment->label, batch, until_ns);
+    writer->is_blank = writer->is_blank && batch_is_empty(batch);
+    if (!writer->is_blank) {
+        chunk_writer_write(writer->samples.chunks, dictionary, batch, writer->samples.records);
+        if (writer->segment->directory_fd >= 0)
+            add_to_outline(writer, dictionary, batch);
+    }
+    return write_samples(writer, disk_error);
+}
+
+bool segment_writer_is_blank(const struct segment_writer *writer)
+{
+    return writer->is_blank;
+}
+
+uint32_t segment_writer_unnamed(const struct segment_writer *writer)
+{
+    return chunk_writer_unnamed(writer->samples.chunks);
+}
+
+void segment_writer_end(struct segment_writer *writer, const struct dictionary *dictionary,
+                        GError **disk_error)
+{
+    struct segment *segment = writer->segment;
+    if (dictionary && !writer->is_blank)
+        chunk_writer_write(writer->samples.chunks, dictionary, NULL, writer->samples.records);
+    append_end(writer->samples.records, segment->label.until_ns, segment_writer_unnamed(writer));
+    write_samples(writer, disk_error);
+    segment_end(segment);
+
+    if (!dictionary || segment->saved_bytes < OUTLINE_WORTH_BYTES)
+        return;
+    encode_outline(writer, dictionary);
+    append_end(writer->outline.records, segment->label.until_ns, 0);
+    encoder_pack(&writer->outline);
+    segment_add_outline(segment, writer->outline.frames);
+}
+
+static uint64_t measure_whole_frames(int fd, uint64_t start, size_t size)
+{
+    g_autofree uint8_t *tail = g_malloc(size);
+    ssize_t tail_bytes = pread(fd, tail, size, (off_t)start);
+    ssize_t whole_bytes = 0;
+    while (whole_bytes < tail_bytes) {
+        size_t frame = ZSTD_findFrameCompressedSize(tail + whole_bytes, tail_bytes - whole_bytes);
+        if (ZSTD_isError(frame))
+            break;
+        whole_bytes += (ssize_t)frame;
+    }
+    return whole_bytes;
+}
+
+void segment_writer_end_crashed(struct segment *segment, uint64_t whole_bytes)
+{
+    scoped_fd int fd =
+        openat(segment->directory_fd, segment->name, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    uint64_t tail_bytes = segment->bytes - whole_bytes;
+    if (fd >= 0 && tail_bytes <= CRASH_TAIL_MAX_BYTES) {
+        scoped(file_packer) packer = file_packer_new(ZSTD_LEVEL);
+        g_autoptr(GByteArray) records = g_byte_array_new();
+        g_autoptr(GByteArray) frame = g_byte_array_new();
+        /* A packer starts with the magic number, which the file has. */
+        file_packer_pack(packer, records, frame);
+        g_byte_array_set_size(frame, 0);
+        append_end(records, segment->label.until_ns, 0);
+        file_packer_pack(packer, records, frame);
+
+        whole_bytes += measure_whole_frames(fd, whole_bytes, tail_bytes);
+        if (ftruncate(fd, (off_t)whole_bytes) == 0) {
+            segment->bytes = segment->saved_bytes = whole_bytes;
+            segment_append(segment, frame, NULL);
+        }
+    }
+    segment_end(segment);
+}
