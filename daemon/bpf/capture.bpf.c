@@ -1,0 +1,161 @@
+/* Runs at each tick of each CPU's clock: weighs the tick, thins it, and sends a sample. */
+#include <linux/bpf.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "daemon/bpf/stack-copy.h"
+#include "daemon/bpf/task.h"
+
+/* How late a tick may be, beyond a re-arming, and still stand for all the time before it. */
+#define LATE_TICK_MAX_NS 10000000
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+/* Written by the daemon. */
+__u32 tick_period_ns;
+struct capture_rate base_rate;
+/* Read by the daemon. */
+__u64 samples_lost;
+
+/* Time that has passed at one rate and that no sample stands for yet. */
+struct carry {
+    __u64 time_ns;
+    __u64 threshold_ns;
+};
+
+struct cpu_state {
+    __u64 last_tick_ns;
+    __u64 was_idle;
+    struct carry carries[CAPTURE_RATE_SLOTS];
+    struct scratch scratch;
+};
+
+/* Indexed by CPU: a per-CPU map's values cannot be this large. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __type(key, __u32);
+    __type(value, struct cpu_state);
+} cpu_states SEC(".maps");
+
+/* The processes that have a rate of their own, by PID. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, CAPTURE_RATES_MAX);
+    __type(key, __u32);
+    __type(value, struct capture_rate);
+} rates SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+    __type(key, __u32);
+    __type(value, __u32);
+} sideband_rings SEC(".maps");
+
+/* The time since this CPU's previous tick, unless the CPU was asleep, stopped or suspended. */
+static __always_inline __u64 weigh_tick(struct cpu_state *cpu, __u64 now_ns, int is_idle)
+{
+    __u64 gap_ns = now_ns - cpu->last_tick_ns;
+    __u64 period_ns = tick_period_ns;
+    __u64 was_idle = cpu->was_idle;
+    cpu->last_tick_ns = now_ns;
+    cpu->was_idle = is_idle;
+    if (gap_ns <= 2 * period_ns)
+        return gap_ns;
+    if (was_idle)
+        return period_ns;
+    return gap_ns < 2 * period_ns + LATE_TICK_MAX_NS ? gap_ns : 2 * period_ns + LATE_TICK_MAX_NS;
+}
+
+/*
+ * While the clock runs faster than `rate`, ticks are skipped for a random while and their time is
+ * carried to the next sample, so that totals stay exact. Returns its weight, or 0 to skip.
+ */
+static __always_inline __u64 thin(struct cpu_state *cpu, const struct capture_rate *rate,
+                                  __u64 weight_ns)
+{
+    __u64 period_ns = rate->period_ns;
+    if (!period_ns)
+        return 0;
+    struct carry *carry = &cpu->carries[rate->slot % CAPTURE_RATE_SLOTS];
+    carry->time_ns += weight_ns;
+    if (period_ns > tick_period_ns) {
+        if (carry->time_ns + tick_period_ns / 2 < carry->threshold_ns)
+            return 0;
+        carry->threshold_ns = period_ns / 2 + bpf_get_prandom_u32() % period_ns;
+    }
+    weight_ns = carry->time_ns;
+    carry->time_ns = 0;
+    return weight_ns;
+}
+
+SEC("perf_event")
+int on_tick(struct tick_context *context)
+{
+    __u32 index = bpf_get_smp_processor_id();
+    struct cpu_state *cpu = bpf_map_lookup_elem(&cpu_states, &index);
+    if (!cpu)
+        return 0;
+
+    struct task_struct *task = bpf_get_current_task_btf();
+    int is_idle = task->pid == 0 && is_on_task_stack(context, task);
+    __u64 now_ns = bpf_ktime_get_boot_ns();
+    __u64 weight_ns = weigh_tick(cpu, now_ns, is_idle);
+    int level = is_idle ? -1 : own_level(task);
+    if (level < 0)
+        return 0;
+
+    __u32 pid = process_id(task, level);
+    const struct capture_rate *rate = bpf_map_lookup_elem(&rates, &pid);
+    weight_ns = thin(cpu, rate ? rate : &base_rate, weight_ns);
+    if (!weight_ns)
+        return 0;
+
+    struct capture_record *record = &cpu->scratch.record;
+    record->tick_ns = now_ns;
+    record->weight_ns = weight_ns;
+    record->flags = 0;
+    describe_task(task, level, &record->task);
+    if (!send_sample(context, task, &cpu->scratch))
+        __sync_fetch_and_add(&samples_lost, 1);
+    return 0;
+}
+
+static __always_inline void send_task(void *context, struct task_struct *task, int level)
+{
+    struct capture_task_record record = {.kind = CAPTURE_TASK};
+    describe_task(task, level, &record.task);
+    bpf_perf_event_output(context, &sideband_rings, BPF_F_CURRENT_CPU, &record, sizeof record);
+}
+
+/* A child has its parent's rate before it first runs, and never that of an earlier holder of its
+ * PID. */
+SEC("tp_btf/sched_process_fork")
+int on_fork(__u64 *arguments)
+{
+    struct task_struct *parent = (void *)arguments[0];
+    struct task_struct *child = (void *)arguments[1];
+    int level = child->pid == child->tgid ? own_level(child) : -1;
+    if (level < 0)
+        return 0;
+
+    __u32 parent_pid = own_level(parent) < 0 ? 0 : process_id(parent, level);
+    __u32 pid = process_id(child, level);
+    const struct capture_rate *rate = bpf_map_lookup_elem(&rates, &parent_pid);
+    if (rate && rate->inherited)
+        bpf_map_update_elem(&rates, &pid, rate, BPF_ANY);
+    else
+        bpf_map_delete_elem(&rates, &pid);
+    send_task(arguments, child, level);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(__u64 *arguments)
+{
+    struct task_struct *task = (void *)arguments[0];
+    int level = own_level(task);
+    if (level >= 0)
+        send_task(arguments, task, level);
+    return 0;
+}

@@ -1,0 +1,99 @@
+/* The kernel's fields that we read. libbpf finds their offsets in the running kernel's BTF. */
+#pragma once
+
+#include <linux/types.h>
+
+#define PF_EXITING 0x00000004
+#define PF_KTHREAD 0x00200000
+#define SUID_DUMP_USER 1
+#define MMF_DUMPABLE_MASK 3
+#define MAX_PID_NS_LEVEL 32
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct ns_common {
+    unsigned int inum;
+};
+
+struct pid_namespace {
+    struct ns_common ns;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[];
+};
+
+typedef struct {
+    __u32 val;
+} kuid_t;
+
+struct cred {
+    kuid_t uid;
+    kuid_t suid;
+    kuid_t euid;
+};
+
+struct kernfs_node {
+    __u64 id;
+};
+
+struct cgroup {
+    struct kernfs_node *kn;
+};
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
+};
+
+struct mm_struct {
+    unsigned long start_stack;
+    unsigned long flags;
+};
+
+/* From Linux 6.18 the same bits are a bitmap. */
+typedef struct {
+    unsigned long __mm_flags[1];
+} mm_flags_t;
+
+struct mm_struct___bitmap {
+    mm_flags_t flags;
+};
+
+/* Later still, the dumpable flag moved here. */
+enum task_dumpable { TASK_DUMPABLE_OWNER = 1 };
+
+struct task_exec_state {
+    enum task_dumpable dumpable;
+};
+
+struct thread_struct {
+    unsigned long fsbase;
+};
+
+struct task_struct {
+    void *stack;
+    unsigned int flags;
+    struct mm_struct *mm;
+    struct task_exec_state *exec_state;
+    unsigned int in_execve : 1;
+    int pid;
+    int tgid;
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    __u64 start_boottime;
+    const struct cred *real_cred;
+    char comm[16];
+    unsigned long sas_ss_sp;
+    unsigned long sas_ss_size;
+    __u64 self_exec_id;
+    struct css_set *cgroups;
+    struct thread_struct thread;
+};
+
+#pragma clang attribute pop

@@ -1,0 +1,122 @@
+/* Copies the live part of a user stack to a ring: from the stack pointer to the top, no more. */
+#pragma once
+
+#include "daemon/bpf/x86-64.h"
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+    __type(key, __u32);
+    __type(value, __u32);
+} sample_rings SEC(".maps");
+
+/* The loop's state is here too: the verifier does not follow values in a map, so it finishes. */
+struct scratch {
+    __u64 next_address;
+    __u64 top;
+    __u64 ring_is_full;
+    struct capture_record record;
+    __u8 stack[CAPTURE_PART_MAX_BYTES];
+};
+
+struct copy {
+    void *context;
+    struct scratch *scratch;
+};
+
+static __always_inline __u64 nearer_top(__u64 pointer, __u64 top, __u64 candidate)
+{
+    return candidate >= pointer && candidate < top ? candidate : top;
+}
+
+static __always_inline __u64 stack_top(struct task_struct *task, const __u64 *registers)
+{
+    __u64 pointer = registers[DWARF_SP];
+    __u64 too_far = pointer + CAPTURE_STACK_MAX_BYTES;
+    __u64 top = nearer_top(pointer, too_far, task->mm->start_stack);
+    top = nearer_top(pointer, top, thread_pointer(task));
+    if (top != too_far)
+        return top;
+
+    if (pointer - task->sas_ss_sp < task->sas_ss_size)
+        top = nearer_top(pointer, top, task->sas_ss_sp + task->sas_ss_size);
+    /* A goroutine begins with the bounds of its stack. */
+    __u64 bounds[2];
+    if (!bpf_probe_read_user(bounds, sizeof bounds, (void *)registers[DWARF_GOROUTINE]) &&
+        bounds[0] <= pointer && pointer - bounds[0] < CAPTURE_STACK_MAX_BYTES &&
+        bounds[0] % 1024 == 0 && bounds[1] % 1024 == 0)
+        top = nearer_top(pointer, top, bounds[1]);
+    return top != too_far ? top : pointer + CAPTURE_BLIND_BYTES;
+}
+
+static __always_inline void send_record(void *context, struct scratch *scratch, __u32 kind)
+{
+    __u64 bytes = scratch->record.stack_bytes;
+    if (bytes > CAPTURE_PART_MAX_BYTES)
+        return;
+    scratch->record.kind = kind;
+    if (bpf_perf_event_output(context, &sample_rings, BPF_F_CURRENT_CPU, &scratch->record,
+                              sizeof scratch->record + bytes))
+        scratch->ring_is_full = 1;
+    scratch->record.stack_bytes = 0;
+}
+
+/* A page that is not resident cannot be read from an interrupt, and holds no frame: skip it. */
+static long copy_page(__u32 index, struct copy *copy)
+{
+    struct scratch *scratch = copy->scratch;
+    struct capture_record *record = &scratch->record;
+    __u64 address = scratch->next_address;
+    if (address >= scratch->top || scratch->ring_is_full)
+        return 1;
+
+    if (record->stack_bytes > CAPTURE_PART_MAX_BYTES - CAPTURE_PAGE_BYTES ||
+        (record->stack_bytes && record->stack_address + record->stack_bytes != address))
+        send_record(copy->context, scratch, CAPTURE_PART);
+
+    __u64 used = *(volatile __u32 *)&record->stack_bytes;
+    __u64 size = CAPTURE_PAGE_BYTES - address % CAPTURE_PAGE_BYTES;
+    if (size > scratch->top - address)
+        size = scratch->top - address;
+    barrier_var(size);
+    if (used > CAPTURE_PART_MAX_BYTES - CAPTURE_PAGE_BYTES || size > CAPTURE_PAGE_BYTES)
+        return 1;
+
+    if (!used)
+        record->stack_address = address;
+    if (!bpf_probe_read_user(scratch->stack + used, size, (void *)address))
+        record->stack_bytes = used + size;
+    scratch->next_address = address + size;
+    return 0;
+}
+
+/* Inside exec the registers belong to one program and the memory to another. */
+static __always_inline int has_user_stack(struct task_struct *task)
+{
+    return task->mm && !(task->flags & (PF_KTHREAD | PF_EXITING)) &&
+           !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+}
+
+/* Sends the record that the caller has begun, with the running task's stack. False if it is lost. */
+static __always_inline int send_sample(void *context, struct task_struct *task,
+                                       struct scratch *scratch)
+{
+    struct capture_record *record = &scratch->record;
+    scratch->ring_is_full = 0;
+    record->stack_bytes = 0;
+
+    struct saved_registers user;
+    /* The kernel's io_uring workers belong to a process, but have never run its code. */
+    if (has_user_stack(task) &&
+        !bpf_probe_read_kernel(&user, sizeof user, (void *)bpf_task_pt_regs(task)) && user.ip) {
+        record->flags |= CAPTURE_HAS_USER_STACK;
+        store_registers(&user, record);
+        scratch->next_address = user.sp - RED_ZONE_BYTES;
+        scratch->top = stack_top(task, record->registers);
+        struct copy copy = {context, scratch};
+        if (!(record->flags & CAPTURE_IS_32_BIT))
+            bpf_loop(CAPTURE_STACK_MAX_BYTES / CAPTURE_PAGE_BYTES + 2, copy_page, &copy, 0);
+    }
+    if (!scratch->ring_is_full)
+        send_record(context, scratch, CAPTURE_SAMPLE);
+    return !scratch->ring_is_full;
+}

@@ -1,0 +1,51 @@
+/* All that the BPF programs know about the processor. */
+#pragma once
+
+#include "daemon/bpf/capture.h"
+#include "daemon/bpf/kernel-types.h"
+
+#define RED_ZONE_BYTES 128
+#define USER_32_BIT_SEGMENT 0x23
+#define DWARF_SP 7
+#define DWARF_GOROUTINE 14 /* where Go keeps the running goroutine */
+#define DWARF_IP 16
+
+/* struct pt_regs, whose layout is ABI. */
+struct saved_registers {
+    __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
+    __u64 ip, cs, flags, sp, ss;
+};
+
+struct tick_context {
+    struct saved_registers interrupted;
+};
+
+static __always_inline void store_registers(const struct saved_registers *from,
+                                            struct capture_record *record)
+{
+    __u64 *to = record->registers;
+    to[0] = from->ax, to[1] = from->dx, to[2] = from->cx, to[3] = from->bx;
+    to[4] = from->si, to[5] = from->di, to[6] = from->bp, to[DWARF_SP] = from->sp;
+    to[8] = from->r8, to[9] = from->r9, to[10] = from->r10, to[11] = from->r11;
+    to[12] = from->r12, to[13] = from->r13, to[14] = from->r14, to[15] = from->r15;
+    to[DWARF_IP] = from->ip;
+    if ((__u16)from->cs == USER_32_BIT_SEGMENT)
+        record->flags |= CAPTURE_IS_32_BIT;
+}
+
+/* glibc and musl put a thread's control block, which this points to, just above its stack. */
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+    return task->thread.fsbase;
+}
+
+/* Softirqs run on a stack of their own, which tells them from the idle loop that they interrupt. */
+static __always_inline int is_on_task_stack(const struct tick_context *context,
+                                            struct task_struct *task)
+{
+    __u64 bounds[2];
+    bpf_core_read(&bounds[0], sizeof bounds[0], &task->stack);
+    bounds[1] = bpf_task_pt_regs(task);
+    __u64 pointer = context->interrupted.sp;
+    return pointer >= bounds[0] && pointer <= bounds[1];
+}

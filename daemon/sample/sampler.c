@@ -1,0 +1,293 @@
+#include "daemon/sample/sampler.h"
+
+#include <bpf/libbpf.h>
+#include <sys/epoll.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "daemon/log.h"
+#include "daemon/sample/kernel-support.h"
+#include "daemon/sample/ring-merge.h"
+#include "proto/chunk.pb-c.h"
+
+/* A ring holds the deepest stack several times over. perf's own records are 64 KB each. */
+#define RING_BYTES (4u << 20)
+#define RING_BYTES_ON_MANY_CPUS (2u << 20)
+#define RING_BYTES_WITHOUT_BPF (8u << 20)
+#define RING_MIN_BYTES (256u << 10)
+#define MANY_CPUS 16
+/* A sideband ring with less room than its largest record may have refused one. */
+#define SIDEBAND_RECORD_MAX_BYTES (PATH_MAX + 256)
+/* After sideband has woken us, more of it waits this long, so that a burst costs one wake-up. */
+#define SIDEBAND_QUIET_US 10000
+
+struct sampler {
+    struct capture_program *program; /* NULL without BPF */
+    char *why_no_bpf;
+    struct cpu_events **cpus; /* NULL where a CPU is offline */
+    int possible_cpus;
+    size_t ring_bytes;
+    GPtrArray *rings; /* struct event_ring, of all CPUs */
+
+    uint32_t base_hz;
+    uint32_t clock_hz;
+    bool running_fast;
+
+    /* One epoll set for each kind of ring, so that all of a kind are muted in one step. */
+    int sample_poll;
+    int sideband_poll;
+    sd_event_source *sample_source;
+    sd_event_source *sideband_source;
+    sd_event_source *quiet_timer;
+
+    observation_handler *handler;
+    void *context;
+};
+
+static void report(struct sampler *sampler, struct observation observation)
+{
+    sampler->handler(sampler->context, &observation);
+}
+
+static bool open_cpu(struct sampler *sampler, int cpu, GError **error)
+{
+    struct cpu_events *events = cpu_events_open(cpu, sampler->program, sampler->ring_bytes, error);
+    if (!events)
+        return false;
+    struct epoll_event readable = {.events = EPOLLIN};
+    epoll_ctl(sampler->sample_poll, EPOLL_CTL_ADD, events->samples.fd, &readable);
+    epoll_ctl(sampler->sideband_poll, EPOLL_CTL_ADD, events->sideband.fd, &readable);
+    g_ptr_array_add(sampler->rings, &events->samples);
+    g_ptr_array_add(sampler->rings, &events->sideband);
+    sampler->cpus[cpu] = events;
+    return true;
+}
+
+static void close_cpu(struct sampler *sampler, int cpu)
+{
+    struct cpu_events *events = g_steal_pointer(&sampler->cpus[cpu]);
+    if (!events)
+        return;
+    /* BPF's maps keep the events open, so closing alone would leave them in the sets. */
+    epoll_ctl(sampler->sample_poll, EPOLL_CTL_DEL, events->samples.fd, NULL);
+    epoll_ctl(sampler->sideband_poll, EPOLL_CTL_DEL, events->sideband.fd, NULL);
+    g_ptr_array_remove_fast(sampler->rings, &events->samples);
+    g_ptr_array_remove_fast(sampler->rings, &events->sideband);
+    cpu_events_free(events);
+}
+
+static bool open_online_cpus(struct sampler *sampler, GError **error)
+{
+    for (int cpu = 0; cpu < sampler->possible_cpus; cpu++) {
+        g_autoptr(GError) failure = NULL;
+        if (!sampler->cpus[cpu] && !open_cpu(sampler, cpu, &failure) && failure->code != ENODEV) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Rings count as locked memory, of which we may be allowed little. */
+static bool open_largest_rings(struct sampler *sampler, GError **error)
+{
+    for (;; sampler->ring_bytes /= 2) {
+        g_autoptr(GError) failure = NULL;
+        if (open_online_cpus(sampler, &failure))
+            return true;
+        for (int cpu = 0; cpu < sampler->possible_cpus; cpu++)
+            close_cpu(sampler, cpu);
+        bool lacks_memory = failure->code == EPERM || failure->code == ENOMEM;
+        if (lacks_memory && sampler->ring_bytes > RING_MIN_BYTES)
+            continue;
+        const char *cure = lacks_memory              ? "raise RLIMIT_MEMLOCK or grant CAP_IPC_LOCK"
+                           : failure->code == EMFILE ? "raise RLIMIT_NOFILE"
+                                                     : "profd needs CAP_SYS_ADMIN and perf events";
+        return error_set(error, ERROR_FAILED, "%s; %s", failure->message, cure);
+    }
+}
+
+static bool choose_capture(struct sampler *sampler, bool no_bpf, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (!no_bpf && (sampler->program = capture_program_load(&failure))) {
+        bool many = sysconf(_SC_NPROCESSORS_ONLN) > MANY_CPUS;
+        sampler->ring_bytes = many ? RING_BYTES_ON_MANY_CPUS : RING_BYTES;
+        return true;
+    }
+    sampler->why_no_bpf = g_strdup(no_bpf ? "BPF is turned off" : failure->message);
+    sampler->ring_bytes = RING_BYTES_WITHOUT_BPF;
+    if (kernel_nested_namespace())
+        return error_set(error, ERROR_FAILED,
+                         "%s; inside a PID namespace profd needs BPF, or it would copy outsiders' "
+                         "stacks",
+                         sampler->why_no_bpf);
+    return true;
+}
+
+/*
+ * The period is a few percent off, by turns long and short, so that the ticks sweep across a load
+ * that is periodic at the sampling rate. Weights are measured, so no figure changes.
+ */
+static void arm_clocks(struct sampler *sampler)
+{
+    if (sampler->program)
+        capture_program_set_clock(sampler->program, sampler->clock_hz, sampler->base_hz);
+    sampler->running_fast = !sampler->running_fast;
+    double drift = g_random_double_range(0.01, 0.04) * (sampler->running_fast ? -1 : 1);
+    int64_t period_ns = sampler->clock_hz ? (int64_t)((1 + drift) * 1e9 / sampler->clock_hz) : 0;
+    for (int cpu = 0; cpu < sampler->possible_cpus; cpu++)
+        if (sampler->cpus[cpu])
+            cpu_events_set_period(sampler->cpus[cpu], period_ns);
+}
+
+/* Polling a ring clears its readiness, so the sets need no reading. */
+static int on_samples(sd_event_source *, int, uint32_t, void *sampler)
+{
+    sampler_drain(sampler);
+    return 0;
+}
+
+static int on_sideband(sd_event_source *source, int, uint32_t, void *context)
+{
+    struct sampler *sampler = context;
+    sampler_drain(sampler);
+    sd_event_source_set_enabled(source, SD_EVENT_OFF);
+    sd_event_source_set_time_relative(sampler->quiet_timer, SIDEBAND_QUIET_US);
+    return sd_event_source_set_enabled(sampler->quiet_timer, SD_EVENT_ONESHOT);
+}
+
+static int on_quiet_over(sd_event_source *, uint64_t, void *context)
+{
+    struct sampler *sampler = context;
+    return sd_event_source_set_enabled(sampler->sideband_source, SD_EVENT_ON);
+}
+
+struct sampler *sampler_new(sd_event *loop, uint32_t base_hz, bool no_bpf, GError **error)
+{
+    scoped(sampler) sampler = g_new0(struct sampler, 1);
+    sampler->base_hz = sampler->clock_hz = base_hz;
+    sampler->possible_cpus = MAX(libbpf_num_possible_cpus(), 1);
+    sampler->cpus = g_new0(struct cpu_events *, sampler->possible_cpus);
+    sampler->rings = g_ptr_array_new();
+    sampler->sample_poll = epoll_create1(EPOLL_CLOEXEC);
+    sampler->sideband_poll = epoll_create1(EPOLL_CLOEXEC);
+    if (sd_event_add_io(loop, &sampler->sample_source, sampler->sample_poll, EPOLLIN, on_samples,
+                        sampler) < 0 ||
+        sd_event_add_io(loop, &sampler->sideband_source, sampler->sideband_poll, EPOLLIN,
+                        on_sideband, sampler) < 0 ||
+        sd_event_add_time(loop, &sampler->quiet_timer, CLOCK_MONOTONIC, UINT64_MAX, 1000,
+                          on_quiet_over, sampler) < 0)
+        return error_from_errno(error, "cannot watch the rings");
+    sd_event_source_set_priority(sampler->sample_source, SD_EVENT_PRIORITY_IMPORTANT);
+    sd_event_source_set_priority(sampler->sideband_source, SD_EVENT_PRIORITY_IMPORTANT);
+
+    if (!choose_capture(sampler, no_bpf, error) || !open_largest_rings(sampler, error))
+        return NULL;
+    return g_steal_pointer(&sampler);
+}
+
+void sampler_free(struct sampler *sampler)
+{
+    sd_event_source_disable_unref(sampler->sample_source);
+    sd_event_source_disable_unref(sampler->sideband_source);
+    sd_event_source_disable_unref(sampler->quiet_timer);
+    for (int cpu = 0; cpu < sampler->possible_cpus; cpu++)
+        close_cpu(sampler, cpu);
+    g_clear_pointer(&sampler->program, capture_program_free);
+    fd_close(&sampler->sample_poll);
+    fd_close(&sampler->sideband_poll);
+    g_ptr_array_unref(sampler->rings);
+    g_free(sampler->cpus);
+    g_free(sampler->why_no_bpf);
+    g_free(sampler);
+}
+
+void sampler_start(struct sampler *sampler, observation_handler *handler, void *context)
+{
+    sampler->handler = handler;
+    sampler->context = context;
+    arm_clocks(sampler);
+}
+
+int64_t sampler_drain(struct sampler *sampler)
+{
+    int64_t now_ns = clock_boot_ns();
+    bool was_blind = false;
+    for (int cpu = 0; cpu < sampler->possible_cpus; cpu++) {
+        struct cpu_events *events = sampler->cpus[cpu];
+        if (events) {
+            ring_refresh(events->samples.ring);
+            was_blind |= ring_refresh(events->sideband.ring) < SIDEBAND_RECORD_MAX_BYTES;
+        }
+    }
+    ring_merge((struct event_ring **)sampler->rings->pdata, sampler->rings->len, now_ns,
+               sampler->handler, sampler->context);
+
+    uint64_t lost = sampler->program ? capture_program_take_lost(sampler->program) : 0;
+    if (lost)
+        report(sampler, (struct observation){
+                            .kind = OBSERVED_LOSS,
+                            .time_ns = now_ns,
+                            .loss = {PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL, lost},
+                        });
+    /* The kernel reports lost sideband only with the next record, which may be long in coming. */
+    if (was_blind)
+        report(sampler, (struct observation){.kind = OBSERVED_BLIND_SPELL, .time_ns = now_ns});
+    return now_ns;
+}
+
+static void follow_hotplug(struct sampler *sampler)
+{
+    for (int cpu = 0; cpu < sampler->possible_cpus && sampler->clock_hz; cpu++) {
+        if (sampler->cpus[cpu] && !cpu_events_is_running(sampler->cpus[cpu])) {
+            sampler_drain(sampler);
+            close_cpu(sampler, cpu);
+        }
+    }
+
+    uint32_t before = sampler_state(sampler).cpu_count;
+    if (before == sysconf(_SC_NPROCESSORS_ONLN))
+        return;
+    g_autoptr(GError) error = NULL;
+    if (!open_online_cpus(sampler, &error))
+        log_line(LOG_WARNING, "%s", error->message);
+    if (sampler_state(sampler).cpu_count > before)
+        report(sampler, (struct observation){.kind = OBSERVED_BLIND_SPELL,
+                                             .time_ns = sampler_drain(sampler)});
+}
+
+void sampler_maintain(struct sampler *sampler)
+{
+    follow_hotplug(sampler);
+    arm_clocks(sampler);
+}
+
+void sampler_set_rates(struct sampler *sampler, const struct process_rate *rates, size_t count)
+{
+    if (sampler->program)
+        capture_program_set_rates(sampler->program, rates, count);
+    uint32_t highest_hz = sampler->base_hz;
+    for (size_t i = 0; i < count; i++)
+        highest_hz = MAX(highest_hz, rates[i].frequency_hz);
+    if (highest_hz != sampler->clock_hz) {
+        sampler->clock_hz = highest_hz;
+        arm_clocks(sampler);
+    }
+}
+
+void sampler_drop_rate(struct sampler *sampler, uint32_t pid)
+{
+    if (sampler->program)
+        capture_program_drop_rate(sampler->program, pid);
+}
+
+struct sampler_state sampler_state(const struct sampler *sampler)
+{
+    return (struct sampler_state){
+        .why_no_bpf = sampler->why_no_bpf,
+        .cpu_count = sampler->rings->len / 2,
+        .base_hz = sampler->base_hz,
+        .clock_hz = sampler->clock_hz,
+    };
+}

@@ -1,0 +1,37 @@
+/* Samples every online CPU, and hands over what the kernel reports, in time order. */
+#pragma once
+
+#include <systemd/sd-event.h>
+
+#include "daemon/sample/capture-program.h"
+#include "daemon/sample/observation.h"
+
+#define FREQUENCY_MAX_HZ 10000
+
+struct sampler_state {
+    const char *why_no_bpf; /* NULL on the BPF path */
+    uint32_t cpu_count;
+    uint32_t base_hz;
+    uint32_t clock_hz; /* the highest rate that is asked for */
+};
+
+/* Sideband is gathered from now on. With a `base_hz` of 0, only processes that have a rate of
+ * their own are sampled. */
+struct sampler *sampler_new(sd_event *loop, uint32_t base_hz, bool no_bpf, GError **error);
+void sampler_free(struct sampler *sampler);
+DEFINE_SCOPED(sampler, sampler_free)
+
+/* Starts the clocks. From now on the loop drains the rings whenever they need it. */
+void sampler_start(struct sampler *sampler, observation_handler *handler, void *context);
+
+/* Hands over everything up to now, and returns that moment. */
+int64_t sampler_drain(struct sampler *sampler);
+
+/* Call once a second: follows CPUs that come and go, and shifts the phase of the ticks. */
+void sampler_maintain(struct sampler *sampler);
+
+/* Replaces the rates of their own that processes have. Without BPF, all share the highest. */
+void sampler_set_rates(struct sampler *sampler, const struct process_rate *rates, size_t count);
+void sampler_drop_rate(struct sampler *sampler, uint32_t pid);
+
+struct sampler_state sampler_state(const struct sampler *sampler);
