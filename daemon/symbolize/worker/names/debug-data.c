@@ -173,10 +173,10 @@ struct debug_data *debug_data_open(const struct elf_file *file, debug_file_finde
     if (!data->separate || !has_section(data->separate, ".symtab"))
         open_mini(data, file);
 
-    const struct elf_file *holder = data->separate ? data->separate : file;
-    if (!has_dwarf(holder))
+    data->holder = data->separate ? data->separate : file;
+    if (!has_dwarf(data->holder))
         return data;
-    data->dwarf = open_dwarf(holder);
+    data->dwarf = open_dwarf(data->holder);
     if (data->dwarf)
         attach_shared(data, search);
     else

@@ -10,13 +10,14 @@
 /* Any of the pointers may be NULL. */
 struct debug_data {
     Dwarf *dwarf;
-    enum debug_info missing;   /* what to say of code that `dwarf` does not describe */
-    struct elf_file *separate; /* found by build-id or .gnu_debuglink */
-    Elf *mini;                 /* MiniDebugInfo: symbols only */
+    enum debug_info missing;       /* what to say of code that `dwarf` does not describe */
+    struct elf_file *separate;     /* found by build-id or .gnu_debuglink */
+    struct elf_file *shared;       /* what dwz moved out of several files */
+    const struct elf_file *holder; /* of `dwarf`: the file itself, or `separate` */
+    Elf *mini;                     /* MiniDebugInfo: symbols only */
 
     /* Private. */
     GByteArray *mini_image;
-    struct elf_file *shared; /* what dwz moved out of several files */
     Dwarf *shared_dwarf;
 };
 

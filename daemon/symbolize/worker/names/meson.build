@@ -7,10 +7,17 @@ names_dependencies = [
 names_dep = declare_dependency(
   link_with: static_library('names',
     'debug-data.c',
+    'dwarf-frames.c',
+    'dwarf-name.c',
+    'dwarf-unit.c',
+    'go-table.c',
+    'line-header.c',
+    'line-table.c',
     'name-reader.c',
     'plt-table.c',
     'range-index.c',
     'symbol-name.c',
     'symbol-table.c',
+    'unit-table.c',
     dependencies: names_dependencies),
   dependencies: names_dependencies)

@@ -1,9 +1,14 @@
 #include "daemon/symbolize/worker/names/name-reader.h"
 
-#include "daemon/symbolize/worker/names/debug-data.h"
+#include <string.h>
+
+#include "daemon/symbolize/worker/names/dwarf-frames.h"
+#include "daemon/symbolize/worker/names/go-table.h"
 #include "daemon/symbolize/worker/names/plt-table.h"
 #include "daemon/symbolize/worker/names/symbol-name.h"
 #include "daemon/symbolize/worker/names/symbol-table.h"
+
+#define STUB_SUFFIX "@plt"
 
 struct name_reader {
     struct elf_file *file;
@@ -14,9 +19,10 @@ struct name_reader {
     struct debug_data *debug;
     struct symbol_table *symbols;
     struct plt_table *stubs;
+    struct unit_table *units; /* NULL without DWARF */
+    struct go_table *go;      /* NULL without Go code */
 
-    char *name; /* of frames[0] */
-    struct read_frame frames[1];
+    struct frame_list list;
 };
 
 struct name_reader *name_reader_new(struct elf_file *file, debug_file_finder *find, void *context)
@@ -25,39 +31,91 @@ struct name_reader *name_reader_new(struct elf_file *file, debug_file_finder *fi
     reader->file = file;
     reader->find = find;
     reader->context = context;
+    reader->list.names = g_ptr_array_new_with_free_func(g_free);
     return reader;
 }
 
 void name_reader_free(struct name_reader *reader)
 {
+    g_clear_pointer(&reader->go, go_table_free);
+    g_clear_pointer(&reader->units, unit_table_free);
     g_clear_pointer(&reader->stubs, plt_table_free);
     g_clear_pointer(&reader->symbols, symbol_table_free);
     g_clear_pointer(&reader->debug, debug_data_free);
-    g_free(reader->name);
+    g_ptr_array_unref(reader->list.names);
     g_free(reader);
+}
+
+static void open_tables(struct name_reader *reader)
+{
+    struct debug_data *debug = debug_data_open(reader->file, reader->find, reader->context);
+    Elf *files[] = {reader->file->elf, debug->separate ? debug->separate->elf : NULL, debug->mini};
+    reader->debug = debug;
+    reader->symbols = symbol_table_new(files, G_N_ELEMENTS(files));
+    reader->stubs = plt_table_new(reader->file, reader->symbols);
+    reader->units = debug->dwarf ? unit_table_new(debug) : NULL;
+    reader->go = go_table_open(reader->file);
+}
+
+static void set_function(struct frame_list *list, struct symbol symbol, const char *suffix)
+{
+    list->frames[0].address = symbol.address;
+    list->frames[0].size = symbol.size;
+    if (!symbol.name)
+        return;
+    g_autofree char *readable = symbol_name_readable(symbol.name);
+    char *name =
+        g_strdup_printf("%.*s%s", (int)(STRING_MAX_BYTES - strlen(suffix)), readable, suffix);
+    g_ptr_array_add(list->names, name);
+    list->frames[0].name = name;
+}
+
+static void identify_function(struct name_reader *reader, uint64_t address)
+{
+    struct frame_list *list = &reader->list;
+    struct symbol symbol;
+    uint64_t start, end;
+    if (reader->go && go_table_find(reader->go, address, &list->frames[0]))
+        return;
+    if (symbol_table_find(reader->symbols, address, &symbol)) {
+        set_function(list, symbol, "");
+        return;
+    }
+    if (reader->units && dwarf_frames_identify(reader->units, address, list))
+        return;
+    if (elf_file_function_bounds(reader->file, address, &start, &end)) {
+        /* Hand-written code often has symbols without a size, which these bounds supply. */
+        const char *name = symbol_table_name_at(reader->symbols, start);
+        set_function(list, (struct symbol){name, start, MIN(end - start, UINT32_MAX)}, "");
+    }
+}
+
+static void read_address(struct name_reader *reader, uint64_t address)
+{
+    struct symbol stub;
+    if (plt_table_find(reader->stubs, address, &stub)) {
+        set_function(&reader->list, stub, STUB_SUFFIX);
+        return;
+    }
+    identify_function(reader, address);
+    if (reader->units)
+        dwarf_frames_add(reader->units, address, &reader->list);
 }
 
 const struct read_frame *name_reader_read(struct name_reader *reader, uint64_t offset,
                                           size_t *count)
 {
-    if (!reader->debug) {
-        struct debug_data *debug = debug_data_open(reader->file, reader->find, reader->context);
-        Elf *files[] = {reader->file->elf, debug->separate ? debug->separate->elf : NULL,
-                        debug->mini};
-        reader->debug = debug;
-        reader->symbols = symbol_table_new(files, G_N_ELEMENTS(files));
-        reader->stubs = plt_table_new(reader->file, reader->symbols);
-    }
-    g_clear_pointer(&reader->name, g_free);
-    struct symbol symbol = {0};
-    uint64_t address, start, end;
-    if (elf_file_address(reader->file, offset, &address) &&
-        !symbol_table_find(reader->symbols, address, &symbol) &&
-        elf_file_function_bounds(reader->file, address, &start, &end))
-        symbol = (struct symbol){NULL, start, end - start};
-    reader->name = symbol.name ? symbol_name_readable(symbol.name) : NULL;
-    reader->frames[0] =
-        (struct read_frame){.name = reader->name, .address = symbol.address, .size = symbol.size};
-    *count = 1;
-    return reader->frames;
+    if (!reader->debug)
+        open_tables(reader);
+
+    struct frame_list *list = &reader->list;
+    g_ptr_array_set_size(list->names, 0);
+    list->frames[0] = (struct read_frame){.debug_info = reader->debug->missing};
+    list->count = 1;
+
+    uint64_t address;
+    if (elf_file_address(reader->file, offset, &address))
+        read_address(reader, address);
+    *count = list->count;
+    return list->frames;
 }
