@@ -16,9 +16,15 @@ enum {
     REGISTER_FP,
     REGISTER_SP,
     REGISTER_R8,
+    REGISTER_R12 = 12,
     REGISTER_IP = 16,
     REGISTER_COUNT,
+    REGISTER_CFA = REGISTER_COUNT, /* in rules only: the canonical frame address */
 };
+
+#define REGISTER_BIT(number) (UINT32_C(1) << (number))
+#define REGISTERS_CALLEE_SAVED \
+    (REGISTER_BIT(REGISTER_BX) | REGISTER_BIT(REGISTER_FP) | UINT32_C(0xf) << REGISTER_R12)
 
 /* Stack bytes that were copied in one piece. */
 struct stack_run {

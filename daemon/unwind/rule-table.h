@@ -8,6 +8,9 @@
 #include "common/scoped.h"
 #include "proto/rules.pb-c.h"
 
+/* A range takes 16 bytes, and the largest programs have a few million in all. */
+#define RULE_TABLE_MAX_BYTES (64u << 20)
+
 struct unwind_rule;
 
 /* For code that has no rules at all, such as generated code: only its frame pointer can help. */
@@ -19,7 +22,8 @@ struct rule_table *rule_table_new(void);
 void rule_table_free(struct rule_table *table);
 DEFINE_SCOPED(rule_table, rule_table_free)
 
-/* Takes a worker's reply, which is foreign input. False when it is malformed. */
+/* Takes a worker's reply, which is foreign input. False when it is malformed or would pass the
+ * limit; then no offset has gained a rule. */
 bool rule_table_add(struct rule_table *table, const Profd__Rules *rules);
 
 /* NULL when no reply has covered `offset`. A rule lives as long as its table. */

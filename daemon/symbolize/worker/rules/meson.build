@@ -1,1 +1,14 @@
-rules_dep = declare_dependency(dependencies: elf_dep)
+rules_dependencies = [elf_dep, dependency('zlib')]
+
+rules_dep = declare_dependency(
+  link_with: static_library('rules',
+    'cfi-row.c',
+    'debug-frame.c',
+    'go-table.c',
+    'rule-reader.c',
+    'rule-reply.c',
+    'x86-bare-code.c',
+    'x86-instruction.c',
+    'x86-walk.c',
+    dependencies: rules_dependencies),
+  dependencies: rules_dependencies)

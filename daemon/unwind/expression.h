@@ -1,0 +1,10 @@
+/* Runs the DWARF expressions of PLTs, signal frames, realigned stacks and hand-written assembly. */
+#pragma once
+
+#include "daemon/unwind/frame-state.h"
+#include "daemon/unwind/rule.h"
+
+/* Any operations are safe to run. False when they are invalid, run too long, or need a register or
+ * stack bytes that are not known. */
+bool expression_evaluate(const struct operation *operations, size_t count,
+                         struct frame_state *state, uint64_t *result);

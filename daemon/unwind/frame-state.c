@@ -1,0 +1,33 @@
+#include "daemon/unwind/frame-state.h"
+
+static bool select_run(struct frame_state *state, uint64_t address)
+{
+    size_t low = 0;
+    size_t high = state->user->run_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        const struct stack_run *run = &state->user->runs[middle];
+        if (address < run->address) {
+            high = middle;
+        } else if (address - run->address >= run->size) {
+            low = middle + 1;
+        } else {
+            state->run = *run;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Byte by byte, since a value may lie across two runs that touch. */
+bool frame_state_read_bytes(struct frame_state *state, uint64_t address, size_t size,
+                            uint64_t *value)
+{
+    *value = 0;
+    for (size_t i = 0; i < size; i++, address++) {
+        if (address - state->run.address >= state->run.size && !select_run(state, address))
+            return false;
+        *value |= (uint64_t)state->run.bytes[address - state->run.address] << (8 * i);
+    }
+    return true;
+}

@@ -1,0 +1,34 @@
+/* What a rule can see while it runs: one frame's registers, and the stack bytes that were copied.
+ */
+#pragma once
+
+#include <string.h>
+
+#include "daemon/unwind/registers.h"
+
+struct frame_state {
+    uint64_t values[REGISTER_CFA + 1];
+    uint32_t known; /* a REGISTER_BIT() for each value that is */
+    const struct user_state *user;
+    struct stack_run run; /* the one last read: the next read is nearly always in it too */
+};
+
+static inline bool frame_state_register(const struct frame_state *state, unsigned number,
+                                        uint64_t *value)
+{
+    *value = state->values[number];
+    return state->known & REGISTER_BIT(number);
+}
+
+/* Reads from 1 to 8 bytes. False unless all of them were copied. */
+bool frame_state_read_bytes(struct frame_state *state, uint64_t address, size_t size,
+                            uint64_t *value);
+
+static inline bool frame_state_read(struct frame_state *state, uint64_t address, uint64_t *value)
+{
+    uint64_t position = address - state->run.address;
+    if (position >= state->run.size || state->run.size - position < sizeof *value)
+        return frame_state_read_bytes(state, address, sizeof *value, value);
+    memcpy(value, state->run.bytes + position, sizeof *value);
+    return true;
+}

@@ -1,0 +1,114 @@
+#include "daemon/unwind/unwind.h"
+
+#include "daemon/unwind/expression.h"
+
+#define WORD_BYTES sizeof(uint64_t)
+/* Only an interrupted frame or a signal frame may lead to another stack. Without a limit, two
+ * forged ones could lead to each other. */
+#define STACK_SWITCHES_MAX 8
+
+static inline bool recover(const struct unwind_rule *rule, const struct recovery *recovery,
+                           struct frame_state *state, uint64_t *value)
+{
+    if (recovery->method == PROFD__RECOVERY__METHOD__LOST)
+        return false;
+    if (recovery->operation_count) {
+        if (!expression_evaluate(rule_operations(rule) + recovery->first_operation,
+                                 recovery->operation_count, state, value))
+            return false;
+    } else {
+        if (!frame_state_register(state, recovery->source, value))
+            return false;
+        *value += recovery->offset;
+    }
+    return recovery->method == PROFD__RECOVERY__METHOD__COMPUTED ||
+           frame_state_read(state, *value, value);
+}
+
+/* Turns `state` into the caller's. A register that cannot be had stops nothing until it is used. */
+static bool step_by_rule(const struct unwind_rule *rule, struct frame_state *state)
+{
+    uint64_t values[RULE_MAX_RECOVERIES];
+    if (!recover(rule, &rule->recoveries[0], state, &values[0]))
+        return false;
+    state->values[REGISTER_CFA] = values[0];
+    state->known |= REGISTER_BIT(REGISTER_CFA);
+
+    uint32_t known = (state->known & REGISTERS_CALLEE_SAVED) | REGISTER_BIT(REGISTER_SP);
+    size_t count = rule->recovery_count;
+    for (size_t i = 1; i < count; i++) {
+        uint32_t bit = REGISTER_BIT(rule->recoveries[i].target);
+        values[i] = 0;
+        known = recover(rule, &rule->recoveries[i], state, &values[i]) ? known | bit : known & ~bit;
+    }
+
+    state->values[REGISTER_SP] = values[0];
+    for (size_t i = 1; i < count; i++)
+        state->values[rule->recoveries[i].target] = values[i];
+    state->known = known;
+    return known & REGISTER_BIT(REGISTER_IP) && known & REGISTER_BIT(REGISTER_SP);
+}
+
+/* Nothing says where the frame keeps the other callee-saved registers, so they are lost. */
+static bool step_by_frame_pointer(struct frame_state *state)
+{
+    uint64_t frame;
+    if (!frame_state_register(state, REGISTER_FP, &frame) || frame % WORD_BYTES != 0 ||
+        frame < state->values[REGISTER_SP])
+        return false;
+    state->values[REGISTER_SP] = frame + 2 * WORD_BYTES;
+    state->known =
+        REGISTER_BIT(REGISTER_FP) | REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_IP);
+    return frame_state_read(state, frame, &state->values[REGISTER_FP]) &&
+           frame_state_read(state, frame + WORD_BYTES, &state->values[REGISTER_IP]);
+}
+
+static bool is_root(const struct unwind_rule *rule, const struct frame_state *state)
+{
+    uint64_t result;
+    if (rule->kind == PROFD__RULE__KIND__CLONE)
+        return frame_state_register(state, REGISTER_AX, &result) && result == 0;
+    return rule->kind == PROFD__RULE__KIND__ROOT;
+}
+
+static bool step(const struct unwind_rule *rule, struct frame_state *state)
+{
+    if (rule->kind == PROFD__RULE__KIND__FRAME_POINTER)
+        return step_by_frame_pointer(state);
+    return rule->recovery_count > 0 && step_by_rule(rule, state);
+}
+
+enum unwind_result unwind(const struct user_state *state, code_finder *find, void *context,
+                          struct unwound_frames *frames)
+{
+    struct frame_state frame = {.known = REGISTER_BIT(REGISTER_COUNT) - 1, .user = state};
+    memcpy(frame.values, state->registers, sizeof state->registers);
+    bool is_exact = true;
+    unsigned switches = 0;
+
+    for (frames->count = 0; frames->count < UNWIND_MAX_FRAMES;) {
+        struct code code = find(context, frame.values[REGISTER_IP] - !is_exact);
+        if (!code.site)
+            break;
+        frames->sites[frames->count++] = code.site;
+        if (state->is_32_bit)
+            break;
+        if (!code.rule)
+            return UNWIND_WAITING;
+
+        const struct unwind_rule *rule =
+            !is_exact && code.rule->after_call ? code.rule->after_call : code.rule;
+        if (is_root(rule, &frame))
+            return UNWIND_WHOLE;
+
+        uint64_t callee_sp = frame.values[REGISTER_SP];
+        if (!step(rule, &frame))
+            break;
+        bool is_signal = rule->kind == PROFD__RULE__KIND__SIGNAL;
+        if (frame.values[REGISTER_SP] <= callee_sp &&
+            (!(is_exact || is_signal) || ++switches > STACK_SWITCHES_MAX))
+            break;
+        is_exact = is_signal;
+    }
+    return UNWIND_INCOMPLETE;
+}
