@@ -368,7 +368,7 @@ static void write_source(struct chunk_writer *writer, const struct source_text *
     size_t size;
     const char *text = g_bytes_get_data(source->text, &size);
     uint32_t line = source->first_line;
-    while (size > SOURCE_PIECE_MAX_BYTES) {
+    while (text && size > SOURCE_PIECE_MAX_BYTES) {
         const char *newline = memrchr(text, '\n', SOURCE_PIECE_MAX_BYTES);
         if (!newline)
             newline = memchr(text, '\n', size);

@@ -258,7 +258,7 @@ static const Profd__Record *read_header(struct file_reader *reader, GError **err
 
 const Profd__Record *file_reader_next(struct file_reader *reader, GError **error)
 {
-    if (g_error_matches(reader->failure, PROFD_ERROR, ERROR_CUT_SHORT))
+    if (!reader->has_magic || g_error_matches(reader->failure, PROFD_ERROR, ERROR_CUT_SHORT))
         g_clear_error(&reader->failure);
 
     const Profd__Record *record = NULL;

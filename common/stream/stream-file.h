@@ -21,5 +21,6 @@ DEFINE_SCOPED(file_reader, file_reader_free)
  * The first is a Header of a version that we read. NULL with no error: the file ends between
  * frames, and the caller knows whether it has seen an End. Fails with ERROR_FAILED (not a
  * profile), ERROR_TOO_NEW, ERROR_CUT_SHORT, ERROR_DAMAGED or errno; messages do not name the file.
+ * When a file grows, a later call goes on from where it ended, between frames or inside one.
  */
 const Profd__Record *file_reader_next(struct file_reader *reader, GError **error);
