@@ -37,6 +37,13 @@ def proc_fields(pid: int, file: str = "status") -> dict[str, str]:
     return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
 
 
+def is_running(pid: int) -> bool:
+    try:
+        return not proc_fields(pid)["State"].startswith("Z")
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
 class Process(subprocess.Popen):
     """Output goes to files, so that it never blocks the child and can be read at any time."""
 
@@ -70,6 +77,11 @@ class Process(subprocess.Popen):
         self.wait()
         assert status in (None, self.returncode), self.describe()
         return self
+
+    def only_error(self) -> str:
+        """The one line that a refusal consists of."""
+        assert not self.output and len(self.errors.splitlines()) == 1, self.describe()
+        return self.errors
 
     def has_sanitizer_report(self) -> bool:
         return self.returncode == SANITIZER_STATUS or bool(SANITIZER_REPORT.search(self.errors))

@@ -19,4 +19,5 @@ def measure(bench: Bench) -> Iterator[Row]:
     with bench.testbed() as testbed:
         yield from rows("record", workloads.record_split(testbed, program, 4))
         testbed.start_daemon()
-        yield from rows("dump over attach", workloads.dump_split_around_attach(testbed, program, 10))
+        split = workloads.dump_split_around_attach(testbed, program, 10)
+        yield from rows("dump over attach", split)

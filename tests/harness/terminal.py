@@ -1,0 +1,41 @@
+"""A real terminal, by tmux, for what a user sees and types."""
+
+import contextlib
+import shlex
+from collections.abc import Iterator
+
+from harness.process import Argument, wait_until
+from harness.testbed import Testbed
+
+
+class Terminal:
+    def __init__(self, testbed: Testbed) -> None:
+        self.testbed = testbed
+
+    def tmux(self, *arguments: Argument) -> str:
+        command = ["tmux", "-u", "-f", "/dev/null", "-S", self.testbed.private / "tmux", *arguments]
+        return self.testbed.spawn(*command, env={"LANG": "C.UTF-8"}).finish().output
+
+    def press(self, *keys: str) -> None:
+        self.tmux("send-keys", *keys)
+
+    @property
+    def text(self) -> str:
+        """The screen, after what has scrolled off it."""
+        return self.tmux("capture-pane", "-p", "-S", "-")
+
+    def wait_for(self, text: str) -> str:
+        return wait_until(lambda: text in (shown := self.text) and shown, repr(text))
+
+
+@contextlib.contextmanager
+def open_terminal(testbed: Testbed, *command: Argument, columns: int = 100,
+                  rows: int = 30) -> Iterator[Terminal]:
+    """Runs the command there, and then shows "exit status N"."""
+    terminal = Terminal(testbed)
+    script = f"trap : INT; {shlex.join(map(str, command))}; echo exit status $?; exec cat"
+    terminal.tmux("new-session", "-d", "-x", columns, "-y", rows, "sh", "-c", script)
+    try:
+        yield terminal
+    finally:
+        terminal.tmux("kill-server")

@@ -1,0 +1,110 @@
+"""profctl dump and status: what a daemon saw while nobody was asking."""
+
+import signal
+import time
+from datetime import datetime
+
+import pytest
+
+from harness.process import wait_until
+
+
+@pytest.fixture
+def daemon(testbed):
+    return testbed.start_daemon("--frequency", 999)
+
+
+@pytest.fixture
+def run(spawn, build):
+    return lambda name, seconds=0.3: spawn(build("spin.c", name=name), seconds).finish()
+
+
+def test_holds_a_program_that_has_ended(daemon, profctl, run):
+    run("spin")
+    profile = profctl.folded("dump", "--since", "1m").of("spin")
+    assert profile.share("_start", "...", "main", "outer", "inner") > 0.9
+    assert "inner" in profctl("dump").output
+
+
+def test_holds_the_last_sample_of_a_program_that_has_just_ended(daemon, profctl, run):
+    at_once = {}
+    for _ in range(10):
+        pid = run("spin", 0.05).pid
+        at_once[pid] = profctl.json("dump", "--pid", pid)["summary"]["samples"]
+    time.sleep(2)
+    assert at_once == {pid: profctl.json("dump", "--pid", pid)["summary"]["samples"]
+                       for pid in at_once}
+    assert min(at_once.values()) > 10
+
+
+def test_since_and_until_cut_history(daemon, profctl, run):
+    run("early")
+    between = datetime.now().isoformat()
+    run("late")
+    both = {"early", "late"}
+    assert profctl.folded("dump", "--since", between).processes & both == {"late"}
+    assert profctl.folded("dump", "--until", between).processes & both == {"early"}
+    time.sleep(1.1)
+    assert not profctl.folded("dump", "--since", "1s").processes & both
+
+
+def test_filters_choose_processes(daemon, profctl, run):
+    one, two = run("spin-one"), run("spin-two")
+    run("other")
+
+    def chosen(*filters):
+        return profctl.folded("dump", *filters).where(lambda stack: stack.has("inner")).processes
+
+    assert chosen("--pid", one.pid) == {"spin-one"}
+    assert chosen("--pid", one.pid, "--pid", two.pid) == {"spin-one", "spin-two"}
+    assert chosen("--process", "spin-*") == {"spin-one", "spin-two"}
+    assert chosen("--process", "spin-*", "--pid", two.pid) == {"spin-two"}
+
+
+def test_views_read_history_as_dump_does(daemon, profctl, run):
+    pid = run("spin").pid
+    dumped = profctl.json("dump", "--pid", pid)
+    assert profctl.json("tree", "--pid", pid)["roots"] == dumped["roots"]
+    assert profctl.json("functions", "--pid", pid)["functions"][0]["name"] == "inner"
+
+
+def test_a_saved_dump_reads_the_same_without_the_daemon(daemon, profctl, run):
+    pid = run("spin").pid
+    profctl("dump", "-o", "a.profd")
+    live = profctl.folded("dump", "--pid", pid)
+    daemon.stop()
+    assert set(profctl.folded("export", "-i", "a.profd", "--pid", pid).stacks) == set(live.stacks)
+
+
+def test_no_match_is_explained_and_no_failure(daemon, profctl, run):
+    run("spin", 0.05)
+    done = profctl("dump", "--process", "no-such-name")
+    assert "no sample" in (done.output + done.errors).lower()
+
+
+def test_status_accounts_for_every_sample(testbed, profctl, run):
+    before_ns = time.time_ns()
+    daemon = testbed.start_daemon("--frequency", 500)
+    run("spin", 0.5)
+    dumped = profctl.json("dump")["summary"]["samples"]
+    status = profctl.json("status")
+    assert (status["capture"], status["frequency_hz"], status["pid"]) == ("bpf", 500, daemon.pid)
+    assert before_ns <= status["started_ns"] <= time.time_ns()
+    assert status["samples_stored"] >= dumped > 150
+    assert status["samples_taken"] == (status["samples_stored"] + status["samples_pending"]
+                                       + status["lost"])
+    assert status["losses"]["ring_full"] == status["lost"] == 0
+    text = profctl("status").output
+    assert "BPF" in text and "500 Hz" in text
+
+
+def test_samples_lost_by_a_stopped_daemon_are_counted_and_shown(testbed, profctl, run):
+    daemon = testbed.start_daemon("--frequency", 10000)
+    daemon.process.send_signal(signal.SIGSTOP)
+    run("spin", 4)
+    daemon.process.send_signal(signal.SIGCONT)
+    run("after")
+    wait_until(lambda: profctl.json("status")["losses"]["ring_full"], "the loss to be counted")
+    assert "ring_full" in profctl("status").output
+    assert profctl.json("dump")["summary"]["lost"] > 0
+    assert "lost" in profctl("dump").output
