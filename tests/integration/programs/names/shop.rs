@@ -1,0 +1,20 @@
+// Rust with a module and an inlined function.
+mod cart {
+    #[inline(always)]
+    fn price(item: usize) -> usize {
+        unsafe { std::ptr::read_volatile(&item) }
+    }
+
+    #[inline(never)]
+    pub fn total(count: usize) -> usize {
+        let mut sum = 0;
+        for item in 0..count {
+            sum += price(item); /* call price */
+        }
+        sum
+    }
+}
+
+fn main() {
+    println!("{}", cart::total(std::env::args().count()));
+}
