@@ -5,6 +5,7 @@ foreach name : ['chunk', 'chunk-hostile', 'selection', 'stream-file']
     executable('test-' + name, 'test-' + name + '.c',
       link_with: stream_fixture,
       dependencies: common_dep),
+    env: {'G_TEST_SRCDIR': meson.current_source_dir()},
     suite: 'common',
     protocol: 'tap')
 endforeach

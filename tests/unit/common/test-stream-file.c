@@ -1,4 +1,5 @@
 /* Files that are whole, cut, flipped, forged or still growing, and the framing inside them. */
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <zstd.h>
 
@@ -229,6 +230,26 @@ static void test_framing_byte_by_byte(void)
     g_assert_cmpmem(records->data, records->len, saved.records->data, saved.records->len);
 }
 
+/* Random values in every table, as version 1 stored them. Never write this file again. */
+static void test_stored_version_1(void)
+{
+    scoped_fd int fd =
+        open(g_test_get_filename(G_TEST_DIST, "version-1.profd", NULL), O_RDONLY | O_CLOEXEC);
+    scoped(file_reader) reader = file_reader_new(fd);
+    scoped(fixture) fixture = fixture_new();
+    g_autoptr(GError) error = NULL;
+    g_assert_cmpuint(read_available(reader, fixture->bytes, &error), ==, RECORD_COUNT);
+    g_assert_no_error(error);
+    g_assert_true(fixture_read(fixture, &error));
+
+    g_autofree char *expected = NULL;
+    g_assert_true(g_file_get_contents(g_test_get_filename(G_TEST_DIST, "version-1.txt", NULL),
+                                      &expected, NULL, NULL));
+    g_autofree char *description = describe_batch(fixture->dictionary, fixture->received);
+    g_autofree char *escaped = g_strescape(description, "\n");
+    g_assert_cmpstr(g_strchomp(escaped), ==, g_strchomp(expected));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -240,5 +261,6 @@ int main(int argc, char **argv)
     g_test_add_func("/stream-file/forged-frames", test_forged_frames);
     g_test_add_func("/stream-file/many-megabytes-at-once", test_many_megabytes_at_once);
     g_test_add_func("/stream-file/framing-byte-by-byte", test_framing_byte_by_byte);
+    g_test_add_func("/stream-file/stored-version-1", test_stored_version_1);
     return g_test_run();
 }
