@@ -16,7 +16,9 @@ enum {
     REGISTER_FP,
     REGISTER_SP,
     REGISTER_R8,
+    REGISTER_R10 = 10,
     REGISTER_R12 = 12,
+    REGISTER_R13,
     REGISTER_IP = 16,
     REGISTER_COUNT,
     REGISTER_CFA = REGISTER_COUNT, /* in rules only: the canonical frame address */

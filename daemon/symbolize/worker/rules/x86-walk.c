@@ -11,13 +11,17 @@
 enum value_kind {
     VALUE_UNKNOWN,
     VALUE_SUM,    /* what `base` was when the walk began, plus `offset` */
-    VALUE_LOADED, /* what memory held at that sum when the walk began */
+    VALUE_LOADED, /* what memory held at that sum when the walk began, plus `addend` */
 };
+
+/* Beside the registers: the stack pointer after it was rounded down, which no rule can name. */
+#define BASE_REALIGNED (OPERAND_OTHER + 1)
 
 struct value {
     uint8_t kind;
     uint8_t base;
     int32_t offset;
+    int32_t addend;
 };
 
 struct slot {
@@ -45,7 +49,7 @@ static const struct value unknown = {.kind = VALUE_UNKNOWN};
 
 static bool is_same(struct value a, struct value b)
 {
-    return a.kind == b.kind && a.base == b.base && a.offset == b.offset;
+    return a.kind == b.kind && a.base == b.base && a.offset == b.offset && a.addend == b.addend;
 }
 
 static bool is_comparable(struct value a, struct value b)
@@ -55,7 +59,8 @@ static bool is_comparable(struct value a, struct value b)
 
 static struct value plus(struct value value, int64_t addend)
 {
-    if (value.kind != VALUE_SUM || __builtin_add_overflow(value.offset, addend, &value.offset))
+    int32_t *term = value.kind == VALUE_SUM ? &value.offset : &value.addend;
+    if (value.kind == VALUE_UNKNOWN || __builtin_add_overflow(*term, addend, term))
         return unknown;
     return value;
 }
@@ -71,7 +76,8 @@ static struct slot *find_slot(struct path *path, struct value address)
 static bool is_on_stack(struct value address)
 {
     return address.kind == VALUE_SUM &&
-           (address.base == REGISTER_SP || address.base == REGISTER_FP);
+           (address.base == REGISTER_SP || address.base == REGISTER_FP ||
+            address.base == BASE_REALIGNED);
 }
 
 static struct value load(struct path *path, struct value address)
@@ -143,7 +149,7 @@ static unsigned overwritten_register(const struct instruction *instruction)
     }
 }
 
-/* Moves, and additions of a constant, on whole registers. False for anything else. */
+/* Moves, additions of a constant and the rounding of the stack pointer. False for anything else. */
 static bool apply_move(struct path *path, const struct instruction *instruction)
 {
     struct value *reg = &path->registers[instruction->reg];
@@ -163,6 +169,9 @@ static bool apply_move(struct path *path, const struct instruction *instruction)
         *rm = plus(*rm, instruction->immediate);
     else if (is_arithmetic && !instruction->is_memory && instruction->group == 5)
         *rm = plus(*rm, -instruction->immediate);
+    else if (is_arithmetic && !instruction->is_memory && instruction->group == 4 &&
+             instruction->rm == REGISTER_SP && rm->base != BASE_REALIGNED)
+        *rm = (struct value){.kind = VALUE_SUM, .base = BASE_REALIGNED};
     else
         return false;
     return true;
@@ -206,25 +215,45 @@ static void apply_call(struct path *path)
             path->registers[number] = unknown;
 }
 
+static void draft_value(struct rule_draft *draft, unsigned target, struct value value)
+{
+    if (value.kind == VALUE_UNKNOWN || value.base == BASE_REALIGNED || value.addend != 0)
+        rule_draft_add(draft, target, PROFD__RECOVERY__METHOD__LOST, 0, 0);
+    else
+        rule_draft_add(draft, target,
+                       value.kind == VALUE_SUM ? PROFD__RECOVERY__METHOD__COMPUTED
+                                               : PROFD__RECOVERY__METHOD__STORED,
+                       value.base, value.offset);
+}
+
+/* A function that realigns its stack may keep the CFA in r10 or r13, or in its frame. A stack
+ * pointer from anywhere else is a switch of stacks. */
+static bool is_plausible_cfa(struct value cfa)
+{
+    if (cfa.kind == VALUE_UNKNOWN || cfa.base == BASE_REALIGNED)
+        return false;
+    if (cfa.kind == VALUE_LOADED)
+        return cfa.addend == 0;
+    if (cfa.base == REGISTER_R10 || cfa.base == REGISTER_R13)
+        return cfa.offset == 0;
+    return is_on_stack(cfa) && cfa.offset >= WORD_BYTES;
+}
+
 static bool draft_return(struct path *path, struct rule_draft *draft)
 {
     struct value sp = path->registers[REGISTER_SP];
     struct value cfa = plus(sp, WORD_BYTES);
-    if (!is_on_stack(cfa) || sp.offset < 0 || find_slot(path, sp) ||
-        !is_aligned_like_call(path, cfa))
+    if (!is_plausible_cfa(cfa) || find_slot(path, sp) || !is_aligned_like_call(path, cfa))
         return false;
 
-    static const Profd__Recovery__Method methods[] = {
-        [VALUE_UNKNOWN] = PROFD__RECOVERY__METHOD__LOST,
-        [VALUE_SUM] = PROFD__RECOVERY__METHOD__COMPUTED,
-        [VALUE_LOADED] = PROFD__RECOVERY__METHOD__STORED,
-    };
-    rule_draft_init_call(draft, cfa.base, cfa.offset);
+    rule_draft_init(draft, PROFD__RULE__KIND__CALL);
+    draft_value(draft, REGISTER_CFA, cfa);
+    rule_draft_add(draft, REGISTER_IP, PROFD__RECOVERY__METHOD__STORED, REGISTER_CFA, -WORD_BYTES);
     for (unsigned number = 0; number < REGISTER_IP; number++) {
         struct value value = path->registers[number];
         if (REGISTERS_CALLEE_SAVED & REGISTER_BIT(number) &&
             !is_same(value, (struct value){.kind = VALUE_SUM, .base = number}))
-            rule_draft_add(draft, number, methods[value.kind], value.base, value.offset);
+            draft_value(draft, number, value);
     }
     return true;
 }

@@ -1,0 +1,256 @@
+/* The unwinder and the rule table on made-up rules and stacks, sound and hostile. */
+#include <dwarf.h>
+
+#include "daemon/symbolize/worker/rules/rule-reply.h"
+#include "daemon/unwind/expression.h"
+#include "daemon/unwind/rule-table.h"
+#include "daemon/unwind/unwind.h"
+
+#define STACK 0x7000
+#define COMPUTED PROFD__RECOVERY__METHOD__COMPUTED
+#define STORED PROFD__RECOVERY__METHOD__STORED
+
+/* Where each function starts. All are 0x100 bytes long. */
+enum {
+    PLAIN = 0x100,
+    ROOT = 0x200,
+    BARE = 0x300,
+    BY_RBX = 0x400,
+    SIGNAL = 0x500,
+    STANDSTILL = 0x600,
+    UNREADABLE = 0x700,
+    UNFETCHED = 0x800,
+    UNMAPPED = 0x900,
+};
+
+static struct unwound_frames frames;
+
+static struct rule_table *make_table(void)
+{
+    struct rule_reply *reply = rule_reply_new(NULL);
+    struct rule_draft draft;
+    rule_draft_init_call(&draft, REGISTER_SP, 8);
+    rule_reply_add_offsets(reply, PLAIN, ROOT, &draft);
+    rule_draft_init(&draft, PROFD__RULE__KIND__ROOT);
+    rule_reply_add_offsets(reply, ROOT, BARE, &draft);
+    rule_draft_init(&draft, PROFD__RULE__KIND__FRAME_POINTER);
+    rule_reply_add_offsets(reply, BARE, BY_RBX, &draft);
+    rule_draft_init_call(&draft, REGISTER_BX, 8);
+    rule_reply_add_offsets(reply, BY_RBX, SIGNAL, &draft);
+    rule_draft_init(&draft, PROFD__RULE__KIND__SIGNAL);
+    rule_draft_add(&draft, REGISTER_CFA, STORED, REGISTER_SP, 8);
+    rule_draft_add(&draft, REGISTER_IP, STORED, REGISTER_SP, 0);
+    rule_reply_add_offsets(reply, SIGNAL, STANDSTILL, &draft);
+    rule_draft_init_call(&draft, REGISTER_SP, 0);
+    rule_reply_add_offsets(reply, STANDSTILL, UNREADABLE, &draft);
+    rule_draft_init(&draft, PROFD__RULE__KIND__STOP);
+    rule_reply_add_offsets(reply, UNREADABLE, UNFETCHED, &draft);
+
+    struct rule_table *table = rule_table_new();
+    g_assert_true(rule_table_add(table, rule_reply_message(reply)));
+    rule_reply_free(reply);
+    return table;
+}
+
+static struct code find_code(void *table, uint64_t address)
+{
+    if (address < PLAIN || address >= UNMAPPED)
+        return (struct code){0};
+    return (struct code){(struct site *)address, rule_table_find(table, address)};
+}
+
+struct story {
+    const char *name;
+    uint64_t ip;
+    uint64_t fp_and_bx;
+    uint64_t stack[6];
+    enum unwind_result result;
+    size_t count;
+    uint64_t last;
+};
+
+static const struct story stories[] = {
+    {"whole", PLAIN, 0, {PLAIN + 9, ROOT + 9}, UNWIND_WHOLE, 3, ROOT + 8},
+    {"call-ends-function", PLAIN, 0, {ROOT, ROOT + 9}, UNWIND_WHOLE, 3, ROOT + 8},
+    {"leaf-unmapped", UNMAPPED, 0, {0}, UNWIND_INCOMPLETE, 0, 0},
+    {"zero-is-no-root", PLAIN, 0, {0}, UNWIND_INCOMPLETE, 1, PLAIN},
+    {"waits", PLAIN, 0, {UNFETCHED + 9}, UNWIND_WAITING, 2, UNFETCHED + 8},
+    {"unreadable", UNREADABLE, STACK, {0, ROOT + 9}, UNWIND_INCOMPLETE, 1, UNREADABLE},
+    {"frame-pointer", BARE, STACK + 8, {0, 0, PLAIN + 9, ROOT + 9}, UNWIND_WHOLE, 3, ROOT + 8},
+    {"frame-pointer-zero", BARE, 0, {ROOT + 9}, UNWIND_INCOMPLETE, 1, BARE},
+    {"frame-pointer-loops", BARE, STACK, {STACK, BARE + 9}, UNWIND_INCOMPLETE, 2, BARE + 8},
+    {"rbx-kept", PLAIN, STACK + 16, {BY_RBX + 9, 0, ROOT + 9}, UNWIND_WHOLE, 3, ROOT + 8},
+    {"rbx-lost", BARE, STACK, {0, BY_RBX + 9}, UNWIND_INCOMPLETE, 2, BY_RBX + 8},
+    {"copy-ends", BY_RBX, STACK + 48, {ROOT + 9}, UNWIND_INCOMPLETE, 1, BY_RBX},
+    {"signal-is-exact", PLAIN, 0, {SIGNAL + 9, ROOT, STACK + 32}, UNWIND_WHOLE, 3, ROOT},
+    {"signal-loops", SIGNAL, 0, {SIGNAL, STACK}, UNWIND_INCOMPLETE, 9, SIGNAL},
+    {"no-progress", PLAIN, 0, {STANDSTILL + 9}, UNWIND_INCOMPLETE, 2, STANDSTILL + 8},
+};
+
+static void test_story(const void *argument)
+{
+    const struct story *story = argument;
+    scoped(rule_table) table = make_table();
+    /* Cut in two at every byte: runs that touch read like one. */
+    for (size_t cut = 0; cut < sizeof story->stack; cut++) {
+        const uint8_t *bytes = (const uint8_t *)story->stack;
+        struct stack_run runs[] = {{STACK, bytes, cut},
+                                   {STACK + cut, bytes + cut, sizeof story->stack - cut}};
+        struct user_state state = {.runs = runs, .run_count = 2};
+        state.registers[REGISTER_IP] = story->ip;
+        state.registers[REGISTER_SP] = STACK;
+        state.registers[REGISTER_FP] = state.registers[REGISTER_BX] = story->fp_and_bx;
+        g_assert_cmpint(unwind(&state, find_code, table, &frames), ==, story->result);
+        g_assert_cmpuint(frames.count, ==, story->count);
+        if (frames.count)
+            g_assert_cmphex((uintptr_t)frames.sites[frames.count - 1], ==, story->last);
+    }
+}
+
+static void test_depth_and_32_bit(void)
+{
+    scoped(rule_table) table = make_table();
+    g_autofree uint64_t *stack = g_new(uint64_t, UNWIND_MAX_FRAMES);
+    for (size_t i = 0; i < UNWIND_MAX_FRAMES; i++)
+        stack[i] = PLAIN + 9;
+    struct stack_run run = {STACK, (const uint8_t *)stack, UNWIND_MAX_FRAMES * sizeof *stack};
+    struct user_state state = {
+        .registers = {[REGISTER_IP] = PLAIN, [REGISTER_SP] = STACK}, .runs = &run, .run_count = 1};
+    g_assert_cmpint(unwind(&state, find_code, table, &frames), ==, UNWIND_INCOMPLETE);
+    g_assert_cmpuint(frames.count, ==, UNWIND_MAX_FRAMES);
+
+    stack[UNWIND_MAX_FRAMES - 2] = ROOT + 9;
+    g_assert_cmpint(unwind(&state, find_code, table, &frames), ==, UNWIND_WHOLE);
+
+    state.is_32_bit = true;
+    g_assert_cmpint(unwind(&state, find_code, table, &frames), ==, UNWIND_INCOMPLETE);
+    g_assert_cmpuint(frames.count, ==, 1);
+}
+
+#define FAILS UINT64_C(0xdead)
+#define EVALUATE(...)                                 \
+    evaluate((const struct operation[]){__VA_ARGS__}, \
+             sizeof((const struct operation[]){__VA_ARGS__}) / sizeof(struct operation))
+#define CONSTANT(value)     \
+    {                       \
+        value, DW_OP_consts \
+    }
+
+static uint64_t evaluate(const struct operation *operations, size_t count)
+{
+    uint64_t word = 0x1122334455667788;
+    struct stack_run run = {STACK, (const uint8_t *)&word, sizeof word};
+    struct user_state user = {.runs = &run, .run_count = 1};
+    struct frame_state state = {
+        .values[REGISTER_SP] = STACK, .known = REGISTER_BIT(REGISTER_SP), .user = &user};
+    uint64_t result;
+    return expression_evaluate(operations, count, &state, &result) ? result : FAILS;
+}
+
+static void test_expressions(void)
+{
+    g_assert_true(EVALUATE({1, DW_OP_breg7}, {2, DW_OP_deref_size}) == 0x6677);
+    g_assert_true(EVALUATE(CONSTANT(9), CONSTANT(4), {0, DW_OP_minus}) == 5);
+    g_assert_true(EVALUATE(CONSTANT(9), CONSTANT(4), {0, DW_OP_swap}) == 9);
+    g_assert_true(EVALUATE(CONSTANT(1), CONSTANT(2), CONSTANT(3), {0, DW_OP_rot}) == 2);
+    g_assert_true(EVALUATE(CONSTANT(7), CONSTANT(1), {4, DW_OP_bra}, CONSTANT(8)) == 7);
+    g_assert_true(EVALUATE(CONSTANT(INT64_MIN), CONSTANT(-1), {0, DW_OP_div}) != FAILS);
+
+    g_assert_true(EVALUATE(CONSTANT(1), {1, DW_OP_skip}) == FAILS);
+    g_assert_true(EVALUATE(CONSTANT(1), {0, DW_OP_skip}) == FAILS);
+    g_assert_true(EVALUATE(CONSTANT(1), {-1, DW_OP_skip}) == FAILS);
+    g_assert_true(EVALUATE(CONSTANT(1), CONSTANT(0), {0, DW_OP_mod}) == FAILS);
+    g_assert_true(EVALUATE({0, DW_OP_breg3}) == FAILS);
+    g_assert_true(EVALUATE({1, DW_OP_breg7}, {0, DW_OP_deref}) == FAILS);
+    g_assert_true(EVALUATE(CONSTANT(1), {0, DW_OP_rot}) == FAILS);
+    g_assert_true(EVALUATE(CONSTANT(1), CONSTANT(1), {0, DW_OP_call4}) == FAILS);
+}
+
+#define FAULT_COUNT 13
+
+static void damage(Profd__Rules *rules, int fault)
+{
+    static uint32_t opcodes[RULE_MAX_OPERATIONS + 1];
+    static int64_t operands[RULE_MAX_OPERATIONS + 1];
+    Profd__Rule *rule = rules->rules[0];
+    Profd__Recovery *second = rule->recoveries[1];
+    second->opcodes = opcodes;
+    second->operands = operands;
+    // clang-format off
+    switch (fault) {
+    case 0: rules->n_sizes--; break;
+    case 1: rules->starts[1] = 15; break;
+    case 2: rules->starts[1] = UINT64_MAX; break;
+    case 3: rules->sizes[1] = 0; break;
+    case 4: rules->rule_indexes[1] = 1; break;
+    case 5: rule->kind = (Profd__Rule__Kind)-1; break;
+    case 6: rule->after_call = 1; break;
+    case 7: rule->n_recoveries = 0; break;
+    case 8: second->target = REGISTER_CFA; break;
+    case 9: second->target = 256 + REGISTER_IP; break;
+    case 10: second->source = REGISTER_CFA + 1; break;
+    case 11: second->n_opcodes = 1; break;
+    case 12: second->n_opcodes = second->n_operands = RULE_MAX_OPERATIONS + 1; break;
+    default: break;
+    }
+    // clang-format on
+}
+
+static void test_hostile_replies(void)
+{
+    for (int fault = 0; fault <= FAULT_COUNT; fault++) {
+        struct rule_draft draft;
+        rule_draft_init_call(&draft, REGISTER_SP, 8);
+        Profd__Rules rules = PROFD__RULES__INIT;
+        rules.n_rules = 1;
+        rules.rules = (Profd__Rule *[]){&draft.rule};
+        rules.n_starts = rules.n_sizes = rules.n_rule_indexes = 2;
+        rules.starts = (uint64_t[]){10, 20};
+        rules.sizes = (uint32_t[]){10, 10};
+        rules.rule_indexes = (uint32_t[]){0, 0};
+        damage(&rules, fault);
+
+        scoped(rule_table) table = rule_table_new();
+        g_assert_cmpint(rule_table_add(table, &rules), ==, fault == FAULT_COUNT);
+        g_assert_cmpint(rule_table_find(table, 10) != NULL, ==, fault == FAULT_COUNT);
+    }
+}
+
+static void test_first_reply_wins(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    scoped(rule_table) table = rule_table_new();
+    int64_t expected[4096] = {0};
+    for (int round = 1; round <= 40; round++) {
+        struct rule_reply *reply = rule_reply_new(NULL);
+        struct rule_draft draft;
+        rule_draft_init_call(&draft, REGISTER_SP, round);
+        for (size_t start = g_rand_int_range(random, 0, 900); start < 4000;) {
+            size_t end = start + g_rand_int_range(random, 1, 60);
+            rule_reply_add_offsets(reply, start, end, &draft);
+            for (; start < end; start++)
+                expected[start] = expected[start] ? expected[start] : round;
+            start += g_rand_int_range(random, 0, 900);
+        }
+        g_assert_true(rule_table_add(table, rule_reply_message(reply)));
+        rule_reply_free(reply);
+    }
+    for (size_t offset = 0; offset < G_N_ELEMENTS(expected); offset++) {
+        const struct unwind_rule *rule = rule_table_find(table, offset);
+        g_assert_cmpint(rule ? rule->recoveries[0].offset : 0, ==, expected[offset]);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(stories); i++) {
+        g_autofree char *path = g_strconcat("/unwind/", stories[i].name, NULL);
+        g_test_add_data_func(path, &stories[i], test_story);
+    }
+    g_test_add_func("/unwind/depth-and-32-bit", test_depth_and_32_bit);
+    g_test_add_func("/unwind/expressions", test_expressions);
+    g_test_add_func("/rule-table/hostile-replies", test_hostile_replies);
+    g_test_add_func("/rule-table/first-reply-wins", test_first_reply_wins);
+    return g_test_run();
+}

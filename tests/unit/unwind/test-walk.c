@@ -1,0 +1,94 @@
+/* The rules that are derived from instructions alone, held against the C library's own CFI. */
+#include <dlfcn.h>
+#include <fcntl.h>
+
+#include "daemon/symbolize/worker/rules/cfi-row.h"
+#include "daemon/symbolize/worker/rules/x86-instruction.h"
+#include "daemon/symbolize/worker/rules/x86-walk.h"
+
+#define STRIDE_BYTES 2048
+#define INSTRUCTION_STRIDE 7
+
+struct tally {
+    unsigned functions;
+    unsigned undecoded;
+    unsigned asked;
+    unsigned unanswered;
+    unsigned compared;
+    unsigned wrong;
+};
+
+static void compare_at(struct elf_file *file, Dwarf_CFI *cfi, uint64_t address, bool is_after_call,
+                       struct tally *tally)
+{
+    struct rule_draft truth;
+    struct rule_draft derived;
+    uint64_t end;
+    if (!cfi_row_read(cfi, address - is_after_call, &truth, &end) ||
+        truth.rule.kind != PROFD__RULE__KIND__CALL || truth.recoveries[0].n_opcodes)
+        return;
+    tally->asked++;
+    if (!walk_to_return(file, address, is_after_call, &derived)) {
+        tally->unanswered++;
+    } else if (derived.recoveries[0].source == truth.recoveries[0].source) {
+        tally->compared++;
+        if (derived.recoveries[0].offset != truth.recoveries[0].offset) {
+            g_test_message("wrong at %#" G_GINT64_MODIFIER "x", address);
+            tally->wrong++;
+        }
+    }
+}
+
+static bool is_padding(const struct instruction *instruction)
+{
+    return instruction->opcode == 0x90 || instruction->opcode == OPCODE_ESCAPED + 0x1f;
+}
+
+static void compare_function(struct elf_file *file, Dwarf_CFI *cfi, uint64_t address, uint64_t end,
+                             struct tally *tally)
+{
+    struct instruction instruction;
+    for (unsigned i = 0; address < end && instruction_decode(file, address, &instruction); i++) {
+        if (instruction_flow(&instruction) == FLOW_CALL)
+            compare_at(file, cfi, instruction.next, true, tally);
+        else if (i % INSTRUCTION_STRIDE == 0 && !is_padding(&instruction))
+            compare_at(file, cfi, address, false, tally);
+        address = instruction.next;
+    }
+    tally->functions++;
+    tally->undecoded += address != end;
+}
+
+static void test_against_libc(void)
+{
+    Dl_info libc;
+    g_assert_true(dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &libc));
+    scoped(elf_file) file = elf_file_open(open(libc.dli_fname, O_RDONLY | O_CLOEXEC), NULL);
+    GElf_Shdr text;
+    g_assert_nonnull(gelf_getshdr(elf_file_section(file, ".text"), &text));
+    Dwarf_CFI *cfi = dwarf_getcfi_elf(file->elf);
+
+    struct tally tally = {0};
+    for (uint64_t address = text.sh_addr; address < text.sh_addr + text.sh_size;) {
+        uint64_t start;
+        if (elf_file_function_bounds(file, address, &start, &address))
+            compare_function(file, cfi, start, address, &tally);
+        address += STRIDE_BYTES;
+    }
+    dwarf_cfi_end(cfi);
+
+    g_test_message("%u functions, %u not decoded; %u asked, %u unanswered; %u compared, %u wrong",
+                   tally.functions, tally.undecoded, tally.asked, tally.unanswered, tally.compared,
+                   tally.wrong);
+    g_assert_cmpuint(tally.compared, >, 1000);
+    g_assert_cmpuint(tally.undecoded, <, tally.functions / 20);
+    g_assert_cmpuint(tally.unanswered, <, tally.asked / 10);
+    g_assert_cmpuint(tally.wrong, <, tally.compared / 200);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/walk/agrees-with-cfi", test_against_libc);
+    return g_test_run();
+}
