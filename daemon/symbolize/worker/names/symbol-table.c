@@ -12,6 +12,7 @@ struct symbol_details {
     const char *name;
     uint32_t source; /* numbers the source file that it is private to; 0 when there is none */
     bool local;
+    bool hidden; /* local only since it was linked */
     bool weak;
     bool obsolete;
     bool indirect;
@@ -71,10 +72,12 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, 
 
         GElf_Versym version;
         bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+        bool hidden = GELF_ST_VISIBILITY(symbol.st_other) != STV_DEFAULT;
         struct symbol_details details = {
             .name = elf_strptr(elf, strings, symbol.st_name),
-            .source = local && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT ? source : 0,
+            .source = local && !hidden ? source : 0,
             .local = local,
+            .hidden = hidden,
             .weak = GELF_ST_BIND(symbol.st_info) == STB_WEAK,
             .obsolete = gelf_getversym(versions, i, &version) && (version & VERSION_HIDDEN),
             .indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
@@ -124,7 +127,13 @@ static uint64_t obscurity(const struct symbol_details *symbol)
     size_t length = strcspn(name, "@");
     bool obsolete = symbol->obsolete || (name[length] == '@' && name[length + 1] != '@');
     const size_t by_weight[] = {
-        !symbol->indirect, symbol->local, strspn(name, "_"), obsolete, symbol->weak, length,
+        !symbol->indirect,
+        symbol->local && !symbol->hidden,
+        strspn(name, "_"),
+        symbol->local,
+        obsolete,
+        symbol->weak,
+        length,
     };
     uint64_t score = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(by_weight); i++)

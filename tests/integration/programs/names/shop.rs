@@ -2,7 +2,7 @@
 mod cart {
     #[inline(always)]
     fn price(item: usize) -> usize {
-        unsafe { std::ptr::read_volatile(&item) }
+        std::hint::black_box(item) * 3
     }
 
     #[inline(never)]
