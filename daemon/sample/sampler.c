@@ -160,7 +160,14 @@ static int on_sideband(sd_event_source *source, int, uint32_t, void *context)
 static int on_quiet_over(sd_event_source *, uint64_t, void *context)
 {
     struct sampler *sampler = context;
-    return sd_event_source_set_enabled(sampler->sideband_source, SD_EVENT_ON);
+    sd_event_source_set_enabled(sampler->sideband_source, SD_EVENT_ON);
+    /* That has polled the rings, so what came meanwhile would not wake us. */
+    for (int cpu = 0; cpu < sampler->possible_cpus; cpu++) {
+        struct ring *ring = sampler->cpus[cpu] ? sampler->cpus[cpu]->sideband.ring : NULL;
+        if (ring && (ring_refresh(ring), ring_peek(ring)))
+            return on_sideband(sampler->sideband_source, -1, 0, sampler);
+    }
+    return 0;
 }
 
 struct sampler *sampler_new(sd_event *loop, uint32_t base_hz, bool no_bpf, GError **error)

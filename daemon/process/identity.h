@@ -1,0 +1,40 @@
+/* A process as it was for a while. A change of name, owner or cgroup makes a new identity. */
+#pragma once
+
+#include <glib.h>
+
+#include "common/stream/dictionary.h"
+#include "daemon/bpf/capture.h"
+
+/* A longer line of forks forgets its oldest part, or a process that keeps forking itself would
+ * hold memory without end. */
+#define ANCESTRY_MAX_DEPTH 256
+
+struct identity {
+    struct identity *parent; /* as it was when it started this one, or NULL */
+    int64_t start_ns;
+    int64_t since_ns;
+    GRefString *cgroup; /* interned, or NULL */
+    uint32_t pid;
+    uint32_t uid;
+    uint32_t depth;
+    bool dumpable;
+    char name[CAPTURE_NAME_BYTES];
+    struct nested_id nested[NESTED_NAMESPACES_MAX];
+
+    /* The recorder's: its id in the dictionary of that generation. */
+    uint32_t generation;
+    uint32_t entry;
+};
+
+/* Of a new process, whose owner is unknown. `parent` may be NULL. */
+struct identity *identity_new(uint32_t pid, int64_t start_ns, const char *name,
+                              struct identity *parent);
+/* The same process from `since_ns` on, for the caller to change. */
+struct identity *identity_successor(const struct identity *identity, int64_t since_ns);
+struct identity *identity_ref(struct identity *identity);
+void identity_unref(struct identity *identity);
+
+/* Whether it is that process or, with `or_descendant`, was started by it, however indirectly. */
+bool identity_is(const struct identity *identity, uint32_t pid, int64_t start_ns,
+                 bool or_descendant);

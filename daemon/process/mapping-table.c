@@ -1,0 +1,113 @@
+#include "daemon/process/mapping-table.h"
+
+#include <glib.h>
+
+struct mapping_table {
+    /* Disjoint, highest first: the kernel places new mappings downwards, so most are appended. */
+    GArray *mappings;
+    grefcount references;
+};
+
+static struct mapping *at(const struct mapping_table *table, size_t index)
+{
+    return &g_array_index(table->mappings, struct mapping, index);
+}
+
+static void mapping_clear(void *pointer)
+{
+    binary_unref(((struct mapping *)pointer)->binary);
+}
+
+struct mapping_table *mapping_table_new(void)
+{
+    struct mapping_table *table = g_new(struct mapping_table, 1);
+    table->mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping));
+    g_array_set_clear_func(table->mappings, mapping_clear);
+    g_ref_count_init(&table->references);
+    return table;
+}
+
+struct mapping_table *mapping_table_ref(struct mapping_table *table)
+{
+    g_ref_count_inc(&table->references);
+    return table;
+}
+
+void mapping_table_unref(struct mapping_table *table)
+{
+    if (g_ref_count_dec(&table->references)) {
+        g_array_unref(table->mappings);
+        g_free(table);
+    }
+}
+
+static void unshare_table(struct mapping_table **table)
+{
+    struct mapping_table *shared = *table;
+    if (g_ref_count_compare(&shared->references, 1))
+        return;
+    *table = mapping_table_new();
+    g_array_append_vals((*table)->mappings, shared->mappings->data, shared->mappings->len);
+    for (size_t i = 0; i < shared->mappings->len; i++)
+        binary_ref(at(shared, i)->binary);
+    mapping_table_unref(shared);
+}
+
+/* The index of the highest mapping that starts at or below `address`, or the table's length. */
+static size_t index_at_or_below(const struct mapping_table *table, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = table->mappings->len; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (at(table, middle)->start > address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Makes `address` a boundary between mappings. */
+static void split_at(struct mapping_table *table, uint64_t address)
+{
+    size_t index = index_at_or_below(table, address);
+    if (index == table->mappings->len)
+        return;
+    struct mapping *lower = at(table, index);
+    if (lower->start == address || lower->end <= address)
+        return;
+    struct mapping upper = *lower;
+    upper.start = lower->end = address;
+    upper.offset += address - lower->start;
+    binary_ref(upper.binary);
+    g_array_insert_val(table->mappings, index, upper);
+}
+
+void mapping_table_add(struct mapping_table **table, struct mapping mapping)
+{
+    unshare_table(table);
+    split_at(*table, mapping.start);
+    split_at(*table, mapping.end);
+
+    GArray *mappings = (*table)->mappings;
+    size_t first = index_at_or_below(*table, mapping.end - 1);
+    size_t covered = 0;
+    while (first + covered < mappings->len && at(*table, first + covered)->start >= mapping.start)
+        covered++;
+    if (covered)
+        g_array_remove_range(mappings, first, covered);
+    g_array_insert_val(mappings, first, mapping);
+}
+
+const struct mapping *mapping_table_find(const struct mapping_table *table, uint64_t address)
+{
+    size_t index = index_at_or_below(table, address);
+    return index < table->mappings->len && address < at(table, index)->end ? at(table, index)
+                                                                           : NULL;
+}
+
+const struct mapping *mapping_table_all(const struct mapping_table *table, size_t *count)
+{
+    *count = table->mappings->len;
+    return (const void *)table->mappings->data;
+}

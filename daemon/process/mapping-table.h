@@ -1,0 +1,24 @@
+/* A process's executable mappings at one moment. Tables are shared, and copied on change, so a
+ * forked child or a waiting sample keeps its own view for the price of a reference. */
+#pragma once
+
+#include "daemon/symbolize/binary.h"
+
+struct mapping {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset; /* of `start`, in the binary */
+    struct binary *binary;
+    int64_t mapped_ns; /* 0 when it was there before we looked */
+};
+
+struct mapping_table *mapping_table_new(void);
+struct mapping_table *mapping_table_ref(struct mapping_table *table);
+void mapping_table_unref(struct mapping_table *table);
+
+/* Lays `mapping` over whatever was there, and takes its reference to the binary. It may replace
+ * *table by a copy. */
+void mapping_table_add(struct mapping_table **table, struct mapping mapping);
+
+const struct mapping *mapping_table_find(const struct mapping_table *table, uint64_t address);
+const struct mapping *mapping_table_all(const struct mapping_table *table, size_t *count);

@@ -1,0 +1,10 @@
+process_dep = declare_dependency(
+  link_with: static_library('process',
+    'cgroup-paths.c',
+    'identity.c',
+    'mapping-table.c',
+    'proc-reader.c',
+    'process-table.c',
+    'process.c',
+    dependencies: symbolize_dep),
+  dependencies: symbolize_dep)

@@ -1,0 +1,182 @@
+#include "daemon/process/proc-reader.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/nsfs.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "common/clock.h"
+#include "common/scoped.h"
+
+/* Of /proc/PID/stat, counted from the one after the name. */
+enum { STAT_STATE, STAT_PARENT, STAT_START = 19 };
+
+static char *read_text(uint32_t pid, const char *file)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/%s", pid, file);
+    char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    return text;
+}
+
+static GArray *list_numbers(const char *path)
+{
+    GArray *numbers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        uint32_t number = g_ascii_strtoull(name, NULL, 10);
+        if (number)
+            g_array_append_val(numbers, number);
+    }
+    return numbers;
+}
+
+bool proc_is_ours(void)
+{
+    g_autofree char *status = read_text(getpid(), "status");
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+    g_autofree char *one_level = g_strdup_printf("\nNSpid:\t%d\n", getpid());
+    return status && self && (pid_t)g_ascii_strtoll(self, NULL, 10) == getpid() &&
+           strstr(status, one_level);
+}
+
+GArray *proc_list(void)
+{
+    return list_numbers("/proc");
+}
+
+/* Returns the fields after the name, which may itself hold spaces and parentheses. */
+static GStrv read_stat(uint32_t pid, const char *file, char name[CAPTURE_NAME_BYTES])
+{
+    g_autofree char *text = read_text(pid, file);
+    char *opening = text ? strchr(text, '(') : NULL;
+    char *closing = text ? strrchr(text, ')') : NULL;
+    if (!opening || !closing || !closing[1])
+        return NULL;
+    *closing = 0;
+    g_strlcpy(name, opening + 1, CAPTURE_NAME_BYTES);
+    g_auto(GStrv) fields = g_strsplit(closing + 2, " ", STAT_START + 2);
+    return g_strv_length(fields) > STAT_START ? g_steal_pointer(&fields) : NULL;
+}
+
+/* The numbers on the line of /proc/PID/status that starts with `key`. Returns how many. */
+static size_t status_numbers(const char *status, const char *key, uint32_t *numbers, size_t room)
+{
+    const char *line = strstr(status, key);
+    char *next = line ? (char *)line + strlen(key) : NULL;
+    size_t count = 0;
+    while (next && *next == '\t' && count < room)
+        numbers[count++] = g_ascii_strtoull(next, &next, 10);
+    return count;
+}
+
+static void read_nested(uint32_t pid, const char *status, struct capture_task *task)
+{
+    uint32_t ids[33];
+    size_t levels = status_numbers(status, "\nNStgid:", ids, G_N_ELEMENTS(ids));
+    if (levels < 2)
+        return;
+    g_autofree char *path = g_strdup_printf("/proc/%u/ns/pid", pid);
+    scoped_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat namespace;
+    for (size_t level = levels - 1; level > 0 && fstat(fd, &namespace) == 0; level--) {
+        if (level <= CAPTURE_NESTED_MAX)
+            task->nested[level - 1] =
+                (struct capture_nested){namespace.st_ino, ids[level], ids[level]};
+        int parent = ioctl(fd, NS_GET_PARENT);
+        fd_close(&fd);
+        fd = parent;
+    }
+}
+
+static bool read_status(uint32_t pid, struct capture_task *task)
+{
+    g_autofree char *status = read_text(pid, "status");
+    g_autofree char *path = g_strdup_printf("/proc/%u/status", pid);
+    uint32_t uids[3]; /* real, effective, saved */
+    struct stat file;
+    if (!status || stat(path, &file) < 0 || status_numbers(status, "\nUid:", uids, 3) != 3 ||
+        !status_numbers(status, "\nTgid:", &task->pid, 1))
+        return false;
+    task->tid = pid;
+    task->uid = uids[1];
+    /* The files of a process that is not dumpable, or has no memory left, belong to root. */
+    task->dumpable = uids[0] == uids[1] && uids[2] == uids[1] && file.st_uid == uids[1];
+    if (!strstr(status, "\nVmSize:"))
+        task->dumpable = CAPTURE_DUMPABLE_UNKNOWN;
+    read_nested(pid, status, task);
+    return true;
+}
+
+static GRefString *read_cgroup(uint32_t pid)
+{
+    g_autofree char *text = read_text(pid, "cgroup");
+    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+    for (char **line = lines; *line; line++)
+        if (g_str_has_prefix(*line, "0::"))
+            return g_ref_string_new_intern(*line + strlen("0::"));
+    return NULL;
+}
+
+bool proc_read_process(uint32_t pid, struct proc_process *process)
+{
+    memset(process, 0, sizeof *process);
+    g_auto(GStrv) fields = read_stat(pid, "stat", process->task.process_name);
+    if (!fields || !read_status(pid, &process->task))
+        return false;
+    process->parent_pid = g_ascii_strtoull(fields[STAT_PARENT], NULL, 10);
+    process->task.start_ns =
+        g_ascii_strtoull(fields[STAT_START], NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+    process->cgroup = read_cgroup(pid);
+    return true;
+}
+
+void proc_process_clear(struct proc_process *process)
+{
+    g_clear_pointer(&process->cgroup, g_ref_string_release);
+}
+
+GArray *proc_read_threads(uint32_t pid)
+{
+    GArray *threads = g_array_new(FALSE, FALSE, sizeof(struct proc_thread));
+    g_autofree char *folder = g_strdup_printf("/proc/%u/task", pid);
+    g_autoptr(GArray) tids = list_numbers(folder);
+    for (size_t i = 0; i < tids->len; i++) {
+        struct proc_thread thread = {.tid = g_array_index(tids, uint32_t, i)};
+        g_autofree char *file = g_strdup_printf("task/%u/stat", thread.tid);
+        g_auto(GStrv) fields = read_stat(pid, file, thread.name);
+        if (fields && !strchr("ZX", fields[STAT_STATE][0]))
+            g_array_append_val(threads, thread);
+    }
+    return threads;
+}
+
+static bool parse_executable_mapping(const char *line, struct observed_mapping *mapping)
+{
+    char permissions[5];
+    unsigned major = 0;
+    unsigned minor = 0;
+    int path_at = 0;
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+               &mapping->start, &mapping->end, permissions, &mapping->offset, &major, &minor,
+               &mapping->inode, &path_at) != 7)
+        return false;
+    mapping->device = makedev(major, minor);
+    mapping->path = line + path_at;
+    return permissions[2] == 'x';
+}
+
+void proc_read_mappings(uint32_t pid, uint32_t tid, observation_handler *handler, void *context)
+{
+    g_autofree char *text = read_text(tid, "maps");
+    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+    for (size_t i = g_strv_length(lines); i-- > 0;) {
+        struct observation observation = {.kind = OBSERVED_MAPPING, .pid = pid, .tid = tid};
+        if (parse_executable_mapping(lines[i], &observation.mapping))
+            handler(context, &observation);
+    }
+}

@@ -1,0 +1,33 @@
+/* Reads /proc, for what happened while the rings were not there to tell it. */
+#pragma once
+
+#include <glib.h>
+
+#include "daemon/sample/observation.h"
+
+struct proc_process {
+    struct capture_task task; /* of its main thread, without cgroup and exec ids */
+    GRefString *cgroup;       /* interned, or NULL */
+    uint32_t parent_pid;
+};
+
+struct proc_thread {
+    uint32_t tid;
+    char name[CAPTURE_NAME_BYTES];
+};
+
+/* Whether /proc counts PIDs as we do. */
+bool proc_is_ours(void);
+
+/* uint32_t, for every process. */
+GArray *proc_list(void);
+
+/* False when there is no such process. `pid` may be that of any of its threads. */
+bool proc_read_process(uint32_t pid, struct proc_process *process);
+void proc_process_clear(struct proc_process *process);
+
+/* struct proc_thread, for those that have not exited. */
+GArray *proc_read_threads(uint32_t pid);
+
+/* Hands over an OBSERVED_MAPPING of time 0 for each, highest first. `tid` is a live thread. */
+void proc_read_mappings(uint32_t pid, uint32_t tid, observation_handler *handler, void *context);

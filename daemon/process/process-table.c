@@ -1,0 +1,320 @@
+#include "daemon/process/process-table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "daemon/process/cgroup-paths.h"
+#include "daemon/process/proc-reader.h"
+
+/* /proc rounds a start down to 10 ms, so the task's own may be later by that much. */
+#define START_TOLERANCE_NS (20 * NS_PER_MS)
+/* Samples go on after the exit record, while the process's memory is freed. */
+#define AFTERLIFE_NS (2 * NS_PER_S)
+#define OWNER_CHECK_INTERVAL_NS (250 * NS_PER_MS)
+
+struct process_table {
+    GHashTable *by_pid;
+    struct symbolizer *symbolizer;
+    struct cgroup_paths *cgroups;
+    bool watch_all;
+    bool has_bpf;
+};
+
+struct process_table *process_table_new(struct symbolizer *symbolizer, bool watch_all, bool has_bpf)
+{
+    struct process_table *table = g_new(struct process_table, 1);
+    *table = (struct process_table){
+        .by_pid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_free),
+        .symbolizer = symbolizer,
+        .cgroups = cgroup_paths_new(),
+        .watch_all = watch_all,
+        .has_bpf = has_bpf,
+    };
+    return table;
+}
+
+void process_table_free(struct process_table *table)
+{
+    g_hash_table_unref(table->by_pid);
+    cgroup_paths_free(table->cgroups);
+    g_free(table);
+}
+
+struct process *process_table_find(const struct process_table *table, uint32_t pid)
+{
+    return g_hash_table_lookup(table->by_pid, GUINT_TO_POINTER(pid));
+}
+
+GPtrArray *process_table_list(const struct process_table *table)
+{
+    GPtrArray *list = g_ptr_array_sized_new(g_hash_table_size(table->by_pid));
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, table->by_pid);
+    for (void *process; g_hash_table_iter_next(&each, NULL, &process);)
+        g_ptr_array_add(list, process);
+    return list;
+}
+
+static struct process *insert(struct process_table *table, struct process *process)
+{
+    process->watched |= table->watch_all;
+    g_hash_table_insert(table->by_pid, GUINT_TO_POINTER(process->identity->pid), process);
+    return process;
+}
+
+/* The kernel takes a task's start before the fork is reported, never after. */
+static bool is_same_process(const struct process *process, const struct capture_task *task)
+{
+    return process && (int64_t)task->start_ns < process->identity->start_ns + START_TOLERANCE_NS;
+}
+
+static void presume_dead(struct process *process, int64_t now_ns)
+{
+    if (!process->exit_ns)
+        process->exit_ns = now_ns;
+}
+
+static void apply_mapping(void *table, const struct observation *mapping)
+{
+    process_table_apply(table, mapping);
+}
+
+static void read_threads_and_mappings(struct process_table *table, struct process *process,
+                                      int64_t now_ns)
+{
+    uint32_t pid = process->identity->pid;
+    g_autoptr(GArray) threads = proc_read_threads(pid);
+    g_hash_table_remove_all(process->threads);
+    if (!threads->len) {
+        presume_dead(process, now_ns);
+        return;
+    }
+    const struct proc_thread *live = (const void *)threads->data;
+    for (size_t i = 0; i < threads->len; i++)
+        process_set_thread(process, live[i].tid, live[i].name);
+    process_forget_mappings(process);
+    if (process->watched)
+        proc_read_mappings(pid, live[0].tid, apply_mapping, table);
+}
+
+static struct process *adopt(struct process_table *table, const struct proc_process *found,
+                             int64_t now_ns)
+{
+    const struct capture_task *task = &found->task;
+    struct process *process = process_table_find(table, task->pid);
+    if (!is_same_process(process, task)) {
+        struct process *parent =
+            found->parent_pid ? process_table_find(table, found->parent_pid) : NULL;
+        process = process_new(identity_new(task->pid, (int64_t)task->start_ns, task->process_name,
+                                           parent ? parent->identity : NULL));
+        process->watched = parent && parent->watched;
+        insert(table, process);
+    }
+    process_rename(process, task->process_name, now_ns);
+    process_set_owner(process, task, found->cgroup, now_ns);
+    read_threads_and_mappings(table, process, now_ns);
+    return process;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct capture_task *a = &((const struct proc_process *)left)->task;
+    const struct capture_task *b = &((const struct proc_process *)right)->task;
+    if (a->start_ns != b->start_ns)
+        return a->start_ns < b->start_ns ? -1 : 1;
+    return (a->pid > b->pid) - (a->pid < b->pid);
+}
+
+void process_table_scan(struct process_table *table, int64_t now_ns)
+{
+    g_autoptr(GArray) pids = proc_list();
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct proc_process));
+    g_array_set_clear_func(found, (GDestroyNotify)proc_process_clear);
+    for (size_t i = 0; i < pids->len; i++) {
+        struct proc_process process;
+        if (proc_read_process(g_array_index(pids, uint32_t, i), &process))
+            g_array_append_val(found, process);
+    }
+
+    /* Those that /proc has come back to life below, parents first. */
+    g_autoptr(GPtrArray) known = process_table_list(table);
+    for (size_t i = 0; i < known->len; i++)
+        presume_dead(known->pdata[i], now_ns);
+    g_array_sort(found, compare_starts);
+    for (size_t i = 0; i < found->len; i++)
+        adopt(table, &g_array_index(found, struct proc_process, i), now_ns);
+}
+
+void process_table_watch(struct process_table *table, struct process *process)
+{
+    if (process->watched || process->exit_ns)
+        return;
+    process->watched = true;
+    read_threads_and_mappings(table, process, clock_boot_ns());
+}
+
+/* /proc tells of now, not of `time_ns`: believe it only of the same program in the same process. */
+static void check_owner(struct process *process, int64_t time_ns)
+{
+    struct proc_process found;
+    process->checked_ns = clock_boot_ns();
+    if (!proc_read_process(process->identity->pid, &found))
+        return;
+    if (is_same_process(process, &found.task) &&
+        strcmp(found.task.process_name, process->identity->name) == 0)
+        process_set_owner(process, &found.task, found.cgroup, time_ns);
+    proc_process_clear(&found);
+}
+
+static struct process_change apply_fork(struct process_table *table, const struct observation *fork)
+{
+    struct process *parent = fork->parent.pid ? process_table_find(table, fork->parent.pid) : NULL;
+    const char *name = parent ? process_thread_name(parent, fork->parent.tid) : "";
+    if (fork->pid != fork->tid || fork->pid == fork->parent.pid) {
+        if (parent)
+            process_set_thread(parent, fork->tid, name);
+        return (struct process_change){0};
+    }
+
+    struct process *child = NULL;
+    if (parent) {
+        child = insert(table, process_fork(parent, fork->pid, name, fork->time_ns));
+    } else {
+        /* It has come from outside our namespace, with mappings that we never saw. */
+        child = insert(table, process_new(identity_new(fork->pid, fork->time_ns, name, NULL)));
+        read_threads_and_mappings(table, child, fork->time_ns);
+    }
+    if (!table->has_bpf)
+        check_owner(child, fork->time_ns);
+    return (struct process_change){EVENT_START, child, NULL};
+}
+
+static void apply_task(struct process_table *table, struct process *process,
+                       const struct observation *observation)
+{
+    const struct capture_task *task = observation->task;
+    if (!process->identity->name[0])
+        g_strlcpy(process->identity->name, task->process_name, CAPTURE_NAME_BYTES);
+    process_set_owner(process, task, cgroup_paths_find(table->cgroups, task->cgroup_id),
+                      observation->time_ns);
+}
+
+static struct process_change apply_load(struct process_table *table, struct process *process,
+                                        const struct observation *mapping)
+{
+    /* The kernel reports an exit when a process execs a setuid program, which then lives on. */
+    if (process->exit_ns)
+        process_set_thread(process, mapping->tid, process->identity->name);
+    if (!table->has_bpf && !process->checked_ns && mapping->time_ns)
+        check_owner(process, mapping->time_ns);
+    if (!process->watched)
+        return (struct process_change){0};
+    return (struct process_change){EVENT_LOAD, process,
+                                   process_map(process, table->symbolizer, mapping)};
+}
+
+struct process_change process_table_apply(struct process_table *table,
+                                          const struct observation *sideband)
+{
+    if (sideband->kind == OBSERVED_FORK)
+        return apply_fork(table, sideband);
+    struct process *process = process_table_find(table, sideband->pid);
+    if (!process)
+        return (struct process_change){0};
+
+    switch (sideband->kind) {
+    case OBSERVED_EXEC:
+        process_exec(process, sideband->name, sideband->time_ns);
+        return (struct process_change){EVENT_EXEC, process, NULL};
+    case OBSERVED_MAPPING:
+        return apply_load(table, process, sideband);
+    case OBSERVED_EXIT:
+        if (!g_hash_table_remove(process->threads, GUINT_TO_POINTER(sideband->tid)) ||
+            g_hash_table_size(process->threads))
+            break;
+        process->exit_ns = sideband->time_ns;
+        return (struct process_change){EVENT_EXIT, process, NULL};
+    case OBSERVED_RENAME:
+        if (g_hash_table_contains(process->threads, GUINT_TO_POINTER(sideband->tid)))
+            process_set_thread(process, sideband->tid, sideband->name);
+        if (sideband->tid == sideband->pid)
+            process_rename(process, sideband->name, sideband->time_ns);
+        break;
+    case OBSERVED_TASK:
+        if (is_same_process(process, sideband->task)) {
+            apply_task(table, process, sideband);
+            process->exec_id = sideband->task->exec_id;
+        }
+        break;
+    default:
+        break;
+    }
+    return (struct process_change){0};
+}
+
+/* We have missed its fork or exec. If it has moved on since, it has no mappings. */
+static struct process *recover(struct process_table *table, const struct observation *sample)
+{
+    const struct capture_task *task = sample->task;
+    struct proc_process found;
+    struct process *process = NULL;
+    if (sample->pid && proc_read_process(sample->pid, &found)) {
+        if (!task || (llabs((int64_t)(found.task.start_ns - task->start_ns)) < START_TOLERANCE_NS &&
+                      strcmp(found.task.process_name, task->process_name) == 0))
+            process = adopt(table, &found, sample->time_ns);
+        proc_process_clear(&found);
+    }
+    if (process)
+        return process;
+
+    process = process_table_find(table, sample->pid);
+    if (process && task && is_same_process(process, task)) {
+        process_forget_mappings(process);
+        return process;
+    }
+    /* The idle tasks, which are sampled when they handle softirqs, all have PID 0. */
+    const char *name = !sample->pid ? "swapper" : task ? task->process_name : "[unknown]";
+    int64_t start_ns = !sample->pid ? 0 : task ? (int64_t)task->start_ns : sample->time_ns;
+    process = insert(table, process_new(identity_new(sample->pid, start_ns, name, NULL)));
+    process->exit_ns = sample->pid ? sample->time_ns : 0;
+    return process;
+}
+
+struct process *process_table_sampled(struct process_table *table, const struct observation *sample)
+{
+    const struct capture_task *task = sample->task;
+    struct process *process = process_table_find(table, sample->pid);
+    bool in_program = task && sample->sample.user;
+    if (!process || (task && sample->pid && !is_same_process(process, task)) ||
+        (in_program && process->exec_id != EXEC_ID_UNKNOWN && process->exec_id != task->exec_id))
+        process = recover(table, sample);
+
+    process->sampled_ns = sample->time_ns;
+    if (!task) {
+        if (sample->time_ns > process->checked_ns + OWNER_CHECK_INTERVAL_NS)
+            check_owner(process, sample->time_ns);
+        return process;
+    }
+    apply_task(table, process, sample);
+    if (in_program)
+        process->exec_id = task->exec_id;
+    /* Kernel threads too, but not inside exec, where the name changes before the record of it. */
+    if (sample->pid && (in_program || task->exec_id == 0))
+        process_rename(process, task->process_name, sample->time_ns);
+    return process;
+}
+
+GArray *process_table_sweep(struct process_table *table, int64_t now_ns)
+{
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, table->by_pid);
+    for (struct process *process; g_hash_table_iter_next(&each, NULL, (void **)&process);) {
+        if (process->exit_ns && MAX(process->exit_ns, process->sampled_ns) + AFTERLIFE_NS < now_ns) {
+            g_array_append_val(pids, process->identity->pid);
+            g_hash_table_iter_remove(&each);
+        }
+    }
+    return pids;
+}

@@ -1,0 +1,155 @@
+#include "daemon/process/process.h"
+
+#include <string.h>
+
+G_STATIC_ASSERT(CAPTURE_NESTED_MAX == NESTED_NAMESPACES_MAX);
+
+struct process *process_new(struct identity *identity)
+{
+    struct process *process = g_new0(struct process, 1);
+    process->identity = identity;
+    process->mappings = mapping_table_new();
+    process->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    process->exec_id = EXEC_ID_UNKNOWN;
+    return process;
+}
+
+struct process *process_fork(const struct process *parent, uint32_t pid, const char *name,
+                             int64_t time_ns)
+{
+    struct process *child = process_new(identity_new(pid, time_ns, name, parent->identity));
+    mapping_table_unref(child->mappings);
+    child->mappings = mapping_table_ref(parent->mappings);
+    child->watched = parent->watched;
+    child->identity->uid = parent->identity->uid;
+    process_set_thread(child, pid, name);
+    return child;
+}
+
+void process_free(struct process *process)
+{
+    identity_unref(process->identity);
+    mapping_table_unref(process->mappings);
+    g_clear_pointer(&process->anonymous, binary_unref);
+    g_clear_pointer(&process->libraries, g_hash_table_unref);
+    g_hash_table_unref(process->threads);
+    g_free(process);
+}
+
+static struct identity *next_identity(struct process *process, int64_t time_ns)
+{
+    struct identity *before = process->identity;
+    process->identity = identity_successor(before, time_ns);
+    identity_unref(before);
+    return process->identity;
+}
+
+void process_forget_mappings(struct process *process)
+{
+    mapping_table_unref(process->mappings);
+    process->mappings = mapping_table_new();
+    process->exec_id = EXEC_ID_UNKNOWN;
+}
+
+void process_exec(struct process *process, const char *name, int64_t time_ns)
+{
+    struct identity *identity = next_identity(process, time_ns);
+    g_strlcpy(identity->name, name, sizeof identity->name);
+    /* It may be a setuid program: until we know, it is nobody's to see. */
+    identity->dumpable = false;
+    process->owner_known = false;
+    process->checked_ns = 0;
+
+    process_forget_mappings(process);
+    g_clear_pointer(&process->anonymous, binary_unref);
+    g_clear_pointer(&process->libraries, g_hash_table_unref);
+    process->told_generation = 0;
+    process->exec_ns = time_ns;
+    g_hash_table_remove_all(process->threads);
+    process_set_thread(process, identity->pid, name);
+}
+
+static bool is_anonymous(const struct observed_mapping *mapping)
+{
+    const char *path = mapping->path;
+    return !mapping->inode || path[0] != '/' || g_str_has_prefix(path, "/dev/zero") ||
+           g_str_has_prefix(path, "/anon_hugepage") || g_str_has_prefix(path, "/SYSV");
+}
+
+struct binary *process_map(struct process *process, struct symbolizer *symbolizer,
+                           const struct observation *observation)
+{
+    const struct observed_mapping *seen = &observation->mapping;
+    const struct identity *identity = process->identity;
+    struct mapping mapping = {seen->start, seen->end, seen->offset, NULL, observation->time_ns};
+
+    if (strcmp(seen->path, "[vdso]") == 0) {
+        mapping.binary = symbolizer_map_vdso(symbolizer, seen->end <= UINT32_MAX);
+    } else if (is_anonymous(seen)) {
+        if (!process->anonymous)
+            process->anonymous = symbolizer_map_anonymous(symbolizer, identity->pid);
+        mapping.binary = binary_ref(process->anonymous);
+        mapping.offset = seen->start;
+    } else {
+        struct mapped_file file = {
+            .path = seen->path,
+            .start = seen->start,
+            .end = seen->end,
+            .device = seen->device,
+            .inode = seen->inode,
+            .inode_generation = seen->inode_generation,
+            .mapped_ns = observation->time_ns,
+            .pid = identity->pid,
+            .tid = observation->tid,
+            .parent_pid = identity->parent ? identity->parent->pid : 0,
+            .uid = identity->uid,
+        };
+        mapping.binary = symbolizer_map_file(symbolizer, &file);
+    }
+    mapping_table_add(&process->mappings, mapping);
+    return mapping.binary;
+}
+
+void process_rename(struct process *process, const char *name, int64_t time_ns)
+{
+    if (strncmp(process->identity->name, name, CAPTURE_NAME_BYTES - 1) != 0)
+        g_strlcpy(next_identity(process, time_ns)->name, name, CAPTURE_NAME_BYTES);
+}
+
+void process_set_owner(struct process *process, const struct capture_task *task, GRefString *cgroup,
+                       int64_t time_ns)
+{
+    struct identity *identity = process->identity;
+    bool dumpable = task->dumpable == CAPTURE_DUMPABLE ||
+                    (task->dumpable == CAPTURE_DUMPABLE_UNKNOWN && identity->dumpable &&
+                     identity->uid == task->uid);
+    bool moved = cgroup && cgroup != identity->cgroup;
+    if (!process->owner_known)
+        identity->generation = 0; /* it has been so since the fork or exec */
+    else if (moved || identity->uid != task->uid || identity->dumpable != dumpable)
+        identity = next_identity(process, time_ns);
+    else
+        return;
+
+    process->owner_known = true;
+    identity->uid = task->uid;
+    identity->dumpable = dumpable;
+    if (moved) {
+        g_clear_pointer(&identity->cgroup, g_ref_string_release);
+        identity->cgroup = g_ref_string_acquire(cgroup);
+    }
+    for (size_t i = 0; i < NESTED_NAMESPACES_MAX && task->nested[i].pid_namespace; i++)
+        identity->nested[i] = (struct nested_id){task->nested[i].pid_namespace, task->nested[i].pid};
+}
+
+void process_set_thread(struct process *process, uint32_t tid, const char *name)
+{
+    g_hash_table_insert(process->threads, GUINT_TO_POINTER(tid), g_strdup(name));
+    process->exit_ns = 0;
+}
+
+const char *process_thread_name(const struct process *process, uint32_t tid)
+{
+    const char *name = g_hash_table_lookup(process->threads, GUINT_TO_POINTER(tid));
+    return name ? name : process->identity->name;
+}

@@ -1,0 +1,49 @@
+/* One process, as it is at the moment up to which the rings have been read. */
+#pragma once
+
+#include "daemon/process/identity.h"
+#include "daemon/process/mapping-table.h"
+#include "daemon/sample/observation.h"
+#include "daemon/symbolize/symbolizer.h"
+
+#define EXEC_ID_UNKNOWN (-1)
+
+struct process {
+    struct identity *identity;
+    struct mapping_table *mappings;
+    struct binary *anonymous; /* its generated code, once it has any */
+    GHashTable *threads;      /* the live ones' names, by tid */
+    int64_t exec_ns;          /* of its last exec; 0 if we saw none */
+    int64_t exit_ns;          /* 0 while it lives */
+    int64_t sampled_ns;       /* of its last sample */
+    int64_t checked_ns;       /* without BPF: when its owner was last read */
+    int32_t exec_id;
+    bool owner_known; /* since its fork or exec */
+    bool watched;     /* its mappings are kept */
+
+    /* The recorder's. An exec resets the last two. */
+    uint32_t announced_generation; /* in which its fork or exec was told */
+    uint32_t told_generation;      /* in which its libraries were */
+    GHashTable *libraries;
+};
+
+/* Takes `identity`. It has no threads yet. */
+struct process *process_new(struct identity *identity);
+struct process *process_fork(const struct process *parent, uint32_t pid, const char *name,
+                             int64_t time_ns);
+void process_free(struct process *process);
+
+void process_forget_mappings(struct process *process);
+void process_exec(struct process *process, const char *name, int64_t time_ns);
+/* Returns the binary that it mapped. */
+struct binary *process_map(struct process *process, struct symbolizer *symbolizer,
+                           const struct observation *observation);
+
+void process_rename(struct process *process, const char *name, int64_t time_ns);
+/* Takes its owner and nested ids from `task`. A NULL `cgroup` changes none. */
+void process_set_owner(struct process *process, const struct capture_task *task, GRefString *cgroup,
+                       int64_t time_ns);
+
+void process_set_thread(struct process *process, uint32_t tid, const char *name);
+/* The process's own name when the thread is unknown. */
+const char *process_thread_name(const struct process *process, uint32_t tid);

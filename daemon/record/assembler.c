@@ -1,0 +1,256 @@
+#include "daemon/record/assembler.h"
+
+#include <string.h>
+
+#include "common/clock.h"
+#include "daemon/record/raw-sample.h"
+#include "daemon/unwind/unwind.h"
+
+/* Of samples that wait for unwind rules. */
+#define WAITING_MAX_BYTES (32u << 20)
+/* No one process may fill the queue: its file may be on a mount that has stopped answering. */
+#define WAITING_SHARED_BYTES (24u << 20)
+
+struct assembler {
+    struct symbolizer *symbolizer;
+    struct process_table *processes;
+    struct interner *interner;
+    struct biography *biography;
+
+    struct batch *batch;
+    struct batch *taken;
+    int64_t batch_since_ns;
+    uint64_t batch_losses[LOSS_CAUSE_COUNT];
+    struct sample_counts counts;
+
+    GQueue waiting; /* struct raw_sample, oldest first */
+    size_t waiting_bytes;
+    struct unwound_frames frames;
+};
+
+struct assembler *assembler_new(struct symbolizer *symbolizer, struct process_table *processes,
+                                struct interner *interner, struct biography *biography)
+{
+    struct assembler *assembler = g_new0(struct assembler, 1);
+    assembler->symbolizer = symbolizer;
+    assembler->processes = processes;
+    assembler->interner = interner;
+    assembler->biography = biography;
+    assembler->batch = batch_new();
+    assembler->taken = batch_new();
+    assembler->batch_since_ns = clock_boot_ns();
+    return assembler;
+}
+
+void assembler_free(struct assembler *assembler)
+{
+    assembler_give_up(assembler);
+    batch_free(assembler->batch);
+    batch_free(assembler->taken);
+    g_free(assembler);
+}
+
+static void count_loss(struct assembler *assembler, uint32_t cause, uint64_t count)
+{
+    assembler->counts.losses[cause] += count;
+    assembler->batch_losses[cause] += count;
+}
+
+static struct code find_code(void *mappings, uint64_t address)
+{
+    const struct mapping *mapping = mapping_table_find(mappings, address);
+    if (!mapping)
+        return (struct code){0};
+    struct site *site = binary_site(mapping->binary, address - mapping->start + mapping->offset);
+    return (struct code){site, site->rule};
+}
+
+static uint32_t add_thread(struct assembler *assembler, const struct raw_sample *raw)
+{
+    struct dictionary *dictionary = interner_dictionary(assembler->interner);
+    struct thread_entry thread = {
+        .process = interner_process(assembler->interner, raw->identity),
+        .tid = raw->tid,
+        .name = dictionary_add_string(dictionary, raw->thread_name),
+    };
+    memcpy(thread.nested_tids, raw->nested_tids, sizeof thread.nested_tids);
+    return dictionary_add_thread(dictionary, &thread);
+}
+
+/* The user frames are in `assembler->frames`. */
+static uint32_t add_stack(struct assembler *assembler, const struct raw_sample *raw)
+{
+    const struct unwound_frames *frames = &assembler->frames;
+    int64_t seen_ns = MIN(raw->time_ns, assembler_waiting_since_ns(assembler));
+    uint32_t stack = interner_stack(assembler->interner, 0, frames->sites, frames->count, seen_ns);
+
+    size_t kernel_count = raw->observed.kernel_frame_count;
+    if (!stack && (raw->observed.user || !kernel_count)) {
+        struct dictionary *dictionary = interner_dictionary(assembler->interner);
+        enum module_kind kind = raw->observed.user ? MODULE_UNKNOWN : MODULE_KERNEL;
+        stack = dictionary_add_stack(dictionary, 0, dictionary_add_placeholder(dictionary, kind));
+    }
+
+    struct site *kernel[KERNEL_MAX_FRAMES];
+    for (size_t i = 0; i < kernel_count; i++)
+        kernel[i] = symbolizer_kernel_site(assembler->symbolizer, raw->observed.kernel_frames[i]);
+    return interner_stack(assembler->interner, stack, kernel, kernel_count, seen_ns);
+}
+
+/* False when it must wait for the rule of the last of `assembler->frames`. */
+static bool finish_sample(struct assembler *assembler, const struct raw_sample *raw)
+{
+    struct unwound_frames *frames = &assembler->frames;
+    frames->count = 0;
+    enum unwind_result result = UNWIND_WHOLE;
+    if (raw->observed.user)
+        result = unwind(raw->observed.user, find_code, raw->mappings, frames);
+    if (result == UNWIND_WAITING)
+        return false;
+
+    /* Nanoseconds are noise, and would double what a sample takes to store. */
+    struct sample sample = {
+        .time_ns = raw->time_ns / NS_PER_US * NS_PER_US,
+        .weight_ns = (raw->observed.weight_ns + NS_PER_US / 2) / NS_PER_US * NS_PER_US,
+        .thread = add_thread(assembler, raw),
+        .stack = add_stack(assembler, raw),
+        .flags = raw->flags | (result == UNWIND_INCOMPLETE ? SAMPLE_INCOMPLETE : 0),
+    };
+    g_array_append_val(assembler->batch->samples, sample);
+    biography_note_sample(assembler->biography, raw->identity, frames->sites, frames->count,
+                          raw->time_ns);
+    return true;
+}
+
+static const struct site *last_site(const struct assembler *assembler)
+{
+    return assembler->frames.sites[assembler->frames.count - 1];
+}
+
+static bool has_room_to_wait(const struct assembler *assembler, const struct raw_sample *raw)
+{
+    if (assembler->waiting_bytes < WAITING_SHARED_BYTES)
+        return true;
+    const struct raw_sample *oldest = assembler->waiting.head->data;
+    return assembler->waiting_bytes < WAITING_MAX_BYTES &&
+           oldest->identity->pid != raw->identity->pid;
+}
+
+static void take_sample(struct assembler *assembler, const struct observation *observation)
+{
+    struct process *process = process_table_sampled(assembler->processes, observation);
+    if (!process->watched)
+        return;
+    assembler->counts.taken++;
+    struct raw_sample raw = raw_sample_of(observation, process);
+    if (finish_sample(assembler, &raw))
+        return;
+    if (!has_room_to_wait(assembler, &raw)) {
+        count_loss(assembler, PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE, 1);
+        return;
+    }
+    struct raw_sample *copy = raw_sample_copy(&raw);
+    copy->awaited = last_site(assembler);
+    assembler->waiting_bytes += copy->bytes;
+    g_queue_push_tail(&assembler->waiting, copy);
+}
+
+void assembler_observe(void *context, const struct observation *observation)
+{
+    struct assembler *assembler = context;
+    switch (observation->kind) {
+    case OBSERVED_SAMPLE:
+        take_sample(assembler, observation);
+        break;
+    case OBSERVED_LOSS:
+        count_loss(assembler, observation->loss.cause, observation->loss.count);
+        if (loss_cause_counts_samples(observation->loss.cause))
+            assembler->counts.taken += observation->loss.count;
+        break;
+    case OBSERVED_BLIND_SPELL:
+        process_table_scan(assembler->processes, observation->time_ns);
+        break;
+    case OBSERVED_KERNEL_CODE:
+        symbolizer_kernel_changed(assembler->symbolizer, observation->kernel_code.address,
+                                  observation->kernel_code.size, observation->kernel_code.name);
+        break;
+    default:
+        biography_note_change(assembler->biography,
+                              process_table_apply(assembler->processes, observation),
+                              observation->time_ns);
+    }
+}
+
+static void stop_waiting(struct assembler *assembler, GList *link)
+{
+    struct raw_sample *raw = link->data;
+    assembler->waiting_bytes -= raw->bytes;
+    raw_sample_free(raw);
+    g_queue_delete_link(&assembler->waiting, link);
+}
+
+void assembler_resume(struct assembler *assembler)
+{
+    for (GList *link = assembler->waiting.head, *next = NULL; link; link = next) {
+        struct raw_sample *raw = link->data;
+        next = link->next;
+        if (!raw->awaited->rule)
+            continue;
+        if (finish_sample(assembler, raw))
+            stop_waiting(assembler, link);
+        else
+            raw->awaited = last_site(assembler);
+    }
+}
+
+int64_t assembler_waiting_since_ns(const struct assembler *assembler)
+{
+    const GList *oldest = assembler->waiting.head;
+    return oldest ? ((const struct raw_sample *)oldest->data)->time_ns : INT64_MAX;
+}
+
+void assembler_give_up(struct assembler *assembler)
+{
+    count_loss(assembler, PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE, assembler->waiting.length);
+    while (assembler->waiting.head)
+        stop_waiting(assembler, assembler->waiting.head);
+}
+
+static void write_losses(struct assembler *assembler, int64_t until_ns)
+{
+    for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
+        struct event loss = {
+            .kind = EVENT_LOSS,
+            .time_ns = assembler->batch_since_ns,
+            .duration_ns = MAX(until_ns - assembler->batch_since_ns, 0),
+            .cause = cause,
+            .value = assembler->batch_losses[cause],
+        };
+        if (loss.value)
+            g_array_append_val(assembler->batch->events, loss);
+        assembler->batch_losses[cause] = 0;
+    }
+    assembler->batch_since_ns = until_ns;
+}
+
+const struct batch *assembler_take(struct assembler *assembler, int64_t until_ns)
+{
+    struct batch *batch = assembler->batch;
+    biography_write(assembler->biography, batch);
+    write_losses(assembler, until_ns);
+    assembler->counts.stored += batch->samples->len;
+    for (size_t i = 0; i < batch->samples->len; i++)
+        if (g_array_index(batch->samples, struct sample, i).flags & SAMPLE_INCOMPLETE)
+            assembler->counts.incomplete++;
+
+    assembler->batch = assembler->taken;
+    batch_clear(assembler->batch);
+    return assembler->taken = batch;
+}
+
+struct sample_counts assembler_counts(const struct assembler *assembler)
+{
+    struct sample_counts counts = assembler->counts;
+    counts.pending = assembler->batch->samples->len + assembler->waiting.length;
+    return counts;
+}

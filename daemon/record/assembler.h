@@ -1,0 +1,33 @@
+/* Makes batches out of observations: keeps the processes, unwinds, interns, and counts losses. */
+#pragma once
+
+#include "daemon/record/biography.h"
+
+/* taken = stored + pending + the losses that count samples */
+struct sample_counts {
+    uint64_t taken;
+    uint64_t stored;
+    uint64_t pending;
+    uint64_t incomplete; /* of those stored */
+    uint64_t losses[LOSS_CAUSE_COUNT];
+};
+
+/* Borrows all four. */
+struct assembler *assembler_new(struct symbolizer *symbolizer, struct process_table *processes,
+                                struct interner *interner, struct biography *biography);
+void assembler_free(struct assembler *assembler);
+
+/* An observation_handler. */
+void assembler_observe(void *assembler, const struct observation *observation);
+
+/* Goes on with the samples whose unwind rules have arrived. */
+void assembler_resume(struct assembler *assembler);
+/* When the oldest sample that waits for a rule was taken, or INT64_MAX. */
+int64_t assembler_waiting_since_ns(const struct assembler *assembler);
+/* Counts the samples that still wait as lost. */
+void assembler_give_up(struct assembler *assembler);
+
+/* All that is ready since the last call, valid until the next observation. */
+const struct batch *assembler_take(struct assembler *assembler, int64_t until_ns);
+
+struct sample_counts assembler_counts(const struct assembler *assembler);

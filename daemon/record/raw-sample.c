@@ -1,0 +1,63 @@
+#include "daemon/record/raw-sample.h"
+
+#include <string.h>
+
+struct raw_sample raw_sample_of(const struct observation *sample, const struct process *process)
+{
+    struct raw_sample raw = {
+        .time_ns = sample->time_ns,
+        .observed = sample->sample,
+        .identity = process->identity,
+        .mappings = process->mappings,
+        .tid = sample->tid,
+    };
+    const struct capture_task *task = sample->task;
+    g_strlcpy(raw.thread_name, task ? task->thread_name : process_thread_name(process, sample->tid),
+              sizeof raw.thread_name);
+    for (size_t i = 0; i < NESTED_NAMESPACES_MAX; i++) {
+        if (task)
+            raw.nested_tids[i] = task->nested[i].tid;
+        else if (sample->tid == sample->pid)
+            raw.nested_tids[i] = process->identity->nested[i].id;
+    }
+    return raw;
+}
+
+static void *place(uint8_t **next, const void *bytes, size_t size)
+{
+    *next += size;
+    return size ? memcpy(*next - size, bytes, size) : NULL;
+}
+
+struct raw_sample *raw_sample_copy(const struct raw_sample *sample)
+{
+    const struct user_state *user = sample->observed.user;
+    size_t kernel_bytes = sample->observed.kernel_frame_count * sizeof(uint64_t);
+    size_t runs_bytes = user->run_count * sizeof *user->runs;
+    size_t bytes = sizeof *sample + kernel_bytes + sizeof *user + runs_bytes;
+    for (size_t i = 0; i < user->run_count; i++)
+        bytes += user->runs[i].size;
+
+    uint8_t *next = g_malloc(bytes);
+    struct raw_sample *copy = place(&next, sample, sizeof *sample);
+    copy->bytes = bytes;
+    copy->observed.kernel_frames = place(&next, sample->observed.kernel_frames, kernel_bytes);
+    struct user_state *user_copy = place(&next, user, sizeof *user);
+    struct stack_run *runs = place(&next, user->runs, runs_bytes);
+    for (size_t i = 0; i < user->run_count; i++)
+        runs[i].bytes = place(&next, runs[i].bytes, runs[i].size);
+    user_copy->runs = runs;
+    copy->observed.user = user_copy;
+
+    identity_ref(copy->identity);
+    mapping_table_ref(copy->mappings);
+    return copy;
+}
+
+void raw_sample_free(struct raw_sample *copy)
+{
+    identity_unref(copy->identity);
+    mapping_table_unref(copy->mappings);
+    explicit_bzero(copy, copy->bytes);
+    g_free(copy);
+}

@@ -1,0 +1,252 @@
+#include "daemon/record/recorder.h"
+
+#include <malloc.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "daemon/process/proc-reader.h"
+
+#define FLUSH_INTERVAL_US 1000000
+#define STOP_WAIT_NS (2 * NS_PER_S)
+
+/* A segment ends at the first of these, as soon as all that it holds has its names. */
+#define SEGMENT_NS (120 * NS_PER_S)
+#define SEGMENT_SAMPLES 250000
+#define SEGMENT_DICTIONARY_BYTES (12u << 20)
+/* Names that take longer than this are given up. */
+#define SEGMENT_GRACE_NS (60 * NS_PER_S)
+
+struct recorder {
+    sd_event *loop;
+    sd_event_source *timer;
+    struct store *store;
+    struct sampler *sampler;
+    struct symbolizer *symbolizer;
+    struct process_table *processes;
+    struct interner *interner;
+    struct biography *biography;
+    struct assembler *assembler;
+
+    batch_listener *listener;
+    void *listener_context;
+
+    int64_t read_until_ns;
+    int64_t segment_since_ns;
+    int64_t segment_due_ns; /* 0 until it is full */
+    uint64_t segment_samples;
+};
+
+int64_t recorder_catch_up(struct recorder *recorder)
+{
+    return recorder->read_until_ns = sampler_drain(recorder->sampler);
+}
+
+static int64_t unsettled_since_ns(const struct recorder *recorder)
+{
+    return MIN(assembler_waiting_since_ns(recorder->assembler),
+               interner_unnamed_since_ns(recorder->interner));
+}
+
+bool recorder_settle(struct recorder *recorder, int64_t until_ns)
+{
+    if (unsettled_since_ns(recorder) > until_ns)
+        return true;
+    symbolizer_hurry(recorder->symbolizer);
+    return false;
+}
+
+void recorder_flush(struct recorder *recorder)
+{
+    struct dictionary *dictionary = interner_dictionary(recorder->interner);
+    const struct batch *batch = assembler_take(recorder->assembler, recorder->read_until_ns);
+    store_append(recorder->store, dictionary, batch, recorder->read_until_ns);
+    recorder->segment_samples += batch->samples->len;
+    if (recorder->listener)
+        recorder->listener(recorder->listener_context, dictionary,
+                           interner_generation(recorder->interner), batch);
+}
+
+static bool segment_is_full(const struct recorder *recorder)
+{
+    return recorder->read_until_ns - recorder->segment_since_ns >= SEGMENT_NS ||
+           recorder->segment_samples >= SEGMENT_SAMPLES ||
+           dictionary_bytes(interner_dictionary(recorder->interner)) >= SEGMENT_DICTIONARY_BYTES;
+}
+
+static void end_segment(struct recorder *recorder)
+{
+    recorder_flush(recorder);
+    store_end_segment(recorder->store, interner_dictionary(recorder->interner));
+    interner_restart(recorder->interner);
+    recorder->segment_since_ns = recorder->read_until_ns;
+    recorder->segment_due_ns = 0;
+    recorder->segment_samples = 0;
+    malloc_trim(0);
+}
+
+static void end_segment_if_due(struct recorder *recorder)
+{
+    if (!recorder->segment_due_ns)
+        return;
+    if (interner_unnamed_since_ns(recorder->interner) == INT64_MAX ||
+        recorder->read_until_ns > recorder->segment_due_ns + SEGMENT_GRACE_NS)
+        end_segment(recorder);
+    else
+        symbolizer_hurry(recorder->symbolizer);
+}
+
+static void on_symbolizer_progress(void *context)
+{
+    struct recorder *recorder = context;
+    interner_take_names(recorder->interner);
+    end_segment_if_due(recorder);
+    assembler_resume(recorder->assembler);
+}
+
+static int on_timer(sd_event_source *timer, uint64_t, void *context)
+{
+    struct recorder *recorder = context;
+    int64_t now_ns = recorder_catch_up(recorder);
+    recorder_flush(recorder);
+    if (!recorder->segment_due_ns && segment_is_full(recorder))
+        recorder->segment_due_ns = now_ns;
+    end_segment_if_due(recorder);
+
+    g_autoptr(GArray) forgotten = process_table_sweep(recorder->processes, now_ns);
+    for (size_t i = 0; i < forgotten->len; i++)
+        sampler_drop_rate(recorder->sampler, g_array_index(forgotten, uint32_t, i));
+    symbolizer_sweep(recorder->symbolizer);
+    /* Last, because it starts a new period: the work above would never be sampled. */
+    sampler_maintain(recorder->sampler);
+
+    sd_event_source_set_time_relative(timer, FLUSH_INTERVAL_US);
+    return sd_event_source_set_enabled(timer, SD_EVENT_ONESHOT);
+}
+
+struct recorder *recorder_new(sd_event *loop, struct store *store,
+                              const struct recorder_options *options, GError **error)
+{
+    if (!proc_is_ours())
+        return error_set(error, ERROR_FAILED,
+                         "/proc is not that of this PID namespace: mount it, as `unshare "
+                         "--mount-proc` does");
+
+    scoped(recorder) recorder = g_new0(struct recorder, 1);
+    recorder->loop = loop;
+    recorder->store = store;
+    recorder->sampler = sampler_new(loop, options->frequency_hz, options->no_bpf, error);
+    if (!recorder->sampler)
+        return NULL;
+    recorder->symbolizer = symbolizer_new(loop, on_symbolizer_progress, recorder, error);
+    if (!recorder->symbolizer)
+        return NULL;
+    if (sd_event_add_time_relative(loop, &recorder->timer, CLOCK_MONOTONIC, FLUSH_INTERVAL_US, 1000,
+                                   on_timer, recorder) < 0)
+        return error_from_errno(error, "cannot set a timer");
+    sd_event_source_set_priority(recorder->timer, SD_EVENT_PRIORITY_IMPORTANT);
+
+    bool has_bpf = !sampler_state(recorder->sampler).why_no_bpf;
+    recorder->processes = process_table_new(recorder->symbolizer, options->frequency_hz, has_bpf);
+    recorder->interner = interner_new();
+    recorder->biography = biography_new(recorder->interner, recorder->processes);
+    recorder->assembler = assembler_new(recorder->symbolizer, recorder->processes,
+                                        recorder->interner, recorder->biography);
+
+    /* The rings are open, so whatever changes during the scan is replayed over it. */
+    process_table_scan(recorder->processes, clock_boot_ns());
+    sampler_start(recorder->sampler, assembler_observe, recorder->assembler);
+    recorder->segment_since_ns = recorder_catch_up(recorder);
+    recorder_flush(recorder);
+    return g_steal_pointer(&recorder);
+}
+
+void recorder_stop(struct recorder *recorder)
+{
+    int64_t now_ns = recorder_catch_up(recorder);
+    recorder->timer = sd_event_source_disable_unref(recorder->timer);
+    g_clear_pointer(&recorder->sampler, sampler_free);
+    while (!recorder_settle(recorder, INT64_MAX - 1) && clock_boot_ns() < now_ns + STOP_WAIT_NS)
+        sd_event_run(recorder->loop, 10000);
+    assembler_give_up(recorder->assembler);
+    end_segment(recorder);
+}
+
+void recorder_free(struct recorder *recorder)
+{
+    sd_event_source_disable_unref(recorder->timer);
+    g_clear_pointer(&recorder->sampler, sampler_free);
+    g_clear_pointer(&recorder->assembler, assembler_free);
+    g_clear_pointer(&recorder->biography, biography_free);
+    g_clear_pointer(&recorder->interner, interner_free);
+    g_clear_pointer(&recorder->processes, process_table_free);
+    g_clear_pointer(&recorder->symbolizer, symbolizer_free);
+    g_free(recorder);
+}
+
+void recorder_listen(struct recorder *recorder, batch_listener *listener, void *context)
+{
+    recorder->listener = listener;
+    recorder->listener_context = context;
+}
+
+const struct process_table *recorder_processes(const struct recorder *recorder)
+{
+    return recorder->processes;
+}
+
+static struct process_rate rate_of(const struct process *process,
+                                   const struct followed_process *followed, size_t count)
+{
+    struct process_rate rate = {.pid = process->identity->pid};
+    for (const struct followed_process *each = followed; each < followed + count; each++) {
+        if (identity_is(process->identity, each->pid, each->start_ns, each->children)) {
+            rate.frequency_hz = MAX(rate.frequency_hz, each->frequency_hz);
+            rate.inherited |= each->children;
+        }
+    }
+    return rate;
+}
+
+/* Returns the processes that have a rate of their own. */
+static GPtrArray *apply_rates(struct recorder *recorder, const struct followed_process *followed,
+                              size_t count)
+{
+    uint32_t base_hz = sampler_state(recorder->sampler).base_hz;
+    g_autoptr(GPtrArray) all = process_table_list(recorder->processes);
+    g_autoptr(GArray) rates = g_array_new(FALSE, FALSE, sizeof(struct process_rate));
+    GPtrArray *chosen = g_ptr_array_new();
+    for (size_t i = 0; i < all->len; i++) {
+        struct process *process = all->pdata[i];
+        struct process_rate rate = rate_of(process, followed, count);
+        if (!rate.frequency_hz || process->exit_ns)
+            continue;
+        /* Nobody can make history thinner by asking for less. */
+        rate.frequency_hz = MAX(rate.frequency_hz, base_hz);
+        g_array_append_val(rates, rate);
+        process_table_watch(recorder->processes, process);
+        g_ptr_array_add(chosen, process);
+    }
+    sampler_set_rates(recorder->sampler, (const void *)rates->data, rates->len);
+    return chosen;
+}
+
+void recorder_follow(struct recorder *recorder, const struct followed_process *followed,
+                     size_t count)
+{
+    /* Twice: a child that was forked during the first round has inherited the old rate. */
+    recorder_catch_up(recorder);
+    g_ptr_array_unref(apply_rates(recorder, followed, count));
+    recorder_catch_up(recorder);
+    g_autoptr(GPtrArray) chosen = apply_rates(recorder, followed, count);
+    for (size_t i = 0; i < chosen->len; i++)
+        biography_tell(recorder->biography, chosen->pdata[i]);
+}
+
+struct recorder_state recorder_state(const struct recorder *recorder)
+{
+    return (struct recorder_state){
+        .sampler = sampler_state(recorder->sampler),
+        .counts = assembler_counts(recorder->assembler),
+        .workers = symbolizer_usage(recorder->symbolizer),
+    };
+}

@@ -1,0 +1,56 @@
+/* Runs the path from the rings to the store: once a second, what has been sampled is written. */
+#pragma once
+
+#include "daemon/record/assembler.h"
+#include "daemon/sample/sampler.h"
+#include "daemon/store/store.h"
+
+struct recorder_options {
+    uint32_t frequency_hz; /* 0: only processes that are followed are sampled, or kept at all */
+    bool no_bpf;
+};
+
+/* A process that someone wants sampled at a higher rate. */
+struct followed_process {
+    uint32_t pid;
+    int64_t start_ns;
+    uint32_t frequency_hz;
+    bool children;
+};
+
+/* Gets each batch as it is stored. `generation` changes with the dictionary. It may add to the
+ * dictionary, and must not call the recorder. */
+typedef void batch_listener(void *context, struct dictionary *dictionary, uint32_t generation,
+                            const struct batch *batch);
+
+struct recorder_state {
+    struct sampler_state sampler;
+    struct sample_counts counts;
+    struct symbolizer_usage workers;
+};
+
+/* Samples from now on. Borrows `store`. */
+struct recorder *recorder_new(sd_event *loop, struct store *store,
+                              const struct recorder_options *options, GError **error);
+/* Stores what is left, waiting up to two seconds for its rules and names. */
+void recorder_stop(struct recorder *recorder);
+void recorder_free(struct recorder *recorder);
+DEFINE_SCOPED(recorder, recorder_free)
+
+void recorder_listen(struct recorder *recorder, batch_listener *listener, void *context);
+
+/* Reads the rings up to now, and returns that moment. */
+int64_t recorder_catch_up(struct recorder *recorder);
+/* Whether all that was sampled until `until_ns` is unwound and named. If not, it hurries. */
+bool recorder_settle(struct recorder *recorder, int64_t until_ns);
+/* Stores all that is ready. */
+void recorder_flush(struct recorder *recorder);
+
+/* As of the last reading of the rings. */
+const struct process_table *recorder_processes(const struct recorder *recorder);
+
+/* Replaces the processes that are followed. The next batch tells their lives so far. */
+void recorder_follow(struct recorder *recorder, const struct followed_process *followed,
+                     size_t count);
+
+struct recorder_state recorder_state(const struct recorder *recorder);
