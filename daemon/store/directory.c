@@ -4,25 +4,15 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 
-#include "common/clock.h"
 #include "common/error.h"
 #include "common/scoped.h"
-#include "daemon/log.h"
-#include "daemon/store/segment-writer.h"
+#include "daemon/store/recovery.h"
 
 #define HEARTBEAT_NAME "heartbeat"
 /* Always as long, and within a sector, so that it is replaced whole and needs no new space. */
 #define HEARTBEAT_BYTES 256
-/* How far past the heartbeat a frame may reach that was written just before a crash. */
-#define UNNOTED_REACH_NS (2 * NS_PER_S)
-
-struct heartbeat {
-    struct segment_label label;
-    uint64_t bytes;
-};
 
 static bool open_heartbeat(struct directory *directory)
 {
@@ -106,41 +96,6 @@ static struct heartbeat read_heartbeat(const struct directory *directory)
     return heartbeat;
 }
 
-/* All that is left to go by is when the file was last written. */
-static void guess_until(struct segment *segment, const struct segment *next)
-{
-    struct segment_label *label = &segment->label;
-    struct stat status;
-    if (fstatat(segment->directory_fd, segment->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
-        return;
-    int64_t opened_s = (label->epoch_ns + label->since_ns) / NS_PER_S;
-    int64_t length_s = CLAMP(status.st_mtime, opened_s, opened_s + 86400) - opened_s + 1;
-    label->until_ns = label->since_ns + length_s * NS_PER_S;
-    if (next && sd_id128_equal(next->label.boot_id, label->boot_id))
-        label->until_ns = MAX(label->since_ns, MIN(label->until_ns, next->label.since_ns));
-    label->latest_ns = MAX(label->latest_ns, label->until_ns + UNNOTED_REACH_NS);
-}
-
-/* One that may have lost frames gets no End record, so that readers report the loss. */
-static void recover(struct segment *segment, const struct segment *next,
-                    const struct heartbeat *heartbeat)
-{
-    log_line(LOG_NOTICE, "history segment %" PRIu64 " was not ended; keeping its whole frames",
-             segment->label.sequence);
-    if (heartbeat->label.sequence != segment->label.sequence) {
-        guess_until(segment, next);
-        segment_end(segment);
-        return;
-    }
-    segment->label = heartbeat->label;
-    if (segment->bytes > heartbeat->bytes)
-        segment->label.latest_ns += UNNOTED_REACH_NS;
-    if (heartbeat->bytes && segment->bytes >= heartbeat->bytes)
-        segment_writer_end_crashed(segment, heartbeat->bytes);
-    else
-        segment_end(segment);
-}
-
 static int compare_sequences(const void *left, const void *right)
 {
     uint64_t first = (*(struct segment *const *)left)->label.sequence;
@@ -170,8 +125,11 @@ uint64_t directory_load(struct directory *directory, GPtrArray *segments)
     const struct segment *next = NULL;
     for (guint i = segments->len; i-- > 0;) {
         struct segment *segment = segments->pdata[i];
-        if (!segment->label.ended)
-            recover(segment, next, &heartbeat);
+        if (!segment->label.ended && !recovery_end_segment(segment, &heartbeat)) {
+            segment_delete_files(segment);
+            g_ptr_array_remove_index(segments, i);
+            continue;
+        }
         /* The clock as it was last set holds for a whole boot, so its segments still adjoin. */
         if (next && sd_id128_equal(next->label.boot_id, segment->label.boot_id))
             segment->label.epoch_ns = next->label.epoch_ns;

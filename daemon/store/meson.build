@@ -3,6 +3,7 @@ store_dep = declare_dependency(
     'cursor.c',
     'directory.c',
     'index.c',
+    'recovery.c',
     'segment.c',
     'segment-reader.c',
     'segment-writer.c',

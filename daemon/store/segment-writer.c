@@ -1,8 +1,5 @@
 #include "daemon/store/segment-writer.h"
 
-#include <fcntl.h>
-#include <zstd.h>
-
 #include "common/stream/chunk-writer.h"
 #include "common/stream/stream-file.h"
 #include "daemon/store/totals.h"
@@ -14,8 +11,6 @@
 #define OUTLINE_FRAME_BYTES (1u << 20)
 /* A smaller segment is read about as fast as an outline, which would take a block of its own. */
 #define OUTLINE_WORTH_BYTES (16u << 10)
-/* Far more than one append leaves. */
-#define CRASH_TAIL_MAX_BYTES (64u << 20)
 
 /* One stream file on its way from entries to frames. */
 struct encoder {
@@ -106,29 +101,6 @@ void segment_writer_free(struct segment_writer *writer)
     g_free(writer);
 }
 
-static void extend_reach(struct segment_label *label, int64_t time_ns, int64_t duration_ns)
-{
-    label->earliest_ns = MIN(label->earliest_ns, time_ns);
-    label->latest_ns = MAX(label->latest_ns, time_ns + MAX(duration_ns, 1));
-}
-
-static void extend_label(struct segment_label *label, const struct batch *batch, int64_t until_ns)
-{
-    label->until_ns = MAX(label->until_ns, until_ns);
-    label->latest_ns = MAX(label->latest_ns, until_ns);
-    for (guint i = 0; i < batch->samples->len; i++) {
-        const struct sample *sample = &g_array_index(batch->samples, struct sample, i);
-        extend_reach(label, sample->time_ns,
-                     sample->flags & SAMPLE_OFF_CPU ? sample->weight_ns : 0);
-    }
-    /* Every segment repeats the lives of its processes, so those would make all reach far back. */
-    for (guint i = 0; i < batch->events->len; i++) {
-        const struct event *event = &g_array_index(batch->events, struct event, i);
-        if (event->kind >= EVENT_MARK)
-            extend_reach(label, event->time_ns, event->duration_ns);
-    }
-}
-
 static bool write_samples(struct segment_writer *writer, GError **disk_error)
 {
     if (writer->samples.records->len && !writer->is_broken) {
@@ -163,7 +135,7 @@ static void add_to_outline(struct segment_writer *writer, const struct dictionar
 bool segment_writer_append(struct segment_writer *writer, const struct dictionary *dictionary,
                            const struct batch *batch, int64_t until_ns, GError **disk_error)
 {
-    extend_label(&writer->segment->label, batch, until_ns);
+    segment_label_extend(&writer->segment->label, batch, until_ns);
     writer->is_blank = writer->is_blank && batch_is_empty(batch);
     if (!writer->is_blank) {
         chunk_writer_write(writer->samples.chunks, dictionary, batch, writer->samples.records);
@@ -199,42 +171,4 @@ void segment_writer_end(struct segment_writer *writer, const struct dictionary *
     append_end(writer->outline.records, segment->label.until_ns, 0);
     encoder_pack(&writer->outline);
     segment_add_outline(segment, writer->outline.frames);
-}
-
-static uint64_t measure_whole_frames(int fd, uint64_t start, size_t size)
-{
-    g_autofree uint8_t *tail = g_malloc(size);
-    ssize_t tail_bytes = pread(fd, tail, size, (off_t)start);
-    ssize_t whole_bytes = 0;
-    while (whole_bytes < tail_bytes) {
-        size_t frame = ZSTD_findFrameCompressedSize(tail + whole_bytes, tail_bytes - whole_bytes);
-        if (ZSTD_isError(frame))
-            break;
-        whole_bytes += (ssize_t)frame;
-    }
-    return whole_bytes;
-}
-
-void segment_writer_end_crashed(struct segment *segment, uint64_t whole_bytes)
-{
-    scoped_fd int fd =
-        openat(segment->directory_fd, segment->name, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-    uint64_t tail_bytes = segment->bytes - whole_bytes;
-    if (fd >= 0 && tail_bytes <= CRASH_TAIL_MAX_BYTES) {
-        scoped(file_packer) packer = file_packer_new(ZSTD_LEVEL);
-        g_autoptr(GByteArray) records = g_byte_array_new();
-        g_autoptr(GByteArray) frame = g_byte_array_new();
-        /* A packer starts with the magic number, which the file has. */
-        file_packer_pack(packer, records, frame);
-        g_byte_array_set_size(frame, 0);
-        append_end(records, segment->label.until_ns, 0);
-        file_packer_pack(packer, records, frame);
-
-        whole_bytes += measure_whole_frames(fd, whole_bytes, tail_bytes);
-        if (ftruncate(fd, (off_t)whole_bytes) == 0) {
-            segment->bytes = segment->saved_bytes = whole_bytes;
-            segment_append(segment, frame, NULL);
-        }
-    }
-    segment_end(segment);
 }

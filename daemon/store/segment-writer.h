@@ -21,7 +21,3 @@ uint32_t segment_writer_unnamed(const struct segment_writer *writer);
 /* Without `dictionary`, the segment goes without its last names and its outline. */
 void segment_writer_end(struct segment_writer *writer, const struct dictionary *dictionary,
                         GError **disk_error);
-
-/* Ends a segment that a crash left open, after its last whole frame. Frames are known to be whole
- * up to `whole_bytes`. */
-void segment_writer_end_crashed(struct segment *segment, uint64_t whole_bytes);

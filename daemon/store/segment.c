@@ -46,6 +46,29 @@ bool segment_label_parse(const char *name, struct segment_label *label)
            label->since_ns <= label->until_ns;
 }
 
+static void extend_reach(struct segment_label *label, int64_t time_ns, int64_t duration_ns)
+{
+    label->earliest_ns = MIN(label->earliest_ns, time_ns);
+    label->latest_ns = MAX(label->latest_ns, time_ns + MAX(duration_ns, 1));
+}
+
+void segment_label_extend(struct segment_label *label, const struct batch *batch, int64_t until_ns)
+{
+    label->until_ns = MAX(label->until_ns, until_ns);
+    label->latest_ns = MAX(label->latest_ns, until_ns);
+    for (guint i = 0; i < batch->samples->len; i++) {
+        const struct sample *sample = &g_array_index(batch->samples, struct sample, i);
+        extend_reach(label, sample->time_ns,
+                     sample->flags & SAMPLE_OFF_CPU ? sample->weight_ns : 0);
+    }
+    /* Every segment repeats the lives of its processes, so those would make all reach far back. */
+    for (guint i = 0; i < batch->events->len; i++) {
+        const struct event *event = &g_array_index(batch->events, struct event, i);
+        if (event->kind >= EVENT_MARK)
+            extend_reach(label, event->time_ns, event->duration_ns);
+    }
+}
+
 struct segment *segment_new(int directory_fd, const struct segment_label *label)
 {
     struct segment *segment = g_new(struct segment, 1);
@@ -187,6 +210,14 @@ bool segment_save(struct segment *segment, GError **error)
     if (segment->label.ended)
         fd_close(&segment->file_fd);
     return saved || error_from_errno(error, "cannot write history");
+}
+
+bool segment_truncate(struct segment *segment, uint64_t bytes)
+{
+    if (!open_for_writing(segment) || ftruncate(segment->file_fd, (off_t)bytes) < 0)
+        return false;
+    segment->bytes = segment->saved_bytes = bytes;
+    return true;
 }
 
 void segment_end(struct segment *segment)

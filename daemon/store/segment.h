@@ -10,6 +10,8 @@
 #include <stdint.h>
 #include <systemd/sd-id128.h>
 
+#include "common/stream/batch.h"
+
 /* Times count from the boot `boot_id`. */
 struct segment_label {
     uint64_t sequence; /* a hole in these is a segment that was lost */
@@ -26,6 +28,7 @@ struct segment_label {
 
 char *segment_label_format(const struct segment_label *label);
 bool segment_label_parse(const char *name, struct segment_label *label);
+void segment_label_extend(struct segment_label *label, const struct batch *batch, int64_t until_ns);
 
 struct segment {
     struct segment_label label;
@@ -49,6 +52,8 @@ void segment_free(struct segment *segment);
 bool segment_append(struct segment *segment, const GByteArray *frames, GError **disk_error);
 /* Moves it from memory to its file. */
 bool segment_save(struct segment *segment, GError **error);
+/* For one that is in its file. */
+bool segment_truncate(struct segment *segment, uint64_t bytes);
 /* Marks it as ended, and gives its file the name of its label. */
 void segment_end(struct segment *segment);
 /* Failure costs only time, since readers can make an outline from the samples. */

@@ -1,4 +1,4 @@
 # One folder for each layer, one GLib test program for each file.
-foreach layer : ['common', 'unwind', 'names', 'symbolize', 'daemon', 'client']
+foreach layer : ['common', 'unwind', 'names', 'symbolize', 'store', 'daemon', 'client']
   subdir(layer)
 endforeach
