@@ -1,0 +1,1 @@
+executable('synthetic-history', 'synthetic-history.c', dependencies: [store_dep, libm])
