@@ -28,6 +28,9 @@ enum {
 #define REGISTERS_CALLEE_SAVED \
     (REGISTER_BIT(REGISTER_BX) | REGISTER_BIT(REGISTER_FP) | UINT32_C(0xf) << REGISTER_R12)
 
+/* What a function may use below the stack pointer. */
+#define RED_ZONE_BYTES 128
+
 /* Stack bytes that were copied in one piece. */
 struct stack_run {
     uint64_t address;

@@ -25,6 +25,19 @@ static inline bool recover(const struct unwind_rule *rule, const struct recovery
            frame_state_read(state, *value, value);
 }
 
+/* An epilogue's CFI goes on naming the slot of a register that has been popped. The kernel's own
+ * copy starts at the stack pointer and lacks that slot, but the register is right again. */
+static bool recover_popped(const struct recovery *recovery, const struct frame_state *state,
+                           uint64_t *value)
+{
+    uint64_t slot = state->values[REGISTER_CFA] + recovery->offset;
+    return recovery->method == PROFD__RECOVERY__METHOD__STORED &&
+           recovery->source == REGISTER_CFA &&
+           REGISTERS_CALLEE_SAVED & REGISTER_BIT(recovery->target) &&
+           state->values[REGISTER_SP] - slot - 1 < RED_ZONE_BYTES &&
+           frame_state_register(state, recovery->target, value);
+}
+
 /* Turns `state` into the caller's. A register that cannot be had stops nothing until it is used. */
 static bool step_by_rule(const struct unwind_rule *rule, struct frame_state *state)
 {
@@ -37,9 +50,13 @@ static bool step_by_rule(const struct unwind_rule *rule, struct frame_state *sta
     uint32_t known = (state->known & REGISTERS_CALLEE_SAVED) | REGISTER_BIT(REGISTER_SP);
     size_t count = rule->recovery_count;
     for (size_t i = 1; i < count; i++) {
-        uint32_t bit = REGISTER_BIT(rule->recoveries[i].target);
+        const struct recovery *recovery = &rule->recoveries[i];
         values[i] = 0;
-        known = recover(rule, &rule->recoveries[i], state, &values[i]) ? known | bit : known & ~bit;
+        if (recover(rule, recovery, state, &values[i]) ||
+            recover_popped(recovery, state, &values[i]))
+            known |= REGISTER_BIT(recovery->target);
+        else
+            known &= ~REGISTER_BIT(recovery->target);
     }
 
     state->values[REGISTER_SP] = values[0];

@@ -7,8 +7,6 @@
 #include "daemon/symbolize/worker/rules/rule-reader.h"
 #include "daemon/unwind/rule-table.h"
 
-#define RED_ZONE_BYTES 128
-
 struct mapping {
     uint64_t start;
     uint64_t end;

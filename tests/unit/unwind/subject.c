@@ -4,6 +4,20 @@
 
 int subject_run(int count);
 
+/* Hand-written, with an FDE that leaves out its pushes. */
+int subject_hollow(void);
+__asm__(".text\n"
+        "subject_hollow:\n"
+#ifdef HOLLOW_FDE
+        ".cfi_startproc\n"
+#endif
+        "push %rbx; push %rbp; xor %ebx, %ebx; xor %ebp, %ebp; mov %ebx, %eax\n"
+        "pop %rbp; pop %rbx; ret\n"
+#ifdef HOLLOW_FDE
+        ".cfi_endproc\n"
+#endif
+);
+
 static int compare(const void *left, const void *right)
 {
     return *(const int *)left - *(const int *)right;
@@ -33,5 +47,5 @@ __attribute__((noinline)) static int recurse(int depth, const char *text)
 
 int subject_run(int count)
 {
-    return recurse(count / 4, "1234567") + (REALIGN ? sort_realigned(count) : 0);
+    return recurse(count / 4, "1234567") + subject_hollow() + (REALIGN ? sort_realigned(count) : 0);
 }

@@ -19,8 +19,9 @@ enum {
     SIGNAL = 0x500,
     STANDSTILL = 0x600,
     UNREADABLE = 0x700,
-    UNFETCHED = 0x800,
-    UNMAPPED = 0x900,
+    EPILOGUE = 0x800,
+    UNFETCHED = 0x900,
+    UNMAPPED = 0xa00,
 };
 
 static struct unwound_frames frames;
@@ -44,7 +45,10 @@ static struct rule_table *make_table(void)
     rule_draft_init_call(&draft, REGISTER_SP, 0);
     rule_reply_add_offsets(reply, STANDSTILL, UNREADABLE, &draft);
     rule_draft_init(&draft, PROFD__RULE__KIND__STOP);
-    rule_reply_add_offsets(reply, UNREADABLE, UNFETCHED, &draft);
+    rule_reply_add_offsets(reply, UNREADABLE, EPILOGUE, &draft);
+    rule_draft_init_call(&draft, REGISTER_SP, 8);
+    rule_draft_add(&draft, REGISTER_BX, STORED, REGISTER_CFA, -16);
+    rule_reply_add_offsets(reply, EPILOGUE, UNFETCHED, &draft);
 
     struct rule_table *table = rule_table_new();
     g_assert_true(rule_table_add(table, rule_reply_message(reply)));
@@ -80,6 +84,7 @@ static const struct story stories[] = {
     {"frame-pointer-zero", BARE, 0, {ROOT + 9}, UNWIND_INCOMPLETE, 1, BARE},
     {"frame-pointer-loops", BARE, STACK, {STACK, BARE + 9}, UNWIND_INCOMPLETE, 2, BARE + 8},
     {"rbx-kept", PLAIN, STACK + 16, {BY_RBX + 9, 0, ROOT + 9}, UNWIND_WHOLE, 3, ROOT + 8},
+    {"rbx-popped", EPILOGUE, STACK + 16, {BY_RBX + 9, 0, ROOT + 9}, UNWIND_WHOLE, 3, ROOT + 8},
     {"rbx-lost", BARE, STACK, {0, BY_RBX + 9}, UNWIND_INCOMPLETE, 2, BY_RBX + 8},
     {"copy-ends", BY_RBX, STACK + 48, {ROOT + 9}, UNWIND_INCOMPLETE, 1, BY_RBX},
     {"signal-is-exact", PLAIN, 0, {SIGNAL + 9, ROOT, STACK + 32}, UNWIND_WHOLE, 3, ROOT},

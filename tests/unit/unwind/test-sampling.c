@@ -93,8 +93,7 @@ static void check_samples(void)
             witnesses += (uintptr_t)frames->sites[j] == samples.witness - 1;
         g_assert_cmpuint(witnesses, ==, 1);
     }
-    /* Some of glibc's hand-written arithmetic has CFI that is wrong for a few instructions. */
-    g_assert_cmpuint(whole, >=, SAMPLES * 9 / 10);
+    g_assert_cmpuint(whole, >=, SAMPLES * 98 / 100);
     own_process_free(process);
 }
 

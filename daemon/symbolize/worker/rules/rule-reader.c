@@ -59,6 +59,18 @@ static bool add_onward_rows(struct rule_reply *reply, Dwarf_CFI *cfi, uint64_t a
     return add_rows(reply, cfi, address, UINT64_MAX, max_rows) > address;
 }
 
+/* Assembly that opens an FDE and describes nothing, as some of glibc's does, claims that its return
+ * address is always on top of the stack. */
+static bool is_hollow(const struct rule_reader *reader, uint64_t start, uint64_t end)
+{
+    struct rule_draft draft;
+    uint64_t row_end;
+    return bare_code_begins_with_push(reader->file, start, end) &&
+           cfi_row_read(reader->eh_frame, start, &draft, &row_end) && row_end >= end &&
+           draft.rule.kind == PROFD__RULE__KIND__CALL && draft.rule.n_recoveries == 2 &&
+           draft.recoveries[0].source == REGISTER_SP && draft.recoveries[0].offset == 8;
+}
+
 /* False when .eh_frame has no FDE there. One that is broken leaves the address uncovered. */
 static bool add_eh_frame_rules(struct rule_reader *reader, uint64_t address)
 {
@@ -66,8 +78,10 @@ static bool add_eh_frame_rules(struct rule_reader *reader, uint64_t address)
     uint64_t end;
     if (!elf_file_function_bounds(reader->file, address, &start, &end))
         return false;
-    if (!rule_reply_has_room(reader->reply) ||
-        add_rows(reader->reply, reader->eh_frame, start, end, FUNCTION_MAX_ROWS) <= address)
+    if (is_hollow(reader, start, end))
+        bare_code_add_rule(reader->file, address, reader->reply);
+    else if (!rule_reply_has_room(reader->reply) ||
+             add_rows(reader->reply, reader->eh_frame, start, end, FUNCTION_MAX_ROWS) <= address)
         add_onward_rows(reader->reply, reader->eh_frame, address);
     return true;
 }

@@ -6,6 +6,7 @@
 #include "daemon/symbolize/worker/rules/x86-walk.h"
 
 #define ENTRY_STUB_MAX_BYTES 128
+#define PROLOGUE_MAX_BYTES 32
 #define CALL_MAX_BYTES 8
 #define OPCODE_SYSCALL (OPCODE_ESCAPED + 0x05)
 
@@ -118,6 +119,20 @@ static void draft_interrupted(const struct elf_file *file, uint64_t address,
     } else if (!walk_to_return(file, address, false, draft)) {
         rule_draft_init(draft, PROFD__RULE__KIND__FRAME_POINTER);
     }
+}
+
+bool bare_code_begins_with_push(const struct elf_file *file, uint64_t start, uint64_t end)
+{
+    struct instruction instruction;
+    for (uint64_t here = start; here < end && here - start < PROLOGUE_MAX_BYTES;
+         here = instruction.next) {
+        if (!instruction_decode(file, here, &instruction) ||
+            instruction_flow(&instruction) != FLOW_ON)
+            return false;
+        if (instruction.opcode >= 0x50 && instruction.opcode <= 0x57)
+            return true;
+    }
+    return false;
 }
 
 /* Nothing says whether `address` starts an instruction or ends a call, so both get a rule. */

@@ -1,5 +1,7 @@
 #include "daemon/symbolize/worker/rules/x86-walk.h"
 
+#include <string.h>
+
 #include "daemon/symbolize/worker/rules/x86-instruction.h"
 
 #define INSTRUCTIONS_MAX 4096
@@ -7,6 +9,7 @@
 #define SLOTS_MAX 24
 #define CALL_ALIGNMENT_BYTES 16
 #define WORD_BYTES 8
+#define PROLOGUE_MAX_BYTES 48
 
 enum value_kind {
     VALUE_UNKNOWN,
@@ -329,14 +332,48 @@ static bool follow(struct walk *walk, struct path *path, struct rule_draft *draf
     return false;
 }
 
-bool walk_to_return(const struct elf_file *file, uint64_t address, bool is_after_call,
-                    struct rule_draft *draft)
+static struct path start_path(uint64_t address)
 {
     struct path path = {.address = address};
     for (unsigned number = 0; number < REGISTER_IP; number++)
         path.registers[number] = (struct value){.kind = VALUE_SUM, .base = number};
+    return path;
+}
+
+/* A prologue pushes by the stack pointer what the epilogue finds by the frame pointer. To see that
+ * these are the same words, relate the two if a straight run leads here from mov %rsp,%rbp. */
+static void relate_frame_pointer(const struct elf_file *file, struct path *path)
+{
+    for (unsigned back = 3; back <= PROLOGUE_MAX_BYTES; back++) {
+        uint8_t code[3];
+        if (!elf_file_read(file, path->address - back, code, sizeof code) ||
+            memcmp(code, "\x48\x89\xe5", sizeof code) != 0)
+            continue;
+
+        struct path run = start_path(path->address - back);
+        struct instruction instruction;
+        while (run.address < path->address && instruction_decode(file, run.address, &instruction) &&
+               instruction_flow(&instruction) == FLOW_ON) {
+            apply(&run, &instruction);
+            run.address = instruction.next;
+        }
+        struct value sp = run.registers[REGISTER_SP];
+        struct value fp = run.registers[REGISTER_FP];
+        if (run.address == path->address && is_comparable(sp, fp))
+            path->registers[REGISTER_FP] =
+                plus(path->registers[REGISTER_SP], (int64_t)fp.offset - sp.offset);
+        return;
+    }
+}
+
+bool walk_to_return(const struct elf_file *file, uint64_t address, bool is_after_call,
+                    struct rule_draft *draft)
+{
+    struct path path = start_path(address);
     if (is_after_call)
         apply_call(&path);
+    else
+        relate_frame_pointer(file, &path);
 
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof path);
     g_autoptr(GHashTable) visited = g_hash_table_new_full(NULL, NULL, NULL, g_free);
