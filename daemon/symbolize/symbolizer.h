@@ -5,20 +5,7 @@
 #include <systemd/sd-event.h>
 
 #include "daemon/symbolize/binary.h"
-
-struct mapped_file {
-    const char *path; /* as the kernel gave it, perhaps with " (deleted)" */
-    uint64_t start;   /* of the mapping, for /proc/PID/map_files */
-    uint64_t end;
-    uint64_t device; /* makedev() of what the kernel gave */
-    uint64_t inode;
-    uint64_t inode_generation;
-    int64_t mapped_ns; /* since boot; 0 when it was found in /proc/PID/maps */
-    uint32_t pid;
-    uint32_t tid; /* a thread that was alive: the main one may have exited */
-    uint32_t parent_pid;
-    uint32_t uid; /* the process's, or UID_UNKNOWN */
-};
+#include "daemon/symbolize/files/mapped-file.h"
 
 struct symbolizer_usage {
     uint64_t workers_cpu_ns; /* with workers that have ended */

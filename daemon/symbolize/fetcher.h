@@ -1,0 +1,21 @@
+/*
+ * Empties files' backlogs of one need through one worker. Files take turns, a batch at a time, and
+ * the worker has one question at once, so that it is plain which file killed it.
+ */
+#pragma once
+
+#include "daemon/symbolize/binary-set.h"
+#include "daemon/symbolize/symbolizer.h"
+
+struct fetcher *fetcher_new(sd_event *loop, enum need need);
+/* Before the binaries, whose references it does not give back. */
+void fetcher_free(struct fetcher *fetcher);
+
+/* Takes the claim on the binary's backlog. */
+void fetcher_add(struct fetcher *fetcher, struct binary *binary);
+void fetcher_hurry(struct fetcher *fetcher);
+/* The binary is about to be freed. */
+void fetcher_forget(struct fetcher *fetcher, const struct binary *binary);
+/* Makes a worker that has grown give back memory. */
+void fetcher_sweep(struct fetcher *fetcher, int64_t now_ns);
+void fetcher_add_usage(const struct fetcher *fetcher, struct symbolizer_usage *usage);

@@ -1,0 +1,139 @@
+#include "daemon/symbolize/naming-pool.h"
+
+#include <glib.h>
+#include <string.h>
+
+/* A day of a browser takes under a third of this. */
+#define POOL_MAX_BYTES (64u << 20)
+
+struct naming_pool {
+    GHashTable *strings;
+    GHashTable *functions;
+    GHashTable *namings;
+    size_t bytes;
+};
+
+static const struct named_function unknown_function;
+static const struct naming unknown_naming = {.count = 1, .frames = {{&unknown_function, NULL, 0}}};
+
+const struct naming *naming_unknown(void)
+{
+    return &unknown_naming;
+}
+
+/* Strings are interned first, so from here on their pointers stand for them. */
+static guint hash_function(const void *pointer)
+{
+    const struct named_function *function = pointer;
+    return g_direct_hash(function->name) * 31 + (guint)function->address + function->line;
+}
+
+static gboolean equal_functions(const void *left, const void *right)
+{
+    const struct named_function *a = left;
+    const struct named_function *b = right;
+    return a->name == b->name && a->file == b->file && a->address == b->address &&
+           a->size == b->size && a->line == b->line && a->debug_info == b->debug_info;
+}
+
+static guint hash_naming(const void *pointer)
+{
+    const struct naming *naming = pointer;
+    guint hash = 0;
+    for (size_t i = 0; i < naming->count; i++)
+        hash =
+            (hash * 31 + g_direct_hash(naming->frames[i].function)) * 31 + naming->frames[i].line;
+    return hash;
+}
+
+static gboolean equal_namings(const void *left, const void *right)
+{
+    const struct naming *a = left;
+    const struct naming *b = right;
+    bool is_equal = a->count == b->count;
+    for (size_t i = 0; is_equal && i < a->count; i++)
+        is_equal = a->frames[i].function == b->frames[i].function &&
+                   a->frames[i].file == b->frames[i].file && a->frames[i].line == b->frames[i].line;
+    return is_equal;
+}
+
+struct naming_pool *naming_pool_new(void)
+{
+    struct naming_pool *pool = g_new0(struct naming_pool, 1);
+    pool->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    pool->functions = g_hash_table_new_full(hash_function, equal_functions, g_free, NULL);
+    pool->namings = g_hash_table_new_full(hash_naming, equal_namings, g_free, NULL);
+    return pool;
+}
+
+void naming_pool_free(struct naming_pool *pool)
+{
+    g_hash_table_unref(pool->namings);
+    g_hash_table_unref(pool->functions);
+    g_hash_table_unref(pool->strings);
+    g_free(pool);
+}
+
+static const void *intern(struct naming_pool *pool, GHashTable *set, const void *value, size_t size)
+{
+    void *kept = g_hash_table_lookup(set, value);
+    if (!kept) {
+        kept = g_memdup2(value, size);
+        g_hash_table_add(set, kept);
+        pool->bytes += size;
+    }
+    return kept;
+}
+
+static const char *intern_string(struct naming_pool *pool, const char *text)
+{
+    if (!text || !text[0])
+        return NULL;
+    g_autofree char *cut = g_strndup(text, strnlen(text, STRING_MAX_BYTES));
+    return intern(pool, pool->strings, cut, strlen(cut) + 1);
+}
+
+const struct naming *naming_pool_add_reply(struct naming_pool *pool,
+                                           const Profd__WorkerNaming *reply)
+{
+    if (reply->n_frames == 0 || reply->n_frames > INLINE_MAX_DEPTH)
+        return NULL;
+    if (pool->bytes > POOL_MAX_BYTES)
+        return naming_unknown();
+
+    size_t size = sizeof(struct naming) + reply->n_frames * sizeof(struct named_frame);
+    g_autofree struct naming *naming = g_malloc0(size);
+    for (; naming->count < reply->n_frames; naming->count++) {
+        const Profd__WorkerFrame *frame = reply->frames[naming->count];
+        if (frame->debug_info > DEBUG_INFO_STALE)
+            return NULL;
+        struct named_function function = {
+            .name = intern_string(pool, frame->name),
+            .file = intern_string(pool, frame->function_file),
+            .address = frame->address,
+            .size = frame->size,
+            .line = frame->function_line,
+            .debug_info = frame->debug_info,
+        };
+        naming->frames[naming->count] = (struct named_frame){
+            .function = intern(pool, pool->functions, &function, sizeof function),
+            .file = intern_string(pool, frame->file),
+            .line = frame->line,
+        };
+    }
+    return intern(pool, pool->namings, naming, size);
+}
+
+const struct naming *naming_pool_add_symbol(struct naming_pool *pool, const char *name,
+                                            uint64_t address, uint64_t size)
+{
+    Profd__WorkerFrame frame = PROFD__WORKER_FRAME__INIT;
+    frame.name = (char *)name;
+    frame.address = address;
+    frame.size = MIN(size, UINT32_MAX);
+    Profd__WorkerFrame *frames[] = {&frame};
+    Profd__WorkerNaming naming = PROFD__WORKER_NAMING__INIT;
+    naming.n_frames = 1;
+    naming.frames = frames;
+    return naming_pool_add_reply(pool, &naming);
+}

@@ -1,0 +1,154 @@
+#include "daemon/symbolize/symbolizer.h"
+
+#include "common/clock.h"
+#include "daemon/symbolize/fetcher.h"
+#include "daemon/symbolize/file-table.h"
+#include "daemon/symbolize/generated-code.h"
+#include "daemon/symbolize/kernel-code.h"
+#include "daemon/symbolize/timer.h"
+
+struct symbolizer {
+    struct background *background;
+    struct binary_set *binaries;
+    struct file_table *files;
+    struct kernel_code *kernel;
+    struct generated_code *generated;
+    struct fetcher *fetchers[NEED_COUNT];
+    struct binary *vdso; /* this and the next are made on first use */
+    struct binary *vdso_32_bit;
+
+    sd_event_source *progress_timer;
+    symbolizer_progress *progress;
+    void *context;
+};
+
+static void on_wanted(void *context, struct binary *binary, enum need need)
+{
+    struct symbolizer *symbolizer = context;
+    if (binary->description.kind == MODULE_KERNEL)
+        kernel_code_add(symbolizer->kernel, binary);
+    else if (binary->description.kind == MODULE_ANONYMOUS)
+        generated_code_add(binary);
+    else
+        fetcher_add(symbolizer->fetchers[need], binary);
+}
+
+static void on_freed(void *context, struct binary *binary)
+{
+    struct symbolizer *symbolizer = context;
+    for (enum need need = 0; need < NEED_COUNT; need++)
+        fetcher_forget(symbolizer->fetchers[need], binary);
+}
+
+static void on_progress(void *context)
+{
+    struct symbolizer *symbolizer = context;
+    timer_arm(symbolizer->progress_timer, 0);
+}
+
+static int report_progress(sd_event_source *source G_GNUC_UNUSED, uint64_t now_us G_GNUC_UNUSED,
+                           void *context)
+{
+    struct symbolizer *symbolizer = context;
+    symbolizer->progress(symbolizer->context);
+    return 0;
+}
+
+struct symbolizer *symbolizer_new(sd_event *loop, symbolizer_progress *progress, void *context,
+                                  GError **error)
+{
+    struct background *background = background_new(loop, error);
+    if (!background)
+        return NULL;
+
+    struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
+    struct binary_set *binaries =
+        binary_set_new((struct binary_listener){on_wanted, on_freed, on_progress, symbolizer});
+    symbolizer->background = background;
+    symbolizer->binaries = binaries;
+    symbolizer->files = file_table_new(binaries, background);
+    symbolizer->kernel = kernel_code_new(loop, binaries, background);
+    symbolizer->generated = generated_code_new(loop, binaries, background);
+    for (enum need need = 0; need < NEED_COUNT; need++)
+        symbolizer->fetchers[need] = fetcher_new(loop, need);
+    symbolizer->progress_timer = timer_new(loop, report_progress, symbolizer);
+    symbolizer->progress = progress;
+    symbolizer->context = context;
+    return symbolizer;
+}
+
+void symbolizer_free(struct symbolizer *symbolizer)
+{
+    for (enum need need = 0; need < NEED_COUNT; need++)
+        fetcher_free(symbolizer->fetchers[need]);
+    kernel_code_free(symbolizer->kernel);
+    binary_set_free(symbolizer->binaries);
+    generated_code_free(symbolizer->generated);
+    file_table_free(symbolizer->files);
+    background_free(symbolizer->background);
+    sd_event_source_disable_unref(symbolizer->progress_timer);
+    g_free(symbolizer);
+}
+
+struct binary *symbolizer_map_file(struct symbolizer *symbolizer, const struct mapped_file *file)
+{
+    return file_table_map(symbolizer->files, file);
+}
+
+/* The daemon has only its own vDSO to copy, and 32-bit code is not unwound anyway. */
+static struct binary *add_vdso_32_bit(struct symbolizer *symbolizer)
+{
+    struct binary *binary = binary_set_add(symbolizer->binaries, MODULE_VDSO, "[vdso]");
+    binary->description.file_id = 32;
+    for (enum need need = 0; need < NEED_COUNT; need++)
+        binary->backlogs[need].is_hopeless = true;
+    return binary;
+}
+
+struct binary *symbolizer_map_vdso(struct symbolizer *symbolizer, bool is_32_bit)
+{
+    struct binary **vdso = is_32_bit ? &symbolizer->vdso_32_bit : &symbolizer->vdso;
+    if (!*vdso)
+        *vdso = is_32_bit ? add_vdso_32_bit(symbolizer) : file_table_add_vdso(symbolizer->files);
+    return binary_ref(*vdso);
+}
+
+struct binary *symbolizer_map_anonymous(struct symbolizer *symbolizer, uint32_t pid)
+{
+    return generated_code_map(symbolizer->generated, pid);
+}
+
+struct site *symbolizer_kernel_site(struct symbolizer *symbolizer, uint64_t address)
+{
+    return kernel_code_site(symbolizer->kernel, address);
+}
+
+void symbolizer_kernel_changed(struct symbolizer *symbolizer, uint64_t address, uint32_t size,
+                               const char *name)
+{
+    kernel_code_changed(symbolizer->kernel, address, size, name);
+}
+
+void symbolizer_hurry(struct symbolizer *symbolizer)
+{
+    fetcher_hurry(symbolizer->fetchers[NEED_NAME]);
+    kernel_code_hurry(symbolizer->kernel);
+    generated_code_hurry(symbolizer->generated);
+}
+
+void symbolizer_sweep(struct symbolizer *symbolizer)
+{
+    int64_t now_ns = clock_boot_ns();
+    binary_set_sweep(symbolizer->binaries, now_ns);
+    kernel_code_sweep(symbolizer->kernel);
+    for (enum need need = 0; need < NEED_COUNT; need++)
+        fetcher_sweep(symbolizer->fetchers[need], now_ns);
+}
+
+struct symbolizer_usage symbolizer_usage(const struct symbolizer *symbolizer)
+{
+    struct symbolizer_usage usage = {0};
+    for (enum need need = 0; need < NEED_COUNT; need++)
+        fetcher_add_usage(symbolizer->fetchers[need], &usage);
+    return usage;
+}
