@@ -4,7 +4,8 @@
 #include "common/stream/stream-file.h"
 #include "daemon/store/totals.h"
 
-#define ZSTD_LEVEL 3
+/* As cheap as level 1. Level 5 takes four times the CPU to save 2% of the bytes. */
+#define ZSTD_LEVEL 2
 /* A chunk of this many events is read in a few milliseconds. */
 #define OUTLINE_CHUNK_EVENTS 16384
 /* Most outlines are thus one frame, which is read whole or not at all. */
