@@ -8,7 +8,6 @@
 #include "client/render/text/terminal.h"
 #include "client/render/text/words.h"
 #include "common/clock.h"
-#include "common/error.h"
 #include "common/stream/batch.h"
 
 struct losses {
@@ -213,10 +212,6 @@ int command_status(int argc, char **argv)
         print_json(status, &losses);
     else
         print_text(status, &losses);
-    if (fflush(stdout) != 0) {
-        error_from_errno(&error, "cannot write to standard output");
-        return command_fail(error);
-    }
     print_warnings(status);
     return EXIT_SUCCESS;
 }
