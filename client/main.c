@@ -1,4 +1,100 @@
-int main(void)
+/* profctl: a table of verbs. */
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/commands/command.h"
+#include "common/error.h"
+
+static const struct verb {
+    const char *heading; /* of the group that it opens in --help */
+    const char *name;
+    const char *arguments;
+    const char *summary;
+    command_function *run;
+} verbs[] = {
+    {"Get samples", "record", "-- CMD...", "run a command and profile it", command_record},
+    {NULL, "attach", "PID", "profile a running process", command_attach},
+    {NULL, "dump", "[--since T]", "look back in history", command_dump},
+    {NULL, "export", "-i FILE", "show or convert a saved profile", command_export},
+    {"Ask about history, or about -i FILE", "tree", "", "where did the time go?", command_tree},
+    {NULL, "functions", "", "what is hottest?", command_functions},
+    {"The daemon", "status", "", "what it samples, keeps and costs", command_status},
+};
+
+static void print_help(FILE *file)
 {
-    return 1;
+    fputs("Usage: profctl COMMAND [OPTION...]\n\n"
+          "Shows where CPU time goes, with whole call stacks, now or in the past.\n",
+          file);
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++) {
+        if (verbs[i].heading)
+            fprintf(file, "\n%s:\n", verbs[i].heading);
+        g_autofree char *form = g_strjoin(" ", verbs[i].name, verbs[i].arguments, NULL);
+        fprintf(file, "  %-22s%s\n", form, verbs[i].summary);
+    }
+    fputs(
+        "\n`profctl COMMAND --help` lists a command's options; `profctl --version` the version.\n",
+        file);
+}
+
+static int run_verb(int argc, char **argv)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++) {
+        if (strcmp(argv[0], verbs[i].name) != 0)
+            continue;
+        g_autofree char *name = g_strconcat("profctl ", verbs[i].name, NULL);
+        g_set_prgname(name);
+        return verbs[i].run(argc, argv);
+    }
+    g_autoptr(GError) error = NULL;
+    error_set(&error, ERROR_USAGE, "'%s' is not a command%s: see `profctl --help`", argv[0],
+              argv[0][0] == '-' ? ", and options go after one" : "");
+    return command_fail(error);
+}
+
+/* As in `profctl --socket PATH status`: moves the verb in front of that option. */
+static void put_verb_first(int argc, char **argv)
+{
+    int words = strcmp(argv[0], "--socket") == 0 ? 2 : g_str_has_prefix(argv[0], "--socket=");
+    if (words >= argc)
+        return;
+    char *verb = argv[words];
+    memmove(argv + 1, argv, words * sizeof *argv);
+    argv[0] = verb;
+}
+
+static int run(int argc, char **argv)
+{
+    if (argc < 1) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(argv[0], "--version") == 0) {
+        puts("profctl " PROFD_VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (!g_strv_contains((const char *const[]){"--help", "-h", "help", NULL}, argv[0])) {
+        put_verb_first(argc, argv);
+        return run_verb(argc, argv);
+    }
+    if (argc > 1)
+        return run_verb(2, (char *[]){argv[1], "--help", NULL});
+    print_help(stdout);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    /* Only the character set: numbers and messages read the same everywhere. */
+    setlocale(LC_CTYPE, "");
+    int status = run(argc - 1, argv + 1);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+
+    g_autoptr(GError) error = NULL;
+    error_from_errno(&error, "cannot write to standard output");
+    command_fail(error);
+    return status ?: EXIT_FAILURE;
 }

@@ -8,8 +8,12 @@ struct filters {
     struct moment *since; /* NULL: from the start */
     struct moment *until; /* NULL: to the end */
     struct selection *selection;
+    gboolean include_suspended;
 };
 
 struct filters *filters_new(void);
 void filters_free(struct filters *filters);
 DEFINE_SCOPED(filters, filters_free)
+
+/* The filters other than times, as flags: "--pid 7 --process cc*". The caller frees it. */
+char *filters_describe(const struct filters *filters);

@@ -15,3 +15,29 @@ struct range {
 
 /* "250ms", "1.5m", "1h30m", "2 hours"; a bare number is seconds. Fails with ERROR_USAGE. */
 bool duration_parse(const char *text, int64_t *duration_ns, GError **error);
+
+enum moment_kind {
+    MOMENT_ABSOLUTE,    /* `value_ns` is Unix time */
+    MOMENT_BEFORE_END,  /* by `value_ns` */
+    MOMENT_AFTER_START, /* by `value_ns` */
+    MOMENT_TIME_OF_DAY, /* `value_ns` is what the clock on the wall reads */
+    /* Events, which `name` picks. */
+    MOMENT_MARK,
+    MOMENT_LOAD,
+    MOMENT_START,
+};
+
+struct moment {
+    enum moment_kind kind;
+    int64_t value_ns;
+    char *text;       /* as typed */
+    const char *name; /* the part of `text` after an event's colon; else NULL */
+};
+
+/* `now_ns` gives "today" its meaning. Fails with ERROR_USAGE. */
+struct moment *moment_parse(const char *text, int64_t now_ns, GError **error);
+void moment_free(struct moment *moment);
+DEFINE_SCOPED(moment, moment_free)
+
+/* The Unix time, never negative, of a moment that is no event, in data that covers `data`. */
+int64_t moment_resolve(const struct moment *moment, struct range data);

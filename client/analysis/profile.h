@@ -33,7 +33,11 @@ struct profile {
     bool ended; /* its End has come: nothing is missing */
     uint32_t unnamed_locations;
 
-    struct chunk_reader *reader; /* private */
+    /* private */
+    struct chunk_reader *reader;
+    int64_t epoch_ns;
+    int64_t weight_ns;
+    size_t source_bytes;
 };
 
 struct profile *profile_new(void);
@@ -46,3 +50,6 @@ DEFINE_SCOPED(profile, profile_free)
  * an error the profile still holds all that came before.
  */
 bool profile_add_record(struct profile *profile, const Profd__Record *record, GError **error);
+
+/* The memory that one profile may take: about 30 million samples. Past it, adding fails. */
+#define PROFILE_MAX_BYTES ((size_t)960 << 20)

@@ -10,8 +10,10 @@ enum option_group {
     OPTIONS_INPUT = 1 << 1,   /* -i */
     OPTIONS_FILTERS = 1 << 2, /* --since, --pid, … */
     OPTIONS_JSON = 1 << 3,    /* --json */
-    OPTIONS_TREE = 1 << 4,    /* --depth, --min */
-    OPTIONS_FILE = 1 << 5,    /* -o, --format */
+    OPTIONS_DEPTH = 1 << 4,   /* --depth */
+    OPTIONS_MIN = 1 << 5,     /* --min */
+    OPTIONS_FILE = 1 << 6,    /* -o, --format */
+    OPTIONS_TREE = OPTIONS_DEPTH | OPTIONS_MIN,
     /* What a verb that hands its profile to output_present() takes. */
     OPTIONS_OUTPUT = OPTIONS_FILTERS | OPTIONS_JSON | OPTIONS_TREE | OPTIONS_FILE,
     /* What a verb that reads a file or history, and shows it, takes. */

@@ -1,7 +1,7 @@
 /* Where the samples of record, attach, dump and export go: the call tree, or a format. */
 #pragma once
 
-#include "client/analysis/profile.h"
+#include "client/analysis/view.h"
 #include "client/commands/options.h"
 
 #define DEFAULT_PROFILE "profile.profd"
@@ -28,3 +28,6 @@ bool output_owns_stdout(const struct output *output);
  * exit status. Why a profile has not `ended` is for the caller to say.
  */
 int output_present(struct output *output, const struct profile *profile, const char *origin);
+
+/* The same, for samples that have been filtered already. It never keeps DEFAULT_PROFILE. */
+int output_present_view(struct output *output, const struct view *view, const char *origin);

@@ -1,0 +1,138 @@
+#include "client/analysis/period.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "common/error.h"
+
+#define LISTED_NAMES_MAX 20
+
+/* Of the events that match, the latest of the best rank wins. */
+enum rank {
+    RANK_NONE,
+    RANK_TOO_LATE, /* after --until: it wins only so that the error can say so */
+    RANK_FALLBACK,
+    RANK_MEANT,
+};
+
+struct search {
+    const struct moment *moment;
+    int64_t before_ns;
+    GHashTable *names; /* of every candidate, for the error */
+    enum rank rank;
+    int64_t time_ns;
+};
+
+static void consider(struct search *search, const char *name, int64_t time_ns, bool meant)
+{
+    const char *pattern = search->moment->name;
+    g_hash_table_add(search->names, (char *)name);
+    if (strcmp(pattern, name) != 0 && fnmatch(pattern, name, 0) != 0)
+        return;
+    enum rank rank = meant ? RANK_MEANT : RANK_FALLBACK;
+    if (time_ns >= search->before_ns)
+        rank = RANK_TOO_LATE;
+    if (rank > search->rank || (rank == search->rank && time_ns > search->time_ns)) {
+        search->rank = rank;
+        search->time_ns = time_ns;
+    }
+}
+
+static void consider_event(struct search *search, const struct event *event,
+                           const struct dictionary *dictionary, const struct selection *selection)
+{
+    enum moment_kind kind = search->moment->kind;
+    const char *name = dictionary_string(dictionary, event->name);
+    if (kind == MOMENT_MARK && event->kind == EVENT_MARK) {
+        consider(search, name, event->time_ns, true);
+    } else if (kind == MOMENT_LOAD && event->kind == EVENT_LOAD) {
+        /* Many processes load one library: the user means those that they selected. */
+        const char *slash = strrchr(name, '/');
+        consider(search, slash ? slash + 1 : name, event->time_ns,
+                 !event->value && selection_has_process(selection, dictionary, event->process));
+    } else if (kind == MOMENT_START && (event->kind == EVENT_START || event->kind == EVENT_EXEC)) {
+        /* A fork bears its parent's name, but is not where that program started. */
+        const struct process_entry *process = dictionary_process(dictionary, event->process);
+        bool is_copy = event->kind == EVENT_START &&
+                       dictionary_process(dictionary, process->parent)->name == process->name;
+        consider(search, dictionary_string(dictionary, process->name), event->time_ns, !is_copy);
+    }
+}
+
+/* A process that renamed itself has no event under its new name. */
+static void consider_processes(struct search *search, const struct dictionary *dictionary)
+{
+    for (uint32_t id = dictionary_count(dictionary, ENTRY_PROCESS); id > 0; id--) {
+        const struct process_entry *process = dictionary_process(dictionary, id);
+        if (process->start_ns > 0)
+            consider(search, dictionary_string(dictionary, process->name), process->start_ns,
+                     false);
+    }
+}
+
+static bool fail_listing_names(const struct search *search, GError **error)
+{
+    const char *text = search->moment->text;
+    g_autoptr(GList) names =
+        g_list_sort(g_hash_table_get_keys(search->names), (GCompareFunc)strcmp);
+    if (!names)
+        return error_set(error, ERROR_FAILED,
+                         "nothing matches %s: there are no events of that kind, so give a time",
+                         text);
+
+    g_autoptr(GString) list = g_string_new(NULL);
+    GList *name = names;
+    for (int i = 0; name && i < LISTED_NAMES_MAX; i++, name = name->next)
+        g_string_append_printf(list, "%s%s", i ? ", " : "", (const char *)name->data);
+    if (name)
+        g_string_append_printf(list, " and %u more", g_list_length(name));
+    return error_set(error, ERROR_FAILED, "nothing matches %s: choose from %s", text, list->str);
+}
+
+static bool find_event(const struct moment *moment, const struct profile *profile,
+                       const struct selection *selection, int64_t before_ns, int64_t *time_ns,
+                       GError **error)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    struct search search = {.moment = moment, .before_ns = before_ns, .names = names};
+    const GArray *events = profile->batch->events;
+    for (guint i = 0; i < events->len; i++)
+        consider_event(&search, &g_array_index(events, struct event, i), profile->dictionary,
+                       selection);
+    if (moment->kind == MOMENT_START && search.rank == RANK_NONE)
+        consider_processes(&search, profile->dictionary);
+    if (search.rank == RANK_NONE)
+        return fail_listing_names(&search, error);
+    *time_ns = MAX(search.time_ns, 0);
+    return true;
+}
+
+bool period_needs_events(const struct filters *filters)
+{
+    return (filters->since && filters->since->name) || (filters->until && filters->until->name);
+}
+
+bool period_resolve(const struct filters *filters, struct range data, const struct profile *events,
+                    struct range *range, GError **error)
+{
+    const struct moment *since = filters->since;
+    const struct moment *until = filters->until;
+    *range = data;
+    if (until && !until->name)
+        range->until_ns = moment_resolve(until, data);
+    else if (until &&
+             !find_event(until, events, filters->selection, INT64_MAX, &range->until_ns, error))
+        return false;
+
+    if (since && !since->name)
+        range->since_ns = moment_resolve(since, data);
+    else if (since && !find_event(since, events, filters->selection, range->until_ns,
+                                  &range->since_ns, error))
+        return false;
+
+    if (since && until && range->since_ns > range->until_ns)
+        return error_set(error, ERROR_USAGE,
+                         "--since %s is later than --until %s: swap them, or give whole dates",
+                         since->text, until->text);
+    return true;
+}

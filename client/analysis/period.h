@@ -1,0 +1,18 @@
+/* Finds the range that --since and --until mean in a body of data. */
+#pragma once
+
+#include "client/analysis/filters.h"
+#include "client/analysis/profile.h"
+
+/* Whether either end names an event, which has to be looked for. */
+bool period_needs_events(const struct filters *filters);
+
+/*
+ * An end that was not given is that of `data`. Events are looked for in `events`, which may be NULL
+ * when none is needed. Of several, --until means the latest, and --since the latest before --until.
+ *
+ * Fails when there is no such event, listing those that there are, and with ERROR_USAGE when both
+ * ends are given and are the wrong way round.
+ */
+bool period_resolve(const struct filters *filters, struct range data, const struct profile *events,
+                    struct range *range, GError **error);

@@ -1,0 +1,137 @@
+#include "client/analysis/profile.h"
+
+#include "common/error.h"
+#include "common/stream/chunk-reader.h"
+#include "common/stream/framing.h"
+
+/* Every moment of a range lies in 0..MOMENT_MAX_NS, and all weights add up to less than
+ * WEIGHT_MAX_NS, so that no analysis has to mind overflow. */
+#define MOMENT_MAX_NS (INT64_MAX - 1)
+#define WEIGHT_MAX_NS (INT64_MAX / 2)
+
+struct profile *profile_new(void)
+{
+    struct profile *profile = g_new0(struct profile, 1);
+    profile->dictionary = dictionary_new();
+    profile->batch = batch_new();
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    g_clear_pointer(&profile->reader, chunk_reader_free);
+    g_clear_pointer(&profile->boot_id, g_bytes_unref);
+    g_free(profile->host);
+    batch_free(profile->batch);
+    dictionary_free(profile->dictionary);
+    g_free(profile);
+}
+
+static int64_t unix_moment(const struct profile *profile, int64_t stream_ns)
+{
+    __int128 unix_ns = (__int128)stream_ns + profile->epoch_ns;
+    return (int64_t)CLAMP(unix_ns, 0, MOMENT_MAX_NS);
+}
+
+static bool add_header(struct profile *profile, const Profd__Header *header, GError **error)
+{
+    if (profile->started)
+        return error_set(error, ERROR_DAMAGED, "the stream has a second header");
+    if (header->version > STREAM_VERSION)
+        return error_set(error, ERROR_TOO_NEW, "the stream has format %u: upgrade profctl",
+                         header->version);
+
+    profile->started = true;
+    profile->host = g_strndup(header->host.len ? (char *)header->host.data : "", header->host.len);
+    profile->boot_id = g_bytes_new(header->boot_id.data, header->boot_id.len);
+    profile->cpu_count = header->cpu_count;
+    profile->frequency_hz = header->frequency_hz;
+    profile->own_processes_only = header->own_processes_only;
+    profile->wall = header->wall;
+    profile->epoch_ns = header->epoch_ns;
+    profile->since_ns = profile->until_ns = unix_moment(profile, header->since_ns);
+    profile->reader = chunk_reader_new(profile->dictionary, header->epoch_ns);
+    return true;
+}
+
+static bool count_sample(struct profile *profile, const struct sample *sample)
+{
+    if (sample->weight_ns > WEIGHT_MAX_NS - profile->weight_ns || sample->time_ns < 0 ||
+        sample->time_ns >= MOMENT_MAX_NS - sample->weight_ns)
+        return false;
+
+    profile->weight_ns += sample->weight_ns;
+    profile->totals.samples++;
+    profile->totals.incomplete += !!(sample->flags & SAMPLE_INCOMPLETE);
+    profile->until_ns = MAX(profile->until_ns, sample->time_ns + 1);
+    /* A wait may have begun before the range, to which views clip it. */
+    if (!(sample->flags & SAMPLE_OFF_CPU)) {
+        profile->totals.cpu_ns += sample->weight_ns;
+        profile->since_ns = MIN(profile->since_ns, sample->time_ns);
+    }
+    return true;
+}
+
+static size_t profile_bytes(const struct profile *profile)
+{
+    const struct batch *batch = profile->batch;
+    return dictionary_bytes(profile->dictionary) + batch->samples->len * sizeof(struct sample) +
+           batch->events->len * sizeof(struct event) +
+           batch->sources->len * sizeof(struct source_text) + profile->source_bytes;
+}
+
+static bool add_chunk(struct profile *profile, const Profd__Chunk *chunk, GError **error)
+{
+    struct batch *batch = profile->batch;
+    guint first_sample = batch->samples->len;
+    guint first_event = batch->events->len;
+    guint first_source = batch->sources->len;
+    if (profile_bytes(profile) > PROFILE_MAX_BYTES)
+        return error_set(error, ERROR_FAILED,
+                         "the profile needs over %zu MiB of memory: take a shorter range or fewer "
+                         "processes",
+                         PROFILE_MAX_BYTES >> 20);
+    if (!chunk_reader_read(profile->reader, chunk, batch, error))
+        return false;
+
+    for (guint i = first_event; i < batch->events->len; i++) {
+        const struct event *event = &g_array_index(batch->events, struct event, i);
+        if (event->kind == EVENT_LOSS && loss_cause_counts_samples(event->cause))
+            profile->totals.lost += event->value;
+    }
+    for (guint i = first_source; i < batch->sources->len; i++)
+        profile->source_bytes +=
+            g_bytes_get_size(g_array_index(batch->sources, struct source_text, i).text);
+    for (guint i = first_sample; i < batch->samples->len; i++) {
+        if (count_sample(profile, &g_array_index(batch->samples, struct sample, i)))
+            continue;
+        g_array_set_size(batch->samples, i);
+        return error_set(error, ERROR_DAMAGED, "a sample has an impossible time or weight");
+    }
+    return true;
+}
+
+bool profile_add_record(struct profile *profile, const Profd__Record *record, GError **error)
+{
+    bool is_chunk = record->kind_case == PROFD__RECORD__KIND_CHUNK;
+    if (record->kind_case == PROFD__RECORD__KIND_FAILURE)
+        return error_set(error, ERROR_FAILED, "%s", record->failure->message);
+    if (record->kind_case == PROFD__RECORD__KIND_HEADER)
+        return add_header(profile, record->header, error);
+    if (!is_chunk && record->kind_case != PROFD__RECORD__KIND_END)
+        return true;
+
+    if (!profile->started)
+        return error_set(error, ERROR_DAMAGED, "the stream has no header");
+    if (profile->ended)
+        return error_set(error, ERROR_DAMAGED, "the stream goes on after its end");
+    if (is_chunk)
+        return add_chunk(profile, record->chunk, error);
+
+    profile->ended = true;
+    profile->until_ns = MAX(profile->until_ns, unix_moment(profile, record->end->until_ns));
+    profile->unnamed_locations = record->end->unnamed_locations;
+    return true;
+}

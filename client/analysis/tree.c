@@ -1,0 +1,206 @@
+#include "client/analysis/tree.h"
+
+struct tree {
+    const struct view *view;
+    bool inverted;
+    uint32_t *child_of_function; /* scratch: an index plus one, and all 0 between calls */
+};
+
+/* A path with self time on its way up an inverted tree. Those that pass the same functions share a
+ * node. */
+struct climber {
+    uint32_t leaf;
+    uint32_t next; /* the ancestor that it passes next */
+};
+
+struct level {
+    GArray *nodes;
+    guint next;
+};
+
+struct tree_walk {
+    struct tree *tree;
+    int max_depth;
+    double min_ns;
+    GArray *levels; /* struct level */
+    struct tree_row top;
+};
+
+struct tree *tree_new(const struct view *view, bool inverted)
+{
+    struct tree *tree = g_new(struct tree, 1);
+    tree->view = view;
+    tree->inverted = inverted;
+    tree->child_of_function = g_new0(uint32_t, (size_t)view_function_count(view) + 1);
+    return tree;
+}
+
+void tree_free(struct tree *tree)
+{
+    if (!tree)
+        return;
+    g_free(tree->child_of_function);
+    g_free(tree);
+}
+
+static void node_clear(void *element)
+{
+    struct tree_node *node = element;
+    g_clear_pointer(&node->climbers, g_array_unref);
+}
+
+static void add_callees(const struct view *view, uint32_t parent, GArray *children)
+{
+    for (uint32_t id = view_path(view, parent)->first_child; id;) {
+        const struct path *path = view_path(view, id);
+        struct tree_node child = {
+            .function = path->function,
+            .self_ns = path->self_ns,
+            .total_ns = path->total_ns,
+            .off_cpu_ns = path->off_cpu_ns,
+            .path = id,
+        };
+        g_array_append_val(children, child);
+        id = path->next_sibling;
+    }
+}
+
+static void climb(struct tree *tree, struct climber climber, GArray *children)
+{
+    const struct path *passed = view_path(tree->view, climber.next);
+    uint32_t *index = &tree->child_of_function[passed->function];
+    if (!*index) {
+        struct tree_node fresh = {
+            .function = passed->function,
+            .climbers = g_array_new(FALSE, FALSE, sizeof(struct climber)),
+        };
+        *index = g_array_append_val(children, fresh)->len;
+    }
+
+    struct tree_node *child = &g_array_index(children, struct tree_node, *index - 1);
+    const struct path *leaf = view_path(tree->view, climber.leaf);
+    child->total_ns += leaf->self_ns;
+    /* Waiting is self time only in "[off-cpu]", which has no children. */
+    if (!leaf->first_child)
+        child->off_cpu_ns += leaf->off_cpu_ns;
+    climber.next = passed->parent;
+    if (view_path(tree->view, climber.next)->parent)
+        g_array_append_val(child->climbers, climber);
+    else
+        child->self_ns += leaf->self_ns;
+}
+
+static void add_running_functions(struct tree *tree, uint32_t process, GArray *children)
+{
+    struct path_visit visit = {.path = process};
+    while (view_visit_next(tree->view, &visit) && visit.path != process)
+        if (!visit.leaving && view_path(tree->view, visit.path)->self_ns)
+            climb(tree, (struct climber){.leaf = visit.path, .next = visit.path}, children);
+}
+
+static int compare_nodes(const void *left_node, const void *right_node, void *view)
+{
+    const struct tree_node *left = left_node;
+    const struct tree_node *right = right_node;
+    if (left->total_ns != right->total_ns)
+        return left->total_ns > right->total_ns ? -1 : 1;
+    return function_compare(view_function(view, left->function),
+                            view_function(view, right->function));
+}
+
+GArray *tree_children(struct tree *tree, const struct tree_node *node)
+{
+    GArray *children = g_array_new(FALSE, FALSE, sizeof(struct tree_node));
+    g_array_set_clear_func(children, node_clear);
+    if (!node || !tree->inverted)
+        add_callees(tree->view, node ? node->path : 0, children);
+    else if (!node->climbers)
+        add_running_functions(tree, node->path, children);
+    else
+        for (guint i = 0; i < node->climbers->len; i++)
+            climb(tree, g_array_index(node->climbers, struct climber, i), children);
+
+    for (guint i = 0; i < children->len; i++)
+        tree->child_of_function[g_array_index(children, struct tree_node, i).function] = 0;
+    g_array_sort_with_data(children, compare_nodes, (void *)tree->view);
+    return children;
+}
+
+/* Makes the children of `node` the walk's deepest level, and counts them in its `row`. */
+static void descend(struct tree_walk *walk, const struct tree_node *node, struct tree_row *row)
+{
+    struct level level = {.nodes = tree_children(walk->tree, node)};
+    bool too_deep = walk->max_depth > 0 && walk->levels->len >= (guint)walk->max_depth;
+    for (guint i = 0; i < level.nodes->len; i++) {
+        const struct tree_node *child = &g_array_index(level.nodes, struct tree_node, i);
+        if (too_deep || (double)child->total_ns < walk->min_ns) {
+            row->pruned_children++;
+            row->pruned_ns += child->total_ns;
+            row->pruned_off_cpu_ns += child->off_cpu_ns;
+        } else {
+            row->children++;
+        }
+    }
+    g_array_set_size(level.nodes, row->children);
+    g_array_append_val(walk->levels, level);
+}
+
+static void level_clear(void *element)
+{
+    struct level *level = element;
+    g_array_unref(level->nodes);
+}
+
+struct tree_walk *tree_walk_new(struct tree *tree, struct tree_limits limits)
+{
+    const struct path *whole = view_path(tree->view, 0);
+    struct tree_walk *walk = g_new(struct tree_walk, 1);
+    *walk = (struct tree_walk){
+        .tree = tree,
+        .max_depth = limits.depth,
+        .min_ns = (double)whole->total_ns * limits.min_percent / 100,
+        .levels = g_array_new(FALSE, FALSE, sizeof(struct level)),
+        .top = {.total_ns = whole->total_ns, .off_cpu_ns = whole->off_cpu_ns, .last = true},
+    };
+    g_array_set_clear_func(walk->levels, level_clear);
+    descend(walk, NULL, &walk->top);
+    return walk;
+}
+
+void tree_walk_free(struct tree_walk *walk)
+{
+    if (!walk)
+        return;
+    g_array_unref(walk->levels);
+    g_free(walk);
+}
+
+bool tree_walk_next(struct tree_walk *walk, struct tree_row *row)
+{
+    while (walk->levels->len) {
+        guint depth = walk->levels->len - 1;
+        struct level *level = &g_array_index(walk->levels, struct level, depth);
+        if (level->next == level->nodes->len) {
+            g_array_set_size(walk->levels, depth);
+            continue;
+        }
+        struct tree_node *node = &g_array_index(level->nodes, struct tree_node, level->next++);
+        *row = (struct tree_row){
+            .function = node->function,
+            .depth = depth,
+            .self_ns = node->self_ns,
+            .total_ns = node->total_ns,
+            .off_cpu_ns = node->off_cpu_ns,
+            .last = level->next == level->nodes->len,
+        };
+        descend(walk, node, row);
+        node_clear(node);
+        return true;
+    }
+    return false;
+}
+
+const struct tree_row *tree_walk_top(const struct tree_walk *walk)
+{
+    return &walk->top;
+}

@@ -1,0 +1,95 @@
+/*
+ * A profile as the filters leave it. Every analysis and export reads a view, so that a filter is
+ * written once and means the same everywhere. It offers three levels of detail:
+ *
+ *   paths    the call tree by function, with its times: for tree, functions and folded stacks
+ *   stacks   each distinct stack, which expands to frames with locations and lines
+ *   samples  view_judge() gives each of the profile's samples its stack: for time and threads
+ *
+ * A stack reads: its process, "[incomplete]" when it has no root, user frames with those that were
+ * inlined, kernel frames, and "[off-cpu]" when it is a wait.
+ */
+#pragma once
+
+#include "client/analysis/filters.h"
+#include "client/analysis/frames.h"
+#include "client/analysis/profile.h"
+#include "client/analysis/summary.h"
+#include "common/stream/intern-table.h"
+
+#define VIEW_MAX_PATHS (12u << 20)
+
+/* A run of calls, from a process down to `function`. Path 0 is above the processes and has the
+ * whole view's times; as a link, 0 is none. A parent's id is below its children's. */
+struct path {
+    uint32_t parent;
+    uint32_t function;
+    uint32_t first_child; /* in no order */
+    uint32_t next_sibling;
+    int64_t self_ns;
+    int64_t total_ns;   /* self_ns and the children's total_ns */
+    int64_t off_cpu_ns; /* the part of total_ns that is waiting */
+};
+
+/* The samples that share a process name, a stack and flags. */
+struct view_stack {
+    uint32_t process_name; /* the dictionary's string */
+    uint32_t stack;        /* the dictionary's */
+    uint32_t flags;        /* SAMPLE_INCOMPLETE and SAMPLE_OFF_CPU */
+    uint32_t path;         /* where its time is self time */
+    uint64_t samples;
+    int64_t weight_ns;
+};
+
+struct view {
+    const struct profile *profile;
+    const struct filters *filters;
+    struct range range; /* within the profile's; it may be empty */
+    struct summary summary;
+
+    /* private */
+    struct frame_table *frames;
+    struct intern_table paths;
+    struct intern_table stacks;
+    struct thread_choice *threads;
+};
+
+/*
+ * Borrows `profile` and `filters`, which must not change meanwhile. `range` stands for the filters'
+ * times (period.h). Fails past VIEW_MAX_PATHS.
+ */
+struct view *view_new(const struct profile *profile, const struct filters *filters,
+                      struct range range, GError **error);
+void view_free(struct view *view);
+DEFINE_SCOPED(view, view_free)
+
+/* Each count is the highest id, and ids count from 1. Results live as long as the view. */
+uint32_t view_function_count(const struct view *view);
+const struct function *view_function(const struct view *view, uint32_t id);
+uint32_t view_path_count(const struct view *view);
+const struct path *view_path(const struct view *view, uint32_t id);
+uint32_t view_stack_count(const struct view *view);
+const struct view_stack *view_stack(const struct view *view, uint32_t id);
+
+/* Fills `frames` (struct frame) with the stack's, from its process down: one for each step of its
+ * path. */
+void view_stack_frames(const struct view *view, const struct view_stack *stack, GArray *frames);
+
+enum verdict {
+    VERDICT_OUT_OF_RANGE,
+    VERDICT_UNSELECTED,
+    VERDICT_SUSPENDED, /* it passes every other filter */
+    VERDICT_SHOWN,
+};
+
+/* What becomes of a copy of one of the profile's samples. It clips a wait to the range. For a
+ * sample that is shown it sets *stack, unless that is NULL, to the id of its view_stack. */
+enum verdict view_judge(const struct view *view, struct sample *sample, uint32_t *stack);
+
+/* Visits every path but 0, depth first and without recursion: once on entering it, and once on
+ * leaving it. Start with {0}; it returns false at the end. */
+struct path_visit {
+    uint32_t path;
+    bool leaving;
+};
+bool view_visit_next(const struct view *view, struct path_visit *visit);

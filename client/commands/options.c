@@ -1,0 +1,220 @@
+#include "client/commands/options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/daemon/connection.h"
+#include "client/export/format.h"
+#include "common/clock.h"
+#include "common/error.h"
+
+/* With this flag GLib passes a value on as it is, whatever the locale. */
+#define CALLBACK(function) G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, (function)
+
+static gboolean take_moment(const char *flag, const char *value, void *data, GError **error)
+{
+    struct filters *filters = ((struct options *)data)->filters;
+    struct moment **end = strcmp(flag, "--since") == 0 ? &filters->since : &filters->until;
+    moment_free(*end);
+    *end = moment_parse(value, clock_unix_ns(), error);
+    return *end != NULL;
+}
+
+static gboolean take_ids(const char *flag, const char *value, void *data, GError **error)
+{
+    struct selection *selection = ((struct options *)data)->filters->selection;
+    GArray *ids = strcmp(flag, "--pid") == 0 ? selection->pids : selection->tids;
+    guint earlier = ids->len;
+    /* As pgrep and pidof print them. */
+    g_auto(GStrv) words = g_strsplit_set(value, ", \t\r\n", -1);
+    char **word = words;
+    for (guint64 number; *word; word++) {
+        if (g_ascii_string_to_unsigned(*word, 10, 0, INT32_MAX, &number, NULL))
+            g_array_append_vals(ids, &(uint32_t){number}, 1);
+        else if (**word)
+            break;
+    }
+    if (!*word && ids->len > earlier)
+        return TRUE;
+    error_set(error, ERROR_USAGE, "%s takes a number, not '%s': for a name, use %s", flag, value,
+              ids == selection->pids ? "--process" : "--thread");
+    return FALSE;
+}
+
+static gboolean take_glob(const char *flag, const char *value, void *data,
+                          GError **error G_GNUC_UNUSED)
+{
+    struct selection *selection = ((struct options *)data)->filters->selection;
+    GPtrArray *globs = strcmp(flag, "--process") == 0  ? selection->processes
+                       : strcmp(flag, "--thread") == 0 ? selection->threads
+                                                       : selection->units;
+    g_ptr_array_add(globs, g_strdup(value));
+    return TRUE;
+}
+
+static gboolean take_depth(const char *flag, const char *value, void *data, GError **error)
+{
+    guint64 depth;
+    if (!g_ascii_string_to_unsigned(value, 10, 1, INT32_MAX, &depth, NULL)) {
+        error_set(error, ERROR_USAGE, "%s takes a whole number from 1 up, not '%s'", flag, value);
+        return FALSE;
+    }
+    ((struct options *)data)->limits.depth = (int)depth;
+    return TRUE;
+}
+
+static gboolean take_percent(const char *flag, const char *value, void *data, GError **error)
+{
+    char *end;
+    double percent = g_ascii_strtod(value, &end);
+    if (end == value || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100)) {
+        error_set(error, ERROR_USAGE, "%s takes a percentage from 0 to 100, such as 0.5, not '%s'",
+                  flag, value);
+        return FALSE;
+    }
+    ((struct options *)data)->limits.min_percent = percent;
+    return TRUE;
+}
+
+static void add_shared_entries(GOptionGroup *group, unsigned groups, struct options *options)
+{
+    const struct {
+        enum option_group group;
+        GOptionEntry entry;
+    } shared[] = {
+        {OPTIONS_INPUT,
+         {"input", 'i', 0, G_OPTION_ARG_FILENAME, &options->input,
+          "Read a saved profile; - is standard input", "FILE"}},
+        {OPTIONS_FILE,
+         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
+          "Write a file, in the format of its extension", "FILE"}},
+        {OPTIONS_FILE,
+         {"format", 0, 0, G_OPTION_ARG_FILENAME, &options->format,
+          "Write this format; without -o, to standard output", "NAME"}},
+        {OPTIONS_JSON, {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print JSON", NULL}},
+        {OPTIONS_DEPTH,
+         {"depth", 0, CALLBACK(take_depth), "Show N levels; processes are the first", "N"}},
+        {OPTIONS_MIN,
+         {"min", 0, CALLBACK(take_percent), "Leave out what has less of the time", "PERCENT"}},
+        {OPTIONS_FILTERS, {"since", 0, CALLBACK(take_moment), "Only from this time on", "T"}},
+        {OPTIONS_FILTERS, {"until", 0, CALLBACK(take_moment), "Only before this time", "T"}},
+        {OPTIONS_FILTERS, {"pid", 0, CALLBACK(take_ids), "Only this process", "N"}},
+        {OPTIONS_FILTERS, {"tid", 0, CALLBACK(take_ids), "Only this thread", "N"}},
+        {OPTIONS_FILTERS,
+         {"process", 0, CALLBACK(take_glob), "Only processes of this name", "GLOB"}},
+        {OPTIONS_FILTERS, {"thread", 0, CALLBACK(take_glob), "Only threads of this name", "GLOB"}},
+        {OPTIONS_FILTERS, {"unit", 0, CALLBACK(take_glob), "Only this systemd unit", "GLOB"}},
+        {OPTIONS_FILTERS,
+         {"include-suspended", 0, 0, G_OPTION_ARG_NONE, &options->filters->include_suspended,
+          "Also where the program suspended profiling", NULL}},
+        {OPTIONS_SOCKET,
+         {"socket", 0, 0, G_OPTION_ARG_FILENAME, &options->socket,
+          "The daemon's socket, in place of PROFD_SOCKET", "PATH"}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
+        if (groups & shared[i].group)
+            g_option_group_add_entries(group,
+                                       (GOptionEntry[]){shared[i].entry, G_OPTION_ENTRY_NULL});
+}
+
+static char *help_footer(const struct usage *usage)
+{
+    GString *text = g_string_new(NULL);
+    g_autofree char *formats = format_list();
+    if (usage->groups & OPTIONS_FILTERS)
+        g_string_append(text,
+                        "A time T is one of:\n"
+                        "  10s, 1.5m, 1h30m, 1d      that long ago; in a file, before its end\n"
+                        "  +2s                       after a file's start\n"
+                        "  03:10, 14:03:20.250       the latest such local time\n"
+                        "  2026-03-01T14:03, today, yesterday\n"
+                        "  mark:NAME, load:LIBRARY, start:PROCESS    the latest such event\n\n");
+    if (usage->groups & OPTIONS_FILE)
+        g_string_append_printf(text, "Formats: %s\n\n", formats);
+    if (usage->examples)
+        g_string_append_printf(text, "Examples:\n%s", usage->examples);
+    return g_strchomp(g_string_free(text, FALSE));
+}
+
+static GOptionContext *context_new(const struct usage *usage, struct options *options)
+{
+    GOptionGroup *group = g_option_group_new("main", "", "", options, NULL);
+    if (usage->entries)
+        g_option_group_add_entries(group, usage->entries);
+    add_shared_entries(group, usage->groups, options);
+
+    g_autofree char *footer = help_footer(usage);
+    GOptionContext *context = g_option_context_new(usage->arguments);
+    g_option_context_set_main_group(context, group);
+    g_option_context_set_summary(context, usage->summary);
+    g_option_context_set_description(context, footer);
+    g_option_context_set_strict_posix(context, usage->takes_command);
+    return context;
+}
+
+/* GLib leaves the "--" in when something after it looks like an option. */
+static char **copy_arguments(char **rest, bool takes_command)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    bool separated = false;
+    for (char **word = rest; *word; word++) {
+        if (!separated && strcmp(*word, "--") == 0 && (word == rest || !takes_command))
+            separated = true;
+        else
+            g_strv_builder_add(builder, *word);
+    }
+    return g_strv_builder_end(builder);
+}
+
+static bool check_arguments(const struct usage *usage, char **arguments, GError **error)
+{
+    guint count = g_strv_length(arguments);
+    if (count < usage->argument_count)
+        return error_set(error, ERROR_USAGE, "missing %s: see `%s --help`", usage->arguments,
+                         g_get_prgname());
+    if (count == usage->argument_count || usage->takes_command)
+        return true;
+    const char *extra = arguments[usage->argument_count];
+    if ((usage->groups & OPTIONS_INPUT) && g_file_test(extra, G_FILE_TEST_IS_REGULAR))
+        return error_set(error, ERROR_USAGE, "unexpected argument '%s': to read it, use `-i %s`",
+                         extra, extra);
+    return error_set(error, ERROR_USAGE, "unexpected argument '%s': see `%s --help`", extra,
+                     g_get_prgname());
+}
+
+struct options *options_parse(const struct usage *usage, int argc, char **argv, GError **error)
+{
+    scoped(options) options = g_new0(struct options, 1);
+    options->filters = filters_new();
+    options->limits.min_percent = -1;
+
+    g_autoptr(GOptionContext) context = context_new(usage, options);
+    g_autofree char **words = g_memdup2(argv, (argc + 1) * sizeof *argv);
+    g_autoptr(GError) cause = NULL;
+    if (!g_option_context_parse(context, &argc, &words, &cause)) {
+        if (cause->domain != G_OPTION_ERROR)
+            return error_set(error, ERROR_USAGE, "%s", cause->message);
+        return error_set(error, ERROR_USAGE, "%c%s: see `%s --help`",
+                         g_ascii_tolower(cause->message[0]), cause->message + 1, g_get_prgname());
+    }
+    words[argc] = NULL;
+    options->arguments = copy_arguments(words + 1, usage->takes_command);
+    if (!check_arguments(usage, options->arguments, error))
+        return NULL;
+    if (!options->socket)
+        options->socket = g_strdup(connection_choose_socket(NULL));
+    return g_steal_pointer(&options);
+}
+
+void options_free(struct options *options)
+{
+    if (!options)
+        return;
+    g_strfreev(options->arguments);
+    g_free(options->socket);
+    g_free(options->input);
+    g_free(options->output);
+    g_free(options->format);
+    filters_free(options->filters);
+    g_free(options);
+}

@@ -1,0 +1,35 @@
+#include "client/commands/show.h"
+
+#include "client/commands/command.h"
+#include "client/render/json/tree-json.h"
+#include "client/render/text/summary-text.h"
+#include "client/render/text/tree-text.h"
+
+bool show_header(const struct terminal *terminal, const struct view *view, const char *origin)
+{
+    summary_text_print(terminal, view, origin);
+    if (view->summary.samples)
+        fputc('\n', terminal->file);
+    show_why_empty(view);
+    return view->summary.samples;
+}
+
+void show_why_empty(const struct view *view)
+{
+    if (view->summary.samples)
+        return;
+    g_autofree char *reason = summary_text_why_empty(view);
+    command_note("%s", reason);
+}
+
+void show_tree(const struct options *options, const struct view *view, const char *origin,
+               bool inverted)
+{
+    struct terminal terminal = terminal_of(stdout);
+    if (options->json) {
+        tree_json_print(stdout, view, origin, inverted, options->limits);
+        show_why_empty(view);
+    } else if (show_header(&terminal, view, origin)) {
+        tree_text_print(&terminal, view, inverted, options->limits);
+    }
+}

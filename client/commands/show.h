@@ -1,0 +1,15 @@
+/* Puts a view on standard output, as text or as JSON. */
+#pragma once
+
+#include "client/analysis/view.h"
+#include "client/commands/options.h"
+#include "client/render/text/terminal.h"
+
+/* Prints the header of a text view. False when no samples follow, which it has then explained. */
+bool show_header(const struct terminal *terminal, const struct view *view, const char *origin);
+
+/* Says on standard error why the view has no samples, if so: for JSON and formats. */
+void show_why_empty(const struct view *view);
+
+void show_tree(const struct options *options, const struct view *view, const char *origin,
+               bool inverted);

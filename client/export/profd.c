@@ -1,0 +1,111 @@
+/* Our own format. It is encoded afresh, so it holds no name that the filters left out. */
+#include "client/export/format.h"
+#include "common/stream/chunk-writer.h"
+#include "common/stream/stream-file.h"
+
+#define ZSTD_LEVEL 3
+/* A frame is readable whole or not at all, so this is the most that a cut takes from a file. */
+#define FRAME_SAMPLES 4096
+
+struct encoder {
+    FILE *file;
+    const struct view *view;
+    struct file_packer *packer;
+    struct chunk_writer *writer;
+    struct batch *batch;
+    GByteArray *records;
+};
+
+static void write_records(struct encoder *encoder)
+{
+    if (!encoder->records->len)
+        return;
+    g_autoptr(GByteArray) packed = g_byte_array_new();
+    file_packer_pack(encoder->packer, encoder->records, packed);
+    fwrite(packed->data, 1, packed->len, encoder->file);
+    g_byte_array_set_size(encoder->records, 0);
+}
+
+static void write_batch(struct encoder *encoder)
+{
+    chunk_writer_write(encoder->writer, encoder->view->profile->dictionary, encoder->batch,
+                       encoder->records);
+    batch_clear(encoder->batch);
+    write_records(encoder);
+}
+
+static void write_header(struct encoder *encoder)
+{
+    const struct profile *profile = encoder->view->profile;
+    Profd__Header header = PROFD__HEADER__INIT;
+    header.version = STREAM_VERSION;
+    if (profile->started) {
+        header.boot_id.data = (uint8_t *)g_bytes_get_data(profile->boot_id, &header.boot_id.len);
+        header.host = (ProtobufCBinaryData){strlen(profile->host), (uint8_t *)profile->host};
+    }
+    header.cpu_count = profile->cpu_count;
+    header.frequency_hz = profile->frequency_hz;
+    header.since_ns = encoder->view->range.since_ns;
+    header.own_processes_only = profile->own_processes_only;
+    header.wall = profile->wall;
+    framing_append_header(encoder->records, &header);
+    write_records(encoder);
+}
+
+static bool keeps_event(const struct view *view, const struct event *event)
+{
+    const struct dictionary *dictionary = view->profile->dictionary;
+    const struct selection *selection = view->filters->selection;
+    if (event->kind == EVENT_LOSS || event->kind == EVENT_GAP)
+        return event_touches(event, view->range);
+    if (event->kind == EVENT_UNKNOWN ||
+        (event->process && !selection_has_process(selection, dictionary, event->process)))
+        return false;
+    /* How a process came to be explains its samples, however long before the range that was. */
+    if (event->kind < EVENT_MARK)
+        return event->time_ns <= view->range.until_ns;
+    return event_touches(event, view->range) &&
+           (!event->thread || selection_has_thread(selection, dictionary, event->thread));
+}
+
+/* They go first, so that a file that is cut short still tells of its losses. */
+static void add_events(struct encoder *encoder)
+{
+    const GArray *events = encoder->view->profile->batch->events;
+    for (guint i = 0; i < events->len; i++)
+        if (keeps_event(encoder->view, &g_array_index(events, struct event, i)))
+            g_array_append_val(encoder->batch->events, g_array_index(events, struct event, i));
+}
+
+/* Suspended samples stay, with their flag: views leave them out. */
+static void write_samples(struct encoder *encoder)
+{
+    const GArray *samples = encoder->view->profile->batch->samples;
+    for (guint i = 0; i < samples->len; i++) {
+        struct sample sample = g_array_index(samples, struct sample, i);
+        enum verdict verdict = view_judge(encoder->view, &sample, NULL);
+        if (verdict == VERDICT_SHOWN || verdict == VERDICT_SUSPENDED)
+            g_array_append_val(encoder->batch->samples, sample);
+        if (encoder->batch->samples->len == FRAME_SAMPLES)
+            write_batch(encoder);
+    }
+    write_batch(encoder);
+}
+
+void format_write_profd(FILE *file, const struct view *view)
+{
+    scoped(file_packer) packer = file_packer_new(ZSTD_LEVEL);
+    scoped(chunk_writer) writer = chunk_writer_new(0);
+    scoped(batch) batch = batch_new();
+    g_autoptr(GByteArray) records = g_byte_array_new();
+    struct encoder encoder = {file, view, packer, writer, batch, records};
+    write_header(&encoder);
+    add_events(&encoder);
+    write_samples(&encoder);
+
+    Profd__End end = PROFD__END__INIT;
+    end.until_ns = view->range.until_ns;
+    end.unnamed_locations = chunk_writer_unnamed(writer);
+    framing_append_end(records, &end);
+    write_records(&encoder);
+}

@@ -1,0 +1,153 @@
+#include "client/render/text/summary-text.h"
+
+#include "client/render/text/shorten.h"
+#include "client/render/text/words.h"
+
+#define TITLE_WIDTH_MAX 160
+
+G_GNUC_PRINTF(2, 3) static void add_phrase(GPtrArray *phrases, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(phrases, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+static struct words samples_in_words(uint64_t count)
+{
+    return words_counted(count, "sample", "samples");
+}
+
+static void add_losses(GPtrArray *phrases, const struct summary *summary)
+{
+    static const char *const endings[LOSS_CAUSE_COUNT] = {
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_UNKNOWN] = "lost",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL] = "lost: profd did not read them in time",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE] = "lost while waiting for unwind rules",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_MALFORMED] = "lost as malformed",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_SLOW_READER] = "lost: profctl did not read them in time",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND] = "of processes and mappings lost: names may lack",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_MARKS] = "of marks and regions lost",
+    };
+    for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
+        uint64_t count = summary->losses[cause];
+        struct words things = loss_cause_counts_samples(cause)
+                                  ? samples_in_words(count)
+                                  : words_counted(count, "record", "records");
+        if (count)
+            add_phrase(phrases, "%s %s", things.text, endings[cause] ?: "lost");
+    }
+}
+
+static void add_gaps(GPtrArray *phrases, const struct summary *summary)
+{
+    static const char *const reasons[GAP_CAUSE_COUNT] = {
+        [GAP_UNKNOWN] = "the data has a gap",
+        [GAP_NOT_RUNNING] = "profd was not running",
+        [GAP_BEFORE_HISTORY] = "history does not go back that far",
+        [GAP_DAMAGED] = "history is damaged",
+        [GAP_SUSPENDED] = "sampling was suspended",
+    };
+    for (int cause = 0; cause < GAP_CAUSE_COUNT; cause++)
+        if (summary->gaps_ns[cause])
+            add_phrase(phrases, "no data for %s of the range: %s",
+                       words_duration(summary->gaps_ns[cause]).text, reasons[cause]);
+}
+
+GStrv summary_text_caveats(const struct view *view)
+{
+    const struct summary *summary = &view->summary;
+    const struct profile *profile = view->profile;
+    GPtrArray *phrases = g_ptr_array_new();
+    if (!profile->ended)
+        add_phrase(phrases, "partial: the data is cut short, and later samples are missing");
+    if (profile->own_processes_only)
+        add_phrase(phrases, "partial: your own processes only; root and group profd see all");
+    add_losses(phrases, summary);
+    add_gaps(phrases, summary);
+    if (summary->incomplete)
+        add_phrase(phrases, "%s (%s) did not reach a root: see [incomplete]",
+                   samples_in_words(summary->incomplete).text,
+                   words_percent((int64_t)summary->incomplete, (int64_t)summary->samples).text);
+    if (summary->suspended_samples)
+        add_phrase(phrases, "%s (%s ms) left out as suspended: --include-suspended shows them",
+                   samples_in_words(summary->suspended_samples).text,
+                   words_milliseconds(summary->suspended_ns).text);
+    if (profile->unnamed_locations)
+        add_phrase(phrases, "%s had no name yet: profd was still reading symbols",
+                   words_counted(profile->unnamed_locations, "address", "addresses").text);
+    g_ptr_array_add(phrases, NULL);
+    return (GStrv)g_ptr_array_free(phrases, FALSE);
+}
+
+char *summary_text_amount(const struct view *view)
+{
+    const struct summary *summary = &view->summary;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s ms of CPU", words_milliseconds(summary->cpu_ns).text);
+    if (summary->off_cpu_ns || view->profile->wall)
+        g_string_append_printf(text, " and %s ms of waiting",
+                               words_milliseconds(summary->off_cpu_ns).text);
+    g_string_append_printf(text, " in %s", samples_in_words(summary->samples).text);
+    return g_string_free(text, FALSE);
+}
+
+char *summary_text_why_empty(const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    g_autofree char *filters = filters_describe(view->filters);
+    bool narrowed =
+        view->range.since_ns > profile->since_ns || view->range.until_ns < profile->until_ns;
+    if (view->summary.suspended_samples)
+        return g_strdup("No samples but suspended ones: --include-suspended shows them.");
+    if (view->summary.unselected_samples)
+        return g_strdup_printf("No samples match %s; without that, the range has %s.", filters,
+                               words_count(view->summary.unselected_samples).text);
+    if (narrowed || (view->range.since_ns == view->range.until_ns && view->filters->since))
+        return g_strdup_printf("No samples between --since and --until: the data covers %s.",
+                               words_range(profile->since_ns, profile->until_ns).text);
+    if (!selection_is_empty(view->filters->selection))
+        return g_strdup_printf("No samples match %s: nothing of the kind ran in this range.",
+                               filters);
+    if (!profile->ended)
+        return g_strdup("No samples: the data is cut short before the first.");
+    return g_strdup("No samples: nothing was on a CPU for long enough in this range.");
+}
+
+static void print_title(const struct terminal *terminal, const struct view *view,
+                        const char *origin)
+{
+    g_autofree char *filters = filters_describe(view->filters);
+    g_autoptr(GString) title = g_string_new(origin);
+    if (view->profile->host && *view->profile->host)
+        g_string_append_printf(title, " on %s", view->profile->host);
+    if (*filters)
+        g_string_append_printf(title, ", with %s", filters);
+    g_autofree char *safe = shorten_text(terminal, title->str, TITLE_WIDTH_MAX);
+    terminal_print_wrapped(terminal, STYLE_STRONG, 2, safe);
+}
+
+void summary_text_print(const struct terminal *terminal, const struct view *view,
+                        const char *origin)
+{
+    print_title(terminal, view, origin);
+
+    int64_t length_ns = view->range.until_ns - view->range.since_ns;
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "%s (%s)", words_range(view->range.since_ns, view->range.until_ns).text,
+                    words_duration(length_ns).text);
+    terminal_print_wrapped(terminal, STYLE_PLAIN, 2, line->str);
+
+    g_autofree char *amount = summary_text_amount(view);
+    g_string_assign(line, amount);
+    if (view->summary.cpu_ns)
+        g_string_append_printf(line, ", %s of one CPU",
+                               words_percent(view->summary.cpu_ns, length_ns).text);
+    terminal_print_wrapped(terminal, STYLE_PLAIN, 2, line->str);
+
+    g_auto(GStrv) caveats = summary_text_caveats(view);
+    for (char **caveat = caveats; *caveat; caveat++) {
+        g_string_printf(line, "! %s", *caveat);
+        terminal_print_wrapped(terminal, STYLE_WARNING, 2, line->str);
+    }
+}
