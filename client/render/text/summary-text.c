@@ -26,7 +26,8 @@ static void add_losses(GPtrArray *phrases, const struct summary *summary)
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE] = "lost while waiting for unwind rules",
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_MALFORMED] = "lost as malformed",
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_SLOW_READER] = "lost: profctl did not read them in time",
-        [PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND] = "of processes and mappings lost: names may lack",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND] =
+            "of processes and mappings lost: some names may be missing",
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_MARKS] = "of marks and regions lost",
     };
     for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {

@@ -46,6 +46,8 @@ static void choose_widths(struct table *table, const struct view *view)
 
     int used = times * (table->time_width + GAP_WIDTH) + PERCENT_WIDTH + GAP_WIDTH;
     used += table->bar_width ? table->bar_width + 1 : 0;
+    if (columns - used - table->module_width - GAP_WIDTH < NAME_WIDTH_MIN)
+        table->module_width = 0;
     used += table->module_width ? table->module_width + GAP_WIDTH : 0;
     table->name_width = CLAMP(columns - used, NAME_WIDTH_MIN, NAME_WIDTH_MAX);
 }

@@ -46,6 +46,7 @@ struct drawing {
     struct table *table;
     struct glyphs glyphs;
     struct tree_limits limits;
+    bool inverted;
     bool cuts_runs;
     GArray *forks; /* struct fork, from the process down */
     GArray *run;   /* struct tree_row, each the only child of the one before */
@@ -181,7 +182,8 @@ static void draw_run(struct drawing *drawing)
         const struct line *line = &g_array_index(lines, struct line, i);
         g_autofree char *guides = draw_guides(drawing, i == 0);
         /* A figure is given where it changes, so that the eye finds where time splits off. */
-        bool repeats = i > 0 && line->total_ns == line[-1].total_ns && !line->self_ns;
+        bool repeats =
+            i > 0 && line->total_ns == line[-1].total_ns && (drawing->inverted || !line->self_ns);
         struct table_row row = {
             .self_ns = line->self_ns,
             .total_ns = repeats ? 0 : line->total_ns,
@@ -285,6 +287,7 @@ void tree_text_print(const struct terminal *terminal, const struct view *view, b
         .table = table,
         .glyphs = choose_glyphs(terminal, inverted),
         .limits = limits,
+        .inverted = inverted,
         .cuts_runs = limits.min_percent < 0,
         .forks = forks,
         .run = run,

@@ -1,0 +1,10 @@
+profile_fixture = static_library('profile-fixture', 'profile-fixture.c', dependencies: client_dep)
+
+foreach name : ['moment', 'render', 'view']
+  test(name,
+    executable('test-' + name, 'test-' + name + '.c',
+      link_with: profile_fixture,
+      dependencies: client_dep),
+    suite: 'client',
+    protocol: 'tap')
+endforeach
