@@ -358,8 +358,12 @@ static bool is_same_file(const struct file *file, const struct mapped_file *mapp
     if (is_ambiguous && mapping->uid != file->first_uid)
         return false;
     struct file_stamp now;
-    return pin_stamp(file->holding.pin_fd, &now) && file_stamp_equal(&now, stamp) &&
-           !mapped_file_is_older(mapping, stamp->changed_ns);
+    if (!pin_stamp(file->holding.pin_fd, &now) || mapped_file_is_older(mapping, stamp->changed_ns))
+        return false;
+    /* It may have been deleted or renamed in the moment that the mapping took to be reported. */
+    return file_stamp_equal(&now, stamp) ||
+           (now.size == stamp->size && now.modified_ns == stamp->modified_ns &&
+            mapped_file_is_older(mapping, now.changed_ns));
 }
 
 static void note_mapping(struct file *file, const struct mapped_file *mapping)

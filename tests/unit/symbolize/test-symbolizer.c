@@ -181,7 +181,11 @@ static void test_deleted_once_found(struct fixture *fixture, const void *data G_
     install(fixture->path, "alpha", true);
     scoped(binary) binary = add(fixture, map_briefly(fixture->path));
     g_assert_cmpstr(name_in(fixture, binary, 0), ==, "alpha");
+    struct mapped_file last_run = map_briefly(fixture->path);
+    g_usleep(20000);
     g_unlink(fixture->path);
+    scoped(binary) again = add(fixture, last_run);
+    g_assert_true(again == binary);
     install(fixture->path, "omega", true);
     g_assert_cmpstr(name_in(fixture, binary, 1), ==, "alpha");
 }
@@ -208,10 +212,27 @@ static void test_not_elf(struct fixture *fixture, const void *data G_GNUC_UNUSED
     g_assert_cmpuint(symbolizer_usage(fixture->symbolizer).workers_killed, ==, 0);
 }
 
+static void test_stuck_mount(struct fixture *fixture, const void *data G_GNUC_UNUSED)
+{
+    /* Nothing ever answers on it. */
+    scoped_fd int server = open("/dev/fuse", O_RDWR | O_CLOEXEC);
+    if (server < 0) {
+        g_test_skip("needs /dev/fuse");
+        return;
+    }
+    g_autofree char *options = g_strdup_printf("fd=%d,rootmode=40000,user_id=0,group_id=0", server);
+    g_assert_cmpint(mount("none", fixture->folder, "fuse", 0, options), ==, 0);
+
+    scoped(binary) stuck = add(fixture, (struct mapped_file){.path = fixture->path, .inode = 2});
+    struct site *site = binary_site(stuck, 0);
+    scoped(binary) other = add(fixture, map(library_path("alpha")));
+    g_assert_cmpstr(name_in(fixture, other, 0), ==, "alpha");
+    g_assert_null(await_name(fixture, site));
+    umount2(fixture->folder, MNT_DETACH | UMOUNT_NOFOLLOW);
+}
+
 static void test_overlay(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 {
-    g_assert_cmpint(unshare(CLONE_NEWNS), ==, 0);
-    g_assert_cmpint(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), ==, 0);
     g_assert_cmpint(mount("none", fixture->folder, "tmpfs", 0, NULL), ==, 0);
     install(fixture->path, "alpha", true);
     g_autofree char *layers = g_strdup_printf("lowerdir=%s:/usr/bin,xino=off", fixture->folder);
@@ -375,6 +396,10 @@ int main(int argc, char **argv)
         return worker_main(argv[2]);
     g_test_init(&argc, &argv, NULL);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTOR_LIMIT, DESCRIPTOR_LIMIT});
+    if (geteuid() == 0) {
+        g_assert_cmpint(unshare(CLONE_NEWNS), ==, 0);
+        g_assert_cmpint(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), ==, 0);
+    }
 
     add_test("/file/names-and-rules", test_names_and_rules, NULL, false);
     add_test("/file/rewritten-fresh", test_rewritten, NULL, false);
@@ -383,6 +408,7 @@ int main(int argc, char **argv)
     add_test("/file/deleted-once-found", test_deleted_once_found, NULL, false);
     add_test("/file/deleted-while-mapped", test_deleted_while_mapped, NULL, true);
     add_test("/file/not-elf", test_not_elf, NULL, false);
+    add_test("/file/stuck-mount", test_stuck_mount, NULL, true);
     add_test("/file/overlay", test_overlay, NULL, true);
     add_test("/file/more-than-descriptors", test_more_files_than_descriptors, NULL, false);
     add_test("/worker/confined-and-replaced", test_worker_is_confined_and_replaced, NULL, false);
