@@ -1,5 +1,6 @@
 #include "client/commands/options.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -136,6 +137,14 @@ static char *help_footer(const struct usage *usage)
     return g_strchomp(g_string_free(text, FALSE));
 }
 
+/* GLib's own "[OPTION…]" would come out as "[OPTION?]" outside a UTF-8 locale. */
+static void print_help(const char *text)
+{
+    g_autoptr(GString) plain = g_string_new(text);
+    g_string_replace(plain, "…", "...", 0);
+    fputs(plain->str, stdout);
+}
+
 static GOptionContext *context_new(const struct usage *usage, struct options *options)
 {
     GOptionGroup *group = g_option_group_new("main", "", "", options, NULL);
@@ -149,6 +158,7 @@ static GOptionContext *context_new(const struct usage *usage, struct options *op
     g_option_context_set_summary(context, usage->summary);
     g_option_context_set_description(context, footer);
     g_option_context_set_strict_posix(context, usage->takes_command);
+    g_set_print_handler(print_help);
     return context;
 }
 

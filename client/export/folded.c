@@ -21,85 +21,112 @@ static char *element_of(const struct function *function)
 }
 
 /* The format has no modules, so functions that differ only in theirs read the same. Their stacks
- * must still be one line. */
+ * must still be one line: each path has a fold, and later twins add to the first one's. */
 struct fold {
-    uint32_t parent;
-    uint32_t element;
+    uint32_t merged; /* the first of its twins */
     uint32_t first_child;
     uint32_t next_sibling;
+    bool may_have_twins;
     int64_t self_ns;
 };
 
-static bool fold_equals(const void *entry, const void *key, size_t key_bytes)
+struct element {
+    char *text;
+    uint32_t first; /* the first function that reads like this one */
+    bool shared;
+};
+
+struct twin {
+    uint32_t parent;
+    uint32_t element;
+    uint32_t path;
+};
+
+static struct element *name_functions(const struct view *view)
+{
+    struct element *elements = g_new0(struct element, (size_t)view_function_count(view) + 1);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t id = 1; id <= view_function_count(view); id++) {
+        struct element *element = &elements[id];
+        element->text = element_of(view_function(view, id));
+        struct element *earlier = g_hash_table_lookup(seen, element->text);
+        element->first = earlier ? earlier->first : id;
+        if (earlier)
+            earlier->shared = element->shared = true;
+        else
+            g_hash_table_insert(seen, element->text, element);
+    }
+    return elements;
+}
+
+static bool twin_equals(const void *entry, const void *key, size_t key_bytes)
 {
     return memcmp(entry, key, key_bytes) == 0;
 }
 
-static struct fold *fold_at(const struct intern_table *folds, uint32_t id)
+static uint32_t first_twin(struct intern_table *twins, struct twin twin)
 {
-    return intern_table_entry(folds, id);
+    const size_t key_bytes = offsetof(struct twin, path);
+    uint32_t hash = intern_table_hash(twins, &twin, key_bytes);
+    uint32_t id = intern_table_find(twins, &twin, key_bytes, hash, twin_equals);
+    if (!id)
+        id = intern_table_insert(twins, &twin, hash);
+    return ((const struct twin *)intern_table_entry(twins, id))->path;
 }
 
-/* Fills `elements` with the distinct texts, and returns each function's index among them. */
-static uint32_t *name_functions(const struct view *view, GPtrArray *elements)
+static struct fold *fold_paths(const struct view *view, const struct element *elements)
 {
-    uint32_t *indexes = g_new0(uint32_t, (size_t)view_function_count(view) + 1);
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    for (uint32_t id = view_function_count(view); id > 0; id--) {
-        g_autofree char *element = element_of(view_function(view, id));
-        uint32_t *earlier = g_hash_table_lookup(seen, element);
-        indexes[id] = earlier ? *earlier : elements->len;
-        if (!earlier) {
-            g_hash_table_insert(seen, element, &indexes[id]);
-            g_ptr_array_add(elements, g_steal_pointer(&element));
-        }
-    }
-    return indexes;
-}
-
-static void merge_paths(const struct view *view, const uint32_t *indexes,
-                        struct intern_table *folds)
-{
-    const size_t key_bytes = offsetof(struct fold, first_child);
-    g_autofree uint32_t *merged = g_new0(uint32_t, (size_t)view_path_count(view) + 1);
+    struct fold *folds = g_new0(struct fold, (size_t)view_path_count(view) + 1);
+    struct intern_table twins;
+    intern_table_init(&twins, sizeof(struct twin));
     for (uint32_t id = 1; id <= view_path_count(view); id++) {
         const struct path *path = view_path(view, id);
-        struct fold fold = {.parent = merged[path->parent], .element = indexes[path->function]};
-        uint32_t hash = intern_table_hash(folds, &fold, key_bytes);
-        merged[id] = intern_table_find(folds, &fold, key_bytes, hash, fold_equals);
-        if (!merged[id]) {
-            fold.next_sibling = fold_at(folds, fold.parent)->first_child;
-            merged[id] = intern_table_insert(folds, &fold, hash);
-            fold_at(folds, fold.parent)->first_child = merged[id];
+        const struct element *element = &elements[path->function];
+        uint32_t parent = folds[path->parent].merged;
+        struct fold *fold = &folds[id];
+        fold->may_have_twins = element->shared || folds[parent].may_have_twins;
+        fold->merged = fold->may_have_twins
+                           ? first_twin(&twins, (struct twin){parent, element->first, id})
+                           : id;
+        folds[fold->merged].self_ns += path->self_ns;
+        if (fold->merged == id) {
+            fold->next_sibling = folds[parent].first_child;
+            folds[parent].first_child = id;
         }
-        fold_at(folds, merged[id])->self_ns += path->self_ns;
     }
+    intern_table_clear(&twins);
+    return folds;
 }
 
-static void write_lines(FILE *file, const struct intern_table *folds, const GPtrArray *elements)
+static void write_lines(FILE *file, const struct view *view, const struct fold *folds,
+                        const struct element *elements)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    for (uint32_t id = fold_at(folds, 0)->first_child; id;) {
-        const struct fold *fold = fold_at(folds, id);
-        g_string_append_c(g_string_append(line, elements->pdata[fold->element]), ';');
-        if (fold->self_ns) {
-            fwrite(line->str, 1, line->len - 1, file);
-            fprintf(file, " %" PRId64 "\n", MAX((fold->self_ns + NS_PER_US / 2) / NS_PER_US, 1));
+    for (uint32_t id = folds[0].first_child; id;) {
+        g_string_append(line, elements[view_path(view, id)->function].text);
+        if (folds[id].self_ns) {
+            int64_t self_us = (folds[id].self_ns + NS_PER_US / 2) / NS_PER_US;
+            fwrite(line->str, 1, line->len, file);
+            fprintf(file, " %" PRId64 "\n", MAX(self_us, 1));
         }
-        for (id = fold->first_child; !id && line->len; fold = fold_at(folds, fold->parent)) {
-            g_string_truncate(line, line->len - strlen(elements->pdata[fold->element]) - 1);
-            id = fold->next_sibling;
+        g_string_append_c(line, ';');
+
+        uint32_t next = folds[id].first_child;
+        while (!next && id) {
+            const struct path *path = view_path(view, id);
+            g_string_truncate(line, line->len - strlen(elements[path->function].text) - 1);
+            next = folds[id].next_sibling;
+            id = folds[path->parent].merged;
         }
+        id = next;
     }
 }
 
 void format_write_folded(FILE *file, const struct view *view)
 {
-    g_autoptr(GPtrArray) elements = g_ptr_array_new_with_free_func(g_free);
-    g_autofree uint32_t *indexes = name_functions(view, elements);
-    struct intern_table folds;
-    intern_table_init(&folds, sizeof(struct fold));
-    merge_paths(view, indexes, &folds);
-    write_lines(file, &folds, elements);
-    intern_table_clear(&folds);
+    g_autofree struct element *elements = name_functions(view);
+    g_autofree struct fold *folds = fold_paths(view, elements);
+    write_lines(file, view, folds, elements);
+    for (uint32_t id = view_function_count(view); id > 0; id--)
+        g_free(elements[id].text);
 }

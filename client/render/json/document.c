@@ -85,6 +85,19 @@ void document_end(struct document *document)
     g_free(document);
 }
 
+/* A tree has millions of these, none negative, and printf takes several times as long. */
+static void write_time(FILE *file, const char *key, int64_t time_ns)
+{
+    char digits[20];
+    size_t first = sizeof digits;
+    do {
+        digits[--first] = (char)('0' + time_ns % 10);
+        time_ns /= 10;
+    } while (time_ns);
+    fputs_unlocked(key, file);
+    fwrite_unlocked(digits + first, 1, sizeof digits - first, file);
+}
+
 void document_write_function(struct document *document, uint32_t function, int64_t self_ns,
                              int64_t total_ns, int64_t off_cpu_ns)
 {
@@ -94,8 +107,9 @@ void document_write_function(struct document *document, uint32_t function, int64
         g_autofree char *module = document_quote(view_function(document->view, function)->module);
         *identity = g_strdup_printf("\"name\":%s,\"module\":%s", name, module);
     }
-    fprintf(document->file, "%s,\"self_ns\":%" PRId64 ",\"total_ns\":%" PRId64, *identity, self_ns,
-            total_ns);
+    fputs(*identity, document->file);
+    write_time(document->file, ",\"self_ns\":", self_ns);
+    write_time(document->file, ",\"total_ns\":", total_ns);
     if (document->view->summary.off_cpu_ns || document->view->profile->wall)
-        fprintf(document->file, ",\"off_cpu_ns\":%" PRId64, off_cpu_ns);
+        write_time(document->file, ",\"off_cpu_ns\":", off_cpu_ns);
 }

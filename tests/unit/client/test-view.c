@@ -33,6 +33,17 @@ static void test_stack_shapes(void)
     g_assert_cmpint(fixture_view(fixture)->summary.cpu_ns, ==, 22 * NS_PER_MS);
 }
 
+static void test_folded_merges_twins(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    fixture_add(fixture, "app;init@one;shared;left", 1);
+    fixture_add(fixture, "app;init@two;shared;left", 2);
+    fixture_add(fixture, "app;init@two;shared;right;deeper", 4);
+    fixture_add(fixture, "app;other", 8);
+    assert_folded(fixture, "app;init;shared;left 3000\napp;init;shared;right;deeper 4000\n"
+                           "app;other 8000");
+}
+
 static void test_unnamed_code(void)
 {
     scoped(fixture) fixture = fixture_new();
@@ -188,6 +199,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/view/stack-shapes", test_stack_shapes);
+    g_test_add_func("/view/folded-merges-twins", test_folded_merges_twins);
     g_test_add_func("/view/unnamed-code", test_unnamed_code);
     g_test_add_func("/view/filters", test_filters);
     g_test_add_func("/view/totals-add-up", test_totals_add_up);
