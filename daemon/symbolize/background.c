@@ -238,11 +238,11 @@ static void free_close(void *fd)
 
 static const struct job_type close_job = {.run = run_close, .free = free_close, .limit_s = 2};
 
-void background_close(struct background *background, uint64_t lane, int *fd)
+void background_close(struct background *background, uint64_t key, int *fd)
 {
     if (*fd < 0)
         return;
     /* A lane of their own: closes must not be refused, and so run in the loop, for stuck opens. */
-    background_start(background, ~lane, &close_job, g_memdup2(fd, sizeof *fd), NULL);
+    background_start(background, ~key, &close_job, g_memdup2(fd, sizeof *fd), NULL);
     *fd = -1;
 }

@@ -21,9 +21,9 @@ struct background *background_new(sd_event *loop, GError **error);
 /* Waits for no thread, and finishes no job. */
 void background_free(struct background *background);
 
-/* Takes `data`. */
-void background_start(struct background *background, uint64_t lane, const struct job_type *type,
+/* Takes `data`. Jobs with one `key` share a lane. */
+void background_start(struct background *background, uint64_t key, const struct job_type *type,
                       void *data, void *context);
 
 /* Closes *fd, unless it is negative, and sets it to -1. Closing can block too. */
-void background_close(struct background *background, uint64_t lane, int *fd);
+void background_close(struct background *background, uint64_t key, int *fd);

@@ -2,7 +2,9 @@
 
 #include <malloc.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "daemon/symbolize/worker/channel.h"
@@ -14,11 +16,14 @@
 #define SOCKET_FD STDIN_FILENO
 /* A reply stops growing here, and the daemon asks again for the rest. */
 #define NAMINGS_ENOUGH_BYTES (256u << 10)
+/* A fault maps 64 KB or more of a file. */
+#define FAULTS_BEFORE_RELEASE 64
 
 struct worker {
     bool reads_rules;
     struct framing *requests;
-    GHashTable *files; /* struct open_file by id */
+    GHashTable *files;    /* struct open_file by id */
+    long released_faults; /* how many there had been when pages were last released */
 };
 
 struct open_file {
@@ -26,6 +31,7 @@ struct open_file {
     struct elf_file *elf;
     struct rule_reader *rules;
     struct name_reader *names;
+    bool has_pages;
 };
 
 static void open_file_free(void *pointer)
@@ -129,6 +135,7 @@ static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
     Profd__WorkerReply reply = PROFD__WORKER_REPLY__INIT;
     reply.unreadable = !file;
     if (file) {
+        file->has_pages = true;
         reply.build_id = file->elf->build_id;
         if (worker->reads_rules)
             reply.rules = (Profd__Rules *)rule_reader_read(file->rules, offsets, count);
@@ -136,6 +143,27 @@ static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
             add_namings(&reply, owned, file->names, offsets, count);
     }
     return channel_send(SOCKET_FD, &reply.base, -1);
+}
+
+/* Pages of mapped files count as the worker's, and soon outweigh all else. The mappings are
+ * read-only and the page cache keeps the pages, so getting one back costs a minor fault. */
+static void release_pages(struct worker *worker)
+{
+    struct rusage usage;
+    if (getrusage(RUSAGE_SELF, &usage) < 0 ||
+        usage.ru_minflt - worker->released_faults < FAULTS_BEFORE_RELEASE)
+        return;
+    worker->released_faults = usage.ru_minflt;
+
+    g_autoptr(GList) files = g_hash_table_get_values(worker->files);
+    for (GList *link = files; link; link = link->next) {
+        struct open_file *file = link->data;
+        size_t size;
+        char *bytes = file->has_pages ? elf_rawfile(file->elf->elf, &size) : NULL;
+        if (bytes)
+            madvise(bytes, size, MADV_DONTNEED);
+        file->has_pages = false;
+    }
 }
 
 static bool serve_one(struct worker *worker)
@@ -179,7 +207,7 @@ int worker_main(const char *role)
         .files = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, open_file_free),
     };
     while (serve_one(&worker))
-        continue;
+        release_pages(&worker);
     /* Exit handlers, such as LeakSanitizer's, need calls that the sandbox refuses. */
     _exit(0);
 }
