@@ -109,7 +109,7 @@ static void suggest_saved_profile(const struct options *options, GError *error)
 struct input *input_open(const struct options *options, GError **error)
 {
     scoped(input) input = g_new0(struct input, 1);
-    struct range range;
+    struct range range = {0};
     GError *cause = NULL;
     if (!(options->input ? read_file : read_history)(input, options, &range, &cause)) {
         if (!options->input || !input->profile || !input->profile->started)
