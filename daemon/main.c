@@ -1,10 +1,151 @@
+/* profd: creates each layer, hands it to the next, and runs the loop until it is told to stop. */
+#include <linux/capability.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <systemd/sd-daemon.h>
 
+#include "common/clock.h"
+#include "common/error.h"
+#include "daemon/config.h"
+#include "daemon/log.h"
+#include "daemon/server/listener.h"
+#include "daemon/server/server.h"
 #include "daemon/symbolize/worker/worker.h"
+
+#define EXIT_USAGE 2
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_event, sd_event_unref)
+
+static bool check_privilege(GError **error)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    syscall(SYS_capget, &header, sets);
+    return (sets[0].effective & 1u << CAP_SYS_ADMIN) ||
+           error_set(error, ERROR_FAILED, "sampling needs CAP_SYS_ADMIN: %s",
+                     geteuid() ? "run it with sudo" : "grant it to this service or container");
+}
+
+static void raise_limit(int resource)
+{
+    struct rlimit limit;
+    getrlimit(resource, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(resource, &limit);
+}
+
+/* Not sd_event_exit(), after which the loop could not wait for the last names. */
+static int on_stop_signal(sd_event_source *, const struct signalfd_siginfo *, void *stopping)
+{
+    *(bool *)stopping = true;
+    return 0;
+}
+
+static int on_lifeline_cut(sd_event_source *source, int, uint32_t, void *stopping)
+{
+    *(bool *)stopping = true;
+    return sd_event_source_set_enabled(source, SD_EVENT_OFF);
+}
+
+static sd_event *loop_new(const struct config *config, bool *stopping, GError **error)
+{
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGCHLD);
+    sigaddset(&blocked, SIGINT);
+    sigaddset(&blocked, SIGTERM);
+    sigprocmask(SIG_BLOCK, &blocked, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    g_autoptr(sd_event) loop = NULL;
+    int result = sd_event_new(&loop);
+    if (result >= 0)
+        result = sd_event_add_signal(loop, NULL, SIGINT, on_stop_signal, stopping);
+    if (result >= 0)
+        result = sd_event_add_signal(loop, NULL, SIGTERM, on_stop_signal, stopping);
+    /* profctl holds the other end, so however it ends, we do too. */
+    if (result >= 0 && config->is_private)
+        result = sd_event_add_io(loop, NULL, STDIN_FILENO, EPOLLIN, on_lifeline_cut, stopping);
+    if (result >= 0)
+        result = sd_event_set_watchdog(loop, true);
+    errno = -result;
+    return result < 0 ? error_from_errno(error, "cannot start the event loop")
+                      : g_steal_pointer(&loop);
+}
+
+static bool serve(sd_event *loop, const struct config *config, int listen_fd, struct store *store,
+                  const bool *stopping, GError **error)
+{
+    struct daemon_facts facts = {config->state_dir, config->retention_ns, clock_boot_ns(), 0};
+    struct recorder_options options = {config->is_private ? 0 : config->frequency_hz,
+                                       config->no_bpf};
+    scoped(recorder) recorder = recorder_new(loop, store, &options, error);
+    if (!recorder)
+        return false;
+    struct server *server = server_new(loop, listen_fd, recorder, store, &facts, error);
+    if (!server)
+        return false;
+
+    struct sampler_state sampler = recorder_state(recorder).sampler;
+    if (sampler.why_no_bpf)
+        log_line(LOG_WARNING, "stacks are cut at 64 KB and cost more: %s", sampler.why_no_bpf);
+    log_line(LOG_INFO, "sampling %u CPUs at %u Hz", sampler.cpu_count, sampler.base_hz);
+    sd_notify(false, "READY=1");
+
+    int result = 0;
+    while (!*stopping && result >= 0)
+        result = sd_event_run(loop, UINT64_MAX);
+
+    sd_notify(false, "STOPPING=1");
+    server_free(server);
+    if (!config->is_private)
+        recorder_stop(recorder);
+    errno = -result;
+    return result >= 0 || error_from_errno(error, "the event loop failed");
+}
+
+static bool run(int argc, char **argv, GError **error)
+{
+    scoped(config) config = config_load(argc, argv, error);
+    if (!config || !check_privilege(error))
+        return false;
+    log_set_threshold(g_getenv("PROFD_DEBUG") ? LOG_DEBUG
+                      : config->is_private    ? LOG_WARNING
+                                              : LOG_INFO);
+    raise_limit(RLIMIT_NOFILE);
+    raise_limit(RLIMIT_MEMLOCK);
+
+    bool stopping = false;
+    g_autoptr(sd_event) loop = loop_new(config, &stopping, error);
+    if (!loop)
+        return false;
+    struct store_options options = {
+        .directory = config->state_dir,
+        .retention_ns = config->retention_ns,
+        .max_bytes = config->max_bytes,
+        .cpu_count = sysconf(_SC_NPROCESSORS_ONLN),
+        .frequency_hz = config->frequency_hz,
+    };
+    scoped(store) store = store_open(&options, error);
+    if (!store)
+        return false;
+    scoped(listener) listener = listener_open(config->socket, error);
+    return listener && serve(loop, config, listener->fd, store, &stopping, error);
+}
 
 int main(int argc, char **argv)
 {
     if (argc == 3 && strcmp(argv[1], WORKER_FLAG) == 0)
         return worker_main(argv[2]);
-    return 1;
+
+    g_autoptr(GError) error = NULL;
+    if (run(argc, argv, &error))
+        return EXIT_SUCCESS;
+    log_line(LOG_ERR, "%s", error->message);
+    return g_error_matches(error, PROFD_ERROR, ERROR_USAGE) ? EXIT_USAGE : EXIT_FAILURE;
 }

@@ -5,6 +5,11 @@ log_dep = declare_dependency(
 subdir('store')
 subdir('unwind')
 subdir('symbolize')
+subdir('bpf')
+subdir('sample')
+subdir('process')
+subdir('record')
+subdir('server')
 
-profd_main = files('main.c')
-daemon_dep = declare_dependency(dependencies: [symbolize_dep])
+profd_main = files('config.c', 'main.c')
+daemon_dep = server_dep

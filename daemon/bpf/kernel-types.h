@@ -66,7 +66,9 @@ struct mm_struct___bitmap {
 };
 
 /* Later still, the dumpable flag moved here. */
-enum task_dumpable { TASK_DUMPABLE_OWNER = 1 };
+enum task_dumpable {
+    TASK_DUMPABLE_OWNER = 1
+};
 
 struct task_exec_state {
     enum task_dumpable dumpable;

@@ -96,7 +96,8 @@ static __always_inline int has_user_stack(struct task_struct *task)
            !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 
-/* Sends the record that the caller has begun, with the running task's stack. False if it is lost. */
+/* Sends the record that the caller has begun, with the running task's stack. False if it is lost.
+ */
 static __always_inline int send_sample(void *context, struct task_struct *task,
                                        struct scratch *scratch)
 {

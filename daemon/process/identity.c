@@ -17,7 +17,8 @@ struct identity *identity_new(uint32_t pid, int64_t start_ns, const char *name,
 
 struct identity *identity_successor(const struct identity *identity, int64_t since_ns)
 {
-    struct identity *next = g_rc_box_dup(sizeof *identity, identity);
+    struct identity *next = g_rc_box_new(struct identity);
+    *next = *identity;
     next->since_ns = since_ns;
     next->generation = 0;
     if (next->parent)

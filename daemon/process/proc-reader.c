@@ -13,14 +13,17 @@
 #include "common/scoped.h"
 
 /* Of /proc/PID/stat, counted from the one after the name. */
-enum { STAT_STATE, STAT_PARENT, STAT_START = 19 };
+enum {
+    STAT_STATE,
+    STAT_PARENT,
+    STAT_START = 19
+};
 
 static char *read_text(uint32_t pid, const char *file)
 {
     g_autofree char *path = g_strdup_printf("/proc/%u/%s", pid, file);
     char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    return text;
+    return g_file_get_contents(path, &text, NULL, NULL) ? g_steal_pointer(&text) : NULL;
 }
 
 static GArray *list_numbers(const char *path)
@@ -66,10 +69,12 @@ static GStrv read_stat(uint32_t pid, const char *file, char name[CAPTURE_NAME_BY
 /* The numbers on the line of /proc/PID/status that starts with `key`. Returns how many. */
 static size_t status_numbers(const char *status, const char *key, uint32_t *numbers, size_t room)
 {
-    const char *line = strstr(status, key);
-    char *next = line ? (char *)line + strlen(key) : NULL;
+    char *next = strstr(status, key);
+    if (!next)
+        return 0;
+    next += strlen(key);
     size_t count = 0;
-    while (next && *next == '\t' && count < room)
+    while (*next == '\t' && count < room)
         numbers[count++] = g_ascii_strtoull(next, &next, 10);
     return count;
 }

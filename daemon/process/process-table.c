@@ -311,7 +311,8 @@ GArray *process_table_sweep(struct process_table *table, int64_t now_ns)
     GHashTableIter each;
     g_hash_table_iter_init(&each, table->by_pid);
     for (struct process *process; g_hash_table_iter_next(&each, NULL, (void **)&process);) {
-        if (process->exit_ns && MAX(process->exit_ns, process->sampled_ns) + AFTERLIFE_NS < now_ns) {
+        if (process->exit_ns &&
+            MAX(process->exit_ns, process->sampled_ns) + AFTERLIFE_NS < now_ns) {
             g_array_append_val(pids, process->identity->pid);
             g_hash_table_iter_remove(&each);
         }

@@ -120,9 +120,9 @@ void process_set_owner(struct process *process, const struct capture_task *task,
                        int64_t time_ns)
 {
     struct identity *identity = process->identity;
-    bool dumpable = task->dumpable == CAPTURE_DUMPABLE ||
-                    (task->dumpable == CAPTURE_DUMPABLE_UNKNOWN && identity->dumpable &&
-                     identity->uid == task->uid);
+    bool dumpable =
+        task->dumpable == CAPTURE_DUMPABLE || (task->dumpable == CAPTURE_DUMPABLE_UNKNOWN &&
+                                               identity->dumpable && identity->uid == task->uid);
     bool moved = cgroup && cgroup != identity->cgroup;
     if (!process->owner_known)
         identity->generation = 0; /* it has been so since the fork or exec */
@@ -139,7 +139,8 @@ void process_set_owner(struct process *process, const struct capture_task *task,
         identity->cgroup = g_ref_string_acquire(cgroup);
     }
     for (size_t i = 0; i < NESTED_NAMESPACES_MAX && task->nested[i].pid_namespace; i++)
-        identity->nested[i] = (struct nested_id){task->nested[i].pid_namespace, task->nested[i].pid};
+        identity->nested[i] =
+            (struct nested_id){task->nested[i].pid_namespace, task->nested[i].pid};
 }
 
 void process_set_thread(struct process *process, uint32_t tid, const char *name)

@@ -78,7 +78,8 @@ bool capture_program_connect(struct capture_program *program, int cpu, int clock
 {
     struct capture_skeleton *skeleton = program->skeleton;
     if (bpf_map_update_elem(bpf_map__fd(skeleton->maps.sample_rings), &cpu, &sample_fd, 0) < 0 ||
-        bpf_map_update_elem(bpf_map__fd(skeleton->maps.sideband_rings), &cpu, &sideband_fd, 0) < 0 ||
+        bpf_map_update_elem(bpf_map__fd(skeleton->maps.sideband_rings), &cpu, &sideband_fd, 0) <
+            0 ||
         ioctl(clock_fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(skeleton->progs.on_tick)) < 0)
         return error_from_errno(error, "cannot run the BPF program on CPU %d", cpu);
     return true;

@@ -26,7 +26,11 @@ struct decoder {
     uint64_t kernel_frames[KERNEL_MAX_FRAMES];
 };
 
-enum outcome { OUTCOME_NOTHING, OUTCOME_PART, OUTCOME_OBSERVED };
+enum outcome {
+    OUTCOME_NOTHING,
+    OUTCOME_PART,
+    OUTCOME_OBSERVED
+};
 
 /* A record's fields, in order. Past its end they are zeros, and `failed` is set. */
 struct fields {

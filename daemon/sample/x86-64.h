@@ -6,8 +6,7 @@
 #include "daemon/unwind/registers.h"
 
 /* perf writes them in the order of their bits. */
-#define PERF_REGISTER_MASK \
-    (((1ull << (PERF_REG_X86_IP + 1)) - 1) | (0xffull << PERF_REG_X86_R8))
+#define PERF_REGISTER_MASK (((1ull << (PERF_REG_X86_IP + 1)) - 1) | (0xffull << PERF_REG_X86_R8))
 
 static const uint8_t perf_register_order[REGISTER_COUNT] = {
     REGISTER_AX,     REGISTER_BX,     REGISTER_CX,     REGISTER_DX,     REGISTER_SI,

@@ -1,0 +1,222 @@
+#include "daemon/server/connection.h"
+
+#include <sys/socket.h>
+
+#include "common/clock.h"
+
+/* A peer is dropped when it takes this long over its request, or reads nothing for this long. */
+#define REQUEST_TIMEOUT_US 10000000
+#define STALL_TIMEOUT_US 300000000
+
+struct connection {
+    int fd;
+    struct peer peer;
+    struct account *account;
+    GHashTable *all;
+    sd_event_source *io;
+    sd_event_source *deadline;
+    const struct connection_handler *handler;
+    void *context;
+
+    struct framing *requests;
+    GByteArray *output;
+    size_t sent_bytes; /* of `output` */
+    bool input_ended;
+    bool finishing;
+};
+
+static void watch(struct connection *connection)
+{
+    bool reads = !connection->input_ended && !connection->finishing;
+    bool writes = connection->output->len || connection->finishing;
+    sd_event_source_set_io_events(connection->io, (reads ? EPOLLIN : 0) | (writes ? EPOLLOUT : 0));
+}
+
+static void set_deadline(struct connection *connection, uint64_t timeout_us)
+{
+    sd_event_source_set_time_relative(connection->deadline, timeout_us);
+    sd_event_source_set_enabled(connection->deadline, SD_EVENT_ONESHOT);
+}
+
+static int on_deadline(sd_event_source *, uint64_t, void *connection)
+{
+    connection_free(connection);
+    return 0;
+}
+
+static bool read_requests(struct connection *connection)
+{
+    uint8_t bytes[4096];
+    ssize_t size = recv(connection->fd, bytes, sizeof bytes, MSG_DONTWAIT);
+    if (size < 0)
+        return errno == EAGAIN || errno == EINTR;
+    connection->input_ended = size == 0;
+    framing_feed(connection->requests, bytes, size);
+
+    int64_t since_ns = clock_boot_ns();
+    g_autoptr(GError) error = NULL;
+    const Profd__Request *request = NULL;
+    while (!connection->finishing && (request = framing_next(connection->requests, &error))) {
+        if (!connection->output->len)
+            sd_event_source_set_enabled(connection->deadline, SD_EVENT_OFF);
+        if (connection->handler->on_request)
+            connection->handler->on_request(connection->context, connection, request);
+        else
+            connection_fail(connection, "a connection carries one request: open another");
+    }
+    if (error)
+        connection_fail(connection, "profd cannot read the request: %s", error->message);
+    account_worked(connection->account, since_ns);
+    return true;
+}
+
+static bool write_output(struct connection *connection)
+{
+    GByteArray *output = connection->output;
+    if (output->len) {
+        ssize_t size = send(connection->fd, output->data + connection->sent_bytes,
+                            output->len - connection->sent_bytes, MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (size < 0)
+            return errno == EAGAIN || errno == EINTR;
+        connection->sent_bytes += size;
+        account_buffer(connection->account, -size);
+        set_deadline(connection, STALL_TIMEOUT_US);
+    }
+    /* A reader that never quite catches up must not make the buffer grow. */
+    if (connection->sent_bytes >= output->len / 2) {
+        g_byte_array_remove_range(output, 0, connection->sent_bytes);
+        connection->sent_bytes = 0;
+    }
+    if (output->len)
+        return true;
+    if (connection->finishing)
+        return false;
+    sd_event_source_set_enabled(connection->deadline, SD_EVENT_OFF);
+    if (connection->handler->on_drained)
+        connection->handler->on_drained(connection->context);
+    return true;
+}
+
+static int on_io(sd_event_source *, int, uint32_t events, void *context)
+{
+    struct connection *connection = context;
+    /* A request is read before a hang-up is heeded: some expect no reply. */
+    bool alive = (!(events & EPOLLIN) || read_requests(connection)) &&
+                 !(events & (EPOLLHUP | EPOLLERR)) &&
+                 (!(events & EPOLLOUT) || write_output(connection));
+    if (alive)
+        watch(connection);
+    else
+        connection_free(connection);
+    return 0;
+}
+
+struct connection *connection_new(sd_event *loop, int fd, const struct peer *peer,
+                                  struct account *account, GHashTable *all)
+{
+    static const struct connection_handler nobody = {0};
+    struct connection *connection = g_new(struct connection, 1);
+    *connection = (struct connection){
+        .fd = fd,
+        .peer = *peer,
+        .account = account,
+        .all = all,
+        .handler = &nobody,
+        .requests = framing_new(&profd__request__descriptor, REQUEST_MAX_BYTES),
+        .output = g_byte_array_new(),
+    };
+    g_hash_table_add(all, connection);
+    if (sd_event_add_io(loop, &connection->io, fd, EPOLLIN, on_io, connection) < 0 ||
+        sd_event_add_time_relative(loop, &connection->deadline, CLOCK_MONOTONIC, REQUEST_TIMEOUT_US,
+                                   0, on_deadline, connection) < 0)
+        g_clear_pointer(&connection, connection_free);
+    return connection;
+}
+
+void connection_free(struct connection *connection)
+{
+    if (connection->handler->on_closed)
+        connection->handler->on_closed(connection->context);
+    sd_event_source_disable_unref(connection->io);
+    sd_event_source_disable_unref(connection->deadline);
+    account_buffer(connection->account, -(int64_t)connection_waiting_bytes(connection));
+    account_refund(connection->account, RESOURCE_CONNECTIONS);
+    g_hash_table_remove(connection->all, connection);
+    fd_close(&connection->fd);
+    framing_free(connection->requests);
+    g_byte_array_unref(connection->output);
+    g_free(connection);
+}
+
+void connection_set_handler(struct connection *connection, const struct connection_handler *handler,
+                            void *context)
+{
+    connection->handler = handler;
+    connection->context = context;
+}
+
+const struct peer *connection_peer(const struct connection *connection)
+{
+    return &connection->peer;
+}
+
+struct account *connection_account(const struct connection *connection)
+{
+    return connection->account;
+}
+
+void connection_send(struct connection *connection, const GByteArray *records)
+{
+    if (connection->finishing || !records->len)
+        return;
+    if (!connection->output->len)
+        set_deadline(connection, STALL_TIMEOUT_US);
+    g_byte_array_append(connection->output, records->data, records->len);
+    account_buffer(connection->account, records->len);
+    watch(connection);
+}
+
+size_t connection_waiting_bytes(const struct connection *connection)
+{
+    return connection->output->len - connection->sent_bytes;
+}
+
+void connection_finish(struct connection *connection, const Profd__Record *last)
+{
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    if (last)
+        framing_append(bytes, &last->base);
+    connection_send(connection, bytes);
+    connection->finishing = true;
+    set_deadline(connection, STALL_TIMEOUT_US);
+    watch(connection);
+}
+
+static GByteArray *failure_bytes(const char *message)
+{
+    Profd__Failure failure = PROFD__FAILURE__INIT;
+    failure.message = (char *)message;
+    Profd__Record record = PROFD__RECORD__INIT;
+    record.kind_case = PROFD__RECORD__KIND_FAILURE;
+    record.failure = &failure;
+    GByteArray *bytes = g_byte_array_new();
+    framing_append(bytes, &record.base);
+    return bytes;
+}
+
+void connection_fail(struct connection *connection, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autoptr(GByteArray) bytes = failure_bytes(message);
+    connection_send(connection, bytes);
+    connection_finish(connection, NULL);
+}
+
+void connection_refuse(int fd, const char *message)
+{
+    g_autoptr(GByteArray) bytes = failure_bytes(message);
+    send(fd, bytes->data, bytes->len, MSG_DONTWAIT | MSG_NOSIGNAL);
+}

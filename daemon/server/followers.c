@@ -1,0 +1,248 @@
+#include "daemon/server/followers.h"
+
+#include <sys/pidfd.h>
+
+#include "common/clock.h"
+#include "daemon/server/follow-target.h"
+#include "daemon/server/sample-stream.h"
+
+/* A reader that is this far behind loses its samples until it has caught up. */
+#define BACKLOG_MAX_BYTES (4 << 20)
+
+struct followers {
+    sd_event *loop;
+    struct recorder *recorder;
+    GPtrArray *all; /* struct follower */
+};
+
+/* Its times count from boot. */
+struct follower {
+    struct followers *followers;
+    struct connection *connection;
+    struct followed_process target;
+    struct reply_filter *filter;
+    struct sample_stream *stream;
+    uint32_t generation;
+    sd_event_source *exit_source;
+    sd_event_source *settle_timer;
+
+    int64_t epoch_ns;
+    int64_t since_ns;
+    int64_t until_ns; /* INT64_MAX until it is stopped */
+    bool awaits_exec;
+    struct event backlog_loss;
+};
+
+static void update_rates(struct followers *followers)
+{
+    g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct followed_process));
+    for (size_t i = 0; i < followers->all->len; i++) {
+        const struct follower *follower = followers->all->pdata[i];
+        if (follower->target.pid && follower->until_ns == INT64_MAX)
+            g_array_append_val(targets, follower->target);
+    }
+    recorder_follow(followers->recorder, (const void *)targets->data, targets->len);
+}
+
+static void look_for_exec(struct follower *follower, const struct dictionary *dictionary,
+                          const struct batch *batch)
+{
+    for (size_t i = 0; i < batch->events->len && follower->awaits_exec; i++) {
+        const struct event *event = &g_array_index(batch->events, struct event, i);
+        if (event->kind == EVENT_EXEC && event->time_ns >= follower->since_ns &&
+            dictionary_process(dictionary, event->process)->pid == follower->target.pid) {
+            follower->since_ns = event->time_ns;
+            follower->awaits_exec = false;
+        }
+    }
+}
+
+static void keep_range(const struct follower *follower, struct batch *batch)
+{
+    struct sample *samples = (void *)batch->samples->data;
+    size_t kept = 0;
+    for (size_t i = 0; i < batch->samples->len && !follower->awaits_exec; i++)
+        if (samples[i].time_ns >= follower->since_ns && samples[i].time_ns < follower->until_ns)
+            samples[kept++] = samples[i];
+    g_array_set_size(batch->samples, kept);
+}
+
+/* Counts the batch's samples, and the samples that it says were lost, as lost to this reader. */
+static void drop_batch(struct follower *follower, const struct batch *batch)
+{
+    struct event *loss = &follower->backlog_loss;
+    int64_t now_ns = clock_boot_ns();
+    if (!loss->value)
+        loss->time_ns = MAX(now_ns - NS_PER_S, follower->since_ns);
+    loss->duration_ns = now_ns - loss->time_ns;
+    loss->value += batch->samples->len;
+    for (size_t i = 0; i < batch->events->len; i++) {
+        const struct event *event = &g_array_index(batch->events, struct event, i);
+        if (event->kind == EVENT_LOSS && loss_cause_counts_samples(event->cause))
+            loss->value += event->value;
+    }
+}
+
+static bool is_behind(const struct follower *follower)
+{
+    size_t waiting_bytes = connection_waiting_bytes(follower->connection);
+    return follower->until_ns == INT64_MAX &&
+           (waiting_bytes >= BACKLOG_MAX_BYTES ||
+            (waiting_bytes && account_is_buffer_full(connection_account(follower->connection))));
+}
+
+static void feed(struct follower *follower, struct dictionary *dictionary, uint32_t generation,
+                 const struct batch *all)
+{
+    if (follower->generation != generation) {
+        reply_filter_restart(follower->filter);
+        sample_stream_restart(follower->stream);
+        follower->generation = generation;
+    }
+    look_for_exec(follower, dictionary, all);
+    struct batch *batch = reply_filter_apply(follower->filter, dictionary, all);
+    keep_range(follower, batch);
+    if (is_behind(follower)) {
+        drop_batch(follower, batch);
+        return;
+    }
+    if (follower->backlog_loss.value)
+        g_array_append_val(batch->events, follower->backlog_loss);
+    follower->backlog_loss.value = 0;
+    sample_stream_send(follower->stream, dictionary, batch);
+}
+
+static void on_batch(void *context, struct dictionary *dictionary, uint32_t generation,
+                     const struct batch *batch)
+{
+    struct followers *followers = context;
+    for (size_t i = 0; i < followers->all->len; i++) {
+        struct follower *follower = followers->all->pdata[i];
+        int64_t since_ns = clock_boot_ns();
+        feed(follower, dictionary, generation, batch);
+        account_worked(connection_account(follower->connection), since_ns);
+    }
+}
+
+static int on_settle_timer(sd_event_source *timer, uint64_t, void *context)
+{
+    struct follower *follower = context;
+    struct recorder *recorder = follower->followers->recorder;
+    if (!recorder_settle(recorder, follower->until_ns) &&
+        clock_boot_ns() < follower->until_ns + SETTLE_MAX_NS) {
+        sd_event_source_set_time_relative(timer, SETTLE_POLL_US);
+        return sd_event_source_set_enabled(timer, SD_EVENT_ONESHOT);
+    }
+    recorder_flush(recorder);
+    sample_stream_end(follower->stream, follower->until_ns + follower->epoch_ns);
+    g_ptr_array_remove(follower->followers->all, follower);
+    return 0;
+}
+
+static void stop(struct follower *follower)
+{
+    if (follower->until_ns != INT64_MAX)
+        return;
+    follower->until_ns = recorder_catch_up(follower->followers->recorder);
+    update_rates(follower->followers);
+    if (sd_event_add_time(follower->followers->loop, &follower->settle_timer, CLOCK_MONOTONIC, 0, 1,
+                          on_settle_timer, follower) < 0)
+        connection_fail(follower->connection, "profd is out of memory: try again");
+}
+
+static int on_target_exit(sd_event_source *source, int, uint32_t, void *follower)
+{
+    stop(follower);
+    return sd_event_source_set_enabled(source, SD_EVENT_OFF);
+}
+
+static void on_request(void *follower, struct connection *connection, const Profd__Request *request)
+{
+    if (request->kind_case == PROFD__REQUEST__KIND_STOP)
+        stop(follower);
+    else
+        connection_fail(connection, "only a request to stop may come after one to follow");
+}
+
+static void on_closed(void *context)
+{
+    struct follower *follower = context;
+    g_ptr_array_remove(follower->followers->all, follower);
+    if (follower->until_ns == INT64_MAX)
+        update_rates(follower->followers);
+    sd_event_source_disable_unref(follower->exit_source);
+    sd_event_source_disable_unref(follower->settle_timer);
+    sample_stream_free(follower->stream);
+    reply_filter_free(follower->filter);
+    g_free(follower);
+}
+
+/* A pidfd stays with its process, whoever gets the PID next. */
+static void stop_at_exit(struct follower *follower)
+{
+    scoped_fd int fd = pidfd_open((pid_t)follower->target.pid, 0);
+    if (fd < 0 || sd_event_add_io(follower->followers->loop, &follower->exit_source, fd, EPOLLIN,
+                                  on_target_exit, follower) < 0) {
+        stop(follower);
+        return;
+    }
+    sd_event_source_set_io_fd_own(follower->exit_source, true);
+    g_steal_fd(&fd);
+}
+
+void followers_add(struct followers *followers, struct connection *connection,
+                   const Profd__FollowRequest *request)
+{
+    static const struct connection_handler handler = {on_request, NULL, on_closed};
+    const struct peer *peer = connection_peer(connection);
+    recorder_catch_up(followers->recorder);
+    g_autoptr(GError) error = NULL;
+    struct followed_process target;
+    if (!follow_target_find(followers->recorder, peer, request, &target, &error)) {
+        connection_fail(connection, "%s", error->message);
+        return;
+    }
+    recorder_flush(followers->recorder); /* earlier losses are not this reader's */
+
+    struct family family = {target.pid, target.start_ns, target.children};
+    struct follower *follower = g_new(struct follower, 1);
+    *follower = (struct follower){
+        .followers = followers,
+        .connection = connection,
+        .target = target,
+        .filter = reply_filter_new(peer, selection_new(), &family),
+        .epoch_ns = clock_epoch_ns(),
+        .until_ns = INT64_MAX,
+        .awaits_exec = request->from_exec && target.pid,
+        .backlog_loss = {.kind = EVENT_LOSS, .cause = PROFD__LOSS_CAUSE__LOSS_CAUSE_SLOW_READER},
+    };
+    g_ptr_array_add(followers->all, follower);
+    update_rates(followers);
+    follower->since_ns = clock_boot_ns();
+
+    struct sampler_state sampler = recorder_state(followers->recorder).sampler;
+    struct stream_header header = {
+        .since_ns = follower->since_ns + follower->epoch_ns,
+        .frequency_hz = MAX(target.frequency_hz, sampler.base_hz),
+        .cpu_count = sampler.cpu_count,
+    };
+    follower->stream = sample_stream_begin(connection, &header, follower->epoch_ns);
+    connection_set_handler(connection, &handler, follower);
+    if (target.pid)
+        stop_at_exit(follower);
+}
+
+struct followers *followers_new(sd_event *loop, struct recorder *recorder)
+{
+    struct followers *followers = g_new(struct followers, 1);
+    *followers = (struct followers){loop, recorder, g_ptr_array_new()};
+    recorder_listen(recorder, on_batch, followers);
+    return followers;
+}
+
+void followers_free(struct followers *followers)
+{
+    recorder_listen(followers->recorder, NULL, NULL);
+    g_ptr_array_unref(followers->all);
+    g_free(followers);
+}

@@ -1,0 +1,133 @@
+#include "daemon/server/history-reply.h"
+
+#include "common/clock.h"
+#include "daemon/server/sample-stream.h"
+#include "daemon/store/cursor.h"
+
+/* With this much unsent, no more is read until the peer has taken it. */
+#define READ_AHEAD_BYTES (256 << 10)
+/* Moments are refused beyond this, so that sums of them cannot overflow. */
+#define MOMENT_MAX_NS (INT64_MAX / 2)
+
+struct history_reply {
+    struct connection *connection;
+    struct recorder *recorder;
+    struct store *store;
+    sd_event_source *timer;
+    struct reply_filter *filter;
+    int64_t since_ns; /* Unix time, as is `until_ns` */
+    int64_t until_ns;
+    int64_t settle_deadline_ns;
+    bool outline;
+
+    /* Once the range has settled. */
+    struct store_cursor *cursor;
+    struct sample_stream *stream;
+};
+
+static void step_after(struct history_reply *reply, uint64_t delay_us)
+{
+    sd_event_source_set_time_relative(reply->timer, delay_us);
+    sd_event_source_set_enabled(reply->timer, SD_EVENT_ONESHOT);
+}
+
+static void begin(struct history_reply *reply)
+{
+    recorder_flush(reply->recorder);
+    struct sampler_state sampler = recorder_state(reply->recorder).sampler;
+    int64_t since_ns = reply->since_ns ? reply->since_ns : store_usage(reply->store).since_ns;
+    struct stream_header header = {
+        .since_ns = MIN(since_ns, reply->until_ns),
+        .frequency_hz = sampler.base_hz,
+        .cpu_count = sampler.cpu_count,
+    };
+    reply->stream = sample_stream_begin(reply->connection, &header, 0);
+    reply->cursor =
+        store_cursor_new(reply->store, reply->since_ns, reply->until_ns, reply->outline);
+}
+
+/* False at the end. */
+static bool send_part(struct history_reply *reply)
+{
+    struct history_part *part = store_cursor_next(reply->cursor);
+    if (!part) {
+        sample_stream_end(reply->stream, reply->until_ns);
+        return false;
+    }
+    if (part->new_dictionary) {
+        reply_filter_restart(reply->filter);
+        sample_stream_restart(reply->stream);
+    }
+    sample_stream_send(reply->stream, part->dictionary,
+                       reply_filter_apply(reply->filter, part->dictionary, part->batch));
+    return true;
+}
+
+static int on_step(sd_event_source *, uint64_t, void *context)
+{
+    struct history_reply *reply = context;
+    int64_t now_ns = clock_boot_ns();
+    if (!reply->cursor) {
+        if (!reply->outline && now_ns < reply->settle_deadline_ns &&
+            !recorder_settle(reply->recorder, reply->until_ns - clock_epoch_ns())) {
+            step_after(reply, SETTLE_POLL_US);
+            return 0;
+        }
+        begin(reply);
+    }
+
+    bool more = send_part(reply);
+    struct account *account = connection_account(reply->connection);
+    account_worked(account, now_ns);
+    if (more && connection_waiting_bytes(reply->connection) < READ_AHEAD_BYTES)
+        step_after(reply, account_delay_ns(account) / NS_PER_US);
+    return 0;
+}
+
+static void on_drained(void *context)
+{
+    struct history_reply *reply = context;
+    step_after(reply, account_delay_ns(connection_account(reply->connection)) / NS_PER_US);
+}
+
+static void on_closed(void *context)
+{
+    struct history_reply *reply = context;
+    account_refund(connection_account(reply->connection), RESOURCE_QUERIES);
+    sd_event_source_disable_unref(reply->timer);
+    g_clear_pointer(&reply->cursor, store_cursor_free);
+    g_clear_pointer(&reply->stream, sample_stream_free);
+    reply_filter_free(reply->filter);
+    g_free(reply);
+}
+
+void history_reply_start(sd_event *loop, struct recorder *recorder, struct store *store,
+                         struct connection *connection, const Profd__HistoryRequest *request)
+{
+    static const struct connection_handler handler = {NULL, on_drained, on_closed};
+    g_autoptr(GError) error = NULL;
+    if (!account_charge(connection_account(connection), RESOURCE_QUERIES, &error)) {
+        connection_fail(connection, "%s", error->message);
+        return;
+    }
+
+    int64_t read_until_ns = recorder_catch_up(recorder);
+    int64_t now_ns = read_until_ns + clock_epoch_ns();
+    struct history_reply *reply = g_new(struct history_reply, 1);
+    *reply = (struct history_reply){
+        .connection = connection,
+        .recorder = recorder,
+        .store = store,
+        .filter = reply_filter_new(connection_peer(connection),
+                                   selection_from_message(request->selection), NULL),
+        .since_ns = request->since_ns ? CLAMP(request->since_ns, 1, MOMENT_MAX_NS) : 0,
+        .until_ns = request->until_ns ? CLAMP(request->until_ns, 1, now_ns) : now_ns,
+        .settle_deadline_ns = read_until_ns + SETTLE_MAX_NS,
+        .outline = request->outline,
+    };
+    connection_set_handler(connection, &handler, reply);
+    if (sd_event_add_time(loop, &reply->timer, CLOCK_MONOTONIC, 0, 1, on_step, reply) < 0)
+        connection_fail(connection, "profd is out of memory: try again");
+    else
+        sd_event_source_set_priority(reply->timer, SD_EVENT_PRIORITY_IDLE);
+}

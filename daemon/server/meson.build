@@ -1,0 +1,15 @@
+server_dep = declare_dependency(
+  link_with: static_library('server',
+    'connection.c',
+    'follow-target.c',
+    'followers.c',
+    'history-reply.c',
+    'listener.c',
+    'peer.c',
+    'quota.c',
+    'reply-filter.c',
+    'sample-stream.c',
+    'server.c',
+    'status-reply.c',
+    dependencies: record_dep),
+  dependencies: record_dep)

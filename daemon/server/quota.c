@@ -1,0 +1,122 @@
+#include "daemon/server/quota.h"
+
+#include "common/clock.h"
+#include "common/error.h"
+
+#define BUFFERED_MAX_BYTES (32 << 20)
+/* An ordinary user gets a quarter of one CPU, and may save up two seconds of it. */
+#define WORK_PRICE 4
+#define WORK_SAVINGS_NS (2 * NS_PER_S * WORK_PRICE)
+
+/* Ordinary users together cannot use up what privileged ones need. */
+static const struct {
+    const char *name;
+    uint32_t each_user;
+    uint32_t all_users;
+    uint32_t each_privileged;
+} limits[RESOURCE_COUNT] = {
+    [RESOURCE_CONNECTIONS] = {"connections", 64, 512, 256},
+    [RESOURCE_QUERIES] = {"queries", 4, 16, 16},
+};
+
+struct account {
+    struct quotas *quotas;
+    bool privileged;
+    uint32_t used[RESOURCE_COUNT];
+    int64_t buffered_bytes;
+    int64_t paid_until_ns;
+};
+
+struct quotas {
+    GHashTable *accounts;
+    uint32_t used[2][RESOURCE_COUNT]; /* by ordinary and by privileged users */
+};
+
+struct quotas *quotas_new(void)
+{
+    struct quotas *quotas = g_new0(struct quotas, 1);
+    quotas->accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return quotas;
+}
+
+void quotas_free(struct quotas *quotas)
+{
+    g_hash_table_unref(quotas->accounts);
+    g_free(quotas);
+}
+
+/* A debt outlives its connections, or connecting again would cancel it. */
+static gboolean is_settled(void *, void *value, void *now_ns)
+{
+    const struct account *account = value;
+    return !account->used[RESOURCE_CONNECTIONS] &&
+           account->paid_until_ns < *(int64_t *)now_ns - WORK_SAVINGS_NS;
+}
+
+struct account *quotas_account(struct quotas *quotas, const struct peer *peer)
+{
+    int64_t now_ns = clock_boot_ns();
+    g_hash_table_foreach_remove(quotas->accounts, is_settled, &now_ns);
+    void *key = GSIZE_TO_POINTER((size_t)peer->uid << 1 | peer->privileged);
+    struct account *account = g_hash_table_lookup(quotas->accounts, key);
+    if (!account) {
+        account = g_new0(struct account, 1);
+        account->quotas = quotas;
+        account->privileged = peer->privileged;
+        g_hash_table_insert(quotas->accounts, key, account);
+    }
+    return account;
+}
+
+uint32_t quotas_used(const struct quotas *quotas, enum resource resource)
+{
+    return quotas->used[false][resource] + quotas->used[true][resource];
+}
+
+bool account_charge(struct account *account, enum resource resource, GError **error)
+{
+    uint32_t limit =
+        account->privileged ? limits[resource].each_privileged : limits[resource].each_user;
+    if (account->used[resource] >= limit)
+        return error_set(error, ERROR_FAILED,
+                         "you have %u %s open at profd, which is the limit: let some end first",
+                         limit, limits[resource].name);
+    uint32_t *together = &account->quotas->used[account->privileged][resource];
+    if (!account->privileged && *together >= limits[resource].all_users)
+        return error_set(error, ERROR_FAILED,
+                         "users have %u %s open at profd, which is the limit: try again later",
+                         *together, limits[resource].name);
+    account->used[resource]++;
+    ++*together;
+    return true;
+}
+
+void account_refund(struct account *account, enum resource resource)
+{
+    account->used[resource]--;
+    account->quotas->used[account->privileged][resource]--;
+}
+
+void account_buffer(struct account *account, int64_t change_bytes)
+{
+    account->buffered_bytes += change_bytes;
+}
+
+bool account_is_buffer_full(const struct account *account)
+{
+    return account->buffered_bytes >= BUFFERED_MAX_BYTES;
+}
+
+void account_worked(struct account *account, int64_t since_ns)
+{
+    int64_t now_ns = clock_boot_ns();
+    if (!account->privileged)
+        account->paid_until_ns = MAX(account->paid_until_ns, now_ns - WORK_SAVINGS_NS) +
+                                 WORK_PRICE * (now_ns - since_ns);
+}
+
+int64_t account_delay_ns(const struct account *account)
+{
+    int64_t delay_ns = account->paid_until_ns - clock_boot_ns();
+    return MAX(delay_ns, 0);
+}

@@ -1,0 +1,103 @@
+#include "daemon/server/server.h"
+
+#include <sys/socket.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "daemon/server/followers.h"
+#include "daemon/server/history-reply.h"
+
+/* A user who is this far past their share of the daemon's time gets no new request served. */
+#define DEBT_MAX_NS NS_PER_S
+/* While clients come faster than this, the rest of the loop has its turn between them. */
+#define ACCEPT_INTERVAL_US 100000
+#define ACCEPT_BURST 200
+
+struct server {
+    sd_event *loop;
+    sd_event_source *accept_source;
+    struct recorder *recorder;
+    struct store *store;
+    struct daemon_facts facts;
+    gid_t privileged_group;
+    struct quotas *quotas;
+    struct followers *followers;
+    GHashTable *connections;
+};
+
+static void on_request(void *context, struct connection *connection, const Profd__Request *request)
+{
+    struct server *server = context;
+    if (account_delay_ns(connection_account(connection)) > DEBT_MAX_NS) {
+        connection_fail(connection, "you have used your share of profd's time: wait a moment");
+        return;
+    }
+    switch (request->kind_case) {
+    case PROFD__REQUEST__KIND_STATUS:
+        server->facts.connections = quotas_used(server->quotas, RESOURCE_CONNECTIONS);
+        status_reply_send(connection, server->recorder, server->store, &server->facts);
+        break;
+    case PROFD__REQUEST__KIND_HISTORY:
+        history_reply_start(server->loop, server->recorder, server->store, connection,
+                            request->history);
+        break;
+    case PROFD__REQUEST__KIND_FOLLOW:
+        followers_add(server->followers, connection, request->follow);
+        break;
+    default:
+        connection_fail(connection, "profd " PROFD_VERSION " does not know this request: upgrade "
+                                    "it, and `systemctl restart profd`");
+    }
+}
+
+static int on_client(sd_event_source *, int listen_fd, uint32_t, void *context)
+{
+    static const struct connection_handler handler = {.on_request = on_request};
+    struct server *server = context;
+    scoped_fd int fd = accept4(listen_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    struct peer peer;
+    if (fd < 0 || !peer_identify(fd, server->privileged_group, &peer))
+        return 0;
+
+    g_autoptr(GError) error = NULL;
+    struct account *account = quotas_account(server->quotas, &peer);
+    if (!account_charge(account, RESOURCE_CONNECTIONS, &error)) {
+        connection_refuse(fd, error->message);
+        return 0;
+    }
+    struct connection *connection =
+        connection_new(server->loop, g_steal_fd(&fd), &peer, account, server->connections);
+    if (connection)
+        connection_set_handler(connection, &handler, server);
+    return 0;
+}
+
+struct server *server_new(sd_event *loop, int listen_fd, struct recorder *recorder,
+                          struct store *store, const struct daemon_facts *facts, GError **error)
+{
+    scoped(server) server = g_new(struct server, 1);
+    *server = (struct server){
+        .loop = loop,
+        .recorder = recorder,
+        .store = store,
+        .facts = *facts,
+        .privileged_group = peer_privileged_group(),
+        .quotas = quotas_new(),
+        .followers = followers_new(loop, recorder),
+        .connections = g_hash_table_new(NULL, NULL),
+    };
+    if (sd_event_add_io(loop, &server->accept_source, listen_fd, EPOLLIN, on_client, server) < 0)
+        return error_from_errno(error, "cannot watch the socket");
+    sd_event_source_set_ratelimit(server->accept_source, ACCEPT_INTERVAL_US, ACCEPT_BURST);
+    return g_steal_pointer(&server);
+}
+
+void server_free(struct server *server)
+{
+    sd_event_source_disable_unref(server->accept_source);
+    g_list_free_full(g_hash_table_get_keys(server->connections), (GDestroyNotify)connection_free);
+    g_hash_table_unref(server->connections);
+    followers_free(server->followers);
+    quotas_free(server->quotas);
+    g_free(server);
+}

@@ -1,0 +1,12 @@
+/* Accepts clients, and hands each request to the reply that serves it. */
+#pragma once
+
+#include "daemon/record/recorder.h"
+#include "daemon/server/status-reply.h"
+
+/* Borrows all its arguments. */
+struct server *server_new(sd_event *loop, int listen_fd, struct recorder *recorder,
+                          struct store *store, const struct daemon_facts *facts, GError **error);
+/* Hangs up on every client. */
+void server_free(struct server *server);
+DEFINE_SCOPED(server, server_free)

@@ -1,0 +1,87 @@
+#include "daemon/server/status-reply.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "common/clock.h"
+
+static uint64_t own_cpu_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
+static uint64_t own_resident_bytes(void)
+{
+    g_autofree char *pages = NULL;
+    g_file_get_contents("/proc/self/statm", &pages, NULL, NULL);
+    const char *second = pages ? strchr(pages, ' ') : NULL;
+    return second ? g_ascii_strtoull(second, NULL, 10) * getpagesize() : 0;
+}
+
+static void describe_recorder(const struct recorder_state *state, Profd__Status *status)
+{
+    const char *why_no_bpf = state->sampler.why_no_bpf;
+    status->capture = why_no_bpf ? "perf" : "bpf";
+    status->capture_reason = (char *)(why_no_bpf ? why_no_bpf : "");
+    status->cpu_count = state->sampler.cpu_count;
+    status->frequency_hz = state->sampler.base_hz;
+    status->current_frequency_hz = state->sampler.clock_hz;
+    status->samples_taken = state->counts.taken;
+    status->samples_stored = state->counts.stored;
+    status->samples_pending = state->counts.pending;
+    status->samples_incomplete = state->counts.incomplete;
+    status->workers_cpu_ns = state->workers.workers_cpu_ns;
+    status->workers_memory_bytes = state->workers.workers_memory_bytes;
+    status->workers_killed = state->workers.workers_killed;
+}
+
+static void describe_store(const struct store *store, const struct daemon_facts *facts,
+                           Profd__Status *status)
+{
+    struct store_usage usage = store_usage(store);
+    status->history_since_ns = usage.since_ns;
+    status->history_bytes = usage.bytes;
+    status->history_max_bytes = usage.max_bytes;
+    status->history_cut_short = usage.cut_short;
+    status->history_error = (char *)(usage.error ? usage.error : "");
+    status->retention_ns = facts->retention_ns;
+    if (facts->state_dir)
+        status->state_dir =
+            (ProtobufCBinaryData){strlen(facts->state_dir), (uint8_t *)facts->state_dir};
+}
+
+void status_reply_send(struct connection *connection, struct recorder *recorder,
+                       const struct store *store, const struct daemon_facts *facts)
+{
+    const struct peer *peer = connection_peer(connection);
+    recorder_catch_up(recorder);
+    struct recorder_state state = recorder_state(recorder);
+
+    Profd__Status status = PROFD__STATUS__INIT;
+    status.version = PROFD_VERSION;
+    status.pid = peer->pid && !peer->pid_namespace ? getpid() : 0;
+    status.started_ns = facts->started_ns + clock_epoch_ns();
+    status.daemon_cpu_ns = own_cpu_ns();
+    status.daemon_memory_bytes = own_resident_bytes();
+    status.connections = facts->connections;
+    status.own_processes_only = !peer->privileged;
+    describe_recorder(&state, &status);
+    describe_store(store, facts, &status);
+
+    Profd__Status__Loss losses[LOSS_CAUSE_COUNT];
+    Profd__Status__Loss *list[LOSS_CAUSE_COUNT];
+    status.losses = list;
+    for (uint32_t cause = 1; cause < LOSS_CAUSE_COUNT; cause++) {
+        losses[cause] = (Profd__Status__Loss)PROFD__STATUS__LOSS__INIT;
+        losses[cause].cause = cause;
+        losses[cause].count = state.counts.losses[cause];
+        list[status.n_losses++] = &losses[cause];
+    }
+
+    Profd__Record record = PROFD__RECORD__INIT;
+    record.kind_case = PROFD__RECORD__KIND_STATUS;
+    record.status = &status;
+    connection_finish(connection, &record);
+}
