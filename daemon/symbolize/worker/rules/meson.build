@@ -4,7 +4,7 @@ rules_dep = declare_dependency(
   link_with: static_library('rules',
     'cfi-row.c',
     'debug-frame.c',
-    'go-table.c',
+    'go-rules.c',
     'rule-reader.c',
     'rule-reply.c',
     'x86-bare-code.c',

@@ -2,7 +2,7 @@
 
 #include "daemon/symbolize/worker/rules/cfi-row.h"
 #include "daemon/symbolize/worker/rules/debug-frame.h"
-#include "daemon/symbolize/worker/rules/go-table.h"
+#include "daemon/symbolize/worker/rules/go-rules.h"
 #include "daemon/symbolize/worker/rules/x86-bare-code.h"
 
 /* libdw runs an FDE from its start for every row, so the cost of a whole one is quadratic. */
@@ -18,7 +18,7 @@ struct rule_reader {
 
     bool is_open;
     Dwarf_CFI *eh_frame;
-    struct go_table go;
+    struct go_rules go;
 
     bool has_sought_debug_frame;
     struct debug_frame debug_frame;
@@ -98,10 +98,10 @@ static void add_rules(struct rule_reader *reader, uint64_t address)
 {
     if (!reader->is_open) {
         reader->eh_frame = dwarf_getcfi_elf(reader->file->elf);
-        reader->go = go_table_open(reader->file);
+        reader->go = go_rules_open(reader->file);
         reader->is_open = true;
     }
-    if (!go_table_add_rules(&reader->go, address, reader->reply) &&
+    if (!go_rules_add(&reader->go, address, reader->reply) &&
         !add_eh_frame_rules(reader, address) && !add_debug_frame_rules(reader, address))
         bare_code_add_rule(reader->file, address, reader->reply);
 }

@@ -1,4 +1,4 @@
-#include "daemon/symbolize/worker/rules/go-table.h"
+#include "daemon/symbolize/worker/rules/go-rules.h"
 
 #include <string.h>
 
@@ -24,16 +24,16 @@ enum record_position {
 #define FLAG_TOP_FRAME 1
 #define FLAG_WRITES_SP 2
 
-static uint64_t number_at(const struct go_table *table, uint64_t position, unsigned width)
+static uint64_t number_at(const struct go_rules *table, uint64_t position, unsigned width)
 {
     struct byte_cursor cursor = table->bytes;
     cursor.position = position;
     return byte_cursor_unsigned(&cursor, width);
 }
 
-struct go_table go_table_open(const struct elf_file *file)
+struct go_rules go_rules_open(const struct elf_file *file)
 {
-    struct go_table table = {0};
+    struct go_rules table = {0};
     GElf_Shdr section;
     if (!gelf_getshdr(elf_file_section(file, ".gopclntab"), &section) &&
         !gelf_getshdr(elf_file_section(file, ".data.rel.ro.gopclntab"), &section))
@@ -54,12 +54,12 @@ struct go_table go_table_open(const struct elf_file *file)
 }
 
 /* The row after the last function gives the end of the code. */
-static uint64_t function_start(const struct go_table *table, uint64_t row)
+static uint64_t function_start(const struct go_rules *table, uint64_t row)
 {
     return table->text_start + number_at(table, table->functions + row * INDEX_ROW_BYTES, 4);
 }
 
-static bool find_row(const struct go_table *table, uint64_t address, uint64_t *row)
+static bool find_row(const struct go_rules *table, uint64_t address, uint64_t *row)
 {
     uint64_t high = table->function_count;
     if (high == 0 || address < function_start(table, 0) || address >= function_start(table, high))
@@ -74,7 +74,7 @@ static bool find_row(const struct go_table *table, uint64_t address, uint64_t *r
     return true;
 }
 
-static bool is_named(const struct go_table *table, uint64_t record, const char *name)
+static bool is_named(const struct go_rules *table, uint64_t record, const char *name)
 {
     uint64_t position = table->names + number_at(table, record + RECORD_NAME, 4);
     size_t size = strlen(name) + 1;
@@ -82,7 +82,7 @@ static bool is_named(const struct go_table *table, uint64_t record, const char *
            memcmp(table->bytes.bytes + position, name, size) == 0;
 }
 
-static Profd__Rule__Kind function_kind(const struct go_table *table, uint64_t record)
+static Profd__Rule__Kind function_kind(const struct go_rules *table, uint64_t record)
 {
     /* mcall leaves its goroutine for good, and runs the scheduler on an empty stack. */
     static const char *const roots[] = {"runtime.goexit", "runtime.mstart", "runtime.rt0_go",
@@ -109,7 +109,7 @@ static void draft_frame(struct rule_draft *draft, Profd__Rule__Kind kind, int32_
             rule_draft_add(draft, number, PROFD__RECOVERY__METHOD__LOST, 0, 0);
 }
 
-bool go_table_add_rules(const struct go_table *table, uint64_t address, struct rule_reply *reply)
+bool go_rules_add(const struct go_rules *table, uint64_t address, struct rule_reply *reply)
 {
     uint64_t row;
     if (!find_row(table, address, &row))

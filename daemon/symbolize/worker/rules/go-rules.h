@@ -5,7 +5,7 @@
 #include "daemon/symbolize/worker/elf/byte-cursor.h"
 #include "daemon/symbolize/worker/rules/rule-reply.h"
 
-struct go_table {
+struct go_rules {
     struct byte_cursor bytes;
     uint64_t function_count; /* 0 when the file has no table */
     uint64_t text_start;
@@ -16,7 +16,7 @@ struct go_table {
     unsigned flags_position; /* in a function's record */
 };
 
-struct go_table go_table_open(const struct elf_file *file);
+struct go_rules go_rules_open(const struct elf_file *file);
 
 /* Adds the rules of the function around `address`. False when it is none of Go's. */
-bool go_table_add_rules(const struct go_table *table, uint64_t address, struct rule_reply *reply);
+bool go_rules_add(const struct go_rules *table, uint64_t address, struct rule_reply *reply);
