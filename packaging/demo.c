@@ -1,12 +1,13 @@
 /* What quickstart profiles by default: it makes up a web server's log, and finds the most wanted
  * page. It is built optimised and without frame pointers, as is the C library that it calls. */
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define LINE_COUNT 200000
 #define PAGE_COUNT 5000
-#define ROUNDS 8
+#define ROUNDS 10
 
 struct request {
     char line[64];
@@ -26,24 +27,19 @@ static void parse_log(struct request *requests)
         sscanf(requests[i].line, "GET %31s", requests[i].page);
 }
 
-static int compare_pages(const void *left, const void *right)
-{
-    return strcmp(((const struct request *)left)->page, ((const struct request *)right)->page);
-}
-
 static const char *find_most_wanted(struct request *requests)
 {
-    qsort(requests, LINE_COUNT, sizeof *requests, compare_pages);
-    int best = 0, best_count = 0;
-    for (int first = 0, next = 1; next <= LINE_COUNT; next++) {
-        if (next < LINE_COUNT && compare_pages(&requests[first], &requests[next]) == 0)
-            continue;
-        if (next - first > best_count) {
-            best = first;
-            best_count = next - first;
-        }
-        first = next;
+    static int counts[LINE_COUNT];
+    int best = 0;
+    memset(counts, 0, sizeof counts);
+    if (!hcreate(2 * PAGE_COUNT))
+        return "unknown";
+    for (int i = 0; i < LINE_COUNT; i++) {
+        int *count = hsearch((ENTRY){requests[i].page, &counts[i]}, ENTER)->data;
+        if (++*count > counts[best])
+            best = (int)(count - counts);
     }
+    hdestroy();
     return requests[best].page;
 }
 
