@@ -68,6 +68,10 @@ class Process(subprocess.Popen):
     def errors(self) -> str:
         return os.fsdecode((self.logs / "stderr").read_bytes())
 
+    @errors.setter
+    def errors(self, _: object) -> None:
+        """Popen sets a codec's error handler under this name, which only its text pipes use."""
+
     def wait_for_output(self, text: str) -> None:
         wait_until(lambda: text in self.output or self.poll() is not None, repr(text))
         assert text in self.output, self.describe()
