@@ -9,7 +9,6 @@
 #include "common/error.h"
 
 #define NS_PER_DAY (86400 * NS_PER_S)
-#define DURATION_MAX_NS (36500 * NS_PER_DAY)
 /* Nanoseconds since 1970 run out in 2262. */
 #define UNIX_MAX_S INT64_C(9000000000)
 
@@ -19,66 +18,6 @@
 #define COMPACT_PATTERN                                                                         \
     "(?<year>\\d{4})(?<month>\\d\\d)(?<day>\\d\\d)T(?<hour>\\d\\d)(?<minute>\\d\\d)((?<second>" \
     "\\d\\d)([.,](?<part>\\d+))?)?"
-
-static int64_t unit_ns(const char *word, size_t length)
-{
-    static const struct {
-        const char *words;
-        int64_t ns;
-    } units[] = {
-        {" ns nsec ", 1},
-        {" us usec µs μs ", NS_PER_US},
-        {" ms msec millisecond milliseconds ", NS_PER_MS},
-        {" s sec secs second seconds ", NS_PER_S},
-        {" m min mins minute minutes ", 60 * NS_PER_S},
-        {" h hr hrs hour hours ", 3600 * NS_PER_S},
-        {" d day days ", NS_PER_DAY},
-        {" w week weeks ", 7 * NS_PER_DAY},
-    };
-    g_autofree char *lower = g_ascii_strdown(word, (gssize)length);
-    g_autofree char *spaced = g_strdup_printf(" %s ", lower);
-    for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
-        if (strstr(units[i].words, spaced))
-            return units[i].ns;
-    return 0;
-}
-
-/* Reads one number and its unit. Only a number that stands `alone` may lack the unit. */
-static bool read_term(const char **text, bool alone, long double *sum_ns)
-{
-    size_t digits = strspn(*text, "0123456789.");
-    g_autofree char *number = g_strndup(*text, digits);
-    char *end;
-    long double value = strtold(number, &end);
-    if (!digits || *end)
-        return false;
-
-    const char *word = *text + digits + strspn(*text + digits, " ");
-    size_t length = strcspn(word, "0123456789. ");
-    int64_t ns = alone && !*word ? NS_PER_S : unit_ns(word, length);
-    *sum_ns += value * ns;
-    *text = word + length + strspn(word + length, " ");
-    return ns;
-}
-
-bool duration_parse(const char *text, int64_t *duration_ns, GError **error)
-{
-    const char *start = text + strspn(text, " ");
-    const char *rest = start;
-    long double sum_ns = 0;
-    do {
-        if (!read_term(&rest, rest == start, &sum_ns))
-            return error_set(error, ERROR_USAGE,
-                             "cannot read the duration '%s': write it as 250ms, 10s, 1.5m or 1h30m",
-                             text);
-    } while (*rest);
-
-    if (sum_ns > DURATION_MAX_NS)
-        return error_set(error, ERROR_USAGE, "the duration '%s' is over 100 years: shorten it",
-                         text);
-    *duration_ns = llroundl(sum_ns);
-    return true;
-}
 
 static GMatchInfo *match_whole(const char *pattern, const char *text)
 {

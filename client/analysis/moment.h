@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/duration.h"
 #include "common/scoped.h"
 
 /* From `since_ns` up to, but not including, `until_ns`. */
@@ -12,9 +13,6 @@ struct range {
     int64_t since_ns;
     int64_t until_ns;
 };
-
-/* "250ms", "1.5m", "1h30m", "2 hours"; a bare number is seconds. Fails with ERROR_USAGE. */
-bool duration_parse(const char *text, int64_t *duration_ns, GError **error);
 
 enum moment_kind {
     MOMENT_ABSOLUTE,    /* `value_ns` is Unix time */
