@@ -57,12 +57,12 @@ static int bottom_row(void)
     return size.ws_row;
 }
 
-/* The last column stays free, because writing there wraps on some terminals. */
+/* A line that has wrapped cannot be erased, so there is room left for the echo of Ctrl-C. */
 static char *cut_to_fit(const char *text)
 {
     char *line = g_strdup(text);
     int columns = terminal_of(stderr).columns;
-    while (columns && terminal_width(line) >= columns)
+    while (columns && *line && terminal_width(line) + terminal_width("^C") >= columns)
         *g_utf8_prev_char(line + strlen(line)) = '\0';
     return line;
 }

@@ -126,13 +126,13 @@ def test_exit_status_survives_an_ignored_sigchld(profctl):
     ("no-such-command", 127, "command not found"),
     ("./plain", 126, "Permission denied"),
     ("/tmp", 126, "Permission denied"),
-    ("./script", 127, "interpreter"),
-    ("script", 127, "./script"),
+    ("./orphan-script", 127, "interpreter"),
+    ("orphan-script", 127, "./orphan-script"),
 ])
 def test_a_command_that_cannot_run(profctl, command, status, says):
     Path("plain").touch()
-    Path("script").write_text("#!/no/such/shell\n")
-    Path("script").chmod(0o755)
+    Path("orphan-script").write_text("#!/no/such/shell\n")
+    Path("orphan-script").chmod(0o755)
     error = profctl("record", "--", command, status=status).only_error()
     assert command in error and says in error
     assert not Path("profile.profd").exists()
