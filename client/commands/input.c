@@ -59,11 +59,8 @@ static bool resolve_in_history(const struct options *options, int64_t now_ns, st
     scoped(profile) outline = NULL;
     if (period_needs_events(filters)) {
         outline = history_fetch(options->socket, 0, 0, NULL, true, error);
-        if (!outline)
+        if (!outline || !outline->ended)
             return false;
-        if (!outline->ended)
-            return error_set(error, ERROR_FAILED,
-                             "the search of history for events was cut short: try again");
     }
     if (!period_resolve(filters, (struct range){0, now_ns}, outline, range, error))
         return false;
@@ -84,14 +81,13 @@ static bool read_history(struct input *input, const struct options *options, str
     bool until_now = range->until_ns >= now_ns;
     input->profile = history_fetch(options->socket, CLAMP(range->since_ns, 1, now_ns),
                                    until_now ? 0 : MAX(range->until_ns, 1),
-                                   options->filters->selection, false, error);
-    if (!input->profile)
+                                   options->filters->selection, false, &input->damage);
+    if (!input->profile) {
+        g_propagate_error(error, g_steal_pointer(&input->damage));
         return false;
+    }
     if (until_now)
         range->until_ns = INT64_MAX;
-    if (!input->profile->ended)
-        error_set(&input->damage, ERROR_CUT_SHORT,
-                  "the reply from profd is cut short: try again, or with a shorter range");
     return true;
 }
 

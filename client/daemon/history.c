@@ -26,7 +26,6 @@ struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t
     scoped(profile) profile = profile_new();
     if (!interrupts || !reply_begin(connection, interrupts->fd, profile, error))
         return NULL;
-    /* A failure from here on shows as a profile that has not ended. */
-    reply_finish(connection, interrupts->fd, profile, NULL);
+    reply_finish(connection, interrupts->fd, profile, error);
     return g_steal_pointer(&profile);
 }

@@ -15,7 +15,7 @@ struct profile;
  * NULL. With `outline`, the profile has events and 10-second totals in place of samples.
  *
  * Fails when the reply does not begin. After that, Ctrl-C or a daemon that stops answering gives
- * what has arrived, marked as cut short.
+ * what has arrived, and sets `error` too.
  */
 struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t until_ns,
                               const struct selection *selection, bool outline, GError **error);
