@@ -17,7 +17,7 @@ struct request {
 static void write_log(struct request *requests)
 {
     for (int i = 0; i < LINE_COUNT; i++)
-        snprintf(requests[i].line, sizeof requests[i].line, "GET /articles/%ld %.3f",
+        snprintf(requests[i].line, sizeof requests[i].line, "GET /%ld.html %.3f",
                  random() % PAGE_COUNT, (double)random() / RAND_MAX);
 }
 
