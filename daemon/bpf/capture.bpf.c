@@ -57,12 +57,12 @@ static __always_inline __u64 weigh_tick(struct cpu_state *cpu, __u64 now_ns, int
 {
     __u64 gap_ns = now_ns - cpu->last_tick_ns;
     __u64 period_ns = tick_period_ns;
-    __u64 was_idle = cpu->was_idle;
+    int was_resting = cpu->was_idle || !cpu->last_tick_ns;
     cpu->last_tick_ns = now_ns;
     cpu->was_idle = is_idle;
     if (gap_ns <= 2 * period_ns)
         return gap_ns;
-    if (was_idle)
+    if (was_resting)
         return period_ns;
     return gap_ns < 2 * period_ns + LATE_TICK_MAX_NS ? gap_ns : 2 * period_ns + LATE_TICK_MAX_NS;
 }

@@ -34,12 +34,13 @@ static __always_inline __u64 stack_top(struct task_struct *task, const __u64 *re
     __u64 too_far = pointer + CAPTURE_STACK_MAX_BYTES;
     __u64 top = nearer_top(pointer, too_far, task->mm->start_stack);
     top = nearer_top(pointer, top, thread_pointer(task));
-    if (top != too_far)
+    if (top - pointer <= CAPTURE_BLIND_BYTES)
         return top;
 
-    if (pointer - task->sas_ss_sp < task->sas_ss_size)
+    if (top == too_far && pointer - task->sas_ss_sp < task->sas_ss_size)
         top = nearer_top(pointer, top, task->sas_ss_sp + task->sas_ss_size);
-    /* A goroutine begins with the bounds of its stack. */
+    /* A goroutine begins with the bounds of its stack. Go's thread pointer is no guide: it points
+     * into the heap that holds the stacks, perhaps far above this one. */
     __u64 bounds[2];
     if (!bpf_probe_read_user(bounds, sizeof bounds, (void *)registers[DWARF_GOROUTINE]) &&
         bounds[0] <= pointer && pointer - bounds[0] < CAPTURE_STACK_MAX_BYTES &&
