@@ -4,11 +4,14 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "common/clock.h"
 #include "daemon/sample/x86-64.h"
 #include "proto/chunk.pb-c.h"
 
 /* At worst every other page of a stack is missing. */
 #define RUNS_MAX (CAPTURE_STACK_MAX_BYTES / CAPTURE_PAGE_BYTES / 2 + 4)
+/* A sample and its parts are written within one interrupt. */
+#define PARTS_OVERDUE_NS (500 * NS_PER_MS)
 
 G_STATIC_ASSERT(CAPTURE_REGISTER_COUNT == REGISTER_COUNT);
 
@@ -316,6 +319,14 @@ bool decoder_read(struct decoder *decoder, const struct perf_event_header *recor
         return false;
     if (outcome == OUTCOME_OBSERVED)
         handler(context, &observation);
+    decoder->run_count = 0;
+    return true;
+}
+
+bool decoder_abandon_parts(struct decoder *decoder, int64_t now_ns)
+{
+    if (!decoder->run_count || decoder->runs_tick_ns + PARTS_OVERDUE_NS > (uint64_t)now_ns)
+        return false;
     decoder->run_count = 0;
     return true;
 }

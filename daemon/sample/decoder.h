@@ -28,3 +28,6 @@ int64_t decoder_time(const struct decoder *decoder, const struct perf_event_head
  * until a later call has returned true. */
 bool decoder_read(struct decoder *decoder, const struct perf_event_header *record,
                   observation_handler *handler, void *context);
+
+/* Forgets parts whose sample is long overdue. True if there were any: they may now be released. */
+bool decoder_abandon_parts(struct decoder *decoder, int64_t now_ns);

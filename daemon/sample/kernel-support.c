@@ -20,7 +20,9 @@ bool kernel_can_freeze(const char *release, const char *version)
 {
     /* Debian's release is always x.y.0; its version has the real one. */
     const char *debian = strstr(version, "Debian ");
-    uint64_t running = parse_release(debian ? debian + strlen("Debian ") : release);
+    uint64_t running = debian ? parse_release(debian + strlen("Debian ")) : 0;
+    if (running >> 16 != parse_release(release) >> 16)
+        running = parse_release(release);
     return (running >= RELEASE(5, 19, 0) && running < RELEASE(6, 1, 36)) ||
            (running >= RELEASE(6, 2, 0) && running < RELEASE(6, 3, 10));
 }

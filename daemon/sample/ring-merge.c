@@ -35,6 +35,9 @@ void ring_merge(struct event_ring *const *rings, size_t count, int64_t until_ns,
     g_autofree struct front *heap = g_new(struct front, count);
     size_t size = 0;
     for (size_t i = 0; i < count; i++) {
+        /* The parts of a stack that is deeper than the ring would leave no room for good. */
+        if (!ring_peek(rings[i]->ring) && decoder_abandon_parts(rings[i]->decoder, until_ns))
+            ring_release(rings[i]->ring);
         heap[size].source = rings[i];
         size += front_load(&heap[size], until_ns);
     }

@@ -20,6 +20,8 @@
 #define SIDEBAND_RECORD_MAX_BYTES (PATH_MAX + 256)
 /* After sideband has woken us, more of it waits this long, so that a burst costs one wake-up. */
 #define SIDEBAND_QUIET_US 10000
+/* Making up for a blind spell takes long enough to cause the next, so there is a pause between. */
+#define BLIND_SPELL_PAUSE_NS (500 * NS_PER_MS)
 
 struct sampler {
     struct capture_program *program; /* NULL without BPF */
@@ -32,6 +34,9 @@ struct sampler {
     uint32_t base_hz;
     uint32_t clock_hz;
     bool running_fast;
+
+    bool was_blind; /* and has not said so yet */
+    int64_t next_blind_report_ns;
 
     /* One epoll set for each kind of ring, so that all of a kind are muted in one step. */
     int sample_poll;
@@ -217,19 +222,37 @@ void sampler_start(struct sampler *sampler, observation_handler *handler, void *
     arm_clocks(sampler);
 }
 
+/* A ring may also overflow while it is being read, and have room again by the next look. */
+static void pass_on(void *context, const struct observation *observation)
+{
+    struct sampler *sampler = context;
+    sampler->was_blind |= observation->kind == OBSERVED_LOSS &&
+                          observation->loss.cause == PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND;
+    sampler->handler(sampler->context, observation);
+}
+
+static void report_blind_spell(struct sampler *sampler, int64_t now_ns)
+{
+    if (!sampler->was_blind || now_ns < sampler->next_blind_report_ns)
+        return;
+    sampler->was_blind = false;
+    report(sampler, (struct observation){.kind = OBSERVED_BLIND_SPELL, .time_ns = now_ns});
+    sampler->next_blind_report_ns = clock_boot_ns() + BLIND_SPELL_PAUSE_NS;
+}
+
 int64_t sampler_drain(struct sampler *sampler)
 {
     int64_t now_ns = clock_boot_ns();
-    bool was_blind = false;
     for (int cpu = 0; cpu < sampler->possible_cpus; cpu++) {
         struct cpu_events *events = sampler->cpus[cpu];
         if (events) {
             ring_refresh(events->samples.ring);
-            was_blind |= ring_refresh(events->sideband.ring) < SIDEBAND_RECORD_MAX_BYTES;
+            /* The kernel tells of a loss only with the next record, which may be long in coming. */
+            sampler->was_blind |= ring_refresh(events->sideband.ring) < SIDEBAND_RECORD_MAX_BYTES;
         }
     }
-    ring_merge((struct event_ring **)sampler->rings->pdata, sampler->rings->len, now_ns,
-               sampler->handler, sampler->context);
+    ring_merge((struct event_ring **)sampler->rings->pdata, sampler->rings->len, now_ns, pass_on,
+               sampler);
 
     uint64_t lost = sampler->program ? capture_program_take_lost(sampler->program) : 0;
     if (lost)
@@ -238,9 +261,7 @@ int64_t sampler_drain(struct sampler *sampler)
                             .time_ns = now_ns,
                             .loss = {PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL, lost},
                         });
-    /* The kernel reports lost sideband only with the next record, which may be long in coming. */
-    if (was_blind)
-        report(sampler, (struct observation){.kind = OBSERVED_BLIND_SPELL, .time_ns = now_ns});
+    report_blind_spell(sampler, now_ns);
     return now_ns;
 }
 
