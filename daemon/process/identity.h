@@ -6,8 +6,8 @@
 #include "common/stream/dictionary.h"
 #include "daemon/bpf/capture.h"
 
-/* A longer line of forks forgets its oldest part, or a process that keeps forking itself would
- * hold memory without end. */
+/* A longer line of forks starts afresh, with no parent, or a process that keeps forking itself
+ * would hold memory without end. */
 #define ANCESTRY_MAX_DEPTH 256
 
 struct identity {

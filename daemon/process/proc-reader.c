@@ -14,10 +14,12 @@
 
 /* Of /proc/PID/stat, counted from the one after the name. */
 enum {
-    STAT_STATE,
-    STAT_PARENT,
+    STAT_PARENT = 1,
+    STAT_FLAGS = 6,
     STAT_START = 19
 };
+
+#define PF_EXITING 0x4
 
 static char *read_text(uint32_t pid, const char *file)
 {
@@ -154,7 +156,8 @@ GArray *proc_read_threads(uint32_t pid)
         struct proc_thread thread = {.tid = g_array_index(tids, uint32_t, i)};
         g_autofree char *file = g_strdup_printf("task/%u/stat", thread.tid);
         g_auto(GStrv) fields = read_stat(pid, file, thread.name);
-        if (fields && !strchr("ZX", fields[STAT_STATE][0]))
+        /* Long before a thread is a zombie, its exit may have been told and its mappings gone. */
+        if (fields && !(g_ascii_strtoull(fields[STAT_FLAGS], NULL, 10) & PF_EXITING))
             g_array_append_val(threads, thread);
     }
     return threads;

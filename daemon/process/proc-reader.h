@@ -26,7 +26,7 @@ GArray *proc_list(void);
 bool proc_read_process(uint32_t pid, struct proc_process *process);
 void proc_process_clear(struct proc_process *process);
 
-/* struct proc_thread, for those that have not exited. */
+/* struct proc_thread, for those that have not begun to exit. */
 GArray *proc_read_threads(uint32_t pid);
 
 /* Hands over an OBSERVED_MAPPING of time 0 for each, highest first. `tid` is a live thread. */

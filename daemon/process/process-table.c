@@ -200,9 +200,23 @@ static void apply_task(struct process_table *table, struct process *process,
                       observation->time_ns);
 }
 
+static size_t mapping_count(const struct process *process)
+{
+    size_t count = 0;
+    mapping_table_all(process->mappings, &count);
+    return count;
+}
+
 static struct process_change apply_load(struct process_table *table, struct process *process,
                                         const struct observation *mapping)
 {
+    /* No record tells of an unmapping, so only /proc can say which are left. It may fill half. */
+    if (!mapping->time_ns && mapping_count(process) >= PROCESS_MAPPINGS_MAX / 2)
+        return (struct process_change){0};
+    if (mapping_count(process) >= PROCESS_MAPPINGS_MAX) {
+        process_forget_mappings(process);
+        read_threads_and_mappings(table, process, mapping->time_ns);
+    }
     /* The kernel reports an exit when a process execs a setuid program, which then lives on. */
     if (process->exit_ns)
         process_set_thread(process, mapping->tid, process->identity->name);
@@ -244,7 +258,9 @@ struct process_change process_table_apply(struct process_table *table,
     case OBSERVED_TASK:
         if (is_same_process(process, sideband->task)) {
             apply_task(table, process, sideband);
-            process->exec_id = sideband->task->exec_id;
+            /* If it differs we have missed an exec, which the next sample must notice. */
+            if (process->exec_id == EXEC_ID_UNKNOWN)
+                process->exec_id = sideband->task->exec_id;
         }
         break;
     default:

@@ -4,6 +4,9 @@
 #include "common/stream/batch.h"
 #include "daemon/process/process.h"
 
+/* Executable ones, with those that have been unmapped since. */
+#define PROCESS_MAPPINGS_MAX 65536
+
 /* What an observation meant in the life of a process. */
 struct process_change {
     enum event_kind kind; /* start, exec, exit or load; else EVENT_UNKNOWN */

@@ -21,6 +21,7 @@ struct process *process_fork(const struct process *parent, uint32_t pid, const c
     mapping_table_unref(child->mappings);
     child->mappings = mapping_table_ref(parent->mappings);
     child->watched = parent->watched;
+    child->exec_id = parent->exec_id;
     child->identity->uid = parent->identity->uid;
     process_set_thread(child, pid, name);
     return child;

@@ -17,9 +17,9 @@ struct process {
     int64_t exit_ns;          /* 0 while it lives */
     int64_t sampled_ns;       /* of its last sample */
     int64_t checked_ns;       /* without BPF: when its owner was last read */
-    int32_t exec_id;
-    bool owner_known; /* since its fork or exec */
-    bool watched;     /* its mappings are kept */
+    int32_t exec_id;          /* of the program that `mappings` are of */
+    bool owner_known;         /* since its fork or exec */
+    bool watched;             /* its mappings are kept */
 
     /* The recorder's. An exec resets the last two. */
     uint32_t announced_generation; /* in which its fork or exec was told */
