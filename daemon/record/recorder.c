@@ -6,7 +6,8 @@
 #include "common/error.h"
 #include "daemon/process/proc-reader.h"
 
-#define FLUSH_INTERVAL_US 1000000
+/* A sample that waits for a rule misses one flush, and must still be stored within two seconds. */
+#define FLUSH_INTERVAL_US 900000
 #define STOP_WAIT_NS (2 * NS_PER_S)
 
 /* A segment ends at the first of these, as soon as all that it holds has its names. */
@@ -218,11 +219,12 @@ static GPtrArray *apply_rates(struct recorder *recorder, const struct followed_p
     for (size_t i = 0; i < all->len; i++) {
         struct process *process = all->pdata[i];
         struct process_rate rate = rate_of(process, followed, count);
-        if (!rate.frequency_hz || process->exit_ns)
-            continue;
+        bool is_followed = rate.frequency_hz && !process->exit_ns;
         /* Nobody can make history thinner by asking for less. */
-        rate.frequency_hz = MAX(rate.frequency_hz, base_hz);
+        rate.frequency_hz = is_followed ? MAX(rate.frequency_hz, base_hz) : 0;
         g_array_append_val(rates, rate);
+        if (!is_followed)
+            continue;
         process_table_watch(recorder->processes, process);
         g_ptr_array_add(chosen, process);
     }

@@ -27,10 +27,12 @@
 static const struct role {
     const char *name;
     unsigned cpu_limit_s;
-    unsigned delay_ms; /* samples wait for rules, but nothing waits for names */
+    /* Waking a worker costs more than answering it, so questions gather. Samples wait for rules,
+     * but nothing waits for names. */
+    unsigned delay_ms;
 } roles[] = {
-    [NEED_RULE] = {WORKER_ROLE_RULES, 5, 0},
-    [NEED_NAME] = {WORKER_ROLE_NAMES, 30, 100},
+    [NEED_RULE] = {WORKER_ROLE_RULES, 5, 40},
+    [NEED_NAME] = {WORKER_ROLE_NAMES, 30, 600},
 };
 
 /* A file that the worker has. */

@@ -10,7 +10,7 @@
 
 #define KALLSYMS_PATH "/proc/kallsyms"
 #define MODULES_PATH "/proc/modules"
-#define NAME_DELAY_MS 100
+#define NAME_DELAY_MS 600
 #define LOAD_LIMIT_S 60
 #define PROGRAMS_MAX 65536
 

@@ -131,6 +131,7 @@ void symbolizer_kernel_changed(struct symbolizer *symbolizer, uint64_t address, 
 
 void symbolizer_hurry(struct symbolizer *symbolizer)
 {
+    fetcher_hurry(symbolizer->fetchers[NEED_RULE]);
     fetcher_hurry(symbolizer->fetchers[NEED_NAME]);
     kernel_code_hurry(symbolizer->kernel);
     generated_code_hurry(symbolizer->generated);

@@ -37,7 +37,8 @@ struct site *symbolizer_kernel_site(struct symbolizer *symbolizer, uint64_t addr
 void symbolizer_kernel_changed(struct symbolizer *symbolizer, uint64_t address, uint32_t size,
                                const char *name);
 
-/* Names are asked for in batches, a little after their sites appear. This asks at once. */
+/* Rules and names are asked for in batches, a little after their sites appear. This asks at once.
+ */
 void symbolizer_hurry(struct symbolizer *symbolizer);
 
 /* Call about once a second, holding no site of a binary that you hold no reference to. Closes
