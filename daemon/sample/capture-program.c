@@ -105,9 +105,11 @@ void capture_program_set_rates(struct capture_program *program, const struct pro
                                size_t count)
 {
     int map = bpf_map__fd(program->skeleton->maps.rates);
-    g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) unwanted = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < count; i++)
-        g_hash_table_add(wanted, GUINT_TO_POINTER(rates[i].pid));
+        if (!rates[i].frequency_hz)
+            g_hash_table_add(unwanted, GUINT_TO_POINTER(rates[i].pid));
+    program->has_rates = g_hash_table_size(unwanted) < count;
 
     /* Forks add entries meanwhile, so the walk is bounded. It goes on from the last key it kept. */
     uint32_t kept = 0;
@@ -115,7 +117,7 @@ void capture_program_set_rates(struct capture_program *program, const struct pro
     for (int step = 0; step < 2 * CAPTURE_RATES_MAX; step++) {
         if (bpf_map_get_next_key(map, kept ? &kept : NULL, &pid) < 0)
             break;
-        if (g_hash_table_contains(wanted, GUINT_TO_POINTER(pid)))
+        if (program->has_rates && !g_hash_table_contains(unwanted, GUINT_TO_POINTER(pid)))
             kept = pid;
         else
             bpf_map_delete_elem(map, &pid);
@@ -123,9 +125,9 @@ void capture_program_set_rates(struct capture_program *program, const struct pro
 
     for (size_t i = 0; i < count; i++) {
         struct capture_rate rate = rate_of(rates[i].frequency_hz, rates[i].inherited);
-        bpf_map_update_elem(map, &rates[i].pid, &rate, BPF_ANY);
+        if (rate.period_ns)
+            bpf_map_update_elem(map, &rates[i].pid, &rate, BPF_ANY);
     }
-    program->has_rates = count > 0;
 }
 
 void capture_program_drop_rate(struct capture_program *program, uint32_t pid)

@@ -7,11 +7,11 @@
 
 #include "common/scoped.h"
 
-/* A process that is to be sampled at a rate of its own. */
+/* How often a process is to be sampled. */
 struct process_rate {
     uint32_t pid;
-    uint32_t frequency_hz;
-    bool inherited; /* by the children that it starts from now on */
+    uint32_t frequency_hz; /* 0: at the base rate */
+    bool inherited;        /* by the children that it starts from now on */
 };
 
 /* The error says why BPF is unusable or unsafe here. */
@@ -26,7 +26,8 @@ bool capture_program_connect(struct capture_program *program, int cpu, int clock
 /* Processes without a rate of their own are thinned to `base_hz`, which may be 0. */
 void capture_program_set_clock(struct capture_program *program, uint32_t clock_hz,
                                uint32_t base_hz);
-/* Replaces all rates. */
+/* `rates` lists every process that is known. A newer one keeps what it has inherited, unless no
+ * rate is left at all. */
 void capture_program_set_rates(struct capture_program *program, const struct process_rate *rates,
                                size_t count);
 /* Makes room: the process has ended. */

@@ -30,7 +30,7 @@ int64_t sampler_drain(struct sampler *sampler);
 /* Call once a second: follows CPUs that come and go, and shifts the phase of the ticks. */
 void sampler_maintain(struct sampler *sampler);
 
-/* Replaces the rates of their own that processes have. Without BPF, all share the highest. */
+/* Sets the rate of every process that is known. Without BPF, all share the highest. */
 void sampler_set_rates(struct sampler *sampler, const struct process_rate *rates, size_t count);
 void sampler_drop_rate(struct sampler *sampler, uint32_t pid);
 
