@@ -67,6 +67,18 @@ static void keep_range(const struct follower *follower, struct batch *batch)
     g_array_set_size(batch->samples, kept);
 }
 
+/* The first fast tick also stands for the slow period that it cut short, before the range began. */
+static void clip_weights(const struct follower *follower, struct batch *batch)
+{
+    if (!follower->target.pid)
+        return;
+    int64_t earliest_ns = follower->since_ns - NS_PER_S / follower->target.frequency_hz;
+    for (size_t i = 0; i < batch->samples->len; i++) {
+        struct sample *sample = &g_array_index(batch->samples, struct sample, i);
+        sample->weight_ns = MIN(sample->weight_ns, sample->time_ns - earliest_ns);
+    }
+}
+
 /* Counts the batch's samples, and the samples that it says were lost, as lost to this reader. */
 static void drop_batch(struct follower *follower, const struct batch *batch)
 {
@@ -102,6 +114,7 @@ static void feed(struct follower *follower, struct dictionary *dictionary, uint3
     look_for_exec(follower, dictionary, all);
     struct batch *batch = reply_filter_apply(follower->filter, dictionary, all);
     keep_range(follower, batch);
+    clip_weights(follower, batch);
     if (is_behind(follower)) {
         drop_batch(follower, batch);
         return;
