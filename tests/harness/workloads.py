@@ -1,11 +1,13 @@
 """The programs whose right answer is known, shared by the tests and the benchmark."""
 
+import itertools
 import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.folded import Profile
+from harness.process import Process
 from harness.testbed import Testbed
 
 RUN = Path(__file__).resolve().parents[1] / "workloads" / "run"
@@ -33,6 +35,21 @@ class Split:
         """The distance of the total from getrusage()'s, as a part of that."""
         true_seconds = float(re.findall(r"^cpu (\S+)$", self.output, re.MULTILINE)[0])
         return abs(self.profile.seconds / true_seconds - 1)
+
+
+def run_mixed(testbed: Testbed, seconds: float) -> None:
+    """Runs the five workloads in turn, two at a time, for about that long."""
+    deadline = time.monotonic() + seconds
+    running: list[Process] = []
+    for name in itertools.cycle(WHOLE_SHARES):
+        while len(running) == 2:
+            time.sleep(0.05)
+            running = [each for each in running if each.poll() is None]
+        if time.monotonic() >= deadline:
+            break
+        running.append(testbed.spawn(RUN, name))
+    for each in running:
+        each.finish()
 
 
 def record_split(testbed: Testbed, program: Path, seconds: float, *flags: str | int) -> Split:

@@ -1,0 +1,45 @@
+"""How long `dump --since 10s` takes, and whether that grows with the length of history."""
+
+import statistics
+import time
+from collections.abc import Iterator
+
+from bench.fixture import Bench
+from bench.table import Row
+from harness import workloads
+from harness.testbed import Testbed
+
+RUNS = 15
+BUSY_CPUS = 16
+
+
+def dump_milliseconds(testbed: Testbed, *flags: str) -> float:
+    times = []
+    for _ in range(RUNS):
+        start = time.perf_counter()
+        testbed.profctl("dump", *flags)
+        times.append(1000 * (time.perf_counter() - start))
+    return statistics.median(times)
+
+
+def synthetic_milliseconds(bench: Bench, hours: float) -> float:
+    with bench.testbed() as testbed:
+        until = time.time()
+        bench.start_on_synthetic_history(testbed, hours, BUSY_CPUS)
+        # The last ten seconds of the busy machine, not of this idle one.
+        moments = [time.strftime("%F %T", time.localtime(until - ago)) for ago in (10, 0)]
+        return dump_milliseconds(testbed, "--since", moments[0], "--until", moments[1])
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    with bench.testbed() as testbed:
+        testbed.start_daemon()
+        workloads.run_mixed(testbed, 20)
+        yield Row("dump --since 10s, after the workloads",
+                  dump_milliseconds(testbed, "--since", "10s"), "ms", at_most=100)
+
+    minute = synthetic_milliseconds(bench, 1 / 60)
+    day = synthetic_milliseconds(bench, 24)
+    yield Row(f"10 s of a minute's history, {BUSY_CPUS} busy CPUs", minute, "ms", at_most=100)
+    yield Row(f"10 s of a day's history, {BUSY_CPUS} busy CPUs", day, "ms", at_most=100)
+    yield Row("the day's time over the minute's", day / minute, "x", at_most=1.2, decimals=2)
