@@ -115,6 +115,7 @@ static void add_location(struct interner *interner, struct site *site, int64_t s
 {
     struct dictionary *dictionary = interner->dictionary;
     site->generation = interner->generation;
+    site->last_stack = 0;
     site->location =
         dictionary_add_location(dictionary, add_module(dictionary, site->binary), site->offset);
     if (site->naming) {
@@ -134,7 +135,11 @@ uint32_t interner_stack(struct interner *interner, uint32_t below, struct site *
         struct site *site = sites[count];
         if (site->generation != interner->generation)
             add_location(interner, site, seen_ns);
-        stack = dictionary_add_stack(interner->dictionary, stack, site->location);
+        if (!site->last_stack || site->last_parent != stack) {
+            site->last_parent = stack;
+            site->last_stack = dictionary_add_stack(interner->dictionary, stack, site->location);
+        }
+        stack = site->last_stack;
     }
     return stack;
 }

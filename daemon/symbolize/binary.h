@@ -41,6 +41,9 @@ struct site {
     /* The recorder's: this site's id in the dictionary of that generation. Both start at 0. */
     uint32_t generation;
     uint32_t location;
+    /* The stack that it last ended there, and that one's parent: most sites have one way in. */
+    uint32_t last_stack;
+    uint32_t last_parent;
 };
 
 /* Fields mean what they do in struct module_entry. */
