@@ -12,8 +12,10 @@
 
 /* A segment ends at the first of these, as soon as all that it holds has its names. */
 #define SEGMENT_NS (120 * NS_PER_S)
-#define SEGMENT_SAMPLES 250000
+#define SEGMENT_SAMPLES 500000
 #define SEGMENT_DICTIONARY_BYTES (12u << 20)
+/* A query decodes whole segments, so a busy machine's are half as long. */
+#define BUSY_SEGMENT_SAMPLES 90000
 /* Names that take longer than this are given up. */
 #define SEGMENT_GRACE_NS (60 * NS_PER_S)
 
@@ -69,7 +71,8 @@ void recorder_flush(struct recorder *recorder)
 
 static bool segment_is_full(const struct recorder *recorder)
 {
-    return recorder->read_until_ns - recorder->segment_since_ns >= SEGMENT_NS ||
+    bool is_busy = recorder->segment_samples >= BUSY_SEGMENT_SAMPLES;
+    return recorder->read_until_ns - recorder->segment_since_ns >= SEGMENT_NS / (is_busy ? 2 : 1) ||
            recorder->segment_samples >= SEGMENT_SAMPLES ||
            dictionary_bytes(interner_dictionary(recorder->interner)) >= SEGMENT_DICTIONARY_BYTES;
 }
