@@ -32,6 +32,8 @@ subdir('client')
 profd = executable('profd', profd_main, dependencies: daemon_dep, install: true)
 profctl = executable('profctl', profctl_main, dependencies: client_dep, install: true)
 
+subdir('packaging')
+
 if get_option('tests')
   subdir('tests')
 endif
