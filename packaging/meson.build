@@ -1,9 +1,20 @@
 # What is installed beside the programs. systemd searches these folders under /usr and /usr/local.
-install_data('profd.conf', install_dir: '/etc')
-
 unit_dir = 'lib/systemd/system'
 configure_file(input: 'systemd/profd.service.in', output: 'profd.service',
   configuration: {'bindir': get_option('prefix') / get_option('bindir')},
   install_dir: unit_dir)
 install_data('systemd/profd.socket', install_dir: unit_dir)
 install_data('systemd/profd.sysusers', rename: 'profd.conf', install_dir: 'lib/sysusers.d')
+
+meson.add_install_script('install-config', files('profd.conf'))
+
+scdoc = find_program('scdoc', native: true)
+foreach page : ['profctl.1', 'profd.conf.5', 'profd.8']
+  custom_target(page, input: 'man' / page + '.scd', output: page,
+    command: scdoc, feed: true, capture: true,
+    install: true, install_dir: get_option('mandir') / 'man' + page.split('.')[-1])
+endforeach
+
+install_data('completions/profctl.bash', rename: 'profctl',
+  install_dir: get_option('datadir') / 'bash-completion/completions')
+install_data('completions/_profctl', install_dir: get_option('datadir') / 'zsh/site-functions')

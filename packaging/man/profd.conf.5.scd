@@ -1,0 +1,57 @@
+profd.conf(5)
+
+# NAME
+
+profd.conf - settings of the always-on CPU profiler
+
+# DESCRIPTION
+
+*profd*(8) reads _/etc/profd.conf_ when it starts; after a change, run *systemctl restart profd*.
+Each setting is also a flag, which overrides the file.
+
+A line is _name_ = _value_, a comment that starts with *#* or *;*, or the optional heading
+*[profd]*. A value may be quoted, and followed by a blank and a comment. The file may be up to
+1 MiB. profd refuses to start with a wrong setting, and names its line and the accepted values.
+
+# SETTINGS
+
+*frequency* = _HZ_
+	Samples a second on each busy CPU, from 1 to 10000. The default is 99.
+
+*retention* = _DURATION_
+	How long history is kept, from 1s to 100 years. It needs a unit, as in 90m, 24h or 7d. The
+	default is 24h.
+
+*max-size* = _SIZE_
+	The most history to keep, from 64K to 1024T; the oldest goes first. K, M, G and T are powers
+	of 1024, so 1g, 1GB and 1GiB are the same. The default is 256M for each CPU, within a tenth of
+	the file system.
+
+*state-dir* = _DIR_
+	Where history is kept. The default is _/var/lib/profd_. For the service to use another folder,
+	create it as root and name it in *systemctl edit profd*:
+
+	```
+	[Service]
+	ReadWritePaths=/srv/profd
+	```
+
+*socket* = _PATH_
+	Where to listen, in up to 107 bytes. The default is _/run/profd/socket_. The service ignores
+	this, and takes its socket from *ListenStream=* in *profd.socket*.
+
+*no-bpf* = *true* | *false*
+	Capture stacks without BPF, at a higher cost. The default is false.
+
+# EXAMPLE
+
+A week of history, in at most 4 GiB:
+
+```
+retention = 7d
+max-size = 4G
+```
+
+# SEE ALSO
+
+*profd*(8), *profctl*(1)
