@@ -23,8 +23,9 @@ static void compare_at(struct elf_file *file, Dwarf_CFI *cfi, uint64_t address, 
 {
     struct rule_draft truth;
     struct rule_draft derived;
+    uint64_t start;
     uint64_t end;
-    if (!cfi_row_read(cfi, address - is_after_call, &truth, &end) ||
+    if (!cfi_row_read(cfi, address - is_after_call, &truth, &start, &end) ||
         truth.rule.kind != PROFD__RULE__KIND__CALL || truth.recoveries[0].n_opcodes)
         return;
     tally->asked++;

@@ -3,6 +3,9 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+/* libdw runs an FDE from its beginning for every row. */
+#define WALK_MAX_ROWS 16
+
 #define BRANCH_BYTES 3
 
 struct expression {
@@ -155,18 +158,38 @@ static void translate_frame(struct rule_draft *draft, Dwarf_Frame *frame, int re
         rule_draft_init(draft, PROFD__RULE__KIND__STOP);
 }
 
-bool cfi_row_read(Dwarf_CFI *cfi, uint64_t address, struct rule_draft *draft, uint64_t *end)
+/* After DW_CFA_restore_state, the start that libdw gives is that of an earlier row. Ends are right,
+ * so the rows are walked from there. */
+static uint64_t true_start(Dwarf_CFI *cfi, uint64_t start, uint64_t address)
+{
+    for (unsigned row = 0; row < WALK_MAX_ROWS && start < address; row++) {
+        Dwarf_Frame *frame;
+        Dwarf_Addr end;
+        if (dwarf_cfi_addrframe(cfi, start, &frame) != 0)
+            break;
+        dwarf_frame_info(frame, NULL, &end, NULL);
+        free(frame);
+        if (end > address)
+            return start;
+        start = end;
+    }
+    return address;
+}
+
+bool cfi_row_read(Dwarf_CFI *cfi, uint64_t address, struct rule_draft *draft, uint64_t *start,
+                  uint64_t *end)
 {
     Dwarf_Frame *frame;
     if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame) != 0)
         return false;
 
-    /* The row's start is not asked for: after DW_CFA_restore_state, libdw's is too early. */
     bool is_signal;
+    Dwarf_Addr row_start;
     Dwarf_Addr row_end;
-    int return_column = dwarf_frame_info(frame, NULL, &row_end, &is_signal);
+    int return_column = dwarf_frame_info(frame, &row_start, &row_end, &is_signal);
     translate_frame(draft, frame, return_column, is_signal);
     free(frame);
+    *start = true_start(cfi, row_start, address);
     *end = row_end;
     return row_end > address;
 }

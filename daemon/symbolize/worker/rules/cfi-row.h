@@ -5,5 +5,7 @@
 
 #include "daemon/symbolize/worker/rules/rule-reply.h"
 
-/* The rule from `address` until `*end`. False when `cfi`, which may be NULL, has none. */
-bool cfi_row_read(Dwarf_CFI *cfi, uint64_t address, struct rule_draft *draft, uint64_t *end);
+/* The rule at `address`, which holds from `*start` until `*end`. False when `cfi`, which may be
+ * NULL, has none. */
+bool cfi_row_read(Dwarf_CFI *cfi, uint64_t address, struct rule_draft *draft, uint64_t *start,
+                  uint64_t *end);

@@ -5,11 +5,6 @@
 #include "daemon/symbolize/worker/rules/go-rules.h"
 #include "daemon/symbolize/worker/rules/x86-bare-code.h"
 
-/* libdw runs an FDE from its start for every row, so the cost of a whole one is quadratic. */
-#define FUNCTION_MAX_ROWS 128
-/* In a longer function, or one whose bounds are not known: from the address onwards. */
-#define ONWARD_MAX_ROWS 8
-
 struct rule_reader {
     struct elf_file *file;
     debug_file_finder *find;
@@ -39,24 +34,16 @@ void rule_reader_free(struct rule_reader *reader)
     g_free(reader);
 }
 
-/* Returns the address that it got to. */
-static uint64_t add_rows(struct rule_reply *reply, Dwarf_CFI *cfi, uint64_t address, uint64_t end,
-                         unsigned max_rows)
+/* One row is enough: most of a function is in one, and few of the others are ever sampled. */
+static bool add_row(struct rule_reply *reply, Dwarf_CFI *cfi, uint64_t address)
 {
     struct rule_draft draft;
-    uint64_t row_end;
-    for (unsigned row = 0; row < max_rows && address < end; row++, address = row_end) {
-        if (!cfi_row_read(cfi, address, &draft, &row_end))
-            break;
-        rule_reply_add_addresses(reply, address, row_end, &draft);
-    }
-    return address;
-}
-
-static bool add_onward_rows(struct rule_reply *reply, Dwarf_CFI *cfi, uint64_t address)
-{
-    unsigned max_rows = rule_reply_has_room(reply) ? ONWARD_MAX_ROWS : 1;
-    return add_rows(reply, cfi, address, UINT64_MAX, max_rows) > address;
+    uint64_t start;
+    uint64_t end;
+    if (!cfi_row_read(cfi, address, &draft, &start, &end))
+        return false;
+    rule_reply_add_addresses(reply, start, end, &draft);
+    return true;
 }
 
 /* Assembly that opens an FDE and describes nothing, as some of glibc's does, claims that its return
@@ -64,9 +51,10 @@ static bool add_onward_rows(struct rule_reply *reply, Dwarf_CFI *cfi, uint64_t a
 static bool is_hollow(const struct rule_reader *reader, uint64_t start, uint64_t end)
 {
     struct rule_draft draft;
+    uint64_t row_start;
     uint64_t row_end;
     return bare_code_begins_with_push(reader->file, start, end) &&
-           cfi_row_read(reader->eh_frame, start, &draft, &row_end) && row_end >= end &&
+           cfi_row_read(reader->eh_frame, start, &draft, &row_start, &row_end) && row_end >= end &&
            draft.rule.kind == PROFD__RULE__KIND__CALL && draft.rule.n_recoveries == 2 &&
            draft.recoveries[0].source == REGISTER_SP && draft.recoveries[0].offset == 8;
 }
@@ -80,9 +68,8 @@ static bool add_eh_frame_rules(struct rule_reader *reader, uint64_t address)
         return false;
     if (is_hollow(reader, start, end))
         bare_code_add_rule(reader->file, address, reader->reply);
-    else if (!rule_reply_has_room(reader->reply) ||
-             add_rows(reader->reply, reader->eh_frame, start, end, FUNCTION_MAX_ROWS) <= address)
-        add_onward_rows(reader->reply, reader->eh_frame, address);
+    else
+        add_row(reader->reply, reader->eh_frame, address);
     return true;
 }
 
@@ -91,7 +78,7 @@ static bool add_debug_frame_rules(struct rule_reader *reader, uint64_t address)
     if (!reader->has_sought_debug_frame)
         reader->debug_frame = debug_frame_open(reader->file, reader->find, reader->context);
     reader->has_sought_debug_frame = true;
-    return add_onward_rows(reader->reply, reader->debug_frame.cfi, address);
+    return add_row(reader->reply, reader->debug_frame.cfi, address);
 }
 
 static void add_rules(struct rule_reader *reader, uint64_t address)
