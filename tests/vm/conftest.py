@@ -1,0 +1,78 @@
+"""One VM for all the tests, with the package installed. CONTRIBUTING.md describes it."""
+
+import os
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness.programs import Programs
+from vm.machine import Machine
+
+HERE = Path(__file__).resolve().parent
+FOLDER = HERE.parents[1] / "build-tests" / "vm"
+INSTALL = """
+    tar -xf /dev/vdb -C /usr/local/bin --no-same-owner
+    dpkg --install /usr/local/bin/*.deb
+    useradd --create-home user
+    useradd --create-home other
+    useradd --create-home --groups profd member
+    chmod 700 /home/*
+"""
+
+
+def pack_files(scratch):
+    """The package, from PROFD_PACKAGES or built now, and the programs to profile."""
+    packages = Path(os.environ.get("PROFD_PACKAGES", scratch))
+    if packages == scratch:
+        subprocess.run([HERE.parents[1] / "packaging" / "build-deb", scratch], check=True)
+    [package] = packages.glob("profd_*.deb")
+    build = Programs(scratch)
+    with tarfile.open(scratch / "files.tar", "w") as archive:
+        for path in package, build("spin.c"), build(str(HERE / "flood.c")):
+            archive.add(path, path.name)
+    return scratch / "files.tar"
+
+
+@pytest.fixture(scope="session")
+def machine():
+    if os.geteuid() != 0:
+        pytest.skip("needs root, to build the VM's image")
+    subprocess.run([HERE / "build-image", FOLDER / "image"], check=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        machine = Machine(FOLDER / "image", pack_files(Path(scratch)), FOLDER / "console.log")
+        try:
+            machine.run(INSTALL)
+            yield machine
+        finally:
+            machine.close()
+
+
+@pytest.fixture
+def vm(machine):
+    """The machine with profd running. A test's users are left with no process."""
+    since = machine.run("systemctl reset-failed; systemctl start profd; date +%s").output.strip()
+    yield machine
+    machine.run("pkill --uid user,other,member", status=None)
+    journal = machine.run(f"journalctl --unit profd --since @{since}").output
+    print(journal)  # pytest shows this when the test has failed
+    assert "Failed with result" not in journal
+
+
+@pytest.fixture(scope="module", params=["bpf", "perf"])
+def capture(request, machine):
+    """Runs a module's tests with BPF, and again without."""
+    if request.param == "bpf":
+        yield request.param
+        return
+    override = "/run/systemd/system/profd.service.d"
+    restart = "systemctl daemon-reload; systemctl restart profd"
+    machine.run(f"""
+        mkdir {override}
+        printf '[Service]\\nExecStart=\\nExecStart=profd --no-bpf\\n' >{override}/no-bpf.conf
+        {restart}
+    """)
+    yield request.param
+    machine.run(f"rm -r {override}; {restart}")

@@ -1,0 +1,125 @@
+"""Boots the test VM, and runs commands in it through a shell on a virtio port."""
+
+import base64
+import json
+import os
+import shlex
+import socket
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.folded import Profile
+
+CPUS = 2
+BOOT_SECONDS = 400
+KVM_BOOT_SECONDS = 40
+COMMAND_SECONDS = 180
+KERNEL_OPTIONS = "root=/dev/vda rw console=ttyS0 quiet panic=-1 fsck.mode=skip"
+# One line in, one line out: the exit status and the two streams, in base64.
+RUN = (
+    "run() { timeout -k 5 $1 bash -eo pipefail -c \"$(base64 -d <<<$2)\" </dev/null"
+    " >/run/output 2>/run/errors; echo $?,$(base64 -w0 /run/output),$(base64 -w0 /run/errors);"
+    " rm /run/output /run/errors; }"
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    output: str
+    errors: str
+
+
+class Machine:
+    """It has no network, sees `files` (a tar archive) as /dev/vdb, and never changes the image."""
+
+    def __init__(self, image: Path, files: Path, console: Path) -> None:
+        self.image, self.files, self.console = image, files, console
+        # /dev/kvm can be there and not work, as in a nested VM, and only a boot tells.
+        if os.access("/dev/kvm", os.R_OK | os.W_OK) and self.boot("kvm", KVM_BOOT_SECONDS):
+            return
+        assert self.boot("tcg,thread=multi", BOOT_SECONDS), f"no boot:\n{self.console_tail()}"
+
+    def boot(self, accelerator: str, seconds: float) -> bool:
+        self.port, far_end = socket.socketpair()
+        self.lines = self.port.makefile("r")
+        with far_end, open(self.console, "w") as console:
+            self.qemu = subprocess.Popen(
+                ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-accel", accelerator,
+                 "-cpu", "max", "-smp", str(CPUS), "-m", "1536", "-nic", "none", "-nodefaults",
+                 "-display", "none", "-serial", "stdio", "-append", KERNEL_OPTIONS,
+                 "-kernel", self.image / "kernel", "-initrd", self.image / "initrd",
+                 "-drive", f"file={self.image / 'disk'},format=raw,if=virtio,snapshot=on",
+                 "-drive", f"file={self.files},format=raw,if=virtio,readonly=on",
+                 "-chardev", f"socket,id=shell,fd={far_end.fileno()}", "-device", "virtio-serial",
+                 "-device", "virtserialport,chardev=shell,name=shell"],
+                pass_fds=[far_end.fileno()], stdin=subprocess.DEVNULL, stdout=console,
+                stderr=console)
+        if self.await_shell(seconds):
+            print(f"The VM runs on {accelerator}")
+            return True
+        self.close()
+        return False
+
+    def await_shell(self, seconds: float) -> bool:
+        if self.read_line(seconds) != "ready":
+            return False
+        self.port.sendall(f"{RUN}\n".encode())
+        self.run("systemctl is-system-running --wait", status=None)
+        return True
+
+    def read_line(self, seconds: float) -> str:
+        """Empty when the guest is gone, or silent for that long."""
+        self.port.settimeout(seconds)
+        try:
+            return self.lines.readline().strip()
+        except OSError:
+            return ""
+
+    def reboot(self) -> None:
+        self.port.sendall(b"exec systemctl reboot\n")
+        assert self.await_shell(BOOT_SECONDS), f"no reboot:\n{self.console_tail()}"
+
+    def close(self) -> None:
+        self.qemu.kill()
+        self.qemu.wait()
+        self.lines.close()
+        self.port.close()
+
+    def console_tail(self) -> str:
+        return self.console.read_text(errors="replace")[-3000:]
+
+    def run(self, script: str, user: str = "root", status: int | None = 0) -> Result:
+        """Runs a bash script in that user's home. `status=None` accepts any exit status."""
+        if user != "root":
+            script = (f"cd ~{user}; exec setpriv --reuid {user} --regid {user} --init-groups "
+                      f"--reset-env bash -eo pipefail -c {shlex.quote(script)}")
+        self.port.sendall(b"run %d %s\n" % (COMMAND_SECONDS, base64.b64encode(script.encode())))
+        reply = self.read_line(COMMAND_SECONDS + 30)
+        assert reply, f"the VM did not answer {script!r}:\n{self.console_tail()}"
+        code, *streams = reply.split(",")
+        output, errors = (base64.b64decode(stream).decode(errors="replace") for stream in streams)
+        assert status in (None, int(code)), f"{script}: exit status {code}\n{output}{errors}"
+        return Result(int(code), output, errors)
+
+    def start(self, command: str, user: str = "root") -> int:
+        """The PID of a command that goes on in the background."""
+        return int(self.run(f"{command} >/dev/null 2>&1 & echo $!", user).output)
+
+    def now(self) -> str:
+        """The guest's time, as --since and --until take it."""
+        return self.run("date +%FT%T.%3N").output.strip()
+
+    def json(self, arguments: str, user: str = "root") -> Any:
+        return json.loads(self.run(f"profctl {arguments} --json", user).output)
+
+    def dump(self, arguments: str, user: str = "root") -> Profile:
+        return Profile.parse(self.run(f"profctl dump --format folded {arguments}", user).output)
+
+    def profile(self, script: str, user: str = "root") -> Profile:
+        """Runs a script as that user. Gives root's view of all that ran meanwhile."""
+        since = self.now()
+        self.run(script, user)
+        return self.dump(f"--since {since}")

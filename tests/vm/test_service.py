@@ -1,0 +1,59 @@
+"""The installed service, as an administrator and the machine's users meet it."""
+
+import re
+
+import pytest
+
+from harness.folded import Profile
+
+EVERYONE = ["root", "user", "member"]
+SPIN_TREE = re.compile(r"spin.*_start.*main.*outer.*inner", re.DOTALL)
+
+
+def test_start_makes_it_sample_with_bpf(vm):
+    vm.run("systemctl stop profd")
+    vm.run("systemctl start profd")
+    status = vm.json("status")
+    assert (status["capture"], status["cpu_count"]) == ("bpf", 2)
+
+
+@pytest.mark.parametrize("user", EVERYONE)
+def test_attach_prints_the_tree(vm, user):
+    pid = vm.start("spin 4", "user")
+    assert SPIN_TREE.search(vm.run(f"profctl attach {pid}", user).output)
+
+
+@pytest.mark.parametrize("user", EVERYONE)
+def test_dump_prints_the_tree(vm, user):
+    vm.run("spin 1", "user")
+    assert SPIN_TREE.search(vm.run("profctl dump --since 10s", user).output)
+
+
+def test_a_user_records_without_privilege(vm):
+    profile = Profile.parse(vm.run("profctl record --format folded -- spin 1", "user").output)
+    assert profile.of("spin").through("main", "outer", "inner").seconds == pytest.approx(1, abs=0.3)
+
+
+def test_a_user_cannot_attach_to_another(vm):
+    pid = vm.start("spin 60", "other")
+    refusal = vm.run(f"profctl attach {pid} --duration 1s", "user", status=1)
+    assert not refusal.output and "profd" in refusal.errors
+
+
+def test_unit_chooses_its_processes(vm, capture):
+    since = vm.now()
+    vm.run("""
+        cp /usr/local/bin/spin /srv/inside
+        systemd-run --wait --unit chosen /srv/inside 1
+        systemd-run --wait --unit another spin 1
+    """)
+    profile = vm.dump(f"--since {since} --unit chosen.service")
+    assert profile.of("inside").seconds == pytest.approx(1, abs=0.3)
+    assert "spin" not in profile.processes
+
+
+def test_a_stopped_profd_stays_stopped(vm):
+    vm.run("systemctl stop profd")
+    assert "systemctl start profd" in vm.run("profctl status", "user", status=1).errors
+    states = vm.run("systemctl is-active profd.service profd.socket", status=None).output
+    assert states.split() == ["inactive", "inactive"]
