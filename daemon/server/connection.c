@@ -21,6 +21,7 @@ struct connection {
     struct framing *requests;
     GByteArray *output;
     size_t sent_bytes; /* of `output` */
+    bool has_request;
     bool input_ended;
     bool finishing;
 };
@@ -51,12 +52,15 @@ static bool read_requests(struct connection *connection)
     if (size < 0)
         return errno == EAGAIN || errno == EINTR;
     connection->input_ended = size == 0;
+    if (connection->input_ended && !connection->has_request)
+        connection_fail(connection, "profd cannot read the request: it is cut short");
     framing_feed(connection->requests, bytes, size);
 
     int64_t since_ns = clock_boot_ns();
     g_autoptr(GError) error = NULL;
     const Profd__Request *request = NULL;
     while (!connection->finishing && (request = framing_next(connection->requests, &error))) {
+        connection->has_request = true;
         if (!connection->output->len)
             sd_event_source_set_enabled(connection->deadline, SD_EVENT_OFF);
         if (connection->handler->on_request)
@@ -130,6 +134,9 @@ struct connection *connection_new(sd_event *loop, int fd, const struct peer *pee
         sd_event_add_time_relative(loop, &connection->deadline, CLOCK_MONOTONIC, REQUEST_TIMEOUT_US,
                                    0, on_deadline, connection) < 0)
         g_clear_pointer(&connection, connection_free);
+    /* Priorities are strict: above history's, one user's chatter would starve every query. */
+    else if (!peer->privileged)
+        sd_event_source_set_priority(connection->io, SD_EVENT_PRIORITY_IDLE);
     return connection;
 }
 

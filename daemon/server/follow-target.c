@@ -1,6 +1,7 @@
 #include "daemon/server/follow-target.h"
 
 #include "common/error.h"
+#include "daemon/process/proc-reader.h"
 
 #define FOLLOW_DEFAULT_HZ 999
 #define UNPRIVILEGED_MAX_HZ 999
@@ -32,6 +33,24 @@ static const struct process *find_process(const struct recorder *recorder, const
                      pid);
 }
 
+/* No record tells of a change of owner, so what we know of a sleeping process may be stale. */
+static bool check_access(const struct peer *peer, const struct identity *identity, uint32_t pid,
+                         GError **error)
+{
+    uint32_t uid = identity->uid;
+    bool dumpable = identity->dumpable;
+    struct proc_process found;
+    if (proc_read_process(identity->pid, &found)) {
+        uid = found.task.uid;
+        if (found.task.dumpable != CAPTURE_DUMPABLE_UNKNOWN)
+            dumpable = found.task.dumpable == CAPTURE_DUMPABLE;
+        proc_process_clear(&found);
+    }
+    return peer_may_see(peer, uid, dumpable) ||
+           error_set(error, ERROR_FAILED, "process %u %s: use sudo, or join group profd", pid,
+                     uid == peer->uid ? "is setuid or not dumpable" : "belongs to another user");
+}
+
 bool follow_target_find(const struct recorder *recorder, const struct peer *peer,
                         const Profd__FollowRequest *request, struct followed_process *target,
                         GError **error)
@@ -56,10 +75,8 @@ bool follow_target_find(const struct recorder *recorder, const struct peer *peer
     if (!process)
         return false;
     const struct identity *identity = process->identity;
-    if (!peer_may_see(peer, identity->uid, identity->dumpable))
-        return error_set(
-            error, ERROR_FAILED, "process %u %s: use sudo, or join group profd", request->pid,
-            identity->uid == peer->uid ? "is setuid or not dumpable" : "belongs to another user");
+    if (!check_access(peer, identity, request->pid, error))
+        return false;
     *target = (struct followed_process){identity->pid, identity->start_ns, frequency_hz,
                                         request->children};
     return true;

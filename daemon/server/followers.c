@@ -98,9 +98,10 @@ static void drop_batch(struct follower *follower, const struct batch *batch)
 static bool is_behind(const struct follower *follower)
 {
     size_t waiting_bytes = connection_waiting_bytes(follower->connection);
+    const struct account *account = connection_account(follower->connection);
     return follower->until_ns == INT64_MAX &&
-           (waiting_bytes >= BACKLOG_MAX_BYTES ||
-            (waiting_bytes && account_is_buffer_full(connection_account(follower->connection))));
+           (waiting_bytes >= BACKLOG_MAX_BYTES || account_is_overdrawn(account) ||
+            (waiting_bytes && account_is_buffer_full(account)));
 }
 
 static void feed(struct follower *follower, struct dictionary *dictionary, uint32_t generation,

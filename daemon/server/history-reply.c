@@ -1,6 +1,7 @@
 #include "daemon/server/history-reply.h"
 
 #include "common/clock.h"
+#include "common/error.h"
 #include "daemon/server/sample-stream.h"
 #include "daemon/store/cursor.h"
 
@@ -8,6 +9,9 @@
 #define READ_AHEAD_BYTES (256 << 10)
 /* Moments are refused beyond this, so that sums of them cannot overflow. */
 #define MOMENT_MAX_NS (INT64_MAX / 2)
+/* Every pattern is tried on every thread of a chunk, in one step of the loop. */
+#define PATTERNS_MAX 256
+#define PATTERNS_MAX_BYTES 8192
 
 struct history_reply {
     struct connection *connection;
@@ -101,12 +105,35 @@ static void on_closed(void *context)
     g_free(reply);
 }
 
+static size_t sum_bytes(const ProtobufCBinaryData *patterns, size_t count)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += patterns[i].len;
+    return bytes;
+}
+
+static bool check_patterns(const Profd__Selection *selection, GError **error)
+{
+    if (!selection)
+        return true;
+    size_t count = selection->n_processes + selection->n_threads + selection->n_units;
+    size_t bytes = sum_bytes(selection->processes, selection->n_processes) +
+                   sum_bytes(selection->threads, selection->n_threads) +
+                   sum_bytes(selection->units, selection->n_units);
+    return (count <= PATTERNS_MAX && bytes <= PATTERNS_MAX_BYTES) ||
+           error_set(error, ERROR_FAILED,
+                     "give at most %d of --process, --thread and --unit, in %d bytes together",
+                     PATTERNS_MAX, PATTERNS_MAX_BYTES);
+}
+
 void history_reply_start(sd_event *loop, struct recorder *recorder, struct store *store,
                          struct connection *connection, const Profd__HistoryRequest *request)
 {
     static const struct connection_handler handler = {NULL, on_drained, on_closed};
     g_autoptr(GError) error = NULL;
-    if (!account_charge(connection_account(connection), RESOURCE_QUERIES, &error)) {
+    if (!check_patterns(request->selection, &error) ||
+        !account_charge(connection_account(connection), RESOURCE_QUERIES, &error)) {
         connection_fail(connection, "%s", error->message);
         return;
     }

@@ -7,6 +7,7 @@
 /* An ordinary user gets a quarter of one CPU, and may save up two seconds of it. */
 #define WORK_PRICE 4
 #define WORK_SAVINGS_NS (2 * NS_PER_S * WORK_PRICE)
+#define DEBT_MAX_NS NS_PER_S
 
 /* Ordinary users together cannot use up what privileged ones need. */
 static const struct {
@@ -119,4 +120,9 @@ int64_t account_delay_ns(const struct account *account)
 {
     int64_t delay_ns = account->paid_until_ns - clock_boot_ns();
     return MAX(delay_ns, 0);
+}
+
+bool account_is_overdrawn(const struct account *account)
+{
+    return account_delay_ns(account) > DEBT_MAX_NS;
 }

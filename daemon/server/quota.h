@@ -33,3 +33,5 @@ bool account_is_buffer_full(const struct account *account);
 void account_worked(struct account *account, int64_t since_ns);
 /* How long its next piece of work must wait, for it to stay within its share of the daemon. */
 int64_t account_delay_ns(const struct account *account);
+/* It is so far past its share that work which cannot wait is refused. */
+bool account_is_overdrawn(const struct account *account);

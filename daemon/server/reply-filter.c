@@ -7,6 +7,7 @@
 
 enum question {
     SHOWN_PROCESS,
+    SELECTED_PROCESS,
     SHOWN_ANCESTOR,
     SHOWN_THREAD,
     SHOWN_STACK,
@@ -104,6 +105,11 @@ static uint32_t decide_process(struct reply_filter *filter, uint32_t id)
     return ask(filter, SHOWN_ANCESTOR, id, decide_ancestor);
 }
 
+static uint32_t decide_selected(struct reply_filter *filter, uint32_t shown)
+{
+    return selection_has_process(filter->selection, filter->dictionary, shown) ? shown : HIDDEN;
+}
+
 static uint32_t translate_thread(struct reply_filter *filter, uint32_t id)
 {
     struct thread_entry entry = *dictionary_thread(filter->dictionary, id);
@@ -160,7 +166,7 @@ static void filter_event(struct reply_filter *filter, struct event event)
         event.process = ask(filter, SHOWN_PROCESS, event.process, decide_process);
         if (event.process == HIDDEN ||
             (event.kind != EVENT_MARK &&
-             !selection_has_process(filter->selection, filter->dictionary, event.process)))
+             ask(filter, SELECTED_PROCESS, event.process, decide_selected) == HIDDEN))
             return;
     }
     if (event.thread && (event.thread = translate_thread(filter, event.thread)) == HIDDEN)

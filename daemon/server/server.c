@@ -2,13 +2,10 @@
 
 #include <sys/socket.h>
 
-#include "common/clock.h"
 #include "common/error.h"
 #include "daemon/server/followers.h"
 #include "daemon/server/history-reply.h"
 
-/* A user who is this far past their share of the daemon's time gets no new request served. */
-#define DEBT_MAX_NS NS_PER_S
 /* While clients come faster than this, the rest of the loop has its turn between them. */
 #define ACCEPT_INTERVAL_US 100000
 #define ACCEPT_BURST 200
@@ -28,7 +25,7 @@ struct server {
 static void on_request(void *context, struct connection *connection, const Profd__Request *request)
 {
     struct server *server = context;
-    if (account_delay_ns(connection_account(connection)) > DEBT_MAX_NS) {
+    if (account_is_overdrawn(connection_account(connection))) {
         connection_fail(connection, "you have used your share of profd's time: wait a moment");
         return;
     }
