@@ -20,6 +20,7 @@
 #define SIZE_MAX_BYTES 0x1p50
 #define FILE_MAX_BYTES (1u << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 static bool is_one_of(const char *word, const char *const *words)
 {
@@ -199,7 +200,9 @@ static bool read_file(struct config *config, const char *path, GError **error)
     if (!text)
         return false;
     size_t start = g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    g_auto(GStrv) lines = g_regex_split_simple("\r\n|\r|\n", text + start, G_REGEX_RAW, 0);
+    g_autoptr(GString) plain = g_string_new(text + start);
+    g_string_replace(plain, NO_BREAK_SPACE, " ", 0);
+    g_auto(GStrv) lines = g_regex_split_simple("\r\n|\r|\n", plain->str, G_REGEX_RAW, 0);
     for (size_t i = 0; lines[i]; i++) {
         if (!read_line(config, lines[i], error)) {
             g_prefix_error(error, "%s:%zu: ", path, i + 1);
