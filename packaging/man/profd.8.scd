@@ -54,9 +54,11 @@ A flag overrides the setting of the same name in *profd.conf*(5), which gives th
 *profd.service* starts at boot and logs to the journal. *profd.socket* starts and stops with it, so
 a stopped profd stays stopped.
 
-The service runs as root with few capabilities and no network, and can write only to its history.
-*systemctl cat profd* gives the reason for each capability. The workers that parse programs' files
-run as user 65534, with no capability and under a system call filter of their own.
+The service runs as root with few capabilities and no network, and sees the file system read-only
+but for its history. *systemctl cat profd* gives the reason for each capability. They are strong
+ones, so the sandbox limits mistakes but would not hold a daemon that was taken over. That is why
+programs' files are parsed by workers, as user 65534, with no capability and under a narrow system
+call filter.
 
 # ACCESS
 
