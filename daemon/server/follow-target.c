@@ -48,7 +48,8 @@ static bool check_access(const struct peer *peer, const struct identity *identit
     }
     return peer_may_see(peer, uid, dumpable) ||
            error_set(error, ERROR_FAILED, "process %u %s: use sudo, or join group profd", pid,
-                     uid == peer->uid ? "is setuid or not dumpable" : "belongs to another user");
+                     uid == peer->uid ? "is setuid or not dumpable"
+                                      : "belongs to another user, or is setuid");
 }
 
 bool follow_target_find(const struct recorder *recorder, const struct peer *peer,
