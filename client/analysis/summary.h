@@ -4,8 +4,6 @@
 #include "client/analysis/moment.h"
 #include "common/stream/batch.h"
 
-#define GAP_CAUSE_COUNT (GAP_SUSPENDED + 1)
-
 struct summary {
     /* Of what the filters let through. */
     uint64_t samples;

@@ -47,6 +47,8 @@ enum gap_cause {
     GAP_BEFORE_HISTORY, /* never recorded, or deleted by retention */
     GAP_DAMAGED,
     GAP_SUSPENDED,
+    GAP_NEWER_FORMAT,
+    GAP_CAUSE_COUNT,
 };
 
 struct event {

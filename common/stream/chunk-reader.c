@@ -363,8 +363,8 @@ static void read_events(struct chunk_reader *reader, GArray *out)
         event->time_ns = read_moment(reader, event->time_ns);
         event->duration_ns = read_duration(reader, event->duration_ns);
         event->kind = read_enum(event->kind, EVENT_GAP);
-        event->cause = read_enum(event->cause,
-                                 event->kind == EVENT_GAP ? GAP_SUSPENDED : LOSS_CAUSE_COUNT - 1);
+        event->cause = read_enum(event->cause, event->kind == EVENT_GAP ? GAP_CAUSE_COUNT - 1
+                                                                        : LOSS_CAUSE_COUNT - 1);
         event->process = resolve(reader, ENTRY_PROCESS, event->process);
         event->thread = resolve(reader, ENTRY_THREAD, event->thread);
         event->name = resolve(reader, ENTRY_STRING, event->name);

@@ -122,7 +122,7 @@ static enum gap_cause explain(struct segment_reader *reader, const GError *error
         log_line(LOG_WARNING, "skipping the rest of history segment %" PRIu64 ": %s",
                  segment->label.sequence, error->message);
     segment->fault_logged = true;
-    return error->code == ERROR_TOO_NEW ? GAP_UNKNOWN : GAP_DAMAGED;
+    return error->code == ERROR_TOO_NEW ? GAP_NEWER_FORMAT : GAP_DAMAGED;
 }
 
 bool segment_reader_read(struct segment_reader *reader, struct batch *batch)

@@ -150,7 +150,7 @@ def test_a_newer_format_is_skipped_and_kept(two_runs, start, profctl, spawn):
     two_runs[0].write_bytes(data)
     daemon = start()
     assert profctl.folded("dump").processes & {"early", "late"} == {"late"}
-    assert "the data has a gap" in profctl("dump").output
+    assert "a later release of profd wrote it" in profctl("dump").output
     assert "upgrade" in daemon.process.errors
     daemon.stop()
     assert two_runs[0].read_bytes() == data

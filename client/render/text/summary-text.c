@@ -48,6 +48,7 @@ static void add_gaps(GPtrArray *phrases, const struct summary *summary)
         [GAP_BEFORE_HISTORY] = "history does not go back that far",
         [GAP_DAMAGED] = "history is damaged",
         [GAP_SUSPENDED] = "sampling was suspended",
+        [GAP_NEWER_FORMAT] = "a later release of profd wrote it",
     };
     for (int cause = 0; cause < GAP_CAUSE_COUNT; cause++)
         if (summary->gaps_ns[cause])

@@ -130,7 +130,7 @@ static void test_far_ids_and_later_values(void)
     stacks.first_id = UINT32_MAX;
     SET(stacks, parent, 1);
     SET(events, kind, 99, EVENT_LOSS, EVENT_GAP);
-    SET(events, cause, 0, 99, GAP_SUSPENDED + 1);
+    SET(events, cause, 0, 99, GAP_CAUSE_COUNT);
 
     scoped(fixture) fixture = fixture_new();
     g_autoptr(GError) error = NULL;

@@ -26,7 +26,7 @@ struct answer {
     int64_t sample_ns;
     int64_t total_ns;
     uint64_t events[EVENT_GAP + 1];    /* by kind */
-    int64_t gap_ns[GAP_SUSPENDED + 1]; /* by cause */
+    int64_t gap_ns[GAP_CAUSE_COUNT]; /* by cause */
 };
 
 /* The test starts with no store open. */

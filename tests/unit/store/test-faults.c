@@ -184,7 +184,7 @@ static void test_newer_format_and_strange_files(struct fixture *fixture)
     fixture_open(fixture);
     struct answer answer = fixture_ask(fixture, 0, 120, false);
     g_assert_cmpuint(answer.named, ==, 6000);
-    g_assert_cmpint(answer.gap_ns[GAP_UNKNOWN], ==, 60 * NS_PER_S);
+    g_assert_cmpint(answer.gap_ns[GAP_NEWER_FORMAT], ==, 60 * NS_PER_S);
     g_assert_cmpint(fixture_file_bytes(paths->pdata[0]), ==, bytes->len);
     fixture_close(fixture);
 
