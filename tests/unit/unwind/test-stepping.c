@@ -25,7 +25,7 @@ struct step {
 
 /* Static, since a signal handler gets no argument. */
 static struct {
-    void *library;
+    void *subject;
     uintptr_t top;
     uintptr_t last_ip;
     uintptr_t last_sp;
@@ -132,15 +132,15 @@ static void check_every_step(struct own_process *process)
 
 static void load_and_run(const void *path)
 {
-    trace.library = dlopen(path, RTLD_LAZY);
-    g_assert_nonnull(trace.library);
-    int (*run)(int) = (int (*)(int))dlsym(trace.library, "subject_run");
+    trace.subject = dlopen(path, RTLD_LAZY);
+    g_assert_nonnull(trace.subject);
+    int (*run)(int) = (int (*)(int))dlsym(trace.subject, "subject_run");
     g_assert_cmpint(run(12), >, 4567);
 }
 
 static void unload(G_GNUC_UNUSED const void *argument)
 {
-    dlclose(trace.library);
+    dlclose(trace.subject);
 }
 
 /* The loader, _init, frame_dummy, the PLT, lazy binding, the library's own code and _fini. */
