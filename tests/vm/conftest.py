@@ -53,10 +53,10 @@ def machine():
 @pytest.fixture
 def vm(machine):
     """The machine with profd running. A test's users are left with no process."""
-    since = machine.run("systemctl reset-failed; systemctl start profd; date +%s").output.strip()
+    since = machine.run("systemctl reset-failed; systemctl start profd; date +%s").output
     yield machine
-    machine.run("pkill --uid user,other,member", status=None)
-    journal = machine.run(f"journalctl --unit profd --since @{since}").output
+    journal = machine.run(
+        f"pkill --uid user,other,member || true; journalctl --unit profd --since @{since}").output
     print(journal)  # pytest shows this when the test has failed
     assert "Failed with result" not in journal
 

@@ -1,6 +1,5 @@
 """Boots the test VM, and runs commands in it through a shell on a virtio port."""
 
-import base64
 import json
 import os
 import shlex
@@ -16,13 +15,19 @@ CPUS = 2
 BOOT_SECONDS = 400
 KVM_BOOT_SECONDS = 40
 COMMAND_SECONDS = 180
-KERNEL_OPTIONS = "root=/dev/vda rw console=ttyS0 quiet panic=-1 fsck.mode=skip"
-# One line in, one line out: the exit status and the two streams, in base64.
-RUN = (
-    "run() { timeout -k 5 $1 bash -eo pipefail -c \"$(base64 -d <<<$2)\" </dev/null"
-    " >/run/output 2>/run/errors; echo $?,$(base64 -w0 /run/output),$(base64 -w0 /run/errors);"
-    " rm /run/output /run/errors; }"
-)
+KERNEL_OPTIONS = "root=/dev/vda rw console=ttyS0 quiet panic=-1 fsck.mode=skip mitigations=off"
+# Answers with the exit status and the two streams, each ending in NUL.
+# It starts few programs, which are slow under emulation.
+RUN = r"""run() {
+    timeout -k 5 $1 bash -eo pipefail -c "$2" </dev/null >/run/output 2>/run/errors
+    printf '%s\0%s\0%s\0' $? "$(</run/output)" "$(</run/errors)"
+}"""
+
+
+def may_have_kvm() -> bool:
+    """In a nested VM it can be there and not work, and only a boot tells for certain."""
+    flags = Path("/proc/cpuinfo").read_text().split()
+    return ("vmx" in flags or "svm" in flags) and os.access("/dev/kvm", os.R_OK | os.W_OK)
 
 
 @dataclass(frozen=True)
@@ -37,19 +42,17 @@ class Machine:
 
     def __init__(self, image: Path, files: Path, console: Path) -> None:
         self.image, self.files, self.console = image, files, console
-        # /dev/kvm can be there and not work, as in a nested VM, and only a boot tells.
-        if os.access("/dev/kvm", os.R_OK | os.W_OK) and self.boot("kvm", KVM_BOOT_SECONDS):
+        if may_have_kvm() and self.boot("kvm", KVM_BOOT_SECONDS):
             return
         assert self.boot("tcg,thread=multi", BOOT_SECONDS), f"no boot:\n{self.console_tail()}"
 
     def boot(self, accelerator: str, seconds: float) -> bool:
         self.port, far_end = socket.socketpair()
-        self.lines = self.port.makefile("r")
         with far_end, open(self.console, "w") as console:
             self.qemu = subprocess.Popen(
                 ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-accel", accelerator,
-                 "-cpu", "max", "-smp", str(CPUS), "-m", "1536", "-nic", "none", "-nodefaults",
-                 "-display", "none", "-serial", "stdio", "-append", KERNEL_OPTIONS,
+                 "-cpu", "max,la57=off", "-smp", str(CPUS), "-m", "1536", "-nic", "none",
+                 "-nodefaults", "-display", "none", "-serial", "stdio", "-append", KERNEL_OPTIONS,
                  "-kernel", self.image / "kernel", "-initrd", self.image / "initrd",
                  "-drive", f"file={self.image / 'disk'},format=raw,if=virtio,snapshot=on",
                  "-drive", f"file={self.files},format=raw,if=virtio,readonly=on",
@@ -64,19 +67,25 @@ class Machine:
         return False
 
     def await_shell(self, seconds: float) -> bool:
-        if self.read_line(seconds) != "ready":
+        if self.read_until(b"\n", 1, seconds) != "ready\n":
             return False
         self.port.sendall(f"{RUN}\n".encode())
         self.run("systemctl is-system-running --wait", status=None)
         return True
 
-    def read_line(self, seconds: float) -> str:
+    def read_until(self, end: bytes, count: int, seconds: float) -> str:
         """Empty when the guest is gone, or silent for that long."""
         self.port.settimeout(seconds)
-        try:
-            return self.lines.readline().strip()
-        except OSError:
-            return ""
+        received = b""
+        while received.count(end) < count:
+            try:
+                more = self.port.recv(1 << 16)
+            except OSError:
+                return ""
+            if not more:
+                return ""
+            received += more
+        return received.decode(errors="replace")
 
     def reboot(self) -> None:
         self.port.sendall(b"exec systemctl reboot\n")
@@ -85,7 +94,6 @@ class Machine:
     def close(self) -> None:
         self.qemu.kill()
         self.qemu.wait()
-        self.lines.close()
         self.port.close()
 
     def console_tail(self) -> str:
@@ -96,11 +104,10 @@ class Machine:
         if user != "root":
             script = (f"cd ~{user}; exec setpriv --reuid {user} --regid {user} --init-groups "
                       f"--reset-env bash -eo pipefail -c {shlex.quote(script)}")
-        self.port.sendall(b"run %d %s\n" % (COMMAND_SECONDS, base64.b64encode(script.encode())))
-        reply = self.read_line(COMMAND_SECONDS + 30)
+        self.port.sendall(f"run {COMMAND_SECONDS} {shlex.quote(script)}\n".encode())
+        reply = self.read_until(b"\0", 3, COMMAND_SECONDS + 30)
         assert reply, f"the VM did not answer {script!r}:\n{self.console_tail()}"
-        code, *streams = reply.split(",")
-        output, errors = (base64.b64decode(stream).decode(errors="replace") for stream in streams)
+        code, output, errors, _ = reply.split("\0")
         assert status in (None, int(code)), f"{script}: exit status {code}\n{output}{errors}"
         return Result(int(code), output, errors)
 
@@ -110,7 +117,7 @@ class Machine:
 
     def now(self) -> str:
         """The guest's time, as --since and --until take it."""
-        return self.run("date +%FT%T.%3N").output.strip()
+        return self.run("date +%FT%T.%3N").output
 
     def json(self, arguments: str, user: str = "root") -> Any:
         return json.loads(self.run(f"profctl {arguments} --json", user).output)
