@@ -5,6 +5,7 @@ client_dependencies = [common_dep, dependency('json-c', include_type: 'system'),
 client_sources = files(
   'analysis/filters.c',
   'analysis/frames.c',
+  'analysis/function-lookup.c',
   'analysis/functions.c',
   'analysis/moment.c',
   'analysis/period.c',

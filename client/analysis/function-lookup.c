@@ -1,0 +1,202 @@
+#include "client/analysis/function-lookup.h"
+
+#include <fnmatch.h>
+
+#include "common/error.h"
+
+#define NEAREST_LISTED 3
+#define CANDIDATES_LISTED 8
+/* Nearness is judged on this much of a name, which bounds its cost. */
+#define COMPARED_BYTES 64
+
+enum reading {
+    READING_EXACT,
+    READING_WITHOUT_TEMPLATES,
+    READING_UNQUALIFIED,
+    READING_UNQUALIFIED_WITHOUT_TEMPLATES,
+    READING_GLOB,
+    READING_COUNT,
+};
+
+struct candidate {
+    uint32_t id;
+    const struct function *function;
+    int64_t weight_ns; /* of its heaviest path */
+    size_t distance;
+};
+
+static int compare_candidates(const void *left_candidate, const void *right_candidate)
+{
+    const struct candidate *left = left_candidate;
+    const struct candidate *right = right_candidate;
+    if (left->distance != right->distance)
+        return left->distance < right->distance ? -1 : 1;
+    if (left->weight_ns != right->weight_ns)
+        return left->weight_ns > right->weight_ns ? -1 : 1;
+    return function_compare(left->function, right->function);
+}
+
+static GArray *shown_code(const struct view *view)
+{
+    g_autofree int64_t *weights_ns = g_new0(int64_t, (size_t)view_function_count(view) + 1);
+    for (uint32_t id = view_path_count(view); id > 0; id--) {
+        const struct path *path = view_path(view, id);
+        weights_ns[path->function] = MAX(weights_ns[path->function], MAX(path->total_ns, 1));
+    }
+    GArray *code = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    for (uint32_t id = 1; id <= view_function_count(view); id++) {
+        struct candidate candidate = {id, view_function(view, id), weights_ns[id], 0};
+        if (weights_ns[id] && *candidate.function->module)
+            g_array_append_val(code, candidate);
+    }
+    return code;
+}
+
+static char *without_templates(const char *name)
+{
+    GString *plain = g_string_new(NULL);
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        if (!depth && g_str_has_suffix(plain->str, "operator") && strchr("<>-", *at)) {
+            size_t symbols = strspn(at, "<>-=");
+            g_string_append_len(plain, at, (gssize)symbols);
+            at += symbols - 1;
+        } else if (*at == '<') {
+            depth++;
+        } else if (*at == '>' && depth) {
+            depth--;
+        } else if (!depth) {
+            g_string_append_c(plain, *at);
+        }
+    }
+    return g_strchomp(g_string_free(plain, FALSE));
+}
+
+/* "parse(char const*) const" as a debugger prints it. Views name functions without that part. */
+static char *without_parameters(const char *name)
+{
+    const char *end = strrchr(name, ')');
+    if (!end || (end[1] && end[1] != ' ') || g_str_has_suffix(name, "operator()"))
+        return g_strdup(name);
+    int depth = 0;
+    for (const char *at = end; at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (!depth)
+            return g_strndup(name, at - name);
+    }
+    return g_strdup(name);
+}
+
+static bool ends_in_scope(const char *name, const char *tail)
+{
+    size_t start = strlen(name) - strlen(tail);
+    return g_str_has_suffix(name, tail) && start > 0 && strchr(":./", name[start - 1]);
+}
+
+static bool name_fits(const char *name, const char *typed, enum reading reading)
+{
+    if (reading == READING_EXACT)
+        return strcmp(name, typed) == 0;
+    if (reading == READING_UNQUALIFIED)
+        return ends_in_scope(name, typed);
+    if (reading == READING_GLOB)
+        return fnmatch(typed, name, 0) == 0;
+    if (!strchr(name, '<'))
+        return false;
+    g_autofree char *plain = without_templates(name);
+    return reading == READING_WITHOUT_TEMPLATES ? strcmp(plain, typed) == 0
+                                                : ends_in_scope(plain, typed);
+}
+
+static bool fits(const struct function *function, const char *typed, enum reading reading)
+{
+    size_t length = strlen(function->module);
+    return name_fits(function->name, typed, reading) ||
+           (strncmp(typed, function->module, length) == 0 && typed[length] == ':' &&
+            name_fits(function->name, typed + length + 1, reading));
+}
+
+static void add_fitting(GArray *found, const GArray *code, const char *typed)
+{
+    for (enum reading reading = 0; reading < READING_COUNT && !found->len; reading++)
+        for (guint i = 0; i < code->len; i++)
+            if (fits(g_array_index(code, struct candidate, i).function, typed, reading))
+                g_array_append_val(found, g_array_index(code, struct candidate, i));
+}
+
+/* The fewest edits that make `typed` a part of `name`, whatever the case; then the shorter name. */
+static size_t distance_to(const char *typed, const char *name)
+{
+    size_t length = strnlen(typed, COMPARED_BYTES);
+    size_t name_length = strlen(name);
+    size_t edits[COMPARED_BYTES + 1];
+    for (size_t i = 0; i <= length; i++)
+        edits[i] = i;
+    size_t fewest = length;
+    for (const char *at = name + name_length - MIN(name_length, COMPARED_BYTES); *at; at++) {
+        size_t diagonal = 0;
+        for (size_t i = 1; i <= length; i++) {
+            size_t replaced = diagonal + (g_ascii_tolower(typed[i - 1]) != g_ascii_tolower(*at));
+            diagonal = edits[i];
+            edits[i] = MIN(replaced, MIN(edits[i], edits[i - 1]) + 1);
+        }
+        fewest = MIN(fewest, edits[length]);
+    }
+    return fewest * STRING_MAX_BYTES + name_length;
+}
+
+static char *list_candidates(GArray *candidates, guint most, bool with_modules)
+{
+    g_array_sort(candidates, compare_candidates);
+    GString *list = g_string_new(NULL);
+    for (guint i = 0; i < MIN(candidates->len, most); i++) {
+        const struct function *function = g_array_index(candidates, struct candidate, i).function;
+        g_string_append_printf(list, "%s'%s%s%s'", i ? ", " : "",
+                               with_modules ? function->module : "", with_modules ? ":" : "",
+                               function->name);
+    }
+    return g_string_free(list, FALSE);
+}
+
+static void fail_unknown(GArray *code, const char *typed, GError **error)
+{
+    if (!code->len) {
+        error_set(error, ERROR_FAILED,
+                  "no function '%s': no samples match; widen the range or drop a filter", typed);
+        return;
+    }
+    for (guint i = 0; i < code->len; i++) {
+        struct candidate *candidate = &g_array_index(code, struct candidate, i);
+        g_autofree char *plain = without_templates(candidate->function->name);
+        candidate->distance = distance_to(typed, plain);
+    }
+    g_autofree char *nearest = list_candidates(code, NEAREST_LISTED, false);
+    error_set(error, ERROR_FAILED,
+              "no function '%s' in these samples; nearest: %s; `profctl functions` lists them all",
+              typed, nearest);
+}
+
+static void fail_ambiguous(GArray *found, const char *typed, GError **error)
+{
+    g_autofree char *list = list_candidates(found, CANDIDATES_LISTED, true);
+    error_set(error, ERROR_FAILED, "'%s' fits %u functions; choose one as MODULE:NAME: %s%s", typed,
+              found->len, list, found->len > CANDIDATES_LISTED ? ", ..." : "");
+}
+
+uint32_t function_lookup(const struct view *view, const char *typed, GError **error)
+{
+    g_autoptr(GArray) code = shown_code(view);
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    g_autofree char *plain = without_parameters(typed);
+    add_fitting(found, code, typed);
+    if (strcmp(plain, typed) != 0)
+        add_fitting(found, code, plain);
+
+    if (found->len == 1)
+        return g_array_index(found, struct candidate, 0).id;
+    if (found->len)
+        fail_ambiguous(found, typed, error);
+    else
+        fail_unknown(code, plain, error);
+    return 0;
+}
