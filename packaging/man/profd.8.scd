@@ -38,7 +38,8 @@ A flag overrides the setting of the same name in *profd.conf*(5), which gives th
 	Listen here, in place of _/run/profd/socket_. A socket passed by systemd comes first.
 
 *--no-bpf*
-	Capture stacks without BPF, at a higher cost.
+	Capture stacks without BPF, at a higher cost. Interrupt work on an idle CPU
+	then goes unseen, and a stack is copied up to 64 KB.
 
 *--config* _FILE_
 	Read settings from here, in place of _/etc/profd.conf_.

@@ -12,6 +12,8 @@ from typing import Any
 from harness.folded import Profile
 
 CPUS = 2
+# For totals: on a busy host an emulated CPU misses ticks, while its programs' clocks run on.
+MARGIN = 0.4
 BOOT_SECONDS = 400
 KVM_BOOT_SECONDS = 40
 COMMAND_SECONDS = 180

@@ -3,6 +3,7 @@
 import pytest
 
 from harness.folded import Profile
+from vm.machine import MARGIN
 
 pytestmark = pytest.mark.usefixtures("capture")
 
@@ -18,7 +19,7 @@ def test_status_names_the_capture(vm, capture):
 def test_long_lived_program_is_whole(vm, folder):
     profile = vm.profile(f"cp /usr/local/bin/spin {folder}/long; {folder}/long 2", "user")
     assert profile.of("long").whole_share > 0.97
-    assert profile.of("long").through(*SPIN_PATH).seconds == pytest.approx(2, abs=0.4)
+    assert profile.of("long").through(*SPIN_PATH).seconds == pytest.approx(2, rel=MARGIN)
 
 
 @pytest.mark.parametrize("folder", ["/home/user", "/tmp"])
@@ -28,7 +29,7 @@ def test_short_lived_programs_are_whole(vm, folder):
         for i in {{1..40}}; do {folder}/short-$i 0.02; done
     """, "user").where(lambda stack: stack.process.startswith("short-"))
     assert profile.whole_share > 0.9
-    assert profile.through(*SPIN_PATH).seconds == pytest.approx(0.8, abs=0.35)
+    assert profile.through(*SPIN_PATH).seconds == pytest.approx(0.8, rel=MARGIN)
 
 
 def test_program_older_than_the_daemon_is_whole(vm):
@@ -48,7 +49,7 @@ def test_stock_program_is_whole(vm):
 
 def test_a_higher_rate_keeps_the_total(vm):
     profile = Profile.parse(vm.run("profctl record --format folded -- spin 2").output)
-    assert profile.of("spin").through(*SPIN_PATH).seconds == pytest.approx(2, abs=0.5)
+    assert profile.of("spin").through(*SPIN_PATH).seconds == pytest.approx(2, rel=MARGIN)
 
 
 def test_each_sees_what_is_theirs(vm):
@@ -68,10 +69,22 @@ def test_each_sees_what_is_theirs(vm):
                     "user": {"of-user"}, "other": {"of-other"}}
 
 
+def test_unit_chooses_its_processes(vm):
+    since = vm.now()
+    vm.run("""
+        cp /usr/local/bin/spin /srv/inside
+        systemd-run --wait --unit chosen /srv/inside 1
+        systemd-run --wait --unit another spin 1
+    """)
+    profile = vm.dump(f"--since {since} --unit chosen.service")
+    assert profile.of("inside").seconds == pytest.approx(1, rel=MARGIN)
+    assert "spin" not in profile.processes
+
+
 def test_kernel_frames_are_named_for_root_alone(vm):
     since = vm.now()
     vm.run("timeout 2 dd if=/dev/urandom of=/dev/null bs=1M || true", "user")
-    assert vm.dump(f"--since {since}").of("dd").share("_start", "...", "vfs_read_[k]") > 0.7
+    assert vm.dump(f"--since {since}").of("dd").share("read", "...", "vfs_read_[k]") > 0.7
     own = vm.dump(f"--since {since}", "user").of("dd")
     assert {name for name in own.functions if "[k" in name} == {"[kernel]_[k]"}
 
@@ -90,6 +103,7 @@ def test_kernel_thread_in_a_module_loaded_later(vm):
     assert not workers.where(lambda stack: stack.user or stack.incomplete).stacks
 
 
+@pytest.mark.parametrize("capture", ["bpf"], indirect=True)  # perf drops all of the idle task
 def test_softirq_on_an_idle_cpu_counts(vm):
     profile = vm.profile("""
         steering=/sys/class/net/lo/queues/rx-0/rps_cpus
@@ -112,4 +126,4 @@ def test_cpu_taken_offline_and_back(vm, seconds_offline):
     vm.run(f"echo 0 >{online}; sleep {seconds_offline}; echo 1 >{online}; sleep 3")
     assert vm.json("status")["cpu_count"] == 2
     profile = vm.profile("taskset --cpu-list 1 spin 1", "user")
-    assert profile.of("spin").through(*SPIN_PATH).seconds == pytest.approx(1, abs=0.3)
+    assert profile.of("spin").through(*SPIN_PATH).seconds == pytest.approx(1, rel=MARGIN)

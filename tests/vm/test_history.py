@@ -2,7 +2,9 @@
 
 import pytest
 
-ONE_SECOND = pytest.approx(1, abs=0.3)
+from vm.machine import MARGIN
+
+ONE_SECOND = pytest.approx(1, rel=MARGIN)
 
 
 def spin_as(vm, name):

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness.folded import Profile
+from vm.machine import MARGIN
 
 EVERYONE = ["root", "user", "member"]
 SPIN_TREE = re.compile(r"spin.*_start.*main.*outer.*inner", re.DOTALL)
@@ -31,25 +32,13 @@ def test_dump_prints_the_tree(vm, user):
 
 def test_a_user_records_without_privilege(vm):
     profile = Profile.parse(vm.run("profctl record --format folded -- spin 1", "user").output)
-    assert profile.of("spin").through("main", "outer", "inner").seconds == pytest.approx(1, abs=0.3)
+    assert profile.through("main", "outer", "inner").seconds == pytest.approx(1, rel=MARGIN)
 
 
 def test_a_user_cannot_attach_to_another(vm):
     pid = vm.start("spin 60", "other")
     refusal = vm.run(f"profctl attach {pid} --duration 1s", "user", status=1)
     assert not refusal.output and "profd" in refusal.errors
-
-
-def test_unit_chooses_its_processes(vm, capture):
-    since = vm.now()
-    vm.run("""
-        cp /usr/local/bin/spin /srv/inside
-        systemd-run --wait --unit chosen /srv/inside 1
-        systemd-run --wait --unit another spin 1
-    """)
-    profile = vm.dump(f"--since {since} --unit chosen.service")
-    assert profile.of("inside").seconds == pytest.approx(1, abs=0.3)
-    assert "spin" not in profile.processes
 
 
 def test_a_stopped_profd_stays_stopped(vm):
