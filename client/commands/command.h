@@ -10,6 +10,7 @@
 typedef int command_function(int argc, char **argv);
 
 command_function command_attach;
+command_function command_diff;
 command_function command_dump;
 command_function command_export;
 command_function command_functions;

@@ -12,6 +12,8 @@
 #include "common/stream/stream-file.h"
 
 #define DEFAULT_LOOK_BACK_NS (60 * NS_PER_S)
+/* Beyond this a chart has no room for more than a total of every 10 s. */
+#define OVERVIEW_SAMPLES_MAX_NS (600 * NS_PER_S)
 
 static void read_records(struct profile *profile, int fd, GError **error)
 {
@@ -30,7 +32,7 @@ static bool read_file(struct input *input, const struct options *options, struct
     input->origin = is_stdin ? "standard input" : options->input;
     scoped_fd int fd = is_stdin ? dup(STDIN_FILENO) : open(options->input, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return error_set(error, ERROR_FAILED, "cannot read %s: %s; check the name after -i",
+        return error_set(error, ERROR_FAILED, "cannot read %s: %s; check the name",
                          input->origin, g_strerror(errno));
 
     input->profile = profile_new();
@@ -58,7 +60,8 @@ static bool resolve_in_history(const struct options *options, int64_t now_ns, st
 
     scoped(profile) outline = NULL;
     if (period_needs_events(filters)) {
-        outline = history_fetch(options->socket, 0, 0, NULL, true, error);
+        enum detail detail = period_needs_lives(filters) ? DETAIL_OUTLINE : DETAIL_TOTALS;
+        outline = history_fetch(options->socket, 0, 0, NULL, detail, error);
         if (!outline || !outline->ended)
             return false;
     }
@@ -69,8 +72,28 @@ static bool resolve_in_history(const struct options *options, int64_t now_ns, st
     return true;
 }
 
-static bool read_history(struct input *input, const struct options *options, struct range *range,
-                         GError **error)
+/* Less what lies before history began. */
+static int64_t recorded_length_ns(const struct profile *profile)
+{
+    struct summary summary = {0};
+    summary_add_events(&summary, profile->batch->events,
+                       (struct range){profile->since_ns, profile->until_ns});
+    return profile->until_ns - profile->since_ns - summary.gaps_ns[GAP_BEFORE_HISTORY];
+}
+
+static void fetch(struct input *input, const struct options *options, enum input_need need,
+                  struct range range)
+{
+    const struct selection *selection =
+        need == INPUT_RELATIVES ? NULL : options->filters->selection;
+    input->is_totals = need == INPUT_OVERVIEW || need == INPUT_TOTALS;
+    input->profile =
+        history_fetch(options->socket, range.since_ns, range.until_ns, selection,
+                      input->is_totals ? DETAIL_TOTALS : DETAIL_SAMPLES, &input->damage);
+}
+
+static bool read_history(struct input *input, const struct options *options, enum input_need need,
+                         struct range *range, GError **error)
 {
     input->origin = "history";
     int64_t now_ns = clock_unix_ns();
@@ -79,9 +102,17 @@ static bool read_history(struct input *input, const struct options *options, str
 
     /* In a request 0 is no moment. "Now" is left to the daemon, which has the last sample. */
     bool until_now = range->until_ns >= now_ns;
-    input->profile = history_fetch(options->socket, CLAMP(range->since_ns, 1, now_ns),
-                                   until_now ? 0 : MAX(range->until_ns, 1),
-                                   options->filters->selection, false, &input->damage);
+    struct range asked = {CLAMP(range->since_ns, 1, now_ns),
+                          until_now ? 0 : MAX(range->until_ns, 1)};
+    if (need == INPUT_OVERVIEW &&
+        MIN(range->until_ns, now_ns) - asked.since_ns <= OVERVIEW_SAMPLES_MAX_NS)
+        need = INPUT_SAMPLES;
+    fetch(input, options, need, asked);
+    if (need == INPUT_OVERVIEW && !input->damage &&
+        recorded_length_ns(input->profile) <= OVERVIEW_SAMPLES_MAX_NS) {
+        profile_free(input->profile);
+        fetch(input, options, INPUT_SAMPLES, asked);
+    }
     if (!input->profile) {
         g_propagate_error(error, g_steal_pointer(&input->damage));
         return false;
@@ -95,6 +126,7 @@ static bool read_history(struct input *input, const struct options *options, str
 static void suggest_saved_profile(const struct options *options, GError *error)
 {
     if (g_strcmp0(options->input, DEFAULT_PROFILE) == 0 ||
+        (options->input && g_strv_contains((const char **)options->arguments, options->input)) ||
         g_error_matches(error, PROFD_ERROR, ERROR_USAGE) ||
         !g_file_test(DEFAULT_PROFILE, G_FILE_TEST_IS_REGULAR))
         return;
@@ -104,10 +136,16 @@ static void suggest_saved_profile(const struct options *options, GError *error)
 
 struct input *input_open(const struct options *options, GError **error)
 {
+    return input_open_for(options, INPUT_SAMPLES, error);
+}
+
+struct input *input_open_for(const struct options *options, enum input_need need, GError **error)
+{
     scoped(input) input = g_new0(struct input, 1);
     struct range range = {0};
     GError *cause = NULL;
-    if (!(options->input ? read_file : read_history)(input, options, &range, &cause)) {
+    if (!(options->input ? read_file(input, options, &range, &cause)
+                         : read_history(input, options, need, &range, &cause))) {
         if (!options->input || !input->profile || !input->profile->started)
             suggest_saved_profile(options, cause);
         g_propagate_error(error, cause);
@@ -115,6 +153,13 @@ struct input *input_open(const struct options *options, GError **error)
     }
     input->view = view_new(input->profile, options->filters, range, error);
     return input->view ? g_steal_pointer(&input) : NULL;
+}
+
+struct input *input_open_file(const struct options *options, char *argument, GError **error)
+{
+    struct options with_file = *options;
+    with_file.input = argument;
+    return input_open(&with_file, error);
 }
 
 void input_free(struct input *input)

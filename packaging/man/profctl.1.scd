@@ -56,6 +56,20 @@ Each reads *-i* _FILE_, or else history as *dump* does.
 *functions*
 	Rank functions by self time.
 
+# COMPARING PROFILES
+
+*diff* _OLD_ _NEW_ [*--fail-above* _PERCENT_]
+	Rank functions and paths by their change in self time between two saved profiles. Filters
+	apply to both, and *--min* is about the size of the change. A *~* marks a change within sampling
+	noise, which does not cover a program that takes a different time on each run.
+
+	Functions match by name and module, also when the program was renamed or a library's version
+	changed. Code with no symbol matches within one build only; otherwise it is summed up as
+	_MODULE_+[unnamed].
+
+	With *--fail-above*, exit 3 when the filtered CPU time grew by more than _PERCENT_, beyond
+	sampling noise. Exit 1 when a profile is cut short or has no samples, or neither has 100.
+
 # THE DAEMON
 
 *status*
@@ -142,8 +156,8 @@ mark:_NAME_, load:_LIBRARY_, start:_PROCESS_
 
 # EXIT STATUS
 
-0 on success, also when no sample matches; 1 on failure; 2 on wrong usage. *record* exits with its
-command's status, as a shell would. A file that is cut short gives its readable part, a warning and
+0 on success, also when no sample matches; 1 on failure; 2 on wrong usage; 3 when the gate of
+*diff* fails. *record* exits with its command's status, as a shell would. A file that is cut short gives its readable part, a warning and
 status 1.
 
 # EXAMPLES

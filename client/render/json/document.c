@@ -34,7 +34,7 @@ static const char *boolean(bool value)
     return value ? "true" : "false";
 }
 
-static void write_summary(FILE *file, const struct view *view, const char *origin)
+void document_write_summary(FILE *file, const struct view *view, const char *origin)
 {
     const struct summary *summary = &view->summary;
     const struct profile *profile = view->profile;
@@ -72,7 +72,7 @@ struct document *document_begin(FILE *file, const struct view *view, const char 
     document->view = view;
     document->identities = g_new0(char *, (size_t)view_function_count(view) + 1);
     fputs("{\"summary\":", file);
-    write_summary(file, view, origin);
+    document_write_summary(file, view, origin);
     return document;
 }
 

@@ -17,5 +17,8 @@ void document_end(struct document *document);
 void document_write_function(struct document *document, uint32_t function, int64_t self_ns,
                              int64_t total_ns, int64_t off_cpu_ns);
 
+/* The value of "summary", for a second view. */
+void document_write_summary(FILE *file, const struct view *view, const char *origin);
+
 /* Any bytes as a JSON string, with its quotes, that is inert in a terminal. The caller frees it. */
 char *document_quote(const char *text);

@@ -1,0 +1,251 @@
+#include "client/analysis/diff.h"
+
+#define NODE_KEY_BYTES offsetof(struct diff_node, first_child)
+
+uint32_t diff_node_count(const struct diff *diff)
+{
+    return diff->nodes.count;
+}
+
+static struct diff_node *node_at(const struct diff *diff, uint32_t id)
+{
+    return intern_table_entry(&diff->nodes, id);
+}
+
+const struct diff_node *diff_node(const struct diff *diff, uint32_t id)
+{
+    return node_at(diff, id);
+}
+
+const struct diff_function *diff_function(const struct diff *diff, uint32_t id)
+{
+    return diff->functions->pdata[id];
+}
+
+static int compare_identities(const void *left, const void *right)
+{
+    return function_compare(left, right);
+}
+
+static uint32_t add_function(struct diff *diff, enum side side, const struct function *own)
+{
+    bool pooled;
+    struct function common = pairing_translate(diff->pairing, side, own, &pooled);
+    uint32_t id = GPOINTER_TO_UINT(g_tree_lookup(diff->function_ids, &common));
+    if (id)
+        return id;
+
+    size_t name_bytes = strlen(common.name) + 1;
+    struct diff_function *added = g_malloc(sizeof *added + name_bytes);
+    common.name = memcpy(added + 1, common.name, name_bytes);
+    *added = (struct diff_function){.function = common, .pooled = pooled};
+    id = diff->functions->len;
+    g_ptr_array_add(diff->functions, added);
+    g_tree_insert(diff->function_ids, &added->function, GUINT_TO_POINTER(id));
+    return id;
+}
+
+static bool key_equals(const void *entry, const void *key, size_t key_bytes)
+{
+    return memcmp(entry, key, key_bytes) == 0;
+}
+
+static uint32_t extend_path(struct diff *diff, uint32_t parent, uint32_t function)
+{
+    /* How deep the calls within unnamed code go is up to each build's inlining. */
+    if (node_at(diff, parent)->function == function && diff_function(diff, function)->pooled)
+        return parent;
+    struct diff_node node = {.parent = parent, .function = function};
+    uint32_t hash = intern_table_hash(&diff->nodes, &node, NODE_KEY_BYTES);
+    uint32_t id = intern_table_find(&diff->nodes, &node, NODE_KEY_BYTES, hash, key_equals);
+    return id ? id : intern_table_insert(&diff->nodes, &node, hash);
+}
+
+/* Returns the node of each of the view's paths. Waits that are left out have none. */
+static uint32_t *merge_paths(struct diff *diff, enum side side)
+{
+    const struct view *view = diff->views[side];
+    g_autofree uint32_t *functions = g_new0(uint32_t, (size_t)view_function_count(view) + 1);
+    uint32_t *nodes = g_new0(uint32_t, (size_t)view_path_count(view) + 1);
+    for (uint32_t id = 1; id <= view_path_count(view); id++) {
+        const struct path *path = view_path(view, id);
+        if (!diff->has_waits && path->off_cpu_ns && path->off_cpu_ns == path->total_ns)
+            continue;
+        if (!functions[path->function])
+            functions[path->function] =
+                add_function(diff, side, view_function(view, path->function));
+        nodes[id] = extend_path(diff, nodes[path->parent], functions[path->function]);
+    }
+    return nodes;
+}
+
+static void add_estimate(struct estimate *sum, struct estimate part)
+{
+    sum->time_ns += part.time_ns;
+    sum->variance += part.variance;
+}
+
+static void add_change(struct change *sum, const struct change *part)
+{
+    for (int side = 0; side < SIDE_COUNT; side++)
+        add_estimate(&sum->sides[side], part->sides[side]);
+}
+
+static void add_side(struct diff *diff, enum side side)
+{
+    const struct view *view = diff->views[side];
+    const GArray *samples = view->profile->batch->samples;
+    g_autofree uint32_t *nodes = merge_paths(diff, side);
+    for (guint i = 0; i < samples->len; i++) {
+        struct sample sample = g_array_index(samples, struct sample, i);
+        bool is_wait = sample.flags & SAMPLE_OFF_CPU;
+        uint32_t stack;
+        if ((is_wait && !diff->has_waits) || view_judge(view, &sample, &stack) != VERDICT_SHOWN)
+            continue;
+        struct estimate estimate = {.time_ns = sample.weight_ns};
+        if (!is_wait) {
+            estimate.variance = (double)sample.weight_ns * (double)sample.weight_ns;
+            add_estimate(&diff->sampling.cpu.sides[side], estimate);
+            diff->sampling.samples[side]++;
+        }
+        struct diff_node *node = node_at(diff, nodes[view_stack(view, stack)->path]);
+        add_estimate(&node->self.sides[side], estimate);
+    }
+}
+
+static void link_nodes(struct diff *diff)
+{
+    for (uint32_t id = diff->nodes.count; id > 0; id--) {
+        struct diff_node *node = node_at(diff, id);
+        struct diff_node *parent = node_at(diff, node->parent);
+        add_change(&node->total, &node->self);
+        add_change(&parent->total, &node->total);
+        node->next_sibling = parent->first_child;
+        parent->first_child = id;
+    }
+}
+
+static void sum_functions(struct diff *diff)
+{
+    g_autofree uint32_t *open_calls = g_new0(uint32_t, diff->functions->len);
+    for (uint32_t id = node_at(diff, 0)->first_child; id;) {
+        const struct diff_node *node = node_at(diff, id);
+        struct diff_function *function = diff->functions->pdata[node->function];
+        add_change(&function->self, &node->self);
+        if (open_calls[node->function]++ == 0)
+            add_change(&function->total, &node->total);
+
+        for (id = node->first_child; !id && node->function; node = node_at(diff, node->parent)) {
+            open_calls[node->function]--;
+            id = node->next_sibling;
+        }
+    }
+}
+
+static bool records_waits(const struct view *view)
+{
+    return view->profile->wall || view->summary.off_cpu_ns;
+}
+
+struct diff *diff_new(const struct view *old, const struct view *new)
+{
+    struct diff *diff = g_new(struct diff, 1);
+    *diff = (struct diff){
+        .views = {old, new},
+        .sampling.cut_short = !old->profile->ended || !new->profile->ended,
+        .has_waits = records_waits(old) && records_waits(new),
+        .functions = g_ptr_array_new_with_free_func(g_free),
+        .function_ids = g_tree_new(compare_identities),
+    };
+    diff->pairing = pairing_new(diff->views);
+    intern_table_init(&diff->nodes, sizeof(struct diff_node));
+    g_ptr_array_add(diff->functions, NULL);
+
+    add_side(diff, SIDE_OLD);
+    add_side(diff, SIDE_NEW);
+    link_nodes(diff);
+    sum_functions(diff);
+    return diff;
+}
+
+void diff_free(struct diff *diff)
+{
+    if (!diff)
+        return;
+    g_tree_unref(diff->function_ids);
+    g_ptr_array_unref(diff->functions);
+    intern_table_clear(&diff->nodes);
+    pairing_free(diff->pairing);
+    g_free(diff);
+}
+
+static int64_t longer_ns(const struct change *change)
+{
+    return MAX(change->sides[SIDE_OLD].time_ns, change->sides[SIDE_NEW].time_ns);
+}
+
+static bool reaches(const struct diff *diff, const struct change *change, double min_percent)
+{
+    return (double)ABS(change_ns(change)) * 100 >=
+           (double)longer_ns(&node_at(diff, 0)->total) * min_percent;
+}
+
+static int compare_changes(const struct change *left, const struct change *right)
+{
+    int64_t order = ABS(change_ns(right)) - ABS(change_ns(left));
+    if (!order)
+        order = longer_ns(right) - longer_ns(left);
+    return (order > 0) - (order < 0);
+}
+
+static int compare_functions(const void *left_id, const void *right_id, void *diff)
+{
+    const struct diff_function *left = diff_function(diff, *(const uint32_t *)left_id);
+    const struct diff_function *right = diff_function(diff, *(const uint32_t *)right_id);
+    int order = compare_changes(&left->self, &right->self);
+    if (!order)
+        order = compare_changes(&left->total, &right->total);
+    return order ? order : function_compare(&left->function, &right->function);
+}
+
+static int compare_nodes(const void *left_id, const void *right_id, void *diff)
+{
+    return compare_changes(&node_at(diff, *(const uint32_t *)left_id)->self,
+                           &node_at(diff, *(const uint32_t *)right_id)->self);
+}
+
+GArray *diff_rank_functions(const struct diff *diff, double min_percent)
+{
+    GArray *ranked = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t id = 1; id < diff->functions->len; id++) {
+        const struct diff_function *function = diff_function(diff, id);
+        enum function_kind kind = function->function.kind;
+        if (kind != FUNCTION_PROCESS && kind != FUNCTION_INCOMPLETE &&
+            reaches(diff, &function->self, min_percent))
+            g_array_append_val(ranked, id);
+    }
+    g_array_sort_with_data(ranked, compare_functions, (void *)diff);
+    return ranked;
+}
+
+GArray *diff_rank_paths(const struct diff *diff, double min_percent)
+{
+    GArray *ranked = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t id = 1; id <= diff->nodes.count; id++) {
+        const struct change *self = &node_at(diff, id)->self;
+        if (longer_ns(self) && reaches(diff, self, min_percent))
+            g_array_append_val(ranked, id);
+    }
+    g_array_sort_with_data(ranked, compare_nodes, (void *)diff);
+    return ranked;
+}
+
+void diff_path_functions(const struct diff *diff, uint32_t node, GArray *functions)
+{
+    guint depth = 0;
+    for (uint32_t id = node; id; id = node_at(diff, id)->parent)
+        depth++;
+    g_array_set_size(functions, depth);
+    for (uint32_t id = node; id; id = node_at(diff, id)->parent)
+        g_array_index(functions, uint32_t, --depth) = node_at(diff, id)->function;
+}

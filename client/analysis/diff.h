@@ -1,0 +1,54 @@
+/* Two views laid over each other: one call tree and one list of functions, with both times. */
+#pragma once
+
+#include "client/analysis/noise.h"
+
+/* A path of either view, or of both. Node 0 is above the processes; as a link, 0 is none. A
+ * parent's id is below its children's. */
+struct diff_node {
+    uint32_t parent;
+    uint32_t function;
+    uint32_t first_child; /* in no order */
+    uint32_t next_sibling;
+    struct change self;
+    struct change total; /* self and the children's total */
+};
+
+struct diff_function {
+    struct function function; /* as pairing_translate() calls it */
+    bool pooled;              /* it is all the unnamed code of a module whose builds differ */
+    struct change self;
+    struct change total; /* a stack counts once, however often the function is on it */
+};
+
+struct diff {
+    const struct view *views[SIDE_COUNT];
+    struct pairing *pairing;
+    struct sampling sampling;
+    bool has_waits; /* times include waiting, which takes both profiles to have it */
+
+    /* private */
+    struct intern_table nodes;
+    GPtrArray *functions;
+    GTree *function_ids;
+};
+
+/* Borrows the views. */
+struct diff *diff_new(const struct view *old, const struct view *new);
+void diff_free(struct diff *diff);
+DEFINE_SCOPED(diff, diff_free)
+
+/* The count is the highest id. Results live as long as the diff. */
+uint32_t diff_node_count(const struct diff *diff);
+const struct diff_node *diff_node(const struct diff *diff, uint32_t id);
+const struct diff_function *diff_function(const struct diff *diff, uint32_t id);
+
+/*
+ * Ids (uint32_t) of functions, and of nodes with self time, by the falling size of the change in
+ * self time. They leave out a change of less than `min_percent` of the longer side's time.
+ */
+GArray *diff_rank_functions(const struct diff *diff, double min_percent);
+GArray *diff_rank_paths(const struct diff *diff, double min_percent);
+
+/* Fills `functions` (uint32_t) with the ids on a node's path, from its process down. */
+void diff_path_functions(const struct diff *diff, uint32_t node, GArray *functions);

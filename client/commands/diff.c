@@ -1,0 +1,87 @@
+/* profctl diff: did my change help? */
+#include <stdlib.h>
+
+#include "client/commands/command.h"
+#include "client/commands/input.h"
+#include "client/render/json/diff-json.h"
+#include "client/render/text/diff-text.h"
+#include "client/render/text/summary-text.h"
+#include "common/error.h"
+
+#define EXIT_GREW 3
+#define LIMIT_MAX_PERCENT 1000000
+
+static bool parse_limit(const char *text, double *percent, GError **error)
+{
+    char *end;
+    *percent = g_ascii_strtod(text, &end);
+    if (end != text && (!*end || strcmp(end, "%") == 0) && *percent >= 0 &&
+        *percent <= LIMIT_MAX_PERCENT)
+        return true;
+    return error_set(error, ERROR_USAGE,
+                     "--fail-above takes a percentage from 0 to %d, such as 5, not '%s'",
+                     LIMIT_MAX_PERCENT, text);
+}
+
+static void show_diff(const struct options *options, const struct diff *diff,
+                      const char *const origins[SIDE_COUNT], double limit_percent)
+{
+    struct terminal terminal = terminal_of(stdout);
+    if (options->json)
+        diff_json_print(stdout, diff, origins, options->limits.min_percent, limit_percent);
+    else
+        diff_text_print(&terminal, diff, origins, options->limits.min_percent);
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        if (diff->views[side]->summary.samples)
+            continue;
+        g_autofree char *reason = summary_text_why_empty(diff->views[side]);
+        command_note("%s: %s", origins[side], reason);
+    }
+}
+
+static int apply_gate(const struct diff *diff, double limit_percent)
+{
+    static const int statuses[] = {
+        [GATE_PASSED] = EXIT_SUCCESS,    [GATE_PASSED_WITHIN_NOISE] = EXIT_SUCCESS,
+        [GATE_FAILED] = EXIT_GREW,       [GATE_TOO_FEW_SAMPLES] = EXIT_FAILURE,
+        [GATE_CUT_SHORT] = EXIT_FAILURE,
+    };
+    g_autofree char *finding = diff_text_gate(diff, limit_percent);
+    command_note("%s", finding);
+    return statuses[noise_gate(&diff->sampling, limit_percent)];
+}
+
+int command_diff(int argc, char **argv)
+{
+    g_autofree char *limit = NULL;
+    const GOptionEntry entries[] = {
+        {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &limit,
+         "Exit 3 if CPU time grew by more, beyond noise; 1 if samples are too few", "PERCENT"},
+        G_OPTION_ENTRY_NULL,
+    };
+    const struct usage usage = {
+        .arguments = "OLD NEW",
+        .summary = "Ranks functions and paths by their change in time between two saved profiles.\n"
+                   "Filters apply to both.",
+        .examples = "  profctl diff before.profd after.profd\n"
+                    "  profctl diff main.profd branch.profd --focus parse --fail-above 5",
+        .groups = OPTIONS_FILTERS | OPTIONS_JSON | OPTIONS_MIN,
+        .entries = entries,
+        .argument_count = SIDE_COUNT,
+    };
+
+    g_autoptr(GError) error = NULL;
+    double limit_percent = -1;
+    scoped(options) options = options_parse(&usage, argc, argv, &error);
+    if (!options || (limit && !parse_limit(limit, &limit_percent, &error)))
+        return command_fail(error);
+    scoped(input) old = input_open_file(options, options->arguments[SIDE_OLD], &error);
+    scoped(input) new = old ? input_open_file(options, options->arguments[SIDE_NEW], &error) : NULL;
+    if (!new)
+        return command_fail(error);
+
+    scoped(diff) diff = diff_new(old->view, new->view);
+    show_diff(options, diff, (const char *const[]){old->origin, new->origin}, limit_percent);
+    int status = limit ? apply_gate(diff, limit_percent) : EXIT_SUCCESS;
+    return input_finish(new, input_finish(old, status));
+}

@@ -1,0 +1,124 @@
+"""Did my change help? `profctl diff` on builds of a program whose times are known."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from harness.testbed import Testbed, public_folder
+
+RUNS = {  # file: the program's name, its flags, and the seconds in parse() and in render()
+    "before": ("app", [], 0.4, 0.4),
+    "again": ("app", ["-O1"], 0.4, 0.4),
+    "slower": ("candidate", ["-O1"], 0.9, 0.4),
+    "brief": ("app", [], 0.01, 0.01),
+    "stripped": ("app", ["-s"], 0.1, 0.1),
+    "restripped": ("app", ["-s", "-O1"], 0.1, 0.1),
+}
+
+
+@pytest.fixture(scope="module")
+def recordings(binaries, build):
+    with public_folder() as folder:
+        with Testbed(binaries) as testbed:
+            testbed.start_daemon()
+            for file, (name, flags, *seconds) in RUNS.items():
+                program = build("two-phases.c", *flags, name=name)
+                testbed.profctl("record", "-o", folder / f"{file}.profd", "--", program, *seconds)
+        yield folder
+
+
+@pytest.fixture(autouse=True)
+def files(testbed, recordings):
+    for file in RUNS:
+        Path(file).symlink_to(recordings / f"{file}.profd")
+
+
+def by_name(answer):
+    return {function["name"]: function for function in answer["functions"]}
+
+
+def test_the_function_that_grew_comes_first_in_a_rebuilt_and_renamed_program(profctl):
+    answer = profctl.json("diff", "before", "slower")
+    first = answer["functions"][0]
+    assert (first["name"], first["module"]) == ("parse", "candidate")
+    assert first["self"]["old_ns"] == pytest.approx(0.4e9, rel=0.2)
+    assert first["self"]["change_ns"] == pytest.approx(0.5e9, rel=0.2)
+    assert not first["self"]["within_noise"]
+    assert by_name(answer)["render"]["self"]["within_noise"]
+    assert answer["paths"][0]["path"][-2:] == ["main", "parse"]
+    assert answer["paths"][0]["self"]["old_ns"] == first["self"]["old_ns"]
+    assert {"kind": "process", "old": "app", "new": "candidate"} in answer["renamed"]
+
+
+def test_the_changes_add_up(profctl):
+    answer = profctl.json("diff", "before", "slower")
+    change = answer["summary"]["cpu_ns"] - answer["old_summary"]["cpu_ns"]
+    assert answer["cpu"]["change_ns"] == change
+    assert sum(path["self"]["change_ns"] for path in answer["paths"]) == change
+
+
+def test_text_marks_noise(profctl):
+    rows = profctl("diff", "before", "slower", "--min", 0).output.splitlines()
+    parse, render = (next(row for row in rows if f" {name} " in row)
+                     for name in ("parse", "render"))
+    assert parse.split()[0].startswith("+") and "~" not in parse
+    assert render.split()[1] == "~"
+
+
+@pytest.mark.parametrize("old, new, limit, status, words", [
+    ("before", "slower", "10", 3, "Failed"),
+    ("before", "slower", "150%", 0, "Passed"),
+    ("slower", "before", "0", 0, "Passed"),
+    ("before", "again", "10", 0, "Passed"),
+    ("before", "before", "0", 0, "Passed"),
+    ("brief", "brief", "10", 1, "Too few samples"),
+])
+def test_the_gate(profctl, old, new, limit, status, words):
+    assert words in profctl("diff", old, new, "--fail-above", limit, status=status).errors
+
+
+def test_a_failed_gate_still_prints_json(profctl):
+    run = profctl("diff", "before", "slower", "--fail-above", 10, "--json", status=3)
+    assert json.loads(run.output)["gate"] == {"limit_percent": 10, "result": "failed"}
+
+
+def test_filters_apply_to_both_sides_and_to_the_gate(profctl):
+    answer = profctl.json("diff", "before", "slower", "--hide", "parse", "--fail-above", 10)
+    assert "parse" not in by_name(answer)
+    assert answer["cpu"]["old_ns"] == pytest.approx(0.4e9, rel=0.2)
+    assert answer["cpu"]["new_ns"] == pytest.approx(0.4e9, rel=0.2)
+    profctl("diff", "before", "slower", "--focus", "parse", "--fail-above", 70, status=3)
+
+
+def test_a_filter_that_empties_one_side_passes_no_gate(profctl):
+    arguments = ["diff", "before", "slower", "--process", "app"]
+    assert "slower: No samples match" in profctl(*arguments).errors
+    profctl(*arguments, "--fail-above", 10, status=1)
+
+
+def test_addresses_are_matched_within_one_build_only(profctl):
+    same = by_name(profctl.json("diff", "stripped", "stripped"))
+    assert any(name.startswith("app+0x") for name in same)
+    rebuilt = by_name(profctl.json("diff", "stripped", "restripped"))
+    assert not any(name.startswith("app+0x") for name in rebuilt)
+    pooled = rebuilt["app+[unnamed]"]["self"]
+    assert min(pooled["old_ns"], pooled["new_ns"]) > 0.1e9
+
+
+def test_a_file_that_is_cut_short_decides_nothing(profctl):
+    Path("cut").write_bytes(Path("before").read_bytes()[:-3])
+    assert "cut short" in profctl("diff", "cut", "slower", "--fail-above", 10, status=1).errors
+
+
+@pytest.mark.parametrize("arguments, status, words", [
+    (["before"], 2, "OLD NEW"),
+    (["before", "again", "--fail-above", "much"], 2, "percentage"),
+    (["before", "again", "--fail-above", "-5"], 2, "percentage"),
+    (["before", "again", "--fail-above", "nan"], 2, "percentage"),
+    (["before", "absent"], 1, "cannot read absent"),
+])
+def test_bad_input(profctl, arguments, status, words):
+    Path("profile.profd").touch()
+    errors = profctl("diff", *arguments, status=status).errors
+    assert words in errors and " -i" not in errors

@@ -1,0 +1,278 @@
+/* Comparing two profiles: what is matched with what, and what counts as noise. */
+#include "client/render/text/diff-text.h"
+#include "tests/unit/client/profile-fixture.h"
+
+struct comparison {
+    struct fixture *old;
+    struct fixture *new;
+    struct diff *diff;
+};
+
+static struct comparison *comparison_new(void)
+{
+    struct comparison *comparison = g_new(struct comparison, 1);
+    *comparison = (struct comparison){.old = fixture_new(), .new = fixture_new()};
+    return comparison;
+}
+
+static void comparison_free(struct comparison *comparison)
+{
+    diff_free(comparison->diff);
+    fixture_free(comparison->old);
+    fixture_free(comparison->new);
+    g_free(comparison);
+}
+DEFINE_SCOPED(comparison, comparison_free)
+
+static const struct diff *compare(struct comparison *both)
+{
+    diff_free(both->diff);
+    both->diff = diff_new(fixture_view(both->old), fixture_view(both->new));
+    return both->diff;
+}
+
+static void add_samples(struct fixture *fixture, const char *stack, int count, int64_t weight_ms)
+{
+    for (int i = 0; i < count; i++)
+        fixture_add(fixture, stack, weight_ms);
+}
+
+/* A millisecond in code that has no symbol, called from `stack`. */
+static void add_unnamed(struct fixture *fixture, const char *stack, const char *path,
+                        const char *build_id, uint64_t offset)
+{
+    struct dictionary *dictionary = fixture->profile->dictionary;
+    struct module_entry module = {
+        .kind = MODULE_FILE,
+        .path = dictionary_add_string(dictionary, path),
+        .build_id = dictionary_add_string(dictionary, build_id),
+    };
+    uint32_t location =
+        dictionary_add_location(dictionary, dictionary_add_module(dictionary, &module), offset);
+    struct sample *sample = fixture_add(fixture, stack, 1);
+    sample->stack = dictionary_add_stack(dictionary, sample->stack, location);
+}
+
+/* Each path as "a;b OLD NEW", in milliseconds and in their order. */
+static void assert_paths(const struct diff *diff, const char *expected)
+{
+    g_autoptr(GArray) ranked = diff_rank_paths(diff, -1);
+    g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < ranked->len; i++) {
+        uint32_t node = g_array_index(ranked, uint32_t, i);
+        diff_path_functions(diff, node, functions);
+        for (guint j = 0; j < functions->len; j++)
+            g_string_append_printf(
+                text, "%s%s", j ? ";" : "",
+                diff_function(diff, g_array_index(functions, uint32_t, j))->function.name);
+        const struct estimate *sides = diff_node(diff, node)->self.sides;
+        g_string_append_printf(text, " %d %d\n", (int)(sides[SIDE_OLD].time_ns / NS_PER_MS),
+                               (int)(sides[SIDE_NEW].time_ns / NS_PER_MS));
+    }
+    g_assert_cmpstr(g_strchomp(text->str), ==, expected);
+}
+
+static const struct diff_function *find(const struct diff *diff, const char *name)
+{
+    g_autoptr(GArray) ranked = diff_rank_functions(diff, -1);
+    for (guint i = 0; i < ranked->len; i++) {
+        const struct diff_function *row = diff_function(diff, g_array_index(ranked, uint32_t, i));
+        if (strcmp(row->function.name, name) == 0)
+            return row;
+    }
+    g_error("no function %s", name);
+}
+
+static void test_ranks_by_change(void)
+{
+    scoped(comparison) both = comparison_new();
+    fixture_add(both->old, "app;main;steady", 900);
+    fixture_add(both->old, "app;main;gone", 50);
+    fixture_add(both->old, "app;main;walk;walk", 10);
+    fixture_add(both->new, "app;main;walk;walk", 30);
+    fixture_add(both->new, "app;main;walk", 5);
+    fixture_add(both->new, "app;main;steady", 900);
+    const struct diff *diff = compare(both);
+    assert_paths(diff, "app;main;gone 50 0\napp;main;walk;walk 10 30\napp;main;walk 0 5\n"
+                       "app;main;steady 900 900");
+    g_assert_cmpint(change_ns(&find(diff, "walk")->total), ==, 25 * NS_PER_MS);
+    g_assert_cmpint(change_ns(&find(diff, "main")->total), ==, -25 * NS_PER_MS);
+    g_assert_cmpint(change_ns(&diff_node(diff, 0)->total), ==, -25 * NS_PER_MS);
+
+    g_autoptr(GArray) large = diff_rank_functions(diff, 3);
+    g_assert_cmpuint(large->len, ==, 1);
+    g_assert_true(diff_function(diff, g_array_index(large, uint32_t, 0)) == find(diff, "gone"));
+}
+
+static void test_modules_pair_by_version_only(void)
+{
+    const struct {
+        const char *old, *new;
+        bool same;
+    } cases[] = {
+        {"libz.so.1.2.13", "libz.so.1.3", true},
+        {"libc-2.31.so", "libc.so.6", true},
+        {"libpython3.11.so.1.0", "libpython3.12.so.1.0", true},
+        {"libz.so.1", "libzstd.so.1", false},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        scoped(comparison) both = comparison_new();
+        g_autofree char *old = g_strconcat("app;main;f@", cases[i].old, NULL);
+        g_autofree char *new = g_strconcat("app;main;f@", cases[i].new, NULL);
+        fixture_add(both->old, old, 1);
+        fixture_add(both->new, new, 2);
+        assert_paths(compare(both),
+                     cases[i].same ? "app;main;f 1 2" : "app;main;f 0 2\napp;main;f 1 0");
+    }
+}
+
+static void test_two_versions_stay_apart(void)
+{
+    scoped(comparison) both = comparison_new();
+    fixture_add(both->old, "app;f@libssl.so.1", 1);
+    fixture_add(both->old, "app;f@libssl.so.2", 2);
+    fixture_add(both->new, "app;f@libssl.so.3", 4);
+    assert_paths(compare(both), "app;f 0 4\napp;f 2 0\napp;f 1 0");
+}
+
+static void test_only_the_main_program_is_renamed(void)
+{
+    scoped(comparison) both = comparison_new();
+    fixture_add(both->old, "before;main@before", 90);
+    fixture_add(both->old, "sed;main@sed", 2);
+    fixture_add(both->new, "after;main@after", 80);
+    fixture_add(both->new, "awk;main@awk", 3);
+    assert_paths(compare(both), "after;main 90 80\nawk;main 0 3\nsed;main 2 0");
+    g_assert_cmpuint(pairing_renamings(both->diff->pairing)->len, ==, 2);
+}
+
+static void test_unnamed_code_matches_in_one_build_only(void)
+{
+    const struct {
+        const char *old_build, *new_build, *paths;
+    } cases[] = {
+        {"aa", "aa", "app;libx.so.2+0x20 0 1\napp;libx.so.2+0x10 1 1"},
+        {"aa", "bb", "app;libx.so.2+[unnamed] 1 2"},
+        {"", "", "app;libx.so.2+[unnamed] 1 2"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        scoped(comparison) both = comparison_new();
+        add_unnamed(both->old, "app", "/lib/libx.so.1", cases[i].old_build, 0x10);
+        add_unnamed(both->new, "app", "/lib/libx.so.2", cases[i].new_build, 0x10);
+        add_unnamed(both->new, "app", "/lib/libx.so.2", cases[i].new_build, 0x20);
+        assert_paths(compare(both), cases[i].paths);
+    }
+}
+
+static void test_noise_follows_the_samples(void)
+{
+    scoped(comparison) both = comparison_new();
+    add_samples(both->old, "app;fine", 100, 1);
+    add_samples(both->new, "app;fine", 200, 1);
+    add_samples(both->old, "app;coarse", 1, 100);
+    add_samples(both->new, "app;coarse", 2, 100);
+    const struct diff *diff = compare(both);
+    g_assert_false(noise_covers_row(&diff->sampling, &find(diff, "fine")->self));
+    g_assert_true(noise_covers_row(&diff->sampling, &find(diff, "coarse")->self));
+}
+
+static void test_a_low_rate_may_miss_a_function(void)
+{
+    scoped(comparison) both = comparison_new();
+    add_samples(both->old, "app;main", 100, 10);
+    add_samples(both->new, "app;main", 985, 1);
+    add_samples(both->new, "app;rare", 15, 1);
+    const struct diff *diff = compare(both);
+    g_assert_true(noise_covers_row(&diff->sampling, &find(diff, "rare")->self));
+}
+
+static void test_chance_is_seldom_called_a_change(void)
+{
+    enum {
+        FUNCTIONS = 400
+    };
+    scoped(comparison) both = comparison_new();
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int i = 0; i < 22000; i++) {
+        g_autofree char *stack = g_strdup_printf("app;f%d", g_rand_int_range(random, 0, FUNCTIONS));
+        fixture_add(i % 11 ? both->new : both->old, stack, i % 11 ? 1 : 10);
+    }
+    const struct diff *diff = compare(both);
+    int changes = 0;
+    for (uint32_t id = 1; id <= diff_node_count(diff); id++)
+        changes += !noise_covers_row(&diff->sampling, &diff_node(diff, id)->self);
+    g_assert_cmpint(changes, <=, FUNCTIONS / 100);
+}
+
+static void test_gate(void)
+{
+    const struct {
+        int old_samples, new_samples;
+        enum gate gate;
+    } cases[] = {
+        {1000, 1000, GATE_PASSED},       {1000, 1090, GATE_PASSED},
+        {1000, 10, GATE_PASSED},         {1000, 1150, GATE_PASSED_WITHIN_NOISE},
+        {1000, 1250, GATE_FAILED},       {10, 1000, GATE_FAILED},
+        {10, 99, GATE_TOO_FEW_SAMPLES},  {0, 1000, GATE_TOO_FEW_SAMPLES},
+        {1000, 0, GATE_TOO_FEW_SAMPLES}, {0, 0, GATE_TOO_FEW_SAMPLES},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        scoped(comparison) both = comparison_new();
+        add_samples(both->old, "app;main", cases[i].old_samples, 1);
+        add_samples(both->new, "app;main", cases[i].new_samples, 1);
+        g_assert_cmpint(noise_gate(&compare(both)->sampling, 10), ==, cases[i].gate);
+        both->old->profile->ended = false;
+        g_assert_cmpint(noise_gate(&compare(both)->sampling, 10), ==, GATE_CUT_SHORT);
+    }
+}
+
+static void test_waits_count_when_both_have_them(void)
+{
+    scoped(comparison) both = comparison_new();
+    fixture_add(both->old, "app;main", 5);
+    fixture_add(both->new, "app;main", 5);
+    fixture_add(both->new, "app;main;read", 700)->flags = SAMPLE_OFF_CPU;
+    assert_paths(compare(both), "app;main 5 5");
+    both->old->profile->wall = true;
+    assert_paths(compare(both), "app;main;read;[off-cpu] 0 700\napp;main 5 5");
+    g_assert_cmpint(change_ns(&both->diff->sampling.cpu), ==, 0);
+}
+
+static void test_text_fits_and_is_inert(void)
+{
+    scoped(comparison) both = comparison_new();
+    g_autofree char *name = g_strnfill(300, 'x');
+    g_autofree char *stack = g_strdup_printf("new\033[2J;main;%s;%s\033[2J@%s", name, name, name);
+    fixture_add(both->old, "old;main", 5);
+    fixture_add(both->new, stack, 5);
+
+    g_autofree char *text = NULL;
+    size_t size;
+    struct terminal terminal = {.file = open_memstream(&text, &size), .columns = 80};
+    diff_text_print(&terminal, compare(both), (const char *const[]){"a", "b"}, -1);
+    fclose(terminal.file);
+    g_assert_null(strchr(text, '\033'));
+    g_assert_nonnull(strstr(text, "-5.0 ~"));
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        g_assert_cmpint(terminal_width(*line), <=, 80);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/diff/ranks-by-change", test_ranks_by_change);
+    g_test_add_func("/diff/modules-pair-by-version-only", test_modules_pair_by_version_only);
+    g_test_add_func("/diff/two-versions-stay-apart", test_two_versions_stay_apart);
+    g_test_add_func("/diff/only-the-main-program-is-renamed",
+                    test_only_the_main_program_is_renamed);
+    g_test_add_func("/diff/unnamed-code", test_unnamed_code_matches_in_one_build_only);
+    g_test_add_func("/diff/noise-follows-the-samples", test_noise_follows_the_samples);
+    g_test_add_func("/diff/a-low-rate-may-miss-a-function", test_a_low_rate_may_miss_a_function);
+    g_test_add_func("/diff/chance-is-seldom-a-change", test_chance_is_seldom_called_a_change);
+    g_test_add_func("/diff/gate", test_gate);
+    g_test_add_func("/diff/waits", test_waits_count_when_both_have_them);
+    g_test_add_func("/diff/text-fits-and-is-inert", test_text_fits_and_is_inert);
+    return g_test_run();
+}
