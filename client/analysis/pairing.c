@@ -4,6 +4,8 @@
 
 #include "client/analysis/functions.h"
 
+#define PROCESS_NAME_MAX_BYTES 15
+
 /* A process or a module of one side. */
 struct party {
     const char *name;
@@ -155,6 +157,26 @@ static void pair_parties(GTree *const parties[SIDE_COUNT],
     pair(single_main_program(old, views[SIDE_OLD]), single_main_program(new, views[SIDE_NEW]));
 }
 
+/* The process that bears a program's name, as far as a process's name goes, if it is unpaired. */
+static struct party *single_process_of(GTree *processes, const struct party *module)
+{
+    g_autofree char *name = g_strndup(module->name, PROCESS_NAME_MAX_BYTES);
+    struct party *process = g_tree_lookup(processes, name);
+    return process && !process->partner ? process : NULL;
+}
+
+/* A program whose children do most of the work is no main process, but its file is still paired. */
+static void pair_processes_by_program(struct pairing *pairing)
+{
+    GTree *modules = pairing->modules[SIDE_OLD];
+    for (GTreeNode *node = g_tree_node_first(modules); node; node = g_tree_node_next(node)) {
+        const struct party *module = g_tree_node_value(node);
+        if (module->partner)
+            pair(single_process_of(pairing->processes[SIDE_OLD], module),
+                 single_process_of(pairing->processes[SIDE_NEW], module->partner));
+    }
+}
+
 static void list_renamings(GArray *renamings, GTree *old, bool is_process)
 {
     for (GTreeNode *node = g_tree_node_first(old); node; node = g_tree_node_next(node)) {
@@ -175,6 +197,7 @@ struct pairing *pairing_new(const struct view *const views[SIDE_COUNT])
     gather_parties(pairing, SIDE_NEW, views[SIDE_NEW]);
     pair_parties(pairing->processes, views);
     pair_parties(pairing->modules, views);
+    pair_processes_by_program(pairing);
     list_renamings(pairing->renamings, pairing->processes[SIDE_OLD], true);
     list_renamings(pairing->renamings, pairing->modules[SIDE_OLD], false);
     return pairing;

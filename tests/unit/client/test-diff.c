@@ -147,6 +147,16 @@ static void test_only_the_main_program_is_renamed(void)
     g_assert_cmpuint(pairing_renamings(both->diff->pairing)->len, ==, 2);
 }
 
+static void test_a_process_follows_its_program(void)
+{
+    scoped(comparison) both = comparison_new();
+    fixture_add(both->old, "server;main@server", 1);
+    fixture_add(both->old, "worker;main@server", 90);
+    fixture_add(both->new, "server-with-a-l;main@server-with-a-long-name", 2);
+    fixture_add(both->new, "worker;main@server-with-a-long-name", 80);
+    assert_paths(compare(both), "worker;main 90 80\nserver-with-a-l;main 1 2");
+}
+
 static void test_unnamed_code_matches_in_one_build_only(void)
 {
     const struct {
@@ -267,6 +277,7 @@ int main(int argc, char **argv)
     g_test_add_func("/diff/two-versions-stay-apart", test_two_versions_stay_apart);
     g_test_add_func("/diff/only-the-main-program-is-renamed",
                     test_only_the_main_program_is_renamed);
+    g_test_add_func("/diff/a-process-follows-its-program", test_a_process_follows_its_program);
     g_test_add_func("/diff/unnamed-code", test_unnamed_code_matches_in_one_build_only);
     g_test_add_func("/diff/noise-follows-the-samples", test_noise_follows_the_samples);
     g_test_add_func("/diff/a-low-rate-may-miss-a-function", test_a_low_rate_may_miss_a_function);
