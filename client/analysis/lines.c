@@ -1,0 +1,195 @@
+#include "client/analysis/lines.h"
+
+/* What time is added up for: one of a function's lines, or one of its locations. */
+struct tally {
+    uint32_t function;
+    uint32_t location; /* 0 for a line, which the next three give */
+    uint32_t module;
+    uint32_t file;
+    uint32_t line;
+
+    uint32_t last_stack; /* that was counted, so that none counts twice */
+    struct heat heat;
+    struct frame frame;
+};
+
+#define TALLY_KEY_BYTES offsetof(struct tally, last_stack)
+
+struct measure {
+    const struct dictionary *dictionary;
+    struct intern_table tallies;
+    struct function_heat **wanted; /* by function */
+    uint32_t *last_stacks;         /* by function */
+};
+
+static bool key_equals(const void *entry, const void *key, size_t key_bytes)
+{
+    return memcmp(entry, key, key_bytes) == 0;
+}
+
+static uint32_t intern_tally(struct measure *measure, const struct tally *key)
+{
+    uint32_t hash = intern_table_hash(&measure->tallies, key, TALLY_KEY_BYTES);
+    return intern_table_find(&measure->tallies, key, TALLY_KEY_BYTES, hash, key_equals)
+               ?: intern_table_insert(&measure->tallies, key, hash);
+}
+
+static struct tally *tally_at(const struct measure *measure, uint32_t id)
+{
+    return intern_table_entry(&measure->tallies, id);
+}
+
+static void add_time(struct heat *heat, uint32_t *last_stack, uint32_t stack, int64_t weight_ns,
+                     bool is_leaf)
+{
+    heat->self_ns += is_leaf ? weight_ns : 0;
+    heat->total_ns += *last_stack != stack ? weight_ns : 0;
+    *last_stack = stack;
+}
+
+static void count_frame(struct measure *measure, const struct frame *frame, uint32_t stack,
+                        int64_t weight_ns, bool is_leaf)
+{
+    add_time(&measure->wanted[frame->function]->heat, &measure->last_stacks[frame->function], stack,
+             weight_ns, is_leaf);
+    if (!frame->location)
+        return;
+
+    struct tally key = {.function = frame->function, .location = frame->location, .frame = *frame};
+    struct tally *location = tally_at(measure, intern_tally(measure, &key));
+    add_time(&location->heat, &location->last_stack, stack, weight_ns, is_leaf);
+
+    key.location = 0;
+    key.module = dictionary_location(measure->dictionary, frame->location)->module;
+    key.file = frame->source.line ? frame->source.file : 0;
+    key.line = key.file ? frame->source.line : 0;
+    struct tally *line = tally_at(measure, intern_tally(measure, &key));
+    add_time(&line->heat, &line->last_stack, stack, weight_ns, is_leaf);
+}
+
+static struct file_heat *file_of(struct function_heat *function, uint32_t module, uint32_t file)
+{
+    GArray *files = function->files;
+    for (guint i = 0; i < files->len; i++) {
+        struct file_heat *known = &g_array_index(files, struct file_heat, i);
+        if (known->module == module && known->file == file)
+            return known;
+    }
+    struct file_heat added = {module, file, g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                              g_array_new(FALSE, FALSE, sizeof(struct line_heat))};
+    g_array_append_val(files, added);
+    return &g_array_index(files, struct file_heat, files->len - 1);
+}
+
+static void add_location(const struct measure *measure, const struct tally *tally)
+{
+    struct function_heat *function = measure->wanted[tally->function];
+    const struct frame *frame = &tally->frame;
+    struct location_heat location = {tally->location, frame->source, frame->inlined, tally->heat};
+    g_array_append_val(function->locations, location);
+
+    const struct function_entry *entry =
+        dictionary_function(measure->dictionary, frame->source.function);
+    if (!entry->file || !entry->line)
+        return;
+    uint32_t module = dictionary_location(measure->dictionary, tally->location)->module;
+    GArray *definitions = file_of(function, module, entry->file)->definitions;
+    for (guint i = 0; i < definitions->len; i++)
+        if (g_array_index(definitions, uint32_t, i) == entry->line)
+            return;
+    g_array_append_val(definitions, entry->line);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    uint32_t a = ((const struct line_heat *)left)->line;
+    uint32_t b = ((const struct line_heat *)right)->line;
+    return (a > b) - (a < b);
+}
+
+static void hand_out(const struct measure *measure)
+{
+    for (uint32_t id = 1; id <= measure->tallies.count; id++)
+        if (tally_at(measure, id)->location)
+            add_location(measure, tally_at(measure, id));
+    for (uint32_t id = 1; id <= measure->tallies.count; id++) {
+        const struct tally *tally = tally_at(measure, id);
+        struct line_heat line = {tally->line, tally->heat};
+        if (!tally->location)
+            g_array_append_val(
+                file_of(measure->wanted[tally->function], tally->module, tally->file)->lines, line);
+    }
+}
+
+static void file_heat_clear(void *element)
+{
+    struct file_heat *file = element;
+    g_array_unref(file->definitions);
+    g_array_unref(file->lines);
+}
+
+static struct function_heat *function_heat_new(uint32_t id)
+{
+    struct function_heat *function = g_new0(struct function_heat, 1);
+    function->function = id;
+    function->files = g_array_new(FALSE, FALSE, sizeof(struct file_heat));
+    g_array_set_clear_func(function->files, file_heat_clear);
+    function->locations = g_array_new(FALSE, FALSE, sizeof(struct location_heat));
+    return function;
+}
+
+static void function_heat_free(void *element)
+{
+    struct function_heat *function = element;
+    g_array_unref(function->files);
+    g_array_unref(function->locations);
+    g_free(function);
+}
+
+static void count_stacks(struct measure *measure, const struct view *view)
+{
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
+    for (uint32_t id = 1; id <= view_stack_count(view); id++) {
+        const struct view_stack *stack = view_stack(view, id);
+        view_stack_frames(view, stack, frames);
+        for (guint i = 0; i < frames->len; i++) {
+            const struct frame *frame = &g_array_index(frames, struct frame, i);
+            if (measure->wanted[frame->function])
+                count_frame(measure, frame, id, stack->weight_ns, i + 1 == frames->len);
+        }
+    }
+}
+
+GPtrArray *lines_measure(const struct view *view, const uint32_t *functions, size_t count)
+{
+    size_t slots = (size_t)view_function_count(view) + 1;
+    g_autofree struct function_heat **wanted = g_new0(struct function_heat *, slots);
+    g_autofree uint32_t *last_stacks = g_new0(uint32_t, slots);
+    GPtrArray *results = g_ptr_array_new_with_free_func(function_heat_free);
+    for (size_t i = 0; i < count; i++) {
+        wanted[functions[i]] = function_heat_new(functions[i]);
+        g_ptr_array_add(results, wanted[functions[i]]);
+    }
+
+    struct measure measure = {
+        .dictionary = view->profile->dictionary, .wanted = wanted, .last_stacks = last_stacks};
+    intern_table_init(&measure.tallies, sizeof(struct tally));
+    count_stacks(&measure, view);
+    hand_out(&measure);
+    intern_table_clear(&measure.tallies);
+
+    for (size_t i = 0; i < count; i++) {
+        GArray *files = wanted[functions[i]]->files;
+        for (guint j = 0; j < files->len; j++)
+            g_array_sort(g_array_index(files, struct file_heat, j).lines, compare_lines);
+    }
+    return results;
+}
+
+struct heat lines_heat_at(const struct file_heat *file, uint32_t line)
+{
+    guint at;
+    if (!g_array_binary_search(file->lines, &(struct line_heat){.line = line}, compare_lines, &at))
+        return (struct heat){0};
+    return g_array_index(file->lines, struct line_heat, at).heat;
+}

@@ -1,0 +1,237 @@
+#include "client/source/disassembly.h"
+
+#include <capstone.h>
+#include <inttypes.h>
+
+#include "client/source/binary.h"
+#include "common/error.h"
+
+#define DISASSEMBLY_MAX_INSTRUCTIONS 200000
+#define STUB_BYTES 16
+
+struct spot {
+    uint64_t address;
+    const struct location_heat *location;
+};
+
+/* A run of code with samples: the function, a .cold part of it, or what it was inlined into. */
+struct piece {
+    struct code_range range;
+    uint32_t inlined_line; /* where the function is defined, if only part of the run is its own */
+    bool inlined;
+};
+
+struct disassembly {
+    struct listing *listing;
+    const struct dictionary *dictionary;
+    uint32_t module;
+    struct binary *binary;
+    csh capstone;
+    GArray *spots; /* rising */
+    guint next_spot;
+    GHashTable *names; /* the profile's, which are demangled, by address */
+    guint decoded;
+};
+
+static int compare_spots(const void *left, const void *right)
+{
+    uint64_t a = ((const struct spot *)left)->address;
+    uint64_t b = ((const struct spot *)right)->address;
+    return (a > b) - (a < b);
+}
+
+static void gather(struct disassembly *state)
+{
+    const GArray *locations = state->listing->function->locations;
+    for (guint i = 0; i < locations->len; i++) {
+        const struct location_heat *heat = &g_array_index(locations, struct location_heat, i);
+        const struct location_entry *entry = dictionary_location(state->dictionary, heat->location);
+        struct spot spot = {binary_address(state->binary, entry->offset), heat};
+        if (entry->module == state->module)
+            g_array_append_val(state->spots, spot);
+    }
+    g_array_sort(state->spots, compare_spots);
+
+    for (uint32_t id = dictionary_count(state->dictionary, ENTRY_FUNCTION); id > 0; id--) {
+        const struct function_entry *entry = dictionary_function(state->dictionary, id);
+        if (entry->module == state->module && entry->address && entry->name)
+            g_hash_table_insert(state->names, GSIZE_TO_POINTER(entry->address),
+                                (char *)dictionary_string(state->dictionary, entry->name));
+    }
+}
+
+static bool find_piece(const struct disassembly *state, const struct spot *spot,
+                       struct piece *piece)
+{
+    const struct location_heat *location = spot->location;
+    size_t count;
+    const struct source_frame *frames =
+        dictionary_frames(state->dictionary, location->location, &count);
+    const struct function_entry *outer =
+        dictionary_function(state->dictionary, count ? frames[0].function : 0);
+    *piece = (struct piece){{outer->address, outer->size}, 0, location->inlined};
+    if (location->inlined)
+        piece->inlined_line =
+            dictionary_function(state->dictionary, location->source.function)->line;
+    return spot->address - outer->address < outer->size ||
+           binary_symbol(state->binary, spot->address, &piece->range);
+}
+
+/* The import that an instruction reaches through [rip + n], or NULL. */
+static const char *import_of(const struct disassembly *state, const cs_insn *decoded)
+{
+    const cs_x86_op *operand = &decoded->detail->x86.operands[0];
+    if (decoded->detail->x86.op_count != 1 || operand->type != X86_OP_MEM ||
+        operand->mem.base != X86_REG_RIP)
+        return NULL;
+    return binary_import(state->binary, decoded->address + decoded->size + operand->mem.disp);
+}
+
+/* A PLT stub has no symbol: it is known by the slot that it jumps through. */
+static char *name_stub(const struct disassembly *state, uint64_t address)
+{
+    size_t size = STUB_BYTES;
+    const uint8_t *code = binary_code(state->binary, address, &size);
+    cs_insn *decoded = NULL;
+    size_t count = code ? cs_disasm(state->capstone, code, size, address, 2, &decoded) : 0;
+    size_t jump = count && decoded[0].id == X86_INS_ENDBR64;
+    const char *name =
+        jump < count && decoded[jump].id == X86_INS_JMP ? import_of(state, &decoded[jump]) : NULL;
+    if (count)
+        cs_free(decoded, count);
+    return name ? g_strconcat(name, "@plt", NULL) : NULL;
+}
+
+static char *name_target(const struct disassembly *state, const cs_insn *decoded,
+                         struct code_range own)
+{
+    bool calls = decoded->id && cs_insn_group(state->capstone, decoded, CS_GRP_CALL);
+    if (!calls && !(decoded->id && cs_insn_group(state->capstone, decoded, CS_GRP_JUMP)))
+        return NULL;
+    if (decoded->detail->x86.operands[0].type != X86_OP_IMM)
+        return g_strdup(import_of(state, decoded));
+    uint64_t target = decoded->detail->x86.operands[0].imm;
+    if (!calls && target - own.address < own.size)
+        return NULL;
+
+    struct code_range range = {target, 0};
+    const char *symbol = binary_symbol(state->binary, target, &range);
+    const char *name = g_hash_table_lookup(state->names, GSIZE_TO_POINTER(range.address)) ?: symbol;
+    if (!name)
+        return name_stub(state, target);
+    return target == range.address ? g_strdup(name)
+                                   : g_strdup_printf("%s+0x%" PRIx64, name, target - range.address);
+}
+
+/* A caller's address lies inside its call, so an instruction takes all that it covers. */
+static bool take_heat(struct disassembly *state, struct instruction *instruction, uint64_t end)
+{
+    guint first = state->next_spot;
+    for (; state->next_spot < state->spots->len; state->next_spot++) {
+        const struct spot *spot = &g_array_index(state->spots, struct spot, state->next_spot);
+        if (spot->address >= end)
+            break;
+        instruction->heat.self_ns += spot->location->heat.self_ns;
+        instruction->heat.total_ns += spot->location->heat.total_ns;
+        instruction->file = spot->location->source.file;
+        instruction->line = spot->location->source.line;
+    }
+    /* In recursion one stack can be both at a call and inside it. */
+    instruction->heat.total_ns =
+        MIN(instruction->heat.total_ns, state->listing->function->heat.total_ns);
+    return state->next_spot > first;
+}
+
+static void find_line(struct disassembly *state, const struct piece *piece,
+                      struct instruction *instruction)
+{
+    const char *path;
+    uint32_t line = binary_line(state->binary, instruction->address, piece->inlined_line, &path);
+    if (!line || (piece->inlined && !piece->inlined_line))
+        return;
+    /* libdw's path may lack the build folder, which the profile's has. */
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    for (guint i = 0; i < state->listing->files->len && !instruction->line; i++) {
+        const struct listing_file *file =
+            &g_array_index(state->listing->files, struct listing_file, i);
+        g_autofree char *base = g_path_get_basename(file->path);
+        if (file->heat->module == state->module && strcmp(base, name) == 0) {
+            instruction->file = file->heat->file;
+            instruction->line = line;
+        }
+    }
+}
+
+static void add_piece(struct disassembly *state, const struct piece *piece)
+{
+    uint64_t address = piece->range.address;
+    size_t size = piece->range.size;
+    const uint8_t *code = binary_code(state->binary, address, &size);
+    cs_insn *decoded = cs_malloc(state->capstone);
+    bool after_gap = true;
+    while (code && state->decoded++ < DISASSEMBLY_MAX_INSTRUCTIONS &&
+           cs_disasm_iter(state->capstone, &code, &size, &address, decoded)) {
+        struct instruction instruction = {
+            .address = decoded->address, .module = state->module, .after_gap = after_gap};
+        bool sampled = take_heat(state, &instruction, address);
+        if (!sampled)
+            find_line(state, piece, &instruction);
+        after_gap = piece->inlined && !sampled && !instruction.line;
+        if (after_gap)
+            continue;
+        instruction.text =
+            g_strchomp(g_strdup_printf("%-7s %s", decoded->mnemonic, decoded->op_str));
+        instruction.target = name_target(state, decoded, piece->range);
+        g_array_append_val(state->listing->instructions, instruction);
+    }
+    cs_free(decoded, 1);
+}
+
+static void add_pieces(struct disassembly *state)
+{
+    while (state->next_spot < state->spots->len) {
+        guint first = state->next_spot;
+        const struct spot *spot = &g_array_index(state->spots, struct spot, first);
+        struct piece piece;
+        if (find_piece(state, spot, &piece))
+            add_piece(state, &piece);
+        if (state->next_spot > first)
+            continue;
+        /* Nothing says where its instruction starts, but its time must not vanish. */
+        struct instruction unknown = {
+            .address = spot->address, .module = state->module, .after_gap = true};
+        take_heat(state, &unknown, spot->address + 1);
+        state->next_spot = MAX(state->next_spot, first + 1);
+        unknown.text = g_strdup("(not decoded)");
+        g_array_append_val(state->listing->instructions, unknown);
+    }
+}
+
+bool disassembly_add(struct listing *listing, const struct dictionary *dictionary, uint32_t module,
+                     GBytes *content, GError **error)
+{
+    const struct module_entry *entry = dictionary_module(dictionary, module);
+    scoped(binary) binary =
+        binary_open(content, dictionary_string(dictionary, entry->build_id), error);
+    if (!binary) {
+        g_prefix_error(error, "%s ", dictionary_string(dictionary, entry->path));
+        return false;
+    }
+    g_autoptr(GArray) spots = g_array_new(FALSE, FALSE, sizeof(struct spot));
+    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+    struct disassembly state = {.listing = listing,
+                                .dictionary = dictionary,
+                                .module = module,
+                                .binary = binary,
+                                .spots = spots,
+                                .names = names};
+    cs_err failure = cs_open(CS_ARCH_X86, CS_MODE_64, &state.capstone);
+    if (failure)
+        return error_set(error, ERROR_FAILED, "cannot disassemble: %s", cs_strerror(failure));
+    cs_option(state.capstone, CS_OPT_DETAIL, CS_OPT_ON);
+    cs_option(state.capstone, CS_OPT_SKIPDATA, CS_OPT_ON);
+    gather(&state);
+    add_pieces(&state);
+    cs_close(&state.capstone);
+    return true;
+}

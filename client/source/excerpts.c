@@ -1,0 +1,81 @@
+#include "client/source/excerpts.h"
+
+#include "client/analysis/functions.h"
+#include "client/source/finder.h"
+
+/* A function is hot with a thousandth of the time, its callees' included. */
+#define HOT_SHARE 1000
+#define EXCERPTS_MAX_FUNCTIONS 2000
+#define EXCERPTS_MAX_BYTES (SOURCE_MAX_BYTES / 2)
+
+static GPtrArray *measure_hot(const struct view *view)
+{
+    int64_t least_ns = view->profile->from_file ? 0 : view_path(view, 0)->total_ns / HOT_SHARE;
+    guint most = view->profile->from_file ? G_MAXUINT : EXCERPTS_MAX_FUNCTIONS;
+    g_autoptr(GArray) ranked = functions_rank(view);
+    g_autoptr(GArray) hot = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (guint i = 0; i < ranked->len && hot->len < most; i++) {
+        const struct function_time *time = &g_array_index(ranked, struct function_time, i);
+        if (time->total_ns >= least_ns &&
+            view_function(view, time->function)->kind == FUNCTION_USER)
+            g_array_append_val(hot, time->function);
+    }
+    return lines_measure(view, (uint32_t *)hot->data, hot->len);
+}
+
+/* Adds an excerpt for each run of consecutive lines, and returns their size. */
+static size_t add_file(GArray *sources, const struct file_heat *file,
+                       const struct source_lines *lines)
+{
+    g_autoptr(GArray) listed = listing_rows(file, lines);
+    const struct listing_row *rows = (struct listing_row *)listed->data;
+    size_t bytes = 0;
+    for (guint first = 0, next; first < listed->len; first = MAX(next, first + 1)) {
+        GString *text = g_string_new(NULL);
+        for (next = first; next < listed->len && rows[next].text &&
+                           rows[next].line - rows[first].line == next - first;
+             next++)
+            g_string_append_printf(text, "%s\n", rows[next].text);
+        bytes += text->len;
+        struct source_text source = {g_string_free_to_bytes(text), file->module, file->file,
+                                     rows[first].line, lines->newer_than_module};
+        if (next > first)
+            g_array_append_val(sources, source);
+        else
+            g_bytes_unref(source.text);
+    }
+    return bytes;
+}
+
+unsigned excerpts_attach(const struct view *view)
+{
+    bool from_file = view->profile->from_file;
+    GArray *sources = view->profile->batch->sources;
+    if (from_file && !sources->len)
+        return 0;
+    g_autoptr(GPtrArray) hot = measure_hot(view);
+    scoped(source_finder) finder = source_finder_new(view, NULL);
+    excerpts_drop(view);
+
+    unsigned count = 0;
+    size_t bytes = 0;
+    for (guint i = 0; i < hot->len && bytes < EXCERPTS_MAX_BYTES; i++) {
+        const GArray *files = ((struct function_heat *)hot->pdata[i])->files;
+        size_t earlier = bytes;
+        for (guint j = 0; j < files->len && bytes < EXCERPTS_MAX_BYTES; j++) {
+            const struct file_heat *file = &g_array_index(files, struct file_heat, j);
+            if (!file->file)
+                continue;
+            const struct source_lines *lines =
+                from_file ? source_finder_carried(finder, file) : source_finder_find(finder, file);
+            bytes += lines ? add_file(sources, file, lines) : 0;
+        }
+        count += bytes > earlier;
+    }
+    return count;
+}
+
+void excerpts_drop(const struct view *view)
+{
+    g_array_set_size(view->profile->batch->sources, 0);
+}

@@ -1,0 +1,251 @@
+#include "client/source/finder.h"
+
+#include "client/source/guarded-file.h"
+#include "common/error.h"
+
+#define FINDER_MAX_BYTES ((size_t)128 << 20)
+#define PATH_MAX_ENDINGS 32
+
+struct source_finder {
+    const struct view *view;
+    const struct dictionary *dictionary;
+    char **folders;
+    GHashTable *carried; /* struct source_lines, by module and file */
+    GHashTable *on_disk; /* likewise */
+    GHashTable *runners; /* by module: a GArray of the users who ran it */
+    size_t bytes_read;
+    bool stuck; /* a file system has hung: one wait is enough */
+};
+
+static uint64_t key_of(uint32_t module, uint32_t file)
+{
+    return (uint64_t)module << 32 | file;
+}
+
+static struct source_lines *add_lines(GHashTable *table, uint64_t key)
+{
+    struct source_lines *lines = source_lines_new();
+    g_hash_table_insert(table, g_memdup2(&key, sizeof key), lines);
+    return lines;
+}
+
+static void note_runner(struct source_finder *finder, uint32_t module, uint32_t uid)
+{
+    GArray *users = g_hash_table_lookup(finder->runners, GUINT_TO_POINTER(module));
+    if (!users) {
+        users = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+        g_hash_table_insert(finder->runners, GUINT_TO_POINTER(module), users);
+    }
+    for (guint i = 0; i < users->len; i++)
+        if (g_array_index(users, uint32_t, i) == uid)
+            return;
+    g_array_append_val(users, uid);
+}
+
+static void find_runners(struct source_finder *finder)
+{
+    const struct dictionary *dictionary = finder->dictionary;
+    const GArray *samples = finder->view->profile->batch->samples;
+    /* By stack: one more than the user for whom it and its callers were last noted. */
+    g_autofree uint64_t *noted =
+        g_new0(uint64_t, (size_t)dictionary_count(dictionary, ENTRY_STACK) + 1);
+    for (guint i = 0; i < samples->len; i++) {
+        struct sample sample = g_array_index(samples, struct sample, i);
+        uint32_t process = dictionary_thread(dictionary, sample.thread)->process;
+        uint64_t uid = dictionary_process(dictionary, process)->uid;
+        if (noted[sample.stack] == uid + 1 ||
+            view_judge(finder->view, &sample, NULL) != VERDICT_SHOWN)
+            continue;
+        for (uint32_t id = sample.stack; id && noted[id] != uid + 1;) {
+            const struct stack_entry *node = dictionary_stack(dictionary, id);
+            note_runner(finder, dictionary_location(dictionary, node->location)->module, uid);
+            noted[id] = uid + 1;
+            id = node->parent;
+        }
+    }
+}
+
+static void take_carried(struct source_finder *finder)
+{
+    const GArray *sources = finder->view->profile->batch->sources;
+    size_t bytes = 0;
+    for (guint i = 0; i < sources->len; i++) {
+        const struct source_text *source = &g_array_index(sources, struct source_text, i);
+        bytes += g_bytes_get_size(source->text);
+        if (bytes > SOURCE_MAX_BYTES)
+            return;
+        uint64_t key = key_of(source->module, source->file);
+        struct source_lines *lines =
+            g_hash_table_lookup(finder->carried, &key) ?: add_lines(finder->carried, key);
+        source_lines_add(lines, source->first_line, source->text);
+        lines->newer_than_module |= source->newer_than_module;
+    }
+}
+
+struct source_finder *source_finder_new(const struct view *view, char **folders)
+{
+    GDestroyNotify free_lines = (GDestroyNotify)source_lines_free;
+    struct source_finder *finder = g_new(struct source_finder, 1);
+    *finder = (struct source_finder){
+        .view = view,
+        .dictionary = view->profile->dictionary,
+        .folders = folders,
+        .carried = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, free_lines),
+        .on_disk = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, free_lines),
+        .runners = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+    };
+    take_carried(finder);
+    find_runners(finder);
+    return finder;
+}
+
+void source_finder_free(struct source_finder *finder)
+{
+    if (!finder)
+        return;
+    g_hash_table_unref(finder->carried);
+    g_hash_table_unref(finder->on_disk);
+    g_hash_table_unref(finder->runners);
+    g_free(finder);
+}
+
+static GArray *readers_of(const struct source_finder *finder, uint32_t module, bool in_folder)
+{
+    const struct profile *profile = finder->view->profile;
+    GArray *readers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    /* Another machine's numbers name nobody here. */
+    if (!profile->from_file || g_strcmp0(profile->host, g_get_host_name()) == 0) {
+        const GArray *runners = g_hash_table_lookup(finder->runners, GUINT_TO_POINTER(module));
+        if (runners)
+            g_array_append_vals(readers, runners->data, runners->len);
+        g_array_append_val(readers, dictionary_module(finder->dictionary, module)->owner_uid);
+    }
+    if (profile->from_file && !in_folder)
+        g_array_append_vals(readers, &(uint32_t){UID_UNKNOWN}, 1);
+    return readers;
+}
+
+struct search {
+    uint32_t module;
+    size_t max_bytes;
+    GBytes *content;
+    char *path;
+    int64_t modified_ns;
+    GError *error; /* the first that says more than "there is none" */
+};
+
+static bool try_path(struct source_finder *finder, struct search *search, const char *path,
+                     const char *folder)
+{
+    if (finder->stuck)
+        return false;
+    g_autoptr(GArray) readers = readers_of(finder, search->module, folder != NULL);
+    struct guard guard = {path, folder, readers, search->max_bytes};
+    g_autoptr(GError) error = NULL;
+    search->content = guarded_file_read(&guard, &search->modified_ns, &error);
+    if (search->content) {
+        search->path = g_strdup(path);
+        g_clear_error(&search->error);
+        return true;
+    }
+    finder->stuck = error->code == ETIMEDOUT;
+    if (!search->error && error->code != ENOENT)
+        error_set(&search->error, ERROR_FAILED, "%s is not read: %s", path, error->message);
+    return false;
+}
+
+/* Under a folder, the longest ending of the path wins: a/b/c.c, then b/c.c, then c.c. */
+static bool search_for(struct source_finder *finder, struct search *search, const char *path)
+{
+    for (char **folder = finder->folders; folder && *folder; folder++) {
+        const char *ending = path;
+        for (int tries = 0; ending && tries < PATH_MAX_ENDINGS; tries++) {
+            ending += strspn(ending, "/");
+            g_autofree char *moved = g_build_filename(*folder, ending, NULL);
+            if (*ending && !g_str_has_prefix(ending, "../") &&
+                try_path(finder, search, moved, *folder))
+                return true;
+            ending = strchr(ending, '/');
+        }
+    }
+    if (try_path(finder, search, path, NULL))
+        return true;
+    if (!search->error)
+        error_set(&search->error, ERROR_FAILED, "cannot find %s", path);
+    return false;
+}
+
+static void read_source(struct source_finder *finder, const struct file_heat *file,
+                        struct source_lines *lines)
+{
+    const char *path = dictionary_string(finder->dictionary, file->file);
+    struct search search = {.module = file->module, .max_bytes = SOURCE_MAX_BYTES};
+    if (finder->bytes_read > FINDER_MAX_BYTES) {
+        lines->problem = g_strdup_printf("%s is not read: the limit is %zu MiB of source in all",
+                                         path, FINDER_MAX_BYTES >> 20);
+    } else if (search_for(finder, &search, path)) {
+        int64_t built_ns = dictionary_module(finder->dictionary, file->module)->modified_ns;
+        source_lines_add(lines, 1, search.content);
+        lines->path = search.path;
+        lines->newer_than_module = built_ns && search.modified_ns > built_ns;
+        finder->bytes_read += g_bytes_get_size(search.content);
+        g_bytes_unref(search.content);
+    } else {
+        lines->problem = g_strconcat(search.error->message,
+                                     "; name a folder that has it with --source-path DIR", NULL);
+        g_error_free(search.error);
+    }
+}
+
+const struct source_lines *source_finder_carried(struct source_finder *finder,
+                                                 const struct file_heat *file)
+{
+    uint64_t key = key_of(file->module, file->file);
+    const struct source_lines *lines = g_hash_table_lookup(finder->carried, &key);
+    for (guint i = 0; lines && i < file->definitions->len; i++)
+        if (source_lines_text(lines, g_array_index(file->definitions, uint32_t, i)))
+            return lines;
+    for (guint i = 0; lines && i < file->lines->len; i++)
+        if (source_lines_text(lines, g_array_index(file->lines, struct line_heat, i).line))
+            return lines;
+    return NULL;
+}
+
+const struct source_lines *source_finder_find(struct source_finder *finder,
+                                              const struct file_heat *file)
+{
+    /* What was saved is right unless it had been edited by then. */
+    const struct source_lines *carried = source_finder_carried(finder, file);
+    if (carried && !(carried->newer_than_module && finder->folders))
+        return carried;
+    uint64_t key = key_of(file->module, file->file);
+    struct source_lines *lines = g_hash_table_lookup(finder->on_disk, &key);
+    if (!lines) {
+        lines = add_lines(finder->on_disk, key);
+        read_source(finder, file, lines);
+    }
+    return lines->problem && carried ? carried : lines;
+}
+
+struct listing *source_finder_list(struct source_finder *finder,
+                                   const struct function_heat *function)
+{
+    struct listing *listing = listing_new(function);
+    for (guint i = 0; i < function->files->len; i++) {
+        const struct file_heat *file = &g_array_index(function->files, struct file_heat, i);
+        if (file->file)
+            listing_add_file(listing, file, dictionary_string(finder->dictionary, file->file),
+                             source_finder_find(finder, file));
+    }
+    return listing;
+}
+
+GBytes *source_finder_read_binary(struct source_finder *finder, uint32_t module, GError **error)
+{
+    uint32_t path = dictionary_module(finder->dictionary, module)->path;
+    struct search search = {.module = module, .max_bytes = BINARY_MAX_BYTES};
+    if (!search_for(finder, &search, dictionary_string(finder->dictionary, path)))
+        g_propagate_error(error, search.error);
+    g_free(search.path);
+    return search.content;
+}

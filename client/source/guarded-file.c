@@ -1,0 +1,217 @@
+/* Only root could ask the kernel as another user, so the modes are judged here, for everyone alike.
+ * Each step of the path is judged by its descriptor: nothing can be swapped in afterwards. */
+#include "client/source/guarded-file.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/magic.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/stream/dictionary.h"
+
+#define GROUPS_MAX 1024
+#define ACL_MAX_ENTRIES 512
+
+/* Shared with a thread, which may outlive the wait for it. */
+struct job {
+    char *path;
+    char *beneath;
+    GArray *readers;
+    size_t max_bytes;
+    GAsyncQueue *done;
+    GBytes *content;
+    int64_t modified_ns;
+    GError *error;
+};
+
+static bool is_member(uid_t uid, gid_t group)
+{
+    struct passwd entry;
+    struct passwd *user = NULL;
+    char strings[4096];
+    gid_t groups[GROUPS_MAX];
+    int count = GROUPS_MAX;
+    if (getpwuid_r(uid, &entry, strings, sizeof strings, &user) != 0 || !user ||
+        getgrouplist(user->pw_name, user->pw_gid, groups, &count) < 0)
+        return false;
+    while (count > 0 && groups[count - 1] != group)
+        count--;
+    return count > 0;
+}
+
+/* `right` is S_IROTH or S_IXOTH, which are also an ACL's bits. */
+static bool permits(int fd, const struct stat *status, uint32_t uid, unsigned right)
+{
+    if (uid == 0 || uid == status->st_uid)
+        return true;
+    struct {
+        struct posix_acl_xattr_header header;
+        struct posix_acl_xattr_entry entries[ACL_MAX_ENTRIES];
+    } acl;
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    ssize_t size = getxattr(link, "system.posix_acl_access", &acl, sizeof acl);
+    if (size < 0 && errno != ENODATA && errno != ENOTSUP)
+        return false;
+
+    /* With an ACL, the group's bits are its mask. */
+    unsigned group_rights = status->st_mode >> 3 & right;
+    size_t count = size > 0 ? (size - sizeof acl.header) / sizeof *acl.entries : 0;
+    bool in_group =
+        !count && group_rights != (status->st_mode & right) && is_member(uid, status->st_gid);
+    bool granted = in_group && group_rights;
+    for (size_t i = 0; i < count; i++) {
+        const struct posix_acl_xattr_entry *entry = &acl.entries[i];
+        if (entry->e_tag == ACL_USER && entry->e_id == uid)
+            return entry->e_perm & group_rights;
+        if ((entry->e_tag == ACL_GROUP && is_member(uid, entry->e_id)) ||
+            (entry->e_tag == ACL_GROUP_OBJ && is_member(uid, status->st_gid))) {
+            in_group = true;
+            granted |= !!(entry->e_perm & group_rights);
+        }
+    }
+    return in_group ? granted : !!(status->st_mode & right);
+}
+
+static bool check_readers(struct job *job, int fd, const struct stat *status)
+{
+    for (guint i = 0; i < job->readers->len; i++) {
+        uint32_t uid = g_array_index(job->readers, uint32_t, i);
+        if (permits(fd, status, uid, S_ISDIR(status->st_mode) ? S_IXOTH : S_IROTH))
+            continue;
+        if (uid == UID_UNKNOWN)
+            return error_set(
+                &job->error, ERROR_FAILED,
+                "it is private, and nothing shows that the program's owner may read it");
+        return error_set(&job->error, ERROR_FAILED,
+                         "user %u, who owns or ran the program, may not read it", uid);
+    }
+    return true;
+}
+
+static int fail_with_errno(struct job *job)
+{
+    int code = errno == ENOTDIR ? ENOENT : errno;
+    g_set_error_literal(&job->error, PROFD_ERROR, code, g_strerror(code));
+    return -1;
+}
+
+/* An O_PATH descriptor, which opens no device and waits for no FIFO. */
+static int walk(struct job *job, struct stat *status)
+{
+    g_autofree char *real = realpath(job->path, NULL);
+    if (!real)
+        return fail_with_errno(job);
+    if (job->beneath) {
+        g_autofree char *folder = realpath(job->beneath, NULL);
+        g_autofree char *prefix = folder ? g_build_filename(folder, "/", NULL) : NULL;
+        if (!prefix || !g_str_has_prefix(real, prefix)) {
+            error_set(&job->error, ERROR_FAILED, "it leads out of %s", job->beneath);
+            return -1;
+        }
+    }
+    g_auto(GStrv) names = g_strsplit(real, "/", -1);
+    scoped_fd int fd = AT_FDCWD;
+    for (char **name = names; *name; name++) {
+        int next = openat(fd, **name ? *name : "/", O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        fd_close(&fd);
+        fd = next;
+        if (fd < 0 || fstat(fd, status) != 0)
+            return fail_with_errno(job);
+        if (!check_readers(job, fd, status))
+            return -1;
+    }
+    return g_steal_fd(&fd);
+}
+
+/* What the kernel makes up depends on who reads it, whatever the mode says. */
+static bool is_stored(int fd, const struct stat *status)
+{
+    struct statfs system;
+    return S_ISREG(status->st_mode) && fstatfs(fd, &system) == 0 &&
+           system.f_type != PROC_SUPER_MAGIC && system.f_type != SYSFS_MAGIC &&
+           system.f_type != DEBUGFS_MAGIC && system.f_type != TRACEFS_MAGIC;
+}
+
+static void read_content(struct job *job, int pinned, size_t size)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", pinned);
+    scoped_fd int fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    g_autofree char *bytes = g_malloc(size + 1);
+    size_t filled = 0;
+    ssize_t got = fd < 0 ? -1 : 1;
+    while (got > 0 && filled < size && (got = read(fd, bytes + filled, size - filled)) > 0)
+        filled += got;
+    if (got < 0)
+        fail_with_errno(job);
+    else
+        job->content = g_bytes_new_take(g_steal_pointer(&bytes), filled);
+}
+
+static void read_file(struct job *job)
+{
+    struct stat status = {0};
+    scoped_fd int pinned = walk(job, &status);
+    if (pinned < 0)
+        return;
+    job->modified_ns = CLAMP(status.st_mtim.tv_sec, 0, INT64_MAX / NS_PER_S - 1) * NS_PER_S +
+                       status.st_mtim.tv_nsec;
+    if (!is_stored(pinned, &status))
+        error_set(&job->error, ERROR_FAILED, "it is not a regular file");
+    else if ((size_t)status.st_size > job->max_bytes)
+        error_set(&job->error, ERROR_FAILED, "it is larger than %zu MiB", job->max_bytes >> 20);
+    else
+        read_content(job, pinned, status.st_size);
+}
+
+static void job_clear(void *data)
+{
+    struct job *job = data;
+    g_free(job->path);
+    g_free(job->beneath);
+    g_array_unref(job->readers);
+    g_async_queue_unref(job->done);
+    g_clear_pointer(&job->content, g_bytes_unref);
+    g_clear_error(&job->error);
+}
+
+static void *run_job(void *data)
+{
+    struct job *job = data;
+    read_file(job);
+    g_async_queue_push(job->done, job);
+    g_atomic_rc_box_release_full(job, job_clear);
+    return NULL;
+}
+
+GBytes *guarded_file_read(const struct guard *guard, int64_t *modified_ns, GError **error)
+{
+    struct job *job = g_atomic_rc_box_new0(struct job);
+    job->path = g_strdup(guard->path);
+    job->beneath = g_strdup(guard->beneath);
+    job->readers = g_array_copy(guard->readers);
+    job->max_bytes = guard->max_bytes;
+    job->done = g_async_queue_new();
+    /* A FUSE or network mount can hold even a stat() for ever. */
+    g_thread_unref(g_thread_new("source", run_job, g_atomic_rc_box_acquire(job)));
+
+    /* A second more for each 16 MiB that it may have to read. */
+    guint64 timeout_s = GUARDED_TIMEOUT_S + (guard->max_bytes >> 24);
+    GBytes *content = NULL;
+    if (!g_async_queue_timeout_pop(job->done, timeout_s * G_USEC_PER_SEC)) {
+        g_set_error_literal(error, PROFD_ERROR, ETIMEDOUT, "its file system does not answer");
+    } else if (job->error) {
+        g_propagate_error(error, g_steal_pointer(&job->error));
+    } else {
+        content = g_steal_pointer(&job->content);
+        *modified_ns = job->modified_ns;
+    }
+    g_atomic_rc_box_release_full(job, job_clear);
+    return content;
+}
