@@ -112,6 +112,16 @@ bool period_needs_events(const struct filters *filters)
     return (filters->since && filters->since->name) || (filters->until && filters->until->name);
 }
 
+static bool is_in_a_life(const struct moment *moment)
+{
+    return moment && (moment->kind == MOMENT_LOAD || moment->kind == MOMENT_START);
+}
+
+bool period_needs_lives(const struct filters *filters)
+{
+    return is_in_a_life(filters->since) || is_in_a_life(filters->until);
+}
+
 bool period_resolve(const struct filters *filters, struct range data, const struct profile *events,
                     struct range *range, GError **error)
 {

@@ -7,6 +7,9 @@
 /* Whether either end names an event, which has to be looked for. */
 bool period_needs_events(const struct filters *filters);
 
+/* Whether an event that has to be looked for is in the life of a process, and no mark. */
+bool period_needs_lives(const struct filters *filters);
+
 /*
  * An end that was not given is that of `data`. Events are looked for in `events`, which may be NULL
  * when none is needed. Of several, --until means the latest, and --since the latest before --until.

@@ -6,6 +6,7 @@
 #include "client/analysis/period.h"
 #include "client/commands/command.h"
 #include "client/commands/output.h"
+#include "client/commands/show.h"
 #include "client/daemon/history.h"
 #include "common/clock.h"
 #include "common/error.h"
@@ -32,10 +33,11 @@ static bool read_file(struct input *input, const struct options *options, struct
     input->origin = is_stdin ? "standard input" : options->input;
     scoped_fd int fd = is_stdin ? dup(STDIN_FILENO) : open(options->input, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return error_set(error, ERROR_FAILED, "cannot read %s: %s; check the name",
-                         input->origin, g_strerror(errno));
+        return error_set(error, ERROR_FAILED, "cannot read %s: %s; check the name", input->origin,
+                         g_strerror(errno));
 
     input->profile = profile_new();
+    input->profile->from_file = true;
     read_records(input->profile, fd, &input->damage);
     g_prefix_error(&input->damage, "%s: ", input->origin);
     if (!input->profile->started) {
@@ -152,6 +154,8 @@ struct input *input_open_for(const struct options *options, enum input_need need
         return NULL;
     }
     input->view = view_new(input->profile, options->filters, range, error);
+    if (input->view)
+        show_unmatched(input->view, input->origin);
     return input->view ? g_steal_pointer(&input) : NULL;
 }
 

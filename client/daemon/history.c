@@ -4,7 +4,7 @@
 #include "client/daemon/reply.h"
 
 struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t until_ns,
-                              const struct selection *selection, bool outline, GError **error)
+                              const struct selection *selection, enum detail detail, GError **error)
 {
     scoped(connection) connection = connection_open(connection_choose_socket(socket_path), error);
     if (!connection)
@@ -15,7 +15,8 @@ struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t
     history.since_ns = since_ns;
     history.until_ns = until_ns;
     history.selection = selected;
-    history.outline = outline;
+    history.outline = detail != DETAIL_SAMPLES;
+    history.totals_only = detail == DETAIL_TOTALS;
     Profd__Request request = PROFD__REQUEST__INIT;
     request.kind_case = PROFD__REQUEST__KIND_HISTORY;
     request.history = &history;

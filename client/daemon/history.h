@@ -6,16 +6,18 @@
 #include <stdint.h>
 
 #include "common/selection.h"
+#include "common/stream/detail.h"
 
 struct profile;
 
 /*
  * `socket_path` NULL means PROFD_SOCKET, or else the system's socket. Times are Unix nanoseconds:
  * a `since_ns` of 0 is the start of history, and an `until_ns` of 0 is now. `selection` may be
- * NULL. With `outline`, the profile has events and 10-second totals in place of samples.
+ * NULL.
  *
  * Fails when the reply does not begin. After that, Ctrl-C or a daemon that stops answering gives
  * what has arrived, and sets `error` too.
  */
 struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t until_ns,
-                              const struct selection *selection, bool outline, GError **error);
+                              const struct selection *selection, enum detail detail,
+                              GError **error);

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "daemon/server/name-totals.h"
 #include "daemon/server/sample-stream.h"
 #include "daemon/store/cursor.h"
 
@@ -22,7 +23,7 @@ struct history_reply {
     int64_t since_ns; /* Unix time, as is `until_ns` */
     int64_t until_ns;
     int64_t settle_deadline_ns;
-    bool outline;
+    enum detail detail;
 
     /* Once the range has settled. */
     struct store_cursor *cursor;
@@ -46,8 +47,7 @@ static void begin(struct history_reply *reply)
         .cpu_count = sampler.cpu_count,
     };
     reply->stream = sample_stream_begin(reply->connection, &header, 0);
-    reply->cursor =
-        store_cursor_new(reply->store, reply->since_ns, reply->until_ns, reply->outline);
+    reply->cursor = store_cursor_new(reply->store, reply->since_ns, reply->until_ns, reply->detail);
 }
 
 /* False at the end. */
@@ -62,8 +62,10 @@ static bool send_part(struct history_reply *reply)
         reply_filter_restart(reply->filter);
         sample_stream_restart(reply->stream);
     }
-    sample_stream_send(reply->stream, part->dictionary,
-                       reply_filter_apply(reply->filter, part->dictionary, part->batch));
+    struct batch *shown = reply_filter_apply(reply->filter, part->dictionary, part->batch);
+    if (reply->detail == DETAIL_TOTALS)
+        name_totals_merge(part->dictionary, shown->events);
+    sample_stream_send(reply->stream, part->dictionary, shown);
     return true;
 }
 
@@ -72,7 +74,7 @@ static int on_step(sd_event_source *, uint64_t, void *context)
     struct history_reply *reply = context;
     int64_t now_ns = clock_boot_ns();
     if (!reply->cursor) {
-        if (!reply->outline && now_ns < reply->settle_deadline_ns &&
+        if (reply->detail == DETAIL_SAMPLES && now_ns < reply->settle_deadline_ns &&
             !recorder_settle(reply->recorder, reply->until_ns - clock_epoch_ns())) {
             step_after(reply, SETTLE_POLL_US);
             return 0;
@@ -140,6 +142,7 @@ void history_reply_start(sd_event *loop, struct recorder *recorder, struct store
 
     int64_t read_until_ns = recorder_catch_up(recorder);
     int64_t now_ns = read_until_ns + clock_epoch_ns();
+    enum detail outline_detail = request->totals_only ? DETAIL_TOTALS : DETAIL_OUTLINE;
     struct history_reply *reply = g_new(struct history_reply, 1);
     *reply = (struct history_reply){
         .connection = connection,
@@ -150,7 +153,7 @@ void history_reply_start(sd_event *loop, struct recorder *recorder, struct store
         .since_ns = request->since_ns ? CLAMP(request->since_ns, 1, MOMENT_MAX_NS) : 0,
         .until_ns = request->until_ns ? CLAMP(request->until_ns, 1, now_ns) : now_ns,
         .settle_deadline_ns = read_until_ns + SETTLE_MAX_NS,
-        .outline = request->outline,
+        .detail = request->outline ? outline_detail : DETAIL_SAMPLES,
     };
     connection_set_handler(connection, &handler, reply);
     if (sd_event_add_time(loop, &reply->timer, CLOCK_MONOTONIC, 0, 1, on_step, reply) < 0)

@@ -5,6 +5,7 @@ server_dep = declare_dependency(
     'followers.c',
     'history-reply.c',
     'listener.c',
+    'name-totals.c',
     'peer.c',
     'quota.c',
     'reply-filter.c',

@@ -6,7 +6,7 @@ struct store_cursor {
     const struct index *index;
     int64_t since_ns;
     int64_t until_ns;
-    bool outline;
+    enum detail detail;
     GArray *matches; /* struct index_match */
     guint next_match;
     struct segment_reader *reader;
@@ -14,14 +14,14 @@ struct store_cursor {
 };
 
 struct store_cursor *store_cursor_new(struct store *store, int64_t since_ns, int64_t until_ns,
-                                      bool outline)
+                                      enum detail detail)
 {
     struct store_cursor *cursor = g_new(struct store_cursor, 1);
     *cursor = (struct store_cursor){
         .index = store_index(store),
         .since_ns = MAX(since_ns, 0),
         .until_ns = until_ns ? until_ns : INT64_MAX,
-        .outline = outline,
+        .detail = detail,
         .matches = g_array_new(FALSE, FALSE, sizeof(struct index_match)),
         .part.batch = batch_new(),
     };
@@ -76,6 +76,8 @@ static void keep_events_in_range(const struct store_cursor *cursor, GArray *even
     guint kept = 0;
     for (guint i = 0; i < events->len; i++) {
         struct event event = g_array_index(events, struct event, i);
+        if (!detail_has_event(cursor->detail, &event))
+            continue;
         bool is_about_life = event.kind >= EVENT_START && event.kind <= EVENT_CONNECT;
         if (!is_about_life && !overlaps(cursor, event.time_ns, event.duration_ns))
             continue;
@@ -110,8 +112,7 @@ struct history_part *store_cursor_next(struct store_cursor *cursor)
         renew_dictionary(part);
         const struct index_match *match =
             &g_array_index(cursor->matches, struct index_match, cursor->next_match++);
-        cursor->reader =
-            segment_reader_new(cursor->index, match, part->dictionary, cursor->outline);
+        cursor->reader = segment_reader_new(cursor->index, match, part->dictionary, cursor->detail);
     }
     /* A segment is read to its end, past the range: names may come at any later point. */
     if (!segment_reader_read(cursor->reader, part->batch))

@@ -1,6 +1,7 @@
 /* Reads a range of history, a little at a time, from only the segments that it needs. */
 #pragma once
 
+#include "common/stream/detail.h"
 #include "daemon/store/store.h"
 
 /* Moments are Unix time. The caller may add to the dictionary and change the batch. */
@@ -13,10 +14,10 @@ struct history_part {
     struct batch *batch;
 };
 
-/* With `outline`, it gives events and EVENT_TOTALs in place of samples. A `since_ns` of 0 is the
- * start of history. Segments that retention deletes meanwhile become gaps. */
+/* A `since_ns` of 0 is the start of history. Segments that retention deletes meanwhile become gaps.
+ */
 struct store_cursor *store_cursor_new(struct store *store, int64_t since_ns, int64_t until_ns,
-                                      bool outline);
+                                      enum detail detail);
 void store_cursor_free(struct store_cursor *cursor);
 DEFINE_SCOPED(store_cursor, store_cursor_free)
 

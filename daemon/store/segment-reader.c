@@ -12,13 +12,13 @@ struct segment_reader {
     const struct index *index;
     struct index_match match;
     struct dictionary *dictionary;
-    bool wants_outline;
+    enum detail detail;
+    enum detail stored; /* what the file that is read, or is to be tried next, holds */
 
     int fd;
     off_t position; /* readers of a memfd share the descriptor's own */
     struct file_reader *file;
     struct chunk_reader *chunks;
-    bool in_outline;
     bool has_read_chunk;
     uint64_t open_bytes;   /* its size when opened, if it had not ended then */
     struct totals *totals; /* when the outline is made from the samples */
@@ -27,14 +27,15 @@ struct segment_reader {
 
 struct segment_reader *segment_reader_new(const struct index *index,
                                           const struct index_match *match,
-                                          struct dictionary *dictionary, bool outline)
+                                          struct dictionary *dictionary, enum detail detail)
 {
     struct segment_reader *reader = g_new(struct segment_reader, 1);
     *reader = (struct segment_reader){
         .index = index,
         .match = *match,
         .dictionary = dictionary,
-        .wants_outline = outline,
+        .detail = detail,
+        .stored = detail,
         .fd = -1,
         .read_until_ns = match->since_ns,
     };
@@ -57,21 +58,23 @@ void segment_reader_free(struct segment_reader *reader)
     g_free(reader);
 }
 
-/* Tries the outline once, if it is wanted; after that, the samples. */
+/* Opens the briefest file that will do; the samples always do. */
 static bool open_file(struct segment_reader *reader, GError **error)
 {
     const struct segment *segment = index_find(reader->index, reader->match.sequence);
     if (!segment)
         return error_set(error, ERROR_FAILED, "it has been deleted");
-    if (reader->wants_outline && !reader->in_outline)
-        reader->fd = segment_open_outline(segment);
-    reader->in_outline = reader->fd >= 0;
-    if (!reader->in_outline)
+    for (; reader->stored != DETAIL_SAMPLES; reader->stored--) {
+        reader->fd = segment_open_outline(segment, reader->stored);
+        if (reader->fd >= 0)
+            break;
+    }
+    if (reader->stored == DETAIL_SAMPLES)
         reader->fd = segment_open_samples(segment);
     if (reader->fd < 0)
         return error_from_errno(error, "cannot open it");
 
-    if (reader->wants_outline && !reader->in_outline)
+    if (reader->detail != DETAIL_SAMPLES && reader->stored == DETAIL_SAMPLES)
         reader->totals = totals_new(reader->match.shift_ns);
     reader->open_bytes = segment->label.ended ? 0 : segment->bytes;
     reader->position = 0;
@@ -105,7 +108,7 @@ static void note_progress(struct segment_reader *reader, const struct batch *bat
     int64_t until_ns = reader->read_until_ns;
     for (guint i = 0; i < batch->samples->len; i++)
         until_ns = MAX(until_ns, g_array_index(batch->samples, struct sample, i).time_ns + 1);
-    for (guint i = 0; reader->in_outline && i < batch->events->len; i++) {
+    for (guint i = 0; reader->stored != DETAIL_SAMPLES && i < batch->events->len; i++) {
         const struct event *event = &g_array_index(batch->events, struct event, i);
         if (event->kind == EVENT_TOTAL)
             until_ns = MAX(until_ns, event->time_ns + event->duration_ns);
@@ -129,7 +132,8 @@ bool segment_reader_read(struct segment_reader *reader, struct batch *batch)
 {
     g_autoptr(GError) error = NULL;
     bool more = (reader->file || open_file(reader, &error)) && read_chunk(reader, batch, &error);
-    if (error && reader->in_outline && reader->file && !reader->has_read_chunk) {
+    if (error && reader->stored != DETAIL_SAMPLES && reader->file && !reader->has_read_chunk) {
+        reader->stored--;
         close_file(reader);
         return true;
     }

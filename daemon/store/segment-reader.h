@@ -1,12 +1,13 @@
 /* Reads one segment a chunk at a time, in Unix time, and turns what it cannot read into a gap. */
 #pragma once
 
+#include "common/stream/detail.h"
 #include "daemon/store/index.h"
 
-/* Borrows `index` and `dictionary`. With `outline`, it gives EVENT_TOTALs in place of samples. */
+/* Borrows `index` and `dictionary`. It may give more events than `detail` asks for. */
 struct segment_reader *segment_reader_new(const struct index *index,
                                           const struct index_match *match,
-                                          struct dictionary *dictionary, bool outline);
+                                          struct dictionary *dictionary, enum detail detail);
 void segment_reader_free(struct segment_reader *reader);
 
 /* Fills `batch`, which is empty. False when this was the last of the segment. */

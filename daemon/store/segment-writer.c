@@ -12,6 +12,10 @@
 #define OUTLINE_FRAME_BYTES (1u << 20)
 /* A smaller segment is read about as fast as an outline, which would take a block of its own. */
 #define OUTLINE_WORTH_BYTES (16u << 10)
+/* A file of totals is written when it spares its readers this many of the outline's events. */
+#define TOTALS_WORTH_EVENTS 512
+/* Its events wait in memory until the segment ends. With more, the outline has to do. */
+#define TOTALS_MAX_EVENTS (4 * OUTLINE_CHUNK_EVENTS)
 
 /* One stream file on its way from entries to frames. */
 struct encoder {
@@ -27,11 +31,14 @@ struct segment_writer {
     struct encoder outline;
     struct totals *totals;
     struct batch *outline_batch;
+    GByteArray *header;   /* its record */
+    GArray *brief_events; /* the outline's that DETAIL_TOTALS has */
+    size_t other_events;
     bool is_blank;
     bool is_broken; /* frames were lost, so it must not end as if it were whole */
 };
 
-static struct encoder encoder_begin(const Profd__Header *header)
+static struct encoder encoder_begin(const GByteArray *header)
 {
     struct encoder encoder = {
         .chunks = chunk_writer_new(0),
@@ -39,7 +46,7 @@ static struct encoder encoder_begin(const Profd__Header *header)
         .records = g_byte_array_new(),
         .frames = g_byte_array_new(),
     };
-    framing_append_header(encoder.records, header);
+    g_byte_array_append(encoder.records, header->data, header->len);
     return encoder;
 }
 
@@ -78,14 +85,18 @@ struct segment_writer *segment_writer_new(struct segment *segment, uint32_t cpu_
     header.cpu_count = cpu_count;
     header.frequency_hz = frequency_hz;
     header.since_ns = label->since_ns;
+    GByteArray *record = g_byte_array_new();
+    framing_append_header(record, &header);
 
     struct segment_writer *writer = g_new(struct segment_writer, 1);
     *writer = (struct segment_writer){
         .segment = segment,
-        .samples = encoder_begin(&header),
-        .outline = encoder_begin(&header),
+        .samples = encoder_begin(record),
+        .outline = encoder_begin(record),
         .totals = totals_new(0),
         .outline_batch = batch_new(),
+        .header = record,
+        .brief_events = g_array_new(FALSE, FALSE, sizeof(struct event)),
         .is_blank = true,
     };
     return writer;
@@ -99,6 +110,8 @@ void segment_writer_free(struct segment_writer *writer)
     encoder_clear(&writer->outline);
     totals_free(writer->totals);
     batch_free(writer->outline_batch);
+    g_byte_array_unref(writer->header);
+    g_array_unref(writer->brief_events);
     g_free(writer);
 }
 
@@ -112,11 +125,42 @@ static bool write_samples(struct segment_writer *writer, GError **disk_error)
     return !writer->is_broken;
 }
 
+static void keep_brief_events(struct segment_writer *writer, const GArray *events)
+{
+    for (guint i = 0; i < events->len && writer->brief_events->len < TOTALS_MAX_EVENTS; i++) {
+        const struct event *event = &g_array_index(events, struct event, i);
+        if (detail_has_event(DETAIL_TOTALS, event))
+            g_array_append_vals(writer->brief_events, event, 1);
+        else
+            writer->other_events++;
+    }
+}
+
+static void write_totals(struct segment_writer *writer, const struct dictionary *dictionary)
+{
+    const GArray *events = writer->brief_events;
+    if (writer->other_events < TOTALS_WORTH_EVENTS || events->len >= TOTALS_MAX_EVENTS)
+        return;
+    struct encoder encoder = encoder_begin(writer->header);
+    scoped(batch) batch = batch_new();
+    for (guint i = 0; i < events->len; i += OUTLINE_CHUNK_EVENTS) {
+        g_array_append_vals(batch->events, &g_array_index(events, struct event, i),
+                            MIN(events->len - i, OUTLINE_CHUNK_EVENTS));
+        chunk_writer_write(encoder.chunks, dictionary, batch, encoder.records);
+        batch_clear(batch);
+    }
+    append_end(encoder.records, writer->segment->label.until_ns, 0);
+    encoder_pack(&encoder);
+    segment_add_outline(writer->segment, DETAIL_TOTALS, encoder.frames);
+    encoder_clear(&encoder);
+}
+
 static void encode_outline(struct segment_writer *writer, const struct dictionary *dictionary)
 {
     const struct segment_label *label = &writer->segment->label;
     struct batch *batch = writer->outline_batch;
     totals_take(writer->totals, label->since_ns, label->until_ns, batch->events);
+    keep_brief_events(writer, batch->events);
     chunk_writer_write(writer->outline.chunks, dictionary, batch, writer->outline.records);
     batch_clear(batch);
     if (writer->outline.records->len >= OUTLINE_FRAME_BYTES)
@@ -171,5 +215,6 @@ void segment_writer_end(struct segment_writer *writer, const struct dictionary *
     encode_outline(writer, dictionary);
     append_end(writer->outline.records, segment->label.until_ns, 0);
     encoder_pack(&writer->outline);
-    segment_add_outline(segment, writer->outline.frames);
+    segment_add_outline(segment, DETAIL_OUTLINE, writer->outline.frames);
+    write_totals(writer, dictionary);
 }

@@ -81,10 +81,11 @@ struct segment *segment_new(int directory_fd, const struct segment_label *label)
     return segment;
 }
 
-static char *outline_name(const struct segment *segment)
+static char *outline_name(const struct segment *segment, enum detail detail)
 {
     int stem_bytes = (int)(strlen(segment->name) - strlen(".profd"));
-    return g_strdup_printf("%.*s.outline", stem_bytes, segment->name);
+    return g_strdup_printf("%.*s.%s", stem_bytes, segment->name,
+                           detail == DETAIL_TOTALS ? "totals" : "outline");
 }
 
 static bool measure_file(int directory_fd, const char *name, uint64_t *bytes)
@@ -105,8 +106,10 @@ struct segment *segment_find(int directory_fd, const char *name)
     struct segment *segment = segment_new(directory_fd, &label);
     segment->name = g_strdup(name);
     segment->bytes = segment->saved_bytes = bytes;
-    g_autofree char *outline = outline_name(segment);
+    g_autofree char *outline = outline_name(segment, DETAIL_OUTLINE);
     measure_file(directory_fd, outline, &segment->outline_bytes);
+    g_autofree char *totals = outline_name(segment, DETAIL_TOTALS);
+    measure_file(directory_fd, totals, &segment->totals_bytes);
     return segment;
 }
 
@@ -234,15 +237,16 @@ void segment_end(struct segment *segment)
     }
 }
 
-void segment_add_outline(struct segment *segment, const GByteArray *frames)
+void segment_add_outline(struct segment *segment, enum detail detail, const GByteArray *frames)
 {
     if (!segment->name || !g_str_has_suffix(segment->name, "_ended.profd"))
         return;
-    g_autofree char *name = outline_name(segment);
+    g_autofree char *name = outline_name(segment, detail);
+    uint64_t *bytes = detail == DETAIL_TOTALS ? &segment->totals_bytes : &segment->outline_bytes;
     scoped_fd int fd = open_file(segment, UNFINISHED_OUTLINE, O_WRONLY | O_CREAT | O_TRUNC);
     if (fd >= 0 && write_at(fd, frames->data, frames->len, 0) &&
         renameat(segment->directory_fd, UNFINISHED_OUTLINE, segment->directory_fd, name) == 0)
-        segment->outline_bytes = frames->len;
+        *bytes = frames->len;
     else
         unlinkat(segment->directory_fd, UNFINISHED_OUTLINE, 0);
 }
@@ -251,9 +255,11 @@ void segment_delete_files(const struct segment *segment)
 {
     if (!segment->name)
         return;
-    /* The outline goes first, because nothing would find it without its segment. */
-    g_autofree char *outline = outline_name(segment);
-    unlinkat(segment->directory_fd, outline, 0);
+    /* The outlines go first, because nothing would find them without their segment. */
+    for (enum detail detail = DETAIL_OUTLINE; detail <= DETAIL_TOTALS; detail++) {
+        g_autofree char *outline = outline_name(segment, detail);
+        unlinkat(segment->directory_fd, outline, 0);
+    }
     unlinkat(segment->directory_fd, segment->name, 0);
 }
 
@@ -264,7 +270,8 @@ static uint64_t whole_blocks(uint64_t bytes)
 
 uint64_t segment_footprint_bytes(const struct segment *segment)
 {
-    return whole_blocks(segment->bytes) + whole_blocks(segment->outline_bytes);
+    return whole_blocks(segment->bytes) + whole_blocks(segment->outline_bytes) +
+           whole_blocks(segment->totals_bytes);
 }
 
 int segment_open_samples(const struct segment *segment)
@@ -275,11 +282,11 @@ int segment_open_samples(const struct segment *segment)
     return segment->name ? open_file(segment, segment->name, O_RDONLY) : -1;
 }
 
-int segment_open_outline(const struct segment *segment)
+int segment_open_outline(const struct segment *segment, enum detail detail)
 {
     errno = ENOENT;
-    if (!segment->outline_bytes)
+    if (!(detail == DETAIL_TOTALS ? segment->totals_bytes : segment->outline_bytes))
         return -1;
-    g_autofree char *name = outline_name(segment);
+    g_autofree char *name = outline_name(segment, detail);
     return open_file(segment, name, O_RDONLY);
 }

@@ -10,7 +10,7 @@
 #include <stdint.h>
 #include <systemd/sd-id128.h>
 
-#include "common/stream/batch.h"
+#include "common/stream/detail.h"
 
 /* Times count from the boot `boot_id`. */
 struct segment_label {
@@ -39,6 +39,7 @@ struct segment {
     uint64_t bytes;
     uint64_t saved_bytes;   /* in the file */
     uint64_t outline_bytes; /* 0 when it has no outline */
+    uint64_t totals_bytes;  /* of the briefer outline, for DETAIL_TOTALS; or 0 */
     bool fault_logged;
 };
 
@@ -57,7 +58,7 @@ bool segment_truncate(struct segment *segment, uint64_t bytes);
 /* Marks it as ended, and gives its file the name of its label. */
 void segment_end(struct segment *segment);
 /* Failure costs only time, since readers can make an outline from the samples. */
-void segment_add_outline(struct segment *segment, const GByteArray *frames);
+void segment_add_outline(struct segment *segment, enum detail detail, const GByteArray *frames);
 void segment_delete_files(const struct segment *segment);
 
 /* What it takes up, in whole blocks. */
@@ -65,4 +66,4 @@ uint64_t segment_footprint_bytes(const struct segment *segment);
 
 /* A new descriptor, whose position may be shared with others; -1 with errno on failure. */
 int segment_open_samples(const struct segment *segment);
-int segment_open_outline(const struct segment *segment);
+int segment_open_outline(const struct segment *segment, enum detail detail);

@@ -210,18 +210,20 @@ static void record(struct store *store, uint32_t cpu_count, int segment_count)
     g_rand_free(machine.random);
 }
 
-static char *outline_of(const char *name)
+static bool link_beside(const struct segment *real, int fd, const char *name, const char *extension)
 {
-    return g_strdup_printf("%.*s.outline", (int)(strrchr(name, '.') - name), name);
+    g_autofree char *from =
+        g_strdup_printf("%.*s.%s", (int)strcspn(real->name, "."), real->name, extension);
+    g_autofree char *to = g_strdup_printf("%.*s.%s", (int)strcspn(name, "."), name, extension);
+    return linkat(real->directory_fd, from, fd, to, 0) == 0;
 }
 
 static bool link_segment(const struct segment *real, const struct segment_label *label, int fd)
 {
     g_autofree char *name = segment_label_format(label);
-    g_autofree char *outline = outline_of(name);
-    g_autofree char *real_outline = outline_of(real->name);
     return linkat(real->directory_fd, real->name, fd, name, 0) == 0 &&
-           (!real->outline_bytes || linkat(real->directory_fd, real_outline, fd, outline, 0) == 0);
+           (!real->outline_bytes || link_beside(real, fd, name, "outline")) &&
+           (!real->totals_bytes || link_beside(real, fd, name, "totals"));
 }
 
 /* Returns the size of all of it, or 0 with errno. */

@@ -1,0 +1,16 @@
+/* How much of history a request wants: the less, the more hours it can cover. */
+#pragma once
+
+#include "common/stream/batch.h"
+
+enum detail {
+    DETAIL_SAMPLES,
+    DETAIL_OUTLINE, /* every event, and EVENT_TOTALs in place of samples */
+    DETAIL_TOTALS,  /* totals, marks, gaps and losses only */
+};
+
+static inline bool detail_has_event(enum detail detail, const struct event *event)
+{
+    return detail != DETAIL_TOTALS || event->kind == EVENT_TOTAL || event->kind == EVENT_MARK ||
+           event->kind == EVENT_GAP || event->kind == EVENT_LOSS;
+}
