@@ -168,9 +168,12 @@ static const struct listing_file *file_of(const struct page *page,
 static void print_instruction(const struct page *page, const struct instruction *instruction)
 {
     g_autofree char *target = terminal_safe(instruction->target ?: "");
-    g_autofree char *text =
-        g_strdup_printf("  %6" PRIx64 "  %s%s%s%s", instruction->address, instruction->text,
-                        *target ? " <" : "", target, *target ? ">" : "");
+    /* A name says more than the operand that leads to it, and must not fall off the edge. */
+    const char *operand =
+        *target ? strstr(instruction->text, "qword") ?: strstr(instruction->text, "0x") : NULL;
+    int kept = (int)(operand ? (size_t)(operand - instruction->text) : strlen(instruction->text));
+    g_autofree char *text = g_strdup_printf("  %6" PRIx64 "  %.*s%s", instruction->address, kept,
+                                            instruction->text, operand ? target : "");
     int64_t total_ns = instruction->heat.total_ns;
     enum style style = share_of(page, total_ns) >= 0.1 ? style_of(page, total_ns)
                        : total_ns                      ? STYLE_PLAIN
