@@ -20,6 +20,7 @@ static const struct verb {
     {NULL, "export", "-i FILE", "show or convert a saved profile", command_export},
     {"Ask about history, or about -i FILE", "tree", "", "where did the time go?", command_tree},
     {NULL, "functions", "", "what is hottest?", command_functions},
+    {NULL, "source", "FUNCTION", "which lines?", command_source},
     {"Compare saved profiles", "diff", "OLD NEW", "did my change help?", command_diff},
     {"The daemon", "status", "", "what it samples, keeps and costs", command_status},
 };

@@ -1,6 +1,7 @@
 subdir('daemon')
 
 client_dependencies = [common_dep, dependency('json-c', include_type: 'system'), libm]
+client_dependencies += [dependency('capstone', include_type: 'system'), libelf, libdw]
 
 client_sources = files(
   'analysis/diff.c',
@@ -8,6 +9,8 @@ client_sources = files(
   'analysis/frames.c',
   'analysis/function-lookup.c',
   'analysis/functions.c',
+  'analysis/lines.c',
+  'analysis/listing.c',
   'analysis/moment.c',
   'analysis/noise.c',
   'analysis/pairing.c',
@@ -24,6 +27,7 @@ client_sources = files(
   'commands/options.c',
   'commands/output.c',
   'commands/show.c',
+  'commands/source.c',
   'commands/tree.c',
   'export/folded.c',
   'export/format.c',
@@ -32,15 +36,22 @@ client_sources = files(
   'render/json/diff-json.c',
   'render/json/document.c',
   'render/json/functions-json.c',
+  'render/json/source-json.c',
   'render/json/tree-json.c',
   'render/text/diff-text.c',
   'render/text/functions-text.c',
   'render/text/shorten.c',
+  'render/text/source-text.c',
   'render/text/summary-text.c',
   'render/text/table.c',
   'render/text/terminal.c',
   'render/text/tree-text.c',
-  'render/text/words.c')
+  'render/text/words.c',
+  'source/binary.c',
+  'source/disassembly.c',
+  'source/excerpts.c',
+  'source/finder.c',
+  'source/guarded-file.c')
 
 profctl_main = files('main.c')
 client_dep = declare_dependency(

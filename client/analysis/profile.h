@@ -30,6 +30,8 @@ struct profile {
     bool own_processes_only;
     bool wall;
 
+    bool from_file; /* not from the daemon: anyone may have written what it claims */
+
     bool ended; /* its End has come: nothing is missing */
     uint32_t unnamed_locations;
 

@@ -15,6 +15,7 @@ command_function command_dump;
 command_function command_export;
 command_function command_functions;
 command_function command_record;
+command_function command_source;
 command_function command_status;
 command_function command_tree;
 

@@ -38,6 +38,7 @@ struct options {
     char *output;
     char *format;
     gboolean json;
+    gboolean no_source;
     struct filters *filters;
     struct tree_limits limits;
 };

@@ -11,6 +11,7 @@
 #include "client/export/whole-file.h"
 #include "client/render/text/summary-text.h"
 #include "client/render/text/words.h"
+#include "client/source/excerpts.h"
 #include "common/error.h"
 
 struct output {
@@ -72,13 +73,26 @@ bool output_owns_stdout(const struct output *output)
     return output->options->json || (output->format && !output->path);
 }
 
-static bool save(const struct format *format, const struct view *view, const char *path,
-                 const char *backup_path, GError **error)
+/* Returns how many functions' source it wrote. */
+static unsigned write_format(const struct options *options, const struct format *format,
+                             const struct view *view, FILE *file)
+{
+    unsigned functions = 0;
+    if (format_carries_source(format) && !options->no_source)
+        functions = excerpts_attach(view);
+    else
+        excerpts_drop(view);
+    format->write(file, view);
+    return functions;
+}
+
+static bool save(const struct options *options, const struct format *format,
+                 const struct view *view, const char *path, const char *backup_path, GError **error)
 {
     scoped(whole_file) file = whole_file_open(path, backup_path, error);
     if (!file)
         return false;
-    format->write(whole_file_stream(file), view);
+    unsigned functions = write_format(options, format, view, whole_file_stream(file));
     off_t bytes = ftello(whole_file_stream(file));
     if (!whole_file_commit(file, error))
         return false;
@@ -86,6 +100,9 @@ static bool save(const struct format *format, const struct view *view, const cha
     g_autofree char *amount = summary_text_amount(view);
     g_autofree char *size = bytes > 0 ? g_strdup_printf(" (%s)", words_size(bytes).text) : NULL;
     command_note("Saved %s%s: %s, with %s.", path, size ?: "", amount, format->content);
+    if (functions)
+        command_note("It also holds the source code of %s; --no-source leaves that out.",
+                     words_counted(functions, "function", "functions").text);
     return true;
 }
 
@@ -98,8 +115,8 @@ int output_present_view(struct output *output, const struct view *view, const ch
 
     g_autoptr(GError) error = NULL;
     if (!output->path)
-        output->format->write(stdout, view);
-    else if (!save(output->format, view, output->path, NULL, &error))
+        write_format(output->options, output->format, view, stdout);
+    else if (!save(output->options, output->format, view, output->path, NULL, &error))
         return command_fail(error);
     g_auto(GStrv) caveats = summary_text_caveats(view);
     for (char **caveat = caveats; *caveat; caveat++)
@@ -109,14 +126,14 @@ int output_present_view(struct output *output, const struct view *view, const ch
 }
 
 /* Unfiltered, so that another question needs no other run. */
-static bool keep_profile(const struct profile *profile)
+static bool keep_profile(const struct options *options, const struct profile *profile)
 {
     g_autoptr(GError) error = NULL;
     scoped(filters) none = filters_new();
     none->include_suspended = true;
     scoped(view) view = view_new(profile, none, (struct range){0, INT64_MAX}, &error);
-    if (view &&
-        save(format_by_name("profd", NULL), view, DEFAULT_PROFILE, DEFAULT_PROFILE ".old", &error))
+    if (view && save(options, format_by_name("profd", NULL), view, DEFAULT_PROFILE,
+                     DEFAULT_PROFILE ".old", &error))
         return true;
     command_warn("the samples were not kept: %s", error->message);
     return false;
@@ -150,7 +167,7 @@ int output_present(struct output *output, const struct profile *profile, const c
     bool keeps = !output->format || status != EXIT_SUCCESS;
     if (!output->format && !output->options->json && profile->totals.samples)
         command_note("%s", "");
-    if (keeps && keep_profile(profile))
+    if (keeps && keep_profile(output->options, profile))
         command_note("Next: profctl functions -i " DEFAULT_PROFILE);
     sigprocmask(SIG_SETMASK, &earlier, NULL);
     return status;

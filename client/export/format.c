@@ -7,6 +7,11 @@ static const struct format formats[] = {
     {"folded", ".folded", "names of processes and functions", false, format_write_folded},
 };
 
+bool format_carries_source(const struct format *format)
+{
+    return g_strv_contains((const char *const[]){"profd", "html", NULL}, format->name);
+}
+
 char *format_list(void)
 {
     GString *list = g_string_new(NULL);

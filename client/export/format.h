@@ -23,5 +23,8 @@ format_writer format_write_profd;
 const struct format *format_by_name(const char *name, GError **error);
 const struct format *format_by_path(const char *path, GError **error);
 
+/* Whether it writes the profile's batch->sources, which excerpts_attach() fills beforehand. */
+bool format_carries_source(const struct format *format);
+
 /* "profd (.profd), folded (.folded)". The caller frees it. */
 char *format_list(void);

@@ -92,6 +92,19 @@ static void write_samples(struct encoder *encoder)
     write_batch(encoder);
 }
 
+/* They go last: a file that is cut short loses them before it loses a sample. */
+static void write_sources(struct encoder *encoder)
+{
+    const GArray *sources = encoder->view->profile->batch->sources;
+    for (guint i = 0; i < sources->len; i++) {
+        struct source_text source = g_array_index(sources, struct source_text, i);
+        g_bytes_ref(source.text);
+        g_array_append_val(encoder->batch->sources, source);
+    }
+    if (sources->len)
+        write_batch(encoder);
+}
+
 void format_write_profd(FILE *file, const struct view *view)
 {
     scoped(file_packer) packer = file_packer_new(ZSTD_LEVEL);
@@ -102,6 +115,7 @@ void format_write_profd(FILE *file, const struct view *view)
     write_header(&encoder);
     add_events(&encoder);
     write_samples(&encoder);
+    write_sources(&encoder);
 
     Profd__End end = PROFD__END__INIT;
     end.until_ns = view->range.until_ns;

@@ -56,6 +56,13 @@ Each reads *-i* _FILE_, or else history as *dump* does.
 *functions*
 	Rank functions by self time.
 
+*source* _FUNCTION_ [*--asm*] [*--source-path* _DIR_]
+	Show a function's source, with each line's self time, and its total time with inlined and
+	called code. *--asm* adds the instructions, if the binary still has the build-id that ran.
+	Source comes from the saved profile, or else from under each _DIR_, or else from where it was
+	built; a binary is looked for under _DIR_ too. The limits are 16 MiB and 500,000 lines for a
+	source file, and 1 GiB for a binary.
+
 # COMPARING PROFILES
 
 *diff* _OLD_ _NEW_ [*--fail-above* _PERCENT_]
@@ -85,6 +92,10 @@ Each reads *-i* _FILE_, or else history as *dump* does.
 
 *--format* _NAME_
 	Write this format, whatever the extension; without *-o*, to standard output.
+
+*--no-source*
+	Leave source code out. Otherwise a _profd_ or _html_ file carries the functions that have at
+	least 0.1% of the time, up to 2,000 of them or 8 MiB.
 
 *--json*
 	Print JSON.
