@@ -20,8 +20,11 @@ static const struct verb {
     {NULL, "export", "-i FILE", "show or convert a saved profile", command_export},
     {"Ask about history, or about -i FILE", "tree", "", "where did the time go?", command_tree},
     {NULL, "functions", "", "what is hottest?", command_functions},
+    {NULL, "callers", "FUNCTION", "who is responsible, and what does it call?", command_callers},
     {NULL, "source", "FUNCTION", "which lines?", command_source},
     {"Compare saved profiles", "diff", "OLD NEW", "did my change help?", command_diff},
+    {NULL, "timeline", "", "when?", command_timeline},
+    {NULL, "processes", "", "who started whom, and with which libraries?", command_processes},
     {"The daemon", "status", "", "what it samples, keeps and costs", command_status},
 };
 

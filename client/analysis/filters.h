@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/analysis/moment.h"
+#include "client/analysis/pattern.h"
 #include "common/selection.h"
 
 struct filters {
@@ -9,11 +10,20 @@ struct filters {
     struct moment *until; /* NULL: to the end */
     struct selection *selection;
     gboolean include_suspended;
+    GPtrArray *patterns; /* struct pattern * */
 };
 
 struct filters *filters_new(void);
 void filters_free(struct filters *filters);
 DEFINE_SCOPED(filters, filters_free)
 
-/* The filters other than times, as flags: "--pid 7 --process cc*". The caller frees it. */
+/* Does what the flag "--KEY VALUE" does. Fails with ERROR_USAGE. */
+bool filters_set(struct filters *filters, const char *key, const char *value, int64_t now_ns,
+                 GError **error);
+
+/* Visits the filters other than times, as filters_set() takes them. A switch has no value. */
+typedef void filter_visitor(const char *key, const char *value, void *data);
+void filters_each(const struct filters *filters, filter_visitor *visit, void *data);
+
+/* The filters but times and highlights, as flags: "--pid 7 --hide cc*". The caller frees it. */
 char *filters_describe(const struct filters *filters);

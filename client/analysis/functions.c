@@ -24,6 +24,8 @@ GArray *functions_rank(const struct view *view)
             open_calls[path->function]--;
             continue;
         }
+        enum colour colour = view_path_colour(view, visit.path);
+        time->colour = !time->function || time->colour == colour ? colour : COLOUR_NONE;
         time->function = path->function;
         time->self_ns += path->self_ns;
         if (open_calls[path->function]++ == 0) {

@@ -5,6 +5,7 @@
 
 struct function_time {
     uint32_t function;
+    enum colour colour; /* that all of its paths have */
     int64_t self_ns;
     int64_t total_ns;   /* a stack counts once, however often the function is on it */
     int64_t off_cpu_ns; /* the part of total_ns that is waiting */

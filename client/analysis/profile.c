@@ -14,6 +14,7 @@ struct profile *profile_new(void)
     struct profile *profile = g_new0(struct profile, 1);
     profile->dictionary = dictionary_new();
     profile->batch = batch_new();
+    profile->patterns = patterns_new();
     return profile;
 }
 
@@ -24,6 +25,7 @@ void profile_free(struct profile *profile)
     g_clear_pointer(&profile->reader, chunk_reader_free);
     g_clear_pointer(&profile->boot_id, g_bytes_unref);
     g_free(profile->host);
+    g_ptr_array_unref(profile->patterns);
     batch_free(profile->batch);
     dictionary_free(profile->dictionary);
     g_free(profile);
@@ -33,6 +35,17 @@ static int64_t unix_moment(const struct profile *profile, int64_t stream_ns)
 {
     __int128 unix_ns = (__int128)stream_ns + profile->epoch_ns;
     return (int64_t)CLAMP(unix_ns, 0, MOMENT_MAX_NS);
+}
+
+static bool add_patterns(struct profile *profile, enum pattern_effect effect,
+                         const ProtobufCBinaryData *texts, size_t count, GError **error)
+{
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *text = g_strndup(texts[i].len ? (char *)texts[i].data : "", texts[i].len);
+        if (i >= PATTERN_MAX_STEPS || !patterns_add(profile->patterns, effect, text, NULL))
+            return error_set(error, ERROR_DAMAGED, "the stream has an impossible pattern");
+    }
+    return true;
 }
 
 static bool add_header(struct profile *profile, const Profd__Header *header, GError **error)
@@ -53,7 +66,9 @@ static bool add_header(struct profile *profile, const Profd__Header *header, GEr
     profile->epoch_ns = header->epoch_ns;
     profile->since_ns = profile->until_ns = unix_moment(profile, header->since_ns);
     profile->reader = chunk_reader_new(profile->dictionary, header->epoch_ns);
-    return true;
+    profile->left_out_ns = (int64_t)MIN(header->left_out_ns, (uint64_t)WEIGHT_MAX_NS);
+    return add_patterns(profile, PATTERN_COLLAPSE, header->collapse, header->n_collapse, error) &&
+           add_patterns(profile, PATTERN_HIGHLIGHT, header->highlight, header->n_highlight, error);
 }
 
 static bool count_sample(struct profile *profile, const struct sample *sample)

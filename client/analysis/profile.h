@@ -1,6 +1,7 @@
 /* A whole stream of samples in memory, from a file or from the daemon. Moments are Unix time. */
 #pragma once
 
+#include "client/analysis/pattern.h"
 #include "common/stream/batch.h"
 #include "common/stream/dictionary.h"
 #include "proto/stream.pb-c.h"
@@ -29,6 +30,10 @@ struct profile {
     uint32_t frequency_hz;
     bool own_processes_only;
     bool wall;
+
+    /* How a file was saved. */
+    GPtrArray *patterns; /* struct pattern *: collapses and highlights, which every view applies */
+    int64_t left_out_ns; /* by --hide and --focus */
 
     bool from_file; /* not from the daemon: anyone may have written what it claims */
 

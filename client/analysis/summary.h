@@ -14,6 +14,11 @@ struct summary {
     /* Left out only because the program had suspended profiling. */
     uint64_t suspended_samples;
     int64_t suspended_ns;
+    /* Left out only by --hide, and by --focus. With waiting. */
+    uint64_t hidden_samples;
+    int64_t hidden_ns;
+    uint64_t unfocused_samples;
+    int64_t unfocused_ns;
     /* In the range, but left out by another filter. */
     uint64_t unselected_samples;
 

@@ -6,13 +6,6 @@ struct tree {
     uint32_t *child_of_function; /* scratch: an index plus one, and all 0 between calls */
 };
 
-/* A path with self time on its way up an inverted tree. Those that pass the same functions share a
- * node. */
-struct climber {
-    uint32_t leaf;
-    uint32_t next; /* the ancestor that it passes next */
-};
-
 struct level {
     GArray *nodes;
     guint next;
@@ -22,7 +15,8 @@ struct tree_walk {
     struct tree *tree;
     int max_depth;
     double min_ns;
-    GArray *levels; /* struct level */
+    GArray *levels; /* struct level; those beyond `depth` are kept for their memory */
+    guint depth;
     struct tree_row top;
 };
 
@@ -46,7 +40,7 @@ void tree_free(struct tree *tree)
 static void node_clear(void *element)
 {
     struct tree_node *node = element;
-    g_clear_pointer(&node->climbers, g_array_unref);
+    g_clear_pointer(&node->more_climbers, g_array_unref);
 }
 
 static void add_callees(const struct view *view, uint32_t parent, GArray *children)
@@ -55,6 +49,7 @@ static void add_callees(const struct view *view, uint32_t parent, GArray *childr
         const struct path *path = view_path(view, id);
         struct tree_node child = {
             .function = path->function,
+            .colour = view_path_colour(view, id),
             .self_ns = path->self_ns,
             .total_ns = path->total_ns,
             .off_cpu_ns = path->off_cpu_ns,
@@ -65,14 +60,26 @@ static void add_callees(const struct view *view, uint32_t parent, GArray *childr
     }
 }
 
+static void add_climber(struct tree_node *node, struct climber climber)
+{
+    if (!node->climber.leaf) {
+        node->climber = climber;
+        return;
+    }
+    if (!node->more_climbers)
+        node->more_climbers = g_array_new(FALSE, FALSE, sizeof(struct climber));
+    g_array_append_val(node->more_climbers, climber);
+}
+
 static void climb(struct tree *tree, struct climber climber, GArray *children)
 {
     const struct path *passed = view_path(tree->view, climber.next);
     uint32_t *index = &tree->child_of_function[passed->function];
+    enum colour colour = view_path_colour(tree->view, climber.leaf);
     if (!*index) {
         struct tree_node fresh = {
             .function = passed->function,
-            .climbers = g_array_new(FALSE, FALSE, sizeof(struct climber)),
+            .colour = colour,
         };
         *index = g_array_append_val(children, fresh)->len;
     }
@@ -80,12 +87,14 @@ static void climb(struct tree *tree, struct climber climber, GArray *children)
     struct tree_node *child = &g_array_index(children, struct tree_node, *index - 1);
     const struct path *leaf = view_path(tree->view, climber.leaf);
     child->total_ns += leaf->self_ns;
+    if (child->colour != colour)
+        child->colour = COLOUR_NONE;
     /* Waiting is self time only in "[off-cpu]", which has no children. */
     if (!leaf->first_child)
         child->off_cpu_ns += leaf->off_cpu_ns;
     climber.next = passed->parent;
     if (view_path(tree->view, climber.next)->parent)
-        g_array_append_val(child->climbers, climber);
+        add_climber(child, climber);
     else
         child->self_ns += leaf->self_ns;
 }
@@ -108,31 +117,54 @@ static int compare_nodes(const void *left_node, const void *right_node, void *vi
                             view_function(view, right->function));
 }
 
-GArray *tree_children(struct tree *tree, const struct tree_node *node)
+static void add_callers(struct tree *tree, const struct tree_node *node, GArray *children)
 {
-    GArray *children = g_array_new(FALSE, FALSE, sizeof(struct tree_node));
-    g_array_set_clear_func(children, node_clear);
+    if (node->climber.leaf)
+        climb(tree, node->climber, children);
+    for (guint i = 0; node->more_climbers && i < node->more_climbers->len; i++)
+        climb(tree, g_array_index(node->more_climbers, struct climber, i), children);
+}
+
+static void add_children(struct tree *tree, const struct tree_node *node, GArray *children)
+{
     if (!node || !tree->inverted)
         add_callees(tree->view, node ? node->path : 0, children);
-    else if (!node->climbers)
+    else if (node->path)
         add_running_functions(tree, node->path, children);
     else
-        for (guint i = 0; i < node->climbers->len; i++)
-            climb(tree, g_array_index(node->climbers, struct climber, i), children);
+        add_callers(tree, node, children);
 
     for (guint i = 0; i < children->len; i++)
         tree->child_of_function[g_array_index(children, struct tree_node, i).function] = 0;
-    g_array_sort_with_data(children, compare_nodes, (void *)tree->view);
+    if (children->len > 1)
+        g_array_sort_with_data(children, compare_nodes, (void *)tree->view);
+}
+
+static GArray *nodes_new(void)
+{
+    GArray *nodes = g_array_new(FALSE, FALSE, sizeof(struct tree_node));
+    g_array_set_clear_func(nodes, node_clear);
+    return nodes;
+}
+
+GArray *tree_children(struct tree *tree, const struct tree_node *node)
+{
+    GArray *children = nodes_new();
+    add_children(tree, node, children);
     return children;
 }
 
 /* Makes the children of `node` the walk's deepest level, and counts them in its `row`. */
 static void descend(struct tree_walk *walk, const struct tree_node *node, struct tree_row *row)
 {
-    struct level level = {.nodes = tree_children(walk->tree, node)};
-    bool too_deep = walk->max_depth > 0 && walk->levels->len >= (guint)walk->max_depth;
-    for (guint i = 0; i < level.nodes->len; i++) {
-        const struct tree_node *child = &g_array_index(level.nodes, struct tree_node, i);
+    bool too_deep = walk->max_depth > 0 && walk->depth >= (guint)walk->max_depth;
+    if (walk->depth == walk->levels->len)
+        g_array_append_vals(walk->levels, &(struct level){.nodes = nodes_new()}, 1);
+    struct level *level = &g_array_index(walk->levels, struct level, walk->depth++);
+    level->next = 0;
+    add_children(walk->tree, node, g_array_set_size(level->nodes, 0));
+    for (guint i = 0; i < level->nodes->len; i++) {
+        const struct tree_node *child = &g_array_index(level->nodes, struct tree_node, i);
         if (too_deep || (double)child->total_ns < walk->min_ns) {
             row->pruned_children++;
             row->pruned_ns += child->total_ns;
@@ -141,8 +173,8 @@ static void descend(struct tree_walk *walk, const struct tree_node *node, struct
             row->children++;
         }
     }
-    g_array_set_size(level.nodes, row->children);
-    g_array_append_val(walk->levels, level);
+    if (row->pruned_children)
+        g_array_set_size(level->nodes, row->children);
 }
 
 static void level_clear(void *element)
@@ -177,16 +209,17 @@ void tree_walk_free(struct tree_walk *walk)
 
 bool tree_walk_next(struct tree_walk *walk, struct tree_row *row)
 {
-    while (walk->levels->len) {
-        guint depth = walk->levels->len - 1;
+    while (walk->depth) {
+        guint depth = walk->depth - 1;
         struct level *level = &g_array_index(walk->levels, struct level, depth);
         if (level->next == level->nodes->len) {
-            g_array_set_size(walk->levels, depth);
+            walk->depth--;
             continue;
         }
         struct tree_node *node = &g_array_index(level->nodes, struct tree_node, level->next++);
         *row = (struct tree_row){
             .function = node->function,
+            .colour = node->colour,
             .depth = depth,
             .self_ns = node->self_ns,
             .total_ns = node->total_ns,

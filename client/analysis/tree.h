@@ -12,15 +12,24 @@ struct tree_limits {
     double min_percent; /* of the view's time; negative when the user did not say */
 };
 
+/* A path with self time on its way up an inverted tree. Those that pass the same functions share a
+ * node. */
+struct climber {
+    uint32_t leaf;
+    uint32_t next; /* the ancestor that it passes next */
+};
+
 struct tree_node {
     uint32_t function;
+    enum colour colour; /* its path's; inverted, that which all of its stacks have */
     int64_t self_ns;    /* of the stacks that end here: inverted, at their outermost frame */
     int64_t total_ns;   /* self_ns and the children's total_ns */
     int64_t off_cpu_ns; /* the part of total_ns that is waiting */
 
     /* private */
     uint32_t path;
-    GArray *climbers;
+    struct climber climber; /* most inverted nodes have only this one */
+    GArray *more_climbers;
 };
 
 /* Borrows `view`. */
@@ -34,6 +43,7 @@ GArray *tree_children(struct tree *tree, const struct tree_node *node);
 /* A node as a walk meets it. */
 struct tree_row {
     uint32_t function;
+    enum colour colour;
     uint32_t depth; /* 0 for a process */
     int64_t self_ns;
     int64_t total_ns;

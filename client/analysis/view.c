@@ -7,6 +7,7 @@
 
 struct thread_choice {
     uint32_t process_name;
+    uint32_t state; /* the matcher's, at its process; 0 until it is met */
     bool selected;
 };
 
@@ -25,6 +26,28 @@ static bool key_equals(const void *entry, const void *key, size_t key_bytes)
 static struct path *path_at(const struct view *view, uint32_t id)
 {
     return intern_table_entry(&view->paths, id);
+}
+
+static uint32_t label(const struct view *view, enum function_kind kind, const char *name)
+{
+    struct function function = {.name = *name ? name : "[unknown]", .module = "", .kind = kind};
+    return frame_table_add_function(view->frames, &function);
+}
+
+static uint32_t process_label(const struct view *view, const struct view_stack *stack)
+{
+    return label(view, FUNCTION_PROCESS,
+                 dictionary_string(view->profile->dictionary, stack->process_name));
+}
+
+static uint32_t incomplete_label(const struct view *view)
+{
+    return label(view, FUNCTION_INCOMPLETE, "[incomplete]");
+}
+
+static uint32_t off_cpu_label(const struct view *view)
+{
+    return label(view, FUNCTION_OFF_CPU, "[off-cpu]");
 }
 
 static void choose_threads(struct view *view)
@@ -60,20 +83,50 @@ static struct view_stack stack_key(const struct view *view, const struct sample 
     };
 }
 
-enum verdict view_judge(const struct view *view, struct sample *sample, uint32_t *stack)
+static uint32_t follow_patterns(const struct view *view, const struct sample *sample)
+{
+    struct thread_choice *thread = &view->threads[sample->thread];
+    if (!thread->state) {
+        struct view_stack key = stack_key(view, sample);
+        thread->state = matcher_step(view->matcher, 0, process_label(view, &key));
+    }
+    uint32_t state = thread->state;
+    if (sample->flags & SAMPLE_INCOMPLETE)
+        state = matcher_step(view->matcher, state, incomplete_label(view));
+    state = matcher_follow(view->matcher, state, sample->stack);
+    if (sample->flags & SAMPLE_OFF_CPU)
+        state = matcher_step(view->matcher, state, off_cpu_label(view));
+    return state;
+}
+
+/* Sets *state when the patterns had a say. */
+static enum verdict judge(const struct view *view, struct sample *sample, uint32_t *state)
 {
     if (!clip_to_range(sample, view->range))
         return VERDICT_OUT_OF_RANGE;
     if (!view->threads[sample->thread].selected)
         return VERDICT_UNSELECTED;
+    if (view->matcher) {
+        *state = follow_patterns(view, sample);
+        struct match match = matcher_match(view->matcher, *state);
+        if (match.unfocused || match.hidden)
+            return match.unfocused ? VERDICT_UNFOCUSED : VERDICT_HIDDEN;
+    }
     if ((sample->flags & SAMPLE_SUSPENDED) && !view->filters->include_suspended)
         return VERDICT_SUSPENDED;
-    if (stack) {
+    return VERDICT_SHOWN;
+}
+
+enum verdict view_judge(const struct view *view, struct sample *sample, uint32_t *stack)
+{
+    uint32_t state;
+    enum verdict verdict = judge(view, sample, &state);
+    if (stack && verdict == VERDICT_SHOWN) {
         struct view_stack key = stack_key(view, sample);
         uint32_t hash = intern_table_hash(&view->stacks, &key, STACK_KEY_BYTES);
         *stack = intern_table_find(&view->stacks, &key, STACK_KEY_BYTES, hash, key_equals);
     }
-    return VERDICT_SHOWN;
+    return verdict;
 }
 
 static void add_sample(struct view *view, const struct sample *sample)
@@ -88,51 +141,64 @@ static void add_sample(struct view *view, const struct sample *sample)
     stack->weight_ns += sample->weight_ns;
 }
 
+static void count_left_out(struct view *view, const struct sample *sample, enum verdict verdict)
+{
+    struct summary *summary = &view->summary;
+    /* Without the pattern, a suspended sample would not be shown either. */
+    bool counts = !(sample->flags & SAMPLE_SUSPENDED) || view->filters->include_suspended;
+    if (verdict == VERDICT_SUSPENDED) {
+        summary->suspended_samples++;
+        summary->suspended_ns += sample->weight_ns;
+    } else if (verdict == VERDICT_HIDDEN && counts) {
+        summary->hidden_samples++;
+        summary->hidden_ns += sample->weight_ns;
+    } else if (verdict == VERDICT_UNFOCUSED && counts) {
+        summary->unfocused_samples++;
+        summary->unfocused_ns += sample->weight_ns;
+    } else if (verdict == VERDICT_UNSELECTED) {
+        summary->unselected_samples++;
+    }
+}
+
 static void gather_samples(struct view *view)
 {
     const GArray *samples = view->profile->batch->samples;
     for (guint i = 0; i < samples->len; i++) {
         struct sample sample = g_array_index(samples, struct sample, i);
-        enum verdict verdict = view_judge(view, &sample, NULL);
-        if (verdict == VERDICT_SHOWN) {
+        uint32_t state = 0;
+        enum verdict verdict = judge(view, &sample, &state);
+        if (state)
+            matcher_count(view->matcher, state, verdict == VERDICT_SHOWN ? sample.weight_ns : 0);
+        if (verdict == VERDICT_SHOWN)
             add_sample(view, &sample);
-        } else if (verdict == VERDICT_SUSPENDED) {
-            view->summary.suspended_samples++;
-            view->summary.suspended_ns += sample.weight_ns;
-        } else if (verdict == VERDICT_UNSELECTED) {
-            view->summary.unselected_samples++;
-        }
+        else
+            count_left_out(view, &sample, verdict);
     }
+}
+
+static struct match path_match(const struct view *view, uint32_t id)
+{
+    if (!view->matcher)
+        return (struct match){0};
+    return matcher_match(view->matcher, g_array_index(view->path_states, uint32_t, id));
 }
 
 static uint32_t extend_path(struct view *view, uint32_t parent, uint32_t function)
 {
+    if (path_match(view, parent).collapsed &&
+        view_function(view, function)->kind != FUNCTION_OFF_CPU)
+        return parent;
     struct path path = {.parent = parent, .function = function};
     uint32_t hash = intern_table_hash(&view->paths, &path, PATH_KEY_BYTES);
     uint32_t id = intern_table_find(&view->paths, &path, PATH_KEY_BYTES, hash, key_equals);
-    return id ? id : intern_table_insert(&view->paths, &path, hash);
-}
-
-static uint32_t label(const struct view *view, enum function_kind kind, const char *name)
-{
-    struct function function = {.name = *name ? name : "[unknown]", .module = "", .kind = kind};
-    return frame_table_add_function(view->frames, &function);
-}
-
-static uint32_t process_label(const struct view *view, const struct view_stack *stack)
-{
-    return label(view, FUNCTION_PROCESS,
-                 dictionary_string(view->profile->dictionary, stack->process_name));
-}
-
-static uint32_t incomplete_label(const struct view *view)
-{
-    return label(view, FUNCTION_INCOMPLETE, "[incomplete]");
-}
-
-static uint32_t off_cpu_label(const struct view *view)
-{
-    return label(view, FUNCTION_OFF_CPU, "[off-cpu]");
+    if (id)
+        return id;
+    if (view->matcher) {
+        uint32_t state = matcher_step(view->matcher,
+                                      g_array_index(view->path_states, uint32_t, parent), function);
+        g_array_append_val(view->path_states, state);
+    }
+    return intern_table_insert(&view->paths, &path, hash);
 }
 
 /* `unplaced` is scratch space. It stops early past VIEW_MAX_PATHS. */
@@ -207,6 +273,29 @@ static void link_paths(struct view *view)
     }
 }
 
+static bool take_patterns(struct view *view, const GPtrArray *patterns, GError **error)
+{
+    for (guint i = 0; i < patterns->len; i++) {
+        const struct pattern *pattern = patterns->pdata[i];
+        g_autofree char *text = pattern_spell(pattern);
+        if (!patterns_add(view->patterns, pattern->effect, text, error))
+            return false;
+    }
+    return true;
+}
+
+static bool prepare_patterns(struct view *view, GError **error)
+{
+    view->patterns = patterns_new();
+    view->path_states = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
+    if (!take_patterns(view, view->profile->patterns, error) ||
+        !take_patterns(view, view->filters->patterns, error))
+        return false;
+    if (view->patterns->len)
+        view->matcher = matcher_new(view->patterns, view->frames, view->profile->dictionary);
+    return true;
+}
+
 struct view *view_new(const struct profile *profile, const struct filters *filters,
                       struct range range, GError **error)
 {
@@ -219,8 +308,12 @@ struct view *view_new(const struct profile *profile, const struct filters *filte
     intern_table_init(&view->paths, sizeof(struct path));
     intern_table_init(&view->stacks, sizeof(struct view_stack));
 
+    if (!prepare_patterns(view, error))
+        return NULL;
     choose_threads(view);
     gather_samples(view);
+    if (view->matcher)
+        view->tallies = matcher_tally(view->matcher);
     if (!place_stacks(view, error))
         return NULL;
     link_paths(view);
@@ -232,6 +325,10 @@ void view_free(struct view *view)
 {
     if (!view)
         return;
+    matcher_free(view->matcher);
+    g_ptr_array_unref(view->patterns);
+    g_array_unref(view->path_states);
+    g_free(view->tallies);
     frame_table_free(view->frames);
     intern_table_clear(&view->paths);
     intern_table_clear(&view->stacks);
@@ -269,27 +366,52 @@ const struct view_stack *view_stack(const struct view *view, uint32_t id)
     return intern_table_entry(&view->stacks, id);
 }
 
-void view_stack_frames(const struct view *view, const struct view_stack *stack, GArray *frames)
+enum colour view_path_colour(const struct view *view, uint32_t id)
+{
+    return path_match(view, id).colour;
+}
+
+static guint path_depth(const struct view *view, uint32_t id)
 {
     guint depth = 0;
-    for (uint32_t id = stack->path; id; id = path_at(view, id)->parent)
+    for (; id; id = path_at(view, id)->parent)
         depth++;
-    g_array_set_size(frames, depth);
-    struct frame *next = (struct frame *)frames->data + depth;
+    return depth;
+}
 
-    if (stack->flags & SAMPLE_OFF_CPU)
-        *--next = (struct frame){.function = off_cpu_label(view)};
+static guint count_code_frames(const struct view *view, uint32_t node)
+{
+    size_t sum = 0;
+    for (size_t count; node; sum += count) {
+        const struct stack_entry *entry = dictionary_stack(view->profile->dictionary, node);
+        frame_table_expand(view->frames, entry->location, &count);
+        node = entry->parent;
+    }
+    return sum;
+}
+
+void view_stack_frames(const struct view *view, const struct view_stack *stack, GArray *frames)
+{
+    bool incomplete = stack->flags & SAMPLE_INCOMPLETE;
+    bool waits = stack->flags & SAMPLE_OFF_CPU;
+    g_array_set_size(frames, 1 + incomplete + count_code_frames(view, stack->stack));
+    struct frame *next = (struct frame *)frames->data + frames->len;
     for (uint32_t node = stack->stack; node;) {
         const struct stack_entry *entry = dictionary_stack(view->profile->dictionary, node);
         size_t count;
         const struct frame *expanded = frame_table_expand(view->frames, entry->location, &count);
-        next -= count;
-        memcpy(next, expanded, count * sizeof *next);
+        while (count)
+            *--next = expanded[--count];
         node = entry->parent;
     }
-    if (stack->flags & SAMPLE_INCOMPLETE)
+    if (incomplete)
         *--next = (struct frame){.function = incomplete_label(view)};
     *--next = (struct frame){.function = process_label(view, stack)};
+
+    if (path_match(view, stack->path).collapsed)
+        g_array_set_size(frames, path_depth(view, stack->path) - waits);
+    if (waits)
+        g_array_append_vals(frames, &(struct frame){.function = off_cpu_label(view)}, 1);
 }
 
 bool view_visit_next(const struct view *view, struct path_visit *visit)

@@ -7,12 +7,14 @@
  *   samples  view_judge() gives each of the profile's samples its stack: for time and threads
  *
  * A stack reads: its process, "[incomplete]" when it has no root, user frames with those that were
- * inlined, kernel frames, and "[off-cpu]" when it is a wait.
+ * inlined, kernel frames, and "[off-cpu]" when it is a wait. --focus and --hide judge it whole;
+ * --collapse then cuts it short, but leaves it its "[off-cpu]".
  */
 #pragma once
 
 #include "client/analysis/filters.h"
 #include "client/analysis/frames.h"
+#include "client/analysis/matcher.h"
 #include "client/analysis/profile.h"
 #include "client/analysis/summary.h"
 #include "common/stream/intern-table.h"
@@ -46,12 +48,16 @@ struct view {
     const struct filters *filters;
     struct range range; /* within the profile's; it may be empty */
     struct summary summary;
+    GPtrArray *patterns;           /* struct pattern *: the profile's own and the filters' */
+    struct pattern_tally *tallies; /* one for each of them */
 
     /* private */
     struct frame_table *frames;
     struct intern_table paths;
     struct intern_table stacks;
     struct thread_choice *threads;
+    struct matcher *matcher; /* NULL without patterns */
+    GArray *path_states;     /* uint32_t: the matcher's */
 };
 
 /*
@@ -71,6 +77,9 @@ const struct path *view_path(const struct view *view, uint32_t id);
 uint32_t view_stack_count(const struct view *view);
 const struct view_stack *view_stack(const struct view *view, uint32_t id);
 
+/* That of the innermost highlight on the path, its own function included. */
+enum colour view_path_colour(const struct view *view, uint32_t id);
+
 /* Fills `frames` (struct frame) with the stack's, from its process down: one for each step of its
  * path. */
 void view_stack_frames(const struct view *view, const struct view_stack *stack, GArray *frames);
@@ -78,6 +87,8 @@ void view_stack_frames(const struct view *view, const struct view_stack *stack, 
 enum verdict {
     VERDICT_OUT_OF_RANGE,
     VERDICT_UNSELECTED,
+    VERDICT_UNFOCUSED,
+    VERDICT_HIDDEN,
     VERDICT_SUSPENDED, /* it passes every other filter */
     VERDICT_SHOWN,
 };

@@ -10,13 +10,16 @@
 typedef int command_function(int argc, char **argv);
 
 command_function command_attach;
+command_function command_callers;
 command_function command_diff;
 command_function command_dump;
 command_function command_export;
 command_function command_functions;
+command_function command_processes;
 command_function command_record;
 command_function command_source;
 command_function command_status;
+command_function command_timeline;
 command_function command_tree;
 
 /* Each prints one line, made safe for a terminal, after flushing standard output. */

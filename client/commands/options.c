@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/commands/saved-view.h"
 #include "client/daemon/connection.h"
 #include "client/export/format.h"
 #include "common/clock.h"
@@ -12,45 +13,16 @@
 /* With this flag GLib passes a value on as it is, whatever the locale. */
 #define CALLBACK(function) G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, (function)
 
-static gboolean take_moment(const char *flag, const char *value, void *data, GError **error)
+static gboolean take_filter(const char *flag, const char *value, void *data, GError **error)
 {
-    struct filters *filters = ((struct options *)data)->filters;
-    struct moment **end = strcmp(flag, "--since") == 0 ? &filters->since : &filters->until;
-    moment_free(*end);
-    *end = moment_parse(value, clock_unix_ns(), error);
-    return *end != NULL;
+    return filters_set(((struct options *)data)->filters, flag + strlen("--"), value,
+                       clock_unix_ns(), error);
 }
 
-static gboolean take_ids(const char *flag, const char *value, void *data, GError **error)
+static gboolean take_view(const char *flag G_GNUC_UNUSED, const char *value, void *data,
+                          GError **error)
 {
-    struct selection *selection = ((struct options *)data)->filters->selection;
-    GArray *ids = strcmp(flag, "--pid") == 0 ? selection->pids : selection->tids;
-    guint earlier = ids->len;
-    /* As pgrep and pidof print them. */
-    g_auto(GStrv) words = g_strsplit_set(value, ", \t\r\n", -1);
-    char **word = words;
-    for (guint64 number; *word; word++) {
-        if (g_ascii_string_to_unsigned(*word, 10, 0, INT32_MAX, &number, NULL))
-            g_array_append_vals(ids, &(uint32_t){number}, 1);
-        else if (**word)
-            break;
-    }
-    if (!*word && ids->len > earlier)
-        return TRUE;
-    error_set(error, ERROR_USAGE, "%s takes a number, not '%s': for a name, use %s", flag, value,
-              ids == selection->pids ? "--process" : "--thread");
-    return FALSE;
-}
-
-static gboolean take_glob(const char *flag, const char *value, void *data,
-                          GError **error G_GNUC_UNUSED)
-{
-    struct selection *selection = ((struct options *)data)->filters->selection;
-    GPtrArray *globs = strcmp(flag, "--process") == 0  ? selection->processes
-                       : strcmp(flag, "--thread") == 0 ? selection->threads
-                                                       : selection->units;
-    g_ptr_array_add(globs, g_strdup(value));
-    return TRUE;
+    return saved_view_load(((struct options *)data)->filters, value, error);
 }
 
 static gboolean take_depth(const char *flag, const char *value, void *data, GError **error)
@@ -100,14 +72,26 @@ static void add_shared_entries(GOptionGroup *group, unsigned groups, struct opti
          {"depth", 0, CALLBACK(take_depth), "Show N levels; processes are the first", "N"}},
         {OPTIONS_MIN,
          {"min", 0, CALLBACK(take_percent), "Leave out what has less of the time", "PERCENT"}},
-        {OPTIONS_FILTERS, {"since", 0, CALLBACK(take_moment), "Only from this time on", "T"}},
-        {OPTIONS_FILTERS, {"until", 0, CALLBACK(take_moment), "Only before this time", "T"}},
-        {OPTIONS_FILTERS, {"pid", 0, CALLBACK(take_ids), "Only this process", "N"}},
-        {OPTIONS_FILTERS, {"tid", 0, CALLBACK(take_ids), "Only this thread", "N"}},
+        {OPTIONS_FILTERS, {"since", 0, CALLBACK(take_filter), "Only from this time on", "T"}},
+        {OPTIONS_FILTERS, {"until", 0, CALLBACK(take_filter), "Only before this time", "T"}},
+        {OPTIONS_FILTERS, {"pid", 0, CALLBACK(take_filter), "Only this process", "N"}},
+        {OPTIONS_FILTERS, {"tid", 0, CALLBACK(take_filter), "Only this thread", "N"}},
         {OPTIONS_FILTERS,
-         {"process", 0, CALLBACK(take_glob), "Only processes of this name", "GLOB"}},
-        {OPTIONS_FILTERS, {"thread", 0, CALLBACK(take_glob), "Only threads of this name", "GLOB"}},
-        {OPTIONS_FILTERS, {"unit", 0, CALLBACK(take_glob), "Only this systemd unit", "GLOB"}},
+         {"process", 0, CALLBACK(take_filter), "Only processes of this name", "GLOB"}},
+        {OPTIONS_FILTERS,
+         {"thread", 0, CALLBACK(take_filter), "Only threads of this name", "GLOB"}},
+        {OPTIONS_FILTERS, {"unit", 0, CALLBACK(take_filter), "Only this systemd unit", "GLOB"}},
+        {OPTIONS_FILTERS, {"focus", 0, CALLBACK(take_filter), "Only stacks through it", "PATTERN"}},
+        {OPTIONS_FILTERS, {"hide", 0, CALLBACK(take_filter), "No stacks through it", "PATTERN"}},
+        {OPTIONS_FILTERS,
+         {"collapse", 0, CALLBACK(take_filter), "What it calls counts as its own time", "PATTERN"}},
+        {OPTIONS_FILTERS,
+         {"highlight", 0, CALLBACK(take_filter), "Colour paths through it; may end in =COLOUR",
+          "PATTERN"}},
+        {OPTIONS_FILTERS, {"view", 0, CALLBACK(take_view), "Apply saved filters", "FILE"}},
+        {OPTIONS_FILTERS,
+         {"save-view", 0, 0, G_OPTION_ARG_FILENAME, &options->save_view,
+          "Save these filters as an editable file", "FILE"}},
         {OPTIONS_FILTERS,
          {"include-suspended", 0, 0, G_OPTION_ARG_NONE, &options->filters->include_suspended,
           "Also where the program suspended profiling", NULL}},
@@ -126,13 +110,15 @@ static char *help_footer(const struct usage *usage)
     GString *text = g_string_new(NULL);
     g_autofree char *formats = format_list();
     if (usage->groups & OPTIONS_FILTERS)
-        g_string_append(text,
-                        "A time T is one of:\n"
-                        "  10s, 1.5m, 1h30m, 1d      that long ago; in a file, before its end\n"
-                        "  +2s                       after a file's start\n"
-                        "  03:10, 14:03:20.250       the latest such local time\n"
-                        "  2026-03-01T14:03, today, yesterday\n"
-                        "  mark:NAME, load:LIBRARY, start:PROCESS    the latest such event\n\n");
+        g_string_append(
+            text, "A time T is one of:\n"
+                  "  10s, 1.5m, 1h30m, 1d      that long ago; in a file, before its end\n"
+                  "  +2s                       after a file's start\n"
+                  "  03:10, 14:03:20.250       the latest such local time\n"
+                  "  2026-03-01T14:03, today, yesterday\n"
+                  "  mark:NAME, load:LIBRARY, start:PROCESS    the latest such event\n\n"
+                  "A PATTERN is a glob on function names, module:GLOB, or a path of direct\n"
+                  "calls, 'a;b;c'. A COLOUR is red, green, yellow, blue, magenta or cyan.\n\n");
     if (usage->groups & OPTIONS_FILE)
         g_string_append_printf(text, "Formats: %s\n\n", formats);
     if (usage->examples)
@@ -206,13 +192,15 @@ struct options *options_parse(const struct usage *usage, int argc, char **argv, 
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse(context, &argc, &words, &cause)) {
         if (cause->domain != G_OPTION_ERROR)
-            return error_set(error, ERROR_USAGE, "%s", cause->message);
+            return error_set(error, cause->code, "%s", cause->message);
         return error_set(error, ERROR_USAGE, "%c%s: see `%s --help`",
                          g_ascii_tolower(cause->message[0]), cause->message + 1, g_get_prgname());
     }
     words[argc] = NULL;
     options->arguments = copy_arguments(words + 1, usage->takes_command);
     if (!check_arguments(usage, options->arguments, error))
+        return NULL;
+    if (options->save_view && !saved_view_save(options->filters, options->save_view, error))
         return NULL;
     if (!options->socket)
         options->socket = g_strdup(connection_choose_socket(NULL));
@@ -228,6 +216,7 @@ void options_free(struct options *options)
     g_free(options->input);
     g_free(options->output);
     g_free(options->format);
+    g_free(options->save_view);
     filters_free(options->filters);
     g_free(options);
 }

@@ -37,6 +37,7 @@ struct options {
     char *input;
     char *output;
     char *format;
+    char *save_view;
     gboolean json;
     gboolean no_source;
     struct filters *filters;

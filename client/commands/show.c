@@ -22,6 +22,22 @@ void show_why_empty(const struct view *view)
     command_note("%s", reason);
 }
 
+void show_unmatched(const struct view *view, const char *origin)
+{
+    const struct summary *summary = &view->summary;
+    if (!summary->samples && !summary->hidden_samples && !summary->unfocused_samples)
+        return;
+    for (guint i = view->profile->patterns->len; i < view->patterns->len; i++) {
+        const struct pattern *pattern = view->patterns->pdata[i];
+        if (!view->tallies[i].matched)
+            command_warn("--%s '%s' matches nothing in %s: %s",
+                         pattern_effect_name(pattern->effect), pattern->text, origin,
+                         pattern->step_count > 1
+                             ? "each step must call the next directly, as `profctl tree` shows them"
+                             : "it must fit a whole name, so add * or see `profctl functions`");
+    }
+}
+
 void show_tree(const struct options *options, const struct view *view, const char *origin,
                bool inverted)
 {

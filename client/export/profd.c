@@ -1,4 +1,4 @@
-/* Our own format. It is encoded afresh, so it holds no name that the filters left out. */
+/* Our own format. It is encoded afresh, so it holds nothing of the samples that are left out. */
 #include "client/export/format.h"
 #include "common/stream/chunk-writer.h"
 #include "common/stream/stream-file.h"
@@ -34,6 +34,25 @@ static void write_batch(struct encoder *encoder)
     write_records(encoder);
 }
 
+static void clear_bytes(void *element)
+{
+    g_free(((ProtobufCBinaryData *)element)->data);
+}
+
+static GArray *spell_patterns(const struct view *view, enum pattern_effect effect)
+{
+    GArray *texts = g_array_new(FALSE, FALSE, sizeof(ProtobufCBinaryData));
+    g_array_set_clear_func(texts, clear_bytes);
+    for (guint i = 0; i < view->patterns->len; i++) {
+        const struct pattern *pattern = view->patterns->pdata[i];
+        if (pattern->effect != effect)
+            continue;
+        char *text = pattern_spell(pattern);
+        g_array_append_vals(texts, &(ProtobufCBinaryData){strlen(text), (uint8_t *)text}, 1);
+    }
+    return texts;
+}
+
 static void write_header(struct encoder *encoder)
 {
     const struct profile *profile = encoder->view->profile;
@@ -48,6 +67,15 @@ static void write_header(struct encoder *encoder)
     header.since_ns = encoder->view->range.since_ns;
     header.own_processes_only = profile->own_processes_only;
     header.wall = profile->wall;
+
+    const struct summary *summary = &encoder->view->summary;
+    g_autoptr(GArray) collapse = spell_patterns(encoder->view, PATTERN_COLLAPSE);
+    g_autoptr(GArray) highlight = spell_patterns(encoder->view, PATTERN_HIGHLIGHT);
+    header.collapse = (ProtobufCBinaryData *)collapse->data;
+    header.n_collapse = collapse->len;
+    header.highlight = (ProtobufCBinaryData *)highlight->data;
+    header.n_highlight = highlight->len;
+    header.left_out_ns = profile->left_out_ns + summary->hidden_ns + summary->unfocused_ns;
     framing_append_header(encoder->records, &header);
     write_records(encoder);
 }

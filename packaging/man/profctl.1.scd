@@ -56,6 +56,12 @@ Each reads *-i* _FILE_, or else history as *dump* does.
 *functions*
 	Rank functions by self time.
 
+*callers* _FUNCTION_
+	Split a function's time among its callers and its callees, by call site, and name the heaviest
+	path to it. Under recursion a stack counts once: for the caller of the outermost call and the
+	callee of the innermost. _FUNCTION_ is a name, with or without its namespaces and template
+	arguments, or a glob; _MODULE_:_NAME_ chooses among equals.
+
 *source* _FUNCTION_ [*--asm*] [*--source-path* _DIR_]
 	Show a function's source, with each line's self time, and its total time with inlined and
 	called code. *--asm* adds the instructions, if the binary still has the build-id that ran.
@@ -76,6 +82,21 @@ Each reads *-i* _FILE_, or else history as *dump* does.
 
 	With *--fail-above*, exit 3 when the filtered CPU time grew by more than _PERCENT_, beyond
 	sampling noise. Exit 1 when a profile is cut short or has no samples, or neither has 100.
+
+*timeline* [*--threads*] [*--totals*]
+	Draw a track for each process, or with *--threads* each thread: its CPU time and its waiting,
+	the functions that dominate each stretch, and its start, execs, library loads and exit. Time in
+	the kernel counts for the function that entered it. Marks, gaps and losses are drawn too, and
+	the peak is printed as a range to paste. The ten busiest tracks are drawn, unless *--min* is given.
+
+	Over more than 10 minutes of history, or with *--totals*, it draws the stored 10-second totals:
+	the machine's, and those of the ten names with the highest peaks. Totals honour *--pid*,
+	*--process* and *--unit*. Any other filter, and *--threads*, reads every sample instead.
+
+*processes* [*--libraries*]
+	Show the family tree, with ancestors that have exited or were never sampled: start, execs, exit,
+	CPU time, and when each library was loaded and first ran. What is unknown is left blank. A large
+	family shows only the libraries that were loaded late, unless *--libraries* is given.
 
 # THE DAEMON
 
@@ -134,8 +155,41 @@ different filters must all hold.
 *--unit* _GLOB_
 	Only this systemd unit.
 
+*--focus* _PATTERN_, *--hide* _PATTERN_
+	Only stacks through it, or none. The header says how much time that hides.
+
+*--collapse* _PATTERN_
+	What it calls counts as its own time. *--focus* and *--hide* still see those calls.
+
+*--highlight* _PATTERN_[=_COLOUR_]
+	Mark it and what it calls in red, green, yellow, blue, magenta or cyan.
+
+*--save-view* _FILE_, *--view* _FILE_
+	Save these filters, or apply saved ones as if they were typed here.
+
 *--include-suspended*
 	Also samples taken while the program had suspended profiling.
+
+# PATTERNS
+
+A _PATTERN_ is a glob on whole function names, module:_GLOB_, or a path of direct calls, a;b;c. One
+that matches nothing gets a warning. A saved _.profd_ lacks the stacks that were hidden, and says how
+much time they had. It keeps collapsed calls, and applies its collapses and highlights when read.
+
+# VIEW FILES
+
+```
+[view]
+version = 1
+process = nginx
+hide = module:libssl*
+hide = main;load_config  # a comment
+highlight = ngx_http_*=red
+```
+
+Each key is a filter's flag, and repeats as the flag does; *include-suspended* takes true or false.
+Times stay as typed, so 10s is always the last ten seconds. A value in double quotes may hold C
+escapes. An unknown key is an error. A file holds at most 1 MiB, and its patterns 1024 names.
 
 # TIMES
 

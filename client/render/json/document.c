@@ -34,6 +34,22 @@ static const char *boolean(bool value)
     return value ? "true" : "false";
 }
 
+static void write_patterns(FILE *file, const struct view *view)
+{
+    fputs(",\"patterns\":[", file);
+    for (guint i = 0; i < view->patterns->len; i++) {
+        const struct pattern *pattern = view->patterns->pdata[i];
+        g_autofree char *text = document_quote(pattern->text);
+        fprintf(file, "%s{\"filter\":\"%s\",\"pattern\":%s", i ? "," : "",
+                pattern_effect_name(pattern->effect), text);
+        if (pattern->colour)
+            fprintf(file, ",\"highlight\":\"%s\"", colour_name(pattern->colour));
+        fprintf(file, ",\"matched\":%s,\"shown_ns\":%" PRId64 "}",
+                boolean(view->tallies[i].matched), view->tallies[i].shown_ns);
+    }
+    fputc(']', file);
+}
+
 void document_write_summary(FILE *file, const struct view *view, const char *origin)
 {
     const struct summary *summary = &view->summary;
@@ -57,6 +73,12 @@ void document_write_summary(FILE *file, const struct view *view, const char *ori
     fprintf(file, ",\"gap_ns\":%" PRId64, gap_ns);
     fprintf(file, ",\"suspended_samples\":%" PRIu64, summary->suspended_samples);
     fprintf(file, ",\"suspended_ns\":%" PRId64, summary->suspended_ns);
+    fprintf(file, ",\"hidden_samples\":%" PRIu64, summary->hidden_samples);
+    fprintf(file, ",\"hidden_ns\":%" PRId64, summary->hidden_ns);
+    fprintf(file, ",\"unfocused_samples\":%" PRIu64, summary->unfocused_samples);
+    fprintf(file, ",\"unfocused_ns\":%" PRId64, summary->unfocused_ns);
+    fprintf(file, ",\"left_out_of_file_ns\":%" PRId64, profile->left_out_ns);
+    write_patterns(file, view);
     fprintf(file, ",\"unnamed_locations\":%" PRIu32, profile->unnamed_locations);
     fprintf(file, ",\"cut_short\":%s,\"losses\":{", boolean(!profile->ended));
     for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
@@ -86,20 +108,18 @@ void document_end(struct document *document)
 }
 
 /* A tree has millions of these, none negative, and printf takes several times as long. */
-static void write_time(FILE *file, const char *key, int64_t time_ns)
+static char *prepend_time(char *text, const char *key, int64_t time_ns)
 {
-    char digits[20];
-    size_t first = sizeof digits;
+    uint64_t rest = time_ns;
     do {
-        digits[--first] = (char)('0' + time_ns % 10);
-        time_ns /= 10;
-    } while (time_ns);
-    fputs_unlocked(key, file);
-    fwrite_unlocked(digits + first, 1, sizeof digits - first, file);
+        *--text = (char)('0' + rest % 10);
+        rest /= 10;
+    } while (rest);
+    size_t key_bytes = strlen(key);
+    return memcpy(text - key_bytes, key, key_bytes);
 }
 
-void document_write_function(struct document *document, uint32_t function, int64_t self_ns,
-                             int64_t total_ns, int64_t off_cpu_ns)
+void document_write_identity(struct document *document, uint32_t function)
 {
     char **identity = &document->identities[function];
     if (!*identity) {
@@ -107,9 +127,24 @@ void document_write_function(struct document *document, uint32_t function, int64
         g_autofree char *module = document_quote(view_function(document->view, function)->module);
         *identity = g_strdup_printf("\"name\":%s,\"module\":%s", name, module);
     }
-    fputs(*identity, document->file);
-    write_time(document->file, ",\"self_ns\":", self_ns);
-    write_time(document->file, ",\"total_ns\":", total_ns);
+    fputs_unlocked(*identity, document->file);
+}
+
+void document_write_colour(struct document *document, enum colour colour)
+{
+    if (colour)
+        fprintf(document->file, ",\"highlight\":\"%s\"", colour_name(colour));
+}
+
+void document_write_function(struct document *document, uint32_t function, int64_t self_ns,
+                             int64_t total_ns, int64_t off_cpu_ns)
+{
+    char times[3 * sizeof ",\"off_cpu_ns\":18446744073709551615"];
+    char *first = times + sizeof times;
     if (document->view->summary.off_cpu_ns || document->view->profile->wall)
-        write_time(document->file, ",\"off_cpu_ns\":", off_cpu_ns);
+        first = prepend_time(first, ",\"off_cpu_ns\":", off_cpu_ns);
+    first = prepend_time(first, ",\"total_ns\":", total_ns);
+    first = prepend_time(first, ",\"self_ns\":", self_ns);
+    document_write_identity(document, function);
+    fwrite_unlocked(first, 1, times + sizeof times - first, document->file);
 }

@@ -20,5 +20,10 @@ void document_write_function(struct document *document, uint32_t function, int64
 /* The value of "summary", for a second view. */
 void document_write_summary(FILE *file, const struct view *view, const char *origin);
 
+/* Writes `"name":…,"module":…`. */
+void document_write_identity(struct document *document, uint32_t function);
+/* Writes `,"highlight":"red"`, or nothing for no colour. */
+void document_write_colour(struct document *document, enum colour colour);
+
 /* Any bytes as a JSON string, with its quotes, that is inert in a terminal. The caller frees it. */
 char *document_quote(const char *text);

@@ -14,6 +14,7 @@ void functions_json_print(FILE *file, const struct view *view, const char *origi
         fputs(i ? ",\n{" : "\n{", file);
         document_write_function(document, time->function, time->self_ns, time->total_ns,
                                 time->off_cpu_ns);
+        document_write_colour(document, time->colour);
         fputc('}', file);
     }
     fputc(']', file);

@@ -23,11 +23,12 @@ void tree_json_print(FILE *file, const struct view *view, const char *origin, bo
     for (struct tree_row row; tree_walk_next(walk, &row); open_nodes++) {
         bool follows_sibling = open_nodes > row.depth;
         for (; open_nodes > row.depth; open_nodes--)
-            fputs("]}", file);
-        fputs(follows_sibling ? ",\n{" : "\n{", file);
+            fputs_unlocked("]}", file);
+        fputs_unlocked(follows_sibling ? ",\n{" : "\n{", file);
         document_write_function(document, row.function, row.self_ns, row.total_ns, row.off_cpu_ns);
+        document_write_colour(document, row.colour);
         write_pruned(file, &row);
-        fputs(",\"children\":[", file);
+        fputs_unlocked(",\"children\":[", file);
     }
     for (; open_nodes; open_nodes--)
         fputs("]}", file);

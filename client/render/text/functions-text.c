@@ -18,6 +18,7 @@ static void add_function(const struct terminal *terminal, struct table *table,
         .name = name,
         .module = function->module,
         .style = table_style(function),
+        .colour = time->colour,
     };
     table_add(table, &row);
 }

@@ -1,5 +1,6 @@
 #include "client/render/text/summary-text.h"
 
+#include "client/render/text/highlight.h"
 #include "client/render/text/shorten.h"
 #include "client/render/text/words.h"
 
@@ -56,6 +57,29 @@ static void add_gaps(GPtrArray *phrases, const struct summary *summary)
                        words_duration(summary->gaps_ns[cause]).text, reasons[cause]);
 }
 
+static void add_left_out(GPtrArray *phrases, const struct view *view)
+{
+    const struct summary *summary = &view->summary;
+    int64_t whole_ns = view_path(view, 0)->total_ns + summary->hidden_ns + summary->unfocused_ns;
+    if (summary->hidden_samples)
+        add_phrase(phrases, "%s ms (%s) hidden by --hide",
+                   words_milliseconds(summary->hidden_ns).text,
+                   words_percent(summary->hidden_ns, whole_ns).text);
+    if (summary->unfocused_samples)
+        add_phrase(phrases, "%s ms (%s) hidden as outside --focus",
+                   words_milliseconds(summary->unfocused_ns).text,
+                   words_percent(summary->unfocused_ns, whole_ns).text);
+    if (view->profile->left_out_ns)
+        add_phrase(phrases, "%s ms hidden by --hide or --focus when the file was saved",
+                   words_milliseconds(view->profile->left_out_ns).text);
+    for (guint i = 0; i < view->profile->patterns->len; i++) {
+        const struct pattern *pattern = view->profile->patterns->pdata[i];
+        g_autofree char *safe = terminal_safe(pattern->text);
+        if (pattern->effect == PATTERN_COLLAPSE)
+            add_phrase(phrases, "the file was saved with --collapse %s", safe);
+    }
+}
+
 GStrv summary_text_caveats(const struct view *view)
 {
     const struct summary *summary = &view->summary;
@@ -65,6 +89,7 @@ GStrv summary_text_caveats(const struct view *view)
         add_phrase(phrases, "partial: the data is cut short, and later samples are missing");
     if (profile->own_processes_only)
         add_phrase(phrases, "partial: your own processes only; root and group profd see all");
+    add_left_out(phrases, view);
     add_losses(phrases, summary);
     add_gaps(phrases, summary);
     if (summary->incomplete)
@@ -102,9 +127,11 @@ char *summary_text_why_empty(const struct view *view)
         view->range.since_ns > profile->since_ns || view->range.until_ns < profile->until_ns;
     if (view->summary.suspended_samples)
         return g_strdup("No samples but suspended ones: --include-suspended shows them.");
-    if (view->summary.unselected_samples)
+    uint64_t left_out = view->summary.unselected_samples + view->summary.hidden_samples +
+                        view->summary.unfocused_samples;
+    if (left_out)
         return g_strdup_printf("No samples match %s; without that, the range has %s.", filters,
-                               words_count(view->summary.unselected_samples).text);
+                               words_count(left_out).text);
     if (narrowed || (view->range.since_ns == view->range.until_ns && view->filters->since))
         return g_strdup_printf("No samples between --since and --until: the data covers %s.",
                                words_range(profile->since_ns, profile->until_ns).text);
@@ -127,6 +154,22 @@ static void print_title(const struct terminal *terminal, const struct view *view
         g_string_append_printf(title, ", with %s", filters);
     g_autofree char *safe = shorten_text(terminal, title->str, TITLE_WIDTH_MAX);
     terminal_print_wrapped(terminal, STYLE_STRONG, 2, safe);
+}
+
+static void print_highlights(const struct terminal *terminal, const struct view *view)
+{
+    for (guint i = 0; i < view->patterns->len; i++) {
+        const struct pattern *pattern = view->patterns->pdata[i];
+        if (!pattern->colour)
+            continue;
+        int64_t shown_ns = view->tallies[i].shown_ns;
+        g_autofree char *name = shorten_text(terminal, pattern->text, TITLE_WIDTH_MAX);
+        g_autofree char *line =
+            g_strdup_printf("%s %s ms (%s) through %s", highlight_mark(terminal, pattern->colour),
+                            words_milliseconds(shown_ns).text,
+                            words_percent(shown_ns, view_path(view, 0)->total_ns).text, name);
+        terminal_print_wrapped(terminal, highlight_style(pattern->colour), 2, line);
+    }
 }
 
 void summary_text_print(const struct terminal *terminal, const struct view *view,
@@ -152,4 +195,5 @@ void summary_text_print(const struct terminal *terminal, const struct view *view
         g_string_printf(line, "! %s", *caveat);
         terminal_print_wrapped(terminal, STYLE_WARNING, 2, line->str);
     }
+    print_highlights(terminal, view);
 }

@@ -3,11 +3,13 @@
 #include <math.h>
 #include <string.h>
 
+#include "client/render/text/highlight.h"
 #include "client/render/text/shorten.h"
 #include "client/render/text/words.h"
 
 #define GAP_WIDTH 2
 #define PERCENT_WIDTH 6
+#define MARK_WIDTH 2
 #define NAME_WIDTH_MIN 20
 /* Also with no edge, or a far one: the eye has to get from a name to its module. */
 #define NAME_WIDTH_MAX 100
@@ -21,9 +23,10 @@ struct table {
     int time_width;
     int bar_width;    /* 0 for none */
     int module_width; /* 0 for none */
+    int mark_width;   /* 0 when nothing is highlighted */
     int name_width;
     int widest_name;
-    GArray *rows; /* struct table_row, with text in `text` */
+    GArray *rows; /* struct table_row, with text in `text`; a heading has no guides */
     GStringChunk *text;
 };
 
@@ -44,7 +47,12 @@ static void choose_widths(struct table *table, const struct view *view)
     table->bar_width = columns >= 110 ? 10 : columns >= 80 && times < 3 ? 5 : 0;
     table->module_width = columns < 70 ? 0 : widest_module(view, CLAMP(columns / 7, 12, 28));
 
+    for (guint i = 0; i < view->patterns->len; i++)
+        if (((const struct pattern *)view->patterns->pdata[i])->colour)
+            table->mark_width = MARK_WIDTH;
+
     int used = times * (table->time_width + GAP_WIDTH) + PERCENT_WIDTH + GAP_WIDTH;
+    used += table->mark_width;
     used += table->bar_width ? table->bar_width + 1 : 0;
     if (columns - used - table->module_width - GAP_WIDTH < NAME_WIDTH_MIN)
         table->module_width = 0;
@@ -94,6 +102,22 @@ enum style table_style(const struct function *function)
     return styles[function->kind];
 }
 
+void table_set_whole(struct table *table, int64_t whole_ns)
+{
+    table->whole_ns = whole_ns;
+}
+
+void table_add_heading(struct table *table, const char *heading)
+{
+    g_array_append_vals(table->rows, &(struct table_row){.name = heading}, 1);
+    table->widest_name = MAX(table->widest_name, terminal_width(heading));
+}
+
+static int text_width(const struct table_row *row)
+{
+    return terminal_width(row->guides) + terminal_width(row->name) + terminal_width(row->detail);
+}
+
 void table_add(struct table *table, const struct table_row *row)
 {
     g_autofree char *module =
@@ -103,9 +127,9 @@ void table_add(struct table *table, const struct table_row *row)
     kept.guides = g_string_chunk_insert_const(table->text, row->guides);
     kept.name = g_string_chunk_insert_const(table->text, row->name);
     kept.module = g_string_chunk_insert_const(table->text, module);
+    kept.detail = row->detail ? g_string_chunk_insert_const(table->text, row->detail) : "";
     g_array_append_val(table->rows, kept);
-    table->widest_name =
-        MAX(table->widest_name, terminal_width(row->guides) + terminal_width(row->name));
+    table->widest_name = MAX(table->widest_name, text_width(&kept));
 }
 
 static void append_spaces(GString *line, int count)
@@ -154,12 +178,18 @@ static void append_bar(const struct table *table, GString *line, const struct ta
 
 static void append_name(const struct table *table, GString *line, const struct table_row *row)
 {
+    enum style style = row->colour ? highlight_style(row->colour) : row->style;
+    if (table->mark_width) {
+        terminal_append(table->terminal, line, row->colour ? style : STYLE_PLAIN,
+                        highlight_mark(table->terminal, row->colour));
+        append_spaces(line, table->mark_width - 1);
+    }
     terminal_append(table->terminal, line, STYLE_FAINT, row->guides);
-    terminal_append(table->terminal, line, row->style, row->name);
+    terminal_append(table->terminal, line, style, row->name);
+    terminal_append(table->terminal, line, STYLE_FAINT, row->detail);
     if (!table->module_width || !*row->module)
         return;
-    int used = terminal_width(row->guides) + terminal_width(row->name);
-    append_spaces(line, table->widest_name - used + GAP_WIDTH);
+    append_spaces(line, table->widest_name - text_width(row) + GAP_WIDTH);
     terminal_append(table->terminal, line, STYLE_FAINT, row->module);
 }
 
@@ -187,7 +217,7 @@ static void print_row(const struct table *table, const struct table_row *row)
     fprintf(table->terminal->file, "%s\n", line->str);
 }
 
-static void print_headings(const struct table *table)
+static void print_headings(const struct table *table, const char *heading)
 {
     bool by_self = table->order == TABLE_SELF_THEN_TOTAL;
     int width = table->time_width;
@@ -198,10 +228,11 @@ static void print_headings(const struct table *table)
         g_string_append_printf(text, "%*s  ", width, by_self ? "total ms" : "self ms");
     if (table->has_waits)
         g_string_append_printf(text, "%*s  ", width, "wait ms");
+    append_spaces(text, table->mark_width);
     if (table->module_width)
-        g_string_append_printf(text, "%-*s  module", table->widest_name, table->heading);
+        g_string_append_printf(text, "%-*s  module", table->widest_name, heading);
     else
-        g_string_append(text, table->heading);
+        g_string_append(text, heading);
 
     g_autoptr(GString) line = g_string_new(NULL);
     terminal_append(table->terminal, line, STYLE_FAINT, text->str);
@@ -210,7 +241,14 @@ static void print_headings(const struct table *table)
 
 void table_print(const struct table *table)
 {
-    print_headings(table);
-    for (guint i = 0; i < table->rows->len; i++)
-        print_row(table, &g_array_index(table->rows, struct table_row, i));
+    print_headings(table, table->heading);
+    for (guint i = 0; i < table->rows->len; i++) {
+        const struct table_row *row = &g_array_index(table->rows, struct table_row, i);
+        if (row->guides) {
+            print_row(table, row);
+        } else {
+            fputc('\n', table->terminal->file);
+            print_headings(table, row->name);
+        }
+    }
 }

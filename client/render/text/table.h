@@ -20,8 +20,10 @@ struct table_row {
     int64_t off_cpu_ns;
     const char *guides; /* safe text before the name */
     const char *name;   /* safe text; with `guides`, at most table_name_width() wide */
+    const char *detail; /* safe text after the name, within that width; or NULL */
     const char *module; /* raw, or NULL */
     enum style style;
+    enum colour colour; /* of a highlight, which overrides `style` */
 };
 
 /* Borrows `terminal` and `view`. `heading` is that of the names. */
@@ -32,6 +34,11 @@ DEFINE_SCOPED(table, table_free)
 
 int table_name_width(const struct table *table);
 enum style table_style(const struct function *function);
+
+/* What percentages and bars are of, in place of the view's time. */
+void table_set_whole(struct table *table, int64_t whole_ns);
+/* Starts another part in the same columns. Borrows `heading`. */
+void table_add_heading(struct table *table, const char *heading);
 
 void table_add(struct table *table, const struct table_row *row);
 void table_print(const struct table *table);

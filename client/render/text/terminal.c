@@ -72,8 +72,11 @@ void terminal_append(const struct terminal *terminal, GString *out, enum style s
 {
     /* The terminal's own palette, which suits its background, be that light or dark. */
     static const char *const codes[] = {
-        [STYLE_STRONG] = "1",   [STYLE_FAINT] = "2", [STYLE_WARNING] = "33", [STYLE_KERNEL] = "35",
-        [STYLE_WAITING] = "34", [STYLE_COOL] = "32", [STYLE_WARM] = "33",    [STYLE_HOT] = "31",
+        [STYLE_STRONG] = "1",     [STYLE_FAINT] = "2",    [STYLE_WARNING] = "33",
+        [STYLE_KERNEL] = "35",    [STYLE_WAITING] = "34", [STYLE_COOL] = "32",
+        [STYLE_WARM] = "33",      [STYLE_HOT] = "31",     [STYLE_CYAN] = "1;36",
+        [STYLE_YELLOW] = "1;33",  [STYLE_GREEN] = "1;32", [STYLE_RED] = "1;31",
+        [STYLE_MAGENTA] = "1;35", [STYLE_BLUE] = "1;34",
     };
     if (terminal->colour && style != STYLE_PLAIN && *safe)
         g_string_append_printf(out, "\033[%sm%s\033[0m", codes[style], safe);

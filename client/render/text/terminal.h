@@ -37,6 +37,13 @@ enum style {
     STYLE_COOL,
     STYLE_WARM,
     STYLE_HOT,
+    /* Highlights. */
+    STYLE_CYAN,
+    STYLE_YELLOW,
+    STYLE_GREEN,
+    STYLE_RED,
+    STYLE_MAGENTA,
+    STYLE_BLUE,
 };
 
 /* Appends safe text, in that style when the terminal has colour. */

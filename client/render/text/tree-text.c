@@ -34,6 +34,7 @@ struct fork {
 struct line {
     GString *names;
     const struct function *function;
+    enum colour colour;
     uint32_t frames;
     int64_t self_ns;
     int64_t total_ns;
@@ -102,10 +103,12 @@ static struct line take_call(const struct drawing *drawing, guint index, int roo
     const struct tree_row *row = run_row(drawing, index);
     struct line call = {
         .function = view_function(drawing->view, row->function),
+        .colour = row->colour,
         .total_ns = row->total_ns,
         .off_cpu_ns = row->off_cpu_ns,
     };
-    for (; index < drawing->run->len && run_row(drawing, index)->function == row->function;
+    for (; index < drawing->run->len && run_row(drawing, index)->function == row->function &&
+           run_row(drawing, index)->colour == row->colour;
          index++) {
         call.frames++;
         call.self_ns += run_row(drawing, index)->self_ns;
@@ -127,7 +130,7 @@ static bool join_call(const struct drawing *drawing, struct line *line, const st
     int width = terminal_width(line->names->str) + terminal_width(call->names->str) +
                 terminal_width(drawing->glyphs.arrow) + 1;
     if (line->total_ns != call->total_ns || line->self_ns || width > room ||
-        line->function->kind != call->function->kind ||
+        line->colour != call->colour || line->function->kind != call->function->kind ||
         strcmp(line->function->module, call->function->module) != 0)
         return false;
     g_string_append_printf(line->names, " %s%s", drawing->glyphs.arrow, call->names->str);
@@ -192,6 +195,7 @@ static void draw_run(struct drawing *drawing)
             .name = line->names->str,
             .module = line->function ? line->function->module : NULL,
             .style = line->function ? table_style(line->function) : STYLE_FAINT,
+            .colour = line->colour,
         };
         table_add(drawing->table, &row);
     }
