@@ -1,0 +1,254 @@
+/* Tracks from samples, with the functions that dominate them. A sample is spread over the time that
+ * it stands for, so that a steady load draws level whatever the buckets' length. */
+#include "client/analysis/track.h"
+
+/* Another function must win by this many whole buckets to begin a stretch of its own. */
+#define SWITCH_COST 1.0
+
+/* One function's time in one bucket of one track. */
+struct share {
+    uint32_t track;
+    uint16_t is_wait;
+    uint16_t bucket;
+    uint32_t function;
+    int64_t time_ns; /* not part of the key */
+};
+#define SHARE_KEY_BYTES (offsetof(struct share, function) + sizeof(uint32_t))
+
+struct filling {
+    struct timeline *timeline;
+    const struct view *view;
+    struct grid grid;
+    uint32_t *track_of_thread;   /* 1 + its index */
+    uint32_t *function_of_stack; /* 0 until asked */
+    GHashTable *track_of_task;
+    struct intern_table shares;
+};
+
+static bool key_equals(const void *entry, const void *key, size_t key_bytes)
+{
+    return memcmp(entry, key, key_bytes) == 0;
+}
+
+static uint32_t find_track(struct filling *filling, uint32_t thread_id)
+{
+    if (filling->track_of_thread[thread_id])
+        return filling->track_of_thread[thread_id] - 1;
+    struct timeline *timeline = filling->timeline;
+    const struct dictionary *dictionary = filling->view->profile->dictionary;
+    const struct thread_entry *thread = dictionary_thread(dictionary, thread_id);
+    const struct life *life = lineage_life(timeline->lineage, thread->process);
+    uint32_t tid = timeline->kind == TRACK_THREAD ? thread->tid : 0;
+    /* GLib hashes the low half, so that is made to differ too. */
+    uint64_t task = (uint64_t)life->first_entry << 32 | (tid + life->first_entry);
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(filling->track_of_task, &task));
+    if (!number) {
+        struct track *track = track_new(life->name);
+        track->life = life;
+        track->tid = tid;
+        g_ptr_array_add(timeline->tracks, track);
+        number = timeline->tracks->len;
+        g_hash_table_insert(filling->track_of_task, g_memdup2(&task, sizeof task),
+                            GUINT_TO_POINTER(number));
+    }
+    /* A thread goes by the name that it was last seen to take. */
+    if (tid && thread->name)
+        ((struct track *)timeline->tracks->pdata[number - 1])->name =
+            dictionary_string(dictionary, thread->name);
+    filling->track_of_thread[thread_id] = number;
+    return number - 1;
+}
+
+/* The innermost function in user space; failing that, in the kernel. */
+static uint32_t blame(const struct view *view, uint32_t path)
+{
+    uint32_t fallback = 0;
+    for (uint32_t id = path; id; id = view_path(view, id)->parent) {
+        uint32_t function = view_path(view, id)->function;
+        enum function_kind kind = view_function(view, function)->kind;
+        if (kind == FUNCTION_USER)
+            return function;
+        if (!fallback && kind != FUNCTION_OFF_CPU)
+            fallback = function;
+    }
+    return fallback;
+}
+
+static void add_share(struct intern_table *shares, struct share share, int64_t time_ns)
+{
+    uint32_t hash = intern_table_hash(shares, &share, SHARE_KEY_BYTES);
+    uint32_t id = intern_table_find(shares, &share, SHARE_KEY_BYTES, hash, key_equals)
+                      ?: intern_table_insert(shares, &share, hash);
+    ((struct share *)intern_table_entry(shares, id))->time_ns += time_ns;
+}
+
+static int64_t find_share_ns(const struct intern_table *shares, struct share share)
+{
+    uint32_t hash = intern_table_hash(shares, &share, SHARE_KEY_BYTES);
+    uint32_t id = intern_table_find(shares, &share, SHARE_KEY_BYTES, hash, key_equals);
+    return ((struct share *)intern_table_entry(shares, id))->time_ns;
+}
+
+static int64_t *time_in(struct track *track, uint32_t index, bool is_wait)
+{
+    struct bucket *bucket = track_touch(track, index);
+    return is_wait ? &bucket->off_cpu_ns : &bucket->cpu_ns;
+}
+
+static void add_sample(struct filling *filling, const struct sample *sample, uint32_t stack)
+{
+    uint32_t *function = &filling->function_of_stack[stack];
+    if (!*function)
+        *function = blame(filling->view, view_stack(filling->view, stack)->path);
+    struct share share = {
+        .track = find_track(filling, sample->thread),
+        .is_wait = !!(sample->flags & SAMPLE_OFF_CPU),
+        .function = *function,
+    };
+    struct track *track = filling->timeline->tracks->pdata[share.track];
+    int64_t since_ns = sample->time_ns - (share.is_wait ? 0 : sample->weight_ns / 2);
+    struct range span = {since_ns, since_ns + sample->weight_ns};
+    uint32_t index;
+    for (int64_t part_ns; grid_take(filling->grid, &span, &index, &part_ns);) {
+        share.bucket = (uint16_t)index;
+        add_share(&filling->shares, share, part_ns);
+        *time_in(track, index, share.is_wait) += part_ns;
+        *time_in(filling->timeline->total, index, share.is_wait) += part_ns;
+    }
+}
+
+/* A function, and the best-scoring way to reach the present bucket in a stretch of it. */
+struct candidate {
+    uint32_t function;
+    uint32_t first;
+    double score;
+};
+
+/* Cuts idle buckets off both ends, and sums the rest. */
+static void add_stretch(struct filling *filling, struct share key, uint32_t first, uint32_t last)
+{
+    struct track *track = filling->timeline->tracks->pdata[key.track];
+    struct stretch stretch = {.function = key.function};
+    for (uint32_t index = first; index <= last; index++) {
+        int64_t time_ns = *time_in(track, index, key.is_wait);
+        if (!time_ns)
+            continue;
+        key.bucket = (uint16_t)index;
+        stretch.first = stretch.total_ns ? stretch.first : index;
+        stretch.last = index;
+        stretch.total_ns += time_ns;
+        stretch.function_ns += find_share_ns(&filling->shares, key);
+    }
+    if (stretch.function_ns)
+        g_array_prepend_val(key.is_wait ? track->waits : track->stretches, stretch);
+}
+
+/* Viterbi's algorithm: each bucket's own winner would flicker with sampling noise. */
+static void find_stretches(struct filling *filling, struct share key, GArray *candidates)
+{
+    struct track *track = filling->timeline->tracks->pdata[key.track];
+    uint32_t count = track->buckets->len;
+    g_autofree struct candidate *best = g_new0(struct candidate, count);
+    for (uint32_t i = 0; i < count; i++) {
+        key.bucket = (uint16_t)(track->first_bucket + i);
+        int64_t time_ns = *time_in(track, key.bucket, key.is_wait);
+        double fresh_score = i ? best[i - 1].score - SWITCH_COST : 0;
+        for (guint j = 0; j < candidates->len; j++) {
+            struct candidate *candidate = &g_array_index(candidates, struct candidate, j);
+            if (candidate->score <= fresh_score)
+                *candidate = (struct candidate){candidate->function, i, fresh_score};
+            key.function = candidate->function;
+            if (time_ns)
+                candidate->score += (double)find_share_ns(&filling->shares, key) / (double)time_ns;
+            if (!j || candidate->score > best[i].score)
+                best[i] = *candidate;
+        }
+    }
+    for (uint32_t end = count; end; end = best[end - 1].first) {
+        key.function = best[end - 1].function;
+        add_stretch(filling, key, track->first_bucket + best[end - 1].first,
+                    track->first_bucket + end - 1);
+    }
+}
+
+static void add_candidate(GArray *candidates, uint32_t function)
+{
+    for (guint i = 0; i < candidates->len; i++)
+        if (g_array_index(candidates, struct candidate, i).function == function)
+            return;
+    g_array_append_vals(candidates, &(struct candidate){.function = function}, 1);
+}
+
+/* Candidates are the functions that win a bucket. */
+static void add_all_stretches(struct filling *filling)
+{
+    const GPtrArray *tracks = filling->timeline->tracks;
+    g_autofree size_t *offsets = g_new0(size_t, (size_t)tracks->len + 1);
+    for (guint i = 0; i < tracks->len; i++)
+        offsets[i + 1] = offsets[i] + ((struct track *)tracks->pdata[i])->buckets->len;
+    g_autofree uint32_t *winners = g_new0(uint32_t, 2 * offsets[tracks->len] + 1);
+    const struct share *shares = intern_table_entry(&filling->shares, 0);
+    for (uint32_t id = 1; id <= filling->shares.count; id++) {
+        const struct share *share = &shares[id];
+        const struct track *track = tracks->pdata[share->track];
+        size_t place = offsets[share->track] + share->bucket - track->first_bucket;
+        uint32_t *winner = &winners[2 * place + share->is_wait];
+        if (share->time_ns > shares[*winner].time_ns)
+            *winner = id;
+    }
+    g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    for (size_t i = 0; i < 2 * (size_t)tracks->len; i++) {
+        struct share key = {.track = (uint32_t)(i / 2), .is_wait = i % 2};
+        g_array_set_size(candidates, 0);
+        for (size_t place = offsets[key.track]; place < offsets[key.track + 1]; place++)
+            if (winners[2 * place + key.is_wait])
+                add_candidate(candidates, shares[winners[2 * place + key.is_wait]].function);
+        if (candidates->len)
+            find_stretches(filling, key, candidates);
+    }
+}
+
+static void set_loads(void *pointer, void *context)
+{
+    struct track *track = pointer;
+    const struct timeline *timeline = context;
+    for (guint i = 0; i < track->buckets->len; i++) {
+        struct bucket *bucket = &g_array_index(track->buckets, struct bucket, i);
+        bucket->load = (double)bucket->cpu_ns / (double)timeline->bucket_ns;
+    }
+}
+
+void timeline_fill_from_samples(struct timeline *timeline, const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    size_t thread_count = dictionary_count(profile->dictionary, ENTRY_THREAD);
+    g_autofree uint32_t *track_of_thread = g_new0(uint32_t, thread_count + 1);
+    g_autofree uint32_t *function_of_stack = g_new0(uint32_t, (size_t)view_stack_count(view) + 1);
+    g_autoptr(GHashTable) track_of_task =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    struct filling filling = {
+        .timeline = timeline,
+        .view = view,
+        .grid = {timeline->range.since_ns, timeline->bucket_ns, timeline->bucket_count},
+        .track_of_thread = track_of_thread,
+        .function_of_stack = function_of_stack,
+        .track_of_task = track_of_task,
+    };
+    intern_table_init(&filling.shares, sizeof(struct share));
+    timeline->lineage = lineage_new(view);
+    for (guint i = 0; i < profile->batch->samples->len; i++) {
+        struct sample sample = g_array_index(profile->batch->samples, struct sample, i);
+        uint32_t stack = 0;
+        if (view_judge(view, &sample, &stack) == VERDICT_SHOWN)
+            add_sample(&filling, &sample, stack);
+    }
+    add_all_stretches(&filling);
+    intern_table_clear(&filling.shares);
+
+    set_loads(timeline->total, timeline);
+    g_ptr_array_foreach(timeline->tracks, set_loads, timeline);
+    g_autofree int64_t *cpu_ns = g_new(int64_t, timeline->bucket_count);
+    for (uint32_t i = 0; i < timeline->bucket_count; i++)
+        cpu_ns[i] = track_bucket(timeline->total, i).cpu_ns;
+    timeline->peak = grid_find_peak(filling.grid, cpu_ns);
+}

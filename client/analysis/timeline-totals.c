@@ -1,0 +1,126 @@
+/* Tracks from history's totals. They are first laid on a fine grid of their own periods, because
+ * a bucket of ten minutes would average a spike away. */
+#include "client/analysis/track.h"
+
+/* Over 100 days of periods. A longer range gets longer cells. */
+#define CELLS_MAX (1 << 20)
+/* All totals add up to less than this, whatever a stream claims. */
+#define SUM_MAX_NS (INT64_MAX / 2)
+
+struct filling {
+    struct timeline *timeline;
+    struct grid cells;
+    int64_t *name_ns; /* by cell */
+    int64_t *total_ns;
+    int64_t sum_ns;
+};
+
+static struct grid choose_cells(struct range range, const GPtrArray *totals)
+{
+    int64_t length_ns = range.until_ns - range.since_ns;
+    struct grid cells = {range.since_ns,
+                         TOTAL_PERIOD_NS * (length_ns / TOTAL_PERIOD_NS / CELLS_MAX + 1), 0};
+    for (guint i = totals->len; i--;) {
+        const struct event *total = totals->pdata[i];
+        if (total->duration_ns == TOTAL_PERIOD_NS && total->time_ns >= range.since_ns) {
+            cells.start_ns += (total->time_ns - range.since_ns) % TOTAL_PERIOD_NS - TOTAL_PERIOD_NS;
+            break;
+        }
+    }
+    cells.start_ns = MAX(cells.start_ns, 0);
+    cells.count = (uint32_t)((range.until_ns - cells.start_ns) / cells.step_ns + 1);
+    return cells;
+}
+
+/* Takes from `*left_ns` what `part_ns` of a span with `rest_ns` more to come is due. */
+static int64_t take_share(int64_t *left_ns, int64_t part_ns, int64_t rest_ns)
+{
+    int64_t share_ns =
+        rest_ns ? (int64_t)((__int128)*left_ns * part_ns / (part_ns + rest_ns)) : *left_ns;
+    *left_ns -= share_ns;
+    return share_ns;
+}
+
+/* A total that straddles an end of the range counts in proportion. */
+static void add_total(struct filling *filling, const struct event *total)
+{
+    struct range range = filling->timeline->range;
+    int64_t duration_ns = MAX(total->duration_ns, 1);
+    struct range span = {MAX(total->time_ns, range.since_ns),
+                         MIN(total->time_ns + duration_ns, range.until_ns)};
+    int64_t value_ns = (int64_t)MIN(total->value, (uint64_t)(SUM_MAX_NS - filling->sum_ns));
+    int64_t inside_ns = span.until_ns - span.since_ns;
+    int64_t left_ns = take_share(&value_ns, inside_ns, duration_ns - inside_ns);
+    filling->sum_ns += left_ns;
+    uint32_t cell;
+    for (int64_t part_ns; grid_take(filling->cells, &span, &cell, &part_ns);) {
+        int64_t share_ns = take_share(&left_ns, part_ns, span.until_ns - span.since_ns);
+        filling->name_ns[cell] += share_ns;
+        filling->total_ns[cell] += share_ns;
+    }
+}
+
+/* Empties `cpu_ns`. */
+static void move_to_buckets(const struct filling *filling, int64_t *cpu_ns, struct track *track)
+{
+    const struct timeline *timeline = filling->timeline;
+    struct range range = timeline->range;
+    struct grid cells = filling->cells;
+    struct grid buckets = {range.since_ns, timeline->bucket_ns, timeline->bucket_count};
+    for (uint32_t cell = 0; cell < cells.count; cell++) {
+        if (!cpu_ns[cell])
+            continue;
+        int64_t start_ns = cells.start_ns + cell * cells.step_ns;
+        struct range span = {MAX(start_ns, range.since_ns),
+                             start_ns + MIN(cells.step_ns, range.until_ns - start_ns)};
+        /* A sliver of a period holds too few samples to tell a load. */
+        double load =
+            (double)cpu_ns[cell] / (double)MAX(span.until_ns - span.since_ns, TOTAL_PERIOD_NS / 10);
+        uint32_t index;
+        for (int64_t part_ns; grid_take(buckets, &span, &index, &part_ns);) {
+            struct bucket *bucket = track_touch(track, index);
+            bucket->cpu_ns += take_share(&cpu_ns[cell], part_ns, span.until_ns - span.since_ns);
+            bucket->load = MAX(bucket->load, load);
+        }
+    }
+}
+
+static uint32_t name_of(const struct dictionary *dictionary, const struct event *total)
+{
+    return dictionary_process(dictionary, total->process)->name;
+}
+
+static int compare_names(const void *left, const void *right, void *dictionary)
+{
+    uint32_t first = name_of(dictionary, *(struct event *const *)left);
+    uint32_t second = name_of(dictionary, *(struct event *const *)right);
+    return (first > second) - (first < second);
+}
+
+void timeline_fill_from_totals(struct timeline *timeline, const struct view *view)
+{
+    struct dictionary *dictionary = view->profile->dictionary;
+    const GArray *events = view->profile->batch->events;
+    g_autoptr(GPtrArray) totals = g_ptr_array_new();
+    for (guint i = 0; i < events->len; i++) {
+        struct event *event = &g_array_index(events, struct event, i);
+        if (event->kind == EVENT_TOTAL && event_touches(event, timeline->range))
+            g_ptr_array_add(totals, event);
+    }
+    struct grid cells = choose_cells(timeline->range, totals);
+    g_autofree int64_t *name_ns = g_new0(int64_t, cells.count);
+    g_autofree int64_t *total_ns = g_new0(int64_t, cells.count);
+    struct filling filling = {timeline, cells, name_ns, total_ns, 0};
+
+    g_ptr_array_sort_with_data(totals, compare_names, dictionary);
+    for (guint i = 0; i < totals->len;) {
+        uint32_t name = name_of(dictionary, totals->pdata[i]);
+        for (; i < totals->len && name_of(dictionary, totals->pdata[i]) == name; i++)
+            add_total(&filling, totals->pdata[i]);
+        struct track *track = track_new(dictionary_string(dictionary, name));
+        move_to_buckets(&filling, name_ns, track);
+        g_ptr_array_add(timeline->tracks, track);
+    }
+    timeline->peak = grid_find_peak(cells, total_ns);
+    move_to_buckets(&filling, total_ns, timeline->total);
+}

@@ -1,0 +1,140 @@
+#include "client/analysis/timeline.h"
+
+#include "client/analysis/track.h"
+
+static struct range recorded_range(const struct view *view)
+{
+    struct range range = view->range;
+    const GArray *events = view->profile->batch->events;
+    for (guint i = 0; i < events->len; i++) {
+        const struct event *event = &g_array_index(events, struct event, i);
+        int64_t end_ns = event->time_ns + event->duration_ns;
+        if (event->kind == EVENT_GAP && event->cause == GAP_BEFORE_HISTORY &&
+            event->time_ns <= range.since_ns && end_ns < range.until_ns)
+            range.since_ns = MAX(range.since_ns, end_ns);
+    }
+    return range;
+}
+
+static int compare_marks(const void *left, const void *right)
+{
+    int64_t first = ((const struct timeline_mark *)left)->time_ns;
+    int64_t second = ((const struct timeline_mark *)right)->time_ns;
+    return (first > second) - (first < second);
+}
+
+static void add_events(struct timeline *timeline, const struct profile *profile)
+{
+    const struct dictionary *dictionary = profile->dictionary;
+    for (guint i = 0; i < profile->batch->events->len; i++) {
+        const struct event *event = &g_array_index(profile->batch->events, struct event, i);
+        /* `--until mark:NAME` shows the mark that it names. */
+        bool closes = event->kind == EVENT_MARK && event->time_ns == timeline->range.until_ns;
+        if (!closes && !event_touches(event, timeline->range))
+            continue;
+        if (event->kind == EVENT_GAP) {
+            g_array_append_vals(timeline->gaps, event, 1);
+        } else if (event->kind == EVENT_LOSS) {
+            g_array_append_vals(timeline->losses, event, 1);
+        } else if (event->kind == EVENT_MARK) {
+            struct timeline_mark mark = {
+                .name = dictionary_string(dictionary, event->name),
+                .time_ns = event->time_ns,
+                .pid = dictionary_process(dictionary, event->process)->pid,
+                .tid = dictionary_thread(dictionary, event->thread)->tid,
+            };
+            g_array_append_val(timeline->marks, mark);
+        }
+    }
+    g_array_sort(timeline->marks, compare_marks);
+}
+
+static void sum_track(void *pointer, void *)
+{
+    struct track *track = pointer;
+    for (guint i = 0; i < track->buckets->len; i++) {
+        const struct bucket *bucket = &g_array_index(track->buckets, struct bucket, i);
+        track->cpu_ns += bucket->cpu_ns;
+        track->off_cpu_ns += bucket->off_cpu_ns;
+        track->peak_load = MAX(track->peak_load, bucket->load);
+    }
+}
+
+static int compare_tracks(const void *left, const void *right)
+{
+    const struct track *first = *(struct track *const *)left;
+    const struct track *second = *(struct track *const *)right;
+    if (!first->life && first->peak_load != second->peak_load)
+        return first->peak_load > second->peak_load ? -1 : 1;
+    if (first->cpu_ns != second->cpu_ns)
+        return first->cpu_ns > second->cpu_ns ? -1 : 1;
+    if (first->off_cpu_ns != second->off_cpu_ns)
+        return first->off_cpu_ns > second->off_cpu_ns ? -1 : 1;
+    return strcmp(first->name, second->name);
+}
+
+struct timeline *timeline_new(const struct view *view, enum track_kind kind, uint32_t bucket_count)
+{
+    struct range range = recorded_range(view);
+    int64_t length_ns = MAX(range.until_ns - range.since_ns, 1);
+    int64_t bucket_ns = (length_ns - 1) / CLAMP(bucket_count, 1, TIMELINE_MAX_BUCKETS) + 1;
+    struct timeline *timeline = g_new(struct timeline, 1);
+    *timeline = (struct timeline){
+        .kind = kind,
+        .range = range,
+        .bucket_ns = bucket_ns,
+        .bucket_count = (uint32_t)((length_ns - 1) / bucket_ns + 1),
+        .total = track_new("total"),
+        .tracks = g_ptr_array_new_with_free_func(track_free),
+        .marks = g_array_new(FALSE, FALSE, sizeof(struct timeline_mark)),
+        .gaps = g_array_new(FALSE, FALSE, sizeof(struct event)),
+        .losses = g_array_new(FALSE, FALSE, sizeof(struct event)),
+    };
+    add_events(timeline, view->profile);
+    (kind == TRACK_NAME ? timeline_fill_from_totals : timeline_fill_from_samples)(timeline, view);
+    timeline->peak.since_ns = CLAMP(timeline->peak.since_ns, range.since_ns, range.until_ns);
+    timeline->peak.until_ns = CLAMP(timeline->peak.until_ns, range.since_ns, range.until_ns);
+    sum_track(timeline->total, NULL);
+    g_ptr_array_foreach(timeline->tracks, sum_track, NULL);
+    g_ptr_array_sort(timeline->tracks, compare_tracks);
+    return timeline;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    if (!timeline)
+        return;
+    track_free(timeline->total);
+    g_ptr_array_unref(timeline->tracks);
+    g_array_unref(timeline->marks);
+    g_array_unref(timeline->gaps);
+    g_array_unref(timeline->losses);
+    lineage_free(timeline->lineage);
+    g_free(timeline);
+}
+
+uint32_t timeline_bucket_at(const struct timeline *timeline, int64_t time_ns)
+{
+    struct grid grid = {timeline->range.since_ns, timeline->bucket_ns, timeline->bucket_count};
+    return grid_cell_at(grid, time_ns);
+}
+
+int64_t timeline_bucket_start_ns(const struct timeline *timeline, uint32_t index)
+{
+    if (index >= timeline->bucket_count)
+        return timeline->range.until_ns;
+    return timeline->range.since_ns + index * timeline->bucket_ns;
+}
+
+guint timeline_count_above(const struct timeline *timeline, double min_percent)
+{
+    double min_ns =
+        (double)(timeline->total->cpu_ns + timeline->total->off_cpu_ns) * min_percent / 100;
+    guint count = timeline->tracks->len;
+    for (; count; count--) {
+        const struct track *track = timeline->tracks->pdata[count - 1];
+        if ((double)(track->cpu_ns + track->off_cpu_ns) >= min_ns)
+            break;
+    }
+    return count;
+}

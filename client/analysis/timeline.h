@@ -1,0 +1,81 @@
+/* Time against the clock: a range cut into equal buckets, and a track for whoever ran in it. */
+#pragma once
+
+#include "client/analysis/lineage.h"
+
+#define TIMELINE_MAX_BUCKETS 1000
+
+enum track_kind {
+    TRACK_PROCESS,
+    TRACK_THREAD,
+    TRACK_NAME, /* all processes of one name, from the profile's EVENT_TOTALs */
+};
+
+struct bucket {
+    int64_t cpu_ns;
+    int64_t off_cpu_ns;
+    /* How many CPUs were busy. From totals it is the most in any 10 s, so that spikes show. */
+    double load;
+};
+
+/* Buckets `first` to `last`, in which one function took more time than others. Time in the kernel
+ * counts for the function that entered it. */
+struct stretch {
+    uint32_t first;
+    uint32_t last;
+    uint32_t function; /* the view's */
+    int64_t function_ns;
+    int64_t total_ns;
+};
+
+struct track {
+    const char *name;        /* raw bytes */
+    const struct life *life; /* NULL for a name, and for the total */
+    uint32_t tid;            /* 0 unless it is a thread's */
+    int64_t cpu_ns;
+    int64_t off_cpu_ns;
+    double peak_load;
+    GArray *stretches; /* struct stretch, by time: on a CPU */
+    GArray *waits;     /* the same, of waiting */
+
+    /* private: only the buckets from its first activity to its last are kept */
+    uint32_t first_bucket;
+    GArray *buckets;
+};
+
+struct timeline_mark {
+    const char *name; /* raw bytes */
+    int64_t time_ns;
+    uint32_t pid; /* 0 for a mark from profctl, as is `tid` */
+    uint32_t tid;
+};
+
+struct timeline {
+    enum track_kind kind;
+    struct range range; /* the view's, less what lies before history began */
+    int64_t bucket_ns;
+    uint32_t bucket_count;
+    struct track *total;
+    GPtrArray *tracks; /* struct track: the most time first, or for names the highest peak */
+    GArray *marks;     /* struct timeline_mark, by time */
+    GArray *gaps;      /* struct event: the gaps that touch the range */
+    GArray *losses;    /* struct event */
+    /* Around the total's highest load, and short enough to read its samples. Empty if idle. */
+    struct range peak;
+    struct lineage *lineage; /* NULL for names */
+};
+
+/* Borrows `view`. It has at most `bucket_count` buckets, from 1 to TIMELINE_MAX_BUCKETS. */
+struct timeline *timeline_new(const struct view *view, enum track_kind kind, uint32_t bucket_count);
+void timeline_free(struct timeline *timeline);
+DEFINE_SCOPED(timeline, timeline_free)
+
+/* The bucket that holds a moment, or the nearest. */
+uint32_t timeline_bucket_at(const struct timeline *timeline, int64_t time_ns);
+/* Index `bucket_count` gives the range's end. */
+int64_t timeline_bucket_start_ns(const struct timeline *timeline, uint32_t index);
+
+struct bucket track_bucket(const struct track *track, uint32_t index);
+
+/* How many tracks, from the first, take in all with at least that part of the total's time. */
+guint timeline_count_above(const struct timeline *timeline, double min_percent);

@@ -1,0 +1,102 @@
+#include "client/analysis/track.h"
+
+#include <stdlib.h>
+
+#include "common/clock.h"
+
+#define PEAK_MAX_NS (120 * NS_PER_S)
+
+struct track *track_new(const char *name)
+{
+    struct track *track = g_new(struct track, 1);
+    *track = (struct track){
+        .name = name,
+        .stretches = g_array_new(FALSE, FALSE, sizeof(struct stretch)),
+        .waits = g_array_new(FALSE, FALSE, sizeof(struct stretch)),
+        .buckets = g_array_new(FALSE, TRUE, sizeof(struct bucket)),
+    };
+    return track;
+}
+
+void track_free(void *track)
+{
+    struct track *freed = track;
+    g_array_unref(freed->stretches);
+    g_array_unref(freed->waits);
+    g_array_unref(freed->buckets);
+    g_free(freed);
+}
+
+struct bucket *track_touch(struct track *track, uint32_t index)
+{
+    if (!track->buckets->len)
+        track->first_bucket = index;
+    for (; track->first_bucket > index; track->first_bucket--)
+        g_array_prepend_vals(track->buckets, &(struct bucket){0}, 1);
+    if (index - track->first_bucket >= track->buckets->len)
+        g_array_set_size(track->buckets, index - track->first_bucket + 1);
+    return &g_array_index(track->buckets, struct bucket, index - track->first_bucket);
+}
+
+struct bucket track_bucket(const struct track *track, uint32_t index)
+{
+    if (index < track->first_bucket || index - track->first_bucket >= track->buckets->len)
+        return (struct bucket){0};
+    return g_array_index(track->buckets, struct bucket, index - track->first_bucket);
+}
+
+uint32_t grid_cell_at(struct grid grid, int64_t time_ns)
+{
+    if (time_ns <= grid.start_ns)
+        return 0;
+    return (uint32_t)MIN((time_ns - grid.start_ns) / grid.step_ns, grid.count - 1);
+}
+
+bool grid_take(struct grid grid, struct range *span, uint32_t *cell, int64_t *part_ns)
+{
+    if (span->since_ns >= span->until_ns)
+        return false;
+    *cell = grid_cell_at(grid, span->since_ns);
+    int64_t end_ns = span->until_ns;
+    if (*cell + 1 < grid.count)
+        end_ns = MIN(end_ns, grid.start_ns + (*cell + 1) * grid.step_ns);
+    *part_ns = end_ns - span->since_ns;
+    span->since_ns = end_ns;
+    return true;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    int64_t first = *(const int64_t *)left;
+    int64_t second = *(const int64_t *)right;
+    return (first > second) - (first < second);
+}
+
+/* A peak lasts for as long as it is nearer to its top than to the usual load. */
+struct range grid_find_peak(struct grid grid, const int64_t *cpu_ns)
+{
+    uint32_t first = 0;
+    for (uint32_t i = 0; i < grid.count; i++)
+        if (cpu_ns[i] > cpu_ns[first])
+            first = i;
+    if (!cpu_ns[first])
+        return (struct range){0};
+
+    g_autofree int64_t *sorted = g_memdup2(cpu_ns, grid.count * sizeof *cpu_ns);
+    qsort(sorted, grid.count, sizeof *sorted, compare_times);
+    int64_t floor_ns = MAX(cpu_ns[first] / 2 + sorted[grid.count / 2] / 2, 1);
+    uint32_t last = first;
+    while (last - first + 2 <= PEAK_MAX_NS / grid.step_ns) {
+        int64_t before_ns = first ? cpu_ns[first - 1] : 0;
+        int64_t after_ns = last + 1 < grid.count ? cpu_ns[last + 1] : 0;
+        if (MAX(before_ns, after_ns) < floor_ns)
+            break;
+        if (before_ns > after_ns)
+            first--;
+        else
+            last++;
+    }
+    int64_t last_ns = grid.start_ns + last * grid.step_ns;
+    return (struct range){grid.start_ns + first * grid.step_ns,
+                          MIN(last_ns, INT64_MAX - grid.step_ns) + grid.step_ns};
+}
