@@ -1,1 +1,2 @@
 executable('synthetic-history', 'synthetic-history.c', dependencies: [store_dep, libm])
+executable('synthetic-profile', 'synthetic-profile.c', dependencies: common_dep)

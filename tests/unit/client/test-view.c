@@ -1,4 +1,5 @@
 /* What a view makes of samples, and the sums that must hold in every tree. */
+#include "client/analysis/callers.h"
 #include "client/analysis/functions.h"
 #include "client/analysis/tree.h"
 #include "client/export/format.h"
@@ -171,6 +172,59 @@ static void test_recursion_counts_once(void)
     }
 }
 
+static int64_t sum_neighbours(const GArray *neighbours)
+{
+    int64_t sum_ns = 0;
+    for (guint i = 0; i < neighbours->len; i++) {
+        const struct neighbour *neighbour = &g_array_index(neighbours, struct neighbour, i);
+        int64_t sites_ns = 0;
+        for (guint j = 0; j < neighbour->sites->len; j++)
+            sites_ns += g_array_index(neighbour->sites, struct call_site, j).total_ns;
+        g_assert_cmpint(sites_ns, ==, neighbour->total_ns);
+        sum_ns += sites_ns;
+    }
+    return sum_ns;
+}
+
+static void assert_functions_add_up(const struct view *view)
+{
+    g_autoptr(GArray) ranked = functions_rank(view);
+    for (guint i = 0; i < ranked->len; i++) {
+        struct function_time time = g_array_index(ranked, struct function_time, i);
+        struct function_time expected = count_by_sample(view, time.function);
+        g_assert_cmpint(time.self_ns, ==, expected.self_ns);
+        g_assert_cmpint(time.total_ns, ==, expected.total_ns);
+        if (view_function(view, time.function)->kind == FUNCTION_OFF_CPU)
+            continue;
+        scoped(callers) callers = callers_new(view, time.function);
+        g_assert_cmpint(callers->time.total_ns, ==, time.total_ns);
+        g_assert_cmpint(callers->time.self_ns, ==, time.self_ns);
+        g_assert_cmpint(sum_neighbours(callers->callers), ==, time.total_ns);
+        g_assert_cmpint(sum_neighbours(callers->callees), ==, time.total_ns - time.self_ns);
+    }
+}
+
+static void test_filtered_views_add_up(void)
+{
+    static const char *const patterns[] = {"a", "b;c", "c;c;*", "module:[kernel]", "[off-cpu]"};
+    for (guint32 seed = 0; seed < 60; seed++) {
+        scoped(fixture) fixture = random_fixture(seed);
+        int64_t whole_ns = view_path(fixture_view(fixture), 0)->total_ns;
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        for (guint32 i = 0; i < seed % 5; i++)
+            g_assert_true(patterns_add(
+                fixture->filters->patterns, g_rand_int_range(random, 0, PATTERN_HIGHLIGHT + 1),
+                patterns[g_rand_int_range(random, 0, G_N_ELEMENTS(patterns))], NULL));
+        const struct view *view = fixture_view(fixture);
+        g_assert_cmpint(view_path(view, 0)->total_ns + view->summary.hidden_ns +
+                            view->summary.unfocused_ns,
+                        ==, whole_ns);
+        assert_tree_adds_up(view, false, (struct tree_limits){0});
+        assert_tree_adds_up(view, true, (struct tree_limits){0});
+        assert_functions_add_up(view);
+    }
+}
+
 static void test_saved_file_reads_the_same(void)
 {
     scoped(fixture) original = random_fixture(1);
@@ -204,6 +258,7 @@ int main(int argc, char **argv)
     g_test_add_func("/view/filters", test_filters);
     g_test_add_func("/view/totals-add-up", test_totals_add_up);
     g_test_add_func("/view/recursion-counts-once", test_recursion_counts_once);
+    g_test_add_func("/view/filtered-views-add-up", test_filtered_views_add_up);
     g_test_add_func("/view/saved-file-reads-the-same", test_saved_file_reads_the_same);
     return g_test_run();
 }

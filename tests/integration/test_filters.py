@@ -1,0 +1,64 @@
+"""--focus, --hide, --collapse and --highlight, and the files that keep them."""
+
+from pathlib import Path
+
+import pytest
+
+SAVED = ("-i", "parents.profd")
+
+
+@pytest.fixture(autouse=True)
+def recorded(profctl, build):
+    profctl("record", "-o", "parents.profd", "--", build("parents.c"), 0.5)
+
+
+def folded(profctl, *flags):
+    return sorted(profctl("export", "--format", "folded", *flags).output.splitlines())
+
+
+def functions(profctl, *flags):
+    return {row["name"]: row for row in profctl.json("functions", *flags)["functions"]}
+
+
+def test_every_view_hides_the_same_and_says_how_much(profctl):
+    whole_ns = profctl.json("tree", *SAVED)["summary"]["cpu_ns"]
+    light_ns = functions(profctl, *SAVED)["light"]["total_ns"]
+    for view in (["tree"], ["tree", "--inverted"], ["functions"], ["callers", "helper"]):
+        summary = profctl.json(*view, *SAVED, "--hide", "light")["summary"]
+        assert (summary["hidden_ns"], summary["cpu_ns"]) == (light_ns, whole_ns - light_ns)
+        header, body = profctl(*view, *SAVED, "--hide", "light").output.split("\n\n", 1)
+        assert "hidden by --hide" in header and "light" not in body
+    summary = profctl.json("tree", *SAVED, "--focus", "main;light")["summary"]
+    assert (summary["cpu_ns"], summary["unfocused_ns"]) == (light_ns, whole_ns - light_ns)
+
+
+def test_a_saved_profile_reads_as_it_was_filtered(profctl):
+    flags = ("--hide", "light", "--collapse", "heavy;helper", "--highlight", "heavy=red")
+    profctl("export", *SAVED, *flags, "-o", "less.profd")
+    assert folded(profctl, "-i", "less.profd") == folded(profctl, *SAVED, *flags)
+    rows = functions(profctl, "-i", "less.profd")
+    assert "light" not in rows and "burn" not in rows
+    assert rows["helper"]["self_ns"] == rows["helper"]["total_ns"]
+    assert rows["helper"]["highlight"] == "red" and "highlight" not in rows["main"]
+    assert "when the file was saved" in profctl("tree", "-i", "less.profd").output
+
+
+def test_a_view_file_keeps_the_filters_however_it_is_saved(profctl):
+    flags = ("--process", "par*", "--hide", "light", "--collapse", "heavy;helper")
+    expected = folded(profctl, *SAVED, *flags, "--save-view", "mine.view")
+    assert expected != folded(profctl, *SAVED)
+    assert folded(profctl, *SAVED, "--view", "mine.view") == expected
+    text = Path("mine.view").read_bytes().replace(b" = ", b"\t=\t").replace(b"\n", b" \r\n")
+    Path("mine.view").write_bytes(b"\xef\xbb\xbf" + text + b"# caf\xe9")
+    assert folded(profctl, *SAVED, "--view", "mine.view") == expected
+
+
+def test_bad_patterns_and_view_files_are_explained(profctl):
+    assert "'ligth' matches nothing" in profctl("tree", *SAVED, "--hide", "ligth").errors
+    assert "matches nothing" not in profctl("tree", *SAVED, "--focus", "module:parents").errors
+    assert "not a colour" in profctl("tree", *SAVED, "--highlight", "main=puce", status=2).errors
+    assert "lacks a name" in profctl("tree", *SAVED, "--focus", "a;;b", status=2).errors
+    Path("bad.view").write_text("[view]\nhdie = light\n")
+    assert "bad.view: line 2" in profctl("tree", *SAVED, "--view", "bad.view", status=1).errors
+    assert "not a view file" in profctl("tree", *SAVED, "--view", SAVED[1], status=1).errors
+    assert "cannot read" in profctl("tree", *SAVED, "--view", "absent", status=1).errors
