@@ -172,13 +172,15 @@ static void print_instruction(const struct page *page, const struct instruction 
     const char *operand =
         *target ? strstr(instruction->text, "qword") ?: strstr(instruction->text, "0x") : NULL;
     int kept = (int)(operand ? (size_t)(operand - instruction->text) : strlen(instruction->text));
-    g_autofree char *text = g_strdup_printf("  %6" PRIx64 "  %.*s%s", instruction->address, kept,
-                                            instruction->text, operand ? target : "");
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "  %6" PRIx64 "  %.*s%s", instruction->address, kept, instruction->text,
+                    operand ? target : "");
+    g_string_replace(text, " ptr ", " ", 0);
     int64_t total_ns = instruction->heat.total_ns;
     enum style style = share_of(page, total_ns) >= 0.1 ? style_of(page, total_ns)
                        : total_ns                      ? STYLE_PLAIN
                                                        : STYLE_FAINT;
-    print_row(page, instruction->heat, 0, style, text);
+    print_row(page, instruction->heat, 0, style, text->str);
 }
 
 /* In the order of the code, where a line may come many times: only instructions show heat. */
