@@ -75,6 +75,11 @@ static uint32_t *merge_paths(struct diff *diff, enum side side)
             functions[path->function] =
                 add_function(diff, side, view_function(view, path->function));
         nodes[id] = extend_path(diff, nodes[path->parent], functions[path->function]);
+        enum colour colour = view_path_colour(view, id);
+        if (colour) {
+            node_at(diff, nodes[id])->colour = colour;
+            diff->has_highlights = true;
+        }
     }
     return nodes;
 }
@@ -125,12 +130,20 @@ static void link_nodes(struct diff *diff)
     }
 }
 
+static int64_t longer_ns(const struct change *change)
+{
+    return MAX(change->sides[SIDE_OLD].time_ns, change->sides[SIDE_NEW].time_ns);
+}
+
 static void sum_functions(struct diff *diff)
 {
     g_autofree uint32_t *open_calls = g_new0(uint32_t, diff->functions->len);
     for (uint32_t id = node_at(diff, 0)->first_child; id;) {
         const struct diff_node *node = node_at(diff, id);
         struct diff_function *function = diff->functions->pdata[node->function];
+        bool is_first = !longer_ns(&function->total);
+        function->colour =
+            is_first || function->colour == node->colour ? node->colour : COLOUR_NONE;
         add_change(&function->self, &node->self);
         if (open_calls[node->function]++ == 0)
             add_change(&function->total, &node->total);
@@ -177,11 +190,6 @@ void diff_free(struct diff *diff)
     intern_table_clear(&diff->nodes);
     pairing_free(diff->pairing);
     g_free(diff);
-}
-
-static int64_t longer_ns(const struct change *change)
-{
-    return MAX(change->sides[SIDE_OLD].time_ns, change->sides[SIDE_NEW].time_ns);
 }
 
 static bool reaches(const struct diff *diff, const struct change *change, double min_percent)

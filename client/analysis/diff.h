@@ -10,6 +10,7 @@ struct diff_node {
     uint32_t function;
     uint32_t first_child; /* in no order */
     uint32_t next_sibling;
+    enum colour colour; /* of a highlight */
     struct change self;
     struct change total; /* self and the children's total */
 };
@@ -17,6 +18,7 @@ struct diff_node {
 struct diff_function {
     struct function function; /* as pairing_translate() calls it */
     bool pooled;              /* it is all the unnamed code of a module whose builds differ */
+    enum colour colour;       /* that all of its paths have */
     struct change self;
     struct change total; /* a stack counts once, however often the function is on it */
 };
@@ -26,6 +28,7 @@ struct diff {
     struct pairing *pairing;
     struct sampling sampling;
     bool has_waits; /* times include waiting, which takes both profiles to have it */
+    bool has_highlights;
 
     /* private */
     struct intern_table nodes;

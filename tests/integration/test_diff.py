@@ -91,6 +91,12 @@ def test_filters_apply_to_both_sides_and_to_the_gate(profctl):
     profctl("diff", "before", "slower", "--focus", "parse", "--fail-above", 70, status=3)
 
 
+def test_a_highlight_marks_functions_and_paths(profctl):
+    answer = profctl.json("diff", "before", "slower", "--highlight", "parse=red")
+    assert answer["paths"][0]["highlight"] == by_name(answer)["parse"]["highlight"] == "red"
+    assert "highlight" not in by_name(answer)["render"]
+
+
 def test_a_filter_that_empties_one_side_passes_no_gate(profctl):
     arguments = ["diff", "before", "slower", "--process", "app"]
     assert "slower: No samples match" in profctl(*arguments).errors

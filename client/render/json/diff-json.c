@@ -48,7 +48,8 @@ static void write_renamings(FILE *file, const GArray *renamings)
     fputc(']', file);
 }
 
-static void write_functions(FILE *file, const struct diff *diff, double min_percent)
+static void write_functions(FILE *file, struct document *document, const struct diff *diff,
+                            double min_percent)
 {
     g_autoptr(GArray) ranked = diff_rank_functions(diff, min_percent);
     fputs(",\n\"functions\":[", file);
@@ -59,6 +60,7 @@ static void write_functions(FILE *file, const struct diff *diff, double min_perc
         fprintf(file, "%s\n{\"name\":%s,\"module\":%s", i ? "," : "", name, module);
         write_row(file, diff, "self", &row->self);
         write_row(file, diff, "total", &row->total);
+        document_write_colour(document, row->colour);
         fputc('}', file);
     }
     fputc(']', file);
@@ -80,7 +82,8 @@ static void write_names(FILE *file, const struct diff *diff, const GArray *funct
     }
 }
 
-static void write_paths(FILE *file, const struct diff *diff, double min_percent)
+static void write_paths(FILE *file, struct document *document, const struct diff *diff,
+                        double min_percent)
 {
     g_autoptr(GArray) ranked = diff_rank_paths(diff, min_percent);
     g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -93,6 +96,7 @@ static void write_paths(FILE *file, const struct diff *diff, double min_percent)
         write_names(file, diff, functions, quoted);
         fputc(']', file);
         write_row(file, diff, "self", &diff_node(diff, node)->self);
+        document_write_colour(document, diff_node(diff, node)->colour);
         fputc('}', file);
     }
     fputc(']', file);
@@ -109,7 +113,7 @@ void diff_json_print(FILE *file, const struct diff *diff, const char *const orig
                  noise_covers_whole(sampling));
     write_gate(file, diff, limit_percent);
     write_renamings(file, pairing_renamings(diff->pairing));
-    write_functions(file, diff, min_percent);
-    write_paths(file, diff, min_percent);
+    write_functions(file, document, diff, min_percent);
+    write_paths(file, document, diff, min_percent);
     document_end(document);
 }

@@ -1,5 +1,6 @@
 #include "client/render/text/diff-text.h"
 
+#include "client/render/text/highlight.h"
 #include "client/render/text/shorten.h"
 #include "client/render/text/summary-text.h"
 #include "client/render/text/table.h"
@@ -10,7 +11,7 @@
 #define NAME_WIDTH_MIN 20
 #define NAME_WIDTH_MAX 100
 #define MODULE_WIDTH_MAX 20
-/* A space, and the mark of a change within noise. */
+/* A space, and the mark of a highlight or of a change within noise. */
 #define MARK_WIDTH 2
 
 struct report {
@@ -111,7 +112,8 @@ static void finish_line(const struct report *report, GString *line, enum style s
 /* What is left of a line after the changes, and the old and new times. */
 static int text_width(const struct report *report, int changes)
 {
-    int used = (changes + SIDE_COUNT) * (report->time_width + 2) + changes * MARK_WIDTH;
+    int used = (changes + SIDE_COUNT) * (report->time_width + 2) +
+               (changes + report->diff->has_highlights) * MARK_WIDTH;
     return CLAMP((report->terminal->columns ?: G_MAXINT) - used, NAME_WIDTH_MIN, NAME_WIDTH_MAX);
 }
 
@@ -125,6 +127,18 @@ static void append_padded(const struct report *report, GString *line, enum style
 {
     terminal_append(report->terminal, line, style, safe);
     g_string_append_printf(line, "%*s", width - terminal_width(safe) + 2, "");
+}
+
+/* Returns the style of the name that follows, which is `usual` without a highlight. */
+static enum style append_highlight(const struct report *report, GString *line, enum colour colour,
+                                   enum style usual)
+{
+    if (report->diff->has_highlights) {
+        terminal_append(report->terminal, line, highlight_style(colour),
+                        highlight_mark(report->terminal, colour));
+        g_string_append_c(line, ' ');
+    }
+    return colour ? highlight_style(colour) : usual;
 }
 
 /* Returns whether a row was pooled. */
@@ -144,6 +158,7 @@ static bool print_functions(const struct report *report, const GArray *ranked, g
 
     GString *line = start_headings(report);
     append_cell(report, line, STYLE_FAINT, "total ms", "  ");
+    append_highlight(report, line, COLOUR_NONE, STYLE_FAINT);
     append_padded(report, line, STYLE_FAINT, "function", name_width);
     finish_line(report, line, STYLE_FAINT, "module");
     bool pooled = false;
@@ -153,7 +168,8 @@ static bool print_functions(const struct report *report, const GArray *ranked, g
         g_autofree char *module = shorten_text(terminal, row->function.module, room - name_width);
         line = start_row(report, &row->self);
         append_change(report, line, &row->total);
-        append_padded(report, line, table_style(&row->function), names->pdata[i], name_width);
+        enum style style = append_highlight(report, line, row->colour, table_style(&row->function));
+        append_padded(report, line, style, names->pdata[i], name_width);
         finish_line(report, line, STYLE_FAINT, module);
         pooled |= row->pooled;
     }
@@ -184,13 +200,15 @@ static char *describe_path(const struct report *report, const GArray *functions,
 static void print_paths(const struct report *report, const GArray *ranked, guint shown)
 {
     g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    finish_line(report, start_headings(report), STYLE_FAINT, "path");
+    GString *line = start_headings(report);
+    finish_line(report, line, append_highlight(report, line, COLOUR_NONE, STYLE_FAINT), "path");
     for (guint i = 0; i < shown; i++) {
         uint32_t node = g_array_index(ranked, uint32_t, i);
         diff_path_functions(report->diff, node, functions);
         g_autofree char *path = describe_path(report, functions, text_width(report, 1));
-        finish_line(report, start_row(report, &diff_node(report->diff, node)->self), STYLE_PLAIN,
-                    path);
+        const struct diff_node *row = diff_node(report->diff, node);
+        line = start_row(report, &row->self);
+        finish_line(report, line, append_highlight(report, line, row->colour, STYLE_PLAIN), path);
     }
 }
 
