@@ -51,7 +51,8 @@ keep _profile.profd_ in the current folder, and move an earlier one to _profile.
 Each reads *-i* _FILE_, or else history as *dump* does.
 
 *tree* [*--inverted*]
-	Show the call tree. Inverted, it starts from what was running and goes up to its callers.
+	Show the call tree. Its roots are processes, also when it is inverted: then each has the
+	functions that were running below it, and their callers below those.
 
 *functions*
 	Rank functions by self time.
@@ -69,20 +70,6 @@ Each reads *-i* _FILE_, or else history as *dump* does.
 	built; a binary is looked for under _DIR_ too. The limits are 16 MiB and 500,000 lines for a
 	source file, and 1 GiB for a binary.
 
-# COMPARING PROFILES
-
-*diff* _OLD_ _NEW_ [*--fail-above* _PERCENT_]
-	Rank functions and paths by their change in self time between two saved profiles. Filters
-	apply to both, and *--min* is about the size of the change. A *~* marks a change within sampling
-	noise, which does not cover a program that takes a different time on each run.
-
-	Functions match by name and module, also when the program was renamed or a library's version
-	changed. Code with no symbol matches within one build only; otherwise it is summed up as
-	_MODULE_+[unnamed].
-
-	With *--fail-above*, exit 3 when the filtered CPU time grew by more than _PERCENT_, beyond
-	sampling noise. Exit 1 when a profile is cut short or has no samples, or neither has 100.
-
 *timeline* [*--threads*] [*--totals*]
 	Draw a track for each process, or with *--threads* each thread: its CPU time and its waiting,
 	the functions that dominate each stretch, and its start, execs, library loads and exit. Time in
@@ -97,6 +84,20 @@ Each reads *-i* _FILE_, or else history as *dump* does.
 	Show the family tree, with ancestors that have exited or were never sampled: start, execs, exit,
 	CPU time, and when each library was loaded and first ran. What is unknown is left blank. A large
 	family shows only the libraries that were loaded late, unless *--libraries* is given.
+
+# COMPARING PROFILES
+
+*diff* _OLD_ _NEW_ [*--fail-above* _PERCENT_]
+	Rank functions and paths by their change in self time between two saved profiles. Filters
+	apply to both, and *--min* is about the size of the change. A *~* marks a change within sampling
+	noise, which does not cover a program that takes a different time on each run.
+
+	Functions match by name and module, also when the program was renamed or a library's version
+	changed. Code with no symbol matches within one build only; otherwise it is summed up as
+	_MODULE_+[unnamed].
+
+	With *--fail-above*, exit 3 when the filtered CPU time grew by more than _PERCENT_, beyond
+	sampling noise. Exit 1 when a profile is cut short or has no samples, or neither has 100.
 
 # THE DAEMON
 
@@ -206,7 +207,9 @@ escapes. An unknown key is an error. A file holds at most 1 MiB, and its pattern
 	As in *journalctl*(1).
 
 mark:_NAME_, load:_LIBRARY_, start:_PROCESS_
-	The latest such event.
+	That event. If it happened more than once, *--until* takes the latest, and *--since* the latest
+	before *--until*. _LIBRARY_ is a glob on the file's base name; a load by a process that the other
+	filters select goes before any other.
 
 # ENVIRONMENT
 
