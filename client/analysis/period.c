@@ -5,7 +5,7 @@
 
 #include "common/error.h"
 
-#define LISTED_NAMES_MAX 20
+#define LISTED_NAMES_MAX 60
 
 /* Of the events that match, the latest of the best rank wins. */
 enum rank {
@@ -15,18 +15,43 @@ enum rank {
     RANK_MEANT,
 };
 
+/* When there are too many names to list, those that were meant come first, then the latest. */
+struct offer {
+    const char *name;
+    bool meant;
+    int64_t time_ns;
+};
+
 struct search {
     const struct moment *moment;
     int64_t before_ns;
-    GHashTable *names; /* of every candidate, for the error */
+    GHashTable *names; /* of every candidate, for the error: its struct offer */
     enum rank rank;
     int64_t time_ns;
 };
 
+static int compare_offers(const void *left, const void *right)
+{
+    const struct offer *first = left;
+    const struct offer *second = right;
+    if (first->meant != second->meant)
+        return first->meant ? -1 : 1;
+    return (first->time_ns < second->time_ns) - (first->time_ns > second->time_ns);
+}
+
+static void note_offer(struct search *search, struct offer offer)
+{
+    struct offer *known = g_hash_table_lookup(search->names, offer.name);
+    if (!known)
+        g_hash_table_insert(search->names, (char *)offer.name, g_memdup2(&offer, sizeof offer));
+    else if (compare_offers(&offer, known) < 0)
+        *known = offer;
+}
+
 static void consider(struct search *search, const char *name, int64_t time_ns, bool meant)
 {
     const char *pattern = search->moment->name;
-    g_hash_table_add(search->names, (char *)name);
+    note_offer(search, (struct offer){name, meant, time_ns});
     if (strcmp(pattern, name) != 0 && fnmatch(pattern, name, 0) != 0)
         return;
     enum rank rank = meant ? RANK_MEANT : RANK_FALLBACK;
@@ -73,8 +98,7 @@ static void consider_processes(struct search *search, const struct dictionary *d
 static bool fail_listing_names(const struct search *search, GError **error)
 {
     const char *text = search->moment->text;
-    g_autoptr(GList) names =
-        g_list_sort(g_hash_table_get_keys(search->names), (GCompareFunc)strcmp);
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_values(search->names), compare_offers);
     if (!names)
         return error_set(error, ERROR_FAILED,
                          "nothing matches %s: there are no events of that kind, so give a time",
@@ -83,7 +107,8 @@ static bool fail_listing_names(const struct search *search, GError **error)
     g_autoptr(GString) list = g_string_new(NULL);
     GList *name = names;
     for (int i = 0; name && i < LISTED_NAMES_MAX; i++, name = name->next)
-        g_string_append_printf(list, "%s%s", i ? ", " : "", (const char *)name->data);
+        g_string_append_printf(list, "%s%s", i ? ", " : "",
+                               ((const struct offer *)name->data)->name);
     if (name)
         g_string_append_printf(list, " and %u more", g_list_length(name));
     return error_set(error, ERROR_FAILED, "nothing matches %s: choose from %s", text, list->str);
@@ -93,7 +118,7 @@ static bool find_event(const struct moment *moment, const struct profile *profil
                        const struct selection *selection, int64_t before_ns, int64_t *time_ns,
                        GError **error)
 {
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     struct search search = {.moment = moment, .before_ns = before_ns, .names = names};
     const GArray *events = profile->batch->events;
     for (guint i = 0; i < events->len; i++)

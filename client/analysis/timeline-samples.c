@@ -4,6 +4,8 @@
 
 /* Another function must win by this many whole buckets to begin a stretch of its own. */
 #define SWITCH_COST 1.0
+/* A stretch ends at a pause of more buckets than this. */
+#define PAUSE_MAX_BUCKETS 8
 
 /* One function's time in one bucket of one track. */
 struct share {
@@ -95,11 +97,24 @@ static int64_t *time_in(struct track *track, uint32_t index, bool is_wait)
     return is_wait ? &bucket->off_cpu_ns : &bucket->cpu_ns;
 }
 
+/* Boyer and Moore's vote for a majority. */
+static void add_highlight(struct bucket *bucket, enum colour colour, int64_t time_ns)
+{
+    bucket->highlighted_ns += time_ns;
+    bucket->colour_lead_ns += colour == bucket->colour ? time_ns : -time_ns;
+    if (bucket->colour_lead_ns < 0) {
+        bucket->colour = colour;
+        bucket->colour_lead_ns = -bucket->colour_lead_ns;
+    }
+}
+
 static void add_sample(struct filling *filling, const struct sample *sample, uint32_t stack)
 {
+    uint32_t path = view_stack(filling->view, stack)->path;
+    enum colour colour = view_path_colour(filling->view, path);
     uint32_t *function = &filling->function_of_stack[stack];
     if (!*function)
-        *function = blame(filling->view, view_stack(filling->view, stack)->path);
+        *function = blame(filling->view, path);
     struct share share = {
         .track = find_track(filling, sample->thread),
         .is_wait = !!(sample->flags & SAMPLE_OFF_CPU),
@@ -114,6 +129,10 @@ static void add_sample(struct filling *filling, const struct sample *sample, uin
         add_share(&filling->shares, share, part_ns);
         *time_in(track, index, share.is_wait) += part_ns;
         *time_in(filling->timeline->total, index, share.is_wait) += part_ns;
+        if (colour != COLOUR_NONE && !share.is_wait) {
+            add_highlight(track_touch(track, index), colour, part_ns);
+            add_highlight(track_touch(filling->timeline->total, index), colour, part_ns);
+        }
     }
 }
 
@@ -124,23 +143,27 @@ struct candidate {
     double score;
 };
 
-/* Cuts idle buckets off both ends, and sums the rest. */
+/* Puts the busy parts of those buckets before the stretches that the track has. */
 static void add_stretch(struct filling *filling, struct share key, uint32_t first, uint32_t last)
 {
     struct track *track = filling->timeline->tracks->pdata[key.track];
+    GArray *stretches = key.is_wait ? track->waits : track->stretches;
     struct stretch stretch = {.function = key.function};
-    for (uint32_t index = first; index <= last; index++) {
+    for (uint32_t index = last + 1; index-- > first;) {
         int64_t time_ns = *time_in(track, index, key.is_wait);
-        if (!time_ns)
+        if (time_ns) {
+            key.bucket = (uint16_t)index;
+            stretch.last = stretch.total_ns ? stretch.last : index;
+            stretch.first = index;
+            stretch.total_ns += time_ns;
+            stretch.function_ns += find_share_ns(&filling->shares, key);
+        }
+        if (index > first && stretch.first <= index + PAUSE_MAX_BUCKETS)
             continue;
-        key.bucket = (uint16_t)index;
-        stretch.first = stretch.total_ns ? stretch.first : index;
-        stretch.last = index;
-        stretch.total_ns += time_ns;
-        stretch.function_ns += find_share_ns(&filling->shares, key);
+        if (stretch.function_ns)
+            g_array_prepend_val(stretches, stretch);
+        stretch = (struct stretch){.function = key.function};
     }
-    if (stretch.function_ns)
-        g_array_prepend_val(key.is_wait ? track->waits : track->stretches, stretch);
 }
 
 /* Viterbi's algorithm: each bucket's own winner would flicker with sampling noise. */

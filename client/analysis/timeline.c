@@ -56,6 +56,7 @@ static void sum_track(void *pointer, void *)
         const struct bucket *bucket = &g_array_index(track->buckets, struct bucket, i);
         track->cpu_ns += bucket->cpu_ns;
         track->off_cpu_ns += bucket->off_cpu_ns;
+        track->highlighted_ns += bucket->highlighted_ns;
         track->peak_load = MAX(track->peak_load, bucket->load);
     }
 }

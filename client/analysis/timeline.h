@@ -16,6 +16,11 @@ struct bucket {
     int64_t off_cpu_ns;
     /* How many CPUs were busy. From totals it is the most in any 10 s, so that spikes show. */
     double load;
+    int64_t highlighted_ns; /* the part of `cpu_ns` on highlighted paths */
+    enum colour colour;     /* of one of those: the one with most of their time, if any has */
+
+    /* private */
+    int64_t colour_lead_ns;
 };
 
 /* Buckets `first` to `last`, in which one function took more time than others. Time in the kernel
@@ -34,6 +39,7 @@ struct track {
     uint32_t tid;            /* 0 unless it is a thread's */
     int64_t cpu_ns;
     int64_t off_cpu_ns;
+    int64_t highlighted_ns;
     double peak_load;
     GArray *stretches; /* struct stretch, by time: on a CPU */
     GArray *waits;     /* the same, of waiting */

@@ -37,6 +37,9 @@ def test_buckets_add_up_and_stretches_name_the_functions(profctl, saved):
     active = [bucket for bucket in track(focused, "plugin-host")["buckets"] if bucket["cpu_ns"]]
     assert active[0]["start_ns"] > answer["summary"]["since_ns"] + 0.9e9
 
+    marked = profctl.json("timeline", *saved, "--highlight", "plugin_work")["total"]["buckets"]
+    assert sum(bucket["highlighted_ns"] for bucket in marked) == focused["summary"]["cpu_ns"]
+
 
 def test_an_event_is_a_time_in_every_view_of_files_and_history(profctl, saved):
     for origin in (saved, ("--process", "plugin-host")):

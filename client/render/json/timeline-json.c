@@ -41,6 +41,8 @@ static void write_track(FILE *file, const struct view *view, const struct timeli
                 timeline_bucket_start_ns(timeline, i), bucket.cpu_ns);
         if (view->profile->wall || timeline->total->off_cpu_ns)
             fprintf(file, ",\"off_cpu_ns\":%" PRId64, bucket.off_cpu_ns);
+        if (timeline->total->highlighted_ns)
+            fprintf(file, ",\"highlighted_ns\":%" PRId64, bucket.highlighted_ns);
         fputc('}', file);
     }
     fputs("]}", file);

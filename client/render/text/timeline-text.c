@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "client/render/text/highlight.h"
 #include "client/render/text/shorten.h"
 #include "client/render/text/summary-text.h"
 #include "common/clock.h"
@@ -107,6 +108,17 @@ static void put_sign(struct chart *chart, struct chart_row *row, int column, enu
     chart->used[sign] |= chart_row_put(row, column, signs[sign].style, glyph(chart, sign));
 }
 
+/* Heat gives way to highlights, which would be lost in it. */
+static enum style bar_style(const struct chart *chart, struct bucket bucket, double part)
+{
+    if (chart->timeline->total->highlighted_ns)
+        return bucket.highlighted_ns > bucket.cpu_ns / 2 ? highlight_style(bucket.colour)
+                                                         : STYLE_FAINT;
+    if (part > 2.0 / 3)
+        return STYLE_HOT;
+    return part > 1.0 / 3 ? STYLE_WARM : STYLE_COOL;
+}
+
 /* Row `tier`, from the bottom, of a chart that is `tiers` high and full at `full_load`. */
 static struct chart_row *draw_bars(struct chart *chart, const struct track *track, double full_load,
                                    int tier, int tiers)
@@ -116,10 +128,7 @@ static struct chart_row *draw_bars(struct chart *chart, const struct track *trac
         double part = track_bucket(track, i).load / full_load;
         int level = part > 0 ? (int)MAX(lround(part * LEVELS * tiers), 1) - tier * LEVELS : 0;
         if (level > 0)
-            chart_row_put(row, i,
-                          part > 2.0 / 3   ? STYLE_HOT
-                          : part > 1.0 / 3 ? STYLE_WARM
-                                           : STYLE_COOL,
+            chart_row_put(row, i, bar_style(chart, track_bucket(track, i), part),
                           bar_glyph(chart, level));
         else if (chart->is_gap[i] && part <= 0)
             put_sign(chart, row, i, SIGN_GAP);
@@ -337,10 +346,16 @@ static void print_legend(const struct chart *chart, double full_load)
     if (full_load > 0)
         g_string_append_printf(text, " In a track, %s is %s%s.", bar_glyph(chart, LEVELS),
                                load_words(full_load).text, full_load < 1.995 ? " of a CPU" : "");
+    if (timeline->total->highlighted_ns)
+        g_string_append(text, " Columns that are mostly highlighted have that colour.");
+    terminal_print_wrapped(chart->terminal, STYLE_FAINT, 0, text->str);
+
+    g_string_truncate(text, 0);
     for (int sign = 0; sign < SIGN_COUNT; sign++)
         if (chart->used[sign])
             g_string_append_printf(text, "  %s %s", glyph(chart, sign), signs[sign].meaning);
-    terminal_print_wrapped(chart->terminal, STYLE_FAINT, 0, text->str);
+    if (text->len)
+        terminal_print_wrapped(chart->terminal, STYLE_FAINT, 0, g_strchug(text->str));
 }
 
 static void print_rest(const struct chart *chart, guint shown)
