@@ -2,7 +2,7 @@
 
 #include "common/error.h"
 
-#define PATH_KEY_BYTES offsetof(struct path, first_child)
+#define BRANCH_KEY_BYTES offsetof(struct branch, path)
 #define STACK_KEY_BYTES offsetof(struct view_stack, path)
 
 struct thread_choice {
@@ -18,6 +18,14 @@ struct placement {
     uint32_t path;
 };
 
+/* Most paths have one child, which `first_child` finds with no miss of the cache. Only the others
+ * are indexed. */
+struct branch {
+    uint32_t parent;
+    uint32_t function;
+    uint32_t path;
+};
+
 static bool key_equals(const void *entry, const void *key, size_t key_bytes)
 {
     return memcmp(entry, key, key_bytes) == 0;
@@ -25,7 +33,8 @@ static bool key_equals(const void *entry, const void *key, size_t key_bytes)
 
 static struct path *path_at(const struct view *view, uint32_t id)
 {
-    return intern_table_entry(&view->paths, id);
+    g_assert(id < view->paths->len);
+    return &g_array_index(view->paths, struct path, id);
 }
 
 static uint32_t label(const struct view *view, enum function_kind kind, const char *name)
@@ -183,22 +192,39 @@ static struct match path_match(const struct view *view, uint32_t id)
     return matcher_match(view->matcher, g_array_index(view->path_states, uint32_t, id));
 }
 
-static uint32_t extend_path(struct view *view, uint32_t parent, uint32_t function)
+static uint32_t add_path(struct view *view, uint32_t parent, uint32_t function)
 {
-    if (path_match(view, parent).collapsed &&
-        view_function(view, function)->kind != FUNCTION_OFF_CPU)
-        return parent;
-    struct path path = {.parent = parent, .function = function};
-    uint32_t hash = intern_table_hash(&view->paths, &path, PATH_KEY_BYTES);
-    uint32_t id = intern_table_find(&view->paths, &path, PATH_KEY_BYTES, hash, key_equals);
-    if (id)
-        return id;
     if (view->matcher) {
         uint32_t state = matcher_step(view->matcher,
                                       g_array_index(view->path_states, uint32_t, parent), function);
         g_array_append_val(view->path_states, state);
     }
-    return intern_table_insert(&view->paths, &path, hash);
+    struct path path = {.parent = parent, .function = function};
+    uint32_t id = g_array_append_val(view->paths, path)->len - 1;
+    if (!path_at(view, parent)->first_child)
+        path_at(view, parent)->first_child = id;
+    return id;
+}
+
+static uint32_t extend_path(struct view *view, uint32_t parent, uint32_t function)
+{
+    if (path_match(view, parent).collapsed &&
+        view_function(view, function)->kind != FUNCTION_OFF_CPU)
+        return parent;
+    uint32_t first = path_at(view, parent)->first_child;
+    if (!first)
+        return add_path(view, parent, function);
+    if (path_at(view, first)->function == function)
+        return first;
+
+    struct branch branch = {.parent = parent, .function = function};
+    uint32_t hash = intern_table_hash(&view->branches, &branch, BRANCH_KEY_BYTES);
+    uint32_t id = intern_table_find(&view->branches, &branch, BRANCH_KEY_BYTES, hash, key_equals);
+    if (id)
+        return ((const struct branch *)intern_table_entry(&view->branches, id))->path;
+    branch.path = add_path(view, parent, function);
+    intern_table_insert(&view->branches, &branch, hash);
+    return branch.path;
 }
 
 /* `unplaced` is scratch space. It stops early past VIEW_MAX_PATHS. */
@@ -216,7 +242,7 @@ static uint32_t place_stack(struct view *view, const struct view_stack *stack,
         g_array_append_val(unplaced, node);
 
     uint32_t path = node ? placements[node].path : root;
-    for (guint i = unplaced->len; i > 0 && view->paths.count <= VIEW_MAX_PATHS; i--) {
+    for (guint i = unplaced->len; i > 0 && view_path_count(view) <= VIEW_MAX_PATHS; i--) {
         node = g_array_index(unplaced, uint32_t, i - 1);
         size_t count;
         const struct frame *frames =
@@ -252,7 +278,7 @@ static bool place_stacks(struct view *view, GError **error)
     for (uint32_t id = 1; id <= view->stacks.count; id++) {
         struct view_stack *stack = intern_table_entry(&view->stacks, id);
         stack->path = place_stack(view, stack, placements, unplaced);
-        if (view->paths.count > VIEW_MAX_PATHS)
+        if (view_path_count(view) > VIEW_MAX_PATHS)
             return error_set(error, ERROR_FAILED,
                              "the call tree has over %u nodes: narrow it with --since or --process",
                              VIEW_MAX_PATHS);
@@ -263,7 +289,10 @@ static bool place_stacks(struct view *view, GError **error)
 
 static void link_paths(struct view *view)
 {
-    for (uint32_t id = view->paths.count; id > 0; id--) {
+    intern_table_clear(&view->branches);
+    for (uint32_t id = 0; id < view->paths->len; id++)
+        path_at(view, id)->first_child = 0;
+    for (uint32_t id = view_path_count(view); id > 0; id--) {
         struct path *path = path_at(view, id);
         struct path *parent = path_at(view, path->parent);
         parent->total_ns += path->total_ns;
@@ -305,7 +334,8 @@ struct view *view_new(const struct profile *profile, const struct filters *filte
     view->range.since_ns = CLAMP(range.since_ns, profile->since_ns, profile->until_ns);
     view->range.until_ns = CLAMP(range.until_ns, view->range.since_ns, profile->until_ns);
     view->frames = frame_table_new(profile->dictionary);
-    intern_table_init(&view->paths, sizeof(struct path));
+    view->paths = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct path)), 1);
+    intern_table_init(&view->branches, sizeof(struct branch));
     intern_table_init(&view->stacks, sizeof(struct view_stack));
 
     if (!prepare_patterns(view, error))
@@ -330,7 +360,8 @@ void view_free(struct view *view)
     g_array_unref(view->path_states);
     g_free(view->tallies);
     frame_table_free(view->frames);
-    intern_table_clear(&view->paths);
+    g_array_unref(view->paths);
+    intern_table_clear(&view->branches);
     intern_table_clear(&view->stacks);
     g_free(view->threads);
     g_free(view);
@@ -348,7 +379,7 @@ const struct function *view_function(const struct view *view, uint32_t id)
 
 uint32_t view_path_count(const struct view *view)
 {
-    return view->paths.count;
+    return view->paths->len - 1;
 }
 
 const struct path *view_path(const struct view *view, uint32_t id)

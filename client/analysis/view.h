@@ -53,7 +53,8 @@ struct view {
 
     /* private */
     struct frame_table *frames;
-    struct intern_table paths;
+    GArray *paths;                /* struct path */
+    struct intern_table branches; /* finds a path's later children while the view is made */
     struct intern_table stacks;
     struct thread_choice *threads;
     struct matcher *matcher; /* NULL without patterns */
