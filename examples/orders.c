@@ -13,6 +13,8 @@
 #define ORDER_BYTES 900
 #define HEADER_BYTES 100
 #define DAYS 300
+/* Stands for fetching the day's rates. */
+#define RATES_DELAY_US 300000
 
 /* A program this small would otherwise be one function. */
 #define NOT_INLINED __attribute__((noinline))
@@ -55,6 +57,7 @@ static NOT_INLINED void load_orders(void)
 
 static NOT_INLINED int price_orders(void)
 {
+    usleep(RATES_DELAY_US);
     void *library = dlopen("libm.so.6", RTLD_NOW);
     double (*discount)(double) = library ? dlsym(library, "exp") : NULL;
     if (!discount)
