@@ -58,6 +58,8 @@ static bool parse_line(struct filters *filters, char *line, int64_t now_ns, GErr
 bool view_file_parse(struct filters *filters, const char *text, size_t size, int64_t now_ns,
                      GError **error)
 {
+    if (!size)
+        return error_set(error, ERROR_FAILED, "the file is empty: make one with --save-view");
     if (size > VIEW_FILE_MAX_BYTES || memchr(text, '\0', size))
         return error_set(error, ERROR_FAILED,
                          "not a view file, which is UTF-8 text of at most 1 MiB: make one with "

@@ -61,4 +61,5 @@ def test_bad_patterns_and_view_files_are_explained(profctl):
     Path("bad.view").write_text("[view]\nhdie = light\n")
     assert "bad.view: line 2" in profctl("tree", *SAVED, "--view", "bad.view", status=1).errors
     assert "not a view file" in profctl("tree", *SAVED, "--view", SAVED[1], status=1).errors
+    assert "is empty" in profctl("tree", *SAVED, "--view", "/dev/null", status=1).errors
     assert "cannot read" in profctl("tree", *SAVED, "--view", "absent", status=1).errors
