@@ -23,6 +23,18 @@ static bool parse_limit(const char *text, double *percent, GError **error)
                      LIMIT_MAX_PERCENT, text);
 }
 
+static struct input *open_side(const struct options *options, enum side side, GError **error)
+{
+    char *path = options->arguments[side];
+    if (strcmp(path, "-") == 0 && strcmp(options->arguments[!side], "-") == 0)
+        return error_set(error, ERROR_USAGE, "only one profile can be standard input: name a file");
+    struct input *input = input_open_file(options, path, error);
+    /* A filter's error does not say which of the two it is about. */
+    if (!input && !strstr((*error)->message, strcmp(path, "-") == 0 ? "standard input" : path))
+        g_prefix_error(error, "%s: ", path);
+    return input;
+}
+
 static void show_diff(const struct options *options, const struct diff *diff,
                       const char *const origins[SIDE_COUNT], double limit_percent)
 {
@@ -75,8 +87,8 @@ int command_diff(int argc, char **argv)
     scoped(options) options = options_parse(&usage, argc, argv, &error);
     if (!options || (limit && !parse_limit(limit, &limit_percent, &error)))
         return command_fail(error);
-    scoped(input) old = input_open_file(options, options->arguments[SIDE_OLD], &error);
-    scoped(input) new = old ? input_open_file(options, options->arguments[SIDE_NEW], &error) : NULL;
+    scoped(input) old = open_side(options, SIDE_OLD, &error);
+    scoped(input) new = old ? open_side(options, SIDE_NEW, &error) : NULL;
     if (!new)
         return command_fail(error);
 

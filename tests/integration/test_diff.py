@@ -122,6 +122,8 @@ def test_a_file_that_is_cut_short_decides_nothing(profctl):
     (["before", "again", "--fail-above", "much"], 2, "percentage"),
     (["before", "again", "--fail-above", "-5"], 2, "percentage"),
     (["before", "again", "--fail-above", "nan"], 2, "percentage"),
+    (["-", "-"], 2, "only one"),
+    (["before", "slower", "--since", "start:app"], 1, "slower: nothing matches"),
     (["before", "absent"], 1, "cannot read absent"),
 ])
 def test_bad_input(profctl, arguments, status, words):
