@@ -94,6 +94,7 @@ static void name_and_link(struct lineage *lineage, const struct dictionary *dict
         const struct process_entry *entry = dictionary_process(dictionary, id);
         struct life *life = lineage->by_entry[id];
         struct life *parent = lineage->by_entry[entry->parent];
+        g_assert(life && parent);
         life->first_entry = life->first_entry ?: id;
         /* A parent is met before its child, which rules out cycles. */
         if (!life->parent && entry->parent && parent->first_entry < life->first_entry)

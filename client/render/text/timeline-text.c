@@ -178,6 +178,8 @@ static void draw_stretch(const struct chart *chart, struct chart_row *row,
         column += terminal_width(name);
         if (column + (int)strlen(share) <= first + 1 + room)
             chart_row_put(row, column, STYLE_FAINT, share);
+        else if (column < last)
+            chart_row_put(row, column, STYLE_PLAIN, " ");
     }
     chart_row_put(row, last, STYLE_FAINT, unicode ? "┘" : "|");
     for (int i = first; i < last; i++)
