@@ -1,15 +1,22 @@
 #include "client/analysis/diff.h"
 
-#define NODE_KEY_BYTES offsetof(struct diff_node, first_child)
+#define BRANCH_KEY_BYTES offsetof(struct branch, node)
+
+/* A child other than the first. Most nodes have one child, which is found with no hashing. */
+struct branch {
+    uint32_t parent;
+    uint32_t function;
+    uint32_t node;
+};
 
 uint32_t diff_node_count(const struct diff *diff)
 {
-    return diff->nodes.count;
+    return diff->nodes->len - 1;
 }
 
 static struct diff_node *node_at(const struct diff *diff, uint32_t id)
 {
-    return intern_table_entry(&diff->nodes, id);
+    return &g_array_index(diff->nodes, struct diff_node, id);
 }
 
 const struct diff_node *diff_node(const struct diff *diff, uint32_t id)
@@ -50,15 +57,37 @@ static bool key_equals(const void *entry, const void *key, size_t key_bytes)
     return memcmp(entry, key, key_bytes) == 0;
 }
 
+static uint32_t add_node(struct diff *diff, uint32_t parent, uint32_t function)
+{
+    uint32_t id = diff->nodes->len;
+    uint32_t first = node_at(diff, parent)->first_child;
+    uint32_t *link =
+        first ? &node_at(diff, first)->next_sibling : &node_at(diff, parent)->first_child;
+    struct diff_node node = {.parent = parent, .function = function, .next_sibling = *link};
+    *link = id;
+    g_array_append_val(diff->nodes, node);
+    return id;
+}
+
 static uint32_t extend_path(struct diff *diff, uint32_t parent, uint32_t function)
 {
     /* How deep the calls within unnamed code go is up to each build's inlining. */
     if (node_at(diff, parent)->function == function && diff_function(diff, function)->pooled)
         return parent;
-    struct diff_node node = {.parent = parent, .function = function};
-    uint32_t hash = intern_table_hash(&diff->nodes, &node, NODE_KEY_BYTES);
-    uint32_t id = intern_table_find(&diff->nodes, &node, NODE_KEY_BYTES, hash, key_equals);
-    return id ? id : intern_table_insert(&diff->nodes, &node, hash);
+    uint32_t first = node_at(diff, parent)->first_child;
+    if (!first)
+        return add_node(diff, parent, function);
+    if (node_at(diff, first)->function == function)
+        return first;
+
+    struct branch branch = {.parent = parent, .function = function};
+    uint32_t hash = intern_table_hash(&diff->branches, &branch, BRANCH_KEY_BYTES);
+    uint32_t id = intern_table_find(&diff->branches, &branch, BRANCH_KEY_BYTES, hash, key_equals);
+    if (id)
+        return ((struct branch *)intern_table_entry(&diff->branches, id))->node;
+    branch.node = add_node(diff, parent, function);
+    intern_table_insert(&diff->branches, &branch, hash);
+    return branch.node;
 }
 
 /* Returns the node of each of the view's paths. Waits that are left out have none. */
@@ -99,34 +128,27 @@ static void add_change(struct change *sum, const struct change *part)
 static void add_side(struct diff *diff, enum side side)
 {
     const struct view *view = diff->views[side];
-    const GArray *samples = view->profile->batch->samples;
     g_autofree uint32_t *nodes = merge_paths(diff, side);
-    for (guint i = 0; i < samples->len; i++) {
-        struct sample sample = g_array_index(samples, struct sample, i);
-        bool is_wait = sample.flags & SAMPLE_OFF_CPU;
-        uint32_t stack;
-        if ((is_wait && !diff->has_waits) || view_judge(view, &sample, &stack) != VERDICT_SHOWN)
-            continue;
-        struct estimate estimate = {.time_ns = sample.weight_ns};
-        if (!is_wait) {
-            estimate.variance = (double)sample.weight_ns * (double)sample.weight_ns;
+    for (uint32_t id = 1; id <= view_stack_count(view); id++) {
+        const struct view_stack *stack = view_stack(view, id);
+        struct estimate estimate = {.time_ns = stack->weight_ns};
+        if (!(stack->flags & SAMPLE_OFF_CPU)) {
+            estimate.variance = stack->squared_weights;
             add_estimate(&diff->sampling.cpu.sides[side], estimate);
-            diff->sampling.samples[side]++;
+            diff->sampling.samples[side] += stack->samples;
+        } else if (!diff->has_waits) {
+            continue;
         }
-        struct diff_node *node = node_at(diff, nodes[view_stack(view, stack)->path]);
-        add_estimate(&node->self.sides[side], estimate);
+        add_estimate(&node_at(diff, nodes[stack->path])->self.sides[side], estimate);
     }
 }
 
-static void link_nodes(struct diff *diff)
+static void sum_nodes(struct diff *diff)
 {
-    for (uint32_t id = diff->nodes.count; id > 0; id--) {
+    for (uint32_t id = diff_node_count(diff); id > 0; id--) {
         struct diff_node *node = node_at(diff, id);
-        struct diff_node *parent = node_at(diff, node->parent);
         add_change(&node->total, &node->self);
-        add_change(&parent->total, &node->total);
-        node->next_sibling = parent->first_child;
-        parent->first_child = id;
+        add_change(&node_at(diff, node->parent)->total, &node->total);
     }
 }
 
@@ -167,16 +189,19 @@ struct diff *diff_new(const struct view *old, const struct view *new)
         .views = {old, new},
         .sampling.cut_short = !old->profile->ended || !new->profile->ended,
         .has_waits = records_waits(old) && records_waits(new),
+        .nodes =
+            g_array_sized_new(FALSE, FALSE, sizeof(struct diff_node), view_path_count(old) + 1),
         .functions = g_ptr_array_new_with_free_func(g_free),
         .function_ids = g_tree_new(compare_identities),
     };
     diff->pairing = pairing_new(diff->views);
-    intern_table_init(&diff->nodes, sizeof(struct diff_node));
+    intern_table_init(&diff->branches, sizeof(struct branch));
+    g_array_append_vals(diff->nodes, &(struct diff_node){0}, 1);
     g_ptr_array_add(diff->functions, NULL);
 
     add_side(diff, SIDE_OLD);
     add_side(diff, SIDE_NEW);
-    link_nodes(diff);
+    sum_nodes(diff);
     sum_functions(diff);
     return diff;
 }
@@ -187,7 +212,8 @@ void diff_free(struct diff *diff)
         return;
     g_tree_unref(diff->function_ids);
     g_ptr_array_unref(diff->functions);
-    intern_table_clear(&diff->nodes);
+    g_array_unref(diff->nodes);
+    intern_table_clear(&diff->branches);
     pairing_free(diff->pairing);
     g_free(diff);
 }
@@ -239,7 +265,7 @@ GArray *diff_rank_functions(const struct diff *diff, double min_percent)
 GArray *diff_rank_paths(const struct diff *diff, double min_percent)
 {
     GArray *ranked = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    for (uint32_t id = 1; id <= diff->nodes.count; id++) {
+    for (uint32_t id = 1; id <= diff_node_count(diff); id++) {
         const struct change *self = &node_at(diff, id)->self;
         if (longer_ns(self) && reaches(diff, self, min_percent))
             g_array_append_val(ranked, id);

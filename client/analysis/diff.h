@@ -31,7 +31,8 @@ struct diff {
     bool has_highlights;
 
     /* private */
-    struct intern_table nodes;
+    GArray *nodes;
+    struct intern_table branches;
     GPtrArray *functions;
     GTree *function_ids;
 };

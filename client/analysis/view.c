@@ -148,6 +148,7 @@ static void add_sample(struct view *view, const struct sample *sample)
     struct view_stack *stack = intern_table_entry(&view->stacks, id);
     stack->samples++;
     stack->weight_ns += sample->weight_ns;
+    stack->squared_weights += (double)sample->weight_ns * (double)sample->weight_ns;
 }
 
 static void count_left_out(struct view *view, const struct sample *sample, enum verdict verdict)

@@ -41,6 +41,7 @@ struct view_stack {
     uint32_t path;         /* where its time is self time */
     uint64_t samples;
     int64_t weight_ns;
+    double squared_weights; /* their sum, in ns²: how far chance moves weight_ns */
 };
 
 struct view {
