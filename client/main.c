@@ -22,10 +22,14 @@ static const struct verb {
     {NULL, "functions", "", "what is hottest?", command_functions},
     {NULL, "callers", "FUNCTION", "who is responsible, and what does it call?", command_callers},
     {NULL, "source", "FUNCTION", "which lines?", command_source},
-    {"Compare saved profiles", "diff", "OLD NEW", "did my change help?", command_diff},
     {NULL, "timeline", "", "when?", command_timeline},
     {NULL, "processes", "", "who started whom, and with which libraries?", command_processes},
+    {NULL, "regions", "", "how long did each marked region take?", command_regions},
+    {"Compare saved profiles", "diff", "OLD NEW", "did my change help?", command_diff},
     {"The daemon", "status", "", "what it samples, keeps and costs", command_status},
+    {NULL, "mark", "NAME", "name this moment", command_mark},
+    {NULL, "suspend", "", "stop sampling on the whole machine", command_suspend},
+    {NULL, "resume", "", "start it again", command_resume},
 };
 
 static void print_help(FILE *file)

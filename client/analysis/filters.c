@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "common/duration.h"
 #include "common/error.h"
 
 struct filters *filters_new(void)
@@ -9,6 +10,7 @@ struct filters *filters_new(void)
     struct filters *filters = g_new0(struct filters, 1);
     filters->selection = selection_new();
     filters->patterns = patterns_new();
+    filters->regions = g_ptr_array_new_with_free_func(g_free);
     return filters;
 }
 
@@ -20,6 +22,8 @@ void filters_free(struct filters *filters)
     moment_free(filters->until);
     selection_free(filters->selection);
     g_ptr_array_unref(filters->patterns);
+    g_ptr_array_unref(filters->regions);
+    g_free(filters->slower_than);
     g_free(filters);
 }
 
@@ -56,6 +60,20 @@ static bool set_switch(gboolean *on, const char *key, const char *value, GError 
            error_set(error, ERROR_USAGE, "%s takes true or false, not '%s'", key, value);
 }
 
+/* Repeats mean any of them, so the shortest counts. */
+static bool add_slower_than(struct filters *filters, const char *value, GError **error)
+{
+    int64_t duration_ns;
+    if (!duration_parse(value, &duration_ns, error))
+        return false;
+    if (!filters->slower_than || duration_ns < filters->slower_than_ns) {
+        g_free(filters->slower_than);
+        filters->slower_than = g_strdup(value);
+        filters->slower_than_ns = duration_ns;
+    }
+    return true;
+}
+
 bool filters_set(struct filters *filters, const char *key, const char *value, int64_t now_ns,
                  GError **error)
 {
@@ -66,6 +84,8 @@ bool filters_set(struct filters *filters, const char *key, const char *value, in
         return add_ids(*key == 'p' ? selection->pids : selection->tids, key, value, error);
     if (strcmp(key, "include-suspended") == 0)
         return set_switch(&filters->include_suspended, key, value, error);
+    if (strcmp(key, "slower-than") == 0)
+        return add_slower_than(filters, value, error);
     for (enum pattern_effect effect = PATTERN_FOCUS; effect <= PATTERN_HIGHLIGHT; effect++)
         if (strcmp(key, pattern_effect_name(effect)) == 0)
             return patterns_add(filters->patterns, effect, value, error);
@@ -73,6 +93,7 @@ bool filters_set(struct filters *filters, const char *key, const char *value, in
     GPtrArray *globs = strcmp(key, "process") == 0  ? selection->processes
                        : strcmp(key, "thread") == 0 ? selection->threads
                        : strcmp(key, "unit") == 0   ? selection->units
+                       : strcmp(key, "region") == 0 ? filters->regions
                                                     : NULL;
     if (!globs)
         return error_set(error, ERROR_USAGE,
@@ -109,6 +130,9 @@ void filters_each(const struct filters *filters, filter_visitor *visit, void *da
         g_autofree char *value = pattern_spell(pattern);
         visit(pattern_effect_name(pattern->effect), value, data);
     }
+    visit_globs("region", filters->regions, visit, data);
+    if (filters->slower_than)
+        visit("slower-than", filters->slower_than, data);
     if (filters->include_suspended)
         visit("include-suspended", NULL, data);
 }

@@ -10,6 +10,9 @@ struct filters {
     struct moment *until; /* NULL: to the end */
     struct selection *selection;
     gboolean include_suspended;
+    GPtrArray *regions; /* names or globs */
+    char *slower_than;  /* as typed, or NULL */
+    int64_t slower_than_ns;
     GPtrArray *patterns; /* struct pattern * */
 };
 

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/error.h"
 
@@ -63,13 +64,26 @@ static void consider(struct search *search, const char *name, int64_t time_ns, b
     }
 }
 
-static void consider_event(struct search *search, const struct event *event,
-                           const struct dictionary *dictionary, const struct selection *selection)
+/* Anyone may use any name, so in history a stranger's mark must not displace root's or one's own,
+ * unless its process was asked for. A file reads the same for everyone. */
+static bool is_mark_meant(const struct event *event, const struct profile *profile,
+                          const struct selection *selection)
 {
+    if (event->process && !selection_is_empty(selection))
+        return selection_has_process(selection, profile->dictionary, event->process);
+    uint64_t uid = event->process ? dictionary_process(profile->dictionary, event->process)->uid
+                                  : event->value;
+    return profile->from_file || uid == 0 || uid == geteuid();
+}
+
+static void consider_event(struct search *search, const struct event *event,
+                           const struct profile *profile, const struct selection *selection)
+{
+    const struct dictionary *dictionary = profile->dictionary;
     enum moment_kind kind = search->moment->kind;
     const char *name = dictionary_string(dictionary, event->name);
     if (kind == MOMENT_MARK && event->kind == EVENT_MARK) {
-        consider(search, name, event->time_ns, true);
+        consider(search, name, event->time_ns, is_mark_meant(event, profile, selection));
     } else if (kind == MOMENT_LOAD && event->kind == EVENT_LOAD) {
         /* Many processes load one library: the user means those that they selected. */
         const char *slash = strrchr(name, '/');
@@ -122,8 +136,7 @@ static bool find_event(const struct moment *moment, const struct profile *profil
     struct search search = {.moment = moment, .before_ns = before_ns, .names = names};
     const GArray *events = profile->batch->events;
     for (guint i = 0; i < events->len; i++)
-        consider_event(&search, &g_array_index(events, struct event, i), profile->dictionary,
-                       selection);
+        consider_event(&search, &g_array_index(events, struct event, i), profile, selection);
     if (moment->kind == MOMENT_START && search.rank == RANK_NONE)
         consider_processes(&search, profile->dictionary);
     if (search.rank == RANK_NONE)

@@ -1,6 +1,7 @@
 #include "client/analysis/timeline.h"
 
 #include "client/analysis/track.h"
+#include "common/clock.h"
 
 static struct range recorded_range(const struct view *view)
 {
@@ -23,6 +24,17 @@ static int compare_marks(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
+/* A suspension is stored a second at a time. */
+static void add_gap(GArray *gaps, const struct event *gap)
+{
+    struct event *last = gaps->len ? &g_array_index(gaps, struct event, gaps->len - 1) : NULL;
+    if (last && last->cause == gap->cause && gap->time_ns >= last->time_ns &&
+        ABS(gap->time_ns - last->time_ns - last->duration_ns) < NS_PER_MS)
+        last->duration_ns = gap->time_ns - last->time_ns + gap->duration_ns;
+    else
+        g_array_append_vals(gaps, gap, 1);
+}
+
 static void add_events(struct timeline *timeline, const struct profile *profile)
 {
     const struct dictionary *dictionary = profile->dictionary;
@@ -33,7 +45,7 @@ static void add_events(struct timeline *timeline, const struct profile *profile)
         if (!closes && !event_touches(event, timeline->range))
             continue;
         if (event->kind == EVENT_GAP) {
-            g_array_append_vals(timeline->gaps, event, 1);
+            add_gap(timeline->gaps, event);
         } else if (event->kind == EVENT_LOSS) {
             g_array_append_vals(timeline->losses, event, 1);
         } else if (event->kind == EVENT_MARK) {
@@ -42,6 +54,10 @@ static void add_events(struct timeline *timeline, const struct profile *profile)
                 .time_ns = event->time_ns,
                 .pid = dictionary_process(dictionary, event->process)->pid,
                 .tid = dictionary_thread(dictionary, event->thread)->tid,
+                .process = dictionary_string(dictionary,
+                                             dictionary_process(dictionary, event->process)->name),
+                .uid = event->process ? dictionary_process(dictionary, event->process)->uid
+                                      : (uint32_t)event->value,
             };
             g_array_append_val(timeline->marks, mark);
         }

@@ -23,8 +23,8 @@ struct bucket {
     int64_t colour_lead_ns;
 };
 
-/* Buckets `first` to `last`, in which one function took more time than others. Time in the kernel
- * counts for the function that entered it. */
+/* Buckets `first` to `last`, in which one function led, with over a third of the time. Time in the
+ * kernel counts for the function that entered it. */
 struct stretch {
     uint32_t first;
     uint32_t last;
@@ -54,6 +54,8 @@ struct timeline_mark {
     int64_t time_ns;
     uint32_t pid; /* 0 for a mark from profctl, as is `tid` */
     uint32_t tid;
+    const char *process;
+    uint32_t uid; /* of whoever made it */
 };
 
 struct timeline {

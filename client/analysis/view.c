@@ -111,9 +111,13 @@ static uint32_t follow_patterns(const struct view *view, const struct sample *sa
 /* Sets *state when the patterns had a say. */
 static enum verdict judge(const struct view *view, struct sample *sample, uint32_t *state)
 {
+    /* No thread leaves a region while it waits, so a wait goes by its start, before clipping. */
+    int64_t time_ns = sample->time_ns;
     if (!clip_to_range(sample, view->range))
         return VERDICT_OUT_OF_RANGE;
     if (!view->threads[sample->thread].selected)
+        return VERDICT_UNSELECTED;
+    if (view->regions && !region_filter_covers(view->regions, sample->thread, time_ns, 0))
         return VERDICT_UNSELECTED;
     if (view->matcher) {
         *state = follow_patterns(view, sample);
@@ -124,6 +128,11 @@ static enum verdict judge(const struct view *view, struct sample *sample, uint32
     if ((sample->flags & SAMPLE_SUSPENDED) && !view->filters->include_suspended)
         return VERDICT_SUSPENDED;
     return VERDICT_SHOWN;
+}
+
+bool view_selects_thread(const struct view *view, uint32_t thread)
+{
+    return view->threads[thread].selected;
 }
 
 enum verdict view_judge(const struct view *view, struct sample *sample, uint32_t *stack)
@@ -342,6 +351,7 @@ struct view *view_new(const struct profile *profile, const struct filters *filte
     if (!prepare_patterns(view, error))
         return NULL;
     choose_threads(view);
+    view->regions = region_filter_new(profile, filters);
     gather_samples(view);
     if (view->matcher)
         view->tallies = matcher_tally(view->matcher);
@@ -357,6 +367,7 @@ void view_free(struct view *view)
     if (!view)
         return;
     matcher_free(view->matcher);
+    region_filter_free(view->regions);
     g_ptr_array_unref(view->patterns);
     g_array_unref(view->path_states);
     g_free(view->tallies);

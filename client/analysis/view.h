@@ -16,6 +16,7 @@
 #include "client/analysis/frames.h"
 #include "client/analysis/matcher.h"
 #include "client/analysis/profile.h"
+#include "client/analysis/region-filter.h"
 #include "client/analysis/summary.h"
 #include "common/stream/intern-table.h"
 
@@ -51,6 +52,7 @@ struct view {
     struct summary summary;
     GPtrArray *patterns;           /* struct pattern *: the profile's own and the filters' */
     struct pattern_tally *tallies; /* one for each of them */
+    struct region_filter *regions; /* NULL unless the filters choose regions */
 
     /* private */
     struct frame_table *frames;
@@ -85,6 +87,9 @@ enum colour view_path_colour(const struct view *view, uint32_t id);
 /* Fills `frames` (struct frame) with the stack's, from its process down: one for each step of its
  * path. */
 void view_stack_frames(const struct view *view, const struct view_stack *stack, GArray *frames);
+
+/* Whether the filters on processes and threads choose one of the dictionary's threads. */
+bool view_selects_thread(const struct view *view, uint32_t thread);
 
 enum verdict {
     VERDICT_OUT_OF_RANGE,

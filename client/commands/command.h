@@ -15,10 +15,14 @@ command_function command_diff;
 command_function command_dump;
 command_function command_export;
 command_function command_functions;
+command_function command_mark;
 command_function command_processes;
 command_function command_record;
+command_function command_regions;
+command_function command_resume;
 command_function command_source;
 command_function command_status;
+command_function command_suspend;
 command_function command_timeline;
 command_function command_tree;
 

@@ -89,6 +89,21 @@ static void draw_progress(struct gathering *gathering, int64_t elapsed_ns, int64
     progress_draw(gathering->progress, line->str);
 }
 
+/* At once, so that nobody waits for an hour of nothing. */
+static void warn_of_suspension(struct gathering *gathering)
+{
+    const GArray *events = gathering->profile->batch->events;
+    for (; gathering->events_seen < events->len; gathering->events_seen++) {
+        const struct event *event = &g_array_index(events, struct event, gathering->events_seen);
+        if (event->kind != EVENT_GAP || event->cause != GAP_SUSPENDED || gathering->was_suspended)
+            continue;
+        gathering->was_suspended = true;
+        progress_erase(gathering->progress);
+        command_warn("sampling is suspended on the whole machine: no samples come until "
+                     "`profctl resume`");
+    }
+}
+
 bool gathering_run(struct gathering *gathering, int exit_fd, int64_t duration_ns,
                    struct interrupt *interrupt)
 {
@@ -97,6 +112,7 @@ bool gathering_run(struct gathering *gathering, int exit_fd, int64_t duration_ns
     for (;;) {
         if (!is_over(gathering))
             reply_catch_up(gathering->connection, gathering->profile, &gathering->failure);
+        warn_of_suspension(gathering);
         int64_t elapsed_ns = clock_boot_ns() - gathering->began_ns;
         if (elapsed_ns >= stop_at_ns || (exit_fd < 0 && is_over(gathering)))
             return true;

@@ -41,6 +41,8 @@ struct gathering {
     struct connection *connection;
     struct interrupts *interrupts;
     struct progress *progress;
+    guint events_seen;
+    bool was_suspended;
     int64_t began_ns; /* from boot */
 };
 

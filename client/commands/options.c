@@ -88,6 +88,10 @@ static void add_shared_entries(GOptionGroup *group, unsigned groups, struct opti
         {OPTIONS_FILTERS,
          {"highlight", 0, CALLBACK(take_filter), "Colour paths through it; may end in =COLOUR",
           "PATTERN"}},
+        {OPTIONS_FILTERS,
+         {"region", 0, CALLBACK(take_filter), "Only inside regions of this name", "NAME"}},
+        {OPTIONS_FILTERS,
+         {"slower-than", 0, CALLBACK(take_filter), "Only regions that took longer", "D"}},
         {OPTIONS_FILTERS, {"view", 0, CALLBACK(take_view), "Apply saved filters", "FILE"}},
         {OPTIONS_FILTERS,
          {"save-view", 0, 0, G_OPTION_ARG_FILENAME, &options->save_view,
@@ -200,6 +204,9 @@ struct options *options_parse(const struct usage *usage, int argc, char **argv, 
     options->arguments = copy_arguments(words + 1, usage->takes_command);
     if (!check_arguments(usage, options->arguments, error))
         return NULL;
+    if (options->filters->slower_than && !options->filters->regions->len && !usage->lists_regions)
+        return error_set(error, ERROR_USAGE,
+                         "--slower-than needs --region NAME: `profctl regions` lists the names");
     if (options->save_view && !saved_view_save(options->filters, options->save_view, error))
         return NULL;
     if (!options->socket)

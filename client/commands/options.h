@@ -29,6 +29,7 @@ struct usage {
     unsigned argument_count;
     /* Options end at the first argument, and any number more may follow: a command to run. */
     bool takes_command;
+    bool lists_regions; /* so --slower-than needs no --region */
 };
 
 struct options {

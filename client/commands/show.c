@@ -1,9 +1,11 @@
 #include "client/commands/show.h"
 
+#include "client/analysis/unconnected.h"
 #include "client/commands/command.h"
 #include "client/render/json/tree-json.h"
 #include "client/render/text/summary-text.h"
 #include "client/render/text/tree-text.h"
+#include "client/render/text/words.h"
 
 bool show_header(const struct terminal *terminal, const struct view *view, const char *origin)
 {
@@ -22,8 +24,22 @@ void show_why_empty(const struct view *view)
     command_note("%s", reason);
 }
 
+static void show_unconnected(const struct view *view)
+{
+    g_autoptr(GPtrArray) processes = unconnected_find(view);
+    if (!processes->len)
+        return;
+    const struct process_entry *first = processes->pdata[0];
+    struct words others = words_counted(processes->len - 1, "other process", "other processes");
+    command_warn("%s (pid %u)%s%s loaded libprofd but never connected, so any marks, regions and "
+                 "suspensions are missing: run it with PROFD_DEBUG=1 to see why",
+                 dictionary_string(view->profile->dictionary, first->name), first->pid,
+                 processes->len > 1 ? " and " : "", processes->len > 1 ? others.text : "");
+}
+
 void show_unmatched(const struct view *view, const char *origin)
 {
+    show_unconnected(view);
     const struct summary *summary = &view->summary;
     if (!summary->samples && !summary->hidden_samples && !summary->unfocused_samples)
         return;

@@ -98,11 +98,18 @@ static void print_capture(const Profd__Status *status)
               g_str_equal(status->capture, "bpf") ? "BPF" : status->capture,
               words_counted(status->cpu_count, "CPU", "CPUs").text,
               *status->capture_reason ? ", without BPF: " : "", status->capture_reason);
-    if (status->current_frequency_hz > status->frequency_hz)
+    if (status->suspended)
+        print_row("Rate", "suspended since %s; `profctl resume` goes on at %u Hz",
+                  words_moment(status->suspended_since_ns).text, status->frequency_hz);
+    else if (status->current_frequency_hz > status->frequency_hz)
         print_row("Rate", "%u Hz, and up to %u Hz for the processes being followed",
                   status->frequency_hz, status->current_frequency_hz);
     else
         print_row("Rate", "%u Hz", status->frequency_hz);
+    if (status->suspended_until_ns)
+        print_row("Gaps", "suspended for %s in all, last from %s",
+                  words_duration(status->suspended_ns).text,
+                  words_range(status->suspended_since_ns, status->suspended_until_ns).text);
     print_row("Samples", "%s taken, %s stored (%s incomplete), %s pending",
               words_count(status->samples_taken).text, words_count(status->samples_stored).text,
               words_percent(status->samples_incomplete, status->samples_stored).text,

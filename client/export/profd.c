@@ -92,7 +92,12 @@ static bool keeps_event(const struct view *view, const struct event *event)
     /* How a process came to be explains its samples, however long before the range that was. */
     if (event->kind < EVENT_MARK)
         return event->time_ns <= view->range.until_ns;
-    return event_touches(event, view->range) &&
+    /* A region whose samples are left out would seem to have been idle. */
+    if (event->kind == EVENT_REGION && view->regions &&
+        !region_filter_covers(view->regions, event->thread, event->time_ns, event->duration_ns))
+        return false;
+    bool closes = event->kind == EVENT_MARK && event->time_ns == view->range.until_ns;
+    return (closes || event_touches(event, view->range)) &&
            (!event->thread || selection_has_thread(selection, dictionary, event->thread));
 }
 

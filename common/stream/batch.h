@@ -32,7 +32,7 @@ enum event_kind {
     EVENT_LOAD, /* `name` is a path; `value` is 1 if it was loaded at an unknown earlier time */
     EVENT_FIRST_RUN, /* the first sample with the file `name` on its stack */
     EVENT_CONNECT,   /* its libprofd reached the daemon */
-    /* What `thread` of `process` said. A mark from profctl has neither. */
+    /* What `thread` of `process` said. A mark from profctl has neither: `value` is its user. */
     EVENT_MARK,
     EVENT_REGION, /* has `duration_ns` */
     /* About the `duration_ns` from `time_ns` on. */

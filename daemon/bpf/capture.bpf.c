@@ -15,6 +15,7 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 /* Written by the daemon. */
 __u32 tick_period_ns;
 struct capture_rate base_rate;
+__u64 started_ns; /* when sampling last resumed; in the future while it is suspended */
 /* Read by the daemon. */
 __u64 samples_lost;
 
@@ -52,12 +53,23 @@ struct {
     __type(value, __u32);
 } sideband_rings SEC(".maps");
 
+struct {
+    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+    __type(key, __u32);
+    __type(value, __u32);
+} sample_rings SEC(".maps");
+
+static __always_inline long send_bytes(void *context, void *bytes, __u64 size)
+{
+    return bpf_perf_event_output(context, &sample_rings, BPF_F_CURRENT_CPU, bytes, size);
+}
+
 /* The time since this CPU's previous tick, unless the CPU was asleep, stopped or suspended. */
 static __always_inline __u64 weigh_tick(struct cpu_state *cpu, __u64 now_ns, int is_idle)
 {
     __u64 gap_ns = now_ns - cpu->last_tick_ns;
     __u64 period_ns = tick_period_ns;
-    int was_resting = cpu->was_idle || !cpu->last_tick_ns;
+    int was_resting = cpu->was_idle || cpu->last_tick_ns <= started_ns;
     cpu->last_tick_ns = now_ns;
     cpu->was_idle = is_idle;
     if (gap_ns <= 2 * period_ns)
@@ -116,7 +128,10 @@ int on_tick(struct tick_context *context)
     record->weight_ns = weight_ns;
     record->flags = 0;
     describe_task(task, level, &record->task);
-    if (!send_sample(context, task, &cpu->scratch))
+    copy_user_stack(context, task, &cpu->scratch, 0);
+    if (!cpu->scratch.ring_is_full)
+        send_record(context, &cpu->scratch, CAPTURE_SAMPLE);
+    if (cpu->scratch.ring_is_full)
         __sync_fetch_and_add(&samples_lost, 1);
     return 0;
 }

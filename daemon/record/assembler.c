@@ -4,12 +4,15 @@
 
 #include "common/clock.h"
 #include "daemon/record/raw-sample.h"
+#include "daemon/record/wait-table.h"
 #include "daemon/unwind/unwind.h"
 
 /* Of samples that wait for unwind rules. */
 #define WAITING_MAX_BYTES (32u << 20)
 /* No one process may fill the queue: its file may be on a mount that has stopped answering. */
 #define WAITING_SHARED_BYTES (24u << 20)
+/* Someone's waits must leave room for everyone's history. */
+#define WAITING_FOR_WAITS_BYTES (20u << 20)
 
 struct assembler {
     struct symbolizer *symbolizer;
@@ -26,7 +29,16 @@ struct assembler {
     GQueue waiting; /* struct raw_sample, oldest first */
     size_t waiting_bytes;
     struct unwound_frames frames;
+
+    struct wait_table *open_waits;
+    struct batch *waits;
+    struct batch *taken_waits;
+    uint64_t wait_losses[LOSS_CAUSE_COUNT];
+    int64_t waits_since_ns;
+    size_t waiting_waits; /* of `waiting` */
 };
+
+static stretch_handler submit;
 
 struct assembler *assembler_new(struct symbolizer *symbolizer, struct process_table *processes,
                                 struct interner *interner, struct biography *biography)
@@ -39,6 +51,9 @@ struct assembler *assembler_new(struct symbolizer *symbolizer, struct process_ta
     assembler->batch = batch_new();
     assembler->taken = batch_new();
     assembler->batch_since_ns = clock_boot_ns();
+    assembler->open_waits = wait_table_new(submit, assembler);
+    assembler->waits = batch_new();
+    assembler->taken_waits = batch_new();
     return assembler;
 }
 
@@ -47,6 +62,9 @@ void assembler_free(struct assembler *assembler)
     assembler_give_up(assembler);
     batch_free(assembler->batch);
     batch_free(assembler->taken);
+    wait_table_free(assembler->open_waits);
+    batch_free(assembler->waits);
+    batch_free(assembler->taken_waits);
     g_free(assembler);
 }
 
@@ -87,7 +105,8 @@ static uint32_t add_stack(struct assembler *assembler, const struct raw_sample *
     size_t kernel_count = raw->observed.kernel_frame_count;
     if (!stack && (raw->observed.user || !kernel_count)) {
         struct dictionary *dictionary = interner_dictionary(assembler->interner);
-        enum module_kind kind = raw->observed.user ? MODULE_UNKNOWN : MODULE_KERNEL;
+        bool is_unknown = raw->observed.user || raw->flags & SAMPLE_INCOMPLETE;
+        enum module_kind kind = is_unknown ? MODULE_UNKNOWN : MODULE_KERNEL;
         stack = dictionary_add_stack(dictionary, 0, dictionary_add_placeholder(dictionary, kind));
     }
 
@@ -116,6 +135,11 @@ static bool finish_sample(struct assembler *assembler, const struct raw_sample *
         .stack = add_stack(assembler, raw),
         .flags = raw->flags | (result == UNWIND_INCOMPLETE ? SAMPLE_INCOMPLETE : 0),
     };
+    if (sample.flags & SAMPLE_OFF_CPU) {
+        if (sample.weight_ns)
+            g_array_append_val(assembler->waits->samples, sample);
+        return true;
+    }
     g_array_append_val(assembler->batch->samples, sample);
     biography_note_sample(assembler->biography, raw->identity, frames->sites, frames->count,
                           raw->time_ns);
@@ -129,11 +153,33 @@ static const struct site *last_site(const struct assembler *assembler)
 
 static bool has_room_to_wait(const struct assembler *assembler, const struct raw_sample *raw)
 {
+    if (raw->flags & SAMPLE_OFF_CPU)
+        return assembler->waiting_bytes < WAITING_FOR_WAITS_BYTES;
     if (assembler->waiting_bytes < WAITING_SHARED_BYTES)
         return true;
     const struct raw_sample *oldest = assembler->waiting.head->data;
     return assembler->waiting_bytes < WAITING_MAX_BYTES &&
            oldest->identity->pid != raw->identity->pid;
+}
+
+static void submit(void *context, const struct raw_sample *raw)
+{
+    struct assembler *assembler = context;
+    if (finish_sample(assembler, raw))
+        return;
+    bool is_wait = raw->flags & SAMPLE_OFF_CPU;
+    if (!has_room_to_wait(assembler, raw)) {
+        if (is_wait)
+            assembler->wait_losses[PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE]++;
+        else
+            count_loss(assembler, PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE, 1);
+        return;
+    }
+    struct raw_sample *copy = raw_sample_copy(raw);
+    copy->awaited = last_site(assembler);
+    assembler->waiting_bytes += copy->bytes;
+    assembler->waiting_waits += is_wait;
+    g_queue_push_tail(&assembler->waiting, copy);
 }
 
 static void take_sample(struct assembler *assembler, const struct observation *observation)
@@ -143,16 +189,22 @@ static void take_sample(struct assembler *assembler, const struct observation *o
         return;
     assembler->counts.taken++;
     struct raw_sample raw = raw_sample_of(observation, process);
-    if (finish_sample(assembler, &raw))
+    submit(assembler, &raw);
+}
+
+static void take_wait(struct assembler *assembler, const struct observation *observation)
+{
+    struct process *process = process_table_sampled(assembler->processes, observation);
+    if (!process->watched)
         return;
-    if (!has_room_to_wait(assembler, &raw)) {
-        count_loss(assembler, PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE, 1);
-        return;
-    }
-    struct raw_sample *copy = raw_sample_copy(&raw);
-    copy->awaited = last_site(assembler);
-    assembler->waiting_bytes += copy->bytes;
-    g_queue_push_tail(&assembler->waiting, copy);
+    struct raw_sample raw = raw_sample_of(observation, process);
+    raw.time_ns -= raw.observed.weight_ns;
+    raw.flags |=
+        SAMPLE_OFF_CPU | (observation->kind == OBSERVED_UNREAD_WAIT ? SAMPLE_INCOMPLETE : 0);
+    if (observation->kind != OBSERVED_WAIT)
+        submit(assembler, &raw);
+    else if (!wait_table_open(assembler->open_waits, &raw))
+        assembler->wait_losses[PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE]++;
 }
 
 void assembler_observe(void *context, const struct observation *observation)
@@ -161,6 +213,17 @@ void assembler_observe(void *context, const struct observation *observation)
     switch (observation->kind) {
     case OBSERVED_SAMPLE:
         take_sample(assembler, observation);
+        break;
+    case OBSERVED_WAIT:
+    case OBSERVED_UNREAD_WAIT:
+    case OBSERVED_FIRST_WAIT:
+        take_wait(assembler, observation);
+        break;
+    case OBSERVED_WAIT_END:
+        wait_table_end(assembler->open_waits, observation);
+        break;
+    case OBSERVED_WAIT_LOSS:
+        assembler->wait_losses[observation->loss.cause] += observation->loss.count;
         break;
     case OBSERVED_LOSS:
         count_loss(assembler, observation->loss.cause, observation->loss.count);
@@ -181,10 +244,16 @@ void assembler_observe(void *context, const struct observation *observation)
     }
 }
 
+void assembler_add_event(struct assembler *assembler, const struct event *event)
+{
+    g_array_append_vals(assembler->batch->events, event, 1);
+}
+
 static void stop_waiting(struct assembler *assembler, GList *link)
 {
     struct raw_sample *raw = link->data;
     assembler->waiting_bytes -= raw->bytes;
+    assembler->waiting_waits -= !!(raw->flags & SAMPLE_OFF_CPU);
     raw_sample_free(raw);
     g_queue_delete_link(&assembler->waiting, link);
 }
@@ -211,33 +280,34 @@ int64_t assembler_waiting_since_ns(const struct assembler *assembler)
 
 void assembler_give_up(struct assembler *assembler)
 {
-    count_loss(assembler, PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE, assembler->waiting.length);
+    count_loss(assembler, PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE,
+               assembler->waiting.length - assembler->waiting_waits);
     while (assembler->waiting.head)
         stop_waiting(assembler, assembler->waiting.head);
 }
 
-static void write_losses(struct assembler *assembler, int64_t until_ns)
+static void write_losses(struct batch *batch, uint64_t *losses, int64_t *since_ns, int64_t until_ns)
 {
     for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
         struct event loss = {
             .kind = EVENT_LOSS,
-            .time_ns = assembler->batch_since_ns,
-            .duration_ns = MAX(until_ns - assembler->batch_since_ns, 0),
+            .time_ns = *since_ns,
+            .duration_ns = MAX(until_ns - *since_ns, 0),
             .cause = cause,
-            .value = assembler->batch_losses[cause],
+            .value = losses[cause],
         };
         if (loss.value)
-            g_array_append_val(assembler->batch->events, loss);
-        assembler->batch_losses[cause] = 0;
+            g_array_append_val(batch->events, loss);
+        losses[cause] = 0;
     }
-    assembler->batch_since_ns = until_ns;
+    *since_ns = until_ns;
 }
 
 const struct batch *assembler_take(struct assembler *assembler, int64_t until_ns)
 {
     struct batch *batch = assembler->batch;
     biography_write(assembler->biography, batch);
-    write_losses(assembler, until_ns);
+    write_losses(batch, assembler->batch_losses, &assembler->batch_since_ns, until_ns);
     assembler->counts.stored += batch->samples->len;
     for (size_t i = 0; i < batch->samples->len; i++)
         if (g_array_index(batch->samples, struct sample, i).flags & SAMPLE_INCOMPLETE)
@@ -248,9 +318,29 @@ const struct batch *assembler_take(struct assembler *assembler, int64_t until_ns
     return assembler->taken = batch;
 }
 
+const struct batch *assembler_take_waits(struct assembler *assembler, int64_t until_ns)
+{
+    struct batch *waits = assembler->waits;
+    write_losses(waits, assembler->wait_losses, &assembler->waits_since_ns, until_ns);
+    assembler->waits = assembler->taken_waits;
+    batch_clear(assembler->waits);
+    return assembler->taken_waits = waits;
+}
+
+void assembler_cut_waits(struct assembler *assembler, int64_t until_ns)
+{
+    wait_table_cut(assembler->open_waits, until_ns);
+}
+
+void assembler_drop_waits(struct assembler *assembler)
+{
+    wait_table_clear(assembler->open_waits);
+}
+
 struct sample_counts assembler_counts(const struct assembler *assembler)
 {
     struct sample_counts counts = assembler->counts;
-    counts.pending = assembler->batch->samples->len + assembler->waiting.length;
+    counts.pending =
+        assembler->batch->samples->len + assembler->waiting.length - assembler->waiting_waits;
     return counts;
 }

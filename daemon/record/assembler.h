@@ -20,6 +20,9 @@ void assembler_free(struct assembler *assembler);
 /* An observation_handler. */
 void assembler_observe(void *assembler, const struct observation *observation);
 
+/* Its ids are those of the current dictionary. */
+void assembler_add_event(struct assembler *assembler, const struct event *event);
+
 /* Goes on with the samples whose unwind rules have arrived. */
 void assembler_resume(struct assembler *assembler);
 /* When the oldest sample that waits for a rule was taken, or INT64_MAX. */
@@ -29,5 +32,12 @@ void assembler_give_up(struct assembler *assembler);
 
 /* All that is ready since the last call, valid until the next observation. */
 const struct batch *assembler_take(struct assembler *assembler, int64_t until_ns);
+
+/* Waits are kept apart, and are in no count. Takes those that are ready, with their losses. */
+const struct batch *assembler_take_waits(struct assembler *assembler, int64_t until_ns);
+/* Makes samples of the waits that are open, up to `until_ns`. */
+void assembler_cut_waits(struct assembler *assembler, int64_t until_ns);
+/* Forgets them: their ends will not be observed. */
+void assembler_drop_waits(struct assembler *assembler);
 
 struct sample_counts assembler_counts(const struct assembler *assembler);

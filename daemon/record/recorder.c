@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "daemon/log.h"
 #include "daemon/process/proc-reader.h"
 
 /* A sample that waits for a rule misses one flush, and must still be stored within two seconds. */
@@ -32,6 +33,10 @@ struct recorder {
 
     batch_listener *listener;
     void *listener_context;
+    GArray *followed; /* struct followed_process */
+
+    struct machine_suspension suspension;
+    int64_t gap_told_until_ns;
 
     int64_t read_until_ns;
     int64_t segment_since_ns;
@@ -58,15 +63,31 @@ bool recorder_settle(struct recorder *recorder, int64_t until_ns)
     return false;
 }
 
+static void tell_gap(struct recorder *recorder)
+{
+    struct event gap = {
+        .kind = EVENT_GAP,
+        .cause = GAP_SUSPENDED,
+        .time_ns = recorder->gap_told_until_ns,
+        .duration_ns = recorder->read_until_ns - recorder->gap_told_until_ns,
+    };
+    if (recorder->suspension.is_on && gap.duration_ns > 0)
+        assembler_add_event(recorder->assembler, &gap);
+    recorder->gap_told_until_ns = recorder->read_until_ns;
+}
+
 void recorder_flush(struct recorder *recorder)
 {
+    tell_gap(recorder);
     struct dictionary *dictionary = interner_dictionary(recorder->interner);
+    assembler_cut_waits(recorder->assembler, recorder->read_until_ns);
+    const struct batch *waits = assembler_take_waits(recorder->assembler, recorder->read_until_ns);
     const struct batch *batch = assembler_take(recorder->assembler, recorder->read_until_ns);
     store_append(recorder->store, dictionary, batch, recorder->read_until_ns);
     recorder->segment_samples += batch->samples->len;
     if (recorder->listener)
         recorder->listener(recorder->listener_context, dictionary,
-                           interner_generation(recorder->interner), batch);
+                           interner_generation(recorder->interner), batch, waits);
 }
 
 static bool segment_is_full(const struct recorder *recorder)
@@ -138,6 +159,7 @@ struct recorder *recorder_new(sd_event *loop, struct store *store,
     scoped(recorder) recorder = g_new0(struct recorder, 1);
     recorder->loop = loop;
     recorder->store = store;
+    recorder->followed = g_array_new(FALSE, FALSE, sizeof(struct followed_process));
     recorder->sampler = sampler_new(loop, options->frequency_hz, options->no_bpf, error);
     if (!recorder->sampler)
         return NULL;
@@ -184,6 +206,7 @@ void recorder_free(struct recorder *recorder)
     g_clear_pointer(&recorder->interner, interner_free);
     g_clear_pointer(&recorder->processes, process_table_free);
     g_clear_pointer(&recorder->symbolizer, symbolizer_free);
+    g_array_unref(recorder->followed);
     g_free(recorder);
 }
 
@@ -206,6 +229,8 @@ static struct process_rate rate_of(const struct process *process,
         if (identity_is(process->identity, each->pid, each->start_ns, each->children)) {
             rate.frequency_hz = MAX(rate.frequency_hz, each->frequency_hz);
             rate.inherited |= each->children;
+            rate.wall |= each->wall;
+            rate.wall_inherited |= each->wall && each->children;
         }
     }
     return rate;
@@ -235,11 +260,49 @@ static GPtrArray *apply_rates(struct recorder *recorder, const struct followed_p
     return chosen;
 }
 
+bool recorder_prepare_waits(struct recorder *recorder, GError **error)
+{
+    return sampler_start_waits(recorder->sampler, error);
+}
+
+int64_t recorder_close_waits(struct recorder *recorder, int64_t until_ns)
+{
+    if (!sampler_settle_waits(recorder->sampler, until_ns))
+        return 0;
+    assembler_cut_waits(recorder->assembler, recorder_catch_up(recorder));
+    return recorder->read_until_ns;
+}
+
+/* Waits are watched while someone asks and the machine is not suspended, and at no other time. */
+static bool update_waits(struct recorder *recorder)
+{
+    bool are_wanted = false;
+    for (size_t i = 0; i < recorder->followed->len && !recorder->suspension.is_on; i++)
+        are_wanted |= g_array_index(recorder->followed, struct followed_process, i).wall;
+    g_autoptr(GError) error = NULL;
+    if (are_wanted && sampler_start_waits(recorder->sampler, &error))
+        return true;
+    if (error) {
+        log_line(LOG_WARNING, "%s", error->message);
+        assembler_observe(recorder->assembler,
+                          &(struct observation){
+                              .kind = OBSERVED_WAIT_LOSS,
+                              .loss = {PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL, 1},
+                          });
+    }
+    sampler_stop_waits(recorder->sampler);
+    assembler_cut_waits(recorder->assembler, recorder->read_until_ns);
+    assembler_drop_waits(recorder->assembler);
+    return false;
+}
+
 void recorder_follow(struct recorder *recorder, const struct followed_process *followed,
                      size_t count)
 {
+    g_array_append_vals(g_array_set_size(recorder->followed, 0), followed, count);
     /* Twice: a child that was forked during the first round has inherited the old rate. */
     recorder_catch_up(recorder);
+    update_waits(recorder);
     g_ptr_array_unref(apply_rates(recorder, followed, count));
     recorder_catch_up(recorder);
     g_autoptr(GPtrArray) chosen = apply_rates(recorder, followed, count);
@@ -247,9 +310,44 @@ void recorder_follow(struct recorder *recorder, const struct followed_process *f
         biography_tell(recorder->biography, chosen->pdata[i]);
 }
 
+int64_t recorder_mark(struct recorder *recorder, const char *name, uint32_t uid)
+{
+    struct event mark = {
+        .kind = EVENT_MARK,
+        .time_ns = clock_boot_ns(),
+        .value = uid,
+        .name = dictionary_add_string(interner_dictionary(recorder->interner), name),
+    };
+    assembler_add_event(recorder->assembler, &mark);
+    return mark.time_ns;
+}
+
+void recorder_set_suspended(struct recorder *recorder, bool suspended)
+{
+    struct machine_suspension *suspension = &recorder->suspension;
+    /* The gap lies within the time that the clocks stand still, so no sample falls into it. */
+    sampler_set_stopped(recorder->sampler, true);
+    suspension->changed_ns = recorder_catch_up(recorder);
+    tell_gap(recorder);
+    suspension->is_on = suspended;
+    if (suspended)
+        suspension->since_ns = suspension->changed_ns;
+    else
+        suspension->ended_ns += suspension->changed_ns - suspension->since_ns;
+    sampler_set_stopped(recorder->sampler, suspended);
+    if (update_waits(recorder)) {
+        recorder_catch_up(recorder);
+        g_ptr_array_unref(
+            apply_rates(recorder, (const void *)recorder->followed->data, recorder->followed->len));
+    }
+    recorder_catch_up(recorder);
+    recorder_flush(recorder);
+}
+
 struct recorder_state recorder_state(const struct recorder *recorder)
 {
     return (struct recorder_state){
+        .suspension = recorder->suspension,
         .sampler = sampler_state(recorder->sampler),
         .counts = assembler_counts(recorder->assembler),
         .workers = symbolizer_usage(recorder->symbolizer),

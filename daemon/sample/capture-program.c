@@ -101,6 +101,11 @@ void capture_program_set_clock(struct capture_program *program, uint32_t clock_h
     program->skeleton->bss->base_rate.slot = 0;
 }
 
+void capture_program_set_stopped(struct capture_program *program, bool stopped)
+{
+    program->skeleton->bss->started_ns = stopped ? UINT64_MAX : (uint64_t)clock_boot_ns();
+}
+
 void capture_program_set_rates(struct capture_program *program, const struct process_rate *rates,
                                size_t count)
 {

@@ -12,6 +12,8 @@ struct process_rate {
     uint32_t pid;
     uint32_t frequency_hz; /* 0: at the base rate */
     bool inherited;        /* by the children that it starts from now on */
+    bool wall;             /* its waits are wanted too */
+    bool wall_inherited;
 };
 
 /* The error says why BPF is unusable or unsafe here. */
@@ -35,3 +37,6 @@ void capture_program_drop_rate(struct capture_program *program, uint32_t pid);
 
 /* Samples that found their ring full, since the last call. */
 uint64_t capture_program_take_lost(struct capture_program *program);
+
+/* After a stop, no sample stands for any of the time that it lasted. */
+void capture_program_set_stopped(struct capture_program *program, bool stopped);

@@ -8,6 +8,8 @@
 #include "daemon/log.h"
 #include "daemon/sample/kernel-support.h"
 #include "daemon/sample/ring-merge.h"
+#include "daemon/sample/wait-program.h"
+#include "daemon/sample/wait-ring.h"
 #include "proto/chunk.pb-c.h"
 
 /* A ring holds the deepest stack several times over. perf's own records are 64 KB each. */
@@ -29,11 +31,14 @@ struct sampler {
     struct cpu_events **cpus; /* NULL where a CPU is offline */
     int possible_cpus;
     size_t ring_bytes;
-    GPtrArray *rings; /* struct event_ring, of all CPUs */
+    GPtrArray *rings;           /* struct event_ring, of all CPUs */
+    struct wait_program *waits; /* NULL while nobody asks for waiting */
+    struct wait_ring *wait_ring;
 
     uint32_t base_hz;
     uint32_t clock_hz;
     bool running_fast;
+    bool is_stopped;
 
     bool was_blind; /* and has not said so yet */
     int64_t next_blind_report_ns;
@@ -143,12 +148,15 @@ static void arm_clocks(struct sampler *sampler)
     int64_t period_ns = sampler->clock_hz ? (int64_t)((1 + drift) * 1e9 / sampler->clock_hz) : 0;
     for (int cpu = 0; cpu < sampler->possible_cpus; cpu++)
         if (sampler->cpus[cpu])
-            cpu_events_set_period(sampler->cpus[cpu], period_ns);
+            cpu_events_set_period(sampler->cpus[cpu], sampler->is_stopped ? 0 : period_ns);
 }
 
-/* Polling a ring clears its readiness, so the sets need no reading. */
-static int on_samples(sd_event_source *, int, uint32_t, void *sampler)
+/* Polling a perf ring clears its readiness, so a set needs reading only for the ring of waits. */
+static int on_samples(sd_event_source *, int fd, uint32_t, void *context)
 {
+    struct sampler *sampler = context;
+    if (sampler->waits)
+        epoll_wait(fd, &(struct epoll_event){0}, 1, 0);
     sampler_drain(sampler);
     return 0;
 }
@@ -201,6 +209,7 @@ struct sampler *sampler_new(sd_event *loop, uint32_t base_hz, bool no_bpf, GErro
 
 void sampler_free(struct sampler *sampler)
 {
+    sampler_stop_waits(sampler);
     sd_event_source_disable_unref(sampler->sample_source);
     sd_event_source_disable_unref(sampler->sideband_source);
     sd_event_source_disable_unref(sampler->quiet_timer);
@@ -226,6 +235,9 @@ void sampler_start(struct sampler *sampler, observation_handler *handler, void *
 static void pass_on(void *context, const struct observation *observation)
 {
     struct sampler *sampler = context;
+    if (sampler->wait_ring)
+        wait_ring_read(sampler->wait_ring, observation->time_ns, sampler->handler,
+                       sampler->context);
     sampler->was_blind |= observation->kind == OBSERVED_LOSS &&
                           observation->loss.cause == PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND;
     sampler->handler(sampler->context, observation);
@@ -240,9 +252,23 @@ static void report_blind_spell(struct sampler *sampler, int64_t now_ns)
     sampler->next_blind_report_ns = clock_boot_ns() + BLIND_SPELL_PAUSE_NS;
 }
 
+static void read_last_waits(struct sampler *sampler, int64_t now_ns)
+{
+    wait_ring_read(sampler->wait_ring, now_ns, sampler->handler, sampler->context);
+    uint64_t lost = wait_program_take_lost(sampler->waits);
+    if (lost)
+        report(sampler, (struct observation){
+                            .kind = OBSERVED_WAIT_LOSS,
+                            .time_ns = now_ns,
+                            .loss = {PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL, lost},
+                        });
+}
+
 int64_t sampler_drain(struct sampler *sampler)
 {
     int64_t now_ns = clock_boot_ns();
+    if (sampler->wait_ring)
+        wait_ring_refresh(sampler->wait_ring);
     for (int cpu = 0; cpu < sampler->possible_cpus; cpu++) {
         struct cpu_events *events = sampler->cpus[cpu];
         if (events) {
@@ -253,6 +279,8 @@ int64_t sampler_drain(struct sampler *sampler)
     }
     ring_merge((struct event_ring **)sampler->rings->pdata, sampler->rings->len, now_ns, pass_on,
                sampler);
+    if (sampler->wait_ring)
+        read_last_waits(sampler, now_ns);
 
     uint64_t lost = sampler->program ? capture_program_take_lost(sampler->program) : 0;
     if (lost)
@@ -267,7 +295,8 @@ int64_t sampler_drain(struct sampler *sampler)
 
 static void follow_hotplug(struct sampler *sampler)
 {
-    for (int cpu = 0; cpu < sampler->possible_cpus && sampler->clock_hz; cpu++) {
+    bool should_tick = sampler->clock_hz && !sampler->is_stopped;
+    for (int cpu = 0; cpu < sampler->possible_cpus && should_tick; cpu++) {
         if (sampler->cpus[cpu] && !cpu_events_is_running(sampler->cpus[cpu])) {
             sampler_drain(sampler);
             close_cpu(sampler, cpu);
@@ -291,10 +320,20 @@ void sampler_maintain(struct sampler *sampler)
     arm_clocks(sampler);
 }
 
+void sampler_set_stopped(struct sampler *sampler, bool stopped)
+{
+    sampler->is_stopped = stopped;
+    if (sampler->program)
+        capture_program_set_stopped(sampler->program, stopped);
+    arm_clocks(sampler);
+}
+
 void sampler_set_rates(struct sampler *sampler, const struct process_rate *rates, size_t count)
 {
     if (sampler->program)
         capture_program_set_rates(sampler->program, rates, count);
+    if (sampler->waits)
+        wait_program_choose(sampler->waits, rates, count);
     uint32_t highest_hz = sampler->base_hz;
     for (size_t i = 0; i < count; i++)
         highest_hz = MAX(highest_hz, rates[i].frequency_hz);
@@ -308,6 +347,44 @@ void sampler_drop_rate(struct sampler *sampler, uint32_t pid)
 {
     if (sampler->program)
         capture_program_drop_rate(sampler->program, pid);
+    if (sampler->waits)
+        wait_program_drop(sampler->waits, pid);
+}
+
+bool sampler_start_waits(struct sampler *sampler, GError **error)
+{
+    if (!sampler->program)
+        return error_set(error, ERROR_FAILED, "leave out --wall, which needs BPF: %s",
+                         sampler->why_no_bpf);
+    if (sampler->waits)
+        return true;
+    sampler->waits = wait_program_load(error);
+    if (!sampler->waits)
+        return false;
+    int fd = wait_program_ring_fd(sampler->waits);
+    sampler->wait_ring = wait_ring_new(fd, error);
+    if (!sampler->wait_ring) {
+        g_clear_pointer(&sampler->waits, wait_program_free);
+        return false;
+    }
+    /* On an edge: it is readable whenever it holds a record, but BPF says when to wake us. */
+    epoll_ctl(sampler->sample_poll, EPOLL_CTL_ADD, fd,
+              &(struct epoll_event){.events = EPOLLIN | EPOLLET});
+    return true;
+}
+
+void sampler_stop_waits(struct sampler *sampler)
+{
+    if (!sampler->waits)
+        return;
+    epoll_ctl(sampler->sample_poll, EPOLL_CTL_DEL, wait_program_ring_fd(sampler->waits), NULL);
+    g_clear_pointer(&sampler->wait_ring, wait_ring_free);
+    g_clear_pointer(&sampler->waits, wait_program_free);
+}
+
+bool sampler_settle_waits(struct sampler *sampler, int64_t until_ns)
+{
+    return !sampler->waits || wait_program_settle(sampler->waits, until_ns);
 }
 
 struct sampler_state sampler_state(const struct sampler *sampler)

@@ -30,8 +30,17 @@ int64_t sampler_drain(struct sampler *sampler);
 /* Call once a second: follows CPUs that come and go, and shifts the phase of the ticks. */
 void sampler_maintain(struct sampler *sampler);
 
+/* Stops or restarts every clock. Sideband goes on, and rates are kept. */
+void sampler_set_stopped(struct sampler *sampler, bool stopped);
+
 /* Sets the rate of every process that is known. Without BPF, all share the highest. */
 void sampler_set_rates(struct sampler *sampler, const struct process_rate *rates, size_t count);
 void sampler_drop_rate(struct sampler *sampler, uint32_t pid);
+
+/* From now on, rates may ask for waits. Until then nothing is loaded for them. */
+bool sampler_start_waits(struct sampler *sampler, GError **error);
+void sampler_stop_waits(struct sampler *sampler);
+/* Whether the next drain will tell of all waiting until `until_ns`. If not, it hurries. */
+bool sampler_settle_waits(struct sampler *sampler, int64_t until_ns);
 
 struct sampler_state sampler_state(const struct sampler *sampler);

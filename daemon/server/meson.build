@@ -11,6 +11,7 @@ server_dep = declare_dependency(
     'reply-filter.c',
     'sample-stream.c',
     'server.c',
-    'status-reply.c',
+    'steering.c',
+  'status-reply.c',
     dependencies: record_dep),
   dependencies: record_dep)

@@ -8,6 +8,8 @@
 #define WORK_PRICE 4
 #define WORK_SAVINGS_NS (2 * NS_PER_S * WORK_PRICE)
 #define DEBT_MAX_NS NS_PER_S
+/* An ordinary user may make a mark a second, and save up this many. */
+#define MARKS_SAVED_MAX 1000
 
 /* Ordinary users together cannot use up what privileged ones need. */
 static const struct {
@@ -26,6 +28,7 @@ struct account {
     uint32_t used[RESOURCE_COUNT];
     int64_t buffered_bytes;
     int64_t paid_until_ns;
+    int64_t marks_paid_until_ns;
 };
 
 struct quotas {
@@ -51,6 +54,7 @@ static gboolean is_settled(void *, void *value, void *now_ns)
 {
     const struct account *account = value;
     return !account->used[RESOURCE_CONNECTIONS] &&
+           account->marks_paid_until_ns < *(int64_t *)now_ns &&
            account->paid_until_ns < *(int64_t *)now_ns - WORK_SAVINGS_NS;
 }
 
@@ -96,6 +100,21 @@ void account_refund(struct account *account, enum resource resource)
 {
     account->used[resource]--;
     account->quotas->used[account->privileged][resource]--;
+}
+
+bool account_charge_mark(struct account *account, GError **error)
+{
+    if (account->privileged)
+        return true;
+    int64_t now_ns = clock_boot_ns();
+    int64_t paid_until_ns = MAX(account->marks_paid_until_ns, now_ns) + NS_PER_S;
+    if (paid_until_ns - now_ns > MARKS_SAVED_MAX * NS_PER_S)
+        return error_set(error, ERROR_FAILED,
+                         "after %d marks in a row, the limit is one a second: wait, or call "
+                         "profd_mark() from the program",
+                         MARKS_SAVED_MAX);
+    account->marks_paid_until_ns = paid_until_ns;
+    return true;
 }
 
 void account_buffer(struct account *account, int64_t change_bytes)

@@ -24,6 +24,9 @@ uint32_t quotas_used(const struct quotas *quotas, enum resource resource);
 bool account_charge(struct account *account, enum resource resource, GError **error);
 void account_refund(struct account *account, enum resource resource);
 
+/* Marks stay in history, so they are charged by their rate and never refunded. */
+bool account_charge_mark(struct account *account, GError **error);
+
 /* Bytes that wait to be sent. They are charged as they come, and the caller holds back while the
  * account is over its limit. */
 void account_buffer(struct account *account, int64_t change_bytes);

@@ -160,8 +160,17 @@ static void filter_sample(struct reply_filter *filter, struct sample sample)
     g_array_append_val(filter->result->samples, sample);
 }
 
+/* Root's marks are for everyone. Another user's text reaches no ordinary user but its author. */
+static bool is_strangers_mark(const struct peer *peer, const struct event *event)
+{
+    return event->kind == EVENT_MARK && !event->process && event->value != 0 &&
+           !peer_may_see(peer, (uint32_t)event->value, true);
+}
+
 static void filter_event(struct reply_filter *filter, struct event event)
 {
+    if (is_strangers_mark(&filter->peer, &event))
+        return;
     if (event.process) {
         event.process = ask(filter, SHOWN_PROCESS, event.process, decide_process);
         if (event.process == HIDDEN ||

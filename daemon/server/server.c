@@ -5,6 +5,7 @@
 #include "common/error.h"
 #include "daemon/server/followers.h"
 #include "daemon/server/history-reply.h"
+#include "daemon/server/steering.h"
 
 /* While clients come faster than this, the rest of the loop has its turn between them. */
 #define ACCEPT_INTERVAL_US 100000
@@ -40,6 +41,14 @@ static void on_request(void *context, struct connection *connection, const Profd
         break;
     case PROFD__REQUEST__KIND_FOLLOW:
         followers_add(server->followers, connection, request->follow);
+        break;
+    case PROFD__REQUEST__KIND_MARK:
+        steering_mark(connection, server->recorder, request->mark);
+        break;
+    case PROFD__REQUEST__KIND_SUSPEND:
+    case PROFD__REQUEST__KIND_RESUME:
+        steering_set_suspended(connection, server->recorder,
+                               request->kind_case == PROFD__REQUEST__KIND_SUSPEND);
         break;
     default:
         connection_fail(connection, "profd " PROFD_VERSION " does not know this request: upgrade "

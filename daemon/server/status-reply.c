@@ -37,6 +37,21 @@ static void describe_recorder(const struct recorder_state *state, Profd__Status 
     status->workers_killed = state->workers.workers_killed;
 }
 
+static void describe_suspension(const struct machine_suspension *suspension, Profd__Status *status)
+{
+    int64_t epoch_ns = clock_epoch_ns();
+    status->suspended = suspension->is_on;
+    status->suspended_ns = suspension->ended_ns;
+    if (suspension->since_ns)
+        status->suspended_since_ns = suspension->since_ns + epoch_ns;
+    if (suspension->is_on) {
+        status->suspended_ns += clock_boot_ns() - suspension->since_ns;
+        status->current_frequency_hz = 0;
+    } else if (suspension->since_ns) {
+        status->suspended_until_ns = suspension->changed_ns + epoch_ns;
+    }
+}
+
 static void describe_store(const struct store *store, const struct daemon_facts *facts,
                            Profd__Status *status)
 {
@@ -68,6 +83,7 @@ void status_reply_send(struct connection *connection, struct recorder *recorder,
     status.connections = facts->connections;
     status.own_processes_only = !peer->privileged;
     describe_recorder(&state, &status);
+    describe_suspension(&state.suspension, &status);
     describe_store(store, facts, &status);
 
     Profd__Status__Loss losses[LOSS_CAUSE_COUNT];

@@ -55,6 +55,7 @@ static void write_marks(FILE *file, const GArray *marks)
         const struct timeline_mark *mark = &g_array_index(marks, struct timeline_mark, i);
         g_autofree char *name = document_quote(mark->name);
         fprintf(file, "%s\n{\"name\":%s,\"time_ns\":%" PRId64, i ? "," : "", name, mark->time_ns);
+        fprintf(file, ",\"uid\":%" PRIu32, mark->uid);
         if (mark->pid)
             fprintf(file, ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 "}", mark->pid, mark->tid);
         else

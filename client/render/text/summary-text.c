@@ -129,9 +129,15 @@ char *summary_text_why_empty(const struct view *view)
         return g_strdup("No samples but suspended ones: --include-suspended shows them.");
     uint64_t left_out = view->summary.unselected_samples + view->summary.hidden_samples +
                         view->summary.unfocused_samples;
+    if (left_out && view->regions)
+        return g_strdup_printf("No samples match %s; without that, the range has %s. `profctl "
+                               "regions` lists names and lengths.",
+                               filters, words_count(left_out).text);
     if (left_out)
         return g_strdup_printf("No samples match %s; without that, the range has %s.", filters,
                                words_count(left_out).text);
+    if (view->summary.gaps_ns[GAP_SUSPENDED] > (view->range.until_ns - view->range.since_ns) / 2)
+        return g_strdup("No samples: `profctl suspend` had stopped sampling on the whole machine.");
     if (narrowed || (view->range.since_ns == view->range.until_ns && view->filters->since))
         return g_strdup_printf("No samples between --since and --until: the data covers %s.",
                                words_range(profile->since_ns, profile->until_ns).text);

@@ -83,6 +83,20 @@ struct words time_axis_flags(const struct time_axis *axis, struct range range)
     return words;
 }
 
+struct words time_axis_brief_flags(const struct time_axis *axis, struct range range, int64_t now_ns)
+{
+    if (axis->is_relative || range.since_ns < now_ns - 12 * NS_PER_HOUR ||
+        range.until_ns + NS_PER_MS > now_ns ||
+        local_time(range.since_ns - NS_PER_HOUR).tm_gmtoff !=
+            local_time(now_ns + NS_PER_HOUR).tm_gmtoff)
+        return time_axis_flags(axis, range);
+    struct words words;
+    g_snprintf(words.text, sizeof words.text, "--since %s --until %s",
+               clock_words("%H:%M:%S", range.since_ns, 3).text,
+               clock_words("%H:%M:%S", range.until_ns + NS_PER_MS - 1, 3).text);
+    return words;
+}
+
 static int64_t next_step_ns(int64_t step_ns)
 {
     static const int64_t seconds[] = {10,   15,   30,   60,    120,   300,   600,  900,

@@ -46,7 +46,8 @@ struct note {
     int64_t time_ns;
     enum sign sign;
     const char *name;
-    const struct life *life; /* or NULL */
+    const struct life *life;          /* or NULL */
+    const struct timeline_mark *mark; /* or NULL */
 };
 
 struct chart {
@@ -239,7 +240,7 @@ static struct chart_row *draw_life(struct chart *chart, const struct life *life)
         if (library->is_late)
             put_note(chart, row,
                      (struct note){library->loaded_ns, SIGN_LOAD, slash ? slash + 1 : library->path,
-                                   life});
+                                   life, NULL});
         else
             put_event(chart, row, library->loaded_ns, SIGN_LOAD);
     }
@@ -298,7 +299,7 @@ static void print_marks_and_losses(struct chart *chart)
     scoped(chart_row) marks = chart_row_new(chart->terminal, chart->width);
     for (guint i = 0; i < timeline->marks->len; i++) {
         const struct timeline_mark *mark = &g_array_index(timeline->marks, struct timeline_mark, i);
-        put_note(chart, marks, (struct note){mark->time_ns, SIGN_MARK, mark->name, NULL});
+        put_note(chart, marks, (struct note){mark->time_ns, SIGN_MARK, mark->name, NULL, mark});
     }
     label_notes(chart, marks, 0);
     if (timeline->marks->len)
@@ -388,6 +389,16 @@ static int compare_notes(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
+/* Anyone may make a mark of any name, so each says whose it is. */
+static char *describe_owner(const struct note *note)
+{
+    if (note->mark && !note->mark->pid)
+        return note->mark->uid ? g_strdup_printf("  by user %u", note->mark->uid)
+                               : g_strdup("  by root");
+    g_autofree char *process = terminal_safe(note->mark ? note->mark->process : note->life->name);
+    return g_strconcat(*process ? "  in " : "", process, NULL);
+}
+
 static void print_notes(const struct chart *chart)
 {
     g_array_sort(chart->notes, compare_notes);
@@ -400,8 +411,7 @@ static void print_notes(const struct chart *chart)
         g_string_append_printf(line, " %s  %s:%s",
                                time_axis_moment(chart->axis, note->time_ns).text,
                                note->life ? "load" : "mark", name);
-        g_autofree char *process = terminal_safe(note->life ? note->life->name : "");
-        g_autofree char *owner = g_strconcat(*process ? "  in " : "", process, NULL);
+        g_autofree char *owner = describe_owner(note);
         terminal_append(chart->terminal, line, STYLE_FAINT, owner);
         fprintf(chart->terminal->file, "%s\n", line->str);
     }

@@ -1,0 +1,123 @@
+#include "client/analysis/regions.h"
+
+#include <string.h>
+
+#include "client/analysis/region-filter.h"
+
+#define ORDER(first, second) (((first) > (second)) - ((first) < (second)))
+
+struct length {
+    uint32_t name;
+    bool is_slow;
+    int64_t duration_ns;
+};
+
+static int compare_lengths(const void *left, const void *right)
+{
+    const struct length *first = left;
+    const struct length *second = right;
+    return ORDER(first->name, second->name) ?: ORDER(first->duration_ns, second->duration_ns);
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    const struct region_group *first = left;
+    const struct region_group *second = right;
+    return ORDER(second->total_ns, first->total_ns) ?: strcmp(first->name, second->name);
+}
+
+/* A region comes before those nested in it. */
+static int compare_slow(const void *left, const void *right)
+{
+    struct range first = ((const struct slow_region *)left)->range;
+    struct range second = ((const struct slow_region *)right)->range;
+    return ORDER(first.since_ns, second.since_ns) ?: ORDER(second.until_ns, first.until_ns);
+}
+
+/* By nearest rank. */
+static int64_t quantile_ns(const struct length *sorted, size_t count, size_t percent)
+{
+    return sorted[(count * percent + 99) / 100 - 1].duration_ns;
+}
+
+static struct region_group group_of(const char *name, const struct length *sorted, size_t count)
+{
+    struct region_group group = {
+        .name = name,
+        .count = count,
+        .min_ns = sorted[0].duration_ns,
+        .median_ns = quantile_ns(sorted, count, 50),
+        .p99_ns = quantile_ns(sorted, count, 99),
+        .max_ns = sorted[count - 1].duration_ns,
+    };
+    int64_t step_ns = group.max_ns / REGION_SPREAD_CELLS + 1;
+    for (size_t i = 0; i < count; i++) {
+        group.slow_count += sorted[i].is_slow;
+        group.total_ns += MIN(sorted[i].duration_ns, INT64_MAX - group.total_ns);
+        group.spread[sorted[i].duration_ns / step_ns]++;
+    }
+    return group;
+}
+
+static void add_groups(struct regions *regions, const struct dictionary *dictionary, GArray *array)
+{
+    g_array_sort(array, compare_lengths);
+    const struct length *lengths = (const struct length *)array->data;
+    for (guint first = 0, end = 0; first < array->len; first = end) {
+        while (end < array->len && lengths[end].name == lengths[first].name)
+            end++;
+        struct region_group group = group_of(dictionary_string(dictionary, lengths[first].name),
+                                             &lengths[first], end - first);
+        g_array_append_val(regions->groups, group);
+    }
+    g_array_sort(regions->groups, compare_groups);
+}
+
+static void add_slow(struct regions *regions, const struct dictionary *dictionary,
+                     const struct event *event)
+{
+    const struct thread_entry *thread = dictionary_thread(dictionary, event->thread);
+    struct slow_region slow = {
+        .name = dictionary_string(dictionary, event->name),
+        .pid = dictionary_process(dictionary, thread->process)->pid,
+        .tid = thread->tid,
+        .range = {event->time_ns, event->time_ns + event->duration_ns},
+    };
+    g_array_append_val(regions->slow, slow);
+}
+
+struct regions *regions_new(const struct view *view)
+{
+    const struct dictionary *dictionary = view->profile->dictionary;
+    const struct filters *filters = view->filters;
+    struct regions *regions = g_new0(struct regions, 1);
+    regions->groups = g_array_new(FALSE, FALSE, sizeof(struct region_group));
+    regions->slow = g_array_new(FALSE, FALSE, sizeof(struct slow_region));
+
+    g_autoptr(GArray) lengths = g_array_new(FALSE, FALSE, sizeof(struct length));
+    for (guint i = 0; i < view->profile->batch->events->len; i++) {
+        const struct event *event = &g_array_index(view->profile->batch->events, struct event, i);
+        if (!event_touches(event, view->range) || !region_is_named(filters, dictionary, event) ||
+            !selection_has_thread(filters->selection, dictionary, event->thread))
+            continue;
+        bool is_slow = filters->slower_than && region_is_slow(filters, event);
+        struct length length = {event->name, is_slow, event->duration_ns};
+        g_array_append_val(lengths, length);
+        if (is_slow)
+            add_slow(regions, dictionary, event);
+        regions->straddling += event->time_ns < view->range.since_ns ||
+                               event->time_ns + event->duration_ns > view->range.until_ns;
+    }
+    add_groups(regions, dictionary, lengths);
+    g_array_sort(regions->slow, compare_slow);
+    return regions;
+}
+
+void regions_free(struct regions *regions)
+{
+    if (!regions)
+        return;
+    g_array_unref(regions->groups);
+    g_array_unref(regions->slow);
+    g_free(regions);
+}

@@ -1,0 +1,9 @@
+/* The lengths of regions, and the slow ones, as JSON. */
+#pragma once
+
+#include <stdio.h>
+
+#include "client/analysis/regions.h"
+
+void regions_json_print(FILE *file, const struct view *view, const char *origin,
+                        const struct regions *regions);
