@@ -85,6 +85,12 @@ Each reads *-i* _FILE_, or else history as *dump* does.
 	CPU time, and when each library was loaded and first ran. What is unknown is left blank. A large
 	family shows only the libraries that were loaded late, unless *--libraries* is given.
 
+*regions* [*--slower-than* _D_]
+	Show the count, total, median, 99th percentile and maximum of the regions of each name, which a
+	program makes with *libprofd*(3). These are elapsed times, measured and not sampled. A region
+	counts once it has ended, and with its whole length if it touches the range. *--slower-than*
+	also lists each slow one, with a range to paste.
+
 # COMPARING PROFILES
 
 *diff* _OLD_ _NEW_ [*--fail-above* _PERCENT_]
@@ -103,6 +109,16 @@ Each reads *-i* _FILE_, or else history as *dump* does.
 
 *status*
 	Show how profd samples, what it holds and has lost, and what it costs.
+
+*mark* _NAME_
+	Name this moment, in up to 255 bytes, in history and in running recordings. Everyone sees
+	root's marks; anyone else's are seen by that user, root and group *profd*. After 1,000 in a row,
+	an ordinary user may make one a second.
+
+*suspend*, *resume*
+	Stop sampling on the whole machine, also for *attach* and *record*, and start it again. They
+	need root or group *profd*, and do not nest. Processes, marks and regions are still recorded.
+	*status* and reports show the gap. A restart of profd resumes sampling.
 
 # INPUT AND OUTPUT
 
@@ -165,6 +181,10 @@ different filters must all hold.
 *--highlight* _PATTERN_[=_COLOUR_]
 	Mark it and what it calls in red, green, yellow, blue, magenta or cyan.
 
+*--region* _NAME_ [*--slower-than* _D_]
+	Only what a thread did inside its own regions of this name or glob, or inside those of them that
+	took longer than _D_. A saved _.profd_ keeps just those regions, and the ones nested in them.
+
 *--save-view* _FILE_, *--view* _FILE_
 	Save these filters, or apply saved ones as if they were typed here.
 
@@ -209,7 +229,8 @@ escapes. An unknown key is an error. A file holds at most 1 MiB, and its pattern
 mark:_NAME_, load:_LIBRARY_, start:_PROCESS_
 	That event. If it happened more than once, *--until* takes the latest, and *--since* the latest
 	before *--until*. _LIBRARY_ is a glob on the file's base name; a load by a process that the other
-	filters select goes before any other.
+	filters select goes before any other, and so does such a process's mark. In history, root's
+	marks and your own go before other users'.
 
 # ENVIRONMENT
 
