@@ -106,6 +106,9 @@ static bool read_history(struct input *input, const struct options *options, enu
     bool until_now = range->until_ns >= now_ns;
     struct range asked = {CLAMP(range->since_ns, 1, now_ns),
                           until_now ? 0 : MAX(range->until_ns, 1)};
+    /* A range shows the mark that closes it. */
+    if (!until_now && options->filters->until && options->filters->until->kind == MOMENT_MARK)
+        asked.until_ns++;
     if (need == INPUT_OVERVIEW &&
         MIN(range->until_ns, now_ns) - asked.since_ns <= OVERVIEW_SAMPLES_MAX_NS)
         need = INPUT_SAMPLES;
