@@ -66,7 +66,8 @@ struct capture_record {
     __u64 stack_address;
     __u64 tick_ns; /* the same in a sample and its parts */
     __u64 weight_ns;
-    __u64 flags;                             /* enum capture_flag */
+    __u32 flags;  /* enum capture_flag */
+    __u32 writer; /* in a ring that all CPUs share: whose parts belong together */
     __u64 registers[CAPTURE_REGISTER_COUNT]; /* in DWARF's order */
     struct capture_task task;
 };

@@ -81,6 +81,7 @@ struct thread_struct {
 struct task_struct {
     void *stack;
     unsigned int flags;
+    int on_cpu;
     struct mm_struct *mm;
     struct task_exec_state *exec_state;
     unsigned int in_execve : 1;

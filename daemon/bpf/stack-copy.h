@@ -3,11 +3,8 @@
 
 #include "daemon/bpf/x86-64.h"
 
-struct {
-    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
-    __type(key, __u32);
-    __type(value, __u32);
-} sample_rings SEC(".maps");
+/* Each program defines this for its own ring. Returns 0, or an error when there is no room. */
+static __always_inline long send_bytes(void *context, void *bytes, __u64 size);
 
 /* The loop's state is here too: the verifier does not follow values in a map, so it finishes. */
 struct scratch {
@@ -21,14 +18,24 @@ struct scratch {
 struct copy {
     void *context;
     struct scratch *scratch;
+    struct task_struct *task;
 };
+
+/* Only a program that may sleep can read the memory of a task that is not the running one. */
+static __always_inline long read_user(void *to, __u32 size, __u64 address, struct task_struct *task,
+                                      int is_remote)
+{
+    return is_remote ? bpf_copy_from_user_task(to, size, (void *)address, task, 0)
+                     : bpf_probe_read_user(to, size, (void *)address);
+}
 
 static __always_inline __u64 nearer_top(__u64 pointer, __u64 top, __u64 candidate)
 {
     return candidate >= pointer && candidate < top ? candidate : top;
 }
 
-static __always_inline __u64 stack_top(struct task_struct *task, const __u64 *registers)
+static __always_inline __u64 stack_top(struct task_struct *task, const __u64 *registers,
+                                       int is_remote)
 {
     __u64 pointer = registers[DWARF_SP];
     __u64 too_far = pointer + CAPTURE_STACK_MAX_BYTES;
@@ -42,7 +49,7 @@ static __always_inline __u64 stack_top(struct task_struct *task, const __u64 *re
     /* A goroutine begins with the bounds of its stack. Go's thread pointer is no guide: it points
      * into the heap that holds the stacks, perhaps far above this one. */
     __u64 bounds[2];
-    if (!bpf_probe_read_user(bounds, sizeof bounds, (void *)registers[DWARF_GOROUTINE]) &&
+    if (!read_user(bounds, sizeof bounds, registers[DWARF_GOROUTINE], task, is_remote) &&
         bounds[0] <= pointer && pointer - bounds[0] < CAPTURE_STACK_MAX_BYTES &&
         bounds[0] % 1024 == 0 && bounds[1] % 1024 == 0)
         top = nearer_top(pointer, top, bounds[1]);
@@ -55,14 +62,13 @@ static __always_inline void send_record(void *context, struct scratch *scratch, 
     if (bytes > CAPTURE_PART_MAX_BYTES)
         return;
     scratch->record.kind = kind;
-    if (bpf_perf_event_output(context, &sample_rings, BPF_F_CURRENT_CPU, &scratch->record,
-                              sizeof scratch->record + bytes))
+    if (send_bytes(context, &scratch->record, sizeof scratch->record + bytes))
         scratch->ring_is_full = 1;
     scratch->record.stack_bytes = 0;
 }
 
 /* A page that is not resident cannot be read from an interrupt, and holds no frame: skip it. */
-static long copy_page(__u32 index, struct copy *copy)
+static __always_inline long copy_page(struct copy *copy, int is_remote)
 {
     struct scratch *scratch = copy->scratch;
     struct capture_record *record = &scratch->record;
@@ -84,10 +90,20 @@ static long copy_page(__u32 index, struct copy *copy)
 
     if (!used)
         record->stack_address = address;
-    if (!bpf_probe_read_user(scratch->stack + used, size, (void *)address))
+    if (!read_user(scratch->stack + used, size, address, copy->task, is_remote))
         record->stack_bytes = used + size;
     scratch->next_address = address + size;
     return 0;
+}
+
+static long copy_own_page(__u32 index, struct copy *copy)
+{
+    return copy_page(copy, 0);
+}
+
+static long copy_remote_page(__u32 index, struct copy *copy)
+{
+    return copy_page(copy, 1);
 }
 
 /* Inside exec the registers belong to one program and the memory to another. */
@@ -97,10 +113,10 @@ static __always_inline int has_user_stack(struct task_struct *task)
            !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 
-/* Sends the record that the caller has begun, with the running task's stack. False if it is lost.
- */
-static __always_inline int send_sample(void *context, struct task_struct *task,
-                                       struct scratch *scratch)
+/* Adds the task's registers and stack to the record that the caller has begun, and sends all but
+ * the last part. Returns the size of the stack. */
+static __always_inline __u64 copy_user_stack(void *context, struct task_struct *task,
+                                             struct scratch *scratch, int is_remote)
 {
     struct capture_record *record = &scratch->record;
     scratch->ring_is_full = 0;
@@ -108,17 +124,16 @@ static __always_inline int send_sample(void *context, struct task_struct *task,
 
     struct saved_registers user;
     /* The kernel's io_uring workers belong to a process, but have never run its code. */
-    if (has_user_stack(task) &&
-        !bpf_probe_read_kernel(&user, sizeof user, (void *)bpf_task_pt_regs(task)) && user.ip) {
-        record->flags |= CAPTURE_HAS_USER_STACK;
-        store_registers(&user, record);
-        scratch->next_address = user.sp - RED_ZONE_BYTES;
-        scratch->top = stack_top(task, record->registers);
-        struct copy copy = {context, scratch};
-        if (!(record->flags & CAPTURE_IS_32_BIT))
-            bpf_loop(CAPTURE_STACK_MAX_BYTES / CAPTURE_PAGE_BYTES + 2, copy_page, &copy, 0);
-    }
-    if (!scratch->ring_is_full)
-        send_record(context, scratch, CAPTURE_SAMPLE);
-    return !scratch->ring_is_full;
+    if (!has_user_stack(task) ||
+        bpf_probe_read_kernel(&user, sizeof user, (void *)bpf_task_pt_regs(task)) || !user.ip)
+        return 0;
+    record->flags |= CAPTURE_HAS_USER_STACK;
+    store_registers(&user, record);
+    scratch->next_address = user.sp - RED_ZONE_BYTES;
+    scratch->top = stack_top(task, record->registers, is_remote);
+    struct copy copy = {context, scratch, task};
+    if (!(record->flags & CAPTURE_IS_32_BIT))
+        bpf_loop(CAPTURE_STACK_MAX_BYTES / CAPTURE_PAGE_BYTES + 2,
+                 is_remote ? copy_remote_page : copy_own_page, &copy, 0);
+    return scratch->top - record->registers[DWARF_SP];
 }

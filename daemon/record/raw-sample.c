@@ -31,7 +31,8 @@ static void *place(uint8_t **next, const void *bytes, size_t size)
 
 struct raw_sample *raw_sample_copy(const struct raw_sample *sample)
 {
-    const struct user_state *user = sample->observed.user;
+    static const struct user_state none;
+    const struct user_state *user = sample->observed.user ? sample->observed.user : &none;
     size_t kernel_bytes = sample->observed.kernel_frame_count * sizeof(uint64_t);
     size_t runs_bytes = user->run_count * sizeof *user->runs;
     size_t bytes = sizeof *sample + kernel_bytes + sizeof *user + runs_bytes;
@@ -47,7 +48,7 @@ struct raw_sample *raw_sample_copy(const struct raw_sample *sample)
     for (size_t i = 0; i < user->run_count; i++)
         runs[i].bytes = place(&next, runs[i].bytes, runs[i].size);
     user_copy->runs = runs;
-    copy->observed.user = user_copy;
+    copy->observed.user = sample->observed.user ? user_copy : NULL;
 
     identity_ref(copy->identity);
     mapping_table_ref(copy->mappings);

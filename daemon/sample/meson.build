@@ -2,7 +2,7 @@ sample_dependencies = [log_dep, dependency('libbpf', version: '>= 1.1')]
 
 sample_dep = declare_dependency(
   link_with: static_library('sample',
-    capture_skeleton,
+    skeletons,
     'capture-program.c',
     'cpu-events.c',
     'decoder.c',
@@ -10,5 +10,7 @@ sample_dep = declare_dependency(
     'ring-merge.c',
     'ring.c',
     'sampler.c',
+    'wait-program.c',
+    'wait-ring.c',
     dependencies: sample_dependencies),
   dependencies: sample_dependencies)

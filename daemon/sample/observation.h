@@ -20,6 +20,12 @@ enum observation_kind {
     OBSERVED_KERNEL_CODE,
     OBSERVED_LOSS,
     OBSERVED_BLIND_SPELL, /* sideband records may have been missed */
+    /* These three have a `sample`, whose weight is how long the thread has waited by now. */
+    OBSERVED_WAIT,        /* it goes on until its OBSERVED_WAIT_END */
+    OBSERVED_UNREAD_WAIT, /* it is over, and its stack was never read */
+    OBSERVED_FIRST_WAIT,  /* it is over: a new thread has got its first turn */
+    OBSERVED_WAIT_END,
+    OBSERVED_WAIT_LOSS,
 };
 
 struct observed_sample {
@@ -64,6 +70,10 @@ struct observation {
             uint32_t cause; /* a LossCause */
             uint64_t count;
         } loss;
+        struct {
+            int64_t since_ns;
+            int64_t carried_ns; /* of other waits, which it stands for too */
+        } wait_end;
     };
 };
 

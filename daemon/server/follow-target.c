@@ -56,8 +56,9 @@ bool follow_target_find(const struct recorder *recorder, const struct peer *peer
                         const Profd__FollowRequest *request, struct followed_process *target,
                         GError **error)
 {
-    if (request->wall)
-        return error_set(error, ERROR_FAILED, "this profd cannot sample waiting: leave out --wall");
+    if (request->wall && !request->pid)
+        return error_set(error, ERROR_FAILED,
+                         "--wall is for one process and its children: name one");
     if (!request->pid) {
         *target =
             (struct followed_process){.frequency_hz = recorder_state(recorder).sampler.base_hz};
@@ -79,6 +80,6 @@ bool follow_target_find(const struct recorder *recorder, const struct peer *peer
     if (!check_access(peer, identity, request->pid, error))
         return false;
     *target = (struct followed_process){identity->pid, identity->start_ns, frequency_hz,
-                                        request->children};
+                                        request->children, request->wall};
     return true;
 }

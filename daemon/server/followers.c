@@ -28,7 +28,8 @@ struct follower {
 
     int64_t epoch_ns;
     int64_t since_ns;
-    int64_t until_ns; /* INT64_MAX until it is stopped */
+    int64_t until_ns;        /* INT64_MAX until it is stopped */
+    int64_t settle_until_ns; /* 0 while its last waits are being read */
     bool awaits_exec;
     struct event backlog_loss;
 };
@@ -38,7 +39,8 @@ static void update_rates(struct followers *followers)
     g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct followed_process));
     for (size_t i = 0; i < followers->all->len; i++) {
         const struct follower *follower = followers->all->pdata[i];
-        if (follower->target.pid && follower->until_ns == INT64_MAX)
+        /* The waits that are open at the end are read after it. */
+        if (follower->target.pid && (follower->until_ns == INT64_MAX || follower->target.wall))
             g_array_append_val(targets, follower->target);
     }
     recorder_follow(followers->recorder, (const void *)targets->data, targets->len);
@@ -57,12 +59,23 @@ static void look_for_exec(struct follower *follower, const struct dictionary *di
     }
 }
 
+/* False when none of it is in the range. */
+static bool clip_wait(const struct follower *follower, struct sample *wait)
+{
+    int64_t end_ns = MIN(wait->time_ns + wait->weight_ns, follower->until_ns);
+    wait->time_ns = MAX(wait->time_ns, follower->since_ns);
+    wait->weight_ns = end_ns - wait->time_ns;
+    return wait->weight_ns > 0;
+}
+
 static void keep_range(const struct follower *follower, struct batch *batch)
 {
     struct sample *samples = (void *)batch->samples->data;
     size_t kept = 0;
     for (size_t i = 0; i < batch->samples->len && !follower->awaits_exec; i++)
-        if (samples[i].time_ns >= follower->since_ns && samples[i].time_ns < follower->until_ns)
+        if (samples[i].flags & SAMPLE_OFF_CPU ? clip_wait(follower, &samples[i])
+                                              : samples[i].time_ns >= follower->since_ns &&
+                                                    samples[i].time_ns < follower->until_ns)
             samples[kept++] = samples[i];
     g_array_set_size(batch->samples, kept);
 }
@@ -75,7 +88,8 @@ static void clip_weights(const struct follower *follower, struct batch *batch)
     int64_t earliest_ns = follower->since_ns - NS_PER_S / follower->target.frequency_hz;
     for (size_t i = 0; i < batch->samples->len; i++) {
         struct sample *sample = &g_array_index(batch->samples, struct sample, i);
-        sample->weight_ns = MIN(sample->weight_ns, sample->time_ns - earliest_ns);
+        if (!(sample->flags & SAMPLE_OFF_CPU))
+            sample->weight_ns = MIN(sample->weight_ns, sample->time_ns - earliest_ns);
     }
 }
 
@@ -127,13 +141,15 @@ static void feed(struct follower *follower, struct dictionary *dictionary, uint3
 }
 
 static void on_batch(void *context, struct dictionary *dictionary, uint32_t generation,
-                     const struct batch *batch)
+                     const struct batch *batch, const struct batch *waits)
 {
     struct followers *followers = context;
     for (size_t i = 0; i < followers->all->len; i++) {
         struct follower *follower = followers->all->pdata[i];
         int64_t since_ns = clock_boot_ns();
         feed(follower, dictionary, generation, batch);
+        if (follower->target.wall && !batch_is_empty(waits))
+            feed(follower, dictionary, generation, waits);
         account_worked(connection_account(follower->connection), since_ns);
     }
 }
@@ -142,7 +158,11 @@ static int on_settle_timer(sd_event_source *timer, uint64_t, void *context)
 {
     struct follower *follower = context;
     struct recorder *recorder = follower->followers->recorder;
-    if (!recorder_settle(recorder, follower->until_ns) &&
+    if (!follower->settle_until_ns)
+        follower->settle_until_ns = follower->target.wall
+                                        ? recorder_close_waits(recorder, follower->until_ns)
+                                        : follower->until_ns;
+    if (!(follower->settle_until_ns && recorder_settle(recorder, follower->settle_until_ns)) &&
         clock_boot_ns() < follower->until_ns + SETTLE_MAX_NS) {
         sd_event_source_set_time_relative(timer, SETTLE_POLL_US);
         return sd_event_source_set_enabled(timer, SD_EVENT_ONESHOT);
@@ -150,6 +170,8 @@ static int on_settle_timer(sd_event_source *timer, uint64_t, void *context)
     recorder_flush(recorder);
     sample_stream_end(follower->stream, follower->until_ns + follower->epoch_ns);
     g_ptr_array_remove(follower->followers->all, follower);
+    if (follower->target.wall)
+        update_rates(follower->followers);
     return 0;
 }
 
@@ -181,8 +203,8 @@ static void on_request(void *follower, struct connection *connection, const Prof
 static void on_closed(void *context)
 {
     struct follower *follower = context;
-    g_ptr_array_remove(follower->followers->all, follower);
-    if (follower->until_ns == INT64_MAX)
+    bool was_listed = g_ptr_array_remove(follower->followers->all, follower);
+    if (follower->until_ns == INT64_MAX || (was_listed && follower->target.wall))
         update_rates(follower->followers);
     sd_event_source_disable_unref(follower->exit_source);
     sd_event_source_disable_unref(follower->settle_timer);
@@ -207,12 +229,14 @@ static void stop_at_exit(struct follower *follower)
 void followers_add(struct followers *followers, struct connection *connection,
                    const Profd__FollowRequest *request)
 {
-    static const struct connection_handler handler = {on_request, NULL, on_closed};
+    static const struct connection_handler handler = {.on_request = on_request,
+                                                      .on_closed = on_closed};
     const struct peer *peer = connection_peer(connection);
     recorder_catch_up(followers->recorder);
     g_autoptr(GError) error = NULL;
     struct followed_process target;
-    if (!follow_target_find(followers->recorder, peer, request, &target, &error)) {
+    if (!follow_target_find(followers->recorder, peer, request, &target, &error) ||
+        (target.wall && !recorder_prepare_waits(followers->recorder, &error))) {
         connection_fail(connection, "%s", error->message);
         return;
     }
@@ -239,6 +263,7 @@ void followers_add(struct followers *followers, struct connection *connection,
         .since_ns = follower->since_ns + follower->epoch_ns,
         .frequency_hz = MAX(target.frequency_hz, sampler.base_hz),
         .cpu_count = sampler.cpu_count,
+        .wall = target.wall,
     };
     follower->stream = sample_stream_begin(connection, &header, follower->epoch_ns);
     connection_set_handler(connection, &handler, follower);

@@ -41,7 +41,11 @@ keep _profile.profd_ in the current folder, and move an earlier one to _profile.
 	Samples a second. The default is 999; root may ask for up to 10000.
 
 *--wall*
-	Count time spent waiting too.
+	Count time off the CPU too, whether blocked or preempted, under the stack at
+	which the thread left it and ending in *[off-cpu]*. Every wait is timed. Past
+	about 500 a second in a thread, short ones are put down to a random few of
+	like length, and long ones still get their own stack. Waits are not kept in
+	history. It needs BPF.
 
 *--no-children*
 	Leave out the processes that it starts.

@@ -127,3 +127,22 @@ def test_cpu_taken_offline_and_back(vm, seconds_offline):
     assert vm.json("status")["cpu_count"] == 2
     profile = vm.profile("taskset --cpu-list 1 spin 1", "user")
     assert profile.of("spin").through(*SPIN_PATH).seconds == pytest.approx(1, rel=MARGIN)
+
+
+def test_waiting_needs_bpf(vm, capture):
+    sleeper = vm.start("sleep 600", "user")
+    attach = f"profctl attach {sleeper} --wall --duration 2s --format folded"
+    if capture == "perf":
+        assert "--wall, which needs BPF" in vm.run(attach, status=1).errors
+        return
+    vm.run(f"until grep -q '(sleep) S' /proc/{sleeper}/stat; do sleep 0.2; done")
+    blocked = Profile.parse(vm.run(attach).output)
+    assert blocked.seconds == pytest.approx(2, rel=MARGIN)
+    assert blocked.share("clock_nanosleep", "...", "hrtimer_nanosleep_[k]", "[off-cpu]") > 0.99
+    assert blocked.whole_share == 1
+
+    child = Profile.parse(vm.run("profctl record --wall --format folded -- sh -c 'sleep 2; true'")
+                          .output).of("sleep")
+    asleep = child.through("clock_nanosleep", "...", "schedule_[k]", "__schedule_[k]", "[off-cpu]")
+    assert asleep.seconds == pytest.approx(2, rel=MARGIN), child
+    assert asleep.whole_share == 1

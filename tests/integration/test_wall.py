@@ -1,0 +1,145 @@
+"""--wall: time spent waiting, beside CPU time."""
+
+import json
+import os
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+from harness.folded import Profile
+from harness.process import wait_until
+
+WAIT = "[off-cpu]"
+USER = "nobody"
+
+
+def waits(profile):
+    return profile.where(lambda stack: stack.frames[-1] == WAIT)
+
+
+def parts_of(done):
+    """What waiter says that its parts took."""
+    lines = re.findall(r"^(\w+) ([\d.]+)$", done.errors, re.MULTILINE)
+    return {part: float(seconds) for part, seconds in lines}
+
+
+def record(profctl, *command, **options):
+    done = profctl("record", "--wall", "--format", "folded", "--", *command, **options)
+    return parts_of(done), Profile.parse(done.output)
+
+
+def range_ns(summary):
+    return summary["until_ns"] - summary["since_ns"]
+
+
+def bpf_links(daemon):
+    folder = Path(f"/proc/{daemon.pid}/fd")
+    return sum(os.path.realpath(fd).endswith("bpf_link") for fd in folder.iterdir())
+
+
+@pytest.fixture
+def sleeper(spawn, build):
+    process = spawn(build("waiter.c"), "deep", 600)
+    process.wait_for_output("ready")
+    wait_until(lambda: ") S " in Path(f"/proc/{process.pid}/stat").read_text(), "its sleep")
+    return process
+
+
+@pytest.mark.parametrize("rivals", [0, 3])
+def test_each_part_takes_its_elapsed_time(daemon, profctl, spawn, build, rivals):
+    for _ in range(rivals):
+        spawn(build("spin.c"), 600)
+    took, profile = record(profctl, build("waiter.c"), "parts", 0.8)
+    thread = profile.through("start_thread", "three_parts")
+    assert thread.seconds == pytest.approx(sum(took.values()), rel=0.05), profile
+    for part in ("nap", "take_lock"):
+        assert waits(thread.through(part)).seconds == pytest.approx(took[part], rel=0.05)
+    work = thread.through("work")
+    assert work.seconds == pytest.approx(took["work"], rel=0.1)
+    assert work.seconds - waits(work).seconds == pytest.approx(0.8, rel=0.15)
+
+
+def test_kernel_stack_ends_in_the_scheduler(daemon, profctl, build):
+    _, profile = record(profctl, build("waiter.c"), "deep", 0.3)
+    nap = waits(profile.through("nap"))
+    assert nap.share("_start", "...", "main", "descend", "...", "do_syscall_64_[k]", "...",
+                     "schedule_[k]", "__schedule_[k]", WAIT) > 0.99
+    assert {stack.frames.count("descend") for stack in nap.stacks} == {151}
+    assert not [name for name in nap.functions if "bpf" in name or "trace" in name]
+
+
+def test_thread_blocked_throughout_shows_for_just_the_range(sleeper, daemon, profctl):
+    summary = profctl.json("attach", sleeper.pid, "--wall", "--duration", "1.2s")["summary"]
+    profile = profctl.folded("export", "-i", "profile.profd")
+    [stack] = profile.stacks
+    assert stack.has("_start", "...", "main", "descend", "...", "nap", "...", "do_syscall_64_[k]")
+    assert stack.frames.count("descend") == 151 and stack.frames[-1] == WAIT
+    assert summary["cpu_ns"] == 0
+    assert summary["off_cpu_ns"] == pytest.approx(range_ns(summary), rel=0.001)
+    assert profile.seconds == pytest.approx(range_ns(summary) / 1e9, rel=0.001)
+
+
+def test_fast_switching_is_thinned_and_keeps_its_totals(daemon, profctl, build):
+    done = profctl("record", "--wall", "--json", "--", build("waiter.c"), "rallies", 2)
+    took, profile = parts_of(done), profctl.folded("export", "-i", "profile.profd")
+    assert waits(profile.through("nap")).seconds == pytest.approx(took["nap"], rel=0.05)
+    assert profile.through("rally").seconds == pytest.approx(took["rally"], rel=0.15)
+    assert profile.through("echo").seconds == pytest.approx(sum(took.values()), rel=0.15)
+    assert profile.seconds == pytest.approx(2 * sum(took.values()), rel=0.05)
+    summary = json.loads(done.output)["summary"]
+    assert summary["lost"] == 0
+    assert summary["samples"] < 4000 * sum(took.values())
+
+
+def test_children_inherit(profctl):
+    profile = profctl.folded("record", "--wall", "--", "sh", "-c", "sleep 0.4; true")
+    assert 0.39 < waits(profile.of("sleep")).seconds <= waits(profile.of("sh")).seconds + 0.05
+
+
+def test_nobody_else_gets_the_waits(sleeper, daemon, profctl):
+    idle_links = bpf_links(daemon)
+    wall = profctl.start("attach", sleeper.pid, "--wall", "--format", "folded")
+    wait_until(lambda: profctl.json("status")["current_frequency_hz"] == 999, "the attach")
+    assert bpf_links(daemon) > idle_links
+    plain = profctl.json("attach", sleeper.pid, "--duration", "0.3s")
+    wall.terminate()
+    assert waits(Profile.parse(wall.finish(None).output)).seconds > 0.3
+    assert plain["summary"]["off_cpu_ns"] == 0
+    assert profctl.json("dump")["summary"]["off_cpu_ns"] == 0
+    assert bpf_links(daemon) == idle_links
+
+
+def test_two_readers_each_get_their_own_range(sleeper, daemon, profctl):
+    longer = profctl.start("attach", sleeper.pid, "--wall", "--duration", "2s", "--json")
+    wait_until(lambda: profctl.json("status")["current_frequency_hz"] == 999, "the attach")
+    shorter = profctl.json("attach", sleeper.pid, "--wall", "--duration", "0.3s")
+    for result in shorter, json.loads(longer.finish().output):
+        summary = result["summary"]
+        assert summary["off_cpu_ns"] == pytest.approx(range_ns(summary), rel=0.001)
+
+
+def test_suspending_the_machine_stops_waits_too(sleeper, daemon, profctl):
+    idle_links = bpf_links(daemon)
+    attach = profctl.start("attach", sleeper.pid, "--wall", "--json")
+    wait_until(lambda: profctl.json("status")["current_frequency_hz"] == 999, "the attach")
+    profctl("suspend")
+    assert bpf_links(daemon) == idle_links
+    time.sleep(1)
+    profctl("resume")
+    time.sleep(2)
+    attach.terminate()
+    summary = json.loads(attach.finish(None).output)["summary"]
+    assert summary["gap_ns"] > 1e9
+    assert 1.9e9 < summary["off_cpu_ns"] <= range_ns(summary) - summary["gap_ns"] + 1e6
+
+
+def test_a_user_gets_their_own_waits_without_kernel_frames(sleeper, daemon, profctl, build):
+    _, profile = record(profctl, build("waiter.c"), "deep", 0.3, user=USER)
+    assert {stack.kernel for stack in waits(profile).stacks} - {()} == {("[kernel]_[k]",)}
+    assert profile.through("nap").seconds > 0.29
+    idle_links = bpf_links(daemon)
+    refused = profctl("attach", sleeper.pid, "--wall", user=USER, status=1)
+    assert "belongs to another user" in refused.errors
+    assert bpf_links(daemon) == idle_links
