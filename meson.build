@@ -27,6 +27,7 @@ subdir('proto')
 subdir('common')
 subdir('daemon')
 subdir('client')
+subdir('client/libprofd')
 
 # Side by side in the build tree, so that profctl finds profd before either is installed.
 profd = executable('profd', profd_main, dependencies: daemon_dep, install: true)

@@ -8,6 +8,7 @@ subdir('symbolize')
 subdir('bpf')
 subdir('sample')
 subdir('process')
+subdir('marks')
 subdir('record')
 subdir('server')
 

@@ -163,6 +163,17 @@ GArray *proc_read_threads(uint32_t pid)
     return threads;
 }
 
+bool proc_read_nested_tids(uint32_t pid, uint32_t tid, uint32_t nested_tids[CAPTURE_NESTED_MAX])
+{
+    g_autofree char *file = g_strdup_printf("task/%u/status", tid);
+    g_autofree char *status = read_text(pid, file);
+    uint32_t ids[1 + CAPTURE_NESTED_MAX] = {0};
+    if (!status || !status_numbers(status, "\nNSpid:", ids, G_N_ELEMENTS(ids)))
+        return false;
+    memcpy(nested_tids, ids + 1, sizeof ids - sizeof *ids);
+    return true;
+}
+
 static bool parse_executable_mapping(const char *line, struct observed_mapping *mapping)
 {
     char permissions[5];

@@ -29,5 +29,8 @@ void proc_process_clear(struct proc_process *process);
 /* struct proc_thread, for those that have not begun to exit. */
 GArray *proc_read_threads(uint32_t pid);
 
+/* A thread's ids in the PID namespaces below ours. False when it has gone. */
+bool proc_read_nested_tids(uint32_t pid, uint32_t tid, uint32_t nested_tids[CAPTURE_NESTED_MAX]);
+
 /* Hands over an OBSERVED_MAPPING of time 0 for each, highest first. `tid` is a live thread. */
 void proc_read_mappings(uint32_t pid, uint32_t tid, observation_handler *handler, void *context);

@@ -129,7 +129,7 @@ static bool finish_sample(struct assembler *assembler, const struct raw_sample *
 
     /* Nanoseconds are noise, and would double what a sample takes to store. */
     struct sample sample = {
-        .time_ns = raw->time_ns / NS_PER_US * NS_PER_US,
+        .time_ns = raw->time_ns,
         .weight_ns = (raw->observed.weight_ns + NS_PER_US / 2) / NS_PER_US * NS_PER_US,
         .thread = add_thread(assembler, raw),
         .stack = add_stack(assembler, raw),
@@ -249,6 +249,47 @@ void assembler_add_event(struct assembler *assembler, const struct event *event)
     g_array_append_vals(assembler->batch->events, event, 1);
 }
 
+void assembler_add_process_loss(struct assembler *assembler, uint32_t process, uint32_t cause,
+                                uint64_t count, int64_t until_ns)
+{
+    struct event loss = {
+        .kind = EVENT_LOSS,
+        .time_ns = assembler->batch_since_ns,
+        .duration_ns = MAX(until_ns - assembler->batch_since_ns, 0),
+        .cause = cause,
+        .value = count,
+        .process = process,
+    };
+    assembler->counts.losses[cause] += count;
+    assembler_add_event(assembler, &loss);
+}
+
+const GArray *assembler_write_lives(struct assembler *assembler)
+{
+    biography_write(assembler->biography, assembler->batch);
+    return assembler->batch->events;
+}
+
+static void flag_suspended(GArray *samples, suspension_test *test, void *context)
+{
+    for (size_t i = 0; i < samples->len; i++) {
+        struct sample *sample = &g_array_index(samples, struct sample, i);
+        if (test(context, sample->thread, sample->time_ns))
+            sample->flags |= SAMPLE_SUSPENDED;
+    }
+}
+
+void assembler_flag_suspended(struct assembler *assembler, suspension_test *test, void *context)
+{
+    flag_suspended(assembler->batch->samples, test, context);
+    flag_suspended(assembler->waits->samples, test, context);
+    for (GList *link = assembler->waiting.head; link; link = link->next) {
+        struct raw_sample *raw = link->data;
+        if (test(context, add_thread(assembler, raw), raw->time_ns))
+            raw->flags |= SAMPLE_SUSPENDED;
+    }
+}
+
 static void stop_waiting(struct assembler *assembler, GList *link)
 {
     struct raw_sample *raw = link->data;
@@ -312,6 +353,12 @@ const struct batch *assembler_take(struct assembler *assembler, int64_t until_ns
     for (size_t i = 0; i < batch->samples->len; i++)
         if (g_array_index(batch->samples, struct sample, i).flags & SAMPLE_INCOMPLETE)
             assembler->counts.incomplete++;
+
+    /* Only now, because suspension is exact to the nanosecond. */
+    for (size_t i = 0; i < batch->samples->len; i++) {
+        struct sample *sample = &g_array_index(batch->samples, struct sample, i);
+        sample->time_ns -= sample->time_ns % NS_PER_US;
+    }
 
     assembler->batch = assembler->taken;
     batch_clear(assembler->batch);

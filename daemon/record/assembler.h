@@ -23,6 +23,17 @@ void assembler_observe(void *assembler, const struct observation *observation);
 /* Its ids are those of the current dictionary. */
 void assembler_add_event(struct assembler *assembler, const struct event *event);
 
+/* A loss of one process's, whose id is of the current dictionary, since the last batch. */
+void assembler_add_process_loss(struct assembler *assembler, uint32_t process, uint32_t cause,
+                                uint64_t count, int64_t until_ns);
+/* The batch's events, with the lives of processes up to now. */
+const GArray *assembler_write_lives(struct assembler *assembler);
+
+/* `thread` is an id of the current dictionary. */
+typedef bool suspension_test(void *context, uint32_t thread, int64_t time_ns);
+/* Flags those that pass, of all samples that have not been taken yet. */
+void assembler_flag_suspended(struct assembler *assembler, suspension_test *test, void *context);
+
 /* Goes on with the samples whose unwind rules have arrived. */
 void assembler_resume(struct assembler *assembler);
 /* When the oldest sample that waits for a rule was taken, or INT64_MAX. */

@@ -1,11 +1,13 @@
-record_dependencies = [process_dep, sample_dep, store_dep]
+record_dependencies = [marks_dep, process_dep, sample_dep, store_dep]
 
 record_dep = declare_dependency(
   link_with: static_library('record',
+    'annotator.c',
     'assembler.c',
     'biography.c',
     'interner.c',
     'raw-sample.c',
     'recorder.c',
+    'wait-table.c',
     dependencies: record_dependencies),
   dependencies: record_dependencies)

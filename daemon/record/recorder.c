@@ -6,6 +6,7 @@
 #include "common/error.h"
 #include "daemon/log.h"
 #include "daemon/process/proc-reader.h"
+#include "daemon/record/annotator.h"
 
 /* A sample that waits for a rule misses one flush, and must still be stored within two seconds. */
 #define FLUSH_INTERVAL_US 900000
@@ -30,9 +31,13 @@ struct recorder {
     struct interner *interner;
     struct biography *biography;
     struct assembler *assembler;
+    struct senders *senders;
 
     batch_listener *listener;
     void *listener_context;
+    ring_collector *collector;
+    void *collector_context;
+    bool is_collecting;
     GArray *followed; /* struct followed_process */
 
     struct machine_suspension suspension;
@@ -76,12 +81,38 @@ static void tell_gap(struct recorder *recorder)
     recorder->gap_told_until_ns = recorder->read_until_ns;
 }
 
+void recorder_collect_rings(struct recorder *recorder, ring_collector *collector, void *context)
+{
+    recorder->collector = collector;
+    recorder->collector_context = context;
+}
+
+bool recorder_add_ring(struct recorder *recorder, uint32_t pid, uint32_t uid, int ring_fd,
+                       GError **error)
+{
+    /* Later samples could be of programs whose rings have yet to be collected. */
+    if (!recorder->is_collecting)
+        recorder_catch_up(recorder);
+    return senders_add(recorder->senders, pid, uid, ring_fd, recorder->read_until_ns, error);
+}
+
+/* A program sends its ring before it suspends anything, so each sample so far has its ring. */
+static void take_in_marks(struct recorder *recorder)
+{
+    recorder->is_collecting = true;
+    if (recorder->collector)
+        recorder->collector(recorder->collector_context);
+    recorder->is_collecting = false;
+    annotate(recorder->assembler, recorder->interner, recorder->senders, recorder->read_until_ns);
+}
+
 void recorder_flush(struct recorder *recorder)
 {
     tell_gap(recorder);
     struct dictionary *dictionary = interner_dictionary(recorder->interner);
     assembler_cut_waits(recorder->assembler, recorder->read_until_ns);
     const struct batch *waits = assembler_take_waits(recorder->assembler, recorder->read_until_ns);
+    take_in_marks(recorder);
     const struct batch *batch = assembler_take(recorder->assembler, recorder->read_until_ns);
     store_append(recorder->store, dictionary, batch, recorder->read_until_ns);
     recorder->segment_samples += batch->samples->len;
@@ -173,6 +204,7 @@ struct recorder *recorder_new(sd_event *loop, struct store *store,
 
     bool has_bpf = !sampler_state(recorder->sampler).why_no_bpf;
     recorder->processes = process_table_new(recorder->symbolizer, options->frequency_hz, has_bpf);
+    recorder->senders = senders_new(loop, recorder->processes);
     recorder->interner = interner_new();
     recorder->biography = biography_new(recorder->interner, recorder->processes);
     recorder->assembler = assembler_new(recorder->symbolizer, recorder->processes,
@@ -201,6 +233,7 @@ void recorder_free(struct recorder *recorder)
 {
     sd_event_source_disable_unref(recorder->timer);
     g_clear_pointer(&recorder->sampler, sampler_free);
+    g_clear_pointer(&recorder->senders, senders_free);
     g_clear_pointer(&recorder->assembler, assembler_free);
     g_clear_pointer(&recorder->biography, biography_free);
     g_clear_pointer(&recorder->interner, interner_free);
@@ -308,6 +341,7 @@ void recorder_follow(struct recorder *recorder, const struct followed_process *f
     g_autoptr(GPtrArray) chosen = apply_rates(recorder, followed, count);
     for (size_t i = 0; i < chosen->len; i++)
         biography_tell(recorder->biography, chosen->pdata[i]);
+    annotate_retell(recorder->senders);
 }
 
 int64_t recorder_mark(struct recorder *recorder, const char *name, uint32_t uid)

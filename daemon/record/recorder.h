@@ -50,6 +50,14 @@ DEFINE_SCOPED(recorder, recorder_free)
 
 void recorder_listen(struct recorder *recorder, batch_listener *listener, void *context);
 
+/* Called before each batch is stored, to pass on every libprofd ring that has been sent. It may
+ * call recorder_add_ring() and nothing else. */
+typedef void ring_collector(void *context);
+void recorder_collect_rings(struct recorder *recorder, ring_collector *collector, void *context);
+/* Borrows `ring_fd`, which the process `pid` of the user `uid` has sent. */
+bool recorder_add_ring(struct recorder *recorder, uint32_t pid, uint32_t uid, int ring_fd,
+                       GError **error);
+
 /* Reads the rings up to now, and returns that moment. */
 int64_t recorder_catch_up(struct recorder *recorder);
 /* Whether all that was sampled until `until_ns` is unwound and named. If not, it hurries. */

@@ -12,6 +12,7 @@ struct connection {
     int fd;
     struct peer peer;
     struct account *account;
+    struct descriptors *descriptors;
     GHashTable *all;
     sd_event_source *io;
     sd_event_source *deadline;
@@ -45,8 +46,46 @@ static int on_deadline(sd_event_source *, uint64_t, void *connection)
     return 0;
 }
 
+static void serve_ring(struct connection *connection, const uint8_t *bytes, size_t size, int fd)
+{
+    int64_t since_ns = clock_boot_ns();
+    framing_feed(connection->requests, bytes, size);
+    g_autoptr(GError) error = NULL;
+    const Profd__Request *request = framing_next(connection->requests, &error);
+    if (!request || request->kind_case != PROFD__REQUEST__KIND_RING || fd < 0)
+        connection_refuse(connection->fd, "only a ring may come with a descriptor");
+    else if (account_is_overdrawn(connection->account))
+        connection_refuse(connection->fd, "you have used your share of profd's time");
+    else if (!connection->handler->on_ring(connection->context, &connection->peer, fd, &error))
+        connection_refuse(connection->fd, error->message);
+    account_worked(connection->account, since_ns);
+}
+
+/* Returns whether it has had one, and so is done with. */
+static bool read_ring(struct connection *connection)
+{
+    if (connection->has_request || !connection->handler->on_ring ||
+        !descriptors_is_next(connection->fd))
+        return false;
+    uint8_t bytes[64];
+    int fd = -1;
+    ssize_t size =
+        descriptors_receive(connection->descriptors, connection->fd, bytes, sizeof bytes, &fd);
+    serve_ring(connection, bytes, MAX(size, 0), fd);
+    descriptors_close(connection->descriptors, fd);
+    return true;
+}
+
+void connection_collect_ring(struct connection *connection)
+{
+    if (read_ring(connection))
+        connection_free(connection);
+}
+
 static bool read_requests(struct connection *connection)
 {
+    if (read_ring(connection))
+        return false;
     uint8_t bytes[4096];
     ssize_t size = recv(connection->fd, bytes, sizeof bytes, MSG_DONTWAIT);
     if (size < 0)
@@ -116,7 +155,8 @@ static int on_io(sd_event_source *, int, uint32_t events, void *context)
 }
 
 struct connection *connection_new(sd_event *loop, int fd, const struct peer *peer,
-                                  struct account *account, GHashTable *all)
+                                  struct account *account, struct descriptors *descriptors,
+                                  GHashTable *all)
 {
     static const struct connection_handler nobody = {0};
     struct connection *connection = g_new(struct connection, 1);
@@ -124,6 +164,7 @@ struct connection *connection_new(sd_event *loop, int fd, const struct peer *pee
         .fd = fd,
         .peer = *peer,
         .account = account,
+        .descriptors = descriptors,
         .all = all,
         .handler = &nobody,
         .requests = framing_new(&profd__request__descriptor, REQUEST_MAX_BYTES),

@@ -5,6 +5,7 @@
 #include <systemd/sd-event.h>
 
 #include "common/stream/framing.h"
+#include "daemon/server/descriptors.h"
 #include "daemon/server/quota.h"
 #include "proto/request.pb-c.h"
 
@@ -15,12 +16,19 @@ struct connection_handler {
     void (*on_request)(void *context, struct connection *connection, const Profd__Request *request);
     void (*on_drained)(void *context); /* all that waited has been sent */
     void (*on_closed)(void *context);  /* the connection is about to be freed */
+    /* A first request came with the descriptor of a ring, which is closed afterwards. */
+    bool (*on_ring)(void *context, const struct peer *peer, int fd, GError **error);
 };
 
 /* Takes `fd`, and the connection that was charged to `account`. It keeps itself in `all`. */
 struct connection *connection_new(sd_event *loop, int fd, const struct peer *peer,
-                                  struct account *account, GHashTable *all);
+                                  struct account *account, struct descriptors *descriptors,
+                                  GHashTable *all);
 void connection_free(struct connection *connection);
+
+/* If a descriptor has come in place of a first request, serves that at once, and frees the
+ * connection. It calls no `on_request`, and nobody else holds such a connection. */
+void connection_collect_ring(struct connection *connection);
 
 void connection_set_handler(struct connection *connection, const struct connection_handler *handler,
                             void *context);

@@ -132,7 +132,8 @@ static bool check_patterns(const Profd__Selection *selection, GError **error)
 void history_reply_start(sd_event *loop, struct recorder *recorder, struct store *store,
                          struct connection *connection, const Profd__HistoryRequest *request)
 {
-    static const struct connection_handler handler = {NULL, on_drained, on_closed};
+    static const struct connection_handler handler = {.on_drained = on_drained,
+                                                      .on_closed = on_closed};
     g_autoptr(GError) error = NULL;
     if (!check_patterns(request->selection, &error) ||
         !account_charge(connection_account(connection), RESOURCE_QUERIES, &error)) {

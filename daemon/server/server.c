@@ -2,7 +2,9 @@
 
 #include <sys/socket.h>
 
+#include "common/clock.h"
 #include "common/error.h"
+#include "daemon/log.h"
 #include "daemon/server/followers.h"
 #include "daemon/server/history-reply.h"
 #include "daemon/server/steering.h"
@@ -10,9 +12,12 @@
 /* While clients come faster than this, the rest of the loop has its turn between them. */
 #define ACCEPT_INTERVAL_US 100000
 #define ACCEPT_BURST 200
+/* Before a batch is stored, all that wait are accepted: as many as a backlog holds. */
+#define COLLECT_MAX SOMAXCONN
 
 struct server {
     sd_event *loop;
+    int listen_fd;
     sd_event_source *accept_source;
     struct recorder *recorder;
     struct store *store;
@@ -20,7 +25,9 @@ struct server {
     gid_t privileged_group;
     struct quotas *quotas;
     struct followers *followers;
+    struct descriptors *descriptors;
     GHashTable *connections;
+    int64_t next_refusal_log_ns;
 };
 
 static void on_request(void *context, struct connection *connection, const Profd__Request *request)
@@ -50,32 +57,66 @@ static void on_request(void *context, struct connection *connection, const Profd
         steering_set_suspended(connection, server->recorder,
                                request->kind_case == PROFD__REQUEST__KIND_SUSPEND);
         break;
+    case PROFD__REQUEST__KIND_RING:
+        connection_fail(connection, "a ring needs its descriptor: send both in one message");
+        break;
     default:
         connection_fail(connection, "profd " PROFD_VERSION " does not know this request: upgrade "
                                     "it, and `systemctl restart profd`");
     }
 }
 
-static int on_client(sd_event_source *, int listen_fd, uint32_t, void *context)
+static bool on_ring(void *context, const struct peer *peer, int fd, GError **error)
 {
-    static const struct connection_handler handler = {.on_request = on_request};
     struct server *server = context;
-    scoped_fd int fd = accept4(listen_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (recorder_add_ring(server->recorder, peer->pid, peer->uid, fd, error))
+        return true;
+    g_prefix_error(error, "cannot take the ring of process %u: ", peer->pid);
+    if (clock_boot_ns() >= server->next_refusal_log_ns) {
+        log_line(LOG_NOTICE, "%s", (*error)->message);
+        server->next_refusal_log_ns = clock_boot_ns() + 60 * NS_PER_S;
+    }
+    return false;
+}
+
+/* False when nobody was waiting. */
+static bool accept_client(struct server *server)
+{
+    static const struct connection_handler handler = {.on_request = on_request, .on_ring = on_ring};
+    scoped_fd int fd = accept4(server->listen_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     struct peer peer;
     if (fd < 0 || !peer_identify(fd, server->privileged_group, &peer))
-        return 0;
+        return fd >= 0;
 
     g_autoptr(GError) error = NULL;
     struct account *account = quotas_account(server->quotas, &peer);
     if (!account_charge(account, RESOURCE_CONNECTIONS, &error)) {
         connection_refuse(fd, error->message);
-        return 0;
+        return true;
     }
-    struct connection *connection =
-        connection_new(server->loop, g_steal_fd(&fd), &peer, account, server->connections);
-    if (connection)
+    struct connection *connection = connection_new(server->loop, g_steal_fd(&fd), &peer, account,
+                                                   server->descriptors, server->connections);
+    if (connection) {
         connection_set_handler(connection, &handler, server);
+        connection_collect_ring(connection);
+    }
+    return true;
+}
+
+static int on_client(sd_event_source *, int, uint32_t, void *server)
+{
+    accept_client(server);
     return 0;
+}
+
+static void collect_rings(void *context)
+{
+    struct server *server = context;
+    g_autoptr(GList) connections = g_hash_table_get_keys(server->connections);
+    for (GList *each = connections; each; each = each->next)
+        connection_collect_ring(each->data);
+    for (int i = 0; i < COLLECT_MAX && accept_client(server); i++)
+        continue;
 }
 
 struct server *server_new(sd_event *loop, int listen_fd, struct recorder *recorder,
@@ -84,26 +125,31 @@ struct server *server_new(sd_event *loop, int listen_fd, struct recorder *record
     scoped(server) server = g_new(struct server, 1);
     *server = (struct server){
         .loop = loop,
+        .listen_fd = listen_fd,
         .recorder = recorder,
         .store = store,
         .facts = *facts,
         .privileged_group = peer_privileged_group(),
         .quotas = quotas_new(),
         .followers = followers_new(loop, recorder),
+        .descriptors = descriptors_new(),
         .connections = g_hash_table_new(NULL, NULL),
     };
     if (sd_event_add_io(loop, &server->accept_source, listen_fd, EPOLLIN, on_client, server) < 0)
         return error_from_errno(error, "cannot watch the socket");
     sd_event_source_set_ratelimit(server->accept_source, ACCEPT_INTERVAL_US, ACCEPT_BURST);
+    recorder_collect_rings(recorder, collect_rings, server);
     return g_steal_pointer(&server);
 }
 
 void server_free(struct server *server)
 {
+    recorder_collect_rings(server->recorder, NULL, NULL);
     sd_event_source_disable_unref(server->accept_source);
     g_list_free_full(g_hash_table_get_keys(server->connections), (GDestroyNotify)connection_free);
     g_hash_table_unref(server->connections);
     followers_free(server->followers);
+    descriptors_free(server->descriptors);
     quotas_free(server->quotas);
     g_free(server);
 }

@@ -1,13 +1,18 @@
 """Compiles the programs that the tests and the benchmark profile."""
 
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+
+from harness.testbed import BUILD
 
 SOURCES = Path(__file__).resolve().parents[1] / "integration" / "programs"
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc"}
 C_FLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-pthread", "-D_GNU_SOURCE", "-Wall", "-Werror"]
 RUST_FLAGS = ["-O", "-g"]
+INCLUDE = Path(__file__).resolve().parents[2] / "include"
+LIBRARY = BUILD / "client" / "libprofd"
 
 
 class Programs:
@@ -30,3 +35,12 @@ class Programs:
             subprocess.run(command, check=True)
             self.built[key] = output
         return self.built[key]
+
+    def with_libprofd(self, source: str, *flags: str, static: bool = False, compiler: str = "",
+                      name: str = "") -> Path:
+        """The same, linked with a copy of the library that any user can load."""
+        library = self.folder / ("libprofd.a" if static else "libprofd.so.0")
+        if not library.exists():
+            shutil.copy(LIBRARY / library.name, library)
+        return self(source, *flags, f"-I{INCLUDE}", str(library), f"-Wl,-rpath,{self.folder}",
+                    compiler=compiler, name=name)

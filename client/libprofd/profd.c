@@ -1,0 +1,335 @@
+/*
+ * libprofd's five calls. With a daemon, each reads the clock and writes to the ring. Without, it
+ * keeps count of the nesting, and looks for a daemon once a second. There is no lock to wait for,
+ * and the calls have no handle, so the state is the process's and the thread's.
+ */
+#pragma GCC visibility push(default)
+#include "include/profd.h"
+#pragma GCC visibility pop
+
+#include <errno.h>
+#include <pthread.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "client/libprofd/handover.h"
+#include "client/libprofd/ring-writer.h"
+
+_Static_assert(PROFD_NAME_MAX == MARK_NAME_MAX_BYTES, "one limit");
+
+#define RELAXED memory_order_relaxed
+#define STEADY_PATH __attribute__((always_inline)) static inline
+/* Above the depth in `suspensions`, so that a change and its undoing do not look like none. */
+#define ONE_CHANGE (UINT64_C(1) << 32)
+
+static struct {
+    struct mark_ring *_Atomic ring;
+    /* A thread may still be writing to a ring that was given up, so its place stays mapped, and
+     * takes the ring after the next. */
+    struct mark_ring *_Atomic retired;
+    struct mark_ring *_Atomic spare;
+    _Atomic uint64_t unread;
+    _Atomic time_t failed_second;
+    _Atomic uint64_t suspensions;
+    /* For a new daemon: tid << 1 | suspended, of each thread that has ever suspended itself. */
+    _Atomic uint32_t seats[MARK_RING_THREADS];
+    pthread_key_t exit_key;
+    bool has_exit_key;
+} process;
+
+/* Any other TLS model may allocate, which a signal handler must not. */
+static _Thread_local volatile struct {
+    uint32_t tid;
+    uint32_t seat; /* counts from 1 */
+    uint32_t suspensions;
+    uint32_t regions;
+    uint64_t begun; /* a bit for each depth whose begin is in the ring */
+} thread __attribute__((tls_model("initial-exec")));
+
+STEADY_PATH int64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void meet_thread(void)
+{
+    int saved = errno;
+    thread.tid = gettid();
+    if (process.has_exit_key)
+        pthread_setspecific(process.exit_key, &process);
+    errno = saved;
+}
+
+STEADY_PATH uint32_t own_tid(void)
+{
+    if (!thread.tid)
+        meet_thread();
+    return thread.tid;
+}
+
+/* Whatever changes meanwhile is written with a later time than the ring's own, and so stands. */
+static void write_state(struct mark_ring *ring)
+{
+    struct record record = {.kind = MARK_PROCESS_SUSPEND, .time_ns = ring->created_ns};
+    if ((uint32_t)process.suspensions)
+        ring_write(ring, record);
+    record.kind = MARK_THREAD_SUSPEND;
+    for (size_t i = 0; i < MARK_RING_THREADS; i++) {
+        uint32_t seat = atomic_load_explicit(&process.seats[i], RELAXED);
+        record.tid = seat >> 1;
+        if (seat & 1)
+            ring_write(ring, record);
+    }
+}
+
+static void keep_spare(struct mark_ring *place)
+{
+    if (place)
+        process.spare = place;
+}
+
+/* False when another thread has replaced it first. */
+static bool replace_ring(struct mark_ring *old, struct mark_ring *ring)
+{
+    if (!atomic_compare_exchange_strong(&process.ring, &old, ring))
+        return false;
+    if (old) {
+        if (!old->tail)
+            profd_handover_explain("profd has not read the ring", "see `journalctl -u profd`");
+        process.unread += ring_count_unread(old);
+        keep_spare(atomic_exchange(&process.retired, old));
+    }
+    return true;
+}
+
+/* Threads whose first calls coincide each make a ring, so none waits, and all use the first. */
+static bool offer_ring(struct mark_ring *old, int socket_fd)
+{
+    int fd = -1;
+    struct mark_ring *ring = profd_handover_create(atomic_exchange(&process.spare, NULL), &fd);
+    bool offered = ring;
+    if (ring) {
+        ring->created_ns = now_ns();
+        ring->expires_ns = ring->created_ns + MARK_RING_LEASE_NS;
+        if (replace_ring(old, ring)) {
+            ring->unread_before = atomic_exchange(&process.unread, 0);
+            ring->clock_offset_ns = profd_handover_clock_offset_ns();
+            write_state(ring);
+            offered = profd_handover_send(socket_fd, fd);
+            if (!offered)
+                replace_ring(ring, NULL);
+        } else {
+            keep_spare(ring);
+        }
+    }
+    if (fd >= 0)
+        close(fd);
+    return offered;
+}
+
+__attribute__((cold)) static struct mark_ring *reconnect(struct mark_ring *old)
+{
+    int saved = errno;
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int socket_fd = profd_handover_connect();
+    if (socket_fd < 0 || !offer_ring(old, socket_fd)) {
+        process.failed_second = time(NULL);
+        /* A daemon that is only busy will come back to the ring that it has. */
+        if (old && errno != ENOENT && errno != ECONNREFUSED)
+            old->expires_ns = now_ns() + MARK_RING_LEASE_NS;
+        else
+            replace_ring(old, NULL);
+    }
+    if (socket_fd >= 0)
+        close(socket_fd);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved;
+    return process.ring;
+}
+
+/* NULL without a daemon. time() is the cheapest clock there is. */
+STEADY_PATH struct mark_ring *ring_now(int64_t *time_ns)
+{
+    struct mark_ring *ring = atomic_load_explicit(&process.ring, memory_order_acquire);
+    if (ring) {
+        *time_ns = now_ns();
+        if (*time_ns < atomic_load_explicit(&ring->expires_ns, RELAXED))
+            return ring;
+    } else if (time(NULL) == atomic_load_explicit(&process.failed_second, RELAXED)) {
+        return NULL;
+    }
+    ring = reconnect(ring);
+    *time_ns = now_ns();
+    return ring;
+}
+
+STEADY_PATH bool write_named(struct mark_ring *ring, struct record record, const char *name)
+{
+    record.name = name;
+    record.length = name ? strnlen(name, PROFD_NAME_MAX + 1) : 0;
+    if (record.length > PROFD_NAME_MAX) {
+        record.length = PROFD_NAME_MAX;
+        while (record.length > PROFD_NAME_MAX - 3 && (name[record.length] & 0xc0) == 0x80)
+            record.length--;
+    }
+    record.tid = own_tid();
+    return ring_write(ring, record);
+}
+
+void profd_mark(const char *name)
+{
+    struct record record = {.kind = MARK_MOMENT};
+    struct mark_ring *ring = ring_now(&record.time_ns);
+    if (ring)
+        write_named(ring, record, name);
+}
+
+/* A depth is taken first and given back last, so a signal handler's regions lie inside. */
+void profd_begin(const char *name)
+{
+    struct record record = {.kind = MARK_BEGIN, .depth = thread.regions++};
+    struct mark_ring *ring = ring_now(&record.time_ns);
+    if (!ring)
+        return;
+    if (record.depth >= MARK_REGION_MAX_DEPTH)
+        ring_count_drop(ring);
+    else if (write_named(ring, record, name))
+        thread.begun |= UINT64_C(1) << record.depth;
+}
+
+void profd_end(void)
+{
+    if (!thread.regions)
+        return;
+    struct record record = {.kind = MARK_END, .tid = thread.tid, .depth = thread.regions - 1};
+    if (record.depth < MARK_REGION_MAX_DEPTH && thread.begun >> record.depth & 1) {
+        thread.begun &= ~(UINT64_C(1) << record.depth);
+        struct mark_ring *ring = ring_now(&record.time_ns);
+        if (ring)
+            ring_write(ring, record);
+    }
+    thread.regions = record.depth;
+}
+
+/* One past the last seat stands for none. */
+static void take_seat(void)
+{
+    uint32_t taken = own_tid() << 1;
+    uint32_t at = 0;
+    for (; at < MARK_RING_THREADS; at++) {
+        uint32_t vacant = 0;
+        if (!process.seats[at] &&
+            atomic_compare_exchange_strong(&process.seats[at], &vacant, taken))
+            break;
+    }
+    thread.seat = at + 1;
+}
+
+STEADY_PATH void write_thread_change(struct mark_ring *ring, enum mark_kind kind, int64_t time_ns)
+{
+    uint32_t at = thread.seat - 1;
+    if (!ring_write(ring, (struct record){.kind = kind, .tid = thread.tid, .time_ns = time_ns}) &&
+        at < MARK_RING_THREADS)
+        ring_spill(ring, &ring->thread_spills[at], thread.tid,
+                   mark_change(time_ns, kind == MARK_THREAD_SUSPEND));
+}
+
+STEADY_PATH void change_thread(bool suspended)
+{
+    if (!thread.seat)
+        take_seat();
+    uint32_t at = thread.seat - 1;
+    if (at < MARK_RING_THREADS)
+        atomic_store_explicit(&process.seats[at], thread.tid << 1 | suspended, RELAXED);
+    atomic_signal_fence(memory_order_seq_cst);
+    int64_t time_ns = 0;
+    struct mark_ring *ring = ring_now(&time_ns);
+    if (ring)
+        write_thread_change(ring, suspended ? MARK_THREAD_SUSPEND : MARK_THREAD_RESUME, time_ns);
+}
+
+/* The clock is read between the load and the swap, so times are in the order of the changes. */
+STEADY_PATH void change_process(bool suspended)
+{
+    struct record record = {.kind = suspended ? MARK_PROCESS_SUSPEND : MARK_PROCESS_RESUME};
+    struct mark_ring *ring = NULL;
+    uint64_t before = process.suspensions;
+    do {
+        if (!suspended && !(uint32_t)before)
+            return;
+        ring = ring_now(&record.time_ns);
+    } while (!atomic_compare_exchange_weak(&process.suspensions, &before,
+                                           before + (suspended ? ONE_CHANGE + 1 : ONE_CHANGE - 1)));
+    if ((uint32_t)before != (suspended ? 0 : 1))
+        return;
+    /* A ring that came meanwhile may have been given the state from before the swap. */
+    struct mark_ring *latest = process.ring;
+    if (latest != ring)
+        record.time_ns = now_ns();
+    if (latest && !ring_write(latest, record))
+        ring_spill(latest, &latest->process_spill, 0, mark_change(record.time_ns, suspended));
+}
+
+void profd_suspend(enum profd_scope scope)
+{
+    if (scope == PROFD_PROCESS)
+        change_process(true);
+    else if (scope == PROFD_THREAD && thread.suspensions++ == 0)
+        change_thread(true);
+}
+
+void profd_resume(enum profd_scope scope)
+{
+    if (scope == PROFD_PROCESS)
+        change_process(false);
+    else if (scope == PROFD_THREAD && thread.suspensions && --thread.suspensions == 0)
+        change_thread(false);
+}
+
+/* Another thread may get this one's id. */
+static void on_thread_exit(void *unused)
+{
+    (void)unused;
+    uint32_t at = thread.seat - 1;
+    if (at < MARK_RING_THREADS)
+        process.seats[at] = 0;
+    struct mark_ring *ring = process.ring;
+    if (ring && (thread.suspensions || thread.begun))
+        write_thread_change(ring, MARK_THREAD_EXIT, now_ns());
+    thread.tid = thread.seat = thread.suspensions = thread.regions = 0;
+    thread.begun = 0;
+}
+
+/* The child is as suspended as the thread that forked it, and may never call us to say so. */
+static void on_fork_in_child(void)
+{
+    keep_spare(atomic_exchange(&process.ring, NULL));
+    process.unread = 0;
+    for (size_t i = 0; i < MARK_RING_THREADS; i++)
+        if (atomic_load_explicit(&process.seats[i], RELAXED))
+            process.seats[i] = 0;
+    thread.tid = thread.seat = 0;
+    thread.begun = 0;
+    int64_t time_ns = 0;
+    if (thread.suspensions)
+        change_thread(true);
+    else if ((uint32_t)process.suspensions)
+        ring_now(&time_ns);
+}
+
+/* Before the constructors of a program that links us statically, which may call us. */
+__attribute__((constructor(101))) static void on_load(void)
+{
+    process.has_exit_key = pthread_key_create(&process.exit_key, on_thread_exit) == 0;
+    pthread_atfork(NULL, NULL, on_fork_in_child);
+}
+
+__attribute__((destructor(101))) static void on_unload(void)
+{
+    if (process.has_exit_key)
+        pthread_key_delete(process.exit_key);
+    process.has_exit_key = false;
+}

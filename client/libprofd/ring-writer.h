@@ -1,0 +1,101 @@
+/* Writes records into a ring, from any thread or signal handler, with no lock. */
+#pragma once
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "common/mark-ring.h"
+
+struct record {
+    enum mark_kind kind;
+    uint32_t tid;
+    int64_t time_ns;
+    uint32_t depth;
+    uint32_t length;
+    const char *name;
+};
+
+/* As the ring fills, names go first and resumes last. So a flood of marks leaves suspension exact,
+ * and a flood of suspensions hides nothing that should be seen. */
+static inline uint64_t ring_room_for(enum mark_kind kind)
+{
+    switch (kind) {
+    case MARK_MOMENT:
+    case MARK_BEGIN:
+        return MARK_RING_CELLS - MARK_RING_CELLS / 4;
+    case MARK_THREAD_RESUME:
+    case MARK_PROCESS_RESUME:
+    case MARK_THREAD_EXIT:
+        return MARK_RING_CELLS;
+    default:
+        return MARK_RING_CELLS - MARK_RING_THREADS;
+    }
+}
+
+static inline void ring_count_drop(struct mark_ring *ring)
+{
+    atomic_fetch_add_explicit(&ring->dropped, 1, memory_order_relaxed);
+}
+
+static inline void ring_write_name(struct mark_ring *ring, uint64_t position, const char *name,
+                                   uint32_t length)
+{
+    for (uint32_t done = 0; done < length; position++) {
+        struct mark_cell *cell = &ring->cells[position % MARK_RING_CELLS];
+        if (length - done >= MARK_CELL_TEXT_BYTES) {
+            memcpy(cell->text, name + done, MARK_CELL_TEXT_BYTES);
+            done += MARK_CELL_TEXT_BYTES;
+        } else {
+            for (uint32_t i = 0; done < length; i++)
+                cell->text[i] = name[done++];
+        }
+        atomic_store_explicit(&cell->tag, mark_tag(position, MARK_TEXT, 0, 0),
+                              memory_order_relaxed);
+    }
+}
+
+/* False, and counted, when there is no room. */
+__attribute__((always_inline)) static inline bool ring_write(struct mark_ring *ring,
+                                                             struct record record)
+{
+    uint64_t count = 1 + mark_text_cells(record.length);
+    uint64_t position = atomic_load_explicit(&ring->head, memory_order_relaxed);
+    do {
+        uint64_t tail = atomic_load_explicit(&ring->tail, memory_order_acquire);
+        if (position + count > tail + ring_room_for(record.kind)) {
+            ring_count_drop(ring);
+            return false;
+        }
+    } while (!atomic_compare_exchange_weak(&ring->head, &position, position + count));
+
+    ring_write_name(ring, position + 1, record.name, record.length);
+    struct mark_cell *cell = &ring->cells[position % MARK_RING_CELLS];
+    cell->tid = record.tid;
+    cell->time_ns = record.time_ns;
+    atomic_store_explicit(&cell->tag, mark_tag(position, record.kind, record.length, record.depth),
+                          memory_order_release);
+    return true;
+}
+
+static inline void ring_spill(struct mark_ring *ring, struct mark_spill *spill, uint32_t tid,
+                              uint64_t change)
+{
+    atomic_store_explicit(&spill->tid, tid, memory_order_relaxed);
+    uint64_t before = spill->change;
+    while (before < change && !atomic_compare_exchange_weak(&spill->change, &before, change))
+        continue;
+    ring->spilled++;
+}
+
+/* The records that no daemon has read, and none will. */
+static inline uint64_t ring_count_unread(const struct mark_ring *ring)
+{
+    uint64_t tail = ring->tail;
+    uint64_t head = ring->head;
+    uint64_t count = tail ? 0 : ring->unread_before + ring->dropped;
+    for (uint64_t at = tail; at < head && at - tail < MARK_RING_CELLS; at++) {
+        uint32_t kind = mark_tag_kind(ring->cells[at % MARK_RING_CELLS].tag, at);
+        count += kind == MARK_MOMENT || kind == MARK_END;
+    }
+    return count;
+}

@@ -1,0 +1,194 @@
+#include "daemon/marks/diary.h"
+
+#include "daemon/marks/suspension.h"
+
+#define CELLS_A_SECOND 500000
+#define ENTRIES_A_SECOND 100000
+#define NAMES_A_SECOND 2000
+#define THREADS_MAX (2 * MARK_RING_THREADS)
+#define OPEN_REGIONS_MAX 8192
+
+struct open_region {
+    int64_t since_ns;
+    char name[MARK_NAME_MAX_BYTES + 1];
+};
+
+struct diary {
+    struct suspension process;
+    GHashTable *threads; /* struct suspension, by tid */
+    GHashTable *regions; /* struct open_region, by region_key() */
+    GHashTable *names;   /* of the entries */
+    GArray *entries;
+    struct allowance own;
+    struct allowance *user; /* while reading */
+    uint64_t lost;
+};
+
+static void free_suspension(void *suspension)
+{
+    suspension_clear(suspension);
+    g_free(suspension);
+}
+
+struct diary *diary_new(void)
+{
+    struct diary *diary = g_new0(struct diary, 1);
+    diary->threads = g_hash_table_new_full(NULL, NULL, NULL, free_suspension);
+    diary->regions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    diary->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    diary->entries = g_array_new(FALSE, FALSE, sizeof(struct diary_entry));
+    diary_renew_allowance(diary);
+    return diary;
+}
+
+void diary_free(struct diary *diary)
+{
+    suspension_clear(&diary->process);
+    g_hash_table_unref(diary->threads);
+    g_hash_table_unref(diary->regions);
+    g_hash_table_unref(diary->names);
+    g_array_unref(diary->entries);
+    g_free(diary);
+}
+
+void diary_renew_allowance(struct diary *diary)
+{
+    diary->own = (struct allowance){CELLS_A_SECOND, ENTRIES_A_SECOND, NAMES_A_SECOND};
+}
+
+static bool spend(int64_t *own, int64_t *user)
+{
+    if (*own <= 0 || *user <= 0)
+        return false;
+    --*own;
+    --*user;
+    return true;
+}
+
+static const char *keep_name(struct diary *diary, const char *name)
+{
+    char *kept = g_hash_table_lookup(diary->names, name);
+    if (!kept && spend(&diary->own.names, &diary->user->names))
+        g_hash_table_add(diary->names, kept = g_strdup(name));
+    return kept;
+}
+
+static void add_entry(struct diary *diary, struct diary_entry entry)
+{
+    entry.name = keep_name(diary, entry.name[0] ? entry.name : "[unnamed]");
+    if (entry.name && spend(&diary->own.entries, &diary->user->entries))
+        g_array_append_val(diary->entries, entry);
+    else
+        diary->lost++;
+}
+
+static void *region_key(uint32_t tid, uint32_t depth)
+{
+    return GSIZE_TO_POINTER((size_t)tid * MARK_REGION_MAX_DEPTH + depth);
+}
+
+/* It takes the place of one whose end was dropped. */
+static void begin_region(struct diary *diary, const struct mark_record *record)
+{
+    void *key = region_key(record->tid, record->depth);
+    g_hash_table_remove(diary->regions, key);
+    if (g_hash_table_size(diary->regions) >= OPEN_REGIONS_MAX)
+        return;
+    struct open_region *region = g_new(struct open_region, 1);
+    region->since_ns = record->time_ns;
+    g_strlcpy(region->name, record->name, sizeof region->name);
+    g_hash_table_insert(diary->regions, key, region);
+}
+
+static void end_region(struct diary *diary, const struct mark_record *record)
+{
+    void *key = region_key(record->tid, record->depth);
+    const struct open_region *region = g_hash_table_lookup(diary->regions, key);
+    if (region && region->since_ns <= record->time_ns)
+        add_entry(diary, (struct diary_entry){EVENT_REGION, record->tid, region->since_ns,
+                                              record->time_ns - region->since_ns, region->name});
+    else
+        diary->lost++;
+    g_hash_table_remove(diary->regions, key);
+}
+
+static void change_thread(struct diary *diary, const struct mark_record *record)
+{
+    void *key = GUINT_TO_POINTER(record->tid);
+    struct suspension *thread = g_hash_table_lookup(diary->threads, key);
+    if (!thread && g_hash_table_size(diary->threads) >= THREADS_MAX) {
+        diary->lost++;
+        return;
+    }
+    if (!thread)
+        g_hash_table_insert(diary->threads, key, thread = g_new0(struct suspension, 1));
+    suspension_add(thread, record->time_ns, record->kind == MARK_THREAD_SUSPEND);
+}
+
+static void take_record(void *context, const struct mark_record *record)
+{
+    struct diary *diary = context;
+    switch (record->kind) {
+    case MARK_MOMENT:
+        add_entry(diary,
+                  (struct diary_entry){EVENT_MARK, record->tid, record->time_ns, 0, record->name});
+        break;
+    case MARK_BEGIN:
+        begin_region(diary, record);
+        break;
+    case MARK_END:
+        end_region(diary, record);
+        break;
+    case MARK_PROCESS_SUSPEND:
+    case MARK_PROCESS_RESUME:
+        suspension_add(&diary->process, record->time_ns, record->kind == MARK_PROCESS_SUSPEND);
+        break;
+    case MARK_THREAD_EXIT:
+        for (uint32_t depth = 0; depth < MARK_REGION_MAX_DEPTH; depth++)
+            g_hash_table_remove(diary->regions, region_key(record->tid, depth));
+        diary->own.cells -= MARK_REGION_MAX_DEPTH / 4;
+        diary->user->cells -= MARK_REGION_MAX_DEPTH / 4;
+        change_thread(diary, record);
+        break;
+    default:
+        change_thread(diary, record);
+    }
+}
+
+uint32_t diary_read(struct diary *diary, struct ring_reader *reader, struct allowance *user)
+{
+    int64_t allowed = MIN(diary->own.cells, user->cells);
+    diary->user = user;
+    uint32_t cells = ring_reader_read(reader, MAX(allowed, 0), take_record, diary);
+    diary->user = NULL;
+    diary->own.cells -= cells;
+    user->cells -= cells;
+    return cells;
+}
+
+bool diary_is_suspended(struct diary *diary, uint32_t tid, int64_t time_ns)
+{
+    struct suspension *thread = g_hash_table_lookup(diary->threads, GUINT_TO_POINTER(tid));
+    return suspension_at(&diary->process, time_ns) || (thread && suspension_at(thread, time_ns));
+}
+
+const GArray *diary_entries(const struct diary *diary)
+{
+    return diary->entries;
+}
+
+static gboolean is_forgotten(void *, void *suspension, void *time_ns)
+{
+    return !suspension_forget_before(suspension, *(int64_t *)time_ns);
+}
+
+uint64_t diary_turn_page(struct diary *diary, int64_t time_ns)
+{
+    g_free(g_array_steal(diary->entries, NULL));
+    g_hash_table_remove_all(diary->names);
+    suspension_forget_before(&diary->process, time_ns);
+    g_hash_table_foreach_remove(diary->threads, is_forgotten, &time_ns);
+    uint64_t lost = diary->lost;
+    diary->lost = 0;
+    return lost;
+}

@@ -1,0 +1,36 @@
+/* What one ring has said: its marks and regions, until they are stored, and its suspensions. Thread
+ * ids are the program's own, and mean nothing outside this diary. */
+#pragma once
+
+#include "common/stream/batch.h"
+#include "daemon/marks/ring-reader.h"
+
+/* What may still be taken in this second. */
+struct allowance {
+    int64_t cells;
+    int64_t entries;
+    int64_t names; /* different ones */
+};
+
+struct diary_entry {
+    enum event_kind kind; /* a mark or a region */
+    uint32_t tid;
+    int64_t time_ns;
+    int64_t duration_ns;
+    const char *name;
+};
+
+struct diary *diary_new(void);
+void diary_free(struct diary *diary);
+
+/* Reads the ring, within a ring's allowance and that of its user. Returns the cells it took. */
+uint32_t diary_read(struct diary *diary, struct ring_reader *reader, struct allowance *user);
+void diary_renew_allowance(struct diary *diary);
+
+bool diary_is_suspended(struct diary *diary, uint32_t tid, int64_t time_ns);
+
+/* struct diary_entry */
+const GArray *diary_entries(const struct diary *diary);
+/* Forgets the entries, and the suspensions that ended before `time_ns`. Returns how many records
+ * were past a limit since the last call. */
+uint64_t diary_turn_page(struct diary *diary, int64_t time_ns);

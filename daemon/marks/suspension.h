@@ -1,0 +1,17 @@
+/* When one thread, or one process, was suspended lately. All zeros is "never". */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+struct suspension {
+    GArray *changes; /* of mark_change() */
+    bool is_unsorted;
+};
+
+void suspension_clear(struct suspension *suspension);
+/* Changes may come in any order, and more than once. */
+void suspension_add(struct suspension *suspension, int64_t time_ns, bool suspended);
+bool suspension_at(struct suspension *suspension, int64_t time_ns);
+/* Keeps what tells the state from `time_ns` on. Returns false if that is nothing. */
+bool suspension_forget_before(struct suspension *suspension, int64_t time_ns);
