@@ -32,7 +32,7 @@ static void sleep_ms(long milliseconds)
 
 STEP void decode_texture(void)
 {
-    WORK(9000)
+    WORK(14000)
 }
 
 static void *load_textures(void *unused)
@@ -46,20 +46,20 @@ static void *load_textures(void *unused)
     return unused;
 }
 
-STEP void move_objects(void){WORK(400)}
+STEP void move_objects(void){WORK(150)}
 
-STEP void rebuild_shadows(void){WORK(8000)}
+STEP void rebuild_shadows(void){WORK(10000)}
 
 STEP void draw_scene(void)
 {
     profd_begin("draw");
     pthread_mutex_lock(&textures);
-    WORK(1000)
+    WORK(400)
     pthread_mutex_unlock(&textures);
     profd_end();
 }
 
-STEP void draw_overlay(void){WORK(500)}
+STEP void draw_overlay(void){WORK(200)}
 
 STEP void render_frame(int number)
 {
@@ -83,7 +83,7 @@ int main(void)
         profd_suspend(PROFD_THREAD);
         draw_overlay();
         profd_resume(PROFD_THREAD);
-        sleep_ms(10);
+        sleep_ms(13);
     }
     pthread_join(loader, NULL);
     printf("%d frames\n", FRAMES);
