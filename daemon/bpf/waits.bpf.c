@@ -1,6 +1,6 @@
 /*
  * Loaded only while someone asks for waiting. Every wait of a chosen thread is timed, but stacks
- * are copied under a budget. An iterator reads those of the waits that turn out to be long. The
+ * are copied under a budget. An iterator reads those of the waits that it finds open. The
  * time of the others is carried to the thread's next wait of about the same length that has a
  * stack.
  */
@@ -24,7 +24,6 @@
 /* Each class of waits is four times as long as the last. Those past 33 ms are never carried. */
 #define LENGTH_CLASSES 7
 #define SHORTEST_CLASS_NS 8192ull
-#define READ_AFTER_NS 1000000
 
 /* The low bits of a thread's `wait`. */
 #define HAS_STACK 1ull
@@ -366,8 +365,6 @@ static __always_inline int read_open_wait(struct scratch *scratch, struct task_s
                                           struct thread *thread, __u64 wait)
 {
     __u64 now_ns = bpf_ktime_get_boot_ns();
-    if (!is_closing && wait > chosen_ns && now_ns < wait + READ_AFTER_NS)
-        return 0;
     if (BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) || !begin_record(scratch, task, wait, now_ns))
         return 0;
     copy_user_stack(0, task, scratch, 1);

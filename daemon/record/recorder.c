@@ -111,8 +111,8 @@ void recorder_flush(struct recorder *recorder)
     tell_gap(recorder);
     struct dictionary *dictionary = interner_dictionary(recorder->interner);
     assembler_cut_waits(recorder->assembler, recorder->read_until_ns);
-    const struct batch *waits = assembler_take_waits(recorder->assembler, recorder->read_until_ns);
     take_in_marks(recorder);
+    const struct batch *waits = assembler_take_waits(recorder->assembler, recorder->read_until_ns);
     const struct batch *batch = assembler_take(recorder->assembler, recorder->read_until_ns);
     store_append(recorder->store, dictionary, batch, recorder->read_until_ns);
     recorder->segment_samples += batch->samples->len;
