@@ -1,5 +1,6 @@
 #include "client/analysis/view.h"
 
+#include "common/clock.h"
 #include "common/error.h"
 
 #define BRANCH_KEY_BYTES offsetof(struct branch, path)
@@ -111,8 +112,11 @@ static uint32_t follow_patterns(const struct view *view, const struct sample *sa
 /* Sets *state when the patterns had a say. */
 static enum verdict judge(const struct view *view, struct sample *sample, uint32_t *state)
 {
-    /* No thread leaves a region while it waits, so a wait goes by its start, before clipping. */
+    /* No thread leaves a region while it waits, so one moment places a wait: its last, because its
+     * start moves back when it stands for shorter waits too. */
     int64_t time_ns = sample->time_ns;
+    if (sample->flags & SAMPLE_OFF_CPU)
+        time_ns += MAX(sample->weight_ns - NS_PER_US, 0);
     if (!clip_to_range(sample, view->range))
         return VERDICT_OUT_OF_RANGE;
     if (!view->threads[sample->thread].selected)

@@ -91,7 +91,7 @@ static bool keeps_event(const struct view *view, const struct event *event)
         return false;
     /* How a process came to be explains its samples, however long before the range that was. */
     if (event->kind < EVENT_MARK)
-        return event->time_ns <= view->range.until_ns;
+        return event->time_ns <= view->range.until_ns || event->kind == EVENT_CONNECT;
     /* A region whose samples are left out would seem to have been idle. */
     if (event->kind == EVENT_REGION && view->regions &&
         !region_filter_covers(view->regions, event->thread, event->time_ns, event->duration_ns))

@@ -101,3 +101,11 @@ def test_a_program_that_never_connected_is_named(profctl, testbed, frames):
     astray = f"PROFD_SOCKET={testbed.folder}/nobody-listens"
     errors = profctl("record", "--", "env", astray, frames, 0.1).errors
     assert re.search(r"frames \(pid \d+\) loaded libprofd but never connected", errors)
+
+
+def test_work_and_waiting_add_up_to_a_regions_length(profctl, frames):
+    profctl("record", "--wall", "-o", "wall.profd", "--", frames)
+    summary = profctl.json("regions", "-i", "wall.profd", *SLOW)
+    elapsed = sum(slow["duration_ns"] for slow in summary["slow"])
+    spent = summary["summary"]["cpu_ns"] + summary["summary"]["off_cpu_ns"]
+    assert spent == pytest.approx(elapsed, rel=0.15)
