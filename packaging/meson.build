@@ -9,7 +9,7 @@ install_data('systemd/profd.sysusers', rename: 'profd.conf', install_dir: 'lib/s
 meson.add_install_script('install-config', files('profd.conf'))
 
 scdoc = find_program('scdoc', native: true)
-foreach page : ['profctl.1', 'profd.conf.5', 'profd.8']
+foreach page : ['libprofd.3', 'profctl.1', 'profd.conf.5', 'profd.8']
   custom_target(page, input: 'man' / page + '.scd', output: page,
     command: scdoc, feed: true, capture: true,
     install: true, install_dir: get_option('mandir') / 'man' + page.split('.')[-1])

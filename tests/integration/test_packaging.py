@@ -71,7 +71,8 @@ def build_package():
 @pytest.mark.time_limit(BUILD_SECONDS)
 class TestPackage:
     def test_holds_what_meson_installs(self, build_package, destdir, prefix, testbed):
-        run("dpkg-deb", "--extract", build_package(), testbed.folder)
+        for package in build_package().parent.glob("*.deb"):
+            run("dpkg-deb", "--extract", package, testbed.folder)
         packaged = {name.removesuffix(".gz").replace("vendor-completions", "site-functions")
                     for name in files_under(testbed.folder) if "/doc/" not in name}
         installed = {name.replace(str(prefix.relative_to(destdir)), "usr", 1)
@@ -83,7 +84,7 @@ class TestPackage:
         assert profctl("--version").output == f"profctl {version}"
 
     def test_lintian_finds_no_error(self, build_package):
-        assert "E: " not in run("lintian", "--fail-on", "error", build_package())
+        assert "E: " not in run("lintian", "--fail-on", "error", *build_package().parent.iterdir())
 
     def test_makes_the_group_and_starts_the_service(self, build_package):
         script = run("dpkg-deb", "--info", build_package(), "postinst")
@@ -97,7 +98,7 @@ def test_only_purging_deletes_history(testbed, action, is_kept):
     history = testbed.folder / "var/lib/profd"
     history.mkdir(parents=True)
     (history / "segment").touch()
-    testbed.spawn(PACKAGING / "debian/postrm", action,
+    testbed.spawn(PACKAGING / "debian/profd.postrm", action,
                   env={"DPKG_ROOT": str(testbed.folder)}).finish()
     assert (history.exists(), (history / "segment").exists()) == (is_kept, is_kept)
 
@@ -106,6 +107,16 @@ def test_programs_run_from_a_destdir(prefix, spawn, build):
     process = spawn(prefix / "bin/profctl", "record", "--format", "folded", "--",
                     build("spin.c"), 0.3)
     assert "main;outer;inner" in process.finish().output
+
+
+def test_pkg_config_finds_the_library(destdir, spawn):
+    search = {"PKG_CONFIG_SYSROOT_DIR": str(destdir),
+              "PKG_CONFIG_PATH": str(next(destdir.rglob("profd.pc")).parent)}
+    flags = spawn("pkg-config", "--cflags", "--libs", "profd", env=search).finish().output.split()
+    spawn("gcc", "-D_GNU_SOURCE", PACKAGING.parent / "tests/integration/programs/marked.c",
+          *flags).finish()
+    folder = next(destdir.rglob("libprofd.so.0")).parent
+    spawn("./a.out", "keeps_errno", env={"LD_LIBRARY_PATH": str(folder)}).finish()
 
 
 def test_installing_again_keeps_the_settings(testbed):

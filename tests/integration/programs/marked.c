@@ -189,6 +189,26 @@ static void brief(void)
     }
 }
 
+/* NUMBER processes that stay until standard input ends. */
+static void crowd(void)
+{
+    int ready[2];
+    char byte = 0;
+    if (pipe(ready) < 0)
+        exit(1);
+    for (int i = 0; i < number; i++) {
+        if (fork() == 0) {
+            profd_mark("crowd");
+            _exit(write(ready[1], "", 1) != 1 || read(STDIN_FILENO, &byte, 1) != 0);
+        }
+        if (read(ready[0], &byte, 1) != 1)
+            exit(1);
+    }
+    await_line("connected");
+    while (wait(NULL) > 0)
+        continue;
+}
+
 static void closes(void)
 {
     profd_mark("before");
@@ -294,15 +314,18 @@ static void lasting(void)
 
 int main(int argc, char **argv)
 {
-#define SCENE(name) {#name, name}
+#define SCENE(name) \
+    {               \
+#name, name \
+    }
     static const struct {
         const char *name;
         void (*run)(void);
     } scenes[] = {
-        SCENE(flicker), SCENE(nest),        SCENE(scopes), SCENE(thread_exit),
-        SCENE(worker),  SCENE(forks),       SCENE(execs),  SCENE(silent),
-        SCENE(brief),   SCENE(closes),      SCENE(names),  SCENE(race),
-        SCENE(signals), SCENE(keeps_errno), SCENE(flood),  SCENE(lasting),
+        SCENE(flicker), SCENE(nest),  SCENE(scopes),  SCENE(thread_exit), SCENE(worker),
+        SCENE(forks),   SCENE(execs), SCENE(silent),  SCENE(brief),       SCENE(closes),
+        SCENE(names),   SCENE(race),  SCENE(signals), SCENE(keeps_errno), SCENE(flood),
+        SCENE(lasting), SCENE(crowd),
     };
     number = argc > 2 ? atof(argv[2]) : 0;
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++) {
