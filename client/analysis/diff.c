@@ -1,6 +1,7 @@
 #include "client/analysis/diff.h"
 
 #define BRANCH_KEY_BYTES offsetof(struct branch, node)
+#define PREFETCH_TURNS 8
 
 /* A child other than the first. Most nodes have one child, which is found with no hashing. */
 struct branch {
@@ -22,6 +23,16 @@ static struct diff_node *node_at(const struct diff *diff, uint32_t id)
 const struct diff_node *diff_node(const struct diff *diff, uint32_t id)
 {
     return node_at(diff, id);
+}
+
+static struct change *self_at(const struct diff *diff, uint32_t id)
+{
+    return &g_array_index(diff->selves, struct change, node_at(diff, id)->self);
+}
+
+const struct change *diff_node_self(const struct diff *diff, uint32_t id)
+{
+    return self_at(diff, id);
 }
 
 const struct diff_function *diff_function(const struct diff *diff, uint32_t id)
@@ -125,11 +136,23 @@ static void add_change(struct change *sum, const struct change *part)
         add_estimate(&sum->sides[side], part->sides[side]);
 }
 
+static void add_self(struct diff *diff, uint32_t id, enum side side, struct estimate estimate)
+{
+    if (!node_at(diff, id)->self)
+        node_at(diff, id)->self =
+            g_array_append_vals(diff->selves, &(struct change){0}, 1)->len - 1;
+    add_estimate(&self_at(diff, id)->sides[side], estimate);
+    add_estimate(&diff->whole.sides[side], estimate);
+}
+
 static void add_side(struct diff *diff, enum side side)
 {
     const struct view *view = diff->views[side];
     g_autofree uint32_t *nodes = merge_paths(diff, side);
-    for (uint32_t id = 1; id <= view_stack_count(view); id++) {
+    uint32_t count = view_stack_count(view);
+    for (uint32_t id = 1; id <= count; id++) {
+        uint32_t coming = view_stack(view, MIN(id + PREFETCH_TURNS, count))->path;
+        __builtin_prefetch(node_at(diff, nodes[coming]));
         const struct view_stack *stack = view_stack(view, id);
         struct estimate estimate = {.time_ns = stack->weight_ns};
         if (!(stack->flags & SAMPLE_OFF_CPU)) {
@@ -139,16 +162,7 @@ static void add_side(struct diff *diff, enum side side)
         } else if (!diff->has_waits) {
             continue;
         }
-        add_estimate(&node_at(diff, nodes[stack->path])->self.sides[side], estimate);
-    }
-}
-
-static void sum_nodes(struct diff *diff)
-{
-    for (uint32_t id = diff_node_count(diff); id > 0; id--) {
-        struct diff_node *node = node_at(diff, id);
-        add_change(&node->total, &node->self);
-        add_change(&node_at(diff, node->parent)->total, &node->total);
+        add_self(diff, nodes[stack->path], side, estimate);
     }
 }
 
@@ -157,21 +171,32 @@ static int64_t longer_ns(const struct change *change)
     return MAX(change->sides[SIDE_OLD].time_ns, change->sides[SIDE_NEW].time_ns);
 }
 
+/* `totals` has what is known so far of each node from the root down to the one being visited. */
 static void sum_functions(struct diff *diff)
 {
     g_autofree uint32_t *open_calls = g_new0(uint32_t, diff->functions->len);
+    g_autofree bool *is_met = g_new0(bool, diff->functions->len);
+    g_autoptr(GArray) totals = g_array_new(FALSE, TRUE, sizeof(struct change));
+    guint depth = 0;
     for (uint32_t id = node_at(diff, 0)->first_child; id;) {
         const struct diff_node *node = node_at(diff, id);
         struct diff_function *function = diff->functions->pdata[node->function];
-        bool is_first = !longer_ns(&function->total);
-        function->colour =
-            is_first || function->colour == node->colour ? node->colour : COLOUR_NONE;
-        add_change(&function->self, &node->self);
-        if (open_calls[node->function]++ == 0)
-            add_change(&function->total, &node->total);
+        function->colour = !is_met[node->function] || function->colour == node->colour
+                               ? node->colour
+                               : COLOUR_NONE;
+        is_met[node->function] = true;
+        add_change(&function->self, self_at(diff, id));
+        open_calls[node->function]++;
+        if (++depth >= totals->len)
+            g_array_set_size(totals, depth + 1);
+        g_array_index(totals, struct change, depth) = *self_at(diff, id);
 
         for (id = node->first_child; !id && node->function; node = node_at(diff, node->parent)) {
-            open_calls[node->function]--;
+            struct change *total = &g_array_index(totals, struct change, depth--);
+            add_change(total - 1, total);
+            function = diff->functions->pdata[node->function];
+            if (--open_calls[node->function] == 0)
+                add_change(&function->total, total);
             id = node->next_sibling;
         }
     }
@@ -191,6 +216,7 @@ struct diff *diff_new(const struct view *old, const struct view *new)
         .has_waits = records_waits(old) && records_waits(new),
         .nodes =
             g_array_sized_new(FALSE, FALSE, sizeof(struct diff_node), view_path_count(old) + 1),
+        .selves = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct change)), 1),
         .functions = g_ptr_array_new_with_free_func(g_free),
         .function_ids = g_tree_new(compare_identities),
     };
@@ -201,7 +227,7 @@ struct diff *diff_new(const struct view *old, const struct view *new)
 
     add_side(diff, SIDE_OLD);
     add_side(diff, SIDE_NEW);
-    sum_nodes(diff);
+    intern_table_clear(&diff->branches);
     sum_functions(diff);
     return diff;
 }
@@ -213,15 +239,14 @@ void diff_free(struct diff *diff)
     g_tree_unref(diff->function_ids);
     g_ptr_array_unref(diff->functions);
     g_array_unref(diff->nodes);
-    intern_table_clear(&diff->branches);
+    g_array_unref(diff->selves);
     pairing_free(diff->pairing);
     g_free(diff);
 }
 
 static bool reaches(const struct diff *diff, const struct change *change, double min_percent)
 {
-    return (double)ABS(change_ns(change)) * 100 >=
-           (double)longer_ns(&node_at(diff, 0)->total) * min_percent;
+    return (double)ABS(change_ns(change)) * 100 >= (double)longer_ns(&diff->whole) * min_percent;
 }
 
 static int compare_changes(const struct change *left, const struct change *right)
@@ -244,8 +269,8 @@ static int compare_functions(const void *left_id, const void *right_id, void *di
 
 static int compare_nodes(const void *left_id, const void *right_id, void *diff)
 {
-    return compare_changes(&node_at(diff, *(const uint32_t *)left_id)->self,
-                           &node_at(diff, *(const uint32_t *)right_id)->self);
+    return compare_changes(self_at(diff, *(const uint32_t *)left_id),
+                           self_at(diff, *(const uint32_t *)right_id));
 }
 
 GArray *diff_rank_functions(const struct diff *diff, double min_percent)
@@ -266,7 +291,7 @@ GArray *diff_rank_paths(const struct diff *diff, double min_percent)
 {
     GArray *ranked = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t id = 1; id <= diff_node_count(diff); id++) {
-        const struct change *self = &node_at(diff, id)->self;
+        const struct change *self = self_at(diff, id);
         if (longer_ns(self) && reaches(diff, self, min_percent))
             g_array_append_val(ranked, id);
     }

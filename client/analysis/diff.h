@@ -11,8 +11,7 @@ struct diff_node {
     uint32_t first_child; /* in no order */
     uint32_t next_sibling;
     enum colour colour; /* of a highlight */
-    struct change self;
-    struct change total; /* self and the children's total */
+    uint32_t self; /* private: its index in `selves`, as most nodes have no time of their own */
 };
 
 struct diff_function {
@@ -27,11 +26,13 @@ struct diff {
     const struct view *views[SIDE_COUNT];
     struct pairing *pairing;
     struct sampling sampling;
+    struct change whole;
     bool has_waits; /* times include waiting, which takes both profiles to have it */
     bool has_highlights;
 
     /* private */
     GArray *nodes;
+    GArray *selves; /* struct change; the first is zeros */
     struct intern_table branches;
     GPtrArray *functions;
     GTree *function_ids;
@@ -45,6 +46,7 @@ DEFINE_SCOPED(diff, diff_free)
 /* The count is the highest id. Results live as long as the diff. */
 uint32_t diff_node_count(const struct diff *diff);
 const struct diff_node *diff_node(const struct diff *diff, uint32_t id);
+const struct change *diff_node_self(const struct diff *diff, uint32_t id);
 const struct diff_function *diff_function(const struct diff *diff, uint32_t id);
 
 /*

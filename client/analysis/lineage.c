@@ -209,8 +209,8 @@ static void list_sampled(struct lineage *lineage, const struct view *view)
 {
     const struct profile *profile = view->profile;
     for (guint i = 0; i < profile->batch->samples->len; i++) {
-        struct sample sample = g_array_index(profile->batch->samples, struct sample, i);
-        if (view_judge(view, &sample, NULL) != VERDICT_SHOWN)
+        struct sample sample;
+        if (!view_shown_sample(view, i, &sample))
             continue;
         struct life *life =
             lineage->by_entry[dictionary_thread(profile->dictionary, sample.thread)->process];

@@ -31,6 +31,11 @@ void profile_free(struct profile *profile)
     g_free(profile);
 }
 
+void profile_drop_samples(struct profile *profile)
+{
+    g_free(g_array_steal(profile->batch->samples, NULL));
+}
+
 static int64_t unix_moment(const struct profile *profile, int64_t stream_ns)
 {
     __int128 unix_ns = (__int128)stream_ns + profile->epoch_ns;
@@ -146,6 +151,7 @@ bool profile_add_record(struct profile *profile, const Profd__Record *record, GE
         return add_chunk(profile, record->chunk, error);
 
     profile->ended = true;
+    g_clear_pointer(&profile->reader, chunk_reader_free);
     profile->until_ns = MAX(profile->until_ns, unix_moment(profile, record->end->until_ns));
     profile->unnamed_locations = record->end->unnamed_locations;
     return true;

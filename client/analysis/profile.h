@@ -51,6 +51,9 @@ struct profile *profile_new(void);
 void profile_free(struct profile *profile);
 DEFINE_SCOPED(profile, profile_free)
 
+/* Frees the samples. Views that were made keep their paths and stacks. */
+void profile_drop_samples(struct profile *profile);
+
 /*
  * Takes in a stream's next Record, and skips one of a kind that it does not know. A Failure becomes
  * ERROR_FAILED with the daemon's message; other errors are ERROR_TOO_NEW and ERROR_DAMAGED. After

@@ -6,24 +6,41 @@
 #define SWITCH_COST 1.0
 /* A stretch ends at a pause of more buckets than this. */
 #define PAUSE_MAX_BUCKETS 8
+/* A function dominates a stretch when it leads, with more than this part of the time. */
+#define DOMINANT_PART (1.0 / 3)
+#define PREFETCH_SAMPLES 16
 
-/* One function's time in one bucket of one track. */
+/* One function's time in one bucket of the track that is being filled. */
 struct share {
-    uint32_t track;
     uint16_t is_wait;
     uint16_t bucket;
     uint32_t function;
     int64_t time_ns; /* not part of the key */
 };
-#define SHARE_KEY_BYTES (offsetof(struct share, function) + sizeof(uint32_t))
+#define SHARE_KEY_BYTES offsetof(struct share, time_ns)
 
+/* What a stack's time counts for. */
+struct credit {
+    uint32_t function;
+    enum colour colour;
+};
+
+struct member {
+    uint32_t sample; /* its index in the profile */
+    uint32_t stack;
+};
+
+/* Tracks are filled one at a time, which keeps the shares few enough for the cache. */
 struct filling {
     struct timeline *timeline;
     const struct view *view;
     struct grid grid;
-    uint32_t *track_of_thread;   /* 1 + its index */
-    uint32_t *function_of_stack; /* 0 until asked */
+    uint32_t *track_of_thread; /* 1 + its index */
     GHashTable *track_of_task;
+    GPtrArray *members;     /* for each track, an array of struct member */
+    struct credit *credits; /* by stack */
+
+    struct track *track;
     struct intern_table shares;
 };
 
@@ -49,6 +66,7 @@ static uint32_t find_track(struct filling *filling, uint32_t thread_id)
         track->life = life;
         track->tid = tid;
         g_ptr_array_add(timeline->tracks, track);
+        g_ptr_array_add(filling->members, g_array_new(FALSE, FALSE, sizeof(struct member)));
         number = timeline->tracks->len;
         g_hash_table_insert(filling->track_of_task, g_memdup2(&task, sizeof task),
                             GUINT_TO_POINTER(number));
@@ -108,19 +126,12 @@ static void add_highlight(struct bucket *bucket, enum colour colour, int64_t tim
     }
 }
 
-static void add_sample(struct filling *filling, const struct sample *sample, uint32_t stack)
+static void add_sample(struct filling *filling, const struct sample *sample, struct credit credit)
 {
-    uint32_t path = view_stack(filling->view, stack)->path;
-    enum colour colour = view_path_colour(filling->view, path);
-    uint32_t *function = &filling->function_of_stack[stack];
-    if (!*function)
-        *function = blame(filling->view, path);
-    struct share share = {
-        .track = find_track(filling, sample->thread),
-        .is_wait = !!(sample->flags & SAMPLE_OFF_CPU),
-        .function = *function,
-    };
-    struct track *track = filling->timeline->tracks->pdata[share.track];
+    enum colour colour = credit.colour;
+    struct share share = {.is_wait = !!(sample->flags & SAMPLE_OFF_CPU),
+                          .function = credit.function};
+    struct track *track = filling->track;
     int64_t since_ns = sample->time_ns - (share.is_wait ? 0 : sample->weight_ns / 2);
     struct range span = {since_ns, since_ns + sample->weight_ns};
     uint32_t index;
@@ -143,33 +154,49 @@ struct candidate {
     double score;
 };
 
-/* Puts the busy parts of those buckets before the stretches that the track has. */
-static void add_stretch(struct filling *filling, struct share key, uint32_t first, uint32_t last)
+/* Puts it before the stretches that the track has, if one of the candidates dominates it. */
+static void keep_stretch(struct filling *filling, struct share key, const GArray *candidates,
+                         struct stretch stretch)
 {
-    struct track *track = filling->timeline->tracks->pdata[key.track];
-    GArray *stretches = key.is_wait ? track->waits : track->stretches;
-    struct stretch stretch = {.function = key.function};
+    for (guint i = 0; i < candidates->len; i++) {
+        key.function = g_array_index(candidates, struct candidate, i).function;
+        int64_t function_ns = 0;
+        for (key.bucket = (uint16_t)stretch.first; key.bucket <= stretch.last; key.bucket++)
+            function_ns += find_share_ns(&filling->shares, key);
+        if (function_ns > stretch.function_ns) {
+            stretch.function = key.function;
+            stretch.function_ns = function_ns;
+        }
+    }
+    if ((double)stretch.function_ns > DOMINANT_PART * (double)stretch.total_ns)
+        g_array_prepend_val(key.is_wait ? filling->track->waits : filling->track->stretches,
+                            stretch);
+}
+
+/* Makes a stretch of each busy part of those buckets. */
+static void add_stretches(struct filling *filling, struct share key, const GArray *candidates,
+                          uint32_t first, uint32_t last)
+{
+    struct stretch stretch = {0};
     for (uint32_t index = last + 1; index-- > first;) {
-        int64_t time_ns = *time_in(track, index, key.is_wait);
+        int64_t time_ns = *time_in(filling->track, index, key.is_wait);
         if (time_ns) {
-            key.bucket = (uint16_t)index;
             stretch.last = stretch.total_ns ? stretch.last : index;
             stretch.first = index;
             stretch.total_ns += time_ns;
-            stretch.function_ns += find_share_ns(&filling->shares, key);
         }
         if (index > first && stretch.first <= index + PAUSE_MAX_BUCKETS)
             continue;
-        if (stretch.function_ns)
-            g_array_prepend_val(stretches, stretch);
-        stretch = (struct stretch){.function = key.function};
+        if (stretch.total_ns)
+            keep_stretch(filling, key, candidates, stretch);
+        stretch = (struct stretch){0};
     }
 }
 
 /* Viterbi's algorithm: each bucket's own winner would flicker with sampling noise. */
 static void find_stretches(struct filling *filling, struct share key, GArray *candidates)
 {
-    struct track *track = filling->timeline->tracks->pdata[key.track];
+    struct track *track = filling->track;
     uint32_t count = track->buckets->len;
     g_autofree struct candidate *best = g_new0(struct candidate, count);
     for (uint32_t i = 0; i < count; i++) {
@@ -187,11 +214,9 @@ static void find_stretches(struct filling *filling, struct share key, GArray *ca
                 best[i] = *candidate;
         }
     }
-    for (uint32_t end = count; end; end = best[end - 1].first) {
-        key.function = best[end - 1].function;
-        add_stretch(filling, key, track->first_bucket + best[end - 1].first,
-                    track->first_bucket + end - 1);
-    }
+    for (uint32_t end = count; end; end = best[end - 1].first)
+        add_stretches(filling, key, candidates, track->first_bucket + best[end - 1].first,
+                      track->first_bucket + end - 1);
 }
 
 static void add_candidate(GArray *candidates, uint32_t function)
@@ -203,31 +228,69 @@ static void add_candidate(GArray *candidates, uint32_t function)
 }
 
 /* Candidates are the functions that win a bucket. */
-static void add_all_stretches(struct filling *filling)
+static void add_all_stretches(struct filling *filling, bool is_wait)
 {
-    const GPtrArray *tracks = filling->timeline->tracks;
-    g_autofree size_t *offsets = g_new0(size_t, (size_t)tracks->len + 1);
-    for (guint i = 0; i < tracks->len; i++)
-        offsets[i + 1] = offsets[i] + ((struct track *)tracks->pdata[i])->buckets->len;
-    g_autofree uint32_t *winners = g_new0(uint32_t, 2 * offsets[tracks->len] + 1);
+    const struct track *track = filling->track;
+    g_autofree uint32_t *winners = g_new0(uint32_t, (size_t)track->buckets->len + 1);
     const struct share *shares = intern_table_entry(&filling->shares, 0);
     for (uint32_t id = 1; id <= filling->shares.count; id++) {
-        const struct share *share = &shares[id];
-        const struct track *track = tracks->pdata[share->track];
-        size_t place = offsets[share->track] + share->bucket - track->first_bucket;
-        uint32_t *winner = &winners[2 * place + share->is_wait];
-        if (share->time_ns > shares[*winner].time_ns)
+        uint32_t *winner = &winners[shares[id].bucket - track->first_bucket];
+        if (shares[id].is_wait == is_wait && shares[id].time_ns > shares[*winner].time_ns)
             *winner = id;
     }
     g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
-    for (size_t i = 0; i < 2 * (size_t)tracks->len; i++) {
-        struct share key = {.track = (uint32_t)(i / 2), .is_wait = i % 2};
-        g_array_set_size(candidates, 0);
-        for (size_t place = offsets[key.track]; place < offsets[key.track + 1]; place++)
-            if (winners[2 * place + key.is_wait])
-                add_candidate(candidates, shares[winners[2 * place + key.is_wait]].function);
-        if (candidates->len)
-            find_stretches(filling, key, candidates);
+    for (guint i = 0; i < track->buckets->len; i++)
+        if (winners[i])
+            add_candidate(candidates, shares[winners[i]].function);
+    if (candidates->len)
+        find_stretches(filling, (struct share){.is_wait = is_wait}, candidates);
+}
+
+static void fill_track(struct filling *filling, struct track *track, const GArray *members)
+{
+    const GArray *samples = filling->view->profile->batch->samples;
+    filling->track = track;
+    intern_table_init(&filling->shares, sizeof(struct share));
+    for (guint i = 0; i < members->len; i++) {
+        struct member coming =
+            g_array_index(members, struct member, MIN(i + PREFETCH_SAMPLES, members->len - 1));
+        __builtin_prefetch(&g_array_index(samples, struct sample, coming.sample));
+        __builtin_prefetch(&g_array_index(samples, struct sample, coming.sample).flags);
+        __builtin_prefetch(&filling->credits[coming.stack]);
+
+        struct member member = g_array_index(members, struct member, i);
+        struct sample sample = g_array_index(samples, struct sample, member.sample);
+        if (sample.flags & SAMPLE_OFF_CPU)
+            view_shown_sample(filling->view, member.sample, &sample);
+        add_sample(filling, &sample, filling->credits[member.stack]);
+    }
+    add_all_stretches(filling, false);
+    add_all_stretches(filling, true);
+    intern_table_clear(&filling->shares);
+}
+
+static struct credit *credit_stacks(const struct view *view)
+{
+    uint32_t count = view_stack_count(view);
+    struct credit *credits = g_new0(struct credit, (size_t)count + 1);
+    for (uint32_t id = 1; id <= count; id++) {
+        __builtin_prefetch(
+            view_path(view, view_stack(view, MIN(id + PREFETCH_SAMPLES, count))->path));
+        uint32_t path = view_stack(view, id)->path;
+        credits[id] = (struct credit){blame(view, path), view_path_colour(view, path)};
+    }
+    return credits;
+}
+
+static void sort_into_tracks(struct filling *filling)
+{
+    for (guint i = 0; i < filling->view->profile->batch->samples->len; i++) {
+        struct sample sample;
+        struct member member = {i, view_shown_sample(filling->view, i, &sample)};
+        if (!member.stack)
+            continue;
+        uint32_t track = find_track(filling, sample.thread);
+        g_array_append_val(filling->members->pdata[track], member);
     }
 }
 
@@ -246,7 +309,8 @@ void timeline_fill_from_samples(struct timeline *timeline, const struct view *vi
     const struct profile *profile = view->profile;
     size_t thread_count = dictionary_count(profile->dictionary, ENTRY_THREAD);
     g_autofree uint32_t *track_of_thread = g_new0(uint32_t, thread_count + 1);
-    g_autofree uint32_t *function_of_stack = g_new0(uint32_t, (size_t)view_stack_count(view) + 1);
+    g_autofree struct credit *credits = credit_stacks(view);
+    g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     g_autoptr(GHashTable) track_of_task =
         g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     struct filling filling = {
@@ -254,19 +318,14 @@ void timeline_fill_from_samples(struct timeline *timeline, const struct view *vi
         .view = view,
         .grid = {timeline->range.since_ns, timeline->bucket_ns, timeline->bucket_count},
         .track_of_thread = track_of_thread,
-        .function_of_stack = function_of_stack,
         .track_of_task = track_of_task,
+        .members = members,
+        .credits = credits,
     };
-    intern_table_init(&filling.shares, sizeof(struct share));
     timeline->lineage = lineage_new(view);
-    for (guint i = 0; i < profile->batch->samples->len; i++) {
-        struct sample sample = g_array_index(profile->batch->samples, struct sample, i);
-        uint32_t stack = 0;
-        if (view_judge(view, &sample, &stack) == VERDICT_SHOWN)
-            add_sample(&filling, &sample, stack);
-    }
-    add_all_stretches(&filling);
-    intern_table_clear(&filling.shares);
+    sort_into_tracks(&filling);
+    for (guint i = 0; i < members->len; i++)
+        fill_track(&filling, timeline->tracks->pdata[i], members->pdata[i]);
 
     set_loads(timeline->total, timeline);
     g_ptr_array_foreach(timeline->tracks, set_loads, timeline);

@@ -5,6 +5,8 @@
 
 #define BRANCH_KEY_BYTES offsetof(struct branch, path)
 #define STACK_KEY_BYTES offsetof(struct view_stack, path)
+/* How many turns of a loop it takes for a fetch from memory to arrive. */
+#define PREFETCH_TURNS 8
 
 struct thread_choice {
     uint32_t process_name;
@@ -151,7 +153,16 @@ enum verdict view_judge(const struct view *view, struct sample *sample, uint32_t
     return verdict;
 }
 
-static void add_sample(struct view *view, const struct sample *sample)
+uint32_t view_shown_sample(const struct view *view, guint index, struct sample *sample)
+{
+    uint32_t stack = view->stack_of_sample[index];
+    *sample = g_array_index(view->profile->batch->samples, struct sample, index);
+    if (stack && (sample->flags & SAMPLE_OFF_CPU))
+        view_judge(view, sample, NULL);
+    return stack;
+}
+
+static uint32_t add_sample(struct view *view, const struct sample *sample)
 {
     struct view_stack key = stack_key(view, sample);
     uint32_t hash = intern_table_hash(&view->stacks, &key, STACK_KEY_BYTES);
@@ -162,6 +173,7 @@ static void add_sample(struct view *view, const struct sample *sample)
     stack->samples++;
     stack->weight_ns += sample->weight_ns;
     stack->squared_weights += (double)sample->weight_ns * (double)sample->weight_ns;
+    return id;
 }
 
 static void count_left_out(struct view *view, const struct sample *sample, enum verdict verdict)
@@ -183,17 +195,28 @@ static void count_left_out(struct view *view, const struct sample *sample, enum 
     }
 }
 
+static uint32_t hash_of_sample(const struct view *view, guint index)
+{
+    const GArray *samples = view->profile->batch->samples;
+    struct view_stack key =
+        stack_key(view, &g_array_index(samples, struct sample, MIN(index, samples->len - 1)));
+    return intern_table_hash(&view->stacks, &key, STACK_KEY_BYTES);
+}
+
 static void gather_samples(struct view *view)
 {
     const GArray *samples = view->profile->batch->samples;
+    view->stack_of_sample = g_new0(uint32_t, samples->len);
     for (guint i = 0; i < samples->len; i++) {
+        intern_table_prefetch_slot(&view->stacks, hash_of_sample(view, i + 2 * PREFETCH_TURNS));
+        intern_table_prefetch_entry(&view->stacks, hash_of_sample(view, i + PREFETCH_TURNS));
         struct sample sample = g_array_index(samples, struct sample, i);
         uint32_t state = 0;
         enum verdict verdict = judge(view, &sample, &state);
         if (state)
             matcher_count(view->matcher, state, verdict == VERDICT_SHOWN ? sample.weight_ns : 0);
         if (verdict == VERDICT_SHOWN)
-            add_sample(view, &sample);
+            view->stack_of_sample[i] = add_sample(view, &sample);
         else
             count_left_out(view, &sample, verdict);
     }
@@ -241,15 +264,40 @@ static uint32_t extend_path(struct view *view, uint32_t parent, uint32_t functio
     return branch.path;
 }
 
+/* Gives each stack the path that its code starts from. Returns their ids, grouped by that root,
+ * because a placement holds for one root only. */
+static uint32_t *place_roots(struct view *view)
+{
+    size_t names = dictionary_count(view->profile->dictionary, ENTRY_STRING);
+    g_autofree uint32_t *root_of_name = g_new0(uint32_t, names + 1);
+    uint32_t incomplete = 0;
+    for (uint32_t id = 1; id <= view->stacks.count; id++) {
+        struct view_stack *stack = intern_table_entry(&view->stacks, id);
+        uint32_t *root = &root_of_name[stack->process_name];
+        stack->path = *root = *root ?: extend_path(view, 0, process_label(view, stack));
+        if (stack->flags & SAMPLE_INCOMPLETE) {
+            incomplete = incomplete ?: incomplete_label(view);
+            stack->path = extend_path(view, *root, incomplete);
+        }
+    }
+
+    g_autofree uint32_t *starts = g_new0(uint32_t, (size_t)view->paths->len + 1);
+    for (uint32_t id = 1; id <= view->stacks.count; id++)
+        starts[view_stack(view, id)->path + 1]++;
+    for (uint32_t root = 1; root < view->paths->len; root++)
+        starts[root] += starts[root - 1];
+    uint32_t *order = g_new0(uint32_t, (size_t)view->stacks.count + 2 * (size_t)PREFETCH_TURNS);
+    for (uint32_t id = 1; id <= view->stacks.count; id++)
+        order[starts[view_stack(view, id)->path]++] = id;
+    return order;
+}
+
 /* `unplaced` is scratch space. It stops early past VIEW_MAX_PATHS. */
 static uint32_t place_stack(struct view *view, const struct view_stack *stack,
                             struct placement *placements, GArray *unplaced)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
-    uint32_t root = extend_path(view, 0, process_label(view, stack));
-    if (stack->flags & SAMPLE_INCOMPLETE)
-        root = extend_path(view, root, incomplete_label(view));
-
+    uint32_t root = stack->path;
     g_array_set_size(unplaced, 0);
     uint32_t node = stack->stack;
     for (; node && placements[node].root != root; node = dictionary_stack(dictionary, node)->parent)
@@ -289,8 +337,14 @@ static bool place_stacks(struct view *view, GError **error)
     size_t nodes = dictionary_count(view->profile->dictionary, ENTRY_STACK);
     g_autofree struct placement *placements = g_new0(struct placement, nodes + 1);
     g_autoptr(GArray) unplaced = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    for (uint32_t id = 1; id <= view->stacks.count; id++) {
-        struct view_stack *stack = intern_table_entry(&view->stacks, id);
+    g_autofree uint32_t *order = place_roots(view);
+    for (uint32_t i = 0; i < view->stacks.count; i++) {
+        __builtin_prefetch(view_stack(view, order[i + 2 * PREFETCH_TURNS]));
+        uint32_t coming = view_stack(view, order[i + PREFETCH_TURNS])->stack;
+        __builtin_prefetch(dictionary_stack(view->profile->dictionary, coming));
+        __builtin_prefetch(&placements[coming]);
+
+        struct view_stack *stack = intern_table_entry(&view->stacks, order[i]);
         stack->path = place_stack(view, stack, placements, unplaced);
         if (view_path_count(view) > VIEW_MAX_PATHS)
             return error_set(error, ERROR_FAILED,
@@ -379,6 +433,7 @@ void view_free(struct view *view)
     g_array_unref(view->paths);
     intern_table_clear(&view->branches);
     intern_table_clear(&view->stacks);
+    g_free(view->stack_of_sample);
     g_free(view->threads);
     g_free(view);
 }

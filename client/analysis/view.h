@@ -59,6 +59,7 @@ struct view {
     GArray *paths;                /* struct path */
     struct intern_table branches; /* finds a path's later children while the view is made */
     struct intern_table stacks;
+    uint32_t *stack_of_sample; /* 0 for one that is not shown */
     struct thread_choice *threads;
     struct matcher *matcher; /* NULL without patterns */
     GArray *path_states;     /* uint32_t: the matcher's */
@@ -103,6 +104,10 @@ enum verdict {
 /* What becomes of a copy of one of the profile's samples. It clips a wait to the range. For a
  * sample that is shown it sets *stack, unless that is NULL, to the id of its view_stack. */
 enum verdict view_judge(const struct view *view, struct sample *sample, uint32_t *stack);
+
+/* The same for the profile's sample at `index`, and much faster: it returns the id of its
+ * view_stack and copies it to *sample, or returns 0 when it is not shown. */
+uint32_t view_shown_sample(const struct view *view, guint index, struct sample *sample);
 
 /* Visits every path but 0, depth first and without recursion: once on entering it, and once on
  * leaving it. Start with {0}; it returns false at the end. */

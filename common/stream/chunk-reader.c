@@ -11,6 +11,7 @@
 #include "common/stream/id-map.h"
 
 #define KNOWN_FLAGS (SAMPLE_INCOMPLETE | SAMPLE_OFF_CPU | SAMPLE_SUSPENDED)
+#define PREFETCH_ROWS 16
 
 struct chunk_reader {
     struct dictionary *dictionary;
@@ -344,6 +345,9 @@ static void read_samples(struct chunk_reader *reader, GArray *out)
     require(reader, time_unit_ns > 0 && weight_unit_ns > 0, "a unit is out of range");
 
     for (struct sample *sample = samples; sample < samples + count; sample++) {
+        if (samples + count - sample > PREFETCH_ROWS)
+            __builtin_prefetch(
+                id_map_find(&reader->maps[ENTRY_STACK], sample[PREFETCH_ROWS].stack));
         require(reader, sample->thread, "a sample has no thread");
         sample->time_ns = read_moment(reader, base_ns + (__int128)sample->time_ns * time_unit_ns);
         sample->weight_ns = read_duration(reader, (__int128)sample->weight_ns * weight_unit_ns);

@@ -129,10 +129,17 @@ uint32_t dictionary_add_location(struct dictionary *dictionary, uint32_t module,
     return intern(&dictionary->tables[ENTRY_LOCATION], &location, sizeof offset + sizeof module);
 }
 
+/* New calls come in runs, so most nodes directly follow their parent. Those are found there, with
+ * no miss of the cache, and stay out of the index. */
 uint32_t dictionary_add_stack(struct dictionary *dictionary, uint32_t parent, uint32_t location)
 {
     struct stack_entry entry = {.parent = parent, .location = location};
-    return intern(&dictionary->tables[ENTRY_STACK], &entry, sizeof entry);
+    struct intern_table *table = &dictionary->tables[ENTRY_STACK];
+    if (parent == table->count)
+        return intern_table_append(table, &entry);
+    if (prefix_equals(intern_table_entry(table, parent + 1), &entry, sizeof entry))
+        return parent + 1;
+    return intern(table, &entry, sizeof entry);
 }
 
 uint32_t dictionary_add_process(struct dictionary *dictionary, const struct process_entry *entry)
@@ -151,6 +158,10 @@ uint32_t dictionary_add(struct dictionary *dictionary, enum entry_kind kind, con
     if (kind == ENTRY_LOCATION) {
         const struct location_entry *location = entry;
         return dictionary_add_location(dictionary, location->module, location->offset);
+    }
+    if (kind == ENTRY_STACK) {
+        const struct stack_entry *stack = entry;
+        return dictionary_add_stack(dictionary, stack->parent, stack->location);
     }
     struct intern_table *table = &dictionary->tables[kind];
     return intern(table, entry, table->entry_bytes);

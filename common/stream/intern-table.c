@@ -49,7 +49,7 @@ static void grow_index(struct intern_table *table)
             place(table, old_slots[i]);
 }
 
-uint32_t intern_table_insert(struct intern_table *table, const void *entry, uint32_t hash)
+uint32_t intern_table_append(struct intern_table *table, const void *entry)
 {
     g_assert(table->count < UINT32_MAX);
     uint32_t id = ++table->count;
@@ -58,7 +58,13 @@ uint32_t intern_table_insert(struct intern_table *table, const void *entry, uint
         table->entries = g_realloc_n(table->entries, table->capacity, table->entry_bytes);
     }
     memcpy(intern_table_entry(table, id), entry, table->entry_bytes);
-    if (id > table->slot_mask / 4 * 3)
+    return id;
+}
+
+uint32_t intern_table_insert(struct intern_table *table, const void *entry, uint32_t hash)
+{
+    uint32_t id = intern_table_append(table, entry);
+    if (++table->indexed_count > table->slot_mask / 4 * 3)
         grow_index(table);
     place(table, (struct intern_slot){.id = id, .hash = hash});
     return id;

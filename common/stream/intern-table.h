@@ -23,6 +23,7 @@ struct intern_table {
     size_t slot_mask; /* the number of slots, less one */
     uint64_t seeds[2];
     uint32_t count; /* the highest id */
+    uint32_t indexed_count;
 };
 
 void intern_table_init(struct intern_table *table, size_t entry_bytes);
@@ -31,6 +32,8 @@ size_t intern_table_bytes(const struct intern_table *table);
 
 /* Copies in an entry that intern_table_find() did not find. */
 uint32_t intern_table_insert(struct intern_table *table, const void *entry, uint32_t hash);
+/* The same, for an entry that its owner can find without the index. */
+uint32_t intern_table_append(struct intern_table *table, const void *entry);
 
 static inline void *intern_table_entry(const struct intern_table *table, uint32_t id)
 {
@@ -55,6 +58,24 @@ static inline uint32_t intern_table_hash(const struct intern_table *table, const
         state = intern_table_mix(state ^ word, table->seeds[1]);
     }
     return (uint32_t)intern_table_mix(state, UINT64_C(0x9e3779b97f4a7c15));
+}
+
+/* A search of a large table misses the cache twice. Call these well ahead of it, in this order. */
+G_ALWAYS_INLINE static inline void intern_table_prefetch_slot(const struct intern_table *table,
+                                                              uint32_t hash)
+{
+    __builtin_prefetch(&table->slots[hash & table->slot_mask]);
+}
+
+G_ALWAYS_INLINE static inline void intern_table_prefetch_entry(const struct intern_table *table,
+                                                               uint32_t hash)
+{
+    size_t at = hash & table->slot_mask;
+    while (table->slots[at].id && table->slots[at].hash != hash)
+        at = (at + 1) & table->slot_mask;
+    const char *entry = table->entries + table->slots[at].id * table->entry_bytes;
+    __builtin_prefetch(entry);
+    __builtin_prefetch(entry + table->entry_bytes - 1);
 }
 
 /* The id of the entry that `equals` says is `key`, or 0. */

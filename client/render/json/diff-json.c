@@ -95,7 +95,7 @@ static void write_paths(FILE *file, struct document *document, const struct diff
         fputs(i ? ",\n{\"path\":[" : "\n{\"path\":[", file);
         write_names(file, diff, functions, quoted);
         fputc(']', file);
-        write_row(file, diff, "self", &diff_node(diff, node)->self);
+        write_row(file, diff, "self", diff_node_self(diff, node));
         document_write_colour(document, diff_node(diff, node)->colour);
         fputc('}', file);
     }

@@ -207,7 +207,7 @@ static void print_paths(const struct report *report, const GArray *ranked, guint
         diff_path_functions(report->diff, node, functions);
         g_autofree char *path = describe_path(report, functions, text_width(report, 1));
         const struct diff_node *row = diff_node(report->diff, node);
-        line = start_row(report, &row->self);
+        line = start_row(report, diff_node_self(report->diff, node));
         finish_line(report, line, append_highlight(report, line, row->colour, STYLE_PLAIN), path);
     }
 }
@@ -245,7 +245,7 @@ void diff_text_print(const struct terminal *terminal, const struct diff *diff,
             g_strconcat(side == SIDE_OLD ? "old: " : "new: ", origins[side], NULL);
         summary_text_print(terminal, diff->views[side], title);
         fputc('\n', terminal->file);
-        int64_t whole_ns = diff_node(diff, 0)->total.sides[side].time_ns;
+        int64_t whole_ns = diff->whole.sides[side].time_ns;
         report.time_width = MAX(report.time_width, (int)strlen(signed_milliseconds(whole_ns).text));
     }
     print_whole(terminal, &diff->sampling);

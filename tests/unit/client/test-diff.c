@@ -66,7 +66,7 @@ static void assert_paths(const struct diff *diff, const char *expected)
             g_string_append_printf(
                 text, "%s%s", j ? ";" : "",
                 diff_function(diff, g_array_index(functions, uint32_t, j))->function.name);
-        const struct estimate *sides = diff_node(diff, node)->self.sides;
+        const struct estimate *sides = diff_node_self(diff, node)->sides;
         g_string_append_printf(text, " %d %d\n", (int)(sides[SIDE_OLD].time_ns / NS_PER_MS),
                                (int)(sides[SIDE_NEW].time_ns / NS_PER_MS));
     }
@@ -98,7 +98,7 @@ static void test_ranks_by_change(void)
                        "app;main;steady 900 900");
     g_assert_cmpint(change_ns(&find(diff, "walk")->total), ==, 25 * NS_PER_MS);
     g_assert_cmpint(change_ns(&find(diff, "main")->total), ==, -25 * NS_PER_MS);
-    g_assert_cmpint(change_ns(&diff_node(diff, 0)->total), ==, -25 * NS_PER_MS);
+    g_assert_cmpint(change_ns(&diff->whole), ==, -25 * NS_PER_MS);
 
     g_autoptr(GArray) large = diff_rank_functions(diff, 3);
     g_assert_cmpuint(large->len, ==, 1);
@@ -211,7 +211,7 @@ static void test_chance_is_seldom_called_a_change(void)
     const struct diff *diff = compare(both);
     int changes = 0;
     for (uint32_t id = 1; id <= diff_node_count(diff); id++)
-        changes += !noise_covers_row(&diff->sampling, &diff_node(diff, id)->self);
+        changes += !noise_covers_row(&diff->sampling, diff_node_self(diff, id));
     g_assert_cmpint(changes, <=, FUNCTIONS / 100);
 }
 
