@@ -39,32 +39,34 @@ static struct tally *tally_at(const struct measure *measure, uint32_t id)
     return intern_table_entry(&measure->tallies, id);
 }
 
-static void add_time(struct heat *heat, uint32_t *last_stack, uint32_t stack, int64_t weight_ns,
-                     bool is_leaf)
+static void add_time(struct heat *heat, uint32_t *last_stack, uint32_t stack,
+                     const struct view_stack *time, bool is_leaf)
 {
-    heat->self_ns += is_leaf ? weight_ns : 0;
-    heat->total_ns += *last_stack != stack ? weight_ns : 0;
+    int64_t new_ns = *last_stack != stack ? time->weight_ns : 0;
+    heat->self_ns += is_leaf ? time->weight_ns : 0;
+    heat->total_ns += new_ns;
+    heat->off_cpu_ns += time->flags & SAMPLE_OFF_CPU ? new_ns : 0;
     *last_stack = stack;
 }
 
 static void count_frame(struct measure *measure, const struct frame *frame, uint32_t stack,
-                        int64_t weight_ns, bool is_leaf)
+                        const struct view_stack *time, bool is_leaf)
 {
     add_time(&measure->wanted[frame->function]->heat, &measure->last_stacks[frame->function], stack,
-             weight_ns, is_leaf);
+             time, is_leaf);
     if (!frame->location)
         return;
 
     struct tally key = {.function = frame->function, .location = frame->location, .frame = *frame};
     struct tally *location = tally_at(measure, intern_tally(measure, &key));
-    add_time(&location->heat, &location->last_stack, stack, weight_ns, is_leaf);
+    add_time(&location->heat, &location->last_stack, stack, time, is_leaf);
 
     key.location = 0;
     key.module = dictionary_location(measure->dictionary, frame->location)->module;
     key.file = frame->source.line ? frame->source.file : 0;
     key.line = key.file ? frame->source.line : 0;
     struct tally *line = tally_at(measure, intern_tally(measure, &key));
-    add_time(&line->heat, &line->last_stack, stack, weight_ns, is_leaf);
+    add_time(&line->heat, &line->last_stack, stack, time, is_leaf);
 }
 
 static struct file_heat *file_of(struct function_heat *function, uint32_t module, uint32_t file)
@@ -155,7 +157,7 @@ static void count_stacks(struct measure *measure, const struct view *view)
         for (guint i = 0; i < frames->len; i++) {
             const struct frame *frame = &g_array_index(frames, struct frame, i);
             if (measure->wanted[frame->function])
-                count_frame(measure, frame, id, stack->weight_ns, i + 1 == frames->len);
+                count_frame(measure, frame, id, stack, i + 1 == frames->len);
         }
     }
 }

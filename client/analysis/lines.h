@@ -5,7 +5,8 @@
 
 struct heat {
     int64_t self_ns;
-    int64_t total_ns; /* with inlined and called code. A stack counts once, also in recursion. */
+    int64_t total_ns;   /* with inlined and called code. A stack counts once, also in recursion. */
+    int64_t off_cpu_ns; /* the part of total_ns that is waiting */
 };
 
 struct line_heat {

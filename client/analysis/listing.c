@@ -183,6 +183,7 @@ struct listing *listing_new(const struct function_heat *function)
         struct heat heat = lines_heat_at(&g_array_index(function->files, struct file_heat, i), 0);
         listing->unplaced.self_ns += heat.self_ns;
         listing->unplaced.total_ns += heat.total_ns;
+        listing->unplaced.off_cpu_ns += heat.off_cpu_ns;
     }
     return listing;
 }

@@ -133,12 +133,14 @@ static bool take_heat(struct disassembly *state, struct instruction *instruction
             break;
         instruction->heat.self_ns += spot->location->heat.self_ns;
         instruction->heat.total_ns += spot->location->heat.total_ns;
+        instruction->heat.off_cpu_ns += spot->location->heat.off_cpu_ns;
         instruction->file = spot->location->source.file;
         instruction->line = spot->location->source.line;
     }
     /* In recursion one stack can be both at a call and inside it. */
     instruction->heat.total_ns =
         MIN(instruction->heat.total_ns, state->listing->function->heat.total_ns);
+    instruction->heat.off_cpu_ns = MIN(instruction->heat.off_cpu_ns, instruction->heat.total_ns);
     return state->next_spot > first;
 }
 

@@ -93,6 +93,30 @@ def test_fast_switching_is_thinned_and_keeps_its_totals(daemon, profctl, build):
     assert summary["samples"] < 4000 * sum(took.values())
 
 
+def test_views_keep_cpu_and_waiting_apart(profctl, build):
+    profctl("record", "--wall", "--", build("waiter.c"), "parts", 0.3)
+    saved = ("-i", "profile.profd")
+    functions = {row["name"]: row for row in profctl.json("functions", *saved)["functions"]}
+    assert functions["nap"]["off_cpu_ns"] > 0.29e9
+    assert functions["work"]["total_ns"] - functions["work"]["off_cpu_ns"] > 0.2e9
+
+    source = profctl.json("source", "three_parts", *saved)
+    lines = [line for file in source["files"] for line in file["lines"]]
+    assert source["function"]["off_cpu_ns"] == functions["three_parts"]["off_cpu_ns"]
+    [nap] = [line for line in lines if "nap(seconds)" in line["text"]]
+    assert nap["off_cpu_ns"] == functions["nap"]["off_cpu_ns"]
+    for view in ["tree"], ["functions"], ["processes"], ["callers", "nap"], ["source", "nap"]:
+        assert "wait ms" in profctl(*view, *saved).output
+
+
+def test_a_suspended_wait_is_left_out(daemon, profctl, build):
+    profctl("record", "--wall", "--", build.with_libprofd("suspended-waiter.c"))
+    shown = waits(profctl.folded("export", "-i", "profile.profd"))
+    assert shown.through("shown_nap").seconds > 0.29 and not shown.through("hidden_nap").stacks
+    everything = waits(profctl.folded("export", "-i", "profile.profd", "--include-suspended"))
+    assert everything.through("hidden_nap").seconds > 1.19
+
+
 def test_children_inherit(profctl):
     profile = profctl.folded("record", "--wall", "--", "sh", "-c", "sleep 0.4; true")
     assert 0.39 < waits(profile.of("sleep")).seconds <= waits(profile.of("sh")).seconds + 0.05

@@ -10,12 +10,14 @@ static void write_text(FILE *file, const char *before, const char *text)
     fprintf(file, "%s%s", before, quoted ?: "null");
 }
 
-static void write_heat(FILE *file, struct heat heat)
+static void write_heat(FILE *file, const struct view *view, struct heat heat)
 {
     fprintf(file, "\"self_ns\":%" PRId64 ",\"total_ns\":%" PRId64, heat.self_ns, heat.total_ns);
+    if (view->summary.off_cpu_ns || view->profile->wall)
+        fprintf(file, ",\"off_cpu_ns\":%" PRId64, heat.off_cpu_ns);
 }
 
-static void write_file(FILE *file, const struct listing_file *listed)
+static void write_file(FILE *file, const struct view *view, const struct listing_file *listed)
 {
     write_text(file, "\n{\"path\":", listed->path);
     write_text(file, ",\"read_from\":", listed->source->path);
@@ -25,7 +27,7 @@ static void write_file(FILE *file, const struct listing_file *listed)
     for (guint i = 0; i < listed->rows->len; i++) {
         const struct listing_row *row = &g_array_index(listed->rows, struct listing_row, i);
         fprintf(file, "%s\n{\"line\":%u,", i ? "," : "", row->line);
-        write_heat(file, row->heat);
+        write_heat(file, view, row->heat);
         write_text(file, ",\"text\":", row->text);
         fputc('}', file);
     }
@@ -36,7 +38,7 @@ static void write_instruction(FILE *file, const struct view *view,
                               const struct instruction *instruction)
 {
     fprintf(file, "\n{\"address\":\"0x%" PRIx64 "\",", instruction->address);
-    write_heat(file, instruction->heat);
+    write_heat(file, view, instruction->heat);
     write_text(file, ",\"text\":", instruction->text);
     write_text(file, ",\"target\":", instruction->target);
     if (instruction->line) {
@@ -54,13 +56,13 @@ static void write_listing(FILE *file, const struct view *view, const struct list
     write_text(file, ",\n\"function\":{\"name\":", function->name);
     write_text(file, ",\"module\":", function->module);
     fputc(',', file);
-    write_heat(file, listing->function->heat);
+    write_heat(file, view, listing->function->heat);
     fputs("},\"without_line\":{", file);
-    write_heat(file, listing->unplaced);
+    write_heat(file, view, listing->unplaced);
     fputs("},\n\"files\":[", file);
     for (guint i = 0; i < listing->files->len; i++) {
         fputs(i ? "," : "", file);
-        write_file(file, &g_array_index(listing->files, struct listing_file, i));
+        write_file(file, view, &g_array_index(listing->files, struct listing_file, i));
     }
     fputs("],\n\"instructions\":[", file);
     for (guint i = 0; i < listing->instructions->len; i++) {

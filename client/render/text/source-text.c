@@ -15,6 +15,7 @@ struct page {
     const struct listing *listing;
     int64_t whole_ns;
     int time_width;
+    int wait_width; /* with its margin; 0 when the function never waits */
     int bar_width;
     int number_width;
     int code_width;
@@ -96,6 +97,10 @@ static void print_row(const struct page *page, struct heat heat, uint32_t number
     append_time(page, line, heat.total_ns);
     g_string_append_c(line, ' ');
     append_bar(page, line, heat);
+    g_autofree char *waited = g_strdup_printf(
+        "%*s", page->wait_width, heat.off_cpu_ns ? words_milliseconds(heat.off_cpu_ns).text : "");
+    if (page->wait_width)
+        terminal_append(page->terminal, line, STYLE_WAITING, waited);
     g_autofree char *digits = number ? g_strdup_printf("%u", number) : g_strdup("");
     g_autofree char *margin =
         g_strdup_printf(" %*s %s", page->number_width, digits, page->terminal->unicode ? "│" : "|");
@@ -118,8 +123,9 @@ static void print_headings(const struct page *page, const char *title, const cha
     terminal_append(page->terminal, text, STYLE_FAINT, note);
     g_string_append_c(text, '\n');
     g_autofree char *headings = g_strdup_printf(
-        "%*s %*s  %*s %*s %*s %*s", PERCENT_WIDTH, "self", page->time_width, "ms", PERCENT_WIDTH,
-        "total", page->time_width, "ms", page->bar_width, "", page->number_width, "line");
+        "%*s %*s  %*s %*s %*s%*s %*s", PERCENT_WIDTH, "self", page->time_width, "ms", PERCENT_WIDTH,
+        "total", page->time_width, "ms", page->bar_width, "", page->wait_width,
+        page->wait_width ? "wait ms" : "", page->number_width, "line");
     terminal_append(page->terminal, text, STYLE_FAINT, headings);
     fprintf(page->terminal->file, "%s\n", text->str);
 }
@@ -215,11 +221,13 @@ static void print_title(const struct page *page, const struct view *view)
     const struct function *function = view_function(view, heat->function);
     g_autofree char *name = terminal_safe(function->name);
     g_autofree char *module = terminal_safe(function->module);
-    g_autofree char *title =
-        g_strdup_printf("%s%s%s: %s ms (%s of all), %s ms of it self time", name,
-                        *module ? " in " : "", module, words_milliseconds(heat->heat.total_ns).text,
-                        words_percent(heat->heat.total_ns, view_path(view, 0)->total_ns).text,
-                        words_milliseconds(heat->heat.self_ns).text);
+    g_autofree char *waiting =
+        g_strdup_printf(" and %s ms waiting", words_milliseconds(heat->heat.off_cpu_ns).text);
+    g_autofree char *title = g_strdup_printf(
+        "%s%s%s: %s ms (%s of all), %s ms of it self time%s", name, *module ? " in " : "", module,
+        words_milliseconds(heat->heat.total_ns).text,
+        words_percent(heat->heat.total_ns, view_path(view, 0)->total_ns).text,
+        words_milliseconds(heat->heat.self_ns).text, heat->heat.off_cpu_ns ? waiting : "");
     terminal_print_wrapped(page->terminal, STYLE_STRONG, 2, title);
 }
 
@@ -234,13 +242,15 @@ static struct page page_of(const struct terminal *terminal, const struct listing
         .number_width = strlen("line"),
     };
     page.time_width = (int)strlen(words_milliseconds(page.whole_ns).text);
+    if (listing->function->heat.off_cpu_ns)
+        page.wait_width = MAX(page.time_width, (int)strlen("wait ms")) + 1;
     for (guint i = 0; i < listing->files->len; i++) {
         const GArray *rows = g_array_index(listing->files, struct listing_file, i).rows;
         uint32_t last = rows->len ? g_array_index(rows, struct listing_row, rows->len - 1).line : 0;
         page.number_width = MAX(page.number_width, snprintf(NULL, 0, "%u", last));
     }
     int margin = 2 * (PERCENT_WIDTH + page.time_width + 2) + page.bar_width + page.number_width + 5;
-    page.code_width = MAX(columns - margin, CODE_WIDTH_MIN);
+    page.code_width = MAX(columns - margin - page.wait_width, CODE_WIDTH_MIN);
     return page;
 }
 
