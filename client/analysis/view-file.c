@@ -71,7 +71,8 @@ bool view_file_parse(struct filters *filters, const char *text, size_t size, int
     g_auto(GStrv) lines = g_strsplit_set(plain->str, "\r\n", -1);
     for (guint i = 0; lines[i]; i++) {
         g_autoptr(GError) cause = NULL;
-        if (!parse_line(filters, lines[i], now_ns, &cause))
+        parse_line(filters, lines[i], now_ns, &cause);
+        if (cause)
             return error_set(error, ERROR_FAILED, "line %u: %s", i + 1, cause->message);
     }
     return true;

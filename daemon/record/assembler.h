@@ -17,8 +17,8 @@ struct assembler *assembler_new(struct symbolizer *symbolizer, struct process_ta
                                 struct interner *interner, struct biography *biography);
 void assembler_free(struct assembler *assembler);
 
-/* An observation_handler. */
-void assembler_observe(void *assembler, const struct observation *observation);
+/* An observation_handler, whose context is the assembler. */
+void assembler_observe(void *context, const struct observation *observation);
 
 /* Its ids are those of the current dictionary. */
 void assembler_add_event(struct assembler *assembler, const struct event *event);

@@ -116,6 +116,7 @@ static char *prepend_time(char *text, const char *key, int64_t time_ns)
         rest /= 10;
     } while (rest);
     size_t key_bytes = strlen(key);
+    /* NOLINTNEXTLINE(bugprone-not-null-terminated-result): the digits follow it */
     return memcpy(text - key_bytes, key, key_bytes);
 }
 

@@ -25,7 +25,7 @@ struct answer {
     uint64_t dictionaries;
     int64_t sample_ns;
     int64_t total_ns;
-    uint64_t events[EVENT_GAP + 1];    /* by kind */
+    uint64_t events[EVENT_GAP + 1];  /* by kind */
     int64_t gap_ns[GAP_CAUSE_COUNT]; /* by cause */
 };
 
