@@ -176,6 +176,74 @@ static void fail_unknown(GArray *code, const char *typed, GError **error)
               typed, nearest);
 }
 
+static bool fits_somehow(const struct function *function, const char *typed)
+{
+    for (enum reading reading = 0; reading < READING_COUNT; reading++)
+        if (fits(function, typed, reading))
+            return true;
+    return false;
+}
+
+/* For each of the dictionary's stacks, whether a function that fits is on it. */
+static bool *find_stacks(const struct dictionary *dictionary, const char *typed)
+{
+    struct frame_table *table = frame_table_new(dictionary);
+    uint32_t locations = dictionary_count(dictionary, ENTRY_LOCATION);
+    g_autofree bool *is_at = g_new0(bool, (size_t)locations + 1);
+    for (uint32_t id = 1; id <= locations; id++) {
+        size_t count;
+        const struct frame *frames = frame_table_expand(table, id, &count);
+        for (size_t i = 0; i < count; i++)
+            is_at[id] |= fits_somehow(frame_table_function(table, frames[i].function), typed);
+    }
+    frame_table_free(table);
+
+    uint32_t stacks = dictionary_count(dictionary, ENTRY_STACK);
+    bool *is_on = g_new0(bool, (size_t)stacks + 1);
+    for (uint32_t id = 1; id <= stacks; id++) {
+        const struct stack_entry *stack = dictionary_stack(dictionary, id);
+        is_on[id] = is_on[stack->parent] || is_at[stack->location];
+    }
+    return is_on;
+}
+
+static const char *name_obstacle(enum verdict verdict)
+{
+    switch (verdict) {
+    case VERDICT_OUT_OF_RANGE:
+        return "the time range: widen it";
+    case VERDICT_UNSELECTED:
+        return "the choice of processes and threads: widen it";
+    case VERDICT_UNFOCUSED:
+        return "--focus: drop or widen that filter";
+    case VERDICT_HIDDEN:
+        return "--hide: drop or narrow that filter";
+    case VERDICT_SUSPENDED:
+        return "the program's suspending of profiling: add --include-suspended";
+    case VERDICT_SHOWN:
+        return "--collapse: drop or narrow that filter";
+    default:
+        return "a filter: drop it";
+    }
+}
+
+/* Names what stops the sample that comes nearest to being shown. False if it was never sampled. */
+static bool explain_removal(const struct view *view, const char *typed, GError **error)
+{
+    g_autofree bool *is_on = find_stacks(view->profile->dictionary, typed);
+    const GArray *samples = view->profile->batch->samples;
+    int nearest = -1;
+    for (guint i = 0; i < samples->len; i++) {
+        struct sample sample = g_array_index(samples, struct sample, i);
+        int verdict = is_on[sample.stack] ? (int)view_judge(view, &sample, NULL) : -1;
+        nearest = MAX(nearest, verdict);
+    }
+    if (nearest >= 0)
+        error_set(error, ERROR_FAILED, "'%s' was sampled, but is left out by %s", typed,
+                  name_obstacle(nearest));
+    return nearest >= 0;
+}
+
 static void fail_ambiguous(GArray *found, const char *typed, GError **error)
 {
     g_autofree char *list = list_candidates(found, CANDIDATES_LISTED, true);
@@ -196,7 +264,7 @@ uint32_t function_lookup(const struct view *view, const char *typed, GError **er
         return g_array_index(found, struct candidate, 0).id;
     if (found->len)
         fail_ambiguous(found, typed, error);
-    else
+    else if (!explain_removal(view, plain, error))
         fail_unknown(code, plain, error);
     return 0;
 }

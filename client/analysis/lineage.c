@@ -24,6 +24,21 @@ bool filters_choose_processes_only(const struct filters *filters)
     return processes_only;
 }
 
+static void check_dropping(const char *key, const char *value, void *processes_only)
+{
+    if (!g_strv_contains((const char *const[]){"collapse", "highlight", "include-suspended", NULL},
+                         key))
+        check_filter(key, value, processes_only);
+}
+
+/* Filters that drop no sample do not count. */
+static bool keeps_whole_processes(const struct filters *filters)
+{
+    bool processes_only = true;
+    filters_each(filters, check_dropping, &processes_only);
+    return processes_only;
+}
+
 static void life_free(void *pointer)
 {
     struct life *life = pointer;
@@ -201,6 +216,7 @@ static void read_events(struct lineage *lineage, const struct profile *profile)
 
 static void list_with_ancestors(struct life *life)
 {
+    life->is_chosen = true;
     for (; life && !life->is_listed; life = life->parent)
         life->is_listed = true;
 }
@@ -225,7 +241,7 @@ static void list_unsampled(struct lineage *lineage, const struct view *view)
     for (guint i = 0; i < profile->batch->events->len; i++) {
         const struct event *event = &g_array_index(profile->batch->events, struct event, i);
         struct life *life = lineage->by_entry[event->process];
-        if (event->process && !life->is_listed && life->start_ns < view->range.until_ns &&
+        if (event->process && !life->is_chosen && life->start_ns < view->range.until_ns &&
             (!life->end_ns || life->end_ns >= view->range.since_ns) &&
             selection_has_process(view->filters->selection, profile->dictionary, event->process))
             list_with_ancestors(life);
@@ -282,7 +298,7 @@ struct lineage *lineage_new(const struct view *view)
     name_and_link(lineage, dictionary);
     read_events(lineage, view->profile);
     list_sampled(lineage, view);
-    if (filters_choose_processes_only(view->filters))
+    if (keeps_whole_processes(view->filters))
         list_unsampled(lineage, view);
     arrange_family(lineage);
     return lineage;

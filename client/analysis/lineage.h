@@ -26,6 +26,7 @@ struct life {
     struct life *parent; /* or NULL */
     GArray *execs;       /* struct life_exec, by time */
     GArray *libraries;   /* struct life_library, by load */
+    bool is_chosen;      /* by the filters, and not listed merely as an ancestor */
     /* What the filters let through. */
     int64_t cpu_ns;
     int64_t off_cpu_ns;

@@ -26,7 +26,8 @@ struct offer {
 struct search {
     const struct moment *moment;
     int64_t before_ns;
-    GHashTable *names; /* of every candidate, for the error: its struct offer */
+    GHashTable *names;            /* of every candidate, for the error: its struct offer */
+    GHashTable *chosen_libraries; /* the names that the selected processes had */
     enum rank rank;
     int64_t time_ns;
 };
@@ -87,8 +88,11 @@ static void consider_event(struct search *search, const struct event *event,
     } else if (kind == MOMENT_LOAD && event->kind == EVENT_LOAD) {
         /* Many processes load one library: the user means those that they selected. */
         const char *slash = strrchr(name, '/');
-        consider(search, slash ? slash + 1 : name, event->time_ns,
-                 !event->value && selection_has_process(selection, dictionary, event->process));
+        const char *library = slash ? slash + 1 : name;
+        bool is_chosen = selection_has_process(selection, dictionary, event->process);
+        if (is_chosen)
+            g_hash_table_add(search->chosen_libraries, (char *)library);
+        consider(search, library, event->time_ns, is_chosen && !event->value);
     } else if (kind == MOMENT_START && (event->kind == EVENT_START || event->kind == EVENT_EXEC)) {
         /* A fork bears its parent's name, but is not where that program started. */
         const struct process_entry *process = dictionary_process(dictionary, event->process);
@@ -109,9 +113,16 @@ static void consider_processes(struct search *search, const struct dictionary *d
     }
 }
 
+static gboolean is_outside(void *name, void *, void *set)
+{
+    return !g_hash_table_contains(set, name);
+}
+
 static bool fail_listing_names(const struct search *search, GError **error)
 {
     const char *text = search->moment->text;
+    if (g_hash_table_size(search->chosen_libraries))
+        g_hash_table_foreach_remove(search->names, is_outside, search->chosen_libraries);
     g_autoptr(GList) names = g_list_sort(g_hash_table_get_values(search->names), compare_offers);
     if (!names)
         return error_set(error, ERROR_FAILED,
@@ -133,7 +144,9 @@ static bool find_event(const struct moment *moment, const struct profile *profil
                        GError **error)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    struct search search = {.moment = moment, .before_ns = before_ns, .names = names};
+    g_autoptr(GHashTable) libraries = g_hash_table_new(g_str_hash, g_str_equal);
+    struct search search = {
+        .moment = moment, .before_ns = before_ns, .names = names, .chosen_libraries = libraries};
     const GArray *events = profile->batch->events;
     for (guint i = 0; i < events->len; i++)
         consider_event(&search, &g_array_index(events, struct event, i), profile, selection);

@@ -72,7 +72,17 @@ static int compare_times(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
-/* A peak lasts for as long as it is nearer to its top than to the usual load. */
+/* The load at a cell beside the peak; across a dip of one cell, that of the cell beyond. */
+static int64_t load_beside(struct grid grid, const int64_t *cpu_ns, int64_t cell, int direction)
+{
+    int64_t load_ns = 0;
+    for (int i = 0; i < 2 && cell >= 0 && cell < grid.count && cpu_ns[cell]; i++, cell += direction)
+        load_ns = MAX(load_ns, cpu_ns[cell]);
+    return load_ns;
+}
+
+/* A peak lasts for as long as it is nearer to its top than to the usual load. On a plateau the top
+ * is the usual load, so whatever is within a quarter of the top belongs to it too. */
 struct range grid_find_peak(struct grid grid, const int64_t *cpu_ns)
 {
     uint32_t first = 0;
@@ -84,11 +94,12 @@ struct range grid_find_peak(struct grid grid, const int64_t *cpu_ns)
 
     g_autofree int64_t *sorted = g_memdup2(cpu_ns, grid.count * sizeof *cpu_ns);
     qsort(sorted, grid.count, sizeof *sorted, compare_times);
-    int64_t floor_ns = MAX(cpu_ns[first] / 2 + sorted[grid.count / 2] / 2, 1);
+    int64_t halfway_ns = cpu_ns[first] / 2 + sorted[grid.count / 2] / 2;
+    int64_t floor_ns = MAX(MIN(halfway_ns, cpu_ns[first] / 4 * 3), 1);
     uint32_t last = first;
     while (last - first + 2 <= PEAK_MAX_NS / grid.step_ns) {
-        int64_t before_ns = first ? cpu_ns[first - 1] : 0;
-        int64_t after_ns = last + 1 < grid.count ? cpu_ns[last + 1] : 0;
+        int64_t before_ns = load_beside(grid, cpu_ns, (int64_t)first - 1, -1);
+        int64_t after_ns = load_beside(grid, cpu_ns, (int64_t)last + 1, 1);
         if (MAX(before_ns, after_ns) < floor_ns)
             break;
         if (before_ns > after_ns)

@@ -74,15 +74,6 @@ static bool resolve_in_history(const struct options *options, int64_t now_ns, st
     return true;
 }
 
-/* Less what lies before history began. */
-static int64_t recorded_length_ns(const struct profile *profile)
-{
-    struct summary summary = {0};
-    summary_add_events(&summary, profile->batch->events,
-                       (struct range){profile->since_ns, profile->until_ns});
-    return profile->until_ns - profile->since_ns - summary.gaps_ns[GAP_BEFORE_HISTORY];
-}
-
 static void fetch(struct input *input, const struct options *options, enum input_need need,
                   struct range range)
 {
@@ -113,11 +104,6 @@ static bool read_history(struct input *input, const struct options *options, enu
         MIN(range->until_ns, now_ns) - asked.since_ns <= OVERVIEW_SAMPLES_MAX_NS)
         need = INPUT_SAMPLES;
     fetch(input, options, need, asked);
-    if (need == INPUT_OVERVIEW && !input->damage &&
-        recorded_length_ns(input->profile) <= OVERVIEW_SAMPLES_MAX_NS) {
-        profile_free(input->profile);
-        fetch(input, options, INPUT_SAMPLES, asked);
-    }
     if (!input->profile) {
         g_propagate_error(error, g_steal_pointer(&input->damage));
         return false;

@@ -80,7 +80,7 @@ Each reads *-i* _FILE_, or else history as *dump* does.
 	the kernel counts for the function that entered it. Marks, gaps and losses are drawn too, and
 	the peak is printed as a range to paste. The ten busiest tracks are drawn, unless *--min* is given.
 
-	Over more than 10 minutes of history, or with *--totals*, it draws the stored 10-second totals:
+	For a range of history over 10 minutes, or with *--totals*, it draws the stored 10-second totals:
 	the machine's, and those of the ten names with the highest peaks. Totals honour *--pid*,
 	*--process* and *--unit*. Any other filter, and *--threads*, reads every sample instead.
 

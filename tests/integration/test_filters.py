@@ -63,3 +63,34 @@ def test_bad_patterns_and_view_files_are_explained(profctl):
     assert "not a view file" in profctl("tree", *SAVED, "--view", SAVED[1], status=1).errors
     assert "is empty" in profctl("tree", *SAVED, "--view", "/dev/null", status=1).errors
     assert "cannot read" in profctl("tree", *SAVED, "--view", "absent", status=1).errors
+
+
+def test_a_function_that_a_filter_removed_is_not_called_unknown(profctl):
+    for flag, pattern in (("--hide", "light"), ("--focus", "heavy"), ("--collapse", "main")):
+        for view in ("callers", "source"):
+            error = profctl(view, "light", *SAVED, flag, pattern, status=1).only_error()
+            assert f"left out by {flag}" in error
+    assert "nearest" in profctl("callers", "lihgt", *SAVED, status=1).only_error()
+
+
+def test_path_filters_act_in_source_timeline_processes_and_diff(profctl):
+    both = ("diff", SAVED[1], SAVED[1])
+    for flags in (("--hide", "light"), ("--focus", "light")):
+        shown_ns = profctl.json("tree", *SAVED, *flags)["summary"]["cpu_ns"]
+        for view in (("source", "helper", *SAVED), both):
+            assert profctl.json(*view, *flags)["summary"]["cpu_ns"] == shown_ns
+        for view, rows in (("timeline", "tracks"), ("processes", "processes")):
+            answer = profctl.json(view, *SAVED, *flags)
+            assert sum(row["cpu_ns"] for row in answer[rows]) == shown_ns
+
+    for view in (("timeline", *SAVED), both):
+        assert "burn" in str(profctl.json(*view))
+        assert "burn" not in str(profctl.json(*view, "--collapse", "helper"))
+    source = ("source", "helper", *SAVED)
+    lines = profctl.json(*source, "--collapse", "helper")["lines"]
+    assert all(line["self_ns"] == line["total_ns"] for line in lines)
+    assert lines != profctl.json(*source)["lines"]
+    assert "'red'" in str(profctl.json(*both, "--highlight", "heavy=red"))
+    everyone = profctl.json("processes", *SAVED)["processes"]
+    for flag in ("--collapse", "--highlight"):
+        assert profctl.json("processes", *SAVED, flag, "heavy")["processes"] == everyone

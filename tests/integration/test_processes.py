@@ -52,3 +52,14 @@ def test_another_users_ancestor_is_a_bare_name(daemon, profctl, spawn, build):
     assert row(answer, "mine")["ppid"] == os.getpid()
     [parent] = [each for each in answer["processes"] if each["pid"] == os.getpid()]
     assert (parent["start_ns"], parent["libraries"], parent["cpu_ns"]) == (None, [], 0)
+
+
+def test_an_ancestors_libraries_stay_out_of_the_way(daemon, profctl, spawn, build):
+    script = f"import ctypes, os; os.system('{build('spin.c', name='chosen')} 0.3')"
+    spawn("/usr/bin/python3", "-c", script).finish()
+    chosen = ("processes", "--process", "chosen")
+    text = profctl(*chosen).output
+    assert "load libc.so" in text and "libffi" not in text
+    assert "libffi" in profctl(*chosen, "--libraries").output
+    error = profctl(*chosen, "--since", "load:nothing", status=1).only_error()
+    assert "libc.so" in error and "libffi" not in error

@@ -81,6 +81,8 @@ def test_totals_add_up_by_name_and_never_ignore_a_filter(daemon, profctl, spawn,
     answer = profctl.json("timeline", "--totals", "--since", "12h", "--process", "busy")
     assert answer["from_totals"] and [each["name"] for each in answer["tracks"]] == ["busy"]
     assert answer["summary"]["cpu_ns"] == pytest.approx(samples, rel=0.02)
+    young = profctl.json("timeline", "--since", "12h", "--process", "busy")
+    assert young["from_totals"] and [each["name"] for each in young["tracks"]] == ["busy"]
     text = profctl("timeline", "--totals", "--since", "12h").output
     assert profctl.json("tree", *shlex.split(re.search("--since .*", text)[0]))["roots"]
 

@@ -95,8 +95,8 @@ static bool is_eventful(const struct life_library *library)
 static void add_library(struct listing *listing, const struct life *life,
                         const struct life_library *library)
 {
-    if (!listing->all_libraries && !library->is_late &&
-        !(listing->is_small && is_eventful(library))) {
+    bool is_notable = library->is_late || (listing->is_small && is_eventful(library));
+    if (!listing->all_libraries && !(life->is_chosen && is_notable)) {
         listing->omitted++;
         return;
     }
@@ -193,7 +193,7 @@ void processes_text_print(const struct terminal *terminal, const struct lineage 
     for (guint i = 0; i < lineage->family->len; i++) {
         const struct life *life = lineage->family->pdata[i];
         listing.has_waits |= life->off_cpu_ns > 0;
-        for (guint j = 0; j < life->libraries->len; j++)
+        for (guint j = 0; life->is_chosen && j < life->libraries->len; j++)
             eventful += is_eventful(&g_array_index(life->libraries, struct life_library, j));
     }
     listing.is_small = eventful <= LIBRARY_ROWS_MAX;
@@ -204,7 +204,7 @@ void processes_text_print(const struct terminal *terminal, const struct lineage 
         return;
 
     g_autofree char *footer =
-        g_strdup_printf("Not shown: %s that processes had from their start. --libraries shows all.",
+        g_strdup_printf("Not shown: %s, from start-up or of an ancestor. --libraries shows all.",
                         words_counted(listing.omitted, "library", "libraries").text);
     fputc('\n', terminal->file);
     terminal_print_wrapped(terminal, STYLE_FAINT, 0, footer);
