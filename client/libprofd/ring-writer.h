@@ -37,18 +37,29 @@ static inline void ring_count_drop(struct mark_ring *ring)
     atomic_fetch_add_explicit(&ring->dropped, 1, memory_order_relaxed);
 }
 
+/* Copies 1 to 12 bytes in three moves that may overlap, which costs less than a call or a loop. */
+static inline void ring_copy_text(char *to, const char *from, uint32_t length)
+{
+    if (length >= 4) {
+        uint32_t middle = length / 2 - 2;
+        memcpy(to, from, 4);
+        memcpy(to + middle, from + middle, 4);
+        memcpy(to + length - 4, from + length - 4, 4);
+    } else {
+        to[0] = from[0];
+        to[length / 2] = from[length / 2];
+        to[length - 1] = from[length - 1];
+    }
+}
+
 static inline void ring_write_name(struct mark_ring *ring, uint64_t position, const char *name,
                                    uint32_t length)
 {
-    for (uint32_t done = 0; done < length; position++) {
+    for (uint32_t done = 0; done < length; done += MARK_CELL_TEXT_BYTES, position++) {
         struct mark_cell *cell = &ring->cells[position % MARK_RING_CELLS];
-        if (length - done >= MARK_CELL_TEXT_BYTES) {
-            memcpy(cell->text, name + done, MARK_CELL_TEXT_BYTES);
-            done += MARK_CELL_TEXT_BYTES;
-        } else {
-            for (uint32_t i = 0; done < length; i++)
-                cell->text[i] = name[done++];
-        }
+        uint32_t left = length - done;
+        ring_copy_text(cell->text, name + done,
+                       left < MARK_CELL_TEXT_BYTES ? left : MARK_CELL_TEXT_BYTES);
         atomic_store_explicit(&cell->tag, mark_tag(position, MARK_TEXT, 0, 0),
                               memory_order_relaxed);
     }
@@ -68,6 +79,8 @@ __attribute__((always_inline)) static inline bool ring_write(struct mark_ring *r
         }
     } while (!atomic_compare_exchange_weak(&ring->head, &position, position + count));
 
+    /* The next swap waits for these stores, so they must not miss the cache. */
+    __builtin_prefetch(&ring->cells[(position + 16) % MARK_RING_CELLS], 1);
     ring_write_name(ring, position + 1, record.name, record.length);
     struct mark_cell *cell = &ring->cells[position % MARK_RING_CELLS];
     cell->tid = record.tid;

@@ -22,6 +22,7 @@ struct diary {
     struct allowance own;
     struct allowance *user; /* while reading */
     uint64_t lost;
+    bool is_behind; /* the allowance has left cells unread */
 };
 
 static void free_suspension(void *suspension)
@@ -161,6 +162,7 @@ uint32_t diary_read(struct diary *diary, struct ring_reader *reader, struct allo
     diary->user = user;
     uint32_t cells = ring_reader_read(reader, MAX(allowed, 0), take_record, diary);
     diary->user = NULL;
+    diary->is_behind = cells >= allowed;
     diary->own.cells -= cells;
     user->cells -= cells;
     return cells;
@@ -177,17 +179,16 @@ const GArray *diary_entries(const struct diary *diary)
     return diary->entries;
 }
 
-static gboolean is_forgotten(void *, void *suspension, void *time_ns)
-{
-    return !suspension_forget_before(suspension, *(int64_t *)time_ns);
-}
-
 uint64_t diary_turn_page(struct diary *diary, int64_t time_ns)
 {
     g_free(g_array_steal(diary->entries, NULL));
     g_hash_table_remove_all(diary->names);
-    suspension_forget_before(&diary->process, time_ns);
-    g_hash_table_foreach_remove(diary->threads, is_forgotten, &time_ns);
+    suspension_forget_before(&diary->process, time_ns, diary->is_behind);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, diary->threads);
+    for (void *thread; g_hash_table_iter_next(&each, NULL, &thread);)
+        if (!suspension_forget_before(thread, time_ns, diary->is_behind))
+            g_hash_table_iter_remove(&each);
     uint64_t lost = diary->lost;
     diary->lost = 0;
     return lost;

@@ -27,6 +27,7 @@ struct ring_reader {
     GArray *holes; /* uint64_t positions, oldest first */
     uint64_t dropped;
     uint64_t spilled;
+    uint64_t *seen_spills; /* the threads' changes, then the process's; NULL before the first */
     uint64_t lost;
 };
 
@@ -75,6 +76,7 @@ void ring_reader_free(struct ring_reader *reader)
     reader->ring->expires_ns = 0;
     munmap(reader->ring, sizeof *reader->ring);
     g_array_unref(reader->holes);
+    g_free(reader->seen_spills);
     g_free(reader);
 }
 
@@ -130,12 +132,14 @@ static void revisit_holes(struct ring_reader *reader, mark_handler *handler, voi
     g_array_set_size(reader->holes, kept);
 }
 
+/* Each is told once: whatever undid it may have been forgotten since. */
 static void read_spill(const struct ring_reader *reader, const struct mark_spill *spill,
-                       enum mark_kind suspend, mark_handler *handler, void *context)
+                       uint64_t *seen, enum mark_kind suspend, mark_handler *handler, void *context)
 {
     uint64_t change = spill->change;
-    if (!change)
+    if (change == *seen)
         return;
+    *seen = change;
     struct mark_record record = {
         .kind = change & 1 ? suspend : suspend + 1,
         .tid = spill->tid,
@@ -151,9 +155,14 @@ static uint32_t read_spills(struct ring_reader *reader, mark_handler *handler, v
     if (spilled == reader->spilled)
         return 0;
     reader->spilled = spilled;
-    read_spill(reader, &ring->process_spill, MARK_PROCESS_SUSPEND, handler, context);
+    if (!reader->seen_spills)
+        reader->seen_spills = g_new0(uint64_t, MARK_RING_THREADS + 1);
+    uint64_t *seen = reader->seen_spills;
+    read_spill(reader, &ring->process_spill, &seen[MARK_RING_THREADS], MARK_PROCESS_SUSPEND,
+               handler, context);
     for (size_t i = 0; i < MARK_RING_THREADS; i++)
-        read_spill(reader, &ring->thread_spills[i], MARK_THREAD_SUSPEND, handler, context);
+        read_spill(reader, &ring->thread_spills[i], &seen[i], MARK_THREAD_SUSPEND, handler,
+                   context);
     return MARK_RING_THREADS;
 }
 

@@ -53,9 +53,10 @@ bool suspension_at(struct suspension *suspension, int64_t time_ns)
     return count && g_array_index(suspension->changes, uint64_t, count - 1) & 1;
 }
 
-bool suspension_forget_before(struct suspension *suspension, int64_t time_ns)
+bool suspension_forget_before(struct suspension *suspension, int64_t time_ns, bool expects_earlier)
 {
-    size_t count = count_until(suspension, time_ns) - suspension_at(suspension, time_ns);
+    size_t count = count_until(suspension, time_ns);
+    count -= count && (expects_earlier || suspension_at(suspension, time_ns));
     if (count) {
         /* A copy, because an array never gives back the room that a burst took. */
         g_autoptr(GArray) all = g_steal_pointer(&suspension->changes);

@@ -9,6 +9,7 @@ import struct
 import subprocess
 import time
 from collections import Counter
+from string import ascii_lowercase
 
 import pytest
 
@@ -19,8 +20,8 @@ from harness.programs import INCLUDE, LIBRARY
 CALLS = {"profd_mark", "profd_begin", "profd_end", "profd_suspend", "profd_resume"}
 
 # The first version of common/mark-ring.h, which programs built with it will always speak.
-RING_BYTES, HEAD_AT, CELLS_AT, CELL_COUNT = 2162880, 128, 65728, 1 << 17
-TEXT, MOMENT, THREAD_SUSPEND = 1, 2, 5
+RING_BYTES, HEAD_AT, SPILLED_AT, CELLS_AT, CELL_COUNT = 2162880, 128, 144, 65728, 1 << 17
+TEXT, MOMENT, THREAD_SUSPEND, PROCESS_RESUME = 1, 2, 5, 8
 RING_REQUEST = wire.request(6)
 
 
@@ -84,7 +85,7 @@ def test_a_limit_on_file_size_does_not_kill_the_program(daemon, spawn, marked):
 def test_odd_names_and_unmatched_ends(profctl, build, static):
     record(profctl, build.with_libprofd("marked.c", static=static), "names")
     assert [mark["name"] for mark in marks(profctl, "-i", "run.profd")] == [
-        "[unnamed]", "x" + "é" * 49]
+        "[unnamed]", "x" + "é" * 49, *(ascii_lowercase[-length:] for length in range(1, 27))]
     found = regions(profctl)
     assert {name: each["count"] for name, each in found.items()} == {"outer": 1, "inner": 1}
     assert found["outer"]["total_ns"] - 20e6 >= found["inner"]["total_ns"] >= 20e6
@@ -131,7 +132,8 @@ def write_cells(fd, *cells):
 
 
 def mark_cells(name, tid, time_ns):
-    return struct.pack("IIq", MOMENT | len(name) << 8, tid, time_ns), struct.pack("I12s", TEXT, name)
+    return (struct.pack("IIq", MOMENT | len(name) << 8, tid, time_ns),
+            struct.pack("I12s", TEXT, name))
 
 
 def test_what_is_not_a_ring_is_refused(daemon):
@@ -172,6 +174,24 @@ def test_forged_ids_and_times_stay_with_the_sender(testbed, profctl, spawn, buil
     assert [(mark["name"], mark["pid"]) for mark in found] == [
         ("past", os.getpid()), ("future", os.getpid())]
     assert all(started_ns - 1e9 < mark["time_ns"] < time.time_ns() for mark in found)
+
+
+def test_a_spilled_suspension_does_not_come_back(testbed, profctl):
+    daemon = testbed.start_daemon("--frequency", 999)
+    fd = make_ring()
+    assert offer(daemon, os.dup(fd)) == ""
+    now_ns = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+    os.pwrite(fd, struct.pack("QQ", 1, now_ns << 1 | 1), SPILLED_AT)
+    write_cells(fd, struct.pack("IIq", PROCESS_RESUME, 0, now_ns + 1))
+    time.sleep(1.2)  # until both are forgotten
+    profctl.folded("dump")
+    os.pwrite(fd, struct.pack("Q", 2), SPILLED_AT)
+    os.close(fd)
+    until = time.thread_time() + 0.1
+    while time.thread_time() < until:
+        pass
+    summary = profctl.json("functions", "--pid", os.getpid())["summary"]
+    assert summary["samples"] > 50 and summary["suspended_samples"] == 0
 
 
 def test_garbage_harms_nobody(daemon, profctl, spawn, marked):

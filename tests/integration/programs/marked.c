@@ -226,6 +226,8 @@ static void names(void)
     profd_end();
     profd_mark(NULL);
     profd_mark(name);
+    for (int length = 1; length <= 26; length++)
+        profd_mark(&"abcdefghijklmnopqrstuvwxyz"[26 - length]);
     profd_begin("outer");
     profd_begin("inner");
     shown(0.02);
