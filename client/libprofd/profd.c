@@ -166,10 +166,20 @@ STEADY_PATH struct mark_ring *ring_now(int64_t *time_ns)
     return ring;
 }
 
+/* Most names fit one cell, and are counted here for less than a call of strnlen() costs. */
+STEADY_PATH uint32_t measure_name(const char *name)
+{
+#pragma GCC unroll 13
+    for (uint32_t length = 0; length <= MARK_CELL_TEXT_BYTES; length++)
+        if (!name[length])
+            return length;
+    return strnlen(name, PROFD_NAME_MAX + 1);
+}
+
 STEADY_PATH bool write_named(struct mark_ring *ring, struct record record, const char *name)
 {
     record.name = name;
-    record.length = name ? strnlen(name, PROFD_NAME_MAX + 1) : 0;
+    record.length = name ? measure_name(name) : 0;
     if (record.length > PROFD_NAME_MAX) {
         record.length = PROFD_NAME_MAX;
         while (record.length > PROFD_NAME_MAX - 3 && (name[record.length] & 0xc0) == 0x80)

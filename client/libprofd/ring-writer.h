@@ -52,8 +52,8 @@ static inline void ring_copy_text(char *to, const char *from, uint32_t length)
     }
 }
 
-static inline void ring_write_name(struct mark_ring *ring, uint64_t position, const char *name,
-                                   uint32_t length)
+__attribute__((always_inline)) static inline void
+ring_write_name(struct mark_ring *ring, uint64_t position, const char *name, uint32_t length)
 {
     for (uint32_t done = 0; done < length; done += MARK_CELL_TEXT_BYTES, position++) {
         struct mark_cell *cell = &ring->cells[position % MARK_RING_CELLS];
