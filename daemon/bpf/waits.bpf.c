@@ -21,9 +21,11 @@
 #define FREE_DEBT_NS (1 << 27)
 #define DEBT_STEP_NS (1 << 24)
 
-/* Each class of waits is four times as long as the last. Those past 33 ms are never carried. */
-#define LENGTH_CLASSES 7
-#define SHORTEST_CLASS_NS 8192ull
+/* Each class of waits is four times as long as the last. Those past 67 ms are never carried. */
+#define LENGTH_CLASSES 6
+#define SHORTEST_CLASS_NS 65536ull
+/* The iterator is too slow to meet shorter waits than this in their true proportion. */
+#define FAIRLY_READ_NS (SHORTEST_CLASS_NS << 4)
 
 /* The low bits of a thread's `wait`. */
 #define HAS_STACK 1ull
@@ -45,7 +47,8 @@ __u32 has_unread;
 __u64 waits_lost;
 
 struct thread {
-    __u64 wait; /* when it left the CPU, or 0; the iterator races for it */
+    __u64 wait;       /* when it left the CPU, or 0; the iterator races for it */
+    __u64 copying_ns; /* what the switch took to copy the stack of this wait, or 0 */
     __u64 debt_until_ns;
     __u64 carried_ns[LENGTH_CLASSES];
     __u32 tid;
@@ -256,23 +259,46 @@ static __always_inline void leave_cpu(void *context, struct writer *writer,
         blank_tracing_frames(frames);
         if (send_open(scratch, bytes)) {
             thread->tid = scratch->record.task.tid;
+            thread->copying_ns = (bpf_ktime_get_boot_ns() - now_ns) | 1;
             thread->wait = now_ns | HAS_STACK;
             return;
         }
     }
+    thread->copying_ns = 0;
     thread->wait = now_ns;
     if (!has_unread)
         has_unread = 1;
 }
 
 /* NULL for a wait that is too long to be put down to another's stack. */
-static __always_inline __u64 *find_carry(struct thread *thread, __u64 length_ns)
+static __always_inline __u64 *find_carry(struct thread *thread, __u64 length_ns, __u64 *longest_ns)
 {
 #pragma unroll
-    for (int i = 0; i < LENGTH_CLASSES; i++)
-        if (length_ns < SHORTEST_CLASS_NS << 2 * i)
+    for (int i = 0; i < LENGTH_CLASSES; i++) {
+        *longest_ns = SHORTEST_CLASS_NS << 2 * i;
+        if (length_ns < *longest_ns)
             return &thread->carried_ns[i];
+    }
     return 0;
+}
+
+/* Each wait must get a share in proportion to its length. The iterator meets waits in that
+ * proportion already; a switch picks them whatever their length. */
+static __always_inline __u64 take_carried(struct thread *thread, __u64 length_ns)
+{
+    __u64 longest_ns = 0;
+    if (!thread->copying_ns && length_ns < FAIRLY_READ_NS)
+        return 0;
+    /* Without the copy of a deep stack, this would have been among the shortest. */
+    if (length_ns >= SHORTEST_CLASS_NS && length_ns < thread->copying_ns + SHORTEST_CLASS_NS / 4)
+        length_ns = SHORTEST_CLASS_NS - 1;
+    __u64 *carry = find_carry(thread, length_ns, &longest_ns);
+    if (!carry)
+        return 0;
+    __u64 all_ns = __sync_lock_test_and_set(carry, 0);
+    __u64 share_ns = thread->copying_ns ? all_ns * (length_ns * 1024 / longest_ns) / 1024 : all_ns;
+    __sync_fetch_and_add(carry, all_ns - share_ns);
+    return share_ns;
 }
 
 static __always_inline void enter_cpu(struct writer *writer, struct task_struct *task, __u64 now_ns)
@@ -284,10 +310,13 @@ static __always_inline void enter_cpu(struct writer *writer, struct task_struct 
     __u64 since_ns = SINCE_NS(wait);
     if (!wait)
         return;
+    if (now_ns < since_ns) /* it was chosen during this very switch */
+        now_ns = since_ns;
 
-    __u64 *carry = find_carry(thread, now_ns - since_ns);
+    __u64 longest_ns = 0;
+    __u64 *carry = find_carry(thread, now_ns - since_ns, &longest_ns);
     if (wait & HAS_STACK)
-        send_end(thread->tid, since_ns, now_ns, carry ? __sync_lock_test_and_set(carry, 0) : 0);
+        send_end(thread->tid, since_ns, now_ns, take_carried(thread, now_ns - since_ns));
     else if (carry && !(wait & IS_UNSTARTED) && since_ns > chosen_ns)
         __sync_fetch_and_add(carry, now_ns - since_ns);
     else
@@ -295,21 +324,16 @@ static __always_inline void enter_cpu(struct writer *writer, struct task_struct 
                        since_ns, now_ns);
 }
 
+/* One moment for both threads, or the switch itself would count as waiting and as CPU time. */
 SEC("tp_btf/sched_switch")
-int on_leave(__u64 *arguments)
+int on_switch(__u64 *arguments)
 {
     struct writer *writer = find_writer(bpf_get_smp_processor_id());
-    if (writer)
-        leave_cpu(arguments, writer, (void *)arguments[1], SINCE_NS(bpf_ktime_get_boot_ns()));
-    return 0;
-}
-
-SEC("tp_btf/sched_switch")
-int on_enter(__u64 *arguments)
-{
-    struct writer *writer = find_writer(bpf_get_smp_processor_id());
-    if (writer)
-        enter_cpu(writer, (void *)arguments[2], bpf_ktime_get_boot_ns());
+    if (!writer)
+        return 0;
+    __u64 now_ns = SINCE_NS(bpf_ktime_get_boot_ns());
+    enter_cpu(writer, (void *)arguments[2], now_ns);
+    leave_cpu(arguments, writer, (void *)arguments[1], now_ns);
     return 0;
 }
 

@@ -240,6 +240,8 @@ void followers_add(struct followers *followers, struct connection *connection,
         connection_fail(connection, "%s", error->message);
         return;
     }
+    if (target.wall) /* loading its programs took a while */
+        recorder_catch_up(followers->recorder);
     recorder_flush(followers->recorder); /* earlier losses are not this reader's */
 
     struct family family = {target.pid, target.start_ns, target.children};

@@ -93,6 +93,13 @@ def test_fast_switching_is_thinned_and_keeps_its_totals(daemon, profctl, build):
     assert summary["samples"] < 4000 * sum(took.values())
 
 
+def test_thinning_keeps_the_shares_of_like_waits(daemon, profctl, build):
+    took, profile = record(profctl, build("waiter.c"), "naps", 4)
+    assert profile.seconds == pytest.approx(sum(took.values()), rel=0.05)
+    for part in ("brief_nap", "longer_nap"):
+        assert profile.share(part) == pytest.approx(took[part] / sum(took.values()), abs=0.1)
+
+
 def test_views_keep_cpu_and_waiting_apart(profctl, build):
     profctl("record", "--wall", "--", build("waiter.c"), "parts", 0.3)
     saved = ("-i", "profile.profd")

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "spin.h"
@@ -97,6 +98,28 @@ static void run_rallies(double seconds)
     printf("rally %f\nnap %f\n", rallied, napped);
 }
 
+static FRAME void brief_nap(void)
+{
+    usleep(70);
+}
+
+static FRAME void longer_nap(void)
+{
+    usleep(200);
+}
+
+/* Waits of much the same length, and far more of them than get a stack. */
+static void run_naps(double seconds)
+{
+    prctl(PR_SET_TIMERSLACK, 1);
+    double brief = 0, longer = 0;
+    for (double end = now() + seconds; now() < end;) {
+        brief += TIMED(brief_nap());
+        longer += TIMED(longer_nap());
+    }
+    printf("brief_nap %f\nlonger_nap %f\n", brief, longer);
+}
+
 /* Its stack takes several records. */
 static FRAME void descend(int depth, double seconds)
 {
@@ -120,6 +143,8 @@ int main(int argc, char **argv)
         run_parts(seconds);
     else if (strcmp(argv[1], "rallies") == 0)
         run_rallies(seconds);
+    else if (strcmp(argv[1], "naps") == 0)
+        run_naps(seconds);
     else
         descend(150, seconds);
     return 0;
