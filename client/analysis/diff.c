@@ -267,10 +267,19 @@ static int compare_functions(const void *left_id, const void *right_id, void *di
     return order ? order : function_compare(&left->function, &right->function);
 }
 
-static int compare_nodes(const void *left_id, const void *right_id, void *diff)
+/* Sorting these spares each comparison four misses of the cache. */
+struct ranked_node {
+    int64_t change_ns; /* its size */
+    int64_t longer_ns;
+    uint32_t id;
+};
+
+static int compare_nodes(const void *left_node, const void *right_node)
 {
-    return compare_changes(self_at(diff, *(const uint32_t *)left_id),
-                           self_at(diff, *(const uint32_t *)right_id));
+    const struct ranked_node *left = left_node;
+    const struct ranked_node *right = right_node;
+    int64_t order = right->change_ns - left->change_ns ?: right->longer_ns - left->longer_ns;
+    return (order > 0) - (order < 0);
 }
 
 GArray *diff_rank_functions(const struct diff *diff, double min_percent)
@@ -289,13 +298,18 @@ GArray *diff_rank_functions(const struct diff *diff, double min_percent)
 
 GArray *diff_rank_paths(const struct diff *diff, double min_percent)
 {
-    GArray *ranked = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct ranked_node));
     for (uint32_t id = 1; id <= diff_node_count(diff); id++) {
+        __builtin_prefetch(self_at(diff, MIN(id + 8 * PREFETCH_TURNS, diff_node_count(diff))));
         const struct change *self = self_at(diff, id);
-        if (longer_ns(self) && reaches(diff, self, min_percent))
-            g_array_append_val(ranked, id);
+        struct ranked_node row = {ABS(change_ns(self)), longer_ns(self), id};
+        if (row.longer_ns && reaches(diff, self, min_percent))
+            g_array_append_val(rows, row);
     }
-    g_array_sort_with_data(ranked, compare_nodes, (void *)diff);
+    g_array_sort(rows, compare_nodes);
+    GArray *ranked = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), rows->len);
+    for (guint i = 0; i < rows->len; i++)
+        g_array_append_val(ranked, g_array_index(rows, struct ranked_node, i).id);
     return ranked;
 }
 

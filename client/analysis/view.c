@@ -332,6 +332,20 @@ static void count_stack(struct view *view, const struct view_stack *stack)
     }
 }
 
+/* Fetches the frames of the run of nodes that ends at `node`, and the node that it hangs from. */
+static void prefetch_run(const struct view *view, uint32_t node, const struct placement *placements)
+{
+    const struct dictionary *dictionary = view->profile->dictionary;
+    for (uint32_t next = node; node && node == next && !placements[node].root; next--) {
+        const struct stack_entry *entry = dictionary_stack(dictionary, node);
+        size_t count;
+        __builtin_prefetch(frame_table_expand(view->frames, entry->location, &count));
+        node = entry->parent;
+    }
+    __builtin_prefetch(dictionary_stack(dictionary, node));
+    __builtin_prefetch(&placements[node]);
+}
+
 static bool place_stacks(struct view *view, GError **error)
 {
     size_t nodes = dictionary_count(view->profile->dictionary, ENTRY_STACK);
@@ -343,6 +357,7 @@ static bool place_stacks(struct view *view, GError **error)
         uint32_t coming = view_stack(view, order[i + PREFETCH_TURNS])->stack;
         __builtin_prefetch(dictionary_stack(view->profile->dictionary, coming));
         __builtin_prefetch(&placements[coming]);
+        prefetch_run(view, view_stack(view, order[i + PREFETCH_TURNS / 2])->stack, placements);
 
         struct view_stack *stack = intern_table_entry(&view->stacks, order[i]);
         stack->path = place_stack(view, stack, placements, unplaced);

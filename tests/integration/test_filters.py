@@ -87,9 +87,9 @@ def test_path_filters_act_in_source_timeline_processes_and_diff(profctl):
         assert "burn" in str(profctl.json(*view))
         assert "burn" not in str(profctl.json(*view, "--collapse", "helper"))
     source = ("source", "helper", *SAVED)
-    lines = profctl.json(*source, "--collapse", "helper")["lines"]
+    lines = profctl.json(*source, "--collapse", "helper")["files"][0]["lines"]
     assert all(line["self_ns"] == line["total_ns"] for line in lines)
-    assert lines != profctl.json(*source)["lines"]
+    assert lines != profctl.json(*source)["files"][0]["lines"]
     assert "'red'" in str(profctl.json(*both, "--highlight", "heavy=red"))
     everyone = profctl.json("processes", *SAVED)["processes"]
     for flag in ("--collapse", "--highlight"):
