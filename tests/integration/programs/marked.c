@@ -104,7 +104,7 @@ static void flicker(void)
     shown_briefly(100000000);
     int steps = (int)(100000000 * 50e-6 / (thread_seconds() - start));
     double hidden_seconds = 0;
-    while (thread_seconds() < 3) {
+    while (thread_seconds() < 2) {
         profd_suspend(scope);
         start = thread_seconds();
         hidden_briefly(steps);
