@@ -2,6 +2,7 @@ subdir('daemon')
 
 client_dependencies = [common_dep, dependency('json-c', include_type: 'system'), libm]
 client_dependencies += [dependency('capstone', include_type: 'system'), libelf, libdw]
+client_dependencies += dependency('zlib')
 
 client_sources = files(
   'analysis/diff.c',
@@ -49,6 +50,8 @@ client_sources = files(
   'commands/tree.c',
   'export/folded.c',
   'export/format.c',
+  'export/numbering.c',
+  'export/pprof.c',
   'export/profd.c',
   'export/whole-file.c',
   'render/json/callers-json.c',

@@ -5,6 +5,7 @@
 static const struct format formats[] = {
     {"profd", ".profd", "stacks, times, names and file paths", true, format_write_profd},
     {"folded", ".folded", "names of processes and functions", false, format_write_folded},
+    {"pprof", ".pb.gz", "stacks, names and file paths", true, format_write_pprof},
 };
 
 bool format_carries_source(const struct format *format)

@@ -17,6 +17,7 @@ struct format {
 };
 
 format_writer format_write_folded;
+format_writer format_write_pprof;
 format_writer format_write_profd;
 
 /* Both fail with ERROR_USAGE, listing the formats. */

@@ -19,3 +19,7 @@ GBytes *pprof_encode(const struct view *view);
  * only the names and locations that these samples use, and costs time in proportion to them.
  */
 GBytes *pprof_encode_samples(const struct view *view, const GArray *samples);
+
+/* The "unit" label of a cgroup's path: its innermost service or scope, or "". The caller frees it.
+ */
+char *pprof_unit(const char *cgroup);
