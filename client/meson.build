@@ -48,6 +48,8 @@ client_sources = files(
   'commands/steer.c',
   'commands/timeline.c',
   'commands/tree.c',
+  'export/firefox-tables.c',
+  'export/firefox.c',
   'export/folded.c',
   'export/format.c',
   'export/numbering.c',

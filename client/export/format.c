@@ -6,6 +6,8 @@ static const struct format formats[] = {
     {"profd", ".profd", "stacks, times, names and file paths", true, format_write_profd},
     {"folded", ".folded", "names of processes and functions", false, format_write_folded},
     {"pprof", ".pb.gz", "stacks, names and file paths", true, format_write_pprof},
+    {"firefox", ".firefox.json", "stacks, times, names and file paths", false,
+     format_write_firefox},
 };
 
 bool format_carries_source(const struct format *format)

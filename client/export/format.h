@@ -16,9 +16,13 @@ struct format {
     format_writer *write;
 };
 
+format_writer format_write_firefox;
 format_writer format_write_folded;
 format_writer format_write_pprof;
 format_writer format_write_profd;
+
+/* Whether one of the profile's events belongs in a file of this view. */
+bool format_keeps_event(const struct view *view, const struct event *event);
 
 /* Both fail with ERROR_USAGE, listing the formats. */
 const struct format *format_by_name(const char *name, GError **error);

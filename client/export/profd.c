@@ -80,7 +80,7 @@ static void write_header(struct encoder *encoder)
     write_records(encoder);
 }
 
-static bool keeps_event(const struct view *view, const struct event *event)
+bool format_keeps_event(const struct view *view, const struct event *event)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
     const struct selection *selection = view->filters->selection;
@@ -106,7 +106,7 @@ static void add_events(struct encoder *encoder)
 {
     const GArray *events = encoder->view->profile->batch->events;
     for (guint i = 0; i < events->len; i++)
-        if (keeps_event(encoder->view, &g_array_index(events, struct event, i)))
+        if (format_keeps_event(encoder->view, &g_array_index(events, struct event, i)))
             g_array_append_val(encoder->batch->events, g_array_index(events, struct event, i));
 }
 
