@@ -17,6 +17,7 @@ command_function command_export;
 command_function command_functions;
 command_function command_mark;
 command_function command_processes;
+command_function command_push;
 command_function command_record;
 command_function command_regions;
 command_function command_resume;
