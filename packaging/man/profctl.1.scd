@@ -159,6 +159,16 @@ Each reads *-i* _FILE_, or else history as *dump* does.
 *folded* (_.folded_)
 	One line a stack, for flame graphs: _process_;_root_;...;_leaf_ _MICROSECONDS_.
 
+*pprof* (_.pb.gz_)
+	For *go tool pprof*, with mappings, build-ids, lines and inlined functions. The default sample
+	type is *cpu*, in nanoseconds; *--wall* adds *off-cpu*, and *wall* for their sum. Samples have
+	the labels *process*, *thread*, *pid*, *tid* and, in a systemd service or scope, *unit*.
+
+*firefox* (_.firefox.json_)
+	The Firefox Profiler's processed format, version 70: a track for each thread, with lines,
+	inlined functions and libraries. Marks, regions, losses and gaps are markers, and waiting is a
+	category of its own.
+
 # FILTERS
 
 Every command that shows or writes samples takes these. Repeats of one filter mean any of them;
