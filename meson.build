@@ -32,6 +32,8 @@ subdir('client/libprofd')
 # Side by side in the build tree, so that profctl finds profd before either is installed.
 profd = executable('profd', profd_main, dependencies: daemon_dep, install: true)
 profctl = executable('profctl', profctl_main, dependencies: client_dep, install: true)
+executable('profd-push', profd_push_main, push_sources, dependencies: push_dependencies,
+  install: true)
 
 subdir('packaging')
 

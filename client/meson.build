@@ -41,6 +41,7 @@ client_sources = files(
   'commands/options.c',
   'commands/output.c',
   'commands/processes.c',
+  'commands/push.c',
   'commands/regions.c',
   'commands/saved-view.c',
   'commands/show.c',
@@ -91,3 +92,6 @@ client_dep = declare_dependency(
   link_with: static_library('client', client_sources, client_daemon_sources,
     dependencies: client_dependencies),
   dependencies: client_dependencies)
+
+profd_push_main = files('push-main.c')
+subdir('push')

@@ -124,6 +124,39 @@ Each reads *-i* _FILE_, or else history as *dump* does.
 	need root or group *profd*, and do not nest. Processes, marks and regions are still recorded.
 	*status* and reports show the gap. A restart of profd resumes sampling.
 
+# FLEETS
+
+*push* _URL_
+	Send history to Grafana Pyroscope or Parca, as a pprof profile for each interval, unit and process
+	name, until SIGTERM or Ctrl-C. It waits out failures that may pass, exits 1 at those that will
+	not, and goes on from its cursor when it is started again. *--since* counts only while there is no
+	cursor; *--until* ends it. The other filters choose what is sent. *profd-push*(8) is its service.
+
+*--api* _NAME_
+	pyroscope, which is the default, or parca. Its path is added to _URL_, unless that ends in one.
+
+*--interval* _D_, *--timeout* _D_
+	The length of each profile (15s), and the limit for each request (30s): 1s to 10m.
+
+*--label* _NAME_=_VALUE_
+	One more label, of up to 20. It may replace host or service_name.
+
+*--token-file* _FILE_, *--auth-user* _NAME_
+	Send the file's line as a bearer token, or as this user's password. It is read for each request.
+
+*--tenant* _NAME_
+	Send this as the X-Scope-OrgID header.
+
+*--ca-file* _FILE_
+	Trust these certificate authorities, in place of the system's.
+
+*--cursor* _FILE_
+	Keep here how far it has come, in place of a file in _~/.local/state/profd_.
+
+*--once*
+	Exit when history up to now is sent: with status 1 if the server refused any, or failed four
+	times in a row.
+
 # INPUT AND OUTPUT
 
 *-i*, *--input* _FILE_

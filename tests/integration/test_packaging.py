@@ -90,7 +90,13 @@ class TestPackage:
         script = run("dpkg-deb", "--info", build_package(), "postinst")
         assert re.search(r"systemd-sysusers.*deb-systemd-helper enable 'profd.service'.*"
                          r"deb-systemd-invoke \S+ 'profd.service'", script, re.S)
-        assert run("dpkg-deb", "--info", build_package(), "conffiles") == "/etc/profd.conf\n"
+        assert set(run("dpkg-deb", "--info", build_package(), "conffiles").split()) == {
+            "/etc/profd.conf", "/etc/profd-push.conf"}
+
+    def test_leaves_pushing_off(self, build_package):
+        script = run("dpkg-deb", "--info", build_package(), "postinst")
+        assert "if deb-systemd-helper debian-installed 'profd-push.service'" in script
+        assert not re.search(r"deb-systemd-invoke (?!try-restart).*profd-push", script)
 
 
 @pytest.mark.parametrize("action, is_kept", [("remove", True), ("upgrade", True), ("purge", False)])
@@ -133,8 +139,9 @@ def test_systemd_accepts_the_units(destdir, prefix, testbed):
         text = unit.read_text().replace("ExecStart=", f"ExecStart={destdir}")
         (testbed.folder / unit.name).write_text(text)
     assert run("systemd-analyze", "verify", "--man=no", "--recursive-errors=no",
-               "./profd.service", "./profd.socket") == ""
+               "./profd.service", "./profd.socket", "./profd-push.service") == ""
     run("systemd-analyze", "security", "--offline=yes", "--threshold=40", "./profd.service")
+    run("systemd-analyze", "security", "--offline=yes", "--threshold=15", "./profd-push.service")
 
 
 def test_sysusers_makes_the_group(prefix, testbed):

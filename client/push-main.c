@@ -1,0 +1,22 @@
+/* profd-push: what `profctl push` becomes. */
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "client/commands/command.h"
+#include "client/commands/push.h"
+#include "client/push/pusher.h"
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "");
+    g_set_prgname("profctl push");
+    /* A log that has gone away is no reason to stop between a request and the cursor. */
+    signal(SIGPIPE, SIG_IGN);
+
+    g_autoptr(GError) error = NULL;
+    scoped(push_options) options = push_options_parse(argc, argv, &error);
+    if (!options || !pusher_run(&options->settings, &error))
+        return command_fail(error);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,72 @@
+#include "client/push/labels.h"
+
+#include "client/render/text/terminal.h"
+#include "common/error.h"
+
+/* The samples carry the last three, and the stores keep names that start with "__". */
+static const char *const own_names[] = {"unit", "process", "thread", "pid", "tid", NULL};
+
+static bool check_label(const char *setting, GHashTable *names, GError **error)
+{
+    size_t length = strspn(setting, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
+    if (strlen(setting) > LABEL_MAX_BYTES)
+        return error_set(error, ERROR_USAGE, "a --label is over %d bytes: shorten it",
+                         LABEL_MAX_BYTES);
+    if (!length || g_ascii_isdigit(*setting) || setting[length] != '=' || !setting[length + 1])
+        return error_set(error, ERROR_USAGE,
+                         "'%s' is not a label: give NAME=VALUE, with a name like data_centre",
+                         setting);
+    g_autofree char *name = g_strndup(setting, length);
+    if (g_str_has_prefix(name, "__") || g_strv_contains(own_names, name))
+        return error_set(error, ERROR_USAGE, "the label %s is reserved: choose another name", name);
+    return g_hash_table_add(names, g_strdup(name)) ||
+           error_set(error, ERROR_USAGE, "the label %s is given twice: keep one", name);
+}
+
+bool labels_check(char *const *settings, GError **error)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; settings && settings[i]; i++) {
+        if (i == LABELS_MAX)
+            return error_set(error, ERROR_USAGE, "give at most %d of --label", LABELS_MAX);
+        if (!check_label(settings[i], names, error))
+            return false;
+    }
+    return true;
+}
+
+static void set_label(GTree *labels, const char *name, const char *value)
+{
+    char *safe = terminal_safe(*value ? value : "[unknown]");
+    if (strlen(safe) > LABEL_MAX_BYTES)
+        *g_utf8_find_prev_char(safe, safe + LABEL_MAX_BYTES + 1) = '\0';
+    g_tree_replace(labels, g_strdup(name), safe);
+}
+
+static int compare_names(const void *left, const void *right, void *)
+{
+    return strcmp(left, right);
+}
+
+GTree *labels_new(const char *host, const char *unit, const char *process, char *const *settings)
+{
+    GTree *labels = g_tree_new_full(compare_names, NULL, g_free, g_free);
+    /* Grafana finds CPU profiles by this name. */
+    set_label(labels, "__name__", "process_cpu");
+    set_label(labels, "host", host);
+    set_label(labels, "process", process);
+    if (*unit)
+        set_label(labels, "unit", unit);
+
+    /* A scope is named after one login or container, so it would not add up across a fleet. */
+    g_autofree char *service = g_str_has_suffix(unit, ".service")
+                                   ? g_strndup(unit, strlen(unit) - strlen(".service"))
+                                   : g_strdup(process);
+    set_label(labels, "service_name", service);
+
+    for (; settings && *settings; settings++) {
+        g_auto(GStrv) parts = g_strsplit(*settings, "=", 2);
+        set_label(labels, parts[0], parts[1]);
+    }
+    return labels;
+}

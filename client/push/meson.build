@@ -1,0 +1,13 @@
+# Only profd-push has these, and so libcurl.
+push_sources = files(
+  'api.c',
+  'credentials.c',
+  'cursor.c',
+  'endpoint.c',
+  'labels.c',
+  'parca-pprof.c',
+  'pusher.c',
+  'reading.c',
+  'uploads.c')
+
+push_dependencies = [client_dep, dependency('libcurl', include_type: 'system')]

@@ -1,0 +1,287 @@
+#include "client/push/pusher.h"
+
+#include <poll.h>
+
+#include "client/analysis/summary.h"
+#include "client/daemon/interrupts.h"
+#include "client/push/cursor.h"
+#include "client/push/endpoint.h"
+#include "client/push/labels.h"
+#include "client/push/reading.h"
+#include "client/render/text/words.h"
+#include "common/clock.h"
+#include "common/error.h"
+
+/* The daemon keeps a sample for a second or two, to class it by its program's marks. */
+#define LAG_NS (3 * NS_PER_S)
+/* How long an interval waits for samples and names that are late. */
+#define PATIENCE_NS (300 * NS_PER_S)
+#define BACK_OFF_MAX_NS (120 * NS_PER_S)
+/* For a run that has an end; any other keeps trying. */
+#define ATTEMPTS_MAX 4
+/* This many refusals in a row are about the settings, and not about the profiles. */
+#define REFUSALS_MAX 20
+
+struct pusher {
+    const struct push_settings *settings;
+    struct interrupts *interrupts;
+    struct endpoint *endpoint;
+    struct cursor *cursor;
+    struct position position;
+    struct position kept; /* `position`, but before the refusals in a row: what is saved */
+    unsigned failures;    /* in a row */
+    unsigned refusals;    /* in a row */
+    bool told_partial;
+    uint64_t sent_profiles;
+    uint64_t sent_samples;
+    uint64_t refused_samples;
+};
+
+/* Whether to stop. It waits that long for a reason to. */
+static bool is_interrupted(const struct pusher *pusher, int64_t wait_ns)
+{
+    struct pollfd interrupt = {pusher->interrupts->fd, POLLIN, 0};
+    return poll(&interrupt, 1, (int)((wait_ns + NS_PER_MS - 1) / NS_PER_MS)) > 0;
+}
+
+static void advance(struct pusher *pusher, int64_t since_ns)
+{
+    pusher->position = (struct position){since_ns, .epoch_ns = pusher->position.epoch_ns};
+}
+
+static bool save(struct pusher *pusher, GError **error)
+{
+    if (!pusher->refusals)
+        pusher->kept = pusher->position;
+    return cursor_save(pusher->cursor, pusher->kept, error);
+}
+
+/* Waits longer after each failure, by a random amount, so that a fleet does not return at once. */
+static bool back_off(struct pusher *pusher, const GError *cause, int64_t pause_ns, GError **error)
+{
+    if (is_interrupted(pusher, 0))
+        return true;
+    if (++pusher->failures >= ATTEMPTS_MAX && pusher->settings->until_ns != INT64_MAX)
+        return error_set(error, ERROR_FAILED, "%s; run this again to go on from there",
+                         cause->message);
+    int64_t limit_ns = MIN(NS_PER_S << MIN(pusher->failures - 1, 10), BACK_OFF_MAX_NS);
+    int64_t wait_ns = pause_ns + (int64_t)(g_random_double_range(0.5, 1) * (double)limit_ns);
+    pusher->settings->warn("%s; trying again in %s", cause->message, words_duration(wait_ns).text);
+    if (!save(pusher, error))
+        return false;
+    is_interrupted(pusher, wait_ns);
+    return true;
+}
+
+static void recover(struct pusher *pusher)
+{
+    if (pusher->failures)
+        pusher->settings->note("Pushing again, from %s.",
+                               words_moment(pusher->position.since_ns).text);
+    pusher->failures = 0;
+}
+
+static bool skip_refused(struct pusher *pusher, const struct upload *upload, const GError *cause,
+                         GError **error)
+{
+    if (!pusher->refusals++)
+        pusher->kept = pusher->position;
+    if (pusher->refusals == REFUSALS_MAX)
+        return error_set(error, ERROR_FAILED,
+                         "%d profiles in a row were refused, and are kept for the next run: %s",
+                         REFUSALS_MAX, cause->message);
+    pusher->settings->warn("skipping %s of %s: %s",
+                           words_counted(upload->samples, "sample", "samples").text,
+                           (char *)g_tree_lookup(upload->labels, "process"), cause->message);
+    pusher->refused_samples += upload->samples;
+    pusher->position.done++;
+    return true;
+}
+
+static void skip_too_old(struct pusher *pusher, const GPtrArray *uploads)
+{
+    struct position *position = &pusher->position;
+    uint64_t samples = 0;
+    for (; position->done < uploads->len; position->done++)
+        samples += ((const struct upload *)uploads->pdata[position->done])->samples;
+    pusher->refused_samples += samples;
+    pusher->settings->warn("skipping %s of %s, too old for the server: raise its reject_older_than",
+                           words_counted(samples, "sample", "samples").text,
+                           words_range(position->since_ns, position->until_ns).text);
+}
+
+static bool send_next(struct pusher *pusher, const GPtrArray *uploads, GError **error)
+{
+    const struct upload *upload = uploads->pdata[pusher->position.done];
+    g_autoptr(GError) cause = NULL;
+    int64_t pause_ns;
+    switch (endpoint_send(pusher->endpoint, upload, &pause_ns, &cause)) {
+    case OUTCOME_ACCEPTED:
+        recover(pusher);
+        pusher->refusals = 0;
+        pusher->position.done++;
+        pusher->sent_profiles++;
+        pusher->sent_samples += upload->samples;
+        return true;
+    case OUTCOME_PASSING:
+        return back_off(pusher, cause, pause_ns, error);
+    case OUTCOME_REFUSED:
+        return skip_refused(pusher, upload, cause, error);
+    case OUTCOME_TOO_OLD:
+        skip_too_old(pusher, uploads);
+        return true;
+    default:
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+}
+
+/* A store has no place for what is missing, so the log says it. */
+static void tell_missing(struct pusher *pusher, const struct profile *profile,
+                         const struct summary *summary, struct range range)
+{
+    const struct push_settings *settings = pusher->settings;
+    struct words when = words_range(range.since_ns, range.until_ns);
+    if (profile->own_processes_only && !pusher->told_partial)
+        settings->warn("pushing your own processes only: join group profd to push all");
+    pusher->told_partial = profile->own_processes_only;
+    if (summary->lost)
+        settings->warn("profd lost %s in %s: see `profctl status`",
+                       words_counted(summary->lost, "sample", "samples").text, when.text);
+    int64_t unread_ns = summary->gaps_ns[GAP_DAMAGED] + summary->gaps_ns[GAP_NEWER_FORMAT];
+    if (unread_ns)
+        settings->warn("%s of %s cannot be read from history", words_duration(unread_ns).text,
+                       when.text);
+}
+
+/* Says what history no longer holds. Leaps to its start when that is all of the range. */
+static bool pass_deleted(struct pusher *pusher, struct range range, int64_t deleted_ns,
+                         GError **error)
+{
+    if (deleted_ns >= range.until_ns - range.since_ns) {
+        int64_t start_ns;
+        if (!reading_find_start(pusher->settings, pusher->interrupts->fd, &start_ns, error))
+            return false;
+        advance(pusher, MAX(MIN(start_ns, pusher->settings->until_ns), range.until_ns));
+        deleted_ns = pusher->position.since_ns - range.since_ns;
+    }
+    pusher->settings->warn("%s from %s on cannot be pushed: retention has deleted it, or profd had "
+                           "not yet started",
+                           words_duration(deleted_ns).text, words_moment(range.since_ns).text);
+    return true;
+}
+
+static bool push_profile(struct pusher *pusher, struct profile *profile, struct range range,
+                         GError **error)
+{
+    g_autoptr(GPtrArray) uploads = uploads_new(profile, range, pusher->settings, error);
+    if (!uploads)
+        return false;
+    if (!uploads->len)
+        recover(pusher);
+    pusher->position.until_ns = range.until_ns;
+    while (pusher->position.done < uploads->len) {
+        if (is_interrupted(pusher, 0))
+            return true;
+        if (!send_next(pusher, uploads, error))
+            return false;
+    }
+    advance(pusher, range.until_ns);
+    return save(pusher, error);
+}
+
+/* True also when the range is left for another try. */
+static bool push_range(struct pusher *pusher, struct range range, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    bool settled;
+    scoped(profile) profile =
+        reading_fetch(pusher->settings, range, pusher->interrupts->fd, &settled, &cause);
+    if (!profile)
+        return back_off(pusher, cause, 0, error);
+    if (llabs(clock_epoch_ns() - pusher->position.epoch_ns) > NS_PER_MS)
+        return true;
+    if (!settled && clock_unix_ns() - range.until_ns < PATIENCE_NS)
+        return true;
+    if (!settled)
+        pusher->settings->warn("profd is behind: %s may lack samples or names",
+                               words_range(range.since_ns, range.until_ns).text);
+
+    struct summary summary = {0};
+    summary_add_events(&summary, profile->batch->events, range);
+    int64_t deleted_ns = summary.gaps_ns[GAP_BEFORE_HISTORY];
+    if (deleted_ns && !pass_deleted(pusher, range, deleted_ns, &cause))
+        return back_off(pusher, cause, 0, error);
+    if (pusher->position.since_ns > range.since_ns)
+        return save(pusher, error);
+    tell_missing(pusher, profile, &summary, range);
+    return push_profile(pusher, profile, range, error);
+}
+
+static bool push_history(struct pusher *pusher, GError **error)
+{
+    const struct push_settings *settings = pusher->settings;
+    struct position *position = &pusher->position;
+    for (;;) {
+        position_follow_clock(position);
+        if (position->since_ns >= settings->until_ns || is_interrupted(pusher, 0))
+            return true;
+        struct range range = {position->since_ns, position->until_ns};
+        if (range.until_ns <= range.since_ns)
+            range.until_ns = MIN(range.since_ns + settings->interval_ns, settings->until_ns);
+        int64_t early_ns = range.until_ns + LAG_NS - clock_unix_ns();
+        if (early_ns > 0)
+            is_interrupted(pusher, MIN(early_ns, settings->interval_ns));
+        else if (!push_range(pusher, range, error))
+            return false;
+    }
+}
+
+static bool finish(const struct pusher *pusher, GError **error)
+{
+    pusher->settings->note("Pushed %s in %s, up to %s.",
+                           words_counted(pusher->sent_samples, "sample", "samples").text,
+                           words_counted(pusher->sent_profiles, "profile", "profiles").text,
+                           words_moment(pusher->kept.since_ns).text);
+    if (!pusher->refused_samples)
+        return true;
+    struct words refused = words_counted(pusher->refused_samples, "sample", "samples");
+    if (!is_interrupted(pusher, 0))
+        return error_set(error, ERROR_FAILED, "the server refused %s: see the warnings above",
+                         refused.text);
+    pusher->settings->warn("the server refused %s", refused.text);
+    return true;
+}
+
+/* One for each place that is pushed to, and each choice of what to push. */
+static char *default_cursor_file(const struct push_settings *settings, const char *url)
+{
+    g_autofree char *filters = filters_describe(settings->filters);
+    g_autofree char *key =
+        g_strjoin("\n", url, settings->tenant ?: "", settings->socket, filters, NULL);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
+    return g_strdup_printf("%s/profd/push-%.16s", g_get_user_state_dir(), hash);
+}
+
+bool pusher_run(const struct push_settings *settings, GError **error)
+{
+    scoped(interrupts) interrupts = interrupts_catch(error);
+    if (!interrupts || !labels_check(settings->labels, error))
+        return false;
+    scoped(endpoint) endpoint = endpoint_new(settings, interrupts->fd, error);
+    if (!endpoint)
+        return false;
+    g_autofree char *path =
+        g_strdup(settings->cursor_file) ?: default_cursor_file(settings, endpoint_url(endpoint));
+    scoped(cursor) cursor = cursor_open(path, settings->since_ns, error);
+    if (!cursor)
+        return false;
+
+    struct pusher pusher = {settings, interrupts, endpoint, cursor,
+                            .position = cursor_position(cursor)};
+    position_follow_clock(&pusher.position);
+    settings->note("Pushing to %s from %s on; the cursor is %s.", endpoint_url(endpoint),
+                   words_moment(pusher.position.since_ns).text, path);
+    bool pushed = push_history(&pusher, error);
+    return save(&pusher, pushed ? error : NULL) && pushed && finish(&pusher, error);
+}

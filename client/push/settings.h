@@ -1,0 +1,30 @@
+/* What to push, and where. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "client/analysis/filters.h"
+
+/* Everything is borrowed. Text that was not given is NULL. */
+struct push_settings {
+    const char *url;
+    const char *api;
+    const char *tenant;
+    const char *auth_user;
+    const char *token_file;
+    const char *ca_file;
+    int64_t timeout_ns;
+
+    const char *socket;
+    const struct filters *filters; /* its times are resolved below */
+    char *const *labels;           /* "NAME=VALUE"; ends in NULL */
+    const char *cursor_file;
+    int64_t interval_ns;
+    int64_t since_ns; /* where to start when there is no cursor */
+    int64_t until_ns; /* where to stop; INT64_MAX to go on */
+
+    /* Each logs one line, and makes it safe. */
+    void (*warn)(const char *format, ...) G_GNUC_PRINTF(1, 2);
+    void (*note)(const char *format, ...) G_GNUC_PRINTF(1, 2);
+};

@@ -1,0 +1,200 @@
+#include "client/push/uploads.h"
+
+#include "client/export/pprof.h"
+#include "client/push/labels.h"
+#include "client/push/parca-pprof.h"
+#include "common/clock.h"
+
+/* Pyroscope refuses over 16,000 stacks, and its rate limit never passes over 2 MB at once. */
+#define UPLOAD_MAX_SAMPLES 16000
+#define UPLOAD_MAX_BYTES (1 << 20)
+/* A program that keeps renaming itself must not flood the store. */
+#define SERIES_MAX 500
+
+struct series {
+    char *unit;
+    uint32_t name;   /* string */
+    uint32_t cgroup; /* string: one of the unit's */
+    int64_t weight_ns;
+    GArray *samples; /* guint: indexes of the profile's */
+};
+
+static void series_free(void *data)
+{
+    struct series *series = data;
+    g_free(series->unit);
+    g_array_unref(series->samples);
+    g_free(series);
+}
+
+static void upload_free(void *data)
+{
+    struct upload *upload = data;
+    g_tree_unref(upload->labels);
+    g_bytes_unref(upload->pprof);
+    g_free(upload);
+}
+
+static struct sample *sample_at(const struct profile *profile, guint index)
+{
+    return &g_array_index(profile->batch->samples, struct sample, index);
+}
+
+static struct series *add_series(GPtrArray *all, const char *unit, uint32_t name, uint32_t cgroup)
+{
+    struct series *series = g_new(struct series, 1);
+    *series = (struct series){
+        .unit = g_strdup(unit),
+        .name = name,
+        .cgroup = cgroup,
+        .samples = g_array_new(FALSE, FALSE, sizeof(guint)),
+    };
+    g_ptr_array_add(all, series);
+    return series;
+}
+
+static struct series *find_series(GPtrArray *all, GHashTable *by_key,
+                                  const struct dictionary *dictionary, uint32_t thread)
+{
+    const struct process_entry *process =
+        dictionary_process(dictionary, dictionary_thread(dictionary, thread)->process);
+    g_autofree char *unit = pprof_unit(dictionary_string(dictionary, process->cgroup));
+    g_autofree char *key = g_strdup_printf("%u/%s", process->name, unit);
+    struct series *series = g_hash_table_lookup(by_key, key);
+    if (!series) {
+        series = add_series(all, unit, process->name, process->cgroup);
+        g_hash_table_insert(by_key, g_steal_pointer(&key), series);
+    }
+    return series;
+}
+
+static int compare_weights(const void *left, const void *right)
+{
+    int64_t first_ns = (*(struct series *const *)left)->weight_ns;
+    int64_t second_ns = (*(struct series *const *)right)->weight_ns;
+    return (first_ns < second_ns) - (first_ns > second_ns);
+}
+
+/* The samples that pass the filters, in series, the busiest first. */
+static GPtrArray *gather_series(const struct profile *profile, const struct filters *filters,
+                                struct range range, GError **error)
+{
+    scoped(view) view = view_new(profile, filters, range, error);
+    if (!view)
+        return NULL;
+    GPtrArray *all = g_ptr_array_new_with_free_func(series_free);
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    size_t threads = dictionary_count(profile->dictionary, ENTRY_THREAD);
+    g_autofree struct series **of_thread = g_new0(struct series *, threads + 1);
+    for (guint i = 0; i < profile->batch->samples->len; i++) {
+        struct sample sample;
+        if (!view_shown_sample(view, i, &sample))
+            continue;
+        struct series **series = &of_thread[sample.thread];
+        *series = *series ?: find_series(all, by_key, profile->dictionary, sample.thread);
+        (*series)->weight_ns += sample.weight_ns;
+        g_array_append_val((*series)->samples, i);
+    }
+    g_ptr_array_sort(all, compare_weights);
+    return all;
+}
+
+static void merge_least_busy(GPtrArray *all, struct dictionary *dictionary)
+{
+    if (all->len <= SERIES_MAX)
+        return;
+    struct series *other = add_series(all, "", dictionary_add_string(dictionary, "[other]"), 0);
+    for (guint i = SERIES_MAX - 1; i < all->len - 1; i++) {
+        const struct series *series = all->pdata[i];
+        g_array_append_vals(other->samples, series->samples->data, series->samples->len);
+    }
+    g_ptr_array_remove_range(all, SERIES_MAX - 1, all->len - SERIES_MAX);
+}
+
+/* The stores would make a series of every thread's name, and keep equal stacks apart by PID. */
+static void merge_threads(struct profile *profile, const struct series *series)
+{
+    struct process_entry process = {.name = series->name, .cgroup = series->cgroup};
+    struct thread_entry entry = {.process = dictionary_add_process(profile->dictionary, &process)};
+    uint32_t thread = dictionary_add_thread(profile->dictionary, &entry);
+    for (guint i = 0; i < series->samples->len; i++)
+        sample_at(profile, g_array_index(series->samples, guint, i))->thread = thread;
+}
+
+static GArray *samples_within(const struct profile *profile, const GArray *samples,
+                              struct range range)
+{
+    GArray *within = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint i = 0; i < samples->len; i++) {
+        guint index = g_array_index(samples, guint, i);
+        int64_t time_ns = sample_at(profile, index)->time_ns;
+        if (time_ns >= range.since_ns && time_ns < range.until_ns)
+            g_array_append_val(within, index);
+    }
+    return within;
+}
+
+/* False when it is too large. A store tells a series' profiles apart by their millisecond. */
+static bool add_upload(GPtrArray *uploads, const struct view *view, const struct series *series,
+                       GTree *labels, struct range range)
+{
+    g_autoptr(GArray) samples = samples_within(view->profile, series->samples, range);
+    if (!samples->len)
+        return true;
+    bool divides = range.until_ns - range.since_ns >= 2 * NS_PER_MS;
+    if (divides && samples->len > UPLOAD_MAX_SAMPLES)
+        return false;
+    struct view narrowed = *view;
+    narrowed.range = range;
+    g_autoptr(GBytes) pprof = pprof_encode_samples(&narrowed, samples);
+    if (divides && gzipped_content_bytes(pprof) > UPLOAD_MAX_BYTES)
+        return false;
+
+    struct upload upload = {g_tree_ref(labels), g_steal_pointer(&pprof), range, samples->len};
+    g_ptr_array_add(uploads, g_memdup2(&upload, sizeof upload));
+    return true;
+}
+
+static void add_uploads(GPtrArray *uploads, const struct view *view, const struct series *series,
+                        char *const *settings)
+{
+    const char *name = dictionary_string(view->profile->dictionary, series->name);
+    g_autoptr(GTree) labels = labels_new(view->profile->host ?: "", series->unit, name, settings);
+    int64_t step_ns = view->range.until_ns - view->range.since_ns;
+    for (int64_t since_ns = view->range.since_ns; since_ns < view->range.until_ns;) {
+        struct range part = {since_ns, MIN(since_ns + step_ns, view->range.until_ns)};
+        if (add_upload(uploads, view, series, labels, part))
+            since_ns = part.until_ns;
+        else
+            step_ns = (part.until_ns - part.since_ns + 1) / 2;
+    }
+}
+
+GPtrArray *uploads_new(struct profile *profile, struct range range,
+                       const struct push_settings *settings, GError **error)
+{
+    g_autoptr(GPtrArray) all = gather_series(profile, settings->filters, range, error);
+    if (!all)
+        return NULL;
+    merge_least_busy(all, profile->dictionary);
+    for (guint i = 0; i < all->len; i++)
+        merge_threads(profile, all->pdata[i]);
+
+    /* The samples are chosen, and their threads gone: what is left to do is --collapse. */
+    scoped(filters) shaping = filters_new();
+    shaping->include_suspended = TRUE;
+    for (guint i = 0; i < settings->filters->patterns->len; i++) {
+        const struct pattern *pattern = settings->filters->patterns->pdata[i];
+        g_autofree char *text = pattern_spell(pattern);
+        if (pattern->effect == PATTERN_COLLAPSE &&
+            !patterns_add(shaping->patterns, pattern->effect, text, error))
+            return NULL;
+    }
+    scoped(view) view = view_new(profile, shaping, range, error);
+    if (!view)
+        return NULL;
+    GPtrArray *uploads = g_ptr_array_new_with_free_func(upload_free);
+    for (guint i = 0; i < all->len; i++)
+        add_uploads(uploads, view, all->pdata[i], settings->labels);
+    return uploads;
+}

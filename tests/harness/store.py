@@ -1,0 +1,179 @@
+"""A mock of Pyroscope and Parca on loopback. It refuses what their source says that they refuse."""
+
+import base64
+import gzip
+import json
+import re
+import ssl
+import threading
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+from harness.wire import numbers, read_varint
+
+PYROSCOPE = "/push.v1.PusherService/Push"
+PARCA = "/api/profiles/writeraw"
+
+Fields = dict[int, list[Any]]
+Answer = tuple[int, str, dict[str, str]]
+
+
+def decode(message: bytes) -> Fields:
+    fields: Fields = defaultdict(list)
+    at = 0
+    while at < len(message):
+        tag, at = read_varint(message, at)
+        value, at = read_varint(message, at)
+        assert tag & 7 in (0, 2)
+        if tag & 7 == 2:
+            assert at + value <= len(message)
+            fields[tag >> 3].append(message[at:at + value])
+            at += value
+        else:
+            fields[tag >> 3].append(value)
+    return fields
+
+
+def last(fields: Fields, number: int) -> int:
+    return fields[number][-1] if fields[number] else 0
+
+
+@dataclass
+class Upload:
+    headers: Message
+    labels: dict[str, str]
+    id: str
+    since_ns: int
+    until_ns: int
+    stacks: list[tuple[list[str], int, int]]  # names from the root, samples, nanoseconds
+    sample_labels: set[str]
+
+    @property
+    def samples(self) -> int:
+        return sum(samples for _, samples, _ in self.stacks)
+
+    @property
+    def cpu_ns(self) -> int:
+        return sum(cpu_ns for _, _, cpu_ns in self.stacks)
+
+
+def read_pprof(gzipped: bytes, is_parca: bool) -> dict[str, Any]:
+    plain = gzip.decompress(gzipped)
+    assert len(plain) <= 2 << 20, "over the burst size"
+    profile = decode(plain)
+    strings = [text.decode() for text in profile[6]]
+    assert strings[0] == ""
+
+    def type_of(message: bytes) -> str:
+        return "/".join(strings[last(decode(message), number)] for number in (1, 2))
+
+    def table(number: int) -> dict[int, Fields]:
+        rows = {last(row, 1): row for row in map(decode, profile[number])}
+        assert 0 not in rows and len(rows) == len(profile[number])
+        assert not is_parca or list(rows) == sorted(rows) == list(range(1, len(rows) + 1))
+        return rows
+
+    assert list(map(type_of, profile[1])) == ["samples/count", "cpu/nanoseconds"]
+    assert type_of(profile[11][-1]) == "cpu/nanoseconds" and last(profile, 12)
+    assert last(profile, 9) and last(profile, 10), "Parca tells a delta by its duration"
+    assert 0 < len(profile[2]) <= 16000
+    mappings, locations, functions = table(3), table(4), table(5)
+    assert all(last(row, 2) in (0, *mappings) for row in locations.values())
+
+    names = {id: [strings[last(functions[last(decode(line), 1)], 2)] for line in row[4]]
+             for id, row in locations.items()}
+    stacks, keys = [], set()
+    for sample in map(decode, profile[2]):
+        stack = [name for id in numbers(b"".join(sample[1])) for name in names[id]]
+        samples, cpu_ns = numbers(b"".join(sample[2]))
+        stacks.append((stack[::-1], samples, cpu_ns))
+        keys |= {strings[last(decode(label), 1)] for label in sample[3]}
+    return {"since_ns": last(profile, 9), "until_ns": last(profile, 9) + last(profile, 10),
+            "stacks": stacks, "sample_labels": keys}
+
+
+def check_labels(pairs: list[tuple[str, str]]) -> dict[str, str]:
+    labels = dict(pairs)
+    assert len(labels) == len(pairs) <= 30 and labels["__name__"] and labels["service_name"]
+    for name, value in pairs:
+        assert re.fullmatch(r"[a-zA-Z_]\w*", name, re.A) and 0 < len(value.encode()) <= 2048
+    return labels
+
+
+def read_request(path: str, headers: Message, body: bytes) -> Upload:
+    if path.endswith(PARCA):
+        assert headers["Content-Type"] == "application/json"
+        request = json.loads(body)
+        assert request.keys() == {"series", "normalized"} and request["normalized"] is True
+        [series] = request["series"]
+        pairs = [(label["name"], label["value"]) for label in series["labels"]["labels"]]
+        [sample] = series["samples"]
+        pprof, id = base64.b64decode(sample["rawProfile"], validate=True), ""
+    else:
+        assert headers["Content-Type"] == "application/proto"
+        [series] = map(decode, decode(body)[1])
+        pairs = [(label[1][0].decode(), label[2][0].decode()) for label in map(decode, series[1])]
+        [sample] = map(decode, series[2])
+        pprof, id = sample[1][0], str(uuid.UUID(sample[2][0].decode()))
+    return Upload(headers, check_labels(pairs), id, **read_pprof(pprof, path.endswith(PARCA)))
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    server: "Store"
+
+    def do_POST(self) -> None:
+        status, text, headers = self.server.take(
+            self.path, self.headers, self.rfile.read(int(self.headers["Content-Length"])))
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": str(len(text.encode()))}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def log_message(self, *_: Any) -> None:
+        pass
+
+
+class Store(ThreadingHTTPServer):
+    """`answer` may give a status, text and headers, in place of keeping an upload."""
+
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        self.answer: Callable[[Upload], Answer | None] = lambda _: None
+        self.requests: list[tuple[float, str]] = []  # when, and the path
+        self.uploads: list[Upload] = []
+        self.faults: list[Exception] = []
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def take(self, path: str, headers: Message, body: bytes) -> Answer:
+        self.requests.append((time.monotonic(), path))
+        if not path.endswith((PYROSCOPE, PARCA)):
+            return 404, "not found", {}
+        try:
+            upload = read_request(path, headers, body)
+        except Exception as fault:
+            self.faults.append(fault)
+            return 400, repr(fault), {}
+        if answer := self.answer(upload):
+            return answer
+        self.uploads.append(upload)
+        return 200, "{}" if path.endswith(PARCA) else "", {"Content-Type": headers["Content-Type"]}
+
+    def of(self, process: str) -> list[Upload]:
+        return [upload for upload in self.uploads if upload.labels["process"] == process]
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+        if self.faults:
+            raise self.faults[0]

@@ -1,0 +1,328 @@
+"""profctl push, from a real daemon to a mock store on loopback."""
+
+import base64
+import configparser
+import os
+import shutil
+import socket
+import ssl
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import wire
+from harness.process import wait_until
+from harness.store import PARCA, PYROSCOPE, Store
+from harness.testbed import BUILD
+
+TOKEN = "s3cret/t0ken"
+
+
+@pytest.fixture(autouse=True)
+def surroundings(binaries, testbed, monkeypatch):
+    if not (binaries / "profd-push").exists():
+        shutil.copy(BUILD / "profd-push", binaries)
+    for name in list(os.environ):
+        if name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_STATE_HOME", str(testbed.folder / "state"))
+
+
+@pytest.fixture
+def store():
+    with Store() as store:
+        yield store
+
+
+@pytest.fixture
+def spin(spawn, build):
+    def run(seconds=0.3, name="spin"):
+        spawn(shutil.copy(build("spin.c"), f"./{name}"), seconds).finish()
+    return run
+
+
+@pytest.fixture
+def history(daemon, spin):
+    spin()
+
+
+@pytest.fixture
+def push(profctl):
+    def once(url, *flags, **options):
+        return profctl("push", url, "--once", "--since", "5m", "--interval", "10m", "--cursor",
+                       "cursor", *flags, **options)
+    return once
+
+
+def assert_whole(store, profctl, process="spin"):
+    """Each sample has arrived, and only once."""
+    summary = profctl.json("functions", "--since", "10m", "--process", process)["summary"]
+    uploads = store.of(process)
+    assert summary["samples"] > 0
+    assert sum(upload.samples for upload in uploads) == summary["samples"]
+    assert sum(upload.cpu_ns for upload in uploads) == summary["cpu_ns"]
+
+
+def read_cursor():
+    parser = configparser.ConfigParser()
+    parser.read("cursor")
+    return dict(parser["cursor"])
+
+
+def write_cursor(cursor):
+    Path("cursor").write_text("[cursor]\n" + "".join(f"{key}={cursor[key]}\n" for key in cursor))
+
+
+def wait_until_pushed():
+    now_ns = time.time_ns()
+    wait_until(lambda: Path("cursor").exists() and int(read_cursor()["since_ns"]) > now_ns,
+               "the cursor to pass this moment", 60)
+
+
+@pytest.mark.parametrize("suffix, flags, path", [
+    ("/", [], PYROSCOPE),
+    ("/behind/proxy", ["--api", "parca"], "/behind/proxy" + PARCA),
+    (PARCA, [], PARCA),
+])
+def test_sends_history_with_its_labels(history, store, push, profctl, suffix, flags, path):
+    push(store.url + suffix, "--label", "region=north=1", *flags)
+    assert_whole(store, profctl)
+    assert {path for _, path in store.requests} == {path}
+    [upload] = store.of("spin")
+    assert upload.labels.items() >= {"__name__": "process_cpu", "host": socket.gethostname(),
+                                     "region": "north=1"}.items()
+    assert upload.sample_labels <= (set() if PARCA in path else {"process", "unit"})
+    assert any("main;outer;inner" in ";".join(names) for names, _, _ in upload.stacks)
+    assert upload.headers["Authorization"] is upload.headers["X-Scope-OrgID"] is None
+
+
+def test_filters_choose_what_is_sent(history, store, push):
+    push(store.url, "--process", "spin", "--focus", "outer", "--collapse", "outer")
+    [upload] = store.uploads
+    assert {names[-1] for names, _, _ in upload.stacks} == {"outer"}
+
+
+def test_outages_and_restarts_leave_no_gap(daemon, store, profctl, spin, testbed):
+    command = "push", store.url, "--interval", "1s", "--cursor", "cursor"
+    store.answer = lambda _: (503, "starting", {})
+    pusher = profctl.start(*command)
+    wait_until(Path("cursor").exists, "a cursor")
+    assert "another push" in profctl(*command, status=1).only_error()
+    spin(1)
+    wait_until(lambda: pusher.errors.count("trying again") >= 2, "two failures")
+    pusher.kill()
+    pusher.wait()
+    spin(1)
+    daemon.stop()
+
+    store.answer = lambda _: None
+    pusher = profctl.start(*command)
+    wait_until(lambda: "trying again" in pusher.errors, "it to miss the daemon")
+    testbed.start_daemon()
+    spin(1)
+    wait_until_pushed()
+    pusher.terminate()
+    assert "Pushing again" in pusher.finish().errors
+    assert_whole(store, profctl)
+    assert {upload.until_ns - upload.since_ns for upload in store.uploads} == {10**9}
+
+
+def test_goes_on_in_the_middle_of_an_interval(history, spin, store, push, profctl):
+    spin(name="second")
+    store.answer = lambda _: (401, "expired", {}) if store.uploads else None
+    assert "check --token-file" in push(store.url, status=1).errors
+    assert len(store.requests) == 2
+    store.answer = lambda _: None
+    push(store.url)
+    assert_whole(store, profctl)
+    assert_whole(store, profctl, "second")
+    series = [(upload.labels["process"], upload.since_ns) for upload in store.uploads]
+    assert len(series) == len(set(series))
+
+
+def test_late_samples_are_not_skipped(history, daemon, store, push, profctl):
+    """The first reply is that of a daemon which is still unwinding: slow, and without them."""
+    def relay(listener):
+        for is_first in (True, False):
+            with listener.accept()[0] as client, socket.socket(socket.AF_UNIX) as server:
+                server.connect(str(daemon.socket))
+                request = client.recv(4096)
+                if is_first:
+                    time.sleep(5)
+                    request = wire.history_request(wire.field(3, b"no such process"))
+                server.sendall(request)
+                while data := server.recv(65536):
+                    client.sendall(data)
+
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind("relay")
+        listener.listen()
+        threading.Thread(target=relay, args=[listener], daemon=True).start()
+        push(store.url, "--socket", "relay")
+    assert_whole(store, profctl)
+
+
+def test_says_when_retention_has_overtaken_it(history, store, push, profctl):
+    errors = push(store.url, "--since", "400d", "--interval", "1s").errors
+    assert errors.count("retention has deleted it") == 1 and "400d" in errors
+    assert_whole(store, profctl)
+
+
+def test_cursor_follows_a_stepped_clock(history, store, push, profctl, spin):
+    push(store.url)
+    cursor = read_cursor()
+    write_cursor(cursor | {key: int(cursor[key]) + 3600 * 10**9
+                           for key in ("since_ns", "epoch_ns")})
+    spin()
+    push(store.url)
+    assert_whole(store, profctl)
+
+
+def test_waits_as_long_as_the_server_asks(history, store, push, profctl):
+    ids = []
+
+    def limit(upload):
+        ids.append(upload.id)
+        return (429, "slow down", {"Retry-After": "2"}) if len(ids) == 1 else None
+
+    store.answer = limit
+    push(store.url)
+    assert store.requests[1][0] - store.requests[0][0] >= 2 and ids[0] == ids[1]
+    assert_whole(store, profctl)
+
+
+def test_silent_server_meets_the_time_limit_and_sigterm(history, store, push, profctl):
+    released = threading.Event()
+    store.answer = lambda _: released.wait(60) and (503, "", {})
+    assert "timed out" in push(store.url, "--timeout", "1s", status=1).errors
+    before, count = read_cursor(), len(store.requests)
+    pusher = profctl.start("push", store.url, "--cursor", "cursor", "--timeout", "10m")
+    wait_until(lambda: len(store.requests) > count, "a request")
+    pusher.terminate()
+    pusher.wait(30)
+    pusher.finish()
+    released.set()
+    assert read_cursor() == before
+
+
+@pytest.mark.parametrize("answer", [
+    (404, "no such page", {}),
+    (307, "moved", {"Location": "/elsewhere"}),
+    (200, "<html>", {"Content-Type": "text/html"}),
+])
+def test_wrong_address_is_permanent_and_loses_nothing(history, store, push, profctl, answer):
+    store.answer = lambda _: answer
+    assert "check the URL" in push(store.url, status=1).errors
+    assert len(store.requests) == 1
+    store.answer = lambda _: None
+    push(store.url)
+    assert_whole(store, profctl)
+
+
+def test_refused_profile_does_not_hold_up_the_rest(history, spin, store, push, profctl):
+    spin(0.8, "poison")
+    store.answer = lambda upload: upload.labels["process"] == "poison" and (400, "bad", {})
+    assert "samples of poison: the server answered 400 (bad)" in push(store.url, status=1).errors
+    assert_whole(store, profctl)
+
+
+def test_store_that_refuses_everything_loses_nothing(daemon, spin, store, push, profctl):
+    for number in range(25):
+        spin(0.05, f"spin{number}")
+    spin()
+    store.answer = lambda _: (400, "bad", {})
+    assert "20 profiles in a row" in push(store.url, status=1).errors
+    store.answer = lambda _: None
+    push(store.url)
+    assert_whole(store, profctl)
+
+
+@pytest.mark.parametrize("api", ["pyroscope", "parca"])
+def test_hostile_names_stay_text(daemon, spin, store, push, api):
+    spin(name=os.fsdecode(b'"\r\nX: 1\x1b\xff'))
+    push(store.url, "--api", api, "--label", "host=</script>\n", "--label", "long=" + "\1" * 900)
+    [upload] = [upload for upload in store.uploads if "X: 1" in upload.labels["process"]]
+    assert upload.labels["process"].endswith(r"X: 1\x1b\xff") and upload.headers["X"] is None
+    assert upload.labels["host"].startswith("</script>\\")
+    assert all(value.isprintable() for value in upload.labels.values())
+
+
+@pytest.mark.parametrize("flags, header", [
+    ([], f"Bearer {TOKEN}"),
+    (["--auth-user", "12"], "Basic " + base64.b64encode(f"12:{TOKEN}".encode()).decode()),
+])
+def test_token_is_sent_and_never_shown(history, store, push, flags, header):
+    Path("token").write_bytes(f"\ufeff {TOKEN}\r\n".encode())
+    flags = ["--token-file", "token", "--tenant", "shop-1", *flags]
+    store.answer = lambda upload: (403, f"\x1b[2J{upload.headers['Authorization']} {TOKEN}", {})
+    errors = push(store.url, *flags, status=1).errors
+    assert "[token] [token]" in errors and "\x1b" not in errors
+
+    def rotate(_):
+        Path("token").write_text(TOKEN)
+        return None if store.requests[2:] else (503, "", {})
+
+    Path("token").write_text("stale")
+    store.answer = rotate
+    push(store.url, *flags)
+    assert {(upload.headers["Authorization"], upload.headers["X-Scope-OrgID"])
+            for upload in store.uploads} == {(header, "shop-1")}
+
+
+@pytest.mark.parametrize("name, is_right", [("IP:127.0.0.1", True), ("DNS:other.invalid", False)])
+def test_tls_is_verified(history, spawn, push, name, is_right):
+    spawn("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+          "-nodes", "-keyout", "key", "-out", "ca", "-subj", "/CN=mock", "-addext",
+          f"subjectAltName={name}").finish()
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("ca", "key")
+    with Store(tls) as store:
+        assert "--ca-file" in push(store.url, status=1).errors
+        assert not store.requests
+        push(store.url, "--ca-file", "ca", status=0 if is_right else 1)
+        assert bool(store.uploads) == is_right
+
+
+def test_ordinary_user_is_told_what_is_left_out(history, store, profctl):
+    errors = profctl("push", store.url, "--once", "--since", "5m", user="nobody").errors
+    assert errors.count("your own processes only") == 1 and not store.of("spin")
+    assert list(Path("state/profd").glob("push-*"))
+
+
+@pytest.mark.parametrize("flags, status, words", [
+    (["--tenant", "a\r\nX: 1"], 2, "--tenant takes"),
+    (["--auth-user", "a:b"], 2, "--auth-user takes"),
+    (["--auth-user", "a"], 2, "--token-file"),
+    (["--token-file", TOKEN], 1, "cannot open"),
+    (["--token-file", "two-lines"], 1, "holds no token"),
+    (["--token-file", "pipe"], 1, "ordinary file"),
+    (["--label", "a-b=1"], 2, "not a label"),
+    (["--label", "a="], 2, "not a label"),
+    (["--label", "__name__=x"], 2, "reserved"),
+    (["--label", "a=1", "--label", "a=2"], 2, "twice"),
+    ([f"--label=a{number}=1" for number in range(21)], 2, "at most 20"),
+    (["--interval", "0"], 2, "1s to 10m"),
+    (["--api", "other"], 2, "pyroscope or parca"),
+    (["--since", "mark:x"], 2, "give a time"),
+    (["--ca-file", "two-lines"], 2, "https://"),
+    (["--cursor", "two-lines"], 1, "not a cursor"),
+])
+def test_bad_settings_are_refused(store, push, flags, status, words):
+    Path("two-lines").write_text(f"{TOKEN}\nX: 1\n")
+    os.mkfifo("pipe")
+    error = push(store.url, *flags, status=status).only_error()
+    assert words in error and TOKEN not in error and not store.requests
+    assert Path("two-lines").read_text() == f"{TOKEN}\nX: 1\n"
+
+
+@pytest.mark.parametrize("form", ["", "{}", "ftp://{}", "http://me:s3cret@{}", "http://{}?s3cret",
+                                  "http://{}/a\r\nX: s3cret"])
+def test_bad_urls_are_refused(store, push, form):
+    error = push(form.format(store.url.removeprefix("http://")), status=2).only_error()
+    assert "URL" in error and "s3cret" not in error and not store.requests
+
+
+def test_profctl_does_not_load_libcurl(spawn, binaries):
+    assert "libcurl" not in spawn("ldd", binaries / "profctl").finish().output
