@@ -1,8 +1,10 @@
 subdir('daemon')
+subdir('render/html')
 
 client_dependencies = [common_dep, dependency('json-c', include_type: 'system'), libm]
 client_dependencies += [dependency('capstone', include_type: 'system'), libelf, libdw]
 client_dependencies += dependency('zlib')
+client_dependencies += dependency('ncursesw', include_type: 'system')
 
 client_sources = files(
   'analysis/diff.c',
@@ -48,6 +50,7 @@ client_sources = files(
   'commands/source.c',
   'commands/steer.c',
   'commands/timeline.c',
+  'commands/top.c',
   'commands/tree.c',
   'export/firefox-tables.c',
   'export/firefox.c',
@@ -81,6 +84,17 @@ client_sources = files(
   'render/text/timeline-text.c',
   'render/text/tree-text.c',
   'render/text/words.c',
+  'render/tui/canvas.c',
+  'render/tui/choices.c',
+  'render/tui/explorer.c',
+  'render/tui/keys.c',
+  'render/tui/moves.c',
+  'render/tui/pane.c',
+  'render/tui/rows.c',
+  'render/tui/scope.c',
+  'render/tui/screen.c',
+  'render/tui/strip.c',
+  'render/tui/tree-rows.c',
   'source/binary.c',
   'source/disassembly.c',
   'source/excerpts.c',
@@ -89,7 +103,7 @@ client_sources = files(
 
 profctl_main = files('main.c')
 client_dep = declare_dependency(
-  link_with: static_library('client', client_sources, client_daemon_sources,
+  link_with: static_library('client', client_sources, client_daemon_sources, html_sources,
     dependencies: client_dependencies),
   dependencies: client_dependencies)
 

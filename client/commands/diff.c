@@ -3,6 +3,8 @@
 
 #include "client/commands/command.h"
 #include "client/commands/input.h"
+#include "client/export/whole-file.h"
+#include "client/render/html/report.h"
 #include "client/render/json/diff-json.h"
 #include "client/render/text/diff-text.h"
 #include "client/render/text/summary-text.h"
@@ -53,6 +55,31 @@ static void show_diff(const struct options *options, const struct diff *diff,
     }
 }
 
+static bool check_report_path(const struct options *options, const char *path, GError **error)
+{
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+    if (options->json)
+        return error_set(error, ERROR_USAGE,
+                         "--json does not go with -o: to save JSON, use `> FILE`");
+    if (!g_str_has_suffix(lower, ".html"))
+        return error_set(error, ERROR_USAGE,
+                         "a diff is saved only as a page: give -o a name that ends in .html");
+    return whole_file_check(path, error);
+}
+
+static bool save_report(const char *path, const struct diff *diff,
+                        const char *const origins[SIDE_COUNT], GError **error)
+{
+    scoped(whole_file) file = whole_file_open(path, NULL, error);
+    if (!file)
+        return false;
+    diff_report_write(whole_file_stream(file), diff, origins);
+    if (!whole_file_commit(file, error))
+        return false;
+    command_note("Saved %s, with stacks, times and names.", path);
+    return true;
+}
+
 static int apply_gate(const struct diff *diff, double limit_percent)
 {
     static const int statuses[] = {
@@ -68,7 +95,10 @@ static int apply_gate(const struct diff *diff, double limit_percent)
 int command_diff(int argc, char **argv)
 {
     g_autofree char *limit = NULL;
+    g_autofree char *report = NULL;
     const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &report,
+         "Write a page with a differential flame graph", "FILE.html"},
         {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &limit,
          "Exit 3 if CPU time grew by more, beyond noise; 1 if samples are too few", "PERCENT"},
         G_OPTION_ENTRY_NULL,
@@ -87,7 +117,8 @@ int command_diff(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     double limit_percent = -1;
     scoped(options) options = options_parse(&usage, argc, argv, &error);
-    if (!options || (limit && !parse_limit(limit, &limit_percent, &error)))
+    if (!options || (limit && !parse_limit(limit, &limit_percent, &error)) ||
+        (report && !check_report_path(options, report, &error)))
         return command_fail(error);
     scoped(input) old = open_side(options, SIDE_OLD, &error);
     scoped(input) new = old ? open_side(options, SIDE_NEW, &error) : NULL;
@@ -95,7 +126,11 @@ int command_diff(int argc, char **argv)
         return command_fail(error);
 
     scoped(diff) diff = diff_new(old->view, new->view);
-    show_diff(options, diff, (const char *const[]){old->origin, new->origin}, limit_percent);
+    const char *const origins[] = {old->origin, new->origin};
+    if (!report)
+        show_diff(options, diff, origins, limit_percent);
+    else if (!save_report(report, diff, origins, &error))
+        return command_fail(error);
     int status = limit ? apply_gate(diff, limit_percent) : EXIT_SUCCESS;
     return input_finish(new, input_finish(old, status));
 }

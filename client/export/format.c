@@ -1,10 +1,12 @@
 #include "client/export/format.h"
 
+#include "client/render/html/report.h"
 #include "common/error.h"
 
 static const struct format formats[] = {
     {"profd", ".profd", "stacks, times, names and file paths", true, format_write_profd},
     {"folded", ".folded", "names of processes and functions", false, format_write_folded},
+    {"html", ".html", "stacks, times, names and file paths", false, report_write},
     {"pprof", ".pb.gz", "stacks, names and file paths", true, format_write_pprof},
     {"firefox", ".firefox.json", "stacks, times, names and file paths", false,
      format_write_firefox},

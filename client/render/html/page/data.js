@@ -1,0 +1,119 @@
+// Reads what page.c wrote. Times are nanoseconds, and moments count from the report's start.
+import { byId } from "./dom.js";
+
+/**
+ * @typedef {{name: string, module: string, kind: string}} Callee
+ * @typedef {{host: string, period: string, amount: string, filters: string, whyEmpty: string,
+ *   caveats: string[]}} Summary
+ * @typedef {{name: string, kind: string, since: number, until: number, pid: number,
+ *   tid: number}} Happening
+ * @typedef {{name: string, pid: number, depth: number, start?: number, end?: number}} Process
+ * @typedef {{function: number, path: string, isNewer: boolean,
+ *   rows: [id: number, line: number, text: string][]}} SourceFile
+ * @typedef {{start: string, length: number, isNarrowed: boolean, summary: Summary,
+ *   functions: Callee[], filters: {name: string, value: string}[],
+ *   highlights: {name: string, colour: string}[], processes: Process[],
+ *   threads: {name: string, tid: number, process: number}[], events: Happening[]}} Words
+ * @typedef {ReturnType<typeof readProfile>} Profile
+ */
+
+/** @param {string} name @returns {unknown} */
+export function readJson(name) {
+  return JSON.parse(byId(`data-${name}`).textContent ?? "");
+}
+
+/** @template {Int32Array | Float64Array} T
+ * @param {string} name @param {new (count: number) => T} Type */
+export function readColumn(name, Type) {
+  const holder = byId(`data-${name}`);
+  const bytes = new TextEncoder().encode(holder.textContent ?? "");
+  const values = new Type(Number(holder.dataset.count));
+  holder.remove();
+  for (let i = 0, at = 0, value = 0; i < values.length; i++) {
+    let digit = bytes[at++] - 63;
+    const falls = digit & 1;
+    let size = (digit & 31) >> 1;
+    for (let place = 16; digit & 32; place *= 32) {
+      digit = bytes[at++] - 63;
+      size += (digit & 31) * place;
+    }
+    values[i] = value += falls ? -size - 1 : size;
+  }
+  return values;
+}
+
+/** Every path of calls, depth first. Path 0 is above the processes. */
+export class PathTree {
+  /** @param {Callee[]} functions */
+  constructor(functions) {
+    this.functions = functions;
+    const callee = (this.callee = readColumn("path-function", Int32Array));
+    const depth = (this.depth = readColumn("path-depth", Int32Array));
+    const count = (this.count = depth.length);
+    const parent = (this.parent = new Int32Array(count));
+    /** Just past a path's descendants. */
+    const end = (this.end = new Int32Array(count).fill(count));
+    /** Whether its function is also further up, where its time is already counted. */
+    const recurs = (this.recurs = new Uint8Array(count));
+    const openCalls = new Int32Array(functions.length);
+    for (let path = 1; path < count; path++) {
+      let above = path - 1;
+      for (; depth[above] >= depth[path]; above = parent[above]) {
+        end[above] = path;
+        openCalls[callee[above]]--;
+      }
+      parent[path] = above;
+      recurs[path] = openCalls[callee[path]]++ ? 1 : 0;
+    }
+  }
+
+  /** Those with time, heaviest first. @param {number} path @param {Float64Array} total */
+  children(path, total) {
+    const found = [];
+    for (let child = path + 1; child < this.end[path]; child = this.end[child])
+      if (total[child]) found.push(child);
+    return found.sort((left, right) => total[right] - total[left]);
+  }
+
+  /** Its functions, from the process down. @param {number} path */
+  steps(path) {
+    const steps = [];
+    for (; path; path = this.parent[path]) steps.push(this.callee[path]);
+    return steps.reverse();
+  }
+
+  /** @param {number} path */
+  functionAt(path) {
+    return this.functions[this.callee[path]];
+  }
+}
+
+/** Processes and "[incomplete]" have a place in a stack, but none among functions.
+ * @param {Callee} callee */
+export function isRanked(callee) {
+  return callee.kind !== "process" && callee.kind !== "incomplete";
+}
+
+export function readProfile() {
+  const words = /** @type {Words} */ (readJson("report"));
+  const tree = new PathTree(words.functions);
+  const stackPath = readColumn("stack-path", Int32Array);
+  const stackWaits = new Uint8Array(stackPath.length);
+  for (let stack = 1; stack < stackPath.length; stack++)
+    stackWaits[stack] = Number(tree.functionAt(stackPath[stack]).kind === "waiting");
+  return {
+    ...words,
+    tree,
+    stackPath,
+    stackWaits,
+    hasWaits: stackWaits.includes(1),
+    sampleTime: readColumn("sample-time", Float64Array),
+    sampleWeight: readColumn("sample-weight", Float64Array),
+    sampleStack: readColumn("sample-stack", Int32Array),
+    sampleThread: readColumn("sample-thread", Int32Array),
+    source: /** @type {{files: SourceFile[], rowCount: number}} */ (readJson("source")),
+    stackLink: readColumn("stack-link", Int32Array),
+    linkParent: readColumn("link-parent", Int32Array),
+    linkRow: readColumn("link-row", Int32Array),
+  };
+}

@@ -1,0 +1,163 @@
+// The times of the samples that the reader has chosen, added up as client/analysis does.
+import { isRanked } from "./data.js";
+
+/** @typedef {{self: number, total: number, waiting: number}} Times */
+
+/** One for each of the report's threads.
+ * @param {import("./data.js").Profile} profile @param {import("./state.js").Choices} choices */
+export function chosenThreads({ threads, processes }, { tasks }) {
+  return Uint8Array.from(threads, ({ tid, process }) => Number(
+    !tasks.ids.length || tasks.ids.includes(tasks.key === "tid" ? tid : processes[process].pid)));
+}
+
+export class Figures {
+  /** @type {ReturnType<Figures["sumFunctions"]> | undefined} */
+  #functions;
+
+  /** @param {import("./data.js").Profile} profile @param {import("./state.js").Choices} choices
+   * @param {import("./patterns.js").Verdicts} verdicts */
+  constructor(profile, choices, verdicts) {
+    this.profile = profile;
+    this.verdicts = verdicts;
+    this.samples = 0;
+    /** By the patterns. */
+    this.leftOut = 0;
+    this.stackTime = new Float64Array(profile.stackPath.length);
+    this.threadCpu = new Float64Array(profile.threads.length);
+    this.threadWaiting = new Float64Array(profile.threads.length);
+    this.total = new Float64Array(profile.tree.count);
+    this.waiting = new Float64Array(profile.hasWaits ? profile.tree.count : 1);
+    this.#sumSamples(choices);
+    this.#sumPaths();
+  }
+
+  /** @param {import("./state.js").Choices} choices */
+  #sumSamples(choices) {
+    const { sampleTime, sampleWeight, sampleStack, sampleThread, stackPath, stackWaits } =
+      this.profile;
+    const { stackTime, threadCpu, threadWaiting } = this;
+    const [since, until] = choices.range ?? [0, Infinity];
+    const chosen = chosenThreads(this.profile, choices);
+    const shown = new Uint8Array(stackPath.length);
+    for (let stack = 1; stack < shown.length; stack++)
+      shown[stack] = this.verdicts.shown[stackPath[stack]];
+    let [samples, leftOut] = [0, 0];
+    for (let i = 0; i < sampleTime.length; i++) {
+      const time = sampleTime[i];
+      if (time >= until || !chosen[sampleThread[i]]) continue;
+      const stack = sampleStack[i];
+      let weight = sampleWeight[i];
+      if (stackWaits[stack]) weight = Math.min(time + weight, until) - Math.max(time, since);
+      if (stackWaits[stack] ? weight <= 0 : time < since) continue;
+      if (!shown[stack]) {
+        leftOut += weight;
+        continue;
+      }
+      samples++;
+      stackTime[stack] += weight;
+      (stackWaits[stack] ? threadWaiting : threadCpu)[sampleThread[i]] += weight;
+    }
+    [this.samples, this.leftOut] = [samples, leftOut];
+  }
+
+  #sumPaths() {
+    const { stackPath, stackWaits, tree, hasWaits } = this.profile;
+    const { total, waiting, stackTime } = this;
+    for (let stack = 1; stack < stackPath.length; stack++) {
+      total[stackPath[stack]] += stackTime[stack];
+      if (stackWaits[stack]) waiting[stackPath[stack]] += stackTime[stack];
+    }
+    const parent = tree.parent;
+    for (const times of hasWaits ? [total, waiting] : [total])
+      for (let path = times.length - 1; path > 0; path--) times[parent[path]] += times[path];
+  }
+
+  /** @param {number} path @returns {Times} */
+  pathTimes(path) {
+    const { end } = this.profile.tree;
+    let self = this.total[path];
+    for (let child = path + 1; child < end[path]; child = end[child]) self -= this.total[child];
+    return { self, total: this.total[path], waiting: this.waiting[path] ?? 0 };
+  }
+
+  sumFunctions() {
+    const { stackPath, hasWaits, tree: { functions, callee, recurs, count } } = this.profile;
+    const [self, total, waiting] = [0, 0, 0].map(() => new Float64Array(functions.length));
+    /** That all of its paths have. */
+    const colour = new Uint8Array(functions.length);
+    const [pathTotal, pathColour] = [this.total, this.verdicts.colour];
+    for (let stack = 1; stack < stackPath.length; stack++)
+      self[callee[stackPath[stack]]] += this.stackTime[stack];
+    for (let path = 0; path < count; path++) {
+      if (!pathTotal[path]) continue;
+      const id = callee[path];
+      colour[id] = !total[id] || colour[id] === pathColour[path] ? pathColour[path] : 0;
+      if (recurs[path]) continue;
+      total[id] += pathTotal[path];
+      if (hasWaits) waiting[id] += this.waiting[path];
+    }
+    return { self, total, waiting, colour };
+  }
+
+  /** @param {number} id */
+  functionTimes(id) {
+    const { self, total, waiting, colour } = (this.#functions ??= this.sumFunctions());
+    return { id, self: self[id], total: total[id], waiting: waiting[id], colour: colour[id] };
+  }
+
+  /** By falling self time. */
+  rank() {
+    return this.profile.functions
+      .flatMap((callee, id) => (isRanked(callee) ? [this.functionTimes(id)] : []))
+      .filter(({ total }) => total)
+      .sort((left, right) => right.self - left.self || right.total - left.total);
+  }
+
+  /** Under recursion a stack counts for the caller of the outermost call, and for the callee of the
+   * innermost. @param {number} id */
+  neighbours(id) {
+    const { callee, parent, recurs, count } = this.profile.tree;
+    /** @type {Map<number, Times & {id: number}>[]} */
+    const [callers, callees] = [new Map(), new Map()];
+    /** @param {typeof callers} side @param {number} other @param {number} path */
+    const add = (side, other, path, sign = 1) => {
+      const times = side.get(other) ?? { id: other, self: 0, total: 0, waiting: 0 };
+      times.total += sign * this.total[path];
+      times.waiting += sign * (this.waiting[path] ?? 0);
+      side.set(other, times);
+    };
+    for (let path = 1; path < count; path++) {
+      if (!this.total[path]) continue;
+      if (callee[parent[path]] === id) add(callees, callee[path], path);
+      if (callee[path] !== id) continue;
+      if (!recurs[path]) {
+        add(callers, callee[parent[path]], path);
+        continue;
+      }
+      let called = path;
+      while (callee[parent[called]] !== id) called = parent[called];
+      add(callees, callee[called], path, -1);
+    }
+    return [callers, callees].map((side) =>
+      [...side.values()].filter(({ total }) => total).sort((a, b) => b.total - a.total));
+  }
+
+  /** For each row of source. A stack counts once for a row, also in recursion. */
+  sumRows() {
+    const { stackLink, linkParent, linkRow, stackWaits, source } = this.profile;
+    const [self, total, waiting] = [0, 0, 0].map(() => new Float64Array(source.rowCount + 1));
+    const lastStack = new Int32Array(source.rowCount + 1);
+    for (let stack = 1; stack < stackLink.length; stack++) {
+      const time = this.stackTime[stack];
+      self[linkRow[stackLink[stack]]] += time;
+      for (let link = stackLink[stack]; time && link; link = linkParent[link]) {
+        const row = linkRow[link];
+        if (lastStack[row] === stack) continue;
+        lastStack[row] = stack;
+        total[row] += time;
+        if (stackWaits[stack]) waiting[row] += time;
+      }
+    }
+    return { self, total, waiting };
+  }
+}

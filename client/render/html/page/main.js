@@ -1,0 +1,29 @@
+// Opens whichever report the page holds.
+import { readProfile } from "./data.js";
+import { openDiff } from "./diff.js";
+import { Report } from "./report.js";
+import { Shell, showHeading } from "./shell.js";
+
+/** @param {Shell} shell */
+function openReport(shell) {
+  const profile = readProfile();
+  const { host, period, caveats, whyEmpty } = profile.summary;
+  const report = whyEmpty ? null : new Report(profile, shell);
+  const names = profile.tree.children(0, report?.figures.total ?? new Float64Array(0))
+    .map((path) => profile.tree.functionAt(path).name);
+  const others = names.length > 1 ? ` and ${names.length - 1} more` : "";
+  showHeading(`${names[0] ?? "Profile"}${others}`, host ? `${period} on ${host}` : period, caveats);
+  if (whyEmpty) {
+    shell.message = whyEmpty;
+    shell.show();
+  }
+  return report;
+}
+
+function openPage() {
+  const shell = new Shell();
+  return document.getElementById("data-diff") ? openDiff(shell) : openReport(shell);
+}
+
+// For the browser's console.
+Object.assign(window, { report: openPage() });

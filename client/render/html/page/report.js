@@ -1,0 +1,154 @@
+// One profile's report: it turns each choice into new figures, and has every part show them.
+import { CallTreeScreen } from "./call-tree.js";
+import { byId, showNotice } from "./dom.js";
+import { EventsScreen, ProcessesScreen } from "./event-screens.js";
+import { Figures } from "./figures.js";
+import { searchFunctions } from "./flame.js";
+import { FlameScreen } from "./flame-screen.js";
+import { CallersScreen, FunctionsScreen, SourceScreen } from "./function-screens.js";
+import { COLOURS, judgePaths, patternsProblem, spellSteps } from "./patterns.js";
+import { showDetails, showFilters } from "./sidebar.js";
+import { State } from "./state.js";
+import { Timeline } from "./timeline.js";
+import { formatView, viewCaveat } from "./view-file.js";
+
+export class Report {
+  /** A function, and the run of calls by which it was reached.
+   * @type {{id: number, steps: number[]}} */
+  selected = { id: 0, steps: [] };
+  /** @type {Uint8Array | null} */
+  found = null;
+
+  /** @param {import("./data.js").Profile} profile @param {import("./shell.js").Shell} shell */
+  constructor(profile, shell) {
+    this.profile = profile;
+    this.shell = shell;
+    this.state = new State(profile);
+    this.choices = this.state.choices;
+    this.figures = new Figures(profile, this.choices, judgePaths(profile.tree, this.choices.patterns));
+    this.timeline = new Timeline(this);
+    const tree = new CallTreeScreen(this);
+    this.#listen(tree);
+    this.#show();
+    shell.offer([new FlameScreen(this), tree, new FunctionsScreen(this), new CallersScreen(this),
+      new SourceScreen(this), new ProcessesScreen(this), new EventsScreen(this)]);
+  }
+
+  /** @param {CallTreeScreen} tree */
+  #listen(tree) {
+    const { shell, timeline } = this;
+    shell.changed = () => {
+      this.found = searchFunctions(this.profile.functions, shell.search);
+      this.#show();
+    };
+    for (const [key, effect] of [["h", "hide"], ["f", "focus"], ["c", "highlight"]]) {
+      shell.keys[key] = () => this.applyTo(effect, [this.selected.id]);
+      shell.keys[key.toUpperCase()] = () => this.applyTo(effect, this.selected.steps);
+    }
+    Object.assign(shell.keys, {
+      a: () => timeline.clear(),
+      b: () => shell.go("Callers"),
+      r: () => byId("lanes").focus({ preventScroll: true }),
+      s: () => shell.go("Source"),
+      t: () => timeline.toggleThreads(),
+      z: () => timeline.toggleZoom(),
+      i: () => {
+        tree.invert();
+        shell.go(tree.name);
+      },
+      u: () => {
+        this.state.undo();
+        this.#update();
+      },
+    });
+    byId("save").hidden = byId("sidebar").hidden = false;
+    byId("save").addEventListener("click", () => this.#save());
+    byId("pattern-form").addEventListener("submit", (event) => {
+      event.preventDefault();
+      const field = /** @type {HTMLInputElement} */ (byId("pattern"));
+      const { value: effect } = /** @type {HTMLButtonElement} */ (event.submitter);
+      if (this.#addPatterns(effect, [field.value.trim()])) field.value = "";
+    });
+  }
+
+  /** @param {Partial<import("./state.js").Choices>} change */
+  choose(change) {
+    if (!this.state.choose(change) && change.patterns)
+      showNotice("This browser keeps nothing for the page: use Save view to keep your filters.");
+    this.#update();
+  }
+
+  #update() {
+    const { choices } = this.state;
+    const verdicts = choices.patterns === this.choices.patterns
+      ? this.figures.verdicts
+      : judgePaths(this.profile.tree, choices.patterns);
+    this.choices = choices;
+    this.figures = new Figures(this.profile, choices, verdicts);
+    this.#show();
+  }
+
+  #show() {
+    this.shell.message = this.figures.samples
+      ? "" : "No samples are left: clear the range, or remove a filter.";
+    showFilters(this);
+    this.timeline.show();
+    this.shell.show();
+    showDetails(this);
+  }
+
+  /** @param {number} id */
+  select(id, steps = [id]) {
+    this.selected = { id, steps };
+    showDetails(this);
+  }
+
+  /** The selected function. Without one, it selects the hottest that suits.
+   * @param {(id: number) => boolean} suits */
+  subject(suits) {
+    if (!this.selected.id) {
+      const ranked = this.figures.rank();
+      this.select((ranked.find(({ id }) => suits(id)) ?? ranked[0])?.id ?? 0);
+    }
+    return this.selected.id;
+  }
+
+  /** @param {"pid" | "tid"} key @param {number} id */
+  toggleTask(key, id) {
+    const { tasks } = this.choices;
+    const ids = tasks.key === key ? tasks.ids : [];
+    this.choose({ tasks: { key, ids: ids.includes(id) ? ids.filter((n) => n !== id) : [...ids, id] } });
+  }
+
+  /** @param {string} effect @param {number[]} steps */
+  applyTo(effect, steps) {
+    if (steps[0]) this.#addPatterns(effect, spellSteps(this.profile.functions, steps));
+    else showNotice("Select a function first.");
+  }
+
+  /** Colouring the same again takes the next colour.
+   * @param {string} effect @param {string[]} texts */
+  #addPatterns(effect, texts) {
+    const ofEffect = this.choices.patterns.filter((each) => each.effect === effect);
+    const same = ofEffect.filter(({ text }) => texts.includes(text));
+    const turn = same.length ? COLOURS.indexOf(same[0].colour) : ofEffect.length;
+    const colour = effect === "highlight" ? COLOURS[1 + (turn % (COLOURS.length - 1))] : "";
+    const patterns = [
+      ...this.choices.patterns.filter((each) => !same.includes(each)),
+      ...texts.map((text) => ({ effect, text, colour })),
+    ];
+    const problem = patternsProblem(patterns);
+    if (problem) showNotice(problem);
+    else this.choose({ patterns });
+    return !problem;
+  }
+
+  #save() {
+    const text = formatView(this.profile, this.choices);
+    const link = document.createElement("a");
+    link.href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+    link.download = "report.view";
+    link.click();
+    showNotice(`Use it with: profctl tree --view report.view. ${viewCaveat(this.profile, this.choices)}`);
+  }
+}
