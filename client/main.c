@@ -25,6 +25,7 @@ static const struct verb {
     {NULL, "timeline", "", "when?", command_timeline},
     {NULL, "processes", "", "who started whom, and with which libraries?", command_processes},
     {NULL, "regions", "", "how long did each marked region take?", command_regions},
+    {NULL, "top", "", "explore all of that in the terminal, live", command_top},
     {"Compare saved profiles", "diff", "OLD NEW", "did my change help?", command_diff},
     {"The daemon", "status", "", "what it samples, keeps and costs", command_status},
     {NULL, "mark", "NAME", "name this moment", command_mark},

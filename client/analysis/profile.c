@@ -36,6 +36,14 @@ void profile_drop_samples(struct profile *profile)
     g_free(g_array_steal(profile->batch->samples, NULL));
 }
 
+void profile_continue(struct profile *profile, const struct profile *next)
+{
+    g_assert(profile->ended && next->started);
+    profile->ended = false;
+    profile->epoch_ns = next->epoch_ns;
+    profile->reader = chunk_reader_new(profile->dictionary, next->epoch_ns);
+}
+
 static int64_t unix_moment(const struct profile *profile, int64_t stream_ns)
 {
     __int128 unix_ns = (__int128)stream_ns + profile->epoch_ns;

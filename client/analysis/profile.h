@@ -61,5 +61,9 @@ void profile_drop_samples(struct profile *profile);
  */
 bool profile_add_record(struct profile *profile, const Profd__Record *record, GError **error);
 
+/* Lets a profile that has ended take in the Records of a stream that begins where it ends. `next`
+ * has taken in that stream's Header. */
+void profile_continue(struct profile *profile, const struct profile *next);
+
 /* The memory that one profile may take: about 30 million samples. Past it, adding fails. */
 #define PROFILE_MAX_BYTES ((size_t)960 << 20)

@@ -25,6 +25,7 @@ command_function command_source;
 command_function command_status;
 command_function command_suspend;
 command_function command_timeline;
+command_function command_top;
 command_function command_tree;
 
 /* Each prints one line, made safe for a terminal, after flushing standard output. */

@@ -3,8 +3,9 @@
 #include "client/daemon/interrupts.h"
 #include "client/daemon/reply.h"
 
-struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t until_ns,
-                              const struct selection *selection, enum detail detail, GError **error)
+struct connection *history_ask(const char *socket_path, int64_t since_ns, int64_t until_ns,
+                               const struct selection *selection, enum detail detail,
+                               GError **error)
 {
     scoped(connection) connection = connection_open(connection_choose_socket(socket_path), error);
     if (!connection)
@@ -20,7 +21,15 @@ struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t
     Profd__Request request = PROFD__REQUEST__INIT;
     request.kind_case = PROFD__REQUEST__KIND_HISTORY;
     request.history = &history;
-    if (!connection_send(connection, &request, error))
+    return connection_send(connection, &request, error) ? g_steal_pointer(&connection) : NULL;
+}
+
+struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t until_ns,
+                              const struct selection *selection, enum detail detail, GError **error)
+{
+    scoped(connection) connection =
+        history_ask(socket_path, since_ns, until_ns, selection, detail, error);
+    if (!connection)
         return NULL;
 
     scoped(interrupts) interrupts = interrupts_catch(error);

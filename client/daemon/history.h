@@ -21,3 +21,8 @@ struct profile;
 struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t until_ns,
                               const struct selection *selection, enum detail detail,
                               GError **error);
+
+/* Only sends that request, for a caller that cannot wait: reply.h reads the answer. */
+struct connection *history_ask(const char *socket_path, int64_t since_ns, int64_t until_ns,
+                               const struct selection *selection, enum detail detail,
+                               GError **error);

@@ -1,5 +1,6 @@
 client_daemon_sources = files(
   'connection.c',
+  'feed.c',
   'history.c',
   'interrupts.c',
   'private-daemon.c',

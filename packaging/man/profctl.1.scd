@@ -95,6 +95,52 @@ Each reads *-i* _FILE_, or else history as *dump* does.
 	counts once it has ended, and with its whole length if it touches the range. *--slower-than*
 	also lists each slow one, with a range to paste.
 
+# THE TERMINAL UI
+
+*top* [*--source-path* _DIR_]
+	Explore *-i* _FILE_, or else the last minute, live: functions, the call tree, a flame graph,
+	callers and source, under a timeline. *--since* sets how much it shows; with *--until*, or
+	over ten minutes, it starts paused. It waits for a daemon that restarts. It needs a terminal
+	of at least 40 by 13.
+
+*1* to *5*, *Tab*
+	Choose a pane. Callers and source are about the function under the cursor; *s* is *5*.
+
+Arrows, *j*, *k*, *Page Up*, *Page Down*, *Home*, *End*
+	Move. In the tree, right opens a node and left closes it; *e* opens the heaviest path.
+
+*Enter*, *Space*
+	Show a function's callers, open a node, zoom into a box, or go to the next hottest line.
+
+*i*, *o*
+	Invert the tree and the flame graph; order functions by self time or by total time.
+
+*/*, *n*, *N*
+	Search for a part of a name, in any case; go to the next match, or the previous.
+
+*f*, *h*, *c*, *z*
+	Focus on, hide, colour or collapse the path under the cursor. The capital letter means its
+	function, wherever that is called. Again takes it back, or gives the next colour.
+
+*t*, *v*, *x*, *u*
+	Pick threads; list the filters, and what the figures lack; remove the filters; undo.
+
+*[*, *]*, *{*, *}*
+	Choose a range on the timeline and move it; make it shorter or longer. Dragging chooses one too.
+
+*+*, *-*, *<*, *>*
+	Zoom the timeline in, to the range if there is one, or out; move it. Over ten minutes of
+	history it draws total CPU time, which only *--pid*, *--process* and *--unit* narrow, and the
+	panes show a range of at most ten minutes.
+
+*p*, *Esc*, *?*, *q*
+	Pause, or return to the present; end a search, zoom or range; list the keys; quit.
+
+What is focused, hidden, coloured or collapsed by key is kept in a view file, which *top* applies
+when it starts and any command takes with *--view*: _FILE_.view beside a profile, or else
+_~/.local/state/profd/top.view_ (under *XDG_STATE_HOME*, if that is set). *top* ignores times in
+it, and rewrites it without comments. Ranges, threads and the command line's filters are not kept.
+
 # COMPARING PROFILES
 
 *diff* _OLD_ _NEW_ [*--fail-above* _PERCENT_]
