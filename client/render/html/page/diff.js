@@ -53,6 +53,7 @@ class DiffFlameScreen {
     this.widths = [before.map((time, path) => time + after[path]), before, after];
     const description = element("span", "name spring");
     description.role = "status";
+    /** @type {Flame} */
     this.flame = new Flame(tree, {
       fill: (path, palette) => this.#fill(path, palette),
       describe: (path) => this.#describe(path),

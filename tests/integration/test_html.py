@@ -1,0 +1,319 @@
+"""The HTML report in a real browser: it shows what profctl would, whatever is chosen in it."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.browser import SHIFT, open_browser
+from harness.testbed import Testbed, public_folder
+
+pytestmark = pytest.mark.time_limit(240)
+
+SCREENS = "1234567"
+ROWS = ".rows .row"
+HOSTILE_FUNCTION = b'</script><img src=x><!--"\\\x1b[31m;\xff*\xe2\x80\xae # 7'
+HOSTILE_PROCESS = b"<b>'\x1b\xff"
+
+
+@pytest.fixture(scope="module")
+def recordings(binaries, build):
+    plugin = build("plugin-host.c", "-DPLUGIN", "-shared", "-fPIC", name="libplugin.so")
+    phases = build("two-phases.c")
+    runs = {
+        "lines": ["--", build("lines.c"), 0.2],
+        "frames": ["--wall", "--", "sh", "-c", f"{build.with_libprofd('frames.c')}; sleep 0.3"],
+        "plugin": ["--", build("plugin-host.c"), plugin],
+        "before": ["--", phases, 0.2, 0.7],
+        "after": ["--", phases, 0.8, 0.2],
+    }
+    with public_folder() as folder:
+        with Testbed(binaries) as testbed:
+            testbed.start_daemon()
+            for name, arguments in runs.items():
+                testbed.profctl("record", "-o", folder / f"{name}.profd", *arguments)
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with open_browser() as browser:
+        yield browser
+
+
+@pytest.fixture
+def browser(chromium):
+    chromium.problems.clear()
+    chromium.requests.clear()
+    yield chromium
+    chromium.evaluate("localStorage.clear()")
+    assert not chromium.problems
+    assert all(url.endswith("/report.html") for url in chromium.requests)
+
+
+@pytest.fixture
+def show(browser, profctl, recordings):
+    def show(name, *flags):
+        Path("shown.profd").unlink(missing_ok=True)
+        Path("shown.profd").symlink_to(recordings / f"{name}.profd")
+        profctl("export", "-i", "shown.profd", "-o", "report.html", *flags)
+        browser.open("report.html")
+    return show
+
+
+def table(browser):
+    """The rows in sight, as lists of cells."""
+    return browser.evaluate(f"[...document.querySelectorAll('{ROWS}')]"
+                            ".map(row => [...row.children].map(cell => cell.textContent))")
+
+
+def number(text):
+    return float(text.replace(",", "").replace("−", "-") or 0)
+
+
+def add_pattern(browser, effect, text):
+    browser.click("#pattern")
+    browser.type(text)
+    browser.click(f"#pattern-form [value={effect}]")
+
+
+def select_function(browser, name):
+    browser.click("#tabs button", "Functions")
+    browser.click("#search")
+    browser.type(name)
+    browser.click(ROWS, name)
+    browser.press("/", "Delete")
+    browser.evaluate("search.value = ''; search.dispatchEvent(new Event('input')); search.blur()")
+
+
+def agree(browser, profctl):
+    """Saves the page's view, and compares every figure with profctl's. Returns the functions."""
+    view = browser.download("#save", Path("report.view").resolve())
+    answer = profctl.json("functions", "-i", "shown.profd", "--view", view, "--min", 0)
+    expected = {(row["name"], row["module"]): [row["self_ns"], row["total_ns"],
+                                               row.get("off_cpu_ns", 0), row.get("highlight", "")]
+                for row in answer["functions"]}
+    colours = ["", "cyan", "yellow", "green", "red", "magenta", "blue"]
+    rows = browser.evaluate(
+        "report.figures.rank().map(row => ({...row, ...report.profile.functions[row.id]}))")
+    assert {(row["name"], row["module"]): [row["self"], row["total"], row["waiting"],
+                                           colours[row["colour"]]] for row in rows} == expected
+    assert f" in {answer['summary']['samples']:,} sample" in browser.texts("#amount")[0]
+    return {name: times for (name, _), times in expected.items()}
+
+
+def test_the_table_of_functions_is_profctls(browser, profctl, show):
+    show("lines")
+    expected = agree(browser, profctl)
+    browser.press("3")
+    rows = table(browser)
+    assert rows[0][-1] == "two_lineslines"
+    assert [number(rows[0][0]), number(rows[0][2])] == pytest.approx(
+        [time / 1e6 for time in expected["two_lines"][:2]], abs=0.051)
+
+
+def test_dragging_selects_a_range_and_cuts_waits_at_its_ends(browser, profctl, show):
+    show("frames")
+    everything = agree(browser, profctl)
+    browser.drag("#lanes", 0.3, 0.6)
+    part = agree(browser, profctl)
+    assert 0 < part["[off-cpu]"][0] < everything["[off-cpu]"][0]
+    assert 0 < part["bystander"][1] < everything["bystander"][1]
+    browser.press("z")
+    browser.drag("#lanes", 0.6, 0.1)
+    assert agree(browser, profctl)["[off-cpu]"][0] < part["[off-cpu]"][0]
+    browser.click("#clear")
+    assert agree(browser, profctl) == everything
+
+
+def test_a_hidden_path_and_a_colour_are_there_when_it_is_opened_again(browser, profctl, show):
+    show("lines")
+    everything = agree(browser, profctl)
+    select_function(browser, "two_lines")
+    browser.press("c", "c", "i")
+    browser.click(f"{ROWS} .name", "callee", times=2)
+    browser.click(ROWS, "split_in_two")
+    browser.press("H")
+    browser.open("report.html")
+    assert browser.texts(".chip .name") == ["two_lines", "split_in_two;callee"]
+    left = agree(browser, profctl)
+    assert 0 < left["callee"][1] < everything["callee"][1]
+    assert left["two_lines"][3] == "yellow"
+    browser.click(".chip", "split_in_two")
+    assert agree(browser, profctl)["callee"] == everything["callee"]
+    browser.press("u")
+    assert agree(browser, profctl) == left
+
+
+def test_patterns_mean_what_they_mean_to_profctl(browser, profctl, show):
+    show("lines", "--hide", "rare", "--highlight", "caller=red")
+    assert "hidden by --hide" in browser.texts("#caveats")[0]
+    for effect, text in [("highlight", "module:libc*"), ("highlight", "*_[k]"),
+                         ("hide", "recursive; recursive;rec?rsive"), ("focus", "lines:[a-d]all*"),
+                         ("focus", "t[!a][[:alpha:]]_*s"), ("hide", "lines;[incomplete]"),
+                         ("hide", "[kernel]"), ("hide", "m\\ain;split*")]:
+        add_pattern(browser, effect, text)
+        left = agree(browser, profctl)
+    assert {"two_lines", "inlined"} <= left.keys()
+    assert not {"rare", "recursive", "split_in_two"} & left.keys()
+    add_pattern(browser, "hide", "a;;b")
+    assert "lacks a name" in browser.texts("#notice")[0]
+    browser.evaluate("pattern.value = ''")
+    add_pattern(browser, "hide", "*")
+    assert "No samples are left" in browser.texts("#screen")[0]
+
+
+def test_source_is_hot_where_profctl_says_and_follows_the_range(browser, profctl, show):
+    show("lines")
+    browser.drag("#lanes", 0.15, 1)
+    view = browser.download("#save", Path("report.view").resolve())
+    for name, comment in (("two_lines", "thirty"), ("caller", "inlined call"),
+                          ("recursive", "recursion")):
+        select_function(browser, name)
+        browser.press("s")
+        answer = profctl.json("source", name, "-i", "shown.profd", "--view", view)
+        [line] = [line for file in answer["files"] for line in file["lines"]
+                  if f"/* {comment} */" in line["text"]]
+        [row] = [row for row in table(browser) if row[-1] == line["text"]]
+        assert [number(row[0]), number(row[1]), number(row[3])] == pytest.approx(
+            [line["self_ns"] / 1e6, line["total_ns"] / 1e6, line["line"]], abs=0.051)
+
+    show("lines", "--no-source")
+    browser.press("5")
+    assert "has no source" in browser.texts("#screen")[0]
+    assert "seventy" not in Path("report.html").read_text()
+
+
+def test_callers_and_callees_are_profctls_also_in_recursion(browser, profctl, show):
+    show("lines")
+    for name in ("callee", "recursive", "main"):
+        select_function(browser, name)
+        browser.press("b")
+        answer = profctl.json("callers", name, "-i", "shown.profd", "--min", 0)
+        sides = browser.evaluate("report.shell.screen.tables.map(({rows}) => rows.map(row =>"
+                                 "[report.profile.functions[row.id].name, row.total]))")
+        for rows, side in zip(sides, ("callers", "callees")):
+            assert sorted(rows) == sorted([each["name"], each["total_ns"]] for each in answer[side])
+        assert answer["callers"][0]["name"] in table(browser)[0][-1]
+
+
+def test_the_flame_graph_zooms_and_searches(browser, profctl, show):
+    show("lines", "--focus", "main")
+    times = agree(browser, profctl)
+    canvas = browser.place(".flame canvas")
+    depth = browser.evaluate("report.shell.screen.flame.levels.findIndex(([box]) =>"
+                             "report.profile.tree.functionAt(box.path).name === 'two_lines')")
+    browser.click_at(canvas["x"] + 20, canvas["y"] + 20 * depth + 10, times=2)
+    assert browser.texts("#details h2") == ["two_lines"]
+    boxes = f"report.shell.screen.flame.levels[{depth}].map(box => Math.round(box.width))"
+    assert browser.evaluate(boxes) == [round(canvas["width"])]
+    browser.press("Escape")
+    assert len(browser.evaluate(boxes)) >= 4
+    browser.press("/")
+    browser.type("RECURS")
+    found = re.search(r"Found in (\S+) ms", browser.texts("#screen .bar")[0])
+    assert number(found[1]) == pytest.approx(times["recursive"][1] / 1e6, abs=0.051)
+
+
+def test_the_keyboard_is_enough(browser, profctl, show):
+    show("lines", "--focus", "main")
+    browser.press("2", "ArrowDown", "ArrowLeft")
+    assert len(table(browser)) == 1
+    browser.press("ArrowRight", "ArrowRight")
+    assert browser.texts("#details h2") == ["_start"]
+    browser.press("1", "ArrowDown")
+    assert browser.texts("#details h2") == ["lines"]
+    browser.press("r", "ArrowRight", "ArrowRight")
+    browser.press("ArrowRight", modifiers=SHIFT)
+    since, until = browser.evaluate("report.choices.range.map(at => at / report.profile.length)")
+    assert (since, until) == pytest.approx((0.05, 0.2))
+
+    background = "getComputedStyle(document.body).backgroundColor"
+    earlier = browser.evaluate(background)
+    browser.press("d")
+    browser.open("report.html")
+    assert browser.evaluate(background) != earlier
+    browser.press("?")
+    assert browser.evaluate("help.open")
+
+
+def test_tracks_events_and_processes_can_be_chosen(browser, profctl, show):
+    show("frames")
+    assert {"Marks", "Regions"} <= set(browser.texts("#track-names div"))
+    browser.press("6")
+    levels = dict(zip(browser.texts(f"{ROWS} .name"), browser.evaluate(
+        f"[...document.querySelectorAll('{ROWS}')].map(row => Number(row.ariaLevel))")))
+    assert levels["renamed"] == levels["sh"] + 1
+    browser.click(ROWS, "renamed", times=2)
+    assert "bystander" in agree(browser, profctl)
+    browser.click("#threads")
+    browser.click("#track-names button", "renamed")
+    chosen = agree(browser, profctl)
+    assert "slow_work" in chosen and "bystander" not in chosen
+
+    browser.press("7")
+    assert "framereg" in table(browser)[0][-1]
+    browser.click(".head button", "Length")
+    browser.click(ROWS, times=2)
+    slowest = agree(browser, profctl)
+    assert "slow_work" in slowest and "quick_work" not in slowest
+
+    show("plugin")
+    browser.press("7")
+    browser.click(ROWS, "libplugin.so", times=2)
+    after = agree(browser, profctl)
+    assert "plugin_work" in after and "before_plugin" not in after
+
+
+def test_hostile_names_stay_text_and_can_be_hidden(browser, profctl, build):
+    subprocess.run([b"objcopy", b"--strip-debug", b"--redefine-sym", b"inner=" + HOSTILE_FUNCTION,
+                    build("spin.c"), HOSTILE_PROCESS], check=True)
+    profctl("record", "-o", "shown.profd", "--", "./" + os.fsdecode(HOSTILE_PROCESS), 0.2)
+    profctl("export", "-i", "shown.profd", "-o", "report.html")
+    assert "\x1b" not in Path("report.html").read_text(encoding="utf-8")
+    browser.open("report.html")
+    for screen in SCREENS:
+        browser.press(screen)
+        assert not browser.texts("img, b")
+        assert not {"\x1b", "\u202e"} & set(browser.evaluate("document.body.innerText"))
+    select_function(browser, "</script>")
+    assert browser.texts("#details h2")[0].startswith('</script><img src=x><!--"\\')
+    browser.press("c")
+    assert [times[3] for name, times in agree(browser, profctl).items() if "img" in name] == ["cyan"]
+    browser.press("h")
+    assert not any("img" in name for name in agree(browser, profctl))
+
+
+def test_the_policy_refuses_every_other_script(browser, show):
+    show("lines")
+    page = Path("report.html")
+    page.write_text(page.read_text().replace("</body>", "<script>window.ran = 1</script></body>"))
+    browser.open(page)
+    assert browser.evaluate("[window.ran ?? 0, Boolean(window.report)]") == [0, True]
+    assert "Content Security Policy" in str(browser.problems.pop())
+
+
+def test_an_empty_profile_says_so(browser, show):
+    show("lines", "--process", "nothing")
+    assert browser.texts("#screen")[0].startswith("No samples match --process nothing")
+
+
+def test_a_diff_is_red_where_it_grew_and_blue_where_it_shrank(browser, profctl, recordings):
+    files = recordings / "before.profd", recordings / "after.profd"
+    profctl("diff", *files, "-o", "report.html", "--fail-above", 500)
+    browser.open("report.html")
+    red, blue = browser.evaluate("""(() => {
+        const canvas = document.querySelector('.flame canvas');
+        const {data} = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
+        const count = (high, low) =>
+            data.filter((_, at) => at % 4 === 0 && data[at + high] > data[at + low] + 60).length;
+        return [count(0, 2), count(2, 0)];
+    })()""")
+    assert red > 5000 and blue > 5000
+    browser.press("2")
+    changes = {row["name"] + row["module"]: row["self"]["change_ns"] / 1e6
+               for row in profctl.json("diff", *files)["functions"][:2]}
+    assert {row[-1]: number(row[0]) for row in table(browser)[:2]} == pytest.approx(changes, abs=0.051)
+    assert ".html" in profctl("diff", *files, "-o", "a.txt", status=2).only_error()
