@@ -5,6 +5,7 @@ import gzip
 import json
 import re
 import ssl
+import sys
 import threading
 import time
 import uuid
@@ -126,6 +127,7 @@ def read_request(path: str, headers: Message, body: bytes) -> Upload:
 
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
     server: "Store"
 
     def do_POST(self) -> None:
@@ -152,7 +154,7 @@ class Store(ThreadingHTTPServer):
         self.answer: Callable[[Upload], Answer | None] = lambda _: None
         self.requests: list[tuple[float, str]] = []  # when, and the path
         self.uploads: list[Upload] = []
-        self.faults: list[Exception] = []
+        self.faults: list[Any] = []
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def take(self, path: str, headers: Message, body: bytes) -> Answer:
@@ -168,6 +170,11 @@ class Store(ThreadingHTTPServer):
             return answer
         self.uploads.append(upload)
         return 200, "{}" if path.endswith(PARCA) else "", {"Content-Type": headers["Content-Type"]}
+
+    def handle_error(self, *_: Any) -> None:
+        """A client may hang up, as when its time is over."""
+        if not isinstance(fault := sys.exc_info()[1], OSError):
+            self.faults.append(fault)
 
     def of(self, process: str) -> list[Upload]:
         return [upload for upload in self.uploads if upload.labels["process"] == process]

@@ -3,9 +3,11 @@
 import base64
 import configparser
 import os
+import re
 import shutil
 import socket
 import ssl
+import sys
 import threading
 import time
 from pathlib import Path
@@ -104,6 +106,51 @@ def test_filters_choose_what_is_sent(history, store, push):
     assert {names[-1] for names, _, _ in upload.stacks} == {"outer"}
 
 
+def test_large_profile_is_cut_into_stretches(daemon, store, push, profctl, build):
+    profctl("record", "--frequency", 10000, "-o", "out.folded", "--", build("spin.c"), 4)
+    push(store.url)
+    assert_whole(store, profctl)
+    parts = store.of("spin")
+    assert len(parts) > 1 and all(part.samples <= 16000 for part in parts)
+    assert all(one.until_ns <= other.since_ns for one, other in zip(parts, parts[1:]))
+
+
+def test_flood_of_names_is_summed(daemon, store, push, profctl):
+    rename = """if True:
+        import pathlib, time
+        for number in range(700):
+            pathlib.Path("/proc/self/comm").write_text(f"name{number}")
+            end = time.process_time() + 0.002
+            while time.process_time() < end: pass"""
+    profctl("record", "--frequency", 4000, "-o", "out.folded", "--", sys.executable, "-c", rename)
+    push(store.url, "--process", "name*")
+    summary = profctl.json("functions", "--since", "10m", "--process", "name*")["summary"]
+    assert len(store.uploads) == 500 and store.of("[other]")
+    assert sum(upload.cpu_ns for upload in store.uploads) == summary["cpu_ns"]
+
+
+def test_what_is_too_old_for_the_store_is_skipped_and_told(testbed, spawn, store, push):
+    state_dir = testbed.socket.with_suffix(".state")
+    state_dir.mkdir()
+    spawn(BUILD / "tests/bench/synthetic-history", state_dir, 1, 1).finish()
+    testbed.start_daemon()
+    limit_ns = time.time_ns() - 480 * 10**9
+    store.answer = lambda upload: upload.since_ns < limit_ns and (
+        400, "profile is outside of ingestion window", {})
+    errors = push(store.url, "--since", "15m", "--interval", "5m", status=1).errors
+    assert errors.count("raise its reject_older_than") == 2
+    assert store.uploads and len(store.requests) == len(store.uploads) + 2
+
+
+def test_the_services_command_works(history, store, spawn, binaries, profctl, testbed):
+    unit = (Path(__file__).parents[2] / "packaging/systemd/profd-push.service.in").read_text()
+    command = re.search("^ExecStart=(.*)", unit, re.M)[1]
+    command = command.replace("@bindir@", str(binaries)).replace("%S", str(testbed.folder))
+    spawn("sh", "-c", command, env={"URL": store.url, "OPTIONS": "--once --since 5m"}).finish()
+    assert_whole(store, profctl)
+    assert Path("profd-push/cursor").exists()
+
+
 def test_outages_and_restarts_leave_no_gap(daemon, store, profctl, spin, testbed):
     command = "push", store.url, "--interval", "1s", "--cursor", "cursor"
     store.answer = lambda _: (503, "starting", {})
@@ -165,8 +212,8 @@ def test_late_samples_are_not_skipped(history, daemon, store, push, profctl):
 
 
 def test_says_when_retention_has_overtaken_it(history, store, push, profctl):
-    errors = push(store.url, "--since", "400d", "--interval", "1s").errors
-    assert errors.count("retention has deleted it") == 1 and "400d" in errors
+    errors = push(store.url, "--since", "9612h", "--interval", "1s").errors
+    assert errors.count("retention has deleted it") == 1 and "warning: 400d" in errors
     assert_whole(store, profctl)
 
 
