@@ -40,6 +40,7 @@ void profile_continue(struct profile *profile, const struct profile *next)
 {
     g_assert(profile->ended && next->started);
     profile->ended = false;
+    profile->is_live = true;
     profile->epoch_ns = next->epoch_ns;
     profile->reader = chunk_reader_new(profile->dictionary, next->epoch_ns);
 }

@@ -37,7 +37,8 @@ struct profile {
 
     bool from_file; /* not from the daemon: anyone may have written what it claims */
 
-    bool ended; /* its End has come: nothing is missing */
+    bool ended;   /* its End has come: nothing is missing */
+    bool is_live; /* it goes on growing, so no End is due */
     uint32_t unnamed_locations;
 
     /* private */

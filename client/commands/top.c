@@ -22,6 +22,7 @@ struct session {
     struct interrupts *interrupts;
     struct feed *samples; /* both NULL for a file */
     struct feed *totals;
+    char *saved; /* the choices, as the view file last had them */
     int64_t refresh_at_ns;
     int signal; /* that ended it, or 0 */
 };
@@ -36,19 +37,24 @@ static char *view_path_of(const struct options *options)
 static struct filters *load_choices(const char *path, GError **error)
 {
     scoped(filters) filters = filters_new();
-    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && !saved_view_load(filters, path, error))
-        return NULL;
+    g_autoptr(GError) cause = NULL;
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && !saved_view_load(filters, path, &cause))
+        return error_set(error, ERROR_FAILED, "%s (top keeps its filters there: mend or remove it)",
+                         cause->message);
     return g_steal_pointer(&filters);
 }
 
 /* It replaces a link and does not follow it: the folder of a profile may be anyone's. */
-static void save_choices(struct explorer *explorer)
+static void save_choices(struct session *session)
 {
+    struct explorer *explorer = session->explorer;
+    g_autofree char *earlier = session->saved;
+    const char *text = session->saved = view_file_format(explorer->choices.filters);
+    if (strcmp(text, earlier) == 0)
+        return;
     const char *path = explorer->data.view_path;
     g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *text = view_file_format(explorer->choices.filters);
     g_autoptr(GError) error = NULL;
-    explorer->choices.unsaved = false;
     g_mkdir_with_parents(folder, 0700);
     if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, &error))
         explorer_say(explorer, "This lasts only until you quit: %s", error->message);
@@ -85,8 +91,7 @@ static bool show(struct session *session, GError **error)
         advance_feeds(session, refresh);
     if (!explorer_update(explorer, error))
         return false;
-    if (explorer->choices.unsaved)
-        save_choices(explorer);
+    save_choices(session);
     screen_draw(explorer);
     if (refresh)
         session->refresh_at_ns =
@@ -161,10 +166,11 @@ static int explore(const struct options *options, const struct input *input, cha
     };
     scoped(explorer) explorer =
         explorer_new(canvas, data, g_steal_pointer(&chosen), first_scope(options, input));
-    struct session session = {explorer, interrupts, samples, totals, 0, 0};
+    struct session session = {
+        explorer, interrupts, samples, totals, view_file_format(explorer->choices.filters), 0, 0};
     run(&session, error);
-    if (explorer->choices.unsaved && !*error)
-        save_choices(explorer);
+    save_choices(&session);
+    g_free(session.saved);
     return session.signal;
 }
 

@@ -85,7 +85,7 @@ GStrv summary_text_caveats(const struct view *view)
     const struct summary *summary = &view->summary;
     const struct profile *profile = view->profile;
     GPtrArray *phrases = g_ptr_array_new();
-    if (!profile->ended)
+    if (!profile->ended && !profile->is_live)
         add_phrase(phrases, "partial: the data is cut short, and later samples are missing");
     if (profile->own_processes_only)
         add_phrase(phrases, "partial: your own processes only; root and group profd see all");
@@ -144,7 +144,7 @@ char *summary_text_why_empty(const struct view *view)
     if (!selection_is_empty(view->filters->selection))
         return g_strdup_printf("No samples match %s: nothing of the kind ran in this range.",
                                filters);
-    if (!profile->ended)
+    if (!profile->ended && !profile->is_live)
         return g_strdup("No samples: the data is cut short before the first.");
     return g_strdup("No samples: nothing was on a CPU for long enough in this range.");
 }

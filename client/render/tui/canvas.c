@@ -190,6 +190,18 @@ int canvas_put_name(struct canvas *canvas, int y, int x, int width, enum ink ink
     return canvas_put(canvas, y, x, ink, fitted);
 }
 
+int canvas_put_start(struct canvas *canvas, int y, int x, int width, enum ink ink, const char *text)
+{
+    g_autofree char *safe = terminal_safe(text);
+    if (terminal_width(safe) <= width)
+        return canvas_put(canvas, y, x, ink, safe);
+    char *end = safe;
+    for (int used = 0; (used += terminal_character_width(g_utf8_get_char(end))) < width;)
+        end = g_utf8_next_char(end);
+    *end = '\0';
+    return canvas_print(canvas, y, x, ink, "%s%s", safe, canvas_glyph(canvas, "…", "~"));
+}
+
 void canvas_fill(struct canvas *canvas, int y, int x, int width, enum ink ink, const char *glyph)
 {
     g_autoptr(GString) text = g_string_new(NULL);

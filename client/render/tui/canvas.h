@@ -74,6 +74,9 @@ int canvas_print(struct canvas *canvas, int y, int x, enum ink ink, const char *
     G_GNUC_PRINTF(5, 6);
 /* Shortens it to `width`, as suits a function's name. */
 int canvas_put_name(struct canvas *canvas, int y, int x, int width, enum ink ink, const char *name);
+/* As much as fits in `width`, with an ellipsis if that is not all. */
+int canvas_put_start(struct canvas *canvas, int y, int x, int width, enum ink ink,
+                     const char *text);
 void canvas_fill(struct canvas *canvas, int y, int x, int width, enum ink ink, const char *glyph);
 
 /* The one that the terminal can show. */

@@ -69,7 +69,6 @@ bool choices_undo(struct choices *choices)
     g_array_unref(choices->tids);
     state->earlier = choices->earlier;
     *choices = *state;
-    choices->unsaved = true;
     return true;
 }
 
@@ -100,7 +99,6 @@ bool choices_toggle_pattern(struct choices *choices, enum pattern_effect effect,
                             GError **error)
 {
     GPtrArray *patterns = choices->filters->patterns;
-    choices->unsaved = true;
     for (guint i = 0; i < patterns->len; i++) {
         struct pattern *pattern = patterns->pdata[i];
         if (pattern->effect != effect || strcmp(pattern->text, text) != 0)

@@ -9,7 +9,6 @@ struct choices {
     struct filters *filters; /* beside those of the command line; the view file keeps them */
     GArray *tids;            /* uint32_t: the threads that are picked, or none for all */
     struct scope scope;
-    bool unsaved; /* `filters` may differ from the view file */
 
     /* private */
     GQueue earlier;

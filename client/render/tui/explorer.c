@@ -62,8 +62,17 @@ static void make_timeline(struct explorer *explorer, bool of_totals)
     explorer->timeline = timeline_new(view, of_totals ? TRACK_NAME : TRACK_PROCESS,
                                       MAX(explorer->canvas->width - STRIP_MARGIN - 1, 1));
     /* A timeline leaves out what lies before history. */
-    if (explorer->timeline->range.since_ns > view->range.since_ns)
-        explorer->bounds.since_ns = explorer->timeline->range.since_ns;
+    if (explorer->choices.scope.is_history &&
+        explorer->timeline->range.since_ns > view->range.since_ns)
+        explorer->bounds.since_ns =
+            MAX(explorer->bounds.since_ns, explorer->timeline->range.since_ns);
+}
+
+static struct view *view_within_bounds(const struct explorer *explorer, struct range range,
+                                       GError **error)
+{
+    range.since_ns = MAX(range.since_ns, explorer->bounds.since_ns);
+    return view_new(explorer->data.samples, explorer->filters, range, error);
 }
 
 static bool make_views(struct explorer *explorer, GError **error)
@@ -77,7 +86,7 @@ static bool make_views(struct explorer *explorer, GError **error)
     explorer->filters = choices_apply(&explorer->choices, data->given, true, error);
     if (!explorer->filters)
         return false;
-    explorer->view = view_new(data->samples, explorer->filters, scope_range(scope), error);
+    explorer->view = view_within_bounds(explorer, scope_range(scope), error);
     if (!explorer->view)
         return false;
 
@@ -85,12 +94,13 @@ static bool make_views(struct explorer *explorer, GError **error)
     if (range_length_ns(scope->chosen)) {
         explorer->span_view = of_totals
                                   ? view_new(data->totals, explorer->no_filters, scope->span, error)
-                                  : view_new(data->samples, explorer->filters, scope->span, error);
+                                  : view_within_bounds(explorer, scope->span, error);
         if (!explorer->span_view)
             return false;
     }
+    int64_t known_ns = explorer->bounds.since_ns;
     make_timeline(explorer, of_totals);
-    return true;
+    return explorer->bounds.since_ns == known_ns || make_views(explorer, error);
 }
 
 static void make_rows(struct explorer *explorer)

@@ -79,7 +79,6 @@ static void remove_filters(struct explorer *explorer)
     filters_free(choices->filters);
     choices->filters = filters_new();
     g_array_set_size(choices->tids, 0);
-    choices->unsaved = true;
 }
 
 static void undo(struct explorer *explorer)
@@ -168,7 +167,6 @@ static void activate(struct explorer *explorer, int key)
         pick_thread(explorer, row->number, key != ' ');
     } else if (explorer->pane == PANE_FILTERS) {
         g_ptr_array_remove_index(change_choices(explorer)->filters->patterns, row->number - 1);
-        explorer->choices.unsaved = true;
     } else if (explorer->pane == PANE_TREE) {
         moves_set_open(explorer, !row->is_open);
     } else if (explorer->pane == PANE_FLAME) {

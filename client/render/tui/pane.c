@@ -6,7 +6,10 @@
 #include "client/render/text/shorten.h"
 #include "client/render/text/words.h"
 
+#define NARROW_COLUMNS 70
 #define WIDE_COLUMNS 110
+/* In a narrower box, the start of a name says more than its two ends. */
+#define BOX_SHORTENS_FROM 16
 #define PERCENT_WIDTH 7
 #define MILLISECONDS_WIDTH 11
 #define ASIDE_MAX_WIDTH 24
@@ -58,9 +61,12 @@ static struct columns lay_out(const struct explorer *explorer)
         take_column(&x, has_time && (is_wide || !leads_with_self), MILLISECONDS_WIDTH);
     columns.total_percent = take_column(&x, has_time, PERCENT_WIDTH);
     x++;
-    columns.bar = take_column(&x, has_time && width >= 70, columns.bar_width);
-    columns.text = x + 2;
-    columns.aside = width - 1 - (width >= 70 ? measure_asides(explorer) : 0);
+    columns.bar = take_column(&x, has_time && width >= NARROW_COLUMNS, columns.bar_width);
+    columns.text = x + 3;
+    columns.aside =
+        width - 1 -
+        (width >= (pane == PANE_TREE ? WIDE_COLUMNS : NARROW_COLUMNS) ? measure_asides(explorer)
+                                                                      : 0);
 
     const struct row *current = explorer_current(explorer);
     if (pane == PANE_TREE && current)
@@ -81,7 +87,7 @@ static void draw_headings(struct explorer *explorer, const struct columns *colum
     static const char *const titles[PANE_COUNT][2] = {
         [PANE_FUNCTIONS] = {"function", "module"},
         [PANE_TREE] = {"process, and what it calls", "module"},
-        [PANE_CALLERS] = {"% of this function", "call at"},
+        [PANE_CALLERS] = {"% of this function", "where"},
         [PANE_SOURCE] = {" line  % of this function", ""},
         [PANE_THREADS] = {"        tid  thread", "process"},
     };
@@ -159,11 +165,11 @@ static void draw_item(struct explorer *explorer, const struct columns *columns,
 {
     struct canvas *canvas = explorer->canvas;
     draw_times(explorer, columns, row, y);
-    canvas_put(canvas, y, columns->text - 1, ink_of_colour(row->colour),
+    canvas_put(canvas, y, columns->text - 2, ink_of_colour(row->colour),
                highlight_mark(&canvas->terminal, row->colour));
     const char *lead = row->lead ?: "";
     lead = g_utf8_offset_to_pointer(lead, MIN(columns->skipped_lead, g_utf8_strlen(lead, -1)));
-    int x = canvas_put(canvas, y, columns->text + (row->colour && !*lead), INK_FAINT, lead);
+    int x = canvas_put(canvas, y, columns->text, INK_FAINT, lead);
     if (explorer->pane == PANE_SOURCE)
         canvas_put(canvas, y, x, text_ink(explorer, row), row->text);
     else
@@ -246,7 +252,10 @@ static void draw_box(struct explorer *explorer, const struct row *row, int y)
     int end = row->x + row->width;
     if (row->colour && !canvas->terminal.colour && x < end)
         x = canvas_put(canvas, y, x, ink, highlight_mark(&canvas->terminal, row->colour));
-    x = canvas_put_name(canvas, y, x, end - x, ink, row->text);
+    if (end - x >= BOX_SHORTENS_FROM)
+        x = canvas_put_name(canvas, y, x, end - x, ink, row->text);
+    else if (end - x > 2)
+        x = canvas_put_start(canvas, y, x, end - x, ink, row->text);
     struct words percent = words_percent(row->total_ns, explorer->whole_ns);
     if (end - x > PERCENT_WIDTH + 2)
         canvas_put(canvas, y, end - 1 - (int)strlen(percent.text), ink, percent.text);

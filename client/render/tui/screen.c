@@ -35,7 +35,6 @@ static char *describe_range(const struct explorer *explorer)
 {
     struct time_axis axis = strip_axis(explorer);
     struct range range = explorer->view->range;
-    range.since_ns = CLAMP(explorer->bounds.since_ns, range.since_ns, range.until_ns);
     return g_strdup_printf("%s to %s (%s)", time_axis_moment(&axis, range.since_ns).text,
                            time_axis_moment(&axis, range.until_ns).text,
                            words_duration(range_length_ns(range)).text);
@@ -236,7 +235,7 @@ static void draw_help_column(struct canvas *canvas, int x, const struct key_help
 
 static void draw_help(struct canvas *canvas)
 {
-    static const struct key_help left[] = {
+    const struct key_help left[] = {
         {NULL, "Look"},
         {"1-5 Tab", "choose a pane"},
         {"arrows", "move, open, close; j k too"},
@@ -250,7 +249,7 @@ static void draw_help(struct canvas *canvas)
         {"q", "quit"},
         {NULL, ""},
         {NULL, "On the timeline"},
-        {"^ ! ?", "a mark, a loss, no data"},
+        {canvas_glyph(canvas, "▲ ! ░", "^ ! ?"), "a mark, a loss, no data"},
         {NULL, NULL},
     };
     static const struct key_help right[] = {

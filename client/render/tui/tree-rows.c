@@ -136,7 +136,7 @@ static void add_boxes(struct explorer *explorer, struct tree *tree)
         }
         double left = level->x;
         level->x += ns_per_cell > 0 ? (double)node->total_ns / ns_per_cell : 0;
-        if (lround(level->x) == lround(left))
+        if (level->x - left < 0.5 || lround(level->x) == lround(left))
             continue;
         struct row *row = add_node(explorer, level, node, depth);
         row->x = 1 + (int)lround(left);
