@@ -308,9 +308,26 @@ static void take_pane_key(struct explorer *explorer, int key)
     }
 }
 
-enum key_result keys_take(struct explorer *explorer)
+/* A sequence that terminfo lacks must not act as the letters that it is spelled with. */
+static int read_key(void)
 {
     int key = getch();
+    int next = key == ESCAPE ? getch() : ERR;
+    if (next == ERR)
+        return key;
+    if (next != '[' && next != 'O') {
+        ungetch(next);
+        return key;
+    }
+    do
+        next = getch();
+    while (next >= ' ' && next < '@');
+    return 0;
+}
+
+enum key_result keys_take(struct explorer *explorer)
+{
+    int key = read_key();
     if (key == ERR)
         return KEYS_NONE;
     g_clear_pointer(&explorer->message, g_free);
