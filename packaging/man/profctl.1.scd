@@ -143,7 +143,7 @@ it, and rewrites it without comments. Ranges, threads and the command line's fil
 
 # COMPARING PROFILES
 
-*diff* _OLD_ _NEW_ [*--fail-above* _PERCENT_]
+*diff* _OLD_ _NEW_ [*-o* _FILE_.html] [*--fail-above* _PERCENT_]
 	Rank functions and paths by their change in self time between two saved profiles. Filters
 	apply to both, and *--min* is about the size of the change. A *~* marks a change within sampling
 	noise, which does not cover a program that takes a different time on each run.
@@ -151,6 +151,9 @@ it, and rewrites it without comments. Ranges, threads and the command line's fil
 	Functions match by name and module, also when the program was renamed or a library's version
 	changed. Code with no symbol matches within one build only; otherwise it is summed up as
 	_MODULE_+[unnamed].
+
+	With *-o*, write a page in place of the text: a flame graph that is red where time grew, blue
+	where it shrank and grey within noise, and a table of the functions.
 
 	With *--fail-above*, exit 3 when the filtered CPU time grew by more than _PERCENT_, beyond
 	sampling noise. Exit 1 when a profile is cut short or has no samples, or neither has 100.
@@ -237,6 +240,12 @@ it, and rewrites it without comments. Ranges, threads and the command line's fil
 
 *folded* (_.folded_)
 	One line a stack, for flame graphs: _process_;_root_;...;_leaf_ _MICROSECONDS_.
+
+*html* (_.html_)
+	One interactive page that needs no network: a timeline, a flame graph, the call tree, functions,
+	callers, source, processes and events. *?* lists its keys. The browser keeps the range and what
+	was hidden, focused or coloured, and "Save view" writes them as a file for *--view*. What the
+	filters leave out is not in the page; only *--highlight* can be undone there.
 
 *pprof* (_.pb.gz_)
 	For *go tool pprof*, with mappings, build-ids, lines and inlined functions. The default sample
