@@ -86,9 +86,12 @@ class Browser:
                              ".map(each => each.textContent)")
 
     def place(self, selector: str, text: str = "") -> dict[str, float]:
-        """Of the first such element that holds the text."""
-        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})]"
-                             f".find(each => each.textContent.includes({json.dumps(text)}))"
+        """Of the first such element that reads just so, or else that holds the text."""
+        texts = self.texts(selector)
+        places = [i for i, each in enumerate(texts) if text in each]
+        assert places, f"no {selector} with {text!r} among {texts}"
+        index = texts.index(text) if text and text in texts else places[0]
+        return self.evaluate(f"document.querySelectorAll({json.dumps(selector)})[{index}]"
                              ".getBoundingClientRect().toJSON()")
 
     def mouse(self, action: str, x: float, y: float, count: int = 1) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -83,8 +84,7 @@ def select_function(browser, name):
     browser.click("#tabs button", "Functions")
     browser.click("#search")
     browser.type(name)
-    browser.click(ROWS, name)
-    browser.press("/", "Delete")
+    browser.click(f"{ROWS} .name", name)
     browser.evaluate("search.value = ''; search.dispatchEvent(new Event('input')); search.blur()")
 
 
@@ -111,7 +111,7 @@ def test_the_table_of_functions_is_profctls(browser, profctl, show):
     rows = table(browser)
     assert rows[0][-1] == "two_lineslines"
     assert [number(rows[0][0]), number(rows[0][2])] == pytest.approx(
-        [time / 1e6 for time in expected["two_lines"][:2]], abs=0.051)
+        [ns / 1e6 for ns in expected["two_lines"][:2]], abs=0.051)
 
 
 def test_dragging_selects_a_range_and_cuts_waits_at_its_ends(browser, profctl, show):
@@ -167,7 +167,7 @@ def test_patterns_mean_what_they_mean_to_profctl(browser, profctl, show):
 
 def test_source_is_hot_where_profctl_says_and_follows_the_range(browser, profctl, show):
     show("lines")
-    browser.drag("#lanes", 0.15, 1)
+    browser.drag("#lanes", 0.05, 1)
     view = browser.download("#save", Path("report.view").resolve())
     for name, comment in (("two_lines", "thirty"), ("caller", "inlined call"),
                           ("recursive", "recursion")):
@@ -195,7 +195,7 @@ def test_callers_and_callees_are_profctls_also_in_recursion(browser, profctl, sh
         sides = browser.evaluate("report.shell.screen.tables.map(({rows}) => rows.map(row =>"
                                  "[report.profile.functions[row.id].name, row.total]))")
         for rows, side in zip(sides, ("callers", "callees")):
-            assert sorted(rows) == sorted([each["name"], each["total_ns"]] for each in answer[side])
+            assert sorted(rows) == sorted([each["name"], each["ns"]] for each in answer[side])
         assert answer["callers"][0]["name"] in table(browser)[0][-1]
 
 
@@ -254,11 +254,11 @@ def test_tracks_events_and_processes_can_be_chosen(browser, profctl, show):
     assert "slow_work" in chosen and "bystander" not in chosen
 
     browser.press("7")
-    assert "framereg" in table(browser)[0][-1]
+    assert "frameregion" in [row[-1] for row in table(browser)]
     browser.click(".head button", "Length")
     browser.click(ROWS, times=2)
     slowest = agree(browser, profctl)
-    assert "slow_work" in slowest and "quick_work" not in slowest
+    assert 0.1 < slowest["slow_work"][1] / chosen["slow_work"][1] < 0.9
 
     show("plugin")
     browser.press("7")
@@ -281,7 +281,14 @@ def test_hostile_names_stay_text_and_can_be_hidden(browser, profctl, build):
     select_function(browser, "</script>")
     assert browser.texts("#details h2")[0].startswith('</script><img src=x><!--"\\')
     browser.press("c")
-    assert [times[3] for name, times in agree(browser, profctl).items() if "img" in name] == ["cyan"]
+    [times] = [times for name, times in agree(browser, profctl).items() if "img" in name]
+    assert times[3] == "cyan"
+    browser.press("2")
+    browser.click(f"{ROWS} .name", "outer")
+    browser.press("H")
+    assert "outer" not in agree(browser, profctl)
+    browser.press("u")
+    select_function(browser, "</script>")
     browser.press("h")
     assert not any("img" in name for name in agree(browser, profctl))
 
@@ -293,6 +300,20 @@ def test_the_policy_refuses_every_other_script(browser, show):
     browser.open(page)
     assert browser.evaluate("[window.ran ?? 0, Boolean(window.report)]") == [0, True]
     assert "Content Security Policy" in str(browser.problems.pop())
+
+
+def test_a_gap_in_history_is_told_and_has_its_place_in_time(browser, daemon, profctl, spawn, build):
+    spawn(build("spin.c"), 0.2).finish()
+    profctl("suspend")
+    time.sleep(0.5)
+    profctl("resume")
+    spawn(build("spin.c"), 0.2).finish()
+    profctl("dump", "--since", "5m", "-o", "report.html")
+    browser.open("report.html")
+    assert any("sampling was suspended" in caveat for caveat in browser.texts("#caveats li"))
+    assert "Missing data" in browser.texts("#track-names div")
+    browser.press("7")
+    assert "no datagap" in [row[-1] for row in table(browser)]
 
 
 def test_an_empty_profile_says_so(browser, show):
@@ -315,5 +336,6 @@ def test_a_diff_is_red_where_it_grew_and_blue_where_it_shrank(browser, profctl, 
     browser.press("2")
     changes = {row["name"] + row["module"]: row["self"]["change_ns"] / 1e6
                for row in profctl.json("diff", *files)["functions"][:2]}
-    assert {row[-1]: number(row[0]) for row in table(browser)[:2]} == pytest.approx(changes, abs=0.051)
+    shown = {row[-1]: number(row[0]) for row in table(browser)[:2]}
+    assert shown == pytest.approx(changes, abs=0.051)
     assert ".html" in profctl("diff", *files, "-o", "a.txt", status=2).only_error()

@@ -39,7 +39,11 @@ export class CallTreeScreen {
       name: "tree",
       columns: [
         ...timeColumns(report, ["total", "self"]),
-        { title: "Function", classes: "wide", cell: (/** @type {TreeRow} */ row) => this.#label(row) },
+        {
+          title: "Function",
+          classes: "wide",
+          cell: (/** @type {TreeRow} */ row) => this.#label(row),
+        },
       ],
       identify: (row) => row.key,
       select: (row) => report.select(row.id, this.#steps(row)),
@@ -64,16 +68,20 @@ export class CallTreeScreen {
   }
 
   show() {
-    const { found, profile: { tree } } = this.report;
+    const {
+      found,
+      profile: { tree },
+    } = this.report;
     this.#toggle.ariaPressed = String(this.inverted);
-    this.#hint.textContent = (this.inverted
-      ? "Each function with self time opens to its callers"
-      : "Each function opens to those that it calls") + (found ? "; only stacks with a match" : "");
+    this.#hint.textContent =
+      (this.inverted
+        ? "Each function with self time opens to its callers"
+        : "Each function opens to those that it calls") +
+      (found ? "; only stacks with a match" : "");
     const earlier = this.#leadsToFound;
     this.#leadsToFound = found && this.#markFound(tree, found);
-    const [heaviest] = this.#children(null);
-    if (heaviest && !this.inverted && (this.#isFresh || found || earlier)) {
-      this.#openHeaviest(heaviest);
+    if (!this.inverted && (this.#isFresh || found || earlier)) {
+      this.#openHeaviest(this.#children(null)[0]);
       this.#isFresh = false;
     }
     this.#list();
@@ -93,7 +101,7 @@ export class CallTreeScreen {
 
   #list() {
     const rows = [];
-    for (let waiting = this.#children(null).reverse(), row; (row = waiting.pop()); ) {
+    for (let waiting = this.#children(null).reverse(), row; (row = waiting.pop());) {
       rows.push(row);
       if (this.#opened.has(row.key))
         for (const child of this.#children(row).reverse()) waiting.push(child);
@@ -104,42 +112,82 @@ export class CallTreeScreen {
   /** @param {TreeRow | null} above @returns {TreeRow[]} */
   #children(above) {
     if (this.inverted) return this.#callers(above);
-    const { figures, profile: { tree } } = this.report;
+    const {
+      figures,
+      profile: { tree },
+    } = this.report;
     const paths = tree.children(above?.paths[0] ?? 0, figures.total);
-    return paths.filter((path) => this.#leadsToFound?.[path] ?? true).map((path) => {
-      const times = figures.pathTimes(path);
-      return { ...this.#branch(above, tree.callee[path]), ...times, paths: [path],
-        colour: figures.verdicts.colour[path], opens: times.self < times.total };
-    });
+    return paths
+      .filter((path) => this.#leadsToFound?.[path] ?? true)
+      .map((path) => {
+        const times = figures.pathTimes(path);
+        return {
+          ...this.#branch(above, tree.callee[path]),
+          ...times,
+          paths: [path],
+          colour: figures.verdicts.colour[path],
+          opens: times.self < times.total,
+        };
+      });
   }
 
   /** @param {TreeRow | null} above @param {number} id @returns {TreeRow} */
   #branch(above, id) {
-    return { id, above, key: `${above?.key ?? ""}/${id}`, depth: above ? above.depth + 1 : 0,
-      paths: [], stacks: [], colour: 0, opens: false, self: 0, total: 0, waiting: 0 };
+    return {
+      id,
+      above,
+      key: `${above?.key ?? ""}/${id}`,
+      depth: above ? above.depth + 1 : 0,
+      paths: [],
+      stacks: [],
+      colour: 0,
+      opens: false,
+      self: 0,
+      total: 0,
+      waiting: 0,
+    };
   }
 
   /** @param {TreeRow | null} above */
   #callers(above) {
-    const { figures: { stackTime, verdicts }, profile: { tree, stackPath, stackWaits } } = this.report;
-    /** @type {Map<number, TreeRow>} */
-    const rows = new Map();
-    for (let i = 0; i < (above ? above.stacks : stackPath).length; i++) {
+    const {
+      figures: { stackTime, verdicts },
+      profile: { tree, stackPath, stackWaits },
+    } = this.report;
+    /** @type {TreeRow[]} */
+    const rows = [];
+    const places = new Int32Array(tree.functions.length);
+    const [marked, { callee, parent }, { colour }] = [this.#leadsToFound, tree, verdicts];
+    if (above && !above.depth) this.#gatherStacks(above);
+    const count = above ? above.stacks.length : stackPath.length;
+    for (let i = 0; i < count; i++) {
       const stack = above ? above.stacks[i] : i;
-      const path = above ? tree.parent[above.paths[i]] : stackPath[stack];
-      if (!path || !stackTime[stack] || this.#leadsToFound?.[stackPath[stack]] === 0) continue;
-      const id = tree.callee[path];
-      const row = rows.get(id) ?? this.#branch(above, id);
-      if (!row.total) rows.set(id, row);
-      row.colour = !row.total || row.colour === verdicts.colour[path] ? verdicts.colour[path] : 0;
+      const path = above ? parent[above.paths[i]] : stackPath[stack];
+      if (!path || !stackTime[stack] || (marked && !marked[stackPath[stack]])) continue;
+      const id = callee[path];
+      const row = rows[(places[id] ||= rows.push(this.#branch(above, id))) - 1];
+      row.colour = !row.total || row.colour === colour[path] ? colour[path] : 0;
+      row.total += stackTime[stack];
+      if (stackWaits[stack]) row.waiting += stackTime[stack];
+      if (!above) continue;
       row.paths.push(path);
       row.stacks.push(stack);
-      row.opens ||= tree.depth[path] > 1;
-      row.total += stackTime[stack];
-      if (!above) row.self = row.total;
-      if (stackWaits[stack]) row.waiting += stackTime[stack];
     }
-    return [...rows.values()].sort((left, right) => right.total - left.total);
+    for (const row of rows) {
+      row.opens = tree.functions[row.id].kind !== "process";
+      row.self = above ? 0 : row.total;
+    }
+    return rows.sort((left, right) => right.total - left.total);
+  }
+
+  /** The top rows of the inverted tree hold every stack, so only an open one lists its own.
+   * @param {TreeRow} row */
+  #gatherStacks(row) {
+    const { stackPath, tree } = this.report.profile;
+    row.stacks = [];
+    for (let stack = 1; stack < stackPath.length; stack++)
+      if (tree.callee[stackPath[stack]] === row.id) row.stacks.push(stack);
+    row.paths = row.stacks.map((stack) => stackPath[stack]);
   }
 
   /** Callers first. @param {Branch} row */
@@ -167,9 +215,9 @@ export class CallTreeScreen {
     this.#list();
   }
 
-  /** @param {TreeRow} first */
-  #openHeaviest(first) {
-    for (let row = first; row?.opens && row.depth < first.depth + MAX_OPENED_AT_ONCE; ) {
+  /** @param {TreeRow | undefined} row */
+  #openHeaviest(row) {
+    for (let count = 0; row?.opens && count < MAX_OPENED_AT_ONCE; count++) {
       this.#opened.add(row.key);
       [row] = this.#children(row);
     }
@@ -186,7 +234,8 @@ export class CallTreeScreen {
       else this.#setOpen(row, true);
     } else if (key === "ArrowLeft") {
       if (isOpen) this.#setOpen(row, false);
-      else if (row.above) this.table.moveTo(this.table.rows.findIndex((each) => each === row.above));
+      else if (row.above)
+        this.table.moveTo(this.table.rows.findIndex((each) => each === row.above));
     } else {
       return false;
     }

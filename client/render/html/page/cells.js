@@ -21,7 +21,11 @@ export function timeCell(ns) {
  * @param {import("./report.js").Report} report @param {("self" | "total")[]} keys
  * @param {{sortable?: boolean, whole?: () => number}} options
  * @returns {import("./table.js").Column<Times>[]} */
-export function timeColumns(report, keys, { sortable, whole = () => report.figures.total[0] } = {}) {
+export function timeColumns(
+  report,
+  keys,
+  { sortable, whole = () => report.figures.total[0] } = {},
+) {
   const titles = { self: "Self", total: "Total", waiting: "Waiting" };
   /** @param {keyof Times} key @returns {import("./table.js").Column<Times>} */
   const time = (key) => ({
@@ -32,7 +36,11 @@ export function timeColumns(report, keys, { sortable, whole = () => report.figur
   return [
     ...keys.flatMap((key) => [
       time(key),
-      { title: "%", classes: "narrow", cell: (/** @type {Times} */ row) => meter(row[key], whole()) },
+      {
+        title: "%",
+        classes: "narrow",
+        cell: (/** @type {Times} */ row) => meter(row[key], whole()),
+      },
     ]),
     ...(report.profile.hasWaits ? [time("waiting")] : []),
   ];
@@ -40,8 +48,13 @@ export function timeColumns(report, keys, { sortable, whole = () => report.figur
 
 /** @param {import("./data.js").Callee} callee @param {number} colour @param {boolean} isFound */
 export function functionLabel({ name, module, kind }, colour = 0, isFound = false) {
-  return element("span", "label", swatch(COLOURS[colour] || kind),
-    element("span", isFound ? "name found" : "name", name), element("span", "muted", module));
+  return element(
+    "span",
+    "label",
+    swatch(COLOURS[colour] || kind),
+    element("span", isFound ? "name found" : "name", name),
+    element("span", "muted", module),
+  );
 }
 
 /** @param {(Node | string)[]} children */

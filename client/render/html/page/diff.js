@@ -40,10 +40,16 @@ class DiffFlameScreen {
   #changes = readChanges("path");
   #width = 0;
   #reset = button("", () => this.flame.zoomTo(0), "Zoom out");
-  #choices = ["Both", "Old", "New"].map((label, index) => button("", () => {
-    this.#width = index;
-    this.show();
-  }, label));
+  #choices = ["Both", "Old", "New"].map((label, index) =>
+    button(
+      "",
+      () => {
+        this.#width = index;
+        this.show();
+      },
+      label,
+    ),
+  );
 
   /** @param {PathTree} tree @param {import("./shell.js").Shell} shell */
   constructor(tree, shell) {
@@ -57,11 +63,17 @@ class DiffFlameScreen {
     this.flame = new Flame(tree, {
       fill: (path, palette) => this.#fill(path, palette),
       describe: (path) => this.#describe(path),
-      select: (path) => description.replaceChildren(
-        element("span", "", this.#describe(path).filter(Boolean).join(" · "))),
+      select: (path) =>
+        description.replaceChildren(
+          element("span", "", this.#describe(path).filter(Boolean).join(" · ")),
+        ),
       zoomed: () => this.show(),
     });
-    const key = legend([["red", "grew"], ["blue", "shrank"], ["process", "within noise"]]);
+    const key = legend([
+      ["red", "grew"],
+      ["blue", "shrank"],
+      ["process", "within noise"],
+    ]);
     this.parts = [
       toolbar(element("span", "muted", "Widths"), ...this.#choices, description, key, this.#reset),
       this.flame.root,
@@ -73,22 +85,30 @@ class DiffFlameScreen {
     const { before, after, isNoise } = this.#changes;
     const share = (after[path] - before[path]) / Math.max(after[path], before[path]);
     if (isNoise[path] || !share) return palette("process");
-    const strength = 30 + 70 * Math.abs(share);
-    return `color-mix(in srgb, ${palette(share > 0 ? "red" : "blue")} ${strength}%, ${palette("page")})`;
+    const strength = 45 + 55 * Math.abs(share);
+    const colour = palette(share > 0 ? "red" : "blue");
+    return `color-mix(in srgb, ${colour} ${strength}%, ${palette("process")})`;
   }
 
   /** @param {number} path */
   #describe(path) {
     const { name, module } = this.flame.tree.functionAt(path);
     const [before, after] = [this.#changes.before[path], this.#changes.after[path]];
+    const remark = this.#changes.isNoise[path] ? ", within noise" : "";
     const share = !before ? "new" : !after ? "gone" : percent(after - before, before);
-    return [name, module, `${milliseconds(before)} ms → ${milliseconds(after)} ms`,
-      `${signed(after - before)} ms (${share})${this.#changes.isNoise[path] ? ", within noise" : ""}`];
+    return [
+      name,
+      module,
+      `${milliseconds(before)} ms → ${milliseconds(after)} ms`,
+      `${signed(after - before)} ms (${share})${remark}`,
+    ];
   }
 
   show() {
-    this.flame.show(this.widths[this.#width],
-      searchFunctions(this.flame.tree.functions, this.shell.search));
+    this.flame.show(
+      this.widths[this.#width],
+      searchFunctions(this.flame.tree.functions, this.shell.search),
+    );
     this.#choices.forEach((each, index) => (each.ariaPressed = String(index === this.#width)));
     this.#reset.toggleAttribute("disabled", !this.flame.zoom);
   }
@@ -102,14 +122,25 @@ function diffFunctionsScreen(functions, shell) {
     Math.abs(after[id] - before[id]);
   /** @type {(title: string, changes: Changes) => import("./table.js").Column<number>[]} */
   const columns = (title, changes) => [
-    { title: `${title} ± ms`, cell: (id) => changeCell(changes, id), rank: (id) => size(changes, id) },
-    { title: "Old ms", cell: (id) => timeCell(changes.before[id]), rank: (id) => changes.before[id] },
+    {
+      title: `${title} ± ms`,
+      cell: (id) => changeCell(changes, id),
+      rank: (id) => size(changes, id),
+    },
+    {
+      title: "Old ms",
+      cell: (id) => timeCell(changes.before[id]),
+      rank: (id) => changes.before[id],
+    },
     { title: "New ms", cell: (id) => timeCell(changes.after[id]), rank: (id) => changes.after[id] },
   ];
   const table = new Table({
     name: "changes",
-    columns: [...columns("Self", self), ...columns("Total", total),
-      { title: "Function", classes: "wide", cell: (id) => functionLabel(functions[id]) }],
+    columns: [
+      ...columns("Self", self),
+      ...columns("Total", total),
+      { title: "Function", classes: "wide", cell: (id) => functionLabel(functions[id]) },
+    ],
     identify: (id) => id,
   });
   const ranked = [...functions.keys()]
@@ -117,7 +148,10 @@ function diffFunctionsScreen(functions, shell) {
     .sort((a, b) => size(self, b) - size(self, a) || size(total, b) - size(total, a));
   return {
     name: "Functions",
-    parts: [toolbar(element("span", "muted", "~ marks a change within sampling noise")), table.root],
+    parts: [
+      toolbar(element("span", "muted", "~ marks a change within sampling noise")),
+      table.root,
+    ],
     show: () => {
       const found = searchFunctions(functions, shell.search);
       table.show(ranked.filter((id) => !found || found[id]));
@@ -127,20 +161,31 @@ function diffFunctionsScreen(functions, shell) {
 
 /** @param {import("./shell.js").Shell} shell */
 export function openDiff(shell) {
-  const { sides, functions, cpuChange, cpuNoise } = /** @type {DiffWords} */ (readJson("diff"));
+  const { sides, functions, cpuChange, cpuNoise, hasWaits } = /** @type {DiffWords} */ (
+    readJson("diff")
+  );
   const caveats = sides.flatMap(({ origin, summary }) =>
-    [...summary.caveats, summary.whyEmpty].filter(Boolean).map((text) => `${origin}: ${text}`));
+    [...summary.caveats, summary.whyEmpty].filter(Boolean).map((text) => `${origin}: ${text}`),
+  );
+  if (hasWaits) caveats.push("The graph and the table include waiting");
   const { filters } = sides[0].summary;
   showHeading(`${sides[0].origin} → ${sides[1].origin}`, filters && `with ${filters}`, caveats);
   byId("report-keys").hidden = true;
   const isNoise = Math.abs(cpuChange) <= cpuNoise;
   byId("chips").append(
-    element("strong", isNoise ? "" : cpuChange > 0 ? "grew" : "shrank",
+    element(
+      "strong",
+      isNoise ? "" : cpuChange > 0 ? "grew" : "shrank",
       `${signed(cpuChange)} ms of CPU, ${isNoise ? "within" : "beyond"} the noise of ` +
-      `±${milliseconds(cpuNoise)} ms`),
+        `±${milliseconds(cpuNoise)} ms`,
+    ),
     element("span", "spring"),
-    element("span", "muted", `Old: ${sides[0].summary.amount} · New: ${sides[1].summary.amount}`));
-  if (sides.every(({ summary }) => summary.whyEmpty)) shell.message = "No samples in either profile.";
-  shell.offer([new DiffFlameScreen(new PathTree(functions), shell),
-    diffFunctionsScreen(functions, shell)]);
+    element("span", "muted", `Old: ${sides[0].summary.amount} · New: ${sides[1].summary.amount}`),
+  );
+  if (sides.every(({ summary }) => summary.whyEmpty))
+    shell.message = "No samples in either profile.";
+  shell.offer([
+    new DiffFlameScreen(new PathTree(functions), shell),
+    diffFunctionsScreen(functions, shell),
+  ]);
 }

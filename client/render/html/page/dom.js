@@ -72,7 +72,7 @@ export function prepareCanvas(canvas, width, height) {
  * @param {CanvasRenderingContext2D} context @param {string} text @param {number} width */
 export function fitText(context, text, width) {
   let shown = printable(text.slice(0, Math.ceil(width / 2)));
-  for (let size; shown && (size = context.measureText(shown).width) > width; ) {
+  for (let size; shown && (size = context.measureText(shown).width) > width;) {
     const kept = Math.floor((shown.length * width) / size) - 2;
     shown = kept > 0 ? `${shown.slice(0, kept)}…` : "";
   }

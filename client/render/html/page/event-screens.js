@@ -19,7 +19,10 @@ export class ProcessesScreen {
       { title: "CPU ms", cell: (row) => timeCell(row.cpu) },
       { title: "%", classes: "narrow", cell: (row) => meter(row.cpu, cpu()) },
       { title: "Waiting ms", cell: (row) => timeCell(row.waiting) },
-      { title: "Started", cell: ({ start = -1 }) => (start < 0 ? "" : offset(start)) },
+      {
+        title: "Started",
+        cell: ({ start }) => (start === undefined ? "" : start < 0 ? "earlier" : offset(start)),
+      },
       { title: "Ended", cell: ({ end }) => (end === undefined ? "" : offset(end)) },
       { title: "Process", classes: "wide", cell: (row) => this.#label(row) },
     ];
@@ -37,8 +40,13 @@ export class ProcessesScreen {
 
   /** @param {Life} row */
   #label({ name, pid, depth }) {
-    const label = element("span", "label", element("span", "twisty", depth ? "└" : ""),
-      element("span", "name", name || "[unknown]"), element("span", "muted", String(pid)));
+    const label = element(
+      "span",
+      "label",
+      element("span", "twisty", depth ? "└" : ""),
+      element("span", "name", name || "[unknown]"),
+      element("span", "muted", String(pid)),
+    );
     label.style.paddingLeft = `${Math.min(depth, 32) * 16}px`;
     return label;
   }
@@ -64,12 +72,25 @@ export class EventsScreen {
     /** @type {import("./table.js").Column<import("./data.js").Happening>[]} */
     const columns = [
       { title: "At", cell: (row) => offset(row.since), rank: (row) => -row.since },
-      { title: "Length", cell: ({ since, until }) => (until > since ? duration(until - since) : ""),
-        rank: (row) => row.until - row.since },
+      {
+        title: "Length",
+        cell: ({ since, until }) => (until > since ? duration(until - since) : ""),
+        rank: (row) => row.until - row.since,
+      },
       { title: "Pid", cell: (row) => String(row.pid || "") },
       { title: "Tid", cell: (row) => String(row.tid || "") },
-      { title: "Event", classes: "wide", cell: ({ kind, name }) => element("span", "label",
-        swatch(EVENT_COLOURS[kind]), element("span", "name", name), element("span", "muted", kind)) },
+      {
+        title: "Event",
+        classes: "wide",
+        cell: ({ kind, name }) =>
+          element(
+            "span",
+            "label",
+            swatch(EVENT_COLOURS[kind]),
+            element("span", "name", name),
+            element("span", "muted", kind),
+          ),
+      },
     ];
     this.table = new Table({
       name: "events",

@@ -6,8 +6,11 @@ import { isRanked } from "./data.js";
 /** One for each of the report's threads.
  * @param {import("./data.js").Profile} profile @param {import("./state.js").Choices} choices */
 export function chosenThreads({ threads, processes }, { tasks }) {
-  return Uint8Array.from(threads, ({ tid, process }) => Number(
-    !tasks.ids.length || tasks.ids.includes(tasks.key === "tid" ? tid : processes[process].pid)));
+  return Uint8Array.from(threads, ({ tid, process }) =>
+    Number(
+      !tasks.ids.length || tasks.ids.includes(tasks.key === "tid" ? tid : processes[process].pid),
+    ),
+  );
 }
 
 export class Figures {
@@ -81,7 +84,11 @@ export class Figures {
   }
 
   sumFunctions() {
-    const { stackPath, hasWaits, tree: { functions, callee, recurs, count } } = this.profile;
+    const {
+      stackPath,
+      hasWaits,
+      tree: { functions, callee, recurs, count },
+    } = this.profile;
     const [self, total, waiting] = [0, 0, 0].map(() => new Float64Array(functions.length));
     /** That all of its paths have. */
     const colour = new Uint8Array(functions.length);
@@ -139,7 +146,8 @@ export class Figures {
       add(callees, callee[called], path, -1);
     }
     return [callers, callees].map((side) =>
-      [...side.values()].filter(({ total }) => total).sort((a, b) => b.total - a.total));
+      [...side.values()].filter(({ total }) => total).sort((a, b) => b.total - a.total),
+    );
   }
 
   /** For each row of source. A stack counts once for a row, also in recursion. */

@@ -42,12 +42,20 @@ export class FlameScreen {
     const { name, module } = profile.tree.functionAt(path);
     const { self, total, waiting } = figures.pathTimes(path);
     const share = `${milliseconds(total)} ms (${percent(total, figures.total[0])})`;
-    return [name, module, `${share}, ${milliseconds(self)} ms in itself`,
-      waiting ? `${milliseconds(waiting)} ms waiting` : ""];
+    return [
+      name,
+      module,
+      `${share}, ${milliseconds(self)} ms in itself`,
+      waiting ? `${milliseconds(waiting)} ms waiting` : "",
+    ];
   }
 
   show() {
-    const { figures: { total }, found, profile } = this.report;
+    const {
+      figures: { total },
+      found,
+      profile,
+    } = this.report;
     this.flame.show(total, found);
     const time = found ? timeThrough(profile.tree, total, found) : 0;
     this.#status.textContent = found

@@ -19,14 +19,16 @@ export function searchFunctions(functions, search) {
   const sought = search.trim().toLowerCase();
   if (!sought) return null;
   return Uint8Array.from(functions, ({ name, module }, id) =>
-    Number(id > 0 && `${name}\n${module}`.toLowerCase().includes(sought)));
+    Number(id > 0 && `${name}\n${module}`.toLowerCase().includes(sought)),
+  );
 }
 
 /** The time of the stacks that hold any of them.
- * @param {import("./data.js").PathTree} tree @param {Float64Array} total @param {Uint8Array} found */
+ * @param {import("./data.js").PathTree} tree @param {Float64Array} total
+ * @param {Uint8Array} found */
 export function timeThrough(tree, total, found) {
   let time = 0;
-  for (let path = 1; path < tree.count; ) {
+  for (let path = 1; path < tree.count;) {
     if (found[tree.callee[path]]) time += total[path];
     path = found[tree.callee[path]] || !total[path] ? tree.end[path] : path + 1;
   }
@@ -61,7 +63,9 @@ export class Flame {
     });
     this.#canvas.addEventListener("mouseleave", (event) => showTooltip(event, []));
     this.#canvas.addEventListener("click", (event) => this.#moveTo(this.#boxAt(event)));
-    this.#canvas.addEventListener("dblclick", (event) => this.zoomTo(this.#boxAt(event)?.path ?? 0));
+    this.#canvas.addEventListener("dblclick", (event) =>
+      this.zoomTo(this.#boxAt(event)?.path ?? 0),
+    );
     new ResizeObserver(() => this.#layOut()).observe(this.root);
   }
 

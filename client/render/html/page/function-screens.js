@@ -1,8 +1,10 @@
 // The screens about functions: all of them by their time, one's callers, and one's source.
 import { functionLabel, timeColumns, toolbar } from "./cells.js";
-import { element } from "./dom.js";
+import { button, element } from "./dom.js";
 import { Table } from "./table.js";
 import { counted, milliseconds, percent } from "./words.js";
+
+const MAX_OFFERED = 8;
 
 /**
  * @typedef {import("./report.js").Report} Report
@@ -57,15 +59,21 @@ export class CallersScreen {
     this.report = report;
     const whole = () => report.figures.functionTimes(this.#subject).total;
     /** @type {Table<FunctionRow>[]} */
-    this.tables = [["callers", "Called by"], ["callees", "Calls"]].map(([name, title]) => new Table({
-      name,
-      columns: [...timeColumns(report, ["total"], { whole }), nameColumn(report, title)],
-      identify: (/** @type {FunctionRow} */ row) => row.id,
-      open: (row) => {
-        report.select(row.id);
-        this.show();
-      },
-    }));
+    this.tables = [
+      ["callers", "Called by"],
+      ["callees", "Calls"],
+    ].map(
+      ([name, title]) =>
+        new Table({
+          name,
+          columns: [...timeColumns(report, ["total"], { whole }), nameColumn(report, title)],
+          identify: (/** @type {FunctionRow} */ row) => row.id,
+          open: (row) => {
+            report.select(row.id);
+            this.show();
+          },
+        }),
+    );
     this.parts = [this.#heading, ...this.tables.map(({ root }) => element("div", "half", root))];
   }
 
@@ -73,9 +81,15 @@ export class CallersScreen {
     const { figures, profile } = this.report;
     const id = (this.#subject = this.report.subject(() => true));
     const { self, total, colour } = figures.functionTimes(id);
-    this.#heading.replaceChildren(functionLabel(profile.functions[id], colour),
-      element("span", "muted spring", `${milliseconds(total)} ms, ${percent(self, total)} in itself`),
-      element("span", "muted", "Double-click or Enter goes to a function"));
+    this.#heading.replaceChildren(
+      functionLabel(profile.functions[id], colour),
+      element(
+        "span",
+        "muted spring",
+        `${milliseconds(total)} ms, ${percent(self, total)} in itself`,
+      ),
+      element("span", "muted", "Double-click or Enter goes to a function"),
+    );
     figures.neighbours(id).forEach((rows, side) => this.tables[side].show(rows));
   }
 }
@@ -83,7 +97,7 @@ export class CallersScreen {
 export class SourceScreen {
   name = "Source";
   #heading = toolbar();
-  #message = element("p", "message");
+  #message = element("div", "message");
   #subject = 0;
   #hottest = 0;
 
@@ -111,20 +125,53 @@ export class SourceScreen {
   /** @param {import("./data.js").SourceFile[]} files @returns {SourceRow[]} */
   #rows(files) {
     const heat = this.report.figures.sumRows();
-    const remark = (/** @type {string} */ text) =>
-      ({ key: text, line: 0, text, self: 0, total: 0, waiting: 0 });
+    const remark = (/** @type {string} */ text) => ({
+      key: text,
+      line: 0,
+      text,
+      self: 0,
+      total: 0,
+      waiting: 0,
+    });
     return files.flatMap(({ path, rows, isNewer }) => [
       remark(isNewer ? `${path} (edited after the build: lines may have moved)` : path),
       ...rows.flatMap(([id, line, text], index) => [
         ...(index && line > rows[index - 1][1] + 1 ? [remark("⋯")] : []),
-        { key: String(id), line, text, self: heat.self[id], total: heat.total[id],
-          waiting: heat.waiting[id] },
+        {
+          key: String(id),
+          line,
+          text,
+          self: heat.self[id],
+          total: heat.total[id],
+          waiting: heat.waiting[id],
+        },
       ]),
     ]);
   }
 
+  /** The hottest of those with source. @param {Set<number>} carried */
+  #offer(carried) {
+    const { report } = this;
+    const hottest = report.figures
+      .rank()
+      .filter(({ id }) => carried.has(id))
+      .slice(0, MAX_OFFERED);
+    const go = (/** @type {number} */ id) => {
+      report.select(id);
+      report.shell.go(this.name);
+    };
+    return element(
+      "div",
+      "",
+      ...hottest.map(({ id }) => button("name", () => go(id), report.profile.functions[id].name)),
+    );
+  }
+
   show() {
-    const { figures, profile: { source, functions } } = this.report;
+    const {
+      figures,
+      profile: { source, functions },
+    } = this.report;
     const carried = new Set(source.files.map((file) => file.function));
     const id = this.report.subject((each) => carried.has(each));
     const isOther = id !== this.#subject;
@@ -133,11 +180,18 @@ export class SourceScreen {
     const { self, total, colour } = figures.functionTimes(id);
     const unplaced = self - rows.reduce((sum, row) => sum + row.self, 0);
     const rest = rows.length && unplaced ? `; ${milliseconds(unplaced)} ms on no line here` : "";
-    this.#heading.replaceChildren(functionLabel(functions[id], colour), element("span", "muted",
-      `${milliseconds(total)} ms, ${milliseconds(self)} ms in itself${rest}`));
+    this.#heading.replaceChildren(
+      functionLabel(functions[id], colour),
+      element(
+        "span",
+        "muted",
+        `${milliseconds(total)} ms, ${milliseconds(self)} ms in itself${rest}`,
+      ),
+    );
     this.#message.textContent = carried.size
       ? "This report has no source of this function: only of hot ones that were built with -g."
       : "This report has no source: it was made with --no-source, or none could be read.";
+    if (!rows.length) this.#message.append(this.#offer(carried));
     this.#message.hidden = rows.length > 0;
     this.table.root.hidden = !rows.length;
     this.#hottest = rows.reduce((most, row) => Math.max(most, row.total), 0);

@@ -12,9 +12,18 @@ const MAX_PATTERN_BYTES = 65000;
 
 /** @type {Record<string, string>} */
 const CHARACTER_CLASSES = {
-  alpha: "\\p{L}", digit: "0-9", alnum: "\\p{L}0-9", upper: "\\p{Lu}", lower: "\\p{Ll}",
-  space: "\\s", blank: " \\t", xdigit: "0-9a-fA-F", punct: "!-\\/:-@\\[-`\\{-~",
-  cntrl: "\\p{Cc}", print: "\\P{Cc}", graph: "!-~",
+  alpha: "\\p{L}",
+  digit: "0-9",
+  alnum: "\\p{L}0-9",
+  upper: "\\p{Lu}",
+  lower: "\\p{Ll}",
+  space: "\\s",
+  blank: " \\t",
+  xdigit: "0-9a-fA-F",
+  punct: "!-\\/:-@\\[-`\\{-~",
+  cntrl: "\\p{Cc}",
+  print: "\\P{Cc}",
+  graph: "!-~",
 };
 
 /** @param {string} body what stands between the brackets
@@ -22,11 +31,14 @@ const CHARACTER_CLASSES = {
 function bracketTest(body) {
   const negated = /^[!^]/.test(body);
   const items = body.slice(Number(negated)).matchAll(/\[:(\w+):\]|\\?(.)(?:-\\?(.))?/gsu);
-  const tests = [...items].map(([, name, low, high]) => (/** @type {string} */ character) =>
-    name
-      ? Object.hasOwn(CHARACTER_CLASSES, name) &&
-        new RegExp(`[${CHARACTER_CLASSES[name]}]`, "u").test(character)
-      : character >= low && character <= (high ?? low));
+  const tests = [...items].map(
+    ([, name, low, high]) =>
+      (/** @type {string} */ character) =>
+        name
+          ? Object.hasOwn(CHARACTER_CLASSES, name) &&
+            new RegExp(`[${CHARACTER_CLASSES[name]}]`, "u").test(character)
+          : character >= low && character <= (high ?? low),
+  );
   return (character) => tests.some((test) => test(character)) !== negated;
 }
 
@@ -43,7 +55,7 @@ function compileGlob(glob) {
   return (name) => {
     const characters = [...name];
     let token = 0;
-    for (let at = 0, star = -1, resume = 0; at < characters.length; ) {
+    for (let at = 0, star = -1, resume = 0; at < characters.length;) {
       if (tokens[token] === null) [star, resume] = [++token, at];
       else if (tokens[token]?.(characters[at])) [token, at] = [token + 1, at + 1];
       else if (star >= 0) [token, at] = [star, ++resume];
@@ -90,9 +102,14 @@ export function patternsProblem(patterns) {
   return "";
 }
 
-/** The patterns that together name a run of calls.
- * @param {Callee[]} functions @param {number[]} steps */
-export function spellSteps(functions, steps) {
+/** The patterns that together name a run of calls. A process takes no glob, so one with a name that
+ * cannot be typed is left out.
+ * @param {Callee[]} functions @param {number[]} calls */
+export function spellSteps(functions, calls) {
+  const steps = calls.filter(
+    (id) => functions[id].kind !== "process" || !/[;\ufffd]|^\s|\s$/.test(functions[id].name),
+  );
+  if (!steps.length) return [];
   const texts = steps.map((id) => {
     const { name, module, kind } = functions[id];
     if (!module) return name;
@@ -100,8 +117,9 @@ export function spellSteps(functions, steps) {
       .replace(/[*?[\\]|^m(?=odule:)/g, "\\$&")
       .replace(/;|^\s|\s$/g, "?")
       .replace(/\ufffd+/g, "*");
-    const shared = functions.some((other) => other.name === name && other.module &&
-      other.module !== module);
+    const shared = functions.some(
+      (other) => other.name === name && other.module && other.module !== module,
+    );
     if (kind === "kernel" && shared) return `${glob}_[k]`;
     return shared && !/[;\ufffd]/.test(module) ? `${module}:${glob}` : glob;
   });

@@ -25,13 +25,24 @@ export class Report {
     this.shell = shell;
     this.state = new State(profile);
     this.choices = this.state.choices;
-    this.figures = new Figures(profile, this.choices, judgePaths(profile.tree, this.choices.patterns));
+    this.figures = new Figures(
+      profile,
+      this.choices,
+      judgePaths(profile.tree, this.choices.patterns),
+    );
     this.timeline = new Timeline(this);
     const tree = new CallTreeScreen(this);
     this.#listen(tree);
     this.#show();
-    shell.offer([new FlameScreen(this), tree, new FunctionsScreen(this), new CallersScreen(this),
-      new SourceScreen(this), new ProcessesScreen(this), new EventsScreen(this)]);
+    shell.offer([
+      new FlameScreen(this),
+      tree,
+      new FunctionsScreen(this),
+      new CallersScreen(this),
+      new SourceScreen(this),
+      new ProcessesScreen(this),
+      new EventsScreen(this),
+    ]);
   }
 
   /** @param {CallTreeScreen} tree */
@@ -41,7 +52,11 @@ export class Report {
       this.found = searchFunctions(this.profile.functions, shell.search);
       this.#show();
     };
-    for (const [key, effect] of [["h", "hide"], ["f", "focus"], ["c", "highlight"]]) {
+    for (const [key, effect] of [
+      ["h", "hide"],
+      ["f", "focus"],
+      ["c", "highlight"],
+    ]) {
       shell.keys[key] = () => this.applyTo(effect, [this.selected.id]);
       shell.keys[key.toUpperCase()] = () => this.applyTo(effect, this.selected.steps);
     }
@@ -80,9 +95,10 @@ export class Report {
 
   #update() {
     const { choices } = this.state;
-    const verdicts = choices.patterns === this.choices.patterns
-      ? this.figures.verdicts
-      : judgePaths(this.profile.tree, choices.patterns);
+    const verdicts =
+      choices.patterns === this.choices.patterns
+        ? this.figures.verdicts
+        : judgePaths(this.profile.tree, choices.patterns);
     this.choices = choices;
     this.figures = new Figures(this.profile, choices, verdicts);
     this.#show();
@@ -90,7 +106,8 @@ export class Report {
 
   #show() {
     this.shell.message = this.figures.samples
-      ? "" : "No samples are left: clear the range, or remove a filter.";
+      ? ""
+      : "No samples are left: clear the range, or remove a filter.";
     showFilters(this);
     this.timeline.show();
     this.shell.show();
@@ -117,13 +134,17 @@ export class Report {
   toggleTask(key, id) {
     const { tasks } = this.choices;
     const ids = tasks.key === key ? tasks.ids : [];
-    this.choose({ tasks: { key, ids: ids.includes(id) ? ids.filter((n) => n !== id) : [...ids, id] } });
+    this.choose({
+      tasks: { key, ids: ids.includes(id) ? ids.filter((n) => n !== id) : [...ids, id] },
+    });
   }
 
   /** @param {string} effect @param {number[]} steps */
   applyTo(effect, steps) {
-    if (steps[0]) this.#addPatterns(effect, spellSteps(this.profile.functions, steps));
-    else showNotice("Select a function first.");
+    if (!steps[0]) return showNotice("Select a function first.");
+    const texts = spellSteps(this.profile.functions, steps);
+    if (texts.length) this.#addPatterns(effect, texts);
+    else showNotice("No pattern can name this process: click the names of tracks instead.");
   }
 
   /** Colouring the same again takes the next colour.
@@ -149,6 +170,8 @@ export class Report {
     link.href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
     link.download = "report.view";
     link.click();
-    showNotice(`Use it with: profctl tree --view report.view. ${viewCaveat(this.profile, this.choices)}`);
+    showNotice(
+      `Use it with: profctl tree --view report.view. ${viewCaveat(this.profile, this.choices)}`,
+    );
   }
 }

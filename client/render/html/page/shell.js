@@ -71,7 +71,12 @@ export class Shell {
     byId("navigation").hidden = false;
     screens.forEach(({ name }, index) => {
       this.keys[index + 1] = () => this.go(name);
-      byId("tabs").append(Object.assign(button("", () => this.go(name), name), { role: "tab" }));
+      byId("tabs").append(
+        Object.assign(
+          button("", () => this.go(name), name),
+          { role: "tab" },
+        ),
+      );
     });
     this.go(screens[0].name);
   }
@@ -89,7 +94,9 @@ export class Shell {
 
   show() {
     const holder = byId("screen");
-    const parts = this.message ? [element("p", "message", this.message)] : (this.screen?.parts ?? []);
+    const parts = this.message
+      ? [element("p", "message", this.message)]
+      : (this.screen?.parts ?? []);
     if (holder.firstChild !== parts[0]) holder.replaceChildren(...parts);
     if (!this.message) this.screen?.show();
   }

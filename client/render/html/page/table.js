@@ -29,6 +29,8 @@ export class Table {
   cursor = -1;
   /** @type {Column<Row> | undefined} */
   #order;
+  /** An element forgets it while another screen is shown. */
+  #scrollTop = 0;
   #head = element("div", "row head");
   #body = element("div", "rows");
 
@@ -40,7 +42,10 @@ export class Table {
     this.root.role = options.attributes ? "treegrid" : "grid";
     this.root.ariaLabel = options.name;
     this.#head.role = "row";
-    this.root.addEventListener("scroll", () => this.#draw());
+    this.root.addEventListener("scroll", () => {
+      this.#scrollTop = this.root.scrollTop;
+      this.#draw();
+    });
     this.root.addEventListener("keydown", (event) => this.#press(event));
     // Rows are made anew on the first press, so a second one is told by its count.
     this.#body.addEventListener("mousedown", (event) => this.#click(event));
@@ -56,7 +61,11 @@ export class Table {
     this.cursor = current ? this.rows.findIndex((row) => identify(row) === identify(current)) : -1;
     this.root.ariaRowCount = String(rows.length + 1);
     this.#body.style.height = `${rows.length * ROW_HEIGHT}px`;
-    refill(this.#head, columns.map((column) => this.#heading(column)));
+    this.root.scrollTop = this.#scrollTop;
+    refill(
+      this.#head,
+      columns.map((column) => this.#heading(column)),
+    );
     this.#draw();
   }
 
@@ -66,7 +75,7 @@ export class Table {
     this.cursor = Math.max(0, Math.min(index, this.rows.length - 1));
     const top = this.cursor * ROW_HEIGHT;
     const lowest = top + 2 * ROW_HEIGHT - this.root.clientHeight;
-    this.root.scrollTop = Math.min(top, Math.max(this.root.scrollTop, lowest));
+    this.root.scrollTop = this.#scrollTop = Math.min(top, Math.max(this.root.scrollTop, lowest));
     this.#draw();
     this.options.select?.(this.rows[this.cursor]);
   }
@@ -95,7 +104,8 @@ export class Table {
   /** @param {Row} row @param {number} index */
   #drawRow(row, index) {
     const cells = this.options.columns.map(({ cell, classes }) =>
-      Object.assign(element("div", `cell ${classes ?? ""}`, cell(row)), { role: "gridcell" }));
+      Object.assign(element("div", `cell ${classes ?? ""}`, cell(row)), { role: "gridcell" }),
+    );
     const made = element("div", index % 2 ? "row odd" : "row", ...cells);
     made.id = `${this.options.name}-${index}`;
     made.role = "row";
@@ -122,7 +132,12 @@ export class Table {
     const page = Math.floor(this.root.clientHeight / ROW_HEIGHT) - 2;
     /** @type {Record<string, number>} */
     const moves = {
-      ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity,
+      ArrowDown: 1,
+      ArrowUp: -1,
+      PageDown: page,
+      PageUp: -page,
+      Home: -Infinity,
+      End: Infinity,
     };
     const row = this.rows[this.cursor];
     if (event.key in moves) this.moveTo(this.cursor + moves[event.key]);

@@ -1,6 +1,15 @@
 // The strip of tracks and events above every screen, on which a range is chosen.
-import { button, byId, element, fitText, legend, prepareCanvas, readPalette, refill, showTooltip }
-  from "./dom.js";
+import {
+  button,
+  byId,
+  element,
+  fitText,
+  legend,
+  prepareCanvas,
+  readPalette,
+  refill,
+  showTooltip,
+} from "./dom.js";
 import { bucketLoad, fillBuckets, LAYERS, listTracks } from "./tracks.js";
 import { duration, offset, percent } from "./words.js";
 
@@ -11,12 +20,18 @@ const MIN_DRAG_WIDTH = 3;
 const MIN_SPAN_NS = 1000;
 /** @type {[string, string[]][]} */
 const EVENT_LANES = [
-  ["Missing data", ["gap", "loss"]], ["Marks", ["mark"]], ["Regions", ["region"]],
+  ["Missing data", ["gap", "loss"]],
+  ["Marks", ["mark"]],
+  ["Regions", ["region"]],
   ["Library loads", ["load"]],
 ];
 /** @type {Record<string, string>} */
 export const EVENT_COLOURS = {
-  gap: "process", loss: "incomplete", mark: "accent", region: "region", load: "magenta",
+  gap: "process",
+  loss: "incomplete",
+  mark: "accent",
+  region: "region",
+  load: "magenta",
 };
 
 /**
@@ -52,7 +67,8 @@ export class Timeline {
     this.#tracks = listTracks(profile, false);
     this.eventLanes = EVENT_LANES.map(([name, kinds]) => ({
       name,
-      events: profile.events.filter(({ kind }) => kinds.includes(kind))
+      events: profile.events
+        .filter(({ kind }) => kinds.includes(kind))
         .sort((left, right) => left.since - right.since || right.until - left.until),
     })).filter(({ events }) => events.length);
     this.tracksTop = (1 + this.eventLanes.length) * LANE_HEIGHT;
@@ -106,8 +122,13 @@ export class Timeline {
     if (!width) return;
     const basis = [figures.verdicts, choices.tasks, this.#tracks, this.span, width];
     if (basis.some((part, i) => part !== this.#basis[i]))
-      this.#loads = fillBuckets(figures, choices, this.#tracks, this.span,
-        Math.ceil(width / BUCKET_WIDTH));
+      this.#loads = fillBuckets(
+        figures,
+        choices,
+        this.#tracks,
+        this.span,
+        Math.ceil(width / BUCKET_WIDTH),
+      );
     const theme = document.documentElement.dataset.theme;
     if ([...basis, theme].some((part, i) => part !== this.#basis[i])) this.#draw(width);
     this.#basis = [...basis, theme];
@@ -125,12 +146,17 @@ export class Timeline {
     const { figures, choices } = this.report;
     const key = this.byThread ? "tid" : "pid";
     const lanes = ["", ...this.eventLanes.map(({ name }) => name)].map((name) =>
-      element("div", "muted", name));
+      element("div", "muted", name),
+    );
     const tracks = this.#tracks.map(({ name, id, threads }) => {
-      const cpu = threads.length ? threads.reduce((sum, each) => sum + figures.threadCpu[each], 0)
+      const cpu = threads.length
+        ? threads.reduce((sum, each) => sum + figures.threadCpu[each], 0)
         : figures.total[0] - figures.waiting[0];
-      const parts = [element("span", "name", name), element("span", "muted spring", `${id ?? ""}`),
-        element("span", "muted", cpu ? duration(cpu) : "")];
+      const parts = [
+        element("span", "name", name),
+        element("span", "muted spring", `${id ?? ""}`),
+        element("span", "muted", cpu ? duration(cpu) : ""),
+      ];
       if (id === null) return element("div", "", ...parts);
       const made = button("", () => this.report.toggleTask(key, id), ...parts);
       made.title = `Choose ${key} ${id}`;
@@ -151,7 +177,8 @@ export class Timeline {
       : "Drag to select a range";
     if (!range) return;
     const [left, right] = range.map((moment) =>
-      Math.max(-1, Math.min(this.#xOf(moment), this.width + 1)));
+      Math.max(-1, Math.min(this.#xOf(moment), this.width + 1)),
+    );
     selection.style.left = `${left}px`;
     selection.style.width = `${right - left}px`;
   }
@@ -181,9 +208,11 @@ export class Timeline {
     context.font = "11px system-ui, sans-serif";
     this.#drawAxis(context, palette, height);
     this.#loads.forEach((loads, index) =>
-      this.#drawTrack(context, palette, loads, this.tracksTop + (index + 1) * TRACK_HEIGHT - 1));
+      this.#drawTrack(context, palette, loads, this.tracksTop + (index + 1) * TRACK_HEIGHT - 1),
+    );
     this.eventLanes.forEach(({ events }, index) =>
-      this.#drawEvents(context, palette, events, (index + 1) * LANE_HEIGHT));
+      this.#drawEvents(context, palette, events, (index + 1) * LANE_HEIGHT),
+    );
     context.fillStyle = palette("line");
     for (let y = LANE_HEIGHT; y <= height; y += y < this.tracksTop ? LANE_HEIGHT : TRACK_HEIGHT)
       context.fillRect(0, y - 1, width, 1);
@@ -224,7 +253,12 @@ export class Timeline {
         const size = Math.min((load / peak) * room, room - filled[bucket]);
         const left = Math.round(bucket * step);
         filled[bucket] += size;
-        context.fillRect(left, bottom - filled[bucket], Math.round((bucket + 1) * step) - left, size);
+        context.fillRect(
+          left,
+          bottom - filled[bucket],
+          Math.round((bucket + 1) * step) - left,
+          size,
+        );
       }
     });
   }
@@ -243,7 +277,8 @@ export class Timeline {
       const room = (until > since ? right : Math.min(next, this.width)) - left - 9;
       const label = kind === "load" ? name.slice(name.lastIndexOf("/") + 1) : name;
       context.fillStyle = palette("text");
-      if (room > 16) context.fillText(fitText(context, label, room), left + 5, top + LANE_HEIGHT / 2);
+      if (room > 16)
+        context.fillText(fitText(context, label, room), left + 5, top + LANE_HEIGHT / 2);
     });
   }
 
@@ -253,8 +288,10 @@ export class Timeline {
     const [since, until] = [this.#momentAt(x - 4), this.#momentAt(x + 4)];
     const events = this.eventLanes[Math.floor(event.offsetY / LANE_HEIGHT) - 1]?.events ?? [];
     const moment = this.#momentAt(x);
-    return events.filter((each) => each.since <= moment && each.until >= moment).pop() ??
-      events.find((each) => each.since <= until && each.until >= since);
+    return (
+      events.filter((each) => each.since <= moment && each.until >= moment).pop() ??
+      events.find((each) => each.since <= until && each.until >= since)
+    );
   }
 
   /** @param {PointerEvent} event @returns {Span | null} */
@@ -275,11 +312,15 @@ export class Timeline {
     const loads = this.#loads[index];
     if (!loads) return showTooltip(event, happening ? describeEvent(happening) : []);
     const x = Math.min(this.#pointerX(event), this.width - 1);
-    const { cpu, waiting } =
-      bucketLoad(loads, Math.floor(((x / this.width) * loads.length) / LAYERS.length));
-    showTooltip(event, [this.#tracks[index].name,
+    const { cpu, waiting } = bucketLoad(
+      loads,
+      Math.floor(((x / this.width) * loads.length) / LAYERS.length),
+    );
+    showTooltip(event, [
+      this.#tracks[index].name,
       `${percent(cpu, 1)} of one CPU at ${offset(this.#momentAt(x))}`,
-      ...(waiting ? [`Threads waiting: ${waiting.toFixed(1)}`] : [])]);
+      ...(waiting ? [`Threads waiting: ${waiting.toFixed(1)}`] : []),
+    ]);
   }
 
   /** @param {PointerEvent} event */
@@ -296,8 +337,10 @@ export class Timeline {
   /** What has no length is selected up to the next of its kind. @param {Happening} event */
   selectEvent({ kind, since, until }) {
     const next = this.report.profile.events.reduce(
-      (first, each) => (each.kind === kind && each.since > since ? Math.min(first, each.since) : first),
-      Infinity);
+      (first, each) =>
+        each.kind === kind && each.since > since ? Math.min(first, each.since) : first,
+      Infinity,
+    );
     this.selectRange([since, until > since ? until : next]);
   }
 
@@ -320,6 +363,8 @@ export class Timeline {
     if (!choices.range) return this.selectRange([this.span[0], this.span[0] + 2 * step]);
     const [since, until] = choices.range;
     const shift = Math.max(-since, Math.min(direction * step, profile.length - until));
-    this.selectRange(event.shiftKey ? [since, until + direction * step] : [since + shift, until + shift]);
+    this.selectRange(
+      event.shiftKey ? [since, until + direction * step] : [since + shift, until + shift],
+    );
   }
 }

@@ -19,8 +19,12 @@ export function listTracks(profile, byThread) {
   const found = new Map();
   threads.forEach(({ name, tid, process }, thread) => {
     const key = byThread ? `${process} ${tid}` : `${process}`;
-    const track = found.get(key) ??
-      { name: "", id: byThread ? tid : processes[process].pid, threads: [], time: 0 };
+    const track = found.get(key) ?? {
+      name: "",
+      id: byThread ? tid : processes[process].pid,
+      threads: [],
+      time: 0,
+    };
     track.name = (byThread && name) || processes[process].name || "[unknown]";
     track.threads.push(thread);
     track.time += cpu[thread];

@@ -1,6 +1,9 @@
 // The reader's choices, on top of the report's own filters, as client/analysis/view-file.c reads.
 
-/** @typedef {import("./data.js").Profile} Profile @typedef {import("./state.js").Choices} Choices */
+/**
+ * @typedef {import("./data.js").Profile} Profile
+ * @typedef {import("./state.js").Choices} Choices
+ */
 
 /** @param {string} key @param {string} value */
 function viewLine(key, value) {
@@ -8,7 +11,8 @@ function viewLine(key, value) {
   const bytes = [...new TextEncoder().encode(value)].map((byte) =>
     byte < 32 || byte > 126
       ? `\\${byte.toString(8).padStart(3, "0")}`
-      : String.fromCharCode(byte).replace(/["\\]/, "\\$&"));
+      : String.fromCharCode(byte).replace(/["\\]/, "\\$&"),
+  );
   return `${key} = "${bytes.join("")}"\n`;
 }
 
@@ -34,7 +38,8 @@ export function formatView(profile, { patterns, range, tasks }) {
       .map(({ name, value }) => viewLine(name, value)),
     ...tasks.ids.map((id) => viewLine(tasks.key, String(id))),
     ...patterns.map(({ effect, text, colour }) =>
-      viewLine(effect, colour ? `${text}=${colour}` : text)),
+      viewLine(effect, colour ? `${text}=${colour}` : text),
+    ),
   ].join("");
 }
 

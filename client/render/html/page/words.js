@@ -18,7 +18,13 @@ export function percent(part, whole) {
 /** @param {number} ns */
 export function duration(ns) {
   /** @type {[number, string][]} */
-  const units = [[3600e9, "h"], [60e9, "min"], [1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
+  const units = [
+    [3600e9, "h"],
+    [60e9, "min"],
+    [1e9, "s"],
+    [1e6, "ms"],
+    [1e3, "µs"],
+  ];
   const [size, unit] = units.find(([each]) => Math.abs(ns) >= each) ?? [1, "ns"];
   return ns ? `${Number((ns / size).toPrecision(3))} ${unit}` : "0";
 }
