@@ -316,6 +316,20 @@ def test_a_gap_in_history_is_told_and_has_its_place_in_time(browser, daemon, pro
     assert "no datagap" in [row[-1] for row in table(browser)]
 
 
+def test_stacks_without_a_root_are_told_and_can_be_hidden(browser, profctl, build):
+    profctl("record", "-o", "shown.profd", "--", build("misdescribed.c"))
+    profctl("export", "-i", "shown.profd", "-o", "report.html")
+    summary = profctl.json("functions", "-i", "shown.profd")["summary"]
+    browser.open("report.html")
+    assert any("did not reach a root" in caveat for caveat in browser.texts("#caveats li"))
+    browser.press("2", "/")
+    browser.type("[incomplete]")
+    browser.click(f"{ROWS} .name", "[incomplete]")
+    browser.press("h")
+    agree(browser, profctl)
+    assert browser.evaluate("report.figures.samples") == summary["samples"] - summary["incomplete"]
+
+
 def test_an_empty_profile_says_so(browser, show):
     show("lines", "--process", "nothing")
     assert browser.texts("#screen")[0].startswith("No samples match --process nothing")

@@ -9,9 +9,7 @@ function openReport(shell) {
   const profile = readProfile();
   const { host, period, caveats, whyEmpty } = profile.summary;
   const report = whyEmpty ? null : new Report(profile, shell);
-  const names = profile.tree
-    .children(0, report?.figures.total ?? new Float64Array(0))
-    .map((path) => profile.tree.functionAt(path).name);
+  const names = report?.timeline.processNames ?? [];
   const others = names.length > 1 ? ` and ${names.length - 1} more` : "";
   showHeading(`${names[0] ?? "Profile"}${others}`, host ? `${period} on ${host}` : period, caveats);
   if (whyEmpty) {

@@ -65,6 +65,9 @@ export class Timeline {
     /** @type {Span} */
     this.span = [0, profile.length];
     this.#tracks = listTracks(profile, false);
+    const busiestFirst = this.#tracks.flatMap(({ threads }) => threads);
+    const names = busiestFirst.map((each) => profile.processes[profile.threads[each].process].name);
+    this.processNames = [...new Set(names)];
     this.eventLanes = EVENT_LANES.map(([name, kinds]) => ({
       name,
       events: profile.events
