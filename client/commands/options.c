@@ -227,3 +227,12 @@ void options_free(struct options *options)
     filters_free(options->filters);
     g_free(options);
 }
+
+bool options_check_source_folders(char **folders, GError **error)
+{
+    for (char **folder = folders; folder && *folder; folder++)
+        if (!g_file_test(*folder, G_FILE_TEST_IS_DIR))
+            return error_set(error, ERROR_USAGE, "--source-path takes a folder, and '%s' is none",
+                             *folder);
+    return true;
+}

@@ -49,3 +49,6 @@ struct options {
 struct options *options_parse(const struct usage *usage, int argc, char **argv, GError **error);
 void options_free(struct options *options);
 DEFINE_SCOPED(options, options_free)
+
+/* The values of --source-path, which may be NULL. Fails with ERROR_USAGE. */
+bool options_check_source_folders(char **folders, GError **error);

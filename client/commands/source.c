@@ -16,15 +16,6 @@
 /* History can hold many builds of one program. */
 #define BUILDS_MAX 8
 
-static bool check_folders(char **folders, GError **error)
-{
-    for (char **folder = folders; folder && *folder; folder++)
-        if (!g_file_test(*folder, G_FILE_TEST_IS_DIR))
-            return error_set(error, ERROR_USAGE, "--source-path takes a folder, and '%s' is none",
-                             *folder);
-    return true;
-}
-
 static const char *why_no_lines(const struct dictionary *dictionary,
                                 const struct function_heat *function)
 {
@@ -165,8 +156,9 @@ int command_source(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     scoped(options) options = options_parse(&usage, argc, argv, &error);
-    scoped(input) input =
-        options && check_folders(folders, &error) ? input_open(options, &error) : NULL;
+    scoped(input) input = options && options_check_source_folders(folders, &error)
+                              ? input_open(options, &error)
+                              : NULL;
     if (!input)
         return command_fail(error);
     return input_finish(input, show_function(options, input, folders, with_instructions));

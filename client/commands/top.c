@@ -196,7 +196,9 @@ int command_top(int argc, char **argv)
     scoped(options) options = options_parse(&usage, argc, argv, &error);
     /* Of history this reads only enough to know the range, and that the daemon answers. */
     scoped(input) input =
-        options && canvas_check(&error) ? input_open_for(options, INPUT_TOTALS, &error) : NULL;
+        options && options_check_source_folders(source_folders, &error) && canvas_check(&error)
+            ? input_open_for(options, INPUT_TOTALS, &error)
+            : NULL;
     if (!input)
         return command_fail(error);
     int signal = explore(options, input, source_folders, &error);

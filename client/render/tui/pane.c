@@ -57,8 +57,8 @@ static struct columns lay_out(const struct explorer *explorer)
     int x = 1;
     columns.self_ms = take_column(&x, leads_with_self || (has_self && is_wide), MILLISECONDS_WIDTH);
     columns.self_percent = take_column(&x, has_self, PERCENT_WIDTH);
-    columns.total_ms =
-        take_column(&x, has_time && (is_wide || !leads_with_self), MILLISECONDS_WIDTH);
+    columns.total_ms = take_column(
+        &x, has_time && (is_wide || !(leads_with_self || pane == PANE_SOURCE)), MILLISECONDS_WIDTH);
     columns.total_percent = take_column(&x, has_time, PERCENT_WIDTH);
     x++;
     columns.bar = take_column(&x, has_time && width >= NARROW_COLUMNS, columns.bar_width);
@@ -82,13 +82,30 @@ static void put_figure(struct canvas *canvas, int y, int x, int width, enum ink 
         canvas_print(canvas, y, x, ink, "%*s", width, text);
 }
 
+/* The name of the cursor's file, or the warning about it, stays in sight above its lines. */
+static void draw_file_title(struct explorer *explorer, int y, int x)
+{
+    struct canvas *canvas = explorer->canvas;
+    int index = explorer->cursors[PANE_SOURCE].index;
+    while (index > 0 && explorer_row(explorer, index)->kind != ROW_HEADING)
+        index--;
+    if (index >= explorer->cursors[PANE_SOURCE].scroll)
+        return;
+    const struct row *next = explorer_row(explorer, index + 1);
+    if (next->ink == INK_WARNING)
+        canvas_put_start(canvas, y, x, MAX(canvas->width - 1 - x, 1), INK_WARNING, next->text);
+    else
+        canvas_put_name(canvas, y, x, canvas->width - 1 - x, INK_ACCENT,
+                        explorer_row(explorer, index)->text);
+}
+
 static void draw_headings(struct explorer *explorer, const struct columns *columns, int y)
 {
     static const char *const titles[PANE_COUNT][2] = {
         [PANE_FUNCTIONS] = {"function", "module"},
         [PANE_TREE] = {"process, and what it calls", "module"},
         [PANE_CALLERS] = {"% of this function", "where"},
-        [PANE_SOURCE] = {" line  % of this function", ""},
+        [PANE_SOURCE] = {" line", ""},
         [PANE_THREADS] = {"        tid  thread", "process"},
     };
     struct canvas *canvas = explorer->canvas;
@@ -99,7 +116,9 @@ static void draw_headings(struct explorer *explorer, const struct columns *colum
     bool is_inverted = explorer->pane == PANE_TREE && explorer->is_inverted;
     canvas_put(canvas, y, columns->text, INK_FAINT,
                is_inverted ? "what ran, and its callers" : titles[explorer->pane][0]);
-    if (columns->aside < canvas->width - 1)
+    if (explorer->pane == PANE_SOURCE)
+        draw_file_title(explorer, y, columns->text + (int)strlen(" line  "));
+    else if (columns->aside < canvas->width - 1)
         canvas_put(canvas, y, columns->aside, INK_FAINT, titles[explorer->pane][1]);
 }
 
@@ -171,7 +190,8 @@ static void draw_item(struct explorer *explorer, const struct columns *columns,
     lead = g_utf8_offset_to_pointer(lead, MIN(columns->skipped_lead, g_utf8_strlen(lead, -1)));
     int x = canvas_put(canvas, y, columns->text, INK_FAINT, lead);
     if (explorer->pane == PANE_SOURCE)
-        canvas_put(canvas, y, x, text_ink(explorer, row), row->text);
+        canvas_put_start(canvas, y, x, MAX(canvas->width - x, 1), text_ink(explorer, row),
+                         row->text);
     else
         x = canvas_put_name(canvas, y, x, columns->aside - 1 - x, text_ink(explorer, row),
                             row->text);
@@ -214,14 +234,13 @@ static int scroll_to(struct explorer *explorer, int line, int line_count)
 void pane_draw_table(struct explorer *explorer, struct area area)
 {
     struct columns columns = lay_out(explorer);
-    if (explorer->pane != PANE_FILTERS) {
-        if (explorer_current(explorer))
-            draw_headings(explorer, &columns, area.top);
+    if (explorer->pane != PANE_FILTERS)
         area = (struct area){area.top + 1, area.height - 1};
-    }
     explorer->rows_area = area;
     int count = (int)explorer->rows->len;
     int first = scroll_to(explorer, explorer->cursors[explorer->pane].index, count);
+    if (explorer->pane != PANE_FILTERS && explorer_current(explorer))
+        draw_headings(explorer, &columns, area.top - 1);
     for (int i = first; i < MIN(first + area.height, count); i++)
         draw_row(explorer, &columns, explorer_row(explorer, i), area.top + i - first);
 }

@@ -192,7 +192,9 @@ static int make_source(struct explorer *explorer)
         struct listing_row rest = {.heat = listing->unplaced, .text = "(code with no line)"};
         add_line(explorer, &rest, function, 0);
     }
-    return hottest_row(explorer);
+    /* With no text to show, the reason for that matters most. */
+    const struct listing_file *first = (const struct listing_file *)listing->files->data;
+    return listing->files->len && !first->source->problem ? hottest_row(explorer) : 0;
 }
 
 /* It lists the threads that are not picked too, so it has a view of its own. */
