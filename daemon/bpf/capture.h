@@ -30,7 +30,7 @@ enum capture_flag {
 enum capture_dumpable {
     CAPTURE_NOT_DUMPABLE,
     CAPTURE_DUMPABLE,
-    CAPTURE_DUMPABLE_UNKNOWN, /* an exiting task has let go of the flag */
+    CAPTURE_DUMPABLE_UNKNOWN, /* while it exits, and for a moment while it execs */
 };
 
 struct capture_nested {

@@ -132,7 +132,7 @@ void process_set_owner(struct process *process, const struct capture_task *task,
     else
         return;
 
-    process->owner_known = true;
+    process->owner_known |= task->dumpable != CAPTURE_DUMPABLE_UNKNOWN;
     identity->uid = task->uid;
     identity->dumpable = dumpable;
     if (moved) {

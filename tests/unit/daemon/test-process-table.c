@@ -120,6 +120,19 @@ static void test_new_owner_leaves_the_past_alone(struct fixture *fixture, const 
     identity_unref(before);
 }
 
+/* In the middle of an exec, the kernel cannot yet say whether the program is setuid. */
+static void test_owner_waits_for_the_end_of_exec(struct fixture *fixture, const void *)
+{
+    sample(fixture, &fixture->shell);
+    TELL(fixture, OBSERVED_EXEC, .pid = SHELL, .name = fixture->shell.process_name);
+    fixture->shell.dumpable = CAPTURE_DUMPABLE_UNKNOWN;
+    const struct identity *during = sample(fixture, &fixture->shell)->identity;
+    g_assert_false(during->dumpable);
+    fixture->shell.dumpable = CAPTURE_DUMPABLE;
+    g_assert_true(sample(fixture, &fixture->shell)->identity == during);
+    g_assert_true(during->dumpable);
+}
+
 static void test_lives_until_its_last_thread_exits(struct fixture *fixture, const void *)
 {
     TELL(fixture, OBSERVED_FORK, .pid = SHELL, .tid = THREAD, .parent = {SHELL, SHELL});
@@ -209,6 +222,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     add("/process-table/fork-and-exec", test_fork_and_exec);
     add("/process-table/new-owner", test_new_owner_leaves_the_past_alone);
+    add("/process-table/owner-during-exec", test_owner_waits_for_the_end_of_exec);
     add("/process-table/last-thread", test_lives_until_its_last_thread_exits);
     add("/process-table/setuid-exec", test_setuid_exec_is_no_exit);
     add("/process-table/reused-pid", test_reused_pid_whose_fork_was_lost);
