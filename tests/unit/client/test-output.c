@@ -7,8 +7,18 @@
 
 static void enter_empty_folder(void)
 {
-    g_assert_cmpint(g_mkdir_with_parents(g_get_home_dir(), 0700), ==, 0);
-    g_assert_cmpint(chdir(g_get_home_dir()), ==, 0);
+    g_autofree char *folder = g_dir_make_tmp("profd-output-XXXXXX", NULL);
+    g_assert_cmpint(chdir(folder), ==, 0);
+}
+
+static void remove_folder(void)
+{
+    g_autofree char *path = g_get_current_dir();
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; (name = g_dir_read_name(folder));)
+        unlink(name);
+    g_assert_cmpint(chdir("/"), ==, 0);
+    g_assert_cmpint(rmdir(path), ==, 0);
 }
 
 static struct options *parse(const char *line)
@@ -46,19 +56,21 @@ static void test_bad_filter_keeps_the_samples(void)
     g_assert_false(g_file_test("out.folded", G_FILE_TEST_EXISTS));
     assert_reads("tree -i profile.profd.old", "app;first 1000");
     assert_reads("tree -i profile.profd", "app;second 1000");
+    remove_folder();
 }
 
 static void test_failed_write_leaves_the_old_file(void)
 {
-    enter_empty_folder();
-    g_assert_cmpint(present("dump -o out.profd", OUTPUT_ONLY, "app;old"), ==, EXIT_SUCCESS);
     if (g_test_subprocess()) {
+        enter_empty_folder();
+        g_assert_cmpint(present("dump -o out.profd", OUTPUT_ONLY, "app;old"), ==, EXIT_SUCCESS);
         g_assert_cmpint(setrlimit(RLIMIT_FSIZE, &(struct rlimit){16, 16}), ==, 0);
         g_assert_cmpint(present("dump -o out.profd", OUTPUT_ONLY, "app;new"), ==, EXIT_FAILURE);
         assert_reads("tree -i out.profd", "app;old 1000");
         g_autoptr(GDir) folder = g_dir_open(".", 0, NULL);
         g_assert_cmpstr(g_dir_read_name(folder), ==, "out.profd");
         g_assert_null(g_dir_read_name(folder));
+        remove_folder();
         return;
     }
     g_test_trap_subprocess(NULL, 0, G_TEST_SUBPROCESS_DEFAULT);
@@ -71,7 +83,7 @@ int main(int argc, char **argv)
     /* The tests change folder, and one starts this program again. */
     g_autofree char *program = g_canonicalize_filename(argv[0], NULL);
     argv[0] = program;
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_func("/output/bad-filter-keeps-the-samples", test_bad_filter_keeps_the_samples);
     g_test_add_func("/output/failed-write", test_failed_write_leaves_the_old_file);
     return g_test_run();
