@@ -10,7 +10,7 @@ import { milliseconds, percent } from "./words.js";
 function hueOf({ name, module }) {
   const hash = (/** @type {string} */ text) =>
     [...text.slice(-64)].reduce((sum, each) => (sum * 31 + each.charCodeAt(0)) % 1009, 7) / 1009;
-  return 14 + 16 * hash(module) + 12 * hash(name);
+  return Math.round(14 + 16 * hash(module) + 12 * hash(name));
 }
 
 export class FlameScreen {
@@ -22,12 +22,14 @@ export class FlameScreen {
   constructor(report) {
     this.report = report;
     const { tree } = report.profile;
+    const hues = new Uint8Array(tree.functions.length);
     this.flame = new Flame(tree, {
       fill: (path, palette) => {
         const callee = tree.functionAt(path);
         const colour = COLOURS[report.figures.verdicts.colour[path]];
         if (colour || callee.kind !== "user") return palette(colour || callee.kind);
-        return `hsl(${hueOf(callee)} ${palette("code-saturation")} ${palette("code-lightness")})`;
+        const hue = (hues[tree.callee[path]] ||= hueOf(callee));
+        return `hsl(${hue} ${palette("code-saturation")} ${palette("code-lightness")})`;
       },
       describe: (path) => this.#describe(path),
       select: (path) => report.select(tree.callee[path], tree.steps(path)),

@@ -3,6 +3,7 @@ import { element, fitText, prepareCanvas, readPalette, showTooltip } from "./dom
 
 const BOX_HEIGHT = 20;
 const MIN_BOX_WIDTH = 0.6;
+const MIN_LABEL_WIDTH = 28;
 
 /**
  * @typedef {{path: number, left: number, width: number}} Box
@@ -124,16 +125,20 @@ export class Flame {
     const dimmed = this.#found && !this.#found[this.tree.callee[path]];
     context.globalAlpha = this.tree.depth[path] < this.tree.depth[this.zoom] ? 0.55 : 1;
     context.fillStyle = dimmed ? palette("dimmed") : this.options.fill(path, palette);
-    context.beginPath();
-    context.roundRect(left, top, width > 2 ? width - 1 : width, BOX_HEIGHT - 1, width > 6 ? 3 : 0);
-    context.fill();
+    if (width < MIN_LABEL_WIDTH) {
+      context.fillRect(left, top, width > 2 ? width - 1 : width, BOX_HEIGHT - 1);
+    } else {
+      context.beginPath();
+      context.roundRect(left, top, width - 1, BOX_HEIGHT - 1, 3);
+      context.fill();
+    }
     context.globalAlpha = 1;
     if (path && path === this.cursor) {
       context.strokeStyle = palette("text");
       context.lineWidth = 2;
       context.strokeRect(left + 1, top + 1, Math.max(width - 3, 1), BOX_HEIGHT - 3);
     }
-    if (width < 28) return;
+    if (width < MIN_LABEL_WIDTH) return;
     context.fillStyle = palette(dimmed ? "muted" : "box-text");
     const text = fitText(context, this.tree.functionAt(path).name, width - 9);
     context.fillText(text, left + 5, top + BOX_HEIGHT / 2);

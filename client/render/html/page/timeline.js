@@ -121,6 +121,8 @@ export class Timeline {
 
   show() {
     const { choices, figures, profile } = this.report;
+    // First, as they decide whether a scroll bar takes some of the width.
+    this.#showNames();
     const width = (this.width = this.#lanes.clientWidth);
     if (!width) return;
     const basis = [figures.verdicts, choices.tasks, this.#tracks, this.span, width];
@@ -141,7 +143,6 @@ export class Timeline {
     byId("zoom").toggleAttribute("disabled", !zoomed && !this.#zoomTarget());
     byId("clear").toggleAttribute("disabled", !choices.range && !choices.tasks.ids.length);
     byId("threads").ariaPressed = String(this.byThread);
-    this.#showNames();
     this.#showRange(choices.range);
   }
 
