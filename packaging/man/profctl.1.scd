@@ -38,7 +38,7 @@ keep _profile.profd_ in the current folder, and move an earlier one to _profile.
 *record* and *attach* also take:
 
 *--frequency* _HZ_
-	Samples a second. The default is 999; root may ask for up to 10000.
+	Samples a second. The default is 999; root and group *profd* may ask for up to 10000.
 
 *--wall*
 	Count time off the CPU too, whether blocked or preempted, under the stack at
@@ -228,7 +228,7 @@ it, and rewrites it without comments. Ranges, threads and the command line's fil
 	Show _N_ levels of a tree; processes are the first.
 
 *--min* _PERCENT_
-	Leave out what has less of the time.
+	Leave out what has less of the time. Like *--depth*, it cuts text and JSON, and no saved format.
 
 *--socket* _PATH_
 	The daemon's socket.
@@ -316,16 +316,16 @@ escapes. An unknown key is an error. A file holds at most 1 MiB, and its pattern
 
 # TIMES
 
-10s, 1.5m, 1h30m, 1d
+10s, 1.5m, 1h30m, 1d; also -10s, "10s ago"
 	That long ago; in a file, that long before its end.
 
 \+2s
 	After a file's start.
 
 03:10, 14:03:20.250
-	The latest such local time.
+	The latest such local time before the data's end.
 
-2026-03-01T14:03, today, yesterday
+2026-03-01T14:03, today, yesterday, now, @1772373780.5
 	As in *journalctl*(1).
 
 mark:_NAME_, load:_LIBRARY_, start:_PROCESS_
@@ -362,4 +362,4 @@ profctl tree --inverted -i nginx.profd
 
 # SEE ALSO
 
-*profd*(8), *profd.conf*(5)
+*profd*(8), *profd.conf*(5), *profd-push*(8), *libprofd*(3)
