@@ -7,9 +7,6 @@
 #include "daemon/bpf/stack-copy.h"
 #include "daemon/bpf/task.h"
 
-/* How late a tick may be, beyond a re-arming, and still stand for all the time before it. */
-#define LATE_TICK_MAX_NS 10000000
-
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 /* Written by the daemon. */
@@ -64,19 +61,13 @@ static __always_inline long send_bytes(void *context, void *bytes, __u64 size)
     return bpf_perf_event_output(context, &sample_rings, BPF_F_CURRENT_CPU, bytes, size);
 }
 
-/* The time since this CPU's previous tick, unless the CPU was asleep, stopped or suspended. */
 static __always_inline __u64 weigh_tick(struct cpu_state *cpu, __u64 now_ns, int is_idle)
 {
     __u64 gap_ns = now_ns - cpu->last_tick_ns;
-    __u64 period_ns = tick_period_ns;
     int was_resting = cpu->was_idle || cpu->last_tick_ns <= started_ns;
     cpu->last_tick_ns = now_ns;
     cpu->was_idle = is_idle;
-    if (gap_ns <= 2 * period_ns)
-        return gap_ns;
-    if (was_resting)
-        return period_ns;
-    return gap_ns < 2 * period_ns + LATE_TICK_MAX_NS ? gap_ns : 2 * period_ns + LATE_TICK_MAX_NS;
+    return capture_tick_weight_ns(gap_ns, tick_period_ns, was_resting);
 }
 
 /*

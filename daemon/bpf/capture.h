@@ -78,3 +78,16 @@ struct capture_rate {
     __u16 slot;      /* rates that share a slot are thinned together */
     __u16 inherited; /* its children get the same rate */
 };
+
+/* How late a tick may be, beyond a re-arming, and still stand for all the time before it. */
+#define CAPTURE_LATE_TICK_MAX_NS 10000000
+
+/* What a tick stands for: the time since its CPU's previous one, unless the CPU was asleep, stopped
+ * or suspended. */
+static inline __u64 capture_tick_weight_ns(__u64 gap_ns, __u64 period_ns, int was_resting)
+{
+    __u64 most_ns = 2 * period_ns + CAPTURE_LATE_TICK_MAX_NS;
+    if (gap_ns > 2 * period_ns && was_resting)
+        return period_ns;
+    return gap_ns < most_ns ? gap_ns : most_ns;
+}

@@ -85,7 +85,6 @@ static bool open_without_bpf(struct cpu_events *events, int cpu, size_t bytes, G
     struct perf_event_attr clock = software_event(PERF_COUNT_SW_CPU_CLOCK, RING_PERF_SAMPLES);
     clock.sample_regs_user = PERF_REGISTER_MASK;
     clock.sample_stack_user = PERF_STACK_BYTES;
-    clock.exclude_idle = 1;
     clock.wakeup_watermark = bytes / 4;
     if (!open_ring(&events->samples, &clock, cpu, bytes, error))
         return false;

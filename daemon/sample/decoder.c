@@ -19,6 +19,7 @@ struct decoder {
     enum ring_format format;
     int64_t period_ns;
     int64_t last_sample_ns;
+    bool was_busy;
 
     uint64_t runs_tick_ns; /* which sample `runs` belong to */
     size_t run_count;
@@ -141,12 +142,13 @@ static enum outcome read_bpf_sample(struct decoder *decoder, struct fields *fiel
     return OUTCOME_OBSERVED;
 }
 
-/* Idle ticks leave no record, so a long gap means that the CPU slept through most of it. */
-static int64_t weigh(struct decoder *decoder, int64_t time_ns)
+static int64_t weigh(struct decoder *decoder, int64_t time_ns, bool is_idle)
 {
     uint64_t gap_ns = (uint64_t)time_ns - decoder->last_sample_ns;
+    bool was_resting = !decoder->was_busy;
     decoder->last_sample_ns = time_ns;
-    return gap_ns < (uint64_t)decoder->period_ns * 3 / 2 ? (int64_t)gap_ns : decoder->period_ns;
+    decoder->was_busy = !is_idle;
+    return (int64_t)capture_tick_weight_ns(gap_ns, decoder->period_ns, was_resting);
 }
 
 static enum outcome read_perf_sample(struct decoder *decoder, struct fields *fields,
@@ -155,9 +157,9 @@ static enum outcome read_perf_sample(struct decoder *decoder, struct fields *fie
     take_ids(fields, out);
     take_bytes(fields, sizeof(uint64_t)); /* time */
     take_kernel_frames(decoder, fields, &out->sample);
-    out->sample.weight_ns = weigh(decoder, out->time_ns);
-    /* The last moments of a task that has given up its ids. */
-    if (out->pid == UINT32_MAX || out->tid == UINT32_MAX)
+    out->sample.weight_ns = weigh(decoder, out->time_ns, !out->pid);
+    /* Idle ticks serve only to weigh the others. A task gives up its ids in its last moments. */
+    if (!out->pid || out->pid == UINT32_MAX || out->tid == UINT32_MAX)
         return OUTCOME_NOTHING;
 
     uint64_t abi = TAKE(fields, uint64_t);

@@ -100,7 +100,9 @@ static void test_sample_without_bpf(void)
 
     g_autoptr(GByteArray) next = perf_sample(51030, 8);
     g_assert_cmpint(decode(decoder, next).sample.weight_ns, ==, 1030);
-    g_autoptr(GByteArray) overlong = perf_sample(52000, 17);
+    g_autoptr(GByteArray) late = perf_sample(55030, 8);
+    g_assert_cmpint(decode(decoder, late).sample.weight_ns, ==, 4000);
+    g_autoptr(GByteArray) overlong = perf_sample(56000, 17);
     assert_loss(decode(decoder, overlong), PROFD__LOSS_CAUSE__LOSS_CAUSE_MALFORMED, 1);
 }
 
