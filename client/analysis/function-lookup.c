@@ -239,8 +239,8 @@ static bool explain_removal(const struct view *view, const char *typed, GError *
         nearest = MAX(nearest, verdict);
     }
     if (nearest >= 0)
-        error_set(error, ERROR_FAILED, "'%s' was sampled, but is left out by %s", typed,
-                  name_obstacle(nearest));
+        g_set_error(error, FUNCTION_LEFT_OUT, ERROR_FAILED,
+                    "'%s' was sampled, but is left out by %s", typed, name_obstacle(nearest));
     return nearest >= 0;
 }
 

@@ -3,6 +3,9 @@
 
 #include "client/analysis/view.h"
 
+/* The domain of the error for a function that was sampled, and that the filters leave out. */
+#define FUNCTION_LEFT_OUT (g_quark_from_static_string("profd-function-left-out"))
+
 /*
  * The id of the one function of the view that `typed` names, or 0. The first of these readings that
  * fits any function decides: its exact name; that name without parameters, template arguments or

@@ -28,19 +28,22 @@ int command_callers(int argc, char **argv)
 
     const struct view *view = input->view;
     struct terminal terminal = terminal_of(stdout);
-    if (!view->summary.samples) {
+    uint32_t function =
+        view->summary.samples ? function_lookup(view, options->arguments[0], &error) : 0;
+    if (error && error->domain != FUNCTION_LEFT_OUT)
+        return input_finish(input, command_fail(error));
+    if (!function) {
         if (options->json) {
             callers_json_print_none(stdout, view, input->origin, options->arguments[0]);
             show_why_empty(view);
         } else {
             show_header(&terminal, view, input->origin);
         }
+        if (error)
+            command_note("%s", error->message);
         return input_finish(input, EXIT_SUCCESS);
     }
 
-    uint32_t function = function_lookup(view, options->arguments[0], &error);
-    if (!function)
-        return input_finish(input, command_fail(error));
     scoped(callers) callers = callers_new(view, function);
     if (options->json)
         callers_json_print(stdout, view, input->origin, callers, options->limits.min_percent);

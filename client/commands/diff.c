@@ -109,9 +109,10 @@ int command_diff(int argc, char **argv)
                    "Filters apply to both.",
         .examples = "  profctl diff before.profd after.profd\n"
                     "  profctl diff main.profd branch.profd --focus parse --fail-above 5",
-        .groups = OPTIONS_FILTERS | OPTIONS_JSON | OPTIONS_MIN,
+        .groups = OPTIONS_SOCKET | OPTIONS_FILTERS | OPTIONS_JSON | OPTIONS_MIN,
         .entries = entries,
         .argument_count = SIDE_COUNT,
+        .reads_arguments = true,
     };
 
     g_autoptr(GError) error = NULL;

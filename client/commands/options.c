@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "client/commands/saved-view.h"
 #include "client/daemon/connection.h"
@@ -185,6 +187,28 @@ static bool check_arguments(const struct usage *usage, char **arguments, GError 
                      g_get_prgname());
 }
 
+static bool is_input(const char *path, const char *input)
+{
+    struct stat written;
+    struct stat source;
+    return input && stat(path, &written) == 0 && S_ISREG(written.st_mode) &&
+           (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &source) : stat(input, &source)) == 0 &&
+           written.st_dev == source.st_dev && written.st_ino == source.st_ino;
+}
+
+static bool save_view(const struct usage *usage, const struct options *options, GError **error)
+{
+    bool overwrites = is_input(options->save_view, options->input);
+    for (char **argument = options->arguments; usage->reads_arguments && *argument; argument++)
+        overwrites |= is_input(options->save_view, *argument);
+    if (overwrites)
+        return error_set(
+            error, ERROR_USAGE,
+            "--save-view would overwrite the profile %s: give a name such as mine.view",
+            options->save_view);
+    return saved_view_save(options->filters, options->save_view, error);
+}
+
 struct options *options_parse(const struct usage *usage, int argc, char **argv, GError **error)
 {
     scoped(options) options = g_new0(struct options, 1);
@@ -207,7 +231,7 @@ struct options *options_parse(const struct usage *usage, int argc, char **argv, 
     if (options->filters->slower_than && !options->filters->regions->len && !usage->lists_regions)
         return error_set(error, ERROR_USAGE,
                          "--slower-than needs --region NAME: `profctl regions` lists the names");
-    if (options->save_view && !saved_view_save(options->filters, options->save_view, error))
+    if (options->save_view && !save_view(usage, options, error))
         return NULL;
     if (!options->socket)
         options->socket = g_strdup(connection_choose_socket(NULL));

@@ -29,7 +29,8 @@ struct usage {
     unsigned argument_count;
     /* Options end at the first argument, and any number more may follow: a command to run. */
     bool takes_command;
-    bool lists_regions; /* so --slower-than needs no --region */
+    bool reads_arguments; /* they are profiles, as after -i */
+    bool lists_regions;   /* so --slower-than needs no --region */
 };
 
 struct options {

@@ -25,19 +25,27 @@ bool saved_view_load(struct filters *filters, const char *path, GError **error)
     return false;
 }
 
+static bool write_view(const struct filters *filters, const char *path, GError **error)
+{
+    scoped(whole_file) file = whole_file_open(path, NULL, error);
+    if (!file)
+        return false;
+    g_autofree char *text = view_file_format(filters);
+    fputs(text, whole_file_stream(file));
+    return whole_file_commit(file, error);
+}
+
 bool saved_view_save(const struct filters *filters, const char *path, GError **error)
 {
     if (!*path || g_str_has_suffix(path, ".profd"))
         return error_set(error, ERROR_USAGE,
                          "--save-view takes a name such as mine.view, not '%s': -o saves samples",
                          path);
-    scoped(whole_file) file = whole_file_open(path, NULL, error);
-    if (!file)
-        return false;
-    g_autofree char *text = view_file_format(filters);
-    fputs(text, whole_file_stream(file));
-    if (!whole_file_commit(file, error))
-        return false;
+    g_autoptr(GError) cause = NULL;
+    if (!write_view(filters, path, &cause))
+        return error_set(error, ERROR_FAILED,
+                         "cannot write %s: %s; choose another place with --save-view", path,
+                         g_strerror(cause->code));
     command_note("Saved the filters: apply them with --view %s", path);
     return true;
 }

@@ -104,7 +104,7 @@ static void show_listing(const struct options *options, const struct input *inpu
 {
     struct terminal terminal = terminal_of(stdout);
     if (options->json) {
-        source_json_print(stdout, input->view, input->origin, listing);
+        source_json_print(stdout, input->view, input->origin, options->arguments[0], listing);
         show_why_empty(input->view);
     } else if (show_header(&terminal, input->view, input->origin) && listing) {
         source_text_print(&terminal, input->view, listing);
@@ -115,14 +115,17 @@ static int show_function(const struct options *options, const struct input *inpu
                          bool with_instructions)
 {
     const struct view *view = input->view;
-    if (!view->summary.samples) {
+    g_autoptr(GError) error = NULL;
+    uint32_t function =
+        view->summary.samples ? function_lookup(view, options->arguments[0], &error) : 0;
+    if (error && error->domain != FUNCTION_LEFT_OUT)
+        return command_fail(error);
+    if (!function) {
         show_listing(options, input, NULL);
+        if (error)
+            command_note("%s", error->message);
         return EXIT_SUCCESS;
     }
-    g_autoptr(GError) error = NULL;
-    uint32_t function = function_lookup(view, options->arguments[0], &error);
-    if (!function)
-        return command_fail(error);
 
     g_autoptr(GPtrArray) measured = lines_measure(view, &function, 1);
     scoped(source_finder) finder = source_finder_new(view, folders);

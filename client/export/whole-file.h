@@ -1,4 +1,5 @@
-/* A file that appears whole or not at all: it is written under another name, and then renamed. */
+/* A file that appears whole or not at all: it is written under another name, and then renamed.
+ * An error's code is its errno, and its message advises -o. */
 #pragma once
 
 #include <glib.h>

@@ -120,7 +120,8 @@ Arrows, *j*, *k*, *Page Up*, *Page Down*, *Home*, *End*
 
 *f*, *h*, *c*, *z*
 	Focus on, hide, colour or collapse the path under the cursor. The capital letter means its
-	function, wherever that is called. Again takes it back, or gives the next colour.
+	function, wherever that is called. Again takes it back, or gives the next colour. A focus
+	replaces earlier ones, and *--focus*.
 
 *t*, *v*, *x*, *u*
 	Pick threads; list the filters, and what the figures lack; remove the filters; undo.
@@ -222,7 +223,7 @@ it, and rewrites it without comments. Ranges, threads and the command line's fil
 	least 0.1% of the time, up to 2,000 of them or 8 MiB.
 
 *--json*
-	Print JSON.
+	Print JSON: see *JSON KEYS*.
 
 *--depth* _N_
 	Show _N_ levels of a tree; processes are the first.
@@ -256,6 +257,62 @@ it, and rewrites it without comments. Ranges, threads and the command line's fil
 	The Firefox Profiler's processed format, version 70: a track for each thread, with lines,
 	inlined functions and libraries. Marks, regions, losses and gaps are markers, and waiting is a
 	category of its own.
+
+# JSON KEYS
+
+A key that ends in \_ns is in nanoseconds; a moment is Unix time, or null when unknown. Each view
+has *summary* beside its own keys. ROW stands for name, module, self_ns, total_ns and, with
+*--wall*, off_cpu_ns. What is coloured also has highlight.
+
+*summary*
+	samples, cpu_ns, off_cpu_ns, incomplete, lost, losses{CAUSE}, own_processes_only, origin, host,
+	since_ns, until_ns, gap_ns, suspended_samples, suspended_ns, hidden_samples, hidden_ns,
+	unfocused_samples, unfocused_ns, left_out_of_file_ns, unnamed_locations, cut_short,
+	patterns[{filter, pattern, matched, shown_ns}]
+
+*tree*
+	roots[{ROW, children}], and pruned_ns where *--min* or *--depth* cut something
+
+*functions*
+	functions[{ROW}]
+
+*callers*
+	function, ROW, recursive_ns, heaviest_path{ns, frames[{name, module}]}, and callers and
+	callees, each [{name, module, ns, off_cpu_ns, sites[{path, line, ns}]}]
+
+*source*
+	function, ROW, without_line{self_ns, total_ns}, files[{path, read_from, problem,
+	newer_than_binary, lines[{line, self_ns, total_ns, text}]}], instructions[{address, self_ns,
+	total_ns, text, target, path, line}]. Here and in *callers*, a function that the filters leave
+	out has its name as typed, a null module and no time.
+
+*timeline*
+	from_totals, bucket_ns, peak{since_ns, until_ns}, total, tracks, marks[{name, time_ns, uid, pid,
+	tid}], gaps[{start_ns, end_ns}], losses[{start_ns, end_ns, cause, count}]. The total and each
+	track have name, pid and tid where they apply, cpu_ns, off_cpu_ns, peak_cpus, buckets[{start_ns,
+	cpu_ns}], and stretches and waits, each [{name, module, start_ns, end_ns, ns, total_ns}]. With
+	from_totals, the summary's samples and incomplete are not counted.
+
+*processes*
+	processes[{pid, ppid, name, start_ns, end_ns, cpu_ns, off_cpu_ns, execs[{name, time_ns}],
+	ancestors[{pid, name}], libraries[{path, loaded_ns, first_sample_ns}]}]
+
+*regions*
+	regions[{name, count, total_ns, min_ns, median_ns, p99_ns, max_ns, slow_count}], straddling,
+	slow[{name, pid, tid, start_ns, end_ns, duration_ns}]
+
+*diff*
+	old_summary, cpu, gate{limit_percent, result}, renamed[{kind, old, new}], functions[{name,
+	module, self, total}], paths[{path, self}]. Each cpu, self and total is {old_ns, new_ns,
+	change_ns, noise_ns, within_noise}.
+
+*status*, which has no summary
+	version, pid, started_ns, capture, capture_reason, cpu_count, frequency_hz,
+	current_frequency_hz, samples_taken, samples_stored, samples_pending, samples_incomplete, lost,
+	losses{CAUSE}, history_since_ns, history_bytes, history_max_bytes, retention_ns, state_dir,
+	history_cut_short, history_error, daemon_cpu_ns, daemon_memory_bytes, workers_cpu_ns,
+	workers_memory_bytes, workers_killed, connections, own_processes_only, suspended,
+	suspended_since_ns, suspended_until_ns, suspended_ns
 
 # FILTERS
 

@@ -1,5 +1,6 @@
 """--focus, --hide, --collapse and --highlight, and the files that keep them."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -68,9 +69,49 @@ def test_bad_patterns_and_view_files_are_explained(profctl):
 def test_a_function_that_a_filter_removed_is_not_called_unknown(profctl):
     for flag, pattern in (("--hide", "light"), ("--focus", "heavy"), ("--collapse", "main")):
         for view in ("callers", "source"):
-            error = profctl(view, "light", *SAVED, flag, pattern, status=1).only_error()
-            assert f"left out by {flag}" in error
-    assert "nearest" in profctl("callers", "lihgt", *SAVED, status=1).only_error()
+            assert f"left out by {flag}" in profctl(view, "light", *SAVED, flag, pattern).errors
+            answer = profctl.json(view, "light", *SAVED, flag, pattern)
+            assert (answer["function"], answer["total_ns"]) == ("light", 0)
+    for view in ("callers", "source"):
+        assert "nearest" in profctl(view, "lihgt", *SAVED, status=1).only_error()
+        assert "choose one" in profctl(view, "h*", *SAVED, status=1).only_error()
+
+
+def test_callers_and_source_describe_their_function_alike(profctl):
+    callers, source = (profctl.json(view, "helper", *SAVED) for view in ("callers", "source"))
+    assert source["function"] == "helper"
+    for key in ("function", "name", "module", "self_ns", "total_ns"):
+        assert source[key] == callers[key]
+
+
+def test_a_view_is_never_saved_over_the_input(profctl):
+    content = Path("parents.profd").read_bytes()
+    Path("keep.bin").write_bytes(content)
+    Path("link").symlink_to("keep.bin")
+    for command in (("tree", "-i", "keep.bin"), ("tree", "-i", "link"), ("tree", "-i", "-"),
+                    ("diff", "parents.profd", "keep.bin")):
+        with open("keep.bin", "rb") as stdin:
+            run = profctl(*command, "--save-view", "keep.bin", stdin=stdin, status=2)
+        assert "would overwrite" in run.only_error()
+    assert Path("keep.bin").read_bytes() == content
+    error = profctl("tree", *SAVED, "--save-view", "absent/mine.view", status=1).only_error()
+    assert "No such file or directory; choose another place with --save-view" in error
+
+
+def test_the_manual_lists_the_json_keys(daemon, profctl):
+    manual = (Path(__file__).parents[2] / "packaging/man/profctl.1.scd").read_text()
+    listed = set(re.findall(r"\w+", manual.split("# JSON KEYS\n")[1].split("\n# ")[0]))
+    outputs = [profctl(*view.split(), *SAVED, "--json").output
+               for view in ("tree", "functions", "callers helper", "source helper --asm",
+                            "timeline", "processes", "regions")]
+    for output in (*outputs, profctl("status", "--json").output):
+        without_causes = re.sub(r'("losses": ?){[^}]*}', r"\1", output)
+        assert set(re.findall(r'"(\w+)":', without_causes)) - listed == set()
+
+
+def test_diff_takes_a_socket_as_every_view_does(profctl):
+    answer = profctl.json("diff", "parents.profd", "parents.profd", "--socket", "unused")
+    assert answer["cpu"]["change_ns"] == 0
 
 
 def test_path_filters_act_in_source_timeline_processes_and_diff(profctl):

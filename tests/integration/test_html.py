@@ -135,7 +135,7 @@ def test_a_hidden_path_and_a_colour_are_there_when_it_is_opened_again(browser, p
     browser.press("c", "c", "i")
     browser.click(f"{ROWS} .name", "callee", times=2)
     browser.click(ROWS, "split_in_two")
-    browser.press("H")
+    browser.press("h")
     browser.open("report.html")
     assert browser.texts(".chip .name") == ["two_lines", "split_in_two;callee"]
     left = agree(browser, profctl)
@@ -147,6 +147,18 @@ def test_a_hidden_path_and_a_colour_are_there_when_it_is_opened_again(browser, p
     assert agree(browser, profctl) == left
 
 
+def test_a_focus_replaces_earlier_ones_until_it_is_undone(browser, profctl, show):
+    show("lines")
+    add_pattern(browser, "focus", "main")
+    wide = agree(browser, profctl)
+    select_function(browser, "two_lines")
+    browser.press("f")
+    assert browser.texts(".chip .name") == ["two_lines"]
+    assert "recursive" in wide.keys() - agree(browser, profctl).keys()
+    browser.press("u")
+    assert browser.texts(".chip .name") == ["main"]
+
+
 def test_patterns_mean_what_they_mean_to_profctl(browser, profctl, show):
     show("lines", "--hide", "rare", "--highlight", "caller=red")
     assert "hidden by --hide" in browser.texts("#caveats")[0]
@@ -156,7 +168,9 @@ def test_patterns_mean_what_they_mean_to_profctl(browser, profctl, show):
                          ("hide", "[kernel]"), ("hide", "m\\ain;split*")]:
         add_pattern(browser, effect, text)
         left = agree(browser, profctl)
-    assert {"two_lines", "inlined"} <= left.keys()
+        if text == "lines:[a-d]all*":
+            assert "inlined" in left
+    assert "two_lines" in left
     assert not {"rare", "recursive", "split_in_two"} & left.keys()
     add_pattern(browser, "hide", "a;;b")
     assert "lacks a name" in browser.texts("#notice")[0]
@@ -285,11 +299,11 @@ def test_hostile_names_stay_text_and_can_be_hidden(browser, profctl, build):
     assert times[3] == "cyan"
     browser.press("2")
     browser.click(f"{ROWS} .name", "outer")
-    browser.press("H")
+    browser.press("h")
     assert "outer" not in agree(browser, profctl)
     browser.press("u")
     select_function(browser, "</script>")
-    browser.press("h")
+    browser.press("H")
     assert not any("img" in name for name in agree(browser, profctl))
 
 
@@ -325,7 +339,7 @@ def test_stacks_without_a_root_are_told_and_can_be_hidden(browser, profctl, buil
     browser.press("2", "/")
     browser.type("[incomplete]")
     browser.click(f"{ROWS} .name", "[incomplete]")
-    browser.press("h")
+    browser.press("H")
     agree(browser, profctl)
     assert browser.evaluate("report.figures.samples") == summary["samples"] - summary["incomplete"]
 

@@ -19,7 +19,7 @@ def number_of(comment):
 
 
 def shares(answer, key):
-    return {line["line"]: line[key] / answer["function"]["total_ns"]
+    return {line["line"]: line[key] / answer["total_ns"]
             for line in answer["files"][0]["lines"]}
 
 
@@ -79,7 +79,7 @@ def test_instructions_add_up_and_name_their_calls(record, source, compiler):
                                   ("split_in_two", "rare", "cold call")]:
         answer = source(name, "--asm")
         code = answer["instructions"]
-        assert sum(each["total_ns"] for each in code) == answer["function"]["total_ns"]
+        assert sum(each["total_ns"] for each in code) == answer["total_ns"]
         assert any(each["target"] == target and each["total_ns"] and
                    each["line"] == number_of(comment) for each in code)
     code = source("two_lines", "--asm")["instructions"]
@@ -140,7 +140,7 @@ def test_no_debug_information(record, profctl, source):
     assert "build with -g" in profctl("source", "-i", "saved.profd", "two_lines").errors
     answer = source("two_lines", "--asm")
     assert answer["files"] == [] and answer["instructions"]
-    assert answer["without_line"]["total_ns"] == answer["function"]["total_ns"]
+    assert answer["without_line"]["total_ns"] == answer["total_ns"]
 
 
 @pytest.mark.parametrize("line_end", [b"\r\n", b"\r"])

@@ -158,6 +158,29 @@ def test_hidden_and_coloured_paths_are_there_again_and_in_a_view_file(top, saved
         ui.wait_for(row("parse"), "%.*● render", without="hidden")
 
 
+def test_a_focus_replaces_earlier_ones_until_it_is_undone(top, saved):
+    with top(*saved, "--focus", "main") as ui:
+        ui.wait_for("focus main", row("parse"), row("render"))
+        ui.find("_start")
+        ui.press("F")
+        ui.wait_for("focus _start", row("render"), without="focus main")
+        ui.find("parse")
+        ui.press("f")
+        ui.wait_for("focus parse", without="render|focus _start")
+        ui.press("u")
+        ui.wait_for("focus _start", row("render"), without="focus (main|parse)")
+        ui.press("u")
+        ui.wait_for("focus main", without="focus _start")
+
+
+def test_a_search_prefers_the_exact_name(top, saved):
+    with top(*saved) as ui:
+        ui.wait_for(row("parse"))
+        for pane in "123":
+            ui.press(pane)
+            ui.find("main")
+
+
 def test_focus_and_threads(top, daemon, profctl, build):
     profctl("record", "-o", "a.profd", "--", build("two-workers.c"), 0.2)
     with top("-i", "a.profd") as ui:

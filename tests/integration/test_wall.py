@@ -109,7 +109,7 @@ def test_views_keep_cpu_and_waiting_apart(profctl, build):
 
     source = profctl.json("source", "three_parts", *saved)
     lines = [line for file in source["files"] for line in file["lines"]]
-    assert source["function"]["off_cpu_ns"] == functions["three_parts"]["off_cpu_ns"]
+    assert source["off_cpu_ns"] == functions["three_parts"]["off_cpu_ns"]
     [nap] = [line for line in lines if "nap(seconds)" in line["text"]]
     assert nap["off_cpu_ns"] == functions["nap"]["off_cpu_ns"]
     for view in ["tree"], ["functions"], ["processes"], ["callers", "nap"], ["source", "nap"]:

@@ -50,14 +50,20 @@ static void write_instruction(FILE *file, const struct view *view,
     }
 }
 
+static void write_names(FILE *file, const char *name, const char *module)
+{
+    write_text(file, ",\n\"function\":", name);
+    write_text(file, ",\"name\":", name);
+    write_text(file, ",\"module\":", module);
+}
+
 static void write_listing(FILE *file, const struct view *view, const struct listing *listing)
 {
     const struct function *function = view_function(view, listing->function->function);
-    write_text(file, ",\n\"function\":{\"name\":", function->name);
-    write_text(file, ",\"module\":", function->module);
+    write_names(file, function->name, function->module);
     fputc(',', file);
     write_heat(file, view, listing->function->heat);
-    fputs("},\"without_line\":{", file);
+    fputs(",\"without_line\":{", file);
     write_heat(file, view, listing->unplaced);
     fputs("},\n\"files\":[", file);
     for (guint i = 0; i < listing->files->len; i++) {
@@ -72,15 +78,17 @@ static void write_listing(FILE *file, const struct view *view, const struct list
     fputc(']', file);
 }
 
-void source_json_print(FILE *file, const struct view *view, const char *origin,
+void source_json_print(FILE *file, const struct view *view, const char *origin, const char *typed,
                        const struct listing *listing)
 {
     struct document *document = document_begin(file, view, origin);
-    if (listing)
+    if (listing) {
         write_listing(file, view, listing);
-    else
-        fputs(",\n\"function\":null,\"without_line\":{\"self_ns\":0,\"total_ns\":0},"
+    } else {
+        write_names(file, typed, NULL);
+        fputs(",\"self_ns\":0,\"total_ns\":0,\"without_line\":{\"self_ns\":0,\"total_ns\":0},"
               "\"files\":[],\"instructions\":[]",
               file);
+    }
     document_end(document);
 }

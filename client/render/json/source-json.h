@@ -5,6 +5,6 @@
 
 #include "client/analysis/listing.h"
 
-/* `listing` is NULL for a view with no samples. */
-void source_json_print(FILE *file, const struct view *view, const char *origin,
+/* `listing` is NULL when the view has no samples of the function that was `typed`. */
+void source_json_print(FILE *file, const struct view *view, const char *origin, const char *typed,
                        const struct listing *listing);

@@ -54,6 +54,7 @@ void choices_remember(struct choices *choices)
     struct choices *state = g_new(struct choices, 1);
     choices_init(state, filters_new(), choices->scope);
     add_filters(state->filters, choices->filters, NULL);
+    state->has_focused = choices->has_focused;
     g_array_append_vals(state->tids, choices->tids->data, choices->tids->len);
     g_queue_push_head(&choices->earlier, state);
     if (choices->earlier.length > UNDO_MAX)
@@ -72,11 +73,31 @@ bool choices_undo(struct choices *choices)
     return true;
 }
 
+static void remove_focuses(GPtrArray *patterns)
+{
+    for (guint i = patterns->len; i > 0; i--)
+        if (((const struct pattern *)patterns->pdata[i - 1])->effect == PATTERN_FOCUS)
+            g_ptr_array_remove_index(patterns, i - 1);
+}
+
+bool choices_replace_focus(const struct choices *choices)
+{
+    const GPtrArray *patterns = choices->filters->patterns;
+    for (guint i = 0; i < patterns->len; i++)
+        if (((const struct pattern *)patterns->pdata[i])->effect == PATTERN_FOCUS)
+            return choices->has_focused;
+    return false;
+}
+
 struct filters *choices_apply(const struct choices *choices, const struct filters *given,
                               bool with_threads, GError **error)
 {
     scoped(filters) filters = filters_new();
-    if (!add_filters(filters, given, error) || !add_filters(filters, choices->filters, error))
+    if (!add_filters(filters, given, error))
+        return NULL;
+    if (choices_replace_focus(choices))
+        remove_focuses(filters->patterns);
+    if (!add_filters(filters, choices->filters, error))
         return NULL;
     if (with_threads && choices->tids->len)
         g_array_append_vals(g_array_set_size(filters->selection->tids, 0), choices->tids->data,
@@ -106,6 +127,10 @@ bool choices_toggle_pattern(struct choices *choices, enum pattern_effect effect,
         if (effect != PATTERN_HIGHLIGHT || ++pattern->colour == COLOUR_COUNT)
             g_ptr_array_remove_index(patterns, i);
         return true;
+    }
+    if (effect == PATTERN_FOCUS) {
+        remove_focuses(patterns);
+        choices->has_focused = true;
     }
     g_autofree char *typed = g_strconcat(text, effect == PATTERN_HIGHLIGHT ? "=" : NULL,
                                          colour_name(unused_colour(patterns)), NULL);

@@ -11,6 +11,7 @@ struct choices {
     struct scope scope;
 
     /* private */
+    bool has_focused; /* by key, and so later than the command line did */
     GQueue earlier;
 };
 
@@ -23,11 +24,15 @@ void choices_remember(struct choices *choices);
 /* False when there is nothing to undo. */
 bool choices_undo(struct choices *choices);
 
+/* Whether a focus that was chosen by key stands in place of the command line's. */
+bool choices_replace_focus(const struct choices *choices);
+
 /* New filters that hold `given` and the choices. Fails when the patterns are too many. */
 struct filters *choices_apply(const struct choices *choices, const struct filters *given,
                               bool with_threads, GError **error);
 
-/* Adds a pattern, or takes it back if it is there. A highlight goes through the colours first. */
+/* Adds a pattern, or takes it back if it is there. A highlight goes through the colours first.
+ * A focus replaces earlier ones: several would mean any of them, and so narrow nothing. */
 bool choices_toggle_pattern(struct choices *choices, enum pattern_effect effect, const char *text,
                             GError **error);
 void choices_toggle_thread(struct choices *choices, uint32_t tid);

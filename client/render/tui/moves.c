@@ -74,8 +74,22 @@ void moves_sideways(struct explorer *explorer, int direction)
         move_to_parent(explorer);
 }
 
+static bool move_to_exact_match(struct explorer *explorer)
+{
+    for (int i = 0; i < (int)explorer->rows->len; i++) {
+        const struct row *row = explorer_row(explorer, i);
+        if (row->kind == ROW_ITEM && g_strcmp0(row->text, explorer->search->str) == 0) {
+            explorer_move_to(explorer, i, 1);
+            return true;
+        }
+    }
+    return false;
+}
+
 void moves_to_match(struct explorer *explorer, int direction)
 {
+    if (!direction && move_to_exact_match(explorer))
+        return;
     int count = (int)explorer->rows->len;
     int index = direction ? cursor_index(explorer) : -1;
     for (int i = 0; i < count; i++) {

@@ -8,7 +8,7 @@ void moves_vertically(struct explorer *explorer, int lines);
 /* In the tree, right opens and left closes. A `direction` is -1 or 1. */
 void moves_sideways(struct explorer *explorer, int direction);
 
-/* With `direction` 0, to the first. */
+/* With `direction` 0, to the first with exactly that name, or else the first. */
 void moves_to_match(struct explorer *explorer, int direction);
 /* To the row with the most time after this one; from the last, to the hottest again. */
 void moves_to_next_hottest(struct explorer *explorer);

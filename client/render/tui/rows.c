@@ -249,6 +249,8 @@ static int make_filters(struct explorer *explorer)
     if (*given) {
         add_heading(explorer, "From the command line");
         add_note(explorer, INK_PLAIN, given);
+        if (choices_replace_focus(&explorer->choices))
+            add_note(explorer, INK_FAINT, "The focus chosen here replaces any --focus.");
     }
     g_auto(GStrv) caveats = summary_text_caveats(explorer->view);
     if (*caveats || explorer->data.problem)

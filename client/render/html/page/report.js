@@ -57,8 +57,8 @@ export class Report {
       ["f", "focus"],
       ["c", "highlight"],
     ]) {
-      shell.keys[key] = () => this.applyTo(effect, [this.selected.id]);
-      shell.keys[key.toUpperCase()] = () => this.applyTo(effect, this.selected.steps);
+      shell.keys[key] = () => this.applyTo(effect, this.selected.steps);
+      shell.keys[key.toUpperCase()] = () => this.applyTo(effect, [this.selected.id]);
     }
     Object.assign(shell.keys, {
       a: () => timeline.clear(),
@@ -147,15 +147,17 @@ export class Report {
     else showNotice("No pattern can name this process: click the names of tracks instead.");
   }
 
-  /** Colouring the same again takes the next colour.
+  /** Colouring the same again takes the next colour. A focus replaces earlier ones: several would
+   * mean any of them, and so narrow nothing.
    * @param {string} effect @param {string[]} texts */
   #addPatterns(effect, texts) {
     const ofEffect = this.choices.patterns.filter((each) => each.effect === effect);
     const same = ofEffect.filter(({ text }) => texts.includes(text));
     const turn = same.length ? COLOURS.indexOf(same[0].colour) : ofEffect.length;
     const colour = effect === "highlight" ? COLOURS[1 + (turn % (COLOURS.length - 1))] : "";
+    const replaced = effect === "focus" ? ofEffect : same;
     const patterns = [
-      ...this.choices.patterns.filter((each) => !same.includes(each)),
+      ...this.choices.patterns.filter((each) => !replaced.includes(each)),
       ...texts.map((text) => ({ effect, text, colour })),
     ];
     const problem = patternsProblem(patterns);
