@@ -46,6 +46,20 @@ static int on_deadline(sd_event_source *, uint64_t, void *connection)
     return 0;
 }
 
+static ssize_t receive(struct connection *connection, uint8_t *bytes, size_t size, int *fd)
+{
+    ssize_t received = descriptors_receive(connection->descriptors, &connection->peer,
+                                           connection->fd, bytes, size, fd);
+    if (received < 0 && errno == ETOOMANYREFS) {
+        /* It must not land in the middle of a record. */
+        if (!connection->output->len)
+            connection_refuse(connection->fd,
+                              "too many descriptors are still being closed: try again later");
+        errno = ETOOMANYREFS;
+    }
+    return received;
+}
+
 static void serve_ring(struct connection *connection, const uint8_t *bytes, size_t size, int fd)
 {
     int64_t since_ns = clock_boot_ns();
@@ -69,10 +83,10 @@ static bool read_ring(struct connection *connection)
         return false;
     uint8_t bytes[64];
     int fd = -1;
-    ssize_t size =
-        descriptors_receive(connection->descriptors, connection->fd, bytes, sizeof bytes, &fd);
-    serve_ring(connection, bytes, MAX(size, 0), fd);
-    descriptors_close(connection->descriptors, fd);
+    ssize_t size = receive(connection, bytes, sizeof bytes, &fd);
+    if (size >= 0)
+        serve_ring(connection, bytes, size, fd);
+    descriptors_close(connection->descriptors, &connection->peer, fd);
     return true;
 }
 
@@ -87,7 +101,7 @@ static bool read_requests(struct connection *connection)
     if (read_ring(connection))
         return false;
     uint8_t bytes[4096];
-    ssize_t size = recv(connection->fd, bytes, sizeof bytes, MSG_DONTWAIT);
+    ssize_t size = receive(connection, bytes, sizeof bytes, NULL);
     if (size < 0)
         return errno == EAGAIN || errno == EINTR;
     connection->input_ended = size == 0;
@@ -171,6 +185,8 @@ struct connection *connection_new(sd_event *loop, int fd, const struct peer *pee
         .output = g_byte_array_new(),
     };
     g_hash_table_add(all, connection);
+    /* Or a read would discard an out-of-band byte, and release the descriptors that it carries. */
+    setsockopt(fd, SOL_SOCKET, SO_OOBINLINE, &(int){1}, sizeof(int));
     if (sd_event_add_io(loop, &connection->io, fd, EPOLLIN, on_io, connection) < 0 ||
         sd_event_add_time_relative(loop, &connection->deadline, CLOCK_MONOTONIC, REQUEST_TIMEOUT_US,
                                    0, on_deadline, connection) < 0)
@@ -190,7 +206,7 @@ void connection_free(struct connection *connection)
     account_buffer(connection->account, -(int64_t)connection_waiting_bytes(connection));
     account_refund(connection->account, RESOURCE_CONNECTIONS);
     g_hash_table_remove(connection->all, connection);
-    fd_close(&connection->fd);
+    descriptors_hang_up(connection->descriptors, &connection->peer, connection->fd);
     framing_free(connection->requests);
     g_byte_array_unref(connection->output);
     g_free(connection);

@@ -79,23 +79,30 @@ static bool on_ring(void *context, const struct peer *peer, int fd, GError **err
     return false;
 }
 
-/* False when nobody was waiting. */
+/* False when nobody was waiting, or they must wait on. */
 static bool accept_client(struct server *server)
 {
     static const struct connection_handler handler = {.on_request = on_request, .on_ring = on_ring};
-    scoped_fd int fd = accept4(server->listen_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (!descriptors_can_accept(server->descriptors))
+        return false;
+    int fd = accept4(server->listen_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (fd < 0)
+        return false;
     struct peer peer;
-    if (fd < 0 || !peer_identify(fd, server->privileged_group, &peer))
-        return fd >= 0;
+    if (!peer_identify(fd, server->privileged_group, &peer)) {
+        descriptors_hang_up(server->descriptors, &(struct peer){.uid = UINT32_MAX}, fd);
+        return true;
+    }
 
     g_autoptr(GError) error = NULL;
     struct account *account = quotas_account(server->quotas, &peer);
     if (!account_charge(account, RESOURCE_CONNECTIONS, &error)) {
         connection_refuse(fd, error->message);
+        descriptors_hang_up(server->descriptors, &peer, fd);
         return true;
     }
-    struct connection *connection = connection_new(server->loop, g_steal_fd(&fd), &peer, account,
-                                                   server->descriptors, server->connections);
+    struct connection *connection =
+        connection_new(server->loop, fd, &peer, account, server->descriptors, server->connections);
     if (connection) {
         connection_set_handler(connection, &handler, server);
         connection_collect_ring(connection);

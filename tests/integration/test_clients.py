@@ -1,9 +1,13 @@
 """Clients that misbehave are refused or dropped, while others are served and sampling goes on."""
 
+import contextlib
+import os
 import random
 import resource
 import select
+import signal
 import socket
+import struct
 from pathlib import Path
 
 import pytest
@@ -95,6 +99,59 @@ def test_a_thousand_connections(daemon, profctl, others_are_served):
         client.close()
     wait_until(lambda: profctl("status", user=RUDE, status=None).returncode == 0, "a free place")
     assert len(list(Path(f"/proc/{daemon.pid}/fd").iterdir())) < 500
+
+
+def lingering(listener):
+    """A socket whose last close waits ten minutes for a peer that never reads."""
+    tcp = socket.create_connection(listener.getsockname())
+    tcp.setblocking(False)
+    with contextlib.suppress(BlockingIOError):
+        while True:
+            tcp.send(bytes(1 << 16))
+    tcp.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 600))
+    return tcp
+
+
+@pytest.mark.parametrize("held, before, others, flags", [
+    (0, b"", 0, 0),
+    (0, b"", 252, 0),
+    (0, b"\x7f", 0, 0),
+    (0, b"\x7f", 0, socket.MSG_OOB),
+    (0, b"\xff" * 20000, 0, 0),
+    (64, b"", 0, 0),
+], ids=["first", "last-of-many", "mid-request", "out-of-band", "never-read", "refused"])
+def test_a_descriptor_that_is_slow_to_close(daemon, held, before, others, flags):
+    def is_all_closed():
+        found = set()
+        for path in folder.iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                found.add(os.readlink(path))
+        return not found & passed and Path("/proc/net/unix").read_text().count(ours) == 1
+
+    folder, ours, passed = Path(f"/proc/{daemon.pid}/fd"), f" {daemon.socket}\n", set()
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.socket() as spare:
+        # It is stopped until we have let go, so that the last reference is its own.
+        os.kill(daemon.pid, signal.SIGSTOP)
+        try:
+            idle = [wire.connect(daemon.socket, RUDE) for _ in range(held)]
+            clients = [sent(daemon, before) for _ in range(5)]
+            for client in clients:
+                with lingering(listener) as tcp:
+                    passed.add(os.readlink(f"/proc/self/fd/{tcp.fileno()}"))
+                    fds = struct.pack(f"{others + 1}i", *[spare.fileno()] * others, tcp.fileno())
+                    client.sendmsg([b"x"], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, fds)], flags)
+                client.shutdown(socket.SHUT_WR)
+        finally:
+            os.kill(daemon.pid, signal.SIGCONT)
+        for client in clients:
+            client.settimeout(20)
+            assert wire.failure(wire.read_reply(client))
+        polite = sent(daemon, wire.STATUS_REQUEST, POLITE)
+        polite.settimeout(20)
+        assert wire.STATUS in dict(wire.records(wire.read_reply(polite)))
+        for client in idle:
+            client.close()
+        wait_until(is_all_closed, "all of them to be closed")
 
 
 def test_asking_for_everything_again_and_again(daemon, profctl, spawn, others_are_served):
