@@ -15,6 +15,9 @@
 #define PASS_INTERVAL_US 10000
 /* A pass visits every task on the machine. It may take this part of a CPU. */
 #define PASS_CPU_PERCENT 5
+/* A pass that waits for a page keeps its thread and its ring after the program is freed. */
+#define STUCK_PROGRAMS_MAX 4
+#define THREAD_NAME "waits"
 
 /* The iterator can sleep on a process's memory, so it has a thread, which shares this. */
 struct wait_program {
@@ -102,7 +105,7 @@ static bool load(struct wait_program *program, GError **error)
     if (program->iterator_fd < 0)
         return error_from_errno(error, "cannot keep the iterator for --wall");
     GThread *thread =
-        g_thread_try_new("waits", run_passes, g_atomic_rc_box_acquire(program), error);
+        g_thread_try_new(THREAD_NAME, run_passes, g_atomic_rc_box_acquire(program), error);
     if (thread)
         g_thread_unref(thread);
     else
@@ -110,8 +113,29 @@ static bool load(struct wait_program *program, GError **error)
     return thread;
 }
 
+/* Nothing owns the threads of freed programs, so the kernel is asked. */
+static int count_threads(void)
+{
+    int count = 0;
+    g_autoptr(GDir) tasks = g_dir_open("/proc/self/task", 0, NULL);
+    for (const char *task = NULL; tasks && (task = g_dir_read_name(tasks));) {
+        g_autofree char *path = g_strdup_printf("/proc/self/task/%s/comm", task);
+        g_autofree char *name = NULL;
+        if (g_file_get_contents(path, &name, NULL, NULL) && g_str_equal(name, THREAD_NAME "\n"))
+            count++;
+    }
+    return count;
+}
+
 struct wait_program *wait_program_load(GError **error)
 {
+    if (count_threads() >= STUCK_PROGRAMS_MAX) {
+        error_set(error, ERROR_FAILED,
+                  "leave out --wall for now: %d earlier uses still wait for a process's memory, "
+                  "which is the limit; look for a hung file system",
+                  STUCK_PROGRAMS_MAX);
+        return NULL;
+    }
     struct wait_program *program = g_atomic_rc_box_new0(struct wait_program);
     program->iterator_fd = -1;
     g_mutex_init(&program->lock);
