@@ -5,6 +5,9 @@
  * Any thread reserves cells by moving `head`, fills them, and sets the first one's tag last. The
  * daemon passes over cells that are not ready, and comes back to them. Times are the program's
  * CLOCK_BOOTTIME, and thread ids are those of its own PID namespace.
+ *
+ * Every version starts with `version`. The padding of struct mark_ring is zero, and a daemon does
+ * not look at it: a later field there must take zero to mean that it is absent.
  */
 #pragma once
 
@@ -17,6 +20,9 @@
 #define MARK_NAME_MAX_BYTES 100
 #define MARK_CELL_TEXT_BYTES 12
 #define MARK_REGION_MAX_DEPTH 64
+/* Kinds from this to 255 are for later records that a daemon may ignore, and not count as lost. The
+ * further cells of such a record are MARK_TEXT. */
+#define MARK_FIRST_OPTIONAL_KIND 128
 /* The daemon renews a ring about once a second. */
 #define MARK_RING_LEASE_NS INT64_C(2500000000)
 

@@ -7,8 +7,7 @@
 #include "client/daemon/connection.h"
 #include "client/render/text/words.h"
 #include "common/error.h"
-
-#define NAME_MAX_BYTES 255
+#include "common/mark-ring.h"
 
 static bool ask(const struct options *options, Profd__Request *request, Profd__Done *done,
                 GError **error)
@@ -44,9 +43,9 @@ int command_mark(int argc, char **argv)
     char *name = options->arguments[0];
     Profd__MarkRequest mark = PROFD__MARK_REQUEST__INIT;
     mark.name = (ProtobufCBinaryData){strlen(name), (uint8_t *)name};
-    if (!mark.name.len || mark.name.len > NAME_MAX_BYTES) {
+    if (!mark.name.len || mark.name.len > MARK_NAME_MAX_BYTES) {
         error_set(&error, ERROR_USAGE, "a mark's name has 1 to %d bytes, not %zu: choose another",
-                  NAME_MAX_BYTES, mark.name.len);
+                  MARK_NAME_MAX_BYTES, mark.name.len);
         return command_fail(error);
     }
     Profd__Request request = PROFD__REQUEST__INIT;

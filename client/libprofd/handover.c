@@ -98,6 +98,21 @@ struct mark_ring *profd_handover_create(struct mark_ring *place, int *fd)
     return ring;
 }
 
+struct mark_ring *profd_handover_disown(struct mark_ring *ring)
+{
+    if (!ring)
+        return NULL;
+    int saved = errno;
+    /* Writable, for a call that a signal handler interrupted to fork. */
+    if (mmap(ring, sizeof *ring, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) == MAP_FAILED) {
+        munmap(ring, sizeof *ring);
+        ring = NULL;
+    }
+    errno = saved;
+    return ring;
+}
+
 int64_t profd_handover_clock_offset_ns(void)
 {
     char text[128] = "";

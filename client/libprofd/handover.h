@@ -12,6 +12,8 @@ int profd_handover_connect(void);
 
 /* Maps an empty ring, over `place` unless that is NULL. Sets *fd, also when it returns NULL. */
 struct mark_ring *profd_handover_create(struct mark_ring *place, int *fd);
+/* Puts private memory in the place of a ring, if any. Returns the place, or NULL if it is gone. */
+struct mark_ring *profd_handover_disown(struct mark_ring *ring);
 
 /* How far this time namespace's CLOCK_BOOTTIME is ahead of the machine's. */
 int64_t profd_handover_clock_offset_ns(void);

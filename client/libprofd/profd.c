@@ -316,7 +316,10 @@ static void on_thread_exit(void *unused)
 /* The child is as suspended as the thread that forked it, and may never call us to say so. */
 static void on_fork_in_child(void)
 {
-    keep_spare(atomic_exchange(&process.ring, NULL));
+    /* It may go on as another user, who must not speak for the parent. */
+    process.retired = profd_handover_disown(process.retired);
+    process.spare = profd_handover_disown(process.spare);
+    keep_spare(profd_handover_disown(atomic_exchange(&process.ring, NULL)));
     process.unread = 0;
     for (size_t i = 0; i < MARK_RING_THREADS; i++)
         if (atomic_load_explicit(&process.seats[i], RELAXED))

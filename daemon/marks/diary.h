@@ -12,6 +12,15 @@ struct allowance {
     int64_t names; /* different ones */
 };
 
+/* What the diaries of one user draw on together. */
+struct share {
+    struct allowance allowance;
+    int64_t budget;   /* of history, in entries; a name takes some too */
+    uint32_t diaries; /* these three count what is held now */
+    uint32_t open_regions;
+    uint32_t threads;
+};
+
 struct diary_entry {
     enum event_kind kind; /* a mark or a region */
     uint32_t tid;
@@ -20,14 +29,17 @@ struct diary_entry {
     const char *name;
 };
 
-struct diary *diary_new(void);
+/* Borrows `user`. */
+struct diary *diary_new(struct share *user);
 void diary_free(struct diary *diary);
 
 /* Reads the ring, within a ring's allowance and that of its user. Returns the cells it took. */
-uint32_t diary_read(struct diary *diary, struct ring_reader *reader, struct allowance *user);
+uint32_t diary_read(struct diary *diary, struct ring_reader *reader);
 void diary_renew_allowance(struct diary *diary);
 
 bool diary_is_suspended(struct diary *diary, uint32_t tid, int64_t time_ns);
+/* When that may next change, or INT64_MAX. */
+int64_t diary_next_change_ns(struct diary *diary, uint32_t tid, int64_t time_ns);
 
 /* struct diary_entry */
 const GArray *diary_entries(const struct diary *diary);

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/error.h"
@@ -32,14 +33,26 @@ struct ring_reader {
 };
 
 /* Touching a file that has shrunk, or a huge page that cannot be had, would kill us. */
-static bool is_safe_to_map(int fd)
+static bool is_sealed_memory(int fd)
 {
     int seals = fcntl(fd, F_GET_SEALS);
     struct statfs system;
-    struct stat file;
     return seals >= 0 && seals & F_SEAL_SHRINK && fstatfs(fd, &system) == 0 &&
-           system.f_type == TMPFS_MAGIC && fstat(fd, &file) == 0 &&
-           file.st_size == sizeof(struct mark_ring);
+           system.f_type == TMPFS_MAGIC;
+}
+
+/* The version comes before the size, which another version may change. */
+static bool check_ring(int fd, GError **error)
+{
+    uint64_t version = 0;
+    struct stat file;
+    bool has_version =
+        is_sealed_memory(fd) && pread(fd, &version, sizeof version, 0) == sizeof version;
+    if (has_version && version != MARK_RING_VERSION)
+        return error_set(error, ERROR_FAILED, "its version is unknown: upgrade profd");
+    if (!has_version || fstat(fd, &file) < 0 || file.st_size != sizeof(struct mark_ring))
+        return error_set(error, ERROR_FAILED, "it is not a sealed memfd of a ring's size");
+    return true;
 }
 
 static int64_t our_time_ns(const struct ring_reader *reader, uint64_t their_time_ns)
@@ -50,16 +63,12 @@ static int64_t our_time_ns(const struct ring_reader *reader, uint64_t their_time
 
 struct ring_reader *ring_reader_new(int fd, GError **error)
 {
-    if (!is_safe_to_map(fd))
-        return error_set(error, ERROR_FAILED, "it is not a sealed memfd of a ring's size");
+    if (!check_ring(fd, error))
+        return NULL;
     struct mark_ring *ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (ring == MAP_FAILED)
         return error_from_errno(error, "cannot map it");
     madvise(ring, sizeof *ring, MADV_DONTFORK);
-    if (ring->version != MARK_RING_VERSION) {
-        munmap(ring, sizeof *ring);
-        return error_set(error, ERROR_FAILED, "its version is unknown: upgrade profd");
-    }
 
     struct ring_reader *reader = g_new0(struct ring_reader, 1);
     reader->ring = ring;
@@ -99,8 +108,8 @@ static bool read_cell(struct ring_reader *reader, uint64_t position, mark_handle
     const struct mark_cell *cell = &cells[position % MARK_RING_CELLS];
     uint32_t tag = cell->tag;
     uint32_t kind = mark_tag_kind(tag, position);
-    if (kind == MARK_NONE || kind == MARK_TEXT)
-        return kind == MARK_TEXT;
+    if (kind == MARK_NONE || kind == MARK_TEXT || kind >= MARK_FIRST_OPTIONAL_KIND)
+        return kind != MARK_NONE;
     uint32_t length = tag >> 8 & 0xff;
     uint32_t depth = tag >> 16 & 0xff;
     if (kind > MARK_THREAD_EXIT || length > MARK_NAME_MAX_BYTES || depth >= MARK_REGION_MAX_DEPTH) {
@@ -185,18 +194,15 @@ uint32_t ring_reader_read(struct ring_reader *reader, uint32_t max_cells, mark_h
 
     uint32_t revisited = reader->holes->len;
     revisit_holes(reader, handler, context);
-    for (uint64_t end = reader->position + count; reader->position < end; reader->position++) {
-        if (read_cell(reader, reader->position, handler, context))
-            continue;
-        if (reader->holes->len < HOLES_MAX)
+    /* To go on past so many holes would make pages, at our cost, that the program never wrote. */
+    uint32_t taken = 0;
+    for (; taken < count && reader->holes->len < HOLES_MAX; taken++, reader->position++)
+        if (!read_cell(reader, reader->position, handler, context))
             g_array_append_val(reader->holes, reader->position);
-        else
-            reader->lost++;
-    }
     reader->ring->tail =
         reader->holes->len ? g_array_index(reader->holes, uint64_t, 0) : reader->position;
     reader->latest_ns = clock_boot_ns();
-    return revisited + count + read_spills(reader, handler, context);
+    return revisited + taken + read_spills(reader, handler, context);
 }
 
 uint64_t ring_reader_take_lost(struct ring_reader *reader, bool is_last)

@@ -7,6 +7,9 @@
 #define RINGS_ALL_USERS 4096 /* root's are apart, and as many */
 /* Twice what one ring may take, so that one program cannot silence its user's others. */
 #define USER_ALLOWANCE ((struct allowance){1000000, 200000, 8000})
+/* History is everyone's, so an ordinary user's entries must not push the samples out of it. */
+#define BUDGET_A_SECOND 1000
+#define BUDGET_MAX 2000000
 /* Rings are read when samples are stored. Only one that would not last until then sets a timer. */
 #define BUSY_CELLS_A_SECOND (MARK_RING_CELLS / 4)
 #define BUSY_INTERVAL_US 50000
@@ -14,7 +17,7 @@
 
 struct user {
     uint32_t rings;
-    struct allowance allowance;
+    struct share share;
 };
 
 struct senders {
@@ -64,7 +67,7 @@ static struct user *find_user(struct senders *senders, uint32_t uid)
     struct user *user = g_hash_table_lookup(senders->users, GUINT_TO_POINTER(uid));
     if (!user) {
         user = g_new(struct user, 1);
-        *user = (struct user){.allowance = USER_ALLOWANCE};
+        *user = (struct user){.share = {.allowance = USER_ALLOWANCE, .budget = BUDGET_MAX}};
         g_hash_table_insert(senders->users, GUINT_TO_POINTER(uid), user);
     }
     return user;
@@ -112,7 +115,7 @@ static bool read_sender(struct senders *senders, struct sender *sender)
     if (!sender->reader)
         return false;
     struct user *user = find_user(senders, sender->uid);
-    int64_t cells = diary_read(sender->diary, sender->reader, &user->allowance);
+    int64_t cells = diary_read(sender->diary, sender->reader);
     sender->lost += ring_reader_take_lost(sender->reader, !is_open);
     int64_t elapsed_ns = clock_boot_ns() - sender->read_ns;
     sender->read_ns += elapsed_ns;
@@ -124,11 +127,15 @@ static bool read_sender(struct senders *senders, struct sender *sender)
     return is_open && cells * NS_PER_S / BUSY_CELLS_A_SECOND > elapsed_ns;
 }
 
-static gboolean renew_user(void *, void *value, void *)
+/* A user is remembered until their budget is whole, or a new process would start afresh. */
+static gboolean renew_user(void *uid, void *value, void *elapsed_ns)
 {
-    struct user *user = value;
-    user->allowance = USER_ALLOWANCE;
-    return !user->rings;
+    struct share *share = &((struct user *)value)->share;
+    int64_t earned = *(int64_t *)elapsed_ns / (NS_PER_S / BUDGET_A_SECOND);
+    share->allowance = USER_ALLOWANCE;
+    /* Root's is filled each time, with more than its allowance can spend. */
+    share->budget = uid ? MIN(share->budget + earned, BUDGET_MAX) : BUDGET_MAX;
+    return !share->diaries && share->budget == BUDGET_MAX;
 }
 
 static void renew_allowances(struct senders *senders)
@@ -137,8 +144,9 @@ static void renew_allowances(struct senders *senders)
     /* A little short of a second, as is the time between two batches. */
     if (now_ns < senders->renewed_ns + 850 * NS_PER_MS)
         return;
+    int64_t elapsed_ns = now_ns - senders->renewed_ns;
     senders->renewed_ns = now_ns;
-    g_hash_table_foreach_remove(senders->users, renew_user, NULL);
+    g_hash_table_foreach_remove(senders->users, renew_user, &elapsed_ns);
     for (size_t i = 0; i < senders->all->len; i++)
         diary_renew_allowance(((struct sender *)senders->all->pdata[i])->diary);
 }
@@ -195,7 +203,7 @@ bool senders_add(struct senders *senders, uint32_t pid, uint32_t uid, int ring_f
         .uid = uid,
         .since_ns = ring_reader_created_ns(reader),
         .until_ns = INT64_MAX,
-        .diary = diary_new(),
+        .diary = diary_new(&find_user(senders, uid)->share),
         .roster = roster_new(),
         .lost = earlier ? 0 : ring_reader_unread_before(reader),
         .reader = reader,
@@ -254,6 +262,18 @@ struct sender *senders_find(const struct senders *senders, uint32_t pid, int64_t
             sender->identity->start_ns == start_ns && may_speak_for(sender, uid))
             return sender;
     return NULL;
+}
+
+int64_t senders_next_change_ns(const struct senders *senders, uint32_t pid, int64_t time_ns)
+{
+    int64_t next_ns = INT64_MAX;
+    const struct sender *sender = g_hash_table_lookup(senders->latest, GUINT_TO_POINTER(pid));
+    for (; sender; sender = sender->earlier) {
+        int64_t edge_ns = sender->since_ns > time_ns ? sender->since_ns : sender->until_ns;
+        if (edge_ns > time_ns)
+            next_ns = MIN(next_ns, edge_ns);
+    }
+    return next_ns;
 }
 
 const GPtrArray *senders_all(const struct senders *senders)

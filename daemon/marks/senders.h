@@ -40,6 +40,8 @@ void senders_note_exec(struct senders *senders, uint32_t pid, int64_t time_ns);
 /* The one that speaks for that process at that time, or NULL. */
 struct sender *senders_find(const struct senders *senders, uint32_t pid, int64_t start_ns,
                             uint32_t uid, int64_t time_ns);
+/* When the answer to that may next change, or INT64_MAX. */
+int64_t senders_next_change_ns(const struct senders *senders, uint32_t pid, int64_t time_ns);
 /* struct sender, oldest first. */
 const GPtrArray *senders_all(const struct senders *senders);
 /* Its process, or NULL if that has been forgotten. */

@@ -53,6 +53,14 @@ bool suspension_at(struct suspension *suspension, int64_t time_ns)
     return count && g_array_index(suspension->changes, uint64_t, count - 1) & 1;
 }
 
+int64_t suspension_next_change_ns(struct suspension *suspension, int64_t time_ns)
+{
+    size_t count = count_until(suspension, time_ns);
+    if (!suspension->changes || count == suspension->changes->len)
+        return INT64_MAX;
+    return (int64_t)(g_array_index(suspension->changes, uint64_t, count) >> 1);
+}
+
 bool suspension_forget_before(struct suspension *suspension, int64_t time_ns, bool expects_earlier)
 {
     size_t count = count_until(suspension, time_ns);

@@ -19,7 +19,7 @@ struct annotation {
     uint32_t own_tid;
 };
 
-static bool is_suspended(void *context, uint32_t thread_id, int64_t time_ns)
+static bool is_suspended(void *context, uint32_t thread_id, int64_t time_ns, int64_t *until_ns)
 {
     struct annotation *annotation = context;
     const struct thread_entry *entry = dictionary_thread(annotation->dictionary, thread_id);
@@ -27,6 +27,8 @@ static bool is_suspended(void *context, uint32_t thread_id, int64_t time_ns)
         dictionary_process(annotation->dictionary, entry->process);
     struct sender *sender =
         senders_find(annotation->senders, process->pid, process->start_ns, process->uid, time_ns);
+    if (until_ns)
+        *until_ns = senders_next_change_ns(annotation->senders, process->pid, time_ns);
     if (!sender)
         return false;
     if (sender != annotation->sender || thread_id != annotation->thread) {
@@ -39,6 +41,10 @@ static bool is_suspended(void *context, uint32_t thread_id, int64_t time_ns)
         annotation->own_tid =
             roster_note(sender->roster, senders_process(annotation->senders, sender),
                         sender->identity, &thread);
+    }
+    if (until_ns) {
+        int64_t change_ns = diary_next_change_ns(sender->diary, annotation->own_tid, time_ns);
+        *until_ns = MIN(*until_ns, change_ns);
     }
     return diary_is_suspended(sender->diary, annotation->own_tid, time_ns);
 }

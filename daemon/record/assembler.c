@@ -13,6 +13,9 @@
 #define WAITING_SHARED_BYTES (24u << 20)
 /* Someone's waits must leave room for everyone's history. */
 #define WAITING_FOR_WAITS_BYTES (20u << 20)
+/* Bounds the work for a thread that waits while its process is suspended again and again. */
+#define WAIT_EXACT_PIECES 64
+#define WAIT_SLICES 64
 
 struct assembler {
     struct symbolizer *symbolizer;
@@ -36,6 +39,8 @@ struct assembler {
     uint64_t wait_losses[LOSS_CAUSE_COUNT];
     int64_t waits_since_ns;
     size_t waiting_waits; /* of `waiting` */
+    GHashTable *pieces;   /* of the waits in `waiting`: arrays of struct sample with no stack */
+    GArray *split_waits;  /* struct sample, which join `waits` when those are taken */
 };
 
 static stretch_handler submit;
@@ -54,6 +59,8 @@ struct assembler *assembler_new(struct symbolizer *symbolizer, struct process_ta
     assembler->open_waits = wait_table_new(submit, assembler);
     assembler->waits = batch_new();
     assembler->taken_waits = batch_new();
+    assembler->pieces = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    assembler->split_waits = g_array_new(FALSE, FALSE, sizeof(struct sample));
     return assembler;
 }
 
@@ -65,6 +72,8 @@ void assembler_free(struct assembler *assembler)
     wait_table_free(assembler->open_waits);
     batch_free(assembler->waits);
     batch_free(assembler->taken_waits);
+    g_hash_table_unref(assembler->pieces);
+    g_array_unref(assembler->split_waits);
     g_free(assembler);
 }
 
@@ -116,6 +125,26 @@ static uint32_t add_stack(struct assembler *assembler, const struct raw_sample *
     return interner_stack(assembler->interner, stack, kernel, kernel_count, seen_ns);
 }
 
+/* Nanoseconds are noise, and would double what a sample takes to store. */
+static int64_t round_to_us(int64_t duration_ns)
+{
+    return (duration_ns + NS_PER_US / 2) / NS_PER_US * NS_PER_US;
+}
+
+static void add_wait(struct assembler *assembler, const struct raw_sample *raw, struct sample wait)
+{
+    const GArray *pieces = g_hash_table_lookup(assembler->pieces, raw);
+    if (!pieces && wait.weight_ns)
+        g_array_append_val(assembler->waits->samples, wait);
+    for (size_t i = 0; pieces && i < pieces->len; i++) {
+        struct sample piece = g_array_index(pieces, struct sample, i);
+        piece.thread = wait.thread;
+        piece.stack = wait.stack;
+        piece.flags |= wait.flags;
+        g_array_append_val(assembler->split_waits, piece);
+    }
+}
+
 /* False when it must wait for the rule of the last of `assembler->frames`. */
 static bool finish_sample(struct assembler *assembler, const struct raw_sample *raw)
 {
@@ -127,17 +156,15 @@ static bool finish_sample(struct assembler *assembler, const struct raw_sample *
     if (result == UNWIND_WAITING)
         return false;
 
-    /* Nanoseconds are noise, and would double what a sample takes to store. */
     struct sample sample = {
         .time_ns = raw->time_ns,
-        .weight_ns = (raw->observed.weight_ns + NS_PER_US / 2) / NS_PER_US * NS_PER_US,
+        .weight_ns = round_to_us(raw->observed.weight_ns),
         .thread = add_thread(assembler, raw),
         .stack = add_stack(assembler, raw),
         .flags = raw->flags | (result == UNWIND_INCOMPLETE ? SAMPLE_INCOMPLETE : 0),
     };
     if (sample.flags & SAMPLE_OFF_CPU) {
-        if (sample.weight_ns)
-            g_array_append_val(assembler->waits->samples, sample);
+        add_wait(assembler, raw, sample);
         return true;
     }
     g_array_append_val(assembler->batch->samples, sample);
@@ -274,18 +301,70 @@ static void flag_suspended(GArray *samples, suspension_test *test, void *context
 {
     for (size_t i = 0; i < samples->len; i++) {
         struct sample *sample = &g_array_index(samples, struct sample, i);
-        if (test(context, sample->thread, sample->time_ns))
+        if (test(context, sample->thread, sample->time_ns, NULL))
             sample->flags |= SAMPLE_SUSPENDED;
     }
+}
+
+/* After the exact pieces, the rest is cut evenly. Each slice is classed by a random instant, which
+ * no rhythm of the program's can keep step with. */
+static void split_wait(struct sample wait, GArray *pieces, suspension_test *test, void *context)
+{
+    size_t first = pieces->len;
+    int64_t end_ns = wait.time_ns + (int64_t)wait.weight_ns;
+    int64_t at_ns = wait.time_ns;
+    for (int left = WAIT_EXACT_PIECES + WAIT_SLICES; left > 0 && at_ns < end_ns; left--) {
+        int64_t slice_ns = (end_ns - at_ns) / left;
+        int64_t until_ns = at_ns + slice_ns;
+        bool is_suspended =
+            left > WAIT_SLICES
+                ? test(context, wait.thread, at_ns, &until_ns)
+                : test(context, wait.thread,
+                       at_ns + (int64_t)(g_random_double() * (double)slice_ns), NULL);
+        until_ns = MIN(until_ns, end_ns);
+
+        struct sample piece = wait;
+        piece.time_ns += round_to_us(at_ns - wait.time_ns);
+        piece.weight_ns = wait.time_ns + round_to_us(until_ns - wait.time_ns) - piece.time_ns;
+        piece.flags |= is_suspended ? SAMPLE_SUSPENDED : 0;
+        struct sample *last =
+            pieces->len > first ? &g_array_index(pieces, struct sample, pieces->len - 1) : NULL;
+        if (last && last->flags == piece.flags)
+            last->weight_ns += piece.weight_ns;
+        else if (piece.weight_ns)
+            g_array_append_val(pieces, piece);
+        at_ns = until_ns;
+    }
+}
+
+/* Now, because the suspensions may be forgotten by the time that its rules come. */
+static void split_raw_wait(struct assembler *assembler, struct raw_sample *raw,
+                           suspension_test *test, void *context)
+{
+    if (g_hash_table_contains(assembler->pieces, raw))
+        return;
+    struct sample wait = {
+        .time_ns = raw->time_ns,
+        .weight_ns = round_to_us(raw->observed.weight_ns),
+        .thread = add_thread(assembler, raw),
+    };
+    GArray *pieces = g_array_new(FALSE, FALSE, sizeof wait);
+    split_wait(wait, pieces, test, context);
+    g_hash_table_insert(assembler->pieces, raw, pieces);
 }
 
 void assembler_flag_suspended(struct assembler *assembler, suspension_test *test, void *context)
 {
     flag_suspended(assembler->batch->samples, test, context);
-    flag_suspended(assembler->waits->samples, test, context);
+    GArray *waits = assembler->waits->samples;
+    for (size_t i = 0; i < waits->len; i++)
+        split_wait(g_array_index(waits, struct sample, i), assembler->split_waits, test, context);
+    g_array_set_size(waits, 0);
     for (GList *link = assembler->waiting.head; link; link = link->next) {
         struct raw_sample *raw = link->data;
-        if (test(context, add_thread(assembler, raw), raw->time_ns))
+        if (raw->flags & SAMPLE_OFF_CPU)
+            split_raw_wait(assembler, raw, test, context);
+        else if (test(context, add_thread(assembler, raw), raw->time_ns, NULL))
             raw->flags |= SAMPLE_SUSPENDED;
     }
 }
@@ -295,6 +374,7 @@ static void stop_waiting(struct assembler *assembler, GList *link)
     struct raw_sample *raw = link->data;
     assembler->waiting_bytes -= raw->bytes;
     assembler->waiting_waits -= !!(raw->flags & SAMPLE_OFF_CPU);
+    g_hash_table_remove(assembler->pieces, raw);
     raw_sample_free(raw);
     g_queue_delete_link(&assembler->waiting, link);
 }
@@ -368,6 +448,8 @@ const struct batch *assembler_take(struct assembler *assembler, int64_t until_ns
 const struct batch *assembler_take_waits(struct assembler *assembler, int64_t until_ns)
 {
     struct batch *waits = assembler->waits;
+    g_array_append_vals(waits->samples, assembler->split_waits->data, assembler->split_waits->len);
+    g_array_set_size(assembler->split_waits, 0);
     write_losses(waits, assembler->wait_losses, &assembler->waits_since_ns, until_ns);
     assembler->waits = assembler->taken_waits;
     batch_clear(assembler->waits);

@@ -3,10 +3,9 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "common/mark-ring.h"
 #include "daemon/log.h"
 #include "proto/stream.pb-c.h"
-
-#define MARK_NAME_MAX_BYTES 255
 
 static void finish(struct connection *connection, int64_t time_ns, bool unchanged)
 {

@@ -32,6 +32,9 @@ compile to nothing, their arguments are not evaluated, and no library is needed.
 itself, and a resume with no suspend is ignored. Each sample is classed by the state at its own
 instant, however short the suspension. A thread may exit while it is suspended.
 
+With *--wall*, a wait is split where the state changes. Past 64 changes in one second of one wait,
+its suspended share is estimated, as it is for a thread whose waits are so many that they are thinned.
+
 A name is copied, up to *PROFD_NAME_MAX* (100) bytes; a longer one is cut at a UTF-8 character
 boundary. NULL and "" read as *[unnamed]*.
 
@@ -54,11 +57,21 @@ What is past a limit is dropped, and *profctl* reports it as lost marks.
   read once a second, and 20 times a second while it fills fast.
 - Each second, a process may make 100,000 marks and regions with 2,000 different names, and about
   250,000 suspensions. One user's processes together may make twice as many.
-- Regions nest 64 deep, and a process may have 8,192 open.
+- A user other than root may store 1,000 marks and regions a second, with 2,000,000 saved up. Each
+  time that the daemon stores, about once a second, each different name counts as one more for every
+  8 bytes. Suspensions do not count.
+- Regions nest 64 deep. A process may have 8,192 open, and a user 65,536.
+- A process may have 8,192 threads that are suspended or were in the last 2 seconds, and a user
+  65,536.
 - An ordinary user may have 512 processes connected.
 
-A flood of marks leaves suspension exact. In a flood of suspensions, those that were dropped count
-as not suspended, and the latest state still stands, for up to 4,096 threads.
+Marks that are dropped leave suspension exact. In a flood of suspensions, those that were dropped
+count as not suspended, and the latest state still stands, for up to 4,096 threads.
+
+The daemon reads 500,000 cells a second from a process, and twice as many from a user. A call takes
+one cell, and one more for each 12 bytes of its name, or part of them. Past that, the rest is read up
+to a second late. Samples that are stored meanwhile are classed by the last state that was read,
+which may be wrong, and they are not counted as lost.
 
 # ENVIRONMENT
 

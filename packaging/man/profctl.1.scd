@@ -165,7 +165,7 @@ it, and rewrites it without comments. Ranges, threads and the command line's fil
 	Show how profd samples, what it holds and has lost, and what it costs.
 
 *mark* _NAME_
-	Name this moment, in up to 255 bytes, in history and in running recordings. Everyone sees
+	Name this moment, in up to 100 bytes, in history and in running recordings. Everyone sees
 	root's marks; anyone else's are seen by that user, root and group *profd*. After 1,000 in a row,
 	an ordinary user may make one a second.
 

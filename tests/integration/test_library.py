@@ -2,6 +2,7 @@
 
 import fcntl
 import mmap
+import multiprocessing
 import os
 import random
 import socket
@@ -21,7 +22,8 @@ CALLS = {"profd_mark", "profd_begin", "profd_end", "profd_suspend", "profd_resum
 
 # The first version of common/mark-ring.h, which programs built with it will always speak.
 RING_BYTES, HEAD_AT, SPILLED_AT, CELLS_AT, CELL_COUNT = 2162880, 128, 144, 65728, 1 << 17
-TEXT, MOMENT, THREAD_SUSPEND, PROCESS_RESUME = 1, 2, 5, 8
+TEXT, MOMENT, BEGIN, END, THREAD_SUSPEND, PROCESS_RESUME, OPTIONAL = 1, 2, 3, 4, 5, 8, 128
+CREATED_AT = 8
 RING_REQUEST = wire.request(6)
 
 
@@ -110,6 +112,11 @@ def test_a_signal_handler_may_interrupt_any_call(profctl, marked):
         "loop": loops, "handler": alarms}
 
 
+def test_a_child_cannot_write_to_its_parents_ring(profctl, marked):
+    mappings = record(profctl, marked, "child_maps").output
+    assert "[stack]" in mappings and "profd-marks" not in mappings
+
+
 def make_ring(size=RING_BYTES, seals=fcntl.F_SEAL_SHRINK, version=1):
     fd = os.memfd_create("ring", os.MFD_ALLOW_SEALING)
     os.ftruncate(fd, size)
@@ -142,6 +149,7 @@ def test_what_is_not_a_ring_is_refused(daemon):
     assert "not a sealed memfd" in offer(daemon, os.open("/dev/null", os.O_RDWR))
     assert "cannot map" in offer(daemon, make_ring(seals=fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_WRITE))
     assert "version" in offer(daemon, make_ring(version=2))
+    assert "version" in offer(daemon, make_ring(version=2, size=4096))
     assert "only a ring" in offer(daemon, make_ring(), request=wire.STATUS_REQUEST)
     assert "needs its descriptor" in wire.failure(wire.ask(daemon.socket, "root", RING_REQUEST))
 
@@ -155,6 +163,73 @@ def test_a_users_rings_are_limited(daemon, profctl, spawn, marked):
     crowd.stdin.close()
     crowd.finish()
     wait_until(lambda: offer(daemon, make_ring(), "nobody") == "", "their rings to be freed")
+
+
+def lost_marks(profctl):
+    return profctl.json("timeline")["summary"]["losses"]["marks"]
+
+
+def test_an_optional_record_is_passed_over(daemon, profctl):
+    fd = make_ring()
+    write_cells(fd, struct.pack("I12x", OPTIONAL | 200 << 8), *mark_cells(b"next", 1, 0))
+    assert offer(daemon, fd) == ""
+    assert [mark["name"] for mark in marks(profctl)] == ["next"]
+    assert lost_marks(profctl) == 0
+
+
+def test_an_empty_ring_is_not_read_to_its_end(daemon, profctl):
+    with open(make_ring(), "rb") as ring:
+        os.pwrite(ring.fileno(), struct.pack("Q", CELL_COUNT), HEAD_AT)
+        assert offer(daemon, os.dup(ring.fileno())) == ""
+        assert not marks(profctl)
+        assert os.fstat(ring.fileno()).st_blocks * 512 < RING_BYTES / 8
+
+
+@pytest.fixture
+def nine_rings(daemon):
+    """Each of another process."""
+    def hold(fd):
+        os.pwrite(fd, struct.pack("q", time.clock_gettime_ns(time.CLOCK_BOOTTIME)), CREATED_AT)
+        offer(daemon, fd)
+        offered.release()
+        time.sleep(600)
+
+    forking = multiprocessing.get_context("fork")
+    offered = forking.Semaphore(0)
+    holders = {fd: forking.Process(target=hold, args=[fd], daemon=True)
+               for fd in (make_ring() for _ in range(9))}
+    for holder in holders.values():
+        holder.start()
+        assert offered.acquire(timeout=30)
+    yield list(holders)
+    for fd, holder in holders.items():
+        holder.kill()
+        holder.join()
+        os.close(fd)
+
+
+@pytest.mark.parametrize("kinds", [[THREAD_SUSPEND], [BEGIN, END]], ids=["threads", "regions"])
+def test_what_a_user_keeps_open_is_limited(nine_rings, profctl, kinds):
+    now_ns = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+    cells = []
+    for kind in kinds:
+        cells += [struct.pack("IIq", kind, tid, now_ns) for tid in range(8000)]
+        for fd in nine_rings:
+            write_cells(fd, *cells)
+        lost = lost_marks(profctl)
+    assert lost == 9 * 8000 - 65536
+
+
+def test_a_users_share_of_history_is_limited(daemon, profctl, spawn, marked):
+    started = time.monotonic()
+    for program in [spawn(marked, "steady", 1_200_000, user="nobody") for _ in range(2)]:
+        program.finish()
+    time.sleep(5)  # until the daemon has forgotten both
+    spawn(marked, "steady", 80_000, user="nobody").finish()
+    found = profctl.json("regions")
+    stored = sum(region["count"] for region in found["regions"])
+    assert 2_000_000 <= stored <= 2_001_000 + 1000 * (time.monotonic() - started)
+    assert stored + found["summary"]["losses"]["marks"] == 2_480_000
 
 
 def test_forged_ids_and_times_stay_with_the_sender(testbed, profctl, spawn, build):

@@ -61,9 +61,9 @@ def test_a_users_mark_reaches_no_other_user_and_displaces_nobodys(daemon, profct
 
 
 def test_names_are_limited_and_stay_text(daemon, profctl):
-    for name in ("", "x" * 256):
-        assert "255" in profctl("mark", name, status=2).errors
-    hostile = ["x" * 255, "a\x1b[2J\n%n;*"]
+    for name in ("", "x" * 101):
+        assert "100" in profctl("mark", name, status=2).errors
+    hostile = ["x" * 100, "a\x1b[2J\n%n;*"]
     for name in hostile:
         profctl("mark", name)
     assert names(profctl) == hostile

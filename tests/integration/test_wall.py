@@ -124,6 +124,16 @@ def test_a_suspended_wait_is_left_out(daemon, profctl, build):
     assert everything.through("hidden_nap").seconds > 1.19
 
 
+@pytest.mark.parametrize("scene, margin", [("late", 0.1), ("early", 0.1), ("flicker", 0.25)])
+def test_a_wait_is_split_where_suspension_changes(daemon, profctl, build, scene, margin):
+    program = build.with_libprofd("suspended-worker.c")
+    seconds = float(profctl("record", "--wall", "-o", "run.profd", "--", program, scene).output)
+    shown = waits(profctl.folded("export", "-i", "run.profd"))
+    assert shown.through("nap").seconds == pytest.approx(seconds, abs=margin)
+    everything = waits(profctl.folded("export", "-i", "run.profd", "--include-suspended"))
+    assert everything.through("nap").seconds == pytest.approx(1, abs=0.2)
+
+
 def test_children_inherit(profctl):
     profile = profctl.folded("record", "--wall", "--", "sh", "-c", "sleep 0.4; true")
     assert 0.39 < waits(profile.of("sleep")).seconds <= waits(profile.of("sh")).seconds + 0.05

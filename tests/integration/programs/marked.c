@@ -164,6 +164,19 @@ static void forks(void)
     profd_mark("parent");
 }
 
+/* Prints the mappings of a child that has made no call. */
+static void child_maps(void)
+{
+    profd_mark("parent");
+    if (fork() == 0) {
+        FILE *maps = fopen("/proc/self/maps", "r");
+        for (int byte; (byte = getc(maps)) != EOF;)
+            putchar(byte);
+        exit(0);
+    }
+    wait(NULL);
+}
+
 static void execs(void)
 {
     profd_suspend(PROFD_PROCESS);
@@ -298,6 +311,17 @@ static void flood(void)
     shown(0.2);
 }
 
+/* NUMBER regions, up to 80,000 a second. */
+static void steady(void)
+{
+    for (int i = 1; i <= number; i++) {
+        profd_begin("steady");
+        profd_end();
+        if (i % 800 == 0)
+            usleep(10000);
+    }
+}
+
 static void *stay_suspended(void *unused)
 {
     profd_suspend(PROFD_THREAD);
@@ -324,10 +348,10 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } scenes[] = {
-        SCENE(flicker), SCENE(nest),  SCENE(scopes),  SCENE(thread_exit), SCENE(worker),
-        SCENE(forks),   SCENE(execs), SCENE(silent),  SCENE(brief),       SCENE(closes),
-        SCENE(names),   SCENE(race),  SCENE(signals), SCENE(keeps_errno), SCENE(flood),
-        SCENE(lasting), SCENE(crowd),
+        SCENE(flicker), SCENE(nest),  SCENE(scopes),     SCENE(thread_exit), SCENE(worker),
+        SCENE(forks),   SCENE(execs), SCENE(silent),     SCENE(brief),       SCENE(closes),
+        SCENE(names),   SCENE(race),  SCENE(signals),    SCENE(keeps_errno), SCENE(flood),
+        SCENE(lasting), SCENE(crowd), SCENE(child_maps), SCENE(steady),
     };
     number = argc > 2 ? atof(argv[2]) : 0;
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++) {
