@@ -78,7 +78,7 @@ def test_history_has_regions_and_marks(daemon, profctl, spawn, frames):
 
 
 def test_a_region_counts_whole_across_segments_and_ranges(testbed, profctl, spawn, frames):
-    daemon = testbed.start_daemon("--retention", "16s")
+    daemon = testbed.start_daemon("--retention", "16s", "--frequency", 999)
     spawn(frames, 3.5).finish()
     assert len(list(daemon.state_dir.glob("*.profd"))) > 1
     [whole] = profctl.json("regions", "--slower-than", "3s")["slow"]
