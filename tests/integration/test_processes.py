@@ -55,7 +55,9 @@ def test_another_users_ancestor_is_a_bare_name(daemon, profctl, spawn, build):
 
 
 def test_an_ancestors_libraries_stay_out_of_the_way(daemon, profctl, spawn, build):
-    script = f"import ctypes, os; os.system('{build('spin.c', name='chosen')} 0.3')"
+    # Libraries are known of a process that was sampled, so Python works for a while too.
+    program = build("spin.c", name="chosen")
+    script = f"import ctypes, os; sum(range(30_000_000)); os.system('{program} 0.3')"
     spawn("/usr/bin/python3", "-c", script).finish()
     chosen = ("processes", "--process", "chosen")
     text = profctl(*chosen).output
