@@ -27,7 +27,7 @@ def names(profctl, *flags, **options):
 def test_marks_bound_a_range_in_history_and_in_a_file(spinner, profctl):
     for name in ("begin", "begin", "end", "begin"):
         profctl("mark", name)
-        time.sleep(0.2)
+        time.sleep(0.6)
     profctl("dump", "-o", "all.profd")
     between = ["--since", "mark:begin", "--until", "mark:end"]
     for source in ([], ["-i", "all.profd"]):

@@ -71,7 +71,8 @@ def test_a_pasted_range_shows_all_threads(profctl, saved):
     check_ranges(profctl, "-i", saved)
 
 
-def test_history_has_regions_and_marks(daemon, profctl, spawn, frames):
+def test_history_has_regions_and_marks(testbed, profctl, spawn, frames):
+    testbed.start_daemon("--frequency", 999)
     spawn(frames).finish()
     check_ranges(profctl)
     assert regions(profctl, "--since", "mark:halfway")["frame"]["count"] == 10
