@@ -59,7 +59,7 @@ def test_is_told_that_the_answer_is_partial(daemon, profctl, spawn, build):
 
 
 def test_kernel_frames_are_folded(daemon, profctl, spawn):
-    spawn("dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=50", user=USER).finish()
+    spawn("dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=300", user=USER).finish()
     whole = profctl.folded("dump").of("dd")
     folded = profctl.folded("dump", user=USER).of("dd")
     assert any(len(stack.kernel) > 2 for stack in whole.stacks)
