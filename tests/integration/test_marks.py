@@ -70,10 +70,12 @@ def test_names_are_limited_and_stay_text(daemon, profctl):
     assert "\x1b" not in profctl("timeline").output
 
 
+@pytest.mark.time_limit(400)  # a thousand starts of profctl, which are slow under ASan
 def test_a_flood_of_marks_is_refused_to_that_user_alone(daemon, profctl, spawn):
+    start = time.monotonic()
     flood = spawn("sh", "-c", 'while "$0" mark again; do :; done', profctl.path, user=USER)
     assert "one a second" in flood.finish().errors
-    assert 1000 <= len(marks(profctl, "--since", "5m")) < 1100
+    assert 1000 <= len(marks(profctl, "--since", "9m")) <= 1001 + time.monotonic() - start
     profctl("mark", "mine", user=OTHER)
 
 

@@ -20,7 +20,10 @@ def test_start_makes_it_sample_with_bpf(vm):
 
 @pytest.mark.parametrize("user", EVERYONE)
 def test_attach_prints_the_tree(vm, user):
-    pid = vm.start("spin 4", "user")
+    pid = vm.start("spin 600", "user")
+    # However slowly profctl starts, the program ends only once it has been attached to.
+    attached = "profctl status --json | grep 'current_frequency_hz[^,]*999'"
+    vm.start(f"(until {attached}; do sleep 0.5; done; sleep 2; kill {pid})")
     assert SPIN_TREE.search(vm.run(f"profctl attach {pid}", user).output)
 
 
