@@ -53,6 +53,7 @@ struct css_set {
 
 struct mm_struct {
     unsigned long start_stack;
+    unsigned long task_size;
     unsigned long flags;
 };
 

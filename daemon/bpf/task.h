@@ -52,8 +52,8 @@ static __always_inline enum capture_dumpable read_dumpable(struct task_struct *t
     if (task->flags & PF_KTHREAD)
         return CAPTURE_NOT_DUMPABLE;
     struct mm_struct *memory = task->mm;
-    /* An exec takes its new name before its new credentials, and its stack after both. */
-    if (!memory || !memory->start_stack)
+    /* An exec takes its new name before its new credentials, and sizes its memory after both. */
+    if (!memory || !memory->task_size)
         return CAPTURE_DUMPABLE_UNKNOWN;
 
     unsigned long state = 0;
