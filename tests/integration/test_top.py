@@ -162,12 +162,12 @@ def test_a_focus_replaces_earlier_ones_until_it_is_undone(top, saved):
     with top(*saved, "--focus", "main") as ui:
         ui.wait_for("focus main", row("parse"), row("render"))
         ui.find("_start")
-        ui.press("F")
+        ui.press("F", "g")  # back to the top of the list, where the hot rows are
         ui.wait_for("focus _start", row("render"), without="focus main")
         ui.find("parse")
         ui.press("f")
         ui.wait_for("focus parse", without="render|focus _start")
-        ui.press("u")
+        ui.press("u", "g")
         ui.wait_for("focus _start", row("render"), without="focus (main|parse)")
         ui.press("u")
         ui.wait_for("focus main", without="focus _start")
