@@ -38,6 +38,7 @@ def sanitizer_options(extra: str = "") -> dict[str, str]:
     common = f"exitcode={SANITIZER_STATUS}{extra}"
     return {
         "ASAN_OPTIONS": common,
+        "LSAN_OPTIONS": "print_suppressions=0",
         "UBSAN_OPTIONS": f"{common}:halt_on_error=1:print_stacktrace=1",
     }
 
@@ -51,6 +52,9 @@ class Daemon:
 
     def is_listening(self) -> bool:
         assert self.process.poll() is None, self.process.describe()
+        return self.accepts()
+
+    def accepts(self) -> bool:
         with socket.socket(socket.AF_UNIX) as probe:
             return probe.connect_ex(str(self.socket)) == 0
 
@@ -64,6 +68,8 @@ class Daemon:
     def kill(self) -> None:
         self.process.kill()
         self.process.wait()
+        # A worker that was being started holds the socket until it execs or dies.
+        wait_until(lambda: not self.accepts(), "the socket to close")
 
 
 class Profctl:

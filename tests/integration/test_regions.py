@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from harness.process import wait_until
 from harness.testbed import Testbed
 
 MS = 1_000_000
@@ -80,8 +81,11 @@ def test_history_has_regions_and_marks(testbed, profctl, spawn, frames):
 
 def test_a_region_counts_whole_across_segments_and_ranges(testbed, profctl, spawn, frames):
     daemon = testbed.start_daemon("--retention", "16s", "--frequency", 999)
-    spawn(frames, 3.5).finish()
-    assert len(list(daemon.state_dir.glob("*.profd"))) > 1
+    program = spawn(frames, 3.5)
+    # A segment ends only once it has all its names, which a query hurries.
+    wait_until(lambda: profctl("dump") and len(list(daemon.state_dir.glob("*.profd"))) > 1,
+               "a second segment")
+    program.finish()
     [whole] = profctl.json("regions", "--slower-than", "3s")["slow"]
     start = whole["start_ns"] / 1e9
     early = ["--since", f"@{start + 0.1:.3f}", "--until", f"@{start + 0.7:.3f}"]

@@ -85,6 +85,15 @@ static void catch_fatal_signals(void)
     }
 }
 
+#ifdef __SANITIZE_ADDRESS__
+/* newterm() leaks this when it does not know the terminal. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:new_prescr";
+}
+#endif
+
 struct canvas *canvas_open(GError **error)
 {
     /* With these set, ncurses would not follow the window's size. */

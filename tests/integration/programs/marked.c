@@ -107,8 +107,10 @@ static void flicker(void)
     while (thread_seconds() < 2) {
         profd_suspend(scope);
         start = thread_seconds();
+        /* Half of the first reading and half of the last are suspended too: one in all. */
+        double reading_seconds = thread_seconds() - start;
         hidden_briefly(steps);
-        hidden_seconds += thread_seconds() - start;
+        hidden_seconds += thread_seconds() - start + reading_seconds;
         profd_resume(scope);
         shown_briefly(steps);
     }
