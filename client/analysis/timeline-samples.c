@@ -71,10 +71,6 @@ static uint32_t find_track(struct filling *filling, uint32_t thread_id)
         g_hash_table_insert(filling->track_of_task, g_memdup2(&task, sizeof task),
                             GUINT_TO_POINTER(number));
     }
-    /* A thread goes by the name that it was last seen to take. */
-    if (tid && thread->name)
-        ((struct track *)timeline->tracks->pdata[number - 1])->name =
-            dictionary_string(dictionary, thread->name);
     filling->track_of_thread[thread_id] = number;
     return number - 1;
 }
@@ -282,6 +278,18 @@ static struct credit *credit_stacks(const struct view *view)
     return credits;
 }
 
+/* A thread goes by its latest name, and samples are not in order of time. */
+static void update_name(struct track *track, const struct dictionary *dictionary,
+                        const struct sample *sample)
+{
+    if (!track->tid || sample->time_ns < track->named_ns)
+        return;
+    track->named_ns = sample->time_ns;
+    uint32_t name = dictionary_thread(dictionary, sample->thread)->name;
+    if (name)
+        track->name = dictionary_string(dictionary, name);
+}
+
 static void sort_into_tracks(struct filling *filling)
 {
     for (guint i = 0; i < filling->view->profile->batch->samples->len; i++) {
@@ -291,6 +299,8 @@ static void sort_into_tracks(struct filling *filling)
             continue;
         uint32_t track = find_track(filling, sample.thread);
         g_array_append_val(filling->members->pdata[track], member);
+        update_name(filling->timeline->tracks->pdata[track], filling->view->profile->dictionary,
+                    &sample);
     }
 }
 

@@ -47,6 +47,7 @@ struct track {
     /* private: only the buckets from its first activity to its last are kept */
     uint32_t first_bucket;
     GArray *buckets;
+    int64_t named_ns;
 };
 
 struct timeline_mark {

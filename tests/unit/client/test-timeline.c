@@ -47,10 +47,32 @@ static void test_a_peak_is_a_whole_plateau_or_a_spike_on_it(void)
     check_peak(fixture, 60, 62);
 }
 
+static void add_as_thread(struct fixture *fixture, const char *name, int64_t at_ms)
+{
+    struct dictionary *dictionary = fixture->profile->dictionary;
+    struct sample *sample = fixture_add(fixture, "app;work", 1);
+    struct thread_entry thread = *dictionary_thread(dictionary, sample->thread);
+    thread.name = dictionary_add_string(dictionary, name);
+    sample->thread = dictionary_add_thread(dictionary, &thread);
+    sample->time_ns += at_ms * NS_PER_MS;
+}
+
+static void test_a_thread_has_its_latest_name(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    add_as_thread(fixture, "middle", 20);
+    add_as_thread(fixture, "last", 30);
+    add_as_thread(fixture, "first", 10);
+    scoped(timeline) timeline = timeline_new(fixture_view(fixture), TRACK_THREAD, BUCKETS);
+    g_assert_cmpuint(timeline->tracks->len, ==, 1);
+    g_assert_cmpstr(((struct track *)timeline->tracks->pdata[0])->name, ==, "last");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/timeline/dominant", test_only_a_dominant_function_names_a_stretch);
     g_test_add_func("/timeline/peak", test_a_peak_is_a_whole_plateau_or_a_spike_on_it);
+    g_test_add_func("/timeline/thread-name", test_a_thread_has_its_latest_name);
     return g_test_run();
 }

@@ -11,11 +11,14 @@ export const LAYERS = ["user", ...COLOURS.slice(1), "kernel", "waiting"];
 /** Busiest first, under a track of all that is chosen.
  * @param {import("./data.js").Profile} profile @param {boolean} byThread @returns {Track[]} */
 export function listTracks(profile, byThread) {
-  const { threads, processes, sampleThread, sampleWeight, sampleStack, stackWaits } = profile;
+  const { threads, processes, sampleThread, sampleTime, sampleWeight, sampleStack } = profile;
   const cpu = new Float64Array(threads.length);
-  for (let i = 0; i < sampleThread.length; i++)
-    if (!stackWaits[sampleStack[i]]) cpu[sampleThread[i]] += sampleWeight[i];
-  /** @type {Map<string, Track & {time: number}>} */
+  const lastSeen = new Float64Array(threads.length).fill(-Infinity);
+  sampleThread.forEach((thread, i) => {
+    if (!profile.stackWaits[sampleStack[i]]) cpu[thread] += sampleWeight[i];
+    lastSeen[thread] = Math.max(lastSeen[thread], sampleTime[i]);
+  });
+  /** @type {Map<string, Track & {time: number, named: number}>} */
   const found = new Map();
   threads.forEach(({ name, tid, process }, thread) => {
     const key = byThread ? `${process} ${tid}` : `${process}`;
@@ -24,8 +27,13 @@ export function listTracks(profile, byThread) {
       id: byThread ? tid : processes[process].pid,
       threads: [],
       time: 0,
+      named: -Infinity,
     };
-    track.name = (byThread && name) || processes[process].name || "[unknown]";
+    // A thread goes by its latest name, and samples are not in order of time.
+    if (lastSeen[thread] >= track.named) {
+      track.name = (byThread && name) || processes[process].name || "[unknown]";
+      track.named = lastSeen[thread];
+    }
     track.threads.push(thread);
     track.time += cpu[thread];
     found.set(key, track);
