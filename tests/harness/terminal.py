@@ -2,7 +2,9 @@
 
 import contextlib
 import shlex
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 from harness.process import Argument, wait_until
 from harness.testbed import Testbed
@@ -11,9 +13,11 @@ from harness.testbed import Testbed
 class Terminal:
     def __init__(self, testbed: Testbed) -> None:
         self.testbed = testbed
+        # Its own, because a server that was told to exit still accepts clients for a moment.
+        self.socket = Path(tempfile.mkdtemp(dir=testbed.private)) / "tmux"
 
     def tmux(self, *arguments: Argument) -> str:
-        command = ["tmux", "-u", "-f", "/dev/null", "-S", self.testbed.private / "tmux", *arguments]
+        command = ["tmux", "-u", "-f", "/dev/null", "-S", self.socket, *arguments]
         return self.testbed.spawn(*command, env={"LANG": "C.UTF-8"}).finish().output
 
     def press(self, *keys: str) -> None:

@@ -55,8 +55,6 @@ def top(testbed, profctl):
         command = ("env", f"XDG_STATE_HOME={testbed.folder}", *env, profctl.path, "top", *flags)
         with open_terminal(testbed, *command, columns=columns, rows=rows) as terminal:
             yield Top(terminal)
-        # The next server has the same socket.
-        (testbed.private / "tmux").unlink(missing_ok=True)
     return start
 
 
