@@ -39,7 +39,7 @@ static bool recover_popped(const struct recovery *recovery, const struct frame_s
 }
 
 /* Turns `state` into the caller's. A register that cannot be had stops nothing until it is used. */
-static bool step_by_rule(const struct unwind_rule *rule, struct frame_state *state)
+static bool step_by_rule(const struct unwind_rule *rule, bool is_exact, struct frame_state *state)
 {
     uint64_t values[RULE_MAX_RECOVERIES];
     if (!recover(rule, &rule->recoveries[0], state, &values[0]))
@@ -47,7 +47,10 @@ static bool step_by_rule(const struct unwind_rule *rule, struct frame_state *sta
     state->values[REGISTER_CFA] = values[0];
     state->known |= REGISTER_BIT(REGISTER_CFA);
 
-    uint32_t known = (state->known & REGISTERS_CALLEE_SAVED) | REGISTER_BIT(REGISTER_SP);
+    /* Assembly may keep its CFA in a scratch register while it calls a leaf of its own, as
+     * OpenSSL's AES-GCM does with rax. */
+    uint32_t kept = is_exact ? REGISTER_BIT(REGISTER_COUNT) - 1 : REGISTERS_CALLEE_SAVED;
+    uint32_t known = (state->known & kept & ~REGISTER_BIT(REGISTER_IP)) | REGISTER_BIT(REGISTER_SP);
     size_t count = rule->recovery_count;
     for (size_t i = 1; i < count; i++) {
         const struct recovery *recovery = &rule->recoveries[i];
@@ -88,11 +91,11 @@ static bool is_root(const struct unwind_rule *rule, const struct frame_state *st
     return rule->kind == PROFD__RULE__KIND__ROOT;
 }
 
-static bool step(const struct unwind_rule *rule, struct frame_state *state)
+static bool step(const struct unwind_rule *rule, bool is_exact, struct frame_state *state)
 {
     if (rule->kind == PROFD__RULE__KIND__FRAME_POINTER)
         return step_by_frame_pointer(state);
-    return rule->recovery_count > 0 && step_by_rule(rule, state);
+    return rule->recovery_count > 0 && step_by_rule(rule, is_exact, state);
 }
 
 enum unwind_result unwind(const struct user_state *state, code_finder *find, void *context,
@@ -119,7 +122,7 @@ enum unwind_result unwind(const struct user_state *state, code_finder *find, voi
             return UNWIND_WHOLE;
 
         uint64_t callee_sp = frame.values[REGISTER_SP];
-        if (!step(rule, &frame))
+        if (!step(rule, is_exact, &frame))
             break;
         bool is_signal = rule->kind == PROFD__RULE__KIND__SIGNAL;
         if (frame.values[REGISTER_SP] <= callee_sp &&

@@ -20,8 +20,9 @@ enum {
     STANDSTILL = 0x600,
     UNREADABLE = 0x700,
     EPILOGUE = 0x800,
-    UNFETCHED = 0x900,
-    UNMAPPED = 0xa00,
+    BY_RAX = 0x900,
+    UNFETCHED = 0xa00,
+    UNMAPPED = 0xb00,
 };
 
 static struct unwound_frames frames;
@@ -48,7 +49,9 @@ static struct rule_table *make_table(void)
     rule_reply_add_offsets(reply, UNREADABLE, EPILOGUE, &draft);
     rule_draft_init_call(&draft, REGISTER_SP, 8);
     rule_draft_add(&draft, REGISTER_BX, STORED, REGISTER_CFA, -16);
-    rule_reply_add_offsets(reply, EPILOGUE, UNFETCHED, &draft);
+    rule_reply_add_offsets(reply, EPILOGUE, BY_RAX, &draft);
+    rule_draft_init_call(&draft, REGISTER_AX, 8);
+    rule_reply_add_offsets(reply, BY_RAX, UNFETCHED, &draft);
 
     struct rule_table *table = rule_table_new();
     g_assert_true(rule_table_add(table, rule_reply_message(reply)));
@@ -66,7 +69,7 @@ static struct code find_code(void *table, uint64_t address)
 struct story {
     const char *name;
     uint64_t ip;
-    uint64_t fp_and_bx;
+    uint64_t fp_bx_and_ax;
     uint64_t stack[6];
     enum unwind_result result;
     size_t count;
@@ -86,6 +89,14 @@ static const struct story stories[] = {
     {"rbx-kept", PLAIN, STACK + 16, {BY_RBX + 9, 0, ROOT + 9}, UNWIND_WHOLE, 3, ROOT + 8},
     {"rbx-popped", EPILOGUE, STACK + 16, {BY_RBX + 9, 0, ROOT + 9}, UNWIND_WHOLE, 3, ROOT + 8},
     {"rbx-lost", BARE, STACK, {0, BY_RBX + 9}, UNWIND_INCOMPLETE, 2, BY_RBX + 8},
+    {"rax-kept", PLAIN, STACK + 16, {BY_RAX + 9, 0, ROOT + 9}, UNWIND_WHOLE, 3, ROOT + 8},
+    {"rax-lost",
+     PLAIN,
+     STACK + 16,
+     {PLAIN + 9, BY_RAX + 9, ROOT + 9},
+     UNWIND_INCOMPLETE,
+     3,
+     BY_RAX + 8},
     {"copy-ends", BY_RBX, STACK + 48, {ROOT + 9}, UNWIND_INCOMPLETE, 1, BY_RBX},
     {"signal-is-exact", PLAIN, 0, {SIGNAL + 9, ROOT, STACK + 32}, UNWIND_WHOLE, 3, ROOT},
     {"signal-loops", SIGNAL, 0, {SIGNAL, STACK}, UNWIND_INCOMPLETE, 9, SIGNAL},
@@ -104,7 +115,8 @@ static void test_story(const void *argument)
         struct user_state state = {.runs = runs, .run_count = 2};
         state.registers[REGISTER_IP] = story->ip;
         state.registers[REGISTER_SP] = STACK;
-        state.registers[REGISTER_FP] = state.registers[REGISTER_BX] = story->fp_and_bx;
+        state.registers[REGISTER_FP] = state.registers[REGISTER_BX] = story->fp_bx_and_ax;
+        state.registers[REGISTER_AX] = story->fp_bx_and_ax;
         g_assert_cmpint(unwind(&state, find_code, table, &frames), ==, story->result);
         g_assert_cmpuint(frames.count, ==, story->count);
         if (frames.count)
