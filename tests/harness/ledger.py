@@ -1,0 +1,52 @@
+"""Counts history's samples and losses from its bytes, with none of the project's readers."""
+
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness import wire
+from harness.process import wait_until
+from harness.testbed import Profctl
+
+# Numbers from proto/chunk.proto.
+CHUNK_SAMPLES, CHUNK_EVENTS = 12, 13
+SAMPLE_TIME = 4
+EVENT_KIND, EVENT_VALUE, EVENT_CAUSE = 1, 4, 5
+KIND_LOSS = 10
+CAUSES_OF_OTHER_THINGS = (5, 6)
+
+
+@dataclass
+class Ledger:
+    stored: int = 0
+    lost: int = 0
+
+
+def column(table: bytes, number: int) -> list[int]:
+    return list(wire.numbers(wire.parts(table).get(number, b"")))
+
+
+def read_ledger(socket: Path, until_ns: int) -> Ledger:
+    reply = wire.ask(socket, "root", wire.request(3, wire.field(2, 2 * until_ns)))
+    records = list(wire.records(reply))
+    assert records[-1][0] == wire.END, wire.failure(reply) or "the reply is cut short"
+    ledger = Ledger()
+    for chunk in (wire.parts(body) for kind, body in records if kind == wire.CHUNK):
+        ledger.stored += len(column(chunk.get(CHUNK_SAMPLES, b""), SAMPLE_TIME))
+        events = [column(chunk.get(CHUNK_EVENTS, b""), number)
+                  for number in (EVENT_KIND, EVENT_VALUE, EVENT_CAUSE)]
+        ledger.lost += sum(value for kind, value, cause
+                           in itertools.zip_longest(*events, fillvalue=0)
+                           if kind == KIND_LOSS and cause not in CAUSES_OF_OTHER_THINGS)
+    return ledger
+
+
+def close_books(profctl: Profctl) -> dict[str, Any]:
+    """Stops sampling, and returns the status once nothing is pending."""
+    def settled() -> dict[str, Any] | None:
+        status = profctl.json("status")
+        return None if status["samples_pending"] else status
+
+    profctl("suspend")
+    return wait_until(settled, "every sample to be stored")
