@@ -260,10 +260,10 @@ static bool decode_column(const Profd__Chunk *chunk, unsigned table, const struc
     uint64_t narrow_bits = 0;
     size_t at = 0;
     for (size_t level = 0; level < count_levels(column); level++) {
-        char *cells = rows + column->cell_offset + level * column->level_bytes;
+        size_t offset = column->cell_offset + level * column->level_bytes;
         for (size_t row = 0; row < count; row++, at++) {
             uint64_t value = decode_value(coding, at < length ? numbers[at] : 0, &reference);
-            void *cell = cells + row * row_bytes;
+            void *cell = rows + offset + row * row_bytes;
             if (wide) {
                 *(uint64_t *)cell = value;
             } else {
