@@ -1,0 +1,70 @@
+# Small ELF files, from which the target `elf` starts.
+small_file = [
+  '-O2', '-nostdlib', '-Wl,--build-id,-z,noseparate-code,-z,norelro,-z,max-page-size=16',
+  '-fdebug-prefix-map=@0@=/build'.format(meson.project_build_root()),
+]
+shared = ['-shared', '-fPIC']
+without_eh_frame = '-fno-asynchronous-unwind-tables'
+seed_files = []
+seed_paths = []
+foreach name, flags : {
+  'dwarf-5': [shared, '-gdwarf-5'],
+  'debug-frame': [shared, '-gdwarf-4', without_eh_frame],
+  'compressed': [shared, '-g1', '-gz', without_eh_frame],
+  'stripped': [shared, '-s', '-fcf-protection'],
+  'bare': [shared, '-s', without_eh_frame],
+  'go': ['-static', '-s', '-Wl,--entry=0'],
+}
+  seed = custom_target(name + '.elf',
+    input: name == 'go' ? 'seeds/go-table.s' : 'seeds/library.c',
+    output: name + '.elf',
+    command: [find_program('gcc'), small_file, flags, '@INPUT@', '-o', '@OUTPUT@'])
+  seed_files += seed
+  seed_paths += seed.full_path()
+endforeach
+
+fuzz_support = static_library('fuzz-support',
+  'support/driver.c',
+  'support/mutator.c',
+  'support/rules.c',
+  'support/streams.c',
+  'support/target.c',
+  '../unit/common/stream-fixture.c',
+  '../unit/daemon/records.c',
+  dependencies: [log_dep, libdw.partial_dependency(compile_args: true)],
+  build_by_default: false)
+
+# `wraps` are the functions that a target replaces with its own.
+foreach name, target : {
+  'client-text': {'needs': client_dep},
+  'daemon-text': {'needs': [process_dep, store_dep], 'sources': files('../../daemon/config.c'),
+                  'wraps': ['g_file_get_contents']},
+  'elf': {'needs': [names_dep, rules_dep, unwind_dep], 'sources': seed_files,
+          'wraps': ['elf_begin']},
+  'marks': {'needs': marks_dep},
+  'profile': {'needs': client_dep},
+  'request': {'needs': server_dep, 'sources': 'support/idle-recorder.c',
+              'wraps': ['peer_identify', 'peer_privileged_group']},
+  'ring': {'needs': sample_dep},
+  'segment': {'needs': store_dep},
+  'stream': {'needs': common_dep},
+  'unwind': {'needs': unwind_dep},
+  'worker-reply': {'needs': symbolize_dep},
+}
+  # Every build knows how to compile a target, so that clang-tidy reads it.
+  code = static_library('fuzz-' + name, 'targets' / name + '.c', target.get('sources', []),
+    c_args: '-DSEED_FILES="@0@"'.format(':'.join(seed_paths)),
+    dependencies: target['needs'],
+    build_by_default: false)
+  if get_option('fuzz')
+    link_args = ['-fsanitize=fuzzer', '-no-pie']
+    foreach function : ['clock_boot_ns', 'clock_epoch_ns', 'clock_unix_ns'] + target.get('wraps', [])
+      link_args += '-Wl,--wrap=' + function
+    endforeach
+    executable('fuzz-' + name,
+      link_whole: code,
+      link_with: fuzz_support,
+      link_args: link_args,
+      dependencies: [target['needs'], log_dep])
+  endif
+endforeach

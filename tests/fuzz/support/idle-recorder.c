@@ -1,0 +1,73 @@
+#include "tests/fuzz/support/idle-recorder.h"
+
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/mark-ring.h"
+
+void recorder_listen(struct recorder *recorder, batch_listener *listener, void *context)
+{
+    recorder->listener = listener;
+    recorder->context = context;
+}
+
+void recorder_collect_rings(struct recorder *, ring_collector *, void *)
+{
+}
+
+bool recorder_add_ring(struct recorder *, uint32_t, uint32_t, int, GError **error)
+{
+    return error_set(error, ERROR_FAILED, "no rings are read");
+}
+
+int64_t recorder_catch_up(struct recorder *)
+{
+    return clock_boot_ns();
+}
+
+bool recorder_settle(struct recorder *, int64_t)
+{
+    return true;
+}
+
+void recorder_flush(struct recorder *)
+{
+}
+
+const struct process_table *recorder_processes(const struct recorder *recorder)
+{
+    return recorder->processes;
+}
+
+bool recorder_prepare_waits(struct recorder *, GError **error)
+{
+    return error_set(error, ERROR_FAILED, "no waits are timed");
+}
+
+int64_t recorder_close_waits(struct recorder *, int64_t until_ns)
+{
+    return until_ns;
+}
+
+void recorder_follow(struct recorder *, const struct followed_process *, size_t)
+{
+}
+
+int64_t recorder_mark(struct recorder *, const char *name, uint32_t)
+{
+    g_assert_true(*name && strlen(name) <= MARK_NAME_MAX_BYTES);
+    return clock_boot_ns();
+}
+
+void recorder_set_suspended(struct recorder *recorder, bool suspended)
+{
+    g_assert_true(suspended != recorder->suspension.is_on);
+    recorder->suspension.is_on = suspended;
+}
+
+struct recorder_state recorder_state(const struct recorder *recorder)
+{
+    return (struct recorder_state){.suspension = recorder->suspension,
+                                   .sampler = {.base_hz = 99, .clock_hz = 99, .cpu_count = 1}};
+}

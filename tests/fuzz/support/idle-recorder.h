@@ -1,0 +1,12 @@
+/* Stands in for daemon/record/recorder.c, which needs the kernel: it has all that the server
+ * calls, and samples nothing. */
+#pragma once
+
+#include "daemon/record/recorder.h"
+
+struct recorder {
+    const struct process_table *processes;
+    struct machine_suspension suspension;
+    batch_listener *listener;
+    void *context;
+};

@@ -1,0 +1,97 @@
+/* What people type for profctl: durations, times, patterns and view files. The first byte chooses
+ * the parser. */
+#include <string.h>
+
+#include "client/analysis/view-file.h"
+#include "tests/fuzz/support/target.h"
+
+#define CENTURY_NS (INT64_C(36525) * 86400 * NS_PER_S)
+
+static void check_duration(const char *text)
+{
+    g_autoptr(GError) error = NULL;
+    int64_t duration_ns = -1;
+    if (duration_parse(text, &duration_ns, &error))
+        g_assert_true(duration_ns >= 0 && duration_ns <= CENTURY_NS);
+    else
+        g_assert_nonnull(error);
+}
+
+static void check_moment(const char *text)
+{
+    static const struct range ranges[] = {
+        {0, 0}, {FUZZ_EPOCH_NS, FUZZ_NOW_NS}, {0, INT64_MAX - 1}, {INT64_MAX - 2, INT64_MAX - 1}};
+    g_autoptr(GError) error = NULL;
+    scoped(moment) moment = moment_parse(text, FUZZ_NOW_NS, &error);
+    g_assert_true(!moment != !error);
+    for (size_t i = 0; moment && !moment->name && i < G_N_ELEMENTS(ranges); i++)
+        g_assert_cmpint(moment_resolve(moment, ranges[i]), >=, 0);
+}
+
+/* Its spelling, which saved files carry, reads as the same pattern. */
+static void check_pattern(const char *text)
+{
+    static const struct function functions[] = {{"shop::Order::total", "app", FUNCTION_USER},
+                                                {"read", "[kernel]", FUNCTION_KERNEL},
+                                                {"app", "", FUNCTION_PROCESS}};
+    for (enum pattern_effect effect = PATTERN_COLLAPSE; effect <= PATTERN_HIGHLIGHT; effect++) {
+        g_autoptr(GPtrArray) patterns = patterns_new();
+        if (!patterns_add(patterns, effect, text, NULL))
+            continue;
+        const struct pattern *pattern = patterns->pdata[0];
+        for (guint step = 0; step < pattern->step_count; step++)
+            for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
+                pattern_step_matches(pattern, step, &functions[i]);
+        g_autofree char *spelling = pattern_spell(pattern);
+        g_assert_true(patterns_add(patterns, effect, spelling, NULL));
+        g_assert_cmpuint(patterns->len, ==, 1);
+    }
+}
+
+/* --save-view writes what --view reads as the same filters. */
+static void check_view_file(const char *text)
+{
+    scoped(filters) filters = filters_new();
+    if (!view_file_parse(filters, text, strlen(text), FUZZ_NOW_NS, NULL))
+        return;
+    g_autofree char *saved = view_file_format(filters);
+    scoped(filters) reread = filters_new();
+    g_autoptr(GError) error = NULL;
+    view_file_parse(reread, saved, strlen(saved), FUZZ_NOW_NS, &error);
+    g_assert_no_error(error);
+    g_autofree char *saved_again = view_file_format(reread);
+    g_assert_cmpstr(saved_again, ==, saved);
+}
+
+static const struct {
+    void (*check)(const char *text);
+    const char *seeds; /* between bars */
+} parsers[] = {
+    {check_duration, "250ms|1.5m|1h30m|2 hours|7|3d 4us"},
+    {check_moment, "now|5m|5 minutes ago|-1h|+1.250s|14:03|14:03:20.250|2:30pm|yesterday 09:00|"
+                   "2023-03-26 02:30|2023-11-14T22:13:20.5+01:00|@1700000000.5|mark:deploy|"
+                   "load:libc*|start:cc1"},
+    {check_pattern, "main;work*=red|module:app|read_[k]|app:shop::*|operator==<int>|[kernel]"},
+    {check_view_file, "[view]\nversion = 1\nsince = 5m # ago\nuntil = mark:a\npid = 1, 2\ntid=3|"
+                      "hide = \"a\\tb\\303\"\nhighlight = 'a;b=blue'\r\n--focus = {closure#0}|"
+                      "process = a*\nunit = b\nregion = c\nslower_than = 1ms\n"
+                      "include-suspended = on"},
+};
+
+static void run(struct input input)
+{
+    size_t chosen = TAKE(&input, uint8_t) % G_N_ELEMENTS(parsers);
+    g_autofree char *text = input_text(input);
+    parsers[chosen].check(text);
+}
+
+static void seed(GPtrArray *seeds)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(parsers); i++) {
+        g_auto(GStrv) texts = g_strsplit(parsers[i].seeds, "|", -1);
+        for (char **text = texts; *text; text++)
+            seed_add_text(seeds, i, *text);
+    }
+}
+
+const struct target target = {.run = run, .seed = seed};

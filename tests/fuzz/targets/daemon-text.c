@@ -1,0 +1,150 @@
+/* The text that the daemon reads. The first byte chooses the parser. */
+#include <string.h>
+
+#include "daemon/config.h"
+#include "daemon/process/proc-reader.h"
+#include "daemon/store/segment.h"
+#include "daemon/symbolize/jit/perf-map.h"
+#include "daemon/symbolize/kernel-symbols.h"
+#include "tests/fuzz/support/target.h"
+
+/* Above the kernel's limit, so that no real process has it. */
+#define MADE_UP_PID 5000000
+
+/* What each file of that process holds. */
+static struct input proc_file;
+
+gboolean __real_g_file_get_contents(const char *path, char **text, gsize *size, GError **error);
+gboolean __wrap_g_file_get_contents(const char *path, char **text, gsize *size, GError **error);
+
+gboolean __wrap_g_file_get_contents(const char *path, char **text, gsize *size, GError **error)
+{
+    if (!g_str_has_prefix(path, "/proc/" G_STRINGIFY(MADE_UP_PID) "/"))
+        return __real_g_file_get_contents(path, text, size, error);
+    *text = input_text(proc_file);
+    if (size)
+        *size = strlen(*text);
+    return TRUE;
+}
+
+static char *path_of(int fd)
+{
+    return g_strdup_printf("/proc/self/fd/%d", fd);
+}
+
+/* A name covers its address, and a map reads the same in two parts as in one. */
+static void check_perf_map(struct input input)
+{
+    const char *text = (const char *)input.bytes;
+    struct perf_map_match whole[] = {
+        {.address = 0}, {.address = 0x1000}, {.address = 0x1010}, {.address = UINT64_MAX}};
+    struct perf_map_match parts[G_N_ELEMENTS(whole)];
+    memcpy(parts, whole, sizeof whole);
+    size_t count = G_N_ELEMENTS(whole);
+    size_t taken = perf_map_scan(text, input.size, whole, count);
+    g_assert_null(memchr(text + taken, '\n', input.size - taken));
+    size_t first = perf_map_scan(text, input.size / 2, parts, count);
+    g_assert_cmpuint(first + perf_map_scan(text + first, input.size - first, parts, count), ==,
+                     taken);
+    for (size_t i = 0; i < count; i++) {
+        g_assert_cmpstr(whole[i].name, ==, parts[i].name);
+        if (whole[i].name) {
+            g_assert_cmpuint(whole[i].address - whole[i].start, <, whole[i].size);
+            g_assert_cmpuint(strlen(whole[i].name), <=, PERF_MAP_NAME_MAX_BYTES);
+        }
+        g_free(whole[i].name);
+        g_free(parts[i].name);
+    }
+}
+
+/* The input is both kallsyms and the list of modules. A symbol holds its address. */
+static void check_kernel_symbols(struct input input)
+{
+    scoped_fd int fd = memory_file(input.bytes, input.size);
+    g_autofree char *path = path_of(fd);
+    kernel_symbols_text_start(path);
+    scoped(kernel_symbols) symbols = kernel_symbols_load(path, path, NULL);
+    for (uint64_t address = 0x1000; symbols && address < 0x3000; address += 0x1f8) {
+        struct kernel_symbol symbol;
+        if (kernel_symbols_find(symbols, address, &symbol))
+            g_assert_true(*symbol.name && address - symbol.start < symbol.size);
+    }
+}
+
+static void on_mapping(void *, const struct observation *observation)
+{
+    g_assert_cmpuint(strlen(observation->mapping.path), <, proc_file.size);
+}
+
+static void check_proc(struct input input)
+{
+    proc_file = input;
+    proc_read_mappings(MADE_UP_PID, MADE_UP_PID, on_mapping, NULL);
+    uint32_t nested_tids[CAPTURE_NESTED_MAX];
+    proc_read_nested_tids(MADE_UP_PID, MADE_UP_PID, nested_tids);
+    struct proc_process process;
+    if (proc_read_process(MADE_UP_PID, &process))
+        proc_process_clear(&process);
+    g_assert_cmpuint(strlen(process.task.process_name), <, CAPTURE_NAME_BYTES);
+}
+
+/* Settings are in range, and an error is one line that names the file. */
+static void check_config(struct input input)
+{
+    scoped_fd int fd = memory_file(input.bytes, input.size);
+    g_autofree char *path = path_of(fd);
+    g_autoptr(GError) error = NULL;
+    scoped(config) config = config_load(3, (char *[]){"profd", "--config", path, NULL}, &error);
+    if (!config) {
+        g_assert_true(g_str_has_prefix(error->message, path) && !strchr(error->message, '\n'));
+        return;
+    }
+    g_assert_true(*config->socket && *config->state_dir);
+    g_assert_true(config->frequency_hz >= 1 && config->frequency_hz <= 10000);
+    g_assert_cmpint(config->retention_ns, >=, NS_PER_S);
+    g_assert_true(!config->max_bytes || config->max_bytes >= 64 << 10);
+}
+
+/* What is read from a segment's name is written as a name that reads the same. */
+static void check_segment_name(struct input input)
+{
+    g_autofree char *name = input_text(input);
+    struct segment_label label;
+    if (!segment_label_parse(name, &label))
+        return;
+    g_autofree char *written = segment_label_format(&label);
+    g_assert_true(segment_label_parse(written, &label));
+    g_autofree char *again = segment_label_format(&label);
+    g_assert_cmpstr(again, ==, written);
+}
+
+static const struct {
+    void (*check)(struct input input);
+    const char *seed;
+} parsers[] = {
+    {check_perf_map, "1000 20 JS:*add a.js:1\n0x1010 0x8 Lshop/Order;::total\r\n0 1 unfinished"},
+    {check_kernel_symbols,
+     "1000 T _text\n1000 T start\n1100 t __pfx_read\n1200 t read.cold\n1400 W __x64_sys_read\n"
+     "1800 T _etext\n1900 T _sinittext\n1a00 t setup\n1c00 T _einittext\n2000 t mount\t[ext4]\n"
+     "2400 d table\t[ext4]\n2800 t bpf_prog\t[bpf]\next4 2048 1 - Live 0x2000\n"},
+    {check_proc, "1000-2000 r-xp 00001000 08:01 42   /a b (deleted)\n3000-4000 rwxp 0 00:00 0 \n"
+                 "Tgid:\t7\nUid:\t1\t1\t1\t1\nNSpid:\t7\t1\n0::/init.scope\n"
+                 "7 (a) b) S 1 7 7 0 -1 4 0 0 0 0 0 0 0 0 20 0 1 0 100 0\n"},
+    {check_config, "\xef\xbb\xbf[profd]\nsocket = '/run/a b' # here\nfrequency = 99 Hz\r\n"
+                   "retention = 1h30m\nmax_size = 1.5GiB\nno-bpf = yes\n; state-dir = /a\n"},
+    {check_segment_name, "0000000001_0123456789abcdef0123456789abcdef_17_3_4_-2_5_ended.profd"},
+};
+
+static void run(struct input input)
+{
+    size_t chosen = TAKE(&input, uint8_t) % G_N_ELEMENTS(parsers);
+    parsers[chosen].check(input);
+}
+
+static void seed(GPtrArray *seeds)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(parsers); i++)
+        seed_add_text(seeds, i, parsers[i].seed);
+}
+
+const struct target target = {.run = run, .seed = seed};

@@ -1,0 +1,106 @@
+/* A file as the workers read it: frame tables, CFI, instructions, symbols, PLTs, DWARF and Go's
+ * tables. Every offset gets a rule that the daemon accepts, and a name within the limits. */
+#include <string.h>
+
+#include "daemon/symbolize/worker/names/name-reader.h"
+#include "daemon/symbolize/worker/rules/rule-reader.h"
+#include "daemon/unwind/rule-table.h"
+#include "tests/fuzz/support/target.h"
+
+#define OFFSET_COUNT 24
+
+static struct {
+    int fd;
+    char *bytes;
+    size_t size;
+} image;
+
+Elf *__real_elf_begin(int fd, Elf_Cmd command, Elf *parent);
+Elf *__wrap_elf_begin(int fd, Elf_Cmd command, Elf *parent);
+
+/* ASan guards the end of a block, and not that of a mapping. */
+Elf *__wrap_elf_begin(int fd, Elf_Cmd command, Elf *parent)
+{
+    return fd == image.fd ? elf_memory(image.bytes, image.size)
+                          : __real_elf_begin(fd, command, parent);
+}
+
+static int find_nothing(void *, enum debug_file_kind, const char *, unsigned)
+{
+    return -1;
+}
+
+/* Most are spread over the code, from a start that the file's padding chooses. */
+static void choose_offsets(const struct elf_file *file, uint64_t *offsets)
+{
+    GElf_Shdr text = {.sh_size = image.size};
+    GElf_Shdr plt = {0};
+    gelf_getshdr(elf_file_section(file, ".text"), &text);
+    gelf_getshdr(elf_file_section(file, ".plt"), &plt);
+    uint8_t shift = file->header.e_ident[EI_NIDENT - 1];
+    for (size_t i = 0; i < OFFSET_COUNT; i++)
+        offsets[i] = text.sh_offset + text.sh_size * i / OFFSET_COUNT + shift;
+    for (size_t i = 1; i <= 2; i++)
+        offsets[i] = plt.sh_offset + plt.sh_size * i / 3 + shift;
+    /* No file is large enough for more. */
+    for (size_t i = 0; i < OFFSET_COUNT; i++)
+        offsets[i] &= INT64_MAX;
+}
+
+static void check_rules(struct elf_file *file, const uint64_t *offsets)
+{
+    scoped(rule_reader) reader = rule_reader_new(file, find_nothing, NULL);
+    scoped(rule_table) table = rule_table_new();
+    g_assert_true(rule_table_add(table, rule_reader_read(reader, offsets, OFFSET_COUNT)));
+    for (size_t i = 0; i < OFFSET_COUNT; i++)
+        g_assert_nonnull(rule_table_find(table, offsets[i]));
+}
+
+static void check_string(const char *text)
+{
+    g_assert_true(!text || strlen(text) <= STRING_MAX_BYTES);
+}
+
+static void check_names(struct elf_file *file, const uint64_t *offsets)
+{
+    scoped(name_reader) reader = name_reader_new(file, find_nothing, NULL);
+    for (size_t i = 0; i < OFFSET_COUNT; i++) {
+        size_t count = 0;
+        const struct read_frame *frames = name_reader_read(reader, offsets[i], &count);
+        g_assert_true(count >= 1 && count <= INLINE_MAX_DEPTH);
+        for (size_t depth = 0; depth < count; depth++) {
+            check_string(frames[depth].name);
+            check_string(frames[depth].file);
+            check_string(frames[depth].function_file);
+            g_assert_cmpuint(frames[depth].debug_info, <=, DEBUG_INFO_STALE);
+        }
+    }
+}
+
+static void run(struct input input)
+{
+    g_autofree char *bytes = g_memdup2(input.bytes, input.size);
+    image.fd = memory_file(input.bytes, input.size);
+    image.bytes = bytes;
+    image.size = input.size;
+    scoped(elf_file) file = elf_file_open(image.fd, NULL);
+    if (!file)
+        return;
+    uint64_t offsets[OFFSET_COUNT];
+    choose_offsets(file, offsets);
+    check_rules(file, offsets);
+    check_names(file, offsets);
+}
+
+static void seed(GPtrArray *seeds)
+{
+    g_auto(GStrv) paths = g_strsplit(SEED_FILES, ":", -1);
+    for (char **path = paths; *path; path++) {
+        g_autofree char *bytes = NULL;
+        size_t size = 0;
+        g_assert_true(g_file_get_contents(*path, &bytes, &size, NULL));
+        seed_add(seeds, bytes, size);
+    }
+}
+
+const struct target target = {.run = run, .seed = seed};

@@ -1,0 +1,163 @@
+/* A program's ring, written by the library and scribbled on between readings. What is read is
+ * within its limits and not from the future, a ring that only the library wrote loses no mark
+ * uncounted, and its user gets back all that was charged. */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "client/libprofd/ring-writer.h"
+#include "common/scoped.h"
+#include "daemon/marks/diary.h"
+#include "tests/fuzz/support/target.h"
+
+/* Scribbles stay within the header and so many cells, which keeps an input quick. */
+#define NEAR_CELLS 256
+
+enum action {
+    ACTION_WRITE,
+    ACTION_READ,
+    ACTION_TURN_PAGE,
+    ACTION_SPILL,
+    /* These are none of the library's. */
+    ACTION_SET_TAG,
+    ACTION_SET_HEADER,
+    ACTION_SKIP_CELLS,
+    ACTION_COUNT,
+};
+
+struct step {
+    uint8_t action;
+    uint8_t kind;
+    uint8_t tid;
+    uint8_t depth;
+    uint32_t length;
+    uint64_t value; /* for a record, how long ago it was */
+};
+
+struct session {
+    struct mark_ring *ring;
+    struct ring_reader *reader;
+    struct diary *diary;
+    bool is_scribbled;
+    uint64_t marks_written;
+    uint64_t marks_read;
+    uint64_t lost;
+};
+
+static void write_record(struct session *session, struct step step)
+{
+    char name[MARK_NAME_MAX_BYTES];
+    memset(name, 'a' + step.tid % 26, sizeof name);
+    struct record record = {
+        .kind = MARK_MOMENT + step.kind % (MARK_THREAD_EXIT - MARK_MOMENT + 1),
+        .tid = step.tid,
+        .time_ns = (int64_t)(FUZZ_BOOT_NS - step.value),
+        .depth = step.depth % MARK_REGION_MAX_DEPTH,
+        .length = step.length % (MARK_NAME_MAX_BYTES + 1),
+        .name = name,
+    };
+    ring_write(session->ring, record);
+    session->marks_written += record.kind == MARK_MOMENT;
+}
+
+static void read_ring(struct session *session, struct step step)
+{
+    diary_read(session->diary, session->reader);
+    session->lost += ring_reader_take_lost(session->reader, false);
+    int64_t time_ns = FUZZ_BOOT_NS - step.length;
+    int64_t change_ns = diary_next_change_ns(session->diary, step.tid, time_ns);
+    g_assert_cmpint(change_ns, >, time_ns);
+    g_assert_true(diary_is_suspended(session->diary, step.tid, time_ns) ==
+                  diary_is_suspended(session->diary, step.tid, MIN(change_ns - 1, FUZZ_BOOT_NS)));
+}
+
+static void turn_page(struct session *session, struct step step)
+{
+    const GArray *entries = diary_entries(session->diary);
+    for (guint i = 0; i < entries->len; i++) {
+        const struct diary_entry *entry = &g_array_index(entries, struct diary_entry, i);
+        g_assert_true(*entry->name && strlen(entry->name) <= MARK_NAME_MAX_BYTES);
+        g_assert_true(entry->time_ns > 0 && entry->duration_ns >= 0);
+        g_assert_cmpint(entry->time_ns + entry->duration_ns, <=, FUZZ_BOOT_NS);
+        session->marks_read += entry->kind == EVENT_MARK;
+    }
+    int64_t time_ns = FUZZ_BOOT_NS - step.length;
+    bool was_suspended = diary_is_suspended(session->diary, step.tid, time_ns);
+    session->lost += diary_turn_page(session->diary, time_ns);
+    g_assert_true(diary_is_suspended(session->diary, step.tid, time_ns) == was_suspended);
+}
+
+static void take_step(struct session *session, struct step step)
+{
+    struct mark_ring *ring = session->ring;
+    enum action action = step.action % ACTION_COUNT;
+    session->is_scribbled |= action >= ACTION_SET_TAG;
+    switch (action) {
+    case ACTION_WRITE:
+        write_record(session, step);
+        break;
+    case ACTION_READ:
+        read_ring(session, step);
+        break;
+    case ACTION_TURN_PAGE:
+        turn_page(session, step);
+        break;
+    case ACTION_SPILL:
+        ring_spill(ring, step.tid ? &ring->thread_spills[step.tid] : &ring->process_spill, step.tid,
+                   mark_change((int64_t)(FUZZ_BOOT_NS - step.value), step.kind & 1));
+        break;
+    case ACTION_SET_TAG:
+        ring->cells[step.value % NEAR_CELLS].tag = step.length;
+        break;
+    case ACTION_SET_HEADER:
+        memcpy((char *)ring + step.kind % offsetof(struct mark_ring, thread_spills), &step.value,
+               sizeof step.value);
+        break;
+    default:
+        ring->head += step.depth;
+    }
+}
+
+static void run(struct input input)
+{
+    scoped_fd int fd = memory_file("", 0);
+    g_assert_no_errno(ftruncate(fd, sizeof(struct mark_ring)));
+    g_assert_no_errno(fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK));
+    struct mark_ring *ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    g_assert_true(ring != MAP_FAILED);
+    ring->version = MARK_RING_VERSION;
+    ring->created_ns = TAKE(&input, int64_t);
+    ring->clock_offset_ns = TAKE(&input, int64_t);
+
+    struct share user = {.allowance = {1000000, 100, 10}, .budget = 200};
+    struct session session = {ring, ring_reader_new(fd, NULL), .diary = diary_new(&user)};
+    g_assert_nonnull(session.reader);
+    while (input.size)
+        take_step(&session, TAKE(&input, struct step));
+    read_ring(&session, (struct step){0});
+    turn_page(&session, (struct step){0});
+    if (!session.is_scribbled) {
+        g_assert_cmpuint(session.marks_read, <=, session.marks_written);
+        g_assert_cmpuint(session.marks_read + session.lost, >=, session.marks_written);
+    }
+
+    diary_free(session.diary);
+    g_assert_true(!user.diaries && !user.open_regions && !user.threads && user.budget >= 0);
+    ring_reader_free(session.reader);
+    munmap(ring, sizeof *ring);
+}
+
+static void seed(GPtrArray *seeds)
+{
+    for (unsigned last = ACTION_READ; last < ACTION_COUNT; last++) {
+        GByteArray *steps = seed_add(seeds, (int64_t[2]){0}, 2 * sizeof(int64_t));
+        for (int kind = 0; kind <= MARK_THREAD_EXIT - MARK_MOMENT; kind++) {
+            struct step step = {ACTION_WRITE, kind, 1, 0, 20, 100 - kind};
+            g_byte_array_append(steps, (const uint8_t *)&step, sizeof step);
+        }
+        struct step step = {last, 128, 1, 3, 96, 2};
+        g_byte_array_append(steps, (const uint8_t *)&step, sizeof step);
+    }
+}
+
+const struct target target = {.run = run, .seed = seed};

@@ -1,0 +1,108 @@
+/* A segment in the state directory, as a crash or a bad disk leaves it. It is recovered and read;
+ * what comes out lies in the range, and the next start finds the same history. */
+#include <string.h>
+
+#include "daemon/store/cursor.h"
+#include "daemon/store/segment.h"
+#include "tests/fuzz/support/streams.h"
+
+/* Times are changes to those of the story. */
+struct situation {
+    int64_t epoch_ns;
+    int64_t since_ns;
+    int64_t until_ns;
+    int64_t query_since_ns;
+    uint16_t torn_bytes;
+    uint8_t is_open;
+    uint8_t detail;
+    uint8_t has_outline;
+};
+
+static void write_file(const char *name, const GByteArray *bytes, size_t size)
+{
+    g_autofree char *path = g_build_filename(scratch_folder(), name, NULL);
+    g_assert_true(g_file_set_contents_full(path, (const char *)bytes->data, (gssize)size,
+                                           G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+}
+
+static void empty_folder(void)
+{
+    g_autoptr(GDir) folder = g_dir_open(scratch_folder(), 0, NULL);
+    for (const char *name; (name = g_dir_read_name(folder));) {
+        g_autofree char *path = g_build_filename(scratch_folder(), name, NULL);
+        unlink(path);
+    }
+}
+
+static void write_segment(const struct situation *situation, struct input records)
+{
+    struct segment_label label = {
+        .sequence = 1,
+        .epoch_ns = FUZZ_EPOCH_NS ^ situation->epoch_ns,
+        .since_ns = STORY_SINCE_NS ^ situation->since_ns,
+        .until_ns = STORY_UNTIL_NS ^ situation->until_ns,
+        .earliest_ns = STORY_SINCE_NS ^ situation->since_ns,
+        .latest_ns = STORY_UNTIL_NS ^ situation->until_ns,
+        .ended = !(situation->is_open & 1),
+    };
+    g_autofree char *name = segment_label_format(&label);
+    g_autoptr(GByteArray) file = streams_pack(records);
+    write_file(name, file, file->len - MIN(file->len, situation->torn_bytes));
+    if (situation->has_outline & 1) {
+        *strrchr(name, '.') = '\0';
+        g_autofree char *outline = g_strconcat(name, ".outline", NULL);
+        write_file(outline, file, file->len);
+    }
+}
+
+/* Returns how many samples it finds. */
+static size_t start_and_ask(int64_t since_ns, enum detail detail)
+{
+    struct store_options options = {.directory = scratch_folder(),
+                                    .retention_ns = 86400 * NS_PER_S,
+                                    .max_bytes = 1 << 30,
+                                    .cpu_count = 1};
+    scoped(store) store = store_open(&options, NULL);
+    g_assert_nonnull(store);
+    scoped(store_cursor) cursor = store_cursor_new(store, since_ns, FUZZ_NOW_NS, detail);
+    size_t count = 0;
+    for (const struct history_part *part; (part = store_cursor_next(cursor));) {
+        streams_check_batch(part->dictionary, part->batch);
+        for (guint i = 0; i < part->batch->samples->len; i++, count++) {
+            const struct sample *sample = &g_array_index(part->batch->samples, struct sample, i);
+            g_assert_cmpint(sample->time_ns, >=, since_ns);
+            g_assert_cmpint(sample->time_ns, <, FUZZ_NOW_NS);
+        }
+        for (guint i = 0; i < part->batch->events->len; i++)
+            g_assert_true(
+                detail_has_event(detail, &g_array_index(part->batch->events, struct event, i)));
+    }
+    return count;
+}
+
+static void run(struct input input)
+{
+    struct situation situation = TAKE(&input, struct situation);
+    write_segment(&situation, input);
+    int64_t since_ns = CLAMP(FUZZ_EPOCH_NS ^ situation.query_since_ns, 0, FUZZ_NOW_NS);
+    enum detail detail = situation.detail % (DETAIL_TOTALS + 1);
+    size_t count = start_and_ask(since_ns, detail);
+    if (situation.is_open & 1)
+        g_assert_cmpuint(start_and_ask(since_ns, detail), ==, count);
+    empty_folder();
+}
+
+static void seed(GPtrArray *seeds)
+{
+    streams_seed(seeds, sizeof(struct situation));
+    const GByteArray *story = seeds->pdata[1];
+    for (uint8_t i = 1; i < 12; i++) {
+        struct situation *situation = (void *)seed_add(seeds, story->data, story->len)->data;
+        situation->is_open = i % 2;
+        situation->detail = i % 3;
+        situation->has_outline = i / 6;
+        situation->torn_bytes = i % 4 == 1 ? 5 : 0;
+    }
+}
+
+const struct target target = {run, seed, &profd__record__descriptor, sizeof(struct situation)};

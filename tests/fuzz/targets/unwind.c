@@ -1,0 +1,111 @@
+/* Any rules and expressions, run on any registers and stack. A stack is whole only at a root, and
+ * having fewer of its bytes can shorten it but never change a frame. */
+#include <string.h>
+
+#include "common/stream/framing.h"
+#include "daemon/unwind/rule-table.h"
+#include "daemon/unwind/rule.h"
+#include "daemon/unwind/unwind.h"
+#include "tests/fuzz/support/rules.h"
+#include "tests/fuzz/support/target.h"
+
+#define STACK_ADDRESS 0x1000
+#define STACK_WORDS 24
+#define CODE_BYTES 128
+
+struct thread {
+    uint64_t registers[REGISTER_COUNT];
+    uint64_t stack[STACK_WORDS];
+    uint8_t first_run_bytes;
+    uint8_t hole_bytes;
+    uint8_t is_32_bit;
+};
+
+struct program {
+    const struct rule_table *rules;
+    const struct unwind_rule *last_rule;
+    char sites[CODE_BYTES];
+};
+
+static struct code find_code(void *context, uint64_t address)
+{
+    struct program *program = context;
+    if (address >= CODE_BYTES)
+        return (struct code){0};
+    program->last_rule = rule_table_find(program->rules, address);
+    return (struct code){(struct site *)&program->sites[address], program->last_rule};
+}
+
+static bool may_be_root(const struct unwind_rule *rule)
+{
+    return rule &&
+           (rule->kind == PROFD__RULE__KIND__ROOT || rule->kind == PROFD__RULE__KIND__CLONE);
+}
+
+static void unwind_thread(struct program *program, const struct thread *thread, size_t hole_bytes,
+                          struct unwound_frames *frames)
+{
+    size_t first_bytes = MIN(thread->first_run_bytes, sizeof thread->stack);
+    size_t second_start = MIN(first_bytes + hole_bytes, sizeof thread->stack);
+    size_t second_bytes = sizeof thread->stack - second_start;
+    /* Blocks of their own, so that ASan guards the ends of each. */
+    g_autofree uint8_t *first = g_memdup2(thread->stack, first_bytes);
+    g_autofree uint8_t *second = g_memdup2((uint8_t *)thread->stack + second_start, second_bytes);
+    struct stack_run runs[] = {{STACK_ADDRESS, first, first_bytes},
+                               {STACK_ADDRESS + second_start, second, second_bytes}};
+    struct user_state state = {
+        .runs = runs + !first, .run_count = !!first + !!second, .is_32_bit = thread->is_32_bit & 1};
+    memcpy(state.registers, thread->registers, sizeof state.registers);
+
+    enum unwind_result result = unwind(&state, find_code, program, frames);
+    g_assert_cmpuint(frames->count, <=, UNWIND_MAX_FRAMES);
+    if (result == UNWIND_WHOLE)
+        g_assert_true(may_be_root(program->last_rule) ||
+                      may_be_root(program->last_rule->after_call));
+    if (result == UNWIND_WAITING)
+        g_assert_null(program->last_rule);
+}
+
+static void run(struct input input)
+{
+    struct thread thread = TAKE(&input, struct thread);
+    scoped(rule_table) table = rule_table_new();
+    scoped(framing) framing = framing_new(&profd__rules__descriptor, RECORD_MAX_BYTES);
+    framing_feed(framing, input.bytes, input.size);
+    for (const Profd__Rules *rules; (rules = framing_next(framing, NULL));)
+        rule_table_add(table, rules);
+
+    static struct unwound_frames all;
+    static struct unwound_frames some;
+    struct program program = {.rules = table};
+    unwind_thread(&program, &thread, 0, &all);
+    /* A register whose slot in the red zone is missing is taken to have been popped. */
+    if (thread.registers[REGISTER_SP] > STACK_ADDRESS + (uint64_t)thread.first_run_bytes)
+        return;
+    unwind_thread(&program, &thread, thread.hole_bytes, &some);
+    g_assert_cmpuint(some.count, <=, all.count);
+    g_assert_cmpmem(some.sites, some.count * sizeof *some.sites, all.sites,
+                    some.count * sizeof *all.sites);
+}
+
+/* A stack through each of the rules. Each frame is a saved frame pointer and a return address. */
+static void seed_with(const Profd__Rules *rules, GPtrArray *seeds)
+{
+    struct thread thread;
+    memset(&thread, 0, sizeof thread);
+    thread.registers[REGISTER_SP] = STACK_ADDRESS;
+    for (size_t frame = 1; frame < RULES_RANGE_COUNT; frame++) {
+        thread.stack[2 * frame - 2] = STACK_ADDRESS + frame * 16;
+        thread.stack[2 * frame - 1] = frame * RULES_RANGE_BYTES + 4;
+    }
+    thread.first_run_bytes = 44;
+    thread.hole_bytes = 8;
+    framing_append(seed_add(seeds, &thread, sizeof thread), &rules->base);
+}
+
+static void seed(GPtrArray *seeds)
+{
+    rules_make(seed_with, seeds);
+}
+
+const struct target target = {run, seed, &profd__rules__descriptor, sizeof(struct thread)};
