@@ -30,7 +30,7 @@ struct assembler {
     struct sample_counts counts;
 
     GQueue waiting; /* struct raw_sample, oldest first */
-    size_t waiting_bytes;
+    struct sample_charge waiting_charge;
     struct unwound_frames frames;
 
     struct wait_table *open_waits;
@@ -181,11 +181,11 @@ static const struct site *last_site(const struct assembler *assembler)
 static bool has_room_to_wait(const struct assembler *assembler, const struct raw_sample *raw)
 {
     if (raw->flags & SAMPLE_OFF_CPU)
-        return assembler->waiting_bytes < WAITING_FOR_WAITS_BYTES;
-    if (assembler->waiting_bytes < WAITING_SHARED_BYTES)
+        return assembler->waiting_charge.bytes < WAITING_FOR_WAITS_BYTES;
+    if (assembler->waiting_charge.bytes < WAITING_SHARED_BYTES)
         return true;
     const struct raw_sample *oldest = assembler->waiting.head->data;
-    return assembler->waiting_bytes < WAITING_MAX_BYTES &&
+    return assembler->waiting_charge.bytes < WAITING_MAX_BYTES &&
            oldest->identity->pid != raw->identity->pid;
 }
 
@@ -202,9 +202,8 @@ static void submit(void *context, const struct raw_sample *raw)
             count_loss(assembler, PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE, 1);
         return;
     }
-    struct raw_sample *copy = raw_sample_copy(raw);
+    struct raw_sample *copy = raw_sample_copy(raw, &assembler->waiting_charge);
     copy->awaited = last_site(assembler);
-    assembler->waiting_bytes += copy->bytes;
     assembler->waiting_waits += is_wait;
     g_queue_push_tail(&assembler->waiting, copy);
 }
@@ -372,7 +371,6 @@ void assembler_flag_suspended(struct assembler *assembler, suspension_test *test
 static void stop_waiting(struct assembler *assembler, GList *link)
 {
     struct raw_sample *raw = link->data;
-    assembler->waiting_bytes -= raw->bytes;
     assembler->waiting_waits -= !!(raw->flags & SAMPLE_OFF_CPU);
     g_hash_table_remove(assembler->pieces, raw);
     raw_sample_free(raw);

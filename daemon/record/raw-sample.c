@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+struct charged_table {
+    size_t copies;
+    size_t bytes;
+};
+
 struct raw_sample raw_sample_of(const struct observation *sample, const struct process *process)
 {
     struct raw_sample raw = {
@@ -29,7 +34,34 @@ static void *place(uint8_t **next, const void *bytes, size_t size)
     return size ? memcpy(*next - size, bytes, size) : NULL;
 }
 
-struct raw_sample *raw_sample_copy(const struct raw_sample *sample)
+static void charge_table(struct sample_charge *charge, struct mapping_table *mappings)
+{
+    if (!charge->tables)
+        charge->tables = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct charged_table *table = g_hash_table_lookup(charge->tables, mappings);
+    if (!table) {
+        size_t count = 0;
+        mapping_table_all(mappings, &count);
+        table = g_new(struct charged_table, 1);
+        *table = (struct charged_table){.bytes = count * sizeof(struct mapping)};
+        g_hash_table_insert(charge->tables, mappings, table);
+        charge->bytes += table->bytes;
+    }
+    table->copies++;
+}
+
+static void refund_table(struct sample_charge *charge, struct mapping_table *mappings)
+{
+    struct charged_table *table = g_hash_table_lookup(charge->tables, mappings);
+    if (--table->copies)
+        return;
+    charge->bytes -= table->bytes;
+    g_hash_table_remove(charge->tables, mappings);
+    if (!g_hash_table_size(charge->tables))
+        g_clear_pointer(&charge->tables, g_hash_table_unref);
+}
+
+struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sample_charge *charge)
 {
     static const struct user_state none;
     const struct user_state *user = sample->observed.user ? sample->observed.user : &none;
@@ -52,11 +84,16 @@ struct raw_sample *raw_sample_copy(const struct raw_sample *sample)
 
     identity_ref(copy->identity);
     mapping_table_ref(copy->mappings);
+    copy->charge = charge;
+    charge->bytes += bytes;
+    charge_table(charge, copy->mappings);
     return copy;
 }
 
 void raw_sample_free(struct raw_sample *copy)
 {
+    copy->charge->bytes -= copy->bytes;
+    refund_table(copy->charge, copy->mappings);
     identity_unref(copy->identity);
     mapping_table_unref(copy->mappings);
     explicit_bzero(copy, copy->bytes);

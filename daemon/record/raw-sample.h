@@ -15,13 +15,21 @@ struct raw_sample {
 
     /* Of a copy only. */
     const struct site *awaited; /* whose rule it needs next */
+    struct sample_charge *charge;
     size_t bytes;
 };
 
 /* Borrows from both arguments. */
 struct raw_sample raw_sample_of(const struct observation *sample, const struct process *process);
 
+/* What some copies keep alive. A process that maps something while a copy holds its mappings gets
+ * a table of its own, so each table is charged too, once. Starts as zeros. */
+struct sample_charge {
+    size_t bytes;
+    GHashTable *tables; /* NULL while there are no copies */
+};
+
 /* A copy that outlives the ring's record and the process. */
-struct raw_sample *raw_sample_copy(const struct raw_sample *sample);
-/* Wipes the stack bytes. */
+struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sample_charge *charge);
+/* Wipes the stack bytes, and refunds the charge. */
 void raw_sample_free(struct raw_sample *copy);

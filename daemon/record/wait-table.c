@@ -10,7 +10,7 @@ struct open_wait {
 
 struct wait_table {
     GHashTable *open; /* struct open_wait, as key and value */
-    size_t bytes;
+    struct sample_charge charge;
     stretch_handler *handler;
     void *context;
 };
@@ -39,8 +39,11 @@ static void open_wait_free(void *pointer)
 struct wait_table *wait_table_new(stretch_handler *handler, void *context)
 {
     struct wait_table *table = g_new(struct wait_table, 1);
-    *table = (struct wait_table){
-        g_hash_table_new_full(hash_wait, is_same_wait, open_wait_free, NULL), 0, handler, context};
+    *table =
+        (struct wait_table){g_hash_table_new_full(hash_wait, is_same_wait, open_wait_free, NULL),
+                            {0},
+                            handler,
+                            context};
     return table;
 }
 
@@ -52,11 +55,10 @@ void wait_table_free(struct wait_table *table)
 
 bool wait_table_open(struct wait_table *table, const struct raw_sample *wait)
 {
-    if (table->bytes >= OPEN_MAX_BYTES)
+    if (table->charge.bytes >= OPEN_MAX_BYTES)
         return false;
     struct open_wait *open = g_new(struct open_wait, 1);
-    *open = (struct open_wait){wait->tid, wait->time_ns, raw_sample_copy(wait)};
-    table->bytes += open->rest->bytes;
+    *open = (struct open_wait){wait->tid, wait->time_ns, raw_sample_copy(wait, &table->charge)};
     g_hash_table_add(table->open, open);
     return true;
 }
@@ -78,7 +80,6 @@ void wait_table_end(struct wait_table *table, const struct observation *end)
         return;
     wait->rest->time_ns -= end->wait_end.carried_ns;
     report(table, wait->rest, end->time_ns);
-    table->bytes -= wait->rest->bytes;
     g_hash_table_remove(table->open, wait);
 }
 
@@ -93,5 +94,4 @@ void wait_table_cut(struct wait_table *table, int64_t until_ns)
 void wait_table_clear(struct wait_table *table)
 {
     g_hash_table_remove_all(table->open);
-    table->bytes = 0;
 }

@@ -12,3 +12,8 @@ foreach name : ['mapping-table', 'process-table']
     protocol: 'tap',
     timeout: 120)
 endforeach
+
+test('raw-sample',
+  executable('test-raw-sample', 'test-raw-sample.c', dependencies: record_dep),
+  suite: 'daemon',
+  protocol: 'tap')
