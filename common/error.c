@@ -16,6 +16,13 @@ void *error_set(GError **error, enum error_code code, const char *format, ...)
     return NULL;
 }
 
+bool error_is_negated(int result)
+{
+    if (result < 0)
+        errno = -result;
+    return result < 0;
+}
+
 void *error_from_errno(GError **error, const char *format, ...)
 {
     int cause = errno;

@@ -20,3 +20,7 @@ enum error_code {
 void *error_set(GError **error, enum error_code code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* Appends ": " and the text of errno. */
 void *error_from_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Whether `result` is a negated errno, as sd-event returns. If so it sets errno, as that may not.
+ */
+bool error_is_negated(int result);

@@ -10,6 +10,8 @@
 
 /* A sample that waits for a rule misses one flush, and must still be stored within two seconds. */
 #define FLUSH_INTERVAL_US 900000
+/* However long a flush takes, what has a lower priority gets this much time before the next. */
+#define FLUSH_PAUSE_MIN_US 100000
 #define STOP_WAIT_NS (2 * NS_PER_S)
 
 /* A segment ends at the first of these, as soon as all that it holds has its names. */
@@ -18,8 +20,9 @@
 #define SEGMENT_DICTIONARY_BYTES (12u << 20)
 /* A query decodes whole segments, so a busy machine's are half as long. */
 #define BUSY_SEGMENT_SAMPLES 90000
-/* Names that take longer than this are given up. */
+/* Names are given up when they take this long, or when the dictionary grows to this meanwhile. */
 #define SEGMENT_GRACE_NS (60 * NS_PER_S)
+#define SEGMENT_DICTIONARY_MAX_BYTES (96u << 20)
 
 struct recorder {
     sd_event *loop;
@@ -145,7 +148,8 @@ static void end_segment_if_due(struct recorder *recorder)
     if (!recorder->segment_due_ns)
         return;
     if (interner_unnamed_since_ns(recorder->interner) == INT64_MAX ||
-        recorder->read_until_ns > recorder->segment_due_ns + SEGMENT_GRACE_NS)
+        recorder->read_until_ns > recorder->segment_due_ns + SEGMENT_GRACE_NS ||
+        dictionary_bytes(interner_dictionary(recorder->interner)) >= SEGMENT_DICTIONARY_MAX_BYTES)
         end_segment(recorder);
     else
         symbolizer_hurry(recorder->symbolizer);
@@ -175,7 +179,10 @@ static int on_timer(sd_event_source *timer, uint64_t, void *context)
     /* Last, because it starts a new period: the work above would never be sampled. */
     sampler_maintain(recorder->sampler);
 
-    sd_event_source_set_time_relative(timer, FLUSH_INTERVAL_US);
+    uint64_t woke_us = 0;
+    sd_event_now(recorder->loop, CLOCK_MONOTONIC, &woke_us);
+    uint64_t earliest_us = g_get_monotonic_time() + FLUSH_PAUSE_MIN_US;
+    sd_event_source_set_time(timer, MAX(woke_us + FLUSH_INTERVAL_US, earliest_us));
     return sd_event_source_set_enabled(timer, SD_EVENT_ONESHOT);
 }
 
@@ -197,8 +204,8 @@ struct recorder *recorder_new(sd_event *loop, struct store *store,
     recorder->symbolizer = symbolizer_new(loop, on_symbolizer_progress, recorder, error);
     if (!recorder->symbolizer)
         return NULL;
-    if (sd_event_add_time_relative(loop, &recorder->timer, CLOCK_MONOTONIC, FLUSH_INTERVAL_US, 1000,
-                                   on_timer, recorder) < 0)
+    if (error_is_negated(sd_event_add_time_relative(loop, &recorder->timer, CLOCK_MONOTONIC,
+                                                    FLUSH_INTERVAL_US, 1000, on_timer, recorder)))
         return error_from_errno(error, "cannot set a timer");
     sd_event_source_set_priority(recorder->timer, SD_EVENT_PRIORITY_IMPORTANT);
 

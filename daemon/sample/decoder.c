@@ -202,6 +202,7 @@ static void read_mapping(struct fields *fields, struct observation *out)
     mapping->start = TAKE(fields, uint64_t);
     mapping->end = mapping->start + TAKE(fields, uint64_t);
     mapping->offset = TAKE(fields, uint64_t);
+    /* Never a build-id, whatever `misc` says: that flag can be left over from another's event. */
     uint32_t major = TAKE(fields, uint32_t);
     mapping->device = makedev(major, TAKE(fields, uint32_t));
     mapping->inode = TAKE(fields, uint64_t);

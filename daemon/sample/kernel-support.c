@@ -34,3 +34,11 @@ uint32_t kernel_nested_namespace(void)
         return 0;
     return status.st_ino;
 }
+
+bool kernel_is_boot_clock_shifted(void)
+{
+    g_autofree char *offsets = NULL;
+    g_file_get_contents("/proc/self/timens_offsets", &offsets, NULL, NULL);
+    const char *line = offsets ? strstr(offsets, "boottime") : NULL;
+    return line && strcspn(line, "123456789") < strcspn(line, "\n");
+}

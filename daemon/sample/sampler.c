@@ -22,6 +22,13 @@
 #define SIDEBAND_RECORD_MAX_BYTES (PATH_MAX + 256)
 /* After sideband has woken us, more of it waits this long, so that a burst costs one wake-up. */
 #define SIDEBAND_QUIET_US 10000
+/* Priorities are strict, so rings that fill as fast as they are read would starve the rest of the
+ * loop. Readings that follow one another without a break for this long are followed by a pause. */
+#define READING_MAX_NS (150 * NS_PER_MS)
+#define READING_BREAK_NS NS_PER_MS
+#define READING_PAUSE_US 50000
+/* Setting a period starts it again, so a slow clock must be left alone for some ticks. */
+#define ARMED_MIN_TICKS 8
 /* Making up for a blind spell takes long enough to cause the next, so there is a pause between. */
 #define BLIND_SPELL_PAUSE_NS (500 * NS_PER_MS)
 
@@ -37,6 +44,7 @@ struct sampler {
 
     uint32_t base_hz;
     uint32_t clock_hz;
+    int64_t armed_ns;
     bool running_fast;
     bool is_stopped;
 
@@ -49,6 +57,9 @@ struct sampler {
     sd_event_source *sample_source;
     sd_event_source *sideband_source;
     sd_event_source *quiet_timer;
+    int64_t reading_since_ns;
+    int64_t reading_until_ns;
+    bool is_pausing; /* both kinds are muted */
 
     observation_handler *handler;
     void *context;
@@ -143,6 +154,7 @@ static void arm_clocks(struct sampler *sampler)
 {
     if (sampler->program)
         capture_program_set_clock(sampler->program, sampler->clock_hz, sampler->base_hz);
+    sampler->armed_ns = clock_boot_ns();
     sampler->running_fast = !sampler->running_fast;
     double drift = g_random_double_range(0.01, 0.04) * (sampler->running_fast ? -1 : 1);
     int64_t period_ns = sampler->clock_hz ? (int64_t)((1 + drift) * 1e9 / sampler->clock_hz) : 0;
@@ -151,40 +163,63 @@ static void arm_clocks(struct sampler *sampler)
             cpu_events_set_period(sampler->cpus[cpu], sampler->is_stopped ? 0 : period_ns);
 }
 
+/* Then mutes sideband for `quiet_us`, unless that is 0, or everything after a long reading. */
+static int drain_and_mute(struct sampler *sampler, int64_t quiet_us)
+{
+    int64_t began_ns = sampler_drain(sampler);
+    if (began_ns > sampler->reading_until_ns + READING_BREAK_NS)
+        sampler->reading_since_ns = began_ns;
+    sampler->reading_until_ns = clock_boot_ns();
+    if (sampler->reading_until_ns - sampler->reading_since_ns >= READING_MAX_NS) {
+        sampler->is_pausing = true;
+        sd_event_source_set_enabled(sampler->sample_source, SD_EVENT_OFF);
+        quiet_us = READING_PAUSE_US;
+    }
+    if (!quiet_us)
+        return 0;
+    sd_event_source_set_enabled(sampler->sideband_source, SD_EVENT_OFF);
+    /* A relative time would count from when the loop woke, which was before the reading. */
+    sd_event_source_set_time(sampler->quiet_timer, g_get_monotonic_time() + quiet_us);
+    return sd_event_source_set_enabled(sampler->quiet_timer, SD_EVENT_ONESHOT);
+}
+
 /* Polling a perf ring clears its readiness, so a set needs reading only for the ring of waits. */
 static int on_samples(sd_event_source *, int fd, uint32_t, void *context)
 {
     struct sampler *sampler = context;
     if (sampler->waits)
         epoll_wait(fd, &(struct epoll_event){0}, 1, 0);
-    sampler_drain(sampler);
-    return 0;
+    return drain_and_mute(sampler, 0);
 }
 
-static int on_sideband(sd_event_source *source, int, uint32_t, void *context)
+static int on_sideband(sd_event_source *, int, uint32_t, void *sampler)
 {
-    struct sampler *sampler = context;
-    sampler_drain(sampler);
-    sd_event_source_set_enabled(source, SD_EVENT_OFF);
-    sd_event_source_set_time_relative(sampler->quiet_timer, SIDEBAND_QUIET_US);
-    return sd_event_source_set_enabled(sampler->quiet_timer, SD_EVENT_ONESHOT);
+    return drain_and_mute(sampler, SIDEBAND_QUIET_US);
 }
 
 static int on_quiet_over(sd_event_source *, uint64_t, void *context)
 {
     struct sampler *sampler = context;
+    bool was_pausing = sampler->is_pausing;
+    sampler->is_pausing = false;
+    sd_event_source_set_enabled(sampler->sample_source, SD_EVENT_ON);
     sd_event_source_set_enabled(sampler->sideband_source, SD_EVENT_ON);
     /* That has polled the rings, so what came meanwhile would not wake us. */
     for (int cpu = 0; cpu < sampler->possible_cpus; cpu++) {
         struct ring *ring = sampler->cpus[cpu] ? sampler->cpus[cpu]->sideband.ring : NULL;
         if (ring && (ring_refresh(ring), ring_peek(ring)))
-            return on_sideband(sampler->sideband_source, -1, 0, sampler);
+            return drain_and_mute(sampler, SIDEBAND_QUIET_US);
     }
-    return 0;
+    return was_pausing ? drain_and_mute(sampler, 0) : 0;
 }
 
 struct sampler *sampler_new(sd_event *loop, uint32_t base_hz, bool no_bpf, GError **error)
 {
+    if (kernel_is_boot_clock_shifted())
+        return error_set(error, ERROR_FAILED,
+                         "this time namespace shifts the boot clock, which the kernel's samples "
+                         "do not follow: run profd outside it");
+
     scoped(sampler) sampler = g_new0(struct sampler, 1);
     sampler->base_hz = sampler->clock_hz = base_hz;
     sampler->possible_cpus = MAX(libbpf_num_possible_cpus(), 1);
@@ -192,12 +227,13 @@ struct sampler *sampler_new(sd_event *loop, uint32_t base_hz, bool no_bpf, GErro
     sampler->rings = g_ptr_array_new();
     sampler->sample_poll = epoll_create1(EPOLL_CLOEXEC);
     sampler->sideband_poll = epoll_create1(EPOLL_CLOEXEC);
-    if (sd_event_add_io(loop, &sampler->sample_source, sampler->sample_poll, EPOLLIN, on_samples,
-                        sampler) < 0 ||
-        sd_event_add_io(loop, &sampler->sideband_source, sampler->sideband_poll, EPOLLIN,
-                        on_sideband, sampler) < 0 ||
-        sd_event_add_time(loop, &sampler->quiet_timer, CLOCK_MONOTONIC, UINT64_MAX, 1000,
-                          on_quiet_over, sampler) < 0)
+    if (sampler->sample_poll < 0 || sampler->sideband_poll < 0 ||
+        error_is_negated(sd_event_add_io(loop, &sampler->sample_source, sampler->sample_poll,
+                                         EPOLLIN, on_samples, sampler)) ||
+        error_is_negated(sd_event_add_io(loop, &sampler->sideband_source, sampler->sideband_poll,
+                                         EPOLLIN, on_sideband, sampler)) ||
+        error_is_negated(sd_event_add_time(loop, &sampler->quiet_timer, CLOCK_MONOTONIC, UINT64_MAX,
+                                           1000, on_quiet_over, sampler)))
         return error_from_errno(error, "cannot watch the rings");
     sd_event_source_set_priority(sampler->sample_source, SD_EVENT_PRIORITY_IMPORTANT);
     sd_event_source_set_priority(sampler->sideband_source, SD_EVENT_PRIORITY_IMPORTANT);
@@ -293,7 +329,8 @@ int64_t sampler_drain(struct sampler *sampler)
     return now_ns;
 }
 
-static void follow_hotplug(struct sampler *sampler)
+/* Returns whether a CPU has come. */
+static bool follow_hotplug(struct sampler *sampler)
 {
     bool should_tick = sampler->clock_hz && !sampler->is_stopped;
     for (int cpu = 0; cpu < sampler->possible_cpus && should_tick; cpu++) {
@@ -305,19 +342,22 @@ static void follow_hotplug(struct sampler *sampler)
 
     uint32_t before = sampler_state(sampler).cpu_count;
     if (before == sysconf(_SC_NPROCESSORS_ONLN))
-        return;
+        return false;
     g_autoptr(GError) error = NULL;
     if (!open_online_cpus(sampler, &error))
         log_line(LOG_WARNING, "%s", error->message);
-    if (sampler_state(sampler).cpu_count > before)
-        report(sampler, (struct observation){.kind = OBSERVED_BLIND_SPELL,
-                                             .time_ns = sampler_drain(sampler)});
+    if (sampler_state(sampler).cpu_count <= before)
+        return false;
+    report(sampler,
+           (struct observation){.kind = OBSERVED_BLIND_SPELL, .time_ns = sampler_drain(sampler)});
+    return true;
 }
 
 void sampler_maintain(struct sampler *sampler)
 {
-    follow_hotplug(sampler);
-    arm_clocks(sampler);
+    int64_t armed_for_ms = (clock_boot_ns() - sampler->armed_ns) / NS_PER_MS;
+    if (follow_hotplug(sampler) || armed_for_ms * sampler->clock_hz / 1000 >= ARMED_MIN_TICKS)
+        arm_clocks(sampler);
 }
 
 void sampler_set_stopped(struct sampler *sampler, bool stopped)

@@ -108,7 +108,8 @@ static void test_sample_without_bpf(void)
 
 static GByteArray *mapping_record(uint32_t pid, uint64_t size)
 {
-    GByteArray *record = record_begin(PERF_RECORD_MMAP2, 0);
+    /* The kernel leaves this flag set after it has written to an event that asks for build-ids. */
+    GByteArray *record = record_begin(PERF_RECORD_MMAP2, PERF_RECORD_MISC_MMAP_BUILD_ID);
     PUT(record, uint32_t, pid, pid);
     PUT(record, uint64_t, 0x400000, size, 0x2000);
     PUT(record, uint32_t, 8, 1);
