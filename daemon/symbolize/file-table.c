@@ -1,6 +1,7 @@
 #include "daemon/symbolize/file-table.h"
 
 #include <sys/resource.h>
+#include <sys/sysmacros.h>
 
 #include "common/clock.h"
 #include "daemon/log.h"
@@ -38,7 +39,9 @@ struct file {
     struct mapped_file mapping; /* the latest, as the likeliest to be alive; owns its path */
     int64_t first_mapped_ns;
     uint32_t first_uid;
-    bool has_new_mapping; /* since the search began */
+    bool has_new_mapping;    /* since the search began */
+    bool may_have_namesakes; /* in other subvolumes, with the same device and inode number */
+    uint64_t subvolume;      /* 0 when unknown */
     struct holding holding;
     GList holder;    /* its data is NULL while it is in no queue */
     GSList *waiters; /* struct errand, until each is finished */
@@ -58,6 +61,7 @@ struct task {
     struct holding holding;
     bool may_copy;
     bool has_build_id;
+    bool is_on_btrfs;
     struct debug_search search;
     int fd;
     struct file_stamp stamp;
@@ -73,7 +77,7 @@ static gboolean equal_mappings(const void *left, const void *right)
 {
     const struct mapped_file *a = left;
     const struct mapped_file *b = right;
-    return a->inode == b->inode && a->device == b->device &&
+    return a->inode == b->inode && a->device == b->device && a->subvolume == b->subvolume &&
            a->inode_generation == b->inode_generation && g_str_equal(a->path, b->path);
 }
 
@@ -289,6 +293,7 @@ static void run_seek(void *data)
 {
     struct task *task = data;
     holding_find(&task->holding, &task->mapping, task->may_copy);
+    task->is_on_btrfs = pin_is_on_btrfs(task->holding.pin_fd);
 }
 
 static void finish_seek(void *context, void *data)
@@ -303,6 +308,8 @@ static void finish_seek(void *context, void *data)
         file->state = FILE_STUCK;
     } else if (task->holding.pin_fd >= 0) {
         file->state = FILE_FOUND;
+        file->may_have_namesakes = task->is_on_btrfs;
+        file->subvolume = task->holding.stamp.device;
         describe(&binary->description, &task->holding);
         hold(file, &task->holding);
     } else if (file->has_new_mapping && !file->waiters) {
@@ -348,10 +355,20 @@ static struct file *file_new(struct file_table *table, enum module_kind kind,
     return file;
 }
 
+/* Whether it has changed between its first mapping and this one, all before we could open it. */
+static bool has_changed_unseen(const struct file *file, const struct mapped_file *mapping)
+{
+    struct file_stamp now;
+    return file->first_mapped_ns && mapped_file_peek(mapping, &now) &&
+           mapped_file_is_older(&(struct mapped_file){.mapped_ns = file->first_mapped_ns},
+                                now.changed_ns) &&
+           !mapped_file_is_older(mapping, now.changed_ns);
+}
+
 static bool is_same_file(const struct file *file, const struct mapped_file *mapping)
 {
     if (file->state != FILE_FOUND)
-        return true;
+        return file->state != FILE_SOUGHT || !has_changed_unseen(file, mapping);
     const struct file_stamp *stamp = &file->holding.stamp;
     /* Inode numbers repeat across the subvolumes of one btrfs device, which any user can make. */
     bool is_ambiguous = stamp->device != mapping->device && stamp->owner_uid != 0;
@@ -378,9 +395,31 @@ static void note_mapping(struct file *file, const struct mapped_file *mapping)
     }
 }
 
-struct binary *file_table_map(struct file_table *table, const struct mapped_file *mapping)
+static uint64_t subvolume_of(const struct mapped_file *mapping)
 {
-    struct file *file = g_hash_table_lookup(table->current, mapping);
+    struct file_stamp stamp;
+    return mapped_file_peek(mapping, &stamp) ? stamp.device : 0;
+}
+
+/* A btrfs snapshot keeps paths, inode numbers and generations, while its files go their own way.
+ * The first of such namesakes has the plain key; for the others this adds to `key`. */
+static struct file *find_current(const struct file_table *table, struct mapped_file *key)
+{
+    struct file *first = g_hash_table_lookup(table->current, key);
+    if (!first || !first->may_have_namesakes)
+        return first;
+    uint64_t subvolume = subvolume_of(key);
+    if (subvolume == first->subvolume)
+        return first;
+    key->subvolume = subvolume ? subvolume : UINT64_MAX;
+    return g_hash_table_lookup(table->current, key);
+}
+
+struct binary *file_table_map(struct file_table *table, const struct mapped_file *reported)
+{
+    struct mapped_file key = *reported;
+    const struct mapped_file *mapping = &key;
+    struct file *file = find_current(table, &key);
     if (file && is_same_file(file, mapping)) {
         note_mapping(file, mapping);
         return binary_ref(file->binary);
@@ -391,6 +430,8 @@ struct binary *file_table_map(struct file_table *table, const struct mapped_file
     /* Until it is found. Nothing may take a missing file for any other. */
     description->file_id = file_id_mix(file_id_mix(clock_unix_ns(), 0), file->binary->id);
     description->owner_uid = UID_UNKNOWN;
+    file->may_have_namesakes = major(mapping->device) == 0; /* as that of btrfs is */
+    file->subvolume = file->may_have_namesakes ? subvolume_of(mapping) : 0;
     g_hash_table_replace(table->current, &file->mapping, file);
     seek(file);
     return file->binary;

@@ -34,7 +34,10 @@ static int pin_by_address(const struct mapped_file *file, uint32_t task, struct 
     snprintf(path, sizeof path, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, task, file->start,
              file->end);
     scoped_fd int fd = open(path, O_PATH | O_CLOEXEC);
-    return is_mapped_inode(file, fd, stamp) ? g_steal_fd(&fd) : -1;
+    /* It may have been unmapped, rewritten and mapped there again. */
+    if (!is_mapped_inode(file, fd, stamp) || mapped_file_is_older(file, stamp->modified_ns))
+        return -1;
+    return g_steal_fd(&fd);
 }
 
 /* Takes `root_fd`. The inode may have been rewritten, or freed and used again, since. */
@@ -74,6 +77,15 @@ int mapped_file_pin(const struct mapped_file *file, struct file_stamp *stamp)
     if (fd < 0)
         fd = pin_by_path(file, pin_own_root(), stamp);
     return fd < 0 ? pin_by_current_range(file, stamp) : fd;
+}
+
+bool mapped_file_peek(const struct mapped_file *file, struct file_stamp *stamp)
+{
+    const uint32_t tasks[] = {file->tid, file->parent_pid, 0};
+    for (size_t i = 0; i < G_N_ELEMENTS(tasks); i++)
+        if (pin_peek(tasks[i], file->path, stamp) && stamp->inode == file->inode)
+            return true;
+    return false;
 }
 
 int mapped_file_pin_root(const struct mapped_file *file)

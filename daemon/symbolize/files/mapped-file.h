@@ -10,7 +10,8 @@ struct mapped_file {
     uint64_t device; /* makedev() of what the kernel gave */
     uint64_t inode;
     uint64_t inode_generation;
-    int64_t mapped_ns; /* since boot; 0 when it was found in /proc/PID/maps */
+    uint64_t subvolume; /* the file table's, to tell apart files that are alike in all the above */
+    int64_t mapped_ns;  /* since boot; 0 when it was found in /proc/PID/maps */
     uint32_t pid;
     uint32_t tid; /* a thread that was alive: the main one may have exited */
     uint32_t parent_pid;
@@ -19,6 +20,10 @@ struct mapped_file {
 
 /* Returns a pin of the very file that was mapped, or -1. May block. */
 int mapped_file_pin(const struct mapped_file *file, struct file_stamp *stamp);
+
+/* The stamp of what its path leads to now, if that has its inode number and is known without
+ * waiting. Only a hint that two mappings are of different files, never proof of the opposite. */
+bool mapped_file_peek(const struct mapped_file *file, struct file_stamp *stamp);
 
 /* Returns a pin of the process's root, or of its parent's; -1 when that is ours. May block. */
 int mapped_file_pin_root(const struct mapped_file *file);

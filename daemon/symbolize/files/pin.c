@@ -1,9 +1,11 @@
 #include "daemon/symbolize/files/pin.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
@@ -68,6 +70,23 @@ bool pin_stamp(int pin_fd, struct file_stamp *stamp)
         .mode = status.stx_mode,
     };
     return S_ISREG(status.stx_mode);
+}
+
+bool pin_peek(uint32_t pid, const char *path, struct file_stamp *stamp)
+{
+    struct open_how how = {
+        .flags = O_PATH | O_CLOEXEC,
+        .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS | RESOLVE_CACHED,
+    };
+    scoped_fd int root = pid ? pin_process_root(pid) : pin_own_root();
+    scoped_fd int fd = root < 0 ? -1 : syscall(SYS_openat2, root, path, &how, sizeof how);
+    return fd >= 0 && pin_stamp(fd, stamp);
+}
+
+bool pin_is_on_btrfs(int pin_fd)
+{
+    struct statfs status;
+    return fstatfs(pin_fd, &status) == 0 && status.f_type == BTRFS_SUPER_MAGIC;
 }
 
 bool pin_is_own_root(int root_fd)

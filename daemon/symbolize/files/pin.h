@@ -17,6 +17,9 @@ struct file_stamp {
     uint32_t mode;
 };
 
+/* Whether stat and mappings give other devices for its files, by subvolume. May block. */
+bool pin_is_on_btrfs(int pin_fd);
+
 /* These may block. Each returns a descriptor or -1. */
 int pin_process_root(uint32_t pid);
 int pin_own_root(void);
@@ -24,6 +27,10 @@ int pin_own_root(void);
 int pin_in_root(int root_fd, const char *path, int flags);
 /* For reading. The caller has seen that it is a regular file. */
 int pin_open(int pin_fd);
+
+/* What `path` leads to under the root of process `pid`, or ours for 0, if the kernel's caches can
+ * say so. Does not block. */
+bool pin_peek(uint32_t pid, const char *path, struct file_stamp *stamp);
 
 /* These do not block. False unless it is a regular file; the kernel's cached attributes do. */
 bool pin_stamp(int pin_fd, struct file_stamp *stamp);
