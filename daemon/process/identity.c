@@ -1,5 +1,8 @@
 #include "daemon/process/identity.h"
 
+#define KEPT_OLDEST (ANCESTRY_MAX_DEPTH / 2)
+#define KEPT_YOUNGEST (ANCESTRY_MAX_DEPTH / 4)
+
 struct identity *identity_new(uint32_t pid, int64_t start_ns, const char *name,
                               struct identity *parent)
 {
@@ -26,6 +29,32 @@ struct identity *identity_successor(const struct identity *identity, int64_t sin
     if (next->cgroup)
         g_ref_string_acquire(next->cgroup);
     return next;
+}
+
+/* Takes `parent`. */
+static struct identity *copy_under(const struct identity *identity, struct identity *parent)
+{
+    struct identity *copy = identity_successor(identity, identity->since_ns);
+    g_clear_pointer(&copy->parent, identity_unref);
+    copy->parent = parent;
+    copy->depth = parent ? parent->depth + 1 : 0;
+    return copy;
+}
+
+struct identity *identity_shorten_line(const struct identity *identity, identity_test *is_alive,
+                                       const void *context)
+{
+    g_autoptr(GPtrArray) line = g_ptr_array_new(); /* youngest first */
+    for (struct identity *ancestor = identity->parent; ancestor; ancestor = ancestor->parent)
+        if (is_alive(context, ancestor))
+            g_ptr_array_add(line, ancestor);
+    if (line->len > KEPT_YOUNGEST + KEPT_OLDEST)
+        g_ptr_array_remove_range(line, KEPT_YOUNGEST, line->len - KEPT_YOUNGEST - KEPT_OLDEST);
+
+    struct identity *parent = NULL;
+    for (size_t i = line->len; i-- > 0;)
+        parent = copy_under(line->pdata[i], parent);
+    return copy_under(identity, parent);
 }
 
 struct identity *identity_ref(struct identity *identity)

@@ -6,8 +6,8 @@
 #include "common/stream/dictionary.h"
 #include "daemon/bpf/capture.h"
 
-/* A longer line of forks starts afresh, with no parent, or a process that keeps forking itself
- * would hold memory without end. */
+/* A line of forks is shortened at this length, or a process that keeps forking itself would hold
+ * memory without end. */
 #define ANCESTRY_MAX_DEPTH 256
 
 struct identity {
@@ -27,11 +27,16 @@ struct identity {
     uint32_t entry;
 };
 
-/* Of a new process, whose owner is unknown. `parent` may be NULL. */
+/* Of a new process, whose owner is unknown. `parent` may be NULL, and is dropped if too deep. */
 struct identity *identity_new(uint32_t pid, int64_t start_ns, const char *name,
                               struct identity *parent);
 /* The same process from `since_ns` on, for the caller to change. */
 struct identity *identity_successor(const struct identity *identity, int64_t since_ns);
+/* The same, in a line of at most three quarters of the limit. Ancestors that have exited are left
+ * out, since nobody can follow those, and then the middle of the rest. */
+typedef bool identity_test(const void *context, const struct identity *identity);
+struct identity *identity_shorten_line(const struct identity *identity, identity_test *is_alive,
+                                       const void *context);
 struct identity *identity_ref(struct identity *identity);
 void identity_unref(struct identity *identity);
 

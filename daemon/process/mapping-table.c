@@ -5,6 +5,8 @@
 struct mapping_table {
     /* Disjoint, highest first: the kernel places new mappings downwards, so most are appended. */
     GArray *mappings;
+    struct mapping_table *beneath; /* NULL once it is settled */
+    bool is_pending;
     grefcount references;
 };
 
@@ -20,7 +22,7 @@ static void mapping_clear(void *pointer)
 
 struct mapping_table *mapping_table_new(void)
 {
-    struct mapping_table *table = g_new(struct mapping_table, 1);
+    struct mapping_table *table = g_new0(struct mapping_table, 1);
     table->mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping));
     g_array_set_clear_func(table->mappings, mapping_clear);
     g_ref_count_init(&table->references);
@@ -37,6 +39,7 @@ void mapping_table_unref(struct mapping_table *table)
 {
     if (g_ref_count_dec(&table->references)) {
         g_array_unref(table->mappings);
+        g_clear_pointer(&table->beneath, mapping_table_unref);
         g_free(table);
     }
 }
@@ -50,6 +53,8 @@ static void unshare_table(struct mapping_table **table)
     g_array_append_vals((*table)->mappings, shared->mappings->data, shared->mappings->len);
     for (size_t i = 0; i < shared->mappings->len; i++)
         binary_ref(at(shared, i)->binary);
+    if (shared->beneath)
+        (*table)->beneath = mapping_table_ref(shared->beneath);
     mapping_table_unref(shared);
 }
 
@@ -97,6 +102,66 @@ void mapping_table_add(struct mapping_table **table, struct mapping mapping)
     if (covered)
         g_array_remove_range(mappings, first, covered);
     g_array_insert_val(mappings, first, mapping);
+}
+
+struct mapping_table *mapping_table_underlay(struct mapping_table **table)
+{
+    unshare_table(table);
+    struct mapping_table *pending = (*table)->beneath = mapping_table_new();
+    pending->is_pending = true;
+    return mapping_table_ref(pending);
+}
+
+bool mapping_table_is_over(const struct mapping_table *table, const struct mapping_table *pending)
+{
+    return table->beneath == pending;
+}
+
+static void take_mappings(struct mapping_table *table, struct mapping_table *from)
+{
+    g_array_unref(table->mappings);
+    table->mappings = g_array_ref(from->mappings);
+    mapping_table_unref(from);
+}
+
+void mapping_table_fill(struct mapping_table *pending, struct mapping_table *content)
+{
+    take_mappings(pending, content);
+    pending->is_pending = false;
+}
+
+/* Appends what `from` has between the two addresses. */
+static void append_range(struct mapping_table *table, const struct mapping_table *from,
+                         uint64_t start, uint64_t end)
+{
+    for (size_t i = index_at_or_below(from, end - 1);
+         start < end && i < from->mappings->len && at(from, i)->end > start; i++) {
+        struct mapping piece = *at(from, i);
+        piece.start = MAX(piece.start, start);
+        piece.end = MIN(piece.end, end);
+        piece.offset += piece.start - at(from, i)->start;
+        binary_ref(piece.binary);
+        g_array_append_val(table->mappings, piece);
+    }
+}
+
+bool mapping_table_settle(struct mapping_table *table)
+{
+    if (!table->beneath || table->beneath->is_pending)
+        return !table->beneath;
+    struct mapping_table *merged = mapping_table_new();
+    uint64_t gap_end = UINT64_MAX;
+    for (size_t i = 0; i < table->mappings->len; i++) {
+        const struct mapping *own = at(table, i);
+        append_range(merged, table->beneath, own->end, gap_end);
+        binary_ref(own->binary);
+        g_array_append_vals(merged->mappings, own, 1);
+        gap_end = own->start;
+    }
+    append_range(merged, table->beneath, 0, gap_end);
+    take_mappings(table, merged);
+    g_clear_pointer(&table->beneath, mapping_table_unref);
+    return true;
 }
 
 const struct mapping *mapping_table_find(const struct mapping_table *table, uint64_t address)

@@ -3,6 +3,7 @@ process_dep = declare_dependency(
     'cgroup-paths.c',
     'identity.c',
     'mapping-table.c',
+    'maps-reader.c',
     'proc-reader.c',
     'process-table.c',
     'process.c',

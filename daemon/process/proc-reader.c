@@ -21,6 +21,8 @@ enum {
 
 #define PF_EXITING 0x4
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
 static char *read_text(uint32_t pid, const char *file)
 {
     g_autofree char *path = g_strdup_printf("/proc/%u/%s", pid, file);
@@ -189,13 +191,25 @@ static bool parse_executable_mapping(const char *line, struct observed_mapping *
     return permissions[2] == 'x';
 }
 
-void proc_read_mappings(uint32_t pid, uint32_t tid, observation_handler *handler, void *context)
+static void free_path(void *mapping)
 {
-    g_autofree char *text = read_text(tid, "maps");
-    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
-    for (size_t i = g_strv_length(lines); i-- > 0;) {
-        struct observation observation = {.kind = OBSERVED_MAPPING, .pid = pid, .tid = tid};
-        if (parse_executable_mapping(lines[i], &observation.mapping))
-            handler(context, &observation);
+    g_free((char *)((struct observed_mapping *)mapping)->path);
+}
+
+GArray *proc_read_mappings(uint32_t pid, uint32_t tid)
+{
+    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct observed_mapping));
+    g_array_set_clear_func(mappings, free_path);
+    g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/maps", pid, tid);
+    g_autoptr(FILE) file = fopen(path, "re");
+    g_autofree char *line = NULL;
+    size_t room = 0;
+    while (file && mappings->len < PROC_MAPPINGS_MAX && getline(&line, &room, file) > 0) {
+        struct observed_mapping mapping = {0};
+        if (!parse_executable_mapping(line, &mapping))
+            continue;
+        mapping.path = g_strndup(mapping.path, MIN(strcspn(mapping.path, "\n"), PATH_MAX));
+        g_array_append_val(mappings, mapping);
     }
+    return mappings;
 }

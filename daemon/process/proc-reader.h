@@ -5,6 +5,9 @@
 
 #include "daemon/sample/observation.h"
 
+/* Just above the kernel's default limit on a process's mappings. */
+#define PROC_MAPPINGS_MAX 65536
+
 struct proc_process {
     struct capture_task task; /* of its main thread, without cgroup and exec ids */
     GRefString *cgroup;       /* interned, or NULL */
@@ -32,5 +35,5 @@ GArray *proc_read_threads(uint32_t pid);
 /* A thread's ids in the PID namespaces below ours. False when it has gone. */
 bool proc_read_nested_tids(uint32_t pid, uint32_t tid, uint32_t nested_tids[CAPTURE_NESTED_MAX]);
 
-/* Hands over an OBSERVED_MAPPING of time 0 for each, highest first. `tid` is a live thread. */
-void proc_read_mappings(uint32_t pid, uint32_t tid, observation_handler *handler, void *context);
+/* struct observed_mapping: the executable ones, lowest first. `tid` is a live thread. May block. */
+GArray *proc_read_mappings(uint32_t pid, uint32_t tid);

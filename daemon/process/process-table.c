@@ -12,11 +12,16 @@
 /* Samples go on after the exit record, while the process's memory is freed. */
 #define AFTERLIFE_NS (2 * NS_PER_S)
 #define OWNER_CHECK_INTERVAL_NS (250 * NS_PER_MS)
+/* A process that keeps running unknown code has its mappings read a twentieth of the time. */
+#define LISTING_PAUSE_FACTOR 20
+#define LISTING_PAUSE_MIN_NS (50 * NS_PER_MS)
+#define LISTING_PAUSE_MAX_NS (5 * NS_PER_S)
 
 struct process_table {
     GHashTable *by_pid;
     struct symbolizer *symbolizer;
     struct cgroup_paths *cgroups;
+    struct maps_reader *maps;
     bool watch_all;
     bool has_bpf;
 };
@@ -28,6 +33,7 @@ struct process_table *process_table_new(struct symbolizer *symbolizer, bool watc
         .by_pid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_free),
         .symbolizer = symbolizer,
         .cgroups = cgroup_paths_new(),
+        .maps = maps_reader_new(symbolizer_background(symbolizer)),
         .watch_all = watch_all,
         .has_bpf = has_bpf,
     };
@@ -38,6 +44,7 @@ void process_table_free(struct process_table *table)
 {
     g_hash_table_unref(table->by_pid);
     cgroup_paths_free(table->cgroups);
+    maps_reader_free(table->maps);
     g_free(table);
 }
 
@@ -75,9 +82,60 @@ static void presume_dead(struct process *process, int64_t now_ns)
         process->exit_ns = now_ns;
 }
 
-static void apply_mapping(void *table, const struct observation *mapping)
+void process_table_listen(struct process_table *table, maps_listed *listed, void *context)
 {
-    process_table_apply(table, mapping);
+    maps_reader_listen(table->maps, listed, context);
+}
+
+static void ask_for_mappings(struct process_table *table, struct process *process, uint32_t tid)
+{
+    maps_reader_ask(table->maps, process->identity->pid, tid, process->identity->uid,
+                    mapping_table_underlay(&process->mappings));
+}
+
+/* Then /proc may tell of a later mapping than the one that a waiting sample ran in. */
+static bool is_recorded(const struct process *process, const struct observed_mapping *listed)
+{
+    const struct mapping *known = mapping_table_find(process->mappings, listed->start);
+    return known && known->end >= listed->end;
+}
+
+static struct mapping_table *listed_mappings(struct process_table *table, struct process *process,
+                                             const struct maps_listing *listing)
+{
+    struct mapping_table *content = mapping_table_new();
+    struct observation seen = {.kind = OBSERVED_MAPPING, .pid = listing->pid, .tid = listing->tid};
+    for (size_t i = listing->mappings ? listing->mappings->len : 0; i-- > 0;) {
+        seen.mapping = g_array_index(listing->mappings, struct observed_mapping, i);
+        if (!is_recorded(process, &seen.mapping))
+            mapping_table_add(&content,
+                              process_describe_mapping(process, table->symbolizer, &seen));
+    }
+    return content;
+}
+
+static void take_listing(struct process_table *table, const struct maps_listing *listing)
+{
+    struct process *process = process_table_find(table, listing->pid);
+    /* After an exec, or under a PID that was used again, it may be of another program. */
+    if (!process || !mapping_table_is_over(process->mappings, listing->table)) {
+        mapping_table_fill(listing->table, mapping_table_new());
+        return;
+    }
+    mapping_table_fill(listing->table, listed_mappings(table, process, listing));
+    mapping_table_settle(process->mappings);
+    process->told_generation = 0;
+    int64_t pause_ns = LISTING_PAUSE_FACTOR * (clock_boot_ns() - listing->asked_ns);
+    if (process->next_listing_ns)
+        process->next_listing_ns += CLAMP(pause_ns, LISTING_PAUSE_MIN_NS, LISTING_PAUSE_MAX_NS);
+}
+
+void process_table_take_listings(struct process_table *table)
+{
+    for (struct maps_listing *listing; (listing = maps_reader_take(table->maps));) {
+        take_listing(table, listing);
+        maps_listing_free(listing);
+    }
 }
 
 static void read_threads_and_mappings(struct process_table *table, struct process *process,
@@ -95,7 +153,25 @@ static void read_threads_and_mappings(struct process_table *table, struct proces
         process_set_thread(process, live[i].tid, live[i].name);
     process_forget_mappings(process);
     if (process->watched)
-        proc_read_mappings(pid, live[0].tid, apply_mapping, table);
+        ask_for_mappings(table, process, live[0].tid);
+}
+
+static bool is_alive(const void *table, const struct identity *identity)
+{
+    const struct process *process = process_table_find(table, identity->pid);
+    return process && process->identity->start_ns == identity->start_ns && !process->exit_ns;
+}
+
+/* With room in its line for a child. */
+static struct process *find_parent(struct process_table *table, uint32_t pid)
+{
+    struct process *parent = pid ? process_table_find(table, pid) : NULL;
+    if (parent && parent->identity->depth >= ANCESTRY_MAX_DEPTH) {
+        struct identity *before = parent->identity;
+        parent->identity = identity_shorten_line(before, is_alive, table);
+        identity_unref(before);
+    }
+    return parent;
 }
 
 static struct process *adopt(struct process_table *table, const struct proc_process *found,
@@ -104,8 +180,7 @@ static struct process *adopt(struct process_table *table, const struct proc_proc
     const struct capture_task *task = &found->task;
     struct process *process = process_table_find(table, task->pid);
     if (!is_same_process(process, task)) {
-        struct process *parent =
-            found->parent_pid ? process_table_find(table, found->parent_pid) : NULL;
+        struct process *parent = find_parent(table, found->parent_pid);
         process = process_new(identity_new(task->pid, (int64_t)task->start_ns, task->process_name,
                                            parent ? parent->identity : NULL));
         process->watched = parent && parent->watched;
@@ -169,7 +244,7 @@ static void check_owner(struct process *process, int64_t time_ns)
 
 static struct process_change apply_fork(struct process_table *table, const struct observation *fork)
 {
-    struct process *parent = fork->parent.pid ? process_table_find(table, fork->parent.pid) : NULL;
+    struct process *parent = find_parent(table, fork->parent.pid);
     const char *name = parent ? process_thread_name(parent, fork->parent.tid) : "";
     if (fork->pid != fork->tid || fork->pid == fork->parent.pid) {
         if (parent)
@@ -207,25 +282,29 @@ static size_t mapping_count(const struct process *process)
     return count;
 }
 
+/* No record tells of an unmapping, so only /proc can say which are left. */
+static void bound_mappings(struct process_table *table, struct process *process, int64_t now_ns)
+{
+    if (mapping_count(process) < PROCESS_MAPPINGS_MAX)
+        return;
+    process_forget_mappings(process);
+    read_threads_and_mappings(table, process, now_ns);
+}
+
 static struct process_change apply_load(struct process_table *table, struct process *process,
                                         const struct observation *mapping)
 {
-    /* No record tells of an unmapping, so only /proc can say which are left. It may fill half. */
-    if (!mapping->time_ns && mapping_count(process) >= PROCESS_MAPPINGS_MAX / 2)
-        return (struct process_change){0};
-    if (mapping_count(process) >= PROCESS_MAPPINGS_MAX) {
-        process_forget_mappings(process);
-        read_threads_and_mappings(table, process, mapping->time_ns);
-    }
+    bound_mappings(table, process, mapping->time_ns);
     /* The kernel reports an exit when a process execs a setuid program, which then lives on. */
     if (process->exit_ns)
         process_set_thread(process, mapping->tid, process->identity->name);
-    if (!table->has_bpf && !process->checked_ns && mapping->time_ns)
+    if (!table->has_bpf && !process->checked_ns)
         check_owner(process, mapping->time_ns);
     if (!process->watched)
         return (struct process_change){0};
-    return (struct process_change){EVENT_LOAD, process,
-                                   process_map(process, table->symbolizer, mapping)};
+    struct mapping added = process_describe_mapping(process, table->symbolizer, mapping);
+    mapping_table_add(&process->mappings, added);
+    return (struct process_change){EVENT_LOAD, process, added.binary};
 }
 
 struct process_change process_table_apply(struct process_table *table,
@@ -297,6 +376,22 @@ static struct process *recover(struct process_table *table, const struct observa
     return process;
 }
 
+/* No record tells of code that mremap has moved. Inside the kernel, the registers may be those of
+ * the program before an exec. */
+static void look_for_moved_code(struct process_table *table, struct process *process,
+                                const struct observation *sample)
+{
+    const struct user_state *user = sample->sample.user;
+    if (!mapping_table_settle(process->mappings) || !user || sample->sample.kernel_frame_count ||
+        mapping_table_find(process->mappings, user->registers[REGISTER_IP]) || !process->watched ||
+        process->exit_ns || sample->time_ns < process->next_listing_ns)
+        return;
+    process->next_listing_ns = sample->time_ns;
+    bound_mappings(table, process, sample->time_ns);
+    if (mapping_table_settle(process->mappings))
+        ask_for_mappings(table, process, sample->tid);
+}
+
 struct process *process_table_sampled(struct process_table *table, const struct observation *sample)
 {
     const struct capture_task *task = sample->task;
@@ -306,6 +401,7 @@ struct process *process_table_sampled(struct process_table *table, const struct 
         (in_program && process->exec_id != EXEC_ID_UNKNOWN && process->exec_id != task->exec_id))
         process = recover(table, sample);
 
+    look_for_moved_code(table, process, sample);
     process->sampled_ns = sample->time_ns;
     if (!task) {
         if (sample->time_ns > process->checked_ns + OWNER_CHECK_INTERVAL_NS)

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "common/stream/batch.h"
+#include "daemon/process/maps-reader.h"
 #include "daemon/process/process.h"
 
 /* Executable ones, with those that have been unmapped since. */
-#define PROCESS_MAPPINGS_MAX 65536
+#define PROCESS_MAPPINGS_MAX 131072
 
 /* What an observation meant in the life of a process. */
 struct process_change {
@@ -24,6 +25,11 @@ DEFINE_SCOPED(process_table, process_table_free)
 /* Brings the table in line with /proc: at the start, and after sideband was lost. */
 void process_table_scan(struct process_table *table, int64_t now_ns);
 void process_table_watch(struct process_table *table, struct process *process);
+
+/* Mappings that no record told of are read in the background, and tables are not settled until
+ * then. `listed` is to apply all observations up to now, and then to take the listings. */
+void process_table_listen(struct process_table *table, maps_listed *listed, void *context);
+void process_table_take_listings(struct process_table *table);
 
 struct process_change process_table_apply(struct process_table *table,
                                           const struct observation *sideband);

@@ -60,6 +60,7 @@ void process_exec(struct process *process, const char *name, int64_t time_ns)
     identity->dumpable = false;
     process->owner_known = false;
     process->checked_ns = 0;
+    process->next_listing_ns = 0;
 
     process_forget_mappings(process);
     g_clear_pointer(&process->anonymous, binary_unref);
@@ -77,8 +78,8 @@ static bool is_anonymous(const struct observed_mapping *mapping)
            g_str_has_prefix(path, "/anon_hugepage") || g_str_has_prefix(path, "/SYSV");
 }
 
-struct binary *process_map(struct process *process, struct symbolizer *symbolizer,
-                           const struct observation *observation)
+struct mapping process_describe_mapping(struct process *process, struct symbolizer *symbolizer,
+                                        const struct observation *observation)
 {
     const struct observed_mapping *seen = &observation->mapping;
     const struct identity *identity = process->identity;
@@ -107,8 +108,7 @@ struct binary *process_map(struct process *process, struct symbolizer *symbolize
         };
         mapping.binary = symbolizer_map_file(symbolizer, &file);
     }
-    mapping_table_add(&process->mappings, mapping);
-    return mapping.binary;
+    return mapping;
 }
 
 void process_rename(struct process *process, const char *name, int64_t time_ns)

@@ -17,6 +17,7 @@ struct process {
     int64_t exit_ns;          /* 0 while it lives */
     int64_t sampled_ns;       /* of its last sample */
     int64_t checked_ns;       /* without BPF: when its owner was last read */
+    int64_t next_listing_ns;  /* before which unknown code does not have /proc read again */
     int32_t exec_id;          /* of the program that `mappings` are of */
     bool owner_known;         /* since its fork or exec */
     bool watched;             /* its mappings are kept */
@@ -35,9 +36,9 @@ void process_free(struct process *process);
 
 void process_forget_mappings(struct process *process);
 void process_exec(struct process *process, const char *name, int64_t time_ns);
-/* Returns the binary that it mapped. */
-struct binary *process_map(struct process *process, struct symbolizer *symbolizer,
-                           const struct observation *observation);
+/* With a reference to its binary, for a mapping table. */
+struct mapping process_describe_mapping(struct process *process, struct symbolizer *symbolizer,
+                                        const struct observation *observation);
 
 void process_rename(struct process *process, const char *name, int64_t time_ns);
 /* Takes its owner and nested ids from `task`. A NULL `cgroup` changes none. */

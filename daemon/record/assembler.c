@@ -145,11 +145,13 @@ static void add_wait(struct assembler *assembler, const struct raw_sample *raw, 
     }
 }
 
-/* False when it must wait for the rule of the last of `assembler->frames`. */
+/* False when it must wait for the rule of the last of `assembler->frames`, or for its mappings. */
 static bool finish_sample(struct assembler *assembler, const struct raw_sample *raw)
 {
     struct unwound_frames *frames = &assembler->frames;
     frames->count = 0;
+    if (raw->observed.user && !mapping_table_settle(raw->mappings))
+        return false;
     enum unwind_result result = UNWIND_WHOLE;
     if (raw->observed.user)
         result = unwind(raw->observed.user, find_code, raw->mappings, frames);
@@ -175,7 +177,7 @@ static bool finish_sample(struct assembler *assembler, const struct raw_sample *
 
 static const struct site *last_site(const struct assembler *assembler)
 {
-    return assembler->frames.sites[assembler->frames.count - 1];
+    return assembler->frames.count ? assembler->frames.sites[assembler->frames.count - 1] : NULL;
 }
 
 static bool has_room_to_wait(const struct assembler *assembler, const struct raw_sample *raw)
@@ -240,6 +242,11 @@ void assembler_observe(void *context, const struct observation *observation)
     case OBSERVED_SAMPLE:
         take_sample(assembler, observation);
         break;
+    case OBSERVED_IDLE_TICK:
+        if (symbolizer_is_softirq(assembler->symbolizer, observation->sample.kernel_frames,
+                                  observation->sample.kernel_frame_count))
+            take_sample(assembler, observation);
+        break;
     case OBSERVED_WAIT:
     case OBSERVED_UNREAD_WAIT:
     case OBSERVED_FIRST_WAIT:
@@ -258,6 +265,7 @@ void assembler_observe(void *context, const struct observation *observation)
         break;
     case OBSERVED_BLIND_SPELL:
         process_table_scan(assembler->processes, observation->time_ns);
+        symbolizer_kernel_rescan(assembler->symbolizer);
         break;
     case OBSERVED_KERNEL_CODE:
         symbolizer_kernel_changed(assembler->symbolizer, observation->kernel_code.address,
@@ -382,7 +390,7 @@ void assembler_resume(struct assembler *assembler)
     for (GList *link = assembler->waiting.head, *next = NULL; link; link = next) {
         struct raw_sample *raw = link->data;
         next = link->next;
-        if (!raw->awaited->rule)
+        if (raw->awaited && !raw->awaited->rule)
             continue;
         if (finish_sample(assembler, raw))
             stop_waiting(assembler, link);

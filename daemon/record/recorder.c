@@ -163,6 +163,15 @@ static void on_symbolizer_progress(void *context)
     assembler_resume(recorder->assembler);
 }
 
+static void on_mappings_listed(void *context)
+{
+    struct recorder *recorder = context;
+    if (recorder->sampler)
+        recorder_catch_up(recorder);
+    process_table_take_listings(recorder->processes);
+    assembler_resume(recorder->assembler);
+}
+
 static int on_timer(sd_event_source *timer, uint64_t, void *context)
 {
     struct recorder *recorder = context;
@@ -211,6 +220,7 @@ struct recorder *recorder_new(sd_event *loop, struct store *store,
 
     bool has_bpf = !sampler_state(recorder->sampler).why_no_bpf;
     recorder->processes = process_table_new(recorder->symbolizer, options->frequency_hz, has_bpf);
+    process_table_listen(recorder->processes, on_mappings_listed, recorder);
     recorder->senders = senders_new(loop, recorder->processes);
     recorder->interner = interner_new();
     recorder->biography = biography_new(recorder->interner, recorder->processes);

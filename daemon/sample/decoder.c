@@ -158,9 +158,13 @@ static enum outcome read_perf_sample(struct decoder *decoder, struct fields *fie
     take_bytes(fields, sizeof(uint64_t)); /* time */
     take_kernel_frames(decoder, fields, &out->sample);
     out->sample.weight_ns = weigh(decoder, out->time_ns, !out->pid);
-    /* Idle ticks serve only to weigh the others. A task gives up its ids in its last moments. */
-    if (!out->pid || out->pid == UINT32_MAX || out->tid == UINT32_MAX)
+    /* A task gives up its ids in its last moments. */
+    if (out->pid == UINT32_MAX || out->tid == UINT32_MAX)
         return OUTCOME_NOTHING;
+    if (!out->pid) {
+        out->kind = OBSERVED_IDLE_TICK;
+        return OUTCOME_OBSERVED;
+    }
 
     uint64_t abi = TAKE(fields, uint64_t);
     if (abi == PERF_SAMPLE_REGS_ABI_NONE)

@@ -11,7 +11,8 @@
 
 enum observation_kind {
     OBSERVED_SAMPLE,
-    OBSERVED_FORK, /* of a process or a thread */
+    OBSERVED_IDLE_TICK, /* without BPF: a sample of an idle task, which may be in a softirq */
+    OBSERVED_FORK,      /* of a process or a thread */
     OBSERVED_EXEC,
     OBSERVED_RENAME,
     OBSERVED_EXIT, /* of a thread */

@@ -15,7 +15,7 @@ struct file_table *file_table_new(struct binary_set *set, struct background *bac
 void file_table_free(struct file_table *table);
 
 /* Each returns a new reference. */
-struct binary *file_table_map(struct file_table *table, const struct mapped_file *mapping);
+struct binary *file_table_map(struct file_table *table, const struct mapped_file *reported);
 struct binary *file_table_add_vdso(struct file_table *table);
 
 /* Takes `fd`, which is -1 when there is no such file to be had. `stamp` comes with a binary's. */

@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "daemon/log.h"
+#include "daemon/symbolize/bpf-programs.h"
 #include "daemon/symbolize/kernel-symbols.h"
 #include "daemon/symbolize/timer.h"
 
@@ -14,12 +15,12 @@
 #define LOAD_LIMIT_S 60
 #define PROGRAMS_MAX 65536
 
-/* Code that announced itself, such as a BPF program. */
+/* Code that announced itself or was listed, such as a BPF program. */
 struct program {
     uint64_t start;
     uint32_t size;
-    char *name;
-    struct binary *binary; /* made when it first runs */
+    char *name;            /* of one that was listed, only the beginning */
+    struct binary *binary; /* made when it first runs; its source is a copy of the rest */
 };
 
 struct kernel_code {
@@ -95,6 +96,16 @@ static uint64_t unique_file_id(const struct kernel_code *code)
     return file_id_mix(code->file_id, clock_unix_ns());
 }
 
+static const struct naming *name_program(const struct kernel_code *code, struct binary *binary)
+{
+    const struct program *program = binary->source;
+    const char *name = code->symbols ? kernel_symbols_name_at(code->symbols, program->start) : NULL;
+    if (!name || !g_str_has_prefix(name, program->name))
+        name = program->name;
+    return naming_pool_add_symbol(binary_namings(binary), name, program->start - code->base,
+                                  program->size);
+}
+
 static void name_backlog(struct kernel_code *code, struct binary *binary)
 {
     GPtrArray *sites = binary->backlogs[NEED_NAME].sites;
@@ -102,7 +113,7 @@ static void name_backlog(struct kernel_code *code, struct binary *binary)
         struct site *site = sites->pdata[i];
         struct kernel_symbol symbol;
         if (binary->source)
-            site->naming = binary->source;
+            site->naming = name_program(code, binary);
         else if (code->symbols &&
                  kernel_symbols_find(code->symbols, site->offset + code->base, &symbol))
             site->naming = naming_pool_add_symbol(binary_namings(binary), symbol.name,
@@ -193,6 +204,7 @@ struct kernel_code *kernel_code_new(sd_event *loop, struct binary_set *set,
     code->core = add_binary(code, code->file_id);
     code->modules = add_binary(code, code->file_id);
     code->programs = g_tree_new_full(compare_programs, NULL, NULL, program_free);
+    kernel_code_list_programs(code);
     start_load(code);
     return code;
 }
@@ -207,18 +219,19 @@ void kernel_code_free(struct kernel_code *code)
     g_free(code);
 }
 
-static void leave_to_pool(void *naming G_GNUC_UNUSED)
+static struct program *program_new(uint64_t start, uint32_t size, const char *name)
 {
+    struct program *program = g_new(struct program, 1);
+    *program = (struct program){.start = start, .size = size, .name = g_strdup(name)};
+    return program;
 }
 
-/* Its source is the one naming of all its sites. */
 static struct binary *program_binary(struct kernel_code *code, struct program *program)
 {
     if (!program->binary) {
-        struct binary *binary = program->binary = add_binary(code, unique_file_id(code));
-        binary->source = (void *)naming_pool_add_symbol(binary_namings(binary), program->name,
-                                                        program->start - code->base, program->size);
-        binary->free_source = leave_to_pool;
+        program->binary = add_binary(code, unique_file_id(code));
+        program->binary->source = program_new(program->start, program->size, program->name);
+        program->binary->free_source = program_free;
     }
     return program->binary;
 }
@@ -245,9 +258,32 @@ void kernel_code_changed(struct kernel_code *code, uint64_t address, uint32_t si
         continue;
     if (!name || g_tree_nnodes(code->programs) >= PROGRAMS_MAX)
         return;
-    program.name = g_strdup(name);
-    struct program *kept = g_memdup2(&program, sizeof program);
+    struct program *kept = program_new(program.start, program.size, name);
     g_tree_insert(code->programs, kept, kept);
+}
+
+void kernel_code_list_programs(struct kernel_code *code)
+{
+    g_autoptr(GArray) functions = bpf_programs_list();
+    for (size_t i = 0; i < functions->len; i++) {
+        const struct bpf_function *function = &g_array_index(functions, struct bpf_function, i);
+        const struct program *known =
+            g_tree_lookup(code->programs, &(struct program){.start = function->start, .size = 1});
+        if (!known || known->start != function->start ||
+            !g_str_has_prefix(known->name, function->tagged_name))
+            kernel_code_changed(code, function->start, function->size, function->tagged_name);
+    }
+}
+
+bool kernel_code_is_softirq(const struct kernel_code *code, const uint64_t *frames, size_t count)
+{
+    struct kernel_symbol symbol;
+    for (size_t i = 0; code->symbols && i < count; i++)
+        if (kernel_symbols_find(code->symbols, frames[i], &symbol) &&
+            (g_str_equal(symbol.name, "handle_softirqs") ||
+             g_str_equal(symbol.name, "__do_softirq")))
+            return true;
+    return false;
 }
 
 void kernel_code_add(struct kernel_code *code, struct binary *binary)

@@ -16,6 +16,10 @@ void kernel_code_free(struct kernel_code *code);
 struct site *kernel_code_site(struct kernel_code *code, uint64_t address);
 void kernel_code_changed(struct kernel_code *code, uint64_t address, uint32_t size,
                          const char *name);
+/* Learns of the BPF programs whose loading no record told. */
+void kernel_code_list_programs(struct kernel_code *code);
+/* Whether the stack is of a softirq's work. False until the symbols are loaded. */
+bool kernel_code_is_softirq(const struct kernel_code *code, const uint64_t *frames, size_t count);
 
 /* Takes the claim on the binary's backlog of names. */
 void kernel_code_add(struct kernel_code *code, struct binary *binary);

@@ -249,8 +249,7 @@ static uint64_t function_end(const struct kernel_symbols *symbols, const struct 
     return holds(module, entry->start) ? MIN(end, module.end) : MIN(end, page_end);
 }
 
-bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
-                         struct kernel_symbol *symbol)
+static size_t count_at_or_below(const struct kernel_symbols *symbols, uint64_t address)
 {
     const struct entry *entries = (const struct entry *)symbols->entries->data;
     size_t low = 0;
@@ -262,6 +261,22 @@ bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
         else
             high = middle;
     }
+    return low;
+}
+
+const char *kernel_symbols_name_at(const struct kernel_symbols *symbols, uint64_t start)
+{
+    size_t low = count_at_or_below(symbols, start);
+    const struct entry *entry =
+        low ? &g_array_index(symbols->entries, struct entry, low - 1) : NULL;
+    return entry && entry->name && entry->start == start ? symbols->names->str + entry->name : NULL;
+}
+
+bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
+                         struct kernel_symbol *symbol)
+{
+    const struct entry *entries = (const struct entry *)symbols->entries->data;
+    size_t low = count_at_or_below(symbols, address);
     if (low == 0 || !entries[low - 1].name)
         return false;
 

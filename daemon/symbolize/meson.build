@@ -1,11 +1,13 @@
 subdir('worker')
 
-symbolize_dependencies = [worker_dep, unwind_dep, log_dep, dependency('threads')]
+symbolize_dependencies = [worker_dep, unwind_dep, log_dep, dependency('threads'),
+  dependency('libbpf')]
 
 symbolize_dep = declare_dependency(
   link_with: static_library('symbolize',
     'background.c',
     'binary.c',
+    'bpf-programs.c',
     'fetcher.c',
     'file-table.c',
     'files/content.c',

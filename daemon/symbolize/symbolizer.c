@@ -90,6 +90,11 @@ void symbolizer_free(struct symbolizer *symbolizer)
     g_free(symbolizer);
 }
 
+struct background *symbolizer_background(const struct symbolizer *symbolizer)
+{
+    return symbolizer->background;
+}
+
 struct binary *symbolizer_map_file(struct symbolizer *symbolizer, const struct mapped_file *file)
 {
     return file_table_map(symbolizer->files, file);
@@ -127,6 +132,17 @@ void symbolizer_kernel_changed(struct symbolizer *symbolizer, uint64_t address, 
                                const char *name)
 {
     kernel_code_changed(symbolizer->kernel, address, size, name);
+}
+
+void symbolizer_kernel_rescan(struct symbolizer *symbolizer)
+{
+    kernel_code_list_programs(symbolizer->kernel);
+}
+
+bool symbolizer_is_softirq(const struct symbolizer *symbolizer, const uint64_t *kernel_frames,
+                           size_t count)
+{
+    return kernel_code_is_softirq(symbolizer->kernel, kernel_frames, count);
 }
 
 void symbolizer_hurry(struct symbolizer *symbolizer)

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <systemd/sd-event.h>
 
+#include "daemon/symbolize/background.h"
 #include "daemon/symbolize/binary.h"
 #include "daemon/symbolize/files/mapped-file.h"
 
@@ -24,6 +25,9 @@ struct symbolizer *symbolizer_new(sd_event *loop, symbolizer_progress *progress,
 void symbolizer_free(struct symbolizer *symbolizer);
 DEFINE_SCOPED(symbolizer, symbolizer_free)
 
+/* Its threads, for other work that may block. */
+struct background *symbolizer_background(const struct symbolizer *symbolizer);
+
 /* Each returns a new reference, and never fails or blocks. A file starts to be opened at once, but
  * is not read until it has a site. */
 struct binary *symbolizer_map_file(struct symbolizer *symbolizer, const struct mapped_file *file);
@@ -36,6 +40,10 @@ struct site *symbolizer_kernel_site(struct symbolizer *symbolizer, uint64_t addr
 /* Kernel code outside the core, such as a BPF program, has come (with a `name`) or gone (NULL). */
 void symbolizer_kernel_changed(struct symbolizer *symbolizer, uint64_t address, uint32_t size,
                                const char *name);
+/* Such changes may have been missed. */
+void symbolizer_kernel_rescan(struct symbolizer *symbolizer);
+bool symbolizer_is_softirq(const struct symbolizer *symbolizer, const uint64_t *kernel_frames,
+                           size_t count);
 
 /* Rules and names are asked for in batches, a little after their sites appear. This asks at once.
  */

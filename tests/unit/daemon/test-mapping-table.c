@@ -38,6 +38,24 @@ static void check(const struct view *view)
     g_assert_null(mapping_table_find(view->table, ADDRESS_COUNT));
 }
 
+/* What lies beneath shows only in the gaps, also of what was mapped while it was pending. */
+static void underlay_at_random(struct view *view, struct binary *binary, GRand *random)
+{
+    struct mapping_table *pending = mapping_table_underlay(&view->table);
+    map_at_random(view, binary, random);
+    g_assert_false(mapping_table_settle(view->table));
+
+    struct view beneath = {.table = mapping_table_new()};
+    for (int i = 0; i < 3; i++)
+        map_at_random(&beneath, binary, random);
+    mapping_table_fill(pending, beneath.table);
+    mapping_table_unref(pending);
+    g_assert_true(mapping_table_settle(view->table));
+    for (size_t address = 0; address < ADDRESS_COUNT; address++)
+        if (!view->model[address].binary)
+            view->model[address] = beneath.model[address];
+}
+
 static void play_round(struct binary *const *binaries, GRand *random)
 {
     struct view views[VIEW_COUNT] = {0};
@@ -50,6 +68,8 @@ static void play_round(struct binary *const *binaries, GRand *random)
             mapping_table_unref(view->table);
             *view = *parent;
             mapping_table_ref(view->table);
+        } else if (step % 7 == 0) {
+            underlay_at_random(view, binaries[step % BINARY_COUNT], random);
         } else {
             map_at_random(view, binaries[g_rand_int_range(random, 0, BINARY_COUNT)], random);
         }

@@ -1,0 +1,104 @@
+#include "daemon/process/maps-reader.h"
+
+#include "common/clock.h"
+#include "daemon/process/proc-reader.h"
+
+#define READ_LIMIT_S 2
+/* Plus a uid. The lanes of files are hashes. */
+#define FIRST_LANE (UINT64_C(1) << 32)
+
+struct maps_reader {
+    struct background *background;
+    GQueue asked; /* struct request, as in the next */
+    GQueue ended;
+    maps_listed *listed;
+    void *context;
+};
+
+struct request {
+    struct maps_listing listing;
+    struct maps_reader *reader;
+    GList link;
+};
+
+struct task {
+    uint32_t pid;
+    uint32_t tid;
+    GArray *mappings;
+};
+
+struct maps_reader *maps_reader_new(struct background *background)
+{
+    struct maps_reader *reader = g_new0(struct maps_reader, 1);
+    reader->background = background;
+    return reader;
+}
+
+void maps_listing_free(struct maps_listing *listing)
+{
+    mapping_table_unref(listing->table);
+    g_clear_pointer(&listing->mappings, g_array_unref);
+    g_free(listing);
+}
+
+void maps_reader_free(struct maps_reader *reader)
+{
+    while (reader->asked.head)
+        maps_listing_free(g_queue_pop_head_link(&reader->asked)->data);
+    while (reader->ended.head)
+        maps_listing_free(maps_reader_take(reader));
+    g_free(reader);
+}
+
+void maps_reader_listen(struct maps_reader *reader, maps_listed *listed, void *context)
+{
+    reader->listed = listed;
+    reader->context = context;
+}
+
+static void run_read(void *data)
+{
+    struct task *task = data;
+    task->mappings = proc_read_mappings(task->pid, task->tid);
+}
+
+static void finish_read(void *context, void *data)
+{
+    struct request *request = context;
+    struct maps_reader *reader = request->reader;
+    struct task *task = data;
+    request->listing.mappings = task ? g_steal_pointer(&task->mappings) : NULL;
+    g_queue_unlink(&reader->asked, &request->link);
+    g_queue_push_tail_link(&reader->ended, &request->link);
+    if (reader->listed)
+        reader->listed(reader->context);
+}
+
+static void task_free(void *data)
+{
+    struct task *task = data;
+    g_clear_pointer(&task->mappings, g_array_unref);
+    g_free(task);
+}
+
+static const struct job_type read_job = {run_read, finish_read, task_free, READ_LIMIT_S};
+
+void maps_reader_ask(struct maps_reader *reader, uint32_t pid, uint32_t tid, uint32_t uid,
+                     struct mapping_table *table)
+{
+    struct request *request = g_new(struct request, 1);
+    *request = (struct request){
+        .listing = {.pid = pid, .tid = tid, .asked_ns = clock_boot_ns(), .table = table},
+        .reader = reader,
+        .link.data = request,
+    };
+    g_queue_push_tail_link(&reader->asked, &request->link);
+    struct task *task = g_new(struct task, 1);
+    *task = (struct task){.pid = pid, .tid = tid};
+    background_start(reader->background, FIRST_LANE + uid, &read_job, task, request);
+}
+
+struct maps_listing *maps_reader_take(struct maps_reader *reader)
+{
+    return reader->ended.head ? g_queue_pop_head_link(&reader->ended)->data : NULL;
+}

@@ -1,0 +1,141 @@
+"""Each sample is named by the process, thread and mappings of its own moment."""
+
+import os
+import subprocess
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+import pytest
+
+from harness.namespace import bind_mount
+from harness.process import wait_until
+
+
+@pytest.fixture
+def libraries(build):
+    return [build("processes/named.c", f"-DNAME={word}_work", "-DLIBRARY", "-shared", "-fPIC",
+                  name=f"lib{word}.so") for word in ("one", "two")]
+
+
+@pytest.fixture
+def mappings(build):
+    return build("processes/mappings.c")
+
+
+@pytest.fixture
+def lives(build):
+    """Without PIE, so that the two builds' code has the same addresses."""
+    return lambda word: build("processes/lives.c", f"-DNAME={word}_work", "-no-pie", name=word)
+
+
+def unknown_leaves(profile):
+    return profile.where(lambda stack: not stack.kernel and "[unknown]" in stack.frames[-1])
+
+
+@pytest.mark.parametrize("mode", ["swap", "diverge"])
+def test_two_libraries_at_one_address(daemon, profctl, mappings, libraries, mode):
+    profile = profctl.folded("record", "--", mappings, mode, *libraries)
+    for turn, own, other in ("first_turn", "one", "two"), ("second_turn", "two", "one"):
+        assert profile.share("main", "...", turn, "run", f"{own}_work") > 0.25
+        assert not profile.through(turn, "...", f"{other}_work")
+
+
+def test_a_mapping_runs_at_once_on_another_cpu(daemon, profctl, mappings, libraries):
+    profile = profctl.folded("record", "--", mappings, "hop", *libraries)
+    assert not unknown_leaves(profile)
+    for word in "one", "two":
+        assert profile.share("_start", "...", "run", f"{word}_work") > 0.2
+
+
+@pytest.mark.parametrize("mode", ["protect", "move"])
+def test_code_that_mprotect_or_mremap_made(testbed, profctl, spawn, mappings, mode):
+    testbed.start_daemon("--frequency", 999)
+    process = spawn(mappings, mode, stdin=subprocess.PIPE)
+    process.wait_for_output("ready")
+    profile = profctl.folded("dump", "--pid", process.pid)
+    assert profile.share("_start", "...", "count_with", "movable") > 0.8
+    assert not unknown_leaves(profile)
+
+
+@pytest.mark.parametrize("daemon_is_first", [True, False])
+def test_sixty_thousand_mappings(testbed, profctl, spawn, mappings, daemon_is_first):
+    if daemon_is_first:
+        testbed.start_daemon("--frequency", 999)
+    process = spawn(mappings, "multiply", stdin=subprocess.PIPE)
+    process.wait_for_output("ready")
+    if not daemon_is_first:
+        testbed.start_daemon("--frequency", 999)
+    process.stdin.write(b"\n")
+    process.stdin.flush()
+    process.wait_for_output("ready\nready")
+    profile = profctl.folded("dump", "--pid", process.pid)
+    assert profile.through("_start", "...", "count_with", "movable").seconds > 0.25, profile
+
+
+def test_mappings_that_cannot_be_read_hold_up_nobody(testbed, profctl, spawn, build):
+    """A FIFO in their place blocks its reader, as a stuck mmap lock does."""
+    stuck = spawn(build("spin.c", name="stuck"), 30)
+    stuck.wait_for_output("ready")
+    os.mkfifo("fifo")
+    with bind_mount(Path("fifo"), f"/proc/{stuck.pid}/task/{stuck.pid}/maps"):
+        testbed.start_daemon()
+        assert profctl.folded("record", "--", build("spin.c"), 0.2).share("outer", "inner") > 0.8
+        blind = wait_until(lambda: profctl.folded("dump", "--pid", stuck.pid), "its samples")
+        assert blind.whole_share == 0
+    wait_until(lambda: profctl.folded("dump", "--pid", stuck.pid).through("main", "outer", "inner"),
+               "another try")
+
+
+@pytest.mark.parametrize("mode", ["exec", "thread-exec"])
+def test_exec_in_a_loop(daemon, profctl, lives, mode):
+    profile = profctl.folded("record", "--", lives("one"), mode, 30, lives("two"))
+    for word in "one", "two":
+        assert profile.through(f"{word}_work").processes == {word}
+        assert profile.through("_start", "...", "main", "...", f"{word}_work").seconds > 0.08
+
+
+@pytest.mark.parametrize("daemon_is_first", [True, False])
+def test_the_main_thread_exits_first(testbed, profctl, spawn, lives, daemon_is_first):
+    if daemon_is_first:
+        testbed.start_daemon()
+    process = spawn(lives("one"), "main-exits", stdin=subprocess.PIPE)
+    process.wait_for_output("ready")
+    if not daemon_is_first:
+        testbed.start_daemon()
+    attach = profctl.start("attach", process.pid, "-o", "a.profd")
+    wait_until(lambda: profctl.json("status")["current_frequency_hz"] == 999, "attach")
+    process.stdin.close()
+    attach.finish()
+    profile = profctl.folded("export", "-i", "a.profd").of("one")
+    assert profile.share("start_thread", "survive", "one_work") > 0.8
+    assert profile.seconds > 0.1
+
+
+def test_a_thread_has_the_name_of_the_moment(daemon, profctl, lives):
+    profctl("record", "-o", "a.profd", "--", lives("one"), "rename")
+    for name, other in ("early", "late"), ("late", "early"):
+        profile = profctl.folded("export", "-i", "a.profd", "--thread", name)
+        assert profile.processes == {"one"}
+        assert profile.share(f"as_{name}", "one_work") > 0.8
+        assert not profile.through(f"as_{other}")
+
+
+@pytest.mark.parametrize("mode", ["relay", "nest"])
+def test_a_descendant_after_300_forks_is_followed(daemon, profctl, lives, mode):
+    profile = profctl.folded("record", "--", lives("one"), mode)
+    assert profile.through("main", "...", "one_work").seconds > 0.1
+
+
+@pytest.mark.parametrize("zone, hours", [("EAST-14", 14), ("WEST+9:30", -9.5)])
+def test_the_time_zone_moves_clock_times_alone(testbed, profctl, spawn, build, zone, hours):
+    testbed.start_daemon("--frequency", 999)
+    spawn(build("spin.c", name="before"), 0.1).finish()
+    between = datetime.now(timezone(timedelta(hours=hours))).strftime("%FT%T.%f")
+    spawn(build("spin.c", name="after"), 0.1).finish()
+
+    def seen(*range_of_time):
+        return profctl.folded("dump", *range_of_time, env={"TZ": zone}).through("inner").processes
+
+    assert seen("--since", "60s") == {"before", "after"}
+    assert seen("--since", between) == {"after"}
+    assert seen("--until", between) == {"before"}
