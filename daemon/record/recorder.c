@@ -137,6 +137,7 @@ static void end_segment(struct recorder *recorder)
     recorder_flush(recorder);
     store_end_segment(recorder->store, interner_dictionary(recorder->interner));
     interner_restart(recorder->interner);
+    symbolizer_forget_generated(recorder->symbolizer);
     recorder->segment_since_ns = recorder->read_until_ns;
     recorder->segment_due_ns = 0;
     recorder->segment_samples = 0;

@@ -54,6 +54,8 @@ void binary_set_free(struct binary_set *set);
 struct binary *binary_set_add(struct binary_set *set, enum module_kind kind, const char *path);
 /* Frees those that have lingered long enough. */
 void binary_set_sweep(struct binary_set *set, int64_t now_ns);
+/* Drops the sites of anonymous binaries, unless they are being named or could not be again. */
+void binary_set_forget_generated(struct binary_set *set);
 
 struct naming_pool *binary_namings(struct binary *binary);
 

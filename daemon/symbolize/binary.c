@@ -69,6 +69,18 @@ void binary_set_sweep(struct binary_set *set, int64_t now_ns)
     }
 }
 
+void binary_set_forget_generated(struct binary_set *set)
+{
+    for (guint i = 0; i < set->binaries->len; i++) {
+        struct binary *binary = set->binaries->pdata[i];
+        const struct backlog *names = &binary->backlogs[NEED_NAME];
+        if (binary->description.kind != MODULE_ANONYMOUS || names->is_claimed || names->is_hopeless)
+            continue;
+        site_table_clear(&binary->sites);
+        g_clear_pointer(&binary->namings, naming_pool_free);
+    }
+}
+
 struct binary *binary_ref(struct binary *binary)
 {
     binary->references++;

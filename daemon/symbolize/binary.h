@@ -32,7 +32,8 @@ struct naming {
     struct named_frame frames[];
 };
 
-/* Valid until a symbolizer_sweep() during which nobody holds a reference to its binary. */
+/* Valid until a symbolizer_sweep() during which nobody holds a reference to its binary, or, if that
+ * is anonymous, until symbolizer_forget_generated(). */
 struct site {
     struct binary *binary;
     uint64_t offset;

@@ -162,6 +162,11 @@ void symbolizer_sweep(struct symbolizer *symbolizer)
         fetcher_sweep(symbolizer->fetchers[need], now_ns);
 }
 
+void symbolizer_forget_generated(struct symbolizer *symbolizer)
+{
+    binary_set_forget_generated(symbolizer->binaries);
+}
+
 struct symbolizer_usage symbolizer_usage(const struct symbolizer *symbolizer)
 {
     struct symbolizer_usage usage = {0};

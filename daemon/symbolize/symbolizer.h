@@ -53,4 +53,8 @@ void symbolizer_hurry(struct symbolizer *symbolizer);
  * files that nobody has mapped for a while, and ends idle workers that have grown. */
 void symbolizer_sweep(struct symbolizer *symbolizer);
 
+/* Generated code never stops moving, so its sites must not pile up: those that still run are named
+ * anew. Call it holding no site of an anonymous binary. */
+void symbolizer_forget_generated(struct symbolizer *symbolizer);
+
 struct symbolizer_usage symbolizer_usage(const struct symbolizer *symbolizer);

@@ -374,6 +374,15 @@ static void test_generated_code(struct fixture *fixture, const void *data G_GNUC
     g_unlink(path);
     dprintf(fd, "%0200000d\n2000 10 JS:second\n", 0);
     g_assert_cmpstr(await_name(fixture, binary_site(binary, 0x2000)), ==, "JS:second");
+
+    /* Forgetting spares a site that is being named, and the others are named anew. */
+    struct site *pending = binary_site(binary, 0x2001);
+    symbolizer_forget_generated(fixture->symbolizer);
+    g_assert_cmpstr(await_name(fixture, pending), ==, "JS:second");
+    dprintf(fd, "2000 10 JS:third\n");
+    symbolizer_forget_generated(fixture->symbolizer);
+    g_assert_null(binary_site(binary, 0x2000)->naming);
+    g_assert_cmpstr(await_name(fixture, binary_site(binary, 0x2000)), ==, "JS:third");
 }
 
 static void skip_without_root(void)
