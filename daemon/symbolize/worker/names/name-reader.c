@@ -86,7 +86,12 @@ static void identify_function(struct name_reader *reader, uint64_t address)
     if (elf_file_function_bounds(reader->file, address, &start, &end)) {
         /* Hand-written code often has symbols without a size, which these bounds supply. */
         const char *name = symbol_table_name_at(reader->symbols, start);
+        /* The table of a signal's trampoline begins a byte before it. */
+        name = name ? name : symbol_table_name_at(reader->symbols, start + 1);
         set_function(list, (struct symbol){name, start, MIN(end - start, UINT32_MAX)}, "");
+    } else if (symbol_table_find_label(reader->symbols, address, &symbol) &&
+               !elf_file_function_bounds(reader->file, symbol.address, &start, &end)) {
+        set_function(list, symbol, "");
     }
 }
 

@@ -44,7 +44,7 @@ void range_index_sort(GArray *index)
     }
 }
 
-static guint count_started(const GArray *index, uint64_t address)
+guint range_index_count_started(const GArray *index, uint64_t address)
 {
     guint low = 0, high = index->len;
     while (low < high) {
@@ -59,7 +59,7 @@ static guint count_started(const GArray *index, uint64_t address)
 
 const struct range *range_index_find(const GArray *index, uint64_t address)
 {
-    for (guint i = count_started(index, address); i; i = range_at(index, i - 1)->outer)
+    for (guint i = range_index_count_started(index, address); i; i = range_at(index, i - 1)->outer)
         if (address < range_end(range_at(index, i - 1)))
             return range_at(index, i - 1);
     return NULL;
@@ -67,7 +67,7 @@ const struct range *range_index_find(const GArray *index, uint64_t address)
 
 const struct range *range_index_starting_at(const GArray *index, uint64_t address)
 {
-    guint count = count_started(index, address);
+    guint count = range_index_count_started(index, address);
     return count && range_at(index, count - 1)->start == address ? range_at(index, count - 1)
                                                                  : NULL;
 }

@@ -18,6 +18,9 @@ GArray *range_index_new(void);
 void range_index_add(GArray *index, uint64_t start, uint64_t end, uint64_t value);
 void range_index_sort(GArray *index);
 
+/* How many ranges start at or before `address`. */
+guint range_index_count_started(const GArray *index, uint64_t address);
+
 /* Of equal ranges, gives the last in the array, which has the lowest value. NULL when none. */
 const struct range *range_index_find(const GArray *index, uint64_t address);
 

@@ -7,10 +7,12 @@
 
 /* In .gnu.version: kept only for programs that were linked long ago. */
 #define VERSION_HIDDEN 0x8000
+#define LABEL_MAX_BYTES 4096
 
 struct symbol_details {
     const char *name;
     uint32_t source; /* numbers the source file that it is private to; 0 when there is none */
+    uint16_t label_room;
     bool local;
     bool hidden; /* local only since it was linked */
     bool weak;
@@ -22,6 +24,7 @@ struct symbol_table {
     GArray *ranges;  /* values are positions in `details` */
     GArray *details; /* struct symbol_details */
     uint32_t source_count;
+    bool lists_private_code;
 
     /* A hash table of ranges by the stem of their name, made on first use. Both arrays hold
      * 1 + a position in `ranges`, and chains run by rising address. */
@@ -44,7 +47,17 @@ static bool is_code(const GElf_Sym *symbol)
 {
     int type = GELF_ST_TYPE(symbol->st_info);
     return symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS &&
-           (type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && symbol->st_size));
+           (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
+}
+
+/* How far a symbol without a size may reach: 0 unless it is in a section of code. */
+static uint32_t label_room(Elf *elf, const GElf_Sym *symbol)
+{
+    GElf_Shdr header;
+    if (symbol->st_size || !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &header) ||
+        !(header.sh_flags & SHF_EXECINSTR) || symbol->st_value - header.sh_addr >= header.sh_size)
+        return 0;
+    return MIN(header.sh_addr + header.sh_size - symbol->st_value, LABEL_MAX_BYTES);
 }
 
 static Elf_Data *versions_of(Elf *elf, Elf_Scn *symbols)
@@ -76,14 +89,17 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, 
         struct symbol_details details = {
             .name = elf_strptr(elf, strings, symbol.st_name),
             .source = local && !hidden ? source : 0,
+            .label_room = label_room(elf, &symbol),
             .local = local,
             .hidden = hidden,
             .weak = GELF_ST_BIND(symbol.st_info) == STB_WEAK,
             .obsolete = gelf_getversym(versions, i, &version) && (version & VERSION_HIDDEN),
             .indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
         };
-        if (!details.name)
+        if (!details.name ||
+            (GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE && !symbol.st_size && !details.label_room))
             continue;
+        table->lists_private_code |= details.source != 0;
         range_index_add(table->ranges, symbol.st_value, symbol.st_value + symbol.st_size,
                         table->details->len);
         g_array_append_val(table->details, details);
@@ -239,6 +255,22 @@ bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symb
     range = original_of(table, public_alias(table, range));
     *symbol = (struct symbol){details_of(table, range)->name, range->start, range->size};
     return true;
+}
+
+bool symbol_table_find_label(const struct symbol_table *table, uint64_t address,
+                             struct symbol *symbol)
+{
+    guint count = range_index_count_started(table->ranges, address);
+    if (!table->lists_private_code || count == 0)
+        return false;
+    const struct range *label = range_at(table, count - 1);
+    uint64_t size = details_of(table, label)->label_room;
+    if (count < table->ranges->len)
+        size = MIN(size, range_at(table, count)->start - label->start);
+    if (range_index_find(table->ranges, label->start))
+        return false;
+    *symbol = (struct symbol){symbol_table_name_at(table, label->start), label->start, size};
+    return address - label->start < size;
 }
 
 const char *symbol_table_name_at(const struct symbol_table *table, uint64_t address)

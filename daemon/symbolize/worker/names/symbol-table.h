@@ -18,5 +18,10 @@ void symbol_table_free(struct symbol_table *table);
  * foo.isra.0), that function's symbol, which lies elsewhere. */
 bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symbol *symbol);
 
+/* The same for assembly whose symbol has no size, and so reaches until the next one. False in a
+ * stripped file, where the next function may have no symbol. */
+bool symbol_table_find_label(const struct symbol_table *table, uint64_t address,
+                             struct symbol *symbol);
+
 /* The name of the symbol that starts exactly at `address`, even one without a size, or NULL. */
 const char *symbol_table_name_at(const struct symbol_table *table, uint64_t address);
