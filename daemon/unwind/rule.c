@@ -63,6 +63,7 @@ struct unwind_rule *rule_from_message(const Profd__Rule *message,
     rule->after_call = after_call;
     rule->size_bytes = size_bytes;
     rule->kind = message->kind;
+    rule->is_trampoline = message->is_trampoline;
     rule->recovery_count = message->n_recoveries;
 
     struct operation *operations = (struct operation *)rule_operations(rule);

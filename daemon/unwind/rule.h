@@ -27,6 +27,7 @@ struct unwind_rule {
     const struct unwind_rule *after_call; /* NULL when this one serves for both */
     uint32_t size_bytes;
     uint8_t kind;
+    bool is_trampoline;
     uint8_t recovery_count;
     struct recovery recoveries[]; /* and after them, the operations */
 };

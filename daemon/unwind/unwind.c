@@ -118,6 +118,10 @@ enum unwind_result unwind(const struct user_state *state, code_finder *find, voi
 
         const struct unwind_rule *rule =
             !is_exact && code.rule->after_call ? code.rule->after_call : code.rule;
+        if (rule->is_trampoline && !is_exact) {
+            struct site *trampoline = find(context, frame.values[REGISTER_IP]).site;
+            frames->sites[frames->count - 1] = trampoline ? trampoline : code.site;
+        }
         if (is_root(rule, &frame))
             return UNWIND_WHOLE;
 

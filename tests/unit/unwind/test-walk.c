@@ -3,8 +3,8 @@
 #include <fcntl.h>
 
 #include "daemon/symbolize/worker/rules/cfi-row.h"
+#include "daemon/symbolize/worker/rules/x86-bare-code.h"
 #include "daemon/symbolize/worker/rules/x86-instruction.h"
-#include "daemon/symbolize/worker/rules/x86-walk.h"
 
 #define STRIDE_BYTES 2048
 #define INSTRUCTION_STRIDE 7
@@ -18,19 +18,30 @@ struct tally {
     unsigned wrong;
 };
 
-static void compare_at(struct elf_file *file, Dwarf_CFI *cfi, uint64_t address, bool is_after_call,
-                       struct tally *tally)
+static bool saves_frame_pointer_first(const struct rule_draft *truth)
+{
+    for (size_t i = 0; i < truth->rule.n_recoveries; i++)
+        if (truth->recoveries[i].target == REGISTER_FP)
+            return truth->recoveries[i].offset == -16;
+    return false;
+}
+
+static void compare_at(struct survey *survey, Dwarf_CFI *cfi, uint64_t address,
+                       const struct instruction *call, struct tally *tally)
 {
     struct rule_draft truth;
     struct rule_draft derived;
     uint64_t start;
     uint64_t end;
-    if (!cfi_row_read(cfi, address - is_after_call, &truth, &start, &end) ||
+    if (!cfi_row_read(cfi, call ? address - 1 : address, &truth, &start, &end) ||
         truth.rule.kind != PROFD__RULE__KIND__CALL || truth.recoveries[0].n_opcodes)
         return;
     tally->asked++;
-    if (!walk_to_return(file, address, is_after_call, &derived)) {
+    bare_code_draft_frame(survey, address, call, &derived);
+    if (derived.rule.kind == PROFD__RULE__KIND__STOP) {
         tally->unanswered++;
+    } else if (derived.rule.kind == PROFD__RULE__KIND__FRAME_POINTER) {
+        tally->wrong += !saves_frame_pointer_first(&truth);
     } else if (derived.recoveries[0].source == truth.recoveries[0].source) {
         tally->compared++;
         if (derived.recoveries[0].offset != truth.recoveries[0].offset) {
@@ -45,15 +56,16 @@ static bool is_padding(const struct instruction *instruction)
     return instruction->opcode == 0x90 || instruction->opcode == OPCODE_ESCAPED + 0x1f;
 }
 
-static void compare_function(struct elf_file *file, Dwarf_CFI *cfi, uint64_t address, uint64_t end,
+static void compare_function(struct survey *survey, Dwarf_CFI *cfi, uint64_t address, uint64_t end,
                              struct tally *tally)
 {
     struct instruction instruction;
-    for (unsigned i = 0; address < end && instruction_decode(file, address, &instruction); i++) {
+    for (unsigned i = 0;
+         address < end && instruction_decode(survey_file(survey), address, &instruction); i++) {
         if (instruction_flow(&instruction) == FLOW_CALL)
-            compare_at(file, cfi, instruction.next, true, tally);
+            compare_at(survey, cfi, instruction.next, &instruction, tally);
         else if (i % INSTRUCTION_STRIDE == 0 && !is_padding(&instruction))
-            compare_at(file, cfi, address, false, tally);
+            compare_at(survey, cfi, address, NULL, tally);
         address = instruction.next;
     }
     tally->functions++;
@@ -69,11 +81,12 @@ static void test_against_libc(void)
     g_assert_nonnull(gelf_getshdr(elf_file_section(file, ".text"), &text));
     Dwarf_CFI *cfi = dwarf_getcfi_elf(file->elf);
 
+    scoped(survey) survey = survey_new(file);
     struct tally tally = {0};
     for (uint64_t address = text.sh_addr; address < text.sh_addr + text.sh_size;) {
         uint64_t start;
         if (elf_file_function_bounds(file, address, &start, &address))
-            compare_function(file, cfi, start, address, &tally);
+            compare_function(survey, cfi, start, address, &tally);
         address += STRIDE_BYTES;
     }
     dwarf_cfi_end(cfi);
@@ -83,8 +96,8 @@ static void test_against_libc(void)
                    tally.wrong);
     g_assert_cmpuint(tally.compared, >, 1000);
     g_assert_cmpuint(tally.undecoded, <, tally.functions / 20);
-    g_assert_cmpuint(tally.unanswered, <, tally.asked / 10);
-    g_assert_cmpuint(tally.wrong, <, tally.compared / 200);
+    g_assert_cmpuint(tally.unanswered, <, tally.asked / 15);
+    g_assert_cmpuint(tally.wrong, <=, tally.compared / 5000);
 }
 
 int main(int argc, char **argv)

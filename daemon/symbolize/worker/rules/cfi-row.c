@@ -145,6 +145,7 @@ static void translate_frame(struct rule_draft *draft, Dwarf_Frame *frame, int re
     if (dwarf_frame_cfa(frame, &operations, &count) != 0)
         count = 0;
     rule_draft_init(draft, is_signal ? PROFD__RULE__KIND__SIGNAL : PROFD__RULE__KIND__CALL);
+    draft->rule.is_trampoline = is_signal;
     add_expression(draft, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED,
                    (struct expression){operations, count});
 

@@ -4,12 +4,14 @@
 #include "daemon/symbolize/worker/rules/debug-frame.h"
 #include "daemon/symbolize/worker/rules/go-rules.h"
 #include "daemon/symbolize/worker/rules/x86-bare-code.h"
+#include "daemon/symbolize/worker/rules/x86-false-cfi.h"
 
 struct rule_reader {
     struct elf_file *file;
     debug_file_finder *find;
     void *context;
     struct rule_reply *reply;
+    struct survey *survey;
 
     bool is_open;
     Dwarf_CFI *eh_frame;
@@ -23,6 +25,7 @@ struct rule_reader *rule_reader_new(struct elf_file *file, debug_file_finder *fi
 {
     struct rule_reader *reader = g_new(struct rule_reader, 1);
     *reader = (struct rule_reader){.file = file, .find = find, .context = context};
+    reader->survey = survey_new(file);
     return reader;
 }
 
@@ -31,6 +34,7 @@ void rule_reader_free(struct rule_reader *reader)
     g_clear_pointer(&reader->reply, rule_reply_free);
     g_clear_pointer(&reader->eh_frame, dwarf_cfi_end);
     debug_frame_close(&reader->debug_frame);
+    survey_free(reader->survey);
     g_free(reader);
 }
 
@@ -46,30 +50,54 @@ static bool add_row(struct rule_reply *reply, Dwarf_CFI *cfi, uint64_t address)
     return true;
 }
 
-/* Assembly that opens an FDE and describes nothing, as some of glibc's does, claims that its return
- * address is always on top of the stack. */
-static bool is_hollow(const struct rule_reader *reader, uint64_t start, uint64_t end)
+/* As for code without CFI, nothing says whether `address` starts an instruction or ends a call. */
+static void add_thrower_rule(struct rule_reply *reply, const struct described_code *code,
+                             uint64_t address, struct rule_draft *row)
 {
+    struct rule_draft stop;
+    rule_draft_init(&stop, PROFD__RULE__KIND__STOP);
+    uint32_t after_call =
+        rule_reply_intern(reply, false_cfi_enters_handler(code, address + 1) ? &stop : row) + 1;
+    struct rule_draft *interrupted = false_cfi_enters_handler(code, address) ? &stop : row;
+    interrupted->rule.after_call = after_call;
+    rule_reply_add_addresses(reply, address, address + 1, interrupted);
+}
+
+/* A coroutine's first function returns to the very start of this one, whose CFI claims a caller. */
+static bool add_context_rules(struct rule_reader *reader, uint64_t address)
+{
+    uint64_t start;
+    uint64_t end;
+    if (!elf_file_function_bounds(reader->file, address + 1, &start, &end) ||
+        !bare_code_starts_context(reader->file, start))
+        return false;
     struct rule_draft draft;
-    uint64_t row_start;
-    uint64_t row_end;
-    return bare_code_begins_with_push(reader->file, start, end) &&
-           cfi_row_read(reader->eh_frame, start, &draft, &row_start, &row_end) && row_end >= end &&
-           draft.rule.kind == PROFD__RULE__KIND__CALL && draft.rule.n_recoveries == 2 &&
-           draft.recoveries[0].source == REGISTER_SP && draft.recoveries[0].offset == 8;
+    rule_draft_init(&draft, PROFD__RULE__KIND__ROOT);
+    if (address < start) {
+        draft.rule.is_trampoline = true;
+        uint32_t after_call = rule_reply_intern(reader->reply, &draft) + 1;
+        rule_draft_init(&draft, PROFD__RULE__KIND__STOP);
+        draft.rule.after_call = after_call;
+    }
+    rule_reply_add_addresses(reader->reply, address, address < start ? start : end, &draft);
+    return true;
 }
 
 /* False when .eh_frame has no FDE there. One that is broken leaves the address uncovered. */
 static bool add_eh_frame_rules(struct rule_reader *reader, uint64_t address)
 {
-    uint64_t start;
-    uint64_t end;
-    if (!elf_file_function_bounds(reader->file, address, &start, &end))
+    struct rule_draft row;
+    struct described_code code = {.file = reader->file, .rule = &row.rule};
+    if (!elf_file_function_bounds(reader->file, address, &code.function_start, &code.function_end))
         return false;
-    if (is_hollow(reader, start, end))
-        bare_code_add_rule(reader->file, address, reader->reply);
+    if (!cfi_row_read(reader->eh_frame, address, &row, &code.row_start, &code.row_end))
+        return true;
+    if (false_cfi_is_hollow(&code))
+        bare_code_add_rule(reader->survey, address, reader->reply);
+    else if (false_cfi_may_enter_handler(&code))
+        add_thrower_rule(reader->reply, &code, address, &row);
     else
-        add_row(reader->reply, reader->eh_frame, address);
+        rule_reply_add_addresses(reader->reply, code.row_start, code.row_end, &row);
     return true;
 }
 
@@ -88,9 +116,9 @@ static void add_rules(struct rule_reader *reader, uint64_t address)
         reader->go = go_rules_open(reader->file);
         reader->is_open = true;
     }
-    if (!go_rules_add(&reader->go, address, reader->reply) &&
+    if (!go_rules_add(&reader->go, address, reader->reply) && !add_context_rules(reader, address) &&
         !add_eh_frame_rules(reader, address) && !add_debug_frame_rules(reader, address))
-        bare_code_add_rule(reader->file, address, reader->reply);
+        bare_code_add_rule(reader->survey, address, reader->reply);
 }
 
 static int compare_offsets(const void *left, const void *right)

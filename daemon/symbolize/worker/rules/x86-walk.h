@@ -5,8 +5,9 @@
 #pragma once
 
 #include "daemon/symbolize/worker/rules/rule-reply.h"
+#include "daemon/symbolize/worker/rules/x86-survey.h"
 
 /* The rule for a frame that goes on at `address`, which `is_after_call` if it is a return address.
  * False when no path from there provably returns. */
-bool walk_to_return(const struct elf_file *file, uint64_t address, bool is_after_call,
+bool walk_to_return(struct survey *survey, uint64_t address, bool is_after_call,
                     struct rule_draft *draft);
