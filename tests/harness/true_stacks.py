@@ -1,0 +1,45 @@
+"""Asserts that a profile's stacks are true: no false root, no invented or skipped frame."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from harness.folded import Profile, Stack
+
+# Where the kernel, the C library or Go starts a stack. A tail call leaves _dl_start_user a root.
+TRUE_ROOTS = frozenset({
+    "_start", "_dl_start_user", "_dlstart", "clone", "__clone", "clone3", "__clone3",
+    "__start_context", "runtime.goexit", "runtime.mstart", "runtime.rt0_go"})
+
+
+def assert_true_roots(profile: Profile, also: Iterable[str] = ()) -> None:
+    """Every stack that is not marked incomplete begins at a true root, or at one of `also`."""
+    roots = TRUE_ROOTS.union(also)
+    false = profile.where(
+        lambda stack: stack.user and not stack.incomplete and stack.user[0] not in roots)
+    assert not false.stacks, f"under a false root: {false!r}"
+
+
+def assert_true_callers(profile: Profile, *paths: str) -> None:
+    """Wherever a function of these paths appears, its caller is one that they give it.
+
+    A path is like "main;sort;...;compare", where `...` is any gap. The outermost frame of an
+    incomplete stack has no caller to check.
+    """
+    callers: dict[str, list[tuple[str, ...]]] = defaultdict(list)
+    for path in paths:
+        names = path.split(";")
+        for place, name in enumerate(names[1:], 1):
+            if name != "...":
+                callers[name].append(tuple(names[place - 1 - (names[place - 1] == "..."):place]))
+
+    def is_false(stack: Stack) -> bool:
+        frames = stack.user
+        for place, name in enumerate(frames):
+            if name in callers and not (place == 0 and stack.incomplete) and not any(
+                    (stack.incomplete or caller in frames[:place]) if gap
+                    else frames[place - 1:place] == (caller,) for caller, *gap in callers[name]):
+                return True
+        return False
+
+    false = profile.where(is_false)
+    assert not false.stacks, f"with a false caller: {false!r}"
