@@ -40,3 +40,7 @@ foreach name, sources : {
     protocol: 'tap',
     timeout: 120)
 endforeach
+
+# Run by tests/integration/test_stack_oracle.py.
+executable('compare-stacks', 'compare-stacks.c', 'libdw-stack.c', 'own-process.c', 'tracer.c',
+  dependencies: [unwind_dep, rules_dep, dependency('threads')])

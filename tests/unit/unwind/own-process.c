@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 
 #include "daemon/symbolize/worker/rules/rule-reader.h"
 #include "daemon/unwind/rule-table.h"
@@ -58,21 +59,30 @@ static int find_debug_file(void *path, G_GNUC_UNUSED enum debug_file_kind kind,
     return path && index == 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 }
 
-static int open_mapping(const struct mapping *mapping, const char *line)
+static int open_mapping(pid_t pid, const struct mapping *mapping, const char *line)
 {
     if (!g_str_has_suffix(line, "[vdso]"))
         return strchr(line, '/') ? open(strchr(line, '/'), O_RDONLY | O_CLOEXEC) : -1;
+    size_t size = mapping->end - mapping->start;
+    g_autofree void *image = g_malloc(size);
+    ssize_t copied = process_vm_readv(pid, &(struct iovec){image, size}, 1,
+                                      &(struct iovec){(void *)mapping->start, size}, 1, 0);
     int fd = memfd_create("vdso", MFD_CLOEXEC);
-    g_assert_cmpint(write(fd, (void *)mapping->start, mapping->end - mapping->start), >, 0);
+    g_assert_cmpint(write(fd, image, MAX(copied, 0)), >=, 0);
     return fd;
 }
 
 struct own_process *own_process_new(const char *debug_path)
 {
-    struct own_process *process = g_new(struct own_process, 1);
-    process->mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping));
     g_autofree char *maps = NULL;
     g_assert_true(g_file_get_contents("/proc/self/maps", &maps, NULL, NULL));
+    return own_process_from_maps(getpid(), maps, debug_path);
+}
+
+struct own_process *own_process_from_maps(pid_t pid, const char *maps, const char *debug_path)
+{
+    struct own_process *process = g_new(struct own_process, 1);
+    process->mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping));
     g_auto(GStrv) lines = g_strsplit(maps, "\n", -1);
     for (char **line = lines; *line; line++) {
         char *rest = strstr(*line, " r-xp ");
@@ -81,7 +91,7 @@ struct own_process *own_process_new(const char *debug_path)
         struct mapping mapping = {.offset = g_ascii_strtoull(rest + 6, NULL, 16)};
         mapping.start = g_ascii_strtoull(*line, &rest, 16);
         mapping.end = g_ascii_strtoull(rest + 1, NULL, 16);
-        mapping.file = elf_file_open(open_mapping(&mapping, *line), NULL);
+        mapping.file = elf_file_open(open_mapping(pid, &mapping, *line), NULL);
         if (!mapping.file)
             continue;
         mapping.reader = rule_reader_new(mapping.file, find_debug_file, (void *)debug_path);

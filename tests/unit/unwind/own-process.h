@@ -20,6 +20,8 @@ uintptr_t own_stack_top(void);
 
 /* Reads the mappings of this moment. `debug_path`, unless NULL, is offered as every debug file. */
 struct own_process *own_process_new(const char *debug_path);
+/* The same for a child of the test's, from the text of its /proc/PID/maps. */
+struct own_process *own_process_from_maps(pid_t pid, const char *maps, const char *debug_path);
 void own_process_free(struct own_process *process);
 
 /* Each site in `frames` is the address that was looked up. */
