@@ -119,6 +119,19 @@ def test_libc_goes_by_its_public_names(with_debug_file):
     assert [frames[0].name for frames in answers] == names
 
 
+@pytest.mark.parametrize("with_debug_file", [False, True])
+def test_libc_has_one_name_for_all_implementations_of_an_ifunc(with_debug_file):
+    debug_file = installed_debug_file(LIBC)
+    code = symbols(debug_file)
+    debug_files = [debug_file] if with_debug_file else []
+    for name, public in [("strlen", "strlen"), ("strchr", "strchr"), ("memcmp", "memcmp"),
+                         ("memset", "memset"), ("memmove", "memcpy")]:
+        starts = [span.start for symbol, span in code.items()
+                  if re.match(f"__{name}_(sse2|avx2?)", symbol)]
+        assert len(starts) > 1
+        assert {frames[0].name for frames in resolve(LIBC, starts, *debug_files)} == {public}
+
+
 def test_stripped_code_has_bounds_and_never_a_neighbours_name(build):
     library = build("names/shapes.c", "-shared", "-fPIC")
     code = private_work(library)

@@ -13,6 +13,7 @@ static void test_readable(void)
         {"parse.lto_priv.0.cold", "parse"},
         {"parse.constprop.0.llvm.8817", "parse"},
         {"parse.arch_x86_64_v3", "parse"},
+        {"parse.ifunc", "parse"},
         {"parse._omp_fn.0", "parse._omp_fn.0"},
         {"parse.partial", "parse.partial"},
         {"parse.7", "parse.7"},

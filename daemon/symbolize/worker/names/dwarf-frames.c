@@ -51,6 +51,17 @@ bool dwarf_frames_identify(struct unit_table *units, uint64_t address, struct fr
     return true;
 }
 
+const char *dwarf_frames_symbol_at(struct unit_table *units, uint64_t address)
+{
+    struct dwarf_unit *unit = unit_table_find(units, address);
+    Dwarf_Die function;
+    if (!unit || !dwarf_unit_function(unit, address, &function))
+        return NULL;
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(&function, DW_AT_linkage_name, &attribute))
+               ?: dwarf_diename(&function);
+}
+
 /* Goes by the function's entry alone, so that all of its addresses give one and the same function.
  */
 static void add_definition(struct unit_table *units, struct read_frame *frame)

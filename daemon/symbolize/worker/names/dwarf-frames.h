@@ -15,3 +15,6 @@ bool dwarf_frames_identify(struct unit_table *units, uint64_t address, struct fr
 
 /* Completes the first frame, and appends the inlined ones. Adds nothing where DWARF is silent. */
 void dwarf_frames_add(struct unit_table *units, uint64_t address, struct frame_list *list);
+
+/* The symbol of the function whose file and lines `address` gets, or NULL. */
+const char *dwarf_frames_symbol_at(struct unit_table *units, uint64_t address);

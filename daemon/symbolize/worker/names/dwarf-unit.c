@@ -4,6 +4,8 @@
 
 #include "daemon/symbolize/worker/names/range-index.h"
 
+#define TWINS_MAX 64
+
 struct dwarf_unit {
     Dwarf_Die root;
     uint64_t code_start;
@@ -113,11 +115,43 @@ static void index_entries(struct dwarf_unit *unit)
     range_index_sort(unit->functions);
 }
 
+static bool function_of(const struct dwarf_unit *unit, const struct range *range, Dwarf_Die *die)
+{
+    return dwarf_offdie(dwarf_cu_getdwarf(unit->root.cu), range->value, die);
+}
+
+/* gold describes each of the identical functions that it folds into one, all at one address. The
+ * line table gives the lines of one of them: the last to be declared before its first line. */
+static const struct range *choose_twin(struct dwarf_unit *unit, const struct range *last)
+{
+    const struct range *first = last;
+    while (first > &g_array_index(unit->functions, struct range, 0) && last - first < TWINS_MAX &&
+           first[-1].start == last->start && first[-1].size == last->size)
+        first--;
+    const struct line_row *row =
+        first == last ? NULL : line_table_entry(dwarf_unit_lines(unit), last->start);
+
+    const struct range *chosen = last;
+    Dwarf_Word chosen_line = 0;
+    for (const struct range *twin = first; row && twin <= last; twin++) {
+        Dwarf_Die die;
+        Dwarf_Attribute attribute;
+        Dwarf_Word line;
+        if (function_of(unit, twin, &die) &&
+            dwarf_formudata(dwarf_attr_integrate(&die, DW_AT_decl_line, &attribute), &line) == 0 &&
+            line <= row->line && line >= chosen_line) {
+            chosen = twin;
+            chosen_line = line;
+        }
+    }
+    return chosen;
+}
+
 bool dwarf_unit_function(struct dwarf_unit *unit, uint64_t address, Dwarf_Die *function)
 {
     index_entries(unit);
     const struct range *range = range_index_find(unit->functions, address);
-    return range && dwarf_offdie(dwarf_cu_getdwarf(unit->root.cu), range->value, function);
+    return range && function_of(unit, choose_twin(unit, range), function);
 }
 
 bool dwarf_unit_scope(struct dwarf_unit *unit, const Dwarf_Die *die, Dwarf_Die *scope)

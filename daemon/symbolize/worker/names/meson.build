@@ -1,5 +1,6 @@
 names_dependencies = [
   elf_dep,
+  rules_dep,
   dependency('liblzma'),
   cc.find_library('iberty', static: true, has_headers: 'libiberty/demangle.h'),
 ]
@@ -11,6 +12,7 @@ names_dep = declare_dependency(
     'dwarf-name.c',
     'dwarf-unit.c',
     'go-table.c',
+    'ifunc-table.c',
     'line-header.c',
     'line-table.c',
     'name-reader.c',

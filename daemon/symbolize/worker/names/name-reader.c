@@ -4,6 +4,7 @@
 
 #include "daemon/symbolize/worker/names/dwarf-frames.h"
 #include "daemon/symbolize/worker/names/go-table.h"
+#include "daemon/symbolize/worker/names/ifunc-table.h"
 #include "daemon/symbolize/worker/names/plt-table.h"
 #include "daemon/symbolize/worker/names/symbol-name.h"
 #include "daemon/symbolize/worker/names/symbol-table.h"
@@ -19,6 +20,7 @@ struct name_reader {
     struct debug_data *debug;
     struct symbol_table *symbols;
     struct plt_table *stubs;
+    struct ifunc_table *ifuncs;
     struct unit_table *units; /* NULL without DWARF */
     struct go_table *go;      /* NULL without Go code */
 
@@ -39,6 +41,7 @@ void name_reader_free(struct name_reader *reader)
 {
     g_clear_pointer(&reader->go, go_table_free);
     g_clear_pointer(&reader->units, unit_table_free);
+    g_clear_pointer(&reader->ifuncs, ifunc_table_free);
     g_clear_pointer(&reader->stubs, plt_table_free);
     g_clear_pointer(&reader->symbols, symbol_table_free);
     g_clear_pointer(&reader->debug, debug_data_free);
@@ -53,6 +56,7 @@ static void open_tables(struct name_reader *reader)
     reader->debug = debug;
     reader->symbols = symbol_table_new(files, G_N_ELEMENTS(files));
     reader->stubs = plt_table_new(reader->file, reader->symbols);
+    reader->ifuncs = ifunc_table_new(reader->file, reader->symbols);
     reader->units = debug->dwarf ? unit_table_new(debug) : NULL;
     reader->go = go_table_open(reader->file);
 }
@@ -70,6 +74,15 @@ static void set_function(struct frame_list *list, struct symbol symbol, const ch
     list->frames[0].name = name;
 }
 
+/* Where a linker has folded identical functions into one, the name must go with the lines. */
+static void prefer_described_alias(const struct name_reader *reader, struct symbol *symbol)
+{
+    const char *name =
+        reader->units ? dwarf_frames_symbol_at(reader->units, symbol->address) : NULL;
+    if (name)
+        symbol_table_prefer(reader->symbols, symbol, name);
+}
+
 static void identify_function(struct name_reader *reader, uint64_t address)
 {
     struct frame_list *list = &reader->list;
@@ -78,6 +91,8 @@ static void identify_function(struct name_reader *reader, uint64_t address)
     if (reader->go && go_table_find(reader->go, address, &list->frames[0]))
         return;
     if (symbol_table_find(reader->symbols, address, &symbol)) {
+        symbol.name = ifunc_table_public_name(reader->ifuncs, symbol);
+        prefer_described_alias(reader, &symbol);
         set_function(list, symbol, "");
         return;
     }
@@ -88,7 +103,9 @@ static void identify_function(struct name_reader *reader, uint64_t address)
         const char *name = symbol_table_name_at(reader->symbols, start);
         /* The table of a signal's trampoline begins a byte before it. */
         name = name ? name : symbol_table_name_at(reader->symbols, start + 1);
-        set_function(list, (struct symbol){name, start, MIN(end - start, UINT32_MAX)}, "");
+        symbol = (struct symbol){name, start, MIN(end - start, UINT32_MAX)};
+        symbol.name = ifunc_table_public_name(reader->ifuncs, symbol);
+        set_function(list, symbol, "");
     } else if (symbol_table_find_label(reader->symbols, address, &symbol) &&
                !elf_file_function_bounds(reader->file, symbol.address, &start, &end)) {
         set_function(list, symbol, "");

@@ -12,8 +12,9 @@
 
 /* Pieces and specialized copies of one function, and the versions that target_clones makes. */
 static const char *const copy_suffixes[] = {
-    "cold", "part", "isra",  "constprop", "clone", "specialized", "__part", "localalias", "default",
-    "avx*", "sse*", "ssse3", "arch_*",    "fma*",  "bmi*",        "popcnt", NULL,
+    "cold",   "part",       "isra",    "constprop", "clone",  "specialized",
+    "__part", "localalias", "default", "ifunc",     "avx*",   "sse*",
+    "ssse3",  "arch_*",     "fma*",    "bmi*",      "popcnt", NULL,
 };
 
 /* These keep apart different static functions that share a name. */

@@ -168,12 +168,17 @@ static bool same_bounds(const struct range *a, const struct range *b)
     return a->start == b->start && a->size == b->size;
 }
 
-static const struct range *public_alias(const struct symbol_table *table, const struct range *range)
+static guint first_alias(const struct symbol_table *table, const struct range *range)
 {
     guint position = range - range_at(table, 0);
     while (position > 0 && same_bounds(range_at(table, position - 1), range))
         position--;
-    for (; position < table->ranges->len; position++) {
+    return position;
+}
+
+static const struct range *public_alias(const struct symbol_table *table, const struct range *range)
+{
+    for (guint position = first_alias(table, range); position < table->ranges->len; position++) {
         const struct range *alias = range_at(table, position);
         if (!same_bounds(alias, range))
             break;
@@ -181,6 +186,11 @@ static const struct range *public_alias(const struct symbol_table *table, const 
             range = alias;
     }
     return range;
+}
+
+static struct symbol symbol_of(const struct symbol_table *table, const struct range *range)
+{
+    return (struct symbol){details_of(table, range)->name, range->start, range->size};
 }
 
 static uint32_t *stem_bucket(const struct symbol_table *table, const char *name)
@@ -252,8 +262,7 @@ bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symb
     const struct range *range = range_index_find(table->ranges, address);
     if (!range)
         return false;
-    range = original_of(table, public_alias(table, range));
-    *symbol = (struct symbol){details_of(table, range)->name, range->start, range->size};
+    *symbol = symbol_of(table, original_of(table, public_alias(table, range)));
     return true;
 }
 
@@ -277,4 +286,43 @@ const char *symbol_table_name_at(const struct symbol_table *table, uint64_t addr
 {
     const struct range *range = range_index_starting_at(table->ranges, address);
     return range ? details_of(table, public_alias(table, range))->name : NULL;
+}
+
+void symbol_table_prefer(const struct symbol_table *table, struct symbol *symbol, const char *name)
+{
+    const struct range *range = range_index_starting_at(table->ranges, symbol->address);
+    range = range ? public_alias(table, range) : NULL;
+    if (!range || details_of(table, range)->name != symbol->name)
+        return;
+    /* The lowest byte is the length, which only settles ties. */
+    uint64_t best = obscurity(details_of(table, range)) >> 8;
+    for (guint i = first_alias(table, range);
+         i < table->ranges->len && same_bounds(range_at(table, i), range); i++) {
+        const struct symbol_details *alias = details_of(table, range_at(table, i));
+        if (strcmp(alias->name, name) == 0 && obscurity(alias) >> 8 == best)
+            symbol->name = alias->name;
+    }
+}
+
+static int compare_publicity(const void *left, const void *right, void *table)
+{
+    const struct symbol_details *a = details_of(table, *(const struct range *const *)left);
+    const struct symbol_details *b = details_of(table, *(const struct range *const *)right);
+    return is_more_public(b, a) - is_more_public(a, b);
+}
+
+GArray *symbol_table_list_indirect(const struct symbol_table *table)
+{
+    g_autoptr(GPtrArray) ranges = g_ptr_array_new();
+    for (guint i = 0; i < table->ranges->len; i++)
+        if (details_of(table, range_at(table, i))->indirect)
+            g_ptr_array_add(ranges, (void *)range_at(table, i));
+    g_ptr_array_sort_with_data(ranges, compare_publicity, (void *)table);
+
+    GArray *symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
+    for (guint i = 0; i < ranges->len; i++) {
+        struct symbol symbol = symbol_of(table, ranges->pdata[i]);
+        g_array_append_val(symbols, symbol);
+    }
+    return symbols;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gelf.h>
+#include <glib.h>
 #include <stdbool.h>
 
 struct symbol {
@@ -25,3 +26,9 @@ bool symbol_table_find_label(const struct symbol_table *table, uint64_t address,
 
 /* The name of the symbol that starts exactly at `address`, even one without a size, or NULL. */
 const char *symbol_table_name_at(const struct symbol_table *table, uint64_t address);
+
+/* Renames what symbol_table_find() gave to `name`, if that is an alias and no less public. */
+void symbol_table_prefer(const struct symbol_table *table, struct symbol *symbol, const char *name);
+
+/* The resolvers of indirect functions, as struct symbol, the most public first. */
+GArray *symbol_table_list_indirect(const struct symbol_table *table);

@@ -1,0 +1,14 @@
+/* The implementations that a file's indirect functions choose among, such as libc's many memcpy. */
+#pragma once
+
+#include "daemon/symbolize/worker/elf/elf-file.h"
+#include "daemon/symbolize/worker/names/symbol-table.h"
+
+/* Borrows the names in `symbols`. */
+struct ifunc_table *ifunc_table_new(const struct elf_file *file,
+                                    const struct symbol_table *symbols);
+void ifunc_table_free(struct ifunc_table *table);
+
+/* What to call `function`, whose name may be NULL: an indirect function's name if it implements
+ * one and has no name, or one made from that (__strlen_avx2); otherwise its own. */
+const char *ifunc_table_public_name(const struct ifunc_table *table, struct symbol function);
