@@ -32,6 +32,7 @@ client_sources = files(
   'analysis/track.c',
   'analysis/tree.c',
   'analysis/unconnected.c',
+  'analysis/unused-debug-data.c',
   'analysis/view-file.c',
   'analysis/view.c',
   'commands/callers.c',

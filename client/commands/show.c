@@ -1,6 +1,7 @@
 #include "client/commands/show.h"
 
 #include "client/analysis/unconnected.h"
+#include "client/analysis/unused-debug-data.h"
 #include "client/commands/command.h"
 #include "client/render/json/tree-json.h"
 #include "client/render/text/summary-text.h"
@@ -37,9 +38,26 @@ static void show_unconnected(const struct view *view)
                  processes->len > 1 ? " and " : "", processes->len > 1 ? others.text : "");
 }
 
+static void show_unused_debug_data(const struct view *view, enum debug_info reason,
+                                   const char *explanation)
+{
+    g_autoptr(GPtrArray) modules = unused_debug_data_find(view, reason);
+    if (!modules->len)
+        return;
+    struct words others = words_counted(modules->len - 1, "other file", "other files");
+    command_warn("no lines or inlined functions for %s%s%s: %s", (const char *)modules->pdata[0],
+                 modules->len > 1 ? " and " : "", modules->len > 1 ? others.text : "", explanation);
+}
+
 void show_unmatched(const struct view *view, const char *origin)
 {
     show_unconnected(view);
+    show_unused_debug_data(view, DEBUG_INFO_UNREADABLE,
+                           "profd cannot read the debug information; if it is compressed with "
+                           "zstd, run `objcopy --compress-debug-sections=zlib` on it");
+    show_unused_debug_data(view, DEBUG_INFO_STALE,
+                           "the debug file belongs to another build; install the debug package of "
+                           "the same version, or make the file again");
     const struct summary *summary = &view->summary;
     if (!summary->samples && !summary->hidden_samples && !summary->unfocused_samples)
         return;

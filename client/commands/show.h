@@ -11,8 +11,8 @@ bool show_header(const struct terminal *terminal, const struct view *view, const
 /* Says on standard error why the view has no samples, if so: for JSON and formats. */
 void show_why_empty(const struct view *view);
 
-/* Warns of each typed pattern that no stack passes through, and of programs whose libprofd never
- * connected. */
+/* Warns of each typed pattern that no stack passes through, of programs whose libprofd never
+ * connected, and of debug data that could not be used. */
 void show_unmatched(const struct view *view, const char *origin);
 
 void show_tree(const struct options *options, const struct view *view, const char *origin,

@@ -30,7 +30,7 @@ static const char *why_no_lines(const struct dictionary *dictionary,
     switch (dictionary_function(dictionary, first->source.function)->debug_info) {
     case DEBUG_INFO_UNREADABLE:
         return "its debug information is in a form that profd cannot read; for future samples, "
-               "build with plain -g, without -gsplit-dwarf or -gz=zstd";
+               "build without -gz=zstd, or run `objcopy --compress-debug-sections=zlib` on it";
     case DEBUG_INFO_STALE:
         return "its debug file belongs to another build; for future samples, install the debug "
                "package of the same version, or make the debug file again";
