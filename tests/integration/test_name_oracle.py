@@ -37,7 +37,7 @@ def without_own_parts(frames):
     ]
 
 
-def agrees(frames, expected):
+def agrees(frames, expected, first_named):
     def same_place(frame, other):
         # It joins a relative build directory to itself.
         path = os.path.normpath(other["FileName"])
@@ -51,7 +51,7 @@ def agrees(frames, expected):
     return (
         len(frames) == len(expected)
         and all(map(same_place, frames, expected))
-        and all(map(same_name, frames[1:], expected[1:]))
+        and all(map(same_name, frames[first_named:], expected[first_named:]))
     )
 
 
@@ -61,13 +61,18 @@ def check(file, described, *debug_files):
     answers = zip(addresses, resolved, ask_oracle(described, addresses), strict=True)
     known = [(hex(a), ours, without_own_parts(its)) for a, ours, its in answers if its[-1]["Line"]]
     assert len(known) > ADDRESS_COUNT / 2
-    wrong = [answer for answer in known if not agrees(*answer[1:])]
+    print(len(known), "addresses,", sum(len(ours) for _, ours, _ in known), "frames")
+    # libc's DWARF has the internal alias of each function, where we give the public one.
+    first_named = 1 if debug_files else 0
+    wrong = [answer for answer in known if not agrees(*answer[1:], first_named)]
     assert not wrong, f"{len(wrong)} of {len(known)} differ, such as {wrong[0]}"
 
 
-def test_libc_through_its_debug_package():
-    debug_file = installed_debug_file(LIBC)
-    check(LIBC, debug_file, debug_file)
+@pytest.mark.parametrize("name", ["libc.so.6", "libm.so.6", "ld-linux-x86-64.so.2"])
+def test_libc_through_its_debug_package(name):
+    library = LIBC.with_name(name)
+    debug_file = installed_debug_file(library)
+    check(library, debug_file, debug_file)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +81,9 @@ def test_libc_through_its_debug_package():
         ("g++", []),
         ("g++", ["-gdwarf-4", "-fuse-ld=gold"]),
         ("g++", ["-flto", "-gdwarf64"]),
+        ("g++", ["-Os", "-no-pie", "-ffunction-sections", "-Wl,--gc-sections"]),
         ("clang++", ["-fuse-ld=lld"]),
+        ("clang++", ["-O3", "-gdwarf-4", "-flto=thin", "-fuse-ld=lld"]),
     ],
 )
 def test_cpp(build, compiler, flags):
