@@ -59,6 +59,15 @@ struct capture_task_record {
     struct capture_task task;
 };
 
+/* The goroutine that a thread of Go's is running, or working for. All zeros when there is none. */
+struct capture_goroutine {
+    __u64 bottom; /* of its stack */
+    __u64 top;
+    __u64 saved_sp; /* when it last left for the system stack */
+    __u64 saved_ip;
+    __u64 system_sp; /* the system stack's, when it was last left */
+};
+
 /* A part or a sample. `stack_bytes` bytes from `stack_address` follow it. */
 struct capture_record {
     __u32 kind;
@@ -69,6 +78,7 @@ struct capture_record {
     __u32 flags;  /* enum capture_flag */
     __u32 writer; /* in a ring that all CPUs share: whose parts belong together */
     __u64 registers[CAPTURE_REGISTER_COUNT]; /* in DWARF's order */
+    struct capture_goroutine goroutine;
     struct capture_task task;
 };
 

@@ -6,9 +6,17 @@
 
 #define RED_ZONE_BYTES 128
 #define USER_32_BIT_SEGMENT 0x23
+#define DWARF_FP 6
 #define DWARF_SP 7
-#define DWARF_GOROUTINE 14 /* where Go keeps the running goroutine */
 #define DWARF_IP 16
+
+/* A signal's ucontext is aligned, and lies from 1 to 17 KB below the top of its stack. */
+#define SIGNAL_CONTEXT_NEAREST 960
+#define SIGNAL_CONTEXT_STEP 64ull
+#define SIGNAL_CONTEXT_PLACES 256
+/* Its uc_stack.ss_sp, and the interrupted stack pointer. */
+#define SIGNAL_CONTEXT_STACK 16
+#define SIGNAL_CONTEXT_SP 160
 
 /* struct pt_regs, whose layout is ABI. */
 struct saved_registers {
@@ -25,7 +33,7 @@ static __always_inline void store_registers(const struct saved_registers *from,
 {
     __u64 *to = record->registers;
     to[0] = from->ax, to[1] = from->dx, to[2] = from->cx, to[3] = from->bx;
-    to[4] = from->si, to[5] = from->di, to[6] = from->bp, to[DWARF_SP] = from->sp;
+    to[4] = from->si, to[5] = from->di, to[DWARF_FP] = from->bp, to[DWARF_SP] = from->sp;
     to[8] = from->r8, to[9] = from->r9, to[10] = from->r10, to[11] = from->r11;
     to[12] = from->r12, to[13] = from->r13, to[14] = from->r14, to[15] = from->r15;
     to[DWARF_IP] = from->ip;

@@ -9,7 +9,7 @@
 #include "proto/chunk.pb-c.h"
 
 /* At worst every other page of a stack is missing. */
-#define RUNS_MAX (CAPTURE_STACK_MAX_BYTES / CAPTURE_PAGE_BYTES / 2 + 4)
+#define RUNS_MAX (CAPTURE_STACK_MAX_BYTES / CAPTURE_PAGE_BYTES / 2 + 8)
 /* A sample and its parts are written within one interrupt. */
 #define PARTS_OVERDUE_NS (500 * NS_PER_MS)
 
@@ -134,6 +134,7 @@ static enum outcome read_bpf_sample(struct decoder *decoder, struct fields *fiel
     out->sample.weight_ns = (int64_t)record.weight_ns;
     if (record.flags & CAPTURE_HAS_USER_STACK) {
         memcpy(decoder->user.registers, record.registers, sizeof record.registers);
+        decoder->user.goroutine = record.goroutine;
         decoder->user.runs = decoder->runs;
         decoder->user.run_count = decoder->run_count;
         decoder->user.is_32_bit = record.flags & CAPTURE_IS_32_BIT;

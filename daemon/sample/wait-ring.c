@@ -112,6 +112,7 @@ static void read_wait(struct wait_ring *ring, struct capture_record *record,
     struct user_state user = {
         .runs = runs, .run_count = parts->len, .is_32_bit = record->flags & CAPTURE_IS_32_BIT};
     memcpy(user.registers, record->registers, sizeof record->registers);
+    user.goroutine = record->goroutine;
     wait.sample.user = &user;
     handler(context, &wait);
     g_ptr_array_set_size(parts, 0);

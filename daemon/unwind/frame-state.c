@@ -2,16 +2,9 @@
 
 static bool select_run(struct frame_state *state, uint64_t address)
 {
-    size_t low = 0;
-    size_t high = state->user->run_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const struct stack_run *run = &state->user->runs[middle];
-        if (address < run->address) {
-            high = middle;
-        } else if (address - run->address >= run->size) {
-            low = middle + 1;
-        } else {
+    for (size_t i = 0; i < state->user->run_count; i++) {
+        const struct stack_run *run = &state->user->runs[i];
+        if (address - run->address < run->size) {
             state->run = *run;
             return true;
         }

@@ -2,6 +2,7 @@ unwind_dep = declare_dependency(
   link_with: static_library('unwind',
     'expression.c',
     'frame-state.c',
+    'go-switch.c',
     'rule.c',
     'rule-table.c',
     'unwind.c',

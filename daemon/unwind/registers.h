@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "daemon/bpf/capture.h"
+
 enum {
     REGISTER_AX,
     REGISTER_DX,
@@ -40,9 +42,10 @@ struct stack_run {
 
 struct user_state {
     uint64_t registers[REGISTER_COUNT];
-    /* From 128 bytes below the stack pointer upwards, in ascending order. Runs may touch; between
-     * them lie pages that were not resident. */
+    /* Each stack in use, from 128 bytes below its pointer upwards. Runs may touch or overlap;
+     * between them lie pages that were not resident. */
     const struct stack_run *runs;
     size_t run_count;
+    struct capture_goroutine goroutine;
     bool is_32_bit;
 };

@@ -1,10 +1,11 @@
 #include "daemon/unwind/unwind.h"
 
 #include "daemon/unwind/expression.h"
+#include "daemon/unwind/go-switch.h"
 
 #define WORD_BYTES sizeof(uint64_t)
-/* Only an interrupted frame or a signal frame may lead to another stack. Without a limit, two
- * forged ones could lead to each other. */
+/* Only an interrupted frame, a signal frame or Go's runtime may lead to another stack. Without a
+ * limit, two forged ones could lead to each other. */
 #define STACK_SWITCHES_MAX 8
 
 static inline bool recover(const struct unwind_rule *rule, const struct recovery *recovery,
@@ -105,6 +106,7 @@ enum unwind_result unwind(const struct user_state *state, code_finder *find, voi
     memcpy(frame.values, state->registers, sizeof state->registers);
     bool is_exact = true;
     unsigned switches = 0;
+    struct go_walk go = {.goroutine = state->goroutine};
 
     for (frames->count = 0; frames->count < UNWIND_MAX_FRAMES;) {
         struct code code = find(context, frame.values[REGISTER_IP] - !is_exact);
@@ -126,11 +128,16 @@ enum unwind_result unwind(const struct user_state *state, code_finder *find, voi
             return UNWIND_WHOLE;
 
         uint64_t callee_sp = frame.values[REGISTER_SP];
-        if (!step(rule, is_exact, &frame))
+        enum go_switch_result place =
+            rule->go_role ? go_switch(rule->go_role, is_exact, &go, &frame) : GO_SWITCH_IN_FRAME;
+        if (place == GO_SWITCH_ROOT)
+            return UNWIND_WHOLE;
+        if (place == GO_SWITCH_FAILED ||
+            (place == GO_SWITCH_IN_FRAME && !step(rule, is_exact, &frame)))
             break;
         bool is_signal = rule->kind == PROFD__RULE__KIND__SIGNAL;
         if (frame.values[REGISTER_SP] <= callee_sp &&
-            (!(is_exact || is_signal) || ++switches > STACK_SWITCHES_MAX))
+            (!(is_exact || is_signal || rule->go_role) || ++switches > STACK_SWITCHES_MAX))
             break;
         is_exact = is_signal;
     }

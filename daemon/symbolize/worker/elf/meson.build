@@ -4,5 +4,6 @@ elf_dep = declare_dependency(
   link_with: static_library('elf-file',
     'elf-file.c',
     'frame-index.c',
+    'go-table.c',
     dependencies: elf_dependencies),
   dependencies: elf_dependencies)

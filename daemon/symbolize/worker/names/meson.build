@@ -11,7 +11,7 @@ names_dep = declare_dependency(
     'dwarf-frames.c',
     'dwarf-name.c',
     'dwarf-unit.c',
-    'go-table.c',
+    'go-frames.c',
     'ifunc-table.c',
     'line-header.c',
     'line-table.c',

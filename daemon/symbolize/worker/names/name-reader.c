@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "daemon/symbolize/worker/names/dwarf-frames.h"
-#include "daemon/symbolize/worker/names/go-table.h"
+#include "daemon/symbolize/worker/names/go-frames.h"
 #include "daemon/symbolize/worker/names/ifunc-table.h"
 #include "daemon/symbolize/worker/names/plt-table.h"
 #include "daemon/symbolize/worker/names/symbol-name.h"
@@ -88,7 +88,7 @@ static void identify_function(struct name_reader *reader, uint64_t address)
     struct frame_list *list = &reader->list;
     struct symbol symbol;
     uint64_t start, end;
-    if (reader->go && go_table_find(reader->go, address, &list->frames[0]))
+    if (reader->go && go_frames_identify(reader->go, address, list))
         return;
     if (symbol_table_find(reader->symbols, address, &symbol)) {
         symbol.name = ifunc_table_public_name(reader->ifuncs, symbol);
@@ -122,6 +122,8 @@ static void read_address(struct name_reader *reader, uint64_t address)
     identify_function(reader, address);
     if (reader->units)
         dwarf_frames_add(reader->units, address, &reader->list);
+    else if (reader->go)
+        go_frames_add_inlined(reader->go, address, &reader->list);
 }
 
 const struct read_frame *name_reader_read(struct name_reader *reader, uint64_t offset,

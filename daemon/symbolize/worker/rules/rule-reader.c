@@ -15,7 +15,7 @@ struct rule_reader {
 
     bool is_open;
     Dwarf_CFI *eh_frame;
-    struct go_rules go;
+    struct go_table *go; /* NULL without Go code */
 
     bool has_sought_debug_frame;
     struct debug_frame debug_frame;
@@ -33,6 +33,7 @@ void rule_reader_free(struct rule_reader *reader)
 {
     g_clear_pointer(&reader->reply, rule_reply_free);
     g_clear_pointer(&reader->eh_frame, dwarf_cfi_end);
+    g_clear_pointer(&reader->go, go_table_free);
     debug_frame_close(&reader->debug_frame);
     survey_free(reader->survey);
     g_free(reader);
@@ -113,11 +114,12 @@ static void add_rules(struct rule_reader *reader, uint64_t address)
 {
     if (!reader->is_open) {
         reader->eh_frame = dwarf_getcfi_elf(reader->file->elf);
-        reader->go = go_rules_open(reader->file);
+        reader->go = go_table_open(reader->file);
         reader->is_open = true;
     }
-    if (!go_rules_add(&reader->go, address, reader->reply) && !add_context_rules(reader, address) &&
-        !add_eh_frame_rules(reader, address) && !add_debug_frame_rules(reader, address))
+    if (!(reader->go && go_rules_add(reader->go, address, reader->reply)) &&
+        !add_context_rules(reader, address) && !add_eh_frame_rules(reader, address) &&
+        !add_debug_frame_rules(reader, address))
         bare_code_add_rule(reader->survey, address, reader->reply);
 }
 
