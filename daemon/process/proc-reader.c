@@ -102,9 +102,8 @@ static void read_nested(uint32_t pid, const char *status, struct capture_task *t
     }
 }
 
-static bool read_status(uint32_t pid, struct capture_task *task)
+static bool read_owner(uint32_t pid, const char *status, struct capture_task *task)
 {
-    g_autofree char *status = read_text(pid, "status");
     g_autofree char *path = g_strdup_printf("/proc/%u/status", pid);
     uint32_t uids[3]; /* real, effective, saved */
     struct stat file;
@@ -117,8 +116,13 @@ static bool read_status(uint32_t pid, struct capture_task *task)
     task->dumpable = uids[0] == uids[1] && uids[2] == uids[1] && file.st_uid == uids[1];
     if (!strstr(status, "\nVmSize:"))
         task->dumpable = CAPTURE_DUMPABLE_UNKNOWN;
-    read_nested(pid, status, task);
     return true;
+}
+
+bool proc_read_owner(uint32_t pid, struct capture_task *task)
+{
+    g_autofree char *status = read_text(pid, "status");
+    return read_owner(pid, status, task);
 }
 
 static GRefString *read_cgroup(uint32_t pid)
@@ -135,8 +139,10 @@ bool proc_read_process(uint32_t pid, struct proc_process *process)
 {
     memset(process, 0, sizeof *process);
     g_auto(GStrv) fields = read_stat(pid, "stat", process->task.process_name);
-    if (!fields || !read_status(pid, &process->task))
+    g_autofree char *status = fields ? read_text(pid, "status") : NULL;
+    if (!read_owner(pid, status, &process->task))
         return false;
+    read_nested(pid, status, &process->task);
     process->parent_pid = g_ascii_strtoull(fields[STAT_PARENT], NULL, 10);
     process->task.start_ns =
         g_ascii_strtoull(fields[STAT_START], NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));

@@ -29,6 +29,9 @@ GArray *proc_list(void);
 bool proc_read_process(uint32_t pid, struct proc_process *process);
 void proc_process_clear(struct proc_process *process);
 
+/* Its ids, owner and whether it is dumpable. Unlike the above, it never waits for an exec. */
+bool proc_read_owner(uint32_t pid, struct capture_task *task);
+
 /* struct proc_thread, for those that have not begun to exit. */
 GArray *proc_read_threads(uint32_t pid);
 

@@ -39,12 +39,11 @@ static bool check_access(const struct peer *peer, const struct identity *identit
 {
     uint32_t uid = identity->uid;
     bool dumpable = identity->dumpable;
-    struct proc_process found;
-    if (proc_read_process(identity->pid, &found)) {
-        uid = found.task.uid;
-        if (found.task.dumpable != CAPTURE_DUMPABLE_UNKNOWN)
-            dumpable = found.task.dumpable == CAPTURE_DUMPABLE;
-        proc_process_clear(&found);
+    struct capture_task found;
+    if (proc_read_owner(identity->pid, &found)) {
+        uid = found.uid;
+        if (found.dumpable != CAPTURE_DUMPABLE_UNKNOWN)
+            dumpable = found.dumpable == CAPTURE_DUMPABLE;
     }
     return peer_may_see(peer, uid, dumpable) ||
            error_set(error, ERROR_FAILED, "process %u %s: use sudo, or join group profd", pid,

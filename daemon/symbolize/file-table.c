@@ -1,7 +1,6 @@
 #include "daemon/symbolize/file-table.h"
 
 #include <sys/resource.h>
-#include <sys/sysmacros.h>
 
 #include "common/clock.h"
 #include "daemon/log.h"
@@ -359,7 +358,8 @@ static struct file *file_new(struct file_table *table, enum module_kind kind,
 static bool has_changed_unseen(const struct file *file, const struct mapped_file *mapping)
 {
     struct file_stamp now;
-    return file->first_mapped_ns && mapped_file_peek(mapping, &now) &&
+    return file->first_mapped_ns && pin_peek(0, mapping->path, &now) &&
+           now.inode == mapping->inode &&
            mapped_file_is_older(&(struct mapped_file){.mapped_ns = file->first_mapped_ns},
                                 now.changed_ns) &&
            !mapped_file_is_older(mapping, now.changed_ns);
@@ -395,12 +395,6 @@ static void note_mapping(struct file *file, const struct mapped_file *mapping)
     }
 }
 
-static uint64_t subvolume_of(const struct mapped_file *mapping)
-{
-    struct file_stamp stamp;
-    return mapped_file_peek(mapping, &stamp) ? stamp.device : 0;
-}
-
 /* A btrfs snapshot keeps paths, inode numbers and generations, while its files go their own way.
  * The first of such namesakes has the plain key; for the others this adds to `key`. */
 static struct file *find_current(const struct file_table *table, struct mapped_file *key)
@@ -408,7 +402,7 @@ static struct file *find_current(const struct file_table *table, struct mapped_f
     struct file *first = g_hash_table_lookup(table->current, key);
     if (!first || !first->may_have_namesakes)
         return first;
-    uint64_t subvolume = subvolume_of(key);
+    uint64_t subvolume = mapped_file_subvolume(key);
     if (subvolume == first->subvolume)
         return first;
     key->subvolume = subvolume ? subvolume : UINT64_MAX;
@@ -430,8 +424,8 @@ struct binary *file_table_map(struct file_table *table, const struct mapped_file
     /* Until it is found. Nothing may take a missing file for any other. */
     description->file_id = file_id_mix(file_id_mix(clock_unix_ns(), 0), file->binary->id);
     description->owner_uid = UID_UNKNOWN;
-    file->may_have_namesakes = major(mapping->device) == 0; /* as that of btrfs is */
-    file->subvolume = file->may_have_namesakes ? subvolume_of(mapping) : 0;
+    file->may_have_namesakes = mapped_file_may_be_on_btrfs(mapping);
+    file->subvolume = file->may_have_namesakes ? mapped_file_subvolume(mapping) : 0;
     g_hash_table_replace(table->current, &file->mapping, file);
     seek(file);
     return file->binary;

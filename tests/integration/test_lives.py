@@ -94,6 +94,28 @@ def test_exec_in_a_loop(daemon, profctl, lives, mode):
         assert profile.through("_start", "...", "main", "...", f"{word}_work").seconds > 0.08
 
 
+def test_one_pid_twenty_times_in_a_row(testbed, profctl, spawn, lives):
+    command = lives("one"), "reuse", lives("one"), lives("two")
+    testbed.start_daemon("--frequency", 999)
+    pid = int(spawn(*command).finish().output)
+    profile = profctl.folded("dump", "--pid", pid)
+    for word in "one", "two":
+        assert profile.through(f"{word}_work").processes == {word}
+    rows = [row for row in profctl.json("processes")["processes"] if row["pid"] == pid]
+    assert [row["name"] for row in sorted(rows, key=lambda row: row["start_ns"])] == [
+        "one", "two"] * 10
+
+
+def test_attach_does_not_wait_for_an_exec(daemon, profctl, spawn):
+    """Reading its stat does, and a FIFO in that place is an exec that never ends."""
+    stuck = spawn("sleep", 60)
+    os.mkfifo("fifo")
+    profctl("status")
+    with bind_mount(Path("fifo"), f"/proc/{stuck.pid}/stat"):
+        attach = profctl.start("attach", stuck.pid, "--duration", "0.1s")
+        assert attach.wait(30) == 0
+
+
 @pytest.mark.parametrize("daemon_is_first", [True, False])
 def test_the_main_thread_exits_first(testbed, profctl, spawn, lives, daemon_is_first):
     if daemon_is_first:

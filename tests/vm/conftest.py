@@ -30,8 +30,12 @@ def pack_files(scratch):
         subprocess.run([HERE.parents[1] / "packaging" / "build-deb", scratch], check=True)
     [package] = packages.glob("profd_*.deb")
     build = Programs(scratch)
+    programs = [build(source) for source in ("spin.c", str(HERE / "flood.c"),
+                                             "processes/bpf-runner.c", "processes/mappings.c")]
+    programs += [build("processes/named.c", f"-DNAME={word}_work", "-static", name=f"static-{word}")
+                 for word in ("one", "two")]
     with tarfile.open(scratch / "files.tar", "w") as archive:
-        for path in package, build("spin.c"), build(str(HERE / "flood.c")):
+        for path in package, *programs:
             archive.add(path, path.name)
     return scratch / "files.tar"
 

@@ -103,7 +103,6 @@ def test_kernel_thread_in_a_module_loaded_later(vm):
     assert not workers.where(lambda stack: stack.user or stack.incomplete).stacks
 
 
-@pytest.mark.parametrize("capture", ["bpf"], indirect=True)  # perf drops all of the idle task
 def test_softirq_on_an_idle_cpu_counts(vm):
     profile = vm.profile("""
         steering=/sys/class/net/lo/queues/rx-0/rps_cpus

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <glib.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 
 #include "common/clock.h"
 #include "common/scoped.h"
@@ -79,13 +81,23 @@ int mapped_file_pin(const struct mapped_file *file, struct file_stamp *stamp)
     return fd < 0 ? pin_by_current_range(file, stamp) : fd;
 }
 
-bool mapped_file_peek(const struct mapped_file *file, struct file_stamp *stamp)
+bool mapped_file_may_be_on_btrfs(const struct mapped_file *file)
+{
+    glob_t mounted;
+    if (major(file->device) != 0 || glob("/sys/fs/btrfs/*-*", GLOB_NOSORT, NULL, &mounted) != 0)
+        return false;
+    globfree(&mounted);
+    return true;
+}
+
+uint64_t mapped_file_subvolume(const struct mapped_file *file)
 {
     const uint32_t tasks[] = {file->tid, file->parent_pid, 0};
+    struct file_stamp stamp;
     for (size_t i = 0; i < G_N_ELEMENTS(tasks); i++)
-        if (pin_peek(tasks[i], file->path, stamp) && stamp->inode == file->inode)
-            return true;
-    return false;
+        if (pin_peek(tasks[i], file->path, &stamp) && stamp.inode == file->inode)
+            return stamp.device;
+    return 0;
 }
 
 int mapped_file_pin_root(const struct mapped_file *file)

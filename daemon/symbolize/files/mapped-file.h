@@ -21,9 +21,11 @@ struct mapped_file {
 /* Returns a pin of the very file that was mapped, or -1. May block. */
 int mapped_file_pin(const struct mapped_file *file, struct file_stamp *stamp);
 
-/* The stamp of what its path leads to now, if that has its inode number and is known without
- * waiting. Only a hint that two mappings are of different files, never proof of the opposite. */
-bool mapped_file_peek(const struct mapped_file *file, struct file_stamp *stamp);
+/* False when that is certain without touching the file. */
+bool mapped_file_may_be_on_btrfs(const struct mapped_file *file);
+/* The device that stat gives for its path, or 0 if that leads to another inode number or the
+ * kernel's caches cannot say. Waits as pin_peek() does. */
+uint64_t mapped_file_subvolume(const struct mapped_file *file);
 
 /* Returns a pin of the process's root, or of its parent's; -1 when that is ours. May block. */
 int mapped_file_pin_root(const struct mapped_file *file);

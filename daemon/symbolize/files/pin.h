@@ -29,7 +29,7 @@ int pin_in_root(int root_fd, const char *path, int flags);
 int pin_open(int pin_fd);
 
 /* What `path` leads to under the root of process `pid`, or ours for 0, if the kernel's caches can
- * say so. Does not block. */
+ * say so. It waits for no file system, but some kernels make it wait while `pid` execs. */
 bool pin_peek(uint32_t pid, const char *path, struct file_stamp *stamp);
 
 /* These do not block. False unless it is a regular file; the kernel's cached attributes do. */

@@ -1,11 +1,14 @@
 /* lives MODE [ARGUMENT...]: forks, execs and threads. Its work is in a function named by -DNAME. */
 #include <assert.h>
+#include <linux/sched.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -38,6 +41,22 @@ static void take_turns(char **argv)
     pthread_t thread;
     pthread_create(&thread, NULL, exec_next, next);
     pause();
+}
+
+/* "reuse ONE TWO": runs the two by turns, all with the PID that it prints. */
+static void reuse_pid(char **argv)
+{
+    pid_t pid = 0;
+    for (int turn = 0; turn < 20; turn++) {
+        struct clone_args request = {.exit_signal = SIGCHLD};
+        request.set_tid = turn ? (uintptr_t)&pid : 0;
+        request.set_tid_size = turn > 0;
+        pid = (pid_t)syscall(SYS_clone3, &request, sizeof request);
+        if (!pid)
+            exec_next((char *[]){argv[2 + turn % 2], "exec", "1", NULL});
+        assert(pid > 0 && wait(NULL) == pid);
+    }
+    printf("%d\n", pid);
 }
 
 static FRAME void *survive(void *main_thread)
@@ -95,6 +114,8 @@ FRAME int main(int argc, char **argv)
     pthread_t thread;
     if (strstr(argv[1], "exec")) {
         take_turns(argv);
+    } else if (strcmp(argv[1], "reuse") == 0) {
+        reuse_pid(argv);
     } else if (strcmp(argv[1], "main-exits") == 0) {
         pthread_create(&thread, NULL, survive, (void *)pthread_self());
         pthread_exit(NULL);
