@@ -1,33 +1,24 @@
 /* profd: creates each layer, hands it to the next, and runs the loop until it is told to stop. */
-#include <linux/capability.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <systemd/sd-daemon.h>
 
 #include "common/clock.h"
 #include "common/error.h"
 #include "daemon/config.h"
 #include "daemon/log.h"
+#include "daemon/rights.h"
+#include "daemon/server/descriptor-limit.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/server.h"
+#include "daemon/symbolize/launch.h"
 #include "daemon/symbolize/worker/worker.h"
 
 #define EXIT_USAGE 2
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_event, sd_event_unref)
-
-static bool check_privilege(GError **error)
-{
-    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
-    syscall(SYS_capget, &header, sets);
-    return (sets[0].effective & 1u << CAP_SYS_ADMIN) ||
-           error_set(error, ERROR_FAILED, "sampling needs CAP_SYS_ADMIN: %s",
-                     geteuid() ? "run it with sudo" : "grant it to this service or container");
-}
 
 static void raise_limit(int resource)
 {
@@ -112,13 +103,16 @@ static bool serve(sd_event *loop, const struct config *config, int listen_fd, st
 static bool run(int argc, char **argv, GError **error)
 {
     scoped(config) config = config_load(argc, argv, error);
-    if (!config || !check_privilege(error))
+    if (!config || !rights_check(error))
         return false;
     log_set_threshold(g_getenv("PROFD_DEBUG") ? LOG_DEBUG
                       : config->is_private    ? LOG_WARNING
                                               : LOG_INFO);
     raise_limit(RLIMIT_NOFILE);
     raise_limit(RLIMIT_MEMLOCK);
+    if (!descriptor_limit_check(error))
+        return false;
+    launch_prepare();
 
     bool stopping = false;
     g_autoptr(sd_event) loop = loop_new(config, &stopping, error);

@@ -12,5 +12,5 @@ subdir('marks')
 subdir('record')
 subdir('server')
 
-profd_main = files('config.c', 'main.c')
+profd_main = files('config.c', 'main.c', 'rights.c')
 daemon_dep = server_dep

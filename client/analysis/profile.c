@@ -1,5 +1,7 @@
 #include "client/analysis/profile.h"
 
+#include <sys/resource.h>
+
 #include "common/error.h"
 #include "common/stream/chunk-reader.h"
 #include "common/stream/framing.h"
@@ -8,12 +10,26 @@
  * WEIGHT_MAX_NS, so that no analysis has to mind overflow. */
 #define MOMENT_MAX_NS (INT64_MAX - 1)
 #define WEIGHT_MAX_NS (INT64_MAX / 2)
+/* Arrays grow by doubling, and views need room too. */
+#define LIMIT_PER_PROFILE_BYTE 4
+
+/* Under a limit on memory, it must stop reading before an allocation fails. */
+static size_t find_max_bytes(void)
+{
+    struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
+    struct rlimit data = space;
+    getrlimit(RLIMIT_AS, &space);
+    getrlimit(RLIMIT_DATA, &data);
+    rlim_t limit = MIN(space.rlim_cur, data.rlim_cur);
+    return MIN(limit / LIMIT_PER_PROFILE_BYTE, PROFILE_MAX_BYTES);
+}
 
 struct profile *profile_new(void)
 {
     struct profile *profile = g_new0(struct profile, 1);
     profile->dictionary = dictionary_new();
     profile->batch = batch_new();
+    profile->max_bytes = find_max_bytes();
     profile->patterns = patterns_new();
     return profile;
 }
@@ -117,11 +133,13 @@ static bool add_chunk(struct profile *profile, const Profd__Chunk *chunk, GError
     guint first_sample = batch->samples->len;
     guint first_event = batch->events->len;
     guint first_source = batch->sources->len;
-    if (profile_bytes(profile) > PROFILE_MAX_BYTES)
+    if (profile_bytes(profile) > profile->max_bytes)
         return error_set(error, ERROR_FAILED,
                          "the profile needs over %zu MiB of memory: take a shorter range or fewer "
-                         "processes",
-                         PROFILE_MAX_BYTES >> 20);
+                         "processes%s",
+                         profile->max_bytes >> 20,
+                         profile->max_bytes < PROFILE_MAX_BYTES ? ", or raise `ulimit -v` and `-d`"
+                                                                : "");
     if (!chunk_reader_read(profile->reader, chunk, batch, error))
         return false;
 

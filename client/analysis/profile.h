@@ -46,6 +46,7 @@ struct profile {
     int64_t epoch_ns;
     int64_t weight_ns;
     size_t source_bytes;
+    size_t max_bytes;
 };
 
 struct profile *profile_new(void);
@@ -66,5 +67,6 @@ bool profile_add_record(struct profile *profile, const Profd__Record *record, GE
  * has taken in that stream's Header. */
 void profile_continue(struct profile *profile, const struct profile *next);
 
-/* The memory that one profile may take: about 30 million samples. Past it, adding fails. */
+/* The memory that one profile may take: about 30 million samples, or less under an rlimit. Past it,
+ * adding fails. */
 #define PROFILE_MAX_BYTES ((size_t)960 << 20)

@@ -15,12 +15,26 @@
 #define DEFAULT_LOOK_BACK_NS (60 * NS_PER_S)
 /* Beyond this a chart has no room for more than a total of every 10 s. */
 #define OVERVIEW_SAMPLES_MAX_NS (600 * NS_PER_S)
+/* Records that add nothing take no memory, and a small file could hold hours' worth of them. */
+#define FILE_MAX_RECORDS (1u << 22)
+#define FILE_MAX_UNPACKED_BYTES (UINT64_C(2) << 30)
+
+static bool check_size(const struct file_reader *reader, uint32_t records, GError **error)
+{
+    if (records > FILE_MAX_RECORDS)
+        return error_set(error, ERROR_DAMAGED,
+                         "damaged: too many records, of which the limit is %u", FILE_MAX_RECORDS);
+    return file_reader_unpacked_bytes(reader) <= FILE_MAX_UNPACKED_BYTES ||
+           error_set(error, ERROR_DAMAGED, "damaged: it unpacks to over the limit of %u GiB",
+                     (unsigned)(FILE_MAX_UNPACKED_BYTES >> 30));
+}
 
 static void read_records(struct profile *profile, int fd, GError **error)
 {
     scoped(file_reader) reader = file_reader_new(fd);
+    uint32_t count = 0;
     for (const Profd__Record *record; (record = file_reader_next(reader, error));)
-        if (!profile_add_record(profile, record, error))
+        if (!check_size(reader, ++count, error) || !profile_add_record(profile, record, error))
             return;
     if (!*error && !profile->ended)
         error_set(error, ERROR_CUT_SHORT, "the file is cut short");

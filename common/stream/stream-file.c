@@ -31,7 +31,8 @@ struct file_reader {
     ZSTD_DCtx *context;
     struct framing *records; /* of frames whose checksums have held */
     GByteArray *frame;       /* what the current frame has yielded so far */
-    GError *failure;         /* final, unless the file may merely be growing */
+    uint64_t unpacked_bytes;
+    GError *failure; /* final, unless the file may merely be growing */
     bool has_magic;
     bool has_header;
     bool inside_frame;
@@ -222,6 +223,7 @@ static bool read_frame(struct file_reader *reader, GError **error)
     while (reader->inside_frame)
         if (!decompress_some(reader, error))
             return false;
+    reader->unpacked_bytes += reader->frame->len;
     framing_feed(reader->records, reader->frame->data, reader->frame->len);
     return true;
 }
@@ -254,6 +256,11 @@ static const Profd__Record *read_header(struct file_reader *reader, GError **err
                          record->header->version, STREAM_VERSION);
     reader->has_header = true;
     return record;
+}
+
+uint64_t file_reader_unpacked_bytes(const struct file_reader *reader)
+{
+    return reader->unpacked_bytes;
 }
 
 const Profd__Record *file_reader_next(struct file_reader *reader, GError **error)

@@ -24,3 +24,5 @@ DEFINE_SCOPED(file_reader, file_reader_free)
  * When a file grows, a later call goes on from where it ended, between frames or inside one.
  */
 const Profd__Record *file_reader_next(struct file_reader *reader, GError **error);
+/* What its frames have decompressed to so far. */
+uint64_t file_reader_unpacked_bytes(const struct file_reader *reader);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/clock.h"
 #include "daemon/marks/suspension.h"
 
 #define CELLS_A_SECOND 500000
@@ -28,7 +29,8 @@ struct diary {
     struct allowance own;
     struct share *user;
     uint64_t lost;
-    bool is_behind; /* the allowance has left cells unread */
+    bool is_behind;             /* the allowance has left cells unread */
+    int64_t misjudged_until_ns; /* samples up to then were classed without those cells */
 };
 
 static void free_suspension(void *suspension)
@@ -155,9 +157,16 @@ static void change_thread(struct diary *diary, const struct mark_record *record)
     suspension_add(thread, record->time_ns, record->kind == MARK_THREAD_SUSPEND);
 }
 
+static bool is_change_of_suspension(enum mark_kind kind)
+{
+    return kind >= MARK_THREAD_SUSPEND && kind <= MARK_PROCESS_RESUME;
+}
+
 static void take_record(void *context, const struct mark_record *record)
 {
     struct diary *diary = context;
+    diary->lost +=
+        is_change_of_suspension(record->kind) && record->time_ns < diary->misjudged_until_ns;
     switch (record->kind) {
     case MARK_MOMENT:
         add_entry(diary,
@@ -219,6 +228,8 @@ uint64_t diary_turn_page(struct diary *diary, int64_t time_ns)
 {
     g_free(g_array_steal(diary->entries, NULL));
     g_hash_table_remove_all(diary->names);
+    if (diary->is_behind)
+        diary->misjudged_until_ns = clock_boot_ns();
     suspension_forget_before(&diary->process, time_ns, diary->is_behind);
     GHashTableIter each;
     g_hash_table_iter_init(&each, diary->threads);

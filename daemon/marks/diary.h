@@ -44,5 +44,5 @@ int64_t diary_next_change_ns(struct diary *diary, uint32_t tid, int64_t time_ns)
 /* struct diary_entry */
 const GArray *diary_entries(const struct diary *diary);
 /* Forgets the entries, and the suspensions that ended before `time_ns`. Returns how many records
- * were past a limit since the last call. */
+ * were past a limit, or read too late for their samples, since the last call. */
 uint64_t diary_turn_page(struct diary *diary, int64_t time_ns);

@@ -1,6 +1,7 @@
 server_dep = declare_dependency(
   link_with: static_library('server',
     'connection.c',
+    'descriptor-limit.c',
     'descriptors.c',
     'follow-target.c',
     'followers.c',

@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "daemon/log.h"
+#include "daemon/server/descriptor-limit.h"
 #include "daemon/server/followers.h"
 #include "daemon/server/history-reply.h"
 #include "daemon/server/steering.h"
@@ -26,6 +27,7 @@ struct server {
     struct quotas *quotas;
     struct followers *followers;
     struct descriptors *descriptors;
+    int64_t spare_descriptors;
     GHashTable *connections;
     int64_t next_refusal_log_ns;
 };
@@ -96,7 +98,9 @@ static bool accept_client(struct server *server)
 
     g_autoptr(GError) error = NULL;
     struct account *account = quotas_account(server->quotas, &peer);
-    if (!account_charge(account, RESOURCE_CONNECTIONS, &error)) {
+    uint32_t open = quotas_used(server->quotas, RESOURCE_CONNECTIONS);
+    if (!descriptor_limit_admits(server->spare_descriptors, open, peer.privileged, &error) ||
+        !account_charge(account, RESOURCE_CONNECTIONS, &error)) {
         connection_refuse(fd, error->message);
         descriptors_hang_up(server->descriptors, &peer, fd);
         return true;
@@ -140,6 +144,7 @@ struct server *server_new(sd_event *loop, int listen_fd, struct recorder *record
         .quotas = quotas_new(),
         .followers = followers_new(loop, recorder),
         .descriptors = descriptors_new(),
+        .spare_descriptors = descriptor_limit_spare(),
         .connections = g_hash_table_new(NULL, NULL),
     };
     if (sd_event_add_io(loop, &server->accept_source, listen_fd, EPOLLIN, on_client, server) < 0)

@@ -113,17 +113,49 @@ static bool start_thread(struct background *background, struct job *job)
     return is_started;
 }
 
+static void run_close(void *fd)
+{
+    fd_close(fd);
+}
+
+static void free_close(void *fd)
+{
+    fd_close(fd);
+    g_free(fd);
+}
+
+static const struct job_type close_job = {.run = run_close, .free = free_close, .limit_s = 2};
+
+/* A lane of their own, so that closes do not wait for stuck opens. */
+static uint64_t closing_key(uint64_t key)
+{
+    return ~key;
+}
+
+/* What the lane opened now could not be closed. */
+static bool cannot_close(const struct background *background, const struct lane *lane)
+{
+    uint64_t key = closing_key(lane->key);
+    const struct lane *closing = g_hash_table_lookup(background->lanes, &key);
+    return closing && closing->abandoned == LANE_MAX_THREADS;
+}
+
 /* Starts the jobs that it has room for, and refuses those that have no hope. May free the lane. */
 static void advance_lane(struct background *background, struct lane *lane)
 {
     while (lane->waiting.length > 0) {
-        bool has_room = lane->threads < LANE_MAX_THREADS && background->threads < MAX_THREADS;
-        if (has_room && start_thread(background, g_queue_peek_head(&lane->waiting))) {
+        struct job *job = g_queue_peek_head(&lane->waiting);
+        /* A close that was refused would run in the loop, so it waits as long as it must. */
+        bool is_close = job->type == &close_job;
+        bool has_room =
+            lane->threads < LANE_MAX_THREADS &&
+            (is_close || (background->threads < MAX_THREADS && !cannot_close(background, lane)));
+        if (has_room && start_thread(background, job)) {
             g_queue_push_tail(&background->running, g_queue_pop_head(&lane->waiting));
             lane->threads++;
             background->threads++;
             timer_arm(background->tick, 1000);
-        } else if (lane->threads == lane->abandoned) {
+        } else if (lane->threads == (is_close ? 0 : lane->abandoned)) {
             g_queue_push_tail(&background->refused, g_queue_pop_head(&lane->waiting));
             eventfd_write(background->mailbox->event_fd, 1);
         } else {
@@ -225,24 +257,10 @@ void background_start(struct background *background, uint64_t key, const struct 
     advance_lane(background, lane);
 }
 
-static void run_close(void *fd)
-{
-    fd_close(fd);
-}
-
-static void free_close(void *fd)
-{
-    fd_close(fd);
-    g_free(fd);
-}
-
-static const struct job_type close_job = {.run = run_close, .free = free_close, .limit_s = 2};
-
 void background_close(struct background *background, uint64_t key, int *fd)
 {
     if (*fd < 0)
         return;
-    /* A lane of their own: closes must not be refused, and so run in the loop, for stuck opens. */
-    background_start(background, ~key, &close_job, g_memdup2(fd, sizeof *fd), NULL);
+    background_start(background, closing_key(key), &close_job, g_memdup2(fd, sizeof *fd), NULL);
     *fd = -1;
 }

@@ -13,7 +13,8 @@
 #define LOADED_MAX_FILES 128
 #define DEBUG_QUERIES_MAX 64 /* for one batch */
 #define KILLERS_MAX 4096
-/* A crash may be the doing of another file, or of memory that others used up: try twice. */
+/* A crash or a stall may be the doing of another file, or of memory that others used up: try twice.
+ */
 #define STRIKES_MAX 2
 #define REOPENINGS_MAX 4
 
@@ -221,13 +222,13 @@ static void close_question(struct fetcher *fetcher)
 
 static void blame(struct fetcher *fetcher, struct binary *binary, enum worker_end end)
 {
-    if (end == WORKER_CRASHED && ++binary->backlogs[fetcher->need].strikes < STRIKES_MAX) {
+    if (end != WORKER_OVERRAN && ++binary->backlogs[fetcher->need].strikes < STRIKES_MAX) {
         take_turn_again(fetcher, binary);
         return;
     }
     const char *role = roles[fetcher->need].name;
     log_line(LOG_WARNING, "reading %s %s: it will have no more %s", binary->description.path,
-             end == WORKER_OVERRAN ? "takes too long" : "crashes the worker", role);
+             end == WORKER_CRASHED ? "crashes the worker" : "takes too long", role);
     if (g_hash_table_size(fetcher->killers) >= KILLERS_MAX)
         g_hash_table_remove_all(fetcher->killers);
     g_hash_table_add(fetcher->killers, g_memdup2(&binary->description.file_id, sizeof(uint64_t)));

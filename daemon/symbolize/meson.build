@@ -21,6 +21,7 @@ symbolize_dep = declare_dependency(
     'jit/perf-map.c',
     'kernel-code.c',
     'kernel-symbols.c',
+    'launch.c',
     'naming-pool.c',
     'site-table.c',
     'symbolizer.c',

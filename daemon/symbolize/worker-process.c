@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -12,6 +11,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "daemon/symbolize/launch.h"
 #include "daemon/symbolize/timer.h"
 #include "daemon/symbolize/worker/channel.h"
 #include "daemon/symbolize/worker/worker.h"
@@ -148,8 +148,10 @@ static int on_watchdog(sd_event_source *source, uint64_t now_us G_GNUC_UNUSED, v
     worker->asleep_s = is_asleep ? worker->asleep_s + 1 : 0;
 
     uint64_t limit_s = worker->settings.cpu_limit_s;
-    if (worker->asleep_s >= ASLEEP_LIMIT_S || ++worker->waited_s > limit_s * WALL_LIMIT_FACTOR ||
-        cpu_ns > worker->asked_cpu_ns + limit_s * NS_PER_S)
+    if (worker->asleep_s >= ASLEEP_LIMIT_S)
+        fail(worker, WORKER_STALLED);
+    else if (++worker->waited_s > limit_s * WALL_LIMIT_FACTOR ||
+             cpu_ns > worker->asked_cpu_ns + limit_s * NS_PER_S)
         fail(worker, WORKER_OVERRAN);
     else
         timer_arm(source, 1000);
@@ -167,23 +169,13 @@ static char **worker_environment(void)
     return environment;
 }
 
-/* Returns an errno. In a session of its own, it has no terminal, and Ctrl-C does not reach it. */
+/* Returns an errno. */
 static int spawn(pid_t *pid, const char *role, int socket_fd)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, socket_fd, STDIN_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-
     g_auto(GStrv) environment = worker_environment();
     char *arguments[] = {"profd", WORKER_FLAG, (char *)role, NULL};
-    int status = posix_spawn(pid, "/proc/self/exe", &actions, &attributes, arguments, environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return status;
+    *pid = launch_self(arguments, environment, socket_fd);
+    return *pid < 0 ? errno : 0;
 }
 
 bool worker_process_start(struct worker_process *worker, GError **error)

@@ -9,6 +9,7 @@
 
 enum worker_end {
     WORKER_CRASHED, /* or was killed by someone else, or spoke nonsense */
+    WORKER_STALLED, /* on a file that does not answer, or stopped by someone else */
     WORKER_OVERRAN,
 };
 

@@ -136,6 +136,9 @@ enum unwind_result unwind(const struct user_state *state, code_finder *find, voi
             (place == GO_SWITCH_IN_FRAME && !step(rule, is_exact, &frame)))
             break;
         bool is_signal = rule->kind == PROFD__RULE__KIND__SIGNAL;
+        /* A signal frame takes room, so this one would be its own caller. */
+        if (is_signal && frame.values[REGISTER_SP] == callee_sp)
+            break;
         if (frame.values[REGISTER_SP] <= callee_sp &&
             (!(is_exact || is_signal || rule->go_role) || ++switches > STACK_SWITCHES_MAX))
             break;

@@ -71,7 +71,7 @@ count as not suspended, and the latest state still stands, for up to 4,096 threa
 The daemon reads 500,000 cells a second from a process, and twice as many from a user. A call takes
 one cell, and one more for each 12 bytes of its name, or part of them. Past that, the rest is read up
 to a second late. Samples that are stored meanwhile are classed by the last state that was read,
-which may be wrong, and they are not counted as lost.
+which may be wrong. Each suspend or resume that was read too late for them counts as a lost mark.
 
 # ENVIRONMENT
 

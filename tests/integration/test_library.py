@@ -23,7 +23,8 @@ CALLS = {"profd_mark", "profd_begin", "profd_end", "profd_suspend", "profd_resum
 # The first version of common/mark-ring.h, which programs built with it will always speak.
 RING_BYTES, HEAD_AT, SPILLED_AT, CELLS_AT, CELL_COUNT = 2162880, 128, 144, 65728, 1 << 17
 TEXT, MOMENT, BEGIN, END, THREAD_SUSPEND, PROCESS_RESUME, OPTIONAL = 1, 2, 3, 4, 5, 8, 128
-CREATED_AT = 8
+THREAD_EXIT = 9
+CREATED_AT, TAIL_AT = 8, 64
 RING_REQUEST = wire.request(6)
 
 
@@ -267,6 +268,34 @@ def test_a_spilled_suspension_does_not_come_back(testbed, profctl):
         pass
     summary = profctl.json("functions", "--pid", os.getpid())["summary"]
     assert summary["samples"] > 50 and summary["suspended_samples"] == 0
+
+
+def test_a_suspension_that_is_read_too_late_is_counted(daemon, profctl):
+    def append(kind, count):
+        nonlocal head
+        for position in range(head, head + count):
+            struct.pack_into("IIq", ring, CELLS_AT + 16 * (position % CELL_COUNT),
+                             kind | position // CELL_COUNT << 24, 1, now_ns)
+        head += count
+        struct.pack_into("Q", ring, HEAD_AT, head)
+
+    def is_read():
+        return struct.unpack_from("Q", ring, TAIL_AT) == (head,)
+
+    def flood():
+        nonlocal now_ns
+        now_ns = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+        append(THREAD_EXIT, 40000)  # which use up a second's allowance
+        wait_until(lambda: profctl("regions") and is_read(), "the flood to be read")
+        append(THREAD_SUSPEND, 1)
+        wait_until(lambda: profctl("regions") and is_read(), "the suspension to be read")
+        return lost_marks(profctl)
+
+    head = now_ns = 0
+    fd = make_ring()
+    with mmap.mmap(fd, RING_BYTES) as ring:
+        assert offer(daemon, fd) == ""
+        assert wait_until(flood, "a store in the second of a flood") == 1
 
 
 def test_garbage_harms_nobody(daemon, profctl, spawn, marked):

@@ -306,22 +306,16 @@ static void test_worker_is_confined_and_replaced(struct fixture *fixture,
     g_assert_cmpuint(symbolizer_usage(fixture->symbolizer).workers_killed, ==, 1);
 }
 
-static void test_stuck_worker_costs_one_file(struct fixture *fixture,
-                                             const void *data G_GNUC_UNUSED)
+static void test_stopped_worker_costs_nothing(struct fixture *fixture,
+                                              const void *data G_GNUC_UNUSED)
 {
-    struct mapped_file file = map(library_path("alpha"));
-    scoped(binary) stuck = add(fixture, file);
-    g_assert_cmpstr(name_in(fixture, stuck, 0), ==, "alpha");
+    scoped(binary) binary = add(fixture, map(library_path("alpha")));
+    g_assert_cmpstr(name_in(fixture, binary, 0), ==, "alpha");
     pid_t pid;
     g_free(find_worker("profd-names", &pid));
     kill(pid, SIGSTOP);
-    g_assert_null(name_in(fixture, stuck, 1));
-
-    scoped(binary) other = add(fixture, map(library_path("omega")));
-    g_assert_cmpstr(name_in(fixture, other, 0), ==, "omega");
-    file.inode_generation++;
-    scoped(binary) remembered = add(fixture, file);
-    g_assert_null(name_in(fixture, remembered, 0));
+    g_assert_cmpstr(name_in(fixture, binary, 1), ==, "alpha");
+    g_assert_cmpuint(symbolizer_usage(fixture->symbolizer).workers_killed, ==, 1);
 }
 
 static void test_vdso(struct fixture *fixture, const void *data G_GNUC_UNUSED)
@@ -421,7 +415,7 @@ int main(int argc, char **argv)
     add_test("/file/overlay", test_overlay, NULL, true);
     add_test("/file/more-than-descriptors", test_more_files_than_descriptors, NULL, false);
     add_test("/worker/confined-and-replaced", test_worker_is_confined_and_replaced, NULL, false);
-    add_test("/worker/stuck", test_stuck_worker_costs_one_file, NULL, false);
+    add_test("/worker/stopped", test_stopped_worker_costs_nothing, NULL, false);
     add_test("/code/vdso", test_vdso, NULL, false);
     add_test("/code/kernel", test_kernel, NULL, true);
     add_test("/code/generated", test_generated_code, NULL, false);

@@ -8,6 +8,8 @@
 /* In .gnu.version: kept only for programs that were linked long ago. */
 #define VERSION_HIDDEN 0x8000
 #define LABEL_MAX_BYTES 4096
+/* Eleven million symbols. A sparse file can claim more than the machine has memory to read. */
+#define SECTION_MAX_BYTES (256u << 20)
 
 struct symbol_details {
     const char *name;
@@ -73,6 +75,8 @@ static Elf_Data *versions_of(Elf *elf, Elf_Scn *symbols)
 static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, size_t strings)
 {
     Elf_Data *symbols = elf_getdata(section, NULL);
+    if (symbols && symbols->d_size > SECTION_MAX_BYTES)
+        return;
     Elf_Data *versions = versions_of(elf, section);
     uint32_t source = 0;
     GElf_Sym symbol;

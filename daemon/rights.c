@@ -1,0 +1,49 @@
+#include "daemon/rights.h"
+
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/error.h"
+#include "daemon/log.h"
+
+#define GRANT "grant it to this service or container"
+
+static bool has(int capability)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    syscall(SYS_capget, &header, sets);
+    return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+/* Only root's workers become another user. */
+static const char *find_lacking_for_workers(void)
+{
+    if (geteuid() != 0)
+        return NULL;
+    if (!has(CAP_SETUID))
+        return "CAP_SETUID";
+    if (!has(CAP_SETGID))
+        return "CAP_SETGID";
+    return has(CAP_KILL) ? NULL : "CAP_KILL";
+}
+
+bool rights_check(GError **error)
+{
+    if (!has(CAP_SYS_ADMIN))
+        return error_set(error, ERROR_FAILED, "sampling needs CAP_SYS_ADMIN: %s",
+                         geteuid() ? "run it with sudo" : GRANT);
+    const char *lacking = find_lacking_for_workers();
+    if (lacking)
+        return error_set(error, ERROR_FAILED, "running workers without privilege needs %s: " GRANT,
+                         lacking);
+
+    if (!has(CAP_SYS_PTRACE))
+        log_line(LOG_WARNING, "without CAP_SYS_PTRACE, other users' programs that are already "
+                              "running or in containers may have no stacks: " GRANT);
+    if (!has(CAP_DAC_READ_SEARCH) && !has(CAP_DAC_OVERRIDE))
+        log_line(LOG_WARNING, "without CAP_DAC_READ_SEARCH, other users' private programs have no "
+                              "stacks: " GRANT);
+    return true;
+}

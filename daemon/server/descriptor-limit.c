@@ -1,0 +1,41 @@
+#include "daemon/server/descriptor-limit.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "common/error.h"
+#include "daemon/symbolize/launch.h"
+
+/* A clock and two rings. */
+#define EACH_CPU 3
+#define SPARE_MIN 100
+#define CURE "raise RLIMIT_NOFILE (`ulimit -Hn`, or LimitNOFILE= in its unit)"
+
+static int64_t count_fixed(void)
+{
+    return LAUNCH_RESERVED_DESCRIPTORS + EACH_CPU * sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+int64_t descriptor_limit_spare(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return (int64_t)MIN(limit.rlim_cur, INT32_MAX) - count_fixed();
+}
+
+bool descriptor_limit_check(GError **error)
+{
+    return descriptor_limit_spare() >= SPARE_MIN ||
+           error_set(error, ERROR_FAILED, "profd needs at least %" PRId64 " descriptors: " CURE,
+                     SPARE_MIN + count_fixed());
+}
+
+bool descriptor_limit_admits(int64_t spare, uint32_t open, bool privileged, GError **error)
+{
+    return open < spare / (privileged ? 4 : 6) ||
+           error_set(
+               error, ERROR_FAILED,
+               "profd has no descriptors for more than %u connections: try again later, or " CURE,
+               open);
+}

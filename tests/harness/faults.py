@@ -1,0 +1,57 @@
+"""What the tests that inject faults share."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from harness.process import Argument, Process, wait_until
+from harness.programs import Programs
+from harness.testbed import Testbed
+
+LONG_AGO = (1e9, 1e9)
+
+
+class Cued:
+    """A run of programs/faults/on-cue.c, which waits to be told when to spin."""
+
+    def __init__(self, testbed: Testbed, *command: Argument) -> None:
+        self.process = testbed.spawn(*command, stdin=subprocess.PIPE, bufsize=0)
+        self.pid = self.process.pid
+        self.process.wait_for_output("ready")
+
+    def spin(self) -> None:
+        before = self.process.output
+        assert self.process.stdin
+        self.process.stdin.write(b"\n")
+        wait_until(lambda: self.process.output != before, "the spin to end")
+
+
+def aged(path: Path) -> Path:
+    """profd copies a small file that is fresh, and reads an old one where it lies."""
+    os.utime(path, LONG_AGO)
+    return path
+
+
+def run_newcomer(testbed: Testbed, build: Programs, user: str = "") -> Process:
+    """Runs a file that profd has never seen, so that both workers must read it."""
+    folder = Path(tempfile.mkdtemp(dir=testbed.folder))
+    folder.chmod(0o755)
+    return testbed.spawn(shutil.copy(build("spin.c"), folder / "newcomer"), 0.2, user=user).finish()
+
+
+def is_profiled(testbed: Testbed, pid: int) -> bool:
+    """Whether most of its time has whole stacks with the names of spin.c."""
+    profile = testbed.profctl.folded("dump", "--since", "10m", "--pid", pid)
+    whole = profile.where(lambda stack: not stack.incomplete).through("main", "outer", "inner")
+    return whole.seconds > profile.seconds / 2
+
+
+def expect_health(testbed: Testbed, build: Programs) -> None:
+    """A new program is sampled, unwound and named, and every sample is accounted for."""
+    pid = run_newcomer(testbed, build).pid
+    wait_until(lambda: is_profiled(testbed, pid), "a new program's stacks")
+    status = testbed.profctl.json("status")
+    assert status["samples_taken"] == (status["samples_stored"] + status["samples_pending"]
+                                       + status["lost"])
