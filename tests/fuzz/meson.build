@@ -11,7 +11,7 @@ foreach name, flags : {
   'dwarf-5': [shared, '-gdwarf-5'],
   'debug-frame': [shared, '-gdwarf-4', without_eh_frame],
   'compressed': [shared, '-g1', '-gz', without_eh_frame],
-  'stripped': [shared, '-s', '-fcf-protection'],
+  'stripped': [shared, '-s', '-fcf-protection', '-DLINKS'],
   'bare': [shared, '-s', without_eh_frame],
   'go': ['-static', '-s', '-Wl,--entry=0'],
 }

@@ -2,6 +2,11 @@
 int elsewhere(void *buffer, int count);
 int realigned(int count) __asm__("_ZN4shop5Order5totalIiEEii");
 
+#ifdef LINKS
+__asm__(".pushsection .gnu_debuglink; .asciz \"a.debug\"; .long 1; .popsection\n"
+        ".pushsection .gnu_debugaltlink; .asciz \"/b.debug\"; .quad 1; .popsection");
+#endif
+
 static inline int twice(int count)
 {
     return elsewhere(0, count) + elsewhere(0, count + 1);

@@ -8,6 +8,7 @@
 #include "tests/fuzz/support/target.h"
 
 #define SEEDS_FLAG "--seeds="
+#define WINDOW_BYTES 16
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -51,7 +52,7 @@ static void write_seeds(const char *folder)
     target.seed(seeds);
     for (guint i = 0; i < seeds->len; i++) {
         const GByteArray *seed = seeds->pdata[i];
-        g_autofree char *path = g_strdup_printf("%s/seed-%02u", folder, i);
+        g_autofree char *path = g_strdup_printf("%s/seed-%03u", folder, i);
         g_autoptr(GError) error = NULL;
         g_file_set_contents_full(path, (const char *)seed->data, seed->len,
                                  G_FILE_SET_CONTENTS_NONE, 0644, &error);
@@ -81,6 +82,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t max_size, unsigned seed)
 {
+    if (target.has_offsets && size > WINDOW_BYTES && seed % 8 != 0) {
+        LLVMFuzzerMutate(bytes + seed / 8 % (size - WINDOW_BYTES + 1), WINDOW_BYTES, WINDOW_BYTES);
+        return size;
+    }
     size_t prefix = target.prefix_bytes;
     if (!target.message_type || size <= prefix || max_size <= prefix || seed % 8 == 0)
         return LLVMFuzzerMutate(bytes, size, max_size);

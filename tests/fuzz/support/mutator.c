@@ -165,8 +165,8 @@ size_t mutate_messages(const ProtobufCMessageDescriptor *type, uint8_t *bytes, s
 {
     g_autoptr(GPtrArray) memory = g_ptr_array_new_with_free_func(g_free);
     struct mutator mutator = {seed, memory};
-    /* A message is chosen as often as it is long. */
-    size_t chosen = below(&mutator, size);
+    /* A message is chosen about as often as it is long, but a header and an end have their turn. */
+    size_t chosen = below(&mutator, 4) ? below(&mutator, size) : below(&mutator, 2) * (size - 1);
     size_t start = 0;
     size_t length;
     while ((length = framing_measure(bytes + start, size - start)) && start + length <= chosen)

@@ -1,5 +1,6 @@
 #include "tests/fuzz/support/streams.h"
 
+#include "common/stream/chunk-table.h"
 #include "common/stream/stream-file.h"
 
 static uint32_t add_thread(struct dictionary *dictionary, const char *name,
@@ -72,6 +73,29 @@ void story_add(struct fixture *fixture)
     }
 }
 
+/* Takes the story to the limits of what a reader accepts, and gives it a hostile thread. */
+static void exaggerate(struct fixture *fixture, int64_t epoch_ns)
+{
+    const char *name = "\x1b[2J\n\xff\xe2\x80\xae\xe6\xbc\xa2</script>\"\\;%s";
+    uint32_t thread = fixture_add_thread(fixture, name, 1);
+    uint32_t stack = fixture_add_stack(fixture, name, name);
+    int64_t latest_ns = TIME_MAX_NS - epoch_ns;
+    GArray *samples = fixture->sent->samples;
+    struct sample sample = {latest_ns, TIME_MAX_NS / 2, thread, stack, 0};
+    g_array_append_val(samples, sample);
+    sample = (struct sample){0, TIME_MAX_NS / 4, thread, stack, SAMPLE_OFF_CPU};
+    g_array_append_val(samples, sample);
+    GArray *events = fixture->sent->events;
+    for (guint i = 0, count = events->len; i < 2 * count; i++) {
+        struct event event = g_array_index(events, struct event, i / 2);
+        event.time_ns = i % 2 ? latest_ns : -TIME_MAX_NS / 2;
+        event.duration_ns = event.duration_ns ? TIME_MAX_NS : 0;
+        event.value = UINT64_MAX;
+        event.name = dictionary_thread(fixture->sent_dictionary, thread)->name;
+        g_array_append_val(events, event);
+    }
+}
+
 void streams_seed(GPtrArray *seeds, size_t prefix_bytes)
 {
     g_autofree void *prefix = g_malloc0(prefix_bytes + 1);
@@ -83,7 +107,7 @@ void streams_seed(GPtrArray *seeds, size_t prefix_bytes)
         header.since_ns = STORY_SINCE_NS;
         header.cpu_count = 2;
         header.frequency_hz = 99;
-        header.wall = variant == 1;
+        header.wall = variant > 0;
         header.highlight = &(ProtobufCBinaryData){4, (uint8_t *)"work"};
         header.n_highlight = variant == 1;
         framing_append_header(seed, &header);
@@ -91,10 +115,12 @@ void streams_seed(GPtrArray *seeds, size_t prefix_bytes)
         scoped(fixture) fixture = fixture_new();
         g_autoptr(GRand) random = g_rand_new_with_seed(variant);
         for (int chunk = 0; chunk <= variant % 2; chunk++) {
-            if (variant < 2)
+            if (variant < STORY_SEED_COUNT)
                 story_add(fixture);
             else
                 fixture_add_random(fixture, random, 2);
+            if (variant == 2)
+                exaggerate(fixture, header.epoch_ns);
             fixture_write(fixture);
             g_byte_array_append(seed, fixture->bytes->data, fixture->bytes->len);
             batch_clear(fixture->sent);

@@ -14,7 +14,9 @@
 /* Adds to what `fixture` sends: two processes, each kind of sample and each kind of event. */
 void story_add(struct fixture *fixture);
 
-/* Adds seeds that are `prefix_bytes` zeros and a stream's Records: the story, and random ones. */
+/* Adds seeds that are `prefix_bytes` zeros and a stream's Records. The first few tell the story;
+ * the rest are random. */
+#define STORY_SEED_COUNT 3
 void streams_seed(GPtrArray *seeds, size_t prefix_bytes);
 
 /* The bytes of a file that holds `records`, each in a frame of its own. */

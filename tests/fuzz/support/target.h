@@ -26,6 +26,7 @@ struct target {
     /* When inputs end in framed messages: their type, and how many bytes come before them. */
     const struct ProtobufCMessageDescriptor *message_type;
     size_t prefix_bytes;
+    bool has_offsets; /* so that moving bytes would spoil an input */
 };
 
 extern const struct target target;

@@ -25,9 +25,11 @@ Elf *__wrap_elf_begin(int fd, Elf_Cmd command, Elf *parent)
                           : __real_elf_begin(fd, command, parent);
 }
 
-static int find_nothing(void *, enum debug_file_kind, const char *, unsigned)
+/* The file is its own debug file, whatever it asks for. */
+static int find_itself(void *, enum debug_file_kind, const char *name, unsigned index)
 {
-    return -1;
+    g_assert_cmpuint(strlen(name), <=, 2 * image.size);
+    return index ? -1 : memory_file(image.bytes, image.size);
 }
 
 /* Most are spread over the code, from a start that the file's padding chooses. */
@@ -49,7 +51,7 @@ static void choose_offsets(const struct elf_file *file, uint64_t *offsets)
 
 static void check_rules(struct elf_file *file, const uint64_t *offsets)
 {
-    scoped(rule_reader) reader = rule_reader_new(file, find_nothing, NULL);
+    scoped(rule_reader) reader = rule_reader_new(file, find_itself, NULL);
     scoped(rule_table) table = rule_table_new();
     g_assert_true(rule_table_add(table, rule_reader_read(reader, offsets, OFFSET_COUNT)));
     for (size_t i = 0; i < OFFSET_COUNT; i++)
@@ -63,7 +65,7 @@ static void check_string(const char *text)
 
 static void check_names(struct elf_file *file, const uint64_t *offsets)
 {
-    scoped(name_reader) reader = name_reader_new(file, find_nothing, NULL);
+    scoped(name_reader) reader = name_reader_new(file, find_itself, NULL);
     for (size_t i = 0; i < OFFSET_COUNT; i++) {
         size_t count = 0;
         const struct read_frame *frames = name_reader_read(reader, offsets[i], &count);
@@ -103,4 +105,4 @@ static void seed(GPtrArray *seeds)
     }
 }
 
-const struct target target = {.run = run, .seed = seed};
+const struct target target = {.run = run, .seed = seed, .has_offsets = true};

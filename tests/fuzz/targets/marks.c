@@ -12,6 +12,9 @@
 
 /* Scribbles stay within the header and so many cells, which keeps an input quick. */
 #define NEAR_CELLS 256
+/* A step of this length fills the ring. That is slow, so it must not come up by chance. */
+#define FLOOD_LENGTH 0x600df10d
+#define FLOODS_MAX 2
 
 enum action {
     ACTION_WRITE,
@@ -39,6 +42,7 @@ struct session {
     struct ring_reader *reader;
     struct diary *diary;
     bool is_scribbled;
+    unsigned floods;
     uint64_t marks_written;
     uint64_t marks_read;
     uint64_t lost;
@@ -56,8 +60,11 @@ static void write_record(struct session *session, struct step step)
         .length = step.length % (MARK_NAME_MAX_BYTES + 1),
         .name = name,
     };
-    ring_write(session->ring, record);
-    session->marks_written += record.kind == MARK_MOMENT;
+    bool is_flood = step.length == FLOOD_LENGTH && session->floods++ < FLOODS_MAX;
+    do
+        session->marks_written += record.kind == MARK_MOMENT;
+    while (ring_write(session->ring, record) && is_flood &&
+           session->ring->head % MARK_RING_CELLS < MARK_RING_CELLS - NEAR_CELLS / 16);
 }
 
 static void read_ring(struct session *session, struct step step)

@@ -214,9 +214,11 @@ static void run(struct input input)
 static void seed(GPtrArray *seeds)
 {
     streams_seed(seeds, sizeof(struct question));
-    for (size_t i = 0; i < 3 * ANSWER_COUNT; i++) {
-        const GByteArray *story = seeds->pdata[i % 2];
-        struct question question = {i, i < ANSWER_COUNT ? 0 : i, i / ANSWER_COUNT * 2, 80 + i};
+    for (size_t i = 0; i < 3 * ANSWER_COUNT * STORY_SEED_COUNT; i++) {
+        const GByteArray *story = seeds->pdata[i % STORY_SEED_COUNT];
+        size_t turn = i / STORY_SEED_COUNT;
+        size_t round = turn / ANSWER_COUNT;
+        struct question question = {turn, round == 1 ? i : 0, round * 2 + i % 2, 40 + i};
         memcpy(seed_add(seeds, story->data, story->len)->data, &question, sizeof question);
     }
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/store/cursor.h"
+#include "daemon/store/directory.h"
 #include "daemon/store/segment.h"
 #include "tests/fuzz/support/streams.h"
 
@@ -16,6 +17,8 @@ struct situation {
     uint8_t is_open;
     uint8_t detail;
     uint8_t has_outline;
+    uint8_t later_sequence; /* of a second segment with the same bytes */
+    uint16_t heartbeat_bytes;
 };
 
 static void write_file(const char *name, const GByteArray *bytes, size_t size)
@@ -48,6 +51,18 @@ static void write_segment(const struct situation *situation, struct input record
     g_autofree char *name = segment_label_format(&label);
     g_autoptr(GByteArray) file = streams_pack(records);
     write_file(name, file, file->len - MIN(file->len, situation->torn_bytes));
+    if (situation->heartbeat_bytes) {
+        struct directory *directory = directory_open(scratch_folder(), NULL);
+        directory_beat(directory,
+                       &(struct segment){.label = label, .bytes = situation->heartbeat_bytes});
+        directory_free(directory);
+    }
+    if (situation->later_sequence) {
+        struct segment_label later = {.sequence = situation->later_sequence, .boot_id.bytes = {1},
+                                      .epoch_ns = FUZZ_EPOCH_NS, .latest_ns = STORY_UNTIL_NS};
+        g_autofree char *later_name = segment_label_format(&later);
+        write_file(later_name, file, file->len);
+    }
     if (situation->has_outline & 1) {
         *strrchr(name, '.') = '\0';
         g_autofree char *outline = g_strconcat(name, ".outline", NULL);
@@ -95,12 +110,14 @@ static void run(struct input input)
 static void seed(GPtrArray *seeds)
 {
     streams_seed(seeds, sizeof(struct situation));
-    const GByteArray *story = seeds->pdata[1];
-    for (uint8_t i = 1; i < 12; i++) {
+    for (uint8_t i = 1; i < 24; i++) {
+        const GByteArray *story = seeds->pdata[1 + i / 12];
         struct situation *situation = (void *)seed_add(seeds, story->data, story->len)->data;
         situation->is_open = i % 2;
         situation->detail = i % 3;
         situation->has_outline = i / 6;
+        situation->later_sequence = i % 5 ? 0 : 3;
+        situation->heartbeat_bytes = i % 4 == 3 ? 16 : 0;
         situation->torn_bytes = i % 4 == 1 ? 5 : 0;
     }
 }
