@@ -1,15 +1,18 @@
 """What a group of the benchmark is handed."""
 
 import contextlib
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness import namespace
+from harness.process import Argument
 from harness.programs import Programs
 from harness.testbed import BUILD, Daemon, Testbed, copy_binaries, public_folder
 
 DEBUG_FILES = "/usr/lib/debug"
+ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,12 @@ class Bench:
     def without_debug_files(self) -> Iterator[None]:
         with public_folder() as empty, namespace.bind_mount(empty, DEBUG_FILES):
             yield
+
+
+def seconds_to_run(testbed: Testbed, *command: Argument) -> float:
+    start = time.perf_counter()
+    testbed.spawn(*command).finish()
+    return time.perf_counter() - start
 
 
 @contextlib.contextmanager

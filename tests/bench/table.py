@@ -3,8 +3,11 @@
 import os
 import platform
 import re
+import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,7 @@ class Row:
     at_least: float | None = None
     at_most: float | None = None
     decimals: int = 1
+    spread: tuple[float, float] | None = None  # the least and the most, where `value` is a median
 
     @property
     def is_met(self) -> bool:
@@ -28,8 +32,18 @@ class Row:
                          for sign, bound in bounds if bound is not None)
 
 
-def print_cells(group: str, figure: str, value: str, target: str, verdict: str) -> None:
-    print(f"| {group:<9} | {figure:<46} | {value:>12} | {target:<12} | {verdict:<6} |", flush=True)
+def median_row(figure: str, values: Sequence[float], unit: str = "", **options: Any) -> Row:
+    return Row(figure, statistics.median(values), unit, spread=(min(values), max(values)),
+               **options)
+
+
+def ratios(values: Sequence[float], others: Sequence[float]) -> list[float]:
+    """Round by round, since the machine's speed drifts."""
+    return [value / other for value, other in zip(values, others, strict=True)]
+
+
+def print_cells(*cells: str) -> None:
+    print("| {:<9} | {:<58} | {:>12} | {:<18} | {:<12} | {:<6} |".format(*cells), flush=True)
 
 
 def print_heading() -> None:
@@ -37,11 +51,12 @@ def print_heading() -> None:
     model = models[0] if models else platform.machine()
     print(f"{os.cpu_count()} x {model}, Linux {platform.release()}, "
           f"load {os.getloadavg()[0]:.1f} at the start\n")
-    print_cells("group", "figure", "measured", "target", "")
-    print_cells("-" * 9, "-" * 46, "-" * 11 + ":", "-" * 12, "-" * 6)
+    print_cells("group", "figure", "measured", "spread", "target", "")
+    print_cells("-" * 9, "-" * 58, "-" * 11 + ":", "-" * 18, "-" * 12, "-" * 6)
 
 
 def print_row(group: str, row: Row) -> None:
     verdict = "" if not row.target else "met" if row.is_met else "MISSED"
     value = f"{row.value:,.{row.decimals}f} {row.unit}".strip()
-    print_cells(group, row.figure, value, row.target, verdict)
+    spread = " to ".join(f"{each:,.{row.decimals}f}" for each in row.spread or ())
+    print_cells(group, row.figure, value, spread, row.target, verdict)

@@ -1,6 +1,7 @@
 """The programs whose right answer is known, shared by the tests and the benchmark."""
 
 import itertools
+import os
 import re
 import time
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ RUN = Path(__file__).resolve().parents[1] / "workloads" / "run"
 # The part of each workload's samples with a user stack that must reach the root.
 WHOLE_SHARES = {"sqlite": 0.999, "xz": 0.999, "python": 0.999, "compile": 0.999,
                 "short-lived": 0.995}
+IN_A_ROW = ["sh", "-c", 'for name; do "$0" "$name" || exit; done', RUN, *WHOLE_SHARES]
 SPLIT_SHARES = {"sixty": 0.6, "thirty": 0.3, "ten": 0.1}
 
 
@@ -38,11 +40,11 @@ class Split:
 
 
 def run_mixed(testbed: Testbed, seconds: float) -> None:
-    """Runs the five workloads in turn, two at a time, for about that long."""
+    """Runs the five workloads in turn, one on each core, for about that long."""
     deadline = time.monotonic() + seconds
     running: list[Process] = []
     for name in itertools.cycle(WHOLE_SHARES):
-        while len(running) == 2:
+        while len(running) == os.cpu_count():
             time.sleep(0.05)
             running = [each for each in running if each.poll() is None]
         if time.monotonic() >= deadline:

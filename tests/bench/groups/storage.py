@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bench import perf
 from bench.fixture import Bench
 from bench.table import Row
 from harness import workloads
@@ -17,4 +18,10 @@ def measure(bench: Bench) -> Iterator[Row]:
         samples = testbed.profctl.json("status")["samples_stored"]
         daemon.stop()
         stored_bytes = sum(path.stat().st_size for path in daemon.state_dir.iterdir())
-    yield Row(f"bytes a sample, of {samples:,}", stored_bytes / samples, "B", at_most=32)
+        recording = perf.Recording(testbed, testbed.folder / "run")
+        testbed.spawn(*perf.record(recording.path, 999, *perf.MODES[perf.DWARF_64K]),
+                      *workloads.IN_A_ROW).finish()
+        ours, theirs = stored_bytes / samples, recording.bytes_per_sample()
+    yield Row(f"bytes a sample, of {samples:,}", ours, "B", at_most=32)
+    yield Row(f"bytes a sample, {perf.DWARF_64K}", theirs, "B", decimals=0)
+    yield Row("that over profd's", theirs / ours, "x", at_least=200, decimals=0)
