@@ -59,6 +59,9 @@ void binary_set_forget_generated(struct binary_set *set);
 
 struct naming_pool *binary_namings(struct binary *binary);
 
+/* For generated code. What has been recorded under an earlier name keeps that. */
+void binary_rename(struct site *site, const struct naming *naming);
+
 /* The first `count` sites of the backlog are done. Those that still lack the thing are given the
  * answer that nothing is known. */
 void binary_settle(struct binary *binary, enum need need, size_t count);

@@ -69,6 +69,12 @@ void binary_set_sweep(struct binary_set *set, int64_t now_ns)
     }
 }
 
+/* A location is a module and an offset, and is named once. So a new name needs a new module. */
+static void become_another_module(struct binary *binary)
+{
+    binary->description.file_id = file_id_mix(binary->description.file_id, 1);
+}
+
 void binary_set_forget_generated(struct binary_set *set)
 {
     for (guint i = 0; i < set->binaries->len; i++) {
@@ -76,6 +82,7 @@ void binary_set_forget_generated(struct binary_set *set)
         const struct backlog *names = &binary->backlogs[NEED_NAME];
         if (binary->description.kind != MODULE_ANONYMOUS || names->is_claimed || names->is_hopeless)
             continue;
+        become_another_module(binary);
         site_table_clear(&binary->sites);
         g_clear_pointer(&binary->namings, naming_pool_free);
     }
@@ -155,6 +162,15 @@ struct site *binary_site(struct binary *binary, uint64_t offset)
 {
     struct site *site = site_table_find(&binary->sites, offset);
     return G_LIKELY(site) ? site : add_site(binary, offset);
+}
+
+void binary_rename(struct site *site, const struct naming *naming)
+{
+    if (site->naming && site->naming != naming) {
+        become_another_module(site->binary);
+        site->generation = 0;
+    }
+    site->naming = naming;
 }
 
 void binary_settle(struct binary *binary, enum need need, size_t count)

@@ -39,7 +39,8 @@ struct site {
     uint64_t offset;
     const struct unwind_rule *rule; /* NULL while it is being fetched; always so in the kernel */
     const struct naming *naming;    /* NULL while it is being fetched */
-    /* The recorder's: this site's id in the dictionary of that generation. Both start at 0. */
+    /* The recorder's: this site's id in the dictionary of that generation. Both start at 0, and
+     * the generation returns there when generated code gets another name. */
     uint32_t generation;
     uint32_t location;
     /* The stack that it last ended there, and that one's parent: most sites have one way in. */

@@ -4,14 +4,14 @@
 #include "daemon/symbolize/background.h"
 #include "daemon/symbolize/binary-set.h"
 
-struct generated_code *generated_code_new(sd_event *loop, struct binary_set *set,
-                                          struct background *background);
+struct generated_code *generated_code_new(struct binary_set *set, struct background *background);
 /* After its binaries. */
 void generated_code_free(struct generated_code *code);
 
 /* Returns a new reference. */
 struct binary *generated_code_map(struct generated_code *code, uint32_t pid);
 
-/* Takes the claim on the binary's backlog of names. */
-void generated_code_add(struct binary *binary);
+/* Looks into each map that has changed, or whose process has new sites. While a process has no map,
+ * its sites wait for one, until it ends or they are hurried. */
+void generated_code_sweep(struct generated_code *code, int64_t now_ns);
 void generated_code_hurry(struct generated_code *code);

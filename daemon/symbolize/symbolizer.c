@@ -27,9 +27,7 @@ static void on_wanted(void *context, struct binary *binary, enum need need)
     struct symbolizer *symbolizer = context;
     if (binary->description.kind == MODULE_KERNEL)
         kernel_code_add(symbolizer->kernel, binary);
-    else if (binary->description.kind == MODULE_ANONYMOUS)
-        generated_code_add(binary);
-    else
+    else if (binary->description.kind != MODULE_ANONYMOUS) /* those are found by the next sweep */
         fetcher_add(symbolizer->fetchers[need], binary);
 }
 
@@ -68,7 +66,7 @@ struct symbolizer *symbolizer_new(sd_event *loop, symbolizer_progress *progress,
     symbolizer->binaries = binaries;
     symbolizer->files = file_table_new(binaries, background);
     symbolizer->kernel = kernel_code_new(loop, binaries, background);
-    symbolizer->generated = generated_code_new(loop, binaries, background);
+    symbolizer->generated = generated_code_new(binaries, background);
     for (enum need need = 0; need < NEED_COUNT; need++)
         symbolizer->fetchers[need] = fetcher_new(loop, need);
     symbolizer->progress_timer = timer_new(loop, report_progress, symbolizer);
@@ -158,6 +156,7 @@ void symbolizer_sweep(struct symbolizer *symbolizer)
     int64_t now_ns = clock_boot_ns();
     binary_set_sweep(symbolizer->binaries, now_ns);
     kernel_code_sweep(symbolizer->kernel);
+    generated_code_sweep(symbolizer->generated, now_ns);
     for (enum need need = 0; need < NEED_COUNT; need++)
         fetcher_sweep(symbolizer->fetchers[need], now_ns);
 }

@@ -50,7 +50,8 @@ bool symbolizer_is_softirq(const struct symbolizer *symbolizer, const uint64_t *
 void symbolizer_hurry(struct symbolizer *symbolizer);
 
 /* Call about once a second, holding no site of a binary that you hold no reference to. Closes
- * files that nobody has mapped for a while, and ends idle workers that have grown. */
+ * files that nobody has mapped for a while, ends idle workers that have grown, and reads perf maps.
+ */
 void symbolizer_sweep(struct symbolizer *symbolizer);
 
 /* Generated code never stops moving, so its sites must not pile up: those that still run are named

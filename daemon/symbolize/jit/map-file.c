@@ -7,8 +7,8 @@
 
 #include "common/clock.h"
 #include "common/scoped.h"
-#include "daemon/symbolize/files/pin.h"
 
+#define FOLDER "/tmp"
 /* Of a longer map, the end is read: that is where the live code is. */
 #define MAP_MAX_BYTES (UINT64_C(256) << 20)
 #define BLOCK_BYTES (128u << 10)
@@ -57,10 +57,11 @@ static void refresh_process(struct map_file *map)
         !read_last_number(status, "\nUid:", &map->uid))
         return;
 
-    map->is_known = true;
     map->started_ns = started_ns;
-    fd_close(&map->root_fd);
-    map->root_fd = pin_is_own_root(root) ? -1 : g_steal_fd(&root);
+    fd_close(&map->folder_fd);
+    if (!pin_is_own_root(root))
+        map->folder_fd = pin_in_root(root, FOLDER, 0);
+    map->is_known = map->folder_fd >= 0 || pin_is_own_root(root);
 }
 
 /* Not one that an earlier process with this PID left behind. */
@@ -77,13 +78,21 @@ void map_file_refresh(struct map_file *map)
     if (!map->is_known)
         return;
     char name[32];
-    snprintf(name, sizeof name, "/tmp/perf-%u.map", map->inner_pid);
-    scoped_fd int own_root = map->root_fd < 0 ? pin_own_root() : -1;
-    scoped_fd int fd = pin_in_root(MAX(own_root, map->root_fd), name, O_NOFOLLOW);
+    snprintf(name, sizeof name, "%s/perf-%u.map", map->folder_fd < 0 ? FOLDER : "", map->inner_pid);
+    scoped_fd int own_root = map->folder_fd < 0 ? pin_own_root() : -1;
+    scoped_fd int fd = pin_in_root(MAX(own_root, map->folder_fd), name, O_NOFOLLOW);
     if (fd >= 0 && is_its_map(map, fd)) {
         fd_close(&map->pin_fd);
         map->pin_fd = g_steal_fd(&fd);
     }
+    if (map->pin_fd < 0 || !pin_stamp(map->pin_fd, &map->stamp))
+        map->stamp = (struct file_stamp){0};
+}
+
+bool map_file_has_changed(const struct map_file *map)
+{
+    struct file_stamp now;
+    return map->pin_fd >= 0 && pin_stamp(map->pin_fd, &now) && !file_stamp_equal(&now, &map->stamp);
 }
 
 static bool scan_from(int fd, uint64_t position, uint64_t end, struct perf_map_match *matches,
@@ -110,13 +119,13 @@ static bool scan_from(int fd, uint64_t position, uint64_t end, struct perf_map_m
 
 void map_file_scan(const struct map_file *map, struct perf_map_match *matches, size_t count)
 {
-    struct file_stamp stamp;
-    if (count == 0 || map->pin_fd < 0 || !pin_stamp(map->pin_fd, &stamp))
+    uint64_t size = map->stamp.size;
+    if (count == 0 || size == 0)
         return;
     scoped_fd int fd = pin_open(map->pin_fd);
-    uint64_t start = stamp.size > MAP_MAX_BYTES ? stamp.size - MAP_MAX_BYTES : 0;
+    uint64_t start = size > MAP_MAX_BYTES ? size - MAP_MAX_BYTES : 0;
     /* The part that was not read may override any name that was. */
-    if (!scan_from(fd, start, stamp.size, matches, count))
+    if (!scan_from(fd, start, size, matches, count))
         for (size_t i = 0; i < count; i++)
             g_clear_pointer(&matches[i].name, g_free);
 }

@@ -6,6 +6,8 @@
 
 /* No function is as large. It also bounds the addresses that one line can claim. */
 #define CODE_MAX_BYTES (64u << 20)
+/* A forged map can have each of its lines cover every address. */
+#define NAMINGS_A_CALL_MAX 100000
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct line {
@@ -51,7 +53,8 @@ static size_t first_at_or_after(const struct perf_map_match *matches, size_t cou
     return low;
 }
 
-static void scan_line(struct line line, struct perf_map_match *matches, size_t count)
+/* Returns how many it has named. */
+static size_t scan_line(struct line line, struct perf_map_match *matches, size_t count)
 {
     skip_prefix(&line, BYTE_ORDER_MARK);
     skip_blanks(&line);
@@ -60,23 +63,26 @@ static void scan_line(struct line line, struct perf_map_match *matches, size_t c
     uint64_t start;
     uint64_t size;
     if (!take_number(&line, &start) || !take_number(&line, &size) || size > CODE_MAX_BYTES)
-        return;
+        return 0;
 
-    for (size_t i = first_at_or_after(matches, count, start);
-         i < count && matches[i].address - start < size; i++) {
+    size_t first = first_at_or_after(matches, count, start);
+    size_t i = first;
+    for (; i < count && matches[i].address - start < size; i++) {
         g_free(matches[i].name);
         matches[i].name = g_strndup(line.at, MIN(line.end - line.at, PERF_MAP_NAME_MAX_BYTES));
         matches[i].start = start;
         matches[i].size = size;
     }
+    return i - first;
 }
 
 size_t perf_map_scan(const char *text, size_t size, struct perf_map_match *matches, size_t count)
 {
     size_t done = 0;
     const char *end;
-    while ((end = memchr(text + done, '\n', size - done))) {
-        scan_line((struct line){text + done, end}, matches, count);
+    size_t named = 0;
+    while (named < NAMINGS_A_CALL_MAX && (end = memchr(text + done, '\n', size - done))) {
+        named += scan_line((struct line){text + done, end}, matches, count);
         done = end + 1 - text;
     }
     return done;

@@ -18,7 +18,7 @@ struct perf_map_match {
 
 /*
  * Scans the whole lines in `text`, skipping malformed ones, and returns the bytes that they took.
- * `matches` is sorted by address. A later line overrides an earlier one, as code is moved and
- * freed.
+ * After much work it leaves the rest for another call. `matches` is sorted by address. A later line
+ * overrides an earlier one, as code is moved and freed.
  */
 size_t perf_map_scan(const char *text, size_t size, struct perf_map_match *matches, size_t count);

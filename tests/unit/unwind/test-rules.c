@@ -99,7 +99,8 @@ static const struct story stories[] = {
      BY_RAX + 8},
     {"copy-ends", BY_RBX, STACK + 48, {ROOT + 9}, UNWIND_INCOMPLETE, 1, BY_RBX},
     {"signal-is-exact", PLAIN, 0, {SIGNAL + 9, ROOT, STACK + 32}, UNWIND_WHOLE, 3, ROOT},
-    {"signal-loops", SIGNAL, 0, {SIGNAL, STACK}, UNWIND_INCOMPLETE, 9, SIGNAL},
+    {"signal-stands", SIGNAL, 0, {SIGNAL, STACK}, UNWIND_INCOMPLETE, 1, SIGNAL},
+    {"signal-loops", SIGNAL, 0, {SIGNAL, STACK + 16, SIGNAL, STACK}, UNWIND_INCOMPLETE, 18, SIGNAL},
     {"no-progress", PLAIN, 0, {STANDSTILL + 9}, UNWIND_INCOMPLETE, 2, STANDSTILL + 8},
 };
 

@@ -1,0 +1,128 @@
+"""Code that is generated as a program runs, and the perf maps that name it."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.faults import expect_health
+from harness.process import wait_until
+from harness.programs import SOURCES
+from harness.true_stacks import assert_true_roots
+
+FOLDER = SOURCES / "runtimes"
+CONTAINER = ["unshare", "--pid", "--fork", "--kill-child"]
+NOBODY = ["setpriv", "--reuid=nobody", "--regid=1", "--clear-groups"]
+# Other PID namespaces have the same PIDs, and so the same names for their maps.
+WITH_OWN_TMP = ["unshare", "--mount", "sh", "-c",
+                'exec 3<"$0" && mount -t tmpfs tmpfs /tmp && cat <&3 >"/tmp/${0##*/}" && '
+                'chmod 755 /tmp/* && cd /tmp && exec "$@"']
+FIRST_SLOT = "10000000 40"
+
+
+class Compiler:
+    """A run of programs/runtimes/compiler.c."""
+
+    def __init__(self, spawn, build, *wrapper):
+        self.process = spawn(*WITH_OWN_TMP, build("runtimes/compiler.c"), *wrapper, "./compiler",
+                             stdin=subprocess.PIPE, bufsize=0)
+        self.process.wait_for_output("ready")
+        self.tmp = Path(f"/proc/{self.process.pid}/root/tmp")
+        self.map = self.tmp / f"perf-{self.process.pid}.map"
+
+    def run(self, slot, name):
+        before = self.process.output
+        self.process.stdin.write(f"{slot} {name}\n".encode())
+        wait_until(lambda: self.process.output != before, "the function to return")
+
+
+@pytest.fixture
+def seconds_in(testbed, profctl):
+    testbed.start_daemon("--frequency", 499)
+    return lambda name: profctl.folded("dump").through("_start", "...", "main", name,
+                                                       "builtin").seconds
+
+
+@pytest.mark.parametrize("wrapper", [[], NOBODY, [*CONTAINER, *NOBODY]],
+                         ids=["root", "user", "container"])
+def test_a_map_is_read_again_as_it_grows(seconds_in, spawn, build, wrapper):
+    compiler = Compiler(spawn, build, *wrapper)
+    for slot, name in enumerate(["JS:first file.js:1", "JS:second file.js:9"]):
+        compiler.run(slot, name)
+        assert seconds_in(name) > 0.1
+
+
+def test_new_code_at_an_old_address_has_its_own_name(seconds_in, spawn, build):
+    compiler = Compiler(spawn, build)
+    compiler.run(0, "old")
+    assert seconds_in("old") > 0.1
+    wait_until(lambda: compiler.run(0, "new") or seconds_in("new") > 0.1, "the new name")
+    old_seconds = seconds_in("old")
+    compiler.run(0, "new")
+    assert seconds_in("old") == old_seconds > 0.1
+
+
+def test_a_map_that_is_written_last_names_earlier_samples(seconds_in, spawn, build):
+    compiler = Compiler(spawn, build)
+    for _ in range(6):
+        compiler.run(0, "-")
+    compiler.map.write_text(f"{FIRST_SLOT} late\n")
+    compiler.process.communicate()
+    assert seconds_in("late") > 0.9
+
+
+def test_code_that_the_map_leaves_out_takes_no_neighbours_name(seconds_in, spawn, build):
+    compiler = Compiler(spawn, build)
+    compiler.run(0, "listed")
+    compiler.run(1, "-")
+    assert seconds_in("[anonymous]") > 0.1
+    assert seconds_in("listed") < 0.3
+
+
+@pytest.mark.parametrize("kind", ["symlink", "fifo", "device", "anothers"])
+def test_what_is_not_its_own_file_is_no_map(testbed, seconds_in, profctl, spawn, build, kind):
+    compiler = Compiler(spawn, build, *NOBODY)
+    secret = compiler.tmp / "secret"
+    secret.write_text(f"{FIRST_SLOT} secret\n")
+    if kind == "symlink":
+        compiler.map.symlink_to("secret")
+    elif kind == "fifo":
+        os.mkfifo(compiler.map)
+    elif kind == "device":
+        os.mknod(compiler.map, 0o20666, os.stat("/dev/zero").st_rdev)
+    else:
+        os.chown(secret.rename(compiler.map), 1234, 1234)
+    compiler.run(0, "-")
+    assert seconds_in("[anonymous]") > 0.1
+    assert "secret" not in profctl.folded("dump").functions
+    expect_health(testbed, build)
+
+
+def having(profile, *parts):
+    """The stacks with frames that hold these words, in this order."""
+    def matches(stack):
+        frames = iter(stack.frames)
+        return all(any(part in name for name in frames) for part in parts)
+    return profile.where(matches)
+
+
+def test_node(daemon, profctl):
+    profile = profctl.folded("record", "--", *WITH_OWN_TMP, FOLDER / "orders.js", "node",
+                             "--perf-basic-prof", "--interpreted-frames-native-stack",
+                             "--no-turbo-inlining", "orders.js").of("node")
+    assert_true_roots(profile.where(lambda stack: any("orders.js" in f for f in stack.frames)))
+    assert profile.whole_share > 0.9
+    assert having(profile, "_start", "node::Start", "serve ", "price ").seconds > 0.1
+    assert having(profile, "_start", "node::Start", "serve ", "encode ", "Stringif").seconds > 0.1
+
+
+def test_java(daemon, profctl):
+    subprocess.run(["javac", "-d", ".", FOLDER / "Orders.java"], check=True)
+    profile = profctl.folded(
+        "record", "--", *WITH_OWN_TMP, "Orders.class", "java", "-XX:+PreserveFramePointer",
+        "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:-Inline", "Orders")
+    priced = having(profile, "Orders.price")
+    assert_true_roots(priced)
+    assert priced.seconds > 0.5
+    assert priced.whole_share > 0.9
