@@ -74,9 +74,31 @@ static int compare_entries(const void *left, const void *right, void *dictionary
                ?: ORDER((uint64_t)first->start_ns - 1, (uint64_t)second->start_ns - 1);
 }
 
-/* Another user's ancestor has no start, so it is known by its PID and its parent's. */
-static void merge_entries(struct lineage *lineage, const struct dictionary *dictionary)
+/* By entry; 0 where none is told. */
+static int64_t *find_ends_ns(const struct profile *profile)
 {
+    const GArray *events = profile->batch->events;
+    int64_t *ends_ns =
+        g_new0(int64_t, (size_t)dictionary_count(profile->dictionary, ENTRY_PROCESS) + 1);
+    for (guint i = 0; i < events->len; i++) {
+        const struct event *event = &g_array_index(events, struct event, i);
+        if (event->kind == EVENT_EXIT)
+            ends_ns[event->process] = MAX(ends_ns[event->process], event->time_ns);
+    }
+    return ends_ns;
+}
+
+static bool is_newcomer(const struct life *life, const struct process_entry *entry)
+{
+    return life->pid != entry->pid || (life->end_ns && entry->start_ns > life->end_ns) ||
+           (uint64_t)entry->start_ns - (uint64_t)life->start_ns > SAME_START_NS;
+}
+
+/* Another user's ancestor has no start, so it is known by its PID and its parent's. */
+static void merge_entries(struct lineage *lineage, const struct profile *profile)
+{
+    const struct dictionary *dictionary = profile->dictionary;
+    g_autofree int64_t *ends_ns = find_ends_ns(profile);
     uint32_t count = dictionary_count(dictionary, ENTRY_PROCESS);
     g_autoptr(GArray) ids = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), count);
     for (uint32_t id = 1; id <= count; id++)
@@ -93,10 +115,10 @@ static void merge_entries(struct lineage *lineage, const struct dictionary *dict
             g_hash_table_remove_all(by_parent);
         if (!entry->start_ns)
             life = g_hash_table_lookup(by_parent, parent) ?: add_life(lineage, entry->pid);
-        else if (!i || life->pid != entry->pid ||
-                 (uint64_t)entry->start_ns - (uint64_t)life->start_ns > SAME_START_NS)
+        else if (!i || is_newcomer(life, entry))
             life = add_life(lineage, entry->pid);
         life->start_ns = MAX(life->start_ns, entry->start_ns);
+        life->end_ns = MAX(life->end_ns, ends_ns[id]);
         g_hash_table_insert(by_parent, parent, life);
         lineage->by_entry[id] = life;
     }
@@ -204,9 +226,7 @@ static void read_events(struct lineage *lineage, const struct profile *profile)
         uint32_t name = dictionary_process(dictionary, event->process)->name;
         if (!event->process || event->time_ns < 0)
             continue;
-        if (event->kind == EVENT_EXIT)
-            life->end_ns = MAX(life->end_ns, event->time_ns);
-        else if (event->kind == EVENT_EXEC)
+        if (event->kind == EVENT_EXEC)
             add_exec(life, (struct life_exec){dictionary_string(dictionary, name), event->time_ns});
         else if (event->kind == EVENT_LOAD || event->kind == EVENT_FIRST_RUN)
             g_ptr_array_add(of_libraries, event);
@@ -294,7 +314,7 @@ struct lineage *lineage_new(const struct view *view)
         .lives = g_ptr_array_new_with_free_func(life_free),
         .by_entry = g_new0(struct life *, (size_t)dictionary_count(dictionary, ENTRY_PROCESS) + 1),
     };
-    merge_entries(lineage, dictionary);
+    merge_entries(lineage, view->profile);
     name_and_link(lineage, dictionary);
     read_events(lineage, view->profile);
     list_sampled(lineage, view);

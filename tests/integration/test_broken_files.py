@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness.faults import Cued, aged, expect_health
+from harness.true_stacks import TRUE_ROOTS
 
 LOADER = "/lib64/ld-linux-x86-64.so.2"
 SECTIONS_AT, SECTION_COUNT_AT, SECTION_BYTES = 0x28, 0x3c, 64
@@ -74,8 +75,7 @@ def install(name, content):
 
 def expect_time_and_true_roots(profile, seconds, name):
     assert profile.seconds > seconds / 2, name
-    assert profile.roots.total() == 0 or all(
-        root == "_start" or "+0x" in root for root in profile.roots), name
+    assert all(root in TRUE_ROOTS or "+0x" in root for root in profile.roots), name
     whole = profile.where(lambda stack: not stack.incomplete and "inner" in stack.frames)
     assert all("__libc_start_main" in stack.frames for stack in whole.stacks), name
 

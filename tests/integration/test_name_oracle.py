@@ -46,7 +46,9 @@ def agrees(frames, expected, first_named):
 
     def same_name(frame, other):
         plain = other["FunctionName"].split("<")[0]
-        return plain in frame.name or plain.startswith(("operator", "{"))
+        # Rust gives its language items symbols that differ from their names in the source.
+        return (plain in frame.name or plain.startswith(("operator", "{"))
+                or frame.name.startswith("__rustc::"))
 
     return (
         len(frames) == len(expected)

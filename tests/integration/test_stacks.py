@@ -1,5 +1,7 @@
 """Stacks are true and whole in the places where unwinders go wrong."""
 
+from pathlib import Path
+
 import pytest
 
 from harness.true_stacks import assert_true_callers, assert_true_roots
@@ -34,6 +36,12 @@ def record(profctl):
 
 def incomplete(profile):
     return profile.where(lambda stack: stack.incomplete)
+
+
+def musl_entry_names():
+    """Its loader begins with a few instructions that have neither a symbol nor bounds."""
+    entry = int.from_bytes(Path("/lib/ld-musl-x86_64.so.1").read_bytes()[24:32], "little")
+    return [f"libc.so+{address:#x}" for address in range(entry, entry + 32)]
 
 
 def assert_whole(profile, *path):
@@ -72,7 +80,7 @@ def test_stacks_are_whole_in_every_scene(record, build, compiler, flags):
     assert len(clone) <= 1
     threads = profile.where(lambda stack: not stack.incomplete and len(stack.user) > 1
                             or not clone)
-    assert_true_roots(threads, also=clone)
+    assert_true_roots(threads, also=[*clone, *musl_entry_names()])
 
 
 def test_a_signal_frame_is_named(record, build):

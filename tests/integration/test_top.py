@@ -159,16 +159,16 @@ def test_hidden_and_coloured_paths_are_there_again_and_in_a_view_file(top, saved
 def test_a_focus_replaces_earlier_ones_until_it_is_undone(top, saved):
     with top(*saved, "--focus", "main") as ui:
         ui.wait_for("focus main", row("parse"), row("render"))
-        ui.find("_start")
+        ui.find("__libc_start_main")
         ui.press("F", "g")  # back to the top of the list, where the hot rows are
-        ui.wait_for("focus _start", row("render"), without="focus main")
+        ui.wait_for("focus __libc_start_main", row("render"), without="focus main")
         ui.find("parse")
         ui.press("f")
-        ui.wait_for("focus parse", without="render|focus _start")
+        ui.wait_for("focus parse", without="render|focus __libc_start_main")
         ui.press("u", "g")
-        ui.wait_for("focus _start", row("render"), without="focus (main|parse)")
+        ui.wait_for("focus __libc_start_main", row("render"), without="focus (main|parse)")
         ui.press("u")
-        ui.wait_for("focus main", without="focus _start")
+        ui.wait_for("focus main", without="focus __libc_start_main")
 
 
 def test_a_search_prefers_the_exact_name(top, saved):
