@@ -6,9 +6,10 @@
 #include "common/stream/chunk-reader.h"
 #include "common/stream/framing.h"
 
-/* Every moment of a range lies in 0..MOMENT_MAX_NS, and all weights add up to less than
- * WEIGHT_MAX_NS, so that no analysis has to mind overflow. */
-#define MOMENT_MAX_NS (INT64_MAX - 1)
+/* Every moment of a range lies in 0..MOMENT_MAX_NS, as does the end of every event, which leaves
+ * years to spare. All weights add up to less than WEIGHT_MAX_NS, so that no analysis has to mind
+ * overflow. */
+#define MOMENT_MAX_NS INT64_C(9000000000000000000)
 #define WEIGHT_MAX_NS (INT64_MAX / 2)
 /* Arrays grow by doubling, and views need room too. */
 #define LIMIT_PER_PROFILE_BYTE 4
@@ -144,7 +145,9 @@ static bool add_chunk(struct profile *profile, const Profd__Chunk *chunk, GError
         return false;
 
     for (guint i = first_event; i < batch->events->len; i++) {
-        const struct event *event = &g_array_index(batch->events, struct event, i);
+        struct event *event = &g_array_index(batch->events, struct event, i);
+        event->time_ns = MIN(event->time_ns, MOMENT_MAX_NS);
+        event->duration_ns = MIN(event->duration_ns, MOMENT_MAX_NS - MAX(event->time_ns, 0));
         if (event->kind == EVENT_LOSS && loss_cause_counts_samples(event->cause))
             profile->totals.lost += event->value;
     }

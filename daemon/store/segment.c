@@ -67,6 +67,10 @@ void segment_label_extend(struct segment_label *label, const struct batch *batch
         if (event->kind >= EVENT_MARK)
             extend_reach(label, event->time_ns, event->duration_ns);
     }
+    /* Whatever a segment claims, its name must still be read at the next start. */
+    label->until_ns = MIN(label->until_ns, TIME_MAX_NS);
+    label->latest_ns = MIN(label->latest_ns, TIME_MAX_NS);
+    label->earliest_ns = MAX(label->earliest_ns, -TIME_MAX_NS);
 }
 
 struct segment *segment_new(int directory_fd, const struct segment_label *label)

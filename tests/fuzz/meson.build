@@ -44,7 +44,7 @@ foreach name, target : {
   'marks': {'needs': marks_dep},
   'profile': {'needs': client_dep},
   'request': {'needs': server_dep, 'sources': 'support/idle-recorder.c',
-              'wraps': ['peer_identify', 'peer_privileged_group']},
+              'wraps': ['peer_identify', 'peer_privileged_group', 'symbolizer_background']},
   'ring': {'needs': sample_dep},
   'segment': {'needs': store_dep},
   'stream': {'needs': common_dep},

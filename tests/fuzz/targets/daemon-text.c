@@ -71,15 +71,13 @@ static void check_kernel_symbols(struct input input)
     }
 }
 
-static void on_mapping(void *, const struct observation *observation)
-{
-    g_assert_cmpuint(strlen(observation->mapping.path), <, proc_file.size);
-}
-
 static void check_proc(struct input input)
 {
     proc_file = input;
-    proc_read_mappings(MADE_UP_PID, MADE_UP_PID, on_mapping, NULL);
+    g_autoptr(GArray) mappings = proc_read_mappings(MADE_UP_PID, MADE_UP_PID);
+    for (size_t i = 0; i < mappings->len; i++)
+        g_assert_cmpuint(strlen(g_array_index(mappings, struct observed_mapping, i).path), <,
+                         input.size);
     uint32_t nested_tids[CAPTURE_NESTED_MAX];
     proc_read_nested_tids(MADE_UP_PID, MADE_UP_PID, nested_tids);
     struct proc_process process;

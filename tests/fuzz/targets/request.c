@@ -31,6 +31,13 @@ gid_t __wrap_peer_privileged_group(void)
     return NO_GROUP;
 }
 
+/* No process is known, so none needs a symbolizer. */
+struct background *__wrap_symbolizer_background(const struct symbolizer *symbolizer);
+struct background *__wrap_symbolizer_background(const struct symbolizer *)
+{
+    return NULL;
+}
+
 static struct store *history(void)
 {
     static struct store *store;

@@ -58,8 +58,10 @@ static void write_segment(const struct situation *situation, struct input record
         directory_free(directory);
     }
     if (situation->later_sequence) {
-        struct segment_label later = {.sequence = situation->later_sequence, .boot_id.bytes = {1},
-                                      .epoch_ns = FUZZ_EPOCH_NS, .latest_ns = STORY_UNTIL_NS};
+        struct segment_label later = {.sequence = situation->later_sequence,
+                                      .boot_id.bytes = {1},
+                                      .epoch_ns = FUZZ_EPOCH_NS,
+                                      .latest_ns = STORY_UNTIL_NS};
         g_autofree char *later_name = segment_label_format(&later);
         write_file(later_name, file, file->len);
     }

@@ -201,8 +201,10 @@ bool prologue_sets_frame_pointer(struct survey *survey, uint64_t address, bool i
     for (uint64_t back = 1; back <= MIN(address - start, SEARCH_MAX_BYTES); back++) {
         size_t size;
         const uint8_t *code = elf_file_bytes(survey_file(survey), address - back, &size);
+        if (!code)
+            break;
         /* push %rbp; mov %rsp,%rbp */
-        if (!code || size < 4 || memcmp(code, "\x55\x48\x89\xe5", 4) != 0)
+        if (size < 4 || memcmp(code, "\x55\x48\x89\xe5", 4) != 0)
             continue;
         struct descent descent = {.survey = survey,
                                   .start = address - back,
