@@ -63,11 +63,6 @@ static uint32_t add_function(struct diff *diff, enum side side, const struct fun
     return id;
 }
 
-static bool key_equals(const void *entry, const void *key, size_t key_bytes)
-{
-    return memcmp(entry, key, key_bytes) == 0;
-}
-
 static uint32_t add_node(struct diff *diff, uint32_t parent, uint32_t function)
 {
     uint32_t id = diff->nodes->len;
@@ -93,7 +88,8 @@ static uint32_t extend_path(struct diff *diff, uint32_t parent, uint32_t functio
 
     struct branch branch = {.parent = parent, .function = function};
     uint32_t hash = intern_table_hash(&diff->branches, &branch, BRANCH_KEY_BYTES);
-    uint32_t id = intern_table_find(&diff->branches, &branch, BRANCH_KEY_BYTES, hash, key_equals);
+    uint32_t id = intern_table_find(&diff->branches, &branch, BRANCH_KEY_BYTES, hash,
+                                    intern_table_starts_with);
     if (id)
         return ((struct branch *)intern_table_entry(&diff->branches, id))->node;
     branch.node = add_node(diff, parent, function);

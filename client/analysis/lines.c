@@ -22,15 +22,11 @@ struct measure {
     uint32_t *last_stacks;         /* by function */
 };
 
-static bool key_equals(const void *entry, const void *key, size_t key_bytes)
-{
-    return memcmp(entry, key, key_bytes) == 0;
-}
-
 static uint32_t intern_tally(struct measure *measure, const struct tally *key)
 {
     uint32_t hash = intern_table_hash(&measure->tallies, key, TALLY_KEY_BYTES);
-    return intern_table_find(&measure->tallies, key, TALLY_KEY_BYTES, hash, key_equals)
+    return intern_table_find(&measure->tallies, key, TALLY_KEY_BYTES, hash,
+                             intern_table_starts_with)
                ?: intern_table_insert(&measure->tallies, key, hash);
 }
 

@@ -81,15 +81,10 @@ void matcher_free(struct matcher *matcher)
     g_free(matcher);
 }
 
-static bool key_equals(const void *entry, const void *key, size_t key_bytes)
-{
-    return memcmp(entry, key, key_bytes) == 0;
-}
-
 static uint32_t intern(struct intern_table *table, const void *entry)
 {
     uint32_t hash = intern_table_hash(table, entry, table->entry_bytes);
-    return intern_table_find(table, entry, table->entry_bytes, hash, key_equals)
+    return intern_table_find(table, entry, table->entry_bytes, hash, intern_table_starts_with)
                ?: intern_table_insert(table, entry, hash);
 }
 
@@ -163,8 +158,8 @@ uint32_t matcher_step(struct matcher *matcher, uint32_t state, uint32_t function
     const size_t key_bytes = offsetof(struct transition, to);
     struct transition transition = {.from = state, .steps = steps_of(matcher, function)};
     uint32_t hash = intern_table_hash(&matcher->transitions, &transition, key_bytes);
-    uint32_t id =
-        intern_table_find(&matcher->transitions, &transition, key_bytes, hash, key_equals);
+    uint32_t id = intern_table_find(&matcher->transitions, &transition, key_bytes, hash,
+                                    intern_table_starts_with);
     if (id)
         return ((const struct transition *)intern_table_entry(&matcher->transitions, id))->to;
     transition.to = advance(matcher, state, transition.steps);

@@ -44,11 +44,6 @@ struct filling {
     struct intern_table shares;
 };
 
-static bool key_equals(const void *entry, const void *key, size_t key_bytes)
-{
-    return memcmp(entry, key, key_bytes) == 0;
-}
-
 static uint32_t find_track(struct filling *filling, uint32_t thread_id)
 {
     if (filling->track_of_thread[thread_id])
@@ -93,7 +88,7 @@ static uint32_t blame(const struct view *view, uint32_t path)
 static void add_share(struct intern_table *shares, struct share share, int64_t time_ns)
 {
     uint32_t hash = intern_table_hash(shares, &share, SHARE_KEY_BYTES);
-    uint32_t id = intern_table_find(shares, &share, SHARE_KEY_BYTES, hash, key_equals)
+    uint32_t id = intern_table_find(shares, &share, SHARE_KEY_BYTES, hash, intern_table_starts_with)
                       ?: intern_table_insert(shares, &share, hash);
     ((struct share *)intern_table_entry(shares, id))->time_ns += time_ns;
 }
@@ -101,7 +96,8 @@ static void add_share(struct intern_table *shares, struct share share, int64_t t
 static int64_t find_share_ns(const struct intern_table *shares, struct share share)
 {
     uint32_t hash = intern_table_hash(shares, &share, SHARE_KEY_BYTES);
-    uint32_t id = intern_table_find(shares, &share, SHARE_KEY_BYTES, hash, key_equals);
+    uint32_t id =
+        intern_table_find(shares, &share, SHARE_KEY_BYTES, hash, intern_table_starts_with);
     return ((struct share *)intern_table_entry(shares, id))->time_ns;
 }
 

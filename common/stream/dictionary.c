@@ -99,17 +99,12 @@ uint32_t dictionary_add_string(struct dictionary *dictionary, const char *text)
     return intern_table_insert(table, &string, hash);
 }
 
-static bool prefix_equals(const void *entry, const void *key, size_t key_bytes)
-{
-    return memcmp(entry, key, key_bytes) == 0;
-}
-
 /* The first `key_bytes` of `entry` identify it. */
 G_ALWAYS_INLINE static inline uint32_t intern(struct intern_table *table, const void *entry,
                                               size_t key_bytes)
 {
     uint32_t hash = intern_table_hash(table, entry, key_bytes);
-    uint32_t id = intern_table_find(table, entry, key_bytes, hash, prefix_equals);
+    uint32_t id = intern_table_find(table, entry, key_bytes, hash, intern_table_starts_with);
     return id ? id : intern_table_insert(table, entry, hash);
 }
 
@@ -137,7 +132,7 @@ uint32_t dictionary_add_stack(struct dictionary *dictionary, uint32_t parent, ui
     struct intern_table *table = &dictionary->tables[ENTRY_STACK];
     if (parent == table->count)
         return intern_table_append(table, &entry);
-    if (prefix_equals(intern_table_entry(table, parent + 1), &entry, sizeof entry))
+    if (intern_table_starts_with(intern_table_entry(table, parent + 1), &entry, sizeof entry))
         return parent + 1;
     return intern(table, &entry, sizeof entry);
 }

@@ -93,3 +93,9 @@ static inline uint32_t intern_table_find(const struct intern_table *table, const
             return slot.id;
     }
 }
+
+/* The usual test of equality: the key is the first bytes of an entry. */
+static inline bool intern_table_starts_with(const void *entry, const void *key, size_t key_bytes)
+{
+    return memcmp(entry, key, key_bytes) == 0;
+}

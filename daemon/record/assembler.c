@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/clock.h"
+#include "daemon/record/open-batch.h"
 #include "daemon/record/raw-sample.h"
 #include "daemon/record/wait-table.h"
 #include "daemon/unwind/unwind.h"
@@ -13,9 +13,6 @@
 #define WAITING_SHARED_BYTES (24u << 20)
 /* Someone's waits must leave room for everyone's history. */
 #define WAITING_FOR_WAITS_BYTES (20u << 20)
-/* Bounds the work for a thread that waits while its process is suspended again and again. */
-#define WAIT_EXACT_PIECES 64
-#define WAIT_SLICES 64
 
 struct assembler {
     struct symbolizer *symbolizer;
@@ -23,10 +20,7 @@ struct assembler {
     struct interner *interner;
     struct biography *biography;
 
-    struct batch *batch;
-    struct batch *taken;
-    int64_t batch_since_ns;
-    uint64_t batch_losses[LOSS_CAUSE_COUNT];
+    struct open_batch open;
     struct sample_counts counts;
 
     GQueue waiting; /* struct raw_sample, oldest first */
@@ -34,13 +28,8 @@ struct assembler {
     struct unwound_frames frames;
 
     struct wait_table *open_waits;
-    struct batch *waits;
-    struct batch *taken_waits;
-    uint64_t wait_losses[LOSS_CAUSE_COUNT];
-    int64_t waits_since_ns;
+    struct wait_batch *waits;
     size_t waiting_waits; /* of `waiting` */
-    GHashTable *pieces;   /* of the waits in `waiting`: arrays of struct sample with no stack */
-    GArray *split_waits;  /* struct sample, which join `waits` when those are taken */
 };
 
 static stretch_handler submit;
@@ -53,34 +42,25 @@ struct assembler *assembler_new(struct symbolizer *symbolizer, struct process_ta
     assembler->processes = processes;
     assembler->interner = interner;
     assembler->biography = biography;
-    assembler->batch = batch_new();
-    assembler->taken = batch_new();
-    assembler->batch_since_ns = clock_boot_ns();
+    open_batch_init(&assembler->open);
     assembler->open_waits = wait_table_new(submit, assembler);
-    assembler->waits = batch_new();
-    assembler->taken_waits = batch_new();
-    assembler->pieces = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    assembler->split_waits = g_array_new(FALSE, FALSE, sizeof(struct sample));
+    assembler->waits = wait_batch_new();
     return assembler;
 }
 
 void assembler_free(struct assembler *assembler)
 {
     assembler_give_up(assembler);
-    batch_free(assembler->batch);
-    batch_free(assembler->taken);
+    open_batch_clear(&assembler->open);
     wait_table_free(assembler->open_waits);
-    batch_free(assembler->waits);
-    batch_free(assembler->taken_waits);
-    g_hash_table_unref(assembler->pieces);
-    g_array_unref(assembler->split_waits);
+    wait_batch_free(assembler->waits);
     g_free(assembler);
 }
 
 static void count_loss(struct assembler *assembler, uint32_t cause, uint64_t count)
 {
     assembler->counts.losses[cause] += count;
-    assembler->batch_losses[cause] += count;
+    assembler->open.losses[cause] += count;
 }
 
 static struct code find_code(void *mappings, uint64_t address)
@@ -125,26 +105,6 @@ static uint32_t add_stack(struct assembler *assembler, const struct raw_sample *
     return interner_stack(assembler->interner, stack, kernel, kernel_count, seen_ns);
 }
 
-/* Nanoseconds are noise, and would double what a sample takes to store. */
-static int64_t round_to_us(int64_t duration_ns)
-{
-    return (duration_ns + NS_PER_US / 2) / NS_PER_US * NS_PER_US;
-}
-
-static void add_wait(struct assembler *assembler, const struct raw_sample *raw, struct sample wait)
-{
-    const GArray *pieces = g_hash_table_lookup(assembler->pieces, raw);
-    if (!pieces && wait.weight_ns)
-        g_array_append_val(assembler->waits->samples, wait);
-    for (size_t i = 0; pieces && i < pieces->len; i++) {
-        struct sample piece = g_array_index(pieces, struct sample, i);
-        piece.thread = wait.thread;
-        piece.stack = wait.stack;
-        piece.flags |= wait.flags;
-        g_array_append_val(assembler->split_waits, piece);
-    }
-}
-
 /* False when it must wait for the rule of the last of `assembler->frames`, or for its mappings. */
 static bool finish_sample(struct assembler *assembler, const struct raw_sample *raw)
 {
@@ -166,10 +126,10 @@ static bool finish_sample(struct assembler *assembler, const struct raw_sample *
         .flags = raw->flags | (result == UNWIND_INCOMPLETE ? SAMPLE_INCOMPLETE : 0),
     };
     if (sample.flags & SAMPLE_OFF_CPU) {
-        add_wait(assembler, raw, sample);
+        wait_batch_add(assembler->waits, raw, sample);
         return true;
     }
-    g_array_append_val(assembler->batch->samples, sample);
+    g_array_append_val(assembler->open.batch->samples, sample);
     biography_note_sample(assembler->biography, raw->identity, frames->sites, frames->count,
                           raw->time_ns);
     return true;
@@ -199,7 +159,7 @@ static void submit(void *context, const struct raw_sample *raw)
     bool is_wait = raw->flags & SAMPLE_OFF_CPU;
     if (!has_room_to_wait(assembler, raw)) {
         if (is_wait)
-            assembler->wait_losses[PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE]++;
+            wait_batch_count_loss(assembler->waits, PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE, 1);
         else
             count_loss(assembler, PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE, 1);
         return;
@@ -232,7 +192,7 @@ static void take_wait(struct assembler *assembler, const struct observation *obs
     if (observation->kind != OBSERVED_WAIT)
         submit(assembler, &raw);
     else if (!wait_table_open(assembler->open_waits, &raw))
-        assembler->wait_losses[PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE]++;
+        wait_batch_count_loss(assembler->waits, PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE, 1);
 }
 
 void assembler_observe(void *context, const struct observation *observation)
@@ -256,7 +216,7 @@ void assembler_observe(void *context, const struct observation *observation)
         wait_table_end(assembler->open_waits, observation);
         break;
     case OBSERVED_WAIT_LOSS:
-        assembler->wait_losses[observation->loss.cause] += observation->loss.count;
+        wait_batch_count_loss(assembler->waits, observation->loss.cause, observation->loss.count);
         break;
     case OBSERVED_LOSS:
         count_loss(assembler, observation->loss.cause, observation->loss.count);
@@ -280,7 +240,7 @@ void assembler_observe(void *context, const struct observation *observation)
 
 void assembler_add_event(struct assembler *assembler, const struct event *event)
 {
-    g_array_append_vals(assembler->batch->events, event, 1);
+    g_array_append_vals(assembler->open.batch->events, event, 1);
 }
 
 void assembler_add_process_loss(struct assembler *assembler, uint32_t process, uint32_t cause,
@@ -288,8 +248,8 @@ void assembler_add_process_loss(struct assembler *assembler, uint32_t process, u
 {
     struct event loss = {
         .kind = EVENT_LOSS,
-        .time_ns = assembler->batch_since_ns,
-        .duration_ns = MAX(until_ns - assembler->batch_since_ns, 0),
+        .time_ns = assembler->open.since_ns,
+        .duration_ns = MAX(until_ns - assembler->open.since_ns, 0),
         .cause = cause,
         .value = count,
         .process = process,
@@ -300,8 +260,8 @@ void assembler_add_process_loss(struct assembler *assembler, uint32_t process, u
 
 const GArray *assembler_write_lives(struct assembler *assembler)
 {
-    biography_write(assembler->biography, assembler->batch);
-    return assembler->batch->events;
+    biography_write(assembler->biography, assembler->open.batch);
+    return assembler->open.batch->events;
 }
 
 static void flag_suspended(GArray *samples, suspension_test *test, void *context)
@@ -313,64 +273,24 @@ static void flag_suspended(GArray *samples, suspension_test *test, void *context
     }
 }
 
-/* After the exact pieces, the rest is cut evenly. Each slice is classed by a random instant, which
- * no rhythm of the program's can keep step with. */
-static void split_wait(struct sample wait, GArray *pieces, suspension_test *test, void *context)
+static struct sample stackless_wait(struct assembler *assembler, const struct raw_sample *raw)
 {
-    size_t first = pieces->len;
-    int64_t end_ns = wait.time_ns + (int64_t)wait.weight_ns;
-    int64_t at_ns = wait.time_ns;
-    for (int left = WAIT_EXACT_PIECES + WAIT_SLICES; left > 0 && at_ns < end_ns; left--) {
-        int64_t slice_ns = (end_ns - at_ns) / left;
-        int64_t until_ns = at_ns + slice_ns;
-        bool is_suspended =
-            left > WAIT_SLICES
-                ? test(context, wait.thread, at_ns, &until_ns)
-                : test(context, wait.thread,
-                       at_ns + (int64_t)(g_random_double() * (double)slice_ns), NULL);
-        until_ns = MIN(until_ns, end_ns);
-
-        struct sample piece = wait;
-        piece.time_ns += round_to_us(at_ns - wait.time_ns);
-        piece.weight_ns = wait.time_ns + round_to_us(until_ns - wait.time_ns) - piece.time_ns;
-        piece.flags |= is_suspended ? SAMPLE_SUSPENDED : 0;
-        struct sample *last =
-            pieces->len > first ? &g_array_index(pieces, struct sample, pieces->len - 1) : NULL;
-        if (last && last->flags == piece.flags)
-            last->weight_ns += piece.weight_ns;
-        else if (piece.weight_ns)
-            g_array_append_val(pieces, piece);
-        at_ns = until_ns;
-    }
-}
-
-/* Now, because the suspensions may be forgotten by the time that its rules come. */
-static void split_raw_wait(struct assembler *assembler, struct raw_sample *raw,
-                           suspension_test *test, void *context)
-{
-    if (g_hash_table_contains(assembler->pieces, raw))
-        return;
-    struct sample wait = {
+    return (struct sample){
         .time_ns = raw->time_ns,
         .weight_ns = round_to_us(raw->observed.weight_ns),
         .thread = add_thread(assembler, raw),
     };
-    GArray *pieces = g_array_new(FALSE, FALSE, sizeof wait);
-    split_wait(wait, pieces, test, context);
-    g_hash_table_insert(assembler->pieces, raw, pieces);
 }
 
 void assembler_flag_suspended(struct assembler *assembler, suspension_test *test, void *context)
 {
-    flag_suspended(assembler->batch->samples, test, context);
-    GArray *waits = assembler->waits->samples;
-    for (size_t i = 0; i < waits->len; i++)
-        split_wait(g_array_index(waits, struct sample, i), assembler->split_waits, test, context);
-    g_array_set_size(waits, 0);
+    flag_suspended(assembler->open.batch->samples, test, context);
+    wait_batch_split(assembler->waits, test, context);
     for (GList *link = assembler->waiting.head; link; link = link->next) {
         struct raw_sample *raw = link->data;
         if (raw->flags & SAMPLE_OFF_CPU)
-            split_raw_wait(assembler, raw, test, context);
+            wait_batch_split_early(assembler->waits, raw, stackless_wait(assembler, raw), test,
+                                   context);
         else if (test(context, add_thread(assembler, raw), raw->time_ns, NULL))
             raw->flags |= SAMPLE_SUSPENDED;
     }
@@ -380,7 +300,7 @@ static void stop_waiting(struct assembler *assembler, GList *link)
 {
     struct raw_sample *raw = link->data;
     assembler->waiting_waits -= !!(raw->flags & SAMPLE_OFF_CPU);
-    g_hash_table_remove(assembler->pieces, raw);
+    wait_batch_forget(assembler->waits, raw);
     raw_sample_free(raw);
     g_queue_delete_link(&assembler->waiting, link);
 }
@@ -413,28 +333,10 @@ void assembler_give_up(struct assembler *assembler)
         stop_waiting(assembler, assembler->waiting.head);
 }
 
-static void write_losses(struct batch *batch, uint64_t *losses, int64_t *since_ns, int64_t until_ns)
-{
-    for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
-        struct event loss = {
-            .kind = EVENT_LOSS,
-            .time_ns = *since_ns,
-            .duration_ns = MAX(until_ns - *since_ns, 0),
-            .cause = cause,
-            .value = losses[cause],
-        };
-        if (loss.value)
-            g_array_append_val(batch->events, loss);
-        losses[cause] = 0;
-    }
-    *since_ns = until_ns;
-}
-
 const struct batch *assembler_take(struct assembler *assembler, int64_t until_ns)
 {
-    struct batch *batch = assembler->batch;
-    biography_write(assembler->biography, batch);
-    write_losses(batch, assembler->batch_losses, &assembler->batch_since_ns, until_ns);
+    biography_write(assembler->biography, assembler->open.batch);
+    struct batch *batch = open_batch_close(&assembler->open, until_ns);
     assembler->counts.stored += batch->samples->len;
     for (size_t i = 0; i < batch->samples->len; i++)
         if (g_array_index(batch->samples, struct sample, i).flags & SAMPLE_INCOMPLETE)
@@ -445,21 +347,12 @@ const struct batch *assembler_take(struct assembler *assembler, int64_t until_ns
         struct sample *sample = &g_array_index(batch->samples, struct sample, i);
         sample->time_ns -= sample->time_ns % NS_PER_US;
     }
-
-    assembler->batch = assembler->taken;
-    batch_clear(assembler->batch);
-    return assembler->taken = batch;
+    return batch;
 }
 
 const struct batch *assembler_take_waits(struct assembler *assembler, int64_t until_ns)
 {
-    struct batch *waits = assembler->waits;
-    g_array_append_vals(waits->samples, assembler->split_waits->data, assembler->split_waits->len);
-    g_array_set_size(assembler->split_waits, 0);
-    write_losses(waits, assembler->wait_losses, &assembler->waits_since_ns, until_ns);
-    assembler->waits = assembler->taken_waits;
-    batch_clear(assembler->waits);
-    return assembler->taken_waits = waits;
+    return wait_batch_take(assembler->waits, until_ns);
 }
 
 void assembler_cut_waits(struct assembler *assembler, int64_t until_ns)
@@ -476,6 +369,6 @@ struct sample_counts assembler_counts(const struct assembler *assembler)
 {
     struct sample_counts counts = assembler->counts;
     counts.pending =
-        assembler->batch->samples->len + assembler->waiting.length - assembler->waiting_waits;
+        assembler->open.batch->samples->len + assembler->waiting.length - assembler->waiting_waits;
     return counts;
 }

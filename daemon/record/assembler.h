@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/record/biography.h"
+#include "daemon/record/wait-batch.h"
 
 /* taken = stored + pending + the losses that count samples */
 struct sample_counts {
@@ -29,9 +30,6 @@ void assembler_add_process_loss(struct assembler *assembler, uint32_t process, u
 /* The batch's events, with the lives of processes up to now. */
 const GArray *assembler_write_lives(struct assembler *assembler);
 
-/* `thread` is an id of the current dictionary. `until_ns`, unless NULL, gets a later time, before
- * which the answer stays the same. */
-typedef bool suspension_test(void *context, uint32_t thread, int64_t time_ns, int64_t *until_ns);
 /* Flags those that pass, of all samples that have not been taken yet. A wait is split where
  * the answer changes. */
 void assembler_flag_suspended(struct assembler *assembler, suspension_test *test, void *context);

@@ -6,8 +6,10 @@ record_dep = declare_dependency(
     'assembler.c',
     'biography.c',
     'interner.c',
+    'open-batch.c',
     'raw-sample.c',
     'recorder.c',
+    'wait-batch.c',
     'wait-table.c',
     dependencies: record_dependencies),
   dependencies: record_dependencies)

@@ -9,11 +9,6 @@ struct sum {
     uint64_t index; /* of its event; not part of the key */
 };
 
-static bool key_equals(const void *entry, const void *key, size_t key_bytes)
-{
-    return memcmp(entry, key, key_bytes) == 0;
-}
-
 void name_totals_merge(struct dictionary *dictionary, GArray *events)
 {
     const size_t key_bytes = offsetof(struct sum, index);
@@ -26,7 +21,7 @@ void name_totals_merge(struct dictionary *dictionary, GArray *events)
             uint32_t name = dictionary_process(dictionary, event.process)->name;
             struct sum key = {event.time_ns, event.duration_ns, name, kept};
             uint32_t hash = intern_table_hash(&sums, &key, key_bytes);
-            uint32_t id = intern_table_find(&sums, &key, key_bytes, hash, key_equals);
+            uint32_t id = intern_table_find(&sums, &key, key_bytes, hash, intern_table_starts_with);
             if (id) {
                 const struct sum *sum = intern_table_entry(&sums, id);
                 g_array_index(events, struct event, sum->index).value += event.value;

@@ -17,15 +17,10 @@ struct link {
     uint32_t row;
 };
 
-static bool key_equals(const void *entry, const void *key, size_t key_bytes)
-{
-    return memcmp(entry, key, key_bytes) == 0;
-}
-
 static uint32_t find(const struct intern_table *table, const void *key)
 {
     uint32_t hash = intern_table_hash(table, key, table->entry_bytes);
-    return intern_table_find(table, key, table->entry_bytes, hash, key_equals);
+    return intern_table_find(table, key, table->entry_bytes, hash, intern_table_starts_with);
 }
 
 static uint32_t intern(struct intern_table *table, const void *key)
