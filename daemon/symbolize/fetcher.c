@@ -13,16 +13,15 @@
 #define LOADED_MAX_FILES 128
 #define DEBUG_QUERIES_MAX 64 /* for one batch */
 #define KILLERS_MAX 4096
-/* A crash or a stall may be the doing of another file, or of memory that others used up: try twice.
- */
+/* A crash or a stall may be the doing of another file, or of memory that others used up. */
 #define STRIKES_MAX 2
 #define REOPENINGS_MAX 4
 
 /* A worker above this size unloads each file that has lain idle for RELOAD_FACTOR times as long as
- * it took to load: that bounds the cost of reloading to 1% of a CPU. */
+ * it took to load: that bounds the cost of reloading to 0.1% of a CPU. */
 #define GROWN_BYTES (14u << 20)
-#define RELOAD_FACTOR 100
-#define IDLE_MIN_NS NS_PER_S
+#define RELOAD_FACTOR 1000
+#define IDLE_MIN_NS (20 * NS_PER_S)
 #define IDLE_MAX_NS (60 * NS_PER_S)
 
 static const struct role {

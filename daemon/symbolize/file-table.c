@@ -9,6 +9,8 @@
 
 /* A pin keeps its file system from being unmounted, so not for long. */
 #define LINGER_NS (10 * NS_PER_S)
+/* Where that is no matter, a program that is run now and then keeps its rules and names. */
+#define HARMLESS_LINGER_NS (300 * NS_PER_S)
 #define DESCRIPTORS_MAX 8192
 #define COPIES_MAX_BYTES (8u << 20)
 #define OPEN_LIMIT_S 2
@@ -61,6 +63,7 @@ struct task {
     bool may_copy;
     bool has_build_id;
     bool is_on_btrfs;
+    bool is_harmless;
     struct debug_search search;
     int fd;
     struct file_stamp stamp;
@@ -293,6 +296,7 @@ static void run_seek(void *data)
     struct task *task = data;
     holding_find(&task->holding, &task->mapping, task->may_copy);
     task->is_on_btrfs = pin_is_on_btrfs(task->holding.pin_fd);
+    task->is_harmless = holding_is_harmless(&task->holding);
 }
 
 static void finish_seek(void *context, void *data)
@@ -309,6 +313,7 @@ static void finish_seek(void *context, void *data)
         file->state = FILE_FOUND;
         file->may_have_namesakes = task->is_on_btrfs;
         file->subvolume = task->holding.stamp.device;
+        binary->linger_ns = task->is_harmless ? HARMLESS_LINGER_NS : LINGER_NS;
         describe(&binary->description, &task->holding);
         hold(file, &task->holding);
     } else if (file->has_new_mapping && !file->waiters) {

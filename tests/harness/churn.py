@@ -50,8 +50,9 @@ class Churn:
         # A socket to each worker, the current segment, and a copy of its own fresh executable.
         allowed = {"socket:": len(workers), str(self.daemon.state_dir): 2, "/memfd:": 1}
         mapped = mapped_files()
-        found = [target for target in gained.elements()
-                 if target not in mapped and not target.startswith(tuple(allowed))]
+        # Programs that were not built just now are kept for minutes, in case they run again.
+        found = [target for target in gained.elements() if target not in mapped
+                 and not target.startswith((*allowed, "/usr/", str(self.program.parents[1])))]
         for start, count in allowed.items():
             found += [target for target in gained.elements() if target.startswith(start)][count:]
         return found + [target for pid in workers for target in descriptors(pid)

@@ -8,6 +8,11 @@
 
 #define FRESH_NS (600 * NS_PER_S)
 
+static bool is_fresh(const struct file_stamp *stamp)
+{
+    return stamp->modified_ns > clock_unix_ns() - FRESH_NS;
+}
+
 void holding_find(struct holding *holding, const struct mapped_file *file, bool may_copy)
 {
     struct file_stamp stamp;
@@ -17,9 +22,8 @@ void holding_find(struct holding *holding, const struct mapped_file *file, bool 
     if (fd < 0)
         return;
 
-    bool is_fresh = stamp.modified_ns > clock_unix_ns() - FRESH_NS;
     scoped_fd int copy = -1;
-    if (may_copy && is_fresh && stamp.size <= HOLDING_COPY_MAX_BYTES)
+    if (may_copy && is_fresh(&stamp) && stamp.size <= HOLDING_COPY_MAX_BYTES)
         copy = content_copy(fd, stamp.size);
     uint64_t fingerprint = content_fingerprint(fd);
 
@@ -28,6 +32,12 @@ void holding_find(struct holding *holding, const struct mapped_file *file, bool 
         return;
     *holding = (struct holding){g_steal_fd(&pin), g_steal_fd(&root), g_steal_fd(&copy), stamp,
                                 fingerprint};
+}
+
+bool holding_is_harmless(const struct holding *holding)
+{
+    return !is_fresh(&holding->stamp) && pin_is_on_system_root(holding->pin_fd) &&
+           (holding->root_fd < 0 || pin_is_on_system_root(holding->root_fd));
 }
 
 /* Deleting, renaming and chmod change a stamp and leave the content. So does touch, but only a

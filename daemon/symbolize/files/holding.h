@@ -23,6 +23,10 @@ struct holding {
 /* Leaves `holding` empty when the file cannot be found. May block. */
 void holding_find(struct holding *holding, const struct mapped_file *file, bool may_copy);
 
+/* Whether it can be kept for long: it holds no mount that may go, and no product of a build, which
+ * would soon be deleted. May block. */
+bool holding_is_harmless(const struct holding *holding);
+
 /* Opens for reading the content that was found, or returns -1 when that is gone. A holding with no
  * descriptors looks for the file again. May block. */
 int holding_open(const struct holding *holding, const struct mapped_file *file, bool has_build_id,

@@ -99,6 +99,16 @@ bool pin_is_own_root(int root_fd)
            theirs.stx_mnt_id == ours.stx_mnt_id && theirs.stx_ino == ours.stx_ino;
 }
 
+bool pin_is_on_system_root(int pin_fd)
+{
+    struct statx file;
+    struct statx root;
+    /* Not our own root, which a service's sandbox mounts anew. */
+    return statx(pin_fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &file) == 0 &&
+           statx(AT_FDCWD, "/proc/1/root", AT_STATX_DONT_SYNC, STATX_MNT_ID, &root) == 0 &&
+           file.stx_mask & STATX_MNT_ID && file.stx_mnt_id == root.stx_mnt_id;
+}
+
 int pin_duplicate(int pin_fd)
 {
     return pin_fd < 0 ? -1 : fcntl(pin_fd, F_DUPFD_CLOEXEC, 0);

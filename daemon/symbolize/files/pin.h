@@ -19,6 +19,8 @@ struct file_stamp {
 
 /* Whether stat and mappings give other devices for its files, by subvolume. May block. */
 bool pin_is_on_btrfs(int pin_fd);
+/* Whether it is on the mount that nobody unmounts. May block. */
+bool pin_is_on_system_root(int pin_fd);
 
 /* These may block. Each returns a descriptor or -1. */
 int pin_process_root(uint32_t pid);
