@@ -62,6 +62,14 @@ ones, so the sandbox limits mistakes but would not hold a daemon that was taken 
 programs' files are parsed by workers, as user 65534, with no capability and under a narrow system
 call filter.
 
+# MAPPED FILES
+
+profd holds a file open while a process maps it, and for 10 seconds after its last use, so its file
+system cannot be unmounted until then. An old file on the root mount is held for 5 minutes.
+
+It keeps the names that it has found for as long. After installing debug symbols, run
+*systemctl restart profd*.
+
 # ACCESS
 
 Anyone may connect. Root and the members of group *profd* see everything. Anyone else sees only the
