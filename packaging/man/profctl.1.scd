@@ -71,8 +71,7 @@ Each reads *-i* _FILE_, or else history as *dump* does.
 	Show a function's source, with each line's self time, and its total time with inlined and
 	called code. *--asm* adds the instructions, if the binary still has the build-id that ran.
 	Source comes from the saved profile, or else from under each _DIR_, or else from where it was
-	built; a binary is looked for under _DIR_ too. The limits are 16 MiB and 500,000 lines for a
-	source file, and 1 GiB for a binary.
+	built; a binary is looked for under _DIR_ too.
 
 *timeline* [*--threads*] [*--totals*]
 	Draw a track for each process, or with *--threads* each thread: its CPU time and its waiting,
@@ -369,7 +368,7 @@ highlight = ngx_http_*=red
 
 Each key is a filter's flag, and repeats as the flag does; *include-suspended* takes true or false.
 Times stay as typed, so 10s is always the last ten seconds. A value in double quotes may hold C
-escapes. An unknown key is an error. A file holds at most 1 MiB, and its patterns 1024 names.
+escapes. An unknown key is an error.
 
 # TIMES
 

@@ -39,7 +39,8 @@ A flag overrides the setting of the same name in *profd.conf*(5), which gives th
 
 *--no-bpf*
 	Capture stacks without BPF, at a higher cost. Interrupt work on an idle CPU
-	then goes unseen, and a stack is copied up to 64 KB. profd does this by itself
+	then goes unseen, a stack is copied up to 64 KiB, Go and signal handlers are not
+	followed to another stack, and there is no *--wall*. profd does this by itself
 	where it cannot use BPF. Inside a PID namespace it does not start without BPF.
 
 *--config* _FILE_
