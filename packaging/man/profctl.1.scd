@@ -178,8 +178,13 @@ it, and rewrites it without comments. Ranges, threads and the command line's fil
 *push* _URL_
 	Send history to Grafana Pyroscope or Parca, as a pprof profile for each interval, unit and process
 	name, until SIGTERM or Ctrl-C. It waits out failures that may pass, exits 1 at those that will
-	not, and goes on from its cursor when it is started again. *--since* counts only while there is no
-	cursor; *--until* ends it. The other filters choose what is sent. *profd-push*(8) is its service.
+	not, and goes on from its cursor when it is started again. *profd-push*(8) is its service.
+
+	*--since* counts only while there is no cursor; by default it is now, or one interval before an
+	end that has passed. *--until* ends the run. The other filters choose what is sent.
+
+	_URL_ is the server's address, or the whole endpoint, which also chooses the API. It takes no
+	password, ? or #. Redirects are not followed; *https_proxy* and *no_proxy* are honoured.
 
 *--api* _NAME_
 	pyroscope, which is the default, or parca. Its path is added to _URL_, unless that ends in one.
@@ -188,19 +193,22 @@ it, and rewrites it without comments. Ranges, threads and the command line's fil
 	The length of each profile (15s), and the limit for each request (30s): 1s to 10m.
 
 *--label* _NAME_=_VALUE_
-	One more label, of up to 20. It may replace host or service_name.
+	One more label; up to 20, of 1,024 bytes each. It may replace host or service_name.
 
 *--token-file* _FILE_, *--auth-user* _NAME_
-	Send the file's line as a bearer token, or as this user's password. It is read for each request.
+	Send the file's line, of up to 16 KiB, as a bearer token, or as this user's password in basic
+	authentication. It is read for each request, so it can be rotated, and is cut out of any answer
+	that is logged.
 
 *--tenant* _NAME_
-	Send this as the X-Scope-OrgID header.
+	Send this, of up to 150 bytes, as the X-Scope-OrgID header.
 
 *--ca-file* _FILE_
-	Trust these certificate authorities, in place of the system's.
+	Trust these certificate authorities, in place of the system's. Verification cannot be turned off.
 
 *--cursor* _FILE_
-	Keep here how far it has come, in place of a file in _~/.local/state/profd_.
+	Keep here how far it has come, in place of a file in _~/.local/state/profd_ for each endpoint,
+	tenant, socket and set of filters.
 
 *--once*
 	Exit when history up to now is sent: with status 1 if the server refused any, or failed four
@@ -302,8 +310,10 @@ has *summary* beside its own keys. ROW stands for name, module, self_ns, total_n
 
 *diff*
 	old_summary, cpu, gate{limit_percent, result}, renamed[{kind, old, new}], functions[{name,
-	module, self, total}], paths[{path, self}]. Each cpu, self and total is {old_ns, new_ns,
-	change_ns, noise_ns, within_noise}.
+	module, self, total}], paths[{path, self}]. The summary is the new profile's. Each cpu, self and
+	total is {old_ns, new_ns, change_ns, noise_ns, within_noise}. The gate is null without
+	*--fail-above*; its result is passed, within_noise, failed, too_few_samples or cut_short. A kind
+	is process or module, and a path lists names from the process down.
 
 *status*, which has no summary
 	version, pid, started_ns, capture, capture_reason, cpu_count, frequency_hz,
@@ -404,8 +414,8 @@ mark:_NAME_, load:_LIBRARY_, start:_PROCESS_
 # EXIT STATUS
 
 0 on success, also when no sample matches; 1 on failure; 2 on wrong usage; 3 when the gate of
-*diff* fails. *record* exits with its command's status, as a shell would. A file that is cut short gives its readable part, a warning and
-status 1.
+*diff* fails. *record* exits with its command's status, as a shell would. A file that is cut short
+gives its readable part, a warning and status 1.
 
 # EXAMPLES
 
