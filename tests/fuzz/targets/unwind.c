@@ -16,6 +16,7 @@
 struct thread {
     uint64_t registers[REGISTER_COUNT];
     uint64_t stack[STACK_WORDS];
+    struct capture_goroutine goroutine;
     uint8_t first_run_bytes;
     uint8_t hole_bytes;
     uint8_t is_32_bit;
@@ -24,6 +25,7 @@ struct thread {
 struct program {
     const struct rule_table *rules;
     const struct unwind_rule *last_rule;
+    const struct unwind_rule *earlier_rule; /* a trampoline's address is looked up twice */
     char sites[CODE_BYTES];
 };
 
@@ -32,6 +34,7 @@ static struct code find_code(void *context, uint64_t address)
     struct program *program = context;
     if (address >= CODE_BYTES)
         return (struct code){0};
+    program->earlier_rule = program->last_rule;
     program->last_rule = rule_table_find(program->rules, address);
     return (struct code){(struct site *)&program->sites[address], program->last_rule};
 }
@@ -39,7 +42,13 @@ static struct code find_code(void *context, uint64_t address)
 static bool may_be_root(const struct unwind_rule *rule)
 {
     return rule &&
-           (rule->kind == PROFD__RULE__KIND__ROOT || rule->kind == PROFD__RULE__KIND__CLONE);
+           (rule->kind == PROFD__RULE__KIND__ROOT || rule->kind == PROFD__RULE__KIND__CLONE ||
+            rule->go_role || may_be_root(rule->after_call));
+}
+
+static bool may_be_trampoline(const struct unwind_rule *rule)
+{
+    return rule && (rule->is_trampoline || may_be_trampoline(rule->after_call));
 }
 
 static void unwind_thread(struct program *program, const struct thread *thread, size_t hole_bytes,
@@ -55,13 +64,15 @@ static void unwind_thread(struct program *program, const struct thread *thread, 
                                {STACK_ADDRESS + second_start, second, second_bytes}};
     struct user_state state = {
         .runs = runs + !first, .run_count = !!first + !!second, .is_32_bit = thread->is_32_bit & 1};
+    state.goroutine = thread->goroutine;
     memcpy(state.registers, thread->registers, sizeof state.registers);
 
     enum unwind_result result = unwind(&state, find_code, program, frames);
     g_assert_cmpuint(frames->count, <=, UNWIND_MAX_FRAMES);
     if (result == UNWIND_WHOLE)
-        g_assert_true(may_be_root(program->last_rule) ||
-                      may_be_root(program->last_rule->after_call));
+        g_assert_true(
+            may_be_root(program->last_rule) ||
+            (may_be_trampoline(program->earlier_rule) && may_be_root(program->earlier_rule)));
     if (result == UNWIND_WAITING)
         g_assert_null(program->last_rule);
 }
