@@ -1,4 +1,5 @@
 /* profd: creates each layer, hands it to the next, and runs the loop until it is told to stop. */
+#include <locale.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -137,6 +138,7 @@ int main(int argc, char **argv)
     if (argc == 3 && strcmp(argv[1], WORKER_FLAG) == 0)
         return worker_main(argv[2]);
 
+    setlocale(LC_CTYPE, "");
     g_autoptr(GError) error = NULL;
     if (run(argc, argv, &error))
         return EXIT_SUCCESS;

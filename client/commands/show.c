@@ -52,12 +52,13 @@ static void show_unused_debug_data(const struct view *view, enum debug_info reas
 void show_unmatched(const struct view *view, const char *origin)
 {
     show_unconnected(view);
-    show_unused_debug_data(view, DEBUG_INFO_UNREADABLE,
-                           "profd cannot read the debug information; if it is compressed with "
-                           "zstd, run `objcopy --compress-debug-sections=zlib` on it");
+    show_unused_debug_data(
+        view, DEBUG_INFO_UNREADABLE,
+        "profd cannot read the debug information; if it is compressed with "
+        "zstd, run `objcopy --compress-debug-sections=zlib` on it and restart profd");
     show_unused_debug_data(view, DEBUG_INFO_STALE,
                            "the debug file belongs to another build; install the debug package of "
-                           "the same version, or make the file again");
+                           "the same version, or make the file again, and restart profd");
     const struct summary *summary = &view->summary;
     if (!summary->samples && !summary->hidden_samples && !summary->unfocused_samples)
         return;

@@ -30,15 +30,17 @@ static const char *why_no_lines(const struct dictionary *dictionary,
     switch (dictionary_function(dictionary, first->source.function)->debug_info) {
     case DEBUG_INFO_UNREADABLE:
         return "its debug information is in a form that profd cannot read; for future samples, "
-               "build without -gz=zstd, or run `objcopy --compress-debug-sections=zlib` on it";
+               "build without -gz=zstd, or run `objcopy --compress-debug-sections=zlib` on it and "
+               "restart profd";
     case DEBUG_INFO_STALE:
         return "its debug file belongs to another build; for future samples, install the debug "
-               "package of the same version, or make the debug file again";
+               "package of the same version, or make the debug file again, and restart profd";
     case DEBUG_INFO_PRESENT:
         return "its debug information gives none for this code; for future samples, build with -g";
     default:
         return "it has no debug information; for future samples, build with -g and do not strip, "
-               "or install its debug package (-dbgsym, -debuginfo). --asm works without";
+               "or install its debug package (-dbgsym, -debuginfo) and restart profd. --asm works "
+               "without";
     }
 }
 

@@ -112,9 +112,9 @@ struct mapping_table *mapping_table_underlay(struct mapping_table **table)
     return mapping_table_ref(pending);
 }
 
-bool mapping_table_is_over(const struct mapping_table *table, const struct mapping_table *pending)
+struct mapping_table *mapping_table_beneath(const struct mapping_table *table)
 {
-    return table->beneath == pending;
+    return table->beneath;
 }
 
 static void take_mappings(struct mapping_table *table, struct mapping_table *from)
@@ -145,10 +145,17 @@ static void append_range(struct mapping_table *table, const struct mapping_table
     }
 }
 
-bool mapping_table_settle(struct mapping_table *table)
+bool mapping_table_is_ready(const struct mapping_table *table)
 {
-    if (!table->beneath || table->beneath->is_pending)
-        return !table->beneath;
+    return !table->beneath || !table->beneath->is_pending;
+}
+
+bool mapping_table_settle(struct mapping_table **shared)
+{
+    if (!(*shared)->beneath || (*shared)->beneath->is_pending)
+        return !(*shared)->beneath;
+    unshare_table(shared);
+    struct mapping_table *table = *shared;
     struct mapping_table *merged = mapping_table_new();
     uint64_t gap_end = UINT64_MAX;
     for (size_t i = 0; i < table->mappings->len; i++) {
@@ -167,8 +174,9 @@ bool mapping_table_settle(struct mapping_table *table)
 const struct mapping *mapping_table_find(const struct mapping_table *table, uint64_t address)
 {
     size_t index = index_at_or_below(table, address);
-    return index < table->mappings->len && address < at(table, index)->end ? at(table, index)
-                                                                           : NULL;
+    if (index < table->mappings->len && address < at(table, index)->end)
+        return at(table, index);
+    return table->beneath ? mapping_table_find(table->beneath, address) : NULL;
 }
 
 const struct mapping *mapping_table_all(const struct mapping_table *table, size_t *count)

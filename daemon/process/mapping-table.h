@@ -23,12 +23,15 @@ void mapping_table_add(struct mapping_table **table, struct mapping mapping);
 /* Lays an empty, pending table beneath *table, which is settled, and returns a reference to it. It
  * may replace *table by a copy. Later copies have the same table beneath them. */
 struct mapping_table *mapping_table_underlay(struct mapping_table **table);
-bool mapping_table_is_over(const struct mapping_table *table, const struct mapping_table *pending);
+/* NULL when it is settled. */
+struct mapping_table *mapping_table_beneath(const struct mapping_table *table);
 /* Ends the pending, with the mappings of `content`, which it takes. */
 void mapping_table_fill(struct mapping_table *pending, struct mapping_table *content);
-/* Closes its gaps with what lies beneath. False while that is pending. */
-bool mapping_table_settle(struct mapping_table *table);
+/* False while what lies beneath is pending. */
+bool mapping_table_is_ready(const struct mapping_table *table);
+/* Once it is ready, closes its gaps with what lies beneath. It may replace *table by a copy. */
+bool mapping_table_settle(struct mapping_table **table);
 
-/* These two do not look beneath. */
 const struct mapping *mapping_table_find(const struct mapping_table *table, uint64_t address);
+/* Without what lies beneath. */
 const struct mapping *mapping_table_all(const struct mapping_table *table, size_t *count);

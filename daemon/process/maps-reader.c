@@ -9,8 +9,8 @@
 
 struct maps_reader {
     struct background *background;
-    GQueue asked; /* struct request, as in the next */
-    GQueue ended;
+    GHashTable *running; /* struct request, by PID */
+    GQueue ended;        /* struct request */
     maps_listed *listed;
     void *context;
 };
@@ -18,7 +18,8 @@ struct maps_reader {
 struct request {
     struct maps_listing listing;
     struct maps_reader *reader;
-    GList link;
+    uint32_t uid;
+    struct request *next; /* about the same PID: only the latest is worth reading for */
 };
 
 struct task {
@@ -31,6 +32,7 @@ struct maps_reader *maps_reader_new(struct background *background)
 {
     struct maps_reader *reader = g_new0(struct maps_reader, 1);
     reader->background = background;
+    reader->running = g_hash_table_new(NULL, NULL);
     return reader;
 }
 
@@ -43,8 +45,14 @@ void maps_listing_free(struct maps_listing *listing)
 
 void maps_reader_free(struct maps_reader *reader)
 {
-    while (reader->asked.head)
-        maps_listing_free(g_queue_pop_head_link(&reader->asked)->data);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, reader->running);
+    for (struct request *request; g_hash_table_iter_next(&each, NULL, (void **)&request);) {
+        if (request->next)
+            maps_listing_free(&request->next->listing);
+        maps_listing_free(&request->listing);
+    }
+    g_hash_table_unref(reader->running);
     while (reader->ended.head)
         maps_listing_free(maps_reader_take(reader));
     g_free(reader);
@@ -62,14 +70,18 @@ static void run_read(void *data)
     task->mappings = proc_read_mappings(task->pid, task->tid);
 }
 
+static void start_read(struct request *request);
+
 static void finish_read(void *context, void *data)
 {
     struct request *request = context;
     struct maps_reader *reader = request->reader;
     struct task *task = data;
     request->listing.mappings = task ? g_steal_pointer(&task->mappings) : NULL;
-    g_queue_unlink(&reader->asked, &request->link);
-    g_queue_push_tail_link(&reader->ended, &request->link);
+    g_hash_table_remove(reader->running, GUINT_TO_POINTER(request->listing.pid));
+    g_queue_push_tail(&reader->ended, request);
+    if (request->next)
+        start_read(request->next);
     if (reader->listed)
         reader->listed(reader->context);
 }
@@ -83,6 +95,15 @@ static void task_free(void *data)
 
 static const struct job_type read_job = {run_read, finish_read, task_free, READ_LIMIT_S};
 
+static void start_read(struct request *request)
+{
+    struct maps_reader *reader = request->reader;
+    struct task *task = g_new(struct task, 1);
+    *task = (struct task){.pid = request->listing.pid, .tid = request->listing.tid};
+    g_hash_table_insert(reader->running, GUINT_TO_POINTER(task->pid), request);
+    background_start(reader->background, FIRST_LANE + request->uid, &read_job, task, request);
+}
+
 void maps_reader_ask(struct maps_reader *reader, uint32_t pid, uint32_t tid, uint32_t uid,
                      struct mapping_table *table)
 {
@@ -90,15 +111,19 @@ void maps_reader_ask(struct maps_reader *reader, uint32_t pid, uint32_t tid, uin
     *request = (struct request){
         .listing = {.pid = pid, .tid = tid, .asked_ns = clock_boot_ns(), .table = table},
         .reader = reader,
-        .link.data = request,
+        .uid = uid,
     };
-    g_queue_push_tail_link(&reader->asked, &request->link);
-    struct task *task = g_new(struct task, 1);
-    *task = (struct task){.pid = pid, .tid = tid};
-    background_start(reader->background, FIRST_LANE + uid, &read_job, task, request);
+    struct request *running = g_hash_table_lookup(reader->running, GUINT_TO_POINTER(pid));
+    if (!running) {
+        start_read(request);
+        return;
+    }
+    if (running->next)
+        g_queue_push_tail(&reader->ended, running->next);
+    running->next = request;
 }
 
 struct maps_listing *maps_reader_take(struct maps_reader *reader)
 {
-    return reader->ended.head ? g_queue_pop_head_link(&reader->ended)->data : NULL;
+    return g_queue_pop_head(&reader->ended);
 }

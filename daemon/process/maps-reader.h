@@ -14,7 +14,8 @@ struct maps_listing {
     uint32_t tid; /* a thread that was alive */
     int64_t asked_ns;
     struct mapping_table *table; /* pending, for the taker to fill */
-    /* struct observed_mapping: the executable ones, lowest first. NULL when time ran out. */
+    /* struct observed_mapping: the executable ones, lowest first. NULL when time ran out, or a
+     * later request took its turn. */
     GArray *mappings;
 };
 

@@ -11,6 +11,7 @@
 
 #include "common/clock.h"
 #include "common/scoped.h"
+#include "daemon/impatient.h"
 
 /* Of /proc/PID/stat, counted from the one after the name. */
 enum {
@@ -56,12 +57,28 @@ GArray *proc_list(void)
     return list_numbers("/proc");
 }
 
-/* Returns the fields after the name, which may itself hold spaces and parentheses. */
-static GStrv read_stat(uint32_t pid, const char *file, char name[CAPTURE_NAME_BYTES])
+struct stat_reading {
+    uint32_t pid;
+    char file[32];
+    char text[1024];
+};
+
+static void run_stat_reading(void *data)
 {
-    g_autofree char *text = read_text(pid, file);
-    char *opening = text ? strchr(text, '(') : NULL;
-    char *closing = text ? strrchr(text, ')') : NULL;
+    struct stat_reading *reading = data;
+    g_autofree char *text = read_text(reading->pid, reading->file);
+    g_strlcpy(reading->text, text ? text : "", sizeof reading->text);
+}
+
+/* Returns the fields after the name, which may itself hold spaces and parentheses. `uid` is the
+ * process's real one. */
+static GStrv read_stat(uint32_t pid, uint32_t uid, const char *file, char name[CAPTURE_NAME_BYTES])
+{
+    struct stat_reading reading = {.pid = pid};
+    g_strlcpy(reading.file, file, sizeof reading.file);
+    impatient_call(uid, run_stat_reading, &reading, sizeof reading);
+    char *opening = strchr(reading.text, '(');
+    char *closing = strrchr(reading.text, ')');
     if (!opening || !closing || !closing[1])
         return NULL;
     *closing = 0;
@@ -83,23 +100,50 @@ static size_t status_numbers(const char *status, const char *key, uint32_t *numb
     return count;
 }
 
-static void read_nested(uint32_t pid, const char *status, struct capture_task *task)
+static uint32_t real_uid(const char *status)
 {
+    uint32_t uid = UINT32_MAX;
+    if (status)
+        status_numbers(status, "\nUid:", &uid, 1);
+    return uid;
+}
+
+static uint32_t read_real_uid(uint32_t pid)
+{
+    g_autofree char *status = read_text(pid, "status");
+    return real_uid(status);
+}
+
+struct nested_reading {
     uint32_t ids[33];
-    size_t levels = status_numbers(status, "\nNStgid:", ids, G_N_ELEMENTS(ids));
-    if (levels < 2)
-        return;
-    g_autofree char *path = g_strdup_printf("/proc/%u/ns/pid", pid);
+    size_t levels;
+    struct capture_nested nested[CAPTURE_NESTED_MAX];
+};
+
+static void run_nested_reading(void *data)
+{
+    struct nested_reading *reading = data;
+    const uint32_t *ids = reading->ids;
+    g_autofree char *path = g_strdup_printf("/proc/%u/ns/pid", ids[0]);
     scoped_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
     struct stat namespace;
-    for (size_t level = levels - 1; level > 0 && fstat(fd, &namespace) == 0; level--) {
+    for (size_t level = reading->levels - 1; level > 0 && fstat(fd, &namespace) == 0; level--) {
         if (level <= CAPTURE_NESTED_MAX)
-            task->nested[level - 1] =
+            reading->nested[level - 1] =
                 (struct capture_nested){namespace.st_ino, ids[level], ids[level]};
         int parent = ioctl(fd, NS_GET_PARENT);
         fd_close(&fd);
         fd = parent;
     }
+}
+
+static void read_nested(const char *status, struct capture_task *task)
+{
+    struct nested_reading reading = {0};
+    reading.levels = status_numbers(status, "\nNStgid:", reading.ids, G_N_ELEMENTS(reading.ids));
+    if (reading.levels > 1 &&
+        impatient_call(real_uid(status), run_nested_reading, &reading, sizeof reading))
+        memcpy(task->nested, reading.nested, sizeof task->nested);
 }
 
 static bool read_owner(uint32_t pid, const char *status, struct capture_task *task)
@@ -138,11 +182,12 @@ static GRefString *read_cgroup(uint32_t pid)
 bool proc_read_process(uint32_t pid, struct proc_process *process)
 {
     memset(process, 0, sizeof *process);
-    g_auto(GStrv) fields = read_stat(pid, "stat", process->task.process_name);
+    g_auto(GStrv) fields = read_stat(pid, read_real_uid(pid), "stat", process->task.process_name);
+    /* After the name, so that a new program never has the rights of the one before. */
     g_autofree char *status = fields ? read_text(pid, "status") : NULL;
     if (!read_owner(pid, status, &process->task))
         return false;
-    read_nested(pid, status, &process->task);
+    read_nested(status, &process->task);
     process->parent_pid = g_ascii_strtoull(fields[STAT_PARENT], NULL, 10);
     process->task.start_ns =
         g_ascii_strtoull(fields[STAT_START], NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
@@ -160,10 +205,11 @@ GArray *proc_read_threads(uint32_t pid)
     GArray *threads = g_array_new(FALSE, FALSE, sizeof(struct proc_thread));
     g_autofree char *folder = g_strdup_printf("/proc/%u/task", pid);
     g_autoptr(GArray) tids = list_numbers(folder);
+    uint32_t uid = read_real_uid(pid);
     for (size_t i = 0; i < tids->len; i++) {
         struct proc_thread thread = {.tid = g_array_index(tids, uint32_t, i)};
         g_autofree char *file = g_strdup_printf("task/%u/stat", thread.tid);
-        g_auto(GStrv) fields = read_stat(pid, file, thread.name);
+        g_auto(GStrv) fields = read_stat(pid, uid, file, thread.name);
         /* Long before a thread is a zombie, its exit may have been told and its mappings gone. */
         if (fields && !(g_ascii_strtoull(fields[STAT_FLAGS], NULL, 10) & PF_EXITING))
             g_array_append_val(threads, thread);
@@ -194,7 +240,8 @@ static bool parse_executable_mapping(const char *line, struct observed_mapping *
         return false;
     mapping->device = makedev(major, minor);
     mapping->path = line + path_at;
-    return permissions[2] == 'x';
+    /* [vsyscall] is the kernel's, and no mapping of the process's own. */
+    return permissions[2] == 'x' && mapping->start <= INT64_MAX;
 }
 
 static void free_path(void *mapping)

@@ -118,13 +118,14 @@ static void take_listing(struct process_table *table, const struct maps_listing 
 {
     struct process *process = process_table_find(table, listing->pid);
     /* After an exec, or under a PID that was used again, it may be of another program. */
-    if (!process || !mapping_table_is_over(process->mappings, listing->table)) {
+    if (!process || mapping_table_beneath(process->mappings) != listing->table) {
         mapping_table_fill(listing->table, mapping_table_new());
         return;
     }
     mapping_table_fill(listing->table, listed_mappings(table, process, listing));
-    mapping_table_settle(process->mappings);
+    mapping_table_settle(&process->mappings);
     process->told_generation = 0;
+    process->lacks_listing = !listing->mappings || !listing->mappings->len;
     int64_t pause_ns = LISTING_PAUSE_FACTOR * (clock_boot_ns() - listing->asked_ns);
     if (process->next_listing_ns)
         process->next_listing_ns += CLAMP(pause_ns, LISTING_PAUSE_MIN_NS, LISTING_PAUSE_MAX_NS);
@@ -378,17 +379,23 @@ static struct process *recover(struct process_table *table, const struct observa
 
 /* No record tells of code that mremap has moved. Inside the kernel, the registers may be those of
  * the program before an exec. */
-static void look_for_moved_code(struct process_table *table, struct process *process,
-                                const struct observation *sample)
+static bool runs_unknown_code(const struct process *process, const struct observed_sample *sample)
 {
-    const struct user_state *user = sample->sample.user;
-    if (!mapping_table_settle(process->mappings) || !user || sample->sample.kernel_frame_count ||
-        mapping_table_find(process->mappings, user->registers[REGISTER_IP]) || !process->watched ||
-        process->exit_ns || sample->time_ns < process->next_listing_ns)
+    if (!sample->user || process->lacks_listing)
+        return sample->user != NULL;
+    return !sample->kernel_frame_count &&
+           !mapping_table_find(process->mappings, sample->user->registers[REGISTER_IP]);
+}
+
+static void look_for_unknown_code(struct process_table *table, struct process *process,
+                                  const struct observation *sample)
+{
+    if (!mapping_table_settle(&process->mappings) || !runs_unknown_code(process, &sample->sample) ||
+        !process->watched || process->exit_ns || sample->time_ns < process->next_listing_ns)
         return;
     process->next_listing_ns = sample->time_ns;
     bound_mappings(table, process, sample->time_ns);
-    if (mapping_table_settle(process->mappings))
+    if (mapping_table_settle(&process->mappings))
         ask_for_mappings(table, process, sample->tid);
 }
 
@@ -401,7 +408,7 @@ struct process *process_table_sampled(struct process_table *table, const struct 
         (in_program && process->exec_id != EXEC_ID_UNKNOWN && process->exec_id != task->exec_id))
         process = recover(table, sample);
 
-    look_for_moved_code(table, process, sample);
+    look_for_unknown_code(table, process, sample);
     process->sampled_ns = sample->time_ns;
     if (!task) {
         if (sample->time_ns > process->checked_ns + OWNER_CHECK_INTERVAL_NS)

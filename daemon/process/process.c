@@ -61,6 +61,7 @@ void process_exec(struct process *process, const char *name, int64_t time_ns)
     process->owner_known = false;
     process->checked_ns = 0;
     process->next_listing_ns = 0;
+    process->lacks_listing = false;
 
     process_forget_mappings(process);
     g_clear_pointer(&process->anonymous, binary_unref);

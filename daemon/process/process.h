@@ -20,6 +20,7 @@ struct process {
     int64_t next_listing_ns;  /* before which unknown code does not have /proc read again */
     int32_t exec_id;          /* of the program that `mappings` are of */
     bool owner_known;         /* since its fork or exec */
+    bool lacks_listing;       /* /proc was read for its mappings in vain */
     bool watched;             /* its mappings are kept */
 
     /* The recorder's. An exec resets the last two. */

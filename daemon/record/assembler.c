@@ -110,7 +110,7 @@ static bool finish_sample(struct assembler *assembler, const struct raw_sample *
 {
     struct unwound_frames *frames = &assembler->frames;
     frames->count = 0;
-    if (raw->observed.user && !mapping_table_settle(raw->mappings))
+    if (raw->observed.user && !mapping_table_is_ready(raw->mappings))
         return false;
     enum unwind_result result = UNWIND_WHOLE;
     if (raw->observed.user)

@@ -34,18 +34,23 @@ static void *place(uint8_t **next, const void *bytes, size_t size)
     return size ? memcpy(*next - size, bytes, size) : NULL;
 }
 
+static void update_charge(struct sample_charge *charge, const struct mapping_table *mappings)
+{
+    struct charged_table *table = g_hash_table_lookup(charge->tables, mappings);
+    size_t count = 0;
+    mapping_table_all(mappings, &count);
+    charge->bytes += count * sizeof(struct mapping) - table->bytes;
+    table->bytes = count * sizeof(struct mapping);
+}
+
 static void charge_table(struct sample_charge *charge, struct mapping_table *mappings)
 {
     if (!charge->tables)
         charge->tables = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     struct charged_table *table = g_hash_table_lookup(charge->tables, mappings);
     if (!table) {
-        size_t count = 0;
-        mapping_table_all(mappings, &count);
-        table = g_new(struct charged_table, 1);
-        *table = (struct charged_table){.bytes = count * sizeof(struct mapping)};
+        table = g_new0(struct charged_table, 1);
         g_hash_table_insert(charge->tables, mappings, table);
-        charge->bytes += table->bytes;
     }
     table->copies++;
 }
@@ -86,14 +91,23 @@ struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sampl
     mapping_table_ref(copy->mappings);
     copy->charge = charge;
     charge->bytes += bytes;
-    charge_table(charge, copy->mappings);
+    for (struct mapping_table *each = copy->mappings; each; each = mapping_table_beneath(each))
+        charge_table(charge, each);
+    raw_sample_update_charge(copy);
     return copy;
+}
+
+void raw_sample_update_charge(const struct raw_sample *copy)
+{
+    for (struct mapping_table *each = copy->mappings; each; each = mapping_table_beneath(each))
+        update_charge(copy->charge, each);
 }
 
 void raw_sample_free(struct raw_sample *copy)
 {
     copy->charge->bytes -= copy->bytes;
-    refund_table(copy->charge, copy->mappings);
+    for (struct mapping_table *each = copy->mappings; each; each = mapping_table_beneath(each))
+        refund_table(copy->charge, each);
     identity_unref(copy->identity);
     mapping_table_unref(copy->mappings);
     explicit_bzero(copy, copy->bytes);

@@ -31,5 +31,7 @@ struct sample_charge {
 
 /* A copy that outlives the ring's record and the process. */
 struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sample_charge *charge);
+/* Its mappings grow when /proc has been read for them. */
+void raw_sample_update_charge(const struct raw_sample *copy);
 /* Wipes the stack bytes, and refunds the charge. */
 void raw_sample_free(struct raw_sample *copy);

@@ -67,6 +67,7 @@ static void report(struct wait_table *table, struct raw_sample *rest, int64_t un
 {
     if (until_ns <= rest->time_ns)
         return;
+    raw_sample_update_charge(rest);
     rest->observed.weight_ns = until_ns - rest->time_ns;
     table->handler(table->context, rest);
     rest->time_ns = until_ns;

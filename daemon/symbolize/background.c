@@ -24,6 +24,7 @@ struct lane {
     GQueue waiting;
     unsigned threads;
     unsigned abandoned; /* of those */
+    bool is_starved;
 };
 
 enum job_state {
@@ -47,6 +48,7 @@ struct background {
     GHashTable *lanes;
     GQueue running; /* without the abandoned */
     GQueue refused; /* found no thread, and are yet to be told */
+    GQueue starved; /* struct lane: those that wait for another lane's thread to end */
     unsigned threads;
     sd_event_source *mail;
     sd_event_source *tick;
@@ -155,6 +157,12 @@ static void advance_lane(struct background *background, struct lane *lane)
             lane->threads++;
             background->threads++;
             timer_arm(background->tick, 1000);
+        } else if (lane->threads == 0 && background->threads >= MAX_THREADS &&
+                   background->running.length > 0) {
+            if (!lane->is_starved)
+                g_queue_push_tail(&background->starved, lane);
+            lane->is_starved = true;
+            break;
         } else if (lane->threads == (is_close ? 0 : lane->abandoned)) {
             g_queue_push_tail(&background->refused, g_queue_pop_head(&lane->waiting));
             eventfd_write(background->mailbox->event_fd, 1);
@@ -162,8 +170,17 @@ static void advance_lane(struct background *background, struct lane *lane)
             break;
         }
     }
-    if (lane->threads == 0)
+    if (lane->threads == 0 && !lane->is_starved)
         g_hash_table_remove(background->lanes, &lane->key);
+}
+
+static void advance_starved(struct background *background)
+{
+    for (guint left = background->starved.length; left > 0; left--) {
+        struct lane *lane = g_queue_pop_head(&background->starved);
+        lane->is_starved = false;
+        advance_lane(background, lane);
+    }
 }
 
 static int on_mail(sd_event_source *source G_GNUC_UNUSED, int fd, uint32_t events G_GNUC_UNUSED,
@@ -185,6 +202,7 @@ static int on_mail(sd_event_source *source G_GNUC_UNUSED, int fd, uint32_t event
             job->type->finish(job->context, job->data);
         job_free(job);
     }
+    advance_starved(background);
     while ((job = g_queue_pop_head(&background->refused))) {
         if (job->type->finish)
             job->type->finish(job->context, NULL);
@@ -209,6 +227,7 @@ static int on_tick(sd_event_source *source, uint64_t now_us G_GNUC_UNUSED, void 
         if (job->type->finish)
             job->type->finish(job->context, NULL);
     }
+    advance_starved(background);
     if (background->running.length > 0)
         timer_arm(source, 1000);
     return 0;
@@ -236,6 +255,7 @@ void background_free(struct background *background)
     sd_event_source_disable_unref(background->mail);
     sd_event_source_disable_unref(background->tick);
     g_queue_clear(&background->running);
+    g_queue_clear(&background->starved);
     g_queue_clear_full(&background->refused, job_free);
     g_hash_table_unref(background->lanes);
     g_atomic_rc_box_release_full(background->mailbox, mailbox_clear);

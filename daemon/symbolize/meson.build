@@ -1,6 +1,6 @@
 subdir('worker')
 
-symbolize_dependencies = [worker_dep, unwind_dep, log_dep, dependency('threads'),
+symbolize_dependencies = [worker_dep, unwind_dep, log_dep, impatient_dep,
   dependency('libbpf')]
 
 symbolize_dep = declare_dependency(

@@ -80,7 +80,7 @@ def test_code_that_the_map_leaves_out_takes_no_neighbours_name(seconds_in, spawn
     assert seconds_in("listed") < 0.3
 
 
-@pytest.mark.parametrize("kind", ["symlink", "fifo", "device", "anothers"])
+@pytest.mark.parametrize("kind", ["symlink", "fifo", "device", "anothers", "roots-private"])
 def test_what_is_not_its_own_file_is_no_map(testbed, seconds_in, profctl, spawn, build, kind):
     compiler = Compiler(spawn, build, *NOBODY)
     secret = compiler.tmp / "secret"
@@ -91,8 +91,10 @@ def test_what_is_not_its_own_file_is_no_map(testbed, seconds_in, profctl, spawn,
         os.mkfifo(compiler.map)
     elif kind == "device":
         os.mknod(compiler.map, 0o20666, os.stat("/dev/zero").st_rdev)
-    else:
+    elif kind == "anothers":
         os.chown(secret.rename(compiler.map), 1234, 1234)
+    else:
+        secret.rename(compiler.map).chmod(0o600)
     compiler.run(0, "-")
     assert seconds_in("[anonymous]") > 0.1
     assert "secret" not in profctl.folded("dump").functions

@@ -116,6 +116,16 @@ def test_attach_does_not_wait_for_an_exec(daemon, profctl, spawn):
         assert attach.wait(30) == 0
 
 
+def test_an_exec_that_never_ends_holds_up_no_scan(testbed, profctl, spawn, build):
+    stuck = spawn("sleep", 60, user="nobody")
+    other = spawn(build("spin.c"), 30, user="daemon")
+    other.wait_for_output("ready")
+    os.mkfifo("fifo")
+    with bind_mount(Path("fifo"), f"/proc/{stuck.pid}/stat"):
+        testbed.start_daemon()
+        assert profctl.folded("attach", other.pid, "--duration", "0.3s").share("inner") > 0.8
+
+
 @pytest.mark.parametrize("daemon_is_first", [True, False])
 def test_the_main_thread_exits_first(testbed, profctl, spawn, lives, daemon_is_first):
     if daemon_is_first:

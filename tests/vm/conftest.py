@@ -31,7 +31,8 @@ def pack_files(scratch):
     [package] = packages.glob("profd_*.deb")
     build = Programs(scratch)
     programs = [build(source) for source in ("spin.c", str(HERE / "flood.c"),
-                                             "processes/bpf-runner.c", "processes/mappings.c")]
+                                             "processes/bpf-runner.c", "processes/mappings.c",
+                                             "runtimes/compiler.c")]
     programs += [build("processes/named.c", f"-DNAME={word}_work", "-static", name=f"static-{word}")
                  for word in ("one", "two")]
     with tarfile.open(scratch / "files.tar", "w") as archive:

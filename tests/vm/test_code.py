@@ -61,3 +61,9 @@ def test_code_that_mremap_has_moved(vm):
     profile = Profile.parse(vm.run("sleep 4 | profctl record --format folded -- mappings move")
                             .output)
     assert profile.through("_start", "...", "count_with", "movable").seconds > 0.1, profile
+
+
+def test_a_perf_map_is_read_from_inside_the_services_sandbox(vm):
+    profile = vm.profile("(echo 0 first; sleep 2; echo 1 second) | compiler", user="user")
+    for name in "first", "second":
+        assert profile.through("main", name, "builtin").seconds > 0.05, profile.of("compiler")

@@ -10,6 +10,7 @@
 
 #include "common/clock.h"
 #include "common/scoped.h"
+#include "daemon/impatient.h"
 #include "daemon/symbolize/files/mapping-probe.h"
 
 #define DELETED_SUFFIX " (deleted)"
@@ -90,14 +91,28 @@ bool mapped_file_may_be_on_btrfs(const struct mapped_file *file)
     return true;
 }
 
+struct subvolume_search {
+    uint32_t tasks[3];
+    uint64_t inode;
+    uint64_t subvolume;
+    char path[PATH_MAX];
+};
+
+static void find_subvolume(void *data)
+{
+    struct subvolume_search *search = data;
+    struct file_stamp stamp;
+    for (size_t i = 0; i < G_N_ELEMENTS(search->tasks) && !search->subvolume; i++)
+        if (pin_peek(search->tasks[i], search->path, &stamp) && stamp.inode == search->inode)
+            search->subvolume = stamp.device;
+}
+
 uint64_t mapped_file_subvolume(const struct mapped_file *file)
 {
-    const uint32_t tasks[] = {file->tid, file->parent_pid, 0};
-    struct file_stamp stamp;
-    for (size_t i = 0; i < G_N_ELEMENTS(tasks); i++)
-        if (pin_peek(tasks[i], file->path, &stamp) && stamp.inode == file->inode)
-            return stamp.device;
-    return 0;
+    struct subvolume_search search = {{file->tid, file->parent_pid, 0}, file->inode, 0, ""};
+    g_strlcpy(search.path, file->path, sizeof search.path);
+    impatient_call(file->uid, find_subvolume, &search, sizeof search);
+    return search.subvolume;
 }
 
 int mapped_file_pin_root(const struct mapped_file *file)

@@ -24,7 +24,7 @@ int mapped_file_pin(const struct mapped_file *file, struct file_stamp *stamp);
 /* False when that is certain without touching the file. */
 bool mapped_file_may_be_on_btrfs(const struct mapped_file *file);
 /* The device that stat gives for its path, or 0 if that leads to another inode number or the
- * kernel's caches cannot say. Waits as pin_peek() does. */
+ * kernel's caches cannot say. */
 uint64_t mapped_file_subvolume(const struct mapped_file *file);
 
 /* Returns a pin of the process's root, or of its parent's; -1 when that is ours. May block. */

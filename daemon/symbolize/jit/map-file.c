@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/clock.h"
 #include "common/scoped.h"
@@ -46,6 +47,15 @@ static int64_t read_start_ns(uint32_t pid)
            (NS_PER_S / sysconf(_SC_CLK_TCK));
 }
 
+/* Not by its mount, which is another in a service's sandbox. */
+static bool is_our_folder(int pin_fd)
+{
+    struct stat theirs;
+    struct stat ours;
+    return fstat(pin_fd, &theirs) == 0 && stat(FOLDER, &ours) == 0 &&
+           theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+}
+
 static void refresh_process(struct map_file *map)
 {
     scoped_fd int root = pin_process_root(map->pid);
@@ -59,16 +69,18 @@ static void refresh_process(struct map_file *map)
 
     map->started_ns = started_ns;
     fd_close(&map->folder_fd);
-    if (!pin_is_own_root(root))
-        map->folder_fd = pin_in_root(root, FOLDER, 0);
-    map->is_known = map->folder_fd >= 0 || pin_is_own_root(root);
+    map->folder_fd = pin_in_root(root, FOLDER, 0);
+    map->is_known = map->folder_fd >= 0;
+    if (is_our_folder(map->folder_fd))
+        fd_close(&map->folder_fd);
 }
 
 /* Not one that an earlier process with this PID left behind. */
 static bool is_its_map(const struct map_file *map, int pin_fd)
 {
     struct file_stamp stamp;
-    return pin_stamp(pin_fd, &stamp) && (stamp.owner_uid == map->uid || stamp.owner_uid == 0) &&
+    return pin_stamp(pin_fd, &stamp) &&
+           (stamp.owner_uid == map->uid || (stamp.owner_uid == 0 && stamp.mode & S_IROTH)) &&
            stamp.changed_ns >= map->started_ns + clock_epoch_ns() - TIME_SLACK_NS;
 }
 

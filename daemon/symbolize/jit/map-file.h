@@ -15,8 +15,8 @@ struct map_file {
     uint32_t inner_pid;
     uint32_t uid;
     int64_t started_ns;
-    int folder_fd; /* a pin, which outlives a container's mounts; -1 when its root is ours */
-    int pin_fd;    /* of the map, once there has been one */
+    int folder_fd;           /* a pin, which outlives a container's mounts; -1 when it is ours */
+    int pin_fd;              /* of the map, once there has been one */
     struct file_stamp stamp; /* the map's, at the last refresh */
 };
 

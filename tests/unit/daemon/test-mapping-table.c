@@ -43,17 +43,18 @@ static void underlay_at_random(struct view *view, struct binary *binary, GRand *
 {
     struct mapping_table *pending = mapping_table_underlay(&view->table);
     map_at_random(view, binary, random);
-    g_assert_false(mapping_table_settle(view->table));
+    g_assert_false(mapping_table_settle(&view->table));
 
     struct view beneath = {.table = mapping_table_new()};
     for (int i = 0; i < 3; i++)
         map_at_random(&beneath, binary, random);
     mapping_table_fill(pending, beneath.table);
     mapping_table_unref(pending);
-    g_assert_true(mapping_table_settle(view->table));
     for (size_t address = 0; address < ADDRESS_COUNT; address++)
         if (!view->model[address].binary)
             view->model[address] = beneath.model[address];
+    check(view);
+    g_assert_true(mapping_table_settle(&view->table));
 }
 
 static void play_round(struct binary *const *binaries, GRand *random)

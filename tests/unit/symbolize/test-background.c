@@ -3,6 +3,7 @@
 #include "daemon/symbolize/background.h"
 
 #define STUCK_JOBS 10
+#define MANY_LANES 600
 
 struct outcomes {
     unsigned finished;
@@ -48,9 +49,28 @@ static void test_stuck_lane(void)
     sd_event_unref(loop);
 }
 
+static void test_more_lanes_than_threads(void)
+{
+    static const struct job_type quick = {keep, count, keep, 60};
+    sd_event *loop;
+    g_assert_cmpint(sd_event_new(&loop), >=, 0);
+    struct background *background = background_new(loop, NULL);
+
+    struct outcomes outcomes = {0};
+    for (unsigned lane = 0; lane < MANY_LANES; lane++)
+        background_start(background, lane, &quick, &outcomes, &outcomes);
+    while (outcomes.finished + outcomes.overran < MANY_LANES)
+        g_assert_cmpint(sd_event_run(loop, 60 * G_USEC_PER_SEC), >, 0);
+    g_assert_cmpuint(outcomes.overran, ==, 0);
+
+    background_free(background);
+    sd_event_unref(loop);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/background/stuck-lane", test_stuck_lane);
+    g_test_add_func("/background/more-lanes-than-threads", test_more_lanes_than_threads);
     return g_test_run();
 }
