@@ -10,20 +10,22 @@
 
 #include "../spin.h"
 
-#define STEPS 2000
+#define STEPS 10000
 
 static int load(const char *name)
 {
-    static struct bpf_insn code[STEPS + 2];
-    code[0] = (struct bpf_insn){.code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = 1};
-    for (int i = 1; i <= STEPS; i++)
-        code[i] = (struct bpf_insn){.code = BPF_ALU64 | BPF_MUL | BPF_K, .imm = 12345};
-    code[STEPS + 1].code = BPF_JMP | BPF_EXIT;
+    /* A loop, because an emulator would work out straight code once and for all. */
+    static const struct bpf_insn code[] = {
+        {.code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = STEPS},
+        {.code = BPF_ALU64 | BPF_SUB | BPF_K, .imm = 1},
+        {.code = BPF_JMP | BPF_JNE | BPF_K, .off = -2},
+        {.code = BPF_JMP | BPF_EXIT},
+    };
 
     static union bpf_attr request;
     request.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
     request.insns = (uintptr_t)code;
-    request.insn_cnt = STEPS + 2;
+    request.insn_cnt = sizeof code / sizeof code[0];
     request.license = (uintptr_t) "Dual MIT/GPL";
     snprintf(request.prog_name, sizeof request.prog_name, "%s", name);
     return (int)syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof request);
@@ -39,7 +41,7 @@ FRAME int main(int argc, char **argv)
     request.test.prog_fd = program;
     request.test.data_in = (uintptr_t)packet;
     request.test.data_size_in = sizeof packet;
-    request.test.repeat = 1000;
+    request.test.repeat = 100;
 
     puts("ready");
     fflush(stdout);
