@@ -35,6 +35,7 @@ struct pipeline {
     sd_event *loop;
     struct store *store;
     struct symbolizer *symbolizer;
+    struct process_table *processes;
     struct interner *interner;
     struct assembler *assembler;
 };
@@ -103,8 +104,10 @@ static void on_progress(void *context)
 {
     struct pipeline *pipeline = context;
     interner_take_names(pipeline->interner);
-    if (pipeline->assembler)
-        assembler_resume(pipeline->assembler);
+    if (!pipeline->assembler)
+        return;
+    process_table_take_listings(pipeline->processes);
+    assembler_resume(pipeline->assembler);
 }
 
 static void flush(struct pipeline *pipeline, int64_t until_ns)
@@ -124,6 +127,8 @@ static void flush(struct pipeline *pipeline, int64_t until_ns)
 static struct sample_counts replay(struct pipeline *pipeline, const struct capture *capture)
 {
     scoped(process_table) processes = process_table_new(pipeline->symbolizer, FREQUENCY_HZ, true);
+    pipeline->processes = processes;
+    process_table_listen(processes, on_progress, pipeline);
     struct biography *biography = biography_new(pipeline->interner, processes);
     pipeline->assembler =
         assembler_new(pipeline->symbolizer, processes, pipeline->interner, biography);
