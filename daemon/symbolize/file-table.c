@@ -80,7 +80,7 @@ static gboolean equal_mappings(const void *left, const void *right)
     const struct mapped_file *a = left;
     const struct mapped_file *b = right;
     return a->inode == b->inode && a->device == b->device && a->subvolume == b->subvolume &&
-           a->inode_generation == b->inode_generation && g_str_equal(a->path, b->path);
+           g_str_equal(a->path, b->path);
 }
 
 struct file_table *file_table_new(struct binary_set *set, struct background *background)
@@ -309,6 +309,10 @@ static void finish_seek(void *context, void *data)
         log_line(LOG_WARNING, "%s does not open in time: its code will have no names",
                  file->mapping.path);
         file->state = FILE_STUCK;
+    } else if (task->mapping.mapped_ns != file->first_mapped_ns) {
+        /* It now has a mapping of known age, and must be no younger than that. */
+        seek(file);
+        return;
     } else if (task->holding.pin_fd >= 0) {
         file->state = FILE_FOUND;
         file->may_have_namesakes = task->is_on_btrfs;
@@ -372,6 +376,10 @@ static bool has_changed_unseen(const struct file *file, const struct mapped_file
 
 static bool is_same_file(const struct file *file, const struct mapped_file *mapping)
 {
+    /* /proc gives no generation, and what ran before the daemon must share libc with the rest. */
+    uint64_t generation = file->mapping.inode_generation;
+    if (generation && mapping->inode_generation && generation != mapping->inode_generation)
+        return false;
     if (file->state != FILE_FOUND)
         return file->state != FILE_SOUGHT || !has_changed_unseen(file, mapping);
     const struct file_stamp *stamp = &file->holding.stamp;
@@ -390,9 +398,11 @@ static bool is_same_file(const struct file *file, const struct mapped_file *mapp
 
 static void note_mapping(struct file *file, const struct mapped_file *mapping)
 {
-    const char *path = file->mapping.path;
+    struct mapped_file before = file->mapping;
     file->mapping = *mapping;
-    file->mapping.path = path;
+    file->mapping.path = before.path;
+    file->mapping.inode_generation = mapping->inode_generation ?: before.inode_generation;
+    file->first_mapped_ns = file->first_mapped_ns ?: mapping->mapped_ns;
     file->has_new_mapping = true;
     if (file->holder.data) {
         g_queue_unlink(&file->table->holders, &file->holder);

@@ -16,7 +16,6 @@ sd_event_source *timer_new(sd_event *loop, sd_event_time_handler_t fire, void *c
 
 void timer_arm(sd_event_source *timer, uint64_t delay_ms)
 {
-    /* A time in the past needs no trip through the kernel's timer. */
     uint64_t due_us = delay_ms ? g_get_monotonic_time() + delay_ms * 1000 : 0;
     uint64_t set_us;
     if (sd_event_source_get_enabled(timer, NULL) > 0 &&

@@ -2,7 +2,6 @@
 
 #include <malloc.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -145,8 +144,7 @@ static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
     return channel_send(SOCKET_FD, &reply.base, -1);
 }
 
-/* Pages of mapped files count as the worker's, and soon outweigh all else. The mappings are
- * read-only and the page cache keeps the pages, so getting one back costs a minor fault. */
+/* Pages of mapped files count as the worker's, and soon outweigh all else. */
 static void release_pages(struct worker *worker)
 {
     struct rusage usage;
@@ -158,10 +156,10 @@ static void release_pages(struct worker *worker)
     g_autoptr(GList) files = g_hash_table_get_values(worker->files);
     for (GList *link = files; link; link = link->next) {
         struct open_file *file = link->data;
-        size_t size;
-        char *bytes = file->has_pages ? elf_rawfile(file->elf->elf, &size) : NULL;
-        if (bytes)
-            madvise(bytes, size, MADV_DONTNEED);
+        if (file->has_pages)
+            elf_file_release_pages(file->elf);
+        if (file->has_pages && file->names)
+            name_reader_release_pages(file->names);
         file->has_pages = false;
     }
 }

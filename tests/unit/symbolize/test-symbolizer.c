@@ -176,6 +176,40 @@ static void test_rewritten_before_found(struct fixture *fixture, const void *dat
     g_assert_true(binary_site(binary, fixture->offset)->rule == unwind_rule_unreadable());
 }
 
+/* As /proc tells of it: with no time and no generation. */
+static struct mapped_file as_listed(struct mapped_file file)
+{
+    file.mapped_ns = 0;
+    return file;
+}
+
+static void test_listed_and_recorded(struct fixture *fixture, const void *data G_GNUC_UNUSED)
+{
+    install(fixture->path, "alpha", true);
+    struct mapped_file file = map_briefly(fixture->path);
+    scoped(binary) older = add(fixture, as_listed(file));
+    file.inode_generation = 7;
+    scoped(binary) recorded = add(fixture, file);
+    g_assert_true(recorded == older);
+    g_assert_cmpstr(name_in(fixture, recorded, 0), ==, "alpha");
+
+    scoped(binary) listed_again = add(fixture, as_listed(map_briefly(fixture->path)));
+    g_assert_true(listed_again == older);
+    file.inode_generation = 8;
+    scoped(binary) successor = add(fixture, file);
+    g_assert_true(successor != older);
+}
+
+static void test_rewritten_while_listed(struct fixture *fixture, const void *data G_GNUC_UNUSED)
+{
+    install(fixture->path, "alpha", true);
+    struct mapped_file file = map_briefly(fixture->path);
+    install(fixture->path, "omega", true);
+    scoped(binary) older = add(fixture, as_listed(file));
+    scoped(binary) recorded = add(fixture, file);
+    g_assert_null(name_in(fixture, recorded, 0));
+}
+
 static void test_deleted_once_found(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 {
     install(fixture->path, "alpha", true);
@@ -259,7 +293,7 @@ static void test_more_files_than_descriptors(struct fixture *fixture,
     struct mapped_file file = map(fixture->path);
     struct binary *binaries[2 * DESCRIPTOR_LIMIT];
     for (size_t i = 0; i < G_N_ELEMENTS(binaries); i++) {
-        file.inode_generation = i;
+        file.inode_generation = i + 1;
         binaries[i] = add(fixture, file);
         binary_site(binaries[i], fixture->offset);
     }
@@ -408,6 +442,8 @@ int main(int argc, char **argv)
     add_test("/file/rewritten-fresh", test_rewritten, NULL, false);
     add_test("/file/rewritten-old", test_rewritten, "old", false);
     add_test("/file/rewritten-before-found", test_rewritten_before_found, NULL, false);
+    add_test("/file/listed-and-recorded", test_listed_and_recorded, NULL, false);
+    add_test("/file/rewritten-while-listed", test_rewritten_while_listed, NULL, false);
     add_test("/file/deleted-once-found", test_deleted_once_found, NULL, false);
     add_test("/file/deleted-while-mapped", test_deleted_while_mapped, NULL, true);
     add_test("/file/not-elf", test_not_elf, NULL, false);

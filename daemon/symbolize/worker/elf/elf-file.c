@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "common/error.h"
 #include "daemon/symbolize/worker/elf/frame-index.h"
@@ -57,6 +58,14 @@ void elf_file_free(struct elf_file *file)
     elf_end(file->elf);
     fd_close(&file->fd);
     g_free(file);
+}
+
+void elf_file_release_pages(const struct elf_file *file)
+{
+    size_t size;
+    char *bytes = elf_rawfile(file->elf, &size);
+    if (bytes)
+        madvise(bytes, size, MADV_DONTNEED);
 }
 
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)

@@ -22,6 +22,10 @@ struct elf_file *elf_file_open(int fd, GError **error);
 void elf_file_free(struct elf_file *file);
 DEFINE_SCOPED(elf_file, elf_file_free)
 
+/* The mapping is read-only and the page cache keeps the pages, so getting one back costs a minor
+ * fault. */
+void elf_file_release_pages(const struct elf_file *file);
+
 /* Between file offsets and the addresses that the file was linked at. False outside segments. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);

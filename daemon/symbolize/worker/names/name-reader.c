@@ -49,6 +49,14 @@ void name_reader_free(struct name_reader *reader)
     g_free(reader);
 }
 
+void name_reader_release_pages(const struct name_reader *reader)
+{
+    if (reader->debug && reader->debug->separate)
+        elf_file_release_pages(reader->debug->separate);
+    if (reader->debug && reader->debug->shared)
+        elf_file_release_pages(reader->debug->shared);
+}
+
 static void open_tables(struct name_reader *reader)
 {
     struct debug_data *debug = debug_data_open(reader->file, reader->find, reader->context);

@@ -23,6 +23,9 @@ struct name_reader *name_reader_new(struct elf_file *file, debug_file_finder *fi
 void name_reader_free(struct name_reader *reader);
 DEFINE_SCOPED(name_reader, name_reader_free)
 
+/* Those of its debug files. */
+void name_reader_release_pages(const struct name_reader *reader);
+
 /* From 1 to INLINE_MAX_DEPTH frames, the real function first. Valid until the next call. */
 const struct read_frame *name_reader_read(struct name_reader *reader, uint64_t offset,
                                           size_t *count);
