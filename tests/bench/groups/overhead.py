@@ -13,7 +13,7 @@ from harness import workloads
 from harness.process import descendants, proc_fields
 from harness.testbed import Testbed
 
-IDLE_SECONDS = 10
+IDLE_SECONDS, IDLE_AGAIN_SECONDS = 10, 50
 WARM_SECONDS = 60
 # Together they are as long as a segment of history, so that its end is paid for once.
 BUSY_ROUNDS, BUSY_SECONDS = 3, 40
@@ -31,8 +31,15 @@ def wake_ups(pid: int) -> int:
                for each in family(pid) for task in Path(f"/proc/{each}/task").iterdir())
 
 
+def wake_ups_a_second(pid: int, after_seconds: float, seconds: float) -> float:
+    time.sleep(after_seconds)
+    before = wake_ups(pid)
+    time.sleep(seconds)
+    return (wake_ups(pid) - before) / seconds
+
+
 def memory_mb(pid: int) -> float:
-    """Resident, with the rings. What the daemon and a worker share counts twice."""
+    """Resident. What the daemon and a worker share counts twice."""
     return sum(int(proc_fields(each).get("VmRSS", "0").split()[0]) for each in family(pid)) / 976.6
 
 
@@ -49,10 +56,8 @@ def measure(bench: Bench) -> Iterator[Row]:
     with bench.testbed() as testbed:
         gap_us = statistics.median(spinner.profd_gap_us(bench, testbed) for _ in range(3))
         pid = testbed.start_daemon().pid
-        time.sleep(3)
-        before = wake_ups(pid)
-        time.sleep(IDLE_SECONDS)
-        yield Row("wake-ups a second, idle", (wake_ups(pid) - before) / IDLE_SECONDS, at_most=5)
+        yield Row("wake-ups a second with workers, idle and just started",
+                  wake_ups_a_second(pid, 3, IDLE_SECONDS))
 
         def spin() -> None:
             for each in [testbed.spawn(bench.build("split.c"), STEADY_SECONDS)
@@ -73,5 +78,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         yield median_row("of the machine, the workloads on each core", shares, "%",
                          at_most=0.3, decimals=2)
         yield median_row("memory with workers, under the workloads", memory, "MB", at_most=64)
-        time.sleep(REST_SECONDS)
+        yield Row("wake-ups a second with workers, idle again",
+                  wake_ups_a_second(pid, REST_SECONDS - IDLE_AGAIN_SECONDS, IDLE_AGAIN_SECONDS),
+                  at_most=5)
         yield Row("memory with workers, a minute later", memory_mb(pid), "MB", at_most=64)
