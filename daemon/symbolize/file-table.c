@@ -299,6 +299,14 @@ static void run_seek(void *data)
     task->is_harmless = holding_is_harmless(&task->holding);
 }
 
+static bool should_seek_again(const struct file *file, const struct task *task)
+{
+    /* It now has a mapping of known age, and must be no younger than that. */
+    if (task->mapping.mapped_ns != file->first_mapped_ns)
+        return true;
+    return task->holding.pin_fd < 0 && file->has_new_mapping && !file->waiters;
+}
+
 static void finish_seek(void *context, void *data)
 {
     struct file *file = context;
@@ -309,8 +317,7 @@ static void finish_seek(void *context, void *data)
         log_line(LOG_WARNING, "%s does not open in time: its code will have no names",
                  file->mapping.path);
         file->state = FILE_STUCK;
-    } else if (task->mapping.mapped_ns != file->first_mapped_ns) {
-        /* It now has a mapping of known age, and must be no younger than that. */
+    } else if (should_seek_again(file, task)) {
         seek(file);
         return;
     } else if (task->holding.pin_fd >= 0) {
@@ -320,9 +327,6 @@ static void finish_seek(void *context, void *data)
         binary->linger_ns = task->is_harmless ? HARMLESS_LINGER_NS : LINGER_NS;
         describe(&binary->description, &task->holding);
         hold(file, &task->holding);
-    } else if (file->has_new_mapping && !file->waiters) {
-        seek(file);
-        return;
     } else {
         log_line(LOG_DEBUG, "cannot find the %s that was mapped", file->mapping.path);
         file->state = FILE_MISSING;
