@@ -35,6 +35,10 @@ class Bench:
             yield
 
 
+def bytes_in(folder: Path, pattern: str = "*") -> int:
+    return sum(path.stat().st_size for path in folder.glob(pattern))
+
+
 def seconds_to_run(testbed: Testbed, *command: Argument) -> float:
     start = time.perf_counter()
     testbed.spawn(*command).finish()

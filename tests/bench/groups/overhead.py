@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench import spinner
-from bench.fixture import Bench
+from bench.fixture import Bench, bytes_in
 from bench.table import Row, median_row
 from harness import workloads
 from harness.process import descendants, proc_fields
@@ -55,7 +55,8 @@ def machine_percent(testbed: Testbed, gap_us: float, work: Callable[[], None]) -
 def measure(bench: Bench) -> Iterator[Row]:
     with bench.testbed() as testbed:
         gap_us = statistics.median(spinner.profd_gap_us(bench, testbed) for _ in range(3))
-        pid = testbed.start_daemon().pid
+        daemon = testbed.start_daemon()
+        pid = daemon.pid
         yield Row("wake-ups a second with workers, idle and just started",
                   wake_ups_a_second(pid, 3, IDLE_SECONDS))
 
@@ -82,3 +83,6 @@ def measure(bench: Bench) -> Iterator[Row]:
                   wake_ups_a_second(pid, REST_SECONDS - IDLE_AGAIN_SECONDS, IDLE_AGAIN_SECONDS),
                   at_most=5)
         yield Row("memory with workers, a minute later", memory_mb(pid), "MB", at_most=64)
+        samples = testbed.profctl.json("status")["samples_stored"]
+        daemon.stop()
+        yield Row("bytes a sample on disk, in all", bytes_in(daemon.state_dir) / samples, "B")
