@@ -47,7 +47,9 @@ class Sample(NamedTuple):
             return "same" if self.whole else "same, and both stop short"
         if not self.agreed_frames or (self.has_cfi and not self.whole):
             return "different"
-        if self.has_cfi:  # Some assembly has CFI that leaves out its pushes.
+        # Some assembly has CFI that leaves out its pushes. And libdw loses rbx where a callee has
+        # not saved it, which the loader's lazy binding needs.
+        if self.has_cfi:
             return "different, and ours is whole"
         # Such as .init, or clone's first instructions. We read the code; libdw trusts rbp.
         return "no CFI, and ours is whole" if self.whole else "no CFI, and ours stops short"

@@ -10,7 +10,6 @@ struct libdw_process {
     /* Of the snapshot that is being unwound. */
     const struct snapshot *snapshot;
     struct unwound_frames *frames;
-    bool follows_trampoline;
 };
 
 static pid_t next_thread(G_GNUC_UNUSED Dwfl *dwfl, void *process, void **thread)
@@ -80,10 +79,7 @@ static int add_frame(Dwfl_Frame *frame, void *context)
     if (frames->count == UNWIND_MAX_FRAMES || !dwfl_frame_pc(frame, &address, &is_activation))
         return DWARF_CB_ABORT;
 
-    /* To libdw a signal's trampoline is an activation too, though a handler returns to it. */
-    bool is_exact = frames->count == 0 || process->follows_trampoline;
-    process->follows_trampoline = is_activation && !is_exact;
-    frames->sites[frames->count++] = (struct site *)(address - !is_exact);
+    frames->sites[frames->count++] = (struct site *)(address - !is_activation);
     return DWARF_CB_OK;
 }
 
@@ -98,7 +94,6 @@ void libdw_process_unwind(struct libdw_process *process, const struct snapshot *
 {
     process->snapshot = snapshot;
     process->frames = frames;
-    process->follows_trampoline = false;
     frames->count = 0;
     dwfl_getthreads(process->dwfl, add_frames, process);
 }
