@@ -19,7 +19,7 @@
 struct program {
     uint64_t start;
     uint32_t size;
-    char *name;            /* of one that was listed, only the beginning */
+    char *name;
     struct binary *binary; /* made when it first runs; its source is a copy of the rest */
 };
 
@@ -99,11 +99,8 @@ static uint64_t unique_file_id(const struct kernel_code *code)
 static const struct naming *name_program(const struct kernel_code *code, struct binary *binary)
 {
     const struct program *program = binary->source;
-    const char *name = code->symbols ? kernel_symbols_name_at(code->symbols, program->start) : NULL;
-    if (!name || !g_str_has_prefix(name, program->name))
-        name = program->name;
-    return naming_pool_add_symbol(binary_namings(binary), name, program->start - code->base,
-                                  program->size);
+    return naming_pool_add_symbol(binary_namings(binary), program->name,
+                                  program->start - code->base, program->size);
 }
 
 static void name_backlog(struct kernel_code *code, struct binary *binary)
@@ -269,9 +266,11 @@ void kernel_code_list_programs(struct kernel_code *code)
         const struct bpf_function *function = &g_array_index(functions, struct bpf_function, i);
         const struct program *known =
             g_tree_lookup(code->programs, &(struct program){.start = function->start, .size = 1});
-        if (!known || known->start != function->start ||
-            !g_str_has_prefix(known->name, function->tagged_name))
-            kernel_code_changed(code, function->start, function->size, function->tagged_name);
+        if (known && known->start == function->start &&
+            g_str_has_prefix(known->name, function->tagged_name))
+            continue;
+        g_autofree char *name = bpf_function_name(function);
+        kernel_code_changed(code, function->start, function->size, name);
     }
 }
 

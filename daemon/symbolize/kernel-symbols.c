@@ -264,14 +264,6 @@ static size_t count_at_or_below(const struct kernel_symbols *symbols, uint64_t a
     return low;
 }
 
-const char *kernel_symbols_name_at(const struct kernel_symbols *symbols, uint64_t start)
-{
-    size_t low = count_at_or_below(symbols, start);
-    const struct entry *entry =
-        low ? &g_array_index(symbols->entries, struct entry, low - 1) : NULL;
-    return entry && entry->name && entry->start == start ? symbols->names->str + entry->name : NULL;
-}
-
 bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
                          struct kernel_symbol *symbol)
 {

@@ -26,8 +26,5 @@ DEFINE_SCOPED(kernel_symbols, kernel_symbols_free)
 bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
                          struct kernel_symbol *symbol);
 
-/* Of the function that starts just there, even if its end is unknown; or NULL. */
-const char *kernel_symbols_name_at(const struct kernel_symbols *symbols, uint64_t start);
-
 /* Whether `address` is in the kernel's own text, whose names never change. */
 bool kernel_symbols_is_core(const struct kernel_symbols *symbols, uint64_t address);

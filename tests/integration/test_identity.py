@@ -146,13 +146,13 @@ def test_a_forged_build_id_names_nobody_elses_code(testbed, profctl, spawn, name
 
 def test_bpf_programs_are_named_whenever_they_were_loaded(testbed, profctl, start, build):
     runner = build("processes/bpf-runner.c")
-    older = start(runner, "older", SECONDS)
+    older = {name: start(runner, name, SECONDS) for name in ("older", "older_and_named_by_btf")}
     testbed.start_daemon("--frequency", 999)
-    runs = {"older": release(older)}
+    runs = {name: release(process) for name, process in older.items()}
     for name in "newer", "successor":  # each is likely to get the address of the one before
         runs[name] = release(start(runner, name, SECONDS))
     for name, process in runs.items():
         profile = profctl.folded("dump", "--pid", process.pid)
         inside = profile.where(lambda stack: stack.frames and re.fullmatch(
             rf"bpf_prog_[0-9a-f]{{16}}_{name}_\[k\]", stack.frames[-1]))
-        assert inside.seconds > SECONDS / 2, profile
+        assert inside.seconds > SECONDS / 2, f"{name}: {profile!r}"

@@ -2,15 +2,40 @@
  * "ready", waits for its input to end, and has the kernel run the program for that long. */
 #include <assert.h>
 #include <linux/bpf.h>
+#include <linux/btf.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "../spin.h"
 
 #define STEPS 10000
+
+#define FUNCTION_TYPE 2
+
+/* BTF that declares `void name(void)`. */
+static int declare(const char *name)
+{
+    static struct {
+        struct btf_header header;
+        struct btf_type types[2];
+        char strings[64];
+    } btf = {
+        .header = {BTF_MAGIC, BTF_VERSION, 0, sizeof btf.header, 0, sizeof btf.types,
+                   sizeof btf.types, sizeof btf.strings},
+        .types = {{.info = BTF_KIND_FUNC_PROTO << 24},
+                  {.name_off = 1, .info = BTF_KIND_FUNC << 24, .type = 1}},
+    };
+    snprintf(btf.strings + 1, sizeof btf.strings - 1, "%s", name);
+
+    static union bpf_attr request;
+    request.btf = (uintptr_t)&btf;
+    request.btf_size = sizeof btf;
+    return (int)syscall(SYS_bpf, BPF_BTF_LOAD, &request, sizeof request);
+}
 
 static int load(const char *name)
 {
@@ -28,6 +53,13 @@ static int load(const char *name)
     request.insn_cnt = sizeof code / sizeof code[0];
     request.license = (uintptr_t) "Dual MIT/GPL";
     snprintf(request.prog_name, sizeof request.prog_name, "%s", name);
+    if (strlen(name) >= sizeof request.prog_name) {
+        static const struct bpf_func_info function = {.type_id = FUNCTION_TYPE};
+        request.prog_btf_fd = declare(name);
+        request.func_info = (uintptr_t)&function;
+        request.func_info_cnt = 1;
+        request.func_info_rec_size = sizeof function;
+    }
     return (int)syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof request);
 }
 
