@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.process import Argument
+from harness.process import Argument, Process
 from harness.testbed import Testbed
 
 FRAME_POINTERS = "perf -g"
@@ -28,18 +28,26 @@ class Recording:
     testbed: Testbed
     path: Path
 
-    def read(self, verb: str, *flags: Argument) -> str:
+    def start(self, verb: str, *flags: Argument) -> Process:
         return self.testbed.spawn("perf", verb, "--input", self.path, *flags,
-                                  env={"HOME": str(self.testbed.private)}).finish().output
+                                  env={"HOME": str(self.testbed.private)})
+
+    def read(self, verb: str, *flags: Argument) -> str:
+        return self.start(verb, *flags).finish().output
+
+    def is_readable(self) -> bool:
+        """perf 6.1 sometimes writes a compressed record that it cannot decompress."""
+        return self.start("script", "--fields", "tid", "--hide-call-graph").wait() == 0
 
     def bytes_per_sample(self) -> float:
         samples = self.read("script", "--fields", "tid", "--hide-call-graph").splitlines()
         return self.path.stat().st_size / len(samples)
 
     def whole_share(self) -> float:
-        """Of the samples that have a user stack, as for profd."""
-        text = self.read("script", "--fields", "ip,sym,dso", "--no-inline", "--max-stack", 4096)
+        """Of the samples that have a user stack, as for profd, and that perf can read back."""
+        text = self.start("script", "--fields", "ip,sym,dso", "--no-inline", "--max-stack",
+                          4096).finish(status=None).output
         stacks = [[frame for frame in sample.split("\n") if frame and "[kernel" not in frame]
                   for sample in text.split("\n\n")]
         whole = [any(map(ROOT.search, frames[-ROOT_FRAMES:])) for frames in stacks if frames]
-        return sum(whole) / len(whole)
+        return sum(whole) / max(len(whole), 1)

@@ -18,7 +18,7 @@ PROFILERS = ("profd", *perf.MODES)
 def compare(testbed: Testbed, name: str) -> Iterator[Row]:
     run = (workloads.RUN, name)
     saved, recording = testbed.folder / "run.profd", perf.Recording(testbed, testbed.folder / "run")
-    seconds, whole, lost = defaultdict(list), defaultdict(list), 0
+    seconds, whole, lost, unreadable = defaultdict(list), defaultdict(list), 0, 0
     testbed.spawn(*run).finish()  # so that nobody pays for reading its files
     for _ in range(ROUNDS):
         seconds["none"].append(seconds_to_run(testbed, *run))
@@ -30,6 +30,7 @@ def compare(testbed: Testbed, name: str) -> Iterator[Row]:
             seconds[mode].append(
                 seconds_to_run(testbed, *run, *perf.record(recording.path, 999, *flags)))
             whole[mode].append(100 * recording.whole_share())
+            unreadable += not recording.is_readable()
 
     others = [median_row(f"{name}: whole stacks, {mode}", whole[mode], "%", decimals=2)
               for mode in perf.MODES]
@@ -38,6 +39,7 @@ def compare(testbed: Testbed, name: str) -> Iterator[Row]:
                      decimals=2)
     yield from others
     yield Row(f"{name}: samples lost, profd", lost, at_most=0, decimals=0)
+    yield Row(f"{name}: recordings that perf could not read back", unreadable, decimals=0)
     yield median_row(f"{name}: run time, no profiler", seconds["none"], "s", decimals=2)
     for each in PROFILERS:
         yield median_row(f"{name}: time until saved over that, {each}",
