@@ -178,12 +178,15 @@ static int leave_at_once(G_GNUC_UNUSED void *argument)
     return 0;
 }
 
+/* AddressSanitizer's vfork moves its return address off the stack, where no unwinder sees it. */
+pid_t libc_vfork(void) __asm__("__vfork") __attribute__((returns_twice));
+
 static void start_children(G_GNUC_UNUSED const void *argument)
 {
     pid_t child = clone(leave_at_once, child_stack + sizeof child_stack - 64,
                         CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
     waitpid(child, NULL, 0);
-    child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    child = libc_vfork();
     if (child == 0)
         _exit(0);
     waitpid(child, NULL, 0);
