@@ -98,11 +98,7 @@ static uint32_t add_stack(struct assembler *assembler, const struct raw_sample *
         enum module_kind kind = is_unknown ? MODULE_UNKNOWN : MODULE_KERNEL;
         stack = dictionary_add_stack(dictionary, 0, dictionary_add_placeholder(dictionary, kind));
     }
-
-    struct site *kernel[KERNEL_MAX_FRAMES];
-    for (size_t i = 0; i < kernel_count; i++)
-        kernel[i] = symbolizer_kernel_site(assembler->symbolizer, raw->observed.kernel_frames[i]);
-    return interner_stack(assembler->interner, stack, kernel, kernel_count, seen_ns);
+    return interner_stack(assembler->interner, stack, raw->kernel_sites, kernel_count, seen_ns);
 }
 
 /* False when it must wait for the rule of the last of `assembler->frames`, or for its mappings. */
@@ -151,9 +147,8 @@ static bool has_room_to_wait(const struct assembler *assembler, const struct raw
            oldest->identity->pid != raw->identity->pid;
 }
 
-static void submit(void *context, const struct raw_sample *raw)
+static void finish_or_queue(struct assembler *assembler, const struct raw_sample *raw)
 {
-    struct assembler *assembler = context;
     if (finish_sample(assembler, raw))
         return;
     bool is_wait = raw->flags & SAMPLE_OFF_CPU;
@@ -168,6 +163,17 @@ static void submit(void *context, const struct raw_sample *raw)
     copy->awaited = last_site(assembler);
     assembler->waiting_waits += is_wait;
     g_queue_push_tail(&assembler->waiting, copy);
+}
+
+static void submit(void *context, const struct raw_sample *raw)
+{
+    struct assembler *assembler = context;
+    struct site *kernel[KERNEL_MAX_FRAMES];
+    for (size_t i = 0; i < raw->observed.kernel_frame_count; i++)
+        kernel[i] = symbolizer_kernel_site(assembler->symbolizer, raw->observed.kernel_frames[i]);
+    struct raw_sample located = *raw;
+    located.kernel_sites = kernel;
+    finish_or_queue(assembler, &located);
 }
 
 static void take_sample(struct assembler *assembler, const struct observation *observation)

@@ -66,13 +66,19 @@ static void refund_table(struct sample_charge *charge, struct mapping_table *map
         g_clear_pointer(&charge->tables, g_hash_table_unref);
 }
 
+static size_t kernel_site_count(const struct raw_sample *sample)
+{
+    return sample->kernel_sites ? sample->observed.kernel_frame_count : 0;
+}
+
 struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sample_charge *charge)
 {
     static const struct user_state none;
     const struct user_state *user = sample->observed.user ? sample->observed.user : &none;
     size_t kernel_bytes = sample->observed.kernel_frame_count * sizeof(uint64_t);
+    size_t sites_bytes = kernel_site_count(sample) * sizeof(struct site *);
     size_t runs_bytes = user->run_count * sizeof *user->runs;
-    size_t bytes = sizeof *sample + kernel_bytes + sizeof *user + runs_bytes;
+    size_t bytes = sizeof *sample + kernel_bytes + sites_bytes + sizeof *user + runs_bytes;
     for (size_t i = 0; i < user->run_count; i++)
         bytes += user->runs[i].size;
 
@@ -80,6 +86,7 @@ struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sampl
     struct raw_sample *copy = place(&next, sample, sizeof *sample);
     copy->bytes = bytes;
     copy->observed.kernel_frames = place(&next, sample->observed.kernel_frames, kernel_bytes);
+    copy->kernel_sites = place(&next, sample->kernel_sites, sites_bytes);
     struct user_state *user_copy = place(&next, user, sizeof *user);
     struct stack_run *runs = place(&next, user->runs, runs_bytes);
     for (size_t i = 0; i < user->run_count; i++)
@@ -89,6 +96,8 @@ struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sampl
 
     identity_ref(copy->identity);
     mapping_table_ref(copy->mappings);
+    for (size_t i = 0; i < kernel_site_count(copy); i++)
+        binary_ref(copy->kernel_sites[i]->binary);
     copy->charge = charge;
     charge->bytes += bytes;
     for (struct mapping_table *each = copy->mappings; each; each = mapping_table_beneath(each))
@@ -110,6 +119,8 @@ void raw_sample_free(struct raw_sample *copy)
         refund_table(copy->charge, each);
     identity_unref(copy->identity);
     mapping_table_unref(copy->mappings);
+    for (size_t i = 0; i < kernel_site_count(copy); i++)
+        binary_unref(copy->kernel_sites[i]->binary);
     explicit_bzero(copy, copy->bytes);
     g_free(copy);
 }

@@ -9,6 +9,9 @@ struct raw_sample {
     struct observed_sample observed;
     struct identity *identity;
     struct mapping_table *mappings;
+    /* Of its kernel frames, or NULL until they are looked up. A copy holds their binaries: a BPF
+     * program may be gone, or another at its address, when the sample has done waiting. */
+    struct site *const *kernel_sites;
     uint32_t tid;
     uint32_t nested_tids[NESTED_NAMESPACES_MAX];
     char thread_name[CAPTURE_NAME_BYTES];

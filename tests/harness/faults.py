@@ -1,14 +1,15 @@
 """What the tests that inject faults share."""
 
+import contextlib
 import os
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
-from harness.process import Argument, Process, wait_until
+from harness.process import Argument, Process, descendants, wait_until
 from harness.programs import Programs
-from harness.testbed import Testbed
+from harness.testbed import Daemon, Testbed
 
 LONG_AGO = (1e9, 1e9)
 
@@ -32,6 +33,12 @@ def aged(path: Path) -> Path:
     """profd copies a small file that is fresh, and reads an old one where it lies."""
     os.utime(path, LONG_AGO)
     return path
+
+
+def signal_workers(daemon: Daemon, number: int) -> None:
+    for pid in descendants(daemon.pid):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 def run_newcomer(testbed: Testbed, build: Programs, user: str = "") -> Process:

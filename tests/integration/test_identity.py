@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.faults import run_newcomer, signal_workers
+
 SECONDS = 0.15
 # Builds that differ in a name alone, which lies beyond the first page.
 BUILD_IDS = {"none": "-Wl,--build-id=none", "forged": "-Wl,--build-id=0x" + "5a" * 20}
@@ -144,6 +146,14 @@ def test_a_forged_build_id_names_nobody_elses_code(testbed, profctl, spawn, name
     assert everything.through("real_work").processes == {"root"}
 
 
+def assert_bpf_named(profctl, runs):
+    for name, process in runs.items():
+        profile = profctl.folded("dump", "--pid", process.pid)
+        inside = profile.where(lambda stack: stack.frames and re.fullmatch(
+            rf"bpf_prog_[0-9a-f]{{16}}_{name}_\[k\]", stack.frames[-1]))
+        assert inside.seconds > SECONDS / 2, f"{name}: {profile!r}"
+
+
 def test_bpf_programs_are_named_whenever_they_were_loaded(testbed, profctl, start, build):
     runner = build("processes/bpf-runner.c")
     older = {name: start(runner, name, SECONDS) for name in ("older", "older_and_named_by_btf")}
@@ -151,8 +161,15 @@ def test_bpf_programs_are_named_whenever_they_were_loaded(testbed, profctl, star
     runs = {name: release(process) for name, process in older.items()}
     for name in "newer", "successor":  # each is likely to get the address of the one before
         runs[name] = release(start(runner, name, SECONDS))
-    for name, process in runs.items():
-        profile = profctl.folded("dump", "--pid", process.pid)
-        inside = profile.where(lambda stack: stack.frames and re.fullmatch(
-            rf"bpf_prog_[0-9a-f]{{16}}_{name}_\[k\]", stack.frames[-1]))
-        assert inside.seconds > SECONDS / 2, f"{name}: {profile!r}"
+    assert_bpf_named(profctl, runs)
+
+
+def test_a_bpf_program_may_be_gone_when_its_samples_are_unwound(testbed, profctl, start, build):
+    runner = build("processes/bpf-runner.c")
+    daemon = testbed.start_daemon("--frequency", 999)
+    run_newcomer(testbed, build)
+    signal_workers(daemon, signal.SIGSTOP)
+    runs = {name: release(start(runner, name, SECONDS)) for name in ("first", "second", "third")}
+    assert profctl.json("status")["samples_pending"]
+    signal_workers(daemon, signal.SIGCONT)
+    assert_bpf_named(profctl, runs)

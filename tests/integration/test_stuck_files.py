@@ -1,27 +1,19 @@
 """A file system that stops answering costs its own files' names, and nothing else."""
 
-import contextlib
-import os
 import signal
 import socket
 
 import pytest
 
 from harness import wire
-from harness.faults import Cued, expect_health, is_profiled, run_newcomer
-from harness.process import descendants, wait_until
+from harness.faults import Cued, expect_health, is_profiled, run_newcomer, signal_workers
+from harness.process import wait_until
 from harness.stuck_mount import stuck_mount
 
 
 @pytest.fixture
 def on_cue(build):
     return build("faults/on-cue.c")
-
-
-def signal_workers(daemon, number):
-    for pid in descendants(daemon.pid):
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, number)
 
 
 def recover(testbed, build):
