@@ -131,7 +131,7 @@ static bool finish_sample(struct assembler *assembler, const struct raw_sample *
     return true;
 }
 
-static const struct site *last_site(const struct assembler *assembler)
+static struct site *last_site(const struct assembler *assembler)
 {
     return assembler->frames.count ? assembler->frames.sites[assembler->frames.count - 1] : NULL;
 }
@@ -322,6 +322,17 @@ void assembler_resume(struct assembler *assembler)
             stop_waiting(assembler, link);
         else
             raw->awaited = last_site(assembler);
+    }
+}
+
+void assembler_keep_sites(struct assembler *assembler)
+{
+    for (GList *link = assembler->waiting.head; link; link = link->next) {
+        struct raw_sample *raw = link->data;
+        if (raw->awaited)
+            raw->awaited->generation = 0;
+        for (size_t i = 0; i < raw->observed.kernel_frame_count; i++)
+            raw->kernel_sites[i]->generation = 0;
     }
 }
 

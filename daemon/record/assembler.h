@@ -36,6 +36,8 @@ void assembler_flag_suspended(struct assembler *assembler, suspension_test *test
 
 /* Goes on with the samples whose unwind rules have arrived. */
 void assembler_resume(struct assembler *assembler);
+/* Between two dictionaries: saves the sites of the samples that wait from being forgotten. */
+void assembler_keep_sites(struct assembler *assembler);
 /* When the oldest sample that waits for a rule was taken, or INT64_MAX. */
 int64_t assembler_waiting_since_ns(const struct assembler *assembler);
 /* Counts the samples that still wait as lost. */

@@ -23,6 +23,8 @@
 /* Names are given up when they take this long, or when the dictionary grows to this meanwhile. */
 #define SEGMENT_GRACE_NS (60 * NS_PER_S)
 #define SEGMENT_DICTIONARY_MAX_BYTES (96u << 20)
+/* An address that so many segments have not seen must be named again. */
+#define WARM_SEGMENTS 4u
 
 struct recorder {
     sd_event *loop;
@@ -132,12 +134,20 @@ static bool segment_is_full(const struct recorder *recorder)
            dictionary_bytes(interner_dictionary(recorder->interner)) >= SEGMENT_DICTIONARY_BYTES;
 }
 
+static void forget_sites(struct recorder *recorder)
+{
+    uint32_t generation = interner_generation(recorder->interner);
+    assembler_keep_sites(recorder->assembler);
+    symbolizer_forget_generated(recorder->symbolizer);
+    symbolizer_forget_cold(recorder->symbolizer, generation - MIN(generation, WARM_SEGMENTS));
+}
+
 static void end_segment(struct recorder *recorder)
 {
     recorder_flush(recorder);
     store_end_segment(recorder->store, interner_dictionary(recorder->interner));
     interner_restart(recorder->interner);
-    symbolizer_forget_generated(recorder->symbolizer);
+    forget_sites(recorder);
     recorder->segment_since_ns = recorder->read_until_ns;
     recorder->segment_due_ns = 0;
     recorder->segment_samples = 0;

@@ -56,6 +56,8 @@ struct binary *binary_set_add(struct binary_set *set, enum module_kind kind, con
 void binary_set_sweep(struct binary_set *set, int64_t now_ns);
 /* Drops the sites of anonymous binaries, unless they are being named or could not be again. */
 void binary_set_forget_generated(struct binary_set *set);
+/* Drops sites of the others that were last recorded before that, if they could be named again. */
+void binary_set_forget_cold(struct binary_set *set, uint32_t oldest_generation);
 
 struct naming_pool *binary_namings(struct binary *binary);
 

@@ -5,6 +5,9 @@
  * moving, so it has a lower limit. */
 #define FILE_MAX_SITES (1u << 20)
 #define ANONYMOUS_MAX_SITES (1u << 18)
+/* The names that stay must be copied, which is not worth it for less. */
+#define COLD_MIN_SITES 256
+#define COLD_MIN_PERCENT 20
 
 struct binary_set {
     GPtrArray *binaries;
@@ -85,6 +88,44 @@ void binary_set_forget_generated(struct binary_set *set)
         become_another_module(binary);
         site_table_clear(&binary->sites);
         g_clear_pointer(&binary->namings, naming_pool_free);
+    }
+}
+
+/* One that lacks anything is in a backlog. */
+static bool is_cold(const struct site *site, uint32_t oldest_generation)
+{
+    return site->generation && site->generation < oldest_generation && site->naming &&
+           (site->rule || site->binary->description.kind == MODULE_KERNEL);
+}
+
+static void forget_cold_sites(struct binary *binary, uint32_t oldest_generation)
+{
+    g_autoptr(GPtrArray) sites = site_table_list(&binary->sites);
+    size_t cold = 0;
+    for (guint i = 0; i < sites->len; i++)
+        cold += is_cold(sites->pdata[i], oldest_generation);
+    if (cold < COLD_MIN_SITES || 100 * cold < COLD_MIN_PERCENT * (size_t)sites->len)
+        return;
+
+    struct naming_pool *namings = naming_pool_new();
+    for (guint i = 0; i < sites->len; i++) {
+        struct site *site = sites->pdata[i];
+        if (is_cold(site, oldest_generation))
+            site_table_remove(&binary->sites, site);
+        else if (site->naming)
+            site->naming = naming_pool_add_copy(namings, site->naming);
+    }
+    g_clear_pointer(&binary->namings, naming_pool_free);
+    binary->namings = namings;
+}
+
+void binary_set_forget_cold(struct binary_set *set, uint32_t oldest_generation)
+{
+    for (guint i = 0; i < set->binaries->len; i++) {
+        struct binary *binary = set->binaries->pdata[i];
+        if (binary->description.kind != MODULE_ANONYMOUS &&
+            !binary->backlogs[NEED_NAME].is_hopeless)
+            forget_cold_sites(binary, oldest_generation);
     }
 }
 

@@ -32,8 +32,8 @@ struct naming {
     struct named_frame frames[];
 };
 
-/* Valid until a symbolizer_sweep() during which nobody holds a reference to its binary, or, if that
- * is anonymous, until symbolizer_forget_generated(). */
+/* Valid until a symbolizer_sweep() during which nobody holds a reference to its binary, or until
+ * symbolizer_forget_generated() or symbolizer_forget_cold() takes it. */
 struct site {
     struct binary *binary;
     uint64_t offset;

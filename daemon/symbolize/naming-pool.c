@@ -93,6 +93,31 @@ static const char *intern_string(struct naming_pool *pool, const char *text)
     return intern(pool, pool->strings, cut, strlen(cut) + 1);
 }
 
+static struct named_frame intern_frame(struct naming_pool *pool, struct named_function function,
+                                       const char *file, uint32_t line)
+{
+    function.name = intern_string(pool, function.name);
+    function.file = intern_string(pool, function.file);
+    return (struct named_frame){intern(pool, pool->functions, &function, sizeof function),
+                                intern_string(pool, file), line};
+}
+
+static size_t naming_bytes(size_t count)
+{
+    return sizeof(struct naming) + count * sizeof(struct named_frame);
+}
+
+const struct naming *naming_pool_add_copy(struct naming_pool *pool, const struct naming *original)
+{
+    if (original == naming_unknown())
+        return original;
+    g_autofree struct naming *naming = g_memdup2(original, naming_bytes(original->count));
+    for (struct named_frame *frame = naming->frames; frame < naming->frames + naming->count;
+         frame++)
+        *frame = intern_frame(pool, *frame->function, frame->file, frame->line);
+    return intern(pool, pool->namings, naming, naming_bytes(naming->count));
+}
+
 const struct naming *naming_pool_add_reply(struct naming_pool *pool,
                                            const Profd__WorkerNaming *reply)
 {
@@ -101,27 +126,22 @@ const struct naming *naming_pool_add_reply(struct naming_pool *pool,
     if (pool->bytes > POOL_MAX_BYTES)
         return naming_unknown();
 
-    size_t size = sizeof(struct naming) + reply->n_frames * sizeof(struct named_frame);
-    g_autofree struct naming *naming = g_malloc0(size);
+    g_autofree struct naming *naming = g_malloc0(naming_bytes(reply->n_frames));
     for (; naming->count < reply->n_frames; naming->count++) {
         const Profd__WorkerFrame *frame = reply->frames[naming->count];
         if (frame->debug_info > DEBUG_INFO_STALE)
             return NULL;
         struct named_function function = {
-            .name = intern_string(pool, frame->name),
-            .file = intern_string(pool, frame->function_file),
+            .name = frame->name,
+            .file = frame->function_file,
             .address = frame->address,
             .size = frame->size,
             .line = frame->function_line,
             .debug_info = frame->debug_info,
         };
-        naming->frames[naming->count] = (struct named_frame){
-            .function = intern(pool, pool->functions, &function, sizeof function),
-            .file = intern_string(pool, frame->file),
-            .line = frame->line,
-        };
+        naming->frames[naming->count] = intern_frame(pool, function, frame->file, frame->line);
     }
-    return intern(pool, pool->namings, naming, size);
+    return intern(pool, pool->namings, naming, naming_bytes(naming->count));
 }
 
 const struct naming *naming_pool_add_symbol(struct naming_pool *pool, const char *name,

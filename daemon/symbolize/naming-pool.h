@@ -10,6 +10,9 @@ const struct naming *naming_unknown(void);
 struct naming_pool *naming_pool_new(void);
 void naming_pool_free(struct naming_pool *pool);
 
+/* From another pool. */
+const struct naming *naming_pool_add_copy(struct naming_pool *pool, const struct naming *original);
+
 /* Both return naming_unknown() once the pool is full. */
 const struct naming *naming_pool_add_symbol(struct naming_pool *pool, const char *name,
                                             uint64_t address, uint64_t size);

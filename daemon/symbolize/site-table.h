@@ -18,6 +18,7 @@ struct site_table {
     GSList *blocks; /* where the sites are, newest first: they never move */
     struct site *unused;
     size_t unused_count;
+    GSList *removed; /* sites to use again */
 };
 
 /* The slot that holds `offset`, or the empty one where it belongs. */
@@ -38,4 +39,8 @@ static inline struct site *site_table_find(const struct site_table *table, uint6
 
 /* `offset` is not there yet. The site has that, and zeros. */
 struct site *site_table_add(struct site_table *table, uint64_t offset);
+/* The site may come back for another offset. */
+void site_table_remove(struct site_table *table, struct site *site);
+/* Every site, in no order. */
+GPtrArray *site_table_list(const struct site_table *table);
 void site_table_clear(struct site_table *table);

@@ -166,6 +166,11 @@ void symbolizer_forget_generated(struct symbolizer *symbolizer)
     binary_set_forget_generated(symbolizer->binaries);
 }
 
+void symbolizer_forget_cold(struct symbolizer *symbolizer, uint32_t oldest_generation)
+{
+    binary_set_forget_cold(symbolizer->binaries, oldest_generation);
+}
+
 struct symbolizer_usage symbolizer_usage(const struct symbolizer *symbolizer)
 {
     struct symbolizer_usage usage = {0};

@@ -57,5 +57,8 @@ void symbolizer_sweep(struct symbolizer *symbolizer);
 /* Generated code never stops moving, so its sites must not pile up: those that still run are named
  * anew. Call it holding no site of an anonymous binary. */
 void symbolizer_forget_generated(struct symbolizer *symbolizer);
+/* Nor may the addresses that a large program meets over months. Sites of an earlier generation go,
+ * unless it is 0, and the namings of those that stay move. */
+void symbolizer_forget_cold(struct symbolizer *symbolizer, uint32_t oldest_generation);
 
 struct symbolizer_usage symbolizer_usage(const struct symbolizer *symbolizer);

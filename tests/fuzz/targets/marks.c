@@ -141,6 +141,9 @@ static void run(struct input input)
     g_assert_nonnull(session.reader);
     while (input.size)
         take_step(&session, TAKE(&input, struct step));
+    /* What the allowance left in the ring is read a second later. */
+    user.allowance.cells = INT32_MAX;
+    diary_renew_allowance(session.diary);
     read_ring(&session, (struct step){0});
     turn_page(&session, (struct step){0});
     if (!session.is_scribbled) {

@@ -418,6 +418,42 @@ static void skip_without_root(void)
     g_test_skip("needs root");
 }
 
+static void test_cold_sites(struct fixture *fixture, const void *data G_GNUC_UNUSED)
+{
+    enum {
+        COUNT = 3000,
+        COLD = 1,
+        WARM = 2
+    };
+    install(fixture->path, "alpha", true);
+    scoped(binary) binary = add(fixture, map_briefly(fixture->path));
+    struct site *sites[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        sites[i] = binary_site(binary, fixture->offset + i);
+    for (size_t i = 0; i < COUNT; i++) {
+        await_name(fixture, sites[i]);
+        sites[i]->generation = (i + WARM) % 3;
+    }
+    uint32_t line = sites[0]->naming->frames[0].line;
+    struct site *unnamed = binary_site(binary, fixture->offset + COUNT);
+    unnamed->generation = COLD;
+
+    symbolizer_forget_cold(fixture->symbolizer, WARM);
+    g_assert_true(binary_site(binary, fixture->offset + COUNT) == unnamed);
+    g_assert_cmpstr(sites[0]->naming->frames[0].function->name, ==, "alpha");
+    g_assert_true(g_str_has_suffix(sites[0]->naming->frames[0].file, "library.c"));
+    g_assert_cmpuint(sites[0]->naming->frames[0].line, ==, line);
+    for (size_t i = 0; i < COUNT; i++) {
+        struct site *site = binary_site(binary, fixture->offset + i);
+        g_assert_cmpuint(site->offset, ==, fixture->offset + i);
+        if ((i + WARM) % 3 == COLD)
+            g_assert_true(!site->naming && !site->generation);
+        else
+            g_assert_true(site == sites[i] && site->naming);
+    }
+    g_assert_cmpstr(name_in(fixture, binary, 2), ==, "alpha");
+}
+
 static void add_test(const char *name, void (*test)(struct fixture *, const void *),
                      const void *data, bool needs_root)
 {
@@ -439,6 +475,7 @@ int main(int argc, char **argv)
     }
 
     add_test("/file/names-and-rules", test_names_and_rules, NULL, false);
+    add_test("/file/cold-sites", test_cold_sites, NULL, false);
     add_test("/file/rewritten-fresh", test_rewritten, NULL, false);
     add_test("/file/rewritten-old", test_rewritten, "old", false);
     add_test("/file/rewritten-before-found", test_rewritten_before_found, NULL, false);
