@@ -23,6 +23,8 @@
 #define RELOAD_FACTOR 1000
 #define IDLE_MIN_NS (20 * NS_PER_S)
 #define IDLE_MAX_NS (60 * NS_PER_S)
+/* A smaller worker's files cost only their descriptors. */
+#define IDLE_SMALL_NS (180 * NS_PER_S)
 
 static const struct role {
     const char *name;
@@ -370,13 +372,13 @@ void fetcher_forget(struct fetcher *fetcher, const struct binary *binary)
 
 void fetcher_sweep(struct fetcher *fetcher, int64_t now_ns)
 {
-    if (worker_process_memory_bytes(fetcher->worker) <= GROWN_BYTES)
-        return;
+    bool is_grown = worker_process_memory_bytes(fetcher->worker) > GROWN_BYTES;
     const struct binary *busy = fetcher->question.binary;
     g_autoptr(GList) files = g_hash_table_get_values(fetcher->loaded);
     for (GList *link = files; link; link = link->next) {
         const struct loaded_file *file = link->data;
-        int64_t keep_ns = CLAMP(file->cost_ns * RELOAD_FACTOR, IDLE_MIN_NS, IDLE_MAX_NS);
+        int64_t keep_ns = is_grown ? CLAMP(file->cost_ns * RELOAD_FACTOR, IDLE_MIN_NS, IDLE_MAX_NS)
+                                   : IDLE_SMALL_NS;
         if (now_ns - file->used_ns >= keep_ns && !(busy && busy->id == file->id))
             unload(fetcher, file->id);
     }
