@@ -8,6 +8,7 @@
 
 #include "common/error.h"
 #include "common/scoped.h"
+#include "daemon/log.h"
 #include "daemon/store/recovery.h"
 
 #define HEARTBEAT_NAME "heartbeat"
@@ -106,7 +107,7 @@ static int compare_sequences(const void *left, const void *right)
 static void find_segments(const struct directory *directory, GPtrArray *segments)
 {
     struct dirent **entries = NULL;
-    int count = scandirat(directory->fd, ".", &entries, NULL, NULL);
+    int count = scandirat(directory->fd, ".", &entries, NULL, alphasort);
     for (int i = 0; i < count; i++) {
         struct segment *segment = segment_find(directory->fd, entries[i]->d_name);
         if (segment)
@@ -125,6 +126,15 @@ uint64_t directory_load(struct directory *directory, GPtrArray *segments)
     const struct segment *next = NULL;
     for (guint i = segments->len; i-- > 0;) {
         struct segment *segment = segments->pdata[i];
+        if (next && next->label.sequence == segment->label.sequence) {
+            g_autofree char *name = segment_label_format(&segment->label);
+            log_line(LOG_WARNING,
+                     "leaving out %s: another segment has its number, so move one of them to a "
+                     "state directory of its own",
+                     name);
+            g_ptr_array_remove_index(segments, i);
+            continue;
+        }
         if (!segment->label.ended && !recovery_end_segment(segment, &heartbeat)) {
             segment_delete_files(segment);
             g_ptr_array_remove_index(segments, i);

@@ -75,7 +75,8 @@ static void append_end(struct segment *segment)
 
 bool recovery_end_segment(struct segment *segment, const struct heartbeat *heartbeat)
 {
-    bool is_noted = heartbeat->label.sequence == segment->label.sequence;
+    bool is_noted = heartbeat->label.sequence == segment->label.sequence &&
+                    sd_id128_equal(heartbeat->label.boot_id, segment->label.boot_id);
     if (!is_noted && !segment->bytes)
         return false;
     log_line(LOG_NOTICE, "history segment %" PRIu64 " was not ended; keeping its whole frames",
