@@ -14,6 +14,8 @@ from harness.process import Argument, descendants
 from harness.testbed import Daemon, Testbed
 
 RUDE = "daemon"
+# A query holds a decoded segment while it lasts, so one for all of history would be a growing load.
+LOOK_BACK_SECONDS = 480
 
 
 def descriptors(pid: int) -> Counter[str]:
@@ -89,14 +91,15 @@ class Churn:
 
     def misbehave(self, seconds: float = 0) -> None:
         """Every kind of bad client at once. They read nothing, and leave after that long."""
-        requests = [wire.follow_request(), wire.history_request()] * 2
-        requests += [wire.history_request()[:-2], wire.varint(4 << 30), b"\xff" * 20, *[b""] * 200]
+        history = wire.history_request(since_ns=time.time_ns() - LOOK_BACK_SECONDS * 10**9)
+        requests = [wire.follow_request(), history] * 2
+        requests += [history[:-2], wire.varint(4 << 30), b"\xff" * 20, *[b""] * 200]
         with contextlib.ExitStack() as clients:
             for request in requests:
                 client = clients.enter_context(wire.connect(self.daemon.socket, RUDE))
                 with contextlib.suppress(ConnectionError):
                     client.sendall(request)
             # Only a privileged one is sent enough to fill its socket.
-            for request in (wire.follow_request(), wire.history_request()):
+            for request in (wire.follow_request(), history):
                 clients.enter_context(wire.connect(self.daemon.socket)).sendall(request)
             time.sleep(seconds)

@@ -24,8 +24,9 @@ def request(kind: int, body: bytes = b"") -> bytes:
     return varint(len(message)) + message
 
 
-def history_request(selection: bytes = b"", outline: bool = False) -> bytes:
-    return request(3, field(3, selection) + field(4, int(outline)))
+def history_request(selection: bytes = b"", outline: bool = False, since_ns: int = 0) -> bytes:
+    zigzag = since_ns << 1
+    return request(3, field(1, zigzag) + field(3, selection) + field(4, int(outline)))
 
 
 def follow_request(pid: int = 0) -> bytes:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from harness import workloads
-from harness.churn import Churn
+from harness.churn import LOOK_BACK_SECONDS, Churn
 
 FOREVER = 1e9
 
@@ -25,7 +25,7 @@ class Load:
             multiprocessing.Process(target=self.repeat, args=(chore, rest_seconds), daemon=True)
             for chore, rest_seconds in (
                 (self.run_workload, 5), (self.run_new_binaries, 0.7), (churn.overrun_rings, 50),
-                (self.misbehave, 8), (self.ask_politely, 10), (self.ask_for_everything, 40))]
+                (self.misbehave, 8), (self.ask_politely, 10), (self.ask_for_much, 40))]
         for chore in self.chores:
             chore.start()
 
@@ -52,8 +52,9 @@ class Load:
         run(self.profctl, "attach", self.residents[0].pid, "--wall", "--duration", "1s",
             "--format", "folded")
 
-    def ask_for_everything(self) -> None:
-        self.churn.run(self.profctl, "dump", "--since", "1d", "--format", "folded")
+    def ask_for_much(self) -> None:
+        self.churn.run(self.profctl, "dump", "--since", f"{LOOK_BACK_SECONDS}s",
+                       "--format", "folded")
 
     def is_sound(self) -> bool:
         return (all(chore.is_alive() for chore in self.chores)
