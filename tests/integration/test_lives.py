@@ -171,3 +171,27 @@ def test_the_time_zone_moves_clock_times_alone(testbed, profctl, spawn, build, z
     assert seen("--since", "60s") == {"before", "after"}
     assert seen("--since", between) == {"after"}
     assert seen("--until", between) == {"before"}
+
+
+@pytest.mark.parametrize("rule, hours_before, hours_after",
+                         [("{change},{far}", 0, 1), ("{far},{change}", 1, 0)],
+                         ids=["begins", "ends"])
+def test_daylight_saving_moves_clock_times_alone(testbed, profctl, spawn, build, rule,
+                                                 hours_before, hours_after):
+    testbed.start_daemon("--frequency", 999)
+    spawn(build("spin.c", name="before"), 0.1).finish()
+    between = datetime.now(timezone.utc).replace(microsecond=0) + timedelta(seconds=1)
+    wait_until(lambda: datetime.now(timezone.utc) > between, "the next whole second")
+    spawn(build("spin.c", name="after"), 0.1).finish()
+    # TZ gives a change as the day of the year, from 0, and the clock that held until then.
+    day = between.timetuple().tm_yday - 1
+    zone = "WINTER0SUMMER," + rule.format(
+        change=f"{day}/{between.hour + hours_before}:{between:%M:%S}", far=(day + 180) % 365)
+    clock = f"{between + timedelta(hours=hours_after):%T}"
+
+    def seen(*range_of_time):
+        return profctl.folded("dump", *range_of_time, env={"TZ": zone}).through("inner").processes
+
+    assert seen("--since", "60s") == {"before", "after"}
+    assert seen("--since", clock) == {"after"}
+    assert seen("--until", clock) == {"before"}

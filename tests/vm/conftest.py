@@ -72,12 +72,5 @@ def capture(request, machine):
     if request.param == "bpf":
         yield request.param
         return
-    override = "/run/systemd/system/profd.service.d"
-    restart = "systemctl daemon-reload; systemctl restart profd"
-    machine.run(f"""
-        mkdir {override}
-        printf '[Service]\\nExecStart=\\nExecStart=profd --no-bpf\\n' >{override}/no-bpf.conf
-        {restart}
-    """)
-    yield request.param
-    machine.run(f"rm -r {override}; {restart}")
+    with machine.service_with("ExecStart=", "ExecStart=profd --no-bpf"):
+        yield request.param

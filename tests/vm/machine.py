@@ -1,10 +1,12 @@
 """Boots the test VM, and runs commands in it through a shell on a virtio port."""
 
+import contextlib
 import json
 import os
 import shlex
 import socket
 import subprocess
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -116,6 +118,21 @@ class Machine:
     def start(self, command: str, user: str = "root") -> int:
         """The PID of a command that goes on in the background."""
         return int(self.run(f"{command} >/dev/null 2>&1 & echo $!", user).output)
+
+    @contextlib.contextmanager
+    def service_with(self, *settings: str) -> Iterator[None]:
+        """Meanwhile profd runs with these lines added to its unit."""
+        override = "/run/systemd/system/profd.service.d"
+        restart = "systemctl daemon-reload; systemctl restart profd"
+        self.run(f"""
+            mkdir {override}
+            printf '%s\\n' {shlex.join(["[Service]", *settings])} >{override}/test.conf
+            {restart}
+        """)
+        try:
+            yield
+        finally:
+            self.run(f"rm -r {override}; {restart}")
 
     def now(self) -> str:
         """The guest's time, as --since and --until take it."""

@@ -18,6 +18,15 @@ def test_start_makes_it_sample_with_bpf(vm):
     assert (status["capture"], status["cpu_count"]) == ("bpf", 2)
 
 
+def test_without_btf_it_samples_without_bpf_and_says_why(vm):
+    with vm.service_with("TemporaryFileSystem=/sys/kernel/btf"):
+        assert vm.json("status")["capture"] == "perf"
+        assert "CONFIG_DEBUG_INFO_BTF" in vm.run("profctl status").output
+        profile = vm.profile("spin 1", "user").of("spin")
+    assert profile.through("_start", "...", "main", "outer", "inner").seconds == pytest.approx(
+        1, rel=MARGIN)
+
+
 @pytest.mark.parametrize("user", EVERYONE)
 def test_attach_prints_the_tree(vm, user):
     pid = vm.start("spin 600", "user")
