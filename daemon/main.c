@@ -1,5 +1,6 @@
 /* profd: creates each layer, hands it to the next, and runs the loop until it is told to stop. */
 #include <locale.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,8 @@
 #include "daemon/symbolize/worker/worker.h"
 
 #define EXIT_USAGE 2
+/* glibc would raise this to the largest block that was ever freed, and keep such blocks. */
+#define MAPPED_BLOCK_MIN_BYTES (128 << 10)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_event, sd_event_unref)
 
@@ -109,6 +112,7 @@ static bool run(int argc, char **argv, GError **error)
     log_set_threshold(g_getenv("PROFD_DEBUG") ? LOG_DEBUG
                       : config->is_private    ? LOG_WARNING
                                               : LOG_INFO);
+    mallopt(M_MMAP_THRESHOLD, MAPPED_BLOCK_MIN_BYTES);
     raise_limit(RLIMIT_NOFILE);
     raise_limit(RLIMIT_MEMLOCK);
     if (!descriptor_limit_check(error))

@@ -1,5 +1,7 @@
 #include "daemon/server/history-reply.h"
 
+#include <malloc.h>
+
 #include "common/clock.h"
 #include "common/error.h"
 #include "daemon/server/name-totals.h"
@@ -99,12 +101,17 @@ static void on_drained(void *context)
 static void on_closed(void *context)
 {
     struct history_reply *reply = context;
-    account_refund(connection_account(reply->connection), RESOURCE_QUERIES);
+    struct account *account = connection_account(reply->connection);
+    int64_t start_ns = clock_boot_ns();
+    account_refund(account, RESOURCE_QUERIES);
     sd_event_source_disable_unref(reply->timer);
     g_clear_pointer(&reply->cursor, store_cursor_free);
     g_clear_pointer(&reply->stream, sample_stream_free);
     reply_filter_free(reply->filter);
     g_free(reply);
+    /* Its decoded segment lay between blocks that stay, where free() returns nothing. */
+    malloc_trim(0);
+    account_worked(account, start_ns);
 }
 
 static size_t sum_bytes(const ProtobufCBinaryData *patterns, size_t count)
