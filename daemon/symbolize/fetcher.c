@@ -236,11 +236,25 @@ static void blame(struct fetcher *fetcher, struct binary *binary, enum worker_en
     give_up(fetcher, binary, true);
 }
 
+/* Status counts every end and sends its reader to the log, even when no file is to blame. */
+static void log_end(const struct fetcher *fetcher, enum worker_end end)
+{
+    static const char *const fates[] = {
+        [WORKER_CRASHED] = "died",
+        [WORKER_STALLED] = "stalled",
+        [WORKER_OVERRAN] = "ran out of time",
+    };
+    const struct binary *binary = fetcher->question.binary;
+    log_line(LOG_NOTICE, "the worker for %s %s while %s%s", roles[fetcher->need].name, fates[end],
+             binary ? "reading " : "idle", binary ? binary->description.path : "");
+}
+
 static void on_ended(void *context, enum worker_end end)
 {
     struct fetcher *fetcher = context;
     stop_worker(fetcher);
     fetcher->killed++;
+    log_end(fetcher, end);
     if (fetcher->question.awaits_debug_file) {
         fetcher->question.has_lost_worker = true;
         return;

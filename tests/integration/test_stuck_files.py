@@ -74,4 +74,5 @@ def test_no_file_is_blamed_for_what_befalls_a_worker(testbed, daemon, profctl, b
 
     wait_until(is_replaced, "a worker to be there, and to be replaced", 60)
     expect_health(testbed, build)
+    assert "the worker for " in daemon.process.errors
     assert "warning" not in daemon.process.errors
