@@ -22,10 +22,10 @@ class Cued:
         self.pid = self.process.pid
         self.process.wait_for_output("ready")
 
-    def spin(self) -> None:
+    def spin(self, line: str = "") -> None:
         before = self.process.output
         assert self.process.stdin
-        self.process.stdin.write(b"\n")
+        self.process.stdin.write(f"{line}\n".encode())
         wait_until(lambda: self.process.output != before, "the spin to end")
 
 

@@ -130,15 +130,16 @@ class Testbed:
         return process
 
     def start_daemon(self, *flags: Argument, socket_path: Path | None = None,
-                     wrapper: Sequence[Argument] = ()) -> Daemon:
-        """Returns once it is sampling. `wrapper` is a command that execs it, such as prlimit."""
+                     wrapper: Sequence[Argument] = (), sanitizer: str = "") -> Daemon:
+        """Returns once it is sampling. `wrapper` is a command that execs it, such as prlimit.
+        `sanitizer` adds to the sanitizers' options."""
         assert "--no-bpf" not in flags, "--no-bpf samples the whole machine: test it in a VM"
         socket_path = socket_path or self.socket
         state_dir = socket_path.with_suffix(".state")
         # Sandboxed workers cannot open a log file, so their reports go to standard error.
         process = self.spawn(*wrapper, self.binaries / "profd", "--socket", socket_path,
                              "--state-dir", state_dir, "--config", "/dev/null", *flags,
-                             env=sanitizer_options())
+                             env=sanitizer_options(sanitizer))
         daemon = Daemon(process, socket_path, state_dir)
         wait_until(daemon.is_listening, "profd to listen")
         self.cleanup.callback(lambda: process.returncode is not None or daemon.stop())

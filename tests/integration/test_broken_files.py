@@ -3,13 +3,14 @@
 import os
 import random
 import shutil
+import signal
 import struct
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness.faults import Cued, aged, expect_health
+from harness.faults import Cued, aged, expect_health, signal_workers
 from harness.true_stacks import TRUE_ROOTS
 
 LOADER = "/lib64/ld-linux-x86-64.so.2"
@@ -20,6 +21,13 @@ TERABYTE = 1 << 40
 @pytest.fixture
 def daemon(testbed):
     return testbed.start_daemon("--frequency", 999)
+
+
+@pytest.fixture
+def daemon_with_sigbus(testbed):
+    """A worker is meant to die when a file shrinks under its mapping: that is no sanitizer's find.
+    The daemon itself must still exit 0."""
+    return testbed.start_daemon("--frequency", 999, sanitizer=":handle_sigbus=0")
 
 
 class Elf(bytearray):
@@ -105,7 +113,7 @@ def test_a_huge_program(testbed, daemon, profctl, spawn, build, section):
     assert section or profile.share("main", "outer", "inner") > 0.5
 
 
-def test_a_program_that_shrinks_under_the_workers(testbed, daemon, profctl, build):
+def test_a_program_that_shrinks_under_the_workers(testbed, daemon_with_sigbus, profctl, build):
     elf = Elf(build("faults/on-cue.c").read_bytes())
     path = install("shrinking", elf)
     program = Cued(testbed, LOADER, path, 0.1)  # the kernel guards only what it ran itself
@@ -118,6 +126,24 @@ def test_a_program_that_shrinks_under_the_workers(testbed, daemon, profctl, buil
     profile = profctl.folded("dump", "--since", "10m", "--pid", program.pid)
     expect_time_and_true_roots(profile, 0.2, "shrinking")
     assert profile.through("main", "outer", "inner")
+
+
+def test_a_program_that_is_emptied_before_it_is_read(testbed, daemon_with_sigbus, profctl, build):
+    daemon = daemon_with_sigbus
+    path = install("emptied", build("faults/on-cue.c").read_bytes())
+    program = Cued(testbed, LOADER, path, 0.1)
+    program.spin()
+    profctl.folded("dump")
+    signal_workers(daemon, signal.SIGSTOP)
+    program.spin("elsewhere")
+    os.truncate(path, 0)
+    signal_workers(daemon, signal.SIGCONT)
+    expect_health(testbed, build)
+    profile = profctl.folded("dump", "--since", "10m", "--pid", program.pid)
+    expect_time_and_true_roots(profile, 0.2, "emptied")
+    assert profile.through("main", "outer", "inner")
+    assert "died reading a binary" in profctl("status").errors
+    assert f"died while reading {path}\n" in daemon.process.errors
 
 
 def test_unwind_information_that_loops(testbed, daemon, profctl, spawn, build):
