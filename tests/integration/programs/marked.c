@@ -112,7 +112,8 @@ static void flicker(void)
         hidden_briefly(steps);
         hidden_seconds += thread_seconds() - start + reading_seconds;
         profd_resume(scope);
-        shown_briefly(steps);
+        /* A steady cycle would beat with the sampling period, which is nearly two of them. */
+        shown_briefly((int)(2 * steps * drand48()));
     }
     printf("%f\n", thread_seconds() - hidden_seconds);
 }
