@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -105,5 +106,6 @@ def test_the_daemons_log(testbed, build):
         Cued(testbed, mount.folder / "0", 0.1)
         mount.begin_to_fail()
         daemon = testbed.start_daemon()
-        wait_until(lambda: "EVIL" in daemon.process.errors, "a warning that names it")
+        wait_until(lambda: re.search("warning.*EVIL", daemon.process.errors),
+                   "a warning that names it")
     expect_inert(os.fsencode(daemon.process.errors), "log")
