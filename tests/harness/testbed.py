@@ -116,7 +116,10 @@ class Testbed:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.cleanup.close()
+        with self.cleanup:
+            for process in self.processes:  # pytest shows this when the test has failed
+                if process.errors and "PYTEST_CURRENT_TEST" in os.environ:
+                    print(process.describe()[:4000])
 
     def spawn(self, *command: Argument, env: dict[str, str] | None = None,
               **options: Any) -> Process:

@@ -55,9 +55,6 @@ def testbed(binaries, monkeypatch):
         for name, value in testbed.environment.items():
             monkeypatch.setenv(name, value)
         yield testbed
-        for process in testbed.processes:  # pytest shows this when the test has failed
-            if process.errors:
-                print(process.describe()[:4000])
 
 
 @pytest.fixture
