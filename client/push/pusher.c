@@ -145,9 +145,11 @@ static void tell_missing(struct pusher *pusher, const struct profile *profile,
     if (profile->own_processes_only && !pusher->told_partial)
         settings->warn("pushing your own processes only: join group profd to push all");
     pusher->told_partial = profile->own_processes_only;
-    if (summary->lost)
+    /* Samples that are not unwound yet have had their own warning, and are not in status. */
+    uint64_t lost = summary->lost - summary->losses[PROFD__LOSS_CAUSE__LOSS_CAUSE_NOT_UNWOUND];
+    if (lost)
         settings->warn("profd lost %s in %s: see `profctl status`",
-                       words_counted(summary->lost, "sample", "samples").text, when.text);
+                       words_counted(lost, "sample", "samples").text, when.text);
     int64_t unread_ns = summary->gaps_ns[GAP_DAMAGED] + summary->gaps_ns[GAP_NEWER_FORMAT];
     if (unread_ns)
         settings->warn("%s of %s cannot be read from history", words_duration(unread_ns).text,

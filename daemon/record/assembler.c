@@ -279,7 +279,7 @@ static void flag_suspended(GArray *samples, suspension_test *test, void *context
     }
 }
 
-static struct sample stackless_wait(struct assembler *assembler, const struct raw_sample *raw)
+static struct sample stackless(struct assembler *assembler, const struct raw_sample *raw)
 {
     return (struct sample){
         .time_ns = raw->time_ns,
@@ -295,8 +295,7 @@ void assembler_flag_suspended(struct assembler *assembler, suspension_test *test
     for (GList *link = assembler->waiting.head; link; link = link->next) {
         struct raw_sample *raw = link->data;
         if (raw->flags & SAMPLE_OFF_CPU)
-            wait_batch_split_early(assembler->waits, raw, stackless_wait(assembler, raw), test,
-                                   context);
+            wait_batch_split_early(assembler->waits, raw, stackless(assembler, raw), test, context);
         else if (test(context, add_thread(assembler, raw), raw->time_ns, NULL))
             raw->flags |= SAMPLE_SUSPENDED;
     }
@@ -340,6 +339,16 @@ int64_t assembler_waiting_since_ns(const struct assembler *assembler)
 {
     const GList *oldest = assembler->waiting.head;
     return oldest ? ((const struct raw_sample *)oldest->data)->time_ns : INT64_MAX;
+}
+
+void assembler_list_waiting(struct assembler *assembler, struct batch *out)
+{
+    for (GList *link = assembler->waiting.head; link; link = link->next) {
+        const struct raw_sample *raw = link->data;
+        struct sample sample = stackless(assembler, raw);
+        sample.flags = raw->flags;
+        g_array_append_val(out->samples, sample);
+    }
 }
 
 void assembler_give_up(struct assembler *assembler)

@@ -40,6 +40,8 @@ void assembler_resume(struct assembler *assembler);
 void assembler_keep_sites(struct assembler *assembler);
 /* When the oldest sample that waits for a rule was taken, or INT64_MAX. */
 int64_t assembler_waiting_since_ns(const struct assembler *assembler);
+/* Appends the samples that wait, without their stacks. */
+void assembler_list_waiting(struct assembler *assembler, struct batch *out);
 /* Counts the samples that still wait as lost. */
 void assembler_give_up(struct assembler *assembler);
 

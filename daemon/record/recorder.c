@@ -73,6 +73,12 @@ bool recorder_settle(struct recorder *recorder, int64_t until_ns)
     return false;
 }
 
+struct dictionary *recorder_list_waiting(struct recorder *recorder, struct batch *out)
+{
+    assembler_list_waiting(recorder->assembler, out);
+    return interner_dictionary(recorder->interner);
+}
+
 static void tell_gap(struct recorder *recorder)
 {
     struct event gap = {

@@ -62,6 +62,8 @@ bool recorder_add_ring(struct recorder *recorder, uint32_t pid, uint32_t uid, in
 int64_t recorder_catch_up(struct recorder *recorder);
 /* Whether all that was sampled until `until_ns` is unwound and named. If not, it hurries. */
 bool recorder_settle(struct recorder *recorder, int64_t until_ns);
+/* Appends the samples that wait for unwind rules, without stacks, and returns their dictionary. */
+struct dictionary *recorder_list_waiting(struct recorder *recorder, struct batch *out);
 /* Stores all that is ready. */
 void recorder_flush(struct recorder *recorder);
 

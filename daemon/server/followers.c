@@ -4,10 +4,13 @@
 
 #include "common/clock.h"
 #include "daemon/server/follow-target.h"
+#include "daemon/server/late-samples.h"
 #include "daemon/server/sample-stream.h"
 
 /* A reader that is this far behind loses its samples until it has caught up. */
 #define BACKLOG_MAX_BYTES (4 << 20)
+/* A recording cannot be asked for again, so its own samples get more time than names do. */
+#define UNWINDING_MAX_NS (30 * NS_PER_S)
 
 struct followers {
     sd_event *loop;
@@ -30,6 +33,7 @@ struct follower {
     int64_t since_ns;
     int64_t until_ns;        /* INT64_MAX until it is stopped */
     int64_t settle_until_ns; /* 0 while its last waits are being read */
+    int64_t settle_deadline_ns;
     bool awaits_exec;
     struct event backlog_loss;
 };
@@ -154,6 +158,40 @@ static void on_batch(void *context, struct dictionary *dictionary, uint32_t gene
     }
 }
 
+/* Nobody knows how many there are. */
+static void tell_unread_waits(struct follower *follower)
+{
+    struct event loss = {
+        .kind = EVENT_LOSS,
+        .cause = PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL,
+        .time_ns = follower->since_ns,
+        .duration_ns = MAX(follower->until_ns - follower->since_ns, 0),
+        .value = 1,
+    };
+    sample_stream_send_loss(follower->stream, &loss);
+}
+
+/* False when it had better wait once more. */
+static bool try_to_end(struct follower *follower)
+{
+    struct recorder *recorder = follower->followers->recorder;
+    recorder_flush(recorder);
+    struct event late = {0};
+    if (!follower->awaits_exec)
+        late = late_samples_count(recorder, follower->filter, follower->since_ns,
+                                  follower->until_ns, follower->target.wall);
+    int64_t now_ns = clock_boot_ns();
+    if (late.value && now_ns < follower->until_ns + UNWINDING_MAX_NS) {
+        follower->settle_deadline_ns = now_ns + SETTLE_MAX_NS;
+        return false;
+    }
+    sample_stream_send_loss(follower->stream, &late);
+    if (!follower->settle_until_ns)
+        tell_unread_waits(follower);
+    sample_stream_end(follower->stream, follower->until_ns + follower->epoch_ns);
+    return true;
+}
+
 static int on_settle_timer(sd_event_source *timer, uint64_t, void *context)
 {
     struct follower *follower = context;
@@ -162,13 +200,13 @@ static int on_settle_timer(sd_event_source *timer, uint64_t, void *context)
         follower->settle_until_ns = follower->target.wall
                                         ? recorder_close_waits(recorder, follower->until_ns)
                                         : follower->until_ns;
-    if (!(follower->settle_until_ns && recorder_settle(recorder, follower->settle_until_ns)) &&
-        clock_boot_ns() < follower->until_ns + SETTLE_MAX_NS) {
+    bool is_due =
+        (follower->settle_until_ns && recorder_settle(recorder, follower->settle_until_ns)) ||
+        clock_boot_ns() >= follower->settle_deadline_ns;
+    if (!is_due || !try_to_end(follower)) {
         sd_event_source_set_time_relative(timer, SETTLE_POLL_US);
         return sd_event_source_set_enabled(timer, SD_EVENT_ONESHOT);
     }
-    recorder_flush(recorder);
-    sample_stream_end(follower->stream, follower->until_ns + follower->epoch_ns);
     g_ptr_array_remove(follower->followers->all, follower);
     if (follower->target.wall)
         update_rates(follower->followers);
@@ -180,6 +218,7 @@ static void stop(struct follower *follower)
     if (follower->until_ns != INT64_MAX)
         return;
     follower->until_ns = recorder_catch_up(follower->followers->recorder);
+    follower->settle_deadline_ns = follower->until_ns + SETTLE_MAX_NS;
     update_rates(follower->followers);
     if (sd_event_add_time(follower->followers->loop, &follower->settle_timer, CLOCK_MONOTONIC, 0, 1,
                           on_settle_timer, follower) < 0)

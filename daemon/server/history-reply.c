@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "daemon/server/late-samples.h"
 #include "daemon/server/name-totals.h"
 #include "daemon/server/sample-stream.h"
 #include "daemon/store/cursor.h"
@@ -38,6 +39,16 @@ static void step_after(struct history_reply *reply, uint64_t delay_us)
     sd_event_source_set_enabled(reply->timer, SD_EVENT_ONESHOT);
 }
 
+static void tell_late_samples(struct history_reply *reply)
+{
+    int64_t epoch_ns = clock_epoch_ns();
+    struct event late =
+        late_samples_count(reply->recorder, reply->filter, reply->since_ns - epoch_ns,
+                           reply->until_ns - epoch_ns, false);
+    late.time_ns += epoch_ns;
+    sample_stream_send_loss(reply->stream, &late);
+}
+
 static void begin(struct history_reply *reply)
 {
     recorder_flush(reply->recorder);
@@ -49,6 +60,8 @@ static void begin(struct history_reply *reply)
         .cpu_count = sampler.cpu_count,
     };
     reply->stream = sample_stream_begin(reply->connection, &header, 0);
+    if (reply->detail == DETAIL_SAMPLES)
+        tell_late_samples(reply);
     reply->cursor = store_cursor_new(reply->store, reply->since_ns, reply->until_ns, reply->detail);
 }
 

@@ -6,6 +6,7 @@ server_dep = declare_dependency(
     'follow-target.c',
     'followers.c',
     'history-reply.c',
+    'late-samples.c',
     'listener.c',
     'name-totals.c',
     'peer.c',
@@ -14,6 +15,6 @@ server_dep = declare_dependency(
     'sample-stream.c',
     'server.c',
     'steering.c',
-  'status-reply.c',
+    'status-reply.c',
     dependencies: record_dep),
   dependencies: record_dep)

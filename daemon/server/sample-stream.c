@@ -58,6 +58,17 @@ void sample_stream_send(struct sample_stream *stream, const struct dictionary *d
     connection_send(stream->connection, bytes);
 }
 
+void sample_stream_send_loss(struct sample_stream *stream, const struct event *loss)
+{
+    if (!loss->value)
+        return;
+    scoped(dictionary) dictionary = dictionary_new();
+    scoped(batch) batch = batch_new();
+    g_array_append_vals(batch->events, loss, 1);
+    sample_stream_restart(stream);
+    sample_stream_send(stream, dictionary, batch);
+}
+
 void sample_stream_end(struct sample_stream *stream, int64_t until_ns)
 {
     Profd__End end = PROFD__END__INIT;

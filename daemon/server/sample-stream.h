@@ -25,5 +25,7 @@ void sample_stream_free(struct sample_stream *stream);
 void sample_stream_restart(struct sample_stream *stream);
 void sample_stream_send(struct sample_stream *stream, const struct dictionary *dictionary,
                         const struct batch *batch);
+/* Unless it is a loss of nothing. It goes in a dictionary of its own, so a restart must follow. */
+void sample_stream_send_loss(struct sample_stream *stream, const struct event *loss);
 /* Finishes the connection. `until_ns` is Unix time. */
 void sample_stream_end(struct sample_stream *stream, int64_t until_ns);

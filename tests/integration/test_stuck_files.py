@@ -1,7 +1,9 @@
 """A file system that stops answering costs its own files' names, and nothing else."""
 
+import json
 import signal
 import socket
+import time
 
 import pytest
 
@@ -47,6 +49,66 @@ def test_programs_on_a_mount_that_stops(testbed, profctl, build, on_cue, fault, 
         blamed = [line for line in daemon.process.errors.splitlines() if "warning" in line]
         assert all(str(mount.folder) in line for line in blamed)
         assert mount.server.poll() is None
+
+
+@pytest.fixture
+def held_up(testbed, on_cue):
+    """A daemon whose reader of unwind rules is a minute behind, until the mount's server ends."""
+    with stuck_mount(testbed, on_cue, "workers") as mount:
+        programs = [Cued(testbed, mount.folder / str(name), 0.03) for name in range(20)]
+        mount.begin_to_fail()
+        testbed.start_daemon("--frequency", 499)
+        for program in programs:
+            program.spin()
+        wait_until(lambda: mount.unanswered, "profd to meet the fault")
+        yield mount
+
+
+def test_a_dump_counts_the_samples_that_are_not_unwound_yet(profctl, spawn, build, held_up):
+    pid = spawn(build("spin.c"), 0.4).finish().pid
+    ended = time.monotonic()
+    dump = "dump", "--since", "10m", "--pid", pid
+    as_text = profctl.start(*dump)
+    of_another = profctl.start("dump", "--json", "--since", "10m", "--pid", 4000000)
+    summary = profctl.json(*dump)["summary"]
+    assert summary["lost"] == summary["losses"]["not_unwound"] > 100
+    assert "missing: profd was still reading unwind rules" in as_text.finish().output
+    assert json.loads(of_another.finish().output)["summary"]["lost"] == 0
+    afterwards = f"{int((time.monotonic() - ended - 1) * 1000)}ms"
+    assert profctl.json("dump", "--since", afterwards, "--pid", pid)["summary"]["lost"] == 0
+
+    held_up.server.kill()
+    wait_until(lambda: not profctl.json(*dump)["summary"]["lost"], "the samples to be unwound")
+    assert profctl.json(*dump)["summary"]["samples"] == summary["samples"] + summary["lost"]
+
+
+def test_a_recording_outwaits_a_slow_reader_of_unwind_rules(profctl, build, held_up):
+    recording = profctl.start("record", "-o", "a.profd", "--", build("spin.c"), 0.4)
+    time.sleep(8)
+    held_up.server.kill()
+    recording.finish()
+    profile = profctl.folded("export", "-i", "a.profd")
+    assert profile.through("main", "outer", "inner").seconds == pytest.approx(0.4, rel=0.25)
+    assert profctl.json("tree", "-i", "a.profd")["summary"]["lost"] == 0
+
+
+def test_a_recording_counts_what_it_cannot_wait_for(profctl, build, held_up):
+    profctl("record", "-o", "a.profd", "--", build("spin.c"), 0.4)
+    summary = profctl.json("tree", "-i", "a.profd")["summary"]
+    assert summary["lost"] == summary["losses"]["not_unwound"] > 200
+    assert summary["samples"] + summary["lost"] == pytest.approx(400, rel=0.25)
+
+
+def test_waits_whose_stacks_never_arrive_are_a_loss(testbed, daemon, profctl, build):
+    content = testbed.folder / "content"
+    content.write_bytes(bytes(256 << 10))
+    with stuck_mount(testbed, content, "all-but-opening") as mount:
+        sleeper = testbed.spawn(build("faults/stack-in-file.c"), mount.folder / "0")
+        sleeper.wait_for_output("ready")
+        mount.begin_to_fail()
+        answer = profctl.json("attach", "--wall", "--duration", "0.5s", sleeper.pid)
+        assert mount.unanswered
+        assert answer["summary"]["lost"]
 
 
 def test_files_of_such_a_mount_that_a_client_sends(testbed, daemon, build, on_cue):

@@ -30,6 +30,8 @@ static void add_losses(GPtrArray *phrases, const struct summary *summary)
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND] =
             "of processes and mappings lost: some names may be missing",
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_MARKS] = "of marks and regions lost",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_NOT_UNWOUND] =
+            "missing: profd was still reading unwind rules",
     };
     for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
         uint64_t count = summary->losses[cause];

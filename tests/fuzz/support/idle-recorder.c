@@ -31,6 +31,11 @@ bool recorder_settle(struct recorder *, int64_t)
     return true;
 }
 
+struct dictionary *recorder_list_waiting(struct recorder *, struct batch *)
+{
+    return NULL;
+}
+
 void recorder_flush(struct recorder *)
 {
 }
