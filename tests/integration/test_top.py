@@ -110,8 +110,10 @@ def test_figures_are_those_of_functions_also_in_a_range(top, saved, profctl):
         ui.press("[", "}")
         screen = ui.wait_for("━{25}", row("render"))
         since, until = re.search(r"(\+[\d.]+s) to (\+[\d.]+s)", screen).groups()
-        assert shown_milliseconds(screen, "render") == pytest.approx(
-            milliseconds(profctl, "render", *saved, "--since", since, "--until", until), abs=5)
+        expected = milliseconds(profctl, "render", *saved, "--since", since, "--until", until)
+        # The rows are painted after the range above them.
+        wait_until(lambda: shown_milliseconds(ui.wait_for(row("render")), "render")
+                   == pytest.approx(expected, abs=5), f"{expected} ms in render")
         ui.press("Escape")
         ui.wait_for(r"\+0.000s to", row("parse"))
 
