@@ -4,7 +4,6 @@ import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from bench import spinner
 from bench.fixture import Bench, bytes_in
@@ -26,16 +25,14 @@ def family(pid: int) -> list[int]:
     return [pid, *descendants(pid)]
 
 
-def wake_ups(pid: int) -> int:
-    return sum(int(proc_fields(each, f"task/{task.name}/status")["voluntary_ctxt_switches"])
-               for each in family(pid) for task in Path(f"/proc/{each}/task").iterdir())
-
-
-def wake_ups_a_second(pid: int, after_seconds: float, seconds: float) -> float:
+def wake_ups_a_second(testbed: Testbed, pid: int, after_seconds: float, seconds: float) -> float:
+    """As context switches, by perf: /proc forgets those of a worker or thread that ends."""
     time.sleep(after_seconds)
-    before = wake_ups(pid)
-    time.sleep(seconds)
-    return (wake_ups(pid) - before) / seconds
+    report = testbed.private / "switches.csv"
+    testbed.spawn("perf", "stat", "--event", "context-switches", "--field-separator", ",",
+                  "--output", report, "--pid", ",".join(map(str, family(pid))),
+                  "--", "sleep", seconds).finish()
+    return int(report.read_text().splitlines()[-1].split(",")[0]) / seconds
 
 
 def memory_mb(pid: int) -> float:
@@ -58,7 +55,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         daemon = testbed.start_daemon()
         pid = daemon.pid
         yield Row("wake-ups a second with workers, idle and just started",
-                  wake_ups_a_second(pid, 3, IDLE_SECONDS))
+                  wake_ups_a_second(testbed, pid, 3, IDLE_SECONDS))
 
         def spin() -> None:
             for each in [testbed.spawn(bench.build("split.c"), STEADY_SECONDS)
@@ -80,7 +77,8 @@ def measure(bench: Bench) -> Iterator[Row]:
                          at_most=0.3, decimals=2)
         yield median_row("memory with workers, under the workloads", memory, "MB", at_most=64)
         yield Row("wake-ups a second with workers, idle again",
-                  wake_ups_a_second(pid, REST_SECONDS - IDLE_AGAIN_SECONDS, IDLE_AGAIN_SECONDS),
+                  wake_ups_a_second(testbed, pid, REST_SECONDS - IDLE_AGAIN_SECONDS,
+                                    IDLE_AGAIN_SECONDS),
                   at_most=5)
         yield Row("memory with workers, a minute later", memory_mb(pid), "MB", at_most=64)
         samples = testbed.profctl.json("status")["samples_stored"]
