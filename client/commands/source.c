@@ -35,6 +35,12 @@ static const char *why_no_lines(const struct dictionary *dictionary,
     case DEBUG_INFO_STALE:
         return "its debug file belongs to another build; for future samples, install the debug "
                "package of the same version, or make the debug file again, and restart profd";
+    case DEBUG_INFO_NOT_READ:
+        return "profd had not read its debug information yet, or the file had gone; if the "
+               "program still runs, try again";
+    case DEBUG_INFO_TOO_LARGE:
+        return "its debug information does not fit in profd's memory budget; if it is compressed, "
+               "run `objcopy --decompress-debug-sections` on it";
     case DEBUG_INFO_PRESENT:
         return "its debug information gives none for this code; for future samples, build with -g";
     default:

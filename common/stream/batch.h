@@ -21,6 +21,7 @@ struct sample {
     uint32_t thread;
     uint32_t stack;
     uint32_t flags;
+    uint32_t stolen_us; /* by the hypervisor, and so not part of `weight_ns` */
 };
 
 enum event_kind {

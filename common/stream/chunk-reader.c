@@ -199,10 +199,12 @@ static struct id_target read_module(struct chunk_reader *reader, void *row)
 {
     struct module_entry *module = row;
     bool partial = is_missing(reader, ENTRY_STRING, module->path) ||
-                   is_missing(reader, ENTRY_STRING, module->build_id);
+                   is_missing(reader, ENTRY_STRING, module->build_id) ||
+                   is_missing(reader, ENTRY_STRING, module->segments);
     module->kind = read_enum(module->kind, MODULE_LOST);
     module->path = resolve(reader, ENTRY_STRING, module->path);
     module->build_id = resolve(reader, ENTRY_STRING, module->build_id);
+    module->segments = resolve(reader, ENTRY_STRING, module->segments);
     if (partial)
         return (struct id_target){.id = lost_entry(reader, ENTRY_MODULE)};
     return add_entry(reader, ENTRY_MODULE, module);
@@ -214,7 +216,8 @@ static struct id_target read_function(struct chunk_reader *reader, void *row)
     function->module = resolve(reader, ENTRY_MODULE, function->module);
     function->name = resolve(reader, ENTRY_STRING, function->name);
     function->file = resolve(reader, ENTRY_STRING, function->file);
-    function->debug_info = read_enum(function->debug_info, DEBUG_INFO_STALE);
+    function->signature = resolve(reader, ENTRY_STRING, function->signature);
+    function->debug_info = read_enum(function->debug_info, DEBUG_INFO_COUNT - 1);
     return add_entry(reader, ENTRY_FUNCTION, function);
 }
 
@@ -313,9 +316,8 @@ static void read_names(struct chunk_reader *reader)
             return;
         for (size_t depth = 0; depth < count; depth++)
             frames[depth] = read_frame(reader, &rows[taken++]);
-        /* The "[lost]" location has its name already, and keeps it. */
         uint32_t location = resolve(reader, ENTRY_LOCATION, names[i].location);
-        if (!reader->fault)
+        if (!reader->fault && location != reader->lost[ENTRY_LOCATION])
             dictionary_name_location(reader->dictionary, location, frames, count);
     }
     require(reader, taken == row_count, "a frame belongs to no name");

@@ -5,7 +5,8 @@
 
 /* Rows hold these enums as the stream numbers them, so a new value goes last, and in both. */
 G_STATIC_ASSERT((int)MODULE_LOST == PROFD__MODULE_KIND__MODULE_KIND_LOST);
-G_STATIC_ASSERT((int)DEBUG_INFO_STALE == PROFD__DEBUG_INFO__DEBUG_INFO_STALE);
+G_STATIC_ASSERT((int)DEBUG_INFO_TOO_LARGE == PROFD__DEBUG_INFO__DEBUG_INFO_TOO_LARGE);
+G_STATIC_ASSERT((int)NAME_QUALITY_LINES == PROFD__NAME_QUALITY__NAME_QUALITY_LINES);
 G_STATIC_ASSERT((int)SAMPLE_SUSPENDED == PROFD__SAMPLE_FLAG__SAMPLE_FLAG_SUSPENDED);
 G_STATIC_ASSERT((int)EVENT_GAP == PROFD__EVENT_KIND__EVENT_KIND_GAP);
 G_STATIC_ASSERT((int)GAP_NEWER_FORMAT == PROFD__GAP_CAUSE__GAP_CAUSE_NEWER_FORMAT);
@@ -56,7 +57,8 @@ static const struct layout layouts[TABLE_COUNT] = {
         COLUMN(Modules, build_id, module_entry, build_id, ID_OF(STRING)),
         COLUMN(Modules, file_id, module_entry, file_id, PLAIN),
         COLUMN(Modules, modified_ns, module_entry, modified_ns, PLAIN),
-        COLUMN(Modules, owner_uid, module_entry, owner_uid, PLAIN)}},
+        COLUMN(Modules, owner_uid, module_entry, owner_uid, PLAIN),
+        COLUMN(Modules, segments, module_entry, segments, ID_OF(STRING))}},
     [ENTRY_FUNCTION] = {TABLE(functions, function_entry), {
         COLUMN(Functions, module, function_entry, module, ID_OF(MODULE)),
         COLUMN(Functions, name, function_entry, name, ID_OF(STRING)),
@@ -64,7 +66,8 @@ static const struct layout layouts[TABLE_COUNT] = {
         COLUMN(Functions, line, function_entry, line, PLAIN),
         COLUMN(Functions, address, function_entry, address, PLAIN),
         COLUMN(Functions, size, function_entry, size, PLAIN),
-        COLUMN(Functions, debug_info, function_entry, debug_info, PLAIN)}},
+        COLUMN(Functions, debug_info, function_entry, debug_info, PLAIN),
+        COLUMN(Functions, signature, function_entry, signature, ID_OF(STRING))}},
     [ENTRY_LOCATION] = {TABLE(locations, location_entry), {
         COLUMN(Locations, module, location_entry, module, ID_OF(MODULE)),
         COLUMN(Locations, offset, location_entry, offset, DELTA)}},
@@ -90,7 +93,8 @@ static const struct layout layouts[TABLE_COUNT] = {
         COLUMN(Threads, nested_tid, thread_entry, nested_tids[0], BY_LEVEL(uint32_t))}},
     [TABLE_NAMES] = {TABLE(names, name_row), {
         COLUMN(Names, location, name_row, location, DELTA),
-        COLUMN(Names, frame_count, name_row, frame_count, PLAIN)}},
+        COLUMN(Names, frame_count, name_row, frame_count, PLAIN),
+        COLUMN(Names, quality, name_row, quality, PLAIN)}},
     [TABLE_FRAMES] = {TABLE(frames, frame_row), {
         COLUMN(Frames, function, frame_row, function, ID_OF(FUNCTION)),
         COLUMN(Frames, file, frame_row, file, PLAIN),
@@ -100,7 +104,8 @@ static const struct layout layouts[TABLE_COUNT] = {
         COLUMN(Samples, weight, sample, weight_ns, DELTA),
         COLUMN(Samples, thread, sample, thread, ID_OF(THREAD)),
         COLUMN(Samples, stack, sample, stack, ID_OF(STACK)),
-        COLUMN(Samples, flags, sample, flags, PLAIN)}},
+        COLUMN(Samples, flags, sample, flags, PLAIN),
+        COLUMN(Samples, stolen_us, sample, stolen_us, PLAIN)}},
     [TABLE_EVENTS] = {TABLE(events, event), {
         COLUMN(Events, kind, event, kind, PLAIN),
         COLUMN(Events, time_ns, event, time_ns, DELTA),

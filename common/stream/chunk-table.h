@@ -23,6 +23,7 @@ enum table {
 struct name_row {
     uint32_t location;
     uint32_t frame_count;
+    uint32_t quality; /* enum name_quality. Readers derive it, which serves for every stream */
 };
 
 struct frame_row {

@@ -23,6 +23,7 @@ struct chunk_writer {
     GArray *stream_ids[ENTRY_KIND_COUNT]; /* uint32_t by the dictionary's id; 0 until written */
     uint32_t last_ids[ENTRY_KIND_COUNT];
     GArray *unnamed; /* the dictionary's ids of locations that were written without names */
+    size_t renamed;  /* how many of dictionary_renamed() have been dealt with */
     GArray *path;    /* the dictionary's ids of the ancestors that wait for their parents */
 
     /* The chunk that is being gathered. */
@@ -227,6 +228,7 @@ static uint32_t write_module(struct chunk_writer *writer, uint32_t id)
         struct module_entry row = *dictionary_module(writer->dictionary, id);
         row.path = write_string(writer, row.path);
         row.build_id = write_string(writer, row.build_id);
+        row.segments = write_string(writer, row.segments);
         add_entry(writer, ENTRY_MODULE, id, &row);
     }
     return stream_id(writer, ENTRY_MODULE, id);
@@ -239,6 +241,7 @@ static uint32_t write_function(struct chunk_writer *writer, uint32_t id)
         row.module = write_module(writer, row.module);
         row.name = write_string(writer, row.name);
         row.file = write_string(writer, row.file);
+        row.signature = write_string(writer, row.signature);
         add_entry(writer, ENTRY_FUNCTION, id, &row);
     }
     return stream_id(writer, ENTRY_FUNCTION, id);
@@ -264,7 +267,8 @@ static bool write_name(struct chunk_writer *writer, uint32_t location)
     /* No cut may fall between a name and its frames. */
     g_array_append_vals(writer->rows[TABLE_FRAMES], rows, count);
     writer->most_bytes += count * chunk_table_packed_row_bytes(TABLE_FRAMES);
-    struct name_row name = {stream_id(writer, ENTRY_LOCATION, location), count};
+    struct name_row name = {stream_id(writer, ENTRY_LOCATION, location), count,
+                            dictionary_name_quality(writer->dictionary, location)};
     add_row(writer, TABLE_NAMES, &name);
     return true;
 }
@@ -386,6 +390,12 @@ static void write_source(struct chunk_writer *writer, const struct source_text *
 
 static void write_late_names(struct chunk_writer *writer)
 {
+    size_t count;
+    const uint32_t *renamed = dictionary_renamed(writer->dictionary, &count);
+    for (; writer->renamed < count; writer->renamed++)
+        if (stream_id(writer, ENTRY_LOCATION, renamed[writer->renamed]))
+            write_name(writer, renamed[writer->renamed]);
+
     guint kept = 0;
     for (guint i = 0; i < writer->unnamed->len; i++) {
         uint32_t location = g_array_index(writer->unnamed, uint32_t, i);

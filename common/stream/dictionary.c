@@ -2,9 +2,11 @@
 
 #include "common/stream/intern-table.h"
 
-/* Entries are hashed and compared as bytes, so none may have padding. */
-G_STATIC_ASSERT(sizeof(struct module_entry) == 2 * 8 + 4 * 4);
-G_STATIC_ASSERT(sizeof(struct function_entry) == 8 + 6 * 4);
+/* Entries are hashed and compared as bytes, so these leave out the padding at a struct's end. */
+#define MODULE_KEY_BYTES (offsetof(struct module_entry, segments) + sizeof(uint32_t))
+#define FUNCTION_KEY_BYTES (offsetof(struct function_entry, signature) + sizeof(uint32_t))
+G_STATIC_ASSERT(MODULE_KEY_BYTES == 2 * 8 + 5 * 4);
+G_STATIC_ASSERT(FUNCTION_KEY_BYTES == 8 + 7 * 4);
 G_STATIC_ASSERT(sizeof(struct process_entry) == 2 * 8 + (6 + 2 * NESTED_NAMESPACES_MAX) * 4);
 
 #define STRING_BLOCK_BYTES 16384
@@ -24,6 +26,7 @@ struct dictionary {
     struct intern_table tables[ENTRY_KIND_COUNT];
     GStringChunk *text;
     size_t text_and_frame_bytes;
+    GArray *renamed; /* uint32_t: locations */
 };
 
 struct dictionary *dictionary_new(void)
@@ -41,6 +44,7 @@ struct dictionary *dictionary_new(void)
     for (int kind = 0; kind < ENTRY_KIND_COUNT; kind++)
         intern_table_init(&dictionary->tables[kind], entry_bytes[kind]);
     dictionary->text = g_string_chunk_new(STRING_BLOCK_BYTES);
+    dictionary->renamed = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     return dictionary;
 }
 
@@ -58,6 +62,7 @@ void dictionary_free(struct dictionary *dictionary)
     for (int kind = 0; kind < ENTRY_KIND_COUNT; kind++)
         intern_table_clear(&dictionary->tables[kind]);
     g_string_chunk_free(dictionary->text);
+    g_array_unref(dictionary->renamed);
     g_free(dictionary);
 }
 
@@ -110,12 +115,12 @@ G_ALWAYS_INLINE static inline uint32_t intern(struct intern_table *table, const 
 
 uint32_t dictionary_add_module(struct dictionary *dictionary, const struct module_entry *entry)
 {
-    return intern(&dictionary->tables[ENTRY_MODULE], entry, sizeof *entry);
+    return intern(&dictionary->tables[ENTRY_MODULE], entry, MODULE_KEY_BYTES);
 }
 
 uint32_t dictionary_add_function(struct dictionary *dictionary, const struct function_entry *entry)
 {
-    return intern(&dictionary->tables[ENTRY_FUNCTION], entry, sizeof *entry);
+    return intern(&dictionary->tables[ENTRY_FUNCTION], entry, FUNCTION_KEY_BYTES);
 }
 
 uint32_t dictionary_add_location(struct dictionary *dictionary, uint32_t module, uint64_t offset)
@@ -150,6 +155,10 @@ uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct threa
 uint32_t dictionary_add(struct dictionary *dictionary, enum entry_kind kind, const void *entry)
 {
     g_assert(kind != ENTRY_STRING);
+    if (kind == ENTRY_MODULE)
+        return dictionary_add_module(dictionary, entry);
+    if (kind == ENTRY_FUNCTION)
+        return dictionary_add_function(dictionary, entry);
     if (kind == ENTRY_LOCATION) {
         const struct location_entry *location = entry;
         return dictionary_add_location(dictionary, location->module, location->offset);
@@ -193,15 +202,50 @@ uint32_t dictionary_add_placeholder(struct dictionary *dictionary, enum module_k
     return location;
 }
 
+static enum name_quality quality_of(const struct function_entry *function)
+{
+    if (function->debug_info == DEBUG_INFO_PRESENT)
+        return NAME_QUALITY_LINES;
+    return function->name ? NAME_QUALITY_SYMBOL : NAME_QUALITY_NONE;
+}
+
+/* Orders the names that one location can have, worst first. */
+static unsigned rank_name(const struct dictionary *dictionary, const struct source_frame *frames)
+{
+    const struct function_entry *function = dictionary_function(dictionary, frames->function);
+    return 2 * quality_of(function) + (function->debug_info != DEBUG_INFO_NOT_READ);
+}
+
 void dictionary_name_location(struct dictionary *dictionary, uint32_t location,
                               const struct source_frame *frames, size_t count)
 {
     struct stored_location *stored = stored_location(dictionary, location);
-    if (!location || stored->frame_count)
+    if (!location)
         return;
+    if (stored->frame_count) {
+        if (rank_name(dictionary, frames) <= rank_name(dictionary, stored->frames))
+            return;
+        dictionary->text_and_frame_bytes -= stored->frame_count * sizeof *frames;
+        g_free(stored->frames);
+        g_array_append_val(dictionary->renamed, location);
+    }
     stored->frame_count = MIN(count, INLINE_MAX_DEPTH);
     stored->frames = g_memdup2(frames, stored->frame_count * sizeof *frames);
     dictionary->text_and_frame_bytes += stored->frame_count * sizeof *frames;
+}
+
+enum name_quality dictionary_name_quality(const struct dictionary *dictionary, uint32_t location)
+{
+    const struct stored_location *stored = stored_location(dictionary, location);
+    return stored->frame_count
+               ? quality_of(dictionary_function(dictionary, stored->frames->function))
+               : NAME_QUALITY_UNNAMED;
+}
+
+const uint32_t *dictionary_renamed(const struct dictionary *dictionary, size_t *count)
+{
+    *count = dictionary->renamed->len;
+    return (const uint32_t *)dictionary->renamed->data;
 }
 
 const void *dictionary_entry(const struct dictionary *dictionary, enum entry_kind kind, uint32_t id)

@@ -47,6 +47,7 @@ struct module_entry {
     uint32_t path;       /* string */
     uint32_t build_id;   /* string, in hexadecimal */
     uint32_t owner_uid;  /* of the file */
+    uint32_t segments;   /* string: how offsets map to addresses, as chunk.proto spells it */
 };
 
 /* Why a function has no file and lines. */
@@ -55,6 +56,16 @@ enum debug_info {
     DEBUG_INFO_PRESENT,
     DEBUG_INFO_UNREADABLE, /* in a form that libdw cannot read */
     DEBUG_INFO_STALE,      /* a separate debug file was found, but belongs to another build */
+    DEBUG_INFO_NOT_READ,   /* the daemon had not read it yet, or no longer had the file */
+    DEBUG_INFO_TOO_LARGE,  /* for the daemon's memory budget */
+    DEBUG_INFO_COUNT,
+};
+
+enum name_quality {
+    NAME_QUALITY_UNNAMED, /* the location has no frames yet */
+    NAME_QUALITY_NONE,    /* it has a frame, with no function name */
+    NAME_QUALITY_SYMBOL,
+    NAME_QUALITY_LINES,
 };
 
 struct function_entry {
@@ -66,6 +77,7 @@ struct function_entry {
     uint32_t line;
     uint32_t size;       /* of the code at `address` */
     uint32_t debug_info; /* enum debug_info */
+    uint32_t signature;  /* string: its parameters and qualifiers, "(int) const"; often none */
 };
 
 /* One function's position at a location. */
@@ -133,10 +145,13 @@ uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct threa
  * "[lost]". It equals no real location. */
 uint32_t dictionary_add_placeholder(struct dictionary *dictionary, enum module_kind kind);
 
-/* Frames run from the real function to the innermost inlined one. A location is named once:
- * later calls for it do nothing. */
+/* Frames run from the real function to the innermost inlined one. They replace an earlier name only
+ * if they have a higher quality, or if that name was made before debug information was read. */
 void dictionary_name_location(struct dictionary *dictionary, uint32_t location,
                               const struct source_frame *frames, size_t count);
+enum name_quality dictionary_name_quality(const struct dictionary *dictionary, uint32_t location);
+/* The locations whose names have been replaced, in that order. Valid until the next name. */
+const uint32_t *dictionary_renamed(const struct dictionary *dictionary, size_t *count);
 
 /* A string stays where it is. Other results are valid until the next entry of their kind. */
 const char *dictionary_string(const struct dictionary *dictionary, uint32_t id);

@@ -13,6 +13,7 @@ struct unwind_rule;
 /* Fields mean what they do in struct function_entry. Strings are NULL when unknown. */
 struct named_function {
     const char *name;
+    const char *signature;
     const char *file;
     uint64_t address;
     uint32_t size;

@@ -32,8 +32,9 @@ static gboolean equal_functions(const void *left, const void *right)
 {
     const struct named_function *a = left;
     const struct named_function *b = right;
-    return a->name == b->name && a->file == b->file && a->address == b->address &&
-           a->size == b->size && a->line == b->line && a->debug_info == b->debug_info;
+    return a->name == b->name && a->signature == b->signature && a->file == b->file &&
+           a->address == b->address && a->size == b->size && a->line == b->line &&
+           a->debug_info == b->debug_info;
 }
 
 static guint hash_naming(const void *pointer)
@@ -97,6 +98,7 @@ static struct named_frame intern_frame(struct naming_pool *pool, struct named_fu
                                        const char *file, uint32_t line)
 {
     function.name = intern_string(pool, function.name);
+    function.signature = intern_string(pool, function.signature);
     function.file = intern_string(pool, function.file);
     return (struct named_frame){intern(pool, pool->functions, &function, sizeof function),
                                 intern_string(pool, file), line};
@@ -129,10 +131,11 @@ const struct naming *naming_pool_add_reply(struct naming_pool *pool,
     g_autofree struct naming *naming = g_malloc0(naming_bytes(reply->n_frames));
     for (; naming->count < reply->n_frames; naming->count++) {
         const Profd__WorkerFrame *frame = reply->frames[naming->count];
-        if (frame->debug_info > DEBUG_INFO_STALE)
+        if (frame->debug_info >= DEBUG_INFO_COUNT)
             return NULL;
         struct named_function function = {
             .name = frame->name,
+            .signature = frame->signature,
             .file = frame->function_file,
             .address = frame->address,
             .size = frame->size,

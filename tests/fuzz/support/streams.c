@@ -54,8 +54,12 @@ void story_add(struct fixture *fixture)
     static const uint32_t flags[] = {
         0, 0, 0, 0, 0, 0, SAMPLE_INCOMPLETE, SAMPLE_OFF_CPU, SAMPLE_SUSPENDED};
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
-        struct sample sample = {STORY_SINCE_NS + (int64_t)i * NS_PER_S, NS_PER_S, threads[i % 2],
-                                stacks[i % 3], flags[i]};
+        struct sample sample = {STORY_SINCE_NS + (int64_t)i * NS_PER_S,
+                                NS_PER_S,
+                                threads[i % 2],
+                                stacks[i % 3],
+                                flags[i],
+                                0};
         g_array_append_val(fixture->sent->samples, sample);
     }
     for (uint32_t kind = EVENT_START; kind <= EVENT_GAP; kind++) {
@@ -81,7 +85,7 @@ static void exaggerate(struct fixture *fixture, int64_t epoch_ns)
     uint32_t stack = fixture_add_stack(fixture, name, name);
     int64_t latest_ns = TIME_MAX_NS - epoch_ns;
     GArray *samples = fixture->sent->samples;
-    struct sample sample = {latest_ns, TIME_MAX_NS / 2, thread, stack, 0};
+    struct sample sample = {latest_ns, TIME_MAX_NS / 2, thread, stack, 0, 0};
     g_array_append_val(samples, sample);
     sample = (struct sample){0, TIME_MAX_NS / 4, thread, stack, SAMPLE_OFF_CPU};
     g_array_append_val(samples, sample);

@@ -74,7 +74,7 @@ static void check_names(struct elf_file *file, const uint64_t *offsets)
             check_string(frames[depth].name);
             check_string(frames[depth].file);
             check_string(frames[depth].function_file);
-            g_assert_cmpuint(frames[depth].debug_info, <=, DEBUG_INFO_STALE);
+            g_assert_cmpuint(frames[depth].debug_info, <, DEBUG_INFO_COUNT);
         }
     }
 }

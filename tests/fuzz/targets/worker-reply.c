@@ -31,7 +31,7 @@ static void check_naming(const struct naming *naming)
         check_string(naming->frames[i].file);
         check_string(naming->frames[i].function->name);
         check_string(naming->frames[i].function->file);
-        g_assert_cmpuint(naming->frames[i].function->debug_info, <=, DEBUG_INFO_STALE);
+        g_assert_cmpuint(naming->frames[i].function->debug_info, <, DEBUG_INFO_COUNT);
     }
 }
 

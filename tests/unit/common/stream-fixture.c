@@ -120,6 +120,7 @@ static void add_random_code(struct dictionary *dictionary, GRand *random)
         any_string(dictionary, random),
         any_string(dictionary, random),
         any_number(random),
+        any_string(dictionary, random),
     };
     struct function_entry function = {
         any_number(random),
@@ -128,7 +129,8 @@ static void add_random_code(struct dictionary *dictionary, GRand *random)
         any_string(dictionary, random),
         any_number(random),
         any_number(random),
-        below(random, DEBUG_INFO_STALE + 1),
+        below(random, DEBUG_INFO_COUNT),
+        any_string(dictionary, random),
     };
     struct source_frame frames[3] = {
         {dictionary_add_function(dictionary, &function), function.file, any_number(random)}};
@@ -208,6 +210,7 @@ void fixture_add_random(struct fixture *fixture, GRand *random, int count)
             1 + below(random, dictionary_count(dictionary, ENTRY_THREAD)),
             any_id(dictionary, random, ENTRY_STACK),
             below(random, 8),
+            any_number(random),
         };
         g_array_append_val(fixture->sent->samples, sample);
     }
@@ -250,6 +253,7 @@ static void describe_module(GString *out, const struct dictionary *dictionary, u
                            module->modified_ns, module->kind,
                            dictionary_string(dictionary, module->path),
                            dictionary_string(dictionary, module->build_id), module->owner_uid);
+    g_string_append(out, dictionary_string(dictionary, module->segments));
 }
 
 static void describe_location(GString *out, const struct dictionary *dictionary, uint32_t id)
@@ -266,6 +270,7 @@ static void describe_location(GString *out, const struct dictionary *dictionary,
                                dictionary_string(dictionary, function->file), function->line,
                                function->size, function->debug_info,
                                dictionary_string(dictionary, frames[i].file), frames[i].line);
+        g_string_append(out, dictionary_string(dictionary, function->signature));
     }
 }
 
@@ -300,6 +305,8 @@ char *describe_batch(const struct dictionary *dictionary, const struct batch *ba
         const struct sample *sample = &g_array_index(batch->samples, struct sample, i);
         g_string_append_printf(out, "\nsample %" PRId64 " %" PRId64 " %u", sample->time_ns,
                                sample->weight_ns, sample->flags);
+        if (sample->stolen_us)
+            g_string_append_printf(out, " stolen %u", sample->stolen_us);
         describe_thread(out, dictionary, sample->thread);
         for (uint32_t id = sample->stack; id; id = dictionary_stack(dictionary, id)->parent)
             describe_location(out, dictionary, dictionary_stack(dictionary, id)->location);

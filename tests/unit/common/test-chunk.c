@@ -89,6 +89,44 @@ static void test_late_name(void)
     fixture_assert_sample(fixture, 0, "app/app;late");
 }
 
+static void rename_and_send(struct fixture *fixture, uint32_t location, const char *name,
+                            enum debug_info debug_info)
+{
+    struct dictionary *dictionary = fixture->sent_dictionary;
+    struct function_entry function = {.name = dictionary_add_string(dictionary, name),
+                                      .debug_info = debug_info};
+    struct source_frame frame = {.function = dictionary_add_function(dictionary, &function)};
+    dictionary_name_location(dictionary, location, &frame, 1);
+    fixture_add_sample(fixture, fixture_add_thread(fixture, "app", 0),
+                       dictionary_add_stack(dictionary, 0, location));
+    fixture_round_trip(fixture);
+}
+
+static void test_only_a_better_name_replaces_another(void)
+{
+    static const struct {
+        const char *name;
+        enum debug_info debug_info;
+        const char *reads_as;
+        enum name_quality quality;
+    } steps[] = {
+        {NULL, DEBUG_INFO_NOT_READ, "app/app;", NAME_QUALITY_NONE},
+        {"early", DEBUG_INFO_NOT_READ, "app/app;early", NAME_QUALITY_SYMBOL},
+        {NULL, DEBUG_INFO_ABSENT, "app/app;early", NAME_QUALITY_SYMBOL},
+        {"symbol", DEBUG_INFO_TOO_LARGE, "app/app;symbol", NAME_QUALITY_SYMBOL},
+        {"other", DEBUG_INFO_ABSENT, "app/app;symbol", NAME_QUALITY_SYMBOL},
+        {"lines", DEBUG_INFO_PRESENT, "app/app;lines", NAME_QUALITY_LINES},
+        {"other", DEBUG_INFO_PRESENT, "app/app;lines", NAME_QUALITY_LINES},
+    };
+    scoped(fixture) fixture = fixture_new();
+    uint32_t location = dictionary_add_location(fixture->sent_dictionary, 0, 0x1234);
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        rename_and_send(fixture, location, steps[i].name, steps[i].debug_info);
+        fixture_assert_sample(fixture, 0, steps[i].reads_as);
+        g_assert_cmpint(dictionary_name_quality(fixture->dictionary, 1), ==, steps[i].quality);
+    }
+}
+
 static void test_shifts_add_up(void)
 {
     scoped(fixture) fixture = fixture_new();
@@ -289,6 +327,8 @@ int main(int argc, char **argv)
     g_test_add_func("/chunk/entries-go-once-and-only-if-used",
                     test_entries_go_once_and_only_if_used);
     g_test_add_func("/chunk/late-name", test_late_name);
+    g_test_add_func("/chunk/only-a-better-name-replaces-another",
+                    test_only_a_better_name_replaces_another);
     g_test_add_func("/chunk/shifts-add-up", test_shifts_add_up);
     g_test_add_func("/chunk/absurd-time-costs-no-chunk", test_absurd_time_costs_no_chunk);
     g_test_add_func("/chunk/missing-chunk", test_missing_chunk);

@@ -9,6 +9,7 @@
  * when unknown, and at most STRING_MAX_BYTES long. */
 struct read_frame {
     const char *name;
+    const char *signature;
     const char *function_file; /* absolute, where the build directory is known */
     const char *file;
     uint64_t address;
