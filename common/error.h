@@ -14,6 +14,7 @@ enum error_code {
     ERROR_DAMAGED = -3,   /* foreign bytes break their format */
     ERROR_CUT_SHORT = -4, /* foreign bytes end too soon */
     ERROR_TOO_NEW = -5,   /* a later release wrote them */
+    ERROR_RESTART = -6,   /* only the service manager can mend it, by starting the program again */
 };
 
 /* Both return NULL, for `return error_set(...)` from a function that returns a pointer or bool. */

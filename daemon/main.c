@@ -19,6 +19,8 @@
 #include "daemon/symbolize/worker/worker.h"
 
 #define EXIT_USAGE 2
+/* profd.service starts profd again after this status, and does not count it as a failure. */
+#define EXIT_RESTART 75
 /* glibc would raise this to the largest block that was ever freed, and keep such blocks. */
 #define MAPPED_BLOCK_MIN_BYTES (128 << 10)
 
@@ -73,6 +75,16 @@ static sd_event *loop_new(const struct config *config, bool *stopping, GError **
                       : g_steal_pointer(&loop);
 }
 
+/* Under the unit, only systemd can make the state directory, and it does so at each start. */
+static bool needs_restart(const struct config *config, const struct store *store)
+{
+    if (!store_is_locked_out(store))
+        return false;
+    g_auto(GStrv) managed = g_strsplit(g_getenv("STATE_DIRECTORY") ?: "", ":", -1);
+    g_autofree char *path = g_canonicalize_filename(config->state_dir, NULL);
+    return g_strv_contains((const char *const *)managed, path);
+}
+
 static bool serve(sd_event *loop, const struct config *config, int listen_fd, struct store *store,
                   const bool *stopping, GError **error)
 {
@@ -93,13 +105,16 @@ static bool serve(sd_event *loop, const struct config *config, int listen_fd, st
     sd_notify(false, "READY=1");
 
     int result = 0;
-    while (!*stopping && result >= 0)
+    while (!*stopping && result >= 0 && !needs_restart(config, store))
         result = sd_event_run(loop, UINT64_MAX);
 
     sd_notify(false, "STOPPING=1");
     server_free(server);
     if (!config->is_private)
         recorder_stop(recorder);
+    if (!*stopping && needs_restart(config, store))
+        return error_set(error, ERROR_RESTART, "exiting, so that systemd makes %s again",
+                         config->state_dir);
     errno = -result;
     return result >= 0 || error_from_errno(error, "the event loop failed");
 }
@@ -147,5 +162,7 @@ int main(int argc, char **argv)
     if (run(argc, argv, &error))
         return EXIT_SUCCESS;
     log_line(LOG_ERR, "%s", error->message);
+    if (g_error_matches(error, PROFD_ERROR, ERROR_RESTART))
+        return EXIT_RESTART;
     return g_error_matches(error, PROFD_ERROR, ERROR_USAGE) ? EXIT_USAGE : EXIT_FAILURE;
 }

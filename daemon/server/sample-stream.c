@@ -1,6 +1,7 @@
 #include "daemon/server/sample-stream.h"
 
 #include <string.h>
+#include <sys/utsname.h>
 #include <systemd/sd-id128.h>
 
 #include "common/stream/chunk-writer.h"
@@ -17,7 +18,9 @@ struct sample_stream *sample_stream_begin(struct connection *connection,
 {
     sd_id128_t boot_id = {0};
     sd_id128_get_boot(&boot_id);
-    const char *host = g_get_host_name();
+    struct utsname system;
+    uname(&system);
+    const char *host = system.nodename;
 
     Profd__Header message = PROFD__HEADER__INIT;
     message.version = STREAM_VERSION;

@@ -68,10 +68,11 @@ static void describe_store(const struct store *store, const struct daemon_facts 
 }
 
 void status_reply_send(struct connection *connection, struct recorder *recorder,
-                       const struct store *store, const struct daemon_facts *facts)
+                       struct store *store, const struct daemon_facts *facts)
 {
     const struct peer *peer = connection_peer(connection);
     recorder_catch_up(recorder);
+    store_check_directory(store);
     struct recorder_state state = recorder_state(recorder);
 
     Profd__Status status = PROFD__STATUS__INIT;

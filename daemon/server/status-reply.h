@@ -12,4 +12,4 @@ struct daemon_facts {
 };
 
 void status_reply_send(struct connection *connection, struct recorder *recorder,
-                       const struct store *store, const struct daemon_facts *facts);
+                       struct store *store, const struct daemon_facts *facts);

@@ -30,31 +30,87 @@ static bool unusable(const char *path, GError **error)
                      path, g_strerror(errno));
 }
 
-static bool claim(struct directory *directory, const char *path, GError **error)
+static int make_and_open(const char *path, struct stat *status, GError **error)
 {
-    if (g_mkdir_with_parents(path, 0700) < 0)
+    scoped_fd int fd = -1;
+    if (g_mkdir_with_parents(path, 0700) == 0)
+        fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0 && fstat(fd, status) == 0)
+        return g_steal_fd(&fd);
+    unusable(path, error);
+    return -1;
+}
+
+static bool lock(int fd, const char *path, GError **error)
+{
+    if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (errno != EWOULDBLOCK)
         return unusable(path, error);
-    directory->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (directory->fd < 0)
-        return unusable(path, error);
-    if (flock(directory->fd, LOCK_EX | LOCK_NB) < 0) {
-        if (errno != EWOULDBLOCK)
-            return unusable(path, error);
-        return error_set(error, ERROR_FAILED,
-                         "another profd is already using %s; stop it, or choose another directory "
-                         "with --state-dir",
-                         path);
-    }
-    return open_heartbeat(directory) || errno == ENOSPC || errno == EDQUOT || unusable(path, error);
+    return error_set(error, ERROR_FAILED,
+                     "another profd is already using %s; stop it, or choose another directory "
+                     "with --state-dir",
+                     path);
+}
+
+static bool check_writable(struct directory *directory, GError **error)
+{
+    return open_heartbeat(directory) || errno == ENOSPC || errno == EDQUOT ||
+           unusable(directory->path, error);
 }
 
 struct directory *directory_open(const char *path, GError **error)
 {
     struct directory *directory = g_new(struct directory, 1);
-    *directory = (struct directory){.fd = -1, .heartbeat_fd = -1};
-    if (!claim(directory, path, error))
+    *directory = (struct directory){.path = g_strdup(path), .heartbeat_fd = -1};
+    directory->fd = make_and_open(path, &directory->at_start, error);
+    if (directory->fd < 0 || !lock(directory->fd, path, error) || !check_writable(directory, error))
         g_clear_pointer(&directory, directory_free);
     return directory;
+}
+
+static bool is_same_file(int fd, const struct stat *status)
+{
+    struct stat own;
+    return fstat(fd, &own) == 0 && own.st_dev == status->st_dev && own.st_ino == status->st_ino;
+}
+
+static bool has_trusted_owner(const struct directory *directory, const struct stat *status)
+{
+    return status->st_uid == geteuid() || status->st_uid == directory->at_start.st_uid;
+}
+
+/* The administrator chose the first directory. Under /tmp, anyone could have made the second. */
+static bool check_replacement(const struct directory *directory, const struct stat *status,
+                              GError **error)
+{
+    g_autofree char *without_slash = g_canonicalize_filename(directory->path, NULL);
+    struct stat link;
+    if (lstat(without_slash, &link) < 0)
+        return unusable(directory->path, error);
+    if (has_trusted_owner(directory, &link) && has_trusted_owner(directory, status) &&
+        !(status->st_mode & ~directory->at_start.st_mode & (S_IWGRP | S_IWOTH)))
+        return true;
+    return error_set(error, ERROR_FAILED,
+                     "%s now belongs to another user, or others can write to it; remove it, and "
+                     "profd makes a new one",
+                     directory->path);
+}
+
+bool directory_reopen(struct directory *directory, GError **error)
+{
+    struct stat status;
+    scoped_fd int fd = make_and_open(directory->path, &status, error);
+    if (fd < 0)
+        return false;
+    if (!is_same_file(directory->fd, &status)) {
+        if (!check_replacement(directory, &status, error) || !lock(fd, directory->path, error))
+            return false;
+        if (dup3(fd, directory->fd, O_CLOEXEC) < 0)
+            return unusable(directory->path, error);
+    }
+    fd_close(&directory->heartbeat_fd);
+    return check_writable(directory, error);
 }
 
 void directory_free(struct directory *directory)
@@ -63,7 +119,38 @@ void directory_free(struct directory *directory)
         return;
     fd_close(&directory->heartbeat_fd);
     fd_close(&directory->fd);
+    g_free(directory->path);
     g_free(directory);
+}
+
+bool directory_is_at_its_path(const struct directory *directory)
+{
+    struct stat status;
+    if (stat(directory->path, &status) == 0)
+        return is_same_file(directory->fd, &status);
+    /* Any other error is a fault of the disk, which a write will report. */
+    return errno != ENOENT && errno != ENOTDIR && errno != ESTALE;
+}
+
+bool directory_has_lost_heartbeat(const struct directory *directory)
+{
+    struct stat status;
+    if (directory->heartbeat_fd < 0)
+        return false;
+    if (fstatat(directory->fd, HEARTBEAT_NAME, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT;
+    return !is_same_file(directory->heartbeat_fd, &status);
+}
+
+bool directory_take_change(struct directory *directory)
+{
+    struct stat status;
+    if (fstat(directory->fd, &status) < 0 ||
+        (status.st_mtim.tv_sec == directory->modified.tv_sec &&
+         status.st_mtim.tv_nsec == directory->modified.tv_nsec))
+        return false;
+    directory->modified = status.st_mtim;
+    return true;
 }
 
 void directory_beat(struct directory *directory, const struct segment *segment)
@@ -104,23 +191,37 @@ static int compare_sequences(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
-static void find_segments(const struct directory *directory, GPtrArray *segments)
+static gboolean is_same_segment(const void *left, const void *right)
+{
+    const struct segment_label *first = &((const struct segment *)left)->label;
+    const struct segment_label *second = &((const struct segment *)right)->label;
+    return sd_id128_equal(first->boot_id, second->boot_id) && first->since_ns == second->since_ns;
+}
+
+/* A file with the start of a segment that is in memory is deleted, or it would count twice. */
+static void find_segments(const struct directory *directory, GPtrArray *in_memory,
+                          GPtrArray *segments)
 {
     struct dirent **entries = NULL;
     int count = scandirat(directory->fd, ".", &entries, NULL, alphasort);
     for (int i = 0; i < count; i++) {
         struct segment *segment = segment_find(directory->fd, entries[i]->d_name);
-        if (segment)
+        if (segment &&
+            g_ptr_array_find_with_equal_func(in_memory, segment, is_same_segment, NULL)) {
+            segment_delete_files(segment);
+            segment_free(segment);
+        } else if (segment) {
             g_ptr_array_add(segments, segment);
+        }
         free(entries[i]);
     }
     free(entries);
     g_ptr_array_sort(segments, compare_sequences);
 }
 
-uint64_t directory_load(struct directory *directory, GPtrArray *segments)
+/* Returns the last sequence number that was ever used. */
+static uint64_t recover_segments(const struct directory *directory, GPtrArray *segments)
 {
-    find_segments(directory, segments);
     struct heartbeat heartbeat = read_heartbeat(directory);
     uint64_t last_sequence = heartbeat.label.sequence;
     const struct segment *next = NULL;
@@ -145,6 +246,26 @@ uint64_t directory_load(struct directory *directory, GPtrArray *segments)
             segment->label.epoch_ns = next->label.epoch_ns;
         last_sequence = MAX(last_sequence, segment->label.sequence);
         next = segment;
+    }
+    return last_sequence;
+}
+
+uint64_t directory_load(struct directory *directory, GPtrArray *segments)
+{
+    g_autoptr(GPtrArray) in_memory = g_ptr_array_new();
+    while (segments->len)
+        g_ptr_array_add(in_memory, g_ptr_array_steal_index(segments, 0));
+    find_segments(directory, in_memory, segments);
+    uint64_t last_sequence = recover_segments(directory, segments);
+
+    /* A directory that was put in place of the first may have used their numbers. */
+    for (guint i = 0; i < in_memory->len; i++) {
+        struct segment *segment = in_memory->pdata[i];
+        const struct segment *before = segments->len ? segments->pdata[segments->len - 1] : NULL;
+        if (before)
+            segment->label.sequence = MAX(segment->label.sequence, before->label.sequence + 1);
+        last_sequence = MAX(last_sequence, segment->label.sequence);
+        g_ptr_array_add(segments, segment);
     }
     return last_sequence;
 }

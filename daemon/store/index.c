@@ -17,13 +17,20 @@ static int compare_with_sequence(const void *key, const void *element)
     return (wanted > sequence) - (wanted < sequence);
 }
 
-struct segment *index_find(const struct index *index, uint64_t sequence)
+static struct segment *find_by_sequence(const struct index *index, uint64_t sequence)
 {
     if (!index->segments->len)
         return NULL;
     struct segment **found = bsearch(&sequence, index->segments->pdata, index->segments->len,
                                      sizeof *found, compare_with_sequence);
     return found ? *found : NULL;
+}
+
+struct segment *index_find(const struct index *index, const struct index_match *match)
+{
+    /* When the directory is replaced, a number may pass to another segment. */
+    struct segment *segment = find_by_sequence(index, match->sequence);
+    return segment && segment->label.since_ns + match->shift_ns == match->since_ns ? segment : NULL;
 }
 
 void index_add_gap(GArray *events, enum gap_cause cause, int64_t since_ns, int64_t until_ns)
@@ -88,7 +95,7 @@ void index_search(const struct index *index, int64_t since_ns, int64_t until_ns,
     uint64_t previous = 0;
     for (guint i = 0; i < all->len; i++) {
         const struct index_match *match = &g_array_index(all, struct index_match, i);
-        const struct segment_label *label = &index_find(index, match->sequence)->label;
+        const struct segment_label *label = &index_find(index, match)->label;
         if (label->earliest_ns + match->shift_ns < until_ns &&
             label->latest_ns + match->shift_ns > since_ns)
             g_array_append_val(matches, *match);

@@ -25,7 +25,7 @@ struct index *store_index(struct store *store);
 int64_t index_shift_ns(const struct index *index, const struct segment *segment, int64_t epoch_ns);
 
 /* NULL once it has been deleted. */
-struct segment *index_find(const struct index *index, uint64_t sequence);
+struct segment *index_find(const struct index *index, const struct index_match *match);
 
 /* Appends the segments that bear on a range of Unix time to `matches`, oldest first, and to `gaps`
  * an EVENT_GAP for each stretch of it that none covers. A `since_ns` of 0 is history's start. */

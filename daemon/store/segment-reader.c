@@ -61,7 +61,7 @@ void segment_reader_free(struct segment_reader *reader)
 /* Opens the briefest file that will do; the samples always do. */
 static bool open_file(struct segment_reader *reader, GError **error)
 {
-    const struct segment *segment = index_find(reader->index, reader->match.sequence);
+    const struct segment *segment = index_find(reader->index, &reader->match);
     if (!segment)
         return error_set(error, ERROR_FAILED, "it has been deleted");
     for (; reader->stored != DETAIL_SAMPLES; reader->stored--) {
@@ -118,7 +118,7 @@ static void note_progress(struct segment_reader *reader, const struct batch *bat
 
 static enum gap_cause explain(struct segment_reader *reader, const GError *error)
 {
-    struct segment *segment = index_find(reader->index, reader->match.sequence);
+    struct segment *segment = index_find(reader->index, &reader->match);
     if (!segment)
         return GAP_BEFORE_HISTORY;
     if (!segment->fault_logged)

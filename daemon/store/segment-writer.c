@@ -1,5 +1,7 @@
 #include "daemon/store/segment-writer.h"
 
+#include <sys/utsname.h>
+
 #include "common/stream/chunk-writer.h"
 #include "common/stream/stream-file.h"
 #include "daemon/store/totals.h"
@@ -32,6 +34,7 @@ struct segment_writer {
     struct totals *totals;
     struct batch *outline_batch;
     GByteArray *header;   /* its record */
+    char *host;           /* as the header has it */
     GArray *brief_events; /* the outline's that DETAIL_TOTALS has */
     size_t other_events;
     bool is_blank;
@@ -76,7 +79,9 @@ struct segment_writer *segment_writer_new(struct segment *segment, uint32_t cpu_
                                           uint32_t frequency_hz)
 {
     struct segment_label *label = &segment->label;
-    const char *host = g_get_host_name();
+    struct utsname system;
+    uname(&system);
+    const char *host = system.nodename;
     Profd__Header header = PROFD__HEADER__INIT;
     header.version = STREAM_VERSION;
     header.epoch_ns = label->epoch_ns;
@@ -96,6 +101,7 @@ struct segment_writer *segment_writer_new(struct segment *segment, uint32_t cpu_
         .totals = totals_new(0),
         .outline_batch = batch_new(),
         .header = record,
+        .host = g_strdup(host),
         .brief_events = g_array_new(FALSE, FALSE, sizeof(struct event)),
         .is_blank = true,
     };
@@ -111,6 +117,7 @@ void segment_writer_free(struct segment_writer *writer)
     totals_free(writer->totals);
     batch_free(writer->outline_batch);
     g_byte_array_unref(writer->header);
+    g_free(writer->host);
     g_array_unref(writer->brief_events);
     g_free(writer);
 }
@@ -193,6 +200,13 @@ bool segment_writer_append(struct segment_writer *writer, const struct dictionar
 bool segment_writer_is_blank(const struct segment_writer *writer)
 {
     return writer->is_blank;
+}
+
+bool segment_writer_has_old_host_name(const struct segment_writer *writer)
+{
+    struct utsname system;
+    uname(&system);
+    return strcmp(system.nodename, writer->host) != 0;
 }
 
 uint32_t segment_writer_unnamed(const struct segment_writer *writer)

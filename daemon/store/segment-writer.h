@@ -16,6 +16,8 @@ bool segment_writer_append(struct segment_writer *writer, const struct dictionar
 
 /* Whether it has seen only empty batches, so that it can go on with another dictionary. */
 bool segment_writer_is_blank(const struct segment_writer *writer);
+/* Whether the machine has been renamed since the segment's header was made. */
+bool segment_writer_has_old_host_name(const struct segment_writer *writer);
 uint32_t segment_writer_unnamed(const struct segment_writer *writer);
 
 /* Without `dictionary`, the segment goes without its last names and its outline. */

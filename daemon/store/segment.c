@@ -101,19 +101,27 @@ static bool measure_file(int directory_fd, const char *name, uint64_t *bytes)
     return true;
 }
 
+void segment_measure_files(struct segment *segment)
+{
+    segment->bytes = segment->outline_bytes = segment->totals_bytes = 0;
+    segment->is_missing = !measure_file(segment->directory_fd, segment->name, &segment->bytes);
+    segment->saved_bytes = segment->bytes;
+    g_autofree char *outline = outline_name(segment, DETAIL_OUTLINE);
+    measure_file(segment->directory_fd, outline, &segment->outline_bytes);
+    g_autofree char *totals = outline_name(segment, DETAIL_TOTALS);
+    measure_file(segment->directory_fd, totals, &segment->totals_bytes);
+}
+
 struct segment *segment_find(int directory_fd, const char *name)
 {
     struct segment_label label;
-    uint64_t bytes;
-    if (!segment_label_parse(name, &label) || !measure_file(directory_fd, name, &bytes))
+    if (!segment_label_parse(name, &label))
         return NULL;
     struct segment *segment = segment_new(directory_fd, &label);
     segment->name = g_strdup(name);
-    segment->bytes = segment->saved_bytes = bytes;
-    g_autofree char *outline = outline_name(segment, DETAIL_OUTLINE);
-    measure_file(directory_fd, outline, &segment->outline_bytes);
-    g_autofree char *totals = outline_name(segment, DETAIL_TOTALS);
-    measure_file(directory_fd, totals, &segment->totals_bytes);
+    segment_measure_files(segment);
+    if (segment->is_missing)
+        g_clear_pointer(&segment, segment_free);
     return segment;
 }
 
@@ -217,6 +225,27 @@ bool segment_save(struct segment *segment, GError **error)
     if (segment->label.ended)
         fd_close(&segment->file_fd);
     return saved || error_from_errno(error, "cannot write history");
+}
+
+bool segment_has_lost_file(const struct segment *segment)
+{
+    struct stat own;
+    struct stat named;
+    if (segment->file_fd < 0 || fstat(segment->file_fd, &own) < 0)
+        return false;
+    if (fstatat(segment->directory_fd, segment->name, &named, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT;
+    return named.st_ino != own.st_ino || (uint64_t)own.st_size < segment->saved_bytes;
+}
+
+bool segment_leave_file(struct segment *segment)
+{
+    if (segment->memory_fd < 0 && !move_to_memory(segment))
+        return false;
+    fd_close(&segment->file_fd);
+    g_clear_pointer(&segment->name, g_free);
+    segment->saved_bytes = segment->outline_bytes = segment->totals_bytes = 0;
+    return true;
 }
 
 bool segment_truncate(struct segment *segment, uint64_t bytes)

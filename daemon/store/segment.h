@@ -40,6 +40,7 @@ struct segment {
     uint64_t saved_bytes;   /* in the file */
     uint64_t outline_bytes; /* 0 when it has no outline */
     uint64_t totals_bytes;  /* of the briefer outline, for DETAIL_TOTALS; or 0 */
+    bool is_missing;        /* someone has taken its file away */
     bool fault_logged;
 };
 
@@ -53,6 +54,13 @@ void segment_free(struct segment *segment);
 bool segment_append(struct segment *segment, const GByteArray *frames, GError **disk_error);
 /* Moves it from memory to its file. */
 bool segment_save(struct segment *segment, GError **error);
+/* Whether the file that it is writing has been removed, renamed, replaced or cut short. */
+bool segment_has_lost_file(const struct segment *segment);
+/* Moves one that is open or in memory wholly to memory, and forgets its file. False when the file
+ * no longer has its bytes. */
+bool segment_leave_file(struct segment *segment);
+/* Looks again at which of an ended segment's files there are, and at their sizes. */
+void segment_measure_files(struct segment *segment);
 /* For one that is in its file. */
 bool segment_truncate(struct segment *segment, uint64_t bytes);
 /* Marks it as ended, and gives its file the name of its label. */

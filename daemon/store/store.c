@@ -15,13 +15,26 @@
 #define SEGMENTS_PER_LIMIT 8
 /* Bounds the pause when a full disk has room again. */
 #define SAVE_STEP_BYTES (8u << 20)
+/* A lost directory is made again once it has been left alone for a whole flush: `rm -rf` would fail
+ * on a new file, and `mv new old` would move the new directory into ours. */
+#define QUIET_NS (3 * NS_PER_S / 2)
+#define QUIET_WAIT_MAX_NS (30 * NS_PER_S)
+
+enum directory_state {
+    DIRECTORY_IN_USE,
+    DIRECTORY_LOST,
+    DIRECTORY_LOCKED_OUT, /* lost, and it could not be made again */
+};
 
 struct store {
     struct index index;
     struct directory *directory; /* NULL when history is in memory only */
-    struct segment *current;     /* the last of the index; NULL between segments */
+    enum directory_state directory_state;
+    int64_t lost_ns;
+    struct segment *current; /* the last of the index; NULL between segments */
     struct segment_writer *writer;
     int64_t retention_ns;
+    uint64_t configured_max_bytes; /* or 0 */
     uint64_t max_bytes;
     uint32_t cpu_count;
     uint32_t frequency_hz;
@@ -77,18 +90,20 @@ static void apply_retention(struct store *store)
         segment_delete_files(segment);
         g_ptr_array_remove_index(segments, i);
     }
+    /* Every write ends here, so the next change that is seen is someone else's. */
+    if (store->directory && store->directory_state == DIRECTORY_IN_USE)
+        directory_take_change(store->directory);
 }
 
-static uint64_t choose_max_bytes(const struct store_options *options,
-                                 const struct directory *directory)
+static uint64_t choose_max_bytes(const struct store *store)
 {
-    uint64_t bytes = options->max_bytes;
-    if (!directory)
+    uint64_t bytes = store->configured_max_bytes;
+    if (!store->directory)
         return bytes ? MIN(bytes, MEMORY_MAX_BYTES) : MEMORY_MAX_BYTES;
     if (bytes)
         return bytes;
-    uint64_t tenth_bytes = directory_capacity_bytes(directory) / 10;
-    bytes = DEFAULT_BYTES_PER_CPU * MAX(options->cpu_count, 1);
+    uint64_t tenth_bytes = directory_capacity_bytes(store->directory) / 10;
+    bytes = DEFAULT_BYTES_PER_CPU * MAX(store->cpu_count, 1);
     return tenth_bytes ? MIN(bytes, tenth_bytes) : bytes;
 }
 
@@ -112,38 +127,78 @@ struct store *store_open(const struct store_options *options, GError **error)
         .index.until_ns = clock_boot_ns(),
         .directory = directory,
         .retention_ns = options->retention_ns,
-        .max_bytes = choose_max_bytes(options, directory),
+        .configured_max_bytes = options->max_bytes,
         .cpu_count = options->cpu_count,
         .frequency_hz = options->frequency_hz,
         .next_save_ns = INT64_MIN,
     };
+    store->max_bytes = choose_max_bytes(store);
     if (directory)
         store->index.last_sequence = directory_load(directory, store->index.segments);
     apply_retention(store);
     return store;
 }
 
+static void set_disk_error(struct store *store, const char *message)
+{
+    g_free(store->disk_error);
+    store->disk_error = g_strdup(message);
+}
+
 static void note_disk_error(struct store *store, const GError *error)
 {
     if (!error || store->disk_error)
         return;
-    store->disk_error = g_strdup(error->message);
+    set_disk_error(store, error->message);
     log_line(LOG_WARNING, "%s; keeping the newest history in memory until the disk takes it again",
              error->message);
 }
 
 /* Writes out segments that wait in memory, oldest first. True when none is left. */
-static bool save_some(struct store *store, uint64_t budget_bytes)
+static bool save_some(struct store *store, uint64_t budget_bytes, GError **error)
 {
     uint64_t saved_bytes = 0;
     for (guint i = 0; i < store->index.segments->len; i++) {
         struct segment *segment = store->index.segments->pdata[i];
         if (segment->memory_fd < 0)
             continue;
-        if (saved_bytes >= budget_bytes || !segment_save(segment, NULL))
+        if (saved_bytes >= budget_bytes || !segment_save(segment, error))
             return false;
         saved_bytes += segment->bytes;
     }
+    return true;
+}
+
+/* Leaves the files alone: a directory that was renamed is now someone's archive. */
+static void forget_saved_segments(struct store *store)
+{
+    GPtrArray *segments = store->index.segments;
+    for (guint i = segments->len; i--;) {
+        const struct segment *segment = segments->pdata[i];
+        if (segment->memory_fd < 0 && segment != store->current)
+            g_ptr_array_remove_index(segments, i);
+    }
+    store->cut_short = false;
+}
+
+/* True when there is a directory to write to. */
+static bool regain_directory(struct store *store)
+{
+    if (store->directory_state == DIRECTORY_IN_USE)
+        return true;
+    g_autoptr(GError) error = NULL;
+    if (!directory_reopen(store->directory, &error)) {
+        if (store->directory_state == DIRECTORY_LOST)
+            log_line(LOG_WARNING, "%s", error->message);
+        store->directory_state = DIRECTORY_LOCKED_OUT;
+        set_disk_error(store, error->message);
+        return false;
+    }
+    store->directory_state = DIRECTORY_IN_USE;
+    forget_saved_segments(store);
+    uint64_t last_sequence = directory_load(store->directory, store->index.segments);
+    store->index.last_sequence = MAX(store->index.last_sequence, last_sequence);
+    store->max_bytes = choose_max_bytes(store);
     return true;
 }
 
@@ -152,9 +207,15 @@ static void retry_disk(struct store *store)
     if (!store->disk_error || store->index.until_ns < store->next_save_ns)
         return;
     store->next_save_ns = store->index.until_ns + NS_PER_S / 2;
-    /* Only a segment that is on the disk shows that the disk works. */
-    if (!save_some(store, SAVE_STEP_BYTES) || !store->current)
+    if (!regain_directory(store))
         return;
+    /* Only a segment that is on the disk shows that the disk works. */
+    g_autoptr(GError) error = NULL;
+    if (!save_some(store, SAVE_STEP_BYTES, &error) || !store->current) {
+        if (error)
+            set_disk_error(store, error->message);
+        return;
+    }
     g_clear_pointer(&store->disk_error, g_free);
     log_line(LOG_NOTICE, "history is reaching the disk again");
 }
@@ -186,6 +247,8 @@ static void begin_segment(struct store *store, int64_t since_ns)
     };
     store->current = segment_new(store->directory ? store->directory->fd : -1, &label);
     store->writer = segment_writer_new(store->current, store->cpu_count, store->frequency_hz);
+    if (store->directory_state != DIRECTORY_IN_USE)
+        segment_leave_file(store->current);
     store->has_begun = true;
     g_ptr_array_add(store->index.segments, store->current);
 }
@@ -197,6 +260,55 @@ static void end_segment(struct store *store, const struct dictionary *dictionary
     note_disk_error(store, disk_error);
     g_clear_pointer(&store->writer, segment_writer_free);
     store->current = NULL;
+}
+
+static void lose_directory(struct store *store)
+{
+    GPtrArray *segments = store->index.segments;
+    if (store->current && !segment_leave_file(store->current))
+        end_segment(store, NULL);
+    for (guint i = 0; i < segments->len; i++)
+        if (((struct segment *)segments->pdata[i])->memory_fd >= 0)
+            segment_leave_file(segments->pdata[i]);
+
+    store->directory_state = DIRECTORY_LOST;
+    store->lost_ns = store->index.until_ns;
+    store->next_save_ns = store->lost_ns + QUIET_NS;
+    g_autofree char *message =
+        g_strdup_printf("%s, or a file in it, was removed or replaced", store->directory->path);
+    set_disk_error(store, message);
+    log_line(LOG_WARNING, "%s; keeping the newest history in memory until it is made again",
+             message);
+}
+
+void store_check_directory(struct store *store)
+{
+    struct directory *directory = store->directory;
+    if (!directory)
+        return;
+    bool has_moved = !directory_is_at_its_path(directory);
+    if (store->directory_state == DIRECTORY_IN_USE &&
+        (has_moved || directory_has_lost_heartbeat(directory) ||
+         (store->current && segment_has_lost_file(store->current))))
+        lose_directory(store);
+    if (has_moved && store->directory_state != DIRECTORY_IN_USE)
+        forget_saved_segments(store);
+    if (!directory_take_change(directory))
+        return;
+
+    for (guint i = 0; i < store->index.segments->len; i++) {
+        struct segment *segment = store->index.segments->pdata[i];
+        if (segment->label.ended && segment->name && segment->memory_fd < 0)
+            segment_measure_files(segment);
+    }
+    int64_t quiet_ns = MIN(store->index.until_ns + QUIET_NS, store->lost_ns + QUIET_WAIT_MAX_NS);
+    if (store->directory_state == DIRECTORY_LOST)
+        store->next_save_ns = quiet_ns;
+}
+
+bool store_is_locked_out(const struct store *store)
+{
+    return store->directory_state == DIRECTORY_LOCKED_OUT;
 }
 
 /* Under small limits, a segment ends before its dictionary does. It may grow to twice its share
@@ -215,6 +327,7 @@ static bool segment_is_full(const struct store *store)
 void store_append(struct store *store, const struct dictionary *dictionary,
                   const struct batch *batch, int64_t until_ns)
 {
+    store_check_directory(store);
     if (!store->current)
         begin_segment(store, find_start_ns(store, batch, until_ns));
     struct segment *segment = store->current;
@@ -224,12 +337,13 @@ void store_append(struct store *store, const struct dictionary *dictionary,
     bool kept = segment_writer_append(store->writer, dictionary, batch, until_ns, &disk_error);
     note_disk_error(store, disk_error);
     store->index.until_ns = segment->label.until_ns;
-    if (store->directory)
-        directory_beat(store->directory, segment);
-
     if (kept)
         retry_disk(store);
-    if (!kept || segment_is_full(store))
+    if (store->directory && store->directory_state == DIRECTORY_IN_USE)
+        directory_beat(store->directory, segment);
+
+    if (!kept || segment_is_full(store) ||
+        (!store_unnamed(store) && segment_writer_has_old_host_name(store->writer)))
         end_segment(store, dictionary);
     apply_retention(store);
 }
@@ -252,9 +366,10 @@ void store_free(struct store *store)
 {
     if (!store)
         return;
+    store_check_directory(store);
     if (store->writer)
         end_segment(store, NULL);
-    if (store->directory && !save_some(store, UINT64_MAX))
+    if (store->directory && !(regain_directory(store) && save_some(store, UINT64_MAX, NULL)))
         log_line(LOG_ERR, "the newest history is lost, because the disk still refuses it");
     g_ptr_array_unref(store->index.segments);
     directory_free(store->directory);
@@ -275,7 +390,8 @@ struct store_usage store_usage(const struct store *store)
     for (guint i = 0; i < store->index.segments->len; i++) {
         const struct segment *segment = store->index.segments->pdata[i];
         int64_t shift_ns = index_shift_ns(&store->index, segment, epoch_ns);
-        usage.since_ns = MIN(usage.since_ns, segment->label.since_ns + shift_ns);
+        if (!segment->is_missing)
+            usage.since_ns = MIN(usage.since_ns, segment->label.since_ns + shift_ns);
     }
     usage.cut_short = store->cut_short && usage.since_ns > oldest_ns;
     return usage;

@@ -38,6 +38,13 @@ DEFINE_SCOPED(store, store_free)
 void store_append(struct store *store, const struct dictionary *dictionary,
                   const struct batch *batch, int64_t until_ns);
 
+/* Notices what others have done to the directory, as store_append() does. If the directory or a
+ * file that is being written has gone, history stays in memory until a later store_append() has
+ * made the directory again. */
+void store_check_directory(struct store *store);
+/* True once the directory has gone and an attempt to make it again has failed. */
+bool store_is_locked_out(const struct store *store);
+
 /* How many locations in the current segment still lack their names. */
 uint32_t store_unnamed(const struct store *store);
 

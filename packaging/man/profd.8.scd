@@ -93,11 +93,12 @@ _/run/profd/socket_
 	Where clients connect.
 
 _/var/lib/profd_
-	The history. Purging the Debian package deletes it.
+	The history. It is made again if it is removed. Purging the Debian package deletes it.
 
 # EXIT STATUS
 
-0 when it was asked to stop, 1 on failure, and 2 on wrong usage.
+0 when it was asked to stop, 1 on failure, and 2 on wrong usage. 75 when its state directory has gone
+and only systemd can make it again; the service then restarts.
 
 # SEE ALSO
 

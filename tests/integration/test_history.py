@@ -187,3 +187,13 @@ def test_retention_by_size_is_warned_of(start, profctl, spawn, run):
     assert "raise max-size" in profctl("status").errors
     daemon.stop()
     assert sum(path.stat().st_size for path in segments(daemon)) <= 96 << 10
+
+
+def test_replies_and_new_segments_have_the_hosts_current_name(testbed, profctl, spawn):
+    daemon = testbed.start_daemon(wrapper=["unshare", "--uts"])
+    spawn("nsenter", "--uts", "--target", daemon.pid, "hostname", "renamed-host").finish()
+    assert profctl.json("dump")["summary"]["host"] == "renamed-host"
+    wait_until(lambda: len(segments(daemon)) > 1, "a new segment")
+    daemon.stop()
+    hosts = [profctl.json("tree", "-i", path)["summary"]["host"] for path in segments(daemon)]
+    assert (hosts[0], hosts[-1]) == (os.uname().nodename, "renamed-host")

@@ -32,6 +32,30 @@ def test_history_survives_a_reboot_and_profd_starts(vm):
     assert seconds_of(vm, "afterwards", spin_as(vm, "afterwards")) == ONE_SECOND
 
 
+@pytest.mark.parametrize("removal", [
+    "rm -rf /var/lib/profd",
+    "rm -rf /var/lib/profd; mkdir /var/lib/profd",
+    "mv /var/lib/profd $(mktemp --directory --tmpdir=/var/lib)",
+])
+def test_systemd_makes_a_removed_state_directory_again(vm, removal):
+    vm.run(f"""
+        {removal}
+        until [ -e /var/lib/profd/heartbeat ] && profctl status; do sleep 0.5; done
+    """)
+    assert vm.run("stat --format '%U %a' /var/lib/profd").output == "root 700"
+    assert not vm.json("status")["history_error"]
+    time_range = spin_as(vm, "carried-on")
+    vm.run("systemctl restart profd")
+    assert seconds_of(vm, "carried-on", time_range) == ONE_SECOND
+
+
+def test_an_emptied_state_directory_needs_no_restart(vm):
+    pid = vm.json("status")["pid"]
+    vm.run("rm /var/lib/profd/*; until [ -e /var/lib/profd/heartbeat ]; do sleep 0.5; done")
+    status = vm.json("status")
+    assert status["pid"] == pid and not status["history_error"]
+
+
 @pytest.mark.parametrize("hours", [2, -5])
 def test_a_stepped_clock_loses_and_stretches_nothing(vm, hours):
     before, after = f"before{hours}", f"after{hours}"

@@ -58,3 +58,15 @@ def test_a_stopped_profd_stays_stopped(vm):
     assert "systemctl start profd" in vm.run("profctl status", "user", status=1).errors
     states = vm.run("systemctl is-active profd.service profd.socket", status=None).output
     assert states.split() == ["inactive", "inactive"]
+
+
+def test_it_follows_the_hosts_name_and_cannot_set_it(vm):
+    before = vm.run("uname --nodename").output
+    try:
+        vm.run("hostname renamed")
+        assert vm.json("dump")["summary"]["host"] == "renamed"
+        with vm.service_with("ExecStartPre=sh -c '! hostname by-call'",
+                             "ExecStartPre=sh -c '! echo by-file >/proc/sys/kernel/hostname'"):
+            assert vm.run("uname --nodename").output == "renamed"
+    finally:
+        vm.run(f"hostname '{before}'")
