@@ -67,7 +67,8 @@ static const struct layout layouts[TABLE_COUNT] = {
         COLUMN(Functions, address, function_entry, address, PLAIN),
         COLUMN(Functions, size, function_entry, size, PLAIN),
         COLUMN(Functions, debug_info, function_entry, debug_info, PLAIN),
-        COLUMN(Functions, signature, function_entry, signature, ID_OF(STRING))}},
+        COLUMN(Functions, signature, function_entry, signature, ID_OF(STRING)),
+        COLUMN(Functions, is_public, function_entry, is_public, PLAIN)}},
     [ENTRY_LOCATION] = {TABLE(locations, location_entry), {
         COLUMN(Locations, module, location_entry, module, ID_OF(MODULE)),
         COLUMN(Locations, offset, location_entry, offset, DELTA)}},

@@ -4,9 +4,9 @@
 
 /* Entries are hashed and compared as bytes, so these leave out the padding at a struct's end. */
 #define MODULE_KEY_BYTES (offsetof(struct module_entry, segments) + sizeof(uint32_t))
-#define FUNCTION_KEY_BYTES (offsetof(struct function_entry, signature) + sizeof(uint32_t))
+#define FUNCTION_KEY_BYTES (offsetof(struct function_entry, is_public) + sizeof(uint32_t))
 G_STATIC_ASSERT(MODULE_KEY_BYTES == 2 * 8 + 5 * 4);
-G_STATIC_ASSERT(FUNCTION_KEY_BYTES == 8 + 7 * 4);
+G_STATIC_ASSERT(FUNCTION_KEY_BYTES == 8 + 8 * 4);
 G_STATIC_ASSERT(sizeof(struct process_entry) == 2 * 8 + (6 + 2 * NESTED_NAMESPACES_MAX) * 4);
 
 #define STRING_BLOCK_BYTES 16384

@@ -73,11 +73,12 @@ struct function_entry {
     uint64_t address;
     uint32_t module;
     uint32_t name; /* string, demangled and without parameters; none without a symbol */
-    uint32_t file; /* string: where it is defined */
+    uint32_t file; /* string: where it is defined; with no line, the file that was compiled */
     uint32_t line;
     uint32_t size;       /* of the code at `address` */
     uint32_t debug_info; /* enum debug_info */
     uint32_t signature;  /* string: its parameters and qualifiers, "(int) const"; often none */
+    uint32_t is_public;  /* 1: all public code of this name and signature is one function */
 };
 
 /* One function's position at a location. */

@@ -104,6 +104,7 @@ static void name_location(struct dictionary *dictionary, const struct site *site
             .size = frame->function->size,
             .debug_info = frame->function->debug_info,
             .signature = dictionary_add_string(dictionary, frame->function->signature),
+            .is_public = frame->function->is_public,
         };
         frames[i].function = dictionary_add_function(dictionary, &function);
         frames[i].file = dictionary_add_string(dictionary, frame->file);

@@ -14,6 +14,7 @@ struct unwind_rule;
 struct named_function {
     const char *name;
     const char *signature;
+    bool is_public;
     const char *file;
     uint64_t address;
     uint32_t size;

@@ -34,7 +34,7 @@ static gboolean equal_functions(const void *left, const void *right)
     const struct named_function *b = right;
     return a->name == b->name && a->signature == b->signature && a->file == b->file &&
            a->address == b->address && a->size == b->size && a->line == b->line &&
-           a->debug_info == b->debug_info;
+           a->debug_info == b->debug_info && a->is_public == b->is_public;
 }
 
 static guint hash_naming(const void *pointer)
@@ -136,6 +136,7 @@ const struct naming *naming_pool_add_reply(struct naming_pool *pool,
         struct named_function function = {
             .name = frame->name,
             .signature = frame->signature,
+            .is_public = frame->is_public,
             .file = frame->function_file,
             .address = frame->address,
             .size = frame->size,

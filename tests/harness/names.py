@@ -27,6 +27,7 @@ class Frame(NamedTuple):
     address: int
     size: int
     debug_info: int
+    signature: str
 
     @property
     def function(self) -> "Frame":
@@ -41,8 +42,8 @@ def run(*command: str | Path, text: str = "") -> str:
 
 
 def parse_frame(line: str) -> Frame:
-    name, file, function_file, *numbers = line.split("\t")
-    return Frame(name, file, function_file, *map(int, numbers))
+    name, file, function_file, *numbers, signature = line.split("\t")
+    return Frame(name, file, function_file, *map(int, numbers), signature)
 
 
 def resolve(file: Path, addresses: Iterable[int], *debug_files: Path) -> list[list[Frame]]:

@@ -104,6 +104,21 @@ def test_static_functions_of_one_name_keep_their_own_pieces():
     run("objcopy", *renames, "first.o", "second.o")
     run("objcopy", "--wildcard", "--localize-symbol=*", "second.o")
     run("gcc", "first.o", "second.o", "-o", "program")
+    assert_own_cold_pieces()
+
+
+def test_pieces_find_their_function_when_the_names_of_files_are_stripped():
+    for entry in ("main", "other"):
+        Path(f"{entry}.c").write_text(
+            "#include <stdlib.h>\n"
+            "__attribute__((noipa)) static int checked(int n) { if (n > 9) abort(); return n; }\n"
+            f"int {entry}(int n) {{ return checked(n); }}\n")
+    run("gcc", "-O2", "main.c", "other.c", "-o", "program")
+    run("strip", "--strip-debug", "program")
+    assert_own_cold_pieces()
+
+
+def assert_own_cold_pieces():
     rows = [line.split() for line in run("nm", "-n", "program").splitlines()]
     whole, cold = ([int(r[0], 16) for r in rows if r[-1] == s] for s in ("checked", "checked.cold"))
     assert len(whole) == 2
@@ -141,7 +156,7 @@ def test_stripped_code_has_bounds_and_never_a_neighbours_name(build):
 
 
 def test_an_address_outside_the_file_is_nothing(build):
-    assert resolve(build("names/shapes.c"), [1 << 40]) == [[("", "", "", 0, 0, 0, 0, 0)]]
+    assert resolve(build("names/shapes.c"), [1 << 40]) == [[("", "", "", 0, 0, 0, 0, 0, "")]]
 
 
 @pytest.mark.parametrize(
@@ -286,3 +301,23 @@ def test_damaged_debug_sections_leave_the_symbols(build):
             image[int(offset, 16) + near_the_header] = chance.randrange(256)
         Path("damaged").write_bytes(image)
         assert [frames[0].name for frames in resolve(Path("damaged"), code)] == names
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_overloads_have_their_signatures_also_when_inlined(build, compiler):
+    program = build("namesakes/overloads.cpp", compiler=compiler)
+    code = [address for span in symbols(program).values() for address in span]
+    found = {(f.name, f.signature) for frames in resolve(program, code) for f in frames}
+    assert {pair for pair in found if pair[0] in ("shop::parse", "scan", "main")} == {
+        ("shop::parse", "(int)"), ("shop::parse", "(std::string const&)"),
+        ("scan", "(unsigned long)"), ("scan", "(char const*)"), ("main", "")}
+
+
+@pytest.mark.parametrize("flags", ["", "-fuse-ld=lld", "-fuse-ld=gold"])
+def test_without_dwarf_only_a_static_function_has_a_file(build, flags):
+    program = build("namesakes/statics.c", str(SOURCES / "namesakes" / "twin.c"), "-g0",
+                    *flags.split())
+    rows = [line.split() for line in run("nm", program).splitlines()]
+    starts = [int(row[0], 16) for row in rows if row[-1] in ("work", "run_twin")]
+    assert {(f.name, f.function_file, f.function_line) for [f] in resolve(program, starts)} == {
+        ("work", "statics.c", 0), ("work", "twin.c", 0), ("run_twin", "", 0)}

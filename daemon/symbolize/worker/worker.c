@@ -97,6 +97,7 @@ static Profd__WorkerFrame *encode_frame(GPtrArray *owned, const struct read_fram
     profd__worker_frame__init(frame);
     frame->name = keep(owned, g_strdup(read->name));
     frame->signature = keep(owned, g_strdup(read->signature));
+    frame->is_public = read->is_public;
     frame->function_file = keep(owned, g_strdup(read->function_file));
     frame->file = keep(owned, g_strdup(read->file));
     frame->address = read->address;

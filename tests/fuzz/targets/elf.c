@@ -73,6 +73,7 @@ static void check_names(struct elf_file *file, const uint64_t *offsets)
         for (size_t depth = 0; depth < count; depth++) {
             check_string(frames[depth].name);
             check_string(frames[depth].file);
+            check_string(frames[depth].signature);
             check_string(frames[depth].function_file);
             g_assert_cmpuint(frames[depth].debug_info, <, DEBUG_INFO_COUNT);
         }

@@ -131,6 +131,7 @@ static void add_random_code(struct dictionary *dictionary, GRand *random)
         any_number(random),
         below(random, DEBUG_INFO_COUNT),
         any_string(dictionary, random),
+        below(random, 2),
     };
     struct source_frame frames[3] = {
         {dictionary_add_function(dictionary, &function), function.file, any_number(random)}};
@@ -271,6 +272,7 @@ static void describe_location(GString *out, const struct dictionary *dictionary,
                                function->size, function->debug_info,
                                dictionary_string(dictionary, frames[i].file), frames[i].line);
         g_string_append(out, dictionary_string(dictionary, function->signature));
+        g_string_append(out, function->is_public ? " public" : "");
     }
 }
 

@@ -28,9 +28,10 @@ static const char *or_empty(const char *text)
 
 static void print_frame(const struct read_frame *frame)
 {
-    printf("%s\t%s\t%s\t%" PRIu32 "\t%" PRIu32 "\t%" PRIu64 "\t%" PRIu32 "\t%d\n",
+    printf("%s\t%s\t%s\t%" PRIu32 "\t%" PRIu32 "\t%" PRIu64 "\t%" PRIu32 "\t%d\t%s\n",
            or_empty(frame->name), or_empty(frame->file), or_empty(frame->function_file),
-           frame->line, frame->function_line, frame->address, frame->size, frame->debug_info);
+           frame->line, frame->function_line, frame->address, frame->size, frame->debug_info,
+           or_empty(frame->signature));
 }
 
 int main(int argc, char **argv)

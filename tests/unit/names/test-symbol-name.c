@@ -37,6 +37,27 @@ static void test_readable(void)
     }
 }
 
+static void test_signature(void)
+{
+    static const char *const cases[][2] = {
+        {"parse", NULL},
+        {"_Z5parsei.part.0.cold", "(int)"},
+        {"_ZL5parsePKcz", "(char const*, ...)"},
+        {"_Z5parseRKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE", "(std::string const&)"},
+        {"_ZNKR4shop4Cart5totalEv", "() const &"},
+        {"_ZN4shop4nameB5cxx11Ev@@SHOP_1", "()"},
+        {"_Z7largestIiET_S0_S0_", "(int, int)"},
+        {"_Z4pickIiEPFviET_", "(int)"},
+        {"_ZZ4mainENKUliE_clEi", "(int) const"},
+        {"_ZN4shop4cart5total17h0123456789abcdefE", NULL},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *name = symbol_name_readable(cases[i][0]);
+        g_autofree char *signature = symbol_name_signature(cases[i][0], name);
+        g_assert_cmpstr(signature, ==, cases[i][1]);
+    }
+}
+
 static void test_long_template(void)
 {
     g_autoptr(GString) symbol = g_string_new("_Z1fI");
@@ -75,6 +96,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/symbol-name/readable", test_readable);
+    g_test_add_func("/symbol-name/signature", test_signature);
     g_test_add_func("/symbol-name/long-template", test_long_template);
     g_test_add_func("/symbol-name/exploding-name", test_exploding_name);
     g_test_add_func("/symbol-name/endless-nesting", test_endless_nesting);

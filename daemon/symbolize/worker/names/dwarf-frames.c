@@ -37,6 +37,13 @@ static const char *name_of(const struct lookup *lookup, Dwarf_Die *function,
     return name;
 }
 
+static const char *signature_of(Dwarf_Die *function, const char *name, struct frame_list *list)
+{
+    char *signature = name ? dwarf_name_signature(function, name) : NULL;
+    g_ptr_array_add(list->names, signature);
+    return signature;
+}
+
 bool dwarf_frames_identify(struct unit_table *units, uint64_t address, struct frame_list *list)
 {
     struct lookup lookup = {units, unit_table_find(units, address), address};
@@ -46,6 +53,7 @@ bool dwarf_frames_identify(struct unit_table *units, uint64_t address, struct fr
         dwarf_ranges(&function, 0, &base, &start, &end) <= 0)
         return false;
     list->frames[0].name = name_of(&lookup, &function, list);
+    list->frames[0].signature = signature_of(&function, list->frames[0].name, list);
     list->frames[0].address = start;
     list->frames[0].size = end - start;
     return true;
@@ -138,6 +146,7 @@ static bool add_calls(const struct lookup *lookup, Dwarf_Die scope, struct frame
             return false;
         list->frames[list->count++] = (struct read_frame){
             .name = name,
+            .signature = signature_of(&call, name, list),
             .function_file = path_of(lookup, &call, DW_AT_decl_file),
             .function_line = number_of(&call, DW_AT_decl_line),
             .debug_info = DEBUG_INFO_PRESENT,

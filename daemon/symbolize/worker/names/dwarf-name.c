@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "daemon/symbolize/worker/names/dwarf-signature.h"
 #include "daemon/symbolize/worker/names/symbol-name.h"
 
 /* Both bound what references in a circle can cost. */
@@ -9,13 +10,19 @@
 #define SCOPES_MAX 64
 
 /* C has linkage names too, but they are the labels of internal aliases. */
-static char *demangled_name(Dwarf_Die *die)
+static const char *mangled_name(Dwarf_Die *die)
 {
     Dwarf_Attribute attribute;
     const char *name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
     if (!name)
         name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
-    return name && symbol_name_is_mangled(name) ? symbol_name_readable(name) : NULL;
+    return name && symbol_name_is_mangled(name) ? name : NULL;
+}
+
+static char *demangled_name(Dwarf_Die *die)
+{
+    const char *mangled = mangled_name(die);
+    return mangled ? symbol_name_readable(mangled) : NULL;
 }
 
 /* A definition can stand anywhere. It is the declaration that stands in its scope. */
@@ -64,4 +71,13 @@ char *dwarf_name_of(struct unit_table *units, const struct dwarf_unit *unit, Dwa
             break;
     }
     return g_strndup(name->str, MIN(name->len, STRING_MAX_BYTES));
+}
+
+char *dwarf_name_signature(Dwarf_Die *function, const char *name)
+{
+    const char *mangled = mangled_name(function);
+    if (mangled)
+        return symbol_name_signature(mangled, name);
+    Dwarf_Die declaration = declaration_of(*function);
+    return dwarf_signature_of(&declaration);
 }

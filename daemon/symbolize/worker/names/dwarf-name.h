@@ -6,3 +6,6 @@
 
 /* With its namespaces and classes, or NULL. `unit` is where it is used. g_free() it. */
 char *dwarf_name_of(struct unit_table *units, const struct dwarf_unit *unit, Dwarf_Die *function);
+
+/* The parameters of the C++ function that dwarf_name_of() called `name`, or NULL. g_free() it. */
+char *dwarf_name_signature(Dwarf_Die *function, const char *name);

@@ -16,6 +16,7 @@ bool go_frames_identify(const struct go_table *table, uint64_t address, struct f
         .file = position.file,
         .line = position.line,
         .debug_info = DEBUG_INFO_PRESENT,
+        .is_public = true,
     };
     return true;
 }

@@ -101,11 +101,11 @@ static char *between_underscores(const char *symbol)
     return g_strconcat("_", readable + strspn(readable, "_"), "_", NULL);
 }
 
-const char *ifunc_table_public_name(const struct ifunc_table *table, struct symbol function)
+static const char *public_name(const struct ifunc_table *table, struct symbol function)
 {
     const GPtrArray *names = g_hash_table_lookup(table->names, GSIZE_TO_POINTER(function.address));
     if (!names)
-        return function.name;
+        return NULL;
     /* Code that several share, as memcpy and memmove do, goes to the most public, like an alias. */
     if (!function.name)
         return names->pdata[0];
@@ -115,5 +115,12 @@ const char *ifunc_table_public_name(const struct ifunc_table *table, struct symb
         if (strstr(whole, part))
             return names->pdata[i];
     }
-    return function.name;
+    return NULL;
+}
+
+void ifunc_table_rename(const struct ifunc_table *table, struct symbol *function)
+{
+    const char *name = public_name(table, *function);
+    if (name)
+        *function = (struct symbol){name, function->address, function->size, .is_public = true};
 }

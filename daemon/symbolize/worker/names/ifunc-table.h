@@ -9,6 +9,6 @@ struct ifunc_table *ifunc_table_new(const struct elf_file *file,
                                     const struct symbol_table *symbols);
 void ifunc_table_free(struct ifunc_table *table);
 
-/* What to call `function`, whose name may be NULL: an indirect function's name if it implements
- * one and has no name, or one made from that (__strlen_avx2); otherwise its own. */
-const char *ifunc_table_public_name(const struct ifunc_table *table, struct symbol function);
+/* Gives `function` the name of the indirect function that it implements, if it has no name or one
+ * made from that (__strlen_avx2). */
+void ifunc_table_rename(const struct ifunc_table *table, struct symbol *function);

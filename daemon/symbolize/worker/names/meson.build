@@ -10,6 +10,7 @@ names_dep = declare_dependency(
     'debug-data.c',
     'dwarf-frames.c',
     'dwarf-name.c',
+  'dwarf-signature.c',
     'dwarf-unit.c',
     'go-frames.c',
     'ifunc-table.c',

@@ -80,6 +80,13 @@ static void set_function(struct frame_list *list, struct symbol symbol, const ch
         g_strdup_printf("%.*s%s", (int)(STRING_MAX_BYTES - strlen(suffix)), readable, suffix);
     g_ptr_array_add(list->names, name);
     list->frames[0].name = name;
+    char *signature = symbol_name_signature(symbol.name, readable);
+    g_ptr_array_add(list->names, signature);
+    list->frames[0].signature = signature;
+    list->frames[0].function_file = symbol.file;
+    /* Rust's symbols lose what tells them apart when they are demangled. */
+    list->frames[0].is_public =
+        symbol.is_public && (signature || !symbol_name_is_mangled(symbol.name));
 }
 
 /* Where a linker has folded identical functions into one, the name must go with the lines. */
@@ -99,7 +106,7 @@ static void identify_function(struct name_reader *reader, uint64_t address)
     if (reader->go && go_frames_identify(reader->go, address, list))
         return;
     if (symbol_table_find(reader->symbols, address, &symbol)) {
-        symbol.name = ifunc_table_public_name(reader->ifuncs, symbol);
+        ifunc_table_rename(reader->ifuncs, &symbol);
         prefer_described_alias(reader, &symbol);
         set_function(list, symbol, "");
         return;
@@ -111,8 +118,9 @@ static void identify_function(struct name_reader *reader, uint64_t address)
         const char *name = symbol_table_name_at(reader->symbols, start);
         /* The table of a signal's trampoline begins a byte before it. */
         name = name ? name : symbol_table_name_at(reader->symbols, start + 1);
-        symbol = (struct symbol){name, start, MIN(end - start, UINT32_MAX)};
-        symbol.name = ifunc_table_public_name(reader->ifuncs, symbol);
+        symbol =
+            (struct symbol){.name = name, .address = start, .size = MIN(end - start, UINT32_MAX)};
+        ifunc_table_rename(reader->ifuncs, &symbol);
         set_function(list, symbol, "");
     } else if (symbol_table_find_label(reader->symbols, address, &symbol) &&
                !elf_file_function_bounds(reader->file, symbol.address, &start, &end)) {

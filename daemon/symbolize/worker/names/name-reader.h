@@ -17,6 +17,7 @@ struct read_frame {
     uint32_t function_line;
     uint32_t line;
     enum debug_info debug_info;
+    bool is_public;
 };
 
 /* Borrows `file` and `context`. Cheap: it reads nothing yet. */

@@ -148,6 +148,7 @@ bool plt_table_find(struct plt_table *table, uint64_t address, struct symbol *st
     if (!table->targets)
         read_targets(table);
     const char *name = g_hash_table_lookup(table->targets, GSIZE_TO_POINTER(slot));
-    *stub = (struct symbol){name, start, section->value};
+    *stub =
+        (struct symbol){.name = name, .address = start, .size = section->value, .is_public = true};
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/stream/dictionary.h"
 #include "daemon/symbolize/worker/names/range-index.h"
 #include "daemon/symbolize/worker/names/symbol-name.h"
 
@@ -23,9 +24,9 @@ struct symbol_details {
 };
 
 struct symbol_table {
-    GArray *ranges;  /* values are positions in `details` */
-    GArray *details; /* struct symbol_details */
-    uint32_t source_count;
+    GArray *ranges;     /* values are positions in `details` */
+    GArray *details;    /* struct symbol_details */
+    GPtrArray *sources; /* const char *: each source file's name, or NULL */
     bool lists_private_code;
 
     /* A hash table of ranges by the stem of their name, made on first use. Both arrays hold
@@ -72,6 +73,21 @@ static Elf_Data *versions_of(Elf *elf, Elf_Scn *symbols)
     return NULL;
 }
 
+/* Link-time optimization and Rust put names of their own there. crtstuff.c is linked last, so
+ * under gold it is followed by every symbol that the linker made local. */
+static bool is_source_name(const char *name)
+{
+    const char *dot = name ? strrchr(name, '.') : NULL;
+    return dot && g_ascii_isalpha(dot[1]) && strcmp(dot, ".o") != 0 &&
+           strcmp(name, "crtstuff.c") != 0 && strlen(name) <= STRING_MAX_BYTES;
+}
+
+static uint32_t add_source(struct symbol_table *table, const char *name)
+{
+    g_ptr_array_add(table->sources, is_source_name(name) ? (char *)name : NULL);
+    return table->sources->len;
+}
+
 static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, size_t strings)
 {
     Elf_Data *symbols = elf_getdata(section, NULL);
@@ -83,7 +99,8 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, 
     for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
         /* GNU ld lists the symbols that it made local under a file without a name. */
         if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
-            source = symbol.st_name ? ++table->source_count : 0;
+            source =
+                symbol.st_name ? add_source(table, elf_strptr(elf, strings, symbol.st_name)) : 0;
         if (!is_code(&symbol) || !symbol.st_name)
             continue;
 
@@ -104,6 +121,9 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, 
             (GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE && !symbol.st_size && !details.label_room))
             continue;
         table->lists_private_code |= details.source != 0;
+        /* Each file has its own specialized copies of an inline function. */
+        if (details.source && symbol_name_is_external_cpp(details.name))
+            details.source = 0;
         range_index_add(table->ranges, symbol.st_value, symbol.st_value + symbol.st_size,
                         table->details->len);
         g_array_append_val(table->details, details);
@@ -124,6 +144,7 @@ struct symbol_table *symbol_table_new(Elf *const *files, size_t count)
     struct symbol_table *table = g_new0(struct symbol_table, 1);
     table->ranges = range_index_new();
     table->details = g_array_new(FALSE, FALSE, sizeof(struct symbol_details));
+    table->sources = g_ptr_array_new();
     for (size_t i = 0; i < count; i++)
         if (files[i])
             add_file(table, files[i]);
@@ -135,6 +156,7 @@ void symbol_table_free(struct symbol_table *table)
 {
     g_array_unref(table->ranges);
     g_array_unref(table->details);
+    g_ptr_array_unref(table->sources);
     g_free(table->stem_buckets);
     g_free(table->stem_chains);
     g_free(table);
@@ -192,9 +214,18 @@ static const struct range *public_alias(const struct symbol_table *table, const 
     return range;
 }
 
+static bool is_public(const struct symbol_details *symbol)
+{
+    return symbol_name_is_external_cpp(symbol->name) ||
+           (!symbol->local && !symbol_name_was_private(symbol->name));
+}
+
 static struct symbol symbol_of(const struct symbol_table *table, const struct range *range)
 {
-    return (struct symbol){details_of(table, range)->name, range->start, range->size};
+    const struct symbol_details *details = details_of(table, range);
+    return (struct symbol){details->name, range->start, range->size,
+                           details->source ? table->sources->pdata[details->source - 1] : NULL,
+                           is_public(details)};
 }
 
 static uint32_t *stem_bucket(const struct symbol_table *table, const char *name)
@@ -240,7 +271,14 @@ static enum kinship kinship(const struct symbol_details *copy, const struct symb
     return strstr(other->name + length, ".cold") ? KIN_COLD_PIECE : KIN_COPY;
 }
 
-/* Where the compiler kept only copies, the first of them stands for all. */
+static uint64_t distance_in_table(const struct range *a, const struct range *b)
+{
+    return a->value > b->value ? a->value - b->value : b->value - a->value;
+}
+
+/* Where the compiler kept only copies, the first of them stands for all. `strip -g` removes the
+ * files' names but keeps each file's symbols together, so of several originals the nearest counts.
+ */
 static const struct range *original_of(struct symbol_table *table, const struct range *range)
 {
     const struct symbol_details *copy = details_of(table, range);
@@ -249,16 +287,18 @@ static const struct range *original_of(struct symbol_table *table, const struct 
     if (!table->stem_buckets)
         index_stems(table);
 
+    const struct range *found = range;
     enum kinship best = KIN_NONE;
     for (uint32_t i = *stem_bucket(table, copy->name); i; i = table->stem_chains[i - 1]) {
         const struct range *other = range_at(table, i - 1);
         enum kinship kin = other->size ? kinship(copy, details_of(table, other)) : KIN_NONE;
-        if (kin > best) {
+        if (kin > best || (kin == KIN_ORIGINAL &&
+                           distance_in_table(other, range) < distance_in_table(found, range))) {
             best = kin;
-            range = other;
+            found = other;
         }
     }
-    return public_alias(table, range);
+    return public_alias(table, found);
 }
 
 bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symbol *symbol)
@@ -282,7 +322,8 @@ bool symbol_table_find_label(const struct symbol_table *table, uint64_t address,
         size = MIN(size, range_at(table, count)->start - label->start);
     if (range_index_find(table->ranges, label->start))
         return false;
-    *symbol = (struct symbol){symbol_table_name_at(table, label->start), label->start, size};
+    *symbol = (struct symbol){
+        .name = symbol_table_name_at(table, label->start), .address = label->start, .size = size};
     return address - label->start < size;
 }
 

@@ -9,6 +9,8 @@ struct symbol {
     const char *name; /* as the table has it: the most public of its aliases */
     uint64_t address;
     uint32_t size;
+    const char *file; /* of a static function: the source file that was compiled, or NULL */
+    bool is_public;   /* no other function of the program can have its name */
 };
 
 /* Reads .symtab and .dynsym of each of `files`, which it borrows. A NULL among them is skipped. */
