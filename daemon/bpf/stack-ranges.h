@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/bpf/go-thread.h"
+#include "daemon/bpf/thread-locals.h"
 
 /* A signal stack, the one that was interrupted, and the other one of Go's two. */
 #define STACK_RANGES_MAX 3
@@ -20,6 +21,7 @@ struct stack_ranges {
     struct stack_range main;
     struct stack_range other;
     struct go_thread go;
+    struct dtv_search dtv;
 };
 
 static __always_inline __u64 range_bytes(const struct stack_range *range)
@@ -32,16 +34,23 @@ static __always_inline __u64 nearer_top(__u64 pointer, __u64 top, __u64 candidat
     return candidate >= pointer && candidate < top ? candidate : top;
 }
 
-/* `hint` is a top that the caller knows of, or 0. */
+/* `hint` is the lowest address that the caller knows to lie beyond the stack. */
 static __always_inline struct stack_range range_from(__u64 pointer, __u64 hint,
                                                      struct task_struct *task)
 {
     __u64 too_far = pointer + CAPTURE_STACK_MAX_BYTES;
     __u64 top = nearer_top(pointer, too_far, hint);
     top = nearer_top(pointer, top, task->mm->start_stack);
-    top = nearer_top(pointer, top, thread_pointer(task));
     return (struct stack_range){pointer - RED_ZONE_BYTES,
                                 top != too_far ? top : pointer + CAPTURE_BLIND_BYTES};
+}
+
+/* For the stack that the C library gave the thread, or a coroutine's. */
+static __always_inline struct stack_range thread_range_from(struct stack_ranges *ranges,
+                                                            __u64 pointer, struct task_struct *task,
+                                                            int is_remote)
+{
+    return range_from(pointer, thread_locals_start(&ranges->dtv, pointer, task, is_remote), task);
 }
 
 /* The stack pointer in the outermost signal frame, or 0. The frame lies below the processor's
@@ -87,7 +96,9 @@ static __always_inline void find_go_ranges(struct stack_ranges *ranges, __u64 po
     __u64 system_top =
         go->system.top - go->system.bottom <= GO_OWN_SYSTEM_STACK_MAX_BYTES ? go->system.top : 0;
     int is_on_goroutine = go_stack_holds(&go->goroutine, pointer);
-    ranges->main = range_from(pointer, is_on_goroutine ? go->goroutine.top : system_top, task);
+    __u64 top = is_on_goroutine ? go->goroutine.top : system_top;
+    ranges->main =
+        top ? range_from(pointer, top, task) : thread_range_from(ranges, pointer, task, is_remote);
     if (!go->goroutine.top)
         return;
 
@@ -103,7 +114,7 @@ static __always_inline void find_go_ranges(struct stack_ranges *ranges, __u64 po
         if (go_stack_holds(&go->goroutine, pointer))
             ranges->other = range_from(pointer, go->goroutine.top, task);
     } else if (!system_top && is_in_callback(go, task, is_remote)) {
-        ranges->other = range_from(go->system.saved_sp, 0, task);
+        ranges->other = thread_range_from(ranges, go->system.saved_sp, task, is_remote);
     }
 }
 
@@ -125,5 +136,5 @@ static __always_inline void find_stack_ranges(struct stack_ranges *ranges,
     if (find_go_thread(&ranges->go, task, is_remote))
         find_go_ranges(ranges, pointer, record, task, is_remote);
     else
-        ranges->main = range_from(pointer, 0, task);
+        ranges->main = thread_range_from(ranges, pointer, task, is_remote);
 }

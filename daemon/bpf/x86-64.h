@@ -41,10 +41,23 @@ static __always_inline void store_registers(const struct saved_registers *from,
         record->flags |= CAPTURE_IS_32_BIT;
 }
 
-/* glibc and musl put a thread's control block, which this points to, just above its stack. */
+/* The start of what the thread pointer points to, in glibc and in musl. */
+struct thread_control_block {
+    __u64 self;
+    __u64 dtv;
+    __u64 library_words[2];
+};
+
 static __always_inline __u64 thread_pointer(struct task_struct *task)
 {
     return task->thread.fsbase;
+}
+
+/* glibc repeats `self`, and then has flags. musl has the two links of a circular list of threads,
+ * which both point to `self` or neither does. */
+static __always_inline int is_control_block_of_glibc(const struct thread_control_block *control)
+{
+    return control->library_words[0] == control->self && control->library_words[1] != control->self;
 }
 
 /* Softirqs run on a stack of their own, which tells them from the idle loop that they interrupt. */

@@ -35,6 +35,7 @@ def pack_files(scratch):
                                              "runtimes/compiler.c")]
     programs += [build("processes/named.c", f"-DNAME={word}_work", "-static", name=f"static-{word}")
                  for word in ("one", "two")]
+    programs.append(build("stacks/thread-locals.c", "-DLOCAL_BYTES=8000000"))
     with tarfile.open(scratch / "files.tar", "w") as archive:
         for path in package, *programs:
             archive.add(path, path.name)

@@ -42,6 +42,14 @@ def test_program_older_than_the_daemon_is_whole(vm):
     assert vm.dump(f"--since {since} --pid {pid}", "user").share(*SPIN_PATH) > 0.95
 
 
+@pytest.mark.parametrize("mode", ["plain", "brief"])
+def test_thread_with_much_thread_local_data(vm, capture, mode):
+    in_leaf = vm.profile(f"thread-locals {mode}", "user").through("descend", "leaf")
+    assert in_leaf.seconds > 0.1
+    # Its stack is deeper than the copy that the kernel makes without BPF.
+    assert in_leaf.whole_share == (1 if capture == "bpf" else 0)
+
+
 def test_stock_program_is_whole(vm):
     profile = vm.profile("head -c 1M /usr/bin/bash | xz >/dev/null", "user")
     assert profile.of("xz").whole_share > 0.95
