@@ -38,6 +38,12 @@ void batch_free(struct batch *batch)
     g_free(batch);
 }
 
+void event_add_to_total(struct event *total, uint64_t cpu_ns, uint32_t stolen_us)
+{
+    total->value += cpu_ns;
+    total->stolen_us += MIN(stolen_us, UINT32_MAX - total->stolen_us);
+}
+
 bool loss_cause_counts_samples(uint32_t cause)
 {
     return cause != PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND &&

@@ -60,8 +60,12 @@ struct event {
     uint32_t cause;
     uint32_t process;
     uint32_t thread;
-    uint32_t name; /* string */
+    uint32_t name;      /* string */
+    uint32_t stolen_us; /* of an EVENT_TOTAL: the sum of its samples' */
 };
+
+/* Adds CPU time and stolen time to an EVENT_TOTAL. */
+void event_add_to_total(struct event *total, uint64_t cpu_ns, uint32_t stolen_us);
 
 /* Part of a source file, as it read when the profile was saved. */
 struct source_text {

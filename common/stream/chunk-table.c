@@ -115,7 +115,8 @@ static const struct layout layouts[TABLE_COUNT] = {
         COLUMN(Events, cause, event, cause, PLAIN),
         COLUMN(Events, process, event, process, ID_OF(PROCESS)),
         COLUMN(Events, thread, event, thread, ID_OF(THREAD)),
-        COLUMN(Events, name, event, name, ID_OF(STRING))}},
+        COLUMN(Events, name, event, name, ID_OF(STRING)),
+        COLUMN(Events, stolen_us, event, stolen_us, PLAIN)}},
 };
 // clang-format on
 

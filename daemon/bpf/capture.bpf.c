@@ -5,6 +5,7 @@
 #include <bpf/bpf_helpers.h>
 
 #include "daemon/bpf/stack-copy.h"
+#include "daemon/bpf/steal.h"
 #include "daemon/bpf/task.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -18,13 +19,13 @@ __u64 samples_lost;
 
 /* Time that has passed at one rate and that no sample stands for yet. */
 struct carry {
-    __u64 time_ns;
+    struct tick_weight weight;
     __u64 threshold_ns;
 };
 
 struct cpu_state {
-    __u64 last_tick_ns;
-    __u64 was_idle;
+    struct tick_history ticks;
+    struct steal_counters steal;
     struct carry carries[CAPTURE_RATE_SLOTS];
     struct scratch scratch;
 };
@@ -61,35 +62,27 @@ static __always_inline long send_bytes(void *context, void *bytes, __u64 size)
     return bpf_perf_event_output(context, &sample_rings, BPF_F_CURRENT_CPU, bytes, size);
 }
 
-static __always_inline __u64 weigh_tick(struct cpu_state *cpu, __u64 now_ns, int is_idle)
-{
-    __u64 gap_ns = now_ns - cpu->last_tick_ns;
-    int was_resting = cpu->was_idle || cpu->last_tick_ns <= started_ns;
-    cpu->last_tick_ns = now_ns;
-    cpu->was_idle = is_idle;
-    return capture_tick_weight_ns(gap_ns, tick_period_ns, was_resting);
-}
-
 /*
  * While the clock runs faster than `rate`, ticks are skipped for a random while and their time is
- * carried to the next sample, so that totals stay exact. Returns its weight, or 0 to skip.
+ * carried to the next sample, so that totals stay exact. Returns its weight, or zeros to skip.
  */
-static __always_inline __u64 thin(struct cpu_state *cpu, const struct capture_rate *rate,
-                                  __u64 weight_ns)
+static __always_inline struct tick_weight
+thin(struct cpu_state *cpu, const struct capture_rate *rate, struct tick_weight weight)
 {
     __u64 period_ns = rate->period_ns;
     if (!period_ns)
-        return 0;
+        return (struct tick_weight){0};
     struct carry *carry = &cpu->carries[rate->slot % CAPTURE_RATE_SLOTS];
-    carry->time_ns += weight_ns;
+    carry->weight.cpu_ns += weight.cpu_ns;
+    carry->weight.stolen_ns += weight.stolen_ns;
     if (period_ns > tick_period_ns) {
-        if (carry->time_ns + tick_period_ns / 2 < carry->threshold_ns)
-            return 0;
+        if (carry->weight.cpu_ns + tick_period_ns / 2 < carry->threshold_ns)
+            return (struct tick_weight){0};
         carry->threshold_ns = period_ns / 2 + bpf_get_prandom_u32() % period_ns;
     }
-    weight_ns = carry->time_ns;
-    carry->time_ns = 0;
-    return weight_ns;
+    weight = carry->weight;
+    carry->weight = (struct tick_weight){0};
+    return weight;
 }
 
 SEC("perf_event")
@@ -101,22 +94,30 @@ int on_tick(struct tick_context *context)
         return 0;
 
     struct task_struct *task = bpf_get_current_task_btf();
-    int is_idle = task->pid == 0 && is_on_task_stack(context, task);
-    __u64 now_ns = bpf_ktime_get_boot_ns();
-    __u64 weight_ns = weigh_tick(cpu, now_ns, is_idle);
-    int level = is_idle ? -1 : own_level(task);
+    struct tick tick = {
+        .time_ns = bpf_ktime_get_boot_ns(),
+        .period_ns = tick_period_ns,
+        .is_idle = task->pid == 0 && is_on_task_stack(context, task),
+        .was_stopped = cpu->ticks.last_ns <= started_ns,
+    };
+    if (!tick.period_ns)
+        return 0;
+    read_steal(&tick, &cpu->steal, context, task);
+    struct tick_weight weight = tick_weigh(&cpu->ticks, &tick);
+    int level = tick.is_idle ? -1 : own_level(task);
     if (level < 0)
         return 0;
 
     __u32 pid = process_id(task, level);
     const struct capture_rate *rate = bpf_map_lookup_elem(&rates, &pid);
-    weight_ns = thin(cpu, rate ? rate : &base_rate, weight_ns);
-    if (!weight_ns)
+    weight = thin(cpu, rate ? rate : &base_rate, weight);
+    if (!weight.cpu_ns)
         return 0;
 
     struct capture_record *record = &cpu->scratch.record;
-    record->tick_ns = now_ns;
-    record->weight_ns = weight_ns;
+    record->tick_ns = tick.time_ns;
+    record->weight_ns = weight.cpu_ns;
+    record->stolen_ns = weight.stolen_ns;
     record->flags = 0;
     describe_task(task, level, &record->task);
     copy_user_stack(context, task, &cpu->scratch, 0);

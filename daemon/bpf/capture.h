@@ -75,8 +75,9 @@ struct capture_record {
     __u64 stack_address;
     __u64 tick_ns; /* the same in a sample and its parts */
     __u64 weight_ns;
-    __u32 flags;  /* enum capture_flag */
-    __u32 writer; /* in a ring that all CPUs share: whose parts belong together */
+    __u64 stolen_ns; /* by the hypervisor, and so not in `weight_ns` */
+    __u32 flags;     /* enum capture_flag */
+    __u32 writer;    /* in a ring that all CPUs share: whose parts belong together */
     __u64 registers[CAPTURE_REGISTER_COUNT]; /* in DWARF's order */
     struct capture_goroutine goroutine;
     struct capture_task task;
@@ -88,16 +89,3 @@ struct capture_rate {
     __u16 slot;      /* rates that share a slot are thinned together */
     __u16 inherited; /* its children get the same rate */
 };
-
-/* How late a tick may be, beyond a re-arming, and still stand for all the time before it. */
-#define CAPTURE_LATE_TICK_MAX_NS 10000000
-
-/* What a tick stands for: the time since its CPU's previous one, unless the CPU was asleep, stopped
- * or suspended. */
-static inline __u64 capture_tick_weight_ns(__u64 gap_ns, __u64 period_ns, int was_resting)
-{
-    __u64 most_ns = 2 * period_ns + CAPTURE_LATE_TICK_MAX_NS;
-    if (gap_ns > 2 * period_ns && was_resting)
-        return period_ns;
-    return gap_ns < most_ns ? gap_ns : most_ns;
-}

@@ -79,10 +79,43 @@ struct thread_struct {
     unsigned long fsbase;
 };
 
+struct rq {
+    struct task_struct *idle;
+    __u64 prev_steal_time;    /* with CONFIG_PARAVIRT */
+    __u64 prev_steal_time_rq; /* with CONFIG_PARAVIRT_TIME_ACCOUNTING */
+};
+
+struct cfs_rq {
+    struct rq *rq;
+};
+
+struct sched_entity {
+    struct cfs_rq *cfs_rq; /* with CONFIG_FAIR_GROUP_SCHED; set for tasks of every class */
+};
+
+struct hrtimer {
+    __s64 _softexpires;
+};
+
+struct hw_perf_event {
+    struct hrtimer hrtimer;
+};
+
+struct perf_event {
+    struct hw_perf_event hw;
+};
+
+/* What the context of a perf_event program really points to. */
+struct bpf_perf_event_data_kern {
+    struct perf_event *event;
+};
+
 struct task_struct {
     void *stack;
     unsigned int flags;
     int on_cpu;
+    struct sched_entity se;
+    unsigned long nivcsw;
     struct mm_struct *mm;
     struct task_exec_state *exec_state;
     unsigned int in_execve : 1;

@@ -120,6 +120,7 @@ static bool finish_sample(struct assembler *assembler, const struct raw_sample *
         .thread = add_thread(assembler, raw),
         .stack = add_stack(assembler, raw),
         .flags = raw->flags | (result == UNWIND_INCOMPLETE ? SAMPLE_INCOMPLETE : 0),
+        .stolen_us = MIN(round_to_us(raw->observed.stolen_ns) / NS_PER_US, UINT32_MAX),
     };
     if (sample.flags & SAMPLE_OFF_CPU) {
         wait_batch_add(assembler->waits, raw, sample);

@@ -1,6 +1,7 @@
 #include "daemon/sample/capture-program.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <linux/perf_event.h>
 #include <malloc.h>
 #include <sys/ioctl.h>
@@ -48,6 +49,29 @@ static bool check_kernel(GError **error)
     return true;
 }
 
+/* The offset of a per-CPU variable in each CPU's area, or -1. */
+static int64_t per_cpu_offset(const struct btf *btf, const char *name)
+{
+    int id = btf__find_by_name_kind(btf, ".data..percpu", BTF_KIND_DATASEC);
+    const struct btf_type *section = id > 0 ? btf__type_by_id(btf, id) : NULL;
+    for (size_t i = 0; section && i < btf_vlen(section); i++) {
+        const struct btf_var_secinfo *variable = &btf_var_secinfos(section)[i];
+        uint32_t name_offset = btf__type_by_id(btf, variable->type)->name_off;
+        if (g_str_equal(btf__name_by_offset(btf, name_offset), name))
+            return variable->offset;
+    }
+    return -1;
+}
+
+static int64_t find_kvm_steal_offset(void)
+{
+    struct btf *btf = btf__parse_raw(KERNEL_BTF);
+    int64_t steal = btf ? per_cpu_offset(btf, "steal_time") : -1;
+    int64_t queue = btf ? per_cpu_offset(btf, "runqueues") : -1;
+    btf__free(btf);
+    return steal < 0 || queue < 0 ? 0 : steal - queue;
+}
+
 struct capture_program *capture_program_load(GError **error)
 {
     if (!check_kernel(error))
@@ -59,6 +83,7 @@ struct capture_program *capture_program_load(GError **error)
     if (!skeleton)
         return error_from_errno(error, "cannot open the BPF program");
     skeleton->rodata->own_namespace = kernel_nested_namespace();
+    skeleton->rodata->kvm_steal_offset = find_kvm_steal_offset();
     bpf_map__set_max_entries(skeleton->maps.cpu_states, libbpf_num_possible_cpus());
     if (capture_skeleton__load(skeleton) < 0 || capture_skeleton__attach(skeleton) < 0)
         return error_from_errno(error, "the kernel refused the BPF program, which needs Linux 5.17 "

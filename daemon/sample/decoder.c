@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 
 #include "common/clock.h"
+#include "daemon/bpf/tick-weight.h"
 #include "daemon/sample/x86-64.h"
 #include "proto/chunk.pb-c.h"
 
@@ -12,14 +13,17 @@
 #define RUNS_MAX (CAPTURE_STACK_MAX_BYTES / CAPTURE_PAGE_BYTES / 2 + 8)
 /* A sample and its parts are written within one interrupt. */
 #define PARTS_OVERDUE_NS (500 * NS_PER_MS)
+/* Two steps of the count in /proc/stat. */
+#define STEAL_LEFT_MAX_NS (20 * NS_PER_MS)
 
 G_STATIC_ASSERT(CAPTURE_REGISTER_COUNT == REGISTER_COUNT);
 
 struct decoder {
     enum ring_format format;
     int64_t period_ns;
-    int64_t last_sample_ns;
-    bool was_busy;
+    struct tick_history ticks;
+    uint64_t steal_ns;  /* that no tick has had a share of yet */
+    double steal_share; /* of the time that passes */
 
     uint64_t runs_tick_ns; /* which sample `runs` belong to */
     size_t run_count;
@@ -128,10 +132,12 @@ static enum outcome read_bpf_sample(struct decoder *decoder, struct fields *fiel
             (struct stack_run){record.stack_address, stack, record.stack_bytes};
     if (record.kind == CAPTURE_PART)
         return OUTCOME_PART;
-    fields->failed |= record.kind != CAPTURE_SAMPLE || record.weight_ns > INT64_MAX;
+    fields->failed |= record.kind != CAPTURE_SAMPLE || record.weight_ns > INT64_MAX ||
+                      record.stolen_ns > INT64_MAX;
 
     set_task(decoder, &record.task, out);
     out->sample.weight_ns = (int64_t)record.weight_ns;
+    out->sample.stolen_ns = (int64_t)record.stolen_ns;
     if (record.flags & CAPTURE_HAS_USER_STACK) {
         memcpy(decoder->user.registers, record.registers, sizeof record.registers);
         decoder->user.goroutine = record.goroutine;
@@ -143,13 +149,30 @@ static enum outcome read_bpf_sample(struct decoder *decoder, struct fields *fiel
     return OUTCOME_OBSERVED;
 }
 
-static int64_t weigh(struct decoder *decoder, int64_t time_ns, bool is_idle)
+/* Only the sum of the steal is known. A tick that came late gets as much as explains that, and the
+ * others get even shares. */
+static uint64_t take_steal_ns(struct decoder *decoder, const struct tick *tick)
 {
-    uint64_t gap_ns = (uint64_t)time_ns - decoder->last_sample_ns;
-    bool was_resting = !decoder->was_busy;
-    decoder->last_sample_ns = time_ns;
-    decoder->was_busy = !is_idle;
-    return (int64_t)capture_tick_weight_ns(gap_ns, decoder->period_ns, was_resting);
+    uint64_t gap_ns = tick->time_ns - decoder->ticks.last_ns;
+    uint64_t late_ns = gap_ns > tick->period_ns + TICK_JITTER_NS ? gap_ns - tick->period_ns : 0;
+    uint64_t share_ns = (uint64_t)(decoder->steal_share * (double)tick->period_ns);
+    uint64_t taken_ns = MIN(MAX(late_ns, share_ns), decoder->steal_ns);
+    decoder->steal_ns -= taken_ns;
+    return taken_ns;
+}
+
+static void weigh(struct decoder *decoder, struct observation *out)
+{
+    struct tick tick = {
+        .time_ns = out->time_ns,
+        .period_ns = MAX(decoder->period_ns, 1),
+        .is_idle = !out->pid,
+        .was_stopped = !decoder->ticks.last_ns,
+    };
+    tick.steal_ns = take_steal_ns(decoder, &tick);
+    struct tick_weight weight = tick_weigh(&decoder->ticks, &tick);
+    out->sample.weight_ns = (int64_t)weight.cpu_ns;
+    out->sample.stolen_ns = (int64_t)weight.stolen_ns;
 }
 
 static enum outcome read_perf_sample(struct decoder *decoder, struct fields *fields,
@@ -158,7 +181,7 @@ static enum outcome read_perf_sample(struct decoder *decoder, struct fields *fie
     take_ids(fields, out);
     take_bytes(fields, sizeof(uint64_t)); /* time */
     take_kernel_frames(decoder, fields, &out->sample);
-    out->sample.weight_ns = weigh(decoder, out->time_ns, !out->pid);
+    weigh(decoder, out);
     /* A task gives up its ids in its last moments. */
     if (out->pid == UINT32_MAX || out->tid == UINT32_MAX)
         return OUTCOME_NOTHING;
@@ -294,6 +317,13 @@ void decoder_free(struct decoder *decoder)
 void decoder_set_period(struct decoder *decoder, int64_t period_ns)
 {
     decoder->period_ns = period_ns;
+}
+
+void decoder_add_steal(struct decoder *decoder, int64_t steal_ns, int64_t span_ns)
+{
+    /* What is left from a time without ticks must not weigh on later ones. */
+    decoder->steal_ns = MIN(decoder->steal_ns, STEAL_LEFT_MAX_NS) + steal_ns;
+    decoder->steal_share = MIN((double)steal_ns / (double)span_ns, 1);
 }
 
 int64_t decoder_time(const struct decoder *decoder, const struct perf_event_header *record)

@@ -20,6 +20,8 @@ DEFINE_SCOPED(decoder, decoder_free)
 
 /* Without BPF the decoder weighs samples, for which it needs the clock's period. */
 void decoder_set_period(struct decoder *decoder, int64_t period_ns);
+/* It also needs the CPU's steal: this much in the last `span_ns`, whose samples are yet to come. */
+void decoder_add_steal(struct decoder *decoder, int64_t steal_ns, int64_t span_ns);
 
 /* A record is `record->size` bytes, aligned to 8. The time of one that is too short is 0. */
 int64_t decoder_time(const struct decoder *decoder, const struct perf_event_header *record);

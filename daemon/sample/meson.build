@@ -7,6 +7,7 @@ sample_dep = declare_dependency(
     'cpu-events.c',
     'decoder.c',
     'kernel-support.c',
+    'proc-steal.c',
     'ring-merge.c',
     'ring.c',
     'sampler.c',

@@ -34,6 +34,7 @@ struct observed_sample {
     const struct user_state *user; /* NULL when it has no user stack */
     const uint64_t *kernel_frames; /* leaf first; callers are return addresses less one */
     size_t kernel_frame_count;
+    int64_t stolen_ns; /* by the hypervisor, and so not in `weight_ns` */
 };
 
 /* An executable mapping. */

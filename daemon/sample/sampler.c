@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "daemon/log.h"
 #include "daemon/sample/kernel-support.h"
+#include "daemon/sample/proc-steal.h"
 #include "daemon/sample/ring-merge.h"
 #include "daemon/sample/wait-program.h"
 #include "daemon/sample/wait-ring.h"
@@ -35,6 +36,7 @@
 struct sampler {
     struct capture_program *program; /* NULL without BPF */
     char *why_no_bpf;
+    struct proc_steal *steal; /* NULL with BPF */
     struct cpu_events **cpus; /* NULL where a CPU is offline */
     int possible_cpus;
     size_t ring_bytes;
@@ -138,6 +140,7 @@ static bool choose_capture(struct sampler *sampler, bool no_bpf, GError **error)
     }
     sampler->why_no_bpf = g_strdup(no_bpf ? "BPF is turned off" : failure->message);
     sampler->ring_bytes = RING_BYTES_WITHOUT_BPF;
+    sampler->steal = proc_steal_new(sampler->possible_cpus);
     if (kernel_nested_namespace())
         return error_set(error, ERROR_FAILED,
                          "%s; inside a PID namespace profd needs BPF, or it would copy outsiders' "
@@ -252,6 +255,7 @@ void sampler_free(struct sampler *sampler)
     for (int cpu = 0; cpu < sampler->possible_cpus; cpu++)
         close_cpu(sampler, cpu);
     g_clear_pointer(&sampler->program, capture_program_free);
+    g_clear_pointer(&sampler->steal, proc_steal_free);
     fd_close(&sampler->sample_poll);
     fd_close(&sampler->sideband_poll);
     g_ptr_array_unref(sampler->rings);
@@ -300,9 +304,18 @@ static void read_last_waits(struct sampler *sampler, int64_t now_ns)
                         });
 }
 
+static void add_steal(void *context, size_t cpu, int64_t steal_ns, int64_t span_ns)
+{
+    struct sampler *sampler = context;
+    if (sampler->cpus[cpu] && sampler->clock_hz && !sampler->is_stopped)
+        decoder_add_steal(sampler->cpus[cpu]->samples.decoder, steal_ns, span_ns);
+}
+
 int64_t sampler_drain(struct sampler *sampler)
 {
     int64_t now_ns = clock_boot_ns();
+    if (sampler->steal)
+        proc_steal_read(sampler->steal, now_ns, add_steal, sampler);
     if (sampler->wait_ring)
         wait_ring_refresh(sampler->wait_ring);
     for (int cpu = 0; cpu < sampler->possible_cpus; cpu++) {

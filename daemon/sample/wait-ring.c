@@ -95,7 +95,9 @@ static void read_wait(struct wait_ring *ring, struct capture_record *record,
         .pid = record->task.pid,
         .tid = record->task.tid,
         .task = &record->task,
-        .sample = {(int64_t)record->weight_ns, NULL, frames, read_kernel_frames(record, frames)},
+        .sample.weight_ns = (int64_t)record->weight_ns,
+        .sample.kernel_frames = frames,
+        .sample.kernel_frame_count = read_kernel_frames(record, frames),
     };
     if (!(record->flags & CAPTURE_HAS_USER_STACK)) {
         handler(context, &wait);

@@ -92,8 +92,11 @@ static void clip_weights(const struct follower *follower, struct batch *batch)
     int64_t earliest_ns = follower->since_ns - NS_PER_S / follower->target.frequency_hz;
     for (size_t i = 0; i < batch->samples->len; i++) {
         struct sample *sample = &g_array_index(batch->samples, struct sample, i);
-        if (!(sample->flags & SAMPLE_OFF_CPU))
-            sample->weight_ns = MIN(sample->weight_ns, sample->time_ns - earliest_ns);
+        int64_t room_ns = sample->time_ns - earliest_ns;
+        if (sample->flags & SAMPLE_OFF_CPU)
+            continue;
+        sample->weight_ns = MIN(sample->weight_ns, room_ns);
+        sample->stolen_us = MIN(sample->stolen_us, (room_ns - sample->weight_ns) / NS_PER_US);
     }
 }
 

@@ -24,7 +24,8 @@ void name_totals_merge(struct dictionary *dictionary, GArray *events)
             uint32_t id = intern_table_find(&sums, &key, key_bytes, hash, intern_table_starts_with);
             if (id) {
                 const struct sum *sum = intern_table_entry(&sums, id);
-                g_array_index(events, struct event, sum->index).value += event.value;
+                event_add_to_total(&g_array_index(events, struct event, sum->index), event.value,
+                                   event.stolen_us);
                 continue;
             }
             intern_table_insert(&sums, &key, hash);

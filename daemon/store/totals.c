@@ -63,7 +63,8 @@ void totals_add(struct totals *totals, const struct dictionary *dictionary, cons
         if (sample->flags & (SAMPLE_OFF_CPU | SAMPLE_SUSPENDED))
             continue;
         uint32_t process = dictionary_thread(dictionary, sample->thread)->process;
-        find_sum(totals, process, sample->time_ns)->value += sample->weight_ns;
+        event_add_to_total(find_sum(totals, process, sample->time_ns), sample->weight_ns,
+                           sample->stolen_us);
         totals->first_sample_ns = MIN(totals->first_sample_ns, sample->time_ns);
         totals->last_sample_ns = MAX(totals->last_sample_ns, sample->time_ns);
     }

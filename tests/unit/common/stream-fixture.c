@@ -183,6 +183,7 @@ static void add_random_event(struct fixture *fixture, GRand *random)
         any_id(dictionary, random, ENTRY_PROCESS),
         any_id(dictionary, random, ENTRY_THREAD),
         any_string(dictionary, random),
+        below(random, 3) ? 0 : (uint32_t)any_number(random),
     };
     g_array_append_val(fixture->sent->events, event);
     if (below(random, 4))
@@ -318,6 +319,8 @@ char *describe_batch(const struct dictionary *dictionary, const struct batch *ba
         g_string_append_printf(out, "\nevent %" PRId64 " %" PRId64 " %" PRIu64 " %u %u %s",
                                event->time_ns, event->duration_ns, event->value, event->kind,
                                event->cause, dictionary_string(dictionary, event->name));
+        if (event->stolen_us)
+            g_string_append_printf(out, " stolen %u", event->stolen_us);
         describe_process(out, dictionary, event->process);
         describe_thread(out, dictionary, event->thread);
     }

@@ -1,4 +1,4 @@
-foreach name : ['decoder', 'ring-merge', 'kernel-support']
+foreach name : ['decoder', 'ring-merge', 'kernel-support', 'tick-weight']
   test(name,
     executable('test-' + name, 'test-' + name + '.c', 'records.c', dependencies: sample_dep),
     suite: 'daemon',

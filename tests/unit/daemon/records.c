@@ -40,6 +40,7 @@ GByteArray *record_of_bpf(enum capture_kind kind, int64_t tick_ns, uint64_t addr
         .stack_address = address,
         .tick_ns = tick_ns,
         .weight_ns = RECORD_WEIGHT_NS,
+        .stolen_ns = RECORD_STOLEN_NS,
         .flags = CAPTURE_HAS_USER_STACK,
         .registers[REGISTER_IP] = 0x401000,
         .task = {.pid = RECORD_PID, .tid = RECORD_TID},

@@ -8,6 +8,7 @@
 #define RECORD_PID 41
 #define RECORD_TID 42
 #define RECORD_WEIGHT_NS 1001000
+#define RECORD_STOLEN_NS 250000
 
 #define PUT(record, type, ...) \
     g_byte_array_append(record, (const void *)(type[]){__VA_ARGS__}, sizeof(type[]){__VA_ARGS__})

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "common/clock.h"
 #include "proto/chunk.pb-c.h"
 #include "tests/unit/daemon/records.h"
 
@@ -52,6 +53,7 @@ static void test_sample(void)
     g_assert_cmpuint(seen.tid, ==, RECORD_TID);
     g_assert_cmpuint(strlen(seen.task->thread_name), ==, CAPTURE_NAME_BYTES - 1);
     g_assert_cmpint(seen.sample.weight_ns, ==, RECORD_WEIGHT_NS);
+    g_assert_cmpint(seen.sample.stolen_ns, ==, RECORD_STOLEN_NS);
     g_assert_cmpuint(seen.sample.kernel_frame_count, ==, 2);
     g_assert_cmphex(seen.sample.kernel_frames[0], ==, 0xffffffff81000100);
     g_assert_cmphex(seen.sample.kernel_frames[1], ==, 0xffffffff810001ff);
@@ -104,6 +106,28 @@ static void test_sample_without_bpf(void)
     g_assert_cmpint(decode(decoder, late).sample.weight_ns, ==, 4000);
     g_autoptr(GByteArray) overlong = perf_sample(56000, 17);
     assert_loss(decode(decoder, overlong), PROFD__LOSS_CAUSE__LOSS_CAUSE_MALFORMED, 1);
+}
+
+static struct observed_sample sample_at(struct decoder *decoder, int64_t time_ms)
+{
+    g_autoptr(GByteArray) record = perf_sample(time_ms * NS_PER_MS, 8);
+    return decode(decoder, record).sample;
+}
+
+static void test_steal_without_bpf(void)
+{
+    scoped(decoder) decoder = decoder_new(RING_PERF_SAMPLES);
+    decoder_set_period(decoder, 10 * NS_PER_MS);
+    sample_at(decoder, 1000);
+    decoder_add_steal(decoder, 60 * NS_PER_MS, 600 * NS_PER_MS);
+    struct observed_sample late = sample_at(decoder, 1060);
+    g_assert_cmpint(late.weight_ns, ==, 10 * NS_PER_MS);
+    g_assert_cmpint(late.stolen_ns, ==, 50 * NS_PER_MS);
+    for (int i = 0; i < 20; i++) {
+        struct observed_sample sample = sample_at(decoder, 1070 + 10 * i);
+        g_assert_cmpint(sample.stolen_ns, ==, i < 10 ? NS_PER_MS : 0);
+        g_assert_cmpint(sample.weight_ns + sample.stolen_ns, ==, 10 * NS_PER_MS);
+    }
 }
 
 static GByteArray *mapping_record(uint32_t pid, uint64_t size)
@@ -200,6 +224,7 @@ int main(int argc, char **argv)
     g_test_add_func("/decoder/sample", test_sample);
     g_test_add_func("/decoder/parts", test_parts_join_their_own_sample_only);
     g_test_add_func("/decoder/without-bpf", test_sample_without_bpf);
+    g_test_add_func("/decoder/steal-without-bpf", test_steal_without_bpf);
     g_test_add_func("/decoder/mapping", test_mapping);
     g_test_add_func("/decoder/fork-and-exec", test_fork_and_exec);
     g_test_add_func("/decoder/losses", test_losses_are_counted_once);

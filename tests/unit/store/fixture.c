@@ -149,6 +149,7 @@ static void add_events(struct answer *answer, const GArray *events)
         answer->events[event->kind]++;
         if (event->kind == EVENT_TOTAL)
             answer->total_ns += (int64_t)event->value;
+        answer->total_stolen_us += event->stolen_us;
         if (event->kind == EVENT_GAP)
             answer->gap_ns[event->cause] += event->duration_ns;
     }

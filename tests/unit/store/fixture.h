@@ -25,6 +25,7 @@ struct answer {
     uint64_t dictionaries;
     int64_t sample_ns;
     int64_t total_ns;
+    int64_t total_stolen_us;
     uint64_t events[EVENT_GAP + 1];  /* by kind */
     int64_t gap_ns[GAP_CAUSE_COUNT]; /* by cause */
 };

@@ -59,6 +59,10 @@ static void test_outline(struct fixture *fixture)
     fixture_record(fixture, 5);
     add_sample(fixture, 5, 1, SAMPLE_SUSPENDED);
     add_sample(fixture, 4, 1, SAMPLE_OFF_CPU);
+    for (int i = 0; i < 2; i++) {
+        add_sample(fixture, 5, 0, 0);
+        g_array_index(fixture->batch->samples, struct sample, 2 + i).stolen_us = 250;
+    }
     add_event(fixture, EVENT_START, -500, 0);
     add_event(fixture, EVENT_MARK, 5, 0);
     fixture_record(fixture, 60);
@@ -71,6 +75,7 @@ static void test_outline(struct fixture *fixture)
         struct answer whole = fixture_ask(fixture, 0, 65, true);
         g_assert_cmpuint(whole.samples, ==, 0);
         g_assert_cmpint(whole.total_ns, ==, 65 * NS_PER_S);
+        g_assert_cmpint(whole.total_stolen_us, ==, 500);
         g_assert_cmpuint(whole.events[EVENT_TOTAL], ==, 7);
         g_assert_cmpuint(whole.events[EVENT_MARK], ==, 1);
         g_assert_cmpuint(whole.events[EVENT_GAP], ==, 0);
