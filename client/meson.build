@@ -8,6 +8,8 @@ client_dependencies += dependency('ncursesw', include_type: 'system')
 
 client_sources = files(
   'analysis/diff.c',
+  'analysis/calendar-text.c',
+  'analysis/calendar-time.c',
   'analysis/callers.c',
   'analysis/filters.c',
   'analysis/frames.c',
@@ -26,6 +28,7 @@ client_sources = files(
   'analysis/region-filter.c',
   'analysis/regions.c',
   'analysis/summary.c',
+  'analysis/time-zone.c',
   'analysis/timeline-samples.c',
   'analysis/timeline-totals.c',
   'analysis/timeline.c',

@@ -58,8 +58,8 @@ static bool set_frequency(struct config *config, const char *value)
 /* Someone who writes "24" means hours, and reading seconds would delete their history. */
 static bool set_retention(struct config *config, const char *value)
 {
-    return value[strspn(value, "0123456789. \t")] &&
-           duration_parse(value, &config->retention_ns, NULL) && config->retention_ns >= NS_PER_S;
+    return duration_has_unit(value) && duration_parse(value, &config->retention_ns, NULL) &&
+           config->retention_ns >= NS_PER_S;
 }
 
 static bool set_max_size(struct config *config, const char *value)

@@ -4,9 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/error.h"
 
 #define LISTED_NAMES_MAX 60
+/* An end that would have to move further to follow the other was more likely swapped with it. */
+#define NEAR_NS (NS_PER_S * 12 * 3600)
 
 /* Of the events that match, the latest of the best rank wins. */
 enum rank {
@@ -173,23 +176,46 @@ bool period_needs_lives(const struct filters *filters)
     return is_in_a_life(filters->since) || is_in_a_life(filters->until);
 }
 
+/* At 21:04 the latest 21:09 is yesterday's, but `--since 20:59 --until 21:09` means today's. */
+static void move_recurring_end(const struct filters *filters, struct range data,
+                               struct range *range)
+{
+    if (moment_recurs(filters->until)) {
+        const struct calendar_time *until = &filters->until->calendar;
+        int64_t next_ns = calendar_time_next(until, range->since_ns);
+        if (next_ns - data.until_ns < NEAR_NS ||
+            calendar_time_is_same_day(until, range->since_ns, next_ns))
+            range->until_ns = next_ns;
+    } else if (moment_recurs(filters->since) && filters->until) {
+        int64_t earlier_ns = 0;
+        calendar_time_resolve(&filters->since->calendar, range->until_ns, &earlier_ns, NULL);
+        if (range->until_ns - earlier_ns < NEAR_NS ||
+            calendar_time_is_same_day(&filters->since->calendar, earlier_ns, range->until_ns))
+            range->since_ns = earlier_ns;
+    }
+}
+
+static bool resolve_end(const struct moment *moment, const struct filters *filters,
+                        struct range data, const struct profile *events, int64_t before_ns,
+                        int64_t *time_ns, GError **error)
+{
+    if (!moment)
+        return true;
+    return moment->name ? find_event(moment, events, filters->selection, before_ns, time_ns, error)
+                        : moment_resolve(moment, data, time_ns, error);
+}
+
 bool period_resolve(const struct filters *filters, struct range data, const struct profile *events,
                     struct range *range, GError **error)
 {
     const struct moment *since = filters->since;
     const struct moment *until = filters->until;
     *range = data;
-    if (until && !until->name)
-        range->until_ns = moment_resolve(until, data);
-    else if (until &&
-             !find_event(until, events, filters->selection, INT64_MAX, &range->until_ns, error))
+    if (!resolve_end(until, filters, data, events, INT64_MAX, &range->until_ns, error) ||
+        !resolve_end(since, filters, data, events, range->until_ns, &range->since_ns, error))
         return false;
-
-    if (since && !since->name)
-        range->since_ns = moment_resolve(since, data);
-    else if (since && !find_event(since, events, filters->selection, range->until_ns,
-                                  &range->since_ns, error))
-        return false;
+    if (range->since_ns > range->until_ns)
+        move_recurring_end(filters, data, range);
 
     if (since && until && range->since_ns > range->until_ns)
         return error_set(error, ERROR_USAGE,

@@ -13,6 +13,7 @@ bool period_needs_lives(const struct filters *filters);
 /*
  * An end that was not given is that of `data`. Events are looked for in `events`, which may be NULL
  * when none is needed. Of several, --until means the latest, and --since the latest before --until.
+ * If the range would be backwards, an end without a date moves to the day that puts it in order.
  *
  * Fails when there is no such event, listing those that there are, and with ERROR_USAGE when both
  * ends are given and are the wrong way round.

@@ -1,6 +1,7 @@
 /* profctl push hands over to profd-push: loading libcurl would slow the start of every verb. */
 #include "client/commands/push.h"
 
+#include "client/analysis/period.h"
 #include "client/commands/command.h"
 #include "common/clock.h"
 #include "common/duration.h"
@@ -14,16 +15,11 @@ static bool parse_length(const char *flag, const char *text, int64_t *length_ns,
            error_set(error, ERROR_USAGE, "%s takes 1s to 10m", flag);
 }
 
-/* Leaves *time_ns alone when there is no `moment`. */
-static bool resolve(const struct moment *moment, int64_t now_ns, int64_t *time_ns, GError **error)
+static bool check_end(const struct moment *moment, GError **error)
 {
-    if (!moment)
-        return true;
-    if (moment->name || moment->kind == MOMENT_AFTER_START)
-        return error_set(error, ERROR_USAGE, "push cannot start or stop at '%s': give a time",
-                         moment->text);
-    *time_ns = CLAMP(moment_resolve(moment, (struct range){0, now_ns}), 1, INT64_MAX / 4);
-    return true;
+    return !moment || (!moment->name && moment->kind != MOMENT_AFTER_START) ||
+           error_set(error, ERROR_USAGE, "push cannot start or stop at '%s': give a time",
+                     moment->text);
 }
 
 static bool choose_times(struct push_options *options, GError **error)
@@ -31,16 +27,19 @@ static bool choose_times(struct push_options *options, GError **error)
     struct push_settings *settings = &options->settings;
     const struct filters *filters = settings->filters;
     int64_t now_ns = clock_unix_ns();
-    settings->until_ns = options->once ? now_ns : INT64_MAX;
+    struct range range;
     if (!parse_length("--interval", options->interval ?: "15s", &settings->interval_ns, error) ||
         !parse_length("--timeout", options->timeout ?: "30s", &settings->timeout_ns, error) ||
-        !resolve(filters->until, now_ns, &settings->until_ns, error))
+        !check_end(filters->since, error) || !check_end(filters->until, error) ||
+        !period_resolve(filters, (struct range){0, now_ns}, NULL, &range, error))
         return false;
+    settings->until_ns =
+        filters->until || options->once ? CLAMP(range.until_ns, 1, INT64_MAX / 4) : INT64_MAX;
     /* With an end, a first run would otherwise have nothing to send. */
     settings->since_ns =
         settings->until_ns <= now_ns ? MAX(settings->until_ns - settings->interval_ns, 1) : now_ns;
-    if (!resolve(filters->since, now_ns, &settings->since_ns, error))
-        return false;
+    if (filters->since)
+        settings->since_ns = CLAMP(range.since_ns, 1, INT64_MAX / 4);
     return (settings->since_ns <= now_ns && settings->since_ns < settings->until_ns) ||
            error_set(error, ERROR_USAGE, "--since must be in the past, and before --until");
 }

@@ -382,23 +382,40 @@ escapes. An unknown key is an error.
 
 # TIMES
 
-10s, 1.5m, 1h30m, 1d; also -10s, "10s ago"
-	That long ago; in a file, that long before its end.
+10s, 1.5m, 1h30m, 1d; also -10s, "10s ago", now
+	That long ago; in a file, that long before its end. A number alone is seconds, but one that
+	could be a time of day, such as 0310 or 1800, is refused.
 
 \+2s
 	After a file's start.
 
-03:10, 14:03:20.250
-	The latest such local time before the data's end.
+03:10, 14:03:20.250, 2pm, "Monday 14:00"
+	The latest such time before the data's end. If that would put *--until* before the range's
+	start, it is the next such time, provided that is on the start's day or within 12 hours of the
+	data's end: at 21:04, *--since 20:59 --until 21:09* ends now. Likewise *--since* moves back to
+	come before an *--until* that has a date.
 
-2026-03-01T14:03, today, yesterday, now, @1772373780.5
-	As in *journalctl*(1).
+2026-03-01T14:03, "Mar 01 14:03:00", today, "yesterday 14:00"
+	That date, at midnight unless a time is given. What *journalctl*(1), *systemctl*(1), *date*(1)
+	and common logs print can be pasted. A date without a year is the one nearest to the data's
+	end. These are refused: 01/02/2026, a weekday that contradicts its date, and a time that
+	daylight saving skipped or repeated on that date.
+
+"14:03 UTC", "14:03 +01:00", "14:03 CET", "14:03 Europe/Berlin"
+	Any time or date may have a zone; without one it is local. CST, IST, BST and AST name several
+	zones, and are accepted only where they are the local one.
+
+1772373780, @1772373780.5
+	Unix time. With 13, 16 or 19 digits it is in milliseconds, microseconds or nanoseconds.
 
 mark:_NAME_, load:_LIBRARY_, start:_PROCESS_
 	That event. If it happened more than once, *--until* takes the latest, and *--since* the latest
 	before *--until*. _LIBRARY_ is a glob on the file's base name; a load by a process that the other
 	filters select goes before any other, and so does such a process's mark. In history, root's
 	marks and your own go before other users'.
+
+A duration _D_ is numbers with units, as in 250ms, 1h30m or "2 hours": ns, us, ms, s, m, h, d, w,
+month or y. 1:30:00 and PT1H30M work too, and a number alone is seconds.
 
 # ENVIRONMENT
 

@@ -111,9 +111,27 @@ static void test_durations(void)
     static const struct {
         const char *text;
         int64_t ms;
-    } good[] = {{"250ms", 250},       {" 2 ", 2000}, {"1.5m", 90000}, {"1h30m", 5400000},
-                {"2 Hours", 7200000}, {".1s", 100},  {"1d", 86400000}};
-    static const char *const bad[] = {"", "s", "-1s", "1h30", "1.2.3s", ".s", "1x", "9999999d"};
+    } good[] = {{"250ms", 250},
+                {" 2 ", 2000},
+                {"1.5m", 90000},
+                {"1h30m", 5400000},
+                {"2 Hours", 7200000},
+                {".1s", 100},
+                {"1d", 86400000},
+                {"1,5s", 1500},
+                {"0,250 s", 250},
+                {"1:30:00", 5400000},
+                {"PT1H30M", 5400000},
+                {"P1DT0.5S", 86400500},
+                {"P1M", 2629800000},
+                {"1 month 2 days", 2802600000},
+                {"1 hour, 2 minutes and 3 seconds", 3723000},
+                {"an hour", 3600000},
+                {"5\u00a0min\r", 300000},
+                {"1y", 31557600000}};
+    static const char *const bad[] = {"",     "s",        "-1s",  "1h30", "1.2.3s",  ".s",
+                                      "1x",   "9999999d", "1:30", "0310", "1,500ms", "5M",
+                                      "1h5M", "P",        "PT",   "1 and"};
     int64_t duration_ns;
     for (size_t i = 0; i < G_N_ELEMENTS(good); i++) {
         g_assert_true(duration_parse(good[i].text, &duration_ns, NULL));
