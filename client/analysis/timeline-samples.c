@@ -1,13 +1,28 @@
 /* Tracks from samples, with the functions that dominate them. A sample is spread over the time that
  * it stands for, so that a steady load draws level whatever the buckets' length. */
+#include <math.h>
+
+#include "client/analysis/timeline-coverage.h"
+#include "client/analysis/track-plan.h"
 #include "client/analysis/track.h"
 
 /* Another function must win by this many whole buckets to begin a stretch of its own. */
 #define SWITCH_COST 1.0
+/* A bucket with fewer samples counts for less than a whole one in that contest. */
+#define WHOLE_BUCKET_SAMPLES 8
 /* A stretch ends at a pause of more buckets than this. */
 #define PAUSE_MAX_BUCKETS 8
 /* A function dominates a stretch when it leads, with more than this part of the time. */
 #define DOMINANT_PART (1.0 / 3)
+/* On a CPU, its part must be above that by this many standard deviations, in enough samples. */
+#define DOMINANT_DEVIATIONS 3
+#define STRETCH_MIN_SAMPLES 8
+/* From here on a share's standard deviation is under ten points. */
+#define FIRM_SHARE_MIN_SAMPLES 30
+/* A load is measured over at least this part of a bucket: in a sliver, one sample is a full CPU. */
+#define LOAD_MIN_PART 0.25
+/* The candidate that wins where no function dominates. */
+#define NO_FUNCTION UINT32_MAX
 #define PREFETCH_SAMPLES 16
 
 /* One function's time in one bucket of the track that is being filled. */
@@ -35,40 +50,15 @@ struct filling {
     struct timeline *timeline;
     const struct view *view;
     struct grid grid;
-    uint32_t *track_of_thread; /* 1 + its index */
-    GHashTable *track_of_task;
     GPtrArray *members;     /* for each track, an array of struct member */
     struct credit *credits; /* by stack */
 
+    double all_squared_weights; /* of the samples on a CPU, in ns² */
+
     struct track *track;
     struct intern_table shares;
+    double *squared_weights; /* the track's, by bucket */
 };
-
-static uint32_t find_track(struct filling *filling, uint32_t thread_id)
-{
-    if (filling->track_of_thread[thread_id])
-        return filling->track_of_thread[thread_id] - 1;
-    struct timeline *timeline = filling->timeline;
-    const struct dictionary *dictionary = filling->view->profile->dictionary;
-    const struct thread_entry *thread = dictionary_thread(dictionary, thread_id);
-    const struct life *life = lineage_life(timeline->lineage, thread->process);
-    uint32_t tid = timeline->kind == TRACK_THREAD ? thread->tid : 0;
-    /* GLib hashes the low half, so that is made to differ too. */
-    uint64_t task = (uint64_t)life->first_entry << 32 | (tid + life->first_entry);
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(filling->track_of_task, &task));
-    if (!number) {
-        struct track *track = track_new(life->name);
-        track->life = life;
-        track->tid = tid;
-        g_ptr_array_add(timeline->tracks, track);
-        g_ptr_array_add(filling->members, g_array_new(FALSE, FALSE, sizeof(struct member)));
-        number = timeline->tracks->len;
-        g_hash_table_insert(filling->track_of_task, g_memdup2(&task, sizeof task),
-                            GUINT_TO_POINTER(number));
-    }
-    filling->track_of_thread[thread_id] = number;
-    return number - 1;
-}
 
 /* The innermost function in user space; failing that, in the kernel. */
 static uint32_t blame(const struct view *view, uint32_t path)
@@ -132,7 +122,11 @@ static void add_sample(struct filling *filling, const struct sample *sample, str
         add_share(&filling->shares, share, part_ns);
         *time_in(track, index, share.is_wait) += part_ns;
         *time_in(filling->timeline->total, index, share.is_wait) += part_ns;
-        if (colour != COLOUR_NONE && !share.is_wait) {
+        if (share.is_wait)
+            continue;
+        filling->squared_weights[index] += (double)part_ns * (double)sample->weight_ns;
+        filling->all_squared_weights += (double)part_ns * (double)sample->weight_ns;
+        if (colour != COLOUR_NONE) {
             add_highlight(track_touch(track, index), colour, part_ns);
             add_highlight(track_touch(filling->timeline->total, index), colour, part_ns);
         }
@@ -145,6 +139,36 @@ struct candidate {
     uint32_t first;
     double score;
 };
+
+/* How many samples of one weight would tell as much as those that make up `time_ns` in these
+ * buckets. Waits are timed, so chance plays no part in them. */
+static double count_samples(const struct filling *filling, bool is_wait, uint32_t first,
+                            uint32_t last, int64_t time_ns)
+{
+    if (is_wait)
+        return INFINITY;
+    double squared_weights = 0;
+    for (uint32_t index = first; index <= last; index++)
+        squared_weights += filling->squared_weights[index];
+    return (double)time_ns * (double)time_ns / squared_weights;
+}
+
+static bool is_dominant(double part, double samples)
+{
+    double deviation = sqrt(DOMINANT_PART * (1 - DOMINANT_PART) / samples);
+    return round(samples) >= STRETCH_MIN_SAMPLES &&
+           part > DOMINANT_PART + DOMINANT_DEVIATIONS * deviation;
+}
+
+/* Moves one end inwards, to the nearest bucket in which the stretch's function has time. */
+static void trim_end(struct filling *filling, struct share key, struct stretch *stretch,
+                     uint32_t *end, int step)
+{
+    key.function = stretch->function;
+    for (key.bucket = (uint16_t)*end; !find_share_ns(&filling->shares, key);
+         key.bucket = (uint16_t)(*end += step))
+        stretch->total_ns -= *time_in(filling->track, *end, key.is_wait);
+}
 
 /* Puts it before the stretches that the track has, if one of the candidates dominates it. */
 static void keep_stretch(struct filling *filling, struct share key, const GArray *candidates,
@@ -160,7 +184,14 @@ static void keep_stretch(struct filling *filling, struct share key, const GArray
             stretch.function_ns = function_ns;
         }
     }
-    if ((double)stretch.function_ns > DOMINANT_PART * (double)stretch.total_ns)
+    if (!stretch.function_ns)
+        return;
+    trim_end(filling, key, &stretch, &stretch.first, 1);
+    trim_end(filling, key, &stretch, &stretch.last, -1);
+    double samples =
+        count_samples(filling, key.is_wait, stretch.first, stretch.last, stretch.total_ns);
+    stretch.is_share_firm = round(samples) >= FIRM_SHARE_MIN_SAMPLES;
+    if (is_dominant((double)stretch.function_ns / (double)stretch.total_ns, samples))
         g_array_prepend_val(key.is_wait ? filling->track->waits : filling->track->stretches,
                             stretch);
 }
@@ -194,14 +225,20 @@ static void find_stretches(struct filling *filling, struct share key, GArray *ca
     for (uint32_t i = 0; i < count; i++) {
         key.bucket = (uint16_t)(track->first_bucket + i);
         int64_t time_ns = *time_in(track, key.bucket, key.is_wait);
+        double samples =
+            time_ns ? count_samples(filling, key.is_wait, key.bucket, key.bucket, time_ns) : 0;
+        double worth = MIN(samples / WHOLE_BUCKET_SAMPLES, 1);
         double fresh_score = i ? best[i - 1].score - SWITCH_COST : 0;
         for (guint j = 0; j < candidates->len; j++) {
             struct candidate *candidate = &g_array_index(candidates, struct candidate, j);
             if (candidate->score <= fresh_score)
                 *candidate = (struct candidate){candidate->function, i, fresh_score};
             key.function = candidate->function;
-            if (time_ns)
-                candidate->score += (double)find_share_ns(&filling->shares, key) / (double)time_ns;
+            if (candidate->function == NO_FUNCTION)
+                candidate->score += worth * DOMINANT_PART;
+            else if (time_ns)
+                candidate->score +=
+                    worth * (double)find_share_ns(&filling->shares, key) / (double)time_ns;
             if (!j || candidate->score > best[i].score)
                 best[i] = *candidate;
         }
@@ -234,8 +271,10 @@ static void add_all_stretches(struct filling *filling, bool is_wait)
     for (guint i = 0; i < track->buckets->len; i++)
         if (winners[i])
             add_candidate(candidates, shares[winners[i]].function);
-    if (candidates->len)
-        find_stretches(filling, (struct share){.is_wait = is_wait}, candidates);
+    if (!candidates->len)
+        return;
+    add_candidate(candidates, NO_FUNCTION);
+    find_stretches(filling, (struct share){.is_wait = is_wait}, candidates);
 }
 
 static void fill_track(struct filling *filling, struct track *track, const GArray *members)
@@ -259,6 +298,7 @@ static void fill_track(struct filling *filling, struct track *track, const GArra
     add_all_stretches(filling, false);
     add_all_stretches(filling, true);
     intern_table_clear(&filling->shares);
+    memset(filling->squared_weights + track->first_bucket, 0, track->buckets->len * sizeof(double));
 }
 
 static struct credit *credit_stacks(const struct view *view)
@@ -274,69 +314,73 @@ static struct credit *credit_stacks(const struct view *view)
     return credits;
 }
 
-/* A thread goes by its latest name, and samples are not in order of time. */
-static void update_name(struct track *track, const struct dictionary *dictionary,
-                        const struct sample *sample)
+static void sort_into_tracks(struct filling *filling, const uint32_t *track_of_thread)
 {
-    if (!track->tid || sample->time_ns < track->named_ns)
-        return;
-    track->named_ns = sample->time_ns;
-    uint32_t name = dictionary_thread(dictionary, sample->thread)->name;
-    if (name)
-        track->name = dictionary_string(dictionary, name);
-}
-
-static void sort_into_tracks(struct filling *filling)
-{
+    for (guint i = 0; i < filling->timeline->tracks->len; i++)
+        g_ptr_array_add(filling->members, g_array_new(FALSE, FALSE, sizeof(struct member)));
     for (guint i = 0; i < filling->view->profile->batch->samples->len; i++) {
         struct sample sample;
         struct member member = {i, view_shown_sample(filling->view, i, &sample)};
-        if (!member.stack)
-            continue;
-        uint32_t track = find_track(filling, sample.thread);
-        g_array_append_val(filling->members->pdata[track], member);
-        update_name(filling->timeline->tracks->pdata[track], filling->view->profile->dictionary,
-                    &sample);
+        if (member.stack)
+            g_array_append_val(filling->members->pdata[track_of_thread[sample.thread] - 1], member);
     }
+}
+
+/* By bucket: the time that its CPU time is divided by. */
+static double *find_divisors_ns(const struct filling *filling)
+{
+    const struct timeline *timeline = filling->timeline;
+    double cpu_ns = 1;
+    for (uint32_t i = 0; i < timeline->bucket_count; i++)
+        cpu_ns += (double)track_bucket(timeline->total, i).cpu_ns;
+    double usual_weight_ns = filling->all_squared_weights / cpu_ns;
+    scoped(coverage) coverage =
+        coverage_new(timeline->gaps, timeline->range, (int64_t)(usual_weight_ns / 2));
+    double bucket_ns = (double)timeline->bucket_ns;
+    double *divisors_ns = g_new(double, timeline->bucket_count);
+    for (uint32_t i = 0; i < timeline->bucket_count; i++) {
+        double data_ns = (double)coverage_data_ns(coverage, timeline_bucket_range(timeline, i));
+        divisors_ns[i] = data_ns > 0 ? MAX(data_ns, LOAD_MIN_PART * bucket_ns) : bucket_ns;
+    }
+    return divisors_ns;
 }
 
 static void set_loads(void *pointer, void *context)
 {
     struct track *track = pointer;
-    const struct timeline *timeline = context;
+    const double *divisors_ns = context;
     for (guint i = 0; i < track->buckets->len; i++) {
         struct bucket *bucket = &g_array_index(track->buckets, struct bucket, i);
-        bucket->load = (double)bucket->cpu_ns / (double)timeline->bucket_ns;
+        bucket->load = (double)bucket->cpu_ns / divisors_ns[track->first_bucket + i];
     }
 }
 
 void timeline_fill_from_samples(struct timeline *timeline, const struct view *view)
 {
-    const struct profile *profile = view->profile;
-    size_t thread_count = dictionary_count(profile->dictionary, ENTRY_THREAD);
-    g_autofree uint32_t *track_of_thread = g_new0(uint32_t, thread_count + 1);
     g_autofree struct credit *credits = credit_stacks(view);
+    g_autofree double *squared_weights = g_new0(double, timeline->bucket_count);
     g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    g_autoptr(GHashTable) track_of_task =
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     struct filling filling = {
         .timeline = timeline,
         .view = view,
         .grid = {timeline->range.since_ns, timeline->bucket_ns, timeline->bucket_count},
-        .track_of_thread = track_of_thread,
-        .track_of_task = track_of_task,
         .members = members,
         .credits = credits,
+        .squared_weights = squared_weights,
     };
     timeline->lineage = lineage_new(view);
-    sort_into_tracks(&filling);
+    scoped(track_plan) plan =
+        track_plan_new(view, timeline->lineage, timeline->kind, timeline->brief_ns);
+    g_ptr_array_extend_and_steal(timeline->tracks, g_steal_pointer(&plan->tracks));
+    sort_into_tracks(&filling, plan->track_of_thread);
     for (guint i = 0; i < members->len; i++)
         fill_track(&filling, timeline->tracks->pdata[i], members->pdata[i]);
 
-    set_loads(timeline->total, timeline);
-    g_ptr_array_foreach(timeline->tracks, set_loads, timeline);
-    g_autofree int64_t *cpu_ns = g_new(int64_t, timeline->bucket_count);
+    g_autofree double *divisors_ns = find_divisors_ns(&filling);
+    set_loads(timeline->total, divisors_ns);
+    g_ptr_array_foreach(timeline->tracks, set_loads, divisors_ns);
+    g_autofree double *loads = g_new(double, timeline->bucket_count);
     for (uint32_t i = 0; i < timeline->bucket_count; i++)
-        cpu_ns[i] = track_bucket(timeline->total, i).cpu_ns;
-    timeline->peak = grid_find_peak(filling.grid, cpu_ns);
+        loads[i] = track_bucket(timeline->total, i).load;
+    timeline->peak = grid_find_peak(filling.grid, loads);
 }

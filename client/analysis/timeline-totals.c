@@ -1,5 +1,6 @@
 /* Tracks from history's totals. They are first laid on a fine grid of their own periods, because
  * a bucket of ten minutes would average a spike away. */
+#include "client/analysis/timeline-coverage.h"
 #include "client/analysis/track.h"
 
 /* Over 100 days of periods. A longer range gets longer cells. */
@@ -10,6 +11,7 @@
 struct filling {
     struct timeline *timeline;
     struct grid cells;
+    const struct coverage *coverage;
     int64_t *name_ns; /* by cell */
     int64_t *total_ns;
     int64_t sum_ns;
@@ -41,6 +43,18 @@ static int64_t take_share(int64_t *left_ns, int64_t part_ns, int64_t rest_ns)
     return share_ns;
 }
 
+/* The same for the part that grid_take() has just taken off `rest`, by the time that has data. */
+static int64_t take_covered_share(const struct filling *filling, int64_t *left_ns, int64_t part_ns,
+                                  struct range rest)
+{
+    int64_t part_data_ns =
+        coverage_data_ns(filling->coverage, (struct range){rest.since_ns - part_ns, rest.since_ns});
+    int64_t rest_data_ns = coverage_data_ns(filling->coverage, rest);
+    return part_data_ns + rest_data_ns
+               ? take_share(left_ns, part_data_ns, rest_data_ns)
+               : take_share(left_ns, part_ns, rest.until_ns - rest.since_ns);
+}
+
 /* A total that straddles an end of the range counts in proportion. */
 static void add_total(struct filling *filling, const struct event *total)
 {
@@ -54,32 +68,45 @@ static void add_total(struct filling *filling, const struct event *total)
     filling->sum_ns += left_ns;
     uint32_t cell;
     for (int64_t part_ns; grid_take(filling->cells, &span, &cell, &part_ns);) {
-        int64_t share_ns = take_share(&left_ns, part_ns, span.until_ns - span.since_ns);
+        int64_t share_ns = take_covered_share(filling, &left_ns, part_ns, span);
         filling->name_ns[cell] += share_ns;
         filling->total_ns[cell] += share_ns;
     }
+}
+
+static struct range cell_range(const struct filling *filling, uint32_t cell)
+{
+    struct range range = filling->timeline->range;
+    int64_t start_ns = filling->cells.start_ns + cell * filling->cells.step_ns;
+    return (struct range){MAX(start_ns, range.since_ns),
+                          start_ns + MIN(filling->cells.step_ns, range.until_ns - start_ns)};
+}
+
+static double cell_load(const struct filling *filling, const int64_t *cpu_ns, uint32_t cell)
+{
+    struct range span = cell_range(filling, cell);
+    int64_t data_ns = coverage_data_ns(filling->coverage, span) ?: span.until_ns - span.since_ns;
+    /* A sliver of a period holds too few samples to tell a load. */
+    return (double)cpu_ns[cell] / (double)MAX(data_ns, TOTAL_PERIOD_NS / 10);
 }
 
 /* Empties `cpu_ns`. */
 static void move_to_buckets(const struct filling *filling, int64_t *cpu_ns, struct track *track)
 {
     const struct timeline *timeline = filling->timeline;
-    struct range range = timeline->range;
-    struct grid cells = filling->cells;
-    struct grid buckets = {range.since_ns, timeline->bucket_ns, timeline->bucket_count};
-    for (uint32_t cell = 0; cell < cells.count; cell++) {
+    struct grid buckets = {timeline->range.since_ns, timeline->bucket_ns, timeline->bucket_count};
+    for (uint32_t cell = 0; cell < filling->cells.count; cell++) {
         if (!cpu_ns[cell])
             continue;
-        int64_t start_ns = cells.start_ns + cell * cells.step_ns;
-        struct range span = {MAX(start_ns, range.since_ns),
-                             start_ns + MIN(cells.step_ns, range.until_ns - start_ns)};
-        /* A sliver of a period holds too few samples to tell a load. */
-        double load =
-            (double)cpu_ns[cell] / (double)MAX(span.until_ns - span.since_ns, TOTAL_PERIOD_NS / 10);
+        struct range span = cell_range(filling, cell);
+        double load = cell_load(filling, cpu_ns, cell);
         uint32_t index;
         for (int64_t part_ns; grid_take(buckets, &span, &index, &part_ns);) {
+            int64_t share_ns = take_covered_share(filling, &cpu_ns[cell], part_ns, span);
+            if (!share_ns)
+                continue;
             struct bucket *bucket = track_touch(track, index);
-            bucket->cpu_ns += take_share(&cpu_ns[cell], part_ns, span.until_ns - span.since_ns);
+            bucket->cpu_ns += share_ns;
             bucket->load = MAX(bucket->load, load);
         }
     }
@@ -110,7 +137,8 @@ void timeline_fill_from_totals(struct timeline *timeline, const struct view *vie
     struct grid cells = choose_cells(timeline->range, totals);
     g_autofree int64_t *name_ns = g_new0(int64_t, cells.count);
     g_autofree int64_t *total_ns = g_new0(int64_t, cells.count);
-    struct filling filling = {timeline, cells, name_ns, total_ns, 0};
+    scoped(coverage) coverage = coverage_new(timeline->gaps, timeline->range, 0);
+    struct filling filling = {timeline, cells, coverage, name_ns, total_ns, 0};
 
     g_ptr_array_sort_with_data(totals, compare_names, dictionary);
     for (guint i = 0; i < totals->len;) {
@@ -121,6 +149,9 @@ void timeline_fill_from_totals(struct timeline *timeline, const struct view *vie
         move_to_buckets(&filling, name_ns, track);
         g_ptr_array_add(timeline->tracks, track);
     }
-    timeline->peak = grid_find_peak(cells, total_ns);
+    g_autofree double *loads = g_new(double, cells.count);
+    for (uint32_t cell = 0; cell < cells.count; cell++)
+        loads[cell] = cell_load(&filling, total_ns, cell);
+    timeline->peak = grid_find_peak(cells, loads);
     move_to_buckets(&filling, total_ns, timeline->total);
 }

@@ -1,7 +1,11 @@
 #include "client/analysis/timeline.h"
 
+#include "client/analysis/timeline-coverage.h"
 #include "client/analysis/track.h"
 #include "common/clock.h"
+
+/* A process or thread is brief if the range is over this many times as long. */
+#define BRIEF_PER_RANGE 5
 
 static struct range recorded_range(const struct view *view)
 {
@@ -81,7 +85,7 @@ static int compare_tracks(const void *left, const void *right)
 {
     const struct track *first = *(struct track *const *)left;
     const struct track *second = *(struct track *const *)right;
-    if (!first->life && first->peak_load != second->peak_load)
+    if (!first->count && first->peak_load != second->peak_load)
         return first->peak_load > second->peak_load ? -1 : 1;
     if (first->cpu_ns != second->cpu_ns)
         return first->cpu_ns > second->cpu_ns ? -1 : 1;
@@ -90,7 +94,16 @@ static int compare_tracks(const void *left, const void *right)
     return strcmp(first->name, second->name);
 }
 
-struct timeline *timeline_new(const struct view *view, enum track_kind kind, uint32_t bucket_count)
+static void measure_data(struct timeline *timeline)
+{
+    scoped(coverage) coverage = coverage_new(timeline->gaps, timeline->range, 0);
+    timeline->data_ns = g_new(int64_t, timeline->bucket_count);
+    for (uint32_t i = 0; i < timeline->bucket_count; i++)
+        timeline->data_ns[i] = coverage_data_ns(coverage, timeline_bucket_range(timeline, i));
+}
+
+static struct timeline *make(const struct view *view, enum track_kind kind, uint32_t bucket_count,
+                             bool adds_up_brief)
 {
     struct range range = recorded_range(view);
     int64_t length_ns = MAX(range.until_ns - range.since_ns, 1);
@@ -101,6 +114,7 @@ struct timeline *timeline_new(const struct view *view, enum track_kind kind, uin
         .range = range,
         .bucket_ns = bucket_ns,
         .bucket_count = (uint32_t)((length_ns - 1) / bucket_ns + 1),
+        .brief_ns = adds_up_brief ? length_ns / BRIEF_PER_RANGE : 0,
         .total = track_new("total"),
         .tracks = g_ptr_array_new_with_free_func(track_free),
         .marks = g_array_new(FALSE, FALSE, sizeof(struct timeline_mark)),
@@ -108,6 +122,7 @@ struct timeline *timeline_new(const struct view *view, enum track_kind kind, uin
         .losses = g_array_new(FALSE, FALSE, sizeof(struct event)),
     };
     add_events(timeline, view->profile);
+    measure_data(timeline);
     (kind == TRACK_NAME ? timeline_fill_from_totals : timeline_fill_from_samples)(timeline, view);
     timeline->peak.since_ns = CLAMP(timeline->peak.since_ns, range.since_ns, range.until_ns);
     timeline->peak.until_ns = CLAMP(timeline->peak.until_ns, range.since_ns, range.until_ns);
@@ -117,10 +132,21 @@ struct timeline *timeline_new(const struct view *view, enum track_kind kind, uin
     return timeline;
 }
 
+struct timeline *timeline_new(const struct view *view, enum track_kind kind, uint32_t bucket_count)
+{
+    return make(view, kind, bucket_count, true);
+}
+
+struct timeline *timeline_new_of_every_thread(const struct view *view)
+{
+    return make(view, TRACK_THREAD, 1, false);
+}
+
 void timeline_free(struct timeline *timeline)
 {
     if (!timeline)
         return;
+    g_free(timeline->data_ns);
     track_free(timeline->total);
     g_ptr_array_unref(timeline->tracks);
     g_array_unref(timeline->marks);
@@ -141,6 +167,12 @@ int64_t timeline_bucket_start_ns(const struct timeline *timeline, uint32_t index
     if (index >= timeline->bucket_count)
         return timeline->range.until_ns;
     return timeline->range.since_ns + index * timeline->bucket_ns;
+}
+
+struct range timeline_bucket_range(const struct timeline *timeline, uint32_t index)
+{
+    return (struct range){timeline_bucket_start_ns(timeline, index),
+                          timeline_bucket_start_ns(timeline, index + 1)};
 }
 
 guint timeline_count_above(const struct timeline *timeline, double min_percent)

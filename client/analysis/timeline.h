@@ -14,7 +14,8 @@ enum track_kind {
 struct bucket {
     int64_t cpu_ns;
     int64_t off_cpu_ns;
-    /* How many CPUs were busy. From totals it is the most in any 10 s, so that spikes show. */
+    /* How many CPUs were busy while there was data. From totals it is the most in any 10 s, so that
+     * spikes show. */
     double load;
     int64_t highlighted_ns; /* the part of `cpu_ns` on highlighted paths */
     enum colour colour;     /* of one of those: the one with most of their time, if any has */
@@ -24,19 +25,23 @@ struct bucket {
 };
 
 /* Buckets `first` to `last`, in which one function led, with over a third of the time. Time in the
- * kernel counts for the function that entered it. */
+ * kernel counts for the function that entered it. On a CPU there are enough samples that chance
+ * does not explain that; waits are timed, so one is enough. */
 struct stretch {
     uint32_t first;
     uint32_t last;
     uint32_t function; /* the view's */
     int64_t function_ns;
     int64_t total_ns;
+    bool is_share_firm; /* there are enough samples to give the function's share as a figure */
 };
 
 struct track {
     const char *name;        /* raw bytes */
-    const struct life *life; /* NULL for a name, and for the total */
-    uint32_t tid;            /* 0 unless it is a thread's */
+    const struct life *life; /* NULL unless it is within one process */
+    uint32_t tid;            /* 0 unless it is one thread's */
+    uint32_t count;          /* of its processes or threads: several if brief; 0 from totals */
+    int64_t start_ns;        /* of its first process; 0 when unknown */
     int64_t cpu_ns;
     int64_t off_cpu_ns;
     int64_t highlighted_ns;
@@ -47,7 +52,6 @@ struct track {
     /* private: only the buckets from its first activity to its last are kept */
     uint32_t first_bucket;
     GArray *buckets;
-    int64_t named_ns;
 };
 
 struct timeline_mark {
@@ -64,6 +68,8 @@ struct timeline {
     struct range range; /* the view's, less what lies before history began */
     int64_t bucket_ns;
     uint32_t bucket_count;
+    int64_t *data_ns; /* by bucket: how much of it lies in no gap */
+    int64_t brief_ns; /* processes or threads of one name that lasted less share a track */
     struct track *total;
     GPtrArray *tracks; /* struct track: the most time first, or for names the highest peak */
     GArray *marks;     /* struct timeline_mark, by time */
@@ -76,6 +82,8 @@ struct timeline {
 
 /* Borrows `view`. It has at most `bucket_count` buckets, from 1 to TIMELINE_MAX_BUCKETS. */
 struct timeline *timeline_new(const struct view *view, enum track_kind kind, uint32_t bucket_count);
+/* Likewise, with one bucket, and a track for every thread however brief. */
+struct timeline *timeline_new_of_every_thread(const struct view *view);
 void timeline_free(struct timeline *timeline);
 DEFINE_SCOPED(timeline, timeline_free)
 
@@ -83,6 +91,7 @@ DEFINE_SCOPED(timeline, timeline_free)
 uint32_t timeline_bucket_at(const struct timeline *timeline, int64_t time_ns);
 /* Index `bucket_count` gives the range's end. */
 int64_t timeline_bucket_start_ns(const struct timeline *timeline, uint32_t index);
+struct range timeline_bucket_range(const struct timeline *timeline, uint32_t index);
 
 struct bucket track_bucket(const struct track *track, uint32_t index);
 

@@ -65,44 +65,44 @@ bool grid_take(struct grid grid, struct range *span, uint32_t *cell, int64_t *pa
     return true;
 }
 
-static int compare_times(const void *left, const void *right)
+static int compare_loads(const void *left, const void *right)
 {
-    int64_t first = *(const int64_t *)left;
-    int64_t second = *(const int64_t *)right;
+    double first = *(const double *)left;
+    double second = *(const double *)right;
     return (first > second) - (first < second);
 }
 
 /* The load at a cell beside the peak; across a dip of one cell, that of the cell beyond. */
-static int64_t load_beside(struct grid grid, const int64_t *cpu_ns, int64_t cell, int direction)
+static double load_beside(struct grid grid, const double *loads, int64_t cell, int direction)
 {
-    int64_t load_ns = 0;
-    for (int i = 0; i < 2 && cell >= 0 && cell < grid.count && cpu_ns[cell]; i++, cell += direction)
-        load_ns = MAX(load_ns, cpu_ns[cell]);
-    return load_ns;
+    double load = 0;
+    for (int i = 0; i < 2 && cell >= 0 && cell < grid.count && loads[cell] > 0;
+         i++, cell += direction)
+        load = MAX(load, loads[cell]);
+    return load;
 }
 
 /* A peak lasts for as long as it is nearer to its top than to the usual load. On a plateau the top
  * is the usual load, so whatever is within a quarter of the top belongs to it too. */
-struct range grid_find_peak(struct grid grid, const int64_t *cpu_ns)
+struct range grid_find_peak(struct grid grid, const double *loads)
 {
     uint32_t first = 0;
     for (uint32_t i = 0; i < grid.count; i++)
-        if (cpu_ns[i] > cpu_ns[first])
+        if (loads[i] > loads[first])
             first = i;
-    if (!cpu_ns[first])
+    if (loads[first] <= 0)
         return (struct range){0};
 
-    g_autofree int64_t *sorted = g_memdup2(cpu_ns, grid.count * sizeof *cpu_ns);
-    qsort(sorted, grid.count, sizeof *sorted, compare_times);
-    int64_t halfway_ns = cpu_ns[first] / 2 + sorted[grid.count / 2] / 2;
-    int64_t floor_ns = MAX(MIN(halfway_ns, cpu_ns[first] / 4 * 3), 1);
+    g_autofree double *sorted = g_memdup2(loads, grid.count * sizeof *loads);
+    qsort(sorted, grid.count, sizeof *sorted, compare_loads);
+    double least = MIN((loads[first] + sorted[grid.count / 2]) / 2, loads[first] * 3 / 4);
     uint32_t last = first;
     while (last - first + 2 <= PEAK_MAX_NS / grid.step_ns) {
-        int64_t before_ns = load_beside(grid, cpu_ns, (int64_t)first - 1, -1);
-        int64_t after_ns = load_beside(grid, cpu_ns, (int64_t)last + 1, 1);
-        if (MAX(before_ns, after_ns) < floor_ns)
+        double before = load_beside(grid, loads, (int64_t)first - 1, -1);
+        double after = load_beside(grid, loads, (int64_t)last + 1, 1);
+        if (MAX(before, after) < least)
             break;
-        if (before_ns > after_ns)
+        if (before > after)
             first--;
         else
             last++;

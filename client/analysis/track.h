@@ -21,8 +21,8 @@ struct grid {
 uint32_t grid_cell_at(struct grid grid, int64_t time_ns);
 /* Takes the part that lies in one cell off the front of `span`. False when nothing is left. */
 bool grid_take(struct grid grid, struct range *span, uint32_t *cell, int64_t *part_ns);
-/* The cells around the highest of `cpu_ns`, which has one value for each. */
-struct range grid_find_peak(struct grid grid, const int64_t *cpu_ns);
+/* The cells around the highest of `loads`, which has one value for each. */
+struct range grid_find_peak(struct grid grid, const double *loads);
 
 /* Each fills the tracks, the total and the peak. */
 void timeline_fill_from_samples(struct timeline *timeline, const struct view *view);

@@ -79,6 +79,11 @@ Each reads *-i* _FILE_, or else history as *dump* does.
 	the kernel counts for the function that entered it. Marks, gaps and losses are drawn too, and
 	the peak is printed as a range to paste. The ten busiest tracks are drawn, unless *--min* is given.
 
+	Processes of one name that each lasted under a fifth of the range share a track, and so do
+	such threads; *--pid*, *--tid* or a shorter range separates them. A stretch on a CPU is named
+	only if it has 8 samples and the function's share is above a third by more than chance. From 30
+	samples on, the share is given. Loads are of the time that has data.
+
 	For a range of history over 10 minutes, or with *--totals*, it draws the stored 10-second totals:
 	the machine's, and those of the ten names with the highest peaks. Totals honour *--pid*,
 	*--process* and *--unit*. Any other filter, and *--threads*, reads every sample instead.
@@ -296,8 +301,10 @@ has *summary* beside its own keys. ROW stands for name, module, self_ns, total_n
 *timeline*
 	from_totals, bucket_ns, peak{since_ns, until_ns}, total, tracks, marks[{name, time_ns, uid, pid,
 	tid}], gaps[{start_ns, end_ns}], losses[{start_ns, end_ns, cause, count}]. The total and each
-	track have name, pid and tid where they apply, cpu_ns, off_cpu_ns, peak_cpus, buckets[{start_ns,
-	cpu_ns}], and stretches and waits, each [{name, module, start_ns, end_ns, ns, total_ns}]. With
+	track have name, pid, tid and count where they apply, cpu_ns, off_cpu_ns, peak_cpus,
+	buckets[{start_ns, cpu_ns, data_ns}], and stretches and waits, each [{name, module, start_ns,
+	end_ns, ns, total_ns}]. count is how many processes or threads share the track, and data_ns how
+	much of the bucket lies in no gap. With
 	from_totals, the summary's samples and incomplete are not counted.
 
 *processes*

@@ -27,6 +27,7 @@ def recordings(binaries, build):
         "lines": ["--", build("lines.c"), 0.2],
         "frames": ["--wall", "--", "sh", "-c", f"{build.with_libprofd('frames.c')}; sleep 0.3"],
         "plugin": ["--", build("plugin-host.c"), plugin],
+        "brief": ["--", "sh", "-c", f"for i in $(seq 40); do {build('spin.c')} 0.02; done"],
         "before": ["--", phases, 0.2, 0.7],
         "after": ["--", phases, 0.8, 0.2],
     }
@@ -251,6 +252,17 @@ def test_the_keyboard_is_enough(browser, profctl, show):
     assert browser.evaluate(background) != earlier
     browser.press("?")
     assert browser.evaluate("help.open")
+
+
+def test_brief_runs_share_a_track_and_are_chosen_together(browser, profctl, show):
+    show("brief")
+    [name] = [text for text in browser.texts("#track-names button") if text.startswith("spin")]
+    assert "40 runs" in name
+    browser.click("#track-names button", "spin")
+    assert "inner" in agree(browser, profctl)
+    assert browser.texts("#track-names [aria-pressed=true]") == [name]
+    browser.click("#track-names button", "spin")
+    assert not browser.texts("#track-names [aria-pressed=true]")
 
 
 def test_tracks_events_and_processes_can_be_chosen(browser, profctl, show):

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import time
 
 import pytest
 
@@ -89,3 +90,28 @@ def test_totals_add_up_by_name_and_never_ignore_a_filter(daemon, profctl, spawn,
     assert "--totals" in profctl("timeline", "--totals", "--tid", 1, status=2).only_error()
     answer = profctl.json("timeline", "--since", "12h", "--thread", "other")
     assert not answer["from_totals"] and [each["name"] for each in answer["tracks"]] == ["other"]
+
+
+def test_brief_runs_of_one_program_are_one_busy_track(daemon, profctl, build):
+    profctl("record", "-o", "a.profd", "--", "sh", "-c",
+            f"for i in $(seq 300); do {build('spin.c')} 0.005; done")
+    for flags in [], ["--threads"]:
+        answer = profctl.json("timeline", "-i", "a.profd", *flags)
+        spin = track(answer, "spin")
+        assert 290 <= spin["count"] <= 300 and "pid" not in spin
+        assert spin["cpu_ns"] > 0.7 * answer["total"]["cpu_ns"]
+        assert max(spin["stretches"], key=lambda each: each["ns"])["name"] == "inner"
+    assert re.search(r"^spin .*\n  \d+ runs .* inner", profctl("timeline", "-i", "a.profd").output,
+                     re.M)
+
+
+def test_totals_draw_no_load_where_sampling_was_suspended(daemon, profctl, spawn, build):
+    spawn(build("spin.c"), 60)
+    time.sleep(1)
+    profctl("suspend")
+    time.sleep(1)
+    profctl("resume")
+    time.sleep(1)
+    buckets = profctl.json("timeline", "--totals")["total"]["buckets"]
+    blank = [bucket for bucket in buckets if not bucket["data_ns"]]
+    assert len(blank) > 5 and not any(bucket["cpu_ns"] for bucket in blank)

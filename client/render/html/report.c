@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "client/analysis/timeline.h"
+#include "client/analysis/track-plan.h"
 #include "client/render/html/page.h"
 #include "client/render/html/source-rows.h"
 
@@ -175,18 +175,22 @@ static void write_processes(struct report *report)
     for (guint i = 0; i < lives->len; i++)
         g_hash_table_insert(places, lives->pdata[i], GUINT_TO_POINTER(i));
 
+    int64_t brief_ns = report->timeline->brief_ns;
+    scoped(track_plan) by_process = track_plan_new(report->view, lineage, TRACK_PROCESS, brief_ns);
+    scoped(track_plan) by_thread = track_plan_new(report->view, lineage, TRACK_THREAD, brief_ns);
     begin_list(report, "threads");
     for (guint i = 0; i < report->threads->len; i++) {
-        const struct thread_entry *thread =
-            dictionary_thread(report->dictionary, g_array_index(report->threads, uint32_t, i));
+        uint32_t id = g_array_index(report->threads, uint32_t, i);
+        const struct thread_entry *thread = dictionary_thread(report->dictionary, id);
         void *life = (void *)lineage_life(lineage, thread->process);
         if (!g_hash_table_contains(places, life)) {
             g_hash_table_insert(places, life, GUINT_TO_POINTER(lives->len));
             g_ptr_array_add(lives, life);
         }
         begin_element(report, dictionary_string(report->dictionary, thread->name));
-        fprintf(report->file, ",\"tid\":%u,\"process\":%u}", thread->tid,
-                GPOINTER_TO_UINT(g_hash_table_lookup(places, life)));
+        fprintf(report->file, ",\"tid\":%u,\"process\":%u,\"tracks\":[%u,%u]}", thread->tid,
+                GPOINTER_TO_UINT(g_hash_table_lookup(places, life)),
+                by_process->track_of_thread[id], by_thread->track_of_thread[id]);
     }
     fputc(']', report->file);
 

@@ -30,6 +30,8 @@ static void write_track(FILE *file, const struct view *view, const struct timeli
         fprintf(file, ",\"pid\":%" PRIu32, track->life->pid);
     if (track->tid)
         fprintf(file, ",\"tid\":%" PRIu32, track->tid);
+    if (track->count)
+        fprintf(file, ",\"count\":%" PRIu32, track->count);
     fprintf(file, ",\"cpu_ns\":%" PRId64 ",\"off_cpu_ns\":%" PRId64 ",\"peak_cpus\":%.3f",
             track->cpu_ns, track->off_cpu_ns, track->peak_load);
     write_stretches(file, view, timeline, "stretches", track->stretches);
@@ -39,6 +41,7 @@ static void write_track(FILE *file, const struct view *view, const struct timeli
         struct bucket bucket = track_bucket(track, i);
         fprintf(file, "%s{\"start_ns\":%" PRId64 ",\"cpu_ns\":%" PRId64, i ? "," : "",
                 timeline_bucket_start_ns(timeline, i), bucket.cpu_ns);
+        fprintf(file, ",\"data_ns\":%" PRId64, timeline->data_ns[i]);
         if (view->profile->wall || timeline->total->off_cpu_ns)
             fprintf(file, ",\"off_cpu_ns\":%" PRId64, bucket.off_cpu_ns);
         if (timeline->total->highlighted_ns)

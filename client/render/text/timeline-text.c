@@ -14,6 +14,8 @@
 #define MARGIN_WIDTH (NAME_WIDTH + 1 + FIGURE_WIDTH + 1)
 #define TOTAL_ROWS 3
 #define LEVELS 8
+/* A name that is shortened further says nothing. */
+#define LABEL_MIN_WIDTH 6
 #define LISTED_EVENTS_MAX 12
 
 enum sign {
@@ -57,6 +59,7 @@ struct chart {
     const struct time_axis *axis;
     int width;
     bool used[SIGN_COUNT];
+    bool has_shared_track;
     bool is_gap[TIMELINE_MAX_BUCKETS];
     GArray *notes;
 };
@@ -139,10 +142,11 @@ static struct chart_row *draw_bars(struct chart *chart, const struct track *trac
 
 static struct chart_row *draw_waiting(const struct chart *chart, const struct track *track)
 {
-    double full_ns = (double)chart->timeline->bucket_ns;
+    const struct timeline *timeline = chart->timeline;
     struct chart_row *row = chart_row_new(chart->terminal, chart->width);
     for (int i = 0; i < chart->width; i++) {
-        double part = (double)track_bucket(track, i).off_cpu_ns / full_ns;
+        double part = (double)track_bucket(track, i).off_cpu_ns /
+                      (double)(timeline->data_ns[i] ?: timeline->bucket_ns);
         const char *shade = part > 0.5 ? "▒" : "░";
         if (part > 0)
             chart_row_put(row, i, STYLE_WAITING,
@@ -153,45 +157,68 @@ static struct chart_row *draw_waiting(const struct chart *chart, const struct tr
     return row;
 }
 
-/* "└ parse 97% ───┘" */
+/* Writes the function's name in `room` columns, with a blank before it and its share after it if
+ * they fit. */
+static void draw_label(const struct chart *chart, struct chart_row *row,
+                       const struct stretch *stretch, int column, int room)
+{
+    const struct function *function = view_function(chart->view, stretch->function);
+    int end = column + room;
+    g_autofree char *name = shorten_function(chart->terminal, function->name, room);
+    g_autofree char *share = g_strdup_printf(
+        " %.0f%% ", floor(100.0 * (double)stretch->function_ns / (double)stretch->total_ns));
+    if (room > terminal_width(name))
+        chart_row_put(row, column++, STYLE_PLAIN, " ");
+    chart_row_put(row, column, function->kind == FUNCTION_KERNEL ? STYLE_KERNEL : STYLE_PLAIN,
+                  name);
+    column += terminal_width(name);
+    if (stretch->is_share_firm && column + (int)strlen(share) <= end)
+        chart_row_put(row, column, STYLE_FAINT, share);
+    else if (column < end)
+        chart_row_put(row, column, STYLE_PLAIN, " ");
+}
+
+/* How many columns from `first` on have none of the track's time of that kind. */
+static int count_idle(const struct chart *chart, const struct track *track, bool is_wait, int first)
+{
+    int end = first;
+    while (end < chart->width &&
+           !(is_wait ? track_bucket(track, end).off_cpu_ns : track_bucket(track, end).cpu_ns))
+        end++;
+    return end - first;
+}
+
+/* "└ parse 97% ───┘", or for a short one "└┘ parse 97%". That label may stand only under idle
+ * columns, since it would seem to name any others. */
 static void draw_stretch(const struct chart *chart, struct chart_row *row,
-                         const struct stretch *stretch)
+                         const struct stretch *stretch, int idle_after)
 {
     bool unicode = chart->terminal->unicode;
     int first = (int)stretch->first;
     int last = (int)stretch->last;
-    const struct function *function = view_function(chart->view, stretch->function);
-    g_autofree char *whole = terminal_safe(function->name);
-    g_autofree char *share = g_strdup_printf(
-        " %.0f%% ", floor(100.0 * (double)stretch->function_ns / (double)stretch->total_ns));
+    g_autofree char *whole = terminal_safe(view_function(chart->view, stretch->function)->name);
+    int inside = last - first - 1;
+    bool is_beside = inside < terminal_width(whole) && idle_after - 1 > inside;
+    int room = is_beside ? idle_after - 1 : inside;
+    if (room < MIN(terminal_width(whole), LABEL_MIN_WIDTH))
+        return;
+    draw_label(chart, row, stretch, is_beside ? last + 1 : first + 1, room);
     chart_row_put(row, first, STYLE_FAINT, unicode ? "└" : "|");
-    /* A short stretch lets its name run on, if nothing follows. */
-    bool runs_on = last - first - 2 < terminal_width(whole) &&
-                   chart_row_room(row, first + 1) > last - first + 1;
-    int room = runs_on ? chart_row_room(row, first + 1) - 1 : last - first - 1;
-    int column = first + 1 + (room > terminal_width(whole));
-    if (room >= MIN(terminal_width(whole), 4)) {
-        g_autofree char *name = shorten_function(chart->terminal, function->name, room);
-        if (column > first + 1)
-            chart_row_put(row, first + 1, STYLE_PLAIN, " ");
-        chart_row_put(row, column, function->kind == FUNCTION_KERNEL ? STYLE_KERNEL : STYLE_PLAIN,
-                      name);
-        column += terminal_width(name);
-        if (column + (int)strlen(share) <= first + 1 + room)
-            chart_row_put(row, column, STYLE_FAINT, share);
-        else if (column < last)
-            chart_row_put(row, column, STYLE_PLAIN, " ");
-    }
     chart_row_put(row, last, STYLE_FAINT, unicode ? "┘" : "|");
     for (int i = first; i < last; i++)
         chart_row_put(row, i, STYLE_FAINT, unicode ? "─" : "-");
 }
 
-static struct chart_row *draw_stretches(const struct chart *chart, const GArray *stretches)
+static struct chart_row *draw_stretches(const struct chart *chart, const struct track *track,
+                                        bool is_wait)
 {
+    const GArray *stretches = is_wait ? track->waits : track->stretches;
     struct chart_row *row = chart_row_new(chart->terminal, chart->width);
-    for (guint i = stretches->len; i--;)
-        draw_stretch(chart, row, &g_array_index(stretches, struct stretch, i));
+    for (guint i = 0; i < stretches->len; i++) {
+        const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
+        draw_stretch(chart, row, stretch,
+                     count_idle(chart, track, is_wait, (int)stretch->last + 1));
+    }
     return row;
 }
 
@@ -254,29 +281,39 @@ static void print_waiting(const struct chart *chart, const struct track *track)
         return;
     scoped(chart_row) shades = draw_waiting(chart, track);
     print_row(chart, shades, STYLE_WAITING, "  waiting", words_duration(track->off_cpu_ns).text);
-    scoped(chart_row) waits = draw_stretches(chart, track->waits);
-    print_row(chart, waits, STYLE_PLAIN, "", "");
+    scoped(chart_row) waits = draw_stretches(chart, track, true);
+    if (!chart_row_is_empty(waits))
+        print_row(chart, waits, STYLE_PLAIN, "", "");
+}
+
+static char *describe_members(const struct chart *chart, const struct track *track)
+{
+    if (track->count > 1)
+        return g_strdup_printf("  %s %s", words_count(track->count).text,
+                               chart->timeline->kind == TRACK_THREAD ? "threads" : "runs");
+    return track->tid ? g_strdup_printf("  tid %u", track->tid)
+                      : g_strdup_printf("  pid %u", track->life->pid);
 }
 
 static void print_track(struct chart *chart, const struct track *track, double full_load,
                         bool with_life)
 {
     scoped(chart_row) bars = draw_bars(chart, track, full_load, 0, 1);
-    if (!track->life) {
+    if (chart->timeline->kind == TRACK_NAME) {
         print_row(chart, bars, STYLE_STRONG, track->name, load_words(track->peak_load).text);
         return;
     }
     print_row(chart, bars, STYLE_STRONG, track->name, words_duration(track->cpu_ns).text);
-    g_autofree char *id = track->tid ? g_strdup_printf("  tid %u", track->tid)
-                                     : g_strdup_printf("  pid %u", track->life->pid);
-    scoped(chart_row) stretches = draw_stretches(chart, track->stretches);
+    g_autofree char *id = describe_members(chart, track);
+    scoped(chart_row) stretches = draw_stretches(chart, track, false);
     print_row(chart, stretches, STYLE_FAINT, id, "");
     print_waiting(chart, track);
-    if (!with_life)
+    if (!track->life || !with_life)
         return;
     scoped(chart_row) events = draw_life(chart, track->life);
-    g_autofree char *owner =
-        track->tid ? g_strdup_printf("  pid %u", track->life->pid) : g_strdup("");
+    g_autofree char *owner = chart->timeline->kind == TRACK_THREAD
+                                 ? g_strdup_printf("  pid %u", track->life->pid)
+                                 : g_strdup("");
     if (!chart_row_is_empty(events))
         print_row(chart, events, STYLE_FAINT, owner, "");
 }
@@ -349,6 +386,10 @@ static void print_legend(const struct chart *chart, double full_load)
     if (full_load > 0)
         g_string_append_printf(text, " In a track, %s is %s%s.", bar_glyph(chart, LEVELS),
                                load_words(full_load).text, full_load < 1.995 ? " of a CPU" : "");
+    if (chart->has_shared_track)
+        g_string_append_printf(text, " %s under %s are added up by name.",
+                               timeline->kind == TRACK_THREAD ? "Threads seen for" : "Runs",
+                               words_duration(timeline->brief_ns).text);
     if (timeline->total->highlighted_ns)
         g_string_append(text, " Columns that are mostly highlighted have that colour.");
     terminal_print_wrapped(chart->terminal, STYLE_FAINT, 0, text->str);
@@ -370,13 +411,15 @@ static void print_rest(const struct chart *chart, guint shown)
     };
     const struct timeline *timeline = chart->timeline;
     int64_t rest_ns = 0;
-    for (guint i = shown; i < timeline->tracks->len; i++)
-        rest_ns += ((const struct track *)timeline->tracks->pdata[i])->cpu_ns;
+    uint64_t count = 0;
+    for (guint i = shown; i < timeline->tracks->len; i++) {
+        const struct track *track = timeline->tracks->pdata[i];
+        rest_ns += track->cpu_ns;
+        count += MAX(track->count, 1);
+    }
     g_autofree char *text = g_strdup_printf(
         "Only in the total: %s with %s ms (%s) of CPU. --min 0 shows all.",
-        words_counted(timeline->tracks->len - shown, nouns[timeline->kind][0],
-                      nouns[timeline->kind][1])
-            .text,
+        words_counted(count, nouns[timeline->kind][0], nouns[timeline->kind][1]).text,
         words_milliseconds(rest_ns).text, words_percent(rest_ns, timeline->total->cpu_ns).text);
     if (shown < timeline->tracks->len)
         terminal_print_wrapped(chart->terminal, STYLE_FAINT, 0, text);
@@ -439,8 +482,9 @@ static void print_tracks(struct chart *chart, const GPtrArray *tracks, double fu
     g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < tracks->len; i++) {
         const struct track *track = tracks->pdata[i];
-        if (!i || track->life)
+        if (!i || chart->timeline->kind != TRACK_NAME)
             fputc('\n', chart->terminal->file);
+        chart->has_shared_track |= track->count > 1;
         print_track(chart, track, full_load, g_hash_table_add(told, (void *)track->life));
     }
 }
@@ -449,8 +493,8 @@ static int compare_starts(const void *left, const void *right)
 {
     const struct track *first = *(struct track *const *)left;
     const struct track *second = *(struct track *const *)right;
-    if (first->life->start_ns != second->life->start_ns)
-        return first->life->start_ns < second->life->start_ns ? -1 : 1;
+    if (first->start_ns != second->start_ns)
+        return first->start_ns < second->start_ns ? -1 : 1;
     return (first->tid > second->tid) - (first->tid < second->tid);
 }
 

@@ -205,7 +205,7 @@ static int make_threads(struct explorer *explorer)
         filters ? view_new(explorer->data.samples, filters, explorer->view->range, NULL) : NULL;
     if (!view)
         return 0;
-    scoped(timeline) timeline = timeline_new(view, TRACK_THREAD, 1);
+    scoped(timeline) timeline = timeline_new_of_every_thread(view);
     explorer->whole_ns = timeline->total->cpu_ns + timeline->total->off_cpu_ns;
     for (guint i = 0; i < timeline->tracks->len; i++) {
         const struct track *track = timeline->tracks->pdata[i];

@@ -1,8 +1,10 @@
-/* What a timeline calls a stretch and a peak. */
+/* What a timeline calls a track, a stretch, a load and a peak. */
 #include "client/analysis/timeline.h"
+#include "client/render/text/timeline-text.h"
 #include "tests/unit/client/profile-fixture.h"
 
 #define BUCKETS 100
+#define MARGIN_COLUMNS 26
 #define BUCKET_NS (100 * NS_PER_MS)
 
 static void add_in_bucket(struct fixture *fixture, const char *stack, int bucket, int64_t weight_ms)
@@ -27,6 +29,118 @@ static void test_only_a_dominant_function_names_a_stretch(void)
     }
     const struct stretch *last = &g_array_index(stretches, struct stretch, stretches->len - 1);
     g_assert_cmpstr(view_function(fixture->view, last->function)->name, ==, "steady");
+}
+
+/* That many samples of 1 ms in each of the buckets from `first` up to `end`. */
+static void add_samples(struct fixture *fixture, const char *stack, int first, int end, int each)
+{
+    for (int bucket = first; bucket < end; bucket++)
+        for (int i = 0; i < each; i++)
+            add_in_bucket(fixture, stack, bucket, 1);
+}
+
+/* The row of labels below the first track, in ASCII, from bucket 0 on. */
+static void assert_labels(struct fixture *fixture, const char *expected)
+{
+    g_autofree char *text = NULL;
+    size_t size;
+    struct terminal terminal = {.file = open_memstream(&text, &size)};
+    scoped(timeline) timeline = timeline_new(fixture_view(fixture), TRACK_PROCESS, BUCKETS);
+    struct time_axis axis = {timeline->range, true, FIXTURE_START_NS};
+    timeline_text_print(&terminal, fixture->view, timeline, &axis, -1);
+    fclose(terminal.file);
+    char *row = strstr(text, "  pid ");
+    *strchr(row, '\n') = '\0';
+    g_assert_cmpstr(row + MIN(strlen(row), MARGIN_COLUMNS), ==, expected);
+}
+
+static void test_a_label_says_only_what_the_samples_support(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    add_samples(fixture, "app;work", 0, 2, 1);
+    assert_labels(fixture, "");
+    add_samples(fixture, "app;work", 2, 14, 1);
+    assert_labels(fixture, "| work ------|");
+    add_samples(fixture, "app;work", 0, 14, 2);
+    assert_labels(fixture, "| work 100% -|");
+    /* However much it weighs, this is one sample. */
+    add_in_bucket(fixture, "app;heavy", 40, 900);
+    assert_labels(fixture, "| work 100% -|");
+}
+
+static void test_a_label_stays_off_other_work(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    add_samples(fixture, "app;a_long_name", 0, 3, 20);
+    assert_labels(fixture, "|-| a_long_name 100%");
+    for (int bucket = 3; bucket < 30; bucket++) {
+        g_autofree char *stack = g_strdup_printf("app;rare%d", bucket);
+        add_in_bucket(fixture, stack, bucket, 1);
+    }
+    assert_labels(fixture, "");
+}
+
+/* A process that lives from `start_ms` for `length_ms`, with one sample of all that time. */
+static void add_run(struct fixture *fixture, const char *name, uint32_t pid, int64_t start_ms,
+                    int64_t length_ms)
+{
+    struct dictionary *dictionary = fixture->profile->dictionary;
+    struct process_entry process = {.pid = pid,
+                                    .name = dictionary_add_string(dictionary, name),
+                                    .start_ns = FIXTURE_START_NS + start_ms * NS_PER_MS};
+    struct thread_entry thread = {.process = dictionary_add_process(dictionary, &process),
+                                  .tid = pid};
+    struct sample *sample = fixture_add(fixture, "any;work", length_ms);
+    sample->thread = dictionary_add_thread(dictionary, &thread);
+    sample->time_ns = process.start_ns + sample->weight_ns / 2;
+    fixture_add_event(fixture, EVENT_EXIT, NULL, start_ms + length_ms)->process = thread.process;
+}
+
+static void test_brief_processes_are_added_up_by_name(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    for (int i = 0; i < 2500; i++)
+        add_run(fixture, "cc", 1000 + i, INT64_C(4) * i, 4);
+    add_run(fixture, "cc", 10, 0, 5000);
+    add_run(fixture, "ld", 11, 0, 4);
+    for (enum track_kind kind = TRACK_PROCESS; kind <= TRACK_THREAD; kind++) {
+        scoped(timeline) timeline = timeline_new(fixture_view(fixture), kind, BUCKETS);
+        struct track **tracks = (struct track **)timeline->tracks->pdata;
+        g_assert_cmpuint(timeline->tracks->len, ==, 3);
+        g_assert_cmpuint(tracks[0]->count, ==, 2500);
+        g_assert_null(tracks[0]->life);
+        for (uint32_t i = 0; i < BUCKETS; i++)
+            g_assert_cmpfloat(track_bucket(tracks[0], i).load, ==, 1);
+        g_assert_cmpuint(tracks[1]->life->pid, ==, 10);
+        g_assert_cmpuint(tracks[2]->life->pid, ==, 11);
+    }
+    scoped(timeline) every = timeline_new_of_every_thread(fixture->view);
+    g_assert_cmpuint(every->tracks->len, ==, 2502);
+
+    filters_set(fixture->filters, "pid", "1000,1001", 0, NULL);
+    scoped(timeline) chosen = timeline_new(fixture_view(fixture), TRACK_PROCESS, BUCKETS);
+    g_assert_cmpuint(chosen->tracks->len, ==, 2);
+}
+
+/* One CPU is busy for the first 4.5 s, and then there is no data. */
+static void test_a_load_is_of_the_time_that_has_data(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    for (int64_t at_ms = 5; at_ms < 4500; at_ms += 10)
+        fixture_add(fixture, "app;work", 10)->time_ns += at_ms * NS_PER_MS;
+    struct event *total = fixture_add_event(fixture, EVENT_TOTAL, NULL, 0);
+    total->duration_ns = 10 * NS_PER_S;
+    total->value = 4500 * NS_PER_MS;
+    fixture_add_event(fixture, EVENT_GAP, NULL, 6000)->duration_ns = 4000 * NS_PER_MS;
+    fixture_add_event(fixture, EVENT_GAP, NULL, 4500)->duration_ns = 2000 * NS_PER_MS;
+
+    for (enum track_kind kind = TRACK_PROCESS; kind <= TRACK_NAME; kind++) {
+        scoped(timeline) timeline = timeline_new(fixture_view(fixture), kind, 10);
+        for (uint32_t i = 0; i < 10; i++)
+            g_assert_cmpfloat_with_epsilon(track_bucket(timeline->total, i).load, i < 5, 0.02);
+        g_assert_cmpint(timeline->data_ns[4], ==, 500 * NS_PER_MS);
+        g_assert_cmpint(track_bucket(timeline->total, 4).cpu_ns, ==, 500 * NS_PER_MS);
+    }
 }
 
 static void check_peak(struct fixture *fixture, int first, int end)
@@ -72,6 +186,10 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/timeline/dominant", test_only_a_dominant_function_names_a_stretch);
+    g_test_add_func("/timeline/support", test_a_label_says_only_what_the_samples_support);
+    g_test_add_func("/timeline/label-place", test_a_label_stays_off_other_work);
+    g_test_add_func("/timeline/brief", test_brief_processes_are_added_up_by_name);
+    g_test_add_func("/timeline/load", test_a_load_is_of_the_time_that_has_data);
     g_test_add_func("/timeline/peak", test_a_peak_is_a_whole_plateau_or_a_spike_on_it);
     g_test_add_func("/timeline/thread-name", test_a_thread_has_its_latest_name);
     return g_test_run();

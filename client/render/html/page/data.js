@@ -13,7 +13,8 @@ import { byId } from "./dom.js";
  * @typedef {{start: string, length: number, isNarrowed: boolean, summary: Summary,
  *   functions: Callee[], filters: {name: string, value: string}[],
  *   highlights: {name: string, colour: string}[], processes: Process[],
- *   threads: {name: string, tid: number, process: number}[], events: Happening[]}} Words
+ *   threads: {name: string, tid: number, process: number,
+ *     tracks: [byProcess: number, byThread: number]}[], events: Happening[]}} Words
  * @typedef {ReturnType<typeof readProfile>} Profile
  */
 

@@ -31,7 +31,7 @@ export class ProcessesScreen {
       name: "processes",
       columns,
       identify: (row) => row.index,
-      open: (row) => report.toggleTask("pid", row.pid),
+      open: (row) => report.toggleTasks("pid", [row.pid]),
       attributes: (row) => ({ "aria-level": String(row.depth + 1) }),
     });
     const hint = "Who started whom. Double-click or Enter chooses a process";

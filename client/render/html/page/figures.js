@@ -6,10 +6,9 @@ import { isRanked } from "./data.js";
 /** One for each of the report's threads.
  * @param {import("./data.js").Profile} profile @param {import("./state.js").Choices} choices */
 export function chosenThreads({ threads, processes }, { tasks }) {
+  const ids = new Set(tasks.ids);
   return Uint8Array.from(threads, ({ tid, process }) =>
-    Number(
-      !tasks.ids.length || tasks.ids.includes(tasks.key === "tid" ? tid : processes[process].pid),
-    ),
+    Number(!ids.size || ids.has(tasks.key === "tid" ? tid : processes[process].pid)),
   );
 }
 

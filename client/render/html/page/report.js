@@ -130,13 +130,14 @@ export class Report {
     return this.selected.id;
   }
 
-  /** @param {"pid" | "tid"} key @param {number} id */
-  toggleTask(key, id) {
+  /** Chooses them, or drops them if all are chosen already.
+   * @param {"pid" | "tid"} key @param {number[]} ids */
+  toggleTasks(key, ids) {
     const { tasks } = this.choices;
-    const ids = tasks.key === key ? tasks.ids : [];
-    this.choose({
-      tasks: { key, ids: ids.includes(id) ? ids.filter((n) => n !== id) : [...ids, id] },
-    });
+    const chosen = new Set(tasks.key === key ? tasks.ids : []);
+    const drops = ids.every((id) => chosen.has(id));
+    for (const id of ids) chosen[drops ? "delete" : "add"](id);
+    this.choose({ tasks: { key, ids: [...chosen] } });
   }
 
   /** @param {string} effect @param {number[]} steps */

@@ -4,6 +4,7 @@ import { counted, milliseconds, percent } from "./words.js";
 
 /** @typedef {import("./report.js").Report} Report */
 
+const MAX_TASK_CHIPS = 8;
 const EFFECT_LABELS = { hide: "Hide", focus: "Focus", highlight: "Colour" };
 
 /** @param {Report} report @param {string} title @param {number[]} steps */
@@ -86,8 +87,15 @@ export function showFilters(report) {
     `${profile.hasWaits ? ` and ${milliseconds(waiting)} ms of waiting` : ""}` +
     ` in ${counted(figures.samples, "sample")}`;
 
+  const noun = tasks.key === "tid" ? "thread" : "run";
   const chips = [
-    ...tasks.ids.map((id) => chip(() => report.toggleTask(tasks.key, id), tasks.key, String(id))),
+    ...(tasks.ids.length > MAX_TASK_CHIPS ? [tasks.ids] : tasks.ids.map((id) => [id])).map((ids) =>
+      chip(
+        () => report.toggleTasks(tasks.key, ids),
+        tasks.key,
+        ids.length > 1 ? counted(ids.length, noun) : String(ids[0]),
+      ),
+    ),
     ...patterns.map((pattern) => {
       const { effect, text, colour } = pattern;
       const remark = figures.verdicts.unmatched.has(text) ? " (no match)" : "";

@@ -11,7 +11,7 @@ import {
   showTooltip,
 } from "./dom.js";
 import { bucketLoad, fillBuckets, LAYERS, listTracks } from "./tracks.js";
-import { duration, offset, percent } from "./words.js";
+import { counted, duration, offset, percent } from "./words.js";
 
 const BUCKET_WIDTH = 3;
 const LANE_HEIGHT = 22;
@@ -152,19 +152,21 @@ export class Timeline {
     const lanes = ["", ...this.eventLanes.map(({ name }) => name)].map((name) =>
       element("div", "muted", name),
     );
-    const tracks = this.#tracks.map(({ name, id, threads }) => {
+    const chosen = new Set(choices.tasks.key === key ? choices.tasks.ids : []);
+    const tracks = this.#tracks.map(({ name, ids: [...ids], threads }) => {
+      const members = ids.length > 1 ? counted(ids.length, this.byThread ? "thread" : "run") : "";
       const cpu = threads.length
         ? threads.reduce((sum, each) => sum + figures.threadCpu[each], 0)
         : figures.total[0] - figures.waiting[0];
       const parts = [
         element("span", "name", name),
-        element("span", "muted spring", `${id ?? ""}`),
+        element("span", "muted spring", members || ids.join()),
         element("span", "muted", cpu ? duration(cpu) : ""),
       ];
-      if (id === null) return element("div", "", ...parts);
-      const made = button("", () => this.report.toggleTask(key, id), ...parts);
-      made.title = `Choose ${key} ${id}`;
-      made.ariaPressed = String(choices.tasks.key === key && choices.tasks.ids.includes(id));
+      if (!ids.length) return element("div", "", ...parts);
+      const made = button("", () => this.report.toggleTasks(key, ids), ...parts);
+      made.title = members ? `Choose these ${members}` : `Choose ${key} ${ids[0]}`;
+      made.ariaPressed = String(ids.every((id) => chosen.has(id)));
       return made;
     });
     for (const lane of lanes) lane.style.height = `${LANE_HEIGHT}px`;
@@ -320,9 +322,13 @@ export class Timeline {
       loads,
       Math.floor(((x / this.width) * loads.length) / LAYERS.length),
     );
+    const moment = this.#momentAt(x);
+    const isInGap = this.report.profile.events.some(
+      ({ kind, since, until }) => kind === "gap" && since <= moment && moment < until,
+    );
     showTooltip(event, [
       this.#tracks[index].name,
-      `${percent(cpu, 1)} of one CPU at ${offset(this.#momentAt(x))}`,
+      `${isInGap ? "No data" : `${percent(cpu, 1)} of one CPU`} at ${offset(moment)}`,
       ...(waiting ? [`Threads waiting: ${waiting.toFixed(1)}`] : []),
     ]);
   }

@@ -6,7 +6,11 @@ const MAX_TRACKS = 48;
 /** What a bucket is split into, from the bottom up. A highlight's layer is its colour's number. */
 export const LAYERS = ["user", ...COLOURS.slice(1), "kernel", "waiting"];
 
-/** @typedef {{name: string, id: number | null, threads: number[]}} Track no id: it has many */
+/** A load is measured over at least this part of a bucket: in a sliver, one sample is a full CPU. */
+const LOAD_MIN_PART = 0.25;
+
+/** `ids` are its pids or tids: several for brief ones of one name, and none for a sum of tracks.
+ * @typedef {{name: string, ids: Set<number>, threads: number[]}} Track */
 
 /** Busiest first, under a track of all that is chosen.
  * @param {import("./data.js").Profile} profile @param {boolean} byThread @returns {Track[]} */
@@ -18,13 +22,13 @@ export function listTracks(profile, byThread) {
     if (!profile.stackWaits[sampleStack[i]]) cpu[thread] += sampleWeight[i];
     lastSeen[thread] = Math.max(lastSeen[thread], sampleTime[i]);
   });
-  /** @type {Map<string, Track & {time: number, named: number}>} */
+  /** @type {Map<number, Track & {time: number, named: number}>} */
   const found = new Map();
-  threads.forEach(({ name, tid, process }, thread) => {
-    const key = byThread ? `${process} ${tid}` : `${process}`;
+  threads.forEach(({ name, tid, process, tracks }, thread) => {
+    const key = tracks[Number(byThread)];
     const track = found.get(key) ?? {
       name: "",
-      id: byThread ? tid : processes[process].pid,
+      ids: new Set(),
       threads: [],
       time: 0,
       named: -Infinity,
@@ -34,6 +38,7 @@ export function listTracks(profile, byThread) {
       track.name = (byThread && name) || processes[process].name || "[unknown]";
       track.named = lastSeen[thread];
     }
+    track.ids.add(byThread ? tid : processes[process].pid);
     track.threads.push(thread);
     track.time += cpu[thread];
     found.set(key, track);
@@ -42,12 +47,34 @@ export function listTracks(profile, byThread) {
   const tracks = [...found.values()].sort((left, right) => right.time - left.time);
   if (tracks.length > MAX_TRACKS) {
     const rest = tracks.splice(MAX_TRACKS - 1);
-    tracks.push({ name: `${rest.length} more`, id: null, threads: rest.flatMap((t) => t.threads) });
+    const threads = rest.flatMap((each) => each.threads);
+    const count = rest.reduce((sum, { ids }) => sum + ids.size, 0);
+    tracks.push({ name: `${count} more`, ids: new Set(), threads });
   }
-  return tracks.length > 1 ? [{ name: "Total", id: null, threads: [] }, ...tracks] : tracks;
+  return tracks.length > 1 ? [{ name: "Total", ids: new Set(), threads: [] }, ...tracks] : tracks;
 }
 
-/** For each track, how many threads were in each layer of each bucket, on average.
+/** For each bucket, the part of it that has data. A sample stands for the time after it, so the
+ * last before a gap reaches into that.
+ * @param {import("./data.js").Profile} profile @param {import("./state.js").Span} span
+ * @param {number} count @param {number} reach */
+function measureData({ events }, [since, until], count, reach) {
+  const parts = new Float64Array(count).fill(1);
+  const scale = count / (until - since);
+  const gaps = events.filter(({ kind }) => kind === "gap").sort((a, b) => a.since - b.since);
+  let counted = -Infinity;
+  for (const gap of gaps) {
+    const start = (Math.max(gap.since + (gap.since > counted ? reach : 0), counted) - since) * scale;
+    const end = Math.min((gap.until - since) * scale, count);
+    for (let bucket = Math.max(Math.floor(start), 0); bucket < end && start < end; bucket++)
+      parts[bucket] -= Math.min(end, bucket + 1) - Math.max(start, bucket);
+    counted = Math.max(counted, gap.until);
+  }
+  return parts;
+}
+
+/** For each track, how many threads were in each layer of each bucket, on average over the time
+ * that has data.
  * @param {import("./figures.js").Figures} figures @param {import("./state.js").Choices} choices
  * @param {Track[]} tracks @param {import("./state.js").Span} span @param {number} count */
 export function fillBuckets({ profile, verdicts }, choices, tracks, [since, until], count) {
@@ -64,10 +91,15 @@ export function fillBuckets({ profile, verdicts }, choices, tracks, [since, unti
   });
 
   const scale = count / (until - since);
+  let [cpu, squaredWeights] = [1, 0];
   for (let i = 0; i < sampleTime.length; i++) {
     const layer = layerOf[sampleStack[i]];
     if (layer < 0) continue;
     const track = trackOf[sampleThread[i]];
+    if (!profile.stackWaits[sampleStack[i]]) {
+      cpu += sampleWeight[i];
+      squaredWeights += sampleWeight[i] ** 2;
+    }
     // A sample is spread over the time that it stands for, lest narrow buckets show false spikes.
     const start = (sampleTime[i] - since) * scale;
     const end = Math.min(start + sampleWeight[i] * scale, count);
@@ -77,6 +109,12 @@ export function fillBuckets({ profile, verdicts }, choices, tracks, [since, unti
       if (track && chosen[sampleThread[i]]) loads[0][bucket * LAYERS.length + layer] += part;
     }
   }
+  measureData(profile, [since, until], count, squaredWeights / cpu).forEach((part, bucket) => {
+    if (part <= 0 || part === 1) return;
+    for (const load of loads)
+      for (let at = bucket * LAYERS.length; at < (bucket + 1) * LAYERS.length; at++)
+        load[at] /= Math.max(part, LOAD_MIN_PART);
+  });
   return loads;
 }
 

@@ -1,0 +1,143 @@
+#include "client/analysis/track-plan.h"
+
+#include "client/analysis/track.h"
+
+/* A process, or with TRACK_THREAD a thread. The dictionary may have several entries for one. */
+struct task {
+    const struct life *life;
+    uint32_t tid; /* 0 for a process */
+    const char *name;
+    struct range sampled; /* from its first sample's start to its last one's end */
+    int64_t named_ns;
+    uint32_t track; /* 1 + its index */
+};
+
+static void *find_or_add(GHashTable *table, char *owned_key, void *value)
+{
+    void *found = g_hash_table_lookup(table, owned_key);
+    if (found) {
+        g_free(owned_key);
+        return found;
+    }
+    g_hash_table_insert(table, owned_key, value);
+    return value;
+}
+
+/* A thread goes by its latest name, and samples are not in order of time. */
+static void add_sample(struct task *task, const struct dictionary *dictionary,
+                       const struct sample *sample)
+{
+    int64_t length_ns = sample->flags & SAMPLE_OFF_CPU ? sample->weight_ns : 0;
+    task->sampled.since_ns = MIN(task->sampled.since_ns, sample->time_ns);
+    task->sampled.until_ns = MAX(task->sampled.until_ns, sample->time_ns + length_ns);
+    if (!task->tid || sample->time_ns < task->named_ns)
+        return;
+    task->named_ns = sample->time_ns;
+    uint32_t name = dictionary_thread(dictionary, sample->thread)->name;
+    if (name)
+        task->name = dictionary_string(dictionary, name);
+}
+
+/* Sets each sampled thread's entry of `task_of_thread` to 1 + the index of its task. */
+static GArray *find_tasks(const struct view *view, const struct lineage *lineage,
+                          enum track_kind kind, uint32_t *task_of_thread)
+{
+    const struct dictionary *dictionary = view->profile->dictionary;
+    GArray *tasks = g_array_new(FALSE, FALSE, sizeof(struct task));
+    g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < view->profile->batch->samples->len; i++) {
+        struct sample sample;
+        if (!view_shown_sample(view, i, &sample))
+            continue;
+        uint32_t *number = &task_of_thread[sample.thread];
+        if (!*number) {
+            const struct thread_entry *thread = dictionary_thread(dictionary, sample.thread);
+            const struct life *life = lineage_life(lineage, thread->process);
+            struct task task = {life, kind == TRACK_THREAD ? thread->tid : 0, life->name,
+                                .sampled = {sample.time_ns, sample.time_ns}};
+            *number = GPOINTER_TO_UINT(
+                find_or_add(numbers, g_strdup_printf("%u %u", life->first_entry, task.tid),
+                            GUINT_TO_POINTER(tasks->len + 1)));
+            if (*number > tasks->len)
+                g_array_append_val(tasks, task);
+        }
+        add_sample(&g_array_index(tasks, struct task, *number - 1), dictionary, &sample);
+    }
+    return tasks;
+}
+
+static bool has_id(const GArray *ids, uint32_t id)
+{
+    for (guint i = 0; i < ids->len; i++)
+        if (g_array_index(ids, uint32_t, i) == id)
+            return true;
+    return false;
+}
+
+/* Tasks with equal keys share a track. NULL for one that has a track of its own. */
+static char *make_sharing_key(const struct task *task, const struct view *view, int64_t brief_ns)
+{
+    const struct life *life = task->life;
+    const struct selection *selection = view->filters->selection;
+    if (task->tid && has_id(selection->tids, task->tid))
+        return NULL;
+    int64_t since_ns = MAX(life->start_ns, view->range.since_ns);
+    int64_t until_ns =
+        life->end_ns ? MIN(life->end_ns, view->range.until_ns) : view->range.until_ns;
+    if (MAX(until_ns - since_ns, 0) < brief_ns && !has_id(selection->pids, life->pid))
+        return g_strdup_printf("%zu %s%s", strlen(life->name), life->name, task->name);
+    /* No event tells when a thread starts or ends, so its samples have to. */
+    if (task->tid && task->tid != life->pid &&
+        task->sampled.until_ns - task->sampled.since_ns < brief_ns)
+        return g_strdup_printf("in %u %s", life->first_entry, task->name);
+    return NULL;
+}
+
+static void add_task(struct track *track, const struct task *task)
+{
+    if (!track->count++) {
+        track->life = task->life;
+        track->tid = task->tid;
+        track->start_ns = task->life->start_ns;
+        return;
+    }
+    track->life = track->life == task->life ? track->life : NULL;
+    track->tid = 0;
+    track->start_ns = MIN(track->start_ns, task->life->start_ns);
+}
+
+struct track_plan *track_plan_new(const struct view *view, const struct lineage *lineage,
+                                  enum track_kind kind, int64_t brief_ns)
+{
+    uint32_t thread_count = dictionary_count(view->profile->dictionary, ENTRY_THREAD);
+    uint32_t *numbers = g_new0(uint32_t, (size_t)thread_count + 1);
+    g_autoptr(GArray) tasks = find_tasks(view, lineage, kind, numbers);
+    g_autoptr(GHashTable) shared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GPtrArray *tracks = g_ptr_array_new_with_free_func(track_free);
+    for (guint i = 0; i < tasks->len; i++) {
+        struct task *task = &g_array_index(tasks, struct task, i);
+        char *key = make_sharing_key(task, view, brief_ns);
+        task->track = tracks->len + 1;
+        if (key)
+            task->track = GPOINTER_TO_UINT(find_or_add(shared, key, GUINT_TO_POINTER(task->track)));
+        if (task->track > tracks->len)
+            g_ptr_array_add(tracks, track_new(task->name));
+        add_task(tracks->pdata[task->track - 1], task);
+    }
+    for (uint32_t thread = 0; thread <= thread_count; thread++)
+        if (numbers[thread])
+            numbers[thread] = g_array_index(tasks, struct task, numbers[thread] - 1).track;
+
+    struct track_plan *plan = g_new(struct track_plan, 1);
+    *plan = (struct track_plan){tracks, numbers};
+    return plan;
+}
+
+void track_plan_free(struct track_plan *plan)
+{
+    if (!plan)
+        return;
+    g_clear_pointer(&plan->tracks, g_ptr_array_unref);
+    g_free(plan->track_of_thread);
+    g_free(plan);
+}
