@@ -61,6 +61,7 @@ const char *loss_cause_name(uint32_t cause)
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND] = "sideband",
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_MARKS] = "marks",
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_NOT_UNWOUND] = "not_unwound",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_UNREAD] = "waits_unread",
     };
     return names[cause < LOSS_CAUSE_COUNT ? cause : PROFD__LOSS_CAUSE__LOSS_CAUSE_UNKNOWN];
 }

@@ -88,7 +88,7 @@ bool batch_is_empty(const struct batch *batch);
 void batch_free(struct batch *batch);
 DEFINE_SCOPED(batch, batch_free)
 
-#define LOSS_CAUSE_COUNT (PROFD__LOSS_CAUSE__LOSS_CAUSE_NOT_UNWOUND + 1)
+#define LOSS_CAUSE_COUNT (PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_UNREAD + 1)
 
 /* Whether a loss of this cause is one of samples. */
 bool loss_cause_counts_samples(uint32_t cause);

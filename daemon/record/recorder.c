@@ -44,6 +44,7 @@ struct recorder {
     void *collector_context;
     bool is_collecting;
     GArray *followed; /* struct followed_process */
+    bool lacks_waits; /* they are wanted, but their programs did not load */
 
     struct machine_suspension suspension;
     int64_t gap_told_until_ns;
@@ -117,9 +118,21 @@ static void take_in_marks(struct recorder *recorder)
     annotate(recorder->assembler, recorder->interner, recorder->senders, recorder->read_until_ns);
 }
 
+/* Each batch tells of the loss, so that the loss lasts as long as the failure does. */
+static void count_missing_waits(struct recorder *recorder)
+{
+    struct observation loss = {
+        .kind = OBSERVED_WAIT_LOSS,
+        .loss = {PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_UNREAD, 1},
+    };
+    if (recorder->lacks_waits)
+        assembler_observe(recorder->assembler, &loss);
+}
+
 void recorder_flush(struct recorder *recorder)
 {
     tell_gap(recorder);
+    count_missing_waits(recorder);
     struct dictionary *dictionary = interner_dictionary(recorder->interner);
     assembler_cut_waits(recorder->assembler, recorder->read_until_ns);
     take_in_marks(recorder);
@@ -347,16 +360,12 @@ static bool update_waits(struct recorder *recorder)
     for (size_t i = 0; i < recorder->followed->len && !recorder->suspension.is_on; i++)
         are_wanted |= g_array_index(recorder->followed, struct followed_process, i).wall;
     g_autoptr(GError) error = NULL;
-    if (are_wanted && sampler_start_waits(recorder->sampler, &error))
-        return true;
-    if (error) {
+    count_missing_waits(recorder);
+    recorder->lacks_waits = are_wanted && !sampler_start_waits(recorder->sampler, &error);
+    if (recorder->lacks_waits)
         log_line(LOG_WARNING, "%s", error->message);
-        assembler_observe(recorder->assembler,
-                          &(struct observation){
-                              .kind = OBSERVED_WAIT_LOSS,
-                              .loss = {PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL, 1},
-                          });
-    }
+    else if (are_wanted)
+        return true;
     sampler_stop_waits(recorder->sampler);
     assembler_cut_waits(recorder->assembler, recorder->read_until_ns);
     assembler_drop_waits(recorder->assembler);

@@ -292,16 +292,21 @@ static void report_blind_spell(struct sampler *sampler, int64_t now_ns)
     sampler->next_blind_report_ns = clock_boot_ns() + BLIND_SPELL_PAUSE_NS;
 }
 
+static void report_loss(struct sampler *sampler, enum observation_kind kind, int64_t now_ns,
+                        uint32_t cause, uint64_t count)
+{
+    if (count)
+        report(sampler,
+               (struct observation){.kind = kind, .time_ns = now_ns, .loss = {cause, count}});
+}
+
 static void read_last_waits(struct sampler *sampler, int64_t now_ns)
 {
     wait_ring_read(sampler->wait_ring, now_ns, sampler->handler, sampler->context);
-    uint64_t lost = wait_program_take_lost(sampler->waits);
-    if (lost)
-        report(sampler, (struct observation){
-                            .kind = OBSERVED_WAIT_LOSS,
-                            .time_ns = now_ns,
-                            .loss = {PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL, lost},
-                        });
+    report_loss(sampler, OBSERVED_WAIT_LOSS, now_ns, PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL,
+                wait_program_take_lost(sampler->waits));
+    report_loss(sampler, OBSERVED_WAIT_LOSS, now_ns, PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_UNREAD,
+                wait_program_take_failed_passes(sampler->waits));
 }
 
 static void add_steal(void *context, size_t cpu, int64_t steal_ns, int64_t span_ns)
@@ -331,13 +336,9 @@ int64_t sampler_drain(struct sampler *sampler)
     if (sampler->wait_ring)
         read_last_waits(sampler, now_ns);
 
-    uint64_t lost = sampler->program ? capture_program_take_lost(sampler->program) : 0;
-    if (lost)
-        report(sampler, (struct observation){
-                            .kind = OBSERVED_LOSS,
-                            .time_ns = now_ns,
-                            .loss = {PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL, lost},
-                        });
+    if (sampler->program)
+        report_loss(sampler, OBSERVED_LOSS, now_ns, PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL,
+                    capture_program_take_lost(sampler->program));
     report_blind_spell(sampler, now_ns);
     return now_ns;
 }

@@ -23,6 +23,7 @@
 struct wait_program {
     struct waits_skeleton *skeleton;
     int iterator_fd;
+    uint64_t failed_passes; /* atomic */
 
     GMutex lock; /* of what follows */
     GCond changed;
@@ -56,7 +57,7 @@ static int64_t run_pass(struct wait_program *program, bool is_closing)
     scoped_fd int fd = bpf_iter_create(program->iterator_fd);
     char nothing = 0;
     if (fd < 0 || read(fd, &nothing, sizeof nothing) < 0)
-        __atomic_fetch_add(&program->skeleton->bss->waits_lost, 1, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&program->failed_passes, 1, __ATOMIC_RELAXED);
     return MAX((thread_cpu_us() - before_us) * 100 / PASS_CPU_PERCENT, PASS_INTERVAL_US);
 }
 
@@ -191,6 +192,11 @@ bool wait_program_settle(struct wait_program *program, int64_t until_ns)
         g_cond_signal(&program->changed);
     }
     return program->settled_ns >= until_ns;
+}
+
+uint64_t wait_program_take_failed_passes(struct wait_program *program)
+{
+    return __atomic_exchange_n(&program->failed_passes, 0, __ATOMIC_RELAXED);
 }
 
 uint64_t wait_program_take_lost(struct wait_program *program)

@@ -20,5 +20,7 @@ void wait_program_drop(struct wait_program *program, uint32_t pid);
 /* Whether all waiting until `until_ns` has been written to the ring. If not, it hurries. */
 bool wait_program_settle(struct wait_program *program, int64_t until_ns);
 
+/* Passes of the iterator that could not run, since the last call. */
+uint64_t wait_program_take_failed_passes(struct wait_program *program);
 /* Waits that found no room, since the last call. */
 uint64_t wait_program_take_lost(struct wait_program *program);

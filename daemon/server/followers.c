@@ -5,9 +5,10 @@
 #include "common/clock.h"
 #include "daemon/server/follow-target.h"
 #include "daemon/server/late-samples.h"
+#include "daemon/server/missed.h"
 #include "daemon/server/sample-stream.h"
 
-/* A reader that is this far behind loses its samples until it has caught up. */
+/* A reader that is this far behind misses its batches until it has caught up. */
 #define BACKLOG_MAX_BYTES (4 << 20)
 /* A recording cannot be asked for again, so its own samples get more time than names do. */
 #define UNWINDING_MAX_NS (30 * NS_PER_S)
@@ -35,7 +36,7 @@ struct follower {
     int64_t settle_until_ns; /* 0 while its last waits are being read */
     int64_t settle_deadline_ns;
     bool awaits_exec;
-    struct event backlog_loss;
+    struct missed *missed;
 };
 
 static void update_rates(struct followers *followers)
@@ -100,22 +101,6 @@ static void clip_weights(const struct follower *follower, struct batch *batch)
     }
 }
 
-/* Counts the batch's samples, and the samples that it says were lost, as lost to this reader. */
-static void drop_batch(struct follower *follower, const struct batch *batch)
-{
-    struct event *loss = &follower->backlog_loss;
-    int64_t now_ns = clock_boot_ns();
-    if (!loss->value)
-        loss->time_ns = MAX(now_ns - NS_PER_S, follower->since_ns);
-    loss->duration_ns = now_ns - loss->time_ns;
-    loss->value += batch->samples->len;
-    for (size_t i = 0; i < batch->events->len; i++) {
-        const struct event *event = &g_array_index(batch->events, struct event, i);
-        if (event->kind == EVENT_LOSS && loss_cause_counts_samples(event->cause))
-            loss->value += event->value;
-    }
-}
-
 static bool is_behind(const struct follower *follower)
 {
     size_t waiting_bytes = connection_waiting_bytes(follower->connection);
@@ -138,12 +123,11 @@ static void feed(struct follower *follower, struct dictionary *dictionary, uint3
     keep_range(follower, batch);
     clip_weights(follower, batch);
     if (is_behind(follower)) {
-        drop_batch(follower, batch);
+        int64_t now_ns = clock_boot_ns();
+        missed_add(follower->missed, batch, MAX(now_ns - NS_PER_S, follower->since_ns), now_ns);
         return;
     }
-    if (follower->backlog_loss.value)
-        g_array_append_val(batch->events, follower->backlog_loss);
-    follower->backlog_loss.value = 0;
+    missed_take(follower->missed, batch->events);
     sample_stream_send(follower->stream, dictionary, batch);
 }
 
@@ -166,7 +150,7 @@ static void tell_unread_waits(struct follower *follower)
 {
     struct event loss = {
         .kind = EVENT_LOSS,
-        .cause = PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL,
+        .cause = PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_UNREAD,
         .time_ns = follower->since_ns,
         .duration_ns = MAX(follower->until_ns - follower->since_ns, 0),
         .value = 1,
@@ -252,6 +236,7 @@ static void on_closed(void *context)
     sd_event_source_disable_unref(follower->settle_timer);
     sample_stream_free(follower->stream);
     reply_filter_free(follower->filter);
+    missed_free(follower->missed);
     g_free(follower);
 }
 
@@ -296,7 +281,7 @@ void followers_add(struct followers *followers, struct connection *connection,
         .epoch_ns = clock_epoch_ns(),
         .until_ns = INT64_MAX,
         .awaits_exec = request->from_exec && target.pid,
-        .backlog_loss = {.kind = EVENT_LOSS, .cause = PROFD__LOSS_CAUSE__LOSS_CAUSE_SLOW_READER},
+        .missed = missed_new(),
     };
     g_ptr_array_add(followers->all, follower);
     update_rates(followers);

@@ -8,6 +8,7 @@ server_dep = declare_dependency(
     'history-reply.c',
     'late-samples.c',
     'listener.c',
+    'missed.c',
     'name-totals.c',
     'peer.c',
     'quota.c',

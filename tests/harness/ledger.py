@@ -1,6 +1,7 @@
 """Counts history's samples and losses from its bytes, with none of the project's readers."""
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,9 @@ from harness.testbed import Profctl
 CHUNK_SAMPLES, CHUNK_EVENTS = 12, 13
 SAMPLE_TIME, SAMPLE_STOLEN = 4, 9
 EVENT_KIND, EVENT_VALUE, EVENT_CAUSE, EVENT_STOLEN = 1, 4, 5, 9
-KIND_LOSS = 10
-CAUSES_OF_OTHER_THINGS = (5, 6)
+KIND_REGION, KIND_LOSS, KIND_GAP = 8, 10, 11
+CAUSE_SLOW_READER, CAUSE_SIDEBAND, CAUSE_MARKS = 4, 5, 6
+CAUSES_OF_OTHER_THINGS = (CAUSE_SIDEBAND, CAUSE_MARKS)
 
 
 @dataclass
@@ -27,6 +29,14 @@ def column(table: bytes, number: int) -> list[int]:
     return list(wire.numbers(wire.parts(table).get(number, b"")))
 
 
+def events_of(reply: bytes) -> Iterator[tuple[int, ...]]:
+    """The kind, value and cause of each."""
+    for chunk in (wire.parts(body) for kind, body in wire.records(reply) if kind == wire.CHUNK):
+        yield from itertools.zip_longest(
+            *(column(chunk.get(CHUNK_EVENTS, b""), number)
+              for number in (EVENT_KIND, EVENT_VALUE, EVENT_CAUSE)), fillvalue=0)
+
+
 def read_ledger(socket: Path, until_ns: int) -> Ledger:
     reply = wire.ask(socket, "root", wire.request(3, wire.field(2, 2 * until_ns)))
     records = list(wire.records(reply))
@@ -34,11 +44,8 @@ def read_ledger(socket: Path, until_ns: int) -> Ledger:
     ledger = Ledger()
     for chunk in (wire.parts(body) for kind, body in records if kind == wire.CHUNK):
         ledger.stored += len(column(chunk.get(CHUNK_SAMPLES, b""), SAMPLE_TIME))
-        events = [column(chunk.get(CHUNK_EVENTS, b""), number)
-                  for number in (EVENT_KIND, EVENT_VALUE, EVENT_CAUSE)]
-        ledger.lost += sum(value for kind, value, cause
-                           in itertools.zip_longest(*events, fillvalue=0)
-                           if kind == KIND_LOSS and cause not in CAUSES_OF_OTHER_THINGS)
+    ledger.lost = sum(value for kind, value, cause in events_of(reply)
+                      if kind == KIND_LOSS and cause not in CAUSES_OF_OTHER_THINGS)
     return ledger
 
 

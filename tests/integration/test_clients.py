@@ -8,11 +8,12 @@ import select
 import signal
 import socket
 import struct
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from harness import wire
+from harness import ledger, wire
 from harness.process import wait_until
 
 RUDE, POLITE = "daemon", "nobody"
@@ -47,6 +48,24 @@ def test_one_that_never_reads(daemon, profctl, spawn, build, others_are_served):
     for client in clients:
         client.close()
     wait_until(lambda: profctl.json("status")["connections"] == 1, "the connections to be freed")
+
+
+def test_one_that_falls_behind_is_told_of_all_that_it_missed(daemon, profctl, spawn, build):
+    regions = 900_000  # far more than its backlog holds
+    client = sent(daemon, wire.follow_request(), "root")
+    spawn(build.with_libprofd("marked.c"), "steady", regions).finish()
+    spawn("true").finish()
+    profctl("suspend")
+    profctl("resume")
+    client.sendall(wire.STOP_REQUEST)
+
+    kinds, losses = Counter(), Counter()
+    for kind, value, cause in ledger.events_of(wire.read_reply(client)):
+        kinds[kind] += 1
+        losses[cause] += value * (kind == ledger.KIND_LOSS)
+    assert kinds[ledger.KIND_REGION] + losses[ledger.CAUSE_MARKS] == regions
+    assert losses[ledger.CAUSE_SLOW_READER] and losses[ledger.CAUSE_SIDEBAND]
+    assert kinds[ledger.KIND_GAP] == 1
 
 
 def test_half_a_frame_is_dropped_in_time(daemon, others_are_served):

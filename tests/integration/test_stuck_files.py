@@ -108,7 +108,7 @@ def test_waits_whose_stacks_never_arrive_are_a_loss(testbed, daemon, profctl, bu
         mount.begin_to_fail()
         answer = profctl.json("attach", "--wall", "--duration", "0.5s", sleeper.pid)
         assert mount.unanswered
-        assert answer["summary"]["lost"]
+        assert answer["summary"]["lost"] == answer["summary"]["losses"]["waits_unread"] == 1
 
 
 def test_files_of_such_a_mount_that_a_client_sends(testbed, daemon, build, on_cue):

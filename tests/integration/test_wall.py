@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import resource
+import signal
 import time
 from pathlib import Path
 
@@ -184,3 +186,26 @@ def test_a_user_gets_their_own_waits_without_kernel_frames(sleeper, daemon, prof
     refused = profctl("attach", sleeper.pid, "--wall", user=USER, status=1)
     assert "belongs to another user" in refused.errors
     assert bpf_links(daemon) == idle_links
+
+
+def test_waits_that_cannot_be_watched_are_a_loss_for_as_long(daemon, profctl, spawn):
+    """A suspension unloads their programs, and a lack of descriptors keeps those from loading."""
+    attach = profctl.start("attach", spawn("sleep", 60).pid, "--wall", "-o", "a.profd")
+    wait_until(lambda: profctl.json("status")["current_frequency_hz"] == 999, "attach")
+    profctl("suspend")
+    wait_until(lambda: not any(name.read_text() == "waits\n" for name in
+                               Path(f"/proc/{daemon.pid}/task").glob("*/comm")), "the unloading")
+    used = {int(path.name) for path in Path(f"/proc/{daemon.pid}/fd").iterdir()}
+    limits = resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE)
+    third_free = sorted(set(range(len(used) + 3)) - used)[2]
+    resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, (third_free, limits[1]))
+    profctl("resume")
+    resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, limits)
+    time.sleep(3)
+    attach.send_signal(signal.SIGINT)
+    attach.finish()
+
+    timeline = profctl.json("timeline", "-i", "a.profd")
+    assert timeline["summary"]["lost"] == timeline["summary"]["losses"]["waits_unread"]
+    assert sum(loss["end_ns"] - loss["start_ns"] for loss in timeline["losses"]) > 2.9e9
+    assert "could not read all of the waiting" in profctl("tree", "-i", "a.profd").output

@@ -32,6 +32,8 @@ static void add_losses(GPtrArray *phrases, const struct summary *summary)
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_MARKS] = "of marks and regions lost",
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_NOT_UNWOUND] =
             "missing: profd was still reading unwind rules",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_UNREAD] =
+            "or more missing: profd could not read all of the waiting",
     };
     for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
         uint64_t count = summary->losses[cause];
