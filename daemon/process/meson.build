@@ -7,5 +7,5 @@ process_dep = declare_dependency(
     'proc-reader.c',
     'process-table.c',
     'process.c',
-    dependencies: symbolize_dep),
-  dependencies: symbolize_dep)
+    dependencies: [impatient_dep, symbolize_dep]),
+  dependencies: [impatient_dep, symbolize_dep])

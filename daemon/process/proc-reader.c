@@ -21,6 +21,7 @@ enum {
 };
 
 #define PF_EXITING 0x4
+#define THREADS_PER_CALL 128
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
@@ -57,34 +58,35 @@ GArray *proc_list(void)
     return list_numbers("/proc");
 }
 
-struct stat_reading {
-    uint32_t pid;
-    char file[32];
-    char text[1024];
+/* What we need of a stat file, which cannot be read while its process is inside exec. */
+struct task_stat {
+    bool is_read;
+    bool is_exiting;
+    uint32_t parent_pid;
+    int64_t start_ns;
+    char name[CAPTURE_NAME_BYTES];
 };
 
-static void run_stat_reading(void *data)
+static struct task_stat read_stat(uint32_t pid, const char *file)
 {
-    struct stat_reading *reading = data;
-    g_autofree char *text = read_text(reading->pid, reading->file);
-    g_strlcpy(reading->text, text ? text : "", sizeof reading->text);
-}
-
-/* Returns the fields after the name, which may itself hold spaces and parentheses. `uid` is the
- * process's real one. */
-static GStrv read_stat(uint32_t pid, uint32_t uid, const char *file, char name[CAPTURE_NAME_BYTES])
-{
-    struct stat_reading reading = {.pid = pid};
-    g_strlcpy(reading.file, file, sizeof reading.file);
-    impatient_call(uid, run_stat_reading, &reading, sizeof reading);
-    char *opening = strchr(reading.text, '(');
-    char *closing = strrchr(reading.text, ')');
+    struct task_stat stat = {0};
+    g_autofree char *text = read_text(pid, file);
+    /* The name may itself hold spaces and parentheses. */
+    char *opening = text ? strchr(text, '(') : NULL;
+    char *closing = text ? strrchr(text, ')') : NULL;
     if (!opening || !closing || !closing[1])
-        return NULL;
+        return stat;
     *closing = 0;
-    g_strlcpy(name, opening + 1, CAPTURE_NAME_BYTES);
     g_auto(GStrv) fields = g_strsplit(closing + 2, " ", STAT_START + 2);
-    return g_strv_length(fields) > STAT_START ? g_steal_pointer(&fields) : NULL;
+    if (g_strv_length(fields) <= STAT_START)
+        return stat;
+    stat.is_read = true;
+    stat.is_exiting = g_ascii_strtoull(fields[STAT_FLAGS], NULL, 10) & PF_EXITING;
+    stat.parent_pid = g_ascii_strtoull(fields[STAT_PARENT], NULL, 10);
+    stat.start_ns = (int64_t)(g_ascii_strtoull(fields[STAT_START], NULL, 10) *
+                              (NS_PER_S / sysconf(_SC_CLK_TCK)));
+    g_strlcpy(stat.name, opening + 1, sizeof stat.name);
+    return stat;
 }
 
 /* The numbers on the line of /proc/PID/status that starts with `key`. Returns how many. */
@@ -100,25 +102,51 @@ static size_t status_numbers(const char *status, const char *key, uint32_t *numb
     return count;
 }
 
-static uint32_t real_uid(const char *status)
+static bool has_memory(const char *status)
 {
-    uint32_t uid = UINT32_MAX;
-    if (status)
-        status_numbers(status, "\nUid:", &uid, 1);
-    return uid;
+    return strstr(status, "\nVmSize:");
 }
 
-static uint32_t read_real_uid(uint32_t pid)
+/* The same without the start, from files that never wait. `folder` is empty or ends in a slash. */
+static struct task_stat read_stat_without_waiting(uint32_t pid, const char *folder)
 {
-    g_autofree char *status = read_text(pid, "status");
-    return real_uid(status);
+    struct task_stat stat = {0};
+    g_autofree char *name_file = g_strconcat(folder, "comm", NULL);
+    g_autofree char *status_file = g_strconcat(folder, "status", NULL);
+    g_autofree char *name = read_text(pid, name_file);
+    g_autofree char *status = read_text(pid, status_file);
+    if (!name || !status)
+        return stat;
+    stat.is_read = status_numbers(status, "\nPPid:", &stat.parent_pid, 1);
+    stat.is_exiting = !has_memory(status);
+    g_strlcpy(stat.name, name, MIN(strlen(name), sizeof stat.name)); /* without its newline */
+    return stat;
+}
+
+/* For a call that reads files which wait for an exec of the process with this status. */
+static bool call_unless_stuck(const char *status, void (*call)(void *data), void *data, size_t size)
+{
+    uint32_t real_uid = UINT32_MAX;
+    status_numbers(status, "\nUid:", &real_uid, 1);
+    if (real_uid != 0 || has_memory(status))
+        return impatient_call(real_uid, call, data, size);
+    call(data); /* a kernel thread */
+    return true;
 }
 
 struct nested_reading {
     uint32_t ids[33];
     size_t levels;
     struct capture_nested nested[CAPTURE_NESTED_MAX];
+    uint32_t innermost; /* 0 if it cannot be read */
 };
+
+static struct nested_reading begin_nested_reading(const char *status)
+{
+    struct nested_reading reading = {0};
+    reading.levels = status_numbers(status, "\nNStgid:", reading.ids, G_N_ELEMENTS(reading.ids));
+    return reading;
+}
 
 static void run_nested_reading(void *data)
 {
@@ -128,6 +156,8 @@ static void run_nested_reading(void *data)
     scoped_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
     struct stat namespace;
     for (size_t level = reading->levels - 1; level > 0 && fstat(fd, &namespace) == 0; level--) {
+        if (!reading->innermost)
+            reading->innermost = namespace.st_ino;
         if (level <= CAPTURE_NESTED_MAX)
             reading->nested[level - 1] =
                 (struct capture_nested){namespace.st_ino, ids[level], ids[level]};
@@ -139,11 +169,22 @@ static void run_nested_reading(void *data)
 
 static void read_nested(const char *status, struct capture_task *task)
 {
-    struct nested_reading reading = {0};
-    reading.levels = status_numbers(status, "\nNStgid:", reading.ids, G_N_ELEMENTS(reading.ids));
+    struct nested_reading reading = begin_nested_reading(status);
     if (reading.levels > 1 &&
-        impatient_call(real_uid(status), run_nested_reading, &reading, sizeof reading))
+        call_unless_stuck(status, run_nested_reading, &reading, sizeof reading))
         memcpy(task->nested, reading.nested, sizeof task->nested);
+}
+
+bool proc_read_pid_namespace(uint32_t pid, uint32_t *pid_namespace)
+{
+    g_autofree char *status = read_text(pid, "status");
+    if (!status)
+        return false;
+    struct nested_reading reading = begin_nested_reading(status);
+    if (reading.levels > 1)
+        call_unless_stuck(status, run_nested_reading, &reading, sizeof reading);
+    *pid_namespace = reading.innermost;
+    return reading.levels <= 1 || reading.innermost;
 }
 
 static bool read_owner(uint32_t pid, const char *status, struct capture_task *task)
@@ -158,7 +199,7 @@ static bool read_owner(uint32_t pid, const char *status, struct capture_task *ta
     task->uid = uids[1];
     /* The files of a process that is not dumpable, or has no memory left, belong to root. */
     task->dumpable = uids[0] == uids[1] && uids[2] == uids[1] && file.st_uid == uids[1];
-    if (!strstr(status, "\nVmSize:"))
+    if (!has_memory(status))
         task->dumpable = CAPTURE_DUMPABLE_UNKNOWN;
     return true;
 }
@@ -179,18 +220,35 @@ static GRefString *read_cgroup(uint32_t pid)
     return NULL;
 }
 
+struct process_reading {
+    uint32_t pid;
+    struct task_stat stat;
+};
+
+static void run_process_reading(void *data)
+{
+    struct process_reading *reading = data;
+    reading->stat = read_stat(reading->pid, "stat");
+}
+
 bool proc_read_process(uint32_t pid, struct proc_process *process)
 {
     memset(process, 0, sizeof *process);
-    g_auto(GStrv) fields = read_stat(pid, read_real_uid(pid), "stat", process->task.process_name);
+    g_autofree char *first_status = read_text(pid, "status");
+    if (!first_status)
+        return false;
+    struct process_reading reading = {.pid = pid};
+    process->has_start =
+        call_unless_stuck(first_status, run_process_reading, &reading, sizeof reading);
+    struct task_stat stat = process->has_start ? reading.stat : read_stat_without_waiting(pid, "");
     /* After the name, so that a new program never has the rights of the one before. */
-    g_autofree char *status = fields ? read_text(pid, "status") : NULL;
+    g_autofree char *status = stat.is_read ? read_text(pid, "status") : NULL;
     if (!read_owner(pid, status, &process->task))
         return false;
     read_nested(status, &process->task);
-    process->parent_pid = g_ascii_strtoull(fields[STAT_PARENT], NULL, 10);
-    process->task.start_ns =
-        g_ascii_strtoull(fields[STAT_START], NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+    memcpy(process->task.process_name, stat.name, sizeof stat.name);
+    process->parent_pid = stat.parent_pid;
+    process->task.start_ns = process->has_start ? stat.start_ns : clock_boot_ns();
     process->cgroup = read_cgroup(pid);
     return true;
 }
@@ -200,19 +258,49 @@ void proc_process_clear(struct proc_process *process)
     g_clear_pointer(&process->cgroup, g_ref_string_release);
 }
 
+struct threads_reading {
+    uint32_t pid;
+    size_t count;
+    uint32_t tids[THREADS_PER_CALL];
+    struct task_stat stats[THREADS_PER_CALL];
+};
+
+static void run_threads_reading(void *data)
+{
+    struct threads_reading *reading = data;
+    for (size_t i = 0; i < reading->count; i++) {
+        g_autofree char *file = g_strdup_printf("task/%u/stat", reading->tids[i]);
+        reading->stats[i] = read_stat(reading->pid, file);
+    }
+}
+
+static void read_some_threads(const char *status, struct threads_reading *reading, GArray *threads)
+{
+    bool has_stats = call_unless_stuck(status, run_threads_reading, reading, sizeof *reading);
+    for (size_t i = 0; i < reading->count; i++) {
+        struct proc_thread thread = {.tid = reading->tids[i]};
+        g_autofree char *folder = g_strdup_printf("task/%u/", thread.tid);
+        struct task_stat stat =
+            has_stats ? reading->stats[i] : read_stat_without_waiting(reading->pid, folder);
+        memcpy(thread.name, stat.name, sizeof stat.name);
+        /* Long before a thread is a zombie, its exit may have been told and its mappings gone. */
+        if (stat.is_read && !stat.is_exiting)
+            g_array_append_val(threads, thread);
+    }
+}
+
 GArray *proc_read_threads(uint32_t pid)
 {
     GArray *threads = g_array_new(FALSE, FALSE, sizeof(struct proc_thread));
     g_autofree char *folder = g_strdup_printf("/proc/%u/task", pid);
     g_autoptr(GArray) tids = list_numbers(folder);
-    uint32_t uid = read_real_uid(pid);
-    for (size_t i = 0; i < tids->len; i++) {
-        struct proc_thread thread = {.tid = g_array_index(tids, uint32_t, i)};
-        g_autofree char *file = g_strdup_printf("task/%u/stat", thread.tid);
-        g_auto(GStrv) fields = read_stat(pid, uid, file, thread.name);
-        /* Long before a thread is a zombie, its exit may have been told and its mappings gone. */
-        if (fields && !(g_ascii_strtoull(fields[STAT_FLAGS], NULL, 10) & PF_EXITING))
-            g_array_append_val(threads, thread);
+    g_autofree char *status = read_text(pid, "status");
+    for (size_t first = 0; status && first < tids->len; first += THREADS_PER_CALL) {
+        struct threads_reading reading = {.pid = pid,
+                                          .count = MIN(tids->len - first, THREADS_PER_CALL)};
+        memcpy(reading.tids, &g_array_index(tids, uint32_t, first),
+               reading.count * sizeof(uint32_t));
+        read_some_threads(status, &reading, threads);
     }
     return threads;
 }

@@ -12,6 +12,9 @@ struct proc_process {
     struct capture_task task; /* of its main thread, without cgroup and exec ids */
     GRefString *cgroup;       /* interned, or NULL */
     uint32_t parent_pid;
+    /* False while an exec of one of its user's processes is stuck. Then `task.start_ns` is only the
+     * time of the reading, and `task.nested` is empty. */
+    bool has_start;
 };
 
 struct proc_thread {
@@ -29,8 +32,12 @@ GArray *proc_list(void);
 bool proc_read_process(uint32_t pid, struct proc_process *process);
 void proc_process_clear(struct proc_process *process);
 
-/* Its ids, owner and whether it is dumpable. Unlike the above, it never waits for an exec. */
+/* Its ids, owner and whether it is dumpable. It is cheaper than the above. */
 bool proc_read_owner(uint32_t pid, struct capture_task *task);
+
+/* The inode of its PID namespace, or 0 for ours. False when it has gone, or is in another
+ * namespace while an exec of one of its user's processes is stuck. */
+bool proc_read_pid_namespace(uint32_t pid, uint32_t *pid_namespace);
 
 /* struct proc_thread, for those that have not begun to exit. */
 GArray *proc_read_threads(uint32_t pid);

@@ -180,7 +180,8 @@ static struct process *adopt(struct process_table *table, const struct proc_proc
 {
     const struct capture_task *task = &found->task;
     struct process *process = process_table_find(table, task->pid);
-    if (!is_same_process(process, task)) {
+    /* Without its start, we go by the PID alone. With BPF, the next sample checks that. */
+    if (found->has_start ? !is_same_process(process, task) : !process || process->exit_ns) {
         struct process *parent = find_parent(table, found->parent_pid);
         process = process_new(identity_new(task->pid, (int64_t)task->start_ns, task->process_name,
                                            parent ? parent->identity : NULL));
@@ -213,13 +214,16 @@ void process_table_scan(struct process_table *table, int64_t now_ns)
             g_array_append_val(found, process);
     }
 
-    /* Those that /proc has come back to life below, parents first. */
+    g_array_sort(found, compare_starts); /* parents first */
+    g_autoptr(GHashTable) living = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < found->len; i++)
+        g_hash_table_add(living,
+                         adopt(table, &g_array_index(found, struct proc_process, i), now_ns));
+
     g_autoptr(GPtrArray) known = process_table_list(table);
     for (size_t i = 0; i < known->len; i++)
-        presume_dead(known->pdata[i], now_ns);
-    g_array_sort(found, compare_starts);
-    for (size_t i = 0; i < found->len; i++)
-        adopt(table, &g_array_index(found, struct proc_process, i), now_ns);
+        if (!g_hash_table_contains(living, known->pdata[i]))
+            presume_dead(known->pdata[i], now_ns);
 }
 
 void process_table_watch(struct process_table *table, struct process *process)
@@ -237,7 +241,7 @@ static void check_owner(struct process *process, int64_t time_ns)
     process->checked_ns = clock_boot_ns();
     if (!proc_read_process(process->identity->pid, &found))
         return;
-    if (is_same_process(process, &found.task) &&
+    if (found.has_start && is_same_process(process, &found.task) &&
         strcmp(found.task.process_name, process->identity->name) == 0)
         process_set_owner(process, &found.task, found.cgroup, time_ns);
     proc_process_clear(&found);
@@ -356,6 +360,10 @@ static struct process *recover(struct process_table *table, const struct observa
     struct proc_process found;
     struct process *process = NULL;
     if (sample->pid && proc_read_process(sample->pid, &found)) {
+        if (task && !found.has_start) {
+            found.task.start_ns = task->start_ns;
+            found.has_start = true;
+        }
         if (!task || (llabs((int64_t)(found.task.start_ns - task->start_ns)) < START_TOLERANCE_NS &&
                       strcmp(found.task.process_name, task->process_name) == 0))
             process = adopt(table, &found, sample->time_ns);

@@ -3,16 +3,12 @@
 #include <string.h>
 
 #include "daemon/record/open-batch.h"
-#include "daemon/record/raw-sample.h"
+#include "daemon/record/pending-queue.h"
 #include "daemon/record/wait-table.h"
 #include "daemon/unwind/unwind.h"
 
 /* Of samples that wait for unwind rules. */
 #define WAITING_MAX_BYTES (32u << 20)
-/* No one process may fill the queue: its file may be on a mount that has stopped answering. */
-#define WAITING_SHARED_BYTES (24u << 20)
-/* Someone's waits must leave room for everyone's history. */
-#define WAITING_FOR_WAITS_BYTES (20u << 20)
 
 struct assembler {
     struct symbolizer *symbolizer;
@@ -23,16 +19,15 @@ struct assembler {
     struct open_batch open;
     struct sample_counts counts;
 
-    GQueue waiting; /* struct raw_sample, oldest first */
-    struct sample_charge waiting_charge;
+    struct pending_queue *waiting;
     struct unwound_frames frames;
 
     struct wait_table *open_waits;
     struct wait_batch *waits;
-    size_t waiting_waits; /* of `waiting` */
 };
 
 static stretch_handler submit;
+static eviction_handler lose_sample;
 
 struct assembler *assembler_new(struct symbolizer *symbolizer, struct process_table *processes,
                                 struct interner *interner, struct biography *biography)
@@ -43,6 +38,7 @@ struct assembler *assembler_new(struct symbolizer *symbolizer, struct process_ta
     assembler->interner = interner;
     assembler->biography = biography;
     open_batch_init(&assembler->open);
+    assembler->waiting = pending_queue_new(WAITING_MAX_BYTES, lose_sample, assembler);
     assembler->open_waits = wait_table_new(submit, assembler);
     assembler->waits = wait_batch_new();
     return assembler;
@@ -51,6 +47,7 @@ struct assembler *assembler_new(struct symbolizer *symbolizer, struct process_ta
 void assembler_free(struct assembler *assembler)
 {
     assembler_give_up(assembler);
+    pending_queue_free(assembler->waiting);
     open_batch_clear(&assembler->open);
     wait_table_free(assembler->open_waits);
     wait_batch_free(assembler->waits);
@@ -137,33 +134,33 @@ static struct site *last_site(const struct assembler *assembler)
     return assembler->frames.count ? assembler->frames.sites[assembler->frames.count - 1] : NULL;
 }
 
-static bool has_room_to_wait(const struct assembler *assembler, const struct raw_sample *raw)
+static void lose_sample(void *context, const struct raw_sample *raw)
 {
-    if (raw->flags & SAMPLE_OFF_CPU)
-        return assembler->waiting_charge.bytes < WAITING_FOR_WAITS_BYTES;
-    if (assembler->waiting_charge.bytes < WAITING_SHARED_BYTES)
-        return true;
-    const struct raw_sample *oldest = assembler->waiting.head->data;
-    return assembler->waiting_charge.bytes < WAITING_MAX_BYTES &&
-           oldest->identity->pid != raw->identity->pid;
+    struct assembler *assembler = context;
+    uint32_t cause = PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE;
+    if (raw->flags & SAMPLE_OFF_CPU) {
+        wait_batch_forget(assembler->waits, raw);
+        wait_batch_count_loss(assembler->waits, cause, 1);
+        return;
+    }
+    count_loss(assembler, cause, 1);
+    open_batch_backdate_loss(&assembler->open, cause, raw->time_ns);
 }
 
 static void finish_or_queue(struct assembler *assembler, const struct raw_sample *raw)
 {
     if (finish_sample(assembler, raw))
         return;
-    bool is_wait = raw->flags & SAMPLE_OFF_CPU;
-    if (!has_room_to_wait(assembler, raw)) {
-        if (is_wait)
-            wait_batch_count_loss(assembler->waits, PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE, 1);
-        else
-            count_loss(assembler, PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE, 1);
-        return;
-    }
-    struct raw_sample *copy = raw_sample_copy(raw, &assembler->waiting_charge);
-    copy->awaited = last_site(assembler);
-    assembler->waiting_waits += is_wait;
-    g_queue_push_tail(&assembler->waiting, copy);
+    struct raw_sample *copy = pending_queue_add(assembler->waiting, raw);
+    if (copy)
+        copy->awaited = last_site(assembler);
+    else
+        lose_sample(assembler, raw);
+}
+
+static const GList *oldest_waiting(const struct assembler *assembler)
+{
+    return pending_queue_samples(assembler->waiting)->head;
 }
 
 static void submit(void *context, const struct raw_sample *raw)
@@ -293,7 +290,7 @@ void assembler_flag_suspended(struct assembler *assembler, suspension_test *test
 {
     flag_suspended(assembler->open.batch->samples, test, context);
     wait_batch_split(assembler->waits, test, context);
-    for (GList *link = assembler->waiting.head; link; link = link->next) {
+    for (const GList *link = oldest_waiting(assembler); link; link = link->next) {
         struct raw_sample *raw = link->data;
         if (raw->flags & SAMPLE_OFF_CPU)
             wait_batch_split_early(assembler->waits, raw, stackless(assembler, raw), test, context);
@@ -302,32 +299,25 @@ void assembler_flag_suspended(struct assembler *assembler, suspension_test *test
     }
 }
 
-static void stop_waiting(struct assembler *assembler, GList *link)
-{
-    struct raw_sample *raw = link->data;
-    assembler->waiting_waits -= !!(raw->flags & SAMPLE_OFF_CPU);
-    wait_batch_forget(assembler->waits, raw);
-    raw_sample_free(raw);
-    g_queue_delete_link(&assembler->waiting, link);
-}
-
 void assembler_resume(struct assembler *assembler)
 {
-    for (GList *link = assembler->waiting.head, *next = NULL; link; link = next) {
+    for (const GList *link = oldest_waiting(assembler), *next = NULL; link; link = next) {
         struct raw_sample *raw = link->data;
         next = link->next;
         if (raw->awaited && !raw->awaited->rule)
             continue;
-        if (finish_sample(assembler, raw))
-            stop_waiting(assembler, link);
-        else
+        if (!finish_sample(assembler, raw)) {
             raw->awaited = last_site(assembler);
+            continue;
+        }
+        wait_batch_forget(assembler->waits, raw);
+        pending_queue_remove(assembler->waiting, raw);
     }
 }
 
 void assembler_keep_sites(struct assembler *assembler)
 {
-    for (GList *link = assembler->waiting.head; link; link = link->next) {
+    for (const GList *link = oldest_waiting(assembler); link; link = link->next) {
         struct raw_sample *raw = link->data;
         if (raw->awaited)
             raw->awaited->generation = 0;
@@ -338,13 +328,13 @@ void assembler_keep_sites(struct assembler *assembler)
 
 int64_t assembler_waiting_since_ns(const struct assembler *assembler)
 {
-    const GList *oldest = assembler->waiting.head;
+    const GList *oldest = oldest_waiting(assembler);
     return oldest ? ((const struct raw_sample *)oldest->data)->time_ns : INT64_MAX;
 }
 
 void assembler_list_waiting(struct assembler *assembler, struct batch *out)
 {
-    for (GList *link = assembler->waiting.head; link; link = link->next) {
+    for (const GList *link = oldest_waiting(assembler); link; link = link->next) {
         const struct raw_sample *raw = link->data;
         struct sample sample = stackless(assembler, raw);
         sample.flags = raw->flags;
@@ -354,10 +344,10 @@ void assembler_list_waiting(struct assembler *assembler, struct batch *out)
 
 void assembler_give_up(struct assembler *assembler)
 {
-    count_loss(assembler, PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE,
-               assembler->waiting.length - assembler->waiting_waits);
-    while (assembler->waiting.head)
-        stop_waiting(assembler, assembler->waiting.head);
+    for (const GList *link; (link = oldest_waiting(assembler));) {
+        lose_sample(assembler, link->data);
+        pending_queue_remove(assembler->waiting, link->data);
+    }
 }
 
 const struct batch *assembler_take(struct assembler *assembler, int64_t until_ns)
@@ -396,6 +386,6 @@ struct sample_counts assembler_counts(const struct assembler *assembler)
 {
     struct sample_counts counts = assembler->counts;
     counts.pending =
-        assembler->open.batch->samples->len + assembler->waiting.length - assembler->waiting_waits;
+        assembler->open.batch->samples->len + pending_queue_on_cpu_count(assembler->waiting);
     return counts;
 }

@@ -7,6 +7,7 @@ record_dep = declare_dependency(
     'biography.c',
     'interner.c',
     'open-batch.c',
+    'pending-queue.c',
     'raw-sample.c',
     'recorder.c',
     'wait-batch.c',

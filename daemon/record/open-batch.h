@@ -8,11 +8,15 @@ struct open_batch {
     struct batch *batch;
     int64_t since_ns;
     uint64_t losses[LOSS_CAUSE_COUNT];
-    struct batch *closed; /* private */
+    /* Private. */
+    int64_t backdated_ns[LOSS_CAUSE_COUNT]; /* how long before `since_ns` each loss begins */
+    struct batch *closed;
 };
 
 void open_batch_init(struct open_batch *open);
 void open_batch_clear(struct open_batch *open);
+/* Makes the loss of that cause cover `time_ns`, which may lie before the batch. */
+void open_batch_backdate_loss(struct open_batch *open, uint32_t cause, int64_t time_ns);
 /* Returns the batch, with its losses as events, and opens the next. Valid until the next call. */
 struct batch *open_batch_close(struct open_batch *open, int64_t until_ns);
 

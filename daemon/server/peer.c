@@ -3,7 +3,8 @@
 #include <glib.h>
 #include <grp.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
+
+#include "daemon/process/proc-reader.h"
 
 gid_t peer_privileged_group(void)
 {
@@ -24,14 +25,12 @@ static bool has_supplementary_group(int fd, gid_t group)
     return false;
 }
 
+/* A peer with no PID is outside our namespace, and sees its processes as we do. */
 static uint32_t nested_namespace(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/ns/pid", pid);
-    struct stat theirs;
-    struct stat ours;
-    if (stat(path, &theirs) < 0 || stat("/proc/self/ns/pid", &ours) < 0)
-        return 0;
-    return theirs.st_ino == ours.st_ino ? 0 : theirs.st_ino;
+    uint32_t pid_namespace = 0;
+    return !pid || proc_read_pid_namespace(pid, &pid_namespace) ? pid_namespace
+                                                                : PID_NAMESPACE_UNKNOWN;
 }
 
 bool peer_identify(int fd, gid_t privileged_group, struct peer *peer)

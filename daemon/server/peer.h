@@ -6,6 +6,8 @@
 #include "common/stream/dictionary.h"
 
 #define NO_GROUP ((gid_t)-1)
+/* The inode of no namespace, so such a peer is shown nothing. */
+#define PID_NAMESPACE_UNKNOWN 1
 
 struct peer {
     uint32_t uid;

@@ -39,6 +39,14 @@ static void on_request(void *context, struct connection *connection, const Profd
         connection_fail(connection, "you have used your share of profd's time: wait a moment");
         return;
     }
+    bool wants_samples = request->kind_case == PROFD__REQUEST__KIND_HISTORY ||
+                         request->kind_case == PROFD__REQUEST__KIND_FOLLOW;
+    if (wants_samples && connection_peer(connection)->pid_namespace == PID_NAMESPACE_UNKNOWN) {
+        connection_fail(connection,
+                        "cannot tell your PID namespace: the process that connected has ended, or "
+                        "one of yours is stuck in an exec");
+        return;
+    }
     switch (request->kind_case) {
     case PROFD__REQUEST__KIND_STATUS:
         server->facts.connections = quotas_used(server->quotas, RESOURCE_CONNECTIONS);

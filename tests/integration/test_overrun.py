@@ -2,7 +2,9 @@
 
 import signal
 
-from harness.faults import Cued, expect_health, is_profiled
+import pytest
+
+from harness.faults import Cued, expect_health, is_profiled, signal_workers
 from harness.process import wait_until
 
 
@@ -35,4 +37,28 @@ def test_mappings_made_during_an_overrun_are_read_again(testbed, profctl, spawn,
             assert "lost" in shown.output + shown.errors, view
     for name in "a.folded", "a.pb.gz", "a.firefox.json", "a.html":
         assert "lost" in profctl("export", "-i", "all.profd", "-o", name).errors, name
+    expect_health(testbed, build)
+
+
+@pytest.mark.parametrize("user", ["nobody", "daemon"], ids=["same-user", "another-user"])
+def test_processes_that_fill_the_queue_lose_only_their_own_samples(testbed, profctl, spawn, build,
+                                                                   user):
+    """Samples queue up while the workers are stopped."""
+    def stop_workers_until(condition, what):
+        wait_until(lambda: signal_workers(daemon, signal.SIGSTOP) or condition(), what)
+
+    daemon = testbed.start_daemon("--frequency", 499)
+    expect_health(testbed, build)
+    deep, small = build("stacks/deep.c", "-DSECONDS=60"), build("spin.c", name="small")
+    signal_workers(daemon, signal.SIGSTOP)
+    hogs = [spawn(deep, 200, 1000, user="nobody") for _ in range(2)]
+    stop_workers_until(lambda: profctl.json("status")["losses"]["unwind_queue"], "a full queue")
+    bystander = spawn(small, 0.3, user=user)
+    stop_workers_until(lambda: bystander.poll() is not None, "the bystander to end")
+    for hog in hogs:
+        hog.kill()
+    signal_workers(daemon, signal.SIGCONT)
+
+    wait_until(lambda: is_profiled(testbed, bystander.pid), "its stacks")
+    assert profctl.folded("dump", "--pid", bystander.pid).seconds == pytest.approx(0.3, rel=0.25)
     expect_health(testbed, build)

@@ -5,7 +5,7 @@ foreach name : ['decoder', 'ring-merge', 'kernel-support', 'tick-weight']
     protocol: 'tap')
 endforeach
 
-foreach name : ['mapping-table', 'process-table']
+foreach name : ['impatient', 'mapping-table', 'process-table']
   test(name,
     executable('test-' + name, 'test-' + name + '.c', dependencies: process_dep),
     suite: 'daemon',
@@ -13,7 +13,9 @@ foreach name : ['mapping-table', 'process-table']
     timeout: 120)
 endforeach
 
-test('raw-sample',
-  executable('test-raw-sample', 'test-raw-sample.c', dependencies: record_dep),
-  suite: 'daemon',
-  protocol: 'tap')
+foreach name : ['pending-queue', 'raw-sample']
+  test(name,
+    executable('test-' + name, 'test-' + name + '.c', dependencies: record_dep),
+    suite: 'daemon',
+    protocol: 'tap')
+endforeach

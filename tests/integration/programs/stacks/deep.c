@@ -4,9 +4,13 @@
 
 #include "../spin.h"
 
+#ifndef SECONDS
+#define SECONDS 0.1
+#endif
+
 FRAME static void leaf(void)
 {
-    SPIN(0.1);
+    SPIN(SECONDS);
 }
 
 FRAME static void descend(long depth, long size)
