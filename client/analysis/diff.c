@@ -1,5 +1,7 @@
 #include "client/analysis/diff.h"
 
+#include <math.h>
+
 #define BRANCH_KEY_BYTES offsetof(struct branch, node)
 #define PREFETCH_TURNS 8
 
@@ -145,14 +147,15 @@ static void add_side(struct diff *diff, enum side side)
 {
     const struct view *view = diff->views[side];
     g_autofree uint32_t *nodes = merge_paths(diff, side);
+    double scale = diff->basis.scales[side];
     uint32_t count = view_stack_count(view);
     for (uint32_t id = 1; id <= count; id++) {
         uint32_t coming = view_stack(view, MIN(id + PREFETCH_TURNS, count))->path;
         __builtin_prefetch(node_at(diff, nodes[coming]));
         const struct view_stack *stack = view_stack(view, id);
-        struct estimate estimate = {.time_ns = stack->weight_ns};
+        struct estimate estimate = {.time_ns = llroundl((long double)stack->weight_ns * scale)};
         if (!(stack->flags & SAMPLE_OFF_CPU)) {
-            estimate.variance = stack->squared_weights;
+            estimate.variance = stack->squared_weights * scale * scale;
             add_estimate(&diff->sampling.cpu.sides[side], estimate);
             diff->sampling.samples[side] += stack->samples;
         } else if (!diff->has_waits) {
@@ -203,7 +206,7 @@ static bool records_waits(const struct view *view)
     return view->profile->wall || view->summary.off_cpu_ns;
 }
 
-struct diff *diff_new(const struct view *old, const struct view *new)
+struct diff *diff_new(const struct view *old, const struct view *new, enum per per)
 {
     struct diff *diff = g_new(struct diff, 1);
     *diff = (struct diff){
@@ -217,6 +220,7 @@ struct diff *diff_new(const struct view *old, const struct view *new)
         .function_ids = g_tree_new(compare_identities),
     };
     diff->pairing = pairing_new(diff->views);
+    diff->basis = basis_choose(diff->views, per);
     intern_table_init(&diff->branches, sizeof(struct branch));
     g_array_append_vals(diff->nodes, &(struct diff_node){0}, 1);
     g_ptr_array_add(diff->functions, NULL);
@@ -307,6 +311,23 @@ GArray *diff_rank_paths(const struct diff *diff, double min_percent)
     for (guint i = 0; i < rows->len; i++)
         g_array_append_val(ranked, g_array_index(rows, struct ranked_node, i).id);
     return ranked;
+}
+
+const struct pattern *diff_uneven_pattern(const struct diff *diff)
+{
+    const GPtrArray *patterns = diff->views[SIDE_OLD]->filters->patterns;
+    for (guint i = 0; i < patterns->len; i++) {
+        const struct pattern *pattern = patterns->pdata[i];
+        for (guint step = 0; step < pattern->step_count; step++) {
+            unsigned old =
+                pattern_closest_fit(pattern, step, view_named_code(diff->views[SIDE_OLD]));
+            unsigned new =
+                pattern_closest_fit(pattern, step, view_named_code(diff->views[SIDE_NEW]));
+            if (old != new &&old != FIT_NONE &&new != FIT_NONE)
+                return pattern;
+        }
+    }
+    return NULL;
 }
 
 void diff_path_functions(const struct diff *diff, uint32_t node, GArray *functions)

@@ -1,6 +1,7 @@
 /* Two views laid over each other: one call tree and one list of functions, with both times. */
 #pragma once
 
+#include "client/analysis/basis.h"
 #include "client/analysis/noise.h"
 
 /* A path of either view, or of both. Node 0 is above the processes; as a link, 0 is none. A
@@ -25,6 +26,7 @@ struct diff_function {
 struct diff {
     const struct view *views[SIDE_COUNT];
     struct pairing *pairing;
+    struct basis basis; /* every time in the diff is scaled by it */
     struct sampling sampling;
     struct change whole;
     bool has_waits; /* times include waiting, which takes both profiles to have it */
@@ -39,7 +41,7 @@ struct diff {
 };
 
 /* Borrows the views. */
-struct diff *diff_new(const struct view *old, const struct view *new);
+struct diff *diff_new(const struct view *old, const struct view *new, enum per per);
 void diff_free(struct diff *diff);
 DEFINE_SCOPED(diff, diff_free)
 
@@ -55,6 +57,10 @@ const struct diff_function *diff_function(const struct diff *diff, uint32_t id);
  */
 GArray *diff_rank_functions(const struct diff *diff, double min_percent);
 GArray *diff_rank_paths(const struct diff *diff, double min_percent);
+
+/* A typed pattern that means a function on one side and, for lack of that one, others that fit it
+ * less closely on the other side. NULL if there is none. */
+const struct pattern *diff_uneven_pattern(const struct diff *diff);
 
 /* Fills `functions` (uint32_t) with the ids on a node's path, from its process down. */
 void diff_path_functions(const struct diff *diff, uint32_t node, GArray *functions);

@@ -1,27 +1,11 @@
-/*
- * What a location is called. A dictionary has an entry for each build and each inlined copy of a
- * function; people mean one function by one name in one module, and so do these ids.
- */
+/* What a location is called. A dictionary has an entry for each build and each inlined copy of a
+ * function, and these ids have one for the function. */
 #pragma once
 
 #include <glib.h>
 
+#include "client/analysis/function.h"
 #include "common/stream/dictionary.h"
-
-enum function_kind {
-    FUNCTION_USER,
-    FUNCTION_KERNEL,
-    /* These are no code, but have a place in a stack. */
-    FUNCTION_PROCESS,
-    FUNCTION_INCOMPLETE,
-    FUNCTION_OFF_CPU,
-};
-
-struct function {
-    const char *name;   /* raw bytes, never empty. Code with no symbol is "libfoo.so+0x1a2b0". */
-    const char *module; /* a file's base name, or "[kernel]"; "" for what is no code */
-    enum function_kind kind;
-};
 
 /* One step of a stack. All but `function` are the dictionary's, and 0 for what is no code. */
 struct frame {
@@ -38,10 +22,14 @@ void frame_table_free(struct frame_table *table);
 /* The frames at a location, outermost first: at least one. They live as long as the table. */
 const struct frame *frame_table_expand(struct frame_table *table, uint32_t location, size_t *count);
 
-/* Ids are dense and count from 1. A function lives as long as the table. */
-uint32_t frame_table_add_function(struct frame_table *table, const struct function *function);
+/* Ids are dense, count from 1, and are given to functions as they are met. A function lives as long
+ * as the table. */
 const struct function *frame_table_function(const struct frame_table *table, uint32_t id);
 uint32_t frame_table_function_count(const struct frame_table *table);
 
-/* By name, then module and kind: the order of things that weigh the same. */
-int function_compare(const struct function *left, const struct function *right);
+/* For what has only a name, a module and a kind. Borrows `module`. */
+uint32_t frame_table_add_name(struct frame_table *table, const char *name, const char *module,
+                              enum function_kind kind);
+
+/* const struct function *: all the profile's code that has a name, whether it was met or not. */
+const GPtrArray *frame_table_named_code(const struct frame_table *table);

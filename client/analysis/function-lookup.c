@@ -1,22 +1,11 @@
 #include "client/analysis/function-lookup.h"
 
-#include <fnmatch.h>
-
 #include "common/error.h"
 
 #define NEAREST_LISTED 3
 #define CANDIDATES_LISTED 8
 /* Nearness is judged on this much of a name, which bounds its cost. */
 #define COMPARED_BYTES 64
-
-enum reading {
-    READING_EXACT,
-    READING_WITHOUT_TEMPLATES,
-    READING_UNQUALIFIED,
-    READING_UNQUALIFIED_WITHOUT_TEMPLATES,
-    READING_GLOB,
-    READING_COUNT,
-};
 
 struct candidate {
     uint32_t id;
@@ -72,56 +61,20 @@ static char *without_templates(const char *name)
     return g_strchomp(g_string_free(plain, FALSE));
 }
 
-/* "parse(char const*) const" as a debugger prints it. Views name functions without that part. */
-static char *without_parameters(const char *name)
+static GArray *closest_candidates(const GArray *code, const struct function_query *query)
 {
-    const char *end = strrchr(name, ')');
-    if (!end || (end[1] && end[1] != ' ') || g_str_has_suffix(name, "operator()"))
-        return g_strdup(name);
-    int depth = 0;
-    for (const char *at = end; at > name; at--) {
-        depth += (*at == ')') - (*at == '(');
-        if (!depth)
-            return g_strndup(name, at - name);
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    unsigned closest = FIT_NONE;
+    for (guint i = 0; i < code->len; i++) {
+        const struct candidate *candidate = &g_array_index(code, struct candidate, i);
+        unsigned fit = function_query_fit(query, candidate->function);
+        if (fit < closest)
+            g_array_set_size(found, 0);
+        closest = MIN(closest, fit);
+        if (fit == closest && fit != FIT_NONE)
+            g_array_append_vals(found, candidate, 1);
     }
-    return g_strdup(name);
-}
-
-static bool ends_in_scope(const char *name, const char *tail)
-{
-    size_t start = strlen(name) - strlen(tail);
-    return g_str_has_suffix(name, tail) && start > 0 && strchr(":./", name[start - 1]);
-}
-
-static bool name_fits(const char *name, const char *typed, enum reading reading)
-{
-    if (reading == READING_EXACT)
-        return strcmp(name, typed) == 0;
-    if (reading == READING_UNQUALIFIED)
-        return ends_in_scope(name, typed);
-    if (reading == READING_GLOB)
-        return fnmatch(typed, name, 0) == 0;
-    if (!strchr(name, '<'))
-        return false;
-    g_autofree char *plain = without_templates(name);
-    return reading == READING_WITHOUT_TEMPLATES ? strcmp(plain, typed) == 0
-                                                : ends_in_scope(plain, typed);
-}
-
-static bool fits(const struct function *function, const char *typed, enum reading reading)
-{
-    size_t length = strlen(function->module);
-    return name_fits(function->name, typed, reading) ||
-           (strncmp(typed, function->module, length) == 0 && typed[length] == ':' &&
-            name_fits(function->name, typed + length + 1, reading));
-}
-
-static void add_fitting(GArray *found, const GArray *code, const char *typed)
-{
-    for (enum reading reading = 0; reading < READING_COUNT && !found->len; reading++)
-        for (guint i = 0; i < code->len; i++)
-            if (fits(g_array_index(code, struct candidate, i).function, typed, reading))
-                g_array_append_val(found, g_array_index(code, struct candidate, i));
+    return found;
 }
 
 /* The fewest edits that make `typed` a part of `name`, whatever the case; then the shorter name. */
@@ -153,12 +106,12 @@ static char *list_candidates(GArray *candidates, guint most, bool with_modules)
         const struct function *function = g_array_index(candidates, struct candidate, i).function;
         g_string_append_printf(list, "%s'%s%s%s'", i ? ", " : "",
                                with_modules ? function->module : "", with_modules ? ":" : "",
-                               function->name);
+                               function_label(function));
     }
     return g_string_free(list, FALSE);
 }
 
-static void fail_unknown(GArray *code, const char *typed, GError **error)
+static void fail_unknown(GArray *code, const char *typed, const char *name, GError **error)
 {
     if (!code->len) {
         error_set(error, ERROR_FAILED,
@@ -168,7 +121,7 @@ static void fail_unknown(GArray *code, const char *typed, GError **error)
     for (guint i = 0; i < code->len; i++) {
         struct candidate *candidate = &g_array_index(code, struct candidate, i);
         g_autofree char *plain = without_templates(candidate->function->name);
-        candidate->distance = distance_to(typed, plain);
+        candidate->distance = distance_to(name, plain);
     }
     g_autofree char *nearest = list_candidates(code, NEAREST_LISTED, false);
     error_set(error, ERROR_FAILED,
@@ -176,16 +129,8 @@ static void fail_unknown(GArray *code, const char *typed, GError **error)
               typed, nearest);
 }
 
-static bool fits_somehow(const struct function *function, const char *typed)
-{
-    for (enum reading reading = 0; reading < READING_COUNT; reading++)
-        if (fits(function, typed, reading))
-            return true;
-    return false;
-}
-
 /* For each of the dictionary's stacks, whether a function that fits is on it. */
-static bool *find_stacks(const struct dictionary *dictionary, const char *typed)
+static bool *find_stacks(const struct dictionary *dictionary, const struct function_query *query)
 {
     struct frame_table *table = frame_table_new(dictionary);
     uint32_t locations = dictionary_count(dictionary, ENTRY_LOCATION);
@@ -194,7 +139,8 @@ static bool *find_stacks(const struct dictionary *dictionary, const char *typed)
         size_t count;
         const struct frame *frames = frame_table_expand(table, id, &count);
         for (size_t i = 0; i < count; i++)
-            is_at[id] |= fits_somehow(frame_table_function(table, frames[i].function), typed);
+            is_at[id] |= function_query_fit(
+                             query, frame_table_function(table, frames[i].function)) != FIT_NONE;
     }
     frame_table_free(table);
 
@@ -228,9 +174,10 @@ static const char *name_obstacle(enum verdict verdict)
 }
 
 /* Names what stops the sample that comes nearest to being shown. False if it was never sampled. */
-static bool explain_removal(const struct view *view, const char *typed, GError **error)
+static bool explain_removal(const struct view *view, const char *typed,
+                            const struct function_query *query, GError **error)
 {
-    g_autofree bool *is_on = find_stacks(view->profile->dictionary, typed);
+    g_autofree bool *is_on = find_stacks(view->profile->dictionary, query);
     const GArray *samples = view->profile->batch->samples;
     int nearest = -1;
     for (guint i = 0; i < samples->len; i++) {
@@ -247,24 +194,20 @@ static bool explain_removal(const struct view *view, const char *typed, GError *
 static void fail_ambiguous(GArray *found, const char *typed, GError **error)
 {
     g_autofree char *list = list_candidates(found, CANDIDATES_LISTED, true);
-    error_set(error, ERROR_FAILED, "'%s' fits %u functions; choose one as MODULE:NAME: %s%s", typed,
-              found->len, list, found->len > CANDIDATES_LISTED ? ", ..." : "");
+    error_set(error, ERROR_FAILED, "'%s' fits %u functions; choose one: %s%s", typed, found->len,
+              list, found->len > CANDIDATES_LISTED ? ", ..." : "");
 }
 
 uint32_t function_lookup(const struct view *view, const char *typed, GError **error)
 {
+    scoped(function_query) query = function_query_new(typed);
     g_autoptr(GArray) code = shown_code(view);
-    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct candidate));
-    g_autofree char *plain = without_parameters(typed);
-    add_fitting(found, code, typed);
-    if (strcmp(plain, typed) != 0)
-        add_fitting(found, code, plain);
-
+    g_autoptr(GArray) found = closest_candidates(code, query);
     if (found->len == 1)
         return g_array_index(found, struct candidate, 0).id;
     if (found->len)
         fail_ambiguous(found, typed, error);
-    else if (!explain_removal(view, plain, error))
-        fail_unknown(code, plain, error);
+    else if (!explain_removal(view, typed, query, error))
+        fail_unknown(code, typed, function_query_name(query), error);
     return 0;
 }

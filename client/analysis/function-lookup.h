@@ -7,9 +7,8 @@
 #define FUNCTION_LEFT_OUT (g_quark_from_static_string("profd-function-left-out"))
 
 /*
- * The id of the one function of the view that `typed` names, or 0. The first of these readings that
- * fits any function decides: its exact name; that name without parameters, template arguments or
- * leading namespaces; a glob. Each may follow "MODULE:". Only code that the filters show counts.
+ * The id of the one function of the view that `typed` names (function-query.h), or 0. Only code
+ * that the filters show counts.
  *
  * The error lists the nearest names when none fits, and the candidates, each as it can be typed,
  * when several do.

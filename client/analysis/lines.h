@@ -18,7 +18,7 @@ struct line_heat {
 struct file_heat {
     uint32_t module;
     uint32_t file;       /* string; 0 for code without debug information */
-    GArray *definitions; /* uint32_t: where it begins. Overloads share a name, so there are many. */
+    GArray *definitions; /* uint32_t: where it begins; a function with versions has several */
     GArray *lines;       /* struct line_heat: those with time, rising */
 };
 

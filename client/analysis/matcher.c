@@ -32,6 +32,7 @@ struct matcher {
     struct frame_table *frames;
     const struct dictionary *dictionary;
     bool has_focus;
+    GArray *closest_fits;          /* unsigned, by step: that of any function of the profile */
     struct intern_table step_sets; /* the bits of the steps that a function matches */
     struct intern_table states;
     struct intern_table transitions;
@@ -41,6 +42,15 @@ struct matcher {
     GArray *unfollowed;        /* scratch */
 };
 
+static void add_closest_fits(struct matcher *matcher, const struct pattern *pattern)
+{
+    const GPtrArray *code = frame_table_named_code(matcher->frames);
+    for (guint step = 0; step < pattern->step_count; step++) {
+        unsigned closest = pattern_closest_fit(pattern, step, code);
+        g_array_append_val(matcher->closest_fits, closest);
+    }
+}
+
 struct matcher *matcher_new(const GPtrArray *patterns, struct frame_table *frames,
                             const struct dictionary *dictionary)
 {
@@ -49,6 +59,7 @@ struct matcher *matcher_new(const GPtrArray *patterns, struct frame_table *frame
         .patterns = patterns,
         .frames = frames,
         .dictionary = dictionary,
+        .closest_fits = g_array_new(FALSE, FALSE, sizeof(unsigned)),
         .steps_of_function = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
         .tallies = g_array_new(FALSE, TRUE, sizeof(struct pattern_tally)),
         .outcomes = g_new0(struct outcome, (size_t)dictionary_count(dictionary, ENTRY_STACK) + 1),
@@ -58,6 +69,7 @@ struct matcher *matcher_new(const GPtrArray *patterns, struct frame_table *frame
     for (guint i = 0; i < patterns->len; i++) {
         const struct pattern *pattern = patterns->pdata[i];
         steps += pattern->step_count;
+        add_closest_fits(matcher, pattern);
         matcher->has_focus |= pattern->effect == PATTERN_FOCUS;
     }
     size_t set_bytes = (steps + WORD_BITS - 1) / WORD_BITS * sizeof(uint64_t);
@@ -75,6 +87,7 @@ void matcher_free(struct matcher *matcher)
     intern_table_clear(&matcher->states);
     intern_table_clear(&matcher->transitions);
     g_array_unref(matcher->steps_of_function);
+    g_array_unref(matcher->closest_fits);
     g_array_unref(matcher->tallies);
     g_array_unref(matcher->unfollowed);
     g_free(matcher->outcomes);
@@ -112,10 +125,12 @@ static uint32_t steps_of(struct matcher *matcher, uint32_t function)
     uint64_t set[WORDS_MAX] = {0};
     for (guint i = 0, bit = 0; i < matcher->patterns->len; i++) {
         const struct pattern *pattern = matcher->patterns->pdata[i];
-        for (guint step = 0; step < pattern->step_count; step++, bit++)
-            if (pattern_step_matches(pattern, step,
-                                     frame_table_function(matcher->frames, function)))
+        for (guint step = 0; step < pattern->step_count; step++, bit++) {
+            unsigned fit =
+                pattern_step_fit(pattern, step, frame_table_function(matcher->frames, function));
+            if (fit != FIT_NONE && fit <= g_array_index(matcher->closest_fits, unsigned, bit))
                 set[bit / WORD_BITS] |= mask_of(bit);
+        }
     }
     return *id = intern(&matcher->step_sets, set);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "client/analysis/functions.h"
+#include "client/analysis/namesakes.h"
 
 #define PROCESS_NAME_MAX_BYTES 15
 
@@ -20,6 +21,8 @@ struct pairing {
     GTree *modules[SIDE_COUNT];
     GArray *renamings;
     GString *name;
+    struct namesakes *functions;
+    GHashTable *sightings; /* from either side's named code to its index in `functions`, plus one */
 };
 
 static void party_free(void *data)
@@ -188,6 +191,32 @@ static void list_renamings(GArray *renamings, GTree *old, bool is_process)
     }
 }
 
+/* The new side's name for a process or a module. */
+static const char *common_name(const struct party *party, enum side side)
+{
+    return (side == SIDE_OLD ? party->partner : party)->name;
+}
+
+static void pair_functions(struct pairing *pairing, const struct view *const views[SIDE_COUNT])
+{
+    g_autoptr(GArray) sightings = g_array_new(FALSE, FALSE, sizeof(struct sighting));
+    pairing->sightings = g_hash_table_new(NULL, NULL);
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const GPtrArray *code = view_named_code(views[side]);
+        for (guint i = 0; i < code->len; i++) {
+            struct sighting sighting = {*(const struct function *)code->pdata[i], side};
+            const struct party *module =
+                g_tree_lookup(pairing->modules[side], sighting.function.module);
+            if (module && module->partner)
+                sighting.function.module = common_name(module, side);
+            g_array_append_val(sightings, sighting);
+            g_hash_table_insert(pairing->sightings, code->pdata[i],
+                                GUINT_TO_POINTER(sightings->len));
+        }
+    }
+    pairing->functions = namesakes_new(sightings, NAMESAKES_OF_PROFILES);
+}
+
 struct pairing *pairing_new(const struct view *const views[SIDE_COUNT])
 {
     struct pairing *pairing = g_new(struct pairing, 1);
@@ -198,6 +227,7 @@ struct pairing *pairing_new(const struct view *const views[SIDE_COUNT])
     pair_parties(pairing->processes, views);
     pair_parties(pairing->modules, views);
     pair_processes_by_program(pairing);
+    pair_functions(pairing, views);
     list_renamings(pairing->renamings, pairing->processes[SIDE_OLD], true);
     list_renamings(pairing->renamings, pairing->modules[SIDE_OLD], false);
     return pairing;
@@ -211,6 +241,8 @@ void pairing_free(struct pairing *pairing)
         g_tree_unref(pairing->processes[side]);
         g_tree_unref(pairing->modules[side]);
     }
+    namesakes_free(pairing->functions);
+    g_hash_table_unref(pairing->sightings);
     g_array_unref(pairing->renamings);
     g_string_free(pairing->name, TRUE);
     g_free(pairing);
@@ -228,16 +260,19 @@ static const char *offset_of(const struct function *function)
 struct function pairing_translate(struct pairing *pairing, enum side side,
                                   const struct function *function, bool *pooled)
 {
+    guint sighting = GPOINTER_TO_UINT(g_hash_table_lookup(pairing->sightings, function));
+    *pooled = false;
+    if (sighting)
+        return *namesakes_function(pairing->functions, sighting - 1);
+
     struct function common = *function;
     bool is_process = function->kind == FUNCTION_PROCESS;
     const struct party *party = is_process
                                     ? g_tree_lookup(pairing->processes[side], function->name)
                                     : g_tree_lookup(pairing->modules[side], function->module);
-    *pooled = false;
     if (!party || !party->partner)
         return common;
-    *(is_process ? &common.name : &common.module) =
-        (side == SIDE_OLD ? party->partner : party)->name;
+    *(is_process ? &common.name : &common.module) = common_name(party, side);
 
     const char *offset = is_process ? NULL : offset_of(function);
     if (offset) {

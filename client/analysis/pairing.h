@@ -23,8 +23,9 @@ struct pairing *pairing_new(const struct view *const views[SIDE_COUNT]);
 void pairing_free(struct pairing *pairing);
 
 /*
- * What both sides call one side's function: its process or module has the new name. An offset
- * means nothing in another build, so there all of a module's unnamed code is one function,
+ * What both sides call one side's function: its process or module has the new name, and
+ * its label tells it from the namesakes of both sides. `function` is from view_function(). An
+ * offset means nothing in another build, so there all of a module's unnamed code is one function,
  * "libfoo.so+[unnamed]", and *pooled is set. The result is valid until the next call.
  */
 struct function pairing_translate(struct pairing *pairing, enum side side,

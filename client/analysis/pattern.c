@@ -1,12 +1,10 @@
 #include "client/analysis/pattern.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "common/error.h"
 
 #define MODULE_PREFIX "module:"
-#define KERNEL_SUFFIX "_[k]"
 
 const char *pattern_effect_name(enum pattern_effect effect)
 {
@@ -25,6 +23,7 @@ static void pattern_free(void *element)
     struct pattern *pattern = element;
     g_free(pattern->text);
     g_strfreev(pattern->steps);
+    g_ptr_array_unref(pattern->queries);
     g_free(pattern);
 }
 DEFINE_SCOPED(pattern, pattern_free)
@@ -60,9 +59,10 @@ static bool split_steps(struct pattern *pattern, GError **error)
     for (char **step = pattern->steps; *step; step++)
         whole &= *g_strstrip(*step) && strcmp(*step, MODULE_PREFIX) != 0;
     if (!whole)
-        return error_set(error, ERROR_USAGE,
-                         "--%s '%s' lacks a name: give a glob, module:GLOB, or a path such as a;b",
-                         pattern_effect_name(pattern->effect), pattern->text);
+        return error_set(
+            error, ERROR_USAGE,
+            "--%s '%s' lacks a name: give a function, module:GLOB, or a path such as a;b",
+            pattern_effect_name(pattern->effect), pattern->text);
     return true;
 }
 
@@ -75,6 +75,7 @@ bool patterns_add(GPtrArray *patterns, enum pattern_effect effect, const char *t
     scoped(pattern) pattern = g_new0(struct pattern, 1);
     pattern->effect = effect;
     pattern->text = g_strdup(typed);
+    pattern->queries = g_ptr_array_new_with_free_func((GDestroyNotify)function_query_free);
     if ((effect == PATTERN_HIGHLIGHT && !take_colour(pattern, error)) ||
         !split_steps(pattern, error))
         return false;
@@ -93,6 +94,8 @@ bool patterns_add(GPtrArray *patterns, enum pattern_effect effect, const char *t
     if (steps > PATTERN_MAX_STEPS)
         return error_set(error, ERROR_USAGE, "the patterns have over %d names: join some with *",
                          PATTERN_MAX_STEPS);
+    for (char **step = pattern->steps; *step; step++)
+        g_ptr_array_add(pattern->queries, function_query_new(*step));
     if (effect == PATTERN_HIGHLIGHT && !pattern->colour)
         pattern->colour = COLOUR_NONE + 1 + highlights % (COLOUR_COUNT - 1);
     g_ptr_array_add(patterns, g_steal_pointer(&pattern));
@@ -105,36 +108,27 @@ char *pattern_spell(const struct pattern *pattern)
                        NULL);
 }
 
-/* A name matches itself, whatever it holds. As a glob, "[kernel]" would also match "e". */
-static bool glob_matches(const char *glob, const char *name)
-{
-    if (strcmp(glob, name) == 0)
-        return true;
-    const char *bracket = glob[0] == '[' ? strchr(glob, ']') : NULL;
-    return !(bracket && !bracket[1]) && fnmatch(glob, name, 0) == 0;
-}
-
-static bool code_matches(const char *step, const struct function *function)
-{
-    /* "module::name" is a name in C++ or Rust. */
-    if (g_str_has_prefix(step, MODULE_PREFIX) && step[strlen(MODULE_PREFIX)] != ':')
-        return glob_matches(step + strlen(MODULE_PREFIX), function->module);
-    if (function->kind == FUNCTION_KERNEL && g_str_has_suffix(step, KERNEL_SUFFIX)) {
-        g_autofree char *glob = g_strndup(step, strlen(step) - strlen(KERNEL_SUFFIX));
-        return glob_matches(glob, function->name);
-    }
-    size_t length = strlen(function->module);
-    return glob_matches(step, function->name) ||
-           (strncmp(step, function->module, length) == 0 && step[length] == ':' &&
-            glob_matches(step + length + 1, function->name));
-}
-
-bool pattern_step_matches(const struct pattern *pattern, guint step,
+unsigned pattern_step_fit(const struct pattern *pattern, guint step,
                           const struct function *function)
 {
-    if (function->kind == FUNCTION_USER || function->kind == FUNCTION_KERNEL)
-        return code_matches(pattern->steps[step], function);
-    /* A process is no function, but may open a path, as it does a line of folded stacks. */
-    return strcmp(pattern->steps[step], function->name) == 0 &&
-           (function->kind != FUNCTION_PROCESS || pattern->step_count > 1);
+    const char *text = pattern->steps[step];
+    if (function->kind != FUNCTION_USER && function->kind != FUNCTION_KERNEL) {
+        /* A process is no function, but may open a path, as it does a line of folded stacks. */
+        bool may_match = function->kind != FUNCTION_PROCESS || pattern->step_count > 1;
+        return may_match && strcmp(text, function->name) == 0 ? FIT_EXACT : FIT_NONE;
+    }
+    /* "module::name" is a name in C++ or Rust. */
+    if (g_str_has_prefix(text, MODULE_PREFIX) && text[strlen(MODULE_PREFIX)] != ':')
+        return glob_matches(text + strlen(MODULE_PREFIX), function->module) ? FIT_EXACT : FIT_NONE;
+    return function_query_fit(pattern->queries->pdata[step], function);
+}
+
+unsigned pattern_closest_fit(const struct pattern *pattern, guint step, const GPtrArray *functions)
+{
+    unsigned closest = FIT_NONE;
+    for (guint i = 0; i < functions->len && closest != FIT_EXACT; i++) {
+        unsigned fit = pattern_step_fit(pattern, step, functions->pdata[i]);
+        closest = MIN(closest, fit);
+    }
+    return closest;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/analysis/frames.h"
+#include "client/analysis/function-query.h"
 
 #define PATTERN_MAX_BYTES STRING_MAX_BYTES
 /* Of all the patterns of a view together. */
@@ -32,6 +33,7 @@ struct pattern {
     char *text;         /* as typed, without its colour */
     char **steps;       /* each calls the next */
     guint step_count;
+    GPtrArray *queries; /* struct function_query *: one for each step */
 };
 
 /* Appends to `patterns`, which has to be from patterns_new(), unless it is there already. Fails
@@ -42,8 +44,11 @@ GPtrArray *patterns_new(void);
 
 /* What patterns_add() reads as the same pattern. The caller frees it. */
 char *pattern_spell(const struct pattern *pattern);
-bool pattern_step_matches(const struct pattern *pattern, guint step,
+/* As function_query_fit(). */
+unsigned pattern_step_fit(const struct pattern *pattern, guint step,
                           const struct function *function);
+/* The closest fit of any of `functions` (const struct function *). The step means those with it. */
+unsigned pattern_closest_fit(const struct pattern *pattern, guint step, const GPtrArray *functions);
 
 /* The flag without its dashes: "hide". */
 const char *pattern_effect_name(enum pattern_effect effect);

@@ -94,6 +94,8 @@ static bool add_header(struct profile *profile, const Profd__Header *header, GEr
     profile->frequency_hz = header->frequency_hz;
     profile->own_processes_only = header->own_processes_only;
     profile->wall = header->wall;
+    profile->extent =
+        (uint32_t)header->extent < EXTENT_COUNT ? (enum extent)header->extent : EXTENT_UNKNOWN;
     profile->epoch_ns = header->epoch_ns;
     profile->since_ns = profile->until_ns = unix_moment(profile, header->since_ns);
     profile->reader = chunk_reader_new(profile->dictionary, header->epoch_ns);

@@ -14,6 +14,14 @@ struct profile_totals {
     int64_t cpu_ns;
 };
 
+/* The numbers are those of the stream's Extent. */
+enum extent {
+    EXTENT_UNKNOWN,
+    EXTENT_RUN,
+    EXTENT_STRETCH,
+    EXTENT_COUNT,
+};
+
 struct profile {
     struct dictionary *dictionary;
     struct batch *batch; /* every sample, event and source */
@@ -30,6 +38,8 @@ struct profile {
     uint32_t frequency_hz;
     bool own_processes_only;
     bool wall;
+
+    enum extent extent; /* from a file's Header, or set by whoever asked the daemon */
 
     /* How a file was saved. */
     GPtrArray *patterns; /* struct pattern *: collapses and highlights, which every view applies */

@@ -10,6 +10,7 @@ struct summary {
     uint64_t incomplete;
     int64_t cpu_ns;
     int64_t off_cpu_ns;
+    int64_t stolen_ns; /* by the hypervisor while they ran; no part of cpu_ns */
 
     /* Left out only because the program had suspended profiling. */
     uint64_t suspended_samples;
@@ -26,10 +27,11 @@ struct summary {
     uint64_t lost;
     uint64_t losses[LOSS_CAUSE_COUNT];
     int64_t gaps_ns[GAP_CAUSE_COUNT];
+    int64_t data_ns; /* the part of the range that is in no gap: what a rate is divided by */
 };
 
 /* Whether any of the time that an event is about lies in the range. */
 bool event_touches(const struct event *event, struct range range);
 
-/* Adds the losses and gaps among `events` that touch the range. */
+/* Adds the losses and gaps among `events` that touch the range, and sets `data_ns`. */
 void summary_add_events(struct summary *summary, const GArray *events, struct range range);

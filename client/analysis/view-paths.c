@@ -41,8 +41,7 @@ static struct path *path_at(const struct view *view, uint32_t id)
 
 static uint32_t label(const struct view *view, enum function_kind kind, const char *name)
 {
-    struct function function = {.name = *name ? name : "[unknown]", .module = "", .kind = kind};
-    return frame_table_add_function(view->frames, &function);
+    return frame_table_add_name(view->frames, *name ? name : "[unknown]", "", kind);
 }
 
 uint32_t view_process_label(const struct view *view, const struct view_stack *stack)

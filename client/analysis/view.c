@@ -91,6 +91,17 @@ bool view_selects_thread(const struct view *view, uint32_t thread)
     return view->threads[thread].selected;
 }
 
+uint64_t view_count_selected(const struct view *view, struct range range)
+{
+    const GArray *samples = view->profile->batch->samples;
+    uint64_t count = 0;
+    for (guint i = 0; i < samples->len; i++) {
+        struct sample sample = g_array_index(samples, struct sample, i);
+        count += view->threads[sample.thread].selected && clip_to_range(&sample, range);
+    }
+    return count;
+}
+
 enum verdict view_judge(const struct view *view, struct sample *sample, uint32_t *stack)
 {
     uint32_t state;
@@ -122,6 +133,8 @@ static uint32_t add_sample(struct view *view, const struct sample *sample)
     if (!id)
         id = intern_table_insert(&view->stacks, &key, hash);
     struct view_stack *stack = intern_table_entry(&view->stacks, id);
+    view->summary.stolen_ns +=
+        MIN(sample->stolen_us * NS_PER_US, INT64_MAX - view->summary.stolen_ns);
     stack->samples++;
     stack->weight_ns += sample->weight_ns;
     stack->squared_weights += (double)sample->weight_ns * (double)sample->weight_ns;
@@ -245,6 +258,11 @@ uint32_t view_function_count(const struct view *view)
 const struct function *view_function(const struct view *view, uint32_t id)
 {
     return frame_table_function(view->frames, id);
+}
+
+const GPtrArray *view_named_code(const struct view *view)
+{
+    return frame_table_named_code(view->frames);
 }
 
 uint32_t view_stack_count(const struct view *view)

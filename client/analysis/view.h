@@ -82,6 +82,9 @@ const struct path *view_path(const struct view *view, uint32_t id);
 uint32_t view_stack_count(const struct view *view);
 const struct view_stack *view_stack(const struct view *view, uint32_t id);
 
+/* const struct function *: all the profile's code that has a name, whether it is shown or not. */
+const GPtrArray *view_named_code(const struct view *view);
+
 /* That of the innermost highlight on the path, its own function included. */
 enum colour view_path_colour(const struct view *view, uint32_t id);
 
@@ -91,6 +94,9 @@ void view_stack_frames(const struct view *view, const struct view_stack *stack, 
 
 /* Whether the filters on processes and threads choose one of the dictionary's threads. */
 bool view_selects_thread(const struct view *view, uint32_t thread);
+
+/* How many samples of such threads there are in `range`, whatever the other filters say. */
+uint64_t view_count_selected(const struct view *view, struct range range);
 
 enum verdict {
     VERDICT_OUT_OF_RANGE,

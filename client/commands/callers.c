@@ -13,7 +13,8 @@ int command_callers(int argc, char **argv)
     const struct usage usage = {
         .arguments = "FUNCTION",
         .summary = "Splits a function's time among its callers and its callees, by call site.\n"
-                   "FUNCTION is a name, the end of a qualified one, a glob, or MODULE:NAME.",
+                   "FUNCTION is a name or its end, a glob, 'NAME(PARAMETERS)', 'NAME (FILE)' or\n"
+                   "MODULE:NAME.",
         .examples = "  profctl callers malloc -i profile.profd\n"
                     "  profctl callers libc.so.6:write --since 5m --process nginx",
         .groups = OPTIONS_VIEW | OPTIONS_MIN,

@@ -25,6 +25,14 @@ static bool parse_limit(const char *text, double *percent, GError **error)
                      LIMIT_MAX_PERCENT, text);
 }
 
+static bool parse_per(const char *text, enum per *per, GError **error)
+{
+    for (*per = PER_RUN; *per <= PER_SECOND; (*per)++)
+        if (g_ascii_strcasecmp(text, per_name(*per)) == 0)
+            return true;
+    return error_set(error, ERROR_USAGE, "--per takes run or second, not '%s'", text);
+}
+
 static struct input *open_side(const struct options *options, enum side side, GError **error)
 {
     char *path = options->arguments[side];
@@ -34,7 +42,8 @@ static struct input *open_side(const struct options *options, enum side side, GE
     /* A filter's error does not say which of the two it is about. */
     if (!input && !strstr((*error)->message, strcmp(path, "-") == 0 ? "standard input" : path))
         g_prefix_error(error, "%s: ", path);
-    if (input)
+    /* Saying why a view is empty takes the samples. */
+    if (input && input->view->summary.samples)
         profile_drop_samples(input->profile);
     return input;
 }
@@ -96,11 +105,14 @@ int command_diff(int argc, char **argv)
 {
     g_autofree char *limit = NULL;
     g_autofree char *report = NULL;
+    g_autofree char *per_text = NULL;
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &report,
          "Write a page with a differential flame graph", "FILE.html"},
         {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &limit,
          "Exit 3 if CPU time grew by more, beyond noise; 1 if samples are too few", "PERCENT"},
+        {"per", 0, 0, G_OPTION_ARG_FILENAME, &per_text,
+         "Compare totals (the default for record) or rates (for dump and attach)", "run|second"},
         G_OPTION_ENTRY_NULL,
     };
     const struct usage usage = {
@@ -117,8 +129,10 @@ int command_diff(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     double limit_percent = -1;
+    enum per per = PER_UNSTATED;
     scoped(options) options = options_parse(&usage, argc, argv, &error);
     if (!options || (limit && !parse_limit(limit, &limit_percent, &error)) ||
+        (per_text && !parse_per(per_text, &per, &error)) ||
         (report && !check_report_path(options, report, &error)))
         return command_fail(error);
     scoped(input) old = open_side(options, SIDE_OLD, &error);
@@ -126,12 +140,15 @@ int command_diff(int argc, char **argv)
     if (!new)
         return command_fail(error);
 
-    scoped(diff) diff = diff_new(old->view, new->view);
+    scoped(diff) diff = diff_new(old->view, new->view, per);
     const char *const origins[] = {old->origin, new->origin};
     if (!report)
         show_diff(options, diff, origins, limit_percent);
     else if (!save_report(report, diff, origins, &error))
         return command_fail(error);
+    g_auto(GStrv) warnings = diff_text_warnings(diff);
+    for (char **warning = warnings; *warning; warning++)
+        command_warn("%s", *warning);
     int status = limit ? apply_gate(diff, limit_percent) : EXIT_SUCCESS;
     return input_finish(new, input_finish(old, status));
 }

@@ -47,6 +47,7 @@ struct gathering *gathering_begin(struct connection *connection, struct interrup
         !reply_begin(connection, interrupts->fd, profile, error))
         return NULL;
 
+    profile->extent = follow->from_exec ? EXTENT_RUN : EXTENT_STRETCH;
     struct gathering *gathering = g_new(struct gathering, 1);
     *gathering = (struct gathering){
         .profile = g_steal_pointer(&profile),

@@ -74,7 +74,8 @@ void show_unmatched(const struct view *view, const char *origin)
                          pattern_effect_name(pattern->effect), pattern->text, origin,
                          pattern->step_count > 1
                              ? "each step must call the next directly, as `profctl tree` shows them"
-                             : "it must fit a whole name, so add * or see `profctl functions`");
+                             : "it must fit a whole name or its last components, so add * or see "
+                               "`profctl functions`");
     }
 }
 

@@ -54,7 +54,7 @@ static void warn_of_gaps(const struct view *view, const struct listing *listing)
 {
     if (!listing->files->len)
         command_warn("%s has no source lines: %s",
-                     view_function(view, listing->function->function)->name,
+                     function_label(view_function(view, listing->function->function)),
                      why_no_lines(view->profile->dictionary, listing->function));
     for (guint i = 0; i < listing->files->len; i++) {
         const struct listing_file *file = &g_array_index(listing->files, struct listing_file, i);

@@ -36,6 +36,7 @@ struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t
     scoped(profile) profile = profile_new();
     if (!interrupts || !reply_begin(connection, interrupts->fd, profile, error))
         return NULL;
+    profile->extent = EXTENT_STRETCH;
     reply_finish(connection, interrupts->fd, profile, error);
     return g_steal_pointer(&profile);
 }

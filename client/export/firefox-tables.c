@@ -120,7 +120,7 @@ static uint32_t add_function(struct firefox_tables *tables, const struct frame *
     struct function_row *row = intern_table_entry(&tables->functions, id);
     if (id > known) {
         const struct function *function = view_function(tables->view, frame->function);
-        row->name = firefox_tables_add_text(tables, function->name);
+        row->name = firefox_tables_add_text(tables, function_label(function));
         row->resource = add_named(tables, &tables->resources, function->module);
     }
     if (!row->source && frame->source.file) {

@@ -306,7 +306,7 @@ static void write_categories(FILE *file)
 
 static void write_caveats(const struct encoder *encoder)
 {
-    g_auto(GStrv) caveats = summary_text_caveats(encoder->view);
+    g_auto(GStrv) caveats = summary_text_notes(encoder->view);
     if (!*caveats)
         return;
     fputs(",\"extra\":[{\"label\":\"What is missing\",\"entries\":[", encoder->file);

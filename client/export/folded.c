@@ -20,8 +20,8 @@ static char *element_of(const struct function *function)
     return g_string_free(element, FALSE);
 }
 
-/* The format has no modules, so functions that differ only in theirs read the same. Their stacks
- * must still be one line: each path has a fold, and later twins add to the first one's. */
+/* The format has only names, so functions that share one read the same. Their stacks must still be
+ * one line: each path has a fold, and later twins add to the first one's. */
 struct fold {
     uint32_t merged; /* the first of its twins */
     uint32_t first_child;

@@ -116,10 +116,12 @@ static uint32_t add_function(struct encoder *encoder, const struct frame *frame)
     if (id <= known)
         return id;
 
-    /* Without a system name, readers show the name as it is and do not shorten it. */
+    /* Readers join functions of one name, so it is the label that keeps namesakes apart.
+     * Without a system name, readers show the name as it is and do not shorten it. */
     Pprof__Function function = PPROF__FUNCTION__INIT;
     function.id = id;
-    function.name_string = add_text(encoder, view_function(encoder->view, row.function)->name);
+    function.name_string =
+        add_text(encoder, function_label(view_function(encoder->view, row.function)));
     function.file_string = add_string(encoder, row.file);
     function.first_line = row.file == entry->file ? entry->line : 0;
     WRITE_ELEMENT(encoder, functions, &function);
@@ -296,7 +298,7 @@ static void write_header(struct encoder *encoder)
         types[i].name_string = add_text(encoder, names[i]);
         types[i].unit_string = add_text(encoder, i == VALUE_COUNT ? "count" : "nanoseconds");
     }
-    g_auto(GStrv) caveats = summary_text_caveats(encoder->view);
+    g_auto(GStrv) caveats = summary_text_notes(encoder->view);
     g_autofree int64_t *comments = g_new(int64_t, g_strv_length(caveats));
 
     const struct view *view = encoder->view;

@@ -67,6 +67,7 @@ static void write_header(struct encoder *encoder)
     header.since_ns = encoder->view->range.since_ns;
     header.own_processes_only = profile->own_processes_only;
     header.wall = profile->wall;
+    header.extent = (Profd__Extent)profile->extent;
 
     const struct summary *summary = &encoder->view->summary;
     g_autoptr(GArray) collapse = spell_patterns(encoder->view, PATTERN_COLLAPSE);
@@ -149,6 +150,9 @@ void format_write_profd(FILE *file, const struct view *view)
     add_events(&encoder);
     write_samples(&encoder);
     write_sources(&encoder);
+    /* The lack of an End is what says that a stream is cut short. */
+    if (!view->profile->ended)
+        return;
 
     Profd__End end = PROFD__END__INIT;
     end.until_ns = view->range.until_ns;

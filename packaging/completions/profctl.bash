@@ -11,6 +11,7 @@ _profctl_value() {
     case $3:$2 in
     *:FILE | *:PATH | *:DIR | *:OLD | *:NEW) compopt -o default ;;
     --format:*) _profctl_offer "$1" -W "$(sed -n 's/([^)]*)//g; s/,//g; s/^Formats://p' <<<"$4")" ;;
+    --per:*) _profctl_offer "$1" -W "${2//|/ }" ;;
     --user:*) _profctl_offer "$1" -u ;;
     --pid:* | *:PID) _profctl_offer "$1" -W "$(compgen -G '/proc/[0-9]*' | cut -d/ -f3)" ;;
     esac

@@ -64,8 +64,7 @@ Each reads *-i* _FILE_, or else history as *dump* does.
 *callers* _FUNCTION_
 	Split a function's time among its callers and its callees, by call site, and name the heaviest
 	path to it. Under recursion a stack counts once: for the caller of the outermost call and the
-	callee of the innermost. _FUNCTION_ is a name, with or without its namespaces and template
-	arguments, or a glob; _MODULE_:_NAME_ chooses among equals.
+	callee of the innermost. _FUNCTION_ must fit one function: see *FUNCTIONS*.
 
 *source* _FUNCTION_ [*--asm*] [*--source-path* _DIR_]
 	Show a function's source, with each line's self time, and its total time with inlined and
@@ -148,13 +147,17 @@ it, and rewrites it without comments. Ranges, threads and the command line's fil
 
 # COMPARING PROFILES
 
-*diff* _OLD_ _NEW_ [*-o* _FILE_.html] [*--fail-above* _PERCENT_]
+*diff* _OLD_ _NEW_ [*--per* run|second] [*-o* _FILE_.html] [*--fail-above* _PERCENT_]
 	Rank functions and paths by their change in self time between two saved profiles. Filters
 	apply to both, and *--min* is about the size of the change. A *~* marks a change within sampling
 	noise, which does not cover a program that takes a different time on each run.
 
-	Functions match by name and module, also when the program was renamed or a library's version
-	changed. Code with no symbol matches within one build only; otherwise it is summed up as
+	Two runs (*record*) are compared in total, and two stretches of time (*dump*, *attach*) per second
+	of data. Any other pair is compared in total, with a warning if their lengths differ by over 2%.
+	The header says which, and *--per* overrides it.
+
+	Functions match by name, parameters and module, also when the program was renamed or a library's
+	version changed. Several of one name match by their files. Code with no symbol matches within one build only; otherwise it is summed up as
 	_MODULE_+[unnamed].
 
 	With *-o*, write a page in place of the text: a flame graph that is red where time grew, blue
@@ -273,14 +276,18 @@ it, and rewrites it without comments. Ranges, threads and the command line's fil
 # JSON KEYS
 
 A key that ends in \_ns is in nanoseconds; a moment is Unix time, or null when unknown. Each view
-has *summary* beside its own keys. ROW stands for name, module, self_ns, total_ns and, with
-*--wall*, off_cpu_ns. What is coloured also has highlight.
+has *summary* beside its own keys. FUNCTION stands for name, module, file, line, signature and
+language (c, c++, rust, go or assembly), of which the last four are null when unknown. A function that
+shares its name also has long_name, as screens show it. ROW stands for FUNCTION, self_ns, total_ns
+and, with *--wall*, off_cpu_ns. What is coloured also has highlight.
 
 *summary*
-	samples, cpu_ns, off_cpu_ns, incomplete, lost, losses{CAUSE}, own_processes_only, origin, host,
-	since_ns, until_ns, gap_ns, suspended_samples, suspended_ns, hidden_samples, hidden_ns,
-	unfocused_samples, unfocused_ns, left_out_of_file_ns, unnamed_locations, cut_short,
-	patterns[{filter, pattern, matched, shown_ns}]
+	samples, cpu_ns, off_cpu_ns, stolen_ns, incomplete, lost, losses{CAUSE}, own_processes_only,
+	origin, host, since_ns, until_ns, gap_ns, data_ns, extent, suspended_samples, suspended_ns,
+	hidden_samples, hidden_ns, unfocused_samples, unfocused_ns, left_out_of_file_ns,
+	unnamed_locations, cut_short, patterns[{filter, pattern, matched, shown_ns}]. stolen_ns is what a
+	hypervisor took, and no part of cpu_ns. data_ns is the range less its gaps: divide by it for a
+	rate. extent is run, stretch or null.
 
 *tree*
 	roots[{ROW, children}], and pruned_ns where *--min* or *--depth* cut something
@@ -289,8 +296,8 @@ has *summary* beside its own keys. ROW stands for name, module, self_ns, total_n
 	functions[{ROW}]
 
 *callers*
-	function, ROW, recursive_ns, heaviest_path{ns, frames[{name, module}]}, and callers and
-	callees, each [{name, module, ns, off_cpu_ns, sites[{path, line, ns}]}]
+	function, ROW, recursive_ns, heaviest_path{ns, frames[{FUNCTION}]}, and callers and
+	callees, each [{FUNCTION, ns, off_cpu_ns, sites[{path, line, ns}]}]
 
 *source*
 	function, ROW, without_line{self_ns, total_ns}, files[{path, read_from, problem,
@@ -302,7 +309,7 @@ has *summary* beside its own keys. ROW stands for name, module, self_ns, total_n
 	from_totals, bucket_ns, peak{since_ns, until_ns}, total, tracks, marks[{name, time_ns, uid, pid,
 	tid}], gaps[{start_ns, end_ns}], losses[{start_ns, end_ns, cause, count}]. The total and each
 	track have name, pid, tid and count where they apply, cpu_ns, off_cpu_ns, peak_cpus,
-	buckets[{start_ns, cpu_ns, data_ns}], and stretches and waits, each [{name, module, start_ns,
+	buckets[{start_ns, cpu_ns, data_ns}], and stretches and waits, each [{FUNCTION, start_ns,
 	end_ns, ns, total_ns}]. count is how many processes or threads share the track, and data_ns how
 	much of the bucket lies in no gap. With
 	from_totals, the summary's samples and incomplete are not counted.
@@ -316,11 +323,13 @@ has *summary* beside its own keys. ROW stands for name, module, self_ns, total_n
 	slow[{name, pid, tid, start_ns, end_ns, duration_ns}]
 
 *diff*
-	old_summary, cpu, gate{limit_percent, result}, renamed[{kind, old, new}], functions[{name,
-	module, self, total}], paths[{path, self}]. The summary is the new profile's. Each cpu, self and
-	total is {old_ns, new_ns, change_ns, noise_ns, within_noise}. The gate is null without
+	old_summary, per, cpu, gate{limit_percent, result}, renamed[{kind, old, new}],
+	functions[{FUNCTION, self, total}], paths[{path, self}]. The summary is the new profile's. Each
+	cpu, self and total is {old_ns, new_ns, change_ns, noise_ns, within_noise}: totals where per is
+	run, and nanoseconds for each second of data where it is second. The gate is null without
 	*--fail-above*; its result is passed, within_noise, failed, too_few_samples or cut_short. A kind
-	is process or module, and a path lists names from the process down.
+	is process or module, and a path lists names from the process down. A path through a function
+	that shares its name also has long_path.
 
 *status*, which has no summary
 	version, pid, started_ns, capture, capture_reason, cpu_count, frequency_hz,
@@ -366,9 +375,24 @@ different filters must all hold.
 *--include-suspended*
 	Also samples taken while the program had suspended profiling.
 
+# FUNCTIONS
+
+Functions that share a name and a module stay apart. Screens, _pprof_ and _firefox_ add to the name
+what tells them apart in that profile: parse(int), work (twin.c), work (twin.c:12) or
+work (0x1130). _folded_ has plain names only.
+
+*callers*, *source* and patterns all read a function as
+
+	\[_MODULE_:]_NAME_[(_PARAMETERS_)][ (_FILE_[:_LINE_])]
+
+_NAME_ is a whole name, a glob on whole names, or a name's last components, with or without template
+arguments. In _PARAMETERS_, spaces, namespaces and template arguments are optional. _FILE_ is the end
+of a path. Only the closest fits count: read means File::read only in a profile that has no function
+named just read.
+
 # PATTERNS
 
-A _PATTERN_ is a glob on whole function names, module:_GLOB_, or a path of direct calls, a;b;c. One
+A _PATTERN_ is a function, which may fit several, module:_GLOB_, or a path of direct calls, a;b;c. One
 that matches nothing gets a warning. A saved _.profd_ lacks the stacks that were hidden, and says how
 much time they had. It keeps collapsed calls, and applies its collapses and highlights when read.
 
@@ -439,7 +463,7 @@ month or y. 1:30:00 and PT1H30M work too, and a number alone is seconds.
 
 0 on success, also when no sample matches; 1 on failure; 2 on wrong usage; 3 when the gate of
 *diff* fails. *record* exits with its command's status, as a shell would. A file that is cut short
-gives its readable part, a warning and status 1.
+gives its readable part, a warning and status 1, as does one that was saved from such data.
 
 # EXAMPLES
 

@@ -1,12 +1,14 @@
 """Did my change help? `profctl diff` on builds of a program whose times are known."""
 
 import json
+import time
 from pathlib import Path
 
 import pytest
 
 from harness.testbed import Testbed, public_folder
 
+[UNKNOWN_EXTENT] = (Path(__file__).parents[1] / "unit" / "store" / "format-1").glob("*.profd")
 RUNS = {  # file: the program's name, its flags, and the seconds in parse() and in render()
     "before": ("app", [], 0.4, 0.4),
     "again": ("app", ["-O1"], 0.4, 0.4),
@@ -112,6 +114,50 @@ def test_addresses_are_matched_within_one_build_only(profctl):
     assert min(pooled["old_ns"], pooled["new_ns"]) > 0.1e9
 
 
+def test_runs_are_compared_in_total(profctl):
+    run = profctl("diff", "before", "slower")
+    assert "Compared in total, as both are runs" in run.output
+    assert "lengths differ" not in run.errors
+    answer = profctl.json("diff", "before", "slower", "--per", "second")
+    assert (answer["per"], answer["summary"]["extent"]) == ("second", "run")
+    assert answer["cpu"]["new_ns"] == pytest.approx(
+        answer["summary"]["cpu_ns"] * 1e9 / answer["summary"]["data_ns"], rel=1e-4)
+
+
+def test_stretches_of_history_are_compared_per_second(testbed, profctl, spawn, build):
+    """The same work in a third of the time is three times the load."""
+    program = build("two-phases.c", name="app")
+    testbed.start_daemon("--frequency", 999)
+    time.sleep(1)
+    start = time.time()
+    spawn(program, 0.2, 0.2).finish()
+    length = time.time() - start
+    time.sleep(2 * length)
+    for name, seconds in (("long", 3 * length), ("short", length)):
+        profctl("dump", "--since", f"@{start:.6f}", "--until", f"@{start + seconds:.6f}",
+                "--process", "app", "-o", "dumped.profd")
+        profctl("export", "-i", "dumped.profd", "--format", "profd", "-o", name)
+
+    run = profctl("diff", "long", "short", "--fail-above", 100, status=3)
+    assert "Compared per second of data" in run.output and "self ms/s" in run.output
+    answer = profctl.json("diff", "long", "short")
+    assert answer["cpu"]["new_ns"] == pytest.approx(3 * answer["cpu"]["old_ns"], rel=0.02)
+    assert not by_name(answer)["parse"]["self"]["within_noise"]
+    assert sum(path["self"]["change_ns"] for path in answer["paths"]) == answer["cpu"]["change_ns"]
+    run = profctl("diff", "long", "short", "--fail-above", 5, "--per", "run")
+    assert "Compared in total, as --per asks" in run.output and "lengths differ" not in run.errors
+
+
+def test_mixed_or_unknown_kinds_are_compared_in_total_with_a_warning(daemon, profctl, spawn):
+    profctl("attach", spawn("sleep", 60).pid, "--duration", "0.2s", "-o", "attached.profd")
+    for other, extent in (("attached.profd", "stretch"), (UNKNOWN_EXTENT, None)):
+        run = profctl("diff", "slower", other, "--json")
+        answer = json.loads(run.output)
+        assert (answer["per"], answer["summary"]["extent"]) == ("run", extent)
+        assert "lengths differ" in run.errors
+    assert "lengths differ" not in profctl("diff", UNKNOWN_EXTENT, UNKNOWN_EXTENT).errors
+
+
 def test_a_file_that_is_cut_short_decides_nothing(profctl):
     Path("cut").write_bytes(Path("before").read_bytes()[:-3])
     assert "cut short" in profctl("diff", "cut", "slower", "--fail-above", 10, status=1).errors
@@ -122,6 +168,7 @@ def test_a_file_that_is_cut_short_decides_nothing(profctl):
     (["before", "again", "--fail-above", "much"], 2, "percentage"),
     (["before", "again", "--fail-above", "-5"], 2, "percentage"),
     (["before", "again", "--fail-above", "nan"], 2, "percentage"),
+    (["before", "again", "--per", "hour"], 2, "run or second"),
     (["-", "-"], 2, "only one"),
     (["before", "slower", "--since", "start:app"], 1, "slower: nothing matches"),
     (["before", "absent"], 1, "cannot read absent"),

@@ -1,8 +1,11 @@
 """profctl dump and status: what a daemon saw while nobody was asking."""
 
+import json
+import re
 import signal
 import time
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
@@ -108,3 +111,42 @@ def test_samples_lost_by_a_stopped_daemon_are_counted_and_shown(testbed, profctl
     assert "ring_full" in profctl("status").output
     assert profctl.json("dump")["summary"]["lost"] > 0
     assert "lost" in profctl("dump").output
+
+
+def test_the_share_of_a_cpu_leaves_out_time_with_no_data(daemon, profctl, run):
+    run("spin")
+    profctl("dump", "--since", "10m", "--process", "spin", "-o", "a.profd")
+    summary = profctl.json("tree", "-i", "a.profd")["summary"]
+    assert summary["data_ns"] + summary["gap_ns"] == summary["until_ns"] - summary["since_ns"]
+    assert summary["data_ns"] < 90e9
+    share = re.search(r"([\d.]+)% of one CPU over", profctl("tree", "-i", "a.profd").output)[1]
+    assert float(share) == pytest.approx(100 * summary["cpu_ns"] / summary["data_ns"], abs=0.1)
+
+
+@pytest.mark.parametrize("flag, value", [
+    ("--pid", 999999), ("--tid", 999999), ("--process", "absent"), ("--thread", "absent"),
+    ("--unit", "absent"), ("--focus", "absent"), ("--hide", "*_*"), ("--region", "absent")])
+def test_the_filter_that_leaves_no_sample_is_blamed(daemon, profctl, run, flag, value):
+    run("spin", 0.1)
+    profctl("dump", "-o", "a.profd")
+    flags = ["--since", "30s", "--collapse", "outer", flag, value]
+    if flag == "--hide":
+        flags += ["--focus", "inner"]
+    for source in ([], ["-i", "a.profd"]):
+        errors = profctl("tree", *source, *flags).errors
+        assert re.search(f"No samples match {flag} {re.escape(str(value))}[:;]", errors), errors
+
+
+def test_a_profile_that_was_saved_cut_short_reads_back_so(daemon, profctl, spawn, build):
+    recording = profctl.start("record", "-o", "cut.profd", "--", "sh", "-c",
+                              f"{build('spin.c')} 1.5; echo spun; sleep 1")
+    recording.wait_for_output("spun")
+    daemon.kill()
+    recording.finish(1)
+    profctl("export", "-i", "cut.profd", "-o", "again.profd", status=1)
+    for file in ("cut.profd", "again.profd"):
+        read = profctl("functions", "-i", file, "--json", status=1)
+        summary = json.loads(read.output)["summary"]
+        assert summary["cut_short"] and summary["samples"] and "cut short" in read.errors
+    profctl("export", "-i", "again.profd", "-o", "a.html", status=1)
+    assert "the data is cut short" in Path("a.html").read_text()

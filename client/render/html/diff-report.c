@@ -3,6 +3,7 @@
 
 #include "client/render/html/page.h"
 #include "client/render/html/report.h"
+#include "client/render/text/diff-text.h"
 
 struct change_columns {
     struct column sides[SIDE_COUNT];
@@ -84,6 +85,18 @@ static void write_function_changes(FILE *file, const struct diff *diff, uint32_t
     write_changes(&totals, file, "total");
 }
 
+static void write_basis(FILE *file, const struct diff *diff)
+{
+    g_autofree char *basis = diff_text_basis(diff);
+    g_auto(GStrv) warnings = diff_text_warnings(diff);
+    page_write_string(file, "\"basis\":", basis);
+    page_write_string(file, ",\"unit\":", diff_text_unit(diff));
+    fputs(",\"warnings\":[", file);
+    for (size_t i = 0; warnings[i]; i++)
+        page_write_string(file, i ? "," : "", warnings[i]);
+    fputs("],", file);
+}
+
 void diff_report_write(FILE *file, const struct diff *diff, const char *const origins[SIDE_COUNT])
 {
     page_begin(file);
@@ -91,6 +104,7 @@ void diff_report_write(FILE *file, const struct diff *diff, const char *const or
     write_function_changes(file, diff, function_count);
 
     page_begin_json(file, "diff");
+    write_basis(file, diff);
     fprintf(file, "\"cpuChange\":%" PRId64 ",\"cpuNoise\":%" PRId64 ",\"hasWaits\":%s,\"sides\":[",
             change_ns(&diff->sampling.cpu), noise_of_whole_ns(&diff->sampling),
             diff->has_waits ? "true" : "false");
@@ -100,9 +114,16 @@ void diff_report_write(FILE *file, const struct diff *diff, const char *const or
         page_write_summary(file, diff->views[side]);
         fputc('}', file);
     }
-    page_write_function(file, "],\"functions\":[", &(struct function){"all", "", FUNCTION_PROCESS});
-    for (uint32_t id = 1; id <= function_count; id++)
-        page_write_function(file, ",\n", &diff_function(diff, id)->function);
+    page_write_function(file, "],\"functions\":[",
+                        &(struct function){.name = "all", .module = "", .kind = FUNCTION_PROCESS});
+    for (uint32_t id = 1; id <= function_count; id++) {
+        /* This page has no patterns, and so no need to give away the paths of files. */
+        const struct function *function = &diff_function(diff, id)->function;
+        page_write_function(file, ",\n",
+                            &(struct function){.name = function_label(function),
+                                               .module = function->module,
+                                               .kind = function->kind});
+    }
     fputc(']', file);
     page_end_json(file);
     page_finish(file);

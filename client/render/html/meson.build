@@ -3,7 +3,8 @@ html_sources = files('diff-report.c', 'page.c', 'report.c', 'source-rows.c')
 # A module comes after those whose classes and constants it uses as it loads.
 html_sources += custom_target('page-text.c',
   input: files('embed.py', 'page/page.html', 'page/style.css',
-    'page/words.js', 'page/dom.js', 'page/data.js', 'page/patterns.js', 'page/state.js',
+    'page/words.js', 'page/dom.js', 'page/data.js', 'page/glob.js', 'page/function-query.js',
+    'page/patterns.js', 'page/state.js',
     'page/view-file.js', 'page/figures.js', 'page/table.js', 'page/flame.js', 'page/tracks.js',
     'page/timeline.js', 'page/cells.js', 'page/call-tree.js', 'page/function-screens.js',
     'page/event-screens.js', 'page/flame-screen.js', 'page/shell.js', 'page/sidebar.js',

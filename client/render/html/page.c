@@ -54,7 +54,15 @@ void page_write_function(FILE *file, const char *before, const struct function *
         [FUNCTION_OFF_CPU] = "waiting",
     };
     fputs(before, file);
-    page_write_string(file, "{\"name\":", function->name);
+    page_write_string(file, "{\"name\":", function_label(function));
+    if (function->long_name)
+        page_write_string(file, ",\"plainName\":", function->name);
+    if (function->signature)
+        page_write_string(file, ",\"signature\":", function->signature);
+    if (function->file)
+        page_write_string(file, ",\"file\":", function->file);
+    if (function->line)
+        fprintf(file, ",\"line\":%" PRIu32, function->line);
     page_write_string(file, ",\"module\":", function->module);
     fprintf(file, ",\"kind\":\"%s\"}", kinds[function->kind]);
 }
@@ -64,7 +72,7 @@ void page_write_summary(FILE *file, const struct view *view)
     g_autofree char *amount = summary_text_amount(view);
     g_autofree char *filters = filters_describe(view->filters);
     g_autofree char *why_empty = view->summary.samples ? NULL : summary_text_why_empty(view);
-    g_auto(GStrv) caveats = summary_text_caveats(view);
+    g_auto(GStrv) caveats = summary_text_notes(view);
     page_write_string(file, "{\"host\":", view->profile->host);
     page_write_string(file,
                       ",\"period\":", words_range(view->range.since_ns, view->range.until_ns).text);

@@ -240,7 +240,8 @@ static void write_words(struct report *report)
             view->range.until_ns - report->since_ns);
     page_write_summary(file, view);
     begin_list(report, "functions");
-    page_write_function(file, "", &(struct function){"all", "", FUNCTION_PROCESS});
+    page_write_function(file, "",
+                        &(struct function){.name = "all", .module = "", .kind = FUNCTION_PROCESS});
     for (uint32_t id = 1; id <= view_function_count(view); id++)
         page_write_function(file, ",\n", view_function(view, id));
     fputc(']', file);

@@ -67,10 +67,11 @@ void callers_json_print_none(FILE *file, const struct view *view, const char *or
                              const char *typed)
 {
     g_autofree char *name = document_quote(typed);
+    g_autofree char *identity = document_identity(&(struct function){.name = typed});
     struct document *document = document_begin(file, view, origin);
     fprintf(file,
-            ",\n\"function\":%s,\"name\":%s,\"module\":null,\"self_ns\":0,\"total_ns\":0,"
+            ",\n\"function\":%s,%s,\"self_ns\":0,\"total_ns\":0,"
             "\"recursive_ns\":0,\"callers\":[],\"callees\":[],\"heaviest_path\":null",
-            name, name);
+            name, identity);
     document_end(document);
 }

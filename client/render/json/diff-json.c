@@ -55,9 +55,8 @@ static void write_functions(FILE *file, struct document *document, const struct 
     fputs(",\n\"functions\":[", file);
     for (guint i = 0; i < ranked->len; i++) {
         const struct diff_function *row = diff_function(diff, g_array_index(ranked, uint32_t, i));
-        g_autofree char *name = document_quote(row->function.name);
-        g_autofree char *module = document_quote(row->function.module);
-        fprintf(file, "%s\n{\"name\":%s,\"module\":%s", i ? "," : "", name, module);
+        g_autofree char *identity = document_identity(&row->function);
+        fprintf(file, "%s\n{%s", i ? "," : "", identity);
         write_row(file, diff, "self", &row->self);
         write_row(file, diff, "total", &row->total);
         document_write_colour(document, row->colour);
@@ -82,6 +81,21 @@ static void write_names(FILE *file, const struct diff *diff, const GArray *funct
     }
 }
 
+/* Only a path through a namesake has them. */
+static void write_long_names(FILE *file, const struct diff *diff, const GArray *functions)
+{
+    const uint32_t *ids = (const uint32_t *)functions->data;
+    bool has_any = false;
+    for (guint i = 0; i < functions->len; i++)
+        has_any |= diff_function(diff, ids[i])->function.long_name != NULL;
+    for (guint i = 0; has_any && i < functions->len; i++) {
+        g_autofree char *label =
+            document_quote(function_label(&diff_function(diff, ids[i])->function));
+        fprintf(file, "%s%s%s", i ? "," : ",\"long_path\":[", label,
+                i + 1 < functions->len ? "" : "]");
+    }
+}
+
 static void write_paths(FILE *file, struct document *document, const struct diff *diff,
                         double min_percent)
 {
@@ -95,6 +109,7 @@ static void write_paths(FILE *file, struct document *document, const struct diff
         fputs(i ? ",\n{\"path\":[" : "\n{\"path\":[", file);
         write_names(file, diff, functions, quoted);
         fputc(']', file);
+        write_long_names(file, diff, functions);
         write_row(file, diff, "self", diff_node_self(diff, node));
         document_write_colour(document, diff_node(diff, node)->colour);
         fputc('}', file);
@@ -109,6 +124,7 @@ void diff_json_print(FILE *file, const struct diff *diff, const char *const orig
     struct document *document = document_begin(file, diff->views[SIDE_NEW], origins[SIDE_NEW]);
     fputs(",\n\"old_summary\":", file);
     document_write_summary(file, diff->views[SIDE_OLD], origins[SIDE_OLD]);
+    fprintf(file, ",\n\"per\":\"%s\"", per_name(diff->basis.per));
     write_change(file, "cpu", &sampling->cpu, noise_of_whole_ns(sampling),
                  noise_covers_whole(sampling));
     write_gate(file, diff, limit_percent);

@@ -8,7 +8,7 @@
 struct document {
     FILE *file;
     const struct view *view;
-    char **identities; /* by function: its name and module, once they have been quoted */
+    char **identities; /* by function: document_identity(), once it is needed */
 };
 
 char *document_quote(const char *text)
@@ -52,18 +52,17 @@ static void write_patterns(FILE *file, const struct view *view)
 
 void document_write_summary(FILE *file, const struct view *view, const char *origin)
 {
+    static const char *const extents[EXTENT_COUNT] = {"null", "\"run\"", "\"stretch\""};
     const struct summary *summary = &view->summary;
     const struct profile *profile = view->profile;
     g_autofree char *quoted_origin = document_quote(origin);
     g_autofree char *quoted_host = document_quote(profile->host ?: "");
-    int64_t gap_ns = 0;
-    for (int cause = 0; cause < GAP_CAUSE_COUNT; cause++)
-        gap_ns +=
-            MIN(summary->gaps_ns[cause], view->range.until_ns - view->range.since_ns - gap_ns);
+    int64_t gap_ns = view->range.until_ns - view->range.since_ns - summary->data_ns;
 
     fprintf(file, "{\"samples\":%" PRIu64, summary->samples);
     fprintf(file, ",\"cpu_ns\":%" PRId64, summary->cpu_ns);
     fprintf(file, ",\"off_cpu_ns\":%" PRId64, summary->off_cpu_ns);
+    fprintf(file, ",\"stolen_ns\":%" PRId64, summary->stolen_ns);
     fprintf(file, ",\"incomplete\":%" PRIu64, summary->incomplete);
     fprintf(file, ",\"lost\":%" PRIu64, summary->lost);
     fprintf(file, ",\"own_processes_only\":%s", boolean(profile->own_processes_only));
@@ -71,6 +70,8 @@ void document_write_summary(FILE *file, const struct view *view, const char *ori
     fprintf(file, ",\"since_ns\":%" PRId64, view->range.since_ns);
     fprintf(file, ",\"until_ns\":%" PRId64, view->range.until_ns);
     fprintf(file, ",\"gap_ns\":%" PRId64, gap_ns);
+    fprintf(file, ",\"data_ns\":%" PRId64, summary->data_ns);
+    fprintf(file, ",\"extent\":%s", extents[profile->extent]);
     fprintf(file, ",\"suspended_samples\":%" PRIu64, summary->suspended_samples);
     fprintf(file, ",\"suspended_ns\":%" PRId64, summary->suspended_ns);
     fprintf(file, ",\"hidden_samples\":%" PRIu64, summary->hidden_samples);
@@ -120,14 +121,34 @@ static char *prepend_time(char *text, const char *key, int64_t time_ns)
     return memcpy(text - key_bytes, key, key_bytes);
 }
 
+static void append_text(GString *text, const char *key, const char *value)
+{
+    g_autofree char *quoted = value ? document_quote(value) : NULL;
+    g_string_append_printf(text, "%s\"%s\":%s", text->len ? "," : "", key, quoted ?: "null");
+}
+
+char *document_identity(const struct function *function)
+{
+    GString *text = g_string_new(NULL);
+    append_text(text, "name", function->name);
+    append_text(text, "module", function->module);
+    append_text(text, "file", function->file);
+    if (function->line)
+        g_string_append_printf(text, ",\"line\":%" PRIu32, function->line);
+    else
+        append_text(text, "line", NULL);
+    append_text(text, "signature", function->signature);
+    append_text(text, "language", function_language(function));
+    if (function->long_name)
+        append_text(text, "long_name", function->long_name);
+    return g_string_free(text, FALSE);
+}
+
 void document_write_identity(struct document *document, uint32_t function)
 {
     char **identity = &document->identities[function];
-    if (!*identity) {
-        g_autofree char *name = document_quote(view_function(document->view, function)->name);
-        g_autofree char *module = document_quote(view_function(document->view, function)->module);
-        *identity = g_strdup_printf("\"name\":%s,\"module\":%s", name, module);
-    }
+    if (!*identity)
+        *identity = document_identity(view_function(document->view, function));
     fputs_unlocked(*identity, document->file);
 }
 

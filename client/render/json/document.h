@@ -13,14 +13,17 @@ struct document *document_begin(FILE *file, const struct view *view, const char 
 /* Closes the object, and frees `document`. */
 void document_end(struct document *document);
 
-/* Writes `"name":…,"module":…,"self_ns":…,"total_ns":…`, and "off_cpu_ns" if the view has waits. */
+/* Writes its identity, `"self_ns":…,"total_ns":…`, and "off_cpu_ns" if the view has waits. */
 void document_write_function(struct document *document, uint32_t function, int64_t self_ns,
                              int64_t total_ns, int64_t off_cpu_ns);
 
 /* The value of "summary", for a second view. */
 void document_write_summary(FILE *file, const struct view *view, const char *origin);
 
-/* Writes `"name":…,"module":…`. */
+/* `"name":…,"module":…,"file":…` and the other keys that say which function it is. `module` may be
+ * NULL. The caller frees it. */
+char *document_identity(const struct function *function);
+/* Writes that, for one of the view's. */
 void document_write_identity(struct document *document, uint32_t function);
 /* Writes `,"highlight":"red"`, or nothing for no colour. */
 void document_write_colour(struct document *document, enum colour colour);

@@ -50,17 +50,16 @@ static void write_instruction(FILE *file, const struct view *view,
     }
 }
 
-static void write_names(FILE *file, const char *name, const char *module)
+static void write_names(FILE *file, const struct function *function)
 {
-    write_text(file, ",\n\"function\":", name);
-    write_text(file, ",\"name\":", name);
-    write_text(file, ",\"module\":", module);
+    g_autofree char *identity = document_identity(function);
+    write_text(file, ",\n\"function\":", function->name);
+    fprintf(file, ",%s", identity);
 }
 
 static void write_listing(FILE *file, const struct view *view, const struct listing *listing)
 {
-    const struct function *function = view_function(view, listing->function->function);
-    write_names(file, function->name, function->module);
+    write_names(file, view_function(view, listing->function->function));
     fputc(',', file);
     write_heat(file, view, listing->function->heat);
     fputs(",\"without_line\":{", file);
@@ -85,7 +84,7 @@ void source_json_print(FILE *file, const struct view *view, const char *origin, 
     if (listing) {
         write_listing(file, view, listing);
     } else {
-        write_names(file, typed, NULL);
+        write_names(file, &(struct function){.name = typed});
         fputs(",\"self_ns\":0,\"total_ns\":0,\"without_line\":{\"self_ns\":0,\"total_ns\":0},"
               "\"files\":[],\"instructions\":[]",
               file);

@@ -10,10 +10,9 @@ static void write_stretches(FILE *file, const struct view *view, const struct ti
     fprintf(file, ",\"%s\":[", key);
     for (guint i = 0; i < stretches->len; i++) {
         const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
-        g_autofree char *name = document_quote(view_function(view, stretch->function)->name);
-        g_autofree char *module = document_quote(view_function(view, stretch->function)->module);
-        fprintf(file, "%s{\"name\":%s,\"module\":%s,\"start_ns\":%" PRId64 ",\"end_ns\":%" PRId64,
-                i ? "," : "", name, module, timeline_bucket_start_ns(timeline, stretch->first),
+        g_autofree char *identity = document_identity(view_function(view, stretch->function));
+        fprintf(file, "%s{%s,\"start_ns\":%" PRId64 ",\"end_ns\":%" PRId64, i ? "," : "", identity,
+                timeline_bucket_start_ns(timeline, stretch->first),
                 timeline_bucket_start_ns(timeline, stretch->last + 1));
         fprintf(file, ",\"ns\":%" PRId64 ",\"total_ns\":%" PRId64 "}", stretch->function_ns,
                 stretch->total_ns);

@@ -35,16 +35,64 @@ static double percent_of_old(const struct change *change, int64_t time_ns)
     return 100.0 * (double)time_ns / (double)change->sides[SIDE_OLD].time_ns;
 }
 
-static void print_whole(const struct terminal *terminal, const struct sampling *sampling)
+const char *diff_text_unit(const struct diff *diff)
 {
+    return diff->basis.per == PER_SECOND ? "ms/s" : "ms";
+}
+
+char *diff_text_basis(const struct diff *diff)
+{
+    enum extent old = diff->views[SIDE_OLD]->profile->extent;
+    enum extent new = diff->views[SIDE_NEW]->profile->extent;
+    const char *reason = "as one is a run and the other a stretch of time";
+    if (diff->basis.was_stated)
+        reason = "as --per asks";
+    else if (old == EXTENT_UNKNOWN || new == EXTENT_UNKNOWN)
+        reason = "as it is not known whether both are runs";
+    else if (old == new)
+        reason = old == EXTENT_RUN ? "as both are runs" : "as both are stretches of time";
+    return g_strdup_printf("Compared %s, %s.",
+                           diff->basis.per == PER_SECOND ? "per second of data" : "in total",
+                           reason);
+}
+
+GStrv diff_text_warnings(const struct diff *diff)
+{
+    g_autoptr(GStrvBuilder) warnings = g_strv_builder_new();
+    if (diff->basis.is_doubtful) {
+        g_autofree char *text = g_strdup_printf(
+            "the lengths differ, %s against %s, and totals are compared: add `--per second` for "
+            "stretches of time, or `--per run` for runs of the same work",
+            words_duration(diff->views[SIDE_OLD]->summary.data_ns).text,
+            words_duration(diff->views[SIDE_NEW]->summary.data_ns).text);
+        g_strv_builder_add(warnings, text);
+    }
+    const struct pattern *pattern = diff_uneven_pattern(diff);
+    if (pattern) {
+        g_autofree char *text = g_strdup_printf(
+            "--%s '%s' may mean other functions in one profile than in the other, where it fits "
+            "more closely: see `profctl functions` for each, and add MODULE: or (FILE)",
+            pattern_effect_name(pattern->effect), pattern->text);
+        g_strv_builder_add(warnings, text);
+    }
+    return g_strv_builder_end(warnings);
+}
+
+static void print_whole(const struct terminal *terminal, const struct diff *diff)
+{
+    g_autofree char *basis = diff_text_basis(diff);
+    terminal_print_wrapped(terminal, STYLE_PLAIN, 2, basis);
+    const struct sampling *sampling = &diff->sampling;
     const struct change *cpu = &sampling->cpu;
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "CPU time: %s ms", signed_milliseconds(change_ns(cpu)).text);
+    g_string_printf(text, "CPU time: %s %s", signed_milliseconds(change_ns(cpu)).text,
+                    diff_text_unit(diff));
     if (cpu->sides[SIDE_OLD].time_ns)
         g_string_append_printf(text, " (%+.1f%%)", percent_of_old(cpu, change_ns(cpu)));
-    g_string_append_printf(text, ", %s the sampling noise of %s ms",
+    g_string_append_printf(text, ", %s the sampling noise of %s %s",
                            noise_covers_whole(sampling) ? "within" : "beyond",
-                           words_milliseconds(noise_of_whole_ns(sampling)).text);
+                           words_milliseconds(noise_of_whole_ns(sampling)).text,
+                           diff_text_unit(diff));
     terminal_print_wrapped(terminal, STYLE_STRONG, 2, text->str);
 }
 
@@ -92,10 +140,16 @@ static GString *start_row(const struct report *report, const struct change *self
     return line;
 }
 
+static void append_heading(const struct report *report, GString *line, const char *time)
+{
+    g_autofree char *heading = g_strdup_printf("%s %s", time, diff_text_unit(report->diff));
+    append_cell(report, line, STYLE_FAINT, heading, "  ");
+}
+
 static GString *start_headings(const struct report *report)
 {
     GString *line = g_string_new("\n");
-    append_cell(report, line, STYLE_FAINT, "self ms", "  ");
+    append_heading(report, line, "self");
     append_cell(report, line, STYLE_FAINT, "old", "");
     append_cell(report, line, STYLE_FAINT, "new", "");
     return line;
@@ -151,13 +205,13 @@ static bool print_functions(const struct report *report, const GArray *ranked, g
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < shown; i++) {
         uint32_t id = g_array_index(ranked, uint32_t, i);
-        const char *name = diff_function(report->diff, id)->function.name;
+        const char *name = function_label(&diff_function(report->diff, id)->function);
         g_ptr_array_add(names, shorten_function(terminal, name, room - module_width));
         name_width = MAX(name_width, terminal_width(names->pdata[i]));
     }
 
     GString *line = start_headings(report);
-    append_cell(report, line, STYLE_FAINT, "total ms", "  ");
+    append_heading(report, line, "total");
     append_highlight(report, line, COLOUR_NONE, STYLE_FAINT);
     append_padded(report, line, STYLE_FAINT, "function", name_width);
     finish_line(report, line, STYLE_FAINT, "module");
@@ -188,7 +242,8 @@ static char *describe_path(const struct report *report, const GArray *functions,
     guint left = functions->len - 1;
     for (int name_width = room - 1; left > 0; left--) {
         g_autofree char *name = shorten_function(
-            report->terminal, diff_function(report->diff, ids[left])->function.name, name_width);
+            report->terminal, function_label(&diff_function(report->diff, ids[left])->function),
+            name_width);
         room -= terminal_width(name) + 1;
         if (room < 0)
             break;
@@ -239,7 +294,8 @@ static void print_tables(const struct report *report)
 void diff_text_print(const struct terminal *terminal, const struct diff *diff,
                      const char *const origins[SIDE_COUNT], double min_percent)
 {
-    struct report report = {terminal, diff, min_percent, .time_width = strlen("total ms")};
+    struct report report = {terminal, diff, min_percent,
+                            .time_width = (int)(strlen("total ") + strlen(diff_text_unit(diff)))};
     for (int side = 0; side < SIDE_COUNT; side++) {
         g_autofree char *title =
             g_strconcat(side == SIDE_OLD ? "old: " : "new: ", origins[side], NULL);
@@ -248,7 +304,7 @@ void diff_text_print(const struct terminal *terminal, const struct diff *diff,
         int64_t whole_ns = diff->whole.sides[side].time_ns;
         report.time_width = MAX(report.time_width, (int)strlen(signed_milliseconds(whole_ns).text));
     }
-    print_whole(terminal, &diff->sampling);
+    print_whole(terminal, diff);
     print_matching(terminal, diff);
     if (diff_node_count(diff))
         print_tables(&report);
@@ -274,7 +330,8 @@ char *diff_text_gate(const struct diff *diff, double limit_percent)
     };
     const struct change *cpu = &sampling->cpu;
     return g_strdup_printf(
-        "%s: CPU time changed by %+.1f%% (noise %.1f%%); the limit is +%g%%.%s",
-        gate == GATE_FAILED ? "Failed" : "Passed", percent_of_old(cpu, change_ns(cpu)),
+        "%s: CPU time%s changed by %+.1f%% (noise %.1f%%); the limit is +%g%%.%s",
+        gate == GATE_FAILED ? "Failed" : "Passed",
+        diff->basis.per == PER_SECOND ? " per second" : "", percent_of_old(cpu, change_ns(cpu)),
         percent_of_old(cpu, noise_of_whole_ns(sampling)), limit_percent, endings[gate]);
 }

@@ -46,9 +46,11 @@ static char *drop_scopes(const char *name, int width, const char *ellipsis)
 {
     int left = terminal_width(name);
     int room = width - terminal_width(ellipsis);
+    int depth = 0; /* of parentheses: a scope among the parameters is not the function's */
     for (const char *rest = name; *rest; rest = g_utf8_next_char(rest)) {
-        if (left <= room && g_str_has_prefix(rest, "::"))
+        if (left <= room && !depth && g_str_has_prefix(rest, "::"))
             return g_strconcat(ellipsis, rest, NULL);
+        depth += (*rest == '(') - (*rest == ')');
         left -= terminal_character_width(g_utf8_get_char(rest));
     }
     return NULL;

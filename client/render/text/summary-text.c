@@ -3,8 +3,10 @@
 #include "client/render/text/highlight.h"
 #include "client/render/text/shorten.h"
 #include "client/render/text/words.h"
+#include "common/clock.h"
 
 #define TITLE_WIDTH_MAX 160
+#define STOLEN_MIN_PERCENT 1
 
 G_GNUC_PRINTF(2, 3) static void add_phrase(GPtrArray *phrases, const char *format, ...)
 {
@@ -84,7 +86,7 @@ static void add_left_out(GPtrArray *phrases, const struct view *view)
     }
 }
 
-GStrv summary_text_caveats(const struct view *view)
+static GPtrArray *list_caveats(const struct view *view)
 {
     const struct summary *summary = &view->summary;
     const struct profile *profile = view->profile;
@@ -107,8 +109,29 @@ GStrv summary_text_caveats(const struct view *view)
     if (profile->unnamed_locations)
         add_phrase(phrases, "%s had no name yet: profd was still reading symbols",
                    words_counted(profile->unnamed_locations, "address", "addresses").text);
+    return phrases;
+}
+
+static GStrv finish_list(GPtrArray *phrases)
+{
     g_ptr_array_add(phrases, NULL);
     return (GStrv)g_ptr_array_free(phrases, FALSE);
+}
+
+GStrv summary_text_caveats(const struct view *view)
+{
+    return finish_list(list_caveats(view));
+}
+
+GStrv summary_text_notes(const struct view *view)
+{
+    const struct summary *summary = &view->summary;
+    GPtrArray *phrases = list_caveats(view);
+    if (summary->stolen_ns >= MAX(summary->cpu_ns / 100 * STOLEN_MIN_PERCENT, NS_PER_MS))
+        add_phrase(phrases, "the hypervisor stole another %s ms (%s), which is not counted",
+                   words_milliseconds(summary->stolen_ns).text,
+                   words_percent(summary->stolen_ns, summary->cpu_ns).text);
+    return finish_list(phrases);
 }
 
 char *summary_text_amount(const struct view *view)
@@ -123,31 +146,79 @@ char *summary_text_amount(const struct view *view)
     return g_string_free(text, FALSE);
 }
 
+struct culprits {
+    GString *flags;
+    const char *const *keys;
+};
+
+static void add_culprit(const char *key, const char *value, void *context)
+{
+    struct culprits *culprits = context;
+    if (g_strv_contains(culprits->keys, key))
+        g_string_append_printf(culprits->flags, " --%s %s", key, value);
+}
+
+/* Those of the view's filters that have one of these keys, as flags. */
+static char *describe_some(const struct view *view, const char *const *keys)
+{
+    struct culprits culprits = {g_string_new(NULL), keys};
+    filters_each(view->filters, add_culprit, &culprits);
+    return g_strchug(g_string_free(culprits.flags, FALSE));
+}
+
+static const char *const selecting_keys[] = {"pid", "tid", "process", "thread", "unit", NULL};
+
+/* Filters apply one after another, and the last that any sample reaches is to blame. NULL if the
+ * range has no samples. */
+static char *blame_filter(const struct view *view)
+{
+    const struct summary *summary = &view->summary;
+    const char *const *keys = selecting_keys;
+    const char *const hiding[] = {"hide", NULL};
+    const char *const focusing[] = {"focus", NULL};
+    const char *const in_regions[] = {"region", "slower-than", NULL};
+    uint64_t left_out = summary->hidden_samples ?: summary->unfocused_samples;
+    if (left_out)
+        keys = summary->hidden_samples ? hiding : focusing;
+    else if ((left_out = view_count_selected(view, view->range)) && view->regions)
+        keys = in_regions;
+    else
+        left_out = summary->unselected_samples;
+    if (!left_out)
+        return NULL;
+    g_autofree char *flags = describe_some(view, keys);
+    return g_strdup_printf("No samples match %s; without that, the range has %s.%s", flags,
+                           words_count(left_out).text,
+                           keys == in_regions ? " `profctl regions` lists names and lengths." : "");
+}
+
 char *summary_text_why_empty(const struct view *view)
 {
     const struct profile *profile = view->profile;
-    g_autofree char *filters = filters_describe(view->filters);
-    bool narrowed =
-        view->range.since_ns > profile->since_ns || view->range.until_ns < profile->until_ns;
-    if (view->summary.suspended_samples)
+    const struct summary *summary = &view->summary;
+    int64_t length_ns = view->range.until_ns - view->range.since_ns;
+    if (summary->suspended_samples)
         return g_strdup("No samples but suspended ones: --include-suspended shows them.");
-    uint64_t left_out = view->summary.unselected_samples + view->summary.hidden_samples +
-                        view->summary.unfocused_samples;
-    if (left_out && view->regions)
-        return g_strdup_printf("No samples match %s; without that, the range has %s. `profctl "
-                               "regions` lists names and lengths.",
-                               filters, words_count(left_out).text);
-    if (left_out)
-        return g_strdup_printf("No samples match %s; without that, the range has %s.", filters,
-                               words_count(left_out).text);
-    if (view->summary.gaps_ns[GAP_SUSPENDED] > (view->range.until_ns - view->range.since_ns) / 2)
+    char *blame = blame_filter(view);
+    if (blame)
+        return blame;
+    if (summary->gaps_ns[GAP_SUSPENDED] > length_ns / 2)
         return g_strdup("No samples: `profctl suspend` had stopped sampling on the whole machine.");
-    if (narrowed || (view->range.since_ns == view->range.until_ns && view->filters->since))
+    if (length_ns && !summary->data_ns)
+        return g_strdup("No samples: there is no data for this range.");
+
+    /* The range is to blame only if another would help. History sends nothing but what is selected.
+     */
+    struct range all = {profile->since_ns, profile->until_ns};
+    bool is_given = view->filters->since || view->filters->until;
+    if ((!length_ns && is_given) ||
+        (length_ns < all.until_ns - all.since_ns && view_count_selected(view, all)))
         return g_strdup_printf("No samples between --since and --until: the data covers %s.",
                                words_range(profile->since_ns, profile->until_ns).text);
-    if (!selection_is_empty(view->filters->selection))
+    g_autofree char *selection = describe_some(view, selecting_keys);
+    if (*selection)
         return g_strdup_printf("No samples match %s: nothing of the kind ran in this range.",
-                               filters);
+                               selection);
     if (!profile->ended && !profile->is_live)
         return g_strdup("No samples: the data is cut short before the first.");
     return g_strdup("No samples: nothing was on a CPU for long enough in this range.");
@@ -195,12 +266,15 @@ void summary_text_print(const struct terminal *terminal, const struct view *view
 
     g_autofree char *amount = summary_text_amount(view);
     g_string_assign(line, amount);
-    if (view->summary.cpu_ns)
+    int64_t data_ns = view->summary.data_ns;
+    if (view->summary.cpu_ns && data_ns)
         g_string_append_printf(line, ", %s of one CPU",
-                               words_percent(view->summary.cpu_ns, length_ns).text);
+                               words_percent(view->summary.cpu_ns, data_ns).text);
+    if (view->summary.cpu_ns && data_ns && data_ns < length_ns)
+        g_string_append_printf(line, " over %s of data", words_duration(data_ns).text);
     terminal_print_wrapped(terminal, STYLE_PLAIN, 2, line->str);
 
-    g_auto(GStrv) caveats = summary_text_caveats(view);
+    g_auto(GStrv) caveats = summary_text_notes(view);
     for (char **caveat = caveats; *caveat; caveat++) {
         g_string_printf(line, "! %s", *caveat);
         terminal_print_wrapped(terminal, STYLE_WARNING, 2, line->str);

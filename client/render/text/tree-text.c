@@ -116,8 +116,8 @@ static struct line take_call(const struct drawing *drawing, guint index, int roo
     g_autofree char *repeats = call.frames > 1 ? g_strdup_printf(" %s%s", drawing->glyphs.times,
                                                                  words_count(call.frames).text)
                                                : g_strdup("");
-    g_autofree char *name =
-        shorten_function(drawing->terminal, call.function->name, room - terminal_width(repeats));
+    g_autofree char *name = shorten_function(drawing->terminal, function_label(call.function),
+                                             room - terminal_width(repeats));
     call.names = g_string_append(g_string_new(name), repeats);
     return call;
 }

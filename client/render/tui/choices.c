@@ -181,10 +181,11 @@ static void append_literal(GString *text, const char *name)
     }
 }
 
-static bool has_namesake(const struct view *view, uint32_t id)
+static bool has_namesake_elsewhere(const struct view *view, uint32_t id)
 {
     for (uint32_t other = 1; other <= view_function_count(view); other++)
-        if (other != id && *view_function(view, other)->module &&
+        if (*view_function(view, other)->module &&
+            strcmp(view_function(view, other)->module, view_function(view, id)->module) != 0 &&
             strcmp(view_function(view, other)->name, view_function(view, id)->name) == 0)
             return true;
     return false;
@@ -200,9 +201,12 @@ char *choices_spell_path(const struct view *view, const GArray *functions)
         if (text->len)
             g_string_append_c(text, ';');
         if (function->kind == FUNCTION_USER || function->kind == FUNCTION_KERNEL) {
-            if (is_alone && has_namesake(view, id) && can_spell(function->module))
+            if (is_alone && has_namesake_elsewhere(view, id) && can_spell(function->module))
                 g_string_append_printf(text, "%s:", function->module);
             append_literal(text, function->name);
+            const char *distinction = function_label(function) + strlen(function->name);
+            if (!strchr(distinction, ';'))
+                g_string_append(text, distinction);
         } else if (can_spell(function->name)) {
             g_string_append(text, function->name);
             if (is_alone && function->kind == FUNCTION_PROCESS)

@@ -187,5 +187,5 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 uint64_t explorer_key(uint64_t parent, const struct function *function)
 {
     uint64_t hash = ((parent ^ FNV_OFFSET) * FNV_PRIME) ^ function->kind;
-    return hash_text(hash_text(hash, function->name), function->module) ?: 1;
+    return hash_text(hash_text(hash, function_label(function)), function->module) ?: 1;
 }

@@ -43,7 +43,7 @@ struct row *rows_add_function(struct explorer *explorer, uint32_t function, uint
     const struct function *named = view_function(explorer->view, function);
     struct row row = {
         .key = explorer_key(parent_key, named),
-        .text = g_strdup(named->name),
+        .text = g_strdup(function_label(named)),
         .aside = g_strdup(named->module),
         .ink = ink_of_function(named),
         .function = function,
@@ -146,8 +146,8 @@ static void add_line(struct explorer *explorer, const struct listing_row *line, 
 
 static void add_file(struct explorer *explorer, const struct listing_file *file, uint32_t function)
 {
-    g_autofree char *heading =
-        g_strdup_printf("%s in %s", view_function(explorer->view, function)->name, file->path);
+    g_autofree char *heading = g_strdup_printf(
+        "%s in %s", function_label(view_function(explorer->view, function)), file->path);
     add_heading(explorer, heading);
     if (file->source->problem)
         add_note(explorer, INK_WARNING, file->source->problem);
@@ -183,7 +183,7 @@ static int make_source(struct explorer *explorer)
     for (guint i = 0; i < listing->files->len; i++)
         add_file(explorer, &g_array_index(listing->files, struct listing_file, i), function);
     if (!listing->files->len) {
-        add_heading(explorer, view_function(explorer->view, function)->name);
+        add_heading(explorer, function_label(view_function(explorer->view, function)));
         add_note(
             explorer, INK_WARNING,
             "No source lines: they need debug information, from building with -g or from a "
@@ -252,7 +252,7 @@ static int make_filters(struct explorer *explorer)
         if (choices_replace_focus(&explorer->choices))
             add_note(explorer, INK_FAINT, "The focus chosen here replaces any --focus.");
     }
-    g_auto(GStrv) caveats = summary_text_caveats(explorer->view);
+    g_auto(GStrv) caveats = summary_text_notes(explorer->view);
     if (*caveats || explorer->data.problem)
         add_heading(explorer, "Missing from the figures");
     if (explorer->data.problem)

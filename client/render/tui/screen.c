@@ -136,7 +136,7 @@ static int draw_filters(struct explorer *explorer, int y)
 static int draw_caveats(struct explorer *explorer, int y)
 {
     struct canvas *canvas = explorer->canvas;
-    g_auto(GStrv) caveats = summary_text_caveats(explorer->view);
+    g_auto(GStrv) caveats = summary_text_notes(explorer->view);
     int x = 1;
     if (explorer->data.problem)
         x = canvas_print(canvas, y, x, INK_HOT, "! %s", explorer->data.problem) + 2;
@@ -161,7 +161,7 @@ static void draw_detail(struct explorer *explorer, int y)
         g_string_append_printf(figures, ", %s waiting", words_milliseconds(row->off_cpu_ns).text);
     int figures_x = canvas->width - 1 - (int)figures->len;
     const struct function *function = view_function(explorer->view, row->function);
-    int x = canvas_put_name(canvas, y, 1, figures_x - 3, INK_STRONG, function->name) + 2;
+    int x = canvas_put_name(canvas, y, 1, figures_x - 3, INK_STRONG, function_label(function)) + 2;
     canvas_put_name(canvas, y, x, figures_x - x - 2, INK_FAINT, function->module);
     canvas_put(canvas, y, figures_x, INK_PLAIN, figures->str);
 }

@@ -185,7 +185,7 @@ void tree_rows_open_matches(struct explorer *explorer)
     struct view *view = explorer->view;
     g_autofree bool *matches = g_new0(bool, (size_t)view_function_count(view) + 1);
     for (uint32_t id = 1; id <= view_function_count(view); id++)
-        matches[id] = explorer_matches(explorer, view_function(view, id)->name);
+        matches[id] = explorer_matches(explorer, function_label(view_function(view, id)));
     g_autoptr(GArray) paths = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t id = 1; id <= view_path_count(view); id++)
         if (matches[view_path(view, id)->function])

@@ -38,9 +38,14 @@ static void check_moment(const char *text)
 /* Its spelling, which saved files carry, reads as the same pattern. */
 static void check_pattern(const char *text)
 {
-    static const struct function functions[] = {{"shop::Order::total", "app", FUNCTION_USER},
-                                                {"read", "[kernel]", FUNCTION_KERNEL},
-                                                {"app", "", FUNCTION_PROCESS}};
+    static const struct function functions[] = {
+        {.name = "shop::Order<int>::total",
+         .module = "app",
+         .signature = "(std::vector<int, A<int> > const&) const",
+         .file = "/src/order.cc",
+         .line = 7},
+        {.name = "read", .module = "[kernel]", .kind = FUNCTION_KERNEL},
+        {.name = "app", .module = "", .kind = FUNCTION_PROCESS}};
     for (enum pattern_effect effect = PATTERN_COLLAPSE; effect <= PATTERN_HIGHLIGHT; effect++) {
         g_autoptr(GPtrArray) patterns = patterns_new();
         if (!patterns_add(patterns, effect, text, NULL))
@@ -48,7 +53,7 @@ static void check_pattern(const char *text)
         const struct pattern *pattern = patterns->pdata[0];
         for (guint step = 0; step < pattern->step_count; step++)
             for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
-                pattern_step_matches(pattern, step, &functions[i]);
+                pattern_step_fit(pattern, step, &functions[i]);
         g_autofree char *spelling = pattern_spell(pattern);
         g_assert_true(patterns_add(patterns, effect, spelling, NULL));
         g_assert_cmpuint(patterns->len, ==, 1);

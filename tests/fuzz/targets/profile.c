@@ -132,7 +132,8 @@ static void check_saved(const struct view *view, const char *bytes, size_t size)
     for (const Profd__Record *record; !error && (record = file_reader_next(reader, &error));)
         profile_add_record(saved, record, &error);
     g_assert_no_error(error);
-    g_assert_true(saved->ended);
+    g_assert_true(saved->ended == view->profile->ended);
+    g_assert_cmpint(saved->extent, ==, view->profile->extent);
     g_assert_cmpuint(saved->totals.samples, >=, view->summary.samples);
     g_assert_cmpint(saved->totals.cpu_ns, >=, view->summary.cpu_ns);
 }

@@ -1,6 +1,6 @@
 profile_fixture = static_library('profile-fixture', 'profile-fixture.c', dependencies: client_dep)
 
-foreach name : ['diff', 'exports', 'moment', 'output', 'patterns', 'render', 'timeline', 'view']
+foreach name : ['diff', 'exports', 'moment', 'namesakes', 'output', 'patterns', 'render', 'timeline', 'view']
   test(name,
     executable('test-' + name, 'test-' + name + '.c',
       link_with: profile_fixture,

@@ -27,7 +27,7 @@ DEFINE_SCOPED(comparison, comparison_free)
 static const struct diff *compare(struct comparison *both)
 {
     diff_free(both->diff);
-    both->diff = diff_new(fixture_view(both->old), fixture_view(both->new));
+    both->diff = diff_new(fixture_view(both->old), fixture_view(both->new), PER_UNSTATED);
     return both->diff;
 }
 

@@ -177,6 +177,32 @@ static void test_caveats(void)
                     "1 sample (25.0%) did not reach a root: see [incomplete]");
 }
 
+static void test_stolen_time_is_noted_when_it_matters(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    fixture_add(fixture, "app;work", 900)->stolen_us = 2000;
+    g_auto(GStrv) none = summary_text_notes(fixture_view(fixture));
+    g_assert_null(none[0]);
+
+    fixture_add(fixture, "app;work", 100)->stolen_us = 68000;
+    fixture_add(fixture, "other;work", 100)->stolen_us = 50000;
+    g_assert_true(filters_set(fixture->filters, "process", "app", 0, NULL));
+    g_auto(GStrv) notes = summary_text_notes(fixture_view(fixture));
+    g_assert_cmpstr(notes[0], ==,
+                    "the hypervisor stole another 70.0 ms (7.0%), which is not counted");
+    g_assert_cmpint(fixture->view->summary.cpu_ns, ==, NS_PER_S);
+}
+
+static void test_gaps_that_overlap_count_once(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    fixture_add_event(fixture, EVENT_GAP, NULL, 1000)->duration_ns = 2 * NS_PER_S;
+    fixture_add_event(fixture, EVENT_GAP, NULL, -1000)->duration_ns = 3 * NS_PER_S;
+    fixture_add_event(fixture, EVENT_GAP, NULL, 1500)->duration_ns = NS_PER_S;
+    fixture_add_event(fixture, EVENT_GAP, NULL, 9000)->duration_ns = 5 * NS_PER_S;
+    g_assert_cmpint(fixture_view(fixture)->summary.data_ns, ==, 6 * NS_PER_S);
+}
+
 static void assert_words(struct words words, const char *expected)
 {
     g_assert_cmpstr(words.text, ==, expected);
@@ -203,6 +229,8 @@ int main(int argc, char **argv)
     g_test_add_func("/render/shortening", test_shortening);
     g_test_add_func("/render/hostile-text", test_hostile_text);
     g_test_add_func("/render/caveats", test_caveats);
+    g_test_add_func("/render/stolen-time", test_stolen_time_is_noted_when_it_matters);
+    g_test_add_func("/render/gaps", test_gaps_that_overlap_count_once);
     g_test_add_func("/render/words", test_words);
     return g_test_run();
 }

@@ -229,6 +229,7 @@ static void test_saved_file_reads_the_same(void)
 {
     scoped(fixture) original = random_fixture(1);
     g_ptr_array_add(original->filters->selection->processes, g_strdup("one"));
+    fixture_add(original, "one;main", 1)->stolen_us = 70;
     FILE *file = tmpfile();
     format_write_profd(file, fixture_view(original));
     rewind(file);
@@ -244,6 +245,7 @@ static void test_saved_file_reads_the_same(void)
     g_autofree char *expected = fixture_folded(original->view);
     assert_folded(copy, expected);
     g_assert_true(copy->profile->ended);
+    g_assert_cmpint(copy->view->summary.stolen_ns, ==, 70 * NS_PER_US);
     g_assert_cmpint(copy->profile->until_ns, ==, original->profile->until_ns);
     g_assert_cmpint(copy->view->summary.suspended_ns, ==, original->view->summary.suspended_ns);
     g_assert_cmpuint(dictionary_count(copy->profile->dictionary, ENTRY_PROCESS), ==, 1);

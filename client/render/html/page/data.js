@@ -2,7 +2,8 @@
 import { byId } from "./dom.js";
 
 /**
- * @typedef {{name: string, module: string, kind: string}} Callee
+ * @typedef {{name: string, module: string, kind: string, plainName?: string, signature?: string,
+ *   file?: string, line?: number}} Callee Only a namesake, "parse(int)", has a plainName.
  * @typedef {{host: string, period: string, amount: string, filters: string, whyEmpty: string,
  *   caveats: string[]}} Summary
  * @typedef {{name: string, kind: string, since: number, until: number, pid: number,

@@ -8,7 +8,8 @@ import { Table } from "./table.js";
 import { milliseconds, percent } from "./words.js";
 
 /**
- * @typedef {{cpuChange: number, cpuNoise: number, hasWaits: boolean,
+ * @typedef {{cpuChange: number, cpuNoise: number, hasWaits: boolean, basis: string,
+ *   unit: string, warnings: string[],
  *   functions: import("./data.js").Callee[],
  *   sides: {origin: string, summary: import("./data.js").Summary}[]}} DiffWords
  * @typedef {ReturnType<typeof readChanges>} Changes
@@ -51,8 +52,9 @@ class DiffFlameScreen {
     ),
   );
 
-  /** @param {PathTree} tree @param {import("./shell.js").Shell} shell */
-  constructor(tree, shell) {
+  /** @param {PathTree} tree @param {import("./shell.js").Shell} shell @param {string} unit */
+  constructor(tree, shell, unit) {
+    this.unit = unit;
     this.shell = shell;
     const { before, after } = this.#changes;
     // Their sum gives a box to what is gone and to what is new alike.
@@ -99,8 +101,8 @@ class DiffFlameScreen {
     return [
       name,
       module,
-      `${milliseconds(before)} ms → ${milliseconds(after)} ms`,
-      `${signed(after - before)} ms (${share})${remark}`,
+      `${milliseconds(before)} ${this.unit} → ${milliseconds(after)} ${this.unit}`,
+      `${signed(after - before)} ${this.unit} (${share})${remark}`,
     ];
   }
 
@@ -115,24 +117,28 @@ class DiffFlameScreen {
 }
 
 /** @param {import("./data.js").Callee[]} functions @param {import("./shell.js").Shell} shell
- * @returns {import("./shell.js").Screen} */
-function diffFunctionsScreen(functions, shell) {
+ * @param {string} unit @returns {import("./shell.js").Screen} */
+function diffFunctionsScreen(functions, shell, unit) {
   const [self, total] = [readChanges("self"), readChanges("total")];
   const size = (/** @type {Changes} */ { before, after }, /** @type {number} */ id) =>
     Math.abs(after[id] - before[id]);
   /** @type {(title: string, changes: Changes) => import("./table.js").Column<number>[]} */
   const columns = (title, changes) => [
     {
-      title: `${title} ± ms`,
+      title: `${title} ± ${unit}`,
       cell: (id) => changeCell(changes, id),
       rank: (id) => size(changes, id),
     },
     {
-      title: "Old ms",
+      title: `Old ${unit}`,
       cell: (id) => timeCell(changes.before[id]),
       rank: (id) => changes.before[id],
     },
-    { title: "New ms", cell: (id) => timeCell(changes.after[id]), rank: (id) => changes.after[id] },
+    {
+      title: `New ${unit}`,
+      cell: (id) => timeCell(changes.after[id]),
+      rank: (id) => changes.after[id],
+    },
   ];
   const table = new Table({
     name: "changes",
@@ -161,12 +167,12 @@ function diffFunctionsScreen(functions, shell) {
 
 /** @param {import("./shell.js").Shell} shell */
 export function openDiff(shell) {
-  const { sides, functions, cpuChange, cpuNoise, hasWaits } = /** @type {DiffWords} */ (
-    readJson("diff")
-  );
+  const { sides, functions, cpuChange, cpuNoise, hasWaits, basis, unit, warnings } =
+    /** @type {DiffWords} */ (readJson("diff"));
   const caveats = sides.flatMap(({ origin, summary }) =>
     [...summary.caveats, summary.whyEmpty].filter(Boolean).map((text) => `${origin}: ${text}`),
   );
+  caveats.push(...warnings);
   if (hasWaits) caveats.push("The graph and the table include waiting");
   const { filters } = sides[0].summary;
   showHeading(`${sides[0].origin} → ${sides[1].origin}`, filters && `with ${filters}`, caveats);
@@ -176,16 +182,17 @@ export function openDiff(shell) {
     element(
       "strong",
       isNoise ? "" : cpuChange > 0 ? "grew" : "shrank",
-      `${signed(cpuChange)} ms of CPU, ${isNoise ? "within" : "beyond"} the noise of ` +
-        `±${milliseconds(cpuNoise)} ms`,
+      `${signed(cpuChange)} ${unit} of CPU, ${isNoise ? "within" : "beyond"} the noise of ` +
+        `±${milliseconds(cpuNoise)} ${unit}`,
     ),
+    element("span", "muted", basis),
     element("span", "spring"),
     element("span", "muted", `Old: ${sides[0].summary.amount} · New: ${sides[1].summary.amount}`),
   );
   if (sides.every(({ summary }) => summary.whyEmpty))
     shell.message = "No samples in either profile.";
   shell.offer([
-    new DiffFlameScreen(new PathTree(functions), shell),
-    diffFunctionsScreen(functions, shell),
+    new DiffFlameScreen(new PathTree(functions), shell, unit),
+    diffFunctionsScreen(functions, shell, unit),
   ]);
 }

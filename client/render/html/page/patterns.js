@@ -1,4 +1,6 @@
 // Patterns as client/analysis/pattern.c reads them, so that a saved view means the same there.
+import { compileQuery, NO_FIT } from "./function-query.js";
+import { compileGlob } from "./glob.js";
 
 /**
  * @typedef {import("./data.js").Callee} Callee
@@ -10,79 +12,32 @@ export const COLOURS = ["", "cyan", "yellow", "green", "red", "magenta", "blue"]
 const MAX_STEPS = 1024;
 const MAX_PATTERN_BYTES = 65000;
 
-/** @type {Record<string, string>} */
-const CHARACTER_CLASSES = {
-  alpha: "\\p{L}",
-  digit: "0-9",
-  alnum: "\\p{L}0-9",
-  upper: "\\p{Lu}",
-  lower: "\\p{Ll}",
-  space: "\\s",
-  blank: " \\t",
-  xdigit: "0-9a-fA-F",
-  punct: "!-\\/:-@\\[-`\\{-~",
-  cntrl: "\\p{Cc}",
-  print: "\\P{Cc}",
-  graph: "!-~",
-};
-
-/** @param {string} body what stands between the brackets
- * @returns {(character: string) => boolean} */
-function bracketTest(body) {
-  const negated = /^[!^]/.test(body);
-  const items = body.slice(Number(negated)).matchAll(/\[:(\w+):\]|\\?(.)(?:-\\?(.))?/gsu);
-  const tests = [...items].map(
-    ([, name, low, high]) =>
-      (/** @type {string} */ character) =>
-        name
-          ? Object.hasOwn(CHARACTER_CLASSES, name) &&
-            new RegExp(`[${CHARACTER_CLASSES[name]}]`, "u").test(character)
-          : character >= low && character <= (high ?? low),
-  );
-  return (character) => tests.some((test) => test(character)) !== negated;
-}
-
-/** As fnmatch(3). A regular expression could take for ever over a few stars.
- * @param {string} glob @returns {(name: string) => boolean} */
-function compileGlob(glob) {
-  if (!/[*?[\\]/.test(glob) || /^\[[^\]]*\]$/.test(glob)) return (name) => name === glob;
-  const parts = glob.matchAll(/\[([!^]?\]?(?:\[:\w+:\]|\\.|[^\]\\])*)(?<!\[[!^]?)\]|\\?(.)/gsu);
-  const tokens = [...parts].map(([whole, bracket, literal]) => {
-    if (whole === "*") return null;
-    if (bracket) return bracketTest(bracket);
-    return (/** @type {string} */ character) => whole === "?" || character === literal;
-  });
-  return (name) => {
-    const characters = [...name];
-    let token = 0;
-    for (let at = 0, star = -1, resume = 0; at < characters.length;) {
-      if (tokens[token] === null) [star, resume] = [++token, at];
-      else if (tokens[token]?.(characters[at])) [token, at] = [token + 1, at + 1];
-      else if (star >= 0) [token, at] = [star, ++resume];
-      else return name === glob;
-    }
-    return tokens.slice(token).every((each) => !each) || name === glob;
-  };
-}
-
-/** @param {string} step @param {boolean} inPath @returns {(callee: Callee) => boolean} */
+/** @param {string} step @param {boolean} inPath @returns {(callee: Callee) => number} its fit */
 function compileStep(step, inPath) {
-  /** @type {Map<number, (name: string) => boolean>} */
-  const tails = new Map();
-  const tail = (/** @type {number} */ start) => {
-    const test = tails.get(start) ?? compileGlob(step.slice(start));
-    tails.set(start, test);
-    return test;
+  const fitModule = /^module:(?!:)/.test(step) && compileGlob(step.slice("module:".length));
+  const fitCode = compileQuery(step);
+  return (callee) => {
+    if (!isCode(callee))
+      return step === callee.name && (callee.kind !== "process" || inPath) ? 0 : NO_FIT;
+    if (fitModule) return fitModule(callee.module) ? 0 : NO_FIT;
+    return fitCode(callee);
   };
-  const inKernel = step.endsWith("_[k]") && compileGlob(step.slice(0, -"_[k]".length));
-  const namesModule = /^module:(?!:)/.test(step);
-  return ({ name, module, kind }) => {
-    if (kind !== "user" && kind !== "kernel")
-      return step === name && (kind !== "process" || inPath);
-    if (namesModule) return tail("module:".length)(module);
-    if (kind === "kernel" && inKernel) return inKernel(name);
-    return tail(0)(name) || (step.startsWith(`${module}:`) && tail(module.length + 1)(name));
-  };
+}
+
+/** @param {Callee} callee */
+function isCode({ kind }) {
+  return kind === "user" || kind === "kernel";
+}
+
+/** For each function, whether the step means it: none fits the step more closely.
+ * @param {Callee[]} functions @param {string} step @param {boolean} inPath */
+function matchStep(functions, step, inPath) {
+  const fits = functions.map(compileStep(step, inPath));
+  const closest = fits.reduce(
+    (least, fit, id) => (isCode(functions[id]) ? Math.min(least, fit) : least),
+    NO_FIT,
+  );
+  return Uint8Array.from(fits, (fit) => Number(fit !== NO_FIT && fit <= closest));
 }
 
 /** @param {string} text */
@@ -94,7 +49,7 @@ function splitSteps(text) {
 export function patternsProblem(patterns) {
   const steps = patterns.flatMap(({ text }) => splitSteps(text));
   if (steps.some((step) => !step || step === "module:"))
-    return "The pattern lacks a name: give a glob, module:GLOB, or a path such as a;b.";
+    return "The pattern lacks a name: give a function, module:GLOB, or a path such as a;b.";
   if (steps.length > MAX_STEPS)
     return `The patterns have over ${MAX_STEPS} names: remove some, or choose a function.`;
   if (patterns.some(({ text }) => new TextEncoder().encode(text).length > MAX_PATTERN_BYTES))
@@ -111,14 +66,17 @@ export function spellSteps(functions, calls) {
   );
   if (!steps.length) return [];
   const texts = steps.map((id) => {
-    const { name, module, kind } = functions[id];
+    const { name, plainName = name, module, kind } = functions[id];
     if (!module) return name;
-    const glob = name
+    const distinction = name.slice(plainName.length).replace(/.*[;\ufffd].*/su, "");
+    const escaped = plainName
       .replace(/[*?[\\]|^m(?=odule:)/g, "\\$&")
       .replace(/;|^\s|\s$/g, "?")
       .replace(/\ufffd+/g, "*");
+    const glob = escaped + distinction;
     const shared = functions.some(
-      (other) => other.name === name && other.module && other.module !== module,
+      (other) =>
+        (other.plainName ?? other.name) === plainName && other.module && other.module !== module,
     );
     if (kind === "kernel" && shared) return `${glob}_[k]`;
     return shared && !/[;\ufffd]/.test(module) ? `${module}:${glob}` : glob;
@@ -132,10 +90,7 @@ export function spellSteps(functions, calls) {
  * @param {(path: number) => void} visit gets each path at which the pattern ends */
 function findEnds({ functions, callee, parent, count }, text, visit) {
   const steps = splitSteps(text);
-  const matches = steps.map((step) => {
-    const test = compileStep(step, steps.length > 1);
-    return Uint8Array.from(functions, (each) => Number(test(each)));
-  });
+  const matches = steps.map((step) => matchStep(functions, step, steps.length > 1));
   const last = matches[steps.length - 1];
   for (let path = 1; path < count; path++) {
     if (!last[callee[path]]) continue;

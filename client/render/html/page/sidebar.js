@@ -31,7 +31,7 @@ export function showDetails(report) {
           "its callers and source.",
       ),
     ]);
-  const { name, module, kind } = profile.functions[id];
+  const { name, module, kind, file, line } = profile.functions[id];
   const { self, total, waiting } = figures.functionTimes(id);
   /** @type {[string, number][]} */
   const times = [
@@ -50,6 +50,7 @@ export function showDetails(report) {
   refill(byId("details"), [
     element("h2", "", name),
     element("p", "muted", module || (kind === "incomplete" ? "stacks that reach no root" : kind)),
+    ...(file ? [element("p", "muted", `${file.split("/").at(-1)}${line ? `:${line}` : ""}`)] : []),
     element("h3", "", "Wherever it is called"),
     element("div", "figures", ...cells),
     element("div", "buttons", ...links),
