@@ -25,9 +25,7 @@ static bool open_heartbeat(struct directory *directory)
 
 static bool unusable(const char *path, GError **error)
 {
-    return error_set(error, ERROR_FAILED,
-                     "cannot keep history in %s: %s; choose another directory with --state-dir",
-                     path, g_strerror(errno));
+    return error_from_errno(error, "cannot keep history in %s", path);
 }
 
 static int make_and_open(const char *path, struct stat *status, GError **error)
@@ -47,10 +45,7 @@ static bool lock(int fd, const char *path, GError **error)
         return true;
     if (errno != EWOULDBLOCK)
         return unusable(path, error);
-    return error_set(error, ERROR_FAILED,
-                     "another profd is already using %s; stop it, or choose another directory "
-                     "with --state-dir",
-                     path);
+    return error_set(error, ERROR_FAILED, "another profd is already using %s", path);
 }
 
 static bool check_writable(struct directory *directory, GError **error)
@@ -63,10 +58,14 @@ struct directory *directory_open(const char *path, GError **error)
 {
     struct directory *directory = g_new(struct directory, 1);
     *directory = (struct directory){.path = g_strdup(path), .heartbeat_fd = -1};
-    directory->fd = make_and_open(path, &directory->at_start, error);
-    if (directory->fd < 0 || !lock(directory->fd, path, error) || !check_writable(directory, error))
-        g_clear_pointer(&directory, directory_free);
-    return directory;
+    g_autoptr(GError) cause = NULL;
+    directory->fd = make_and_open(path, &directory->at_start, &cause);
+    if (directory->fd >= 0 && lock(directory->fd, path, &cause) &&
+        check_writable(directory, &cause))
+        return directory;
+    directory_free(directory);
+    return error_set(error, ERROR_FAILED, "%s; choose another directory with --state-dir",
+                     cause->message);
 }
 
 static bool is_same_file(int fd, const struct stat *status)
