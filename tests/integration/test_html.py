@@ -338,6 +338,11 @@ def test_a_gap_in_history_is_told_and_has_its_place_in_time(browser, daemon, pro
     browser.open("report.html")
     assert any("sampling was suspended" in caveat for caveat in browser.texts("#caveats li"))
     assert "Missing data" in browser.texts("#track-names div")
+    box = browser.place("#lanes")
+    browser.mouse("Moved", box["x"] + 5, box["y"] + browser.place("#track-names button")["y"] -
+                  browser.place("#track-names")["y"] + 5)
+    browser.settle()
+    assert "No data at" in browser.texts("#tooltip")[0]
     browser.press("7")
     assert "no datagap" in [row[-1] for row in table(browser)]
 

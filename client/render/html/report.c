@@ -140,6 +140,10 @@ static void write_events(struct report *report)
         write_event(report, "mark", mark->name, (struct range){mark->time_ns, mark->time_ns},
                     mark->pid, mark->tid);
     }
+    /* The page spans the whole view, and the timeline leaves out what lies before history. */
+    if (timeline->range.since_ns > report->since_ns)
+        write_event(report, "gap", "no data",
+                    (struct range){report->since_ns, timeline->range.since_ns}, 0, 0);
     for (guint i = 0; i < timeline->gaps->len; i++)
         write_event(report, "gap", "no data",
                     span_of(&g_array_index(timeline->gaps, struct event, i)), 0, 0);
