@@ -154,8 +154,8 @@ static bool run(int argc, char **argv, GError **error)
 
 int main(int argc, char **argv)
 {
-    if (argc == 3 && strcmp(argv[1], WORKER_FLAG) == 0)
-        return worker_main(argv[2]);
+    if (argc == 4 && strcmp(argv[1], WORKER_FLAG) == 0)
+        return worker_main(argv[2], argv[3]);
 
     setlocale(LC_CTYPE, "");
     g_autoptr(GError) error = NULL;

@@ -74,6 +74,16 @@ void identity_unref(struct identity *identity)
     g_rc_box_release_full(identity, identity_clear);
 }
 
+struct file_user identity_as_file_user(const struct identity *identity, uint32_t tid)
+{
+    struct file_user user = {.uid = identity->uid, .tasks[FILE_USER_THREAD] = tid};
+    for (size_t i = FILE_USER_PROCESS; identity && i < FILE_USER_TASKS; i++) {
+        user.tasks[i] = identity->pid;
+        identity = identity->parent;
+    }
+    return user;
+}
+
 bool identity_is(const struct identity *identity, uint32_t pid, int64_t start_ns,
                  bool or_descendant)
 {

@@ -5,6 +5,7 @@
 
 #include "common/stream/dictionary.h"
 #include "daemon/bpf/capture.h"
+#include "daemon/symbolize/files/file-user.h"
 
 /* A line of forks is shortened at this length, or a process that keeps forking itself would hold
  * memory without end. */
@@ -39,6 +40,9 @@ struct identity *identity_shorten_line(const struct identity *identity, identity
                                        const void *context);
 struct identity *identity_ref(struct identity *identity);
 void identity_unref(struct identity *identity);
+
+/* Its thread `tid`, itself and its ancestors, with no mapping. */
+struct file_user identity_as_file_user(const struct identity *identity, uint32_t tid);
 
 /* Whether it is that process or, with `or_descendant`, was started by it, however indirectly. */
 bool identity_is(const struct identity *identity, uint32_t pid, int64_t start_ns,

@@ -171,6 +171,13 @@ bool mapping_table_settle(struct mapping_table **shared)
     return true;
 }
 
+void mapping_replace_placeholder(const struct mapping *mapping, struct binary *binary)
+{
+    struct binary *placeholder = mapping->binary;
+    ((struct mapping *)mapping)->binary = binary_ref(binary);
+    binary_unref(placeholder);
+}
+
 const struct mapping *mapping_table_find(const struct mapping_table *table, uint64_t address)
 {
     size_t index = index_at_or_below(table, address);

@@ -32,6 +32,9 @@ bool mapping_table_is_ready(const struct mapping_table *table);
 /* Once it is ready, closes its gaps with what lies beneath. It may replace *table by a copy. */
 bool mapping_table_settle(struct mapping_table **table);
 
+/* Gives a mapping the binary that its placeholder stood for, in every table that shares it. */
+void mapping_replace_placeholder(const struct mapping *mapping, struct binary *binary);
+
 const struct mapping *mapping_table_find(const struct mapping_table *table, uint64_t address);
 /* Without what lies beneath. */
 const struct mapping *mapping_table_all(const struct mapping_table *table, size_t *count);

@@ -96,17 +96,14 @@ struct mapping process_describe_mapping(struct process *process, struct symboliz
     } else {
         struct mapped_file file = {
             .path = seen->path,
-            .start = seen->start,
-            .end = seen->end,
             .device = seen->device,
             .inode = seen->inode,
             .inode_generation = seen->inode_generation,
-            .mapped_ns = observation->time_ns,
-            .pid = identity->pid,
-            .tid = observation->tid,
-            .parent_pid = identity->parent ? identity->parent->pid : 0,
-            .uid = identity->uid,
+            .user = identity_as_file_user(identity, observation->tid),
         };
+        file.user.start = seen->start;
+        file.user.end = seen->end;
+        file.user.mapped_ns = observation->time_ns;
         mapping.binary = symbolizer_map_file(symbolizer, &file);
     }
     return mapping;

@@ -4,8 +4,8 @@
 
 #include "daemon/record/open-batch.h"
 #include "daemon/record/pending-queue.h"
+#include "daemon/record/site-lookup.h"
 #include "daemon/record/wait-table.h"
-#include "daemon/unwind/unwind.h"
 
 /* Of samples that wait for unwind rules. */
 #define WAITING_MAX_BYTES (32u << 20)
@@ -60,15 +60,6 @@ static void count_loss(struct assembler *assembler, uint32_t cause, uint64_t cou
     assembler->open.losses[cause] += count;
 }
 
-static struct code find_code(void *mappings, uint64_t address)
-{
-    const struct mapping *mapping = mapping_table_find(mappings, address);
-    if (!mapping)
-        return (struct code){0};
-    struct site *site = binary_site(mapping->binary, address - mapping->start + mapping->offset);
-    return (struct code){site, site->rule};
-}
-
 static uint32_t add_thread(struct assembler *assembler, const struct raw_sample *raw)
 {
     struct dictionary *dictionary = interner_dictionary(assembler->interner);
@@ -107,7 +98,7 @@ static bool finish_sample(struct assembler *assembler, const struct raw_sample *
         return false;
     enum unwind_result result = UNWIND_WHOLE;
     if (raw->observed.user)
-        result = unwind(raw->observed.user, find_code, raw->mappings, frames);
+        result = site_lookup_unwind(raw, frames);
     if (result == UNWIND_WAITING)
         return false;
 
@@ -151,6 +142,7 @@ static void finish_or_queue(struct assembler *assembler, const struct raw_sample
 {
     if (finish_sample(assembler, raw))
         return;
+    site_lookup_identify_ahead(raw);
     struct raw_sample *copy = pending_queue_add(assembler->waiting, raw);
     if (copy)
         copy->awaited = last_site(assembler);

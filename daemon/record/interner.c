@@ -5,6 +5,7 @@
 struct unnamed {
     struct site *site; /* its binary is held */
     int64_t seen_ns;
+    bool has_symbol; /* in the dictionary, until its lines come */
 };
 
 struct interner {
@@ -84,6 +85,7 @@ static uint32_t add_module(struct dictionary *dictionary, const struct binary *b
         .path = dictionary_add_string(dictionary, description->path),
         .build_id = dictionary_add_string(dictionary, description->build_id),
         .owner_uid = description->owner_uid,
+        .segments = dictionary_add_string(dictionary, description->segments),
     };
     return dictionary_add_module(dictionary, &entry);
 }
@@ -120,11 +122,11 @@ static void add_location(struct interner *interner, struct site *site, int64_t s
     site->last_stack = 0;
     site->location =
         dictionary_add_location(dictionary, add_module(dictionary, site->binary), site->offset);
-    if (site->naming) {
+    if (site->naming)
         name_location(dictionary, site);
+    if (site->naming && !site->awaits_lines)
         return;
-    }
-    struct unnamed unnamed = {site, seen_ns};
+    struct unnamed unnamed = {site, seen_ns, site->naming != NULL};
     binary_ref(site->binary);
     g_array_append_val(interner->unnamed, unnamed);
 }
@@ -151,12 +153,14 @@ void interner_take_names(struct interner *interner)
     struct unnamed *list = (void *)interner->unnamed->data;
     size_t kept = 0;
     for (size_t i = 0; i < interner->unnamed->len; i++) {
-        if (!list[i].site->naming) {
+        const struct site *site = list[i].site;
+        if (site->naming && !(site->awaits_lines && list[i].has_symbol))
+            name_location(interner->dictionary, site);
+        list[i].has_symbol = site->naming != NULL;
+        if (site->naming && !site->awaits_lines)
+            binary_unref(site->binary);
+        else
             list[kept++] = list[i];
-            continue;
-        }
-        name_location(interner->dictionary, list[i].site);
-        binary_unref(list[i].site->binary);
     }
     g_array_set_size(interner->unnamed, kept);
 }

@@ -22,5 +22,5 @@ uint32_t interner_stack(struct interner *interner, uint32_t below, struct site *
 
 /* Names the locations whose sites have been named since. */
 void interner_take_names(struct interner *interner);
-/* When the oldest location that lacks its name was seen, or INT64_MAX. */
+/* When the oldest location that lacks its final name was seen, or INT64_MAX. */
 int64_t interner_unnamed_since_ns(const struct interner *interner);

@@ -10,6 +10,7 @@ record_dep = declare_dependency(
     'pending-queue.c',
     'raw-sample.c',
     'recorder.c',
+    'site-lookup.c',
     'wait-batch.c',
     'wait-table.c',
     dependencies: record_dependencies),

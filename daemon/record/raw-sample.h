@@ -17,7 +17,7 @@ struct raw_sample {
     char thread_name[CAPTURE_NAME_BYTES];
 
     /* Of a copy only. */
-    struct site *awaited; /* whose rule it needs next; NULL for its mappings */
+    struct site *awaited; /* whose rule it needs next; NULL for its mappings or their files */
     struct sample_charge *charge;
     size_t bytes;
 };

@@ -22,7 +22,7 @@
 #define BUSY_SEGMENT_SAMPLES 90000
 /* Names are given up when they take this long, or when the dictionary grows to this meanwhile. */
 #define SEGMENT_GRACE_NS (60 * NS_PER_S)
-#define SEGMENT_DICTIONARY_MAX_BYTES (96u << 20)
+#define SEGMENT_DICTIONARY_MAX_BYTES (24u << 20)
 /* An address that so many segments have not seen must be named again. */
 #define WARM_SEGMENTS 4u
 
@@ -158,7 +158,8 @@ static void forget_sites(struct recorder *recorder)
     uint32_t generation = interner_generation(recorder->interner);
     assembler_keep_sites(recorder->assembler);
     symbolizer_forget_generated(recorder->symbolizer);
-    symbolizer_forget_cold(recorder->symbolizer, generation - MIN(generation, WARM_SEGMENTS));
+    uint32_t warm = symbolizer_is_crowded(recorder->symbolizer) ? 1 : WARM_SEGMENTS;
+    symbolizer_forget_cold(recorder->symbolizer, generation - MIN(generation, warm));
 }
 
 static void end_segment(struct recorder *recorder)
@@ -191,6 +192,13 @@ static void on_symbolizer_progress(void *context)
     interner_take_names(recorder->interner);
     end_segment_if_due(recorder);
     assembler_resume(recorder->assembler);
+}
+
+static void read_soon(void *context, unsigned delay_ms)
+{
+    struct recorder *recorder = context;
+    if (recorder->sampler)
+        sampler_read_soon(recorder->sampler, delay_ms);
 }
 
 static void on_mappings_listed(void *context)
@@ -240,7 +248,8 @@ struct recorder *recorder_new(sd_event *loop, struct store *store,
     recorder->sampler = sampler_new(loop, options->frequency_hz, options->no_bpf, error);
     if (!recorder->sampler)
         return NULL;
-    recorder->symbolizer = symbolizer_new(loop, on_symbolizer_progress, recorder, error);
+    recorder->symbolizer = symbolizer_new(
+        loop, (struct symbolizer_listener){on_symbolizer_progress, read_soon, recorder}, error);
     if (!recorder->symbolizer)
         return NULL;
     if (error_is_negated(sd_event_add_time_relative(loop, &recorder->timer, CLOCK_MONOTONIC,

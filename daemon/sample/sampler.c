@@ -28,6 +28,8 @@
 #define READING_MAX_NS (150 * NS_PER_MS)
 #define READING_BREAK_NS NS_PER_MS
 #define READING_PAUSE_US 50000
+/* Extra readings come at ever longer intervals, until those are as long as the usual ones. */
+#define EXTRA_READING_MAX_US 500000
 /* Setting a period starts it again, so a slow clock must be left alone for some ticks. */
 #define ARMED_MIN_TICKS 8
 /* Making up for a blind spell takes long enough to cause the next, so there is a pause between. */
@@ -59,6 +61,8 @@ struct sampler {
     sd_event_source *sample_source;
     sd_event_source *sideband_source;
     sd_event_source *quiet_timer;
+    sd_event_source *extra_timer;
+    int64_t extra_interval_us; /* 0 while there are no extra readings */
     int64_t reading_since_ns;
     int64_t reading_until_ns;
     bool is_pausing; /* both kinds are muted */
@@ -216,6 +220,31 @@ static int on_quiet_over(sd_event_source *, uint64_t, void *context)
     return was_pausing ? drain_and_mute(sampler, 0) : 0;
 }
 
+static int arm_extra_reading(struct sampler *sampler, int64_t interval_us)
+{
+    sampler->extra_interval_us = interval_us;
+    sd_event_source_set_time(sampler->extra_timer, g_get_monotonic_time() + interval_us);
+    return sd_event_source_set_enabled(sampler->extra_timer, SD_EVENT_ONESHOT);
+}
+
+static int on_extra_reading(sd_event_source *, uint64_t, void *context)
+{
+    struct sampler *sampler = context;
+    int64_t next_us = sampler->extra_interval_us * 3 / 2;
+    sampler->extra_interval_us = 0;
+    if (next_us <= EXTRA_READING_MAX_US)
+        arm_extra_reading(sampler, next_us);
+    return sampler->is_pausing ? 0 : drain_and_mute(sampler, 0);
+}
+
+void sampler_read_soon(struct sampler *sampler, unsigned delay_ms)
+{
+    int64_t interval_us = (int64_t)delay_ms * 1000;
+    if (sampler->clock_hz && !sampler->is_stopped &&
+        (!sampler->extra_interval_us || interval_us <= sampler->extra_interval_us))
+        arm_extra_reading(sampler, interval_us);
+}
+
 struct sampler *sampler_new(sd_event *loop, uint32_t base_hz, bool no_bpf, GError **error)
 {
     if (kernel_is_boot_clock_shifted())
@@ -236,7 +265,9 @@ struct sampler *sampler_new(sd_event *loop, uint32_t base_hz, bool no_bpf, GErro
         error_is_negated(sd_event_add_io(loop, &sampler->sideband_source, sampler->sideband_poll,
                                          EPOLLIN, on_sideband, sampler)) ||
         error_is_negated(sd_event_add_time(loop, &sampler->quiet_timer, CLOCK_MONOTONIC, UINT64_MAX,
-                                           1000, on_quiet_over, sampler)))
+                                           1000, on_quiet_over, sampler)) ||
+        error_is_negated(sd_event_add_time(loop, &sampler->extra_timer, CLOCK_MONOTONIC, UINT64_MAX,
+                                           250, on_extra_reading, sampler)))
         return error_from_errno(error, "cannot watch the rings");
     sd_event_source_set_priority(sampler->sample_source, SD_EVENT_PRIORITY_IMPORTANT);
     sd_event_source_set_priority(sampler->sideband_source, SD_EVENT_PRIORITY_IMPORTANT);
@@ -252,6 +283,7 @@ void sampler_free(struct sampler *sampler)
     sd_event_source_disable_unref(sampler->sample_source);
     sd_event_source_disable_unref(sampler->sideband_source);
     sd_event_source_disable_unref(sampler->quiet_timer);
+    sd_event_source_disable_unref(sampler->extra_timer);
     for (int cpu = 0; cpu < sampler->possible_cpus; cpu++)
         close_cpu(sampler, cpu);
     g_clear_pointer(&sampler->program, capture_program_free);

@@ -26,6 +26,8 @@ void sampler_start(struct sampler *sampler, observation_handler *handler, void *
 
 /* Hands over everything up to now, and returns that moment. */
 int64_t sampler_drain(struct sampler *sampler);
+/* Also reads them after `delay_ms`, and then at growing intervals for about a second. */
+void sampler_read_soon(struct sampler *sampler, unsigned delay_ms);
 
 /* Call once a second: follows CPUs that come and go, and shifts the phase of the ticks. */
 void sampler_maintain(struct sampler *sampler);

@@ -1,13 +1,15 @@
 /* The inside of binaries, for this layer alone, and the set that owns them all. */
 #pragma once
 
+#include "daemon/symbolize/file-id.h"
 #include "daemon/symbolize/naming-pool.h"
 #include "daemon/symbolize/site-table.h"
 #include "daemon/unwind/rule-table.h"
 
 enum need {
     NEED_RULE,
-    NEED_NAME,
+    NEED_NAME,  /* from symbols, for files */
+    NEED_LINES, /* for files that have DWARF */
     NEED_COUNT
 };
 
@@ -16,7 +18,8 @@ struct backlog {
     GPtrArray *sites;
     bool is_claimed; /* someone has been told, holds a reference, and will empty it */
     bool is_hopeless;
-    unsigned strikes; /* failed attempts in a row */
+    unsigned strikes;     /* failed attempts in a row */
+    int64_t next_load_ns; /* before which no worker loads the file again, unless a reply waits */
 };
 
 struct binary {
@@ -28,6 +31,10 @@ struct binary {
     int64_t unused_since_ns; /* as the sweeps saw it; 0 while in use */
     int64_t linger_ns;       /* how long it outlives its last reference */
     bool is_described;       /* the description is final */
+    bool is_placeholder;
+    bool are_lines_too_large; /* why sites that get no lines have none */
+    uint32_t uid;             /* whom it is charged to: a file's owner, or else its process's */
+    size_t charged_bytes;
 
     struct backlog backlogs[NEED_COUNT];
     struct rule_table *rules;    /* made on first use */
@@ -41,7 +48,8 @@ struct binary {
 struct binary_listener {
     /* A backlog has gained its first site, and is now claimed. */
     void (*wanted)(void *context, struct binary *binary, enum need need);
-    void (*freed)(void *context, struct binary *binary);
+    /* No worker may keep its file open: the binary is about to be freed, or has let go of it. */
+    void (*closed)(void *context, struct binary *binary);
     /* Sites have gained rules or names. */
     void (*progress)(void *context);
     void *context;
@@ -51,28 +59,37 @@ struct binary_set *binary_set_new(struct binary_listener listener);
 /* Frees every binary, held or not, and tells nobody. */
 void binary_set_free(struct binary_set *set);
 /* Returns a reference. */
-struct binary *binary_set_add(struct binary_set *set, enum module_kind kind, const char *path);
-/* Frees those that have lingered long enough. */
+struct binary *binary_set_add(struct binary_set *set, enum module_kind kind, const char *path,
+                              uint32_t uid);
+/* Returns a reference to a binary whose sites get neither rules nor names. */
+struct binary *binary_set_add_unreadable(struct binary_set *set, enum module_kind kind,
+                                         const char *path, uint32_t uid);
+/* Whether the user may have more binaries, sites and lines. All binaries share one limit, of which
+ * the last part is kept for users who hold little. */
+bool binary_set_has_room(struct binary_set *set, uint32_t uid);
+/* Whether it is time to forget what can be read again. */
+bool binary_set_is_crowded(const struct binary_set *set);
+/* Frees those that have lingered long enough; when it is crowded, all that are unused. */
 void binary_set_sweep(struct binary_set *set, int64_t now_ns);
-/* Drops the sites of anonymous binaries, unless they are being named or could not be again. */
+/* Drops the sites of anonymous binaries, unless they are being named. */
 void binary_set_forget_generated(struct binary_set *set);
-/* Drops sites of the others that were last recorded before that, if they could be named again. */
+/* Drops sites of the others that were last recorded before that, if they could be named again.
+ * Sites that got no answer go too, so that they are asked about again. */
 void binary_set_forget_cold(struct binary_set *set, uint32_t oldest_generation);
 
 struct naming_pool *binary_namings(struct binary *binary);
+/* Names from symbols may take memory that binary_set_has_room() refuses to anything else. */
+bool binary_has_room_for_symbols(const struct binary *binary);
+/* Brings its charge up to date, and moves it to `uid`. */
+void binary_charge(struct binary *binary, uint32_t uid);
+void binary_tell_closed(struct binary *binary);
+void binary_tell_progress(struct binary *binary);
 
 /* For generated code. What has been recorded under an earlier name keeps that. */
 void binary_rename(struct site *site, const struct naming *naming);
 
 /* The first `count` sites of the backlog are done. Those that still lack the thing are given the
- * answer that nothing is known. */
+ * answer that nothing is known. Those that have gained a name from symbols queue for lines. */
 void binary_settle(struct binary *binary, enum need need, size_t count);
 /* Ends the claim on a backlog, with its reference, if it is empty. False if it is not. */
 bool binary_release_claim(struct binary *binary, enum need need);
-
-/* Folds `value` into a hash that is the same in every run. */
-static inline uint64_t file_id_mix(uint64_t id, uint64_t value)
-{
-    id = (id ^ value) * UINT64_C(0x9e3779b97f4a7c15);
-    return id ^ (id >> 29);
-}

@@ -41,6 +41,7 @@ struct site {
     uint64_t offset;
     const struct unwind_rule *rule; /* NULL while it is being fetched; always so in the kernel */
     const struct naming *naming;    /* NULL while it is being fetched */
+    bool awaits_lines;              /* `naming` is from symbols, and a better one will follow */
     /* The recorder's: this site's id in the dictionary of that generation. Both start at 0, and
      * the generation returns there when generated code gets another name. */
     uint32_t generation;
@@ -55,9 +56,16 @@ struct binary_description {
     enum module_kind kind;
     const char *path;     /* as its processes see it, without " (deleted)" */
     const char *build_id; /* NULL when unknown. With the rest, final once any site has its rule */
+    const char *segments; /* likewise */
     uint64_t file_id;     /* the same for an unchanged file in every run of the daemon */
     int64_t modified_ns;
     uint32_t owner_uid;
+};
+
+/* Which binary a mapping is of. */
+struct identification {
+    struct binary *binary; /* NULL while its file is being looked at. The placeholder holds it */
+    bool is_final;         /* not when the file was not found: another process may lead to it */
 };
 
 struct binary *binary_ref(struct binary *binary);
@@ -65,7 +73,9 @@ void binary_unref(struct binary *binary);
 DEFINE_SCOPED(binary, binary_unref)
 
 const struct binary_description *binary_describe(const struct binary *binary);
+bool binary_is_placeholder(const struct binary *binary);
 
 /* On the path of every frame. A new site is queued for its name, and for its rule unless that is
- * known; both arrive, if only to say that nothing is known, within the workers' time limits. */
+ * known; both arrive, if only to say that nothing is known, within the workers' time limits.
+ * NULL for a placeholder, which stands for a file until symbolizer_identify() says which it is. */
 struct site *binary_site(struct binary *binary, uint64_t offset);

@@ -2,112 +2,130 @@
 
 #include "common/clock.h"
 #include "daemon/log.h"
-#include "daemon/symbolize/file-table.h"
+#include "daemon/symbolize/binary-file.h"
+#include "daemon/symbolize/loaded-files.h"
 #include "daemon/symbolize/timer.h"
+#include "daemon/symbolize/turn-queue.h"
 #include "daemon/symbolize/worker-process.h"
 #include "daemon/symbolize/worker-reply.h"
 #include "daemon/symbolize/worker/channel.h"
 
 #define BATCH_MAX_SITES 256
 #define OPENINGS_MAX 32
-#define LOADED_MAX_FILES 128
+/* The worker waits this long for the file whose turn it is, so that a borrowed one never waits. */
+#define OPENING_WAIT_MS 20
 #define DEBUG_QUERIES_MAX 64 /* for one batch */
 #define KILLERS_MAX 4096
-/* A crash or a stall may be the doing of another file, or of memory that others used up. */
+/* A crash, a stall or a lack of memory may be the doing of another file. */
 #define STRIKES_MAX 2
 #define REOPENINGS_MAX 4
-
-/* A worker above this size unloads each file that has lain idle for RELOAD_FACTOR times as long as
- * it took to load: that bounds the cost of reloading to 0.1% of a CPU. */
-#define GROWN_BYTES (14u << 20)
-#define RELOAD_FACTOR 1000
-#define IDLE_MIN_NS (20 * NS_PER_S)
-#define IDLE_MAX_NS (60 * NS_PER_S)
-/* A smaller worker's files cost only their descriptors. */
-#define IDLE_SMALL_NS (180 * NS_PER_S)
+/* Unless a reply waits, loading one file again and again takes a twentieth of a CPU at most. */
+#define LOAD_PAUSE_FACTOR 20
+#define LOAD_PAUSE_MAX_NS (30 * NS_PER_S)
+#define HURRY_NS (300 * NS_PER_MS)
+/* A worker ends when it has had no file for this long, or no need of its large memory limit. */
+#define UNNEEDED_NS (30 * NS_PER_S)
+/* Left over, so that the worker does not have to end as soon as anything else grows. */
+#define SPARE_BYTES (12u << 20)
 
 static const struct role {
     const char *name;
     unsigned cpu_limit_s;
     /* Waking a worker costs more than answering it, so questions gather. Samples wait for rules,
-     * but nothing waits for names. */
+     * but nothing waits for names. Questions for lines have gathered as names. */
     unsigned delay_ms;
+    enum memory_consumer consumer;
+    /* The memory that it gets even past the budget, at first, and once that has run out. */
+    unsigned least_mib;
+    unsigned usual_mib;
+    unsigned large_mib;
 } roles[] = {
-    [NEED_RULE] = {WORKER_ROLE_RULES, 5, 40},
-    [NEED_NAME] = {WORKER_ROLE_NAMES, 30, 600},
-};
-
-/* A file that the worker has. */
-struct loaded_file {
-    uint64_t id;
-    struct file_stamp stamp;
-    int64_t used_ns;
-    int64_t cost_ns; /* of its dearest batch */
+    [NEED_RULE] = {WORKER_ROLE_RULES, 5, 40, MEMORY_RULES_WORKER, 20, 20, 128},
+    [NEED_NAME] = {WORKER_ROLE_NAMES, 30, 600, MEMORY_NAMES_WORKER, 36, 36, 160},
+    [NEED_LINES] = {WORKER_ROLE_LINES, 30, 0, MEMORY_LINES_WORKER, 8, 48, 160},
 };
 
 /* A binary on its way to the worker. */
 struct opening {
     struct fetcher *fetcher;
     struct binary *binary;
-    int fd;
-    struct file_stamp stamp;
+    struct opened_file opened;
 };
 
 struct question {
     bool is_open;
-    struct binary *binary; /* NULL when the worker is only told to forget files */
+    struct binary *binary;     /* NULL when the worker is only told to forget files */
+    struct opened_file opened; /* has a descriptor only if it is borrowed */
+    bool is_load;
     size_t count;
     uint64_t cpu_ns;
     unsigned debug_queries;
     bool awaits_debug_file;
-    bool has_lost_worker; /* while it awaited that */
+    bool has_lost_worker;   /* while it awaited that */
+    bool has_killed_worker; /* rather than lost it to the budget */
 };
 
 struct fetcher {
     enum need need;
+    const struct role *role;
+    struct memory_budget *budget;
     struct worker_process *worker;
+    size_t limit_bytes;     /* of the running worker */
+    int64_t large_since_ns; /* 0 while it has the usual limit */
+    int64_t asked_ns;
+    int64_t hurried_until_ns;
     sd_event_source *timer;
-    /* A claimed binary is in one of these four, or in the question. */
-    GQueue waiting;
-    GQueue unopened;
+
+    /* A claimed binary is in one of these five, or in the question. */
+    struct turn_queue waiting;
+    struct binary *next; /* it goes first, into a new worker */
+    GQueue put_off;
     GQueue opening; /* struct opening, as is the next */
     GQueue opened;
+    int64_t opening_awaited_until_ns; /* for the newest */
     struct question question;
 
-    GHashTable *loaded;  /* struct loaded_file by id */
-    GArray *forgotten;   /* ids that the worker is yet to be told of */
+    struct loaded_files loaded;
     GHashTable *killers; /* the file_id of each file that has killed a worker */
     uint32_t killed;
 };
 
-static void unload(struct fetcher *fetcher, uint64_t id)
+static size_t mebibytes(unsigned count)
 {
-    if (g_hash_table_remove(fetcher->loaded, &id))
-        g_array_append_val(fetcher->forgotten, id);
+    return (size_t)count << 20;
 }
 
-static void unload_oldest(struct fetcher *fetcher)
+static bool start_worker(struct fetcher *fetcher)
 {
-    g_autoptr(GList) files = g_hash_table_get_values(fetcher->loaded);
-    const struct loaded_file *oldest = files->data;
-    for (GList *link = files; link; link = link->next)
-        if (((const struct loaded_file *)link->data)->used_ns < oldest->used_ns)
-            oldest = link->data;
-    unload(fetcher, oldest->id);
+    if (worker_process_is_running(fetcher->worker))
+        return true;
+    const struct role *role = fetcher->role;
+    size_t room = memory_budget_room(fetcher->budget, role->consumer);
+    size_t wanted = mebibytes(fetcher->large_since_ns ? role->large_mib : role->usual_mib);
+    size_t limit = CLAMP(room - MIN(room, SPARE_BYTES), mebibytes(role->least_mib), wanted);
+    g_autoptr(GError) error = NULL;
+    if (!worker_process_start(fetcher->worker, limit, &error)) {
+        log_line(LOG_WARNING, "%s", error->message);
+        return false;
+    }
+    fetcher->limit_bytes = limit;
+    memory_budget_hold(fetcher->budget, role->consumer, limit);
+    return true;
 }
 
 static void stop_worker(struct fetcher *fetcher)
 {
     worker_process_stop(fetcher->worker);
-    g_hash_table_remove_all(fetcher->loaded);
-    g_array_set_size(fetcher->forgotten, 0);
+    loaded_files_reset(&fetcher->loaded);
+    fetcher->limit_bytes = 0;
+    memory_budget_hold(fetcher->budget, fetcher->role->consumer, 0);
 }
 
 static void give_up(struct fetcher *fetcher, struct binary *binary, bool is_for_good)
 {
     struct backlog *backlog = &binary->backlogs[fetcher->need];
     backlog->is_hopeless = is_for_good;
-    unload(fetcher, binary->id);
+    loaded_files_forget(&fetcher->loaded, binary->id);
     binary_settle(binary, fetcher->need, backlog->sites->len);
     binary_release_claim(binary, fetcher->need);
 }
@@ -115,129 +133,187 @@ static void give_up(struct fetcher *fetcher, struct binary *binary, bool is_for_
 static void take_turn_again(struct fetcher *fetcher, struct binary *binary)
 {
     if (!binary_release_claim(binary, fetcher->need))
-        g_queue_push_tail(&fetcher->waiting, binary);
+        turn_queue_push(&fetcher->waiting, binary);
 }
 
-static void ask(struct fetcher *fetcher, struct binary *binary, int fd)
+static bool is_hurried(const struct fetcher *fetcher)
+{
+    return clock_boot_ns() < fetcher->hurried_until_ns;
+}
+
+static void set_priority(struct fetcher *fetcher)
+{
+    worker_process_set_priority(fetcher->worker,
+                                fetcher->need == NEED_LINES && !is_hurried(fetcher));
+}
+
+/* Takes the descriptor in `opened`, if it has one: the worker is then to load the file. */
+static void ask(struct fetcher *fetcher, struct binary *binary, struct opened_file opened)
 {
     uint64_t offsets[BATCH_MAX_SITES];
     Profd__WorkerRequest request = PROFD__WORKER_REQUEST__INIT;
-    request.forget = (uint64_t *)fetcher->forgotten->data;
-    request.n_forget = fetcher->forgotten->len;
+    request.forget = (uint64_t *)fetcher->loaded.forgotten->data;
+    request.n_forget = fetcher->loaded.forgotten->len;
     request.offsets = offsets;
+    request.is_borrowed = opened.outcome == OPEN_BORROWED;
     if (binary) {
         const GPtrArray *sites = binary->backlogs[fetcher->need].sites;
         request.file = binary->id;
         request.n_offsets = MIN(sites->len, BATCH_MAX_SITES);
         for (size_t i = 0; i < request.n_offsets; i++)
             offsets[i] = ((const struct site *)sites->pdata[i])->offset;
+        fetcher->asked_ns = clock_boot_ns();
     }
     fetcher->question = (struct question){
         .is_open = true,
         .binary = binary,
+        .opened = opened,
+        .is_load = opened.fd >= 0,
         .count = request.n_offsets,
         .cpu_ns = worker_process_cpu_ns(fetcher->worker),
     };
-    worker_process_send(fetcher->worker, &request, fd);
-    g_array_set_size(fetcher->forgotten, 0);
+    set_priority(fetcher);
+    worker_process_send(fetcher->worker, &request, opened.fd);
+    g_array_set_size(fetcher->loaded.forgotten, 0);
+    if (binary && !request.is_borrowed)
+        binary_file_close(binary, &fetcher->question.opened.fd);
 }
 
 static void load(struct fetcher *fetcher, struct opening *opening)
 {
     struct binary *binary = opening->binary;
-    g_autoptr(GError) error = NULL;
-    if (g_hash_table_contains(fetcher->killers, &binary->description.file_id)) {
-        give_up(fetcher, binary, true);
-    } else if (!worker_process_start(fetcher->worker, &error)) {
-        log_line(LOG_WARNING, "%s", error->message);
-        give_up(fetcher, binary, false);
+    bool is_killer = g_hash_table_contains(fetcher->killers, &binary->description.file_id);
+    if (is_killer || !start_worker(fetcher)) {
+        binary_file_close(binary, &opening->opened.fd);
+        give_up(fetcher, binary, is_killer);
     } else {
-        if (g_hash_table_size(fetcher->loaded) >= LOADED_MAX_FILES)
-            unload_oldest(fetcher);
-        struct loaded_file *file = g_new(struct loaded_file, 1);
-        *file = (struct loaded_file){binary->id, opening->stamp, clock_boot_ns(), 0};
-        g_hash_table_replace(fetcher->loaded, &file->id, file);
-        ask(fetcher, binary, opening->fd);
+        if (opening->opened.outcome != OPEN_BORROWED)
+            loaded_files_add(&fetcher->loaded, binary->id, opening->opened);
+        ask(fetcher, binary, opening->opened);
     }
-    file_close(binary, &opening->fd);
     g_free(opening);
 }
 
-static void on_opened(void *context, int fd, const struct file_stamp *stamp)
+static void on_opened(void *context, struct opened_file opened)
 {
-    struct opening *opening = context;
+    g_autofree struct opening *opening = context;
     struct fetcher *fetcher = opening->fetcher;
+    struct binary *binary = opening->binary;
+    if (g_queue_peek_tail(&fetcher->opening) == opening)
+        fetcher->opening_awaited_until_ns = 0;
     g_queue_remove(&fetcher->opening, opening);
-    if (fd < 0) {
-        struct backlog *backlog = &opening->binary->backlogs[fetcher->need];
-        give_up(fetcher, opening->binary, ++backlog->strikes >= REOPENINGS_MAX);
-        g_free(opening);
+    opening->opened = opened;
+    if (fetcher->need == NEED_LINES)
+        binary->are_lines_too_large = opened.outcome == OPEN_TOO_LARGE;
+
+    if (opened.fd < 0) {
+        /* A file that is out of reach now may be found through its next process. */
+        give_up(fetcher, binary,
+                opened.outcome == OPEN_STUCK &&
+                    ++binary->backlogs[fetcher->need].strikes >= REOPENINGS_MAX);
+    } else if (!fetcher->question.is_open) {
+        load(fetcher, g_steal_pointer(&opening));
+    } else if (opened.outcome == OPEN_BORROWED) {
+        binary_file_close(binary, &opened.fd);
+        turn_queue_push(&fetcher->waiting, binary);
     } else {
-        opening->fd = fd;
-        opening->stamp = *stamp;
-        g_queue_push_tail(&fetcher->opened, opening);
+        g_queue_push_tail(&fetcher->opened, g_steal_pointer(&opening));
     }
     timer_arm(fetcher->timer, 0);
 }
 
-static void start_openings(struct fetcher *fetcher)
+static void take_turn(struct fetcher *fetcher, struct binary *binary)
 {
-    while (fetcher->unopened.length > 0 &&
-           fetcher->opening.length + fetcher->opened.length < OPENINGS_MAX) {
+    const struct loaded_file *file = loaded_files_find(&fetcher->loaded, binary->id);
+    int64_t now_ns = clock_boot_ns();
+    if (file) {
+        ask(fetcher, binary, file->opened);
+    } else if (fetcher->opening.length >= OPENINGS_MAX ||
+               (now_ns < binary->backlogs[fetcher->need].next_load_ns && !is_hurried(fetcher))) {
+        g_queue_push_tail(&fetcher->put_off, binary);
+    } else {
         struct opening *opening = g_new(struct opening, 1);
-        *opening = (struct opening){fetcher, g_queue_pop_head(&fetcher->unopened), -1, {0}};
+        *opening = (struct opening){fetcher, binary, {.fd = -1}};
         g_queue_push_tail(&fetcher->opening, opening);
-        file_open(opening->binary, on_opened, opening);
+        fetcher->opening_awaited_until_ns = now_ns + OPENING_WAIT_MS * NS_PER_MS;
+        binary_file_open(binary, fetcher->need, on_opened, opening);
     }
 }
 
-static int on_timer(sd_event_source *source G_GNUC_UNUSED, uint64_t now_us G_GNUC_UNUSED,
-                    void *context)
+static int on_timer(sd_event_source *source, uint64_t now_us G_GNUC_UNUSED, void *context)
 {
     struct fetcher *fetcher = context;
-    while (!fetcher->question.is_open && fetcher->opened.length > 0)
-        load(fetcher, g_queue_pop_head(&fetcher->opened));
-    while (!fetcher->question.is_open && fetcher->waiting.length > 0) {
-        struct binary *binary = g_queue_pop_head(&fetcher->waiting);
-        if (g_hash_table_contains(fetcher->loaded, &binary->id))
-            ask(fetcher, binary, -1);
-        else
-            g_queue_push_tail(&fetcher->unopened, binary);
-    }
-    start_openings(fetcher);
-
-    if (!fetcher->question.is_open && fetcher->forgotten->len > 0) {
-        if (g_hash_table_size(fetcher->loaded) == 0)
-            stop_worker(fetcher);
-        else
-            ask(fetcher, NULL, -1);
+    while (!fetcher->question.is_open) {
+        if (fetcher->opened.length > 0) {
+            load(fetcher, g_queue_pop_head(&fetcher->opened));
+        } else if (clock_boot_ns() < fetcher->opening_awaited_until_ns) {
+            timer_arm(source, OPENING_WAIT_MS);
+            break;
+        } else if (fetcher->next) {
+            take_turn(fetcher, g_steal_pointer(&fetcher->next));
+        } else if (!turn_queue_is_empty(&fetcher->waiting)) {
+            take_turn(fetcher, turn_queue_pop(&fetcher->waiting, fetcher->need));
+        } else if (fetcher->loaded.forgotten->len > 0) {
+            ask(fetcher, NULL, (struct opened_file){.fd = -1});
+        } else {
+            break;
+        }
     }
     return 0;
 }
 
-static void close_question(struct fetcher *fetcher)
+/* Returns the binary that it was about, which the caller must queue again or give up. */
+static struct binary *close_question(struct fetcher *fetcher)
 {
+    struct binary *binary = fetcher->question.binary;
+    if (binary)
+        binary_file_close(binary, &fetcher->question.opened.fd);
     fetcher->question = (struct question){0};
     timer_arm(fetcher->timer, 0);
+    return binary;
+}
+
+/* As close_question(), after the worker has ended. NULL if on_debug_file() will see to it. */
+static struct binary *abandon_question(struct fetcher *fetcher)
+{
+    stop_worker(fetcher);
+    fetcher->question.has_lost_worker = true;
+    return fetcher->question.awaits_debug_file ? NULL : close_question(fetcher);
 }
 
 static void blame(struct fetcher *fetcher, struct binary *binary, enum worker_end end)
 {
-    if (end != WORKER_OVERRAN && ++binary->backlogs[fetcher->need].strikes < STRIKES_MAX) {
-        take_turn_again(fetcher, binary);
+    static const char *const faults[] = {
+        [WORKER_CRASHED] = "crashes the worker",
+        [WORKER_STALLED] = "takes too long",
+        [WORKER_OVERRAN] = "takes too long",
+        [WORKER_LACKS_MEMORY] = "takes too much memory",
+    };
+    struct backlog *backlog = &binary->backlogs[fetcher->need];
+    if (end != WORKER_OVERRAN && ++backlog->strikes < STRIKES_MAX) {
+        if (end == WORKER_LACKS_MEMORY && !fetcher->next) {
+            backlog->next_load_ns = 0;
+            fetcher->next = binary;
+        } else {
+            take_turn_again(fetcher, binary);
+        }
         return;
     }
-    const char *role = roles[fetcher->need].name;
     log_line(LOG_WARNING, "reading %s %s: it will have no more %s", binary->description.path,
-             end == WORKER_CRASHED ? "crashes the worker" : "takes too long", role);
-    if (g_hash_table_size(fetcher->killers) >= KILLERS_MAX)
-        g_hash_table_remove_all(fetcher->killers);
-    g_hash_table_add(fetcher->killers, g_memdup2(&binary->description.file_id, sizeof(uint64_t)));
+             faults[end], fetcher->role->name);
+    binary->are_lines_too_large |= fetcher->need == NEED_LINES && end == WORKER_LACKS_MEMORY;
+    /* There may be more memory another time. */
+    if (end != WORKER_LACKS_MEMORY) {
+        if (g_hash_table_size(fetcher->killers) >= KILLERS_MAX)
+            g_hash_table_remove_all(fetcher->killers);
+        g_hash_table_add(fetcher->killers,
+                         g_memdup2(&binary->description.file_id, sizeof(uint64_t)));
+    }
     give_up(fetcher, binary, true);
 }
 
-/* Status counts every end and sends its reader to the log, even when no file is to blame. */
-static void log_end(const struct fetcher *fetcher, enum worker_end end)
+/* Status counts every such end and sends its reader to the log, even when no file is to blame. */
+static void count_end(struct fetcher *fetcher, enum worker_end end)
 {
     static const char *const fates[] = {
         [WORKER_CRASHED] = "died",
@@ -245,38 +321,55 @@ static void log_end(const struct fetcher *fetcher, enum worker_end end)
         [WORKER_OVERRAN] = "ran out of time",
     };
     const struct binary *binary = fetcher->question.binary;
-    log_line(LOG_NOTICE, "the worker for %s %s while %s%s", roles[fetcher->need].name, fates[end],
+    fetcher->killed++;
+    log_line(LOG_NOTICE, "the worker for %s %s while %s%s", fetcher->role->name, fates[end],
              binary ? "reading " : "idle", binary ? binary->description.path : "");
 }
 
 static void on_ended(void *context, enum worker_end end)
 {
     struct fetcher *fetcher = context;
-    stop_worker(fetcher);
-    fetcher->killed++;
-    log_end(fetcher, end);
-    if (fetcher->question.awaits_debug_file) {
-        fetcher->question.has_lost_worker = true;
-        return;
-    }
-    if (fetcher->question.binary)
-        blame(fetcher, fetcher->question.binary, end);
-    close_question(fetcher);
+    /* Running out of memory is how a worker evicts its files. */
+    if (end == WORKER_LACKS_MEMORY)
+        fetcher->large_since_ns = clock_boot_ns();
+    else
+        count_end(fetcher, end);
+    fetcher->question.has_killed_worker = true;
+    struct binary *binary = abandon_question(fetcher);
+    if (binary)
+        blame(fetcher, binary, end);
 }
 
-static void on_debug_file(void *context, int fd, const struct file_stamp *stamp G_GNUC_UNUSED)
+static void reclaim(void *context, size_t room_bytes G_GNUC_UNUSED)
 {
     struct fetcher *fetcher = context;
-    struct binary *binary = fetcher->question.binary;
+    if (fetcher->limit_bytes <= mebibytes(fetcher->role->least_mib))
+        return;
+    struct binary *binary = abandon_question(fetcher);
+    if (binary)
+        take_turn_again(fetcher, binary);
+}
+
+static void on_debug_file(void *context, struct opened_file opened)
+{
+    struct fetcher *fetcher = context;
+    scoped(binary) binary = binary_ref(fetcher->question.binary);
     fetcher->question.awaits_debug_file = false;
-    if (fetcher->question.has_lost_worker) {
-        blame(fetcher, binary, WORKER_CRASHED);
-        close_question(fetcher);
+    if (fetcher->question.has_killed_worker) {
+        blame(fetcher, close_question(fetcher), WORKER_CRASHED);
+    } else if (fetcher->question.has_lost_worker) {
+        take_turn_again(fetcher, close_question(fetcher));
+    } else if (opened.outcome == OPEN_TOO_LARGE && fetcher->need == NEED_LINES) {
+        binary->are_lines_too_large = true;
+        give_up(fetcher, abandon_question(fetcher), false);
     } else {
         Profd__WorkerRequest answer = PROFD__WORKER_REQUEST__INIT;
-        worker_process_send(fetcher->worker, &answer, fd);
+        answer.is_borrowed = opened.outcome == OPEN_BORROWED;
+        if (answer.is_borrowed)
+            loaded_files_forget(&fetcher->loaded, binary->id);
+        worker_process_send(fetcher->worker, &answer, opened.fd);
     }
-    file_close(binary, &fd);
+    binary_file_close(binary, &opened.fd);
 }
 
 static bool take_query(struct fetcher *fetcher, const Profd__WorkerDebugQuery *query)
@@ -286,33 +379,44 @@ static bool take_query(struct fetcher *fetcher, const Profd__WorkerDebugQuery *q
         ++question->debug_queries > DEBUG_QUERIES_MAX)
         return false;
     question->awaits_debug_file = true;
-    file_open_debug(question->binary, query->kind, query->name, query->index, on_debug_file,
-                    fetcher);
+    binary_file_open_debug(question->binary, fetcher->need, query, on_debug_file, fetcher);
     return true;
+}
+
+static void note_cost(struct fetcher *fetcher)
+{
+    const struct question *question = &fetcher->question;
+    int64_t now_ns = clock_boot_ns();
+    int64_t cost_ns = (int64_t)(worker_process_cpu_ns(fetcher->worker) - question->cpu_ns);
+    struct loaded_file *file = loaded_files_find(&fetcher->loaded, question->binary->id);
+    if (file) {
+        file->used_ns = now_ns;
+        file->cost_ns = MAX(file->cost_ns, cost_ns);
+    }
+    if (question->is_load && fetcher->need != NEED_RULE)
+        question->binary->backlogs[fetcher->need].next_load_ns =
+            now_ns + MIN(cost_ns * LOAD_PAUSE_FACTOR, LOAD_PAUSE_MAX_NS);
 }
 
 static bool take_answer(struct fetcher *fetcher, const Profd__WorkerReply *reply)
 {
-    struct question *question = &fetcher->question;
-    struct binary *binary = question->binary;
+    const struct question *question = &fetcher->question;
+    scoped(binary) binary = binary_ref(question->binary);
     struct backlog *backlog = &binary->backlogs[fetcher->need];
-    struct loaded_file *file = g_hash_table_lookup(fetcher->loaded, &binary->id);
-    file->used_ns = clock_boot_ns();
-    int64_t cost_ns = (int64_t)(worker_process_cpu_ns(fetcher->worker) - question->cpu_ns);
-    file->cost_ns = MAX(file->cost_ns, cost_ns);
-
-    if (file_has_changed(binary, &file->stamp)) {
+    note_cost(fetcher);
+    if (binary_file_has_changed(binary, &question->opened)) {
         /* The answer may be about other code. Opening the file again tells. */
-        unload(fetcher, binary->id);
+        loaded_files_forget(&fetcher->loaded, binary->id);
         if (++backlog->strikes < REOPENINGS_MAX)
-            take_turn_again(fetcher, binary);
+            take_turn_again(fetcher, close_question(fetcher));
         else
-            give_up(fetcher, binary, true);
+            give_up(fetcher, close_question(fetcher), true);
     } else if (reply->unreadable) {
-        give_up(fetcher, binary, true);
+        give_up(fetcher, close_question(fetcher), true);
     } else if (worker_reply_apply(reply, binary, fetcher->need, question->count)) {
         backlog->strikes = 0;
-        take_turn_again(fetcher, binary);
+        take_turn_again(fetcher, close_question(fetcher));
+        binary_file_note_reply(binary, reply);
     } else {
         return false;
     }
@@ -324,85 +428,103 @@ static bool on_reply(void *context, const Profd__WorkerReply *reply)
     struct fetcher *fetcher = context;
     if (reply->query)
         return take_query(fetcher, reply->query);
-    if (fetcher->question.binary && !take_answer(fetcher, reply))
-        return false;
+    if (fetcher->question.binary)
+        return take_answer(fetcher, reply);
     close_question(fetcher);
     return true;
 }
 
-struct fetcher *fetcher_new(sd_event *loop, enum need need)
+struct fetcher *fetcher_new(sd_event *loop, enum need need, struct memory_budget *budget)
 {
     struct fetcher *fetcher = g_new0(struct fetcher, 1);
-    struct worker_settings settings = {roles[need].name, roles[need].cpu_limit_s, on_reply,
-                                       on_ended, fetcher};
+    const struct role *role = &roles[need];
+    struct worker_settings settings = {role->name, role->cpu_limit_s, on_reply, on_ended, fetcher};
     fetcher->need = need;
+    fetcher->role = role;
+    fetcher->budget = budget;
     fetcher->worker = worker_process_new(loop, settings);
     fetcher->timer = timer_new(loop, on_timer, fetcher);
-    fetcher->loaded = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
-    fetcher->forgotten = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     fetcher->killers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    loaded_files_init(&fetcher->loaded);
+    memory_budget_join(budget, role->consumer, reclaim, fetcher);
     return fetcher;
 }
 
 static void discard_opening(void *pointer)
 {
     struct opening *opening = pointer;
-    file_close(opening->binary, &opening->fd);
+    binary_file_close(opening->binary, &opening->opened.fd);
     g_free(opening);
 }
 
 void fetcher_free(struct fetcher *fetcher)
 {
+    memory_budget_join(fetcher->budget, fetcher->role->consumer, NULL, NULL);
+    close_question(fetcher);
     worker_process_free(fetcher->worker);
     sd_event_source_disable_unref(fetcher->timer);
-    g_queue_clear(&fetcher->waiting);
-    g_queue_clear(&fetcher->unopened);
+    turn_queue_clear(&fetcher->waiting);
+    g_queue_clear(&fetcher->put_off);
     g_queue_clear_full(&fetcher->opening, discard_opening);
     g_queue_clear_full(&fetcher->opened, discard_opening);
-    g_hash_table_unref(fetcher->loaded);
-    g_array_unref(fetcher->forgotten);
+    loaded_files_clear(&fetcher->loaded);
     g_hash_table_unref(fetcher->killers);
     g_free(fetcher);
 }
 
 void fetcher_add(struct fetcher *fetcher, struct binary *binary)
 {
-    g_queue_push_tail(&fetcher->waiting, binary);
-    timer_arm(fetcher->timer, roles[fetcher->need].delay_ms);
+    turn_queue_push(&fetcher->waiting, binary);
+    timer_arm(fetcher->timer,
+              binary_file_is_urgent(binary, fetcher->need) ? 0 : fetcher->role->delay_ms);
+}
+
+static void take_up_put_off(struct fetcher *fetcher)
+{
+    while (fetcher->put_off.length > 0) {
+        turn_queue_push(&fetcher->waiting, g_queue_pop_head(&fetcher->put_off));
+        timer_arm(fetcher->timer, 0);
+    }
 }
 
 void fetcher_hurry(struct fetcher *fetcher)
 {
-    if (fetcher->waiting.length > 0)
+    fetcher->hurried_until_ns = clock_boot_ns() + HURRY_NS;
+    set_priority(fetcher);
+    take_up_put_off(fetcher);
+    if (!turn_queue_is_empty(&fetcher->waiting))
         timer_arm(fetcher->timer, 0);
 }
 
 void fetcher_forget(struct fetcher *fetcher, const struct binary *binary)
 {
-    unload(fetcher, binary->id);
-    if (fetcher->forgotten->len > 0)
+    loaded_files_forget(&fetcher->loaded, binary->id);
+    if (fetcher->loaded.forgotten->len > 0)
         timer_arm(fetcher->timer, 0);
 }
 
 void fetcher_sweep(struct fetcher *fetcher, int64_t now_ns)
 {
-    bool is_grown = worker_process_memory_bytes(fetcher->worker) > GROWN_BYTES;
-    const struct binary *busy = fetcher->question.binary;
-    g_autoptr(GList) files = g_hash_table_get_values(fetcher->loaded);
-    for (GList *link = files; link; link = link->next) {
-        const struct loaded_file *file = link->data;
-        int64_t keep_ns = is_grown ? CLAMP(file->cost_ns * RELOAD_FACTOR, IDLE_MIN_NS, IDLE_MAX_NS)
-                                   : IDLE_SMALL_NS;
-        if (now_ns - file->used_ns >= keep_ns && !(busy && busy->id == file->id))
-            unload(fetcher, file->id);
-    }
-    if (fetcher->forgotten->len > 0)
+    set_priority(fetcher);
+    take_up_put_off(fetcher);
+    if (fetcher->question.is_open)
+        return;
+    struct process_memory memory = worker_process_memory(fetcher->worker);
+    loaded_files_sweep(&fetcher->loaded, now_ns, memory.resident_bytes);
+    bool has_shrunk = fetcher->large_since_ns && now_ns - fetcher->large_since_ns > UNNEEDED_NS &&
+                      memory.own_bytes < mebibytes(fetcher->role->usual_mib) / 2;
+    if (has_shrunk)
+        fetcher->large_since_ns = 0;
+    if (has_shrunk ||
+        (g_hash_table_size(fetcher->loaded.by_id) == 0 && now_ns - fetcher->asked_ns > UNNEEDED_NS))
+        stop_worker(fetcher);
+    if (fetcher->loaded.forgotten->len > 0)
         timer_arm(fetcher->timer, 0);
 }
 
 void fetcher_add_usage(const struct fetcher *fetcher, struct symbolizer_usage *usage)
 {
     usage->workers_cpu_ns += worker_process_cpu_ns(fetcher->worker);
-    usage->workers_memory_bytes += worker_process_memory_bytes(fetcher->worker);
+    usage->workers_memory_bytes += worker_process_memory(fetcher->worker).resident_bytes;
     usage->workers_killed += fetcher->killed;
 }

@@ -1,459 +1,322 @@
 #include "daemon/symbolize/file-table.h"
 
-#include <sys/resource.h>
+#include <linux/magic.h>
 
 #include "common/clock.h"
 #include "daemon/log.h"
-#include "daemon/symbolize/files/content.h"
-#include "daemon/symbolize/files/holding.h"
+#include "daemon/symbolize/files/own-root.h"
 
-/* A pin keeps its file system from being unmounted, so not for long. */
-#define LINGER_NS (10 * NS_PER_S)
-/* Where that is no matter, a program that is run now and then keeps its rules and names. */
-#define HARMLESS_LINGER_NS (300 * NS_PER_S)
-#define DESCRIPTORS_MAX 8192
-#define COPIES_MAX_BYTES (8u << 20)
-#define OPEN_LIMIT_S 2
+#define LINGER_NS (60 * NS_PER_S)
+#define FRESH_LINGER_NS (2 * NS_PER_S)
+/* A verdict serves the samples that waited for it. */
+#define VERDICT_NS (10 * NS_PER_S)
+#define VERDICTS_MAX 256
+/* A file's first few mappings are watched closely, so that a brief program is copied while it is
+ * there. Later ones are read no sooner than a busy machine's rings are anyway. */
+#define CLOSELY_WATCHED_MAPPINGS 4
+#define CLOSE_READ_MS 2
+#define USUAL_READ_MS 12
 
 struct file_table {
     struct binary_set *set;
+    struct binary_files *files;
     struct background *background;
-    GHashTable *current; /* the struct file that a new mapping may share, by struct mapped_file */
-    GQueue holders;      /* files with descriptors, the one mapped longest ago first */
-    size_t descriptors;
-    size_t descriptors_max;
-    size_t copied_bytes;
+    uint64_t root_device;
+    GHashTable *inodes;     /* struct mapped_inode by struct mapped_file */
+    struct binary *refused; /* for the mappings of users who have no room; made on first use */
 };
 
-enum file_state {
-    FILE_SOUGHT,
-    FILE_FOUND,
-    FILE_MISSING,
-    FILE_STUCK
+/* What a look has found for one process's mapping. */
+struct verdict {
+    int64_t mapped_ns;
+    int64_t made_ns;
+    struct binary *binary; /* held; NULL when the file was not found */
 };
 
-/* A binary's source. */
-struct file {
+/* A placeholder's source. */
+struct mapped_inode {
     struct file_table *table;
-    struct binary *binary;
-    enum file_state state;
-    struct mapped_file mapping; /* the latest, as the likeliest to be alive; owns its path */
-    int64_t first_mapped_ns;
-    uint32_t first_uid;
-    bool has_new_mapping;    /* since the search began */
-    bool may_have_namesakes; /* in other subvolumes, with the same device and inode number */
-    uint64_t subvolume;      /* 0 when unknown */
-    struct holding holding;
-    GList holder;    /* its data is NULL while it is in no queue */
-    GSList *waiters; /* struct errand, until each is finished */
+    struct binary *placeholder;
+    struct mapped_file mapping; /* the latest; owns its path */
+    unsigned mapping_count;
+    int64_t listed_ns; /* when /proc last told of a mapping */
+
+    struct binary *current; /* held: its content from `since_ns` to `until_ns`, or NULL */
+    int64_t since_ns;
+    int64_t until_ns;
+    /* Files in other btrfs subvolumes have the same path, device, inode number and generation, so a
+     * look says nothing about other processes. */
+    bool may_have_namesakes;
+    GHashTable *verdicts;   /* by pid; made on first use */
+    struct binary *missing; /* held: for mappings whose file was not found; made on first use */
+
+    bool is_looking;
+    bool has_new_mapping; /* since the look began */
+    bool is_stuck;
 };
 
-/* Whom to tell about a job. It stays with the file, as the job's data goes with its thread. */
-struct errand {
-    struct file *file;
-    file_opened *done;
-    void *context;
-    bool is_started;
-};
-
-/* The data of every job here. */
-struct task {
+/* A job's data. */
+struct look {
     struct mapped_file mapping;
-    struct holding holding;
-    bool may_copy;
-    bool has_build_id;
-    bool is_on_btrfs;
-    bool is_harmless;
-    struct debug_search search;
-    int fd;
-    struct file_stamp stamp;
+    int64_t started_ns;
+    bool is_found;
+    struct file_sighting sighting;
 };
 
 static guint hash_mapping(const void *pointer)
 {
     const struct mapped_file *mapping = pointer;
-    return file_id_mix(file_id_mix(0, mapping->device), mapping->inode);
+    return file_id_mix(file_id_mix(mapping->inode_generation, mapping->device), mapping->inode);
 }
 
 static gboolean equal_mappings(const void *left, const void *right)
 {
     const struct mapped_file *a = left;
     const struct mapped_file *b = right;
-    return a->inode == b->inode && a->device == b->device && a->subvolume == b->subvolume &&
-           g_str_equal(a->path, b->path);
+    return a->inode == b->inode && a->device == b->device &&
+           a->inode_generation == b->inode_generation && g_str_equal(a->path, b->path);
 }
 
-struct file_table *file_table_new(struct binary_set *set, struct background *background)
+struct file_table *file_table_new(struct binary_set *set, struct binary_files *files,
+                                  struct background *background)
 {
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    struct file_table *table = g_new0(struct file_table, 1);
-    table->set = set;
-    table->background = background;
-    table->current = g_hash_table_new(hash_mapping, equal_mappings);
-    table->descriptors_max = MIN(limit.rlim_cur / 4, DESCRIPTORS_MAX);
+    struct file_table *table = g_new(struct file_table, 1);
+    *table = (struct file_table){
+        .set = set,
+        .files = files,
+        .background = background,
+        .root_device = own_root_device(),
+        .inodes = g_hash_table_new(hash_mapping, equal_mappings),
+    };
     return table;
 }
 
 void file_table_free(struct file_table *table)
 {
-    g_hash_table_unref(table->current);
+    g_hash_table_unref(table->inodes);
     g_free(table);
 }
 
-/* With the user in it, because a path can lead through that user's own stuck mount. */
-static uint64_t lane_of(const struct file *file)
+static void verdict_free(void *pointer)
 {
-    return file_id_mix(file_id_mix(1, file->mapping.device), file->first_uid);
+    struct verdict *verdict = pointer;
+    g_clear_pointer(&verdict->binary, binary_unref);
+    g_free(verdict);
 }
 
-/* Later mappings get a binary of their own. */
-static void retire(struct file *file)
+static gboolean is_stale(void *pid G_GNUC_UNUSED, void *verdict, void *now_ns)
 {
-    if (g_hash_table_lookup(file->table->current, &file->mapping) == file)
-        g_hash_table_remove(file->table->current, &file->mapping);
+    return *(int64_t *)now_ns - ((const struct verdict *)verdict)->made_ns > VERDICT_NS;
 }
 
-static size_t copied_bytes(const struct holding *holding)
+/* Takes the reference to `binary`. */
+static void add_verdict(struct mapped_inode *inode, const struct file_user *user,
+                        struct binary *binary)
 {
-    return holding->copy_fd >= 0 ? holding->stamp.size : 0;
+    struct verdict verdict = {user->mapped_ns, clock_boot_ns(), binary};
+    if (!inode->verdicts)
+        inode->verdicts = g_hash_table_new_full(NULL, NULL, NULL, verdict_free);
+    g_hash_table_foreach_remove(inode->verdicts, is_stale, &verdict.made_ns);
+    if (g_hash_table_size(inode->verdicts) >= VERDICTS_MAX)
+        g_hash_table_remove_all(inode->verdicts);
+    g_hash_table_insert(inode->verdicts, GUINT_TO_POINTER(user->tasks[FILE_USER_PROCESS]),
+                        g_memdup2(&verdict, sizeof verdict));
 }
 
-/* Without a pin there is no telling whether a later mapping is of the same file. */
-static void let_go(struct file *file)
+static const struct verdict *find_verdict(const struct mapped_inode *inode,
+                                          const struct file_user *user)
 {
-    struct file_table *table = file->table;
-    retire(file);
-    if (file->holder.data) {
-        g_queue_unlink(&table->holders, &file->holder);
-        file->holder.data = NULL;
-        table->descriptors -= holding_count_descriptors(&file->holding);
-        table->copied_bytes -= copied_bytes(&file->holding);
+    void *pid = GUINT_TO_POINTER(user->tasks[FILE_USER_PROCESS]);
+    struct verdict *verdict = inode->verdicts ? g_hash_table_lookup(inode->verdicts, pid) : NULL;
+    int64_t now_ns = clock_boot_ns();
+    return verdict && verdict->mapped_ns == user->mapped_ns && !is_stale(pid, verdict, &now_ns)
+               ? verdict
+               : NULL;
+}
+
+static bool is_of_current(const struct mapped_inode *inode, const struct file_user *user)
+{
+    if (!inode->current || inode->may_have_namesakes)
+        return false;
+    bool was_seen = user->mapped_ns
+                        ? inode->since_ns <= user->mapped_ns && user->mapped_ns <= inode->until_ns
+                        : inode->listed_ns <= inode->until_ns;
+    return was_seen || binary_file_matches(inode->current, user);
+}
+
+static void run_look(void *data)
+{
+    struct look *look = data;
+    struct found_file found;
+    look->started_ns = clock_boot_ns();
+    look->is_found = mapped_file_find(&look->mapping, &found) &&
+                     file_identity_read(&found, &look->sighting.identity);
+    if (look->is_found) {
+        look->sighting.own_root_pin_fd = own_root_pin(found.pin_fd);
+        look->sighting.is_mapped = found.link[0] != '\0';
     }
-    /* Dropping the last hold on a deleted file or a detached mount does all the work of that. */
-    background_close(table->background, lane_of(file), &file->holding.pin_fd);
-    background_close(table->background, lane_of(file), &file->holding.root_fd);
-    fd_close(&file->holding.copy_fd);
+    fd_close(&found.pin_fd);
 }
 
-static void file_free(void *pointer)
+static void free_look(void *data)
 {
-    struct file *file = pointer;
-    let_go(file);
-    g_slist_free_full(file->waiters, g_free);
-    g_free((char *)file->mapping.path);
-    g_free(file);
+    struct look *look = data;
+    fd_close(&look->sighting.own_root_pin_fd);
+    g_free((char *)look->mapping.path);
+    g_free(look);
 }
 
-/* Past the limit, files are looked for again when they are needed. */
-static void hold(struct file *file, struct holding *holding)
+/* Returns a new reference. */
+static struct binary *take_sighting(struct mapped_inode *inode, struct look *look)
 {
-    struct file_table *table = file->table;
-    if (table->copied_bytes + copied_bytes(holding) > COPIES_MAX_BYTES)
-        fd_close(&holding->copy_fd);
-    file->holding = *holding;
-    *holding = HOLDING_EMPTY;
-
-    file->holder.data = file;
-    g_queue_push_tail_link(&table->holders, &file->holder);
-    table->descriptors += holding_count_descriptors(&file->holding);
-    table->copied_bytes += copied_bytes(&file->holding);
-    while (table->descriptors > table->descriptors_max)
-        let_go(g_queue_peek_head(&table->holders));
+    const struct file_identity *identity = &look->sighting.identity;
+    struct binary *binary = binary_files_add(inode->table->files, &look->mapping, &look->sighting);
+    /* A file that was found through its mapping may have been renamed or deleted since. */
+    int64_t since_ns = MIN(identity->stamp.changed_ns - clock_epoch_ns(),
+                           look->mapping.user.mapped_ns ?: look->started_ns);
+    inode->since_ns = binary == inode->current ? MIN(since_ns, inode->since_ns) : since_ns;
+    inode->until_ns = look->started_ns;
+    g_clear_pointer(&inode->current, binary_unref);
+    inode->current = binary_ref(binary);
+    inode->may_have_namesakes = identity->file_system == BTRFS_SUPER_MAGIC;
+    inode->mapping.stat_device = identity->stamp.device;
+    inode->mapping.stat_inode = identity->stamp.inode;
+    inode->placeholder->linger_ns = file_identity_is_fresh(identity) ? FRESH_LINGER_NS : LINGER_NS;
+    return binary;
 }
 
-static struct task *task_new(const struct file *file)
+static void look_if_on_own_root(struct mapped_inode *inode);
+
+static void finish_look(void *context, void *data)
 {
-    struct task *task = g_new(struct task, 1);
-    *task = (struct task){.mapping = file->mapping, .holding = HOLDING_EMPTY, .fd = -1};
-    task->mapping.path = g_strdup(file->mapping.path);
-    return task;
-}
-
-static void task_free(void *data)
-{
-    struct task *task = data;
-    holding_close(&task->holding);
-    fd_close(&task->fd);
-    g_free((char *)task->mapping.path);
-    g_free(task->search.name);
-    g_free(task->search.binary_path);
-    g_free(task);
-}
-
-static void run_open(void *data)
-{
-    struct task *task = data;
-    task->fd = holding_open(&task->holding, &task->mapping, task->has_build_id, &task->stamp);
-    holding_close(&task->holding);
-}
-
-static void run_open_debug(void *data)
-{
-    struct task *task = data;
-    task->fd = debug_search_open(&task->search);
-    holding_close(&task->holding);
-}
-
-static void run_nothing(void *data G_GNUC_UNUSED)
-{
-}
-
-static void finish_errand(void *context, void *data)
-{
-    g_autofree struct errand *errand = context;
-    struct task *task = data;
-    errand->file->waiters = g_slist_remove(errand->file->waiters, errand);
-    errand->done(errand->context, task ? g_steal_fd(&task->fd) : -1, task ? &task->stamp : NULL);
-}
-
-static const struct job_type open_job = {run_open, finish_errand, task_free, OPEN_LIMIT_S};
-static const struct job_type debug_job = {run_open_debug, finish_errand, task_free, OPEN_LIMIT_S};
-static const struct job_type failing_job = {run_nothing, finish_errand, task_free, OPEN_LIMIT_S};
-
-static struct errand *errand_new(struct file *file, file_opened *done, void *context)
-{
-    struct errand *errand = g_new(struct errand, 1);
-    *errand = (struct errand){.file = file, .done = done, .context = context};
-    file->waiters = g_slist_prepend(file->waiters, errand);
-    return errand;
-}
-
-static void start_waiters(struct file *file)
-{
-    for (GSList *link = file->waiters; link; link = link->next) {
-        struct errand *errand = link->data;
-        if (errand->is_started)
-            continue;
-        errand->is_started = true;
-        struct task *task = task_new(file);
-        task->holding = holding_duplicate(&file->holding);
-        task->has_build_id = file->binary->description.build_id != NULL;
-        background_start(file->table->background, lane_of(file),
-                         file->state == FILE_FOUND ? &open_job : &failing_job, task, errand);
-    }
-}
-
-void file_open(struct binary *binary, file_opened *done, void *context)
-{
-    struct file *file = binary->source;
-    errand_new(file, done, context);
-    if (file->state != FILE_SOUGHT)
-        start_waiters(file);
-}
-
-void file_open_debug(struct binary *binary, enum debug_file_kind kind, const char *name,
-                     unsigned index, file_opened *done, void *context)
-{
-    struct file *file = binary->source;
-    struct task *task = task_new(file);
-    task->holding.root_fd = pin_duplicate(file->holding.root_fd);
-    task->search = (struct debug_search){
-        .kind = kind,
-        .name = g_strdup(name),
-        .index = index,
-        .binary_path = g_strdup(binary->description.path),
-        .owner_uid = file->holding.stamp.owner_uid,
-        .root_fd = task->holding.root_fd,
-    };
-    struct errand *errand = errand_new(file, done, context);
-    errand->is_started = true;
-    /* A lane apart: a search that sticks must not keep the device's binaries from opening. */
-    background_start(file->table->background, lane_of(file) + 1, &debug_job, task, errand);
-}
-
-void file_close(struct binary *binary, int *fd)
-{
-    struct file *file = binary->source;
-    background_close(file->table->background, lane_of(file), fd);
-}
-
-bool file_has_changed(const struct binary *binary, const struct file_stamp *stamp)
-{
-    const struct holding *holding = &((const struct file *)binary->source)->holding;
-    struct file_stamp now;
-    return holding->copy_fd < 0 && holding->pin_fd >= 0 &&
-           !(pin_stamp(holding->pin_fd, &now) && file_stamp_equal(&now, stamp));
-}
-
-static void describe(struct binary_description *description, const struct holding *holding)
-{
-    const struct file_stamp *stamp = &holding->stamp;
-    /* Not the device, whose number can differ after a reboot. */
-    const uint64_t parts[] = {stamp->inode, stamp->size, stamp->modified_ns, stamp->changed_ns,
-                              stamp->owner_uid};
-    description->file_id = holding->fingerprint;
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        description->file_id = file_id_mix(description->file_id, parts[i]);
-    description->modified_ns = stamp->modified_ns;
-    description->owner_uid = stamp->owner_uid;
-}
-
-static void seek(struct file *file);
-
-static void run_seek(void *data)
-{
-    struct task *task = data;
-    holding_find(&task->holding, &task->mapping, task->may_copy);
-    task->is_on_btrfs = pin_is_on_btrfs(task->holding.pin_fd);
-    task->is_harmless = holding_is_harmless(&task->holding);
-}
-
-static bool should_seek_again(const struct file *file, const struct task *task)
-{
-    /* It now has a mapping of known age, and must be no younger than that. */
-    if (task->mapping.mapped_ns != file->first_mapped_ns)
-        return true;
-    return task->holding.pin_fd < 0 && file->has_new_mapping && !file->waiters;
-}
-
-static void finish_seek(void *context, void *data)
-{
-    struct file *file = context;
-    struct task *task = data;
-    scoped(binary) binary = file->binary;
-    if (!task) {
-        /* It stays current, so that running it again ties up no more threads. */
+    struct mapped_inode *inode = context;
+    struct look *look = data;
+    scoped(binary) placeholder = inode->placeholder;
+    inode->is_looking = false;
+    binary_tell_progress(placeholder);
+    if (!look) {
         log_line(LOG_WARNING, "%s does not open in time: its code will have no names",
-                 file->mapping.path);
-        file->state = FILE_STUCK;
-    } else if (should_seek_again(file, task)) {
-        seek(file);
+                 inode->mapping.path);
+        /* For as long as it is mapped, so that running it again ties up no more threads. */
+        inode->is_stuck = true;
         return;
-    } else if (task->holding.pin_fd >= 0) {
-        file->state = FILE_FOUND;
-        file->may_have_namesakes = task->is_on_btrfs;
-        file->subvolume = task->holding.stamp.device;
-        binary->linger_ns = task->is_harmless ? HARMLESS_LINGER_NS : LINGER_NS;
-        describe(&binary->description, &task->holding);
-        hold(file, &task->holding);
-    } else {
-        log_line(LOG_DEBUG, "cannot find the %s that was mapped", file->mapping.path);
-        file->state = FILE_MISSING;
-        retire(file);
     }
-    start_waiters(file);
+    if (!look->is_found)
+        log_line(LOG_DEBUG, "cannot find the %s that was mapped", inode->mapping.path);
+    add_verdict(inode, &look->mapping.user, look->is_found ? take_sighting(inode, look) : NULL);
+    if (inode->has_new_mapping && !is_of_current(inode, &inode->mapping.user))
+        look_if_on_own_root(inode);
 }
 
-static const struct job_type seek_job = {run_seek, finish_seek, task_free, OPEN_LIMIT_S};
+static const struct job_type look_job = {run_look, finish_look, free_look, OPEN_LIMIT_S};
 
-static void seek(struct file *file)
+static void start_look(struct mapped_inode *inode, const struct file_user *user)
 {
-    struct task *task = task_new(file);
-    task->mapping.mapped_ns = file->first_mapped_ns;
-    task->may_copy = file->table->copied_bytes < COPIES_MAX_BYTES;
-    file->has_new_mapping = false;
-    binary_ref(file->binary);
-    background_start(file->table->background, lane_of(file), &seek_job, task, file);
+    if (inode->is_looking || inode->is_stuck)
+        return;
+    struct look *look = g_new(struct look, 1);
+    *look = (struct look){.mapping = inode->mapping, .sighting.own_root_pin_fd = -1};
+    look->mapping.path = g_strdup(inode->mapping.path);
+    look->mapping.user = *user;
+    inode->is_looking = true;
+    inode->has_new_mapping = false;
+    binary_ref(inode->placeholder);
+    /* With the user in the lane, because a path can lead through that user's own stuck mount. */
+    uint64_t lane = file_id_mix(file_id_mix(1, inode->mapping.device), user->uid);
+    background_start(inode->table->background, lane, &look_job, look, inode);
 }
 
-static struct file *file_new(struct file_table *table, enum module_kind kind,
-                             const struct mapped_file *mapping)
+static bool is_looked_at_when_mapped(const struct mapped_inode *inode)
+{
+    return inode->mapping.device == inode->table->root_device && !inode->may_have_namesakes;
+}
+
+/* A pin there harms nothing, and keeps a brief program that is deleted at once. */
+static void look_if_on_own_root(struct mapped_inode *inode)
+{
+    if (is_looked_at_when_mapped(inode))
+        start_look(inode, &inode->mapping.user);
+}
+
+static void inode_free(void *pointer)
+{
+    struct mapped_inode *inode = pointer;
+    g_hash_table_remove(inode->table->inodes, &inode->mapping);
+    g_clear_pointer(&inode->verdicts, g_hash_table_unref);
+    g_clear_pointer(&inode->current, binary_unref);
+    g_clear_pointer(&inode->missing, binary_unref);
+    g_free((char *)inode->mapping.path);
+    g_free(inode);
+}
+
+/* Its placeholder has no references yet. */
+static struct mapped_inode *inode_new(struct file_table *table, const struct mapped_file *mapping)
 {
     g_autofree char *path = mapped_file_plain_path(mapping);
-    struct file *file = g_new(struct file, 1);
-    *file = (struct file){
-        .table = table,
-        .binary = binary_set_add(table->set, kind, path),
-        .mapping = *mapping,
-        .first_mapped_ns = mapping->mapped_ns,
-        .first_uid = mapping->uid,
-        .holding = HOLDING_EMPTY,
-    };
-    file->mapping.path = g_strdup(mapping->path);
-    file->binary->source = file;
-    file->binary->free_source = file_free;
-    file->binary->linger_ns = LINGER_NS;
-    return file;
+    scoped(binary) placeholder = binary_set_add(table->set, MODULE_FILE, path, mapping->user.uid);
+    struct mapped_inode *inode = g_new(struct mapped_inode, 1);
+    *inode = (struct mapped_inode){.table = table, .placeholder = placeholder, .mapping = *mapping};
+    inode->mapping.path = g_strdup(mapping->path);
+    placeholder->is_placeholder = true;
+    placeholder->source = inode;
+    placeholder->free_source = inode_free;
+    placeholder->linger_ns = FRESH_LINGER_NS;
+    g_hash_table_insert(table->inodes, &inode->mapping, inode);
+    return inode;
 }
 
-/* Whether it has changed between its first mapping and this one, all before we could open it. */
-static bool has_changed_unseen(const struct file *file, const struct mapped_file *mapping)
+static struct binary *refuse(struct file_table *table)
 {
-    struct file_stamp now;
-    return file->first_mapped_ns && pin_peek(0, mapping->path, &now) &&
-           now.inode == mapping->inode &&
-           mapped_file_is_older(&(struct mapped_file){.mapped_ns = file->first_mapped_ns},
-                                now.changed_ns) &&
-           !mapped_file_is_older(mapping, now.changed_ns);
+    if (!table->refused)
+        table->refused =
+            binary_set_add_unreadable(table->set, MODULE_FILE, "[too many files]", UID_UNKNOWN);
+    return binary_ref(table->refused);
 }
 
-static bool is_same_file(const struct file *file, const struct mapped_file *mapping)
+struct binary *file_table_map(struct file_table *table, const struct mapped_file *mapping,
+                              unsigned *read_within_ms)
 {
-    /* /proc gives no generation, and what ran before the daemon must share libc with the rest. */
-    uint64_t generation = file->mapping.inode_generation;
-    if (generation && mapping->inode_generation && generation != mapping->inode_generation)
-        return false;
-    if (file->state != FILE_FOUND)
-        return file->state != FILE_SOUGHT || !has_changed_unseen(file, mapping);
-    const struct file_stamp *stamp = &file->holding.stamp;
-    /* Inode numbers repeat across the subvolumes of one btrfs device, which any user can make. */
-    bool is_ambiguous = stamp->device != mapping->device && stamp->owner_uid != 0;
-    if (is_ambiguous && mapping->uid != file->first_uid)
-        return false;
-    struct file_stamp now;
-    if (!pin_stamp(file->holding.pin_fd, &now) || mapped_file_is_older(mapping, stamp->changed_ns))
-        return false;
-    /* It may have been deleted or renamed in the moment that the mapping took to be reported. */
-    return file_stamp_equal(&now, stamp) ||
-           (now.size == stamp->size && now.modified_ns == stamp->modified_ns &&
-            mapped_file_is_older(mapping, now.changed_ns));
-}
+    const struct file_user *user = &mapping->user;
+    *read_within_ms = 0;
+    struct mapped_inode *inode = g_hash_table_lookup(table->inodes, mapping);
+    if (!inode && !binary_set_has_room(table->set, user->uid))
+        return refuse(table);
+    if (!inode)
+        inode = inode_new(table, mapping);
 
-static void note_mapping(struct file *file, const struct mapped_file *mapping)
-{
-    struct mapped_file before = file->mapping;
-    file->mapping = *mapping;
-    file->mapping.path = before.path;
-    file->mapping.inode_generation = mapping->inode_generation ?: before.inode_generation;
-    file->first_mapped_ns = file->first_mapped_ns ?: mapping->mapped_ns;
-    file->has_new_mapping = true;
-    if (file->holder.data) {
-        g_queue_unlink(&file->table->holders, &file->holder);
-        g_queue_push_tail_link(&file->table->holders, &file->holder);
-    }
-}
-
-/* A btrfs snapshot keeps paths, inode numbers and generations, while its files go their own way.
- * The first of such namesakes has the plain key; for the others this adds to `key`. */
-static struct file *find_current(const struct file_table *table, struct mapped_file *key)
-{
-    struct file *first = g_hash_table_lookup(table->current, key);
-    if (!first || !first->may_have_namesakes)
-        return first;
-    uint64_t subvolume = mapped_file_subvolume(key);
-    if (subvolume == first->subvolume)
-        return first;
-    key->subvolume = subvolume ? subvolume : UINT64_MAX;
-    return g_hash_table_lookup(table->current, key);
-}
-
-struct binary *file_table_map(struct file_table *table, const struct mapped_file *reported)
-{
-    struct mapped_file key = *reported;
-    const struct mapped_file *mapping = &key;
-    struct file *file = find_current(table, &key);
-    if (file && is_same_file(file, mapping)) {
-        note_mapping(file, mapping);
-        return binary_ref(file->binary);
+    /* Also for a file that is known: a reference restarts the time for which it lingers. */
+    scoped(binary) placeholder = binary_ref(inode->placeholder);
+    inode->mapping.user = *user;
+    if (!user->mapped_ns)
+        inode->listed_ns = clock_boot_ns();
+    if (is_of_current(inode, user)) {
+        binary_file_note_user(inode->current, user);
+        return binary_ref(inode->current);
     }
 
-    file = file_new(table, MODULE_FILE, mapping);
-    struct binary_description *description = &file->binary->description;
-    /* Until it is found. Nothing may take a missing file for any other. */
-    description->file_id = file_id_mix(file_id_mix(clock_unix_ns(), 0), file->binary->id);
-    description->owner_uid = UID_UNKNOWN;
-    file->may_have_namesakes = mapped_file_may_be_on_btrfs(mapping);
-    file->subvolume = file->may_have_namesakes ? mapped_file_subvolume(mapping) : 0;
-    g_hash_table_replace(table->current, &file->mapping, file);
-    seek(file);
-    return file->binary;
+    inode->has_new_mapping = true;
+    look_if_on_own_root(inode);
+    if (user->mapped_ns && !is_looked_at_when_mapped(inode))
+        *read_within_ms = !inode->current && inode->mapping_count++ < CLOSELY_WATCHED_MAPPINGS
+                              ? CLOSE_READ_MS
+                              : USUAL_READ_MS;
+    return g_steal_pointer(&placeholder);
 }
 
-struct binary *file_table_add_vdso(struct file_table *table)
+struct identification file_table_identify(struct binary *placeholder, const struct file_user *user)
 {
-    struct file *file = file_new(table, MODULE_VDSO, &(struct mapped_file){.path = "[vdso]"});
-    file->holding.copy_fd = content_copy_vdso();
-    file->state = file->holding.copy_fd >= 0 ? FILE_FOUND : FILE_MISSING;
-    return file->binary;
+    struct mapped_inode *inode = placeholder->source;
+    const struct verdict *verdict = find_verdict(inode, user);
+    if (verdict && verdict->binary)
+        return (struct identification){verdict->binary, true};
+    if (is_of_current(inode, user))
+        return (struct identification){inode->current, true};
+    if (!verdict && !inode->is_stuck) {
+        start_look(inode, user);
+        return (struct identification){0};
+    }
+    if (!inode->missing)
+        inode->missing = binary_set_add_unreadable(inode->table->set, MODULE_FILE,
+                                                   placeholder->description.path, placeholder->uid);
+    return (struct identification){inode->missing, false};
 }

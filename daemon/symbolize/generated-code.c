@@ -5,20 +5,29 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
+#include "daemon/log.h"
+#include "daemon/symbolize/files/content.h"
 #include "daemon/symbolize/jit/map-file.h"
+#include "daemon/symbolize/jit/map-watch.h"
 
 /* A map is scanned again after this many times as long as its last scan took. */
 #define RESCAN_FACTOR 100
 #define DELAY_MAX_NS (10 * NS_PER_S)
+/* A map that has just been written is read this much before its time. */
+#define DELAY_SLACK_NS (500 * NS_PER_MS)
 #define SCAN_LIMIT_S 3
-/* Past this, a map is found afresh for each scan, and only while its process lives. */
+/* Past this, a map in a container is found only while the container lives. */
 #define HOLDERS_MAX 64
+/* A large Java service writes a few megabytes. */
+#define COPY_MAX_BYTES (16u << 20)
 
 struct generated_code {
     struct binary_set *set;
     struct background *background;
+    struct copy_cache *copies;
+    struct map_watch *watches;
     GHashTable *runtimes;
-    unsigned holders; /* runtimes that have descriptors */
+    unsigned holders; /* runtimes that have a pin */
 };
 
 /* A binary's source. */
@@ -26,8 +35,14 @@ struct runtime {
     struct generated_code *code;
     struct binary *binary;
     struct map_file map;
+    /* Of the map when it was last written, in a watched folder: the process's last samples may be
+     * read when the folder has gone. */
+    int copy_fd;
+    struct copy_charge charge;
+    bool wants_copy;
     bool is_scanning;
-    bool is_hurried;     /* while it was */
+    bool is_hurried; /* while it was */
+    bool has_failed;
     bool is_last_chance; /* for the sites that the scan asks about */
     size_t asked;        /* the first so many of the backlog */
     int64_t next_scan_ns;
@@ -35,32 +50,42 @@ struct runtime {
 
 struct scan {
     struct map_file map;
+    int watch_fd;
+    int copy_fd; /* the earlier one, or with `makes_copy` the new one; or -1 */
+    bool makes_copy;
+    bool has_new_sites; /* or else it is read only if it has changed */
     int64_t cost_ns;
     size_t count;
     struct perf_map_match matches[];
 };
-
-static bool has_descriptors(const struct map_file *map)
-{
-    return map->folder_fd >= 0 || map->pin_fd >= 0;
-}
 
 static uint64_t lane_of(const struct runtime *runtime)
 {
     return file_id_mix(2, runtime->map.is_known ? runtime->map.uid : runtime->map.pid);
 }
 
-static void let_go(struct runtime *runtime)
+static void drop_copy(void *owner)
 {
-    runtime->code->holders -= has_descriptors(&runtime->map);
-    background_close(runtime->code->background, lane_of(runtime), &runtime->map.folder_fd);
-    background_close(runtime->code->background, lane_of(runtime), &runtime->map.pin_fd);
+    struct runtime *runtime = owner;
+    fd_close(&runtime->copy_fd);
+    copy_cache_refund(runtime->code->copies, &runtime->charge, SIZE_MAX);
+}
+
+static gboolean shares_watch(void *other, void *, void *runtime)
+{
+    return other != runtime &&
+           ((struct runtime *)other)->map.watch == ((struct runtime *)runtime)->map.watch;
 }
 
 static void runtime_free(void *pointer)
 {
     struct runtime *runtime = pointer;
-    let_go(runtime);
+    drop_copy(runtime);
+    if (runtime->map.watch > 0 &&
+        !g_hash_table_find(runtime->code->runtimes, shares_watch, runtime))
+        map_watch_remove(runtime->code->watches, runtime->map.watch);
+    runtime->code->holders -= runtime->map.own_root_fd >= 0;
+    background_close(runtime->code->background, lane_of(runtime), &runtime->map.own_root_fd);
     g_hash_table_remove(runtime->code->runtimes, runtime);
     g_free(runtime);
 }
@@ -76,17 +101,26 @@ static void run_scan(void *data)
 {
     struct scan *scan = data;
     int64_t start_ns = clock_boot_ns();
-    qsort(scan->matches, scan->count, sizeof scan->matches[0], compare_matches);
-    map_file_refresh(&scan->map);
-    map_file_scan(&scan->map, scan->matches, scan->count);
+    struct file_stamp before = scan->map.stamp;
+    scoped_fd int pin = map_file_pin(&scan->map, scan->watch_fd);
+    if (scan->makes_copy && pin >= 0 && scan->map.stamp.size <= COPY_MAX_BYTES)
+        scan->copy_fd = content_copy_whole(pin, scan->map.stamp.size);
+    if (scan->makes_copy && scan->copy_fd >= 0)
+        fd_close(&pin);
+    if (scan->has_new_sites ||
+        (scan->map.stamp.inode && !file_stamp_equal(&before, &scan->map.stamp))) {
+        qsort(scan->matches, scan->count, sizeof scan->matches[0], compare_matches);
+        map_file_scan(pin >= 0 ? pin : scan->copy_fd, scan->matches, scan->count);
+    }
     scan->cost_ns = clock_boot_ns() - start_ns;
 }
 
 static void free_scan(void *data)
 {
     struct scan *scan = data;
-    fd_close(&scan->map.folder_fd);
-    fd_close(&scan->map.pin_fd);
+    fd_close(&scan->map.own_root_fd);
+    fd_close(&scan->watch_fd);
+    fd_close(&scan->copy_fd);
     for (size_t i = 0; i < scan->count; i++)
         g_free(scan->matches[i].name);
     g_free(scan);
@@ -95,10 +129,12 @@ static void free_scan(void *data)
 static void take_match(struct binary *binary, const struct perf_map_match *match)
 {
     struct site *site = match->name ? site_table_find(&binary->sites, match->address) : NULL;
-    if (!site || (site->naming && !g_strcmp0(site->naming->frames[0].function->name, match->name)))
+    if (!site || !binary_has_room_for_symbols(binary) ||
+        (site->naming && !g_strcmp0(site->naming->frames[0].function->name, match->name)))
         return;
     binary_rename(site, naming_pool_add_symbol(binary_namings(binary), match->name, match->start,
                                                match->size));
+    binary_charge(binary, binary->uid);
 }
 
 static void take_scan(struct runtime *runtime, struct scan *scan)
@@ -107,15 +143,38 @@ static void take_scan(struct runtime *runtime, struct scan *scan)
         take_match(runtime->binary, &scan->matches[i]);
     runtime->next_scan_ns = clock_boot_ns() + MIN(scan->cost_ns * RESCAN_FACTOR, DELAY_MAX_NS);
 
-    struct map_file *map = &scan->map;
-    if (has_descriptors(map) && runtime->code->holders >= HOLDERS_MAX)
-        return;
-    runtime->map = *map;
-    runtime->code->holders += has_descriptors(map);
-    map->folder_fd = map->pin_fd = -1;
+    struct generated_code *code = runtime->code;
+    code->holders -= runtime->map.own_root_fd >= 0;
+    int old_fd = runtime->map.own_root_fd;
+    runtime->map = scan->map;
+    runtime->map.own_root_fd =
+        code->holders < HOLDERS_MAX ? g_steal_fd(&scan->map.own_root_fd) : -1;
+    code->holders += runtime->map.own_root_fd >= 0;
+    fd_close(&old_fd);
+    if (runtime->map.is_known)
+        binary_charge(runtime->binary, runtime->map.uid);
+}
+
+static void note_failure(struct runtime *runtime)
+{
+    if (!runtime->has_failed)
+        log_line(LOG_WARNING,
+                 "the perf map of process %u does not open in time: its generated "
+                 "code has no names until it does",
+                 runtime->map.pid);
+    runtime->next_scan_ns = clock_boot_ns() + DELAY_MAX_NS;
+}
+
+static void take_copy(struct runtime *runtime, struct scan *scan)
+{
+    runtime->charge.jobs = 0;
+    runtime->copy_fd = scan ? g_steal_fd(&scan->copy_fd) : -1;
+    copy_cache_refund(runtime->code->copies, &runtime->charge,
+                      COPY_MAX_BYTES - (runtime->copy_fd >= 0 ? scan->map.stamp.size : 0));
 }
 
 static void hurry(struct runtime *runtime);
+static void start_scan(struct runtime *runtime, bool is_last_chance);
 
 static void finish_scan(void *context, void *data)
 {
@@ -124,25 +183,30 @@ static void finish_scan(void *context, void *data)
     scoped(binary) binary = runtime->binary;
     struct backlog *backlog = &binary->backlogs[NEED_NAME];
     /* Java writes its map only when it is asked to, or as it ends. */
-    bool is_awaited = scan && scan->map.pin_fd < 0 && !runtime->is_last_chance;
+    bool is_awaited = scan && !scan->map.stamp.inode && !runtime->is_last_chance;
     runtime->is_scanning = false;
+    if (runtime->charge.jobs)
+        take_copy(runtime, scan);
     if (scan)
         take_scan(runtime, scan);
+    else
+        note_failure(runtime);
+    runtime->has_failed = !scan;
     if (!is_awaited) {
-        backlog->is_hopeless = !scan;
         binary_settle(binary, NEED_NAME, scan ? runtime->asked : backlog->sites->len);
         runtime->asked = 0;
     }
     if (backlog->is_claimed)
         binary_release_claim(binary, NEED_NAME);
+    if (runtime->wants_copy)
+        start_scan(runtime, false);
     if (runtime->is_hurried)
         hurry(runtime);
 }
 
 static const struct job_type scan_job = {run_scan, finish_scan, free_scan, SCAN_LIMIT_S};
 
-/* Sites that have names are asked about too, because a runtime puts new code where old code was.
- * The descriptors go with the job, and come back with it. */
+/* Sites that have names are asked about too, because a runtime puts new code where old code was. */
 static void start_scan(struct runtime *runtime, bool is_last_chance)
 {
     const struct site_table *sites = &binary_ref(runtime->binary)->sites;
@@ -152,9 +216,19 @@ static void start_scan(struct runtime *runtime, bool is_last_chance)
         if (slot->site)
             scan->matches[scan->count++].address = slot->offset;
 
-    runtime->code->holders -= has_descriptors(&runtime->map);
-    runtime->map.folder_fd = runtime->map.pin_fd = -1;
+    scan->map.own_root_fd = pin_duplicate(runtime->map.own_root_fd);
+    scan->watch_fd = map_watch_descriptor(runtime->code->watches);
+    if (runtime->wants_copy) {
+        drop_copy(runtime);
+        runtime->charge.uid = runtime->map.uid;
+        scan->makes_copy =
+            copy_cache_charge(runtime->code->copies, &runtime->charge, COPY_MAX_BYTES, true);
+        runtime->charge.jobs = scan->makes_copy;
+    }
+    runtime->wants_copy = false;
+    scan->copy_fd = pin_duplicate(runtime->copy_fd);
     runtime->asked = runtime->binary->backlogs[NEED_NAME].sites->len;
+    scan->has_new_sites = runtime->asked > 0 || runtime->has_failed;
     runtime->is_scanning = true;
     runtime->is_last_chance = is_last_chance;
     background_start(runtime->code->background, lane_of(runtime), &scan_job, scan, runtime);
@@ -162,47 +236,79 @@ static void start_scan(struct runtime *runtime, bool is_last_chance)
 
 static void hurry(struct runtime *runtime)
 {
-    runtime->is_hurried = runtime->is_scanning;
-    if (!runtime->is_scanning && runtime->binary->backlogs[NEED_NAME].is_claimed)
+    struct backlog *backlog = &runtime->binary->backlogs[NEED_NAME];
+    runtime->is_hurried = runtime->is_scanning && !runtime->has_failed;
+    if (runtime->has_failed && backlog->is_claimed) {
+        /* No reply waits for a folder that has not answered. */
+        binary_settle(runtime->binary, NEED_NAME, backlog->sites->len);
+        binary_release_claim(runtime->binary, NEED_NAME);
+        runtime->asked = 0;
+    } else if (!runtime->is_scanning && backlog->is_claimed) {
         start_scan(runtime, true);
+    }
 }
 
 static void scan_if_due(struct runtime *runtime, int64_t now_ns)
 {
     const struct backlog *backlog = &runtime->binary->backlogs[NEED_NAME];
-    if (runtime->is_scanning || backlog->is_hopeless || now_ns < runtime->next_scan_ns)
+    if (runtime->is_scanning || now_ns < runtime->next_scan_ns)
         return;
     if (backlog->is_claimed && kill((pid_t)runtime->map.pid, 0) < 0 && errno == ESRCH)
         start_scan(runtime, true);
     else if (backlog->sites->len > runtime->asked ||
-             (runtime->binary->sites.count > 0 && map_file_has_changed(&runtime->map)))
+             (runtime->binary->sites.count > 0 &&
+              (runtime->map.stamp.inode || runtime->has_failed)))
         start_scan(runtime, false);
 }
 
-struct generated_code *generated_code_new(struct binary_set *set, struct background *background)
+static void on_map_written(void *context, int watch, uint32_t pid)
+{
+    struct generated_code *code = context;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, code->runtimes);
+    for (struct runtime *runtime; g_hash_table_iter_next(&each, (void **)&runtime, NULL);) {
+        if (runtime->map.watch != watch || runtime->map.inner_pid != pid ||
+            clock_boot_ns() < runtime->next_scan_ns - DELAY_SLACK_NS)
+            continue;
+        runtime->wants_copy = true;
+        if (!runtime->is_scanning)
+            start_scan(runtime, false);
+    }
+}
+
+struct generated_code *generated_code_new(sd_event *loop, struct binary_set *set,
+                                          struct background *background, struct copy_cache *copies)
 {
     struct generated_code *code = g_new(struct generated_code, 1);
-    *code = (struct generated_code){set, background, g_hash_table_new(NULL, NULL), 0};
+    *code = (struct generated_code){
+        .set = set,
+        .background = background,
+        .copies = copies,
+        .watches = map_watch_new(loop, on_map_written, code),
+        .runtimes = g_hash_table_new(NULL, NULL),
+    };
     return code;
 }
 
 void generated_code_free(struct generated_code *code)
 {
+    map_watch_free(code->watches);
     g_hash_table_unref(code->runtimes);
     g_free(code);
 }
 
 struct binary *generated_code_map(struct generated_code *code, uint32_t pid)
 {
-    struct binary *binary = binary_set_add(code->set, MODULE_ANONYMOUS, "[anonymous]");
+    struct binary *binary = binary_set_add(code->set, MODULE_ANONYMOUS, "[anonymous]", UID_UNKNOWN);
     /* No two processes share generated code, whatever its address. */
     binary->description.file_id = file_id_mix(file_id_mix(clock_unix_ns(), 0), binary->id);
 
     struct runtime *runtime = g_new0(struct runtime, 1);
     runtime->code = code;
     runtime->binary = binary;
-    runtime->map =
-        (struct map_file){.pid = pid, .seen_ns = clock_boot_ns(), .folder_fd = -1, .pin_fd = -1};
+    runtime->copy_fd = -1;
+    runtime->charge = (struct copy_charge){.evict = drop_copy, .owner = runtime};
+    runtime->map = (struct map_file){.pid = pid, .seen_ns = clock_boot_ns(), .own_root_fd = -1};
     binary->source = runtime;
     binary->free_source = runtime_free;
     g_hash_table_add(code->runtimes, runtime);
@@ -213,6 +319,7 @@ struct binary *generated_code_map(struct generated_code *code, uint32_t pid)
 
 void generated_code_sweep(struct generated_code *code, int64_t now_ns)
 {
+    map_watch_sweep(code->watches);
     GHashTableIter each;
     g_hash_table_iter_init(&each, code->runtimes);
     for (void *runtime; g_hash_table_iter_next(&each, &runtime, NULL);)

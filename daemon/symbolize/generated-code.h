@@ -3,8 +3,10 @@
 
 #include "daemon/symbolize/background.h"
 #include "daemon/symbolize/binary-set.h"
+#include "daemon/symbolize/copy-cache.h"
 
-struct generated_code *generated_code_new(struct binary_set *set, struct background *background);
+struct generated_code *generated_code_new(sd_event *loop, struct binary_set *set,
+                                          struct background *background, struct copy_cache *copies);
 /* After its binaries. */
 void generated_code_free(struct generated_code *code);
 

@@ -86,7 +86,7 @@ static void free_load(void *data)
 
 static struct binary *add_binary(struct kernel_code *code, uint64_t file_id)
 {
-    struct binary *binary = binary_set_add(code->set, MODULE_KERNEL, "[kernel]");
+    struct binary *binary = binary_set_add(code->set, MODULE_KERNEL, "[kernel]", 0);
     binary->description.file_id = file_id;
     return binary;
 }

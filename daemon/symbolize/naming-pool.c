@@ -3,8 +3,9 @@
 #include <glib.h>
 #include <string.h>
 
-/* A day of a browser takes under a third of this. */
-#define POOL_MAX_BYTES (64u << 20)
+/* What malloc and a hash table add to each entry. */
+#define ENTRY_OVERHEAD_BYTES 40
+#define EMPTY_POOL_BYTES 1024
 
 struct naming_pool {
     GHashTable *strings;
@@ -19,6 +20,11 @@ static const struct naming unknown_naming = {.count = 1, .frames = {{&unknown_fu
 const struct naming *naming_unknown(void)
 {
     return &unknown_naming;
+}
+
+bool naming_awaits_dwarf(const struct naming *naming)
+{
+    return naming->frames[0].function->debug_info == DEBUG_INFO_NOT_READ;
 }
 
 /* Strings are interned first, so from here on their pointers stand for them. */
@@ -75,13 +81,18 @@ void naming_pool_free(struct naming_pool *pool)
     g_free(pool);
 }
 
+size_t naming_pool_bytes(const struct naming_pool *pool)
+{
+    return EMPTY_POOL_BYTES + pool->bytes;
+}
+
 static const void *intern(struct naming_pool *pool, GHashTable *set, const void *value, size_t size)
 {
     void *kept = g_hash_table_lookup(set, value);
     if (!kept) {
         kept = g_memdup2(value, size);
         g_hash_table_add(set, kept);
-        pool->bytes += size;
+        pool->bytes += size + ENTRY_OVERHEAD_BYTES;
     }
     return kept;
 }
@@ -120,13 +131,21 @@ const struct naming *naming_pool_add_copy(struct naming_pool *pool, const struct
     return intern(pool, pool->namings, naming, naming_bytes(naming->count));
 }
 
+const struct naming *naming_pool_add_too_large(struct naming_pool *pool,
+                                               const struct naming *symbol)
+{
+    struct named_function function = *symbol->frames[0].function;
+    function.debug_info = DEBUG_INFO_TOO_LARGE;
+    g_autofree struct naming *naming = g_malloc0(naming_bytes(1));
+    naming->frames[naming->count++] = intern_frame(pool, function, NULL, 0);
+    return intern(pool, pool->namings, naming, naming_bytes(1));
+}
+
 const struct naming *naming_pool_add_reply(struct naming_pool *pool,
                                            const Profd__WorkerNaming *reply)
 {
     if (reply->n_frames == 0 || reply->n_frames > INLINE_MAX_DEPTH)
         return NULL;
-    if (pool->bytes > POOL_MAX_BYTES)
-        return naming_unknown();
 
     g_autofree struct naming *naming = g_malloc0(naming_bytes(reply->n_frames));
     for (; naming->count < reply->n_frames; naming->count++) {

@@ -9,17 +9,23 @@
 #include "daemon/symbolize/files/mapped-file.h"
 
 struct symbolizer_usage {
-    uint64_t workers_cpu_ns; /* with workers that have ended */
-    uint64_t workers_memory_bytes;
+    uint64_t workers_cpu_ns;       /* with workers that have ended */
+    uint64_t workers_memory_bytes; /* with the copies of files that they read */
     uint32_t workers_killed;
 };
 
-/* Called from the event loop, never from inside a call to the symbolizer, after sites have gained
- * rules or names. */
-typedef void symbolizer_progress(void *context);
+struct symbolizer_listener {
+    /* Called from the event loop, never from inside a call to the symbolizer, after files have been
+     * identified or sites have gained rules or names. */
+    void (*progress)(void *context);
+    /* A file has been mapped whose mount may go with its process. Its samples should be read within
+     * `delay_ms`, and again from time to time, so that it is copied while it is there. Optional. */
+    void (*read_soon)(void *context, unsigned delay_ms);
+    void *context;
+};
 
 /* The caller has blocked SIGCHLD and ignores SIGPIPE. */
-struct symbolizer *symbolizer_new(sd_event *loop, symbolizer_progress *progress, void *context,
+struct symbolizer *symbolizer_new(sd_event *loop, struct symbolizer_listener listener,
                                   GError **error);
 /* Ends the workers. Every reference to a binary has been given back. */
 void symbolizer_free(struct symbolizer *symbolizer);
@@ -28,12 +34,15 @@ DEFINE_SCOPED(symbolizer, symbolizer_free)
 /* Its threads, for other work that may block. */
 struct background *symbolizer_background(const struct symbolizer *symbolizer);
 
-/* Each returns a new reference, and never fails or blocks. A file starts to be opened at once, but
- * is not read until it has a site. */
+/* Each returns a new reference, and never fails or blocks. A file's may be a placeholder. */
 struct binary *symbolizer_map_file(struct symbolizer *symbolizer, const struct mapped_file *file);
 struct binary *symbolizer_map_vdso(struct symbolizer *symbolizer, bool is_32_bit);
 /* All the anonymous code of one process, until it execs. Offsets are addresses. */
 struct binary *symbolizer_map_anonymous(struct symbolizer *symbolizer, uint32_t pid);
+
+/* A sample has met a placeholder, or a new address of any binary, in `user`'s mapping of it. A
+ * binary that is no placeholder is itself, and its file is reached through `user` from now on. */
+struct identification symbolizer_identify(struct binary *binary, const struct file_user *user);
 
 /* The sites of kernel addresses. Valid until the next sweep, unless their binary is held. */
 struct site *symbolizer_kernel_site(struct symbolizer *symbolizer, uint64_t address);
@@ -50,7 +59,7 @@ bool symbolizer_is_softirq(const struct symbolizer *symbolizer, const uint64_t *
 void symbolizer_hurry(struct symbolizer *symbolizer);
 
 /* Call about once a second, holding no site of a binary that you hold no reference to. Closes
- * files that nobody has mapped for a while, ends idle workers that have grown, and reads perf maps.
+ * files that are deleted or long unused, enforces the memory budget, and reads perf maps.
  */
 void symbolizer_sweep(struct symbolizer *symbolizer);
 
@@ -60,5 +69,8 @@ void symbolizer_forget_generated(struct symbolizer *symbolizer);
 /* Nor may the addresses that a large program meets over months. Sites of an earlier generation go,
  * unless it is 0, and the namings of those that stay move. */
 void symbolizer_forget_cold(struct symbolizer *symbolizer, uint32_t oldest_generation);
+
+/* Whether its caches are so large that they should keep only what is in use. */
+bool symbolizer_is_crowded(const struct symbolizer *symbolizer);
 
 struct symbolizer_usage symbolizer_usage(const struct symbolizer *symbolizer);

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -21,12 +22,15 @@
 /* On a busy machine it may wait for a CPU much longer than it runs. */
 #define WALL_LIMIT_FACTOR 10
 #define EXIT_WAIT_MS 100
+/* Against a busy process, this gets a tenth of a CPU. */
+#define LOW_PRIORITY_NICE 10
 
 struct worker_process {
     sd_event *loop;
     struct worker_settings settings;
     pid_t pid; /* 0 while there is none. It is not reaped before it is killed, so it stays ours */
     int socket_fd;
+    bool has_low_priority;
     sd_event_source *input;
     struct framing *replies;
     GSList *corpses; /* sd_event_source: the killed, who may be stuck in the kernel for long */
@@ -49,23 +53,30 @@ uint64_t worker_process_cpu_ns(const struct worker_process *worker)
     return worker->ended_cpu_ns + time.tv_sec * NS_PER_S + time.tv_nsec;
 }
 
-static char *read_proc(const struct worker_process *worker, const char *name)
+struct process_memory worker_process_memory(const struct worker_process *worker)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", worker->pid, name);
-    char *text;
-    return worker->pid && g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
+    return worker->pid ? process_memory_read(worker->pid) : (struct process_memory){0};
 }
 
-uint64_t worker_process_memory_bytes(const struct worker_process *worker)
+bool worker_process_is_running(const struct worker_process *worker)
 {
-    g_autofree char *text = read_proc(worker, "statm");
-    const char *resident = text ? strchr(text, ' ') : NULL;
-    return resident ? g_ascii_strtoull(resident, NULL, 10) * getpagesize() : 0;
+    return worker->pid != 0;
+}
+
+void worker_process_set_priority(struct worker_process *worker, bool is_low)
+{
+    if (!worker->pid || worker->has_low_priority == is_low)
+        return;
+    worker->has_low_priority = is_low;
+    setpriority(PRIO_PROCESS, worker->pid,
+                getpriority(PRIO_PROCESS, 0) + (is_low ? LOW_PRIORITY_NICE : 0));
 }
 
 static bool is_runnable(const struct worker_process *worker)
 {
-    g_autofree char *text = read_proc(worker, "stat");
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", worker->pid);
+    g_autofree char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
     const char *name_end = text ? strrchr(text, ')') : NULL;
     return name_end && g_str_has_prefix(name_end, ") R");
 }
@@ -90,6 +101,8 @@ void worker_process_stop(struct worker_process *worker)
 {
     if (!worker->pid)
         return;
+    /* A process frees its memory itself, as it dies. */
+    worker_process_set_priority(worker, false);
     worker->ended_cpu_ns = worker_process_cpu_ns(worker);
     worker->input = sd_event_source_disable_unref(worker->input);
     fd_close(&worker->socket_fd);
@@ -132,9 +145,11 @@ static int on_input(sd_event_source *source G_GNUC_UNUSED, int fd, uint32_t even
         return 0;
     worker->owes_reply = false;
     sd_event_source_set_enabled(worker->watchdog, SD_EVENT_OFF);
+    if (reply && reply->lacks_memory)
+        fail(worker, WORKER_LACKS_MEMORY);
     /* Bytes beyond the reply would pass for the answer about the next file. */
-    if (error || framing_has_partial(worker->replies) ||
-        !worker->settings.replied(worker->settings.context, reply))
+    else if (error || framing_has_partial(worker->replies) ||
+             !worker->settings.replied(worker->settings.context, reply))
         fail(worker, WORKER_CRASHED);
     return 0;
 }
@@ -170,18 +185,17 @@ static char **worker_environment(void)
 }
 
 /* Returns an errno. */
-static int spawn(pid_t *pid, const char *role, int socket_fd)
+static int spawn(pid_t *pid, const char *role, size_t memory_bytes, int socket_fd)
 {
     g_auto(GStrv) environment = worker_environment();
-    char *arguments[] = {"profd", WORKER_FLAG, (char *)role, NULL};
+    g_autofree char *memory = g_strdup_printf("%zu", memory_bytes);
+    char *arguments[] = {"profd", WORKER_FLAG, (char *)role, memory, NULL};
     *pid = launch_self(arguments, environment, socket_fd);
     return *pid < 0 ? errno : 0;
 }
 
-bool worker_process_start(struct worker_process *worker, GError **error)
+bool worker_process_start(struct worker_process *worker, size_t memory_bytes, GError **error)
 {
-    if (worker->pid)
-        return true;
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         return error_from_errno(error, "cannot make a socket for a worker");
@@ -191,7 +205,7 @@ bool worker_process_start(struct worker_process *worker, GError **error)
 
     int status = -sd_event_add_io(worker->loop, &worker->input, ours, EPOLLIN, on_input, worker);
     if (status <= 0)
-        status = spawn(&worker->pid, worker->settings.role, theirs);
+        status = spawn(&worker->pid, worker->settings.role, memory_bytes, theirs);
     if (status > 0) {
         worker->input = sd_event_source_disable_unref(worker->input);
         worker->pid = 0;

@@ -5,12 +5,14 @@
 #include <stdbool.h>
 #include <systemd/sd-event.h>
 
+#include "daemon/symbolize/memory-budget.h"
 #include "proto/worker.pb-c.h"
 
 enum worker_end {
     WORKER_CRASHED, /* or was killed by someone else, or spoke nonsense */
     WORKER_STALLED, /* on a file that does not answer, or stopped by someone else */
     WORKER_OVERRAN,
+    WORKER_LACKS_MEMORY,
 };
 
 struct worker_settings {
@@ -26,9 +28,13 @@ struct worker_settings {
 struct worker_process *worker_process_new(sd_event *loop, struct worker_settings settings);
 void worker_process_free(struct worker_process *worker);
 
-/* Does nothing while it runs. */
-bool worker_process_start(struct worker_process *worker, GError **error);
+bool worker_process_is_running(const struct worker_process *worker);
+/* It is not running. Its heap cannot grow past `memory_bytes`. */
+bool worker_process_start(struct worker_process *worker, size_t memory_bytes, GError **error);
 void worker_process_stop(struct worker_process *worker);
+
+/* A worker starts at the daemon's priority. Without CAP_SYS_NICE it stays there. */
+void worker_process_set_priority(struct worker_process *worker, bool is_low);
 
 /* To a running worker that owes nothing. Borrows `fd`. A reply or an end follows, from the loop. */
 void worker_process_send(struct worker_process *worker, const Profd__WorkerRequest *request,
@@ -36,4 +42,4 @@ void worker_process_send(struct worker_process *worker, const Profd__WorkerReque
 
 /* With its forerunners. */
 uint64_t worker_process_cpu_ns(const struct worker_process *worker);
-uint64_t worker_process_memory_bytes(const struct worker_process *worker);
+struct process_memory worker_process_memory(const struct worker_process *worker);

@@ -158,8 +158,8 @@ static double cpu_seconds(const struct pipeline *pipeline)
 
 int main(int argc, char **argv)
 {
-    if (argc == 3 && strcmp(argv[1], WORKER_FLAG) == 0)
-        return worker_main(argv[2]);
+    if (argc == 4 && strcmp(argv[1], WORKER_FLAG) == 0)
+        return worker_main(argv[2], argv[3]);
     if (argc < 3 || !kernel_nested_namespace()) {
         fputs("usage, in a PID namespace of its own: replay STATE_DIR COMMAND...\n", stderr);
         return 2;
@@ -176,7 +176,9 @@ int main(int argc, char **argv)
     struct store_options options = {argv[1], 3600 * NS_PER_S, 0, 1, FREQUENCY_HZ};
     pipeline.store = or_exit(store_open(&options, &error), &error);
     pipeline.symbolizer =
-        or_exit(symbolizer_new(pipeline.loop, on_progress, &pipeline, &error), &error);
+        or_exit(symbolizer_new(pipeline.loop,
+                               (struct symbolizer_listener){on_progress, NULL, &pipeline}, &error),
+                &error);
     for (int pass = 0; pass < PASSES; pass++) {
         double start = cpu_seconds(&pipeline);
         struct sample_counts counts = replay(&pipeline, &capture);

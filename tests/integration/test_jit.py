@@ -68,8 +68,18 @@ def test_a_map_that_is_written_last_names_earlier_samples(seconds_in, spawn, bui
     for _ in range(6):
         compiler.run(0, "-")
     compiler.map.write_text(f"{FIRST_SLOT} late\n")
+    compiler.run(0, "-")  # its /tmp goes with it, so it must give profd a moment, as Java does
     compiler.process.communicate()
     assert seconds_in("late") > 0.9
+
+
+def test_a_deleted_map_is_read_while_its_process_writes_it(seconds_in, spawn, build):
+    compiler = Compiler(spawn, build)
+    compiler.run(0, "before")
+    assert seconds_in("before") > 0.1
+    compiler.map.unlink()
+    compiler.run(1, "after")
+    assert seconds_in("after") > 0.1
 
 
 def test_code_that_the_map_leaves_out_takes_no_neighbours_name(seconds_in, spawn, build):

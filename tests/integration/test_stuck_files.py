@@ -9,13 +9,15 @@ import pytest
 
 from harness import wire
 from harness.faults import Cued, expect_health, is_profiled, run_newcomer, signal_workers
+from harness.mounts import install_large
 from harness.process import wait_until
 from harness.stuck_mount import stuck_mount
 
 
 @pytest.fixture
-def on_cue(build):
-    return build("faults/on-cue.c")
+def on_cue(testbed, build):
+    """Workers never see a small file of such a mount: they get a copy."""
+    return install_large(build("faults/on-cue.c"), testbed.folder / "on-cue")
 
 
 def recover(testbed, build):

@@ -69,7 +69,7 @@ static int pin_candidate(const struct debug_search *search, int root_fd, const c
     return is_trusted ? g_steal_fd(&fd) : -1;
 }
 
-int debug_search_open(const struct debug_search *search)
+int debug_search_pin(const struct debug_search *search)
 {
     g_autoptr(GPtrArray) paths = list_paths(search);
     scoped_fd int own_root = pin_own_root();
@@ -79,7 +79,7 @@ int debug_search_open(const struct debug_search *search)
         for (guint i = 0; i < paths->len; i++) {
             scoped_fd int fd = pin_candidate(search, roots[root], paths->pdata[i]);
             if (fd >= 0 && found++ == search->index)
-                return pin_open(fd);
+                return g_steal_fd(&fd);
         }
     }
     return -1;

@@ -15,8 +15,8 @@ struct debug_search {
 };
 
 /*
- * Opens candidate number `index`, or returns -1. A candidate is a regular file of the binary's
+ * Returns a pin of candidate number `index`, or -1. A candidate is a regular file of the binary's
  * owner, or one of root's that anyone may read: nobody else may name this code, and the binary
  * cannot get at secrets. May block.
  */
-int debug_search_open(const struct debug_search *search);
+int debug_search_pin(const struct debug_search *search);

@@ -2,22 +2,19 @@
 
 #include <fcntl.h>
 #include <glib.h>
-#include <glob.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 
 #include "common/clock.h"
 #include "common/scoped.h"
-#include "daemon/impatient.h"
 #include "daemon/symbolize/files/mapping-probe.h"
 
 #define DELETED_SUFFIX " (deleted)"
 
-bool mapped_file_is_older(const struct mapped_file *file, int64_t unix_ns)
+bool file_user_is_older(const struct file_user *user, int64_t unix_ns)
 {
-    return file->mapped_ns && unix_ns > file->mapped_ns + clock_epoch_ns() &&
+    return user->mapped_ns && unix_ns > user->mapped_ns + clock_epoch_ns() &&
            unix_ns <= clock_unix_ns();
 }
 
@@ -25,101 +22,81 @@ static bool is_mapped_inode(const struct mapped_file *file, int pin_fd, struct f
 {
     if (pin_fd < 0 || !pin_stamp(pin_fd, stamp))
         return false;
-    if (stamp->device == file->device && stamp->inode == file->inode)
+    if ((stamp->device == file->device && stamp->inode == file->inode) ||
+        (stamp->inode == file->stat_inode &&
+         (stamp->device == file->stat_device || !file->stat_device)))
         return true;
-    scoped_fd int fd = pin_open(pin_fd);
+    scoped_fd int fd = file->device ? pin_open(pin_fd) : -1;
     return fd >= 0 && mapping_probe_matches(fd, file->device, file->inode);
 }
 
-static int pin_by_address(const struct mapped_file *file, uint32_t task, struct file_stamp *stamp)
+static bool find_by_address(const struct mapped_file *file, uint32_t task, uint64_t start,
+                            uint64_t end, struct found_file *found)
 {
-    char path[80];
-    snprintf(path, sizeof path, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, task, file->start,
-             file->end);
-    scoped_fd int fd = open(path, O_PATH | O_CLOEXEC);
+    snprintf(found->link, sizeof found->link, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, task,
+             start, end);
+    scoped_fd int fd = task ? open(found->link, O_PATH | O_CLOEXEC) : -1;
     /* It may have been unmapped, rewritten and mapped there again. */
-    if (!is_mapped_inode(file, fd, stamp) || mapped_file_is_older(file, stamp->modified_ns))
-        return -1;
-    return g_steal_fd(&fd);
+    if (!is_mapped_inode(file, fd, &found->stamp) ||
+        file_user_is_older(&file->user, found->stamp.modified_ns))
+        return false;
+    found->pin_fd = g_steal_fd(&fd);
+    found->task = task;
+    return true;
 }
 
-/* Takes `root_fd`. The inode may have been rewritten, or freed and used again, since. */
-static int pin_by_path(const struct mapped_file *file, int root_fd, struct file_stamp *stamp)
+/* The inode may have been rewritten, or freed and used again, since. */
+static bool find_by_path(const struct mapped_file *file, uint32_t task, struct found_file *found)
 {
-    scoped_fd int root = root_fd;
+    scoped_fd int root = task ? pin_process_root(task) : pin_own_root();
     scoped_fd int fd = pin_in_root(root, file->path, 0);
-    if (!is_mapped_inode(file, fd, stamp) || mapped_file_is_older(file, stamp->changed_ns))
-        return -1;
-    return g_steal_fd(&fd);
+    if (!is_mapped_inode(file, fd, &found->stamp) ||
+        file_user_is_older(&file->user, found->stamp.changed_ns))
+        return false;
+    found->pin_fd = g_steal_fd(&fd);
+    found->task = task;
+    found->link[0] = '\0';
+    return true;
 }
 
 /* A loader maps a whole library and then replaces parts, and mprotect splits mappings, so the
  * range that was reported need not exist any more. */
-static int pin_by_current_range(const struct mapped_file *file, struct file_stamp *stamp)
+static bool find_by_current_range(const struct mapped_file *file, uint32_t task,
+                                  struct found_file *found)
 {
     char path[32];
-    snprintf(path, sizeof path, "/proc/%u/maps", file->tid ? file->tid : file->pid);
+    snprintf(path, sizeof path, "/proc/%u/maps", task);
     struct listed_mapping listed;
-    if (!mapping_probe_find(path, file->start, &listed))
-        return -1;
-    struct mapped_file current = *file;
-    current.start = listed.start;
-    current.end = listed.end;
-    return pin_by_address(&current, file->tid ? file->tid : file->pid, stamp);
+    return mapping_probe_find(path, file->user.start, &listed) &&
+           find_by_address(file, task, listed.start, listed.end, found);
 }
 
-int mapped_file_pin(const struct mapped_file *file, struct file_stamp *stamp)
+static bool is_new_task(const struct file_user *user, size_t index)
 {
-    int fd = pin_by_address(file, file->pid, stamp);
-    if (fd < 0 && file->tid != file->pid)
-        fd = pin_by_address(file, file->tid, stamp);
-
-    const uint32_t tasks[] = {file->tid, file->pid, file->parent_pid};
-    for (size_t i = 0; fd < 0 && i < G_N_ELEMENTS(tasks); i++)
-        fd = pin_by_path(file, pin_process_root(tasks[i]), stamp);
-    if (fd < 0)
-        fd = pin_by_path(file, pin_own_root(), stamp);
-    return fd < 0 ? pin_by_current_range(file, stamp) : fd;
+    return user->tasks[index] && (index == 0 || user->tasks[index] != user->tasks[index - 1]);
 }
 
-bool mapped_file_may_be_on_btrfs(const struct mapped_file *file)
+bool mapped_file_find(const struct mapped_file *file, struct found_file *found)
 {
-    glob_t mounted;
-    if (major(file->device) != 0 || glob("/sys/fs/btrfs/*-*", GLOB_NOSORT, NULL, &mounted) != 0)
-        return false;
-    globfree(&mounted);
-    return true;
+    const struct file_user *user = &file->user;
+    found->pin_fd = -1;
+    /* A process that forked and did not exec has its parent's mappings. */
+    for (size_t i = 0; i <= FILE_USER_PARENT; i++)
+        if (is_new_task(user, i) &&
+            find_by_address(file, user->tasks[i], user->start, user->end, found))
+            return true;
+    for (size_t i = 0; i < FILE_USER_TASKS; i++)
+        if (is_new_task(user, i) && find_by_path(file, user->tasks[i], found))
+            return true;
+    return find_by_current_range(file, user->tasks[FILE_USER_THREAD], found) ||
+           find_by_current_range(file, user->tasks[FILE_USER_PROCESS], found) ||
+           find_by_path(file, 0, found);
 }
 
-struct subvolume_search {
-    uint32_t tasks[3];
-    uint64_t inode;
-    uint64_t subvolume;
-    char path[PATH_MAX];
-};
-
-static void find_subvolume(void *data)
+int file_user_pin_root(const struct file_user *user)
 {
-    struct subvolume_search *search = data;
-    struct file_stamp stamp;
-    for (size_t i = 0; i < G_N_ELEMENTS(search->tasks) && !search->subvolume; i++)
-        if (pin_peek(search->tasks[i], search->path, &stamp) && stamp.inode == search->inode)
-            search->subvolume = stamp.device;
-}
-
-uint64_t mapped_file_subvolume(const struct mapped_file *file)
-{
-    struct subvolume_search search = {{file->tid, file->parent_pid, 0}, file->inode, 0, ""};
-    g_strlcpy(search.path, file->path, sizeof search.path);
-    impatient_call(file->uid, find_subvolume, &search, sizeof search);
-    return search.subvolume;
-}
-
-int mapped_file_pin_root(const struct mapped_file *file)
-{
-    const uint32_t tasks[] = {file->tid, file->pid, file->parent_pid};
-    for (size_t i = 0; i < G_N_ELEMENTS(tasks); i++) {
-        scoped_fd int fd = pin_process_root(tasks[i]);
+    for (size_t i = 0; i < FILE_USER_TASKS; i++) {
+        scoped_fd int fd = is_new_task(user, i) ? pin_process_root(user->tasks[i]) : -1;
         if (fd >= 0)
             return pin_is_own_root(fd) ? -1 : g_steal_fd(&fd);
     }

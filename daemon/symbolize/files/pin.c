@@ -1,16 +1,16 @@
 #include "daemon/symbolize/files/pin.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "common/clock.h"
-#include "common/scoped.h"
 
 /* openat2 gives up with EAGAIN when anything on the machine is renamed while it follows "..". */
 #define RESOLVE_ATTEMPTS 8
@@ -68,25 +68,31 @@ bool pin_stamp(int pin_fd, struct file_stamp *stamp)
         .changed_ns = to_ns(status.stx_ctime),
         .owner_uid = status.stx_uid,
         .mode = status.stx_mode,
+        .link_count = status.stx_nlink,
     };
     return S_ISREG(status.stx_mode);
 }
 
-bool pin_peek(uint32_t pid, const char *path, struct file_stamp *stamp)
+bool pin_is_deleted(int pin_fd)
 {
-    struct open_how how = {
-        .flags = O_PATH | O_CLOEXEC,
-        .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS | RESOLVE_CACHED,
-    };
-    scoped_fd int root = pid ? pin_process_root(pid) : pin_own_root();
-    scoped_fd int fd = root < 0 ? -1 : syscall(SYS_openat2, root, path, &how, sizeof how);
-    return fd >= 0 && pin_stamp(fd, stamp);
+    struct file_stamp stamp = {.link_count = 1};
+    pin_stamp(pin_fd, &stamp);
+    return stamp.link_count == 0;
 }
 
-bool pin_is_on_btrfs(int pin_fd)
+uint64_t pin_file_system(int pin_fd)
 {
     struct statfs status;
-    return fstatfs(pin_fd, &status) == 0 && status.f_type == BTRFS_SUPER_MAGIC;
+    return fstatfs(pin_fd, &status) == 0 ? (uint32_t)status.f_type : 0;
+}
+
+uint64_t pin_mount_id(int pin_fd)
+{
+    struct statx status;
+    bool is_known =
+        statx(pin_fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &status) == 0 &&
+        status.stx_mask & STATX_MNT_ID;
+    return is_known ? status.stx_mnt_id : 0;
 }
 
 bool pin_is_own_root(int root_fd)
@@ -97,16 +103,6 @@ bool pin_is_own_root(int root_fd)
     return statx(root_fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, mask, &theirs) == 0 &&
            statx(AT_FDCWD, "/", AT_STATX_DONT_SYNC, mask, &ours) == 0 &&
            theirs.stx_mnt_id == ours.stx_mnt_id && theirs.stx_ino == ours.stx_ino;
-}
-
-bool pin_is_on_system_root(int pin_fd)
-{
-    struct statx file;
-    struct statx root;
-    /* Not our own root, which a service's sandbox mounts anew. */
-    return statx(pin_fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &file) == 0 &&
-           statx(AT_FDCWD, "/proc/1/root", AT_STATX_DONT_SYNC, STATX_MNT_ID, &root) == 0 &&
-           file.stx_mask & STATX_MNT_ID && file.stx_mnt_id == root.stx_mnt_id;
 }
 
 int pin_duplicate(int pin_fd)

@@ -15,12 +15,11 @@ struct file_stamp {
     int64_t changed_ns;
     uint32_t owner_uid;
     uint32_t mode;
+    uint32_t link_count; /* 0 once it is deleted */
 };
 
-/* Whether stat and mappings give other devices for its files, by subvolume. May block. */
-bool pin_is_on_btrfs(int pin_fd);
-/* Whether it is on the mount that nobody unmounts. May block. */
-bool pin_is_on_system_root(int pin_fd);
+/* The magic number of its file system, or 0. May block. */
+uint64_t pin_file_system(int pin_fd);
 
 /* These may block. Each returns a descriptor or -1. */
 int pin_process_root(uint32_t pid);
@@ -30,12 +29,12 @@ int pin_in_root(int root_fd, const char *path, int flags);
 /* For reading. The caller has seen that it is a regular file. */
 int pin_open(int pin_fd);
 
-/* What `path` leads to under the root of process `pid`, or ours for 0, if the kernel's caches can
- * say so. It waits for no file system, but some kernels make it wait while `pid` execs. */
-bool pin_peek(uint32_t pid, const char *path, struct file_stamp *stamp);
-
-/* These do not block. False unless it is a regular file; the kernel's cached attributes do. */
+/* These do not block. The first gives the kernel's cached attributes, and is false unless it is a
+ * regular file. */
 bool pin_stamp(int pin_fd, struct file_stamp *stamp);
+bool pin_is_deleted(int pin_fd);
+/* 0 when unknown. */
+uint64_t pin_mount_id(int pin_fd);
 bool pin_is_own_root(int root_fd);
 /* -1 for -1. */
 int pin_duplicate(int pin_fd);

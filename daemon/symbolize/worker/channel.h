@@ -5,6 +5,7 @@
 
 #define WORKER_ROLE_RULES "rules"
 #define WORKER_ROLE_NAMES "names"
+#define WORKER_ROLE_LINES "lines"
 #define WORKER_MESSAGE_MAX_BYTES (16u << 20)
 
 /* Borrows `fd`, which may be -1. False unless all of the message went. */

@@ -14,8 +14,6 @@
 #include "common/scoped.h"
 
 #define NOBODY 65534
-/* Heap only: mapped files do not count. A browser's DWARF takes about half of it. */
-#define MEMORY_MAX_BYTES (UINT64_C(2) << 30)
 
 /* AddressSanitizer reserves terabytes, and reports on standard error. */
 #ifdef __SANITIZE_ADDRESS__
@@ -42,17 +40,18 @@ static const int allowed_calls[] = {
     SCMP_SYS(exit_group),
 };
 
-static bool limit_resources(void)
+static bool limit_resources(size_t memory_bytes)
 {
     /* When memory runs out, a worker is the cheapest process on the machine to lose. */
     scoped_fd int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
     if (score >= 0 && write(score, "1000", 4) < 0)
         return false;
 
+    /* Mapped files do not count. */
     struct rlimit memory;
     if (getrlimit(RLIMIT_DATA, &memory) < 0)
         return false;
-    memory.rlim_cur = memory.rlim_max = MIN(memory.rlim_cur, MEMORY_MAX_BYTES);
+    memory.rlim_cur = memory.rlim_max = MIN(memory.rlim_cur, memory_bytes);
     return setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0 &&
            (IS_SANITIZED || setrlimit(RLIMIT_DATA, &memory) == 0);
 }
@@ -104,9 +103,9 @@ static bool filter_calls(void)
     return is_loaded;
 }
 
-bool sandbox_enter(pid_t parent, GError **error)
+bool sandbox_enter(pid_t parent, size_t memory_bytes, GError **error)
 {
-    if (!limit_resources())
+    if (!limit_resources(memory_bytes))
         return error_from_errno(error, "cannot limit a worker's memory");
     if (!drop_privileges())
         return error_from_errno(error, "a worker needs CAP_SETUID and CAP_SETGID to give up root");

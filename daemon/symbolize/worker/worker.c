@@ -1,12 +1,14 @@
 #include "daemon/symbolize/worker/worker.h"
 
 #include <malloc.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "daemon/symbolize/worker/channel.h"
+#include "daemon/symbolize/worker/elf/part-ranges.h"
 #include "daemon/symbolize/worker/names/name-reader.h"
 #include "daemon/symbolize/worker/rules/rule-reader.h"
 #include "daemon/symbolize/worker/sandbox.h"
@@ -20,6 +22,8 @@
 
 struct worker {
     bool reads_rules;
+    bool reads_dwarf;
+    bool has_borrowed_file; /* for the current request: the file itself, or a debug file */
     struct framing *requests;
     GHashTable *files;    /* struct open_file by id */
     long released_faults; /* how many there had been when pages were last released */
@@ -31,6 +35,7 @@ struct open_file {
     struct rule_reader *rules;
     struct name_reader *names;
     bool has_pages;
+    bool is_described;
 };
 
 static void open_file_free(void *pointer)
@@ -63,9 +68,11 @@ static int ask_for_debug_file(void *context, enum debug_file_kind kind, const ch
     Profd__WorkerReply reply = PROFD__WORKER_REPLY__INIT;
     reply.query = &query;
 
+    struct worker *worker = context;
     int fd = -1;
-    if (channel_send(SOCKET_FD, &reply.base, -1))
-        receive(context, &fd);
+    const Profd__WorkerRequest *answer =
+        channel_send(SOCKET_FD, &reply.base, -1) ? receive(worker, &fd) : NULL;
+    worker->has_borrowed_file |= answer && answer->is_borrowed;
     return fd;
 }
 
@@ -80,7 +87,7 @@ static void add_file(struct worker *worker, uint64_t id, int fd)
     if (worker->reads_rules)
         file->rules = rule_reader_new(elf, ask_for_debug_file, worker);
     else
-        file->names = name_reader_new(elf, ask_for_debug_file, worker);
+        file->names = name_reader_new(elf, worker->reads_dwarf, ask_for_debug_file, worker);
     g_hash_table_replace(worker->files, &file->id, file);
 }
 
@@ -125,25 +132,66 @@ static void add_namings(Profd__WorkerReply *reply, GPtrArray *owned, struct name
     }
 }
 
+static void add_segments(Profd__WorkerReply *reply, GPtrArray *owned, const struct elf_file *elf)
+{
+    reply->segments = keep(owned, g_new(Profd__WorkerSegment *, CODE_SEGMENTS_MAX));
+    for (guint i = 0; i < elf->segments->len && reply->n_segments < CODE_SEGMENTS_MAX; i++) {
+        const GElf_Phdr *header = &g_array_index(elf->segments, GElf_Phdr, i);
+        if (!(header->p_flags & PF_X))
+            continue;
+        Profd__WorkerSegment *segment = keep(owned, g_new(Profd__WorkerSegment, 1));
+        profd__worker_segment__init(segment);
+        segment->offset = header->p_offset;
+        segment->size = header->p_filesz;
+        segment->address = header->p_vaddr;
+        reply->segments[reply->n_segments++] = segment;
+    }
+}
+
+static void add_ranges(Profd__WorkerReply *reply, GPtrArray *owned, const struct elf_file *elf)
+{
+    g_autoptr(GArray) ranges = part_ranges_list(elf);
+    reply->ranges = keep(owned, g_new(Profd__WorkerRange *, ranges->len));
+    for (guint i = 0; i < ranges->len; i++) {
+        const struct part_range *listed = &g_array_index(ranges, struct part_range, i);
+        Profd__WorkerRange *range = keep(owned, g_new(Profd__WorkerRange, 1));
+        profd__worker_range__init(range);
+        range->offset = listed->offset;
+        range->size = listed->size;
+        range->part = listed->part;
+        reply->ranges[reply->n_ranges++] = range;
+    }
+}
+
 static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
 {
     /* Asking for a debug file ends the request's life. */
     size_t count = request->n_offsets;
+    worker->has_borrowed_file = request->is_borrowed;
     g_autofree uint64_t *offsets = g_memdup2(request->offsets, count * sizeof *offsets);
     struct open_file *file = g_hash_table_lookup(worker->files, &request->file);
 
     g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
     Profd__WorkerReply reply = PROFD__WORKER_REPLY__INIT;
     reply.unreadable = !file;
-    if (file) {
-        file->has_pages = true;
-        reply.build_id = file->elf->build_id;
-        if (worker->reads_rules)
-            reply.rules = (Profd__Rules *)rule_reader_read(file->rules, offsets, count);
-        else
-            add_namings(&reply, owned, file->names, offsets, count);
-    }
-    return channel_send(SOCKET_FD, &reply.base, -1);
+    if (!file)
+        return channel_send(SOCKET_FD, &reply.base, -1);
+
+    reply.build_id = file->elf->build_id;
+    if (!file->is_described)
+        add_segments(&reply, owned, file->elf);
+    /* First, because reading DWARF rewrites section headers. */
+    if (request->is_borrowed)
+        add_ranges(&reply, owned, file->elf);
+    file->has_pages = file->is_described = true;
+    if (worker->reads_rules)
+        reply.rules = (Profd__Rules *)rule_reader_read(file->rules, offsets, count);
+    else
+        add_namings(&reply, owned, file->names, offsets, count);
+    bool is_sent = channel_send(SOCKET_FD, &reply.base, -1);
+    if (worker->has_borrowed_file)
+        g_hash_table_remove(worker->files, &file->id);
+    return is_sent;
 }
 
 /* Pages of mapped files count as the worker's, and soon outweigh all else. */
@@ -182,27 +230,58 @@ static bool serve_one(struct worker *worker)
     return answer(worker, request);
 }
 
-int worker_main(const char *role)
+/* Encoded in advance, for when no memory is left. */
+static GByteArray *lacks_memory_reply;
+
+static void on_abort(int number)
 {
-    bool reads_rules = g_strcmp0(role, WORKER_ROLE_RULES) == 0;
+    if (errno == ENOMEM && write(SOCKET_FD, lacks_memory_reply->data, lacks_memory_reply->len) > 0)
+        _exit(0);
+    _exit(128 + number);
+}
+
+static void ignore_log(const char *, GLogLevelFlags, const char *, void *)
+{
+}
+
+/* GLib and libdw end the process when an allocation fails. The daemon must tell that from a crash.
+ */
+static void report_lack_of_memory(void)
+{
+    Profd__WorkerReply reply = PROFD__WORKER_REPLY__INIT;
+    reply.lacks_memory = true;
+    lacks_memory_reply = g_byte_array_new();
+    framing_append(lacks_memory_reply, &reply.base);
+    /* The default handler would change errno. */
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, ignore_log, NULL);
+    signal(SIGABRT, on_abort);
+    signal(SIGTRAP, on_abort);
+}
+
+int worker_main(const char *role, const char *memory_bytes)
+{
+    const char *const roles[] = {WORKER_ROLE_RULES, WORKER_ROLE_NAMES, WORKER_ROLE_LINES, NULL};
     struct ucred daemon;
     socklen_t size = sizeof daemon;
-    if ((!reads_rules && g_strcmp0(role, WORKER_ROLE_NAMES) != 0) ||
+    if (!g_strv_contains(roles, role) ||
         getsockopt(SOCKET_FD, SOL_SOCKET, SO_PEERCRED, &daemon, &size) < 0) {
         fputs("profd: " WORKER_FLAG " is for profd's own use: see profd --help\n", stderr);
         return 2;
     }
-    prctl(PR_SET_NAME, reads_rules ? "profd-rules" : "profd-names");
+    g_autofree char *name = g_strconcat("profd-", role, NULL);
+    prctl(PR_SET_NAME, name);
+    report_lack_of_memory();
     closefrom(STDERR_FILENO + 1);
 
     g_autoptr(GError) error = NULL;
-    if (!sandbox_enter(daemon.pid, &error)) {
+    if (!sandbox_enter(daemon.pid, g_ascii_strtoull(memory_bytes, NULL, 10), &error)) {
         fprintf(stderr, "profd: %s\n", error->message);
         return 1;
     }
 
     struct worker worker = {
-        .reads_rules = reads_rules,
+        .reads_rules = g_str_equal(role, WORKER_ROLE_RULES),
+        .reads_dwarf = g_str_equal(role, WORKER_ROLE_LINES),
         .requests = framing_new(&profd__worker_request__descriptor, WORKER_MESSAGE_MAX_BYTES),
         .files = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, open_file_free),
     };

@@ -87,7 +87,7 @@ static void test_overlays_and_forks(void)
     struct binary_set *set = binary_set_new((struct binary_listener){0});
     struct binary *binaries[BINARY_COUNT];
     for (size_t i = 0; i < BINARY_COUNT; i++)
-        binaries[i] = binary_set_add(set, MODULE_FILE, "/lib/library.so");
+        binaries[i] = binary_set_add(set, MODULE_FILE, "/lib/library.so", 0);
     for (int round = 0; round < 100; round++)
         play_round(binaries, random);
     for (size_t i = 0; i < BINARY_COUNT; i++)

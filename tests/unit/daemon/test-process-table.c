@@ -72,7 +72,8 @@ static void ignore_progress(void *)
 static void set_up(struct fixture *fixture, const void *)
 {
     g_assert_cmpint(sd_event_new(&fixture->loop), >=, 0);
-    fixture->symbolizer = symbolizer_new(fixture->loop, ignore_progress, NULL, NULL);
+    fixture->symbolizer = symbolizer_new(
+        fixture->loop, (struct symbolizer_listener){ignore_progress, NULL, NULL}, NULL);
     fixture->table = process_table_new(fixture->symbolizer, true, true);
     fixture->now_ns = NS_PER_S;
     struct capture_task outsider = {

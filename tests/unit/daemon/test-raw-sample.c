@@ -20,7 +20,7 @@ static struct raw_sample *keep_sample(const struct process *process, struct samp
 static void test_each_state_of_the_mappings_is_charged_once(void)
 {
     struct binary_set *set = binary_set_new((struct binary_listener){0});
-    struct binary *binary = binary_set_add(set, MODULE_FILE, "/lib/plugin.so");
+    struct binary *binary = binary_set_add(set, MODULE_FILE, "/lib/plugin.so", 0);
     struct process *process = process_new(identity_new(1, 1, "host", NULL));
     for (uint64_t page = MAPPING_COUNT; page > 0; page--)
         map_page(process, binary, page);
@@ -47,7 +47,7 @@ static void test_each_state_of_the_mappings_is_charged_once(void)
 static void test_a_listing_is_charged_once_it_arrives(void)
 {
     struct binary_set *set = binary_set_new((struct binary_listener){0});
-    struct binary *binary = binary_set_add(set, MODULE_FILE, "/lib/plugin.so");
+    struct binary *binary = binary_set_add(set, MODULE_FILE, "/lib/plugin.so", 0);
     struct process *process = process_new(identity_new(1, 1, "host", NULL));
     struct mapping_table *pending = mapping_table_underlay(&process->mappings);
     struct sample_charge charge = {0};

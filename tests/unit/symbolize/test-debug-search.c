@@ -11,7 +11,7 @@ static bool finds(struct debug_search search, enum debug_file_kind kind, char *n
 {
     search.kind = kind;
     search.name = name;
-    scoped_fd int fd = debug_search_open(&search);
+    scoped_fd int fd = debug_search_pin(&search);
     return fd >= 0;
 }
 

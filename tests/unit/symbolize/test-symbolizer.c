@@ -50,7 +50,8 @@ static uint64_t offset_of(void *library, const char *function)
 static void set_up(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 {
     g_assert_cmpint(sd_event_new(&fixture->loop), >=, 0);
-    fixture->symbolizer = symbolizer_new(fixture->loop, count_progress, fixture, NULL);
+    fixture->symbolizer = symbolizer_new(
+        fixture->loop, (struct symbolizer_listener){count_progress, NULL, fixture}, NULL);
     fixture->folder = g_dir_make_tmp("profd-test-XXXXXX", NULL);
     fixture->path = g_build_filename(fixture->folder, "library.so", NULL);
     fixture->offset = offset_of(dlopen(library_path("alpha"), RTLD_NOW), "alpha");
@@ -88,13 +89,9 @@ static struct mapped_file map(const char *path)
     g_assert_true(mapping_probe_find("/proc/self/maps", (uintptr_t)start, &listed));
     return (struct mapped_file){
         .path = path,
-        .start = listed.start,
-        .end = listed.end,
         .device = listed.device,
         .inode = listed.inode,
-        .mapped_ns = clock_boot_ns(),
-        .pid = getpid(),
-        .tid = getpid(),
+        .user = {listed.start, listed.end, clock_boot_ns(), 0, {getpid(), getpid()}},
     };
 }
 
@@ -102,8 +99,8 @@ static struct mapped_file map(const char *path)
 static struct mapped_file map_briefly(const char *path)
 {
     struct mapped_file file = map(path);
-    munmap((void *)file.start, file.end - file.start);
-    file.pid = file.tid = 0;
+    munmap((void *)file.user.start, file.user.end - file.user.start);
+    file.user.tasks[FILE_USER_THREAD] = file.user.tasks[FILE_USER_PROCESS] = 0;
     return file;
 }
 
@@ -111,7 +108,7 @@ static const char *await_name(struct fixture *fixture, struct site *site)
 {
     symbolizer_hurry(fixture->symbolizer);
     bool has_rules = binary_describe(site->binary)->kind != MODULE_KERNEL;
-    while (!site->naming || (has_rules && !site->rule))
+    while (!site->naming || site->awaits_lines || (has_rules && !site->rule))
         g_assert_cmpint(sd_event_run(fixture->loop, 60 * G_USEC_PER_SEC), >, 0);
     return site->naming->frames[0].function->name;
 }
@@ -121,9 +118,20 @@ static const char *name_in(struct fixture *fixture, struct binary *binary, uint6
     return await_name(fixture, binary_site(binary, fixture->offset + delta));
 }
 
+/* Takes `mapped`, and returns a reference to the binary that a sample of it gets. */
+static struct binary *identify(struct fixture *fixture, struct binary *mapped,
+                               const struct mapped_file *file)
+{
+    scoped(binary) placeholder = mapped;
+    struct binary *binary;
+    while (!(binary = symbolizer_identify(placeholder, &file->user).binary))
+        g_assert_cmpint(sd_event_run(fixture->loop, 60 * G_USEC_PER_SEC), >, 0);
+    return binary_ref(binary);
+}
+
 static struct binary *add(struct fixture *fixture, struct mapped_file file)
 {
-    return symbolizer_map_file(fixture->symbolizer, &file);
+    return identify(fixture, symbolizer_map_file(fixture->symbolizer, &file), &file);
 }
 
 static void settle(struct fixture *fixture)
@@ -179,7 +187,7 @@ static void test_rewritten_before_found(struct fixture *fixture, const void *dat
 /* As /proc tells of it: with no time and no generation. */
 static struct mapped_file as_listed(struct mapped_file file)
 {
-    file.mapped_ns = 0;
+    file.user.mapped_ns = 0;
     return file;
 }
 
@@ -195,8 +203,10 @@ static void test_listed_and_recorded(struct fixture *fixture, const void *data G
 
     scoped(binary) listed_again = add(fixture, as_listed(map_briefly(fixture->path)));
     g_assert_true(listed_again == older);
-    file.inode_generation = 8;
-    scoped(binary) successor = add(fixture, file);
+    g_unlink(fixture->path);
+    install(fixture->path, "omega", true);
+    scoped(binary) successor = add(fixture, map_briefly(fixture->path));
+    g_assert_cmpstr(name_in(fixture, successor, 0), ==, "omega");
     g_assert_true(successor != older);
 }
 
@@ -232,7 +242,7 @@ static void test_deleted_while_mapped(struct fixture *fixture, const void *data 
     g_assert_cmpint(mkfifo(fixture->path, 0600), ==, 0);
     g_autofree char *path = g_strconcat(fixture->path, " (deleted)", NULL);
     file.path = path;
-    file.end += 4096; /* the range has changed since, too */
+    file.user.end += 4096; /* the range has changed since, too */
     scoped(binary) binary = add(fixture, file);
     g_assert_cmpstr(name_in(fixture, binary, 0), ==, "alpha");
     g_assert_cmpstr(binary_describe(binary)->path, ==, fixture->path);
@@ -257,11 +267,13 @@ static void test_stuck_mount(struct fixture *fixture, const void *data G_GNUC_UN
     g_autofree char *options = g_strdup_printf("fd=%d,rootmode=40000,user_id=0,group_id=0", server);
     g_assert_cmpint(mount("none", fixture->folder, "fuse", 0, options), ==, 0);
 
-    scoped(binary) stuck = add(fixture, (struct mapped_file){.path = fixture->path, .inode = 2});
-    struct site *site = binary_site(stuck, 0);
+    struct mapped_file file = {.path = fixture->path, .inode = 2};
+    struct binary *placeholder = symbolizer_map_file(fixture->symbolizer, &file);
+    g_assert_null(symbolizer_identify(placeholder, &file.user).binary);
     scoped(binary) other = add(fixture, map(library_path("alpha")));
     g_assert_cmpstr(name_in(fixture, other, 0), ==, "alpha");
-    g_assert_null(await_name(fixture, site));
+    scoped(binary) stuck = identify(fixture, placeholder, &file);
+    g_assert_null(name_in(fixture, stuck, 0));
     umount2(fixture->folder, MNT_DETACH | UMOUNT_NOFOLLOW);
 }
 
@@ -293,7 +305,8 @@ static void test_more_files_than_descriptors(struct fixture *fixture,
     struct mapped_file file = map(fixture->path);
     struct binary *binaries[2 * DESCRIPTOR_LIMIT];
     for (size_t i = 0; i < G_N_ELEMENTS(binaries); i++) {
-        file.inode_generation = i + 1;
+        g_autofree char *path = g_strdup_printf("/another/name/%zu", i);
+        file.path = path;
         binaries[i] = add(fixture, file);
         binary_site(binaries[i], fixture->offset);
     }
@@ -465,8 +478,8 @@ static void add_test(const char *name, void (*test)(struct fixture *, const void
 
 int main(int argc, char **argv)
 {
-    if (argc == 3 && g_str_equal(argv[1], WORKER_FLAG))
-        return worker_main(argv[2]);
+    if (argc == 4 && g_str_equal(argv[1], WORKER_FLAG))
+        return worker_main(argv[2], argv[3]);
     g_test_init(&argc, &argv, NULL);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTOR_LIMIT, DESCRIPTOR_LIMIT});
     if (geteuid() == 0) {

@@ -129,19 +129,20 @@ bool elf_file_program_header(const struct elf_file *file, uint32_t type, GElf_Ph
     return false;
 }
 
-Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
+const char *elf_file_section_name(const struct elf_file *file, Elf_Scn *section)
 {
     size_t names;
-    if (elf_getshdrstrndx(file->elf, &names) != 0)
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(file->elf, &names) != 0 || !gelf_getshdr(section, &header))
         return NULL;
+    return elf_strptr(file->elf, names, header.sh_name);
+}
 
-    for (Elf_Scn *section = elf_nextscn(file->elf, NULL); section;
-         section = elf_nextscn(file->elf, section)) {
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header) &&
-            g_strcmp0(elf_strptr(file->elf, names, header.sh_name), name) == 0)
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (g_strcmp0(elf_file_section_name(file, section), name) == 0)
             return section;
-    }
     return NULL;
 }
 

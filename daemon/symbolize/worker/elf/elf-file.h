@@ -40,6 +40,8 @@ const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, siz
 /* The first program header of `type`. */
 bool elf_file_program_header(const struct elf_file *file, uint32_t type, GElf_Phdr *header);
 
+/* NULL when it has none. */
+const char *elf_file_section_name(const struct elf_file *file, Elf_Scn *section);
 /* NULL when there is no such section. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
 

@@ -2,8 +2,10 @@ elf_dependencies = [common_dep, libelf, libdw]
 
 elf_dep = declare_dependency(
   link_with: static_library('elf-file',
+    'debug-sections.c',
     'elf-file.c',
     'frame-index.c',
     'go-table.c',
+    'part-ranges.c',
     dependencies: elf_dependencies),
   dependencies: elf_dependencies)

@@ -2,13 +2,21 @@
 
 #include <elfutils/libdwelf.h>
 #include <lzma.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "daemon/symbolize/worker/elf/debug-sections.h"
 
 #define CANDIDATES_MAX 32
 #define BUILD_ID_MAX_BYTES 64
 #define READ_BLOCK_BYTES 65536
-/* For the unpacked symbols, and for the decoder. A browser's take some tens of megabytes. */
-#define MINI_DEBUG_MAX_BYTES (256u << 20)
+/* A browser's unpacked symbols take some tens of megabytes. */
+#define MINI_DEBUG_MAX_BYTES (60u << 20)
+/* What xz -9 needs. */
+#define DECODER_MAX_BYTES (66u << 20)
+/* Leaves a worker room for its indexes. Sections that are not compressed are mapped, and take none
+ * of its memory. */
+#define INFLATED_MAX_BYTES (96u << 20)
 
 struct search {
     debug_file_finder *find;
@@ -82,28 +90,16 @@ static void find_separate(struct debug_data *data, const struct elf_file *file,
         data->missing = DEBUG_INFO_STALE;
 }
 
-/* libdw inflates every section that it knows as it opens a file, and passes over empty ones. */
-static void hide_unused_sections(const struct elf_file *file)
+static bool is_too_large(const struct elf_file *file)
 {
-    static const char *const unused[] = {
-        ".debug_loc", ".debug_loclists", ".debug_macro", ".debug_macinfo", ".debug_pubnames",
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(unused); i++) {
-        Elf_Scn *section = elf_file_section(file, unused[i]);
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header)) {
-            header.sh_type = SHT_NOBITS;
-            gelf_update_shdr(section, &header);
-        }
-    }
+    return debug_sections_inflated_bytes(file, DEBUG_USE_LINES) > INFLATED_MAX_BYTES;
 }
 
 static Dwarf *open_dwarf(const struct elf_file *file)
 {
     static const char *const needed[] = {".debug_info", ".debug_abbrev", ".debug_line",
                                          ".debug_str"};
-    hide_unused_sections(file);
-    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    Dwarf *dwarf = debug_sections_open(file, DEBUG_USE_LINES);
 
     /* A section that libdw cannot inflate stays compressed, and is no error to it. */
     GElf_Shdr header;
@@ -129,7 +125,7 @@ static void attach_shared(struct debug_data *data, struct search search)
     data->shared = search_for(&search, DEBUG_FILE_BY_BUILD_ID, build_id->str);
     if (!data->shared)
         data->shared = search_for(&search, DEBUG_FILE_BY_PATH, path);
-    if (data->shared)
+    if (data->shared && !is_too_large(data->shared))
         data->shared_dwarf = open_dwarf(data->shared);
     if (data->shared_dwarf)
         dwarf_setalt(data->dwarf, data->shared_dwarf);
@@ -138,7 +134,7 @@ static void attach_shared(struct debug_data *data, struct search search)
 static GByteArray *unpack_xz(const Elf_Data *packed)
 {
     lzma_stream stream = LZMA_STREAM_INIT;
-    lzma_ret status = lzma_stream_decoder(&stream, MINI_DEBUG_MAX_BYTES, 0);
+    lzma_ret status = lzma_stream_decoder(&stream, DECODER_MAX_BYTES, 0);
     stream.next_in = packed->d_buf;
     stream.avail_in = packed->d_size;
 
@@ -149,6 +145,8 @@ static GByteArray *unpack_xz(const Elf_Data *packed)
         stream.avail_out = READ_BLOCK_BYTES;
         status = lzma_code(&stream, LZMA_FINISH);
     }
+    if (status == LZMA_MEM_ERROR)
+        abort();
     g_byte_array_set_size(image, stream.total_out);
     lzma_end(&stream);
     return status == LZMA_STREAM_END ? g_steal_pointer(&image) : NULL;
@@ -163,8 +161,8 @@ static void open_mini(struct debug_data *data, const struct elf_file *file)
         data->mini = elf_memory((char *)data->mini_image->data, data->mini_image->len);
 }
 
-struct debug_data *debug_data_open(const struct elf_file *file, debug_file_finder *find,
-                                   void *context)
+struct debug_data *debug_data_open(const struct elf_file *file, bool reads_dwarf,
+                                   debug_file_finder *find, void *context)
 {
     struct debug_data *data = g_new0(struct debug_data, 1);
     struct search search = {.find = find, .context = context};
@@ -176,6 +174,10 @@ struct debug_data *debug_data_open(const struct elf_file *file, debug_file_finde
     data->holder = data->separate ? data->separate : file;
     if (!has_dwarf(data->holder))
         return data;
+    if (!reads_dwarf || is_too_large(data->holder)) {
+        data->missing = is_too_large(data->holder) ? DEBUG_INFO_TOO_LARGE : DEBUG_INFO_NOT_READ;
+        return data;
+    }
     data->dwarf = open_dwarf(data->holder);
     if (data->dwarf)
         attach_shared(data, search);

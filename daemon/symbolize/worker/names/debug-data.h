@@ -21,7 +21,8 @@ struct debug_data {
     Dwarf *shared_dwarf;
 };
 
-/* Borrows `file`. */
-struct debug_data *debug_data_open(const struct elf_file *file, debug_file_finder *find,
-                                   void *context);
+/* Borrows `file`. Without `reads_dwarf`, `missing` is DEBUG_INFO_NOT_READ if there is any to read.
+ */
+struct debug_data *debug_data_open(const struct elf_file *file, bool reads_dwarf,
+                                   debug_file_finder *find, void *context);
 void debug_data_free(struct debug_data *data);

@@ -13,6 +13,7 @@
 
 struct name_reader {
     struct elf_file *file;
+    bool reads_dwarf;
     debug_file_finder *find;
     void *context;
 
@@ -27,10 +28,12 @@ struct name_reader {
     struct frame_list list;
 };
 
-struct name_reader *name_reader_new(struct elf_file *file, debug_file_finder *find, void *context)
+struct name_reader *name_reader_new(struct elf_file *file, bool reads_dwarf,
+                                    debug_file_finder *find, void *context)
 {
     struct name_reader *reader = g_new0(struct name_reader, 1);
     reader->file = file;
+    reader->reads_dwarf = reads_dwarf;
     reader->find = find;
     reader->context = context;
     reader->list.names = g_ptr_array_new_with_free_func(g_free);
@@ -59,7 +62,8 @@ void name_reader_release_pages(const struct name_reader *reader)
 
 static void open_tables(struct name_reader *reader)
 {
-    struct debug_data *debug = debug_data_open(reader->file, reader->find, reader->context);
+    struct debug_data *debug =
+        debug_data_open(reader->file, reader->reads_dwarf, reader->find, reader->context);
     Elf *files[] = {reader->file->elf, debug->separate ? debug->separate->elf : NULL, debug->mini};
     reader->debug = debug;
     reader->symbols = symbol_table_new(files, G_N_ELEMENTS(files));

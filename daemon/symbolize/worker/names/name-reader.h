@@ -20,8 +20,10 @@ struct read_frame {
     bool is_public;
 };
 
-/* Borrows `file` and `context`. Cheap: it reads nothing yet. */
-struct name_reader *name_reader_new(struct elf_file *file, debug_file_finder *find, void *context);
+/* Borrows `file` and `context`. Cheap: it reads nothing yet. Without `reads_dwarf`, a name that
+ * DWARF could improve has DEBUG_INFO_NOT_READ. */
+struct name_reader *name_reader_new(struct elf_file *file, bool reads_dwarf,
+                                    debug_file_finder *find, void *context);
 void name_reader_free(struct name_reader *reader);
 DEFINE_SCOPED(name_reader, name_reader_free)
 

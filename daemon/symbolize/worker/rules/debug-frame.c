@@ -3,7 +3,11 @@
 #include <elfutils/libdwelf.h>
 #include <zlib.h>
 
+#include "daemon/symbolize/worker/elf/debug-sections.h"
+
 #define CANDIDATES_MAX 16
+/* Ten times what a large Go program has. */
+#define INFLATED_MAX_BYTES (64u << 20)
 
 static bool has_debug_frame(const struct elf_file *file)
 {
@@ -36,8 +40,6 @@ static struct elf_file *find_separate(const struct elf_file *file, debug_file_fi
     return NULL;
 }
 
-/* libdw inflates every debug section of a file that it opens, so it gets only one that is of use.
- */
 struct debug_frame debug_frame_open(const struct elf_file *file, debug_file_finder *find,
                                     void *context)
 {
@@ -50,7 +52,8 @@ struct debug_frame debug_frame_open(const struct elf_file *file, debug_file_find
             return frame;
         file = frame.separate;
     }
-    frame.dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (debug_sections_inflated_bytes(file, DEBUG_USE_FRAMES) <= INFLATED_MAX_BYTES)
+        frame.dwarf = debug_sections_open(file, DEBUG_USE_FRAMES);
     frame.cfi = frame.dwarf ? dwarf_getcfi(frame.dwarf) : NULL;
     return frame;
 }

@@ -1,0 +1,194 @@
+#include "daemon/symbolize/debug-files.h"
+
+#include "common/scoped.h"
+#include "daemon/symbolize/files/content.h"
+#include "daemon/symbolize/files/own-root.h"
+
+/* A binary has a debug file and perhaps one from dwz. The other candidates are wrong ones. */
+#define HELD_MAX 6
+#define COPY_MAX_BYTES (32u << 20)
+
+struct held_file {
+    struct file_stamp stamp;
+    int fd; /* a pin, or a copy */
+    bool is_copy;
+};
+
+enum elsewhere {
+    ELSEWHERE_REPORT, /* only the stamp of a file on another mount */
+    ELSEWHERE_COPY,   /* if it still has that stamp */
+    ELSEWHERE_BORROW,
+};
+
+/* A job's data. */
+struct search_task {
+    struct debug_search search;
+    struct file_user user;
+    enum elsewhere elsewhere;
+    struct opened_file opened;
+    int pin_fd; /* with OPEN_ON_OWN_ROOT */
+};
+
+struct query {
+    struct debug_files *files;
+    bool may_borrow;
+    size_t charged_bytes;
+    file_opened *done;
+    void *context;
+};
+
+static struct search_task *task_new(const struct debug_search *search, const struct file_user *user)
+{
+    struct search_task *task = g_new(struct search_task, 1);
+    *task = (struct search_task){.search = *search, .user = *user, .opened.fd = -1, .pin_fd = -1};
+    task->search.name = g_strdup(search->name);
+    task->search.binary_path = g_strdup(search->binary_path);
+    return task;
+}
+
+static void task_free(void *data)
+{
+    struct search_task *task = data;
+    fd_close(&task->opened.fd);
+    fd_close(&task->pin_fd);
+    g_free(task->search.name);
+    g_free(task->search.binary_path);
+    g_free(task);
+}
+
+static void run_search(void *data)
+{
+    struct search_task *task = data;
+    struct opened_file *opened = &task->opened;
+    scoped_fd int root = task->search.root_fd = file_user_pin_root(&task->user);
+    scoped_fd int pin = debug_search_pin(&task->search);
+    uint64_t charged_bytes = opened->stamp.size;
+    if (pin < 0 || !pin_stamp(pin, &opened->stamp))
+        return;
+
+    task->pin_fd = own_root_pin(pin);
+    if (task->pin_fd >= 0) {
+        opened->outcome = OPEN_ON_OWN_ROOT;
+        opened->fd = pin_open(task->pin_fd);
+    } else if (task->elsewhere == ELSEWHERE_BORROW) {
+        opened->outcome = OPEN_BORROWED;
+        opened->fd = pin_open(pin);
+    } else if (task->elsewhere == ELSEWHERE_COPY && opened->stamp.size == charged_bytes) {
+        opened->outcome = OPEN_COPY;
+        opened->fd = content_copy_whole(pin, charged_bytes);
+    } else {
+        opened->outcome = OPEN_TOO_LARGE;
+        return;
+    }
+    if (opened->fd < 0)
+        opened->outcome = OPEN_MISSING;
+}
+
+static const struct held_file *find_held(const struct debug_files *files, struct file_stamp stamp)
+{
+    for (const GSList *link = files->held; link; link = link->next) {
+        const struct held_file *held = link->data;
+        /* Each container of one image has a device of its own. */
+        stamp.device = held->stamp.device;
+        if (file_stamp_equal(&held->stamp, &stamp))
+            return held;
+    }
+    return NULL;
+}
+
+/* Borrows `fd`. */
+static bool hold(struct debug_files *files, const struct opened_file *opened, int fd)
+{
+    if (g_slist_length(files->held) >= HELD_MAX)
+        return false;
+    struct held_file held = {opened->stamp, pin_duplicate(fd), opened->outcome == OPEN_COPY};
+    files->held = g_slist_prepend(files->held, g_memdup2(&held, sizeof held));
+    return true;
+}
+
+static const struct job_type search_job;
+
+/* Returns false when the file can be neither copied nor borrowed. */
+static bool search_again(struct query *query, const struct search_task *first)
+{
+    struct debug_files *files = query->files;
+    uint64_t size = first->opened.stamp.size;
+    bool is_copied = size <= COPY_MAX_BYTES && g_slist_length(files->held) < HELD_MAX &&
+                     copy_cache_charge(files->cache, files->charge, size, true);
+    files->has_borrowed = !is_copied;
+    if (!is_copied && !query->may_borrow)
+        return false;
+    query->charged_bytes = is_copied ? size : 0;
+    files->charge->jobs += is_copied;
+    struct search_task *task = task_new(&first->search, &first->user);
+    task->elsewhere = is_copied ? ELSEWHERE_COPY : ELSEWHERE_BORROW;
+    task->opened.stamp = first->opened.stamp;
+    background_start(files->background, files->lane, &search_job, task, query);
+    return true;
+}
+
+static void finish_search(void *context, void *data)
+{
+    struct query *query = context;
+    struct debug_files *files = query->files;
+    struct search_task *task = data;
+    struct opened_file opened = task ? task->opened : (struct opened_file){OPEN_STUCK, -1, {0}};
+    const struct held_file *held = find_held(files, opened.stamp);
+    if (opened.outcome == OPEN_TOO_LARGE && held && held->is_copy)
+        opened = (struct opened_file){OPEN_COPY, pin_duplicate(held->fd), opened.stamp};
+    else if (opened.outcome == OPEN_TOO_LARGE && task->elsewhere == ELSEWHERE_REPORT &&
+             search_again(query, task))
+        return;
+
+    bool is_new_copy = query->charged_bytes && opened.outcome == OPEN_COPY && !held;
+    files->charge->jobs -= query->charged_bytes > 0;
+    if (!(is_new_copy && hold(files, &opened, opened.fd)))
+        copy_cache_refund(files->cache, files->charge, query->charged_bytes);
+    if (opened.outcome == OPEN_ON_OWN_ROOT && !held && !hold(files, &opened, task->pin_fd))
+        opened.outcome = OPEN_BORROWED;
+    if (task)
+        task->opened.fd = -1;
+    files->queries = g_slist_remove(files->queries, query);
+    query->done(query->context, opened);
+    g_free(query);
+}
+
+static const struct job_type search_job = {run_search, finish_search, task_free, OPEN_LIMIT_S};
+
+void debug_files_open(struct debug_files *files, const struct debug_search *search,
+                      const struct file_user *user, bool may_borrow, file_opened *done,
+                      void *context)
+{
+    struct query *query = g_new(struct query, 1);
+    *query = (struct query){files, may_borrow, 0, done, context};
+    files->queries = g_slist_prepend(files->queries, query);
+    background_start(files->background, files->lane, &search_job, task_new(search, user), query);
+}
+
+unsigned debug_files_count_descriptors(const struct debug_files *files)
+{
+    return g_slist_length(files->held);
+}
+
+bool debug_files_has_deleted(const struct debug_files *files)
+{
+    for (const GSList *link = files->held; link; link = link->next) {
+        const struct held_file *held = link->data;
+        if (!held->is_copy && pin_is_deleted(held->fd))
+            return true;
+    }
+    return false;
+}
+
+void debug_files_close(struct debug_files *files)
+{
+    for (GSList *link = files->held; link; link = link->next)
+        background_close(files->background, files->lane, &((struct held_file *)link->data)->fd);
+    g_clear_slist(&files->held, g_free);
+}
+
+void debug_files_clear(struct debug_files *files)
+{
+    debug_files_close(files);
+    g_clear_slist(&files->queries, g_free);
+}

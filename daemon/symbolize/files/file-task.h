@@ -1,0 +1,31 @@
+/* The blocking work on a binary's file, for a thread. A task shares nothing with the loop. */
+#pragma once
+
+#include "daemon/symbolize/files/content.h"
+#include "daemon/symbolize/files/file-identity.h"
+#include "daemon/symbolize/opened-file.h"
+
+struct file_task {
+    char *path;
+    struct file_identity identity;
+    bool has_build_id;
+    struct file_user users[2]; /* to look through, when there is no pin */
+    int pin_fd;                /* on our own root, or -1 */
+
+    /* For file_task_keep(). */
+    GArray *ranges;       /* to copy, or NULL */
+    bool copies_own_root; /* even a file that can be pinned */
+    bool needs_mapping;   /* it copies only while a process maps the file */
+
+    int copy_fd;
+    struct opened_file opened;
+    int found_user; /* the index of the one through which the file was found, or -1 */
+};
+
+struct file_task *file_task_new(const char *path, const struct file_identity *identity);
+void file_task_free(void *task);
+
+/* Sets `pin_fd` if the file can be reached on our own root, and `copy_fd` otherwise. */
+void file_task_keep(void *task);
+/* Sets `opened`, from `copy_fd` or `pin_fd` if there is one, or else by borrowing the file. */
+void file_task_open(void *task);

@@ -1,0 +1,22 @@
+/* A process that maps a file, and so a way to reach the file without holding it open. */
+#pragma once
+
+#include <stdint.h>
+
+#define FILE_USER_TASKS 8
+
+struct file_user {
+    uint64_t start; /* of the mapping, for /proc/PID/map_files */
+    uint64_t end;
+    int64_t mapped_ns; /* since boot; 0 when it was found in /proc/PID/maps */
+    uint32_t uid;      /* the process's, or UID_UNKNOWN */
+    /* A thread that was alive, since the main one may have exited; the process; then its ancestors,
+     * which often outlive it in the same container. Unused entries are 0. */
+    uint32_t tasks[FILE_USER_TASKS];
+};
+
+enum {
+    FILE_USER_THREAD,
+    FILE_USER_PROCESS,
+    FILE_USER_PARENT,
+};

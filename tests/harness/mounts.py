@@ -1,0 +1,60 @@
+"""Mounts of the tests' own, and what a daemon holds of them."""
+
+import contextlib
+import ctypes
+import os
+import select
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness import namespace
+from harness.process import descendants
+
+IN_UNMOUNT = 0x2000
+LARGE_BYTES = 12 << 20
+
+
+@contextlib.contextmanager
+def mounted(folder: Path, *arguments: str | Path) -> Iterator[Path]:
+    """A tmpfs at `folder`, unless `arguments` tell mount otherwise."""
+    assert namespace.is_private(), "refusing to mount outside a private namespace"
+    folder.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["mount", *(arguments or ["-t", "tmpfs", "tmpfs"]), folder], check=True)
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", "--lazy", "--quiet", folder], check=False)
+
+
+def install_large(program: Path, target: Path) -> Path:
+    """A copy that is too large for profd to copy whole, so that a worker must open it."""
+    shutil.copy(program, target)
+    os.truncate(target, LARGE_BYTES)
+    return target
+
+
+def held_files(pid: int) -> dict[str, os.stat_result]:
+    """What the process and its descendants have open or mapped, by path."""
+    held = {}
+    for each in pid, *descendants(pid):
+        for kind in "fd", "map_files":
+            with contextlib.suppress(OSError):
+                for link in list(Path(f"/proc/{each}/{kind}").iterdir()):
+                    with contextlib.suppress(OSError):
+                        held[os.readlink(link)] = link.stat()
+    return held
+
+
+class EndWatch:
+    """Sees the end of a file system, which comes when nothing holds any mount of it."""
+
+    def __init__(self, folder: Path) -> None:
+        libc = ctypes.CDLL(None)
+        self.events = open(libc.inotify_init1(os.O_CLOEXEC), "rb")
+        assert libc.inotify_add_watch(self.events.fileno(), os.fsencode(folder), IN_UNMOUNT) > 0
+
+    def has_ended(self) -> bool:
+        with self.events:
+            return bool(select.select([self.events], [], [], 0)[0])
