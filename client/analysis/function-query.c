@@ -19,6 +19,10 @@ enum name_fit {
     NAME_NONE,
 };
 
+/* Each name_fit spans three fits, by how well the parameters fit. */
+#define FIT_UNKNOWN_PARAMETERS (3 * NAME_NONE)
+#define FIT_SHORTENED (2 * FIT_UNKNOWN_PARAMETERS)
+
 /* One way to split the text. Names hold parentheses too, as "operator()" does, so each is tried. */
 struct reading {
     char *name;
@@ -31,6 +35,7 @@ struct reading {
 struct function_query {
     struct reading readings[READINGS_MAX];
     size_t count;
+    char **pieces;                    /* between its ellipses, or NULL if it has none */
     struct function_query *in_kernel; /* the text before its "_[k]", or NULL */
 };
 
@@ -68,7 +73,8 @@ static void add_readings(struct function_query *query, const char *text, const c
 {
     add_reading(query, text, NULL, place);
     const char *signature = last_parentheses(text);
-    if (signature && signature[-1] != ' ' && !strchr(":.", strrchr(text, ')')[1] ?: ' '))
+    const char *qualifiers = signature ? strrchr(text, ')') + 1 : "";
+    if (signature && signature[-1] != ' ' && !strpbrk(qualifiers, ":>}") && *qualifiers != '.')
         add_reading(query, text, signature, place);
 }
 
@@ -87,6 +93,9 @@ static struct function_query *split_text(const char *text)
 struct function_query *function_query_new(const char *typed)
 {
     struct function_query *query = split_text(typed);
+    const char *ellipsis = strstr(typed, "…") ? "…" : "..";
+    if (strstr(typed, ellipsis))
+        query->pieces = g_strsplit(typed, ellipsis, -1);
     if (g_str_has_suffix(typed, KERNEL_SUFFIX)) {
         g_autofree char *before = g_strndup(typed, strlen(typed) - strlen(KERNEL_SUFFIX));
         query->in_kernel = split_text(before);
@@ -104,6 +113,7 @@ void function_query_free(struct function_query *query)
         g_free(query->readings[i].place);
         g_free(query->readings[i].file);
     }
+    g_strfreev(query->pieces);
     function_query_free(query->in_kernel);
     g_free(query);
 }
@@ -201,17 +211,28 @@ static unsigned fit_reading(const struct reading *reading, const struct function
     if (!reading->signature || g_strcmp0(reading->signature, function->signature) == 0)
         return 3 * name;
     if (!function->signature)
-        return 3 * (NAME_NONE + name);
+        return FIT_UNKNOWN_PARAMETERS + 3 * name;
     if (signatures_agree(reading->signature, function->signature))
         return 3 * name + 1;
     return signature_fits(reading->signature, function->signature) ? 3 * name + 2 : FIT_NONE;
+}
+
+static bool fits_shortened(char **pieces, const char *label)
+{
+    if (!g_str_has_prefix(label, *pieces))
+        return false;
+    for (; label && pieces[1]; pieces++)
+        if ((label = strstr(label, *pieces)))
+            label += strlen(*pieces);
+    return label && g_str_has_suffix(label, *pieces);
 }
 
 unsigned function_query_fit(const struct function_query *query, const struct function *function)
 {
     if (query->in_kernel && function->kind == FUNCTION_KERNEL)
         query = query->in_kernel;
-    unsigned best = FIT_NONE;
+    bool was_shortened = query->pieces && fits_shortened(query->pieces, function_label(function));
+    unsigned best = was_shortened ? FIT_SHORTENED : FIT_NONE;
     for (size_t i = 0; i < query->count; i++) {
         unsigned fit = fit_reading(&query->readings[i], function);
         best = MIN(best, fit);

@@ -6,6 +6,7 @@
  * NAME is a whole name, a glob on whole names, or a name's last components, with or without
  * template arguments. Of all the functions that fit, the text means those that fit most closely.
  * So "read" is the function of that very name if there is one, and otherwise File::read.
+ * A label that a screen has shortened with an ellipsis fits too, least closely.
  */
 #pragma once
 

@@ -388,7 +388,7 @@ work (0x1130). _folded_ has plain names only.
 _NAME_ is a whole name, a glob on whole names, or a name's last components, with or without template
 arguments. In _PARAMETERS_, spaces, namespaces and template arguments are optional. _FILE_ is the end
 of a path. Only the closest fits count: read means File::read only in a profile that has no function
-named just read.
+named just read. A name that a screen has shortened can be typed as it is shown.
 
 # PATTERNS
 

@@ -129,7 +129,7 @@ def test_the_share_of_a_cpu_leaves_out_time_with_no_data(daemon, profctl, run):
 def test_the_filter_that_leaves_no_sample_is_blamed(daemon, profctl, run, flag, value):
     run("spin", 0.1)
     profctl("dump", "-o", "a.profd")
-    flags = ["--since", "30s", "--collapse", "outer", flag, value]
+    flags = ["--since", "30s", "--until", "0s", "--collapse", "outer", flag, value]
     if flag == "--hide":
         flags += ["--focus", "inner"]
     for source in ([], ["-i", "a.profd"]):

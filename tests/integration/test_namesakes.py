@@ -155,7 +155,8 @@ def test_the_report_reads_names_as_profctl_does(profctl):
         assert {NUMBER, TEXT} <= set(browser.texts(".rows .name"))
         for typed in ["parse", "parse(int)", "overloads:parse(const string &)", "parse(long)", TEXT,
                       "scan(const char*)", "parse (overloads.cpp)", "parse (other.cpp)", "arse",
-                      f"parse ({FOLDER}/overloads.cpp:25)", "main;shop::p*;read_words"]:
+                      f"parse ({FOLDER}/overloads.cpp:25)", "main;shop::p*;read_words",
+                      "…::parse(std…&)"]:
             patterns = json.dumps([{"effect": "focus", "text": typed, "colour": ""}])
             shown = browser.evaluate(
                 f"report.choose({{patterns: {patterns}}}), report.figures.total[0]")

@@ -2,8 +2,12 @@
 
 #include <string.h>
 
+#include "client/analysis/function-query.h"
+
 /* Nobody reads template arguments that are nested deeper, in a name that is too long. */
 #define NESTING_SHOWN_MAX 3
+/* A narrower column has no room to shorten a name and its parameters separately. */
+#define SPLIT_MIN_WIDTH 12
 
 const char *shorten_ellipsis(const struct terminal *terminal)
 {
@@ -46,11 +50,9 @@ static char *drop_scopes(const char *name, int width, const char *ellipsis)
 {
     int left = terminal_width(name);
     int room = width - terminal_width(ellipsis);
-    int depth = 0; /* of parentheses: a scope among the parameters is not the function's */
     for (const char *rest = name; *rest; rest = g_utf8_next_char(rest)) {
-        if (left <= room && !depth && g_str_has_prefix(rest, "::"))
+        if (left <= room && g_str_has_prefix(rest, "::"))
             return g_strconcat(ellipsis, rest, NULL);
-        depth += (*rest == '(') - (*rest == ')');
         left -= terminal_character_width(g_utf8_get_char(rest));
     }
     return NULL;
@@ -83,10 +85,9 @@ char *shorten_text(const struct terminal *terminal, const char *text, int width)
     return drop_middle(safe, width, shorten_ellipsis(terminal));
 }
 
-char *shorten_function(const struct terminal *terminal, const char *name, int width)
+static char *shorten_name(const char *name, int width, const char *ellipsis)
 {
-    const char *ellipsis = shorten_ellipsis(terminal);
-    g_autofree char *safe = terminal_safe(name);
+    g_autofree char *safe = g_strdup(name);
     /* Rust's "<Type as Trait>::method" would be left without its type. */
     int fewest_levels = safe[0] == '<';
     for (int levels = NESTING_SHOWN_MAX; levels >= fewest_levels; levels--) {
@@ -102,4 +103,23 @@ char *shorten_function(const struct terminal *terminal, const char *name, int wi
         return g_steal_pointer(&safe);
     char *unscoped = fewest_levels ? NULL : drop_scopes(safe, width, ellipsis);
     return unscoped ? unscoped : drop_middle(safe, width, ellipsis);
+}
+
+/* Parameters and a file get half of the width, or a third if the name's last component needs more.
+ */
+char *shorten_function(const struct terminal *terminal, const char *name, int width)
+{
+    const char *ellipsis = shorten_ellipsis(terminal);
+    g_autofree char *safe = terminal_safe(name);
+    if (terminal_width(safe) <= width || width < SPLIT_MIN_WIDTH)
+        return shorten_name(safe, width, ellipsis);
+
+    scoped(function_query) parts = function_query_new(safe);
+    const char *plain = function_query_name(parts);
+    const char *distinction = safe + strlen(plain);
+    int needed = terminal_width(ellipsis) + terminal_width(g_strrstr(plain, "::") ?: plain);
+    int room = MAX(width - terminal_width(distinction), CLAMP(needed, width / 2, width * 2 / 3));
+    g_autofree char *start = shorten_name(plain, room, ellipsis);
+    g_autofree char *end = drop_middle(distinction, width - terminal_width(start), ellipsis);
+    return g_strconcat(start, end, NULL);
 }

@@ -3,7 +3,8 @@
 
 #include "client/render/text/terminal.h"
 
-/* Drops template arguments from the innermost out, then leading scopes, then the middle. */
+/* Drops template arguments from the innermost out, then leading scopes, then the middle. Parameters
+ * lose their middle. */
 char *shorten_function(const struct terminal *terminal, const char *name, int width);
 
 /* Drops the middle. */

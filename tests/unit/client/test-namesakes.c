@@ -208,6 +208,7 @@ static void test_one_rule_for_patterns_and_lookups(void)
         {"read", 8}, {"File::read", 16}, {"read(int)", 16}, {"Stat", 32}, {"(*File).Stat", 32},
         {"work", 192}, {"work (b.c)", 128}, {"work (/s/a.c:3)", 64}, {"work (c.c)", 0},
         {"operator()", 256}, {"operator()(int)", 256}, {"operator<<", 512},
+        {"…::parse(char c…*)", 4}, {"shop::Cart<..>::add<..>", 1},
     };
     /* clang-format on */
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

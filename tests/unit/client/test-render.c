@@ -145,6 +145,9 @@ static void test_shortening(void)
         {"std::map<int, std::less<int>>::find", 10, "…::find"},
         {"stream<wchar_t>::operator<<", 22, "stream<…>::operator<<"},
         {"<Vec<String> as Drop>::drop", 24, "<Vec<…> as Drop>::drop"},
+        {"shop::parse(std::string const&, bool)", 24, "shop::parse(std::… bool)"},
+        {"shop::orders::parse(std::string const&) (a.cc)", 24, "…::parse(std::st… (a.cc)"},
+        {"pick<(colour)1, std::less<int>>", 20, "pick<…>"},
         {"abcdefghijklmnop", 7, "abc…nop"},
     };
     struct terminal terminal = {.unicode = true};

@@ -117,7 +117,8 @@ function splitSignature(text, place) {
   const end = text.lastIndexOf(")");
   const start = opening(text, end, "()");
   const whole = { name: text, signature: "", place };
-  if (start <= 0 || text[start - 1] === " " || ":.".includes(text[end + 1] ?? " ")) return [whole];
+  if (start <= 0 || text[start - 1] === " " || /^\.|[:>}]/.test(text.slice(end + 1)))
+    return [whole];
   return [whole, { name: text.slice(0, start), signature: text.slice(start), place }];
 }
 
@@ -129,10 +130,26 @@ function compileReadings(text) {
   return [...splitSignature(text, ""), ...placed].map(compileReading);
 }
 
+/** @param {string[]} pieces what stands between the ellipses @param {string} label */
+function fitsShortened(pieces, label) {
+  if (pieces.length < 2 || !label.startsWith(pieces[0])) return false;
+  let at = 0;
+  for (const piece of pieces.slice(0, -1)) {
+    at = label.indexOf(piece, at);
+    if (at < 0) return false;
+    at += piece.length;
+  }
+  return label.slice(at).endsWith(pieces[pieces.length - 1]);
+}
+
 /** @param {string} text @returns {(callee: Callee) => number} 0 for the closest fit */
 export function compileQuery(text) {
   const usual = compileReadings(text);
   const inKernel = text.endsWith("_[k]") ? compileReadings(text.slice(0, -"_[k]".length)) : usual;
+  const pieces = text.split(text.includes("…") ? "…" : "..");
   return (callee) =>
-    Math.min(...(callee.kind === "kernel" ? inKernel : usual).map((fit) => fit(callee)));
+    Math.min(
+      fitsShortened(pieces, callee.name) ? 6 * NO_NAME : NO_FIT,
+      ...(callee.kind === "kernel" ? inKernel : usual).map((fit) => fit(callee)),
+    );
 }
