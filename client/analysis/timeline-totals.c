@@ -2,6 +2,7 @@
  * a bucket of ten minutes would average a spike away. */
 #include "client/analysis/timeline-coverage.h"
 #include "client/analysis/track.h"
+#include "common/clock.h"
 
 /* Over 100 days of periods. A longer range gets longer cells. */
 #define CELLS_MAX (1 << 20)
@@ -66,6 +67,9 @@ static void add_total(struct filling *filling, const struct event *total)
     int64_t inside_ns = span.until_ns - span.since_ns;
     int64_t left_ns = take_share(&value_ns, inside_ns, duration_ns - inside_ns);
     filling->sum_ns += left_ns;
+    int64_t stolen_ns =
+        MIN(total->stolen_us * NS_PER_US, SUM_MAX_NS - filling->timeline->stolen_ns);
+    filling->timeline->stolen_ns += take_share(&stolen_ns, inside_ns, duration_ns - inside_ns);
     uint32_t cell;
     for (int64_t part_ns; grid_take(filling->cells, &span, &cell, &part_ns);) {
         int64_t share_ns = take_covered_share(filling, &left_ns, part_ns, span);

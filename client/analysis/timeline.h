@@ -71,6 +71,7 @@ struct timeline {
     int64_t *data_ns; /* by bucket: how much of it lies in no gap */
     int64_t brief_ns; /* processes or threads of one name that lasted less share a track */
     struct track *total;
+    int64_t stolen_ns; /* of names: what the hypervisor stole, by their totals */
     GPtrArray *tracks; /* struct track: the most time first, or for names the highest peak */
     GArray *marks;     /* struct timeline_mark, by time */
     GArray *gaps;      /* struct event: the gaps that touch the range */

@@ -71,8 +71,10 @@ int command_timeline(int argc, char **argv)
     scoped(timeline) timeline =
         timeline_new(input->view, input->is_totals ? TRACK_NAME : kind,
                      options->json ? JSON_BUCKETS : timeline_text_bucket_count(&terminal));
-    if (input->is_totals)
+    if (input->is_totals) {
         input->view->summary.cpu_ns = timeline->total->cpu_ns;
+        input->view->summary.stolen_ns = timeline->stolen_ns;
+    }
     if (options->json)
         timeline_json_print(stdout, input->view, input->origin, timeline,
                             options->limits.min_percent);

@@ -12,8 +12,8 @@ from harness.testbed import Profctl
 
 # Numbers from proto/chunk.proto.
 CHUNK_SAMPLES, CHUNK_EVENTS = 12, 13
-SAMPLE_TIME, SAMPLE_STOLEN = 4, 9
-EVENT_KIND, EVENT_VALUE, EVENT_CAUSE, EVENT_STOLEN = 1, 4, 5, 9
+SAMPLE_TIME = 4
+EVENT_KIND, EVENT_VALUE, EVENT_CAUSE = 1, 4, 5
 KIND_REGION, KIND_LOSS, KIND_GAP = 8, 10, 11
 CAUSE_SLOW_READER, CAUSE_SIDEBAND, CAUSE_MARKS = 4, 5, 6
 CAUSES_OF_OTHER_THINGS = (CAUSE_SIDEBAND, CAUSE_MARKS)
@@ -47,16 +47,6 @@ def read_ledger(socket: Path, until_ns: int) -> Ledger:
     ledger.lost = sum(value for kind, value, cause in events_of(reply)
                       if kind == KIND_LOSS and cause not in CAUSES_OF_OTHER_THINGS)
     return ledger
-
-
-def read_stolen_ns(socket: Path) -> tuple[int, int]:
-    """All of history's stolen time: by its samples, and by the totals of its outline."""
-    def total(outline: bool, table: int, number: int) -> int:
-        reply = wire.ask(socket, "root", wire.history_request(outline=outline))
-        return 1000 * sum(sum(column(wire.parts(body).get(table, b""), number))
-                          for kind, body in wire.records(reply) if kind == wire.CHUNK)
-
-    return total(False, CHUNK_SAMPLES, SAMPLE_STOLEN), total(True, CHUNK_EVENTS, EVENT_STOLEN)
 
 
 def close_books(profctl: Profctl) -> dict[str, Any]:

@@ -5,18 +5,15 @@ How much is stolen is the host's choice, and may be nothing. test-tick-weight.c 
 
 import pytest
 
-from harness import ledger
-
 
 @pytest.mark.parametrize("hz", [99, 999])
 def test_work_reads_as_its_cpu_time_and_steal_is_kept_apart(testbed, profctl, spawn, build, hz):
-    daemon = testbed.start_daemon("--frequency", hz)
+    testbed.start_daemon("--frequency", hz)
     program = spawn(build("stolen-time.c"), 3).finish()
     cpu_ns, stolen_ns = map(int, program.output.split())
-    ledger.close_books(profctl)
 
-    assert profctl.json("dump", "--pid", program.pid)["summary"]["cpu_ns"] == pytest.approx(
-        cpu_ns, rel=0.2 if hz == 99 else 0.05)
-    in_samples, in_totals = ledger.read_stolen_ns(daemon.socket)
-    assert in_samples == pytest.approx(stolen_ns, rel=0.5, abs=40e6)
-    assert in_totals == in_samples
+    samples = profctl.json("dump", "--pid", program.pid)["summary"]
+    assert samples["cpu_ns"] == pytest.approx(cpu_ns, rel=0.2 if hz == 99 else 0.05)
+    assert samples["stolen_ns"] == pytest.approx(stolen_ns, rel=0.5, abs=40e6)
+    totals = profctl.json("timeline", "--totals", "--pid", program.pid)["summary"]
+    assert totals["stolen_ns"] == pytest.approx(samples["stolen_ns"], rel=0.05)

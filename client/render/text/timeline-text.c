@@ -548,7 +548,7 @@ void timeline_text_print_totals_header(const struct terminal *terminal, const st
     g_string_printf(line, "%s ms of CPU in stored totals, by name; the figures below are peaks",
                     words_milliseconds(view->summary.cpu_ns).text);
     terminal_print_wrapped(terminal, STYLE_PLAIN, 2, line->str);
-    g_auto(GStrv) caveats = summary_text_caveats(view);
+    g_auto(GStrv) caveats = summary_text_notes(view);
     for (char **caveat = caveats; *caveat; caveat++) {
         g_string_printf(line, "! %s", *caveat);
         terminal_print_wrapped(terminal, STYLE_WARNING, 2, line->str);
