@@ -17,8 +17,15 @@
 #define LISTING_PAUSE_MIN_NS (50 * NS_PER_MS)
 #define LISTING_PAUSE_MAX_NS (5 * NS_PER_S)
 
+/* For the mappings and libraries of all processes. Past the first, a user who holds more than a
+ * share gets no more; past the second, nobody does. */
+#define SHARED_BYTES (36u << 20)
+#define MAX_BYTES (48u << 20)
+#define USER_SHARE_BYTES (2u << 20)
+
 struct process_table {
     GHashTable *by_pid;
+    struct user_totals totals;
     struct symbolizer *symbolizer;
     struct cgroup_paths *cgroups;
     struct maps_reader *maps;
@@ -37,12 +44,14 @@ struct process_table *process_table_new(struct symbolizer *symbolizer, bool watc
         .watch_all = watch_all,
         .has_bpf = has_bpf,
     };
+    user_totals_init(&table->totals);
     return table;
 }
 
 void process_table_free(struct process_table *table)
 {
     g_hash_table_unref(table->by_pid);
+    user_totals_clear(&table->totals);
     cgroup_paths_free(table->cgroups);
     maps_reader_free(table->maps);
     g_free(table);
@@ -114,6 +123,21 @@ static struct mapping_table *listed_mappings(struct process_table *table, struct
     return content;
 }
 
+/* Without room, its mappings are forgotten: its stacks end early until /proc is read again. */
+static void charge(struct process_table *table, struct process *process)
+{
+    size_t before = process->charged_bytes;
+    process_charge(process, &table->totals);
+    bool has_share = user_totals_get(&table->totals, process->charged_uid) < USER_SHARE_BYTES;
+    if (process->charged_bytes <= before ||
+        table->totals.bytes < (has_share ? MAX_BYTES : SHARED_BYTES))
+        return;
+    process_forget_mappings(process);
+    process_forget_libraries(process);
+    process->lacks_listing = true;
+    process_charge(process, &table->totals);
+}
+
 static void take_listing(struct process_table *table, const struct maps_listing *listing)
 {
     struct process *process = process_table_find(table, listing->pid);
@@ -126,6 +150,7 @@ static void take_listing(struct process_table *table, const struct maps_listing 
     mapping_table_settle(&process->mappings);
     process->told_generation = 0;
     process->lacks_listing = !listing->mappings || !listing->mappings->len;
+    charge(table, process);
     int64_t pause_ns = LISTING_PAUSE_FACTOR * (clock_boot_ns() - listing->asked_ns);
     if (process->next_listing_ns)
         process->next_listing_ns += CLAMP(pause_ns, LISTING_PAUSE_MIN_NS, LISTING_PAUSE_MAX_NS);
@@ -309,6 +334,7 @@ static struct process_change apply_load(struct process_table *table, struct proc
         return (struct process_change){0};
     struct mapping added = process_describe_mapping(process, table->symbolizer, mapping);
     mapping_table_add(&process->mappings, added);
+    charge(table, process);
     return (struct process_change){EVENT_LOAD, process, added.binary};
 }
 
@@ -418,6 +444,9 @@ struct process *process_table_sampled(struct process_table *table, const struct 
 
     look_for_unknown_code(table, process, sample);
     process->sampled_ns = sample->time_ns;
+    /* A process's libraries are listed when it is sampled. */
+    if (process->library_bytes > process->charged_bytes)
+        charge(table, process);
     if (!task) {
         if (sample->time_ns > process->checked_ns + OWNER_CHECK_INTERVAL_NS)
             check_owner(process, sample->time_ns);

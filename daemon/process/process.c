@@ -29,6 +29,8 @@ struct process *process_fork(const struct process *parent, uint32_t pid, const c
 
 void process_free(struct process *process)
 {
+    if (process->totals)
+        user_totals_update(process->totals, process->charged_uid, process->charged_bytes, 0);
     identity_unref(process->identity);
     mapping_table_unref(process->mappings);
     g_clear_pointer(&process->anonymous, binary_unref);
@@ -52,6 +54,25 @@ void process_forget_mappings(struct process *process)
     process->exec_id = EXEC_ID_UNKNOWN;
 }
 
+void process_forget_libraries(struct process *process)
+{
+    g_clear_pointer(&process->libraries, g_hash_table_unref);
+    process->library_bytes = 0;
+    process->told_generation = 0;
+}
+
+void process_charge(struct process *process, struct user_totals *totals)
+{
+    size_t count = 0;
+    mapping_table_all(process->mappings, &count);
+    user_totals_update(totals, process->charged_uid, process->charged_bytes, 0);
+    process->totals = totals;
+    process->charged_uid = process->identity->uid;
+    /* An array is a third empty, on average. */
+    process->charged_bytes = count * sizeof(struct mapping) * 3 / 2 + process->library_bytes;
+    user_totals_update(totals, process->charged_uid, 0, process->charged_bytes);
+}
+
 void process_exec(struct process *process, const char *name, int64_t time_ns)
 {
     struct identity *identity = next_identity(process, time_ns);
@@ -65,8 +86,7 @@ void process_exec(struct process *process, const char *name, int64_t time_ns)
 
     process_forget_mappings(process);
     g_clear_pointer(&process->anonymous, binary_unref);
-    g_clear_pointer(&process->libraries, g_hash_table_unref);
-    process->told_generation = 0;
+    process_forget_libraries(process);
     process->exec_ns = time_ns;
     g_hash_table_remove_all(process->threads);
     process_set_thread(process, identity->pid, name);

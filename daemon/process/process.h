@@ -5,6 +5,7 @@
 #include "daemon/process/mapping-table.h"
 #include "daemon/sample/observation.h"
 #include "daemon/symbolize/symbolizer.h"
+#include "daemon/symbolize/user-totals.h"
 
 #define EXEC_ID_UNKNOWN (-1)
 
@@ -23,10 +24,16 @@ struct process {
     bool lacks_listing;       /* /proc was read for its mappings in vain */
     bool watched;             /* its mappings are kept */
 
-    /* The recorder's. An exec resets the last two. */
+    /* The table's: what its mappings and libraries have been charged, and to whom. */
+    struct user_totals *totals;
+    size_t charged_bytes;
+    uint32_t charged_uid;
+
+    /* The recorder's. An exec resets the last three. */
     uint32_t announced_generation; /* in which its fork or exec was told */
     uint32_t told_generation;      /* in which its libraries were */
     GHashTable *libraries;
+    size_t library_bytes;
 };
 
 /* Takes `identity`. It has no threads yet. */
@@ -36,6 +43,9 @@ struct process *process_fork(const struct process *parent, uint32_t pid, const c
 void process_free(struct process *process);
 
 void process_forget_mappings(struct process *process);
+void process_forget_libraries(struct process *process);
+/* Brings its charge up to date. Mappings that it has from a fork cost nothing until it adds one. */
+void process_charge(struct process *process, struct user_totals *totals);
 void process_exec(struct process *process, const char *name, int64_t time_ns);
 /* With a reference to its binary, for a mapping table. */
 struct mapping process_describe_mapping(struct process *process, struct symbolizer *symbolizer,

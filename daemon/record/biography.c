@@ -1,7 +1,11 @@
 #include "daemon/record/biography.h"
 
+#include <string.h>
+
 /* Of one program. Further files still name its frames, but their loads are not told. */
 #define LIBRARIES_MAX 4096
+/* The memory of one, without its path. */
+#define LIBRARY_BYTES 80
 
 struct library {
     int64_t loaded_ns; /* 0 when it was there before the process, or before we looked */
@@ -65,6 +69,7 @@ static bool add_library(struct process *process, const char *path, int64_t mappe
     if (!path || g_hash_table_size(process->libraries) >= LIBRARIES_MAX ||
         g_hash_table_contains(process->libraries, path))
         return false;
+    process->library_bytes += LIBRARY_BYTES + strlen(path);
     struct library *library = g_new0(struct library, 1);
     library->loaded_ns = mapped_ns >= process->identity->start_ns ? mapped_ns : 0;
     return g_hash_table_insert(process->libraries, g_strdup(path), library);

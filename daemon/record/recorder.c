@@ -222,7 +222,7 @@ static int on_timer(sd_event_source *timer, uint64_t, void *context)
     g_autoptr(GArray) forgotten = process_table_sweep(recorder->processes, now_ns);
     for (size_t i = 0; i < forgotten->len; i++)
         sampler_drop_rate(recorder->sampler, g_array_index(forgotten, uint32_t, i));
-    symbolizer_sweep(recorder->symbolizer);
+    symbolizer_sweep(recorder->symbolizer, store_usage(recorder->store).memory_bytes);
     /* Last, because it starts a new period: the work above would never be sampled. */
     sampler_maintain(recorder->sampler);
 

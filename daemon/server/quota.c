@@ -4,6 +4,9 @@
 #include "common/error.h"
 
 #define BUFFERED_MAX_BYTES (32 << 20)
+/* When all users together have this much waiting, each gets less. */
+#define ALL_BUFFERED_MAX_BYTES (40 << 20)
+#define BUFFERED_SHARE_BYTES (64 << 10)
 /* An ordinary user gets a quarter of one CPU, and may save up two seconds of it. */
 #define WORK_PRICE 4
 #define WORK_SAVINGS_NS (2 * NS_PER_S * WORK_PRICE)
@@ -33,6 +36,7 @@ struct account {
 
 struct quotas {
     GHashTable *accounts;
+    int64_t buffered_bytes;
     uint32_t used[2][RESOURCE_COUNT]; /* by ordinary and by privileged users */
 };
 
@@ -120,11 +124,14 @@ bool account_charge_mark(struct account *account, GError **error)
 void account_buffer(struct account *account, int64_t change_bytes)
 {
     account->buffered_bytes += change_bytes;
+    account->quotas->buffered_bytes += change_bytes;
 }
 
 bool account_is_buffer_full(const struct account *account)
 {
-    return account->buffered_bytes >= BUFFERED_MAX_BYTES;
+    bool is_short =
+        !account->privileged && account->quotas->buffered_bytes >= ALL_BUFFERED_MAX_BYTES;
+    return account->buffered_bytes >= (is_short ? BUFFERED_SHARE_BYTES : BUFFERED_MAX_BYTES);
 }
 
 void account_worked(struct account *account, int64_t since_ns)

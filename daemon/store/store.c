@@ -380,9 +380,11 @@ void store_free(struct store *store)
 struct store_usage store_usage(const struct store *store)
 {
     int64_t epoch_ns = clock_epoch_ns();
+    struct footprint footprint = measure(store);
     struct store_usage usage = {
         .since_ns = store->index.until_ns + epoch_ns,
-        .bytes = measure(store).bytes,
+        .bytes = footprint.bytes,
+        .memory_bytes = footprint.memory_bytes,
         .max_bytes = store->max_bytes,
         .error = store->disk_error,
     };

@@ -18,6 +18,7 @@ struct store_options {
 struct store_usage {
     int64_t since_ns; /* the start of the oldest segment, in Unix time */
     uint64_t bytes;
+    uint64_t memory_bytes; /* of those, the ones that are not on disk */
     uint64_t max_bytes;
     bool cut_short;    /* size, not age, is what ends history */
     const char *error; /* why history is not reaching the disk, or NULL */

@@ -33,10 +33,10 @@ void memory_budget_hold(struct memory_budget *budget, enum memory_consumer consu
     }
 }
 
-void memory_budget_measure_daemon(struct memory_budget *budget)
+void memory_budget_measure_daemon(struct memory_budget *budget, size_t memfd_bytes)
 {
     memory_budget_hold(budget, MEMORY_DAEMON,
-                       process_memory_read(getpid()).own_bytes + DAEMON_GROWTH_BYTES);
+                       process_memory_read(getpid()).own_bytes + memfd_bytes + DAEMON_GROWTH_BYTES);
 }
 
 struct process_memory process_memory_read(pid_t pid)

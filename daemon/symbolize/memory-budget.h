@@ -36,8 +36,8 @@ void memory_budget_join(struct memory_budget *budget, enum memory_consumer consu
 size_t memory_budget_room(const struct memory_budget *budget, enum memory_consumer consumer);
 /* May call the reclaimers of later consumers. */
 void memory_budget_hold(struct memory_budget *budget, enum memory_consumer consumer, size_t bytes);
-/* Measures the daemon, and holds that with room to grow until the next call. */
-void memory_budget_measure_daemon(struct memory_budget *budget);
+/* Holds the daemon's heap and `memfd_bytes`, with room to grow until the next call. */
+void memory_budget_measure_daemon(struct memory_budget *budget, size_t memfd_bytes);
 
 struct process_memory {
     size_t resident_bytes;

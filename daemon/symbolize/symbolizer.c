@@ -75,7 +75,7 @@ struct symbolizer *symbolizer_new(sd_event *loop, struct symbolizer_listener lis
         symbolizer->fetchers[need] = fetcher_new(loop, need, &symbolizer->budget);
     symbolizer->progress_timer = timer_new(loop, report_progress, symbolizer);
     symbolizer->listener = listener;
-    memory_budget_measure_daemon(&symbolizer->budget);
+    memory_budget_measure_daemon(&symbolizer->budget, 0);
     return symbolizer;
 }
 
@@ -170,13 +170,13 @@ void symbolizer_hurry(struct symbolizer *symbolizer)
     generated_code_hurry(symbolizer->generated);
 }
 
-void symbolizer_sweep(struct symbolizer *symbolizer)
+void symbolizer_sweep(struct symbolizer *symbolizer, size_t memfd_bytes)
 {
     int64_t now_ns = clock_boot_ns();
     binary_set_sweep(symbolizer->binaries, now_ns);
     copy_cache_sweep(symbolizer->copies, now_ns);
     binary_files_sweep(symbolizer->files, now_ns);
-    memory_budget_measure_daemon(&symbolizer->budget);
+    memory_budget_measure_daemon(&symbolizer->budget, memfd_bytes);
     kernel_code_sweep(symbolizer->kernel);
     generated_code_sweep(symbolizer->generated, now_ns);
     for (enum need need = 0; need < NEED_COUNT; need++)

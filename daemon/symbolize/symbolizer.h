@@ -60,8 +60,9 @@ void symbolizer_hurry(struct symbolizer *symbolizer);
 
 /* Call about once a second, holding no site of a binary that you hold no reference to. Closes
  * files that are deleted or long unused, enforces the memory budget, and reads perf maps.
+ * `memfd_bytes` is memory that the daemon holds outside its heap.
  */
-void symbolizer_sweep(struct symbolizer *symbolizer);
+void symbolizer_sweep(struct symbolizer *symbolizer, size_t memfd_bytes);
 
 /* Generated code never stops moving, so its sites must not pile up: those that still run are named
  * anew. Call it holding no site of an anonymous binary. */

@@ -103,9 +103,10 @@ def test_top(testbed, profctl, saved):
 
 def test_the_daemons_log(testbed, build):
     with stuck_mount(testbed, build("faults/on-cue.c"), "everything", FILE_NAME) as mount:
-        Cued(testbed, mount.folder / "0", 0.1)
+        program = Cued(testbed, mount.folder / "0", 0.1)
         mount.begin_to_fail()
         daemon = testbed.start_daemon()
+        program.spin()
         wait_until(lambda: re.search("warning.*EVIL", daemon.process.errors),
                    "a warning that names it")
     expect_inert(os.fsencode(daemon.process.errors), "log")

@@ -186,6 +186,34 @@ static void test_mappings_are_bounded(struct fixture *fixture, const void *)
     g_assert_true(has_code(process, address));
 }
 
+/* Each child that maps something has a copy of all its parent's mappings. */
+static void test_one_user_cannot_take_all_mappings(struct fixture *fixture, const void *)
+{
+    enum {
+        MAPPINGS = 60000,
+        CHILDREN = 40
+    };
+    sample(fixture, &fixture->shell);
+    for (uint64_t i = 0; i < MAPPINGS; i++)
+        map(fixture, SHELL, (UINT64_C(1) << 40) - 8192 * i);
+    size_t total = 0;
+    for (uint32_t pid = THREAD; pid < THREAD + CHILDREN; pid++) {
+        fork_from(fixture, fixture->shell, pid);
+        map(fixture, pid, OTHER_CODE);
+        size_t count = 0;
+        mapping_table_all(process_table_find(fixture->table, pid)->mappings, &count);
+        total += count;
+    }
+    g_assert_cmpuint(total, >, MAPPINGS);
+    g_assert_cmpuint(total * sizeof(struct mapping), <, 48 << 20);
+
+    struct capture_task other = fork_from(fixture, (struct capture_task){.uid = USER + 1}, CHILD);
+    sample(fixture, &other);
+    for (uint64_t i = 0; i < MAPPINGS / 4; i++)
+        map(fixture, CHILD, (UINT64_C(1) << 40) - 8192 * i);
+    g_assert_true(has_code(process_table_find(fixture->table, CHILD), UINT64_C(1) << 40));
+}
+
 static void test_ancestry_is_bounded(void)
 {
     struct identity *last = identity_new(1, 1, "loop", NULL);
@@ -229,6 +257,7 @@ int main(int argc, char **argv)
     add("/process-table/reused-pid", test_reused_pid_whose_fork_was_lost);
     add("/process-table/lost-exec", test_lost_exec);
     add("/process-table/mappings-bounded", test_mappings_are_bounded);
+    add("/process-table/mappings-shared-by-users", test_one_user_cannot_take_all_mappings);
     g_test_add_func("/identity/ancestry-bounded", test_ancestry_is_bounded);
     g_test_add_func("/proc-reader/zombie", test_zombie_has_no_threads);
     return g_test_run();

@@ -387,7 +387,7 @@ static void test_kernel(struct fixture *fixture, const void *data G_GNUC_UNUSED)
     static const char *const tenants[] = {"bpf_prog_first", "bpf_prog_second", NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(tenants); i++) {
         symbolizer_kernel_changed(symbolizer, slot, 64, tenants[i]);
-        symbolizer_sweep(symbolizer);
+        symbolizer_sweep(symbolizer, 0);
         g_assert_cmpstr(await_name(fixture, symbolizer_kernel_site(symbolizer, slot + 63)), ==,
                         tenants[i]);
         g_assert_null(await_name(fixture, symbolizer_kernel_site(symbolizer, slot + 64)));
