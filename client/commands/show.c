@@ -61,9 +61,10 @@ void show_unmatched(const struct view *view, const char *origin)
                            "the same version, or make the file again, and restart profd");
     show_unused_debug_data(view, DEBUG_INFO_NOT_READ,
                            "profd had not read the debug information yet, or the file had gone");
-    show_unused_debug_data(view, DEBUG_INFO_TOO_LARGE,
-                           "the debug information does not fit in profd's memory budget; if it is "
-                           "compressed, run `objcopy --decompress-debug-sections` on it");
+    show_unused_debug_data(
+        view, DEBUG_INFO_TOO_LARGE,
+        "the debug information does not fit in profd's memory; put the file on the "
+        "root file system, and run `objcopy --decompress-debug-sections` on it");
     const struct summary *summary = &view->summary;
     if (!summary->samples && !summary->hidden_samples && !summary->unfocused_samples)
         return;

@@ -39,8 +39,8 @@ static const char *why_no_lines(const struct dictionary *dictionary,
         return "profd had not read its debug information yet, or the file had gone; if the "
                "program still runs, try again";
     case DEBUG_INFO_TOO_LARGE:
-        return "its debug information does not fit in profd's memory budget; if it is compressed, "
-               "run `objcopy --decompress-debug-sections` on it";
+        return "its debug information does not fit in profd's memory; for future samples, put the "
+               "file on the root file system, and run `objcopy --decompress-debug-sections` on it";
     case DEBUG_INFO_PRESENT:
         return "its debug information gives none for this code; for future samples, build with -g";
     default:

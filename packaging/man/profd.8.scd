@@ -63,13 +63,14 @@ ones, so the sandbox limits mistakes but would not hold a daemon that was taken 
 programs' files are parsed by workers, as user 65534, with no capability and under a narrow system
 call filter.
 
-# MAPPED FILES
+# MOUNTS AND MEMORY
 
-profd holds a file open while a process maps it, and for 10 seconds after its last use, so its file
-system cannot be unmounted until then. An old file on the root mount is held for 5 minutes.
+profd keeps files open only on its own root mount, so it keeps no other file system from being
+unmounted. What it needs of a program on another mount, it copies into memory. It closes a deleted
+file within 10 s.
 
-It keeps the names that it has found for as long. After installing debug symbols, run
-*systemctl restart profd*.
+The daemon, its workers and those copies share 256 MB. Functions are named first. Lines are read at
+low priority, and are left out for a file whose debug information does not fit.
 
 # ACCESS
 
