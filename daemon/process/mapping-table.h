@@ -9,7 +9,8 @@ struct mapping {
     uint64_t end;
     uint64_t offset; /* of `start`, in the binary */
     struct binary *binary;
-    int64_t mapped_ns; /* 0 when it was there before we looked */
+    int64_t mapped_ns;      /* 0 when it was there before we looked */
+    bool is_private_memory; /* anonymous, and not shared: a fork copies it */
 };
 
 struct mapping_table *mapping_table_new(void);

@@ -318,7 +318,7 @@ bool proc_read_nested_tids(uint32_t pid, uint32_t tid, uint32_t nested_tids[CAPT
 
 static bool parse_executable_mapping(const char *line, struct observed_mapping *mapping)
 {
-    char permissions[5];
+    char permissions[5] = "";
     unsigned major = 0;
     unsigned minor = 0;
     int path_at = 0;
@@ -327,6 +327,7 @@ static bool parse_executable_mapping(const char *line, struct observed_mapping *
                &mapping->inode, &path_at) != 7)
         return false;
     mapping->device = makedev(major, minor);
+    mapping->is_shared = permissions[3] == 's';
     mapping->path = line + path_at;
     /* [vsyscall] is the kernel's, and no mapping of the process's own. */
     return permissions[2] == 'x' && mapping->start <= INT64_MAX;

@@ -284,7 +284,8 @@ static struct process_change apply_fork(struct process_table *table, const struc
 
     struct process *child = NULL;
     if (parent) {
-        child = insert(table, process_fork(parent, fork->pid, name, fork->time_ns));
+        child =
+            insert(table, process_fork(parent, table->symbolizer, fork->pid, name, fork->time_ns));
     } else {
         /* It has come from outside our namespace, with mappings that we never saw. */
         child = insert(table, process_new(identity_new(fork->pid, fork->time_ns, name, NULL)));

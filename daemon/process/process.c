@@ -14,12 +14,16 @@ struct process *process_new(struct identity *identity)
     return process;
 }
 
-struct process *process_fork(const struct process *parent, uint32_t pid, const char *name,
-                             int64_t time_ns)
+struct process *process_fork(const struct process *parent, struct symbolizer *symbolizer,
+                             uint32_t pid, const char *name, int64_t time_ns)
 {
     struct process *child = process_new(identity_new(pid, time_ns, name, parent->identity));
     mapping_table_unref(child->mappings);
     child->mappings = mapping_table_ref(parent->mappings);
+    const struct binary *code = parent->anonymous ? parent->anonymous : parent->inherited_code;
+    /* Mappings that are still being read from /proc may turn out to have some. */
+    if (code || mapping_table_beneath(parent->mappings))
+        child->inherited_code = symbolizer_fork_anonymous(symbolizer, pid, code, time_ns);
     child->watched = parent->watched;
     child->exec_id = parent->exec_id;
     child->identity->uid = parent->identity->uid;
@@ -34,6 +38,7 @@ void process_free(struct process *process)
     identity_unref(process->identity);
     mapping_table_unref(process->mappings);
     g_clear_pointer(&process->anonymous, binary_unref);
+    g_clear_pointer(&process->inherited_code, binary_unref);
     g_clear_pointer(&process->libraries, g_hash_table_unref);
     g_hash_table_unref(process->threads);
     g_free(process);
@@ -51,6 +56,7 @@ void process_forget_mappings(struct process *process)
 {
     mapping_table_unref(process->mappings);
     process->mappings = mapping_table_new();
+    g_clear_pointer(&process->inherited_code, binary_unref);
     process->exec_id = EXEC_ID_UNKNOWN;
 }
 
@@ -104,7 +110,8 @@ struct mapping process_describe_mapping(struct process *process, struct symboliz
 {
     const struct observed_mapping *seen = &observation->mapping;
     const struct identity *identity = process->identity;
-    struct mapping mapping = {seen->start, seen->end, seen->offset, NULL, observation->time_ns};
+    struct mapping mapping = {seen->start, seen->end, seen->offset,
+                              .mapped_ns = observation->time_ns};
 
     if (strcmp(seen->path, "[vdso]") == 0) {
         mapping.binary = symbolizer_map_vdso(symbolizer, seen->end <= UINT32_MAX);
@@ -113,6 +120,7 @@ struct mapping process_describe_mapping(struct process *process, struct symboliz
             process->anonymous = symbolizer_map_anonymous(symbolizer, identity->pid);
         mapping.binary = binary_ref(process->anonymous);
         mapping.offset = seen->start;
+        mapping.is_private_memory = !seen->is_shared;
     } else {
         struct mapped_file file = {
             .path = seen->path,

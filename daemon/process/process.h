@@ -12,6 +12,8 @@
 struct process {
     struct identity *identity;
     struct mapping_table *mappings;
+    /* Stands in for the binary of each mapping of private memory that is older than its fork. */
+    struct binary *inherited_code;
     struct binary *anonymous; /* its generated code, once it has any */
     GHashTable *threads;      /* the live ones' names, by tid */
     int64_t exec_ns;          /* of its last exec; 0 if we saw none */
@@ -38,8 +40,8 @@ struct process {
 
 /* Takes `identity`. It has no threads yet. */
 struct process *process_new(struct identity *identity);
-struct process *process_fork(const struct process *parent, uint32_t pid, const char *name,
-                             int64_t time_ns);
+struct process *process_fork(const struct process *parent, struct symbolizer *symbolizer,
+                             uint32_t pid, const char *name, int64_t time_ns);
 void process_free(struct process *process);
 
 void process_forget_mappings(struct process *process);

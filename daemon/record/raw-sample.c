@@ -14,6 +14,7 @@ struct raw_sample raw_sample_of(const struct observation *sample, const struct p
         .observed = sample->sample,
         .identity = process->identity,
         .mappings = process->mappings,
+        .inherited_code = process->inherited_code,
         .tid = sample->tid,
     };
     const struct capture_task *task = sample->task;
@@ -96,6 +97,8 @@ struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sampl
 
     identity_ref(copy->identity);
     mapping_table_ref(copy->mappings);
+    if (copy->inherited_code)
+        binary_ref(copy->inherited_code);
     for (size_t i = 0; i < kernel_site_count(copy); i++)
         binary_ref(copy->kernel_sites[i]->binary);
     copy->charge = charge;
@@ -119,6 +122,7 @@ void raw_sample_free(struct raw_sample *copy)
         refund_table(copy->charge, each);
     identity_unref(copy->identity);
     mapping_table_unref(copy->mappings);
+    g_clear_pointer(&copy->inherited_code, binary_unref);
     for (size_t i = 0; i < kernel_site_count(copy); i++)
         binary_unref(copy->kernel_sites[i]->binary);
     explicit_bzero(copy, copy->bytes);

@@ -9,6 +9,7 @@ struct raw_sample {
     struct observed_sample observed;
     struct identity *identity;
     struct mapping_table *mappings;
+    struct binary *inherited_code; /* as in struct process; may be NULL */
     /* Of its kernel frames, or NULL until they are looked up. A copy holds their binaries: a BPF
      * program may be gone, or another at its address, when the sample has done waiting. */
     struct site *const *kernel_sites;

@@ -23,6 +23,12 @@ static struct binary *identify(const struct raw_sample *raw, const struct mappin
     return found.binary;
 }
 
+static bool is_inherited_code(const struct raw_sample *raw, const struct mapping *mapping)
+{
+    return mapping->is_private_memory && raw->inherited_code &&
+           mapping->mapped_ns < raw->identity->start_ns;
+}
+
 static struct code find_code(void *context, uint64_t address)
 {
     struct lookup *lookup = context;
@@ -30,8 +36,10 @@ static struct code find_code(void *context, uint64_t address)
     if (!mapping)
         return (struct code){0};
     uint64_t offset = address - mapping->start + mapping->offset;
-    struct site *site = binary_site(mapping->binary, offset);
-    if (G_UNLIKELY(!site || !site->naming)) {
+    bool is_inherited = is_inherited_code(lookup->raw, mapping);
+    struct site *site =
+        binary_site(is_inherited ? lookup->raw->inherited_code : mapping->binary, offset);
+    if (G_UNLIKELY(!site || !site->naming) && !is_inherited) {
         struct binary *binary = identify(lookup->raw, mapping);
         lookup->awaits_file |= !binary;
         site = binary ? binary_site(binary, offset) : NULL;

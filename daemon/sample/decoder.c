@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 #include "common/clock.h"
@@ -235,7 +236,8 @@ static void read_mapping(struct fields *fields, struct observation *out)
     mapping->device = makedev(major, TAKE(fields, uint32_t));
     mapping->inode = TAKE(fields, uint64_t);
     mapping->inode_generation = TAKE(fields, uint64_t);
-    take_bytes(fields, 2 * sizeof(uint32_t)); /* protection and flags */
+    take_bytes(fields, sizeof(uint32_t)); /* protection */
+    mapping->is_shared = TAKE(fields, uint32_t) & MAP_SHARED;
     mapping->path = take_string(fields);
     fields->failed |= mapping->end <= mapping->start;
 }

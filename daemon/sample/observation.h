@@ -46,6 +46,7 @@ struct observed_mapping {
     uint64_t device;
     uint64_t inode;
     uint64_t inode_generation;
+    bool is_shared;
 };
 
 /* Its pointers are valid only while it is being handled. */

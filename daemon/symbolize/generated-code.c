@@ -7,7 +7,7 @@
 #include "common/clock.h"
 #include "daemon/log.h"
 #include "daemon/symbolize/files/content.h"
-#include "daemon/symbolize/jit/map-file.h"
+#include "daemon/symbolize/jit/inherited-maps.h"
 #include "daemon/symbolize/jit/map-watch.h"
 
 /* A map is scanned again after this many times as long as its last scan took. */
@@ -35,6 +35,8 @@ struct runtime {
     struct generated_code *code;
     struct binary *binary;
     struct map_file map;
+    int64_t refreshed_ns; /* when `map` was, at the latest */
+    struct inherited_maps inherited;
     /* Of the map when it was last written, in a watched folder: the process's last samples may be
      * read when the folder has gone. */
     int copy_fd;
@@ -50,6 +52,7 @@ struct runtime {
 
 struct scan {
     struct map_file map;
+    struct inherited_maps inherited;
     int watch_fd;
     int copy_fd; /* the earlier one, or with `makes_copy` the new one; or -1 */
     bool makes_copy;
@@ -107,11 +110,12 @@ static void run_scan(void *data)
         scan->copy_fd = content_copy_whole(pin, scan->map.stamp.size);
     if (scan->makes_copy && scan->copy_fd >= 0)
         fd_close(&pin);
-    if (scan->has_new_sites ||
-        (scan->map.stamp.inode && !file_stamp_equal(&before, &scan->map.stamp))) {
-        qsort(scan->matches, scan->count, sizeof scan->matches[0], compare_matches);
-        map_file_scan(pin >= 0 ? pin : scan->copy_fd, scan->matches, scan->count);
-    }
+    bool has_changed = scan->map.stamp.inode && !file_stamp_equal(&before, &scan->map.stamp);
+    size_t count = scan->has_new_sites || has_changed ? scan->count : 0;
+    int map_fd = pin >= 0 ? pin : scan->copy_fd;
+    qsort(scan->matches, count, sizeof scan->matches[0], compare_matches);
+    map_file_scan(map_fd, scan->matches, count);
+    inherited_maps_scan(&scan->inherited, &scan->map, map_fd >= 0, scan->matches, count);
     scan->cost_ns = clock_boot_ns() - start_ns;
 }
 
@@ -147,6 +151,8 @@ static void take_scan(struct runtime *runtime, struct scan *scan)
     code->holders -= runtime->map.own_root_fd >= 0;
     int old_fd = runtime->map.own_root_fd;
     runtime->map = scan->map;
+    runtime->refreshed_ns = clock_boot_ns();
+    runtime->inherited = scan->inherited;
     runtime->map.own_root_fd =
         code->holders < HOLDERS_MAX ? g_steal_fd(&scan->map.own_root_fd) : -1;
     code->holders += runtime->map.own_root_fd >= 0;
@@ -212,6 +218,7 @@ static void start_scan(struct runtime *runtime, bool is_last_chance)
     const struct site_table *sites = &binary_ref(runtime->binary)->sites;
     struct scan *scan = g_malloc0(sizeof *scan + sites->count * sizeof scan->matches[0]);
     scan->map = runtime->map;
+    scan->inherited = runtime->inherited;
     for (const struct site_slot *slot = sites->slots; scan->count < sites->count; slot++)
         if (slot->site)
             scan->matches[scan->count++].address = slot->offset;
@@ -297,7 +304,8 @@ void generated_code_free(struct generated_code *code)
     g_free(code);
 }
 
-struct binary *generated_code_map(struct generated_code *code, uint32_t pid)
+struct binary *generated_code_map(struct generated_code *code, uint32_t pid,
+                                  const struct binary *inherited, int64_t forked_ns)
 {
     struct binary *binary = binary_set_add(code->set, MODULE_ANONYMOUS, "[anonymous]", UID_UNKNOWN);
     /* No two processes share generated code, whatever its address. */
@@ -309,6 +317,10 @@ struct binary *generated_code_map(struct generated_code *code, uint32_t pid)
     runtime->copy_fd = -1;
     runtime->charge = (struct copy_charge){.evict = drop_copy, .owner = runtime};
     runtime->map = (struct map_file){.pid = pid, .seen_ns = clock_boot_ns(), .own_root_fd = -1};
+    const struct runtime *parent = inherited ? inherited->source : NULL;
+    if (parent)
+        runtime->inherited = inherited_maps_of_child(&parent->map, parent->refreshed_ns,
+                                                     &parent->inherited, forked_ns);
     binary->source = runtime;
     binary->free_source = runtime_free;
     g_hash_table_add(code->runtimes, runtime);

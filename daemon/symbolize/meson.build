@@ -24,6 +24,7 @@ symbolize_dep = declare_dependency(
     'files/own-root.c',
     'files/pin.c',
     'generated-code.c',
+    'jit/inherited-maps.c',
     'jit/map-file.c',
     'jit/map-watch.c',
     'jit/perf-map.c',

@@ -137,7 +137,13 @@ struct binary *symbolizer_map_vdso(struct symbolizer *symbolizer, bool is_32_bit
 
 struct binary *symbolizer_map_anonymous(struct symbolizer *symbolizer, uint32_t pid)
 {
-    return generated_code_map(symbolizer->generated, pid);
+    return generated_code_map(symbolizer->generated, pid, NULL, 0);
+}
+
+struct binary *symbolizer_fork_anonymous(struct symbolizer *symbolizer, uint32_t pid,
+                                         const struct binary *parents, int64_t forked_ns)
+{
+    return generated_code_map(symbolizer->generated, pid, parents, forked_ns);
 }
 
 struct site *symbolizer_kernel_site(struct symbolizer *symbolizer, uint64_t address)

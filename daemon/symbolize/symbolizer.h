@@ -39,6 +39,9 @@ struct binary *symbolizer_map_file(struct symbolizer *symbolizer, const struct m
 struct binary *symbolizer_map_vdso(struct symbolizer *symbolizer, bool is_32_bit);
 /* All the anonymous code of one process, until it execs. Offsets are addresses. */
 struct binary *symbolizer_map_anonymous(struct symbolizer *symbolizer, uint32_t pid);
+/* The copy of its parent's anonymous code that a process got by a fork. `parents` may be NULL. */
+struct binary *symbolizer_fork_anonymous(struct symbolizer *symbolizer, uint32_t pid,
+                                         const struct binary *parents, int64_t forked_ns);
 
 /* A sample has met a placeholder, or a new address of any binary, in `user`'s mapping of it. A
  * binary that is no placeholder is itself, and its file is reached through `user` from now on. */

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.faults import expect_health
-from harness.process import wait_until
+from harness.process import descendants, wait_until
 from harness.programs import SOURCES
 from harness.true_stacks import assert_true_roots
 
@@ -24,17 +24,21 @@ FIRST_SLOT = "10000000 40"
 class Compiler:
     """A run of programs/runtimes/compiler.c."""
 
-    def __init__(self, spawn, build, *wrapper):
-        self.process = spawn(*WITH_OWN_TMP, build("runtimes/compiler.c"), *wrapper, "./compiler",
-                             stdin=subprocess.PIPE, bufsize=0)
+    def __init__(self, spawn, build, *wrapper, flags=()):
+        self.process = spawn(*WITH_OWN_TMP, build("runtimes/compiler.c", *flags), *wrapper,
+                             "./compiler", stdin=subprocess.PIPE, bufsize=0)
         self.process.wait_for_output("ready")
         self.tmp = Path(f"/proc/{self.process.pid}/root/tmp")
         self.map = self.tmp / f"perf-{self.process.pid}.map"
 
     def run(self, slot, name):
-        before = self.process.output
-        self.process.stdin.write(f"{slot} {name}\n".encode())
-        wait_until(lambda: self.process.output != before, "the function to return")
+        self.obey(f"{slot} {name}")
+
+    def obey(self, *lines):
+        """It gets them all at once."""
+        done = self.process.output.count("done") + len(lines)
+        self.process.stdin.write("".join(f"{line}\n" for line in lines).encode())
+        wait_until(lambda: self.process.output.count("done") == done, "the function to return")
 
 
 @pytest.fixture
@@ -109,6 +113,55 @@ def test_what_is_not_its_own_file_is_no_map(testbed, seconds_in, profctl, spawn,
     assert seconds_in("[anonymous]") > 0.1
     assert "secret" not in profctl.folded("dump").functions
     expect_health(testbed, build)
+
+
+@pytest.mark.parametrize("steps, names", [
+    pytest.param(["fork", "1 parents", ">1 childs"], {"childs"}, id="own-map"),
+    pytest.param(["fork", "1 parents", ">1 -"], {"[anonymous]"}, id="no-own-map"),
+    pytest.param([("fork", "1 parents"), ">1 -"], {"[anonymous]"}, id="parent-compiles-at-once"),
+    pytest.param(["fork", ">0 ="], {"first"}, id="inherited"),
+    pytest.param([("+1 last", "fork"), ">2 childs", ">1 =", ">0 ="], {"first", "last", "childs"},
+                 id="inherited-beside-its-own"),
+    pytest.param(["fork", ">0 childs"], {"childs"}, id="overwritten"),
+    pytest.param([("fork", "0 parents"), ">1 childs", ">0 ="], {"childs", "[anonymous]"},
+                 id="overwritten-by-the-parent"),
+    pytest.param(["fork", ">remap", ">0 -"], {"[anonymous]"}, id="mapped-afresh"),
+    pytest.param(["fork", ">1 childs", ">fork", "2 parents", ">>0 =", ">>1 =", ">>2 -"],
+                 {"first", "childs", "[anonymous]"}, id="grandchild"),
+])
+def test_a_forked_child_has_the_names_of_its_own_code(testbed, profctl, spawn, build, steps, names):
+    testbed.start_daemon("--frequency", 499)
+    compiler = Compiler(spawn, build)
+    compiler.run(0, "first")
+    for step in steps:
+        compiler.obey(*step if isinstance(step, tuple) else [step])
+    assert generated_names(profctl, descendants(compiler.process.pid)[-1]) == names
+
+
+def generated_names(profctl, pid):
+    stacks = profctl.folded("dump", "--pid", pid).through("builtin").stacks
+    return {stack.frames[stack.frames.index("builtin") - 1] for stack in stacks}
+
+
+def test_inherited_code_keeps_its_name_after_the_parent_has_gone(daemon, profctl, spawn, build):
+    compiler = Compiler(spawn, build)
+    compiler.run(0, "first")
+    compiler.obey("fork")
+    [child] = descendants(compiler.process.pid)
+    with open(f"/proc/{child}/fd/0", "w", buffering=1) as childs_input:
+        profctl("status")
+        compiler.process.kill()
+        compiler.process.wait()
+        childs_input.write("0 =\n")
+        wait_until(lambda: compiler.process.output.count("done") == 3, "the function to return")
+        assert generated_names(profctl, child) == {"first"}
+
+
+def test_code_in_shared_memory_has_the_same_name_in_a_child(daemon, profctl, spawn, build):
+    compiler = Compiler(spawn, build, flags=["-DSHARING=MAP_SHARED"])
+    for step in "fork", "0 later", ">0 =":
+        compiler.obey(step)
+    assert generated_names(profctl, *descendants(compiler.process.pid)) == {"later"}
 
 
 def having(profile, *parts):

@@ -176,7 +176,7 @@ static bool scan_from(int fd, uint64_t position, uint64_t end, struct perf_map_m
         if (!line_end && size < (ssize_t)BLOCK_BYTES)
             return size >= 0;
         if (line_end && !is_inside_line)
-            position += perf_map_scan(block, size, matches, count);
+            position += perf_map_scan(block, size, position, matches, count);
         else
             position += line_end ? line_end + 1 - block : size;
         is_inside_line = !line_end;
@@ -193,7 +193,10 @@ void map_file_scan(int pin_fd, struct perf_map_match *matches, size_t count)
     scoped_fd int fd = pin_open(pin_fd);
     uint64_t start = size > MAP_MAX_BYTES ? size - MAP_MAX_BYTES : 0;
     /* The part that was not read may override any name that was. */
-    if (!scan_from(fd, start, size, matches, count))
-        for (size_t i = 0; i < count; i++)
-            g_clear_pointer(&matches[i].name, g_free);
+    if (scan_from(fd, start, size, matches, count))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        g_clear_pointer(&matches[i].name, g_free);
+        matches[i].line_count++;
+    }
 }

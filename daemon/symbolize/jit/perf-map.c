@@ -54,7 +54,8 @@ static size_t first_at_or_after(const struct perf_map_match *matches, size_t cou
 }
 
 /* Returns how many it has named. */
-static size_t scan_line(struct line line, struct perf_map_match *matches, size_t count)
+static size_t scan_line(struct line line, uint64_t line_end, struct perf_map_match *matches,
+                        size_t count)
 {
     skip_prefix(&line, BYTE_ORDER_MARK);
     skip_blanks(&line);
@@ -72,18 +73,22 @@ static size_t scan_line(struct line line, struct perf_map_match *matches, size_t
         matches[i].name = g_strndup(line.at, MIN(line.end - line.at, PERF_MAP_NAME_MAX_BYTES));
         matches[i].start = start;
         matches[i].size = size;
+        matches[i].line_count++;
+        matches[i].line_end = line_end;
     }
     return i - first;
 }
 
-size_t perf_map_scan(const char *text, size_t size, struct perf_map_match *matches, size_t count)
+size_t perf_map_scan(const char *text, size_t size, uint64_t position,
+                     struct perf_map_match *matches, size_t count)
 {
     size_t done = 0;
     const char *end;
     size_t named = 0;
     while (named < NAMINGS_A_CALL_MAX && (end = memchr(text + done, '\n', size - done))) {
-        named += scan_line((struct line){text + done, end}, matches, count);
+        struct line line = {text + done, end};
         done = end + 1 - text;
+        named += scan_line(line, position + done, matches, count);
     }
     return done;
 }

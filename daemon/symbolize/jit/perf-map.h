@@ -13,12 +13,15 @@ struct perf_map_match {
     uint64_t address;
     uint64_t start;
     uint64_t size;
-    char *name; /* NULL while no line has covered the address; the caller frees it */
+    char *name;          /* NULL while no line has covered the address; the caller frees it */
+    uint64_t line_count; /* of those that have */
+    uint64_t line_end;   /* where in the map the last of them ends */
 };
 
 /*
- * Scans the whole lines in `text`, skipping malformed ones, and returns the bytes that they took.
- * After much work it leaves the rest for another call. `matches` is sorted by address. A later line
- * overrides an earlier one, as code is moved and freed.
+ * Scans the whole lines in `text`, which is at `position` in the map, skipping malformed ones, and
+ * returns the bytes that they took. After much work it leaves the rest for another call. `matches`
+ * is sorted by address. A later line overrides an earlier one, as code is moved and freed.
  */
-size_t perf_map_scan(const char *text, size_t size, struct perf_map_match *matches, size_t count);
+size_t perf_map_scan(const char *text, size_t size, uint64_t position,
+                     struct perf_map_match *matches, size_t count);

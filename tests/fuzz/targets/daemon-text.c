@@ -41,13 +41,14 @@ static void check_perf_map(struct input input)
     struct perf_map_match parts[G_N_ELEMENTS(whole)];
     memcpy(parts, whole, sizeof whole);
     size_t count = G_N_ELEMENTS(whole);
-    size_t taken = perf_map_scan(text, input.size, whole, count);
+    size_t taken = perf_map_scan(text, input.size, 0, whole, count);
     g_assert_null(memchr(text + taken, '\n', input.size - taken));
-    size_t first = perf_map_scan(text, input.size / 2, parts, count);
-    g_assert_cmpuint(first + perf_map_scan(text + first, input.size - first, parts, count), ==,
-                     taken);
+    size_t first = perf_map_scan(text, input.size / 2, 0, parts, count);
+    g_assert_cmpuint(first + perf_map_scan(text + first, input.size - first, first, parts, count),
+                     ==, taken);
     for (size_t i = 0; i < count; i++) {
         g_assert_cmpstr(whole[i].name, ==, parts[i].name);
+        g_assert_cmpuint(whole[i].line_end, ==, parts[i].line_end);
         if (whole[i].name) {
             g_assert_cmpuint(whole[i].address - whole[i].start, <, whole[i].size);
             g_assert_cmpuint(strlen(whole[i].name), <=, PERF_MAP_NAME_MAX_BYTES);

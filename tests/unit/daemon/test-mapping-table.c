@@ -19,7 +19,8 @@ static void map_at_random(struct view *view, struct binary *binary, GRand *rando
     int start = g_rand_int_range(random, 0, ADDRESS_COUNT);
     int end = g_rand_int_range(random, start, MIN(start + 24, ADDRESS_COUNT)) + 1;
     uint64_t offset = g_rand_int(random);
-    mapping_table_add(&view->table, (struct mapping){start, end, offset, binary_ref(binary), 1});
+    mapping_table_add(&view->table,
+                      (struct mapping){start, end, offset, binary_ref(binary), .mapped_ns = 1});
     for (int address = start; address < end; address++) {
         view->model[address].binary = binary;
         view->model[address].offset = offset + address - start;

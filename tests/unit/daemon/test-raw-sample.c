@@ -7,7 +7,7 @@
 
 static void map_page(struct process *process, struct binary *binary, uint64_t page)
 {
-    struct mapping mapping = {page << 12, (page + 1) << 12, 0, binary_ref(binary), 1};
+    struct mapping mapping = {page << 12, (page + 1) << 12, 0, binary_ref(binary), .mapped_ns = 1};
     mapping_table_add(&process->mappings, mapping);
 }
 

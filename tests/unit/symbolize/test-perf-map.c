@@ -22,7 +22,7 @@ static void test_lines(void)
         struct perf_map_match match = {.address = 0x10a0};
         const char *text = cases[i].text;
         const char *last_end = strrchr(text, '\n');
-        g_assert_cmpuint(perf_map_scan(text, strlen(text), &match, 1), ==,
+        g_assert_cmpuint(perf_map_scan(text, strlen(text), 0, &match, 1), ==,
                          last_end ? last_end + 1 - text : 0);
         g_assert_cmpstr(match.name, ==, cases[i].name);
         g_free(match.name);
