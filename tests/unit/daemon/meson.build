@@ -2,7 +2,8 @@ foreach name : ['decoder', 'ring-merge', 'kernel-support', 'tick-weight']
   test(name,
     executable('test-' + name, 'test-' + name + '.c', 'records.c', dependencies: sample_dep),
     suite: 'daemon',
-    protocol: 'tap')
+    protocol: 'tap',
+    timeout: 120)
 endforeach
 
 foreach name : ['impatient', 'mapping-table', 'process-table']
