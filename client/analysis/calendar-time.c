@@ -10,7 +10,9 @@
 /* A weekday's time that the clocks skip comes again two weeks from the last. */
 #define SEARCH_DAYS 15
 /* There may be eight years between two leap days. */
-#define SEARCH_YEARS 4
+#define SEARCH_YEARS 8
+/* Logs print past dates, so a date without a year lies at most this far after the data's end. */
+#define AHEAD_MAX_DAYS 31
 
 /* When a zone's clock showed some time on some day: once, or near a change twice or never. */
 struct readings {
@@ -109,18 +111,16 @@ int64_t calendar_time_next(const struct calendar_time *time, int64_t after_ns)
     return search_days(time, after_ns, 1);
 }
 
-static int64_t find_nearest_day(const struct calendar_time *time, int64_t end_ns)
+static int64_t find_latest_day(const struct calendar_time *time, int64_t end_ns)
 {
-    int64_t end_day = day_at(time->zone, end_ns);
-    int end_year = date_of_day(end_day).tm_year + 1900;
-    int64_t nearest = INT32_MAX;
-    for (int year = end_year - SEARCH_YEARS; year <= end_year + SEARCH_YEARS; year++) {
-        int64_t day = day_of_date(year, time->month, time->day);
-        if (g_date_valid_dmy(time->day, time->month, year) &&
-            ABS(day - end_day) < ABS(nearest - end_day))
-            nearest = day;
-    }
-    return nearest;
+    int64_t last_day = day_at(time->zone, end_ns) + AHEAD_MAX_DAYS;
+    int last_year = date_of_day(last_day).tm_year + 1900;
+    int year = last_year;
+    while (year > last_year - SEARCH_YEARS &&
+           (!g_date_valid_dmy(time->day, time->month, year) ||
+            day_of_date(year, time->month, time->day) > last_day))
+        year--;
+    return day_of_date(year, time->month, time->day);
 }
 
 static char *format_day(int64_t day, const char *format)
@@ -144,7 +144,7 @@ bool calendar_time_resolve(const struct calendar_time *time, int64_t end_ns, int
         return true;
     }
     int64_t day = time->year ? day_of_date(time->year, time->month, time->day)
-                             : find_nearest_day(time, end_ns);
+                             : find_latest_day(time, end_ns);
     if (time->weekday && time->weekday != weekday_of(day)) {
         g_autofree char *truth = format_day(day, "%F is a %A");
         return error_set(error, ERROR_USAGE, "%s, so correct the weekday or the date", truth);

@@ -25,8 +25,8 @@ void calendar_time_clear(struct calendar_time *time);
 void calendar_time_set_day(struct calendar_time *time, int64_t now_ns, int days);
 
 /*
- * The Unix time that it means in data that ends at `end_ns`. Without a year it is in the year that
- * brings it nearest to the end; without a date it is the latest up to the end.
+ * The Unix time that it means in data that ends at `end_ns`. Without a year it is the latest up to
+ * a month after the end; without a date it is the latest up to the end.
  *
  * Fails with ERROR_USAGE when the weekday contradicts the date, or the clocks skipped or repeated
  * that time on that date.

@@ -188,6 +188,9 @@ static void test_dates_without_years(void)
               "2026-12-31 22:50..2027-01-01 00:10");
     assert_at("2027-01-01 00:30", "yesterday 23:00 UTC", NULL, "2026-12-30 23:00");
     assert_at("2025-01-01", "Feb 29 13:00", NULL, "2024-02-29 12:00");
+    assert_at("2027-06-01", "Feb 29 13:00", NULL, "2024-02-29 12:00");
+    assert_at("2026-12-31 12:00", "Mar 01 14:00:00", NULL, "2026-03-01 13:00");
+    assert_at("2026-12-31 12:00", "Sun Mar 01 14:00:00", NULL, "2026-03-01 13:00");
 }
 
 static void test_daylight_saving(void)
