@@ -30,6 +30,7 @@ struct reading {
     char *place;     /* " (twin.c:12)", or NULL */
     char *file;
     uint32_t line;
+    guint64 address; /* of " (0x1130)", or 0 */
 };
 
 struct function_query {
@@ -61,6 +62,9 @@ static void add_reading(struct function_query *query, const char *text, const ch
     if (!place)
         return;
     reading->file = g_strndup(place + strlen(" ("), strlen(place) - strlen(" ()"));
+    if (g_str_has_prefix(reading->file, "0x"))
+        g_ascii_string_to_unsigned(reading->file + strlen("0x"), 16, 1, UINT64_MAX,
+                                   &reading->address, NULL);
     char *colon = strrchr(reading->file, ':');
     guint64 line;
     if (colon && g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT32_MAX, &line, NULL)) {
@@ -194,9 +198,11 @@ static bool ends_in_file(const char *path, const char *file)
     return !start || path[start - 1] == '/';
 }
 
+/* A label changes when lines arrive or a namesake leaves the range, but its place still fits. */
 static bool fits_place(const struct reading *reading, const struct function *function)
 {
     return !reading->place || g_str_has_suffix(function_label(function), reading->place) ||
+           (reading->address && reading->address == function->address) ||
            (ends_in_file(function->file, reading->file) &&
             (!reading->line || reading->line == function->line));
 }

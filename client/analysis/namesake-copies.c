@@ -93,15 +93,25 @@ static bool may_be(const struct function *vague, const struct function *other)
     return !other->address && (!vague->file || function_files_shared(vague->file, other->file));
 }
 
-static void join_vague(GPtrArray *group)
+/* A symbol names the file that was compiled, so each copy of a header's function names another. */
+static bool may_be_copy_from_header(const struct function *symbol, const struct function *other)
 {
+    return !symbol->line && function_is_in_header(other) && may_be(symbol, other);
+}
+
+/* Joins each function to the only other that it `fits`, if there is exactly one. */
+static void join_vague(GPtrArray *group,
+                       bool (*fits)(const struct function *vague, const struct function *other))
+{
+    if (group->len > GROUP_COMPARED_MAX)
+        return;
     for (guint i = 0; i < group->len; i++) {
         struct namesake *vague = group->pdata[i];
         struct namesake *found = NULL;
         guint count = 0;
         for (guint j = 0; j < group->len; j++) {
             struct namesake *other = group->pdata[j];
-            if (j != i && !other->parent && may_be(&vague->function, &other->function)) {
+            if (j != i && !other->parent && fits(&vague->function, &other->function)) {
                 found = other;
                 count++;
             }
@@ -122,6 +132,10 @@ void group_join_copies(GPtrArray *group)
     }
     join_equals(group, has_line, compare_definitions);
     join_equals(group, is_unique_by_name, compare_signatures);
-    if (group->len <= GROUP_COMPARED_MAX)
-        join_vague(group);
+    join_vague(group, may_be);
+}
+
+void group_join_header_copies(GPtrArray *group)
+{
+    join_vague(group, may_be_copy_from_header);
 }

@@ -25,6 +25,10 @@ void group_keep_roots(GPtrArray *group);
 /* Joins the sightings of one build that are one function, and leaves the roots in `group`. */
 void group_join_copies(GPtrArray *group);
 
+/* Joins functions that have only a symbol to the header's function of which they are copies, and
+ * leaves the roots in `group`. Pairing builds joins one copy at most. */
+void group_join_header_copies(GPtrArray *group);
+
 /* Joins the functions of `known` with their partners in `group`, another build, and adds the rest
  * to `known`. With `pool`, functions whose partners are in doubt are all joined. */
 void group_pair_builds(GPtrArray *known, GPtrArray *group, bool pool);

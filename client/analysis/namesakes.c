@@ -72,7 +72,10 @@ static void resolve_group(GPtrArray *group, enum namesakes_source source, GStrin
             continue;
         if (source == NAMESAKES_OF_ENTRIES)
             group_join_copies(build);
+        bool has_other_build = known->len > 0;
         group_pair_builds(known, build, source == NAMESAKES_OF_PROFILES);
+        if (has_other_build)
+            group_join_header_copies(known);
         g_ptr_array_set_size(build, 0);
     }
     group_keep_roots(group);

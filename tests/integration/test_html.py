@@ -378,6 +378,9 @@ def test_a_diff_is_red_where_it_grew_and_blue_where_it_shrank(browser, profctl, 
         return [count(0, 2), count(2, 0)];
     })()""")
     assert red > 5000 and blue > 5000
+    lengths = re.findall(r"\(([\d.]+ m?s)\)$", profctl("diff", *files).output, re.MULTILINE)
+    assert re.findall(r"samples over ([\d.]+ m?s)", browser.texts("#chips")[0]) == lengths
+    assert len(lengths) == 2
     browser.press("2")
     changes = {row["name"] + row["module"]: row["self"]["change_ns"] / 1e6
                for row in profctl.json("diff", *files)["functions"][:2]}

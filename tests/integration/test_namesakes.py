@@ -86,6 +86,20 @@ def test_without_files_they_are_told_apart_by_their_addresses(profctl):
             for name in rows] == ["run_twin", "main"]
 
 
+@pytest.mark.time_limit(240)
+def test_an_address_fits_also_where_the_function_has_no_namesake(profctl):
+    twin = next(iter(rows_named(profctl.json("functions", "-i", "addresses"), "work")))
+    profctl("export", "-i", "addresses", "--focus", "run_twin", "-o", "twin.profd")
+    answer = profctl.json("callers", twin, "-i", "twin.profd")
+    assert "long_name" not in answer and answer["total_ns"] == about(0.4)
+    profctl("export", "-i", "twin.profd", "-o", "report.html")
+    with open_browser() as browser:
+        browser.open("report.html")
+        patterns = json.dumps([{"effect": "focus", "text": twin, "colour": ""}])
+        assert answer["total_ns"] == browser.evaluate(
+            f"report.choose({{patterns: {patterns}}}), report.figures.total[0]")
+
+
 @pytest.mark.parametrize("file", ["overloads", "mangled"])
 def test_an_overload_has_only_its_own_callees(profctl, file):
     for typed, signature, callee in [

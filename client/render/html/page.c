@@ -63,6 +63,8 @@ void page_write_function(FILE *file, const char *before, const struct function *
         page_write_string(file, ",\"file\":", function->file);
     if (function->line)
         fprintf(file, ",\"line\":%" PRIu32, function->line);
+    if (function->address)
+        fprintf(file, ",\"address\":\"0x%" PRIx64 "\"", function->address);
     page_write_string(file, ",\"module\":", function->module);
     fprintf(file, ",\"kind\":\"%s\"}", kinds[function->kind]);
 }
@@ -76,6 +78,7 @@ void page_write_summary(FILE *file, const struct view *view)
     page_write_string(file, "{\"host\":", view->profile->host);
     page_write_string(file,
                       ",\"period\":", words_range(view->range.since_ns, view->range.until_ns).text);
+    page_write_string(file, ",\"dataLength\":", words_duration(view->summary.data_ns).text);
     page_write_string(file, ",\"amount\":", amount);
     page_write_string(file, ",\"filters\":", filters);
     page_write_string(file, ",\"whyEmpty\":", why_empty);

@@ -167,6 +167,34 @@ static void test_diff_pairs_each_with_its_own(void)
                    PROFILE({2, "f", NULL, "/s/moved.c", 9, 32}), "f 1>2");
 }
 
+static void test_a_header_function_in_a_build_without_lines(void)
+{
+    assert_changes(PROFILE({1, "f", NULL, "a.c", 0, 16}, {2, "f", NULL, "b.c", 0, 32}),
+                   PROFILE({4, "f", NULL, "/s/f.h", 3, 16}, {8, "f", NULL, "/s/f.h", 3, 32}),
+                   "f 3>12");
+    assert_changes(PROFILE({4, "f", NULL, "/s/f.h", 3, 32}, {16, "f", NULL, "/s/c.c", 3, 48}),
+                   PROFILE({1, "f", NULL, "a.c", 0, 16}, {2, "f", NULL, "b.c", 0, 32},
+                           {8, "f", NULL, "c.c", 0, 48}),
+                   "f (c.c) 16>8; f (f.h) 4>3");
+    assert_rows(PROFILE({1, "f", NULL, "a.c", 0, 16, false, "01"},
+                        {2, "f", NULL, "b.c", 0, 32, false, "01"},
+                        {4, "f", NULL, "/s/f.h", 3, 64, false, "02"}), "f 7");
+}
+
+static void test_an_address_still_fits_when_the_label_changes(void)
+{
+    struct fixture *fixtures[] = {
+        PROFILE({1, "f", NULL, "u.c", 0, 16}, {2, "f", NULL, "u.c", 0, 32}),
+        PROFILE({1, "f", NULL, "/s/x/u.c", 3, 16}, {2, "f", NULL, "/s/y/u.c", 3, 32}),
+        PROFILE({2, "f", NULL, "u.c", 0, 32}, {4, "g", NULL, "u.c", 0, 48}),
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(fixtures); i++) {
+        g_assert_true(filters_set(fixtures[i]->filters, "focus", "f (0x20)", 0, NULL));
+        g_assert_cmpint(fixture_view(fixtures[i])->summary.cpu_ns, ==, 2 * NS_PER_MS);
+        fixture_free(fixtures[i]);
+    }
+}
+
 static void test_diff_against_a_profile_without_signatures(void)
 {
     assert_changes(
@@ -252,6 +280,9 @@ int main(int argc, char **argv)
     g_test_add_func("/namesakes/diff", test_diff_pairs_each_with_its_own);
     g_test_add_func("/namesakes/diff-without-signatures",
                     test_diff_against_a_profile_without_signatures);
+    g_test_add_func("/namesakes/header-without-lines",
+                    test_a_header_function_in_a_build_without_lines);
+    g_test_add_func("/namesakes/address", test_an_address_still_fits_when_the_label_changes);
     g_test_add_func("/namesakes/one-rule", test_one_rule_for_patterns_and_lookups);
     g_test_add_func("/namesakes/uneven-pattern",
                     test_a_pattern_that_means_another_function_on_one_side);

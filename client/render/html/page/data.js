@@ -3,9 +3,10 @@ import { byId } from "./dom.js";
 
 /**
  * @typedef {{name: string, module: string, kind: string, plainName?: string, signature?: string,
- *   file?: string, line?: number}} Callee Only a namesake, "parse(int)", has a plainName.
- * @typedef {{host: string, period: string, amount: string, filters: string, whyEmpty: string,
- *   caveats: string[]}} Summary
+ *   file?: string, line?: number, address?: string}} Callee Only a namesake, "parse(int)", has a
+ *   plainName.
+ * @typedef {{host: string, period: string, dataLength: string, amount: string, filters: string,
+ *   whyEmpty: string, caveats: string[]}} Summary
  * @typedef {{name: string, kind: string, since: number, until: number, pid: number,
  *   tid: number}} Happening
  * @typedef {{name: string, pid: number, depth: number, start?: number, end?: number}} Process

@@ -178,6 +178,9 @@ export function openDiff(shell) {
   showHeading(`${sides[0].origin} → ${sides[1].origin}`, filters && `with ${filters}`, caveats);
   byId("report-keys").hidden = true;
   const isNoise = Math.abs(cpuChange) <= cpuNoise;
+  const [before, after] = sides.map(
+    ({ summary }) => `${summary.amount} over ${summary.dataLength}`,
+  );
   byId("chips").append(
     element(
       "strong",
@@ -187,7 +190,7 @@ export function openDiff(shell) {
     ),
     element("span", "muted", basis),
     element("span", "spring"),
-    element("span", "muted", `Old: ${sides[0].summary.amount} · New: ${sides[1].summary.amount}`),
+    element("span", "muted", `Old: ${before} · New: ${after}`),
   );
   if (sides.every(({ summary }) => summary.whyEmpty))
     shell.message = "No samples in either profile.";

@@ -82,8 +82,8 @@ function compileName(typed) {
 }
 
 /** @param {string} place " (twin.c:12)", or "" @param {Callee} callee */
-function fitsPlace(place, { name, file, line }) {
-  if (name.endsWith(place)) return true;
+function fitsPlace(place, { name, file, line, address }) {
+  if (name.endsWith(place) || (address && place === ` (${address})`)) return true;
   const [, path, number] = /^ \((.*?)(?::([1-9]\d*))?\)$/su.exec(place) ?? [];
   return Boolean(file) && `/${file}`.endsWith(`/${path}`.replace(/^\/\//, "/")) &&
     (!number || Number(number) === line);
