@@ -101,6 +101,19 @@ static int apply_gate(const struct diff *diff, double limit_percent)
     return statuses[noise_gate(&diff->sampling, limit_percent)];
 }
 
+/* Without this check, a range that has no data would read as an idle machine. */
+static bool check_rates(const struct diff *diff, const char *const origins[SIDE_COUNT],
+                        GError **error)
+{
+    for (int side = 0; diff->basis.per == PER_SECOND && side < SIDE_COUNT; side++)
+        if (!diff->views[side]->summary.data_ns)
+            return error_set(error, ERROR_FAILED,
+                             "%s has no data in this range, so it cannot be compared per second: "
+                             "choose a range in which profd was sampling",
+                             origins[side]);
+    return true;
+}
+
 int command_diff(int argc, char **argv)
 {
     g_autofree char *limit = NULL;
@@ -142,6 +155,8 @@ int command_diff(int argc, char **argv)
 
     scoped(diff) diff = diff_new(old->view, new->view, per);
     const char *const origins[] = {old->origin, new->origin};
+    if (!check_rates(diff, origins, &error))
+        return command_fail(error);
     if (!report)
         show_diff(options, diff, origins, limit_percent);
     else if (!save_report(report, diff, origins, &error))

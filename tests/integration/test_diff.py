@@ -158,6 +158,15 @@ def test_mixed_or_unknown_kinds_are_compared_in_total_with_a_warning(daemon, pro
     assert "lengths differ" not in profctl("diff", UNKNOWN_EXTENT, UNKNOWN_EXTENT).errors
 
 
+def test_a_stretch_without_data_has_no_rate(daemon, profctl, spawn, build):
+    spawn(build("spin.c"), 0.2).finish()
+    profctl("dump", "-o", "now.profd")
+    profctl("dump", "--since", "3h", "--until", "2h", "-o", "gap.profd")
+    for files in (("gap.profd", "now.profd"), ("now.profd", "gap.profd")):
+        run = profctl("diff", *files, status=1)
+        assert "gap.profd has no data" in run.errors and not run.output
+
+
 def test_a_file_that_is_cut_short_decides_nothing(profctl):
     Path("cut").write_bytes(Path("before").read_bytes()[:-3])
     assert "cut short" in profctl("diff", "cut", "slower", "--fail-above", 10, status=1).errors

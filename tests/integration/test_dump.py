@@ -137,6 +137,14 @@ def test_the_filter_that_leaves_no_sample_is_blamed(daemon, profctl, run, flag, 
         assert re.search(f"No samples match {flag} {re.escape(str(value))}[:;]", errors), errors
 
 
+def test_an_empty_view_says_nothing_of_time_without_data(daemon, profctl, run):
+    run("spin", 0.1)
+    errors = profctl("tree", "--since", "1h", "--pid", 999999).errors
+    assert "ran in the part of this range that has data" in " ".join(errors.split())
+    errors = profctl("tree", "--since", "tomorrow 12:00").errors
+    assert "--since must be in the past" in errors and "covers" not in errors
+
+
 def test_a_profile_that_was_saved_cut_short_reads_back_so(daemon, profctl, spawn, build):
     recording = profctl.start("record", "-o", "cut.profd", "--", "sh", "-c",
                               f"{build('spin.c')} 1.5; echo spun; sleep 1")

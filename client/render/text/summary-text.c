@@ -207,21 +207,26 @@ char *summary_text_why_empty(const struct view *view)
     if (length_ns && !summary->data_ns)
         return g_strdup("No samples: there is no data for this range.");
 
-    /* The range is to blame only if another would help. History sends nothing but what is selected.
-     */
+    /* The range is to blame only if another would help. History sends only the range and the
+     * processes that were asked for, so its reply does not tell what else it covers. */
     struct range all = {profile->since_ns, profile->until_ns};
     bool is_given = view->filters->since || view->filters->until;
+    if (view->filters->since && !length_ns && !profile->from_file)
+        return g_strdup("No samples between --since and --until: --since must be in the past, and "
+                        "before --until.");
     if ((!length_ns && is_given) ||
         (length_ns < all.until_ns - all.since_ns && view_count_selected(view, all)))
         return g_strdup_printf("No samples between --since and --until: the data covers %s.",
                                words_range(profile->since_ns, profile->until_ns).text);
+    const char *covered =
+        summary->data_ns < length_ns ? "the part of this range that has data" : "this range";
     g_autofree char *selection = describe_some(view, selecting_keys);
     if (*selection)
-        return g_strdup_printf("No samples match %s: nothing of the kind ran in this range.",
-                               selection);
+        return g_strdup_printf("No samples match %s: nothing of the kind ran in %s.", selection,
+                               covered);
     if (!profile->ended && !profile->is_live)
         return g_strdup("No samples: the data is cut short before the first.");
-    return g_strdup("No samples: nothing was on a CPU for long enough in this range.");
+    return g_strdup_printf("No samples: nothing was on a CPU for long enough in %s.", covered);
 }
 
 static void print_title(const struct terminal *terminal, const struct view *view,
