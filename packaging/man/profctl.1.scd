@@ -154,11 +154,12 @@ it, and rewrites it without comments. Ranges, threads and the command line's fil
 
 	Two runs (*record*) are compared in total, and two stretches of time (*dump*, *attach*) per second
 	of data. Any other pair is compared in total, with a warning if their lengths differ by over 2%.
-	The header says which, and *--per* overrides it.
+	The header says which, and *--per* overrides it. A profile with no data for its whole range
+	cannot be compared per second.
 
 	Functions match by name, parameters and module, also when the program was renamed or a library's
-	version changed. Several of one name match by their files. Code with no symbol matches within one build only; otherwise it is summed up as
-	_MODULE_+[unnamed].
+	version changed. Several of one name match by their files. Code with no symbol matches within
+	one build only; otherwise it is summed up as _MODULE_+[unnamed].
 
 	With *-o*, write a page in place of the text: a flame graph that is red where time grew, blue
 	where it shrank and grey within noise, and a table of the functions.
@@ -383,12 +384,13 @@ work (0x1130). _folded_ has plain names only.
 
 *callers*, *source* and patterns all read a function as
 
-	\[_MODULE_:]_NAME_[(_PARAMETERS_)][ (_FILE_[:_LINE_])]
+	\[_MODULE_:]_NAME_[(_PARAMETERS_)][ (_PLACE_)]
 
 _NAME_ is a whole name, a glob on whole names, or a name's last components, with or without template
-arguments. In _PARAMETERS_, spaces, namespaces and template arguments are optional. _FILE_ is the end
-of a path. Only the closest fits count: read means File::read only in a profile that has no function
-named just read. A name that a screen has shortened can be typed as it is shown.
+arguments. In _PARAMETERS_, spaces, namespaces and template arguments are optional. _PLACE_ is the end
+of a file's path, with or without :_LINE_, or the function's address. Only the closest fits count:
+read means File::read only in a profile that has no function named just read. A name that a screen
+has shortened can be typed as it is shown.
 
 # PATTERNS
 
@@ -415,7 +417,7 @@ escapes. An unknown key is an error.
 
 10s, 1.5m, 1h30m, 1d; also -10s, "10s ago", now
 	That long ago; in a file, that long before its end. A number alone is seconds, but one that
-	could be a time of day, such as 0310 or 1800, is refused.
+	reads as HHMM, HHMMSS or H.MM, such as 0310 or 1800, is refused.
 
 \+2s
 	After a file's start.
@@ -428,9 +430,9 @@ escapes. An unknown key is an error.
 
 2026-03-01T14:03, "Mar 01 14:03:00", today, "yesterday 14:00"
 	That date, at midnight unless a time is given. What *journalctl*(1), *systemctl*(1), *date*(1)
-	and common logs print can be pasted. A date without a year is the one nearest to the data's
-	end. These are refused: 01/02/2026, a weekday that contradicts its date, and a time that
-	daylight saving skipped or repeated on that date.
+	and common logs print can be pasted. A date without a year is the latest one up to a month after
+	the data's end. These are refused: 01/02/2026, a weekday that contradicts its date, and a time
+	that daylight saving skipped or repeated on that date.
 
 "14:03 UTC", "14:03 +01:00", "14:03 CET", "14:03 Europe/Berlin"
 	Any time or date may have a zone; without one it is local. CST, IST, BST and AST name several
