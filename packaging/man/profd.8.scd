@@ -72,6 +72,9 @@ file within 10 s.
 The daemon, its workers and those copies share 256 MB. Functions are named first. Lines are read at
 low priority, and are left out for a file whose debug information does not fit.
 
+profd keeps the names that it has found while a program is in use. After installing debug symbols,
+run *systemctl restart profd*.
+
 # ACCESS
 
 Anyone may connect. Root and the members of group *profd* see everything. Anyone else sees only the
