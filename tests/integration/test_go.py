@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.mounts import install_large, mounted
 from harness.names import resolve, run, symbols
 from harness.programs import SOURCES
 
@@ -97,3 +98,12 @@ def test_a_stripped_program_has_the_lines_and_inlines_of_its_dwarf(go_build):
     marked = {line.split("// ")[-1]: n for n, line in enumerate(source.read_text().split("\n"), 1)}
     assert [("main.compute", str(source), marked["compute"]),
             ("main.mix", str(source), marked["mix"])] in without
+
+
+def test_a_large_program_on_another_mount(testbed, daemon, profctl, go_build):
+    """profd copies only some sections of it, and Go keeps its tables among its data."""
+    with mounted(testbed.folder / "mount") as mount:
+        program = install_large(go_build(FOLDER / "goroutines.go", STRIPPED), mount / "program")
+        profile = profctl.folded("record", "--", program).of("program")
+    assert_true_roots(profile)
+    assert profile.whole_share > 0.93

@@ -9,6 +9,7 @@ import pytest
 from harness.faults import expect_health
 from harness.process import descendants, wait_until
 from harness.programs import SOURCES
+from harness.stuck_mount import stuck_mount
 from harness.true_stacks import assert_true_roots
 
 FOLDER = SOURCES / "runtimes"
@@ -84,6 +85,22 @@ def test_a_deleted_map_is_read_while_its_process_writes_it(seconds_in, spawn, bu
     compiler.map.unlink()
     compiler.run(1, "after")
     assert seconds_in("after") > 0.1
+
+
+def test_a_map_that_once_did_not_open_is_tried_again(testbed, profctl, spawn, build):
+    daemon = testbed.start_daemon("--frequency", 499)
+    with stuck_mount(testbed, build("spin.c"), "everything") as mount:
+        script = 'mount --bind "$0" /mnt && exec "$@"'
+        compiler = Compiler(lambda *command, **options: spawn(
+            "unshare", "--mount", "sh", "-c", script, mount.folder, *command, **options), build)
+        inside = "nsenter", "--mount", "--target", compiler.process.pid
+        compiler.run(0, "early")
+        spawn(*inside, "mount", "--move", "/mnt", "/tmp").finish()
+        mount.begin_to_fail()
+        wait_until(lambda: "perf map of process" in daemon.process.errors, "profd to give up")
+        spawn(*inside, "umount", "--lazy", "--no-canonicalize", "/tmp").finish()
+    wait_until(lambda: compiler.run(1, "late") or "late" in profctl.folded("dump").functions,
+               "its name")
 
 
 def test_code_that_the_map_leaves_out_takes_no_neighbours_name(seconds_in, spawn, build):

@@ -17,6 +17,13 @@ enum {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
+/* g_strcompress() warns of a backslash at the end, which an overlay's "\:" leaves when it is split.
+ */
+static char *unescape(const char *text)
+{
+    return g_str_has_suffix(text, "\\") ? g_strdup(text) : g_strcompress(text);
+}
+
 static void add_layers(GPtrArray *layers, const char *options)
 {
     g_auto(GStrv) settings = g_strsplit(options, ",", -1);
@@ -28,7 +35,7 @@ static void add_layers(GPtrArray *layers, const char *options)
         g_auto(GStrv) folders = g_strsplit(value + 1, ":", -1);
         for (char **folder = folders; *folder; folder++)
             if (g_path_is_absolute(*folder))
-                g_ptr_array_insert(layers, is_upper ? 0 : -1, g_strcompress(*folder));
+                g_ptr_array_insert(layers, is_upper ? 0 : -1, unescape(*folder));
     }
 }
 
@@ -47,8 +54,8 @@ struct mount_info *mount_info_parse(const char *line)
     struct mount_info *mount = g_new(struct mount_info, 1);
     *mount = (struct mount_info){
         .device = makedev(major, minor),
-        .root = g_strcompress(fields[FIELD_ROOT]),
-        .point = g_strcompress(fields[FIELD_POINT]),
+        .root = unescape(fields[FIELD_ROOT]),
+        .point = unescape(fields[FIELD_POINT]),
         .layers = g_ptr_array_new_with_free_func(g_free),
     };
     if (g_str_equal(details[0], "overlay"))

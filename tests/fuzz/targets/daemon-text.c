@@ -4,6 +4,7 @@
 #include "daemon/config.h"
 #include "daemon/process/proc-reader.h"
 #include "daemon/store/segment.h"
+#include "daemon/symbolize/files/mount-info.h"
 #include "daemon/symbolize/jit/perf-map.h"
 #include "daemon/symbolize/kernel-symbols.h"
 #include "tests/fuzz/support/target.h"
@@ -87,6 +88,16 @@ static void check_proc(struct input input)
     g_assert_cmpuint(strlen(process.task.process_name), <, CAPTURE_NAME_BYTES);
 }
 
+/* An overlay's layers are absolute paths. */
+static void check_mount(struct input input)
+{
+    g_autofree char *line = input_text(input);
+    scoped(mount_info) mount = mount_info_parse(line);
+    for (guint i = 0; mount && i < mount->layers->len; i++)
+        g_assert_true(g_path_is_absolute(mount->layers->pdata[i]));
+    g_free(mount ? mount_info_inner_path(mount, "/usr/bin/app") : NULL);
+}
+
 /* Settings are in range, and an error is one line that names the file. */
 static void check_config(struct input input)
 {
@@ -132,6 +143,7 @@ static const struct {
     {check_config, "\xef\xbb\xbf[profd]\nsocket = '/run/a b' # here\nfrequency = 99 Hz\r\n"
                    "retention = 1h30m\nmax_size = 1.5GiB\nno-bpf = yes\n; state-dir = /a\n"},
     {check_segment_name, "0000000001_0123456789abcdef0123456789abcdef_17_3_4_-2_5_ended.profd"},
+    {check_mount, "7 1 0:50 /a /usr rw - overlay none rw,lowerdir=/b\\040c:d::/e,upperdir=/f\n"},
 };
 
 static void run(struct input input)

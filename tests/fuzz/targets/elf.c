@@ -2,6 +2,7 @@
  * tables. Every offset gets a rule that the daemon accepts, and a name within the limits. */
 #include <string.h>
 
+#include "daemon/symbolize/worker/elf/part-ranges.h"
 #include "daemon/symbolize/worker/names/name-reader.h"
 #include "daemon/symbolize/worker/rules/rule-reader.h"
 #include "daemon/unwind/rule-table.h"
@@ -89,6 +90,8 @@ static void run(struct input input)
     scoped(elf_file) file = elf_file_open(image.fd, NULL);
     if (!file)
         return;
+    g_autoptr(GArray) ranges = part_ranges_list(file);
+    g_assert_cmpuint(ranges->len, <=, PART_RANGES_MAX);
     uint64_t offsets[OFFSET_COUNT];
     choose_offsets(file, offsets);
     check_rules(file, offsets);

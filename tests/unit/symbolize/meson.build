@@ -6,7 +6,7 @@ foreach name : ['alpha', 'omega']
     override_options: ['b_sanitize=none'])
 endforeach
 
-foreach name : ['background', 'debug-search', 'perf-map', 'symbolizer']
+foreach name : ['background', 'debug-search', 'part-copies', 'perf-map', 'sharing', 'symbolizer']
   test(name,
     executable('test-' + name, 'test-' + name + '.c', dependencies: symbolize_dep),
     depends: libraries,
