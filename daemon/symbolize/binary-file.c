@@ -18,6 +18,11 @@
 /* After an attempt to copy that was cut short, and after any other. */
 #define SHORT_KEEP_PAUSE_NS (300 * NS_PER_MS)
 #define KEEP_PAUSE_NS (10 * NS_PER_S)
+/* The first slow copy may have met a cold cache. After this many, a smaller part is tried. */
+#define SLOW_COPIES_MAX 2
+/* Time for a large file's first rules, which start its copy. */
+#define FIRST_RULES_MS 40
+#define DEBUG_RETRIES_MAX 3
 
 struct binary_files {
     struct binary_set *set;
@@ -38,7 +43,10 @@ struct binary_file {
     struct file_identity identity;
     uint32_t first_uid;
     struct file_user users[2]; /* the latest, and the last through which it was found */
-    bool was_mapped;           /* when it was first seen */
+    bool was_mapped;           /* when it was last looked at */
+    bool is_elsewhere;         /* on another mount, or under another root */
+    unsigned debug_retries;
+    bool is_retrying; /* its search for debug files has yet to be run again */
 
     int pin_fd;
     bool is_deleted;
@@ -54,6 +62,7 @@ struct binary_file {
     bool is_being_kept;
     enum file_part copying;
     unsigned copy_attempts;
+    unsigned slow_copies;
     int64_t next_keep_ns;
     GSList *requests; /* struct open_request, until each is finished */
 };
@@ -196,9 +205,9 @@ static void start_open(struct open_request *request)
     if (file->copied >= needed_parts[request->need])
         task->copy_fd = pin_duplicate(file->copy_fd);
     bool is_refused =
-        request->need == NEED_LINES && (!is_held(file, NEED_LINES) || file->debug.has_borrowed);
+        request->need == NEED_LINES && (!is_held(file, NEED_LINES) || file->debug.has_large_file);
     /* A copy that was cut short would have fitted. */
-    if (is_refused && (file->copying != PART_DEBUG || file->debug.has_borrowed))
+    if (is_refused && (file->copying != PART_DEBUG || file->debug.has_large_file))
         task->opened.outcome = OPEN_TOO_LARGE;
     request->is_started = true;
     background_start(file->files->background, lane_of(file), is_refused ? &refusal_job : &open_job,
@@ -235,7 +244,11 @@ static void finish_keep(void *context, void *data)
     if (task && file->pin_fd < 0)
         file->pin_fd = g_steal_fd(&task->pin_fd);
     take_copy(file, task ? g_steal_fd(&task->copy_fd) : -1);
-    bool is_cut_short = task && file->copying > file->copied && file->copy_attempts <= 2;
+    file->slow_copies += !task || task->is_slow;
+    if (is_held(file, NEED_NAME))
+        binary_ask_again(binary, false);
+    bool is_cut_short =
+        task && !task->is_slow && file->copying > file->copied && file->copy_attempts <= 2;
     file->next_keep_ns = clock_boot_ns() + (is_cut_short ? SHORT_KEEP_PAUSE_NS : KEEP_PAUSE_NS);
     file->is_being_kept = false;
     file->charge.jobs--;
@@ -249,7 +262,8 @@ static const struct job_type keep_job = {file_task_keep, finish_keep, file_task_
 /* Charges the cache for the largest copy that fits and adds to what there is. */
 static enum file_part reserve_copy(struct binary_file *file)
 {
-    for (enum file_part part = PART_DEBUG; part > file->copied; part--) {
+    enum file_part largest = PART_DEBUG - MIN(file->slow_copies / SLOW_COPIES_MAX, PART_DEBUG);
+    for (enum file_part part = largest; part > file->copied; part--) {
         /* Nothing is evicted for the sake of lines, or of a file that is pinned too. */
         bool is_for_lines = part == PART_DEBUG && file->plan.parts[PART_CODE].ranges;
         if (file->plan.parts[part].ranges &&
@@ -260,7 +274,8 @@ static enum file_part reserve_copy(struct binary_file *file)
     return PART_NOTHING;
 }
 
-static void keep(struct binary_file *file)
+/* Takes the pin of `found`, which may be NULL, if it starts a job. */
+static void keep(struct binary_file *file, struct found_file *found)
 {
     if (file->is_being_kept || clock_boot_ns() < file->next_keep_ns)
         return;
@@ -269,6 +284,10 @@ static void keep(struct binary_file *file)
     file->copying = reserve_copy(file);
     struct file_task *task = task_new(file);
     task->copies_own_root = file->pin_fd >= 0;
+    if (found) {
+        task->found = *found;
+        found->pin_fd = -1;
+    }
     if (file->copying != PART_NOTHING) {
         task->ranges = g_array_copy(file->plan.parts[file->copying].ranges);
         /* A long copy must not start just after its process has ended, when an umount is likely. */
@@ -286,7 +305,7 @@ void binary_file_open(struct binary *binary, enum need need, file_opened *done, 
     *request = (struct open_request){file, need, done, context, false};
     file->requests = g_slist_prepend(file->requests, request);
     if (!is_held(file, need))
-        keep(file);
+        keep(file, NULL);
     if (!file->is_being_kept)
         start_open(request);
 }
@@ -302,6 +321,7 @@ void binary_file_open_debug(struct binary *binary, enum need need,
         .binary_path = (char *)file->path,
         .owner_uid = file->identity.stamp.owner_uid,
     };
+    file->is_retrying = false;
     debug_files_open(&file->debug, &search, &file->users[0], need != NEED_LINES, done, context);
 }
 
@@ -331,7 +351,7 @@ void binary_file_note_reply(struct binary *binary, const Profd__WorkerReply *rep
     copy_plan_take_reply(&file->plan, file->identity.stamp.size, reply);
     if (file->plan.is_known) {
         file->next_keep_ns = 0;
-        keep(file);
+        keep(file, NULL);
     }
 }
 
@@ -356,15 +376,16 @@ void binary_file_note_user(struct binary *binary, const struct file_user *user)
     ((struct binary_file *)binary->source)->users[0] = *user;
 }
 
-bool binary_file_is_urgent(const struct binary *binary, enum need need)
+unsigned binary_file_delay_limit_ms(const struct binary *binary, enum need need)
 {
     const struct binary_file *file = binary->source;
-    if (file->pin_fd >= 0)
-        return false;
+    bool awaits_plan = file->pin_fd < 0 && !file->plan.is_known;
     /* The first rules bring the ranges to copy. The first names bring the debug files. */
     if (need == NEED_RULE)
-        return !file->plan.is_known && file->was_mapped && !binary->rules;
-    return file->identity.stamp.size <= SMALL_FILE_BYTES && !binary->namings;
+        return awaits_plan && file->was_mapped && !binary->rules ? 0 : UINT_MAX;
+    if (!file->is_elsewhere || (binary->namings && !file->is_retrying))
+        return UINT_MAX;
+    return awaits_plan ? FIRST_RULES_MS : 0;
 }
 
 static void file_free(void *pointer)
@@ -383,7 +404,8 @@ static struct binary_file *file_new(struct binary_files *files, enum module_kind
                                     const struct binary_file *key)
 {
     uint32_t owner_uid = key->identity.stamp.owner_uid;
-    struct binary *binary = binary_set_add(files->set, kind, key->path, owner_uid);
+    struct binary *binary = binary_set_add(files->set, kind, key->path, key->first_uid);
+    binary_charge(binary, owner_uid);
     struct binary_file *file = g_memdup2(key, sizeof *key);
     file->files = files;
     file->binary = binary;
@@ -402,6 +424,23 @@ static struct binary_file *file_new(struct binary_files *files, enum module_kind
     return file;
 }
 
+/* An earlier process may have gone, with its container, before all was read. */
+static void make_up_for_misses(struct binary_file *file)
+{
+    bool seeks_debug_files = file->debug.may_have_missed && file->is_elsewhere &&
+                             file->debug_retries < DEBUG_RETRIES_MAX;
+    if (file->binary->has_unanswered && !file->slow_copies)
+        file->next_keep_ns = 0;
+    if (seeks_debug_files) {
+        file->debug.may_have_missed = false;
+        file->debug_retries++;
+        file->is_retrying = true;
+        file->binary->backlogs[NEED_NAME].next_load_ns = 0;
+        binary_tell_closed(file->binary);
+    }
+    binary_ask_again(file->binary, seeks_debug_files);
+}
+
 struct binary *binary_files_add(struct binary_files *files, const struct mapped_file *mapping,
                                 struct file_sighting *sighting)
 {
@@ -411,10 +450,12 @@ struct binary *binary_files_add(struct binary_files *files, const struct mapped_
         .path = path,
         .identity = *identity,
         .first_uid = mapping->user.uid,
-        .was_mapped = sighting->is_mapped,
+        .is_elsewhere = sighting->own_root_pin_fd < 0 || !sighting->has_own_root,
     };
     struct binary_file *file = g_hash_table_lookup(files->known, &key);
     bool is_new = !file;
+    if (is_new && !binary_set_has_room(files->set, mapping->user.uid))
+        return NULL;
     bool is_fresh = file_identity_is_fresh(identity);
     if (is_new) {
         file = file_new(files, MODULE_FILE, &key);
@@ -428,11 +469,13 @@ struct binary *binary_files_add(struct binary_files *files, const struct mapped_
     }
 
     file->users[0] = file->users[1] = mapping->user;
+    file->was_mapped = sighting->found.link[0] != '\0';
+    make_up_for_misses(file);
     if (file->pin_fd < 0)
         file->pin_fd = g_steal_fd(&sighting->own_root_pin_fd);
     if (file->pin_fd < 0 ? file->copy_fd < 0
                          : is_new && is_fresh && identity->stamp.size <= FRESH_COPY_MAX_BYTES)
-        keep(file);
+        keep(file, &sighting->found);
     count_descriptors(file);
     limit_descriptors(files);
     return file->binary;

@@ -20,11 +20,15 @@ void binary_files_free(struct binary_files *files);
 /* What looking for a mapped file has found. */
 struct file_sighting {
     struct file_identity identity;
+    /* Its pin is -1 unless the file is new and on another mount. That one is handed on so that the
+     * file is copied even if its container ends meanwhile. */
+    struct found_file found;
     int own_root_pin_fd; /* -1 when it has none */
-    bool is_mapped;      /* still, by that process */
+    bool has_own_root;   /* its process has, so that its debug files stay within reach */
 };
 
-/* Each returns a new reference. This one takes the pin, if the binary needs it. */
+/* Each returns a new reference. This one takes the pins that the binary needs, and gives NULL when
+ * the user has no room for another. */
 struct binary *binary_files_add(struct binary_files *files, const struct mapped_file *mapping,
                                 struct file_sighting *sighting);
 struct binary *binary_files_add_vdso(struct binary_files *files);
@@ -36,8 +40,8 @@ void binary_files_sweep(struct binary_files *files, int64_t now_ns);
 bool binary_file_matches(const struct binary *binary, const struct file_user *user);
 /* `user` has run new code of it, so the file can probably be reached through that process. */
 void binary_file_note_user(struct binary *binary, const struct file_user *user);
-/* Whether the first question of `need` must be asked at once, before a mount can go. */
-bool binary_file_is_urgent(const struct binary *binary, enum need need);
+/* How long a question of `need` may wait, given that the file's mount may go. */
+unsigned binary_file_delay_limit_ms(const struct binary *binary, enum need need);
 
 /* The caller holds `binary` until `done` is called, which is later, from the loop. Lines are read
  * slowly, so nothing is borrowed for them. */

@@ -19,6 +19,7 @@ struct backlog {
     bool is_claimed; /* someone has been told, holds a reference, and will empty it */
     bool is_hopeless;
     unsigned strikes;     /* failed attempts in a row */
+    unsigned shortages;   /* workers in a row that ran out of memory on it */
     int64_t next_load_ns; /* before which no worker loads the file again, unless a reply waits */
 };
 
@@ -32,8 +33,11 @@ struct binary {
     int64_t linger_ns;       /* how long it outlives its last reference */
     bool is_described;       /* the description is final */
     bool is_placeholder;
+    bool has_unanswered;      /* sites were given up that may get an answer another time */
+    unsigned closings;        /* how often the listener has been told that it is closed */
     bool are_lines_too_large; /* why sites that get no lines have none */
-    uint32_t uid;             /* whom it is charged to: a file's owner, or else its process's */
+    uint32_t first_uid; /* of the process that it was added for, who is charged for its existence */
+    uint32_t uid;       /* who is charged for its sites, rules and names: for a file, the owner */
     size_t charged_bytes;
 
     struct backlog backlogs[NEED_COUNT];
@@ -58,7 +62,7 @@ struct binary_listener {
 struct binary_set *binary_set_new(struct binary_listener listener);
 /* Frees every binary, held or not, and tells nobody. */
 void binary_set_free(struct binary_set *set);
-/* Returns a reference. */
+/* Returns a reference. It is charged to `uid`. */
 struct binary *binary_set_add(struct binary_set *set, enum module_kind kind, const char *path,
                               uint32_t uid);
 /* Returns a reference to a binary whose sites get neither rules nor names. */
@@ -80,8 +84,11 @@ void binary_set_forget_cold(struct binary_set *set, uint32_t oldest_generation);
 struct naming_pool *binary_namings(struct binary *binary);
 /* Names from symbols may take memory that binary_set_has_room() refuses to anything else. */
 bool binary_has_room_for_symbols(const struct binary *binary);
-/* Brings its charge up to date, and moves it to `uid`. */
+/* Brings the charge for its sites, rules and names up to date, and moves it to `uid`. */
 void binary_charge(struct binary *binary, uint32_t uid);
+/* Queues again the sites that were given up, and with `all_without_lines` those that a debug file
+ * could name better. */
+void binary_ask_again(struct binary *binary, bool all_without_lines);
 void binary_tell_closed(struct binary *binary);
 void binary_tell_progress(struct binary *binary);
 

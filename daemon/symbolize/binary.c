@@ -34,6 +34,11 @@ struct binary_set {
     int64_t next_warning_ns;
 };
 
+static size_t fixed_bytes(const struct binary *binary)
+{
+    return BINARY_BYTES + BINARY_PATHS * strlen(binary->description.path);
+}
+
 static void free_source(struct binary *binary)
 {
     if (binary->source)
@@ -44,6 +49,7 @@ static void binary_free(void *pointer)
 {
     struct binary *binary = pointer;
     free_source(binary);
+    user_totals_update(&binary->set->totals, binary->first_uid, fixed_bytes(binary), 0);
     user_totals_update(&binary->set->totals, binary->uid, binary->charged_bytes, 0);
     for (enum need need = 0; need < NEED_COUNT; need++)
         g_ptr_array_unref(binary->backlogs[need].sites);
@@ -86,7 +92,8 @@ struct binary *binary_set_add(struct binary_set *set, enum module_kind kind, con
         binary->backlogs[need].sites = g_ptr_array_new();
     binary->backlogs[NEED_RULE].is_hopeless = kind == MODULE_KERNEL || kind == MODULE_ANONYMOUS;
     g_ptr_array_add(set->binaries, binary);
-    binary_charge(binary, uid);
+    binary->uid = binary->first_uid = uid;
+    user_totals_update(&set->totals, uid, 0, fixed_bytes(binary));
     return binary_ref(binary);
 }
 
@@ -104,8 +111,7 @@ struct binary *binary_set_add_unreadable(struct binary_set *set, enum module_kin
 
 void binary_charge(struct binary *binary, uint32_t uid)
 {
-    size_t bytes = BINARY_BYTES + BINARY_PATHS * strlen(binary->description.path) +
-                   binary->sites.count * SITE_BYTES +
+    size_t bytes = binary->sites.count * SITE_BYTES +
                    (binary->rules ? rule_table_bytes(binary->rules) : 0) +
                    (binary->namings ? naming_pool_bytes(binary->namings) : 0);
     user_totals_update(&binary->set->totals, binary->uid, binary->charged_bytes, 0);
@@ -259,6 +265,7 @@ bool binary_is_placeholder(const struct binary *binary)
 
 void binary_tell_closed(struct binary *binary)
 {
+    binary->closings++;
     binary->set->listener.closed(binary->set->listener.context, binary);
 }
 
@@ -284,10 +291,8 @@ static void give_up(struct site *site, enum need need)
         if (site->binary->are_lines_too_large)
             site->naming = naming_pool_add_too_large(binary_namings(site->binary), site->naming);
     }
-    if (need == NEED_RULE && !site->rule && kind != MODULE_KERNEL) {
+    if (need == NEED_RULE && !site->rule && kind != MODULE_KERNEL)
         site->rule = kind == MODULE_ANONYMOUS ? unwind_rule_absent() : unwind_rule_unreadable();
-        site->binary->is_described = true;
-    }
 }
 
 static void want(struct site *site, enum need need)
@@ -339,6 +344,30 @@ struct site *binary_site(struct binary *binary, uint64_t offset)
 {
     struct site *site = site_table_find(&binary->sites, offset);
     return G_LIKELY(site) ? site : add_site(binary, offset);
+}
+
+void binary_ask_again(struct binary *binary, bool all_without_lines)
+{
+    if (!binary->has_unanswered && !all_without_lines)
+        return;
+    binary->has_unanswered = false;
+    g_autoptr(GPtrArray) sites = site_table_list(&binary->sites);
+    for (guint i = 0; i < sites->len; i++) {
+        struct site *site = sites->pdata[i];
+        if (site->rule == unwind_rule_unreadable()) {
+            site->rule = NULL;
+            want(site, NEED_RULE);
+        }
+        if (!site->naming || site->awaits_lines || binary->backlogs[NEED_NAME].is_hopeless)
+            continue;
+        if (site->naming == naming_unknown() || naming_awaits_dwarf(site->naming) ||
+            (all_without_lines &&
+             site->naming->frames[0].function->debug_info == DEBUG_INFO_ABSENT)) {
+            site->naming = NULL;
+            site->generation = 0;
+            want(site, NEED_NAME);
+        }
+    }
 }
 
 void binary_rename(struct site *site, const struct naming *naming)

@@ -43,7 +43,7 @@ struct site {
     const struct naming *naming;    /* NULL while it is being fetched */
     bool awaits_lines;              /* `naming` is from symbols, and a better one will follow */
     /* The recorder's: this site's id in the dictionary of that generation. Both start at 0, and
-     * the generation returns there when generated code gets another name. */
+     * the generation returns there when it is to get another name. */
     uint32_t generation;
     uint32_t location;
     /* The stack that it last ended there, and that one's parent: most sites have one way in. */
@@ -55,7 +55,7 @@ struct site {
 struct binary_description {
     enum module_kind kind;
     const char *path;     /* as its processes see it, without " (deleted)" */
-    const char *build_id; /* NULL when unknown. With the rest, final once any site has its rule */
+    const char *build_id; /* NULL when unknown. With the rest, final once a worker has answered */
     const char *segments; /* likewise */
     uint64_t file_id;     /* the same for an unchanged file in every run of the daemon */
     int64_t modified_ns;

@@ -3,7 +3,7 @@
 #include "common/clock.h"
 #include "daemon/symbolize/user-totals.h"
 
-#define CACHE_MAX_BYTES (112u << 20)
+#define CACHE_MAX_BYTES (96u << 20)
 /* By then, the last samples of a program that has ended have their names. */
 #define IDLE_NS (5 * NS_PER_S)
 #define COLD_NS (300 * NS_PER_S)

@@ -1,5 +1,7 @@
 #include "daemon/symbolize/debug-files.h"
 
+#include <linux/magic.h>
+
 #include "common/scoped.h"
 #include "daemon/symbolize/files/content.h"
 #include "daemon/symbolize/files/own-root.h"
@@ -27,6 +29,7 @@ struct search_task {
     enum elsewhere elsewhere;
     struct opened_file opened;
     int pin_fd; /* with OPEN_ON_OWN_ROOT */
+    bool is_blind;
 };
 
 struct query {
@@ -56,17 +59,39 @@ static void task_free(void *data)
     g_free(task);
 }
 
+static bool leads_to_binary(int root_fd, const char *path)
+{
+    scoped_fd int own_root = root_fd < 0 ? pin_own_root() : -1;
+    scoped_fd int fd = pin_in_root(MAX(root_fd, own_root), path, 0);
+    return fd >= 0;
+}
+
+static int pin_on_own_root(struct found_file *found)
+{
+    int pin = own_root_pin(found->pin_fd);
+    if (pin >= 0 || pin_file_system(found->pin_fd) != OVERLAYFS_SUPER_MAGIC)
+        return pin;
+    /* Without the symbolic links that led to it. */
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", found->pin_fd);
+    g_autofree char *path = g_file_read_link(link, NULL);
+    scoped_fd int fd = pin_open(found->pin_fd);
+    return path && fd >= 0 ? own_root_pin_in_layer(found, path, content_fingerprint(fd)) : -1;
+}
+
 static void run_search(void *data)
 {
     struct search_task *task = data;
     struct opened_file *opened = &task->opened;
-    scoped_fd int root = task->search.root_fd = file_user_pin_root(&task->user);
-    scoped_fd int pin = debug_search_pin(&task->search);
+    struct found_file found;
+    scoped_fd int root = task->search.root_fd = file_user_pin_root(&task->user, &found.task);
+    scoped_fd int pin = found.pin_fd = debug_search_pin(&task->search);
+    task->is_blind = pin < 0 && !leads_to_binary(root, task->search.binary_path);
     uint64_t charged_bytes = opened->stamp.size;
     if (pin < 0 || !pin_stamp(pin, &opened->stamp))
         return;
 
-    task->pin_fd = own_root_pin(pin);
+    found.stamp = opened->stamp;
+    task->pin_fd = pin_on_own_root(&found);
     if (task->pin_fd >= 0) {
         opened->outcome = OPEN_ON_OWN_ROOT;
         opened->fd = pin_open(task->pin_fd);
@@ -115,7 +140,7 @@ static bool search_again(struct query *query, const struct search_task *first)
     uint64_t size = first->opened.stamp.size;
     bool is_copied = size <= COPY_MAX_BYTES && g_slist_length(files->held) < HELD_MAX &&
                      copy_cache_charge(files->cache, files->charge, size, true);
-    files->has_borrowed = !is_copied;
+    files->has_large_file |= size > COPY_MAX_BYTES;
     if (!is_copied && !query->may_borrow)
         return false;
     query->charged_bytes = is_copied ? size : 0;
@@ -134,6 +159,7 @@ static void finish_search(void *context, void *data)
     struct search_task *task = data;
     struct opened_file opened = task ? task->opened : (struct opened_file){OPEN_STUCK, -1, {0}};
     const struct held_file *held = find_held(files, opened.stamp);
+    files->may_have_missed |= task && task->is_blind;
     if (opened.outcome == OPEN_TOO_LARGE && held && held->is_copy)
         opened = (struct opened_file){OPEN_COPY, pin_duplicate(held->fd), opened.stamp};
     else if (opened.outcome == OPEN_TOO_LARGE && task->elsewhere == ELSEWHERE_REPORT &&
@@ -185,6 +211,7 @@ void debug_files_close(struct debug_files *files)
     for (GSList *link = files->held; link; link = link->next)
         background_close(files->background, files->lane, &((struct held_file *)link->data)->fd);
     g_clear_slist(&files->held, g_free);
+    files->has_large_file = false;
 }
 
 void debug_files_clear(struct debug_files *files)

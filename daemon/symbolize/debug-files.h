@@ -15,7 +15,8 @@ struct debug_files {
     struct copy_cache *cache;
     struct copy_charge *charge;
 
-    bool has_borrowed; /* one was too large to copy, the last time that it was asked for */
+    bool has_large_file;  /* one on another mount is too large to copy */
+    bool may_have_missed; /* a search ran when the binary's own folder was out of reach */
     GSList *held;
     GSList *queries;
 };

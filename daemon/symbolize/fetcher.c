@@ -6,6 +6,7 @@
 #include "daemon/symbolize/loaded-files.h"
 #include "daemon/symbolize/timer.h"
 #include "daemon/symbolize/turn-queue.h"
+#include "daemon/symbolize/worker-memory.h"
 #include "daemon/symbolize/worker-process.h"
 #include "daemon/symbolize/worker-reply.h"
 #include "daemon/symbolize/worker/channel.h"
@@ -16,17 +17,17 @@
 #define OPENING_WAIT_MS 20
 #define DEBUG_QUERIES_MAX 64 /* for one batch */
 #define KILLERS_MAX 4096
-/* A crash, a stall or a lack of memory may be the doing of another file. */
+/* A crash or a stall may be the doing of another file. */
 #define STRIKES_MAX 2
 #define REOPENINGS_MAX 4
+/* Enough new workers to grow from the least memory to the most. */
+#define SHORTAGES_MAX 12
 /* Unless a reply waits, loading one file again and again takes a twentieth of a CPU at most. */
 #define LOAD_PAUSE_FACTOR 20
 #define LOAD_PAUSE_MAX_NS (30 * NS_PER_S)
 #define HURRY_NS (300 * NS_PER_MS)
-/* A worker ends when it has had no file for this long, or no need of its large memory limit. */
+/* A worker ends when it has had no file for this long. */
 #define UNNEEDED_NS (30 * NS_PER_S)
-/* Left over, so that the worker does not have to end as soon as anything else grows. */
-#define SPARE_BYTES (12u << 20)
 
 static const struct role {
     const char *name;
@@ -34,15 +35,11 @@ static const struct role {
     /* Waking a worker costs more than answering it, so questions gather. Samples wait for rules,
      * but nothing waits for names. Questions for lines have gathered as names. */
     unsigned delay_ms;
-    enum memory_consumer consumer;
-    /* The memory that it gets even past the budget, at first, and once that has run out. */
-    unsigned least_mib;
-    unsigned usual_mib;
-    unsigned large_mib;
+    struct worker_sizes sizes;
 } roles[] = {
-    [NEED_RULE] = {WORKER_ROLE_RULES, 5, 40, MEMORY_RULES_WORKER, 20, 20, 128},
-    [NEED_NAME] = {WORKER_ROLE_NAMES, 30, 600, MEMORY_NAMES_WORKER, 36, 36, 160},
-    [NEED_LINES] = {WORKER_ROLE_LINES, 30, 0, MEMORY_LINES_WORKER, 8, 48, 160},
+    [NEED_RULE] = {WORKER_ROLE_RULES, 5, 40, {MEMORY_RULES_WORKER, 20, 20, 96}},
+    [NEED_NAME] = {WORKER_ROLE_NAMES, 30, 600, {MEMORY_NAMES_WORKER, 36, 36, 144}},
+    [NEED_LINES] = {WORKER_ROLE_LINES, 30, 0, {MEMORY_LINES_WORKER, 8, 48, 128}},
 };
 
 /* A binary on its way to the worker. */
@@ -50,6 +47,7 @@ struct opening {
     struct fetcher *fetcher;
     struct binary *binary;
     struct opened_file opened;
+    unsigned closings; /* the binary's, when this began */
 };
 
 struct question {
@@ -68,10 +66,8 @@ struct question {
 struct fetcher {
     enum need need;
     const struct role *role;
-    struct memory_budget *budget;
     struct worker_process *worker;
-    size_t limit_bytes;     /* of the running worker */
-    int64_t large_since_ns; /* 0 while it has the usual limit */
+    struct worker_memory memory;
     int64_t asked_ns;
     int64_t hurried_until_ns;
     sd_event_source *timer;
@@ -90,41 +86,30 @@ struct fetcher {
     uint32_t killed;
 };
 
-static size_t mebibytes(unsigned count)
-{
-    return (size_t)count << 20;
-}
-
-static bool start_worker(struct fetcher *fetcher)
-{
-    if (worker_process_is_running(fetcher->worker))
-        return true;
-    const struct role *role = fetcher->role;
-    size_t room = memory_budget_room(fetcher->budget, role->consumer);
-    size_t wanted = mebibytes(fetcher->large_since_ns ? role->large_mib : role->usual_mib);
-    size_t limit = CLAMP(room - MIN(room, SPARE_BYTES), mebibytes(role->least_mib), wanted);
-    g_autoptr(GError) error = NULL;
-    if (!worker_process_start(fetcher->worker, limit, &error)) {
-        log_line(LOG_WARNING, "%s", error->message);
-        return false;
-    }
-    fetcher->limit_bytes = limit;
-    memory_budget_hold(fetcher->budget, role->consumer, limit);
-    return true;
-}
-
 static void stop_worker(struct fetcher *fetcher)
 {
     worker_process_stop(fetcher->worker);
     loaded_files_reset(&fetcher->loaded);
-    fetcher->limit_bytes = 0;
-    memory_budget_hold(fetcher->budget, fetcher->role->consumer, 0);
+    worker_memory_release(&fetcher->memory);
+}
+
+static bool start_worker(struct fetcher *fetcher)
+{
+    g_autoptr(GError) error = NULL;
+    if (worker_process_is_running(fetcher->worker) ||
+        worker_process_start(fetcher->worker, worker_memory_acquire(&fetcher->memory), &error))
+        return true;
+    log_line(LOG_WARNING, "%s", error->message);
+    stop_worker(fetcher);
+    return false;
 }
 
 static void give_up(struct fetcher *fetcher, struct binary *binary, bool is_for_good)
 {
     struct backlog *backlog = &binary->backlogs[fetcher->need];
     backlog->is_hopeless = is_for_good;
+    binary->has_unanswered |=
+        !is_for_good && !(fetcher->need == NEED_LINES && binary->are_lines_too_large);
     loaded_files_forget(&fetcher->loaded, binary->id);
     binary_settle(binary, fetcher->need, backlog->sites->len);
     binary_release_claim(binary, fetcher->need);
@@ -189,7 +174,11 @@ static void load(struct fetcher *fetcher, struct opening *opening)
     } else {
         if (opening->opened.outcome != OPEN_BORROWED)
             loaded_files_add(&fetcher->loaded, binary->id, opening->opened);
+        fetcher->memory.loads++;
         ask(fetcher, binary, opening->opened);
+        /* The binary has let go of what was opened, so the worker must too. */
+        if (opening->closings != binary->closings)
+            loaded_files_forget(&fetcher->loaded, binary->id);
     }
     g_free(opening);
 }
@@ -233,7 +222,7 @@ static void take_turn(struct fetcher *fetcher, struct binary *binary)
         g_queue_push_tail(&fetcher->put_off, binary);
     } else {
         struct opening *opening = g_new(struct opening, 1);
-        *opening = (struct opening){fetcher, binary, {.fd = -1}};
+        *opening = (struct opening){fetcher, binary, {.fd = -1}, binary->closings};
         g_queue_push_tail(&fetcher->opening, opening);
         fetcher->opening_awaited_until_ns = now_ns + OPENING_WAIT_MS * NS_PER_MS;
         binary_file_open(binary, fetcher->need, on_opened, opening);
@@ -281,35 +270,42 @@ static struct binary *abandon_question(struct fetcher *fetcher)
     return fetcher->question.awaits_debug_file ? NULL : close_question(fetcher);
 }
 
+static void give_up_for_good(struct fetcher *fetcher, struct binary *binary, const char *fault)
+{
+    log_line(LOG_WARNING, "reading %s %s: it will have no more %s", binary->description.path, fault,
+             fetcher->role->name);
+    if (g_hash_table_size(fetcher->killers) >= KILLERS_MAX)
+        g_hash_table_remove_all(fetcher->killers);
+    g_hash_table_add(fetcher->killers, g_memdup2(&binary->description.file_id, sizeof(uint64_t)));
+    give_up(fetcher, binary, true);
+}
+
 static void blame(struct fetcher *fetcher, struct binary *binary, enum worker_end end)
 {
-    static const char *const faults[] = {
-        [WORKER_CRASHED] = "crashes the worker",
-        [WORKER_STALLED] = "takes too long",
-        [WORKER_OVERRAN] = "takes too long",
-        [WORKER_LACKS_MEMORY] = "takes too much memory",
-    };
+    if (end != WORKER_OVERRAN && ++binary->backlogs[fetcher->need].strikes < STRIKES_MAX)
+        take_turn_again(fetcher, binary);
+    else
+        give_up_for_good(fetcher, binary,
+                         end == WORKER_CRASHED ? "crashes the worker" : "takes too long");
+}
+
+static void take_shortage(struct fetcher *fetcher, struct binary *binary, enum shortage shortage)
+{
     struct backlog *backlog = &binary->backlogs[fetcher->need];
-    if (end != WORKER_OVERRAN && ++backlog->strikes < STRIKES_MAX) {
-        if (end == WORKER_LACKS_MEMORY && !fetcher->next) {
-            backlog->next_load_ns = 0;
-            fetcher->next = binary;
-        } else {
-            take_turn_again(fetcher, binary);
-        }
-        return;
+    if (shortage == SHORTAGE_PERMANENT) {
+        binary->are_lines_too_large |= fetcher->need == NEED_LINES;
+        give_up_for_good(fetcher, binary, "takes too much memory");
+    } else if (shortage == SHORTAGE_CURABLE && ++backlog->shortages < SHORTAGES_MAX) {
+        if (fetcher->next)
+            turn_queue_push(&fetcher->waiting, fetcher->next);
+        backlog->next_load_ns = 0;
+        fetcher->next = binary;
+    } else {
+        backlog->shortages = 0;
+        if (fetcher->need != NEED_RULE)
+            backlog->next_load_ns = clock_boot_ns() + LOAD_PAUSE_MAX_NS;
+        give_up(fetcher, binary, false);
     }
-    log_line(LOG_WARNING, "reading %s %s: it will have no more %s", binary->description.path,
-             faults[end], fetcher->role->name);
-    binary->are_lines_too_large |= fetcher->need == NEED_LINES && end == WORKER_LACKS_MEMORY;
-    /* There may be more memory another time. */
-    if (end != WORKER_LACKS_MEMORY) {
-        if (g_hash_table_size(fetcher->killers) >= KILLERS_MAX)
-            g_hash_table_remove_all(fetcher->killers);
-        g_hash_table_add(fetcher->killers,
-                         g_memdup2(&binary->description.file_id, sizeof(uint64_t)));
-    }
-    give_up(fetcher, binary, true);
 }
 
 /* Status counts every such end and sends its reader to the log, even when no file is to blame. */
@@ -330,20 +326,23 @@ static void on_ended(void *context, enum worker_end end)
 {
     struct fetcher *fetcher = context;
     /* Running out of memory is how a worker evicts its files. */
-    if (end == WORKER_LACKS_MEMORY)
-        fetcher->large_since_ns = clock_boot_ns();
-    else
+    bool is_short = end == WORKER_LACKS_MEMORY;
+    enum shortage shortage =
+        is_short ? worker_memory_note_shortage(&fetcher->memory) : SHORTAGE_CURABLE;
+    if (!is_short)
         count_end(fetcher, end);
     fetcher->question.has_killed_worker = true;
     struct binary *binary = abandon_question(fetcher);
-    if (binary)
+    if (binary && is_short)
+        take_shortage(fetcher, binary, shortage);
+    else if (binary)
         blame(fetcher, binary, end);
 }
 
 static void reclaim(void *context, size_t room_bytes G_GNUC_UNUSED)
 {
     struct fetcher *fetcher = context;
-    if (fetcher->limit_bytes <= mebibytes(fetcher->role->least_mib))
+    if (!worker_memory_is_reclaimable(&fetcher->memory))
         return;
     struct binary *binary = abandon_question(fetcher);
     if (binary)
@@ -414,7 +413,7 @@ static bool take_answer(struct fetcher *fetcher, const Profd__WorkerReply *reply
     } else if (reply->unreadable) {
         give_up(fetcher, close_question(fetcher), true);
     } else if (worker_reply_apply(reply, binary, fetcher->need, question->count)) {
-        backlog->strikes = 0;
+        backlog->strikes = backlog->shortages = 0;
         take_turn_again(fetcher, close_question(fetcher));
         binary_file_note_reply(binary, reply);
     } else {
@@ -441,12 +440,12 @@ struct fetcher *fetcher_new(sd_event *loop, enum need need, struct memory_budget
     struct worker_settings settings = {role->name, role->cpu_limit_s, on_reply, on_ended, fetcher};
     fetcher->need = need;
     fetcher->role = role;
-    fetcher->budget = budget;
+    fetcher->memory = (struct worker_memory){.budget = budget, .sizes = &role->sizes};
     fetcher->worker = worker_process_new(loop, settings);
     fetcher->timer = timer_new(loop, on_timer, fetcher);
     fetcher->killers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     loaded_files_init(&fetcher->loaded);
-    memory_budget_join(budget, role->consumer, reclaim, fetcher);
+    memory_budget_join(budget, role->sizes.consumer, reclaim, fetcher);
     return fetcher;
 }
 
@@ -459,7 +458,7 @@ static void discard_opening(void *pointer)
 
 void fetcher_free(struct fetcher *fetcher)
 {
-    memory_budget_join(fetcher->budget, fetcher->role->consumer, NULL, NULL);
+    memory_budget_join(fetcher->memory.budget, fetcher->role->sizes.consumer, NULL, NULL);
     close_question(fetcher);
     worker_process_free(fetcher->worker);
     sd_event_source_disable_unref(fetcher->timer);
@@ -476,7 +475,7 @@ void fetcher_add(struct fetcher *fetcher, struct binary *binary)
 {
     turn_queue_push(&fetcher->waiting, binary);
     timer_arm(fetcher->timer,
-              binary_file_is_urgent(binary, fetcher->need) ? 0 : fetcher->role->delay_ms);
+              MIN(fetcher->role->delay_ms, binary_file_delay_limit_ms(binary, fetcher->need)));
 }
 
 static void take_up_put_off(struct fetcher *fetcher)
@@ -511,11 +510,7 @@ void fetcher_sweep(struct fetcher *fetcher, int64_t now_ns)
         return;
     struct process_memory memory = worker_process_memory(fetcher->worker);
     loaded_files_sweep(&fetcher->loaded, now_ns, memory.resident_bytes);
-    bool has_shrunk = fetcher->large_since_ns && now_ns - fetcher->large_since_ns > UNNEEDED_NS &&
-                      memory.own_bytes < mebibytes(fetcher->role->usual_mib) / 2;
-    if (has_shrunk)
-        fetcher->large_since_ns = 0;
-    if (has_shrunk ||
+    if (worker_memory_shrink(&fetcher->memory, now_ns, memory.own_bytes) ||
         (g_hash_table_size(fetcher->loaded.by_id) == 0 && now_ns - fetcher->asked_ns > UNNEEDED_NS))
         stop_worker(fetcher);
     if (fetcher->loaded.forgotten->len > 0)

@@ -12,7 +12,8 @@
 #define VERDICT_NS (10 * NS_PER_S)
 #define VERDICTS_MAX 256
 /* A file's first few mappings are watched closely, so that a brief program is copied while it is
- * there. Later ones are read no sooner than a busy machine's rings are anyway. */
+ * there. So are all, once one has been missed. Others are read no sooner than a busy machine's
+ * rings are anyway. */
 #define CLOSELY_WATCHED_MAPPINGS 4
 #define CLOSE_READ_MS 2
 #define USUAL_READ_MS 12
@@ -42,6 +43,7 @@ struct mapped_inode {
     int64_t listed_ns; /* when /proc last told of a mapping */
 
     struct binary *current; /* held: its content from `since_ns` to `until_ns`, or NULL */
+    struct file_stamp stamp;
     int64_t since_ns;
     int64_t until_ns;
     /* Files in other btrfs subvolumes have the same path, device, inode number and generation, so a
@@ -53,11 +55,13 @@ struct mapped_inode {
     bool is_looking;
     bool has_new_mapping; /* since the look began */
     bool is_stuck;
+    bool was_missed;
 };
 
 /* A job's data. */
 struct look {
     struct mapped_file mapping;
+    struct file_stamp known; /* of the current content */
     int64_t started_ns;
     bool is_found;
     struct file_sighting sighting;
@@ -147,30 +151,43 @@ static bool is_of_current(const struct mapped_inode *inode, const struct file_us
 static void run_look(void *data)
 {
     struct look *look = data;
-    struct found_file found;
+    struct file_sighting *sighting = &look->sighting;
     look->started_ns = clock_boot_ns();
-    look->is_found = mapped_file_find(&look->mapping, &found) &&
-                     file_identity_read(&found, &look->sighting.identity);
-    if (look->is_found) {
-        look->sighting.own_root_pin_fd = own_root_pin(found.pin_fd);
-        look->sighting.is_mapped = found.link[0] != '\0';
-    }
-    fd_close(&found.pin_fd);
+    look->is_found = mapped_file_find(&look->mapping, &sighting->found) &&
+                     file_identity_read(&sighting->found, &sighting->identity);
+    bool is_new = look->is_found && !file_stamp_equal(&look->known, &sighting->identity.stamp);
+    if (look->is_found)
+        sighting->own_root_pin_fd = own_root_pin(sighting->found.pin_fd);
+    if (!is_new || sighting->own_root_pin_fd >= 0)
+        fd_close(&sighting->found.pin_fd);
+    sighting->has_own_root = is_new && own_root_is_root_of(&look->mapping.user);
 }
 
 static void free_look(void *data)
 {
     struct look *look = data;
+    fd_close(&look->sighting.found.pin_fd);
     fd_close(&look->sighting.own_root_pin_fd);
     g_free((char *)look->mapping.path);
     g_free(look);
 }
 
-/* Returns a new reference. */
+/* With the user in it, because a path can lead through that user's own stuck mount. */
+static uint64_t lane_of(const struct mapped_file *mapping)
+{
+    return file_id_mix(file_id_mix(1, mapping->device), mapping->user.uid);
+}
+
+/* Returns a new reference, or NULL. */
 static struct binary *take_sighting(struct mapped_inode *inode, struct look *look)
 {
     const struct file_identity *identity = &look->sighting.identity;
     struct binary *binary = binary_files_add(inode->table->files, &look->mapping, &look->sighting);
+    background_close(inode->table->background, lane_of(&look->mapping),
+                     &look->sighting.found.pin_fd);
+    if (!binary)
+        return NULL;
+    inode->stamp = identity->stamp;
     /* A file that was found through its mapping may have been renamed or deleted since. */
     int64_t since_ns = MIN(identity->stamp.changed_ns - clock_epoch_ns(),
                            look->mapping.user.mapped_ns ?: look->started_ns);
@@ -201,6 +218,7 @@ static void finish_look(void *context, void *data)
         inode->is_stuck = true;
         return;
     }
+    inode->was_missed |= !look->is_found;
     if (!look->is_found)
         log_line(LOG_DEBUG, "cannot find the %s that was mapped", inode->mapping.path);
     add_verdict(inode, &look->mapping.user, look->is_found ? take_sighting(inode, look) : NULL);
@@ -215,15 +233,15 @@ static void start_look(struct mapped_inode *inode, const struct file_user *user)
     if (inode->is_looking || inode->is_stuck)
         return;
     struct look *look = g_new(struct look, 1);
-    *look = (struct look){.mapping = inode->mapping, .sighting.own_root_pin_fd = -1};
+    *look = (struct look){.mapping = inode->mapping,
+                          .known = inode->stamp,
+                          .sighting = {.found.pin_fd = -1, .own_root_pin_fd = -1}};
     look->mapping.path = g_strdup(inode->mapping.path);
     look->mapping.user = *user;
     inode->is_looking = true;
     inode->has_new_mapping = false;
     binary_ref(inode->placeholder);
-    /* With the user in the lane, because a path can lead through that user's own stuck mount. */
-    uint64_t lane = file_id_mix(file_id_mix(1, inode->mapping.device), user->uid);
-    background_start(inode->table->background, lane, &look_job, look, inode);
+    background_start(inode->table->background, lane_of(&look->mapping), &look_job, look, inode);
 }
 
 static bool is_looked_at_when_mapped(const struct mapped_inode *inode)
@@ -265,12 +283,13 @@ static struct mapped_inode *inode_new(struct file_table *table, const struct map
     return inode;
 }
 
+/* The table holds it. */
 static struct binary *refuse(struct file_table *table)
 {
     if (!table->refused)
         table->refused =
             binary_set_add_unreadable(table->set, MODULE_FILE, "[too many files]", UID_UNKNOWN);
-    return binary_ref(table->refused);
+    return table->refused;
 }
 
 struct binary *file_table_map(struct file_table *table, const struct mapped_file *mapping,
@@ -280,7 +299,7 @@ struct binary *file_table_map(struct file_table *table, const struct mapped_file
     *read_within_ms = 0;
     struct mapped_inode *inode = g_hash_table_lookup(table->inodes, mapping);
     if (!inode && !binary_set_has_room(table->set, user->uid))
-        return refuse(table);
+        return binary_ref(refuse(table));
     if (!inode)
         inode = inode_new(table, mapping);
 
@@ -296,10 +315,9 @@ struct binary *file_table_map(struct file_table *table, const struct mapped_file
 
     inode->has_new_mapping = true;
     look_if_on_own_root(inode);
+    bool is_close = inode->mapping_count++ < CLOSELY_WATCHED_MAPPINGS || inode->was_missed;
     if (user->mapped_ns && !is_looked_at_when_mapped(inode))
-        *read_within_ms = !inode->current && inode->mapping_count++ < CLOSELY_WATCHED_MAPPINGS
-                              ? CLOSE_READ_MS
-                              : USUAL_READ_MS;
+        *read_within_ms = is_close ? CLOSE_READ_MS : USUAL_READ_MS;
     return g_steal_pointer(&placeholder);
 }
 
@@ -315,8 +333,10 @@ struct identification file_table_identify(struct binary *placeholder, const stru
         start_look(inode, user);
         return (struct identification){0};
     }
+    if (!inode->missing && !binary_set_has_room(inode->table->set, user->uid))
+        return (struct identification){refuse(inode->table), false};
     if (!inode->missing)
         inode->missing = binary_set_add_unreadable(inode->table->set, MODULE_FILE,
-                                                   placeholder->description.path, placeholder->uid);
+                                                   placeholder->description.path, user->uid);
     return (struct identification){inode->missing, false};
 }

@@ -39,6 +39,7 @@ symbolize_dep = declare_dependency(
     'timer.c',
     'turn-queue.c',
     'user-totals.c',
+    'worker-memory.c',
     'worker-process.c',
     'worker-reply.c',
     dependencies: symbolize_dependencies),

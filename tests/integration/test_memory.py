@@ -67,6 +67,17 @@ def test_files_that_fit_only_one_at_a_time_all_get_lines(testbed, profctl, spawn
     assert "warning" not in daemon.process.errors
 
 
+def test_many_symbols_in_all_leave_room_for_lines(testbed, profctl, spawn, build):
+    """They do not fit in the worker for symbols together, which is no reason for it to grow."""
+    program = build("spin.c", str(many_functions(Path("some.s").absolute(), 150000)))
+    daemon = testbed.start_daemon("--frequency", 499)
+    for pid in run_copies(spawn, program, 8):
+        wait_until(lambda: "spin.c" in profctl("source", "inner", "--pid", pid, status=None).output,
+                   "its lines")
+    assert promised_bytes(daemon) < 128e6
+    assert "warning" not in daemon.process.errors
+
+
 def test_a_million_symbols(testbed, profctl, spawn, build):
     program = build("spin.c", str(many_functions(Path("many.s").absolute(), 1000000)))
     daemon = testbed.start_daemon("--frequency", 499)

@@ -2,13 +2,14 @@
 
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness.faults import Cued, aged
-from harness.mounts import EndWatch, held_files, install_large, mounted
+from harness.faults import Cued, aged, run_newcomer, signal_workers
+from harness.mounts import LARGE_BYTES, EndWatch, held_files, install_large, mounted
 from harness.process import wait_until
 
 INSTALLERS = {"small": shutil.copy, "large": install_large}
@@ -38,6 +39,21 @@ def assert_nothing_held(daemon, folder):
     device = folder.stat().st_dev
     wait_until(lambda: all(each.st_dev != device for each in held_files(daemon.pid).values()),
                "profd to close the mount's files", 2)
+
+
+def split_debug_file(spawn, program):
+    debug_file = Path(f"{program}.debug")
+    spawn("objcopy", "--only-keep-debug", program, debug_file).finish()
+    spawn("objcopy", "--strip-all", f"--add-gnu-debuglink={debug_file}", program).finish()
+    return debug_file
+
+
+def start_container(spawn, folder, script, **options):
+    """It sees folder/image as root/, through an overlay that goes with it."""
+    for name in "empty", "root":
+        (folder / name).mkdir(exist_ok=True)
+    overlay = "mount -t overlay -o lowerdir=image:empty overlay root"
+    return spawn("unshare", "--mount", "sh", "-c", f"{overlay} && {script}", cwd=folder, **options)
 
 
 @pytest.mark.parametrize("size", INSTALLERS)
@@ -94,8 +110,7 @@ def test_usr_bound_into_a_chroot(testbed, daemon, profctl, spawn, build, mount):
 
 def test_a_separate_debug_file(daemon, profctl, spawn, build, mount):
     program = shutil.copy(build("spin.c"), mount)
-    spawn("objcopy", "--only-keep-debug", program, mount / "spin.debug").finish()
-    spawn("objcopy", "--strip-all", f"--add-gnu-debuglink={mount}/spin.debug", program).finish()
+    split_debug_file(spawn, program)
     pid = spawn(program, 0.4).finish().pid
     assert_named(profctl, pid)
     assert_nothing_held(daemon, mount)
@@ -103,8 +118,7 @@ def test_a_separate_debug_file(daemon, profctl, spawn, build, mount):
 
 def test_a_debug_file_that_is_too_large_to_copy_gives_symbols(daemon, profctl, spawn, build, mount):
     program = shutil.copy(build("spin.c"), mount)
-    spawn("objcopy", "--only-keep-debug", program, mount / "spin.debug").finish()
-    spawn("objcopy", "--strip-all", f"--add-gnu-debuglink={mount}/spin.debug", program).finish()
+    split_debug_file(spawn, program)
     os.truncate(mount / "spin.debug", 1 << 30)
     pid = spawn(program, 0.4).finish().pid
     assert_named(profctl, pid, with_lines=False)
@@ -135,20 +149,37 @@ def test_each_build_at_one_inode_has_its_own_names(daemon, profctl, spawn, build
 
 
 def test_containers_of_one_image_share_a_copy(daemon, profctl, spawn, build, mount):
-    for name in "image", "empty", "root":
-        (mount / name).mkdir()
+    (mount / "image").mkdir()
     aged(Path(shutil.copy(build("spin.c"), mount / "image")))
-    script = ('cd "$0" && mount -t overlay -o lowerdir=image:empty overlay root && '
-              'root/spin 0.3 && exec cat')
 
     def run_container():
-        container = spawn("unshare", "--mount", "sh", "-c", script, mount, stdin=subprocess.PIPE)
+        container = start_container(spawn, mount, "root/spin 0.3 && exec cat",
+                                    stdin=subprocess.PIPE)
         wait_until(lambda: Path(f"/proc/{container.pid}/comm").read_text() == "cat\n", "its end")
         assert profctl.folded("dump").of("spin").share(*WHOLE) > 0.7
         return [link for link in Path(f"/proc/{daemon.pid}/fd").glob("*")
                 if link.exists() and link.stat().st_size == (mount / "image/spin").stat().st_size]
 
     assert len(run_container()) == len(run_container()) == 1
+
+
+@pytest.mark.parametrize("size", INSTALLERS)
+def test_a_container_that_was_missed_spoils_no_later_one(testbed, daemon, profctl, spawn, build,
+                                                         mount, size):
+    """The first has gone before any worker asks for its code or its debug file."""
+    (mount / "image").mkdir()
+    program = shutil.copy(build("spin.c"), mount / "image")
+    split_debug_file(spawn, program)
+    if size == "large":
+        os.truncate(program, LARGE_BYTES)
+    run_newcomer(testbed, build)
+    profctl("dump")
+    signal_workers(daemon, signal.SIGSTOP)
+    run_newcomer(testbed, build)
+    start_container(spawn, mount, "exec root/spin 0.1").finish()
+    signal_workers(daemon, signal.SIGCONT)
+    profctl("dump")
+    assert_named(profctl, start_container(spawn, mount, "exec root/spin 0.6").finish().pid)
 
 
 def test_a_perf_map_and_its_folder(daemon, profctl, spawn, build):
@@ -165,8 +196,7 @@ def test_deleted_files_are_let_go(daemon, profctl, spawn, build):
     """A program that has ended, its debug file, and a library that a live process has unloaded."""
     program = Path(shutil.copy(build("spin.c"), ".")).absolute()
     library = Path(shutil.copy(build("faults/on-cue.c", "-shared", "-fPIC"), ".")).absolute()
-    spawn("objcopy", "--only-keep-debug", program, "spin.debug").finish()
-    spawn("objcopy", "--strip-all", "--add-gnu-debuglink=spin.debug", program).finish()
+    split_debug_file(spawn, program)
     pid = spawn(aged(program), 0.2).finish().pid
     host = spawn(build("faults/unload.c"), aged(library), 0.2, stdin=subprocess.PIPE)
     host.wait_for_output("unloaded")
@@ -177,3 +207,16 @@ def test_deleted_files_are_let_go(daemon, profctl, spawn, build):
                                for path, each in held_files(daemon.pid).items()),
                "profd to close them", 20)
     assert_named(profctl, host.pid, with_lines=False)
+
+
+def test_a_large_debug_file_is_read_in_its_layer(testbed, daemon, profctl, spawn, build):
+    if testbed.folder.stat().st_dev != Path("/").stat().st_dev:
+        pytest.skip("the layer must be on the root file system")
+    image = testbed.folder / "image"
+    image.mkdir()
+    os.truncate(split_debug_file(spawn, shutil.copy(build("spin.c"), image)), 1 << 30)
+    (testbed.folder / "empty").mkdir()
+    with mounted(testbed.folder / "root", "-t", "overlay", "overlay", "-o",
+                 f"lowerdir={image}:{testbed.folder}/empty") as root:
+        assert_named(profctl, spawn(root / "spin", 0.4).finish().pid)
+        spawn("umount", root).finish()

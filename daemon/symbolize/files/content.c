@@ -75,7 +75,8 @@ int content_copy(int fd, uint64_t file_bytes, const GArray *ranges, const char *
         const struct byte_range *range = &g_array_index(ranges, struct byte_range, i);
         for (uint64_t at = range->start; at < range->end;) {
             struct stat status;
-            if ((*guard && lstat(guard, &status) < 0) || clock_boot_ns() > deadline_ns)
+            errno = clock_boot_ns() > deadline_ns ? ETIME : 0;
+            if (errno || (*guard && lstat(guard, &status) < 0))
                 return -1;
             ssize_t count = pread(fd, block, MIN(sizeof block, range->end - at), (off_t)at);
             if (count <= 0 || pwrite(copy, block, count, (off_t)at) != count)

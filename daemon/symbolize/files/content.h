@@ -19,8 +19,8 @@ uint64_t content_normalize_ranges(GArray *ranges, uint64_t file_bytes);
 /* A hash of the first page, where linkers put the layout and the build-id. */
 uint64_t content_fingerprint(int fd);
 
-/* Each returns a sealed memfd, or -1. This one has zeros outside `ranges`. It gives up after a
- * second, or as soon as the symbolic link `guard` is gone, unless that is "". */
+/* Each returns a sealed memfd, or -1. This one has zeros outside `ranges`. It gives up with
+ * ETIME after a second, or as soon as the symbolic link `guard` is gone, unless that is "". */
 int content_copy(int fd, uint64_t file_bytes, const GArray *ranges, const char *guard);
 /* All of the file behind a pin. */
 int content_copy_whole(int pin_fd, uint64_t file_bytes);

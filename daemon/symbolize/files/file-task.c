@@ -11,6 +11,7 @@ struct file_task *file_task_new(const char *path, const struct file_identity *id
         .path = g_strdup(path),
         .identity = *identity,
         .pin_fd = -1,
+        .found.pin_fd = -1,
         .copy_fd = -1,
         .opened.fd = -1,
         .found_user = -1,
@@ -18,10 +19,11 @@ struct file_task *file_task_new(const char *path, const struct file_identity *id
     return task;
 }
 
-void file_task_free(void *pointer)
+void file_task_free(void *data)
 {
-    struct file_task *task = pointer;
+    struct file_task *task = data;
     fd_close(&task->pin_fd);
+    fd_close(&task->found.pin_fd);
     fd_close(&task->copy_fd);
     fd_close(&task->opened.fd);
     g_clear_pointer(&task->ranges, g_array_unref);
@@ -33,9 +35,11 @@ void file_task_free(void *pointer)
 static int open_original(struct file_task *task, struct found_file *found)
 {
     const struct file_identity *identity = &task->identity;
-    *found = (struct found_file){.pin_fd = -1};
-    if (task->pin_fd >= 0)
-        return file_identity_open(identity, task->pin_fd, task->has_build_id, &found->stamp);
+    *found = task->found;
+    task->found.pin_fd = -1;
+    int pin = MAX(task->pin_fd, found->pin_fd);
+    if (pin >= 0)
+        return file_identity_open(identity, pin, task->has_build_id, &found->stamp);
 
     for (int i = 0; i < (int)G_N_ELEMENTS(task->users); i++) {
         struct mapped_file file = {
@@ -58,9 +62,9 @@ static int open_original(struct file_task *task, struct found_file *found)
     return -1;
 }
 
-void file_task_keep(void *pointer)
+void file_task_keep(void *data)
 {
-    struct file_task *task = pointer;
+    struct file_task *task = data;
     struct found_file found;
     scoped_fd int fd = open_original(task, &found);
     scoped_fd int pin = found.pin_fd;
@@ -77,14 +81,15 @@ void file_task_keep(void *pointer)
     /* A small copy is over before an umount could start. */
     const char *guard = found.stamp.size > SMALL_FILE_BYTES ? found.link : "";
     scoped_fd int copy = content_copy(fd, found.stamp.size, task->ranges, guard);
+    task->is_slow = copy < 0 && errno == ETIME;
     struct file_stamp after;
     if (pin_stamp(fd, &after) && after.modified_ns == found.stamp.modified_ns)
         task->copy_fd = g_steal_fd(&copy);
 }
 
-void file_task_open(void *pointer)
+void file_task_open(void *data)
 {
-    struct file_task *task = pointer;
+    struct file_task *task = data;
     struct opened_file *opened = &task->opened;
     if (task->copy_fd >= 0) {
         *opened = (struct opened_file){.outcome = OPEN_COPY, .fd = pin_open(task->copy_fd)};

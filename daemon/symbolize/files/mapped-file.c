@@ -93,13 +93,15 @@ bool mapped_file_find(const struct mapped_file *file, struct found_file *found)
            find_by_path(file, 0, found);
 }
 
-int file_user_pin_root(const struct file_user *user)
+int file_user_pin_root(const struct file_user *user, uint32_t *task)
 {
     for (size_t i = 0; i < FILE_USER_TASKS; i++) {
         scoped_fd int fd = is_new_task(user, i) ? pin_process_root(user->tasks[i]) : -1;
+        *task = user->tasks[i];
         if (fd >= 0)
             return pin_is_own_root(fd) ? -1 : g_steal_fd(&fd);
     }
+    *task = 0;
     return -1;
 }
 

@@ -26,7 +26,7 @@ struct found_file {
 bool mapped_file_find(const struct mapped_file *file, struct found_file *found);
 
 /* Returns a pin of the root of the first task that lives; -1 when that is ours. May block. */
-int file_user_pin_root(const struct file_user *user);
+int file_user_pin_root(const struct file_user *user, uint32_t *task);
 
 /* The path without " (deleted)". The caller frees it. */
 char *mapped_file_plain_path(const struct mapped_file *file);

@@ -16,6 +16,19 @@ uint64_t own_root_device(void)
     return mount ? mount->device : fstat(root, &status) == 0 ? status.st_dev : 0;
 }
 
+bool own_root_is_root_of(const struct file_user *user)
+{
+    uint32_t task;
+    scoped_fd int theirs = file_user_pin_root(user, &task);
+    scoped_fd int ours = pin_own_root();
+    struct file_stamp their_stamp = {0};
+    struct file_stamp our_stamp = {0};
+    pin_stamp(theirs, &their_stamp);
+    pin_stamp(ours, &our_stamp);
+    return theirs < 0 ||
+           (their_stamp.device == our_stamp.device && their_stamp.inode == our_stamp.inode);
+}
+
 /* A handle names a file within its file system, whichever mount it came from. */
 static int pin_by_handle(int pin_fd, int root_fd)
 {

@@ -11,6 +11,9 @@
 /* The device that mappings give for files on our root; 0 if unknown. */
 uint64_t own_root_device(void);
 
+/* Whether the process sees the folder that we see as its root, through whichever mount. */
+bool own_root_is_root_of(const struct file_user *user);
+
 /* A new pin, on our root mount, of the same file or folder. -1 if it is deleted or on another file
  * system. */
 int own_root_pin(int pin_fd);

@@ -235,6 +235,7 @@ static GByteArray *lacks_memory_reply;
 
 static void on_abort(int number)
 {
+    /* NOLINTNEXTLINE(bugprone-signal-handler): reading errno is safe */
     if (errno == ENOMEM && write(SOCKET_FD, lacks_memory_reply->data, lacks_memory_reply->len) > 0)
         _exit(0);
     _exit(128 + number);

@@ -30,14 +30,14 @@ static void test_a_full_cache_makes_room_for_a_smaller_user(void)
     struct memory_budget budget = {0};
     struct copy_cache *cache = copy_cache_new(&budget);
     struct copy copies[4];
-    g_assert_true(add(&copies[0], cache, HOG, 50 * MIB));
-    g_assert_true(add(&copies[1], cache, HOG, 60 * MIB));
+    g_assert_true(add(&copies[0], cache, HOG, 40 * MIB));
+    g_assert_true(add(&copies[1], cache, HOG, 50 * MIB));
     g_assert_false(add(&copies[2], cache, HOG, 10 * MIB));
     copy_cache_touch(cache, &copies[0].charge);
     g_assert_true(add(&copies[2], cache, OTHER, 10 * MIB));
     g_assert_true(copies[1].is_evicted && !copies[0].is_evicted);
     g_assert_false(add(&copies[3], cache, OTHER, 60 * MIB));
-    g_assert_cmpuint(copy_cache_bytes(cache), ==, 60 * MIB);
+    g_assert_cmpuint(copy_cache_bytes(cache), ==, 50 * MIB);
     copy_cache_free(cache);
 }
 
