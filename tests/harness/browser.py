@@ -85,14 +85,16 @@ class Browser:
         return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})]"
                              ".map(each => each.textContent)")
 
-    def place(self, selector: str, text: str = "") -> dict[str, float]:
-        """Of the first such element that reads just so, or else that holds the text."""
+    def element(self, selector: str, text: str) -> str:
+        """A script for the first such element that reads just so, or else that holds the text."""
         texts = self.texts(selector)
         places = [i for i, each in enumerate(texts) if text in each]
         assert places, f"no {selector} with {text!r} among {texts}"
         index = texts.index(text) if text and text in texts else places[0]
-        return self.evaluate(f"document.querySelectorAll({json.dumps(selector)})[{index}]"
-                             ".getBoundingClientRect().toJSON()")
+        return f"document.querySelectorAll({json.dumps(selector)})[{index}]"
+
+    def place(self, selector: str, text: str = "") -> dict[str, float]:
+        return self.evaluate(f"{self.element(selector, text)}.getBoundingClientRect().toJSON()")
 
     def mouse(self, action: str, x: float, y: float, count: int = 1) -> None:
         self.call("Input.dispatchMouseEvent", type=f"mouse{action}", x=x, y=y, button="left",
@@ -105,6 +107,9 @@ class Browser:
         self.settle()
 
     def click(self, selector: str, text: str = "", times: int = 1) -> None:
+        """Scrolls to it first: how far down a row lies depends on what else was sampled."""
+        self.evaluate(f"{self.element(selector, text)}.scrollIntoView({{block: 'nearest'}})")
+        self.settle()
         box = self.place(selector, text)
         self.click_at(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, times)
 
