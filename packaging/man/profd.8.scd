@@ -65,9 +65,9 @@ call filter.
 
 # MOUNTS AND MEMORY
 
-profd keeps files open only on its own root mount, so it keeps no other file system from being
-unmounted. What it needs of a program on another mount, it copies into memory. It closes a deleted
-file within 10 s.
+profd keeps files open only on its own root mount. What it needs of a program on another mount, it
+copies into memory; an *umount* fails only during the moment of a copy, or while profd reads a
+program that is too large to copy. It closes a deleted file within 10 s.
 
 The daemon, its workers and those copies share 256 MB. Functions are named first. Lines are read at
 low priority, and are left out for a file whose debug information does not fit.
