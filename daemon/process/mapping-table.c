@@ -186,6 +186,16 @@ const struct mapping *mapping_table_find(const struct mapping_table *table, uint
     return table->beneath ? mapping_table_find(table->beneath, address) : NULL;
 }
 
+bool mapping_table_overlaps_older(const struct mapping_table *table, const struct mapping *mapping,
+                                  int64_t time_ns)
+{
+    for (size_t i = index_at_or_below(table, mapping->end - 1);
+         i < table->mappings->len && at(table, i)->end > mapping->start; i++)
+        if (at(table, i)->mapped_ns < time_ns)
+            return true;
+    return table->beneath != NULL;
+}
+
 const struct mapping *mapping_table_all(const struct mapping_table *table, size_t *count)
 {
     *count = table->mappings->len;

@@ -37,5 +37,9 @@ bool mapping_table_settle(struct mapping_table **table);
 void mapping_replace_placeholder(const struct mapping *mapping, struct binary *binary);
 
 const struct mapping *mapping_table_find(const struct mapping_table *table, uint64_t address);
+/* Whether `mapping` overlaps one that was made before `time_ns`. True until the table is settled.
+ */
+bool mapping_table_overlaps_older(const struct mapping_table *table, const struct mapping *mapping,
+                                  int64_t time_ns);
 /* Without what lies beneath. */
 const struct mapping *mapping_table_all(const struct mapping_table *table, size_t *count);

@@ -17,11 +17,8 @@
 #define LISTING_PAUSE_MIN_NS (50 * NS_PER_MS)
 #define LISTING_PAUSE_MAX_NS (5 * NS_PER_S)
 
-/* For the mappings and libraries of all processes. Past the first, a user who holds more than a
- * share gets no more; past the second, nobody does. */
-#define SHARED_BYTES (36u << 20)
+/* For the mappings and libraries of all processes. */
 #define MAX_BYTES (48u << 20)
-#define USER_SHARE_BYTES (2u << 20)
 
 struct process_table {
     GHashTable *by_pid;
@@ -128,9 +125,8 @@ static void charge(struct process_table *table, struct process *process)
 {
     size_t before = process->charged_bytes;
     process_charge(process, &table->totals);
-    bool has_share = user_totals_get(&table->totals, process->charged_uid) < USER_SHARE_BYTES;
     if (process->charged_bytes <= before ||
-        table->totals.bytes < (has_share ? MAX_BYTES : SHARED_BYTES))
+        user_totals_has_room(&table->totals, process->charged_uid, MAX_BYTES))
         return;
     process_forget_mappings(process);
     process_forget_libraries(process);

@@ -21,9 +21,11 @@ struct process *process_fork(const struct process *parent, struct symbolizer *sy
     mapping_table_unref(child->mappings);
     child->mappings = mapping_table_ref(parent->mappings);
     const struct binary *code = parent->anonymous ? parent->anonymous : parent->inherited_code;
+    const struct binary *older_code = parent->has_remapped_code ? NULL : parent->inherited_code;
     /* Mappings that are still being read from /proc may turn out to have some. */
     if (code || mapping_table_beneath(parent->mappings))
-        child->inherited_code = symbolizer_fork_anonymous(symbolizer, pid, code, time_ns);
+        child->inherited_code =
+            symbolizer_fork_anonymous(symbolizer, pid, code, older_code, time_ns);
     child->watched = parent->watched;
     child->exec_id = parent->exec_id;
     child->identity->uid = parent->identity->uid;
@@ -118,6 +120,9 @@ struct mapping process_describe_mapping(struct process *process, struct symboliz
     } else if (is_anonymous(seen)) {
         if (!process->anonymous)
             process->anonymous = symbolizer_map_anonymous(symbolizer, identity->pid);
+        process->has_remapped_code |=
+            process->inherited_code &&
+            mapping_table_overlaps_older(process->mappings, &mapping, identity->start_ns);
         mapping.binary = binary_ref(process->anonymous);
         mapping.offset = seen->start;
         mapping.is_private_memory = !seen->is_shared;

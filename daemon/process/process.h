@@ -14,6 +14,8 @@ struct process {
     struct mapping_table *mappings;
     /* Stands in for the binary of each mapping of private memory that is older than its fork. */
     struct binary *inherited_code;
+    /* It has mapped anew over some of that, so its ancestors' maps could misname its children's. */
+    bool has_remapped_code;
     struct binary *anonymous; /* its generated code, once it has any */
     GHashTable *threads;      /* the live ones' names, by tid */
     int64_t exec_ns;          /* of its last exec; 0 if we saw none */

@@ -172,3 +172,11 @@ int64_t interner_unnamed_since_ns(const struct interner *interner)
         oldest_ns = MIN(oldest_ns, g_array_index(interner->unnamed, struct unnamed, i).seen_ns);
     return oldest_ns;
 }
+
+bool interner_has_all_symbols(const struct interner *interner)
+{
+    for (size_t i = 0; i < interner->unnamed->len; i++)
+        if (!g_array_index(interner->unnamed, struct unnamed, i).has_symbol)
+            return false;
+    return true;
+}

@@ -24,3 +24,5 @@ uint32_t interner_stack(struct interner *interner, uint32_t below, struct site *
 void interner_take_names(struct interner *interner);
 /* When the oldest location that lacks its final name was seen, or INT64_MAX. */
 int64_t interner_unnamed_since_ns(const struct interner *interner);
+/* Whether lines are all that any location lacks. */
+bool interner_has_all_symbols(const struct interner *interner);

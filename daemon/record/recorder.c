@@ -23,6 +23,8 @@
 /* Names are given up when they take this long, or when the dictionary grows to this meanwhile. */
 #define SEGMENT_GRACE_NS (60 * NS_PER_S)
 #define SEGMENT_DICTIONARY_MAX_BYTES (24u << 20)
+/* Lines are given up sooner, so that there is time to find a moment when no symbol is missing. */
+#define SEGMENT_LINES_GRACE_NS (40 * NS_PER_S)
 /* An address that so many segments have not seen must be named again. */
 #define WARM_SEGMENTS 4u
 
@@ -178,12 +180,15 @@ static void end_segment_if_due(struct recorder *recorder)
 {
     if (!recorder->segment_due_ns)
         return;
-    if (interner_unnamed_since_ns(recorder->interner) == INT64_MAX ||
-        recorder->read_until_ns > recorder->segment_due_ns + SEGMENT_GRACE_NS ||
+    int64_t overdue_ns = recorder->read_until_ns - recorder->segment_due_ns;
+    bool is_named = overdue_ns > SEGMENT_LINES_GRACE_NS
+                        ? interner_has_all_symbols(recorder->interner)
+                        : interner_unnamed_since_ns(recorder->interner) == INT64_MAX;
+    if (is_named || overdue_ns > SEGMENT_GRACE_NS ||
         dictionary_bytes(interner_dictionary(recorder->interner)) >= SEGMENT_DICTIONARY_MAX_BYTES)
         end_segment(recorder);
     else
-        symbolizer_hurry(recorder->symbolizer);
+        symbolizer_hurry_symbols(recorder->symbolizer);
 }
 
 static void on_symbolizer_progress(void *context)

@@ -322,7 +322,10 @@ void binary_file_open_debug(struct binary *binary, enum need need,
         .owner_uid = file->identity.stamp.owner_uid,
     };
     file->is_retrying = false;
-    debug_files_open(&file->debug, &search, &file->users[0], need != NEED_LINES, done, context);
+    /* Anyone can run one of our own programs under a root that would make the search stick. */
+    struct file_user user =
+        file->is_elsewhere ? file->users[0] : (struct file_user){.uid = file->first_uid};
+    debug_files_open(&file->debug, &search, &user, need != NEED_LINES, done, context);
 }
 
 void binary_file_close(struct binary *binary, int *fd)
@@ -417,7 +420,8 @@ static struct binary_file *file_new(struct binary_files *files, enum module_kind
     file->debug = (struct debug_files){.background = files->background,
                                        .lane = lane_of(file) + 1,
                                        .cache = files->copies,
-                                       .charge = &file->charge};
+                                       .charge = &file->charge,
+                                       .binary_stamp = &file->identity.stamp};
     binary->source = file;
     binary->free_source = file_free;
     g_hash_table_add(files->known, file);

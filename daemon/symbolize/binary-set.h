@@ -68,8 +68,7 @@ struct binary *binary_set_add(struct binary_set *set, enum module_kind kind, con
 /* Returns a reference to a binary whose sites get neither rules nor names. */
 struct binary *binary_set_add_unreadable(struct binary_set *set, enum module_kind kind,
                                          const char *path, uint32_t uid);
-/* Whether the user may have more binaries, sites and lines. All binaries share one limit, of which
- * the last part is kept for users who hold little. */
+/* Whether the user may have more binaries, sites and lines. All binaries share one limit. */
 bool binary_set_has_room(struct binary_set *set, uint32_t uid);
 /* Whether it is time to forget what can be read again. */
 bool binary_set_is_crowded(const struct binary_set *set);

@@ -15,9 +15,8 @@
 
 /* For all binaries, with their sites, rules and names. */
 #define SET_MAX_BYTES (80u << 20)
-/* Past this, only a user who holds less than USER_SHARE_BYTES gets more. */
-#define SET_SHARED_BYTES (60u << 20)
-#define USER_SHARE_BYTES (4u << 20)
+/* For one user, with the rules and symbols of the sites that they already have. */
+#define USER_MAX_BYTES (72u << 20)
 #define SET_CROWDED_BYTES (32u << 20)
 /* A binary's structs, and the few jobs that it can have queued. Each has a copy of its path. */
 #define BINARY_BYTES 1536
@@ -122,9 +121,7 @@ void binary_charge(struct binary *binary, uint32_t uid)
 
 bool binary_set_has_room(struct binary_set *set, uint32_t uid)
 {
-    if (set->totals.bytes < SET_SHARED_BYTES ||
-        (set->totals.bytes < SET_MAX_BYTES &&
-         user_totals_get(&set->totals, uid) < USER_SHARE_BYTES))
+    if (user_totals_has_room(&set->totals, uid, SET_MAX_BYTES))
         return true;
     if (clock_boot_ns() >= set->next_warning_ns) {
         set->next_warning_ns = clock_boot_ns() + WARNING_PAUSE_NS;
@@ -139,8 +136,7 @@ bool binary_set_has_room(struct binary_set *set, uint32_t uid)
 bool binary_has_room_for_symbols(const struct binary *binary)
 {
     const struct user_totals *totals = &binary->set->totals;
-    return totals->bytes < SET_MAX_BYTES &&
-           user_totals_get(totals, binary->uid) < SET_MAX_BYTES - 2 * USER_SHARE_BYTES;
+    return totals->bytes < SET_MAX_BYTES && user_totals_get(totals, binary->uid) < USER_MAX_BYTES;
 }
 
 bool binary_set_is_crowded(const struct binary_set *set)
@@ -310,6 +306,12 @@ static void want(struct site *site, enum need need)
     }
 }
 
+static void want_lines(struct site *site)
+{
+    site->awaits_lines = true;
+    want(site, NEED_LINES);
+}
+
 static bool has_room_for_site(const struct binary *binary)
 {
     if (binary->description.kind == MODULE_ANONYMOUS && binary->sites.count >= ANONYMOUS_MAX_SITES)
@@ -360,9 +362,12 @@ void binary_ask_again(struct binary *binary, bool all_without_lines)
         }
         if (!site->naming || site->awaits_lines || binary->backlogs[NEED_NAME].is_hopeless)
             continue;
-        if (site->naming == naming_unknown() || naming_awaits_dwarf(site->naming) ||
-            (all_without_lines &&
-             site->naming->frames[0].function->debug_info == DEBUG_INFO_ABSENT)) {
+        if (naming_awaits_dwarf(site->naming)) {
+            site->generation = 0;
+            want_lines(site);
+        } else if (site->naming == naming_unknown() ||
+                   (all_without_lines &&
+                    site->naming->frames[0].function->debug_info == DEBUG_INFO_ABSENT)) {
             site->naming = NULL;
             site->generation = 0;
             want(site, NEED_NAME);
@@ -385,10 +390,8 @@ void binary_settle(struct binary *binary, enum need need, size_t count)
     for (size_t i = 0; i < count; i++) {
         struct site *site = sites->pdata[i];
         give_up(site, need);
-        if (need == NEED_NAME && naming_awaits_dwarf(site->naming)) {
-            site->awaits_lines = true;
-            want(site, NEED_LINES);
-        }
+        if (need == NEED_NAME && naming_awaits_dwarf(site->naming))
+            want_lines(site);
     }
     g_ptr_array_remove_range(sites, 0, count);
     binary_charge(binary, binary->uid);

@@ -3,6 +3,7 @@
 #include <linux/magic.h>
 
 #include "common/scoped.h"
+#include "daemon/symbolize/file-id.h"
 #include "daemon/symbolize/files/content.h"
 #include "daemon/symbolize/files/own-root.h"
 
@@ -25,6 +26,7 @@ enum elsewhere {
 /* A job's data. */
 struct search_task {
     struct debug_search search;
+    struct file_stamp binary_stamp;
     struct file_user user;
     enum elsewhere elsewhere;
     struct opened_file opened;
@@ -40,10 +42,12 @@ struct query {
     void *context;
 };
 
-static struct search_task *task_new(const struct debug_search *search, const struct file_user *user)
+static struct search_task *task_new(const struct debug_files *files,
+                                    const struct debug_search *search, const struct file_user *user)
 {
     struct search_task *task = g_new(struct search_task, 1);
     *task = (struct search_task){.search = *search, .user = *user, .opened.fd = -1, .pin_fd = -1};
+    task->binary_stamp = *files->binary_stamp;
     task->search.name = g_strdup(search->name);
     task->search.binary_path = g_strdup(search->binary_path);
     return task;
@@ -59,11 +63,15 @@ static void task_free(void *data)
     g_free(task);
 }
 
-static bool leads_to_binary(int root_fd, const char *path)
+/* When a container has gone, the root is an ancestor's, which may have another file at that path.
+ */
+static bool leads_to_binary(int root_fd, const struct search_task *task)
 {
     scoped_fd int own_root = root_fd < 0 ? pin_own_root() : -1;
-    scoped_fd int fd = pin_in_root(MAX(root_fd, own_root), path, 0);
-    return fd >= 0;
+    scoped_fd int fd = pin_in_root(MAX(root_fd, own_root), task->search.binary_path, 0);
+    struct file_stamp stamp;
+    return pin_stamp(fd, &stamp) && stamp.size == task->binary_stamp.size &&
+           stamp.modified_ns == task->binary_stamp.modified_ns;
 }
 
 static int pin_on_own_root(struct found_file *found)
@@ -85,7 +93,7 @@ static void run_search(void *data)
     struct found_file found;
     scoped_fd int root = task->search.root_fd = file_user_pin_root(&task->user, &found.task);
     scoped_fd int pin = found.pin_fd = debug_search_pin(&task->search);
-    task->is_blind = pin < 0 && !leads_to_binary(root, task->search.binary_path);
+    task->is_blind = pin < 0 && !leads_to_binary(root, task);
     uint64_t charged_bytes = opened->stamp.size;
     if (pin < 0 || !pin_stamp(pin, &opened->stamp))
         return;
@@ -133,6 +141,14 @@ static bool hold(struct debug_files *files, const struct opened_file *opened, in
 
 static const struct job_type search_job;
 
+/* In a lane of that user's, because their root can lead to a stuck mount of their own. */
+static void start_search(struct query *query, struct search_task *task)
+{
+    const struct debug_files *files = query->files;
+    background_start(files->background, file_id_mix(files->lane, task->user.uid), &search_job, task,
+                     query);
+}
+
 /* Returns false when the file can be neither copied nor borrowed. */
 static bool search_again(struct query *query, const struct search_task *first)
 {
@@ -145,10 +161,10 @@ static bool search_again(struct query *query, const struct search_task *first)
         return false;
     query->charged_bytes = is_copied ? size : 0;
     files->charge->jobs += is_copied;
-    struct search_task *task = task_new(&first->search, &first->user);
+    struct search_task *task = task_new(files, &first->search, &first->user);
     task->elsewhere = is_copied ? ELSEWHERE_COPY : ELSEWHERE_BORROW;
     task->opened.stamp = first->opened.stamp;
-    background_start(files->background, files->lane, &search_job, task, query);
+    start_search(query, task);
     return true;
 }
 
@@ -159,7 +175,7 @@ static void finish_search(void *context, void *data)
     struct search_task *task = data;
     struct opened_file opened = task ? task->opened : (struct opened_file){OPEN_STUCK, -1, {0}};
     const struct held_file *held = find_held(files, opened.stamp);
-    files->may_have_missed |= task && task->is_blind;
+    files->may_have_missed |= !task || task->is_blind;
     if (opened.outcome == OPEN_TOO_LARGE && held && held->is_copy)
         opened = (struct opened_file){OPEN_COPY, pin_duplicate(held->fd), opened.stamp};
     else if (opened.outcome == OPEN_TOO_LARGE && task->elsewhere == ELSEWHERE_REPORT &&
@@ -188,7 +204,7 @@ void debug_files_open(struct debug_files *files, const struct debug_search *sear
     struct query *query = g_new(struct query, 1);
     *query = (struct query){files, may_borrow, 0, done, context};
     files->queries = g_slist_prepend(files->queries, query);
-    background_start(files->background, files->lane, &search_job, task_new(search, user), query);
+    start_search(query, task_new(files, search, user));
 }
 
 unsigned debug_files_count_descriptors(const struct debug_files *files)

@@ -8,15 +8,16 @@
 #include "daemon/symbolize/files/file-user.h"
 #include "daemon/symbolize/opened-file.h"
 
-/* Its owner sets the first four, and zeros the rest. */
+/* Its owner sets the first five, and zeros the rest. */
 struct debug_files {
     struct background *background;
     uint64_t lane;
     struct copy_cache *cache;
     struct copy_charge *charge;
+    const struct file_stamp *binary_stamp;
 
     bool has_large_file;  /* one on another mount is too large to copy */
-    bool may_have_missed; /* a search ran when the binary's own folder was out of reach */
+    bool may_have_missed; /* a search was stuck, or the binary's own folder was out of reach */
     GSList *held;
     GSList *queries;
 };

@@ -360,6 +360,8 @@ static void on_debug_file(void *context, struct opened_file opened)
         take_turn_again(fetcher, close_question(fetcher));
     } else if (opened.outcome == OPEN_TOO_LARGE && fetcher->need == NEED_LINES) {
         binary->are_lines_too_large = true;
+        /* This ends the worker, with every file that it has loaded. */
+        binary->backlogs[NEED_LINES].next_load_ns = clock_boot_ns() + LOAD_PAUSE_MAX_NS;
         give_up(fetcher, abandon_question(fetcher), false);
     } else {
         Profd__WorkerRequest answer = PROFD__WORKER_REQUEST__INIT;

@@ -1,6 +1,7 @@
 #include "daemon/symbolize/file-table.h"
 
 #include <linux/magic.h>
+#include <stdatomic.h>
 
 #include "common/clock.h"
 #include "daemon/log.h"
@@ -52,14 +53,15 @@ struct mapped_inode {
     GHashTable *verdicts;   /* by pid; made on first use */
     struct binary *missing; /* held: for mappings whose file was not found; made on first use */
 
-    bool is_looking;
-    bool has_new_mapping; /* since the look began */
-    bool is_stuck;
+    struct look *look;      /* held while it is under way, or NULL */
+    struct look *late_look; /* held: the last one that ran out of time, or NULL */
+    bool has_new_mapping;   /* since the look began */
     bool was_missed;
 };
 
-/* A job's data. */
+/* A job's data. It is reference counted, because its thread may outlive the inode. */
 struct look {
+    atomic_bool has_ended;
     struct mapped_file mapping;
     struct file_stamp known; /* of the current content */
     int64_t started_ns;
@@ -169,7 +171,8 @@ static void free_look(void *data)
     fd_close(&look->sighting.found.pin_fd);
     fd_close(&look->sighting.own_root_pin_fd);
     g_free((char *)look->mapping.path);
-    g_free(look);
+    look->has_ended = true;
+    g_atomic_rc_box_release(look);
 }
 
 /* With the user in it, because a path can lead through that user's own stuck mount. */
@@ -202,22 +205,37 @@ static struct binary *take_sighting(struct mapped_inode *inode, struct look *loo
     return binary;
 }
 
+/* Takes the reference to `look`. */
+static void take_late_look(struct mapped_inode *inode, struct look *look)
+{
+    if (!inode->late_look)
+        log_line(LOG_WARNING, "%s does not open in time: its code has no names until it does",
+                 inode->mapping.path);
+    add_verdict(inode, &look->mapping.user, NULL);
+    g_clear_pointer(&inode->late_look, g_atomic_rc_box_release);
+    inode->late_look = look;
+}
+
+/* True while a look for that user still blocks a thread, so that another would block one more. */
+static bool is_stuck(const struct mapped_inode *inode, const struct file_user *user)
+{
+    const struct look *look = inode->late_look;
+    return look && !look->has_ended && look->mapping.user.uid == user->uid;
+}
+
 static void look_if_on_own_root(struct mapped_inode *inode);
 
 static void finish_look(void *context, void *data)
 {
     struct mapped_inode *inode = context;
-    struct look *look = data;
+    struct look *look = g_steal_pointer(&inode->look);
     scoped(binary) placeholder = inode->placeholder;
-    inode->is_looking = false;
     binary_tell_progress(placeholder);
-    if (!look) {
-        log_line(LOG_WARNING, "%s does not open in time: its code will have no names",
-                 inode->mapping.path);
-        /* For as long as it is mapped, so that running it again ties up no more threads. */
-        inode->is_stuck = true;
+    if (!data) {
+        take_late_look(inode, look);
         return;
     }
+    g_atomic_rc_box_release(look); /* the job still holds it */
     inode->was_missed |= !look->is_found;
     if (!look->is_found)
         log_line(LOG_DEBUG, "cannot find the %s that was mapped", inode->mapping.path);
@@ -230,15 +248,15 @@ static const struct job_type look_job = {run_look, finish_look, free_look, OPEN_
 
 static void start_look(struct mapped_inode *inode, const struct file_user *user)
 {
-    if (inode->is_looking || inode->is_stuck)
+    if (inode->look || is_stuck(inode, user))
         return;
-    struct look *look = g_new(struct look, 1);
+    struct look *look = g_atomic_rc_box_new(struct look);
     *look = (struct look){.mapping = inode->mapping,
                           .known = inode->stamp,
                           .sighting = {.found.pin_fd = -1, .own_root_pin_fd = -1}};
     look->mapping.path = g_strdup(inode->mapping.path);
     look->mapping.user = *user;
-    inode->is_looking = true;
+    inode->look = g_atomic_rc_box_acquire(look);
     inode->has_new_mapping = false;
     binary_ref(inode->placeholder);
     background_start(inode->table->background, lane_of(&look->mapping), &look_job, look, inode);
@@ -260,6 +278,8 @@ static void inode_free(void *pointer)
 {
     struct mapped_inode *inode = pointer;
     g_hash_table_remove(inode->table->inodes, &inode->mapping);
+    g_clear_pointer(&inode->look, g_atomic_rc_box_release);
+    g_clear_pointer(&inode->late_look, g_atomic_rc_box_release);
     g_clear_pointer(&inode->verdicts, g_hash_table_unref);
     g_clear_pointer(&inode->current, binary_unref);
     g_clear_pointer(&inode->missing, binary_unref);
@@ -329,7 +349,7 @@ struct identification file_table_identify(struct binary *placeholder, const stru
         return (struct identification){verdict->binary, true};
     if (is_of_current(inode, user))
         return (struct identification){inode->current, true};
-    if (!verdict && !inode->is_stuck) {
+    if (!verdict && !is_stuck(inode, user)) {
         start_look(inode, user);
         return (struct identification){0};
     }

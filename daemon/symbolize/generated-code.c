@@ -305,7 +305,8 @@ void generated_code_free(struct generated_code *code)
 }
 
 struct binary *generated_code_map(struct generated_code *code, uint32_t pid,
-                                  const struct binary *inherited, int64_t forked_ns)
+                                  const struct binary *parents, const struct binary *older,
+                                  int64_t forked_ns)
 {
     struct binary *binary = binary_set_add(code->set, MODULE_ANONYMOUS, "[anonymous]", UID_UNKNOWN);
     /* No two processes share generated code, whatever its address. */
@@ -317,10 +318,11 @@ struct binary *generated_code_map(struct generated_code *code, uint32_t pid,
     runtime->copy_fd = -1;
     runtime->charge = (struct copy_charge){.evict = drop_copy, .owner = runtime};
     runtime->map = (struct map_file){.pid = pid, .seen_ns = clock_boot_ns(), .own_root_fd = -1};
-    const struct runtime *parent = inherited ? inherited->source : NULL;
+    const struct runtime *parent = parents ? parents->source : NULL;
+    const struct runtime *copied = older ? older->source : parent;
     if (parent)
         runtime->inherited = inherited_maps_of_child(&parent->map, parent->refreshed_ns,
-                                                     &parent->inherited, forked_ns);
+                                                     &copied->inherited, forked_ns);
     binary->source = runtime;
     binary->free_source = runtime_free;
     g_hash_table_add(code->runtimes, runtime);

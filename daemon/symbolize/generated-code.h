@@ -10,9 +10,10 @@ struct generated_code *generated_code_new(sd_event *loop, struct binary_set *set
 /* After its binaries. */
 void generated_code_free(struct generated_code *code);
 
-/* Returns a new reference. `inherited` is NULL, or the parent's binary that this is a copy of. */
+/* Returns a new reference. The last three are as for symbolizer_fork_anonymous(), or zeros. */
 struct binary *generated_code_map(struct generated_code *code, uint32_t pid,
-                                  const struct binary *inherited, int64_t forked_ns);
+                                  const struct binary *parents, const struct binary *older,
+                                  int64_t forked_ns);
 
 /* Looks into each map that has changed, or whose process has new sites. While a process has no map,
  * its sites wait for one, until it ends or they are hurried. */

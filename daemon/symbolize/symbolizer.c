@@ -137,13 +137,14 @@ struct binary *symbolizer_map_vdso(struct symbolizer *symbolizer, bool is_32_bit
 
 struct binary *symbolizer_map_anonymous(struct symbolizer *symbolizer, uint32_t pid)
 {
-    return generated_code_map(symbolizer->generated, pid, NULL, 0);
+    return generated_code_map(symbolizer->generated, pid, NULL, NULL, 0);
 }
 
 struct binary *symbolizer_fork_anonymous(struct symbolizer *symbolizer, uint32_t pid,
-                                         const struct binary *parents, int64_t forked_ns)
+                                         const struct binary *parents, const struct binary *older,
+                                         int64_t forked_ns)
 {
-    return generated_code_map(symbolizer->generated, pid, parents, forked_ns);
+    return generated_code_map(symbolizer->generated, pid, parents, older, forked_ns);
 }
 
 struct site *symbolizer_kernel_site(struct symbolizer *symbolizer, uint64_t address)
@@ -168,12 +169,18 @@ bool symbolizer_is_softirq(const struct symbolizer *symbolizer, const uint64_t *
     return kernel_code_is_softirq(symbolizer->kernel, kernel_frames, count);
 }
 
-void symbolizer_hurry(struct symbolizer *symbolizer)
+void symbolizer_hurry_symbols(struct symbolizer *symbolizer)
 {
-    for (enum need need = 0; need < NEED_COUNT; need++)
-        fetcher_hurry(symbolizer->fetchers[need]);
+    fetcher_hurry(symbolizer->fetchers[NEED_RULE]);
+    fetcher_hurry(symbolizer->fetchers[NEED_NAME]);
     kernel_code_hurry(symbolizer->kernel);
     generated_code_hurry(symbolizer->generated);
+}
+
+void symbolizer_hurry(struct symbolizer *symbolizer)
+{
+    symbolizer_hurry_symbols(symbolizer);
+    fetcher_hurry(symbolizer->fetchers[NEED_LINES]);
 }
 
 void symbolizer_sweep(struct symbolizer *symbolizer, size_t memfd_bytes)

@@ -39,9 +39,11 @@ struct binary *symbolizer_map_file(struct symbolizer *symbolizer, const struct m
 struct binary *symbolizer_map_vdso(struct symbolizer *symbolizer, bool is_32_bit);
 /* All the anonymous code of one process, until it execs. Offsets are addresses. */
 struct binary *symbolizer_map_anonymous(struct symbolizer *symbolizer, uint32_t pid);
-/* The copy of its parent's anonymous code that a process got by a fork. `parents` may be NULL. */
+/* The copy of its parent's anonymous code that a process got by a fork. `older` is the copy that
+ * the parent got in the same way. Either may be NULL. */
 struct binary *symbolizer_fork_anonymous(struct symbolizer *symbolizer, uint32_t pid,
-                                         const struct binary *parents, int64_t forked_ns);
+                                         const struct binary *parents, const struct binary *older,
+                                         int64_t forked_ns);
 
 /* A sample has met a placeholder, or a new address of any binary, in `user`'s mapping of it. A
  * binary that is no placeholder is itself, and its file is reached through `user` from now on. */
@@ -59,6 +61,8 @@ bool symbolizer_is_softirq(const struct symbolizer *symbolizer, const uint64_t *
 
 /* Rules and names are asked for in batches, a little after their sites appear. This asks at once.
  */
+void symbolizer_hurry_symbols(struct symbolizer *symbolizer);
+/* For a reply that waits: lines too are read at once, and at the daemon's own priority. */
 void symbolizer_hurry(struct symbolizer *symbolizer);
 
 /* Call about once a second, holding no site of a binary that you hold no reference to. Closes

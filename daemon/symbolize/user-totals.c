@@ -25,3 +25,9 @@ size_t user_totals_get(const struct user_totals *totals, uint32_t uid)
 {
     return GPOINTER_TO_SIZE(g_hash_table_lookup(totals->by_uid, GUINT_TO_POINTER(uid)));
 }
+
+bool user_totals_has_room(const struct user_totals *totals, uint32_t uid, size_t max_bytes)
+{
+    return totals->bytes < max_bytes &&
+           user_totals_get(totals, uid) < 3 * (max_bytes - totals->bytes);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct user_totals {
@@ -16,3 +17,6 @@ void user_totals_clear(struct user_totals *totals);
 void user_totals_update(struct user_totals *totals, uint32_t uid, size_t old_bytes,
                         size_t new_bytes);
 size_t user_totals_get(const struct user_totals *totals, uint32_t uid);
+/* Whether the user may hold more, when all users share `max_bytes`. One user can take three
+ * quarters of what the others leave, so those who hold the most are refused first. */
+bool user_totals_has_room(const struct user_totals *totals, uint32_t uid, size_t max_bytes);

@@ -145,6 +145,9 @@ def test_what_is_not_its_own_file_is_no_map(testbed, seconds_in, profctl, spawn,
     pytest.param(["fork", ">remap", ">0 -"], {"[anonymous]"}, id="mapped-afresh"),
     pytest.param(["fork", ">1 childs", ">fork", "2 parents", ">>0 =", ">>1 =", ">>2 -"],
                  {"first", "childs", "[anonymous]"}, id="grandchild"),
+    pytest.param(["fork", ">grow", ">fork", ">>0 ="], {"first"}, id="grandchild-of-a-compiler"),
+    pytest.param(["fork", ">remap", ">0 -", ">fork", ">>0 ="], {"[anonymous]"},
+                 id="grandchild-of-code-mapped-afresh"),
 ])
 def test_a_forked_child_has_the_names_of_its_own_code(testbed, profctl, spawn, build, steps, names):
     testbed.start_daemon("--frequency", 499)

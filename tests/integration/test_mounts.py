@@ -182,6 +182,26 @@ def test_a_container_that_was_missed_spoils_no_later_one(testbed, daemon, profct
     assert_named(profctl, start_container(spawn, mount, "exec root/spin 0.6").finish().pid)
 
 
+def test_a_file_of_the_host_at_the_same_path_hides_no_miss(testbed, daemon, profctl, spawn, build):
+    """As the host has a libc.so.6 where each container has its own."""
+    def run_container(seconds):
+        script = f"mount -t overlay -o lowerdir=image:empty overlay app && exec app/spin {seconds}"
+        return spawn("unshare", "--mount", "sh", "-c", script).finish().pid
+
+    for name in "image", "empty", "app":
+        Path(name).mkdir()
+    shutil.copy("/bin/true", "app/spin")
+    split_debug_file(spawn, shutil.copy(build("spin.c"), "image"))
+    run_newcomer(testbed, build)
+    profctl("dump")
+    signal_workers(daemon, signal.SIGSTOP)
+    run_newcomer(testbed, build)
+    run_container(0.1)
+    signal_workers(daemon, signal.SIGCONT)
+    profctl("dump")
+    assert_named(profctl, run_container(0.6))
+
+
 def test_a_perf_map_and_its_folder(daemon, profctl, spawn, build):
     script = 'exec 3<"$0" && mount -t tmpfs tmpfs /tmp && exec /proc/self/fd/3'
     compiler = spawn("unshare", "--mount", "sh", "-c", script, build("runtimes/compiler.c"),

@@ -53,6 +53,21 @@ def test_programs_on_a_mount_that_stops(testbed, profctl, build, on_cue, fault, 
         assert mount.server.poll() is None
 
 
+def test_a_program_gets_its_names_when_its_mount_goes_on(testbed, profctl, build):
+    with stuck_mount(testbed, build("faults/on-cue.c"), "everything") as mount:
+        program = Cued(testbed, mount.folder / "0", 0.1)
+        program.spin()
+        mount.server.send_signal(signal.SIGSTOP)
+        daemon = testbed.start_daemon("--frequency", 499)
+        program.spin()
+        wait_until(lambda: "does not open in time" in daemon.process.errors, "profd to give up")
+        mount.server.send_signal(signal.SIGCONT)
+        dump = "dump", "--since", "10m", "--pid", program.pid
+        whole = "_start", "...", "inner"
+        wait_until(lambda: program.spin() or profctl.folded(*dump).through(*whole),
+                   "its names", 40)
+
+
 @pytest.fixture
 def held_up(testbed, on_cue):
     """A daemon whose reader of unwind rules is a minute behind, until the mount's server ends."""

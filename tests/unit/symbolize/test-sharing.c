@@ -71,6 +71,10 @@ static void ignore_wanted(void *, struct binary *, enum need)
 {
 }
 
+static void ignore_progress(void *)
+{
+}
+
 static void test_users_take_turns(void)
 {
     struct binary_set *set = binary_set_new((struct binary_listener){.wanted = ignore_wanted});
@@ -91,11 +95,53 @@ static void test_users_take_turns(void)
     binary_set_free(set);
 }
 
+static void test_a_user_with_many_files_stops_no_system_library(void)
+{
+    struct binary_set *set = binary_set_new((struct binary_listener){.wanted = ignore_wanted});
+    struct binary *library = binary_set_add(set, MODULE_FILE, "/lib/libc.so.6", 0);
+    uint64_t offset = 0;
+    while (library->charged_bytes < 10 * MIB)
+        binary_site(library, offset++);
+    g_autofree char *long_path = g_strnfill(4000, 'a');
+    while (binary_set_has_room(set, HOG))
+        binary_set_add(set, MODULE_FILE, long_path, HOG);
+
+    while (library->charged_bytes < 15 * MIB)
+        g_assert_true(binary_site(library, offset++) != &library->overflow);
+    g_assert_true(binary_set_has_room(set, OTHER));
+    g_assert_false(binary_set_has_room(set, HOG));
+    binary_set_free(set);
+}
+
+static void test_asking_again_for_lines_keeps_the_symbol(void)
+{
+    static const struct named_function symbol = {.name = "work", .debug_info = DEBUG_INFO_NOT_READ};
+    g_autofree struct naming *naming = g_malloc0(sizeof *naming + sizeof naming->frames[0]);
+    naming->count = 1;
+    naming->frames[0].function = &symbol;
+    struct binary_set *set = binary_set_new(
+        (struct binary_listener){.wanted = ignore_wanted, .progress = ignore_progress});
+    struct binary *binary = binary_set_add(set, MODULE_FILE, "/app", OTHER);
+    struct site *site = binary_site(binary, 0);
+    site->naming = naming;
+    binary_settle(binary, NEED_NAME, 1);
+    binary_settle(binary, NEED_LINES, 1);
+
+    binary->has_unanswered = true;
+    binary_ask_again(binary, false);
+    g_assert_true(site->naming == naming && site->awaits_lines);
+    g_assert_cmpuint(binary->backlogs[NEED_LINES].sites->len, ==, 1);
+    binary_set_free(set);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/copies/smaller-user", test_a_full_cache_makes_room_for_a_smaller_user);
     g_test_add_func("/budget/symbols-first", test_lines_and_then_copies_make_room_for_symbols);
     g_test_add_func("/turns/by-user", test_users_take_turns);
+    g_test_add_func("/binaries/system-library",
+                    test_a_user_with_many_files_stops_no_system_library);
+    g_test_add_func("/binaries/symbol-stays", test_asking_again_for_lines_keeps_the_symbol);
     return g_test_run();
 }

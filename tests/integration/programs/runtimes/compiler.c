@@ -5,6 +5,7 @@
  *   SLOT =        runs what is in the slot already
  *   +SLOT NAME    compiles and lists, but does not run
  *   remap         maps its code afresh
+ *   grow          maps more room for code, elsewhere
  *   fork          starts a child, which shares the code if built with -DSHARING=MAP_SHARED
  *   >LINE         passes the line to the child
  */
@@ -41,9 +42,9 @@ static void list(const char *function, const char *name)
     fclose(map);
 }
 
-static char *map_code(void)
+static char *map_code(unsigned long address)
 {
-    char *code = mmap((void *)CODE_ADDRESS, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+    char *code = mmap((void *)address, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
                       SHARING | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
     assert(code != MAP_FAILED);
     return code;
@@ -66,7 +67,7 @@ static FILE *start_child(void)
 
 FRAME int main(void)
 {
-    char *code = map_code();
+    char *code = map_code(CODE_ADDRESS);
     FILE *child = NULL;
     setvbuf(stdin, NULL, _IONBF, 0);
     setlinebuf(stdout);
@@ -83,7 +84,12 @@ FRAME int main(void)
         }
         if (strcmp(line, "remap\n") == 0) {
             munmap(code, 4096);
-            code = map_code();
+            code = map_code(CODE_ADDRESS);
+            puts("done");
+            continue;
+        }
+        if (strcmp(line, "grow\n") == 0) {
+            map_code(2UL * CODE_ADDRESS);
             puts("done");
             continue;
         }
