@@ -12,6 +12,10 @@ from harness.testbed import Testbed, copy_binaries, public_folder
 
 TIME_LIMIT_SECONDS = 90
 
+# A daemon samples the tests too. A sample of the JSON parser is twice as deep as the tree that it
+# is reading, and ends up in the next tree.
+sys.setrecursionlimit(20000)
+
 
 def pytest_configure(config):
     if os.geteuid() == 0 and not namespace.is_private():
