@@ -10,7 +10,8 @@ MAKE_IMAGE = """
         echo precious-$((6 * 7)) >/mnt/file; {ending}'
     cp image copy; grep --quiet precious-42 copy; rm image copy
 """
-HELD = "ls -l /proc/$(systemctl show profd --property MainPID --value)/fd"
+# A descriptor may close while they are being read.
+HELD = "readlink /proc/$(systemctl show profd --property MainPID --value)/fd/* || true"
 
 
 @pytest.mark.parametrize("ending", [":", "umount --lazy /mnt"], ids=["namespace", "lazy"])
