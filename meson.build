@@ -25,6 +25,7 @@ libm = cc.find_library('m')
 
 subdir('proto')
 subdir('common')
+subdir('worker')
 subdir('daemon')
 subdir('client')
 subdir('client/libprofd')

@@ -10,13 +10,13 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "daemon/config.h"
-#include "daemon/log.h"
+#include "daemon/os/log.h"
+#include "daemon/os/spawn.h"
 #include "daemon/rights.h"
 #include "daemon/server/descriptor-limit.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/server.h"
-#include "daemon/symbolize/launch.h"
-#include "daemon/symbolize/worker/worker.h"
+#include "worker/worker.h"
 
 #define EXIT_USAGE 2
 /* profd.service starts profd again after this status, and does not count it as a failure. */

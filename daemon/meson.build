@@ -1,20 +1,10 @@
-log_dep = declare_dependency(
-  link_with: static_library('log', 'log.c', dependencies: [common_dep, libsystemd]),
-  dependencies: [common_dep, libsystemd])
+libbpf = dependency('libbpf', version: '>= 1.1')
 
-impatient_dep = declare_dependency(
-  link_with: static_library('impatient', 'impatient.c', dependencies: common_dep),
-  dependencies: [common_dep, dependency('threads')])
-
-subdir('store')
-subdir('unwind')
-subdir('symbolize')
-subdir('bpf')
-subdir('sample')
-subdir('process')
-subdir('marks')
-subdir('record')
-subdir('server')
+# The layers, lowest first.
+foreach layer : ['os', 'capture', 'process', 'modules', 'unwind', 'runtimes', 'marks', 'pipeline',
+                 'history', 'query', 'server']
+  subdir(layer)
+endforeach
 
 profd_main = files('config.c', 'main.c', 'rights.c')
 daemon_dep = server_dep

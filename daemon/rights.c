@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/error.h"
-#include "daemon/log.h"
+#include "daemon/os/log.h"
 
 #define GRANT "grant it to this service or container"
 

@@ -1,9 +1,11 @@
+marks_dependencies = [process_dep]
+
 marks_dep = declare_dependency(
   link_with: static_library('marks',
-    'diary.c',
+    'mark-buffer.c',
+    'mark-clients.c',
     'ring-reader.c',
-    'roster.c',
-    'senders.c',
     'suspension.c',
-    dependencies: process_dep),
-  dependencies: process_dep)
+    'thread-id-map.c',
+    dependencies: marks_dependencies),
+  dependencies: marks_dependencies)

@@ -4,8 +4,8 @@
 #include <glib.h>
 
 #include "common/stream/dictionary.h"
-#include "daemon/bpf/capture.h"
-#include "daemon/symbolize/files/file-user.h"
+#include "daemon/capture/bpf/capture.h"
+#include "daemon/modules/files/file-user.h"
 
 /* A line of forks is shortened at this length, or a process that keeps forking itself would hold
  * memory without end. */

@@ -2,7 +2,7 @@
  * forked child or a waiting sample keeps its own view for the price of a reference. */
 #pragma once
 
-#include "daemon/symbolize/binary.h"
+#include "daemon/modules/module.h"
 
 struct mapping {
     uint64_t start;

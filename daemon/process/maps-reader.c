@@ -1,7 +1,7 @@
 #include "daemon/process/maps-reader.h"
 
 #include "common/clock.h"
-#include "daemon/process/proc-reader.h"
+#include "daemon/os/procfs.h"
 
 #define READ_LIMIT_S 2
 /* Plus a uid. The lanes of files are hashes. */

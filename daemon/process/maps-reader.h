@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "daemon/capture/kernel-event.h"
+#include "daemon/os/blocking-pool.h"
 #include "daemon/process/mapping-table.h"
-#include "daemon/sample/observation.h"
-#include "daemon/symbolize/background.h"
 
 /* What /proc said of a process at some moment since it was asked. */
 struct maps_listing {

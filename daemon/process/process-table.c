@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "daemon/process/cgroup-paths.h"
-#include "daemon/process/proc-reader.h"
+#include "daemon/os/cgroup-paths.h"
+#include "daemon/os/procfs.h"
 
 /* /proc rounds a start down to 10 ms, so the task's own may be later by that much. */
 #define START_TOLERANCE_NS (20 * NS_PER_MS)

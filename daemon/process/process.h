@@ -1,11 +1,11 @@
 /* One process, as it is at the moment up to which the rings have been read. */
 #pragma once
 
+#include "daemon/capture/kernel-event.h"
+#include "daemon/modules/symbolizer.h"
+#include "daemon/os/user-totals.h"
 #include "daemon/process/identity.h"
 #include "daemon/process/mapping-table.h"
-#include "daemon/sample/observation.h"
-#include "daemon/symbolize/symbolizer.h"
-#include "daemon/symbolize/user-totals.h"
 
 #define EXEC_ID_UNKNOWN (-1)
 

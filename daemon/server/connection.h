@@ -5,7 +5,7 @@
 #include <systemd/sd-event.h>
 
 #include "common/stream/framing.h"
-#include "daemon/server/descriptors.h"
+#include "daemon/os/fd-closer.h"
 #include "daemon/server/quota.h"
 #include "proto/request.pb-c.h"
 

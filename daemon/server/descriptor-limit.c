@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/error.h"
-#include "daemon/symbolize/launch.h"
+#include "daemon/os/spawn.h"
 
 /* A clock and two rings. */
 #define EACH_CPU 3

@@ -1,7 +1,7 @@
 #include "daemon/server/follow-target.h"
 
 #include "common/error.h"
-#include "daemon/process/proc-reader.h"
+#include "daemon/os/procfs.h"
 
 #define FOLLOW_DEFAULT_HZ 999
 #define UNPRIVILEGED_MAX_HZ 999

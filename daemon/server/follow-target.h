@@ -1,8 +1,8 @@
 /* Decides what a FollowRequest is about, and whether the peer may have it. */
 #pragma once
 
-#include "daemon/record/recorder.h"
-#include "daemon/server/peer.h"
+#include "daemon/pipeline/recorder.h"
+#include "daemon/query/peer.h"
 #include "proto/request.pb-c.h"
 
 /* Leaves `target->pid` 0 for all processes. The rings have just been read. */

@@ -4,10 +4,10 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "daemon/query/cursor.h"
+#include "daemon/query/name-totals.h"
 #include "daemon/server/late-samples.h"
-#include "daemon/server/name-totals.h"
 #include "daemon/server/sample-stream.h"
-#include "daemon/store/cursor.h"
 
 /* With this much unsent, no more is read until the peer has taken it. */
 #define READ_AHEAD_BYTES (256 << 10)

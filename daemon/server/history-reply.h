@@ -1,7 +1,7 @@
 /* Answers a HistoryRequest a chunk at a time, whenever the loop has nothing more urgent to do. */
 #pragma once
 
-#include "daemon/record/recorder.h"
+#include "daemon/pipeline/recorder.h"
 #include "daemon/server/connection.h"
 
 /* Takes over the connection, and ends with it. */

@@ -1,8 +1,8 @@
 /* A reply cannot wait for ever for unwind rules, so it counts the samples that it goes without. */
 #pragma once
 
-#include "daemon/record/recorder.h"
-#include "daemon/server/reply-filter.h"
+#include "daemon/pipeline/recorder.h"
+#include "daemon/query/reply-filter.h"
 
 /* The EVENT_LOSS of those that pass `filter`, whose value is 0 if there are none. Times count from
  * boot. Restarts the filter, on the recorder's dictionary. */

@@ -1,21 +1,19 @@
+server_dependencies = [pipeline_dep, query_dep]
+
 server_dep = declare_dependency(
   link_with: static_library('server',
     'connection.c',
+    'control-requests.c',
     'descriptor-limit.c',
-    'descriptors.c',
     'follow-target.c',
-    'followers.c',
     'history-reply.c',
     'late-samples.c',
     'listener.c',
+    'live-streams.c',
     'missed.c',
-    'name-totals.c',
-    'peer.c',
     'quota.c',
-    'reply-filter.c',
     'sample-stream.c',
     'server.c',
-    'steering.c',
     'status-reply.c',
-    dependencies: record_dep),
-  dependencies: record_dep)
+    dependencies: server_dependencies),
+  dependencies: server_dependencies)

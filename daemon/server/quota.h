@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "daemon/server/peer.h"
+#include "daemon/query/peer.h"
 
 enum resource {
     RESOURCE_CONNECTIONS,

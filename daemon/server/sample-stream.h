@@ -1,9 +1,9 @@
 /* The part that all replies with samples share: a Header, filtered chunks, and an End. */
 #pragma once
 
-#include "daemon/record/recorder.h"
+#include "daemon/pipeline/recorder.h"
+#include "daemon/query/reply-filter.h"
 #include "daemon/server/connection.h"
-#include "daemon/server/reply-filter.h"
 
 /* A reply waits this long for rules and names, looking this often. */
 #define SETTLE_MAX_NS (5 * NS_PER_S)

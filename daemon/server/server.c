@@ -4,11 +4,11 @@
 
 #include "common/clock.h"
 #include "common/error.h"
-#include "daemon/log.h"
+#include "daemon/os/log.h"
+#include "daemon/server/control-requests.h"
 #include "daemon/server/descriptor-limit.h"
-#include "daemon/server/followers.h"
 #include "daemon/server/history-reply.h"
-#include "daemon/server/steering.h"
+#include "daemon/server/live-streams.h"
 
 /* While clients come faster than this, the rest of the loop has its turn between them. */
 #define ACCEPT_INTERVAL_US 100000

@@ -1,7 +1,7 @@
 /* Accepts clients, and hands each request to the reply that serves it. */
 #pragma once
 
-#include "daemon/record/recorder.h"
+#include "daemon/pipeline/recorder.h"
 #include "daemon/server/status-reply.h"
 
 /* Borrows all its arguments. */

@@ -1,7 +1,7 @@
 /* Answers a StatusRequest. */
 #pragma once
 
-#include "daemon/record/recorder.h"
+#include "daemon/pipeline/recorder.h"
 #include "daemon/server/connection.h"
 
 struct daemon_facts {

@@ -1,8 +1,8 @@
 /* Runs the DWARF expressions of PLTs, signal frames, realigned stacks and hand-written assembly. */
 #pragma once
 
+#include "daemon/modules/rule.h"
 #include "daemon/unwind/frame-state.h"
-#include "daemon/unwind/rule.h"
 
 /* Any operations are safe to run. False when they are invalid, run too long, or need a register or
  * stack bytes that are not known. */

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "daemon/unwind/registers.h"
+#include "daemon/capture/user-state.h"
 
 struct frame_state {
     uint64_t values[REGISTER_CFA + 1];

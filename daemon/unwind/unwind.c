@@ -1,7 +1,7 @@
 #include "daemon/unwind/unwind.h"
 
+#include "daemon/runtimes/go/stack-switch.h"
 #include "daemon/unwind/expression.h"
-#include "daemon/unwind/go-switch.h"
 
 #define WORD_BYTES sizeof(uint64_t)
 /* Only an interrupted frame, a signal frame or Go's runtime may lead to another stack. Without a

@@ -1,7 +1,7 @@
 /* Turns registers and stack bytes into frames: a pure function of those and of the rules. */
 #pragma once
 
-#include "daemon/unwind/registers.h"
+#include "daemon/capture/user-state.h"
 
 #define UNWIND_MAX_FRAMES 16384
 

@@ -10,11 +10,11 @@
 #include <time.h>
 
 #include "common/clock.h"
-#include "daemon/record/assembler.h"
-#include "daemon/sample/cpu-events.h"
-#include "daemon/sample/kernel-support.h"
-#include "daemon/store/store.h"
-#include "daemon/symbolize/worker/worker.h"
+#include "daemon/capture/cpu-events.h"
+#include "daemon/capture/kernel-support.h"
+#include "daemon/history/store.h"
+#include "daemon/pipeline/pipeline.h"
+#include "worker/worker.h"
 
 #define FREQUENCY_HZ 999
 #define RING_BYTES (16u << 20)

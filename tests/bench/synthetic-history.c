@@ -8,7 +8,7 @@
 #include <math.h>
 
 #include "common/clock.h"
-#include "daemon/store/index.h"
+#include "daemon/history/index.h"
 
 #define FREQUENCY_HZ 99
 #define SEGMENT_S 60

@@ -30,26 +30,26 @@ fuzz_support = static_library('fuzz-support',
   'support/streams.c',
   'support/target.c',
   '../unit/common/stream-fixture.c',
-  '../unit/daemon/records.c',
-  dependencies: [log_dep, libdw.partial_dependency(compile_args: true)],
+  '../unit/capture/records.c',
+  dependencies: [os_dep, libdw.partial_dependency(compile_args: true)],
   build_by_default: false)
 
 # `wraps` are the functions that a target replaces with its own.
 foreach name, target : {
   'client-text': {'needs': client_dep},
-  'daemon-text': {'needs': [process_dep, store_dep], 'sources': files('../../daemon/config.c'),
+  'daemon-text': {'needs': [runtimes_dep, query_dep], 'sources': files('../../daemon/config.c'),
                   'wraps': ['g_file_get_contents']},
-  'elf': {'needs': [names_dep, rules_dep, unwind_dep], 'sources': seed_files,
+  'elf': {'needs': [names_dep, rules_dep, runtimes_dep], 'sources': seed_files,
           'wraps': ['elf_begin']},
-  'marks': {'needs': marks_dep},
+  'marks': {'needs': [marks_dep, runtimes_dep]},
   'profile': {'needs': client_dep},
   'request': {'needs': server_dep, 'sources': 'support/idle-recorder.c',
               'wraps': ['peer_identify', 'peer_privileged_group', 'symbolizer_background']},
-  'ring': {'needs': sample_dep},
-  'segment': {'needs': store_dep},
+  'ring': {'needs': capture_dep},
+  'segment': {'needs': query_dep},
   'stream': {'needs': common_dep},
-  'unwind': {'needs': unwind_dep},
-  'worker-reply': {'needs': symbolize_dep},
+  'unwind': {'needs': runtimes_dep},
+  'worker-reply': {'needs': runtimes_dep},
 }
   # Every build knows how to compile a target, so that clang-tidy reads it.
   code = static_library('fuzz-' + name, 'targets' / name + '.c', target.get('sources', []),
@@ -65,6 +65,6 @@ foreach name, target : {
       link_whole: code,
       link_with: fuzz_support,
       link_args: link_args,
-      dependencies: [target['needs'], log_dep])
+      dependencies: [target['needs'], os_dep])
   endif
 endforeach

@@ -48,7 +48,7 @@ def parse_frame(line: str) -> Frame:
 
 def resolve(file: Path, addresses: Iterable[int], *debug_files: Path) -> list[list[Frame]]:
     """Each address's frames, the real function first."""
-    driver = BUILD / "tests" / "unit" / "names" / "print-names"
+    driver = BUILD / "tests" / "unit" / "worker" / "print-names"
     output = run(driver, file, *debug_files, text="".join(f"{a:x}\n" for a in addresses))
     return [[parse_frame(line) for line in text.split("\n")] for text in output.split("\n\n")[:-1]]
 

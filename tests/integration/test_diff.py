@@ -8,7 +8,7 @@ import pytest
 
 from harness.testbed import Testbed, public_folder
 
-[UNKNOWN_EXTENT] = (Path(__file__).parents[1] / "unit" / "store" / "format-1").glob("*.profd")
+[UNKNOWN_EXTENT] = (Path(__file__).parents[1] / "unit" / "history" / "format-1").glob("*.profd")
 RUNS = {  # file: the program's name, its flags, and the seconds in parse() and in render()
     "before": ("app", [], 0.4, 0.4),
     "again": ("app", ["-O1"], 0.4, 0.4),

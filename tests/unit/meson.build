@@ -1,4 +1,5 @@
 # One folder for each layer, one GLib test program for each file.
-foreach layer : ['common', 'unwind', 'names', 'symbolize', 'store', 'daemon', 'client']
+foreach layer : ['common', 'worker', 'os', 'capture', 'process', 'modules', 'unwind', 'runtimes',
+                 'pipeline', 'history', 'config', 'client']
   subdir(layer)
 endforeach

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/log.h"
+#include "daemon/os/log.h"
 #include "tests/fuzz/support/mutator.h"
 #include "tests/fuzz/support/target.h"
 

@@ -1,8 +1,8 @@
-/* Stands in for daemon/record/recorder.c, which needs the kernel: it has all that the server
+/* Stands in for daemon/pipeline/recorder.c, which needs the kernel: it has all that the server
  * calls, and samples nothing. */
 #pragma once
 
-#include "daemon/record/recorder.h"
+#include "daemon/pipeline/recorder.h"
 
 struct recorder {
     const struct process_table *processes;

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "daemon/config.h"
-#include "daemon/process/proc-reader.h"
-#include "daemon/store/segment.h"
-#include "daemon/symbolize/files/mount-info.h"
-#include "daemon/symbolize/jit/perf-map.h"
-#include "daemon/symbolize/kernel-symbols.h"
+#include "daemon/history/segment.h"
+#include "daemon/modules/kernel/kernel-symbols.h"
+#include "daemon/os/mount-info.h"
+#include "daemon/os/procfs.h"
+#include "daemon/runtimes/perf-map/perf-map.h"
 #include "tests/fuzz/support/target.h"
 
 /* Above the kernel's limit, so that no real process has it. */

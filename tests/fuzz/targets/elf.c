@@ -2,11 +2,11 @@
  * tables. Every offset gets a rule that the daemon accepts, and a name within the limits. */
 #include <string.h>
 
-#include "daemon/symbolize/worker/elf/part-ranges.h"
-#include "daemon/symbolize/worker/names/name-reader.h"
-#include "daemon/symbolize/worker/rules/rule-reader.h"
-#include "daemon/unwind/rule-table.h"
+#include "daemon/modules/rule-table.h"
 #include "tests/fuzz/support/target.h"
+#include "worker/elf/part-ranges.h"
+#include "worker/names/name-reader.h"
+#include "worker/rules/rule-reader.h"
 
 #define OFFSET_COUNT 24
 

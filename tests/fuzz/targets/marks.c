@@ -7,7 +7,7 @@
 
 #include "client/libprofd/ring-writer.h"
 #include "common/scoped.h"
-#include "daemon/marks/diary.h"
+#include "daemon/marks/mark-buffer.h"
 #include "tests/fuzz/support/target.h"
 
 /* Scribbles stay within the header and so many cells, which keeps an input quick. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tests/fuzz/support/target.h"
-#include "tests/unit/daemon/records.h"
+#include "tests/unit/capture/records.h"
 
 static const enum ring_format formats[] = {RING_SIDEBAND, RING_BPF_SAMPLES, RING_PERF_SAMPLES};
 

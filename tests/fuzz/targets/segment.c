@@ -2,9 +2,9 @@
  * what comes out lies in the range, and the next start finds the same history. */
 #include <string.h>
 
-#include "daemon/store/cursor.h"
-#include "daemon/store/directory.h"
-#include "daemon/store/segment.h"
+#include "daemon/history/directory.h"
+#include "daemon/history/segment.h"
+#include "daemon/query/cursor.h"
 #include "tests/fuzz/support/streams.h"
 
 /* Times are changes to those of the story. */

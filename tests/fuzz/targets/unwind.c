@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "common/stream/framing.h"
-#include "daemon/unwind/rule-table.h"
-#include "daemon/unwind/rule.h"
+#include "daemon/modules/rule-table.h"
+#include "daemon/modules/rule.h"
 #include "daemon/unwind/unwind.h"
 #include "tests/fuzz/support/rules.h"
 #include "tests/fuzz/support/target.h"

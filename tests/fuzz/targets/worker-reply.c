@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "common/stream/framing.h"
-#include "daemon/symbolize/files/copy-plan.h"
-#include "daemon/symbolize/worker-reply.h"
+#include "daemon/modules/files/copy-plan.h"
+#include "daemon/modules/workers/worker-reply.h"
 #include "tests/fuzz/support/rules.h"
 #include "tests/fuzz/support/target.h"
 

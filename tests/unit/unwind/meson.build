@@ -26,7 +26,6 @@ endforeach
 
 foreach name, sources : {
   'damaged-files': [],
-  'kernel-symbols': files('../../../daemon/symbolize/kernel-symbols.c'),
   'rules': [],
   'sampling': 'own-process.c',
   'stepping': 'own-process.c',
@@ -34,7 +33,7 @@ foreach name, sources : {
 }
   test(name,
     executable('test-' + name, 'test-' + name + '.c', sources,
-      dependencies: [unwind_dep, rules_dep, dependency('threads')]),
+      dependencies: [runtimes_dep, rules_dep, dependency('threads')]),
     depends: subject_files,
     suite: 'unwind',
     protocol: 'tap',
@@ -43,4 +42,4 @@ endforeach
 
 # Run by tests/integration/test_stack_oracle.py.
 executable('compare-stacks', 'compare-stacks.c', 'libdw-stack.c', 'own-process.c', 'tracer.c',
-  dependencies: [unwind_dep, rules_dep, dependency('threads')])
+  dependencies: [runtimes_dep, rules_dep, dependency('threads')])

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <sys/uio.h>
 
-#include "daemon/symbolize/worker/rules/rule-reader.h"
-#include "daemon/unwind/rule-table.h"
+#include "daemon/modules/rule-table.h"
+#include "worker/rules/rule-reader.h"
 
 struct mapping {
     uint64_t start;

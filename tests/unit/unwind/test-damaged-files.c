@@ -1,8 +1,8 @@
 /* Whatever a file holds, the reader's reply is well formed and covers every offset asked for. */
 #include <sys/mman.h>
 
-#include "daemon/symbolize/worker/rules/rule-reader.h"
-#include "daemon/unwind/rule-table.h"
+#include "daemon/modules/rule-table.h"
+#include "worker/rules/rule-reader.h"
 
 #define ROUNDS 60
 #define OFFSETS 200

@@ -1,10 +1,10 @@
 /* The unwinder and the rule table on made-up rules and stacks, sound and hostile. */
 #include <dwarf.h>
 
-#include "daemon/symbolize/worker/rules/rule-reply.h"
+#include "daemon/modules/rule-table.h"
 #include "daemon/unwind/expression.h"
-#include "daemon/unwind/rule-table.h"
 #include "daemon/unwind/unwind.h"
+#include "worker/rules/rule-reply.h"
 
 #define STACK 0x7000
 #define COMPUTED PROFD__RECOVERY__METHOD__COMPUTED

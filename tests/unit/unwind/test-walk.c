@@ -2,9 +2,9 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 
-#include "daemon/symbolize/worker/rules/cfi-row.h"
-#include "daemon/symbolize/worker/rules/x86-bare-code.h"
-#include "daemon/symbolize/worker/rules/x86-instruction.h"
+#include "worker/rules/cfi-row.h"
+#include "worker/rules/x86-bare-code.h"
+#include "worker/rules/x86-instruction.h"
 
 #define STRIDE_BYTES 2048
 #define INSTRUCTION_STRIDE 7

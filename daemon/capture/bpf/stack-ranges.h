@@ -1,0 +1,140 @@
+/* Finds the memory that holds a thread's frames: each stack in use, from its pointer to its top. */
+#pragma once
+
+#include "daemon/capture/bpf/go-thread.h"
+#include "daemon/capture/bpf/thread-locals.h"
+
+/* A signal stack, the one that was interrupted, and the other one of Go's two. */
+#define STACK_RANGES_MAX 3
+/* Go's heap holds the system stacks of a program without C code. Their bounds are exact. */
+#define GO_OWN_SYSTEM_STACK_MAX_BYTES (32 << 10)
+#define VDSO_MAX_DEPTH 4
+
+struct stack_range {
+    __u64 start;
+    __u64 end;
+};
+
+/* Those that are not needed are empty. */
+struct stack_ranges {
+    struct stack_range signal;
+    struct stack_range main;
+    struct stack_range other;
+    struct go_thread go;
+    struct dtv_search dtv;
+};
+
+static __always_inline __u64 range_bytes(const struct stack_range *range)
+{
+    return range->start < range->end ? range->end - range->start : 0;
+}
+
+static __always_inline __u64 nearer_top(__u64 pointer, __u64 top, __u64 candidate)
+{
+    return candidate >= pointer && candidate < top ? candidate : top;
+}
+
+/* `hint` is the lowest address that the caller knows to lie beyond the stack. */
+static __always_inline struct stack_range range_from(__u64 pointer, __u64 hint,
+                                                     struct task_struct *task)
+{
+    __u64 too_far = pointer + CAPTURE_STACK_MAX_BYTES;
+    __u64 top = nearer_top(pointer, too_far, hint);
+    top = nearer_top(pointer, top, task->mm->start_stack);
+    return (struct stack_range){pointer - RED_ZONE_BYTES,
+                                top != too_far ? top : pointer + CAPTURE_BLIND_BYTES};
+}
+
+/* For the stack that the C library gave the thread, or a coroutine's. */
+static __always_inline struct stack_range thread_range_from(struct stack_ranges *ranges,
+                                                            __u64 pointer, struct task_struct *task,
+                                                            int is_remote)
+{
+    return range_from(pointer, thread_locals_start(&ranges->dtv, pointer, task, is_remote), task);
+}
+
+/* The stack pointer in the outermost signal frame, or 0. The frame lies below the processor's
+ * extended state, whose size we do not know, and names the signal stack that it is on. */
+static __always_inline __u64 interrupted_pointer(struct task_struct *task, int is_remote)
+{
+    __u64 bottom = task->sas_ss_sp;
+    __u64 context = (bottom + task->sas_ss_size - SIGNAL_CONTEXT_NEAREST) & -SIGNAL_CONTEXT_STEP;
+#pragma nounroll
+    for (int i = 0; i < SIGNAL_CONTEXT_PLACES && context > bottom; i++) {
+        if (read_user_word(context + SIGNAL_CONTEXT_STACK, task, is_remote) == bottom)
+            return read_user_word(context + SIGNAL_CONTEXT_SP, task, is_remote);
+        context -= SIGNAL_CONTEXT_STEP;
+    }
+    return 0;
+}
+
+/* Go calls the vDSO on the system stack and saves nothing, but both keep frame pointers. */
+static __always_inline __u64 goroutine_pointer(const struct go_thread *go, __u64 frame,
+                                               struct task_struct *task, int is_remote)
+{
+    if (go->has_switched)
+        return go->goroutine.saved_sp;
+    for (int i = 0; i < VDSO_MAX_DEPTH && go_stack_holds(&go->system, frame); i++)
+        frame = read_user_word(frame, task, is_remote);
+    return frame;
+}
+
+/* When C calls back into Go, the system stack's saved pointer leads to its earlier value. */
+static __always_inline int is_in_callback(const struct go_thread *go, struct task_struct *task,
+                                          int is_remote)
+{
+    __u64 earlier = read_user_word(go->system.saved_sp, task, is_remote);
+    return earlier - go->system.saved_sp < CAPTURE_STACK_MAX_BYTES;
+}
+
+static __always_inline void find_go_ranges(struct stack_ranges *ranges, __u64 pointer,
+                                           struct capture_record *record, struct task_struct *task,
+                                           int is_remote)
+{
+    const struct go_thread *go = &ranges->go;
+    /* Go's thread pointer is no guide: it points into the heap that holds the stacks. */
+    __u64 system_top =
+        go->system.top - go->system.bottom <= GO_OWN_SYSTEM_STACK_MAX_BYTES ? go->system.top : 0;
+    int is_on_goroutine = go_stack_holds(&go->goroutine, pointer);
+    __u64 top = is_on_goroutine ? go->goroutine.top : system_top;
+    ranges->main =
+        top ? range_from(pointer, top, task) : thread_range_from(ranges, pointer, task, is_remote);
+    if (!go->goroutine.top)
+        return;
+
+    record->goroutine = (struct capture_goroutine){
+        .bottom = go->goroutine.bottom,
+        .top = go->goroutine.top,
+        .saved_sp = go->goroutine.saved_sp,
+        .saved_ip = go->goroutine.saved_ip,
+        .system_sp = go->system.saved_sp,
+    };
+    if (!is_on_goroutine) {
+        pointer = goroutine_pointer(go, record->registers[DWARF_FP], task, is_remote);
+        if (go_stack_holds(&go->goroutine, pointer))
+            ranges->other = range_from(pointer, go->goroutine.top, task);
+    } else if (!system_top && is_in_callback(go, task, is_remote)) {
+        ranges->other = thread_range_from(ranges, go->system.saved_sp, task, is_remote);
+    }
+}
+
+/* The record has the registers, and gains the goroutine. */
+static __always_inline void find_stack_ranges(struct stack_ranges *ranges,
+                                              struct capture_record *record,
+                                              struct task_struct *task, int is_remote)
+{
+    ranges->signal = ranges->main = ranges->other = (struct stack_range){0};
+    record->goroutine = (struct capture_goroutine){0};
+
+    __u64 pointer = record->registers[DWARF_SP];
+    if (pointer - task->sas_ss_sp < task->sas_ss_size) {
+        ranges->signal = range_from(pointer, task->sas_ss_sp + task->sas_ss_size, task);
+        pointer = interrupted_pointer(task, is_remote);
+        if (!pointer)
+            return;
+    }
+    if (find_go_thread(&ranges->go, task, is_remote))
+        find_go_ranges(ranges, pointer, record, task, is_remote);
+    else
+        ranges->main = thread_range_from(ranges, pointer, task, is_remote);
+}

@@ -1,0 +1,94 @@
+/* Reads who a task is, as the daemon's PID namespace sees it. */
+#pragma once
+
+#include "daemon/capture/bpf/capture.h"
+#include "daemon/capture/bpf/kernel-types.h"
+
+/* The inode of the daemon's PID namespace, or 0 in the initial one. Set before loading. */
+const volatile __u32 own_namespace = 0;
+
+static __always_inline struct upid *number_at(struct pid *pid, __u32 level)
+{
+    return (struct upid *)((char *)pid + bpf_core_field_offset(struct pid, numbers) +
+                           (__u64)level * bpf_core_type_size(struct upid));
+}
+
+static __always_inline __u32 id_at(struct pid *pid, __u32 level)
+{
+    struct upid *number = number_at(pid, level);
+    return BPF_CORE_READ(number, nr);
+}
+
+static __always_inline __u32 namespace_at(struct pid *pid, __u32 level)
+{
+    struct upid *number = number_at(pid, level);
+    return BPF_CORE_READ(number, ns, ns.inum);
+}
+
+/* How deep the daemon's namespace lies, or -1 when the task is not in it or below it. */
+static __always_inline int own_level(struct task_struct *task)
+{
+    if (!own_namespace)
+        return 0;
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    __u32 deepest = BPF_CORE_READ(pid, level);
+    for (__u32 level = 1; level <= MAX_PID_NS_LEVEL && level <= deepest; level++)
+        if (namespace_at(pid, level) == own_namespace)
+            return (int)level;
+    return -1;
+}
+
+static __always_inline __u32 process_id(struct task_struct *task, int level)
+{
+    return own_namespace ? id_at(BPF_CORE_READ(task, group_leader, thread_pid), level) : task->tgid;
+}
+
+static __always_inline enum capture_dumpable read_dumpable(struct task_struct *task)
+{
+    /* ptrace's rule: one user in all three roles. */
+    const struct cred *cred = task->real_cred;
+    if (cred->uid.val != cred->euid.val || cred->suid.val != cred->euid.val)
+        return CAPTURE_NOT_DUMPABLE;
+    if (task->flags & PF_KTHREAD)
+        return CAPTURE_NOT_DUMPABLE;
+    struct mm_struct *memory = task->mm;
+    /* An exec takes its new name before its new credentials, and sizes its memory after both. */
+    if (!memory || !memory->task_size)
+        return CAPTURE_DUMPABLE_UNKNOWN;
+
+    unsigned long state = 0;
+    struct mm_struct___bitmap *bitmap = (void *)memory;
+    if (bpf_core_field_exists(task->exec_state))
+        state = BPF_CORE_READ(task, exec_state, dumpable);
+    else if (bpf_core_field_exists(bitmap->flags.__mm_flags))
+        state = BPF_CORE_READ(bitmap, flags.__mm_flags[0]) & MMF_DUMPABLE_MASK;
+    else
+        state = BPF_CORE_READ(memory, flags) & MMF_DUMPABLE_MASK;
+    return state == SUID_DUMP_USER ? CAPTURE_DUMPABLE : CAPTURE_NOT_DUMPABLE;
+}
+
+static __always_inline void describe_task(struct task_struct *task, int level,
+                                          struct capture_task *out)
+{
+    struct task_struct *leader = task->group_leader;
+    struct pid *thread = BPF_CORE_READ(task, thread_pid);
+    struct pid *process = BPF_CORE_READ(leader, thread_pid);
+
+    out->start_ns = leader->start_boottime;
+    out->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
+    out->pid = own_namespace ? id_at(process, level) : task->tgid;
+    out->tid = own_namespace ? id_at(thread, level) : task->pid;
+    out->uid = task->real_cred->euid.val;
+    out->dumpable = read_dumpable(task);
+    out->exec_id = task->self_exec_id;
+    bpf_core_read(out->process_name, CAPTURE_NAME_BYTES, &leader->comm);
+    bpf_core_read(out->thread_name, CAPTURE_NAME_BYTES, &task->comm);
+
+    __builtin_memset(out->nested, 0, sizeof out->nested);
+    __u32 deepest = BPF_CORE_READ(thread, level);
+    for (__u32 i = 0; i < CAPTURE_NESTED_MAX && level + 1 + i <= deepest; i++) {
+        out->nested[i].pid_namespace = namespace_at(thread, level + 1 + i);
+        out->nested[i].pid = id_at(process, level + 1 + i);
+        out->nested[i].tid = id_at(thread, level + 1 + i);
+    }
+}

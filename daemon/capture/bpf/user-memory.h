@@ -1,0 +1,19 @@
+/* Reads the memory of the task whose stack is being copied. */
+#pragma once
+
+#include "daemon/capture/bpf/kernel-types.h"
+
+/* Only a program that may sleep can read the memory of a task that is not the running one. */
+static __always_inline long read_user(void *to, __u32 size, __u64 address, struct task_struct *task,
+                                      int is_remote)
+{
+    return is_remote ? bpf_copy_from_user_task(to, size, (void *)address, task, 0)
+                     : bpf_probe_read_user(to, size, (void *)address);
+}
+
+/* 0 when it cannot be read. */
+static __always_inline __u64 read_user_word(__u64 address, struct task_struct *task, int is_remote)
+{
+    __u64 word;
+    return read_user(&word, sizeof word, address, task, is_remote) ? 0 : word;
+}

@@ -1,0 +1,372 @@
+#include "daemon/capture/decoder.h"
+
+#include <glib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+#include "common/arch/x86-64/perf-registers.h"
+#include "common/clock.h"
+#include "daemon/capture/bpf/tick-weight.h"
+#include "proto/chunk.pb-c.h"
+
+/* At worst every other page of a stack is missing. */
+#define RUNS_MAX (CAPTURE_STACK_MAX_BYTES / CAPTURE_PAGE_BYTES / 2 + 8)
+/* A sample and its parts are written within one interrupt. */
+#define PARTS_OVERDUE_NS (500 * NS_PER_MS)
+/* Two steps of the count in /proc/stat. */
+#define STEAL_LEFT_MAX_NS (20 * NS_PER_MS)
+
+G_STATIC_ASSERT(CAPTURE_REGISTER_COUNT == REGISTER_COUNT);
+
+struct decoder {
+    enum ring_format format;
+    int64_t period_ns;
+    struct tick_history ticks;
+    uint64_t steal_ns;  /* that no tick has had a share of yet */
+    double steal_share; /* of the time that passes */
+
+    uint64_t runs_tick_ns; /* which sample `runs` belong to */
+    size_t run_count;
+    struct stack_run runs[RUNS_MAX];
+
+    struct capture_task task;
+    struct user_state user;
+    uint64_t kernel_frames[KERNEL_MAX_FRAMES];
+};
+
+enum outcome {
+    OUTCOME_NOTHING,
+    OUTCOME_PART,
+    OUTCOME_OBSERVED
+};
+
+/* A record's fields, in order. Past its end they are zeros, and `failed` is set. */
+struct fields {
+    const uint8_t *next;
+    size_t left;
+    bool failed;
+};
+
+static const uint8_t *take_bytes(struct fields *fields, uint64_t size)
+{
+    if (size > fields->left) {
+        fields->failed = true;
+        return NULL;
+    }
+    fields->next += size;
+    fields->left -= size;
+    return fields->next - size;
+}
+
+static void take(struct fields *fields, void *value, size_t size)
+{
+    const uint8_t *bytes = take_bytes(fields, size);
+    if (bytes)
+        memcpy(value, bytes, size);
+    else
+        memset(value, 0, size);
+}
+
+#define TAKE(fields, type)                  \
+    ({                                      \
+        type taken;                         \
+        take(fields, &taken, sizeof taken); \
+        taken;                              \
+    })
+
+static const char *take_string(struct fields *fields)
+{
+    if (memchr(fields->next, 0, fields->left))
+        return (const char *)fields->next;
+    fields->failed = true;
+    return "";
+}
+
+static void take_ids(struct fields *fields, struct observation *out)
+{
+    out->pid = TAKE(fields, uint32_t);
+    out->tid = TAKE(fields, uint32_t);
+}
+
+static void take_kernel_frames(struct decoder *decoder, struct fields *fields,
+                               struct observed_sample *sample)
+{
+    size_t count = 0;
+    for (uint64_t left = TAKE(fields, uint64_t); left && !fields->failed; left--) {
+        uint64_t address = TAKE(fields, uint64_t);
+        if (address < PERF_CONTEXT_MAX && count < KERNEL_MAX_FRAMES) {
+            decoder->kernel_frames[count] = count ? address - 1 : address;
+            count++;
+        }
+    }
+    sample->kernel_frames = decoder->kernel_frames;
+    sample->kernel_frame_count = count;
+}
+
+static void set_task(struct decoder *decoder, const struct capture_task *task,
+                     struct observation *out)
+{
+    decoder->task = *task;
+    decoder->task.process_name[CAPTURE_NAME_BYTES - 1] = 0;
+    decoder->task.thread_name[CAPTURE_NAME_BYTES - 1] = 0;
+    out->task = &decoder->task;
+    out->pid = task->pid;
+    out->tid = task->tid;
+}
+
+static enum outcome read_bpf_sample(struct decoder *decoder, struct fields *fields,
+                                    struct observation *out)
+{
+    take_bytes(fields, sizeof(uint64_t)); /* time */
+    take_kernel_frames(decoder, fields, &out->sample);
+    take_bytes(fields, sizeof(uint32_t)); /* the size of what BPF wrote */
+    struct capture_record record = TAKE(fields, struct capture_record);
+    const uint8_t *stack = take_bytes(fields, record.stack_bytes);
+
+    /* Parts whose sample found the ring full are left behind. */
+    if (record.tick_ns != decoder->runs_tick_ns)
+        decoder->run_count = 0;
+    decoder->runs_tick_ns = record.tick_ns;
+    if (stack && record.stack_bytes && decoder->run_count < RUNS_MAX)
+        decoder->runs[decoder->run_count++] =
+            (struct stack_run){record.stack_address, stack, record.stack_bytes};
+    if (record.kind == CAPTURE_PART)
+        return OUTCOME_PART;
+    fields->failed |= record.kind != CAPTURE_SAMPLE || record.weight_ns > INT64_MAX ||
+                      record.stolen_ns > INT64_MAX;
+
+    set_task(decoder, &record.task, out);
+    out->sample.weight_ns = (int64_t)record.weight_ns;
+    out->sample.stolen_ns = (int64_t)record.stolen_ns;
+    if (record.flags & CAPTURE_HAS_USER_STACK) {
+        memcpy(decoder->user.registers, record.registers, sizeof record.registers);
+        decoder->user.goroutine = record.goroutine;
+        decoder->user.runs = decoder->runs;
+        decoder->user.run_count = decoder->run_count;
+        decoder->user.is_32_bit = record.flags & CAPTURE_IS_32_BIT;
+        out->sample.user = &decoder->user;
+    }
+    return OUTCOME_OBSERVED;
+}
+
+/* Only the sum of the steal is known. A tick that came late gets as much as explains that, and the
+ * others get even shares. */
+static uint64_t take_steal_ns(struct decoder *decoder, const struct tick *tick)
+{
+    uint64_t gap_ns = tick->time_ns - decoder->ticks.last_ns;
+    uint64_t late_ns = gap_ns > tick->period_ns + TICK_JITTER_NS ? gap_ns - tick->period_ns : 0;
+    uint64_t share_ns = (uint64_t)(decoder->steal_share * (double)tick->period_ns);
+    uint64_t taken_ns = MIN(MAX(late_ns, share_ns), decoder->steal_ns);
+    decoder->steal_ns -= taken_ns;
+    return taken_ns;
+}
+
+static void weigh(struct decoder *decoder, struct observation *out)
+{
+    struct tick tick = {
+        .time_ns = out->time_ns,
+        .period_ns = MAX(decoder->period_ns, 1),
+        .is_idle = !out->pid,
+        .was_stopped = !decoder->ticks.last_ns,
+    };
+    tick.steal_ns = take_steal_ns(decoder, &tick);
+    struct tick_weight weight = tick_weigh(&decoder->ticks, &tick);
+    out->sample.weight_ns = (int64_t)weight.cpu_ns;
+    out->sample.stolen_ns = (int64_t)weight.stolen_ns;
+}
+
+static enum outcome read_perf_sample(struct decoder *decoder, struct fields *fields,
+                                     struct observation *out)
+{
+    take_ids(fields, out);
+    take_bytes(fields, sizeof(uint64_t)); /* time */
+    take_kernel_frames(decoder, fields, &out->sample);
+    weigh(decoder, out);
+    /* A task gives up its ids in its last moments. */
+    if (out->pid == UINT32_MAX || out->tid == UINT32_MAX)
+        return OUTCOME_NOTHING;
+    if (!out->pid) {
+        out->kind = OBSERVED_IDLE_TICK;
+        return OUTCOME_OBSERVED;
+    }
+
+    uint64_t abi = TAKE(fields, uint64_t);
+    if (abi == PERF_SAMPLE_REGS_ABI_NONE)
+        return OUTCOME_OBSERVED;
+    struct user_state *user = &decoder->user;
+    for (size_t i = 0; i < REGISTER_COUNT; i++)
+        user->registers[perf_register_order[i]] = TAKE(fields, uint64_t);
+    uint64_t room = TAKE(fields, uint64_t);
+    const uint8_t *stack = take_bytes(fields, room);
+    uint64_t copied = room ? TAKE(fields, uint64_t) : 0;
+    fields->failed |= copied > room;
+
+    decoder->runs[0] = (struct stack_run){user->registers[REGISTER_SP], stack, copied};
+    user->runs = decoder->runs;
+    user->run_count = copied != 0;
+    user->is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
+    /* Inside exec and exit, the stack that the registers point to is gone. */
+    if (copied || !out->sample.kernel_frame_count)
+        out->sample.user = user;
+    return OUTCOME_OBSERVED;
+}
+
+static enum outcome read_task(struct decoder *decoder, struct fields *fields,
+                              struct observation *out)
+{
+    take_bytes(fields, sizeof(uint64_t) + sizeof(uint32_t)); /* time and size */
+    struct capture_task_record record = TAKE(fields, struct capture_task_record);
+    fields->failed |= record.kind != CAPTURE_TASK;
+    out->kind = OBSERVED_TASK;
+    set_task(decoder, &record.task, out);
+    return OUTCOME_OBSERVED;
+}
+
+static void read_mapping(struct fields *fields, struct observation *out)
+{
+    struct observed_mapping *mapping = &out->mapping;
+    out->kind = OBSERVED_MAPPING;
+    take_ids(fields, out);
+    mapping->start = TAKE(fields, uint64_t);
+    mapping->end = mapping->start + TAKE(fields, uint64_t);
+    mapping->offset = TAKE(fields, uint64_t);
+    /* Never a build-id, whatever `misc` says: that flag can be left over from another's event. */
+    uint32_t major = TAKE(fields, uint32_t);
+    mapping->device = makedev(major, TAKE(fields, uint32_t));
+    mapping->inode = TAKE(fields, uint64_t);
+    mapping->inode_generation = TAKE(fields, uint64_t);
+    take_bytes(fields, sizeof(uint32_t)); /* protection */
+    mapping->is_shared = TAKE(fields, uint32_t) & MAP_SHARED;
+    mapping->path = take_string(fields);
+    fields->failed |= mapping->end <= mapping->start;
+}
+
+static void read_kernel_code(struct fields *fields, struct observation *out)
+{
+    out->kind = OBSERVED_KERNEL_CODE;
+    out->kernel_code.address = TAKE(fields, uint64_t);
+    out->kernel_code.size = TAKE(fields, uint32_t);
+    take_bytes(fields, sizeof(uint16_t)); /* type */
+    bool gone = TAKE(fields, uint16_t) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+    out->kernel_code.name = gone ? NULL : take_string(fields);
+}
+
+static enum outcome read_lost(const struct decoder *decoder, struct fields *fields,
+                              struct observation *out)
+{
+    /* BPF counts its own: the kernel's figure is of records, and a sample may be several. */
+    if (decoder->format == RING_BPF_SAMPLES)
+        return OUTCOME_NOTHING;
+    take_bytes(fields, sizeof(uint64_t)); /* id */
+    out->kind = OBSERVED_LOSS;
+    out->loss.count = TAKE(fields, uint64_t);
+    out->loss.cause = decoder->format == RING_SIDEBAND ? PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND
+                                                       : PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL;
+    return OUTCOME_OBSERVED;
+}
+
+static enum outcome read_record(struct decoder *decoder, const struct perf_event_header *record,
+                                struct fields *fields, struct observation *out)
+{
+    switch (record->type) {
+    case PERF_RECORD_SAMPLE:
+        if (decoder->format == RING_SIDEBAND)
+            return read_task(decoder, fields, out);
+        out->kind = OBSERVED_SAMPLE;
+        return decoder->format == RING_BPF_SAMPLES ? read_bpf_sample(decoder, fields, out)
+                                                   : read_perf_sample(decoder, fields, out);
+    case PERF_RECORD_LOST:
+        return read_lost(decoder, fields, out);
+    case PERF_RECORD_KSYMBOL:
+        read_kernel_code(fields, out);
+        return OUTCOME_OBSERVED;
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+        out->kind = record->type == PERF_RECORD_FORK ? OBSERVED_FORK : OBSERVED_EXIT;
+        out->pid = TAKE(fields, uint32_t);
+        out->parent.pid = TAKE(fields, uint32_t);
+        out->tid = TAKE(fields, uint32_t);
+        out->parent.tid = TAKE(fields, uint32_t);
+        break;
+    case PERF_RECORD_COMM:
+        out->kind = record->misc & PERF_RECORD_MISC_COMM_EXEC ? OBSERVED_EXEC : OBSERVED_RENAME;
+        take_ids(fields, out);
+        out->name = take_string(fields);
+        break;
+    case PERF_RECORD_MMAP2:
+        read_mapping(fields, out);
+        break;
+    default:
+        return OUTCOME_NOTHING;
+    }
+    /* A task outside our PID namespace has no id in it. */
+    return out->pid && out->pid != UINT32_MAX ? OUTCOME_OBSERVED : OUTCOME_NOTHING;
+}
+
+struct decoder *decoder_new(enum ring_format format)
+{
+    struct decoder *decoder = g_new0(struct decoder, 1);
+    decoder->format = format;
+    return decoder;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    g_free(decoder);
+}
+
+void decoder_set_period(struct decoder *decoder, int64_t period_ns)
+{
+    decoder->period_ns = period_ns;
+}
+
+void decoder_add_steal(struct decoder *decoder, int64_t steal_ns, int64_t span_ns)
+{
+    /* What is left from a time without ticks must not weigh on later ones. */
+    decoder->steal_ns = MIN(decoder->steal_ns, STEAL_LEFT_MAX_NS) + steal_ns;
+    decoder->steal_share = MIN((double)steal_ns / (double)span_ns, 1);
+}
+
+int64_t decoder_time(const struct decoder *decoder, const struct perf_event_header *record)
+{
+    /* In a sample it comes first, after the ids if there are any; in other records, last. */
+    size_t words = record->size / sizeof(uint64_t);
+    size_t word = decoder->format == RING_PERF_SAMPLES ? 2 : 1;
+    if (words <= word)
+        return 0;
+    return ((const int64_t *)record)[record->type == PERF_RECORD_SAMPLE ? word : words - 1];
+}
+
+bool decoder_read(struct decoder *decoder, const struct perf_event_header *record,
+                  observation_handler *handler, void *context)
+{
+    struct fields fields = {(const uint8_t *)(record + 1), record->size - sizeof *record, false};
+    struct observation observation;
+    memset(&observation, 0, sizeof observation);
+    observation.time_ns = decoder_time(decoder, record);
+
+    enum outcome outcome = read_record(decoder, record, &fields, &observation);
+    if (fields.failed) {
+        outcome = OUTCOME_OBSERVED;
+        observation.kind = OBSERVED_LOSS;
+        observation.loss.count = 1;
+        observation.loss.cause = decoder->format == RING_SIDEBAND
+                                     ? PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND
+                                     : PROFD__LOSS_CAUSE__LOSS_CAUSE_MALFORMED;
+    }
+    if (outcome == OUTCOME_PART)
+        return false;
+    if (outcome == OUTCOME_OBSERVED)
+        handler(context, &observation);
+    decoder->run_count = 0;
+    return true;
+}
+
+bool decoder_abandon_parts(struct decoder *decoder, int64_t now_ns)
+{
+    if (!decoder->run_count || decoder->runs_tick_ns + PARTS_OVERDUE_NS > (uint64_t)now_ns)
+        return false;
+    decoder->run_count = 0;
+    return true;
+}

@@ -1,0 +1,44 @@
+#include "daemon/capture/kernel-support.h"
+
+#include <glib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define INITIAL_PID_NAMESPACE 0xEFFFFFFCu
+#define RELEASE(major, minor, patch) ((uint64_t)(major) << 32 | (minor) << 16 | (patch))
+
+static uint64_t parse_release(const char *text)
+{
+    char *end = NULL;
+    uint64_t major = g_ascii_strtoull(text, &end, 10);
+    uint64_t minor = *end == '.' ? g_ascii_strtoull(end + 1, &end, 10) : 0;
+    uint64_t patch = *end == '.' ? g_ascii_strtoull(end + 1, &end, 10) : 0;
+    return RELEASE(major, minor, patch);
+}
+
+bool kernel_can_freeze(const char *release, const char *version)
+{
+    /* Debian's release is always x.y.0; its version has the real one. */
+    const char *debian = strstr(version, "Debian ");
+    uint64_t running = debian ? parse_release(debian + strlen("Debian ")) : 0;
+    if (running >> 16 != parse_release(release) >> 16)
+        running = parse_release(release);
+    return (running >= RELEASE(5, 19, 0) && running < RELEASE(6, 1, 36)) ||
+           (running >= RELEASE(6, 2, 0) && running < RELEASE(6, 3, 10));
+}
+
+uint32_t kernel_nested_namespace(void)
+{
+    struct stat status;
+    if (stat("/proc/self/ns/pid", &status) < 0 || status.st_ino == INITIAL_PID_NAMESPACE)
+        return 0;
+    return status.st_ino;
+}
+
+bool kernel_is_boot_clock_shifted(void)
+{
+    g_autofree char *offsets = NULL;
+    g_file_get_contents("/proc/self/timens_offsets", &offsets, NULL, NULL);
+    const char *line = offsets ? strstr(offsets, "boottime") : NULL;
+    return line && strcspn(line, "123456789") < strcspn(line, "\n");
+}

@@ -1,0 +1,205 @@
+#include "daemon/capture/wait-program.h"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <time.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "daemon/capture/kernel-support.h"
+
+#include "daemon/capture/bpf/waits.skel.h"
+
+/* While stacks are being skipped, a wait that lasts this long is sure to be read. */
+#define PASS_INTERVAL_US 10000
+/* A pass visits every task on the machine. It may take this part of a CPU. */
+#define PASS_CPU_PERCENT 5
+/* A pass that waits for a page keeps its thread and its ring after the program is freed. */
+#define STUCK_PROGRAMS_MAX 4
+#define THREAD_NAME "waits"
+
+/* The iterator can sleep on a process's memory, so it has a thread, which shares this. */
+struct wait_program {
+    struct waits_skeleton *skeleton;
+    int iterator_fd;
+    uint64_t failed_passes; /* atomic */
+
+    GMutex lock; /* of what follows */
+    GCond changed;
+    bool is_stopped;
+    bool has_news;
+    int64_t settle_until_ns;
+    int64_t settled_ns;
+};
+
+static void clear(void *pointer)
+{
+    struct wait_program *program = pointer;
+    fd_close(&program->iterator_fd);
+    waits_skeleton__destroy(program->skeleton);
+    g_mutex_clear(&program->lock);
+    g_cond_clear(&program->changed);
+}
+
+static int64_t thread_cpu_us(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * G_USEC_PER_SEC + used.tv_nsec / NS_PER_US;
+}
+
+/* Returns how long to rest. The iterator writes to the ring, so there is nothing to read here. */
+static int64_t run_pass(struct wait_program *program, bool is_closing)
+{
+    int64_t before_us = thread_cpu_us();
+    program->skeleton->bss->is_closing = is_closing;
+    scoped_fd int fd = bpf_iter_create(program->iterator_fd);
+    char nothing = 0;
+    if (fd < 0 || read(fd, &nothing, sizeof nothing) < 0)
+        __atomic_fetch_add(&program->failed_passes, 1, __ATOMIC_RELAXED);
+    return MAX((thread_cpu_us() - before_us) * 100 / PASS_CPU_PERCENT, PASS_INTERVAL_US);
+}
+
+static void *run_passes(void *context)
+{
+    struct wait_program *program = context;
+    g_mutex_lock(&program->lock);
+    while (!program->is_stopped) {
+        bool is_closing = program->settled_ns < program->settle_until_ns;
+        bool is_due = is_closing || program->has_news;
+        program->has_news = false;
+        g_mutex_unlock(&program->lock);
+
+        int64_t began_ns = clock_boot_ns();
+        is_due |= __atomic_exchange_n(&program->skeleton->bss->has_unread, 0, __ATOMIC_SEQ_CST);
+        int64_t rest_us = is_due ? run_pass(program, is_closing) : PASS_INTERVAL_US;
+
+        g_mutex_lock(&program->lock);
+        if (is_closing)
+            program->settled_ns = began_ns;
+        /* Uneven, or a loop with the same period would always be met at the same step. */
+        rest_us = (int64_t)((double)rest_us * g_random_double_range(0.7, 1));
+        if (!program->is_stopped && !program->has_news &&
+            program->settled_ns >= program->settle_until_ns)
+            g_cond_wait_until(&program->changed, &program->lock, g_get_monotonic_time() + rest_us);
+    }
+    g_mutex_unlock(&program->lock);
+    g_atomic_rc_box_release_full(program, clear);
+    return NULL;
+}
+
+static bool load(struct wait_program *program, GError **error)
+{
+    struct waits_skeleton *skeleton = program->skeleton = waits_skeleton__open();
+    if (!skeleton)
+        return error_from_errno(error, "cannot open the BPF programs for --wall");
+    skeleton->rodata->own_namespace = kernel_nested_namespace();
+    skeleton->rodata->iterator_writer = libbpf_num_possible_cpus();
+    bpf_map__set_max_entries(skeleton->maps.writers, skeleton->rodata->iterator_writer + 1);
+    if (waits_skeleton__load(skeleton) < 0 || waits_skeleton__attach(skeleton) < 0)
+        return error_from_errno(error, "leave out --wall: the kernel refused its BPF programs, "
+                                       "which need Linux 5.18 (PROFD_DEBUG=1 makes profd log why)");
+    malloc_trim(0); /* the kernel's BTF took megabytes */
+
+    program->iterator_fd = fcntl(bpf_link__fd(skeleton->links.read_waits), F_DUPFD_CLOEXEC, 0);
+    if (program->iterator_fd < 0)
+        return error_from_errno(error, "cannot keep the iterator for --wall");
+    GThread *thread =
+        g_thread_try_new(THREAD_NAME, run_passes, g_atomic_rc_box_acquire(program), error);
+    if (thread)
+        g_thread_unref(thread);
+    else
+        g_atomic_rc_box_release_full(program, clear);
+    return thread;
+}
+
+/* Nothing owns the threads of freed programs, so the kernel is asked. */
+static int count_threads(void)
+{
+    int count = 0;
+    g_autoptr(GDir) tasks = g_dir_open("/proc/self/task", 0, NULL);
+    for (const char *task = NULL; tasks && (task = g_dir_read_name(tasks));) {
+        g_autofree char *path = g_strdup_printf("/proc/self/task/%s/comm", task);
+        g_autofree char *name = NULL;
+        if (g_file_get_contents(path, &name, NULL, NULL) && g_str_equal(name, THREAD_NAME "\n"))
+            count++;
+    }
+    return count;
+}
+
+struct wait_program *wait_program_load(GError **error)
+{
+    if (count_threads() >= STUCK_PROGRAMS_MAX) {
+        error_set(error, ERROR_FAILED,
+                  "leave out --wall for now: %d earlier uses still wait for a process's memory, "
+                  "which is the limit; look for a hung file system",
+                  STUCK_PROGRAMS_MAX);
+        return NULL;
+    }
+    struct wait_program *program = g_atomic_rc_box_new0(struct wait_program);
+    program->iterator_fd = -1;
+    g_mutex_init(&program->lock);
+    g_cond_init(&program->changed);
+    if (load(program, error))
+        return program;
+    g_atomic_rc_box_release_full(program, clear);
+    return NULL;
+}
+
+void wait_program_free(struct wait_program *program)
+{
+    waits_skeleton__detach(program->skeleton);
+    g_mutex_lock(&program->lock);
+    program->is_stopped = true;
+    g_cond_signal(&program->changed);
+    g_mutex_unlock(&program->lock);
+    g_atomic_rc_box_release_full(program, clear);
+}
+
+int wait_program_ring_fd(const struct wait_program *program)
+{
+    return bpf_map__fd(program->skeleton->maps.wait_ring);
+}
+
+void wait_program_choose(struct wait_program *program, const struct process_rate *rates,
+                         size_t count)
+{
+    int map = bpf_map__fd(program->skeleton->maps.chosen);
+    program->skeleton->bss->chosen_ns = clock_boot_ns();
+    for (size_t i = 0; i < count; i++) {
+        uint32_t inherited = rates[i].wall_inherited;
+        if (rates[i].wall)
+            bpf_map_update_elem(map, &rates[i].pid, &inherited, BPF_ANY);
+        else
+            bpf_map_delete_elem(map, &rates[i].pid);
+    }
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&program->lock);
+    program->has_news = true;
+    g_cond_signal(&program->changed);
+}
+
+void wait_program_drop(struct wait_program *program, uint32_t pid)
+{
+    bpf_map_delete_elem(bpf_map__fd(program->skeleton->maps.chosen), &pid);
+}
+
+bool wait_program_settle(struct wait_program *program, int64_t until_ns)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&program->lock);
+    if (until_ns > program->settle_until_ns) {
+        program->settle_until_ns = until_ns;
+        g_cond_signal(&program->changed);
+    }
+    return program->settled_ns >= until_ns;
+}
+
+uint64_t wait_program_take_failed_passes(struct wait_program *program)
+{
+    return __atomic_exchange_n(&program->failed_passes, 0, __ATOMIC_RELAXED);
+}
+
+uint64_t wait_program_take_lost(struct wait_program *program)
+{
+    return __atomic_exchange_n(&program->skeleton->bss->waits_lost, 0, __ATOMIC_RELAXED);
+}

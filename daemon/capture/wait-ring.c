@@ -1,0 +1,148 @@
+#include "daemon/capture/wait-ring.h"
+
+#include <bpf/libbpf.h>
+#include <string.h>
+
+#include "common/error.h"
+#include "daemon/capture/bpf/waits.h"
+
+struct wait_ring {
+    struct ring_buffer *buffer;
+    GQueue records; /* copies, which wait for their turn among the other rings' records */
+    size_t taken_bytes;
+    GPtrArray *parts; /* for each writer, a GPtrArray of the parts of its next stack */
+};
+
+static void record_free(void *pointer)
+{
+    struct capture_record *record = pointer;
+    if (record->kind == CAPTURE_PART)
+        explicit_bzero(record + 1, record->stack_bytes);
+    g_free(record);
+}
+
+/* libbpf goes on for as long as records come, unless this fails. */
+static int take_record(void *context, void *bytes, size_t size)
+{
+    struct wait_ring *ring = context;
+    g_queue_push_tail(&ring->records, g_memdup2(bytes, size));
+    ring->taken_bytes += size;
+    return ring->taken_bytes < WAIT_RING_BYTES ? 0 : -EAGAIN;
+}
+
+struct wait_ring *wait_ring_new(int fd, GError **error)
+{
+    g_autofree struct wait_ring *ring = g_new0(struct wait_ring, 1);
+    ring->buffer = ring_buffer__new(fd, take_record, ring, NULL);
+    if (!ring->buffer)
+        return error_from_errno(error, "cannot map the ring for --wall");
+    ring->parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    return g_steal_pointer(&ring);
+}
+
+void wait_ring_free(struct wait_ring *ring)
+{
+    ring_buffer__free(ring->buffer);
+    g_queue_clear_full(&ring->records, record_free);
+    g_ptr_array_unref(ring->parts);
+    g_free(ring);
+}
+
+void wait_ring_refresh(struct wait_ring *ring)
+{
+    ring->taken_bytes = 0;
+    ring_buffer__consume(ring->buffer);
+}
+
+static int64_t time_of(const struct capture_record *record)
+{
+    return (int64_t)(record->kind == WAIT_END ? ((const struct wait_end *)record)->until_ns
+                                              : record->tick_ns + record->weight_ns);
+}
+
+/* Those that came before `record`. The parts of a stack that was given up are dropped. */
+static GPtrArray *parts_of(struct wait_ring *ring, const struct capture_record *record)
+{
+    while (ring->parts->len <= record->writer)
+        g_ptr_array_add(ring->parts, g_ptr_array_new_with_free_func(record_free));
+    GPtrArray *parts = ring->parts->pdata[record->writer];
+    if (parts->len && time_of(parts->pdata[0]) != time_of(record))
+        g_ptr_array_set_size(parts, 0);
+    return parts;
+}
+
+static size_t read_kernel_frames(const struct capture_record *record, uint64_t *frames)
+{
+    const uint64_t *returns = (const void *)(record + 1);
+    size_t count = 0;
+    for (size_t i = 0; i < MIN(record->stack_bytes / sizeof *returns, WAIT_KERNEL_FRAMES_MAX); i++)
+        if (returns[i])
+            frames[count++] = returns[i] - 1;
+    return count;
+}
+
+static void read_wait(struct wait_ring *ring, struct capture_record *record,
+                      observation_handler *handler, void *context)
+{
+    record->task.process_name[CAPTURE_NAME_BYTES - 1] = 0;
+    record->task.thread_name[CAPTURE_NAME_BYTES - 1] = 0;
+    uint64_t frames[WAIT_KERNEL_FRAMES_MAX];
+    struct observation wait = {
+        .kind = record->kind == WAIT_OPEN     ? OBSERVED_WAIT
+                : record->kind == WAIT_UNREAD ? OBSERVED_UNREAD_WAIT
+                                              : OBSERVED_FIRST_WAIT,
+        .time_ns = time_of(record),
+        .pid = record->task.pid,
+        .tid = record->task.tid,
+        .task = &record->task,
+        .sample.weight_ns = (int64_t)record->weight_ns,
+        .sample.kernel_frames = frames,
+        .sample.kernel_frame_count = read_kernel_frames(record, frames),
+    };
+    if (!(record->flags & CAPTURE_HAS_USER_STACK)) {
+        handler(context, &wait);
+        return;
+    }
+
+    GPtrArray *parts = parts_of(ring, record);
+    g_autofree struct stack_run *runs = g_new(struct stack_run, parts->len);
+    for (size_t i = 0; i < parts->len; i++) {
+        const struct capture_record *part = parts->pdata[i];
+        runs[i] =
+            (struct stack_run){part->stack_address, (const void *)(part + 1), part->stack_bytes};
+    }
+    struct user_state user = {
+        .runs = runs, .run_count = parts->len, .is_32_bit = record->flags & CAPTURE_IS_32_BIT};
+    memcpy(user.registers, record->registers, sizeof record->registers);
+    user.goroutine = record->goroutine;
+    wait.sample.user = &user;
+    handler(context, &wait);
+    g_ptr_array_set_size(parts, 0);
+}
+
+static void read_end(const struct wait_end *end, observation_handler *handler, void *context)
+{
+    handler(context, &(struct observation){
+                         .kind = OBSERVED_WAIT_END,
+                         .time_ns = (int64_t)end->until_ns,
+                         .tid = end->tid,
+                         .wait_end = {(int64_t)end->since_ns, (int64_t)end->carried_ns},
+                     });
+}
+
+void wait_ring_read(struct wait_ring *ring, int64_t until_ns, observation_handler *handler,
+                    void *context)
+{
+    while (ring->records.head && time_of(ring->records.head->data) <= until_ns) {
+        struct capture_record *record = g_queue_pop_head(&ring->records);
+        if (record->kind == CAPTURE_PART) {
+            g_ptr_array_add(parts_of(ring, record), record);
+            continue;
+        }
+        if (record->kind == WAIT_END)
+            read_end((const void *)record, handler, context);
+        else
+            read_wait(ring, record, handler, context);
+        g_free(record);
+    }
+}

@@ -1,0 +1,276 @@
+#include "daemon/history/directory.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
+#include <sys/statvfs.h>
+
+#include "common/error.h"
+#include "common/scoped.h"
+#include "daemon/history/recovery.h"
+#include "daemon/os/log.h"
+
+#define HEARTBEAT_NAME "heartbeat"
+/* Always as long, and within a sector, so that it is replaced whole and needs no new space. */
+#define HEARTBEAT_BYTES 256
+
+static bool open_heartbeat(struct directory *directory)
+{
+    if (directory->heartbeat_fd < 0)
+        directory->heartbeat_fd =
+            openat(directory->fd, HEARTBEAT_NAME, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    return directory->heartbeat_fd >= 0;
+}
+
+static bool unusable(const char *path, GError **error)
+{
+    return error_from_errno(error, "cannot keep history in %s", path);
+}
+
+static int make_and_open(const char *path, struct stat *status, GError **error)
+{
+    scoped_fd int fd = -1;
+    if (g_mkdir_with_parents(path, 0700) == 0)
+        fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0 && fstat(fd, status) == 0)
+        return g_steal_fd(&fd);
+    unusable(path, error);
+    return -1;
+}
+
+static bool lock(int fd, const char *path, GError **error)
+{
+    if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (errno != EWOULDBLOCK)
+        return unusable(path, error);
+    return error_set(error, ERROR_FAILED, "another profd is already using %s", path);
+}
+
+static bool check_writable(struct directory *directory, GError **error)
+{
+    return open_heartbeat(directory) || errno == ENOSPC || errno == EDQUOT ||
+           unusable(directory->path, error);
+}
+
+struct directory *directory_open(const char *path, GError **error)
+{
+    struct directory *directory = g_new(struct directory, 1);
+    *directory = (struct directory){.path = g_strdup(path), .heartbeat_fd = -1};
+    g_autoptr(GError) cause = NULL;
+    directory->fd = make_and_open(path, &directory->at_start, &cause);
+    if (directory->fd >= 0 && lock(directory->fd, path, &cause) &&
+        check_writable(directory, &cause))
+        return directory;
+    directory_free(directory);
+    return error_set(error, ERROR_FAILED, "%s; choose another directory with --state-dir",
+                     cause->message);
+}
+
+static bool is_same_file(int fd, const struct stat *status)
+{
+    struct stat own;
+    return fstat(fd, &own) == 0 && own.st_dev == status->st_dev && own.st_ino == status->st_ino;
+}
+
+static bool has_trusted_owner(const struct directory *directory, const struct stat *status)
+{
+    return status->st_uid == geteuid() || status->st_uid == directory->at_start.st_uid;
+}
+
+/* The administrator chose the first directory. Under /tmp, anyone could have made the second. */
+static bool check_replacement(const struct directory *directory, const struct stat *status,
+                              GError **error)
+{
+    g_autofree char *without_slash = g_canonicalize_filename(directory->path, NULL);
+    struct stat link;
+    if (lstat(without_slash, &link) < 0)
+        return unusable(directory->path, error);
+    if (has_trusted_owner(directory, &link) && has_trusted_owner(directory, status) &&
+        !(status->st_mode & ~directory->at_start.st_mode & (S_IWGRP | S_IWOTH)))
+        return true;
+    return error_set(error, ERROR_FAILED,
+                     "%s now belongs to another user, or others can write to it; remove it, and "
+                     "profd makes a new one",
+                     directory->path);
+}
+
+bool directory_reopen(struct directory *directory, GError **error)
+{
+    struct stat status;
+    scoped_fd int fd = make_and_open(directory->path, &status, error);
+    if (fd < 0)
+        return false;
+    if (!is_same_file(directory->fd, &status)) {
+        if (!check_replacement(directory, &status, error) || !lock(fd, directory->path, error))
+            return false;
+        if (dup3(fd, directory->fd, O_CLOEXEC) < 0)
+            return unusable(directory->path, error);
+    }
+    fd_close(&directory->heartbeat_fd);
+    return check_writable(directory, error);
+}
+
+void directory_free(struct directory *directory)
+{
+    if (!directory)
+        return;
+    fd_close(&directory->heartbeat_fd);
+    fd_close(&directory->fd);
+    g_free(directory->path);
+    g_free(directory);
+}
+
+bool directory_is_at_its_path(const struct directory *directory)
+{
+    struct stat status;
+    if (stat(directory->path, &status) == 0)
+        return is_same_file(directory->fd, &status);
+    /* Any other error is a fault of the disk, which a write will report. */
+    return errno != ENOENT && errno != ENOTDIR && errno != ESTALE;
+}
+
+bool directory_has_lost_heartbeat(const struct directory *directory)
+{
+    struct stat status;
+    if (directory->heartbeat_fd < 0)
+        return false;
+    if (fstatat(directory->fd, HEARTBEAT_NAME, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT;
+    return !is_same_file(directory->heartbeat_fd, &status);
+}
+
+bool directory_take_change(struct directory *directory)
+{
+    struct stat status;
+    if (fstat(directory->fd, &status) < 0 ||
+        (status.st_mtim.tv_sec == directory->modified.tv_sec &&
+         status.st_mtim.tv_nsec == directory->modified.tv_nsec))
+        return false;
+    directory->modified = status.st_mtim;
+    return true;
+}
+
+void directory_beat(struct directory *directory, const struct segment *segment)
+{
+    if (!open_heartbeat(directory))
+        return;
+    g_autofree char *name = segment_label_format(&segment->label);
+    g_autofree char *text = g_strdup_printf("%" PRIu64 " %s", segment->bytes, name);
+    g_autofree char *check = g_compute_checksum_for_string(G_CHECKSUM_MD5, text, -1);
+    g_autofree char *line = g_strdup_printf("%s %-*s\n", check, HEARTBEAT_BYTES - 34, text);
+    /* Without it, a crash only makes the end of the segment count as damaged. */
+    G_GNUC_UNUSED ssize_t size = pwrite(directory->heartbeat_fd, line, HEARTBEAT_BYTES, 0);
+}
+
+/* All zeros when there is none that can be trusted. */
+static struct heartbeat read_heartbeat(const struct directory *directory)
+{
+    struct heartbeat heartbeat = {0};
+    char line[HEARTBEAT_BYTES + 1] = {0};
+    if (pread(directory->heartbeat_fd, line, HEARTBEAT_BYTES, 0) != HEARTBEAT_BYTES)
+        return heartbeat;
+    g_auto(GStrv) fields = g_strsplit(g_strchomp(line), " ", -1);
+    if (g_strv_length(fields) != 3)
+        return heartbeat;
+    g_autofree char *check =
+        g_compute_checksum_for_string(G_CHECKSUM_MD5, strchr(line, ' ') + 1, -1);
+    if (strcmp(check, fields[0]) != 0 ||
+        !g_ascii_string_to_unsigned(fields[1], 10, 0, INT64_MAX, &heartbeat.bytes, NULL) ||
+        !segment_label_parse(fields[2], &heartbeat.label))
+        return (struct heartbeat){0};
+    return heartbeat;
+}
+
+static int compare_sequences(const void *left, const void *right)
+{
+    uint64_t first = (*(struct segment *const *)left)->label.sequence;
+    uint64_t second = (*(struct segment *const *)right)->label.sequence;
+    return (first > second) - (first < second);
+}
+
+static gboolean is_same_segment(const void *left, const void *right)
+{
+    const struct segment_label *first = &((const struct segment *)left)->label;
+    const struct segment_label *second = &((const struct segment *)right)->label;
+    return sd_id128_equal(first->boot_id, second->boot_id) && first->since_ns == second->since_ns;
+}
+
+/* A file with the start of a segment that is in memory is deleted, or it would count twice. */
+static void find_segments(const struct directory *directory, GPtrArray *in_memory,
+                          GPtrArray *segments)
+{
+    struct dirent **entries = NULL;
+    int count = scandirat(directory->fd, ".", &entries, NULL, alphasort);
+    for (int i = 0; i < count; i++) {
+        struct segment *segment = segment_find(directory->fd, entries[i]->d_name);
+        if (segment &&
+            g_ptr_array_find_with_equal_func(in_memory, segment, is_same_segment, NULL)) {
+            segment_delete_files(segment);
+            segment_free(segment);
+        } else if (segment) {
+            g_ptr_array_add(segments, segment);
+        }
+        free(entries[i]);
+    }
+    free(entries);
+    g_ptr_array_sort(segments, compare_sequences);
+}
+
+/* Returns the last sequence number that was ever used. */
+static uint64_t recover_segments(const struct directory *directory, GPtrArray *segments)
+{
+    struct heartbeat heartbeat = read_heartbeat(directory);
+    uint64_t last_sequence = heartbeat.label.sequence;
+    const struct segment *next = NULL;
+    for (guint i = segments->len; i-- > 0;) {
+        struct segment *segment = segments->pdata[i];
+        if (next && next->label.sequence == segment->label.sequence) {
+            g_autofree char *name = segment_label_format(&segment->label);
+            log_line(LOG_WARNING,
+                     "leaving out %s: another segment has its number, so move one of them to a "
+                     "state directory of its own",
+                     name);
+            g_ptr_array_remove_index(segments, i);
+            continue;
+        }
+        if (!segment->label.ended && !recovery_end_segment(segment, &heartbeat)) {
+            segment_delete_files(segment);
+            g_ptr_array_remove_index(segments, i);
+            continue;
+        }
+        /* The clock as it was last set holds for a whole boot, so its segments still adjoin. */
+        if (next && sd_id128_equal(next->label.boot_id, segment->label.boot_id))
+            segment->label.epoch_ns = next->label.epoch_ns;
+        last_sequence = MAX(last_sequence, segment->label.sequence);
+        next = segment;
+    }
+    return last_sequence;
+}
+
+uint64_t directory_load(struct directory *directory, GPtrArray *segments)
+{
+    g_autoptr(GPtrArray) in_memory = g_ptr_array_new();
+    while (segments->len)
+        g_ptr_array_add(in_memory, g_ptr_array_steal_index(segments, 0));
+    find_segments(directory, in_memory, segments);
+    uint64_t last_sequence = recover_segments(directory, segments);
+
+    /* A directory that was put in place of the first may have used their numbers. */
+    for (guint i = 0; i < in_memory->len; i++) {
+        struct segment *segment = in_memory->pdata[i];
+        const struct segment *before = segments->len ? segments->pdata[segments->len - 1] : NULL;
+        if (before)
+            segment->label.sequence = MAX(segment->label.sequence, before->label.sequence + 1);
+        last_sequence = MAX(last_sequence, segment->label.sequence);
+        g_ptr_array_add(segments, segment);
+    }
+    return last_sequence;
+}
+
+uint64_t directory_capacity_bytes(const struct directory *directory)
+{
+    struct statvfs status;
+    return fstatvfs(directory->fd, &status) == 0 ? (uint64_t)status.f_blocks * status.f_frsize : 0;
+}

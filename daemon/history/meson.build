@@ -1,0 +1,14 @@
+history_dependencies = [os_dep]
+
+history_dep = declare_dependency(
+  link_with: static_library('history',
+    'directory.c',
+    'index.c',
+    'recovery.c',
+    'segment-reader.c',
+    'segment-writer.c',
+    'segment.c',
+    'store.c',
+    'totals.c',
+    dependencies: history_dependencies),
+  dependencies: history_dependencies)

@@ -1,0 +1,325 @@
+#include "daemon/history/segment.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "common/error.h"
+#include "common/scoped.h"
+
+#define BLOCK_BYTES 4096
+#define COPY_BYTES (256u << 10)
+#define UNFINISHED_OUTLINE "outline.new"
+/* With these, no sum or difference of a label's times overflows. */
+#define EPOCH_MAX_NS (INT64_C(1) << 62)
+#define TIME_MAX_NS (INT64_C(1) << 60)
+
+char *segment_label_format(const struct segment_label *label)
+{
+    return g_strdup_printf(
+        "%010" PRIu64 "_%s_%" PRId64 "_%" PRId64 "_%" PRId64 "_%" PRId64 "_%" PRId64 "_%s.profd",
+        label->sequence, SD_ID128_TO_STRING(label->boot_id), label->epoch_ns, label->since_ns,
+        label->until_ns, label->earliest_ns, label->latest_ns, label->ended ? "ended" : "open");
+}
+
+static bool parse_time(const char *text, int64_t max_ns, int64_t *time_ns)
+{
+    return g_ascii_string_to_signed(text, 10, -max_ns, max_ns, time_ns, NULL);
+}
+
+bool segment_label_parse(const char *name, struct segment_label *label)
+{
+    g_auto(GStrv) fields = g_strsplit(name, "_", -1);
+    if (g_strv_length(fields) != 8)
+        return false;
+    label->ended = strcmp(fields[7], "ended.profd") == 0;
+    return (label->ended || strcmp(fields[7], "open.profd") == 0) &&
+           g_ascii_string_to_unsigned(fields[0], 10, 1, INT64_MAX, &label->sequence, NULL) &&
+           sd_id128_from_string(fields[1], &label->boot_id) >= 0 &&
+           parse_time(fields[2], EPOCH_MAX_NS, &label->epoch_ns) &&
+           parse_time(fields[3], TIME_MAX_NS, &label->since_ns) &&
+           parse_time(fields[4], TIME_MAX_NS, &label->until_ns) &&
+           parse_time(fields[5], TIME_MAX_NS, &label->earliest_ns) &&
+           parse_time(fields[6], TIME_MAX_NS, &label->latest_ns) &&
+           label->since_ns <= label->until_ns;
+}
+
+static void extend_reach(struct segment_label *label, int64_t time_ns, int64_t duration_ns)
+{
+    label->earliest_ns = MIN(label->earliest_ns, time_ns);
+    label->latest_ns = MAX(label->latest_ns, time_ns + MAX(duration_ns, 1));
+}
+
+void segment_label_extend(struct segment_label *label, const struct batch *batch, int64_t until_ns)
+{
+    label->until_ns = MAX(label->until_ns, until_ns);
+    label->latest_ns = MAX(label->latest_ns, until_ns);
+    for (guint i = 0; i < batch->samples->len; i++) {
+        const struct sample *sample = &g_array_index(batch->samples, struct sample, i);
+        extend_reach(label, sample->time_ns,
+                     sample->flags & SAMPLE_OFF_CPU ? sample->weight_ns : 0);
+    }
+    /* Every segment repeats the lives of its processes, so those would make all reach far back. */
+    for (guint i = 0; i < batch->events->len; i++) {
+        const struct event *event = &g_array_index(batch->events, struct event, i);
+        if (event->kind >= EVENT_MARK)
+            extend_reach(label, event->time_ns, event->duration_ns);
+    }
+    /* Whatever a segment claims, its name must still be read at the next start. */
+    label->until_ns = MIN(label->until_ns, TIME_MAX_NS);
+    label->latest_ns = MIN(label->latest_ns, TIME_MAX_NS);
+    label->earliest_ns = MAX(label->earliest_ns, -TIME_MAX_NS);
+}
+
+struct segment *segment_new(int directory_fd, const struct segment_label *label)
+{
+    struct segment *segment = g_new(struct segment, 1);
+    *segment = (struct segment){
+        .label = *label,
+        .directory_fd = directory_fd,
+        .file_fd = -1,
+        .memory_fd = -1,
+    };
+    return segment;
+}
+
+static char *outline_name(const struct segment *segment, enum detail detail)
+{
+    int stem_bytes = (int)(strlen(segment->name) - strlen(".profd"));
+    return g_strdup_printf("%.*s.%s", stem_bytes, segment->name,
+                           detail == DETAIL_TOTALS ? "totals" : "outline");
+}
+
+static bool measure_file(int directory_fd, const char *name, uint64_t *bytes)
+{
+    struct stat status;
+    if (fstatat(directory_fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status.st_mode))
+        return false;
+    *bytes = status.st_size;
+    return true;
+}
+
+void segment_measure_files(struct segment *segment)
+{
+    segment->bytes = segment->outline_bytes = segment->totals_bytes = 0;
+    segment->is_missing = !measure_file(segment->directory_fd, segment->name, &segment->bytes);
+    segment->saved_bytes = segment->bytes;
+    g_autofree char *outline = outline_name(segment, DETAIL_OUTLINE);
+    measure_file(segment->directory_fd, outline, &segment->outline_bytes);
+    g_autofree char *totals = outline_name(segment, DETAIL_TOTALS);
+    measure_file(segment->directory_fd, totals, &segment->totals_bytes);
+}
+
+struct segment *segment_find(int directory_fd, const char *name)
+{
+    struct segment_label label;
+    if (!segment_label_parse(name, &label))
+        return NULL;
+    struct segment *segment = segment_new(directory_fd, &label);
+    segment->name = g_strdup(name);
+    segment_measure_files(segment);
+    if (segment->is_missing)
+        g_clear_pointer(&segment, segment_free);
+    return segment;
+}
+
+void segment_free(struct segment *segment)
+{
+    fd_close(&segment->file_fd);
+    fd_close(&segment->memory_fd);
+    g_free(segment->name);
+    g_free(segment);
+}
+
+static int open_file(const struct segment *segment, const char *name, int flags)
+{
+    return openat(segment->directory_fd, name, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+}
+
+static void cut_back(int fd, uint64_t bytes)
+{
+    int cause = errno;
+    /* Should this fail too, readers take what is left for a torn frame. */
+    G_GNUC_UNUSED int result = ftruncate(fd, (off_t)bytes);
+    errno = cause;
+}
+
+/* On failure the file ends at `offset`. */
+static bool write_at(int fd, const uint8_t *bytes, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written =
+            TEMP_FAILURE_RETRY(pwrite(fd, bytes + done, size - done, (off_t)(offset + done)));
+        if (written <= 0) {
+            cut_back(fd, offset);
+            return false;
+        }
+        done += written;
+    }
+    return true;
+}
+
+/* On failure the target ends at `start`. */
+static bool copy_range(int source_fd, int target_fd, uint64_t start, uint64_t end)
+{
+    g_autofree uint8_t *buffer = g_malloc(COPY_BYTES);
+    for (uint64_t at = start; at < end;) {
+        ssize_t size = pread(source_fd, buffer, MIN(end - at, COPY_BYTES), (off_t)at);
+        if (size <= 0 || !write_at(target_fd, buffer, size, at)) {
+            cut_back(target_fd, start);
+            return false;
+        }
+        at += size;
+    }
+    return true;
+}
+
+static bool open_for_writing(struct segment *segment)
+{
+    if (segment->file_fd >= 0)
+        return true;
+    g_autofree char *name =
+        segment->name ? g_strdup(segment->name) : segment_label_format(&segment->label);
+    segment->file_fd = open_file(segment, name, O_RDWR | O_CREAT);
+    if (segment->file_fd >= 0 && !segment->name)
+        segment->name = g_steal_pointer(&name);
+    return segment->file_fd >= 0;
+}
+
+static bool move_to_memory(struct segment *segment)
+{
+    scoped_fd int fd = memfd_create("profd-segment", MFD_CLOEXEC);
+    if (fd < 0 || !copy_range(segment->file_fd, fd, 0, segment->bytes))
+        return false;
+    segment->memory_fd = g_steal_fd(&fd);
+    return true;
+}
+
+bool segment_append(struct segment *segment, const GByteArray *frames, GError **disk_error)
+{
+    if (segment->memory_fd < 0 && segment->directory_fd >= 0) {
+        if (open_for_writing(segment) &&
+            write_at(segment->file_fd, frames->data, frames->len, segment->bytes)) {
+            segment->saved_bytes = segment->bytes += frames->len;
+            return true;
+        }
+        error_from_errno(disk_error, "cannot write history");
+    }
+    if ((segment->memory_fd < 0 && !move_to_memory(segment)) ||
+        !write_at(segment->memory_fd, frames->data, frames->len, segment->bytes))
+        return false;
+    segment->bytes += frames->len;
+    return true;
+}
+
+bool segment_save(struct segment *segment, GError **error)
+{
+    bool saved = open_for_writing(segment) && copy_range(segment->memory_fd, segment->file_fd,
+                                                         segment->saved_bytes, segment->bytes);
+    if (saved) {
+        segment->saved_bytes = segment->bytes;
+        fd_close(&segment->memory_fd);
+    }
+    if (segment->label.ended)
+        fd_close(&segment->file_fd);
+    return saved || error_from_errno(error, "cannot write history");
+}
+
+bool segment_has_lost_file(const struct segment *segment)
+{
+    struct stat own;
+    struct stat named;
+    if (segment->file_fd < 0 || fstat(segment->file_fd, &own) < 0)
+        return false;
+    if (fstatat(segment->directory_fd, segment->name, &named, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT;
+    return named.st_ino != own.st_ino || (uint64_t)own.st_size < segment->saved_bytes;
+}
+
+bool segment_leave_file(struct segment *segment)
+{
+    if (segment->memory_fd < 0 && !move_to_memory(segment))
+        return false;
+    fd_close(&segment->file_fd);
+    g_clear_pointer(&segment->name, g_free);
+    segment->saved_bytes = segment->outline_bytes = segment->totals_bytes = 0;
+    return true;
+}
+
+bool segment_truncate(struct segment *segment, uint64_t bytes)
+{
+    if (!open_for_writing(segment) || ftruncate(segment->file_fd, (off_t)bytes) < 0)
+        return false;
+    segment->bytes = segment->saved_bytes = bytes;
+    return true;
+}
+
+void segment_end(struct segment *segment)
+{
+    segment->label.ended = true;
+    fd_close(&segment->file_fd);
+    if (!segment->name)
+        return;
+    /* Under its old name, the next start takes it for what a crash left, and reads it as well. */
+    g_autofree char *name = segment_label_format(&segment->label);
+    if (renameat(segment->directory_fd, segment->name, segment->directory_fd, name) == 0) {
+        g_free(segment->name);
+        segment->name = g_steal_pointer(&name);
+    }
+}
+
+void segment_add_outline(struct segment *segment, enum detail detail, const GByteArray *frames)
+{
+    if (!segment->name || !g_str_has_suffix(segment->name, "_ended.profd"))
+        return;
+    g_autofree char *name = outline_name(segment, detail);
+    uint64_t *bytes = detail == DETAIL_TOTALS ? &segment->totals_bytes : &segment->outline_bytes;
+    scoped_fd int fd = open_file(segment, UNFINISHED_OUTLINE, O_WRONLY | O_CREAT | O_TRUNC);
+    if (fd >= 0 && write_at(fd, frames->data, frames->len, 0) &&
+        renameat(segment->directory_fd, UNFINISHED_OUTLINE, segment->directory_fd, name) == 0)
+        *bytes = frames->len;
+    else
+        unlinkat(segment->directory_fd, UNFINISHED_OUTLINE, 0);
+}
+
+void segment_delete_files(const struct segment *segment)
+{
+    if (!segment->name)
+        return;
+    /* The outlines go first, because nothing would find them without their segment. */
+    for (enum detail detail = DETAIL_OUTLINE; detail <= DETAIL_TOTALS; detail++) {
+        g_autofree char *outline = outline_name(segment, detail);
+        unlinkat(segment->directory_fd, outline, 0);
+    }
+    unlinkat(segment->directory_fd, segment->name, 0);
+}
+
+static uint64_t whole_blocks(uint64_t bytes)
+{
+    return (bytes + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_BYTES;
+}
+
+uint64_t segment_footprint_bytes(const struct segment *segment)
+{
+    return whole_blocks(segment->bytes) + whole_blocks(segment->outline_bytes) +
+           whole_blocks(segment->totals_bytes);
+}
+
+int segment_open_samples(const struct segment *segment)
+{
+    if (segment->memory_fd >= 0)
+        return fcntl(segment->memory_fd, F_DUPFD_CLOEXEC, 0);
+    errno = ENOENT;
+    return segment->name ? open_file(segment, segment->name, O_RDONLY) : -1;
+}
+
+int segment_open_outline(const struct segment *segment, enum detail detail)
+{
+    errno = ENOENT;
+    if (!(detail == DETAIL_TOTALS ? segment->totals_bytes : segment->outline_bytes))
+        return -1;
+    g_autofree char *name = outline_name(segment, detail);
+    return open_file(segment, name, O_RDONLY);
+}

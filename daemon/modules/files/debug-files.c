@@ -1,0 +1,237 @@
+#include "daemon/modules/files/debug-files.h"
+
+#include <linux/magic.h>
+
+#include "common/scoped.h"
+#include "daemon/modules/file-id.h"
+#include "daemon/modules/files/content.h"
+#include "daemon/modules/files/own-root.h"
+
+/* A binary has a debug file and perhaps one from dwz. The other candidates are wrong ones. */
+#define HELD_MAX 6
+#define COPY_MAX_BYTES (32u << 20)
+
+struct held_file {
+    struct file_stamp stamp;
+    int fd; /* a pin, or a copy */
+    bool is_copy;
+};
+
+enum elsewhere {
+    ELSEWHERE_REPORT, /* only the stamp of a file on another mount */
+    ELSEWHERE_COPY,   /* if it still has that stamp */
+    ELSEWHERE_BORROW,
+};
+
+/* A job's data. */
+struct search_task {
+    struct debug_search search;
+    struct file_stamp binary_stamp;
+    struct file_user user;
+    enum elsewhere elsewhere;
+    struct opened_file opened;
+    int pin_fd; /* with OPEN_ON_OWN_ROOT */
+    bool is_blind;
+};
+
+struct query {
+    struct debug_files *files;
+    bool may_borrow;
+    size_t charged_bytes;
+    file_opened *done;
+    void *context;
+};
+
+static struct search_task *task_new(const struct debug_files *files,
+                                    const struct debug_search *search, const struct file_user *user)
+{
+    struct search_task *task = g_new(struct search_task, 1);
+    *task = (struct search_task){.search = *search, .user = *user, .opened.fd = -1, .pin_fd = -1};
+    task->binary_stamp = *files->binary_stamp;
+    task->search.name = g_strdup(search->name);
+    task->search.binary_path = g_strdup(search->binary_path);
+    return task;
+}
+
+static void task_free(void *data)
+{
+    struct search_task *task = data;
+    fd_close(&task->opened.fd);
+    fd_close(&task->pin_fd);
+    g_free(task->search.name);
+    g_free(task->search.binary_path);
+    g_free(task);
+}
+
+/* When a container has gone, the root is an ancestor's, which may have another file at that path.
+ */
+static bool leads_to_binary(int root_fd, const struct search_task *task)
+{
+    scoped_fd int own_root = root_fd < 0 ? pin_own_root() : -1;
+    scoped_fd int fd = pin_in_root(MAX(root_fd, own_root), task->search.binary_path, 0);
+    struct file_stamp stamp;
+    return pin_stamp(fd, &stamp) && stamp.size == task->binary_stamp.size &&
+           stamp.modified_ns == task->binary_stamp.modified_ns;
+}
+
+static int pin_on_own_root(struct found_file *found)
+{
+    int pin = own_root_pin(found->pin_fd);
+    if (pin >= 0 || pin_file_system(found->pin_fd) != OVERLAYFS_SUPER_MAGIC)
+        return pin;
+    /* Without the symbolic links that led to it. */
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", found->pin_fd);
+    g_autofree char *path = g_file_read_link(link, NULL);
+    scoped_fd int fd = pin_open(found->pin_fd);
+    return path && fd >= 0 ? own_root_pin_in_layer(found, path, content_fingerprint(fd)) : -1;
+}
+
+static void run_search(void *data)
+{
+    struct search_task *task = data;
+    struct opened_file *opened = &task->opened;
+    struct found_file found;
+    scoped_fd int root = task->search.root_fd = file_user_pin_root(&task->user, &found.task);
+    scoped_fd int pin = found.pin_fd = debug_search_pin(&task->search);
+    task->is_blind = pin < 0 && !leads_to_binary(root, task);
+    uint64_t charged_bytes = opened->stamp.size;
+    if (pin < 0 || !pin_stamp(pin, &opened->stamp))
+        return;
+
+    found.stamp = opened->stamp;
+    task->pin_fd = pin_on_own_root(&found);
+    if (task->pin_fd >= 0) {
+        opened->outcome = OPEN_ON_OWN_ROOT;
+        opened->fd = pin_open(task->pin_fd);
+    } else if (task->elsewhere == ELSEWHERE_BORROW) {
+        opened->outcome = OPEN_BORROWED;
+        opened->fd = pin_open(pin);
+    } else if (task->elsewhere == ELSEWHERE_COPY && opened->stamp.size == charged_bytes) {
+        opened->outcome = OPEN_COPY;
+        opened->fd = content_copy_whole(pin, charged_bytes);
+    } else {
+        opened->outcome = OPEN_TOO_LARGE;
+        return;
+    }
+    if (opened->fd < 0)
+        opened->outcome = OPEN_MISSING;
+}
+
+static const struct held_file *find_held(const struct debug_files *files, struct file_stamp stamp)
+{
+    for (const GSList *link = files->held; link; link = link->next) {
+        const struct held_file *held = link->data;
+        /* Each container of one image has a device of its own. */
+        stamp.device = held->stamp.device;
+        if (file_stamp_equal(&held->stamp, &stamp))
+            return held;
+    }
+    return NULL;
+}
+
+/* Borrows `fd`. */
+static bool hold(struct debug_files *files, const struct opened_file *opened, int fd)
+{
+    if (g_slist_length(files->held) >= HELD_MAX)
+        return false;
+    struct held_file held = {opened->stamp, pin_duplicate(fd), opened->outcome == OPEN_COPY};
+    files->held = g_slist_prepend(files->held, g_memdup2(&held, sizeof held));
+    return true;
+}
+
+static const struct job_type search_job;
+
+/* In a lane of that user's, because their root can lead to a stuck mount of their own. */
+static void start_search(struct query *query, struct search_task *task)
+{
+    const struct debug_files *files = query->files;
+    background_start(files->background, file_id_mix(files->lane, task->user.uid), &search_job, task,
+                     query);
+}
+
+/* Returns false when the file can be neither copied nor borrowed. */
+static bool search_again(struct query *query, const struct search_task *first)
+{
+    struct debug_files *files = query->files;
+    uint64_t size = first->opened.stamp.size;
+    bool is_copied = size <= COPY_MAX_BYTES && g_slist_length(files->held) < HELD_MAX &&
+                     copy_cache_charge(files->cache, files->charge, size, true);
+    files->has_large_file |= size > COPY_MAX_BYTES;
+    if (!is_copied && !query->may_borrow)
+        return false;
+    query->charged_bytes = is_copied ? size : 0;
+    files->charge->jobs += is_copied;
+    struct search_task *task = task_new(files, &first->search, &first->user);
+    task->elsewhere = is_copied ? ELSEWHERE_COPY : ELSEWHERE_BORROW;
+    task->opened.stamp = first->opened.stamp;
+    start_search(query, task);
+    return true;
+}
+
+static void finish_search(void *context, void *data)
+{
+    struct query *query = context;
+    struct debug_files *files = query->files;
+    struct search_task *task = data;
+    struct opened_file opened = task ? task->opened : (struct opened_file){OPEN_STUCK, -1, {0}};
+    const struct held_file *held = find_held(files, opened.stamp);
+    files->may_have_missed |= !task || task->is_blind;
+    if (opened.outcome == OPEN_TOO_LARGE && held && held->is_copy)
+        opened = (struct opened_file){OPEN_COPY, pin_duplicate(held->fd), opened.stamp};
+    else if (opened.outcome == OPEN_TOO_LARGE && task->elsewhere == ELSEWHERE_REPORT &&
+             search_again(query, task))
+        return;
+
+    bool is_new_copy = query->charged_bytes && opened.outcome == OPEN_COPY && !held;
+    files->charge->jobs -= query->charged_bytes > 0;
+    if (!(is_new_copy && hold(files, &opened, opened.fd)))
+        copy_cache_refund(files->cache, files->charge, query->charged_bytes);
+    if (opened.outcome == OPEN_ON_OWN_ROOT && !held && !hold(files, &opened, task->pin_fd))
+        opened.outcome = OPEN_BORROWED;
+    if (task)
+        task->opened.fd = -1;
+    files->queries = g_slist_remove(files->queries, query);
+    query->done(query->context, opened);
+    g_free(query);
+}
+
+static const struct job_type search_job = {run_search, finish_search, task_free, OPEN_LIMIT_S};
+
+void debug_files_open(struct debug_files *files, const struct debug_search *search,
+                      const struct file_user *user, bool may_borrow, file_opened *done,
+                      void *context)
+{
+    struct query *query = g_new(struct query, 1);
+    *query = (struct query){files, may_borrow, 0, done, context};
+    files->queries = g_slist_prepend(files->queries, query);
+    start_search(query, task_new(files, search, user));
+}
+
+unsigned debug_files_count_descriptors(const struct debug_files *files)
+{
+    return g_slist_length(files->held);
+}
+
+bool debug_files_has_deleted(const struct debug_files *files)
+{
+    for (const GSList *link = files->held; link; link = link->next) {
+        const struct held_file *held = link->data;
+        if (!held->is_copy && pin_is_deleted(held->fd))
+            return true;
+    }
+    return false;
+}
+
+void debug_files_close(struct debug_files *files)
+{
+    for (GSList *link = files->held; link; link = link->next)
+        background_close(files->background, files->lane, &((struct held_file *)link->data)->fd);
+    g_clear_slist(&files->held, g_free);
+    files->has_large_file = false;
+}
+
+void debug_files_clear(struct debug_files *files)
+{
+    debug_files_close(files);
+    g_clear_slist(&files->queries, g_free);
+}

@@ -1,0 +1,86 @@
+#include "daemon/modules/files/debug-search.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/scoped.h"
+#include "daemon/os/path-fd.h"
+
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+
+static void add_link_paths(GPtrArray *paths, const char *directory, const char *name)
+{
+    g_ptr_array_add(paths, g_build_filename(directory, name, NULL));
+    g_ptr_array_add(paths, g_build_filename(directory, ".debug", name, NULL));
+    g_ptr_array_add(paths, g_build_filename(DEBUG_DIRECTORY, directory, name, NULL));
+    /* Packages still file debug data under /lib and /bin, where those are links into /usr. */
+    if (g_str_has_prefix(directory, "/usr/"))
+        g_ptr_array_add(paths,
+                        g_build_filename(DEBUG_DIRECTORY, directory + strlen("/usr"), name, NULL));
+}
+
+/* A relative path starts at the debug file that holds it, which may lie in any of these. */
+static void add_relative_paths(GPtrArray *paths, const char *directory, const char *name)
+{
+    add_link_paths(paths, directory, name);
+    const char *shared = strstr(name, ".dwz/");
+    if (shared)
+        g_ptr_array_add(paths, g_build_filename(DEBUG_DIRECTORY, shared, NULL));
+}
+
+static GPtrArray *list_paths(const struct debug_search *search)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    const char *name = search->name;
+    size_t length = strlen(name);
+    if (length == 0 || length >= PATH_MAX)
+        return paths;
+
+    g_autofree char *directory = g_path_get_dirname(search->binary_path);
+    if (search->kind == DEBUG_FILE_BY_BUILD_ID) {
+        if (length > 2 && strspn(name, "0123456789abcdef") == length)
+            g_ptr_array_add(
+                paths, g_strdup_printf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", name, name + 2));
+    } else if (search->kind == DEBUG_FILE_BY_LINK) {
+        if (!strchr(name, '/'))
+            add_link_paths(paths, directory, name);
+    } else if (g_path_is_absolute(name)) {
+        g_ptr_array_add(paths, g_strdup(name));
+    } else {
+        add_relative_paths(paths, directory, name);
+    }
+    return paths;
+}
+
+static int pin_candidate(const struct debug_search *search, int root_fd, const char *path)
+{
+    /* Some distributions fill .build-id with links. */
+    int flags = search->kind == DEBUG_FILE_BY_BUILD_ID ? 0 : O_NOFOLLOW;
+    scoped_fd int fd = pin_in_root(root_fd, path, flags);
+    struct file_stamp stamp;
+    /* Files in /proc have no size, and reading some has effects. */
+    if (fd < 0 || !pin_stamp(fd, &stamp) || stamp.size == 0)
+        return -1;
+    bool is_trusted =
+        stamp.owner_uid == search->owner_uid || (stamp.owner_uid == 0 && (stamp.mode & S_IROTH));
+    return is_trusted ? g_steal_fd(&fd) : -1;
+}
+
+int debug_search_pin(const struct debug_search *search)
+{
+    g_autoptr(GPtrArray) paths = list_paths(search);
+    scoped_fd int own_root = pin_own_root();
+    const int roots[] = {own_root, search->root_fd};
+    unsigned found = 0;
+    for (size_t root = 0; root < G_N_ELEMENTS(roots); root++) {
+        for (guint i = 0; i < paths->len; i++) {
+            scoped_fd int fd = pin_candidate(search, roots[root], paths->pdata[i]);
+            if (fd >= 0 && found++ == search->index)
+                return g_steal_fd(&fd);
+        }
+    }
+    return -1;
+}

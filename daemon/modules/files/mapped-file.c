@@ -1,0 +1,114 @@
+#include "daemon/modules/files/mapped-file.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/scoped.h"
+#include "daemon/os/mapping-probe.h"
+
+#define DELETED_SUFFIX " (deleted)"
+
+bool file_user_is_older(const struct file_user *user, int64_t unix_ns)
+{
+    return user->mapped_ns && unix_ns > user->mapped_ns + clock_epoch_ns() &&
+           unix_ns <= clock_unix_ns();
+}
+
+static bool is_mapped_inode(const struct mapped_file *file, int pin_fd, struct file_stamp *stamp)
+{
+    if (pin_fd < 0 || !pin_stamp(pin_fd, stamp))
+        return false;
+    if ((stamp->device == file->device && stamp->inode == file->inode) ||
+        (stamp->inode == file->stat_inode &&
+         (stamp->device == file->stat_device || !file->stat_device)))
+        return true;
+    scoped_fd int fd = file->device ? pin_open(pin_fd) : -1;
+    return fd >= 0 && mapping_probe_matches(fd, file->device, file->inode);
+}
+
+static bool find_by_address(const struct mapped_file *file, uint32_t task, uint64_t start,
+                            uint64_t end, struct found_file *found)
+{
+    snprintf(found->link, sizeof found->link, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, task,
+             start, end);
+    scoped_fd int fd = task ? open(found->link, O_PATH | O_CLOEXEC) : -1;
+    /* It may have been unmapped, rewritten and mapped there again. */
+    if (!is_mapped_inode(file, fd, &found->stamp) ||
+        file_user_is_older(&file->user, found->stamp.modified_ns))
+        return false;
+    found->pin_fd = g_steal_fd(&fd);
+    found->task = task;
+    return true;
+}
+
+/* The inode may have been rewritten, or freed and used again, since. */
+static bool find_by_path(const struct mapped_file *file, uint32_t task, struct found_file *found)
+{
+    scoped_fd int root = task ? pin_process_root(task) : pin_own_root();
+    scoped_fd int fd = pin_in_root(root, file->path, 0);
+    if (!is_mapped_inode(file, fd, &found->stamp) ||
+        file_user_is_older(&file->user, found->stamp.changed_ns))
+        return false;
+    found->pin_fd = g_steal_fd(&fd);
+    found->task = task;
+    found->link[0] = '\0';
+    return true;
+}
+
+/* A loader maps a whole library and then replaces parts, and mprotect splits mappings, so the
+ * range that was reported need not exist any more. */
+static bool find_by_current_range(const struct mapped_file *file, uint32_t task,
+                                  struct found_file *found)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%u/maps", task);
+    struct listed_mapping listed;
+    return mapping_probe_find(path, file->user.start, &listed) &&
+           find_by_address(file, task, listed.start, listed.end, found);
+}
+
+static bool is_new_task(const struct file_user *user, size_t index)
+{
+    return user->tasks[index] && (index == 0 || user->tasks[index] != user->tasks[index - 1]);
+}
+
+bool mapped_file_find(const struct mapped_file *file, struct found_file *found)
+{
+    const struct file_user *user = &file->user;
+    found->pin_fd = -1;
+    /* A process that forked and did not exec has its parent's mappings. */
+    for (size_t i = 0; i <= FILE_USER_PARENT; i++)
+        if (is_new_task(user, i) &&
+            find_by_address(file, user->tasks[i], user->start, user->end, found))
+            return true;
+    for (size_t i = 0; i < FILE_USER_TASKS; i++)
+        if (is_new_task(user, i) && find_by_path(file, user->tasks[i], found))
+            return true;
+    return find_by_current_range(file, user->tasks[FILE_USER_THREAD], found) ||
+           find_by_current_range(file, user->tasks[FILE_USER_PROCESS], found) ||
+           find_by_path(file, 0, found);
+}
+
+int file_user_pin_root(const struct file_user *user, uint32_t *task)
+{
+    for (size_t i = 0; i < FILE_USER_TASKS; i++) {
+        scoped_fd int fd = is_new_task(user, i) ? pin_process_root(user->tasks[i]) : -1;
+        *task = user->tasks[i];
+        if (fd >= 0)
+            return pin_is_own_root(fd) ? -1 : g_steal_fd(&fd);
+    }
+    *task = 0;
+    return -1;
+}
+
+char *mapped_file_plain_path(const struct mapped_file *file)
+{
+    size_t length = strlen(file->path);
+    if (g_str_has_suffix(file->path, DELETED_SUFFIX))
+        length -= strlen(DELETED_SUFFIX);
+    return g_strndup(file->path, length);
+}

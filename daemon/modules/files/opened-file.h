@@ -1,0 +1,25 @@
+/* The outcome of opening a binary's file, or one of its debug files, for a worker. */
+#pragma once
+
+#include "daemon/os/path-fd.h"
+
+/* Opening takes longer than this only on a file system that has stopped answering. */
+#define OPEN_LIMIT_S 2
+
+enum open_outcome {
+    OPEN_MISSING,   /* out of reach, or changed */
+    OPEN_STUCK,     /* its file system does not answer */
+    OPEN_TOO_LARGE, /* to copy, and not to be borrowed */
+    OPEN_ON_OWN_ROOT,
+    OPEN_COPY,
+    OPEN_BORROWED, /* on another mount: it must be closed after one question */
+};
+
+struct opened_file {
+    enum open_outcome outcome;
+    int fd; /* -1 for the first three outcomes */
+    struct file_stamp stamp;
+};
+
+/* Takes the descriptor. */
+typedef void file_opened(void *context, struct opened_file opened);

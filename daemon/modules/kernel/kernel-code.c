@@ -1,0 +1,305 @@
+#include "daemon/modules/kernel/kernel-code.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "common/clock.h"
+#include "daemon/modules/kernel/bpf-programs.h"
+#include "daemon/modules/kernel/kernel-symbols.h"
+#include "daemon/os/log.h"
+#include "daemon/os/timer.h"
+
+#define KALLSYMS_PATH "/proc/kallsyms"
+#define MODULES_PATH "/proc/modules"
+#define NAME_DELAY_MS 600
+#define LOAD_LIMIT_S 60
+#define PROGRAMS_MAX 65536
+
+/* Code that announced itself or was listed, such as a BPF program. */
+struct program {
+    uint64_t start;
+    uint32_t size;
+    char *name;
+    struct binary *binary; /* made when it first runs; its source is a copy of the rest */
+};
+
+struct kernel_code {
+    struct binary_set *set;
+    struct background *background;
+    sd_event_source *timer;
+    uint64_t base; /* what offsets count from */
+    uint64_t file_id;
+    struct binary *core;
+    struct binary *modules;
+    bool has_run_modules; /* since the last sweep */
+    GTree *programs;      /* struct program, as key and value */
+
+    struct kernel_symbols *symbols; /* NULL until loaded, or when they cannot be */
+    uint64_t modules_hash;
+    bool is_loading;
+    bool has_tried;
+    GQueue waiting; /* claimed binaries */
+    GQueue checked; /* those of them that the running load began after */
+};
+
+struct load {
+    bool is_first;
+    uint64_t modules_hash;
+    struct kernel_symbols *symbols; /* NULL when nothing has changed */
+};
+
+/* Of names and addresses: the other columns change as modules are used. */
+static uint64_t hash_modules(void)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(MODULES_PATH, &text, NULL, NULL))
+        return 0;
+    uint64_t hash = 0;
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) fields = g_strsplit(*line, " ", 7);
+        if (g_strv_length(fields) >= 6)
+            hash = file_id_mix(file_id_mix(hash, g_str_hash(fields[0])), g_str_hash(fields[5]));
+    }
+    return hash;
+}
+
+static void run_load(void *data)
+{
+    struct load *load = data;
+    uint64_t hash = hash_modules();
+    if (!load->is_first && hash == load->modules_hash)
+        return;
+    load->modules_hash = hash;
+    g_autoptr(GError) error = NULL;
+    load->symbols = kernel_symbols_load(KALLSYMS_PATH, MODULES_PATH, &error);
+    if (error)
+        log_line(LOG_WARNING, "kernel code will have no names: %s", error->message);
+}
+
+static void free_load(void *data)
+{
+    struct load *load = data;
+    g_clear_pointer(&load->symbols, kernel_symbols_free);
+    g_free(load);
+}
+
+static struct binary *add_binary(struct kernel_code *code, uint64_t file_id)
+{
+    struct binary *binary = binary_set_add(code->set, MODULE_KERNEL, "[kernel]", 0);
+    binary->description.file_id = file_id;
+    return binary;
+}
+
+static uint64_t unique_file_id(const struct kernel_code *code)
+{
+    return file_id_mix(code->file_id, clock_unix_ns());
+}
+
+static const struct naming *name_program(const struct kernel_code *code, struct binary *binary)
+{
+    const struct program *program = binary->source;
+    return naming_pool_add_symbol(binary_namings(binary), program->name,
+                                  program->start - code->base, program->size);
+}
+
+static void name_backlog(struct kernel_code *code, struct binary *binary)
+{
+    GPtrArray *sites = binary->backlogs[NEED_NAME].sites;
+    for (guint i = 0; i < sites->len; i++) {
+        struct site *site = sites->pdata[i];
+        struct kernel_symbol symbol;
+        if (binary->source)
+            site->naming = name_program(code, binary);
+        else if (code->symbols &&
+                 kernel_symbols_find(code->symbols, site->offset + code->base, &symbol))
+            site->naming = naming_pool_add_symbol(binary_namings(binary), symbol.name,
+                                                  symbol.start - code->base, symbol.size);
+    }
+    binary_settle(binary, NEED_NAME, sites->len);
+    binary_release_claim(binary, NEED_NAME);
+}
+
+static void finish_load(void *context, void *data)
+{
+    struct kernel_code *code = context;
+    struct load *load = data;
+    if (load && load->symbols) {
+        if (code->symbols) {
+            kernel_symbols_free(code->symbols);
+            binary_unref(code->modules);
+            code->modules = add_binary(code, unique_file_id(code));
+        }
+        code->symbols = g_steal_pointer(&load->symbols);
+        code->modules_hash = load->modules_hash;
+    }
+    code->is_loading = false;
+    code->has_tried = true;
+    while (code->checked.length > 0)
+        name_backlog(code, g_queue_pop_head(&code->checked));
+    kernel_code_hurry(code);
+}
+
+static const struct job_type load_job = {run_load, finish_load, free_load, LOAD_LIMIT_S};
+
+static void start_load(struct kernel_code *code)
+{
+    if (code->is_loading)
+        return;
+    code->is_loading = true;
+    struct load *load = g_new(struct load, 1);
+    *load = (struct load){.is_first = !code->has_tried, .modules_hash = code->modules_hash};
+    background_start(code->background, 0, &load_job, load, code);
+}
+
+static int on_timer(sd_event_source *source G_GNUC_UNUSED, uint64_t now_us G_GNUC_UNUSED,
+                    void *context)
+{
+    struct kernel_code *code = context;
+    for (guint left = code->has_tried ? code->waiting.length : 0; left > 0; left--) {
+        struct binary *binary = g_queue_pop_head(&code->waiting);
+        if (binary != code->modules)
+            name_backlog(code, binary);
+        else
+            g_queue_push_tail(code->is_loading ? &code->waiting : &code->checked, binary);
+    }
+    if (code->checked.length > 0)
+        start_load(code);
+    return 0;
+}
+
+/* Programs that overlap are equal. */
+static int compare_programs(const void *left, const void *right, void *context G_GNUC_UNUSED)
+{
+    const struct program *a = left;
+    const struct program *b = right;
+    if (a->start < b->start)
+        return b->start - a->start < a->size ? 0 : -1;
+    return a->start - b->start < b->size ? 0 : 1;
+}
+
+static void program_free(void *pointer)
+{
+    struct program *program = pointer;
+    if (program->binary)
+        binary_unref(program->binary);
+    g_free(program->name);
+    g_free(program);
+}
+
+struct kernel_code *kernel_code_new(sd_event *loop, struct binary_set *set,
+                                    struct background *background)
+{
+    struct utsname kernel = {0};
+    uname(&kernel);
+    struct kernel_code *code = g_new0(struct kernel_code, 1);
+    code->set = set;
+    code->background = background;
+    code->timer = timer_new(loop, on_timer, code);
+    code->base = kernel_symbols_text_start(KALLSYMS_PATH);
+    code->file_id = file_id_mix(g_str_hash(kernel.release), g_str_hash(kernel.version));
+    code->core = add_binary(code, code->file_id);
+    code->modules = add_binary(code, code->file_id);
+    code->programs = g_tree_new_full(compare_programs, NULL, NULL, program_free);
+    kernel_code_list_programs(code);
+    start_load(code);
+    return code;
+}
+
+void kernel_code_free(struct kernel_code *code)
+{
+    sd_event_source_disable_unref(code->timer);
+    g_tree_unref(code->programs);
+    g_queue_clear(&code->waiting);
+    g_queue_clear(&code->checked);
+    g_clear_pointer(&code->symbols, kernel_symbols_free);
+    g_free(code);
+}
+
+static struct program *program_new(uint64_t start, uint32_t size, const char *name)
+{
+    struct program *program = g_new(struct program, 1);
+    *program = (struct program){.start = start, .size = size, .name = g_strdup(name)};
+    return program;
+}
+
+static struct binary *program_binary(struct kernel_code *code, struct program *program)
+{
+    if (!program->binary) {
+        program->binary = add_binary(code, unique_file_id(code));
+        program->binary->source = program_new(program->start, program->size, program->name);
+        program->binary->free_source = program_free;
+    }
+    return program->binary;
+}
+
+struct site *kernel_code_site(struct kernel_code *code, uint64_t address)
+{
+    uint64_t offset = address - code->base;
+    if (code->symbols && kernel_symbols_is_core(code->symbols, address))
+        return binary_site(code->core, offset);
+
+    struct program *program =
+        g_tree_lookup(code->programs, &(struct program){.start = address, .size = 1});
+    if (program)
+        return binary_site(program_binary(code, program), offset);
+    code->has_run_modules = code->symbols != NULL;
+    return binary_site(code->symbols ? code->modules : code->core, offset);
+}
+
+void kernel_code_changed(struct kernel_code *code, uint64_t address, uint32_t size,
+                         const char *name)
+{
+    struct program program = {.start = address, .size = MAX(size, 1)};
+    while (g_tree_remove(code->programs, &program))
+        continue;
+    if (!name || g_tree_nnodes(code->programs) >= PROGRAMS_MAX)
+        return;
+    struct program *kept = program_new(program.start, program.size, name);
+    g_tree_insert(code->programs, kept, kept);
+}
+
+void kernel_code_list_programs(struct kernel_code *code)
+{
+    g_autoptr(GArray) functions = bpf_programs_list();
+    for (size_t i = 0; i < functions->len; i++) {
+        const struct bpf_function *function = &g_array_index(functions, struct bpf_function, i);
+        const struct program *known =
+            g_tree_lookup(code->programs, &(struct program){.start = function->start, .size = 1});
+        if (known && known->start == function->start &&
+            g_str_has_prefix(known->name, function->tagged_name))
+            continue;
+        g_autofree char *name = bpf_function_name(function);
+        kernel_code_changed(code, function->start, function->size, name);
+    }
+}
+
+bool kernel_code_is_softirq(const struct kernel_code *code, const uint64_t *frames, size_t count)
+{
+    struct kernel_symbol symbol;
+    for (size_t i = 0; code->symbols && i < count; i++)
+        if (kernel_symbols_find(code->symbols, frames[i], &symbol) &&
+            (g_str_equal(symbol.name, "handle_softirqs") ||
+             g_str_equal(symbol.name, "__do_softirq")))
+            return true;
+    return false;
+}
+
+void kernel_code_add(struct kernel_code *code, struct binary *binary)
+{
+    g_queue_push_tail(&code->waiting, binary);
+    timer_arm(code->timer, NAME_DELAY_MS);
+}
+
+void kernel_code_hurry(struct kernel_code *code)
+{
+    if (code->waiting.length > 0)
+        timer_arm(code->timer, 0);
+}
+
+void kernel_code_sweep(struct kernel_code *code)
+{
+    if (code->has_run_modules)
+        start_load(code);
+    code->has_run_modules = false;
+}

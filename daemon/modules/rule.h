@@ -1,0 +1,44 @@
+/* A rule in the form that the unwinder runs: one flat, checked block. rules.proto says what the
+ * fields mean. */
+#pragma once
+
+#include "daemon/capture/user-state.h"
+#include "proto/rules.pb-c.h"
+
+#define RULE_MAX_RECOVERIES (REGISTER_COUNT + 1)
+/* In all of a rule's expressions. A signal frame has about 40. */
+#define RULE_MAX_OPERATIONS 128
+
+struct operation {
+    int64_t operand;
+    uint8_t opcode;
+};
+
+struct recovery {
+    int64_t offset;
+    uint8_t target;
+    uint8_t method;
+    uint8_t source;
+    uint8_t first_operation;
+    uint8_t operation_count;
+};
+
+struct unwind_rule {
+    const struct unwind_rule *after_call; /* NULL when this one serves for both */
+    uint32_t size_bytes;
+    uint8_t kind;
+    bool is_trampoline;
+    uint8_t go_role;
+    uint8_t recovery_count;
+    struct recovery recoveries[]; /* and after them, the operations */
+};
+
+static inline const struct operation *rule_operations(const struct unwind_rule *rule)
+{
+    return (const struct operation *)&rule->recoveries[rule->recovery_count];
+}
+
+/* NULL when `message` is malformed. Rules that mean the same are equal byte for byte. Free it with
+ * g_free(). */
+struct unwind_rule *rule_from_message(const Profd__Rule *message,
+                                      const struct unwind_rule *after_call);

@@ -1,0 +1,182 @@
+#include "daemon/modules/symbol-pool.h"
+
+#include <glib.h>
+#include <string.h>
+
+/* What malloc and a hash table add to each entry. */
+#define ENTRY_OVERHEAD_BYTES 40
+#define EMPTY_POOL_BYTES 1024
+
+struct naming_pool {
+    GHashTable *strings;
+    GHashTable *functions;
+    GHashTable *namings;
+    size_t bytes;
+};
+
+static const struct named_function unknown_function;
+static const struct naming unknown_naming = {.count = 1, .frames = {{&unknown_function, NULL, 0}}};
+
+const struct naming *naming_unknown(void)
+{
+    return &unknown_naming;
+}
+
+bool naming_awaits_dwarf(const struct naming *naming)
+{
+    return naming->frames[0].function->debug_info == DEBUG_INFO_NOT_READ;
+}
+
+/* Strings are interned first, so from here on their pointers stand for them. */
+static guint hash_function(const void *pointer)
+{
+    const struct named_function *function = pointer;
+    return g_direct_hash(function->name) * 31 + (guint)function->address + function->line;
+}
+
+static gboolean equal_functions(const void *left, const void *right)
+{
+    const struct named_function *a = left;
+    const struct named_function *b = right;
+    return a->name == b->name && a->signature == b->signature && a->file == b->file &&
+           a->address == b->address && a->size == b->size && a->line == b->line &&
+           a->debug_info == b->debug_info && a->is_public == b->is_public;
+}
+
+static guint hash_naming(const void *pointer)
+{
+    const struct naming *naming = pointer;
+    guint hash = 0;
+    for (size_t i = 0; i < naming->count; i++)
+        hash =
+            (hash * 31 + g_direct_hash(naming->frames[i].function)) * 31 + naming->frames[i].line;
+    return hash;
+}
+
+static gboolean equal_namings(const void *left, const void *right)
+{
+    const struct naming *a = left;
+    const struct naming *b = right;
+    bool is_equal = a->count == b->count;
+    for (size_t i = 0; is_equal && i < a->count; i++)
+        is_equal = a->frames[i].function == b->frames[i].function &&
+                   a->frames[i].file == b->frames[i].file && a->frames[i].line == b->frames[i].line;
+    return is_equal;
+}
+
+struct naming_pool *naming_pool_new(void)
+{
+    struct naming_pool *pool = g_new0(struct naming_pool, 1);
+    pool->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    pool->functions = g_hash_table_new_full(hash_function, equal_functions, g_free, NULL);
+    pool->namings = g_hash_table_new_full(hash_naming, equal_namings, g_free, NULL);
+    return pool;
+}
+
+void naming_pool_free(struct naming_pool *pool)
+{
+    g_hash_table_unref(pool->namings);
+    g_hash_table_unref(pool->functions);
+    g_hash_table_unref(pool->strings);
+    g_free(pool);
+}
+
+size_t naming_pool_bytes(const struct naming_pool *pool)
+{
+    return EMPTY_POOL_BYTES + pool->bytes;
+}
+
+static const void *intern(struct naming_pool *pool, GHashTable *set, const void *value, size_t size)
+{
+    void *kept = g_hash_table_lookup(set, value);
+    if (!kept) {
+        kept = g_memdup2(value, size);
+        g_hash_table_add(set, kept);
+        pool->bytes += size + ENTRY_OVERHEAD_BYTES;
+    }
+    return kept;
+}
+
+static const char *intern_string(struct naming_pool *pool, const char *text)
+{
+    if (!text || !text[0])
+        return NULL;
+    g_autofree char *cut = g_strndup(text, strnlen(text, STRING_MAX_BYTES));
+    return intern(pool, pool->strings, cut, strlen(cut) + 1);
+}
+
+static struct named_frame intern_frame(struct naming_pool *pool, struct named_function function,
+                                       const char *file, uint32_t line)
+{
+    function.name = intern_string(pool, function.name);
+    function.signature = intern_string(pool, function.signature);
+    function.file = intern_string(pool, function.file);
+    return (struct named_frame){intern(pool, pool->functions, &function, sizeof function),
+                                intern_string(pool, file), line};
+}
+
+static size_t naming_bytes(size_t count)
+{
+    return sizeof(struct naming) + count * sizeof(struct named_frame);
+}
+
+const struct naming *naming_pool_add_copy(struct naming_pool *pool, const struct naming *original)
+{
+    if (original == naming_unknown())
+        return original;
+    g_autofree struct naming *naming = g_memdup2(original, naming_bytes(original->count));
+    for (struct named_frame *frame = naming->frames; frame < naming->frames + naming->count;
+         frame++)
+        *frame = intern_frame(pool, *frame->function, frame->file, frame->line);
+    return intern(pool, pool->namings, naming, naming_bytes(naming->count));
+}
+
+const struct naming *naming_pool_add_too_large(struct naming_pool *pool,
+                                               const struct naming *symbol)
+{
+    struct named_function function = *symbol->frames[0].function;
+    function.debug_info = DEBUG_INFO_TOO_LARGE;
+    g_autofree struct naming *naming = g_malloc0(naming_bytes(1));
+    naming->frames[naming->count++] = intern_frame(pool, function, NULL, 0);
+    return intern(pool, pool->namings, naming, naming_bytes(1));
+}
+
+const struct naming *naming_pool_add_reply(struct naming_pool *pool,
+                                           const Profd__WorkerNaming *reply)
+{
+    if (reply->n_frames == 0 || reply->n_frames > INLINE_MAX_DEPTH)
+        return NULL;
+
+    g_autofree struct naming *naming = g_malloc0(naming_bytes(reply->n_frames));
+    for (; naming->count < reply->n_frames; naming->count++) {
+        const Profd__WorkerFrame *frame = reply->frames[naming->count];
+        if (frame->debug_info >= DEBUG_INFO_COUNT)
+            return NULL;
+        struct named_function function = {
+            .name = frame->name,
+            .signature = frame->signature,
+            .is_public = frame->is_public,
+            .file = frame->function_file,
+            .address = frame->address,
+            .size = frame->size,
+            .line = frame->function_line,
+            .debug_info = frame->debug_info,
+        };
+        naming->frames[naming->count] = intern_frame(pool, function, frame->file, frame->line);
+    }
+    return intern(pool, pool->namings, naming, naming_bytes(naming->count));
+}
+
+const struct naming *naming_pool_add_symbol(struct naming_pool *pool, const char *name,
+                                            uint64_t address, uint64_t size)
+{
+    Profd__WorkerFrame frame = PROFD__WORKER_FRAME__INIT;
+    frame.name = (char *)name;
+    frame.address = address;
+    frame.size = MIN(size, UINT32_MAX);
+    Profd__WorkerFrame *frames[] = {&frame};
+    Profd__WorkerNaming naming = PROFD__WORKER_NAMING__INIT;
+    naming.n_frames = 1;
+    naming.frames = frames;
+    return naming_pool_add_reply(pool, &naming);
+}

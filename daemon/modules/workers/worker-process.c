@@ -1,0 +1,256 @@
+#include "daemon/modules/workers/worker-process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "daemon/os/spawn.h"
+#include "daemon/os/timer.h"
+#include "worker/protocol/channel.h"
+#include "worker/worker.h"
+
+/* Asleep this long with a reply owed, it is reading from a stuck mount. */
+#define ASLEEP_LIMIT_S 2
+/* On a busy machine it may wait for a CPU much longer than it runs. */
+#define WALL_LIMIT_FACTOR 10
+#define EXIT_WAIT_MS 100
+/* Against a busy process, this gets a tenth of a CPU. */
+#define LOW_PRIORITY_NICE 10
+
+struct worker_process {
+    sd_event *loop;
+    struct worker_settings settings;
+    pid_t pid; /* 0 while there is none. It is not reaped before it is killed, so it stays ours */
+    int socket_fd;
+    bool has_low_priority;
+    sd_event_source *input;
+    struct framing *replies;
+    GSList *corpses; /* sd_event_source: the killed, who may be stuck in the kernel for long */
+    uint64_t ended_cpu_ns;
+
+    sd_event_source *watchdog;
+    bool owes_reply;
+    uint64_t asked_cpu_ns;
+    uint64_t seen_cpu_ns;
+    unsigned waited_s;
+    unsigned asleep_s;
+};
+
+uint64_t worker_process_cpu_ns(const struct worker_process *worker)
+{
+    clockid_t clock;
+    struct timespec time = {0};
+    if (worker->pid && clock_getcpuclockid(worker->pid, &clock) == 0)
+        clock_gettime(clock, &time);
+    return worker->ended_cpu_ns + time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
+struct process_memory worker_process_memory(const struct worker_process *worker)
+{
+    return worker->pid ? process_memory_read(worker->pid) : (struct process_memory){0};
+}
+
+bool worker_process_is_running(const struct worker_process *worker)
+{
+    return worker->pid != 0;
+}
+
+void worker_process_set_priority(struct worker_process *worker, bool is_low)
+{
+    if (!worker->pid || worker->has_low_priority == is_low)
+        return;
+    worker->has_low_priority = is_low;
+    setpriority(PRIO_PROCESS, worker->pid,
+                getpriority(PRIO_PROCESS, 0) + (is_low ? LOW_PRIORITY_NICE : 0));
+}
+
+static bool is_runnable(const struct worker_process *worker)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", worker->pid);
+    g_autofree char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    const char *name_end = text ? strrchr(text, ')') : NULL;
+    return name_end && g_str_has_prefix(name_end, ") R");
+}
+
+static void reap(int pidfd)
+{
+    siginfo_t status;
+    waitid(P_PIDFD, pidfd, &status, WEXITED | WNOHANG);
+}
+
+static int on_corpse(sd_event_source *source, int pidfd, uint32_t events G_GNUC_UNUSED,
+                     void *context)
+{
+    struct worker_process *worker = context;
+    reap(pidfd);
+    worker->corpses = g_slist_remove(worker->corpses, source);
+    sd_event_source_disable_unref(source);
+    return 0;
+}
+
+void worker_process_stop(struct worker_process *worker)
+{
+    if (!worker->pid)
+        return;
+    /* A process frees its memory itself, as it dies. */
+    worker_process_set_priority(worker, false);
+    worker->ended_cpu_ns = worker_process_cpu_ns(worker);
+    worker->input = sd_event_source_disable_unref(worker->input);
+    fd_close(&worker->socket_fd);
+
+    scoped_fd int pidfd = syscall(SYS_pidfd_open, worker->pid, 0);
+    kill(worker->pid, SIGKILL);
+    sd_event_source *corpse;
+    if (pidfd >= 0 &&
+        sd_event_add_io(worker->loop, &corpse, pidfd, EPOLLIN, on_corpse, worker) >= 0) {
+        sd_event_source_set_io_fd_own(corpse, true);
+        pidfd = -1;
+        worker->corpses = g_slist_prepend(worker->corpses, corpse);
+    }
+    worker->pid = 0;
+    worker->owes_reply = false;
+    sd_event_source_set_enabled(worker->watchdog, SD_EVENT_OFF);
+}
+
+static void fail(struct worker_process *worker, enum worker_end end)
+{
+    worker_process_stop(worker);
+    worker->settings.ended(worker->settings.context, end);
+}
+
+static int on_input(sd_event_source *source G_GNUC_UNUSED, int fd, uint32_t events G_GNUC_UNUSED,
+                    void *context)
+{
+    struct worker_process *worker = context;
+    ssize_t size = channel_receive(fd, worker->replies, NULL);
+    if (size < 0 && errno == EAGAIN)
+        return 0;
+    if (size <= 0 || !worker->owes_reply) {
+        fail(worker, WORKER_CRASHED);
+        return 0;
+    }
+
+    g_autoptr(GError) error = NULL;
+    const Profd__WorkerReply *reply = framing_next(worker->replies, &error);
+    if (!reply && !error)
+        return 0;
+    worker->owes_reply = false;
+    sd_event_source_set_enabled(worker->watchdog, SD_EVENT_OFF);
+    if (reply && reply->lacks_memory)
+        fail(worker, WORKER_LACKS_MEMORY);
+    /* Bytes beyond the reply would pass for the answer about the next file. */
+    else if (error || framing_has_partial(worker->replies) ||
+             !worker->settings.replied(worker->settings.context, reply))
+        fail(worker, WORKER_CRASHED);
+    return 0;
+}
+
+static int on_watchdog(sd_event_source *source, uint64_t now_us G_GNUC_UNUSED, void *context)
+{
+    struct worker_process *worker = context;
+    uint64_t cpu_ns = worker_process_cpu_ns(worker);
+    bool is_asleep = cpu_ns == worker->seen_cpu_ns && !is_runnable(worker);
+    worker->seen_cpu_ns = cpu_ns;
+    worker->asleep_s = is_asleep ? worker->asleep_s + 1 : 0;
+
+    uint64_t limit_s = worker->settings.cpu_limit_s;
+    if (worker->asleep_s >= ASLEEP_LIMIT_S)
+        fail(worker, WORKER_STALLED);
+    else if (++worker->waited_s > limit_s * WALL_LIMIT_FACTOR ||
+             cpu_ns > worker->asked_cpu_ns + limit_s * NS_PER_S)
+        fail(worker, WORKER_OVERRAN);
+    else
+        timer_arm(source, 1000);
+    return 0;
+}
+
+/* Nothing of the daemon's environment, but what it takes to run the same executable. */
+static char **worker_environment(void)
+{
+    static const char *const kept[] = {"LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS"};
+    char **environment = g_new0(char *, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+        if (g_getenv(kept[i]))
+            environment = g_environ_setenv(environment, kept[i], g_getenv(kept[i]), TRUE);
+    return environment;
+}
+
+/* Returns an errno. */
+static int spawn(pid_t *pid, const char *role, size_t memory_bytes, int socket_fd)
+{
+    g_auto(GStrv) environment = worker_environment();
+    g_autofree char *memory = g_strdup_printf("%zu", memory_bytes);
+    char *arguments[] = {"profd", WORKER_FLAG, (char *)role, memory, NULL};
+    *pid = launch_self(arguments, environment, socket_fd);
+    return *pid < 0 ? errno : 0;
+}
+
+bool worker_process_start(struct worker_process *worker, size_t memory_bytes, GError **error)
+{
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+        return error_from_errno(error, "cannot make a socket for a worker");
+    scoped_fd int ours = pair[0];
+    scoped_fd int theirs = pair[1];
+    fcntl(ours, F_SETFL, O_NONBLOCK);
+
+    int status = -sd_event_add_io(worker->loop, &worker->input, ours, EPOLLIN, on_input, worker);
+    if (status <= 0)
+        status = spawn(&worker->pid, worker->settings.role, memory_bytes, theirs);
+    if (status > 0) {
+        worker->input = sd_event_source_disable_unref(worker->input);
+        worker->pid = 0;
+        errno = status;
+        return error_from_errno(error, "cannot start a worker");
+    }
+    worker->socket_fd = g_steal_fd(&ours);
+    g_clear_pointer(&worker->replies, framing_free);
+    worker->replies = framing_new(&profd__worker_reply__descriptor, WORKER_MESSAGE_MAX_BYTES);
+    return true;
+}
+
+void worker_process_send(struct worker_process *worker, const Profd__WorkerRequest *request, int fd)
+{
+    /* A request is far smaller than the socket's buffer, so this fails only with a broken worker.
+     * The shutdown then reads as its end. */
+    if (!channel_send(worker->socket_fd, &request->base, fd))
+        shutdown(worker->socket_fd, SHUT_RDWR);
+    worker->owes_reply = true;
+    worker->asked_cpu_ns = worker->seen_cpu_ns = worker_process_cpu_ns(worker);
+    worker->waited_s = worker->asleep_s = 0;
+    timer_arm(worker->watchdog, 1000);
+}
+
+struct worker_process *worker_process_new(sd_event *loop, struct worker_settings settings)
+{
+    struct worker_process *worker = g_new(struct worker_process, 1);
+    *worker = (struct worker_process){.loop = loop, .settings = settings, .socket_fd = -1};
+    worker->watchdog = timer_new(loop, on_watchdog, worker);
+    return worker;
+}
+
+static void bury(void *corpse)
+{
+    struct pollfd exit = {.fd = sd_event_source_get_io_fd(corpse), .events = POLLIN};
+    poll(&exit, 1, EXIT_WAIT_MS);
+    reap(exit.fd);
+    sd_event_source_disable_unref(corpse);
+}
+
+void worker_process_free(struct worker_process *worker)
+{
+    worker_process_stop(worker);
+    g_slist_free_full(worker->corpses, bury);
+    g_clear_pointer(&worker->replies, framing_free);
+    sd_event_source_disable_unref(worker->watchdog);
+    g_free(worker);
+}

@@ -1,0 +1,18 @@
+os_dependencies = [common_dep, libsystemd, dependency('threads')]
+
+os_dep = declare_dependency(
+  link_with: static_library('os',
+    'blocking-pool.c',
+    'cgroup-paths.c',
+    'fd-closer.c',
+    'log.c',
+    'mapping-probe.c',
+    'mount-info.c',
+    'path-fd.c',
+    'procfs.c',
+    'spawn.c',
+    'timed-call.c',
+    'timer.c',
+    'user-totals.c',
+    dependencies: os_dependencies),
+  dependencies: os_dependencies)

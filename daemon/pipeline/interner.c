@@ -1,0 +1,182 @@
+#include "daemon/pipeline/interner.h"
+
+#include <string.h>
+
+struct unnamed {
+    struct site *site; /* its binary is held */
+    int64_t seen_ns;
+    bool has_symbol; /* in the dictionary, until its lines come */
+};
+
+struct interner {
+    struct dictionary *dictionary;
+    uint32_t generation;
+    GArray *unnamed;
+};
+
+struct interner *interner_new(void)
+{
+    struct interner *interner = g_new(struct interner, 1);
+    *interner =
+        (struct interner){dictionary_new(), 1, g_array_new(FALSE, FALSE, sizeof(struct unnamed))};
+    return interner;
+}
+
+static void forget_unnamed(struct interner *interner)
+{
+    for (size_t i = 0; i < interner->unnamed->len; i++)
+        binary_unref(g_array_index(interner->unnamed, struct unnamed, i).site->binary);
+    g_array_set_size(interner->unnamed, 0);
+}
+
+void interner_free(struct interner *interner)
+{
+    forget_unnamed(interner);
+    g_array_unref(interner->unnamed);
+    dictionary_free(interner->dictionary);
+    g_free(interner);
+}
+
+struct dictionary *interner_dictionary(const struct interner *interner)
+{
+    return interner->dictionary;
+}
+
+uint32_t interner_generation(const struct interner *interner)
+{
+    return interner->generation;
+}
+
+void interner_restart(struct interner *interner)
+{
+    forget_unnamed(interner);
+    dictionary_free(interner->dictionary);
+    interner->dictionary = dictionary_new();
+    interner->generation++;
+}
+
+/* Recursion ends at ANCESTRY_MAX_DEPTH. */
+uint32_t interner_process(struct interner *interner, struct identity *identity)
+{
+    if (identity->generation == interner->generation)
+        return identity->entry;
+    struct process_entry entry = {
+        .start_ns = identity->start_ns,
+        .since_ns = identity->since_ns,
+        .pid = identity->pid,
+        .parent = identity->parent ? interner_process(interner, identity->parent) : 0,
+        .name = dictionary_add_string(interner->dictionary, identity->name),
+        .cgroup = dictionary_add_string(interner->dictionary, identity->cgroup),
+        .uid = identity->uid,
+        .dumpable = identity->dumpable,
+    };
+    memcpy(entry.nested, identity->nested, sizeof entry.nested);
+    identity->generation = interner->generation;
+    return identity->entry = dictionary_add_process(interner->dictionary, &entry);
+}
+
+static uint32_t add_module(struct dictionary *dictionary, const struct binary *binary)
+{
+    const struct binary_description *description = binary_describe(binary);
+    struct module_entry entry = {
+        .file_id = description->file_id,
+        .modified_ns = description->modified_ns,
+        .kind = description->kind,
+        .path = dictionary_add_string(dictionary, description->path),
+        .build_id = dictionary_add_string(dictionary, description->build_id),
+        .owner_uid = description->owner_uid,
+        .segments = dictionary_add_string(dictionary, description->segments),
+    };
+    return dictionary_add_module(dictionary, &entry);
+}
+
+static void name_location(struct dictionary *dictionary, const struct site *site)
+{
+    uint32_t module = dictionary_location(dictionary, site->location)->module;
+    struct source_frame frames[INLINE_MAX_DEPTH];
+    size_t count = MIN(site->naming->count, INLINE_MAX_DEPTH);
+    for (size_t i = 0; i < count; i++) {
+        const struct named_frame *frame = &site->naming->frames[i];
+        struct function_entry function = {
+            .address = frame->function->address,
+            .module = module,
+            .name = dictionary_add_string(dictionary, frame->function->name),
+            .file = dictionary_add_string(dictionary, frame->function->file),
+            .line = frame->function->line,
+            .size = frame->function->size,
+            .debug_info = frame->function->debug_info,
+            .signature = dictionary_add_string(dictionary, frame->function->signature),
+            .is_public = frame->function->is_public,
+        };
+        frames[i].function = dictionary_add_function(dictionary, &function);
+        frames[i].file = dictionary_add_string(dictionary, frame->file);
+        frames[i].line = frame->line;
+    }
+    dictionary_name_location(dictionary, site->location, frames, count);
+}
+
+static void add_location(struct interner *interner, struct site *site, int64_t seen_ns)
+{
+    struct dictionary *dictionary = interner->dictionary;
+    site->generation = interner->generation;
+    site->last_stack = 0;
+    site->location =
+        dictionary_add_location(dictionary, add_module(dictionary, site->binary), site->offset);
+    if (site->naming)
+        name_location(dictionary, site);
+    if (site->naming && !site->awaits_lines)
+        return;
+    struct unnamed unnamed = {site, seen_ns, site->naming != NULL};
+    binary_ref(site->binary);
+    g_array_append_val(interner->unnamed, unnamed);
+}
+
+uint32_t interner_stack(struct interner *interner, uint32_t below, struct site *const *sites,
+                        size_t count, int64_t seen_ns)
+{
+    uint32_t stack = below;
+    while (count-- > 0) {
+        struct site *site = sites[count];
+        if (site->generation != interner->generation)
+            add_location(interner, site, seen_ns);
+        if (!site->last_stack || site->last_parent != stack) {
+            site->last_parent = stack;
+            site->last_stack = dictionary_add_stack(interner->dictionary, stack, site->location);
+        }
+        stack = site->last_stack;
+    }
+    return stack;
+}
+
+void interner_take_names(struct interner *interner)
+{
+    struct unnamed *list = (void *)interner->unnamed->data;
+    size_t kept = 0;
+    for (size_t i = 0; i < interner->unnamed->len; i++) {
+        const struct site *site = list[i].site;
+        if (site->naming && !(site->awaits_lines && list[i].has_symbol))
+            name_location(interner->dictionary, site);
+        list[i].has_symbol = site->naming != NULL;
+        if (site->naming && !site->awaits_lines)
+            binary_unref(site->binary);
+        else
+            list[kept++] = list[i];
+    }
+    g_array_set_size(interner->unnamed, kept);
+}
+
+int64_t interner_unnamed_since_ns(const struct interner *interner)
+{
+    int64_t oldest_ns = INT64_MAX;
+    for (size_t i = 0; i < interner->unnamed->len; i++)
+        oldest_ns = MIN(oldest_ns, g_array_index(interner->unnamed, struct unnamed, i).seen_ns);
+    return oldest_ns;
+}
+
+bool interner_has_all_symbols(const struct interner *interner)
+{
+    for (size_t i = 0; i < interner->unnamed->len; i++)
+        if (!g_array_index(interner->unnamed, struct unnamed, i).has_symbol)
+            return false;
+    return true;
+}

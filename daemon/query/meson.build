@@ -1,0 +1,10 @@
+query_dependencies = [history_dep]
+
+query_dep = declare_dependency(
+  link_with: static_library('query',
+    'cursor.c',
+    'name-totals.c',
+    'peer.c',
+    'reply-filter.c',
+    dependencies: query_dependencies),
+  dependencies: query_dependencies)

@@ -1,0 +1,196 @@
+#include "daemon/query/reply-filter.h"
+
+#include <string.h>
+
+/* In a table of answers, 0 means not yet asked. */
+#define HIDDEN UINT32_MAX
+
+enum question {
+    SHOWN_PROCESS,
+    SELECTED_PROCESS,
+    SHOWN_ANCESTOR,
+    SHOWN_THREAD,
+    SHOWN_STACK,
+    QUESTION_COUNT
+};
+
+struct reply_filter {
+    struct peer peer;
+    struct selection *selection;
+    struct family family; /* its pid is 0 for all */
+    struct dictionary *dictionary;
+    GArray *answers[QUESTION_COUNT]; /* uint32_t, by id: the id that is shown in its place */
+    struct batch *result;
+};
+
+struct reply_filter *reply_filter_new(const struct peer *peer, struct selection *selection,
+                                      const struct family *family)
+{
+    struct reply_filter *filter = g_new0(struct reply_filter, 1);
+    filter->peer = *peer;
+    filter->selection = selection;
+    if (family)
+        filter->family = *family;
+    for (size_t i = 0; i < QUESTION_COUNT; i++)
+        filter->answers[i] = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    filter->result = batch_new();
+    return filter;
+}
+
+void reply_filter_free(struct reply_filter *filter)
+{
+    for (size_t i = 0; i < QUESTION_COUNT; i++)
+        g_array_unref(filter->answers[i]);
+    selection_free(filter->selection);
+    batch_free(filter->result);
+    g_free(filter);
+}
+
+void reply_filter_restart(struct reply_filter *filter)
+{
+    for (size_t i = 0; i < QUESTION_COUNT; i++)
+        g_array_set_size(filter->answers[i], 0);
+}
+
+static uint32_t ask(struct reply_filter *filter, enum question question, uint32_t id,
+                    uint32_t (*decide)(struct reply_filter *, uint32_t))
+{
+    GArray *answers = filter->answers[question];
+    if (id >= answers->len)
+        g_array_set_size(answers, id + 1);
+    if (!g_array_index(answers, uint32_t, id)) {
+        uint32_t answer = decide(filter, id);
+        g_array_index(answers, uint32_t, id) = answer;
+    }
+    return g_array_index(answers, uint32_t, id);
+}
+
+/* Recursion ends at the depth of ancestry that the stream's reader allows. */
+static uint32_t decide_ancestor(struct reply_filter *filter, uint32_t id)
+{
+    struct process_entry entry = *dictionary_process(filter->dictionary, id);
+    int level = peer_level(&filter->peer, entry.nested);
+    if (!id || level == LEVEL_OUTSIDE)
+        return HIDDEN;
+    if (level != LEVEL_OURS) {
+        entry.pid = entry.nested[level].id;
+        memset(entry.nested, 0, sizeof entry.nested);
+    }
+    uint32_t parent = ask(filter, SHOWN_ANCESTOR, entry.parent, decide_ancestor);
+    entry.parent = parent == HIDDEN ? 0 : parent;
+    if (!peer_may_see(&filter->peer, entry.uid, entry.dumpable))
+        entry = (struct process_entry){
+            .pid = entry.pid, .parent = entry.parent, .name = entry.name, .uid = UID_UNKNOWN};
+    return dictionary_add_process(filter->dictionary, &entry);
+}
+
+static bool is_in_family(const struct reply_filter *filter, uint32_t id)
+{
+    const struct family *family = &filter->family;
+    while (family->pid && id) {
+        const struct process_entry *entry = dictionary_process(filter->dictionary, id);
+        if (entry->pid == family->pid && entry->start_ns == family->start_ns)
+            return true;
+        id = family->with_descendants ? entry->parent : 0;
+    }
+    return !family->pid;
+}
+
+/* The selection is left out: a mark counts as a moment whoever made it. */
+static uint32_t decide_process(struct reply_filter *filter, uint32_t id)
+{
+    const struct process_entry *entry = dictionary_process(filter->dictionary, id);
+    if (!peer_may_see(&filter->peer, entry->uid, entry->dumpable) || !is_in_family(filter, id))
+        return HIDDEN;
+    return ask(filter, SHOWN_ANCESTOR, id, decide_ancestor);
+}
+
+static uint32_t decide_selected(struct reply_filter *filter, uint32_t shown)
+{
+    return selection_has_process(filter->selection, filter->dictionary, shown) ? shown : HIDDEN;
+}
+
+static uint32_t translate_thread(struct reply_filter *filter, uint32_t id)
+{
+    struct thread_entry entry = *dictionary_thread(filter->dictionary, id);
+    int level =
+        peer_level(&filter->peer, dictionary_process(filter->dictionary, entry.process)->nested);
+    entry.process = ask(filter, SHOWN_PROCESS, entry.process, decide_process);
+    if (entry.process == HIDDEN)
+        return HIDDEN;
+    if (level >= 0) {
+        entry.tid = entry.nested_tids[level];
+        memset(entry.nested_tids, 0, sizeof entry.nested_tids);
+    }
+    return dictionary_add_thread(filter->dictionary, &entry);
+}
+
+static uint32_t decide_thread(struct reply_filter *filter, uint32_t id)
+{
+    uint32_t shown = translate_thread(filter, id);
+    return shown != HIDDEN && selection_has_thread(filter->selection, filter->dictionary, shown)
+               ? shown
+               : HIDDEN;
+}
+
+static uint32_t fold_kernel_frames(struct reply_filter *filter, uint32_t leaf)
+{
+    struct dictionary *dictionary = filter->dictionary;
+    uint32_t user = leaf;
+    while (user) {
+        const struct stack_entry *node = dictionary_stack(dictionary, user);
+        uint32_t module = dictionary_location(dictionary, node->location)->module;
+        if (dictionary_module(dictionary, module)->kind != MODULE_KERNEL)
+            break;
+        user = node->parent;
+    }
+    if (user == leaf)
+        return leaf;
+    return dictionary_add_stack(dictionary, user,
+                                dictionary_add_placeholder(dictionary, MODULE_KERNEL));
+}
+
+static void filter_sample(struct reply_filter *filter, struct sample sample)
+{
+    sample.thread = ask(filter, SHOWN_THREAD, sample.thread, decide_thread);
+    if (sample.thread == HIDDEN)
+        return;
+    if (!filter->peer.privileged)
+        sample.stack = ask(filter, SHOWN_STACK, sample.stack, fold_kernel_frames);
+    g_array_append_val(filter->result->samples, sample);
+}
+
+/* Root's marks are for everyone. Another user's text reaches no ordinary user but its author. */
+static bool is_strangers_mark(const struct peer *peer, const struct event *event)
+{
+    return event->kind == EVENT_MARK && !event->process && event->value != 0 &&
+           !peer_may_see(peer, (uint32_t)event->value, true);
+}
+
+static void filter_event(struct reply_filter *filter, struct event event)
+{
+    if (is_strangers_mark(&filter->peer, &event))
+        return;
+    if (event.process) {
+        event.process = ask(filter, SHOWN_PROCESS, event.process, decide_process);
+        if (event.process == HIDDEN ||
+            (event.kind != EVENT_MARK &&
+             ask(filter, SELECTED_PROCESS, event.process, decide_selected) == HIDDEN))
+            return;
+    }
+    if (event.thread && (event.thread = translate_thread(filter, event.thread)) == HIDDEN)
+        return;
+    g_array_append_val(filter->result->events, event);
+}
+
+struct batch *reply_filter_apply(struct reply_filter *filter, struct dictionary *dictionary,
+                                 const struct batch *batch)
+{
+    filter->dictionary = dictionary;
+    batch_clear(filter->result);
+    for (size_t i = 0; i < batch->samples->len; i++)
+        filter_sample(filter, g_array_index(batch->samples, struct sample, i));
+    for (size_t i = 0; i < batch->events->len; i++)
+        filter_event(filter, g_array_index(batch->events, struct event, i));
+    return filter->result;
+}

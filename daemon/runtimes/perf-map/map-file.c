@@ -1,0 +1,202 @@
+#include "daemon/runtimes/perf-map/map-file.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/clock.h"
+#include "common/scoped.h"
+#include "daemon/modules/files/own-root.h"
+#include "daemon/runtimes/perf-map/map-watch.h"
+
+#define FOLDER "/tmp"
+/* Of a longer map, the end is read: that is where the live code is. */
+#define MAP_MAX_BYTES (UINT64_C(256) << 20)
+#define BLOCK_BYTES (128u << 10)
+#define SCAN_LIMIT_NS (2 * NS_PER_S)
+/* Start times and file times are both coarse. */
+#define TIME_SLACK_NS (20 * NS_PER_MS)
+#define STAT_START_TIME_FIELD 19 /* counted from the one after the name */
+
+static char *read_proc(uint32_t pid, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/%s", pid, name);
+    char *text;
+    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
+}
+
+/* The last number on a line of /proc/PID/status: the innermost PID, or the uid that owns files. */
+static bool read_last_number(const char *status, const char *label, uint32_t *number)
+{
+    const char *line = strstr(status, label);
+    const char *end = line ? strchr(line + 1, '\n') : NULL;
+    const char *tab = end ? memrchr(line, '\t', end - line) : NULL;
+    if (tab)
+        *number = g_ascii_strtoull(tab + 1, NULL, 10);
+    return tab != NULL;
+}
+
+static int64_t read_start_ns(uint32_t pid)
+{
+    g_autofree char *text = read_proc(pid, "stat");
+    const char *name_end = text ? strrchr(text, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", -1);
+    if (g_strv_length(fields) <= STAT_START_TIME_FIELD)
+        return INT64_MAX;
+    return g_ascii_strtoll(fields[STAT_START_TIME_FIELD], NULL, 10) *
+           (NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
+static int pin_folder(int root_fd, struct file_stamp *stamp)
+{
+    int fd = pin_in_root(root_fd, FOLDER, 0);
+    *stamp = (struct file_stamp){0};
+    pin_stamp(fd, stamp);
+    return fd;
+}
+
+/* The /tmp of `task`, or ours for 0, if that is the map's folder. Or -1. */
+static int pin_same_folder(const struct map_file *map, uint32_t task)
+{
+    scoped_fd int root = task ? pin_process_root(task) : pin_own_root();
+    struct file_stamp stamp;
+    scoped_fd int folder = pin_folder(root, &stamp);
+    bool is_same = stamp.device == map->folder.device && stamp.inode == map->folder.inode;
+    return is_same ? g_steal_fd(&folder) : -1;
+}
+
+/* Arranges to get the map even if the process writes it as it exits. */
+static void prepare_for_exit(struct map_file *map, int root_fd, int folder_fd, int watch_fd)
+{
+    fd_close(&map->own_root_fd);
+    scoped_fd int ours = pin_same_folder(map, 0);
+    if (ours >= 0)
+        return;
+    map->own_root_fd = own_root_pin(folder_fd);
+    map->is_layer = map->own_root_fd < 0 && pin_mount_id(folder_fd) == pin_mount_id(root_fd);
+    if (map->is_layer)
+        map->own_root_fd = own_root_pin_upper_layer(map->pid, root_fd);
+    if (map->own_root_fd < 0 && map->watch <= 0)
+        map->watch = map_watch_add(watch_fd, folder_fd);
+}
+
+/* Returns a pin of its /tmp, or -1 once it has gone. */
+static int refresh_process(struct map_file *map, int watch_fd)
+{
+    scoped_fd int root = pin_process_root(map->pid);
+    g_autofree char *status = read_proc(map->pid, "status");
+    /* Last, so that it vouches for the others. */
+    int64_t started_ns = read_start_ns(map->pid);
+    if (root < 0 || !status || started_ns > map->seen_ns ||
+        !read_last_number(status, "\nNSpid:", &map->inner_pid) ||
+        !read_last_number(status, "\nPPid:", &map->parent_pid) ||
+        !read_last_number(status, "\nUid:", &map->uid))
+        return -1;
+
+    struct file_stamp before = map->folder;
+    int folder = pin_folder(root, &map->folder);
+    map->started_ns = started_ns;
+    map->is_known = folder >= 0;
+    if (map->is_known && (before.device != map->folder.device || before.inode != map->folder.inode))
+        prepare_for_exit(map, root, folder, watch_fd);
+    return folder;
+}
+
+/* After the process has gone, its parent or we may still have the same /tmp. */
+static int pin_shared_folder(const struct map_file *map)
+{
+    int folder = pin_same_folder(map, map->parent_pid);
+    if (folder < 0)
+        folder = pin_same_folder(map, 0);
+    if (folder >= 0)
+        return folder;
+    return map->is_layer ? pin_in_root(map->own_root_fd, FOLDER, 0)
+                         : pin_duplicate(map->own_root_fd);
+}
+
+static int pin_descriptor(const struct map_file *map, int number)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/fd/%d", map->pid, number);
+    g_autofree char *target = g_file_read_link(path, NULL);
+    g_autofree char *ending = g_strdup_printf("/perf-%u.map (deleted)", map->inner_pid);
+    return target && g_str_has_suffix(target, ending) ? open(path, O_PATH | O_CLOEXEC) : -1;
+}
+
+/* Cleaners of /tmp delete the maps of runtimes that go on writing them. */
+static int pin_deleted_map(struct map_file *map)
+{
+    int fd = pin_descriptor(map, map->writer_fd);
+    g_autofree char *path = g_strdup_printf("/proc/%u/fd", map->pid);
+    g_autoptr(GDir) numbers = fd < 0 ? g_dir_open(path, 0, NULL) : NULL;
+    for (const char *name; fd < 0 && numbers && (name = g_dir_read_name(numbers));) {
+        map->writer_fd = (int)g_ascii_strtoll(name, NULL, 10);
+        fd = pin_descriptor(map, map->writer_fd);
+    }
+    return fd;
+}
+
+/* Not one that an earlier process with this PID left behind. */
+static bool is_its_map(const struct map_file *map, const struct file_stamp *stamp)
+{
+    return (stamp->owner_uid == map->uid || (stamp->owner_uid == 0 && stamp->mode & S_IROTH)) &&
+           stamp->changed_ns >= map->started_ns + clock_epoch_ns() - TIME_SLACK_NS;
+}
+
+int map_file_pin(struct map_file *map, int watch_fd)
+{
+    scoped_fd int folder = refresh_process(map, watch_fd);
+    bool is_alive = folder >= 0;
+    if (!map->is_known)
+        return -1;
+    if (!is_alive)
+        folder = pin_shared_folder(map);
+    g_autofree char *name = g_strdup_printf("perf-%u.map", map->inner_pid);
+    scoped_fd int fd = pin_in_root(folder, name, O_NOFOLLOW);
+    if (fd < 0 && is_alive && map->stamp.inode)
+        fd = pin_deleted_map(map);
+    if (fd >= 0 && pin_stamp(fd, &map->stamp) && is_its_map(map, &map->stamp))
+        return g_steal_fd(&fd);
+    map->stamp = (struct file_stamp){0};
+    return -1;
+}
+
+static bool scan_from(int fd, uint64_t position, uint64_t end, struct perf_map_match *matches,
+                      size_t count)
+{
+    g_autofree char *block = g_malloc(BLOCK_BYTES);
+    int64_t deadline_ns = clock_boot_ns() + SCAN_LIMIT_NS;
+    bool is_inside_line = position > 0;
+    while (position < end) {
+        if (clock_boot_ns() > deadline_ns)
+            return false;
+        ssize_t size = pread(fd, block, BLOCK_BYTES, (off_t)position);
+        const char *line_end = size > 0 ? memchr(block, '\n', size) : NULL;
+        if (!line_end && size < (ssize_t)BLOCK_BYTES)
+            return size >= 0;
+        if (line_end && !is_inside_line)
+            position += perf_map_scan(block, size, position, matches, count);
+        else
+            position += line_end ? line_end + 1 - block : size;
+        is_inside_line = !line_end;
+    }
+    return true;
+}
+
+void map_file_scan(int pin_fd, struct perf_map_match *matches, size_t count)
+{
+    struct file_stamp stamp;
+    uint64_t size = pin_stamp(pin_fd, &stamp) ? stamp.size : 0;
+    if (count == 0 || size == 0)
+        return;
+    scoped_fd int fd = pin_open(pin_fd);
+    uint64_t start = size > MAP_MAX_BYTES ? size - MAP_MAX_BYTES : 0;
+    /* The part that was not read may override any name that was. */
+    if (scan_from(fd, start, size, matches, count))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        g_clear_pointer(&matches[i].name, g_free);
+        matches[i].line_count++;
+    }
+}

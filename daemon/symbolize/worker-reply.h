@@ -1,8 +1,0 @@
-/* Takes a worker's answers into a binary. A file may have taken the worker over: check it all. */
-#pragma once
-
-#include "daemon/symbolize/binary-set.h"
-
-/* `reply` is about the first `asked` sites of the backlog. False when it is malformed. */
-bool worker_reply_apply(const Profd__WorkerReply *reply, struct binary *binary, enum need need,
-                        size_t asked);

@@ -1,0 +1,7 @@
+foreach name : ['decoder', 'kernel-support', 'ring-merge', 'tick-weight']
+  test(name,
+    executable('test-' + name, 'test-' + name + '.c', 'records.c', dependencies: capture_dep),
+    suite: 'capture',
+    protocol: 'tap',
+    timeout: 120)
+endforeach

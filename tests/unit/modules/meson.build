@@ -1,0 +1,16 @@
+libraries = []
+foreach name : ['alpha', 'omega']
+  libraries += shared_module(name, 'library.c',
+    c_args: ['-g', '-DFUNCTION=' + name],
+    link_args: '-Wl,--build-id',
+    override_options: ['b_sanitize=none'])
+endforeach
+
+foreach name : ['debug-search', 'kernel-symbols', 'part-copies', 'sharing', 'symbolizer']
+  test(name,
+    executable('test-' + name, 'test-' + name + '.c', dependencies: runtimes_dep),
+    depends: libraries,
+    suite: 'modules',
+    protocol: 'tap',
+    timeout: 120)
+endforeach

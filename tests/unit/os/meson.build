@@ -1,0 +1,7 @@
+foreach name : ['blocking-pool', 'timed-call']
+  test(name,
+    executable('test-' + name, 'test-' + name + '.c', dependencies: os_dep),
+    suite: 'os',
+    protocol: 'tap',
+    timeout: 120)
+endforeach

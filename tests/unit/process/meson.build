@@ -1,0 +1,7 @@
+foreach name : ['mapping-table', 'process-table']
+  test(name,
+    executable('test-' + name, 'test-' + name + '.c', dependencies: runtimes_dep),
+    suite: 'process',
+    protocol: 'tap',
+    timeout: 120)
+endforeach

@@ -1,0 +1,182 @@
+#include "worker/elf/elf-file.h"
+
+#include <elfutils/libdwelf.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "common/error.h"
+#include "worker/elf/frame-index.h"
+
+/* Linkers write about a dozen. */
+#define PROGRAM_HEADERS_MAX 1024
+/* Real ones have 8 to 32. */
+#define BUILD_ID_MAX_BYTES 64
+
+static char *read_build_id(Elf *elf)
+{
+    const void *bytes;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+    GString *text = g_string_new("");
+    for (ssize_t i = 0; size <= BUILD_ID_MAX_BYTES && i < size; i++)
+        g_string_append_printf(text, "%02x", ((const uint8_t *)bytes)[i]);
+    return g_string_free(text, FALSE);
+}
+
+static bool read_program_header(const struct elf_file *file, int index, GElf_Phdr *header)
+{
+    return index < PROGRAM_HEADERS_MAX && gelf_getphdr(file->elf, index, header);
+}
+
+struct elf_file *elf_file_open(int fd, GError **error)
+{
+    scoped(elf_file) file = g_new0(struct elf_file, 1);
+    file->fd = fd;
+    file->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
+
+    /* Mapped, so that only the pages that are needed are read. A file that shrinks meanwhile
+     * ends the worker with SIGBUS, which the daemon treats like any other crash. */
+    elf_version(EV_CURRENT);
+    file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    if (!file->elf)
+        return error_set(error, ERROR_DAMAGED, "cannot read the ELF file: %s", elf_errmsg(-1));
+    if (elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header))
+        return error_set(error, ERROR_DAMAGED, "not an ELF file");
+
+    GElf_Phdr header;
+    for (int i = 0; read_program_header(file, i, &header); i++)
+        if (header.p_type == PT_LOAD)
+            g_array_append_val(file->segments, header);
+    file->build_id = read_build_id(file->elf);
+    return g_steal_pointer(&file);
+}
+
+void elf_file_free(struct elf_file *file)
+{
+    g_clear_pointer(&file->frames, frame_index_free);
+    g_array_unref(file->segments);
+    g_free(file->build_id);
+    elf_end(file->elf);
+    fd_close(&file->fd);
+    g_free(file);
+}
+
+void elf_file_release_pages(const struct elf_file *file)
+{
+    size_t size;
+    char *bytes = elf_rawfile(file->elf, &size);
+    if (bytes)
+        madvise(bytes, size, MADV_DONTNEED);
+}
+
+bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+    for (guint i = 0; i < file->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
+        if (offset >= segment->p_offset && offset - segment->p_offset < segment->p_filesz) {
+            *address = offset - segment->p_offset + segment->p_vaddr;
+            return true;
+        }
+    }
+    return false;
+}
+
+static const GElf_Phdr *segment_at(const struct elf_file *file, uint64_t address)
+{
+    for (guint i = 0; i < file->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
+        if (address >= segment->p_vaddr && address - segment->p_vaddr < segment->p_filesz)
+            return segment;
+    }
+    return NULL;
+}
+
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+    const GElf_Phdr *segment = segment_at(file, address);
+    return segment &&
+           !__builtin_add_overflow(address - segment->p_vaddr, segment->p_offset, offset);
+}
+
+const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t *size)
+{
+    *size = 0;
+    size_t file_size = 0;
+    const uint8_t *image = (const uint8_t *)elf_rawfile(file->elf, &file_size);
+    uint64_t offset;
+    if (!image || !elf_file_offset(file, address, &offset) || offset >= file_size)
+        return NULL;
+
+    const GElf_Phdr *segment = segment_at(file, address);
+    *size = MIN(file_size - offset, segment->p_filesz - (address - segment->p_vaddr));
+    return image + offset;
+}
+
+bool elf_file_read(const struct elf_file *file, uint64_t address, void *bytes, size_t size)
+{
+    size_t available;
+    const uint8_t *source = elf_file_bytes(file, address, &available);
+    if (!source || size > available)
+        return false;
+    memcpy(bytes, source, size);
+    return true;
+}
+
+bool elf_file_program_header(const struct elf_file *file, uint32_t type, GElf_Phdr *header)
+{
+    for (int i = 0; read_program_header(file, i, header); i++)
+        if (header->p_type == type)
+            return true;
+    return false;
+}
+
+const char *elf_file_section_name(const struct elf_file *file, Elf_Scn *section)
+{
+    size_t names;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(file->elf, &names) != 0 || !gelf_getshdr(section, &header))
+        return NULL;
+    return elf_strptr(file->elf, names, header.sh_name);
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (g_strcmp0(elf_file_section_name(file, section), name) == 0)
+            return section;
+    return NULL;
+}
+
+/* From `address` to the end of its segment, or for `size` bytes if those are fewer. */
+static struct frame_section loaded_bytes(const struct elf_file *file, uint64_t address,
+                                         uint64_t size)
+{
+    struct frame_section section = {.address = address};
+    section.bytes = elf_file_bytes(file, address, &section.size);
+    section.size = MIN(section.size, size);
+    return section;
+}
+
+static struct frame_index *index_frames(const struct elf_file *file)
+{
+    struct frame_section table = {0};
+    GElf_Phdr segment;
+    if (elf_file_program_header(file, PT_GNU_EH_FRAME, &segment))
+        table = loaded_bytes(file, segment.p_vaddr, segment.p_filesz);
+
+    struct frame_section frames = {0};
+    GElf_Shdr section;
+    uint64_t address;
+    if (gelf_getshdr(elf_file_section(file, ".eh_frame"), &section))
+        frames = loaded_bytes(file, section.sh_addr, section.sh_size);
+    else if (frame_table_target(file->header.e_ident, table, &address))
+        frames = loaded_bytes(file, address, UINT64_MAX);
+    return frame_index_new(file->header.e_ident, table, frames);
+}
+
+bool elf_file_function_bounds(struct elf_file *file, uint64_t address, uint64_t *start,
+                              uint64_t *end)
+{
+    if (!file->frames)
+        file->frames = index_frames(file);
+    return frame_index_find(file->frames, address, start, end);
+}

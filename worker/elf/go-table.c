@@ -1,0 +1,305 @@
+/* The layouts are those of pcHeader, _func, inlinedCall and moduledata in Go's runtime package. */
+#include "worker/elf/go-table.h"
+
+#include <string.h>
+
+#include "common/stream/dictionary.h"
+
+#define MAGIC_GO_1_18 0xfffffff0
+#define MAGIC_GO_1_20 0xfffffff1
+/* A header's bytes 1 to 7: the rest of either magic number, padding, and the sizes of an
+ * instruction and of a pointer. */
+#define HEADER_SIGNATURE "\xff\xff\xff\0\0\1\10"
+
+/* In words of 8 bytes. */
+enum header_field {
+    HEADER_FUNCTION_COUNT = 1,
+    HEADER_TEXT_START = 3,
+    HEADER_NAMES,
+    HEADER_UNIT_FILES,
+    HEADER_PATHS,
+    HEADER_VALUES,
+    HEADER_FUNCTIONS,
+    HEADER_WORDS,
+};
+enum module_field {
+    MODULE_FIELD_HEADER,
+    MODULE_FIELD_NAMES,
+    MODULE_FIELD_TEXT_START = 22
+};
+
+/* In words of 4 bytes. */
+enum function_field {
+    FUNCTION_NAME = 1,
+    FUNCTION_FRAME_SIZES = 4,
+    FUNCTION_FILES,
+    FUNCTION_LINES,
+    FUNCTION_RUN_COUNT,
+    FUNCTION_UNIT
+};
+/* A function's record ends with a word that holds these bytes. A list of runs follows it, and then
+ * a list of data. */
+#define LAST_WORD_FLAGS 1
+#define LAST_WORD_DATA_COUNT 3
+#define RUN_OF_INLINED_CALLS 2
+#define DATA_OF_INLINED_CALLS 3
+
+/* What differs between versions, each in the words of its struct. */
+struct layout {
+    unsigned function_words;
+    unsigned module_function_data;
+    unsigned call_words;
+    unsigned call_name;
+    unsigned call_position;
+    unsigned call_function_line; /* 0 when it has none */
+};
+
+static const struct layout layout_1_18 = {10, 38, 5, 3, 4, 0};
+static const struct layout layout_1_20 = {11, 40, 4, 1, 2, 3};
+
+struct go_table {
+    const struct elf_file *file;
+    const struct layout *layout;
+    struct byte_cursor bytes;
+    uint64_t header[HEADER_WORDS];
+    struct byte_cursor function_data; /* empty when it was not found */
+};
+
+static uint64_t word_at(struct byte_cursor bytes, uint64_t base, uint64_t index, unsigned width)
+{
+    bytes.position = base + index * width;
+    return byte_cursor_unsigned(&bytes, width);
+}
+
+static const char *string_at(const struct go_table *table, enum header_field part, uint64_t offset)
+{
+    uint64_t position = table->header[part] + offset;
+    if (position >= table->bytes.size)
+        return NULL;
+    const char *text = (const char *)table->bytes.bytes + position;
+    return memchr(text, 0, MIN(table->bytes.size - position, STRING_MAX_BYTES)) ? text : NULL;
+}
+
+static struct byte_cursor section_bytes(const struct elf_file *file, const char *name,
+                                        uint64_t *address)
+{
+    struct byte_cursor bytes = {0};
+    GElf_Shdr header;
+    if (gelf_getshdr(elf_file_section(file, name), &header)) {
+        bytes.bytes = elf_file_bytes(file, header.sh_addr, &bytes.size);
+        bytes.size = MIN(bytes.size, header.sh_size);
+        *address = header.sh_addr;
+    }
+    return bytes;
+}
+
+/* The module begins with the addresses of the header and of the names. Empty when not found. */
+static struct byte_cursor find_module(const struct go_table *table, uint64_t header_address)
+{
+    static const char *const sections[] = {".go.module", ".noptrdata"};
+    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
+        uint64_t address;
+        struct byte_cursor data = section_bytes(table->file, sections[i], &address);
+        for (size_t at = 0; at + 8 <= data.size; at += 8)
+            if (word_at(data, at, MODULE_FIELD_HEADER, 8) == header_address &&
+                word_at(data, at, MODULE_FIELD_NAMES, 8) ==
+                    header_address + table->header[HEADER_NAMES])
+                return (struct byte_cursor){.bytes = data.bytes + at, .size = data.size - at};
+    }
+    return (struct byte_cursor){0};
+}
+
+static bool read_header(struct go_table *table, uint64_t address)
+{
+    uint32_t magic = word_at(table->bytes, 0, 0, 4);
+    if (magic != MAGIC_GO_1_18 && magic != MAGIC_GO_1_20)
+        return false;
+    table->layout = magic == MAGIC_GO_1_18 ? &layout_1_18 : &layout_1_20;
+    for (unsigned i = 0; i < HEADER_WORDS; i++)
+        table->header[i] = word_at(table->bytes, 0, i, 8);
+
+    struct byte_cursor module = find_module(table, address);
+    /* Newer versions leave it out of the header. */
+    if (!table->header[HEADER_TEXT_START])
+        table->header[HEADER_TEXT_START] = word_at(module, 0, MODULE_FIELD_TEXT_START, 8);
+    uint64_t data = word_at(module, 0, table->layout->module_function_data, 8);
+    if (data)
+        table->function_data.bytes = elf_file_bytes(table->file, data, &table->function_data.size);
+
+    uint64_t offset;
+    return table->header[HEADER_TEXT_START] &&
+           elf_file_offset(table->file, table->header[HEADER_TEXT_START], &offset) &&
+           table->header[HEADER_FUNCTIONS] < table->bytes.size &&
+           table->header[HEADER_FUNCTION_COUNT] < table->bytes.size / 8;
+}
+
+static struct go_table *search_section(const struct elf_file *file, const char *name)
+{
+    uint64_t address = 0;
+    struct byte_cursor section = section_bytes(file, name, &address);
+    for (size_t at = 0; at + 8 <= section.size; at += 8) {
+        if (memcmp(section.bytes + at + 1, HEADER_SIGNATURE, sizeof(HEADER_SIGNATURE) - 1) != 0)
+            continue;
+        struct go_table table = {.file = file,
+                                 .bytes = {.bytes = section.bytes + at, .size = section.size - at}};
+        if (read_header(&table, address + at))
+            return g_memdup2(&table, sizeof(table));
+    }
+    return NULL;
+}
+
+struct go_table *go_table_open(const struct elf_file *file)
+{
+    /* In a position-independent program, a C linker merges the table into .data.rel.ro. */
+    static const char *const sections[] = {".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"};
+    if (!elf_file_section(file, ".go.buildinfo"))
+        return NULL;
+    struct go_table *table = NULL;
+    for (size_t i = 0; !table && i < G_N_ELEMENTS(sections); i++)
+        table = search_section(file, sections[i]);
+    return table;
+}
+
+void go_table_free(struct go_table *table)
+{
+    g_free(table);
+}
+
+const struct elf_file *go_table_file(const struct go_table *table)
+{
+    return table->file;
+}
+
+static uint32_t field_of(const struct go_table *table, const struct go_function *function,
+                         uint64_t field)
+{
+    return word_at(table->bytes, function->record, field, 4);
+}
+
+static uint8_t last_word_byte(const struct go_table *table, const struct go_function *function,
+                              unsigned index)
+{
+    return field_of(table, function, table->layout->function_words - 1) >> (8 * index);
+}
+
+static struct go_values values_of(const struct go_table *table, const struct go_function *function,
+                                  uint64_t field)
+{
+    uint32_t run = field_of(table, function, field);
+    struct go_values values = {function->start, function->start, -1, table->bytes};
+    values.pairs.position = table->header[HEADER_VALUES] + run;
+    values.pairs.failed = !run;
+    return values;
+}
+
+/* A run is pairs of a zigzag change, and how many bytes of code the value holds for. Only the first
+ * change may be zero. */
+bool go_values_next(struct go_values *values)
+{
+    bool is_first = values->start == values->end;
+    uint32_t change = byte_cursor_varint(&values->pairs);
+    uint32_t code_bytes = byte_cursor_varint(&values->pairs);
+    if (values->pairs.failed || (!change && !is_first) || !code_bytes)
+        return false;
+    values->value = (int32_t)((uint32_t)values->value + ((change >> 1) ^ -(change & 1)));
+    values->start = values->end;
+    values->end += code_bytes;
+    return true;
+}
+
+struct go_values go_table_frame_sizes(const struct go_table *table,
+                                      const struct go_function *function)
+{
+    return values_of(table, function, FUNCTION_FRAME_SIZES);
+}
+
+/* Negative when the run ends before `address`. */
+static int32_t value_at(const struct go_table *table, const struct go_function *function,
+                        uint64_t field, uint64_t address)
+{
+    for (struct go_values values = values_of(table, function, field); go_values_next(&values);)
+        if (address < values.end)
+            return values.value;
+    return -1;
+}
+
+struct go_position go_table_position(const struct go_table *table,
+                                     const struct go_function *function, uint64_t address)
+{
+    int32_t file = value_at(table, function, FUNCTION_FILES, address);
+    int32_t line = value_at(table, function, FUNCTION_LINES, address);
+    if (file < 0)
+        return (struct go_position){0};
+    uint64_t index = (uint64_t)field_of(table, function, FUNCTION_UNIT) + file;
+    uint64_t path = word_at(table->bytes, table->header[HEADER_UNIT_FILES], index, 4);
+    return (struct go_position){string_at(table, HEADER_PATHS, path), MAX(line, 0)};
+}
+
+/* Whether one of the table's names starts there. */
+static bool is_name(const struct go_table *table, uint64_t offset)
+{
+    uint64_t position = table->header[HEADER_NAMES] + offset;
+    return position < table->header[HEADER_UNIT_FILES] &&
+           (!offset || !word_at(table->bytes, position - 1, 0, 1));
+}
+
+bool go_table_inlined_call(const struct go_table *table, const struct go_function *function,
+                           uint64_t address, struct go_inlined_call *call)
+{
+    const struct layout *layout = table->layout;
+    uint64_t run_count = field_of(table, function, FUNCTION_RUN_COUNT);
+    if (run_count <= RUN_OF_INLINED_CALLS ||
+        last_word_byte(table, function, LAST_WORD_DATA_COUNT) <= DATA_OF_INLINED_CALLS)
+        return false;
+    int32_t index =
+        value_at(table, function, layout->function_words + RUN_OF_INLINED_CALLS, address);
+    uint64_t entry =
+        field_of(table, function, layout->function_words + run_count + DATA_OF_INLINED_CALLS) +
+        (uint64_t)index * layout->call_words * 4;
+    struct byte_cursor data = table->function_data;
+    if (index < 0 || !data.bytes || entry + (uint64_t)layout->call_words * 4 > data.size)
+        return false;
+
+    uint64_t name = word_at(data, entry, layout->call_name, 4);
+    *call = (struct go_inlined_call){
+        .name = string_at(table, HEADER_NAMES, name),
+        .function_line =
+            layout->call_function_line ? word_at(data, entry, layout->call_function_line, 4) : 0,
+        .call_address = function->start + word_at(data, entry, layout->call_position, 4),
+    };
+    /* The module has no version of its own, so a later one may keep the data elsewhere. */
+    return is_name(table, name) && call->name && call->name[0] &&
+           call->call_address < function->end;
+}
+
+/* The list holds pairs of a function's start and its record's offset, then the last one's end. */
+static uint64_t function_start(const struct go_table *table, uint64_t index)
+{
+    return table->header[HEADER_TEXT_START] +
+           word_at(table->bytes, table->header[HEADER_FUNCTIONS], 2 * index, 4);
+}
+
+bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function)
+{
+    uint64_t low = 0, high = table->header[HEADER_FUNCTION_COUNT];
+    if (address < function_start(table, low) || address >= function_start(table, high))
+        return false;
+    while (high - low > 1) {
+        uint64_t middle = low + (high - low) / 2;
+        if (function_start(table, middle) <= address)
+            low = middle;
+        else
+            high = middle;
+    }
+
+    uint64_t list = table->header[HEADER_FUNCTIONS];
+    *function = (struct go_function){
+        .start = function_start(table, low),
+        .end = function_start(table, high),
+        .record = list + word_at(table->bytes, list, 2 * low + 1, 4),
+    };
+    function->name = string_at(table, HEADER_NAMES, field_of(table, function, FUNCTION_NAME));
+    function->flags = last_word_byte(table, function, LAST_WORD_FLAGS);
+    /* The C code that Go's own linker links in is listed too, without a source. */
+    return go_table_position(table, function, function->start).file != NULL;
+}

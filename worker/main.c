@@ -1,0 +1,293 @@
+#include "worker/worker.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include "proto/worker.pb-c.h"
+#include "worker/elf/part-ranges.h"
+#include "worker/names/name-reader.h"
+#include "worker/protocol/channel.h"
+#include "worker/rules/rule-reader.h"
+#include "worker/sandbox.h"
+
+#define SOCKET_FD STDIN_FILENO
+/* A reply stops growing here, and the daemon asks again for the rest. */
+#define NAMINGS_ENOUGH_BYTES (256u << 10)
+/* A fault maps 64 KB or more of a file. */
+#define FAULTS_BEFORE_RELEASE 64
+
+struct worker {
+    bool reads_rules;
+    bool reads_dwarf;
+    bool has_borrowed_file; /* for the current request: the file itself, or a debug file */
+    struct framing *requests;
+    GHashTable *files;    /* struct open_file by id */
+    long released_faults; /* how many there had been when pages were last released */
+};
+
+struct open_file {
+    uint64_t id;
+    struct elf_file *elf;
+    struct rule_reader *rules;
+    struct name_reader *names;
+    bool has_pages;
+    bool is_described;
+};
+
+static void open_file_free(void *pointer)
+{
+    struct open_file *file = pointer;
+    g_clear_pointer(&file->rules, rule_reader_free);
+    g_clear_pointer(&file->names, name_reader_free);
+    elf_file_free(file->elf);
+    g_free(file);
+}
+
+/* Valid until the next call. NULL once the daemon is gone. */
+static const Profd__WorkerRequest *receive(struct worker *worker, int *fd)
+{
+    for (;;) {
+        g_autoptr(GError) error = NULL;
+        const Profd__WorkerRequest *request = framing_next(worker->requests, &error);
+        if (request || error || channel_receive(SOCKET_FD, worker->requests, fd) <= 0)
+            return request;
+    }
+}
+
+static int ask_for_debug_file(void *context, enum debug_file_kind kind, const char *name,
+                              unsigned index)
+{
+    Profd__WorkerDebugQuery query = PROFD__WORKER_DEBUG_QUERY__INIT;
+    query.kind = kind;
+    query.name = (char *)name;
+    query.index = index;
+    Profd__WorkerReply reply = PROFD__WORKER_REPLY__INIT;
+    reply.query = &query;
+
+    struct worker *worker = context;
+    int fd = -1;
+    const Profd__WorkerRequest *answer =
+        channel_send(SOCKET_FD, &reply.base, -1) ? receive(worker, &fd) : NULL;
+    worker->has_borrowed_file |= answer && answer->is_borrowed;
+    return fd;
+}
+
+/* Takes `fd`. */
+static void add_file(struct worker *worker, uint64_t id, int fd)
+{
+    struct elf_file *elf = elf_file_open(fd, NULL);
+    if (!elf)
+        return;
+    struct open_file *file = g_new(struct open_file, 1);
+    *file = (struct open_file){.id = id, .elf = elf};
+    if (worker->reads_rules)
+        file->rules = rule_reader_new(elf, ask_for_debug_file, worker);
+    else
+        file->names = name_reader_new(elf, worker->reads_dwarf, ask_for_debug_file, worker);
+    g_hash_table_replace(worker->files, &file->id, file);
+}
+
+/* Hands `memory` to `owned`, and returns it. */
+static void *keep(GPtrArray *owned, void *memory)
+{
+    g_ptr_array_add(owned, memory);
+    return memory;
+}
+
+static Profd__WorkerFrame *encode_frame(GPtrArray *owned, const struct read_frame *read)
+{
+    Profd__WorkerFrame *frame = keep(owned, g_new(Profd__WorkerFrame, 1));
+    profd__worker_frame__init(frame);
+    frame->name = keep(owned, g_strdup(read->name));
+    frame->signature = keep(owned, g_strdup(read->signature));
+    frame->is_public = read->is_public;
+    frame->function_file = keep(owned, g_strdup(read->function_file));
+    frame->file = keep(owned, g_strdup(read->file));
+    frame->address = read->address;
+    frame->size = read->size;
+    frame->function_line = read->function_line;
+    frame->line = read->line;
+    frame->debug_info = read->debug_info;
+    return frame;
+}
+
+static void add_namings(Profd__WorkerReply *reply, GPtrArray *owned, struct name_reader *reader,
+                        const uint64_t *offsets, size_t count)
+{
+    reply->namings = keep(owned, g_new(Profd__WorkerNaming *, count));
+    size_t bytes = 0;
+    for (size_t i = 0; i < count && bytes < NAMINGS_ENOUGH_BYTES; i++) {
+        Profd__WorkerNaming *naming = keep(owned, g_new(Profd__WorkerNaming, 1));
+        profd__worker_naming__init(naming);
+        const struct read_frame *frames = name_reader_read(reader, offsets[i], &naming->n_frames);
+        naming->frames = keep(owned, g_new(Profd__WorkerFrame *, naming->n_frames));
+        for (size_t depth = 0; depth < naming->n_frames; depth++)
+            naming->frames[depth] = encode_frame(owned, &frames[depth]);
+        reply->namings[reply->n_namings++] = naming;
+        bytes += profd__worker_naming__get_packed_size(naming);
+    }
+}
+
+static void add_segments(Profd__WorkerReply *reply, GPtrArray *owned, const struct elf_file *elf)
+{
+    reply->segments = keep(owned, g_new(Profd__WorkerSegment *, CODE_SEGMENTS_MAX));
+    for (guint i = 0; i < elf->segments->len && reply->n_segments < CODE_SEGMENTS_MAX; i++) {
+        const GElf_Phdr *header = &g_array_index(elf->segments, GElf_Phdr, i);
+        if (!(header->p_flags & PF_X))
+            continue;
+        Profd__WorkerSegment *segment = keep(owned, g_new(Profd__WorkerSegment, 1));
+        profd__worker_segment__init(segment);
+        segment->offset = header->p_offset;
+        segment->size = header->p_filesz;
+        segment->address = header->p_vaddr;
+        reply->segments[reply->n_segments++] = segment;
+    }
+}
+
+static void add_ranges(Profd__WorkerReply *reply, GPtrArray *owned, const struct elf_file *elf)
+{
+    g_autoptr(GArray) ranges = part_ranges_list(elf);
+    reply->ranges = keep(owned, g_new(Profd__WorkerRange *, ranges->len));
+    for (guint i = 0; i < ranges->len; i++) {
+        const struct part_range *listed = &g_array_index(ranges, struct part_range, i);
+        Profd__WorkerRange *range = keep(owned, g_new(Profd__WorkerRange, 1));
+        profd__worker_range__init(range);
+        range->offset = listed->offset;
+        range->size = listed->size;
+        range->part = listed->part;
+        reply->ranges[reply->n_ranges++] = range;
+    }
+}
+
+static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
+{
+    /* Asking for a debug file ends the request's life. */
+    size_t count = request->n_offsets;
+    worker->has_borrowed_file = request->is_borrowed;
+    g_autofree uint64_t *offsets = g_memdup2(request->offsets, count * sizeof *offsets);
+    struct open_file *file = g_hash_table_lookup(worker->files, &request->file);
+
+    g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
+    Profd__WorkerReply reply = PROFD__WORKER_REPLY__INIT;
+    reply.unreadable = !file;
+    if (!file)
+        return channel_send(SOCKET_FD, &reply.base, -1);
+
+    reply.build_id = file->elf->build_id;
+    if (!file->is_described)
+        add_segments(&reply, owned, file->elf);
+    /* First, because reading DWARF rewrites section headers. */
+    if (request->is_borrowed)
+        add_ranges(&reply, owned, file->elf);
+    file->has_pages = file->is_described = true;
+    if (worker->reads_rules)
+        reply.rules = (Profd__Rules *)rule_reader_read(file->rules, offsets, count);
+    else
+        add_namings(&reply, owned, file->names, offsets, count);
+    bool is_sent = channel_send(SOCKET_FD, &reply.base, -1);
+    if (worker->has_borrowed_file)
+        g_hash_table_remove(worker->files, &file->id);
+    return is_sent;
+}
+
+/* Pages of mapped files count as the worker's, and soon outweigh all else. */
+static void release_pages(struct worker *worker)
+{
+    struct rusage usage;
+    if (getrusage(RUSAGE_SELF, &usage) < 0 ||
+        usage.ru_minflt - worker->released_faults < FAULTS_BEFORE_RELEASE)
+        return;
+    worker->released_faults = usage.ru_minflt;
+
+    g_autoptr(GList) files = g_hash_table_get_values(worker->files);
+    for (GList *link = files; link; link = link->next) {
+        struct open_file *file = link->data;
+        if (file->has_pages)
+            elf_file_release_pages(file->elf);
+        if (file->has_pages && file->names)
+            name_reader_release_pages(file->names);
+        file->has_pages = false;
+    }
+}
+
+static bool serve_one(struct worker *worker)
+{
+    scoped_fd int fd = -1;
+    const Profd__WorkerRequest *request = receive(worker, &fd);
+    if (!request)
+        return false;
+
+    for (size_t i = 0; i < request->n_forget; i++)
+        g_hash_table_remove(worker->files, &request->forget[i]);
+    if (request->n_forget > 0)
+        malloc_trim(0);
+    if (fd >= 0)
+        add_file(worker, request->file, g_steal_fd(&fd));
+    return answer(worker, request);
+}
+
+/* Encoded in advance, for when no memory is left. */
+static GByteArray *lacks_memory_reply;
+
+static void on_abort(int number)
+{
+    /* NOLINTNEXTLINE(bugprone-signal-handler): reading errno is safe */
+    if (errno == ENOMEM && write(SOCKET_FD, lacks_memory_reply->data, lacks_memory_reply->len) > 0)
+        _exit(0);
+    _exit(128 + number);
+}
+
+static void ignore_log(const char *, GLogLevelFlags, const char *, void *)
+{
+}
+
+/* GLib and libdw end the process when an allocation fails. The daemon must tell that from a crash.
+ */
+static void report_lack_of_memory(void)
+{
+    Profd__WorkerReply reply = PROFD__WORKER_REPLY__INIT;
+    reply.lacks_memory = true;
+    lacks_memory_reply = g_byte_array_new();
+    framing_append(lacks_memory_reply, &reply.base);
+    /* The default handler would change errno. */
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, ignore_log, NULL);
+    signal(SIGABRT, on_abort);
+    signal(SIGTRAP, on_abort);
+}
+
+int worker_main(const char *role, const char *memory_bytes)
+{
+    const char *const roles[] = {WORKER_ROLE_RULES, WORKER_ROLE_NAMES, WORKER_ROLE_LINES, NULL};
+    struct ucred daemon;
+    socklen_t size = sizeof daemon;
+    if (!g_strv_contains(roles, role) ||
+        getsockopt(SOCKET_FD, SOL_SOCKET, SO_PEERCRED, &daemon, &size) < 0) {
+        fputs("profd: " WORKER_FLAG " is for profd's own use: see profd --help\n", stderr);
+        return 2;
+    }
+    g_autofree char *name = g_strconcat("profd-", role, NULL);
+    prctl(PR_SET_NAME, name);
+    report_lack_of_memory();
+    closefrom(STDERR_FILENO + 1);
+
+    g_autoptr(GError) error = NULL;
+    if (!sandbox_enter(daemon.pid, g_ascii_strtoull(memory_bytes, NULL, 10), &error)) {
+        fprintf(stderr, "profd: %s\n", error->message);
+        return 1;
+    }
+
+    struct worker worker = {
+        .reads_rules = g_str_equal(role, WORKER_ROLE_RULES),
+        .reads_dwarf = g_str_equal(role, WORKER_ROLE_LINES),
+        .requests = framing_new(&profd__worker_request__descriptor, WORKER_MESSAGE_MAX_BYTES),
+        .files = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, open_file_free),
+    };
+    while (serve_one(&worker))
+        release_pages(&worker);
+    /* Exit handlers, such as LeakSanitizer's, need calls that the sandbox refuses. */
+    _exit(0);
+}

@@ -1,0 +1,172 @@
+#include "worker/names/dwarf-frames.h"
+
+#include <dwarf.h>
+
+#include "worker/names/dwarf-name.h"
+
+/* One address being resolved. */
+struct lookup {
+    struct unit_table *units;
+    struct dwarf_unit *unit;
+    uint64_t address;
+};
+
+static uint32_t number_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) == 0 ? number : 0;
+}
+
+/* A file's number counts in the unit that holds the attribute. */
+static const char *path_of(const struct lookup *lookup, Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file;
+    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &file) != 0)
+        return NULL;
+    struct dwarf_unit *home = unit_table_get(lookup->units, attribute.cu, lookup->unit);
+    return home ? dwarf_unit_path(home, file) : NULL;
+}
+
+static const char *name_of(const struct lookup *lookup, Dwarf_Die *function,
+                           struct frame_list *list)
+{
+    char *name = dwarf_name_of(lookup->units, lookup->unit, function);
+    g_ptr_array_add(list->names, name);
+    return name;
+}
+
+static const char *signature_of(Dwarf_Die *function, const char *name, struct frame_list *list)
+{
+    char *signature = name ? dwarf_name_signature(function, name) : NULL;
+    g_ptr_array_add(list->names, signature);
+    return signature;
+}
+
+bool dwarf_frames_identify(struct unit_table *units, uint64_t address, struct frame_list *list)
+{
+    struct lookup lookup = {units, unit_table_find(units, address), address};
+    Dwarf_Die function;
+    Dwarf_Addr base, start, end;
+    if (!lookup.unit || !dwarf_unit_function(lookup.unit, address, &function) ||
+        dwarf_ranges(&function, 0, &base, &start, &end) <= 0)
+        return false;
+    list->frames[0].name = name_of(&lookup, &function, list);
+    list->frames[0].signature = signature_of(&function, list->frames[0].name, list);
+    list->frames[0].address = start;
+    list->frames[0].size = end - start;
+    return true;
+}
+
+const char *dwarf_frames_symbol_at(struct unit_table *units, uint64_t address)
+{
+    struct dwarf_unit *unit = unit_table_find(units, address);
+    Dwarf_Die function;
+    if (!unit || !dwarf_unit_function(unit, address, &function))
+        return NULL;
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(&function, DW_AT_linkage_name, &attribute))
+               ?: dwarf_diename(&function);
+}
+
+/* Goes by the function's entry alone, so that all of its addresses give one and the same function.
+ */
+static void add_definition(struct unit_table *units, struct read_frame *frame)
+{
+    struct lookup lookup = {units, unit_table_find(units, frame->address), frame->address};
+    if (!lookup.unit)
+        return;
+
+    Dwarf_Die function;
+    if (dwarf_unit_function(lookup.unit, frame->address, &function)) {
+        frame->function_file = path_of(&lookup, &function, DW_AT_decl_file);
+        frame->function_line = number_of(&function, DW_AT_decl_line);
+    }
+    if (!frame->function_file || !frame->function_line) {
+        const struct line_row *row =
+            line_table_entry(dwarf_unit_lines(lookup.unit), frame->address);
+        if (row) {
+            frame->function_file = dwarf_unit_path(lookup.unit, row->file);
+            frame->function_line = row->line;
+        }
+    }
+    frame->debug_info = DEBUG_INFO_PRESENT;
+}
+
+/* The next inlined call inside `scope` that covers the address. */
+static bool find_call(Dwarf_Die *scope, uint64_t address, unsigned depth, Dwarf_Die *call)
+{
+    Dwarf_Die die;
+    if (depth >= DIE_MAX_DEPTH || dwarf_child(scope, &die) != 0)
+        return false;
+    do {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
+            *call = die;
+            return true;
+        }
+        /* A block's own ranges are no guide: GCC leaves out some of what it holds. */
+        if ((tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) &&
+            find_call(&die, address, depth + 1, call))
+            return true;
+    } while (dwarf_siblingof(&die, &die) == 0);
+    return false;
+}
+
+static const void *name_attribute(Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_attr_integrate(die, DW_AT_name, &attribute) ? attribute.valp : NULL;
+}
+
+/* GCC splits foo.part.0 off foo, and may inline it back. It then looks like a recursive call,
+ * made from the very place where foo is declared. */
+static bool is_own_part(Dwarf_Die *caller, Dwarf_Die *call)
+{
+    if (name_attribute(caller) != name_attribute(call))
+        return false;
+    uint32_t line = number_of(call, DW_AT_call_line);
+    return !line || (line == number_of(call, DW_AT_decl_line) &&
+                     number_of(call, DW_AT_call_column) == number_of(call, DW_AT_decl_column));
+}
+
+/* False when it stops short of the innermost call, whose line then belongs to no frame. */
+static bool add_calls(const struct lookup *lookup, Dwarf_Die scope, struct frame_list *list)
+{
+    for (Dwarf_Die call; find_call(&scope, lookup->address, 0, &call); scope = call) {
+        if (is_own_part(&scope, &call))
+            continue;
+        struct read_frame *caller = &list->frames[list->count - 1];
+        caller->file = path_of(lookup, &call, DW_AT_call_file);
+        caller->line = number_of(&call, DW_AT_call_line);
+
+        const char *name = name_of(lookup, &call, list);
+        if (!name || list->count == INLINE_MAX_DEPTH)
+            return false;
+        list->frames[list->count++] = (struct read_frame){
+            .name = name,
+            .signature = signature_of(&call, name, list),
+            .function_file = path_of(lookup, &call, DW_AT_decl_file),
+            .function_line = number_of(&call, DW_AT_decl_line),
+            .debug_info = DEBUG_INFO_PRESENT,
+        };
+    }
+    return true;
+}
+
+void dwarf_frames_add(struct unit_table *units, uint64_t address, struct frame_list *list)
+{
+    add_definition(units, &list->frames[0]);
+
+    struct lookup lookup = {units, unit_table_find(units, address), address};
+    Dwarf_Die function;
+    if (!lookup.unit || (dwarf_unit_function(lookup.unit, address, &function) &&
+                         !add_calls(&lookup, function, list)))
+        return;
+
+    const struct line_row *row = line_table_find(dwarf_unit_lines(lookup.unit), address);
+    struct read_frame *leaf = &list->frames[list->count - 1];
+    leaf->file = row ? dwarf_unit_path(lookup.unit, row->file) : NULL;
+    leaf->line = row ? row->line : 0;
+}

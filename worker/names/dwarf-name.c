@@ -1,0 +1,83 @@
+#include "worker/names/dwarf-name.h"
+
+#include <dwarf.h>
+
+#include "worker/names/dwarf-signature.h"
+#include "worker/names/symbol-name.h"
+
+/* Both bound what references in a circle can cost. */
+#define REFERENCES_MAX 16
+#define SCOPES_MAX 64
+
+/* C has linkage names too, but they are the labels of internal aliases. */
+static const char *mangled_name(Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+    if (!name)
+        name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
+    return name && symbol_name_is_mangled(name) ? name : NULL;
+}
+
+static char *demangled_name(Dwarf_Die *die)
+{
+    const char *mangled = mangled_name(die);
+    return mangled ? symbol_name_readable(mangled) : NULL;
+}
+
+/* A definition can stand anywhere. It is the declaration that stands in its scope. */
+static Dwarf_Die declaration_of(Dwarf_Die die)
+{
+    for (int i = 0; i < REFERENCES_MAX; i++) {
+        Dwarf_Attribute attribute;
+        Dwarf_Die target;
+        if (!dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute), &target) &&
+            !dwarf_formref_die(dwarf_attr(&die, DW_AT_specification, &attribute), &target))
+            break;
+        die = target;
+    }
+    return die;
+}
+
+static void prepend_scope(GString *name, Dwarf_Die *scope, const char *scope_name)
+{
+    if (!scope_name && dwarf_tag(scope) == DW_TAG_namespace)
+        scope_name = "(anonymous namespace)";
+    else if (!scope_name)
+        scope_name = g_str_has_prefix(name->str, "operator()") ? "{lambda}" : "{unnamed type}";
+    g_string_prepend(name, "::");
+    g_string_prepend(name, scope_name);
+}
+
+char *dwarf_name_of(struct unit_table *units, const struct dwarf_unit *unit, Dwarf_Die *function)
+{
+    char *demangled = demangled_name(function);
+    if (demangled || !dwarf_diename(function))
+        return demangled;
+
+    /* GCC gives no linkage name to what is private to a file. */
+    g_autoptr(GString) name = g_string_new(dwarf_diename(function));
+    Dwarf_Die scope = *function;
+    for (int i = 0; i < SCOPES_MAX; i++) {
+        Dwarf_Die declaration = declaration_of(scope);
+        struct dwarf_unit *home = unit_table_get(units, declaration.cu, unit);
+        if (!home || !dwarf_unit_scope(home, &declaration, &scope))
+            break;
+        if (dwarf_tag(&scope) == DW_TAG_lexical_block)
+            continue;
+        g_autofree char *qualified = demangled_name(&scope);
+        prepend_scope(name, &scope, qualified ? qualified : dwarf_diename(&scope));
+        if (qualified)
+            break;
+    }
+    return g_strndup(name->str, MIN(name->len, STRING_MAX_BYTES));
+}
+
+char *dwarf_name_signature(Dwarf_Die *function, const char *name)
+{
+    const char *mangled = mangled_name(function);
+    if (mangled)
+        return symbol_name_signature(mangled, name);
+    Dwarf_Die declaration = declaration_of(*function);
+    return dwarf_signature_of(&declaration);
+}

@@ -1,0 +1,165 @@
+#include "worker/names/name-reader.h"
+
+#include <string.h>
+
+#include "worker/names/dwarf-frames.h"
+#include "worker/names/go-frames.h"
+#include "worker/names/ifunc-table.h"
+#include "worker/names/plt-table.h"
+#include "worker/names/symbol-name.h"
+#include "worker/names/symbol-table.h"
+
+#define STUB_SUFFIX "@plt"
+
+struct name_reader {
+    struct elf_file *file;
+    bool reads_dwarf;
+    debug_file_finder *find;
+    void *context;
+
+    /* Made by the first read. */
+    struct debug_data *debug;
+    struct symbol_table *symbols;
+    struct plt_table *stubs;
+    struct ifunc_table *ifuncs;
+    struct unit_table *units; /* NULL without DWARF */
+    struct go_table *go;      /* NULL without Go code */
+
+    struct frame_list list;
+};
+
+struct name_reader *name_reader_new(struct elf_file *file, bool reads_dwarf,
+                                    debug_file_finder *find, void *context)
+{
+    struct name_reader *reader = g_new0(struct name_reader, 1);
+    reader->file = file;
+    reader->reads_dwarf = reads_dwarf;
+    reader->find = find;
+    reader->context = context;
+    reader->list.names = g_ptr_array_new_with_free_func(g_free);
+    return reader;
+}
+
+void name_reader_free(struct name_reader *reader)
+{
+    g_clear_pointer(&reader->go, go_table_free);
+    g_clear_pointer(&reader->units, unit_table_free);
+    g_clear_pointer(&reader->ifuncs, ifunc_table_free);
+    g_clear_pointer(&reader->stubs, plt_table_free);
+    g_clear_pointer(&reader->symbols, symbol_table_free);
+    g_clear_pointer(&reader->debug, debug_data_free);
+    g_ptr_array_unref(reader->list.names);
+    g_free(reader);
+}
+
+void name_reader_release_pages(const struct name_reader *reader)
+{
+    if (reader->debug && reader->debug->separate)
+        elf_file_release_pages(reader->debug->separate);
+    if (reader->debug && reader->debug->shared)
+        elf_file_release_pages(reader->debug->shared);
+}
+
+static void open_tables(struct name_reader *reader)
+{
+    struct debug_data *debug =
+        debug_data_open(reader->file, reader->reads_dwarf, reader->find, reader->context);
+    Elf *files[] = {reader->file->elf, debug->separate ? debug->separate->elf : NULL, debug->mini};
+    reader->debug = debug;
+    reader->symbols = symbol_table_new(files, G_N_ELEMENTS(files));
+    reader->stubs = plt_table_new(reader->file, reader->symbols);
+    reader->ifuncs = ifunc_table_new(reader->file, reader->symbols);
+    reader->units = debug->dwarf ? unit_table_new(debug) : NULL;
+    reader->go = go_table_open(reader->file);
+}
+
+static void set_function(struct frame_list *list, struct symbol symbol, const char *suffix)
+{
+    list->frames[0].address = symbol.address;
+    list->frames[0].size = symbol.size;
+    if (!symbol.name)
+        return;
+    g_autofree char *readable = symbol_name_readable(symbol.name);
+    char *name =
+        g_strdup_printf("%.*s%s", (int)(STRING_MAX_BYTES - strlen(suffix)), readable, suffix);
+    g_ptr_array_add(list->names, name);
+    list->frames[0].name = name;
+    char *signature = symbol_name_signature(symbol.name, readable);
+    g_ptr_array_add(list->names, signature);
+    list->frames[0].signature = signature;
+    list->frames[0].function_file = symbol.file;
+    /* Rust's symbols lose what tells them apart when they are demangled. */
+    list->frames[0].is_public =
+        symbol.is_public && (signature || !symbol_name_is_mangled(symbol.name));
+}
+
+/* Where a linker has folded identical functions into one, the name must go with the lines. */
+static void prefer_described_alias(const struct name_reader *reader, struct symbol *symbol)
+{
+    const char *name =
+        reader->units ? dwarf_frames_symbol_at(reader->units, symbol->address) : NULL;
+    if (name)
+        symbol_table_prefer(reader->symbols, symbol, name);
+}
+
+static void identify_function(struct name_reader *reader, uint64_t address)
+{
+    struct frame_list *list = &reader->list;
+    struct symbol symbol;
+    uint64_t start, end;
+    if (reader->go && go_frames_identify(reader->go, address, list))
+        return;
+    if (symbol_table_find(reader->symbols, address, &symbol)) {
+        ifunc_table_rename(reader->ifuncs, &symbol);
+        prefer_described_alias(reader, &symbol);
+        set_function(list, symbol, "");
+        return;
+    }
+    if (reader->units && dwarf_frames_identify(reader->units, address, list))
+        return;
+    if (elf_file_function_bounds(reader->file, address, &start, &end)) {
+        /* Hand-written code often has symbols without a size, which these bounds supply. */
+        const char *name = symbol_table_name_at(reader->symbols, start);
+        /* The table of a signal's trampoline begins a byte before it. */
+        name = name ? name : symbol_table_name_at(reader->symbols, start + 1);
+        symbol =
+            (struct symbol){.name = name, .address = start, .size = MIN(end - start, UINT32_MAX)};
+        ifunc_table_rename(reader->ifuncs, &symbol);
+        set_function(list, symbol, "");
+    } else if (symbol_table_find_label(reader->symbols, address, &symbol) &&
+               !elf_file_function_bounds(reader->file, symbol.address, &start, &end)) {
+        set_function(list, symbol, "");
+    }
+}
+
+static void read_address(struct name_reader *reader, uint64_t address)
+{
+    struct symbol stub;
+    if (plt_table_find(reader->stubs, address, &stub)) {
+        set_function(&reader->list, stub, STUB_SUFFIX);
+        return;
+    }
+    identify_function(reader, address);
+    if (reader->units)
+        dwarf_frames_add(reader->units, address, &reader->list);
+    else if (reader->go)
+        go_frames_add_inlined(reader->go, address, &reader->list);
+}
+
+const struct read_frame *name_reader_read(struct name_reader *reader, uint64_t offset,
+                                          size_t *count)
+{
+    if (!reader->debug)
+        open_tables(reader);
+
+    struct frame_list *list = &reader->list;
+    g_ptr_array_set_size(list->names, 0);
+    list->frames[0] = (struct read_frame){.debug_info = reader->debug->missing};
+    list->count = 1;
+
+    uint64_t address;
+    if (elf_file_address(reader->file, offset, &address))
+        read_address(reader, address);
+    *count = list->count;
+    return list->frames;
+}

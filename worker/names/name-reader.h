@@ -1,0 +1,35 @@
+/* Resolves a file's addresses to functions, inlined frames, files and lines. */
+#pragma once
+
+#include "common/stream/dictionary.h"
+#include "worker/elf/elf-file.h"
+#include "worker/protocol/debug-file.h"
+
+/* Fields mean what they do in struct function_entry and struct source_frame. Strings are NULL
+ * when unknown, and at most STRING_MAX_BYTES long. */
+struct read_frame {
+    const char *name;
+    const char *signature;
+    const char *function_file; /* absolute, where the build directory is known */
+    const char *file;
+    uint64_t address;
+    uint32_t size;
+    uint32_t function_line;
+    uint32_t line;
+    enum debug_info debug_info;
+    bool is_public;
+};
+
+/* Borrows `file` and `context`. Cheap: it reads nothing yet. Without `reads_dwarf`, a name that
+ * DWARF could improve has DEBUG_INFO_NOT_READ. */
+struct name_reader *name_reader_new(struct elf_file *file, bool reads_dwarf,
+                                    debug_file_finder *find, void *context);
+void name_reader_free(struct name_reader *reader);
+DEFINE_SCOPED(name_reader, name_reader_free)
+
+/* Those of its debug files. */
+void name_reader_release_pages(const struct name_reader *reader);
+
+/* From 1 to INLINE_MAX_DEPTH frames, the real function first. Valid until the next call. */
+const struct read_frame *name_reader_read(struct name_reader *reader, uint64_t offset,
+                                          size_t *count);

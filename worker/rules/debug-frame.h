@@ -1,0 +1,18 @@
+/* Finds a file's .debug_frame, in the file itself or in its separate debug file. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "worker/elf/elf-file.h"
+#include "worker/protocol/debug-file.h"
+
+/* All NULL when there is none. */
+struct debug_frame {
+    Dwarf_CFI *cfi;
+    Dwarf *dwarf;
+    struct elf_file *separate;
+};
+
+struct debug_frame debug_frame_open(const struct elf_file *file, debug_file_finder *find,
+                                    void *context);
+void debug_frame_close(struct debug_frame *frame);

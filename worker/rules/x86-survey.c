@@ -1,0 +1,214 @@
+#include "worker/rules/x86-survey.h"
+
+#include "worker/rules/x86-starts.h"
+
+/* The starts around a block of code are sought in it and in its two neighbours. */
+#define BLOCK_BYTES (256u << 10)
+#define BLOCKS_MAX 64
+#define CALLEES_MAX 65536
+#define CALLEE_MAX_INSTRUCTIONS 512
+#define CALLEE_MAX_DEPTH 4
+#define PADDING_MAX_BYTES 64
+
+struct survey {
+    struct elf_file *file;
+    GHashTable *blocks;      /* each block's number to its array of starts */
+    GHashTable *callees;     /* each function's address to whether it returns */
+    GHashTable *fatal_slots; /* of the GOT, for imports that never return; made on first use */
+};
+
+struct survey *survey_new(struct elf_file *file)
+{
+    struct survey *survey = g_new0(struct survey, 1);
+    survey->file = file;
+    survey->blocks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    survey->callees = g_hash_table_new(NULL, NULL);
+    return survey;
+}
+
+void survey_free(struct survey *survey)
+{
+    g_hash_table_unref(survey->blocks);
+    g_hash_table_unref(survey->callees);
+    g_clear_pointer(&survey->fatal_slots, g_hash_table_unref);
+    g_free(survey);
+}
+
+struct elf_file *survey_file(const struct survey *survey)
+{
+    return survey->file;
+}
+
+bool survey_bounds(struct survey *survey, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    uint64_t block = address / BLOCK_BYTES;
+    *start = (MAX(block, 1) - 1) * BLOCK_BYTES;
+    *end = (block + 2) * BLOCK_BYTES;
+    GArray *starts = g_hash_table_lookup(survey->blocks, GSIZE_TO_POINTER(block));
+    if (!starts) {
+        if (g_hash_table_size(survey->blocks) == BLOCKS_MAX)
+            g_hash_table_remove_all(survey->blocks);
+        starts = starts_find(survey->file, *start, *end);
+        g_hash_table_insert(survey->blocks, GSIZE_TO_POINTER(block), starts);
+    }
+
+    guint low = 0;
+    for (guint high = starts->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(starts, uint64_t, middle) <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low < starts->len)
+        *end = g_array_index(starts, uint64_t, low);
+    if (low > 0)
+        *start = g_array_index(starts, uint64_t, low - 1);
+    return low > 0;
+}
+
+static bool is_fatal_import(const char *name)
+{
+    static const char *const names[] = {"abort",
+                                        "exit",
+                                        "_exit",
+                                        "_Exit",
+                                        "quick_exit",
+                                        "pthread_exit",
+                                        "thrd_exit",
+                                        "err",
+                                        "errx",
+                                        "verr",
+                                        "verrx",
+                                        "longjmp",
+                                        "_longjmp",
+                                        "siglongjmp",
+                                        "__longjmp_chk",
+                                        "__assert_fail",
+                                        "__stack_chk_fail",
+                                        "__chk_fail",
+                                        "__libc_start_main",
+                                        "_Unwind_Resume",
+                                        "__cxa_throw",
+                                        "__cxa_rethrow",
+                                        "__cxa_bad_cast",
+                                        "_ZSt9terminatev",
+                                        NULL};
+    return g_strv_contains(names, name) ||
+           (g_str_has_prefix(name, "_ZSt") && g_pattern_match_simple("_ZSt??__throw_*", name));
+}
+
+static void add_fatal_slots(struct survey *survey, Elf_Scn *section, size_t symbols_index)
+{
+    Elf *elf = survey->file->elf;
+    Elf_Scn *symbols = elf_getscn(elf, symbols_index);
+    GElf_Shdr header;
+    if (!symbols || !gelf_getshdr(symbols, &header) || header.sh_type != SHT_DYNSYM)
+        return;
+    Elf_Data *relocations = elf_getdata(section, NULL);
+    GElf_Rela relocation;
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+        uint64_t type = GELF_R_TYPE(relocation.r_info);
+        if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
+            !gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(relocation.r_info), &symbol))
+            continue;
+        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+        if (name && is_fatal_import(name))
+            g_hash_table_add(survey->fatal_slots, GSIZE_TO_POINTER(relocation.r_offset));
+    }
+}
+
+/* For an indirect call or jump. */
+static bool leads_to_fatal_import(struct survey *survey, const struct instruction *instruction)
+{
+    if (instruction->rm != OPERAND_RIP)
+        return false;
+    if (!survey->fatal_slots) {
+        survey->fatal_slots = g_hash_table_new(NULL, NULL);
+        GElf_Shdr header;
+        for (Elf_Scn *section = NULL; (section = elf_nextscn(survey->file->elf, section));)
+            if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA)
+                add_fatal_slots(survey, section, header.sh_link);
+    }
+    return g_hash_table_contains(survey->fatal_slots,
+                                 GSIZE_TO_POINTER(instruction->next + instruction->displacement));
+}
+
+static bool is_padding(const struct instruction *instruction)
+{
+    return instruction->opcode == 0x90 || instruction->opcode == OPCODE_ESCAPED + 0x1f;
+}
+
+static bool is_trap(const struct instruction *instruction)
+{
+    unsigned opcode = instruction->opcode;
+    return opcode == 0xcc || opcode == 0xf4 || opcode == OPCODE_ESCAPED + 0x0b;
+}
+
+static bool is_last_in_function(struct survey *survey, const struct instruction *call)
+{
+    uint64_t start;
+    uint64_t end;
+    survey_bounds(survey, call->next - 1, &start, &end);
+    uint64_t here = call->next;
+    struct instruction instruction;
+    while (here < end && end - here <= PADDING_MAX_BYTES &&
+           instruction_decode(survey->file, here, &instruction) && is_padding(&instruction))
+        here = instruction.next;
+    return here == end;
+}
+
+static bool callee_returns(struct survey *survey, const struct instruction *call, unsigned depth);
+
+/* True also when it cannot be told. */
+// NOLINTNEXTLINE(misc-no-recursion): bounded by CALLEE_MAX_DEPTH
+static bool reaches_return(struct survey *survey, uint64_t start, unsigned depth)
+{
+    g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
+    uint64_t pending[CALLEE_MAX_INSTRUCTIONS + 2] = {start};
+    for (size_t count = 1; count > 0;) {
+        uint64_t address = pending[--count];
+        if (!g_hash_table_add(visited, GSIZE_TO_POINTER(address)))
+            continue;
+        struct instruction instruction;
+        if (g_hash_table_size(visited) > CALLEE_MAX_INSTRUCTIONS ||
+            !instruction_decode(survey->file, address, &instruction))
+            return true;
+        enum flow flow = instruction_flow(&instruction);
+        if (flow == FLOW_RETURN || (flow == FLOW_END && !is_trap(&instruction)) ||
+            (flow == FLOW_JUMP_INDIRECT && !leads_to_fatal_import(survey, &instruction)))
+            return true;
+        if (flow == FLOW_BRANCH || flow == FLOW_JUMP)
+            pending[count++] = instruction.next + instruction.immediate;
+        if (flow == FLOW_ON || flow == FLOW_BRANCH ||
+            (flow == FLOW_CALL && callee_returns(survey, &instruction, depth + 1)))
+            pending[count++] = instruction.next;
+    }
+    return false;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): bounded by CALLEE_MAX_DEPTH
+static bool callee_returns(struct survey *survey, const struct instruction *call, unsigned depth)
+{
+    if (call->opcode != 0xe8)
+        return !leads_to_fatal_import(survey, call);
+    uint64_t callee = call->next + call->immediate;
+    void *known;
+    if (g_hash_table_lookup_extended(survey->callees, GSIZE_TO_POINTER(callee), NULL, &known))
+        return known != NULL;
+    if (depth == CALLEE_MAX_DEPTH || g_hash_table_size(survey->callees) >= CALLEES_MAX)
+        return true;
+    /* A function that calls itself is taken to return meanwhile. */
+    g_hash_table_insert(survey->callees, GSIZE_TO_POINTER(callee), GINT_TO_POINTER(true));
+    bool returns = reaches_return(survey, callee, depth);
+    g_hash_table_insert(survey->callees, GSIZE_TO_POINTER(callee), GINT_TO_POINTER(returns));
+    return returns;
+}
+
+bool survey_call_returns(struct survey *survey, const struct instruction *call)
+{
+    if (g_hash_table_size(survey->callees) >= CALLEES_MAX)
+        g_hash_table_remove_all(survey->callees);
+    return !is_last_in_function(survey, call) && callee_returns(survey, call, 0);
+}

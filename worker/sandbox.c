@@ -1,0 +1,122 @@
+#include "worker/sandbox.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <seccomp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "common/error.h"
+#include "common/scoped.h"
+
+#define NOBODY 65534
+
+/* AddressSanitizer reserves terabytes, and reports on standard error. */
+#ifdef __SANITIZE_ADDRESS__
+#define IS_SANITIZED true
+#else
+#define IS_SANITIZED false
+#endif
+
+static const int allowed_calls[] = {
+    SCMP_SYS(read),         SCMP_SYS(pread64),
+    SCMP_SYS(lseek),        SCMP_SYS(write),
+    SCMP_SYS(writev),       SCMP_SYS(recvmsg),
+    SCMP_SYS(sendmsg),      SCMP_SYS(close),
+    SCMP_SYS(dup),          SCMP_SYS(fstat),
+    SCMP_SYS(brk),          SCMP_SYS(munmap),
+    SCMP_SYS(mremap),       SCMP_SYS(madvise),
+    SCMP_SYS(futex),        SCMP_SYS(getpid),
+    SCMP_SYS(gettid),       SCMP_SYS(getrandom),
+    SCMP_SYS(getrusage),    SCMP_SYS(clock_gettime),
+    SCMP_SYS(sched_yield),  SCMP_SYS(sysinfo),
+    SCMP_SYS(rt_sigaction), SCMP_SYS(rt_sigprocmask),
+    SCMP_SYS(rt_sigreturn), SCMP_SYS(restart_syscall),
+    SCMP_SYS(sigaltstack),  SCMP_SYS(exit),
+    SCMP_SYS(exit_group),
+};
+
+static bool limit_resources(size_t memory_bytes)
+{
+    /* When memory runs out, a worker is the cheapest process on the machine to lose. */
+    scoped_fd int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (score >= 0 && write(score, "1000", 4) < 0)
+        return false;
+
+    /* Mapped files do not count. */
+    struct rlimit memory;
+    if (getrlimit(RLIMIT_DATA, &memory) < 0)
+        return false;
+    memory.rlim_cur = memory.rlim_max = MIN(memory.rlim_cur, memory_bytes);
+    return setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0 &&
+           (IS_SANITIZED || setrlimit(RLIMIT_DATA, &memory) == 0);
+}
+
+static bool drop_privileges(void)
+{
+    if (geteuid() == 0 && (setgroups(0, NULL) < 0 || setresgid(NOBODY, NOBODY, NOBODY) < 0 ||
+                           setresuid(NOBODY, NOBODY, NOBODY) < 0))
+        return false;
+
+    /* A daemon that is not root hands down its ambient capabilities. */
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    return syscall(SYS_capset, &header, none) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0;
+}
+
+static int allow_if(scmp_filter_ctx filter, int call, struct scmp_arg_cmp condition)
+{
+    return seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, call, 1, &condition);
+}
+
+static bool add_rules(scmp_filter_ctx filter)
+{
+    int failed = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(allowed_calls); i++)
+        failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed_calls[i], 0);
+
+    static const int commands[] = {F_GETFD, F_SETFD, F_GETFL, F_DUPFD, F_DUPFD_CLOEXEC};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        failed |= allow_if(filter, SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, commands[i]));
+
+    failed |= allow_if(filter, SCMP_SYS(mmap), SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0));
+    failed |= allow_if(filter, SCMP_SYS(mprotect), SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0));
+    /* These are how glibc spells fstat() and abort(). */
+    failed |= allow_if(filter, SCMP_SYS(newfstatat), SCMP_A3(SCMP_CMP_EQ, AT_EMPTY_PATH));
+    failed |= allow_if(filter, SCMP_SYS(tgkill), SCMP_A0(SCMP_CMP_EQ, getpid()));
+    return !failed;
+}
+
+/* libdw calls open and realpath by itself, so a refused call must not be fatal. Loading the filter
+ * sets no_new_privs. */
+static bool filter_calls(void)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+    if (!filter)
+        return false;
+    bool is_loaded = add_rules(filter) && seccomp_load(filter) == 0;
+    seccomp_release(filter);
+    return is_loaded;
+}
+
+bool sandbox_enter(pid_t parent, size_t memory_bytes, GError **error)
+{
+    if (!limit_resources(memory_bytes))
+        return error_from_errno(error, "cannot limit a worker's memory");
+    if (!drop_privileges())
+        return error_from_errno(error, "a worker needs CAP_SETUID and CAP_SETGID to give up root");
+    /* Only now: a change of uid clears the signal. */
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
+        return error_set(error, ERROR_FAILED, "a worker's daemon has ended");
+    if (!filter_calls())
+        return error_from_errno(error, "a worker needs a kernel with seccomp filters");
+
+    /* From here on, what it writes may be a file's doing: keep that out of the daemon's log. */
+    if (!IS_SANITIZED && (close(STDERR_FILENO) < 0 || dup(STDOUT_FILENO) != STDERR_FILENO))
+        return error_from_errno(error, "cannot silence a worker");
+    return true;
+}
