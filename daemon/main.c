@@ -132,7 +132,7 @@ static bool run(int argc, char **argv, GError **error)
     raise_limit(RLIMIT_MEMLOCK);
     if (!descriptor_limit_check(error))
         return false;
-    launch_prepare();
+    spawn_prepare();
 
     bool stopping = false;
     g_autoptr(sd_event) loop = loop_new(config, &stopping, error);

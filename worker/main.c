@@ -16,7 +16,7 @@
 
 #define SOCKET_FD STDIN_FILENO
 /* A reply stops growing here, and the daemon asks again for the rest. */
-#define NAMINGS_ENOUGH_BYTES (256u << 10)
+#define SYMBOL_INFOS_ENOUGH_BYTES (256u << 10)
 /* A fault maps 64 KB or more of a file. */
 #define FAULTS_BEFORE_RELEASE 64
 
@@ -115,20 +115,21 @@ static Profd__WorkerFrame *encode_frame(GPtrArray *owned, const struct read_fram
     return frame;
 }
 
-static void add_namings(Profd__WorkerReply *reply, GPtrArray *owned, struct name_reader *reader,
-                        const uint64_t *offsets, size_t count)
+static void add_symbol_infos(Profd__WorkerReply *reply, GPtrArray *owned,
+                             struct name_reader *reader, const uint64_t *offsets, size_t count)
 {
-    reply->namings = keep(owned, g_new(Profd__WorkerNaming *, count));
+    reply->symbol_infos = keep(owned, g_new(Profd__WorkerSymbolInfo *, count));
     size_t bytes = 0;
-    for (size_t i = 0; i < count && bytes < NAMINGS_ENOUGH_BYTES; i++) {
-        Profd__WorkerNaming *naming = keep(owned, g_new(Profd__WorkerNaming, 1));
-        profd__worker_naming__init(naming);
-        const struct read_frame *frames = name_reader_read(reader, offsets[i], &naming->n_frames);
-        naming->frames = keep(owned, g_new(Profd__WorkerFrame *, naming->n_frames));
-        for (size_t depth = 0; depth < naming->n_frames; depth++)
-            naming->frames[depth] = encode_frame(owned, &frames[depth]);
-        reply->namings[reply->n_namings++] = naming;
-        bytes += profd__worker_naming__get_packed_size(naming);
+    for (size_t i = 0; i < count && bytes < SYMBOL_INFOS_ENOUGH_BYTES; i++) {
+        Profd__WorkerSymbolInfo *symbol_info = keep(owned, g_new(Profd__WorkerSymbolInfo, 1));
+        profd__worker_symbol_info__init(symbol_info);
+        const struct read_frame *frames =
+            name_reader_read(reader, offsets[i], &symbol_info->n_frames);
+        symbol_info->frames = keep(owned, g_new(Profd__WorkerFrame *, symbol_info->n_frames));
+        for (size_t depth = 0; depth < symbol_info->n_frames; depth++)
+            symbol_info->frames[depth] = encode_frame(owned, &frames[depth]);
+        reply->symbol_infos[reply->n_symbol_infos++] = symbol_info;
+        bytes += profd__worker_symbol_info__get_packed_size(symbol_info);
     }
 }
 
@@ -187,7 +188,7 @@ static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
     if (worker->reads_rules)
         reply.rules = (Profd__Rules *)rule_reader_read(file->rules, offsets, count);
     else
-        add_namings(&reply, owned, file->names, offsets, count);
+        add_symbol_infos(&reply, owned, file->names, offsets, count);
     bool is_sent = channel_send(SOCKET_FD, &reply.base, -1);
     if (worker->has_borrowed_file)
         g_hash_table_remove(worker->files, &file->id);

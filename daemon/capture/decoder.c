@@ -38,7 +38,7 @@ struct decoder {
 enum outcome {
     OUTCOME_NOTHING,
     OUTCOME_PART,
-    OUTCOME_OBSERVED
+    OUTCOME_EVENT
 };
 
 /* A record's fields, in order. Past its end they are zeros, and `failed` is set. */
@@ -83,14 +83,14 @@ static const char *take_string(struct fields *fields)
     return "";
 }
 
-static void take_ids(struct fields *fields, struct observation *out)
+static void take_ids(struct fields *fields, struct kernel_event *out)
 {
     out->pid = TAKE(fields, uint32_t);
     out->tid = TAKE(fields, uint32_t);
 }
 
 static void take_kernel_frames(struct decoder *decoder, struct fields *fields,
-                               struct observed_sample *sample)
+                               struct captured_sample *sample)
 {
     size_t count = 0;
     for (uint64_t left = TAKE(fields, uint64_t); left && !fields->failed; left--) {
@@ -105,7 +105,7 @@ static void take_kernel_frames(struct decoder *decoder, struct fields *fields,
 }
 
 static void set_task(struct decoder *decoder, const struct capture_task *task,
-                     struct observation *out)
+                     struct kernel_event *out)
 {
     decoder->task = *task;
     decoder->task.process_name[CAPTURE_NAME_BYTES - 1] = 0;
@@ -116,7 +116,7 @@ static void set_task(struct decoder *decoder, const struct capture_task *task,
 }
 
 static enum outcome read_bpf_sample(struct decoder *decoder, struct fields *fields,
-                                    struct observation *out)
+                                    struct kernel_event *out)
 {
     take_bytes(fields, sizeof(uint64_t)); /* time */
     take_kernel_frames(decoder, fields, &out->sample);
@@ -147,7 +147,7 @@ static enum outcome read_bpf_sample(struct decoder *decoder, struct fields *fiel
         decoder->user.is_32_bit = record.flags & CAPTURE_IS_32_BIT;
         out->sample.user = &decoder->user;
     }
-    return OUTCOME_OBSERVED;
+    return OUTCOME_EVENT;
 }
 
 /* Only the sum of the steal is known. A tick that came late gets as much as explains that, and the
@@ -162,7 +162,7 @@ static uint64_t take_steal_ns(struct decoder *decoder, const struct tick *tick)
     return taken_ns;
 }
 
-static void weigh(struct decoder *decoder, struct observation *out)
+static void weigh(struct decoder *decoder, struct kernel_event *out)
 {
     struct tick tick = {
         .time_ns = out->time_ns,
@@ -177,7 +177,7 @@ static void weigh(struct decoder *decoder, struct observation *out)
 }
 
 static enum outcome read_perf_sample(struct decoder *decoder, struct fields *fields,
-                                     struct observation *out)
+                                     struct kernel_event *out)
 {
     take_ids(fields, out);
     take_bytes(fields, sizeof(uint64_t)); /* time */
@@ -187,13 +187,13 @@ static enum outcome read_perf_sample(struct decoder *decoder, struct fields *fie
     if (out->pid == UINT32_MAX || out->tid == UINT32_MAX)
         return OUTCOME_NOTHING;
     if (!out->pid) {
-        out->kind = OBSERVED_IDLE_TICK;
-        return OUTCOME_OBSERVED;
+        out->kind = KERNEL_EVENT_IDLE_TICK;
+        return OUTCOME_EVENT;
     }
 
     uint64_t abi = TAKE(fields, uint64_t);
     if (abi == PERF_SAMPLE_REGS_ABI_NONE)
-        return OUTCOME_OBSERVED;
+        return OUTCOME_EVENT;
     struct user_state *user = &decoder->user;
     for (size_t i = 0; i < REGISTER_COUNT; i++)
         user->registers[perf_register_order[i]] = TAKE(fields, uint64_t);
@@ -209,24 +209,24 @@ static enum outcome read_perf_sample(struct decoder *decoder, struct fields *fie
     /* Inside exec and exit, the stack that the registers point to is gone. */
     if (copied || !out->sample.kernel_frame_count)
         out->sample.user = user;
-    return OUTCOME_OBSERVED;
+    return OUTCOME_EVENT;
 }
 
 static enum outcome read_task(struct decoder *decoder, struct fields *fields,
-                              struct observation *out)
+                              struct kernel_event *out)
 {
     take_bytes(fields, sizeof(uint64_t) + sizeof(uint32_t)); /* time and size */
     struct capture_task_record record = TAKE(fields, struct capture_task_record);
     fields->failed |= record.kind != CAPTURE_TASK;
-    out->kind = OBSERVED_TASK;
+    out->kind = KERNEL_EVENT_TASK;
     set_task(decoder, &record.task, out);
-    return OUTCOME_OBSERVED;
+    return OUTCOME_EVENT;
 }
 
-static void read_mapping(struct fields *fields, struct observation *out)
+static void read_mapping(struct fields *fields, struct kernel_event *out)
 {
-    struct observed_mapping *mapping = &out->mapping;
-    out->kind = OBSERVED_MAPPING;
+    struct captured_mapping *mapping = &out->mapping;
+    out->kind = KERNEL_EVENT_MAPPING;
     take_ids(fields, out);
     mapping->start = TAKE(fields, uint64_t);
     mapping->end = mapping->start + TAKE(fields, uint64_t);
@@ -242,9 +242,9 @@ static void read_mapping(struct fields *fields, struct observation *out)
     fields->failed |= mapping->end <= mapping->start;
 }
 
-static void read_kernel_code(struct fields *fields, struct observation *out)
+static void read_kernel_code(struct fields *fields, struct kernel_event *out)
 {
-    out->kind = OBSERVED_KERNEL_CODE;
+    out->kind = KERNEL_EVENT_KERNEL_CODE;
     out->kernel_code.address = TAKE(fields, uint64_t);
     out->kernel_code.size = TAKE(fields, uint32_t);
     take_bytes(fields, sizeof(uint16_t)); /* type */
@@ -253,44 +253,45 @@ static void read_kernel_code(struct fields *fields, struct observation *out)
 }
 
 static enum outcome read_lost(const struct decoder *decoder, struct fields *fields,
-                              struct observation *out)
+                              struct kernel_event *out)
 {
     /* BPF counts its own: the kernel's figure is of records, and a sample may be several. */
     if (decoder->format == RING_BPF_SAMPLES)
         return OUTCOME_NOTHING;
     take_bytes(fields, sizeof(uint64_t)); /* id */
-    out->kind = OBSERVED_LOSS;
+    out->kind = KERNEL_EVENT_LOSS;
     out->loss.count = TAKE(fields, uint64_t);
     out->loss.cause = decoder->format == RING_SIDEBAND ? PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND
                                                        : PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL;
-    return OUTCOME_OBSERVED;
+    return OUTCOME_EVENT;
 }
 
 static enum outcome read_record(struct decoder *decoder, const struct perf_event_header *record,
-                                struct fields *fields, struct observation *out)
+                                struct fields *fields, struct kernel_event *out)
 {
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
         if (decoder->format == RING_SIDEBAND)
             return read_task(decoder, fields, out);
-        out->kind = OBSERVED_SAMPLE;
+        out->kind = KERNEL_EVENT_SAMPLE;
         return decoder->format == RING_BPF_SAMPLES ? read_bpf_sample(decoder, fields, out)
                                                    : read_perf_sample(decoder, fields, out);
     case PERF_RECORD_LOST:
         return read_lost(decoder, fields, out);
     case PERF_RECORD_KSYMBOL:
         read_kernel_code(fields, out);
-        return OUTCOME_OBSERVED;
+        return OUTCOME_EVENT;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
-        out->kind = record->type == PERF_RECORD_FORK ? OBSERVED_FORK : OBSERVED_EXIT;
+        out->kind = record->type == PERF_RECORD_FORK ? KERNEL_EVENT_FORK : KERNEL_EVENT_EXIT;
         out->pid = TAKE(fields, uint32_t);
         out->parent.pid = TAKE(fields, uint32_t);
         out->tid = TAKE(fields, uint32_t);
         out->parent.tid = TAKE(fields, uint32_t);
         break;
     case PERF_RECORD_COMM:
-        out->kind = record->misc & PERF_RECORD_MISC_COMM_EXEC ? OBSERVED_EXEC : OBSERVED_RENAME;
+        out->kind =
+            record->misc & PERF_RECORD_MISC_COMM_EXEC ? KERNEL_EVENT_EXEC : KERNEL_EVENT_RENAME;
         take_ids(fields, out);
         out->name = take_string(fields);
         break;
@@ -301,7 +302,7 @@ static enum outcome read_record(struct decoder *decoder, const struct perf_event
         return OUTCOME_NOTHING;
     }
     /* A task outside our PID namespace has no id in it. */
-    return out->pid && out->pid != UINT32_MAX ? OUTCOME_OBSERVED : OUTCOME_NOTHING;
+    return out->pid && out->pid != UINT32_MAX ? OUTCOME_EVENT : OUTCOME_NOTHING;
 }
 
 struct decoder *decoder_new(enum ring_format format)
@@ -339,26 +340,26 @@ int64_t decoder_time(const struct decoder *decoder, const struct perf_event_head
 }
 
 bool decoder_read(struct decoder *decoder, const struct perf_event_header *record,
-                  observation_handler *handler, void *context)
+                  kernel_event_handler *handler, void *context)
 {
     struct fields fields = {(const uint8_t *)(record + 1), record->size - sizeof *record, false};
-    struct observation observation;
-    memset(&observation, 0, sizeof observation);
-    observation.time_ns = decoder_time(decoder, record);
+    struct kernel_event event;
+    memset(&event, 0, sizeof event);
+    event.time_ns = decoder_time(decoder, record);
 
-    enum outcome outcome = read_record(decoder, record, &fields, &observation);
+    enum outcome outcome = read_record(decoder, record, &fields, &event);
     if (fields.failed) {
-        outcome = OUTCOME_OBSERVED;
-        observation.kind = OBSERVED_LOSS;
-        observation.loss.count = 1;
-        observation.loss.cause = decoder->format == RING_SIDEBAND
-                                     ? PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND
-                                     : PROFD__LOSS_CAUSE__LOSS_CAUSE_MALFORMED;
+        outcome = OUTCOME_EVENT;
+        event.kind = KERNEL_EVENT_LOSS;
+        event.loss.count = 1;
+        event.loss.cause = decoder->format == RING_SIDEBAND
+                               ? PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND
+                               : PROFD__LOSS_CAUSE__LOSS_CAUSE_MALFORMED;
     }
     if (outcome == OUTCOME_PART)
         return false;
-    if (outcome == OUTCOME_OBSERVED)
-        handler(context, &observation);
+    if (outcome == OUTCOME_EVENT)
+        handler(context, &event);
     decoder->run_count = 0;
     return true;
 }

@@ -1,4 +1,4 @@
-/* Turns the records of one ring into observations. Pure: it also reads rings that were saved. */
+/* Turns the records of one ring into kernel events. Pure: it also reads rings that were saved. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -29,7 +29,7 @@ int64_t decoder_time(const struct decoder *decoder, const struct perf_event_head
 /* Calls `handler` at most once. Returns false for part of a sample, which must stay where it is
  * until a later call has returned true. */
 bool decoder_read(struct decoder *decoder, const struct perf_event_header *record,
-                  observation_handler *handler, void *context);
+                  kernel_event_handler *handler, void *context);
 
 /* Forgets parts whose sample is long overdue. True if there were any: they may now be released. */
 bool decoder_abandon_parts(struct decoder *decoder, int64_t now_ns);

@@ -9,27 +9,27 @@
 
 #define KERNEL_MAX_FRAMES 256
 
-enum observation_kind {
-    OBSERVED_SAMPLE,
-    OBSERVED_IDLE_TICK, /* without BPF: a sample of an idle task, which may be in a softirq */
-    OBSERVED_FORK,      /* of a process or a thread */
-    OBSERVED_EXEC,
-    OBSERVED_RENAME,
-    OBSERVED_EXIT, /* of a thread */
-    OBSERVED_MAPPING,
-    OBSERVED_TASK,
-    OBSERVED_KERNEL_CODE,
-    OBSERVED_LOSS,
-    OBSERVED_BLIND_SPELL, /* sideband records may have been missed */
+enum kernel_event_kind {
+    KERNEL_EVENT_SAMPLE,
+    KERNEL_EVENT_IDLE_TICK, /* without BPF: a sample of an idle task, which may be in a softirq */
+    KERNEL_EVENT_FORK,      /* of a process or a thread */
+    KERNEL_EVENT_EXEC,
+    KERNEL_EVENT_RENAME,
+    KERNEL_EVENT_EXIT, /* of a thread */
+    KERNEL_EVENT_MAPPING,
+    KERNEL_EVENT_TASK,
+    KERNEL_EVENT_KERNEL_CODE,
+    KERNEL_EVENT_LOSS,
+    KERNEL_EVENT_SIDEBAND_GAP, /* sideband records may have been missed */
     /* These three have a `sample`, whose weight is how long the thread has waited by now. */
-    OBSERVED_WAIT,        /* it goes on until its OBSERVED_WAIT_END */
-    OBSERVED_UNREAD_WAIT, /* it is over, and its stack was never read */
-    OBSERVED_FIRST_WAIT,  /* it is over: a new thread has got its first turn */
-    OBSERVED_WAIT_END,
-    OBSERVED_WAIT_LOSS,
+    KERNEL_EVENT_WAIT,        /* it goes on until its KERNEL_EVENT_WAIT_END */
+    KERNEL_EVENT_UNREAD_WAIT, /* it is over, and its stack was never read */
+    KERNEL_EVENT_FIRST_WAIT,  /* it is over: a new thread has got its first turn */
+    KERNEL_EVENT_WAIT_END,
+    KERNEL_EVENT_WAIT_LOSS,
 };
 
-struct observed_sample {
+struct captured_sample {
     int64_t weight_ns;
     const struct user_state *user; /* NULL when it has no user stack */
     const uint64_t *kernel_frames; /* leaf first; callers are return addresses less one */
@@ -38,7 +38,7 @@ struct observed_sample {
 };
 
 /* An executable mapping. */
-struct observed_mapping {
+struct captured_mapping {
     const char *path;
     uint64_t start;
     uint64_t end;
@@ -50,15 +50,15 @@ struct observed_mapping {
 };
 
 /* Its pointers are valid only while it is being handled. */
-struct observation {
-    enum observation_kind kind;
+struct kernel_event {
+    enum kernel_event_kind kind;
     int64_t time_ns;
     uint32_t pid;
     uint32_t tid;
-    const struct capture_task *task; /* with OBSERVED_TASK, and with samples taken by BPF */
+    const struct capture_task *task; /* with KERNEL_EVENT_TASK, and with samples taken by BPF */
     union {
-        struct observed_sample sample;
-        struct observed_mapping mapping;
+        struct captured_sample sample;
+        struct captured_mapping mapping;
         const char *name; /* after an exec or a rename */
         struct {
             uint32_t pid;
@@ -80,4 +80,4 @@ struct observation {
     };
 };
 
-typedef void observation_handler(void *context, const struct observation *observation);
+typedef void kernel_event_handler(void *context, const struct kernel_event *event);

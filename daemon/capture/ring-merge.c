@@ -1,6 +1,6 @@
 #include "daemon/capture/ring-merge.h"
 
-/* A ring's next record. These form a binary heap, earliest first. */
+/* A ring's next record. These form a module heap, earliest first. */
 struct front {
     int64_t time_ns;
     const struct perf_event_header *record;
@@ -30,7 +30,7 @@ static void sift_down(struct front *heap, size_t count, size_t at)
 }
 
 void ring_merge(struct event_ring *const *rings, size_t count, int64_t until_ns,
-                observation_handler *handler, void *context)
+                kernel_event_handler *handler, void *context)
 {
     g_autofree struct front *heap = g_new(struct front, count);
     size_t size = 0;

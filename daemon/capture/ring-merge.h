@@ -8,4 +8,4 @@
  * rings were refreshed: then whatever a record depends on, on any CPU, has been written too.
  */
 void ring_merge(struct event_ring *const *rings, size_t count, int64_t until_ns,
-                observation_handler *handler, void *context);
+                kernel_event_handler *handler, void *context);

@@ -67,13 +67,13 @@ struct sampler {
     int64_t reading_until_ns;
     bool is_pausing; /* both kinds are muted */
 
-    observation_handler *handler;
+    kernel_event_handler *handler;
     void *context;
 };
 
-static void report(struct sampler *sampler, struct observation observation)
+static void report(struct sampler *sampler, struct kernel_event event)
 {
-    sampler->handler(sampler->context, &observation);
+    sampler->handler(sampler->context, &event);
 }
 
 static bool open_cpu(struct sampler *sampler, int cpu, GError **error)
@@ -296,7 +296,7 @@ void sampler_free(struct sampler *sampler)
     g_free(sampler);
 }
 
-void sampler_start(struct sampler *sampler, observation_handler *handler, void *context)
+void sampler_start(struct sampler *sampler, kernel_event_handler *handler, void *context)
 {
     sampler->handler = handler;
     sampler->context = context;
@@ -304,15 +304,14 @@ void sampler_start(struct sampler *sampler, observation_handler *handler, void *
 }
 
 /* A ring may also overflow while it is being read, and have room again by the next look. */
-static void pass_on(void *context, const struct observation *observation)
+static void pass_on(void *context, const struct kernel_event *event)
 {
     struct sampler *sampler = context;
     if (sampler->wait_ring)
-        wait_ring_read(sampler->wait_ring, observation->time_ns, sampler->handler,
-                       sampler->context);
-    sampler->was_blind |= observation->kind == OBSERVED_LOSS &&
-                          observation->loss.cause == PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND;
-    sampler->handler(sampler->context, observation);
+        wait_ring_read(sampler->wait_ring, event->time_ns, sampler->handler, sampler->context);
+    sampler->was_blind |= event->kind == KERNEL_EVENT_LOSS &&
+                          event->loss.cause == PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND;
+    sampler->handler(sampler->context, event);
 }
 
 static void report_blind_spell(struct sampler *sampler, int64_t now_ns)
@@ -320,24 +319,24 @@ static void report_blind_spell(struct sampler *sampler, int64_t now_ns)
     if (!sampler->was_blind || now_ns < sampler->next_blind_report_ns)
         return;
     sampler->was_blind = false;
-    report(sampler, (struct observation){.kind = OBSERVED_BLIND_SPELL, .time_ns = now_ns});
+    report(sampler, (struct kernel_event){.kind = KERNEL_EVENT_SIDEBAND_GAP, .time_ns = now_ns});
     sampler->next_blind_report_ns = clock_boot_ns() + BLIND_SPELL_PAUSE_NS;
 }
 
-static void report_loss(struct sampler *sampler, enum observation_kind kind, int64_t now_ns,
+static void report_loss(struct sampler *sampler, enum kernel_event_kind kind, int64_t now_ns,
                         uint32_t cause, uint64_t count)
 {
     if (count)
         report(sampler,
-               (struct observation){.kind = kind, .time_ns = now_ns, .loss = {cause, count}});
+               (struct kernel_event){.kind = kind, .time_ns = now_ns, .loss = {cause, count}});
 }
 
 static void read_last_waits(struct sampler *sampler, int64_t now_ns)
 {
     wait_ring_read(sampler->wait_ring, now_ns, sampler->handler, sampler->context);
-    report_loss(sampler, OBSERVED_WAIT_LOSS, now_ns, PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL,
+    report_loss(sampler, KERNEL_EVENT_WAIT_LOSS, now_ns, PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL,
                 wait_program_take_lost(sampler->waits));
-    report_loss(sampler, OBSERVED_WAIT_LOSS, now_ns, PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_UNREAD,
+    report_loss(sampler, KERNEL_EVENT_WAIT_LOSS, now_ns, PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_UNREAD,
                 wait_program_take_failed_passes(sampler->waits));
 }
 
@@ -369,7 +368,7 @@ int64_t sampler_drain(struct sampler *sampler)
         read_last_waits(sampler, now_ns);
 
     if (sampler->program)
-        report_loss(sampler, OBSERVED_LOSS, now_ns, PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL,
+        report_loss(sampler, KERNEL_EVENT_LOSS, now_ns, PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL,
                     capture_program_take_lost(sampler->program));
     report_blind_spell(sampler, now_ns);
     return now_ns;
@@ -394,8 +393,8 @@ static bool follow_hotplug(struct sampler *sampler)
         log_line(LOG_WARNING, "%s", error->message);
     if (sampler_state(sampler).cpu_count <= before)
         return false;
-    report(sampler,
-           (struct observation){.kind = OBSERVED_BLIND_SPELL, .time_ns = sampler_drain(sampler)});
+    report(sampler, (struct kernel_event){.kind = KERNEL_EVENT_SIDEBAND_GAP,
+                                          .time_ns = sampler_drain(sampler)});
     return true;
 }
 

@@ -22,7 +22,7 @@ void sampler_free(struct sampler *sampler);
 DEFINE_SCOPED(sampler, sampler_free)
 
 /* Starts the clocks. From now on the loop drains the rings whenever they need it. */
-void sampler_start(struct sampler *sampler, observation_handler *handler, void *context);
+void sampler_start(struct sampler *sampler, kernel_event_handler *handler, void *context);
 
 /* Hands over everything up to now, and returns that moment. */
 int64_t sampler_drain(struct sampler *sampler);

@@ -82,15 +82,15 @@ static size_t read_kernel_frames(const struct capture_record *record, uint64_t *
 }
 
 static void read_wait(struct wait_ring *ring, struct capture_record *record,
-                      observation_handler *handler, void *context)
+                      kernel_event_handler *handler, void *context)
 {
     record->task.process_name[CAPTURE_NAME_BYTES - 1] = 0;
     record->task.thread_name[CAPTURE_NAME_BYTES - 1] = 0;
     uint64_t frames[WAIT_KERNEL_FRAMES_MAX];
-    struct observation wait = {
-        .kind = record->kind == WAIT_OPEN     ? OBSERVED_WAIT
-                : record->kind == WAIT_UNREAD ? OBSERVED_UNREAD_WAIT
-                                              : OBSERVED_FIRST_WAIT,
+    struct kernel_event wait = {
+        .kind = record->kind == WAIT_OPEN     ? KERNEL_EVENT_WAIT
+                : record->kind == WAIT_UNREAD ? KERNEL_EVENT_UNREAD_WAIT
+                                              : KERNEL_EVENT_FIRST_WAIT,
         .time_ns = time_of(record),
         .pid = record->task.pid,
         .tid = record->task.tid,
@@ -120,17 +120,17 @@ static void read_wait(struct wait_ring *ring, struct capture_record *record,
     g_ptr_array_set_size(parts, 0);
 }
 
-static void read_end(const struct wait_end *end, observation_handler *handler, void *context)
+static void read_end(const struct wait_end *end, kernel_event_handler *handler, void *context)
 {
-    handler(context, &(struct observation){
-                         .kind = OBSERVED_WAIT_END,
+    handler(context, &(struct kernel_event){
+                         .kind = KERNEL_EVENT_WAIT_END,
                          .time_ns = (int64_t)end->until_ns,
                          .tid = end->tid,
                          .wait_end = {(int64_t)end->since_ns, (int64_t)end->carried_ns},
                      });
 }
 
-void wait_ring_read(struct wait_ring *ring, int64_t until_ns, observation_handler *handler,
+void wait_ring_read(struct wait_ring *ring, int64_t until_ns, kernel_event_handler *handler,
                     void *context)
 {
     while (ring->records.head && time_of(ring->records.head->data) <= until_ns) {

@@ -20,7 +20,7 @@ struct open_region {
     char name[MARK_NAME_MAX_BYTES + 1];
 };
 
-struct diary {
+struct mark_buffer {
     struct suspension process;
     GHashTable *threads; /* struct suspension, by tid */
     GHashTable *regions; /* struct open_region, by region_key() */
@@ -39,35 +39,35 @@ static void free_suspension(void *suspension)
     g_free(suspension);
 }
 
-struct diary *diary_new(struct share *user)
+struct mark_buffer *mark_buffer_new(struct share *user)
 {
-    struct diary *diary = g_new0(struct diary, 1);
-    diary->user = user;
-    user->diaries++;
-    diary->threads = g_hash_table_new_full(NULL, NULL, NULL, free_suspension);
-    diary->regions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    diary->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    diary->entries = g_array_new(FALSE, FALSE, sizeof(struct diary_entry));
-    diary_renew_allowance(diary);
-    return diary;
+    struct mark_buffer *buffer = g_new0(struct mark_buffer, 1);
+    buffer->user = user;
+    user->buffers++;
+    buffer->threads = g_hash_table_new_full(NULL, NULL, NULL, free_suspension);
+    buffer->regions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    buffer->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    buffer->entries = g_array_new(FALSE, FALSE, sizeof(struct mark_buffer_entry));
+    mark_buffer_renew_allowance(buffer);
+    return buffer;
 }
 
-void diary_free(struct diary *diary)
+void mark_buffer_free(struct mark_buffer *buffer)
 {
-    diary->user->diaries--;
-    diary->user->threads -= g_hash_table_size(diary->threads);
-    diary->user->open_regions -= g_hash_table_size(diary->regions);
-    suspension_clear(&diary->process);
-    g_hash_table_unref(diary->threads);
-    g_hash_table_unref(diary->regions);
-    g_hash_table_unref(diary->names);
-    g_array_unref(diary->entries);
-    g_free(diary);
+    buffer->user->buffers--;
+    buffer->user->threads -= g_hash_table_size(buffer->threads);
+    buffer->user->open_regions -= g_hash_table_size(buffer->regions);
+    suspension_clear(&buffer->process);
+    g_hash_table_unref(buffer->threads);
+    g_hash_table_unref(buffer->regions);
+    g_hash_table_unref(buffer->names);
+    g_array_unref(buffer->entries);
+    g_free(buffer);
 }
 
-void diary_renew_allowance(struct diary *diary)
+void mark_buffer_renew_allowance(struct mark_buffer *buffer)
 {
-    diary->own = (struct allowance){CELLS_A_SECOND, ENTRIES_A_SECOND, NAMES_A_SECOND};
+    buffer->own = (struct allowance){CELLS_A_SECOND, ENTRIES_A_SECOND, NAMES_A_SECOND};
 }
 
 static bool spend(int64_t *own, int64_t *user)
@@ -79,29 +79,29 @@ static bool spend(int64_t *own, int64_t *user)
     return true;
 }
 
-static const char *keep_name(struct diary *diary, const char *name)
+static const char *keep_name(struct mark_buffer *buffer, const char *name)
 {
-    char *kept = g_hash_table_lookup(diary->names, name);
+    char *kept = g_hash_table_lookup(buffer->names, name);
     if (kept)
         return kept;
     int64_t cost = (int64_t)strlen(name) / NAME_BYTES_AN_ENTRY;
-    if (diary->user->budget <= cost || !spend(&diary->own.names, &diary->user->allowance.names))
+    if (buffer->user->budget <= cost || !spend(&buffer->own.names, &buffer->user->allowance.names))
         return NULL;
-    diary->user->budget -= cost;
-    g_hash_table_add(diary->names, kept = g_strdup(name));
+    buffer->user->budget -= cost;
+    g_hash_table_add(buffer->names, kept = g_strdup(name));
     return kept;
 }
 
-static void add_entry(struct diary *diary, struct diary_entry entry)
+static void add_entry(struct mark_buffer *buffer, struct mark_buffer_entry entry)
 {
-    entry.name = keep_name(diary, entry.name[0] ? entry.name : "[unnamed]");
-    if (!entry.name || diary->user->budget <= 0 ||
-        !spend(&diary->own.entries, &diary->user->allowance.entries)) {
-        diary->lost++;
+    entry.name = keep_name(buffer, entry.name[0] ? entry.name : "[unnamed]");
+    if (!entry.name || buffer->user->budget <= 0 ||
+        !spend(&buffer->own.entries, &buffer->user->allowance.entries)) {
+        buffer->lost++;
         return;
     }
-    diary->user->budget--;
-    g_array_append_val(diary->entries, entry);
+    buffer->user->budget--;
+    g_array_append_val(buffer->entries, entry);
 }
 
 static void *region_key(uint32_t tid, uint32_t depth)
@@ -109,50 +109,51 @@ static void *region_key(uint32_t tid, uint32_t depth)
     return GSIZE_TO_POINTER((size_t)tid * MARK_REGION_MAX_DEPTH + depth);
 }
 
-static void forget_region(struct diary *diary, void *key)
+static void forget_region(struct mark_buffer *buffer, void *key)
 {
-    diary->user->open_regions -= g_hash_table_remove(diary->regions, key);
+    buffer->user->open_regions -= g_hash_table_remove(buffer->regions, key);
 }
 
 /* It takes the place of one whose end was dropped. */
-static void begin_region(struct diary *diary, const struct mark_record *record)
+static void begin_region(struct mark_buffer *buffer, const struct mark_record *record)
 {
     void *key = region_key(record->tid, record->depth);
-    forget_region(diary, key);
-    if (g_hash_table_size(diary->regions) >= OPEN_REGIONS_MAX ||
-        diary->user->open_regions >= OPEN_REGIONS_EACH_USER)
+    forget_region(buffer, key);
+    if (g_hash_table_size(buffer->regions) >= OPEN_REGIONS_MAX ||
+        buffer->user->open_regions >= OPEN_REGIONS_EACH_USER)
         return;
-    diary->user->open_regions++;
+    buffer->user->open_regions++;
     struct open_region *region = g_new(struct open_region, 1);
     region->since_ns = record->time_ns;
     g_strlcpy(region->name, record->name, sizeof region->name);
-    g_hash_table_insert(diary->regions, key, region);
+    g_hash_table_insert(buffer->regions, key, region);
 }
 
-static void end_region(struct diary *diary, const struct mark_record *record)
+static void end_region(struct mark_buffer *buffer, const struct mark_record *record)
 {
     void *key = region_key(record->tid, record->depth);
-    const struct open_region *region = g_hash_table_lookup(diary->regions, key);
+    const struct open_region *region = g_hash_table_lookup(buffer->regions, key);
     if (region && region->since_ns <= record->time_ns)
-        add_entry(diary, (struct diary_entry){EVENT_REGION, record->tid, region->since_ns,
-                                              record->time_ns - region->since_ns, region->name});
+        add_entry(buffer,
+                  (struct mark_buffer_entry){EVENT_REGION, record->tid, region->since_ns,
+                                             record->time_ns - region->since_ns, region->name});
     else
-        diary->lost++;
-    forget_region(diary, key);
+        buffer->lost++;
+    forget_region(buffer, key);
 }
 
-static void change_thread(struct diary *diary, const struct mark_record *record)
+static void change_thread(struct mark_buffer *buffer, const struct mark_record *record)
 {
     void *key = GUINT_TO_POINTER(record->tid);
-    struct suspension *thread = g_hash_table_lookup(diary->threads, key);
-    if (!thread && (g_hash_table_size(diary->threads) >= THREADS_MAX ||
-                    diary->user->threads >= THREADS_EACH_USER)) {
-        diary->lost++;
+    struct suspension *thread = g_hash_table_lookup(buffer->threads, key);
+    if (!thread && (g_hash_table_size(buffer->threads) >= THREADS_MAX ||
+                    buffer->user->threads >= THREADS_EACH_USER)) {
+        buffer->lost++;
         return;
     }
     if (!thread) {
-        g_hash_table_insert(diary->threads, key, thread = g_new0(struct suspension, 1));
-        diary->user->threads++;
+        g_hash_table_insert(buffer->threads, key, thread = g_new0(struct suspension, 1));
+        buffer->user->threads++;
     }
     suspension_add(thread, record->time_ns, record->kind == MARK_THREAD_SUSPEND);
 }
@@ -164,82 +165,82 @@ static bool is_change_of_suspension(enum mark_kind kind)
 
 static void take_record(void *context, const struct mark_record *record)
 {
-    struct diary *diary = context;
-    diary->lost +=
-        is_change_of_suspension(record->kind) && record->time_ns < diary->misjudged_until_ns;
+    struct mark_buffer *buffer = context;
+    buffer->lost +=
+        is_change_of_suspension(record->kind) && record->time_ns < buffer->misjudged_until_ns;
     switch (record->kind) {
     case MARK_MOMENT:
-        add_entry(diary,
-                  (struct diary_entry){EVENT_MARK, record->tid, record->time_ns, 0, record->name});
+        add_entry(buffer, (struct mark_buffer_entry){EVENT_MARK, record->tid, record->time_ns, 0,
+                                                     record->name});
         break;
     case MARK_BEGIN:
-        begin_region(diary, record);
+        begin_region(buffer, record);
         break;
     case MARK_END:
-        end_region(diary, record);
+        end_region(buffer, record);
         break;
     case MARK_PROCESS_SUSPEND:
     case MARK_PROCESS_RESUME:
-        suspension_add(&diary->process, record->time_ns, record->kind == MARK_PROCESS_SUSPEND);
+        suspension_add(&buffer->process, record->time_ns, record->kind == MARK_PROCESS_SUSPEND);
         break;
     case MARK_THREAD_EXIT:
         for (uint32_t depth = 0; depth < MARK_REGION_MAX_DEPTH; depth++)
-            forget_region(diary, region_key(record->tid, depth));
-        diary->own.cells -= MARK_REGION_MAX_DEPTH / 4;
-        diary->user->allowance.cells -= MARK_REGION_MAX_DEPTH / 4;
-        change_thread(diary, record);
+            forget_region(buffer, region_key(record->tid, depth));
+        buffer->own.cells -= MARK_REGION_MAX_DEPTH / 4;
+        buffer->user->allowance.cells -= MARK_REGION_MAX_DEPTH / 4;
+        change_thread(buffer, record);
         break;
     default:
-        change_thread(diary, record);
+        change_thread(buffer, record);
     }
 }
 
-uint32_t diary_read(struct diary *diary, struct ring_reader *reader)
+uint32_t mark_buffer_read(struct mark_buffer *buffer, struct ring_reader *reader)
 {
-    struct allowance *user = &diary->user->allowance;
-    int64_t allowed = MIN(diary->own.cells, user->cells);
-    uint32_t cells = ring_reader_read(reader, MAX(allowed, 0), take_record, diary);
-    diary->is_behind = cells >= allowed;
-    diary->own.cells -= cells;
+    struct allowance *user = &buffer->user->allowance;
+    int64_t allowed = MIN(buffer->own.cells, user->cells);
+    uint32_t cells = ring_reader_read(reader, MAX(allowed, 0), take_record, buffer);
+    buffer->is_behind = cells >= allowed;
+    buffer->own.cells -= cells;
     user->cells -= cells;
     return cells;
 }
 
-bool diary_is_suspended(struct diary *diary, uint32_t tid, int64_t time_ns)
+bool mark_buffer_is_suspended(struct mark_buffer *buffer, uint32_t tid, int64_t time_ns)
 {
-    struct suspension *thread = g_hash_table_lookup(diary->threads, GUINT_TO_POINTER(tid));
-    return suspension_at(&diary->process, time_ns) || (thread && suspension_at(thread, time_ns));
+    struct suspension *thread = g_hash_table_lookup(buffer->threads, GUINT_TO_POINTER(tid));
+    return suspension_at(&buffer->process, time_ns) || (thread && suspension_at(thread, time_ns));
 }
 
-int64_t diary_next_change_ns(struct diary *diary, uint32_t tid, int64_t time_ns)
+int64_t mark_buffer_next_change_ns(struct mark_buffer *buffer, uint32_t tid, int64_t time_ns)
 {
-    struct suspension *thread = g_hash_table_lookup(diary->threads, GUINT_TO_POINTER(tid));
-    int64_t process_ns = suspension_next_change_ns(&diary->process, time_ns);
+    struct suspension *thread = g_hash_table_lookup(buffer->threads, GUINT_TO_POINTER(tid));
+    int64_t process_ns = suspension_next_change_ns(&buffer->process, time_ns);
     int64_t thread_ns = thread ? suspension_next_change_ns(thread, time_ns) : INT64_MAX;
     return MIN(process_ns, thread_ns);
 }
 
-const GArray *diary_entries(const struct diary *diary)
+const GArray *mark_buffer_entries(const struct mark_buffer *buffer)
 {
-    return diary->entries;
+    return buffer->entries;
 }
 
-uint64_t diary_turn_page(struct diary *diary, int64_t time_ns)
+uint64_t mark_buffer_reset(struct mark_buffer *buffer, int64_t time_ns)
 {
-    g_free(g_array_steal(diary->entries, NULL));
-    g_hash_table_remove_all(diary->names);
-    if (diary->is_behind)
-        diary->misjudged_until_ns = clock_boot_ns();
-    suspension_forget_before(&diary->process, time_ns, diary->is_behind);
+    g_free(g_array_steal(buffer->entries, NULL));
+    g_hash_table_remove_all(buffer->names);
+    if (buffer->is_behind)
+        buffer->misjudged_until_ns = clock_boot_ns();
+    suspension_forget_before(&buffer->process, time_ns, buffer->is_behind);
     GHashTableIter each;
-    g_hash_table_iter_init(&each, diary->threads);
+    g_hash_table_iter_init(&each, buffer->threads);
     for (void *thread; g_hash_table_iter_next(&each, NULL, &thread);) {
-        if (suspension_forget_before(thread, time_ns, diary->is_behind))
+        if (suspension_forget_before(thread, time_ns, buffer->is_behind))
             continue;
         g_hash_table_iter_remove(&each);
-        diary->user->threads--;
+        buffer->user->threads--;
     }
-    uint64_t lost = diary->lost;
-    diary->lost = 0;
+    uint64_t lost = buffer->lost;
+    buffer->lost = 0;
     return lost;
 }

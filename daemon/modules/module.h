@@ -1,13 +1,13 @@
 /*
- * A binary is anything that holds code: a mapped file, the vDSO, the kernel, or a process's
- * anonymous memory. It has one site for each address that was ever on a stack, so that one lookup
- * for each frame finds both its unwind rule and its name.
+ * A module is anything that holds code: a mapped file, the vDSO, the kernel, or a process's
+ * anonymous memory. It has one location for each address that was ever on a stack, so that one
+ * lookup for each frame finds both its unwind rule and its name.
  */
 #pragma once
 
 #include "common/stream/dictionary.h"
 
-struct binary;
+struct module;
 struct unwind_rule;
 
 /* Fields mean what they do in struct function_entry. Strings are NULL when unknown. */
@@ -29,30 +29,30 @@ struct named_frame {
 };
 
 /* The real function first. Where nothing could be learnt, one frame whose function is all zeros. */
-struct naming {
+struct symbol_info {
     size_t count;
     struct named_frame frames[];
 };
 
-/* Valid until a symbolizer_sweep() during which nobody holds a reference to its binary, or until
+/* Valid until a symbolizer_sweep() during which nobody holds a reference to its module, or until
  * symbolizer_forget_generated() or symbolizer_forget_cold() takes it. */
-struct site {
-    struct binary *binary;
+struct location {
+    struct module *module;
     uint64_t offset;
     const struct unwind_rule *rule; /* NULL while it is being fetched; always so in the kernel */
-    const struct naming *naming;    /* NULL while it is being fetched */
-    bool awaits_lines;              /* `naming` is from symbols, and a better one will follow */
-    /* The recorder's: this site's id in the dictionary of that generation. Both start at 0, and
+    const struct symbol_info *symbol_info; /* NULL while it is being fetched */
+    bool awaits_lines; /* `symbol_info` is from symbols, and a better one will follow */
+    /* The recorder's: this location's id in the dictionary of that generation. Both start at 0, and
      * the generation returns there when it is to get another name. */
     uint32_t generation;
-    uint32_t location;
-    /* The stack that it last ended there, and that one's parent: most sites have one way in. */
+    uint32_t dictionary_id;
+    /* The stack that it last ended there, and that one's parent: most locations have one way in. */
     uint32_t last_stack;
     uint32_t last_parent;
 };
 
 /* Fields mean what they do in struct module_entry. */
-struct binary_description {
+struct module_description {
     enum module_kind kind;
     const char *path;     /* as its processes see it, without " (deleted)" */
     const char *build_id; /* NULL when unknown. With the rest, final once a worker has answered */
@@ -62,20 +62,20 @@ struct binary_description {
     uint32_t owner_uid;
 };
 
-/* Which binary a mapping is of. */
+/* Which module a mapping is of. */
 struct identification {
-    struct binary *binary; /* NULL while its file is being looked at. The placeholder holds it */
+    struct module *module; /* NULL while its file is being looked at. The placeholder holds it */
     bool is_final;         /* not when the file was not found: another process may lead to it */
 };
 
-struct binary *binary_ref(struct binary *binary);
-void binary_unref(struct binary *binary);
-DEFINE_SCOPED(binary, binary_unref)
+struct module *module_ref(struct module *module);
+void module_unref(struct module *module);
+DEFINE_SCOPED(module, module_unref)
 
-const struct binary_description *binary_describe(const struct binary *binary);
-bool binary_is_placeholder(const struct binary *binary);
+const struct module_description *module_describe(const struct module *module);
+bool module_is_placeholder(const struct module *module);
 
-/* On the path of every frame. A new site is queued for its name, and for its rule unless that is
- * known; both arrive, if only to say that nothing is known, within the workers' time limits.
+/* On the path of every frame. A new location is queued for its name, and for its rule unless that
+ * is known; both arrive, if only to say that nothing is known, within the workers' time limits.
  * NULL for a placeholder, which stands for a file until symbolizer_identify() says which it is. */
-struct site *binary_site(struct binary *binary, uint64_t offset);
+struct location *module_location(struct module *module, uint64_t offset);

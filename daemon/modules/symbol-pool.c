@@ -7,24 +7,25 @@
 #define ENTRY_OVERHEAD_BYTES 40
 #define EMPTY_POOL_BYTES 1024
 
-struct naming_pool {
+struct symbol_pool {
     GHashTable *strings;
     GHashTable *functions;
-    GHashTable *namings;
+    GHashTable *symbol_infos;
     size_t bytes;
 };
 
 static const struct named_function unknown_function;
-static const struct naming unknown_naming = {.count = 1, .frames = {{&unknown_function, NULL, 0}}};
+static const struct symbol_info unknown_symbol_info = {.count = 1,
+                                                       .frames = {{&unknown_function, NULL, 0}}};
 
-const struct naming *naming_unknown(void)
+const struct symbol_info *symbol_info_unknown(void)
 {
-    return &unknown_naming;
+    return &unknown_symbol_info;
 }
 
-bool naming_awaits_dwarf(const struct naming *naming)
+bool symbol_info_awaits_dwarf(const struct symbol_info *symbol_info)
 {
-    return naming->frames[0].function->debug_info == DEBUG_INFO_NOT_READ;
+    return symbol_info->frames[0].function->debug_info == DEBUG_INFO_NOT_READ;
 }
 
 /* Strings are interned first, so from here on their pointers stand for them. */
@@ -43,20 +44,20 @@ static gboolean equal_functions(const void *left, const void *right)
            a->debug_info == b->debug_info && a->is_public == b->is_public;
 }
 
-static guint hash_naming(const void *pointer)
+static guint hash_symbol_info(const void *pointer)
 {
-    const struct naming *naming = pointer;
+    const struct symbol_info *symbol_info = pointer;
     guint hash = 0;
-    for (size_t i = 0; i < naming->count; i++)
-        hash =
-            (hash * 31 + g_direct_hash(naming->frames[i].function)) * 31 + naming->frames[i].line;
+    for (size_t i = 0; i < symbol_info->count; i++)
+        hash = (hash * 31 + g_direct_hash(symbol_info->frames[i].function)) * 31 +
+               symbol_info->frames[i].line;
     return hash;
 }
 
-static gboolean equal_namings(const void *left, const void *right)
+static gboolean equal_symbol_infos(const void *left, const void *right)
 {
-    const struct naming *a = left;
-    const struct naming *b = right;
+    const struct symbol_info *a = left;
+    const struct symbol_info *b = right;
     bool is_equal = a->count == b->count;
     for (size_t i = 0; is_equal && i < a->count; i++)
         is_equal = a->frames[i].function == b->frames[i].function &&
@@ -64,29 +65,29 @@ static gboolean equal_namings(const void *left, const void *right)
     return is_equal;
 }
 
-struct naming_pool *naming_pool_new(void)
+struct symbol_pool *symbol_pool_new(void)
 {
-    struct naming_pool *pool = g_new0(struct naming_pool, 1);
+    struct symbol_pool *pool = g_new0(struct symbol_pool, 1);
     pool->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     pool->functions = g_hash_table_new_full(hash_function, equal_functions, g_free, NULL);
-    pool->namings = g_hash_table_new_full(hash_naming, equal_namings, g_free, NULL);
+    pool->symbol_infos = g_hash_table_new_full(hash_symbol_info, equal_symbol_infos, g_free, NULL);
     return pool;
 }
 
-void naming_pool_free(struct naming_pool *pool)
+void symbol_pool_free(struct symbol_pool *pool)
 {
-    g_hash_table_unref(pool->namings);
+    g_hash_table_unref(pool->symbol_infos);
     g_hash_table_unref(pool->functions);
     g_hash_table_unref(pool->strings);
     g_free(pool);
 }
 
-size_t naming_pool_bytes(const struct naming_pool *pool)
+size_t symbol_pool_bytes(const struct symbol_pool *pool)
 {
     return EMPTY_POOL_BYTES + pool->bytes;
 }
 
-static const void *intern(struct naming_pool *pool, GHashTable *set, const void *value, size_t size)
+static const void *intern(struct symbol_pool *pool, GHashTable *set, const void *value, size_t size)
 {
     void *kept = g_hash_table_lookup(set, value);
     if (!kept) {
@@ -97,7 +98,7 @@ static const void *intern(struct naming_pool *pool, GHashTable *set, const void 
     return kept;
 }
 
-static const char *intern_string(struct naming_pool *pool, const char *text)
+static const char *intern_string(struct symbol_pool *pool, const char *text)
 {
     if (!text || !text[0])
         return NULL;
@@ -105,7 +106,7 @@ static const char *intern_string(struct naming_pool *pool, const char *text)
     return intern(pool, pool->strings, cut, strlen(cut) + 1);
 }
 
-static struct named_frame intern_frame(struct naming_pool *pool, struct named_function function,
+static struct named_frame intern_frame(struct symbol_pool *pool, struct named_function function,
                                        const char *file, uint32_t line)
 {
     function.name = intern_string(pool, function.name);
@@ -115,41 +116,43 @@ static struct named_frame intern_frame(struct naming_pool *pool, struct named_fu
                                 intern_string(pool, file), line};
 }
 
-static size_t naming_bytes(size_t count)
+static size_t symbol_info_bytes(size_t count)
 {
-    return sizeof(struct naming) + count * sizeof(struct named_frame);
+    return sizeof(struct symbol_info) + count * sizeof(struct named_frame);
 }
 
-const struct naming *naming_pool_add_copy(struct naming_pool *pool, const struct naming *original)
+const struct symbol_info *symbol_pool_add_copy(struct symbol_pool *pool,
+                                               const struct symbol_info *original)
 {
-    if (original == naming_unknown())
+    if (original == symbol_info_unknown())
         return original;
-    g_autofree struct naming *naming = g_memdup2(original, naming_bytes(original->count));
-    for (struct named_frame *frame = naming->frames; frame < naming->frames + naming->count;
-         frame++)
+    g_autofree struct symbol_info *symbol_info =
+        g_memdup2(original, symbol_info_bytes(original->count));
+    for (struct named_frame *frame = symbol_info->frames;
+         frame < symbol_info->frames + symbol_info->count; frame++)
         *frame = intern_frame(pool, *frame->function, frame->file, frame->line);
-    return intern(pool, pool->namings, naming, naming_bytes(naming->count));
+    return intern(pool, pool->symbol_infos, symbol_info, symbol_info_bytes(symbol_info->count));
 }
 
-const struct naming *naming_pool_add_too_large(struct naming_pool *pool,
-                                               const struct naming *symbol)
+const struct symbol_info *symbol_pool_add_too_large(struct symbol_pool *pool,
+                                                    const struct symbol_info *symbol)
 {
     struct named_function function = *symbol->frames[0].function;
     function.debug_info = DEBUG_INFO_TOO_LARGE;
-    g_autofree struct naming *naming = g_malloc0(naming_bytes(1));
-    naming->frames[naming->count++] = intern_frame(pool, function, NULL, 0);
-    return intern(pool, pool->namings, naming, naming_bytes(1));
+    g_autofree struct symbol_info *symbol_info = g_malloc0(symbol_info_bytes(1));
+    symbol_info->frames[symbol_info->count++] = intern_frame(pool, function, NULL, 0);
+    return intern(pool, pool->symbol_infos, symbol_info, symbol_info_bytes(1));
 }
 
-const struct naming *naming_pool_add_reply(struct naming_pool *pool,
-                                           const Profd__WorkerNaming *reply)
+const struct symbol_info *symbol_pool_add_reply(struct symbol_pool *pool,
+                                                const Profd__WorkerSymbolInfo *reply)
 {
     if (reply->n_frames == 0 || reply->n_frames > INLINE_MAX_DEPTH)
         return NULL;
 
-    g_autofree struct naming *naming = g_malloc0(naming_bytes(reply->n_frames));
-    for (; naming->count < reply->n_frames; naming->count++) {
-        const Profd__WorkerFrame *frame = reply->frames[naming->count];
+    g_autofree struct symbol_info *symbol_info = g_malloc0(symbol_info_bytes(reply->n_frames));
+    for (; symbol_info->count < reply->n_frames; symbol_info->count++) {
+        const Profd__WorkerFrame *frame = reply->frames[symbol_info->count];
         if (frame->debug_info >= DEBUG_INFO_COUNT)
             return NULL;
         struct named_function function = {
@@ -162,21 +165,22 @@ const struct naming *naming_pool_add_reply(struct naming_pool *pool,
             .line = frame->function_line,
             .debug_info = frame->debug_info,
         };
-        naming->frames[naming->count] = intern_frame(pool, function, frame->file, frame->line);
+        symbol_info->frames[symbol_info->count] =
+            intern_frame(pool, function, frame->file, frame->line);
     }
-    return intern(pool, pool->namings, naming, naming_bytes(naming->count));
+    return intern(pool, pool->symbol_infos, symbol_info, symbol_info_bytes(symbol_info->count));
 }
 
-const struct naming *naming_pool_add_symbol(struct naming_pool *pool, const char *name,
-                                            uint64_t address, uint64_t size)
+const struct symbol_info *symbol_pool_add_symbol(struct symbol_pool *pool, const char *name,
+                                                 uint64_t address, uint64_t size)
 {
     Profd__WorkerFrame frame = PROFD__WORKER_FRAME__INIT;
     frame.name = (char *)name;
     frame.address = address;
     frame.size = MIN(size, UINT32_MAX);
     Profd__WorkerFrame *frames[] = {&frame};
-    Profd__WorkerNaming naming = PROFD__WORKER_NAMING__INIT;
-    naming.n_frames = 1;
-    naming.frames = frames;
-    return naming_pool_add_reply(pool, &naming);
+    Profd__WorkerSymbolInfo symbol_info = PROFD__WORKER_SYMBOL_INFO__INIT;
+    symbol_info.n_frames = 1;
+    symbol_info.frames = frames;
+    return symbol_pool_add_reply(pool, &symbol_info);
 }

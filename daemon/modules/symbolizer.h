@@ -1,4 +1,4 @@
-/* Keeps the binaries, and gets their sites' rules and names from the sandboxed workers. */
+/* Keeps the modules, and gets their locations' rules and names from the sandboxed workers. */
 #pragma once
 
 #include <glib.h>
@@ -16,7 +16,7 @@ struct symbolizer_usage {
 
 struct symbolizer_listener {
     /* Called from the event loop, never from inside a call to the symbolizer, after files have been
-     * identified or sites have gained rules or names. */
+     * identified or locations have gained rules or names. */
     void (*progress)(void *context);
     /* A file has been mapped whose mount may go with its process. Its samples should be read within
      * `delay_ms`, and again from time to time, so that it is copied while it is there. Optional. */
@@ -27,30 +27,30 @@ struct symbolizer_listener {
 /* The caller has blocked SIGCHLD and ignores SIGPIPE. */
 struct symbolizer *symbolizer_new(sd_event *loop, struct symbolizer_listener listener,
                                   GError **error);
-/* Ends the workers. Every reference to a binary has been given back. */
+/* Ends the workers. Every reference to a module has been given back. */
 void symbolizer_free(struct symbolizer *symbolizer);
 DEFINE_SCOPED(symbolizer, symbolizer_free)
 
 /* Its threads, for other work that may block. */
-struct background *symbolizer_background(const struct symbolizer *symbolizer);
+struct blocking_pool *symbolizer_pool(const struct symbolizer *symbolizer);
 
 /* Each returns a new reference, and never fails or blocks. A file's may be a placeholder. */
-struct binary *symbolizer_map_file(struct symbolizer *symbolizer, const struct mapped_file *file);
-struct binary *symbolizer_map_vdso(struct symbolizer *symbolizer, bool is_32_bit);
+struct module *symbolizer_map_file(struct symbolizer *symbolizer, const struct mapped_file *file);
+struct module *symbolizer_map_vdso(struct symbolizer *symbolizer, bool is_32_bit);
 /* All the anonymous code of one process, until it execs. Offsets are addresses. */
-struct binary *symbolizer_map_anonymous(struct symbolizer *symbolizer, uint32_t pid);
+struct module *symbolizer_map_anonymous(struct symbolizer *symbolizer, uint32_t pid);
 /* The copy of its parent's anonymous code that a process got by a fork. `older` is the copy that
  * the parent got in the same way. Either may be NULL. */
-struct binary *symbolizer_fork_anonymous(struct symbolizer *symbolizer, uint32_t pid,
-                                         const struct binary *parents, const struct binary *older,
+struct module *symbolizer_fork_anonymous(struct symbolizer *symbolizer, uint32_t pid,
+                                         const struct module *parents, const struct module *older,
                                          int64_t forked_ns);
 
-/* A sample has met a placeholder, or a new address of any binary, in `user`'s mapping of it. A
- * binary that is no placeholder is itself, and its file is reached through `user` from now on. */
-struct identification symbolizer_identify(struct binary *binary, const struct file_user *user);
+/* A sample has met a placeholder, or a new address of any module, in `user`'s mapping of it. A
+ * module that is no placeholder is itself, and its file is reached through `user` from now on. */
+struct identification symbolizer_identify(struct module *module, const struct file_user *user);
 
-/* The sites of kernel addresses. Valid until the next sweep, unless their binary is held. */
-struct site *symbolizer_kernel_site(struct symbolizer *symbolizer, uint64_t address);
+/* The locations of kernel addresses. Valid until the next sweep, unless their module is held. */
+struct location *symbolizer_kernel_location(struct symbolizer *symbolizer, uint64_t address);
 /* Kernel code outside the core, such as a BPF program, has come (with a `name`) or gone (NULL). */
 void symbolizer_kernel_changed(struct symbolizer *symbolizer, uint64_t address, uint32_t size,
                                const char *name);
@@ -59,23 +59,24 @@ void symbolizer_kernel_rescan(struct symbolizer *symbolizer);
 bool symbolizer_is_softirq(const struct symbolizer *symbolizer, const uint64_t *kernel_frames,
                            size_t count);
 
-/* Rules and names are asked for in batches, a little after their sites appear. This asks at once.
+/* Rules and names are asked for in batches, a little after their locations appear. This asks at
+ * once.
  */
 void symbolizer_hurry_symbols(struct symbolizer *symbolizer);
 /* For a reply that waits: lines too are read at once, and at the daemon's own priority. */
 void symbolizer_hurry(struct symbolizer *symbolizer);
 
-/* Call about once a second, holding no site of a binary that you hold no reference to. Closes
+/* Call about once a second, holding no location of a module that you hold no reference to. Closes
  * files that are deleted or long unused, enforces the memory budget, and reads perf maps.
  * `memfd_bytes` is memory that the daemon holds outside its heap.
  */
 void symbolizer_sweep(struct symbolizer *symbolizer, size_t memfd_bytes);
 
-/* Generated code never stops moving, so its sites must not pile up: those that still run are named
- * anew. Call it holding no site of an anonymous binary. */
+/* Generated code never stops moving, so its locations must not pile up: those that still run are
+ * named anew. Call it holding no location of an anonymous module. */
 void symbolizer_forget_generated(struct symbolizer *symbolizer);
-/* Nor may the addresses that a large program meets over months. Sites of an earlier generation go,
- * unless it is 0, and the namings of those that stay move. */
+/* Nor may the addresses that a large program meets over months. Locations of an earlier generation
+ * go, unless it is 0, and the symbol infos of those that stay move. */
 void symbolizer_forget_cold(struct symbolizer *symbolizer, uint32_t oldest_generation);
 
 /* Whether its caches are so large that they should keep only what is in use. */

@@ -17,13 +17,13 @@ struct job_type {
     unsigned limit_s;
 };
 
-struct background *background_new(sd_event *loop, GError **error);
+struct blocking_pool *blocking_pool_new(sd_event *loop, GError **error);
 /* Waits for no thread, and finishes no job. */
-void background_free(struct background *background);
+void blocking_pool_free(struct blocking_pool *pool);
 
 /* Takes `data`. Jobs with one `key` share a lane. */
-void background_start(struct background *background, uint64_t key, const struct job_type *type,
-                      void *data, void *context);
+void blocking_pool_start(struct blocking_pool *pool, uint64_t key, const struct job_type *type,
+                         void *data, void *context);
 
 /* Closes *fd, unless it is negative, and sets it to -1. Closing can block too. */
-void background_close(struct background *background, uint64_t key, int *fd);
+void blocking_pool_close(struct blocking_pool *pool, uint64_t key, int *fd);

@@ -28,7 +28,7 @@ struct closer {
 
 /* Closers by user. Sockets have their own: they keep coming from a user who is refused, so they
  * must not queue behind a FUSE file, whose flush no signal ends. */
-struct descriptors {
+struct fd_closer {
     GHashTable *received;
     GHashTable *sockets;
 };
@@ -96,17 +96,17 @@ static void close_later(GHashTable *closers, const struct peer *peer, int fd)
     g_thread_pool_push(closer->pool, GINT_TO_POINTER(fd + 1), NULL);
 }
 
-struct descriptors *descriptors_new(void)
+struct fd_closer *fd_closer_new(void)
 {
     struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
     sigaction(SIGRTMIN, &action, NULL);
-    struct descriptors *descriptors = g_new(struct descriptors, 1);
+    struct fd_closer *descriptors = g_new(struct fd_closer, 1);
     descriptors->received = g_hash_table_new_full(NULL, NULL, NULL, closer_free);
     descriptors->sockets = g_hash_table_new_full(NULL, NULL, NULL, closer_free);
     return descriptors;
 }
 
-void descriptors_free(struct descriptors *descriptors)
+void fd_closer_free(struct fd_closer *descriptors)
 {
     g_hash_table_unref(descriptors->received);
     g_hash_table_unref(descriptors->sockets);
@@ -121,7 +121,7 @@ static ssize_t peek(int socket_fd, void *bytes, size_t size, bool *has_descripto
     return seen;
 }
 
-bool descriptors_is_next(int socket_fd)
+bool fd_closer_is_next(int socket_fd)
 {
     char byte = 0;
     bool has_descriptors = false;
@@ -129,15 +129,15 @@ bool descriptors_is_next(int socket_fd)
     return has_descriptors;
 }
 
-static bool has_room(const struct descriptors *descriptors, const struct peer *peer)
+static bool has_room(const struct fd_closer *descriptors, const struct peer *peer)
 {
     struct closer *own = g_hash_table_lookup(descriptors->received, GUINT_TO_POINTER(peer->uid));
     return count_waiting(own) < USER_CLOSING_MAX &&
            (peer->privileged || count_all_waiting(descriptors->received) < ALL_CLOSING_MAX);
 }
 
-ssize_t descriptors_receive(struct descriptors *descriptors, const struct peer *peer, int socket_fd,
-                            void *bytes, size_t size, int *fd)
+ssize_t fd_closer_receive(struct fd_closer *descriptors, const struct peer *peer, int socket_fd,
+                          void *bytes, size_t size, int *fd)
 {
     if (fd)
         *fd = -1;
@@ -176,7 +176,7 @@ ssize_t descriptors_receive(struct descriptors *descriptors, const struct peer *
     return received;
 }
 
-void descriptors_close(struct descriptors *descriptors, const struct peer *peer, int fd)
+void fd_closer_close(struct fd_closer *descriptors, const struct peer *peer, int fd)
 {
     if (fd < 0)
         return;
@@ -189,7 +189,7 @@ void descriptors_close(struct descriptors *descriptors, const struct peer *peer,
         close_later(descriptors->received, peer, fd);
 }
 
-void descriptors_hang_up(struct descriptors *descriptors, const struct peer *peer, int socket_fd)
+void fd_closer_hang_up(struct fd_closer *descriptors, const struct peer *peer, int socket_fd)
 {
     /* Nothing arrives after the shutdown, and no descriptor comes without a byte. */
     int unread_bytes = 0;
@@ -200,7 +200,7 @@ void descriptors_hang_up(struct descriptors *descriptors, const struct peer *pee
         close_later(descriptors->sockets, peer, socket_fd);
 }
 
-bool descriptors_can_accept(const struct descriptors *descriptors)
+bool fd_closer_can_accept(const struct fd_closer *descriptors)
 {
     return count_all_waiting(descriptors->sockets) < SOCKETS_CLOSING_MAX;
 }

@@ -8,19 +8,19 @@
 
 #include "daemon/query/peer.h"
 
-struct descriptors *descriptors_new(void);
-void descriptors_free(struct descriptors *descriptors);
+struct fd_closer *fd_closer_new(void);
+void fd_closer_free(struct fd_closer *descriptors);
 
 /* Whether one comes with the socket's next byte. */
-bool descriptors_is_next(int socket_fd);
+bool fd_closer_is_next(int socket_fd);
 /* As recv(), without waiting. Unless `fd` is NULL, it gets the first descriptor that came with the
  * bytes, or -1; the rest are closed. Fails with ETOOMANYREFS if the peer may send none for now. */
-ssize_t descriptors_receive(struct descriptors *descriptors, const struct peer *peer, int socket_fd,
-                            void *bytes, size_t size, int *fd);
+ssize_t fd_closer_receive(struct fd_closer *descriptors, const struct peer *peer, int socket_fd,
+                          void *bytes, size_t size, int *fd);
 /* `fd` may be -1. */
-void descriptors_close(struct descriptors *descriptors, const struct peer *peer, int fd);
+void fd_closer_close(struct fd_closer *descriptors, const struct peer *peer, int fd);
 
 /* Closes a client's socket. The peer sees the end at once. */
-void descriptors_hang_up(struct descriptors *descriptors, const struct peer *peer, int socket_fd);
+void fd_closer_hang_up(struct fd_closer *descriptors, const struct peer *peer, int socket_fd);
 /* False while so many sockets wait to be closed that no more should be accepted. */
-bool descriptors_can_accept(const struct descriptors *descriptors);
+bool fd_closer_can_accept(const struct fd_closer *descriptors);

@@ -63,9 +63,9 @@ struct mount_info *mount_info_parse(const char *line)
     return mount;
 }
 
-struct mount_info *mount_info_find(uint32_t task, int pin_fd)
+struct mount_info *mount_info_find(uint32_t task, int path_fd)
 {
-    uint64_t id = pin_mount_id(pin_fd);
+    uint64_t id = path_fd_mount_id(path_fd);
     g_autofree char *path =
         task ? g_strdup_printf("/proc/%u/mountinfo", task) : g_strdup("/proc/self/mountinfo");
     g_autoptr(FILE) mounts = id ? fopen(path, "re") : NULL;

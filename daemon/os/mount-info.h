@@ -14,8 +14,8 @@ struct mount_info {
     GPtrArray *layers;
 };
 
-/* The mount that `pin_fd` is on, as `task` sees it, or we do for 0. NULL if that is not listed. */
-struct mount_info *mount_info_find(uint32_t task, int pin_fd);
+/* The mount that `path_fd` is on, as `task` sees it, or we do for 0. NULL if that is not listed. */
+struct mount_info *mount_info_find(uint32_t task, int path_fd);
 /* NULL when the line is malformed. */
 struct mount_info *mount_info_parse(const char *line);
 void mount_info_free(struct mount_info *mount);

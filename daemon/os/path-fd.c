@@ -15,19 +15,19 @@
 /* openat2 gives up with EAGAIN when anything on the machine is renamed while it follows "..". */
 #define RESOLVE_ATTEMPTS 8
 
-int pin_process_root(uint32_t pid)
+int path_fd_of_process_root(uint32_t pid)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%u/root", pid);
     return open(path, O_PATH | O_CLOEXEC);
 }
 
-int pin_own_root(void)
+int path_fd_of_own_root(void)
 {
     return open("/", O_PATH | O_CLOEXEC);
 }
 
-int pin_in_root(int root_fd, const char *path, int flags)
+int path_fd_open_in_root(int root_fd, const char *path, int flags)
 {
     struct open_how how = {
         .flags = O_PATH | O_CLOEXEC | flags,
@@ -41,10 +41,10 @@ int pin_in_root(int root_fd, const char *path, int flags)
     return -1;
 }
 
-int pin_open(int pin_fd)
+int path_fd_reopen(int path_fd)
 {
     char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", pin_fd);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", path_fd);
     /* O_NONBLOCK: do not wait for someone's lease. */
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
@@ -55,12 +55,12 @@ static int64_t to_ns(struct statx_timestamp time)
     return (int64_t)((uint64_t)time.tv_sec * NS_PER_S + time.tv_nsec);
 }
 
-bool pin_stamp(int pin_fd, struct file_stamp *stamp)
+bool path_fd_version(int path_fd, struct file_version *version)
 {
     struct statx status;
-    if (statx(pin_fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &status) < 0)
+    if (statx(path_fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &status) < 0)
         return false;
-    *stamp = (struct file_stamp){
+    *version = (struct file_version){
         .device = makedev(status.stx_dev_major, status.stx_dev_minor),
         .inode = status.stx_ino,
         .size = status.stx_size,
@@ -73,29 +73,29 @@ bool pin_stamp(int pin_fd, struct file_stamp *stamp)
     return S_ISREG(status.stx_mode);
 }
 
-bool pin_is_deleted(int pin_fd)
+bool path_fd_is_deleted(int path_fd)
 {
-    struct file_stamp stamp = {.link_count = 1};
-    pin_stamp(pin_fd, &stamp);
-    return stamp.link_count == 0;
+    struct file_version version = {.link_count = 1};
+    path_fd_version(path_fd, &version);
+    return version.link_count == 0;
 }
 
-uint64_t pin_file_system(int pin_fd)
+uint64_t path_fd_file_system(int path_fd)
 {
     struct statfs status;
-    return fstatfs(pin_fd, &status) == 0 ? (uint32_t)status.f_type : 0;
+    return fstatfs(path_fd, &status) == 0 ? (uint32_t)status.f_type : 0;
 }
 
-uint64_t pin_mount_id(int pin_fd)
+uint64_t path_fd_mount_id(int path_fd)
 {
     struct statx status;
     bool is_known =
-        statx(pin_fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &status) == 0 &&
+        statx(path_fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &status) == 0 &&
         status.stx_mask & STATX_MNT_ID;
     return is_known ? status.stx_mnt_id : 0;
 }
 
-bool pin_is_own_root(int root_fd)
+bool path_fd_is_own_root(int root_fd)
 {
     struct statx theirs;
     struct statx ours;
@@ -105,12 +105,12 @@ bool pin_is_own_root(int root_fd)
            theirs.stx_mnt_id == ours.stx_mnt_id && theirs.stx_ino == ours.stx_ino;
 }
 
-int pin_duplicate(int pin_fd)
+int path_fd_duplicate(int path_fd)
 {
-    return pin_fd < 0 ? -1 : fcntl(pin_fd, F_DUPFD_CLOEXEC, 0);
+    return path_fd < 0 ? -1 : fcntl(path_fd, F_DUPFD_CLOEXEC, 0);
 }
 
-bool file_stamp_equal(const struct file_stamp *a, const struct file_stamp *b)
+bool file_version_equal(const struct file_version *a, const struct file_version *b)
 {
     return a->device == b->device && a->inode == b->inode && a->size == b->size &&
            a->modified_ns == b->modified_ns && a->changed_ns == b->changed_ns;

@@ -1,5 +1,5 @@
 /*
- * A pin is an O_PATH descriptor. It keeps a deleted file alive and its inode number taken, yet
+ * A path fd is an O_PATH descriptor. It keeps a deleted file alive and its inode number taken, yet
  * opens no device or FIFO, and closing it, at exec or exit too, waits for no FUSE server.
  */
 #pragma once
@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct file_stamp {
+struct file_version {
     uint64_t device;
     uint64_t inode;
     uint64_t size;
@@ -19,24 +19,24 @@ struct file_stamp {
 };
 
 /* The magic number of its file system, or 0. May block. */
-uint64_t pin_file_system(int pin_fd);
+uint64_t path_fd_file_system(int path_fd);
 
 /* These may block. Each returns a descriptor or -1. */
-int pin_process_root(uint32_t pid);
-int pin_own_root(void);
+int path_fd_of_process_root(uint32_t pid);
+int path_fd_of_own_root(void);
 /* Neither symbolic links nor ".." lead out of `root_fd`. `flags` is 0 or O_NOFOLLOW. */
-int pin_in_root(int root_fd, const char *path, int flags);
+int path_fd_open_in_root(int root_fd, const char *path, int flags);
 /* For reading. The caller has seen that it is a regular file. */
-int pin_open(int pin_fd);
+int path_fd_reopen(int path_fd);
 
 /* These do not block. The first gives the kernel's cached attributes, and is false unless it is a
  * regular file. */
-bool pin_stamp(int pin_fd, struct file_stamp *stamp);
-bool pin_is_deleted(int pin_fd);
+bool path_fd_version(int path_fd, struct file_version *version);
+bool path_fd_is_deleted(int path_fd);
 /* 0 when unknown. */
-uint64_t pin_mount_id(int pin_fd);
-bool pin_is_own_root(int root_fd);
+uint64_t path_fd_mount_id(int path_fd);
+bool path_fd_is_own_root(int root_fd);
 /* -1 for -1. */
-int pin_duplicate(int pin_fd);
+int path_fd_duplicate(int path_fd);
 
-bool file_stamp_equal(const struct file_stamp *a, const struct file_stamp *b);
+bool file_version_equal(const struct file_version *a, const struct file_version *b);

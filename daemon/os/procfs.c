@@ -129,7 +129,7 @@ static bool call_unless_stuck(const char *status, void (*call)(void *data), void
     uint32_t real_uid = UINT32_MAX;
     status_numbers(status, "\nUid:", &real_uid, 1);
     if (real_uid != 0 || has_memory(status))
-        return impatient_call(real_uid, call, data, size);
+        return timed_call(real_uid, call, data, size);
     call(data); /* a kernel thread */
     return true;
 }
@@ -316,7 +316,7 @@ bool proc_read_nested_tids(uint32_t pid, uint32_t tid, uint32_t nested_tids[CAPT
     return true;
 }
 
-static bool parse_executable_mapping(const char *line, struct observed_mapping *mapping)
+static bool parse_executable_mapping(const char *line, struct captured_mapping *mapping)
 {
     char permissions[5] = "";
     unsigned major = 0;
@@ -335,19 +335,19 @@ static bool parse_executable_mapping(const char *line, struct observed_mapping *
 
 static void free_path(void *mapping)
 {
-    g_free((char *)((struct observed_mapping *)mapping)->path);
+    g_free((char *)((struct captured_mapping *)mapping)->path);
 }
 
 GArray *proc_read_mappings(uint32_t pid, uint32_t tid)
 {
-    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct observed_mapping));
+    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct captured_mapping));
     g_array_set_clear_func(mappings, free_path);
     g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/maps", pid, tid);
     g_autoptr(FILE) file = fopen(path, "re");
     g_autofree char *line = NULL;
     size_t room = 0;
     while (file && mappings->len < PROC_MAPPINGS_MAX && getline(&line, &room, file) > 0) {
-        struct observed_mapping mapping = {0};
+        struct captured_mapping mapping = {0};
         if (!parse_executable_mapping(line, &mapping))
             continue;
         mapping.path = g_strndup(mapping.path, MIN(strcspn(mapping.path, "\n"), PATH_MAX));

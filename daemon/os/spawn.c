@@ -19,9 +19,9 @@ struct launch {
     int failure; /* an errno */
 };
 
-void launch_prepare(void)
+void spawn_prepare(void)
 {
-    for (int fd = 0; fd < LAUNCH_RESERVED_DESCRIPTORS; fd++)
+    for (int fd = 0; fd < SPAWN_RESERVED_DESCRIPTORS; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDWR);
 }
@@ -40,7 +40,7 @@ __attribute__((no_sanitize_address)) static int run_child(void *pointer)
     return 1;
 }
 
-pid_t launch_self(char *const *arguments, char *const *environment, int input_fd)
+pid_t spawn_self(char *const *arguments, char *const *environment, int input_fd)
 {
     /* Only the three lowest descriptors reach the child, so the input borrows one's place. */
     scoped_fd int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);

@@ -7,12 +7,12 @@
 #include <sys/types.h>
 
 /* The kernel gives a child this many of the lowest descriptors, whatever it asks for. */
-#define LAUNCH_RESERVED_DESCRIPTORS 64
+#define SPAWN_RESERVED_DESCRIPTORS 64
 
 /* Takes those for good, so that no foreign file can have one. Call it before opening any. */
-void launch_prepare(void);
+void spawn_prepare(void);
 
 /* The child has `input_fd` as its standard input, /dev/null as its output, our standard error, and
  * a session of its own, where Ctrl-C does not reach it. Returns its PID, or -1 and sets errno. For
  * the main thread, which alone may use standard output. */
-pid_t launch_self(char *const *arguments, char *const *environment, int input_fd);
+pid_t spawn_self(char *const *arguments, char *const *environment, int input_fd);

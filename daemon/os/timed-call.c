@@ -124,7 +124,7 @@ static bool await_answer(struct helper *helper)
     }
 }
 
-bool impatient_call(uint32_t uid, void (*call)(void *data), void *data, size_t size)
+bool timed_call(uint32_t uid, void (*call)(void *data), void *data, size_t size)
 {
     if (is_refused(uid))
         return false;

@@ -17,4 +17,4 @@
  * abandoned, and at once while an abandoned call about the user `uid`, or 64 about any users, have
  * yet to return. Only the loop's thread may call it.
  */
-bool impatient_call(uint32_t uid, void (*call)(void *data), void *data, size_t size);
+bool timed_call(uint32_t uid, void (*call)(void *data), void *data, size_t size);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 struct unnamed {
-    struct site *site; /* its binary is held */
+    struct location *location; /* its module is held */
     int64_t seen_ns;
     bool has_symbol; /* in the dictionary, until its lines come */
 };
@@ -25,7 +25,7 @@ struct interner *interner_new(void)
 static void forget_unnamed(struct interner *interner)
 {
     for (size_t i = 0; i < interner->unnamed->len; i++)
-        binary_unref(g_array_index(interner->unnamed, struct unnamed, i).site->binary);
+        module_unref(g_array_index(interner->unnamed, struct unnamed, i).location->module);
     g_array_set_size(interner->unnamed, 0);
 }
 
@@ -75,9 +75,9 @@ uint32_t interner_process(struct interner *interner, struct identity *identity)
     return identity->entry = dictionary_add_process(interner->dictionary, &entry);
 }
 
-static uint32_t add_module(struct dictionary *dictionary, const struct binary *binary)
+static uint32_t add_module(struct dictionary *dictionary, const struct module *module)
 {
-    const struct binary_description *description = binary_describe(binary);
+    const struct module_description *description = module_describe(module);
     struct module_entry entry = {
         .file_id = description->file_id,
         .modified_ns = description->modified_ns,
@@ -90,13 +90,13 @@ static uint32_t add_module(struct dictionary *dictionary, const struct binary *b
     return dictionary_add_module(dictionary, &entry);
 }
 
-static void name_location(struct dictionary *dictionary, const struct site *site)
+static void name_location(struct dictionary *dictionary, const struct location *location)
 {
-    uint32_t module = dictionary_location(dictionary, site->location)->module;
+    uint32_t module = dictionary_location(dictionary, location->dictionary_id)->module;
     struct source_frame frames[INLINE_MAX_DEPTH];
-    size_t count = MIN(site->naming->count, INLINE_MAX_DEPTH);
+    size_t count = MIN(location->symbol_info->count, INLINE_MAX_DEPTH);
     for (size_t i = 0; i < count; i++) {
-        const struct named_frame *frame = &site->naming->frames[i];
+        const struct named_frame *frame = &location->symbol_info->frames[i];
         struct function_entry function = {
             .address = frame->function->address,
             .module = module,
@@ -112,38 +112,39 @@ static void name_location(struct dictionary *dictionary, const struct site *site
         frames[i].file = dictionary_add_string(dictionary, frame->file);
         frames[i].line = frame->line;
     }
-    dictionary_name_location(dictionary, site->location, frames, count);
+    dictionary_name_location(dictionary, location->dictionary_id, frames, count);
 }
 
-static void add_location(struct interner *interner, struct site *site, int64_t seen_ns)
+static void add_location(struct interner *interner, struct location *location, int64_t seen_ns)
 {
     struct dictionary *dictionary = interner->dictionary;
-    site->generation = interner->generation;
-    site->last_stack = 0;
-    site->location =
-        dictionary_add_location(dictionary, add_module(dictionary, site->binary), site->offset);
-    if (site->naming)
-        name_location(dictionary, site);
-    if (site->naming && !site->awaits_lines)
+    location->generation = interner->generation;
+    location->last_stack = 0;
+    location->dictionary_id = dictionary_add_location(
+        dictionary, add_module(dictionary, location->module), location->offset);
+    if (location->symbol_info)
+        name_location(dictionary, location);
+    if (location->symbol_info && !location->awaits_lines)
         return;
-    struct unnamed unnamed = {site, seen_ns, site->naming != NULL};
-    binary_ref(site->binary);
+    struct unnamed unnamed = {location, seen_ns, location->symbol_info != NULL};
+    module_ref(location->module);
     g_array_append_val(interner->unnamed, unnamed);
 }
 
-uint32_t interner_stack(struct interner *interner, uint32_t below, struct site *const *sites,
-                        size_t count, int64_t seen_ns)
+uint32_t interner_stack(struct interner *interner, uint32_t below,
+                        struct location *const *locations, size_t count, int64_t seen_ns)
 {
     uint32_t stack = below;
     while (count-- > 0) {
-        struct site *site = sites[count];
-        if (site->generation != interner->generation)
-            add_location(interner, site, seen_ns);
-        if (!site->last_stack || site->last_parent != stack) {
-            site->last_parent = stack;
-            site->last_stack = dictionary_add_stack(interner->dictionary, stack, site->location);
+        struct location *location = locations[count];
+        if (location->generation != interner->generation)
+            add_location(interner, location, seen_ns);
+        if (!location->last_stack || location->last_parent != stack) {
+            location->last_parent = stack;
+            location->last_stack =
+                dictionary_add_stack(interner->dictionary, stack, location->dictionary_id);
         }
-        stack = site->last_stack;
+        stack = location->last_stack;
     }
     return stack;
 }
@@ -153,12 +154,12 @@ void interner_take_names(struct interner *interner)
     struct unnamed *list = (void *)interner->unnamed->data;
     size_t kept = 0;
     for (size_t i = 0; i < interner->unnamed->len; i++) {
-        const struct site *site = list[i].site;
-        if (site->naming && !(site->awaits_lines && list[i].has_symbol))
-            name_location(interner->dictionary, site);
-        list[i].has_symbol = site->naming != NULL;
-        if (site->naming && !site->awaits_lines)
-            binary_unref(site->binary);
+        const struct location *location = list[i].location;
+        if (location->symbol_info && !(location->awaits_lines && list[i].has_symbol))
+            name_location(interner->dictionary, location);
+        list[i].has_symbol = location->symbol_info != NULL;
+        if (location->symbol_info && !location->awaits_lines)
+            module_unref(location->module);
         else
             list[kept++] = list[i];
     }

@@ -1,4 +1,5 @@
-/* Enters sites and identities into the current segment's dictionary, and names as they arrive. */
+/* Enters locations and identities into the current segment's dictionary, and names as they arrive.
+ */
 #pragma once
 
 #include "daemon/modules/module.h"
@@ -15,12 +16,12 @@ void interner_restart(struct interner *interner);
 
 uint32_t interner_process(struct interner *interner, struct identity *identity);
 
-/* The stack of `sites`, leaf first, called from the stack `below`. They were seen no earlier than
- * `seen_ns`. */
-uint32_t interner_stack(struct interner *interner, uint32_t below, struct site *const *sites,
-                        size_t count, int64_t seen_ns);
+/* The stack of `locations`, leaf first, called from the stack `below`. They were seen no earlier
+ * than `seen_ns`. */
+uint32_t interner_stack(struct interner *interner, uint32_t below,
+                        struct location *const *locations, size_t count, int64_t seen_ns);
 
-/* Names the locations whose sites have been named since. */
+/* Names the locations whose locations have been named since. */
 void interner_take_names(struct interner *interner);
 /* When the oldest location that lacks its final name was seen, or INT64_MAX. */
 int64_t interner_unnamed_since_ns(const struct interner *interner);

@@ -8,17 +8,18 @@
 #include "daemon/process/process-table.h"
 
 /* Borrows both. */
-struct biography *biography_new(struct interner *interner, struct process_table *processes);
-void biography_free(struct biography *biography);
+struct lifecycle_events *lifecycle_events_new(struct interner *interner,
+                                              struct process_table *processes);
+void lifecycle_events_free(struct lifecycle_events *lifecycle);
 
-void biography_note_change(struct biography *biography, struct process_change change,
-                           int64_t time_ns);
-/* A sample of `identity` has `sites` as its user stack. */
-void biography_note_sample(struct biography *biography, struct identity *identity,
-                           struct site *const *sites, size_t count, int64_t time_ns);
+void lifecycle_events_note_change(struct lifecycle_events *lifecycle, struct process_change change,
+                                  int64_t time_ns);
+/* A sample of `identity` has `locations` as its user stack. */
+void lifecycle_events_note_sample(struct lifecycle_events *lifecycle, struct identity *identity,
+                                  struct location *const *locations, size_t count, int64_t time_ns);
 /* Tells the whole life so far, also if this segment has had it: for a reader that has just come. */
-void biography_tell(struct biography *biography, struct process *process);
+void lifecycle_events_emit_all(struct lifecycle_events *lifecycle, struct process *process);
 
 /* Appends the events that have been noted. They wait until now because a process's owner is learnt
  * a moment after its fork or exec. */
-void biography_write(struct biography *biography, struct batch *out);
+void lifecycle_events_write(struct lifecycle_events *lifecycle, struct batch *out);

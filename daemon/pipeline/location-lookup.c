@@ -11,16 +11,16 @@ struct lookup {
 };
 
 /* NULL while the file is being looked at. */
-static struct binary *identify(const struct raw_sample *raw, const struct mapping *mapping)
+static struct module *identify(const struct raw_sample *raw, const struct mapping *mapping)
 {
     struct file_user user = identity_as_file_user(raw->identity, raw->tid);
     user.start = mapping->start;
     user.end = mapping->end;
     user.mapped_ns = mapping->mapped_ns;
-    struct identification found = symbolizer_identify(mapping->binary, &user);
+    struct identification found = symbolizer_identify(mapping->module, &user);
     if (found.is_final)
-        mapping_replace_placeholder(mapping, found.binary);
-    return found.binary;
+        mapping_replace_placeholder(mapping, found.module);
+    return found.module;
 }
 
 static bool is_inherited_code(const struct raw_sample *raw, const struct mapping *mapping)
@@ -37,20 +37,21 @@ static struct code find_code(void *context, uint64_t address)
         return (struct code){0};
     uint64_t offset = address - mapping->start + mapping->offset;
     bool is_inherited = is_inherited_code(lookup->raw, mapping);
-    struct site *site =
-        binary_site(is_inherited ? lookup->raw->inherited_code : mapping->binary, offset);
-    if (G_UNLIKELY(!site || !site->naming) && !is_inherited) {
-        struct binary *binary = identify(lookup->raw, mapping);
-        lookup->awaits_file |= !binary;
-        site = binary ? binary_site(binary, offset) : NULL;
+    struct location *location =
+        module_location(is_inherited ? lookup->raw->inherited_code : mapping->module, offset);
+    if (G_UNLIKELY(!location || !location->symbol_info) && !is_inherited) {
+        struct module *module = identify(lookup->raw, mapping);
+        lookup->awaits_file |= !module;
+        location = module ? module_location(module, offset) : NULL;
     }
-    return (struct code){site, site ? site->rule : NULL};
+    return (struct code){location, location ? location->rule : NULL};
 }
 
-enum unwind_result site_lookup_unwind(const struct raw_sample *raw, struct unwound_frames *frames)
+enum unwind_result location_lookup_unwind(const struct raw_sample *raw,
+                                          struct unwound_frames *frames)
 {
     struct lookup lookup = {raw, false};
-    enum unwind_result result = unwind(raw->observed.user, find_code, &lookup, frames);
+    enum unwind_result result = unwind(raw->captured.user, find_code, &lookup, frames);
     if (!lookup.awaits_file)
         return result;
     frames->count = 0;
@@ -62,14 +63,14 @@ static bool has_placeholders(const struct mapping_table *table)
     size_t count;
     const struct mapping *mappings = mapping_table_all(table, &count);
     for (size_t i = 0; i < count; i++)
-        if (binary_is_placeholder(mappings[i].binary))
+        if (module_is_placeholder(mappings[i].module))
             return true;
     return false;
 }
 
-void site_lookup_identify_ahead(const struct raw_sample *raw)
+void location_lookup_identify_ahead(const struct raw_sample *raw)
 {
-    const struct user_state *user = raw->observed.user;
+    const struct user_state *user = raw->captured.user;
     if (!has_placeholders(raw->mappings))
         return;
     for (const struct stack_run *run = user->runs; run < user->runs + user->run_count; run++) {
@@ -78,7 +79,7 @@ void site_lookup_identify_ahead(const struct raw_sample *raw)
         for (size_t at = -run->address % sizeof word; at + sizeof word <= size; at += sizeof word) {
             memcpy(&word, run->bytes + at, sizeof word);
             const struct mapping *mapping = mapping_table_find(raw->mappings, word);
-            if (mapping && binary_is_placeholder(mapping->binary))
+            if (mapping && module_is_placeholder(mapping->module))
                 identify(raw, mapping);
         }
     }

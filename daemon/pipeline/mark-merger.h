@@ -9,8 +9,8 @@
 
 /* Flags the suspended samples, and adds connections, marks, regions and losses. The process table
  * is as of `known_ns`. */
-void annotate(struct assembler *assembler, struct interner *interner, struct senders *senders,
-              int64_t known_ns);
+void mark_merger_merge(struct pipeline *pipeline, struct interner *interner,
+                       struct mark_clients *clients, int64_t known_ns);
 
 /* The next batch tells of every connection again: for a reader that has just come. */
-void annotate_retell(struct senders *senders);
+void mark_merger_repeat_connections(struct mark_clients *clients);

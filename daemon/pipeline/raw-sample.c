@@ -7,11 +7,11 @@ struct charged_table {
     size_t bytes;
 };
 
-struct raw_sample raw_sample_of(const struct observation *sample, const struct process *process)
+struct raw_sample raw_sample_of(const struct kernel_event *sample, const struct process *process)
 {
     struct raw_sample raw = {
         .time_ns = sample->time_ns,
-        .observed = sample->sample,
+        .captured = sample->sample,
         .identity = process->identity,
         .mappings = process->mappings,
         .inherited_code = process->inherited_code,
@@ -67,40 +67,40 @@ static void refund_table(struct sample_charge *charge, struct mapping_table *map
         g_clear_pointer(&charge->tables, g_hash_table_unref);
 }
 
-static size_t kernel_site_count(const struct raw_sample *sample)
+static size_t kernel_location_count(const struct raw_sample *sample)
 {
-    return sample->kernel_sites ? sample->observed.kernel_frame_count : 0;
+    return sample->kernel_locations ? sample->captured.kernel_frame_count : 0;
 }
 
 struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sample_charge *charge)
 {
     static const struct user_state none;
-    const struct user_state *user = sample->observed.user ? sample->observed.user : &none;
-    size_t kernel_bytes = sample->observed.kernel_frame_count * sizeof(uint64_t);
-    size_t sites_bytes = kernel_site_count(sample) * sizeof(struct site *);
+    const struct user_state *user = sample->captured.user ? sample->captured.user : &none;
+    size_t kernel_bytes = sample->captured.kernel_frame_count * sizeof(uint64_t);
+    size_t locations_bytes = kernel_location_count(sample) * sizeof(struct location *);
     size_t runs_bytes = user->run_count * sizeof *user->runs;
-    size_t bytes = sizeof *sample + kernel_bytes + sites_bytes + sizeof *user + runs_bytes;
+    size_t bytes = sizeof *sample + kernel_bytes + locations_bytes + sizeof *user + runs_bytes;
     for (size_t i = 0; i < user->run_count; i++)
         bytes += user->runs[i].size;
 
     uint8_t *next = g_malloc(bytes);
     struct raw_sample *copy = place(&next, sample, sizeof *sample);
     copy->bytes = bytes;
-    copy->observed.kernel_frames = place(&next, sample->observed.kernel_frames, kernel_bytes);
-    copy->kernel_sites = place(&next, sample->kernel_sites, sites_bytes);
+    copy->captured.kernel_frames = place(&next, sample->captured.kernel_frames, kernel_bytes);
+    copy->kernel_locations = place(&next, sample->kernel_locations, locations_bytes);
     struct user_state *user_copy = place(&next, user, sizeof *user);
     struct stack_run *runs = place(&next, user->runs, runs_bytes);
     for (size_t i = 0; i < user->run_count; i++)
         runs[i].bytes = place(&next, runs[i].bytes, runs[i].size);
     user_copy->runs = runs;
-    copy->observed.user = sample->observed.user ? user_copy : NULL;
+    copy->captured.user = sample->captured.user ? user_copy : NULL;
 
     identity_ref(copy->identity);
     mapping_table_ref(copy->mappings);
     if (copy->inherited_code)
-        binary_ref(copy->inherited_code);
-    for (size_t i = 0; i < kernel_site_count(copy); i++)
-        binary_ref(copy->kernel_sites[i]->binary);
+        module_ref(copy->inherited_code);
+    for (size_t i = 0; i < kernel_location_count(copy); i++)
+        module_ref(copy->kernel_locations[i]->module);
     copy->charge = charge;
     charge->bytes += bytes;
     for (struct mapping_table *each = copy->mappings; each; each = mapping_table_beneath(each))
@@ -122,9 +122,9 @@ void raw_sample_free(struct raw_sample *copy)
         refund_table(copy->charge, each);
     identity_unref(copy->identity);
     mapping_table_unref(copy->mappings);
-    g_clear_pointer(&copy->inherited_code, binary_unref);
-    for (size_t i = 0; i < kernel_site_count(copy); i++)
-        binary_unref(copy->kernel_sites[i]->binary);
+    g_clear_pointer(&copy->inherited_code, module_unref);
+    for (size_t i = 0; i < kernel_location_count(copy); i++)
+        module_unref(copy->kernel_locations[i]->module);
     explicit_bzero(copy, copy->bytes);
     g_free(copy);
 }

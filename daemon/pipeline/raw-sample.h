@@ -6,25 +6,25 @@
 struct raw_sample {
     int64_t time_ns;
     uint32_t flags; /* enum sample_flag */
-    struct observed_sample observed;
+    struct captured_sample captured;
     struct identity *identity;
     struct mapping_table *mappings;
-    struct binary *inherited_code; /* as in struct process; may be NULL */
-    /* Of its kernel frames, or NULL until they are looked up. A copy holds their binaries: a BPF
+    struct module *inherited_code; /* as in struct process; may be NULL */
+    /* Of its kernel frames, or NULL until they are looked up. A copy holds their modules: a BPF
      * program may be gone, or another at its address, when the sample has done waiting. */
-    struct site *const *kernel_sites;
+    struct location *const *kernel_locations;
     uint32_t tid;
     uint32_t nested_tids[NESTED_NAMESPACES_MAX];
     char thread_name[CAPTURE_NAME_BYTES];
 
     /* Of a copy only. */
-    struct site *awaited; /* whose rule it needs next; NULL for its mappings or their files */
+    struct location *awaited; /* whose rule it needs next; NULL for its mappings or their files */
     struct sample_charge *charge;
     size_t bytes;
 };
 
 /* Borrows from both arguments. */
-struct raw_sample raw_sample_of(const struct observation *sample, const struct process *process);
+struct raw_sample raw_sample_of(const struct kernel_event *sample, const struct process *process);
 
 /* What some copies keep alive. A process that maps something while a copy holds its mappings gets
  * a table of its own, so each table is charged too, once. Starts as zeros. */

@@ -36,9 +36,9 @@ struct recorder {
     struct symbolizer *symbolizer;
     struct process_table *processes;
     struct interner *interner;
-    struct biography *biography;
-    struct assembler *assembler;
-    struct senders *senders;
+    struct lifecycle_events *lifecycle;
+    struct pipeline *pipeline;
+    struct mark_clients *clients;
 
     batch_listener *listener;
     void *listener_context;
@@ -64,7 +64,7 @@ int64_t recorder_catch_up(struct recorder *recorder)
 
 static int64_t unsettled_since_ns(const struct recorder *recorder)
 {
-    return MIN(assembler_waiting_since_ns(recorder->assembler),
+    return MIN(pipeline_waiting_since_ns(recorder->pipeline),
                interner_unnamed_since_ns(recorder->interner));
 }
 
@@ -78,7 +78,7 @@ bool recorder_settle(struct recorder *recorder, int64_t until_ns)
 
 struct dictionary *recorder_list_waiting(struct recorder *recorder, struct batch *out)
 {
-    assembler_list_waiting(recorder->assembler, out);
+    pipeline_list_waiting(recorder->pipeline, out);
     return interner_dictionary(recorder->interner);
 }
 
@@ -91,7 +91,7 @@ static void tell_gap(struct recorder *recorder)
         .duration_ns = recorder->read_until_ns - recorder->gap_told_until_ns,
     };
     if (recorder->suspension.is_on && gap.duration_ns > 0)
-        assembler_add_event(recorder->assembler, &gap);
+        pipeline_add_event(recorder->pipeline, &gap);
     recorder->gap_told_until_ns = recorder->read_until_ns;
 }
 
@@ -107,7 +107,7 @@ bool recorder_add_ring(struct recorder *recorder, uint32_t pid, uint32_t uid, in
     /* Later samples could be of programs whose rings have yet to be collected. */
     if (!recorder->is_collecting)
         recorder_catch_up(recorder);
-    return senders_add(recorder->senders, pid, uid, ring_fd, recorder->read_until_ns, error);
+    return mark_clients_add(recorder->clients, pid, uid, ring_fd, recorder->read_until_ns, error);
 }
 
 /* A program sends its ring before it suspends anything, so each sample so far has its ring. */
@@ -117,18 +117,19 @@ static void take_in_marks(struct recorder *recorder)
     if (recorder->collector)
         recorder->collector(recorder->collector_context);
     recorder->is_collecting = false;
-    annotate(recorder->assembler, recorder->interner, recorder->senders, recorder->read_until_ns);
+    mark_merger_merge(recorder->pipeline, recorder->interner, recorder->clients,
+                      recorder->read_until_ns);
 }
 
 /* Each batch tells of the loss, so that the loss lasts as long as the failure does. */
 static void count_missing_waits(struct recorder *recorder)
 {
-    struct observation loss = {
-        .kind = OBSERVED_WAIT_LOSS,
+    struct kernel_event loss = {
+        .kind = KERNEL_EVENT_WAIT_LOSS,
         .loss = {PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_UNREAD, 1},
     };
     if (recorder->lacks_waits)
-        assembler_observe(recorder->assembler, &loss);
+        pipeline_handle_event(recorder->pipeline, &loss);
 }
 
 void recorder_flush(struct recorder *recorder)
@@ -136,10 +137,10 @@ void recorder_flush(struct recorder *recorder)
     tell_gap(recorder);
     count_missing_waits(recorder);
     struct dictionary *dictionary = interner_dictionary(recorder->interner);
-    assembler_cut_waits(recorder->assembler, recorder->read_until_ns);
+    pipeline_cut_waits(recorder->pipeline, recorder->read_until_ns);
     take_in_marks(recorder);
-    const struct batch *waits = assembler_take_waits(recorder->assembler, recorder->read_until_ns);
-    const struct batch *batch = assembler_take(recorder->assembler, recorder->read_until_ns);
+    const struct batch *waits = pipeline_take_waits(recorder->pipeline, recorder->read_until_ns);
+    const struct batch *batch = pipeline_take(recorder->pipeline, recorder->read_until_ns);
     store_append(recorder->store, dictionary, batch, recorder->read_until_ns);
     recorder->segment_samples += batch->samples->len;
     if (recorder->listener)
@@ -155,10 +156,10 @@ static bool segment_is_full(const struct recorder *recorder)
            dictionary_bytes(interner_dictionary(recorder->interner)) >= SEGMENT_DICTIONARY_BYTES;
 }
 
-static void forget_sites(struct recorder *recorder)
+static void forget_locations(struct recorder *recorder)
 {
     uint32_t generation = interner_generation(recorder->interner);
-    assembler_keep_sites(recorder->assembler);
+    pipeline_keep_locations(recorder->pipeline);
     symbolizer_forget_generated(recorder->symbolizer);
     uint32_t warm = symbolizer_is_crowded(recorder->symbolizer) ? 1 : WARM_SEGMENTS;
     symbolizer_forget_cold(recorder->symbolizer, generation - MIN(generation, warm));
@@ -169,7 +170,7 @@ static void end_segment(struct recorder *recorder)
     recorder_flush(recorder);
     store_end_segment(recorder->store, interner_dictionary(recorder->interner));
     interner_restart(recorder->interner);
-    forget_sites(recorder);
+    forget_locations(recorder);
     recorder->segment_since_ns = recorder->read_until_ns;
     recorder->segment_due_ns = 0;
     recorder->segment_samples = 0;
@@ -196,7 +197,7 @@ static void on_symbolizer_progress(void *context)
     struct recorder *recorder = context;
     interner_take_names(recorder->interner);
     end_segment_if_due(recorder);
-    assembler_resume(recorder->assembler);
+    pipeline_resume(recorder->pipeline);
 }
 
 static void read_soon(void *context, unsigned delay_ms)
@@ -212,7 +213,7 @@ static void on_mappings_listed(void *context)
     if (recorder->sampler)
         recorder_catch_up(recorder);
     process_table_take_listings(recorder->processes);
-    assembler_resume(recorder->assembler);
+    pipeline_resume(recorder->pipeline);
 }
 
 static int on_timer(sd_event_source *timer, uint64_t, void *context)
@@ -265,15 +266,15 @@ struct recorder *recorder_new(sd_event *loop, struct store *store,
     bool has_bpf = !sampler_state(recorder->sampler).why_no_bpf;
     recorder->processes = process_table_new(recorder->symbolizer, options->frequency_hz, has_bpf);
     process_table_listen(recorder->processes, on_mappings_listed, recorder);
-    recorder->senders = senders_new(loop, recorder->processes);
+    recorder->clients = mark_clients_new(loop, recorder->processes);
     recorder->interner = interner_new();
-    recorder->biography = biography_new(recorder->interner, recorder->processes);
-    recorder->assembler = assembler_new(recorder->symbolizer, recorder->processes,
-                                        recorder->interner, recorder->biography);
+    recorder->lifecycle = lifecycle_events_new(recorder->interner, recorder->processes);
+    recorder->pipeline = pipeline_new(recorder->symbolizer, recorder->processes, recorder->interner,
+                                      recorder->lifecycle);
 
     /* The rings are open, so whatever changes during the scan is replayed over it. */
     process_table_scan(recorder->processes, clock_boot_ns());
-    sampler_start(recorder->sampler, assembler_observe, recorder->assembler);
+    sampler_start(recorder->sampler, pipeline_handle_event, recorder->pipeline);
     recorder->segment_since_ns = recorder_catch_up(recorder);
     recorder_flush(recorder);
     return g_steal_pointer(&recorder);
@@ -286,7 +287,7 @@ void recorder_stop(struct recorder *recorder)
     g_clear_pointer(&recorder->sampler, sampler_free);
     while (!recorder_settle(recorder, INT64_MAX - 1) && clock_boot_ns() < now_ns + STOP_WAIT_NS)
         sd_event_run(recorder->loop, 10000);
-    assembler_give_up(recorder->assembler);
+    pipeline_give_up(recorder->pipeline);
     end_segment(recorder);
 }
 
@@ -294,9 +295,9 @@ void recorder_free(struct recorder *recorder)
 {
     sd_event_source_disable_unref(recorder->timer);
     g_clear_pointer(&recorder->sampler, sampler_free);
-    g_clear_pointer(&recorder->senders, senders_free);
-    g_clear_pointer(&recorder->assembler, assembler_free);
-    g_clear_pointer(&recorder->biography, biography_free);
+    g_clear_pointer(&recorder->clients, mark_clients_free);
+    g_clear_pointer(&recorder->pipeline, pipeline_free);
+    g_clear_pointer(&recorder->lifecycle, lifecycle_events_free);
     g_clear_pointer(&recorder->interner, interner_free);
     g_clear_pointer(&recorder->processes, process_table_free);
     g_clear_pointer(&recorder->symbolizer, symbolizer_free);
@@ -363,7 +364,7 @@ int64_t recorder_close_waits(struct recorder *recorder, int64_t until_ns)
 {
     if (!sampler_settle_waits(recorder->sampler, until_ns))
         return 0;
-    assembler_cut_waits(recorder->assembler, recorder_catch_up(recorder));
+    pipeline_cut_waits(recorder->pipeline, recorder_catch_up(recorder));
     return recorder->read_until_ns;
 }
 
@@ -381,8 +382,8 @@ static bool update_waits(struct recorder *recorder)
     else if (are_wanted)
         return true;
     sampler_stop_waits(recorder->sampler);
-    assembler_cut_waits(recorder->assembler, recorder->read_until_ns);
-    assembler_drop_waits(recorder->assembler);
+    pipeline_cut_waits(recorder->pipeline, recorder->read_until_ns);
+    pipeline_drop_waits(recorder->pipeline);
     return false;
 }
 
@@ -397,8 +398,8 @@ void recorder_follow(struct recorder *recorder, const struct followed_process *f
     recorder_catch_up(recorder);
     g_autoptr(GPtrArray) chosen = apply_rates(recorder, followed, count);
     for (size_t i = 0; i < chosen->len; i++)
-        biography_tell(recorder->biography, chosen->pdata[i]);
-    annotate_retell(recorder->senders);
+        lifecycle_events_emit_all(recorder->lifecycle, chosen->pdata[i]);
+    mark_merger_repeat_connections(recorder->clients);
 }
 
 int64_t recorder_mark(struct recorder *recorder, const char *name, uint32_t uid)
@@ -409,7 +410,7 @@ int64_t recorder_mark(struct recorder *recorder, const char *name, uint32_t uid)
         .value = uid,
         .name = dictionary_add_string(interner_dictionary(recorder->interner), name),
     };
-    assembler_add_event(recorder->assembler, &mark);
+    pipeline_add_event(recorder->pipeline, &mark);
     return mark.time_ns;
 }
 
@@ -440,7 +441,7 @@ struct recorder_state recorder_state(const struct recorder *recorder)
     return (struct recorder_state){
         .suspension = recorder->suspension,
         .sampler = sampler_state(recorder->sampler),
-        .counts = assembler_counts(recorder->assembler),
+        .counts = pipeline_counts(recorder->pipeline),
         .workers = symbolizer_usage(recorder->symbolizer),
     };
 }

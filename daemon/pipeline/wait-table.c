@@ -68,12 +68,12 @@ static void report(struct wait_table *table, struct raw_sample *rest, int64_t un
     if (until_ns <= rest->time_ns)
         return;
     raw_sample_update_charge(rest);
-    rest->observed.weight_ns = until_ns - rest->time_ns;
+    rest->captured.weight_ns = until_ns - rest->time_ns;
     table->handler(table->context, rest);
     rest->time_ns = until_ns;
 }
 
-void wait_table_end(struct wait_table *table, const struct observation *end)
+void wait_table_end(struct wait_table *table, const struct kernel_event *end)
 {
     struct open_wait key = {.tid = end->tid, .since_ns = end->wait_end.since_ns};
     struct open_wait *wait = g_hash_table_lookup(table->open, &key);

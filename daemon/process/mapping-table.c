@@ -17,7 +17,7 @@ static struct mapping *at(const struct mapping_table *table, size_t index)
 
 static void mapping_clear(void *pointer)
 {
-    binary_unref(((struct mapping *)pointer)->binary);
+    module_unref(((struct mapping *)pointer)->module);
 }
 
 struct mapping_table *mapping_table_new(void)
@@ -52,7 +52,7 @@ static void unshare_table(struct mapping_table **table)
     *table = mapping_table_new();
     g_array_append_vals((*table)->mappings, shared->mappings->data, shared->mappings->len);
     for (size_t i = 0; i < shared->mappings->len; i++)
-        binary_ref(at(shared, i)->binary);
+        module_ref(at(shared, i)->module);
     if (shared->beneath)
         (*table)->beneath = mapping_table_ref(shared->beneath);
     mapping_table_unref(shared);
@@ -84,7 +84,7 @@ static void split_at(struct mapping_table *table, uint64_t address)
     struct mapping upper = *lower;
     upper.start = lower->end = address;
     upper.offset += address - lower->start;
-    binary_ref(upper.binary);
+    module_ref(upper.module);
     g_array_insert_val(table->mappings, index, upper);
 }
 
@@ -140,7 +140,7 @@ static void append_range(struct mapping_table *table, const struct mapping_table
         piece.start = MAX(piece.start, start);
         piece.end = MIN(piece.end, end);
         piece.offset += piece.start - at(from, i)->start;
-        binary_ref(piece.binary);
+        module_ref(piece.module);
         g_array_append_val(table->mappings, piece);
     }
 }
@@ -161,7 +161,7 @@ bool mapping_table_settle(struct mapping_table **shared)
     for (size_t i = 0; i < table->mappings->len; i++) {
         const struct mapping *own = at(table, i);
         append_range(merged, table->beneath, own->end, gap_end);
-        binary_ref(own->binary);
+        module_ref(own->module);
         g_array_append_vals(merged->mappings, own, 1);
         gap_end = own->start;
     }
@@ -171,11 +171,11 @@ bool mapping_table_settle(struct mapping_table **shared)
     return true;
 }
 
-void mapping_replace_placeholder(const struct mapping *mapping, struct binary *binary)
+void mapping_replace_placeholder(const struct mapping *mapping, struct module *module)
 {
-    struct binary *placeholder = mapping->binary;
-    ((struct mapping *)mapping)->binary = binary_ref(binary);
-    binary_unref(placeholder);
+    struct module *placeholder = mapping->module;
+    ((struct mapping *)mapping)->module = module_ref(module);
+    module_unref(placeholder);
 }
 
 const struct mapping *mapping_table_find(const struct mapping_table *table, uint64_t address)

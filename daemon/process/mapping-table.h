@@ -7,8 +7,8 @@
 struct mapping {
     uint64_t start;
     uint64_t end;
-    uint64_t offset; /* of `start`, in the binary */
-    struct binary *binary;
+    uint64_t offset; /* of `start`, in the module */
+    struct module *module;
     int64_t mapped_ns;      /* 0 when it was there before we looked */
     bool is_private_memory; /* anonymous, and not shared: a fork copies it */
 };
@@ -17,7 +17,7 @@ struct mapping_table *mapping_table_new(void);
 struct mapping_table *mapping_table_ref(struct mapping_table *table);
 void mapping_table_unref(struct mapping_table *table);
 
-/* Lays `mapping` over whatever was there, and takes its reference to the binary. It may replace
+/* Lays `mapping` over whatever was there, and takes its reference to the module. It may replace
  * *table by a copy. */
 void mapping_table_add(struct mapping_table **table, struct mapping mapping);
 
@@ -33,8 +33,8 @@ bool mapping_table_is_ready(const struct mapping_table *table);
 /* Once it is ready, closes its gaps with what lies beneath. It may replace *table by a copy. */
 bool mapping_table_settle(struct mapping_table **table);
 
-/* Gives a mapping the binary that its placeholder stood for, in every table that shares it. */
-void mapping_replace_placeholder(const struct mapping *mapping, struct binary *binary);
+/* Gives a mapping the module that its placeholder stood for, in every table that shares it. */
+void mapping_replace_placeholder(const struct mapping *mapping, struct module *module);
 
 const struct mapping *mapping_table_find(const struct mapping_table *table, uint64_t address);
 /* Whether `mapping` overlaps one that was made before `time_ns`. True until the table is settled.

@@ -8,7 +8,7 @@
 #define FIRST_LANE (UINT64_C(1) << 32)
 
 struct maps_reader {
-    struct background *background;
+    struct blocking_pool *pool;
     GHashTable *running; /* struct request, by PID */
     GQueue ended;        /* struct request */
     maps_listed *listed;
@@ -28,10 +28,10 @@ struct task {
     GArray *mappings;
 };
 
-struct maps_reader *maps_reader_new(struct background *background)
+struct maps_reader *maps_reader_new(struct blocking_pool *pool)
 {
     struct maps_reader *reader = g_new0(struct maps_reader, 1);
-    reader->background = background;
+    reader->pool = pool;
     reader->running = g_hash_table_new(NULL, NULL);
     return reader;
 }
@@ -101,7 +101,7 @@ static void start_read(struct request *request)
     struct task *task = g_new(struct task, 1);
     *task = (struct task){.pid = request->listing.pid, .tid = request->listing.tid};
     g_hash_table_insert(reader->running, GUINT_TO_POINTER(task->pid), request);
-    background_start(reader->background, FIRST_LANE + request->uid, &read_job, task, request);
+    blocking_pool_start(reader->pool, FIRST_LANE + request->uid, &read_job, task, request);
 }
 
 void maps_reader_ask(struct maps_reader *reader, uint32_t pid, uint32_t tid, uint32_t uid,

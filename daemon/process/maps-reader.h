@@ -22,7 +22,7 @@ struct maps_listing {
 /* Called from the event loop when a listing can be taken. */
 typedef void maps_listed(void *context);
 
-struct maps_reader *maps_reader_new(struct background *background);
+struct maps_reader *maps_reader_new(struct blocking_pool *pool);
 /* The loop does not run again while `background` exists. */
 void maps_reader_free(struct maps_reader *reader);
 void maps_reader_listen(struct maps_reader *reader, maps_listed *listed, void *context);

@@ -37,7 +37,7 @@ struct process_table *process_table_new(struct symbolizer *symbolizer, bool watc
         .by_pid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_free),
         .symbolizer = symbolizer,
         .cgroups = cgroup_paths_new(),
-        .maps = maps_reader_new(symbolizer_background(symbolizer)),
+        .maps = maps_reader_new(symbolizer_pool(symbolizer)),
         .watch_all = watch_all,
         .has_bpf = has_bpf,
     };
@@ -100,7 +100,7 @@ static void ask_for_mappings(struct process_table *table, struct process *proces
 }
 
 /* Then /proc may tell of a later mapping than the one that a waiting sample ran in. */
-static bool is_recorded(const struct process *process, const struct observed_mapping *listed)
+static bool is_recorded(const struct process *process, const struct captured_mapping *listed)
 {
     const struct mapping *known = mapping_table_find(process->mappings, listed->start);
     return known && known->end >= listed->end;
@@ -110,9 +110,10 @@ static struct mapping_table *listed_mappings(struct process_table *table, struct
                                              const struct maps_listing *listing)
 {
     struct mapping_table *content = mapping_table_new();
-    struct observation seen = {.kind = OBSERVED_MAPPING, .pid = listing->pid, .tid = listing->tid};
+    struct kernel_event seen = {
+        .kind = KERNEL_EVENT_MAPPING, .pid = listing->pid, .tid = listing->tid};
     for (size_t i = listing->mappings ? listing->mappings->len : 0; i-- > 0;) {
-        seen.mapping = g_array_index(listing->mappings, struct observed_mapping, i);
+        seen.mapping = g_array_index(listing->mappings, struct captured_mapping, i);
         if (!is_recorded(process, &seen.mapping))
             mapping_table_add(&content,
                               process_describe_mapping(process, table->symbolizer, &seen));
@@ -268,7 +269,8 @@ static void check_owner(struct process *process, int64_t time_ns)
     proc_process_clear(&found);
 }
 
-static struct process_change apply_fork(struct process_table *table, const struct observation *fork)
+static struct process_change apply_fork(struct process_table *table,
+                                        const struct kernel_event *fork)
 {
     struct process *parent = find_parent(table, fork->parent.pid);
     const char *name = parent ? process_thread_name(parent, fork->parent.tid) : "";
@@ -293,13 +295,13 @@ static struct process_change apply_fork(struct process_table *table, const struc
 }
 
 static void apply_task(struct process_table *table, struct process *process,
-                       const struct observation *observation)
+                       const struct kernel_event *event)
 {
-    const struct capture_task *task = observation->task;
+    const struct capture_task *task = event->task;
     if (!process->identity->name[0])
         g_strlcpy(process->identity->name, task->process_name, CAPTURE_NAME_BYTES);
     process_set_owner(process, task, cgroup_paths_find(table->cgroups, task->cgroup_id),
-                      observation->time_ns);
+                      event->time_ns);
 }
 
 static size_t mapping_count(const struct process *process)
@@ -319,7 +321,7 @@ static void bound_mappings(struct process_table *table, struct process *process,
 }
 
 static struct process_change apply_load(struct process_table *table, struct process *process,
-                                        const struct observation *mapping)
+                                        const struct kernel_event *mapping)
 {
     bound_mappings(table, process, mapping->time_ns);
     /* The kernel reports an exit when a process execs a setuid program, which then lives on. */
@@ -332,37 +334,37 @@ static struct process_change apply_load(struct process_table *table, struct proc
     struct mapping added = process_describe_mapping(process, table->symbolizer, mapping);
     mapping_table_add(&process->mappings, added);
     charge(table, process);
-    return (struct process_change){EVENT_LOAD, process, added.binary};
+    return (struct process_change){EVENT_LOAD, process, added.module};
 }
 
 struct process_change process_table_apply(struct process_table *table,
-                                          const struct observation *sideband)
+                                          const struct kernel_event *sideband)
 {
-    if (sideband->kind == OBSERVED_FORK)
+    if (sideband->kind == KERNEL_EVENT_FORK)
         return apply_fork(table, sideband);
     struct process *process = process_table_find(table, sideband->pid);
     if (!process)
         return (struct process_change){0};
 
     switch (sideband->kind) {
-    case OBSERVED_EXEC:
+    case KERNEL_EVENT_EXEC:
         process_exec(process, sideband->name, sideband->time_ns);
         return (struct process_change){EVENT_EXEC, process, NULL};
-    case OBSERVED_MAPPING:
+    case KERNEL_EVENT_MAPPING:
         return apply_load(table, process, sideband);
-    case OBSERVED_EXIT:
+    case KERNEL_EVENT_EXIT:
         if (!g_hash_table_remove(process->threads, GUINT_TO_POINTER(sideband->tid)) ||
             g_hash_table_size(process->threads))
             break;
         process->exit_ns = sideband->time_ns;
         return (struct process_change){EVENT_EXIT, process, NULL};
-    case OBSERVED_RENAME:
+    case KERNEL_EVENT_RENAME:
         if (g_hash_table_contains(process->threads, GUINT_TO_POINTER(sideband->tid)))
             process_set_thread(process, sideband->tid, sideband->name);
         if (sideband->tid == sideband->pid)
             process_rename(process, sideband->name, sideband->time_ns);
         break;
-    case OBSERVED_TASK:
+    case KERNEL_EVENT_TASK:
         if (is_same_process(process, sideband->task)) {
             apply_task(table, process, sideband);
             /* If it differs we have missed an exec, which the next sample must notice. */
@@ -377,7 +379,7 @@ struct process_change process_table_apply(struct process_table *table,
 }
 
 /* We have missed its fork or exec. If it has moved on since, it has no mappings. */
-static struct process *recover(struct process_table *table, const struct observation *sample)
+static struct process *recover(struct process_table *table, const struct kernel_event *sample)
 {
     const struct capture_task *task = sample->task;
     struct proc_process found;
@@ -410,7 +412,7 @@ static struct process *recover(struct process_table *table, const struct observa
 
 /* No record tells of code that mremap has moved. Inside the kernel, the registers may be those of
  * the program before an exec. */
-static bool runs_unknown_code(const struct process *process, const struct observed_sample *sample)
+static bool runs_unknown_code(const struct process *process, const struct captured_sample *sample)
 {
     if (!sample->user || process->lacks_listing)
         return sample->user != NULL;
@@ -419,7 +421,7 @@ static bool runs_unknown_code(const struct process *process, const struct observ
 }
 
 static void look_for_unknown_code(struct process_table *table, struct process *process,
-                                  const struct observation *sample)
+                                  const struct kernel_event *sample)
 {
     if (!mapping_table_settle(&process->mappings) || !runs_unknown_code(process, &sample->sample) ||
         !process->watched || process->exit_ns || sample->time_ns < process->next_listing_ns)
@@ -430,7 +432,8 @@ static void look_for_unknown_code(struct process_table *table, struct process *p
         ask_for_mappings(table, process, sample->tid);
 }
 
-struct process *process_table_sampled(struct process_table *table, const struct observation *sample)
+struct process *process_table_sampled(struct process_table *table,
+                                      const struct kernel_event *sample)
 {
     const struct capture_task *task = sample->task;
     struct process *process = process_table_find(table, sample->pid);

@@ -1,4 +1,4 @@
-/* All processes, kept up to date from observations that come in time order. */
+/* All processes, kept up to date from kernel events that come in time order. */
 #pragma once
 
 #include "common/stream/batch.h"
@@ -8,11 +8,11 @@
 /* Executable ones, with those that have been unmapped since. */
 #define PROCESS_MAPPINGS_MAX 131072
 
-/* What an observation meant in the life of a process. */
+/* What a kernel event meant in the life of a process. */
 struct process_change {
     enum event_kind kind; /* start, exec, exit or load; else EVENT_UNKNOWN */
     struct process *process;
-    struct binary *loaded;
+    struct module *loaded;
 };
 
 /* Without `watch_all`, only the processes passed to process_table_watch(), and their descendants,
@@ -27,15 +27,15 @@ void process_table_scan(struct process_table *table, int64_t now_ns);
 void process_table_watch(struct process_table *table, struct process *process);
 
 /* Mappings that no record told of are read in the background, and tables are not settled until
- * then. `listed` is to apply all observations up to now, and then to take the listings. */
+ * then. `listed` is to apply all kernel events up to now, and then to take the listings. */
 void process_table_listen(struct process_table *table, maps_listed *listed, void *context);
 void process_table_take_listings(struct process_table *table);
 
 struct process_change process_table_apply(struct process_table *table,
-                                          const struct observation *sideband);
+                                          const struct kernel_event *sideband);
 /* The process that a sample is of, with what the sample says about it. Never NULL. */
 struct process *process_table_sampled(struct process_table *table,
-                                      const struct observation *sample);
+                                      const struct kernel_event *sample);
 
 /* The latest holder of `pid`, which may have exited, or NULL. */
 struct process *process_table_find(const struct process_table *table, uint32_t pid);

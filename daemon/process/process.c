@@ -20,8 +20,8 @@ struct process *process_fork(const struct process *parent, struct symbolizer *sy
     struct process *child = process_new(identity_new(pid, time_ns, name, parent->identity));
     mapping_table_unref(child->mappings);
     child->mappings = mapping_table_ref(parent->mappings);
-    const struct binary *code = parent->anonymous ? parent->anonymous : parent->inherited_code;
-    const struct binary *older_code = parent->has_remapped_code ? NULL : parent->inherited_code;
+    const struct module *code = parent->anonymous ? parent->anonymous : parent->inherited_code;
+    const struct module *older_code = parent->has_remapped_code ? NULL : parent->inherited_code;
     /* Mappings that are still being read from /proc may turn out to have some. */
     if (code || mapping_table_beneath(parent->mappings))
         child->inherited_code =
@@ -39,8 +39,8 @@ void process_free(struct process *process)
         user_totals_update(process->totals, process->charged_uid, process->charged_bytes, 0);
     identity_unref(process->identity);
     mapping_table_unref(process->mappings);
-    g_clear_pointer(&process->anonymous, binary_unref);
-    g_clear_pointer(&process->inherited_code, binary_unref);
+    g_clear_pointer(&process->anonymous, module_unref);
+    g_clear_pointer(&process->inherited_code, module_unref);
     g_clear_pointer(&process->libraries, g_hash_table_unref);
     g_hash_table_unref(process->threads);
     g_free(process);
@@ -58,7 +58,7 @@ void process_forget_mappings(struct process *process)
 {
     mapping_table_unref(process->mappings);
     process->mappings = mapping_table_new();
-    g_clear_pointer(&process->inherited_code, binary_unref);
+    g_clear_pointer(&process->inherited_code, module_unref);
     process->exec_id = EXEC_ID_UNKNOWN;
 }
 
@@ -93,14 +93,14 @@ void process_exec(struct process *process, const char *name, int64_t time_ns)
     process->lacks_listing = false;
 
     process_forget_mappings(process);
-    g_clear_pointer(&process->anonymous, binary_unref);
+    g_clear_pointer(&process->anonymous, module_unref);
     process_forget_libraries(process);
     process->exec_ns = time_ns;
     g_hash_table_remove_all(process->threads);
     process_set_thread(process, identity->pid, name);
 }
 
-static bool is_anonymous(const struct observed_mapping *mapping)
+static bool is_anonymous(const struct captured_mapping *mapping)
 {
     const char *path = mapping->path;
     return !mapping->inode || path[0] != '/' || g_str_has_prefix(path, "/dev/zero") ||
@@ -108,22 +108,21 @@ static bool is_anonymous(const struct observed_mapping *mapping)
 }
 
 struct mapping process_describe_mapping(struct process *process, struct symbolizer *symbolizer,
-                                        const struct observation *observation)
+                                        const struct kernel_event *event)
 {
-    const struct observed_mapping *seen = &observation->mapping;
+    const struct captured_mapping *seen = &event->mapping;
     const struct identity *identity = process->identity;
-    struct mapping mapping = {seen->start, seen->end, seen->offset,
-                              .mapped_ns = observation->time_ns};
+    struct mapping mapping = {seen->start, seen->end, seen->offset, .mapped_ns = event->time_ns};
 
     if (strcmp(seen->path, "[vdso]") == 0) {
-        mapping.binary = symbolizer_map_vdso(symbolizer, seen->end <= UINT32_MAX);
+        mapping.module = symbolizer_map_vdso(symbolizer, seen->end <= UINT32_MAX);
     } else if (is_anonymous(seen)) {
         if (!process->anonymous)
             process->anonymous = symbolizer_map_anonymous(symbolizer, identity->pid);
         process->has_remapped_code |=
             process->inherited_code &&
             mapping_table_overlaps_older(process->mappings, &mapping, identity->start_ns);
-        mapping.binary = binary_ref(process->anonymous);
+        mapping.module = module_ref(process->anonymous);
         mapping.offset = seen->start;
         mapping.is_private_memory = !seen->is_shared;
     } else {
@@ -132,12 +131,12 @@ struct mapping process_describe_mapping(struct process *process, struct symboliz
             .device = seen->device,
             .inode = seen->inode,
             .inode_generation = seen->inode_generation,
-            .user = identity_as_file_user(identity, observation->tid),
+            .user = identity_as_file_user(identity, event->tid),
         };
         file.user.start = seen->start;
         file.user.end = seen->end;
-        file.user.mapped_ns = observation->time_ns;
-        mapping.binary = symbolizer_map_file(symbolizer, &file);
+        file.user.mapped_ns = event->time_ns;
+        mapping.module = symbolizer_map_file(symbolizer, &file);
     }
     return mapping;
 }

@@ -12,11 +12,11 @@
 struct process {
     struct identity *identity;
     struct mapping_table *mappings;
-    /* Stands in for the binary of each mapping of private memory that is older than its fork. */
-    struct binary *inherited_code;
+    /* Stands in for the module of each mapping of private memory that is older than its fork. */
+    struct module *inherited_code;
     /* It has mapped anew over some of that, so its ancestors' maps could misname its children's. */
     bool has_remapped_code;
-    struct binary *anonymous; /* its generated code, once it has any */
+    struct module *anonymous; /* its generated code, once it has any */
     GHashTable *threads;      /* the live ones' names, by tid */
     int64_t exec_ns;          /* of its last exec; 0 if we saw none */
     int64_t exit_ns;          /* 0 while it lives */
@@ -51,9 +51,9 @@ void process_forget_libraries(struct process *process);
 /* Brings its charge up to date. Mappings that it has from a fork cost nothing until it adds one. */
 void process_charge(struct process *process, struct user_totals *totals);
 void process_exec(struct process *process, const char *name, int64_t time_ns);
-/* With a reference to its binary, for a mapping table. */
+/* With a reference to its module, for a mapping table. */
 struct mapping process_describe_mapping(struct process *process, struct symbolizer *symbolizer,
-                                        const struct observation *observation);
+                                        const struct kernel_event *event);
 
 void process_rename(struct process *process, const char *name, int64_t time_ns);
 /* Takes its owner and nested ids from `task`. A NULL `cgroup` changes none. */

@@ -22,7 +22,7 @@ struct connection_handler {
 
 /* Takes `fd`, and the connection that was charged to `account`. It keeps itself in `all`. */
 struct connection *connection_new(sd_event *loop, int fd, const struct peer *peer,
-                                  struct account *account, struct descriptors *descriptors,
+                                  struct account *account, struct fd_closer *descriptors,
                                   GHashTable *all);
 void connection_free(struct connection *connection);
 

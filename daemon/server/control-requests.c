@@ -18,8 +18,8 @@ static void finish(struct connection *connection, int64_t time_ns, bool unchange
     connection_finish(connection, &record);
 }
 
-void steering_mark(struct connection *connection, struct recorder *recorder,
-                   const Profd__MarkRequest *request)
+void control_request_mark(struct connection *connection, struct recorder *recorder,
+                          const Profd__MarkRequest *request)
 {
     const ProtobufCBinaryData *bytes = &request->name;
     if (!bytes->len || bytes->len > MARK_NAME_MAX_BYTES || memchr(bytes->data, '\0', bytes->len)) {
@@ -36,8 +36,8 @@ void steering_mark(struct connection *connection, struct recorder *recorder,
     finish(connection, recorder_mark(recorder, name, connection_peer(connection)->uid), false);
 }
 
-void steering_set_suspended(struct connection *connection, struct recorder *recorder,
-                            bool suspended)
+void control_request_set_suspended(struct connection *connection, struct recorder *recorder,
+                                   bool suspended)
 {
     const struct peer *peer = connection_peer(connection);
     if (!peer->privileged) {

@@ -5,7 +5,7 @@
 #include "daemon/server/connection.h"
 
 /* Each answers with a Done or a Failure, and finishes the connection. */
-void steering_mark(struct connection *connection, struct recorder *recorder,
-                   const Profd__MarkRequest *request);
-void steering_set_suspended(struct connection *connection, struct recorder *recorder,
-                            bool suspended);
+void control_request_mark(struct connection *connection, struct recorder *recorder,
+                          const Profd__MarkRequest *request);
+void control_request_set_suspended(struct connection *connection, struct recorder *recorder,
+                                   bool suspended);

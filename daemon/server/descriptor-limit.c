@@ -14,7 +14,7 @@
 
 static int64_t count_fixed(void)
 {
-    return LAUNCH_RESERVED_DESCRIPTORS + EACH_CPU * sysconf(_SC_NPROCESSORS_ONLN);
+    return SPAWN_RESERVED_DESCRIPTORS + EACH_CPU * sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 int64_t descriptor_limit_spare(void)

@@ -13,15 +13,15 @@
 /* A recording cannot be asked for again, so its own samples get more time than names do. */
 #define UNWINDING_MAX_NS (30 * NS_PER_S)
 
-struct followers {
+struct live_streams {
     sd_event *loop;
     struct recorder *recorder;
     GPtrArray *all; /* struct follower */
 };
 
 /* Its times count from boot. */
-struct follower {
-    struct followers *followers;
+struct live_stream {
+    struct live_streams *followers;
     struct connection *connection;
     struct followed_process target;
     struct reply_filter *filter;
@@ -39,11 +39,11 @@ struct follower {
     struct missed *missed;
 };
 
-static void update_rates(struct followers *followers)
+static void update_rates(struct live_streams *followers)
 {
     g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct followed_process));
     for (size_t i = 0; i < followers->all->len; i++) {
-        const struct follower *follower = followers->all->pdata[i];
+        const struct live_stream *follower = followers->all->pdata[i];
         /* The waits that are open at the end are read after it. */
         if (follower->target.pid && (follower->until_ns == INT64_MAX || follower->target.wall))
             g_array_append_val(targets, follower->target);
@@ -51,7 +51,7 @@ static void update_rates(struct followers *followers)
     recorder_follow(followers->recorder, (const void *)targets->data, targets->len);
 }
 
-static void look_for_exec(struct follower *follower, const struct dictionary *dictionary,
+static void look_for_exec(struct live_stream *follower, const struct dictionary *dictionary,
                           const struct batch *batch)
 {
     for (size_t i = 0; i < batch->events->len && follower->awaits_exec; i++) {
@@ -65,7 +65,7 @@ static void look_for_exec(struct follower *follower, const struct dictionary *di
 }
 
 /* False when none of it is in the range. */
-static bool clip_wait(const struct follower *follower, struct sample *wait)
+static bool clip_wait(const struct live_stream *follower, struct sample *wait)
 {
     int64_t end_ns = MIN(wait->time_ns + wait->weight_ns, follower->until_ns);
     wait->time_ns = MAX(wait->time_ns, follower->since_ns);
@@ -73,7 +73,7 @@ static bool clip_wait(const struct follower *follower, struct sample *wait)
     return wait->weight_ns > 0;
 }
 
-static void keep_range(const struct follower *follower, struct batch *batch)
+static void keep_range(const struct live_stream *follower, struct batch *batch)
 {
     struct sample *samples = (void *)batch->samples->data;
     size_t kept = 0;
@@ -86,7 +86,7 @@ static void keep_range(const struct follower *follower, struct batch *batch)
 }
 
 /* The first fast tick also stands for the slow period that it cut short, before the range began. */
-static void clip_weights(const struct follower *follower, struct batch *batch)
+static void clip_weights(const struct live_stream *follower, struct batch *batch)
 {
     if (!follower->target.pid)
         return;
@@ -101,7 +101,7 @@ static void clip_weights(const struct follower *follower, struct batch *batch)
     }
 }
 
-static bool is_behind(const struct follower *follower)
+static bool is_behind(const struct live_stream *follower)
 {
     size_t waiting_bytes = connection_waiting_bytes(follower->connection);
     const struct account *account = connection_account(follower->connection);
@@ -110,7 +110,7 @@ static bool is_behind(const struct follower *follower)
             (waiting_bytes && account_is_buffer_full(account)));
 }
 
-static void feed(struct follower *follower, struct dictionary *dictionary, uint32_t generation,
+static void feed(struct live_stream *follower, struct dictionary *dictionary, uint32_t generation,
                  const struct batch *all)
 {
     if (follower->generation != generation) {
@@ -134,9 +134,9 @@ static void feed(struct follower *follower, struct dictionary *dictionary, uint3
 static void on_batch(void *context, struct dictionary *dictionary, uint32_t generation,
                      const struct batch *batch, const struct batch *waits)
 {
-    struct followers *followers = context;
+    struct live_streams *followers = context;
     for (size_t i = 0; i < followers->all->len; i++) {
-        struct follower *follower = followers->all->pdata[i];
+        struct live_stream *follower = followers->all->pdata[i];
         int64_t since_ns = clock_boot_ns();
         feed(follower, dictionary, generation, batch);
         if (follower->target.wall && !batch_is_empty(waits))
@@ -146,7 +146,7 @@ static void on_batch(void *context, struct dictionary *dictionary, uint32_t gene
 }
 
 /* Nobody knows how many there are. */
-static void tell_unread_waits(struct follower *follower)
+static void tell_unread_waits(struct live_stream *follower)
 {
     struct event loss = {
         .kind = EVENT_LOSS,
@@ -159,7 +159,7 @@ static void tell_unread_waits(struct follower *follower)
 }
 
 /* False when it had better wait once more. */
-static bool try_to_end(struct follower *follower)
+static bool try_to_end(struct live_stream *follower)
 {
     struct recorder *recorder = follower->followers->recorder;
     recorder_flush(recorder);
@@ -181,7 +181,7 @@ static bool try_to_end(struct follower *follower)
 
 static int on_settle_timer(sd_event_source *timer, uint64_t, void *context)
 {
-    struct follower *follower = context;
+    struct live_stream *follower = context;
     struct recorder *recorder = follower->followers->recorder;
     if (!follower->settle_until_ns)
         follower->settle_until_ns = follower->target.wall
@@ -200,7 +200,7 @@ static int on_settle_timer(sd_event_source *timer, uint64_t, void *context)
     return 0;
 }
 
-static void stop(struct follower *follower)
+static void stop(struct live_stream *follower)
 {
     if (follower->until_ns != INT64_MAX)
         return;
@@ -228,7 +228,7 @@ static void on_request(void *follower, struct connection *connection, const Prof
 
 static void on_closed(void *context)
 {
-    struct follower *follower = context;
+    struct live_stream *follower = context;
     bool was_listed = g_ptr_array_remove(follower->followers->all, follower);
     if (follower->until_ns == INT64_MAX || (was_listed && follower->target.wall))
         update_rates(follower->followers);
@@ -241,7 +241,7 @@ static void on_closed(void *context)
 }
 
 /* A pidfd stays with its process, whoever gets the PID next. */
-static void stop_at_exit(struct follower *follower)
+static void stop_at_exit(struct live_stream *follower)
 {
     scoped_fd int fd = pidfd_open((pid_t)follower->target.pid, 0);
     if (fd < 0 || sd_event_add_io(follower->followers->loop, &follower->exit_source, fd, EPOLLIN,
@@ -253,8 +253,8 @@ static void stop_at_exit(struct follower *follower)
     g_steal_fd(&fd);
 }
 
-void followers_add(struct followers *followers, struct connection *connection,
-                   const Profd__FollowRequest *request)
+void live_streams_add(struct live_streams *followers, struct connection *connection,
+                      const Profd__FollowRequest *request)
 {
     static const struct connection_handler handler = {.on_request = on_request,
                                                       .on_closed = on_closed};
@@ -272,8 +272,8 @@ void followers_add(struct followers *followers, struct connection *connection,
     recorder_flush(followers->recorder); /* earlier losses are not this reader's */
 
     struct family family = {target.pid, target.start_ns, target.children};
-    struct follower *follower = g_new(struct follower, 1);
-    *follower = (struct follower){
+    struct live_stream *follower = g_new(struct live_stream, 1);
+    *follower = (struct live_stream){
         .followers = followers,
         .connection = connection,
         .target = target,
@@ -300,15 +300,15 @@ void followers_add(struct followers *followers, struct connection *connection,
         stop_at_exit(follower);
 }
 
-struct followers *followers_new(sd_event *loop, struct recorder *recorder)
+struct live_streams *live_streams_new(sd_event *loop, struct recorder *recorder)
 {
-    struct followers *followers = g_new(struct followers, 1);
-    *followers = (struct followers){loop, recorder, g_ptr_array_new()};
+    struct live_streams *followers = g_new(struct live_streams, 1);
+    *followers = (struct live_streams){loop, recorder, g_ptr_array_new()};
     recorder_listen(recorder, on_batch, followers);
     return followers;
 }
 
-void followers_free(struct followers *followers)
+void live_streams_free(struct live_streams *followers)
 {
     recorder_listen(followers->recorder, NULL, NULL);
     g_ptr_array_unref(followers->all);

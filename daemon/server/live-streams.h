@@ -4,10 +4,10 @@
 #include "daemon/pipeline/recorder.h"
 #include "daemon/server/connection.h"
 
-struct followers *followers_new(sd_event *loop, struct recorder *recorder);
+struct live_streams *live_streams_new(sd_event *loop, struct recorder *recorder);
 /* Their connections have been closed. */
-void followers_free(struct followers *followers);
+void live_streams_free(struct live_streams *followers);
 
 /* Takes over the connection. */
-void followers_add(struct followers *followers, struct connection *connection,
-                   const Profd__FollowRequest *request);
+void live_streams_add(struct live_streams *followers, struct connection *connection,
+                      const Profd__FollowRequest *request);

@@ -25,8 +25,8 @@ struct server {
     struct daemon_facts facts;
     gid_t privileged_group;
     struct quotas *quotas;
-    struct followers *followers;
-    struct descriptors *descriptors;
+    struct live_streams *followers;
+    struct fd_closer *descriptors;
     int64_t spare_descriptors;
     GHashTable *connections;
     int64_t next_refusal_log_ns;
@@ -57,15 +57,15 @@ static void on_request(void *context, struct connection *connection, const Profd
                             request->history);
         break;
     case PROFD__REQUEST__KIND_FOLLOW:
-        followers_add(server->followers, connection, request->follow);
+        live_streams_add(server->followers, connection, request->follow);
         break;
     case PROFD__REQUEST__KIND_MARK:
-        steering_mark(connection, server->recorder, request->mark);
+        control_request_mark(connection, server->recorder, request->mark);
         break;
     case PROFD__REQUEST__KIND_SUSPEND:
     case PROFD__REQUEST__KIND_RESUME:
-        steering_set_suspended(connection, server->recorder,
-                               request->kind_case == PROFD__REQUEST__KIND_SUSPEND);
+        control_request_set_suspended(connection, server->recorder,
+                                      request->kind_case == PROFD__REQUEST__KIND_SUSPEND);
         break;
     case PROFD__REQUEST__KIND_RING:
         connection_fail(connection, "a ring needs its descriptor: send both in one message");
@@ -93,14 +93,14 @@ static bool on_ring(void *context, const struct peer *peer, int fd, GError **err
 static bool accept_client(struct server *server)
 {
     static const struct connection_handler handler = {.on_request = on_request, .on_ring = on_ring};
-    if (!descriptors_can_accept(server->descriptors))
+    if (!fd_closer_can_accept(server->descriptors))
         return false;
     int fd = accept4(server->listen_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0)
         return false;
     struct peer peer;
     if (!peer_identify(fd, server->privileged_group, &peer)) {
-        descriptors_hang_up(server->descriptors, &(struct peer){.uid = UINT32_MAX}, fd);
+        fd_closer_hang_up(server->descriptors, &(struct peer){.uid = UINT32_MAX}, fd);
         return true;
     }
 
@@ -110,7 +110,7 @@ static bool accept_client(struct server *server)
     if (!descriptor_limit_admits(server->spare_descriptors, open, peer.privileged, &error) ||
         !account_charge(account, RESOURCE_CONNECTIONS, &error)) {
         connection_refuse(fd, error->message);
-        descriptors_hang_up(server->descriptors, &peer, fd);
+        fd_closer_hang_up(server->descriptors, &peer, fd);
         return true;
     }
     struct connection *connection =
@@ -150,8 +150,8 @@ struct server *server_new(sd_event *loop, int listen_fd, struct recorder *record
         .facts = *facts,
         .privileged_group = peer_privileged_group(),
         .quotas = quotas_new(),
-        .followers = followers_new(loop, recorder),
-        .descriptors = descriptors_new(),
+        .followers = live_streams_new(loop, recorder),
+        .descriptors = fd_closer_new(),
         .spare_descriptors = descriptor_limit_spare(),
         .connections = g_hash_table_new(NULL, NULL),
     };
@@ -168,8 +168,8 @@ void server_free(struct server *server)
     sd_event_source_disable_unref(server->accept_source);
     g_list_free_full(g_hash_table_get_keys(server->connections), (GDestroyNotify)connection_free);
     g_hash_table_unref(server->connections);
-    followers_free(server->followers);
-    descriptors_free(server->descriptors);
+    live_streams_free(server->followers);
+    fd_closer_free(server->descriptors);
     quotas_free(server->quotas);
     g_free(server);
 }

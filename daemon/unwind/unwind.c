@@ -110,9 +110,9 @@ enum unwind_result unwind(const struct user_state *state, code_finder *find, voi
 
     for (frames->count = 0; frames->count < UNWIND_MAX_FRAMES;) {
         struct code code = find(context, frame.values[REGISTER_IP] - !is_exact);
-        if (!code.site)
+        if (!code.location)
             break;
-        frames->sites[frames->count++] = code.site;
+        frames->locations[frames->count++] = code.location;
         if (state->is_32_bit)
             break;
         if (!code.rule)
@@ -121,8 +121,8 @@ enum unwind_result unwind(const struct user_state *state, code_finder *find, voi
         const struct unwind_rule *rule =
             !is_exact && code.rule->after_call ? code.rule->after_call : code.rule;
         if (rule->is_trampoline && !is_exact) {
-            struct site *trampoline = find(context, frame.values[REGISTER_IP]).site;
-            frames->sites[frames->count - 1] = trampoline ? trampoline : code.site;
+            struct location *trampoline = find(context, frame.values[REGISTER_IP]).location;
+            frames->locations[frames->count - 1] = trampoline ? trampoline : code.location;
         }
         if (is_root(rule, &frame))
             return UNWIND_WHOLE;

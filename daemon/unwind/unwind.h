@@ -6,10 +6,10 @@
 #define UNWIND_MAX_FRAMES 16384
 
 struct unwind_rule;
-struct site; /* the caller's name for an address; opaque here */
+struct location; /* the caller's name for an address; opaque here */
 
 struct code {
-    struct site *site;              /* NULL when the address is in no executable mapping */
+    struct location *location;      /* NULL when the address is in no executable mapping */
     const struct unwind_rule *rule; /* NULL while it is being fetched */
 };
 
@@ -23,8 +23,8 @@ enum unwind_result {
 };
 
 struct unwound_frames {
-    size_t count;                          /* 0 when the leaf is in no mapping */
-    struct site *sites[UNWIND_MAX_FRAMES]; /* leaf first */
+    size_t count;                                  /* 0 when the leaf is in no mapping */
+    struct location *locations[UNWIND_MAX_FRAMES]; /* leaf first */
 };
 
 enum unwind_result unwind(const struct user_state *state, code_finder *find, void *context,

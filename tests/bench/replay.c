@@ -37,7 +37,7 @@ struct pipeline {
     struct symbolizer *symbolizer;
     struct process_table *processes;
     struct interner *interner;
-    struct assembler *assembler;
+    struct pipeline *pipeline;
 };
 
 static void *or_exit(void *result, GError **error)
@@ -104,15 +104,15 @@ static void on_progress(void *context)
 {
     struct pipeline *pipeline = context;
     interner_take_names(pipeline->interner);
-    if (!pipeline->assembler)
+    if (!pipeline->pipeline)
         return;
     process_table_take_listings(pipeline->processes);
-    assembler_resume(pipeline->assembler);
+    pipeline_resume(pipeline->pipeline);
 }
 
 static void flush(struct pipeline *pipeline, int64_t until_ns)
 {
-    while (MIN(assembler_waiting_since_ns(pipeline->assembler),
+    while (MIN(pipeline_waiting_since_ns(pipeline->pipeline),
                interner_unnamed_since_ns(pipeline->interner)) != INT64_MAX) {
         symbolizer_hurry(pipeline->symbolizer);
         sd_event_run(pipeline->loop, 10000);
@@ -120,7 +120,7 @@ static void flush(struct pipeline *pipeline, int64_t until_ns)
     while (sd_event_run(pipeline->loop, 0) > 0) {
     }
     store_append(pipeline->store, interner_dictionary(pipeline->interner),
-                 assembler_take(pipeline->assembler, until_ns), until_ns);
+                 pipeline_take(pipeline->pipeline, until_ns), until_ns);
 }
 
 /* Processes, the dictionary and the segment are new in each pass. */
@@ -129,23 +129,23 @@ static struct sample_counts replay(struct pipeline *pipeline, const struct captu
     scoped(process_table) processes = process_table_new(pipeline->symbolizer, FREQUENCY_HZ, true);
     pipeline->processes = processes;
     process_table_listen(processes, on_progress, pipeline);
-    struct biography *biography = biography_new(pipeline->interner, processes);
-    pipeline->assembler =
-        assembler_new(pipeline->symbolizer, processes, pipeline->interner, biography);
+    struct lifecycle_events *lifecycle = lifecycle_events_new(pipeline->interner, processes);
+    pipeline->pipeline =
+        pipeline_new(pipeline->symbolizer, processes, pipeline->interner, lifecycle);
     const struct saved_record *records = (const void *)capture->records->data;
     process_table_scan(processes, records[0].time_ns);
 
     int64_t flushed_ns = records[0].time_ns;
     for (guint i = 0; i < capture->records->len; i++) {
         decoder_read(records[i].decoder, (const void *)(capture->bytes->data + records[i].offset),
-                     assembler_observe, pipeline->assembler);
+                     pipeline_handle_event, pipeline->pipeline);
         if (records[i].time_ns - flushed_ns >= NS_PER_S || i + 1 == capture->records->len)
             flush(pipeline, flushed_ns = records[i].time_ns);
     }
     store_end_segment(pipeline->store, interner_dictionary(pipeline->interner));
-    struct sample_counts counts = assembler_counts(pipeline->assembler);
-    g_clear_pointer(&pipeline->assembler, assembler_free);
-    biography_free(biography);
+    struct sample_counts counts = pipeline_counts(pipeline->pipeline);
+    g_clear_pointer(&pipeline->pipeline, pipeline_free);
+    lifecycle_events_free(lifecycle);
     interner_restart(pipeline->interner);
     return counts;
 }

@@ -44,7 +44,7 @@ foreach name, target : {
   'marks': {'needs': [marks_dep, runtimes_dep]},
   'profile': {'needs': client_dep},
   'request': {'needs': server_dep, 'sources': 'support/idle-recorder.c',
-              'wraps': ['peer_identify', 'peer_privileged_group', 'symbolizer_background']},
+              'wraps': ['peer_identify', 'peer_privileged_group', 'symbolizer_pool']},
   'ring': {'needs': capture_dep},
   'segment': {'needs': query_dep},
   'stream': {'needs': common_dep},

@@ -87,9 +87,9 @@ int content_copy(int fd, uint64_t file_bytes, const GArray *ranges, const char *
     return seal(copy) ? g_steal_fd(&copy) : -1;
 }
 
-int content_copy_whole(int pin_fd, uint64_t file_bytes)
+int content_copy_whole(int path_fd, uint64_t file_bytes)
 {
-    scoped_fd int fd = pin_open(pin_fd);
+    scoped_fd int fd = path_fd_reopen(path_fd);
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct byte_range));
     g_array_append_vals(ranges, &(struct byte_range){0, file_bytes}, 1);
     return fd < 0 ? -1 : content_copy(fd, file_bytes, ranges, "");

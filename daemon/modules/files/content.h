@@ -1,4 +1,4 @@
-/* What the daemon does with a binary's bytes. It never interprets them. */
+/* What the daemon does with a module's bytes. It never interprets them. */
 #pragma once
 
 #include <glib.h>
@@ -22,7 +22,7 @@ uint64_t content_fingerprint(int fd);
 /* Each returns a sealed memfd, or -1. This one has zeros outside `ranges`. It gives up with
  * ETIME after a second, or as soon as the symbolic link `guard` is gone, unless that is "". */
 int content_copy(int fd, uint64_t file_bytes, const GArray *ranges, const char *guard);
-/* All of the file behind a pin. */
-int content_copy_whole(int pin_fd, uint64_t file_bytes);
+/* All of the file behind a path fd. */
+int content_copy_whole(int path_fd, uint64_t file_bytes);
 /* The daemon's own vDSO, which is that of every 64-bit process. */
 int content_copy_vdso(void);

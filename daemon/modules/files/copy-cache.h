@@ -7,7 +7,7 @@
 
 #include "daemon/modules/memory-budget.h"
 
-/* The copies that belong to one binary. Starts as zeros, but for the first three. */
+/* The copies that belong to one module. Starts as zeros, but for the first three. */
 struct copy_charge {
     uint32_t uid;
     void (*evict)(void *owner); /* drops the copies, and refunds all of the charge */

@@ -7,30 +7,30 @@
 #include "daemon/modules/files/content.h"
 #include "daemon/modules/files/own-root.h"
 
-/* A binary has a debug file and perhaps one from dwz. The other candidates are wrong ones. */
+/* A module has a debug file and perhaps one from dwz. The other candidates are wrong ones. */
 #define HELD_MAX 6
 #define COPY_MAX_BYTES (32u << 20)
 
 struct held_file {
-    struct file_stamp stamp;
-    int fd; /* a pin, or a copy */
+    struct file_version version;
+    int fd; /* a path fd, or a copy */
     bool is_copy;
 };
 
 enum elsewhere {
-    ELSEWHERE_REPORT, /* only the stamp of a file on another mount */
-    ELSEWHERE_COPY,   /* if it still has that stamp */
+    ELSEWHERE_REPORT, /* only the version of a file on another mount */
+    ELSEWHERE_COPY,   /* if it still has that version */
     ELSEWHERE_BORROW,
 };
 
 /* A job's data. */
 struct search_task {
     struct debug_search search;
-    struct file_stamp binary_stamp;
+    struct file_version module_version;
     struct file_user user;
     enum elsewhere elsewhere;
     struct opened_file opened;
-    int pin_fd; /* with OPEN_ON_OWN_ROOT */
+    int path_fd; /* with OPEN_ON_OWN_ROOT */
     bool is_blind;
 };
 
@@ -46,10 +46,10 @@ static struct search_task *task_new(const struct debug_files *files,
                                     const struct debug_search *search, const struct file_user *user)
 {
     struct search_task *task = g_new(struct search_task, 1);
-    *task = (struct search_task){.search = *search, .user = *user, .opened.fd = -1, .pin_fd = -1};
-    task->binary_stamp = *files->binary_stamp;
+    *task = (struct search_task){.search = *search, .user = *user, .opened.fd = -1, .path_fd = -1};
+    task->module_version = *files->module_version;
     task->search.name = g_strdup(search->name);
-    task->search.binary_path = g_strdup(search->binary_path);
+    task->search.module_path = g_strdup(search->module_path);
     return task;
 }
 
@@ -57,33 +57,33 @@ static void task_free(void *data)
 {
     struct search_task *task = data;
     fd_close(&task->opened.fd);
-    fd_close(&task->pin_fd);
+    fd_close(&task->path_fd);
     g_free(task->search.name);
-    g_free(task->search.binary_path);
+    g_free(task->search.module_path);
     g_free(task);
 }
 
 /* When a container has gone, the root is an ancestor's, which may have another file at that path.
  */
-static bool leads_to_binary(int root_fd, const struct search_task *task)
+static bool leads_to_module(int root_fd, const struct search_task *task)
 {
-    scoped_fd int own_root = root_fd < 0 ? pin_own_root() : -1;
-    scoped_fd int fd = pin_in_root(MAX(root_fd, own_root), task->search.binary_path, 0);
-    struct file_stamp stamp;
-    return pin_stamp(fd, &stamp) && stamp.size == task->binary_stamp.size &&
-           stamp.modified_ns == task->binary_stamp.modified_ns;
+    scoped_fd int own_root = root_fd < 0 ? path_fd_of_own_root() : -1;
+    scoped_fd int fd = path_fd_open_in_root(MAX(root_fd, own_root), task->search.module_path, 0);
+    struct file_version version;
+    return path_fd_version(fd, &version) && version.size == task->module_version.size &&
+           version.modified_ns == task->module_version.modified_ns;
 }
 
-static int pin_on_own_root(struct found_file *found)
+static int find_on_own_root(struct found_file *found)
 {
-    int pin = own_root_pin(found->pin_fd);
-    if (pin >= 0 || pin_file_system(found->pin_fd) != OVERLAYFS_SUPER_MAGIC)
+    int pin = own_root_find(found->path_fd);
+    if (pin >= 0 || path_fd_file_system(found->path_fd) != OVERLAYFS_SUPER_MAGIC)
         return pin;
     /* Without the symbolic links that led to it. */
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", found->pin_fd);
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", found->path_fd);
     g_autofree char *path = g_file_read_link(link, NULL);
-    scoped_fd int fd = pin_open(found->pin_fd);
-    return path && fd >= 0 ? own_root_pin_in_layer(found, path, content_fingerprint(fd)) : -1;
+    scoped_fd int fd = path_fd_reopen(found->path_fd);
+    return path && fd >= 0 ? own_root_find_in_layer(found, path, content_fingerprint(fd)) : -1;
 }
 
 static void run_search(void *data)
@@ -91,22 +91,22 @@ static void run_search(void *data)
     struct search_task *task = data;
     struct opened_file *opened = &task->opened;
     struct found_file found;
-    scoped_fd int root = task->search.root_fd = file_user_pin_root(&task->user, &found.task);
-    scoped_fd int pin = found.pin_fd = debug_search_pin(&task->search);
-    task->is_blind = pin < 0 && !leads_to_binary(root, task);
-    uint64_t charged_bytes = opened->stamp.size;
-    if (pin < 0 || !pin_stamp(pin, &opened->stamp))
+    scoped_fd int root = task->search.root_fd = file_user_find_root(&task->user, &found.task);
+    scoped_fd int pin = found.path_fd = debug_search_find(&task->search);
+    task->is_blind = pin < 0 && !leads_to_module(root, task);
+    uint64_t charged_bytes = opened->version.size;
+    if (pin < 0 || !path_fd_version(pin, &opened->version))
         return;
 
-    found.stamp = opened->stamp;
-    task->pin_fd = pin_on_own_root(&found);
-    if (task->pin_fd >= 0) {
+    found.version = opened->version;
+    task->path_fd = find_on_own_root(&found);
+    if (task->path_fd >= 0) {
         opened->outcome = OPEN_ON_OWN_ROOT;
-        opened->fd = pin_open(task->pin_fd);
+        opened->fd = path_fd_reopen(task->path_fd);
     } else if (task->elsewhere == ELSEWHERE_BORROW) {
         opened->outcome = OPEN_BORROWED;
-        opened->fd = pin_open(pin);
-    } else if (task->elsewhere == ELSEWHERE_COPY && opened->stamp.size == charged_bytes) {
+        opened->fd = path_fd_reopen(pin);
+    } else if (task->elsewhere == ELSEWHERE_COPY && opened->version.size == charged_bytes) {
         opened->outcome = OPEN_COPY;
         opened->fd = content_copy_whole(pin, charged_bytes);
     } else {
@@ -117,13 +117,14 @@ static void run_search(void *data)
         opened->outcome = OPEN_MISSING;
 }
 
-static const struct held_file *find_held(const struct debug_files *files, struct file_stamp stamp)
+static const struct held_file *find_held(const struct debug_files *files,
+                                         struct file_version version)
 {
     for (const GSList *link = files->held; link; link = link->next) {
         const struct held_file *held = link->data;
         /* Each container of one image has a device of its own. */
-        stamp.device = held->stamp.device;
-        if (file_stamp_equal(&held->stamp, &stamp))
+        version.device = held->version.device;
+        if (file_version_equal(&held->version, &version))
             return held;
     }
     return NULL;
@@ -134,7 +135,7 @@ static bool hold(struct debug_files *files, const struct opened_file *opened, in
 {
     if (g_slist_length(files->held) >= HELD_MAX)
         return false;
-    struct held_file held = {opened->stamp, pin_duplicate(fd), opened->outcome == OPEN_COPY};
+    struct held_file held = {opened->version, path_fd_duplicate(fd), opened->outcome == OPEN_COPY};
     files->held = g_slist_prepend(files->held, g_memdup2(&held, sizeof held));
     return true;
 }
@@ -145,15 +146,15 @@ static const struct job_type search_job;
 static void start_search(struct query *query, struct search_task *task)
 {
     const struct debug_files *files = query->files;
-    background_start(files->background, file_id_mix(files->lane, task->user.uid), &search_job, task,
-                     query);
+    blocking_pool_start(files->pool, file_id_mix(files->lane, task->user.uid), &search_job, task,
+                        query);
 }
 
 /* Returns false when the file can be neither copied nor borrowed. */
 static bool search_again(struct query *query, const struct search_task *first)
 {
     struct debug_files *files = query->files;
-    uint64_t size = first->opened.stamp.size;
+    uint64_t size = first->opened.version.size;
     bool is_copied = size <= COPY_MAX_BYTES && g_slist_length(files->held) < HELD_MAX &&
                      copy_cache_charge(files->cache, files->charge, size, true);
     files->has_large_file |= size > COPY_MAX_BYTES;
@@ -163,7 +164,7 @@ static bool search_again(struct query *query, const struct search_task *first)
     files->charge->jobs += is_copied;
     struct search_task *task = task_new(files, &first->search, &first->user);
     task->elsewhere = is_copied ? ELSEWHERE_COPY : ELSEWHERE_BORROW;
-    task->opened.stamp = first->opened.stamp;
+    task->opened.version = first->opened.version;
     start_search(query, task);
     return true;
 }
@@ -174,10 +175,10 @@ static void finish_search(void *context, void *data)
     struct debug_files *files = query->files;
     struct search_task *task = data;
     struct opened_file opened = task ? task->opened : (struct opened_file){OPEN_STUCK, -1, {0}};
-    const struct held_file *held = find_held(files, opened.stamp);
+    const struct held_file *held = find_held(files, opened.version);
     files->may_have_missed |= !task || task->is_blind;
     if (opened.outcome == OPEN_TOO_LARGE && held && held->is_copy)
-        opened = (struct opened_file){OPEN_COPY, pin_duplicate(held->fd), opened.stamp};
+        opened = (struct opened_file){OPEN_COPY, path_fd_duplicate(held->fd), opened.version};
     else if (opened.outcome == OPEN_TOO_LARGE && task->elsewhere == ELSEWHERE_REPORT &&
              search_again(query, task))
         return;
@@ -186,7 +187,7 @@ static void finish_search(void *context, void *data)
     files->charge->jobs -= query->charged_bytes > 0;
     if (!(is_new_copy && hold(files, &opened, opened.fd)))
         copy_cache_refund(files->cache, files->charge, query->charged_bytes);
-    if (opened.outcome == OPEN_ON_OWN_ROOT && !held && !hold(files, &opened, task->pin_fd))
+    if (opened.outcome == OPEN_ON_OWN_ROOT && !held && !hold(files, &opened, task->path_fd))
         opened.outcome = OPEN_BORROWED;
     if (task)
         task->opened.fd = -1;
@@ -216,7 +217,7 @@ bool debug_files_has_deleted(const struct debug_files *files)
 {
     for (const GSList *link = files->held; link; link = link->next) {
         const struct held_file *held = link->data;
-        if (!held->is_copy && pin_is_deleted(held->fd))
+        if (!held->is_copy && path_fd_is_deleted(held->fd))
             return true;
     }
     return false;
@@ -225,7 +226,7 @@ bool debug_files_has_deleted(const struct debug_files *files)
 void debug_files_close(struct debug_files *files)
 {
     for (GSList *link = files->held; link; link = link->next)
-        background_close(files->background, files->lane, &((struct held_file *)link->data)->fd);
+        blocking_pool_close(files->pool, files->lane, &((struct held_file *)link->data)->fd);
     g_clear_slist(&files->held, g_free);
     files->has_large_file = false;
 }

@@ -1,4 +1,4 @@
-/* The separate debug files that workers have been given for one binary. One on our own root is
+/* The separate debug files that workers have been given for one module. One on our own root is
  * pinned, so that its deletion is noticed. One on another mount is copied, or else borrowed. */
 #pragma once
 
@@ -10,14 +10,14 @@
 
 /* Its owner sets the first five, and zeros the rest. */
 struct debug_files {
-    struct background *background;
+    struct blocking_pool *pool;
     uint64_t lane;
     struct copy_cache *cache;
     struct copy_charge *charge;
-    const struct file_stamp *binary_stamp;
+    const struct file_version *module_version;
 
     bool has_large_file;  /* one on another mount is too large to copy */
-    bool may_have_missed; /* a search was stuck, or the binary's own folder was out of reach */
+    bool may_have_missed; /* a search was stuck, or the module's own folder was out of reach */
     GSList *held;
     GSList *queries;
 };
@@ -30,7 +30,7 @@ void debug_files_open(struct debug_files *files, const struct debug_search *sear
 
 unsigned debug_files_count_descriptors(const struct debug_files *files);
 bool debug_files_has_deleted(const struct debug_files *files);
-/* Closes the pins and the copies. The owner refunds the charge. */
+/* Closes the path fds and the copies. The owner refunds the charge. */
 void debug_files_close(struct debug_files *files);
 /* Only when no job will be finished any more. */
 void debug_files_clear(struct debug_files *files);

@@ -39,7 +39,7 @@ static GPtrArray *list_paths(const struct debug_search *search)
     if (length == 0 || length >= PATH_MAX)
         return paths;
 
-    g_autofree char *directory = g_path_get_dirname(search->binary_path);
+    g_autofree char *directory = g_path_get_dirname(search->module_path);
     if (search->kind == DEBUG_FILE_BY_BUILD_ID) {
         if (length > 2 && strspn(name, "0123456789abcdef") == length)
             g_ptr_array_add(
@@ -55,29 +55,29 @@ static GPtrArray *list_paths(const struct debug_search *search)
     return paths;
 }
 
-static int pin_candidate(const struct debug_search *search, int root_fd, const char *path)
+static int find_candidate(const struct debug_search *search, int root_fd, const char *path)
 {
     /* Some distributions fill .build-id with links. */
     int flags = search->kind == DEBUG_FILE_BY_BUILD_ID ? 0 : O_NOFOLLOW;
-    scoped_fd int fd = pin_in_root(root_fd, path, flags);
-    struct file_stamp stamp;
+    scoped_fd int fd = path_fd_open_in_root(root_fd, path, flags);
+    struct file_version version;
     /* Files in /proc have no size, and reading some has effects. */
-    if (fd < 0 || !pin_stamp(fd, &stamp) || stamp.size == 0)
+    if (fd < 0 || !path_fd_version(fd, &version) || version.size == 0)
         return -1;
-    bool is_trusted =
-        stamp.owner_uid == search->owner_uid || (stamp.owner_uid == 0 && (stamp.mode & S_IROTH));
+    bool is_trusted = version.owner_uid == search->owner_uid ||
+                      (version.owner_uid == 0 && (version.mode & S_IROTH));
     return is_trusted ? g_steal_fd(&fd) : -1;
 }
 
-int debug_search_pin(const struct debug_search *search)
+int debug_search_find(const struct debug_search *search)
 {
     g_autoptr(GPtrArray) paths = list_paths(search);
-    scoped_fd int own_root = pin_own_root();
+    scoped_fd int own_root = path_fd_of_own_root();
     const int roots[] = {own_root, search->root_fd};
     unsigned found = 0;
     for (size_t root = 0; root < G_N_ELEMENTS(roots); root++) {
         for (guint i = 0; i < paths->len; i++) {
-            scoped_fd int fd = pin_candidate(search, roots[root], paths->pdata[i]);
+            scoped_fd int fd = find_candidate(search, roots[root], paths->pdata[i]);
             if (fd >= 0 && found++ == search->index)
                 return g_steal_fd(&fd);
         }

@@ -11,13 +11,14 @@
 
 bool file_identity_read(const struct found_file *found, struct file_identity *identity)
 {
-    scoped_fd int fd = pin_open(found->pin_fd);
+    scoped_fd int fd = path_fd_reopen(found->path_fd);
     if (fd < 0)
         return false;
-    *identity = (struct file_identity){found->stamp, content_fingerprint(fd),
-                                       pin_file_system(found->pin_fd)};
-    struct file_stamp after;
-    return pin_stamp(found->pin_fd, &after) && after.modified_ns == found->stamp.modified_ns;
+    *identity = (struct file_identity){found->version, content_fingerprint(fd),
+                                       path_fd_file_system(found->path_fd)};
+    struct file_version after;
+    return path_fd_version(found->path_fd, &after) &&
+           after.modified_ns == found->version.modified_ns;
 }
 
 bool file_identity_is_on_overlay(const struct file_identity *identity)
@@ -27,31 +28,31 @@ bool file_identity_is_on_overlay(const struct file_identity *identity)
 
 bool file_identity_is_fresh(const struct file_identity *identity)
 {
-    return identity->stamp.modified_ns > clock_unix_ns() - FRESH_NS;
+    return identity->version.modified_ns > clock_unix_ns() - FRESH_NS;
 }
 
-int file_identity_open(const struct file_identity *identity, int pin_fd, bool has_build_id,
-                       struct file_stamp *stamp)
+int file_identity_open(const struct file_identity *identity, int path_fd, bool has_build_id,
+                       struct file_version *version)
 {
-    scoped_fd int fd = pin_fd < 0 ? -1 : pin_open(pin_fd);
-    if (fd < 0 || !pin_stamp(pin_fd, stamp))
+    scoped_fd int fd = path_fd < 0 ? -1 : path_fd_reopen(path_fd);
+    if (fd < 0 || !path_fd_version(path_fd, version))
         return -1;
-    /* Deleting, renaming and chmod change a stamp and leave the content. So does touch, but only a
-     * build-id can vouch for that. */
-    const struct file_stamp *known = &identity->stamp;
-    bool may_be_touched = has_build_id && stamp->device == known->device;
-    bool is_same = stamp->size == known->size &&
-                   (may_be_touched || stamp->modified_ns == known->modified_ns) &&
+    /* Deleting, renaming and chmod change a version and leave the content. So does touch, but only
+     * a build-id can vouch for that. */
+    const struct file_version *known = &identity->version;
+    bool may_be_touched = has_build_id && version->device == known->device;
+    bool is_same = version->size == known->size &&
+                   (may_be_touched || version->modified_ns == known->modified_ns) &&
                    content_fingerprint(fd) == identity->fingerprint;
     return is_same ? g_steal_fd(&fd) : -1;
 }
 
 uint64_t file_identity_hash(const struct file_identity *identity)
 {
-    const struct file_stamp *stamp = &identity->stamp;
+    const struct file_version *version = &identity->version;
     /* Not the device, whose number can differ after a reboot. */
-    const uint64_t parts[] = {stamp->inode, stamp->size, stamp->modified_ns, stamp->changed_ns,
-                              stamp->owner_uid};
+    const uint64_t parts[] = {version->inode, version->size, version->modified_ns,
+                              version->changed_ns, version->owner_uid};
     uint64_t hash = identity->fingerprint;
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         hash = file_id_mix(hash, parts[i]);

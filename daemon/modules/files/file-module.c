@@ -24,9 +24,9 @@
 #define FIRST_RULES_MS 40
 #define DEBUG_RETRIES_MAX 3
 
-struct binary_files {
-    struct binary_set *set;
-    struct background *background;
+struct file_modules {
+    struct module_set *set;
+    struct blocking_pool *pool;
     struct copy_cache *copies;
     GHashTable *known; /* struct binary_file, as key and value */
     GQueue holders;    /* files with descriptors, the one that was used longest ago first */
@@ -35,10 +35,10 @@ struct binary_files {
     int64_t next_check_ns;
 };
 
-/* A binary's source. */
-struct binary_file {
-    struct binary_files *files;
-    struct binary *binary;
+/* A module's source. */
+struct file_module {
+    struct file_modules *files;
+    struct module *module;
     const char *path;
     struct file_identity identity;
     uint32_t first_uid;
@@ -48,7 +48,7 @@ struct binary_file {
     unsigned debug_retries;
     bool is_retrying; /* its search for debug files has yet to be run again */
 
-    int pin_fd;
+    int path_fd;
     bool is_deleted;
     int copy_fd;
     enum file_part copied;
@@ -68,7 +68,7 @@ struct binary_file {
 };
 
 struct open_request {
-    struct binary_file *file;
+    struct file_module *file;
     enum need need;
     file_opened *done;
     void *context;
@@ -83,45 +83,45 @@ static const enum file_part needed_parts[NEED_COUNT] = {
 
 static guint hash_file(const void *pointer)
 {
-    return file_identity_hash(&((const struct binary_file *)pointer)->identity);
+    return file_identity_hash(&((const struct file_module *)pointer)->identity);
 }
 
 static gboolean equal_files(const void *left, const void *right)
 {
-    const struct binary_file *a = left;
-    const struct binary_file *b = right;
-    struct file_stamp stamp = b->identity.stamp;
-    /* Anyone can make an overlay that shows any stamp, so only one user's overlays share. */
+    const struct file_module *a = left;
+    const struct file_module *b = right;
+    struct file_version version = b->identity.version;
+    /* Anyone can make an overlay that shows any version, so only one user's overlays share. */
     if (file_identity_is_on_overlay(&a->identity) && file_identity_is_on_overlay(&b->identity) &&
         a->first_uid == b->first_uid)
-        stamp.device = a->identity.stamp.device;
-    return file_stamp_equal(&a->identity.stamp, &stamp) &&
+        version.device = a->identity.version.device;
+    return file_version_equal(&a->identity.version, &version) &&
            a->identity.fingerprint == b->identity.fingerprint && g_str_equal(a->path, b->path);
 }
 
 /* With the user in it, because a path can lead through that user's own stuck mount. */
-static uint64_t lane_of(const struct binary_file *file)
+static uint64_t lane_of(const struct file_module *file)
 {
-    return file_id_mix(file_id_mix(3, file->identity.stamp.device), file->first_uid);
+    return file_id_mix(file_id_mix(3, file->identity.version.device), file->first_uid);
 }
 
 /* Also makes it the holder that was used last. */
-static void count_descriptors(struct binary_file *file)
+static void count_descriptors(struct file_module *file)
 {
-    struct binary_files *files = file->files;
+    struct file_modules *files = file->files;
     if (file->descriptors)
         g_queue_unlink(&files->holders, &file->holder);
     files->descriptors -= file->descriptors;
     file->descriptors =
-        (file->pin_fd >= 0) + (file->copy_fd >= 0) + debug_files_count_descriptors(&file->debug);
+        (file->path_fd >= 0) + (file->copy_fd >= 0) + debug_files_count_descriptors(&file->debug);
     files->descriptors += file->descriptors;
     if (file->descriptors)
         g_queue_push_tail_link(&files->holders, &file->holder);
 }
 
-static void close_copies(struct binary_file *file)
+static void close_copies(struct file_module *file)
 {
-    background_close(file->files->background, lane_of(file), &file->copy_fd);
+    blocking_pool_close(file->files->pool, lane_of(file), &file->copy_fd);
     file->copied = PART_NOTHING;
     file->next_keep_ns = 0;
     debug_files_close(&file->debug);
@@ -131,52 +131,52 @@ static void close_copies(struct binary_file *file)
 
 static void evict_copies(void *owner)
 {
-    struct binary_file *file = owner;
+    struct file_module *file = owner;
     close_copies(file);
-    binary_tell_closed(file->binary);
+    module_tell_closed(file->module);
 }
 
-static void close_pin(struct binary_file *file)
+static void close_path_fd(struct file_module *file)
 {
     /* Dropping the last hold on a deleted file does all the work of freeing it. */
-    background_close(file->files->background, lane_of(file), &file->pin_fd);
+    blocking_pool_close(file->files->pool, lane_of(file), &file->path_fd);
     file->is_deleted = false;
     count_descriptors(file);
 }
 
 /* Past the limit, files are looked for again when they are needed. */
-static void limit_descriptors(struct binary_files *files)
+static void limit_descriptors(struct file_modules *files)
 {
     for (GList *link = files->holders.head, *next;
          link && files->descriptors > files->descriptors_max; link = next) {
-        struct binary_file *file = link->data;
+        struct file_module *file = link->data;
         next = link->next;
         if (!file->charge.jobs && !file->requests) {
-            close_pin(file);
+            close_path_fd(file);
             evict_copies(file);
         }
     }
 }
 
-static struct file_task *task_new(const struct binary_file *file)
+static struct file_task *task_new(const struct file_module *file)
 {
     struct file_task *task = file_task_new(file->path, &file->identity);
-    task->has_build_id = file->binary->description.build_id != NULL;
+    task->has_build_id = file->module->description.build_id != NULL;
     task->users[0] = file->users[0];
     task->users[1] = file->users[1];
-    task->pin_fd = pin_duplicate(file->pin_fd);
+    task->path_fd = path_fd_duplicate(file->path_fd);
     return task;
 }
 
-static void note_found(struct binary_file *file, const struct file_task *task)
+static void note_found(struct file_module *file, const struct file_task *task)
 {
     if (task && task->found_user >= 0)
         file->users[1] = task->users[task->found_user];
 }
 
-static bool is_held(const struct binary_file *file, enum need need)
+static bool is_held(const struct file_module *file, enum need need)
 {
-    return file->pin_fd >= 0 || file->copied >= needed_parts[need];
+    return file->path_fd >= 0 || file->copied >= needed_parts[need];
 }
 
 static void finish_open(void *context, void *data)
@@ -200,28 +200,28 @@ static const struct job_type refusal_job = {run_nothing, finish_open, file_task_
 
 static void start_open(struct open_request *request)
 {
-    struct binary_file *file = request->file;
+    struct file_module *file = request->file;
     struct file_task *task = task_new(file);
     if (file->copied >= needed_parts[request->need])
-        task->copy_fd = pin_duplicate(file->copy_fd);
+        task->copy_fd = path_fd_duplicate(file->copy_fd);
     bool is_refused =
         request->need == NEED_LINES && (!is_held(file, NEED_LINES) || file->debug.has_large_file);
     /* A copy that was cut short would have fitted. */
     if (is_refused && (file->copying != PART_DEBUG || file->debug.has_large_file))
         task->opened.outcome = OPEN_TOO_LARGE;
     request->is_started = true;
-    background_start(file->files->background, lane_of(file), is_refused ? &refusal_job : &open_job,
-                     task, request);
+    blocking_pool_start(file->files->pool, lane_of(file), is_refused ? &refusal_job : &open_job,
+                        task, request);
 }
 
-static void start_requests(struct binary_file *file)
+static void start_requests(struct file_module *file)
 {
     for (GSList *link = file->requests; link; link = link->next)
         if (!((struct open_request *)link->data)->is_started)
             start_open(link->data);
 }
 
-static void take_copy(struct binary_file *file, int copy_fd)
+static void take_copy(struct file_module *file, int copy_fd)
 {
     /* Whichever of the old and the new copy is not kept. */
     enum file_part dropped = copy_fd >= 0 ? file->copied : file->copying;
@@ -229,24 +229,24 @@ static void take_copy(struct binary_file *file, int copy_fd)
     if (copy_fd < 0)
         return;
     if (file->copy_fd >= 0)
-        binary_tell_closed(file->binary);
-    background_close(file->files->background, lane_of(file), &file->copy_fd);
+        module_tell_closed(file->module);
+    blocking_pool_close(file->files->pool, lane_of(file), &file->copy_fd);
     file->copy_fd = copy_fd;
     file->copied = file->copying;
 }
 
 static void finish_keep(void *context, void *data)
 {
-    struct binary_file *file = context;
+    struct file_module *file = context;
     struct file_task *task = data;
-    scoped(binary) binary = file->binary;
+    scoped(module) module = file->module;
     note_found(file, task);
-    if (task && file->pin_fd < 0)
-        file->pin_fd = g_steal_fd(&task->pin_fd);
+    if (task && file->path_fd < 0)
+        file->path_fd = g_steal_fd(&task->path_fd);
     take_copy(file, task ? g_steal_fd(&task->copy_fd) : -1);
     file->slow_copies += !task || task->is_slow;
     if (is_held(file, NEED_NAME))
-        binary_ask_again(binary, false);
+        module_ask_again(module, false);
     bool is_cut_short =
         task && !task->is_slow && file->copying > file->copied && file->copy_attempts <= 2;
     file->next_keep_ns = clock_boot_ns() + (is_cut_short ? SHORT_KEEP_PAUSE_NS : KEEP_PAUSE_NS);
@@ -260,7 +260,7 @@ static void finish_keep(void *context, void *data)
 static const struct job_type keep_job = {file_task_keep, finish_keep, file_task_free, OPEN_LIMIT_S};
 
 /* Charges the cache for the largest copy that fits and adds to what there is. */
-static enum file_part reserve_copy(struct binary_file *file)
+static enum file_part reserve_copy(struct file_module *file)
 {
     enum file_part largest = PART_DEBUG - MIN(file->slow_copies / SLOW_COPIES_MAX, PART_DEBUG);
     for (enum file_part part = largest; part > file->copied; part--) {
@@ -268,14 +268,14 @@ static enum file_part reserve_copy(struct binary_file *file)
         bool is_for_lines = part == PART_DEBUG && file->plan.parts[PART_CODE].ranges;
         if (file->plan.parts[part].ranges &&
             copy_cache_charge(file->files->copies, &file->charge, file->plan.parts[part].bytes,
-                              !is_for_lines && file->pin_fd < 0))
+                              !is_for_lines && file->path_fd < 0))
             return part;
     }
     return PART_NOTHING;
 }
 
-/* Takes the pin of `found`, which may be NULL, if it starts a job. */
-static void keep(struct binary_file *file, struct found_file *found)
+/* Takes the path fd of `found`, which may be NULL, if it starts a job. */
+static void keep(struct file_module *file, struct found_file *found)
 {
     if (file->is_being_kept || clock_boot_ns() < file->next_keep_ns)
         return;
@@ -283,24 +283,24 @@ static void keep(struct binary_file *file, struct found_file *found)
     file->charge.jobs++;
     file->copying = reserve_copy(file);
     struct file_task *task = task_new(file);
-    task->copies_own_root = file->pin_fd >= 0;
+    task->copies_own_root = file->path_fd >= 0;
     if (found) {
         task->found = *found;
-        found->pin_fd = -1;
+        found->path_fd = -1;
     }
     if (file->copying != PART_NOTHING) {
         task->ranges = g_array_copy(file->plan.parts[file->copying].ranges);
         /* A long copy must not start just after its process has ended, when an umount is likely. */
         task->needs_mapping =
-            file->copy_attempts++ == 0 && file->identity.stamp.size > SMALL_FILE_BYTES;
+            file->copy_attempts++ == 0 && file->identity.version.size > SMALL_FILE_BYTES;
     }
-    binary_ref(file->binary);
-    background_start(file->files->background, lane_of(file), &keep_job, task, file);
+    module_ref(file->module);
+    blocking_pool_start(file->files->pool, lane_of(file), &keep_job, task, file);
 }
 
-void binary_file_open(struct binary *binary, enum need need, file_opened *done, void *context)
+void file_module_open(struct module *module, enum need need, file_opened *done, void *context)
 {
-    struct binary_file *file = binary->source;
+    struct file_module *file = module->source;
     struct open_request *request = g_new(struct open_request, 1);
     *request = (struct open_request){file, need, done, context, false};
     file->requests = g_slist_prepend(file->requests, request);
@@ -310,16 +310,16 @@ void binary_file_open(struct binary *binary, enum need need, file_opened *done, 
         start_open(request);
 }
 
-void binary_file_open_debug(struct binary *binary, enum need need,
+void file_module_open_debug(struct module *module, enum need need,
                             const Profd__WorkerDebugQuery *query, file_opened *done, void *context)
 {
-    struct binary_file *file = binary->source;
+    struct file_module *file = module->source;
     struct debug_search search = {
         .kind = query->kind,
         .name = query->name,
         .index = query->index,
-        .binary_path = (char *)file->path,
-        .owner_uid = file->identity.stamp.owner_uid,
+        .module_path = (char *)file->path,
+        .owner_uid = file->identity.version.owner_uid,
     };
     file->is_retrying = false;
     /* Anyone can run one of our own programs under a root that would make the search stick. */
@@ -328,74 +328,74 @@ void binary_file_open_debug(struct binary *binary, enum need need,
     debug_files_open(&file->debug, &search, &user, need != NEED_LINES, done, context);
 }
 
-void binary_file_close(struct binary *binary, int *fd)
+void file_module_close(struct module *module, int *fd)
 {
-    struct binary_file *file = binary->source;
-    background_close(file->files->background, lane_of(file), fd);
+    struct file_module *file = module->source;
+    blocking_pool_close(file->files->pool, lane_of(file), fd);
 }
 
-bool binary_file_has_changed(const struct binary *binary, const struct opened_file *opened)
+bool file_module_has_changed(const struct module *module, const struct opened_file *opened)
 {
-    const struct binary_file *file = binary->source;
-    int fd = opened->outcome == OPEN_ON_OWN_ROOT ? file->pin_fd : opened->fd;
-    struct file_stamp now;
+    const struct file_module *file = module->source;
+    int fd = opened->outcome == OPEN_ON_OWN_ROOT ? file->path_fd : opened->fd;
+    struct file_version now;
     return opened->outcome != OPEN_COPY && fd >= 0 &&
-           !(pin_stamp(fd, &now) && file_stamp_equal(&now, &opened->stamp));
+           !(path_fd_version(fd, &now) && file_version_equal(&now, &opened->version));
 }
 
-void binary_file_note_reply(struct binary *binary, const Profd__WorkerReply *reply)
+void file_module_note_reply(struct module *module, const Profd__WorkerReply *reply)
 {
-    struct binary_file *file = binary->source;
+    struct file_module *file = module->source;
     copy_cache_touch(file->files->copies, &file->charge);
     count_descriptors(file);
     limit_descriptors(file->files);
-    if (file->plan.is_known || file->pin_fd >= 0)
+    if (file->plan.is_known || file->path_fd >= 0)
         return;
-    copy_plan_take_reply(&file->plan, file->identity.stamp.size, reply);
+    copy_plan_take_reply(&file->plan, file->identity.version.size, reply);
     if (file->plan.is_known) {
         file->next_keep_ns = 0;
         keep(file, NULL);
     }
 }
 
-bool binary_file_matches(const struct binary *binary, const struct file_user *user)
+bool file_module_matches(const struct module *module, const struct file_user *user)
 {
-    const struct binary_file *file = binary->source;
-    const struct file_stamp *stamp = &file->identity.stamp;
-    struct file_stamp now;
-    /* A pin in an overlay's layer has another device, and shows nothing of a copy in the layers
+    const struct file_module *file = module->source;
+    const struct file_version *version = &file->identity.version;
+    struct file_version now;
+    /* A path fd in an overlay's layer has another device, and shows nothing of a copy in the layers
      * above. */
-    if (file->pin_fd < 0 || !pin_stamp(file->pin_fd, &now) || now.device != stamp->device ||
-        file_user_is_older(user, stamp->changed_ns))
+    if (file->path_fd < 0 || !path_fd_version(file->path_fd, &now) ||
+        now.device != version->device || file_user_is_older(user, version->changed_ns))
         return false;
     /* It may have been deleted or renamed in the moment that the mapping took to be reported. */
-    return file_stamp_equal(&now, stamp) ||
-           (now.size == stamp->size && now.modified_ns == stamp->modified_ns &&
+    return file_version_equal(&now, version) ||
+           (now.size == version->size && now.modified_ns == version->modified_ns &&
             file_user_is_older(user, now.changed_ns));
 }
 
-void binary_file_note_user(struct binary *binary, const struct file_user *user)
+void file_module_note_user(struct module *module, const struct file_user *user)
 {
-    ((struct binary_file *)binary->source)->users[0] = *user;
+    ((struct file_module *)module->source)->users[0] = *user;
 }
 
-unsigned binary_file_delay_limit_ms(const struct binary *binary, enum need need)
+unsigned file_module_delay_limit_ms(const struct module *module, enum need need)
 {
-    const struct binary_file *file = binary->source;
-    bool awaits_plan = file->pin_fd < 0 && !file->plan.is_known;
+    const struct file_module *file = module->source;
+    bool awaits_plan = file->path_fd < 0 && !file->plan.is_known;
     /* The first rules bring the ranges to copy. The first names bring the debug files. */
     if (need == NEED_RULE)
-        return awaits_plan && file->was_mapped && !binary->rules ? 0 : UINT_MAX;
-    if (!file->is_elsewhere || (binary->namings && !file->is_retrying))
+        return awaits_plan && file->was_mapped && !module->rules ? 0 : UINT_MAX;
+    if (!file->is_elsewhere || (module->symbol_infos && !file->is_retrying))
         return UINT_MAX;
     return awaits_plan ? FIRST_RULES_MS : 0;
 }
 
 static void file_free(void *pointer)
 {
-    struct binary_file *file = pointer;
+    struct file_module *file = pointer;
     g_hash_table_remove(file->files->known, file);
-    close_pin(file);
+    close_path_fd(file);
     close_copies(file);
     debug_files_clear(&file->debug);
     copy_plan_clear(&file->plan);
@@ -403,113 +403,113 @@ static void file_free(void *pointer)
     g_free(file);
 }
 
-static struct binary_file *file_new(struct binary_files *files, enum module_kind kind,
-                                    const struct binary_file *key)
+static struct file_module *file_new(struct file_modules *files, enum module_kind kind,
+                                    const struct file_module *key)
 {
-    uint32_t owner_uid = key->identity.stamp.owner_uid;
-    struct binary *binary = binary_set_add(files->set, kind, key->path, key->first_uid);
-    binary_charge(binary, owner_uid);
-    struct binary_file *file = g_memdup2(key, sizeof *key);
+    uint32_t owner_uid = key->identity.version.owner_uid;
+    struct module *module = module_set_add(files->set, kind, key->path, key->first_uid);
+    module_charge(module, owner_uid);
+    struct file_module *file = g_memdup2(key, sizeof *key);
     file->files = files;
-    file->binary = binary;
-    file->path = binary->description.path;
-    file->pin_fd = file->copy_fd = -1;
+    file->module = module;
+    file->path = module->description.path;
+    file->path_fd = file->copy_fd = -1;
     file->holder.data = file;
     file->charge = (struct copy_charge){.uid = owner_uid, .evict = evict_copies, .owner = file};
-    /* A lane apart: a search that sticks must not keep the device's binaries from opening. */
-    file->debug = (struct debug_files){.background = files->background,
+    /* A lane apart: a search that sticks must not keep the device's modules from opening. */
+    file->debug = (struct debug_files){.pool = files->pool,
                                        .lane = lane_of(file) + 1,
                                        .cache = files->copies,
                                        .charge = &file->charge,
-                                       .binary_stamp = &file->identity.stamp};
-    binary->source = file;
-    binary->free_source = file_free;
+                                       .module_version = &file->identity.version};
+    module->source = file;
+    module->free_source = file_free;
     g_hash_table_add(files->known, file);
     return file;
 }
 
 /* An earlier process may have gone, with its container, before all was read. */
-static void make_up_for_misses(struct binary_file *file)
+static void make_up_for_misses(struct file_module *file)
 {
     bool seeks_debug_files = file->debug.may_have_missed && file->is_elsewhere &&
                              file->debug_retries < DEBUG_RETRIES_MAX;
-    if (file->binary->has_unanswered && !file->slow_copies)
+    if (file->module->has_unanswered && !file->slow_copies)
         file->next_keep_ns = 0;
     if (seeks_debug_files) {
         file->debug.may_have_missed = false;
         file->debug_retries++;
         file->is_retrying = true;
-        file->binary->backlogs[NEED_NAME].next_load_ns = 0;
-        binary_tell_closed(file->binary);
+        file->module->backlogs[NEED_NAME].next_load_ns = 0;
+        module_tell_closed(file->module);
     }
-    binary_ask_again(file->binary, seeks_debug_files);
+    module_ask_again(file->module, seeks_debug_files);
 }
 
-struct binary *binary_files_add(struct binary_files *files, const struct mapped_file *mapping,
+struct module *file_modules_add(struct file_modules *files, const struct mapped_file *mapping,
                                 struct file_sighting *sighting)
 {
     const struct file_identity *identity = &sighting->identity;
     g_autofree char *path = mapped_file_plain_path(mapping);
-    struct binary_file key = {
+    struct file_module key = {
         .path = path,
         .identity = *identity,
         .first_uid = mapping->user.uid,
-        .is_elsewhere = sighting->own_root_pin_fd < 0 || !sighting->has_own_root,
+        .is_elsewhere = sighting->own_root_path_fd < 0 || !sighting->has_own_root,
     };
-    struct binary_file *file = g_hash_table_lookup(files->known, &key);
+    struct file_module *file = g_hash_table_lookup(files->known, &key);
     bool is_new = !file;
-    if (is_new && !binary_set_has_room(files->set, mapping->user.uid))
+    if (is_new && !module_set_has_room(files->set, mapping->user.uid))
         return NULL;
     bool is_fresh = file_identity_is_fresh(identity);
     if (is_new) {
         file = file_new(files, MODULE_FILE, &key);
-        file->binary->linger_ns = is_fresh ? FRESH_LINGER_NS : LINGER_NS;
-        file->binary->description.file_id = file_identity_hash(identity);
-        file->binary->description.modified_ns = identity->stamp.modified_ns;
-        file->binary->description.owner_uid = identity->stamp.owner_uid;
-        copy_plan_init(&file->plan, identity->stamp.size);
+        file->module->linger_ns = is_fresh ? FRESH_LINGER_NS : LINGER_NS;
+        file->module->description.file_id = file_identity_hash(identity);
+        file->module->description.modified_ns = identity->version.modified_ns;
+        file->module->description.owner_uid = identity->version.owner_uid;
+        copy_plan_init(&file->plan, identity->version.size);
     } else {
-        binary_ref(file->binary);
+        module_ref(file->module);
     }
 
     file->users[0] = file->users[1] = mapping->user;
     file->was_mapped = sighting->found.link[0] != '\0';
     make_up_for_misses(file);
-    if (file->pin_fd < 0)
-        file->pin_fd = g_steal_fd(&sighting->own_root_pin_fd);
-    if (file->pin_fd < 0 ? file->copy_fd < 0
-                         : is_new && is_fresh && identity->stamp.size <= FRESH_COPY_MAX_BYTES)
+    if (file->path_fd < 0)
+        file->path_fd = g_steal_fd(&sighting->own_root_path_fd);
+    if (file->path_fd < 0 ? file->copy_fd < 0
+                          : is_new && is_fresh && identity->version.size <= FRESH_COPY_MAX_BYTES)
         keep(file, &sighting->found);
     count_descriptors(file);
     limit_descriptors(files);
-    return file->binary;
+    return file->module;
 }
 
 /* Its copy is charged to nobody, and never closed. */
-struct binary *binary_files_add_vdso(struct binary_files *files)
+struct module *file_modules_add_vdso(struct file_modules *files)
 {
-    struct binary_file *file =
-        file_new(files, MODULE_VDSO, &(struct binary_file){.path = "[vdso]"});
+    struct file_module *file =
+        file_new(files, MODULE_VDSO, &(struct file_module){.path = "[vdso]"});
     file->copy_fd = content_copy_vdso();
     file->copied = file->copy_fd >= 0 ? PART_DEBUG : PART_NOTHING;
     file->plan.is_known = true;
     file->charge.jobs = 1;
-    return file->binary;
+    return file->module;
 }
 
-static void let_go_if_deleted(struct binary_file *file)
+static void let_go_if_deleted(struct file_module *file)
 {
     if (file->is_deleted) {
-        close_pin(file);
-        binary_tell_closed(file->binary);
-    } else if (file->pin_fd >= 0 && pin_is_deleted(file->pin_fd)) {
+        close_path_fd(file);
+        module_tell_closed(file->module);
+    } else if (file->path_fd >= 0 && path_fd_is_deleted(file->path_fd)) {
         file->is_deleted = true;
     }
     if (!file->charge.jobs && debug_files_has_deleted(&file->debug))
         evict_copies(file);
 }
 
-void binary_files_sweep(struct binary_files *files, int64_t now_ns)
+void file_modules_sweep(struct file_modules *files, int64_t now_ns)
 {
     if (now_ns < files->next_check_ns)
         return;
@@ -519,15 +519,15 @@ void binary_files_sweep(struct binary_files *files, int64_t now_ns)
         let_go_if_deleted(link->data);
 }
 
-struct binary_files *binary_files_new(struct binary_set *set, struct background *background,
+struct file_modules *file_modules_new(struct module_set *set, struct blocking_pool *pool,
                                       struct copy_cache *copies)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    struct binary_files *files = g_new(struct binary_files, 1);
-    *files = (struct binary_files){
+    struct file_modules *files = g_new(struct file_modules, 1);
+    *files = (struct file_modules){
         .set = set,
-        .background = background,
+        .pool = pool,
         .copies = copies,
         .known = g_hash_table_new(hash_file, equal_files),
         .descriptors_max = MIN(limit.rlim_cur / 4, DESCRIPTORS_MAX),
@@ -535,7 +535,7 @@ struct binary_files *binary_files_new(struct binary_set *set, struct background 
     return files;
 }
 
-void binary_files_free(struct binary_files *files)
+void file_modules_free(struct file_modules *files)
 {
     g_hash_table_unref(files->known);
     g_free(files);

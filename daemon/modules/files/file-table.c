@@ -20,38 +20,38 @@
 #define USUAL_READ_MS 12
 
 struct file_table {
-    struct binary_set *set;
-    struct binary_files *files;
-    struct background *background;
+    struct module_set *set;
+    struct file_modules *files;
+    struct blocking_pool *pool;
     uint64_t root_device;
     GHashTable *inodes;     /* struct mapped_inode by struct mapped_file */
-    struct binary *refused; /* for the mappings of users who have no room; made on first use */
+    struct module *refused; /* for the mappings of users who have no room; made on first use */
 };
 
 /* What a look has found for one process's mapping. */
 struct verdict {
     int64_t mapped_ns;
     int64_t made_ns;
-    struct binary *binary; /* held; NULL when the file was not found */
+    struct module *module; /* held; NULL when the file was not found */
 };
 
 /* A placeholder's source. */
 struct mapped_inode {
     struct file_table *table;
-    struct binary *placeholder;
+    struct module *placeholder;
     struct mapped_file mapping; /* the latest; owns its path */
     unsigned mapping_count;
     int64_t listed_ns; /* when /proc last told of a mapping */
 
-    struct binary *current; /* held: its content from `since_ns` to `until_ns`, or NULL */
-    struct file_stamp stamp;
+    struct module *current; /* held: its content from `since_ns` to `until_ns`, or NULL */
+    struct file_version version;
     int64_t since_ns;
     int64_t until_ns;
     /* Files in other btrfs subvolumes have the same path, device, inode number and generation, so a
      * look says nothing about other processes. */
     bool may_have_namesakes;
     GHashTable *verdicts;   /* by pid; made on first use */
-    struct binary *missing; /* held: for mappings whose file was not found; made on first use */
+    struct module *missing; /* held: for mappings whose file was not found; made on first use */
 
     struct look *look;      /* held while it is under way, or NULL */
     struct look *late_look; /* held: the last one that ran out of time, or NULL */
@@ -63,7 +63,7 @@ struct mapped_inode {
 struct look {
     atomic_bool has_ended;
     struct mapped_file mapping;
-    struct file_stamp known; /* of the current content */
+    struct file_version known; /* of the current content */
     int64_t started_ns;
     bool is_found;
     struct file_sighting sighting;
@@ -83,14 +83,14 @@ static gboolean equal_mappings(const void *left, const void *right)
            a->inode_generation == b->inode_generation && g_str_equal(a->path, b->path);
 }
 
-struct file_table *file_table_new(struct binary_set *set, struct binary_files *files,
-                                  struct background *background)
+struct file_table *file_table_new(struct module_set *set, struct file_modules *files,
+                                  struct blocking_pool *pool)
 {
     struct file_table *table = g_new(struct file_table, 1);
     *table = (struct file_table){
         .set = set,
         .files = files,
-        .background = background,
+        .pool = pool,
         .root_device = own_root_device(),
         .inodes = g_hash_table_new(hash_mapping, equal_mappings),
     };
@@ -106,7 +106,7 @@ void file_table_free(struct file_table *table)
 static void verdict_free(void *pointer)
 {
     struct verdict *verdict = pointer;
-    g_clear_pointer(&verdict->binary, binary_unref);
+    g_clear_pointer(&verdict->module, module_unref);
     g_free(verdict);
 }
 
@@ -115,11 +115,11 @@ static gboolean is_stale(void *pid G_GNUC_UNUSED, void *verdict, void *now_ns)
     return *(int64_t *)now_ns - ((const struct verdict *)verdict)->made_ns > VERDICT_NS;
 }
 
-/* Takes the reference to `binary`. */
+/* Takes the reference to `module`. */
 static void add_verdict(struct mapped_inode *inode, const struct file_user *user,
-                        struct binary *binary)
+                        struct module *module)
 {
-    struct verdict verdict = {user->mapped_ns, clock_boot_ns(), binary};
+    struct verdict verdict = {user->mapped_ns, clock_boot_ns(), module};
     if (!inode->verdicts)
         inode->verdicts = g_hash_table_new_full(NULL, NULL, NULL, verdict_free);
     g_hash_table_foreach_remove(inode->verdicts, is_stale, &verdict.made_ns);
@@ -147,7 +147,7 @@ static bool is_of_current(const struct mapped_inode *inode, const struct file_us
     bool was_seen = user->mapped_ns
                         ? inode->since_ns <= user->mapped_ns && user->mapped_ns <= inode->until_ns
                         : inode->listed_ns <= inode->until_ns;
-    return was_seen || binary_file_matches(inode->current, user);
+    return was_seen || file_module_matches(inode->current, user);
 }
 
 static void run_look(void *data)
@@ -157,19 +157,19 @@ static void run_look(void *data)
     look->started_ns = clock_boot_ns();
     look->is_found = mapped_file_find(&look->mapping, &sighting->found) &&
                      file_identity_read(&sighting->found, &sighting->identity);
-    bool is_new = look->is_found && !file_stamp_equal(&look->known, &sighting->identity.stamp);
+    bool is_new = look->is_found && !file_version_equal(&look->known, &sighting->identity.version);
     if (look->is_found)
-        sighting->own_root_pin_fd = own_root_pin(sighting->found.pin_fd);
-    if (!is_new || sighting->own_root_pin_fd >= 0)
-        fd_close(&sighting->found.pin_fd);
+        sighting->own_root_path_fd = own_root_find(sighting->found.path_fd);
+    if (!is_new || sighting->own_root_path_fd >= 0)
+        fd_close(&sighting->found.path_fd);
     sighting->has_own_root = is_new && own_root_is_root_of(&look->mapping.user);
 }
 
 static void free_look(void *data)
 {
     struct look *look = data;
-    fd_close(&look->sighting.found.pin_fd);
-    fd_close(&look->sighting.own_root_pin_fd);
+    fd_close(&look->sighting.found.path_fd);
+    fd_close(&look->sighting.own_root_path_fd);
     g_free((char *)look->mapping.path);
     look->has_ended = true;
     g_atomic_rc_box_release(look);
@@ -182,27 +182,26 @@ static uint64_t lane_of(const struct mapped_file *mapping)
 }
 
 /* Returns a new reference, or NULL. */
-static struct binary *take_sighting(struct mapped_inode *inode, struct look *look)
+static struct module *take_sighting(struct mapped_inode *inode, struct look *look)
 {
     const struct file_identity *identity = &look->sighting.identity;
-    struct binary *binary = binary_files_add(inode->table->files, &look->mapping, &look->sighting);
-    background_close(inode->table->background, lane_of(&look->mapping),
-                     &look->sighting.found.pin_fd);
-    if (!binary)
+    struct module *module = file_modules_add(inode->table->files, &look->mapping, &look->sighting);
+    blocking_pool_close(inode->table->pool, lane_of(&look->mapping), &look->sighting.found.path_fd);
+    if (!module)
         return NULL;
-    inode->stamp = identity->stamp;
+    inode->version = identity->version;
     /* A file that was found through its mapping may have been renamed or deleted since. */
-    int64_t since_ns = MIN(identity->stamp.changed_ns - clock_epoch_ns(),
+    int64_t since_ns = MIN(identity->version.changed_ns - clock_epoch_ns(),
                            look->mapping.user.mapped_ns ?: look->started_ns);
-    inode->since_ns = binary == inode->current ? MIN(since_ns, inode->since_ns) : since_ns;
+    inode->since_ns = module == inode->current ? MIN(since_ns, inode->since_ns) : since_ns;
     inode->until_ns = look->started_ns;
-    g_clear_pointer(&inode->current, binary_unref);
-    inode->current = binary_ref(binary);
+    g_clear_pointer(&inode->current, module_unref);
+    inode->current = module_ref(module);
     inode->may_have_namesakes = identity->file_system == BTRFS_SUPER_MAGIC;
-    inode->mapping.stat_device = identity->stamp.device;
-    inode->mapping.stat_inode = identity->stamp.inode;
+    inode->mapping.stat_device = identity->version.device;
+    inode->mapping.stat_inode = identity->version.inode;
     inode->placeholder->linger_ns = file_identity_is_fresh(identity) ? FRESH_LINGER_NS : LINGER_NS;
-    return binary;
+    return module;
 }
 
 /* Takes the reference to `look`. */
@@ -229,8 +228,8 @@ static void finish_look(void *context, void *data)
 {
     struct mapped_inode *inode = context;
     struct look *look = g_steal_pointer(&inode->look);
-    scoped(binary) placeholder = inode->placeholder;
-    binary_tell_progress(placeholder);
+    scoped(module) placeholder = inode->placeholder;
+    module_tell_progress(placeholder);
     if (!data) {
         take_late_look(inode, look);
         return;
@@ -252,14 +251,14 @@ static void start_look(struct mapped_inode *inode, const struct file_user *user)
         return;
     struct look *look = g_atomic_rc_box_new(struct look);
     *look = (struct look){.mapping = inode->mapping,
-                          .known = inode->stamp,
-                          .sighting = {.found.pin_fd = -1, .own_root_pin_fd = -1}};
+                          .known = inode->version,
+                          .sighting = {.found.path_fd = -1, .own_root_path_fd = -1}};
     look->mapping.path = g_strdup(inode->mapping.path);
     look->mapping.user = *user;
     inode->look = g_atomic_rc_box_acquire(look);
     inode->has_new_mapping = false;
-    binary_ref(inode->placeholder);
-    background_start(inode->table->background, lane_of(&look->mapping), &look_job, look, inode);
+    module_ref(inode->placeholder);
+    blocking_pool_start(inode->table->pool, lane_of(&look->mapping), &look_job, look, inode);
 }
 
 static bool is_looked_at_when_mapped(const struct mapped_inode *inode)
@@ -267,7 +266,7 @@ static bool is_looked_at_when_mapped(const struct mapped_inode *inode)
     return inode->mapping.device == inode->table->root_device && !inode->may_have_namesakes;
 }
 
-/* A pin there harms nothing, and keeps a brief program that is deleted at once. */
+/* A path fd there harms nothing, and keeps a brief program that is deleted at once. */
 static void look_if_on_own_root(struct mapped_inode *inode)
 {
     if (is_looked_at_when_mapped(inode))
@@ -281,8 +280,8 @@ static void inode_free(void *pointer)
     g_clear_pointer(&inode->look, g_atomic_rc_box_release);
     g_clear_pointer(&inode->late_look, g_atomic_rc_box_release);
     g_clear_pointer(&inode->verdicts, g_hash_table_unref);
-    g_clear_pointer(&inode->current, binary_unref);
-    g_clear_pointer(&inode->missing, binary_unref);
+    g_clear_pointer(&inode->current, module_unref);
+    g_clear_pointer(&inode->missing, module_unref);
     g_free((char *)inode->mapping.path);
     g_free(inode);
 }
@@ -291,7 +290,7 @@ static void inode_free(void *pointer)
 static struct mapped_inode *inode_new(struct file_table *table, const struct mapped_file *mapping)
 {
     g_autofree char *path = mapped_file_plain_path(mapping);
-    scoped(binary) placeholder = binary_set_add(table->set, MODULE_FILE, path, mapping->user.uid);
+    scoped(module) placeholder = module_set_add(table->set, MODULE_FILE, path, mapping->user.uid);
     struct mapped_inode *inode = g_new(struct mapped_inode, 1);
     *inode = (struct mapped_inode){.table = table, .placeholder = placeholder, .mapping = *mapping};
     inode->mapping.path = g_strdup(mapping->path);
@@ -304,33 +303,33 @@ static struct mapped_inode *inode_new(struct file_table *table, const struct map
 }
 
 /* The table holds it. */
-static struct binary *refuse(struct file_table *table)
+static struct module *refuse(struct file_table *table)
 {
     if (!table->refused)
         table->refused =
-            binary_set_add_unreadable(table->set, MODULE_FILE, "[too many files]", UID_UNKNOWN);
+            module_set_add_unreadable(table->set, MODULE_FILE, "[too many files]", UID_UNKNOWN);
     return table->refused;
 }
 
-struct binary *file_table_map(struct file_table *table, const struct mapped_file *mapping,
+struct module *file_table_map(struct file_table *table, const struct mapped_file *mapping,
                               unsigned *read_within_ms)
 {
     const struct file_user *user = &mapping->user;
     *read_within_ms = 0;
     struct mapped_inode *inode = g_hash_table_lookup(table->inodes, mapping);
-    if (!inode && !binary_set_has_room(table->set, user->uid))
-        return binary_ref(refuse(table));
+    if (!inode && !module_set_has_room(table->set, user->uid))
+        return module_ref(refuse(table));
     if (!inode)
         inode = inode_new(table, mapping);
 
     /* Also for a file that is known: a reference restarts the time for which it lingers. */
-    scoped(binary) placeholder = binary_ref(inode->placeholder);
+    scoped(module) placeholder = module_ref(inode->placeholder);
     inode->mapping.user = *user;
     if (!user->mapped_ns)
         inode->listed_ns = clock_boot_ns();
     if (is_of_current(inode, user)) {
-        binary_file_note_user(inode->current, user);
-        return binary_ref(inode->current);
+        file_module_note_user(inode->current, user);
+        return module_ref(inode->current);
     }
 
     inode->has_new_mapping = true;
@@ -341,22 +340,22 @@ struct binary *file_table_map(struct file_table *table, const struct mapped_file
     return g_steal_pointer(&placeholder);
 }
 
-struct identification file_table_identify(struct binary *placeholder, const struct file_user *user)
+struct identification file_table_identify(struct module *placeholder, const struct file_user *user)
 {
     struct mapped_inode *inode = placeholder->source;
     const struct verdict *verdict = find_verdict(inode, user);
-    if (verdict && verdict->binary)
-        return (struct identification){verdict->binary, true};
+    if (verdict && verdict->module)
+        return (struct identification){verdict->module, true};
     if (is_of_current(inode, user))
         return (struct identification){inode->current, true};
     if (!verdict && !is_stuck(inode, user)) {
         start_look(inode, user);
         return (struct identification){0};
     }
-    if (!inode->missing && !binary_set_has_room(inode->table->set, user->uid))
+    if (!inode->missing && !module_set_has_room(inode->table->set, user->uid))
         return (struct identification){refuse(inode->table), false};
     if (!inode->missing)
-        inode->missing = binary_set_add_unreadable(inode->table->set, MODULE_FILE,
+        inode->missing = module_set_add_unreadable(inode->table->set, MODULE_FILE,
                                                    placeholder->description.path, user->uid);
     return (struct identification){inode->missing, false};
 }

@@ -10,8 +10,8 @@ struct file_task *file_task_new(const char *path, const struct file_identity *id
     *task = (struct file_task){
         .path = g_strdup(path),
         .identity = *identity,
-        .pin_fd = -1,
-        .found.pin_fd = -1,
+        .path_fd = -1,
+        .found.path_fd = -1,
         .copy_fd = -1,
         .opened.fd = -1,
         .found_user = -1,
@@ -22,8 +22,8 @@ struct file_task *file_task_new(const char *path, const struct file_identity *id
 void file_task_free(void *data)
 {
     struct file_task *task = data;
-    fd_close(&task->pin_fd);
-    fd_close(&task->found.pin_fd);
+    fd_close(&task->path_fd);
+    fd_close(&task->found.path_fd);
     fd_close(&task->copy_fd);
     fd_close(&task->opened.fd);
     g_clear_pointer(&task->ranges, g_array_unref);
@@ -31,33 +31,33 @@ void file_task_free(void *data)
     g_free(task);
 }
 
-/* Returns a descriptor for reading, or -1. The caller closes the pin in `found`. */
+/* Returns a descriptor for reading, or -1. The caller closes the path fd in `found`. */
 static int open_original(struct file_task *task, struct found_file *found)
 {
     const struct file_identity *identity = &task->identity;
     *found = task->found;
-    task->found.pin_fd = -1;
-    int pin = MAX(task->pin_fd, found->pin_fd);
+    task->found.path_fd = -1;
+    int pin = MAX(task->path_fd, found->path_fd);
     if (pin >= 0)
-        return file_identity_open(identity, pin, task->has_build_id, &found->stamp);
+        return file_identity_open(identity, pin, task->has_build_id, &found->version);
 
     for (int i = 0; i < (int)G_N_ELEMENTS(task->users); i++) {
         struct mapped_file file = {
             .path = task->path,
-            .stat_device = file_identity_is_on_overlay(identity) ? 0 : identity->stamp.device,
-            .stat_inode = identity->stamp.inode,
+            .stat_device = file_identity_is_on_overlay(identity) ? 0 : identity->version.device,
+            .stat_inode = identity->version.inode,
             .user = task->users[i],
         };
         /* Here the content says whether it is the same file, not the time at which it was mapped.
          */
         file.user.mapped_ns = 0;
         mapped_file_find(&file, found);
-        int fd = file_identity_open(identity, found->pin_fd, task->has_build_id, &found->stamp);
+        int fd = file_identity_open(identity, found->path_fd, task->has_build_id, &found->version);
         if (fd >= 0) {
             task->found_user = i;
             return fd;
         }
-        fd_close(&found->pin_fd);
+        fd_close(&found->path_fd);
     }
     return -1;
 }
@@ -67,23 +67,23 @@ void file_task_keep(void *data)
     struct file_task *task = data;
     struct found_file found;
     scoped_fd int fd = open_original(task, &found);
-    scoped_fd int pin = found.pin_fd;
+    scoped_fd int pin = found.path_fd;
     if (fd < 0)
         return;
     if (pin >= 0)
-        task->pin_fd = own_root_pin(pin);
-    if (task->pin_fd < 0 && file_identity_is_on_overlay(&task->identity))
-        task->pin_fd = own_root_pin_in_layer(&found, task->path, task->identity.fingerprint);
+        task->path_fd = own_root_find(pin);
+    if (task->path_fd < 0 && file_identity_is_on_overlay(&task->identity))
+        task->path_fd = own_root_find_in_layer(&found, task->path, task->identity.fingerprint);
 
-    bool is_wanted = task->pin_fd < 0 || task->copies_own_root;
+    bool is_wanted = task->path_fd < 0 || task->copies_own_root;
     if (!task->ranges || !is_wanted || (task->needs_mapping && !found.link[0]))
         return;
     /* A small copy is over before an umount could start. */
-    const char *guard = found.stamp.size > SMALL_FILE_BYTES ? found.link : "";
-    scoped_fd int copy = content_copy(fd, found.stamp.size, task->ranges, guard);
+    const char *guard = found.version.size > SMALL_FILE_BYTES ? found.link : "";
+    scoped_fd int copy = content_copy(fd, found.version.size, task->ranges, guard);
     task->is_slow = copy < 0 && errno == ETIME;
-    struct file_stamp after;
-    if (pin_stamp(fd, &after) && after.modified_ns == found.stamp.modified_ns)
+    struct file_version after;
+    if (path_fd_version(fd, &after) && after.modified_ns == found.version.modified_ns)
         task->copy_fd = g_steal_fd(&copy);
 }
 
@@ -92,13 +92,13 @@ void file_task_open(void *data)
     struct file_task *task = data;
     struct opened_file *opened = &task->opened;
     if (task->copy_fd >= 0) {
-        *opened = (struct opened_file){.outcome = OPEN_COPY, .fd = pin_open(task->copy_fd)};
+        *opened = (struct opened_file){.outcome = OPEN_COPY, .fd = path_fd_reopen(task->copy_fd)};
     } else {
         struct found_file found;
         opened->fd = open_original(task, &found);
-        opened->stamp = found.stamp;
-        opened->outcome = task->pin_fd >= 0 ? OPEN_ON_OWN_ROOT : OPEN_BORROWED;
-        fd_close(&found.pin_fd);
+        opened->version = found.version;
+        opened->outcome = task->path_fd >= 0 ? OPEN_ON_OWN_ROOT : OPEN_BORROWED;
+        fd_close(&found.path_fd);
     }
     if (opened->fd < 0)
         opened->outcome = OPEN_MISSING;

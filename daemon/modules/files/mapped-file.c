@@ -18,15 +18,16 @@ bool file_user_is_older(const struct file_user *user, int64_t unix_ns)
            unix_ns <= clock_unix_ns();
 }
 
-static bool is_mapped_inode(const struct mapped_file *file, int pin_fd, struct file_stamp *stamp)
+static bool is_mapped_inode(const struct mapped_file *file, int path_fd,
+                            struct file_version *version)
 {
-    if (pin_fd < 0 || !pin_stamp(pin_fd, stamp))
+    if (path_fd < 0 || !path_fd_version(path_fd, version))
         return false;
-    if ((stamp->device == file->device && stamp->inode == file->inode) ||
-        (stamp->inode == file->stat_inode &&
-         (stamp->device == file->stat_device || !file->stat_device)))
+    if ((version->device == file->device && version->inode == file->inode) ||
+        (version->inode == file->stat_inode &&
+         (version->device == file->stat_device || !file->stat_device)))
         return true;
-    scoped_fd int fd = file->device ? pin_open(pin_fd) : -1;
+    scoped_fd int fd = file->device ? path_fd_reopen(path_fd) : -1;
     return fd >= 0 && mapping_probe_matches(fd, file->device, file->inode);
 }
 
@@ -37,10 +38,10 @@ static bool find_by_address(const struct mapped_file *file, uint32_t task, uint6
              start, end);
     scoped_fd int fd = task ? open(found->link, O_PATH | O_CLOEXEC) : -1;
     /* It may have been unmapped, rewritten and mapped there again. */
-    if (!is_mapped_inode(file, fd, &found->stamp) ||
-        file_user_is_older(&file->user, found->stamp.modified_ns))
+    if (!is_mapped_inode(file, fd, &found->version) ||
+        file_user_is_older(&file->user, found->version.modified_ns))
         return false;
-    found->pin_fd = g_steal_fd(&fd);
+    found->path_fd = g_steal_fd(&fd);
     found->task = task;
     return true;
 }
@@ -48,12 +49,12 @@ static bool find_by_address(const struct mapped_file *file, uint32_t task, uint6
 /* The inode may have been rewritten, or freed and used again, since. */
 static bool find_by_path(const struct mapped_file *file, uint32_t task, struct found_file *found)
 {
-    scoped_fd int root = task ? pin_process_root(task) : pin_own_root();
-    scoped_fd int fd = pin_in_root(root, file->path, 0);
-    if (!is_mapped_inode(file, fd, &found->stamp) ||
-        file_user_is_older(&file->user, found->stamp.changed_ns))
+    scoped_fd int root = task ? path_fd_of_process_root(task) : path_fd_of_own_root();
+    scoped_fd int fd = path_fd_open_in_root(root, file->path, 0);
+    if (!is_mapped_inode(file, fd, &found->version) ||
+        file_user_is_older(&file->user, found->version.changed_ns))
         return false;
-    found->pin_fd = g_steal_fd(&fd);
+    found->path_fd = g_steal_fd(&fd);
     found->task = task;
     found->link[0] = '\0';
     return true;
@@ -79,7 +80,7 @@ static bool is_new_task(const struct file_user *user, size_t index)
 bool mapped_file_find(const struct mapped_file *file, struct found_file *found)
 {
     const struct file_user *user = &file->user;
-    found->pin_fd = -1;
+    found->path_fd = -1;
     /* A process that forked and did not exec has its parent's mappings. */
     for (size_t i = 0; i <= FILE_USER_PARENT; i++)
         if (is_new_task(user, i) &&
@@ -93,13 +94,13 @@ bool mapped_file_find(const struct mapped_file *file, struct found_file *found)
            find_by_path(file, 0, found);
 }
 
-int file_user_pin_root(const struct file_user *user, uint32_t *task)
+int file_user_find_root(const struct file_user *user, uint32_t *task)
 {
     for (size_t i = 0; i < FILE_USER_TASKS; i++) {
-        scoped_fd int fd = is_new_task(user, i) ? pin_process_root(user->tasks[i]) : -1;
+        scoped_fd int fd = is_new_task(user, i) ? path_fd_of_process_root(user->tasks[i]) : -1;
         *task = user->tasks[i];
         if (fd >= 0)
-            return pin_is_own_root(fd) ? -1 : g_steal_fd(&fd);
+            return path_fd_is_own_root(fd) ? -1 : g_steal_fd(&fd);
     }
     *task = 0;
     return -1;

@@ -16,17 +16,17 @@ struct mapped_file {
 };
 
 struct found_file {
-    int pin_fd;
-    struct file_stamp stamp;
+    int path_fd;
+    struct file_version version;
     uint32_t task; /* through which it was found; 0 for our own root */
     char link[80]; /* in /proc/PID/map_files: it exists while the file is mapped. Or "" */
 };
 
-/* Finds the very file that was mapped. The caller closes the pin. May block. */
+/* Finds the very file that was mapped. The caller closes the path fd. May block. */
 bool mapped_file_find(const struct mapped_file *file, struct found_file *found);
 
-/* Returns a pin of the root of the first task that lives; -1 when that is ours. May block. */
-int file_user_pin_root(const struct file_user *user, uint32_t *task);
+/* Returns a path fd of the root of the first task that lives; -1 when that is ours. May block. */
+int file_user_find_root(const struct file_user *user, uint32_t *task);
 
 /* The path without " (deleted)". The caller frees it. */
 char *mapped_file_plain_path(const struct mapped_file *file);

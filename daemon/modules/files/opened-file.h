@@ -1,4 +1,4 @@
-/* The outcome of opening a binary's file, or one of its debug files, for a worker. */
+/* The outcome of opening a module's file, or one of its debug files, for a worker. */
 #pragma once
 
 #include "daemon/os/path-fd.h"
@@ -18,7 +18,7 @@ enum open_outcome {
 struct opened_file {
     enum open_outcome outcome;
     int fd; /* -1 for the first three outcomes */
-    struct file_stamp stamp;
+    struct file_version version;
 };
 
 /* Takes the descriptor. */

@@ -9,7 +9,7 @@
 
 uint64_t own_root_device(void)
 {
-    scoped_fd int root = pin_own_root();
+    scoped_fd int root = path_fd_of_own_root();
     scoped(mount_info) mount = mount_info_find(0, root);
     struct stat status;
     /* A chroot's mount is not listed. */
@@ -19,80 +19,81 @@ uint64_t own_root_device(void)
 bool own_root_is_root_of(const struct file_user *user)
 {
     uint32_t task;
-    scoped_fd int theirs = file_user_pin_root(user, &task);
-    scoped_fd int ours = pin_own_root();
-    struct file_stamp their_stamp = {0};
-    struct file_stamp our_stamp = {0};
-    pin_stamp(theirs, &their_stamp);
-    pin_stamp(ours, &our_stamp);
+    scoped_fd int theirs = file_user_find_root(user, &task);
+    scoped_fd int ours = path_fd_of_own_root();
+    struct file_version their_version = {0};
+    struct file_version our_version = {0};
+    path_fd_version(theirs, &their_version);
+    path_fd_version(ours, &our_version);
     return theirs < 0 ||
-           (their_stamp.device == our_stamp.device && their_stamp.inode == our_stamp.inode);
+           (their_version.device == our_version.device && their_version.inode == our_version.inode);
 }
 
 /* A handle names a file within its file system, whichever mount it came from. */
-static int pin_by_handle(int pin_fd, int root_fd)
+static int find_by_handle(int path_fd, int root_fd)
 {
     g_autofree struct file_handle *handle = g_malloc(sizeof *handle + MAX_HANDLE_SZ);
     handle->handle_bytes = MAX_HANDLE_SZ;
     int mount_id;
-    if (name_to_handle_at(pin_fd, "", handle, &mount_id, AT_EMPTY_PATH) < 0)
+    if (name_to_handle_at(path_fd, "", handle, &mount_id, AT_EMPTY_PATH) < 0)
         return -1;
     return open_by_handle_at(root_fd, handle, O_PATH | O_CLOEXEC);
 }
 
-int own_root_pin(int pin_fd)
+int own_root_find(int path_fd)
 {
     scoped_fd int root = open("/", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct file_stamp ours = {0};
-    struct file_stamp theirs = {0};
-    pin_stamp(root, &ours);
-    pin_stamp(pin_fd, &theirs);
+    struct file_version ours = {0};
+    struct file_version theirs = {0};
+    path_fd_version(root, &ours);
+    path_fd_version(path_fd, &theirs);
     if (!ours.device || theirs.link_count == 0)
         return -1;
 
     bool is_same_device = ours.device == theirs.device;
-    if (pin_mount_id(pin_fd) != pin_mount_id(root))
-        return is_same_device ? pin_by_handle(pin_fd, root) : -1;
+    if (path_fd_mount_id(path_fd) != path_fd_mount_id(root))
+        return is_same_device ? find_by_handle(path_fd, root) : -1;
     /* A btrfs subvolume is a device of its own. It can be deleted with no file showing it. */
-    return is_same_device || pin_file_system(pin_fd) != BTRFS_SUPER_MAGIC ? pin_duplicate(pin_fd)
-                                                                          : -1;
+    return is_same_device || path_fd_file_system(path_fd) != BTRFS_SUPER_MAGIC
+               ? path_fd_duplicate(path_fd)
+               : -1;
 }
 
 /* An overlay shows a file with the size, times and owner that it has in its layer. */
-static bool is_shown_as(int pin_fd, const struct file_stamp *shown, uint64_t fingerprint)
+static bool is_shown_as(int path_fd, const struct file_version *shown, uint64_t fingerprint)
 {
-    struct file_stamp stamp;
-    if (pin_fd < 0 || !pin_stamp(pin_fd, &stamp) || stamp.size != shown->size ||
-        stamp.modified_ns != shown->modified_ns || stamp.changed_ns != shown->changed_ns ||
-        stamp.owner_uid != shown->owner_uid)
+    struct file_version version;
+    if (path_fd < 0 || !path_fd_version(path_fd, &version) || version.size != shown->size ||
+        version.modified_ns != shown->modified_ns || version.changed_ns != shown->changed_ns ||
+        version.owner_uid != shown->owner_uid)
         return false;
-    scoped_fd int fd = pin_open(pin_fd);
+    scoped_fd int fd = path_fd_reopen(path_fd);
     return fd >= 0 && content_fingerprint(fd) == fingerprint;
 }
 
-int own_root_pin_in_layer(const struct found_file *found, const char *path, uint64_t fingerprint)
+int own_root_find_in_layer(const struct found_file *found, const char *path, uint64_t fingerprint)
 {
-    scoped(mount_info) mount = mount_info_find(found->task, found->pin_fd);
+    scoped(mount_info) mount = mount_info_find(found->task, found->path_fd);
     g_autofree char *inner = mount ? mount_info_inner_path(mount, path) : NULL;
-    scoped_fd int root = pin_own_root();
+    scoped_fd int root = path_fd_of_own_root();
     for (guint i = 0; inner && i < mount->layers->len; i++) {
         g_autofree char *candidate = g_build_filename(mount->layers->pdata[i], inner, NULL);
-        scoped_fd int fd = pin_in_root(root, candidate, O_NOFOLLOW);
-        if (is_shown_as(fd, &found->stamp, fingerprint))
-            return own_root_pin(fd);
+        scoped_fd int fd = path_fd_open_in_root(root, candidate, O_NOFOLLOW);
+        if (is_shown_as(fd, &found->version, fingerprint))
+            return own_root_find(fd);
     }
     return -1;
 }
 
-int own_root_pin_upper_layer(uint32_t task, int root_fd)
+int own_root_find_upper_layer(uint32_t task, int root_fd)
 {
-    if (pin_file_system(root_fd) != OVERLAYFS_SUPER_MAGIC)
+    if (path_fd_file_system(root_fd) != OVERLAYFS_SUPER_MAGIC)
         return -1;
     scoped(mount_info) mount = mount_info_find(task, root_fd);
     if (!mount || mount->layers->len == 0)
         return -1;
     g_autofree char *path = g_build_filename(mount->layers->pdata[0], mount->root, NULL);
-    scoped_fd int root = pin_own_root();
-    scoped_fd int fd = pin_in_root(root, path, 0);
-    return fd < 0 ? -1 : own_root_pin(fd);
+    scoped_fd int root = path_fd_of_own_root();
+    scoped_fd int fd = path_fd_open_in_root(root, path, 0);
+    return fd < 0 ? -1 : own_root_find(fd);
 }

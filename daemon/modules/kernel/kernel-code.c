@@ -20,17 +20,17 @@ struct program {
     uint64_t start;
     uint32_t size;
     char *name;
-    struct binary *binary; /* made when it first runs; its source is a copy of the rest */
+    struct module *module; /* made when it first runs; its source is a copy of the rest */
 };
 
 struct kernel_code {
-    struct binary_set *set;
-    struct background *background;
+    struct module_set *set;
+    struct blocking_pool *pool;
     sd_event_source *timer;
     uint64_t base; /* what offsets count from */
     uint64_t file_id;
-    struct binary *core;
-    struct binary *modules;
+    struct module *core;
+    struct module *modules;
     bool has_run_modules; /* since the last sweep */
     GTree *programs;      /* struct program, as key and value */
 
@@ -38,7 +38,7 @@ struct kernel_code {
     uint64_t modules_hash;
     bool is_loading;
     bool has_tried;
-    GQueue waiting; /* claimed binaries */
+    GQueue waiting; /* claimed modules */
     GQueue checked; /* those of them that the running load began after */
 };
 
@@ -84,11 +84,11 @@ static void free_load(void *data)
     g_free(load);
 }
 
-static struct binary *add_binary(struct kernel_code *code, uint64_t file_id)
+static struct module *add_module(struct kernel_code *code, uint64_t file_id)
 {
-    struct binary *binary = binary_set_add(code->set, MODULE_KERNEL, "[kernel]", 0);
-    binary->description.file_id = file_id;
-    return binary;
+    struct module *module = module_set_add(code->set, MODULE_KERNEL, "[kernel]", 0);
+    module->description.file_id = file_id;
+    return module;
 }
 
 static uint64_t unique_file_id(const struct kernel_code *code)
@@ -96,28 +96,28 @@ static uint64_t unique_file_id(const struct kernel_code *code)
     return file_id_mix(code->file_id, clock_unix_ns());
 }
 
-static const struct naming *name_program(const struct kernel_code *code, struct binary *binary)
+static const struct symbol_info *name_program(const struct kernel_code *code, struct module *module)
 {
-    const struct program *program = binary->source;
-    return naming_pool_add_symbol(binary_namings(binary), program->name,
+    const struct program *program = module->source;
+    return symbol_pool_add_symbol(module_symbol_infos(module), program->name,
                                   program->start - code->base, program->size);
 }
 
-static void name_backlog(struct kernel_code *code, struct binary *binary)
+static void name_backlog(struct kernel_code *code, struct module *module)
 {
-    GPtrArray *sites = binary->backlogs[NEED_NAME].sites;
-    for (guint i = 0; i < sites->len; i++) {
-        struct site *site = sites->pdata[i];
+    GPtrArray *locations = module->backlogs[NEED_NAME].locations;
+    for (guint i = 0; i < locations->len; i++) {
+        struct location *location = locations->pdata[i];
         struct kernel_symbol symbol;
-        if (binary->source)
-            site->naming = name_program(code, binary);
+        if (module->source)
+            location->symbol_info = name_program(code, module);
         else if (code->symbols &&
-                 kernel_symbols_find(code->symbols, site->offset + code->base, &symbol))
-            site->naming = naming_pool_add_symbol(binary_namings(binary), symbol.name,
-                                                  symbol.start - code->base, symbol.size);
+                 kernel_symbols_find(code->symbols, location->offset + code->base, &symbol))
+            location->symbol_info = symbol_pool_add_symbol(module_symbol_infos(module), symbol.name,
+                                                           symbol.start - code->base, symbol.size);
     }
-    binary_settle(binary, NEED_NAME, sites->len);
-    binary_release_claim(binary, NEED_NAME);
+    module_settle(module, NEED_NAME, locations->len);
+    module_release_claim(module, NEED_NAME);
 }
 
 static void finish_load(void *context, void *data)
@@ -127,8 +127,8 @@ static void finish_load(void *context, void *data)
     if (load && load->symbols) {
         if (code->symbols) {
             kernel_symbols_free(code->symbols);
-            binary_unref(code->modules);
-            code->modules = add_binary(code, unique_file_id(code));
+            module_unref(code->modules);
+            code->modules = add_module(code, unique_file_id(code));
         }
         code->symbols = g_steal_pointer(&load->symbols);
         code->modules_hash = load->modules_hash;
@@ -149,7 +149,7 @@ static void start_load(struct kernel_code *code)
     code->is_loading = true;
     struct load *load = g_new(struct load, 1);
     *load = (struct load){.is_first = !code->has_tried, .modules_hash = code->modules_hash};
-    background_start(code->background, 0, &load_job, load, code);
+    blocking_pool_start(code->pool, 0, &load_job, load, code);
 }
 
 static int on_timer(sd_event_source *source G_GNUC_UNUSED, uint64_t now_us G_GNUC_UNUSED,
@@ -157,11 +157,11 @@ static int on_timer(sd_event_source *source G_GNUC_UNUSED, uint64_t now_us G_GNU
 {
     struct kernel_code *code = context;
     for (guint left = code->has_tried ? code->waiting.length : 0; left > 0; left--) {
-        struct binary *binary = g_queue_pop_head(&code->waiting);
-        if (binary != code->modules)
-            name_backlog(code, binary);
+        struct module *module = g_queue_pop_head(&code->waiting);
+        if (module != code->modules)
+            name_backlog(code, module);
         else
-            g_queue_push_tail(code->is_loading ? &code->waiting : &code->checked, binary);
+            g_queue_push_tail(code->is_loading ? &code->waiting : &code->checked, module);
     }
     if (code->checked.length > 0)
         start_load(code);
@@ -181,25 +181,25 @@ static int compare_programs(const void *left, const void *right, void *context G
 static void program_free(void *pointer)
 {
     struct program *program = pointer;
-    if (program->binary)
-        binary_unref(program->binary);
+    if (program->module)
+        module_unref(program->module);
     g_free(program->name);
     g_free(program);
 }
 
-struct kernel_code *kernel_code_new(sd_event *loop, struct binary_set *set,
-                                    struct background *background)
+struct kernel_code *kernel_code_new(sd_event *loop, struct module_set *set,
+                                    struct blocking_pool *pool)
 {
     struct utsname kernel = {0};
     uname(&kernel);
     struct kernel_code *code = g_new0(struct kernel_code, 1);
     code->set = set;
-    code->background = background;
+    code->pool = pool;
     code->timer = timer_new(loop, on_timer, code);
     code->base = kernel_symbols_text_start(KALLSYMS_PATH);
     code->file_id = file_id_mix(g_str_hash(kernel.release), g_str_hash(kernel.version));
-    code->core = add_binary(code, code->file_id);
-    code->modules = add_binary(code, code->file_id);
+    code->core = add_module(code, code->file_id);
+    code->modules = add_module(code, code->file_id);
     code->programs = g_tree_new_full(compare_programs, NULL, NULL, program_free);
     kernel_code_list_programs(code);
     start_load(code);
@@ -223,28 +223,28 @@ static struct program *program_new(uint64_t start, uint32_t size, const char *na
     return program;
 }
 
-static struct binary *program_binary(struct kernel_code *code, struct program *program)
+static struct module *program_module(struct kernel_code *code, struct program *program)
 {
-    if (!program->binary) {
-        program->binary = add_binary(code, unique_file_id(code));
-        program->binary->source = program_new(program->start, program->size, program->name);
-        program->binary->free_source = program_free;
+    if (!program->module) {
+        program->module = add_module(code, unique_file_id(code));
+        program->module->source = program_new(program->start, program->size, program->name);
+        program->module->free_source = program_free;
     }
-    return program->binary;
+    return program->module;
 }
 
-struct site *kernel_code_site(struct kernel_code *code, uint64_t address)
+struct location *kernel_code_location(struct kernel_code *code, uint64_t address)
 {
     uint64_t offset = address - code->base;
     if (code->symbols && kernel_symbols_is_core(code->symbols, address))
-        return binary_site(code->core, offset);
+        return module_location(code->core, offset);
 
     struct program *program =
         g_tree_lookup(code->programs, &(struct program){.start = address, .size = 1});
     if (program)
-        return binary_site(program_binary(code, program), offset);
+        return module_location(program_module(code, program), offset);
     code->has_run_modules = code->symbols != NULL;
-    return binary_site(code->symbols ? code->modules : code->core, offset);
+    return module_location(code->symbols ? code->modules : code->core, offset);
 }
 
 void kernel_code_changed(struct kernel_code *code, uint64_t address, uint32_t size,
@@ -285,9 +285,9 @@ bool kernel_code_is_softirq(const struct kernel_code *code, const uint64_t *fram
     return false;
 }
 
-void kernel_code_add(struct kernel_code *code, struct binary *binary)
+void kernel_code_add(struct kernel_code *code, struct module *module)
 {
-    g_queue_push_tail(&code->waiting, binary);
+    g_queue_push_tail(&code->waiting, module);
     timer_arm(code->timer, NAME_DELAY_MS);
 }
 

@@ -1,6 +1,7 @@
 /*
- * The kernel's binaries. Addresses outside its core are used again by other code, and a site keeps
- * its name for ever, so each BPF program is a binary, and so is each successive set of modules.
+ * The kernel's modules. Addresses outside its core are used again by other code, and a location
+ * keeps its name for ever, so each BPF program is a module, and so is each successive set of
+ * modules.
  */
 #pragma once
 
@@ -8,12 +9,12 @@
 #include "daemon/os/blocking-pool.h"
 
 /* Starts to load the symbols. */
-struct kernel_code *kernel_code_new(sd_event *loop, struct binary_set *set,
-                                    struct background *background);
+struct kernel_code *kernel_code_new(sd_event *loop, struct module_set *set,
+                                    struct blocking_pool *pool);
 /* Does not give back its references. */
 void kernel_code_free(struct kernel_code *code);
 
-struct site *kernel_code_site(struct kernel_code *code, uint64_t address);
+struct location *kernel_code_location(struct kernel_code *code, uint64_t address);
 void kernel_code_changed(struct kernel_code *code, uint64_t address, uint32_t size,
                          const char *name);
 /* Learns of the BPF programs whose loading no record told. */
@@ -21,8 +22,8 @@ void kernel_code_list_programs(struct kernel_code *code);
 /* Whether the stack is of a softirq's work. False until the symbols are loaded. */
 bool kernel_code_is_softirq(const struct kernel_code *code, const uint64_t *frames, size_t count);
 
-/* Takes the claim on the binary's backlog of names. */
-void kernel_code_add(struct kernel_code *code, struct binary *binary);
+/* Takes the claim on the module's backlog of names. */
+void kernel_code_add(struct kernel_code *code, struct module *module);
 void kernel_code_hurry(struct kernel_code *code);
 /* Looks for a change of modules, if their code has been seen to run. */
 void kernel_code_sweep(struct kernel_code *code);

@@ -6,7 +6,7 @@
 #include "daemon/modules/files/opened-file.h"
 
 struct loaded_file {
-    uint64_t id;               /* its binary's */
+    uint64_t id;               /* its module's */
     struct opened_file opened; /* without the descriptor */
     int64_t used_ns;
     int64_t cost_ns; /* of its dearest batch */

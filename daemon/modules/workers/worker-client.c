@@ -11,7 +11,7 @@
 #include "daemon/os/timer.h"
 #include "worker/protocol/channel.h"
 
-#define BATCH_MAX_SITES 256
+#define BATCH_MAX_LOCATIONS 256
 #define OPENINGS_MAX 32
 /* The worker waits this long for the file whose turn it is, so that a borrowed one never waits. */
 #define OPENING_WAIT_MS 20
@@ -42,17 +42,17 @@ static const struct role {
     [NEED_LINES] = {WORKER_ROLE_LINES, 30, 0, {MEMORY_LINES_WORKER, 8, 48, 128}},
 };
 
-/* A binary on its way to the worker. */
+/* A module on its way to the worker. */
 struct opening {
-    struct fetcher *fetcher;
-    struct binary *binary;
+    struct worker_client *client;
+    struct module *module;
     struct opened_file opened;
-    unsigned closings; /* the binary's, when this began */
+    unsigned closings; /* the module's, when this began */
 };
 
 struct question {
     bool is_open;
-    struct binary *binary;     /* NULL when the worker is only told to forget files */
+    struct module *module;     /* NULL when the worker is only told to forget files */
     struct opened_file opened; /* has a descriptor only if it is borrowed */
     bool is_load;
     size_t count;
@@ -63,7 +63,7 @@ struct question {
     bool has_killed_worker; /* rather than lost it to the budget */
 };
 
-struct fetcher {
+struct worker_client {
     enum need need;
     const struct role *role;
     struct worker_process *worker;
@@ -72,9 +72,9 @@ struct fetcher {
     int64_t hurried_until_ns;
     sd_event_source *timer;
 
-    /* A claimed binary is in one of these five, or in the question. */
+    /* A claimed module is in one of these five, or in the question. */
     struct turn_queue waiting;
-    struct binary *next; /* it goes first, into a new worker */
+    struct module *next; /* it goes first, into a new worker */
     GQueue put_off;
     GQueue opening; /* struct opening, as is the next */
     GQueue opened;
@@ -86,99 +86,98 @@ struct fetcher {
     uint32_t killed;
 };
 
-static void stop_worker(struct fetcher *fetcher)
+static void stop_worker(struct worker_client *client)
 {
-    worker_process_stop(fetcher->worker);
-    loaded_files_reset(&fetcher->loaded);
-    worker_memory_release(&fetcher->memory);
+    worker_process_stop(client->worker);
+    loaded_files_reset(&client->loaded);
+    worker_memory_release(&client->memory);
 }
 
-static bool start_worker(struct fetcher *fetcher)
+static bool start_worker(struct worker_client *client)
 {
     g_autoptr(GError) error = NULL;
-    if (worker_process_is_running(fetcher->worker) ||
-        worker_process_start(fetcher->worker, worker_memory_acquire(&fetcher->memory), &error))
+    if (worker_process_is_running(client->worker) ||
+        worker_process_start(client->worker, worker_memory_acquire(&client->memory), &error))
         return true;
     log_line(LOG_WARNING, "%s", error->message);
-    stop_worker(fetcher);
+    stop_worker(client);
     return false;
 }
 
-static void give_up(struct fetcher *fetcher, struct binary *binary, bool is_for_good)
+static void give_up(struct worker_client *client, struct module *module, bool is_for_good)
 {
-    struct backlog *backlog = &binary->backlogs[fetcher->need];
+    struct backlog *backlog = &module->backlogs[client->need];
     backlog->is_hopeless = is_for_good;
-    binary->has_unanswered |=
-        !is_for_good && !(fetcher->need == NEED_LINES && binary->are_lines_too_large);
-    loaded_files_forget(&fetcher->loaded, binary->id);
-    binary_settle(binary, fetcher->need, backlog->sites->len);
-    binary_release_claim(binary, fetcher->need);
+    module->has_unanswered |=
+        !is_for_good && !(client->need == NEED_LINES && module->are_lines_too_large);
+    loaded_files_forget(&client->loaded, module->id);
+    module_settle(module, client->need, backlog->locations->len);
+    module_release_claim(module, client->need);
 }
 
-static void take_turn_again(struct fetcher *fetcher, struct binary *binary)
+static void take_turn_again(struct worker_client *client, struct module *module)
 {
-    if (!binary_release_claim(binary, fetcher->need))
-        turn_queue_push(&fetcher->waiting, binary);
+    if (!module_release_claim(module, client->need))
+        turn_queue_push(&client->waiting, module);
 }
 
-static bool is_hurried(const struct fetcher *fetcher)
+static bool is_hurried(const struct worker_client *client)
 {
-    return clock_boot_ns() < fetcher->hurried_until_ns;
+    return clock_boot_ns() < client->hurried_until_ns;
 }
 
-static void set_priority(struct fetcher *fetcher)
+static void set_priority(struct worker_client *client)
 {
-    worker_process_set_priority(fetcher->worker,
-                                fetcher->need == NEED_LINES && !is_hurried(fetcher));
+    worker_process_set_priority(client->worker, client->need == NEED_LINES && !is_hurried(client));
 }
 
 /* Takes the descriptor in `opened`, if it has one: the worker is then to load the file. */
-static void ask(struct fetcher *fetcher, struct binary *binary, struct opened_file opened)
+static void ask(struct worker_client *client, struct module *module, struct opened_file opened)
 {
-    uint64_t offsets[BATCH_MAX_SITES];
+    uint64_t offsets[BATCH_MAX_LOCATIONS];
     Profd__WorkerRequest request = PROFD__WORKER_REQUEST__INIT;
-    request.forget = (uint64_t *)fetcher->loaded.forgotten->data;
-    request.n_forget = fetcher->loaded.forgotten->len;
+    request.forget = (uint64_t *)client->loaded.forgotten->data;
+    request.n_forget = client->loaded.forgotten->len;
     request.offsets = offsets;
     request.is_borrowed = opened.outcome == OPEN_BORROWED;
-    if (binary) {
-        const GPtrArray *sites = binary->backlogs[fetcher->need].sites;
-        request.file = binary->id;
-        request.n_offsets = MIN(sites->len, BATCH_MAX_SITES);
+    if (module) {
+        const GPtrArray *locations = module->backlogs[client->need].locations;
+        request.file = module->id;
+        request.n_offsets = MIN(locations->len, BATCH_MAX_LOCATIONS);
         for (size_t i = 0; i < request.n_offsets; i++)
-            offsets[i] = ((const struct site *)sites->pdata[i])->offset;
-        fetcher->asked_ns = clock_boot_ns();
+            offsets[i] = ((const struct location *)locations->pdata[i])->offset;
+        client->asked_ns = clock_boot_ns();
     }
-    fetcher->question = (struct question){
+    client->question = (struct question){
         .is_open = true,
-        .binary = binary,
+        .module = module,
         .opened = opened,
         .is_load = opened.fd >= 0,
         .count = request.n_offsets,
-        .cpu_ns = worker_process_cpu_ns(fetcher->worker),
+        .cpu_ns = worker_process_cpu_ns(client->worker),
     };
-    set_priority(fetcher);
-    worker_process_send(fetcher->worker, &request, opened.fd);
-    g_array_set_size(fetcher->loaded.forgotten, 0);
-    if (binary && !request.is_borrowed)
-        binary_file_close(binary, &fetcher->question.opened.fd);
+    set_priority(client);
+    worker_process_send(client->worker, &request, opened.fd);
+    g_array_set_size(client->loaded.forgotten, 0);
+    if (module && !request.is_borrowed)
+        file_module_close(module, &client->question.opened.fd);
 }
 
-static void load(struct fetcher *fetcher, struct opening *opening)
+static void load(struct worker_client *client, struct opening *opening)
 {
-    struct binary *binary = opening->binary;
-    bool is_killer = g_hash_table_contains(fetcher->killers, &binary->description.file_id);
-    if (is_killer || !start_worker(fetcher)) {
-        binary_file_close(binary, &opening->opened.fd);
-        give_up(fetcher, binary, is_killer);
+    struct module *module = opening->module;
+    bool is_killer = g_hash_table_contains(client->killers, &module->description.file_id);
+    if (is_killer || !start_worker(client)) {
+        file_module_close(module, &opening->opened.fd);
+        give_up(client, module, is_killer);
     } else {
         if (opening->opened.outcome != OPEN_BORROWED)
-            loaded_files_add(&fetcher->loaded, binary->id, opening->opened);
-        fetcher->memory.loads++;
-        ask(fetcher, binary, opening->opened);
-        /* The binary has let go of what was opened, so the worker must too. */
-        if (opening->closings != binary->closings)
-            loaded_files_forget(&fetcher->loaded, binary->id);
+            loaded_files_add(&client->loaded, module->id, opening->opened);
+        client->memory.loads++;
+        ask(client, module, opening->opened);
+        /* The module has let go of what was opened, so the worker must too. */
+        if (opening->closings != module->closings)
+            loaded_files_forget(&client->loaded, module->id);
     }
     g_free(opening);
 }
@@ -186,64 +185,64 @@ static void load(struct fetcher *fetcher, struct opening *opening)
 static void on_opened(void *context, struct opened_file opened)
 {
     g_autofree struct opening *opening = context;
-    struct fetcher *fetcher = opening->fetcher;
-    struct binary *binary = opening->binary;
-    if (g_queue_peek_tail(&fetcher->opening) == opening)
-        fetcher->opening_awaited_until_ns = 0;
-    g_queue_remove(&fetcher->opening, opening);
+    struct worker_client *client = opening->client;
+    struct module *module = opening->module;
+    if (g_queue_peek_tail(&client->opening) == opening)
+        client->opening_awaited_until_ns = 0;
+    g_queue_remove(&client->opening, opening);
     opening->opened = opened;
-    if (fetcher->need == NEED_LINES)
-        binary->are_lines_too_large = opened.outcome == OPEN_TOO_LARGE;
+    if (client->need == NEED_LINES)
+        module->are_lines_too_large = opened.outcome == OPEN_TOO_LARGE;
 
     if (opened.fd < 0) {
         /* A file that is out of reach now may be found through its next process. */
-        give_up(fetcher, binary,
+        give_up(client, module,
                 opened.outcome == OPEN_STUCK &&
-                    ++binary->backlogs[fetcher->need].strikes >= REOPENINGS_MAX);
-    } else if (!fetcher->question.is_open) {
-        load(fetcher, g_steal_pointer(&opening));
+                    ++module->backlogs[client->need].strikes >= REOPENINGS_MAX);
+    } else if (!client->question.is_open) {
+        load(client, g_steal_pointer(&opening));
     } else if (opened.outcome == OPEN_BORROWED) {
-        binary_file_close(binary, &opened.fd);
-        turn_queue_push(&fetcher->waiting, binary);
+        file_module_close(module, &opened.fd);
+        turn_queue_push(&client->waiting, module);
     } else {
-        g_queue_push_tail(&fetcher->opened, g_steal_pointer(&opening));
+        g_queue_push_tail(&client->opened, g_steal_pointer(&opening));
     }
-    timer_arm(fetcher->timer, 0);
+    timer_arm(client->timer, 0);
 }
 
-static void take_turn(struct fetcher *fetcher, struct binary *binary)
+static void take_turn(struct worker_client *client, struct module *module)
 {
-    const struct loaded_file *file = loaded_files_find(&fetcher->loaded, binary->id);
+    const struct loaded_file *file = loaded_files_find(&client->loaded, module->id);
     int64_t now_ns = clock_boot_ns();
     if (file) {
-        ask(fetcher, binary, file->opened);
-    } else if (fetcher->opening.length >= OPENINGS_MAX ||
-               (now_ns < binary->backlogs[fetcher->need].next_load_ns && !is_hurried(fetcher))) {
-        g_queue_push_tail(&fetcher->put_off, binary);
+        ask(client, module, file->opened);
+    } else if (client->opening.length >= OPENINGS_MAX ||
+               (now_ns < module->backlogs[client->need].next_load_ns && !is_hurried(client))) {
+        g_queue_push_tail(&client->put_off, module);
     } else {
         struct opening *opening = g_new(struct opening, 1);
-        *opening = (struct opening){fetcher, binary, {.fd = -1}, binary->closings};
-        g_queue_push_tail(&fetcher->opening, opening);
-        fetcher->opening_awaited_until_ns = now_ns + OPENING_WAIT_MS * NS_PER_MS;
-        binary_file_open(binary, fetcher->need, on_opened, opening);
+        *opening = (struct opening){client, module, {.fd = -1}, module->closings};
+        g_queue_push_tail(&client->opening, opening);
+        client->opening_awaited_until_ns = now_ns + OPENING_WAIT_MS * NS_PER_MS;
+        file_module_open(module, client->need, on_opened, opening);
     }
 }
 
 static int on_timer(sd_event_source *source, uint64_t now_us G_GNUC_UNUSED, void *context)
 {
-    struct fetcher *fetcher = context;
-    while (!fetcher->question.is_open) {
-        if (fetcher->opened.length > 0) {
-            load(fetcher, g_queue_pop_head(&fetcher->opened));
-        } else if (clock_boot_ns() < fetcher->opening_awaited_until_ns) {
+    struct worker_client *client = context;
+    while (!client->question.is_open) {
+        if (client->opened.length > 0) {
+            load(client, g_queue_pop_head(&client->opened));
+        } else if (clock_boot_ns() < client->opening_awaited_until_ns) {
             timer_arm(source, OPENING_WAIT_MS);
             break;
-        } else if (fetcher->next) {
-            take_turn(fetcher, g_steal_pointer(&fetcher->next));
-        } else if (!turn_queue_is_empty(&fetcher->waiting)) {
-            take_turn(fetcher, turn_queue_pop(&fetcher->waiting, fetcher->need));
-        } else if (fetcher->loaded.forgotten->len > 0) {
-            ask(fetcher, NULL, (struct opened_file){.fd = -1});
+        } else if (client->next) {
+            take_turn(client, g_steal_pointer(&client->next));
+        } else if (!turn_queue_is_empty(&client->waiting)) {
+            take_turn(client, turn_queue_pop(&client->waiting, client->need));
+        } else if (client->loaded.forgotten->len > 0) {
+            ask(client, NULL, (struct opened_file){.fd = -1});
         } else {
             break;
         }
@@ -251,173 +250,174 @@ static int on_timer(sd_event_source *source, uint64_t now_us G_GNUC_UNUSED, void
     return 0;
 }
 
-/* Returns the binary that it was about, which the caller must queue again or give up. */
-static struct binary *close_question(struct fetcher *fetcher)
+/* Returns the module that it was about, which the caller must queue again or give up. */
+static struct module *close_question(struct worker_client *client)
 {
-    struct binary *binary = fetcher->question.binary;
-    if (binary)
-        binary_file_close(binary, &fetcher->question.opened.fd);
-    fetcher->question = (struct question){0};
-    timer_arm(fetcher->timer, 0);
-    return binary;
+    struct module *module = client->question.module;
+    if (module)
+        file_module_close(module, &client->question.opened.fd);
+    client->question = (struct question){0};
+    timer_arm(client->timer, 0);
+    return module;
 }
 
 /* As close_question(), after the worker has ended. NULL if on_debug_file() will see to it. */
-static struct binary *abandon_question(struct fetcher *fetcher)
+static struct module *abandon_question(struct worker_client *client)
 {
-    stop_worker(fetcher);
-    fetcher->question.has_lost_worker = true;
-    return fetcher->question.awaits_debug_file ? NULL : close_question(fetcher);
+    stop_worker(client);
+    client->question.has_lost_worker = true;
+    return client->question.awaits_debug_file ? NULL : close_question(client);
 }
 
-static void give_up_for_good(struct fetcher *fetcher, struct binary *binary, const char *fault)
+static void give_up_for_good(struct worker_client *client, struct module *module, const char *fault)
 {
-    log_line(LOG_WARNING, "reading %s %s: it will have no more %s", binary->description.path, fault,
-             fetcher->role->name);
-    if (g_hash_table_size(fetcher->killers) >= KILLERS_MAX)
-        g_hash_table_remove_all(fetcher->killers);
-    g_hash_table_add(fetcher->killers, g_memdup2(&binary->description.file_id, sizeof(uint64_t)));
-    give_up(fetcher, binary, true);
+    log_line(LOG_WARNING, "reading %s %s: it will have no more %s", module->description.path, fault,
+             client->role->name);
+    if (g_hash_table_size(client->killers) >= KILLERS_MAX)
+        g_hash_table_remove_all(client->killers);
+    g_hash_table_add(client->killers, g_memdup2(&module->description.file_id, sizeof(uint64_t)));
+    give_up(client, module, true);
 }
 
-static void blame(struct fetcher *fetcher, struct binary *binary, enum worker_end end)
+static void blame(struct worker_client *client, struct module *module, enum worker_end end)
 {
-    if (end != WORKER_OVERRAN && ++binary->backlogs[fetcher->need].strikes < STRIKES_MAX)
-        take_turn_again(fetcher, binary);
+    if (end != WORKER_OVERRAN && ++module->backlogs[client->need].strikes < STRIKES_MAX)
+        take_turn_again(client, module);
     else
-        give_up_for_good(fetcher, binary,
+        give_up_for_good(client, module,
                          end == WORKER_CRASHED ? "crashes the worker" : "takes too long");
 }
 
-static void take_shortage(struct fetcher *fetcher, struct binary *binary, enum shortage shortage)
+static void take_shortage(struct worker_client *client, struct module *module,
+                          enum shortage shortage)
 {
-    struct backlog *backlog = &binary->backlogs[fetcher->need];
+    struct backlog *backlog = &module->backlogs[client->need];
     if (shortage == SHORTAGE_PERMANENT) {
-        binary->are_lines_too_large |= fetcher->need == NEED_LINES;
-        give_up_for_good(fetcher, binary, "takes too much memory");
+        module->are_lines_too_large |= client->need == NEED_LINES;
+        give_up_for_good(client, module, "takes too much memory");
     } else if (shortage == SHORTAGE_CURABLE && ++backlog->shortages < SHORTAGES_MAX) {
-        if (fetcher->next)
-            turn_queue_push(&fetcher->waiting, fetcher->next);
+        if (client->next)
+            turn_queue_push(&client->waiting, client->next);
         backlog->next_load_ns = 0;
-        fetcher->next = binary;
+        client->next = module;
     } else {
         backlog->shortages = 0;
-        if (fetcher->need != NEED_RULE)
+        if (client->need != NEED_RULE)
             backlog->next_load_ns = clock_boot_ns() + LOAD_PAUSE_MAX_NS;
-        give_up(fetcher, binary, false);
+        give_up(client, module, false);
     }
 }
 
 /* Status counts every such end and sends its reader to the log, even when no file is to blame. */
-static void count_end(struct fetcher *fetcher, enum worker_end end)
+static void count_end(struct worker_client *client, enum worker_end end)
 {
     static const char *const fates[] = {
         [WORKER_CRASHED] = "died",
         [WORKER_STALLED] = "stalled",
         [WORKER_OVERRAN] = "ran out of time",
     };
-    const struct binary *binary = fetcher->question.binary;
-    fetcher->killed++;
-    log_line(LOG_NOTICE, "the worker for %s %s while %s%s", fetcher->role->name, fates[end],
-             binary ? "reading " : "idle", binary ? binary->description.path : "");
+    const struct module *module = client->question.module;
+    client->killed++;
+    log_line(LOG_NOTICE, "the worker for %s %s while %s%s", client->role->name, fates[end],
+             module ? "reading " : "idle", module ? module->description.path : "");
 }
 
 static void on_ended(void *context, enum worker_end end)
 {
-    struct fetcher *fetcher = context;
+    struct worker_client *client = context;
     /* Running out of memory is how a worker evicts its files. */
     bool is_short = end == WORKER_LACKS_MEMORY;
     enum shortage shortage =
-        is_short ? worker_memory_note_shortage(&fetcher->memory) : SHORTAGE_CURABLE;
+        is_short ? worker_memory_note_shortage(&client->memory) : SHORTAGE_CURABLE;
     if (!is_short)
-        count_end(fetcher, end);
-    fetcher->question.has_killed_worker = true;
-    struct binary *binary = abandon_question(fetcher);
-    if (binary && is_short)
-        take_shortage(fetcher, binary, shortage);
-    else if (binary)
-        blame(fetcher, binary, end);
+        count_end(client, end);
+    client->question.has_killed_worker = true;
+    struct module *module = abandon_question(client);
+    if (module && is_short)
+        take_shortage(client, module, shortage);
+    else if (module)
+        blame(client, module, end);
 }
 
 static void reclaim(void *context, size_t room_bytes G_GNUC_UNUSED)
 {
-    struct fetcher *fetcher = context;
-    if (!worker_memory_is_reclaimable(&fetcher->memory))
+    struct worker_client *client = context;
+    if (!worker_memory_is_reclaimable(&client->memory))
         return;
-    struct binary *binary = abandon_question(fetcher);
-    if (binary)
-        take_turn_again(fetcher, binary);
+    struct module *module = abandon_question(client);
+    if (module)
+        take_turn_again(client, module);
 }
 
 static void on_debug_file(void *context, struct opened_file opened)
 {
-    struct fetcher *fetcher = context;
-    scoped(binary) binary = binary_ref(fetcher->question.binary);
-    fetcher->question.awaits_debug_file = false;
-    if (fetcher->question.has_killed_worker) {
-        blame(fetcher, close_question(fetcher), WORKER_CRASHED);
-    } else if (fetcher->question.has_lost_worker) {
-        take_turn_again(fetcher, close_question(fetcher));
-    } else if (opened.outcome == OPEN_TOO_LARGE && fetcher->need == NEED_LINES) {
-        binary->are_lines_too_large = true;
+    struct worker_client *client = context;
+    scoped(module) module = module_ref(client->question.module);
+    client->question.awaits_debug_file = false;
+    if (client->question.has_killed_worker) {
+        blame(client, close_question(client), WORKER_CRASHED);
+    } else if (client->question.has_lost_worker) {
+        take_turn_again(client, close_question(client));
+    } else if (opened.outcome == OPEN_TOO_LARGE && client->need == NEED_LINES) {
+        module->are_lines_too_large = true;
         /* This ends the worker, with every file that it has loaded. */
-        binary->backlogs[NEED_LINES].next_load_ns = clock_boot_ns() + LOAD_PAUSE_MAX_NS;
-        give_up(fetcher, abandon_question(fetcher), false);
+        module->backlogs[NEED_LINES].next_load_ns = clock_boot_ns() + LOAD_PAUSE_MAX_NS;
+        give_up(client, abandon_question(client), false);
     } else {
         Profd__WorkerRequest answer = PROFD__WORKER_REQUEST__INIT;
         answer.is_borrowed = opened.outcome == OPEN_BORROWED;
         if (answer.is_borrowed)
-            loaded_files_forget(&fetcher->loaded, binary->id);
-        worker_process_send(fetcher->worker, &answer, opened.fd);
+            loaded_files_forget(&client->loaded, module->id);
+        worker_process_send(client->worker, &answer, opened.fd);
     }
-    binary_file_close(binary, &opened.fd);
+    file_module_close(module, &opened.fd);
 }
 
-static bool take_query(struct fetcher *fetcher, const Profd__WorkerDebugQuery *query)
+static bool take_query(struct worker_client *client, const Profd__WorkerDebugQuery *query)
 {
-    struct question *question = &fetcher->question;
-    if (!question->binary || query->kind > DEBUG_FILE_BY_PATH ||
+    struct question *question = &client->question;
+    if (!question->module || query->kind > DEBUG_FILE_BY_PATH ||
         ++question->debug_queries > DEBUG_QUERIES_MAX)
         return false;
     question->awaits_debug_file = true;
-    binary_file_open_debug(question->binary, fetcher->need, query, on_debug_file, fetcher);
+    file_module_open_debug(question->module, client->need, query, on_debug_file, client);
     return true;
 }
 
-static void note_cost(struct fetcher *fetcher)
+static void note_cost(struct worker_client *client)
 {
-    const struct question *question = &fetcher->question;
+    const struct question *question = &client->question;
     int64_t now_ns = clock_boot_ns();
-    int64_t cost_ns = (int64_t)(worker_process_cpu_ns(fetcher->worker) - question->cpu_ns);
-    struct loaded_file *file = loaded_files_find(&fetcher->loaded, question->binary->id);
+    int64_t cost_ns = (int64_t)(worker_process_cpu_ns(client->worker) - question->cpu_ns);
+    struct loaded_file *file = loaded_files_find(&client->loaded, question->module->id);
     if (file) {
         file->used_ns = now_ns;
         file->cost_ns = MAX(file->cost_ns, cost_ns);
     }
-    if (question->is_load && fetcher->need != NEED_RULE)
-        question->binary->backlogs[fetcher->need].next_load_ns =
+    if (question->is_load && client->need != NEED_RULE)
+        question->module->backlogs[client->need].next_load_ns =
             now_ns + MIN(cost_ns * LOAD_PAUSE_FACTOR, LOAD_PAUSE_MAX_NS);
 }
 
-static bool take_answer(struct fetcher *fetcher, const Profd__WorkerReply *reply)
+static bool take_answer(struct worker_client *client, const Profd__WorkerReply *reply)
 {
-    const struct question *question = &fetcher->question;
-    scoped(binary) binary = binary_ref(question->binary);
-    struct backlog *backlog = &binary->backlogs[fetcher->need];
-    note_cost(fetcher);
-    if (binary_file_has_changed(binary, &question->opened)) {
+    const struct question *question = &client->question;
+    scoped(module) module = module_ref(question->module);
+    struct backlog *backlog = &module->backlogs[client->need];
+    note_cost(client);
+    if (file_module_has_changed(module, &question->opened)) {
         /* The answer may be about other code. Opening the file again tells. */
-        loaded_files_forget(&fetcher->loaded, binary->id);
+        loaded_files_forget(&client->loaded, module->id);
         if (++backlog->strikes < REOPENINGS_MAX)
-            take_turn_again(fetcher, close_question(fetcher));
+            take_turn_again(client, close_question(client));
         else
-            give_up(fetcher, close_question(fetcher), true);
+            give_up(client, close_question(client), true);
     } else if (reply->unreadable) {
-        give_up(fetcher, close_question(fetcher), true);
-    } else if (worker_reply_apply(reply, binary, fetcher->need, question->count)) {
+        give_up(client, close_question(client), true);
+    } else if (worker_reply_apply(reply, module, client->need, question->count)) {
         backlog->strikes = backlog->shortages = 0;
-        take_turn_again(fetcher, close_question(fetcher));
-        binary_file_note_reply(binary, reply);
+        take_turn_again(client, close_question(client));
+        file_module_note_reply(module, reply);
     } else {
         return false;
     }
@@ -426,102 +426,103 @@ static bool take_answer(struct fetcher *fetcher, const Profd__WorkerReply *reply
 
 static bool on_reply(void *context, const Profd__WorkerReply *reply)
 {
-    struct fetcher *fetcher = context;
+    struct worker_client *client = context;
     if (reply->query)
-        return take_query(fetcher, reply->query);
-    if (fetcher->question.binary)
-        return take_answer(fetcher, reply);
-    close_question(fetcher);
+        return take_query(client, reply->query);
+    if (client->question.module)
+        return take_answer(client, reply);
+    close_question(client);
     return true;
 }
 
-struct fetcher *fetcher_new(sd_event *loop, enum need need, struct memory_budget *budget)
+struct worker_client *worker_client_new(sd_event *loop, enum need need,
+                                        struct memory_budget *budget)
 {
-    struct fetcher *fetcher = g_new0(struct fetcher, 1);
+    struct worker_client *client = g_new0(struct worker_client, 1);
     const struct role *role = &roles[need];
-    struct worker_settings settings = {role->name, role->cpu_limit_s, on_reply, on_ended, fetcher};
-    fetcher->need = need;
-    fetcher->role = role;
-    fetcher->memory = (struct worker_memory){.budget = budget, .sizes = &role->sizes};
-    fetcher->worker = worker_process_new(loop, settings);
-    fetcher->timer = timer_new(loop, on_timer, fetcher);
-    fetcher->killers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    loaded_files_init(&fetcher->loaded);
-    memory_budget_join(budget, role->sizes.consumer, reclaim, fetcher);
-    return fetcher;
+    struct worker_settings settings = {role->name, role->cpu_limit_s, on_reply, on_ended, client};
+    client->need = need;
+    client->role = role;
+    client->memory = (struct worker_memory){.budget = budget, .sizes = &role->sizes};
+    client->worker = worker_process_new(loop, settings);
+    client->timer = timer_new(loop, on_timer, client);
+    client->killers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    loaded_files_init(&client->loaded);
+    memory_budget_join(budget, role->sizes.consumer, reclaim, client);
+    return client;
 }
 
 static void discard_opening(void *pointer)
 {
     struct opening *opening = pointer;
-    binary_file_close(opening->binary, &opening->opened.fd);
+    file_module_close(opening->module, &opening->opened.fd);
     g_free(opening);
 }
 
-void fetcher_free(struct fetcher *fetcher)
+void worker_client_free(struct worker_client *client)
 {
-    memory_budget_join(fetcher->memory.budget, fetcher->role->sizes.consumer, NULL, NULL);
-    close_question(fetcher);
-    worker_process_free(fetcher->worker);
-    sd_event_source_disable_unref(fetcher->timer);
-    turn_queue_clear(&fetcher->waiting);
-    g_queue_clear(&fetcher->put_off);
-    g_queue_clear_full(&fetcher->opening, discard_opening);
-    g_queue_clear_full(&fetcher->opened, discard_opening);
-    loaded_files_clear(&fetcher->loaded);
-    g_hash_table_unref(fetcher->killers);
-    g_free(fetcher);
+    memory_budget_join(client->memory.budget, client->role->sizes.consumer, NULL, NULL);
+    close_question(client);
+    worker_process_free(client->worker);
+    sd_event_source_disable_unref(client->timer);
+    turn_queue_clear(&client->waiting);
+    g_queue_clear(&client->put_off);
+    g_queue_clear_full(&client->opening, discard_opening);
+    g_queue_clear_full(&client->opened, discard_opening);
+    loaded_files_clear(&client->loaded);
+    g_hash_table_unref(client->killers);
+    g_free(client);
 }
 
-void fetcher_add(struct fetcher *fetcher, struct binary *binary)
+void worker_client_add(struct worker_client *client, struct module *module)
 {
-    turn_queue_push(&fetcher->waiting, binary);
-    timer_arm(fetcher->timer,
-              MIN(fetcher->role->delay_ms, binary_file_delay_limit_ms(binary, fetcher->need)));
+    turn_queue_push(&client->waiting, module);
+    timer_arm(client->timer,
+              MIN(client->role->delay_ms, file_module_delay_limit_ms(module, client->need)));
 }
 
-static void take_up_put_off(struct fetcher *fetcher)
+static void take_up_put_off(struct worker_client *client)
 {
-    while (fetcher->put_off.length > 0) {
-        turn_queue_push(&fetcher->waiting, g_queue_pop_head(&fetcher->put_off));
-        timer_arm(fetcher->timer, 0);
+    while (client->put_off.length > 0) {
+        turn_queue_push(&client->waiting, g_queue_pop_head(&client->put_off));
+        timer_arm(client->timer, 0);
     }
 }
 
-void fetcher_hurry(struct fetcher *fetcher)
+void worker_client_hurry(struct worker_client *client)
 {
-    fetcher->hurried_until_ns = clock_boot_ns() + HURRY_NS;
-    set_priority(fetcher);
-    take_up_put_off(fetcher);
-    if (!turn_queue_is_empty(&fetcher->waiting))
-        timer_arm(fetcher->timer, 0);
+    client->hurried_until_ns = clock_boot_ns() + HURRY_NS;
+    set_priority(client);
+    take_up_put_off(client);
+    if (!turn_queue_is_empty(&client->waiting))
+        timer_arm(client->timer, 0);
 }
 
-void fetcher_forget(struct fetcher *fetcher, const struct binary *binary)
+void worker_client_forget(struct worker_client *client, const struct module *module)
 {
-    loaded_files_forget(&fetcher->loaded, binary->id);
-    if (fetcher->loaded.forgotten->len > 0)
-        timer_arm(fetcher->timer, 0);
+    loaded_files_forget(&client->loaded, module->id);
+    if (client->loaded.forgotten->len > 0)
+        timer_arm(client->timer, 0);
 }
 
-void fetcher_sweep(struct fetcher *fetcher, int64_t now_ns)
+void worker_client_sweep(struct worker_client *client, int64_t now_ns)
 {
-    set_priority(fetcher);
-    take_up_put_off(fetcher);
-    if (fetcher->question.is_open)
+    set_priority(client);
+    take_up_put_off(client);
+    if (client->question.is_open)
         return;
-    struct process_memory memory = worker_process_memory(fetcher->worker);
-    loaded_files_sweep(&fetcher->loaded, now_ns, memory.resident_bytes);
-    if (worker_memory_shrink(&fetcher->memory, now_ns, memory.own_bytes) ||
-        (g_hash_table_size(fetcher->loaded.by_id) == 0 && now_ns - fetcher->asked_ns > UNNEEDED_NS))
-        stop_worker(fetcher);
-    if (fetcher->loaded.forgotten->len > 0)
-        timer_arm(fetcher->timer, 0);
+    struct process_memory memory = worker_process_memory(client->worker);
+    loaded_files_sweep(&client->loaded, now_ns, memory.resident_bytes);
+    if (worker_memory_shrink(&client->memory, now_ns, memory.own_bytes) ||
+        (g_hash_table_size(client->loaded.by_id) == 0 && now_ns - client->asked_ns > UNNEEDED_NS))
+        stop_worker(client);
+    if (client->loaded.forgotten->len > 0)
+        timer_arm(client->timer, 0);
 }
 
-void fetcher_add_usage(const struct fetcher *fetcher, struct symbolizer_usage *usage)
+void worker_client_add_usage(const struct worker_client *client, struct symbolizer_usage *usage)
 {
-    usage->workers_cpu_ns += worker_process_cpu_ns(fetcher->worker);
-    usage->workers_memory_bytes += worker_process_memory(fetcher->worker).resident_bytes;
-    usage->workers_killed += fetcher->killed;
+    usage->workers_cpu_ns += worker_process_cpu_ns(client->worker);
+    usage->workers_memory_bytes += worker_process_memory(client->worker).resident_bytes;
+    usage->workers_killed += client->killed;
 }

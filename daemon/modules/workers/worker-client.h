@@ -8,16 +8,17 @@
 #include "daemon/modules/module-set.h"
 #include "daemon/modules/symbolizer.h"
 
-struct fetcher *fetcher_new(sd_event *loop, enum need need, struct memory_budget *budget);
-/* Before the binaries, whose references it does not give back. */
-void fetcher_free(struct fetcher *fetcher);
+struct worker_client *worker_client_new(sd_event *loop, enum need need,
+                                        struct memory_budget *budget);
+/* Before the modules, whose references it does not give back. */
+void worker_client_free(struct worker_client *client);
 
-/* Takes the claim on the binary's backlog. */
-void fetcher_add(struct fetcher *fetcher, struct binary *binary);
+/* Takes the claim on the module's backlog. */
+void worker_client_add(struct worker_client *client, struct module *module);
 /* A reply is waiting: for a moment, nothing is put off or runs at low priority. */
-void fetcher_hurry(struct fetcher *fetcher);
-/* Makes the worker close the binary's file. */
-void fetcher_forget(struct fetcher *fetcher, const struct binary *binary);
+void worker_client_hurry(struct worker_client *client);
+/* Makes the worker close the module's file. */
+void worker_client_forget(struct worker_client *client, const struct module *module);
 /* Makes a worker that has grown give back memory, and takes up what was put off. */
-void fetcher_sweep(struct fetcher *fetcher, int64_t now_ns);
-void fetcher_add_usage(const struct fetcher *fetcher, struct symbolizer_usage *usage);
+void worker_client_sweep(struct worker_client *client, int64_t now_ns);
+void worker_client_add_usage(const struct worker_client *client, struct symbolizer_usage *usage);

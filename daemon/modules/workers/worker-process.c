@@ -190,7 +190,7 @@ static int spawn(pid_t *pid, const char *role, size_t memory_bytes, int socket_f
     g_auto(GStrv) environment = worker_environment();
     g_autofree char *memory = g_strdup_printf("%zu", memory_bytes);
     char *arguments[] = {"profd", WORKER_FLAG, (char *)role, memory, NULL};
-    *pid = launch_self(arguments, environment, socket_fd);
+    *pid = spawn_self(arguments, environment, socket_fd);
     return *pid < 0 ? errno : 0;
 }
 

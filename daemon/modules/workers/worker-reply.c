@@ -20,81 +20,84 @@ static char *spell_segments(const Profd__WorkerReply *reply)
     return g_string_free(text, FALSE);
 }
 
-static void describe(struct binary *binary, const Profd__WorkerReply *reply)
+static void describe(struct module *module, const Profd__WorkerReply *reply)
 {
-    if (binary->is_described)
+    if (module->is_described)
         return;
     size_t length = strlen(reply->build_id);
     if (length > 0 && length <= BUILD_ID_MAX_DIGITS &&
         strspn(reply->build_id, "0123456789abcdef") == length)
-        binary->description.build_id = g_strdup(reply->build_id);
-    binary->description.segments = spell_segments(reply);
-    binary->is_described = true;
+        module->description.build_id = g_strdup(reply->build_id);
+    module->description.segments = spell_segments(reply);
+    module->is_described = true;
 }
 
-static bool apply_rules(const Profd__WorkerReply *reply, struct binary *binary, size_t asked)
+static bool apply_rules(const Profd__WorkerReply *reply, struct module *module, size_t asked)
 {
-    if (!binary->rules)
-        binary->rules = rule_table_new();
-    /* Without room, the sites that were asked about get no rules. */
+    if (!module->rules)
+        module->rules = rule_table_new();
+    /* Without room, the locations that were asked about get no rules. */
     if (!reply->rules ||
-        (binary_has_room_for_symbols(binary) && !rule_table_add(binary->rules, reply->rules)))
+        (module_has_room_for_symbols(module) && !rule_table_add(module->rules, reply->rules)))
         return false;
 
-    /* Rules come with their neighbours, which may serve sites that have queued up meanwhile. */
-    GPtrArray *sites = binary->backlogs[NEED_RULE].sites;
+    /* Rules come with their neighbours, which may serve locations that have queued up meanwhile. */
+    GPtrArray *locations = module->backlogs[NEED_RULE].locations;
     size_t done = 0;
-    for (size_t i = 0; i < sites->len; i++) {
-        struct site *site = sites->pdata[i];
-        site->rule = rule_table_find(binary->rules, site->offset);
-        if (site->rule || i < asked) {
-            sites->pdata[i] = sites->pdata[done];
-            sites->pdata[done++] = site;
+    for (size_t i = 0; i < locations->len; i++) {
+        struct location *location = locations->pdata[i];
+        location->rule = rule_table_find(module->rules, location->offset);
+        if (location->rule || i < asked) {
+            locations->pdata[i] = locations->pdata[done];
+            locations->pdata[done++] = location;
         }
     }
-    binary_settle(binary, NEED_RULE, done);
+    module_settle(module, NEED_RULE, done);
     return true;
 }
 
-/* False when the naming is malformed. Without room, the site stays as it is. */
-static bool apply_naming(const Profd__WorkerNaming *reply, struct site *site, enum need need)
+/* False when the naming is malformed. Without room, the location stays as it is. */
+static bool apply_symbol_info(const Profd__WorkerSymbolInfo *reply, struct location *location,
+                              enum need need)
 {
-    struct binary *binary = site->binary;
-    if (need == NEED_LINES && !binary_set_has_room(binary->set, binary->uid)) {
-        binary->are_lines_too_large = true;
+    struct module *module = location->module;
+    if (need == NEED_LINES && !module_set_has_room(module->set, module->uid)) {
+        module->are_lines_too_large = true;
         return true;
     }
-    if (!binary_has_room_for_symbols(binary))
+    if (!module_has_room_for_symbols(module))
         return true;
-    const struct naming *naming = naming_pool_add_reply(binary_namings(binary), reply);
-    if (!naming)
+    const struct symbol_info *symbol_info =
+        symbol_pool_add_reply(module_symbol_infos(module), reply);
+    if (!symbol_info)
         return false;
     /* The symbol may have come from a debug file that is out of reach by now. */
-    if (!site->naming || naming->frames[0].function->name ||
-        !site->naming->frames[0].function->name)
-        site->naming = naming;
-    site->awaits_lines = false;
-    binary_charge(binary, binary->uid);
+    if (!location->symbol_info || symbol_info->frames[0].function->name ||
+        !location->symbol_info->frames[0].function->name)
+        location->symbol_info = symbol_info;
+    location->awaits_lines = false;
+    module_charge(module, module->uid);
     return true;
 }
 
-static bool apply_namings(const Profd__WorkerReply *reply, struct binary *binary, enum need need,
-                          size_t asked)
+static bool apply_symbol_infos(const Profd__WorkerReply *reply, struct module *module,
+                               enum need need, size_t asked)
 {
-    if (reply->n_namings == 0 || reply->n_namings > asked)
+    if (reply->n_symbol_infos == 0 || reply->n_symbol_infos > asked)
         return false;
     size_t done = 0;
-    while (done < reply->n_namings &&
-           apply_naming(reply->namings[done], binary->backlogs[need].sites->pdata[done], need))
+    while (done < reply->n_symbol_infos &&
+           apply_symbol_info(reply->symbol_infos[done],
+                             module->backlogs[need].locations->pdata[done], need))
         done++;
-    binary_settle(binary, need, done);
-    return done == reply->n_namings;
+    module_settle(module, need, done);
+    return done == reply->n_symbol_infos;
 }
 
-bool worker_reply_apply(const Profd__WorkerReply *reply, struct binary *binary, enum need need,
+bool worker_reply_apply(const Profd__WorkerReply *reply, struct module *module, enum need need,
                         size_t asked)
 {
-    describe(binary, reply);
-    return need == NEED_RULE ? apply_rules(reply, binary, asked)
-                             : apply_namings(reply, binary, need, asked);
+    describe(module, reply);
+    return need == NEED_RULE ? apply_rules(reply, module, asked)
+                             : apply_symbol_infos(reply, module, need, asked);
 }

@@ -22,18 +22,18 @@
 #define COPY_MAX_BYTES (16u << 20)
 
 struct generated_code {
-    struct binary_set *set;
-    struct background *background;
+    struct module_set *set;
+    struct blocking_pool *pool;
     struct copy_cache *copies;
     struct map_watch *watches;
     GHashTable *runtimes;
-    unsigned holders; /* runtimes that have a pin */
+    unsigned holders; /* runtimes that have a path fd */
 };
 
-/* A binary's source. */
+/* A module's source. */
 struct runtime {
     struct generated_code *code;
-    struct binary *binary;
+    struct module *module;
     struct map_file map;
     int64_t refreshed_ns; /* when `map` was, at the latest */
     struct inherited_maps inherited;
@@ -45,7 +45,7 @@ struct runtime {
     bool is_scanning;
     bool is_hurried; /* while it was */
     bool has_failed;
-    bool is_last_chance; /* for the sites that the scan asks about */
+    bool is_last_chance; /* for the locations that the scan asks about */
     size_t asked;        /* the first so many of the backlog */
     int64_t next_scan_ns;
 };
@@ -56,7 +56,7 @@ struct scan {
     int watch_fd;
     int copy_fd; /* the earlier one, or with `makes_copy` the new one; or -1 */
     bool makes_copy;
-    bool has_new_sites; /* or else it is read only if it has changed */
+    bool has_new_locations; /* or else it is read only if it has changed */
     int64_t cost_ns;
     size_t count;
     struct perf_map_match matches[];
@@ -88,7 +88,7 @@ static void runtime_free(void *pointer)
         !g_hash_table_find(runtime->code->runtimes, shares_watch, runtime))
         map_watch_remove(runtime->code->watches, runtime->map.watch);
     runtime->code->holders -= runtime->map.own_root_fd >= 0;
-    background_close(runtime->code->background, lane_of(runtime), &runtime->map.own_root_fd);
+    blocking_pool_close(runtime->code->pool, lane_of(runtime), &runtime->map.own_root_fd);
     g_hash_table_remove(runtime->code->runtimes, runtime);
     g_free(runtime);
 }
@@ -104,14 +104,14 @@ static void run_scan(void *data)
 {
     struct scan *scan = data;
     int64_t start_ns = clock_boot_ns();
-    struct file_stamp before = scan->map.stamp;
-    scoped_fd int pin = map_file_pin(&scan->map, scan->watch_fd);
-    if (scan->makes_copy && pin >= 0 && scan->map.stamp.size <= COPY_MAX_BYTES)
-        scan->copy_fd = content_copy_whole(pin, scan->map.stamp.size);
+    struct file_version before = scan->map.version;
+    scoped_fd int pin = map_file_find(&scan->map, scan->watch_fd);
+    if (scan->makes_copy && pin >= 0 && scan->map.version.size <= COPY_MAX_BYTES)
+        scan->copy_fd = content_copy_whole(pin, scan->map.version.size);
     if (scan->makes_copy && scan->copy_fd >= 0)
         fd_close(&pin);
-    bool has_changed = scan->map.stamp.inode && !file_stamp_equal(&before, &scan->map.stamp);
-    size_t count = scan->has_new_sites || has_changed ? scan->count : 0;
+    bool has_changed = scan->map.version.inode && !file_version_equal(&before, &scan->map.version);
+    size_t count = scan->has_new_locations || has_changed ? scan->count : 0;
     int map_fd = pin >= 0 ? pin : scan->copy_fd;
     qsort(scan->matches, count, sizeof scan->matches[0], compare_matches);
     map_file_scan(map_fd, scan->matches, count);
@@ -130,21 +130,23 @@ static void free_scan(void *data)
     g_free(scan);
 }
 
-static void take_match(struct binary *binary, const struct perf_map_match *match)
+static void take_match(struct module *module, const struct perf_map_match *match)
 {
-    struct site *site = match->name ? site_table_find(&binary->sites, match->address) : NULL;
-    if (!site || !binary_has_room_for_symbols(binary) ||
-        (site->naming && !g_strcmp0(site->naming->frames[0].function->name, match->name)))
+    struct location *location =
+        match->name ? location_table_find(&module->locations, match->address) : NULL;
+    if (!location || !module_has_room_for_symbols(module) ||
+        (location->symbol_info &&
+         !g_strcmp0(location->symbol_info->frames[0].function->name, match->name)))
         return;
-    binary_rename(site, naming_pool_add_symbol(binary_namings(binary), match->name, match->start,
-                                               match->size));
-    binary_charge(binary, binary->uid);
+    module_rename(location, symbol_pool_add_symbol(module_symbol_infos(module), match->name,
+                                                   match->start, match->size));
+    module_charge(module, module->uid);
 }
 
 static void take_scan(struct runtime *runtime, struct scan *scan)
 {
     for (size_t i = 0; i < scan->count; i++)
-        take_match(runtime->binary, &scan->matches[i]);
+        take_match(runtime->module, &scan->matches[i]);
     runtime->next_scan_ns = clock_boot_ns() + MIN(scan->cost_ns * RESCAN_FACTOR, DELAY_MAX_NS);
 
     struct generated_code *code = runtime->code;
@@ -158,7 +160,7 @@ static void take_scan(struct runtime *runtime, struct scan *scan)
     code->holders += runtime->map.own_root_fd >= 0;
     fd_close(&old_fd);
     if (runtime->map.is_known)
-        binary_charge(runtime->binary, runtime->map.uid);
+        module_charge(runtime->module, runtime->map.uid);
 }
 
 static void note_failure(struct runtime *runtime)
@@ -176,7 +178,7 @@ static void take_copy(struct runtime *runtime, struct scan *scan)
     runtime->charge.jobs = 0;
     runtime->copy_fd = scan ? g_steal_fd(&scan->copy_fd) : -1;
     copy_cache_refund(runtime->code->copies, &runtime->charge,
-                      COPY_MAX_BYTES - (runtime->copy_fd >= 0 ? scan->map.stamp.size : 0));
+                      COPY_MAX_BYTES - (runtime->copy_fd >= 0 ? scan->map.version.size : 0));
 }
 
 static void hurry(struct runtime *runtime);
@@ -186,10 +188,10 @@ static void finish_scan(void *context, void *data)
 {
     struct runtime *runtime = context;
     struct scan *scan = data;
-    scoped(binary) binary = runtime->binary;
-    struct backlog *backlog = &binary->backlogs[NEED_NAME];
+    scoped(module) module = runtime->module;
+    struct backlog *backlog = &module->backlogs[NEED_NAME];
     /* Java writes its map only when it is asked to, or as it ends. */
-    bool is_awaited = scan && !scan->map.stamp.inode && !runtime->is_last_chance;
+    bool is_awaited = scan && !scan->map.version.inode && !runtime->is_last_chance;
     runtime->is_scanning = false;
     if (runtime->charge.jobs)
         take_copy(runtime, scan);
@@ -199,11 +201,11 @@ static void finish_scan(void *context, void *data)
         note_failure(runtime);
     runtime->has_failed = !scan;
     if (!is_awaited) {
-        binary_settle(binary, NEED_NAME, scan ? runtime->asked : backlog->sites->len);
+        module_settle(module, NEED_NAME, scan ? runtime->asked : backlog->locations->len);
         runtime->asked = 0;
     }
     if (backlog->is_claimed)
-        binary_release_claim(binary, NEED_NAME);
+        module_release_claim(module, NEED_NAME);
     if (runtime->wants_copy)
         start_scan(runtime, false);
     if (runtime->is_hurried)
@@ -212,18 +214,20 @@ static void finish_scan(void *context, void *data)
 
 static const struct job_type scan_job = {run_scan, finish_scan, free_scan, SCAN_LIMIT_S};
 
-/* Sites that have names are asked about too, because a runtime puts new code where old code was. */
+/* Locations that have names are asked about too, because a runtime puts new code where old code
+ * was. */
 static void start_scan(struct runtime *runtime, bool is_last_chance)
 {
-    const struct site_table *sites = &binary_ref(runtime->binary)->sites;
-    struct scan *scan = g_malloc0(sizeof *scan + sites->count * sizeof scan->matches[0]);
+    const struct location_table *locations = &module_ref(runtime->module)->locations;
+    struct scan *scan = g_malloc0(sizeof *scan + locations->count * sizeof scan->matches[0]);
     scan->map = runtime->map;
     scan->inherited = runtime->inherited;
-    for (const struct site_slot *slot = sites->slots; scan->count < sites->count; slot++)
-        if (slot->site)
+    for (const struct location_slot *slot = locations->slots; scan->count < locations->count;
+         slot++)
+        if (slot->location)
             scan->matches[scan->count++].address = slot->offset;
 
-    scan->map.own_root_fd = pin_duplicate(runtime->map.own_root_fd);
+    scan->map.own_root_fd = path_fd_duplicate(runtime->map.own_root_fd);
     scan->watch_fd = map_watch_descriptor(runtime->code->watches);
     if (runtime->wants_copy) {
         drop_copy(runtime);
@@ -233,22 +237,22 @@ static void start_scan(struct runtime *runtime, bool is_last_chance)
         runtime->charge.jobs = scan->makes_copy;
     }
     runtime->wants_copy = false;
-    scan->copy_fd = pin_duplicate(runtime->copy_fd);
-    runtime->asked = runtime->binary->backlogs[NEED_NAME].sites->len;
-    scan->has_new_sites = runtime->asked > 0 || runtime->has_failed;
+    scan->copy_fd = path_fd_duplicate(runtime->copy_fd);
+    runtime->asked = runtime->module->backlogs[NEED_NAME].locations->len;
+    scan->has_new_locations = runtime->asked > 0 || runtime->has_failed;
     runtime->is_scanning = true;
     runtime->is_last_chance = is_last_chance;
-    background_start(runtime->code->background, lane_of(runtime), &scan_job, scan, runtime);
+    blocking_pool_start(runtime->code->pool, lane_of(runtime), &scan_job, scan, runtime);
 }
 
 static void hurry(struct runtime *runtime)
 {
-    struct backlog *backlog = &runtime->binary->backlogs[NEED_NAME];
+    struct backlog *backlog = &runtime->module->backlogs[NEED_NAME];
     runtime->is_hurried = runtime->is_scanning && !runtime->has_failed;
     if (runtime->has_failed && backlog->is_claimed) {
         /* No reply waits for a folder that has not answered. */
-        binary_settle(runtime->binary, NEED_NAME, backlog->sites->len);
-        binary_release_claim(runtime->binary, NEED_NAME);
+        module_settle(runtime->module, NEED_NAME, backlog->locations->len);
+        module_release_claim(runtime->module, NEED_NAME);
         runtime->asked = 0;
     } else if (!runtime->is_scanning && backlog->is_claimed) {
         start_scan(runtime, true);
@@ -257,14 +261,14 @@ static void hurry(struct runtime *runtime)
 
 static void scan_if_due(struct runtime *runtime, int64_t now_ns)
 {
-    const struct backlog *backlog = &runtime->binary->backlogs[NEED_NAME];
+    const struct backlog *backlog = &runtime->module->backlogs[NEED_NAME];
     if (runtime->is_scanning || now_ns < runtime->next_scan_ns)
         return;
     if (backlog->is_claimed && kill((pid_t)runtime->map.pid, 0) < 0 && errno == ESRCH)
         start_scan(runtime, true);
-    else if (backlog->sites->len > runtime->asked ||
-             (runtime->binary->sites.count > 0 &&
-              (runtime->map.stamp.inode || runtime->has_failed)))
+    else if (backlog->locations->len > runtime->asked ||
+             (runtime->module->locations.count > 0 &&
+              (runtime->map.version.inode || runtime->has_failed)))
         start_scan(runtime, false);
 }
 
@@ -283,13 +287,13 @@ static void on_map_written(void *context, int watch, uint32_t pid)
     }
 }
 
-struct generated_code *generated_code_new(sd_event *loop, struct binary_set *set,
-                                          struct background *background, struct copy_cache *copies)
+struct generated_code *generated_code_new(sd_event *loop, struct module_set *set,
+                                          struct blocking_pool *pool, struct copy_cache *copies)
 {
     struct generated_code *code = g_new(struct generated_code, 1);
     *code = (struct generated_code){
         .set = set,
-        .background = background,
+        .pool = pool,
         .copies = copies,
         .watches = map_watch_new(loop, on_map_written, code),
         .runtimes = g_hash_table_new(NULL, NULL),
@@ -304,17 +308,17 @@ void generated_code_free(struct generated_code *code)
     g_free(code);
 }
 
-struct binary *generated_code_map(struct generated_code *code, uint32_t pid,
-                                  const struct binary *parents, const struct binary *older,
+struct module *generated_code_map(struct generated_code *code, uint32_t pid,
+                                  const struct module *parents, const struct module *older,
                                   int64_t forked_ns)
 {
-    struct binary *binary = binary_set_add(code->set, MODULE_ANONYMOUS, "[anonymous]", UID_UNKNOWN);
+    struct module *module = module_set_add(code->set, MODULE_ANONYMOUS, "[anonymous]", UID_UNKNOWN);
     /* No two processes share generated code, whatever its address. */
-    binary->description.file_id = file_id_mix(file_id_mix(clock_unix_ns(), 0), binary->id);
+    module->description.file_id = file_id_mix(file_id_mix(clock_unix_ns(), 0), module->id);
 
     struct runtime *runtime = g_new0(struct runtime, 1);
     runtime->code = code;
-    runtime->binary = binary;
+    runtime->module = module;
     runtime->copy_fd = -1;
     runtime->charge = (struct copy_charge){.evict = drop_copy, .owner = runtime};
     runtime->map = (struct map_file){.pid = pid, .seen_ns = clock_boot_ns(), .own_root_fd = -1};
@@ -323,12 +327,12 @@ struct binary *generated_code_map(struct generated_code *code, uint32_t pid,
     if (parent)
         runtime->inherited = inherited_maps_of_child(&parent->map, parent->refreshed_ns,
                                                      &copied->inherited, forked_ns);
-    binary->source = runtime;
-    binary->free_source = runtime_free;
+    module->source = runtime;
+    module->free_source = runtime_free;
     g_hash_table_add(code->runtimes, runtime);
     /* Its owner and root can be learnt only while it lives. */
     start_scan(runtime, false);
-    return binary;
+    return module;
 }
 
 void generated_code_sweep(struct generated_code *code, int64_t now_ns)

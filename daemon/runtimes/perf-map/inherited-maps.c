@@ -10,7 +10,7 @@
 
 static bool is_unchanged_since_fork(const struct inherited_map *ancestor)
 {
-    return ancestor->map.stamp.changed_ns + FILE_TIME_SLACK_NS <
+    return ancestor->map.version.changed_ns + FILE_TIME_SLACK_NS <
            ancestor->forked_ns + clock_epoch_ns();
 }
 
@@ -22,36 +22,36 @@ struct inherited_maps inherited_maps_of_child(const struct map_file *parent, int
     for (size_t i = 1; i < maps.count; i++)
         maps.ancestors[i] = of_parent->ancestors[i - 1];
     struct inherited_map *nearest = &maps.ancestors[0];
-    *nearest = (struct inherited_map){*parent, forked_ns, .inode = parent->stamp.inode};
+    *nearest = (struct inherited_map){*parent, forked_ns, .inode = parent->version.inode};
     nearest->map.own_root_fd = -1;
     if (refreshed_ns < forked_ns || is_unchanged_since_fork(nearest))
-        nearest->size_before = parent->stamp.size;
+        nearest->size_before = parent->version.size;
     return maps;
 }
 
 /* The ancestor may have gone, and then the way to its /tmp is through its descendant. */
-static int pin_map(struct inherited_map *ancestor, const struct map_file *own)
+static int find_map(struct inherited_map *ancestor, const struct map_file *own)
 {
     struct map_file *map = &ancestor->map;
     map->parent_pid = own->pid;
     if (map->folder.device == own->folder.device && map->folder.inode == own->folder.inode) {
-        map->own_root_fd = pin_duplicate(own->own_root_fd);
+        map->own_root_fd = path_fd_duplicate(own->own_root_fd);
         map->is_layer = own->is_layer;
     }
-    int pin = map_file_pin(map, -1);
+    int pin = map_file_find(map, -1);
     fd_close(&map->own_root_fd);
     return pin;
 }
 
 static void take_size_after(struct inherited_map *ancestor)
 {
-    const struct file_stamp *stamp = &ancestor->map.stamp;
+    const struct file_version *version = &ancestor->map.version;
     if (is_unchanged_since_fork(ancestor))
-        ancestor->size_before = stamp->size;
-    else if (stamp->inode != ancestor->inode)
+        ancestor->size_before = version->size;
+    else if (version->inode != ancestor->inode)
         ancestor->size_before = 0;
-    ancestor->inode = stamp->inode;
-    ancestor->size_after = stamp->size;
+    ancestor->inode = version->inode;
+    ancestor->size_after = version->size;
     ancestor->has_size_after = true;
 }
 
@@ -94,12 +94,12 @@ void inherited_maps_scan(struct inherited_maps *maps, const struct map_file *own
         struct inherited_map *ancestor = &maps->ancestors[i];
         if (ancestor->has_size_after && !count)
             continue;
-        scoped_fd int pin = pin_map(ancestor, own);
+        scoped_fd int pin = find_map(ancestor, own);
         if (!ancestor->has_size_after)
             take_size_after(ancestor);
-        const struct file_stamp *stamp = &ancestor->map.stamp;
+        const struct file_version *version = &ancestor->map.version;
         is_reliable = !ancestor->inode ||
-                      (stamp->inode == ancestor->inode && stamp->size >= ancestor->size_after);
+                      (version->inode == ancestor->inode && version->size >= ancestor->size_after);
         if (is_reliable && ancestor->inode)
             scan_ancestor(ancestor, pin, descendants_have_maps, matches, count);
         descendants_have_maps &= ancestor->inode != 0;

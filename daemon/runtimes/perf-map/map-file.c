@@ -49,21 +49,21 @@ static int64_t read_start_ns(uint32_t pid)
            (NS_PER_S / sysconf(_SC_CLK_TCK));
 }
 
-static int pin_folder(int root_fd, struct file_stamp *stamp)
+static int find_folder(int root_fd, struct file_version *version)
 {
-    int fd = pin_in_root(root_fd, FOLDER, 0);
-    *stamp = (struct file_stamp){0};
-    pin_stamp(fd, stamp);
+    int fd = path_fd_open_in_root(root_fd, FOLDER, 0);
+    *version = (struct file_version){0};
+    path_fd_version(fd, version);
     return fd;
 }
 
 /* The /tmp of `task`, or ours for 0, if that is the map's folder. Or -1. */
-static int pin_same_folder(const struct map_file *map, uint32_t task)
+static int find_same_folder(const struct map_file *map, uint32_t task)
 {
-    scoped_fd int root = task ? pin_process_root(task) : pin_own_root();
-    struct file_stamp stamp;
-    scoped_fd int folder = pin_folder(root, &stamp);
-    bool is_same = stamp.device == map->folder.device && stamp.inode == map->folder.inode;
+    scoped_fd int root = task ? path_fd_of_process_root(task) : path_fd_of_own_root();
+    struct file_version version;
+    scoped_fd int folder = find_folder(root, &version);
+    bool is_same = version.device == map->folder.device && version.inode == map->folder.inode;
     return is_same ? g_steal_fd(&folder) : -1;
 }
 
@@ -71,21 +71,22 @@ static int pin_same_folder(const struct map_file *map, uint32_t task)
 static void prepare_for_exit(struct map_file *map, int root_fd, int folder_fd, int watch_fd)
 {
     fd_close(&map->own_root_fd);
-    scoped_fd int ours = pin_same_folder(map, 0);
+    scoped_fd int ours = find_same_folder(map, 0);
     if (ours >= 0)
         return;
-    map->own_root_fd = own_root_pin(folder_fd);
-    map->is_layer = map->own_root_fd < 0 && pin_mount_id(folder_fd) == pin_mount_id(root_fd);
+    map->own_root_fd = own_root_find(folder_fd);
+    map->is_layer =
+        map->own_root_fd < 0 && path_fd_mount_id(folder_fd) == path_fd_mount_id(root_fd);
     if (map->is_layer)
-        map->own_root_fd = own_root_pin_upper_layer(map->pid, root_fd);
+        map->own_root_fd = own_root_find_upper_layer(map->pid, root_fd);
     if (map->own_root_fd < 0 && map->watch <= 0)
         map->watch = map_watch_add(watch_fd, folder_fd);
 }
 
-/* Returns a pin of its /tmp, or -1 once it has gone. */
+/* Returns a path fd of its /tmp, or -1 once it has gone. */
 static int refresh_process(struct map_file *map, int watch_fd)
 {
-    scoped_fd int root = pin_process_root(map->pid);
+    scoped_fd int root = path_fd_of_process_root(map->pid);
     g_autofree char *status = read_proc(map->pid, "status");
     /* Last, so that it vouches for the others. */
     int64_t started_ns = read_start_ns(map->pid);
@@ -95,8 +96,8 @@ static int refresh_process(struct map_file *map, int watch_fd)
         !read_last_number(status, "\nUid:", &map->uid))
         return -1;
 
-    struct file_stamp before = map->folder;
-    int folder = pin_folder(root, &map->folder);
+    struct file_version before = map->folder;
+    int folder = find_folder(root, &map->folder);
     map->started_ns = started_ns;
     map->is_known = folder >= 0;
     if (map->is_known && (before.device != map->folder.device || before.inode != map->folder.inode))
@@ -105,18 +106,18 @@ static int refresh_process(struct map_file *map, int watch_fd)
 }
 
 /* After the process has gone, its parent or we may still have the same /tmp. */
-static int pin_shared_folder(const struct map_file *map)
+static int find_shared_folder(const struct map_file *map)
 {
-    int folder = pin_same_folder(map, map->parent_pid);
+    int folder = find_same_folder(map, map->parent_pid);
     if (folder < 0)
-        folder = pin_same_folder(map, 0);
+        folder = find_same_folder(map, 0);
     if (folder >= 0)
         return folder;
-    return map->is_layer ? pin_in_root(map->own_root_fd, FOLDER, 0)
-                         : pin_duplicate(map->own_root_fd);
+    return map->is_layer ? path_fd_open_in_root(map->own_root_fd, FOLDER, 0)
+                         : path_fd_duplicate(map->own_root_fd);
 }
 
-static int pin_descriptor(const struct map_file *map, int number)
+static int find_descriptor(const struct map_file *map, int number)
 {
     g_autofree char *path = g_strdup_printf("/proc/%u/fd/%d", map->pid, number);
     g_autofree char *target = g_file_read_link(path, NULL);
@@ -125,40 +126,41 @@ static int pin_descriptor(const struct map_file *map, int number)
 }
 
 /* Cleaners of /tmp delete the maps of runtimes that go on writing them. */
-static int pin_deleted_map(struct map_file *map)
+static int find_deleted_map(struct map_file *map)
 {
-    int fd = pin_descriptor(map, map->writer_fd);
+    int fd = find_descriptor(map, map->writer_fd);
     g_autofree char *path = g_strdup_printf("/proc/%u/fd", map->pid);
     g_autoptr(GDir) numbers = fd < 0 ? g_dir_open(path, 0, NULL) : NULL;
     for (const char *name; fd < 0 && numbers && (name = g_dir_read_name(numbers));) {
         map->writer_fd = (int)g_ascii_strtoll(name, NULL, 10);
-        fd = pin_descriptor(map, map->writer_fd);
+        fd = find_descriptor(map, map->writer_fd);
     }
     return fd;
 }
 
 /* Not one that an earlier process with this PID left behind. */
-static bool is_its_map(const struct map_file *map, const struct file_stamp *stamp)
+static bool is_its_map(const struct map_file *map, const struct file_version *version)
 {
-    return (stamp->owner_uid == map->uid || (stamp->owner_uid == 0 && stamp->mode & S_IROTH)) &&
-           stamp->changed_ns >= map->started_ns + clock_epoch_ns() - TIME_SLACK_NS;
+    return (version->owner_uid == map->uid ||
+            (version->owner_uid == 0 && version->mode & S_IROTH)) &&
+           version->changed_ns >= map->started_ns + clock_epoch_ns() - TIME_SLACK_NS;
 }
 
-int map_file_pin(struct map_file *map, int watch_fd)
+int map_file_find(struct map_file *map, int watch_fd)
 {
     scoped_fd int folder = refresh_process(map, watch_fd);
     bool is_alive = folder >= 0;
     if (!map->is_known)
         return -1;
     if (!is_alive)
-        folder = pin_shared_folder(map);
+        folder = find_shared_folder(map);
     g_autofree char *name = g_strdup_printf("perf-%u.map", map->inner_pid);
-    scoped_fd int fd = pin_in_root(folder, name, O_NOFOLLOW);
-    if (fd < 0 && is_alive && map->stamp.inode)
-        fd = pin_deleted_map(map);
-    if (fd >= 0 && pin_stamp(fd, &map->stamp) && is_its_map(map, &map->stamp))
+    scoped_fd int fd = path_fd_open_in_root(folder, name, O_NOFOLLOW);
+    if (fd < 0 && is_alive && map->version.inode)
+        fd = find_deleted_map(map);
+    if (fd >= 0 && path_fd_version(fd, &map->version) && is_its_map(map, &map->version))
         return g_steal_fd(&fd);
-    map->stamp = (struct file_stamp){0};
+    map->version = (struct file_version){0};
     return -1;
 }
 
@@ -184,13 +186,13 @@ static bool scan_from(int fd, uint64_t position, uint64_t end, struct perf_map_m
     return true;
 }
 
-void map_file_scan(int pin_fd, struct perf_map_match *matches, size_t count)
+void map_file_scan(int path_fd, struct perf_map_match *matches, size_t count)
 {
-    struct file_stamp stamp;
-    uint64_t size = pin_stamp(pin_fd, &stamp) ? stamp.size : 0;
+    struct file_version version;
+    uint64_t size = path_fd_version(path_fd, &version) ? version.size : 0;
     if (count == 0 || size == 0)
         return;
-    scoped_fd int fd = pin_open(pin_fd);
+    scoped_fd int fd = path_fd_reopen(path_fd);
     uint64_t start = size > MAP_MAX_BYTES ? size - MAP_MAX_BYTES : 0;
     /* The part that was not read may override any name that was. */
     if (scan_from(fd, start, size, matches, count))

@@ -54,7 +54,7 @@ void map_watch_free(struct map_watch *watches)
 
 int map_watch_descriptor(const struct map_watch *watches)
 {
-    return pin_duplicate(watches->fd);
+    return path_fd_duplicate(watches->fd);
 }
 
 int map_watch_add(int descriptor, int folder_fd)

@@ -7,7 +7,7 @@
 /* No function is as large. It also bounds the addresses that one line can claim. */
 #define CODE_MAX_BYTES (64u << 20)
 /* A forged map can have each of its lines cover every address. */
-#define NAMINGS_A_CALL_MAX 100000
+#define SYMBOL_INFOS_A_CALL_MAX 100000
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct line {
@@ -85,7 +85,7 @@ size_t perf_map_scan(const char *text, size_t size, uint64_t position,
     size_t done = 0;
     const char *end;
     size_t named = 0;
-    while (named < NAMINGS_A_CALL_MAX && (end = memchr(text + done, '\n', size - done))) {
+    while (named < SYMBOL_INFOS_A_CALL_MAX && (end = memchr(text + done, '\n', size - done))) {
         struct line line = {text + done, end};
         done = end + 1 - text;
         named += scan_line(line, position + done, matches, count);

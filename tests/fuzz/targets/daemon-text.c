@@ -78,7 +78,7 @@ static void check_proc(struct input input)
     proc_file = input;
     g_autoptr(GArray) mappings = proc_read_mappings(MADE_UP_PID, MADE_UP_PID);
     for (size_t i = 0; i < mappings->len; i++)
-        g_assert_cmpuint(strlen(g_array_index(mappings, struct observed_mapping, i).path), <,
+        g_assert_cmpuint(strlen(g_array_index(mappings, struct captured_mapping, i).path), <,
                          input.size);
     uint32_t nested_tids[CAPTURE_NESTED_MAX];
     proc_read_nested_tids(MADE_UP_PID, MADE_UP_PID, nested_tids);

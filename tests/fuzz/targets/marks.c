@@ -40,7 +40,7 @@ struct step {
 struct session {
     struct mark_ring *ring;
     struct ring_reader *reader;
-    struct diary *diary;
+    struct mark_buffer *buffer;
     bool is_scribbled;
     unsigned floods;
     uint64_t marks_written;
@@ -69,29 +69,31 @@ static void write_record(struct session *session, struct step step)
 
 static void read_ring(struct session *session, struct step step)
 {
-    diary_read(session->diary, session->reader);
+    mark_buffer_read(session->buffer, session->reader);
     session->lost += ring_reader_take_lost(session->reader, false);
     int64_t time_ns = FUZZ_BOOT_NS - step.length;
-    int64_t change_ns = diary_next_change_ns(session->diary, step.tid, time_ns);
+    int64_t change_ns = mark_buffer_next_change_ns(session->buffer, step.tid, time_ns);
     g_assert_cmpint(change_ns, >, time_ns);
-    g_assert_true(diary_is_suspended(session->diary, step.tid, time_ns) ==
-                  diary_is_suspended(session->diary, step.tid, MIN(change_ns - 1, FUZZ_BOOT_NS)));
+    g_assert_true(
+        mark_buffer_is_suspended(session->buffer, step.tid, time_ns) ==
+        mark_buffer_is_suspended(session->buffer, step.tid, MIN(change_ns - 1, FUZZ_BOOT_NS)));
 }
 
 static void turn_page(struct session *session, struct step step)
 {
-    const GArray *entries = diary_entries(session->diary);
+    const GArray *entries = mark_buffer_entries(session->buffer);
     for (guint i = 0; i < entries->len; i++) {
-        const struct diary_entry *entry = &g_array_index(entries, struct diary_entry, i);
+        const struct mark_buffer_entry *entry =
+            &g_array_index(entries, struct mark_buffer_entry, i);
         g_assert_true(*entry->name && strlen(entry->name) <= MARK_NAME_MAX_BYTES);
         g_assert_true(entry->time_ns > 0 && entry->duration_ns >= 0);
         g_assert_cmpint(entry->time_ns + entry->duration_ns, <=, FUZZ_BOOT_NS);
         session->marks_read += entry->kind == EVENT_MARK;
     }
     int64_t time_ns = FUZZ_BOOT_NS - step.length;
-    bool was_suspended = diary_is_suspended(session->diary, step.tid, time_ns);
-    session->lost += diary_turn_page(session->diary, time_ns);
-    g_assert_true(diary_is_suspended(session->diary, step.tid, time_ns) == was_suspended);
+    bool was_suspended = mark_buffer_is_suspended(session->buffer, step.tid, time_ns);
+    session->lost += mark_buffer_reset(session->buffer, time_ns);
+    g_assert_true(mark_buffer_is_suspended(session->buffer, step.tid, time_ns) == was_suspended);
 }
 
 static void take_step(struct session *session, struct step step)
@@ -137,13 +139,13 @@ static void run(struct input input)
     ring->clock_offset_ns = TAKE(&input, int64_t);
 
     struct share user = {.allowance = {1000000, 100, 10}, .budget = 200};
-    struct session session = {ring, ring_reader_new(fd, NULL), .diary = diary_new(&user)};
+    struct session session = {ring, ring_reader_new(fd, NULL), .buffer = mark_buffer_new(&user)};
     g_assert_nonnull(session.reader);
     while (input.size)
         take_step(&session, TAKE(&input, struct step));
     /* What the allowance left in the ring is read a second later. */
     user.allowance.cells = INT32_MAX;
-    diary_renew_allowance(session.diary);
+    mark_buffer_renew_allowance(session.buffer);
     read_ring(&session, (struct step){0});
     turn_page(&session, (struct step){0});
     if (!session.is_scribbled) {
@@ -151,8 +153,8 @@ static void run(struct input input)
         g_assert_cmpuint(session.marks_read + session.lost, >=, session.marks_written);
     }
 
-    diary_free(session.diary);
-    g_assert_true(!user.diaries && !user.open_regions && !user.threads && user.budget >= 0);
+    mark_buffer_free(session.buffer);
+    g_assert_true(!user.buffers && !user.open_regions && !user.threads && user.budget >= 0);
     ring_reader_free(session.reader);
     munmap(ring, sizeof *ring);
 }

@@ -32,8 +32,8 @@ gid_t __wrap_peer_privileged_group(void)
 }
 
 /* No process is known, so none needs a symbolizer. */
-struct background *__wrap_symbolizer_background(const struct symbolizer *symbolizer);
-struct background *__wrap_symbolizer_background(const struct symbolizer *)
+struct blocking_pool *__wrap_symbolizer_pool(const struct symbolizer *symbolizer);
+struct blocking_pool *__wrap_symbolizer_pool(const struct symbolizer *)
 {
     return NULL;
 }

@@ -13,7 +13,7 @@ static void touch(const void *bytes, size_t size)
     g_free(g_memdup2(bytes, size));
 }
 
-static void check_sample(const struct observed_sample *sample)
+static void check_sample(const struct captured_sample *sample)
 {
     g_assert_cmpint(sample->weight_ns, >=, 0);
     g_assert_cmpuint(sample->kernel_frame_count, <=, KERNEL_MAX_FRAMES);
@@ -22,28 +22,28 @@ static void check_sample(const struct observed_sample *sample)
         touch(sample->user->runs[i].bytes, sample->user->runs[i].size);
 }
 
-static void on_observation(void *count, const struct observation *observation)
+static void on_event(void *count, const struct kernel_event *event)
 {
     ++*(int *)count;
-    if (observation->task) {
-        g_assert_cmpuint(strlen(observation->task->process_name), <, CAPTURE_NAME_BYTES);
-        g_assert_cmpuint(strlen(observation->task->thread_name), <, CAPTURE_NAME_BYTES);
+    if (event->task) {
+        g_assert_cmpuint(strlen(event->task->process_name), <, CAPTURE_NAME_BYTES);
+        g_assert_cmpuint(strlen(event->task->thread_name), <, CAPTURE_NAME_BYTES);
     }
     const char *name = NULL;
-    switch (observation->kind) {
-    case OBSERVED_SAMPLE:
-        check_sample(&observation->sample);
+    switch (event->kind) {
+    case KERNEL_EVENT_SAMPLE:
+        check_sample(&event->sample);
         break;
-    case OBSERVED_MAPPING:
-        g_assert_cmpuint(observation->mapping.start, <, observation->mapping.end);
-        name = observation->mapping.path;
+    case KERNEL_EVENT_MAPPING:
+        g_assert_cmpuint(event->mapping.start, <, event->mapping.end);
+        name = event->mapping.path;
         break;
-    case OBSERVED_EXEC:
-    case OBSERVED_RENAME:
-        name = observation->name;
+    case KERNEL_EVENT_EXEC:
+    case KERNEL_EVENT_RENAME:
+        name = event->name;
         break;
-    case OBSERVED_KERNEL_CODE:
-        name = observation->kernel_code.name;
+    case KERNEL_EVENT_KERNEL_CODE:
+        name = event->kernel_code.name;
         break;
     default:
         break;
@@ -74,7 +74,7 @@ static void run(struct input input)
             g_ptr_array_set_size(held, 0);
         g_ptr_array_add(held, record);
         int count = 0;
-        bool is_done = decoder_read(decoder, record, on_observation, &count);
+        bool is_done = decoder_read(decoder, record, on_event, &count);
         g_assert_cmpint(count, <=, is_done);
         if (format == RING_BPF_SAMPLES && record->type == PERF_RECORD_SAMPLE)
             g_assert_cmpint(count, ==, is_done);

@@ -26,7 +26,7 @@ struct program {
     const struct rule_table *rules;
     const struct unwind_rule *last_rule;
     const struct unwind_rule *earlier_rule; /* a trampoline's address is looked up twice */
-    char sites[CODE_BYTES];
+    char locations[CODE_BYTES];
 };
 
 static struct code find_code(void *context, uint64_t address)
@@ -36,7 +36,7 @@ static struct code find_code(void *context, uint64_t address)
         return (struct code){0};
     program->earlier_rule = program->last_rule;
     program->last_rule = rule_table_find(program->rules, address);
-    return (struct code){(struct site *)&program->sites[address], program->last_rule};
+    return (struct code){(struct location *)&program->locations[address], program->last_rule};
 }
 
 static bool may_be_root(const struct unwind_rule *rule)
@@ -95,8 +95,8 @@ static void run(struct input input)
         return;
     unwind_thread(&program, &thread, thread.hole_bytes, &some);
     g_assert_cmpuint(some.count, <=, all.count);
-    g_assert_cmpmem(some.sites, some.count * sizeof *some.sites, all.sites,
-                    some.count * sizeof *all.sites);
+    g_assert_cmpmem(some.locations, some.count * sizeof *some.locations, all.locations,
+                    some.count * sizeof *all.locations);
 }
 
 /* A stack through each of the rules. Each frame is a saved frame pointer and a return address. */

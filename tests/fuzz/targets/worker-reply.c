@@ -8,12 +8,12 @@
 #include "tests/fuzz/support/rules.h"
 #include "tests/fuzz/support/target.h"
 
-#define SITE_COUNT 16
-#define SITE_STEP_BYTES 7
+#define LOCATION_COUNT 16
+#define LOCATION_STEP_BYTES 7
 #define ASKED_MAX 3
 #define FILE_BYTES 100000001
 
-static void on_wanted(void *, struct binary *, enum need)
+static void on_wanted(void *, struct module *, enum need)
 {
 }
 
@@ -26,38 +26,38 @@ static void check_string(const char *text)
     g_assert_true(!text || (*text && strlen(text) <= STRING_MAX_BYTES));
 }
 
-static void check_naming(const struct naming *naming)
+static void check_symbol_info(const struct symbol_info *symbol_info)
 {
-    g_assert_true(naming->count >= 1 && naming->count <= INLINE_MAX_DEPTH);
-    for (size_t i = 0; i < naming->count; i++) {
-        check_string(naming->frames[i].file);
-        check_string(naming->frames[i].function->name);
-        check_string(naming->frames[i].function->file);
-        g_assert_cmpuint(naming->frames[i].function->debug_info, <, DEBUG_INFO_COUNT);
+    g_assert_true(symbol_info->count >= 1 && symbol_info->count <= INLINE_MAX_DEPTH);
+    for (size_t i = 0; i < symbol_info->count; i++) {
+        check_string(symbol_info->frames[i].file);
+        check_string(symbol_info->frames[i].function->name);
+        check_string(symbol_info->frames[i].function->file);
+        g_assert_cmpuint(symbol_info->frames[i].function->debug_info, <, DEBUG_INFO_COUNT);
     }
 }
 
-static bool is_queued(const struct site *site, enum need need)
+static bool is_queued(const struct location *location, enum need need)
 {
-    return g_ptr_array_find(site->binary->backlogs[need].sites, site, NULL);
+    return g_ptr_array_find(location->module->backlogs[need].locations, location, NULL);
 }
 
 /* `before` has each site as it was after the previous reply. */
-static void check_sites(struct binary *binary, struct site *before)
+static void check_locations(struct module *module, struct location *before)
 {
-    for (size_t i = 0; i < SITE_COUNT; i++) {
-        const struct site *site = binary_site(binary, i * SITE_STEP_BYTES);
-        g_assert_true(!site->rule == is_queued(site, NEED_RULE));
-        g_assert_true(!site->naming == is_queued(site, NEED_NAME));
-        g_assert_true(!before[i].rule || before[i].rule == site->rule);
-        g_assert_true(site->awaits_lines == is_queued(site, NEED_LINES));
-        g_assert_true(!before[i].naming || before[i].awaits_lines ||
-                      before[i].naming == site->naming);
-        if (site->naming)
-            check_naming(site->naming);
-        before[i] = *site;
+    for (size_t i = 0; i < LOCATION_COUNT; i++) {
+        const struct location *location = module_location(module, i * LOCATION_STEP_BYTES);
+        g_assert_true(!location->rule == is_queued(location, NEED_RULE));
+        g_assert_true(!location->symbol_info == is_queued(location, NEED_NAME));
+        g_assert_true(!before[i].rule || before[i].rule == location->rule);
+        g_assert_true(location->awaits_lines == is_queued(location, NEED_LINES));
+        g_assert_true(!before[i].symbol_info || before[i].awaits_lines ||
+                      before[i].symbol_info == location->symbol_info);
+        if (location->symbol_info)
+            check_symbol_info(location->symbol_info);
+        before[i] = *location;
     }
-    const char *build_id = binary_describe(binary)->build_id;
+    const char *build_id = module_describe(module)->build_id;
     g_assert_true(!build_id || !build_id[strspn(build_id, "0123456789abcdef")]);
 }
 
@@ -85,25 +85,25 @@ static void check_plan(const Profd__WorkerReply *reply)
 static void run(struct input input)
 {
     uint8_t needs = TAKE(&input, uint8_t); /* a base-3 digit for each reply */
-    struct binary_set *set =
-        binary_set_new((struct binary_listener){.wanted = on_wanted, .progress = on_progress});
-    struct binary *binary = binary_set_add(set, MODULE_FILE, "/app", 0);
-    struct site before[SITE_COUNT] = {0};
-    check_sites(binary, before);
+    struct module_set *set =
+        module_set_new((struct module_listener){.wanted = on_wanted, .progress = on_progress});
+    struct module *module = module_set_add(set, MODULE_FILE, "/app", 0);
+    struct location before[LOCATION_COUNT] = {0};
+    check_locations(module, before);
 
     scoped(framing) framing = framing_new(&profd__worker_reply__descriptor, RECORD_MAX_BYTES);
     framing_feed(framing, input.bytes, input.size);
     for (const Profd__WorkerReply *reply; (reply = framing_next(framing, NULL));
          needs /= NEED_COUNT) {
         enum need need = needs % NEED_COUNT;
-        size_t queued = binary->backlogs[need].sites->len;
+        size_t queued = module->backlogs[need].locations->len;
         check_plan(reply);
         /* A reply that is accepted and settles nothing would be asked for again without end. */
-        if (queued && worker_reply_apply(reply, binary, need, MIN(queued, ASKED_MAX)))
-            g_assert_cmpuint(binary->backlogs[need].sites->len, <, queued);
-        check_sites(binary, before);
+        if (queued && worker_reply_apply(reply, module, need, MIN(queued, ASKED_MAX)))
+            g_assert_cmpuint(module->backlogs[need].locations->len, <, queued);
+        check_locations(module, before);
     }
-    binary_set_free(set);
+    module_set_free(set);
 }
 
 static void seed_with(const Profd__Rules *rules, GPtrArray *seeds)
@@ -112,14 +112,14 @@ static void seed_with(const Profd__Rules *rules, GPtrArray *seeds)
     frame.name = "main";
     frame.file = frame.function_file = "/a.c";
     frame.debug_info = DEBUG_INFO_NOT_READ;
-    Profd__WorkerNaming naming = PROFD__WORKER_NAMING__INIT;
-    naming.frames = (Profd__WorkerFrame *[]){&frame, &frame};
-    naming.n_frames = 2;
+    Profd__WorkerSymbolInfo symbol_info = PROFD__WORKER_SYMBOL_INFO__INIT;
+    symbol_info.frames = (Profd__WorkerFrame *[]){&frame, &frame};
+    symbol_info.n_frames = 2;
     Profd__WorkerReply reply = PROFD__WORKER_REPLY__INIT;
     reply.build_id = "0123abcd";
     reply.rules = (Profd__Rules *)rules;
-    reply.namings = (Profd__WorkerNaming *[]){&naming, &naming};
-    reply.n_namings = 2;
+    reply.symbol_infos = (Profd__WorkerSymbolInfo *[]){&symbol_info, &symbol_info};
+    reply.n_symbol_infos = 2;
     Profd__WorkerRange range = PROFD__WORKER_RANGE__INIT;
     range.offset = range.size = 5000;
     reply.ranges = (Profd__WorkerRange *[]){&range, &range};

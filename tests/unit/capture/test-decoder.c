@@ -8,21 +8,21 @@
 
 #define NOTHING (-1)
 
-static void keep(void *kept, const struct observation *observation)
+static void keep(void *kept, const struct kernel_event *event)
 {
-    *(struct observation *)kept = *observation;
+    *(struct kernel_event *)kept = *event;
 }
 
-static struct observation decode(struct decoder *decoder, const GByteArray *record)
+static struct kernel_event decode(struct decoder *decoder, const GByteArray *record)
 {
-    struct observation kept = {.time_ns = NOTHING};
+    struct kernel_event kept = {.time_ns = NOTHING};
     g_assert_true(decoder_read(decoder, (const void *)record->data, keep, &kept));
     return kept;
 }
 
 static void decode_part(struct decoder *decoder, const GByteArray *record)
 {
-    struct observation kept = {.time_ns = NOTHING};
+    struct kernel_event kept = {.time_ns = NOTHING};
     g_assert_false(decoder_read(decoder, (const void *)record->data, keep, &kept));
     g_assert_cmpint(kept.time_ns, ==, NOTHING);
 }
@@ -35,9 +35,9 @@ static void assert_run(const struct stack_run *run, uint64_t address, size_t siz
     g_assert_cmpuint(run->bytes[size - 1], ==, fill);
 }
 
-static void assert_loss(struct observation seen, uint32_t cause, uint64_t count)
+static void assert_loss(struct kernel_event seen, uint32_t cause, uint64_t count)
 {
-    g_assert_cmpint(seen.kind, ==, OBSERVED_LOSS);
+    g_assert_cmpint(seen.kind, ==, KERNEL_EVENT_LOSS);
     g_assert_cmpuint(seen.loss.cause, ==, cause);
     g_assert_cmpuint(seen.loss.count, ==, count);
 }
@@ -46,8 +46,8 @@ static void test_sample(void)
 {
     scoped(decoder) decoder = decoder_new(RING_BPF_SAMPLES);
     g_autoptr(GByteArray) record = record_of_bpf(CAPTURE_SAMPLE, 500, 0x7000, 99, 7);
-    struct observation seen = decode(decoder, record);
-    g_assert_cmpint(seen.kind, ==, OBSERVED_SAMPLE);
+    struct kernel_event seen = decode(decoder, record);
+    g_assert_cmpint(seen.kind, ==, KERNEL_EVENT_SAMPLE);
     g_assert_cmpint(seen.time_ns, ==, 500);
     g_assert_cmpuint(seen.pid, ==, RECORD_PID);
     g_assert_cmpuint(seen.tid, ==, RECORD_TID);
@@ -93,7 +93,7 @@ static void test_sample_without_bpf(void)
     scoped(decoder) decoder = decoder_new(RING_PERF_SAMPLES);
     decoder_set_period(decoder, 1000);
     g_autoptr(GByteArray) after_sleep = perf_sample(50000, 8);
-    struct observation seen = decode(decoder, after_sleep);
+    struct kernel_event seen = decode(decoder, after_sleep);
     g_assert_cmpint(seen.time_ns, ==, 50000);
     g_assert_cmpint(seen.sample.weight_ns, ==, 1000);
     g_assert_cmpuint(seen.sample.user->registers[REGISTER_BX], ==, 101);
@@ -108,7 +108,7 @@ static void test_sample_without_bpf(void)
     assert_loss(decode(decoder, overlong), PROFD__LOSS_CAUSE__LOSS_CAUSE_MALFORMED, 1);
 }
 
-static struct observed_sample sample_at(struct decoder *decoder, int64_t time_ms)
+static struct captured_sample sample_at(struct decoder *decoder, int64_t time_ms)
 {
     g_autoptr(GByteArray) record = perf_sample(time_ms * NS_PER_MS, 8);
     return decode(decoder, record).sample;
@@ -120,11 +120,11 @@ static void test_steal_without_bpf(void)
     decoder_set_period(decoder, 10 * NS_PER_MS);
     sample_at(decoder, 1000);
     decoder_add_steal(decoder, 60 * NS_PER_MS, 600 * NS_PER_MS);
-    struct observed_sample late = sample_at(decoder, 1060);
+    struct captured_sample late = sample_at(decoder, 1060);
     g_assert_cmpint(late.weight_ns, ==, 10 * NS_PER_MS);
     g_assert_cmpint(late.stolen_ns, ==, 50 * NS_PER_MS);
     for (int i = 0; i < 20; i++) {
-        struct observed_sample sample = sample_at(decoder, 1070 + 10 * i);
+        struct captured_sample sample = sample_at(decoder, 1070 + 10 * i);
         g_assert_cmpint(sample.stolen_ns, ==, i < 10 ? NS_PER_MS : 0);
         g_assert_cmpint(sample.weight_ns + sample.stolen_ns, ==, 10 * NS_PER_MS);
     }
@@ -146,8 +146,8 @@ static void test_mapping(void)
 {
     scoped(decoder) decoder = decoder_new(RING_SIDEBAND);
     g_autoptr(GByteArray) record = mapping_record(RECORD_PID, 0x3000);
-    struct observation seen = decode(decoder, record);
-    g_assert_cmpint(seen.kind, ==, OBSERVED_MAPPING);
+    struct kernel_event seen = decode(decoder, record);
+    g_assert_cmpint(seen.kind, ==, KERNEL_EVENT_MAPPING);
     g_assert_cmpint(seen.time_ns, ==, 600);
     g_assert_cmphex(seen.mapping.end, ==, 0x403000);
     g_assert_cmphex(seen.mapping.offset, ==, 0x2000);
@@ -166,15 +166,15 @@ static void test_fork_and_exec(void)
     scoped(decoder) decoder = decoder_new(RING_SIDEBAND);
     g_autoptr(GByteArray) fork = record_begin(PERF_RECORD_FORK, 0);
     PUT(fork, uint32_t, 10, 20, 11, 21, 0, 0);
-    struct observation seen = decode(decoder, record_end_at(fork, 700));
-    g_assert_cmpint(seen.kind, ==, OBSERVED_FORK);
+    struct kernel_event seen = decode(decoder, record_end_at(fork, 700));
+    g_assert_cmpint(seen.kind, ==, KERNEL_EVENT_FORK);
     g_assert_true(seen.pid == 10 && seen.tid == 11);
     g_assert_true(seen.parent.pid == 20 && seen.parent.tid == 21);
 
     g_autoptr(GByteArray) exec = record_begin(PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC);
     record_put_string(PUT(exec, uint32_t, 10, 10), "make");
     seen = decode(decoder, record_end_at(exec, 800));
-    g_assert_cmpint(seen.kind, ==, OBSERVED_EXEC);
+    g_assert_cmpint(seen.kind, ==, KERNEL_EVENT_EXEC);
     g_assert_cmpstr(seen.name, ==, "make");
 }
 
@@ -209,9 +209,9 @@ static void test_scrambled_sample_stays_in_its_record(void)
             round % 2 ? record_of_bpf(CAPTURE_SAMPLE, 500, 0x7000, 32, 7) : perf_sample(500, 8);
         for (int i = 0; i < 4; i++)
             record->data[g_rand_int_range(random, 8, (int)record->len)] = g_rand_int(random);
-        struct observation seen = {0};
+        struct kernel_event seen = {0};
         decoder_read(decoder, (const void *)record->data, keep, &seen);
-        const struct user_state *user = seen.kind == OBSERVED_SAMPLE ? seen.sample.user : NULL;
+        const struct user_state *user = seen.kind == KERNEL_EVENT_SAMPLE ? seen.sample.user : NULL;
         for (size_t i = 0; user && i < user->run_count; i++)
             g_assert_cmpuint(user->runs[i].bytes - record->data + user->runs[i].size, <=,
                              record->len);

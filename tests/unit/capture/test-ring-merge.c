@@ -51,16 +51,16 @@ static bool write_record(struct fixture *fixture, size_t ring, enum capture_kind
     return true;
 }
 
-static void check_sample(void *context, const struct observation *observation)
+static void check_sample(void *context, const struct kernel_event *event)
 {
     struct fixture *fixture = context;
-    g_assert_cmpint(observation->kind, ==, OBSERVED_SAMPLE);
-    g_assert_cmpint(observation->time_ns, >, fixture->last_ns);
-    const struct user_state *user = observation->sample.user;
+    g_assert_cmpint(event->kind, ==, KERNEL_EVENT_SAMPLE);
+    g_assert_cmpint(event->time_ns, >, fixture->last_ns);
+    const struct user_state *user = event->sample.user;
     for (size_t i = 0; i < user->run_count; i++)
         for (size_t at = 0; at < user->runs[i].size; at++)
-            g_assert_cmpuint(user->runs[i].bytes[at], ==, (uint8_t)observation->time_ns);
-    fixture->last_ns = observation->time_ns;
+            g_assert_cmpuint(user->runs[i].bytes[at], ==, (uint8_t)event->time_ns);
+    fixture->last_ns = event->time_ns;
     fixture->samples++;
     fixture->runs += user->run_count;
 }

@@ -11,7 +11,7 @@ static bool finds(struct debug_search search, enum debug_file_kind kind, char *n
 {
     search.kind = kind;
     search.name = name;
-    scoped_fd int fd = debug_search_pin(&search);
+    scoped_fd int fd = debug_search_find(&search);
     return fd >= 0;
 }
 
@@ -23,7 +23,7 @@ static void test_candidates(void)
     g_assert_cmpint(symlink("a.debug", "link.debug"), ==, 0);
     g_assert_cmpint(mkfifo("fifo.debug", 0644), ==, 0);
     scoped_fd int root_fd = open(".", O_PATH);
-    struct debug_search search = {.binary_path = "/a", .owner_uid = geteuid(), .root_fd = root_fd};
+    struct debug_search search = {.module_path = "/a", .owner_uid = geteuid(), .root_fd = root_fd};
 
     g_assert_true(finds(search, DEBUG_FILE_BY_LINK, "a.debug"));
     g_assert_true(finds(search, DEBUG_FILE_BY_PATH, "../../a.debug"));

@@ -67,7 +67,7 @@ static void test_lines_and_then_copies_make_room_for_symbols(void)
     copy_cache_free(cache);
 }
 
-static void ignore_wanted(void *, struct binary *, enum need)
+static void ignore_wanted(void *, struct module *, enum need)
 {
 }
 
@@ -77,61 +77,62 @@ static void ignore_progress(void *)
 
 static void test_users_take_turns(void)
 {
-    struct binary_set *set = binary_set_new((struct binary_listener){.wanted = ignore_wanted});
-    struct binary *binaries[4];
-    for (size_t i = 0; i < G_N_ELEMENTS(binaries); i++) {
-        binaries[i] = binary_set_add(set, MODULE_FILE, "/app", i < 3 ? HOG : OTHER);
-        g_ptr_array_set_size(binaries[i]->backlogs[NEED_LINES].sites, (int)i);
+    struct module_set *set = module_set_new((struct module_listener){.wanted = ignore_wanted});
+    struct module *modules[4];
+    for (size_t i = 0; i < G_N_ELEMENTS(modules); i++) {
+        modules[i] = module_set_add(set, MODULE_FILE, "/app", i < 3 ? HOG : OTHER);
+        g_ptr_array_set_size(modules[i]->backlogs[NEED_LINES].locations, (int)i);
     }
     static const size_t orders[NEED_COUNT][4] = {{0, 3, 1, 2}, {0, 3, 1, 2}, {2, 3, 1, 0}};
     for (enum need need = 0; need < NEED_COUNT; need++) {
         struct turn_queue queue = {0};
-        for (size_t i = 0; i < G_N_ELEMENTS(binaries); i++)
-            turn_queue_push(&queue, binaries[i]);
-        for (size_t i = 0; i < G_N_ELEMENTS(binaries); i++)
-            g_assert_true(turn_queue_pop(&queue, need) == binaries[orders[need][i]]);
+        for (size_t i = 0; i < G_N_ELEMENTS(modules); i++)
+            turn_queue_push(&queue, modules[i]);
+        for (size_t i = 0; i < G_N_ELEMENTS(modules); i++)
+            g_assert_true(turn_queue_pop(&queue, need) == modules[orders[need][i]]);
         g_assert_true(turn_queue_is_empty(&queue));
     }
-    binary_set_free(set);
+    module_set_free(set);
 }
 
 static void test_a_user_with_many_files_stops_no_system_library(void)
 {
-    struct binary_set *set = binary_set_new((struct binary_listener){.wanted = ignore_wanted});
-    struct binary *library = binary_set_add(set, MODULE_FILE, "/lib/libc.so.6", 0);
+    struct module_set *set = module_set_new((struct module_listener){.wanted = ignore_wanted});
+    struct module *library = module_set_add(set, MODULE_FILE, "/lib/libc.so.6", 0);
     uint64_t offset = 0;
     while (library->charged_bytes < 10 * MIB)
-        binary_site(library, offset++);
+        module_location(library, offset++);
     g_autofree char *long_path = g_strnfill(4000, 'a');
-    while (binary_set_has_room(set, HOG))
-        binary_set_add(set, MODULE_FILE, long_path, HOG);
+    while (module_set_has_room(set, HOG))
+        module_set_add(set, MODULE_FILE, long_path, HOG);
 
     while (library->charged_bytes < 15 * MIB)
-        g_assert_true(binary_site(library, offset++) != &library->overflow);
-    g_assert_true(binary_set_has_room(set, OTHER));
-    g_assert_false(binary_set_has_room(set, HOG));
-    binary_set_free(set);
+        g_assert_true(module_location(library, offset++) != &library->overflow);
+    g_assert_true(module_set_has_room(set, OTHER));
+    g_assert_false(module_set_has_room(set, HOG));
+    module_set_free(set);
 }
 
 static void test_asking_again_for_lines_keeps_the_symbol(void)
 {
     static const struct named_function symbol = {.name = "work", .debug_info = DEBUG_INFO_NOT_READ};
-    g_autofree struct naming *naming = g_malloc0(sizeof *naming + sizeof naming->frames[0]);
-    naming->count = 1;
-    naming->frames[0].function = &symbol;
-    struct binary_set *set = binary_set_new(
-        (struct binary_listener){.wanted = ignore_wanted, .progress = ignore_progress});
-    struct binary *binary = binary_set_add(set, MODULE_FILE, "/app", OTHER);
-    struct site *site = binary_site(binary, 0);
-    site->naming = naming;
-    binary_settle(binary, NEED_NAME, 1);
-    binary_settle(binary, NEED_LINES, 1);
+    g_autofree struct symbol_info *symbol_info =
+        g_malloc0(sizeof *symbol_info + sizeof symbol_info->frames[0]);
+    symbol_info->count = 1;
+    symbol_info->frames[0].function = &symbol;
+    struct module_set *set = module_set_new(
+        (struct module_listener){.wanted = ignore_wanted, .progress = ignore_progress});
+    struct module *module = module_set_add(set, MODULE_FILE, "/app", OTHER);
+    struct location *location = module_location(module, 0);
+    location->symbol_info = symbol_info;
+    module_settle(module, NEED_NAME, 1);
+    module_settle(module, NEED_LINES, 1);
 
-    binary->has_unanswered = true;
-    binary_ask_again(binary, false);
-    g_assert_true(site->naming == naming && site->awaits_lines);
-    g_assert_cmpuint(binary->backlogs[NEED_LINES].sites->len, ==, 1);
-    binary_set_free(set);
+    module->has_unanswered = true;
+    module_ask_again(module, false);
+    g_assert_true(location->symbol_info == symbol_info && location->awaits_lines);
+    g_assert_cmpuint(module->backlogs[NEED_LINES].locations->len, ==, 1);
+    module_set_free(set);
 }
 
 int main(int argc, char **argv)

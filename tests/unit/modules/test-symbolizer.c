@@ -104,32 +104,32 @@ static struct mapped_file map_briefly(const char *path)
     return file;
 }
 
-static const char *await_name(struct fixture *fixture, struct site *site)
+static const char *await_name(struct fixture *fixture, struct location *location)
 {
     symbolizer_hurry(fixture->symbolizer);
-    bool has_rules = binary_describe(site->binary)->kind != MODULE_KERNEL;
-    while (!site->naming || site->awaits_lines || (has_rules && !site->rule))
+    bool has_rules = module_describe(location->module)->kind != MODULE_KERNEL;
+    while (!location->symbol_info || location->awaits_lines || (has_rules && !location->rule))
         g_assert_cmpint(sd_event_run(fixture->loop, 60 * G_USEC_PER_SEC), >, 0);
-    return site->naming->frames[0].function->name;
+    return location->symbol_info->frames[0].function->name;
 }
 
-static const char *name_in(struct fixture *fixture, struct binary *binary, uint64_t delta)
+static const char *name_in(struct fixture *fixture, struct module *module, uint64_t delta)
 {
-    return await_name(fixture, binary_site(binary, fixture->offset + delta));
+    return await_name(fixture, module_location(module, fixture->offset + delta));
 }
 
 /* Takes `mapped`, and returns a reference to the binary that a sample of it gets. */
-static struct binary *identify(struct fixture *fixture, struct binary *mapped,
+static struct module *identify(struct fixture *fixture, struct module *mapped,
                                const struct mapped_file *file)
 {
-    scoped(binary) placeholder = mapped;
-    struct binary *binary;
-    while (!(binary = symbolizer_identify(placeholder, &file->user).binary))
+    scoped(module) placeholder = mapped;
+    struct module *module;
+    while (!(module = symbolizer_identify(placeholder, &file->user).module))
         g_assert_cmpint(sd_event_run(fixture->loop, 60 * G_USEC_PER_SEC), >, 0);
-    return binary_ref(binary);
+    return module_ref(module);
 }
 
-static struct binary *add(struct fixture *fixture, struct mapped_file file)
+static struct module *add(struct fixture *fixture, struct mapped_file file)
 {
     return identify(fixture, symbolizer_map_file(fixture->symbolizer, &file), &file);
 }
@@ -143,21 +143,22 @@ static void settle(struct fixture *fixture)
 static void test_names_and_rules(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 {
     install(fixture->path, "alpha", true);
-    scoped(binary) binary = add(fixture, map_briefly(fixture->path));
-    struct site *site = binary_site(binary, fixture->offset);
-    g_assert_cmpstr(await_name(fixture, site), ==, "alpha");
-    g_assert_true(g_str_has_suffix(site->naming->frames[0].file, "library.c"));
-    g_assert_true(site->rule != unwind_rule_unreadable() && site->rule != unwind_rule_absent());
-    g_assert_nonnull(binary_describe(binary)->build_id);
+    scoped(module) module = add(fixture, map_briefly(fixture->path));
+    struct location *location = module_location(module, fixture->offset);
+    g_assert_cmpstr(await_name(fixture, location), ==, "alpha");
+    g_assert_true(g_str_has_suffix(location->symbol_info->frames[0].file, "library.c"));
+    g_assert_true(location->rule != unwind_rule_unreadable() &&
+                  location->rule != unwind_rule_absent());
+    g_assert_nonnull(module_describe(module)->build_id);
 
     /* More than one batch, and enough to move the table. */
     for (uint64_t offset = 0; offset < 5000; offset++)
-        binary_site(binary, offset);
+        module_location(module, offset);
     for (uint64_t offset = 0; offset < 5000; offset++)
-        await_name(fixture, binary_site(binary, offset));
-    g_assert_true(binary_site(binary, fixture->offset) == site);
-    scoped(binary) again = add(fixture, map_briefly(fixture->path));
-    g_assert_true(again == binary);
+        await_name(fixture, module_location(module, offset));
+    g_assert_true(module_location(module, fixture->offset) == location);
+    scoped(module) again = add(fixture, map_briefly(fixture->path));
+    g_assert_true(again == module);
     settle(fixture);
     g_assert_cmpuint(fixture->progress_count, >, 0);
 }
@@ -165,13 +166,13 @@ static void test_names_and_rules(struct fixture *fixture, const void *data G_GNU
 static void test_rewritten(struct fixture *fixture, const void *is_old)
 {
     install(fixture->path, "alpha", is_old);
-    scoped(binary) first = add(fixture, map_briefly(fixture->path));
+    scoped(module) first = add(fixture, map_briefly(fixture->path));
     g_assert_cmpstr(name_in(fixture, first, 0), ==, "alpha");
     install(fixture->path, "omega", is_old);
-    scoped(binary) second = add(fixture, map_briefly(fixture->path));
+    scoped(module) second = add(fixture, map_briefly(fixture->path));
     g_assert_cmpstr(name_in(fixture, second, 0), ==, "omega");
     g_assert_cmpstr(name_in(fixture, first, 1), ==, is_old ? NULL : "alpha");
-    g_assert_cmpuint(binary_describe(first)->file_id, !=, binary_describe(second)->file_id);
+    g_assert_cmpuint(module_describe(first)->file_id, !=, module_describe(second)->file_id);
 }
 
 static void test_rewritten_before_found(struct fixture *fixture, const void *data G_GNUC_UNUSED)
@@ -179,9 +180,9 @@ static void test_rewritten_before_found(struct fixture *fixture, const void *dat
     install(fixture->path, "alpha", true);
     struct mapped_file file = map_briefly(fixture->path);
     install(fixture->path, "omega", true);
-    scoped(binary) binary = add(fixture, file);
-    g_assert_null(name_in(fixture, binary, 0));
-    g_assert_true(binary_site(binary, fixture->offset)->rule == unwind_rule_unreadable());
+    scoped(module) module = add(fixture, file);
+    g_assert_null(name_in(fixture, module, 0));
+    g_assert_true(module_location(module, fixture->offset)->rule == unwind_rule_unreadable());
 }
 
 /* As /proc tells of it: with no time and no generation. */
@@ -195,17 +196,17 @@ static void test_listed_and_recorded(struct fixture *fixture, const void *data G
 {
     install(fixture->path, "alpha", true);
     struct mapped_file file = map_briefly(fixture->path);
-    scoped(binary) older = add(fixture, as_listed(file));
+    scoped(module) older = add(fixture, as_listed(file));
     file.inode_generation = 7;
-    scoped(binary) recorded = add(fixture, file);
+    scoped(module) recorded = add(fixture, file);
     g_assert_true(recorded == older);
     g_assert_cmpstr(name_in(fixture, recorded, 0), ==, "alpha");
 
-    scoped(binary) listed_again = add(fixture, as_listed(map_briefly(fixture->path)));
+    scoped(module) listed_again = add(fixture, as_listed(map_briefly(fixture->path)));
     g_assert_true(listed_again == older);
     g_unlink(fixture->path);
     install(fixture->path, "omega", true);
-    scoped(binary) successor = add(fixture, map_briefly(fixture->path));
+    scoped(module) successor = add(fixture, map_briefly(fixture->path));
     g_assert_cmpstr(name_in(fixture, successor, 0), ==, "omega");
     g_assert_true(successor != older);
 }
@@ -215,23 +216,23 @@ static void test_rewritten_while_listed(struct fixture *fixture, const void *dat
     install(fixture->path, "alpha", true);
     struct mapped_file file = map_briefly(fixture->path);
     install(fixture->path, "omega", true);
-    scoped(binary) older = add(fixture, as_listed(file));
-    scoped(binary) recorded = add(fixture, file);
+    scoped(module) older = add(fixture, as_listed(file));
+    scoped(module) recorded = add(fixture, file);
     g_assert_null(name_in(fixture, recorded, 0));
 }
 
 static void test_deleted_once_found(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 {
     install(fixture->path, "alpha", true);
-    scoped(binary) binary = add(fixture, map_briefly(fixture->path));
-    g_assert_cmpstr(name_in(fixture, binary, 0), ==, "alpha");
+    scoped(module) module = add(fixture, map_briefly(fixture->path));
+    g_assert_cmpstr(name_in(fixture, module, 0), ==, "alpha");
     struct mapped_file last_run = map_briefly(fixture->path);
     g_usleep(20000);
     g_unlink(fixture->path);
-    scoped(binary) again = add(fixture, last_run);
-    g_assert_true(again == binary);
+    scoped(module) again = add(fixture, last_run);
+    g_assert_true(again == module);
     install(fixture->path, "omega", true);
-    g_assert_cmpstr(name_in(fixture, binary, 1), ==, "alpha");
+    g_assert_cmpstr(name_in(fixture, module, 1), ==, "alpha");
 }
 
 static void test_deleted_while_mapped(struct fixture *fixture, const void *data G_GNUC_UNUSED)
@@ -243,16 +244,16 @@ static void test_deleted_while_mapped(struct fixture *fixture, const void *data 
     g_autofree char *path = g_strconcat(fixture->path, " (deleted)", NULL);
     file.path = path;
     file.user.end += 4096; /* the range has changed since, too */
-    scoped(binary) binary = add(fixture, file);
-    g_assert_cmpstr(name_in(fixture, binary, 0), ==, "alpha");
-    g_assert_cmpstr(binary_describe(binary)->path, ==, fixture->path);
+    scoped(module) module = add(fixture, file);
+    g_assert_cmpstr(name_in(fixture, module, 0), ==, "alpha");
+    g_assert_cmpstr(module_describe(module)->path, ==, fixture->path);
 }
 
 static void test_not_elf(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 {
     g_assert_true(g_file_set_contents(fixture->path, "\177ELF and no more", -1, NULL));
-    scoped(binary) binary = add(fixture, map(fixture->path));
-    g_assert_null(name_in(fixture, binary, 0));
+    scoped(module) module = add(fixture, map(fixture->path));
+    g_assert_null(name_in(fixture, module, 0));
     g_assert_cmpuint(symbolizer_usage(fixture->symbolizer).workers_killed, ==, 0);
 }
 
@@ -268,11 +269,11 @@ static void test_stuck_mount(struct fixture *fixture, const void *data G_GNUC_UN
     g_assert_cmpint(mount("none", fixture->folder, "fuse", 0, options), ==, 0);
 
     struct mapped_file file = {.path = fixture->path, .inode = 2};
-    struct binary *placeholder = symbolizer_map_file(fixture->symbolizer, &file);
-    g_assert_null(symbolizer_identify(placeholder, &file.user).binary);
-    scoped(binary) other = add(fixture, map(library_path("alpha")));
+    struct module *placeholder = symbolizer_map_file(fixture->symbolizer, &file);
+    g_assert_null(symbolizer_identify(placeholder, &file.user).module);
+    scoped(module) other = add(fixture, map(library_path("alpha")));
     g_assert_cmpstr(name_in(fixture, other, 0), ==, "alpha");
-    scoped(binary) stuck = identify(fixture, placeholder, &file);
+    scoped(module) stuck = identify(fixture, placeholder, &file);
     g_assert_null(name_in(fixture, stuck, 0));
     umount2(fixture->folder, MNT_DETACH | UMOUNT_NOFOLLOW);
 }
@@ -284,8 +285,8 @@ static void test_overlay(struct fixture *fixture, const void *data G_GNUC_UNUSED
     g_autofree char *layers = g_strdup_printf("lowerdir=%s:/usr/bin,xino=off", fixture->folder);
     g_assert_cmpint(mount("none", fixture->folder, "overlay", 0, layers), ==, 0);
 
-    scoped(binary) binary = add(fixture, map_briefly(fixture->path));
-    g_assert_cmpstr(name_in(fixture, binary, 0), ==, "alpha");
+    scoped(module) module = add(fixture, map_briefly(fixture->path));
+    g_assert_cmpstr(name_in(fixture, module, 0), ==, "alpha");
     umount2(fixture->folder, MNT_DETACH);
     umount2(fixture->folder, MNT_DETACH);
 }
@@ -303,16 +304,16 @@ static void test_more_files_than_descriptors(struct fixture *fixture,
 {
     install(fixture->path, "alpha", true);
     struct mapped_file file = map(fixture->path);
-    struct binary *binaries[2 * DESCRIPTOR_LIMIT];
-    for (size_t i = 0; i < G_N_ELEMENTS(binaries); i++) {
+    struct module *modules[2 * DESCRIPTOR_LIMIT];
+    for (size_t i = 0; i < G_N_ELEMENTS(modules); i++) {
         g_autofree char *path = g_strdup_printf("/another/name/%zu", i);
         file.path = path;
-        binaries[i] = add(fixture, file);
-        binary_site(binaries[i], fixture->offset);
+        modules[i] = add(fixture, file);
+        module_location(modules[i], fixture->offset);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(binaries); i++) {
-        g_assert_cmpstr(name_in(fixture, binaries[i], 0), ==, "alpha");
-        binary_unref(binaries[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(modules); i++) {
+        g_assert_cmpstr(name_in(fixture, modules[i], 0), ==, "alpha");
+        module_unref(modules[i]);
     }
     settle(fixture);
     g_assert_cmpuint(count_descriptors(), <, DESCRIPTOR_LIMIT / 2);
@@ -339,8 +340,8 @@ static char *find_worker(const char *name, pid_t *pid)
 static void test_worker_is_confined_and_replaced(struct fixture *fixture,
                                                  const void *data G_GNUC_UNUSED)
 {
-    scoped(binary) binary = add(fixture, map(library_path("alpha")));
-    g_assert_cmpstr(name_in(fixture, binary, 0), ==, "alpha");
+    scoped(module) module = add(fixture, map(library_path("alpha")));
+    g_assert_cmpstr(name_in(fixture, module, 0), ==, "alpha");
     pid_t pid;
     g_autofree char *status = find_worker("profd-names", &pid);
     g_assert_null(strstr(status, "\nUid:\t0\t"));
@@ -349,27 +350,27 @@ static void test_worker_is_confined_and_replaced(struct fixture *fixture,
     g_assert_nonnull(strstr(status, "\nSeccomp:\t2\n"));
 
     kill(pid, SIGKILL);
-    g_assert_cmpstr(name_in(fixture, binary, 1), ==, "alpha");
+    g_assert_cmpstr(name_in(fixture, module, 1), ==, "alpha");
     g_assert_cmpuint(symbolizer_usage(fixture->symbolizer).workers_killed, ==, 1);
 }
 
 static void test_stopped_worker_costs_nothing(struct fixture *fixture,
                                               const void *data G_GNUC_UNUSED)
 {
-    scoped(binary) binary = add(fixture, map(library_path("alpha")));
-    g_assert_cmpstr(name_in(fixture, binary, 0), ==, "alpha");
+    scoped(module) module = add(fixture, map(library_path("alpha")));
+    g_assert_cmpstr(name_in(fixture, module, 0), ==, "alpha");
     pid_t pid;
     g_free(find_worker("profd-names", &pid));
     kill(pid, SIGSTOP);
-    g_assert_cmpstr(name_in(fixture, binary, 1), ==, "alpha");
+    g_assert_cmpstr(name_in(fixture, module, 1), ==, "alpha");
     g_assert_cmpuint(symbolizer_usage(fixture->symbolizer).workers_killed, ==, 1);
 }
 
 static void test_vdso(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 {
     uint64_t offset = offset_of(dlopen("linux-vdso.so.1", RTLD_NOW), "__vdso_clock_gettime");
-    scoped(binary) vdso = symbolizer_map_vdso(fixture->symbolizer, false);
-    const char *name = await_name(fixture, binary_site(vdso, offset));
+    scoped(module) vdso = symbolizer_map_vdso(fixture->symbolizer, false);
+    const char *name = await_name(fixture, module_location(vdso, offset));
     g_assert_true(name && strstr(name, "clock_gettime"));
 }
 
@@ -379,18 +380,18 @@ static void test_kernel(struct fixture *fixture, const void *data G_GNUC_UNUSED)
     g_autofree char *symbols = NULL;
     g_assert_true(g_file_get_contents("/proc/kallsyms", &symbols, NULL, NULL));
     uint64_t address = g_ascii_strtoull(strstr(symbols, " T vfs_read\n") - 16, NULL, 16);
-    struct site *site = symbolizer_kernel_site(symbolizer, address + 1);
-    g_assert_cmpstr(await_name(fixture, site), ==, "vfs_read");
-    g_assert_cmpuint(site->offset, <, 1 << 30);
+    struct location *location = symbolizer_kernel_location(symbolizer, address + 1);
+    g_assert_cmpstr(await_name(fixture, location), ==, "vfs_read");
+    g_assert_cmpuint(location->offset, <, 1 << 30);
 
     uint64_t slot = UINT64_C(0xffff900000000000);
     static const char *const tenants[] = {"bpf_prog_first", "bpf_prog_second", NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(tenants); i++) {
         symbolizer_kernel_changed(symbolizer, slot, 64, tenants[i]);
         symbolizer_sweep(symbolizer, 0);
-        g_assert_cmpstr(await_name(fixture, symbolizer_kernel_site(symbolizer, slot + 63)), ==,
+        g_assert_cmpstr(await_name(fixture, symbolizer_kernel_location(symbolizer, slot + 63)), ==,
                         tenants[i]);
-        g_assert_null(await_name(fixture, symbolizer_kernel_site(symbolizer, slot + 64)));
+        g_assert_null(await_name(fixture, symbolizer_kernel_location(symbolizer, slot + 64)));
     }
 }
 
@@ -399,31 +400,31 @@ static void test_generated_code(struct fixture *fixture, const void *data G_GNUC
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", getpid());
     g_assert_true(g_file_set_contents(fixture->path, "1000 100 secret\n", -1, NULL));
     g_assert_cmpint(symlink(fixture->path, path), ==, 0);
-    scoped(binary) binary = symbolizer_map_anonymous(fixture->symbolizer, getpid());
-    g_assert_true(binary_site(binary, 0x1000)->rule == unwind_rule_absent());
-    g_assert_null(await_name(fixture, binary_site(binary, 0x1000)));
+    scoped(module) module = symbolizer_map_anonymous(fixture->symbolizer, getpid());
+    g_assert_true(module_location(module, 0x1000)->rule == unwind_rule_absent());
+    g_assert_null(await_name(fixture, module_location(module, 0x1000)));
     g_unlink(path);
 
     scoped_fd int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
     dprintf(fd, "1000 100 JS:first\n");
     if (geteuid() == 0) {
         g_assert_cmpint(fchown(fd, 1234, 0), ==, 0);
-        g_assert_null(await_name(fixture, binary_site(binary, 0x1001)));
+        g_assert_null(await_name(fixture, module_location(module, 0x1001)));
         g_assert_cmpint(fchown(fd, 0, 0), ==, 0);
     }
-    g_assert_cmpstr(await_name(fixture, binary_site(binary, 0x1002)), ==, "JS:first");
+    g_assert_cmpstr(await_name(fixture, module_location(module, 0x1002)), ==, "JS:first");
     g_unlink(path);
     dprintf(fd, "%0200000d\n2000 10 JS:second\n", 0);
-    g_assert_cmpstr(await_name(fixture, binary_site(binary, 0x2000)), ==, "JS:second");
+    g_assert_cmpstr(await_name(fixture, module_location(module, 0x2000)), ==, "JS:second");
 
     /* Forgetting spares a site that is being named, and the others are named anew. */
-    struct site *pending = binary_site(binary, 0x2001);
+    struct location *pending = module_location(module, 0x2001);
     symbolizer_forget_generated(fixture->symbolizer);
     g_assert_cmpstr(await_name(fixture, pending), ==, "JS:second");
     dprintf(fd, "2000 10 JS:third\n");
     symbolizer_forget_generated(fixture->symbolizer);
-    g_assert_null(binary_site(binary, 0x2000)->naming);
-    g_assert_cmpstr(await_name(fixture, binary_site(binary, 0x2000)), ==, "JS:third");
+    g_assert_null(module_location(module, 0x2000)->symbol_info);
+    g_assert_cmpstr(await_name(fixture, module_location(module, 0x2000)), ==, "JS:third");
 }
 
 static void skip_without_root(void)
@@ -431,7 +432,7 @@ static void skip_without_root(void)
     g_test_skip("needs root");
 }
 
-static void test_cold_sites(struct fixture *fixture, const void *data G_GNUC_UNUSED)
+static void test_cold_locations(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 {
     enum {
         COUNT = 3000,
@@ -439,32 +440,32 @@ static void test_cold_sites(struct fixture *fixture, const void *data G_GNUC_UNU
         WARM = 2
     };
     install(fixture->path, "alpha", true);
-    scoped(binary) binary = add(fixture, map_briefly(fixture->path));
-    struct site *sites[COUNT];
+    scoped(module) module = add(fixture, map_briefly(fixture->path));
+    struct location *locations[COUNT];
     for (size_t i = 0; i < COUNT; i++)
-        sites[i] = binary_site(binary, fixture->offset + i);
+        locations[i] = module_location(module, fixture->offset + i);
     for (size_t i = 0; i < COUNT; i++) {
-        await_name(fixture, sites[i]);
-        sites[i]->generation = (i + WARM) % 3;
+        await_name(fixture, locations[i]);
+        locations[i]->generation = (i + WARM) % 3;
     }
-    uint32_t line = sites[0]->naming->frames[0].line;
-    struct site *unnamed = binary_site(binary, fixture->offset + COUNT);
+    uint32_t line = locations[0]->symbol_info->frames[0].line;
+    struct location *unnamed = module_location(module, fixture->offset + COUNT);
     unnamed->generation = COLD;
 
     symbolizer_forget_cold(fixture->symbolizer, WARM);
-    g_assert_true(binary_site(binary, fixture->offset + COUNT) == unnamed);
-    g_assert_cmpstr(sites[0]->naming->frames[0].function->name, ==, "alpha");
-    g_assert_true(g_str_has_suffix(sites[0]->naming->frames[0].file, "library.c"));
-    g_assert_cmpuint(sites[0]->naming->frames[0].line, ==, line);
+    g_assert_true(module_location(module, fixture->offset + COUNT) == unnamed);
+    g_assert_cmpstr(locations[0]->symbol_info->frames[0].function->name, ==, "alpha");
+    g_assert_true(g_str_has_suffix(locations[0]->symbol_info->frames[0].file, "library.c"));
+    g_assert_cmpuint(locations[0]->symbol_info->frames[0].line, ==, line);
     for (size_t i = 0; i < COUNT; i++) {
-        struct site *site = binary_site(binary, fixture->offset + i);
-        g_assert_cmpuint(site->offset, ==, fixture->offset + i);
+        struct location *location = module_location(module, fixture->offset + i);
+        g_assert_cmpuint(location->offset, ==, fixture->offset + i);
         if ((i + WARM) % 3 == COLD)
-            g_assert_true(!site->naming && !site->generation);
+            g_assert_true(!location->symbol_info && !location->generation);
         else
-            g_assert_true(site == sites[i] && site->naming);
+            g_assert_true(location == locations[i] && location->symbol_info);
     }
-    g_assert_cmpstr(name_in(fixture, binary, 2), ==, "alpha");
+    g_assert_cmpstr(name_in(fixture, module, 2), ==, "alpha");
 }
 
 static void add_test(const char *name, void (*test)(struct fixture *, const void *),
@@ -488,7 +489,7 @@ int main(int argc, char **argv)
     }
 
     add_test("/file/names-and-rules", test_names_and_rules, NULL, false);
-    add_test("/file/cold-sites", test_cold_sites, NULL, false);
+    add_test("/file/cold-sites", test_cold_locations, NULL, false);
     add_test("/file/rewritten-fresh", test_rewritten, NULL, false);
     add_test("/file/rewritten-old", test_rewritten, "old", false);
     add_test("/file/rewritten-before-found", test_rewritten_before_found, NULL, false);

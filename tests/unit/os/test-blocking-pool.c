@@ -34,18 +34,18 @@ static void test_stuck_lane(void)
     sem_init(&never, 0, 0);
     sd_event *loop;
     g_assert_cmpint(sd_event_new(&loop), >=, 0);
-    struct background *background = background_new(loop, NULL);
+    struct blocking_pool *pool = blocking_pool_new(loop, NULL);
 
     struct outcomes outcomes = {0};
     for (int i = 0; i < STUCK_JOBS; i++)
-        background_start(background, 1, &stuck, &never, &outcomes);
-    background_start(background, 2, &quick, &never, &outcomes);
+        blocking_pool_start(pool, 1, &stuck, &never, &outcomes);
+    blocking_pool_start(pool, 2, &quick, &never, &outcomes);
     while (outcomes.finished + outcomes.overran < STUCK_JOBS + 1)
         g_assert_cmpint(sd_event_run(loop, 60 * G_USEC_PER_SEC), >, 0);
     g_assert_cmpuint(outcomes.finished, ==, 1);
     g_assert_cmpint(sd_event_run(loop, 1200000), ==, 0);
 
-    background_free(background);
+    blocking_pool_free(pool);
     sd_event_unref(loop);
 }
 
@@ -54,16 +54,16 @@ static void test_more_lanes_than_threads(void)
     static const struct job_type quick = {keep, count, keep, 60};
     sd_event *loop;
     g_assert_cmpint(sd_event_new(&loop), >=, 0);
-    struct background *background = background_new(loop, NULL);
+    struct blocking_pool *pool = blocking_pool_new(loop, NULL);
 
     struct outcomes outcomes = {0};
     for (unsigned lane = 0; lane < MANY_LANES; lane++)
-        background_start(background, lane, &quick, &outcomes, &outcomes);
+        blocking_pool_start(pool, lane, &quick, &outcomes, &outcomes);
     while (outcomes.finished + outcomes.overran < MANY_LANES)
         g_assert_cmpint(sd_event_run(loop, 60 * G_USEC_PER_SEC), >, 0);
     g_assert_cmpuint(outcomes.overran, ==, 0);
 
-    background_free(background);
+    blocking_pool_free(pool);
     sd_event_unref(loop);
 }
 

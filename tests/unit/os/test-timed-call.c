@@ -14,15 +14,15 @@ static void tell_thread(void *data)
 static bool is_served(uint32_t uid)
 {
     pid_t tid = 0;
-    return impatient_call(uid, tell_thread, &tid, sizeof tid) && tid;
+    return timed_call(uid, tell_thread, &tid, sizeof tid) && tid;
 }
 
 static void test_one_thread_serves_all(void)
 {
     pid_t first = 0;
     pid_t second = 0;
-    g_assert_true(impatient_call(0, tell_thread, &first, sizeof first));
-    g_assert_true(impatient_call(1000, tell_thread, &second, sizeof second));
+    g_assert_true(timed_call(0, tell_thread, &first, sizeof first));
+    g_assert_true(timed_call(1000, tell_thread, &second, sizeof second));
     g_assert_cmpint(first, !=, gettid());
     g_assert_cmpint(first, ==, second);
 }
@@ -36,7 +36,7 @@ static void work(void *data)
 static void test_work_is_waited_for(void)
 {
     bool is_done = false;
-    g_assert_true(impatient_call(1000, work, &is_done, sizeof is_done));
+    g_assert_true(timed_call(1000, work, &is_done, sizeof is_done));
     g_assert_true(is_done);
 }
 
@@ -49,7 +49,7 @@ static void test_a_stuck_call_refuses_only_its_user(void)
 {
     int ends[2];
     g_assert_no_errno(pipe(ends));
-    g_assert_false(impatient_call(1000, read_byte, &ends[0], sizeof ends[0]));
+    g_assert_false(timed_call(1000, read_byte, &ends[0], sizeof ends[0]));
     g_assert_false(is_served(1000));
     g_assert_true(is_served(1001));
     g_assert_cmpint(write(ends[1], "", 1), ==, 1);
@@ -65,7 +65,7 @@ static void doze(void *)
 static void test_brief_sleeps_are_rationed(void)
 {
     int waited_for = 0;
-    while (waited_for < 200 && impatient_call(2000, doze, &(char){0}, 1))
+    while (waited_for < 200 && timed_call(2000, doze, &(char){0}, 1))
         waited_for++;
     g_assert_cmpint(waited_for, <, 200);
     g_assert_true(is_served(2001));

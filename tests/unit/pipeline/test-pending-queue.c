@@ -49,7 +49,7 @@ static void offer(struct fixture *fixture, uint32_t uid, uint32_t pid, uint32_t 
     fixture->processes[pid]->identity->uid = uid;
     struct user_state user = {.runs = &(struct stack_run){0, stack, STACK_BYTES}, .run_count = 1};
     for (int i = 0; i < count; i++) {
-        struct observation seen = {.time_ns = ++fixture->now_ns, .sample.user = &user};
+        struct kernel_event seen = {.time_ns = ++fixture->now_ns, .sample.user = &user};
         struct raw_sample sample = raw_sample_of(&seen, fixture->processes[pid]);
         sample.flags = flags;
         fixture->added += pending_queue_add(fixture->queue, &sample) != NULL;

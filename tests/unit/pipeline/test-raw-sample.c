@@ -5,31 +5,31 @@
 #define MAPPING_COUNT 10000
 #define TABLE_BYTES (MAPPING_COUNT * sizeof(struct mapping))
 
-static void map_page(struct process *process, struct binary *binary, uint64_t page)
+static void map_page(struct process *process, struct module *module, uint64_t page)
 {
-    struct mapping mapping = {page << 12, (page + 1) << 12, 0, binary_ref(binary), .mapped_ns = 1};
+    struct mapping mapping = {page << 12, (page + 1) << 12, 0, module_ref(module), .mapped_ns = 1};
     mapping_table_add(&process->mappings, mapping);
 }
 
 static struct raw_sample *keep_sample(const struct process *process, struct sample_charge *charge)
 {
-    struct raw_sample sample = raw_sample_of(&(struct observation){.pid = 1, .tid = 1}, process);
+    struct raw_sample sample = raw_sample_of(&(struct kernel_event){.pid = 1, .tid = 1}, process);
     return raw_sample_copy(&sample, charge);
 }
 
 static void test_each_state_of_the_mappings_is_charged_once(void)
 {
-    struct binary_set *set = binary_set_new((struct binary_listener){0});
-    struct binary *binary = binary_set_add(set, MODULE_FILE, "/lib/plugin.so", 0);
+    struct module_set *set = module_set_new((struct module_listener){0});
+    struct module *module = module_set_add(set, MODULE_FILE, "/lib/plugin.so", 0);
     struct process *process = process_new(identity_new(1, 1, "host", NULL));
     for (uint64_t page = MAPPING_COUNT; page > 0; page--)
-        map_page(process, binary, page);
+        map_page(process, module, page);
 
     struct sample_charge charge = {0};
     struct raw_sample *first = keep_sample(process, &charge);
     struct raw_sample *second = keep_sample(process, &charge);
     g_assert_cmpuint(charge.bytes / TABLE_BYTES, ==, 1);
-    map_page(process, binary, 1);
+    map_page(process, module, 1);
     struct raw_sample *third = keep_sample(process, &charge);
     g_assert_cmpuint(charge.bytes / TABLE_BYTES, ==, 2);
 
@@ -41,23 +41,23 @@ static void test_each_state_of_the_mappings_is_charged_once(void)
     g_assert_cmpuint(charge.bytes, ==, 0);
 
     process_free(process);
-    binary_set_free(set);
+    module_set_free(set);
 }
 
 static void test_a_listing_is_charged_once_it_arrives(void)
 {
-    struct binary_set *set = binary_set_new((struct binary_listener){0});
-    struct binary *binary = binary_set_add(set, MODULE_FILE, "/lib/plugin.so", 0);
+    struct module_set *set = module_set_new((struct module_listener){0});
+    struct module *module = module_set_add(set, MODULE_FILE, "/lib/plugin.so", 0);
     struct process *process = process_new(identity_new(1, 1, "host", NULL));
     struct mapping_table *pending = mapping_table_underlay(&process->mappings);
     struct sample_charge charge = {0};
     struct raw_sample *first = keep_sample(process, &charge);
-    map_page(process, binary, 1);
+    map_page(process, module, 1);
     struct raw_sample *second = keep_sample(process, &charge);
 
     struct process *listed = process_new(identity_new(1, 1, "host", NULL));
     for (uint64_t page = MAPPING_COUNT; page > 0; page--)
-        map_page(listed, binary, page);
+        map_page(listed, module, page);
     mapping_table_fill(pending, mapping_table_ref(listed->mappings));
     mapping_table_unref(pending);
     g_assert_true(mapping_table_settle(&process->mappings));
@@ -71,7 +71,7 @@ static void test_a_listing_is_charged_once_it_arrives(void)
     g_assert_cmpuint(charge.bytes, ==, 0);
     process_free(listed);
     process_free(process);
-    binary_set_free(set);
+    module_set_free(set);
 }
 
 int main(int argc, char **argv)

@@ -3,26 +3,26 @@
 #include "daemon/process/mapping-table.h"
 
 #define ADDRESS_COUNT 96
-#define BINARY_COUNT 4
+#define MODULE_COUNT 4
 #define VIEW_COUNT 3
 
 struct view {
     struct mapping_table *table;
     struct {
-        struct binary *binary;
+        struct module *module;
         uint64_t offset;
     } model[ADDRESS_COUNT];
 };
 
-static void map_at_random(struct view *view, struct binary *binary, GRand *random)
+static void map_at_random(struct view *view, struct module *module, GRand *random)
 {
     int start = g_rand_int_range(random, 0, ADDRESS_COUNT);
     int end = g_rand_int_range(random, start, MIN(start + 24, ADDRESS_COUNT)) + 1;
     uint64_t offset = g_rand_int(random);
     mapping_table_add(&view->table,
-                      (struct mapping){start, end, offset, binary_ref(binary), .mapped_ns = 1});
+                      (struct mapping){start, end, offset, module_ref(module), .mapped_ns = 1});
     for (int address = start; address < end; address++) {
-        view->model[address].binary = binary;
+        view->model[address].module = module;
         view->model[address].offset = offset + address - start;
     }
 }
@@ -31,7 +31,7 @@ static void check(const struct view *view)
 {
     for (uint64_t address = 0; address < ADDRESS_COUNT; address++) {
         const struct mapping *found = mapping_table_find(view->table, address);
-        g_assert_true((found ? found->binary : NULL) == view->model[address].binary);
+        g_assert_true((found ? found->module : NULL) == view->model[address].module);
         if (found)
             g_assert_cmpuint(found->offset + address - found->start, ==,
                              view->model[address].offset);
@@ -40,25 +40,25 @@ static void check(const struct view *view)
 }
 
 /* What lies beneath shows only in the gaps, also of what was mapped while it was pending. */
-static void underlay_at_random(struct view *view, struct binary *binary, GRand *random)
+static void underlay_at_random(struct view *view, struct module *module, GRand *random)
 {
     struct mapping_table *pending = mapping_table_underlay(&view->table);
-    map_at_random(view, binary, random);
+    map_at_random(view, module, random);
     g_assert_false(mapping_table_settle(&view->table));
 
     struct view beneath = {.table = mapping_table_new()};
     for (int i = 0; i < 3; i++)
-        map_at_random(&beneath, binary, random);
+        map_at_random(&beneath, module, random);
     mapping_table_fill(pending, beneath.table);
     mapping_table_unref(pending);
     for (size_t address = 0; address < ADDRESS_COUNT; address++)
-        if (!view->model[address].binary)
+        if (!view->model[address].module)
             view->model[address] = beneath.model[address];
     check(view);
     g_assert_true(mapping_table_settle(&view->table));
 }
 
-static void play_round(struct binary *const *binaries, GRand *random)
+static void play_round(struct module *const *modules, GRand *random)
 {
     struct view views[VIEW_COUNT] = {0};
     for (size_t i = 0; i < VIEW_COUNT; i++)
@@ -71,9 +71,9 @@ static void play_round(struct binary *const *binaries, GRand *random)
             *view = *parent;
             mapping_table_ref(view->table);
         } else if (step % 7 == 0) {
-            underlay_at_random(view, binaries[step % BINARY_COUNT], random);
+            underlay_at_random(view, modules[step % MODULE_COUNT], random);
         } else {
-            map_at_random(view, binaries[g_rand_int_range(random, 0, BINARY_COUNT)], random);
+            map_at_random(view, modules[g_rand_int_range(random, 0, MODULE_COUNT)], random);
         }
         for (size_t i = 0; i < VIEW_COUNT; i++)
             check(&views[i]);
@@ -85,15 +85,15 @@ static void play_round(struct binary *const *binaries, GRand *random)
 static void test_overlays_and_forks(void)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    struct binary_set *set = binary_set_new((struct binary_listener){0});
-    struct binary *binaries[BINARY_COUNT];
-    for (size_t i = 0; i < BINARY_COUNT; i++)
-        binaries[i] = binary_set_add(set, MODULE_FILE, "/lib/library.so", 0);
+    struct module_set *set = module_set_new((struct module_listener){0});
+    struct module *modules[MODULE_COUNT];
+    for (size_t i = 0; i < MODULE_COUNT; i++)
+        modules[i] = module_set_add(set, MODULE_FILE, "/lib/library.so", 0);
     for (int round = 0; round < 100; round++)
-        play_round(binaries, random);
-    for (size_t i = 0; i < BINARY_COUNT; i++)
-        g_assert_cmpuint(binaries[i]->references, ==, 1);
-    binary_set_free(set);
+        play_round(modules, random);
+    for (size_t i = 0; i < MODULE_COUNT; i++)
+        g_assert_cmpuint(modules[i]->references, ==, 1);
+    module_set_free(set);
 }
 
 int main(int argc, char **argv)

@@ -21,43 +21,43 @@ struct fixture {
     struct capture_task shell;
 };
 
-static enum event_kind tell(struct fixture *fixture, struct observation observation)
+static enum event_kind tell(struct fixture *fixture, struct kernel_event event)
 {
-    observation.time_ns = fixture->now_ns += NS_PER_MS;
-    if (!observation.tid)
-        observation.tid = observation.pid;
-    return process_table_apply(fixture->table, &observation).kind;
+    event.time_ns = fixture->now_ns += NS_PER_MS;
+    if (!event.tid)
+        event.tid = event.pid;
+    return process_table_apply(fixture->table, &event).kind;
 }
 
-#define TELL(fixture, what, ...) tell(fixture, (struct observation){.kind = what, __VA_ARGS__})
+#define TELL(fixture, what, ...) tell(fixture, (struct kernel_event){.kind = what, __VA_ARGS__})
 
 static void map(struct fixture *fixture, uint32_t pid, uint64_t start)
 {
-    TELL(fixture, OBSERVED_MAPPING, .pid = pid, .mapping = {"//anon", start, start + 4096});
+    TELL(fixture, KERNEL_EVENT_MAPPING, .pid = pid, .mapping = {"//anon", start, start + 4096});
 }
 
 static struct capture_task fork_from(struct fixture *fixture, struct capture_task task,
                                      uint32_t pid)
 {
-    g_assert_cmpint(TELL(fixture, OBSERVED_FORK, .pid = pid, .parent = {task.pid, task.tid}), ==,
-                    EVENT_START);
+    g_assert_cmpint(TELL(fixture, KERNEL_EVENT_FORK, .pid = pid, .parent = {task.pid, task.tid}),
+                    ==, EVENT_START);
     task.start_ns = fixture->now_ns - 1;
     task.pid = task.tid = pid;
-    TELL(fixture, OBSERVED_TASK, .pid = pid, .task = &task);
+    TELL(fixture, KERNEL_EVENT_TASK, .pid = pid, .task = &task);
     return task;
 }
 
 static struct process *sample(struct fixture *fixture, const struct capture_task *task)
 {
     static const struct user_state user = {0};
-    struct observation observation = {
+    struct kernel_event event = {
         .time_ns = fixture->now_ns += NS_PER_MS,
         .pid = task->pid,
         .tid = task->tid,
         .task = task,
         .sample.user = &user,
     };
-    return process_table_sampled(fixture->table, &observation);
+    return process_table_sampled(fixture->table, &event);
 }
 
 static bool has_code(const struct process *process, uint64_t address)
@@ -98,7 +98,7 @@ static void test_fork_and_exec(struct fixture *fixture, const void *)
     map(fixture, CHILD, OTHER_CODE);
     g_assert_false(has_code(sample(fixture, &fixture->shell), OTHER_CODE));
 
-    g_assert_cmpint(TELL(fixture, OBSERVED_EXEC, .pid = CHILD, .name = "make"), ==, EVENT_EXEC);
+    g_assert_cmpint(TELL(fixture, KERNEL_EVENT_EXEC, .pid = CHILD, .name = "make"), ==, EVENT_EXEC);
     g_assert_cmpstr(child->identity->name, ==, "make");
     g_assert_false(child->identity->dumpable);
     g_assert_false(has_code(child, CODE));
@@ -125,7 +125,7 @@ static void test_new_owner_leaves_the_past_alone(struct fixture *fixture, const 
 static void test_owner_waits_for_the_end_of_exec(struct fixture *fixture, const void *)
 {
     sample(fixture, &fixture->shell);
-    TELL(fixture, OBSERVED_EXEC, .pid = SHELL, .name = fixture->shell.process_name);
+    TELL(fixture, KERNEL_EVENT_EXEC, .pid = SHELL, .name = fixture->shell.process_name);
     fixture->shell.dumpable = CAPTURE_DUMPABLE_UNKNOWN;
     const struct identity *during = sample(fixture, &fixture->shell)->identity;
     g_assert_false(during->dumpable);
@@ -136,9 +136,9 @@ static void test_owner_waits_for_the_end_of_exec(struct fixture *fixture, const 
 
 static void test_lives_until_its_last_thread_exits(struct fixture *fixture, const void *)
 {
-    TELL(fixture, OBSERVED_FORK, .pid = SHELL, .tid = THREAD, .parent = {SHELL, SHELL});
-    g_assert_cmpint(TELL(fixture, OBSERVED_EXIT, .pid = SHELL), ==, EVENT_UNKNOWN);
-    g_assert_cmpint(TELL(fixture, OBSERVED_EXIT, .pid = SHELL, .tid = THREAD), ==, EVENT_EXIT);
+    TELL(fixture, KERNEL_EVENT_FORK, .pid = SHELL, .tid = THREAD, .parent = {SHELL, SHELL});
+    g_assert_cmpint(TELL(fixture, KERNEL_EVENT_EXIT, .pid = SHELL), ==, EVENT_UNKNOWN);
+    g_assert_cmpint(TELL(fixture, KERNEL_EVENT_EXIT, .pid = SHELL, .tid = THREAD), ==, EVENT_EXIT);
     g_autoptr(GArray) early = process_table_sweep(fixture->table, fixture->now_ns + NS_PER_S);
     g_assert_cmpuint(early->len, ==, 0);
     g_assert_true(has_code(sample(fixture, &fixture->shell), CODE));
@@ -149,8 +149,8 @@ static void test_lives_until_its_last_thread_exits(struct fixture *fixture, cons
 
 static void test_setuid_exec_is_no_exit(struct fixture *fixture, const void *)
 {
-    TELL(fixture, OBSERVED_EXEC, .pid = SHELL, .name = "sudo");
-    TELL(fixture, OBSERVED_EXIT, .pid = SHELL);
+    TELL(fixture, KERNEL_EVENT_EXEC, .pid = SHELL, .name = "sudo");
+    TELL(fixture, KERNEL_EVENT_EXIT, .pid = SHELL);
     map(fixture, SHELL, CODE);
     g_assert_cmpint(process_table_find(fixture->table, SHELL)->exit_ns, ==, 0);
 }
@@ -167,7 +167,7 @@ static void test_reused_pid_whose_fork_was_lost(struct fixture *fixture, const v
 static void test_lost_exec(struct fixture *fixture, const void *)
 {
     fixture->shell.exec_id++;
-    TELL(fixture, OBSERVED_TASK, .pid = SHELL, .task = &fixture->shell);
+    TELL(fixture, KERNEL_EVENT_TASK, .pid = SHELL, .task = &fixture->shell);
     struct capture_task child = fork_from(fixture, fixture->shell, CHILD);
     g_assert_false(has_code(sample(fixture, &child), CODE));
     g_assert_false(has_code(sample(fixture, &fixture->shell), CODE));

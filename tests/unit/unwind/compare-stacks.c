@@ -82,7 +82,7 @@ static void cut_outside_code(char **maps, struct unwound_frames *frames)
 {
     for (size_t i = 1; i < frames->count; i++) {
         uint64_t start, end;
-        const char *line = find_mapping(maps, (uintptr_t)frames->sites[i], &start, &end);
+        const char *line = find_mapping(maps, (uintptr_t)frames->locations[i], &start, &end);
         if (!line || !strstr(line, " r-xp "))
             frames->count = i;
     }
@@ -124,10 +124,11 @@ static bool compare(void *context, pid_t tid)
     libdw_process_unwind(unwinders->libdw, &snapshot, libdw);
     cut_outside_code(maps, libdw);
     size_t agreed = 0;
-    while (agreed < MIN(ours->count, libdw->count) && ours->sites[agreed] == libdw->sites[agreed])
+    while (agreed < MIN(ours->count, libdw->count) &&
+           ours->locations[agreed] == libdw->locations[agreed])
         agreed++;
 
-    uint64_t last = (uintptr_t)libdw->sites[agreed ? agreed - 1 : 0];
+    uint64_t last = (uintptr_t)libdw->locations[agreed ? agreed - 1 : 0];
     g_autofree char *place = libdw_process_describe(unwinders->libdw, last);
     printf("%d\t%zu\t%zu\t%zu\t%d\t%s\n", is_whole, ours->count, libdw->count, agreed,
            libdw_process_has_cfi(unwinders->libdw, last), place);

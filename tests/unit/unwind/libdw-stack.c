@@ -79,7 +79,7 @@ static int add_frame(Dwfl_Frame *frame, void *context)
     if (frames->count == UNWIND_MAX_FRAMES || !dwfl_frame_pc(frame, &address, &is_activation))
         return DWARF_CB_ABORT;
 
-    frames->sites[frames->count++] = (struct site *)(address - !is_activation);
+    frames->locations[frames->count++] = (struct location *)(address - !is_activation);
     return DWARF_CB_OK;
 }
 

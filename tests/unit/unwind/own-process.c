@@ -124,7 +124,7 @@ static struct code find_code(void *context, uint64_t address)
         if (!rule_table_find(mapping->table, offset))
             g_assert_true(
                 rule_table_add(mapping->table, rule_reader_read(mapping->reader, &offset, 1)));
-        return (struct code){(struct site *)address, rule_table_find(mapping->table, offset)};
+        return (struct code){(struct location *)address, rule_table_find(mapping->table, offset)};
     }
     return (struct code){0};
 }

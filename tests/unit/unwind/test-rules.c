@@ -63,7 +63,7 @@ static struct code find_code(void *table, uint64_t address)
 {
     if (address < PLAIN || address >= UNMAPPED)
         return (struct code){0};
-    return (struct code){(struct site *)address, rule_table_find(table, address)};
+    return (struct code){(struct location *)address, rule_table_find(table, address)};
 }
 
 struct story {
@@ -121,7 +121,7 @@ static void test_story(const void *argument)
         g_assert_cmpint(unwind(&state, find_code, table, &frames), ==, story->result);
         g_assert_cmpuint(frames.count, ==, story->count);
         if (frames.count)
-            g_assert_cmphex((uintptr_t)frames.sites[frames.count - 1], ==, story->last);
+            g_assert_cmphex((uintptr_t)frames.locations[frames.count - 1], ==, story->last);
     }
 }
 

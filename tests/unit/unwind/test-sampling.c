@@ -90,7 +90,7 @@ static void check_samples(void)
         whole++;
         size_t witnesses = 0;
         for (size_t j = 0; j < frames->count; j++)
-            witnesses += (uintptr_t)frames->sites[j] == samples.witness - 1;
+            witnesses += (uintptr_t)frames->locations[j] == samples.witness - 1;
         g_assert_cmpuint(witnesses, ==, 1);
     }
     g_assert_cmpuint(whole, >=, SAMPLES * 98 / 100);

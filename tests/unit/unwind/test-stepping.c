@@ -105,7 +105,7 @@ static void step_through(void (*function)(const void *), const void *argument)
 static bool agrees_with_calls(const struct calls *calls)
 {
     for (size_t i = 1; i <= calls->count && i < frames.count; i++)
-        if ((uintptr_t)frames.sites[i] != calls->returns[calls->count - i] - 1)
+        if ((uintptr_t)frames.locations[i] != calls->returns[calls->count - i] - 1)
             return false;
     return true;
 }
@@ -196,13 +196,13 @@ static void test_clone_and_vfork(void)
 {
     step_through(start_children, NULL);
     struct own_process *process = own_process_new(NULL);
-    struct site *main_root = NULL;
+    struct location *main_root = NULL;
     size_t child_steps = 0;
     for (size_t i = 0; i < trace.step_count; i++) {
         const struct step *step = &trace.steps[i];
         if (own_process_unwind(process, &step->snapshot, &frames) != UNWIND_WHOLE)
             fail_at(step, "incomplete");
-        struct site *root = frames.sites[frames.count - 1];
+        struct location *root = frames.locations[frames.count - 1];
         main_root = main_root ? main_root : root;
         bool is_child = is_on_child_stack(step->snapshot.state.registers[REGISTER_SP]);
         child_steps += is_child;
