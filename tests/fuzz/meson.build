@@ -23,6 +23,8 @@ foreach name, flags : {
   seed_paths += seed.full_path()
 endforeach
 
+seed_files_flag = '-DSEED_FILES="@0@"'.format(':'.join(seed_paths))
+
 fuzz_support = static_library('fuzz-support',
   'support/driver.c',
   'support/mutator.c',
@@ -32,7 +34,7 @@ fuzz_support = static_library('fuzz-support',
   '../unit/common/stream-fixture.c',
   '../unit/capture/records.c',
   dependencies: [os_dep, libdw.partial_dependency(compile_args: true)],
-  build_by_default: false)
+  c_args: '-Wno-missing-field-initializers')
 
 # `wraps` are the functions that a target replaces with its own.
 foreach name, target : {
@@ -51,11 +53,10 @@ foreach name, target : {
   'unwind': {'needs': runtimes_dep},
   'worker-reply': {'needs': runtimes_dep},
 }
-  # Every build knows how to compile a target, so that clang-tidy reads it.
+  # Every build compiles the targets, so that a changed interface fails at once.
   code = static_library('fuzz-' + name, 'targets' / name + '.c', target.get('sources', []),
-    c_args: '-DSEED_FILES="@0@"'.format(':'.join(seed_paths)),
-    dependencies: target['needs'],
-    build_by_default: false)
+    c_args: ['-Wno-missing-field-initializers', seed_files_flag],
+    dependencies: target['needs'])
   if get_option('fuzz')
     link_args = ['-fsanitize=fuzzer', '-no-pie']
     foreach function : ['clock_boot_ns', 'clock_epoch_ns', 'clock_unix_ns'] + target.get('wraps', [])
