@@ -1,7 +1,7 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-const page = "client/render/html/**";
+const page = "client/output/html/**";
 
 export default [
     { ignores: ["build*/"] },

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/commands/command.h"
+#include "client/cli/command.h"
 #include "common/error.h"
 
 static const struct verb {

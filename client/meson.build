@@ -1,126 +1,27 @@
-subdir('daemon')
-subdir('render/html')
-
 client_dependencies = [common_dep, dependency('json-c', include_type: 'system'), libm]
 client_dependencies += [dependency('capstone', include_type: 'system'), libelf, libdw]
 client_dependencies += dependency('zlib')
 client_dependencies += dependency('ncursesw', include_type: 'system')
 
-client_sources = files(
-  'analysis/basis.c',
-  'analysis/diff.c',
-  'analysis/calendar-text.c',
-  'analysis/calendar-time.c',
-  'analysis/callers.c',
-  'analysis/filters.c',
-  'analysis/frames.c',
-  'analysis/function.c',
-  'analysis/function-lookup.c',
-  'analysis/function-query.c',
-  'analysis/functions.c',
-  'analysis/lineage.c',
-  'analysis/matcher.c',
-  'analysis/lines.c',
-  'analysis/listing.c',
-  'analysis/moment.c',
-  'analysis/namesake-builds.c',
-  'analysis/namesake-copies.c',
-  'analysis/namesake-labels.c',
-  'analysis/namesakes.c',
-  'analysis/pattern.c',
-  'analysis/noise.c',
-  'analysis/pairing.c',
-  'analysis/period.c',
-  'analysis/profile.c',
-  'analysis/region-filter.c',
-  'analysis/regions.c',
-  'analysis/signature.c',
-  'analysis/summary.c',
-  'analysis/time-zone.c',
-  'analysis/timeline-coverage.c',
-  'analysis/timeline-samples.c',
-  'analysis/timeline-totals.c',
-  'analysis/timeline.c',
-  'analysis/track-plan.c',
-  'analysis/track.c',
-  'analysis/tree.c',
-  'analysis/unconnected.c',
-  'analysis/unused-debug-data.c',
-  'analysis/view-file.c',
-  'analysis/view-paths.c',
-    'analysis/view.c',
-  'commands/callers.c',
-  'commands/command.c',
-  'commands/diff.c',
-  'commands/export.c',
-  'commands/functions.c',
-  'commands/input.c',
-  'commands/options.c',
-  'commands/output.c',
-  'commands/processes.c',
-  'commands/push.c',
-  'commands/regions.c',
-  'commands/saved-view.c',
-  'commands/show.c',
-  'commands/source.c',
-  'commands/steer.c',
-  'commands/timeline.c',
-  'commands/top.c',
-  'commands/tree.c',
-  'export/firefox-tables.c',
-  'export/firefox.c',
-  'export/folded.c',
-  'export/format.c',
-  'export/numbering.c',
-  'export/pprof.c',
-  'export/profd.c',
-  'export/whole-file.c',
-  'render/json/callers-json.c',
-  'render/json/diff-json.c',
-  'render/json/document.c',
-  'render/json/functions-json.c',
-  'render/json/processes-json.c',
-  'render/json/regions-json.c',
-  'render/json/source-json.c',
-  'render/json/timeline-json.c',
-  'render/json/tree-json.c',
-  'render/text/callers-text.c',
-  'render/text/chart-row.c',
-  'render/text/diff-text.c',
-  'render/text/functions-text.c',
-  'render/text/processes-text.c',
-  'render/text/regions-text.c',
-  'render/text/shorten.c',
-  'render/text/source-text.c',
-  'render/text/summary-text.c',
-  'render/text/table.c',
-  'render/text/terminal.c',
-  'render/text/time-axis.c',
-  'render/text/timeline-text.c',
-  'render/text/tree-text.c',
-  'render/text/words.c',
-  'render/tui/canvas.c',
-  'render/tui/choices.c',
-  'render/tui/explorer.c',
-  'render/tui/keys.c',
-  'render/tui/moves.c',
-  'render/tui/pane.c',
-  'render/tui/rows.c',
-  'render/tui/scope.c',
-  'render/tui/screen.c',
-  'render/tui/strip.c',
-  'render/tui/tree-rows.c',
-  'source/binary.c',
-  'source/disassembly.c',
-  'source/excerpts.c',
-  'source/finder.c',
-  'source/guarded-file.c')
+client_sources = []
+subdir('filter')
+subdir('model')
+subdir('analysis')
+subdir('connection')
+subdir('source')
+subdir('present')
+subdir('output/text')
+subdir('output/json')
+subdir('output/html')
+subdir('output/export')
+subdir('tui')
+subdir('cli')
 
-profctl_main = files('main.c')
 client_dep = declare_dependency(
-  link_with: static_library('client', client_sources, client_daemon_sources, html_sources,
-    dependencies: client_dependencies),
+  link_with: static_library('client', client_sources, dependencies: client_dependencies),
   dependencies: client_dependencies)
 
-profd_push_main = files('push-main.c')
 subdir('push')
+
+profctl_main = files('main.c')
+profd_push_main = files('push-main.c')

@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "client/commands/command.h"
-#include "client/commands/push.h"
+#include "client/cli/command.h"
+#include "client/cli/push.h"
 #include "client/push/pusher.h"
 
 int main(int argc, char **argv)

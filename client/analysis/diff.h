@@ -1,8 +1,8 @@
 /* Two views laid over each other: one call tree and one list of functions, with both times. */
 #pragma once
 
-#include "client/analysis/basis.h"
-#include "client/analysis/noise.h"
+#include "client/analysis/normalization.h"
+#include "client/analysis/significance.h"
 
 /* A path of either view, or of both. Node 0 is above the processes; as a link, 0 is none. A
  * parent's id is below its children's. */

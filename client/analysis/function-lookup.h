@@ -1,7 +1,7 @@
 /* Finds the function that someone means by a name that they typed. */
 #pragma once
 
-#include "client/analysis/view.h"
+#include "client/model/view.h"
 
 /* The domain of the error for a function that was sampled, and that the filters leave out. */
 #define FUNCTION_LEFT_OUT (g_quark_from_static_string("profd-function-left-out"))

@@ -1,7 +1,7 @@
 /* Each function's time, wherever it was called from. */
 #pragma once
 
-#include "client/analysis/view.h"
+#include "client/model/view.h"
 
 struct function_time {
     uint32_t function;

@@ -1,7 +1,7 @@
 /* Where in a function its time went: by source line, and by instruction. */
 #pragma once
 
-#include "client/analysis/view.h"
+#include "client/model/view.h"
 
 struct heat {
     int64_t self_ns;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "client/analysis/region-filter.h"
+#include "client/model/region-filter.h"
 
 #define ORDER(first, second) (((first) > (second)) - ((first) < (second)))
 

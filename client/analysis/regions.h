@@ -2,7 +2,7 @@
  * range counts with its whole length: cut short, a slow one would pass for a fast one. */
 #pragma once
 
-#include "client/analysis/view.h"
+#include "client/model/view.h"
 
 #define REGION_SPREAD_CELLS 12
 

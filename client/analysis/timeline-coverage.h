@@ -1,7 +1,7 @@
 /* How much of any span of time has data, so that no load is divided by a gap. */
 #pragma once
 
-#include "client/analysis/moment.h"
+#include "client/filter/time-spec.h"
 
 /* `gaps` holds struct event, in any order, and they may overlap. Samples stand for time up to
  * `reach_ns` into a gap, which therefore counts as data. */

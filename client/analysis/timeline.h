@@ -1,7 +1,7 @@
 /* Time against the clock: a range cut into equal buckets, and a track for whoever ran in it. */
 #pragma once
 
-#include "client/analysis/lineage.h"
+#include "client/analysis/process-tree.h"
 
 #define TIMELINE_MAX_BUCKETS 1000
 

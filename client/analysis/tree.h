@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "client/analysis/view.h"
+#include "client/model/view.h"
 
 struct tree_limits {
     int depth;          /* levels, of which the processes are the first; 0 for all */

@@ -1,6 +1,6 @@
 #include "client/push/labels.h"
 
-#include "client/render/text/terminal.h"
+#include "client/output/text/terminal.h"
 #include "common/error.h"
 
 /* The samples carry the last three, and the stores keep names that start with "__". */

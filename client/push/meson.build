@@ -4,10 +4,10 @@ push_sources = files(
   'credentials.c',
   'cursor.c',
   'endpoint.c',
+  'history-reader.c',
   'labels.c',
   'parca-pprof.c',
   'pusher.c',
-  'reading.c',
   'uploads.c')
 
 push_dependencies = [client_dep, dependency('libcurl', include_type: 'system')]

@@ -2,13 +2,13 @@
 
 #include <poll.h>
 
-#include "client/analysis/summary.h"
-#include "client/daemon/interrupts.h"
+#include "client/connection/interrupts.h"
+#include "client/model/summary.h"
+#include "client/present/format.h"
 #include "client/push/cursor.h"
 #include "client/push/endpoint.h"
+#include "client/push/history-reader.h"
 #include "client/push/labels.h"
-#include "client/push/reading.h"
-#include "client/render/text/words.h"
 #include "common/clock.h"
 #include "common/error.h"
 

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "client/analysis/filters.h"
+#include "client/filter/filters.h"
 
 /* Everything is borrowed. Text that was not given is NULL. */
 struct push_settings {

@@ -1,6 +1,6 @@
 #include "client/push/uploads.h"
 
-#include "client/export/pprof.h"
+#include "client/output/export/pprof.h"
 #include "client/push/labels.h"
 #include "client/push/parca-pprof.h"
 #include "common/clock.h"

@@ -1,7 +1,7 @@
 /* Cuts a stretch of history into labelled pprof profiles that the stores' default limits admit. */
 #pragma once
 
-#include "client/analysis/profile.h"
+#include "client/model/profile.h"
 #include "client/push/settings.h"
 
 struct upload {

@@ -1,7 +1,7 @@
 /* The source that a saved file carries: its hot functions, and nothing else of their files. */
 #pragma once
 
-#include "client/analysis/view.h"
+#include "client/model/view.h"
 
 /*
  * Makes the profile's batch->sources the text of the view's hot functions, for a format to write,

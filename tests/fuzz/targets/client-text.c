@@ -2,7 +2,7 @@
  * the parser. */
 #include <string.h>
 
-#include "client/analysis/view-file.h"
+#include "client/filter/view-file.h"
 #include "tests/fuzz/support/target.h"
 
 #define CENTURY_NS (INT64_C(36525) * 86400 * NS_PER_S)

@@ -1,6 +1,16 @@
 profile_fixture = static_library('profile-fixture', 'profile-fixture.c', dependencies: client_dep)
 
-foreach name : ['diff', 'exports', 'moment', 'namesakes', 'output', 'patterns', 'render', 'timeline', 'view']
+foreach name : [
+  'diff',
+  'exports',
+  'function-identity',
+  'output',
+  'patterns',
+  'render',
+  'time-spec',
+  'timeline',
+  'view',
+]
   test(name,
     executable('test-' + name, 'test-' + name + '.c',
       link_with: profile_fixture,

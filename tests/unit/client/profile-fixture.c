@@ -1,7 +1,7 @@
 #include "tests/unit/client/profile-fixture.h"
 
-#include "client/analysis/period.h"
-#include "client/export/format.h"
+#include "client/model/time-range.h"
+#include "client/output/export/export-format.h"
 
 struct fixture *fixture_new(void)
 {

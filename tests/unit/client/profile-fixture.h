@@ -1,7 +1,7 @@
 /* Profiles written by hand, and what the renderers make of them. */
 #pragma once
 
-#include "client/analysis/view.h"
+#include "client/model/view.h"
 #include "common/clock.h"
 
 /* 2026-03-01 14:00:00 UTC. A fixture covers the 10 seconds from then on. */

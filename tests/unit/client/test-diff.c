@@ -1,5 +1,5 @@
 /* Comparing two profiles: what is matched with what, and what counts as noise. */
-#include "client/render/text/diff-text.h"
+#include "client/output/text/diff-text.h"
 #include "tests/unit/client/profile-fixture.h"
 
 struct comparison {

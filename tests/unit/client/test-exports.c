@@ -2,8 +2,8 @@
 #include <json.h>
 #include <zlib.h>
 
-#include "client/export/format.h"
-#include "client/export/pprof.h"
+#include "client/output/export/export-format.h"
+#include "client/output/export/pprof.h"
 #include "proto/pprof.pb-c.h"
 #include "tests/unit/client/profile-fixture.h"
 

@@ -1,8 +1,8 @@
 /* Files appear whole or not at all, and samples that exist nowhere else are not lost. */
 #include <sys/resource.h>
 
-#include "client/commands/input.h"
-#include "client/commands/output.h"
+#include "client/cli/input.h"
+#include "client/cli/output.h"
 #include "tests/unit/client/profile-fixture.h"
 
 static void enter_empty_folder(void)

@@ -1,6 +1,6 @@
 /* What patterns, view files and typed function names mean. */
 #include "client/analysis/function-lookup.h"
-#include "client/analysis/view-file.h"
+#include "client/filter/view-file.h"
 #include "tests/unit/client/profile-fixture.h"
 
 static void assert_filtered(const char *file, const char *expected)

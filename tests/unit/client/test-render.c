@@ -2,12 +2,12 @@
 #include <json.h>
 #include <pthread.h>
 
-#include "client/render/json/document.h"
-#include "client/render/json/tree-json.h"
-#include "client/render/text/shorten.h"
-#include "client/render/text/summary-text.h"
-#include "client/render/text/tree-text.h"
-#include "client/render/text/words.h"
+#include "client/output/json/document.h"
+#include "client/output/json/tree-json.h"
+#include "client/output/text/shorten.h"
+#include "client/output/text/summary-text.h"
+#include "client/output/text/tree-text.h"
+#include "client/present/format.h"
 #include "tests/unit/client/profile-fixture.h"
 
 #define DEFAULT_LIMITS ((struct tree_limits){.min_percent = -1})

@@ -1,6 +1,6 @@
 /* What a timeline calls a track, a stretch, a load and a peak. */
 #include "client/analysis/timeline.h"
-#include "client/render/text/timeline-text.h"
+#include "client/output/text/timeline-text.h"
 #include "tests/unit/client/profile-fixture.h"
 
 #define BUCKETS 100

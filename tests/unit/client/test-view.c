@@ -2,7 +2,7 @@
 #include "client/analysis/callers.h"
 #include "client/analysis/functions.h"
 #include "client/analysis/tree.h"
-#include "client/export/format.h"
+#include "client/output/export/export-format.h"
 #include "common/stream/stream-file.h"
 #include "tests/unit/client/profile-fixture.h"
 

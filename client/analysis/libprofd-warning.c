@@ -1,0 +1,77 @@
+#include "client/analysis/libprofd-warning.h"
+
+#include <string.h>
+
+static guint hash_life(const void *process)
+{
+    return ((const struct process_entry *)process)->pid;
+}
+
+static gboolean is_same_life(const void *left, const void *right)
+{
+    const struct process_entry *first = left;
+    const struct process_entry *second = right;
+    return first->pid == second->pid && first->start_ns == second->start_ns;
+}
+
+static bool loads_libprofd(const struct dictionary *dictionary, const struct event *event)
+{
+    if (event->kind != EVENT_LOAD)
+        return false;
+    const char *slash = strrchr(dictionary_string(dictionary, event->name), '/');
+    return slash && g_str_has_prefix(slash, "/libprofd.so");
+}
+
+/* An exec drops the library, as in a child that was forked only to run another program. */
+static bool clears_suspicion(const struct event *event, const struct event *load)
+{
+    return event->kind == EVENT_CONNECT || event->kind == EVENT_MARK ||
+           event->kind == EVENT_REGION ||
+           (event->kind == EVENT_EXEC && event->time_ns > load->time_ns);
+}
+
+/* From each such process to its latest load of the library. */
+static GHashTable *find_suspects(const struct dictionary *dictionary, const GArray *events)
+{
+    GHashTable *suspects = g_hash_table_new(hash_life, is_same_life);
+    for (guint i = 0; i < events->len; i++) {
+        struct event *event = &g_array_index(events, struct event, i);
+        if (!loads_libprofd(dictionary, event))
+            continue;
+        const struct process_entry *process = dictionary_process(dictionary, event->process);
+        const struct event *known = g_hash_table_lookup(suspects, process);
+        if (!known || known->time_ns < event->time_ns)
+            g_hash_table_insert(suspects, (void *)process, event);
+    }
+    for (guint i = 0; i < events->len && g_hash_table_size(suspects); i++) {
+        const struct event *event = &g_array_index(events, struct event, i);
+        const struct process_entry *process = dictionary_process(dictionary, event->process);
+        const struct event *load = g_hash_table_lookup(suspects, process);
+        if (load && clears_suspicion(event, load))
+            g_hash_table_remove(suspects, process);
+    }
+    return suspects;
+}
+
+GPtrArray *unconnected_find(const struct view *view)
+{
+    const struct dictionary *dictionary = view->profile->dictionary;
+    const GArray *samples = view->profile->batch->samples;
+    g_autoptr(GHashTable) suspects = find_suspects(dictionary, view->profile->batch->events);
+    GPtrArray *found = g_ptr_array_new();
+    /* Not the view's verdict: --region leaves such a process no sample, and then this is why. */
+    for (guint i = 0; i < samples->len && g_hash_table_size(suspects); i++) {
+        const struct sample *sample = &g_array_index(samples, struct sample, i);
+        if (sample->time_ns < view->range.since_ns || sample->time_ns >= view->range.until_ns ||
+            !view_selects_thread(view, sample->thread))
+            continue;
+        const struct process_entry *process =
+            dictionary_process(dictionary, dictionary_thread(dictionary, sample->thread)->process);
+        const struct event *load = g_hash_table_lookup(suspects, process);
+        if (load && sample->time_ns >= load->time_ns) {
+            g_hash_table_remove(suspects, process);
+            g_ptr_array_add(found, (void *)process);
+        }
+    }
+    return found;
+}

@@ -1,0 +1,290 @@
+#include "client/analysis/module-matching.h"
+
+#include <inttypes.h>
+
+#include "client/analysis/functions.h"
+#include "client/model/function-identity.h"
+
+#define PROCESS_NAME_MAX_BYTES 15
+
+/* A process or a module of one side. */
+struct party {
+    const char *name;
+    char *stem;
+    char *build; /* of a module; "" when it is unknown, or when there are several */
+    int64_t time_ns;
+    const struct party *partner;
+};
+
+struct pairing {
+    GTree *processes[SIDE_COUNT]; /* struct party, by name */
+    GTree *modules[SIDE_COUNT];
+    GArray *renamings;
+    GString *name;
+    struct namesakes *functions;
+    GHashTable *sightings; /* from either side's named code to its index in `functions`, plus one */
+};
+
+static void party_free(void *data)
+{
+    struct party *party = data;
+    g_free(party->stem);
+    g_free(party->build);
+    g_free(party);
+}
+
+static int compare_names(const void *left, const void *right, void *data G_GNUC_UNUSED)
+{
+    return strcmp(left, right);
+}
+
+/* Where the ".so" of a library's name is, or NULL. */
+static const char *library_suffix(const char *name)
+{
+    return strstr(name, ".so.") ?: g_str_has_suffix(name, ".so") ? strrchr(name, '.') : NULL;
+}
+
+/* "libfoo.so" for libfoo.so.1.2 and libfoo-1.2.so; "python" for python3.11. */
+static char *without_version(const char *name)
+{
+    const char *suffix = library_suffix(name);
+    size_t length = suffix ? (size_t)(suffix - name) : strlen(name);
+    while (length > 1 && strchr("0123456789.-_", name[length - 1]))
+        length--;
+    return g_strdup_printf("%.*s%s", (int)length, name, suffix ? ".so" : "");
+}
+
+static void note_party(GTree *parties, const char *name, int64_t time_ns)
+{
+    struct party *party = g_tree_lookup(parties, name);
+    if (!party) {
+        party = g_new(struct party, 1);
+        *party = (struct party){.name = name, .stem = without_version(name)};
+        g_tree_insert(parties, (char *)name, party);
+    }
+    party->time_ns = MAX(party->time_ns, time_ns);
+}
+
+static char *describe_build(const struct dictionary *dictionary, const struct module_entry *module)
+{
+    if (module->build_id || !module->modified_ns)
+        return g_strdup(dictionary_string(dictionary, module->build_id));
+    return g_strdup_printf("%" PRIu64 " %" PRId64, module->file_id, module->modified_ns);
+}
+
+static void note_builds(GTree *modules, const struct dictionary *dictionary)
+{
+    for (uint32_t id = dictionary_count(dictionary, ENTRY_MODULE); id > 0; id--) {
+        const struct module_entry *module = dictionary_module(dictionary, id);
+        const char *path = dictionary_string(dictionary, module->path);
+        const char *slash = strrchr(path, '/');
+        struct party *party = g_tree_lookup(modules, slash ? slash + 1 : path);
+        if (!party)
+            continue;
+        g_autofree char *build = describe_build(dictionary, module);
+        if (!party->build)
+            party->build = g_steal_pointer(&build);
+        else if (strcmp(party->build, build) != 0)
+            party->build[0] = '\0';
+    }
+}
+
+static void gather_parties(struct pairing *pairing, enum side side, const struct view *view)
+{
+    pairing->processes[side] = g_tree_new_full(compare_names, NULL, NULL, party_free);
+    pairing->modules[side] = g_tree_new_full(compare_names, NULL, NULL, party_free);
+    for (uint32_t id = view_path(view, 0)->first_child; id;) {
+        const struct path *path = view_path(view, id);
+        note_party(pairing->processes[side], view_function(view, path->function)->name,
+                   path->total_ns);
+        id = path->next_sibling;
+    }
+    g_autoptr(GArray) times = functions_rank(view);
+    for (guint i = 0; i < times->len; i++) {
+        const struct function_time *time = &g_array_index(times, struct function_time, i);
+        note_party(pairing->modules[side], view_function(view, time->function)->module,
+                   time->total_ns);
+    }
+    note_builds(pairing->modules[side], view->profile->dictionary);
+}
+
+static void pair(struct party *old, struct party *new)
+{
+    if (!old || !new)
+        return;
+    old->partner = new;
+    new->partner = old;
+}
+
+/* The parties that have no partner yet, by stem: NULL for a stem that several share. */
+static GTree *singles_by_stem(GTree *parties)
+{
+    GTree *singles = g_tree_new_with_data(compare_names, NULL);
+    for (GTreeNode *node = g_tree_node_first(parties); node; node = g_tree_node_next(node)) {
+        struct party *party = g_tree_node_value(node);
+        if (!party->partner)
+            g_tree_insert(singles, party->stem,
+                          g_tree_lookup_node(singles, party->stem) ? NULL : party);
+    }
+    return singles;
+}
+
+static struct party *single_main_program(GTree *parties, const struct view *view)
+{
+    struct party *found = NULL;
+    int64_t most_ns = view_path(view, 0)->total_ns / 2;
+    for (GTreeNode *node = g_tree_node_first(parties); node; node = g_tree_node_next(node)) {
+        struct party *party = g_tree_node_value(node);
+        bool is_program = *party->name && *party->name != '[' && !library_suffix(party->name);
+        if (is_program && !party->partner && party->time_ns > most_ns) {
+            found = party;
+            most_ns = party->time_ns;
+        }
+    }
+    return found;
+}
+
+static void pair_parties(GTree *const parties[SIDE_COUNT],
+                         const struct view *const views[SIDE_COUNT])
+{
+    GTree *old = parties[SIDE_OLD];
+    GTree *new = parties[SIDE_NEW];
+    for (GTreeNode *node = g_tree_node_first(old); node; node = g_tree_node_next(node))
+        pair(g_tree_node_value(node), g_tree_lookup(new, g_tree_node_key(node)));
+
+    g_autoptr(GTree) old_stems = singles_by_stem(old);
+    g_autoptr(GTree) new_stems = singles_by_stem(new);
+    for (GTreeNode *node = g_tree_node_first(old_stems); node; node = g_tree_node_next(node))
+        pair(g_tree_node_value(node), g_tree_lookup(new_stems, g_tree_node_key(node)));
+
+    pair(single_main_program(old, views[SIDE_OLD]), single_main_program(new, views[SIDE_NEW]));
+}
+
+/* The process that bears a program's name, as far as a process's name goes, if it is unpaired. */
+static struct party *single_process_of(GTree *processes, const struct party *module)
+{
+    g_autofree char *name = g_strndup(module->name, PROCESS_NAME_MAX_BYTES);
+    struct party *process = g_tree_lookup(processes, name);
+    return process && !process->partner ? process : NULL;
+}
+
+/* A program whose children do most of the work is no main process, but its file is still paired. */
+static void pair_processes_by_program(struct pairing *pairing)
+{
+    GTree *modules = pairing->modules[SIDE_OLD];
+    for (GTreeNode *node = g_tree_node_first(modules); node; node = g_tree_node_next(node)) {
+        const struct party *module = g_tree_node_value(node);
+        if (module->partner)
+            pair(single_process_of(pairing->processes[SIDE_OLD], module),
+                 single_process_of(pairing->processes[SIDE_NEW], module->partner));
+    }
+}
+
+static void list_renamings(GArray *renamings, GTree *old, bool is_process)
+{
+    for (GTreeNode *node = g_tree_node_first(old); node; node = g_tree_node_next(node)) {
+        const struct party *party = g_tree_node_value(node);
+        if (!party->partner || strcmp(party->name, party->partner->name) == 0)
+            continue;
+        struct renaming renaming = {{party->name, party->partner->name}, is_process};
+        g_array_append_val(renamings, renaming);
+    }
+}
+
+/* The new side's name for a process or a module. */
+static const char *common_name(const struct party *party, enum side side)
+{
+    return (side == SIDE_OLD ? party->partner : party)->name;
+}
+
+static void pair_functions(struct pairing *pairing, const struct view *const views[SIDE_COUNT])
+{
+    g_autoptr(GArray) sightings = g_array_new(FALSE, FALSE, sizeof(struct sighting));
+    pairing->sightings = g_hash_table_new(NULL, NULL);
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const GPtrArray *code = view_named_code(views[side]);
+        for (guint i = 0; i < code->len; i++) {
+            struct sighting sighting = {*(const struct function *)code->pdata[i], side};
+            const struct party *module =
+                g_tree_lookup(pairing->modules[side], sighting.function.module);
+            if (module && module->partner)
+                sighting.function.module = common_name(module, side);
+            g_array_append_val(sightings, sighting);
+            g_hash_table_insert(pairing->sightings, code->pdata[i],
+                                GUINT_TO_POINTER(sightings->len));
+        }
+    }
+    pairing->functions = namesakes_new(sightings, NAMESAKES_OF_PROFILES);
+}
+
+struct pairing *pairing_new(const struct view *const views[SIDE_COUNT])
+{
+    struct pairing *pairing = g_new(struct pairing, 1);
+    pairing->renamings = g_array_new(FALSE, FALSE, sizeof(struct renaming));
+    pairing->name = g_string_new(NULL);
+    gather_parties(pairing, SIDE_OLD, views[SIDE_OLD]);
+    gather_parties(pairing, SIDE_NEW, views[SIDE_NEW]);
+    pair_parties(pairing->processes, views);
+    pair_parties(pairing->modules, views);
+    pair_processes_by_program(pairing);
+    pair_functions(pairing, views);
+    list_renamings(pairing->renamings, pairing->processes[SIDE_OLD], true);
+    list_renamings(pairing->renamings, pairing->modules[SIDE_OLD], false);
+    return pairing;
+}
+
+void pairing_free(struct pairing *pairing)
+{
+    if (!pairing)
+        return;
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        g_tree_unref(pairing->processes[side]);
+        g_tree_unref(pairing->modules[side]);
+    }
+    namesakes_free(pairing->functions);
+    g_hash_table_unref(pairing->sightings);
+    g_array_unref(pairing->renamings);
+    g_string_free(pairing->name, TRUE);
+    g_free(pairing);
+}
+
+/* The "+0x1a2b0" of unnamed code, or NULL. */
+static const char *offset_of(const struct function *function)
+{
+    if (!g_str_has_prefix(function->name, function->module))
+        return NULL;
+    const char *rest = function->name + strlen(function->module);
+    return g_str_has_prefix(rest, "+0x") ? rest : NULL;
+}
+
+struct function pairing_translate(struct pairing *pairing, enum side side,
+                                  const struct function *function, bool *pooled)
+{
+    guint sighting = GPOINTER_TO_UINT(g_hash_table_lookup(pairing->sightings, function));
+    *pooled = false;
+    if (sighting)
+        return *namesakes_function(pairing->functions, sighting - 1);
+
+    struct function common = *function;
+    bool is_process = function->kind == FUNCTION_PROCESS;
+    const struct party *party = is_process
+                                    ? g_tree_lookup(pairing->processes[side], function->name)
+                                    : g_tree_lookup(pairing->modules[side], function->module);
+    if (!party || !party->partner)
+        return common;
+    *(is_process ? &common.name : &common.module) = common_name(party, side);
+
+    const char *offset = is_process ? NULL : offset_of(function);
+    if (offset) {
+        *pooled =
+            !party->build || !*party->build || g_strcmp0(party->build, party->partner->build) != 0;
+        g_string_printf(pairing->name, "%s%s", common.module, *pooled ? "+[unnamed]" : offset);
+        common.name = pairing->name->str;
+    }
+    return common;
+}
+
+const GArray *pairing_renamings(const struct pairing *pairing)
+{
+    return pairing->renamings;
+}

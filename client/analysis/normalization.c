@@ -1,0 +1,46 @@
+#include "client/analysis/normalization.h"
+
+#include <math.h>
+
+#include "common/clock.h"
+
+/* Two profiles that were asked to be equally long are about this much apart. */
+#define SAME_LENGTH_PERCENT 2
+/* No sum of scaled times may overflow, whatever a file claims. */
+#define SCALED_MAX_NS 0x1p61
+
+const char *per_name(enum per per)
+{
+    return per == PER_SECOND ? "second" : "run";
+}
+
+static bool both_are(const struct view *const views[SIDE_COUNT], enum extent extent)
+{
+    return views[SIDE_OLD]->profile->extent == extent && views[SIDE_NEW]->profile->extent == extent;
+}
+
+static bool lengths_differ(const struct view *const views[SIDE_COUNT])
+{
+    int64_t old_ns = views[SIDE_OLD]->summary.data_ns;
+    int64_t new_ns = views[SIDE_NEW]->summary.data_ns;
+    return ABS(new_ns - old_ns) > MAX(old_ns, new_ns) / 100 * SAME_LENGTH_PERCENT;
+}
+
+static double scale_to_second(const struct view *view)
+{
+    return fmin((double)NS_PER_S / (double)MAX(view->summary.data_ns, 1),
+                SCALED_MAX_NS / (double)MAX(view_path(view, 0)->total_ns, 1));
+}
+
+struct basis basis_choose(const struct view *const views[SIDE_COUNT], enum per stated)
+{
+    struct basis basis = {.per = stated, .was_stated = stated != PER_UNSTATED};
+    if (!basis.was_stated) {
+        basis.per = both_are(views, EXTENT_STRETCH) ? PER_SECOND : PER_RUN;
+        basis.is_doubtful =
+            basis.per == PER_RUN && !both_are(views, EXTENT_RUN) && lengths_differ(views);
+    }
+    for (int side = 0; side < SIDE_COUNT; side++)
+        basis.scales[side] = basis.per == PER_SECOND ? scale_to_second(views[side]) : 1;
+    return basis;
+}

@@ -1,0 +1,78 @@
+#include "client/analysis/significance.h"
+
+#include <math.h>
+
+#define ROW_DEVIATIONS 3
+#define WHOLE_DEVIATIONS 2
+
+static double typical_weight_ns(const struct estimate *cpu)
+{
+    return cpu->time_ns ? cpu->variance / (double)cpu->time_ns : 0;
+}
+
+/*
+ * A side with a low rate may have no sample of what the other has several of, and so no variance of
+ * its own. This is the variance if nothing changed: both sides' samples estimate one time, which
+ * each side then samples at its own rate.
+ */
+static double variance_if_unchanged(const struct sampling *sampling, const struct change *change)
+{
+    double samples = 0;
+    double samples_per_ns = 0;
+    double weights_ns = 0;
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        double weight_ns = typical_weight_ns(&sampling->cpu.sides[side]);
+        if (weight_ns <= 0)
+            return 0;
+        samples += change->sides[side].variance / (weight_ns * weight_ns);
+        samples_per_ns += 1 / weight_ns;
+        weights_ns += weight_ns;
+    }
+    return samples / samples_per_ns * weights_ns;
+}
+
+static int64_t deviations_ns(double count, double variance)
+{
+    return llround(fmin(count * sqrt(variance), 0x1p62));
+}
+
+int64_t noise_of_row_ns(const struct sampling *sampling, const struct change *change)
+{
+    double seen = change->sides[SIDE_OLD].variance + change->sides[SIDE_NEW].variance;
+    return deviations_ns(ROW_DEVIATIONS, fmax(seen, variance_if_unchanged(sampling, change)));
+}
+
+bool noise_covers_row(const struct sampling *sampling, const struct change *change)
+{
+    return ABS(change_ns(change)) <= noise_of_row_ns(sampling, change);
+}
+
+int64_t noise_of_whole_ns(const struct sampling *sampling)
+{
+    const struct estimate *sides = sampling->cpu.sides;
+    return deviations_ns(WHOLE_DEVIATIONS, sides[SIDE_OLD].variance + sides[SIDE_NEW].variance);
+}
+
+bool noise_covers_whole(const struct sampling *sampling)
+{
+    return ABS(change_ns(&sampling->cpu)) <= noise_of_whole_ns(sampling);
+}
+
+enum gate noise_gate(const struct sampling *sampling, double limit_percent)
+{
+    const struct estimate *old = &sampling->cpu.sides[SIDE_OLD];
+    const struct estimate *new = &sampling->cpu.sides[SIDE_NEW];
+    if (sampling->cut_short)
+        return GATE_CUT_SHORT;
+    /* An empty side is more often a filter that missed, or a run that failed, than a result. */
+    if (!old->time_ns || !new->time_ns ||
+        MAX(sampling->samples[SIDE_OLD], sampling->samples[SIDE_NEW]) < GATE_MIN_SAMPLES)
+        return GATE_TOO_FEW_SAMPLES;
+
+    double factor = 1 + limit_percent / 100;
+    double excess_ns = (double)new->time_ns - factor *(double)old->time_ns;
+    if (excess_ns <= 0)
+        return GATE_PASSED;
+    double noise_ns = WHOLE_DEVIATIONS * sqrt(new->variance + factor *factor * old->variance);
+    return excess_ns > noise_ns ? GATE_FAILED : GATE_PASSED_WITHIN_NOISE;
+}

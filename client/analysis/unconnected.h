@@ -1,8 +1,0 @@
-/* Finds programs whose calls to libprofd went nowhere, so that their silence is not believed. */
-#pragma once
-
-#include "client/analysis/view.h"
-
-/* The processes in the view that ran with libprofd loaded and never reached the daemon: one
- * `const struct process_entry *` of the profile's for each. */
-GPtrArray *unconnected_find(const struct view *view);

@@ -1,0 +1,125 @@
+#include "client/cli/atomic-file.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "common/error.h"
+
+struct whole_file {
+    const char *path;
+    const char *backup_path;
+    char *target;    /* `path`, with links followed */
+    char *temporary; /* NULL when writing directly, and once committed */
+    FILE *stream;
+    sigset_t earlier_mask;
+};
+
+static void *fail(const char *path, GError **error)
+{
+    int cause = errno;
+    g_set_error(error, PROFD_ERROR, cause, "cannot write %s: %s; choose another place with -o",
+                path, g_strerror(cause));
+    return NULL;
+}
+
+bool whole_file_check(const char *path, GError **error)
+{
+    /* Opening a pipe would wait for its reader, and closing it would send that reader away. */
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+        return access(path, W_OK) == 0 || fail(path, error);
+    scoped(whole_file) file = whole_file_open(path, NULL, error);
+    return file;
+}
+
+static void hold_signals(void)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ};
+    sigset_t held;
+    sigemptyset(&held);
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+        sigaddset(&held, signals[i]);
+    sigprocmask(SIG_BLOCK, &held, NULL);
+}
+
+static FILE *open_temporary(struct whole_file *file, mode_t mode)
+{
+    hold_signals();
+    g_autofree char *folder = g_path_get_dirname(file->target);
+    g_autofree char *temporary = g_build_filename(folder, ".profctl-XXXXXX", NULL);
+    int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, (int)mode);
+    if (fd < 0)
+        return NULL;
+    file->temporary = g_steal_pointer(&temporary);
+    return fdopen(fd, "w");
+}
+
+static FILE *open_stream(struct whole_file *file)
+{
+    struct stat status;
+    if (file->backup_path || stat(file->path, &status) < 0) {
+        if (!file->backup_path && errno != ENOENT)
+            return NULL;
+        file->target = g_strdup(file->path);
+        return open_temporary(file, 0666);
+    }
+    if (!S_ISREG(status.st_mode))
+        return fopen(file->path, "we");
+    /* A file that the user has made private, or read-only, stays so. */
+    file->target = realpath(file->path, NULL);
+    if (!file->target || access(file->target, W_OK) < 0)
+        return NULL;
+    return open_temporary(file, status.st_mode & 0666);
+}
+
+struct whole_file *whole_file_open(const char *path, const char *backup_path, GError **error)
+{
+    scoped(whole_file) file = g_new0(struct whole_file, 1);
+    file->path = path;
+    file->backup_path = backup_path;
+    sigprocmask(SIG_BLOCK, NULL, &file->earlier_mask);
+    file->stream = open_stream(file);
+    return file->stream ? g_steal_pointer(&file) : fail(path, error);
+}
+
+FILE *whole_file_stream(const struct whole_file *file)
+{
+    return file->stream;
+}
+
+bool whole_file_commit(struct whole_file *file, GError **error)
+{
+    if (fflush(file->stream) != 0 || ferror(file->stream))
+        return fail(file->path, error);
+    if (!file->temporary)
+        return true;
+    if (fsync(fileno(file->stream)) < 0)
+        return fail(file->path, error);
+    if (file->backup_path && rename(file->target, file->backup_path) < 0 && errno != ENOENT)
+        return fail(file->backup_path, error);
+    if (rename(file->temporary, file->target) < 0)
+        return fail(file->path, error);
+    g_clear_pointer(&file->temporary, g_free);
+    return true;
+}
+
+void whole_file_free(struct whole_file *file)
+{
+    if (!file)
+        return;
+    if (file->stream)
+        fclose(file->stream);
+    if (file->temporary)
+        unlink(file->temporary);
+    /* A write past the file size limit has failed already, and need not kill us too. */
+    sigset_t too_large;
+    sigemptyset(&too_large);
+    sigaddset(&too_large, SIGXFSZ);
+    sigtimedwait(&too_large, NULL, &(struct timespec){0});
+    sigprocmask(SIG_SETMASK, &file->earlier_mask, NULL);
+    g_free(file->temporary);
+    g_free(file->target);
+    g_free(file);
+}

@@ -1,0 +1,101 @@
+/* profctl attach: profiles a process that is already running. */
+#include "client/cli/command.h"
+#include "client/cli/recording-session.h"
+#include "common/error.h"
+
+static bool parse_pid(const char *text, uint32_t *pid, GError **error)
+{
+    g_autofree char *number = g_strstrip(g_strdup(text));
+    guint64 value;
+    if (!g_ascii_string_to_unsigned(number, 10, 1, INT32_MAX, &value, NULL))
+        return error_set(error, ERROR_USAGE,
+                         "\"%s\" is not a process id: find one with `pgrep NAME`", text);
+    *pid = value;
+    return true;
+}
+
+static bool parse_duration(const char *text, int64_t *duration_ns, GError **error)
+{
+    if (!duration_parse(text, duration_ns, error))
+        return false;
+    if (*duration_ns <= 0)
+        return error_set(error, ERROR_USAGE, "--duration must be above zero: try `--duration 10s`");
+    return true;
+}
+
+/* "nginx (pid 812)". /proc may hide a process that the daemon lets us see. */
+static char *describe_process(uint32_t pid, GError **error)
+{
+    if (kill(pid, 0) < 0 && errno == ESRCH)
+        return error_set(error, ERROR_FAILED,
+                         "no such process: %u; if it has ended, try `profctl dump --pid %u`", pid,
+                         pid);
+    g_autofree char *path = g_strdup_printf("/proc/%u/comm", pid);
+    g_autofree char *name = NULL;
+    if (!g_file_get_contents(path, &name, NULL, NULL))
+        return g_strdup_printf("pid %u", pid);
+    return g_strdup_printf("%s (pid %u)", g_strchomp(name), pid);
+}
+
+static struct gathering *gather(struct connection *connection, Profd__FollowRequest *follow,
+                                int64_t duration_ns, GError **error)
+{
+    scoped(interrupts) interrupts = interrupts_catch(error);
+    if (!interrupts)
+        return NULL;
+    struct gathering *gathering = gathering_begin(connection, interrupts, follow, error);
+    if (!gathering)
+        return NULL;
+    struct interrupt interrupt;
+    gathering_run(gathering, -1, duration_ns, &interrupt);
+    gathering_stop(gathering);
+    return gathering;
+}
+
+static int attach(const struct options *options, Profd__FollowRequest *follow, int64_t duration_ns)
+{
+    g_autoptr(GError) error = NULL;
+    scoped(output) output = output_new(options, OUTPUT_KEEP_PROFILE, &error);
+    if (!output)
+        return command_fail(error);
+    g_autofree char *origin = describe_process(follow->pid, &error);
+    if (!origin)
+        return command_fail(error);
+    scoped(connection) connection = connection_open(options->socket, &error);
+    if (!connection)
+        return command_fail(error);
+    scoped(gathering) gathering = gather(connection, follow, duration_ns, &error);
+    if (!gathering)
+        return command_fail(error);
+    return gathering_present(gathering, output, origin);
+}
+
+int command_attach(int argc, char **argv)
+{
+    g_auto(SamplingOptions) sampling = {0};
+    g_autofree char *duration = NULL;
+    const GOptionEntry entries[] = {
+        {"duration", 0, 0, G_OPTION_ARG_FILENAME, &duration, "Stop after this long", "D"},
+        SAMPLING_ENTRIES(sampling),
+        G_OPTION_ENTRY_NULL,
+    };
+    const struct usage usage = {
+        .arguments = "PID",
+        .summary = "Profiles a running process and its descendants, until it exits or Ctrl-C.",
+        .examples = "  profctl attach 812\n"
+                    "  profctl attach 812 --duration 10s -o nginx.profd",
+        .groups = OPTIONS_SOCKET | OPTIONS_OUTPUT,
+        .entries = entries,
+        .argument_count = 1,
+    };
+
+    g_autoptr(GError) error = NULL;
+    Profd__FollowRequest follow = PROFD__FOLLOW_REQUEST__INIT;
+    int64_t duration_ns = 0;
+    scoped(options) options = options_parse(&usage, argc, argv, &error);
+    if (!options || !parse_pid(options->arguments[0], &follow.pid, &error) ||
+        !sampling_options_apply(&sampling, &follow, &error) ||
+        (duration && !parse_duration(duration, &duration_ns, &error)))
+        return command_fail(error);
+    return attach(options, &follow, duration_ns);
+}

@@ -1,0 +1,39 @@
+#include "client/cli/command.h"
+
+#include <stdlib.h>
+
+#include "client/output/text/terminal.h"
+#include "common/error.h"
+
+static void say(const char *prefix, const char *text)
+{
+    g_autofree char *safe = terminal_safe(text);
+    fflush(stdout);
+    fprintf(stderr, "%s%s\n", prefix, safe);
+}
+
+int command_fail(const GError *error)
+{
+    say("profctl: ", error->message);
+    bool is_usage =
+        error->domain == G_OPTION_ERROR || g_error_matches(error, PROFD_ERROR, ERROR_USAGE);
+    return is_usage ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+void command_warn(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    say("profctl: warning: ", text);
+}
+
+void command_note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    say("", text);
+}

@@ -1,0 +1,169 @@
+/* profctl diff: did my change help? */
+#include <stdlib.h>
+
+#include "client/cli/atomic-file.h"
+#include "client/cli/command.h"
+#include "client/cli/input.h"
+#include "client/output/html/report.h"
+#include "client/output/json/diff-json.h"
+#include "client/output/text/diff-text.h"
+#include "client/output/text/summary-text.h"
+#include "common/error.h"
+
+#define EXIT_GREW 3
+#define LIMIT_MAX_PERCENT 1000000
+
+static bool parse_limit(const char *text, double *percent, GError **error)
+{
+    char *end;
+    *percent = g_ascii_strtod(text, &end);
+    if (end != text && (!*end || strcmp(end, "%") == 0) && *percent >= 0 &&
+        *percent <= LIMIT_MAX_PERCENT)
+        return true;
+    return error_set(error, ERROR_USAGE,
+                     "--fail-above takes a percentage from 0 to %d, such as 5, not '%s'",
+                     LIMIT_MAX_PERCENT, text);
+}
+
+static bool parse_per(const char *text, enum per *per, GError **error)
+{
+    for (*per = PER_RUN; *per <= PER_SECOND; (*per)++)
+        if (g_ascii_strcasecmp(text, per_name(*per)) == 0)
+            return true;
+    return error_set(error, ERROR_USAGE, "--per takes run or second, not '%s'", text);
+}
+
+static struct input *open_side(const struct options *options, enum side side, GError **error)
+{
+    char *path = options->arguments[side];
+    if (strcmp(path, "-") == 0 && strcmp(options->arguments[!side], "-") == 0)
+        return error_set(error, ERROR_USAGE, "only one profile can be standard input: name a file");
+    struct input *input = input_open_file(options, path, error);
+    /* A filter's error does not say which of the two it is about. */
+    if (!input && !strstr((*error)->message, strcmp(path, "-") == 0 ? "standard input" : path))
+        g_prefix_error(error, "%s: ", path);
+    /* Saying why a view is empty takes the samples. */
+    if (input && input->view->summary.samples)
+        profile_drop_samples(input->profile);
+    return input;
+}
+
+static void show_diff(const struct options *options, const struct diff *diff,
+                      const char *const origins[SIDE_COUNT], double limit_percent)
+{
+    struct terminal terminal = terminal_of(stdout);
+    if (options->json)
+        diff_json_print(stdout, diff, origins, options->limits.min_percent, limit_percent);
+    else
+        diff_text_print(&terminal, diff, origins, options->limits.min_percent);
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        if (diff->views[side]->summary.samples)
+            continue;
+        g_autofree char *reason = summary_text_why_empty(diff->views[side]);
+        command_note("%s: %s", origins[side], reason);
+    }
+}
+
+static bool check_report_path(const struct options *options, const char *path, GError **error)
+{
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+    if (options->json)
+        return error_set(error, ERROR_USAGE,
+                         "--json does not go with -o: to save JSON, use `> FILE`");
+    if (!g_str_has_suffix(lower, ".html"))
+        return error_set(error, ERROR_USAGE,
+                         "a diff is saved only as a page: give -o a name that ends in .html");
+    return whole_file_check(path, error);
+}
+
+static bool save_report(const char *path, const struct diff *diff,
+                        const char *const origins[SIDE_COUNT], GError **error)
+{
+    scoped(whole_file) file = whole_file_open(path, NULL, error);
+    if (!file)
+        return false;
+    diff_report_write(whole_file_stream(file), diff, origins);
+    if (!whole_file_commit(file, error))
+        return false;
+    command_note("Saved %s, with stacks, times and names.", path);
+    return true;
+}
+
+static int apply_gate(const struct diff *diff, double limit_percent)
+{
+    static const int statuses[] = {
+        [GATE_PASSED] = EXIT_SUCCESS,    [GATE_PASSED_WITHIN_NOISE] = EXIT_SUCCESS,
+        [GATE_FAILED] = EXIT_GREW,       [GATE_TOO_FEW_SAMPLES] = EXIT_FAILURE,
+        [GATE_CUT_SHORT] = EXIT_FAILURE,
+    };
+    g_autofree char *finding = diff_text_gate(diff, limit_percent);
+    command_note("%s", finding);
+    return statuses[noise_gate(&diff->sampling, limit_percent)];
+}
+
+/* Without this check, a range that has no data would read as an idle machine. */
+static bool check_rates(const struct diff *diff, const char *const origins[SIDE_COUNT],
+                        GError **error)
+{
+    for (int side = 0; diff->basis.per == PER_SECOND && side < SIDE_COUNT; side++)
+        if (!diff->views[side]->summary.data_ns)
+            return error_set(error, ERROR_FAILED,
+                             "%s has no data in this range, so it cannot be compared per second: "
+                             "choose a range in which profd was sampling",
+                             origins[side]);
+    return true;
+}
+
+int command_diff(int argc, char **argv)
+{
+    g_autofree char *limit = NULL;
+    g_autofree char *report = NULL;
+    g_autofree char *per_text = NULL;
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &report,
+         "Write a page with a differential flame graph", "FILE.html"},
+        {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &limit,
+         "Exit 3 if CPU time grew by more, beyond noise; 1 if samples are too few", "PERCENT"},
+        {"per", 0, 0, G_OPTION_ARG_FILENAME, &per_text,
+         "Compare totals (the default for record) or rates (for dump and attach)", "run|second"},
+        G_OPTION_ENTRY_NULL,
+    };
+    const struct usage usage = {
+        .arguments = "OLD NEW",
+        .summary = "Ranks functions and paths by their change in time between two saved profiles.\n"
+                   "Filters apply to both.",
+        .examples = "  profctl diff before.profd after.profd\n"
+                    "  profctl diff main.profd branch.profd --focus parse --fail-above 5",
+        .groups = OPTIONS_SOCKET | OPTIONS_FILTERS | OPTIONS_JSON | OPTIONS_MIN,
+        .entries = entries,
+        .argument_count = SIDE_COUNT,
+        .reads_arguments = true,
+    };
+
+    g_autoptr(GError) error = NULL;
+    double limit_percent = -1;
+    enum per per = PER_UNSTATED;
+    scoped(options) options = options_parse(&usage, argc, argv, &error);
+    if (!options || (limit && !parse_limit(limit, &limit_percent, &error)) ||
+        (per_text && !parse_per(per_text, &per, &error)) ||
+        (report && !check_report_path(options, report, &error)))
+        return command_fail(error);
+    scoped(input) old = open_side(options, SIDE_OLD, &error);
+    scoped(input) new = old ? open_side(options, SIDE_NEW, &error) : NULL;
+    if (!new)
+        return command_fail(error);
+
+    scoped(diff) diff = diff_new(old->view, new->view, per);
+    const char *const origins[] = {old->origin, new->origin};
+    if (!check_rates(diff, origins, &error))
+        return command_fail(error);
+    if (!report)
+        show_diff(options, diff, origins, limit_percent);
+    else if (!save_report(report, diff, origins, &error))
+        return command_fail(error);
+    g_auto(GStrv) warnings = diff_text_warnings(diff);
+    for (char **warning = warnings; *warning; warning++)
+        command_warn("%s", *warning);
+    int status = limit ? apply_gate(diff, limit_percent) : EXIT_SUCCESS;
+    return input_finish(new, input_finish(old, status));
+}

@@ -1,0 +1,188 @@
+#include "client/cli/input.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+#include "client/cli/command.h"
+#include "client/cli/output.h"
+#include "client/cli/show.h"
+#include "client/connection/history.h"
+#include "client/model/time-range.h"
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/stream/stream-file.h"
+
+#define DEFAULT_LOOK_BACK_NS (60 * NS_PER_S)
+/* Beyond this a chart has no room for more than a total of every 10 s. */
+#define OVERVIEW_SAMPLES_MAX_NS (600 * NS_PER_S)
+/* Records that add nothing take no memory, and a small file could hold hours' worth of them. */
+#define FILE_MAX_RECORDS (1u << 22)
+#define FILE_MAX_UNPACKED_BYTES (UINT64_C(2) << 30)
+
+static bool check_size(const struct file_reader *reader, uint32_t records, GError **error)
+{
+    if (records > FILE_MAX_RECORDS)
+        return error_set(error, ERROR_DAMAGED,
+                         "damaged: too many records, of which the limit is %u", FILE_MAX_RECORDS);
+    return file_reader_unpacked_bytes(reader) <= FILE_MAX_UNPACKED_BYTES ||
+           error_set(error, ERROR_DAMAGED, "damaged: it unpacks to over the limit of %u GiB",
+                     (unsigned)(FILE_MAX_UNPACKED_BYTES >> 30));
+}
+
+static void read_records(struct profile *profile, int fd, GError **error)
+{
+    scoped(file_reader) reader = file_reader_new(fd);
+    uint32_t count = 0;
+    for (const Profd__Record *record; (record = file_reader_next(reader, error));)
+        if (!check_size(reader, ++count, error) || !profile_add_record(profile, record, error))
+            return;
+    if (!*error && !profile->ended)
+        error_set(error, ERROR_CUT_SHORT, "the file is cut short");
+}
+
+static bool read_file(struct input *input, const struct options *options, struct range *range,
+                      GError **error)
+{
+    bool is_stdin = strcmp(options->input, "-") == 0;
+    input->origin = is_stdin ? "standard input" : options->input;
+    scoped_fd int fd = is_stdin ? dup(STDIN_FILENO) : open(options->input, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return error_set(error, ERROR_FAILED, "cannot read %s: %s; check the name", input->origin,
+                         g_strerror(errno));
+
+    input->profile = profile_new();
+    input->profile->from_file = true;
+    read_records(input->profile, fd, &input->damage);
+    g_prefix_error(&input->damage, "%s: ", input->origin);
+    if (!input->profile->started) {
+        g_propagate_error(error, g_steal_pointer(&input->damage));
+        return false;
+    }
+    struct range data = {input->profile->since_ns, input->profile->until_ns};
+    return period_resolve(options->filters, data, input->profile, range, error);
+}
+
+static bool resolve_in_history(const struct options *options, int64_t now_ns, struct range *range,
+                               GError **error)
+{
+    const struct filters *filters = options->filters;
+    const struct moment *ends[] = {filters->since, filters->until};
+    for (size_t i = 0; i < G_N_ELEMENTS(ends); i++)
+        if (ends[i] && ends[i]->kind == MOMENT_AFTER_START)
+            return error_set(error, ERROR_USAGE,
+                             "'%s' counts from the start of a file: add -i FILE, or drop the + to "
+                             "count back from now",
+                             ends[i]->text);
+
+    scoped(profile) outline = NULL;
+    if (period_needs_events(filters)) {
+        enum detail detail = period_needs_lives(filters) ? DETAIL_OUTLINE : DETAIL_TOTALS;
+        outline = history_fetch(options->socket, 0, 0, NULL, detail, error);
+        if (!outline || !outline->ended)
+            return false;
+    }
+    if (!period_resolve(filters, (struct range){0, now_ns}, outline, range, error))
+        return false;
+    if (!filters->since)
+        range->since_ns = MIN(range->until_ns, now_ns) - DEFAULT_LOOK_BACK_NS;
+    return true;
+}
+
+static void fetch(struct input *input, const struct options *options, enum input_need need,
+                  struct range range)
+{
+    const struct selection *selection =
+        need == INPUT_RELATIVES ? NULL : options->filters->selection;
+    input->is_totals = need == INPUT_OVERVIEW || need == INPUT_TOTALS;
+    input->profile =
+        history_fetch(options->socket, range.since_ns, range.until_ns, selection,
+                      input->is_totals ? DETAIL_TOTALS : DETAIL_SAMPLES, &input->damage);
+}
+
+static bool read_history(struct input *input, const struct options *options, enum input_need need,
+                         struct range *range, GError **error)
+{
+    input->origin = "history";
+    int64_t now_ns = clock_unix_ns();
+    if (!resolve_in_history(options, now_ns, range, error))
+        return false;
+
+    /* In a request 0 is no moment. "Now" is left to the daemon, which has the last sample. */
+    bool until_now = range->until_ns >= now_ns;
+    struct range asked = {CLAMP(range->since_ns, 1, now_ns),
+                          until_now ? 0 : MAX(range->until_ns, 1)};
+    /* A range shows the mark that closes it. */
+    if (!until_now && options->filters->until && options->filters->until->kind == MOMENT_MARK)
+        asked.until_ns++;
+    if (need == INPUT_OVERVIEW &&
+        MIN(range->until_ns, now_ns) - asked.since_ns <= OVERVIEW_SAMPLES_MAX_NS)
+        need = INPUT_SAMPLES;
+    fetch(input, options, need, asked);
+    if (!input->profile) {
+        g_propagate_error(error, g_steal_pointer(&input->damage));
+        return false;
+    }
+    if (until_now)
+        range->until_ns = INT64_MAX;
+    return true;
+}
+
+/* Whoever has just run `profctl record` and forgot -i gets an error about something else. */
+static void suggest_saved_profile(const struct options *options, GError *error)
+{
+    if (g_strcmp0(options->input, DEFAULT_PROFILE) == 0 ||
+        (options->input && g_strv_contains((const char **)options->arguments, options->input)) ||
+        g_error_matches(error, PROFD_ERROR, ERROR_USAGE) ||
+        !g_file_test(DEFAULT_PROFILE, G_FILE_TEST_IS_REGULAR))
+        return;
+    g_autofree char *cause = error->message;
+    error->message = g_strconcat(cause, "; or read the profile here: -i " DEFAULT_PROFILE, NULL);
+}
+
+struct input *input_open(const struct options *options, GError **error)
+{
+    return input_open_for(options, INPUT_SAMPLES, error);
+}
+
+struct input *input_open_for(const struct options *options, enum input_need need, GError **error)
+{
+    scoped(input) input = g_new0(struct input, 1);
+    struct range range = {0};
+    GError *cause = NULL;
+    if (!(options->input ? read_file(input, options, &range, &cause)
+                         : read_history(input, options, need, &range, &cause))) {
+        if (!options->input || !input->profile || !input->profile->started)
+            suggest_saved_profile(options, cause);
+        g_propagate_error(error, cause);
+        return NULL;
+    }
+    input->view = view_new(input->profile, options->filters, range, error);
+    if (input->view)
+        show_unmatched(input->view, input->origin);
+    return input->view ? g_steal_pointer(&input) : NULL;
+}
+
+struct input *input_open_file(const struct options *options, char *argument, GError **error)
+{
+    struct options with_file = *options;
+    with_file.input = argument;
+    return input_open(&with_file, error);
+}
+
+void input_free(struct input *input)
+{
+    if (!input)
+        return;
+    view_free(input->view);
+    profile_free(input->profile);
+    g_clear_error(&input->damage);
+    g_free(input);
+}
+
+int input_finish(const struct input *input, int status)
+{
+    if (!input->damage)
+        return status;
+    command_warn("%s; this is the part that could be read", input->damage->message);
+    return status ?: EXIT_FAILURE;
+}

@@ -1,0 +1,262 @@
+#include "client/cli/options.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/cli/saved-view.h"
+#include "client/connection/connection.h"
+#include "client/output/export/export-format.h"
+#include "common/clock.h"
+#include "common/error.h"
+
+/* With this flag GLib passes a value on as it is, whatever the locale. */
+#define CALLBACK(function) G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, (function)
+
+static gboolean take_filter(const char *flag, const char *value, void *data, GError **error)
+{
+    return filters_set(((struct options *)data)->filters, flag + strlen("--"), value,
+                       clock_unix_ns(), error);
+}
+
+static gboolean take_view(const char *flag G_GNUC_UNUSED, const char *value, void *data,
+                          GError **error)
+{
+    return saved_view_load(((struct options *)data)->filters, value, error);
+}
+
+static gboolean take_depth(const char *flag, const char *value, void *data, GError **error)
+{
+    guint64 depth;
+    if (!g_ascii_string_to_unsigned(value, 10, 1, INT32_MAX, &depth, NULL)) {
+        error_set(error, ERROR_USAGE, "%s takes a whole number from 1 up, not '%s'", flag, value);
+        return FALSE;
+    }
+    ((struct options *)data)->limits.depth = (int)depth;
+    return TRUE;
+}
+
+static gboolean take_percent(const char *flag, const char *value, void *data, GError **error)
+{
+    char *end;
+    double percent = g_ascii_strtod(value, &end);
+    if (end == value || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100)) {
+        error_set(error, ERROR_USAGE, "%s takes a percentage from 0 to 100, such as 0.5, not '%s'",
+                  flag, value);
+        return FALSE;
+    }
+    ((struct options *)data)->limits.min_percent = percent;
+    return TRUE;
+}
+
+static void add_shared_entries(GOptionGroup *group, unsigned groups, struct options *options)
+{
+    const struct {
+        enum option_group group;
+        GOptionEntry entry;
+    } shared[] = {
+        {OPTIONS_INPUT,
+         {"input", 'i', 0, G_OPTION_ARG_FILENAME, &options->input,
+          "Read a saved profile; - is standard input", "FILE"}},
+        {OPTIONS_FILE,
+         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
+          "Write a file, in the format of its extension", "FILE"}},
+        {OPTIONS_FILE,
+         {"format", 0, 0, G_OPTION_ARG_FILENAME, &options->format,
+          "Write this format; without -o, to standard output", "NAME"}},
+        {OPTIONS_FILE,
+         {"no-source", 0, 0, G_OPTION_ARG_NONE, &options->no_source,
+          "Leave source code out of a saved file", NULL}},
+        {OPTIONS_JSON, {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print JSON", NULL}},
+        {OPTIONS_DEPTH,
+         {"depth", 0, CALLBACK(take_depth), "Show N levels; processes are the first", "N"}},
+        {OPTIONS_MIN,
+         {"min", 0, CALLBACK(take_percent), "Leave out what has less of the time", "PERCENT"}},
+        {OPTIONS_FILTERS, {"since", 0, CALLBACK(take_filter), "Only from this time on", "T"}},
+        {OPTIONS_FILTERS, {"until", 0, CALLBACK(take_filter), "Only before this time", "T"}},
+        {OPTIONS_FILTERS, {"pid", 0, CALLBACK(take_filter), "Only this process", "N"}},
+        {OPTIONS_FILTERS, {"tid", 0, CALLBACK(take_filter), "Only this thread", "N"}},
+        {OPTIONS_FILTERS,
+         {"process", 0, CALLBACK(take_filter), "Only processes of this name", "GLOB"}},
+        {OPTIONS_FILTERS,
+         {"thread", 0, CALLBACK(take_filter), "Only threads of this name", "GLOB"}},
+        {OPTIONS_FILTERS, {"unit", 0, CALLBACK(take_filter), "Only this systemd unit", "GLOB"}},
+        {OPTIONS_FILTERS, {"focus", 0, CALLBACK(take_filter), "Only stacks through it", "PATTERN"}},
+        {OPTIONS_FILTERS, {"hide", 0, CALLBACK(take_filter), "No stacks through it", "PATTERN"}},
+        {OPTIONS_FILTERS,
+         {"collapse", 0, CALLBACK(take_filter), "What it calls counts as its own time", "PATTERN"}},
+        {OPTIONS_FILTERS,
+         {"highlight", 0, CALLBACK(take_filter), "Colour paths through it; may end in =COLOUR",
+          "PATTERN"}},
+        {OPTIONS_FILTERS,
+         {"region", 0, CALLBACK(take_filter), "Only inside regions of this name", "NAME"}},
+        {OPTIONS_FILTERS,
+         {"slower-than", 0, CALLBACK(take_filter), "Only regions that took longer", "D"}},
+        {OPTIONS_FILTERS, {"view", 0, CALLBACK(take_view), "Apply saved filters", "FILE"}},
+        {OPTIONS_FILTERS,
+         {"save-view", 0, 0, G_OPTION_ARG_FILENAME, &options->save_view,
+          "Save these filters as an editable file", "FILE"}},
+        {OPTIONS_FILTERS,
+         {"include-suspended", 0, 0, G_OPTION_ARG_NONE, &options->filters->include_suspended,
+          "Also where the program suspended profiling", NULL}},
+        {OPTIONS_SOCKET,
+         {"socket", 0, 0, G_OPTION_ARG_FILENAME, &options->socket,
+          "The daemon's socket, in place of PROFD_SOCKET", "PATH"}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
+        if (groups & shared[i].group)
+            g_option_group_add_entries(group,
+                                       (GOptionEntry[]){shared[i].entry, G_OPTION_ENTRY_NULL});
+}
+
+static char *help_footer(const struct usage *usage)
+{
+    GString *text = g_string_new(NULL);
+    g_autofree char *formats = format_list();
+    if (usage->groups & OPTIONS_FILTERS)
+        g_string_append(
+            text, "A time T is one of:\n"
+                  "  10s, 1.5m, 1h30m, 1d      that long ago; in a file, before its end\n"
+                  "  +2s                       after a file's start\n"
+                  "  03:10, 14:03:20.250       the latest such local time\n"
+                  "  2026-03-01T14:03, today, yesterday\n"
+                  "  mark:NAME, load:LIBRARY, start:PROCESS    the latest such event\n\n"
+                  "A PATTERN is a glob on function names, module:GLOB, or a path of direct\n"
+                  "calls, 'a;b;c'. A COLOUR is red, green, yellow, blue, magenta or cyan.\n\n");
+    if (usage->groups & OPTIONS_FILE)
+        g_string_append_printf(text, "Formats: %s\n\n", formats);
+    if (usage->examples)
+        g_string_append_printf(text, "Examples:\n%s", usage->examples);
+    return g_strchomp(g_string_free(text, FALSE));
+}
+
+/* GLib's own "[OPTION…]" would come out as "[OPTION?]" outside a UTF-8 locale. */
+static void print_help(const char *text)
+{
+    g_autoptr(GString) plain = g_string_new(text);
+    g_string_replace(plain, "…", "...", 0);
+    fputs(plain->str, stdout);
+}
+
+static GOptionContext *context_new(const struct usage *usage, struct options *options)
+{
+    GOptionGroup *group = g_option_group_new("main", "", "", options, NULL);
+    if (usage->entries)
+        g_option_group_add_entries(group, usage->entries);
+    add_shared_entries(group, usage->groups, options);
+
+    g_autofree char *footer = help_footer(usage);
+    GOptionContext *context = g_option_context_new(usage->arguments);
+    g_option_context_set_main_group(context, group);
+    g_option_context_set_summary(context, usage->summary);
+    g_option_context_set_description(context, footer);
+    g_option_context_set_strict_posix(context, usage->takes_command);
+    g_set_print_handler(print_help);
+    return context;
+}
+
+/* GLib leaves the "--" in when something after it looks like an option. */
+static char **copy_arguments(char **rest, bool takes_command)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    bool separated = false;
+    for (char **word = rest; *word; word++) {
+        if (!separated && strcmp(*word, "--") == 0 && (word == rest || !takes_command))
+            separated = true;
+        else
+            g_strv_builder_add(builder, *word);
+    }
+    return g_strv_builder_end(builder);
+}
+
+static bool check_arguments(const struct usage *usage, char **arguments, GError **error)
+{
+    guint count = g_strv_length(arguments);
+    if (count < usage->argument_count)
+        return error_set(error, ERROR_USAGE, "missing %s: see `%s --help`", usage->arguments,
+                         g_get_prgname());
+    if (count == usage->argument_count || usage->takes_command)
+        return true;
+    const char *extra = arguments[usage->argument_count];
+    if ((usage->groups & OPTIONS_INPUT) && g_file_test(extra, G_FILE_TEST_IS_REGULAR))
+        return error_set(error, ERROR_USAGE, "unexpected argument '%s': to read it, use `-i %s`",
+                         extra, extra);
+    return error_set(error, ERROR_USAGE, "unexpected argument '%s': see `%s --help`", extra,
+                     g_get_prgname());
+}
+
+static bool is_input(const char *path, const char *input)
+{
+    struct stat written;
+    struct stat source;
+    return input && stat(path, &written) == 0 && S_ISREG(written.st_mode) &&
+           (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &source) : stat(input, &source)) == 0 &&
+           written.st_dev == source.st_dev && written.st_ino == source.st_ino;
+}
+
+static bool save_view(const struct usage *usage, const struct options *options, GError **error)
+{
+    bool overwrites = is_input(options->save_view, options->input);
+    for (char **argument = options->arguments; usage->reads_arguments && *argument; argument++)
+        overwrites |= is_input(options->save_view, *argument);
+    if (overwrites)
+        return error_set(
+            error, ERROR_USAGE,
+            "--save-view would overwrite the profile %s: give a name such as mine.view",
+            options->save_view);
+    return saved_view_save(options->filters, options->save_view, error);
+}
+
+struct options *options_parse(const struct usage *usage, int argc, char **argv, GError **error)
+{
+    scoped(options) options = g_new0(struct options, 1);
+    options->filters = filters_new();
+    options->limits.min_percent = -1;
+
+    g_autoptr(GOptionContext) context = context_new(usage, options);
+    g_autofree char **words = g_memdup2(argv, (argc + 1) * sizeof *argv);
+    g_autoptr(GError) cause = NULL;
+    if (!g_option_context_parse(context, &argc, &words, &cause)) {
+        if (cause->domain != G_OPTION_ERROR)
+            return error_set(error, cause->code, "%s", cause->message);
+        return error_set(error, ERROR_USAGE, "%c%s: see `%s --help`",
+                         g_ascii_tolower(cause->message[0]), cause->message + 1, g_get_prgname());
+    }
+    words[argc] = NULL;
+    options->arguments = copy_arguments(words + 1, usage->takes_command);
+    if (!check_arguments(usage, options->arguments, error))
+        return NULL;
+    if (options->filters->slower_than && !options->filters->regions->len && !usage->lists_regions)
+        return error_set(error, ERROR_USAGE,
+                         "--slower-than needs --region NAME: `profctl regions` lists the names");
+    if (options->save_view && !save_view(usage, options, error))
+        return NULL;
+    if (!options->socket)
+        options->socket = g_strdup(connection_choose_socket(NULL));
+    return g_steal_pointer(&options);
+}
+
+void options_free(struct options *options)
+{
+    if (!options)
+        return;
+    g_strfreev(options->arguments);
+    g_free(options->socket);
+    g_free(options->input);
+    g_free(options->output);
+    g_free(options->format);
+    g_free(options->save_view);
+    filters_free(options->filters);
+    g_free(options);
+}
+
+bool options_check_source_folders(char **folders, GError **error)
+{
+    for (char **folder = folders; folder && *folder; folder++)
+        if (!g_file_test(*folder, G_FILE_TEST_IS_DIR))
+            return error_set(error, ERROR_USAGE, "--source-path takes a folder, and '%s' is none",
+                             *folder);
+    return true;
+}

@@ -1,0 +1,178 @@
+/* profctl record: runs a command and profiles it, through a private daemon if none is running. */
+#include "client/cli/child.h"
+#include "client/cli/command.h"
+#include "client/cli/recording-session.h"
+#include "client/connection/private-daemon.h"
+#include "common/error.h"
+
+struct recording {
+    struct child_setup setup;
+    Profd__FollowRequest follow;
+    struct connection *connection;
+    struct private_daemon *private_daemon; /* NULL when a daemon was running */
+    char *socket_path;
+    struct gathering *gathering;
+};
+
+/* Leaves *user NULL when it is ourselves. */
+static bool find_user(const char *name, const struct passwd **user, GError **error)
+{
+    guint64 uid;
+    const struct passwd *found = getpwnam(name);
+    if (!found && g_ascii_string_to_unsigned(name, 10, 0, UINT32_MAX - 1, &uid, NULL))
+        found = getpwuid(uid);
+    if (!found)
+        return error_set(error, ERROR_USAGE, "no such user: %s; `getent passwd` lists them", name);
+    if (found->pw_uid == geteuid())
+        return true;
+    if (geteuid() != 0)
+        return error_set(error, ERROR_FAILED, "--user needs root: run this with sudo");
+    *user = found;
+    return true;
+}
+
+static bool reach_daemon(struct recording *recording, const char *socket_path, GError **error)
+{
+    recording->connection = connection_open(socket_path, error);
+    if (recording->connection) {
+        /* The command may change its folder. */
+        recording->socket_path = socket_path[0] == '@' ? g_strdup(socket_path)
+                                                       : g_canonicalize_filename(socket_path, NULL);
+        return true;
+    }
+    if (!connection_found_nobody(*error))
+        return false;
+    g_clear_error(error);
+    if (geteuid() != 0)
+        return error_set(error, ERROR_FAILED,
+                         "profd is not running, and a private one needs root: run this with sudo, "
+                         "or start it with `systemctl start profd`");
+
+    recording->private_daemon = private_daemon_start(&recording->connection, error);
+    if (!recording->private_daemon)
+        return false;
+    recording->socket_path = g_strdup(private_daemon_socket(recording->private_daemon));
+    return true;
+}
+
+/* The journal knows nothing of a private daemon. Returns true when all has been said. */
+static bool explain_hang_up(struct private_daemon *daemon, GError **error)
+{
+    if (!daemon || !g_error_matches(*error, PROFD_ERROR, ERROR_CUT_SHORT))
+        return false;
+    g_clear_error(error);
+    if (!private_daemon_has_explained(daemon, error))
+        return false;
+    error_set(error, ERROR_FAILED, "the private profd failed");
+    return true;
+}
+
+/* The first interrupt is the command's to act on. The second stops the wait for it. */
+static int await_command(struct gathering *gathering, struct child *child)
+{
+    struct interrupt interrupt;
+    if (gathering_run(gathering, child->exit_fd, 0, &interrupt))
+        return child_wait(child);
+    if (!interrupt.from_terminal)
+        kill(child->pid, interrupt.signal);
+    if (gathering_run(gathering, child->exit_fd, 0, &interrupt))
+        return child_wait(child);
+    if (!interrupt.from_terminal)
+        kill(child->pid, interrupt.signal);
+
+    progress_erase(gathering->progress);
+    command_warn("not waiting any longer for %s (pid %d), which may still be running",
+                 child->program, child->pid);
+    return EXIT_SIGNAL_BASE + interrupt.signal;
+}
+
+/* Returns the exit status, and sets `gathering` if the command ran. */
+static int run_command(struct recording *recording)
+{
+    g_autoptr(GError) error = NULL;
+    scoped(interrupts) interrupts = interrupts_catch(&error);
+    if (!interrupts)
+        return command_fail(error);
+    struct child_setup setup = recording->setup;
+    setup.socket_path = recording->socket_path;
+    setup.signal_mask = &interrupts->earlier_mask;
+    scoped(child) child = child_hold(&setup, &error);
+    if (!child)
+        return command_fail(error);
+
+    recording->follow.pid = child->pid;
+    recording->follow.from_exec = true;
+    scoped(gathering) gathering =
+        gathering_begin(recording->connection, interrupts, &recording->follow, &error);
+    if (!gathering) {
+        /* It holds a copy of the private daemon's lifeline. */
+        child_free(g_steal_pointer(&child));
+        return explain_hang_up(recording->private_daemon, &error) ? EXIT_FAILURE
+                                                                  : command_fail(error);
+    }
+    if (!child_release(child, &error)) {
+        command_fail(error);
+        return child_wait(child);
+    }
+
+    int status = await_command(gathering, child);
+    gathering_stop(gathering);
+    explain_hang_up(recording->private_daemon, &gathering->failure);
+    recording->gathering = g_steal_pointer(&gathering);
+    return status;
+}
+
+static int record(struct recording *recording, const struct options *options)
+{
+    g_autoptr(GError) error = NULL;
+    scoped(output) output = output_new(options, OUTPUT_KEEP_PROFILE, &error);
+    if (!output)
+        return command_fail(error);
+    recording->setup.argv = options->arguments;
+    recording->setup.stdout_to_stderr = output_owns_stdout(output);
+
+    /* If it came to us ignored, the kernel would discard the command's exit status. */
+    signal(SIGCHLD, SIG_DFL);
+    if (!reach_daemon(recording, options->socket, &error))
+        return command_fail(error);
+    int child_status = run_command(recording);
+    connection_free(recording->connection);
+    private_daemon_free(recording->private_daemon);
+    g_free(recording->socket_path);
+
+    scoped(gathering) gathering = recording->gathering;
+    if (!gathering)
+        return child_status;
+    g_autofree char *origin = g_strjoinv(" ", options->arguments);
+    int own_status = gathering_present(gathering, output, origin);
+    return child_status ?: own_status;
+}
+
+int command_record(int argc, char **argv)
+{
+    g_auto(SamplingOptions) sampling = {0};
+    g_autofree char *user = NULL;
+    const GOptionEntry entries[] = {
+        {"user", 0, 0, G_OPTION_ARG_FILENAME, &user, "Run the command as this user", "NAME"},
+        SAMPLING_ENTRIES(sampling),
+        G_OPTION_ENTRY_NULL,
+    };
+    const struct usage usage = {
+        .arguments = "-- COMMAND...",
+        .summary = "Runs a command, and profiles it and its descendants.",
+        .examples = "  profctl record -- make -j8\n"
+                    "  sudo profctl record --user $USER -o tests.profd -- ./run-tests",
+        .groups = OPTIONS_SOCKET | OPTIONS_OUTPUT,
+        .entries = entries,
+        .argument_count = 1,
+        .takes_command = true,
+    };
+
+    g_autoptr(GError) error = NULL;
+    struct recording recording = {.follow = PROFD__FOLLOW_REQUEST__INIT};
+    scoped(options) options = options_parse(&usage, argc, argv, &error);
+    if (!options || !sampling_options_apply(&sampling, &recording.follow, &error) ||
+        (user && !find_user(user, &recording.setup.user, &error)))
+        return command_fail(error);
+    return record(&recording, options);
+}

@@ -1,0 +1,93 @@
+#include "client/cli/show.h"
+
+#include "client/analysis/libprofd-warning.h"
+#include "client/analysis/unused-debug-data.h"
+#include "client/cli/command.h"
+#include "client/output/json/tree-json.h"
+#include "client/output/text/summary-text.h"
+#include "client/output/text/tree-text.h"
+#include "client/present/format.h"
+
+bool show_header(const struct terminal *terminal, const struct view *view, const char *origin)
+{
+    summary_text_print(terminal, view, origin);
+    if (view->summary.samples)
+        fputc('\n', terminal->file);
+    show_why_empty(view);
+    return view->summary.samples;
+}
+
+void show_why_empty(const struct view *view)
+{
+    if (view->summary.samples)
+        return;
+    g_autofree char *reason = summary_text_why_empty(view);
+    command_note("%s", reason);
+}
+
+static void show_unconnected(const struct view *view)
+{
+    g_autoptr(GPtrArray) processes = unconnected_find(view);
+    if (!processes->len)
+        return;
+    const struct process_entry *first = processes->pdata[0];
+    struct words others = words_counted(processes->len - 1, "other process", "other processes");
+    command_warn("%s (pid %u)%s%s loaded libprofd but never connected, so any marks, regions and "
+                 "suspensions are missing: run it with PROFD_DEBUG=1 to see why",
+                 dictionary_string(view->profile->dictionary, first->name), first->pid,
+                 processes->len > 1 ? " and " : "", processes->len > 1 ? others.text : "");
+}
+
+static void show_unused_debug_data(const struct view *view, enum debug_info reason,
+                                   const char *explanation)
+{
+    g_autoptr(GPtrArray) modules = unused_debug_data_find(view, reason);
+    if (!modules->len)
+        return;
+    struct words others = words_counted(modules->len - 1, "other file", "other files");
+    command_warn("no lines or inlined functions for %s%s%s: %s", (const char *)modules->pdata[0],
+                 modules->len > 1 ? " and " : "", modules->len > 1 ? others.text : "", explanation);
+}
+
+void show_unmatched(const struct view *view, const char *origin)
+{
+    show_unconnected(view);
+    show_unused_debug_data(
+        view, DEBUG_INFO_UNREADABLE,
+        "profd cannot read the debug information; if it is compressed with "
+        "zstd, run `objcopy --compress-debug-sections=zlib` on it and restart profd");
+    show_unused_debug_data(view, DEBUG_INFO_STALE,
+                           "the debug file belongs to another build; install the debug package of "
+                           "the same version, or make the file again, and restart profd");
+    show_unused_debug_data(view, DEBUG_INFO_NOT_READ,
+                           "profd had not read the debug information yet, or the file had gone");
+    show_unused_debug_data(
+        view, DEBUG_INFO_TOO_LARGE,
+        "the debug information does not fit in profd's memory; put the file on the "
+        "root file system, and run `objcopy --decompress-debug-sections` on it");
+    const struct summary *summary = &view->summary;
+    if (!summary->samples && !summary->hidden_samples && !summary->unfocused_samples)
+        return;
+    for (guint i = view->profile->patterns->len; i < view->patterns->len; i++) {
+        const struct pattern *pattern = view->patterns->pdata[i];
+        if (!view->tallies[i].matched)
+            command_warn("--%s '%s' matches nothing in %s: %s",
+                         pattern_effect_name(pattern->effect), pattern->text, origin,
+                         pattern->step_count > 1
+                             ? "each step must call the next directly, as `profctl tree` shows them"
+                             : "it must fit a whole name or its last components, so add * or see "
+                               "`profctl functions`");
+    }
+}
+
+void show_tree(const struct options *options, const struct view *view, const char *origin,
+               bool inverted)
+{
+    struct terminal terminal = terminal_of(stdout);
+    if (options->json) {
+        tree_json_print(stdout, view, origin, inverted, options->limits);
+        show_why_empty(view);
+    } else if (show_header(&terminal, view, origin)) {
+        tree_text_print(&terminal, view, inverted, options->limits);
+    }
+}

@@ -1,0 +1,176 @@
+/* profctl source: which lines? */
+#include <grp.h>
+#include <stdlib.h>
+
+#include "client/analysis/function-lookup.h"
+#include "client/cli/command.h"
+#include "client/cli/input.h"
+#include "client/cli/show.h"
+#include "client/output/json/source-json.h"
+#include "client/output/text/source-text.h"
+#include "client/source/disassembly.h"
+#include "client/source/finder.h"
+#include "common/error.h"
+
+#define NOBODY 65534
+/* History can hold many builds of one program. */
+#define BUILDS_MAX 8
+
+static const char *why_no_lines(const struct dictionary *dictionary,
+                                const struct function_heat *function)
+{
+    if (!function->locations->len)
+        return "it is not code";
+    const struct location_heat *first =
+        &g_array_index(function->locations, struct location_heat, 0);
+    uint32_t module = dictionary_location(dictionary, first->location)->module;
+    if (dictionary_module(dictionary, module)->kind != MODULE_FILE)
+        return "it is in the kernel or was generated at run time; `profctl callers` shows who "
+               "calls it";
+    switch (dictionary_function(dictionary, first->source.function)->debug_info) {
+    case DEBUG_INFO_UNREADABLE:
+        return "its debug information is in a form that profd cannot read; for future samples, "
+               "build without -gz=zstd, or run `objcopy --compress-debug-sections=zlib` on it and "
+               "restart profd";
+    case DEBUG_INFO_STALE:
+        return "its debug file belongs to another build; for future samples, install the debug "
+               "package of the same version, or make the debug file again, and restart profd";
+    case DEBUG_INFO_NOT_READ:
+        return "profd had not read its debug information yet, or the file had gone; if the "
+               "program still runs, try again";
+    case DEBUG_INFO_TOO_LARGE:
+        return "its debug information does not fit in profd's memory; for future samples, put the "
+               "file on the root file system, and run `objcopy --decompress-debug-sections` on it";
+    case DEBUG_INFO_PRESENT:
+        return "its debug information gives none for this code; for future samples, build with -g";
+    default:
+        return "it has no debug information; for future samples, build with -g and do not strip, "
+               "or install its debug package (-dbgsym, -debuginfo) and restart profd. --asm works "
+               "without";
+    }
+}
+
+static void warn_of_gaps(const struct view *view, const struct listing *listing)
+{
+    if (!listing->files->len)
+        command_warn("%s has no source lines: %s",
+                     function_label(view_function(view, listing->function->function)),
+                     why_no_lines(view->profile->dictionary, listing->function));
+    for (guint i = 0; i < listing->files->len; i++) {
+        const struct listing_file *file = &g_array_index(listing->files, struct listing_file, i);
+        if (file->source->problem)
+            command_warn("%s", file->source->problem);
+        else if (file->source->newer_than_module)
+            command_warn("%s is newer than the binary, so its lines may have moved: rebuild and "
+                         "record again, or name the right version's folder with --source-path DIR",
+                         file->source->path ?: file->path);
+    }
+}
+
+/* Root never parses a profiled file. Nothing is left to open by now. */
+static bool give_up_root(GError **error)
+{
+    if (geteuid() != 0 || (setgroups(0, NULL) == 0 && setgid(NOBODY) == 0 && setuid(NOBODY) == 0))
+        return true;
+    return error_from_errno(error, "cannot give up root's rights to read the binary");
+}
+
+/* It adds what it can, and fails with the first build that it cannot show. */
+static bool add_instructions(struct listing *listing, const struct dictionary *dictionary,
+                             struct source_finder *finder, GError **error)
+{
+    const GArray *files = listing->function->files;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) contents = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    uint32_t modules[BUILDS_MAX] = {0};
+    for (guint i = 0; i < files->len; i++) {
+        uint32_t module = g_array_index(files, struct file_heat, i).module;
+        GError **first = *error ? NULL : error;
+        if (!g_hash_table_add(seen, GUINT_TO_POINTER(module)))
+            continue;
+        GBytes *content = NULL;
+        if (dictionary_module(dictionary, module)->kind != MODULE_FILE)
+            error_set(first, ERROR_FAILED, "this code is in no file: leave out --asm");
+        else if (contents->len == BUILDS_MAX)
+            error_set(first, ERROR_FAILED, "over %d builds ran: choose with --pid", BUILDS_MAX);
+        else
+            content = source_finder_read_binary(finder, module, first);
+        if (content) {
+            modules[contents->len] = module;
+            g_ptr_array_add(contents, content);
+        }
+    }
+    if (!give_up_root(*error ? NULL : error))
+        return false;
+    for (guint i = 0; i < contents->len; i++)
+        disassembly_add(listing, dictionary, modules[i], contents->pdata[i], *error ? NULL : error);
+    return !*error;
+}
+
+static void show_listing(const struct options *options, const struct input *input,
+                         const struct listing *listing)
+{
+    struct terminal terminal = terminal_of(stdout);
+    if (options->json) {
+        source_json_print(stdout, input->view, input->origin, options->arguments[0], listing);
+        show_why_empty(input->view);
+    } else if (show_header(&terminal, input->view, input->origin) && listing) {
+        source_text_print(&terminal, input->view, listing);
+    }
+}
+
+static int show_function(const struct options *options, const struct input *input, char **folders,
+                         bool with_instructions)
+{
+    const struct view *view = input->view;
+    g_autoptr(GError) error = NULL;
+    uint32_t function =
+        view->summary.samples ? function_lookup(view, options->arguments[0], &error) : 0;
+    if (error && error->domain != FUNCTION_LEFT_OUT)
+        return command_fail(error);
+    if (!function) {
+        show_listing(options, input, NULL);
+        if (error)
+            command_note("%s", error->message);
+        return EXIT_SUCCESS;
+    }
+
+    g_autoptr(GPtrArray) measured = lines_measure(view, &function, 1);
+    scoped(source_finder) finder = source_finder_new(view, folders);
+    scoped(listing) listing = source_finder_list(finder, measured->pdata[0]);
+    if (with_instructions && !add_instructions(listing, view->profile->dictionary, finder, &error))
+        g_prefix_error(&error, "cannot show instructions: ");
+    show_listing(options, input, listing);
+    warn_of_gaps(view, listing);
+    return error ? command_fail(error) : EXIT_SUCCESS;
+}
+
+int command_source(int argc, char **argv)
+{
+    gboolean with_instructions = FALSE;
+    g_auto(GStrv) folders = NULL;
+    const GOptionEntry entries[] = {
+        {"asm", 0, 0, G_OPTION_ARG_NONE, &with_instructions, "Also show its instructions", NULL},
+        {"source-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &folders,
+         "Look here for files that have moved", "DIR"},
+        G_OPTION_ENTRY_NULL,
+    };
+    const struct usage usage = {
+        .arguments = "FUNCTION",
+        .argument_count = 1,
+        .summary = "Shows a function's source, with the time of each line.",
+        .examples = "  profctl source parse_row -i profile.profd\n"
+                    "  profctl source parse_row --asm --source-path ~/src/shop --since 10m",
+        .groups = OPTIONS_VIEW,
+        .entries = entries,
+    };
+
+    g_autoptr(GError) error = NULL;
+    scoped(options) options = options_parse(&usage, argc, argv, &error);
+    scoped(input) input = options && options_check_source_folders(folders, &error)
+                              ? input_open(options, &error)
+                              : NULL;
+    if (!input)
+        return command_fail(error);
+    return input_finish(input, show_function(options, input, folders, with_instructions));
+}

@@ -1,0 +1,224 @@
+/* profctl status: how the daemon is doing, and what it has lost. */
+#include <json.h>
+#include <stdio.h>
+
+#include "client/cli/command.h"
+#include "client/cli/options.h"
+#include "client/connection/connection.h"
+#include "client/output/text/terminal.h"
+#include "client/present/format.h"
+#include "common/clock.h"
+#include "common/stream/batch.h"
+
+struct losses {
+    uint64_t by_cause[LOSS_CAUSE_COUNT];
+    uint64_t samples;
+};
+
+/* A later release's causes count as unknown. */
+static struct losses sum_losses(const Profd__Status *status)
+{
+    struct losses losses = {0};
+    for (size_t i = 0; i < status->n_losses; i++) {
+        uint32_t cause = status->losses[i]->cause;
+        losses.by_cause[cause < LOSS_CAUSE_COUNT ? cause : 0] += status->losses[i]->count;
+        if (loss_cause_counts_samples(cause))
+            losses.samples += status->losses[i]->count;
+    }
+    return losses;
+}
+
+static char *text_of_bytes(const ProtobufCBinaryData *bytes)
+{
+    return bytes->len ? g_strndup((const char *)bytes->data, bytes->len) : g_strdup("");
+}
+
+static json_object *json_of_text(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return json_object_new_string(valid);
+}
+
+static json_object *json_of_field(const Profd__Status *status,
+                                  const ProtobufCFieldDescriptor *field)
+{
+    const void *value = (const char *)status + field->offset;
+    g_autofree char *text = NULL;
+    switch (field->type) {
+    case PROTOBUF_C_TYPE_UINT32:
+        return json_object_new_uint64(*(const uint32_t *)value);
+    case PROTOBUF_C_TYPE_UINT64:
+        return json_object_new_uint64(*(const uint64_t *)value);
+    case PROTOBUF_C_TYPE_SINT64: /* a moment, or 0 when unknown */
+        return *(const int64_t *)value ? json_object_new_int64(*(const int64_t *)value) : NULL;
+    case PROTOBUF_C_TYPE_BOOL:
+        return json_object_new_boolean(*(const protobuf_c_boolean *)value);
+    case PROTOBUF_C_TYPE_STRING:
+        return json_of_text(*(char *const *)value);
+    case PROTOBUF_C_TYPE_BYTES:
+        text = text_of_bytes(value);
+        return json_of_text(text);
+    default:
+        return NULL;
+    }
+}
+
+/* The keys are the message's field names, so the two cannot drift apart. */
+static void print_json(const Profd__Status *status, const struct losses *losses)
+{
+    json_object *root = json_object_new_object();
+    for (unsigned i = 0; i < profd__status__descriptor.n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &profd__status__descriptor.fields[i];
+        json_object_object_add(root, field->name, json_of_field(status, field));
+    }
+    json_object *by_cause = json_object_new_object();
+    for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+        json_object_object_add(by_cause, loss_cause_name(cause),
+                               json_object_new_uint64(losses->by_cause[cause]));
+    json_object_object_add(root, "losses", by_cause);
+    json_object_object_add(root, "lost", json_object_new_uint64(losses->samples));
+    puts(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+                                                  JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(root);
+}
+
+static G_GNUC_PRINTF(2, 3) void print_row(const char *label, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *safe = terminal_safe(text);
+    printf("%-9s %s\n", label, safe);
+}
+
+static void print_capture(const Profd__Status *status)
+{
+    print_row("Capture", "%s on %s%s%s",
+              g_str_equal(status->capture, "bpf") ? "BPF" : status->capture,
+              words_counted(status->cpu_count, "CPU", "CPUs").text,
+              *status->capture_reason ? ", without BPF: " : "", status->capture_reason);
+    if (status->suspended)
+        print_row("Rate", "suspended since %s; `profctl resume` goes on at %u Hz",
+                  words_moment(status->suspended_since_ns).text, status->frequency_hz);
+    else if (status->current_frequency_hz > status->frequency_hz)
+        print_row("Rate", "%u Hz, and up to %u Hz for the processes being followed",
+                  status->frequency_hz, status->current_frequency_hz);
+    else
+        print_row("Rate", "%u Hz", status->frequency_hz);
+    if (status->suspended_until_ns)
+        print_row("Gaps", "suspended for %s in all, last from %s",
+                  words_duration(status->suspended_ns).text,
+                  words_range(status->suspended_since_ns, status->suspended_until_ns).text);
+    print_row("Samples", "%s taken, %s stored (%s incomplete), %s pending",
+              words_count(status->samples_taken).text, words_count(status->samples_stored).text,
+              words_percent(status->samples_incomplete, status->samples_stored).text,
+              words_count(status->samples_pending).text);
+}
+
+static void print_losses(const Profd__Status *status, const struct losses *losses)
+{
+    static const char *const explanations[LOSS_CAUSE_COUNT] = {
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_UNKNOWN] = "samples, to a cause that profctl does not know",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL] = "samples, while a CPU's ring was full",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE] = "samples, while waiting for unwind rules",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_MALFORMED] = "samples that made no sense",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_SLOW_READER] = "samples, by a client that fell behind",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND] = "fork, exec, mmap and exit records",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_MARKS] = "marks and regions",
+    };
+    print_row("Lost", "%s (%s)", words_counted(losses->samples, "sample", "samples").text,
+              words_percent(losses->samples, status->samples_taken).text);
+    for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+        if (losses->by_cause[cause])
+            print_row("", "%s: %s %s", loss_cause_name(cause),
+                      words_count(losses->by_cause[cause]).text, explanations[cause] ?: "");
+}
+
+static void print_history(const Profd__Status *status, int64_t now_ns)
+{
+    if (status->history_since_ns)
+        print_row("History", "%s, since %s; kept for %s",
+                  words_duration(MAX(now_ns - status->history_since_ns, 0)).text,
+                  words_moment(status->history_since_ns).text,
+                  words_duration(status->retention_ns).text);
+    else
+        print_row("History", "none yet; kept for %s", words_duration(status->retention_ns).text);
+    g_autofree char *folder = text_of_bytes(&status->state_dir);
+    print_row("Storage", "%s of %s, in %s", words_size(status->history_bytes).text,
+              words_size(status->history_max_bytes).text, *folder ? folder : "memory only");
+}
+
+static void print_cost(const char *label, uint64_t cpu_ns, uint64_t memory_bytes, int64_t age_ns)
+{
+    print_row(label, "%s of CPU (%s of one), %s of memory", words_duration(cpu_ns).text,
+              words_percent(cpu_ns, age_ns).text, words_size(memory_bytes).text);
+}
+
+static void print_text(const Profd__Status *status, const struct losses *losses)
+{
+    int64_t now_ns = clock_unix_ns();
+    int64_t age_ns = MAX(now_ns - status->started_ns, 0);
+    g_autofree char *pid = status->pid ? g_strdup_printf(", pid %u", status->pid) : g_strdup("");
+    print_row("profd", "%s%s, running for %s, %s", status->version, pid,
+              words_duration(age_ns).text,
+              words_counted(status->connections, "connection", "connections").text);
+    print_capture(status);
+    print_losses(status, losses);
+    print_history(status, now_ns);
+    print_cost("Daemon", status->daemon_cpu_ns, status->daemon_memory_bytes, age_ns);
+    print_cost("Workers", status->workers_cpu_ns, status->workers_memory_bytes, age_ns);
+    if (status->own_processes_only)
+        print_row("Access", "your own processes only; members of the group profd see all");
+}
+
+static void print_warnings(const Profd__Status *status)
+{
+    if (status->history_cut_short)
+        command_warn("size cuts history short of its %s: raise max-size in /etc/profd.conf, or "
+                     "free some disk space",
+                     words_duration(status->retention_ns).text);
+    if (*status->history_error)
+        command_warn("history is not reaching the disk: %s", status->history_error);
+    if (status->workers_killed)
+        command_warn("%s died reading a binary, which may lack names: see `journalctl -u profd`",
+                     words_counted(status->workers_killed, "worker", "workers").text);
+}
+
+/* Valid as long as the connection. */
+static const Profd__Status *ask(struct connection *connection, GError **error)
+{
+    Profd__StatusRequest status = PROFD__STATUS_REQUEST__INIT;
+    Profd__Request request = PROFD__REQUEST__INIT;
+    request.kind_case = PROFD__REQUEST__KIND_STATUS;
+    request.status = &status;
+    if (!connection_send(connection, &request, error))
+        return NULL;
+    const Profd__Record *record;
+    while ((record = connection_await(connection, -1, error)))
+        if (record->kind_case == PROFD__RECORD__KIND_STATUS)
+            return record->status;
+    return NULL;
+}
+
+int command_status(int argc, char **argv)
+{
+    const struct usage usage = {
+        .summary = "Shows how profd samples, what it holds and has lost, and what it costs.",
+        .groups = OPTIONS_SOCKET | OPTIONS_JSON,
+    };
+    g_autoptr(GError) error = NULL;
+    scoped(options) options = options_parse(&usage, argc, argv, &error);
+    scoped(connection) connection = options ? connection_open(options->socket, &error) : NULL;
+    const Profd__Status *status = connection ? ask(connection, &error) : NULL;
+    if (!status)
+        return command_fail(error);
+
+    struct losses losses = sum_losses(status);
+    if (options->json)
+        print_json(status, &losses);
+    else
+        print_text(status, &losses);
+    print_warnings(status);
+    return EXIT_SUCCESS;
+}

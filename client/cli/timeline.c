@@ -1,0 +1,86 @@
+/* profctl timeline: when? */
+#include <stdlib.h>
+
+#include "client/cli/command.h"
+#include "client/cli/input.h"
+#include "client/cli/show.h"
+#include "client/output/json/timeline-json.h"
+#include "client/output/text/summary-text.h"
+#include "client/output/text/timeline-text.h"
+#include "common/error.h"
+
+#define JSON_BUCKETS 100
+
+/* Totals know nothing of threads and stacks, so whatever asks about those gets samples. */
+static struct input *open_input(const struct options *options, bool threads, bool totals,
+                                GError **error)
+{
+    bool totals_suffice = !threads && filters_choose_processes_only(options->filters);
+    if (totals && options->input)
+        return error_set(error, ERROR_USAGE, "only history has totals: drop --totals or -i");
+    if (totals && !totals_suffice)
+        return error_set(error, ERROR_USAGE,
+                         "totals know nothing of threads and stacks: drop --totals, or choose by "
+                         "--pid, --process and --unit alone");
+    if (totals)
+        return input_open_for(options, INPUT_TOTALS, error);
+    return input_open_for(options, totals_suffice ? INPUT_OVERVIEW : INPUT_SAMPLES, error);
+}
+
+static void show_text(const struct terminal *terminal, const struct options *options,
+                      const struct input *input, const struct timeline *timeline)
+{
+    if (input->is_totals) {
+        timeline_text_print_totals_header(terminal, input->view, input->origin);
+    } else {
+        summary_text_print(terminal, input->view, input->origin);
+        fputc('\n', terminal->file);
+    }
+    struct time_axis axis = {timeline->range, options->input != NULL, input->profile->since_ns};
+    if (timeline->tracks->len || timeline->marks->len)
+        timeline_text_print(terminal, input->view, timeline, &axis, options->limits.min_percent);
+}
+
+int command_timeline(int argc, char **argv)
+{
+    gboolean threads = FALSE;
+    gboolean totals = FALSE;
+    const GOptionEntry entries[] = {
+        {"threads", 0, 0, G_OPTION_ARG_NONE, &threads, "A track for each thread", NULL},
+        {"totals", 0, 0, G_OPTION_ARG_NONE, &totals, "Draw history's totals, as over 10 minutes",
+         NULL},
+        {0},
+    };
+    const struct usage usage = {
+        .summary = "Draws who ran when, and in which functions, in a saved profile or the last 60 "
+                   "seconds.",
+        .examples = "  profctl timeline -i profile.profd --threads\n"
+                    "  profctl timeline --since 12h",
+        .groups = OPTIONS_VIEW | OPTIONS_MIN,
+        .entries = entries,
+    };
+
+    g_autoptr(GError) error = NULL;
+    scoped(options) options = options_parse(&usage, argc, argv, &error);
+    scoped(input) input = options ? open_input(options, threads, totals, &error) : NULL;
+    if (!input)
+        return command_fail(error);
+
+    struct terminal terminal = terminal_of(stdout);
+    enum track_kind kind = threads ? TRACK_THREAD : TRACK_PROCESS;
+    scoped(timeline) timeline =
+        timeline_new(input->view, input->is_totals ? TRACK_NAME : kind,
+                     options->json ? JSON_BUCKETS : timeline_text_bucket_count(&terminal));
+    if (input->is_totals) {
+        input->view->summary.cpu_ns = timeline->total->cpu_ns;
+        input->view->summary.stolen_ns = timeline->stolen_ns;
+    }
+    if (options->json)
+        timeline_json_print(stdout, input->view, input->origin, timeline,
+                            options->limits.min_percent);
+    else
+        show_text(&terminal, options, input, timeline);
+    if (!timeline->tracks->len)
+        show_why_empty(input->view);
+    return input_finish(input, EXIT_SUCCESS);
+}

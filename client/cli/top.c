@@ -1,0 +1,208 @@
+/* profctl top: joins the terminal UI to its data, and to the view file that keeps its choices. */
+#include <poll.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "client/cli/command.h"
+#include "client/cli/input.h"
+#include "client/cli/saved-view.h"
+#include "client/connection/feed.h"
+#include "client/connection/interrupts.h"
+#include "client/filter/view-file.h"
+#include "client/tui/keys.h"
+#include "client/tui/screen.h"
+#include "common/error.h"
+
+#define TICK_MS 1000
+/* On a large machine refreshes grow rarer, so that they take at most this part of a CPU. */
+#define REFRESH_CPU_PARTS 60
+
+struct session {
+    struct explorer *explorer;
+    struct interrupts *interrupts;
+    struct feed *samples; /* both NULL for a file */
+    struct feed *totals;
+    char *saved; /* the choices, as the view file last had them */
+    int64_t refresh_at_ns;
+    int signal; /* that ended it, or 0 */
+};
+
+static char *view_path_of(const struct options *options)
+{
+    if (options->input)
+        return g_strconcat(options->input, ".view", NULL);
+    return g_build_filename(g_get_user_state_dir(), "profd", "top.view", NULL);
+}
+
+static struct filters *load_choices(const char *path, GError **error)
+{
+    scoped(filters) filters = filters_new();
+    g_autoptr(GError) cause = NULL;
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && !saved_view_load(filters, path, &cause))
+        return error_set(error, ERROR_FAILED, "%s (top keeps its filters there: mend or remove it)",
+                         cause->message);
+    return g_steal_pointer(&filters);
+}
+
+/* It replaces a link and does not follow it: the folder of a profile may be anyone's. */
+static void save_choices(struct session *session)
+{
+    struct explorer *explorer = session->explorer;
+    g_autofree char *earlier = session->saved;
+    const char *text = session->saved = view_file_format(explorer->choices.filters);
+    if (strcmp(text, earlier) == 0)
+        return;
+    const char *path = explorer->data.view_path;
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autoptr(GError) error = NULL;
+    g_mkdir_with_parents(folder, 0700);
+    if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, &error))
+        explorer_say(explorer, "This lasts only until you quit: %s", error->message);
+}
+
+static void advance_feeds(struct session *session, bool refresh)
+{
+    struct explorer *explorer = session->explorer;
+    struct explorer_data *data = &explorer->data;
+    const struct scope *scope = &explorer->choices.scope;
+    bool is_long = scope_needs_totals(scope);
+    feed_want(session->samples, is_long ? scope->chosen : scope->span, scope->follows);
+    feed_want(session->totals, is_long ? scope->span : (struct range){0}, false);
+    explorer->views_are_stale |= feed_advance(session->samples, refresh);
+    explorer->views_are_stale |= feed_advance(session->totals, false);
+
+    data->samples = feed_profile(session->samples) ?: data->samples;
+    data->totals = feed_profile(session->totals);
+    data->problem = feed_problem(session->samples) ?: feed_problem(session->totals);
+    data->is_loading = feed_is_loading(session->samples) || feed_is_loading(session->totals);
+}
+
+static int64_t own_cpu_ns(void)
+{
+    return (int64_t)clock() * (NS_PER_S / CLOCKS_PER_SEC);
+}
+
+static bool show(struct session *session, GError **error)
+{
+    struct explorer *explorer = session->explorer;
+    bool refresh = clock_boot_ns() >= session->refresh_at_ns;
+    int64_t cpu_before_ns = own_cpu_ns();
+    if (session->samples)
+        advance_feeds(session, refresh);
+    if (!explorer_update(explorer, error))
+        return false;
+    save_choices(session);
+    screen_draw(explorer);
+    if (refresh)
+        session->refresh_at_ns =
+            clock_boot_ns() +
+            MAX(TICK_MS * NS_PER_MS, REFRESH_CPU_PARTS * (own_cpu_ns() - cpu_before_ns));
+    return true;
+}
+
+/* False when it is time to end. A change of the window's size interrupts it. */
+static bool wait_for_news(struct session *session)
+{
+    struct pollfd watched[] = {
+        {STDIN_FILENO, POLLIN, 0},
+        {session->interrupts->fd, POLLIN, 0},
+        {session->samples ? feed_fd(session->samples) : -1, POLLIN, 0},
+        {session->totals ? feed_fd(session->totals) : -1, POLLIN, 0},
+    };
+    int64_t left_ms = (session->refresh_at_ns - clock_boot_ns()) / NS_PER_MS + 1;
+    poll(watched, G_N_ELEMENTS(watched), (int)CLAMP(left_ms, 0, TICK_MS));
+    struct interrupt interrupt;
+    if (interrupts_take(session->interrupts, &interrupt))
+        session->signal = interrupt.signal;
+    return !session->signal && !(watched[0].revents & (POLLHUP | POLLERR | POLLNVAL));
+}
+
+static void run(struct session *session, GError **error)
+{
+    while (show(session, error) && wait_for_news(session)) {
+        enum key_result result;
+        while ((result = keys_take(session->explorer)) == KEYS_TAKEN)
+            if (!explorer_update(session->explorer, error))
+                return;
+        if (result == KEYS_QUIT)
+            return;
+    }
+}
+
+static struct scope first_scope(const struct options *options, const struct input *input)
+{
+    struct scope scope = {.span = input->view->range, .is_history = !options->input};
+    if (scope.is_history && !options->filters->since && !options->filters->until)
+        scope_follow(&scope);
+    else if (scope.is_history && !options->filters->until && !scope_needs_totals(&scope))
+        scope.follows = range_length_ns(scope.span) > 0;
+    else
+        scope_pause(&scope, scope.span);
+    return scope;
+}
+
+/* Returns the signal that ended it, if any. By then the terminal is as it was. */
+static int explore(const struct options *options, const struct input *input, char **source_folders,
+                   GError **error)
+{
+    g_autofree char *view_path = view_path_of(options);
+    scoped(filters) chosen = load_choices(view_path, error);
+    scoped(interrupts) interrupts = chosen ? interrupts_catch(error) : NULL;
+    scoped(canvas) canvas = interrupts ? canvas_open(error) : NULL;
+    if (!canvas)
+        return 0;
+
+    const struct selection *selection = options->filters->selection;
+    scoped(feed) samples =
+        options->input ? NULL : feed_new(options->socket, selection, DETAIL_SAMPLES);
+    scoped(feed) totals = samples ? feed_new(options->socket, selection, DETAIL_TOTALS) : NULL;
+    struct explorer_data data = {
+        .samples = input->profile,
+        .given = options->filters,
+        .source_folders = source_folders,
+        .origin = input->origin,
+        .view_path = view_path,
+        .problem = input->damage ? input->damage->message : NULL,
+    };
+    scoped(explorer) explorer =
+        explorer_new(canvas, data, g_steal_pointer(&chosen), first_scope(options, input));
+    struct session session = {
+        explorer, interrupts, samples, totals, view_file_format(explorer->choices.filters), 0, 0};
+    run(&session, error);
+    save_choices(&session);
+    g_free(session.saved);
+    return session.signal;
+}
+
+int command_top(int argc, char **argv)
+{
+    g_auto(GStrv) source_folders = NULL;
+    const GOptionEntry entries[] = {
+        {"source-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &source_folders,
+         "Look for source files under this folder too", "DIR"},
+        G_OPTION_ENTRY_NULL,
+    };
+    const struct usage usage = {
+        .summary = "Explores a saved profile, or the machine live and back into history. The key ? "
+                   "lists the others.",
+        .examples = "  profctl top --process postgres\n"
+                    "  profctl top --since 12h\n"
+                    "  profctl top -i profile.profd",
+        .groups = OPTIONS_SOCKET | OPTIONS_INPUT | OPTIONS_FILTERS,
+        .entries = entries,
+    };
+
+    g_autoptr(GError) error = NULL;
+    scoped(options) options = options_parse(&usage, argc, argv, &error);
+    /* Of history this reads only enough to know the range, and that the daemon answers. */
+    scoped(input) input =
+        options && options_check_source_folders(source_folders, &error) && canvas_check(&error)
+            ? input_open_for(options, INPUT_TOTALS, &error)
+            : NULL;
+    if (!input)
+        return command_fail(error);
+    int signal = explore(options, input, source_folders, &error);
+    if (error)
+        return command_fail(error);
+    return input_finish(input, signal && signal != SIGINT ? 128 + signal : EXIT_SUCCESS);
+}

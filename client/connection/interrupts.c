@@ -1,0 +1,52 @@
+#include "client/connection/interrupts.h"
+
+#include <sys/signalfd.h>
+
+#include "common/error.h"
+
+struct interrupts *interrupts_catch(GError **error)
+{
+    sigset_t caught;
+    sigemptyset(&caught);
+    sigaddset(&caught, SIGINT);
+    sigaddset(&caught, SIGQUIT);
+    sigaddset(&caught, SIGTERM);
+    /* A blocked signal is delivered even when it is ignored, which would defeat nohup. */
+    struct sigaction on_hangup;
+    if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler != SIG_IGN)
+        sigaddset(&caught, SIGHUP);
+
+    int fd = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (fd < 0)
+        return error_from_errno(error, "cannot catch signals");
+
+    struct interrupts *interrupts = g_new(struct interrupts, 1);
+    interrupts->fd = fd;
+    sigprocmask(SIG_BLOCK, &caught, &interrupts->earlier_mask);
+    return interrupts;
+}
+
+void interrupts_free(struct interrupts *interrupts)
+{
+    if (!interrupts)
+        return;
+    struct interrupt dropped;
+    while (interrupts_take(interrupts, &dropped))
+        continue;
+    sigprocmask(SIG_SETMASK, &interrupts->earlier_mask, NULL);
+    close(interrupts->fd);
+    g_free(interrupts);
+}
+
+bool interrupts_take(struct interrupts *interrupts, struct interrupt *interrupt)
+{
+    struct signalfd_siginfo info;
+    if (read(interrupts->fd, &info, sizeof info) != sizeof info)
+        return false;
+    *interrupt = (struct interrupt){
+        .signal = info.ssi_signo,
+        /* A hang-up also comes from the kernel, but to the session's leader alone. */
+        .from_terminal = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP,
+    };
+    return true;
+}

@@ -1,0 +1,151 @@
+#include "client/filter/filters.h"
+
+#include <stdio.h>
+
+#include "common/duration.h"
+#include "common/error.h"
+
+struct filters *filters_new(void)
+{
+    struct filters *filters = g_new0(struct filters, 1);
+    filters->selection = selection_new();
+    filters->patterns = patterns_new();
+    filters->regions = g_ptr_array_new_with_free_func(g_free);
+    return filters;
+}
+
+void filters_free(struct filters *filters)
+{
+    if (!filters)
+        return;
+    moment_free(filters->since);
+    moment_free(filters->until);
+    selection_free(filters->selection);
+    g_ptr_array_unref(filters->patterns);
+    g_ptr_array_unref(filters->regions);
+    g_free(filters->slower_than);
+    g_free(filters);
+}
+
+static bool set_moment(struct moment **end, const char *value, int64_t now_ns, GError **error)
+{
+    moment_free(*end);
+    *end = moment_parse(value, now_ns, error);
+    return *end != NULL;
+}
+
+static bool add_ids(GArray *ids, const char *key, const char *value, GError **error)
+{
+    guint earlier = ids->len;
+    /* As pgrep and pidof print them. */
+    g_auto(GStrv) words = g_strsplit_set(value, ", \t\r\n", -1);
+    char **word = words;
+    for (guint64 number; *word; word++) {
+        if (g_ascii_string_to_unsigned(*word, 10, 0, INT32_MAX, &number, NULL))
+            g_array_append_vals(ids, &(uint32_t){number}, 1);
+        else if (**word)
+            break;
+    }
+    if (!*word && ids->len > earlier)
+        return true;
+    return error_set(error, ERROR_USAGE, "--%s takes a number, not '%s': for a name, use %s", key,
+                     value, strcmp(key, "pid") == 0 ? "--process" : "--thread");
+}
+
+static bool set_switch(gboolean *on, const char *key, const char *value, GError **error)
+{
+    g_autofree char *word = g_ascii_strdown(value, -1);
+    *on = g_strv_contains((const char *const[]){"true", "yes", "on", "1", NULL}, word);
+    return *on || g_strv_contains((const char *const[]){"false", "no", "off", "0", NULL}, word) ||
+           error_set(error, ERROR_USAGE, "%s takes true or false, not '%s'", key, value);
+}
+
+/* Repeats mean any of them, so the shortest counts. */
+static bool add_slower_than(struct filters *filters, const char *value, GError **error)
+{
+    int64_t duration_ns;
+    if (!duration_parse(value, &duration_ns, error))
+        return false;
+    if (!filters->slower_than || duration_ns < filters->slower_than_ns) {
+        g_free(filters->slower_than);
+        filters->slower_than = g_strdup(value);
+        filters->slower_than_ns = duration_ns;
+    }
+    return true;
+}
+
+bool filters_set(struct filters *filters, const char *key, const char *value, int64_t now_ns,
+                 GError **error)
+{
+    struct selection *selection = filters->selection;
+    if (strcmp(key, "since") == 0 || strcmp(key, "until") == 0)
+        return set_moment(*key == 's' ? &filters->since : &filters->until, value, now_ns, error);
+    if (strcmp(key, "pid") == 0 || strcmp(key, "tid") == 0)
+        return add_ids(*key == 'p' ? selection->pids : selection->tids, key, value, error);
+    if (strcmp(key, "include-suspended") == 0)
+        return set_switch(&filters->include_suspended, key, value, error);
+    if (strcmp(key, "slower-than") == 0)
+        return add_slower_than(filters, value, error);
+    for (enum pattern_effect effect = PATTERN_FOCUS; effect <= PATTERN_HIGHLIGHT; effect++)
+        if (strcmp(key, pattern_effect_name(effect)) == 0)
+            return patterns_add(filters->patterns, effect, value, error);
+
+    GPtrArray *globs = strcmp(key, "process") == 0  ? selection->processes
+                       : strcmp(key, "thread") == 0 ? selection->threads
+                       : strcmp(key, "unit") == 0   ? selection->units
+                       : strcmp(key, "region") == 0 ? filters->regions
+                                                    : NULL;
+    if (!globs)
+        return error_set(error, ERROR_USAGE,
+                         "'%.40s' is not a filter: `profctl tree --help` lists them", key);
+    if (!g_ptr_array_find_with_equal_func(globs, value, g_str_equal, NULL))
+        g_ptr_array_add(globs, g_strdup(value));
+    return true;
+}
+
+static void visit_ids(const char *key, const GArray *ids, filter_visitor *visit, void *data)
+{
+    for (guint i = 0; i < ids->len; i++) {
+        char digits[sizeof "4294967295"];
+        snprintf(digits, sizeof digits, "%u", g_array_index(ids, uint32_t, i));
+        visit(key, digits, data);
+    }
+}
+
+static void visit_globs(const char *key, const GPtrArray *globs, filter_visitor *visit, void *data)
+{
+    for (guint i = 0; i < globs->len; i++)
+        visit(key, globs->pdata[i], data);
+}
+
+void filters_each(const struct filters *filters, filter_visitor *visit, void *data)
+{
+    visit_ids("pid", filters->selection->pids, visit, data);
+    visit_ids("tid", filters->selection->tids, visit, data);
+    visit_globs("process", filters->selection->processes, visit, data);
+    visit_globs("thread", filters->selection->threads, visit, data);
+    visit_globs("unit", filters->selection->units, visit, data);
+    for (guint i = 0; i < filters->patterns->len; i++) {
+        const struct pattern *pattern = filters->patterns->pdata[i];
+        g_autofree char *value = pattern_spell(pattern);
+        visit(pattern_effect_name(pattern->effect), value, data);
+    }
+    visit_globs("region", filters->regions, visit, data);
+    if (filters->slower_than)
+        visit("slower-than", filters->slower_than, data);
+    if (filters->include_suspended)
+        visit("include-suspended", NULL, data);
+}
+
+static void describe(const char *key, const char *value, void *text)
+{
+    if (strcmp(key, pattern_effect_name(PATTERN_HIGHLIGHT)) != 0)
+        g_string_append_printf(text, " --%s%s%s", key, value ? " " : "", value ?: "");
+}
+
+char *filters_describe(const struct filters *filters)
+{
+    GString *text = g_string_new(NULL);
+    filters_each(filters, describe, text);
+    return g_strchug(g_string_free(text, FALSE));
+}

@@ -1,0 +1,247 @@
+/* render/html/page/function-query.js does the same in the report. */
+#include "client/filter/function-query.h"
+
+#include <fnmatch.h>
+#include <glib.h>
+#include <string.h>
+
+#include "client/filter/signature.h"
+
+#define KERNEL_SUFFIX "_[k]"
+#define READINGS_MAX 4
+
+enum name_fit {
+    NAME_WHOLE,
+    NAME_GLOB,
+    NAME_WITHOUT_TEMPLATES,
+    NAME_END,
+    NAME_END_WITHOUT_TEMPLATES,
+    NAME_NONE,
+};
+
+/* Each name_fit spans three fits, by how well the parameters fit. */
+#define FIT_UNKNOWN_PARAMETERS (3 * NAME_NONE)
+#define FIT_SHORTENED (2 * FIT_UNKNOWN_PARAMETERS)
+
+/* One way to split the text. Names hold parentheses too, as "operator()" does, so each is tried. */
+struct reading {
+    char *name;
+    char *signature; /* NULL when it gives none */
+    char *place;     /* " (twin.c:12)", or NULL */
+    char *file;
+    uint32_t line;
+    guint64 address; /* of " (0x1130)", or 0 */
+};
+
+struct function_query {
+    struct reading readings[READINGS_MAX];
+    size_t count;
+    char **pieces;                    /* between its ellipses, or NULL if it has none */
+    struct function_query *in_kernel; /* the text before its "_[k]", or NULL */
+};
+
+/* The "(" that the last ")" closes, or NULL. */
+static const char *last_parentheses(const char *text)
+{
+    int depth = 0;
+    for (const char *at = strrchr(text, ')'); at && at > text; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (!depth)
+            return at;
+    }
+    return NULL;
+}
+
+static void add_reading(struct function_query *query, const char *text, const char *signature,
+                        const char *place)
+{
+    struct reading *reading = &query->readings[query->count++];
+    reading->name = signature ? g_strndup(text, signature - text) : g_strdup(text);
+    reading->signature = g_strdup(signature);
+    reading->place = g_strdup(place);
+    if (!place)
+        return;
+    reading->file = g_strndup(place + strlen(" ("), strlen(place) - strlen(" ()"));
+    if (g_str_has_prefix(reading->file, "0x"))
+        g_ascii_string_to_unsigned(reading->file + strlen("0x"), 16, 1, UINT64_MAX,
+                                   &reading->address, NULL);
+    char *colon = strrchr(reading->file, ':');
+    guint64 line;
+    if (colon && g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT32_MAX, &line, NULL)) {
+        *colon = '\0';
+        reading->line = line;
+    }
+}
+
+static void add_readings(struct function_query *query, const char *text, const char *place)
+{
+    add_reading(query, text, NULL, place);
+    const char *signature = last_parentheses(text);
+    const char *qualifiers = signature ? strrchr(text, ')') + 1 : "";
+    if (signature && signature[-1] != ' ' && !strpbrk(qualifiers, ":>}") && *qualifiers != '.')
+        add_reading(query, text, signature, place);
+}
+
+static struct function_query *split_text(const char *text)
+{
+    struct function_query *query = g_new0(struct function_query, 1);
+    add_readings(query, text, NULL);
+    const char *place = g_str_has_suffix(text, ")") ? last_parentheses(text) : NULL;
+    if (place && place[-1] == ' ') {
+        g_autofree char *before = g_strndup(text, place - 1 - text);
+        add_readings(query, before, place - 1);
+    }
+    return query;
+}
+
+struct function_query *function_query_new(const char *typed)
+{
+    struct function_query *query = split_text(typed);
+    const char *ellipsis = strstr(typed, "…") ? "…" : "..";
+    if (strstr(typed, ellipsis))
+        query->pieces = g_strsplit(typed, ellipsis, -1);
+    if (g_str_has_suffix(typed, KERNEL_SUFFIX)) {
+        g_autofree char *before = g_strndup(typed, strlen(typed) - strlen(KERNEL_SUFFIX));
+        query->in_kernel = split_text(before);
+    }
+    return query;
+}
+
+void function_query_free(struct function_query *query)
+{
+    if (!query)
+        return;
+    for (size_t i = 0; i < query->count; i++) {
+        g_free(query->readings[i].name);
+        g_free(query->readings[i].signature);
+        g_free(query->readings[i].place);
+        g_free(query->readings[i].file);
+    }
+    g_strfreev(query->pieces);
+    function_query_free(query->in_kernel);
+    g_free(query);
+}
+
+const char *function_query_name(const struct function_query *query)
+{
+    return query->readings[query->count - 1].name;
+}
+
+bool glob_matches(const char *glob, const char *name)
+{
+    if (strcmp(glob, name) == 0)
+        return true;
+    const char *bracket = glob[0] == '[' ? strchr(glob, ']') : NULL;
+    return !(bracket && !bracket[1]) && strpbrk(glob, "*?[\\") && fnmatch(glob, name, 0) == 0;
+}
+
+/* The "<" that opens the template arguments which end before `end`, or NULL. */
+static const char *arguments_start(const char *name, const char *end)
+{
+    for (int depth = 0; end-- > name;) {
+        depth += (*end == '>') - (*end == '<');
+        if (!depth)
+            return end;
+    }
+    return NULL;
+}
+
+/* Compares from the end, and passes over spaces and the template arguments that `typed` lacks. */
+static enum name_fit fit_end(const char *typed, const char *name)
+{
+    const char *left = typed + strlen(typed);
+    const char *right = name + strlen(name);
+    bool skipped = false;
+    while (left > typed) {
+        if (right > name && left[-1] == right[-1]) {
+            left--;
+            right--;
+        } else if (left[-1] == ' ') {
+            left--;
+        } else if (right > name && right[-1] == ' ') {
+            right--;
+        } else if (right > name && right[-1] == '>' && (right = arguments_start(name, right))) {
+            skipped = true;
+        } else {
+            return NAME_NONE;
+        }
+    }
+    if (right == name)
+        return NAME_WITHOUT_TEMPLATES;
+    if (!*typed || !strchr(":./", right[-1]))
+        return NAME_NONE;
+    return skipped ? NAME_END_WITHOUT_TEMPLATES : NAME_END;
+}
+
+static enum name_fit fit_name(const char *typed, const char *name)
+{
+    if (strcmp(typed, name) == 0)
+        return NAME_WHOLE;
+    return glob_matches(typed, name) ? NAME_GLOB : fit_end(typed, name);
+}
+
+static enum name_fit fit_name_in_module(const char *typed, const struct function *function)
+{
+    size_t length = strlen(function->module);
+    enum name_fit fit = fit_name(typed, function->name);
+    if (strncmp(typed, function->module, length) != 0 || typed[length] != ':')
+        return fit;
+    enum name_fit in_module = fit_name(typed + length + 1, function->name);
+    return MIN(fit, in_module);
+}
+
+static bool ends_in_file(const char *path, const char *file)
+{
+    if (!path || !g_str_has_suffix(path, file))
+        return false;
+    size_t start = strlen(path) - strlen(file);
+    return !start || path[start - 1] == '/';
+}
+
+/* A label changes when lines arrive or a namesake leaves the range, but its place still fits. */
+static bool fits_place(const struct reading *reading, const struct function *function)
+{
+    return !reading->place || g_str_has_suffix(function_label(function), reading->place) ||
+           (reading->address && reading->address == function->address) ||
+           (ends_in_file(function->file, reading->file) &&
+            (!reading->line || reading->line == function->line));
+}
+
+/* Parameters in another spelling fit a little less closely. A function whose parameters are not
+ * known comes after every function whose parameters fit. */
+static unsigned fit_reading(const struct reading *reading, const struct function *function)
+{
+    enum name_fit name = fit_name_in_module(reading->name, function);
+    if (name == NAME_NONE || !fits_place(reading, function))
+        return FIT_NONE;
+    if (!reading->signature || g_strcmp0(reading->signature, function->signature) == 0)
+        return 3 * name;
+    if (!function->signature)
+        return FIT_UNKNOWN_PARAMETERS + 3 * name;
+    if (signatures_agree(reading->signature, function->signature))
+        return 3 * name + 1;
+    return signature_fits(reading->signature, function->signature) ? 3 * name + 2 : FIT_NONE;
+}
+
+static bool fits_shortened(char **pieces, const char *label)
+{
+    if (!g_str_has_prefix(label, *pieces))
+        return false;
+    for (; label && pieces[1]; pieces++)
+        if ((label = strstr(label, *pieces)))
+            label += strlen(*pieces);
+    return label && g_str_has_suffix(label, *pieces);
+}
+
+unsigned function_query_fit(const struct function_query *query, const struct function *function)
+{
+    if (query->in_kernel && function->kind == FUNCTION_KERNEL)
+        query = query->in_kernel;
+    bool was_shortened = query->pieces && fits_shortened(query->pieces, function_label(function));
+    unsigned best = was_shortened ? FIT_SHORTENED : FIT_NONE;
+    for (size_t i = 0; i < query->count; i++) {
+        unsigned fit = fit_reading(&query->readings[i], function);
+        best = MIN(best, fit);
+    }
+    return best;
+}

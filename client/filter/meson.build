@@ -1,0 +1,12 @@
+client_sources += files(
+  'calendar-text.c',
+  'calendar-time.c',
+  'filters.c',
+  'function-query.c',
+  'function.c',
+  'pattern.c',
+  'signature.c',
+  'time-spec.c',
+  'time-zone.c',
+  'view-file.c',
+)

@@ -1,0 +1,154 @@
+#include "client/filter/time-spec.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/filter/calendar-text.h"
+#include "common/clock.h"
+#include "common/error.h"
+
+#define DIGITS "0123456789"
+#define UNIX_SECONDS_DIGITS 10
+
+static bool matches(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+/* Unix time has ten digits from 2001 to 2286, so the length tells seconds from milliseconds,
+ * microseconds and nanoseconds. After an "@", fewer digits are seconds too. */
+static bool parse_unix_time(const char *text, int64_t *unix_ns)
+{
+    if (!matches("^(@\\d{1,10}|@?[1-9]\\d{9}(\\d{3}){0,3})([.,]\\d+)?$", text))
+        return false;
+    text += *text == '@';
+    g_autofree char *seconds = g_strndup(text, MIN(strspn(text, DIGITS), UNIX_SECONDS_DIGITS));
+    g_autoptr(GString) fraction = g_string_new(text + strlen(seconds));
+    g_string_replace(fraction, ".", "", 1);
+    g_string_replace(fraction, ",", "", 1);
+    *unix_ns = MIN(g_ascii_strtoll(seconds, NULL, 10), UNIX_MAX_S) * NS_PER_S +
+               calendar_text_fraction_ns(fraction->str);
+    return true;
+}
+
+/* A number alone is seconds ago, unless it could as well be something else. */
+static bool check_bare_number(const char *text, GError **error)
+{
+    if (matches("^([01]\\d|2[0-3])([0-5]\\d){1,2}$", text))
+        return error_set(error, ERROR_USAGE,
+                         "write %.2s:%.2s%s%s for the time of day, or %ss for "
+                         "that long ago",
+                         text, text + 2, text[4] ? ":" : "", text + 4,
+                         text + MIN(strspn(text, "0"), strlen(text) - 1));
+    if (matches("^(0?[1-9]|00|1\\d|2[0-3])\\.[0-5]\\d$", text))
+        return error_set(error, ERROR_USAGE,
+                         "write %.*s:%s for the time of day, or %ss for that long ago",
+                         (int)strcspn(text, "."), text, strchr(text, '.') + 1, text);
+    if (matches("^\\d{8,}([.,]\\d+)?$", text))
+        return error_set(error, ERROR_USAGE,
+                         "it is no date, and Unix time has 10, 13, 16 or 19 digits; for that many "
+                         "seconds ago, add an s");
+    return true;
+}
+
+static bool parse_event(struct moment *moment)
+{
+    static const char *const prefixes[] = {"mark:", "load:", "start:"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        if (!g_str_has_prefix(moment->text, prefixes[i]) || !moment->text[strlen(prefixes[i])])
+            continue;
+        moment->kind = MOMENT_MARK + i;
+        moment->name = moment->text + strlen(prefixes[i]);
+        return true;
+    }
+    return false;
+}
+
+/* "10s", "-10s", "10s ago", "now-10s", "now" and "+10s". */
+static bool parse_relative(const char *text, struct moment *moment, GError **error)
+{
+    moment->kind = text[0] == '+' ? MOMENT_AFTER_START : MOMENT_BEFORE_END;
+    if (g_ascii_strcasecmp(text, "now") == 0)
+        return true;
+    if (matches("^(\\+|(now ?)?-)", text))
+        return duration_parse(strpbrk(text, "+-") + 1, &moment->value_ns, error);
+    if (matches(" ago$", text)) {
+        g_autofree char *length = g_strndup(text, strlen(text) - strlen(" ago"));
+        return duration_parse(length, &moment->value_ns, error);
+    }
+    bool is_like_a_duration = matches("^[\\d.,]+ ?[a-z]+$", text);
+    return check_bare_number(text, error) &&
+           duration_parse(text, &moment->value_ns, is_like_a_duration ? error : NULL);
+}
+
+/* False with no error: the text is like no form of a time. */
+static bool parse_time(const char *text, int64_t now_ns, struct moment *moment, GError **error)
+{
+    moment->kind = MOMENT_ABSOLUTE;
+    if (parse_unix_time(text, &moment->value_ns))
+        return true;
+    if (matches("^\\d\\d?:\\d\\d(-| - )\\d\\d?:\\d\\d$", text))
+        return error_set(error, ERROR_USAGE,
+                         "for a range, give --since and --until; for a zone, put UTC before the -");
+    bool is_relative = matches("^[+-]|^now|^[^;]* ago$", text) ||
+                       (matches("^[^:]*[a-z]$", text) && duration_parse(text, &(int64_t){0}, NULL));
+    if (is_relative || !calendar_text_parse(text, now_ns, &moment->calendar, error))
+        return !*error && parse_relative(text, moment, error);
+    if (moment->calendar.year)
+        return calendar_time_resolve(&moment->calendar, now_ns, &moment->value_ns, error);
+    moment->kind = MOMENT_CALENDAR;
+    return true;
+}
+
+static void *explain(const struct moment *moment, const GError *cause, GError **error)
+{
+    return error_set(error, ERROR_USAGE, "cannot read the time '%s': %s", moment->text,
+                     cause ? cause->message
+                           : "write it as 10s, +2s, 14:03:20, '2026-03-01 14:03', 'yesterday "
+                             "14:00', mark:NAME, load:LIBRARY or start:PROCESS");
+}
+
+struct moment *moment_parse(const char *text, int64_t now_ns, GError **error)
+{
+    scoped(moment) moment = g_new0(struct moment, 1);
+    moment->text = g_strdup(text);
+    g_autofree char *plain = duration_plain_text(text);
+    g_autoptr(GError) cause = NULL;
+    if (!parse_event(moment) && !parse_time(plain, now_ns, moment, &cause))
+        return explain(moment, cause, error);
+    return g_steal_pointer(&moment);
+}
+
+void moment_free(struct moment *moment)
+{
+    if (!moment)
+        return;
+    calendar_time_clear(&moment->calendar);
+    g_free(moment->text);
+    g_free(moment);
+}
+
+bool moment_resolve(const struct moment *moment, struct range data, int64_t *unix_ns,
+                    GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    switch (moment->kind) {
+    case MOMENT_BEFORE_END:
+        *unix_ns = MAX(data.until_ns - moment->value_ns, 0);
+        return true;
+    case MOMENT_AFTER_START:
+        *unix_ns = data.since_ns + MIN(moment->value_ns, INT64_MAX - data.since_ns);
+        return true;
+    case MOMENT_CALENDAR:
+        return calendar_time_resolve(&moment->calendar, data.until_ns, unix_ns, &cause) ||
+               explain(moment, cause, error);
+    default:
+        *unix_ns = moment->value_ns;
+        return true;
+    }
+}
+
+bool moment_recurs(const struct moment *moment)
+{
+    return moment && moment->kind == MOMENT_CALENDAR && !moment->calendar.month;
+}

@@ -1,0 +1,211 @@
+#include "client/model/frames.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "client/model/function-identity.h"
+#include "common/stream/intern-table.h"
+
+struct expansion {
+    struct frame *frames;
+    size_t count;
+};
+
+struct frame_table {
+    const struct dictionary *dictionary;
+    struct namesakes *named_code;
+    struct intern_table functions; /* const struct function * */
+    GPtrArray *owned;              /* those that are not named code, each one block with its name */
+    struct expansion *expansions;  /* by location */
+    uint32_t location_count;
+    /* By the dictionary's function. */
+    guint *sightings; /* its index in `named_code`, plus one */
+    uint32_t *merged; /* 0 until it is met */
+};
+
+static const char *module_name(const struct dictionary *dictionary,
+                               const struct module_entry *module)
+{
+    if (module->kind == MODULE_KERNEL)
+        return "[kernel]";
+    const char *path = dictionary_string(dictionary, module->path);
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    return *name ? name : "[unknown]";
+}
+
+static enum function_kind kind_in(const struct module_entry *module)
+{
+    return module->kind == MODULE_KERNEL ? FUNCTION_KERNEL : FUNCTION_USER;
+}
+
+static struct sighting sighting_of(const struct dictionary *dictionary,
+                                   const struct function_entry *entry)
+{
+    const struct module_entry *module = dictionary_module(dictionary, entry->module);
+    struct function function = {
+        .name = dictionary_string(dictionary, entry->name),
+        .module = module_name(dictionary, module),
+        .kind = kind_in(module),
+        .signature = entry->signature ? dictionary_string(dictionary, entry->signature) : NULL,
+        .file = entry->file ? dictionary_string(dictionary, entry->file) : NULL,
+        .line = entry->file ? entry->line : 0,
+        /* Generated code moves, and the kernel's symbols do not say which are pieces of others. */
+        .address = module->kind == MODULE_FILE ? entry->address : 0,
+        .is_public = entry->is_public,
+    };
+    return (struct sighting){function, module->build_id ?: (uint64_t)entry->module << 32};
+}
+
+/* It goes by the locations, since an entry stays in the dictionary when a better name replaces it.
+ */
+static void find_named_code(struct frame_table *table)
+{
+    g_autoptr(GArray) sightings = g_array_new(FALSE, FALSE, sizeof(struct sighting));
+    for (uint32_t location = 1; location <= table->location_count; location++) {
+        size_t count;
+        const struct source_frame *frames = dictionary_frames(table->dictionary, location, &count);
+        for (size_t i = 0; i < count; i++) {
+            uint32_t id = frames[i].function;
+            if (table->sightings[id] || !dictionary_function(table->dictionary, id)->name)
+                continue;
+            struct sighting sighting =
+                sighting_of(table->dictionary, dictionary_function(table->dictionary, id));
+            table->sightings[id] = g_array_append_val(sightings, sighting)->len;
+        }
+    }
+    table->named_code = namesakes_new(sightings, NAMESAKES_OF_ENTRIES);
+}
+
+struct frame_table *frame_table_new(const struct dictionary *dictionary)
+{
+    size_t entries = (size_t)dictionary_count(dictionary, ENTRY_FUNCTION) + 1;
+    struct frame_table *table = g_new(struct frame_table, 1);
+    table->dictionary = dictionary;
+    intern_table_init(&table->functions, sizeof(struct function *));
+    table->owned = g_ptr_array_new_with_free_func(g_free);
+    table->location_count = dictionary_count(dictionary, ENTRY_LOCATION);
+    table->expansions = g_new0(struct expansion, (size_t)table->location_count + 1);
+    table->sightings = g_new0(guint, entries);
+    table->merged = g_new0(uint32_t, entries);
+    find_named_code(table);
+    return table;
+}
+
+void frame_table_free(struct frame_table *table)
+{
+    if (!table)
+        return;
+    for (size_t location = 0; location <= table->location_count; location++)
+        g_free(table->expansions[location].frames);
+    namesakes_free(table->named_code);
+    intern_table_clear(&table->functions);
+    g_ptr_array_unref(table->owned);
+    g_free(table->expansions);
+    g_free(table->sightings);
+    g_free(table->merged);
+    g_free(table);
+}
+
+const GPtrArray *frame_table_named_code(const struct frame_table *table)
+{
+    return namesakes_functions(table->named_code);
+}
+
+static bool function_equals(const void *entry, const void *key, size_t key_bytes G_GNUC_UNUSED)
+{
+    return function_compare(*(struct function *const *)entry, key) == 0;
+}
+
+/* Sets *hash also when it finds none. */
+static uint32_t find_function(const struct frame_table *table, const struct function *function,
+                              uint32_t *hash)
+{
+    const char *label = function_label(function);
+    *hash = intern_table_hash(&table->functions, label, strlen(label)) * 31 +
+            intern_table_hash(&table->functions, function->module, strlen(function->module));
+    return intern_table_find(&table->functions, function, 0, *hash, function_equals);
+}
+
+uint32_t frame_table_add_name(struct frame_table *table, const char *name, const char *module,
+                              enum function_kind kind)
+{
+    struct function function = {.name = name, .module = module, .kind = kind};
+    uint32_t hash;
+    uint32_t id = find_function(table, &function, &hash);
+    if (id)
+        return id;
+
+    size_t name_bytes = strlen(name) + 1;
+    struct function *copy = g_malloc(sizeof *copy + name_bytes);
+    *copy = function;
+    copy->name = memcpy(copy + 1, name, name_bytes);
+    g_ptr_array_add(table->owned, copy);
+    return intern_table_insert(&table->functions, &copy, hash);
+}
+
+const struct function *frame_table_function(const struct frame_table *table, uint32_t id)
+{
+    return *(struct function **)intern_table_entry(&table->functions, id);
+}
+
+uint32_t frame_table_function_count(const struct frame_table *table)
+{
+    return table->functions.count;
+}
+
+static uint32_t add_named(struct frame_table *table, uint32_t entry)
+{
+    const struct function *function =
+        namesakes_function(table->named_code, table->sightings[entry] - 1);
+    uint32_t hash;
+    return find_function(table, function, &hash)
+               ?: intern_table_insert(&table->functions, &function, hash);
+}
+
+/* `address` names code that has no symbol; without one, the module's name has to do. */
+static uint32_t add_unnamed(struct frame_table *table, uint32_t module_id, uint64_t address)
+{
+    const struct module_entry *module = dictionary_module(table->dictionary, module_id);
+    const char *name = module_name(table->dictionary, module);
+    g_autofree char *placed = address ? g_strdup_printf("%s+0x%" PRIx64, name, address) : NULL;
+    return frame_table_add_name(table, placed ?: name, name, kind_in(module));
+}
+
+static uint32_t function_at(struct frame_table *table, const struct frame *frame)
+{
+    uint32_t id = frame->source.function;
+    const struct function_entry *entry = dictionary_function(table->dictionary, id);
+    if (entry->name || entry->address) {
+        if (!table->merged[id])
+            table->merged[id] = entry->name ? add_named(table, id)
+                                            : add_unnamed(table, entry->module, entry->address);
+        return table->merged[id];
+    }
+
+    /* Not even the function's start is known. An offset in a file can still be looked up; an
+     * address in generated code would only split one function into hundreds. */
+    const struct location_entry *location = dictionary_location(table->dictionary, frame->location);
+    bool in_file = dictionary_module(table->dictionary, location->module)->kind == MODULE_FILE;
+    return add_unnamed(table, location->module, in_file ? location->offset : 0);
+}
+
+const struct frame *frame_table_expand(struct frame_table *table, uint32_t location, size_t *count)
+{
+    struct expansion *expansion = &table->expansions[location];
+    if (!expansion->frames) {
+        size_t named;
+        const struct source_frame *sources = dictionary_frames(table->dictionary, location, &named);
+        expansion->count = MAX(named, 1);
+        expansion->frames = g_new(struct frame, expansion->count);
+        for (size_t i = 0; i < expansion->count; i++) {
+            struct frame *frame = &expansion->frames[i];
+            *frame = (struct frame){.location = location, .inlined = i > 0};
+            if (named)
+                frame->source = sources[i];
+            frame->function = function_at(table, frame);
+        }
+    }
+    *count = expansion->count;
+    return expansion->frames;
+}

@@ -1,0 +1,141 @@
+/* Within one build: which sightings of a name are copies of one function. */
+#include <string.h>
+
+#include "client/filter/signature.h"
+#include "client/model/identity-group.h"
+
+#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
+
+static const struct function *function_at(const void *element)
+{
+    return &(*(struct namesake *const *)element)->function;
+}
+
+/* Rust's paths are unique, but for closures. Each instance of a generic has its own address, which
+ * therefore tells nothing. */
+static bool has_unique_path(const struct function *function)
+{
+    return !function->signature && strstr(function->name, "::") &&
+           !strstr(function->name, "{closure");
+}
+
+/* Each of these orders puts together what is certainly one function, if its test holds. */
+
+static bool has_address(const struct function *function)
+{
+    return function->address;
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+    return ORDER(function_at(left)->address, function_at(right)->address);
+}
+
+static bool is_unique_by_name(const struct function *function)
+{
+    return function->is_public || g_strcmp0(function_language(function), "go") == 0 ||
+           (!function->line && !function->address);
+}
+
+static int compare_signatures(const void *left, const void *right)
+{
+    return g_strcmp0(function_at(left)->signature, function_at(right)->signature);
+}
+
+static bool has_line(const struct function *function)
+{
+    return function->line;
+}
+
+/* Each file may reach a header by another path. */
+static const char *file_key(const struct function *function)
+{
+    const char *slash = function_is_in_header(function) ? strrchr(function->file, '/') : NULL;
+    return slash ? slash + 1 : function->file;
+}
+
+static int compare_places(const struct function *left, const struct function *right)
+{
+    return ORDER(left->line, right->line) ?: g_strcmp0(file_key(left), file_key(right));
+}
+
+static int compare_definitions(const void *left, const void *right)
+{
+    return compare_places(function_at(left), function_at(right)) ?: compare_signatures(left, right);
+}
+
+static void join_equals(GPtrArray *group, bool (*applies)(const struct function *),
+                        GCompareFunc compare)
+{
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    for (guint i = 0; i < group->len; i++)
+        if (applies(function_at(&group->pdata[i])))
+            g_ptr_array_add(chosen, group->pdata[i]);
+    g_ptr_array_sort(chosen, compare);
+    for (guint first = 0, i = 1; i < chosen->len; i++) {
+        if (compare(&chosen->pdata[first], &chosen->pdata[i]) == 0)
+            namesake_join(chosen->pdata[first], chosen->pdata[i]);
+        else
+            first = i;
+    }
+    group_keep_roots(group);
+}
+
+/* Whether `vague`, which lacks an address, a line or a signature, can be `other`. */
+static bool may_be(const struct function *vague, const struct function *other)
+{
+    if (!other->line || !signatures_agree(vague->signature, other->signature))
+        return false;
+    if (vague->line)
+        return (!vague->address || !vague->signature) && compare_places(vague, other) == 0;
+    if (!vague->address || function_is_in_header(other))
+        return true;
+    return !other->address && (!vague->file || function_files_shared(vague->file, other->file));
+}
+
+/* A symbol names the file that was compiled, so each copy of a header's function names another. */
+static bool may_be_copy_from_header(const struct function *symbol, const struct function *other)
+{
+    return !symbol->line && function_is_in_header(other) && may_be(symbol, other);
+}
+
+/* Joins each function to the only other that it `fits`, if there is exactly one. */
+static void join_vague(GPtrArray *group,
+                       bool (*fits)(const struct function *vague, const struct function *other))
+{
+    if (group->len > GROUP_COMPARED_MAX)
+        return;
+    for (guint i = 0; i < group->len; i++) {
+        struct namesake *vague = group->pdata[i];
+        struct namesake *found = NULL;
+        guint count = 0;
+        for (guint j = 0; j < group->len; j++) {
+            struct namesake *other = group->pdata[j];
+            if (j != i && !other->parent && fits(&vague->function, &other->function)) {
+                found = other;
+                count++;
+            }
+        }
+        if (count == 1)
+            namesake_join(found, vague);
+    }
+    group_keep_roots(group);
+}
+
+void group_join_copies(GPtrArray *group)
+{
+    join_equals(group, has_address, compare_addresses);
+    for (guint i = 0; i < group->len; i++) {
+        struct function *function = &((struct namesake *)group->pdata[i])->function;
+        if (!function->line && has_unique_path(function))
+            function->address = 0;
+    }
+    join_equals(group, has_line, compare_definitions);
+    join_equals(group, is_unique_by_name, compare_signatures);
+    join_vague(group, may_be);
+}
+
+void group_join_header_copies(GPtrArray *group)
+{
+    join_vague(group, may_be_copy_from_header);
+}

@@ -1,0 +1,85 @@
+/* Adds to each name as little as tells it from the others: parameters, then the end of its file's
+ * path, its line, its address, and a number. function-query.c reads each of these back. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "client/model/identity-group.h"
+
+/* How a function differs from the others that its name and parameters would fit. */
+struct contrast {
+    bool has_rival;
+    unsigned shared_components; /* the most that a rival's file has in common with its own */
+    bool line_is_shared;
+    bool address_is_shared;
+};
+
+static struct function *function_at(const GPtrArray *group, guint index)
+{
+    return &((struct namesake *)group->pdata[index])->function;
+}
+
+static bool signatures_differ(const GPtrArray *group)
+{
+    for (guint i = 1; i < group->len; i++)
+        if (g_strcmp0(function_at(group, 0)->signature, function_at(group, i)->signature) != 0)
+            return true;
+    return false;
+}
+
+static struct contrast contrast_with_rivals(const GPtrArray *group, const struct function *function)
+{
+    if (group->len > GROUP_COMPARED_MAX)
+        return (struct contrast){true, UINT_MAX, true, true};
+    struct contrast contrast = {0};
+    for (guint i = 0; i < group->len; i++) {
+        const struct function *rival = function_at(group, i);
+        if (rival == function ||
+            (function->signature && g_strcmp0(function->signature, rival->signature) != 0))
+            continue;
+        unsigned shared = function_files_shared(function->file, rival->file);
+        contrast.has_rival = true;
+        contrast.shared_components = MAX(contrast.shared_components, shared);
+        contrast.line_is_shared |= shared && function->line == rival->line;
+        contrast.address_is_shared |= function->address == rival->address;
+    }
+    return contrast;
+}
+
+/* The last `skipped` + 1 components of the path, or NULL if it has fewer. */
+static const char *path_end(const char *path, unsigned skipped)
+{
+    for (const char *at = path + strlen(path); at > path; at--)
+        if (at[-1] == '/' && skipped-- == 0)
+            return at;
+    return skipped || *path == '/' ? NULL : path;
+}
+
+static void append_place(GString *label, const struct function *function, struct contrast contrast,
+                         guint number)
+{
+    const char *file = function->file ? path_end(function->file, contrast.shared_components) : NULL;
+    if (file)
+        g_string_append_printf(label, " (%s)", file);
+    else if (function->file && function->line && !contrast.line_is_shared)
+        g_string_append_printf(label, " (%s:%u)", path_end(function->file, 0), function->line);
+    else if (function->address && !contrast.address_is_shared)
+        g_string_append_printf(label, " (0x%" PRIx64 ")", function->address);
+    else
+        g_string_append_printf(label, " (#%u)", number);
+}
+
+void group_label(const GPtrArray *group, GStringChunk *text)
+{
+    bool show_signatures = signatures_differ(group);
+    g_autoptr(GString) label = g_string_new(NULL);
+    for (guint i = 0; i < group->len; i++) {
+        struct function *function = function_at(group, i);
+        struct contrast contrast = contrast_with_rivals(group, function);
+        g_string_assign(label, function->name);
+        if (show_signatures && function->signature)
+            g_string_append(label, function->signature);
+        if (contrast.has_rival)
+            append_place(label, function, contrast, i + 1);
+        function->long_name = g_string_chunk_insert(text, label->str);
+    }
+}

@@ -1,0 +1,305 @@
+#include "client/model/view-paths.h"
+
+#include "common/error.h"
+
+#define BRANCH_KEY_BYTES offsetof(struct branch, path)
+
+/* The path at which one of the dictionary's stacks last ended, and under which root. Stacks share
+ * their prefixes, so remembering this expands each node of the dictionary about once. */
+struct placement {
+    uint32_t root;
+    uint32_t path;
+};
+
+/* Most paths have one child, which `first_child` finds with no miss of the cache. Only the others
+ * are indexed. */
+struct branch {
+    uint32_t parent;
+    uint32_t function;
+    uint32_t path;
+};
+
+void view_paths_init(struct view *view)
+{
+    view->paths = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct path)), 1);
+    view->path_states = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
+    intern_table_init(&view->branches, sizeof(struct branch));
+}
+
+void view_paths_clear(struct view *view)
+{
+    g_array_unref(view->paths);
+    g_array_unref(view->path_states);
+    intern_table_clear(&view->branches);
+}
+
+static struct path *path_at(const struct view *view, uint32_t id)
+{
+    g_assert(id < view->paths->len);
+    return &g_array_index(view->paths, struct path, id);
+}
+
+static uint32_t label(const struct view *view, enum function_kind kind, const char *name)
+{
+    return frame_table_add_name(view->frames, *name ? name : "[unknown]", "", kind);
+}
+
+uint32_t view_process_label(const struct view *view, const struct view_stack *stack)
+{
+    return label(view, FUNCTION_PROCESS,
+                 dictionary_string(view->profile->dictionary, stack->process_name));
+}
+
+uint32_t view_incomplete_label(const struct view *view)
+{
+    return label(view, FUNCTION_INCOMPLETE, "[incomplete]");
+}
+
+uint32_t view_off_cpu_label(const struct view *view)
+{
+    return label(view, FUNCTION_OFF_CPU, "[off-cpu]");
+}
+
+static struct match path_match(const struct view *view, uint32_t id)
+{
+    if (!view->matcher)
+        return (struct match){0};
+    return matcher_match(view->matcher, g_array_index(view->path_states, uint32_t, id));
+}
+
+static uint32_t add_path(struct view *view, uint32_t parent, uint32_t function)
+{
+    if (view->matcher) {
+        uint32_t state = matcher_step(view->matcher,
+                                      g_array_index(view->path_states, uint32_t, parent), function);
+        g_array_append_val(view->path_states, state);
+    }
+    struct path path = {.parent = parent, .function = function};
+    uint32_t id = g_array_append_val(view->paths, path)->len - 1;
+    if (!path_at(view, parent)->first_child)
+        path_at(view, parent)->first_child = id;
+    return id;
+}
+
+static uint32_t extend_path(struct view *view, uint32_t parent, uint32_t function)
+{
+    if (path_match(view, parent).collapsed &&
+        view_function(view, function)->kind != FUNCTION_OFF_CPU)
+        return parent;
+    uint32_t first = path_at(view, parent)->first_child;
+    if (!first)
+        return add_path(view, parent, function);
+    if (path_at(view, first)->function == function)
+        return first;
+
+    struct branch branch = {.parent = parent, .function = function};
+    uint32_t hash = intern_table_hash(&view->branches, &branch, BRANCH_KEY_BYTES);
+    uint32_t id = intern_table_find(&view->branches, &branch, BRANCH_KEY_BYTES, hash,
+                                    intern_table_starts_with);
+    if (id)
+        return ((const struct branch *)intern_table_entry(&view->branches, id))->path;
+    branch.path = add_path(view, parent, function);
+    intern_table_insert(&view->branches, &branch, hash);
+    return branch.path;
+}
+
+/* Gives each stack the path that its code starts from. Returns their ids, grouped by that root,
+ * because a placement holds for one root only. */
+static uint32_t *place_roots(struct view *view)
+{
+    size_t names = dictionary_count(view->profile->dictionary, ENTRY_STRING);
+    g_autofree uint32_t *root_of_name = g_new0(uint32_t, names + 1);
+    uint32_t incomplete = 0;
+    for (uint32_t id = 1; id <= view->stacks.count; id++) {
+        struct view_stack *stack = intern_table_entry(&view->stacks, id);
+        uint32_t *root = &root_of_name[stack->process_name];
+        stack->path = *root = *root ?: extend_path(view, 0, view_process_label(view, stack));
+        if (stack->flags & SAMPLE_INCOMPLETE) {
+            incomplete = incomplete ?: view_incomplete_label(view);
+            stack->path = extend_path(view, *root, incomplete);
+        }
+    }
+
+    g_autofree uint32_t *starts = g_new0(uint32_t, (size_t)view->paths->len + 1);
+    for (uint32_t id = 1; id <= view->stacks.count; id++)
+        starts[view_stack(view, id)->path + 1]++;
+    for (uint32_t root = 1; root < view->paths->len; root++)
+        starts[root] += starts[root - 1];
+    uint32_t *order = g_new0(uint32_t, (size_t)view->stacks.count + 2 * (size_t)PREFETCH_TURNS);
+    for (uint32_t id = 1; id <= view->stacks.count; id++)
+        order[starts[view_stack(view, id)->path]++] = id;
+    return order;
+}
+
+/* `unplaced` is scratch space. It stops early past VIEW_MAX_PATHS. */
+static uint32_t place_stack(struct view *view, const struct view_stack *stack,
+                            struct placement *placements, GArray *unplaced)
+{
+    const struct dictionary *dictionary = view->profile->dictionary;
+    uint32_t root = stack->path;
+    g_array_set_size(unplaced, 0);
+    uint32_t node = stack->stack;
+    for (; node && placements[node].root != root; node = dictionary_stack(dictionary, node)->parent)
+        g_array_append_val(unplaced, node);
+
+    uint32_t path = node ? placements[node].path : root;
+    for (guint i = unplaced->len; i > 0 && view_path_count(view) <= VIEW_MAX_PATHS; i--) {
+        node = g_array_index(unplaced, uint32_t, i - 1);
+        size_t count;
+        const struct frame *frames =
+            frame_table_expand(view->frames, dictionary_stack(dictionary, node)->location, &count);
+        for (size_t j = 0; j < count; j++)
+            path = extend_path(view, path, frames[j].function);
+        placements[node] = (struct placement){.root = root, .path = path};
+    }
+    return stack->flags & SAMPLE_OFF_CPU ? extend_path(view, path, view_off_cpu_label(view)) : path;
+}
+
+static void count_stack(struct view *view, const struct view_stack *stack)
+{
+    struct path *path = path_at(view, stack->path);
+    path->self_ns += stack->weight_ns;
+    path->total_ns += stack->weight_ns;
+    view->summary.samples += stack->samples;
+    if (stack->flags & SAMPLE_INCOMPLETE)
+        view->summary.incomplete += stack->samples;
+    if (stack->flags & SAMPLE_OFF_CPU) {
+        path->off_cpu_ns += stack->weight_ns;
+        view->summary.off_cpu_ns += stack->weight_ns;
+    } else {
+        view->summary.cpu_ns += stack->weight_ns;
+    }
+}
+
+/* Fetches the frames of the run of nodes that ends at `node`, and the node that it hangs from. */
+static void prefetch_run(const struct view *view, uint32_t node, const struct placement *placements)
+{
+    const struct dictionary *dictionary = view->profile->dictionary;
+    for (uint32_t next = node; node && node == next && !placements[node].root; next--) {
+        const struct stack_entry *entry = dictionary_stack(dictionary, node);
+        size_t count;
+        __builtin_prefetch(frame_table_expand(view->frames, entry->location, &count));
+        node = entry->parent;
+    }
+    __builtin_prefetch(dictionary_stack(dictionary, node));
+    __builtin_prefetch(&placements[node]);
+}
+
+static bool place_stacks(struct view *view, GError **error)
+{
+    size_t nodes = dictionary_count(view->profile->dictionary, ENTRY_STACK);
+    g_autofree struct placement *placements = g_new0(struct placement, nodes + 1);
+    g_autoptr(GArray) unplaced = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autofree uint32_t *order = place_roots(view);
+    for (uint32_t i = 0; i < view->stacks.count; i++) {
+        __builtin_prefetch(view_stack(view, order[i + 2 * PREFETCH_TURNS]));
+        uint32_t coming = view_stack(view, order[i + PREFETCH_TURNS])->stack;
+        __builtin_prefetch(dictionary_stack(view->profile->dictionary, coming));
+        __builtin_prefetch(&placements[coming]);
+        prefetch_run(view, view_stack(view, order[i + PREFETCH_TURNS / 2])->stack, placements);
+
+        struct view_stack *stack = intern_table_entry(&view->stacks, order[i]);
+        stack->path = place_stack(view, stack, placements, unplaced);
+        if (view_path_count(view) > VIEW_MAX_PATHS)
+            return error_set(error, ERROR_FAILED,
+                             "the call tree has over %u nodes: narrow it with --since or --process",
+                             VIEW_MAX_PATHS);
+        count_stack(view, stack);
+    }
+    return true;
+}
+
+static void link_paths(struct view *view)
+{
+    intern_table_clear(&view->branches);
+    for (uint32_t id = 0; id < view->paths->len; id++)
+        path_at(view, id)->first_child = 0;
+    for (uint32_t id = view_path_count(view); id > 0; id--) {
+        struct path *path = path_at(view, id);
+        struct path *parent = path_at(view, path->parent);
+        parent->total_ns += path->total_ns;
+        parent->off_cpu_ns += path->off_cpu_ns;
+        path->next_sibling = parent->first_child;
+        parent->first_child = id;
+    }
+}
+
+bool view_paths_build(struct view *view, GError **error)
+{
+    if (!place_stacks(view, error))
+        return false;
+    link_paths(view);
+    return true;
+}
+
+uint32_t view_path_count(const struct view *view)
+{
+    return view->paths->len - 1;
+}
+
+const struct path *view_path(const struct view *view, uint32_t id)
+{
+    return path_at(view, id);
+}
+
+enum colour view_path_colour(const struct view *view, uint32_t id)
+{
+    return path_match(view, id).colour;
+}
+
+static guint path_depth(const struct view *view, uint32_t id)
+{
+    guint depth = 0;
+    for (; id; id = path_at(view, id)->parent)
+        depth++;
+    return depth;
+}
+
+static guint count_code_frames(const struct view *view, uint32_t node)
+{
+    size_t sum = 0;
+    for (size_t count; node; sum += count) {
+        const struct stack_entry *entry = dictionary_stack(view->profile->dictionary, node);
+        frame_table_expand(view->frames, entry->location, &count);
+        node = entry->parent;
+    }
+    return sum;
+}
+
+void view_stack_frames(const struct view *view, const struct view_stack *stack, GArray *frames)
+{
+    bool incomplete = stack->flags & SAMPLE_INCOMPLETE;
+    bool waits = stack->flags & SAMPLE_OFF_CPU;
+    g_array_set_size(frames, 1 + incomplete + count_code_frames(view, stack->stack));
+    struct frame *next = (struct frame *)frames->data + frames->len;
+    for (uint32_t node = stack->stack; node;) {
+        const struct stack_entry *entry = dictionary_stack(view->profile->dictionary, node);
+        size_t count;
+        const struct frame *expanded = frame_table_expand(view->frames, entry->location, &count);
+        while (count)
+            *--next = expanded[--count];
+        node = entry->parent;
+    }
+    if (incomplete)
+        *--next = (struct frame){.function = view_incomplete_label(view)};
+    *--next = (struct frame){.function = view_process_label(view, stack)};
+
+    if (path_match(view, stack->path).collapsed)
+        g_array_set_size(frames, path_depth(view, stack->path) - waits);
+    if (waits)
+        g_array_append_vals(frames, &(struct frame){.function = view_off_cpu_label(view)}, 1);
+}
+
+bool view_visit_next(const struct view *view, struct path_visit *visit)
+{
+    const struct path *path = path_at(view, visit->path);
+    if (!visit->leaving && path->first_child)
+        visit->path = path->first_child;
+    else if (!visit->leaving)
+        visit->leaving = true;
+    else if (path->next_sibling)
+        *visit = (struct path_visit){.path = path->next_sibling};
+    else
+        visit->path = path->parent;
+    return visit->path != 0;
+}

@@ -1,0 +1,33 @@
+/* The tables that all threads of a Firefox profile share: stacks, frames, functions, libraries. */
+#pragma once
+
+#include <stdio.h>
+
+#include "client/model/view.h"
+
+/* Indexes into the profile's list of categories. */
+enum firefox_category {
+    FIREFOX_OTHER,
+    FIREFOX_USER,
+    FIREFOX_KERNEL,
+    FIREFOX_WAITING,
+    FIREFOX_MARK,
+    FIREFOX_REGION,
+    FIREFOX_MISSING,
+    FIREFOX_CATEGORY_COUNT,
+};
+
+/* Borrows `view`. */
+struct firefox_tables *firefox_tables_new(const struct view *view);
+void firefox_tables_free(struct firefox_tables *tables);
+DEFINE_SCOPED(firefox_tables, firefox_tables_free)
+
+/* Each gives the index by which a thread refers to it. `stack` is one of the view's. */
+uint32_t firefox_tables_add_stack(struct firefox_tables *tables, uint32_t stack);
+uint32_t firefox_tables_add_text(struct firefox_tables *tables, const char *text);
+
+/* Writes `"libs":…,"shared":…`, once everything has been added. */
+void firefox_tables_write(struct firefox_tables *tables, FILE *file);
+
+/* Writes `before`, and then any bytes as a JSON string. */
+void firefox_write_text(FILE *file, const char *before, const char *text);

@@ -1,0 +1,375 @@
+/*
+ * The Firefox Profiler's processed format, which that viewer upgrades from any earlier version.
+ * A stack reads as in the call tree, from its process down, and a sample weighs its milliseconds.
+ */
+#include <inttypes.h>
+
+#include "client/analysis/process-tree.h"
+#include "client/output/export/export-format.h"
+#include "client/output/export/firefox-tables.h"
+#include "client/output/export/numbering.h"
+#include "client/output/text/summary-text.h"
+#include "common/clock.h"
+
+#define PROCESSED_VERSION 70
+#define GECKO_VERSION 36 /* the raw format of the same date */
+/* The viewer selects samples by their start, so a long wait is cut up: the range has this many
+ * slices. Past the budget, they get longer. */
+#define WAIT_SLICES 1000
+#define WAIT_SLICES_BUDGET 1000000
+/* So many of a sample's lengths with no other sample are a pause, and not just jitter. */
+#define PAUSE_LENGTHS 3
+
+#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
+
+struct point {
+    int64_t time_ns;
+    int64_t weight_ns;
+    uint32_t stack; /* the view's; 0 at the edge of a pause */
+    bool waits;
+};
+
+/* A thread; or, without a life, what concerns no thread: losses, gaps and profctl's marks. */
+struct lane {
+    const struct life *life;
+    uint64_t tid; /* the key ends here */
+    uint32_t name;
+    int64_t named_ns;
+    GArray *points;    /* struct point */
+    GPtrArray *events; /* const struct event * */
+};
+
+/* The viewer takes equal ids for one process or thread, but the kernel uses them again. */
+struct id_use {
+    uint64_t id;
+    const struct life *life; /* the key ends here */
+    uint64_t earlier;        /* how many other lives had it */
+};
+
+struct encoder {
+    FILE *file;
+    const struct view *view;
+    const struct dictionary *dictionary;
+    const struct lineage *lineage;
+    struct firefox_tables *tables;
+    struct intern_table lanes;
+    struct intern_table id_uses;
+    GHashTable *id_counts;
+};
+
+static struct lane *lane_of(struct encoder *encoder, uint32_t thread, int64_t time_ns)
+{
+    const struct thread_entry *entry = dictionary_thread(encoder->dictionary, thread);
+    struct lane key = {
+        .life = thread ? lineage_life(encoder->lineage, entry->process) : NULL,
+        .tid = entry->tid,
+    };
+    uint32_t id = numbering_add_row(&encoder->lanes, &key, offsetof(struct lane, name));
+    struct lane *lane = intern_table_entry(&encoder->lanes, id);
+    if (!lane->points) {
+        lane->points = g_array_new(FALSE, FALSE, sizeof(struct point));
+        lane->events = g_ptr_array_new();
+    }
+    if (time_ns >= lane->named_ns) {
+        lane->name = entry->name;
+        lane->named_ns = time_ns;
+    }
+    return lane;
+}
+
+static int64_t interval_ns(const struct view *view)
+{
+    uint32_t frequency_hz = view->profile->frequency_hz;
+    return frequency_hz ? MAX(NS_PER_S / frequency_hz, 1) : NS_PER_MS;
+}
+
+static void gather_samples(struct encoder *encoder)
+{
+    const struct view *view = encoder->view;
+    int64_t slice_ns = (view->range.until_ns - view->range.since_ns) / WAIT_SLICES;
+    slice_ns = MAX(slice_ns, view->summary.off_cpu_ns / WAIT_SLICES_BUDGET);
+    slice_ns = MAX(slice_ns, interval_ns(view));
+    for (guint i = 0; i < view->profile->batch->samples->len; i++) {
+        struct sample sample;
+        uint32_t stack = view_shown_sample(view, i, &sample);
+        if (!stack)
+            continue;
+        GArray *points = lane_of(encoder, sample.thread, sample.time_ns)->points;
+        struct point point = {sample.time_ns, 0, stack, sample.flags & SAMPLE_OFF_CPU};
+        int64_t left_ns = sample.weight_ns;
+        do {
+            point.time_ns += point.weight_ns;
+            point.weight_ns = point.waits ? MIN(left_ns, slice_ns) : left_ns;
+            g_array_append_val(points, point);
+            left_ns -= point.weight_ns;
+        } while (left_ns > 0);
+    }
+}
+
+static enum firefox_category category_of(const struct event *event)
+{
+    switch (event->kind) {
+    case EVENT_MARK:
+        return FIREFOX_MARK;
+    case EVENT_REGION:
+        return FIREFOX_REGION;
+    case EVENT_LOSS:
+    case EVENT_GAP:
+        return FIREFOX_MISSING;
+    default:
+        return FIREFOX_OTHER;
+    }
+}
+
+static void gather_events(struct encoder *encoder)
+{
+    const GArray *events = encoder->view->profile->batch->events;
+    for (guint i = 0; i < events->len; i++) {
+        struct event *event = &g_array_index(events, struct event, i);
+        if (category_of(event) != FIREFOX_OTHER && format_keeps_event(encoder->view, event))
+            g_ptr_array_add(lane_of(encoder, event->thread, event->time_ns)->events, event);
+    }
+}
+
+static int compare_points(const void *left, const void *right)
+{
+    return ORDER(((const struct point *)left)->time_ns, ((const struct point *)right)->time_ns);
+}
+
+/* The viewer draws a sample up to its neighbours. Empty ones keep it from filling a pause. */
+static GArray *bound_pauses(GArray *points, int64_t interval_ns)
+{
+    g_array_sort(points, compare_points);
+    GArray *bounded = g_array_sized_new(FALSE, FALSE, sizeof(struct point), points->len);
+    for (guint i = 0; i < points->len; i++) {
+        const struct point *point = &g_array_index(points, struct point, i);
+        g_array_append_vals(bounded, point, 1);
+        if (i + 1 == points->len)
+            break;
+        int64_t length_ns = MAX(point->weight_ns, interval_ns);
+        if ((point[1].time_ns - point->time_ns) / PAUSE_LENGTHS <= length_ns)
+            continue;
+        struct point edges[] = {{.time_ns = point->time_ns + length_ns},
+                                {.time_ns = point[1].time_ns - length_ns}};
+        g_array_append_vals(bounded, edges, G_N_ELEMENTS(edges));
+    }
+    return bounded;
+}
+
+/* Exact, and whatever the locale's decimal point. */
+static void write_ms(FILE *file, const char *before, int64_t ns)
+{
+    fprintf(file, "%s%s%" PRId64 ".%06" PRId64, before, ns < 0 ? "-" : "", ABS(ns / NS_PER_MS),
+            ABS(ns % NS_PER_MS));
+}
+
+static void write_moment(const struct encoder *encoder, const char *before, int64_t time_ns)
+{
+    write_ms(encoder->file, before, time_ns - encoder->view->range.since_ns);
+}
+
+static const char *comma(size_t index)
+{
+    return index ? "," : "";
+}
+
+static void write_samples(struct encoder *encoder, struct lane *lane)
+{
+    FILE *file = encoder->file;
+    g_autoptr(GArray) array = bound_pauses(lane->points, interval_ns(encoder->view));
+    const struct point *points = (const struct point *)array->data;
+    fprintf(file, ",\"samples\":{\"length\":%u,\"weightType\":\"tracing-ms\",\"stack\":[",
+            array->len);
+    for (guint i = 0; i < array->len; i++) {
+        if (points[i].stack)
+            fprintf(file, "%s%" PRIu32, comma(i),
+                    firefox_tables_add_stack(encoder->tables, points[i].stack));
+        else
+            fprintf(file, "%snull", comma(i));
+    }
+    fputs("],\"time\":[", file);
+    for (guint i = 0; i < array->len; i++)
+        write_moment(encoder, comma(i), points[i].time_ns);
+    fputs("],\"weight\":[", file);
+    for (guint i = 0; i < array->len; i++)
+        write_ms(file, comma(i), points[i].weight_ns);
+    fputs("],\"threadCPUDelta\":[", file);
+    for (guint i = 0; i < array->len; i++)
+        fprintf(file, "%s%" PRId64, comma(i), points[i].waits ? 0 : points[i].weight_ns);
+    fputs("]}", file);
+}
+
+static const char *marker_name(const struct encoder *encoder, const struct event *event)
+{
+    if (event->kind == EVENT_GAP)
+        return "Not recorded";
+    return event->kind == EVENT_LOSS ? "Lost" : dictionary_string(encoder->dictionary, event->name);
+}
+
+static void write_marker_data(const struct encoder *encoder, const struct event *event)
+{
+    g_autofree char *loss = NULL;
+    if (event->kind == EVENT_LOSS)
+        loss = g_strdup_printf("%" PRIu64 " lost: %s", event->value, loss_cause_name(event->cause));
+    firefox_write_text(encoder->file,
+                       "{\"type\":\"Text\",\"name\":", loss ?: marker_name(encoder, event));
+    fputc('}', encoder->file);
+}
+
+static void write_markers(struct encoder *encoder, const struct lane *lane)
+{
+    FILE *file = encoder->file;
+    const struct event *const *events = (const struct event *const *)lane->events->pdata;
+    guint count = lane->events->len;
+    fprintf(file, ",\"markers\":{\"length\":%u,\"name\":[", count);
+    for (guint i = 0; i < count; i++)
+        fprintf(file, "%s%" PRIu32, comma(i),
+                firefox_tables_add_text(encoder->tables, marker_name(encoder, events[i])));
+    fputs("],\"startTime\":[", file);
+    for (guint i = 0; i < count; i++)
+        write_moment(encoder, comma(i), events[i]->time_ns);
+    fputs("],\"endTime\":[", file);
+    for (guint i = 0; i < count; i++)
+        write_moment(encoder, comma(i), events[i]->time_ns + events[i]->duration_ns);
+    fputs("],\"phase\":[", file); /* 0 is an instant, 1 an interval */
+    for (guint i = 0; i < count; i++)
+        fprintf(file, "%s%d", comma(i), events[i]->kind != EVENT_MARK);
+    fputs("],\"category\":[", file);
+    for (guint i = 0; i < count; i++)
+        fprintf(file, "%s%d", comma(i), category_of(events[i]));
+    fputs("],\"data\":[", file);
+    for (guint i = 0; i < count; i++) {
+        fputs(comma(i), file);
+        write_marker_data(encoder, events[i]);
+    }
+    fputs("]}", file);
+}
+
+/* "4711" for the first life that had the id, "4711.1" for the next. */
+static void write_id(struct encoder *encoder, const char *key, uint32_t id, const struct life *life)
+{
+    void *counted = GUINT_TO_POINTER(id);
+    guint count = GPOINTER_TO_UINT(g_hash_table_lookup(encoder->id_counts, counted));
+    struct id_use use = {id, life, count};
+    uint32_t row = numbering_add_row(&encoder->id_uses, &use, offsetof(struct id_use, earlier));
+    use = *(const struct id_use *)intern_table_entry(&encoder->id_uses, row);
+    if (use.earlier == count)
+        g_hash_table_insert(encoder->id_counts, counted, GUINT_TO_POINTER(count + 1));
+    fprintf(encoder->file, ",\"%s\":\"%" PRIu32, key, id);
+    if (use.earlier)
+        fprintf(encoder->file, ".%" PRIu64, use.earlier);
+    fputc('"', encoder->file);
+}
+
+static void write_thread(struct encoder *encoder, struct lane *lane)
+{
+    FILE *file = encoder->file;
+    const struct life nobody = {.name = "Whole machine"};
+    const struct life *life = lane->life ?: &nobody;
+    const char *name = lane->life ? dictionary_string(encoder->dictionary, lane->name) : life->name;
+    firefox_write_text(file, "{\"name\":", name);
+    firefox_write_text(file, ",\"processName\":", life->name);
+    write_id(encoder, "pid", life->pid, lane->life);
+    write_id(encoder, "tid", lane->tid, lane->life);
+    fprintf(file, ",\"isMainThread\":%s,\"showMarkersInTimeline\":%s",
+            lane->tid == life->pid ? "true" : "false", lane->events->len ? "true" : "false");
+    fputs(",\"processType\":\"default\",\"pausedRanges\":[]", file);
+
+    struct range range = encoder->view->range;
+    write_moment(encoder, ",\"processStartupTime\":", MAX(life->start_ns, range.since_ns));
+    write_moment(encoder, ",\"registerTime\":", MAX(life->start_ns, range.since_ns));
+    if (life->end_ns && life->end_ns <= range.until_ns)
+        write_moment(encoder, ",\"processShutdownTime\":", life->end_ns);
+    else
+        fputs(",\"processShutdownTime\":null", file);
+    fputs(",\"unregisterTime\":null", file);
+    write_samples(encoder, lane);
+    write_markers(encoder, lane);
+    fputs("}\n", file);
+}
+
+static void write_categories(FILE *file)
+{
+    /* The viewer takes the grey one for its default. */
+    static const char *const categories[FIREFOX_CATEGORY_COUNT][2] = {
+        [FIREFOX_OTHER] = {"Other", "grey"},     [FIREFOX_USER] = {"User", "yellow"},
+        [FIREFOX_KERNEL] = {"Kernel", "orange"}, [FIREFOX_WAITING] = {"Waiting", "lightblue"},
+        [FIREFOX_MARK] = {"Mark", "purple"},     [FIREFOX_REGION] = {"Region", "green"},
+        [FIREFOX_MISSING] = {"Missing", "red"},
+    };
+    fputs(",\"categories\":[", file);
+    for (size_t i = 0; i < FIREFOX_CATEGORY_COUNT; i++)
+        fprintf(file, "%s{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
+                comma(i), categories[i][0], categories[i][1]);
+    fputc(']', file);
+}
+
+static void write_caveats(const struct encoder *encoder)
+{
+    g_auto(GStrv) caveats = summary_text_notes(encoder->view);
+    if (!*caveats)
+        return;
+    fputs(",\"extra\":[{\"label\":\"What is missing\",\"entries\":[", encoder->file);
+    for (size_t i = 0; caveats[i]; i++) {
+        fprintf(encoder->file, "%s{\"label\":\"Note %zu\",\"format\":\"string\"", comma(i), i + 1);
+        firefox_write_text(encoder->file, ",\"value\":", caveats[i]);
+        fputc('}', encoder->file);
+    }
+    fputs("]}]", encoder->file);
+}
+
+static void write_meta(const struct encoder *encoder)
+{
+    FILE *file = encoder->file;
+    const struct view *view = encoder->view;
+    fprintf(file, "\"meta\":{\"preprocessedProfileVersion\":%d,\"version\":%d", PROCESSED_VERSION,
+            GECKO_VERSION);
+    write_ms(file, ",\"interval\":", interval_ns(view));
+    write_ms(file, ",\"startTime\":", view->range.since_ns);
+    write_moment(encoder, ",\"profilingStartTime\":0,\"profilingEndTime\":",
+                 MAX(view->range.until_ns, view->range.since_ns));
+    fputs(",\"product\":\"profd\",\"processType\":0,\"stackwalk\":1,\"symbolicated\":true,"
+          "\"symbolicationNotSupported\":true,\"usesOnlyOneStackType\":true,"
+          "\"sourceCodeIsNotOnSearchfox\":true,"
+          "\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"},"
+          "\"markerSchema\":[{\"name\":\"Text\",\"chartLabel\":\"{marker.data.name}\","
+          "\"tableLabel\":\"{marker.data.name}\","
+          "\"display\":[\"marker-chart\",\"marker-table\",\"timeline-overview\"],"
+          "\"fields\":[{\"key\":\"name\",\"label\":\"Name\",\"format\":\"string\"}]}]",
+          file);
+    write_categories(file);
+    write_caveats(encoder);
+    fputc('}', file);
+}
+
+void format_write_firefox(FILE *file, const struct view *view)
+{
+    scoped(lineage) lineage = lineage_new(view);
+    scoped(firefox_tables) tables = firefox_tables_new(view);
+    g_autoptr(GHashTable) id_counts = g_hash_table_new(NULL, NULL);
+    struct encoder encoder = {
+        file, view, view->profile->dictionary, lineage, tables, .id_counts = id_counts,
+    };
+    intern_table_init(&encoder.lanes, sizeof(struct lane));
+    intern_table_init(&encoder.id_uses, sizeof(struct id_use));
+    gather_samples(&encoder);
+    gather_events(&encoder);
+    if (!encoder.lanes.count) /* the viewer refuses a profile with no thread */
+        lane_of(&encoder, 0, 0);
+
+    fputc('{', file);
+    write_meta(&encoder);
+    fputs(",\n\"threads\":[", file);
+    for (uint32_t id = 1; id <= encoder.lanes.count; id++) {
+        struct lane *lane = intern_table_entry(&encoder.lanes, id);
+        fputs(comma(id - 1), file);
+        write_thread(&encoder, lane);
+        g_array_unref(lane->points);
+        g_ptr_array_unref(lane->events);
+    }
+    fputs("],", file);
+    firefox_tables_write(tables, file);
+    fputs("}\n", file);
+    intern_table_clear(&encoder.lanes);
+    intern_table_clear(&encoder.id_uses);
+}

@@ -1,0 +1,162 @@
+/* Our own format. It is encoded afresh, so it holds nothing of the samples that are left out. */
+#include "client/output/export/export-format.h"
+#include "common/stream/chunk-writer.h"
+#include "common/stream/stream-file.h"
+
+#define ZSTD_LEVEL 3
+/* A frame is readable whole or not at all, so this is the most that a cut takes from a file. */
+#define FRAME_SAMPLES 4096
+
+struct encoder {
+    FILE *file;
+    const struct view *view;
+    struct file_packer *packer;
+    struct chunk_writer *writer;
+    struct batch *batch;
+    GByteArray *records;
+};
+
+static void write_records(struct encoder *encoder)
+{
+    if (!encoder->records->len)
+        return;
+    g_autoptr(GByteArray) packed = g_byte_array_new();
+    file_packer_pack(encoder->packer, encoder->records, packed);
+    fwrite(packed->data, 1, packed->len, encoder->file);
+    g_byte_array_set_size(encoder->records, 0);
+}
+
+static void write_batch(struct encoder *encoder)
+{
+    chunk_writer_write(encoder->writer, encoder->view->profile->dictionary, encoder->batch,
+                       encoder->records);
+    batch_clear(encoder->batch);
+    write_records(encoder);
+}
+
+static void clear_bytes(void *element)
+{
+    g_free(((ProtobufCBinaryData *)element)->data);
+}
+
+static GArray *spell_patterns(const struct view *view, enum pattern_effect effect)
+{
+    GArray *texts = g_array_new(FALSE, FALSE, sizeof(ProtobufCBinaryData));
+    g_array_set_clear_func(texts, clear_bytes);
+    for (guint i = 0; i < view->patterns->len; i++) {
+        const struct pattern *pattern = view->patterns->pdata[i];
+        if (pattern->effect != effect)
+            continue;
+        char *text = pattern_spell(pattern);
+        g_array_append_vals(texts, &(ProtobufCBinaryData){strlen(text), (uint8_t *)text}, 1);
+    }
+    return texts;
+}
+
+static void write_header(struct encoder *encoder)
+{
+    const struct profile *profile = encoder->view->profile;
+    Profd__Header header = PROFD__HEADER__INIT;
+    header.version = STREAM_VERSION;
+    if (profile->started) {
+        header.boot_id.data = (uint8_t *)g_bytes_get_data(profile->boot_id, &header.boot_id.len);
+        header.host = (ProtobufCBinaryData){strlen(profile->host), (uint8_t *)profile->host};
+    }
+    header.cpu_count = profile->cpu_count;
+    header.frequency_hz = profile->frequency_hz;
+    header.since_ns = encoder->view->range.since_ns;
+    header.own_processes_only = profile->own_processes_only;
+    header.wall = profile->wall;
+    header.extent = (Profd__Extent)profile->extent;
+
+    const struct summary *summary = &encoder->view->summary;
+    g_autoptr(GArray) collapse = spell_patterns(encoder->view, PATTERN_COLLAPSE);
+    g_autoptr(GArray) highlight = spell_patterns(encoder->view, PATTERN_HIGHLIGHT);
+    header.collapse = (ProtobufCBinaryData *)collapse->data;
+    header.n_collapse = collapse->len;
+    header.highlight = (ProtobufCBinaryData *)highlight->data;
+    header.n_highlight = highlight->len;
+    header.left_out_ns = profile->left_out_ns + summary->hidden_ns + summary->unfocused_ns;
+    framing_append_header(encoder->records, &header);
+    write_records(encoder);
+}
+
+bool format_keeps_event(const struct view *view, const struct event *event)
+{
+    const struct dictionary *dictionary = view->profile->dictionary;
+    const struct selection *selection = view->filters->selection;
+    if (event->kind == EVENT_LOSS || event->kind == EVENT_GAP)
+        return event_touches(event, view->range);
+    if (event->kind == EVENT_UNKNOWN ||
+        (event->process && !selection_has_process(selection, dictionary, event->process)))
+        return false;
+    /* How a process came to be explains its samples, however long before the range that was. */
+    if (event->kind < EVENT_MARK)
+        return event->time_ns <= view->range.until_ns || event->kind == EVENT_CONNECT;
+    /* A region whose samples are left out would seem to have been idle. */
+    if (event->kind == EVENT_REGION && view->regions &&
+        !region_filter_covers(view->regions, event->thread, event->time_ns, event->duration_ns))
+        return false;
+    bool closes = event->kind == EVENT_MARK && event->time_ns == view->range.until_ns;
+    return (closes || event_touches(event, view->range)) &&
+           (!event->thread || selection_has_thread(selection, dictionary, event->thread));
+}
+
+/* They go first, so that a file that is cut short still tells of its losses. */
+static void add_events(struct encoder *encoder)
+{
+    const GArray *events = encoder->view->profile->batch->events;
+    for (guint i = 0; i < events->len; i++)
+        if (format_keeps_event(encoder->view, &g_array_index(events, struct event, i)))
+            g_array_append_val(encoder->batch->events, g_array_index(events, struct event, i));
+}
+
+/* Suspended samples stay, with their flag: views leave them out. */
+static void write_samples(struct encoder *encoder)
+{
+    const GArray *samples = encoder->view->profile->batch->samples;
+    for (guint i = 0; i < samples->len; i++) {
+        struct sample sample = g_array_index(samples, struct sample, i);
+        enum verdict verdict = view_judge(encoder->view, &sample, NULL);
+        if (verdict == VERDICT_SHOWN || verdict == VERDICT_SUSPENDED)
+            g_array_append_val(encoder->batch->samples, sample);
+        if (encoder->batch->samples->len == FRAME_SAMPLES)
+            write_batch(encoder);
+    }
+    write_batch(encoder);
+}
+
+/* They go last: a file that is cut short loses them before it loses a sample. */
+static void write_sources(struct encoder *encoder)
+{
+    const GArray *sources = encoder->view->profile->batch->sources;
+    for (guint i = 0; i < sources->len; i++) {
+        struct source_text source = g_array_index(sources, struct source_text, i);
+        g_bytes_ref(source.text);
+        g_array_append_val(encoder->batch->sources, source);
+    }
+    if (sources->len)
+        write_batch(encoder);
+}
+
+void format_write_profd(FILE *file, const struct view *view)
+{
+    scoped(file_packer) packer = file_packer_new(ZSTD_LEVEL);
+    scoped(chunk_writer) writer = chunk_writer_new(0);
+    scoped(batch) batch = batch_new();
+    g_autoptr(GByteArray) records = g_byte_array_new();
+    struct encoder encoder = {file, view, packer, writer, batch, records};
+    write_header(&encoder);
+    add_events(&encoder);
+    write_samples(&encoder);
+    write_sources(&encoder);
+    /* The lack of an End is what says that a stream is cut short. */
+    if (!view->profile->ended)
+        return;
+
+    Profd__End end = PROFD__END__INIT;
+    end.until_ns = view->range.until_ns;
+    end.unnamed_locations = chunk_writer_unnamed(writer);
+    framing_append_end(records, &end);
+    write_records(&encoder);
+}

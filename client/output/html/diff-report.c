@@ -1,0 +1,130 @@
+/* Two profiles as one page. It chooses nothing, so it gets totals and no samples. */
+#include <inttypes.h>
+
+#include "client/output/html/page.h"
+#include "client/output/html/report.h"
+#include "client/output/text/diff-text.h"
+
+struct change_columns {
+    struct column sides[SIDE_COUNT];
+    struct column noise;
+};
+
+static void add_change(struct change_columns *columns, const struct diff *diff,
+                       const struct change *change)
+{
+    for (int side = 0; side < SIDE_COUNT; side++)
+        column_add(&columns->sides[side], change->sides[side].time_ns);
+    column_add(&columns->noise, noise_covers_row(&diff->sampling, change));
+}
+
+static void write_changes(struct change_columns *columns, FILE *file, const char *prefix)
+{
+    g_autofree char *old = g_strconcat(prefix, "-old", NULL);
+    g_autofree char *new = g_strconcat(prefix, "-new", NULL);
+    g_autofree char *noise = g_strconcat(prefix, "-noise", NULL);
+    column_write(&columns->sides[SIDE_OLD], file, old);
+    column_write(&columns->sides[SIDE_NEW], file, new);
+    column_write(&columns->noise, file, noise);
+}
+
+static struct change *sum_totals(const struct diff *diff)
+{
+    struct change *totals = g_new0(struct change, (size_t)diff_node_count(diff) + 1);
+    for (uint32_t id = diff_node_count(diff); id > 0; id--) {
+        for (int side = 0; side < SIDE_COUNT; side++) {
+            const struct estimate *self = &diff_node_self(diff, id)->sides[side];
+            struct estimate *total = &totals[id].sides[side];
+            struct estimate *parent = &totals[diff_node(diff, id)->parent].sides[side];
+            total->time_ns += self->time_ns;
+            total->variance += self->variance;
+            parent->time_ns += total->time_ns;
+            parent->variance += total->variance;
+        }
+    }
+    return totals;
+}
+
+/* Depth first, as a report's paths are. Returns the highest function on them. */
+static uint32_t write_nodes(FILE *file, const struct diff *diff)
+{
+    g_autofree struct change *totals = sum_totals(diff);
+    struct column functions = {0};
+    struct column depths = {0};
+    struct change_columns changes = {0};
+    uint32_t highest = 0;
+    uint32_t id = 0;
+    int64_t depth = 0;
+    do {
+        highest = MAX(highest, diff_node(diff, id)->function);
+        column_add(&functions, diff_node(diff, id)->function);
+        column_add(&depths, depth++);
+        add_change(&changes, diff, &totals[id]);
+        uint32_t next = diff_node(diff, id)->first_child;
+        for (; !next && id; id = diff_node(diff, id)->parent, depth--)
+            next = diff_node(diff, id)->next_sibling;
+        id = next;
+    } while (id);
+    column_write(&functions, file, "path-function");
+    column_write(&depths, file, "path-depth");
+    write_changes(&changes, file, "path");
+    return highest;
+}
+
+static void write_function_changes(FILE *file, const struct diff *diff, uint32_t count)
+{
+    struct change_columns selves = {0};
+    struct change_columns totals = {0};
+    add_change(&selves, diff, &(struct change){0});
+    add_change(&totals, diff, &diff->whole);
+    for (uint32_t id = 1; id <= count; id++) {
+        add_change(&selves, diff, &diff_function(diff, id)->self);
+        add_change(&totals, diff, &diff_function(diff, id)->total);
+    }
+    write_changes(&selves, file, "self");
+    write_changes(&totals, file, "total");
+}
+
+static void write_basis(FILE *file, const struct diff *diff)
+{
+    g_autofree char *basis = diff_text_basis(diff);
+    g_auto(GStrv) warnings = diff_text_warnings(diff);
+    page_write_string(file, "\"basis\":", basis);
+    page_write_string(file, ",\"unit\":", diff_text_unit(diff));
+    fputs(",\"warnings\":[", file);
+    for (size_t i = 0; warnings[i]; i++)
+        page_write_string(file, i ? "," : "", warnings[i]);
+    fputs("],", file);
+}
+
+void diff_report_write(FILE *file, const struct diff *diff, const char *const origins[SIDE_COUNT])
+{
+    page_begin(file);
+    uint32_t function_count = write_nodes(file, diff);
+    write_function_changes(file, diff, function_count);
+
+    page_begin_json(file, "diff");
+    write_basis(file, diff);
+    fprintf(file, "\"cpuChange\":%" PRId64 ",\"cpuNoise\":%" PRId64 ",\"hasWaits\":%s,\"sides\":[",
+            change_ns(&diff->sampling.cpu), noise_of_whole_ns(&diff->sampling),
+            diff->has_waits ? "true" : "false");
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        page_write_string(file, side ? ",{\"origin\":" : "{\"origin\":", origins[side]);
+        fputs(",\"summary\":", file);
+        page_write_summary(file, diff->views[side]);
+        fputc('}', file);
+    }
+    page_write_function(file, "],\"functions\":[",
+                        &(struct function){.name = "all", .module = "", .kind = FUNCTION_PROCESS});
+    for (uint32_t id = 1; id <= function_count; id++) {
+        /* This page has no patterns, and so no need to give away the paths of files. */
+        const struct function *function = &diff_function(diff, id)->function;
+        page_write_function(file, ",\n",
+                            &(struct function){.name = function_label(function),
+                                               .module = function->module,
+                                               .kind = function->kind});
+    }
+    fputc(']', file);
+    page_end_json(file);
+    page_finish(file);
+}

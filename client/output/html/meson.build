@@ -1,0 +1,13 @@
+client_sources += files('diff-report.c', 'page.c', 'report.c', 'source-rows.c')
+
+# A module comes after those whose classes and constants it uses as it loads.
+client_sources += custom_target('page-text.c',
+  input: files('embed.py', 'page/page.html', 'page/style.css',
+    'page/format.js', 'page/dom.js', 'page/data.js', 'page/glob.js', 'page/function-query.js',
+    'page/patterns.js', 'page/state.js',
+    'page/view-file.js', 'page/figures.js', 'page/table.js', 'page/flame.js', 'page/tracks.js',
+    'page/timeline.js', 'page/cells.js', 'page/call-tree.js', 'page/function-screens.js',
+    'page/event-screens.js', 'page/flame-screen.js', 'page/shell.js', 'page/sidebar.js',
+    'page/report.js', 'page/diff.js', 'page/main.js'),
+  output: 'page-text.c',
+  command: [find_program('python3'), '@INPUT@', '@OUTPUT@'])

@@ -1,0 +1,63 @@
+// What the screens' tables have in common: columns of times, and a function's label.
+import { element, swatch } from "./dom.js";
+import { COLOURS } from "./patterns.js";
+import { milliseconds, percent } from "./format.js";
+
+/** @typedef {import("./figures.js").Times} Times */
+
+/** @param {number} part @param {number} whole */
+export function meter(part, whole) {
+  const made = element("span", "meter", part ? percent(part, whole) : "");
+  made.style.setProperty("--part", `${whole ? (100 * part) / whole : 0}%`);
+  return made;
+}
+
+/** @param {number} ns */
+export function timeCell(ns) {
+  return ns ? milliseconds(ns) : "";
+}
+
+/** Milliseconds and a share for each of the keys, and then waiting if the profile has any.
+ * @param {import("./report.js").Report} report @param {("self" | "total")[]} keys
+ * @param {{sortable?: boolean, whole?: () => number}} options
+ * @returns {import("./table.js").Column<Times>[]} */
+export function timeColumns(
+  report,
+  keys,
+  { sortable, whole = () => report.figures.total[0] } = {},
+) {
+  const titles = { self: "Self", total: "Total", waiting: "Waiting" };
+  /** @param {keyof Times} key @returns {import("./table.js").Column<Times>} */
+  const time = (key) => ({
+    title: `${titles[key]} ms`,
+    cell: (row) => timeCell(row[key]),
+    rank: sortable ? (row) => row[key] : undefined,
+  });
+  return [
+    ...keys.flatMap((key) => [
+      time(key),
+      {
+        title: "%",
+        classes: "narrow",
+        cell: (/** @type {Times} */ row) => meter(row[key], whole()),
+      },
+    ]),
+    ...(report.profile.hasWaits ? [time("waiting")] : []),
+  ];
+}
+
+/** @param {import("./data.js").Callee} callee @param {number} colour @param {boolean} isFound */
+export function functionLabel({ name, module, kind }, colour = 0, isFound = false) {
+  return element(
+    "span",
+    "label",
+    swatch(COLOURS[colour] || kind),
+    element("span", isFound ? "name found" : "name", name),
+    element("span", "muted", module),
+  );
+}
+
+/** @param {(Node | string)[]} children */
+export function toolbar(...children) {
+  return element("div", "bar", ...children);
+}

@@ -1,0 +1,201 @@
+// Two profiles' report: a flame graph coloured by change, and the functions that changed most.
+import { functionLabel, timeCell, toolbar } from "./cells.js";
+import { isRanked, PathTree, readColumn, readJson } from "./data.js";
+import { button, byId, element, legend } from "./dom.js";
+import { Flame, searchFunctions } from "./flame.js";
+import { showHeading } from "./shell.js";
+import { Table } from "./table.js";
+import { milliseconds, percent } from "./format.js";
+
+/**
+ * @typedef {{cpuChange: number, cpuNoise: number, hasWaits: boolean, basis: string,
+ *   unit: string, warnings: string[],
+ *   functions: import("./data.js").Callee[],
+ *   sides: {origin: string, summary: import("./data.js").Summary}[]}} DiffWords
+ * @typedef {ReturnType<typeof readChanges>} Changes
+ */
+
+/** @param {string} prefix */
+function readChanges(prefix) {
+  return {
+    before: readColumn(`${prefix}-old`, Float64Array),
+    after: readColumn(`${prefix}-new`, Float64Array),
+    isNoise: readColumn(`${prefix}-noise`, Int32Array),
+  };
+}
+
+/** @param {number} ns */
+function signed(ns) {
+  return `${ns < 0 ? "−" : "+"}${milliseconds(Math.abs(ns))}`;
+}
+
+/** @param {Changes} changes @param {number} index */
+function changeCell({ before, after, isNoise }, index) {
+  const change = after[index] - before[index];
+  const classes = isNoise[index] ? "muted" : change > 0 ? "grew" : "shrank";
+  return element("span", classes, change ? `${isNoise[index] ? "~ " : ""}${signed(change)}` : "");
+}
+
+class DiffFlameScreen {
+  name = "Flame graph";
+  #changes = readChanges("path");
+  #width = 0;
+  #reset = button("", () => this.flame.zoomTo(0), "Zoom out");
+  #choices = ["Both", "Old", "New"].map((label, index) =>
+    button(
+      "",
+      () => {
+        this.#width = index;
+        this.show();
+      },
+      label,
+    ),
+  );
+
+  /** @param {PathTree} tree @param {import("./shell.js").Shell} shell @param {string} unit */
+  constructor(tree, shell, unit) {
+    this.unit = unit;
+    this.shell = shell;
+    const { before, after } = this.#changes;
+    // Their sum gives a box to what is gone and to what is new alike.
+    this.widths = [before.map((time, path) => time + after[path]), before, after];
+    const description = element("span", "name spring");
+    description.role = "status";
+    /** @type {Flame} */
+    this.flame = new Flame(tree, {
+      fill: (path, palette) => this.#fill(path, palette),
+      describe: (path) => this.#describe(path),
+      select: (path) =>
+        description.replaceChildren(
+          element("span", "", this.#describe(path).filter(Boolean).join(" · ")),
+        ),
+      zoomed: () => this.show(),
+    });
+    const key = legend([
+      ["red", "grew"],
+      ["blue", "shrank"],
+      ["process", "within noise"],
+    ]);
+    this.parts = [
+      toolbar(element("span", "muted", "Widths"), ...this.#choices, description, key, this.#reset),
+      this.flame.root,
+    ];
+  }
+
+  /** @param {number} path @param {import("./dom.js").Palette} palette */
+  #fill(path, palette) {
+    const { before, after, isNoise } = this.#changes;
+    const share = (after[path] - before[path]) / Math.max(after[path], before[path]);
+    if (isNoise[path] || !share) return palette("process");
+    const strength = 45 + 55 * Math.abs(share);
+    const colour = palette(share > 0 ? "red" : "blue");
+    return `color-mix(in srgb, ${colour} ${strength}%, ${palette("process")})`;
+  }
+
+  /** @param {number} path */
+  #describe(path) {
+    const { name, module } = this.flame.tree.functionAt(path);
+    const [before, after] = [this.#changes.before[path], this.#changes.after[path]];
+    const remark = this.#changes.isNoise[path] ? ", within noise" : "";
+    const share = !before ? "new" : !after ? "gone" : percent(after - before, before);
+    return [
+      name,
+      module,
+      `${milliseconds(before)} ${this.unit} → ${milliseconds(after)} ${this.unit}`,
+      `${signed(after - before)} ${this.unit} (${share})${remark}`,
+    ];
+  }
+
+  show() {
+    this.flame.show(
+      this.widths[this.#width],
+      searchFunctions(this.flame.tree.functions, this.shell.search),
+    );
+    this.#choices.forEach((each, index) => (each.ariaPressed = String(index === this.#width)));
+    this.#reset.toggleAttribute("disabled", !this.flame.zoom);
+  }
+}
+
+/** @param {import("./data.js").Callee[]} functions @param {import("./shell.js").Shell} shell
+ * @param {string} unit @returns {import("./shell.js").Screen} */
+function diffFunctionsScreen(functions, shell, unit) {
+  const [self, total] = [readChanges("self"), readChanges("total")];
+  const size = (/** @type {Changes} */ { before, after }, /** @type {number} */ id) =>
+    Math.abs(after[id] - before[id]);
+  /** @type {(title: string, changes: Changes) => import("./table.js").Column<number>[]} */
+  const columns = (title, changes) => [
+    {
+      title: `${title} ± ${unit}`,
+      cell: (id) => changeCell(changes, id),
+      rank: (id) => size(changes, id),
+    },
+    {
+      title: `Old ${unit}`,
+      cell: (id) => timeCell(changes.before[id]),
+      rank: (id) => changes.before[id],
+    },
+    {
+      title: `New ${unit}`,
+      cell: (id) => timeCell(changes.after[id]),
+      rank: (id) => changes.after[id],
+    },
+  ];
+  const table = new Table({
+    name: "changes",
+    columns: [
+      ...columns("Self", self),
+      ...columns("Total", total),
+      { title: "Function", classes: "wide", cell: (id) => functionLabel(functions[id]) },
+    ],
+    identify: (id) => id,
+  });
+  const ranked = [...functions.keys()]
+    .filter((id) => isRanked(functions[id]) && total.before[id] + total.after[id])
+    .sort((a, b) => size(self, b) - size(self, a) || size(total, b) - size(total, a));
+  return {
+    name: "Functions",
+    parts: [
+      toolbar(element("span", "muted", "~ marks a change within sampling noise")),
+      table.root,
+    ],
+    show: () => {
+      const found = searchFunctions(functions, shell.search);
+      table.show(ranked.filter((id) => !found || found[id]));
+    },
+  };
+}
+
+/** @param {import("./shell.js").Shell} shell */
+export function openDiff(shell) {
+  const { sides, functions, cpuChange, cpuNoise, hasWaits, basis, unit, warnings } =
+    /** @type {DiffWords} */ (readJson("diff"));
+  const caveats = sides.flatMap(({ origin, summary }) =>
+    [...summary.caveats, summary.whyEmpty].filter(Boolean).map((text) => `${origin}: ${text}`),
+  );
+  caveats.push(...warnings);
+  if (hasWaits) caveats.push("The graph and the table include waiting");
+  const { filters } = sides[0].summary;
+  showHeading(`${sides[0].origin} → ${sides[1].origin}`, filters && `with ${filters}`, caveats);
+  byId("report-keys").hidden = true;
+  const isNoise = Math.abs(cpuChange) <= cpuNoise;
+  const [before, after] = sides.map(
+    ({ summary }) => `${summary.amount} over ${summary.dataLength}`,
+  );
+  byId("chips").append(
+    element(
+      "strong",
+      isNoise ? "" : cpuChange > 0 ? "grew" : "shrank",
+      `${signed(cpuChange)} ${unit} of CPU, ${isNoise ? "within" : "beyond"} the noise of ` +
+        `±${milliseconds(cpuNoise)} ${unit}`,
+    ),
+    element("span", "muted", basis),
+    element("span", "spring"),
+    element("span", "muted", `Old: ${before} · New: ${after}`),
+  );
+  if (sides.every(({ summary }) => summary.whyEmpty))
+    shell.message = "No samples in either profile.";
+  shell.offer([
+    new DiffFlameScreen(new PathTree(functions), shell, unit),
+    diffFunctionsScreen(functions, shell, unit),
+  ]);
+}

@@ -1,0 +1,98 @@
+// The few ways in which the page is touched. Text only ever becomes text nodes, never markup.
+import { printable } from "./format.js";
+
+/** @param {string} id */
+export function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** @param {string} tag @param {string} classes @param {(Node | string)[]} children */
+export function element(tag, classes, ...children) {
+  const made = document.createElement(tag);
+  if (classes) made.className = classes;
+  made.append(...children.map((child) => (typeof child === "string" ? printable(child) : child)));
+  return made;
+}
+
+/** @param {string} classes @param {() => void} act @param {(Node | string)[]} children */
+export function button(classes, act, ...children) {
+  const made = element("button", classes, ...children);
+  made.addEventListener("click", act);
+  return made;
+}
+
+/** Replaces the children, and keeps the keyboard's place among the buttons.
+ * @param {HTMLElement} parent @param {HTMLElement[]} children */
+export function refill(parent, children) {
+  const place = [...parent.querySelectorAll("button")].findIndex(
+    (each) => each === document.activeElement,
+  );
+  parent.replaceChildren(...children);
+  parent.querySelectorAll("button")[place]?.focus({ preventScroll: true });
+}
+
+/** @param {string} colour one of the style sheet's */
+export function swatch(colour) {
+  const made = element("span", "swatch");
+  made.style.background = `var(--${colour})`;
+  return made;
+}
+
+/** @param {[string, string][]} entries a colour and its meaning */
+export function legend(entries) {
+  const items = entries.map(([colour, text]) => element("span", "", swatch(colour), text));
+  return element("span", "legend", ...items);
+}
+
+/** @typedef {(name: string) => string} Palette */
+
+/** The style sheet's colours as they are now, for a canvas. @returns {Palette} */
+export function readPalette() {
+  const style = getComputedStyle(document.documentElement);
+  /** @type {Record<string, string>} */
+  const known = {};
+  return (name) => (known[name] ??= style.getPropertyValue(`--${name}`).trim());
+}
+
+/** Clears a canvas to a size in CSS pixels.
+ * @param {HTMLCanvasElement} canvas @param {number} width @param {number} height */
+export function prepareCanvas(canvas, width, height) {
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  canvas.style.width = `${width}px`;
+  canvas.style.height = `${height}px`;
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.font = "12px system-ui, sans-serif";
+  context.textBaseline = "middle";
+  return context;
+}
+
+/** As much of the text as fits.
+ * @param {CanvasRenderingContext2D} context @param {string} text @param {number} width */
+export function fitText(context, text, width) {
+  let shown = printable(text.slice(0, Math.ceil(width / 2)));
+  for (let size; shown && (size = context.measureText(shown).width) > width;) {
+    const kept = Math.floor((shown.length * width) / size) - 2;
+    shown = kept > 0 ? `${shown.slice(0, kept)}…` : "";
+  }
+  return shown;
+}
+
+/** @param {MouseEvent} event @param {string[]} lines none hides it */
+export function showTooltip(event, lines) {
+  const tooltip = byId("tooltip");
+  tooltip.hidden = !lines.length;
+  tooltip.replaceChildren(...lines.map((line) => element("div", "", line.slice(0, 600))));
+  const left = Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 8);
+  const below = event.clientY + 18;
+  const fits = below + tooltip.offsetHeight < innerHeight;
+  tooltip.style.left = `${left}px`;
+  tooltip.style.top = `${fits ? below : event.clientY - tooltip.offsetHeight - 8}px`;
+}
+
+/** It stays until the next key or click. @param {string} text */
+export function showNotice(text) {
+  byId("notice").textContent = text;
+  byId("notice").hidden = false;
+}

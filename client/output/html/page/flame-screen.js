@@ -1,0 +1,68 @@
+// The flame graph of one profile.
+import { toolbar } from "./cells.js";
+import { button, element } from "./dom.js";
+import { Flame, timeThrough } from "./flame.js";
+import { COLOURS } from "./patterns.js";
+import { milliseconds, percent } from "./format.js";
+
+/** A warm hue that stays with a name, and is near those of its module.
+ * @param {import("./data.js").Callee} callee */
+function hueOf({ name, module }) {
+  const hash = (/** @type {string} */ text) =>
+    [...text.slice(-64)].reduce((sum, each) => (sum * 31 + each.charCodeAt(0)) % 1009, 7) / 1009;
+  return Math.round(14 + 16 * hash(module) + 12 * hash(name));
+}
+
+export class FlameScreen {
+  name = "Flame graph";
+  #status = element("span", "muted spring");
+  #reset = button("", () => this.flame.zoomTo(0), "Zoom out");
+
+  /** @param {import("./report.js").Report} report */
+  constructor(report) {
+    this.report = report;
+    const { tree } = report.profile;
+    const hues = new Uint8Array(tree.functions.length);
+    this.flame = new Flame(tree, {
+      fill: (path, palette) => {
+        const callee = tree.functionAt(path);
+        const colour = COLOURS[report.figures.verdicts.colour[path]];
+        if (colour || callee.kind !== "user") return palette(colour || callee.kind);
+        const hue = (hues[tree.callee[path]] ||= hueOf(callee));
+        return `hsl(${hue} ${palette("code-saturation")} ${palette("code-lightness")})`;
+      },
+      describe: (path) => this.#describe(path),
+      select: (path) => report.select(tree.callee[path], tree.steps(path)),
+      zoomed: () => this.show(),
+    });
+    this.parts = [toolbar(this.#status, this.#reset), this.flame.root];
+  }
+
+  /** @param {number} path */
+  #describe(path) {
+    const { figures, profile } = this.report;
+    const { name, module } = profile.tree.functionAt(path);
+    const { self, total, waiting } = figures.pathTimes(path);
+    const share = `${milliseconds(total)} ms (${percent(total, figures.total[0])})`;
+    return [
+      name,
+      module,
+      `${share}, ${milliseconds(self)} ms in itself`,
+      waiting ? `${milliseconds(waiting)} ms waiting` : "",
+    ];
+  }
+
+  show() {
+    const {
+      figures: { total },
+      found,
+      profile,
+    } = this.report;
+    this.flame.show(total, found);
+    const time = found ? timeThrough(profile.tree, total, found) : 0;
+    this.#status.textContent = found
+      ? `Found in ${milliseconds(time)} ms (${percent(time, total[0])})`
+      : "Click selects, double-click zooms";
+    this.#reset.toggleAttribute("disabled", !this.flame.zoom);
+  }
+}

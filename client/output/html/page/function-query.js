@@ -1,0 +1,155 @@
+// How closely typed text fits a function, as client/filter/function-query.c and signature.c say.
+import { compileGlob } from "./glob.js";
+
+/**
+ * @typedef {import("./data.js").Callee} Callee
+ * @typedef {{name: string, signature: string, place: string}} Reading one way to split the text
+ */
+
+export const NO_FIT = Infinity;
+const [WHOLE, GLOB, WITHOUT_TEMPLATES, END, END_WITHOUT_TEMPLATES, NO_NAME] = [0, 1, 2, 3, 4, 5];
+
+/** Where the bracket at `end` opens, or -1.
+ * @param {string} text @param {number} end @param {string} brackets */
+function opening(text, end, [open, close]) {
+  for (let at = end, depth = 0; at >= 0; at--) {
+    depth += Number(text[at] === close) - Number(text[at] === open);
+    if (!depth) return at;
+  }
+  return -1;
+}
+
+/** Without spaces and namespaces, and with a `const` behind its type. @param {string} signature */
+function normalize(signature) {
+  let [plain, depth, constDepth] = ["", 0, -1];
+  for (const [token] of signature.matchAll(/\(anonymous namespace\)::|\w*::|\w+|[^ ]/gsu)) {
+    if (token.endsWith("::")) continue;
+    if (token === "const" && constDepth < 0 && "(,<".includes(plain.at(-1) ?? " ")) {
+      constDepth = depth;
+      continue;
+    }
+    if (depth === constDepth && "*&,)>".includes(token)) {
+      if (depth || "*&".includes(token)) plain += "const";
+      constDepth = -1;
+    }
+    depth += Number(token === "<") - Number(token === ">");
+    plain += token;
+  }
+  return plain;
+}
+
+/** Just past the ">" that closes the arguments around `at`.
+ * @param {string} text @param {number} at */
+function skipArguments(text, at) {
+  for (let depth = 1; at < text.length && depth; at++)
+    depth += Number(text[at] === "<") - Number(text[at] === ">");
+  return at;
+}
+
+/** @param {string} typed @param {string} signature both normalized */
+function signatureFits(typed, signature) {
+  let right = 0;
+  for (let left = 0; left < typed.length; ) {
+    if (typed[left] === signature[right]) [left, right] = [left + 1, right + 1];
+    else if (typed[left] === "<") left = skipArguments(typed, left + 1);
+    else if (signature[right] === "<") right = skipArguments(signature, right + 1);
+    else if (typed[left] === ">" && signature[right] === ",")
+      [left, right] = [left + 1, skipArguments(signature, right + 1)];
+    else return false;
+  }
+  return right === signature.length || (typed.endsWith(")") && !signature.includes(")", right));
+}
+
+/** @param {string} typed @param {string} name */
+function fitEnd(typed, name) {
+  let [right, skipped] = [name.length, false];
+  for (let left = typed.length; left > 0; ) {
+    if (typed[left - 1] === name[right - 1]) [left, right] = [left - 1, right - 1];
+    else if (typed[left - 1] === " ") left--;
+    else if (name[right - 1] === " ") right--;
+    else if (name[right - 1] === ">") [right, skipped] = [opening(name, right - 1, "<>"), true];
+    else return NO_NAME;
+  }
+  if (!right) return WITHOUT_TEMPLATES;
+  if (!typed || !":./".includes(name[right - 1] ?? " ")) return NO_NAME;
+  return skipped ? END_WITHOUT_TEMPLATES : END;
+}
+
+/** @param {string} typed @returns {(name: string) => number} */
+function compileName(typed) {
+  const fitsGlob = compileGlob(typed);
+  return (name) => (name === typed ? WHOLE : fitsGlob(name) ? GLOB : fitEnd(typed, name));
+}
+
+/** @param {string} place " (twin.c:12)", or "" @param {Callee} callee */
+function fitsPlace(place, { name, file, line, address }) {
+  if (name.endsWith(place) || (address && place === ` (${address})`)) return true;
+  const [, path, number] = /^ \((.*?)(?::([1-9]\d*))?\)$/su.exec(place) ?? [];
+  return Boolean(file) && `/${file}`.endsWith(`/${path}`.replace(/^\/\//, "/")) &&
+    (!number || Number(number) === line);
+}
+
+/** @param {Reading} reading @returns {(callee: Callee) => number} */
+function compileReading({ name, signature, place }) {
+  /** @type {Map<number, (name: string) => number>} */
+  const tails = new Map();
+  const tail = (/** @type {number} */ start) => {
+    const test = tails.get(start) ?? compileName(name.slice(start));
+    tails.set(start, test);
+    return test;
+  };
+  const typed = normalize(signature);
+  return (callee) => {
+    const { module, plainName = callee.name } = callee;
+    const inModule = name.startsWith(`${module}:`) ? tail(module.length + 1)(plainName) : NO_NAME;
+    const fit = Math.min(tail(0)(plainName), inModule);
+    if (fit === NO_NAME || !fitsPlace(place, callee)) return NO_FIT;
+    if (!signature || signature === callee.signature) return 3 * fit;
+    if (!callee.signature) return 3 * (NO_NAME + fit);
+    const own = normalize(callee.signature);
+    if (!signatureFits(typed, own)) return NO_FIT;
+    return 3 * fit + (signatureFits(own, typed) ? 1 : 2);
+  };
+}
+
+/** @param {string} text @param {string} place @returns {Reading[]} */
+function splitSignature(text, place) {
+  const end = text.lastIndexOf(")");
+  const start = opening(text, end, "()");
+  const whole = { name: text, signature: "", place };
+  if (start <= 0 || text[start - 1] === " " || /^\.|[:>}]/.test(text.slice(end + 1)))
+    return [whole];
+  return [whole, { name: text.slice(0, start), signature: text.slice(start), place }];
+}
+
+/** @param {string} text */
+function compileReadings(text) {
+  const start = text.endsWith(")") ? opening(text, text.length - 1, "()") - 1 : -1;
+  const placed =
+    text[start] === " " ? splitSignature(text.slice(0, start), text.slice(start)) : [];
+  return [...splitSignature(text, ""), ...placed].map(compileReading);
+}
+
+/** @param {string[]} pieces what stands between the ellipses @param {string} label */
+function fitsShortened(pieces, label) {
+  if (pieces.length < 2 || !label.startsWith(pieces[0])) return false;
+  let at = 0;
+  for (const piece of pieces.slice(0, -1)) {
+    at = label.indexOf(piece, at);
+    if (at < 0) return false;
+    at += piece.length;
+  }
+  return label.slice(at).endsWith(pieces[pieces.length - 1]);
+}
+
+/** @param {string} text @returns {(callee: Callee) => number} 0 for the closest fit */
+export function compileQuery(text) {
+  const usual = compileReadings(text);
+  const inKernel = text.endsWith("_[k]") ? compileReadings(text.slice(0, -"_[k]".length)) : usual;
+  const pieces = text.split(text.includes("…") ? "…" : "..");
+  return (callee) =>
+    Math.min(
+      fitsShortened(pieces, callee.name) ? 6 * NO_NAME : NO_FIT,
+      ...(callee.kind === "kernel" ? inKernel : usual).map((fit) => fit(callee)),
+    );
+}

@@ -1,0 +1,204 @@
+// The screens about functions: all of them by their time, one's callers, and one's source.
+import { functionLabel, timeColumns, toolbar } from "./cells.js";
+import { button, element } from "./dom.js";
+import { Table } from "./table.js";
+import { counted, milliseconds, percent } from "./format.js";
+
+const MAX_OFFERED = 8;
+
+/**
+ * @typedef {import("./report.js").Report} Report
+ * @typedef {import("./figures.js").Times & {id: number, colour?: number}} FunctionRow
+ * @typedef {import("./figures.js").Times & {key: string, line: number, text: string}} SourceRow
+ */
+
+/** @param {Report} report @param {string} title
+ * @returns {import("./table.js").Column<FunctionRow>} */
+function nameColumn(report, title) {
+  const cell = (/** @type {FunctionRow} */ { id, colour }) =>
+    functionLabel(report.profile.functions[id], colour, Boolean(report.found?.[id]));
+  return { title, classes: "wide", cell };
+}
+
+export class FunctionsScreen {
+  name = "Functions";
+  #count = element("span", "muted");
+
+  /** @param {Report} report */
+  constructor(report) {
+    this.report = report;
+    /** @type {Table<FunctionRow>} */
+    this.table = new Table({
+      name: "functions",
+      columns: [
+        ...timeColumns(report, ["self", "total"], { sortable: true }),
+        nameColumn(report, "Function"),
+      ],
+      identify: (row) => row.id,
+      select: (row) => report.select(row.id),
+      open: () => report.shell.go("Callers"),
+    });
+    this.parts = [toolbar(this.#count), this.table.root];
+  }
+
+  show() {
+    const { figures, found } = this.report;
+    const rows = figures.rank().filter(({ id }) => !found || found[id]);
+    this.#count.textContent = `${counted(rows.length, "function")}${found ? " found" : ""}`;
+    this.table.show(rows);
+  }
+}
+
+export class CallersScreen {
+  name = "Callers";
+  #heading = toolbar();
+  #subject = 0;
+
+  /** @param {Report} report */
+  constructor(report) {
+    this.report = report;
+    const whole = () => report.figures.functionTimes(this.#subject).total;
+    /** @type {Table<FunctionRow>[]} */
+    this.tables = [
+      ["callers", "Called by"],
+      ["callees", "Calls"],
+    ].map(
+      ([name, title]) =>
+        new Table({
+          name,
+          columns: [...timeColumns(report, ["total"], { whole }), nameColumn(report, title)],
+          identify: (/** @type {FunctionRow} */ row) => row.id,
+          open: (row) => {
+            report.select(row.id);
+            this.show();
+          },
+        }),
+    );
+    this.parts = [this.#heading, ...this.tables.map(({ root }) => element("div", "half", root))];
+  }
+
+  show() {
+    const { figures, profile } = this.report;
+    const id = (this.#subject = this.report.subject(() => true));
+    const { self, total, colour } = figures.functionTimes(id);
+    this.#heading.replaceChildren(
+      functionLabel(profile.functions[id], colour),
+      element(
+        "span",
+        "muted spring",
+        `${milliseconds(total)} ms, ${percent(self, total)} in itself`,
+      ),
+      element("span", "muted", "Double-click or Enter goes to a function"),
+    );
+    figures.neighbours(id).forEach((rows, side) => this.tables[side].show(rows));
+  }
+}
+
+export class SourceScreen {
+  name = "Source";
+  #heading = toolbar();
+  #message = element("div", "message");
+  #subject = 0;
+  #hottest = 0;
+
+  /** @param {Report} report */
+  constructor(report) {
+    this.report = report;
+    const whole = () => report.figures.functionTimes(this.#subject).total;
+    /** @type {import("./table.js").Column<SourceRow>[]} */
+    const columns = [
+      ...timeColumns(report, ["self", "total"], { whole }).filter((_, index) => index !== 1),
+      { title: "Line", classes: "narrow muted", cell: ({ line }) => String(line || "") },
+      { title: "", classes: "wide", cell: (row) => this.#code(row) },
+    ];
+    this.table = new Table({ name: "source", columns, identify: (row) => row.key });
+    this.parts = [this.#heading, this.#message, this.table.root];
+  }
+
+  /** @param {SourceRow} row */
+  #code({ line, text, total }) {
+    const made = element("span", line ? "code" : "muted", text || " ");
+    if (total) made.style.setProperty("--part", `${8 + (47 * total) / this.#hottest}%`);
+    return made;
+  }
+
+  /** @param {import("./data.js").SourceFile[]} files @returns {SourceRow[]} */
+  #rows(files) {
+    const heat = this.report.figures.sumRows();
+    const remark = (/** @type {string} */ text) => ({
+      key: text,
+      line: 0,
+      text,
+      self: 0,
+      total: 0,
+      waiting: 0,
+    });
+    return files.flatMap(({ path, rows, isNewer }) => [
+      remark(isNewer ? `${path} (edited after the build: lines may have moved)` : path),
+      ...rows.flatMap(([id, line, text], index) => [
+        ...(index && line > rows[index - 1][1] + 1 ? [remark("⋯")] : []),
+        {
+          key: String(id),
+          line,
+          text,
+          self: heat.self[id],
+          total: heat.total[id],
+          waiting: heat.waiting[id],
+        },
+      ]),
+    ]);
+  }
+
+  /** The hottest of those with source. @param {Set<number>} carried */
+  #offer(carried) {
+    const { report } = this;
+    const hottest = report.figures
+      .rank()
+      .filter(({ id }) => carried.has(id))
+      .slice(0, MAX_OFFERED);
+    const go = (/** @type {number} */ id) => {
+      report.select(id);
+      report.shell.go(this.name);
+    };
+    return element(
+      "div",
+      "",
+      ...hottest.map(({ id }) => button("name", () => go(id), report.profile.functions[id].name)),
+    );
+  }
+
+  show() {
+    const {
+      figures,
+      profile: { source, functions },
+    } = this.report;
+    const carried = new Set(source.files.map((file) => file.function));
+    const id = this.report.subject((each) => carried.has(each));
+    const isOther = id !== this.#subject;
+    this.#subject = id;
+    const rows = this.#rows(source.files.filter((file) => file.function === id));
+    const { self, total, colour } = figures.functionTimes(id);
+    const unplaced = self - rows.reduce((sum, row) => sum + row.self, 0);
+    const rest = rows.length && unplaced ? `; ${milliseconds(unplaced)} ms on no line here` : "";
+    this.#heading.replaceChildren(
+      functionLabel(functions[id], colour),
+      element(
+        "span",
+        "muted",
+        `${milliseconds(total)} ms, ${milliseconds(self)} ms in itself${rest}`,
+      ),
+    );
+    this.#message.textContent = carried.size
+      ? "This report has no source of this function: only of hot ones that were built with -g."
+      : "This report has no source: it was made with --no-source, or none could be read.";
+    if (!rows.length) this.#message.append(this.#offer(carried));
+    this.#message.hidden = rows.length > 0;
+    this.table.root.hidden = !rows.length;
+    this.#hottest = rows.reduce((most, row) => Math.max(most, row.total), 0);
+    this.table.show(rows);
+    if (!isOther) return;
+    const hottest = rows.findIndex((row) => row.total === this.#hottest);
+    this.table.moveTo(hottest + 5);
+    this.table.moveTo(hottest);
+  }
+}

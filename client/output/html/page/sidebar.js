@@ -1,0 +1,119 @@
+// Beside and above the screens: the selected function, and the filters that are in force.
+import { button, byId, element, refill, swatch } from "./dom.js";
+import { counted, milliseconds, percent } from "./format.js";
+
+/** @typedef {import("./report.js").Report} Report */
+
+const MAX_TASK_CHIPS = 8;
+const EFFECT_LABELS = { hide: "Hide", focus: "Focus", highlight: "Colour" };
+
+/** @param {Report} report @param {string} title @param {number[]} steps */
+function actions(report, title, steps) {
+  const buttons = Object.entries(EFFECT_LABELS).map(([effect, label]) =>
+    button("", () => report.applyTo(effect, steps), label),
+  );
+  return [element("h3", "", title), element("div", "buttons", ...buttons)];
+}
+
+/** @param {Report} report */
+export function showDetails(report) {
+  const {
+    selected: { id, steps },
+    profile,
+    figures,
+  } = report;
+  if (!id)
+    return refill(byId("details"), [
+      element(
+        "p",
+        "muted",
+        "Select a function to hide it, focus on it or colour it, or to see " +
+          "its callers and source.",
+      ),
+    ]);
+  const { name, module, kind, file, line } = profile.functions[id];
+  const { self, total, waiting } = figures.functionTimes(id);
+  /** @type {[string, number][]} */
+  const times = [
+    ["Total", total],
+    ["Self", self],
+    ["Waiting", waiting],
+  ];
+  const cells = times
+    .slice(0, profile.hasWaits ? 3 : 2)
+    .flatMap(([label, time]) => [
+      element("span", "muted", label),
+      element("span", "", `${milliseconds(time)} ms`),
+      element("span", "muted", percent(time, figures.total[0])),
+    ]);
+  const links = ["Callers", "Source"].map((each) => button("", () => report.shell.go(each), each));
+  refill(byId("details"), [
+    element("h2", "", name),
+    element("p", "muted", module || (kind === "incomplete" ? "stacks that reach no root" : kind)),
+    ...(file ? [element("p", "muted", `${file.split("/").at(-1)}${line ? `:${line}` : ""}`)] : []),
+    element("h3", "", "Wherever it is called"),
+    element("div", "figures", ...cells),
+    element("div", "buttons", ...links),
+    ...actions(report, "This function", [id]),
+    ...(steps.length > 1 ? actions(report, "This path only", steps) : []),
+  ]);
+}
+
+/** @param {() => void} remove @param {string} kind @param {string} text @param {string} colour */
+function chip(remove, kind, text, colour = "") {
+  const steps = text.split(";");
+  const short = steps.length > 2 ? `…;${steps.slice(-2).join(";")}` : text;
+  const made = button(
+    "chip",
+    remove,
+    colour ? swatch(colour) : "",
+    element("span", "muted", kind),
+    element("span", "name", short),
+    element("span", "muted", "×"),
+  );
+  made.title = `Remove: ${text}`;
+  return made;
+}
+
+/** @param {Report} report */
+export function showFilters(report) {
+  const {
+    choices: { patterns, tasks },
+    figures,
+    profile,
+  } = report;
+  const waiting = figures.waiting[0];
+  byId("amount").textContent =
+    `${milliseconds(figures.total[0] - waiting)} ms of CPU` +
+    `${profile.hasWaits ? ` and ${milliseconds(waiting)} ms of waiting` : ""}` +
+    ` in ${counted(figures.samples, "sample")}`;
+
+  const noun = tasks.key === "tid" ? "thread" : "run";
+  const chips = [
+    ...(tasks.ids.length > MAX_TASK_CHIPS ? [tasks.ids] : tasks.ids.map((id) => [id])).map((ids) =>
+      chip(
+        () => report.toggleTasks(tasks.key, ids),
+        tasks.key,
+        ids.length > 1 ? counted(ids.length, noun) : String(ids[0]),
+      ),
+    ),
+    ...patterns.map((pattern) => {
+      const { effect, text, colour } = pattern;
+      const remark = figures.verdicts.unmatched.has(text) ? " (no match)" : "";
+      const remove = () => report.choose({ patterns: patterns.filter((each) => each !== pattern) });
+      return chip(remove, `${colour ? "colour" : effect}${remark}`, text, colour);
+    }),
+  ];
+  const { leftOut, total } = figures;
+  if (leftOut)
+    chips.push(
+      element(
+        "span",
+        "muted",
+        `${milliseconds(leftOut)} ms (${percent(leftOut, leftOut + total[0])}) left out`,
+      ),
+    );
+  if (profile.summary.filters)
+    chips.unshift(element("span", "muted", `Made with ${profile.summary.filters}`));
+  refill(byId("chips"), chips);
+}

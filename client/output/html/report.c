@@ -1,0 +1,280 @@
+/* Moments in the page count from the start of the view's range: JavaScript's numbers are too short
+ * for Unix time in nanoseconds. */
+#include "client/output/html/report.h"
+
+#include <inttypes.h>
+
+#include "client/analysis/track-plan.h"
+#include "client/output/html/page.h"
+#include "client/output/html/source-rows.h"
+
+struct report {
+    FILE *file;
+    const struct view *view;
+    const struct dictionary *dictionary;
+    const struct timeline *timeline;
+    int64_t since_ns;
+    uint32_t *thread_places; /* by the dictionary's thread: its place in `threads` plus one */
+    GArray *threads;         /* uint32_t: the dictionary's */
+    const char *separator;   /* before the next element of a list */
+};
+
+static uint32_t place_thread(struct report *report, uint32_t thread)
+{
+    if (!report->thread_places[thread])
+        report->thread_places[thread] = g_array_append_val(report->threads, thread)->len;
+    return report->thread_places[thread] - 1;
+}
+
+/* Depth first, so that a path's depth gives its parent, and its descendants are one run. */
+static void write_paths(const struct report *report)
+{
+    const struct view *view = report->view;
+    g_autofree uint32_t *places = g_new0(uint32_t, (size_t)view_path_count(view) + 1);
+    struct column functions = {0};
+    struct column depths = {0};
+    column_add(&functions, 0);
+    column_add(&depths, 0);
+    int64_t depth = 0;
+    for (struct path_visit visit = {0}; view_visit_next(view, &visit);) {
+        depth += visit.leaving ? -1 : 1;
+        if (visit.leaving)
+            continue;
+        places[visit.path] = depths.count;
+        column_add(&functions, view_path(view, visit.path)->function);
+        column_add(&depths, depth);
+    }
+    column_write(&functions, report->file, "path-function");
+    column_write(&depths, report->file, "path-depth");
+
+    struct column paths = {0};
+    column_add(&paths, 0);
+    for (uint32_t id = 1; id <= view_stack_count(view); id++)
+        column_add(&paths, places[view_stack(view, id)->path]);
+    column_write(&paths, report->file, "stack-path");
+}
+
+static void write_samples(struct report *report)
+{
+    struct column times = {0};
+    struct column weights = {0};
+    struct column stacks = {0};
+    struct column threads = {0};
+    for (guint i = 0; i < report->view->profile->batch->samples->len; i++) {
+        struct sample sample;
+        uint32_t stack = view_shown_sample(report->view, i, &sample);
+        if (!stack)
+            continue;
+        column_add(&times, sample.time_ns - report->since_ns);
+        column_add(&weights, sample.weight_ns);
+        column_add(&stacks, stack);
+        column_add(&threads, place_thread(report, sample.thread));
+    }
+    column_write(&times, report->file, "sample-time");
+    column_write(&weights, report->file, "sample-weight");
+    column_write(&stacks, report->file, "sample-stack");
+    column_write(&threads, report->file, "sample-thread");
+}
+
+static void begin_list(struct report *report, const char *key)
+{
+    fprintf(report->file, ",\n\"%s\":[", key);
+    report->separator = "";
+}
+
+static void begin_element(struct report *report, const char *name)
+{
+    fputs(report->separator, report->file);
+    page_write_string(report->file, "{\"name\":", name);
+    report->separator = ",\n";
+}
+
+static void write_event(struct report *report, const char *kind, const char *name,
+                        struct range range, uint32_t pid, uint32_t tid)
+{
+    begin_element(report, name);
+    fprintf(report->file,
+            ",\"kind\":\"%s\",\"since\":%" PRId64 ",\"until\":%" PRId64 ",\"pid\":%u,\"tid\":%u}",
+            kind, range.since_ns - report->since_ns, range.until_ns - report->since_ns, pid, tid);
+}
+
+static struct range span_of(const struct event *event)
+{
+    return (struct range){event->time_ns, event->time_ns + event->duration_ns};
+}
+
+static void write_regions(struct report *report)
+{
+    const struct view *view = report->view;
+    const GArray *events = view->profile->batch->events;
+    for (guint i = 0; i < events->len; i++) {
+        const struct event *event = &g_array_index(events, struct event, i);
+        if (!region_is_named(view->filters, report->dictionary, event) ||
+            !event_touches(event, view->range) || !view_selects_thread(view, event->thread))
+            continue;
+        const struct thread_entry *thread = dictionary_thread(report->dictionary, event->thread);
+        write_event(report, "region", dictionary_string(report->dictionary, event->name),
+                    span_of(event), dictionary_process(report->dictionary, thread->process)->pid,
+                    thread->tid);
+    }
+}
+
+static void write_loads(struct report *report, const struct life *life)
+{
+    for (guint i = 0; life->is_chosen && i < life->libraries->len; i++) {
+        const struct life_library *library =
+            &g_array_index(life->libraries, struct life_library, i);
+        if (library->is_late && library->loaded_ns >= report->since_ns &&
+            library->loaded_ns < report->view->range.until_ns)
+            write_event(report, "load", library->path,
+                        (struct range){library->loaded_ns, library->loaded_ns}, life->pid, 0);
+    }
+}
+
+static void write_events(struct report *report)
+{
+    const struct timeline *timeline = report->timeline;
+    begin_list(report, "events");
+    for (guint i = 0; i < timeline->marks->len; i++) {
+        const struct timeline_mark *mark = &g_array_index(timeline->marks, struct timeline_mark, i);
+        write_event(report, "mark", mark->name, (struct range){mark->time_ns, mark->time_ns},
+                    mark->pid, mark->tid);
+    }
+    /* The page spans the whole view, and the timeline leaves out what lies before history. */
+    if (timeline->range.since_ns > report->since_ns)
+        write_event(report, "gap", "no data",
+                    (struct range){report->since_ns, timeline->range.since_ns}, 0, 0);
+    for (guint i = 0; i < timeline->gaps->len; i++)
+        write_event(report, "gap", "no data",
+                    span_of(&g_array_index(timeline->gaps, struct event, i)), 0, 0);
+    for (guint i = 0; i < timeline->losses->len; i++) {
+        const struct event *loss = &g_array_index(timeline->losses, struct event, i);
+        g_autofree char *name =
+            g_strdup_printf("%" PRIu64 " lost (%s)", loss->value, loss_cause_name(loss->cause));
+        write_event(report, "loss", name, span_of(loss), 0, 0);
+    }
+    for (guint i = 0; i < timeline->lineage->family->len; i++)
+        write_loads(report, timeline->lineage->family->pdata[i]);
+    write_regions(report);
+    fputc(']', report->file);
+}
+
+static void write_life(struct report *report, const struct life *life)
+{
+    begin_element(report, life->name);
+    fprintf(report->file, ",\"pid\":%u,\"depth\":%u", life->pid, life->depth);
+    if (life->start_ns)
+        fprintf(report->file, ",\"start\":%" PRId64, life->start_ns - report->since_ns);
+    if (life->end_ns)
+        fprintf(report->file, ",\"end\":%" PRId64, life->end_ns - report->since_ns);
+    fputc('}', report->file);
+}
+
+static void write_processes(struct report *report)
+{
+    const struct lineage *lineage = report->timeline->lineage;
+    g_autoptr(GPtrArray) lives = g_ptr_array_copy(lineage->family, NULL, NULL);
+    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+    g_ptr_array_set_free_func(lives, NULL);
+    for (guint i = 0; i < lives->len; i++)
+        g_hash_table_insert(places, lives->pdata[i], GUINT_TO_POINTER(i));
+
+    int64_t brief_ns = report->timeline->brief_ns;
+    scoped(track_plan) by_process = track_plan_new(report->view, lineage, TRACK_PROCESS, brief_ns);
+    scoped(track_plan) by_thread = track_plan_new(report->view, lineage, TRACK_THREAD, brief_ns);
+    begin_list(report, "threads");
+    for (guint i = 0; i < report->threads->len; i++) {
+        uint32_t id = g_array_index(report->threads, uint32_t, i);
+        const struct thread_entry *thread = dictionary_thread(report->dictionary, id);
+        void *life = (void *)lineage_life(lineage, thread->process);
+        if (!g_hash_table_contains(places, life)) {
+            g_hash_table_insert(places, life, GUINT_TO_POINTER(lives->len));
+            g_ptr_array_add(lives, life);
+        }
+        begin_element(report, dictionary_string(report->dictionary, thread->name));
+        fprintf(report->file, ",\"tid\":%u,\"process\":%u,\"tracks\":[%u,%u]}", thread->tid,
+                GPOINTER_TO_UINT(g_hash_table_lookup(places, life)),
+                by_process->track_of_thread[id], by_thread->track_of_thread[id]);
+    }
+    fputc(']', report->file);
+
+    begin_list(report, "processes");
+    for (guint i = 0; i < lives->len; i++)
+        write_life(report, lives->pdata[i]);
+    fputc(']', report->file);
+}
+
+static void write_filter(const char *key, const char *value, void *data)
+{
+    struct report *report = data;
+    if (strcmp(key, pattern_effect_name(PATTERN_HIGHLIGHT)) == 0)
+        return;
+    begin_element(report, key);
+    page_write_string(report->file, ",\"value\":", value ?: "true");
+    fputc('}', report->file);
+}
+
+/* The page starts with the highlights, which it may change. The other filters are final. */
+static void write_filters(struct report *report)
+{
+    const struct view *view = report->view;
+    begin_list(report, "filters");
+    filters_each(view->filters, write_filter, report);
+    fputc(']', report->file);
+
+    begin_list(report, "highlights");
+    for (guint i = 0; i < view->patterns->len; i++) {
+        const struct pattern *pattern = view->patterns->pdata[i];
+        if (!pattern->colour)
+            continue;
+        begin_element(report, pattern->text);
+        fprintf(report->file, ",\"colour\":\"%s\"}", colour_name(pattern->colour));
+    }
+    fputc(']', report->file);
+    bool narrowed = view->filters->since || view->filters->until || !view->profile->from_file;
+    fprintf(report->file, ",\"isNarrowed\":%s", narrowed ? "true" : "false");
+}
+
+static void write_words(struct report *report)
+{
+    const struct view *view = report->view;
+    FILE *file = report->file;
+    page_begin_json(file, "report");
+    fprintf(file, "\"start\":\"%" PRId64 "\",\"length\":%" PRId64 ",\"summary\":", report->since_ns,
+            view->range.until_ns - report->since_ns);
+    page_write_summary(file, view);
+    begin_list(report, "functions");
+    page_write_function(file, "",
+                        &(struct function){.name = "all", .module = "", .kind = FUNCTION_PROCESS});
+    for (uint32_t id = 1; id <= view_function_count(view); id++)
+        page_write_function(file, ",\n", view_function(view, id));
+    fputc(']', file);
+    write_filters(report);
+    write_processes(report);
+    write_events(report);
+    page_end_json(file);
+}
+
+void report_write(FILE *file, const struct view *view)
+{
+    const struct dictionary *dictionary = view->profile->dictionary;
+    scoped(timeline) timeline = timeline_new(view, TRACK_PROCESS, 1);
+    g_autoptr(GArray) threads = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autofree uint32_t *thread_places =
+        g_new0(uint32_t, (size_t)dictionary_count(dictionary, ENTRY_THREAD) + 1);
+    struct report report = {
+        .file = file,
+        .view = view,
+        .dictionary = dictionary,
+        .timeline = timeline,
+        .since_ns = view->range.since_ns,
+        .thread_places = thread_places,
+        .threads = threads,
+    };
+    page_begin(file);
+    write_paths(&report);
+    write_samples(&report);
+    source_rows_write(file, view);
+    write_words(&report);
+    page_finish(file);
+}

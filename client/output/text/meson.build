@@ -1,0 +1,16 @@
+client_sources += files(
+  'callers-text.c',
+  'chart-row.c',
+  'diff-text.c',
+  'functions-text.c',
+  'processes-text.c',
+  'regions-text.c',
+  'shorten.c',
+  'source-text.c',
+  'summary-text.c',
+  'table.c',
+  'terminal.c',
+  'time-axis.c',
+  'timeline-text.c',
+  'tree-text.c',
+)

@@ -1,0 +1,125 @@
+#include "client/output/text/shorten.h"
+
+#include <string.h>
+
+#include "client/filter/function-query.h"
+
+/* Nobody reads template arguments that are nested deeper, in a name that is too long. */
+#define NESTING_SHOWN_MAX 3
+/* A narrower column has no room to shorten a name and its parameters separately. */
+#define SPLIT_MIN_WIDTH 12
+
+const char *shorten_ellipsis(const struct terminal *terminal)
+{
+    return terminal->unicode ? "…" : "..";
+}
+
+/* The length of the "operator<<" or "->" at `text`, whose angles are no brackets; else 0. */
+static size_t operator_length(const char *text)
+{
+    static const char *const operators[] = {
+        "operator<=>", "operator<<", "operator>>", "operator<", "operator>", "->",
+    };
+    if (*text != 'o' && *text != '-')
+        return 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(operators); i++)
+        if (g_str_has_prefix(text, operators[i]))
+            return strlen(operators[i]);
+    return 0;
+}
+
+/* Keeps `levels` of nested brackets. NULL when the brackets do not pair up. */
+static char *drop_arguments(const char *name, int levels, const char *ellipsis)
+{
+    g_autoptr(GString) kept = g_string_new(NULL);
+    int depth = 0;
+    while (*name) {
+        size_t length = operator_length(name);
+        if (!length && *name == '>' && depth)
+            depth--;
+        if (depth <= levels)
+            g_string_append_len(kept, name, (gssize)MAX(length, 1));
+        if (!length && *name == '<' && depth++ == levels)
+            g_string_append(kept, ellipsis);
+        name += MAX(length, 1);
+    }
+    return depth ? NULL : g_strdup(kept->str);
+}
+
+static char *drop_scopes(const char *name, int width, const char *ellipsis)
+{
+    int left = terminal_width(name);
+    int room = width - terminal_width(ellipsis);
+    for (const char *rest = name; *rest; rest = g_utf8_next_char(rest)) {
+        if (left <= room && g_str_has_prefix(rest, "::"))
+            return g_strconcat(ellipsis, rest, NULL);
+        left -= terminal_character_width(g_utf8_get_char(rest));
+    }
+    return NULL;
+}
+
+static char *drop_middle(const char *safe, int width, const char *ellipsis)
+{
+    int room = width - terminal_width(ellipsis);
+    int left = terminal_width(safe);
+    if (left <= width)
+        return g_strdup(safe);
+
+    const char *head_end = safe;
+    int head = 0;
+    for (; *head_end; head_end = g_utf8_next_char(head_end)) {
+        int next = terminal_character_width(g_utf8_get_char(head_end));
+        if (head + next > (room + 1) / 2)
+            break;
+        head += next;
+    }
+    const char *tail = head_end;
+    for (; *tail && left > room; tail = g_utf8_next_char(tail))
+        left -= terminal_character_width(g_utf8_get_char(tail));
+    return g_strdup_printf("%.*s%s%s", (int)(head_end - safe), safe, ellipsis, tail);
+}
+
+char *shorten_text(const struct terminal *terminal, const char *text, int width)
+{
+    g_autofree char *safe = terminal_safe(text);
+    return drop_middle(safe, width, shorten_ellipsis(terminal));
+}
+
+static char *shorten_name(const char *name, int width, const char *ellipsis)
+{
+    g_autofree char *safe = g_strdup(name);
+    /* Rust's "<Type as Trait>::method" would be left without its type. */
+    int fewest_levels = safe[0] == '<';
+    for (int levels = NESTING_SHOWN_MAX; levels >= fewest_levels; levels--) {
+        if (terminal_width(safe) <= width)
+            break;
+        char *shorter = drop_arguments(safe, levels, ellipsis);
+        if (!shorter)
+            break;
+        g_free(safe);
+        safe = shorter;
+    }
+    if (terminal_width(safe) <= width)
+        return g_steal_pointer(&safe);
+    char *unscoped = fewest_levels ? NULL : drop_scopes(safe, width, ellipsis);
+    return unscoped ? unscoped : drop_middle(safe, width, ellipsis);
+}
+
+/* Parameters and a file get half of the width, or a third if the name's last component needs more.
+ */
+char *shorten_function(const struct terminal *terminal, const char *name, int width)
+{
+    const char *ellipsis = shorten_ellipsis(terminal);
+    g_autofree char *safe = terminal_safe(name);
+    if (terminal_width(safe) <= width || width < SPLIT_MIN_WIDTH)
+        return shorten_name(safe, width, ellipsis);
+
+    scoped(function_query) parts = function_query_new(safe);
+    const char *plain = function_query_name(parts);
+    const char *distinction = safe + strlen(plain);
+    int needed = terminal_width(ellipsis) + terminal_width(g_strrstr(plain, "::") ?: plain);
+    int room = MAX(width - terminal_width(distinction), CLAMP(needed, width / 2, width * 2 / 3));
+    g_autofree char *start = shorten_name(plain, room, ellipsis);
+    g_autofree char *end = drop_middle(distinction, width - terminal_width(start), ellipsis);
+    return g_strconcat(start, end, NULL);
+}

@@ -1,0 +1,313 @@
+/*
+ * Only a fork indents. A run of only children stays in one column, so that a deep stack costs no
+ * width, and those of its calls that have the same time and module share a line.
+ */
+#include "client/output/text/tree-text.h"
+
+#include <string.h>
+
+#include "client/output/text/shorten.h"
+#include "client/output/text/table.h"
+#include "client/present/format.h"
+
+#define GUIDE_WIDTH 2
+/* Unless --min is given, a longer run shows only its two ends. */
+#define RUN_LINES_MAX 40
+#define RUN_END_LINES 12
+
+struct glyphs {
+    const char *branch;
+    const char *last_branch;
+    const char *trunk;
+    const char *arrow;
+    const char *times;
+};
+
+/* A node with several children, or a process. */
+struct fork {
+    struct tree_row row;
+    bool shows_rest; /* its pruned children are worth a line */
+    bool open;       /* more lines hang from it, below the child that is being drawn */
+};
+
+/* Calls of a run that share a line. */
+struct line {
+    GString *names;
+    const struct function *function;
+    enum colour colour;
+    uint32_t frames;
+    int64_t self_ns;
+    int64_t total_ns;
+    int64_t off_cpu_ns;
+};
+
+struct drawing {
+    const struct terminal *terminal;
+    const struct view *view;
+    struct table *table;
+    struct glyphs glyphs;
+    struct tree_limits limits;
+    bool inverted;
+    bool cuts_runs;
+    GArray *forks; /* struct fork, from the process down */
+    GArray *run;   /* struct tree_row, each the only child of the one before */
+    int64_t pruned_ns;
+};
+
+static struct glyphs choose_glyphs(const struct terminal *terminal, bool inverted)
+{
+    if (terminal->unicode)
+        return (struct glyphs){"├ ", "└ ", "│ ", inverted ? "← " : "→ ", "×"};
+    return (struct glyphs){"+ ", "` ", "| ", inverted ? "< " : "> ", "x"};
+}
+
+/* Guides take at most half of the room: beyond that, the outer ones become a count. */
+static char *draw_guides(const struct drawing *drawing, bool begins_branch)
+{
+    const struct glyphs *glyphs = &drawing->glyphs;
+    guint count = drawing->forks->len;
+    guint fitting = table_name_width(drawing->table) / 2 / GUIDE_WIDTH;
+    GString *guides = g_string_new(NULL);
+    guint first = 0;
+    if (count > fitting) {
+        guint step = (fitting - 2) / 2;
+        first = (count - fitting + 2 + step - 1) / step * step;
+        g_string_printf(guides, "+%-2u ", first);
+    }
+    for (guint i = first; i < count; i++) {
+        bool open = g_array_index(drawing->forks, struct fork, i).open;
+        if (begins_branch && i == count - 1)
+            g_string_append(guides, open ? glyphs->branch : glyphs->last_branch);
+        else
+            g_string_append(guides, open ? glyphs->trunk : "  ");
+    }
+    if (!begins_branch)
+        g_string_append(guides, glyphs->arrow);
+    return g_string_free(guides, FALSE);
+}
+
+static int name_room(const struct drawing *drawing, bool begins_branch)
+{
+    g_autofree char *guides = draw_guides(drawing, begins_branch);
+    return table_name_width(drawing->table) - terminal_width(guides);
+}
+
+static const struct tree_row *run_row(const struct drawing *drawing, guint index)
+{
+    return &g_array_index(drawing->run, struct tree_row, index);
+}
+
+/* The call at `index` with the direct recursion that follows it: "parse ×200". */
+static struct line take_call(const struct drawing *drawing, guint index, int room)
+{
+    const struct tree_row *row = run_row(drawing, index);
+    struct line call = {
+        .function = view_function(drawing->view, row->function),
+        .colour = row->colour,
+        .total_ns = row->total_ns,
+        .off_cpu_ns = row->off_cpu_ns,
+    };
+    for (; index < drawing->run->len && run_row(drawing, index)->function == row->function &&
+           run_row(drawing, index)->colour == row->colour;
+         index++) {
+        call.frames++;
+        call.self_ns += run_row(drawing, index)->self_ns;
+    }
+    g_autofree char *repeats = call.frames > 1 ? g_strdup_printf(" %s%s", drawing->glyphs.times,
+                                                                 words_count(call.frames).text)
+                                               : g_strdup("");
+    g_autofree char *name = shorten_function(drawing->terminal, function_label(call.function),
+                                             room - terminal_width(repeats));
+    call.names = g_string_append(g_string_new(name), repeats);
+    return call;
+}
+
+/* Every figure on a line must hold for each of its calls, but self time, which is the last one's.
+ */
+static bool join_call(const struct drawing *drawing, struct line *line, const struct line *call,
+                      int room)
+{
+    int width = terminal_width(line->names->str) + terminal_width(call->names->str) +
+                terminal_width(drawing->glyphs.arrow) + 1;
+    if (line->total_ns != call->total_ns || line->self_ns || width > room ||
+        line->colour != call->colour || line->function->kind != call->function->kind ||
+        strcmp(line->function->module, call->function->module) != 0)
+        return false;
+    g_string_append_printf(line->names, " %s%s", drawing->glyphs.arrow, call->names->str);
+    line->frames += call->frames;
+    line->self_ns = call->self_ns;
+    return true;
+}
+
+static void line_clear(void *element)
+{
+    struct line *line = element;
+    g_string_free(line->names, TRUE);
+}
+
+static GArray *fold_run(const struct drawing *drawing)
+{
+    const int rooms[] = {name_room(drawing, true), name_room(drawing, false)};
+    GArray *lines = g_array_new(FALSE, FALSE, sizeof(struct line));
+    g_array_set_clear_func(lines, line_clear);
+    for (guint index = 0; index < drawing->run->len;) {
+        struct line call = take_call(drawing, index, rooms[lines->len > 0]);
+        index += call.frames;
+        if (lines->len && join_call(drawing, &g_array_index(lines, struct line, lines->len - 1),
+                                    &call, rooms[lines->len > 1]))
+            line_clear(&call);
+        else
+            g_array_append_val(lines, call);
+    }
+    return lines;
+}
+
+static void cut_middle(const struct drawing *drawing, GArray *lines)
+{
+    struct line *middle = &g_array_index(lines, struct line, RUN_END_LINES);
+    guint others = lines->len - 2 * RUN_END_LINES - 1;
+    for (guint i = 1; i <= others; i++) {
+        middle->frames += middle[i].frames;
+        middle->self_ns += middle[i].self_ns;
+    }
+    middle->function = NULL;
+    g_string_printf(middle->names, "%s %s calls", shorten_ellipsis(drawing->terminal),
+                    words_count(middle->frames).text);
+    g_array_remove_range(lines, RUN_END_LINES + 1, others);
+}
+
+static void draw_run(struct drawing *drawing)
+{
+    g_autoptr(GArray) lines = fold_run(drawing);
+    if (drawing->cuts_runs && lines->len > RUN_LINES_MAX)
+        cut_middle(drawing, lines);
+    for (guint i = 0; i < lines->len; i++) {
+        const struct line *line = &g_array_index(lines, struct line, i);
+        g_autofree char *guides = draw_guides(drawing, i == 0);
+        /* A figure is given where it changes, so that the eye finds where time splits off. */
+        bool repeats =
+            i > 0 && line->total_ns == line[-1].total_ns && (drawing->inverted || !line->self_ns);
+        struct table_row row = {
+            .self_ns = line->self_ns,
+            .total_ns = repeats ? 0 : line->total_ns,
+            .off_cpu_ns = repeats ? 0 : line->off_cpu_ns,
+            .guides = guides,
+            .name = line->names->str,
+            .module = line->function ? line->function->module : NULL,
+            .style = line->function ? table_style(line->function) : STYLE_FAINT,
+            .colour = line->colour,
+        };
+        table_add(drawing->table, &row);
+    }
+    g_array_set_size(drawing->run, 0);
+}
+
+static void draw_rest(struct drawing *drawing, const struct tree_row *parent)
+{
+    g_autofree char *guides = draw_guides(drawing, true);
+    g_autofree char *name = g_strdup_printf("%s %s more", shorten_ellipsis(drawing->terminal),
+                                            words_count(parent->pruned_children).text);
+    struct table_row row = {
+        .total_ns = parent->pruned_ns,
+        .off_cpu_ns = parent->pruned_off_cpu_ns,
+        .guides = guides,
+        .name = name,
+        .style = STYLE_FAINT,
+    };
+    table_add(drawing->table, &row);
+}
+
+static struct fork *innermost_fork(const struct drawing *drawing)
+{
+    return &g_array_index(drawing->forks, struct fork, drawing->forks->len - 1);
+}
+
+static void close_forks(struct drawing *drawing, uint32_t depth)
+{
+    while (drawing->forks->len && innermost_fork(drawing)->row.depth >= depth) {
+        struct fork *fork = innermost_fork(drawing);
+        fork->open = false;
+        if (fork->shows_rest)
+            draw_rest(drawing, &fork->row);
+        g_array_set_size(drawing->forks, drawing->forks->len - 1);
+    }
+}
+
+static bool is_rest_worth_a_line(const struct drawing *drawing, const struct tree_row *row)
+{
+    double whole_ns = (double)view_path(drawing->view, 0)->total_ns;
+    return row->pruned_children &&
+           (double)row->pruned_ns * 100 >= whole_ns * drawing->limits.min_percent;
+}
+
+static void add_row(struct drawing *drawing, const struct tree_row *row)
+{
+    if (!drawing->run->len) {
+        close_forks(drawing, row->depth);
+        if (drawing->forks->len)
+            innermost_fork(drawing)->open = !row->last || innermost_fork(drawing)->shows_rest;
+    }
+    g_array_append_val(drawing->run, *row);
+    drawing->pruned_ns += row->pruned_ns;
+
+    struct fork fork = {.row = *row, .shows_rest = is_rest_worth_a_line(drawing, row)};
+    if (row->children == 1 && !fork.shows_rest && row->depth > 0)
+        return;
+    draw_run(drawing);
+    g_array_append_val(drawing->forks, fork);
+}
+
+static void print_footer(const struct drawing *drawing)
+{
+    if (!drawing->pruned_ns)
+        return;
+    const struct tree_limits *limits = &drawing->limits;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "Not broken down: %s ms (%s) in branches",
+                    words_milliseconds(drawing->pruned_ns).text,
+                    words_percent(drawing->pruned_ns, view_path(drawing->view, 0)->total_ns).text);
+    if (limits->min_percent > 0)
+        g_string_append_printf(text, " under %g%%%s", limits->min_percent,
+                               limits->depth ? " or" : "");
+    if (limits->depth)
+        g_string_append_printf(text, " beyond --depth %d.", limits->depth);
+    else
+        g_string_append(text, ". --min 0 shows all.");
+    fputc('\n', drawing->terminal->file);
+    terminal_print_wrapped(drawing->terminal, STYLE_FAINT, 0, text->str);
+}
+
+void tree_text_print(const struct terminal *terminal, const struct view *view, bool inverted,
+                     struct tree_limits limits)
+{
+    scoped(table) table =
+        inverted ? table_new(terminal, view, TABLE_TOTAL_ONLY, "function, then callers")
+                 : table_new(terminal, view, TABLE_TOTAL_THEN_SELF, "function");
+    g_autoptr(GArray) forks = g_array_new(FALSE, FALSE, sizeof(struct fork));
+    g_autoptr(GArray) run = g_array_new(FALSE, FALSE, sizeof(struct tree_row));
+    struct drawing drawing = {
+        .terminal = terminal,
+        .view = view,
+        .table = table,
+        .glyphs = choose_glyphs(terminal, inverted),
+        .limits = limits,
+        .inverted = inverted,
+        .cuts_runs = limits.min_percent < 0,
+        .forks = forks,
+        .run = run,
+    };
+    if (limits.min_percent < 0)
+        drawing.limits.min_percent = TABLE_MIN_PERCENT;
+
+    scoped(tree) tree = tree_new(view, inverted);
+    scoped(tree_walk) walk = tree_walk_new(tree, drawing.limits);
+    for (struct tree_row row; tree_walk_next(walk, &row);)
+        add_row(&drawing, &row);
+    close_forks(&drawing, 0);
+    const struct tree_row *top = tree_walk_top(walk);
+    drawing.pruned_ns += top->pruned_ns;
+    if (is_rest_worth_a_line(&drawing, top))
+        draw_rest(&drawing, top);
+    table_print(table);
+    print_footer(&drawing);
+}

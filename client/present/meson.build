@@ -1,0 +1,3 @@
+client_sources += files(
+  'format.c',
+)

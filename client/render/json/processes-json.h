@@ -1,9 +1,0 @@
-/* The family tree as JSON. */
-#pragma once
-
-#include <stdio.h>
-
-#include "client/analysis/lineage.h"
-
-void processes_json_print(FILE *file, const struct view *view, const char *origin,
-                          const struct lineage *lineage);

@@ -1,9 +1,0 @@
-/* The family tree as a table, with each process's execs and libraries below it. */
-#pragma once
-
-#include "client/analysis/lineage.h"
-#include "client/render/text/time-axis.h"
-
-/* A large family shows only the libraries that came late, unless `all_libraries`. */
-void processes_text_print(const struct terminal *terminal, const struct lineage *lineage,
-                          const struct time_axis *axis, bool all_libraries);

@@ -1,0 +1,7 @@
+client_sources += files(
+  'binary.c',
+  'disassembly.c',
+  'excerpts.c',
+  'finder.c',
+  'guarded-file.c',
+)

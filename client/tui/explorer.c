@@ -1,0 +1,191 @@
+#include "client/tui/explorer.h"
+
+#include "client/tui/rows.h"
+
+#define FNV_OFFSET UINT64_C(0xcbf29ce484222325)
+#define FNV_PRIME UINT64_C(0x100000001b3)
+
+static void clear_row(void *element)
+{
+    struct row *row = element;
+    g_free(row->lead);
+    g_free(row->text);
+    g_free(row->aside);
+}
+
+struct explorer *explorer_new(struct canvas *canvas, struct explorer_data data,
+                              struct filters *chosen, struct scope scope)
+{
+    struct explorer *explorer = g_new(struct explorer, 1);
+    *explorer = (struct explorer){
+        .data = data,
+        .canvas = canvas,
+        .views_are_stale = true,
+        .no_filters = filters_new(),
+        .rows = g_array_new(FALSE, FALSE, sizeof(struct row)),
+        .opened = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+        .zoom = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+        .search = g_string_new(NULL),
+        .drag_x = -1,
+    };
+    g_array_set_clear_func(explorer->rows, clear_row);
+    choices_init(&explorer->choices, chosen, scope);
+    if (!scope.is_history)
+        explorer->bounds = (struct range){data.samples->since_ns, data.samples->until_ns};
+    return explorer;
+}
+
+static void drop_views(struct explorer *explorer)
+{
+    g_clear_pointer(&explorer->timeline, timeline_free);
+    g_clear_pointer(&explorer->span_view, view_free);
+    g_clear_pointer(&explorer->view, view_free);
+    g_clear_pointer(&explorer->filters, filters_free);
+}
+
+void explorer_free(struct explorer *explorer)
+{
+    drop_views(explorer);
+    choices_clear(&explorer->choices);
+    filters_free(explorer->no_filters);
+    g_array_unref(explorer->rows);
+    g_hash_table_unref(explorer->opened);
+    g_array_unref(explorer->zoom);
+    g_string_free(explorer->search, TRUE);
+    g_free(explorer->message);
+    g_free(explorer);
+}
+
+static void make_timeline(struct explorer *explorer, bool of_totals)
+{
+    const struct view *view = explorer->span_view ?: explorer->view;
+    explorer->timeline = timeline_new(view, of_totals ? TRACK_NAME : TRACK_PROCESS,
+                                      MAX(explorer->canvas->width - STRIP_MARGIN - 1, 1));
+    /* A timeline leaves out what lies before history. */
+    if (explorer->choices.scope.is_history &&
+        explorer->timeline->range.since_ns > view->range.since_ns)
+        explorer->bounds.since_ns =
+            MAX(explorer->bounds.since_ns, explorer->timeline->range.since_ns);
+}
+
+static struct view *view_within_bounds(const struct explorer *explorer, struct range range,
+                                       GError **error)
+{
+    range.since_ns = MAX(range.since_ns, explorer->bounds.since_ns);
+    return view_new(explorer->data.samples, explorer->filters, range, error);
+}
+
+static bool make_views(struct explorer *explorer, GError **error)
+{
+    const struct explorer_data *data = &explorer->data;
+    struct scope *scope = &explorer->choices.scope;
+    drop_views(explorer);
+    if (scope->follows)
+        scope->span = (struct range){data->samples->until_ns - range_length_ns(scope->span),
+                                     data->samples->until_ns};
+    explorer->filters = choices_apply(&explorer->choices, data->given, true, error);
+    if (!explorer->filters)
+        return false;
+    explorer->view = view_within_bounds(explorer, scope_range(scope), error);
+    if (!explorer->view)
+        return false;
+
+    bool of_totals = scope_needs_totals(scope) && data->totals;
+    if (range_length_ns(scope->chosen)) {
+        explorer->span_view = of_totals
+                                  ? view_new(data->totals, explorer->no_filters, scope->span, error)
+                                  : view_within_bounds(explorer, scope->span, error);
+        if (!explorer->span_view)
+            return false;
+    }
+    int64_t known_ns = explorer->bounds.since_ns;
+    make_timeline(explorer, of_totals);
+    return explorer->bounds.since_ns == known_ns || make_views(explorer, error);
+}
+
+static void make_rows(struct explorer *explorer)
+{
+    g_array_set_size(explorer->rows, 0);
+    int best = rows_make(explorer);
+    struct cursor *cursor = &explorer->cursors[explorer->pane];
+    uint64_t key = cursor->key;
+    int index = key ? cursor->index : best;
+    for (guint i = 0; key && i < explorer->rows->len; i++)
+        if (explorer_row(explorer, (int)i)->key == key)
+            index = (int)i;
+    explorer_move_to(explorer, index, 1);
+    cursor->key = key;
+}
+
+bool explorer_update(struct explorer *explorer, GError **error)
+{
+    if (explorer->choices.scope.is_history)
+        explorer->bounds.until_ns = MAX(clock_unix_ns(), explorer->bounds.since_ns);
+    g_autoptr(GError) cause = NULL;
+    if (explorer->views_are_stale && !make_views(explorer, &cause)) {
+        explorer_say(explorer, "%s", cause->message);
+        choices_undo(&explorer->choices);
+        if (!make_views(explorer, error))
+            return false;
+    }
+    if (explorer->views_are_stale || explorer->rows_are_stale)
+        make_rows(explorer);
+    explorer->views_are_stale = explorer->rows_are_stale = false;
+    return true;
+}
+
+void explorer_say(struct explorer *explorer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_free(explorer->message);
+    explorer->message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+}
+
+struct row *explorer_row(const struct explorer *explorer, int index)
+{
+    return &g_array_index(explorer->rows, struct row, index);
+}
+
+struct row *explorer_current(const struct explorer *explorer)
+{
+    int index = explorer->cursors[explorer->pane].index;
+    if (index >= (int)explorer->rows->len || explorer_row(explorer, index)->kind != ROW_ITEM)
+        return NULL;
+    return explorer_row(explorer, index);
+}
+
+void explorer_move_to(struct explorer *explorer, int index, int direction)
+{
+    struct cursor *cursor = &explorer->cursors[explorer->pane];
+    int count = (int)explorer->rows->len;
+    cursor->index = MAX(MIN(index, count - 1), 0);
+    for (int turn = 0; turn < 2; turn++, direction = -direction) {
+        for (int i = cursor->index; i >= 0 && i < count; i += direction) {
+            if (explorer_row(explorer, i)->kind != ROW_ITEM)
+                continue;
+            cursor->index = i;
+            cursor->key = explorer_row(explorer, i)->key;
+            return;
+        }
+    }
+}
+
+bool explorer_matches(const struct explorer *explorer, const char *text)
+{
+    return explorer->search->len && text && strcasestr(text, explorer->search->str);
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    for (; *text; text++)
+        hash = (hash ^ (uint8_t)*text) * FNV_PRIME;
+    return hash * FNV_PRIME;
+}
+
+uint64_t explorer_key(uint64_t parent, const struct function *function)
+{
+    uint64_t hash = ((parent ^ FNV_OFFSET) * FNV_PRIME) ^ function->kind;
+    return hash_text(hash_text(hash, function_label(function)), function->module) ?: 1;
+}

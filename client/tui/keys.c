@@ -1,0 +1,348 @@
+#include "client/tui/keys.h"
+
+#include <curses.h>
+
+#include "client/tui/navigation.h"
+#include "client/tui/pane.h"
+#include "client/tui/timeline-bar.h"
+#include "client/tui/tree-rows.h"
+
+#define ESCAPE 0x1b
+#define DELETE 0x7f
+#define CONTROL(letter) ((letter)&0x1f)
+#define SEARCH_MAX_BYTES 256
+#define WHEEL_ROWS 3
+
+static void show_pane(struct explorer *explorer, enum pane pane)
+{
+    const struct row *row = explorer_current(explorer);
+    if (row && row->function) {
+        const struct function *function = view_function(explorer->view, row->function);
+        uint64_t key = explorer_key(0, function);
+        if (*function->module && key != explorer->subject && pane < PANE_TAB_COUNT) {
+            explorer->subject = key;
+            explorer->cursors[PANE_CALLERS] = explorer->cursors[PANE_SOURCE] = (struct cursor){0};
+        }
+    }
+    explorer->pane = pane;
+    explorer->tab = pane < PANE_TAB_COUNT ? pane : explorer->tab;
+    explorer->rows_are_stale = true;
+}
+
+static void toggle_pane(struct explorer *explorer, enum pane pane)
+{
+    show_pane(explorer, explorer->pane == pane ? explorer->tab : pane);
+}
+
+static struct choices *change_choices(struct explorer *explorer)
+{
+    choices_remember(&explorer->choices);
+    explorer->views_are_stale = true;
+    return &explorer->choices;
+}
+
+/* The calls that lead to a row, outermost first. Outside a tree, that is its function alone. */
+static GArray *calls_of(const struct explorer *explorer, const struct row *row, bool whole_path)
+{
+    GArray *functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_array_append_vals(functions, &row->function, 1);
+    while (whole_path && row->parent) {
+        row = explorer_row(explorer, (int)row->parent - 1);
+        if (!explorer->is_inverted)
+            g_array_prepend_vals(functions, &row->function, 1);
+        else if (row->parent)
+            g_array_append_vals(functions, &row->function, 1);
+    }
+    return functions;
+}
+
+static void toggle_pattern(struct explorer *explorer, enum pattern_effect effect, bool whole_path)
+{
+    const struct row *row = explorer_current(explorer);
+    if (!row || !row->function)
+        return;
+    g_autoptr(GArray) functions = calls_of(explorer, row, whole_path);
+    g_autofree char *text = choices_spell_path(explorer->view, functions);
+    explorer->cursors[explorer->pane].key = row->key;
+    g_autoptr(GError) error = NULL;
+    if (!*text) {
+        explorer_say(explorer, "No pattern can spell this name: pick threads with t.");
+    } else if (!choices_toggle_pattern(change_choices(explorer), effect, text, &error)) {
+        choices_undo(&explorer->choices);
+        explorer_say(explorer, "%s", error->message);
+    }
+}
+
+static void remove_filters(struct explorer *explorer)
+{
+    struct choices *choices = change_choices(explorer);
+    filters_free(choices->filters);
+    choices->filters = filters_new();
+    g_array_set_size(choices->tids, 0);
+}
+
+static void undo(struct explorer *explorer)
+{
+    if (choices_undo(&explorer->choices))
+        explorer->views_are_stale = true;
+    else
+        explorer_say(explorer, "Nothing to undo; v lists the filters, and x removes them.");
+}
+
+static bool take_filter_key(struct explorer *explorer, int key)
+{
+    static const char letters[] = {[PATTERN_FOCUS] = 'f',
+                                   [PATTERN_HIDE] = 'h',
+                                   [PATTERN_COLLAPSE] = 'z',
+                                   [PATTERN_HIGHLIGHT] = 'c'};
+    for (enum pattern_effect effect = 0; effect < G_N_ELEMENTS(letters); effect++) {
+        if (key == letters[effect] || key == g_ascii_toupper(letters[effect])) {
+            toggle_pattern(explorer, effect, key == letters[effect]);
+            return true;
+        }
+    }
+    if (key == 'x')
+        remove_filters(explorer);
+    else if (key == 'u')
+        undo(explorer);
+    return key == 'x' || key == 'u';
+}
+
+static void set_scope(struct explorer *explorer, struct scope scope)
+{
+    const struct scope *earlier = &explorer->choices.scope;
+    if (memcmp(&scope.span, &earlier->span, sizeof scope.span) != 0 ||
+        memcmp(&scope.chosen, &earlier->chosen, sizeof scope.chosen) != 0 ||
+        scope.follows != earlier->follows)
+        change_choices(explorer)->scope = scope;
+    else
+        explorer_say(explorer, "It goes no further.");
+}
+
+static void choose_range(struct explorer *explorer, struct range range)
+{
+    struct scope scope = explorer->choices.scope;
+    scope_choose(&scope, range, explorer->bounds);
+    set_scope(explorer, scope);
+}
+
+static bool take_time_key(struct explorer *explorer, int key)
+{
+    struct scope scope = explorer->choices.scope;
+    if (key == '[' || key == ']')
+        scope_move_chosen(&scope, key == '[' ? -1 : 1, explorer->bounds);
+    else if (key == '{' || key == '}')
+        scope_resize_chosen(&scope, key == '{' ? -1 : 1, explorer->bounds);
+    else if (key == '<' || key == '>')
+        scope_move_span(&scope, key == '<' ? -1 : 1, explorer->bounds);
+    else if (key == '+' || key == '=' || key == '-')
+        scope_zoom(&scope, key == '-' ? 1 : -1, explorer->bounds);
+    else if (key == 'p' && scope.follows)
+        scope_pause(&scope, explorer->bounds);
+    else if (key == 'p' && scope.is_history)
+        scope_follow(&scope);
+    else
+        return false;
+    set_scope(explorer, scope);
+    return true;
+}
+
+static void pick_thread(struct explorer *explorer, uint32_t tid, bool alone)
+{
+    struct choices *choices = change_choices(explorer);
+    bool was_alone = choices->tids->len == 1 && choices_has_thread(choices, tid);
+    if (alone && !was_alone)
+        g_array_set_size(choices->tids, 0);
+    choices_toggle_thread(choices, tid);
+    if (alone)
+        show_pane(explorer, explorer->tab);
+}
+
+static void activate(struct explorer *explorer, int key)
+{
+    const struct row *row = explorer_current(explorer);
+    if (!row)
+        return;
+    if (explorer->pane == PANE_THREADS) {
+        pick_thread(explorer, row->number, key != ' ');
+    } else if (explorer->pane == PANE_FILTERS) {
+        g_ptr_array_remove_index(change_choices(explorer)->filters->patterns, row->number - 1);
+    } else if (explorer->pane == PANE_TREE) {
+        moves_set_open(explorer, !row->is_open);
+    } else if (explorer->pane == PANE_FLAME) {
+        moves_zoom(explorer);
+    } else if (explorer->pane == PANE_SOURCE) {
+        moves_to_next_hottest(explorer);
+    } else {
+        show_pane(explorer, PANE_CALLERS);
+    }
+}
+
+static void go_back(struct explorer *explorer)
+{
+    if (explorer->pane >= PANE_TAB_COUNT) {
+        show_pane(explorer, explorer->tab);
+    } else if (explorer->search->len) {
+        g_string_truncate(explorer->search, 0);
+    } else if (explorer->pane == PANE_FLAME && explorer->zoom->len) {
+        g_array_set_size(explorer->zoom, 0);
+        explorer->rows_are_stale = true;
+    } else if (range_length_ns(explorer->choices.scope.chosen)) {
+        choose_range(explorer, (struct range){0});
+    }
+}
+
+static bool is_enter(int key)
+{
+    return key == '\n' || key == '\r' || key == KEY_ENTER;
+}
+
+/* Text comes a byte at a time. */
+static void take_search_key(struct explorer *explorer, int key)
+{
+    GString *search = explorer->search;
+    if (is_enter(key)) {
+        explorer->is_typing = false;
+        if (explorer->pane == PANE_TREE && !explorer->is_inverted)
+            tree_rows_open_matches(explorer);
+        if (search->len && explorer_update(explorer, NULL))
+            moves_to_match(explorer, 0);
+    } else if (key == ESCAPE || key == CONTROL('u')) {
+        explorer->is_typing = key != ESCAPE;
+        g_string_truncate(search, 0);
+    } else if (key == KEY_BACKSPACE || key == DELETE || key == '\b') {
+        const char *last = g_utf8_find_prev_char(search->str, search->str + search->len);
+        g_string_truncate(search, last ? last - search->str : 0);
+    } else if (key >= ' ' && key <= UINT8_MAX && search->len < SEARCH_MAX_BYTES) {
+        g_string_append_c(search, (char)key);
+    }
+}
+
+static void take_click(struct explorer *explorer, int y, int x)
+{
+    int index = pane_row_at(explorer, y, x);
+    struct area strip = explorer->strip_area;
+    if (y >= strip.top && y < strip.top + strip.height) {
+        explorer->drag_x = x;
+    } else if (y == explorer->tabs_y && x < explorer->tab_ends[PANE_TAB_COUNT - 1]) {
+        enum pane pane = 0;
+        while (x >= explorer->tab_ends[pane])
+            pane++;
+        show_pane(explorer, pane);
+    } else if (index == explorer->cursors[explorer->pane].index) {
+        activate(explorer, ' ');
+    } else if (index >= 0) {
+        explorer_move_to(explorer, index, 1);
+    }
+}
+
+/* Events that came together are handed out latest first. */
+static void take_mouse(struct explorer *explorer)
+{
+    MEVENT events[8];
+    size_t count = 0;
+    while (count < G_N_ELEMENTS(events) && getmouse(&events[count]) == OK)
+        count++;
+    while (count && explorer->pane != PANE_HELP && explorer_update(explorer, NULL)) {
+        const MEVENT *event = &events[--count];
+        if (event->bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
+            moves_vertically(explorer, event->bstate & BUTTON4_PRESSED ? -WHEEL_ROWS : WHEEL_ROWS);
+        if (event->bstate & BUTTON1_PRESSED)
+            take_click(explorer, event->y, event->x);
+        if ((event->bstate & BUTTON1_RELEASED) && explorer->drag_x >= 0) {
+            choose_range(explorer, strip_range_at(explorer, explorer->drag_x, event->x));
+            explorer->drag_x = -1;
+        }
+    }
+}
+
+static bool take_move_key(struct explorer *explorer, int key)
+{
+    int page = MAX(explorer->rows_area.height - 1, 1);
+    int all = (int)explorer->rows->len;
+    if (key == KEY_UP || key == 'k' || key == KEY_DOWN || key == 'j')
+        moves_vertically(explorer, key == KEY_UP || key == 'k' ? -1 : 1);
+    else if (key == KEY_PPAGE || key == KEY_NPAGE)
+        moves_vertically(explorer, key == KEY_PPAGE ? -page : page);
+    else if (key == KEY_HOME || key == 'g' || key == KEY_END || key == 'G')
+        moves_vertically(explorer, key == KEY_HOME || key == 'g' ? -all : all);
+    else if (key == KEY_LEFT || key == KEY_RIGHT)
+        moves_sideways(explorer, key == KEY_LEFT ? -1 : 1);
+    else if (key == 'n' || key == 'N')
+        moves_to_match(explorer, key == 'n' ? 1 : -1);
+    else if (key == 'e')
+        moves_along_heaviest_path(explorer);
+    else
+        return false;
+    return true;
+}
+
+static void take_pane_key(struct explorer *explorer, int key)
+{
+    if (key >= '1' && key < '1' + PANE_TAB_COUNT) {
+        show_pane(explorer, key - '1');
+    } else if (key == '\t' || key == KEY_BTAB) {
+        show_pane(explorer,
+                  (explorer->tab + (key == '\t' ? 1 : PANE_TAB_COUNT - 1)) % PANE_TAB_COUNT);
+    } else if (key == 's') {
+        show_pane(explorer, PANE_SOURCE);
+    } else if (key == 't' || key == 'v' || key == '?') {
+        toggle_pane(explorer, key == 't' ? PANE_THREADS : key == 'v' ? PANE_FILTERS : PANE_HELP);
+    } else if (key == 'i') {
+        explorer->is_inverted = !explorer->is_inverted;
+        explorer->cursors[PANE_TREE] = explorer->cursors[PANE_FLAME] = (struct cursor){0};
+        show_pane(explorer, explorer->tab == PANE_FLAME ? PANE_FLAME : PANE_TREE);
+    } else if (key == 'o') {
+        explorer->sorts_by_total = !explorer->sorts_by_total;
+        explorer->cursors[PANE_FUNCTIONS] = (struct cursor){0};
+        explorer->rows_are_stale = true;
+    } else if (key == '/') {
+        explorer->is_typing = true;
+        g_string_truncate(explorer->search, 0);
+    } else if (key == ESCAPE) {
+        go_back(explorer);
+    } else if (is_enter(key) || key == ' ') {
+        activate(explorer, key);
+    } else if (key == CONTROL('l')) {
+        clearok(stdscr, TRUE);
+    }
+}
+
+/* A sequence that terminfo lacks must not act as the letters that it is spelled with. */
+static int read_key(void)
+{
+    int key = getch();
+    int next = key == ESCAPE ? getch() : ERR;
+    if (next == ERR)
+        return key;
+    if (next != '[' && next != 'O') {
+        ungetch(next);
+        return key;
+    }
+    do
+        next = getch();
+    while (next >= ' ' && next < '@');
+    return 0;
+}
+
+enum key_result keys_take(struct explorer *explorer)
+{
+    int key = read_key();
+    if (key == ERR)
+        return KEYS_NONE;
+    g_clear_pointer(&explorer->message, g_free);
+    if (key == KEY_RESIZE) {
+        canvas_measure(explorer->canvas);
+        explorer->views_are_stale = true;
+    } else if (key == KEY_MOUSE) {
+        take_mouse(explorer);
+    } else if (explorer->is_typing) {
+        take_search_key(explorer, key);
+    } else if (key == 'q') {
+        return KEYS_QUIT;
+    } else if (!take_move_key(explorer, key) && !take_filter_key(explorer, key) &&
+               !take_time_key(explorer, key)) {
+        take_pane_key(explorer, key);
+    }
+    return KEYS_TAKEN;
+}

@@ -1,0 +1,322 @@
+#include "client/tui/pane.h"
+
+#include <math.h>
+
+#include "client/output/text/highlight.h"
+#include "client/output/text/shorten.h"
+#include "client/present/format.h"
+
+#define NARROW_COLUMNS 70
+#define WIDE_COLUMNS 110
+/* In a narrower box, the start of a name says more than its two ends. */
+#define BOX_SHORTENS_FROM 16
+#define PERCENT_WIDTH 7
+#define MILLISECONDS_WIDTH 11
+#define ASIDE_MAX_WIDTH 24
+#define NAME_MIN_WIDTH 24
+/* How many rows stay in sight beyond the cursor. */
+#define SCROLL_MARGIN 3
+
+/* Where each column begins; 0 for one that is left out. */
+struct columns {
+    int self_ms;
+    int self_percent;
+    int total_ms;
+    int total_percent;
+    int bar;
+    int bar_width;
+    int text;
+    int aside;
+    int skipped_lead; /* of a tree that is too deep for the screen */
+};
+
+static int take_column(int *x, bool is_shown, int width)
+{
+    *x += is_shown ? width : 0;
+    return is_shown ? *x - width : 0;
+}
+
+static int measure_asides(const struct explorer *explorer)
+{
+    int width = 0;
+    for (int i = 0; i < (int)explorer->rows->len; i++)
+        width = MAX(width, (int)strlen(explorer_row(explorer, i)->aside ?: ""));
+    return width ? MIN(MAX(width, 7), MIN(ASIDE_MAX_WIDTH, explorer->canvas->width / 5)) : 0;
+}
+
+static struct columns lay_out(const struct explorer *explorer)
+{
+    enum pane pane = explorer->pane;
+    int width = explorer->canvas->width;
+    bool has_time = pane != PANE_FILTERS;
+    bool has_self = has_time && pane != PANE_THREADS;
+    bool leads_with_self = pane == PANE_FUNCTIONS && !explorer->sorts_by_total;
+    bool is_wide = width >= WIDE_COLUMNS;
+
+    struct columns columns = {.bar_width = is_wide ? 12 : 6};
+    int x = 1;
+    columns.self_ms = take_column(&x, leads_with_self || (has_self && is_wide), MILLISECONDS_WIDTH);
+    columns.self_percent = take_column(&x, has_self, PERCENT_WIDTH);
+    columns.total_ms = take_column(
+        &x, has_time && (is_wide || !(leads_with_self || pane == PANE_SOURCE)), MILLISECONDS_WIDTH);
+    columns.total_percent = take_column(&x, has_time, PERCENT_WIDTH);
+    x++;
+    columns.bar = take_column(&x, has_time && width >= NARROW_COLUMNS, columns.bar_width);
+    columns.text = x + 3;
+    columns.aside =
+        width - 1 -
+        (width >= (pane == PANE_TREE ? WIDE_COLUMNS : NARROW_COLUMNS) ? measure_asides(explorer)
+                                                                      : 0);
+
+    const struct row *current = explorer_current(explorer);
+    if (pane == PANE_TREE && current)
+        columns.skipped_lead =
+            MAX(terminal_width(current->lead) - (columns.aside - columns.text - NAME_MIN_WIDTH), 0);
+    return columns;
+}
+
+static void put_figure(struct canvas *canvas, int y, int x, int width, enum ink ink,
+                       const char *text)
+{
+    if (x)
+        canvas_print(canvas, y, x, ink, "%*s", width, text);
+}
+
+/* The name of the cursor's file, or the warning about it, stays in sight above its lines. */
+static void draw_file_title(struct explorer *explorer, int y, int x)
+{
+    struct canvas *canvas = explorer->canvas;
+    int index = explorer->cursors[PANE_SOURCE].index;
+    while (index > 0 && explorer_row(explorer, index)->kind != ROW_HEADING)
+        index--;
+    if (index >= explorer->cursors[PANE_SOURCE].scroll)
+        return;
+    const struct row *next = explorer_row(explorer, index + 1);
+    if (next->ink == INK_WARNING)
+        canvas_put_start(canvas, y, x, MAX(canvas->width - 1 - x, 1), INK_WARNING, next->text);
+    else
+        canvas_put_name(canvas, y, x, canvas->width - 1 - x, INK_ACCENT,
+                        explorer_row(explorer, index)->text);
+}
+
+static void draw_headings(struct explorer *explorer, const struct columns *columns, int y)
+{
+    static const char *const titles[PANE_COUNT][2] = {
+        [PANE_FUNCTIONS] = {"function", "module"},
+        [PANE_TREE] = {"process, and what it calls", "module"},
+        [PANE_CALLERS] = {"% of this function", "where"},
+        [PANE_SOURCE] = {" line", ""},
+        [PANE_THREADS] = {"        tid  thread", "process"},
+    };
+    struct canvas *canvas = explorer->canvas;
+    put_figure(canvas, y, columns->self_ms, MILLISECONDS_WIDTH, INK_FAINT, "self ms");
+    put_figure(canvas, y, columns->self_percent, PERCENT_WIDTH, INK_FAINT, "self");
+    put_figure(canvas, y, columns->total_ms, MILLISECONDS_WIDTH, INK_FAINT, "total ms");
+    put_figure(canvas, y, columns->total_percent, PERCENT_WIDTH, INK_FAINT, "total");
+    bool is_inverted = explorer->pane == PANE_TREE && explorer->is_inverted;
+    canvas_put(canvas, y, columns->text, INK_FAINT,
+               is_inverted ? "what ran, and its callers" : titles[explorer->pane][0]);
+    if (explorer->pane == PANE_SOURCE)
+        draw_file_title(explorer, y, columns->text + (int)strlen(" line  "));
+    else if (columns->aside < canvas->width - 1)
+        canvas_put(canvas, y, columns->aside, INK_FAINT, titles[explorer->pane][1]);
+}
+
+static double share_of(const struct explorer *explorer, int64_t time_ns)
+{
+    return explorer->whole_ns ? MIN((double)time_ns / (double)explorer->whole_ns, 1) : 0;
+}
+
+static enum ink heat_ink(double share)
+{
+    return share >= 0.4 ? INK_HOT : share >= 0.1 ? INK_WARM : INK_COOL;
+}
+
+/* Self time is a heavy line, and the rest of the total a light one. */
+static void draw_bar(struct explorer *explorer, const struct columns *columns,
+                     const struct row *row, int y)
+{
+    struct canvas *canvas = explorer->canvas;
+    bool shows_self = explorer->pane == PANE_FUNCTIONS || explorer->pane == PANE_TREE;
+    double share = share_of(explorer, shows_self ? row->self_ns : row->total_ns);
+    int halves = (int)lround(2 * share * columns->bar_width);
+    canvas_fill(canvas, y, columns->bar,
+                (int)lround(share_of(explorer, row->total_ns) * columns->bar_width), INK_FAINT,
+                canvas_glyph(canvas, "─", "-"));
+    enum ink ink = row->colour ? ink_of_colour(row->colour) : heat_ink(share);
+    canvas_fill(canvas, y, columns->bar, halves / 2, ink, canvas_glyph(canvas, "━", "#"));
+    if (halves % 2)
+        canvas_put(canvas, y, columns->bar + halves / 2, ink, canvas_glyph(canvas, "╸", "+"));
+}
+
+static void draw_times(struct explorer *explorer, const struct columns *columns,
+                       const struct row *row, int y)
+{
+    struct canvas *canvas = explorer->canvas;
+    if (row->self_ns) {
+        put_figure(canvas, y, columns->self_ms, MILLISECONDS_WIDTH, INK_PLAIN,
+                   words_milliseconds(row->self_ns).text);
+        put_figure(canvas, y, columns->self_percent, PERCENT_WIDTH,
+                   heat_ink(share_of(explorer, row->self_ns)),
+                   words_percent(row->self_ns, explorer->whole_ns).text);
+    }
+    if (!row->total_ns)
+        return;
+    put_figure(canvas, y, columns->total_ms, MILLISECONDS_WIDTH, INK_PLAIN,
+               words_milliseconds(row->total_ns).text);
+    put_figure(canvas, y, columns->total_percent, PERCENT_WIDTH, INK_PLAIN,
+               words_percent(row->total_ns, explorer->whole_ns).text);
+    if (columns->bar)
+        draw_bar(explorer, columns, row, y);
+}
+
+static enum ink text_ink(const struct explorer *explorer, const struct row *row)
+{
+    if (explorer_matches(explorer, row->text))
+        return INK_MATCH;
+    if (explorer->pane == PANE_SOURCE && share_of(explorer, row->total_ns) >= 0.1)
+        return heat_ink(share_of(explorer, row->total_ns));
+    return row->colour ? ink_of_colour(row->colour) : row->ink;
+}
+
+static void draw_item(struct explorer *explorer, const struct columns *columns,
+                      const struct row *row, int y)
+{
+    struct canvas *canvas = explorer->canvas;
+    draw_times(explorer, columns, row, y);
+    canvas_put(canvas, y, columns->text - 2, ink_of_colour(row->colour),
+               highlight_mark(&canvas->terminal, row->colour));
+    const char *lead = row->lead ?: "";
+    lead = g_utf8_offset_to_pointer(lead, MIN(columns->skipped_lead, g_utf8_strlen(lead, -1)));
+    int x = canvas_put(canvas, y, columns->text, INK_FAINT, lead);
+    if (explorer->pane == PANE_SOURCE)
+        canvas_put_start(canvas, y, x, MAX(canvas->width - x, 1), text_ink(explorer, row),
+                         row->text);
+    else
+        x = canvas_put_name(canvas, y, x, columns->aside - 1 - x, text_ink(explorer, row),
+                            row->text);
+    if (row->aside && x < columns->aside)
+        canvas_put_name(canvas, y, columns->aside, canvas->width - 1 - columns->aside, INK_FAINT,
+                        row->aside);
+}
+
+static void draw_row(struct explorer *explorer, const struct columns *columns,
+                     const struct row *row, int y)
+{
+    struct canvas *canvas = explorer->canvas;
+    if (row->kind == ROW_NOTE) {
+        canvas_put(canvas, y, 2, row->ink, row->text ?: "");
+    } else if (row->kind == ROW_HEADING) {
+        g_autofree char *text = shorten_text(&canvas->terminal, row->text, canvas->width - 4);
+        int x = canvas_put(canvas, y, 1, INK_ACCENT, text) + 1;
+        canvas_fill(canvas, y, x, canvas->width - 1 - x, INK_FAINT, canvas_glyph(canvas, "┄", "."));
+    } else if (row == explorer_current(explorer)) {
+        canvas->ground = GROUND_CURSOR;
+        canvas_fill(canvas, y, 0, canvas->width, INK_PLAIN, " ");
+        canvas_put(canvas, y, 0, INK_ACCENT, canvas_glyph(canvas, "▌", ">"));
+        draw_item(explorer, columns, row, y);
+        canvas->ground = GROUND_NONE;
+    } else {
+        draw_item(explorer, columns, row, y);
+    }
+}
+
+static int scroll_to(struct explorer *explorer, int line, int line_count)
+{
+    int *scroll = &explorer->cursors[explorer->pane].scroll;
+    int height = explorer->rows_area.height;
+    int margin = MIN(SCROLL_MARGIN, (height - 1) / 2);
+    *scroll = CLAMP(*scroll, line + margin - height + 1, line - margin);
+    *scroll = MAX(MIN(*scroll, line_count - height), 0);
+    return *scroll;
+}
+
+void pane_draw_table(struct explorer *explorer, struct area area)
+{
+    struct columns columns = lay_out(explorer);
+    if (explorer->pane != PANE_FILTERS)
+        area = (struct area){area.top + 1, area.height - 1};
+    explorer->rows_area = area;
+    int count = (int)explorer->rows->len;
+    int first = scroll_to(explorer, explorer->cursors[explorer->pane].index, count);
+    if (explorer->pane != PANE_FILTERS && explorer_current(explorer))
+        draw_headings(explorer, &columns, area.top - 1);
+    for (int i = first; i < MIN(first + area.height, count); i++)
+        draw_row(explorer, &columns, explorer_row(explorer, i), area.top + i - first);
+}
+
+static enum ink box_ink(const struct explorer *explorer, const struct row *row)
+{
+    const struct function *function = view_function(explorer->view, row->function);
+    if (row == explorer_current(explorer))
+        return INK_BOX_CURSOR;
+    if (explorer_matches(explorer, row->text))
+        return INK_MATCH;
+    if (row->colour)
+        return INK_BOX_HIGHLIGHT + row->colour - 1;
+    if (function->kind == FUNCTION_PROCESS || function->kind == FUNCTION_INCOMPLETE ||
+        row->depth + 1 < (int)explorer->zoom->len)
+        return INK_BOX_QUIET;
+    if (function->kind != FUNCTION_USER)
+        return function->kind == FUNCTION_KERNEL ? INK_BOX_KERNEL : INK_BOX_WAITING;
+    return INK_BOX_FLAME + (explorer_key(0, function) >> 16) % INK_FLAME_SHADES;
+}
+
+static void draw_box(struct explorer *explorer, const struct row *row, int y)
+{
+    struct canvas *canvas = explorer->canvas;
+    enum ink ink = box_ink(explorer, row);
+    canvas_fill(canvas, y, row->x, row->width, ink, " ");
+    int x = canvas_put(canvas, y, row->x, ink, canvas_glyph(canvas, "▏", "|"));
+    int end = row->x + row->width;
+    if (row->colour && !canvas->terminal.colour && x < end)
+        x = canvas_put(canvas, y, x, ink, highlight_mark(&canvas->terminal, row->colour));
+    if (end - x >= BOX_SHORTENS_FROM)
+        x = canvas_put_name(canvas, y, x, end - x, ink, row->text);
+    else if (end - x > 2)
+        x = canvas_put_start(canvas, y, x, end - x, ink, row->text);
+    struct words percent = words_percent(row->total_ns, explorer->whole_ns);
+    if (end - x > PERCENT_WIDTH + 2)
+        canvas_put(canvas, y, end - 1 - (int)strlen(percent.text), ink, percent.text);
+}
+
+static int box_line(const struct explorer *explorer, const struct row *row)
+{
+    const struct area *area = &explorer->rows_area;
+    return area->top + area->height - 1 - row->depth + explorer->cursors[PANE_FLAME].scroll;
+}
+
+void pane_draw_flame(struct explorer *explorer, struct area area)
+{
+    explorer->rows_area = area;
+    int levels = 0;
+    for (int i = 0; i < (int)explorer->rows->len; i++)
+        levels = MAX(levels, explorer_row(explorer, i)->depth + 1);
+    scroll_to(explorer, explorer_current(explorer)->depth, levels);
+    for (int i = 0; i < (int)explorer->rows->len; i++) {
+        const struct row *row = explorer_row(explorer, i);
+        int y = box_line(explorer, row);
+        if (y >= area.top && y < area.top + area.height)
+            draw_box(explorer, row, y);
+        else if (y == area.top - 1)
+            canvas_put(explorer->canvas, area.top, 0, INK_ACCENT,
+                       canvas_glyph(explorer->canvas, "↑", "^"));
+    }
+}
+
+int pane_row_at(const struct explorer *explorer, int y, int x)
+{
+    const struct area *area = &explorer->rows_area;
+    if (y < area->top || y >= area->top + area->height)
+        return -1;
+    int listed = explorer->cursors[explorer->pane].scroll + y - area->top;
+    for (int i = 0; i < (int)explorer->rows->len; i++) {
+        const struct row *row = explorer_row(explorer, i);
+        bool is_hit = row->width
+                          ? box_line(explorer, row) == y && x >= row->x && x < row->x + row->width
+                          : i == listed;
+        if (is_hit && row->kind == ROW_ITEM)
+            return i;
+    }
+    return -1;
+}

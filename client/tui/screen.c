@@ -1,0 +1,309 @@
+#include "client/tui/screen.h"
+
+#include "client/output/text/highlight.h"
+#include "client/output/text/shorten.h"
+#include "client/output/text/summary-text.h"
+#include "client/tui/pane.h"
+#include "client/tui/timeline-bar.h"
+
+#define WIDTH_MIN 40
+#define HEIGHT_MIN 13
+#define HELP_COLUMN_WIDTH 39
+#define HELP_KEY_WIDTH 9
+#define CHIP_MAX_WIDTH 28
+
+/* With no key, it is a heading. */
+struct key_help {
+    const char *key;
+    const char *meaning;
+};
+
+static void draw_state(struct explorer *explorer, int *x)
+{
+    const struct scope *scope = &explorer->choices.scope;
+    if (!scope->is_history)
+        return;
+    const char *state = explorer->data.problem      ? " retrying "
+                        : explorer->data.is_loading ? " loading "
+                        : scope->follows            ? " live "
+                                                    : " paused ";
+    bool is_live = scope->follows && !explorer->data.problem && !explorer->data.is_loading;
+    *x = canvas_put(explorer->canvas, 0, *x, is_live ? INK_LIVE : INK_BOX_FLAME, state) + 1;
+}
+
+static char *describe_range(const struct explorer *explorer)
+{
+    struct time_axis axis = strip_axis(explorer);
+    struct range range = explorer->view->range;
+    return g_strdup_printf("%s to %s (%s)", time_axis_moment(&axis, range.since_ns).text,
+                           time_axis_moment(&axis, range.until_ns).text,
+                           words_duration(range_length_ns(range)).text);
+}
+
+static void draw_title(struct explorer *explorer)
+{
+    struct canvas *canvas = explorer->canvas;
+    canvas->ground = GROUND_BAR;
+    canvas_fill(canvas, 0, 0, canvas->width, INK_PLAIN, " ");
+    int x = canvas_put(canvas, 0, 1, INK_ACCENT, "profctl top") + 2;
+    draw_state(explorer, &x);
+
+    g_autofree char *range = describe_range(explorer);
+    int range_x = MAX(canvas->width - 1 - terminal_width(range), x);
+    const char *host = explorer->data.samples->host;
+    g_autofree char *origin = g_strconcat(
+        explorer->data.origin, explorer->choices.scope.is_history && host && *host ? " on " : NULL,
+        host, NULL);
+    canvas_put_name(canvas, 0, x, range_x - x - 2, INK_STRONG, origin);
+    canvas_put(canvas, 0, range_x,
+               range_length_ns(explorer->choices.scope.chosen) ? INK_ACCENT : INK_PLAIN, range);
+    canvas->ground = GROUND_NONE;
+}
+
+static void draw_tabs(struct explorer *explorer, int y)
+{
+    static const char *const names[PANE_TAB_COUNT] = {"Functions", "Tree", "Flame", "Callers",
+                                                      "Source"};
+    struct canvas *canvas = explorer->canvas;
+    canvas->ground = GROUND_BAR;
+    canvas_fill(canvas, y, 0, canvas->width, INK_PLAIN, " ");
+    int x = 0;
+    for (enum pane pane = 0; pane < PANE_TAB_COUNT; pane++) {
+        bool is_shown = pane == explorer->pane;
+        x = canvas_print(canvas, y, x, is_shown ? INK_TAB : INK_FAINT, " %d ", pane + 1);
+        x = canvas_print(canvas, y, x, is_shown ? INK_TAB : INK_PLAIN, "%s ", names[pane]);
+        explorer->tab_ends[pane] = x;
+    }
+    explorer->tabs_y = y;
+
+    g_autofree char *amount = summary_text_amount(explorer->view);
+    g_autofree char *brief =
+        g_strdup_printf("%s ms", words_milliseconds(view_path(explorer->view, 0)->total_ns).text);
+    const char *text = x + 2 + terminal_width(amount) < canvas->width ? amount : brief;
+    canvas_put(canvas, y, MAX(canvas->width - 1 - terminal_width(text), x), INK_PLAIN, text);
+    canvas->ground = GROUND_NONE;
+}
+
+static int draw_pattern(struct explorer *explorer, guint index, int y, int x)
+{
+    struct canvas *canvas = explorer->canvas;
+    const struct view *view = explorer->view;
+    const struct pattern *pattern = view->patterns->pdata[index];
+    enum ink ink = ink_of_colour(pattern->colour);
+    x = canvas_print(canvas, y, x, pattern->colour ? ink : INK_ACCENT, "%s ",
+                     pattern->colour ? highlight_mark(&canvas->terminal, pattern->colour)
+                                     : pattern_effect_name(pattern->effect));
+    const char *name = pattern->text;
+    if (pattern->step_count > 2) {
+        x = canvas_print(canvas, y, x, INK_FAINT, "%s;", shorten_ellipsis(&canvas->terminal));
+        name = pattern->steps[pattern->step_count - 1];
+    }
+    x = canvas_put_name(canvas, y, x, CHIP_MAX_WIDTH, ink, name);
+    if (pattern->colour)
+        x = canvas_print(
+            canvas, y, x, INK_FAINT, " %s",
+            words_percent(view->tallies[index].shown_ns, view_path(view, 0)->total_ns).text);
+    return x + 3;
+}
+
+static void describe_selection(const char *key, const char *value, void *text)
+{
+    for (enum pattern_effect effect = PATTERN_FOCUS; effect <= PATTERN_HIGHLIGHT; effect++)
+        if (strcmp(key, pattern_effect_name(effect)) == 0)
+            return;
+    g_string_append_printf(text, "%s%s%s   ", key, value ? " " : "", value ?: "");
+}
+
+static void mark_overflow(struct canvas *canvas, int y, int x)
+{
+    static const char more[] = " v: more ";
+    if (x >= canvas->width)
+        canvas_put(canvas, y, canvas->width - (int)strlen(more), INK_ACCENT, more);
+}
+
+/* This and the next return the line after what they drew, if anything. */
+static int draw_filters(struct explorer *explorer, int y)
+{
+    g_autoptr(GString) selection = g_string_new(NULL);
+    filters_each(explorer->filters, describe_selection, selection);
+    int x = canvas_put(explorer->canvas, y, 1, INK_ACCENT, selection->str);
+    for (guint i = 0; i < explorer->view->patterns->len; i++)
+        x = draw_pattern(explorer, i, y, x);
+    mark_overflow(explorer->canvas, y, x - 3);
+    return y + (x > 1);
+}
+
+static int draw_caveats(struct explorer *explorer, int y)
+{
+    struct canvas *canvas = explorer->canvas;
+    g_auto(GStrv) caveats = summary_text_notes(explorer->view);
+    int x = 1;
+    if (explorer->data.problem)
+        x = canvas_print(canvas, y, x, INK_HOT, "! %s", explorer->data.problem) + 2;
+    for (char **caveat = caveats; *caveat; caveat++)
+        x = canvas_print(canvas, y, x, INK_WARNING, "! %s", *caveat) + 2;
+    mark_overflow(canvas, y, x - 2);
+    return y + (x > 1);
+}
+
+/* The whole name of the function under the cursor, with its figures. */
+static void draw_detail(struct explorer *explorer, int y)
+{
+    struct canvas *canvas = explorer->canvas;
+    const struct row *row = explorer_current(explorer);
+    if (!row || !row->function)
+        return;
+    g_autoptr(GString) figures = g_string_new(NULL);
+    g_string_printf(figures, "%s ms", words_milliseconds(row->total_ns).text);
+    if (row->self_ns)
+        g_string_append_printf(figures, ", %s self", words_milliseconds(row->self_ns).text);
+    if (row->off_cpu_ns)
+        g_string_append_printf(figures, ", %s waiting", words_milliseconds(row->off_cpu_ns).text);
+    int figures_x = canvas->width - 1 - (int)figures->len;
+    const struct function *function = view_function(explorer->view, row->function);
+    int x = canvas_put_name(canvas, y, 1, figures_x - 3, INK_STRONG, function_label(function)) + 2;
+    canvas_put_name(canvas, y, x, figures_x - x - 2, INK_FAINT, function->module);
+    canvas_put(canvas, y, figures_x, INK_PLAIN, figures->str);
+}
+
+static void draw_hint(struct canvas *canvas, int y, int *x, struct key_help hint, int end)
+{
+    if (!hint.key || *x + (int)(strlen(hint.key) + 1 + strlen(hint.meaning)) > end)
+        return;
+    *x = canvas_put(canvas, y, *x, INK_ACCENT, hint.key) + 1;
+    *x = canvas_put(canvas, y, *x, INK_FAINT, hint.meaning) + 2;
+}
+
+static void draw_hints(struct explorer *explorer, int y)
+{
+    static const struct key_help of_pane[PANE_COUNT][3] = {
+        [PANE_FUNCTIONS] = {{"Enter", "callers"}},
+        [PANE_TREE] = {{"Enter", "open"}},
+        [PANE_FLAME] = {{"Enter", "zoom"}},
+        [PANE_CALLERS] = {{"Enter", "go there"}},
+        [PANE_SOURCE] = {{"Enter", "next hot line"}},
+        [PANE_THREADS] = {{"Enter", "only this"}, {"Space", "pick"}, {"Esc", "back"}},
+        [PANE_FILTERS] = {{"Enter", "remove"}, {"x", "remove all"}, {"Esc", "back"}},
+        [PANE_HELP] = {{"Esc", "back"}},
+    };
+    static const struct key_help common[] = {
+        {"/", "search"},  {"f", "focus"},   {"h", "hide"},   {"c", "colour"}, {"u", "undo"},
+        {"[ ]", "range"}, {"t", "threads"}, {"s", "source"}, {"i", "invert"},
+    };
+    struct canvas *canvas = explorer->canvas;
+    int end = canvas->width - (int)strlen("? keys  q quit ");
+    int x = 1;
+    for (size_t i = 0; i < G_N_ELEMENTS(of_pane[0]); i++)
+        draw_hint(canvas, y, &x, of_pane[explorer->pane][i], end - 2);
+    for (size_t i = 0; i < G_N_ELEMENTS(common) && explorer->pane < PANE_TAB_COUNT; i++)
+        draw_hint(canvas, y, &x, common[i], end - 2);
+    draw_hint(canvas, y, &end, (struct key_help){"?", "keys"}, canvas->width);
+    draw_hint(canvas, y, &end, (struct key_help){"q", "quit"}, canvas->width);
+}
+
+static void draw_last_line(struct explorer *explorer)
+{
+    struct canvas *canvas = explorer->canvas;
+    int y = canvas->height - 1;
+    canvas->ground = GROUND_BAR;
+    canvas_fill(canvas, y, 0, canvas->width, INK_PLAIN, " ");
+    if (explorer->is_typing) {
+        int x = canvas_put(canvas, y, 1, INK_ACCENT, "search: ");
+        x = canvas_put(canvas, y, x, INK_STRONG, explorer->search->str);
+        canvas_put(canvas, y, x, INK_TAB, " ");
+    } else if (explorer->message) {
+        g_autofree char *text =
+            shorten_text(&canvas->terminal, explorer->message, canvas->width - 2);
+        canvas_put(canvas, y, 1, INK_STRONG, text);
+    } else {
+        draw_hints(explorer, y);
+    }
+    canvas->ground = GROUND_NONE;
+}
+
+static void draw_help_column(struct canvas *canvas, int x, const struct key_help *lines)
+{
+    for (int y = 2; lines->meaning && y < canvas->height - 1; lines++, y++) {
+        if (lines->key) {
+            canvas_put(canvas, y, x + 1, INK_ACCENT, lines->key);
+            canvas_put(canvas, y, x + 1 + HELP_KEY_WIDTH, INK_PLAIN, lines->meaning);
+        } else {
+            canvas_put(canvas, y, x, INK_STRONG, lines->meaning);
+        }
+    }
+}
+
+static void draw_help(struct canvas *canvas)
+{
+    const struct key_help left[] = {
+        {NULL, "Look"},
+        {"1-5 Tab", "choose a pane"},
+        {"arrows", "move, open, close; j k too"},
+        {"Enter", "open, zoom or go there"},
+        {"e", "open the heaviest path"},
+        {"s", "this function's source"},
+        {"i", "invert tree and flame graph"},
+        {"o", "order by self or by total"},
+        {"/ n N", "search; next, previous"},
+        {"Esc", "end search, zoom or range"},
+        {"q", "quit"},
+        {NULL, ""},
+        {NULL, "On the timeline"},
+        {canvas_glyph(canvas, "▲ ! ░", "^ ! ?"), "a mark, a loss, no data"},
+        {NULL, NULL},
+    };
+    static const struct key_help right[] = {
+        {NULL, "Filter"},
+        {"f F", "focus on path, on function"},
+        {"h H", "hide path, function"},
+        {"c C", "colour path, function"},
+        {"z Z", "collapse path, function"},
+        {"t", "pick threads"},
+        {"v", "list filters and caveats"},
+        {"x", "remove all filters"},
+        {"u", "undo"},
+        {NULL, ""},
+        {NULL, "Time"},
+        {"[ ]", "choose a range, and move it"},
+        {"{ }", "make it shorter, longer"},
+        {"drag", "choose it with the mouse"},
+        {"+ -", "zoom in, out into history"},
+        {"< >", "earlier, later"},
+        {"p", "pause, or return to now"},
+        {NULL, NULL},
+    };
+    draw_help_column(canvas, 1, left);
+    draw_help_column(canvas, 1 + HELP_COLUMN_WIDTH, right);
+}
+
+static void draw_body(struct explorer *explorer)
+{
+    int height = explorer->canvas->height;
+    struct area strip = {1, 2 + CLAMP(height / 10, 1, 4)};
+    strip_draw(explorer, strip);
+    draw_tabs(explorer, strip.top + strip.height);
+    int y = draw_caveats(explorer, draw_filters(explorer, strip.top + strip.height + 1));
+    struct area rows = {y, height - 2 - y};
+    if (explorer->pane == PANE_FLAME && explorer_current(explorer))
+        pane_draw_flame(explorer, rows);
+    else
+        pane_draw_table(explorer, rows);
+    draw_detail(explorer, height - 2);
+}
+
+void screen_draw(struct explorer *explorer)
+{
+    struct canvas *canvas = explorer->canvas;
+    canvas_clear(canvas);
+    if (canvas->width < WIDTH_MIN || canvas->height < HEIGHT_MIN) {
+        canvas_print(canvas, 0, 0, INK_PLAIN, "Needs %dx%d; q quits", WIDTH_MIN, HEIGHT_MIN);
+    } else {
+        draw_title(explorer);
+        if (explorer->pane == PANE_HELP)
+            draw_help(canvas);
+        else
+            draw_body(explorer);
+        draw_last_line(explorer);
+    }
+    canvas_show(canvas);
+}

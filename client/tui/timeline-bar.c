@@ -1,0 +1,141 @@
+#include "client/tui/timeline-bar.h"
+
+#include <math.h>
+
+#define EIGHTHS 8
+
+struct time_axis strip_axis(const struct explorer *explorer)
+{
+    return (struct time_axis){
+        .range = explorer->timeline->range,
+        .is_relative = !explorer->choices.scope.is_history,
+        .zero_ns = explorer->data.samples->since_ns,
+    };
+}
+
+struct range strip_range_at(const struct explorer *explorer, int one_x, int other_x)
+{
+    const struct timeline *timeline = explorer->timeline;
+    int last = (int)timeline->bucket_count - 1;
+    return (struct range){
+        timeline_bucket_start_ns(timeline, CLAMP(MIN(one_x, other_x) - STRIP_MARGIN, 0, last)),
+        timeline_bucket_start_ns(timeline, CLAMP(MAX(one_x, other_x) - STRIP_MARGIN, 0, last) + 1),
+    };
+}
+
+static int column_at(const struct timeline *timeline, int64_t time_ns)
+{
+    return STRIP_MARGIN + (int)timeline_bucket_at(timeline, time_ns);
+}
+
+static bool is_chosen(const struct explorer *explorer, int x)
+{
+    struct range chosen = explorer->choices.scope.chosen;
+    return range_length_ns(chosen) && x >= column_at(explorer->timeline, chosen.since_ns) &&
+           x <= column_at(explorer->timeline, chosen.until_ns - 1);
+}
+
+static void draw_column(struct explorer *explorer, struct area chart, int x, double top_load)
+{
+    static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    static const char *const signs[] = {" ", "_", "_", ".", ".", ":", ":", "#", "#"};
+    struct canvas *canvas = explorer->canvas;
+    struct bucket bucket = track_bucket(explorer->timeline->total, x - STRIP_MARGIN);
+    int level = (int)MAX(lround(bucket.load / top_load * chart.height * EIGHTHS), bucket.load > 0);
+    double coloured =
+        bucket.cpu_ns ? level * (double)bucket.highlighted_ns / (double)bucket.cpu_ns : 0;
+    bool is_left_out = range_length_ns(explorer->choices.scope.chosen) && !is_chosen(explorer, x);
+    canvas->ground = is_chosen(explorer, x) && canvas->terminal.colour ? GROUND_BAR : GROUND_NONE;
+    for (int line = 0; line < chart.height; line++) {
+        int part = CLAMP(level - line * EIGHTHS, 0, EIGHTHS);
+        enum ink ink = is_left_out                              ? INK_FAINT
+                       : coloured > line * EIGHTHS + part / 2.0 ? ink_of_colour(bucket.colour)
+                                                                : INK_WARM;
+        canvas_put(canvas, chart.top + chart.height - 1 - line, x, ink,
+                   canvas_glyph(canvas, blocks[part], signs[part]));
+    }
+    canvas->ground = GROUND_NONE;
+}
+
+static void draw_chart(struct explorer *explorer, struct area chart)
+{
+    const struct timeline *timeline = explorer->timeline;
+    /* In quarters of a CPU, so that the scale does not change at every refresh. */
+    double top_load = MAX(ceil(timeline->total->peak_load * 4 - 0.2), 1) / 4;
+    canvas_print(explorer->canvas, chart.top, 0, INK_FAINT, "%5.0f%%", 100 * top_load);
+    if (chart.height > 1)
+        canvas_put(explorer->canvas, chart.top + 1, 3, INK_FAINT, "CPU");
+    if (chart.height > 2 && timeline->kind == TRACK_NAME)
+        canvas_put(explorer->canvas, chart.top + 2, 1, INK_FAINT, "total");
+    for (uint32_t i = 0; i < timeline->bucket_count; i++)
+        draw_column(explorer, chart, STRIP_MARGIN + (int)i, top_load);
+}
+
+static void put_chart_row(struct canvas *canvas, struct terminal *plain,
+                          const struct chart_row *row, int y)
+{
+    g_autofree char *text = NULL;
+    size_t size;
+    plain->file = open_memstream(&text, &size);
+    if (!plain->file)
+        return;
+    chart_row_print(row, "");
+    fclose(plain->file);
+    canvas_put(canvas, y, STRIP_MARGIN, INK_FAINT, g_strchomp(text));
+}
+
+static void draw_axis(struct explorer *explorer, int y)
+{
+    struct canvas *canvas = explorer->canvas;
+    struct terminal plain = {.unicode = canvas->terminal.unicode};
+    struct time_axis axis = strip_axis(explorer);
+    scoped(chart_row) rule = chart_row_new(&plain, canvas->width - STRIP_MARGIN);
+    scoped(chart_row) labels = chart_row_new(&plain, canvas->width - STRIP_MARGIN);
+    time_axis_draw(&axis, explorer->timeline->bucket_ns, plain.unicode, rule, labels);
+    put_chart_row(canvas, &plain, rule, y);
+    put_chart_row(canvas, &plain, labels, y + 1);
+    for (int x = STRIP_MARGIN; x < canvas->width; x++)
+        if (is_chosen(explorer, x))
+            canvas_put(canvas, y, x, INK_ACCENT, canvas_glyph(canvas, "━", "="));
+}
+
+static void draw_events(struct explorer *explorer, const GArray *events, int y, const char *glyph)
+{
+    for (guint i = 0; i < events->len; i++) {
+        const struct event *event = &g_array_index(events, struct event, i);
+        int first = column_at(explorer->timeline, event->time_ns);
+        int last = column_at(explorer->timeline, event->time_ns + event->duration_ns);
+        canvas_fill(explorer->canvas, y, first, last - first + 1, INK_WARNING, glyph);
+    }
+}
+
+/* A mark has its name beside it where the next one leaves room. */
+static void draw_marks(struct explorer *explorer, int y)
+{
+    struct canvas *canvas = explorer->canvas;
+    const GArray *marks = explorer->timeline->marks;
+    int next_x = canvas->width;
+    for (guint i = marks->len; i > 0; i--) {
+        const struct timeline_mark *mark = &g_array_index(marks, struct timeline_mark, i - 1);
+        int x = column_at(explorer->timeline, mark->time_ns);
+        if (x == next_x)
+            continue;
+        canvas_put(canvas, y, x, INK_STRONG, canvas_glyph(canvas, "▲", "^"));
+        canvas_put_name(canvas, y, x + 1, MIN(next_x - x - 2, 16), INK_PLAIN, mark->name);
+        next_x = x;
+    }
+}
+
+void strip_draw(struct explorer *explorer, struct area area)
+{
+    explorer->strip_area = area;
+    if (!range_length_ns(explorer->timeline->range))
+        return;
+    int rule_y = area.top + area.height - 2;
+    draw_chart(explorer, (struct area){area.top, area.height - 2});
+    draw_axis(explorer, rule_y);
+    draw_events(explorer, explorer->timeline->gaps, rule_y,
+                canvas_glyph(explorer->canvas, "░", "?"));
+    draw_events(explorer, explorer->timeline->losses, rule_y, "!");
+    draw_marks(explorer, rule_y);
+}

@@ -1,0 +1,13 @@
+/* The timeline above the panes: load against the clock, with the chosen range, marks and gaps. */
+#pragma once
+
+#include "client/output/text/time-axis.h"
+#include "client/tui/explorer.h"
+
+/* The area's last two lines are the axis. */
+void strip_draw(struct explorer *explorer, struct area area);
+
+struct time_axis strip_axis(const struct explorer *explorer);
+
+/* The time under two columns of the screen and all between them. */
+struct range strip_range_at(const struct explorer *explorer, int one_x, int other_x);
