@@ -50,7 +50,7 @@ static int compare_identities(const void *left, const void *right)
 static uint32_t add_function(struct diff *diff, enum side side, const struct function *own)
 {
     bool pooled;
-    struct function common = pairing_translate(diff->pairing, side, own, &pooled);
+    struct function common = module_matching_translate(diff->matching, side, own, &pooled);
     uint32_t id = GPOINTER_TO_UINT(g_tree_lookup(diff->function_ids, &common));
     if (id)
         return id;
@@ -147,7 +147,7 @@ static void add_side(struct diff *diff, enum side side)
 {
     const struct view *view = diff->views[side];
     g_autofree uint32_t *nodes = merge_paths(diff, side);
-    double scale = diff->basis.scales[side];
+    double scale = diff->normalization.scales[side];
     uint32_t count = view_stack_count(view);
     for (uint32_t id = 1; id <= count; id++) {
         uint32_t coming = view_stack(view, MIN(id + PREFETCH_TURNS, count))->path;
@@ -219,8 +219,8 @@ struct diff *diff_new(const struct view *old, const struct view *new, enum per p
         .functions = g_ptr_array_new_with_free_func(g_free),
         .function_ids = g_tree_new(compare_identities),
     };
-    diff->pairing = pairing_new(diff->views);
-    diff->basis = basis_choose(diff->views, per);
+    diff->matching = module_matching_new(diff->views);
+    diff->normalization = normalization_choose(diff->views, per);
     intern_table_init(&diff->branches, sizeof(struct branch));
     g_array_append_vals(diff->nodes, &(struct diff_node){0}, 1);
     g_ptr_array_add(diff->functions, NULL);
@@ -240,7 +240,7 @@ void diff_free(struct diff *diff)
     g_ptr_array_unref(diff->functions);
     g_array_unref(diff->nodes);
     g_array_unref(diff->selves);
-    pairing_free(diff->pairing);
+    module_matching_free(diff->matching);
     g_free(diff);
 }
 

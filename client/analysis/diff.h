@@ -16,7 +16,7 @@ struct diff_node {
 };
 
 struct diff_function {
-    struct function function; /* as pairing_translate() calls it */
+    struct function function; /* as module_matching_translate() calls it */
     bool pooled;              /* it is all the unnamed code of a module whose builds differ */
     enum colour colour;       /* that all of its paths have */
     struct change self;
@@ -25,8 +25,8 @@ struct diff_function {
 
 struct diff {
     const struct view *views[SIDE_COUNT];
-    struct pairing *pairing;
-    struct basis basis; /* every time in the diff is scaled by it */
+    struct module_matching *matching;
+    struct normalization normalization; /* every time in the diff is scaled by it */
     struct sampling sampling;
     struct change whole;
     bool has_waits; /* times include waiting, which takes both profiles to have it */

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-static guint hash_life(const void *process)
+static guint hash_process(const void *process)
 {
     return ((const struct process_entry *)process)->pid;
 }
 
-static gboolean is_same_life(const void *left, const void *right)
+static gboolean is_same_process(const void *left, const void *right)
 {
     const struct process_entry *first = left;
     const struct process_entry *second = right;
@@ -33,7 +33,7 @@ static bool clears_suspicion(const struct event *event, const struct event *load
 /* From each such process to its latest load of the library. */
 static GHashTable *find_suspects(const struct dictionary *dictionary, const GArray *events)
 {
-    GHashTable *suspects = g_hash_table_new(hash_life, is_same_life);
+    GHashTable *suspects = g_hash_table_new(hash_process, is_same_process);
     for (guint i = 0; i < events->len; i++) {
         struct event *event = &g_array_index(events, struct event, i);
         if (!loads_libprofd(dictionary, event))
@@ -53,7 +53,7 @@ static GHashTable *find_suspects(const struct dictionary *dictionary, const GArr
     return suspects;
 }
 
-GPtrArray *unconnected_find(const struct view *view)
+GPtrArray *libprofd_warning_find_processes(const struct view *view)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
     const GArray *samples = view->profile->batch->samples;

@@ -5,4 +5,4 @@
 
 /* The processes in the view that ran with libprofd loaded and never reached the daemon: one
  * `const struct process_entry *` of the profile's for each. */
-GPtrArray *unconnected_find(const struct view *view);
+GPtrArray *libprofd_warning_find_processes(const struct view *view);

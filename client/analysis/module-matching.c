@@ -16,13 +16,14 @@ struct party {
     const struct party *partner;
 };
 
-struct pairing {
+struct module_matching {
     GTree *processes[SIDE_COUNT]; /* struct party, by name */
     GTree *modules[SIDE_COUNT];
     GArray *renamings;
     GString *name;
-    struct namesakes *functions;
-    GHashTable *sightings; /* from either side's named code to its index in `functions`, plus one */
+    struct function_identities *functions;
+    GHashTable
+        *occurrences; /* from either side's named code to its index in `functions`, plus one */
 };
 
 static void party_free(void *data)
@@ -89,23 +90,24 @@ static void note_builds(GTree *modules, const struct dictionary *dictionary)
     }
 }
 
-static void gather_parties(struct pairing *pairing, enum side side, const struct view *view)
+static void gather_parties(struct module_matching *matching, enum side side,
+                           const struct view *view)
 {
-    pairing->processes[side] = g_tree_new_full(compare_names, NULL, NULL, party_free);
-    pairing->modules[side] = g_tree_new_full(compare_names, NULL, NULL, party_free);
+    matching->processes[side] = g_tree_new_full(compare_names, NULL, NULL, party_free);
+    matching->modules[side] = g_tree_new_full(compare_names, NULL, NULL, party_free);
     for (uint32_t id = view_path(view, 0)->first_child; id;) {
         const struct path *path = view_path(view, id);
-        note_party(pairing->processes[side], view_function(view, path->function)->name,
+        note_party(matching->processes[side], view_function(view, path->function)->name,
                    path->total_ns);
         id = path->next_sibling;
     }
     g_autoptr(GArray) times = functions_rank(view);
     for (guint i = 0; i < times->len; i++) {
         const struct function_time *time = &g_array_index(times, struct function_time, i);
-        note_party(pairing->modules[side], view_function(view, time->function)->module,
+        note_party(matching->modules[side], view_function(view, time->function)->module,
                    time->total_ns);
     }
-    note_builds(pairing->modules[side], view->profile->dictionary);
+    note_builds(matching->modules[side], view->profile->dictionary);
 }
 
 static void pair(struct party *old, struct party *new)
@@ -169,14 +171,14 @@ static struct party *single_process_of(GTree *processes, const struct party *mod
 }
 
 /* A program whose children do most of the work is no main process, but its file is still paired. */
-static void pair_processes_by_program(struct pairing *pairing)
+static void pair_processes_by_program(struct module_matching *matching)
 {
-    GTree *modules = pairing->modules[SIDE_OLD];
+    GTree *modules = matching->modules[SIDE_OLD];
     for (GTreeNode *node = g_tree_node_first(modules); node; node = g_tree_node_next(node)) {
         const struct party *module = g_tree_node_value(node);
         if (module->partner)
-            pair(single_process_of(pairing->processes[SIDE_OLD], module),
-                 single_process_of(pairing->processes[SIDE_NEW], module->partner));
+            pair(single_process_of(matching->processes[SIDE_OLD], module),
+                 single_process_of(matching->processes[SIDE_NEW], module->partner));
     }
 }
 
@@ -197,55 +199,57 @@ static const char *common_name(const struct party *party, enum side side)
     return (side == SIDE_OLD ? party->partner : party)->name;
 }
 
-static void pair_functions(struct pairing *pairing, const struct view *const views[SIDE_COUNT])
+static void pair_functions(struct module_matching *matching,
+                           const struct view *const views[SIDE_COUNT])
 {
-    g_autoptr(GArray) sightings = g_array_new(FALSE, FALSE, sizeof(struct sighting));
-    pairing->sightings = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) occurrences = g_array_new(FALSE, FALSE, sizeof(struct function_occurrence));
+    matching->occurrences = g_hash_table_new(NULL, NULL);
     for (int side = 0; side < SIDE_COUNT; side++) {
         const GPtrArray *code = view_named_code(views[side]);
         for (guint i = 0; i < code->len; i++) {
-            struct sighting sighting = {*(const struct function *)code->pdata[i], side};
+            struct function_occurrence occurrence = {*(const struct function *)code->pdata[i],
+                                                     side};
             const struct party *module =
-                g_tree_lookup(pairing->modules[side], sighting.function.module);
+                g_tree_lookup(matching->modules[side], occurrence.function.module);
             if (module && module->partner)
-                sighting.function.module = common_name(module, side);
-            g_array_append_val(sightings, sighting);
-            g_hash_table_insert(pairing->sightings, code->pdata[i],
-                                GUINT_TO_POINTER(sightings->len));
+                occurrence.function.module = common_name(module, side);
+            g_array_append_val(occurrences, occurrence);
+            g_hash_table_insert(matching->occurrences, code->pdata[i],
+                                GUINT_TO_POINTER(occurrences->len));
         }
     }
-    pairing->functions = namesakes_new(sightings, NAMESAKES_OF_PROFILES);
+    matching->functions = function_identities_new(occurrences, OCCURRENCES_OF_PROFILES);
 }
 
-struct pairing *pairing_new(const struct view *const views[SIDE_COUNT])
+struct module_matching *module_matching_new(const struct view *const views[SIDE_COUNT])
 {
-    struct pairing *pairing = g_new(struct pairing, 1);
-    pairing->renamings = g_array_new(FALSE, FALSE, sizeof(struct renaming));
-    pairing->name = g_string_new(NULL);
-    gather_parties(pairing, SIDE_OLD, views[SIDE_OLD]);
-    gather_parties(pairing, SIDE_NEW, views[SIDE_NEW]);
-    pair_parties(pairing->processes, views);
-    pair_parties(pairing->modules, views);
-    pair_processes_by_program(pairing);
-    pair_functions(pairing, views);
-    list_renamings(pairing->renamings, pairing->processes[SIDE_OLD], true);
-    list_renamings(pairing->renamings, pairing->modules[SIDE_OLD], false);
-    return pairing;
+    struct module_matching *matching = g_new(struct module_matching, 1);
+    matching->renamings = g_array_new(FALSE, FALSE, sizeof(struct renaming));
+    matching->name = g_string_new(NULL);
+    gather_parties(matching, SIDE_OLD, views[SIDE_OLD]);
+    gather_parties(matching, SIDE_NEW, views[SIDE_NEW]);
+    pair_parties(matching->processes, views);
+    pair_parties(matching->modules, views);
+    pair_processes_by_program(matching);
+    pair_functions(matching, views);
+    list_renamings(matching->renamings, matching->processes[SIDE_OLD], true);
+    list_renamings(matching->renamings, matching->modules[SIDE_OLD], false);
+    return matching;
 }
 
-void pairing_free(struct pairing *pairing)
+void module_matching_free(struct module_matching *matching)
 {
-    if (!pairing)
+    if (!matching)
         return;
     for (int side = 0; side < SIDE_COUNT; side++) {
-        g_tree_unref(pairing->processes[side]);
-        g_tree_unref(pairing->modules[side]);
+        g_tree_unref(matching->processes[side]);
+        g_tree_unref(matching->modules[side]);
     }
-    namesakes_free(pairing->functions);
-    g_hash_table_unref(pairing->sightings);
-    g_array_unref(pairing->renamings);
-    g_string_free(pairing->name, TRUE);
-    g_free(pairing);
+    function_identities_free(matching->functions);
+    g_hash_table_unref(matching->occurrences);
+    g_array_unref(matching->renamings);
+    g_string_free(matching->name, TRUE);
+    g_free(matching);
 }
 
 /* The "+0x1a2b0" of unnamed code, or NULL. */
@@ -257,19 +261,19 @@ static const char *offset_of(const struct function *function)
     return g_str_has_prefix(rest, "+0x") ? rest : NULL;
 }
 
-struct function pairing_translate(struct pairing *pairing, enum side side,
-                                  const struct function *function, bool *pooled)
+struct function module_matching_translate(struct module_matching *matching, enum side side,
+                                          const struct function *function, bool *pooled)
 {
-    guint sighting = GPOINTER_TO_UINT(g_hash_table_lookup(pairing->sightings, function));
+    guint occurrence = GPOINTER_TO_UINT(g_hash_table_lookup(matching->occurrences, function));
     *pooled = false;
-    if (sighting)
-        return *namesakes_function(pairing->functions, sighting - 1);
+    if (occurrence)
+        return *function_identities_function(matching->functions, occurrence - 1);
 
     struct function common = *function;
     bool is_process = function->kind == FUNCTION_PROCESS;
     const struct party *party = is_process
-                                    ? g_tree_lookup(pairing->processes[side], function->name)
-                                    : g_tree_lookup(pairing->modules[side], function->module);
+                                    ? g_tree_lookup(matching->processes[side], function->name)
+                                    : g_tree_lookup(matching->modules[side], function->module);
     if (!party || !party->partner)
         return common;
     *(is_process ? &common.name : &common.module) = common_name(party, side);
@@ -278,13 +282,13 @@ struct function pairing_translate(struct pairing *pairing, enum side side,
     if (offset) {
         *pooled =
             !party->build || !*party->build || g_strcmp0(party->build, party->partner->build) != 0;
-        g_string_printf(pairing->name, "%s%s", common.module, *pooled ? "+[unnamed]" : offset);
-        common.name = pairing->name->str;
+        g_string_printf(matching->name, "%s%s", common.module, *pooled ? "+[unnamed]" : offset);
+        common.name = matching->name->str;
     }
     return common;
 }
 
-const GArray *pairing_renamings(const struct pairing *pairing)
+const GArray *module_matching_renamings(const struct module_matching *matching)
 {
-    return pairing->renamings;
+    return matching->renamings;
 }

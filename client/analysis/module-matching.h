@@ -19,8 +19,8 @@ struct renaming {
 };
 
 /* Borrows the views. */
-struct pairing *pairing_new(const struct view *const views[SIDE_COUNT]);
-void pairing_free(struct pairing *pairing);
+struct module_matching *module_matching_new(const struct view *const views[SIDE_COUNT]);
+void module_matching_free(struct module_matching *matching);
 
 /*
  * What both sides call one side's function: its process or module has the new name, and
@@ -28,8 +28,8 @@ void pairing_free(struct pairing *pairing);
  * offset means nothing in another build, so there all of a module's unnamed code is one function,
  * "libfoo.so+[unnamed]", and *pooled is set. The result is valid until the next call.
  */
-struct function pairing_translate(struct pairing *pairing, enum side side,
-                                  const struct function *function, bool *pooled);
+struct function module_matching_translate(struct module_matching *matching, enum side side,
+                                          const struct function *function, bool *pooled);
 
 /* struct renaming: the pairs whose names differ, processes first. */
-const GArray *pairing_renamings(const struct pairing *pairing);
+const GArray *module_matching_renamings(const struct module_matching *matching);

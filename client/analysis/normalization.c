@@ -32,15 +32,17 @@ static double scale_to_second(const struct view *view)
                 SCALED_MAX_NS / (double)MAX(view_path(view, 0)->total_ns, 1));
 }
 
-struct basis basis_choose(const struct view *const views[SIDE_COUNT], enum per stated)
+struct normalization normalization_choose(const struct view *const views[SIDE_COUNT],
+                                          enum per stated)
 {
-    struct basis basis = {.per = stated, .was_stated = stated != PER_UNSTATED};
-    if (!basis.was_stated) {
-        basis.per = both_are(views, EXTENT_STRETCH) ? PER_SECOND : PER_RUN;
-        basis.is_doubtful =
-            basis.per == PER_RUN && !both_are(views, EXTENT_RUN) && lengths_differ(views);
+    struct normalization normalization = {.per = stated, .was_stated = stated != PER_UNSTATED};
+    if (!normalization.was_stated) {
+        normalization.per = both_are(views, EXTENT_STRETCH) ? PER_SECOND : PER_RUN;
+        normalization.is_doubtful =
+            normalization.per == PER_RUN && !both_are(views, EXTENT_RUN) && lengths_differ(views);
     }
     for (int side = 0; side < SIDE_COUNT; side++)
-        basis.scales[side] = basis.per == PER_SECOND ? scale_to_second(views[side]) : 1;
-    return basis;
+        normalization.scales[side] =
+            normalization.per == PER_SECOND ? scale_to_second(views[side]) : 1;
+    return normalization;
 }

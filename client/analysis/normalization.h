@@ -10,7 +10,7 @@ enum per {
     PER_SECOND, /* of data: a gap does not count */
 };
 
-struct basis {
+struct normalization {
     enum per per;
     bool was_stated; /* by the user, and not chosen from the profiles' extents */
     /* Totals are compared for want of knowing better, although the lengths differ. */
@@ -18,7 +18,8 @@ struct basis {
     double scales[SIDE_COUNT]; /* from a side's time to the time that is compared */
 };
 
-struct basis basis_choose(const struct view *const views[SIDE_COUNT], enum per stated);
+struct normalization normalization_choose(const struct view *const views[SIDE_COUNT],
+                                          enum per stated);
 
 /* As --per takes it. */
 const char *per_name(enum per per);

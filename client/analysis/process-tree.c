@@ -39,25 +39,25 @@ static bool keeps_whole_processes(const struct filters *filters)
     return processes_only;
 }
 
-static void life_free(void *pointer)
+static void process_free(void *pointer)
 {
-    struct life *life = pointer;
-    g_array_unref(life->execs);
-    g_array_unref(life->libraries);
-    g_free(life);
+    struct process *process = pointer;
+    g_array_unref(process->execs);
+    g_array_unref(process->libraries);
+    g_free(process);
 }
 
-static struct life *add_life(struct lineage *lineage, uint32_t pid)
+static struct process *add_process(struct process_tree *process_tree, uint32_t pid)
 {
-    struct life *life = g_new(struct life, 1);
-    *life = (struct life){
+    struct process *process = g_new(struct process, 1);
+    *process = (struct process){
         .pid = pid,
         .name = "",
-        .execs = g_array_new(FALSE, FALSE, sizeof(struct life_exec)),
-        .libraries = g_array_new(FALSE, FALSE, sizeof(struct life_library)),
+        .execs = g_array_new(FALSE, FALSE, sizeof(struct process_exec)),
+        .libraries = g_array_new(FALSE, FALSE, sizeof(struct process_library)),
     };
-    g_ptr_array_add(lineage->lives, life);
-    return life;
+    g_ptr_array_add(process_tree->processes, process);
+    return process;
 }
 
 static uint32_t parent_pid(const struct dictionary *dictionary, const struct process_entry *entry)
@@ -88,14 +88,14 @@ static int64_t *find_ends_ns(const struct profile *profile)
     return ends_ns;
 }
 
-static bool is_newcomer(const struct life *life, const struct process_entry *entry)
+static bool is_newcomer(const struct process *process, const struct process_entry *entry)
 {
-    return life->pid != entry->pid || (life->end_ns && entry->start_ns > life->end_ns) ||
-           (uint64_t)entry->start_ns - (uint64_t)life->start_ns > SAME_START_NS;
+    return process->pid != entry->pid || (process->end_ns && entry->start_ns > process->end_ns) ||
+           (uint64_t)entry->start_ns - (uint64_t)process->start_ns > SAME_START_NS;
 }
 
 /* Another user's ancestor has no start, so it is known by its PID and its parent's. */
-static void merge_entries(struct lineage *lineage, const struct profile *profile)
+static void merge_entries(struct process_tree *process_tree, const struct profile *profile)
 {
     const struct dictionary *dictionary = profile->dictionary;
     g_autofree int64_t *ends_ns = find_ends_ns(profile);
@@ -106,51 +106,52 @@ static void merge_entries(struct lineage *lineage, const struct profile *profile
     g_array_sort_with_data(ids, compare_entries, (void *)dictionary);
 
     g_autoptr(GHashTable) by_parent = g_hash_table_new(NULL, NULL);
-    struct life *life = lineage->by_entry[0] = add_life(lineage, 0);
+    struct process *process = process_tree->by_entry[0] = add_process(process_tree, 0);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t id = g_array_index(ids, uint32_t, i);
         const struct process_entry *entry = dictionary_process(dictionary, id);
         void *parent = GUINT_TO_POINTER(parent_pid(dictionary, entry));
-        if (life->pid != entry->pid)
+        if (process->pid != entry->pid)
             g_hash_table_remove_all(by_parent);
         if (!entry->start_ns)
-            life = g_hash_table_lookup(by_parent, parent) ?: add_life(lineage, entry->pid);
-        else if (!i || is_newcomer(life, entry))
-            life = add_life(lineage, entry->pid);
-        life->start_ns = MAX(life->start_ns, entry->start_ns);
-        life->end_ns = MAX(life->end_ns, ends_ns[id]);
-        g_hash_table_insert(by_parent, parent, life);
-        lineage->by_entry[id] = life;
+            process =
+                g_hash_table_lookup(by_parent, parent) ?: add_process(process_tree, entry->pid);
+        else if (!i || is_newcomer(process, entry))
+            process = add_process(process_tree, entry->pid);
+        process->start_ns = MAX(process->start_ns, entry->start_ns);
+        process->end_ns = MAX(process->end_ns, ends_ns[id]);
+        g_hash_table_insert(by_parent, parent, process);
+        process_tree->by_entry[id] = process;
     }
 }
 
-static void name_and_link(struct lineage *lineage, const struct dictionary *dictionary)
+static void name_and_link(struct process_tree *process_tree, const struct dictionary *dictionary)
 {
     g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
     for (uint32_t id = 1; id <= dictionary_count(dictionary, ENTRY_PROCESS); id++) {
         const struct process_entry *entry = dictionary_process(dictionary, id);
-        struct life *life = lineage->by_entry[id];
-        struct life *parent = lineage->by_entry[entry->parent];
-        g_assert(life && parent);
-        life->first_entry = life->first_entry ?: id;
+        struct process *process = process_tree->by_entry[id];
+        struct process *parent = process_tree->by_entry[entry->parent];
+        g_assert(process && parent);
+        process->first_entry = process->first_entry ?: id;
         /* A parent is met before its child, which rules out cycles. */
-        if (!life->parent && entry->parent && parent->first_entry < life->first_entry)
-            life->parent = parent;
-        const struct process_entry *last = g_hash_table_lookup(latest, life);
+        if (!process->parent && entry->parent && parent->first_entry < process->first_entry)
+            process->parent = parent;
+        const struct process_entry *last = g_hash_table_lookup(latest, process);
         if (!last || entry->since_ns >= last->since_ns) {
-            g_hash_table_insert(latest, life, (void *)entry);
-            life->name = dictionary_string(dictionary, entry->name);
+            g_hash_table_insert(latest, process, (void *)entry);
+            process->name = dictionary_string(dictionary, entry->name);
         }
     }
 }
 
 /* How many of its execs are no later than `time_ns`. */
-static guint count_execs(const struct life *life, int64_t time_ns)
+static guint count_execs(const struct process *process, int64_t time_ns)
 {
     guint low = 0;
-    for (guint high = life->execs->len; low < high;) {
+    for (guint high = process->execs->len; low < high;) {
         guint middle = low + (high - low) / 2;
-        if (g_array_index(life->execs, struct life_exec, middle).time_ns <= time_ns)
+        if (g_array_index(process->execs, struct process_exec, middle).time_ns <= time_ns)
             low = middle + 1;
         else
             high = middle;
@@ -159,182 +160,187 @@ static guint count_execs(const struct life *life, int64_t time_ns)
 }
 
 /* When the program that it ran at `time_ns` began. */
-static int64_t program_start_ns(const struct life *life, int64_t time_ns)
+static int64_t program_start_ns(const struct process *process, int64_t time_ns)
 {
-    guint count = count_execs(life, time_ns);
-    return count ? g_array_index(life->execs, struct life_exec, count - 1).time_ns : life->start_ns;
+    guint count = count_execs(process, time_ns);
+    return count ? g_array_index(process->execs, struct process_exec, count - 1).time_ns
+                 : process->start_ns;
 }
 
-static void add_exec(struct life *life, struct life_exec exec)
+static void add_exec(struct process *process, struct process_exec exec)
 {
-    guint place = count_execs(life, MIN(exec.time_ns, INT64_MAX - SAME_EXEC_NS) + SAME_EXEC_NS);
-    if (!place || g_array_index(life->execs, struct life_exec, place - 1).time_ns <
+    guint place = count_execs(process, MIN(exec.time_ns, INT64_MAX - SAME_EXEC_NS) + SAME_EXEC_NS);
+    if (!place || g_array_index(process->execs, struct process_exec, place - 1).time_ns <
                       exec.time_ns - SAME_EXEC_NS)
-        g_array_insert_val(life->execs, place, exec);
+        g_array_insert_val(process->execs, place, exec);
 }
 
 static int compare_library_events(const void *left, const void *right, void *context)
 {
-    const struct lineage *lineage = context;
+    const struct process_tree *process_tree = context;
     const struct event *first = *(const struct event *const *)left;
     const struct event *second = *(const struct event *const *)right;
-    return ORDER(lineage->by_entry[first->process]->first_entry,
-                 lineage->by_entry[second->process]->first_entry)
+    return ORDER(process_tree->by_entry[first->process]->first_entry,
+                 process_tree->by_entry[second->process]->first_entry)
                ?: ORDER(first->name, second->name) ?: ORDER(first->time_ns, second->time_ns);
 }
 
 /* `events` are those of one file in one process, by time. */
-static void add_library(struct life *life, const char *path, const struct event **events,
+static void add_library(struct process *process, const char *path, const struct event **events,
                         guint count)
 {
-    struct life_library library = {.path = path};
-    guint program = count_execs(life, events[count - 1]->time_ns);
-    for (guint i = count; i-- && count_execs(life, events[i]->time_ns) == program;) {
+    struct process_library library = {.path = path};
+    guint program = count_execs(process, events[count - 1]->time_ns);
+    for (guint i = count; i-- && count_execs(process, events[i]->time_ns) == program;) {
         if (events[i]->kind == EVENT_FIRST_RUN)
             library.first_sample_ns = events[i]->time_ns;
         else if (!events[i]->value)
             library.loaded_ns = events[i]->time_ns;
     }
-    library.is_late = library.loaded_ns - program_start_ns(life, library.loaded_ns) > LATE_LOAD_NS;
+    library.is_late =
+        library.loaded_ns - program_start_ns(process, library.loaded_ns) > LATE_LOAD_NS;
     /* What a fork inherited and never ran before its exec says nothing about it. */
-    if (program == life->execs->len || library.loaded_ns || library.first_sample_ns)
-        g_array_append_val(life->libraries, library);
+    if (program == process->execs->len || library.loaded_ns || library.first_sample_ns)
+        g_array_append_val(process->libraries, library);
 }
 
-static void add_libraries(struct lineage *lineage, const struct dictionary *dictionary,
+static void add_libraries(struct process_tree *process_tree, const struct dictionary *dictionary,
                           GPtrArray *told)
 {
-    g_ptr_array_sort_with_data(told, compare_library_events, lineage);
+    g_ptr_array_sort_with_data(told, compare_library_events, process_tree);
     const struct event **events = (const struct event **)told->pdata;
     for (guint first = 0, end = 0; first < told->len; first = end) {
-        struct life *life = lineage->by_entry[events[first]->process];
+        struct process *process = process_tree->by_entry[events[first]->process];
         while (end < told->len && events[end]->name == events[first]->name &&
-               lineage->by_entry[events[end]->process] == life)
+               process_tree->by_entry[events[end]->process] == process)
             end++;
-        add_library(life, dictionary_string(dictionary, events[first]->name), events + first,
+        add_library(process, dictionary_string(dictionary, events[first]->name), events + first,
                     end - first);
     }
 }
 
-static void read_events(struct lineage *lineage, const struct profile *profile)
+static void read_events(struct process_tree *process_tree, const struct profile *profile)
 {
     const struct dictionary *dictionary = profile->dictionary;
     g_autoptr(GPtrArray) of_libraries = g_ptr_array_new();
     for (guint i = 0; i < profile->batch->events->len; i++) {
         struct event *event = &g_array_index(profile->batch->events, struct event, i);
-        struct life *life = lineage->by_entry[event->process];
+        struct process *process = process_tree->by_entry[event->process];
         uint32_t name = dictionary_process(dictionary, event->process)->name;
         if (!event->process || event->time_ns < 0)
             continue;
         if (event->kind == EVENT_EXEC)
-            add_exec(life, (struct life_exec){dictionary_string(dictionary, name), event->time_ns});
+            add_exec(process,
+                     (struct process_exec){dictionary_string(dictionary, name), event->time_ns});
         else if (event->kind == EVENT_LOAD || event->kind == EVENT_FIRST_RUN)
             g_ptr_array_add(of_libraries, event);
     }
-    add_libraries(lineage, dictionary, of_libraries);
+    add_libraries(process_tree, dictionary, of_libraries);
 }
 
-static void list_with_ancestors(struct life *life)
+static void list_with_ancestors(struct process *process)
 {
-    life->is_chosen = true;
-    for (; life && !life->is_listed; life = life->parent)
-        life->is_listed = true;
+    process->is_chosen = true;
+    for (; process && !process->is_listed; process = process->parent)
+        process->is_listed = true;
 }
 
-static void list_sampled(struct lineage *lineage, const struct view *view)
+static void list_sampled(struct process_tree *process_tree, const struct view *view)
 {
     const struct profile *profile = view->profile;
     for (guint i = 0; i < profile->batch->samples->len; i++) {
         struct sample sample;
         if (!view_shown_sample(view, i, &sample))
             continue;
-        struct life *life =
-            lineage->by_entry[dictionary_thread(profile->dictionary, sample.thread)->process];
-        *(sample.flags & SAMPLE_OFF_CPU ? &life->off_cpu_ns : &life->cpu_ns) += sample.weight_ns;
-        list_with_ancestors(life);
+        struct process *process =
+            process_tree->by_entry[dictionary_thread(profile->dictionary, sample.thread)->process];
+        *(sample.flags & SAMPLE_OFF_CPU ? &process->off_cpu_ns : &process->cpu_ns) +=
+            sample.weight_ns;
+        list_with_ancestors(process);
     }
 }
 
-static void list_unsampled(struct lineage *lineage, const struct view *view)
+static void list_unsampled(struct process_tree *process_tree, const struct view *view)
 {
     const struct profile *profile = view->profile;
     for (guint i = 0; i < profile->batch->events->len; i++) {
         const struct event *event = &g_array_index(profile->batch->events, struct event, i);
-        struct life *life = lineage->by_entry[event->process];
-        if (event->process && !life->is_chosen && life->start_ns < view->range.until_ns &&
-            (!life->end_ns || life->end_ns >= view->range.since_ns) &&
+        struct process *process = process_tree->by_entry[event->process];
+        if (event->process && !process->is_chosen && process->start_ns < view->range.until_ns &&
+            (!process->end_ns || process->end_ns >= view->range.since_ns) &&
             selection_has_process(view->filters->selection, profile->dictionary, event->process))
-            list_with_ancestors(life);
+            list_with_ancestors(process);
     }
 }
 
 static int compare_starts(const void *left, const void *right)
 {
-    const struct life *first = *(struct life *const *)left;
-    const struct life *second = *(struct life *const *)right;
+    const struct process *first = *(struct process *const *)left;
+    const struct process *second = *(struct process *const *)right;
     return ORDER(first->start_ns, second->start_ns) ?: ORDER(first->pid, second->pid);
 }
 
 static int compare_loads(const void *left, const void *right)
 {
-    const struct life_library *first = left;
-    const struct life_library *second = right;
+    const struct process_library *first = left;
+    const struct process_library *second = right;
     return ORDER(first->loaded_ns, second->loaded_ns) ?: strcmp(first->path, second->path);
 }
 
-static void arrange_family(struct lineage *lineage)
+static void arrange_listed(struct process_tree *process_tree)
 {
-    g_ptr_array_sort(lineage->lives, compare_starts);
-    struct life *first_root = NULL;
-    for (guint i = lineage->lives->len; i--;) {
-        struct life *life = lineage->lives->pdata[i];
-        if (!life->is_listed)
+    g_ptr_array_sort(process_tree->processes, compare_starts);
+    struct process *first_root = NULL;
+    for (guint i = process_tree->processes->len; i--;) {
+        struct process *process = process_tree->processes->pdata[i];
+        if (!process->is_listed)
             continue;
-        struct life **first = life->parent ? &life->parent->first_child : &first_root;
-        life->next_sibling = *first;
-        *first = life;
-        g_array_sort(life->libraries, compare_loads);
+        struct process **first = process->parent ? &process->parent->first_child : &first_root;
+        process->next_sibling = *first;
+        *first = process;
+        g_array_sort(process->libraries, compare_loads);
     }
-    for (struct life *life = first_root; life;) {
-        life->depth = life->parent ? life->parent->depth + 1 : 0;
-        g_ptr_array_add(lineage->family, life);
-        struct life *next = life->first_child;
-        for (; life && !next; life = life->parent)
-            next = life->next_sibling;
-        life = next;
+    for (struct process *process = first_root; process;) {
+        process->depth = process->parent ? process->parent->depth + 1 : 0;
+        g_ptr_array_add(process_tree->listed, process);
+        struct process *next = process->first_child;
+        for (; process && !next; process = process->parent)
+            next = process->next_sibling;
+        process = next;
     }
 }
 
-struct lineage *lineage_new(const struct view *view)
+struct process_tree *process_tree_new(const struct view *view)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
-    struct lineage *lineage = g_new(struct lineage, 1);
-    *lineage = (struct lineage){
-        .family = g_ptr_array_new(),
-        .lives = g_ptr_array_new_with_free_func(life_free),
-        .by_entry = g_new0(struct life *, (size_t)dictionary_count(dictionary, ENTRY_PROCESS) + 1),
+    struct process_tree *process_tree = g_new(struct process_tree, 1);
+    *process_tree = (struct process_tree){
+        .listed = g_ptr_array_new(),
+        .processes = g_ptr_array_new_with_free_func(process_free),
+        .by_entry =
+            g_new0(struct process *, (size_t)dictionary_count(dictionary, ENTRY_PROCESS) + 1),
     };
-    merge_entries(lineage, view->profile);
-    name_and_link(lineage, dictionary);
-    read_events(lineage, view->profile);
-    list_sampled(lineage, view);
+    merge_entries(process_tree, view->profile);
+    name_and_link(process_tree, dictionary);
+    read_events(process_tree, view->profile);
+    list_sampled(process_tree, view);
     if (keeps_whole_processes(view->filters))
-        list_unsampled(lineage, view);
-    arrange_family(lineage);
-    return lineage;
+        list_unsampled(process_tree, view);
+    arrange_listed(process_tree);
+    return process_tree;
 }
 
-void lineage_free(struct lineage *lineage)
+void process_tree_free(struct process_tree *process_tree)
 {
-    if (!lineage)
+    if (!process_tree)
         return;
-    g_ptr_array_unref(lineage->family);
-    g_ptr_array_unref(lineage->lives);
-    g_free(lineage->by_entry);
-    g_free(lineage);
+    g_ptr_array_unref(process_tree->listed);
+    g_ptr_array_unref(process_tree->processes);
+    g_free(process_tree->by_entry);
+    g_free(process_tree);
 }
 
-const struct life *lineage_life(const struct lineage *lineage, uint32_t process)
+const struct process *process_tree_find(const struct process_tree *process_tree, uint32_t process)
 {
-    return lineage->by_entry[process];
+    return process_tree->by_entry[process];
 }

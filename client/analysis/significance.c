@@ -36,29 +36,29 @@ static int64_t deviations_ns(double count, double variance)
     return llround(fmin(count * sqrt(variance), 0x1p62));
 }
 
-int64_t noise_of_row_ns(const struct sampling *sampling, const struct change *change)
+int64_t significance_row_noise_ns(const struct sampling *sampling, const struct change *change)
 {
     double seen = change->sides[SIDE_OLD].variance + change->sides[SIDE_NEW].variance;
     return deviations_ns(ROW_DEVIATIONS, fmax(seen, variance_if_unchanged(sampling, change)));
 }
 
-bool noise_covers_row(const struct sampling *sampling, const struct change *change)
+bool significance_row_is_noise(const struct sampling *sampling, const struct change *change)
 {
-    return ABS(change_ns(change)) <= noise_of_row_ns(sampling, change);
+    return ABS(change_ns(change)) <= significance_row_noise_ns(sampling, change);
 }
 
-int64_t noise_of_whole_ns(const struct sampling *sampling)
+int64_t significance_total_noise_ns(const struct sampling *sampling)
 {
     const struct estimate *sides = sampling->cpu.sides;
     return deviations_ns(WHOLE_DEVIATIONS, sides[SIDE_OLD].variance + sides[SIDE_NEW].variance);
 }
 
-bool noise_covers_whole(const struct sampling *sampling)
+bool significance_total_is_noise(const struct sampling *sampling)
 {
-    return ABS(change_ns(&sampling->cpu)) <= noise_of_whole_ns(sampling);
+    return ABS(change_ns(&sampling->cpu)) <= significance_total_noise_ns(sampling);
 }
 
-enum gate noise_gate(const struct sampling *sampling, double limit_percent)
+enum gate significance_gate(const struct sampling *sampling, double limit_percent)
 {
     const struct estimate *old = &sampling->cpu.sides[SIDE_OLD];
     const struct estimate *new = &sampling->cpu.sides[SIDE_NEW];

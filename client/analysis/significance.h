@@ -37,12 +37,12 @@ struct sampling {
 
 /* The largest change of one function or path that counts as noise: three standard deviations, as a
  * report has many rows and chance gets a try at each. */
-int64_t noise_of_row_ns(const struct sampling *sampling, const struct change *change);
-bool noise_covers_row(const struct sampling *sampling, const struct change *change);
+int64_t significance_row_noise_ns(const struct sampling *sampling, const struct change *change);
+bool significance_row_is_noise(const struct sampling *sampling, const struct change *change);
 
 /* The same for the whole CPU time, which is one question: two standard deviations. */
-int64_t noise_of_whole_ns(const struct sampling *sampling);
-bool noise_covers_whole(const struct sampling *sampling);
+int64_t significance_total_noise_ns(const struct sampling *sampling);
+bool significance_total_is_noise(const struct sampling *sampling);
 
 enum gate {
     GATE_PASSED,
@@ -53,4 +53,4 @@ enum gate {
 };
 
 /* Whether CPU time grew by more than `limit_percent`, beyond noise. */
-enum gate noise_gate(const struct sampling *sampling, double limit_percent);
+enum gate significance_gate(const struct sampling *sampling, double limit_percent);

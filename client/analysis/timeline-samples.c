@@ -368,9 +368,9 @@ void timeline_fill_from_samples(struct timeline *timeline, const struct view *vi
         .credits = credits,
         .squared_weights = squared_weights,
     };
-    timeline->lineage = lineage_new(view);
+    timeline->process_tree = process_tree_new(view);
     scoped(track_plan) plan =
-        track_plan_new(view, timeline->lineage, timeline->kind, timeline->brief_ns);
+        track_plan_new(view, timeline->process_tree, timeline->kind, timeline->brief_ns);
     g_ptr_array_extend_and_steal(timeline->tracks, g_steal_pointer(&plan->tracks));
     sort_into_tracks(&filling, plan->track_of_thread);
     for (guint i = 0; i < members->len; i++)

@@ -152,7 +152,7 @@ void timeline_free(struct timeline *timeline)
     g_array_unref(timeline->marks);
     g_array_unref(timeline->gaps);
     g_array_unref(timeline->losses);
-    lineage_free(timeline->lineage);
+    process_tree_free(timeline->process_tree);
     g_free(timeline);
 }
 

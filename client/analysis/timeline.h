@@ -37,11 +37,11 @@ struct stretch {
 };
 
 struct track {
-    const char *name;        /* raw bytes */
-    const struct life *life; /* NULL unless it is within one process */
-    uint32_t tid;            /* 0 unless it is one thread's */
-    uint32_t count;          /* of its processes or threads: several if brief; 0 from totals */
-    int64_t start_ns;        /* of its first process; 0 when unknown */
+    const char *name;              /* raw bytes */
+    const struct process *process; /* NULL unless it is within one process */
+    uint32_t tid;                  /* 0 unless it is one thread's */
+    uint32_t count;   /* of its processes or threads: several if brief; 0 from totals */
+    int64_t start_ns; /* of its first process; 0 when unknown */
     int64_t cpu_ns;
     int64_t off_cpu_ns;
     int64_t highlighted_ns;
@@ -78,7 +78,7 @@ struct timeline {
     GArray *losses;    /* struct event */
     /* Around the total's highest load, and short enough to read its samples. Empty if idle. */
     struct range peak;
-    struct lineage *lineage; /* NULL for names */
+    struct process_tree *process_tree; /* NULL for names */
 };
 
 /* Borrows `view`. It has at most `bucket_count` buckets, from 1 to TIMELINE_MAX_BUCKETS. */

@@ -4,7 +4,7 @@
 
 /* A process, or with TRACK_THREAD a thread. The dictionary may have several entries for one. */
 struct task {
-    const struct life *life;
+    const struct process *process;
     uint32_t tid; /* 0 for a process */
     const char *name;
     struct range sampled; /* from its first sample's start to its last one's end */
@@ -39,7 +39,7 @@ static void add_sample(struct task *task, const struct dictionary *dictionary,
 }
 
 /* Sets each sampled thread's entry of `task_of_thread` to 1 + the index of its task. */
-static GArray *find_tasks(const struct view *view, const struct lineage *lineage,
+static GArray *find_tasks(const struct view *view, const struct process_tree *process_tree,
                           enum track_kind kind, uint32_t *task_of_thread)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
@@ -52,11 +52,11 @@ static GArray *find_tasks(const struct view *view, const struct lineage *lineage
         uint32_t *number = &task_of_thread[sample.thread];
         if (!*number) {
             const struct thread_entry *thread = dictionary_thread(dictionary, sample.thread);
-            const struct life *life = lineage_life(lineage, thread->process);
-            struct task task = {life, kind == TRACK_THREAD ? thread->tid : 0, life->name,
+            const struct process *process = process_tree_find(process_tree, thread->process);
+            struct task task = {process, kind == TRACK_THREAD ? thread->tid : 0, process->name,
                                 .sampled = {sample.time_ns, sample.time_ns}};
             *number = GPOINTER_TO_UINT(
-                find_or_add(numbers, g_strdup_printf("%u %u", life->first_entry, task.tid),
+                find_or_add(numbers, g_strdup_printf("%u %u", process->first_entry, task.tid),
                             GUINT_TO_POINTER(tasks->len + 1)));
             if (*number > tasks->len)
                 g_array_append_val(tasks, task);
@@ -77,41 +77,41 @@ static bool has_id(const GArray *ids, uint32_t id)
 /* Tasks with equal keys share a track. NULL for one that has a track of its own. */
 static char *make_sharing_key(const struct task *task, const struct view *view, int64_t brief_ns)
 {
-    const struct life *life = task->life;
+    const struct process *process = task->process;
     const struct selection *selection = view->filters->selection;
     if (task->tid && has_id(selection->tids, task->tid))
         return NULL;
-    int64_t since_ns = MAX(life->start_ns, view->range.since_ns);
+    int64_t since_ns = MAX(process->start_ns, view->range.since_ns);
     int64_t until_ns =
-        life->end_ns ? MIN(life->end_ns, view->range.until_ns) : view->range.until_ns;
-    if (MAX(until_ns - since_ns, 0) < brief_ns && !has_id(selection->pids, life->pid))
-        return g_strdup_printf("%zu %s%s", strlen(life->name), life->name, task->name);
+        process->end_ns ? MIN(process->end_ns, view->range.until_ns) : view->range.until_ns;
+    if (MAX(until_ns - since_ns, 0) < brief_ns && !has_id(selection->pids, process->pid))
+        return g_strdup_printf("%zu %s%s", strlen(process->name), process->name, task->name);
     /* No event tells when a thread starts or ends, so its samples have to. */
-    if (task->tid && task->tid != life->pid &&
+    if (task->tid && task->tid != process->pid &&
         task->sampled.until_ns - task->sampled.since_ns < brief_ns)
-        return g_strdup_printf("in %u %s", life->first_entry, task->name);
+        return g_strdup_printf("in %u %s", process->first_entry, task->name);
     return NULL;
 }
 
 static void add_task(struct track *track, const struct task *task)
 {
     if (!track->count++) {
-        track->life = task->life;
+        track->process = task->process;
         track->tid = task->tid;
-        track->start_ns = task->life->start_ns;
+        track->start_ns = task->process->start_ns;
         return;
     }
-    track->life = track->life == task->life ? track->life : NULL;
+    track->process = track->process == task->process ? track->process : NULL;
     track->tid = 0;
-    track->start_ns = MIN(track->start_ns, task->life->start_ns);
+    track->start_ns = MIN(track->start_ns, task->process->start_ns);
 }
 
-struct track_plan *track_plan_new(const struct view *view, const struct lineage *lineage,
+struct track_plan *track_plan_new(const struct view *view, const struct process_tree *process_tree,
                                   enum track_kind kind, int64_t brief_ns)
 {
     uint32_t thread_count = dictionary_count(view->profile->dictionary, ENTRY_THREAD);
     uint32_t *numbers = g_new0(uint32_t, (size_t)thread_count + 1);
-    g_autoptr(GArray) tasks = find_tasks(view, lineage, kind, numbers);
+    g_autoptr(GArray) tasks = find_tasks(view, process_tree, kind, numbers);
     g_autoptr(GHashTable) shared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     GPtrArray *tracks = g_ptr_array_new_with_free_func(track_free);
     for (guint i = 0; i < tasks->len; i++) {

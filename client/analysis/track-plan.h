@@ -10,7 +10,7 @@ struct track_plan {
 };
 
 /* Whatever lasted less than `brief_ns` is brief. The tracks borrow from `view` and `lineage`. */
-struct track_plan *track_plan_new(const struct view *view, const struct lineage *lineage,
+struct track_plan *track_plan_new(const struct view *view, const struct process_tree *process_tree,
                                   enum track_kind kind, int64_t brief_ns);
 void track_plan_free(struct track_plan *plan);
 DEFINE_SCOPED(track_plan, track_plan_free)

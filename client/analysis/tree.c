@@ -40,7 +40,7 @@ void tree_free(struct tree *tree)
 static void node_clear(void *element)
 {
     struct tree_node *node = element;
-    g_clear_pointer(&node->more_climbers, g_array_unref);
+    g_clear_pointer(&node->more_cursors, g_array_unref);
 }
 
 static void add_callees(const struct view *view, uint32_t parent, GArray *children)
@@ -60,22 +60,22 @@ static void add_callees(const struct view *view, uint32_t parent, GArray *childr
     }
 }
 
-static void add_climber(struct tree_node *node, struct climber climber)
+static void add_cursor(struct tree_node *node, struct inverted_cursor cursor)
 {
-    if (!node->climber.leaf) {
-        node->climber = climber;
+    if (!node->cursor.leaf) {
+        node->cursor = cursor;
         return;
     }
-    if (!node->more_climbers)
-        node->more_climbers = g_array_new(FALSE, FALSE, sizeof(struct climber));
-    g_array_append_val(node->more_climbers, climber);
+    if (!node->more_cursors)
+        node->more_cursors = g_array_new(FALSE, FALSE, sizeof(struct inverted_cursor));
+    g_array_append_val(node->more_cursors, cursor);
 }
 
-static void climb(struct tree *tree, struct climber climber, GArray *children)
+static void advance_cursor(struct tree *tree, struct inverted_cursor cursor, GArray *children)
 {
-    const struct path *passed = view_path(tree->view, climber.next);
+    const struct path *passed = view_path(tree->view, cursor.next);
     uint32_t *index = &tree->child_of_function[passed->function];
-    enum colour colour = view_path_colour(tree->view, climber.leaf);
+    enum colour colour = view_path_colour(tree->view, cursor.leaf);
     if (!*index) {
         struct tree_node fresh = {
             .function = passed->function,
@@ -85,16 +85,16 @@ static void climb(struct tree *tree, struct climber climber, GArray *children)
     }
 
     struct tree_node *child = &g_array_index(children, struct tree_node, *index - 1);
-    const struct path *leaf = view_path(tree->view, climber.leaf);
+    const struct path *leaf = view_path(tree->view, cursor.leaf);
     child->total_ns += leaf->self_ns;
     if (child->colour != colour)
         child->colour = COLOUR_NONE;
     /* Waiting is self time only in "[off-cpu]", which has no children. */
     if (!leaf->first_child)
         child->off_cpu_ns += leaf->off_cpu_ns;
-    climber.next = passed->parent;
-    if (view_path(tree->view, climber.next)->parent)
-        add_climber(child, climber);
+    cursor.next = passed->parent;
+    if (view_path(tree->view, cursor.next)->parent)
+        add_cursor(child, cursor);
     else
         child->self_ns += leaf->self_ns;
 }
@@ -104,7 +104,8 @@ static void add_running_functions(struct tree *tree, uint32_t process, GArray *c
     struct path_visit visit = {.path = process};
     while (view_visit_next(tree->view, &visit) && visit.path != process)
         if (!visit.leaving && view_path(tree->view, visit.path)->self_ns)
-            climb(tree, (struct climber){.leaf = visit.path, .next = visit.path}, children);
+            advance_cursor(tree, (struct inverted_cursor){.leaf = visit.path, .next = visit.path},
+                           children);
 }
 
 static int compare_nodes(const void *left_node, const void *right_node, void *view)
@@ -119,10 +120,11 @@ static int compare_nodes(const void *left_node, const void *right_node, void *vi
 
 static void add_callers(struct tree *tree, const struct tree_node *node, GArray *children)
 {
-    if (node->climber.leaf)
-        climb(tree, node->climber, children);
-    for (guint i = 0; node->more_climbers && i < node->more_climbers->len; i++)
-        climb(tree, g_array_index(node->more_climbers, struct climber, i), children);
+    if (node->cursor.leaf)
+        advance_cursor(tree, node->cursor, children);
+    for (guint i = 0; node->more_cursors && i < node->more_cursors->len; i++)
+        advance_cursor(tree, g_array_index(node->more_cursors, struct inverted_cursor, i),
+                       children);
 }
 
 static void add_children(struct tree *tree, const struct tree_node *node, GArray *children)

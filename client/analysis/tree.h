@@ -14,7 +14,7 @@ struct tree_limits {
 
 /* A path with self time on its way up an inverted tree. Those that pass the same functions share a
  * node. */
-struct climber {
+struct inverted_cursor {
     uint32_t leaf;
     uint32_t next; /* the ancestor that it passes next */
 };
@@ -28,8 +28,8 @@ struct tree_node {
 
     /* private */
     uint32_t path;
-    struct climber climber; /* most inverted nodes have only this one */
-    GArray *more_climbers;
+    struct inverted_cursor cursor; /* most inverted nodes have only this one */
+    GArray *more_cursors;
 };
 
 /* Borrows `view`. */

@@ -7,7 +7,7 @@
 
 #include "common/error.h"
 
-struct whole_file {
+struct atomic_file {
     const char *path;
     const char *backup_path;
     char *target;    /* `path`, with links followed */
@@ -24,13 +24,13 @@ static void *fail(const char *path, GError **error)
     return NULL;
 }
 
-bool whole_file_check(const char *path, GError **error)
+bool atomic_file_check(const char *path, GError **error)
 {
     /* Opening a pipe would wait for its reader, and closing it would send that reader away. */
     struct stat status;
     if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
         return access(path, W_OK) == 0 || fail(path, error);
-    scoped(whole_file) file = whole_file_open(path, NULL, error);
+    scoped(atomic_file) file = atomic_file_open(path, NULL, error);
     return file;
 }
 
@@ -44,7 +44,7 @@ static void hold_signals(void)
     sigprocmask(SIG_BLOCK, &held, NULL);
 }
 
-static FILE *open_temporary(struct whole_file *file, mode_t mode)
+static FILE *open_temporary(struct atomic_file *file, mode_t mode)
 {
     hold_signals();
     g_autofree char *folder = g_path_get_dirname(file->target);
@@ -56,7 +56,7 @@ static FILE *open_temporary(struct whole_file *file, mode_t mode)
     return fdopen(fd, "w");
 }
 
-static FILE *open_stream(struct whole_file *file)
+static FILE *open_stream(struct atomic_file *file)
 {
     struct stat status;
     if (file->backup_path || stat(file->path, &status) < 0) {
@@ -74,9 +74,9 @@ static FILE *open_stream(struct whole_file *file)
     return open_temporary(file, status.st_mode & 0666);
 }
 
-struct whole_file *whole_file_open(const char *path, const char *backup_path, GError **error)
+struct atomic_file *atomic_file_open(const char *path, const char *backup_path, GError **error)
 {
-    scoped(whole_file) file = g_new0(struct whole_file, 1);
+    scoped(atomic_file) file = g_new0(struct atomic_file, 1);
     file->path = path;
     file->backup_path = backup_path;
     sigprocmask(SIG_BLOCK, NULL, &file->earlier_mask);
@@ -84,12 +84,12 @@ struct whole_file *whole_file_open(const char *path, const char *backup_path, GE
     return file->stream ? g_steal_pointer(&file) : fail(path, error);
 }
 
-FILE *whole_file_stream(const struct whole_file *file)
+FILE *atomic_file_stream(const struct atomic_file *file)
 {
     return file->stream;
 }
 
-bool whole_file_commit(struct whole_file *file, GError **error)
+bool atomic_file_commit(struct atomic_file *file, GError **error)
 {
     if (fflush(file->stream) != 0 || ferror(file->stream))
         return fail(file->path, error);
@@ -105,7 +105,7 @@ bool whole_file_commit(struct whole_file *file, GError **error)
     return true;
 }
 
-void whole_file_free(struct whole_file *file)
+void atomic_file_free(struct atomic_file *file)
 {
     if (!file)
         return;

@@ -9,19 +9,19 @@
 #include "common/scoped.h"
 
 /* Whether `path` could be written now. It leaves nothing on the disk. */
-bool whole_file_check(const char *path, GError **error);
+bool atomic_file_check(const char *path, GError **error);
 
 /*
  * A device or a pipe is written directly. With a `backup_path`, whatever has the name `path` is
  * moved there in the end; without one, a symbolic link is followed. Ctrl-C waits until the file is
  * freed.
  */
-struct whole_file *whole_file_open(const char *path, const char *backup_path, GError **error);
-FILE *whole_file_stream(const struct whole_file *file);
+struct atomic_file *atomic_file_open(const char *path, const char *backup_path, GError **error);
+FILE *atomic_file_stream(const struct atomic_file *file);
 
 /* Fails if any write did. */
-bool whole_file_commit(struct whole_file *file, GError **error);
+bool atomic_file_commit(struct atomic_file *file, GError **error);
 
 /* Removes what was not committed. */
-void whole_file_free(struct whole_file *file);
-DEFINE_SCOPED(whole_file, whole_file_free)
+void atomic_file_free(struct atomic_file *file);
+DEFINE_SCOPED(atomic_file, atomic_file_free)

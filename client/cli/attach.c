@@ -37,19 +37,20 @@ static char *describe_process(uint32_t pid, GError **error)
     return g_strdup_printf("%s (pid %u)", g_strchomp(name), pid);
 }
 
-static struct gathering *gather(struct connection *connection, Profd__FollowRequest *follow,
-                                int64_t duration_ns, GError **error)
+static struct recording_session *gather(struct connection *connection, Profd__FollowRequest *follow,
+                                        int64_t duration_ns, GError **error)
 {
     scoped(interrupts) interrupts = interrupts_catch(error);
     if (!interrupts)
         return NULL;
-    struct gathering *gathering = gathering_begin(connection, interrupts, follow, error);
-    if (!gathering)
+    struct recording_session *session =
+        recording_session_begin(connection, interrupts, follow, error);
+    if (!session)
         return NULL;
     struct interrupt interrupt;
-    gathering_run(gathering, -1, duration_ns, &interrupt);
-    gathering_stop(gathering);
-    return gathering;
+    recording_session_run(session, -1, duration_ns, &interrupt);
+    recording_session_stop(session);
+    return session;
 }
 
 static int attach(const struct options *options, Profd__FollowRequest *follow, int64_t duration_ns)
@@ -64,10 +65,10 @@ static int attach(const struct options *options, Profd__FollowRequest *follow, i
     scoped(connection) connection = connection_open(options->socket, &error);
     if (!connection)
         return command_fail(error);
-    scoped(gathering) gathering = gather(connection, follow, duration_ns, &error);
-    if (!gathering)
+    scoped(recording_session) session = gather(connection, follow, duration_ns, &error);
+    if (!session)
         return command_fail(error);
-    return gathering_present(gathering, output, origin);
+    return recording_session_present(session, output, origin);
 }
 
 int command_attach(int argc, char **argv)

@@ -74,7 +74,7 @@ int command_suspend(int argc, char **argv)
         return command_fail(error);
     if (done.unchanged)
         command_note("Sampling has been suspended since %s; `profctl resume` starts it again.",
-                     words_moment(done.time_ns).text);
+                     format_time(done.time_ns).text);
     else
         command_note("Sampling is suspended on the whole machine, until `profctl resume`.");
     return EXIT_SUCCESS;

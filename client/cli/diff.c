@@ -73,17 +73,17 @@ static bool check_report_path(const struct options *options, const char *path, G
     if (!g_str_has_suffix(lower, ".html"))
         return error_set(error, ERROR_USAGE,
                          "a diff is saved only as a page: give -o a name that ends in .html");
-    return whole_file_check(path, error);
+    return atomic_file_check(path, error);
 }
 
 static bool save_report(const char *path, const struct diff *diff,
                         const char *const origins[SIDE_COUNT], GError **error)
 {
-    scoped(whole_file) file = whole_file_open(path, NULL, error);
+    scoped(atomic_file) file = atomic_file_open(path, NULL, error);
     if (!file)
         return false;
-    diff_report_write(whole_file_stream(file), diff, origins);
-    if (!whole_file_commit(file, error))
+    diff_report_write(atomic_file_stream(file), diff, origins);
+    if (!atomic_file_commit(file, error))
         return false;
     command_note("Saved %s, with stacks, times and names.", path);
     return true;
@@ -98,14 +98,14 @@ static int apply_gate(const struct diff *diff, double limit_percent)
     };
     g_autofree char *finding = diff_text_gate(diff, limit_percent);
     command_note("%s", finding);
-    return statuses[noise_gate(&diff->sampling, limit_percent)];
+    return statuses[significance_gate(&diff->sampling, limit_percent)];
 }
 
 /* Without this check, a range that has no data would read as an idle machine. */
 static bool check_rates(const struct diff *diff, const char *const origins[SIDE_COUNT],
                         GError **error)
 {
-    for (int side = 0; diff->basis.per == PER_SECOND && side < SIDE_COUNT; side++)
+    for (int side = 0; diff->normalization.per == PER_SECOND && side < SIDE_COUNT; side++)
         if (!diff->views[side]->summary.data_ns)
             return error_set(error, ERROR_FAILED,
                              "%s has no data in this range, so it cannot be compared per second: "

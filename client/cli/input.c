@@ -59,29 +59,29 @@ static bool read_file(struct input *input, const struct options *options, struct
         return false;
     }
     struct range data = {input->profile->since_ns, input->profile->until_ns};
-    return period_resolve(options->filters, data, input->profile, range, error);
+    return time_range_resolve(options->filters, data, input->profile, range, error);
 }
 
 static bool resolve_in_history(const struct options *options, int64_t now_ns, struct range *range,
                                GError **error)
 {
     const struct filters *filters = options->filters;
-    const struct moment *ends[] = {filters->since, filters->until};
+    const struct time_spec *ends[] = {filters->since, filters->until};
     for (size_t i = 0; i < G_N_ELEMENTS(ends); i++)
-        if (ends[i] && ends[i]->kind == MOMENT_AFTER_START)
+        if (ends[i] && ends[i]->kind == TIME_SPEC_AFTER_START)
             return error_set(error, ERROR_USAGE,
                              "'%s' counts from the start of a file: add -i FILE, or drop the + to "
                              "count back from now",
                              ends[i]->text);
 
     scoped(profile) outline = NULL;
-    if (period_needs_events(filters)) {
-        enum detail detail = period_needs_lives(filters) ? DETAIL_OUTLINE : DETAIL_TOTALS;
+    if (time_range_needs_events(filters)) {
+        enum detail detail = time_range_needs_processes(filters) ? DETAIL_OUTLINE : DETAIL_TOTALS;
         outline = history_fetch(options->socket, 0, 0, NULL, detail, error);
         if (!outline || !outline->ended)
             return false;
     }
-    if (!period_resolve(filters, (struct range){0, now_ns}, outline, range, error))
+    if (!time_range_resolve(filters, (struct range){0, now_ns}, outline, range, error))
         return false;
     if (!filters->since)
         range->since_ns = MIN(range->until_ns, now_ns) - DEFAULT_LOOK_BACK_NS;
@@ -112,7 +112,7 @@ static bool read_history(struct input *input, const struct options *options, enu
     struct range asked = {CLAMP(range->since_ns, 1, now_ns),
                           until_now ? 0 : MAX(range->until_ns, 1)};
     /* A range shows the mark that closes it. */
-    if (!until_now && options->filters->until && options->filters->until->kind == MOMENT_MARK)
+    if (!until_now && options->filters->until && options->filters->until->kind == TIME_SPEC_MARK)
         asked.until_ns++;
     if (need == INPUT_OVERVIEW &&
         MIN(range->until_ns, now_ns) - asked.since_ns <= OVERVIEW_SAMPLES_MAX_NS)

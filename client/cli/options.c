@@ -114,7 +114,7 @@ static void add_shared_entries(GOptionGroup *group, unsigned groups, struct opti
 static char *help_footer(const struct usage *usage)
 {
     GString *text = g_string_new(NULL);
-    g_autofree char *formats = format_list();
+    g_autofree char *formats = export_format_list();
     if (usage->groups & OPTIONS_FILTERS)
         g_string_append(
             text, "A time T is one of:\n"

@@ -17,8 +17,8 @@
 struct output {
     const struct options *options;
     enum output_keeping keeping;
-    const struct format *format; /* NULL for the call tree */
-    const char *path;            /* NULL for standard output */
+    const struct export_format *format; /* NULL for the call tree */
+    const char *path;                   /* NULL for standard output */
 };
 
 /* "-", and also /dev/stdout, which must be written in place and not be replaced. */
@@ -38,13 +38,13 @@ static bool choose_format(struct output *output, GError **error)
                          "--json does not go with -o or --format: to save JSON, use `> FILE`");
     if (options->output && !*options->output)
         return error_set(error, ERROR_USAGE, "the name after -o is empty: give a file's name");
-    output->format = options->format ? format_by_name(options->format, error)
-                                     : format_by_path(options->output, error);
+    output->format = options->format ? export_format_by_name(options->format, error)
+                                     : export_format_by_path(options->output, error);
     if (!output->format)
         return false;
     if (options->output && !is_stdout(options->output)) {
         output->path = options->output;
-        return whole_file_check(output->path, error);
+        return atomic_file_check(output->path, error);
     }
     if (output->format->binary && isatty(STDOUT_FILENO))
         return error_set(error, ERROR_USAGE, "the %s format is not for a terminal: add `-o FILE%s`",
@@ -74,11 +74,11 @@ bool output_owns_stdout(const struct output *output)
 }
 
 /* Returns how many functions' source it wrote. */
-static unsigned write_format(const struct options *options, const struct format *format,
+static unsigned write_format(const struct options *options, const struct export_format *format,
                              const struct view *view, FILE *file)
 {
     unsigned functions = 0;
-    if (format_carries_source(format) && !options->no_source)
+    if (export_format_carries_source(format) && !options->no_source)
         functions = excerpts_attach(view);
     else
         excerpts_drop(view);
@@ -86,23 +86,23 @@ static unsigned write_format(const struct options *options, const struct format 
     return functions;
 }
 
-static bool save(const struct options *options, const struct format *format,
+static bool save(const struct options *options, const struct export_format *format,
                  const struct view *view, const char *path, const char *backup_path, GError **error)
 {
-    scoped(whole_file) file = whole_file_open(path, backup_path, error);
+    scoped(atomic_file) file = atomic_file_open(path, backup_path, error);
     if (!file)
         return false;
-    unsigned functions = write_format(options, format, view, whole_file_stream(file));
-    off_t bytes = ftello(whole_file_stream(file));
-    if (!whole_file_commit(file, error))
+    unsigned functions = write_format(options, format, view, atomic_file_stream(file));
+    off_t bytes = ftello(atomic_file_stream(file));
+    if (!atomic_file_commit(file, error))
         return false;
 
     g_autofree char *amount = summary_text_amount(view);
-    g_autofree char *size = bytes > 0 ? g_strdup_printf(" (%s)", words_size(bytes).text) : NULL;
+    g_autofree char *size = bytes > 0 ? g_strdup_printf(" (%s)", format_size(bytes).text) : NULL;
     command_note("Saved %s%s: %s, with %s.", path, size ?: "", amount, format->content);
     if (functions)
         command_note("It also holds the source code of %s; --no-source leaves that out.",
-                     words_counted(functions, "function", "functions").text);
+                     format_counted(functions, "function", "functions").text);
     return true;
 }
 
@@ -132,7 +132,7 @@ static bool keep_profile(const struct options *options, const struct profile *pr
     scoped(filters) none = filters_new();
     none->include_suspended = true;
     scoped(view) view = view_new(profile, none, (struct range){0, INT64_MAX}, &error);
-    if (view && save(options, format_by_name("profd", NULL), view, DEFAULT_PROFILE,
+    if (view && save(options, export_format_by_name("profd", NULL), view, DEFAULT_PROFILE,
                      DEFAULT_PROFILE ".old", &error))
         return true;
     command_warn("the samples were not kept: %s", error->message);
@@ -145,8 +145,8 @@ static int present_filtered(struct output *output, const struct profile *profile
     const struct filters *filters = output->options->filters;
     g_autoptr(GError) error = NULL;
     struct range range;
-    if (!period_resolve(filters, (struct range){profile->since_ns, profile->until_ns}, profile,
-                        &range, &error))
+    if (!time_range_resolve(filters, (struct range){profile->since_ns, profile->until_ns}, profile,
+                            &range, &error))
         return command_fail(error);
     scoped(view) view = view_new(profile, filters, range, &error);
     if (view)

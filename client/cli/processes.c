@@ -31,16 +31,16 @@ int command_processes(int argc, char **argv)
     if (!input)
         return command_fail(error);
 
-    scoped(lineage) lineage = lineage_new(input->view);
+    scoped(process_tree) process_tree = process_tree_new(input->view);
     struct terminal terminal = terminal_of(stdout);
     struct time_axis axis = {input->view->range, options->input != NULL, input->profile->since_ns};
     if (options->json) {
-        processes_json_print(stdout, input->view, input->origin, lineage);
+        processes_json_print(stdout, input->view, input->origin, process_tree);
     } else {
         summary_text_print(&terminal, input->view, input->origin);
         fputc('\n', terminal.file);
-        if (lineage->family->len)
-            processes_text_print(&terminal, lineage, &axis, libraries);
+        if (process_tree->listed->len)
+            processes_text_print(&terminal, process_tree, &axis, libraries);
     }
     show_why_empty(input->view);
     return input_finish(input, EXIT_SUCCESS);

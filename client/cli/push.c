@@ -15,11 +15,11 @@ static bool parse_length(const char *flag, const char *text, int64_t *length_ns,
            error_set(error, ERROR_USAGE, "%s takes 1s to 10m", flag);
 }
 
-static bool check_end(const struct moment *moment, GError **error)
+static bool check_end(const struct time_spec *spec, GError **error)
 {
-    return !moment || (!moment->name && moment->kind != MOMENT_AFTER_START) ||
+    return !spec || (!spec->name && spec->kind != TIME_SPEC_AFTER_START) ||
            error_set(error, ERROR_USAGE, "push cannot start or stop at '%s': give a time",
-                     moment->text);
+                     spec->text);
 }
 
 static bool choose_times(struct push_options *options, GError **error)
@@ -31,7 +31,7 @@ static bool choose_times(struct push_options *options, GError **error)
     if (!parse_length("--interval", options->interval ?: "15s", &settings->interval_ns, error) ||
         !parse_length("--timeout", options->timeout ?: "30s", &settings->timeout_ns, error) ||
         !check_end(filters->since, error) || !check_end(filters->until, error) ||
-        !period_resolve(filters, (struct range){0, now_ns}, NULL, &range, error))
+        !time_range_resolve(filters, (struct range){0, now_ns}, NULL, &range, error))
         return false;
     settings->until_ns =
         filters->until || options->once ? CLAMP(range.until_ns, 1, INT64_MAX / 4) : INT64_MAX;

@@ -11,7 +11,7 @@ struct recording {
     struct connection *connection;
     struct private_daemon *private_daemon; /* NULL when a daemon was running */
     char *socket_path;
-    struct gathering *gathering;
+    struct recording_session *session;
 };
 
 /* Leaves *user NULL when it is ourselves. */
@@ -68,19 +68,19 @@ static bool explain_hang_up(struct private_daemon *daemon, GError **error)
 }
 
 /* The first interrupt is the command's to act on. The second stops the wait for it. */
-static int await_command(struct gathering *gathering, struct child *child)
+static int await_command(struct recording_session *session, struct child *child)
 {
     struct interrupt interrupt;
-    if (gathering_run(gathering, child->exit_fd, 0, &interrupt))
+    if (recording_session_run(session, child->exit_fd, 0, &interrupt))
         return child_wait(child);
     if (!interrupt.from_terminal)
         kill(child->pid, interrupt.signal);
-    if (gathering_run(gathering, child->exit_fd, 0, &interrupt))
+    if (recording_session_run(session, child->exit_fd, 0, &interrupt))
         return child_wait(child);
     if (!interrupt.from_terminal)
         kill(child->pid, interrupt.signal);
 
-    progress_erase(gathering->progress);
+    progress_erase(session->progress);
     command_warn("not waiting any longer for %s (pid %d), which may still be running",
                  child->program, child->pid);
     return EXIT_SIGNAL_BASE + interrupt.signal;
@@ -102,9 +102,9 @@ static int run_command(struct recording *recording)
 
     recording->follow.pid = child->pid;
     recording->follow.from_exec = true;
-    scoped(gathering) gathering =
-        gathering_begin(recording->connection, interrupts, &recording->follow, &error);
-    if (!gathering) {
+    scoped(recording_session) session =
+        recording_session_begin(recording->connection, interrupts, &recording->follow, &error);
+    if (!session) {
         /* It holds a copy of the private daemon's lifeline. */
         child_free(g_steal_pointer(&child));
         return explain_hang_up(recording->private_daemon, &error) ? EXIT_FAILURE
@@ -115,10 +115,10 @@ static int run_command(struct recording *recording)
         return child_wait(child);
     }
 
-    int status = await_command(gathering, child);
-    gathering_stop(gathering);
-    explain_hang_up(recording->private_daemon, &gathering->failure);
-    recording->gathering = g_steal_pointer(&gathering);
+    int status = await_command(session, child);
+    recording_session_stop(session);
+    explain_hang_up(recording->private_daemon, &session->failure);
+    recording->session = g_steal_pointer(&session);
     return status;
 }
 
@@ -140,11 +140,11 @@ static int record(struct recording *recording, const struct options *options)
     private_daemon_free(recording->private_daemon);
     g_free(recording->socket_path);
 
-    scoped(gathering) gathering = recording->gathering;
-    if (!gathering)
+    scoped(recording_session) session = recording->session;
+    if (!session)
         return child_status;
     g_autofree char *origin = g_strjoinv(" ", options->arguments);
-    int own_status = gathering_present(gathering, output, origin);
+    int own_status = recording_session_present(session, output, origin);
     return child_status ?: own_status;
 }
 

@@ -36,8 +36,9 @@ bool sampling_options_apply(const struct sampling_options *sampling, Profd__Foll
            parse_frequency(sampling->frequency, &follow->frequency_hz, error);
 }
 
-struct gathering *gathering_begin(struct connection *connection, struct interrupts *interrupts,
-                                  Profd__FollowRequest *follow, GError **error)
+struct recording_session *recording_session_begin(struct connection *connection,
+                                                  struct interrupts *interrupts,
+                                                  Profd__FollowRequest *follow, GError **error)
 {
     Profd__Request request = PROFD__REQUEST__INIT;
     request.kind_case = PROFD__REQUEST__KIND_FOLLOW;
@@ -48,117 +49,118 @@ struct gathering *gathering_begin(struct connection *connection, struct interrup
         return NULL;
 
     profile->extent = follow->from_exec ? EXTENT_RUN : EXTENT_STRETCH;
-    struct gathering *gathering = g_new(struct gathering, 1);
-    *gathering = (struct gathering){
+    struct recording_session *session = g_new(struct recording_session, 1);
+    *session = (struct recording_session){
         .profile = g_steal_pointer(&profile),
         .connection = connection,
         .interrupts = interrupts,
         .progress = progress_new(follow->from_exec),
         .began_ns = clock_boot_ns(),
     };
-    return gathering;
+    return session;
 }
 
-void gathering_free(struct gathering *gathering)
+void recording_session_free(struct recording_session *session)
 {
-    if (!gathering)
+    if (!session)
         return;
-    profile_free(gathering->profile);
-    progress_free(gathering->progress);
-    g_clear_error(&gathering->failure);
-    g_free(gathering);
+    profile_free(session->profile);
+    progress_free(session->progress);
+    g_clear_error(&session->failure);
+    g_free(session);
 }
 
-static bool is_over(const struct gathering *gathering)
+static bool is_over(const struct recording_session *session)
 {
-    return gathering->profile->ended || gathering->failure;
+    return session->profile->ended || session->failure;
 }
 
-static void draw_progress(struct gathering *gathering, int64_t elapsed_ns, int64_t duration_ns)
+static void draw_progress(struct recording_session *session, int64_t elapsed_ns,
+                          int64_t duration_ns)
 {
-    const struct profile_totals *totals = &gathering->profile->totals;
+    const struct profile_totals *totals = &session->profile->totals;
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "Profiling: %.1f s", (double)elapsed_ns / NS_PER_S);
     if (duration_ns)
-        g_string_append_printf(line, " of %s", words_duration(duration_ns).text);
+        g_string_append_printf(line, " of %s", format_duration(duration_ns).text);
     g_string_append_printf(line, ", %s, %s ms of CPU",
-                           words_counted(totals->samples, "sample", "samples").text,
-                           words_milliseconds(totals->cpu_ns).text);
+                           format_counted(totals->samples, "sample", "samples").text,
+                           format_milliseconds(totals->cpu_ns).text);
     if (totals->lost)
-        g_string_append_printf(line, ", %s lost", words_count(totals->lost).text);
-    g_string_append(line, gathering->failure ? ". No more will come" : ". Ctrl-C stops");
-    progress_draw(gathering->progress, line->str);
+        g_string_append_printf(line, ", %s lost", format_count(totals->lost).text);
+    g_string_append(line, session->failure ? ". No more will come" : ". Ctrl-C stops");
+    progress_draw(session->progress, line->str);
 }
 
 /* At once, so that nobody waits for an hour of nothing. */
-static void warn_of_suspension(struct gathering *gathering)
+static void warn_of_suspension(struct recording_session *session)
 {
-    const GArray *events = gathering->profile->batch->events;
-    for (; gathering->events_seen < events->len; gathering->events_seen++) {
-        const struct event *event = &g_array_index(events, struct event, gathering->events_seen);
-        if (event->kind != EVENT_GAP || event->cause != GAP_SUSPENDED || gathering->was_suspended)
+    const GArray *events = session->profile->batch->events;
+    for (; session->events_seen < events->len; session->events_seen++) {
+        const struct event *event = &g_array_index(events, struct event, session->events_seen);
+        if (event->kind != EVENT_GAP || event->cause != GAP_SUSPENDED || session->was_suspended)
             continue;
-        gathering->was_suspended = true;
-        progress_erase(gathering->progress);
+        session->was_suspended = true;
+        progress_erase(session->progress);
         command_warn("sampling is suspended on the whole machine: no samples come until "
                      "`profctl resume`");
     }
 }
 
-bool gathering_run(struct gathering *gathering, int exit_fd, int64_t duration_ns,
-                   struct interrupt *interrupt)
+bool recording_session_run(struct recording_session *session, int exit_fd, int64_t duration_ns,
+                           struct interrupt *interrupt)
 {
-    int64_t redraw_at_ns = progress_is_shown(gathering->progress) ? REDRAW_NS : INT64_MAX;
+    int64_t redraw_at_ns = progress_is_shown(session->progress) ? REDRAW_NS : INT64_MAX;
     int64_t stop_at_ns = duration_ns ?: INT64_MAX;
     for (;;) {
-        if (!is_over(gathering))
-            reply_catch_up(gathering->connection, gathering->profile, &gathering->failure);
-        warn_of_suspension(gathering);
-        int64_t elapsed_ns = clock_boot_ns() - gathering->began_ns;
-        if (elapsed_ns >= stop_at_ns || (exit_fd < 0 && is_over(gathering)))
+        if (!is_over(session))
+            reply_catch_up(session->connection, session->profile, &session->failure);
+        warn_of_suspension(session);
+        int64_t elapsed_ns = clock_boot_ns() - session->began_ns;
+        if (elapsed_ns >= stop_at_ns || (exit_fd < 0 && is_over(session)))
             return true;
         if (elapsed_ns >= redraw_at_ns) {
-            draw_progress(gathering, elapsed_ns, duration_ns);
+            draw_progress(session, elapsed_ns, duration_ns);
             redraw_at_ns = elapsed_ns + REDRAW_NS;
         }
 
         struct pollfd watched[] = {
             {exit_fd, POLLIN, 0},
-            {gathering->interrupts->fd, POLLIN, 0},
-            {is_over(gathering) ? -1 : connection_fd(gathering->connection), POLLIN, 0},
+            {session->interrupts->fd, POLLIN, 0},
+            {is_over(session) ? -1 : connection_fd(session->connection), POLLIN, 0},
         };
         int64_t wait_ms = (MIN(redraw_at_ns, stop_at_ns) - elapsed_ns) / NS_PER_MS + 1;
         poll(watched, G_N_ELEMENTS(watched), MIN(wait_ms, INT_MAX));
-        if (interrupts_take(gathering->interrupts, interrupt))
+        if (interrupts_take(session->interrupts, interrupt))
             return false;
         if (watched[0].revents)
             return true;
     }
 }
 
-void gathering_stop(struct gathering *gathering)
+void recording_session_stop(struct recording_session *session)
 {
     /* A Ctrl-C that ended the command a moment ago is not meant for the wait below. */
     struct interrupt earlier;
-    while (interrupts_take(gathering->interrupts, &earlier))
+    while (interrupts_take(session->interrupts, &earlier))
         continue;
 
     Profd__StopRequest stop = PROFD__STOP_REQUEST__INIT;
     Profd__Request request = PROFD__REQUEST__INIT;
     request.kind_case = PROFD__REQUEST__KIND_STOP;
     request.stop = &stop;
-    if (!is_over(gathering) &&
-        connection_send(gathering->connection, &request, &gathering->failure))
-        reply_finish(gathering->connection, gathering->interrupts->fd, gathering->profile,
-                     &gathering->failure);
-    progress_erase(gathering->progress);
+    if (!is_over(session) && connection_send(session->connection, &request, &session->failure))
+        reply_finish(session->connection, session->interrupts->fd, session->profile,
+                     &session->failure);
+    progress_erase(session->progress);
 }
 
-int gathering_present(const struct gathering *gathering, struct output *output, const char *origin)
+int recording_session_present(const struct recording_session *session, struct output *output,
+                              const char *origin)
 {
-    int status = output_present(output, gathering->profile, origin);
-    if (!gathering->failure)
+    int status = output_present(output, session->profile, origin);
+    if (!session->failure)
         return status;
-    command_warn("the profile is cut short: %s", gathering->failure->message);
+    command_warn("the profile is cut short: %s", session->failure->message);
     return status ?: EXIT_FAILURE;
 }

@@ -35,7 +35,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SamplingOptions, sampling_options_clear)
 bool sampling_options_apply(const struct sampling_options *sampling, Profd__FollowRequest *follow,
                             GError **error);
 
-struct gathering {
+struct recording_session {
     struct profile *profile;
     GError *failure; /* why no more samples will come, though the profile has not ended */
     struct connection *connection;
@@ -47,21 +47,23 @@ struct gathering {
 };
 
 /* Returns once the process is being sampled. Borrows `connection` and `interrupts` until
- * gathering_stop(). */
-struct gathering *gathering_begin(struct connection *connection, struct interrupts *interrupts,
-                                  Profd__FollowRequest *follow, GError **error);
-void gathering_free(struct gathering *gathering);
-DEFINE_SCOPED(gathering, gathering_free)
+ * recording_session_stop(). */
+struct recording_session *recording_session_begin(struct connection *connection,
+                                                  struct interrupts *interrupts,
+                                                  Profd__FollowRequest *follow, GError **error);
+void recording_session_free(struct recording_session *session);
+DEFINE_SCOPED(recording_session, recording_session_free)
 
 /*
  * Takes in samples until `exit_fd` is readable or, when that is -1, until the stream is over or
  * `duration_ns` (0: no limit) has passed. Returns false, and sets *interrupt, on an interrupt.
  */
-bool gathering_run(struct gathering *gathering, int exit_fd, int64_t duration_ns,
-                   struct interrupt *interrupt);
+bool recording_session_run(struct recording_session *session, int exit_fd, int64_t duration_ns,
+                           struct interrupt *interrupt);
 
 /* Asks for the last samples, and waits for them. Another interrupt ends the wait. */
-void gathering_stop(struct gathering *gathering);
+void recording_session_stop(struct recording_session *session);
 
 /* Prints or saves the profile, says why if it is cut short, and returns the exit status. */
-int gathering_present(const struct gathering *gathering, struct output *output, const char *origin);
+int recording_session_present(const struct recording_session *session, struct output *output,
+                              const char *origin);

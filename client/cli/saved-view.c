@@ -27,12 +27,12 @@ bool saved_view_load(struct filters *filters, const char *path, GError **error)
 
 static bool write_view(const struct filters *filters, const char *path, GError **error)
 {
-    scoped(whole_file) file = whole_file_open(path, NULL, error);
+    scoped(atomic_file) file = atomic_file_open(path, NULL, error);
     if (!file)
         return false;
     g_autofree char *text = view_file_format(filters);
-    fputs(text, whole_file_stream(file));
-    return whole_file_commit(file, error);
+    fputs(text, atomic_file_stream(file));
+    return atomic_file_commit(file, error);
 }
 
 bool saved_view_save(const struct filters *filters, const char *path, GError **error)

@@ -25,13 +25,14 @@ void show_why_empty(const struct view *view)
     command_note("%s", reason);
 }
 
-static void show_unconnected(const struct view *view)
+static void show_libprofd_warning(const struct view *view)
 {
-    g_autoptr(GPtrArray) processes = unconnected_find(view);
+    g_autoptr(GPtrArray) processes = libprofd_warning_find_processes(view);
     if (!processes->len)
         return;
     const struct process_entry *first = processes->pdata[0];
-    struct words others = words_counted(processes->len - 1, "other process", "other processes");
+    struct short_text others =
+        format_counted(processes->len - 1, "other process", "other processes");
     command_warn("%s (pid %u)%s%s loaded libprofd but never connected, so any marks, regions and "
                  "suspensions are missing: run it with PROFD_DEBUG=1 to see why",
                  dictionary_string(view->profile->dictionary, first->name), first->pid,
@@ -44,14 +45,14 @@ static void show_unused_debug_data(const struct view *view, enum debug_info reas
     g_autoptr(GPtrArray) modules = unused_debug_data_find(view, reason);
     if (!modules->len)
         return;
-    struct words others = words_counted(modules->len - 1, "other file", "other files");
+    struct short_text others = format_counted(modules->len - 1, "other file", "other files");
     command_warn("no lines or inlined functions for %s%s%s: %s", (const char *)modules->pdata[0],
                  modules->len > 1 ? " and " : "", modules->len > 1 ? others.text : "", explanation);
 }
 
 void show_unmatched(const struct view *view, const char *origin)
 {
-    show_unconnected(view);
+    show_libprofd_warning(view);
     show_unused_debug_data(
         view, DEBUG_INFO_UNREADABLE,
         "profd cannot read the debug information; if it is compressed with "

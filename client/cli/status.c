@@ -96,11 +96,11 @@ static void print_capture(const Profd__Status *status)
 {
     print_row("Capture", "%s on %s%s%s",
               g_str_equal(status->capture, "bpf") ? "BPF" : status->capture,
-              words_counted(status->cpu_count, "CPU", "CPUs").text,
+              format_counted(status->cpu_count, "CPU", "CPUs").text,
               *status->capture_reason ? ", without BPF: " : "", status->capture_reason);
     if (status->suspended)
         print_row("Rate", "suspended since %s; `profctl resume` goes on at %u Hz",
-                  words_moment(status->suspended_since_ns).text, status->frequency_hz);
+                  format_time(status->suspended_since_ns).text, status->frequency_hz);
     else if (status->current_frequency_hz > status->frequency_hz)
         print_row("Rate", "%u Hz, and up to %u Hz for the processes being followed",
                   status->frequency_hz, status->current_frequency_hz);
@@ -108,12 +108,12 @@ static void print_capture(const Profd__Status *status)
         print_row("Rate", "%u Hz", status->frequency_hz);
     if (status->suspended_until_ns)
         print_row("Gaps", "suspended for %s in all, last from %s",
-                  words_duration(status->suspended_ns).text,
-                  words_range(status->suspended_since_ns, status->suspended_until_ns).text);
+                  format_duration(status->suspended_ns).text,
+                  format_range(status->suspended_since_ns, status->suspended_until_ns).text);
     print_row("Samples", "%s taken, %s stored (%s incomplete), %s pending",
-              words_count(status->samples_taken).text, words_count(status->samples_stored).text,
-              words_percent(status->samples_incomplete, status->samples_stored).text,
-              words_count(status->samples_pending).text);
+              format_count(status->samples_taken).text, format_count(status->samples_stored).text,
+              format_percent(status->samples_incomplete, status->samples_stored).text,
+              format_count(status->samples_pending).text);
 }
 
 static void print_losses(const Profd__Status *status, const struct losses *losses)
@@ -127,32 +127,32 @@ static void print_losses(const Profd__Status *status, const struct losses *losse
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND] = "fork, exec, mmap and exit records",
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_MARKS] = "marks and regions",
     };
-    print_row("Lost", "%s (%s)", words_counted(losses->samples, "sample", "samples").text,
-              words_percent(losses->samples, status->samples_taken).text);
+    print_row("Lost", "%s (%s)", format_counted(losses->samples, "sample", "samples").text,
+              format_percent(losses->samples, status->samples_taken).text);
     for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
         if (losses->by_cause[cause])
             print_row("", "%s: %s %s", loss_cause_name(cause),
-                      words_count(losses->by_cause[cause]).text, explanations[cause] ?: "");
+                      format_count(losses->by_cause[cause]).text, explanations[cause] ?: "");
 }
 
 static void print_history(const Profd__Status *status, int64_t now_ns)
 {
     if (status->history_since_ns)
         print_row("History", "%s, since %s; kept for %s",
-                  words_duration(MAX(now_ns - status->history_since_ns, 0)).text,
-                  words_moment(status->history_since_ns).text,
-                  words_duration(status->retention_ns).text);
+                  format_duration(MAX(now_ns - status->history_since_ns, 0)).text,
+                  format_time(status->history_since_ns).text,
+                  format_duration(status->retention_ns).text);
     else
-        print_row("History", "none yet; kept for %s", words_duration(status->retention_ns).text);
+        print_row("History", "none yet; kept for %s", format_duration(status->retention_ns).text);
     g_autofree char *folder = text_of_bytes(&status->state_dir);
-    print_row("Storage", "%s of %s, in %s", words_size(status->history_bytes).text,
-              words_size(status->history_max_bytes).text, *folder ? folder : "memory only");
+    print_row("Storage", "%s of %s, in %s", format_size(status->history_bytes).text,
+              format_size(status->history_max_bytes).text, *folder ? folder : "memory only");
 }
 
 static void print_cost(const char *label, uint64_t cpu_ns, uint64_t memory_bytes, int64_t age_ns)
 {
-    print_row(label, "%s of CPU (%s of one), %s of memory", words_duration(cpu_ns).text,
-              words_percent(cpu_ns, age_ns).text, words_size(memory_bytes).text);
+    print_row(label, "%s of CPU (%s of one), %s of memory", format_duration(cpu_ns).text,
+              format_percent(cpu_ns, age_ns).text, format_size(memory_bytes).text);
 }
 
 static void print_text(const Profd__Status *status, const struct losses *losses)
@@ -161,8 +161,8 @@ static void print_text(const Profd__Status *status, const struct losses *losses)
     int64_t age_ns = MAX(now_ns - status->started_ns, 0);
     g_autofree char *pid = status->pid ? g_strdup_printf(", pid %u", status->pid) : g_strdup("");
     print_row("profd", "%s%s, running for %s, %s", status->version, pid,
-              words_duration(age_ns).text,
-              words_counted(status->connections, "connection", "connections").text);
+              format_duration(age_ns).text,
+              format_counted(status->connections, "connection", "connections").text);
     print_capture(status);
     print_losses(status, losses);
     print_history(status, now_ns);
@@ -177,12 +177,12 @@ static void print_warnings(const Profd__Status *status)
     if (status->history_cut_short)
         command_warn("size cuts history short of its %s: raise max-size in /etc/profd.conf, or "
                      "free some disk space",
-                     words_duration(status->retention_ns).text);
+                     format_duration(status->retention_ns).text);
     if (*status->history_error)
         command_warn("history is not reaching the disk: %s", status->history_error);
     if (status->workers_killed)
         command_warn("%s died reading a binary, which may lack names: see `journalctl -u profd`",
-                     words_counted(status->workers_killed, "worker", "workers").text);
+                     format_counted(status->workers_killed, "worker", "workers").text);
 }
 
 /* Valid as long as the connection. */

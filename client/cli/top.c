@@ -64,10 +64,10 @@ static void advance_feeds(struct session *session, bool refresh)
 {
     struct explorer *explorer = session->explorer;
     struct explorer_data *data = &explorer->data;
-    const struct scope *scope = &explorer->choices.scope;
-    bool is_long = scope_needs_totals(scope);
-    feed_want(session->samples, is_long ? scope->chosen : scope->span, scope->follows);
-    feed_want(session->totals, is_long ? scope->span : (struct range){0}, false);
+    const struct time_window *window = &explorer->choices.window;
+    bool is_long = time_window_needs_totals(window);
+    feed_want(session->samples, is_long ? window->chosen : window->span, window->follows);
+    feed_want(session->totals, is_long ? window->span : (struct range){0}, false);
     explorer->views_are_stale |= feed_advance(session->samples, refresh);
     explorer->views_are_stale |= feed_advance(session->totals, false);
 
@@ -129,16 +129,16 @@ static void run(struct session *session, GError **error)
     }
 }
 
-static struct scope first_scope(const struct options *options, const struct input *input)
+static struct time_window first_scope(const struct options *options, const struct input *input)
 {
-    struct scope scope = {.span = input->view->range, .is_history = !options->input};
-    if (scope.is_history && !options->filters->since && !options->filters->until)
-        scope_follow(&scope);
-    else if (scope.is_history && !options->filters->until && !scope_needs_totals(&scope))
-        scope.follows = range_length_ns(scope.span) > 0;
+    struct time_window window = {.span = input->view->range, .is_history = !options->input};
+    if (window.is_history && !options->filters->since && !options->filters->until)
+        time_window_follow(&window);
+    else if (window.is_history && !options->filters->until && !time_window_needs_totals(&window))
+        window.follows = range_length_ns(window.span) > 0;
     else
-        scope_pause(&scope, scope.span);
-    return scope;
+        time_window_pause(&window, window.span);
+    return window;
 }
 
 /* Returns the signal that ended it, if any. By then the terminal is as it was. */

@@ -18,8 +18,8 @@ void filters_free(struct filters *filters)
 {
     if (!filters)
         return;
-    moment_free(filters->since);
-    moment_free(filters->until);
+    time_spec_free(filters->since);
+    time_spec_free(filters->until);
     selection_free(filters->selection);
     g_ptr_array_unref(filters->patterns);
     g_ptr_array_unref(filters->regions);
@@ -27,10 +27,10 @@ void filters_free(struct filters *filters)
     g_free(filters);
 }
 
-static bool set_moment(struct moment **end, const char *value, int64_t now_ns, GError **error)
+static bool set_time_spec(struct time_spec **end, const char *value, int64_t now_ns, GError **error)
 {
-    moment_free(*end);
-    *end = moment_parse(value, now_ns, error);
+    time_spec_free(*end);
+    *end = time_spec_parse(value, now_ns, error);
     return *end != NULL;
 }
 
@@ -79,7 +79,7 @@ bool filters_set(struct filters *filters, const char *key, const char *value, in
 {
     struct selection *selection = filters->selection;
     if (strcmp(key, "since") == 0 || strcmp(key, "until") == 0)
-        return set_moment(*key == 's' ? &filters->since : &filters->until, value, now_ns, error);
+        return set_time_spec(*key == 's' ? &filters->since : &filters->until, value, now_ns, error);
     if (strcmp(key, "pid") == 0 || strcmp(key, "tid") == 0)
         return add_ids(*key == 'p' ? selection->pids : selection->tids, key, value, error);
     if (strcmp(key, "include-suspended") == 0)

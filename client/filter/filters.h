@@ -6,8 +6,8 @@
 #include "common/selection.h"
 
 struct filters {
-    struct moment *since; /* NULL: from the start */
-    struct moment *until; /* NULL: to the end */
+    struct time_spec *since; /* NULL: from the start */
+    struct time_spec *until; /* NULL: to the end */
     struct selection *selection;
     gboolean include_suspended;
     GPtrArray *regions; /* names or globs */

@@ -51,104 +51,104 @@ static bool check_bare_number(const char *text, GError **error)
     return true;
 }
 
-static bool parse_event(struct moment *moment)
+static bool parse_event(struct time_spec *spec)
 {
     static const char *const prefixes[] = {"mark:", "load:", "start:"};
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
-        if (!g_str_has_prefix(moment->text, prefixes[i]) || !moment->text[strlen(prefixes[i])])
+        if (!g_str_has_prefix(spec->text, prefixes[i]) || !spec->text[strlen(prefixes[i])])
             continue;
-        moment->kind = MOMENT_MARK + i;
-        moment->name = moment->text + strlen(prefixes[i]);
+        spec->kind = TIME_SPEC_MARK + i;
+        spec->name = spec->text + strlen(prefixes[i]);
         return true;
     }
     return false;
 }
 
 /* "10s", "-10s", "10s ago", "now-10s", "now" and "+10s". */
-static bool parse_relative(const char *text, struct moment *moment, GError **error)
+static bool parse_relative(const char *text, struct time_spec *spec, GError **error)
 {
-    moment->kind = text[0] == '+' ? MOMENT_AFTER_START : MOMENT_BEFORE_END;
+    spec->kind = text[0] == '+' ? TIME_SPEC_AFTER_START : TIME_SPEC_BEFORE_END;
     if (g_ascii_strcasecmp(text, "now") == 0)
         return true;
     if (matches("^(\\+|(now ?)?-)", text))
-        return duration_parse(strpbrk(text, "+-") + 1, &moment->value_ns, error);
+        return duration_parse(strpbrk(text, "+-") + 1, &spec->value_ns, error);
     if (matches(" ago$", text)) {
         g_autofree char *length = g_strndup(text, strlen(text) - strlen(" ago"));
-        return duration_parse(length, &moment->value_ns, error);
+        return duration_parse(length, &spec->value_ns, error);
     }
     bool is_like_a_duration = matches("^[\\d.,]+ ?[a-z]+$", text);
     return check_bare_number(text, error) &&
-           duration_parse(text, &moment->value_ns, is_like_a_duration ? error : NULL);
+           duration_parse(text, &spec->value_ns, is_like_a_duration ? error : NULL);
 }
 
 /* False with no error: the text is like no form of a time. */
-static bool parse_time(const char *text, int64_t now_ns, struct moment *moment, GError **error)
+static bool parse_time(const char *text, int64_t now_ns, struct time_spec *spec, GError **error)
 {
-    moment->kind = MOMENT_ABSOLUTE;
-    if (parse_unix_time(text, &moment->value_ns))
+    spec->kind = TIME_SPEC_ABSOLUTE;
+    if (parse_unix_time(text, &spec->value_ns))
         return true;
     if (matches("^\\d\\d?:\\d\\d(-| - )\\d\\d?:\\d\\d$", text))
         return error_set(error, ERROR_USAGE,
                          "for a range, give --since and --until; for a zone, put UTC before the -");
     bool is_relative = matches("^[+-]|^now|^[^;]* ago$", text) ||
                        (matches("^[^:]*[a-z]$", text) && duration_parse(text, &(int64_t){0}, NULL));
-    if (is_relative || !calendar_text_parse(text, now_ns, &moment->calendar, error))
-        return !*error && parse_relative(text, moment, error);
-    if (moment->calendar.year)
-        return calendar_time_resolve(&moment->calendar, now_ns, &moment->value_ns, error);
-    moment->kind = MOMENT_CALENDAR;
+    if (is_relative || !calendar_text_parse(text, now_ns, &spec->calendar, error))
+        return !*error && parse_relative(text, spec, error);
+    if (spec->calendar.year)
+        return calendar_time_resolve(&spec->calendar, now_ns, &spec->value_ns, error);
+    spec->kind = TIME_SPEC_CALENDAR;
     return true;
 }
 
-static void *explain(const struct moment *moment, const GError *cause, GError **error)
+static void *explain(const struct time_spec *spec, const GError *cause, GError **error)
 {
-    return error_set(error, ERROR_USAGE, "cannot read the time '%s': %s", moment->text,
+    return error_set(error, ERROR_USAGE, "cannot read the time '%s': %s", spec->text,
                      cause ? cause->message
                            : "write it as 10s, +2s, 14:03:20, '2026-03-01 14:03', 'yesterday "
                              "14:00', mark:NAME, load:LIBRARY or start:PROCESS");
 }
 
-struct moment *moment_parse(const char *text, int64_t now_ns, GError **error)
+struct time_spec *time_spec_parse(const char *text, int64_t now_ns, GError **error)
 {
-    scoped(moment) moment = g_new0(struct moment, 1);
-    moment->text = g_strdup(text);
+    scoped(time_spec) spec = g_new0(struct time_spec, 1);
+    spec->text = g_strdup(text);
     g_autofree char *plain = duration_plain_text(text);
     g_autoptr(GError) cause = NULL;
-    if (!parse_event(moment) && !parse_time(plain, now_ns, moment, &cause))
-        return explain(moment, cause, error);
-    return g_steal_pointer(&moment);
+    if (!parse_event(spec) && !parse_time(plain, now_ns, spec, &cause))
+        return explain(spec, cause, error);
+    return g_steal_pointer(&spec);
 }
 
-void moment_free(struct moment *moment)
+void time_spec_free(struct time_spec *spec)
 {
-    if (!moment)
+    if (!spec)
         return;
-    calendar_time_clear(&moment->calendar);
-    g_free(moment->text);
-    g_free(moment);
+    calendar_time_clear(&spec->calendar);
+    g_free(spec->text);
+    g_free(spec);
 }
 
-bool moment_resolve(const struct moment *moment, struct range data, int64_t *unix_ns,
-                    GError **error)
+bool time_spec_resolve(const struct time_spec *spec, struct range data, int64_t *unix_ns,
+                       GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    switch (moment->kind) {
-    case MOMENT_BEFORE_END:
-        *unix_ns = MAX(data.until_ns - moment->value_ns, 0);
+    switch (spec->kind) {
+    case TIME_SPEC_BEFORE_END:
+        *unix_ns = MAX(data.until_ns - spec->value_ns, 0);
         return true;
-    case MOMENT_AFTER_START:
-        *unix_ns = data.since_ns + MIN(moment->value_ns, INT64_MAX - data.since_ns);
+    case TIME_SPEC_AFTER_START:
+        *unix_ns = data.since_ns + MIN(spec->value_ns, INT64_MAX - data.since_ns);
         return true;
-    case MOMENT_CALENDAR:
-        return calendar_time_resolve(&moment->calendar, data.until_ns, unix_ns, &cause) ||
-               explain(moment, cause, error);
+    case TIME_SPEC_CALENDAR:
+        return calendar_time_resolve(&spec->calendar, data.until_ns, unix_ns, &cause) ||
+               explain(spec, cause, error);
     default:
-        *unix_ns = moment->value_ns;
+        *unix_ns = spec->value_ns;
         return true;
     }
 }
 
-bool moment_recurs(const struct moment *moment)
+bool time_spec_recurs(const struct time_spec *spec)
 {
-    return moment && moment->kind == MOMENT_CALENDAR && !moment->calendar.month;
+    return spec && spec->kind == TIME_SPEC_CALENDAR && !spec->calendar.month;
 }

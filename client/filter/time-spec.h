@@ -15,19 +15,19 @@ struct range {
     int64_t until_ns;
 };
 
-enum moment_kind {
-    MOMENT_ABSOLUTE,    /* `value_ns` is Unix time */
-    MOMENT_BEFORE_END,  /* by `value_ns` */
-    MOMENT_AFTER_START, /* by `value_ns` */
-    MOMENT_CALENDAR,    /* `calendar` lacks its date or its year */
+enum time_spec_kind {
+    TIME_SPEC_ABSOLUTE,    /* `value_ns` is Unix time */
+    TIME_SPEC_BEFORE_END,  /* by `value_ns` */
+    TIME_SPEC_AFTER_START, /* by `value_ns` */
+    TIME_SPEC_CALENDAR,    /* `calendar` lacks its date or its year */
     /* Events, which `name` picks. */
-    MOMENT_MARK,
-    MOMENT_LOAD,
-    MOMENT_START,
+    TIME_SPEC_MARK,
+    TIME_SPEC_LOAD,
+    TIME_SPEC_START,
 };
 
-struct moment {
-    enum moment_kind kind;
+struct time_spec {
+    enum time_spec_kind kind;
     int64_t value_ns;
     struct calendar_time calendar;
     char *text;       /* as typed */
@@ -35,14 +35,14 @@ struct moment {
 };
 
 /* `now_ns` gives "today" its meaning. Fails with ERROR_USAGE. */
-struct moment *moment_parse(const char *text, int64_t now_ns, GError **error);
-void moment_free(struct moment *moment);
-DEFINE_SCOPED(moment, moment_free)
+struct time_spec *time_spec_parse(const char *text, int64_t now_ns, GError **error);
+void time_spec_free(struct time_spec *spec);
+DEFINE_SCOPED(time_spec, time_spec_free)
 
 /* The Unix time, never negative, of a moment that is no event, in data that covers `data`. Fails
  * with ERROR_USAGE, as calendar_time_resolve() does. */
-bool moment_resolve(const struct moment *moment, struct range data, int64_t *unix_ns,
-                    GError **error);
+bool time_spec_resolve(const struct time_spec *spec, struct range data, int64_t *unix_ns,
+                       GError **error);
 
 /* Whether it comes every day or week, as "14:03" and "Monday" do. `moment` may be NULL. */
-bool moment_recurs(const struct moment *moment);
+bool time_spec_recurs(const struct time_spec *spec);

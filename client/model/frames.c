@@ -13,14 +13,14 @@ struct expansion {
 
 struct frame_table {
     const struct dictionary *dictionary;
-    struct namesakes *named_code;
+    struct function_identities *named_code;
     struct intern_table functions; /* const struct function * */
     GPtrArray *owned;              /* those that are not named code, each one block with its name */
     struct expansion *expansions;  /* by location */
     uint32_t location_count;
     /* By the dictionary's function. */
-    guint *sightings; /* its index in `named_code`, plus one */
-    uint32_t *merged; /* 0 until it is met */
+    guint *occurrences; /* its index in `named_code`, plus one */
+    uint32_t *merged;   /* 0 until it is met */
 };
 
 static const char *module_name(const struct dictionary *dictionary,
@@ -39,8 +39,8 @@ static enum function_kind kind_in(const struct module_entry *module)
     return module->kind == MODULE_KERNEL ? FUNCTION_KERNEL : FUNCTION_USER;
 }
 
-static struct sighting sighting_of(const struct dictionary *dictionary,
-                                   const struct function_entry *entry)
+static struct function_occurrence occurrence_of(const struct dictionary *dictionary,
+                                                const struct function_entry *entry)
 {
     const struct module_entry *module = dictionary_module(dictionary, entry->module);
     struct function function = {
@@ -54,27 +54,28 @@ static struct sighting sighting_of(const struct dictionary *dictionary,
         .address = module->kind == MODULE_FILE ? entry->address : 0,
         .is_public = entry->is_public,
     };
-    return (struct sighting){function, module->build_id ?: (uint64_t)entry->module << 32};
+    return (struct function_occurrence){function,
+                                        module->build_id ?: (uint64_t)entry->module << 32};
 }
 
 /* It goes by the locations, since an entry stays in the dictionary when a better name replaces it.
  */
 static void find_named_code(struct frame_table *table)
 {
-    g_autoptr(GArray) sightings = g_array_new(FALSE, FALSE, sizeof(struct sighting));
+    g_autoptr(GArray) occurrences = g_array_new(FALSE, FALSE, sizeof(struct function_occurrence));
     for (uint32_t location = 1; location <= table->location_count; location++) {
         size_t count;
         const struct source_frame *frames = dictionary_frames(table->dictionary, location, &count);
         for (size_t i = 0; i < count; i++) {
             uint32_t id = frames[i].function;
-            if (table->sightings[id] || !dictionary_function(table->dictionary, id)->name)
+            if (table->occurrences[id] || !dictionary_function(table->dictionary, id)->name)
                 continue;
-            struct sighting sighting =
-                sighting_of(table->dictionary, dictionary_function(table->dictionary, id));
-            table->sightings[id] = g_array_append_val(sightings, sighting)->len;
+            struct function_occurrence occurrence =
+                occurrence_of(table->dictionary, dictionary_function(table->dictionary, id));
+            table->occurrences[id] = g_array_append_val(occurrences, occurrence)->len;
         }
     }
-    table->named_code = namesakes_new(sightings, NAMESAKES_OF_ENTRIES);
+    table->named_code = function_identities_new(occurrences, OCCURRENCES_OF_ENTRIES);
 }
 
 struct frame_table *frame_table_new(const struct dictionary *dictionary)
@@ -86,7 +87,7 @@ struct frame_table *frame_table_new(const struct dictionary *dictionary)
     table->owned = g_ptr_array_new_with_free_func(g_free);
     table->location_count = dictionary_count(dictionary, ENTRY_LOCATION);
     table->expansions = g_new0(struct expansion, (size_t)table->location_count + 1);
-    table->sightings = g_new0(guint, entries);
+    table->occurrences = g_new0(guint, entries);
     table->merged = g_new0(uint32_t, entries);
     find_named_code(table);
     return table;
@@ -98,18 +99,18 @@ void frame_table_free(struct frame_table *table)
         return;
     for (size_t location = 0; location <= table->location_count; location++)
         g_free(table->expansions[location].frames);
-    namesakes_free(table->named_code);
+    function_identities_free(table->named_code);
     intern_table_clear(&table->functions);
     g_ptr_array_unref(table->owned);
     g_free(table->expansions);
-    g_free(table->sightings);
+    g_free(table->occurrences);
     g_free(table->merged);
     g_free(table);
 }
 
 const GPtrArray *frame_table_named_code(const struct frame_table *table)
 {
-    return namesakes_functions(table->named_code);
+    return function_identities_functions(table->named_code);
 }
 
 static bool function_equals(const void *entry, const void *key, size_t key_bytes G_GNUC_UNUSED)
@@ -157,7 +158,7 @@ uint32_t frame_table_function_count(const struct frame_table *table)
 static uint32_t add_named(struct frame_table *table, uint32_t entry)
 {
     const struct function *function =
-        namesakes_function(table->named_code, table->sightings[entry] - 1);
+        function_identities_function(table->named_code, table->occurrences[entry] - 1);
     uint32_t hash;
     return find_function(table, function, &hash)
                ?: intern_table_insert(&table->functions, &function, hash);

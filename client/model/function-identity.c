@@ -3,8 +3,8 @@
 #include "client/model/identity-group.h"
 #include "common/stream/intern-table.h"
 
-struct namesakes {
-    struct namesake *nodes; /* one for each sighting */
+struct function_identities {
+    struct identity_node *nodes; /* one for each sighting */
     GPtrArray *functions;
     GStringChunk *long_names;
 };
@@ -15,20 +15,20 @@ struct chain {
     guint first;
 };
 
-struct namesake *namesake_root(struct namesake *namesake)
+struct identity_node *identity_node_root(struct identity_node *node)
 {
-    struct namesake *root = namesake;
+    struct identity_node *root = node;
     while (root->parent)
         root = root->parent;
-    while (namesake != root) {
-        struct namesake *next = namesake->parent;
-        namesake->parent = root;
-        namesake = next;
+    while (node != root) {
+        struct identity_node *next = node->parent;
+        node->parent = root;
+        node = next;
     }
     return root;
 }
 
-void namesake_join(struct namesake *kept, struct namesake *other)
+void identity_node_join(struct identity_node *kept, struct identity_node *other)
 {
     struct function *function = &kept->function;
     const struct function *more = &other->function;
@@ -44,24 +44,24 @@ void namesake_join(struct namesake *kept, struct namesake *other)
     function->is_public |= more->is_public;
 }
 
-void group_keep_roots(GPtrArray *group)
+void identity_group_keep_roots(GPtrArray *group)
 {
     guint kept = 0;
     for (guint i = 0; i < group->len; i++)
-        if (!((struct namesake *)group->pdata[i])->parent)
+        if (!((struct identity_node *)group->pdata[i])->parent)
             group->pdata[kept++] = group->pdata[i];
     g_ptr_array_set_size(group, (int)kept);
 }
 
-static int compare_builds(const void *left_namesake, const void *right_namesake)
+static int compare_builds(const void *left_node, const void *right_node)
 {
-    const struct namesake *left = *(struct namesake *const *)left_namesake;
-    const struct namesake *right = *(struct namesake *const *)right_namesake;
+    const struct identity_node *left = *(struct identity_node *const *)left_node;
+    const struct identity_node *right = *(struct identity_node *const *)right_node;
     return (left->build > right->build) - (left->build < right->build);
 }
 
 /* Leaves one root for each function in `group`. */
-static void resolve_group(GPtrArray *group, enum namesakes_source source, GStringChunk *long_names)
+static void resolve_group(GPtrArray *group, enum occurrence_source source, GStringChunk *long_names)
 {
     g_ptr_array_sort(group, compare_builds);
     g_autoptr(GPtrArray) known = g_ptr_array_new();
@@ -70,17 +70,17 @@ static void resolve_group(GPtrArray *group, enum namesakes_source source, GStrin
         g_ptr_array_add(build, group->pdata[i]);
         if (i + 1 < group->len && compare_builds(&group->pdata[i], &group->pdata[i + 1]) == 0)
             continue;
-        if (source == NAMESAKES_OF_ENTRIES)
-            group_join_copies(build);
+        if (source == OCCURRENCES_OF_ENTRIES)
+            identity_group_join_copies(build);
         bool has_other_build = known->len > 0;
-        group_pair_builds(known, build, source == NAMESAKES_OF_PROFILES);
+        identity_group_pair_builds(known, build, source == OCCURRENCES_OF_PROFILES);
         if (has_other_build)
-            group_join_header_copies(known);
+            identity_group_join_header_copies(known);
         g_ptr_array_set_size(build, 0);
     }
-    group_keep_roots(group);
+    identity_group_keep_roots(group);
     if (group->len > 1)
-        group_label(group, long_names);
+        identity_group_label(group, long_names);
 }
 
 static bool chain_equals(const void *entry, const void *key, size_t key_bytes G_GNUC_UNUSED)
@@ -97,20 +97,23 @@ static struct chain *find_chain(struct intern_table *chains, const struct functi
     return intern_table_entry(chains, id);
 }
 
-struct namesakes *namesakes_new(const GArray *sightings, enum namesakes_source source)
+struct function_identities *function_identities_new(const GArray *occurrences,
+                                                    enum occurrence_source source)
 {
-    struct namesakes *namesakes = g_new(struct namesakes, 1);
-    namesakes->nodes = g_new(struct namesake, (size_t)sightings->len + 1);
-    namesakes->functions = g_ptr_array_new();
-    namesakes->long_names = g_string_chunk_new(1024);
+    struct function_identities *identities = g_new(struct function_identities, 1);
+    identities->nodes = g_new(struct identity_node, (size_t)occurrences->len + 1);
+    identities->functions = g_ptr_array_new();
+    identities->long_names = g_string_chunk_new(1024);
 
-    g_autofree guint *links = g_new(guint, (size_t)sightings->len + 1);
+    g_autofree guint *links = g_new(guint, (size_t)occurrences->len + 1);
     struct intern_table chains;
     intern_table_init(&chains, sizeof(struct chain));
-    for (guint link = sightings->len; link > 0; link--) {
-        const struct sighting *sighting = &g_array_index(sightings, struct sighting, link - 1);
-        struct namesake *node = &namesakes->nodes[link - 1];
-        *node = (struct namesake){.function = sighting->function, .build = sighting->build};
+    for (guint link = occurrences->len; link > 0; link--) {
+        const struct function_occurrence *occurrence =
+            &g_array_index(occurrences, struct function_occurrence, link - 1);
+        struct identity_node *node = &identities->nodes[link - 1];
+        *node =
+            (struct identity_node){.function = occurrence->function, .build = occurrence->build};
         node->function.long_name = NULL;
         struct chain *chain = find_chain(&chains, &node->function);
         links[link] = chain->first;
@@ -121,33 +124,35 @@ struct namesakes *namesakes_new(const GArray *sightings, enum namesakes_source s
     for (uint32_t id = 1; id <= chains.count; id++) {
         const struct chain *chain = intern_table_entry(&chains, id);
         for (guint link = chain->first; link; link = links[link])
-            g_ptr_array_add(group, &namesakes->nodes[link - 1]);
+            g_ptr_array_add(group, &identities->nodes[link - 1]);
         if (group->len > 1)
-            resolve_group(group, source, namesakes->long_names);
+            resolve_group(group, source, identities->long_names);
         for (guint i = 0; i < group->len; i++)
-            g_ptr_array_add(namesakes->functions, &((struct namesake *)group->pdata[i])->function);
+            g_ptr_array_add(identities->functions,
+                            &((struct identity_node *)group->pdata[i])->function);
         g_ptr_array_set_size(group, 0);
     }
     intern_table_clear(&chains);
-    return namesakes;
+    return identities;
 }
 
-void namesakes_free(struct namesakes *namesakes)
+void function_identities_free(struct function_identities *identities)
 {
-    if (!namesakes)
+    if (!identities)
         return;
-    g_free(namesakes->nodes);
-    g_ptr_array_unref(namesakes->functions);
-    g_string_chunk_free(namesakes->long_names);
-    g_free(namesakes);
+    g_free(identities->nodes);
+    g_ptr_array_unref(identities->functions);
+    g_string_chunk_free(identities->long_names);
+    g_free(identities);
 }
 
-const struct function *namesakes_function(const struct namesakes *namesakes, guint index)
+const struct function *function_identities_function(const struct function_identities *identities,
+                                                    guint index)
 {
-    return &namesake_root(&namesakes->nodes[index])->function;
+    return &identity_node_root(&identities->nodes[index])->function;
 }
 
-const GPtrArray *namesakes_functions(const struct namesakes *namesakes)
+const GPtrArray *function_identities_functions(const struct function_identities *identities)
 {
-    return namesakes->functions;
+    return identities->functions;
 }

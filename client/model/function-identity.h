@@ -9,25 +9,27 @@
 
 #include "client/filter/function.h"
 
-struct sighting {
+struct function_occurrence {
     struct function function; /* what is known of it here */
     uint64_t build;           /* any number that the sightings of one build share */
 };
 
-enum namesakes_source {
+enum occurrence_source {
     /* The dictionary's entries, of which one build has several for a function. */
-    NAMESAKES_OF_ENTRIES,
+    OCCURRENCES_OF_ENTRIES,
     /* Two profiles' functions, each profile as one build. Those that cannot be paired one to one
      * are joined, since a row that only one side has would read as a change. */
-    NAMESAKES_OF_PROFILES,
+    OCCURRENCES_OF_PROFILES,
 };
 
-/* Borrows the strings of `sightings` (struct sighting). */
-struct namesakes *namesakes_new(const GArray *sightings, enum namesakes_source source);
-void namesakes_free(struct namesakes *namesakes);
+/* Borrows the strings of `sightings` (struct function_occurrence). */
+struct function_identities *function_identities_new(const GArray *occurrences,
+                                                    enum occurrence_source source);
+void function_identities_free(struct function_identities *identities);
 
 /* The function of the sighting at `index`. It has the file and line of its highest build. */
-const struct function *namesakes_function(const struct namesakes *namesakes, guint index);
+const struct function *function_identities_function(const struct function_identities *identities,
+                                                    guint index);
 
 /* const struct function *: each function once. */
-const GPtrArray *namesakes_functions(const struct namesakes *namesakes);
+const GPtrArray *function_identities_functions(const struct function_identities *identities);

@@ -15,7 +15,7 @@ struct match {
 
 static struct function *function_at(const GPtrArray *group, guint index)
 {
-    return &((struct namesake *)group->pdata[index])->function;
+    return &((struct identity_node *)group->pdata[index])->function;
 }
 
 static bool has_rival(const GPtrArray *group, guint index)
@@ -48,10 +48,10 @@ static int compare_matches(const void *left, const void *right)
     return ((const struct match *)right)->score - ((const struct match *)left)->score;
 }
 
-static int compare_positions(const void *left_namesake, const void *right_namesake)
+static int compare_positions(const void *left_node, const void *right_node)
 {
-    const struct function *left = &(*(struct namesake *const *)left_namesake)->function;
-    const struct function *right = &(*(struct namesake *const *)right_namesake)->function;
+    const struct function *left = &(*(struct identity_node *const *)left_node)->function;
+    const struct function *right = &(*(struct identity_node *const *)right_node)->function;
     if (left->line != right->line)
         return left->line < right->line ? -1 : 1;
     return (left->address > right->address) - (left->address < right->address);
@@ -77,7 +77,7 @@ static bool correspond_in_order(const GPtrArray *old, const GPtrArray *new)
     return true;
 }
 
-static void pool_into(struct namesake *kept, struct namesake *other)
+static void pool_into(struct identity_node *kept, struct identity_node *other)
 {
     struct function *function = &kept->function;
     other->parent = kept;
@@ -95,10 +95,10 @@ static void pair_equals(GPtrArray *old, GPtrArray *new, bool pool)
     bool in_order = correspond_in_order(old, new);
     bool paired = false;
     for (guint i = 0; i < old->len; i++) {
-        struct namesake *earlier = old->pdata[i];
+        struct identity_node *earlier = old->pdata[i];
         for (guint j = 0; j < new->len && !earlier->parent; j++)
             if (in_order ? i == j : same_position(&earlier->function, function_at(new, j)))
-                namesake_join(new->pdata[j], earlier);
+                identity_node_join(new->pdata[j], earlier);
         paired |= earlier->parent != NULL;
     }
     if (paired || !pool)
@@ -158,12 +158,12 @@ static void pair_groups(GPtrArray *known, GPtrArray *group, bool pool)
     }
 }
 
-void group_pair_builds(GPtrArray *known, GPtrArray *group, bool pool)
+void identity_group_pair_builds(GPtrArray *known, GPtrArray *group, bool pool)
 {
     if (known->len && MAX(known->len, group->len) <= GROUP_COMPARED_MAX) {
         pair_groups(known, group, pool);
-        group_keep_roots(known);
-        group_keep_roots(group);
+        identity_group_keep_roots(known);
+        identity_group_keep_roots(group);
     } else if (known->len && pool) {
         g_ptr_array_extend(known, group, NULL, NULL);
         for (guint i = 1; i < known->len; i++)

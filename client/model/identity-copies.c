@@ -8,7 +8,7 @@
 
 static const struct function *function_at(const void *element)
 {
-    return &(*(struct namesake *const *)element)->function;
+    return &(*(struct identity_node *const *)element)->function;
 }
 
 /* Rust's paths are unique, but for closures. Each instance of a generic has its own address, which
@@ -74,11 +74,11 @@ static void join_equals(GPtrArray *group, bool (*applies)(const struct function 
     g_ptr_array_sort(chosen, compare);
     for (guint first = 0, i = 1; i < chosen->len; i++) {
         if (compare(&chosen->pdata[first], &chosen->pdata[i]) == 0)
-            namesake_join(chosen->pdata[first], chosen->pdata[i]);
+            identity_node_join(chosen->pdata[first], chosen->pdata[i]);
         else
             first = i;
     }
-    group_keep_roots(group);
+    identity_group_keep_roots(group);
 }
 
 /* Whether `vague`, which lacks an address, a line or a signature, can be `other`. */
@@ -106,27 +106,27 @@ static void join_vague(GPtrArray *group,
     if (group->len > GROUP_COMPARED_MAX)
         return;
     for (guint i = 0; i < group->len; i++) {
-        struct namesake *vague = group->pdata[i];
-        struct namesake *found = NULL;
+        struct identity_node *vague = group->pdata[i];
+        struct identity_node *found = NULL;
         guint count = 0;
         for (guint j = 0; j < group->len; j++) {
-            struct namesake *other = group->pdata[j];
+            struct identity_node *other = group->pdata[j];
             if (j != i && !other->parent && fits(&vague->function, &other->function)) {
                 found = other;
                 count++;
             }
         }
         if (count == 1)
-            namesake_join(found, vague);
+            identity_node_join(found, vague);
     }
-    group_keep_roots(group);
+    identity_group_keep_roots(group);
 }
 
-void group_join_copies(GPtrArray *group)
+void identity_group_join_copies(GPtrArray *group)
 {
     join_equals(group, has_address, compare_addresses);
     for (guint i = 0; i < group->len; i++) {
-        struct function *function = &((struct namesake *)group->pdata[i])->function;
+        struct function *function = &((struct identity_node *)group->pdata[i])->function;
         if (!function->line && has_unique_path(function))
             function->address = 0;
     }
@@ -135,7 +135,7 @@ void group_join_copies(GPtrArray *group)
     join_vague(group, may_be);
 }
 
-void group_join_header_copies(GPtrArray *group)
+void identity_group_join_header_copies(GPtrArray *group)
 {
     join_vague(group, may_be_copy_from_header);
 }

@@ -15,7 +15,7 @@ struct contrast {
 
 static struct function *function_at(const GPtrArray *group, guint index)
 {
-    return &((struct namesake *)group->pdata[index])->function;
+    return &((struct identity_node *)group->pdata[index])->function;
 }
 
 static bool signatures_differ(const GPtrArray *group)
@@ -68,7 +68,7 @@ static void append_place(GString *label, const struct function *function, struct
         g_string_append_printf(label, " (#%u)", number);
 }
 
-void group_label(const GPtrArray *group, GStringChunk *text)
+void identity_group_label(const GPtrArray *group, GStringChunk *text)
 {
     bool show_signatures = signatures_differ(group);
     g_autoptr(GString) label = g_string_new(NULL);

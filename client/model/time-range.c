@@ -27,7 +27,7 @@ struct offer {
 };
 
 struct search {
-    const struct moment *moment;
+    const struct time_spec *spec;
     int64_t before_ns;
     GHashTable *names;            /* of every candidate, for the error: its struct offer */
     GHashTable *chosen_libraries; /* the names that the selected processes had */
@@ -55,7 +55,7 @@ static void note_offer(struct search *search, struct offer offer)
 
 static void consider(struct search *search, const char *name, int64_t time_ns, bool meant)
 {
-    const char *pattern = search->moment->name;
+    const char *pattern = search->spec->name;
     note_offer(search, (struct offer){name, meant, time_ns});
     if (strcmp(pattern, name) != 0 && fnmatch(pattern, name, 0) != 0)
         return;
@@ -84,11 +84,11 @@ static void consider_event(struct search *search, const struct event *event,
                            const struct profile *profile, const struct selection *selection)
 {
     const struct dictionary *dictionary = profile->dictionary;
-    enum moment_kind kind = search->moment->kind;
+    enum time_spec_kind kind = search->spec->kind;
     const char *name = dictionary_string(dictionary, event->name);
-    if (kind == MOMENT_MARK && event->kind == EVENT_MARK) {
+    if (kind == TIME_SPEC_MARK && event->kind == EVENT_MARK) {
         consider(search, name, event->time_ns, is_mark_meant(event, profile, selection));
-    } else if (kind == MOMENT_LOAD && event->kind == EVENT_LOAD) {
+    } else if (kind == TIME_SPEC_LOAD && event->kind == EVENT_LOAD) {
         /* Many processes load one library: the user means those that they selected. */
         const char *slash = strrchr(name, '/');
         const char *library = slash ? slash + 1 : name;
@@ -96,7 +96,8 @@ static void consider_event(struct search *search, const struct event *event,
         if (is_chosen)
             g_hash_table_add(search->chosen_libraries, (char *)library);
         consider(search, library, event->time_ns, is_chosen && !event->value);
-    } else if (kind == MOMENT_START && (event->kind == EVENT_START || event->kind == EVENT_EXEC)) {
+    } else if (kind == TIME_SPEC_START &&
+               (event->kind == EVENT_START || event->kind == EVENT_EXEC)) {
         /* A fork bears its parent's name, but is not where that program started. */
         const struct process_entry *process = dictionary_process(dictionary, event->process);
         bool is_copy = event->kind == EVENT_START &&
@@ -123,7 +124,7 @@ static gboolean is_outside(void *name, void *, void *set)
 
 static bool fail_listing_names(const struct search *search, GError **error)
 {
-    const char *text = search->moment->text;
+    const char *text = search->spec->text;
     if (g_hash_table_size(search->chosen_libraries))
         g_hash_table_foreach_remove(search->names, is_outside, search->chosen_libraries);
     g_autoptr(GList) names = g_list_sort(g_hash_table_get_values(search->names), compare_offers);
@@ -142,18 +143,18 @@ static bool fail_listing_names(const struct search *search, GError **error)
     return error_set(error, ERROR_FAILED, "nothing matches %s: choose from %s", text, list->str);
 }
 
-static bool find_event(const struct moment *moment, const struct profile *profile,
+static bool find_event(const struct time_spec *spec, const struct profile *profile,
                        const struct selection *selection, int64_t before_ns, int64_t *time_ns,
                        GError **error)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_autoptr(GHashTable) libraries = g_hash_table_new(g_str_hash, g_str_equal);
     struct search search = {
-        .moment = moment, .before_ns = before_ns, .names = names, .chosen_libraries = libraries};
+        .spec = spec, .before_ns = before_ns, .names = names, .chosen_libraries = libraries};
     const GArray *events = profile->batch->events;
     for (guint i = 0; i < events->len; i++)
         consider_event(&search, &g_array_index(events, struct event, i), profile, selection);
-    if (moment->kind == MOMENT_START && search.rank == RANK_NONE)
+    if (spec->kind == TIME_SPEC_START && search.rank == RANK_NONE)
         consider_processes(&search, profile->dictionary);
     if (search.rank == RANK_NONE)
         return fail_listing_names(&search, error);
@@ -161,32 +162,32 @@ static bool find_event(const struct moment *moment, const struct profile *profil
     return true;
 }
 
-bool period_needs_events(const struct filters *filters)
+bool time_range_needs_events(const struct filters *filters)
 {
     return (filters->since && filters->since->name) || (filters->until && filters->until->name);
 }
 
-static bool is_in_a_life(const struct moment *moment)
+static bool is_process_event(const struct time_spec *spec)
 {
-    return moment && (moment->kind == MOMENT_LOAD || moment->kind == MOMENT_START);
+    return spec && (spec->kind == TIME_SPEC_LOAD || spec->kind == TIME_SPEC_START);
 }
 
-bool period_needs_lives(const struct filters *filters)
+bool time_range_needs_processes(const struct filters *filters)
 {
-    return is_in_a_life(filters->since) || is_in_a_life(filters->until);
+    return is_process_event(filters->since) || is_process_event(filters->until);
 }
 
 /* At 21:04 the latest 21:09 is yesterday's, but `--since 20:59 --until 21:09` means today's. */
 static void move_recurring_end(const struct filters *filters, struct range data,
                                struct range *range)
 {
-    if (moment_recurs(filters->until)) {
+    if (time_spec_recurs(filters->until)) {
         const struct calendar_time *until = &filters->until->calendar;
         int64_t next_ns = calendar_time_next(until, range->since_ns);
         if (next_ns - data.until_ns < NEAR_NS ||
             calendar_time_is_same_day(until, range->since_ns, next_ns))
             range->until_ns = next_ns;
-    } else if (moment_recurs(filters->since) && filters->until) {
+    } else if (time_spec_recurs(filters->since) && filters->until) {
         int64_t earlier_ns = 0;
         calendar_time_resolve(&filters->since->calendar, range->until_ns, &earlier_ns, NULL);
         if (range->until_ns - earlier_ns < NEAR_NS ||
@@ -195,21 +196,21 @@ static void move_recurring_end(const struct filters *filters, struct range data,
     }
 }
 
-static bool resolve_end(const struct moment *moment, const struct filters *filters,
+static bool resolve_end(const struct time_spec *spec, const struct filters *filters,
                         struct range data, const struct profile *events, int64_t before_ns,
                         int64_t *time_ns, GError **error)
 {
-    if (!moment)
+    if (!spec)
         return true;
-    return moment->name ? find_event(moment, events, filters->selection, before_ns, time_ns, error)
-                        : moment_resolve(moment, data, time_ns, error);
+    return spec->name ? find_event(spec, events, filters->selection, before_ns, time_ns, error)
+                      : time_spec_resolve(spec, data, time_ns, error);
 }
 
-bool period_resolve(const struct filters *filters, struct range data, const struct profile *events,
-                    struct range *range, GError **error)
+bool time_range_resolve(const struct filters *filters, struct range data,
+                        const struct profile *events, struct range *range, GError **error)
 {
-    const struct moment *since = filters->since;
-    const struct moment *until = filters->until;
+    const struct time_spec *since = filters->since;
+    const struct time_spec *until = filters->until;
     *range = data;
     if (!resolve_end(until, filters, data, events, INT64_MAX, &range->until_ns, error) ||
         !resolve_end(since, filters, data, events, range->until_ns, &range->since_ns, error))

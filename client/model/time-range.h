@@ -5,10 +5,10 @@
 #include "client/model/profile.h"
 
 /* Whether either end names an event, which has to be looked for. */
-bool period_needs_events(const struct filters *filters);
+bool time_range_needs_events(const struct filters *filters);
 
 /* Whether an event that has to be looked for is in the life of a process, and no mark. */
-bool period_needs_lives(const struct filters *filters);
+bool time_range_needs_processes(const struct filters *filters);
 
 /*
  * An end that was not given is that of `data`. Events are looked for in `events`, which may be NULL
@@ -18,5 +18,5 @@ bool period_needs_lives(const struct filters *filters);
  * Fails when there is no such event, listing those that there are, and with ERROR_USAGE when both
  * ends are given and are the wrong way round.
  */
-bool period_resolve(const struct filters *filters, struct range data, const struct profile *events,
-                    struct range *range, GError **error);
+bool time_range_resolve(const struct filters *filters, struct range data,
+                        const struct profile *events, struct range *range, GError **error);

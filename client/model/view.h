@@ -67,7 +67,7 @@ struct view {
 
 /*
  * Borrows `profile` and `filters`, which must not change meanwhile. `range` stands for the filters'
- * times (period.h). Fails past VIEW_MAX_PATHS.
+ * times (time-range.h). Fails past VIEW_MAX_PATHS.
  */
 struct view *view_new(const struct profile *profile, const struct filters *filters,
                       struct range range, GError **error);

@@ -8,28 +8,28 @@
 
 #include "common/clock.h"
 
-G_GNUC_PRINTF(1, 2) static struct words words_printf(const char *format, ...)
+G_GNUC_PRINTF(1, 2) static struct short_text format_printf(const char *format, ...)
 {
-    struct words words;
+    struct short_text result;
     va_list arguments;
     va_start(arguments, format);
-    g_vsnprintf(words.text, sizeof words.text, format, arguments);
+    g_vsnprintf(result.text, sizeof result.text, format, arguments);
     va_end(arguments);
-    return words;
+    return result;
 }
 
-static struct words three_figures(double value, const char *unit)
+static struct short_text three_figures(double value, const char *unit)
 {
-    return words_printf("%.*f %s", value < 9.995 ? 2 : value < 99.95 ? 1 : 0, value, unit);
+    return format_printf("%.*f %s", value < 9.995 ? 2 : value < 99.95 ? 1 : 0, value, unit);
 }
 
-struct words words_duration(int64_t duration_ns)
+struct short_text format_duration(int64_t duration_ns)
 {
     double ns = (double)duration_ns;
     if (duration_ns <= 0)
-        return words_printf("0 ms");
+        return format_printf("0 ms");
     if (duration_ns < NS_PER_US)
-        return words_printf("%" PRId64 " ns", duration_ns);
+        return format_printf("%" PRId64 " ns", duration_ns);
     if (ns < 999.5 * NS_PER_US)
         return three_figures(ns / NS_PER_US, "µs");
     if (ns < 999.5 * NS_PER_MS)
@@ -39,46 +39,46 @@ struct words words_duration(int64_t duration_ns)
 
     int64_t seconds = (duration_ns / NS_PER_MS + 500) / 1000;
     if (seconds < 3600)
-        return words_printf("%" PRId64 "m %02" PRId64 "s", seconds / 60, seconds % 60);
+        return format_printf("%" PRId64 "m %02" PRId64 "s", seconds / 60, seconds % 60);
     if (seconds < 86400)
-        return words_printf("%" PRId64 "h %02" PRId64 "m", seconds / 3600, seconds / 60 % 60);
-    return words_printf("%" PRId64 "d %" PRId64 "h", seconds / 86400, seconds / 3600 % 24);
+        return format_printf("%" PRId64 "h %02" PRId64 "m", seconds / 3600, seconds / 60 % 60);
+    return format_printf("%" PRId64 "d %" PRId64 "h", seconds / 86400, seconds / 3600 % 24);
 }
 
-struct words words_milliseconds(int64_t duration_ns)
+struct short_text format_milliseconds(int64_t duration_ns)
 {
     uint64_t size_ns = duration_ns < 0 ? -(uint64_t)duration_ns : (uint64_t)duration_ns;
     uint64_t tenths = (size_ns + NS_PER_MS / 20) / (NS_PER_MS / 10);
     if (duration_ns > 0 && !tenths)
-        return words_printf("<0.1");
-    return words_printf("%s%s.%u", duration_ns < 0 ? "-" : "", words_count(tenths / 10).text,
-                        (unsigned)(tenths % 10));
+        return format_printf("<0.1");
+    return format_printf("%s%s.%u", duration_ns < 0 ? "-" : "", format_count(tenths / 10).text,
+                         (unsigned)(tenths % 10));
 }
 
-struct words words_percent(int64_t part, int64_t whole)
+struct short_text format_percent(int64_t part, int64_t whole)
 {
     double percent = whole > 0 ? 100.0 * (double)part / (double)whole : 0;
     if (percent > 0 && percent < 0.05)
-        return words_printf("<0.1%%");
-    return words_printf("%.1f%%", part < whole ? MIN(percent, 99.9) : percent);
+        return format_printf("<0.1%%");
+    return format_printf("%.1f%%", part < whole ? MIN(percent, 99.9) : percent);
 }
 
-struct words words_size(uint64_t bytes)
+struct short_text format_size(uint64_t bytes)
 {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     if (bytes < 1024)
-        return words_counted(bytes, "byte", "bytes");
+        return format_counted(bytes, "byte", "bytes");
     double size = (double)bytes / 1024;
     size_t unit = 0;
     for (; size >= 1023.95; unit++)
         size /= 1024;
-    return words_printf("%.1f %s", size, units[unit]);
+    return format_printf("%.1f %s", size, units[unit]);
 }
 
-struct words words_count(uint64_t count)
+struct short_text format_count(uint64_t count)
 {
-    struct words digits = words_printf("%" PRIu64, count);
-    struct words grouped = {0};
+    struct short_text digits = format_printf("%" PRIu64, count);
+    struct short_text grouped = {0};
     char *next = grouped.text;
     size_t length = strlen(digits.text);
     for (size_t i = 0; i < length; i++) {
@@ -89,27 +89,27 @@ struct words words_count(uint64_t count)
     return grouped;
 }
 
-struct words words_counted(uint64_t count, const char *one, const char *many)
+struct short_text format_counted(uint64_t count, const char *one, const char *many)
 {
-    return words_printf("%s %s", words_count(count).text, count == 1 ? one : many);
+    return format_printf("%s %s", format_count(count).text, count == 1 ? one : many);
 }
 
-struct words words_moment(int64_t unix_ns)
+struct short_text format_time(int64_t unix_ns)
 {
     time_t seconds = unix_ns / NS_PER_S;
     struct tm time;
-    struct words words;
+    struct short_text result;
     localtime_r(&seconds, &time);
-    strftime(words.text, sizeof words.text, "%Y-%m-%d %H:%M:%S", &time);
-    return words;
+    strftime(result.text, sizeof result.text, "%Y-%m-%d %H:%M:%S", &time);
+    return result;
 }
 
-struct words words_range(int64_t since_ns, int64_t until_ns)
+struct short_text format_range(int64_t since_ns, int64_t until_ns)
 {
-    struct words since = words_moment(since_ns);
-    struct words until = words_moment(until_ns);
+    struct short_text since = format_time(since_ns);
+    struct short_text until = format_time(until_ns);
     size_t date = strlen("2026-03-01 ");
     size_t shared = strncmp(since.text, until.text, date) == 0 ? date : 0;
-    return words_printf("%s.%03d to %s.%03d", since.text, (int)(since_ns / NS_PER_MS % 1000),
-                        until.text + shared, (int)(until_ns / NS_PER_MS % 1000));
+    return format_printf("%s.%03d to %s.%03d", since.text, (int)(since_ns / NS_PER_MS % 1000),
+                         until.text + shared, (int)(until_ns / NS_PER_MS % 1000));
 }

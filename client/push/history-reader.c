@@ -15,8 +15,8 @@ static struct connection *ask(const char *socket_path, Profd__Request *request, 
     return g_steal_pointer(&connection);
 }
 
-struct profile *reading_fetch(const struct push_settings *settings, struct range range,
-                              int interrupt_fd, bool *settled, GError **error)
+struct profile *history_reader_fetch(const struct push_settings *settings, struct range range,
+                                     int interrupt_fd, bool *settled, GError **error)
 {
     g_autofree Profd__Selection *selection = selection_to_message(settings->filters->selection);
     Profd__HistoryRequest history = PROFD__HISTORY_REQUEST__INIT;
@@ -38,8 +38,8 @@ struct profile *reading_fetch(const struct push_settings *settings, struct range
     return g_steal_pointer(&profile);
 }
 
-bool reading_find_start(const struct push_settings *settings, int interrupt_fd, int64_t *since_ns,
-                        GError **error)
+bool history_reader_find_start(const struct push_settings *settings, int interrupt_fd,
+                               int64_t *since_ns, GError **error)
 {
     Profd__StatusRequest status = PROFD__STATUS_REQUEST__INIT;
     Profd__Request request = PROFD__REQUEST__INIT;

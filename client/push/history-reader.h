@@ -8,9 +8,9 @@
 #include "client/push/settings.h"
 
 /* All of the range, or nothing. *settled is false when samples or names may still be added. */
-struct profile *reading_fetch(const struct push_settings *settings, struct range range,
-                              int interrupt_fd, bool *settled, GError **error);
+struct profile *history_reader_fetch(const struct push_settings *settings, struct range range,
+                                     int interrupt_fd, bool *settled, GError **error);
 
 /* Where history begins; 0 while there is none. */
-bool reading_find_start(const struct push_settings *settings, int interrupt_fd, int64_t *since_ns,
-                        GError **error);
+bool history_reader_find_start(const struct push_settings *settings, int interrupt_fd,
+                               int64_t *since_ns, GError **error);

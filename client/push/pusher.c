@@ -66,7 +66,7 @@ static bool back_off(struct pusher *pusher, const GError *cause, int64_t pause_n
                          cause->message);
     int64_t limit_ns = MIN(NS_PER_S << MIN(pusher->failures - 1, 10), BACK_OFF_MAX_NS);
     int64_t wait_ns = pause_ns + (int64_t)(g_random_double_range(0.5, 1) * (double)limit_ns);
-    pusher->settings->warn("%s; trying again in %s", cause->message, words_duration(wait_ns).text);
+    pusher->settings->warn("%s; trying again in %s", cause->message, format_duration(wait_ns).text);
     if (!save(pusher, error))
         return false;
     is_interrupted(pusher, wait_ns);
@@ -77,7 +77,7 @@ static void recover(struct pusher *pusher)
 {
     if (pusher->failures)
         pusher->settings->note("Pushing again, from %s.",
-                               words_moment(pusher->position.since_ns).text);
+                               format_time(pusher->position.since_ns).text);
     pusher->failures = 0;
 }
 
@@ -91,7 +91,7 @@ static bool skip_refused(struct pusher *pusher, const struct upload *upload, con
                          "%d profiles in a row were refused, and are kept for the next run: %s",
                          REFUSALS_MAX, cause->message);
     pusher->settings->warn("skipping %s of %s: %s",
-                           words_counted(upload->samples, "sample", "samples").text,
+                           format_counted(upload->samples, "sample", "samples").text,
                            (char *)g_tree_lookup(upload->labels, "process"), cause->message);
     pusher->refused_samples += upload->samples;
     pusher->position.done++;
@@ -106,8 +106,8 @@ static void skip_too_old(struct pusher *pusher, const GPtrArray *uploads)
         samples += ((const struct upload *)uploads->pdata[position->done])->samples;
     pusher->refused_samples += samples;
     pusher->settings->warn("skipping %s of %s, too old for the server: raise its reject_older_than",
-                           words_counted(samples, "sample", "samples").text,
-                           words_range(position->since_ns, position->until_ns).text);
+                           format_counted(samples, "sample", "samples").text,
+                           format_range(position->since_ns, position->until_ns).text);
 }
 
 static bool send_next(struct pusher *pusher, const GPtrArray *uploads, GError **error)
@@ -141,7 +141,7 @@ static void tell_missing(struct pusher *pusher, const struct profile *profile,
                          const struct summary *summary, struct range range)
 {
     const struct push_settings *settings = pusher->settings;
-    struct words when = words_range(range.since_ns, range.until_ns);
+    struct short_text when = format_range(range.since_ns, range.until_ns);
     if (profile->own_processes_only && !pusher->told_partial)
         settings->warn("pushing your own processes only: join group profd to push all");
     pusher->told_partial = profile->own_processes_only;
@@ -149,10 +149,10 @@ static void tell_missing(struct pusher *pusher, const struct profile *profile,
     uint64_t lost = summary->lost - summary->losses[PROFD__LOSS_CAUSE__LOSS_CAUSE_NOT_UNWOUND];
     if (lost)
         settings->warn("profd lost %s in %s: see `profctl status`",
-                       words_counted(lost, "sample", "samples").text, when.text);
+                       format_counted(lost, "sample", "samples").text, when.text);
     int64_t unread_ns = summary->gaps_ns[GAP_DAMAGED] + summary->gaps_ns[GAP_NEWER_FORMAT];
     if (unread_ns)
-        settings->warn("%s of %s cannot be read from history", words_duration(unread_ns).text,
+        settings->warn("%s of %s cannot be read from history", format_duration(unread_ns).text,
                        when.text);
 }
 
@@ -162,14 +162,14 @@ static bool pass_deleted(struct pusher *pusher, struct range range, int64_t dele
 {
     if (deleted_ns >= range.until_ns - range.since_ns) {
         int64_t start_ns;
-        if (!reading_find_start(pusher->settings, pusher->interrupts->fd, &start_ns, error))
+        if (!history_reader_find_start(pusher->settings, pusher->interrupts->fd, &start_ns, error))
             return false;
         advance(pusher, MAX(MIN(start_ns, pusher->settings->until_ns), range.until_ns));
         deleted_ns = pusher->position.since_ns - range.since_ns;
     }
     pusher->settings->warn("%s from %s on cannot be pushed: retention has deleted it, or profd had "
                            "not yet started",
-                           words_duration(deleted_ns).text, words_moment(range.since_ns).text);
+                           format_duration(deleted_ns).text, format_time(range.since_ns).text);
     return true;
 }
 
@@ -198,7 +198,7 @@ static bool push_range(struct pusher *pusher, struct range range, GError **error
     g_autoptr(GError) cause = NULL;
     bool settled;
     scoped(profile) profile =
-        reading_fetch(pusher->settings, range, pusher->interrupts->fd, &settled, &cause);
+        history_reader_fetch(pusher->settings, range, pusher->interrupts->fd, &settled, &cause);
     if (!profile)
         return back_off(pusher, cause, 0, error);
     if (llabs(clock_epoch_ns() - pusher->position.epoch_ns) > NS_PER_MS)
@@ -207,7 +207,7 @@ static bool push_range(struct pusher *pusher, struct range range, GError **error
         return true;
     if (!settled)
         pusher->settings->warn("profd is behind: %s may lack samples or names",
-                               words_range(range.since_ns, range.until_ns).text);
+                               format_range(range.since_ns, range.until_ns).text);
 
     struct summary summary = {0};
     summary_add_events(&summary, profile->batch->events, range);
@@ -242,12 +242,12 @@ static bool push_history(struct pusher *pusher, GError **error)
 static bool finish(const struct pusher *pusher, GError **error)
 {
     pusher->settings->note("Pushed %s in %s, up to %s.",
-                           words_counted(pusher->sent_samples, "sample", "samples").text,
-                           words_counted(pusher->sent_profiles, "profile", "profiles").text,
-                           words_moment(pusher->kept.since_ns).text);
+                           format_counted(pusher->sent_samples, "sample", "samples").text,
+                           format_counted(pusher->sent_profiles, "profile", "profiles").text,
+                           format_time(pusher->kept.since_ns).text);
     if (!pusher->refused_samples)
         return true;
-    struct words refused = words_counted(pusher->refused_samples, "sample", "samples");
+    struct short_text refused = format_counted(pusher->refused_samples, "sample", "samples");
     if (!is_interrupted(pusher, 0))
         return error_set(error, ERROR_FAILED, "the server refused %s: see the warnings above",
                          refused.text);
@@ -283,7 +283,7 @@ bool pusher_run(const struct push_settings *settings, GError **error)
                             .position = cursor_position(cursor)};
     position_follow_clock(&pusher.position);
     settings->note("Pushing to %s from %s on; the cursor is %s.", endpoint_url(endpoint),
-                   words_moment(pusher.position.since_ns).text, path);
+                   format_time(pusher.position.since_ns).text, path);
     bool pushed = push_history(&pusher, error);
     return save(&pusher, pushed ? error : NULL) && pushed && finish(&pusher, error);
 }

@@ -27,12 +27,12 @@ static bool add_filters(struct filters *filters, const struct filters *more, GEr
     return !merge.error;
 }
 
-void choices_init(struct choices *choices, struct filters *filters, struct scope scope)
+void choices_init(struct choices *choices, struct filters *filters, struct time_window window)
 {
     *choices = (struct choices){
         .filters = filters,
         .tids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-        .scope = scope,
+        .window = window,
     };
 }
 
@@ -52,7 +52,7 @@ void choices_clear(struct choices *choices)
 void choices_remember(struct choices *choices)
 {
     struct choices *state = g_new(struct choices, 1);
-    choices_init(state, filters_new(), choices->scope);
+    choices_init(state, filters_new(), choices->window);
     add_filters(state->filters, choices->filters, NULL);
     state->has_focused = choices->has_focused;
     g_array_append_vals(state->tids, choices->tids->data, choices->tids->len);
@@ -181,7 +181,7 @@ static void append_literal(GString *text, const char *name)
     }
 }
 
-static bool has_namesake_elsewhere(const struct view *view, uint32_t id)
+static bool name_is_in_another_module(const struct view *view, uint32_t id)
 {
     for (uint32_t other = 1; other <= view_function_count(view); other++)
         if (*view_function(view, other)->module &&
@@ -201,7 +201,7 @@ char *choices_spell_path(const struct view *view, const GArray *functions)
         if (text->len)
             g_string_append_c(text, ';');
         if (function->kind == FUNCTION_USER || function->kind == FUNCTION_KERNEL) {
-            if (is_alone && has_namesake_elsewhere(view, id) && can_spell(function->module))
+            if (is_alone && name_is_in_another_module(view, id) && can_spell(function->module))
                 g_string_append_printf(text, "%s:", function->module);
             append_literal(text, function->name);
             const char *distinction = function_label(function) + strlen(function->name);

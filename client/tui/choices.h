@@ -8,7 +8,7 @@
 struct choices {
     struct filters *filters; /* beside those of the command line; the view file keeps them */
     GArray *tids;            /* uint32_t: the threads that are picked, or none for all */
-    struct scope scope;
+    struct time_window window;
 
     /* private */
     bool has_focused; /* by key, and so later than the command line did */
@@ -16,7 +16,7 @@ struct choices {
 };
 
 /* Takes `filters`. */
-void choices_init(struct choices *choices, struct filters *filters, struct scope scope);
+void choices_init(struct choices *choices, struct filters *filters, struct time_window window);
 void choices_clear(struct choices *choices);
 
 /* Call it before a change. */

@@ -14,7 +14,7 @@ static void clear_row(void *element)
 }
 
 struct explorer *explorer_new(struct canvas *canvas, struct explorer_data data,
-                              struct filters *chosen, struct scope scope)
+                              struct filters *chosen, struct time_window window)
 {
     struct explorer *explorer = g_new(struct explorer, 1);
     *explorer = (struct explorer){
@@ -29,8 +29,8 @@ struct explorer *explorer_new(struct canvas *canvas, struct explorer_data data,
         .drag_x = -1,
     };
     g_array_set_clear_func(explorer->rows, clear_row);
-    choices_init(&explorer->choices, chosen, scope);
-    if (!scope.is_history)
+    choices_init(&explorer->choices, chosen, window);
+    if (!window.is_history)
         explorer->bounds = (struct range){data.samples->since_ns, data.samples->until_ns};
     return explorer;
 }
@@ -60,9 +60,9 @@ static void make_timeline(struct explorer *explorer, bool of_totals)
 {
     const struct view *view = explorer->span_view ?: explorer->view;
     explorer->timeline = timeline_new(view, of_totals ? TRACK_NAME : TRACK_PROCESS,
-                                      MAX(explorer->canvas->width - STRIP_MARGIN - 1, 1));
+                                      MAX(explorer->canvas->width - TIMELINE_BAR_MARGIN - 1, 1));
     /* A timeline leaves out what lies before history. */
-    if (explorer->choices.scope.is_history &&
+    if (explorer->choices.window.is_history &&
         explorer->timeline->range.since_ns > view->range.since_ns)
         explorer->bounds.since_ns =
             MAX(explorer->bounds.since_ns, explorer->timeline->range.since_ns);
@@ -78,23 +78,23 @@ static struct view *view_within_bounds(const struct explorer *explorer, struct r
 static bool make_views(struct explorer *explorer, GError **error)
 {
     const struct explorer_data *data = &explorer->data;
-    struct scope *scope = &explorer->choices.scope;
+    struct time_window *window = &explorer->choices.window;
     drop_views(explorer);
-    if (scope->follows)
-        scope->span = (struct range){data->samples->until_ns - range_length_ns(scope->span),
-                                     data->samples->until_ns};
+    if (window->follows)
+        window->span = (struct range){data->samples->until_ns - range_length_ns(window->span),
+                                      data->samples->until_ns};
     explorer->filters = choices_apply(&explorer->choices, data->given, true, error);
     if (!explorer->filters)
         return false;
-    explorer->view = view_within_bounds(explorer, scope_range(scope), error);
+    explorer->view = view_within_bounds(explorer, time_window_range(window), error);
     if (!explorer->view)
         return false;
 
-    bool of_totals = scope_needs_totals(scope) && data->totals;
-    if (range_length_ns(scope->chosen)) {
-        explorer->span_view = of_totals
-                                  ? view_new(data->totals, explorer->no_filters, scope->span, error)
-                                  : view_within_bounds(explorer, scope->span, error);
+    bool of_totals = time_window_needs_totals(window) && data->totals;
+    if (range_length_ns(window->chosen)) {
+        explorer->span_view =
+            of_totals ? view_new(data->totals, explorer->no_filters, window->span, error)
+                      : view_within_bounds(explorer, window->span, error);
         if (!explorer->span_view)
             return false;
     }
@@ -119,7 +119,7 @@ static void make_rows(struct explorer *explorer)
 
 bool explorer_update(struct explorer *explorer, GError **error)
 {
-    if (explorer->choices.scope.is_history)
+    if (explorer->choices.window.is_history)
         explorer->bounds.until_ns = MAX(clock_unix_ns(), explorer->bounds.since_ns);
     g_autoptr(GError) cause = NULL;
     if (explorer->views_are_stale && !make_views(explorer, &cause)) {

@@ -9,7 +9,7 @@
 #include "client/tui/choices.h"
 
 /* Columns to the left of the timeline, for its scale. */
-#define STRIP_MARGIN 7
+#define TIMELINE_BAR_MARGIN 7
 
 enum pane {
     PANE_FUNCTIONS,
@@ -103,7 +103,7 @@ struct explorer {
     char *message; /* until the next key */
 
     /* Where things were last drawn, for the mouse. */
-    struct area strip_area;
+    struct area timeline_bar_area;
     struct area rows_area;
     int tabs_y;
     int tab_ends[PANE_TAB_COUNT];
@@ -112,7 +112,7 @@ struct explorer {
 
 /* Takes `chosen`. */
 struct explorer *explorer_new(struct canvas *canvas, struct explorer_data data,
-                              struct filters *chosen, struct scope scope);
+                              struct filters *chosen, struct time_window window);
 void explorer_free(struct explorer *explorer);
 DEFINE_SCOPED(explorer, explorer_free)
 

@@ -108,42 +108,42 @@ static bool take_filter_key(struct explorer *explorer, int key)
     return key == 'x' || key == 'u';
 }
 
-static void set_scope(struct explorer *explorer, struct scope scope)
+static void set_scope(struct explorer *explorer, struct time_window window)
 {
-    const struct scope *earlier = &explorer->choices.scope;
-    if (memcmp(&scope.span, &earlier->span, sizeof scope.span) != 0 ||
-        memcmp(&scope.chosen, &earlier->chosen, sizeof scope.chosen) != 0 ||
-        scope.follows != earlier->follows)
-        change_choices(explorer)->scope = scope;
+    const struct time_window *earlier = &explorer->choices.window;
+    if (memcmp(&window.span, &earlier->span, sizeof window.span) != 0 ||
+        memcmp(&window.chosen, &earlier->chosen, sizeof window.chosen) != 0 ||
+        window.follows != earlier->follows)
+        change_choices(explorer)->window = window;
     else
         explorer_say(explorer, "It goes no further.");
 }
 
 static void choose_range(struct explorer *explorer, struct range range)
 {
-    struct scope scope = explorer->choices.scope;
-    scope_choose(&scope, range, explorer->bounds);
-    set_scope(explorer, scope);
+    struct time_window window = explorer->choices.window;
+    time_window_choose(&window, range, explorer->bounds);
+    set_scope(explorer, window);
 }
 
 static bool take_time_key(struct explorer *explorer, int key)
 {
-    struct scope scope = explorer->choices.scope;
+    struct time_window window = explorer->choices.window;
     if (key == '[' || key == ']')
-        scope_move_chosen(&scope, key == '[' ? -1 : 1, explorer->bounds);
+        time_window_move_chosen(&window, key == '[' ? -1 : 1, explorer->bounds);
     else if (key == '{' || key == '}')
-        scope_resize_chosen(&scope, key == '{' ? -1 : 1, explorer->bounds);
+        time_window_resize_chosen(&window, key == '{' ? -1 : 1, explorer->bounds);
     else if (key == '<' || key == '>')
-        scope_move_span(&scope, key == '<' ? -1 : 1, explorer->bounds);
+        time_window_move_span(&window, key == '<' ? -1 : 1, explorer->bounds);
     else if (key == '+' || key == '=' || key == '-')
-        scope_zoom(&scope, key == '-' ? 1 : -1, explorer->bounds);
-    else if (key == 'p' && scope.follows)
-        scope_pause(&scope, explorer->bounds);
-    else if (key == 'p' && scope.is_history)
-        scope_follow(&scope);
+        time_window_zoom(&window, key == '-' ? 1 : -1, explorer->bounds);
+    else if (key == 'p' && window.follows)
+        time_window_pause(&window, explorer->bounds);
+    else if (key == 'p' && window.is_history)
+        time_window_follow(&window);
     else
         return false;
-    set_scope(explorer, scope);
+    set_scope(explorer, window);
     return true;
 }
 
@@ -168,11 +168,11 @@ static void activate(struct explorer *explorer, int key)
     } else if (explorer->pane == PANE_FILTERS) {
         g_ptr_array_remove_index(change_choices(explorer)->filters->patterns, row->number - 1);
     } else if (explorer->pane == PANE_TREE) {
-        moves_set_open(explorer, !row->is_open);
+        navigation_set_open(explorer, !row->is_open);
     } else if (explorer->pane == PANE_FLAME) {
-        moves_zoom(explorer);
+        navigation_zoom(explorer);
     } else if (explorer->pane == PANE_SOURCE) {
-        moves_to_next_hottest(explorer);
+        navigation_to_next_hottest(explorer);
     } else {
         show_pane(explorer, PANE_CALLERS);
     }
@@ -187,7 +187,7 @@ static void go_back(struct explorer *explorer)
     } else if (explorer->pane == PANE_FLAME && explorer->zoom->len) {
         g_array_set_size(explorer->zoom, 0);
         explorer->rows_are_stale = true;
-    } else if (range_length_ns(explorer->choices.scope.chosen)) {
+    } else if (range_length_ns(explorer->choices.window.chosen)) {
         choose_range(explorer, (struct range){0});
     }
 }
@@ -206,7 +206,7 @@ static void take_search_key(struct explorer *explorer, int key)
         if (explorer->pane == PANE_TREE && !explorer->is_inverted)
             tree_rows_open_matches(explorer);
         if (search->len && explorer_update(explorer, NULL))
-            moves_to_match(explorer, 0);
+            navigation_to_match(explorer, 0);
     } else if (key == ESCAPE || key == CONTROL('u')) {
         explorer->is_typing = key != ESCAPE;
         g_string_truncate(search, 0);
@@ -221,8 +221,8 @@ static void take_search_key(struct explorer *explorer, int key)
 static void take_click(struct explorer *explorer, int y, int x)
 {
     int index = pane_row_at(explorer, y, x);
-    struct area strip = explorer->strip_area;
-    if (y >= strip.top && y < strip.top + strip.height) {
+    struct area bar = explorer->timeline_bar_area;
+    if (y >= bar.top && y < bar.top + bar.height) {
         explorer->drag_x = x;
     } else if (y == explorer->tabs_y && x < explorer->tab_ends[PANE_TAB_COUNT - 1]) {
         enum pane pane = 0;
@@ -246,11 +246,12 @@ static void take_mouse(struct explorer *explorer)
     while (count && explorer->pane != PANE_HELP && explorer_update(explorer, NULL)) {
         const MEVENT *event = &events[--count];
         if (event->bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
-            moves_vertically(explorer, event->bstate & BUTTON4_PRESSED ? -WHEEL_ROWS : WHEEL_ROWS);
+            navigation_vertically(explorer,
+                                  event->bstate & BUTTON4_PRESSED ? -WHEEL_ROWS : WHEEL_ROWS);
         if (event->bstate & BUTTON1_PRESSED)
             take_click(explorer, event->y, event->x);
         if ((event->bstate & BUTTON1_RELEASED) && explorer->drag_x >= 0) {
-            choose_range(explorer, strip_range_at(explorer, explorer->drag_x, event->x));
+            choose_range(explorer, timeline_bar_range_at(explorer, explorer->drag_x, event->x));
             explorer->drag_x = -1;
         }
     }
@@ -261,17 +262,17 @@ static bool take_move_key(struct explorer *explorer, int key)
     int page = MAX(explorer->rows_area.height - 1, 1);
     int all = (int)explorer->rows->len;
     if (key == KEY_UP || key == 'k' || key == KEY_DOWN || key == 'j')
-        moves_vertically(explorer, key == KEY_UP || key == 'k' ? -1 : 1);
+        navigation_vertically(explorer, key == KEY_UP || key == 'k' ? -1 : 1);
     else if (key == KEY_PPAGE || key == KEY_NPAGE)
-        moves_vertically(explorer, key == KEY_PPAGE ? -page : page);
+        navigation_vertically(explorer, key == KEY_PPAGE ? -page : page);
     else if (key == KEY_HOME || key == 'g' || key == KEY_END || key == 'G')
-        moves_vertically(explorer, key == KEY_HOME || key == 'g' ? -all : all);
+        navigation_vertically(explorer, key == KEY_HOME || key == 'g' ? -all : all);
     else if (key == KEY_LEFT || key == KEY_RIGHT)
-        moves_sideways(explorer, key == KEY_LEFT ? -1 : 1);
+        navigation_sideways(explorer, key == KEY_LEFT ? -1 : 1);
     else if (key == 'n' || key == 'N')
-        moves_to_match(explorer, key == 'n' ? 1 : -1);
+        navigation_to_match(explorer, key == 'n' ? 1 : -1);
     else if (key == 'e')
-        moves_along_heaviest_path(explorer);
+        navigation_along_heaviest_path(explorer);
     else
         return false;
     return true;

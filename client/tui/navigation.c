@@ -29,7 +29,7 @@ static bool move_to_parent(struct explorer *explorer)
     return true;
 }
 
-void moves_vertically(struct explorer *explorer, int lines)
+void navigation_vertically(struct explorer *explorer, int lines)
 {
     if (explorer->pane != PANE_FLAME) {
         explorer_move_to(explorer, cursor_index(explorer) + lines, lines < 0 ? -1 : 1);
@@ -40,7 +40,7 @@ void moves_vertically(struct explorer *explorer, int lines)
             return;
 }
 
-void moves_set_open(struct explorer *explorer, bool is_open)
+void navigation_set_open(struct explorer *explorer, bool is_open)
 {
     uint64_t key = explorer_current(explorer)->key;
     tree_rows_set_open(explorer, key, is_open);
@@ -59,7 +59,7 @@ static void move_to_neighbour(struct explorer *explorer, int depth, int directio
     }
 }
 
-void moves_sideways(struct explorer *explorer, int direction)
+void navigation_sideways(struct explorer *explorer, int direction)
 {
     const struct row *row = explorer_current(explorer);
     if (!row)
@@ -67,7 +67,7 @@ void moves_sideways(struct explorer *explorer, int direction)
     if (explorer->pane == PANE_FLAME)
         move_to_neighbour(explorer, row->depth, direction);
     else if (row->has_children && row->is_open != (direction > 0))
-        moves_set_open(explorer, direction > 0);
+        navigation_set_open(explorer, direction > 0);
     else if (direction > 0)
         move_to_child(explorer);
     else
@@ -86,7 +86,7 @@ static bool move_to_exact_match(struct explorer *explorer)
     return false;
 }
 
-void moves_to_match(struct explorer *explorer, int direction)
+void navigation_to_match(struct explorer *explorer, int direction)
 {
     if (!direction && move_to_exact_match(explorer))
         return;
@@ -113,7 +113,7 @@ static bool is_hotter(const struct explorer *explorer, int index, int other)
     return total_ns > other_ns || (total_ns == other_ns && index < other);
 }
 
-void moves_to_next_hottest(struct explorer *explorer)
+void navigation_to_next_hottest(struct explorer *explorer)
 {
     int hottest = 0;
     int next = -1;
@@ -127,14 +127,14 @@ void moves_to_next_hottest(struct explorer *explorer)
     explorer_move_to(explorer, next < 0 ? hottest : next, 1);
 }
 
-void moves_along_heaviest_path(struct explorer *explorer)
+void navigation_along_heaviest_path(struct explorer *explorer)
 {
     for (int opened = 0; opened < OPENED_AT_ONCE_MAX;) {
         const struct row *row = explorer_current(explorer);
         if (!row || !row->has_children || row->self_ns > row->total_ns / 2)
             return;
         if (explorer->pane == PANE_TREE && !row->is_open) {
-            moves_set_open(explorer, true);
+            navigation_set_open(explorer, true);
             explorer_update(explorer, NULL);
             opened++;
         }
@@ -143,7 +143,7 @@ void moves_along_heaviest_path(struct explorer *explorer)
     }
 }
 
-void moves_zoom(struct explorer *explorer)
+void navigation_zoom(struct explorer *explorer)
 {
     const struct row *row = explorer_current(explorer);
     GArray *zoom = explorer->zoom;

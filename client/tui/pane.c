@@ -155,17 +155,17 @@ static void draw_times(struct explorer *explorer, const struct columns *columns,
     struct canvas *canvas = explorer->canvas;
     if (row->self_ns) {
         put_figure(canvas, y, columns->self_ms, MILLISECONDS_WIDTH, INK_PLAIN,
-                   words_milliseconds(row->self_ns).text);
+                   format_milliseconds(row->self_ns).text);
         put_figure(canvas, y, columns->self_percent, PERCENT_WIDTH,
                    heat_ink(share_of(explorer, row->self_ns)),
-                   words_percent(row->self_ns, explorer->whole_ns).text);
+                   format_percent(row->self_ns, explorer->whole_ns).text);
     }
     if (!row->total_ns)
         return;
     put_figure(canvas, y, columns->total_ms, MILLISECONDS_WIDTH, INK_PLAIN,
-               words_milliseconds(row->total_ns).text);
+               format_milliseconds(row->total_ns).text);
     put_figure(canvas, y, columns->total_percent, PERCENT_WIDTH, INK_PLAIN,
-               words_percent(row->total_ns, explorer->whole_ns).text);
+               format_percent(row->total_ns, explorer->whole_ns).text);
     if (columns->bar)
         draw_bar(explorer, columns, row, y);
 }
@@ -275,7 +275,7 @@ static void draw_box(struct explorer *explorer, const struct row *row, int y)
         x = canvas_put_name(canvas, y, x, end - x, ink, row->text);
     else if (end - x > 2)
         x = canvas_put_start(canvas, y, x, end - x, ink, row->text);
-    struct words percent = words_percent(row->total_ns, explorer->whole_ns);
+    struct short_text percent = format_percent(row->total_ns, explorer->whole_ns);
     if (end - x > PERCENT_WIDTH + 2)
         canvas_put(canvas, y, end - 1 - (int)strlen(percent.text), ink, percent.text);
 }

@@ -214,7 +214,7 @@ static int make_threads(struct explorer *explorer)
             .key = (uint64_t)track->tid + 1,
             .lead = g_strdup_printf("[%c] %7u  ", is_picked ? 'x' : ' ', track->tid),
             .text = g_strdup(track->name),
-            .aside = g_strdup_printf("%s %u", track->life->name, track->life->pid),
+            .aside = g_strdup_printf("%s %u", track->process->name, track->process->pid),
             .ink = is_picked ? INK_ACCENT : INK_PLAIN,
             .number = track->tid,
             .total_ns = track->cpu_ns + track->off_cpu_ns,

@@ -20,24 +20,24 @@ struct key_help {
 
 static void draw_state(struct explorer *explorer, int *x)
 {
-    const struct scope *scope = &explorer->choices.scope;
-    if (!scope->is_history)
+    const struct time_window *window = &explorer->choices.window;
+    if (!window->is_history)
         return;
     const char *state = explorer->data.problem      ? " retrying "
                         : explorer->data.is_loading ? " loading "
-                        : scope->follows            ? " live "
+                        : window->follows           ? " live "
                                                     : " paused ";
-    bool is_live = scope->follows && !explorer->data.problem && !explorer->data.is_loading;
+    bool is_live = window->follows && !explorer->data.problem && !explorer->data.is_loading;
     *x = canvas_put(explorer->canvas, 0, *x, is_live ? INK_LIVE : INK_BOX_FLAME, state) + 1;
 }
 
 static char *describe_range(const struct explorer *explorer)
 {
-    struct time_axis axis = strip_axis(explorer);
+    struct time_axis axis = timeline_bar_axis(explorer);
     struct range range = explorer->view->range;
-    return g_strdup_printf("%s to %s (%s)", time_axis_moment(&axis, range.since_ns).text,
-                           time_axis_moment(&axis, range.until_ns).text,
-                           words_duration(range_length_ns(range)).text);
+    return g_strdup_printf("%s to %s (%s)", time_axis_label(&axis, range.since_ns).text,
+                           time_axis_label(&axis, range.until_ns).text,
+                           format_duration(range_length_ns(range)).text);
 }
 
 static void draw_title(struct explorer *explorer)
@@ -52,11 +52,11 @@ static void draw_title(struct explorer *explorer)
     int range_x = MAX(canvas->width - 1 - terminal_width(range), x);
     const char *host = explorer->data.samples->host;
     g_autofree char *origin = g_strconcat(
-        explorer->data.origin, explorer->choices.scope.is_history && host && *host ? " on " : NULL,
+        explorer->data.origin, explorer->choices.window.is_history && host && *host ? " on " : NULL,
         host, NULL);
     canvas_put_name(canvas, 0, x, range_x - x - 2, INK_STRONG, origin);
     canvas_put(canvas, 0, range_x,
-               range_length_ns(explorer->choices.scope.chosen) ? INK_ACCENT : INK_PLAIN, range);
+               range_length_ns(explorer->choices.window.chosen) ? INK_ACCENT : INK_PLAIN, range);
     canvas->ground = GROUND_NONE;
 }
 
@@ -78,7 +78,7 @@ static void draw_tabs(struct explorer *explorer, int y)
 
     g_autofree char *amount = summary_text_amount(explorer->view);
     g_autofree char *brief =
-        g_strdup_printf("%s ms", words_milliseconds(view_path(explorer->view, 0)->total_ns).text);
+        g_strdup_printf("%s ms", format_milliseconds(view_path(explorer->view, 0)->total_ns).text);
     const char *text = x + 2 + terminal_width(amount) < canvas->width ? amount : brief;
     canvas_put(canvas, y, MAX(canvas->width - 1 - terminal_width(text), x), INK_PLAIN, text);
     canvas->ground = GROUND_NONE;
@@ -102,7 +102,7 @@ static int draw_pattern(struct explorer *explorer, guint index, int y, int x)
     if (pattern->colour)
         x = canvas_print(
             canvas, y, x, INK_FAINT, " %s",
-            words_percent(view->tallies[index].shown_ns, view_path(view, 0)->total_ns).text);
+            format_percent(view->tallies[index].shown_ns, view_path(view, 0)->total_ns).text);
     return x + 3;
 }
 
@@ -154,11 +154,11 @@ static void draw_detail(struct explorer *explorer, int y)
     if (!row || !row->function)
         return;
     g_autoptr(GString) figures = g_string_new(NULL);
-    g_string_printf(figures, "%s ms", words_milliseconds(row->total_ns).text);
+    g_string_printf(figures, "%s ms", format_milliseconds(row->total_ns).text);
     if (row->self_ns)
-        g_string_append_printf(figures, ", %s self", words_milliseconds(row->self_ns).text);
+        g_string_append_printf(figures, ", %s self", format_milliseconds(row->self_ns).text);
     if (row->off_cpu_ns)
-        g_string_append_printf(figures, ", %s waiting", words_milliseconds(row->off_cpu_ns).text);
+        g_string_append_printf(figures, ", %s waiting", format_milliseconds(row->off_cpu_ns).text);
     int figures_x = canvas->width - 1 - (int)figures->len;
     const struct function *function = view_function(explorer->view, row->function);
     int x = canvas_put_name(canvas, y, 1, figures_x - 3, INK_STRONG, function_label(function)) + 2;
@@ -279,10 +279,10 @@ static void draw_help(struct canvas *canvas)
 static void draw_body(struct explorer *explorer)
 {
     int height = explorer->canvas->height;
-    struct area strip = {1, 2 + CLAMP(height / 10, 1, 4)};
-    strip_draw(explorer, strip);
-    draw_tabs(explorer, strip.top + strip.height);
-    int y = draw_caveats(explorer, draw_filters(explorer, strip.top + strip.height + 1));
+    struct area bar = {1, 2 + CLAMP(height / 10, 1, 4)};
+    timeline_bar_draw(explorer, bar);
+    draw_tabs(explorer, bar.top + bar.height);
+    int y = draw_caveats(explorer, draw_filters(explorer, bar.top + bar.height + 1));
     struct area rows = {y, height - 2 - y};
     if (explorer->pane == PANE_FLAME && explorer_current(explorer))
         pane_draw_flame(explorer, rows);

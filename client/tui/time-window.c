@@ -28,86 +28,88 @@ static struct range shift(struct range range, int64_t step_ns, struct range boun
                  range_length_ns(range), bounds);
 }
 
-bool scope_needs_totals(const struct scope *scope)
+bool time_window_needs_totals(const struct time_window *window)
 {
-    return scope->is_history && range_length_ns(scope->span) > SCOPE_SAMPLES_MAX_NS;
+    return window->is_history && range_length_ns(window->span) > TIME_WINDOW_SAMPLES_MAX_NS;
 }
 
-struct range scope_range(const struct scope *scope)
+struct range time_window_range(const struct time_window *window)
 {
-    return range_length_ns(scope->chosen) ? scope->chosen : scope->span;
+    return range_length_ns(window->chosen) ? window->chosen : window->span;
 }
 
-void scope_choose(struct scope *scope, struct range range, struct range bounds)
+void time_window_choose(struct time_window *window, struct range range, struct range bounds)
 {
-    scope->follows = false;
-    scope->span.since_ns = CLAMP(scope->span.since_ns, bounds.since_ns, bounds.until_ns);
-    scope->span.until_ns = CLAMP(scope->span.until_ns, scope->span.since_ns, bounds.until_ns);
+    window->follows = false;
+    window->span.since_ns = CLAMP(window->span.since_ns, bounds.since_ns, bounds.until_ns);
+    window->span.until_ns = CLAMP(window->span.until_ns, window->span.since_ns, bounds.until_ns);
     int64_t length_ns = range_length_ns(range);
-    if (!scope_needs_totals(scope))
-        scope->chosen =
-            length_ns ? place(range.since_ns, length_ns, scope->span) : (struct range){0};
+    if (!time_window_needs_totals(window))
+        window->chosen =
+            length_ns ? place(range.since_ns, length_ns, window->span) : (struct range){0};
     else if (length_ns)
-        scope->chosen = place(range.since_ns, MIN(length_ns, SCOPE_SAMPLES_MAX_NS), scope->span);
+        window->chosen =
+            place(range.since_ns, MIN(length_ns, TIME_WINDOW_SAMPLES_MAX_NS), window->span);
     else
-        scope->chosen = place(scope->span.until_ns, USUAL_LENGTH_NS, scope->span);
+        window->chosen = place(window->span.until_ns, USUAL_LENGTH_NS, window->span);
 }
 
-void scope_pause(struct scope *scope, struct range bounds)
+void time_window_pause(struct time_window *window, struct range bounds)
 {
-    scope_choose(scope, scope->chosen, bounds);
+    time_window_choose(window, window->chosen, bounds);
 }
 
-void scope_follow(struct scope *scope)
+void time_window_follow(struct time_window *window)
 {
-    scope->span.since_ns = scope->span.until_ns - USUAL_LENGTH_NS;
-    scope->chosen = (struct range){0};
-    scope->follows = true;
+    window->span.since_ns = window->span.until_ns - USUAL_LENGTH_NS;
+    window->chosen = (struct range){0};
+    window->follows = true;
 }
 
-void scope_move_chosen(struct scope *scope, int direction, struct range bounds)
+void time_window_move_chosen(struct time_window *window, int direction, struct range bounds)
 {
-    scope_pause(scope, bounds);
-    struct range span = scope->span;
-    int64_t length_ns = range_length_ns(scope->chosen);
+    time_window_pause(window, bounds);
+    struct range span = window->span;
+    int64_t length_ns = range_length_ns(window->chosen);
     if (!length_ns) {
-        scope->chosen = place(direction < 0 ? span.until_ns : span.since_ns,
-                              range_length_ns(span) / FIRST_CHOICE_PARTS, span);
+        window->chosen = place(direction < 0 ? span.until_ns : span.since_ns,
+                               range_length_ns(span) / FIRST_CHOICE_PARTS, span);
         return;
     }
     int64_t step_ns = MAX(length_ns / 2, range_length_ns(span) / STEPS_MAX);
-    scope->chosen = shift(scope->chosen, direction * step_ns, bounds);
-    if (scope->chosen.since_ns < span.since_ns || scope->chosen.until_ns > span.until_ns)
-        scope->span = shift(span, direction * (range_length_ns(span) / 2), bounds);
-    scope_pause(scope, bounds);
+    window->chosen = shift(window->chosen, direction * step_ns, bounds);
+    if (window->chosen.since_ns < span.since_ns || window->chosen.until_ns > span.until_ns)
+        window->span = shift(span, direction * (range_length_ns(span) / 2), bounds);
+    time_window_pause(window, bounds);
 }
 
-void scope_resize_chosen(struct scope *scope, int direction, struct range bounds)
+void time_window_resize_chosen(struct time_window *window, int direction, struct range bounds)
 {
-    scope_pause(scope, bounds);
-    scope_choose(scope, resize(scope_range(scope), direction, scope->span), bounds);
+    time_window_pause(window, bounds);
+    time_window_choose(window, resize(time_window_range(window), direction, window->span), bounds);
 }
 
-void scope_move_span(struct scope *scope, int direction, struct range bounds)
+void time_window_move_span(struct time_window *window, int direction, struct range bounds)
 {
-    scope_pause(scope, bounds);
-    struct range earlier = scope->span;
-    scope->span = shift(earlier, direction * (range_length_ns(earlier) / 2), bounds);
-    if (range_length_ns(scope->chosen))
-        scope->chosen = shift(scope->chosen, scope->span.since_ns - earlier.since_ns, scope->span);
+    time_window_pause(window, bounds);
+    struct range earlier = window->span;
+    window->span = shift(earlier, direction * (range_length_ns(earlier) / 2), bounds);
+    if (range_length_ns(window->chosen))
+        window->chosen =
+            shift(window->chosen, window->span.since_ns - earlier.since_ns, window->span);
 }
 
-void scope_zoom(struct scope *scope, int direction, struct range bounds)
+void time_window_zoom(struct time_window *window, int direction, struct range bounds)
 {
-    int64_t length_ns = range_length_ns(scope->span);
-    if (scope->follows && (direction < 0 || 2 * length_ns <= SCOPE_SAMPLES_MAX_NS)) {
-        scope->span.since_ns =
-            scope->span.until_ns - (direction < 0 ? MAX(length_ns / 2, NS_PER_S) : 2 * length_ns);
-    } else if (direction < 0 && range_length_ns(scope->chosen)) {
-        scope->span = scope->chosen;
-        scope->chosen = (struct range){0};
+    int64_t length_ns = range_length_ns(window->span);
+    if (window->follows && (direction < 0 || 2 * length_ns <= TIME_WINDOW_SAMPLES_MAX_NS)) {
+        window->span.since_ns =
+            window->span.until_ns - (direction < 0 ? MAX(length_ns / 2, NS_PER_S) : 2 * length_ns);
+    } else if (direction < 0 && range_length_ns(window->chosen)) {
+        window->span = window->chosen;
+        window->chosen = (struct range){0};
     } else {
-        scope->span = resize(scope->span, direction, bounds);
-        scope_pause(scope, bounds);
+        window->span = resize(window->span, direction, bounds);
+        time_window_pause(window, bounds);
     }
 }

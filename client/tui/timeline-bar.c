@@ -4,33 +4,35 @@
 
 #define EIGHTHS 8
 
-struct time_axis strip_axis(const struct explorer *explorer)
+struct time_axis timeline_bar_axis(const struct explorer *explorer)
 {
     return (struct time_axis){
         .range = explorer->timeline->range,
-        .is_relative = !explorer->choices.scope.is_history,
+        .is_relative = !explorer->choices.window.is_history,
         .zero_ns = explorer->data.samples->since_ns,
     };
 }
 
-struct range strip_range_at(const struct explorer *explorer, int one_x, int other_x)
+struct range timeline_bar_range_at(const struct explorer *explorer, int one_x, int other_x)
 {
     const struct timeline *timeline = explorer->timeline;
     int last = (int)timeline->bucket_count - 1;
     return (struct range){
-        timeline_bucket_start_ns(timeline, CLAMP(MIN(one_x, other_x) - STRIP_MARGIN, 0, last)),
-        timeline_bucket_start_ns(timeline, CLAMP(MAX(one_x, other_x) - STRIP_MARGIN, 0, last) + 1),
+        timeline_bucket_start_ns(timeline,
+                                 CLAMP(MIN(one_x, other_x) - TIMELINE_BAR_MARGIN, 0, last)),
+        timeline_bucket_start_ns(timeline,
+                                 CLAMP(MAX(one_x, other_x) - TIMELINE_BAR_MARGIN, 0, last) + 1),
     };
 }
 
 static int column_at(const struct timeline *timeline, int64_t time_ns)
 {
-    return STRIP_MARGIN + (int)timeline_bucket_at(timeline, time_ns);
+    return TIMELINE_BAR_MARGIN + (int)timeline_bucket_at(timeline, time_ns);
 }
 
 static bool is_chosen(const struct explorer *explorer, int x)
 {
-    struct range chosen = explorer->choices.scope.chosen;
+    struct range chosen = explorer->choices.window.chosen;
     return range_length_ns(chosen) && x >= column_at(explorer->timeline, chosen.since_ns) &&
            x <= column_at(explorer->timeline, chosen.until_ns - 1);
 }
@@ -40,11 +42,11 @@ static void draw_column(struct explorer *explorer, struct area chart, int x, dou
     static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     static const char *const signs[] = {" ", "_", "_", ".", ".", ":", ":", "#", "#"};
     struct canvas *canvas = explorer->canvas;
-    struct bucket bucket = track_bucket(explorer->timeline->total, x - STRIP_MARGIN);
+    struct bucket bucket = track_bucket(explorer->timeline->total, x - TIMELINE_BAR_MARGIN);
     int level = (int)MAX(lround(bucket.load / top_load * chart.height * EIGHTHS), bucket.load > 0);
     double coloured =
         bucket.cpu_ns ? level * (double)bucket.highlighted_ns / (double)bucket.cpu_ns : 0;
-    bool is_left_out = range_length_ns(explorer->choices.scope.chosen) && !is_chosen(explorer, x);
+    bool is_left_out = range_length_ns(explorer->choices.window.chosen) && !is_chosen(explorer, x);
     canvas->ground = is_chosen(explorer, x) && canvas->terminal.colour ? GROUND_BAR : GROUND_NONE;
     for (int line = 0; line < chart.height; line++) {
         int part = CLAMP(level - line * EIGHTHS, 0, EIGHTHS);
@@ -68,7 +70,7 @@ static void draw_chart(struct explorer *explorer, struct area chart)
     if (chart.height > 2 && timeline->kind == TRACK_NAME)
         canvas_put(explorer->canvas, chart.top + 2, 1, INK_FAINT, "total");
     for (uint32_t i = 0; i < timeline->bucket_count; i++)
-        draw_column(explorer, chart, STRIP_MARGIN + (int)i, top_load);
+        draw_column(explorer, chart, TIMELINE_BAR_MARGIN + (int)i, top_load);
 }
 
 static void put_chart_row(struct canvas *canvas, struct terminal *plain,
@@ -81,20 +83,20 @@ static void put_chart_row(struct canvas *canvas, struct terminal *plain,
         return;
     chart_row_print(row, "");
     fclose(plain->file);
-    canvas_put(canvas, y, STRIP_MARGIN, INK_FAINT, g_strchomp(text));
+    canvas_put(canvas, y, TIMELINE_BAR_MARGIN, INK_FAINT, g_strchomp(text));
 }
 
 static void draw_axis(struct explorer *explorer, int y)
 {
     struct canvas *canvas = explorer->canvas;
     struct terminal plain = {.unicode = canvas->terminal.unicode};
-    struct time_axis axis = strip_axis(explorer);
-    scoped(chart_row) rule = chart_row_new(&plain, canvas->width - STRIP_MARGIN);
-    scoped(chart_row) labels = chart_row_new(&plain, canvas->width - STRIP_MARGIN);
+    struct time_axis axis = timeline_bar_axis(explorer);
+    scoped(chart_row) rule = chart_row_new(&plain, canvas->width - TIMELINE_BAR_MARGIN);
+    scoped(chart_row) labels = chart_row_new(&plain, canvas->width - TIMELINE_BAR_MARGIN);
     time_axis_draw(&axis, explorer->timeline->bucket_ns, plain.unicode, rule, labels);
     put_chart_row(canvas, &plain, rule, y);
     put_chart_row(canvas, &plain, labels, y + 1);
-    for (int x = STRIP_MARGIN; x < canvas->width; x++)
+    for (int x = TIMELINE_BAR_MARGIN; x < canvas->width; x++)
         if (is_chosen(explorer, x))
             canvas_put(canvas, y, x, INK_ACCENT, canvas_glyph(canvas, "━", "="));
 }
@@ -126,9 +128,9 @@ static void draw_marks(struct explorer *explorer, int y)
     }
 }
 
-void strip_draw(struct explorer *explorer, struct area area)
+void timeline_bar_draw(struct explorer *explorer, struct area area)
 {
-    explorer->strip_area = area;
+    explorer->timeline_bar_area = area;
     if (!range_length_ns(explorer->timeline->range))
         return;
     int rule_y = area.top + area.height - 2;

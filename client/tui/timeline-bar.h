@@ -5,9 +5,9 @@
 #include "client/tui/explorer.h"
 
 /* The area's last two lines are the axis. */
-void strip_draw(struct explorer *explorer, struct area area);
+void timeline_bar_draw(struct explorer *explorer, struct area area);
 
-struct time_axis strip_axis(const struct explorer *explorer);
+struct time_axis timeline_bar_axis(const struct explorer *explorer);
 
 /* The time under two columns of the screen and all between them. */
-struct range strip_range_at(const struct explorer *explorer, int one_x, int other_x);
+struct range timeline_bar_range_at(const struct explorer *explorer, int one_x, int other_x);

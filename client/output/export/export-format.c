@@ -3,7 +3,7 @@
 #include "client/output/html/report.h"
 #include "common/error.h"
 
-static const struct format formats[] = {
+static const struct export_format formats[] = {
     {"profd", ".profd", "stacks, times, names and file paths", true, format_write_profd},
     {"folded", ".folded", "names of processes and functions", false, format_write_folded},
     {"html", ".html", "stacks, times, names and file paths", false, report_write},
@@ -12,12 +12,12 @@ static const struct format formats[] = {
      format_write_firefox},
 };
 
-bool format_carries_source(const struct format *format)
+bool export_format_carries_source(const struct export_format *format)
 {
     return g_strv_contains((const char *const[]){"profd", "html", NULL}, format->name);
 }
 
-char *format_list(void)
+char *export_format_list(void)
 {
     GString *list = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
@@ -26,22 +26,22 @@ char *format_list(void)
     return g_string_free(list, FALSE);
 }
 
-const struct format *format_by_name(const char *name, GError **error)
+const struct export_format *export_format_by_name(const char *name, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         if (g_ascii_strcasecmp(name, formats[i].name) == 0)
             return &formats[i];
-    g_autofree char *list = format_list();
+    g_autofree char *list = export_format_list();
     return error_set(error, ERROR_USAGE, "there is no format '%s': choose from %s", name, list);
 }
 
-const struct format *format_by_path(const char *path, GError **error)
+const struct export_format *export_format_by_path(const char *path, GError **error)
 {
     g_autofree char *lower = g_ascii_strdown(path, -1);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         if (g_str_has_suffix(lower, formats[i].extension))
             return &formats[i];
-    g_autofree char *list = format_list();
+    g_autofree char *list = export_format_list();
     return error_set(error, ERROR_USAGE,
                      "cannot tell a format from the name '%s': use the extension or --format of "
                      "one of %s",

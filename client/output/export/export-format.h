@@ -6,30 +6,30 @@
 #include "client/model/view.h"
 
 /* It need not check its writes: the caller looks at the stream's error flag. */
-typedef void format_writer(FILE *file, const struct view *view);
+typedef void export_format_writer(FILE *file, const struct view *view);
 
-struct format {
+struct export_format {
     const char *name;
     const char *extension;
     const char *content; /* what a file gives away, for whoever is about to pass it on */
     bool binary;
-    format_writer *write;
+    export_format_writer *write;
 };
 
-format_writer format_write_firefox;
-format_writer format_write_folded;
-format_writer format_write_pprof;
-format_writer format_write_profd;
+export_format_writer format_write_firefox;
+export_format_writer format_write_folded;
+export_format_writer format_write_pprof;
+export_format_writer format_write_profd;
 
 /* Whether one of the profile's events belongs in a file of this view. */
-bool format_keeps_event(const struct view *view, const struct event *event);
+bool export_format_keeps_event(const struct view *view, const struct event *event);
 
 /* Both fail with ERROR_USAGE, listing the formats. */
-const struct format *format_by_name(const char *name, GError **error);
-const struct format *format_by_path(const char *path, GError **error);
+const struct export_format *export_format_by_name(const char *name, GError **error);
+const struct export_format *export_format_by_path(const char *path, GError **error);
 
 /* Whether it writes the profile's batch->sources, which excerpts_attach() fills beforehand. */
-bool format_carries_source(const struct format *format);
+bool export_format_carries_source(const struct export_format *format);
 
 /* "profd (.profd), folded (.folded)". The caller frees it. */
-char *format_list(void);
+char *export_format_list(void);

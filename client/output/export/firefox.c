@@ -31,7 +31,7 @@ struct point {
 
 /* A thread; or, without a life, what concerns no thread: losses, gaps and profctl's marks. */
 struct lane {
-    const struct life *life;
+    const struct process *process;
     uint64_t tid; /* the key ends here */
     uint32_t name;
     int64_t named_ns;
@@ -42,15 +42,15 @@ struct lane {
 /* The viewer takes equal ids for one process or thread, but the kernel uses them again. */
 struct id_use {
     uint64_t id;
-    const struct life *life; /* the key ends here */
-    uint64_t earlier;        /* how many other lives had it */
+    const struct process *process; /* the key ends here */
+    uint64_t earlier;              /* how many other lives had it */
 };
 
 struct encoder {
     FILE *file;
     const struct view *view;
     const struct dictionary *dictionary;
-    const struct lineage *lineage;
+    const struct process_tree *process_tree;
     struct firefox_tables *tables;
     struct intern_table lanes;
     struct intern_table id_uses;
@@ -61,7 +61,7 @@ static struct lane *lane_of(struct encoder *encoder, uint32_t thread, int64_t ti
 {
     const struct thread_entry *entry = dictionary_thread(encoder->dictionary, thread);
     struct lane key = {
-        .life = thread ? lineage_life(encoder->lineage, entry->process) : NULL,
+        .process = thread ? process_tree_find(encoder->process_tree, entry->process) : NULL,
         .tid = entry->tid,
     };
     uint32_t id = numbering_add_row(&encoder->lanes, &key, offsetof(struct lane, name));
@@ -126,7 +126,7 @@ static void gather_events(struct encoder *encoder)
     const GArray *events = encoder->view->profile->batch->events;
     for (guint i = 0; i < events->len; i++) {
         struct event *event = &g_array_index(events, struct event, i);
-        if (category_of(event) != FIREFOX_OTHER && format_keeps_event(encoder->view, event))
+        if (category_of(event) != FIREFOX_OTHER && export_format_keeps_event(encoder->view, event))
             g_ptr_array_add(lane_of(encoder, event->thread, event->time_ns)->events, event);
     }
 }
@@ -246,11 +246,12 @@ static void write_markers(struct encoder *encoder, const struct lane *lane)
 }
 
 /* "4711" for the first life that had the id, "4711.1" for the next. */
-static void write_id(struct encoder *encoder, const char *key, uint32_t id, const struct life *life)
+static void write_id(struct encoder *encoder, const char *key, uint32_t id,
+                     const struct process *process)
 {
     void *counted = GUINT_TO_POINTER(id);
     guint count = GPOINTER_TO_UINT(g_hash_table_lookup(encoder->id_counts, counted));
-    struct id_use use = {id, life, count};
+    struct id_use use = {id, process, count};
     uint32_t row = numbering_add_row(&encoder->id_uses, &use, offsetof(struct id_use, earlier));
     use = *(const struct id_use *)intern_table_entry(&encoder->id_uses, row);
     if (use.earlier == count)
@@ -264,22 +265,23 @@ static void write_id(struct encoder *encoder, const char *key, uint32_t id, cons
 static void write_thread(struct encoder *encoder, struct lane *lane)
 {
     FILE *file = encoder->file;
-    const struct life nobody = {.name = "Whole machine"};
-    const struct life *life = lane->life ?: &nobody;
-    const char *name = lane->life ? dictionary_string(encoder->dictionary, lane->name) : life->name;
+    const struct process nobody = {.name = "Whole machine"};
+    const struct process *process = lane->process ?: &nobody;
+    const char *name =
+        lane->process ? dictionary_string(encoder->dictionary, lane->name) : process->name;
     firefox_write_text(file, "{\"name\":", name);
-    firefox_write_text(file, ",\"processName\":", life->name);
-    write_id(encoder, "pid", life->pid, lane->life);
-    write_id(encoder, "tid", lane->tid, lane->life);
+    firefox_write_text(file, ",\"processName\":", process->name);
+    write_id(encoder, "pid", process->pid, lane->process);
+    write_id(encoder, "tid", lane->tid, lane->process);
     fprintf(file, ",\"isMainThread\":%s,\"showMarkersInTimeline\":%s",
-            lane->tid == life->pid ? "true" : "false", lane->events->len ? "true" : "false");
+            lane->tid == process->pid ? "true" : "false", lane->events->len ? "true" : "false");
     fputs(",\"processType\":\"default\",\"pausedRanges\":[]", file);
 
     struct range range = encoder->view->range;
-    write_moment(encoder, ",\"processStartupTime\":", MAX(life->start_ns, range.since_ns));
-    write_moment(encoder, ",\"registerTime\":", MAX(life->start_ns, range.since_ns));
-    if (life->end_ns && life->end_ns <= range.until_ns)
-        write_moment(encoder, ",\"processShutdownTime\":", life->end_ns);
+    write_moment(encoder, ",\"processStartupTime\":", MAX(process->start_ns, range.since_ns));
+    write_moment(encoder, ",\"registerTime\":", MAX(process->start_ns, range.since_ns));
+    if (process->end_ns && process->end_ns <= range.until_ns)
+        write_moment(encoder, ",\"processShutdownTime\":", process->end_ns);
     else
         fputs(",\"processShutdownTime\":null", file);
     fputs(",\"unregisterTime\":null", file);
@@ -344,11 +346,11 @@ static void write_meta(const struct encoder *encoder)
 
 void format_write_firefox(FILE *file, const struct view *view)
 {
-    scoped(lineage) lineage = lineage_new(view);
+    scoped(process_tree) process_tree = process_tree_new(view);
     scoped(firefox_tables) tables = firefox_tables_new(view);
     g_autoptr(GHashTable) id_counts = g_hash_table_new(NULL, NULL);
     struct encoder encoder = {
-        file, view, view->profile->dictionary, lineage, tables, .id_counts = id_counts,
+        file, view, view->profile->dictionary, process_tree, tables, .id_counts = id_counts,
     };
     intern_table_init(&encoder.lanes, sizeof(struct lane));
     intern_table_init(&encoder.id_uses, sizeof(struct id_use));

@@ -81,7 +81,7 @@ static void write_header(struct encoder *encoder)
     write_records(encoder);
 }
 
-bool format_keeps_event(const struct view *view, const struct event *event)
+bool export_format_keeps_event(const struct view *view, const struct event *event)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
     const struct selection *selection = view->filters->selection;
@@ -107,7 +107,7 @@ static void add_events(struct encoder *encoder)
 {
     const GArray *events = encoder->view->profile->batch->events;
     for (guint i = 0; i < events->len; i++)
-        if (format_keeps_event(encoder->view, &g_array_index(events, struct event, i)))
+        if (export_format_keeps_event(encoder->view, &g_array_index(events, struct event, i)))
             g_array_append_val(encoder->batch->events, g_array_index(events, struct event, i));
 }
 

@@ -15,7 +15,7 @@ static void add_change(struct change_columns *columns, const struct diff *diff,
 {
     for (int side = 0; side < SIDE_COUNT; side++)
         column_add(&columns->sides[side], change->sides[side].time_ns);
-    column_add(&columns->noise, noise_covers_row(&diff->sampling, change));
+    column_add(&columns->noise, significance_row_is_noise(&diff->sampling, change));
 }
 
 static void write_changes(struct change_columns *columns, FILE *file, const char *prefix)
@@ -85,11 +85,11 @@ static void write_function_changes(FILE *file, const struct diff *diff, uint32_t
     write_changes(&totals, file, "total");
 }
 
-static void write_basis(FILE *file, const struct diff *diff)
+static void write_normalization(FILE *file, const struct diff *diff)
 {
-    g_autofree char *basis = diff_text_basis(diff);
+    g_autofree char *normalization = diff_text_normalization(diff);
     g_auto(GStrv) warnings = diff_text_warnings(diff);
-    page_write_string(file, "\"basis\":", basis);
+    page_write_string(file, "\"basis\":", normalization);
     page_write_string(file, ",\"unit\":", diff_text_unit(diff));
     fputs(",\"warnings\":[", file);
     for (size_t i = 0; warnings[i]; i++)
@@ -104,9 +104,9 @@ void diff_report_write(FILE *file, const struct diff *diff, const char *const or
     write_function_changes(file, diff, function_count);
 
     page_begin_json(file, "diff");
-    write_basis(file, diff);
+    write_normalization(file, diff);
     fprintf(file, "\"cpuChange\":%" PRId64 ",\"cpuNoise\":%" PRId64 ",\"hasWaits\":%s,\"sides\":[",
-            change_ns(&diff->sampling.cpu), noise_of_whole_ns(&diff->sampling),
+            change_ns(&diff->sampling.cpu), significance_total_noise_ns(&diff->sampling),
             diff->has_waits ? "true" : "false");
     for (int side = 0; side < SIDE_COUNT; side++) {
         page_write_string(file, side ? ",{\"origin\":" : "{\"origin\":", origins[side]);

@@ -76,9 +76,9 @@ void page_write_summary(FILE *file, const struct view *view)
     g_autofree char *why_empty = view->summary.samples ? NULL : summary_text_why_empty(view);
     g_auto(GStrv) caveats = summary_text_notes(view);
     page_write_string(file, "{\"host\":", view->profile->host);
-    page_write_string(file,
-                      ",\"period\":", words_range(view->range.since_ns, view->range.until_ns).text);
-    page_write_string(file, ",\"dataLength\":", words_duration(view->summary.data_ns).text);
+    page_write_string(
+        file, ",\"period\":", format_range(view->range.since_ns, view->range.until_ns).text);
+    page_write_string(file, ",\"dataLength\":", format_duration(view->summary.data_ns).text);
     page_write_string(file, ",\"amount\":", amount);
     page_write_string(file, ",\"filters\":", filters);
     page_write_string(file, ",\"whyEmpty\":", why_empty);

@@ -119,15 +119,15 @@ static void write_regions(struct report *report)
     }
 }
 
-static void write_loads(struct report *report, const struct life *life)
+static void write_loads(struct report *report, const struct process *process)
 {
-    for (guint i = 0; life->is_chosen && i < life->libraries->len; i++) {
-        const struct life_library *library =
-            &g_array_index(life->libraries, struct life_library, i);
+    for (guint i = 0; process->is_chosen && i < process->libraries->len; i++) {
+        const struct process_library *library =
+            &g_array_index(process->libraries, struct process_library, i);
         if (library->is_late && library->loaded_ns >= report->since_ns &&
             library->loaded_ns < report->view->range.until_ns)
             write_event(report, "load", library->path,
-                        (struct range){library->loaded_ns, library->loaded_ns}, life->pid, 0);
+                        (struct range){library->loaded_ns, library->loaded_ns}, process->pid, 0);
     }
 }
 
@@ -153,54 +153,56 @@ static void write_events(struct report *report)
             g_strdup_printf("%" PRIu64 " lost (%s)", loss->value, loss_cause_name(loss->cause));
         write_event(report, "loss", name, span_of(loss), 0, 0);
     }
-    for (guint i = 0; i < timeline->lineage->family->len; i++)
-        write_loads(report, timeline->lineage->family->pdata[i]);
+    for (guint i = 0; i < timeline->process_tree->listed->len; i++)
+        write_loads(report, timeline->process_tree->listed->pdata[i]);
     write_regions(report);
     fputc(']', report->file);
 }
 
-static void write_life(struct report *report, const struct life *life)
+static void write_process(struct report *report, const struct process *process)
 {
-    begin_element(report, life->name);
-    fprintf(report->file, ",\"pid\":%u,\"depth\":%u", life->pid, life->depth);
-    if (life->start_ns)
-        fprintf(report->file, ",\"start\":%" PRId64, life->start_ns - report->since_ns);
-    if (life->end_ns)
-        fprintf(report->file, ",\"end\":%" PRId64, life->end_ns - report->since_ns);
+    begin_element(report, process->name);
+    fprintf(report->file, ",\"pid\":%u,\"depth\":%u", process->pid, process->depth);
+    if (process->start_ns)
+        fprintf(report->file, ",\"start\":%" PRId64, process->start_ns - report->since_ns);
+    if (process->end_ns)
+        fprintf(report->file, ",\"end\":%" PRId64, process->end_ns - report->since_ns);
     fputc('}', report->file);
 }
 
 static void write_processes(struct report *report)
 {
-    const struct lineage *lineage = report->timeline->lineage;
-    g_autoptr(GPtrArray) lives = g_ptr_array_copy(lineage->family, NULL, NULL);
+    const struct process_tree *process_tree = report->timeline->process_tree;
+    g_autoptr(GPtrArray) processes = g_ptr_array_copy(process_tree->listed, NULL, NULL);
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
-    g_ptr_array_set_free_func(lives, NULL);
-    for (guint i = 0; i < lives->len; i++)
-        g_hash_table_insert(places, lives->pdata[i], GUINT_TO_POINTER(i));
+    g_ptr_array_set_free_func(processes, NULL);
+    for (guint i = 0; i < processes->len; i++)
+        g_hash_table_insert(places, processes->pdata[i], GUINT_TO_POINTER(i));
 
     int64_t brief_ns = report->timeline->brief_ns;
-    scoped(track_plan) by_process = track_plan_new(report->view, lineage, TRACK_PROCESS, brief_ns);
-    scoped(track_plan) by_thread = track_plan_new(report->view, lineage, TRACK_THREAD, brief_ns);
+    scoped(track_plan) by_process =
+        track_plan_new(report->view, process_tree, TRACK_PROCESS, brief_ns);
+    scoped(track_plan) by_thread =
+        track_plan_new(report->view, process_tree, TRACK_THREAD, brief_ns);
     begin_list(report, "threads");
     for (guint i = 0; i < report->threads->len; i++) {
         uint32_t id = g_array_index(report->threads, uint32_t, i);
         const struct thread_entry *thread = dictionary_thread(report->dictionary, id);
-        void *life = (void *)lineage_life(lineage, thread->process);
-        if (!g_hash_table_contains(places, life)) {
-            g_hash_table_insert(places, life, GUINT_TO_POINTER(lives->len));
-            g_ptr_array_add(lives, life);
+        void *process = (void *)process_tree_find(process_tree, thread->process);
+        if (!g_hash_table_contains(places, process)) {
+            g_hash_table_insert(places, process, GUINT_TO_POINTER(processes->len));
+            g_ptr_array_add(processes, process);
         }
         begin_element(report, dictionary_string(report->dictionary, thread->name));
         fprintf(report->file, ",\"tid\":%u,\"process\":%u,\"tracks\":[%u,%u]}", thread->tid,
-                GPOINTER_TO_UINT(g_hash_table_lookup(places, life)),
+                GPOINTER_TO_UINT(g_hash_table_lookup(places, process)),
                 by_process->track_of_thread[id], by_thread->track_of_thread[id]);
     }
     fputc(']', report->file);
 
     begin_list(report, "processes");
-    for (guint i = 0; i < lives->len; i++)
-        write_life(report, lives->pdata[i]);
+    for (guint i = 0; i < processes->len; i++)
+        write_process(report, processes->pdata[i]);
     fputc(']', report->file);
 }
 

@@ -17,8 +17,8 @@ static void write_change(FILE *file, const char *key, const struct change *chang
 static void write_row(FILE *file, const struct diff *diff, const char *key,
                       const struct change *change)
 {
-    write_change(file, key, change, noise_of_row_ns(&diff->sampling, change),
-                 noise_covers_row(&diff->sampling, change));
+    write_change(file, key, change, significance_row_noise_ns(&diff->sampling, change),
+                 significance_row_is_noise(&diff->sampling, change));
 }
 
 static void write_gate(FILE *file, const struct diff *diff, double limit_percent)
@@ -32,7 +32,7 @@ static void write_gate(FILE *file, const struct diff *diff, double limit_percent
         fputs(",\"gate\":null", file);
     else
         fprintf(file, ",\"gate\":{\"limit_percent\":%.15g,\"result\":\"%s\"}", limit_percent,
-                results[noise_gate(&diff->sampling, limit_percent)]);
+                results[significance_gate(&diff->sampling, limit_percent)]);
 }
 
 static void write_renamings(FILE *file, const GArray *renamings)
@@ -124,11 +124,11 @@ void diff_json_print(FILE *file, const struct diff *diff, const char *const orig
     struct document *document = document_begin(file, diff->views[SIDE_NEW], origins[SIDE_NEW]);
     fputs(",\n\"old_summary\":", file);
     document_write_summary(file, diff->views[SIDE_OLD], origins[SIDE_OLD]);
-    fprintf(file, ",\n\"per\":\"%s\"", per_name(diff->basis.per));
-    write_change(file, "cpu", &sampling->cpu, noise_of_whole_ns(sampling),
-                 noise_covers_whole(sampling));
+    fprintf(file, ",\n\"per\":\"%s\"", per_name(diff->normalization.per));
+    write_change(file, "cpu", &sampling->cpu, significance_total_noise_ns(sampling),
+                 significance_total_is_noise(sampling));
     write_gate(file, diff, limit_percent);
-    write_renamings(file, pairing_renamings(diff->pairing));
+    write_renamings(file, module_matching_renamings(diff->matching));
     write_functions(file, document, diff, min_percent);
     write_paths(file, document, diff, min_percent);
     document_end(document);

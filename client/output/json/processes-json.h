@@ -6,4 +6,4 @@
 #include "client/analysis/process-tree.h"
 
 void processes_json_print(FILE *file, const struct view *view, const char *origin,
-                          const struct lineage *lineage);
+                          const struct process_tree *process_tree);

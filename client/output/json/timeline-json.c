@@ -25,8 +25,8 @@ static void write_track(FILE *file, const struct view *view, const struct timeli
 {
     g_autofree char *name = document_quote(track->name);
     fprintf(file, "{\"name\":%s", name);
-    if (track->life)
-        fprintf(file, ",\"pid\":%" PRIu32, track->life->pid);
+    if (track->process)
+        fprintf(file, ",\"pid\":%" PRIu32, track->process->pid);
     if (track->tid)
         fprintf(file, ",\"tid\":%" PRIu32, track->tid);
     if (track->count)

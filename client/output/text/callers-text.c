@@ -34,8 +34,8 @@ static const char *guide(const struct drawing *drawing, bool last)
 
 static void add_rest(struct drawing *drawing, struct table_row row, guint count)
 {
-    g_autofree char *name =
-        g_strdup_printf("%s %s more", shorten_ellipsis(drawing->terminal), words_count(count).text);
+    g_autofree char *name = g_strdup_printf("%s %s more", shorten_ellipsis(drawing->terminal),
+                                            format_count(count).text);
     row.name = name;
     row.style = STYLE_FAINT;
     table_add(drawing->table, &row);
@@ -117,14 +117,14 @@ static void print_title(const struct drawing *drawing, const struct callers *cal
     g_autofree char *module = shorten_text(terminal, function->module, PATH_NAME_WIDTH);
     g_autofree char *title =
         g_strdup_printf("%s in %s: %s ms, %s of the time shown", name, module,
-                        words_milliseconds(time->total_ns).text,
-                        words_percent(time->total_ns, view_path(drawing->view, 0)->total_ns).text);
+                        format_milliseconds(time->total_ns).text,
+                        format_percent(time->total_ns, view_path(drawing->view, 0)->total_ns).text);
     terminal_print_wrapped(terminal, STYLE_STRONG, 2, title);
     if (callers->recursive_ns) {
         g_autofree char *note = g_strdup_printf(
             "It recurses in %s of that: callers are those of its outermost call, and callees those "
             "of its innermost.",
-            words_percent(callers->recursive_ns, time->total_ns).text);
+            format_percent(callers->recursive_ns, time->total_ns).text);
         terminal_print_wrapped(terminal, STYLE_PLAIN, 0, note);
     }
     fputc('\n', terminal->file);
@@ -135,8 +135,8 @@ static void print_heaviest_path(const struct drawing *drawing, const struct call
     const struct terminal *terminal = drawing->terminal;
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "Heaviest path: %s ms (%s)",
-                    words_milliseconds(callers->heaviest_ns).text,
-                    words_percent(callers->heaviest_ns, callers->time.total_ns).text);
+                    format_milliseconds(callers->heaviest_ns).text,
+                    format_percent(callers->heaviest_ns, callers->time.total_ns).text);
     fputc('\n', terminal->file);
     terminal_print_wrapped(terminal, STYLE_STRONG, 2, text->str);
 

@@ -21,12 +21,12 @@ struct report {
     int time_width;
 };
 
-static struct words signed_milliseconds(int64_t time_ns)
+static struct short_text signed_milliseconds(int64_t time_ns)
 {
-    struct words words;
+    struct short_text words;
     const char *sign = time_ns > 0 ? "+" : "-";
     g_snprintf(words.text, sizeof words.text, "%s%.90s", time_ns ? sign : "",
-               words_milliseconds(ABS(time_ns)).text);
+               format_milliseconds(ABS(time_ns)).text);
     return words;
 }
 
@@ -37,34 +37,34 @@ static double percent_of_old(const struct change *change, int64_t time_ns)
 
 const char *diff_text_unit(const struct diff *diff)
 {
-    return diff->basis.per == PER_SECOND ? "ms/s" : "ms";
+    return diff->normalization.per == PER_SECOND ? "ms/s" : "ms";
 }
 
-char *diff_text_basis(const struct diff *diff)
+char *diff_text_normalization(const struct diff *diff)
 {
     enum extent old = diff->views[SIDE_OLD]->profile->extent;
     enum extent new = diff->views[SIDE_NEW]->profile->extent;
     const char *reason = "as one is a run and the other a stretch of time";
-    if (diff->basis.was_stated)
+    if (diff->normalization.was_stated)
         reason = "as --per asks";
     else if (old == EXTENT_UNKNOWN || new == EXTENT_UNKNOWN)
         reason = "as it is not known whether both are runs";
     else if (old == new)
         reason = old == EXTENT_RUN ? "as both are runs" : "as both are stretches of time";
-    return g_strdup_printf("Compared %s, %s.",
-                           diff->basis.per == PER_SECOND ? "per second of data" : "in total",
-                           reason);
+    return g_strdup_printf(
+        "Compared %s, %s.",
+        diff->normalization.per == PER_SECOND ? "per second of data" : "in total", reason);
 }
 
 GStrv diff_text_warnings(const struct diff *diff)
 {
     g_autoptr(GStrvBuilder) warnings = g_strv_builder_new();
-    if (diff->basis.is_doubtful) {
+    if (diff->normalization.is_doubtful) {
         g_autofree char *text = g_strdup_printf(
             "the lengths differ, %s against %s, and totals are compared: add `--per second` for "
             "stretches of time, or `--per run` for runs of the same work",
-            words_duration(diff->views[SIDE_OLD]->summary.data_ns).text,
-            words_duration(diff->views[SIDE_NEW]->summary.data_ns).text);
+            format_duration(diff->views[SIDE_OLD]->summary.data_ns).text,
+            format_duration(diff->views[SIDE_NEW]->summary.data_ns).text);
         g_strv_builder_add(warnings, text);
     }
     const struct pattern *pattern = diff_uneven_pattern(diff);
@@ -80,8 +80,8 @@ GStrv diff_text_warnings(const struct diff *diff)
 
 static void print_whole(const struct terminal *terminal, const struct diff *diff)
 {
-    g_autofree char *basis = diff_text_basis(diff);
-    terminal_print_wrapped(terminal, STYLE_PLAIN, 2, basis);
+    g_autofree char *normalization = diff_text_normalization(diff);
+    terminal_print_wrapped(terminal, STYLE_PLAIN, 2, normalization);
     const struct sampling *sampling = &diff->sampling;
     const struct change *cpu = &sampling->cpu;
     g_autoptr(GString) text = g_string_new(NULL);
@@ -90,15 +90,15 @@ static void print_whole(const struct terminal *terminal, const struct diff *diff
     if (cpu->sides[SIDE_OLD].time_ns)
         g_string_append_printf(text, " (%+.1f%%)", percent_of_old(cpu, change_ns(cpu)));
     g_string_append_printf(text, ", %s the sampling noise of %s %s",
-                           noise_covers_whole(sampling) ? "within" : "beyond",
-                           words_milliseconds(noise_of_whole_ns(sampling)).text,
+                           significance_total_is_noise(sampling) ? "within" : "beyond",
+                           format_milliseconds(significance_total_noise_ns(sampling)).text,
                            diff_text_unit(diff));
     terminal_print_wrapped(terminal, STYLE_STRONG, 2, text->str);
 }
 
 static void print_matching(const struct terminal *terminal, const struct diff *diff)
 {
-    const GArray *renamings = pairing_renamings(diff->pairing);
+    const GArray *renamings = module_matching_renamings(diff->matching);
     g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < renamings->len; i++) {
         const struct renaming *renaming = &g_array_index(renamings, struct renaming, i);
@@ -123,7 +123,7 @@ static void append_cell(const struct report *report, GString *line, enum style s
 
 static void append_change(const struct report *report, GString *line, const struct change *change)
 {
-    bool is_noise = noise_covers_row(&report->diff->sampling, change);
+    bool is_noise = significance_row_is_noise(&report->diff->sampling, change);
     enum style direction = change_ns(change) > 0 ? STYLE_HOT : STYLE_COOL;
     append_cell(report, line, is_noise ? STYLE_FAINT : direction,
                 signed_milliseconds(change_ns(change)).text, is_noise ? " ~" : "  ");
@@ -135,7 +135,8 @@ static GString *start_row(const struct report *report, const struct change *self
     append_change(report, line, self);
     for (int side = 0; side < SIDE_COUNT; side++) {
         int64_t time_ns = self->sides[side].time_ns;
-        append_cell(report, line, STYLE_PLAIN, time_ns ? words_milliseconds(time_ns).text : "", "");
+        append_cell(report, line, STYLE_PLAIN, time_ns ? format_milliseconds(time_ns).text : "",
+                    "");
     }
     return line;
 }
@@ -285,8 +286,8 @@ static void print_tables(const struct report *report)
     if (shown_functions < functions->len || shown_paths < paths->len)
         g_string_append_printf(
             footer, " Not shown: %s and %s that changed less; --min 0 shows all.",
-            words_counted(functions->len - shown_functions, "function", "functions").text,
-            words_counted(paths->len - shown_paths, "path", "paths").text);
+            format_counted(functions->len - shown_functions, "function", "functions").text,
+            format_counted(paths->len - shown_paths, "path", "paths").text);
     fputc('\n', report->terminal->file);
     terminal_print_wrapped(report->terminal, STYLE_FAINT, 0, footer->str);
 }
@@ -313,15 +314,15 @@ void diff_text_print(const struct terminal *terminal, const struct diff *diff,
 char *diff_text_gate(const struct diff *diff, double limit_percent)
 {
     const struct sampling *sampling = &diff->sampling;
-    enum gate gate = noise_gate(sampling, limit_percent);
+    enum gate gate = significance_gate(sampling, limit_percent);
     if (gate == GATE_CUT_SHORT)
         return g_strdup("Cannot tell: a profile is cut short. Record it again.");
     if (gate == GATE_TOO_FEW_SAMPLES)
         return g_strdup_printf("Too few samples to tell: %s old and %s new, where it takes some of "
                                "each and %d of one. Record for longer, raise --frequency, or "
                                "check the filters.",
-                               words_count(sampling->samples[SIDE_OLD]).text,
-                               words_count(sampling->samples[SIDE_NEW]).text, GATE_MIN_SAMPLES);
+                               format_count(sampling->samples[SIDE_OLD]).text,
+                               format_count(sampling->samples[SIDE_NEW]).text, GATE_MIN_SAMPLES);
 
     static const char *const endings[] = {
         [GATE_PASSED] = "",
@@ -332,6 +333,7 @@ char *diff_text_gate(const struct diff *diff, double limit_percent)
     return g_strdup_printf(
         "%s: CPU time%s changed by %+.1f%% (noise %.1f%%); the limit is +%g%%.%s",
         gate == GATE_FAILED ? "Failed" : "Passed",
-        diff->basis.per == PER_SECOND ? " per second" : "", percent_of_old(cpu, change_ns(cpu)),
-        percent_of_old(cpu, noise_of_whole_ns(sampling)), limit_percent, endings[gate]);
+        diff->normalization.per == PER_SECOND ? " per second" : "",
+        percent_of_old(cpu, change_ns(cpu)),
+        percent_of_old(cpu, significance_total_noise_ns(sampling)), limit_percent, endings[gate]);
 }

@@ -12,7 +12,7 @@ void diff_text_print(const struct terminal *terminal, const struct diff *diff,
 char *diff_text_gate(const struct diff *diff, double limit_percent);
 
 /* A sentence on whether totals or rates are compared, and why. The caller frees it. */
-char *diff_text_basis(const struct diff *diff);
+char *diff_text_normalization(const struct diff *diff);
 
 /* Each way in which the two sides may not be comparable, as a phrase of raw text. */
 GStrv diff_text_warnings(const struct diff *diff);

@@ -45,9 +45,9 @@ void functions_text_print(const struct terminal *terminal, const struct view *vi
 
     g_autofree char *footer =
         g_strdup_printf("Not shown: %s with %s ms (%s) of self time. --min 0 shows all.",
-                        words_counted(all->len - shown, "function", "functions").text,
-                        words_milliseconds(rest_ns).text,
-                        words_percent(rest_ns, view_path(view, 0)->total_ns).text);
+                        format_counted(all->len - shown, "function", "functions").text,
+                        format_milliseconds(rest_ns).text,
+                        format_percent(rest_ns, view_path(view, 0)->total_ns).text);
     fputc('\n', terminal->file);
     terminal_print_wrapped(terminal, STYLE_FAINT, 0, footer);
 }

@@ -46,23 +46,23 @@ static void row_clear(void *pointer)
 
 static char *moment_cell(const struct listing *listing, int64_t time_ns)
 {
-    return time_ns ? g_strdup(time_axis_moment(listing->axis, time_ns).text) : NULL;
+    return time_ns ? g_strdup(time_axis_label(listing->axis, time_ns).text) : NULL;
 }
 
 static char *time_cell(int64_t time_ns)
 {
-    return time_ns ? g_strdup(words_milliseconds(time_ns).text) : NULL;
+    return time_ns ? g_strdup(format_milliseconds(time_ns).text) : NULL;
 }
 
 /* What is drawn before the life's own name, or before the rows below it. */
-static char *draw_guides(const struct listing *listing, const struct life *life, bool below)
+static char *draw_guides(const struct listing *listing, const struct process *process, bool below)
 {
     bool unicode = listing->terminal->unicode;
     const char *line = unicode ? "│ " : "| ";
-    GString *guides = g_string_new(!below ? "" : life->first_child ? line : "  ");
-    const struct life *at = life;
+    GString *guides = g_string_new(!below ? "" : process->first_child ? line : "  ");
+    const struct process *at = process;
     for (int level = 0; at->parent && level < GUIDES_MAX; at = at->parent, level++) {
-        if (below || at != life)
+        if (below || at != process)
             g_string_prepend(guides, at->next_sibling ? line : "  ");
         else if (at->next_sibling)
             g_string_prepend(guides, unicode ? "├ " : "+ ");
@@ -76,69 +76,70 @@ static char *draw_guides(const struct listing *listing, const struct life *life,
     return g_string_free(guides, FALSE);
 }
 
-static void add_exec(struct listing *listing, const struct life *life, const struct life_exec *exec)
+static void add_exec(struct listing *listing, const struct process *process,
+                     const struct process_exec *exec)
 {
     struct row row = {
         .cells[COLUMN_START] = moment_cell(listing, exec->time_ns),
-        .guides = draw_guides(listing, life, true),
+        .guides = draw_guides(listing, process, true),
         .name = g_strconcat("exec ", exec->name, NULL),
         .style = STYLE_COOL,
     };
     g_array_append_val(listing->rows, row);
 }
 
-static bool is_eventful(const struct life_library *library)
+static bool is_eventful(const struct process_library *library)
 {
     return library->loaded_ns || library->first_sample_ns;
 }
 
-static void add_library(struct listing *listing, const struct life *life,
-                        const struct life_library *library)
+static void add_library(struct listing *listing, const struct process *process,
+                        const struct process_library *library)
 {
     bool is_notable = library->is_late || (listing->is_small && is_eventful(library));
-    if (!listing->all_libraries && !(life->is_chosen && is_notable)) {
+    if (!listing->all_libraries && !(process->is_chosen && is_notable)) {
         listing->omitted++;
         return;
     }
     const char *slash = strrchr(library->path, '/');
     struct row row = {
         .cells[COLUMN_START] = moment_cell(listing, library->loaded_ns),
-        .guides = draw_guides(listing, life, true),
+        .guides = draw_guides(listing, process, true),
         .name = g_strconcat(library->loaded_ns ? "load " : "has  ",
                             slash ? slash + 1 : library->path, NULL),
         .style = library->is_late ? STYLE_KERNEL : STYLE_PLAIN,
     };
     if (library->first_sample_ns)
         row.remark = g_strconcat(
-            "first ran ", time_axis_moment(listing->axis, library->first_sample_ns).text, NULL);
+            "first ran ", time_axis_label(listing->axis, library->first_sample_ns).text, NULL);
     g_array_append_val(listing->rows, row);
 }
 
-static void add_life(struct listing *listing, const struct life *life)
+static void add_process(struct listing *listing, const struct process *process)
 {
     struct row row = {
-        .cells = {g_strdup_printf("%u", life->pid), time_cell(life->cpu_ns),
-                  time_cell(life->off_cpu_ns), moment_cell(listing, life->start_ns),
-                  moment_cell(listing, life->end_ns)},
-        .guides = draw_guides(listing, life, false),
-        .name = g_strdup(*life->name ? life->name : "[unknown]"),
-        .style = life->cpu_ns || life->off_cpu_ns ? STYLE_STRONG : STYLE_PLAIN,
+        .cells = {g_strdup_printf("%u", process->pid), time_cell(process->cpu_ns),
+                  time_cell(process->off_cpu_ns), moment_cell(listing, process->start_ns),
+                  moment_cell(listing, process->end_ns)},
+        .guides = draw_guides(listing, process, false),
+        .name = g_strdup(*process->name ? process->name : "[unknown]"),
+        .style = process->cpu_ns || process->off_cpu_ns ? STYLE_STRONG : STYLE_PLAIN,
     };
     g_array_append_val(listing->rows, row);
 
     guint next = 0;
-    for (guint i = 0; i <= life->execs->len; i++) {
-        const struct life_exec *exec =
-            i < life->execs->len ? &g_array_index(life->execs, struct life_exec, i) : NULL;
-        for (; next < life->libraries->len; next++) {
-            const struct life_library *library =
-                &g_array_index(life->libraries, struct life_library, next);
+    for (guint i = 0; i <= process->execs->len; i++) {
+        const struct process_exec *exec =
+            i < process->execs->len ? &g_array_index(process->execs, struct process_exec, i) : NULL;
+        for (; next < process->libraries->len; next++) {
+            const struct process_library *library =
+                &g_array_index(process->libraries, struct process_library, next);
             if (exec && library->loaded_ns >= exec->time_ns)
                 break;
-            add_library(listing, life, library);
+            add_library(listing, process, library);
         }
         if (exec)
-            add_exec(listing, life, exec);
+            add_exec(listing, process, exec);
     }
 }
 
@@ -183,29 +184,29 @@ static void print_rows(const struct listing *listing)
         print_row(listing, &g_array_index(listing->rows, struct row, i), widths);
 }
 
-void processes_text_print(const struct terminal *terminal, const struct lineage *lineage,
+void processes_text_print(const struct terminal *terminal, const struct process_tree *process_tree,
                           const struct time_axis *axis, bool all_libraries)
 {
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct row));
     g_array_set_clear_func(rows, row_clear);
     struct listing listing = {terminal, axis, rows, .all_libraries = all_libraries};
     size_t eventful = 0;
-    for (guint i = 0; i < lineage->family->len; i++) {
-        const struct life *life = lineage->family->pdata[i];
-        listing.has_waits |= life->off_cpu_ns > 0;
-        for (guint j = 0; life->is_chosen && j < life->libraries->len; j++)
-            eventful += is_eventful(&g_array_index(life->libraries, struct life_library, j));
+    for (guint i = 0; i < process_tree->listed->len; i++) {
+        const struct process *process = process_tree->listed->pdata[i];
+        listing.has_waits |= process->off_cpu_ns > 0;
+        for (guint j = 0; process->is_chosen && j < process->libraries->len; j++)
+            eventful += is_eventful(&g_array_index(process->libraries, struct process_library, j));
     }
     listing.is_small = eventful <= LIBRARY_ROWS_MAX;
-    for (guint i = 0; i < lineage->family->len; i++)
-        add_life(&listing, lineage->family->pdata[i]);
+    for (guint i = 0; i < process_tree->listed->len; i++)
+        add_process(&listing, process_tree->listed->pdata[i]);
     print_rows(&listing);
     if (!listing.omitted)
         return;
 
     g_autofree char *footer =
         g_strdup_printf("Not shown: %s, from start-up or of an ancestor. --libraries shows all.",
-                        words_counted(listing.omitted, "library", "libraries").text);
+                        format_counted(listing.omitted, "library", "libraries").text);
     fputc('\n', terminal->file);
     terminal_print_wrapped(terminal, STYLE_FAINT, 0, footer);
 }

@@ -5,5 +5,5 @@
 #include "client/output/text/time-axis.h"
 
 /* A large family shows only the libraries that came late, unless `all_libraries`. */
-void processes_text_print(const struct terminal *terminal, const struct lineage *lineage,
+void processes_text_print(const struct terminal *terminal, const struct process_tree *process_tree,
                           const struct time_axis *axis, bool all_libraries);

@@ -21,7 +21,7 @@ enum column {
 };
 
 struct figures {
-    struct words cells[COLUMNS];
+    struct short_text cells[COLUMNS];
 };
 
 static const struct figures headings = {
@@ -35,19 +35,19 @@ struct layout {
 };
 
 /* Regions are timed, not sampled, so short ones deserve their digits. */
-static struct words milliseconds(int64_t duration_ns)
+static struct short_text milliseconds(int64_t duration_ns)
 {
-    struct words words = words_count(duration_ns / NS_PER_MS);
+    struct short_text words = format_count(duration_ns / NS_PER_MS);
     size_t length = strlen(words.text);
     g_snprintf(words.text + length, sizeof words.text - length, ".%03d",
                (int)(duration_ns % NS_PER_MS / NS_PER_US));
-    return duration_ns && duration_ns < NS_PER_US ? (struct words){"<0.001"} : words;
+    return duration_ns && duration_ns < NS_PER_US ? (struct short_text){"<0.001"} : words;
 }
 
 static struct figures figures_of(const struct region_group *group)
 {
-    return (struct figures){{words_count(group->count), words_count(group->slow_count),
-                             words_milliseconds(group->total_ns), milliseconds(group->median_ns),
+    return (struct figures){{format_count(group->count), format_count(group->slow_count),
+                             format_milliseconds(group->total_ns), milliseconds(group->median_ns),
                              milliseconds(group->p99_ns), milliseconds(group->max_ns)}};
 }
 
@@ -197,7 +197,7 @@ void regions_text_print(const struct terminal *terminal, const struct view *view
     if (regions->straddling) {
         g_autofree char *caveat = g_strdup_printf(
             "! %s outside the range, with the whole length counted",
-            words_counted(regions->straddling, "region reaches", "regions reach").text);
+            format_counted(regions->straddling, "region reaches", "regions reach").text);
         terminal_print_wrapped(terminal, STYLE_WARNING, 2, caveat);
     }
     fputc('\n', terminal->file);
@@ -208,11 +208,11 @@ void regions_text_print(const struct terminal *terminal, const struct view *view
     if (!filters->slower_than)
         return;
 
-    struct words limit = words_duration(filters->slower_than_ns);
+    struct short_text limit = format_duration(filters->slower_than_ns);
     g_autofree char *title =
         regions->slow->len
             ? g_strdup_printf("%s took longer than %s:",
-                              words_counted(regions->slow->len, "region", "regions").text,
+                              format_counted(regions->slow->len, "region", "regions").text,
                               limit.text)
             : g_strdup_printf("No region took longer than %s.", limit.text);
     fputc('\n', terminal->file);

@@ -48,8 +48,8 @@ static enum style style_of(const struct page *page, int64_t time_ns)
 static void append_time(const struct page *page, GString *line, int64_t time_ns)
 {
     g_autofree char *text = g_strdup_printf(
-        "%*s %*s", PERCENT_WIDTH, time_ns ? words_percent(time_ns, page->whole_ns).text : "",
-        page->time_width, time_ns ? words_milliseconds(time_ns).text : "");
+        "%*s %*s", PERCENT_WIDTH, time_ns ? format_percent(time_ns, page->whole_ns).text : "",
+        page->time_width, time_ns ? format_milliseconds(time_ns).text : "");
     enum style style = share_of(page, time_ns) < 0.01 ? STYLE_FAINT : style_of(page, time_ns);
     terminal_append(page->terminal, line, time_ns ? style : STYLE_PLAIN, text);
 }
@@ -99,7 +99,7 @@ static void print_row(const struct page *page, struct heat heat, uint32_t number
     g_string_append_c(line, ' ');
     append_bar(page, line, heat);
     g_autofree char *waited = g_strdup_printf(
-        "%*s", page->wait_width, heat.off_cpu_ns ? words_milliseconds(heat.off_cpu_ns).text : "");
+        "%*s", page->wait_width, heat.off_cpu_ns ? format_milliseconds(heat.off_cpu_ns).text : "");
     if (page->wait_width)
         terminal_append(page->terminal, line, STYLE_WAITING, waited);
     g_autofree char *digits = number ? g_strdup_printf("%u", number) : g_strdup("");
@@ -224,12 +224,12 @@ static void print_title(const struct page *page, const struct view *view)
         shorten_function(page->terminal, function_label(function), TITLE_NAME_WIDTH);
     g_autofree char *module = terminal_safe(function->module);
     g_autofree char *waiting =
-        g_strdup_printf(" and %s ms waiting", words_milliseconds(heat->heat.off_cpu_ns).text);
+        g_strdup_printf(" and %s ms waiting", format_milliseconds(heat->heat.off_cpu_ns).text);
     g_autofree char *title = g_strdup_printf(
         "%s%s%s: %s ms (%s of all), %s ms of it self time%s", name, *module ? " in " : "", module,
-        words_milliseconds(heat->heat.total_ns).text,
-        words_percent(heat->heat.total_ns, view_path(view, 0)->total_ns).text,
-        words_milliseconds(heat->heat.self_ns).text, heat->heat.off_cpu_ns ? waiting : "");
+        format_milliseconds(heat->heat.total_ns).text,
+        format_percent(heat->heat.total_ns, view_path(view, 0)->total_ns).text,
+        format_milliseconds(heat->heat.self_ns).text, heat->heat.off_cpu_ns ? waiting : "");
     terminal_print_wrapped(page->terminal, STYLE_STRONG, 2, title);
 }
 
@@ -243,7 +243,7 @@ static struct page page_of(const struct terminal *terminal, const struct listing
         .bar_width = columns >= 110 ? 10 : 5,
         .number_width = strlen("line"),
     };
-    page.time_width = (int)strlen(words_milliseconds(page.whole_ns).text);
+    page.time_width = (int)strlen(format_milliseconds(page.whole_ns).text);
     if (listing->function->heat.off_cpu_ns)
         page.wait_width = MAX(page.time_width, (int)strlen("wait ms")) + 1;
     for (guint i = 0; i < listing->files->len; i++) {

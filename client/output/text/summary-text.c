@@ -16,9 +16,9 @@ G_GNUC_PRINTF(2, 3) static void add_phrase(GPtrArray *phrases, const char *forma
     va_end(arguments);
 }
 
-static struct words samples_in_words(uint64_t count)
+static struct short_text samples_in_words(uint64_t count)
 {
-    return words_counted(count, "sample", "samples");
+    return format_counted(count, "sample", "samples");
 }
 
 static void add_losses(GPtrArray *phrases, const struct summary *summary)
@@ -39,9 +39,9 @@ static void add_losses(GPtrArray *phrases, const struct summary *summary)
     };
     for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
         uint64_t count = summary->losses[cause];
-        struct words things = loss_cause_counts_samples(cause)
-                                  ? samples_in_words(count)
-                                  : words_counted(count, "record", "records");
+        struct short_text things = loss_cause_counts_samples(cause)
+                                       ? samples_in_words(count)
+                                       : format_counted(count, "record", "records");
         if (count)
             add_phrase(phrases, "%s %s", things.text, endings[cause] ?: "lost");
     }
@@ -60,7 +60,7 @@ static void add_gaps(GPtrArray *phrases, const struct summary *summary)
     for (int cause = 0; cause < GAP_CAUSE_COUNT; cause++)
         if (summary->gaps_ns[cause])
             add_phrase(phrases, "no data for %s of the range: %s",
-                       words_duration(summary->gaps_ns[cause]).text, reasons[cause]);
+                       format_duration(summary->gaps_ns[cause]).text, reasons[cause]);
 }
 
 static void add_left_out(GPtrArray *phrases, const struct view *view)
@@ -69,15 +69,15 @@ static void add_left_out(GPtrArray *phrases, const struct view *view)
     int64_t whole_ns = view_path(view, 0)->total_ns + summary->hidden_ns + summary->unfocused_ns;
     if (summary->hidden_samples)
         add_phrase(phrases, "%s ms (%s) hidden by --hide",
-                   words_milliseconds(summary->hidden_ns).text,
-                   words_percent(summary->hidden_ns, whole_ns).text);
+                   format_milliseconds(summary->hidden_ns).text,
+                   format_percent(summary->hidden_ns, whole_ns).text);
     if (summary->unfocused_samples)
         add_phrase(phrases, "%s ms (%s) hidden as outside --focus",
-                   words_milliseconds(summary->unfocused_ns).text,
-                   words_percent(summary->unfocused_ns, whole_ns).text);
+                   format_milliseconds(summary->unfocused_ns).text,
+                   format_percent(summary->unfocused_ns, whole_ns).text);
     if (view->profile->left_out_ns)
         add_phrase(phrases, "%s ms hidden by --hide or --focus when the file was saved",
-                   words_milliseconds(view->profile->left_out_ns).text);
+                   format_milliseconds(view->profile->left_out_ns).text);
     for (guint i = 0; i < view->profile->patterns->len; i++) {
         const struct pattern *pattern = view->profile->patterns->pdata[i];
         g_autofree char *safe = terminal_safe(pattern->text);
@@ -101,14 +101,14 @@ static GPtrArray *list_caveats(const struct view *view)
     if (summary->incomplete)
         add_phrase(phrases, "%s (%s) did not reach a root: see [incomplete]",
                    samples_in_words(summary->incomplete).text,
-                   words_percent((int64_t)summary->incomplete, (int64_t)summary->samples).text);
+                   format_percent((int64_t)summary->incomplete, (int64_t)summary->samples).text);
     if (summary->suspended_samples)
         add_phrase(phrases, "%s (%s ms) left out as suspended: --include-suspended shows them",
                    samples_in_words(summary->suspended_samples).text,
-                   words_milliseconds(summary->suspended_ns).text);
+                   format_milliseconds(summary->suspended_ns).text);
     if (profile->unnamed_locations)
         add_phrase(phrases, "%s had no name yet: profd was still reading symbols",
-                   words_counted(profile->unnamed_locations, "address", "addresses").text);
+                   format_counted(profile->unnamed_locations, "address", "addresses").text);
     return phrases;
 }
 
@@ -129,8 +129,8 @@ GStrv summary_text_notes(const struct view *view)
     GPtrArray *phrases = list_caveats(view);
     if (summary->stolen_ns >= MAX(summary->cpu_ns / 100 * STOLEN_MIN_PERCENT, NS_PER_MS))
         add_phrase(phrases, "the hypervisor stole another %s ms (%s), which is not counted",
-                   words_milliseconds(summary->stolen_ns).text,
-                   words_percent(summary->stolen_ns, summary->cpu_ns).text);
+                   format_milliseconds(summary->stolen_ns).text,
+                   format_percent(summary->stolen_ns, summary->cpu_ns).text);
     return finish_list(phrases);
 }
 
@@ -138,10 +138,10 @@ char *summary_text_amount(const struct view *view)
 {
     const struct summary *summary = &view->summary;
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s ms of CPU", words_milliseconds(summary->cpu_ns).text);
+    g_string_printf(text, "%s ms of CPU", format_milliseconds(summary->cpu_ns).text);
     if (summary->off_cpu_ns || view->profile->wall)
         g_string_append_printf(text, " and %s ms of waiting",
-                               words_milliseconds(summary->off_cpu_ns).text);
+                               format_milliseconds(summary->off_cpu_ns).text);
     g_string_append_printf(text, " in %s", samples_in_words(summary->samples).text);
     return g_string_free(text, FALSE);
 }
@@ -188,7 +188,7 @@ static char *blame_filter(const struct view *view)
         return NULL;
     g_autofree char *flags = describe_some(view, keys);
     return g_strdup_printf("No samples match %s; without that, the range has %s.%s", flags,
-                           words_count(left_out).text,
+                           format_count(left_out).text,
                            keys == in_regions ? " `profctl regions` lists names and lengths." : "");
 }
 
@@ -217,7 +217,7 @@ char *summary_text_why_empty(const struct view *view)
     if ((!length_ns && is_given) ||
         (length_ns < all.until_ns - all.since_ns && view_count_selected(view, all)))
         return g_strdup_printf("No samples between --since and --until: the data covers %s.",
-                               words_range(profile->since_ns, profile->until_ns).text);
+                               format_range(profile->since_ns, profile->until_ns).text);
     const char *covered =
         summary->data_ns < length_ns ? "the part of this range that has data" : "this range";
     g_autofree char *selection = describe_some(view, selecting_keys);
@@ -252,8 +252,8 @@ static void print_highlights(const struct terminal *terminal, const struct view 
         g_autofree char *name = shorten_text(terminal, pattern->text, TITLE_WIDTH_MAX);
         g_autofree char *line =
             g_strdup_printf("%s %s ms (%s) through %s", highlight_mark(terminal, pattern->colour),
-                            words_milliseconds(shown_ns).text,
-                            words_percent(shown_ns, view_path(view, 0)->total_ns).text, name);
+                            format_milliseconds(shown_ns).text,
+                            format_percent(shown_ns, view_path(view, 0)->total_ns).text, name);
         terminal_print_wrapped(terminal, highlight_style(pattern->colour), 2, line);
     }
 }
@@ -265,8 +265,8 @@ void summary_text_print(const struct terminal *terminal, const struct view *view
 
     int64_t length_ns = view->range.until_ns - view->range.since_ns;
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%s (%s)", words_range(view->range.since_ns, view->range.until_ns).text,
-                    words_duration(length_ns).text);
+    g_string_printf(line, "%s (%s)", format_range(view->range.since_ns, view->range.until_ns).text,
+                    format_duration(length_ns).text);
     terminal_print_wrapped(terminal, STYLE_PLAIN, 2, line->str);
 
     g_autofree char *amount = summary_text_amount(view);
@@ -274,9 +274,9 @@ void summary_text_print(const struct terminal *terminal, const struct view *view
     int64_t data_ns = view->summary.data_ns;
     if (view->summary.cpu_ns && data_ns)
         g_string_append_printf(line, ", %s of one CPU",
-                               words_percent(view->summary.cpu_ns, data_ns).text);
+                               format_percent(view->summary.cpu_ns, data_ns).text);
     if (view->summary.cpu_ns && data_ns && data_ns < length_ns)
-        g_string_append_printf(line, " over %s of data", words_duration(data_ns).text);
+        g_string_append_printf(line, " over %s of data", format_duration(data_ns).text);
     terminal_print_wrapped(terminal, STYLE_PLAIN, 2, line->str);
 
     g_auto(GStrv) caveats = summary_text_notes(view);

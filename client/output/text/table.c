@@ -43,7 +43,7 @@ static void choose_widths(struct table *table, const struct view *view)
 {
     int columns = table->terminal->columns ?: G_MAXINT;
     int times = (table->order == TABLE_TOTAL_ONLY ? 1 : 2) + table->has_waits;
-    table->time_width = MAX(strlen(words_milliseconds(table->whole_ns).text), strlen("total ms"));
+    table->time_width = MAX(strlen(format_milliseconds(table->whole_ns).text), strlen("total ms"));
     table->bar_width = columns >= 110 ? 10 : columns >= 80 && times < 3 ? 5 : 0;
     table->module_width = columns < 70 ? 0 : widest_module(view, CLAMP(columns / 7, 12, 28));
 
@@ -148,7 +148,7 @@ static void append_number(const struct table *table, GString *line, int width, e
 static void append_time(const struct table *table, GString *line, enum style style, int64_t time_ns)
 {
     append_number(table, line, table->time_width, style,
-                  time_ns ? words_milliseconds(time_ns).text : "");
+                  time_ns ? format_milliseconds(time_ns).text : "");
     append_spaces(line, GAP_WIDTH);
 }
 
@@ -201,7 +201,7 @@ static void print_row(const struct table *table, const struct table_row *row)
     enum style style = row->style == STYLE_FAINT ? STYLE_FAINT : STYLE_PLAIN;
     append_time(table, line, style, first_ns);
     append_number(table, line, PERCENT_WIDTH, style,
-                  first_ns ? words_percent(first_ns, table->whole_ns).text : "");
+                  first_ns ? format_percent(first_ns, table->whole_ns).text : "");
     if (table->bar_width)
         append_bar(table, line, row, first_ns);
     append_spaces(line, GAP_WIDTH);

@@ -17,7 +17,7 @@ static struct tm local_time(int64_t time_ns)
     return time;
 }
 
-static void append_fraction(struct words *words, int64_t time_ns, int decimals)
+static void append_fraction(struct short_text *words, int64_t time_ns, int decimals)
 {
     char digits[16];
     g_snprintf(digits, sizeof digits, ".%09" PRId64, time_ns % NS_PER_S);
@@ -25,9 +25,9 @@ static void append_fraction(struct words *words, int64_t time_ns, int decimals)
     g_strlcat(words->text, digits, sizeof words->text);
 }
 
-static struct words clock_words(const char *format, int64_t time_ns, int decimals)
+static struct short_text format_clock(const char *format, int64_t time_ns, int decimals)
 {
-    struct words words = {0};
+    struct short_text words = {0};
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(time_ns / NS_PER_S);
     g_autofree char *text = g_date_time_format(time, format);
     g_strlcpy(words.text, text, sizeof words.text);
@@ -35,9 +35,9 @@ static struct words clock_words(const char *format, int64_t time_ns, int decimal
     return words;
 }
 
-static struct words offset_words(int64_t offset_ns, int decimals)
+static struct short_text format_offset(int64_t offset_ns, int decimals)
 {
-    struct words words;
+    struct short_text words;
     g_snprintf(words.text, sizeof words.text, "%c%" PRId64, offset_ns < 0 ? '-' : '+',
                ABS(offset_ns) / NS_PER_S);
     append_fraction(&words, ABS(offset_ns), decimals);
@@ -45,55 +45,56 @@ static struct words offset_words(int64_t offset_ns, int decimals)
     return words;
 }
 
-struct words time_axis_moment(const struct time_axis *axis, int64_t time_ns)
+struct short_text time_axis_label(const struct time_axis *axis, int64_t time_ns)
 {
     if (axis->is_relative && time_ns > axis->zero_ns - NS_PER_MINUTE)
-        return offset_words(time_ns - axis->zero_ns, 3);
+        return format_offset(time_ns - axis->zero_ns, 3);
     struct tm time = local_time(time_ns);
     struct tm end = local_time(axis->range.until_ns);
     if (time.tm_year != end.tm_year || time.tm_yday != end.tm_yday)
-        return clock_words("%m-%d %H:%M:%S", time_ns, 0);
-    return clock_words("%H:%M:%S", time_ns, 3);
+        return format_clock("%m-%d %H:%M:%S", time_ns, 0);
+    return format_clock("%H:%M:%S", time_ns, 3);
 }
 
-static struct words flag_value(const struct time_axis *axis, int64_t time_ns, int64_t unit_ns,
-                               bool round_up)
+static struct short_text flag_value(const struct time_axis *axis, int64_t time_ns, int64_t unit_ns,
+                                    bool round_up)
 {
     int decimals = unit_ns == NS_PER_S ? 0 : 3;
     time_ns -= axis->is_relative ? axis->zero_ns : 0;
     if (round_up && time_ns % unit_ns && time_ns < INT64_MAX - unit_ns)
         time_ns += unit_ns;
     if (axis->is_relative)
-        return offset_words(time_ns, decimals);
+        return format_offset(time_ns, decimals);
 
-    struct words words = clock_words("%Y-%m-%dT%H:%M:%S", time_ns, decimals);
+    struct short_text words = format_clock("%Y-%m-%dT%H:%M:%S", time_ns, decimals);
     /* When the clocks go back, an hour comes twice. */
     if (local_time(time_ns - NS_PER_HOUR).tm_gmtoff != local_time(time_ns + NS_PER_HOUR).tm_gmtoff)
-        g_strlcat(words.text, clock_words("%:z", time_ns, 0).text, sizeof words.text);
+        g_strlcat(words.text, format_clock("%:z", time_ns, 0).text, sizeof words.text);
     return words;
 }
 
-struct words time_axis_flags(const struct time_axis *axis, struct range range)
+struct short_text time_axis_flags(const struct time_axis *axis, struct range range)
 {
     int64_t unit_ns = range.until_ns - range.since_ns >= 10 * NS_PER_S ? NS_PER_S : NS_PER_MS;
-    struct words words;
+    struct short_text words;
     g_snprintf(words.text, sizeof words.text, "--since %s --until %s",
                flag_value(axis, range.since_ns, unit_ns, false).text,
                flag_value(axis, range.until_ns, unit_ns, true).text);
     return words;
 }
 
-struct words time_axis_brief_flags(const struct time_axis *axis, struct range range, int64_t now_ns)
+struct short_text time_axis_brief_flags(const struct time_axis *axis, struct range range,
+                                        int64_t now_ns)
 {
     if (axis->is_relative || range.since_ns < now_ns - 12 * NS_PER_HOUR ||
         range.until_ns + NS_PER_MS > now_ns ||
         local_time(range.since_ns - NS_PER_HOUR).tm_gmtoff !=
             local_time(now_ns + NS_PER_HOUR).tm_gmtoff)
         return time_axis_flags(axis, range);
-    struct words words;
+    struct short_text words;
     g_snprintf(words.text, sizeof words.text, "--since %s --until %s",
-               clock_words("%H:%M:%S", range.since_ns, 3).text,
-               clock_words("%H:%M:%S", range.until_ns + NS_PER_MS - 1, 3).text);
+               format_clock("%H:%M:%S", range.since_ns, 3).text,
+               format_clock("%H:%M:%S", range.until_ns + NS_PER_MS - 1, 3).text);
     return words;
 }
 
@@ -112,18 +113,18 @@ static int64_t next_step_ns(int64_t step_ns)
     return 2 * step_ns;
 }
 
-static struct words tick_label(const struct time_axis *axis, int64_t time_ns, int64_t step_ns)
+static struct short_text tick_label(const struct time_axis *axis, int64_t time_ns, int64_t step_ns)
 {
     int decimals = 0;
     for (int64_t unit_ns = NS_PER_S; step_ns < unit_ns; unit_ns /= 10)
         decimals++;
     if (axis->is_relative)
-        return offset_words(time_ns - axis->zero_ns, decimals);
+        return format_offset(time_ns - axis->zero_ns, decimals);
     if (step_ns < NS_PER_MINUTE)
-        return clock_words("%H:%M:%S", time_ns, decimals);
+        return format_clock("%H:%M:%S", time_ns, decimals);
     struct tm time = local_time(time_ns);
     bool is_a_day = step_ns >= NS_PER_DAY || (!time.tm_hour && !time.tm_min);
-    return clock_words(is_a_day ? "%b %d" : "%H:%M", time_ns, 0);
+    return format_clock(is_a_day ? "%b %d" : "%H:%M", time_ns, 0);
 }
 
 void time_axis_draw(const struct time_axis *axis, int64_t cell_ns, bool unicode,

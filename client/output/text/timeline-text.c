@@ -48,7 +48,7 @@ struct note {
     int64_t time_ns;
     enum sign sign;
     const char *name;
-    const struct life *life;          /* or NULL */
+    const struct process *process;    /* or NULL */
     const struct timeline_mark *mark; /* or NULL */
 };
 
@@ -83,9 +83,9 @@ static const char *bar_glyph(const struct chart *chart, int level)
     return bars[chart->terminal->unicode][CLAMP(level, 1, LEVELS) - 1];
 }
 
-static struct words load_words(double load)
+static struct short_text format_load(double load)
 {
-    struct words words;
+    struct short_text words;
     if (load >= 1.995)
         g_snprintf(words.text, sizeof words.text, "%.1f CPUs", load);
     else
@@ -253,22 +253,23 @@ static void label_notes(const struct chart *chart, struct chart_row *row, guint 
     }
 }
 
-static struct chart_row *draw_life(struct chart *chart, const struct life *life)
+static struct chart_row *draw_process(struct chart *chart, const struct process *process)
 {
     struct chart_row *row = chart_row_new(chart->terminal, chart->width);
     guint first_note = chart->notes->len;
-    put_event(chart, row, life->start_ns, SIGN_START);
-    put_event(chart, row, life->end_ns, SIGN_EXIT);
-    for (guint i = 0; i < life->execs->len; i++)
-        put_event(chart, row, g_array_index(life->execs, struct life_exec, i).time_ns, SIGN_EXEC);
-    for (guint i = 0; i < life->libraries->len; i++) {
-        const struct life_library *library =
-            &g_array_index(life->libraries, struct life_library, i);
+    put_event(chart, row, process->start_ns, SIGN_START);
+    put_event(chart, row, process->end_ns, SIGN_EXIT);
+    for (guint i = 0; i < process->execs->len; i++)
+        put_event(chart, row, g_array_index(process->execs, struct process_exec, i).time_ns,
+                  SIGN_EXEC);
+    for (guint i = 0; i < process->libraries->len; i++) {
+        const struct process_library *library =
+            &g_array_index(process->libraries, struct process_library, i);
         const char *slash = strrchr(library->path, '/');
         if (library->is_late)
             put_note(chart, row,
                      (struct note){library->loaded_ns, SIGN_LOAD, slash ? slash + 1 : library->path,
-                                   life, NULL});
+                                   process, NULL});
         else
             put_event(chart, row, library->loaded_ns, SIGN_LOAD);
     }
@@ -281,7 +282,7 @@ static void print_waiting(const struct chart *chart, const struct track *track)
     if (!track->off_cpu_ns)
         return;
     scoped(chart_row) shades = draw_waiting(chart, track);
-    print_row(chart, shades, STYLE_WAITING, "  waiting", words_duration(track->off_cpu_ns).text);
+    print_row(chart, shades, STYLE_WAITING, "  waiting", format_duration(track->off_cpu_ns).text);
     scoped(chart_row) waits = draw_stretches(chart, track, true);
     if (!chart_row_is_empty(waits))
         print_row(chart, waits, STYLE_PLAIN, "", "");
@@ -290,30 +291,30 @@ static void print_waiting(const struct chart *chart, const struct track *track)
 static char *describe_members(const struct chart *chart, const struct track *track)
 {
     if (track->count > 1)
-        return g_strdup_printf("  %s %s", words_count(track->count).text,
+        return g_strdup_printf("  %s %s", format_count(track->count).text,
                                chart->timeline->kind == TRACK_THREAD ? "threads" : "runs");
     return track->tid ? g_strdup_printf("  tid %u", track->tid)
-                      : g_strdup_printf("  pid %u", track->life->pid);
+                      : g_strdup_printf("  pid %u", track->process->pid);
 }
 
 static void print_track(struct chart *chart, const struct track *track, double full_load,
-                        bool with_life)
+                        bool with_process)
 {
     scoped(chart_row) bars = draw_bars(chart, track, full_load, 0, 1);
     if (chart->timeline->kind == TRACK_NAME) {
-        print_row(chart, bars, STYLE_STRONG, track->name, load_words(track->peak_load).text);
+        print_row(chart, bars, STYLE_STRONG, track->name, format_load(track->peak_load).text);
         return;
     }
-    print_row(chart, bars, STYLE_STRONG, track->name, words_duration(track->cpu_ns).text);
+    print_row(chart, bars, STYLE_STRONG, track->name, format_duration(track->cpu_ns).text);
     g_autofree char *id = describe_members(chart, track);
     scoped(chart_row) stretches = draw_stretches(chart, track, false);
     print_row(chart, stretches, STYLE_FAINT, id, "");
     print_waiting(chart, track);
-    if (!track->life || !with_life)
+    if (!track->process || !with_process)
         return;
-    scoped(chart_row) events = draw_life(chart, track->life);
+    scoped(chart_row) events = draw_process(chart, track->process);
     g_autofree char *owner = chart->timeline->kind == TRACK_THREAD
-                                 ? g_strdup_printf("  pid %u", track->life->pid)
+                                 ? g_strdup_printf("  pid %u", track->process->pid)
                                  : g_strdup("");
     if (!chart_row_is_empty(events))
         print_row(chart, events, STYLE_FAINT, owner, "");
@@ -325,7 +326,7 @@ static void print_total(struct chart *chart)
     for (int tier = TOTAL_ROWS - 1; tier >= 0 && total->cpu_ns; tier--) {
         scoped(chart_row) bars = draw_bars(chart, total, total->peak_load, tier, TOTAL_ROWS);
         if (tier == TOTAL_ROWS - 1)
-            print_row(chart, bars, STYLE_STRONG, "total", load_words(total->peak_load).text);
+            print_row(chart, bars, STYLE_STRONG, "total", format_load(total->peak_load).text);
         else
             print_row(chart, bars, STYLE_FAINT, "", tier ? "" : "0");
     }
@@ -382,15 +383,15 @@ static void print_legend(const struct chart *chart, double full_load)
 {
     const struct timeline *timeline = chart->timeline;
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "A column is %s%s.", words_duration(timeline->bucket_ns).text,
+    g_string_printf(text, "A column is %s%s.", format_duration(timeline->bucket_ns).text,
                     timeline->kind == TRACK_NAME ? ", and shows its busiest 10 s" : "");
     if (full_load > 0)
         g_string_append_printf(text, " In a track, %s is %s%s.", bar_glyph(chart, LEVELS),
-                               load_words(full_load).text, full_load < 1.995 ? " of a CPU" : "");
+                               format_load(full_load).text, full_load < 1.995 ? " of a CPU" : "");
     if (chart->has_shared_track)
         g_string_append_printf(text, " %s under %s are added up by name.",
                                timeline->kind == TRACK_THREAD ? "Threads seen for" : "Runs",
-                               words_duration(timeline->brief_ns).text);
+                               format_duration(timeline->brief_ns).text);
     if (timeline->total->highlighted_ns)
         g_string_append(text, " Columns that are mostly highlighted have that colour.");
     terminal_print_wrapped(chart->terminal, STYLE_FAINT, 0, text->str);
@@ -420,8 +421,8 @@ static void print_rest(const struct chart *chart, guint shown)
     }
     g_autofree char *text = g_strdup_printf(
         "Only in the total: %s with %s ms (%s) of CPU. --min 0 shows all.",
-        words_counted(count, nouns[timeline->kind][0], nouns[timeline->kind][1]).text,
-        words_milliseconds(rest_ns).text, words_percent(rest_ns, timeline->total->cpu_ns).text);
+        format_counted(count, nouns[timeline->kind][0], nouns[timeline->kind][1]).text,
+        format_milliseconds(rest_ns).text, format_percent(rest_ns, timeline->total->cpu_ns).text);
     if (shown < timeline->tracks->len)
         terminal_print_wrapped(chart->terminal, STYLE_FAINT, 0, text);
 }
@@ -439,7 +440,8 @@ static char *describe_owner(const struct note *note)
     if (note->mark && !note->mark->pid)
         return note->mark->uid ? g_strdup_printf("  by user %u", note->mark->uid)
                                : g_strdup("  by root");
-    g_autofree char *process = terminal_safe(note->mark ? note->mark->process : note->life->name);
+    g_autofree char *process =
+        terminal_safe(note->mark ? note->mark->process : note->process->name);
     return g_strconcat(*process ? "  in " : "", process, NULL);
 }
 
@@ -452,16 +454,15 @@ static void print_notes(const struct chart *chart)
         g_autofree char *name =
             shorten_text(chart->terminal, note->name, MAX(chart->width - 20, 20));
         terminal_append(chart->terminal, line, signs[note->sign].style, glyph(chart, note->sign));
-        g_string_append_printf(line, " %s  %s:%s",
-                               time_axis_moment(chart->axis, note->time_ns).text,
-                               note->life ? "load" : "mark", name);
+        g_string_append_printf(line, " %s  %s:%s", time_axis_label(chart->axis, note->time_ns).text,
+                               note->process ? "load" : "mark", name);
         g_autofree char *owner = describe_owner(note);
         terminal_append(chart->terminal, line, STYLE_FAINT, owner);
         fprintf(chart->terminal->file, "%s\n", line->str);
     }
     if (chart->notes->len > LISTED_EVENTS_MAX)
         fprintf(chart->terminal->file, "  and %s more: narrow the range\n",
-                words_count(chart->notes->len - LISTED_EVENTS_MAX).text);
+                format_count(chart->notes->len - LISTED_EVENTS_MAX).text);
 }
 
 static void print_peak(const struct chart *chart)
@@ -471,7 +472,7 @@ static void print_peak(const struct chart *chart)
         return;
     double load = timeline->total->peak_load;
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "\nPeak of %s%s:\n  ", load_words(load).text,
+    g_string_printf(line, "\nPeak of %s%s:\n  ", format_load(load).text,
                     load < 1.995 ? " of a CPU" : "");
     terminal_append(chart->terminal, line, STYLE_STRONG,
                     time_axis_flags(chart->axis, timeline->peak).text);
@@ -486,7 +487,7 @@ static void print_tracks(struct chart *chart, const GPtrArray *tracks, double fu
         if (!i || chart->timeline->kind != TRACK_NAME)
             fputc('\n', chart->terminal->file);
         chart->has_shared_track |= track->count > 1;
-        print_track(chart, track, full_load, g_hash_table_add(told, (void *)track->life));
+        print_track(chart, track, full_load, g_hash_table_add(told, (void *)track->process));
     }
 }
 
@@ -542,11 +543,11 @@ void timeline_text_print_totals_header(const struct terminal *terminal, const st
     terminal_print_wrapped(terminal, STYLE_STRONG, 2, safe);
 
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%s (%s)", words_range(view->range.since_ns, view->range.until_ns).text,
-                    words_duration(view->range.until_ns - view->range.since_ns).text);
+    g_string_printf(line, "%s (%s)", format_range(view->range.since_ns, view->range.until_ns).text,
+                    format_duration(view->range.until_ns - view->range.since_ns).text);
     terminal_print_wrapped(terminal, STYLE_PLAIN, 2, line->str);
     g_string_printf(line, "%s ms of CPU in stored totals, by name; the figures below are peaks",
-                    words_milliseconds(view->summary.cpu_ns).text);
+                    format_milliseconds(view->summary.cpu_ns).text);
     terminal_print_wrapped(terminal, STYLE_PLAIN, 2, line->str);
     g_auto(GStrv) caveats = summary_text_notes(view);
     for (char **caveat = caveats; *caveat; caveat++) {

@@ -114,7 +114,7 @@ static struct line take_call(const struct drawing *drawing, guint index, int roo
         call.self_ns += run_row(drawing, index)->self_ns;
     }
     g_autofree char *repeats = call.frames > 1 ? g_strdup_printf(" %s%s", drawing->glyphs.times,
-                                                                 words_count(call.frames).text)
+                                                                 format_count(call.frames).text)
                                                : g_strdup("");
     g_autofree char *name = shorten_function(drawing->terminal, function_label(call.function),
                                              room - terminal_width(repeats));
@@ -172,7 +172,7 @@ static void cut_middle(const struct drawing *drawing, GArray *lines)
     }
     middle->function = NULL;
     g_string_printf(middle->names, "%s %s calls", shorten_ellipsis(drawing->terminal),
-                    words_count(middle->frames).text);
+                    format_count(middle->frames).text);
     g_array_remove_range(lines, RUN_END_LINES + 1, others);
 }
 
@@ -206,7 +206,7 @@ static void draw_rest(struct drawing *drawing, const struct tree_row *parent)
 {
     g_autofree char *guides = draw_guides(drawing, true);
     g_autofree char *name = g_strdup_printf("%s %s more", shorten_ellipsis(drawing->terminal),
-                                            words_count(parent->pruned_children).text);
+                                            format_count(parent->pruned_children).text);
     struct table_row row = {
         .total_ns = parent->pruned_ns,
         .off_cpu_ns = parent->pruned_off_cpu_ns,
@@ -264,8 +264,8 @@ static void print_footer(const struct drawing *drawing)
     const struct tree_limits *limits = &drawing->limits;
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "Not broken down: %s ms (%s) in branches",
-                    words_milliseconds(drawing->pruned_ns).text,
-                    words_percent(drawing->pruned_ns, view_path(drawing->view, 0)->total_ns).text);
+                    format_milliseconds(drawing->pruned_ns).text,
+                    format_percent(drawing->pruned_ns, view_path(drawing->view, 0)->total_ns).text);
     if (limits->min_percent > 0)
         g_string_append_printf(text, " under %g%%%s", limits->min_percent,
                                limits->depth ? " or" : "");

@@ -17,20 +17,20 @@ static void check_duration(const char *text)
         g_assert_nonnull(error);
 }
 
-static void check_moment(const char *text)
+static void check_time_spec(const char *text)
 {
     static const struct range ranges[] = {
         {0, 0}, {FUZZ_EPOCH_NS, FUZZ_NOW_NS}, {0, INT64_MAX - 1}, {INT64_MAX - 2, INT64_MAX - 1}};
     g_autoptr(GError) error = NULL;
-    scoped(moment) moment = moment_parse(text, FUZZ_NOW_NS, &error);
-    g_assert_true(!moment != !error);
-    for (size_t i = 0; moment && !moment->name && i < G_N_ELEMENTS(ranges); i++) {
+    scoped(time_spec) spec = time_spec_parse(text, FUZZ_NOW_NS, &error);
+    g_assert_true(!spec != !error);
+    for (size_t i = 0; spec && !spec->name && i < G_N_ELEMENTS(ranges); i++) {
         int64_t unix_ns = -1;
         g_autoptr(GError) refusal = NULL;
-        g_assert_true(moment_resolve(moment, ranges[i], &unix_ns, &refusal) ? unix_ns >= 0
-                                                                            : refusal != NULL);
-        if (moment_recurs(moment))
-            g_assert_cmpint(calendar_time_next(&moment->calendar, ranges[i].until_ns), >,
+        g_assert_true(time_spec_resolve(spec, ranges[i], &unix_ns, &refusal) ? unix_ns >= 0
+                                                                             : refusal != NULL);
+        if (time_spec_recurs(spec))
+            g_assert_cmpint(calendar_time_next(&spec->calendar, ranges[i].until_ns), >,
                             ranges[i].until_ns);
     }
 }
@@ -80,10 +80,11 @@ static const struct {
     const char *seeds; /* between bars */
 } parsers[] = {
     {check_duration, "250ms|1.5m|1h30m|2 hours|7|3d 4us|1:30:00|P1DT2M|1,5 h and 2 s"},
-    {check_moment, "now|5m|5 minutes ago|-1h|+1.250s|14:03|14:03:20.250|2:30pm|yesterday 09:00|"
-                   "2023-03-26 02:30|2023-11-14T22:13:20.5+01:00|@1700000000.5|mark:deploy|"
-                   "load:libc*|start:cc1|Sun 2026-03-01 14:00:00 CET; 2h ago|Feb 29 24:00|"
-                   "[01/Mar/2026:14:00:00 -0500]|Mon 2pm Europe/Berlin|1700000000123|25/12/2026"},
+    {check_time_spec,
+     "now|5m|5 minutes ago|-1h|+1.250s|14:03|14:03:20.250|2:30pm|yesterday 09:00|"
+     "2023-03-26 02:30|2023-11-14T22:13:20.5+01:00|@1700000000.5|mark:deploy|"
+     "load:libc*|start:cc1|Sun 2026-03-01 14:00:00 CET; 2h ago|Feb 29 24:00|"
+     "[01/Mar/2026:14:00:00 -0500]|Mon 2pm Europe/Berlin|1700000000123|25/12/2026"},
     {check_pattern, "main;work*=red|module:app|read_[k]|app:shop::*|operator==<int>|[kernel]"},
     {check_view_file, "[view]\nversion = 1\nsince = 5m # ago\nuntil = mark:a\npid = 1, 2\ntid=3|"
                       "hide = \"a\\tb\\303\"\nhighlight = 'a;b=blue'\r\n--focus = {closure#0}|"

@@ -81,12 +81,12 @@ static void show_timeline(FILE *file, const struct terminal *terminal, const str
 static void show_processes(FILE *file, const struct terminal *terminal, const struct view *view,
                            unsigned variant)
 {
-    scoped(lineage) lineage = lineage_new(view);
+    scoped(process_tree) process_tree = process_tree_new(view);
     struct time_axis axis = axis_of(view, view->range, variant);
     if (!terminal)
-        processes_json_print(file, view, "input", lineage);
-    else if (lineage->family->len)
-        processes_text_print(terminal, lineage, &axis, variant & 2);
+        processes_json_print(file, view, "input", process_tree);
+    else if (process_tree->listed->len)
+        processes_text_print(terminal, process_tree, &axis, variant & 2);
 }
 
 static void show_regions(FILE *file, const struct terminal *terminal, const struct view *view,
@@ -148,7 +148,7 @@ static void check_answer(const struct view *view, struct question question)
     size_t answer = question.answer % ANSWER_COUNT;
     if (answer >= 2 * G_N_ELEMENTS(shows)) {
         const char *format = formats[answer - 2 * G_N_ELEMENTS(shows)];
-        format_by_name(format, NULL)->write(file, view);
+        export_format_by_name(format, NULL)->write(file, view);
         fclose(file);
         if (g_str_equal(format, "profd"))
             check_saved(view, text, size);
@@ -204,7 +204,7 @@ static void run(struct input input)
     g_assert_true(view_file_parse(filters, choice, strlen(choice), FUZZ_NOW_NS, NULL));
     g_autoptr(GError) error = NULL;
     struct range range = {profile->since_ns, profile->until_ns};
-    if (!period_resolve(filters, range, profile, &range, &error))
+    if (!time_range_resolve(filters, range, profile, &range, &error))
         return;
     scoped(view) view = view_new(profile, filters, range, &error);
     g_assert_no_error(error);

@@ -89,7 +89,7 @@ const struct view *fixture_view(struct fixture *fixture)
 {
     const struct profile *profile = fixture->profile;
     struct range range = {profile->since_ns, profile->until_ns};
-    g_assert_true(period_resolve(fixture->filters, range, profile, &range, NULL));
+    g_assert_true(time_range_resolve(fixture->filters, range, profile, &range, NULL));
     view_free(fixture->view);
     fixture->view = view_new(profile, fixture->filters, range, NULL);
     g_assert_nonnull(fixture->view);

@@ -144,7 +144,7 @@ static void test_only_the_main_program_is_renamed(void)
     fixture_add(both->new, "after;main@after", 80);
     fixture_add(both->new, "awk;main@awk", 3);
     assert_paths(compare(both), "after;main 90 80\nawk;main 0 3\nsed;main 2 0");
-    g_assert_cmpuint(pairing_renamings(both->diff->pairing)->len, ==, 2);
+    g_assert_cmpuint(module_matching_renamings(both->diff->matching)->len, ==, 2);
 }
 
 static void test_a_process_follows_its_program(void)
@@ -183,8 +183,8 @@ static void test_noise_follows_the_samples(void)
     add_samples(both->old, "app;coarse", 1, 100);
     add_samples(both->new, "app;coarse", 2, 100);
     const struct diff *diff = compare(both);
-    g_assert_false(noise_covers_row(&diff->sampling, &find(diff, "fine")->self));
-    g_assert_true(noise_covers_row(&diff->sampling, &find(diff, "coarse")->self));
+    g_assert_false(significance_row_is_noise(&diff->sampling, &find(diff, "fine")->self));
+    g_assert_true(significance_row_is_noise(&diff->sampling, &find(diff, "coarse")->self));
 }
 
 static void test_a_low_rate_may_miss_a_function(void)
@@ -194,7 +194,7 @@ static void test_a_low_rate_may_miss_a_function(void)
     add_samples(both->new, "app;main", 985, 1);
     add_samples(both->new, "app;rare", 15, 1);
     const struct diff *diff = compare(both);
-    g_assert_true(noise_covers_row(&diff->sampling, &find(diff, "rare")->self));
+    g_assert_true(significance_row_is_noise(&diff->sampling, &find(diff, "rare")->self));
 }
 
 static void test_chance_is_seldom_called_a_change(void)
@@ -211,7 +211,7 @@ static void test_chance_is_seldom_called_a_change(void)
     const struct diff *diff = compare(both);
     int changes = 0;
     for (uint32_t id = 1; id <= diff_node_count(diff); id++)
-        changes += !noise_covers_row(&diff->sampling, diff_node_self(diff, id));
+        changes += !significance_row_is_noise(&diff->sampling, diff_node_self(diff, id));
     g_assert_cmpint(changes, <=, FUNCTIONS / 100);
 }
 
@@ -231,9 +231,9 @@ static void test_gate(void)
         scoped(comparison) both = comparison_new();
         add_samples(both->old, "app;main", cases[i].old_samples, 1);
         add_samples(both->new, "app;main", cases[i].new_samples, 1);
-        g_assert_cmpint(noise_gate(&compare(both)->sampling, 10), ==, cases[i].gate);
+        g_assert_cmpint(significance_gate(&compare(both)->sampling, 10), ==, cases[i].gate);
         both->old->profile->ended = false;
-        g_assert_cmpint(noise_gate(&compare(both)->sampling, 10), ==, GATE_CUT_SHORT);
+        g_assert_cmpint(significance_gate(&compare(both)->sampling, 10), ==, GATE_CUT_SHORT);
     }
 }
 

@@ -206,20 +206,20 @@ static void test_gaps_that_overlap_count_once(void)
     g_assert_cmpint(fixture_view(fixture)->summary.data_ns, ==, 6 * NS_PER_S);
 }
 
-static void assert_words(struct words words, const char *expected)
+static void assert_formatted(struct short_text words, const char *expected)
 {
     g_assert_cmpstr(words.text, ==, expected);
 }
 
-static void test_words(void)
+static void test_format(void)
 {
-    assert_words(words_duration(999999999), "1.00 s");
-    assert_words(words_duration(245 * NS_PER_S), "4m 05s");
-    assert_words(words_milliseconds(1204500000), "1,204.5");
-    assert_words(words_percent(1, 100000), "<0.1%");
-    assert_words(words_percent(99999, 100000), "99.9%");
-    assert_words(words_percent(0, 0), "0.0%");
-    assert_words(words_size(1258291), "1.2 MiB");
+    assert_formatted(format_duration(999999999), "1.00 s");
+    assert_formatted(format_duration(245 * NS_PER_S), "4m 05s");
+    assert_formatted(format_milliseconds(1204500000), "1,204.5");
+    assert_formatted(format_percent(1, 100000), "<0.1%");
+    assert_formatted(format_percent(99999, 100000), "99.9%");
+    assert_formatted(format_percent(0, 0), "0.0%");
+    assert_formatted(format_size(1258291), "1.2 MiB");
 }
 
 int main(int argc, char **argv)
@@ -234,6 +234,6 @@ int main(int argc, char **argv)
     g_test_add_func("/render/caveats", test_caveats);
     g_test_add_func("/render/stolen-time", test_stolen_time_is_noted_when_it_matters);
     g_test_add_func("/render/gaps", test_gaps_that_overlap_count_once);
-    g_test_add_func("/render/words", test_words);
+    g_test_add_func("/render/words", test_format);
     return g_test_run();
 }

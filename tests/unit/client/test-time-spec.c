@@ -8,10 +8,10 @@
 static int64_t resolve(const char *text, struct range data)
 {
     g_autoptr(GError) error = NULL;
-    scoped(moment) moment = moment_parse(text, data.until_ns, &error);
+    scoped(time_spec) spec = time_spec_parse(text, data.until_ns, &error);
     g_assert_no_error(error);
     int64_t unix_ns;
-    g_assert_true(moment_resolve(moment, data, &unix_ns, NULL));
+    g_assert_true(time_spec_resolve(spec, data, &unix_ns, NULL));
     return unix_ns;
 }
 
@@ -24,7 +24,7 @@ static void assert_at(const char *now, const char *since, const char *until, con
     g_autoptr(GString) result = g_string_new(NULL);
     if (filters_set(filters, "since", since, range.until_ns, &error) &&
         filters_set(filters, "until", until ?: "now", range.until_ns, &error) &&
-        period_resolve(filters, range, NULL, &range, &error)) {
+        time_range_resolve(filters, range, NULL, &range, &error)) {
         for (int i = 0; i < (until ? 2 : 1); i++) {
             g_autoptr(GDateTime) time =
                 g_date_time_new_from_unix_utc((i ? range.until_ns : range.since_ns) / NS_PER_S);
@@ -176,7 +176,7 @@ static void test_ends_without_dates(void)
 
     scoped(fixture) fixture = fixture_new();
     fixture_add(fixture, "app;work", 1);
-    fixture->filters->until = moment_parse("15:01", 0, NULL);
+    fixture->filters->until = time_spec_parse("15:01", 0, NULL);
     g_assert_cmpuint(fixture_view(fixture)->summary.samples, ==, 1);
 }
 
@@ -224,22 +224,22 @@ static void test_nonsense(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_autoptr(GError) error = NULL;
-        g_assert_null(moment_parse(texts[i], 0, &error));
+        g_assert_null(time_spec_parse(texts[i], 0, &error));
         g_assert_error(error, PROFD_ERROR, ERROR_USAGE);
     }
 }
 
 /* "SINCE..UNTIL" in milliseconds from the start, or the error. */
-static void assert_period(const struct fixture *fixture, const char *since, const char *until,
-                          const char *expected)
+static void assert_time_range(const struct fixture *fixture, const char *since, const char *until,
+                              const char *expected)
 {
     scoped(filters) filters = filters_new();
-    filters->since = moment_parse(since, 0, NULL);
-    filters->until = until ? moment_parse(until, 0, NULL) : NULL;
+    filters->since = time_spec_parse(since, 0, NULL);
+    filters->until = until ? time_spec_parse(until, 0, NULL) : NULL;
     g_autoptr(GError) error = NULL;
     struct range range = {fixture->profile->since_ns, fixture->profile->until_ns};
     g_autofree char *result =
-        period_resolve(filters, range, fixture->profile, &range, &error)
+        time_range_resolve(filters, range, fixture->profile, &range, &error)
             ? g_strdup_printf("%d..%d", (int)((range.since_ns - FIXTURE_START_NS) / NS_PER_MS),
                               (int)((range.until_ns - FIXTURE_START_NS) / NS_PER_MS))
             : g_strdup(error->message);
@@ -257,13 +257,13 @@ static void test_events(void)
     fixture_add_event(fixture, EVENT_START, NULL, 70)->process =
         fixture_process(fixture, "server", server);
 
-    assert_period(fixture, "mark:frame", NULL, "300..10000");
-    assert_period(fixture, "mark:frame", "mark:frame", "200..300");
-    assert_period(fixture, "start:server", "load:libplug*", "50..1000");
-    assert_period(fixture, "load:libz*", NULL,
-                  "nothing matches load:libz*: choose from libplugin.so");
-    assert_period(fixture, "1s", "2s",
-                  "--since 1s is later than --until 2s: swap them, or give whole dates");
+    assert_time_range(fixture, "mark:frame", NULL, "300..10000");
+    assert_time_range(fixture, "mark:frame", "mark:frame", "200..300");
+    assert_time_range(fixture, "start:server", "load:libplug*", "50..1000");
+    assert_time_range(fixture, "load:libz*", NULL,
+                      "nothing matches load:libz*: choose from libplugin.so");
+    assert_time_range(fixture, "1s", "2s",
+                      "--since 1s is later than --until 2s: swap them, or give whole dates");
 }
 
 int main(int argc, char **argv)

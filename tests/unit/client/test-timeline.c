@@ -108,11 +108,11 @@ static void test_brief_processes_are_added_up_by_name(void)
         struct track **tracks = (struct track **)timeline->tracks->pdata;
         g_assert_cmpuint(timeline->tracks->len, ==, 3);
         g_assert_cmpuint(tracks[0]->count, ==, 2500);
-        g_assert_null(tracks[0]->life);
+        g_assert_null(tracks[0]->process);
         for (uint32_t i = 0; i < BUCKETS; i++)
             g_assert_cmpfloat(track_bucket(tracks[0], i).load, ==, 1);
-        g_assert_cmpuint(tracks[1]->life->pid, ==, 10);
-        g_assert_cmpuint(tracks[2]->life->pid, ==, 11);
+        g_assert_cmpuint(tracks[1]->process->pid, ==, 10);
+        g_assert_cmpuint(tracks[2]->process->pid, ==, 11);
     }
     scoped(timeline) every = timeline_new_of_every_thread(fixture->view);
     g_assert_cmpuint(every->tracks->len, ==, 2502);

@@ -74,8 +74,8 @@ static void test_filters(void)
     fixture_add_event(fixture, EVENT_LOSS, NULL, 2500)->value = 7;
     fixture_add_event(fixture, EVENT_LOSS, NULL, 3000)->value = 100;
     fixture_add_event(fixture, EVENT_GAP, NULL, 0)->duration_ns = 2250 * NS_PER_MS;
-    fixture->filters->since = moment_parse("+2s", 0, NULL);
-    fixture->filters->until = moment_parse("7s ago", 0, NULL);
+    fixture->filters->since = time_spec_parse("+2s", 0, NULL);
+    fixture->filters->until = time_spec_parse("7s ago", 0, NULL);
     g_ptr_array_add(fixture->filters->selection->processes, g_strdup("a*"));
     assert_folded(fixture, "app;first 1000\napp;sleep;[off-cpu] 1000000");
     g_assert_cmpuint(fixture->view->summary.lost, ==, 7);
