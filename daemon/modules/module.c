@@ -51,7 +51,7 @@ static void module_free(void *pointer)
     user_totals_update(&module->set->totals, module->first_uid, fixed_bytes(module), 0);
     user_totals_update(&module->set->totals, module->uid, module->charged_bytes, 0);
     for (enum need need = 0; need < NEED_COUNT; need++)
-        g_ptr_array_unref(module->backlogs[need].locations);
+        g_ptr_array_unref(module->pending[need].locations);
     g_clear_pointer(&module->rules, rule_table_free);
     g_clear_pointer(&module->symbol_infos, symbol_pool_free);
     location_table_clear(&module->locations);
@@ -88,8 +88,8 @@ struct module *module_set_add(struct module_set *set, enum module_kind kind, con
     module->id = ++set->last_id;
     module->description = (struct module_description){.kind = kind, .path = g_strdup(path)};
     for (enum need need = 0; need < NEED_COUNT; need++)
-        module->backlogs[need].locations = g_ptr_array_new();
-    module->backlogs[NEED_RULE].is_hopeless = kind == MODULE_KERNEL || kind == MODULE_ANONYMOUS;
+        module->pending[need].locations = g_ptr_array_new();
+    module->pending[NEED_RULE].is_abandoned = kind == MODULE_KERNEL || kind == MODULE_ANONYMOUS;
     g_ptr_array_add(set->modules, module);
     module->uid = module->first_uid = uid;
     user_totals_update(&set->totals, uid, 0, fixed_bytes(module));
@@ -104,7 +104,7 @@ struct module *module_set_add_unreadable(struct module_set *set, enum module_kin
     module->description.file_id = file_id_mix(file_id_mix(clock_unix_ns(), 0), module->id);
     module->description.owner_uid = UID_UNKNOWN;
     for (enum need need = 0; need < NEED_COUNT; need++)
-        module->backlogs[need].is_hopeless = true;
+        module->pending[need].is_abandoned = true;
     return module;
 }
 
@@ -139,7 +139,7 @@ bool module_has_room_for_symbols(const struct module *module)
     return totals->bytes < SET_MAX_BYTES && user_totals_get(totals, module->uid) < USER_MAX_BYTES;
 }
 
-bool module_set_is_crowded(const struct module_set *set)
+bool module_set_is_short_of_memory(const struct module_set *set)
 {
     return set->totals.bytes >= SET_CROWDED_BYTES;
 }
@@ -150,11 +150,11 @@ void module_set_sweep(struct module_set *set, int64_t now_ns)
         struct module *module = set->modules->pdata[i];
         if (module->references > 0)
             continue;
-        bool is_evicted = module->unused_since_ns && module_set_is_crowded(set);
+        bool is_evicted = module->unused_since_ns && module_set_is_short_of_memory(set);
         if (!module->unused_since_ns)
             module->unused_since_ns = now_ns;
         if (is_evicted || now_ns - module->unused_since_ns >= module->linger_ns) {
-            module_tell_closed(module);
+            module_notify_closed(module);
             g_ptr_array_remove_index_fast(set->modules, i);
         }
     }
@@ -170,8 +170,8 @@ void module_set_forget_generated(struct module_set *set)
 {
     for (guint i = 0; i < set->modules->len; i++) {
         struct module *module = set->modules->pdata[i];
-        const struct backlog *names = &module->backlogs[NEED_NAME];
-        if (module->description.kind != MODULE_ANONYMOUS || names->is_claimed)
+        const struct pending_lookups *names = &module->pending[NEED_NAME];
+        if (module->description.kind != MODULE_ANONYMOUS || names->is_scheduled)
             continue;
         become_another_module(module);
         location_table_clear(&module->locations);
@@ -186,9 +186,9 @@ static bool is_unanswered(const struct location *location)
     return location->module->description.kind == MODULE_FILE &&
            (location->symbol_info == symbol_info_unknown() ||
             (location->rule == unwind_rule_unreadable() &&
-             !location->module->backlogs[NEED_RULE].is_hopeless) ||
+             !location->module->pending[NEED_RULE].is_abandoned) ||
             (symbol_info_awaits_dwarf(location->symbol_info) &&
-             !location->module->backlogs[NEED_LINES].is_hopeless));
+             !location->module->pending[NEED_LINES].is_abandoned));
 }
 
 /* One that lacks anything is in a backlog. */
@@ -203,15 +203,15 @@ static void forget_cold_locations(struct module *module, uint32_t oldest_generat
 {
     g_autoptr(GPtrArray) locations = location_table_list(&module->locations);
     size_t cold = 0;
-    bool has_unanswered = false;
+    bool has_failed_lookups = false;
     for (guint i = 0; i < locations->len; i++) {
         if (is_cold(locations->pdata[i], oldest_generation)) {
             cold++;
-            has_unanswered |= is_unanswered(locations->pdata[i]);
+            has_failed_lookups |= is_unanswered(locations->pdata[i]);
         }
     }
-    size_t min_locations = module_set_is_crowded(module->set) ? 1 : COLD_MIN_LOCATIONS;
-    if (!has_unanswered &&
+    size_t min_locations = module_set_is_short_of_memory(module->set) ? 1 : COLD_MIN_LOCATIONS;
+    if (!has_failed_lookups &&
         (cold < min_locations || 100 * cold < COLD_MIN_PERCENT * (size_t)locations->len))
         return;
 
@@ -233,7 +233,7 @@ void module_set_forget_cold(struct module_set *set, uint32_t oldest_generation)
     for (guint i = 0; i < set->modules->len; i++) {
         struct module *module = set->modules->pdata[i];
         if (module->description.kind != MODULE_ANONYMOUS &&
-            !module->backlogs[NEED_NAME].is_hopeless)
+            !module->pending[NEED_NAME].is_abandoned)
             forget_cold_locations(module, oldest_generation);
     }
 }
@@ -261,18 +261,18 @@ bool module_is_placeholder(const struct module *module)
     return module->is_placeholder;
 }
 
-void module_tell_closed(struct module *module)
+void module_notify_closed(struct module *module)
 {
-    module->closings++;
+    module->close_count++;
     module->set->listener.closed(module->set->listener.context, module);
 }
 
-void module_tell_progress(struct module *module)
+void module_notify_progress(struct module *module)
 {
     module->set->listener.progress(module->set->listener.context);
 }
 
-struct symbol_pool *module_symbol_infos(struct module *module)
+struct symbol_pool *module_symbol_pool(struct module *module)
 {
     if (!module->symbol_infos)
         module->symbol_infos = symbol_pool_new();
@@ -287,7 +287,7 @@ static void give_up(struct location *location, enum need need)
     if (need == NEED_LINES && location->awaits_lines) {
         location->awaits_lines = false;
         if (location->module->are_lines_too_large)
-            location->symbol_info = symbol_pool_add_too_large(module_symbol_infos(location->module),
+            location->symbol_info = symbol_pool_add_too_large(module_symbol_pool(location->module),
                                                               location->symbol_info);
     }
     if (need == NEED_RULE && !location->rule && kind != MODULE_KERNEL)
@@ -297,14 +297,14 @@ static void give_up(struct location *location, enum need need)
 static void want(struct location *location, enum need need)
 {
     struct module *module = location->module;
-    struct backlog *backlog = &module->backlogs[need];
-    if (backlog->is_hopeless) {
+    struct pending_lookups *pending = &module->pending[need];
+    if (pending->is_abandoned) {
         give_up(location, need);
         return;
     }
-    g_ptr_array_add(backlog->locations, location);
-    if (!backlog->is_claimed) {
-        backlog->is_claimed = true;
+    g_ptr_array_add(pending->locations, location);
+    if (!pending->is_scheduled) {
+        pending->is_scheduled = true;
         module->set->listener.wanted(module->set->listener.context, module_ref(module), need);
     }
 }
@@ -352,11 +352,11 @@ struct location *module_location(struct module *module, uint64_t offset)
     return G_LIKELY(location) ? location : add_location(module, offset);
 }
 
-void module_ask_again(struct module *module, bool all_without_lines)
+void module_retry_lookups(struct module *module, bool all_without_lines)
 {
-    if (!module->has_unanswered && !all_without_lines)
+    if (!module->has_failed_lookups && !all_without_lines)
         return;
-    module->has_unanswered = false;
+    module->has_failed_lookups = false;
     g_autoptr(GPtrArray) locations = location_table_list(&module->locations);
     for (guint i = 0; i < locations->len; i++) {
         struct location *location = locations->pdata[i];
@@ -365,7 +365,7 @@ void module_ask_again(struct module *module, bool all_without_lines)
             want(location, NEED_RULE);
         }
         if (!location->symbol_info || location->awaits_lines ||
-            module->backlogs[NEED_NAME].is_hopeless)
+            module->pending[NEED_NAME].is_abandoned)
             continue;
         if (symbol_info_awaits_dwarf(location->symbol_info)) {
             location->generation = 0;
@@ -380,7 +380,7 @@ void module_ask_again(struct module *module, bool all_without_lines)
     }
 }
 
-void module_rename(struct location *location, const struct symbol_info *symbol_info)
+void location_rename(struct location *location, const struct symbol_info *symbol_info)
 {
     if (location->symbol_info && location->symbol_info != symbol_info) {
         become_another_module(location->module);
@@ -389,9 +389,9 @@ void module_rename(struct location *location, const struct symbol_info *symbol_i
     location->symbol_info = symbol_info;
 }
 
-void module_settle(struct module *module, enum need need, size_t count)
+void module_finish_lookups(struct module *module, enum need need, size_t count)
 {
-    GPtrArray *locations = module->backlogs[need].locations;
+    GPtrArray *locations = module->pending[need].locations;
     for (size_t i = 0; i < count; i++) {
         struct location *location = locations->pdata[i];
         give_up(location, need);
@@ -401,15 +401,15 @@ void module_settle(struct module *module, enum need need, size_t count)
     g_ptr_array_remove_range(locations, 0, count);
     module_charge(module, module->uid);
     if (count > 0)
-        module_tell_progress(module);
+        module_notify_progress(module);
 }
 
-bool module_release_claim(struct module *module, enum need need)
+bool module_unschedule(struct module *module, enum need need)
 {
-    struct backlog *backlog = &module->backlogs[need];
-    if (backlog->locations->len > 0)
+    struct pending_lookups *pending = &module->pending[need];
+    if (pending->locations->len > 0)
         return false;
-    backlog->is_claimed = false;
+    pending->is_scheduled = false;
     module_unref(module);
     return true;
 }

@@ -206,9 +206,9 @@ void symbolizer_forget_cold(struct symbolizer *symbolizer, uint32_t oldest_gener
     module_set_forget_cold(symbolizer->modules, oldest_generation);
 }
 
-bool symbolizer_is_crowded(const struct symbolizer *symbolizer)
+bool symbolizer_is_short_of_memory(const struct symbolizer *symbolizer)
 {
-    return module_set_is_crowded(symbolizer->modules);
+    return module_set_is_short_of_memory(symbolizer->modules);
 }
 
 struct symbolizer_usage symbolizer_usage(const struct symbolizer *symbolizer)

@@ -80,6 +80,6 @@ void symbolizer_forget_generated(struct symbolizer *symbolizer);
 void symbolizer_forget_cold(struct symbolizer *symbolizer, uint32_t oldest_generation);
 
 /* Whether its caches are so large that they should keep only what is in use. */
-bool symbolizer_is_crowded(const struct symbolizer *symbolizer);
+bool symbolizer_is_short_of_memory(const struct symbolizer *symbolizer);
 
 struct symbolizer_usage symbolizer_usage(const struct symbolizer *symbolizer);

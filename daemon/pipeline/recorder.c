@@ -161,7 +161,7 @@ static void forget_locations(struct recorder *recorder)
     uint32_t generation = interner_generation(recorder->interner);
     pipeline_keep_locations(recorder->pipeline);
     symbolizer_forget_generated(recorder->symbolizer);
-    uint32_t warm = symbolizer_is_crowded(recorder->symbolizer) ? 1 : WARM_SEGMENTS;
+    uint32_t warm = symbolizer_is_short_of_memory(recorder->symbolizer) ? 1 : WARM_SEGMENTS;
     symbolizer_forget_cold(recorder->symbolizer, generation - MIN(generation, warm));
 }
 

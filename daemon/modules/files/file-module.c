@@ -133,7 +133,7 @@ static void evict_copies(void *owner)
 {
     struct file_module *file = owner;
     close_copies(file);
-    module_tell_closed(file->module);
+    module_notify_closed(file->module);
 }
 
 static void close_path_fd(struct file_module *file)
@@ -229,7 +229,7 @@ static void take_copy(struct file_module *file, int copy_fd)
     if (copy_fd < 0)
         return;
     if (file->copy_fd >= 0)
-        module_tell_closed(file->module);
+        module_notify_closed(file->module);
     blocking_pool_close(file->files->pool, lane_of(file), &file->copy_fd);
     file->copy_fd = copy_fd;
     file->copied = file->copying;
@@ -246,7 +246,7 @@ static void finish_keep(void *context, void *data)
     take_copy(file, task ? g_steal_fd(&task->copy_fd) : -1);
     file->slow_copies += !task || task->is_slow;
     if (is_held(file, NEED_NAME))
-        module_ask_again(module, false);
+        module_retry_lookups(module, false);
     bool is_cut_short =
         task && !task->is_slow && file->copying > file->copied && file->copy_attempts <= 2;
     file->next_keep_ns = clock_boot_ns() + (is_cut_short ? SHORT_KEEP_PAUSE_NS : KEEP_PAUSE_NS);
@@ -433,16 +433,16 @@ static void make_up_for_misses(struct file_module *file)
 {
     bool seeks_debug_files = file->debug.may_have_missed && file->is_elsewhere &&
                              file->debug_retries < DEBUG_RETRIES_MAX;
-    if (file->module->has_unanswered && !file->slow_copies)
+    if (file->module->has_failed_lookups && !file->slow_copies)
         file->next_keep_ns = 0;
     if (seeks_debug_files) {
         file->debug.may_have_missed = false;
         file->debug_retries++;
         file->is_retrying = true;
-        file->module->backlogs[NEED_NAME].next_load_ns = 0;
-        module_tell_closed(file->module);
+        file->module->pending[NEED_NAME].next_load_ns = 0;
+        module_notify_closed(file->module);
     }
-    module_ask_again(file->module, seeks_debug_files);
+    module_retry_lookups(file->module, seeks_debug_files);
 }
 
 struct module *file_modules_add(struct file_modules *files, const struct mapped_file *mapping,
@@ -501,7 +501,7 @@ static void let_go_if_deleted(struct file_module *file)
 {
     if (file->is_deleted) {
         close_path_fd(file);
-        module_tell_closed(file->module);
+        module_notify_closed(file->module);
     } else if (file->path_fd >= 0 && path_fd_is_deleted(file->path_fd)) {
         file->is_deleted = true;
     }

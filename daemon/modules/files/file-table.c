@@ -229,7 +229,7 @@ static void finish_look(void *context, void *data)
     struct mapped_inode *inode = context;
     struct look *look = g_steal_pointer(&inode->look);
     scoped(module) placeholder = inode->placeholder;
-    module_tell_progress(placeholder);
+    module_notify_progress(placeholder);
     if (!data) {
         take_late_look(inode, look);
         return;

@@ -99,13 +99,13 @@ static uint64_t unique_file_id(const struct kernel_code *code)
 static const struct symbol_info *name_program(const struct kernel_code *code, struct module *module)
 {
     const struct program *program = module->source;
-    return symbol_pool_add_symbol(module_symbol_infos(module), program->name,
+    return symbol_pool_add_symbol(module_symbol_pool(module), program->name,
                                   program->start - code->base, program->size);
 }
 
 static void name_backlog(struct kernel_code *code, struct module *module)
 {
-    GPtrArray *locations = module->backlogs[NEED_NAME].locations;
+    GPtrArray *locations = module->pending[NEED_NAME].locations;
     for (guint i = 0; i < locations->len; i++) {
         struct location *location = locations->pdata[i];
         struct kernel_symbol symbol;
@@ -113,11 +113,11 @@ static void name_backlog(struct kernel_code *code, struct module *module)
             location->symbol_info = name_program(code, module);
         else if (code->symbols &&
                  kernel_symbols_find(code->symbols, location->offset + code->base, &symbol))
-            location->symbol_info = symbol_pool_add_symbol(module_symbol_infos(module), symbol.name,
+            location->symbol_info = symbol_pool_add_symbol(module_symbol_pool(module), symbol.name,
                                                            symbol.start - code->base, symbol.size);
     }
-    module_settle(module, NEED_NAME, locations->len);
-    module_release_claim(module, NEED_NAME);
+    module_finish_lookups(module, NEED_NAME, locations->len);
+    module_unschedule(module, NEED_NAME);
 }
 
 static void finish_load(void *context, void *data)

@@ -41,7 +41,7 @@ void turn_queue_push(struct turn_queue *queue, struct module *module)
 
 static size_t count_waiting(const GList *link, enum need need)
 {
-    return ((const struct module *)link->data)->backlogs[need].locations->len;
+    return ((const struct module *)link->data)->pending[need].locations->len;
 }
 
 struct module *turn_queue_pop(struct turn_queue *queue, enum need need)

@@ -18,10 +18,10 @@
 #define DEBUG_QUERIES_MAX 64 /* for one batch */
 #define KILLERS_MAX 4096
 /* A crash or a stall may be the doing of another file. */
-#define STRIKES_MAX 2
+#define FAILURES_MAX 2
 #define REOPENINGS_MAX 4
 /* Enough new workers to grow from the least memory to the most. */
-#define SHORTAGES_MAX 12
+#define MEMORY_FAILURES_MAX 12
 /* Unless a reply waits, loading one file again and again takes a twentieth of a CPU at most. */
 #define LOAD_PAUSE_FACTOR 20
 #define LOAD_PAUSE_MAX_NS (30 * NS_PER_S)
@@ -47,7 +47,7 @@ struct opening {
     struct worker_client *client;
     struct module *module;
     struct opened_file opened;
-    unsigned closings; /* the module's, when this began */
+    unsigned close_count; /* the module's, when this began */
 };
 
 struct question {
@@ -106,18 +106,18 @@ static bool start_worker(struct worker_client *client)
 
 static void give_up(struct worker_client *client, struct module *module, bool is_for_good)
 {
-    struct backlog *backlog = &module->backlogs[client->need];
-    backlog->is_hopeless = is_for_good;
-    module->has_unanswered |=
+    struct pending_lookups *pending = &module->pending[client->need];
+    pending->is_abandoned = is_for_good;
+    module->has_failed_lookups |=
         !is_for_good && !(client->need == NEED_LINES && module->are_lines_too_large);
     loaded_files_forget(&client->loaded, module->id);
-    module_settle(module, client->need, backlog->locations->len);
-    module_release_claim(module, client->need);
+    module_finish_lookups(module, client->need, pending->locations->len);
+    module_unschedule(module, client->need);
 }
 
 static void take_turn_again(struct worker_client *client, struct module *module)
 {
-    if (!module_release_claim(module, client->need))
+    if (!module_unschedule(module, client->need))
         turn_queue_push(&client->waiting, module);
 }
 
@@ -141,7 +141,7 @@ static void ask(struct worker_client *client, struct module *module, struct open
     request.offsets = offsets;
     request.is_borrowed = opened.outcome == OPEN_BORROWED;
     if (module) {
-        const GPtrArray *locations = module->backlogs[client->need].locations;
+        const GPtrArray *locations = module->pending[client->need].locations;
         request.file = module->id;
         request.n_offsets = MIN(locations->len, BATCH_MAX_LOCATIONS);
         for (size_t i = 0; i < request.n_offsets; i++)
@@ -176,7 +176,7 @@ static void load(struct worker_client *client, struct opening *opening)
         client->memory.loads++;
         ask(client, module, opening->opened);
         /* The module has let go of what was opened, so the worker must too. */
-        if (opening->closings != module->closings)
+        if (opening->close_count != module->close_count)
             loaded_files_forget(&client->loaded, module->id);
     }
     g_free(opening);
@@ -198,7 +198,7 @@ static void on_opened(void *context, struct opened_file opened)
         /* A file that is out of reach now may be found through its next process. */
         give_up(client, module,
                 opened.outcome == OPEN_STUCK &&
-                    ++module->backlogs[client->need].strikes >= REOPENINGS_MAX);
+                    ++module->pending[client->need].failures >= REOPENINGS_MAX);
     } else if (!client->question.is_open) {
         load(client, g_steal_pointer(&opening));
     } else if (opened.outcome == OPEN_BORROWED) {
@@ -217,11 +217,11 @@ static void take_turn(struct worker_client *client, struct module *module)
     if (file) {
         ask(client, module, file->opened);
     } else if (client->opening.length >= OPENINGS_MAX ||
-               (now_ns < module->backlogs[client->need].next_load_ns && !is_hurried(client))) {
+               (now_ns < module->pending[client->need].next_load_ns && !is_hurried(client))) {
         g_queue_push_tail(&client->put_off, module);
     } else {
         struct opening *opening = g_new(struct opening, 1);
-        *opening = (struct opening){client, module, {.fd = -1}, module->closings};
+        *opening = (struct opening){client, module, {.fd = -1}, module->close_count};
         g_queue_push_tail(&client->opening, opening);
         client->opening_awaited_until_ns = now_ns + OPENING_WAIT_MS * NS_PER_MS;
         file_module_open(module, client->need, on_opened, opening);
@@ -281,7 +281,7 @@ static void give_up_for_good(struct worker_client *client, struct module *module
 
 static void blame(struct worker_client *client, struct module *module, enum worker_end end)
 {
-    if (end != WORKER_OVERRAN && ++module->backlogs[client->need].strikes < STRIKES_MAX)
+    if (end != WORKER_OVERRAN && ++module->pending[client->need].failures < FAILURES_MAX)
         take_turn_again(client, module);
     else
         give_up_for_good(client, module,
@@ -291,19 +291,19 @@ static void blame(struct worker_client *client, struct module *module, enum work
 static void take_shortage(struct worker_client *client, struct module *module,
                           enum shortage shortage)
 {
-    struct backlog *backlog = &module->backlogs[client->need];
+    struct pending_lookups *pending = &module->pending[client->need];
     if (shortage == SHORTAGE_PERMANENT) {
         module->are_lines_too_large |= client->need == NEED_LINES;
         give_up_for_good(client, module, "takes too much memory");
-    } else if (shortage == SHORTAGE_CURABLE && ++backlog->shortages < SHORTAGES_MAX) {
+    } else if (shortage == SHORTAGE_CURABLE && ++pending->memory_failures < MEMORY_FAILURES_MAX) {
         if (client->next)
             turn_queue_push(&client->waiting, client->next);
-        backlog->next_load_ns = 0;
+        pending->next_load_ns = 0;
         client->next = module;
     } else {
-        backlog->shortages = 0;
+        pending->memory_failures = 0;
         if (client->need != NEED_RULE)
-            backlog->next_load_ns = clock_boot_ns() + LOAD_PAUSE_MAX_NS;
+            pending->next_load_ns = clock_boot_ns() + LOAD_PAUSE_MAX_NS;
         give_up(client, module, false);
     }
 }
@@ -361,7 +361,7 @@ static void on_debug_file(void *context, struct opened_file opened)
     } else if (opened.outcome == OPEN_TOO_LARGE && client->need == NEED_LINES) {
         module->are_lines_too_large = true;
         /* This ends the worker, with every file that it has loaded. */
-        module->backlogs[NEED_LINES].next_load_ns = clock_boot_ns() + LOAD_PAUSE_MAX_NS;
+        module->pending[NEED_LINES].next_load_ns = clock_boot_ns() + LOAD_PAUSE_MAX_NS;
         give_up(client, abandon_question(client), false);
     } else {
         Profd__WorkerRequest answer = PROFD__WORKER_REQUEST__INIT;
@@ -395,7 +395,7 @@ static void note_cost(struct worker_client *client)
         file->cost_ns = MAX(file->cost_ns, cost_ns);
     }
     if (question->is_load && client->need != NEED_RULE)
-        question->module->backlogs[client->need].next_load_ns =
+        question->module->pending[client->need].next_load_ns =
             now_ns + MIN(cost_ns * LOAD_PAUSE_FACTOR, LOAD_PAUSE_MAX_NS);
 }
 
@@ -403,19 +403,19 @@ static bool take_answer(struct worker_client *client, const Profd__WorkerReply *
 {
     const struct question *question = &client->question;
     scoped(module) module = module_ref(question->module);
-    struct backlog *backlog = &module->backlogs[client->need];
+    struct pending_lookups *pending = &module->pending[client->need];
     note_cost(client);
     if (file_module_has_changed(module, &question->opened)) {
         /* The answer may be about other code. Opening the file again tells. */
         loaded_files_forget(&client->loaded, module->id);
-        if (++backlog->strikes < REOPENINGS_MAX)
+        if (++pending->failures < REOPENINGS_MAX)
             take_turn_again(client, close_question(client));
         else
             give_up(client, close_question(client), true);
     } else if (reply->unreadable) {
         give_up(client, close_question(client), true);
     } else if (worker_reply_apply(reply, module, client->need, question->count)) {
-        backlog->strikes = backlog->shortages = 0;
+        pending->failures = pending->memory_failures = 0;
         take_turn_again(client, close_question(client));
         file_module_note_reply(module, reply);
     } else {

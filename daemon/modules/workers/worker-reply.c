@@ -42,7 +42,7 @@ static bool apply_rules(const Profd__WorkerReply *reply, struct module *module, 
         return false;
 
     /* Rules come with their neighbours, which may serve locations that have queued up meanwhile. */
-    GPtrArray *locations = module->backlogs[NEED_RULE].locations;
+    GPtrArray *locations = module->pending[NEED_RULE].locations;
     size_t done = 0;
     for (size_t i = 0; i < locations->len; i++) {
         struct location *location = locations->pdata[i];
@@ -52,7 +52,7 @@ static bool apply_rules(const Profd__WorkerReply *reply, struct module *module, 
             locations->pdata[done++] = location;
         }
     }
-    module_settle(module, NEED_RULE, done);
+    module_finish_lookups(module, NEED_RULE, done);
     return true;
 }
 
@@ -68,7 +68,7 @@ static bool apply_symbol_info(const Profd__WorkerSymbolInfo *reply, struct locat
     if (!module_has_room_for_symbols(module))
         return true;
     const struct symbol_info *symbol_info =
-        symbol_pool_add_reply(module_symbol_infos(module), reply);
+        symbol_pool_add_reply(module_symbol_pool(module), reply);
     if (!symbol_info)
         return false;
     /* The symbol may have come from a debug file that is out of reach by now. */
@@ -88,9 +88,9 @@ static bool apply_symbol_infos(const Profd__WorkerReply *reply, struct module *m
     size_t done = 0;
     while (done < reply->n_symbol_infos &&
            apply_symbol_info(reply->symbol_infos[done],
-                             module->backlogs[need].locations->pdata[done], need))
+                             module->pending[need].locations->pdata[done], need))
         done++;
-    module_settle(module, need, done);
+    module_finish_lookups(module, need, done);
     return done == reply->n_symbol_infos;
 }
 

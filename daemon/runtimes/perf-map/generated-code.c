@@ -138,8 +138,8 @@ static void take_match(struct module *module, const struct perf_map_match *match
         (location->symbol_info &&
          !g_strcmp0(location->symbol_info->frames[0].function->name, match->name)))
         return;
-    module_rename(location, symbol_pool_add_symbol(module_symbol_infos(module), match->name,
-                                                   match->start, match->size));
+    location_rename(location, symbol_pool_add_symbol(module_symbol_pool(module), match->name,
+                                                     match->start, match->size));
     module_charge(module, module->uid);
 }
 
@@ -189,7 +189,7 @@ static void finish_scan(void *context, void *data)
     struct runtime *runtime = context;
     struct scan *scan = data;
     scoped(module) module = runtime->module;
-    struct backlog *backlog = &module->backlogs[NEED_NAME];
+    struct pending_lookups *pending = &module->pending[NEED_NAME];
     /* Java writes its map only when it is asked to, or as it ends. */
     bool is_awaited = scan && !scan->map.version.inode && !runtime->is_last_chance;
     runtime->is_scanning = false;
@@ -201,11 +201,11 @@ static void finish_scan(void *context, void *data)
         note_failure(runtime);
     runtime->has_failed = !scan;
     if (!is_awaited) {
-        module_settle(module, NEED_NAME, scan ? runtime->asked : backlog->locations->len);
+        module_finish_lookups(module, NEED_NAME, scan ? runtime->asked : pending->locations->len);
         runtime->asked = 0;
     }
-    if (backlog->is_claimed)
-        module_release_claim(module, NEED_NAME);
+    if (pending->is_scheduled)
+        module_unschedule(module, NEED_NAME);
     if (runtime->wants_copy)
         start_scan(runtime, false);
     if (runtime->is_hurried)
@@ -238,7 +238,7 @@ static void start_scan(struct runtime *runtime, bool is_last_chance)
     }
     runtime->wants_copy = false;
     scan->copy_fd = path_fd_duplicate(runtime->copy_fd);
-    runtime->asked = runtime->module->backlogs[NEED_NAME].locations->len;
+    runtime->asked = runtime->module->pending[NEED_NAME].locations->len;
     scan->has_new_locations = runtime->asked > 0 || runtime->has_failed;
     runtime->is_scanning = true;
     runtime->is_last_chance = is_last_chance;
@@ -247,26 +247,26 @@ static void start_scan(struct runtime *runtime, bool is_last_chance)
 
 static void hurry(struct runtime *runtime)
 {
-    struct backlog *backlog = &runtime->module->backlogs[NEED_NAME];
+    struct pending_lookups *pending = &runtime->module->pending[NEED_NAME];
     runtime->is_hurried = runtime->is_scanning && !runtime->has_failed;
-    if (runtime->has_failed && backlog->is_claimed) {
+    if (runtime->has_failed && pending->is_scheduled) {
         /* No reply waits for a folder that has not answered. */
-        module_settle(runtime->module, NEED_NAME, backlog->locations->len);
-        module_release_claim(runtime->module, NEED_NAME);
+        module_finish_lookups(runtime->module, NEED_NAME, pending->locations->len);
+        module_unschedule(runtime->module, NEED_NAME);
         runtime->asked = 0;
-    } else if (!runtime->is_scanning && backlog->is_claimed) {
+    } else if (!runtime->is_scanning && pending->is_scheduled) {
         start_scan(runtime, true);
     }
 }
 
 static void scan_if_due(struct runtime *runtime, int64_t now_ns)
 {
-    const struct backlog *backlog = &runtime->module->backlogs[NEED_NAME];
+    const struct pending_lookups *pending = &runtime->module->pending[NEED_NAME];
     if (runtime->is_scanning || now_ns < runtime->next_scan_ns)
         return;
-    if (backlog->is_claimed && kill((pid_t)runtime->map.pid, 0) < 0 && errno == ESRCH)
+    if (pending->is_scheduled && kill((pid_t)runtime->map.pid, 0) < 0 && errno == ESRCH)
         start_scan(runtime, true);
-    else if (backlog->locations->len > runtime->asked ||
+    else if (pending->locations->len > runtime->asked ||
              (runtime->module->locations.count > 0 &&
               (runtime->map.version.inode || runtime->has_failed)))
         start_scan(runtime, false);

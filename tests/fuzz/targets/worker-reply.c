@@ -39,7 +39,7 @@ static void check_symbol_info(const struct symbol_info *symbol_info)
 
 static bool is_queued(const struct location *location, enum need need)
 {
-    return g_ptr_array_find(location->module->backlogs[need].locations, location, NULL);
+    return g_ptr_array_find(location->module->pending[need].locations, location, NULL);
 }
 
 /* `before` has each site as it was after the previous reply. */
@@ -96,11 +96,11 @@ static void run(struct input input)
     for (const Profd__WorkerReply *reply; (reply = framing_next(framing, NULL));
          needs /= NEED_COUNT) {
         enum need need = needs % NEED_COUNT;
-        size_t queued = module->backlogs[need].locations->len;
+        size_t queued = module->pending[need].locations->len;
         check_plan(reply);
         /* A reply that is accepted and settles nothing would be asked for again without end. */
         if (queued && worker_reply_apply(reply, module, need, MIN(queued, ASKED_MAX)))
-            g_assert_cmpuint(module->backlogs[need].locations->len, <, queued);
+            g_assert_cmpuint(module->pending[need].locations->len, <, queued);
         check_locations(module, before);
     }
     module_set_free(set);

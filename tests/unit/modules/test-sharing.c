@@ -81,7 +81,7 @@ static void test_users_take_turns(void)
     struct module *modules[4];
     for (size_t i = 0; i < G_N_ELEMENTS(modules); i++) {
         modules[i] = module_set_add(set, MODULE_FILE, "/app", i < 3 ? HOG : OTHER);
-        g_ptr_array_set_size(modules[i]->backlogs[NEED_LINES].locations, (int)i);
+        g_ptr_array_set_size(modules[i]->pending[NEED_LINES].locations, (int)i);
     }
     static const size_t orders[NEED_COUNT][4] = {{0, 3, 1, 2}, {0, 3, 1, 2}, {2, 3, 1, 0}};
     for (enum need need = 0; need < NEED_COUNT; need++) {
@@ -125,13 +125,13 @@ static void test_asking_again_for_lines_keeps_the_symbol(void)
     struct module *module = module_set_add(set, MODULE_FILE, "/app", OTHER);
     struct location *location = module_location(module, 0);
     location->symbol_info = symbol_info;
-    module_settle(module, NEED_NAME, 1);
-    module_settle(module, NEED_LINES, 1);
+    module_finish_lookups(module, NEED_NAME, 1);
+    module_finish_lookups(module, NEED_LINES, 1);
 
-    module->has_unanswered = true;
-    module_ask_again(module, false);
+    module->has_failed_lookups = true;
+    module_retry_lookups(module, false);
     g_assert_true(location->symbol_info == symbol_info && location->awaits_lines);
-    g_assert_cmpuint(module->backlogs[NEED_LINES].locations->len, ==, 1);
+    g_assert_cmpuint(module->pending[NEED_LINES].locations->len, ==, 1);
     module_set_free(set);
 }
 
