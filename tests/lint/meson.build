@@ -1,0 +1,1 @@
+test('layers', find_program('python3'), args: files('test_layers.py'), suite: 'lint')
