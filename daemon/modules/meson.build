@@ -11,6 +11,7 @@ modules_dep = declare_dependency(
     'files/file-module.c',
     'files/file-table.c',
     'files/file-task.c',
+    'files/file-user.c',
     'files/mapped-file.c',
     'files/own-root.c',
     'kernel/bpf-programs.c',

@@ -24,14 +24,13 @@ struct pending_lookups {
 };
 
 struct module {
+    struct module_refcount references; /* must come first */
     struct location_table locations;
     struct module_description description;
     struct module_set *set;
-    uint64_t id; /* never used twice, and not 0 */
-    unsigned references;
-    int64_t unused_since_ns; /* as the sweeps saw it; 0 while in use */
-    int64_t linger_ns;       /* how long it outlives its last reference */
-    bool is_described;       /* the description is final */
+    uint64_t id;       /* never used twice, and not 0 */
+    int64_t linger_ns; /* how long it outlives its last reference */
+    bool is_described; /* the description is final */
     bool is_placeholder;
     bool has_failed_lookups;  /* locations were given up that may get an answer another time */
     unsigned close_count;     /* how often the listener has been told that it is closed */

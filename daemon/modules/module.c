@@ -148,12 +148,12 @@ void module_set_sweep(struct module_set *set, int64_t now_ns)
 {
     for (guint i = set->modules->len; i-- > 0;) {
         struct module *module = set->modules->pdata[i];
-        if (module->references > 0)
+        if (module->references.count > 0)
             continue;
-        bool is_evicted = module->unused_since_ns && module_set_is_short_of_memory(set);
-        if (!module->unused_since_ns)
-            module->unused_since_ns = now_ns;
-        if (is_evicted || now_ns - module->unused_since_ns >= module->linger_ns) {
+        bool is_evicted = module->references.unused_since_ns && module_set_is_short_of_memory(set);
+        if (!module->references.unused_since_ns)
+            module->references.unused_since_ns = now_ns;
+        if (is_evicted || now_ns - module->references.unused_since_ns >= module->linger_ns) {
             module_notify_closed(module);
             g_ptr_array_remove_index_fast(set->modules, i);
         }
@@ -236,19 +236,6 @@ void module_set_forget_cold(struct module_set *set, uint32_t oldest_generation)
             !module->pending[NEED_NAME].is_abandoned)
             forget_cold_locations(module, oldest_generation);
     }
-}
-
-struct module *module_ref(struct module *module)
-{
-    module->references++;
-    module->unused_since_ns = 0;
-    return module;
-}
-
-void module_unref(struct module *module)
-{
-    g_assert(module->references > 0);
-    module->references--;
 }
 
 const struct module_description *module_describe(const struct module *module)

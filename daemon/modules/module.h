@@ -6,8 +6,8 @@
 #pragma once
 
 #include "common/stream/dictionary.h"
+#include "daemon/process/module-ref.h"
 
-struct module;
 struct unwind_rule;
 
 /* Fields mean what they do in struct function_entry. Strings are NULL when unknown. */
@@ -67,10 +67,6 @@ struct identification {
     struct module *module; /* NULL while its file is being looked at. The placeholder holds it */
     bool is_final;         /* not when the file was not found: another process may lead to it */
 };
-
-struct module *module_ref(struct module *module);
-void module_unref(struct module *module);
-DEFINE_SCOPED(module, module_unref)
 
 const struct module_description *module_describe(const struct module *module);
 bool module_is_placeholder(const struct module *module);

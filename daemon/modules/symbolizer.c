@@ -135,16 +135,35 @@ struct module *symbolizer_map_vdso(struct symbolizer *symbolizer, bool is_32_bit
     return module_ref(*vdso);
 }
 
-struct module *symbolizer_map_anonymous(struct symbolizer *symbolizer, uint32_t pid)
+static struct module *for_file(void *symbolizer, const struct identity *identity,
+                               const struct kernel_event *event)
 {
-    return generated_code_map(symbolizer->generated, pid, NULL, NULL, 0);
+    const struct captured_mapping *mapping = &event->mapping;
+    struct mapped_file file = {
+        .path = mapping->path,
+        .device = mapping->device,
+        .inode = mapping->inode,
+        .inode_generation = mapping->inode_generation,
+        .user = file_user_of(identity, event->tid, mapping->start, mapping->end, event->time_ns),
+    };
+    return symbolizer_map_file(symbolizer, &file);
 }
 
-struct module *symbolizer_fork_anonymous(struct symbolizer *symbolizer, uint32_t pid,
-                                         const struct module *parents, const struct module *older,
-                                         int64_t forked_ns)
+static struct module *for_vdso(void *symbolizer, bool is_32_bit)
 {
-    return generated_code_map(symbolizer->generated, pid, parents, older, forked_ns);
+    return symbolizer_map_vdso(symbolizer, is_32_bit);
+}
+
+static struct module *for_anonymous(void *context, const struct anonymous_memory *memory)
+{
+    struct symbolizer *symbolizer = context;
+    return generated_code_map(symbolizer->generated, memory->pid, memory->parent_code,
+                              memory->ancestors_code, memory->forked_ns);
+}
+
+struct module_factory symbolizer_module_factory(struct symbolizer *symbolizer)
+{
+    return (struct module_factory){for_file, for_vdso, for_anonymous, symbolizer};
 }
 
 struct location *symbolizer_kernel_location(struct symbolizer *symbolizer, uint64_t address)

@@ -7,6 +7,7 @@
 #include "daemon/modules/files/mapped-file.h"
 #include "daemon/modules/module.h"
 #include "daemon/os/blocking-pool.h"
+#include "daemon/process/module-factory.h"
 
 struct symbolizer_usage {
     uint64_t workers_cpu_ns;       /* with workers that have ended */
@@ -37,13 +38,8 @@ struct blocking_pool *symbolizer_pool(const struct symbolizer *symbolizer);
 /* Each returns a new reference, and never fails or blocks. A file's may be a placeholder. */
 struct module *symbolizer_map_file(struct symbolizer *symbolizer, const struct mapped_file *file);
 struct module *symbolizer_map_vdso(struct symbolizer *symbolizer, bool is_32_bit);
-/* All the anonymous code of one process, until it execs. Offsets are addresses. */
-struct module *symbolizer_map_anonymous(struct symbolizer *symbolizer, uint32_t pid);
-/* The copy of its parent's anonymous code that a process got by a fork. `older` is the copy that
- * the parent got in the same way. Either may be NULL. */
-struct module *symbolizer_fork_anonymous(struct symbolizer *symbolizer, uint32_t pid,
-                                         const struct module *parents, const struct module *older,
-                                         int64_t forked_ns);
+/* For the process table. Borrows the symbolizer. */
+struct module_factory symbolizer_module_factory(struct symbolizer *symbolizer);
 
 /* A sample has met a placeholder, or a new address of any module, in `user`'s mapping of it. A
  * module that is no placeholder is itself, and its file is reached through `user` from now on. */

@@ -8,17 +8,27 @@ struct unnamed {
     bool has_symbol; /* in the dictionary, until its lines come */
 };
 
+/* A cache in front of the dictionary, whose own lookup hashes a process and all its ancestors. */
+#define PROCESS_CACHE_SLOTS 1024
+
+struct cached_process {
+    uint64_t serial; /* of the identity; 0 in an empty slot */
+    uint32_t id;
+};
+
 struct interner {
     struct dictionary *dictionary;
     uint32_t generation;
     GArray *unnamed;
+    struct cached_process processes[PROCESS_CACHE_SLOTS];
 };
 
 struct interner *interner_new(void)
 {
-    struct interner *interner = g_new(struct interner, 1);
-    *interner =
-        (struct interner){dictionary_new(), 1, g_array_new(FALSE, FALSE, sizeof(struct unnamed))};
+    struct interner *interner = g_new0(struct interner, 1);
+    interner->dictionary = dictionary_new();
+    interner->generation = 1;
+    interner->unnamed = g_array_new(FALSE, FALSE, sizeof(struct unnamed));
     return interner;
 }
 
@@ -53,13 +63,15 @@ void interner_restart(struct interner *interner)
     dictionary_free(interner->dictionary);
     interner->dictionary = dictionary_new();
     interner->generation++;
+    memset(interner->processes, 0, sizeof interner->processes);
 }
 
 /* Recursion ends at ANCESTRY_MAX_DEPTH. */
 uint32_t interner_process(struct interner *interner, struct identity *identity)
 {
-    if (identity->generation == interner->generation)
-        return identity->entry;
+    struct cached_process *cached = &interner->processes[identity->serial % PROCESS_CACHE_SLOTS];
+    if (cached->serial == identity->serial)
+        return cached->id;
     struct process_entry entry = {
         .start_ns = identity->start_ns,
         .since_ns = identity->since_ns,
@@ -71,8 +83,8 @@ uint32_t interner_process(struct interner *interner, struct identity *identity)
         .dumpable = identity->dumpable,
     };
     memcpy(entry.nested, identity->nested, sizeof entry.nested);
-    identity->generation = interner->generation;
-    return identity->entry = dictionary_add_process(interner->dictionary, &entry);
+    cached->serial = identity->serial;
+    return cached->id = dictionary_add_process(interner->dictionary, &entry);
 }
 
 static uint32_t add_module(struct dictionary *dictionary, const struct module *module)

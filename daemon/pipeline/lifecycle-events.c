@@ -2,25 +2,25 @@
 
 #include <string.h>
 
-/* Of one program. Further files still name its frames, but their loads are not told. */
-#define LIBRARIES_MAX 4096
-/* The memory of one, without its path. */
-#define LIBRARY_BYTES 80
-
-struct library {
-    int64_t loaded_ns; /* 0 when it was there before the process, or before we looked */
-    int64_t first_run_ns;
-};
-
 struct noted_event {
     struct event event;
     struct identity *identity;
+};
+
+/* What the current segment already says about one process. */
+struct reported {
+    int64_t start_ns;
+    bool has_start; /* its fork or exec happened in this segment */
+    bool has_libraries;
+    uint32_t mappings_version; /* of the process, when its libraries were reported */
 };
 
 struct lifecycle_events {
     struct interner *interner;
     struct process_table *processes;
     GArray *noted;
+    GHashTable *reported; /* by PID */
+    uint32_t generation;  /* of the dictionary that `reported` is about */
 };
 
 static void noted_event_clear(void *pointer)
@@ -33,7 +33,8 @@ struct lifecycle_events *lifecycle_events_new(struct interner *interner,
 {
     struct lifecycle_events *lifecycle = g_new(struct lifecycle_events, 1);
     *lifecycle = (struct lifecycle_events){interner, processes,
-                                           g_array_new(FALSE, FALSE, sizeof(struct noted_event))};
+                                           g_array_new(FALSE, FALSE, sizeof(struct noted_event)),
+                                           g_hash_table_new_full(NULL, NULL, NULL, g_free), 0};
     g_array_set_clear_func(lifecycle->noted, noted_event_clear);
     return lifecycle;
 }
@@ -41,6 +42,7 @@ struct lifecycle_events *lifecycle_events_new(struct interner *interner,
 void lifecycle_events_free(struct lifecycle_events *lifecycle)
 {
     g_array_unref(lifecycle->noted);
+    g_hash_table_unref(lifecycle->reported);
     g_free(lifecycle);
 }
 
@@ -64,16 +66,32 @@ static const char *file_path(const struct module *module)
     return description->kind == MODULE_FILE ? description->path : NULL;
 }
 
-/* Whether it is new. */
 static bool add_library(struct process *process, const char *path, int64_t mapped_ns)
 {
-    if (!path || g_hash_table_size(process->libraries) >= LIBRARIES_MAX ||
-        g_hash_table_contains(process->libraries, path))
-        return false;
-    process->library_bytes += LIBRARY_BYTES + strlen(path);
-    struct library *library = g_new0(struct library, 1);
-    library->loaded_ns = mapped_ns >= process->identity->start_ns ? mapped_ns : 0;
-    return g_hash_table_insert(process->libraries, g_strdup(path), library);
+    return path && process_add_library(process, path, mapped_ns);
+}
+
+/* Starts with nothing reported in a new segment, and for a new holder of the PID. */
+static struct reported *find_reported(struct lifecycle_events *lifecycle,
+                                      const struct process *process)
+{
+    if (lifecycle->generation != interner_generation(lifecycle->interner)) {
+        lifecycle->generation = interner_generation(lifecycle->interner);
+        g_hash_table_remove_all(lifecycle->reported);
+    }
+    void *pid = GUINT_TO_POINTER(process->identity->pid);
+    struct reported *reported = g_hash_table_lookup(lifecycle->reported, pid);
+    if (!reported || reported->start_ns != process->identity->start_ns) {
+        reported = g_new(struct reported, 1);
+        *reported = (struct reported){.start_ns = process->identity->start_ns};
+        g_hash_table_insert(lifecycle->reported, pid, reported);
+    }
+    return reported;
+}
+
+void lifecycle_events_forget(struct lifecycle_events *lifecycle, uint32_t pid)
+{
+    g_hash_table_remove(lifecycle->reported, GUINT_TO_POINTER(pid));
 }
 
 static void tell_libraries(struct lifecycle_events *lifecycle, struct process *process)
@@ -94,7 +112,9 @@ static void tell_libraries(struct lifecycle_events *lifecycle, struct process *p
         if (library->first_run_ns)
             note(lifecycle, process->identity, EVENT_FIRST_RUN, library->first_run_ns, path);
     }
-    process->told_generation = interner_generation(lifecycle->interner);
+    struct reported *reported = find_reported(lifecycle, process);
+    reported->has_libraries = true;
+    reported->mappings_version = process->mappings_version;
 }
 
 void lifecycle_events_emit_all(struct lifecycle_events *lifecycle, struct process *process)
@@ -114,7 +134,7 @@ void lifecycle_events_note_change(struct lifecycle_events *lifecycle, struct pro
         return;
     if (change.kind != EVENT_LOAD) {
         note(lifecycle, process->identity, change.kind, time_ns, NULL);
-        process->announced_generation = interner_generation(lifecycle->interner);
+        find_reported(lifecycle, process)->has_start = true;
         return;
     }
     /* The libraries of a process that is never sampled would be most of history. */
@@ -136,9 +156,10 @@ void lifecycle_events_note_sample(struct lifecycle_events *lifecycle, struct ide
     struct process *process = find_process(lifecycle, identity);
     if (!process || process->exec_ns > time_ns)
         return;
-    uint32_t generation = interner_generation(lifecycle->interner);
-    if (process->told_generation != generation) {
-        if (process->announced_generation == generation)
+    const struct reported *reported = find_reported(lifecycle, process);
+    if (!reported->has_libraries || reported->mappings_version != process->mappings_version ||
+        !process->libraries) {
+        if (reported->has_start)
             tell_libraries(lifecycle, process);
         else
             lifecycle_events_emit_all(lifecycle, process);

@@ -19,6 +19,8 @@ void lifecycle_events_note_sample(struct lifecycle_events *lifecycle, struct ide
                                   struct location *const *locations, size_t count, int64_t time_ns);
 /* Tells the whole life so far, also if this segment has had it: for a reader that has just come. */
 void lifecycle_events_emit_all(struct lifecycle_events *lifecycle, struct process *process);
+/* The process table has forgotten the process. */
+void lifecycle_events_forget(struct lifecycle_events *lifecycle, uint32_t pid);
 
 /* Appends the events that have been noted. They wait until now because a process's owner is learnt
  * a moment after its fork or exec. */

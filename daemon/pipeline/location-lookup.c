@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "daemon/modules/symbolizer.h"
+
 /* Of each run of stack bytes, from its leaf end. */
 #define SCANNED_MAX_BYTES (64u << 10)
 
@@ -13,10 +15,8 @@ struct lookup {
 /* NULL while the file is being looked at. */
 static struct module *identify(const struct raw_sample *raw, const struct mapping *mapping)
 {
-    struct file_user user = identity_as_file_user(raw->identity, raw->tid);
-    user.start = mapping->start;
-    user.end = mapping->end;
-    user.mapped_ns = mapping->mapped_ns;
+    struct file_user user =
+        file_user_of(raw->identity, raw->tid, mapping->start, mapping->end, mapping->mapped_ns);
     struct identification found = symbolizer_identify(mapping->module, &user);
     if (found.is_final)
         mapping_replace_placeholder(mapping, found.module);

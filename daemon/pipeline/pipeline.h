@@ -1,6 +1,7 @@
 /* Makes batches out of kernel events: keeps the processes, unwinds, interns, and counts losses. */
 #pragma once
 
+#include "daemon/modules/symbolizer.h"
 #include "daemon/pipeline/lifecycle-events.h"
 #include "daemon/pipeline/wait-batch.h"
 

@@ -1,6 +1,7 @@
 /* A sample that has not been unwound, with all that it needs from the moment when it was taken. */
 #pragma once
 
+#include "daemon/modules/module.h"
 #include "daemon/process/process.h"
 
 struct raw_sample {

@@ -226,8 +226,10 @@ static int on_timer(sd_event_source *timer, uint64_t, void *context)
     end_segment_if_due(recorder);
 
     g_autoptr(GArray) forgotten = process_table_sweep(recorder->processes, now_ns);
-    for (size_t i = 0; i < forgotten->len; i++)
+    for (size_t i = 0; i < forgotten->len; i++) {
         sampler_drop_rate(recorder->sampler, g_array_index(forgotten, uint32_t, i));
+        lifecycle_events_forget(recorder->lifecycle, g_array_index(forgotten, uint32_t, i));
+    }
     symbolizer_sweep(recorder->symbolizer, store_usage(recorder->store).memory_bytes);
     /* Last, because it starts a new period: the work above would never be sampled. */
     sampler_maintain(recorder->sampler);
@@ -264,7 +266,9 @@ struct recorder *recorder_new(sd_event *loop, struct store *store,
     sd_event_source_set_priority(recorder->timer, SD_EVENT_PRIORITY_IMPORTANT);
 
     bool has_bpf = !sampler_state(recorder->sampler).why_no_bpf;
-    recorder->processes = process_table_new(recorder->symbolizer, options->frequency_hz, has_bpf);
+    recorder->processes = process_table_new(symbolizer_pool(recorder->symbolizer),
+                                            symbolizer_module_factory(recorder->symbolizer),
+                                            options->frequency_hz, has_bpf);
     process_table_listen(recorder->processes, on_mappings_listed, recorder);
     recorder->clients = mark_clients_new(loop, recorder->processes);
     recorder->interner = interner_new();

@@ -3,10 +3,17 @@
 #define KEPT_OLDEST (ANCESTRY_MAX_DEPTH / 2)
 #define KEPT_YOUNGEST (ANCESTRY_MAX_DEPTH / 4)
 
+void identity_note_change(struct identity *identity)
+{
+    static uint64_t last_serial;
+    identity->serial = ++last_serial;
+}
+
 struct identity *identity_new(uint32_t pid, int64_t start_ns, const char *name,
                               struct identity *parent)
 {
     struct identity *identity = g_rc_box_new0(struct identity);
+    identity_note_change(identity);
     identity->pid = pid;
     identity->start_ns = identity->since_ns = start_ns;
     identity->uid = UID_UNKNOWN;
@@ -23,7 +30,7 @@ struct identity *identity_successor(const struct identity *identity, int64_t sin
     struct identity *next = g_rc_box_new(struct identity);
     *next = *identity;
     next->since_ns = since_ns;
-    next->generation = 0;
+    identity_note_change(next);
     if (next->parent)
         identity_ref(next->parent);
     if (next->cgroup)
@@ -72,16 +79,6 @@ static void identity_clear(void *pointer)
 void identity_unref(struct identity *identity)
 {
     g_rc_box_release_full(identity, identity_clear);
-}
-
-struct file_user identity_as_file_user(const struct identity *identity, uint32_t tid)
-{
-    struct file_user user = {.uid = identity->uid, .tasks[FILE_USER_THREAD] = tid};
-    for (size_t i = FILE_USER_PROCESS; identity && i < FILE_USER_TASKS; i++) {
-        user.tasks[i] = identity->pid;
-        identity = identity->parent;
-    }
-    return user;
 }
 
 bool identity_is(const struct identity *identity, uint32_t pid, int64_t start_ns,

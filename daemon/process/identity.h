@@ -5,7 +5,6 @@
 
 #include "common/stream/dictionary.h"
 #include "daemon/capture/bpf/capture.h"
-#include "daemon/modules/files/file-user.h"
 
 /* A line of forks is shortened at this length, or a process that keeps forking itself would hold
  * memory without end. */
@@ -13,6 +12,7 @@
 
 struct identity {
     struct identity *parent; /* as it was when it started this one, or NULL */
+    uint64_t serial;         /* unique to these values of the fields, so that it can key a cache */
     int64_t start_ns;
     int64_t since_ns;
     GRefString *cgroup; /* interned, or NULL */
@@ -22,10 +22,6 @@ struct identity {
     bool dumpable;
     char name[CAPTURE_NAME_BYTES];
     struct nested_id nested[NESTED_NAMESPACES_MAX];
-
-    /* The recorder's: its id in the dictionary of that generation. */
-    uint32_t generation;
-    uint32_t entry;
 };
 
 /* Of a new process, whose owner is unknown. `parent` may be NULL, and is dropped if too deep. */
@@ -38,11 +34,10 @@ struct identity *identity_successor(const struct identity *identity, int64_t sin
 typedef bool identity_test(const void *context, const struct identity *identity);
 struct identity *identity_shorten_line(const struct identity *identity, identity_test *is_alive,
                                        const void *context);
+/* Call it after changing the fields of an identity that others may have seen. */
+void identity_note_change(struct identity *identity);
 struct identity *identity_ref(struct identity *identity);
 void identity_unref(struct identity *identity);
-
-/* Its thread `tid`, itself and its ancestors, with no mapping. */
-struct file_user identity_as_file_user(const struct identity *identity, uint32_t tid);
 
 /* Whether it is that process or, with `or_descendant`, was started by it, however indirectly. */
 bool identity_is(const struct identity *identity, uint32_t pid, int64_t start_ns,

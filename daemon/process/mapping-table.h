@@ -2,7 +2,9 @@
  * forked child or a waiting sample keeps its own view for the price of a reference. */
 #pragma once
 
-#include "daemon/modules/module.h"
+#include <stdbool.h>
+
+#include "daemon/process/module-ref.h"
 
 struct mapping {
     uint64_t start;

@@ -23,21 +23,22 @@
 struct process_table {
     GHashTable *by_pid;
     struct user_totals totals;
-    struct symbolizer *symbolizer;
+    struct module_factory modules;
     struct cgroup_paths *cgroups;
     struct maps_reader *maps;
     bool watch_all;
     bool has_bpf;
 };
 
-struct process_table *process_table_new(struct symbolizer *symbolizer, bool watch_all, bool has_bpf)
+struct process_table *process_table_new(struct blocking_pool *pool, struct module_factory modules,
+                                        bool watch_all, bool has_bpf)
 {
     struct process_table *table = g_new(struct process_table, 1);
     *table = (struct process_table){
         .by_pid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_free),
-        .symbolizer = symbolizer,
+        .modules = modules,
         .cgroups = cgroup_paths_new(),
-        .maps = maps_reader_new(symbolizer_pool(symbolizer)),
+        .maps = maps_reader_new(pool),
         .watch_all = watch_all,
         .has_bpf = has_bpf,
     };
@@ -115,8 +116,7 @@ static struct mapping_table *listed_mappings(struct process_table *table, struct
     for (size_t i = listing->mappings ? listing->mappings->len : 0; i-- > 0;) {
         seen.mapping = g_array_index(listing->mappings, struct captured_mapping, i);
         if (!is_recorded(process, &seen.mapping))
-            mapping_table_add(&content,
-                              process_describe_mapping(process, table->symbolizer, &seen));
+            mapping_table_add(&content, process_describe_mapping(process, &table->modules, &seen));
     }
     return content;
 }
@@ -145,7 +145,7 @@ static void take_listing(struct process_table *table, const struct maps_listing 
     }
     mapping_table_fill(listing->table, listed_mappings(table, process, listing));
     mapping_table_settle(&process->mappings);
-    process->told_generation = 0;
+    process->mappings_version++;
     process->lacks_listing = !listing->mappings || !listing->mappings->len;
     charge(table, process);
     int64_t pause_ns = LISTING_PAUSE_FACTOR * (clock_boot_ns() - listing->asked_ns);
@@ -283,7 +283,7 @@ static struct process_change apply_fork(struct process_table *table,
     struct process *child = NULL;
     if (parent) {
         child =
-            insert(table, process_fork(parent, table->symbolizer, fork->pid, name, fork->time_ns));
+            insert(table, process_fork(parent, &table->modules, fork->pid, name, fork->time_ns));
     } else {
         /* It has come from outside our namespace, with mappings that we never saw. */
         child = insert(table, process_new(identity_new(fork->pid, fork->time_ns, name, NULL)));
@@ -331,7 +331,7 @@ static struct process_change apply_load(struct process_table *table, struct proc
         check_owner(process, mapping->time_ns);
     if (!process->watched)
         return (struct process_change){0};
-    struct mapping added = process_describe_mapping(process, table->symbolizer, mapping);
+    struct mapping added = process_describe_mapping(process, &table->modules, mapping);
     mapping_table_add(&process->mappings, added);
     charge(table, process);
     return (struct process_change){EVENT_LOAD, process, added.module};

@@ -17,8 +17,8 @@ struct process_change {
 
 /* Without `watch_all`, only the processes passed to process_table_watch(), and their descendants,
  * have mappings. Without `has_bpf`, owners are read from /proc. */
-struct process_table *process_table_new(struct symbolizer *symbolizer, bool watch_all,
-                                        bool has_bpf);
+struct process_table *process_table_new(struct blocking_pool *pool, struct module_factory modules,
+                                        bool watch_all, bool has_bpf);
 void process_table_free(struct process_table *table);
 DEFINE_SCOPED(process_table, process_table_free)
 

@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+/* For one program. Further files still name its frames, but their loads are not reported. */
+#define LIBRARIES_MAX 4096
+/* The memory that one library takes, without its path. */
+#define LIBRARY_BYTES 80
+
 G_STATIC_ASSERT(CAPTURE_NESTED_MAX == NESTED_NAMESPACES_MAX);
 
 struct process *process_new(struct identity *identity)
@@ -14,18 +19,21 @@ struct process *process_new(struct identity *identity)
     return process;
 }
 
-struct process *process_fork(const struct process *parent, struct symbolizer *symbolizer,
+struct process *process_fork(const struct process *parent, const struct module_factory *modules,
                              uint32_t pid, const char *name, int64_t time_ns)
 {
     struct process *child = process_new(identity_new(pid, time_ns, name, parent->identity));
     mapping_table_unref(child->mappings);
     child->mappings = mapping_table_ref(parent->mappings);
-    const struct module *code = parent->anonymous ? parent->anonymous : parent->inherited_code;
-    const struct module *older_code = parent->has_remapped_code ? NULL : parent->inherited_code;
-    /* Mappings that are still being read from /proc may turn out to have some. */
-    if (code || mapping_table_beneath(parent->mappings))
-        child->inherited_code =
-            symbolizer_fork_anonymous(symbolizer, pid, code, older_code, time_ns);
+    struct anonymous_memory copy = {
+        .pid = pid,
+        .forked_ns = time_ns,
+        .parent_code = parent->anonymous ? parent->anonymous : parent->inherited_code,
+        .ancestors_code = parent->has_remapped_code ? NULL : parent->inherited_code,
+    };
+    /* Mappings that are still being read from /proc may turn out to hold generated code. */
+    if (copy.parent_code || mapping_table_beneath(parent->mappings))
+        child->inherited_code = modules->for_anonymous(modules->context, &copy);
     child->watched = parent->watched;
     child->exec_id = parent->exec_id;
     child->identity->uid = parent->identity->uid;
@@ -62,11 +70,22 @@ void process_forget_mappings(struct process *process)
     process->exec_id = EXEC_ID_UNKNOWN;
 }
 
+bool process_add_library(struct process *process, const char *path, int64_t mapped_ns)
+{
+    if (g_hash_table_size(process->libraries) >= LIBRARIES_MAX ||
+        g_hash_table_contains(process->libraries, path))
+        return false;
+    process->library_bytes += LIBRARY_BYTES + strlen(path);
+    struct library *library = g_new0(struct library, 1);
+    library->loaded_ns = mapped_ns >= process->identity->start_ns ? mapped_ns : 0;
+    return g_hash_table_insert(process->libraries, g_strdup(path), library);
+}
+
 void process_forget_libraries(struct process *process)
 {
     g_clear_pointer(&process->libraries, g_hash_table_unref);
     process->library_bytes = 0;
-    process->told_generation = 0;
+    process->mappings_version++;
 }
 
 void process_charge(struct process *process, struct user_totals *totals)
@@ -107,7 +126,8 @@ static bool is_anonymous(const struct captured_mapping *mapping)
            g_str_has_prefix(path, "/anon_hugepage") || g_str_has_prefix(path, "/SYSV");
 }
 
-struct mapping process_describe_mapping(struct process *process, struct symbolizer *symbolizer,
+struct mapping process_describe_mapping(struct process *process,
+                                        const struct module_factory *modules,
                                         const struct kernel_event *event)
 {
     const struct captured_mapping *seen = &event->mapping;
@@ -115,10 +135,11 @@ struct mapping process_describe_mapping(struct process *process, struct symboliz
     struct mapping mapping = {seen->start, seen->end, seen->offset, .mapped_ns = event->time_ns};
 
     if (strcmp(seen->path, "[vdso]") == 0) {
-        mapping.module = symbolizer_map_vdso(symbolizer, seen->end <= UINT32_MAX);
+        mapping.module = modules->for_vdso(modules->context, seen->end <= UINT32_MAX);
     } else if (is_anonymous(seen)) {
         if (!process->anonymous)
-            process->anonymous = symbolizer_map_anonymous(symbolizer, identity->pid);
+            process->anonymous = modules->for_anonymous(
+                modules->context, &(struct anonymous_memory){.pid = identity->pid});
         process->has_remapped_code |=
             process->inherited_code &&
             mapping_table_overlaps_older(process->mappings, &mapping, identity->start_ns);
@@ -126,17 +147,7 @@ struct mapping process_describe_mapping(struct process *process, struct symboliz
         mapping.offset = seen->start;
         mapping.is_private_memory = !seen->is_shared;
     } else {
-        struct mapped_file file = {
-            .path = seen->path,
-            .device = seen->device,
-            .inode = seen->inode,
-            .inode_generation = seen->inode_generation,
-            .user = identity_as_file_user(identity, event->tid),
-        };
-        file.user.start = seen->start;
-        file.user.end = seen->end;
-        file.user.mapped_ns = event->time_ns;
-        mapping.module = symbolizer_map_file(symbolizer, &file);
+        mapping.module = modules->for_file(modules->context, identity, event);
     }
     return mapping;
 }
@@ -156,7 +167,7 @@ void process_set_owner(struct process *process, const struct capture_task *task,
                                                identity->dumpable && identity->uid == task->uid);
     bool moved = cgroup && cgroup != identity->cgroup;
     if (!process->owner_known)
-        identity->generation = 0; /* it has been so since the fork or exec */
+        identity_note_change(identity); /* it has been so since the fork or exec */
     else if (moved || identity->uid != task->uid || identity->dumpable != dumpable)
         identity = next_identity(process, time_ns);
     else

@@ -2,12 +2,17 @@
 #pragma once
 
 #include "daemon/capture/kernel-event.h"
-#include "daemon/modules/symbolizer.h"
 #include "daemon/os/user-totals.h"
 #include "daemon/process/identity.h"
 #include "daemon/process/mapping-table.h"
+#include "daemon/process/module-factory.h"
 
 #define EXEC_ID_UNKNOWN (-1)
+
+struct library {
+    int64_t loaded_ns;    /* 0 if it was loaded before the process or the daemon started */
+    int64_t first_run_ns; /* of the first sample that had a frame in it, or 0 */
+};
 
 struct process {
     struct identity *identity;
@@ -28,31 +33,34 @@ struct process {
     bool lacks_listing;       /* /proc was read for its mappings in vain */
     bool watched;             /* its mappings are kept */
 
+    /* struct library, by path: the files that its program has loaded. NULL until it is sampled. */
+    GHashTable *libraries;
+    size_t library_bytes;
+    /* Rises when its mappings or libraries change in a way that no single mapping event reports. */
+    uint32_t mappings_version;
+
     /* The table's: what its mappings and libraries have been charged, and to whom. */
     struct user_totals *totals;
     size_t charged_bytes;
     uint32_t charged_uid;
-
-    /* The recorder's. An exec resets the last three. */
-    uint32_t announced_generation; /* in which its fork or exec was told */
-    uint32_t told_generation;      /* in which its libraries were */
-    GHashTable *libraries;
-    size_t library_bytes;
 };
 
 /* Takes `identity`. It has no threads yet. */
 struct process *process_new(struct identity *identity);
-struct process *process_fork(const struct process *parent, struct symbolizer *symbolizer,
+struct process *process_fork(const struct process *parent, const struct module_factory *modules,
                              uint32_t pid, const char *name, int64_t time_ns);
 void process_free(struct process *process);
 
 void process_forget_mappings(struct process *process);
+/* Returns whether the library was added: not if it is known, or the process has too many. */
+bool process_add_library(struct process *process, const char *path, int64_t mapped_ns);
 void process_forget_libraries(struct process *process);
 /* Brings its charge up to date. Mappings that it has from a fork cost nothing until it adds one. */
 void process_charge(struct process *process, struct user_totals *totals);
 void process_exec(struct process *process, const char *name, int64_t time_ns);
 /* With a reference to its module, for a mapping table. */
-struct mapping process_describe_mapping(struct process *process, struct symbolizer *symbolizer,
+struct mapping process_describe_mapping(struct process *process,
+                                        const struct module_factory *modules,
                                         const struct kernel_event *event);
 
 void process_rename(struct process *process, const char *name, int64_t time_ns);

@@ -126,7 +126,9 @@ static void flush(struct pipeline *pipeline, int64_t until_ns)
 /* Processes, the dictionary and the segment are new in each pass. */
 static struct sample_counts replay(struct pipeline *pipeline, const struct capture *capture)
 {
-    scoped(process_table) processes = process_table_new(pipeline->symbolizer, FREQUENCY_HZ, true);
+    scoped(process_table) processes =
+        process_table_new(symbolizer_pool(pipeline->symbolizer),
+                          symbolizer_module_factory(pipeline->symbolizer), FREQUENCY_HZ, true);
     pipeline->processes = processes;
     process_table_listen(processes, on_progress, pipeline);
     struct lifecycle_events *lifecycle = lifecycle_events_new(pipeline->interner, processes);

@@ -1,7 +1,7 @@
 /* A process that maps a file, and so a way to reach the file without holding it open. */
 #pragma once
 
-#include <stdint.h>
+#include "daemon/process/identity.h"
 
 #define FILE_USER_TASKS 8
 
@@ -20,3 +20,7 @@ enum {
     FILE_USER_PROCESS,
     FILE_USER_PARENT,
 };
+
+/* Describes the thread `tid` of a process that mapped the file between the two addresses. */
+struct file_user file_user_of(const struct identity *identity, uint32_t tid, uint64_t start,
+                              uint64_t end, int64_t mapped_ns);

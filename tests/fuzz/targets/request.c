@@ -129,7 +129,8 @@ static void run(struct input input)
     peer = &peers[TAKE(&input, uint8_t) % G_N_ELEMENTS(peers)];
     __attribute__((cleanup(sd_event_unrefp))) sd_event *loop = NULL;
     g_assert_cmpint(sd_event_new(&loop), >=, 0);
-    scoped(process_table) processes = process_table_new(NULL, true, true);
+    scoped(process_table) processes =
+        process_table_new(NULL, (struct module_factory){0}, true, true);
     struct recorder recorder = {.processes = processes};
     scoped(fixture) live = fixture_new();
     g_autofree char *path = g_build_filename(scratch_folder(), "socket", NULL);

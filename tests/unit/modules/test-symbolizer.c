@@ -400,7 +400,9 @@ static void test_generated_code(struct fixture *fixture, const void *data G_GNUC
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", getpid());
     g_assert_true(g_file_set_contents(fixture->path, "1000 100 secret\n", -1, NULL));
     g_assert_cmpint(symlink(fixture->path, path), ==, 0);
-    scoped(module) module = symbolizer_map_anonymous(fixture->symbolizer, getpid());
+    struct module_factory factory = symbolizer_module_factory(fixture->symbolizer);
+    scoped(module) module =
+        factory.for_anonymous(factory.context, &(struct anonymous_memory){.pid = getpid()});
     g_assert_true(module_location(module, 0x1000)->rule == unwind_rule_absent());
     g_assert_null(await_name(fixture, module_location(module, 0x1000)));
     g_unlink(path);

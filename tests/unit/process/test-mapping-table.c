@@ -1,10 +1,13 @@
 /* The mapping table, against an array that has an entry for every address. */
-#include "daemon/modules/module-set.h"
 #include "daemon/process/mapping-table.h"
 
 #define ADDRESS_COUNT 96
 #define MODULE_COUNT 4
 #define VIEW_COUNT 3
+
+struct module {
+    struct module_refcount references;
+};
 
 struct view {
     struct mapping_table *table;
@@ -85,15 +88,14 @@ static void play_round(struct module *const *modules, GRand *random)
 static void test_overlays_and_forks(void)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    struct module_set *set = module_set_new((struct module_listener){0});
+    struct module storage[MODULE_COUNT] = {0};
     struct module *modules[MODULE_COUNT];
     for (size_t i = 0; i < MODULE_COUNT; i++)
-        modules[i] = module_set_add(set, MODULE_FILE, "/lib/library.so", 0);
+        modules[i] = module_ref(&storage[i]);
     for (int round = 0; round < 100; round++)
         play_round(modules, random);
     for (size_t i = 0; i < MODULE_COUNT; i++)
-        g_assert_cmpuint(modules[i]->references, ==, 1);
-    module_set_free(set);
+        g_assert_cmpuint(modules[i]->references.count, ==, 1);
 }
 
 int main(int argc, char **argv)

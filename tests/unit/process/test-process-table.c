@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "common/clock.h"
+#include "daemon/modules/symbolizer.h"
 #include "daemon/os/procfs.h"
 #include "daemon/process/process-table.h"
 
@@ -74,7 +75,8 @@ static void set_up(struct fixture *fixture, const void *)
     g_assert_cmpint(sd_event_new(&fixture->loop), >=, 0);
     fixture->symbolizer = symbolizer_new(
         fixture->loop, (struct symbolizer_listener){ignore_progress, NULL, NULL}, NULL);
-    fixture->table = process_table_new(fixture->symbolizer, true, true);
+    fixture->table = process_table_new(symbolizer_pool(fixture->symbolizer),
+                                       symbolizer_module_factory(fixture->symbolizer), true, true);
     fixture->now_ns = NS_PER_S;
     struct capture_task outsider = {
         .uid = USER, .dumpable = CAPTURE_DUMPABLE, .exec_id = 3, .process_name = "sh"};
