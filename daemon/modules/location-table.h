@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "daemon/modules/module.h"
+#include "daemon/modules/location.h"
 
 struct location_slot {
     uint64_t offset; /* here too, so that a probe touches no location */

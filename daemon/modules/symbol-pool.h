@@ -1,7 +1,7 @@
 /* Owns the symbol infos of one module, with one copy of each function and string. */
 #pragma once
 
-#include "daemon/modules/module.h"
+#include "daemon/modules/location.h"
 #include "proto/worker.pb-c.h"
 
 /* One frame, whose function is all zeros. */

@@ -215,19 +215,9 @@ void symbolizer_sweep(struct symbolizer *symbolizer, size_t memfd_bytes)
         worker_client_sweep(symbolizer->workers[need], now_ns);
 }
 
-void symbolizer_forget_generated(struct symbolizer *symbolizer)
+void symbolizer_evict_locations(struct symbolizer *symbolizer)
 {
-    module_set_forget_generated(symbolizer->modules);
-}
-
-void symbolizer_forget_cold(struct symbolizer *symbolizer, uint32_t oldest_generation)
-{
-    module_set_forget_cold(symbolizer->modules, oldest_generation);
-}
-
-bool symbolizer_is_short_of_memory(const struct symbolizer *symbolizer)
-{
-    return module_set_is_short_of_memory(symbolizer->modules);
+    module_set_evict_locations(symbolizer->modules);
 }
 
 struct symbolizer_usage symbolizer_usage(const struct symbolizer *symbolizer)

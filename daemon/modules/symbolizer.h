@@ -68,14 +68,8 @@ void symbolizer_hurry(struct symbolizer *symbolizer);
  */
 void symbolizer_sweep(struct symbolizer *symbolizer, size_t memfd_bytes);
 
-/* Generated code never stops moving, so its locations must not pile up: those that still run are
- * named anew. Call it holding no location of an anonymous module. */
-void symbolizer_forget_generated(struct symbolizer *symbolizer);
-/* Nor may the addresses that a large program meets over months. Locations of an earlier generation
- * go, unless it is 0, and the symbol infos of those that stay move. */
-void symbolizer_forget_cold(struct symbolizer *symbolizer, uint32_t oldest_generation);
-
-/* Whether its caches are so large that they should keep only what is in use. */
-bool symbolizer_is_short_of_memory(const struct symbolizer *symbolizer);
+/* Drops the locations that have not been used for a few calls, and all those of generated code.
+ * Of the locations that the caller holds, only those just passed to location_touch() survive. */
+void symbolizer_evict_locations(struct symbolizer *symbolizer);
 
 struct symbolizer_usage symbolizer_usage(const struct symbolizer *symbolizer);

@@ -2,7 +2,19 @@
 
 #include <string.h>
 
+/* What the interner keeps in a location's `user_data`. */
+struct interned_location {
+    uint32_t generation; /* of the dictionary that the other fields refer to */
+    uint32_t id;
+    /* The last stack that ended in the location, and its parent. Most locations have one caller. */
+    uint32_t last_stack;
+    uint32_t last_parent;
+};
+G_STATIC_ASSERT(sizeof(struct interned_location) <= sizeof((struct location *)0)->user_data);
+
+/* A location in the dictionary that still lacks its final name. */
 struct unnamed {
+    uint32_t id;
     struct location *location; /* its module is held */
     int64_t seen_ns;
     bool has_symbol; /* in the dictionary, until its lines come */
@@ -89,7 +101,7 @@ uint32_t interner_process(struct interner *interner, struct identity *identity)
 
 static uint32_t add_module(struct dictionary *dictionary, const struct module *module)
 {
-    const struct module_description *description = module_describe(module);
+    const struct module_description *description = &module->description;
     struct module_entry entry = {
         .file_id = description->file_id,
         .modified_ns = description->modified_ns,
@@ -102,9 +114,10 @@ static uint32_t add_module(struct dictionary *dictionary, const struct module *m
     return dictionary_add_module(dictionary, &entry);
 }
 
-static void name_location(struct dictionary *dictionary, const struct location *location)
+static void name_location(struct dictionary *dictionary, uint32_t id,
+                          const struct location *location)
 {
-    uint32_t module = dictionary_location(dictionary, location->dictionary_id)->module;
+    uint32_t module = dictionary_location(dictionary, id)->module;
     struct source_frame frames[INLINE_MAX_DEPTH];
     size_t count = MIN(location->symbol_info->count, INLINE_MAX_DEPTH);
     for (size_t i = 0; i < count; i++) {
@@ -124,23 +137,22 @@ static void name_location(struct dictionary *dictionary, const struct location *
         frames[i].file = dictionary_add_string(dictionary, frame->file);
         frames[i].line = frame->line;
     }
-    dictionary_name_location(dictionary, location->dictionary_id, frames, count);
+    dictionary_name_location(dictionary, id, frames, count);
 }
 
-static void add_location(struct interner *interner, struct location *location, int64_t seen_ns)
+static uint32_t add_location(struct interner *interner, struct location *location, int64_t seen_ns)
 {
     struct dictionary *dictionary = interner->dictionary;
-    location->generation = interner->generation;
-    location->last_stack = 0;
-    location->dictionary_id = dictionary_add_location(
-        dictionary, add_module(dictionary, location->module), location->offset);
+    uint32_t id = dictionary_add_location(dictionary, add_module(dictionary, location->module),
+                                          location->offset);
     if (location->symbol_info)
-        name_location(dictionary, location);
-    if (location->symbol_info && !location->awaits_lines)
-        return;
-    struct unnamed unnamed = {location, seen_ns, location->symbol_info != NULL};
-    module_ref(location->module);
-    g_array_append_val(interner->unnamed, unnamed);
+        name_location(dictionary, id, location);
+    if (!location->symbol_info || location->awaits_lines) {
+        struct unnamed unnamed = {id, location, seen_ns, location->symbol_info != NULL};
+        module_ref(location->module);
+        g_array_append_val(interner->unnamed, unnamed);
+    }
+    return id;
 }
 
 uint32_t interner_stack(struct interner *interner, uint32_t below,
@@ -149,14 +161,15 @@ uint32_t interner_stack(struct interner *interner, uint32_t below,
     uint32_t stack = below;
     while (count-- > 0) {
         struct location *location = locations[count];
-        if (location->generation != interner->generation)
-            add_location(interner, location, seen_ns);
-        if (!location->last_stack || location->last_parent != stack) {
-            location->last_parent = stack;
-            location->last_stack =
-                dictionary_add_stack(interner->dictionary, stack, location->dictionary_id);
+        struct interned_location *interned = (struct interned_location *)location->user_data;
+        if (interned->generation != interner->generation)
+            *interned = (struct interned_location){.generation = interner->generation,
+                                                   .id = add_location(interner, location, seen_ns)};
+        if (!interned->last_stack || interned->last_parent != stack) {
+            interned->last_parent = stack;
+            interned->last_stack = dictionary_add_stack(interner->dictionary, stack, interned->id);
         }
-        stack = location->last_stack;
+        stack = interned->last_stack;
     }
     return stack;
 }
@@ -168,7 +181,7 @@ void interner_take_names(struct interner *interner)
     for (size_t i = 0; i < interner->unnamed->len; i++) {
         const struct location *location = list[i].location;
         if (location->symbol_info && !(location->awaits_lines && list[i].has_symbol))
-            name_location(interner->dictionary, location);
+            name_location(interner->dictionary, list[i].id, location);
         list[i].has_symbol = location->symbol_info != NULL;
         if (location->symbol_info && !location->awaits_lines)
             module_unref(location->module);

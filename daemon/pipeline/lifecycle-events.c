@@ -62,7 +62,7 @@ static void note(struct lifecycle_events *lifecycle, struct identity *identity,
 
 static const char *file_path(const struct module *module)
 {
-    const struct module_description *description = module_describe(module);
+    const struct module_description *description = &module->description;
     return description->kind == MODULE_FILE ? description->path : NULL;
 }
 

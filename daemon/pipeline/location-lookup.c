@@ -63,7 +63,7 @@ static bool has_placeholders(const struct mapping_table *table)
     size_t count;
     const struct mapping *mappings = mapping_table_all(table, &count);
     for (size_t i = 0; i < count; i++)
-        if (module_is_placeholder(mappings[i].module))
+        if (mappings[i].module->is_placeholder)
             return true;
     return false;
 }
@@ -79,7 +79,7 @@ void location_lookup_identify_ahead(const struct raw_sample *raw)
         for (size_t at = -run->address % sizeof word; at + sizeof word <= size; at += sizeof word) {
             memcpy(&word, run->bytes + at, sizeof word);
             const struct mapping *mapping = mapping_table_find(raw->mappings, word);
-            if (mapping && module_is_placeholder(mapping->module))
+            if (mapping && mapping->module->is_placeholder)
                 identify(raw, mapping);
         }
     }

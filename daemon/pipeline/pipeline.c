@@ -311,10 +311,9 @@ void pipeline_keep_locations(struct pipeline *pipeline)
 {
     for (const GList *link = oldest_waiting(pipeline); link; link = link->next) {
         struct raw_sample *raw = link->data;
-        if (raw->awaited)
-            raw->awaited->generation = 0;
+        raw->awaited = NULL;
         for (size_t i = 0; i < raw->captured.kernel_frame_count; i++)
-            raw->kernel_locations[i]->generation = 0;
+            location_touch(raw->kernel_locations[i]);
     }
 }
 

@@ -25,8 +25,6 @@
 #define SEGMENT_DICTIONARY_MAX_BYTES (24u << 20)
 /* Lines are given up sooner, so that there is time to find a moment when no symbol is missing. */
 #define SEGMENT_LINES_GRACE_NS (40 * NS_PER_S)
-/* An address that so many segments have not seen must be named again. */
-#define WARM_SEGMENTS 4u
 
 struct recorder {
     sd_event *loop;
@@ -156,21 +154,13 @@ static bool segment_is_full(const struct recorder *recorder)
            dictionary_bytes(interner_dictionary(recorder->interner)) >= SEGMENT_DICTIONARY_BYTES;
 }
 
-static void forget_locations(struct recorder *recorder)
-{
-    uint32_t generation = interner_generation(recorder->interner);
-    pipeline_keep_locations(recorder->pipeline);
-    symbolizer_forget_generated(recorder->symbolizer);
-    uint32_t warm = symbolizer_is_short_of_memory(recorder->symbolizer) ? 1 : WARM_SEGMENTS;
-    symbolizer_forget_cold(recorder->symbolizer, generation - MIN(generation, warm));
-}
-
 static void end_segment(struct recorder *recorder)
 {
     recorder_flush(recorder);
     store_end_segment(recorder->store, interner_dictionary(recorder->interner));
     interner_restart(recorder->interner);
-    forget_locations(recorder);
+    pipeline_keep_locations(recorder->pipeline);
+    symbolizer_evict_locations(recorder->symbolizer);
     recorder->segment_since_ns = recorder->read_until_ns;
     recorder->segment_due_ns = 0;
     recorder->segment_samples = 0;

@@ -385,8 +385,8 @@ unsigned file_module_delay_limit_ms(const struct module *module, enum need need)
     bool awaits_plan = file->path_fd < 0 && !file->plan.is_known;
     /* The first rules bring the ranges to copy. The first names bring the debug files. */
     if (need == NEED_RULE)
-        return awaits_plan && file->was_mapped && !module->rules ? 0 : UINT_MAX;
-    if (!file->is_elsewhere || (module->symbol_infos && !file->is_retrying))
+        return awaits_plan && file->was_mapped && !module->cache.rules ? 0 : UINT_MAX;
+    if (!file->is_elsewhere || (module->cache.symbols && !file->is_retrying))
         return UINT_MAX;
     return awaits_plan ? FIRST_RULES_MS : 0;
 }

@@ -34,11 +34,11 @@ static void describe(struct module *module, const Profd__WorkerReply *reply)
 
 static bool apply_rules(const Profd__WorkerReply *reply, struct module *module, size_t asked)
 {
-    if (!module->rules)
-        module->rules = rule_table_new();
+    if (!module->cache.rules)
+        module->cache.rules = rule_table_new();
     /* Without room, the locations that were asked about get no rules. */
     if (!reply->rules ||
-        (module_has_room_for_symbols(module) && !rule_table_add(module->rules, reply->rules)))
+        (module_has_room_for_symbols(module) && !rule_table_add(module->cache.rules, reply->rules)))
         return false;
 
     /* Rules come with their neighbours, which may serve locations that have queued up meanwhile. */
@@ -46,7 +46,7 @@ static bool apply_rules(const Profd__WorkerReply *reply, struct module *module, 
     size_t done = 0;
     for (size_t i = 0; i < locations->len; i++) {
         struct location *location = locations->pdata[i];
-        location->rule = rule_table_find(module->rules, location->offset);
+        location->rule = rule_table_find(module->cache.rules, location->offset);
         if (location->rule || i < asked) {
             locations->pdata[i] = locations->pdata[done];
             locations->pdata[done++] = location;

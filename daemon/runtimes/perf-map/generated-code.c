@@ -133,7 +133,7 @@ static void free_scan(void *data)
 static void take_match(struct module *module, const struct perf_map_match *match)
 {
     struct location *location =
-        match->name ? location_table_find(&module->locations, match->address) : NULL;
+        match->name ? location_table_find(&module->cache.locations, match->address) : NULL;
     if (!location || !module_has_room_for_symbols(module) ||
         (location->symbol_info &&
          !g_strcmp0(location->symbol_info->frames[0].function->name, match->name)))
@@ -218,7 +218,7 @@ static const struct job_type scan_job = {run_scan, finish_scan, free_scan, SCAN_
  * was. */
 static void start_scan(struct runtime *runtime, bool is_last_chance)
 {
-    const struct location_table *locations = &module_ref(runtime->module)->locations;
+    const struct location_table *locations = &module_ref(runtime->module)->cache.locations;
     struct scan *scan = g_malloc0(sizeof *scan + locations->count * sizeof scan->matches[0]);
     scan->map = runtime->map;
     scan->inherited = runtime->inherited;
@@ -267,7 +267,7 @@ static void scan_if_due(struct runtime *runtime, int64_t now_ns)
     if (pending->is_scheduled && kill((pid_t)runtime->map.pid, 0) < 0 && errno == ESRCH)
         start_scan(runtime, true);
     else if (pending->locations->len > runtime->asked ||
-             (runtime->module->locations.count > 0 &&
+             (runtime->module->cache.locations.count > 0 &&
               (runtime->map.version.inode || runtime->has_failed)))
         start_scan(runtime, false);
 }

@@ -57,7 +57,7 @@ static void check_locations(struct module *module, struct location *before)
             check_symbol_info(location->symbol_info);
         before[i] = *location;
     }
-    const char *build_id = module_describe(module)->build_id;
+    const char *build_id = module->description.build_id;
     g_assert_true(!build_id || !build_id[strspn(build_id, "0123456789abcdef")]);
 }
 

@@ -100,14 +100,14 @@ static void test_a_user_with_many_files_stops_no_system_library(void)
     struct module_set *set = module_set_new((struct module_listener){.wanted = ignore_wanted});
     struct module *library = module_set_add(set, MODULE_FILE, "/lib/libc.so.6", 0);
     uint64_t offset = 0;
-    while (library->charged_bytes < 10 * MIB)
+    while (library->cache.charged_bytes < 10 * MIB)
         module_location(library, offset++);
     g_autofree char *long_path = g_strnfill(4000, 'a');
     while (module_set_has_room(set, HOG))
         module_set_add(set, MODULE_FILE, long_path, HOG);
 
-    while (library->charged_bytes < 15 * MIB)
-        g_assert_true(module_location(library, offset++) != &library->overflow);
+    while (library->cache.charged_bytes < 15 * MIB)
+        g_assert_true(module_location(library, offset++) != &library->cache.overflow);
     g_assert_true(module_set_has_room(set, OTHER));
     g_assert_false(module_set_has_room(set, HOG));
     module_set_free(set);

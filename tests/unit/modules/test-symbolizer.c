@@ -107,7 +107,7 @@ static struct mapped_file map_briefly(const char *path)
 static const char *await_name(struct fixture *fixture, struct location *location)
 {
     symbolizer_hurry(fixture->symbolizer);
-    bool has_rules = module_describe(location->module)->kind != MODULE_KERNEL;
+    bool has_rules = location->module->description.kind != MODULE_KERNEL;
     while (!location->symbol_info || location->awaits_lines || (has_rules && !location->rule))
         g_assert_cmpint(sd_event_run(fixture->loop, 60 * G_USEC_PER_SEC), >, 0);
     return location->symbol_info->frames[0].function->name;
@@ -149,7 +149,7 @@ static void test_names_and_rules(struct fixture *fixture, const void *data G_GNU
     g_assert_true(g_str_has_suffix(location->symbol_info->frames[0].file, "library.c"));
     g_assert_true(location->rule != unwind_rule_unreadable() &&
                   location->rule != unwind_rule_absent());
-    g_assert_nonnull(module_describe(module)->build_id);
+    g_assert_nonnull(module->description.build_id);
 
     /* More than one batch, and enough to move the table. */
     for (uint64_t offset = 0; offset < 5000; offset++)
@@ -172,7 +172,7 @@ static void test_rewritten(struct fixture *fixture, const void *is_old)
     scoped(module) second = add(fixture, map_briefly(fixture->path));
     g_assert_cmpstr(name_in(fixture, second, 0), ==, "omega");
     g_assert_cmpstr(name_in(fixture, first, 1), ==, is_old ? NULL : "alpha");
-    g_assert_cmpuint(module_describe(first)->file_id, !=, module_describe(second)->file_id);
+    g_assert_cmpuint(first->description.file_id, !=, second->description.file_id);
 }
 
 static void test_rewritten_before_found(struct fixture *fixture, const void *data G_GNUC_UNUSED)
@@ -246,7 +246,7 @@ static void test_deleted_while_mapped(struct fixture *fixture, const void *data 
     file.user.end += 4096; /* the range has changed since, too */
     scoped(module) module = add(fixture, file);
     g_assert_cmpstr(name_in(fixture, module, 0), ==, "alpha");
-    g_assert_cmpstr(module_describe(module)->path, ==, fixture->path);
+    g_assert_cmpstr(module->description.path, ==, fixture->path);
 }
 
 static void test_not_elf(struct fixture *fixture, const void *data G_GNUC_UNUSED)
@@ -421,10 +421,10 @@ static void test_generated_code(struct fixture *fixture, const void *data G_GNUC
 
     /* Forgetting spares a site that is being named, and the others are named anew. */
     struct location *pending = module_location(module, 0x2001);
-    symbolizer_forget_generated(fixture->symbolizer);
+    symbolizer_evict_locations(fixture->symbolizer);
     g_assert_cmpstr(await_name(fixture, pending), ==, "JS:second");
     dprintf(fd, "2000 10 JS:third\n");
-    symbolizer_forget_generated(fixture->symbolizer);
+    symbolizer_evict_locations(fixture->symbolizer);
     g_assert_null(module_location(module, 0x2000)->symbol_info);
     g_assert_cmpstr(await_name(fixture, module_location(module, 0x2000)), ==, "JS:third");
 }
@@ -438,23 +438,26 @@ static void test_cold_locations(struct fixture *fixture, const void *data G_GNUC
 {
     enum {
         COUNT = 3000,
-        COLD = 1,
-        WARM = 2
+        ROUNDS = 5
     };
     install(fixture->path, "alpha", true);
     scoped(module) module = add(fixture, map_briefly(fixture->path));
     struct location *locations[COUNT];
     for (size_t i = 0; i < COUNT; i++)
         locations[i] = module_location(module, fixture->offset + i);
-    for (size_t i = 0; i < COUNT; i++) {
+    for (size_t i = 0; i < COUNT; i++)
         await_name(fixture, locations[i]);
-        locations[i]->generation = (i + WARM) % 3;
-    }
     uint32_t line = locations[0]->symbol_info->frames[0].line;
     struct location *unnamed = module_location(module, fixture->offset + COUNT);
-    unnamed->generation = COLD;
 
-    symbolizer_forget_cold(fixture->symbolizer, WARM);
+    /* A third is used in every round, a third once more after the first round, and a third never.
+     */
+    for (size_t round = 0; round < ROUNDS; round++) {
+        for (size_t i = 0; i < COUNT; i++)
+            if (i % 3 == 0 || (i % 3 == 1 && round == 1))
+                g_assert_true(module_location(module, fixture->offset + i) == locations[i]);
+        symbolizer_evict_locations(fixture->symbolizer);
+    }
     g_assert_true(module_location(module, fixture->offset + COUNT) == unnamed);
     g_assert_cmpstr(locations[0]->symbol_info->frames[0].function->name, ==, "alpha");
     g_assert_true(g_str_has_suffix(locations[0]->symbol_info->frames[0].file, "library.c"));
@@ -462,8 +465,8 @@ static void test_cold_locations(struct fixture *fixture, const void *data G_GNUC
     for (size_t i = 0; i < COUNT; i++) {
         struct location *location = module_location(module, fixture->offset + i);
         g_assert_cmpuint(location->offset, ==, fixture->offset + i);
-        if ((i + WARM) % 3 == COLD)
-            g_assert_true(!location->symbol_info && !location->generation);
+        if (i % 3 == 2)
+            g_assert_null(location->symbol_info);
         else
             g_assert_true(location == locations[i] && location->symbol_info);
     }

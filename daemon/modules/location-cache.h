@@ -1,0 +1,37 @@
+/* What is cached for one module: each address that was ever on a stack, with its rule and name. */
+#pragma once
+
+#include "daemon/modules/location-table.h"
+#include "daemon/modules/rule-table.h"
+#include "daemon/modules/symbol-pool.h"
+
+/* All zeros is an empty cache. */
+struct location_cache {
+    struct location_table locations;
+    struct rule_table *rules;    /* NULL until a worker has sent some */
+    struct symbol_pool *symbols; /* NULL until module_symbol_pool() is called */
+    struct location overflow;    /* stands for every location that there was no room for */
+    size_t charged_bytes;
+};
+
+void location_cache_clear(struct location_cache *cache);
+size_t location_cache_bytes(const struct location_cache *cache);
+
+/*
+ * Finds or adds the location; this runs for every frame. A new location is queued for its rule and
+ * its name. Both arrive within the workers' time limits, if only to say that nothing is known.
+ * Returns NULL if the module is a placeholder.
+ */
+struct location *module_location(struct module *module, uint64_t offset);
+struct symbol_pool *module_symbol_pool(struct module *module);
+
+/* For generated code, whose addresses are reused. Samples that were already stored keep the old
+ * name. */
+void location_rename(struct location *location, const struct symbol_info *symbol_info);
+
+/*
+ * One round of eviction. It drops the locations that have been idle for more than `warm_rounds`,
+ * and those whose lookups failed, so that they are tried again. It drops all locations of generated
+ * code. A location with a pending lookup is kept. The symbol infos of the kept locations move.
+ */
+void location_cache_evict(struct module *module, unsigned warm_rounds);
