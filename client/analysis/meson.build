@@ -10,6 +10,7 @@ client_sources += files(
   'normalization.c',
   'process-tree.c',
   'regions.c',
+  'saved-source.c',
   'significance.c',
   'timeline-coverage.c',
   'timeline-samples.c',

@@ -1,13 +1,14 @@
 #include "client/cli/command.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "client/output/text/terminal.h"
+#include "client/present/escape.h"
 #include "common/error.h"
 
 static void say(const char *prefix, const char *text)
 {
-    g_autofree char *safe = terminal_safe(text);
+    g_autofree char *safe = escape_for_terminal(text);
     fflush(stdout);
     fprintf(stderr, "%s%s\n", prefix, safe);
 }

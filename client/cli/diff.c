@@ -7,7 +7,8 @@
 #include "client/output/html/report.h"
 #include "client/output/json/diff-json.h"
 #include "client/output/text/diff-text.h"
-#include "client/output/text/summary-text.h"
+#include "client/present/diff-description.h"
+#include "client/present/view-description.h"
 #include "common/error.h"
 
 #define EXIT_GREW 3
@@ -59,7 +60,7 @@ static void show_diff(const struct options *options, const struct diff *diff,
     for (int side = 0; side < SIDE_COUNT; side++) {
         if (diff->views[side]->summary.samples)
             continue;
-        g_autofree char *reason = summary_text_why_empty(diff->views[side]);
+        g_autofree char *reason = view_description_why_empty(diff->views[side]);
         command_note("%s: %s", origins[side], reason);
     }
 }
@@ -161,7 +162,7 @@ int command_diff(int argc, char **argv)
         show_diff(options, diff, origins, limit_percent);
     else if (!save_report(report, diff, origins, &error))
         return command_fail(error);
-    g_auto(GStrv) warnings = diff_text_warnings(diff);
+    g_auto(GStrv) warnings = diff_description_warnings(diff);
     for (char **warning = warnings; *warning; warning++)
         command_warn("%s", *warning);
     int status = limit ? apply_gate(diff, limit_percent) : EXIT_SUCCESS;

@@ -6,6 +6,7 @@ client_sources += files(
   'command.c',
   'control.c',
   'diff.c',
+  'export-format.c',
   'export.c',
   'functions.c',
   'input.c',

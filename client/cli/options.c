@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/cli/export-format.h"
 #include "client/cli/saved-view.h"
 #include "client/connection/connection.h"
-#include "client/output/export/export-format.h"
 #include "common/clock.h"
 #include "common/error.h"
 

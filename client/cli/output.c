@@ -6,11 +6,11 @@
 
 #include "client/cli/atomic-file.h"
 #include "client/cli/command.h"
+#include "client/cli/export-format.h"
 #include "client/cli/show.h"
 #include "client/model/time-range.h"
-#include "client/output/export/export-format.h"
-#include "client/output/text/summary-text.h"
 #include "client/present/format.h"
+#include "client/present/view-description.h"
 #include "client/source/excerpts.h"
 #include "common/error.h"
 
@@ -77,12 +77,13 @@ bool output_owns_stdout(const struct output *output)
 static unsigned write_format(const struct options *options, const struct export_format *format,
                              const struct view *view, FILE *file)
 {
+    if (format->write) {
+        format->write(file, view);
+        return 0;
+    }
     unsigned functions = 0;
-    if (export_format_carries_source(format) && !options->no_source)
-        functions = excerpts_attach(view);
-    else
-        excerpts_drop(view);
-    format->write(file, view);
+    g_autoptr(GArray) excerpts = options->no_source ? NULL : excerpts_collect(view, &functions);
+    format->write_with_source(file, view, excerpts);
     return functions;
 }
 
@@ -97,7 +98,7 @@ static bool save(const struct options *options, const struct export_format *form
     if (!atomic_file_commit(file, error))
         return false;
 
-    g_autofree char *amount = summary_text_amount(view);
+    g_autofree char *amount = view_description_amount(view);
     g_autofree char *size = bytes > 0 ? g_strdup_printf(" (%s)", format_size(bytes).text) : NULL;
     command_note("Saved %s%s: %s, with %s.", path, size ?: "", amount, format->content);
     if (functions)
@@ -118,7 +119,7 @@ int output_present_view(struct output *output, const struct view *view, const ch
         write_format(output->options, output->format, view, stdout);
     else if (!save(output->options, output->format, view, output->path, NULL, &error))
         return command_fail(error);
-    g_auto(GStrv) caveats = summary_text_caveats(view);
+    g_auto(GStrv) caveats = view_description_caveats(view);
     for (char **caveat = caveats; *caveat; caveat++)
         command_warn("%s", *caveat);
     show_why_empty(view);

@@ -7,6 +7,7 @@
 #include "client/output/text/summary-text.h"
 #include "client/output/text/tree-text.h"
 #include "client/present/format.h"
+#include "client/present/view-description.h"
 
 bool show_header(const struct terminal *terminal, const struct view *view, const char *origin)
 {
@@ -21,7 +22,7 @@ void show_why_empty(const struct view *view)
 {
     if (view->summary.samples)
         return;
-    g_autofree char *reason = summary_text_why_empty(view);
+    g_autofree char *reason = view_description_why_empty(view);
     command_note("%s", reason);
 }
 

@@ -5,7 +5,7 @@
 #include "client/cli/command.h"
 #include "client/cli/options.h"
 #include "client/connection/connection.h"
-#include "client/output/text/terminal.h"
+#include "client/present/escape.h"
 #include "client/present/format.h"
 #include "common/clock.h"
 #include "common/stream/batch.h"
@@ -88,7 +88,7 @@ static G_GNUC_PRINTF(2, 3) void print_row(const char *label, const char *format,
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *safe = terminal_safe(text);
+    g_autofree char *safe = escape_for_terminal(text);
     printf("%-9s %s\n", label, safe);
 }
 

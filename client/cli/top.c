@@ -9,6 +9,7 @@
 #include "client/connection/feed.h"
 #include "client/connection/interrupts.h"
 #include "client/filter/view-file.h"
+#include "client/source/finder.h"
 #include "client/tui/keys.h"
 #include "client/tui/screen.h"
 #include "common/error.h"
@@ -58,6 +59,14 @@ static void save_choices(struct session *session)
     g_mkdir_with_parents(folder, 0700);
     if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, &error))
         explorer_say(explorer, "This lasts only until you quit: %s", error->message);
+}
+
+static int read_source(struct explorer *explorer, uint32_t function, listing_callback *callback)
+{
+    g_autoptr(GPtrArray) measured = lines_measure(explorer->view, &function, 1);
+    scoped(source_finder) finder = source_finder_new(explorer->view, explorer->data.source_folders);
+    scoped(listing) listing = source_finder_list(finder, measured->pdata[0]);
+    return callback(explorer, listing);
 }
 
 static void advance_feeds(struct session *session, bool refresh)
@@ -163,6 +172,7 @@ static int explore(const struct options *options, const struct input *input, cha
         .origin = input->origin,
         .view_path = view_path,
         .problem = input->damage ? input->damage->message : NULL,
+        .read_source = read_source,
     };
     scoped(explorer) explorer =
         explorer_new(canvas, data, g_steal_pointer(&chosen), first_scope(options, input));

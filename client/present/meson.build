@@ -1,3 +1,6 @@
 client_sources += files(
+  'diff-description.c',
+  'escape.c',
   'format.c',
+  'view-description.c',
 )

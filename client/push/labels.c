@@ -1,6 +1,6 @@
 #include "client/push/labels.h"
 
-#include "client/output/text/terminal.h"
+#include "client/present/escape.h"
 #include "common/error.h"
 
 /* The samples carry the last three, and the stores keep names that start with "__". */
@@ -37,7 +37,7 @@ bool labels_check(char *const *settings, GError **error)
 
 static void set_label(GTree *labels, const char *name, const char *value)
 {
-    char *safe = terminal_safe(*value ? value : "[unknown]");
+    char *safe = escape_for_terminal(*value ? value : "[unknown]");
     if (strlen(safe) > LABEL_MAX_BYTES)
         *g_utf8_find_prev_char(safe, safe + LABEL_MAX_BYTES + 1) = '\0';
     g_tree_replace(labels, g_strdup(name), safe);

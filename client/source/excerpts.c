@@ -47,17 +47,23 @@ static size_t add_file(GArray *sources, const struct file_heat *file,
     return bytes;
 }
 
-unsigned excerpts_attach(const struct view *view)
+static void clear_excerpt(void *excerpt)
 {
-    bool from_file = view->profile->from_file;
-    GArray *sources = view->profile->batch->sources;
-    if (from_file && !sources->len)
-        return 0;
-    g_autoptr(GPtrArray) hot = measure_hot(view);
-    scoped(source_finder) finder = source_finder_new(view, NULL);
-    excerpts_drop(view);
+    g_bytes_unref(((struct source_text *)excerpt)->text);
+}
 
-    unsigned count = 0;
+GArray *excerpts_collect(const struct view *view, unsigned *function_count)
+{
+    const struct profile *profile = view->profile;
+    *function_count = 0;
+    if (profile->from_file && !profile->batch->sources->len)
+        return NULL;
+    g_autoptr(GPtrArray) hot = measure_hot(view);
+    scoped(saved_source) saved = saved_source_new(profile->batch->sources);
+    scoped(source_finder) finder = profile->from_file ? NULL : source_finder_new(view, NULL);
+    GArray *excerpts = g_array_new(FALSE, FALSE, sizeof(struct source_text));
+    g_array_set_clear_func(excerpts, clear_excerpt);
+
     size_t bytes = 0;
     for (guint i = 0; i < hot->len && bytes < EXCERPTS_MAX_BYTES; i++) {
         const GArray *files = ((struct function_heat *)hot->pdata[i])->files;
@@ -67,15 +73,10 @@ unsigned excerpts_attach(const struct view *view)
             if (!file->file)
                 continue;
             const struct source_lines *lines =
-                from_file ? source_finder_carried(finder, file) : source_finder_find(finder, file);
-            bytes += lines ? add_file(sources, file, lines) : 0;
+                finder ? source_finder_find(finder, file) : saved_source_find(saved, file);
+            bytes += lines ? add_file(excerpts, file, lines) : 0;
         }
-        count += bytes > earlier;
+        *function_count += bytes > earlier;
     }
-    return count;
-}
-
-void excerpts_drop(const struct view *view)
-{
-    g_array_set_size(view->profile->batch->sources, 0);
+    return excerpts;
 }

@@ -1,14 +1,11 @@
-/* The source that a saved file carries: its hot functions, and nothing else of their files. */
+/* Chooses the source code that goes into a saved file: the hot functions, and no other lines. */
 #pragma once
 
 #include "client/model/view.h"
 
 /*
- * Makes the profile's batch->sources the text of the view's hot functions, for a format to write,
- * and returns how many functions that is. Text is UTF-8, with "\n" after each line. A profile
- * from a file keeps what it has of the view's functions, and never gains any from this machine.
+ * Returns the text of the view's hot functions as an array of struct source_text, or NULL if there
+ * can be none. The text is UTF-8, with "\n" after each line. For a profile that was read from a
+ * file, the text comes from that file alone, and never from this machine's source files.
  */
-unsigned excerpts_attach(const struct view *view);
-
-/* Leaves the profile with no source. */
-void excerpts_drop(const struct view *view);
+GArray *excerpts_collect(const struct view *view, unsigned *function_count);

@@ -10,24 +10,12 @@ struct source_finder {
     const struct view *view;
     const struct dictionary *dictionary;
     char **folders;
-    GHashTable *carried; /* struct source_lines, by module and file */
-    GHashTable *on_disk; /* likewise */
+    struct saved_source *saved;
+    GHashTable *on_disk; /* struct source_lines, by module and file */
     GHashTable *runners; /* by module: a GArray of the users who ran it */
     size_t bytes_read;
     bool stuck; /* a file system has hung: one wait is enough */
 };
-
-static uint64_t key_of(uint32_t module, uint32_t file)
-{
-    return (uint64_t)module << 32 | file;
-}
-
-static struct source_lines *add_lines(GHashTable *table, uint64_t key)
-{
-    struct source_lines *lines = source_lines_new();
-    g_hash_table_insert(table, g_memdup2(&key, sizeof key), lines);
-    return lines;
-}
 
 static void note_runner(struct source_finder *finder, uint32_t module, uint32_t uid)
 {
@@ -65,23 +53,6 @@ static void find_runners(struct source_finder *finder)
     }
 }
 
-static void take_carried(struct source_finder *finder)
-{
-    const GArray *sources = finder->view->profile->batch->sources;
-    size_t bytes = 0;
-    for (guint i = 0; i < sources->len; i++) {
-        const struct source_text *source = &g_array_index(sources, struct source_text, i);
-        bytes += g_bytes_get_size(source->text);
-        if (bytes > SOURCE_MAX_BYTES)
-            return;
-        uint64_t key = key_of(source->module, source->file);
-        struct source_lines *lines =
-            g_hash_table_lookup(finder->carried, &key) ?: add_lines(finder->carried, key);
-        source_lines_add(lines, source->first_line, source->text);
-        lines->newer_than_module |= source->newer_than_module;
-    }
-}
-
 struct source_finder *source_finder_new(const struct view *view, char **folders)
 {
     GDestroyNotify free_lines = (GDestroyNotify)source_lines_free;
@@ -90,11 +61,10 @@ struct source_finder *source_finder_new(const struct view *view, char **folders)
         .view = view,
         .dictionary = view->profile->dictionary,
         .folders = folders,
-        .carried = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, free_lines),
+        .saved = saved_source_new(view->profile->batch->sources),
         .on_disk = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, free_lines),
         .runners = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
-    take_carried(finder);
     find_runners(finder);
     return finder;
 }
@@ -103,7 +73,7 @@ void source_finder_free(struct source_finder *finder)
 {
     if (!finder)
         return;
-    g_hash_table_unref(finder->carried);
+    saved_source_free(finder->saved);
     g_hash_table_unref(finder->on_disk);
     g_hash_table_unref(finder->runners);
     g_free(finder);
@@ -197,34 +167,21 @@ static void read_source(struct source_finder *finder, const struct file_heat *fi
     }
 }
 
-const struct source_lines *source_finder_carried(struct source_finder *finder,
-                                                 const struct file_heat *file)
-{
-    uint64_t key = key_of(file->module, file->file);
-    const struct source_lines *lines = g_hash_table_lookup(finder->carried, &key);
-    for (guint i = 0; lines && i < file->definitions->len; i++)
-        if (source_lines_text(lines, g_array_index(file->definitions, uint32_t, i)))
-            return lines;
-    for (guint i = 0; lines && i < file->lines->len; i++)
-        if (source_lines_text(lines, g_array_index(file->lines, struct line_heat, i).line))
-            return lines;
-    return NULL;
-}
-
 const struct source_lines *source_finder_find(struct source_finder *finder,
                                               const struct file_heat *file)
 {
     /* What was saved is right unless it had been edited by then. */
-    const struct source_lines *carried = source_finder_carried(finder, file);
-    if (carried && !(carried->newer_than_module && finder->folders))
-        return carried;
-    uint64_t key = key_of(file->module, file->file);
+    const struct source_lines *saved = saved_source_find(finder->saved, file);
+    if (saved && !(saved->newer_than_module && finder->folders))
+        return saved;
+    uint64_t key = (uint64_t)file->module << 32 | file->file;
     struct source_lines *lines = g_hash_table_lookup(finder->on_disk, &key);
     if (!lines) {
-        lines = add_lines(finder->on_disk, key);
+        lines = source_lines_new();
+        g_hash_table_insert(finder->on_disk, g_memdup2(&key, sizeof key), lines);
         read_source(finder, file, lines);
     }
-    return lines->problem && carried ? carried : lines;
+    return lines->problem && saved ? saved : lines;
 }
 
 struct listing *source_finder_list(struct source_finder *finder,

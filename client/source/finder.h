@@ -6,9 +6,8 @@
  */
 #pragma once
 
-#include "client/analysis/listing.h"
+#include "client/analysis/saved-source.h"
 
-#define SOURCE_MAX_BYTES ((size_t)16 << 20)
 #define BINARY_MAX_BYTES ((size_t)1 << 30)
 
 /* Borrows `view` and `folders`, which ends in NULL or is NULL. */
@@ -19,9 +18,6 @@ DEFINE_SCOPED(source_finder, source_finder_free)
 /* Never NULL: see its `problem`. It lives as long as the finder. */
 const struct source_lines *source_finder_find(struct source_finder *finder,
                                               const struct file_heat *file);
-/* Only what the profile carries of that file, or NULL. */
-const struct source_lines *source_finder_carried(struct source_finder *finder,
-                                                 const struct file_heat *file);
 
 /* The function with the source of each of its files. It borrows from `finder` and `function`. */
 struct listing *source_finder_list(struct source_finder *finder,

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "client/output/text/shorten.h"
+#include "client/present/escape.h"
 #include "common/error.h"
 
 #define DEFAULT (-1)
@@ -165,7 +166,7 @@ static void take_ink(const struct canvas *canvas, enum ink ink)
 
 int canvas_put(struct canvas *canvas, int y, int x, enum ink ink, const char *text)
 {
-    g_autofree char *safe = terminal_safe(text);
+    g_autofree char *safe = escape_for_terminal(text);
     if (x < 0 || move(y, x) == ERR)
         return x;
     take_ink(canvas, ink);
@@ -201,7 +202,7 @@ int canvas_put_name(struct canvas *canvas, int y, int x, int width, enum ink ink
 
 int canvas_put_start(struct canvas *canvas, int y, int x, int width, enum ink ink, const char *text)
 {
-    g_autofree char *safe = terminal_safe(text);
+    g_autofree char *safe = escape_for_terminal(text);
     if (terminal_width(safe) <= width)
         return canvas_put(canvas, y, x, ink, safe);
     char *end = safe;

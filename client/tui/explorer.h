@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "client/analysis/listing.h"
 #include "client/analysis/timeline.h"
 #include "client/tui/canvas.h"
 #include "client/tui/choices.h"
@@ -61,6 +62,9 @@ struct cursor {
     int scroll;
 };
 
+struct explorer;
+typedef int listing_callback(struct explorer *explorer, const struct listing *listing);
+
 /* Set by whoever gets the data. All is borrowed. */
 struct explorer_data {
     const struct profile *samples;
@@ -71,6 +75,9 @@ struct explorer_data {
     const char *view_path; /* where choices are kept */
     const char *problem;   /* why the data is not all there, or NULL */
     bool is_loading;
+    /* Reads the source of a function of the explorer's view, and returns what `callback` returns
+     * for its listing. The UI itself opens no files. */
+    int (*read_source)(struct explorer *explorer, uint32_t function, listing_callback *callback);
 };
 
 struct explorer {

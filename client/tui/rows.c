@@ -2,8 +2,8 @@
 
 #include "client/analysis/callers.h"
 #include "client/output/text/source-text.h"
-#include "client/output/text/summary-text.h"
-#include "client/source/finder.h"
+#include "client/present/escape.h"
+#include "client/present/view-description.h"
 #include "client/tui/tree-rows.h"
 
 /* Keys that set a function's rows apart in the callers pane. */
@@ -26,7 +26,7 @@ static void add_heading(struct explorer *explorer, const char *text)
 
 static void add_note(struct explorer *explorer, enum ink ink, const char *text)
 {
-    g_autofree char *safe = terminal_safe(text);
+    g_autofree char *safe = escape_for_terminal(text);
     long room = MAX(explorer->canvas->width - 4, 1);
     for (const char *rest = safe; *rest; rest += *rest == ' ') {
         const char *end = g_utf8_offset_to_pointer(rest, MIN(g_utf8_strlen(rest, -1), room));
@@ -171,14 +171,9 @@ static int hottest_row(const struct explorer *explorer)
     return hottest;
 }
 
-static int make_source(struct explorer *explorer)
+static int add_listing(struct explorer *explorer, const struct listing *listing)
 {
-    uint32_t function = find_subject(explorer);
-    if (!function)
-        return 0;
-    g_autoptr(GPtrArray) measured = lines_measure(explorer->view, &function, 1);
-    scoped(source_finder) finder = source_finder_new(explorer->view, explorer->data.source_folders);
-    scoped(listing) listing = source_finder_list(finder, measured->pdata[0]);
+    uint32_t function = listing->function->function;
     explorer->whole_ns = listing->function->heat.total_ns;
     for (guint i = 0; i < listing->files->len; i++)
         add_file(explorer, &g_array_index(listing->files, struct listing_file, i), function);
@@ -195,6 +190,12 @@ static int make_source(struct explorer *explorer)
     /* With no text to show, the reason for that matters most. */
     const struct listing_file *first = (const struct listing_file *)listing->files->data;
     return listing->files->len && !first->source->problem ? hottest_row(explorer) : 0;
+}
+
+static int make_source(struct explorer *explorer)
+{
+    uint32_t function = find_subject(explorer);
+    return function ? explorer->data.read_source(explorer, function, add_listing) : 0;
 }
 
 /* It lists the threads that are not picked too, so it has a view of its own. */
@@ -252,7 +253,7 @@ static int make_filters(struct explorer *explorer)
         if (choices_replace_focus(&explorer->choices))
             add_note(explorer, INK_FAINT, "The focus chosen here replaces any --focus.");
     }
-    g_auto(GStrv) caveats = summary_text_notes(explorer->view);
+    g_auto(GStrv) caveats = view_description_notes(explorer->view);
     if (*caveats || explorer->data.problem)
         add_heading(explorer, "Missing from the figures");
     if (explorer->data.problem)
@@ -278,7 +279,7 @@ int rows_make(struct explorer *explorer)
     explorer->whole_ns = view_path(explorer->view, 0)->total_ns;
     if (explorer->pane >= PANE_TAB_COUNT || explorer->view->summary.samples)
         return makers[explorer->pane](explorer);
-    g_autofree char *why = summary_text_why_empty(explorer->view);
+    g_autofree char *why = view_description_why_empty(explorer->view);
     add_note(explorer, INK_PLAIN, explorer->data.is_loading ? "Reading history..." : why);
     return 0;
 }

@@ -2,7 +2,7 @@
 
 #include "client/output/text/highlight.h"
 #include "client/output/text/shorten.h"
-#include "client/output/text/summary-text.h"
+#include "client/present/view-description.h"
 #include "client/tui/pane.h"
 #include "client/tui/timeline-bar.h"
 
@@ -76,7 +76,7 @@ static void draw_tabs(struct explorer *explorer, int y)
     }
     explorer->tabs_y = y;
 
-    g_autofree char *amount = summary_text_amount(explorer->view);
+    g_autofree char *amount = view_description_amount(explorer->view);
     g_autofree char *brief =
         g_strdup_printf("%s ms", format_milliseconds(view_path(explorer->view, 0)->total_ns).text);
     const char *text = x + 2 + terminal_width(amount) < canvas->width ? amount : brief;
@@ -136,7 +136,7 @@ static int draw_filters(struct explorer *explorer, int y)
 static int draw_caveats(struct explorer *explorer, int y)
 {
     struct canvas *canvas = explorer->canvas;
-    g_auto(GStrv) caveats = summary_text_notes(explorer->view);
+    g_auto(GStrv) caveats = view_description_notes(explorer->view);
     int x = 1;
     if (explorer->data.problem)
         x = canvas_print(canvas, y, x, INK_HOT, "! %s", explorer->data.problem) + 2;

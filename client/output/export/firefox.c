@@ -5,10 +5,10 @@
 #include <inttypes.h>
 
 #include "client/analysis/process-tree.h"
-#include "client/output/export/export-format.h"
+#include "client/output/export/export.h"
 #include "client/output/export/firefox-tables.h"
 #include "client/output/export/numbering.h"
-#include "client/output/text/summary-text.h"
+#include "client/present/view-description.h"
 #include "common/clock.h"
 
 #define PROCESSED_VERSION 70
@@ -126,7 +126,7 @@ static void gather_events(struct encoder *encoder)
     const GArray *events = encoder->view->profile->batch->events;
     for (guint i = 0; i < events->len; i++) {
         struct event *event = &g_array_index(events, struct event, i);
-        if (category_of(event) != FIREFOX_OTHER && export_format_keeps_event(encoder->view, event))
+        if (category_of(event) != FIREFOX_OTHER && export_keeps_event(encoder->view, event))
             g_ptr_array_add(lane_of(encoder, event->thread, event->time_ns)->events, event);
     }
 }
@@ -308,7 +308,7 @@ static void write_categories(FILE *file)
 
 static void write_caveats(const struct encoder *encoder)
 {
-    g_auto(GStrv) caveats = summary_text_notes(encoder->view);
+    g_auto(GStrv) caveats = view_description_notes(encoder->view);
     if (!*caveats)
         return;
     fputs(",\"extra\":[{\"label\":\"What is missing\",\"entries\":[", encoder->file);
@@ -344,7 +344,7 @@ static void write_meta(const struct encoder *encoder)
     fputc('}', file);
 }
 
-void format_write_firefox(FILE *file, const struct view *view)
+void export_firefox(FILE *file, const struct view *view)
 {
     scoped(process_tree) process_tree = process_tree_new(view);
     scoped(firefox_tables) tables = firefox_tables_new(view);

@@ -1,8 +1,8 @@
 /* Folded stacks, as flame graph tools read them: "process;root;…;leaf MICROSECONDS". */
 #include <inttypes.h>
 
-#include "client/output/export/export-format.h"
-#include "client/output/text/terminal.h"
+#include "client/output/export/export.h"
+#include "client/present/escape.h"
 #include "common/clock.h"
 
 static char *element_of(const struct function *function)
@@ -13,7 +13,7 @@ static char *element_of(const struct function *function)
         gunichar character = g_utf8_get_char(at);
         if (character == ';')
             character = ':';
-        g_string_append_unichar(element, terminal_is_unsafe(character) ? '?' : character);
+        g_string_append_unichar(element, escape_is_needed(character) ? '?' : character);
     }
     if (function->kind == FUNCTION_KERNEL)
         g_string_append(element, "_[k]");
@@ -122,7 +122,7 @@ static void write_lines(FILE *file, const struct view *view, const struct fold *
     }
 }
 
-void format_write_folded(FILE *file, const struct view *view)
+void export_folded(FILE *file, const struct view *view)
 {
     g_autofree struct element *elements = name_functions(view);
     g_autofree struct fold *folds = fold_paths(view, elements);

@@ -1,5 +1,4 @@
 client_sources += files(
-  'export-format.c',
   'firefox-tables.c',
   'firefox.c',
   'folded.c',

@@ -4,9 +4,9 @@
 
 #include <zlib.h>
 
-#include "client/output/export/export-format.h"
+#include "client/output/export/export.h"
 #include "client/output/export/numbering.h"
-#include "client/output/text/summary-text.h"
+#include "client/present/view-description.h"
 #include "common/clock.h"
 #include "proto/pprof.pb-c.h"
 
@@ -298,7 +298,7 @@ static void write_header(struct encoder *encoder)
         types[i].name_string = add_text(encoder, names[i]);
         types[i].unit_string = add_text(encoder, i == VALUE_COUNT ? "count" : "nanoseconds");
     }
-    g_auto(GStrv) caveats = summary_text_notes(encoder->view);
+    g_auto(GStrv) caveats = view_description_notes(encoder->view);
     g_autofree int64_t *comments = g_new(int64_t, g_strv_length(caveats));
 
     const struct view *view = encoder->view;
@@ -388,7 +388,7 @@ GBytes *pprof_encode_samples(const struct view *view, const GArray *samples)
     return encoder_finish(&encoder);
 }
 
-void format_write_pprof(FILE *file, const struct view *view)
+void export_pprof(FILE *file, const struct view *view)
 {
     g_autoptr(GBytes) bytes = pprof_encode(view);
     fwrite(g_bytes_get_data(bytes, NULL), 1, g_bytes_get_size(bytes), file);

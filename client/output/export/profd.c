@@ -1,5 +1,5 @@
 /* Our own format. It is encoded afresh, so it holds nothing of the samples that are left out. */
-#include "client/output/export/export-format.h"
+#include "client/output/export/export.h"
 #include "common/stream/chunk-writer.h"
 #include "common/stream/stream-file.h"
 
@@ -81,7 +81,7 @@ static void write_header(struct encoder *encoder)
     write_records(encoder);
 }
 
-bool export_format_keeps_event(const struct view *view, const struct event *event)
+bool export_keeps_event(const struct view *view, const struct event *event)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
     const struct selection *selection = view->filters->selection;
@@ -107,7 +107,7 @@ static void add_events(struct encoder *encoder)
 {
     const GArray *events = encoder->view->profile->batch->events;
     for (guint i = 0; i < events->len; i++)
-        if (export_format_keeps_event(encoder->view, &g_array_index(events, struct event, i)))
+        if (export_keeps_event(encoder->view, &g_array_index(events, struct event, i)))
             g_array_append_val(encoder->batch->events, g_array_index(events, struct event, i));
 }
 
@@ -127,9 +127,8 @@ static void write_samples(struct encoder *encoder)
 }
 
 /* They go last: a file that is cut short loses them before it loses a sample. */
-static void write_sources(struct encoder *encoder)
+static void write_sources(struct encoder *encoder, const GArray *sources)
 {
-    const GArray *sources = encoder->view->profile->batch->sources;
     for (guint i = 0; i < sources->len; i++) {
         struct source_text source = g_array_index(sources, struct source_text, i);
         g_bytes_ref(source.text);
@@ -139,7 +138,7 @@ static void write_sources(struct encoder *encoder)
         write_batch(encoder);
 }
 
-void format_write_profd(FILE *file, const struct view *view)
+void export_profd(FILE *file, const struct view *view, const GArray *excerpts)
 {
     scoped(file_packer) packer = file_packer_new(ZSTD_LEVEL);
     scoped(chunk_writer) writer = chunk_writer_new(0);
@@ -149,7 +148,8 @@ void format_write_profd(FILE *file, const struct view *view)
     write_header(&encoder);
     add_events(&encoder);
     write_samples(&encoder);
-    write_sources(&encoder);
+    if (excerpts)
+        write_sources(&encoder, excerpts);
     /* The lack of an End is what says that a stream is cut short. */
     if (!view->profile->ended)
         return;

@@ -3,7 +3,7 @@
 
 #include "client/output/html/page.h"
 #include "client/output/html/report.h"
-#include "client/output/text/diff-text.h"
+#include "client/present/diff-description.h"
 
 struct change_columns {
     struct column sides[SIDE_COUNT];
@@ -87,10 +87,10 @@ static void write_function_changes(FILE *file, const struct diff *diff, uint32_t
 
 static void write_normalization(FILE *file, const struct diff *diff)
 {
-    g_autofree char *normalization = diff_text_normalization(diff);
-    g_auto(GStrv) warnings = diff_text_warnings(diff);
+    g_autofree char *normalization = diff_description_normalization(diff);
+    g_auto(GStrv) warnings = diff_description_warnings(diff);
     page_write_string(file, "\"basis\":", normalization);
-    page_write_string(file, ",\"unit\":", diff_text_unit(diff));
+    page_write_string(file, ",\"unit\":", diff_description_unit(diff));
     fputs(",\"warnings\":[", file);
     for (size_t i = 0; warnings[i]; i++)
         page_write_string(file, i ? "," : "", warnings[i]);

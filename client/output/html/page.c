@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "client/output/json/document.h"
-#include "client/output/text/summary-text.h"
 #include "client/present/format.h"
+#include "client/present/view-description.h"
 
 #define DIGIT_BITS 5
 #define DIGIT_CONTINUES (1U << DIGIT_BITS)
@@ -71,10 +71,10 @@ void page_write_function(FILE *file, const char *before, const struct function *
 
 void page_write_summary(FILE *file, const struct view *view)
 {
-    g_autofree char *amount = summary_text_amount(view);
+    g_autofree char *amount = view_description_amount(view);
     g_autofree char *filters = filters_describe(view->filters);
-    g_autofree char *why_empty = view->summary.samples ? NULL : summary_text_why_empty(view);
-    g_auto(GStrv) caveats = summary_text_notes(view);
+    g_autofree char *why_empty = view->summary.samples ? NULL : view_description_why_empty(view);
+    g_auto(GStrv) caveats = view_description_notes(view);
     page_write_string(file, "{\"host\":", view->profile->host);
     page_write_string(
         file, ",\"period\":", format_range(view->range.since_ns, view->range.until_ns).text);

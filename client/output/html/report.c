@@ -257,7 +257,7 @@ static void write_words(struct report *report)
     page_end_json(file);
 }
 
-void report_write(FILE *file, const struct view *view)
+void report_write(FILE *file, const struct view *view, const GArray *excerpts)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
     scoped(timeline) timeline = timeline_new(view, TRACK_PROCESS, 1);
@@ -276,7 +276,7 @@ void report_write(FILE *file, const struct view *view)
     page_begin(file);
     write_paths(&report);
     write_samples(&report);
-    source_rows_write(file, view);
+    source_rows_write(file, view, excerpts);
     write_words(&report);
     page_finish(file);
 }

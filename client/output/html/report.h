@@ -6,7 +6,7 @@
 #include "client/analysis/diff.h"
 
 /* The only source in it is what the view's profile carries. */
-void report_write(FILE *file, const struct view *view);
+void report_write(FILE *file, const struct view *view, const GArray *excerpts);
 
 /* A differential flame graph, and the functions by their change. */
 void diff_report_write(FILE *file, const struct diff *diff, const char *const origins[SIDE_COUNT]);

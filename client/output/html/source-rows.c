@@ -1,8 +1,8 @@
 #include "client/output/html/source-rows.h"
 
 #include "client/analysis/functions.h"
+#include "client/analysis/saved-source.h"
 #include "client/output/html/page.h"
-#include "client/source/finder.h"
 
 /* A row's id is its place in the table, from 1. */
 struct row {
@@ -67,16 +67,16 @@ static void write_file(FILE *file, const struct view *view, uint32_t function,
     fputs("]}", file);
 }
 
-static void write_files(FILE *file, const struct view *view, struct intern_table *rows)
+static void write_files(FILE *file, const struct view *view, const GArray *excerpts,
+                        struct intern_table *rows)
 {
     g_autoptr(GPtrArray) functions = measure_user_code(view);
-    scoped(source_finder) finder = source_finder_new(view, NULL);
+    scoped(saved_source) saved = saved_source_new(excerpts);
     for (guint i = 0; i < functions->len; i++) {
         const struct function_heat *function = functions->pdata[i];
         for (guint j = 0; j < function->files->len; j++) {
             const struct file_heat *heat = &g_array_index(function->files, struct file_heat, j);
-            const struct source_lines *lines =
-                heat->file ? source_finder_carried(finder, heat) : NULL;
+            const struct source_lines *lines = heat->file ? saved_source_find(saved, heat) : NULL;
             if (lines)
                 write_file(file, view, function->function, heat, lines, rows);
         }
@@ -126,14 +126,14 @@ static void write_links(FILE *file, const struct view *view, const struct intern
     intern_table_clear(&links);
 }
 
-void source_rows_write(FILE *file, const struct view *view)
+void source_rows_write(FILE *file, const struct view *view, const GArray *excerpts)
 {
     struct intern_table rows;
     intern_table_init(&rows, sizeof(struct row));
     page_begin_json(file, "source");
     fputs("\"files\":[", file);
-    if (view->profile->batch->sources->len)
-        write_files(file, view, &rows);
+    if (excerpts && excerpts->len)
+        write_files(file, view, excerpts, &rows);
     fprintf(file, "],\"rowCount\":%u", rows.count);
     page_end_json(file);
     write_links(file, view, &rows);

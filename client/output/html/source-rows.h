@@ -8,4 +8,4 @@
 
 #include "client/model/view.h"
 
-void source_rows_write(FILE *file, const struct view *view);
+void source_rows_write(FILE *file, const struct view *view, const GArray *excerpts);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <json.h>
 
-#include "client/output/text/terminal.h"
+#include "client/present/escape.h"
 
 struct document {
     FILE *file;
@@ -20,7 +20,7 @@ char *document_quote(const char *text)
     for (const char *at = json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE);
          *at; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
-        if (character <= 0xffff && terminal_is_unsafe(character))
+        if (character <= 0xffff && escape_is_needed(character))
             g_string_append_printf(quoted, "\\u%04x", character);
         else
             g_string_append_unichar(quoted, character);

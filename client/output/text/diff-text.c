@@ -4,6 +4,8 @@
 #include "client/output/text/shorten.h"
 #include "client/output/text/summary-text.h"
 #include "client/output/text/table.h"
+#include "client/present/diff-description.h"
+#include "client/present/escape.h"
 #include "client/present/format.h"
 
 #define SCREENFUL_FUNCTIONS 15
@@ -35,64 +37,21 @@ static double percent_of_old(const struct change *change, int64_t time_ns)
     return 100.0 * (double)time_ns / (double)change->sides[SIDE_OLD].time_ns;
 }
 
-const char *diff_text_unit(const struct diff *diff)
-{
-    return diff->normalization.per == PER_SECOND ? "ms/s" : "ms";
-}
-
-char *diff_text_normalization(const struct diff *diff)
-{
-    enum extent old = diff->views[SIDE_OLD]->profile->extent;
-    enum extent new = diff->views[SIDE_NEW]->profile->extent;
-    const char *reason = "as one is a run and the other a stretch of time";
-    if (diff->normalization.was_stated)
-        reason = "as --per asks";
-    else if (old == EXTENT_UNKNOWN || new == EXTENT_UNKNOWN)
-        reason = "as it is not known whether both are runs";
-    else if (old == new)
-        reason = old == EXTENT_RUN ? "as both are runs" : "as both are stretches of time";
-    return g_strdup_printf(
-        "Compared %s, %s.",
-        diff->normalization.per == PER_SECOND ? "per second of data" : "in total", reason);
-}
-
-GStrv diff_text_warnings(const struct diff *diff)
-{
-    g_autoptr(GStrvBuilder) warnings = g_strv_builder_new();
-    if (diff->normalization.is_doubtful) {
-        g_autofree char *text = g_strdup_printf(
-            "the lengths differ, %s against %s, and totals are compared: add `--per second` for "
-            "stretches of time, or `--per run` for runs of the same work",
-            format_duration(diff->views[SIDE_OLD]->summary.data_ns).text,
-            format_duration(diff->views[SIDE_NEW]->summary.data_ns).text);
-        g_strv_builder_add(warnings, text);
-    }
-    const struct pattern *pattern = diff_uneven_pattern(diff);
-    if (pattern) {
-        g_autofree char *text = g_strdup_printf(
-            "--%s '%s' may mean other functions in one profile than in the other, where it fits "
-            "more closely: see `profctl functions` for each, and add MODULE: or (FILE)",
-            pattern_effect_name(pattern->effect), pattern->text);
-        g_strv_builder_add(warnings, text);
-    }
-    return g_strv_builder_end(warnings);
-}
-
 static void print_whole(const struct terminal *terminal, const struct diff *diff)
 {
-    g_autofree char *normalization = diff_text_normalization(diff);
+    g_autofree char *normalization = diff_description_normalization(diff);
     terminal_print_wrapped(terminal, STYLE_PLAIN, 2, normalization);
     const struct sampling *sampling = &diff->sampling;
     const struct change *cpu = &sampling->cpu;
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "CPU time: %s %s", signed_milliseconds(change_ns(cpu)).text,
-                    diff_text_unit(diff));
+                    diff_description_unit(diff));
     if (cpu->sides[SIDE_OLD].time_ns)
         g_string_append_printf(text, " (%+.1f%%)", percent_of_old(cpu, change_ns(cpu)));
     g_string_append_printf(text, ", %s the sampling noise of %s %s",
                            significance_total_is_noise(sampling) ? "within" : "beyond",
                            format_milliseconds(significance_total_noise_ns(sampling)).text,
-                           diff_text_unit(diff));
+                           diff_description_unit(diff));
     terminal_print_wrapped(terminal, STYLE_STRONG, 2, text->str);
 }
 
@@ -106,7 +65,7 @@ static void print_matching(const struct terminal *terminal, const struct diff *d
                                renaming->is_process ? "process" : "module",
                                renaming->names[SIDE_OLD], renaming->names[SIDE_NEW]);
     }
-    g_autofree char *safe = terminal_safe(text->str);
+    g_autofree char *safe = escape_for_terminal(text->str);
     if (*safe)
         terminal_print_wrapped(terminal, STYLE_PLAIN, 2, safe);
     if (diff->views[SIDE_OLD]->profile->wall != diff->views[SIDE_NEW]->profile->wall)
@@ -143,7 +102,7 @@ static GString *start_row(const struct report *report, const struct change *self
 
 static void append_heading(const struct report *report, GString *line, const char *time)
 {
-    g_autofree char *heading = g_strdup_printf("%s %s", time, diff_text_unit(report->diff));
+    g_autofree char *heading = g_strdup_printf("%s %s", time, diff_description_unit(report->diff));
     append_cell(report, line, STYLE_FAINT, heading, "  ");
 }
 
@@ -296,7 +255,8 @@ void diff_text_print(const struct terminal *terminal, const struct diff *diff,
                      const char *const origins[SIDE_COUNT], double min_percent)
 {
     struct report report = {terminal, diff, min_percent,
-                            .time_width = (int)(strlen("total ") + strlen(diff_text_unit(diff)))};
+                            .time_width =
+                                (int)(strlen("total ") + strlen(diff_description_unit(diff)))};
     for (int side = 0; side < SIDE_COUNT; side++) {
         g_autofree char *title =
             g_strconcat(side == SIDE_OLD ? "old: " : "new: ", origins[side], NULL);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "client/output/text/shorten.h"
+#include "client/present/escape.h"
 #include "common/clock.h"
 
 #define NAME_MIN_WIDTH 12
@@ -53,7 +54,7 @@ static struct figures figures_of(const struct region_group *group)
 
 static int width_of_name(const char *name)
 {
-    g_autofree char *safe = terminal_safe(name);
+    g_autofree char *safe = escape_for_terminal(name);
     return MIN(terminal_width(safe), NAME_MAX_WIDTH);
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "client/filter/function-query.h"
+#include "client/present/escape.h"
 
 /* Nobody reads template arguments that are nested deeper, in a name that is too long. */
 #define NESTING_SHOWN_MAX 3
@@ -81,7 +82,7 @@ static char *drop_middle(const char *safe, int width, const char *ellipsis)
 
 char *shorten_text(const struct terminal *terminal, const char *text, int width)
 {
-    g_autofree char *safe = terminal_safe(text);
+    g_autofree char *safe = escape_for_terminal(text);
     return drop_middle(safe, width, shorten_ellipsis(terminal));
 }
 
@@ -110,7 +111,7 @@ static char *shorten_name(const char *name, int width, const char *ellipsis)
 char *shorten_function(const struct terminal *terminal, const char *name, int width)
 {
     const char *ellipsis = shorten_ellipsis(terminal);
-    g_autofree char *safe = terminal_safe(name);
+    g_autofree char *safe = escape_for_terminal(name);
     if (terminal_width(safe) <= width || width < SPLIT_MIN_WIDTH)
         return shorten_name(safe, width, ellipsis);
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "client/output/text/shorten.h"
+#include "client/present/escape.h"
 #include "client/present/format.h"
 
 #define TITLE_NAME_WIDTH 160
@@ -27,7 +28,7 @@ char *source_text_safe(const char *text)
     g_auto(GStrv) parts = g_strsplit(text, "\t", -1);
     GString *line = g_string_new(NULL);
     for (char **part = parts; *part; part++) {
-        g_autofree char *safe = terminal_safe(*part);
+        g_autofree char *safe = escape_for_terminal(*part);
         int padding = part[1] ? TAB_WIDTH - terminal_width(safe) % TAB_WIDTH : 0;
         g_string_append_printf(line, "%s%*s", safe, padding, "");
     }
@@ -119,7 +120,7 @@ static void print_gap(const struct page *page)
 static void print_headings(const struct page *page, const char *title, const char *note)
 {
     g_autoptr(GString) text = g_string_new("\n");
-    g_autofree char *safe = terminal_safe(title);
+    g_autofree char *safe = escape_for_terminal(title);
     terminal_append(page->terminal, text, STYLE_STRONG, safe);
     terminal_append(page->terminal, text, STYLE_FAINT, note);
     g_string_append_c(text, '\n');
@@ -174,7 +175,7 @@ static const struct listing_file *file_of(const struct page *page,
 
 static void print_instruction(const struct page *page, const struct instruction *instruction)
 {
-    g_autofree char *target = terminal_safe(instruction->target ?: "");
+    g_autofree char *target = escape_for_terminal(instruction->target ?: "");
     /* A name says more than the operand that leads to it, and must not fall off the edge. */
     const char *operand =
         *target ? strstr(instruction->text, "qword") ?: strstr(instruction->text, "0x") : NULL;
@@ -222,7 +223,7 @@ static void print_title(const struct page *page, const struct view *view)
     const struct function *function = view_function(view, heat->function);
     g_autofree char *name =
         shorten_function(page->terminal, function_label(function), TITLE_NAME_WIDTH);
-    g_autofree char *module = terminal_safe(function->module);
+    g_autofree char *module = escape_for_terminal(function->module);
     g_autofree char *waiting =
         g_strdup_printf(" and %s ms waiting", format_milliseconds(heat->heat.off_cpu_ns).text);
     g_autofree char *title = g_strdup_printf(

@@ -16,16 +16,9 @@ struct terminal {
 
 struct terminal terminal_of(FILE *file);
 
-/* Valid UTF-8 in which control characters, direction overrides and invalid bytes are spelled out,
- * as "\x1b". The caller frees it. */
-char *terminal_safe(const char *text);
-
 /* How many columns safe text takes. */
 int terminal_width(const char *safe);
 int terminal_character_width(uint32_t character);
-
-/* Whether a terminal would obey this character, or draw it misleadingly. */
-bool terminal_is_unsafe(uint32_t character);
 
 enum style {
     STYLE_PLAIN,

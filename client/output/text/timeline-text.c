@@ -5,6 +5,8 @@
 #include "client/output/text/highlight.h"
 #include "client/output/text/shorten.h"
 #include "client/output/text/summary-text.h"
+#include "client/present/escape.h"
+#include "client/present/view-description.h"
 #include "common/clock.h"
 
 #define USUAL_COLUMNS 100
@@ -197,7 +199,7 @@ static void draw_stretch(const struct chart *chart, struct chart_row *row,
     int first = (int)stretch->first;
     int last = (int)stretch->last;
     g_autofree char *whole =
-        terminal_safe(function_label(view_function(chart->view, stretch->function)));
+        escape_for_terminal(function_label(view_function(chart->view, stretch->function)));
     int inside = last - first - 1;
     bool is_beside = inside < terminal_width(whole) && idle_after - 1 > inside;
     int room = is_beside ? idle_after - 1 : inside;
@@ -441,7 +443,7 @@ static char *describe_owner(const struct note *note)
         return note->mark->uid ? g_strdup_printf("  by user %u", note->mark->uid)
                                : g_strdup("  by root");
     g_autofree char *process =
-        terminal_safe(note->mark ? note->mark->process : note->process->name);
+        escape_for_terminal(note->mark ? note->mark->process : note->process->name);
     return g_strconcat(*process ? "  in " : "", process, NULL);
 }
 
@@ -539,7 +541,7 @@ void timeline_text_print_totals_header(const struct terminal *terminal, const st
     g_autofree char *filters = filters_describe(view->filters);
     g_autofree char *title = g_strdup_printf("%s on %s%s%s", origin, view->profile->host,
                                              *filters ? ", with " : "", filters);
-    g_autofree char *safe = terminal_safe(title);
+    g_autofree char *safe = escape_for_terminal(title);
     terminal_print_wrapped(terminal, STYLE_STRONG, 2, safe);
 
     g_autoptr(GString) line = g_string_new(NULL);
@@ -549,7 +551,7 @@ void timeline_text_print_totals_header(const struct terminal *terminal, const st
     g_string_printf(line, "%s ms of CPU in stored totals, by name; the figures below are peaks",
                     format_milliseconds(view->summary.cpu_ns).text);
     terminal_print_wrapped(terminal, STYLE_PLAIN, 2, line->str);
-    g_auto(GStrv) caveats = summary_text_notes(view);
+    g_auto(GStrv) caveats = view_description_notes(view);
     for (char **caveat = caveats; *caveat; caveat++) {
         g_string_printf(line, "! %s", *caveat);
         terminal_print_wrapped(terminal, STYLE_WARNING, 2, line->str);

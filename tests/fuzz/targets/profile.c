@@ -4,9 +4,9 @@
 #include <json.h>
 #include <string.h>
 
+#include "client/cli/export-format.h"
 #include "client/filter/view-file.h"
 #include "client/model/time-range.h"
-#include "client/output/export/export-format.h"
 #include "client/output/json/functions-json.h"
 #include "client/output/json/processes-json.h"
 #include "client/output/json/regions-json.h"
@@ -18,6 +18,7 @@
 #include "client/output/text/summary-text.h"
 #include "client/output/text/timeline-text.h"
 #include "client/output/text/tree-text.h"
+#include "client/present/escape.h"
 #include "common/stream/stream-file.h"
 #include "tests/fuzz/support/streams.h"
 
@@ -109,7 +110,7 @@ static void check_text(const char *text, size_t size)
 {
     g_assert_true(g_utf8_validate_len(text, size, NULL));
     for (const char *at = text; *at; at = g_utf8_next_char(at))
-        g_assert_true(*at == '\n' || !terminal_is_unsafe(g_utf8_get_char(at)));
+        g_assert_true(*at == '\n' || !escape_is_needed(g_utf8_get_char(at)));
 }
 
 static void check_json(const char *text, size_t size)
@@ -147,10 +148,14 @@ static void check_answer(const struct view *view, struct question question)
         .file = file, .columns = question.columns, .unicode = question.columns & 1};
     size_t answer = question.answer % ANSWER_COUNT;
     if (answer >= 2 * G_N_ELEMENTS(shows)) {
-        const char *format = formats[answer - 2 * G_N_ELEMENTS(shows)];
-        export_format_by_name(format, NULL)->write(file, view);
+        const struct export_format *format =
+            export_format_by_name(formats[answer - 2 * G_N_ELEMENTS(shows)], NULL);
+        if (format->write)
+            format->write(file, view);
+        else
+            format->write_with_source(file, view, view->profile->batch->sources);
         fclose(file);
-        if (g_str_equal(format, "profd"))
+        if (g_str_equal(format->name, "profd"))
             check_saved(view, text, size);
         return;
     }

@@ -1,7 +1,7 @@
 #include "tests/unit/client/profile-fixture.h"
 
 #include "client/model/time-range.h"
-#include "client/output/export/export-format.h"
+#include "client/output/export/export.h"
 
 struct fixture *fixture_new(void)
 {
@@ -106,7 +106,7 @@ char *fixture_folded(const struct view *view)
     g_autofree char *text = NULL;
     size_t size;
     FILE *file = open_memstream(&text, &size);
-    format_write_folded(file, view);
+    export_folded(file, view);
     fclose(file);
     g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
     qsort(lines, g_strv_length(lines), sizeof *lines, compare_lines);

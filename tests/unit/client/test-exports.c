@@ -2,7 +2,7 @@
 #include <json.h>
 #include <zlib.h>
 
-#include "client/output/export/export-format.h"
+#include "client/output/export/export.h"
 #include "client/output/export/pprof.h"
 #include "proto/pprof.pb-c.h"
 #include "tests/unit/client/profile-fixture.h"
@@ -62,12 +62,12 @@ static void test_units(void)
     pprof__profile__free_unpacked(profile, NULL);
 }
 
-static json_object *export_firefox(struct fixture *fixture)
+static json_object *parse_firefox(struct fixture *fixture)
 {
     g_autofree char *text = NULL;
     size_t size;
     FILE *file = open_memstream(&text, &size);
-    format_write_firefox(file, fixture_view(fixture));
+    export_firefox(file, fixture_view(fixture));
     fclose(file);
     return json_tokener_parse(text);
 }
@@ -84,7 +84,7 @@ static void test_reused_ids(void)
     scoped(fixture) fixture = fixture_new();
     add_process(fixture, 1, "/");
     add_process(fixture, 5, "/");
-    json_object *root = export_firefox(fixture);
+    json_object *root = parse_firefox(fixture);
     g_assert_cmpstr(text_at(root, "/threads/0/pid"), ==, "7");
     g_assert_cmpstr(text_at(root, "/threads/0/tid"), ==, "7");
     g_assert_cmpstr(text_at(root, "/threads/1/pid"), ==, "7.1");
@@ -97,7 +97,7 @@ static void test_pause(void)
     scoped(fixture) fixture = fixture_new();
     fixture_add(fixture, "app;main", 10)->time_ns += NS_PER_S;
     fixture_add(fixture, "app;main", 10);
-    json_object *root = export_firefox(fixture);
+    json_object *root = parse_firefox(fixture);
     g_assert_cmpstr(text_at(root, "/threads/0/samples/stack"), ==, "[ 1, null, null, 1 ]");
     g_assert_cmpstr(text_at(root, "/threads/0/samples/time"), ==,
                     "[ 0.000000, 10.000000, 990.000000, 1000.000000 ]");

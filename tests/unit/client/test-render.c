@@ -5,9 +5,10 @@
 #include "client/output/json/document.h"
 #include "client/output/json/tree-json.h"
 #include "client/output/text/shorten.h"
-#include "client/output/text/summary-text.h"
 #include "client/output/text/tree-text.h"
+#include "client/present/escape.h"
 #include "client/present/format.h"
+#include "client/present/view-description.h"
 #include "tests/unit/client/profile-fixture.h"
 
 #define DEFAULT_LIMITS ((struct tree_limits){.min_percent = -1})
@@ -160,7 +161,7 @@ static void test_shortening(void)
 static void test_hostile_text(void)
 {
     const char *name = "é\033\n\xc2\x9b\xff\"";
-    g_autofree char *safe = terminal_safe(name);
+    g_autofree char *safe = escape_for_terminal(name);
     g_assert_cmpstr(safe, ==, "é\\x1b\\x0a\\xc2\\x9b\\xff\"");
     g_autofree char *quoted = document_quote(name);
     g_assert_cmpstr(quoted, ==, "\"é\\u001b\\n\\u009b\ufffd\\\"\"");
@@ -172,7 +173,7 @@ static void test_caveats(void)
     fixture_add(fixture, "app;leaf", 1)->flags = SAMPLE_INCOMPLETE;
     fixture_add_event(fixture, EVENT_LOSS, NULL, 0)->value = 1200;
     fixture->profile->ended = false;
-    g_auto(GStrv) caveats = summary_text_caveats(fixture_view(fixture));
+    g_auto(GStrv) caveats = view_description_caveats(fixture_view(fixture));
     g_autofree char *text = g_strjoinv("\n", caveats);
     g_assert_cmpstr(text, ==,
                     "partial: the data is cut short, and later samples are missing\n"
@@ -184,13 +185,13 @@ static void test_stolen_time_is_noted_when_it_matters(void)
 {
     scoped(fixture) fixture = fixture_new();
     fixture_add(fixture, "app;work", 900)->stolen_us = 2000;
-    g_auto(GStrv) none = summary_text_notes(fixture_view(fixture));
+    g_auto(GStrv) none = view_description_notes(fixture_view(fixture));
     g_assert_null(none[0]);
 
     fixture_add(fixture, "app;work", 100)->stolen_us = 68000;
     fixture_add(fixture, "other;work", 100)->stolen_us = 50000;
     g_assert_true(filters_set(fixture->filters, "process", "app", 0, NULL));
-    g_auto(GStrv) notes = summary_text_notes(fixture_view(fixture));
+    g_auto(GStrv) notes = view_description_notes(fixture_view(fixture));
     g_assert_cmpstr(notes[0], ==,
                     "the hypervisor stole another 70.0 ms (7.0%), which is not counted");
     g_assert_cmpint(fixture->view->summary.cpu_ns, ==, NS_PER_S);

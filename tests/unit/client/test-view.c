@@ -2,7 +2,7 @@
 #include "client/analysis/callers.h"
 #include "client/analysis/functions.h"
 #include "client/analysis/tree.h"
-#include "client/output/export/export-format.h"
+#include "client/output/export/export.h"
 #include "common/stream/stream-file.h"
 #include "tests/unit/client/profile-fixture.h"
 
@@ -231,7 +231,7 @@ static void test_saved_file_reads_the_same(void)
     g_ptr_array_add(original->filters->selection->processes, g_strdup("one"));
     fixture_add(original, "one;main", 1)->stolen_us = 70;
     FILE *file = tmpfile();
-    format_write_profd(file, fixture_view(original));
+    export_profd(file, fixture_view(original), NULL);
     rewind(file);
 
     scoped(fixture) copy = fixture_new();

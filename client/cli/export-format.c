@@ -1,21 +1,19 @@
-#include "client/output/export/export-format.h"
+#include "client/cli/export-format.h"
 
+#include "client/output/export/export.h"
 #include "client/output/html/report.h"
 #include "common/error.h"
 
 static const struct export_format formats[] = {
-    {"profd", ".profd", "stacks, times, names and file paths", true, format_write_profd},
-    {"folded", ".folded", "names of processes and functions", false, format_write_folded},
-    {"html", ".html", "stacks, times, names and file paths", false, report_write},
-    {"pprof", ".pb.gz", "stacks, names and file paths", true, format_write_pprof},
+    {"profd", ".profd", "stacks, times, names and file paths", true,
+     .write_with_source = export_profd},
+    {"folded", ".folded", "names of processes and functions", false, .write = export_folded},
+    {"html", ".html", "stacks, times, names and file paths", false,
+     .write_with_source = report_write},
+    {"pprof", ".pb.gz", "stacks, names and file paths", true, .write = export_pprof},
     {"firefox", ".firefox.json", "stacks, times, names and file paths", false,
-     format_write_firefox},
+     .write = export_firefox},
 };
-
-bool export_format_carries_source(const struct export_format *format)
-{
-    return g_strv_contains((const char *const[]){"profd", "html", NULL}, format->name);
-}
 
 char *export_format_list(void)
 {

@@ -1,0 +1,17 @@
+/* Looks up source lines among the excerpts that a saved profile holds. It reads no files. */
+#pragma once
+
+#include "client/analysis/listing.h"
+
+/* The limit on one source file, and on all of a profile's excerpts together. */
+#define SOURCE_MAX_BYTES ((size_t)16 << 20)
+
+/* Copies the text of `excerpts` (struct source_text). */
+struct saved_source *saved_source_new(const GArray *excerpts);
+void saved_source_free(struct saved_source *saved);
+DEFINE_SCOPED(saved_source, saved_source_free)
+
+/* Returns the saved lines of the source file, or NULL if none belongs to the function that `file`
+ * describes. The result lives as long as `saved`. */
+const struct source_lines *saved_source_find(const struct saved_source *saved,
+                                             const struct file_heat *file);

@@ -1,0 +1,228 @@
+#include "client/present/view-description.h"
+
+#include "client/present/escape.h"
+#include "client/present/format.h"
+#include "common/clock.h"
+
+#define STOLEN_MIN_PERCENT 1
+
+G_GNUC_PRINTF(2, 3) static void add_phrase(GPtrArray *phrases, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(phrases, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+static struct short_text format_samples(uint64_t count)
+{
+    return format_counted(count, "sample", "samples");
+}
+
+static void add_losses(GPtrArray *phrases, const struct summary *summary)
+{
+    static const char *const endings[LOSS_CAUSE_COUNT] = {
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_UNKNOWN] = "lost",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL] = "lost: profd did not read them in time",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE] = "lost while waiting for unwind rules",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_MALFORMED] = "lost as malformed",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_SLOW_READER] = "lost: profctl did not read them in time",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND] =
+            "of processes and mappings lost: some names may be missing",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_MARKS] = "of marks and regions lost",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_NOT_UNWOUND] =
+            "missing: profd was still reading unwind rules",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_UNREAD] =
+            "or more missing: profd could not read all of the waiting",
+    };
+    for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
+        uint64_t count = summary->losses[cause];
+        struct short_text things = loss_cause_counts_samples(cause)
+                                       ? format_samples(count)
+                                       : format_counted(count, "record", "records");
+        if (count)
+            add_phrase(phrases, "%s %s", things.text, endings[cause] ?: "lost");
+    }
+}
+
+static void add_gaps(GPtrArray *phrases, const struct summary *summary)
+{
+    static const char *const reasons[GAP_CAUSE_COUNT] = {
+        [GAP_UNKNOWN] = "the data has a gap",
+        [GAP_NOT_RUNNING] = "profd was not running",
+        [GAP_BEFORE_HISTORY] = "history does not go back that far",
+        [GAP_DAMAGED] = "history is damaged",
+        [GAP_SUSPENDED] = "sampling was suspended",
+        [GAP_NEWER_FORMAT] = "a later release of profd wrote it",
+    };
+    for (int cause = 0; cause < GAP_CAUSE_COUNT; cause++)
+        if (summary->gaps_ns[cause])
+            add_phrase(phrases, "no data for %s of the range: %s",
+                       format_duration(summary->gaps_ns[cause]).text, reasons[cause]);
+}
+
+static void add_left_out(GPtrArray *phrases, const struct view *view)
+{
+    const struct summary *summary = &view->summary;
+    int64_t whole_ns = view_path(view, 0)->total_ns + summary->hidden_ns + summary->unfocused_ns;
+    if (summary->hidden_samples)
+        add_phrase(phrases, "%s ms (%s) hidden by --hide",
+                   format_milliseconds(summary->hidden_ns).text,
+                   format_percent(summary->hidden_ns, whole_ns).text);
+    if (summary->unfocused_samples)
+        add_phrase(phrases, "%s ms (%s) hidden as outside --focus",
+                   format_milliseconds(summary->unfocused_ns).text,
+                   format_percent(summary->unfocused_ns, whole_ns).text);
+    if (view->profile->left_out_ns)
+        add_phrase(phrases, "%s ms hidden by --hide or --focus when the file was saved",
+                   format_milliseconds(view->profile->left_out_ns).text);
+    for (guint i = 0; i < view->profile->patterns->len; i++) {
+        const struct pattern *pattern = view->profile->patterns->pdata[i];
+        g_autofree char *safe = escape_for_terminal(pattern->text);
+        if (pattern->effect == PATTERN_COLLAPSE)
+            add_phrase(phrases, "the file was saved with --collapse %s", safe);
+    }
+}
+
+static GPtrArray *list_caveats(const struct view *view)
+{
+    const struct summary *summary = &view->summary;
+    const struct profile *profile = view->profile;
+    GPtrArray *phrases = g_ptr_array_new();
+    if (!profile->ended && !profile->is_live)
+        add_phrase(phrases, "partial: the data is cut short, and later samples are missing");
+    if (profile->own_processes_only)
+        add_phrase(phrases, "partial: your own processes only; root and group profd see all");
+    add_left_out(phrases, view);
+    add_losses(phrases, summary);
+    add_gaps(phrases, summary);
+    if (summary->incomplete)
+        add_phrase(phrases, "%s (%s) did not reach a root: see [incomplete]",
+                   format_samples(summary->incomplete).text,
+                   format_percent((int64_t)summary->incomplete, (int64_t)summary->samples).text);
+    if (summary->suspended_samples)
+        add_phrase(phrases, "%s (%s ms) left out as suspended: --include-suspended shows them",
+                   format_samples(summary->suspended_samples).text,
+                   format_milliseconds(summary->suspended_ns).text);
+    if (profile->unnamed_locations)
+        add_phrase(phrases, "%s had no name yet: profd was still reading symbols",
+                   format_counted(profile->unnamed_locations, "address", "addresses").text);
+    return phrases;
+}
+
+static GStrv finish_list(GPtrArray *phrases)
+{
+    g_ptr_array_add(phrases, NULL);
+    return (GStrv)g_ptr_array_free(phrases, FALSE);
+}
+
+GStrv view_description_caveats(const struct view *view)
+{
+    return finish_list(list_caveats(view));
+}
+
+GStrv view_description_notes(const struct view *view)
+{
+    const struct summary *summary = &view->summary;
+    GPtrArray *phrases = list_caveats(view);
+    if (summary->stolen_ns >= MAX(summary->cpu_ns / 100 * STOLEN_MIN_PERCENT, NS_PER_MS))
+        add_phrase(phrases, "the hypervisor stole another %s ms (%s), which is not counted",
+                   format_milliseconds(summary->stolen_ns).text,
+                   format_percent(summary->stolen_ns, summary->cpu_ns).text);
+    return finish_list(phrases);
+}
+
+char *view_description_amount(const struct view *view)
+{
+    const struct summary *summary = &view->summary;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s ms of CPU", format_milliseconds(summary->cpu_ns).text);
+    if (summary->off_cpu_ns || view->profile->wall)
+        g_string_append_printf(text, " and %s ms of waiting",
+                               format_milliseconds(summary->off_cpu_ns).text);
+    g_string_append_printf(text, " in %s", format_samples(summary->samples).text);
+    return g_string_free(text, FALSE);
+}
+
+struct flag_list {
+    GString *flags;
+    const char *const *keys;
+};
+
+static void add_flag(const char *key, const char *value, void *context)
+{
+    struct flag_list *flag_list = context;
+    if (g_strv_contains(flag_list->keys, key))
+        g_string_append_printf(flag_list->flags, " --%s %s", key, value);
+}
+
+/* Those of the view's filters that have one of these keys, as flags. */
+static char *describe_filters(const struct view *view, const char *const *keys)
+{
+    struct flag_list flag_list = {g_string_new(NULL), keys};
+    filters_each(view->filters, add_flag, &flag_list);
+    return g_strchug(g_string_free(flag_list.flags, FALSE));
+}
+
+static const char *const selecting_keys[] = {"pid", "tid", "process", "thread", "unit", NULL};
+
+/* Filters apply one after another, and the last that any sample reaches is to blame. NULL if the
+ * range has no samples. */
+static char *blame_filter(const struct view *view)
+{
+    const struct summary *summary = &view->summary;
+    const char *const *keys = selecting_keys;
+    const char *const hiding[] = {"hide", NULL};
+    const char *const focusing[] = {"focus", NULL};
+    const char *const in_regions[] = {"region", "slower-than", NULL};
+    uint64_t left_out = summary->hidden_samples ?: summary->unfocused_samples;
+    if (left_out)
+        keys = summary->hidden_samples ? hiding : focusing;
+    else if ((left_out = view_count_selected(view, view->range)) && view->regions)
+        keys = in_regions;
+    else
+        left_out = summary->unselected_samples;
+    if (!left_out)
+        return NULL;
+    g_autofree char *flags = describe_filters(view, keys);
+    return g_strdup_printf("No samples match %s; without that, the range has %s.%s", flags,
+                           format_count(left_out).text,
+                           keys == in_regions ? " `profctl regions` lists names and lengths." : "");
+}
+
+char *view_description_why_empty(const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    const struct summary *summary = &view->summary;
+    int64_t length_ns = view->range.until_ns - view->range.since_ns;
+    if (summary->suspended_samples)
+        return g_strdup("No samples but suspended ones: --include-suspended shows them.");
+    char *blame = blame_filter(view);
+    if (blame)
+        return blame;
+    if (summary->gaps_ns[GAP_SUSPENDED] > length_ns / 2)
+        return g_strdup("No samples: `profctl suspend` had stopped sampling on the whole machine.");
+    if (length_ns && !summary->data_ns)
+        return g_strdup("No samples: there is no data for this range.");
+
+    /* The range is to blame only if another would help. History sends only the range and the
+     * processes that were asked for, so its reply does not tell what else it covers. */
+    struct range all = {profile->since_ns, profile->until_ns};
+    bool is_given = view->filters->since || view->filters->until;
+    if (view->filters->since && !length_ns && !profile->from_file)
+        return g_strdup("No samples between --since and --until: --since must be in the past, and "
+                        "before --until.");
+    if ((!length_ns && is_given) ||
+        (length_ns < all.until_ns - all.since_ns && view_count_selected(view, all)))
+        return g_strdup_printf("No samples between --since and --until: the data covers %s.",
+                               format_range(profile->since_ns, profile->until_ns).text);
+    const char *covered =
+        summary->data_ns < length_ns ? "the part of this range that has data" : "this range";
+    g_autofree char *selection = describe_filters(view, selecting_keys);
+    if (*selection)
+        return g_strdup_printf("No samples match %s: nothing of the kind ran in %s.", selection,
+                               covered);
+    if (!profile->ended && !profile->is_live)
+        return g_strdup("No samples: the data is cut short before the first.");
+    return g_strdup_printf("No samples: nothing was on a CPU for long enough in %s.", covered);
+}
