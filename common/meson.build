@@ -6,6 +6,7 @@ common_dep = declare_dependency(
     'duration.c',
     'error.c',
     'selection.c',
+    'spawn.c',
     'stream/batch.c',
     'stream/chunk-reader.c',
     'stream/chunk-table.c',

@@ -9,9 +9,9 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/spawn.h"
 #include "daemon/config.h"
 #include "daemon/os/log.h"
-#include "daemon/os/spawn.h"
 #include "daemon/rights.h"
 #include "daemon/server/descriptor-limit.h"
 #include "daemon/server/listener.h"

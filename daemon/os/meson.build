@@ -10,7 +10,6 @@ os_dep = declare_dependency(
     'mount-info.c',
     'path-fd.c',
     'procfs.c',
-    'spawn.c',
     'timed-call.c',
     'timer.c',
     'user-totals.c',

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/error.h"
-#include "daemon/os/spawn.h"
+#include "common/spawn.h"
 
 /* A clock and two rings. */
 #define EACH_CPU 3

@@ -12,7 +12,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
-#include "daemon/os/spawn.h"
+#include "common/spawn.h"
 #include "daemon/os/timer.h"
 #include "worker/protocol/channel.h"
 #include "worker/worker.h"

@@ -1,4 +1,4 @@
-#include "daemon/os/spawn.h"
+#include "common/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>
