@@ -30,7 +30,9 @@ subdir('daemon')
 subdir('client')
 subdir('client/libprofd')
 
-# Side by side in the build tree, so that profctl finds profd before either is installed.
+# Side by side in the build tree, so that the programs find each other before they are installed.
+profd_worker = executable('profd-worker', worker_main, dependencies: worker_dependencies,
+  install: true, install_dir: get_option('libexecdir'))
 profd = executable('profd', profd_main, dependencies: daemon_dep, install: true)
 profctl = executable('profctl', profctl_main, dependencies: client_dep, install: true)
 executable('profd-push', profd_push_main, push_sources, dependencies: push_dependencies,

@@ -26,33 +26,41 @@ void spawn_prepare(void)
             open("/dev/null", O_RDWR);
 }
 
-/* It shares our memory and our descriptors. The table that close_range() gives it has only the
- * reserved ones, so the others are never closed. Before Linux 5.9 it must take them all. */
-__attribute__((no_sanitize_address)) static int run_child(void *pointer)
+/*
+ * The child shares our memory and our descriptor table, with the program as standard output.
+ * close_range() gives the child a table of its own that holds only the reserved descriptors, so the
+ * others are never copied or closed. Before Linux 5.9 the child has to copy them all.
+ */
+__attribute__((no_sanitize_address, no_sanitize_thread)) static int run_child(void *pointer)
 {
     struct launch *launch = pointer;
-    bool is_apart =
+    bool has_own_table =
         close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE) == 0 || unshare(CLONE_FILES) == 0;
-    if (is_apart && setsid() >= 0 && dup2(STDOUT_FILENO, STDIN_FILENO) >= 0 &&
-        close(STDOUT_FILENO) == 0 && open("/dev/null", O_WRONLY) == STDOUT_FILENO)
-        execve("/proc/self/exe", launch->arguments, launch->environment);
+    int program_fd = has_own_table ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+    if (program_fd >= 0 && setsid() >= 0 && close(STDOUT_FILENO) == 0 &&
+        open("/dev/null", O_WRONLY) == STDOUT_FILENO)
+        fexecve(program_fd, launch->arguments, launch->environment);
     launch->failure = errno;
     return 1;
 }
 
-pid_t spawn_self(char *const *arguments, char *const *environment, int input_fd)
+pid_t spawn_program(int program_fd, char *const *arguments, char *const *environment, int input_fd)
 {
-    /* Only the three lowest descriptors reach the child, so the input borrows one's place. */
-    scoped_fd int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    if (output < 0 || dup2(input_fd, STDOUT_FILENO) < 0)
+    /* Only the three lowest descriptors reach the child, so two of them are lent for the call. */
+    scoped_fd int saved_input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    scoped_fd int saved_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (saved_input < 0 || saved_output < 0)
         return -1;
 
     struct launch launch = {arguments, environment, 0};
     g_autofree char *stack = g_malloc(CHILD_STACK_BYTES);
-    pid_t pid = clone(run_child, stack + CHILD_STACK_BYTES,
-                      CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &launch);
+    pid_t pid = -1;
+    if (dup2(program_fd, STDOUT_FILENO) >= 0 && dup2(input_fd, STDIN_FILENO) >= 0)
+        pid = clone(run_child, stack + CHILD_STACK_BYTES,
+                    CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &launch);
     int failure = pid < 0 ? errno : launch.failure;
-    dup2(output, STDOUT_FILENO);
+    dup2(saved_input, STDIN_FILENO);
+    dup2(saved_output, STDOUT_FILENO);
     if (!failure)
         return pid;
     if (pid > 0)

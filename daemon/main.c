@@ -3,7 +3,6 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 
@@ -16,7 +15,6 @@
 #include "daemon/server/descriptor-limit.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/server.h"
-#include "worker/worker.h"
 
 #define EXIT_USAGE 2
 /* profd.service starts profd again after this status, and does not count it as a failure. */
@@ -154,9 +152,6 @@ static bool run(int argc, char **argv, GError **error)
 
 int main(int argc, char **argv)
 {
-    if (argc == 4 && strcmp(argv[1], WORKER_FLAG) == 0)
-        return worker_main(argv[2], argv[3]);
-
     setlocale(LC_CTYPE, "");
     g_autoptr(GError) error = NULL;
     if (run(argc, argv, &error))

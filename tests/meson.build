@@ -1,3 +1,12 @@
+# A program looks for profd-worker in its own folder. A folder whose tests start workers, or make a
+# symbolizer, says custom_target(kwargs: worker_beside_tests).
+worker_beside_tests = {
+  'input': profd_worker,
+  'output': 'profd-worker',
+  'command': [find_program('ln'), '--force', '@INPUT@', '@OUTPUT@'],
+  'build_by_default': true,
+}
+
 subdir('unit')
 subdir('bench')
 subdir('fuzz')

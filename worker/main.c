@@ -1,5 +1,7 @@
-#include "worker/worker.h"
-
+/*
+ * profd-worker: all parsing of ELF and DWARF happens in this program, inside a sandbox. It answers
+ * requests on its standard input, a socket, until the socket is closed.
+ */
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,6 +13,7 @@
 #include "worker/elf/part-ranges.h"
 #include "worker/names/name-reader.h"
 #include "worker/protocol/channel.h"
+#include "worker/protocol/launch.h"
 #include "worker/rules/rule-reader.h"
 #include "worker/sandbox.h"
 
@@ -47,17 +50,6 @@ static void open_file_free(void *pointer)
     g_free(file);
 }
 
-/* Valid until the next call. NULL once the daemon is gone. */
-static const Profd__WorkerRequest *receive(struct worker *worker, int *fd)
-{
-    for (;;) {
-        g_autoptr(GError) error = NULL;
-        const Profd__WorkerRequest *request = framing_next(worker->requests, &error);
-        if (request || error || channel_receive(SOCKET_FD, worker->requests, fd) <= 0)
-            return request;
-    }
-}
-
 static int ask_for_debug_file(void *context, enum debug_file_kind kind, const char *name,
                               unsigned index)
 {
@@ -70,8 +62,9 @@ static int ask_for_debug_file(void *context, enum debug_file_kind kind, const ch
 
     struct worker *worker = context;
     int fd = -1;
-    const Profd__WorkerRequest *answer =
-        channel_send(SOCKET_FD, &reply.base, -1) ? receive(worker, &fd) : NULL;
+    const Profd__WorkerRequest *answer = channel_send(SOCKET_FD, &reply.base, -1)
+                                             ? channel_await(SOCKET_FD, worker->requests, &fd)
+                                             : NULL;
     worker->has_borrowed_file |= answer && answer->is_borrowed;
     return fd;
 }
@@ -218,7 +211,7 @@ static void release_pages(struct worker *worker)
 static bool serve_one(struct worker *worker)
 {
     scoped_fd int fd = -1;
-    const Profd__WorkerRequest *request = receive(worker, &fd);
+    const Profd__WorkerRequest *request = channel_await(SOCKET_FD, worker->requests, &fd);
     if (!request)
         return false;
 
@@ -260,24 +253,28 @@ static void report_lack_of_memory(void)
     signal(SIGTRAP, on_abort);
 }
 
-int worker_main(const char *role, const char *memory_bytes)
+int main(int argc, char **argv)
 {
     const char *const roles[] = {WORKER_ROLE_RULES, WORKER_ROLE_NAMES, WORKER_ROLE_LINES, NULL};
-    struct ucred daemon;
-    socklen_t size = sizeof daemon;
-    if (!g_strv_contains(roles, role) ||
-        getsockopt(SOCKET_FD, SOL_SOCKET, SO_PEERCRED, &daemon, &size) < 0) {
-        fputs("profd: " WORKER_FLAG " is for profd's own use: see profd --help\n", stderr);
+    struct ucred parent;
+    socklen_t size = sizeof parent;
+    bool has_socket = getsockopt(SOCKET_FD, SOL_SOCKET, SO_PEERCRED, &parent, &size) == 0;
+    if (has_socket && argc == 2 && g_str_equal(argv[1], WORKER_VERSION_QUERY))
+        _exit(dprintf(SOCKET_FD, "%s", PROFD_VERSION) < 0);
+    if (!has_socket || argc != 3 || !g_strv_contains(roles, argv[1])) {
+        fputs("profd-worker: this program is started by profd, not by hand: see profd(8)\n",
+              stderr);
         return 2;
     }
+    const char *role = argv[1];
     g_autofree char *name = g_strconcat("profd-", role, NULL);
     prctl(PR_SET_NAME, name);
     report_lack_of_memory();
     closefrom(STDERR_FILENO + 1);
 
     g_autoptr(GError) error = NULL;
-    if (!sandbox_enter(daemon.pid, g_ascii_strtoull(memory_bytes, NULL, 10), &error)) {
-        fprintf(stderr, "profd: %s\n", error->message);
+    if (!sandbox_enter(parent.pid, g_ascii_strtoull(argv[2], NULL, 10), &error)) {
+        fprintf(stderr, "profd-worker: %s\n", error->message);
         return 1;
     }
 

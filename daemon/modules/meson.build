@@ -1,4 +1,4 @@
-modules_dependencies = [process_dep, worker_dep, libbpf]
+modules_dependencies = [process_dep, worker_protocol_dep, libbpf]
 
 modules_dep = declare_dependency(
   link_with: static_library('modules',

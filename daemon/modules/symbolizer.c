@@ -16,6 +16,7 @@ struct symbolizer {
     struct file_table *mapped;
     struct kernel_code *kernel;
     struct generated_code *generated;
+    struct worker_program *worker_program;
     struct worker_client *workers[NEED_COUNT];
     struct module *vdso; /* this and the next are made on first use */
     struct module *vdso_32_bit;
@@ -57,7 +58,8 @@ static int report_progress(sd_event_source *source G_GNUC_UNUSED, uint64_t now_u
 struct symbolizer *symbolizer_new(sd_event *loop, struct symbolizer_listener listener,
                                   GError **error)
 {
-    struct blocking_pool *pool = blocking_pool_new(loop, error);
+    scoped(worker_program) program = worker_program_open(error);
+    struct blocking_pool *pool = program ? blocking_pool_new(loop, error) : NULL;
     if (!pool)
         return NULL;
 
@@ -72,7 +74,8 @@ struct symbolizer *symbolizer_new(sd_event *loop, struct symbolizer_listener lis
     symbolizer->kernel = kernel_code_new(loop, modules, pool);
     symbolizer->generated = generated_code_new(loop, modules, pool, symbolizer->copies);
     for (enum need need = 0; need < NEED_COUNT; need++)
-        symbolizer->workers[need] = worker_client_new(loop, need, &symbolizer->budget);
+        symbolizer->workers[need] = worker_client_new(loop, program, need, &symbolizer->budget);
+    symbolizer->worker_program = g_steal_pointer(&program);
     symbolizer->progress_timer = timer_new(loop, report_progress, symbolizer);
     symbolizer->listener = listener;
     memory_budget_measure_daemon(&symbolizer->budget, 0);
@@ -83,6 +86,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 {
     for (enum need need = 0; need < NEED_COUNT; need++)
         worker_client_free(symbolizer->workers[need]);
+    worker_program_free(symbolizer->worker_program);
     kernel_code_free(symbolizer->kernel);
     module_set_free(symbolizer->modules);
     generated_code_free(symbolizer->generated);

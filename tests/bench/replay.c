@@ -14,7 +14,6 @@
 #include "daemon/capture/kernel-support.h"
 #include "daemon/history/store.h"
 #include "daemon/pipeline/pipeline.h"
-#include "worker/worker.h"
 
 #define FREQUENCY_HZ 999
 #define RING_BYTES (16u << 20)
@@ -160,8 +159,6 @@ static double cpu_seconds(const struct pipeline *pipeline)
 
 int main(int argc, char **argv)
 {
-    if (argc == 4 && strcmp(argv[1], WORKER_FLAG) == 0)
-        return worker_main(argv[2], argv[3]);
     if (argc < 3 || !kernel_nested_namespace()) {
         fputs("usage, in a PID namespace of its own: replay STATE_DIR COMMAND...\n", stderr);
         return 2;

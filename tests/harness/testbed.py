@@ -28,7 +28,7 @@ def public_folder() -> Iterator[Path]:
 
 def copy_binaries(folder: Path) -> Path:
     """The build tree may lie where other users cannot reach it."""
-    for name in ("profd", "profctl"):
+    for name in ("profd", "profd-worker", "profctl"):
         assert (BUILD / name).exists(), f"no {BUILD / name}: build it, or set PROFD_BUILD"
         shutil.copy(BUILD / name, folder)
     return folder

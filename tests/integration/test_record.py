@@ -24,7 +24,7 @@ def either_daemon(request, testbed):
 
 def profd_processes(record):
     return [pid for pid in descendants(record.pid)
-            if Path(f"/proc/{pid}/exe").resolve().name == "profd"]
+            if Path(f"/proc/{pid}/exe").resolve().name in ("profd", "profd-worker")]
 
 
 def test_prints_the_tree_and_keeps_the_profile(either_daemon, profctl, build):

@@ -57,3 +57,13 @@ ssize_t channel_receive(int socket_fd, struct framing *framing, int *fd)
     framing_feed(framing, bytes, size);
     return size;
 }
+
+const void *channel_await(int socket_fd, struct framing *framing, int *fd)
+{
+    for (;;) {
+        g_autoptr(GError) error = NULL;
+        const void *message = framing_next(framing, &error);
+        if (message || error || channel_receive(socket_fd, framing, fd) <= 0)
+            return message;
+    }
+}

@@ -1,16 +1,20 @@
-/* The stream socket between the daemon and a worker: messages, each with at most one descriptor. */
+/*
+ * The stream socket between a worker and the program that started it. It carries the messages of
+ * proto/worker.proto, each with at most one descriptor.
+ */
 #pragma once
 
 #include "common/stream/framing.h"
 
-#define WORKER_ROLE_RULES "rules"
-#define WORKER_ROLE_NAMES "names"
-#define WORKER_ROLE_LINES "lines"
 #define WORKER_MESSAGE_MAX_BYTES (16u << 20)
 
-/* Borrows `fd`, which may be -1. False unless all of the message went. */
+/* Sends `fd` along unless it is -1, and does not close it. False unless the whole message went. */
 bool channel_send(int socket_fd, const ProtobufCMessage *message, int fd);
 
-/* Feeds `framing` from one read, and returns as read() does. A descriptor that came replaces *fd;
- * with a NULL `fd`, the kernel drops it. */
+/* Reads once into `framing`, and returns what read() would. If a descriptor arrives, it replaces
+ * *fd. With a NULL `fd`, the kernel drops the descriptor. */
 ssize_t channel_receive(int socket_fd, struct framing *framing, int *fd);
+
+/* Blocks until a whole message has arrived. The message is valid until the next call. Returns NULL
+ * if the socket is closed or the message is malformed. */
+const void *channel_await(int socket_fd, struct framing *framing, int *fd);

@@ -9,7 +9,6 @@
 #include "daemon/modules/workers/worker-reply.h"
 #include "daemon/os/log.h"
 #include "daemon/os/timer.h"
-#include "worker/protocol/channel.h"
 
 #define BATCH_MAX_LOCATIONS 256
 #define OPENINGS_MAX 32
@@ -435,12 +434,13 @@ static bool on_reply(void *context, const Profd__WorkerReply *reply)
     return true;
 }
 
-struct worker_client *worker_client_new(sd_event *loop, enum need need,
-                                        struct memory_budget *budget)
+struct worker_client *worker_client_new(sd_event *loop, const struct worker_program *program,
+                                        enum need need, struct memory_budget *budget)
 {
     struct worker_client *client = g_new0(struct worker_client, 1);
     const struct role *role = &roles[need];
-    struct worker_settings settings = {role->name, role->cpu_limit_s, on_reply, on_ended, client};
+    struct worker_settings settings = {program,  role->name, role->cpu_limit_s,
+                                       on_reply, on_ended,   client};
     client->need = need;
     client->role = role;
     client->memory = (struct worker_memory){.budget = budget, .sizes = &role->sizes};

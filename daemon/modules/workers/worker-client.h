@@ -7,9 +7,10 @@
 #include "daemon/modules/memory-budget.h"
 #include "daemon/modules/module-set.h"
 #include "daemon/modules/symbolizer.h"
+#include "worker/protocol/launch.h"
 
-struct worker_client *worker_client_new(sd_event *loop, enum need need,
-                                        struct memory_budget *budget);
+struct worker_client *worker_client_new(sd_event *loop, const struct worker_program *program,
+                                        enum need need, struct memory_budget *budget);
 /* Before the modules, whose references it does not give back. */
 void worker_client_free(struct worker_client *client);
 

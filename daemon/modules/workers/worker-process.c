@@ -12,10 +12,8 @@
 
 #include "common/clock.h"
 #include "common/error.h"
-#include "common/spawn.h"
 #include "daemon/os/timer.h"
 #include "worker/protocol/channel.h"
-#include "worker/worker.h"
 
 /* Asleep this long with a reply owed, it is reading from a stuck mount. */
 #define ASLEEP_LIMIT_S 2
@@ -173,46 +171,20 @@ static int on_watchdog(sd_event_source *source, uint64_t now_us G_GNUC_UNUSED, v
     return 0;
 }
 
-/* Nothing of the daemon's environment, but what it takes to run the same executable. */
-static char **worker_environment(void)
-{
-    static const char *const kept[] = {"LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS"};
-    char **environment = g_new0(char *, 1);
-    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
-        if (g_getenv(kept[i]))
-            environment = g_environ_setenv(environment, kept[i], g_getenv(kept[i]), TRUE);
-    return environment;
-}
-
-/* Returns an errno. */
-static int spawn(pid_t *pid, const char *role, size_t memory_bytes, int socket_fd)
-{
-    g_auto(GStrv) environment = worker_environment();
-    g_autofree char *memory = g_strdup_printf("%zu", memory_bytes);
-    char *arguments[] = {"profd", WORKER_FLAG, (char *)role, memory, NULL};
-    *pid = spawn_self(arguments, environment, socket_fd);
-    return *pid < 0 ? errno : 0;
-}
-
 bool worker_process_start(struct worker_process *worker, size_t memory_bytes, GError **error)
 {
-    int pair[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
-        return error_from_errno(error, "cannot make a socket for a worker");
-    scoped_fd int ours = pair[0];
-    scoped_fd int theirs = pair[1];
-    fcntl(ours, F_SETFL, O_NONBLOCK);
-
-    int status = -sd_event_add_io(worker->loop, &worker->input, ours, EPOLLIN, on_input, worker);
-    if (status <= 0)
-        status = spawn(&worker->pid, worker->settings.role, memory_bytes, theirs);
-    if (status > 0) {
-        worker->input = sd_event_source_disable_unref(worker->input);
-        worker->pid = 0;
-        errno = status;
-        return error_from_errno(error, "cannot start a worker");
+    pid_t pid = worker_program_start(worker->settings.program, worker->settings.role, memory_bytes,
+                                     &worker->socket_fd, error);
+    if (pid < 0)
+        return false;
+    worker->pid = pid;
+    fcntl(worker->socket_fd, F_SETFL, O_NONBLOCK);
+    if (error_is_negated(sd_event_add_io(worker->loop, &worker->input, worker->socket_fd, EPOLLIN,
+                                         on_input, worker))) {
+        error_from_errno(error, "cannot watch a worker's socket");
+        worker_process_stop(worker);
+        return false;
     }
-    worker->socket_fd = g_steal_fd(&ours);
     g_clear_pointer(&worker->replies, framing_free);
     worker->replies = framing_new(&profd__worker_reply__descriptor, WORKER_MESSAGE_MAX_BYTES);
     return true;

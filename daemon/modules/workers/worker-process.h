@@ -7,6 +7,7 @@
 
 #include "daemon/modules/memory-budget.h"
 #include "proto/worker.pb-c.h"
+#include "worker/protocol/launch.h"
 
 enum worker_end {
     WORKER_CRASHED, /* or was killed by someone else, or spoke nonsense */
@@ -16,6 +17,7 @@ enum worker_end {
 };
 
 struct worker_settings {
+    const struct worker_program *program;
     const char *role;
     unsigned cpu_limit_s; /* for one reply */
     /* Returns false when the reply is malformed, which ends the worker. */

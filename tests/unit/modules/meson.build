@@ -1,3 +1,5 @@
+custom_target(kwargs: worker_beside_tests)
+
 libraries = []
 foreach name : ['alpha', 'omega']
   libraries += shared_module(name, 'library.c',
@@ -8,7 +10,8 @@ endforeach
 
 foreach name : ['debug-search', 'kernel-symbols', 'part-copies', 'sharing', 'symbolizer']
   test(name,
-    executable('test-' + name, 'test-' + name + '.c', dependencies: runtimes_dep),
+    executable('test-' + name, 'test-' + name + '.c',
+      dependencies: [runtimes_dep, name == 'part-copies' ? [rules_dep, names_dep] : []]),
     depends: libraries,
     suite: 'modules',
     protocol: 'tap',

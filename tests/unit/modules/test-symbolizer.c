@@ -15,7 +15,6 @@
 #include "daemon/modules/rule-table.h"
 #include "daemon/modules/symbolizer.h"
 #include "daemon/os/mapping-probe.h"
-#include "worker/worker.h"
 
 #define DESCRIPTOR_LIMIT 256
 
@@ -484,8 +483,6 @@ static void add_test(const char *name, void (*test)(struct fixture *, const void
 
 int main(int argc, char **argv)
 {
-    if (argc == 4 && g_str_equal(argv[1], WORKER_FLAG))
-        return worker_main(argv[2], argv[3]);
     g_test_init(&argc, &argv, NULL);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTOR_LIMIT, DESCRIPTOR_LIMIT});
     if (geteuid() == 0) {

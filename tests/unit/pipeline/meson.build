@@ -1,3 +1,5 @@
+custom_target(kwargs: worker_beside_tests)
+
 foreach name : ['pending-queue', 'raw-sample']
   test(name,
     executable('test-' + name, 'test-' + name + '.c', dependencies: pipeline_dep),

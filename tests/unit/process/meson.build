@@ -1,3 +1,5 @@
+custom_target(kwargs: worker_beside_tests)
+
 foreach name : ['mapping-table', 'process-table']
   test(name,
     executable('test-' + name, 'test-' + name + '.c', dependencies: runtimes_dep),

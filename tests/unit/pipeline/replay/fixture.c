@@ -7,7 +7,6 @@
 #include "daemon/os/procfs.h"
 #include "tests/unit/pipeline/replay/fake-clock.h"
 #include "tests/unit/pipeline/replay/recording.h"
-#include "worker/worker.h"
 
 #define FREQUENCY_HZ 99
 #define POLL_INTERVAL_US 1000
@@ -78,8 +77,6 @@ static void tear_down(struct fixture *fixture, const void *)
 
 void fixture_init(int *argc, char ***argv)
 {
-    if (*argc == 4 && strcmp((*argv)[1], WORKER_FLAG) == 0)
-        exit(worker_main((*argv)[2], (*argv)[3]));
     sigset_t blocked;
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGCHLD);
