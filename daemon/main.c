@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "common/spawn.h"
 #include "daemon/config.h"
+#include "daemon/os/blocking-pool.h"
 #include "daemon/os/log.h"
 #include "daemon/rights.h"
 #include "daemon/server/descriptor-limit.h"
@@ -83,16 +84,16 @@ static bool needs_restart(const struct config *config, const struct store *store
     return g_strv_contains((const char *const *)managed, path);
 }
 
-static bool serve(sd_event *loop, const struct config *config, int listen_fd, struct store *store,
-                  const bool *stopping, GError **error)
+static bool serve(sd_event *loop, struct blocking_pool *pool, const struct config *config,
+                  int listen_fd, struct store *store, const bool *stopping, GError **error)
 {
     struct daemon_facts facts = {config->state_dir, config->retention_ns, clock_boot_ns(), 0};
     struct recorder_options options = {config->is_private ? 0 : config->frequency_hz,
                                        config->no_bpf};
-    scoped(recorder) recorder = recorder_new(loop, store, &options, error);
+    scoped(recorder) recorder = recorder_new(loop, pool, store, &options, error);
     if (!recorder)
         return false;
-    struct server *server = server_new(loop, listen_fd, recorder, store, &facts, error);
+    struct server *server = server_new(loop, pool, listen_fd, recorder, store, &facts, error);
     if (!server)
         return false;
 
@@ -136,6 +137,9 @@ static bool run(int argc, char **argv, GError **error)
     g_autoptr(sd_event) loop = loop_new(config, &stopping, error);
     if (!loop)
         return false;
+    scoped(blocking_pool) pool = blocking_pool_new(loop, error);
+    if (!pool)
+        return false;
     struct store_options options = {
         .directory = config->state_dir,
         .retention_ns = config->retention_ns,
@@ -147,7 +151,7 @@ static bool run(int argc, char **argv, GError **error)
     if (!store)
         return false;
     scoped(listener) listener = listener_open(config->socket, error);
-    return listener && serve(loop, config, listener->fd, store, &stopping, error);
+    return listener && serve(loop, pool, config, listener->fd, store, &stopping, error);
 }
 
 int main(int argc, char **argv)

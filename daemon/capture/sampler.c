@@ -36,6 +36,7 @@
 #define BLIND_SPELL_PAUSE_NS (500 * NS_PER_MS)
 
 struct sampler {
+    struct blocking_pool *pool;
     struct capture_program *program; /* NULL without BPF */
     char *why_no_bpf;
     struct proc_steal *steal; /* NULL with BPF */
@@ -245,7 +246,8 @@ void sampler_read_soon(struct sampler *sampler, unsigned delay_ms)
         arm_extra_reading(sampler, interval_us);
 }
 
-struct sampler *sampler_new(sd_event *loop, uint32_t base_hz, bool no_bpf, GError **error)
+struct sampler *sampler_new(sd_event *loop, struct blocking_pool *pool, uint32_t base_hz,
+                            bool no_bpf, GError **error)
 {
     if (kernel_is_boot_clock_shifted())
         return error_set(error, ERROR_FAILED,
@@ -253,6 +255,7 @@ struct sampler *sampler_new(sd_event *loop, uint32_t base_hz, bool no_bpf, GErro
                          "do not follow: run profd outside it");
 
     scoped(sampler) sampler = g_new0(struct sampler, 1);
+    sampler->pool = pool;
     sampler->base_hz = sampler->clock_hz = base_hz;
     sampler->possible_cpus = MAX(libbpf_num_possible_cpus(), 1);
     sampler->cpus = g_new0(struct cpu_events *, sampler->possible_cpus);
@@ -443,7 +446,7 @@ bool sampler_start_waits(struct sampler *sampler, GError **error)
                          sampler->why_no_bpf);
     if (sampler->waits)
         return true;
-    sampler->waits = wait_program_load(error);
+    sampler->waits = wait_program_load(sampler->pool, error);
     if (!sampler->waits)
         return false;
     int fd = wait_program_ring_fd(sampler->waits);

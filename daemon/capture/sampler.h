@@ -5,6 +5,7 @@
 
 #include "daemon/capture/capture-program.h"
 #include "daemon/capture/kernel-event.h"
+#include "daemon/os/blocking-pool.h"
 
 #define FREQUENCY_MAX_HZ 10000
 
@@ -17,7 +18,8 @@ struct sampler_state {
 
 /* Sideband is gathered from now on. With a `base_hz` of 0, only processes that have a rate of
  * their own are sampled. */
-struct sampler *sampler_new(sd_event *loop, uint32_t base_hz, bool no_bpf, GError **error);
+struct sampler *sampler_new(sd_event *loop, struct blocking_pool *pool, uint32_t base_hz,
+                            bool no_bpf, GError **error);
 void sampler_free(struct sampler *sampler);
 DEFINE_SCOPED(sampler, sampler_free)
 

@@ -8,6 +8,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "daemon/capture/kernel-support.h"
+#include "daemon/os/thread-sync.h"
 
 #include "daemon/capture/bpf/waits.skel.h"
 
@@ -17,29 +18,33 @@
 #define PASS_CPU_PERCENT 5
 /* A pass that waits for a page keeps its thread and its ring after the program is freed. */
 #define STUCK_PROGRAMS_MAX 4
-#define THREAD_NAME "waits"
 
-/* The iterator can sleep on a process's memory, so it has a thread, which shares this. */
+/* The iterator can sleep on a process's memory, so it runs as a job in the blocking pool. The job
+ * and the event loop share this struct. */
 struct wait_program {
     struct waits_skeleton *skeleton;
     int iterator_fd;
     uint64_t failed_passes; /* atomic */
+    unsigned references;    /* atomic */
 
-    GMutex lock; /* of what follows */
-    GCond changed;
+    pthread_mutex_t lock; /* protects the fields below */
+    pthread_cond_t changed;
     bool is_stopped;
     bool has_news;
     int64_t settle_until_ns;
     int64_t settled_ns;
 };
 
-static void clear(void *pointer)
+static void unref(void *pointer)
 {
     struct wait_program *program = pointer;
+    if (__atomic_sub_fetch(&program->references, 1, __ATOMIC_ACQ_REL) > 0)
+        return;
     fd_close(&program->iterator_fd);
     waits_skeleton__destroy(program->skeleton);
-    g_mutex_clear(&program->lock);
-    g_cond_clear(&program->changed);
+    pthread_mutex_destroy(&program->lock);
+    pthread_cond_destroy(&program->changed);
+    g_free(program);
 }
 
 static int64_t thread_cpu_us(void)
@@ -61,33 +66,36 @@ static int64_t run_pass(struct wait_program *program, bool is_closing)
     return MAX((thread_cpu_us() - before_us) * 100 / PASS_CPU_PERCENT, PASS_INTERVAL_US);
 }
 
-static void *run_passes(void *context)
+static void run_passes(void *context)
 {
     struct wait_program *program = context;
-    g_mutex_lock(&program->lock);
+    pthread_mutex_lock(&program->lock);
     while (!program->is_stopped) {
         bool is_closing = program->settled_ns < program->settle_until_ns;
         bool is_due = is_closing || program->has_news;
         program->has_news = false;
-        g_mutex_unlock(&program->lock);
+        pthread_mutex_unlock(&program->lock);
 
         int64_t began_ns = clock_boot_ns();
         is_due |= __atomic_exchange_n(&program->skeleton->bss->has_unread, 0, __ATOMIC_SEQ_CST);
         int64_t rest_us = is_due ? run_pass(program, is_closing) : PASS_INTERVAL_US;
 
-        g_mutex_lock(&program->lock);
+        pthread_mutex_lock(&program->lock);
         if (is_closing)
             program->settled_ns = began_ns;
         /* Uneven, or a loop with the same period would always be met at the same step. */
         rest_us = (int64_t)((double)rest_us * g_random_double_range(0.7, 1));
         if (!program->is_stopped && !program->has_news &&
             program->settled_ns >= program->settle_until_ns)
-            g_cond_wait_until(&program->changed, &program->lock, g_get_monotonic_time() + rest_us);
+            condition_wait_until(&program->changed, &program->lock,
+                                 g_get_monotonic_time() + rest_us);
     }
-    g_mutex_unlock(&program->lock);
-    g_atomic_rc_box_release_full(program, clear);
-    return NULL;
+    pthread_mutex_unlock(&program->lock);
 }
+
+static const struct queue_type passes_queue = {STUCK_PROGRAMS_MAX, "waits"};
+static const struct job_type passes_job = {
+    .run = run_passes, .free = unref, .queue = &passes_queue};
 
 static bool load(struct wait_program *program, GError **error)
 {
@@ -103,58 +111,41 @@ static bool load(struct wait_program *program, GError **error)
     malloc_trim(0); /* the kernel's BTF took megabytes */
 
     program->iterator_fd = fcntl(bpf_link__fd(skeleton->links.read_waits), F_DUPFD_CLOEXEC, 0);
-    if (program->iterator_fd < 0)
-        return error_from_errno(error, "cannot keep the iterator for --wall");
-    GThread *thread =
-        g_thread_try_new(THREAD_NAME, run_passes, g_atomic_rc_box_acquire(program), error);
-    if (thread)
-        g_thread_unref(thread);
-    else
-        g_atomic_rc_box_release_full(program, clear);
-    return thread;
+    return program->iterator_fd >= 0 ||
+           error_from_errno(error, "cannot keep the iterator for --wall");
 }
 
-/* Nothing owns the threads of freed programs, so the kernel is asked. */
-static int count_threads(void)
+struct wait_program *wait_program_load(struct blocking_pool *pool, GError **error)
 {
-    int count = 0;
-    g_autoptr(GDir) tasks = g_dir_open("/proc/self/task", 0, NULL);
-    for (const char *task = NULL; tasks && (task = g_dir_read_name(tasks));) {
-        g_autofree char *path = g_strdup_printf("/proc/self/task/%s/comm", task);
-        g_autofree char *name = NULL;
-        if (g_file_get_contents(path, &name, NULL, NULL) && g_str_equal(name, THREAD_NAME "\n"))
-            count++;
-    }
-    return count;
-}
-
-struct wait_program *wait_program_load(GError **error)
-{
-    if (count_threads() >= STUCK_PROGRAMS_MAX) {
+    if (blocking_pool_count_all(pool, &passes_queue) >= STUCK_PROGRAMS_MAX) {
         error_set(error, ERROR_FAILED,
                   "leave out --wall for now: %d earlier uses still wait for a process's memory, "
                   "which is the limit; look for a hung file system",
                   STUCK_PROGRAMS_MAX);
         return NULL;
     }
-    struct wait_program *program = g_atomic_rc_box_new0(struct wait_program);
+    struct wait_program *program = g_new0(struct wait_program, 1);
     program->iterator_fd = -1;
-    g_mutex_init(&program->lock);
-    g_cond_init(&program->changed);
-    if (load(program, error))
-        return program;
-    g_atomic_rc_box_release_full(program, clear);
-    return NULL;
+    program->references = 1;
+    pthread_mutex_init(&program->lock, NULL);
+    condition_init(&program->changed);
+    if (!load(program, error)) {
+        unref(program);
+        return NULL;
+    }
+    program->references++;
+    blocking_pool_start(pool, 0, &passes_job, program, NULL);
+    return program;
 }
 
 void wait_program_free(struct wait_program *program)
 {
     waits_skeleton__detach(program->skeleton);
-    g_mutex_lock(&program->lock);
+    pthread_mutex_lock(&program->lock);
     program->is_stopped = true;
-    g_cond_signal(&program->changed);
-    g_mutex_unlock(&program->lock);
-    g_atomic_rc_box_release_full(program, clear);
+    pthread_cond_signal(&program->changed);
+    pthread_mutex_unlock(&program->lock);
+    unref(program);
 }
 
 int wait_program_ring_fd(const struct wait_program *program)
@@ -174,9 +165,9 @@ void wait_program_choose(struct wait_program *program, const struct process_rate
         else
             bpf_map_delete_elem(map, &rates[i].pid);
     }
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&program->lock);
+    scoped_lock(&program->lock);
     program->has_news = true;
-    g_cond_signal(&program->changed);
+    pthread_cond_signal(&program->changed);
 }
 
 void wait_program_drop(struct wait_program *program, uint32_t pid)
@@ -186,10 +177,10 @@ void wait_program_drop(struct wait_program *program, uint32_t pid)
 
 bool wait_program_settle(struct wait_program *program, int64_t until_ns)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&program->lock);
+    scoped_lock(&program->lock);
     if (until_ns > program->settle_until_ns) {
         program->settle_until_ns = until_ns;
-        g_cond_signal(&program->changed);
+        pthread_cond_signal(&program->changed);
     }
     return program->settled_ns >= until_ns;
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "daemon/capture/capture-program.h"
+#include "daemon/os/blocking-pool.h"
 
 /* Loads and attaches them. No process is chosen yet. */
-struct wait_program *wait_program_load(GError **error);
+struct wait_program *wait_program_load(struct blocking_pool *pool, GError **error);
 /* Detaches them at once. They are unloaded when the thread has finished. */
 void wait_program_free(struct wait_program *program);
 

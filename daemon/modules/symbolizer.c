@@ -8,7 +8,6 @@
 #include "daemon/runtimes/perf-map/generated-code.h"
 
 struct symbolizer {
-    struct blocking_pool *pool;
     struct memory_budget budget;
     struct copy_cache *copies;
     struct module_set *modules;
@@ -55,18 +54,16 @@ static int report_progress(sd_event_source *source G_GNUC_UNUSED, uint64_t now_u
     return 0;
 }
 
-struct symbolizer *symbolizer_new(sd_event *loop, struct symbolizer_listener listener,
-                                  GError **error)
+struct symbolizer *symbolizer_new(sd_event *loop, struct blocking_pool *pool,
+                                  struct symbolizer_listener listener, GError **error)
 {
     scoped(worker_program) program = worker_program_open(error);
-    struct blocking_pool *pool = program ? blocking_pool_new(loop, error) : NULL;
-    if (!pool)
+    if (!program)
         return NULL;
 
     struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
     struct module_set *modules =
         module_set_new((struct module_listener){on_wanted, on_closed, on_progress, symbolizer});
-    symbolizer->pool = pool;
     symbolizer->modules = modules;
     symbolizer->copies = copy_cache_new(&symbolizer->budget);
     symbolizer->files = file_modules_new(modules, pool, symbolizer->copies);
@@ -93,14 +90,8 @@ void symbolizer_free(struct symbolizer *symbolizer)
     file_table_free(symbolizer->mapped);
     file_modules_free(symbolizer->files);
     copy_cache_free(symbolizer->copies);
-    blocking_pool_free(symbolizer->pool);
     sd_event_source_disable_unref(symbolizer->progress_timer);
     g_free(symbolizer);
-}
-
-struct blocking_pool *symbolizer_pool(const struct symbolizer *symbolizer)
-{
-    return symbolizer->pool;
 }
 
 struct module *symbolizer_map_file(struct symbolizer *symbolizer, const struct mapped_file *file)

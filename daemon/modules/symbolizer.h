@@ -26,14 +26,12 @@ struct symbolizer_listener {
 };
 
 /* The caller has blocked SIGCHLD and ignores SIGPIPE. */
-struct symbolizer *symbolizer_new(sd_event *loop, struct symbolizer_listener listener,
-                                  GError **error);
-/* Ends the workers. Every reference to a module has been given back. */
+struct symbolizer *symbolizer_new(sd_event *loop, struct blocking_pool *pool,
+                                  struct symbolizer_listener listener, GError **error);
+/* Ends the workers. Every reference to a module has been given back, and the event loop
+ * will not run again before the pool is freed. */
 void symbolizer_free(struct symbolizer *symbolizer);
 DEFINE_SCOPED(symbolizer, symbolizer_free)
-
-/* Its threads, for other work that may block. */
-struct blocking_pool *symbolizer_pool(const struct symbolizer *symbolizer);
 
 /* Each returns a new reference, and never fails or blocks. A file's may be a placeholder. */
 struct module *symbolizer_map_file(struct symbolizer *symbolizer, const struct mapped_file *file);

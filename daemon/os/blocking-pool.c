@@ -1,103 +1,143 @@
+/* This file uses pthread locks and embedded list links, because ThreadSanitizer cannot see GLib's
+ * locks or its allocator for links. */
 #include "daemon/os/blocking-pool.h"
 
 #include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <sys/eventfd.h>
 
 #include "common/error.h"
-#include "common/scoped.h"
+#include "daemon/os/thread-sync.h"
 #include "daemon/os/timer.h"
 
-#define LANE_MAX_THREADS 4
-#define MAX_THREADS 256
+/* The most threads that jobs with a time limit may use together. */
+#define LIMITED_THREADS_MAX 256
 #define STACK_BYTES (512u << 10)
+#define IDLE_THREAD_US (2 * G_USEC_PER_SEC)
+#define TICK_MS 1000
 
-/* Where threads leave their jobs. Counted, because a thread may outlive the loop. */
-struct mailbox {
-    GAsyncQueue *jobs;
-    int event_fd;
-};
+static const struct queue_type default_queue = {.max_threads = 4};
+/* Closes have separate queues, so that they do not wait behind stuck opens. */
+static const struct queue_type close_queue = {.max_threads = 4};
 
-struct lane {
+struct queue_id {
+    const struct queue_type *type;
     uint64_t key;
+};
+
+/* A queue exists only while it has jobs. */
+struct queue {
+    struct queue_id id;
     GQueue waiting;
-    unsigned threads;
-    unsigned abandoned; /* of those */
+    unsigned threads; /* includes the threads of abandoned jobs */
+    unsigned abandoned;
     bool is_starved;
+    GList starved_link;
 };
 
-enum job_state {
-    JOB_RUNNING,
-    JOB_RETURNED,
-    JOB_ABANDONED
-};
-
-struct job {
+struct blocking_job {
     const struct job_type *type;
     void *data;
     void *context;
-    struct lane *lane;
-    struct mailbox *mailbox;
-    _Atomic enum job_state state;
-    unsigned age_s; /* in ticks, so that time in which the daemon was stopped does not count */
+    struct queue_id queue;
+    GList link;     /* in the queue's `waiting`, then in the pool's `timed`, then in `done` */
+    unsigned age_s; /* counted in ticks, so that time while the daemon is stopped is left out */
+    bool is_abandoned;
+    bool is_refused;
+    bool is_cancelled; /* used only by the event loop */
+};
+
+struct thread {
+    struct blocking_pool *pool;
+    struct blocking_job *job; /* NULL while the thread is idle */
+    pthread_cond_t has_job;
+    GList idle_link;
 };
 
 struct blocking_pool {
-    struct mailbox *mailbox;
-    GHashTable *lanes;
-    GQueue running; /* without the abandoned */
-    GQueue refused; /* found no thread, and are yet to be told */
-    GQueue starved; /* struct lane: those that wait for another lane's thread to end */
-    unsigned threads;
-    sd_event_source *mail;
+    sd_event_source *done_source;
     sd_event_source *tick;
+
+    pthread_mutex_t lock;     /* protects the fields below, and all queues, jobs and threads */
+    pthread_cond_t job_ended; /* for blocking_pool_drain() */
+    unsigned references;      /* the owner and each thread, because threads can outlive the owner */
+    bool is_freed;
+    bool is_ticking;
+    int done_fd;        /* an eventfd that wakes the event loop */
+    GHashTable *queues; /* struct queue_id -> struct queue */
+    GQueue timed;       /* running jobs that have a time limit and are not yet abandoned */
+    GQueue done;        /* jobs that wait for the event loop to finish them */
+    GQueue starved;     /* queues that have jobs, and could not get a single thread */
+    GQueue idle;        /* threads, the most recently used first, so that spare ones time out */
+    unsigned limited_threads;
 };
 
-static void job_free(void *pointer)
+static guint queue_id_hash(const void *pointer)
 {
-    struct job *job = pointer;
+    const struct queue_id *id = pointer;
+    return g_direct_hash(id->type) ^ (guint)(id->key ^ id->key >> 32);
+}
+
+static gboolean queue_id_equal(const void *left, const void *right)
+{
+    const struct queue_id *a = left;
+    const struct queue_id *b = right;
+    return a->type == b->type && a->key == b->key;
+}
+
+static struct queue *find_queue(const struct blocking_pool *pool, struct queue_id id)
+{
+    return g_hash_table_lookup(pool->queues, &id);
+}
+
+static void *pop(GQueue *list)
+{
+    GList *link = g_queue_pop_head_link(list);
+    return link ? link->data : NULL;
+}
+
+static void job_free(struct blocking_job *job)
+{
     if (job->data)
         job->type->free(job->data);
     g_free(job);
 }
 
-static void mailbox_clear(void *pointer)
+/* A refused close would have to run in the event loop, so a close waits as long as it must. */
+static bool can_be_refused(const struct blocking_job *job)
 {
-    struct mailbox *mailbox = pointer;
-    g_async_queue_unref(mailbox->jobs);
-    fd_close(&mailbox->event_fd);
+    return job->type->limit_s && job->queue.type != &close_queue;
 }
 
-static void lane_free(void *pointer)
+static void hand_to_loop(struct blocking_pool *pool, struct blocking_job *job)
 {
-    struct lane *lane = pointer;
-    g_queue_clear_full(&lane->waiting, job_free);
-    g_free(lane);
+    g_queue_push_tail_link(&pool->done, &job->link);
+    eventfd_write(pool->done_fd, 1);
 }
 
-static bool leave_running(struct job *job, enum job_state state)
+static void unlock_and_unref(struct blocking_pool *pool)
 {
-    enum job_state expected = JOB_RUNNING;
-    return atomic_compare_exchange_strong(&job->state, &expected, state);
+    bool is_last = --pool->references == 0;
+    pthread_mutex_unlock(&pool->lock);
+    if (!is_last)
+        return;
+    g_hash_table_unref(pool->queues);
+    pthread_cond_destroy(&pool->job_ended);
+    pthread_mutex_destroy(&pool->lock);
+    g_free(pool);
 }
 
-static void *run_job(void *pointer)
-{
-    struct job *job = pointer;
-    struct mailbox *mailbox = job->mailbox;
-    job->type->run(job->data);
-    if (!leave_running(job, JOB_RETURNED) && job->data)
-        job->type->free(g_steal_pointer(&job->data));
+static void *run_thread(void *pointer);
 
-    g_async_queue_push(mailbox->jobs, job);
-    eventfd_write(mailbox->event_fd, 1);
-    g_atomic_rc_box_release_full(mailbox, mailbox_clear);
-    return NULL;
-}
-
-static bool start_thread(struct blocking_pool *pool, struct job *job)
+/* Gives the job to an idle thread or a new one. Returns false if no thread can be created. */
+static bool assign_thread(struct blocking_pool *pool, struct blocking_job *job)
 {
+    struct thread *thread = pop(&pool->idle);
+    if (thread) {
+        thread->job = job;
+        pthread_cond_signal(&thread->has_job);
+        return true;
+    }
     sigset_t all;
     sigfillset(&all);
     pthread_attr_t attributes;
@@ -106,128 +146,195 @@ static bool start_thread(struct blocking_pool *pool, struct job *job)
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     pthread_attr_setsigmask_np(&attributes, &all);
 
-    job->mailbox = g_atomic_rc_box_acquire(pool->mailbox);
-    pthread_t thread;
-    bool is_started = pthread_create(&thread, &attributes, run_job, job) == 0;
+    thread = g_new(struct thread, 1);
+    *thread = (struct thread){.pool = pool, .job = job, .idle_link.data = thread};
+    pthread_t id;
+    bool is_started = pthread_create(&id, &attributes, run_thread, thread) == 0;
     pthread_attr_destroy(&attributes);
-    if (!is_started)
-        g_atomic_rc_box_release_full(job->mailbox, mailbox_clear);
+    if (is_started)
+        pool->references++;
+    else
+        g_free(thread);
     return is_started;
 }
 
-static void run_close(void *fd)
+/* True if all close threads for the queue are stuck, so that more opens would leak descriptors. */
+static bool are_closes_stuck(const struct blocking_pool *pool, const struct queue *queue)
 {
-    fd_close(fd);
+    const struct queue *closes = find_queue(pool, (struct queue_id){&close_queue, queue->id.key});
+    return queue->id.type == &default_queue && closes &&
+           closes->abandoned == close_queue.max_threads;
 }
 
-static void free_close(void *fd)
+/* Starts the jobs that there is room for, and refuses the jobs that only stuck threads could make
+ * room for. Frees the queue if it is empty. */
+static void advance_queue(struct blocking_pool *pool, struct queue *queue)
 {
-    fd_close(fd);
-    g_free(fd);
-}
-
-static const struct job_type close_job = {.run = run_close, .free = free_close, .limit_s = 2};
-
-/* A lane of their own, so that closes do not wait for stuck opens. */
-static uint64_t closing_key(uint64_t key)
-{
-    return ~key;
-}
-
-/* What the lane opened now could not be closed. */
-static bool cannot_close(const struct blocking_pool *pool, const struct lane *lane)
-{
-    uint64_t key = closing_key(lane->key);
-    const struct lane *closing = g_hash_table_lookup(pool->lanes, &key);
-    return closing && closing->abandoned == LANE_MAX_THREADS;
-}
-
-/* Starts the jobs that it has room for, and refuses those that have no hope. May free the lane. */
-static void advance_lane(struct blocking_pool *pool, struct lane *lane)
-{
-    while (lane->waiting.length > 0) {
-        struct job *job = g_queue_peek_head(&lane->waiting);
-        /* A close that was refused would run in the loop, so it waits as long as it must. */
-        bool is_close = job->type == &close_job;
-        bool has_room = lane->threads < LANE_MAX_THREADS &&
-                        (is_close || (pool->threads < MAX_THREADS && !cannot_close(pool, lane)));
-        if (has_room && start_thread(pool, job)) {
-            g_queue_push_tail(&pool->running, g_queue_pop_head(&lane->waiting));
-            lane->threads++;
-            pool->threads++;
-            timer_arm(pool->tick, 1000);
-        } else if (lane->threads == 0 && pool->threads >= MAX_THREADS && pool->running.length > 0) {
-            if (!lane->is_starved)
-                g_queue_push_tail(&pool->starved, lane);
-            lane->is_starved = true;
+    for (struct blocking_job *job; (job = g_queue_peek_head(&queue->waiting));) {
+        bool is_pool_full = pool->limited_threads >= LIMITED_THREADS_MAX;
+        bool has_room = queue->threads < queue->id.type->max_threads &&
+                        (!can_be_refused(job) || (!is_pool_full && !are_closes_stuck(pool, queue)));
+        if (has_room && assign_thread(pool, job)) {
+            pop(&queue->waiting);
+            queue->threads++;
+            if (job->type->limit_s) {
+                pool->limited_threads++;
+                g_queue_push_tail_link(&pool->timed, &job->link);
+            }
+        } else if (!queue->threads &&
+                   (!can_be_refused(job) || (is_pool_full && pool->timed.length > 0))) {
+            if (!queue->is_starved)
+                g_queue_push_tail_link(&pool->starved, &queue->starved_link);
+            queue->is_starved = true;
             break;
-        } else if (lane->threads == (is_close ? 0 : lane->abandoned)) {
-            g_queue_push_tail(&pool->refused, g_queue_pop_head(&lane->waiting));
-            eventfd_write(pool->mailbox->event_fd, 1);
+        } else if (can_be_refused(job) && queue->threads == queue->abandoned) {
+            job->is_refused = true;
+            hand_to_loop(pool, pop(&queue->waiting));
         } else {
             break;
         }
     }
-    if (lane->threads == 0 && !lane->is_starved)
-        g_hash_table_remove(pool->lanes, &lane->key);
+    if (!queue->threads && !queue->is_starved)
+        g_hash_table_remove(pool->queues, &queue->id);
 }
 
 static void advance_starved(struct blocking_pool *pool)
 {
     for (guint left = pool->starved.length; left > 0; left--) {
-        struct lane *lane = g_queue_pop_head(&pool->starved);
-        lane->is_starved = false;
-        advance_lane(pool, lane);
+        struct queue *queue = pop(&pool->starved);
+        queue->is_starved = false;
+        advance_queue(pool, queue);
     }
 }
 
-static int on_mail(sd_event_source *source G_GNUC_UNUSED, int fd, uint32_t events G_GNUC_UNUSED,
-                   void *context)
+/* The tick runs only while a job can time out or a queue has to try again for a thread. */
+static bool needs_tick(const struct blocking_pool *pool)
+{
+    return pool->timed.length > 0 || pool->starved.length > 0;
+}
+
+/* Runs the thread's job. The pool is locked on entry and on return, but not while the job runs. */
+static void run_job(struct blocking_pool *pool, struct thread *thread)
+{
+    struct blocking_job *job = thread->job;
+    pthread_mutex_unlock(&pool->lock);
+    const char *name = job->queue.type->thread_name;
+    char old_name[16] = "";
+    if (name) {
+        pthread_getname_np(pthread_self(), old_name, sizeof old_name);
+        pthread_setname_np(pthread_self(), name);
+    }
+    job->type->run(job->data);
+
+    pthread_mutex_lock(&pool->lock);
+    if (job->type->limit_s && !job->is_abandoned)
+        g_queue_unlink(&pool->timed, &job->link);
+    /* Freeing the data can block too, so it happens here unless `finish` needs the data. */
+    if (!job->type->finish || job->is_abandoned || pool->is_freed) {
+        pthread_mutex_unlock(&pool->lock);
+        if (job->data)
+            job->type->free(g_steal_pointer(&job->data));
+        pthread_mutex_lock(&pool->lock);
+    }
+    if (name)
+        pthread_setname_np(pthread_self(), old_name);
+
+    struct queue *queue = find_queue(pool, job->queue);
+    queue->threads--;
+    queue->abandoned -= job->is_abandoned;
+    pool->limited_threads -= job->type->limit_s != 0;
+    if (job->type->finish && !pool->is_freed)
+        hand_to_loop(pool, job);
+    else
+        g_free(job);
+
+    thread->job = NULL;
+    g_queue_push_head_link(&pool->idle, &thread->idle_link);
+    advance_queue(pool, queue);
+    advance_starved(pool);
+    if (needs_tick(pool) && !pool->is_ticking && !pool->is_freed)
+        eventfd_write(pool->done_fd, 1);
+    pthread_cond_signal(&pool->job_ended);
+}
+
+static void *run_thread(void *pointer)
+{
+    g_autofree struct thread *thread = pointer;
+    struct blocking_pool *pool = thread->pool;
+    pthread_mutex_lock(&pool->lock);
+    condition_init(&thread->has_job);
+    while (thread->job) {
+        run_job(pool, thread);
+        int64_t until_us = g_get_monotonic_time() + IDLE_THREAD_US;
+        while (!thread->job && !pool->is_freed &&
+               condition_wait_until(&thread->has_job, &pool->lock, until_us))
+            continue;
+    }
+    g_queue_unlink(&pool->idle, &thread->idle_link);
+    pthread_cond_destroy(&thread->has_job);
+    unlock_and_unref(pool);
+    return NULL;
+}
+
+/* Takes a job that is in no list. The pool is unlocked while the job's callbacks run. */
+static void finish_job(struct blocking_pool *pool, struct blocking_job *job)
+{
+    pthread_mutex_unlock(&pool->lock);
+    if (job->type->finish && !job->is_abandoned && !job->is_cancelled)
+        job->type->finish(job->context, job->is_refused ? NULL : job->data);
+    job_free(job);
+    pthread_mutex_lock(&pool->lock);
+}
+
+static void update_tick(struct blocking_pool *pool)
+{
+    pool->is_ticking = needs_tick(pool);
+    if (pool->is_ticking)
+        timer_arm(pool->tick, TICK_MS);
+    else
+        sd_event_source_set_enabled(pool->tick, SD_EVENT_OFF);
+}
+
+static int on_done(sd_event_source *, int fd, uint32_t, void *context)
 {
     struct blocking_pool *pool = context;
+    scoped_lock(&pool->lock);
     eventfd_t count;
     eventfd_read(fd, &count);
-
-    struct job *job;
-    while ((job = g_async_queue_try_pop(pool->mailbox->jobs))) {
-        bool is_abandoned = job->state == JOB_ABANDONED;
-        g_queue_remove(&pool->running, job);
-        pool->threads--;
-        job->lane->threads--;
-        job->lane->abandoned -= is_abandoned;
-        advance_lane(pool, job->lane);
-        if (!is_abandoned && job->type->finish)
-            job->type->finish(job->context, job->data);
-        job_free(job);
-    }
-    advance_starved(pool);
-    while ((job = g_queue_pop_head(&pool->refused))) {
-        if (job->type->finish)
-            job->type->finish(job->context, NULL);
-        job_free(job);
-    }
-    if (pool->running.length == 0)
-        sd_event_source_set_enabled(pool->tick, SD_EVENT_OFF);
+    for (guint left = pool->done.length; left > 0; left--)
+        finish_job(pool, pop(&pool->done));
+    update_tick(pool);
     return 0;
 }
 
-static int on_tick(sd_event_source *source, uint64_t now_us G_GNUC_UNUSED, void *context)
+static int on_tick(sd_event_source *, uint64_t, void *context)
 {
     struct blocking_pool *pool = context;
-    g_autoptr(GList) jobs = g_list_copy(pool->running.head);
-    for (GList *link = jobs; link; link = link->next) {
-        struct job *job = link->data;
-        if (++job->age_s <= job->type->limit_s || !leave_running(job, JOB_ABANDONED))
+    g_autoptr(GPtrArray) overdue = g_ptr_array_new();
+    pthread_mutex_lock(&pool->lock);
+    for (guint left = pool->timed.length; left > 0; left--) {
+        struct blocking_job *job = pop(&pool->timed);
+        if (++job->age_s <= job->type->limit_s) {
+            g_queue_push_tail_link(&pool->timed, &job->link);
             continue;
-        g_queue_remove(&pool->running, job);
-        job->lane->abandoned++;
-        advance_lane(pool, job->lane);
+        }
+        job->is_abandoned = true;
+        struct queue *queue = find_queue(pool, job->queue);
+        queue->abandoned++;
+        advance_queue(pool, queue);
         if (job->type->finish)
-            job->type->finish(job->context, NULL);
+            g_ptr_array_add(overdue, job);
     }
     advance_starved(pool);
-    if (pool->running.length > 0)
-        timer_arm(source, 1000);
+    update_tick(pool);
+    pthread_mutex_unlock(&pool->lock);
+
+    /* These jobs stay valid, because only the event loop frees a job that has a `finish`. */
+    for (guint i = 0; i < overdue->len; i++) {
+        const struct blocking_job *job = overdue->pdata[i];
+        if (!job->is_cancelled)
+            job->type->finish(job->context, NULL);
+    }
     return 0;
 }
 
@@ -237,48 +344,124 @@ struct blocking_pool *blocking_pool_new(sd_event *loop, GError **error)
     if (fd < 0)
         return error_from_errno(error, "cannot make an eventfd");
     g_autofree struct blocking_pool *pool = g_new0(struct blocking_pool, 1);
-    int status = sd_event_add_io(loop, &pool->mail, fd, EPOLLIN, on_mail, pool);
+    int status = sd_event_add_io(loop, &pool->done_source, fd, EPOLLIN, on_done, pool);
     if (status < 0)
         return error_set(error, ERROR_FAILED, "cannot watch an eventfd: %s", g_strerror(-status));
 
-    pool->mailbox = g_atomic_rc_box_new(struct mailbox);
-    *pool->mailbox = (struct mailbox){g_async_queue_new_full(job_free), g_steal_fd(&fd)};
-    pool->lanes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, lane_free);
+    pthread_mutex_init(&pool->lock, NULL);
+    condition_init(&pool->job_ended);
+    pool->references = 1;
+    pool->done_fd = g_steal_fd(&fd);
+    pool->queues = g_hash_table_new_full(queue_id_hash, queue_id_equal, NULL, g_free);
     pool->tick = timer_new(loop, on_tick, pool);
     return g_steal_pointer(&pool);
 }
 
-void blocking_pool_free(struct blocking_pool *pool)
+/* Moves the waiting jobs that could be refused to the list `dropped`. */
+static void drop_waiting_jobs(void *, void *value, void *dropped)
 {
-    sd_event_source_disable_unref(pool->mail);
-    sd_event_source_disable_unref(pool->tick);
-    g_queue_clear(&pool->running);
-    g_queue_clear(&pool->starved);
-    g_queue_clear_full(&pool->refused, job_free);
-    g_hash_table_unref(pool->lanes);
-    g_atomic_rc_box_release_full(pool->mailbox, mailbox_clear);
-    g_free(pool);
+    struct queue *queue = value;
+    for (guint left = queue->waiting.length; left > 0; left--) {
+        struct blocking_job *job = pop(&queue->waiting);
+        g_queue_push_tail_link(can_be_refused(job) ? dropped : &queue->waiting, &job->link);
+    }
 }
 
-void blocking_pool_start(struct blocking_pool *pool, uint64_t key, const struct job_type *type,
-                         void *data, void *context)
+void blocking_pool_free(struct blocking_pool *pool)
 {
-    struct lane *lane = g_hash_table_lookup(pool->lanes, &key);
-    if (!lane) {
-        lane = g_new0(struct lane, 1);
-        lane->key = key;
-        g_hash_table_insert(pool->lanes, &lane->key, lane);
+    sd_event_source_disable_unref(pool->done_source);
+    sd_event_source_disable_unref(pool->tick);
+
+    pthread_mutex_lock(&pool->lock);
+    pool->is_freed = true;
+    fd_close(&pool->done_fd);
+    GQueue dropped = pool->done;
+    g_queue_init(&pool->done);
+    g_hash_table_foreach(pool->queues, drop_waiting_jobs, &dropped);
+    for (GList *link = pool->idle.head; link; link = link->next)
+        pthread_cond_signal(&((struct thread *)link->data)->has_job);
+    unlock_and_unref(pool);
+
+    for (struct blocking_job *job; (job = pop(&dropped));)
+        job_free(job);
+}
+
+struct blocking_job *blocking_pool_start(struct blocking_pool *pool, uint64_t key,
+                                         const struct job_type *type, void *data, void *context)
+{
+    struct queue_id id = {type->queue ?: &default_queue, key};
+    struct blocking_job *job = g_new(struct blocking_job, 1);
+    *job = (struct blocking_job){type, data, context, id, .link.data = job};
+
+    scoped_lock(&pool->lock);
+    struct queue *queue = find_queue(pool, id);
+    if (!queue) {
+        queue = g_new(struct queue, 1);
+        *queue = (struct queue){.id = id, .starved_link.data = queue};
+        g_hash_table_insert(pool->queues, &queue->id, queue);
     }
-    struct job *job = g_new(struct job, 1);
-    *job = (struct job){.type = type, .data = data, .context = context, .lane = lane};
-    g_queue_push_tail(&lane->waiting, job);
-    advance_lane(pool, lane);
+    g_queue_push_tail_link(&queue->waiting, &job->link);
+    advance_queue(pool, queue);
+    update_tick(pool);
+    return job;
+}
+
+void blocking_job_cancel(struct blocking_job *job)
+{
+    job->is_cancelled = true;
+}
+
+static void run_close(void *fd)
+{
+    fd_close(fd);
 }
 
 void blocking_pool_close(struct blocking_pool *pool, uint64_t key, int *fd)
 {
-    if (*fd < 0)
-        return;
-    blocking_pool_start(pool, closing_key(key), &close_job, g_memdup2(fd, sizeof *fd), NULL);
+    static const struct job_type close_job = {
+        .run = run_close, .free = g_free, .limit_s = 2, .queue = &close_queue};
+    if (*fd >= 0)
+        blocking_pool_start(pool, key, &close_job, g_memdup2(fd, sizeof *fd), NULL);
     *fd = -1;
+}
+
+unsigned blocking_pool_count(struct blocking_pool *pool, const struct queue_type *type,
+                             uint64_t key)
+{
+    scoped_lock(&pool->lock);
+    const struct queue *queue = find_queue(pool, (struct queue_id){type, key});
+    return queue ? queue->waiting.length + queue->threads : 0;
+}
+
+unsigned blocking_pool_count_all(struct blocking_pool *pool, const struct queue_type *type)
+{
+    scoped_lock(&pool->lock);
+    unsigned count = 0;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, pool->queues);
+    for (struct queue *queue; g_hash_table_iter_next(&each, NULL, (void **)&queue);)
+        if (queue->id.type == type)
+            count += queue->waiting.length + queue->threads;
+    return count;
+}
+
+bool blocking_pool_drain(struct blocking_pool *pool, const struct queue_type *type, uint64_t key,
+                         unsigned timeout_ms)
+{
+    struct queue_id id = {type, key};
+    int64_t until_us = g_get_monotonic_time() + timeout_ms * INT64_C(1000);
+    scoped_lock(&pool->lock);
+    for (;;) {
+        GList *link = pool->done.head;
+        while (link && !queue_id_equal(&((struct blocking_job *)link->data)->queue, &id))
+            link = link->next;
+        if (link) {
+            g_queue_unlink(&pool->done, link);
+            finish_job(pool, link->data);
+        } else if (!find_queue(pool, id)) {
+            return true;
+        } else if (!condition_wait_until(&pool->job_ended, &pool->lock, until_us)) {
+            return false;
+        }
+    }
 }

@@ -4,7 +4,6 @@ os_dep = declare_dependency(
   link_with: static_library('os',
     'blocking-pool.c',
     'cgroup-paths.c',
-    'fd-closer.c',
     'log.c',
     'mapping-probe.c',
     'mount-info.c',

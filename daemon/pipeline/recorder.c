@@ -231,7 +231,7 @@ static int on_timer(sd_event_source *timer, uint64_t, void *context)
     return sd_event_source_set_enabled(timer, SD_EVENT_ONESHOT);
 }
 
-struct recorder *recorder_new(sd_event *loop, struct store *store,
+struct recorder *recorder_new(sd_event *loop, struct blocking_pool *pool, struct store *store,
                               const struct recorder_options *options, GError **error)
 {
     if (!proc_is_ours())
@@ -243,11 +243,12 @@ struct recorder *recorder_new(sd_event *loop, struct store *store,
     recorder->loop = loop;
     recorder->store = store;
     recorder->followed = g_array_new(FALSE, FALSE, sizeof(struct followed_process));
-    recorder->sampler = sampler_new(loop, options->frequency_hz, options->no_bpf, error);
+    recorder->sampler = sampler_new(loop, pool, options->frequency_hz, options->no_bpf, error);
     if (!recorder->sampler)
         return NULL;
     recorder->symbolizer = symbolizer_new(
-        loop, (struct symbolizer_listener){on_symbolizer_progress, read_soon, recorder}, error);
+        loop, pool, (struct symbolizer_listener){on_symbolizer_progress, read_soon, recorder},
+        error);
     if (!recorder->symbolizer)
         return NULL;
     if (error_is_negated(sd_event_add_time_relative(loop, &recorder->timer, CLOCK_MONOTONIC,
@@ -256,8 +257,7 @@ struct recorder *recorder_new(sd_event *loop, struct store *store,
     sd_event_source_set_priority(recorder->timer, SD_EVENT_PRIORITY_IMPORTANT);
 
     bool has_bpf = !sampler_state(recorder->sampler).why_no_bpf;
-    recorder->processes = process_table_new(symbolizer_pool(recorder->symbolizer),
-                                            symbolizer_module_factory(recorder->symbolizer),
+    recorder->processes = process_table_new(pool, symbolizer_module_factory(recorder->symbolizer),
                                             options->frequency_hz, has_bpf);
     process_table_listen(recorder->processes, on_mappings_listed, recorder);
     recorder->clients = mark_clients_new(loop, recorder->processes);

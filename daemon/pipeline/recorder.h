@@ -41,7 +41,7 @@ struct recorder_state {
 };
 
 /* Samples from now on. Borrows `store`. */
-struct recorder *recorder_new(sd_event *loop, struct store *store,
+struct recorder *recorder_new(sd_event *loop, struct blocking_pool *pool, struct store *store,
                               const struct recorder_options *options, GError **error);
 /* Stores what is left, waiting up to two seconds for its rules and names. */
 void recorder_stop(struct recorder *recorder);

@@ -93,7 +93,8 @@ static void task_free(void *data)
     g_free(task);
 }
 
-static const struct job_type read_job = {run_read, finish_read, task_free, READ_LIMIT_S};
+static const struct job_type read_job = {
+    .run = run_read, .finish = finish_read, .free = task_free, .limit_s = READ_LIMIT_S};
 
 static void start_read(struct request *request)
 {

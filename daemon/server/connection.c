@@ -12,7 +12,7 @@ struct connection {
     int fd;
     struct peer peer;
     struct account *account;
-    struct fd_closer *descriptors;
+    struct blocking_pool *pool;
     GHashTable *all;
     sd_event_source *io;
     sd_event_source *deadline;
@@ -48,8 +48,8 @@ static int on_deadline(sd_event_source *, uint64_t, void *connection)
 
 static ssize_t receive(struct connection *connection, uint8_t *bytes, size_t size, int *fd)
 {
-    ssize_t received = fd_closer_receive(connection->descriptors, &connection->peer, connection->fd,
-                                         bytes, size, fd);
+    ssize_t received =
+        peer_fds_receive(connection->pool, &connection->peer, connection->fd, bytes, size, fd);
     if (received < 0 && errno == ETOOMANYREFS) {
         /* It must not land in the middle of a record. */
         if (!connection->output->len)
@@ -79,14 +79,14 @@ static void serve_ring(struct connection *connection, const uint8_t *bytes, size
 static bool read_ring(struct connection *connection)
 {
     if (connection->has_request || !connection->handler->on_ring ||
-        !fd_closer_is_next(connection->fd))
+        !peer_fds_is_next(connection->fd))
         return false;
     uint8_t bytes[64];
     int fd = -1;
     ssize_t size = receive(connection, bytes, sizeof bytes, &fd);
     if (size >= 0)
         serve_ring(connection, bytes, size, fd);
-    fd_closer_close(connection->descriptors, &connection->peer, fd);
+    peer_fds_close(connection->pool, &connection->peer, fd);
     return true;
 }
 
@@ -169,7 +169,7 @@ static int on_io(sd_event_source *, int, uint32_t events, void *context)
 }
 
 struct connection *connection_new(sd_event *loop, int fd, const struct peer *peer,
-                                  struct account *account, struct fd_closer *descriptors,
+                                  struct account *account, struct blocking_pool *pool,
                                   GHashTable *all)
 {
     static const struct connection_handler nobody = {0};
@@ -178,7 +178,7 @@ struct connection *connection_new(sd_event *loop, int fd, const struct peer *pee
         .fd = fd,
         .peer = *peer,
         .account = account,
-        .descriptors = descriptors,
+        .pool = pool,
         .all = all,
         .handler = &nobody,
         .requests = framing_new(&profd__request__descriptor, REQUEST_MAX_BYTES),
@@ -206,7 +206,7 @@ void connection_free(struct connection *connection)
     account_buffer(connection->account, -(int64_t)connection_waiting_bytes(connection));
     account_refund(connection->account, RESOURCE_CONNECTIONS);
     g_hash_table_remove(connection->all, connection);
-    fd_closer_hang_up(connection->descriptors, &connection->peer, connection->fd);
+    peer_fds_hang_up(connection->pool, &connection->peer, connection->fd);
     framing_free(connection->requests);
     g_byte_array_unref(connection->output);
     g_free(connection);

@@ -5,7 +5,7 @@
 #include <systemd/sd-event.h>
 
 #include "common/stream/framing.h"
-#include "daemon/os/fd-closer.h"
+#include "daemon/server/peer-fds.h"
 #include "daemon/server/quota.h"
 #include "proto/request.pb-c.h"
 
@@ -22,7 +22,7 @@ struct connection_handler {
 
 /* Takes `fd`, and the connection that was charged to `account`. It keeps itself in `all`. */
 struct connection *connection_new(sd_event *loop, int fd, const struct peer *peer,
-                                  struct account *account, struct fd_closer *descriptors,
+                                  struct account *account, struct blocking_pool *pool,
                                   GHashTable *all);
 void connection_free(struct connection *connection);
 

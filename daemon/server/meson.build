@@ -11,6 +11,7 @@ server_dep = declare_dependency(
     'listener.c',
     'live-streams.c',
     'missed.c',
+    'peer-fds.c',
     'quota.c',
     'sample-stream.c',
     'server.c',

@@ -26,7 +26,7 @@ struct server {
     gid_t privileged_group;
     struct quotas *quotas;
     struct live_streams *followers;
-    struct fd_closer *descriptors;
+    struct blocking_pool *pool;
     int64_t spare_descriptors;
     GHashTable *connections;
     int64_t next_refusal_log_ns;
@@ -93,14 +93,14 @@ static bool on_ring(void *context, const struct peer *peer, int fd, GError **err
 static bool accept_client(struct server *server)
 {
     static const struct connection_handler handler = {.on_request = on_request, .on_ring = on_ring};
-    if (!fd_closer_can_accept(server->descriptors))
+    if (!peer_fds_can_accept(server->pool))
         return false;
     int fd = accept4(server->listen_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0)
         return false;
     struct peer peer;
     if (!peer_identify(fd, server->privileged_group, &peer)) {
-        fd_closer_hang_up(server->descriptors, &(struct peer){.uid = UINT32_MAX}, fd);
+        peer_fds_hang_up(server->pool, &(struct peer){.uid = UINT32_MAX}, fd);
         return true;
     }
 
@@ -110,11 +110,11 @@ static bool accept_client(struct server *server)
     if (!descriptor_limit_admits(server->spare_descriptors, open, peer.privileged, &error) ||
         !account_charge(account, RESOURCE_CONNECTIONS, &error)) {
         connection_refuse(fd, error->message);
-        fd_closer_hang_up(server->descriptors, &peer, fd);
+        peer_fds_hang_up(server->pool, &peer, fd);
         return true;
     }
     struct connection *connection =
-        connection_new(server->loop, fd, &peer, account, server->descriptors, server->connections);
+        connection_new(server->loop, fd, &peer, account, server->pool, server->connections);
     if (connection) {
         connection_set_handler(connection, &handler, server);
         connection_collect_ring(connection);
@@ -138,8 +138,9 @@ static void collect_rings(void *context)
         continue;
 }
 
-struct server *server_new(sd_event *loop, int listen_fd, struct recorder *recorder,
-                          struct store *store, const struct daemon_facts *facts, GError **error)
+struct server *server_new(sd_event *loop, struct blocking_pool *pool, int listen_fd,
+                          struct recorder *recorder, struct store *store,
+                          const struct daemon_facts *facts, GError **error)
 {
     scoped(server) server = g_new(struct server, 1);
     *server = (struct server){
@@ -151,7 +152,7 @@ struct server *server_new(sd_event *loop, int listen_fd, struct recorder *record
         .privileged_group = peer_privileged_group(),
         .quotas = quotas_new(),
         .followers = live_streams_new(loop, recorder),
-        .descriptors = fd_closer_new(),
+        .pool = pool,
         .spare_descriptors = descriptor_limit_spare(),
         .connections = g_hash_table_new(NULL, NULL),
     };
@@ -169,7 +170,6 @@ void server_free(struct server *server)
     g_list_free_full(g_hash_table_get_keys(server->connections), (GDestroyNotify)connection_free);
     g_hash_table_unref(server->connections);
     live_streams_free(server->followers);
-    fd_closer_free(server->descriptors);
     quotas_free(server->quotas);
     g_free(server);
 }

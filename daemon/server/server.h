@@ -5,8 +5,9 @@
 #include "daemon/server/status-reply.h"
 
 /* Borrows all its arguments. */
-struct server *server_new(sd_event *loop, int listen_fd, struct recorder *recorder,
-                          struct store *store, const struct daemon_facts *facts, GError **error);
+struct server *server_new(sd_event *loop, struct blocking_pool *pool, int listen_fd,
+                          struct recorder *recorder, struct store *store,
+                          const struct daemon_facts *facts, GError **error);
 /* Hangs up on every client. */
 void server_free(struct server *server);
 DEFINE_SCOPED(server, server_free)

@@ -32,6 +32,7 @@ struct capture {
 
 struct pipeline {
     sd_event *loop;
+    struct blocking_pool *pool;
     struct store *store;
     struct symbolizer *symbolizer;
     struct process_table *processes;
@@ -125,9 +126,8 @@ static void flush(struct pipeline *pipeline, int64_t until_ns)
 /* Processes, the dictionary and the segment are new in each pass. */
 static struct sample_counts replay(struct pipeline *pipeline, const struct capture *capture)
 {
-    scoped(process_table) processes =
-        process_table_new(symbolizer_pool(pipeline->symbolizer),
-                          symbolizer_module_factory(pipeline->symbolizer), FREQUENCY_HZ, true);
+    scoped(process_table) processes = process_table_new(
+        pipeline->pool, symbolizer_module_factory(pipeline->symbolizer), FREQUENCY_HZ, true);
     pipeline->processes = processes;
     process_table_listen(processes, on_progress, pipeline);
     struct lifecycle_events *lifecycle = lifecycle_events_new(pipeline->interner, processes);
@@ -174,8 +174,9 @@ int main(int argc, char **argv)
     sd_event_new(&pipeline.loop);
     struct store_options options = {argv[1], 3600 * NS_PER_S, 0, 1, FREQUENCY_HZ};
     pipeline.store = or_exit(store_open(&options, &error), &error);
+    pipeline.pool = or_exit(blocking_pool_new(pipeline.loop, &error), &error);
     pipeline.symbolizer =
-        or_exit(symbolizer_new(pipeline.loop,
+        or_exit(symbolizer_new(pipeline.loop, pipeline.pool,
                                (struct symbolizer_listener){on_progress, NULL, &pipeline}, &error),
                 &error);
     for (int pass = 0; pass < PASSES; pass++) {
@@ -187,5 +188,6 @@ int main(int argc, char **argv)
     }
     symbolizer_free(pipeline.symbolizer);
     store_free(pipeline.store);
+    blocking_pool_free(pipeline.pool);
     return 0;
 }

@@ -46,7 +46,7 @@ foreach name, target : {
   'marks': {'needs': [marks_dep, runtimes_dep]},
   'profile': {'needs': client_dep},
   'request': {'needs': server_dep, 'sources': 'support/idle-recorder.c',
-              'wraps': ['peer_identify', 'peer_privileged_group', 'symbolizer_pool']},
+              'wraps': ['peer_identify', 'peer_privileged_group']},
   'ring': {'needs': capture_dep},
   'segment': {'needs': query_dep},
   'stream': {'needs': common_dep},

@@ -196,7 +196,8 @@ static void finish_search(void *context, void *data)
     g_free(query);
 }
 
-static const struct job_type search_job = {run_search, finish_search, task_free, OPEN_LIMIT_S};
+static const struct job_type search_job = {
+    .run = run_search, .finish = finish_search, .free = task_free, .limit_s = OPEN_LIMIT_S};
 
 void debug_files_open(struct debug_files *files, const struct debug_search *search,
                       const struct file_user *user, bool may_borrow, file_opened *done,

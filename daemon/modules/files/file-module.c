@@ -195,8 +195,10 @@ static void run_nothing(void *data G_GNUC_UNUSED)
 {
 }
 
-static const struct job_type open_job = {file_task_open, finish_open, file_task_free, OPEN_LIMIT_S};
-static const struct job_type refusal_job = {run_nothing, finish_open, file_task_free, OPEN_LIMIT_S};
+static const struct job_type open_job = {
+    .run = file_task_open, .finish = finish_open, .free = file_task_free, .limit_s = OPEN_LIMIT_S};
+static const struct job_type refusal_job = {
+    .run = run_nothing, .finish = finish_open, .free = file_task_free, .limit_s = OPEN_LIMIT_S};
 
 static void start_open(struct open_request *request)
 {
@@ -257,7 +259,8 @@ static void finish_keep(void *context, void *data)
     limit_descriptors(file->files);
 }
 
-static const struct job_type keep_job = {file_task_keep, finish_keep, file_task_free, OPEN_LIMIT_S};
+static const struct job_type keep_job = {
+    .run = file_task_keep, .finish = finish_keep, .free = file_task_free, .limit_s = OPEN_LIMIT_S};
 
 /* Charges the cache for the largest copy that fits and adds to what there is. */
 static enum file_part reserve_copy(struct file_module *file)

@@ -243,7 +243,8 @@ static void finish_look(void *context, void *data)
         look_if_on_own_root(inode);
 }
 
-static const struct job_type look_job = {run_look, finish_look, free_look, OPEN_LIMIT_S};
+static const struct job_type look_job = {
+    .run = run_look, .finish = finish_look, .free = free_look, .limit_s = OPEN_LIMIT_S};
 
 static void start_look(struct mapped_inode *inode, const struct file_user *user)
 {

@@ -140,7 +140,8 @@ static void finish_load(void *context, void *data)
     kernel_code_hurry(code);
 }
 
-static const struct job_type load_job = {run_load, finish_load, free_load, LOAD_LIMIT_S};
+static const struct job_type load_job = {
+    .run = run_load, .finish = finish_load, .free = free_load, .limit_s = LOAD_LIMIT_S};
 
 static void start_load(struct kernel_code *code)
 {

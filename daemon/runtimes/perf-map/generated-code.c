@@ -212,7 +212,8 @@ static void finish_scan(void *context, void *data)
         hurry(runtime);
 }
 
-static const struct job_type scan_job = {run_scan, finish_scan, free_scan, SCAN_LIMIT_S};
+static const struct job_type scan_job = {
+    .run = run_scan, .finish = finish_scan, .free = free_scan, .limit_s = SCAN_LIMIT_S};
 
 /* Locations that have names are asked about too, because a runtime puts new code where old code
  * was. */

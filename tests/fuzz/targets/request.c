@@ -31,13 +31,6 @@ gid_t __wrap_peer_privileged_group(void)
     return NO_GROUP;
 }
 
-/* No process is known, so none needs a symbolizer. */
-struct blocking_pool *__wrap_symbolizer_pool(const struct symbolizer *symbolizer);
-struct blocking_pool *__wrap_symbolizer_pool(const struct symbolizer *)
-{
-    return NULL;
-}
-
 static struct store *history(void)
 {
     static struct store *store;
@@ -129,15 +122,16 @@ static void run(struct input input)
     peer = &peers[TAKE(&input, uint8_t) % G_N_ELEMENTS(peers)];
     __attribute__((cleanup(sd_event_unrefp))) sd_event *loop = NULL;
     g_assert_cmpint(sd_event_new(&loop), >=, 0);
+    scoped(blocking_pool) pool = blocking_pool_new(loop, NULL);
     scoped(process_table) processes =
-        process_table_new(NULL, (struct module_factory){0}, true, true);
+        process_table_new(pool, (struct module_factory){0}, true, true);
     struct recorder recorder = {.processes = processes};
     scoped(fixture) live = fixture_new();
     g_autofree char *path = g_build_filename(scratch_folder(), "socket", NULL);
     scoped(listener) listener = listener_open(path, NULL);
     g_assert_nonnull(listener);
     scoped(server) server =
-        server_new(loop, listener->fd, &recorder, history(), &(struct daemon_facts){0}, NULL);
+        server_new(loop, pool, listener->fd, &recorder, history(), &(struct daemon_facts){0}, NULL);
 
     scoped_fd int fd = send_request(path, input);
     g_autoptr(GByteArray) reply = g_byte_array_new();

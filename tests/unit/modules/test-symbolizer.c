@@ -20,6 +20,7 @@
 
 struct fixture {
     sd_event *loop;
+    struct blocking_pool *pool;
     struct symbolizer *symbolizer;
     char *folder;
     char *path;
@@ -49,8 +50,10 @@ static uint64_t offset_of(void *library, const char *function)
 static void set_up(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 {
     g_assert_cmpint(sd_event_new(&fixture->loop), >=, 0);
-    fixture->symbolizer = symbolizer_new(
-        fixture->loop, (struct symbolizer_listener){count_progress, NULL, fixture}, NULL);
+    fixture->pool = blocking_pool_new(fixture->loop, NULL);
+    fixture->symbolizer =
+        symbolizer_new(fixture->loop, fixture->pool,
+                       (struct symbolizer_listener){count_progress, NULL, fixture}, NULL);
     fixture->folder = g_dir_make_tmp("profd-test-XXXXXX", NULL);
     fixture->path = g_build_filename(fixture->folder, "library.so", NULL);
     fixture->offset = offset_of(dlopen(library_path("alpha"), RTLD_NOW), "alpha");
@@ -59,6 +62,7 @@ static void set_up(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 static void tear_down(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 {
     symbolizer_free(fixture->symbolizer);
+    blocking_pool_free(fixture->pool);
     sd_event_unref(fixture->loop);
     g_unlink(fixture->path);
     g_rmdir(fixture->folder);

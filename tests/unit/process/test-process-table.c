@@ -16,6 +16,7 @@
 
 struct fixture {
     sd_event *loop;
+    struct blocking_pool *pool;
     struct symbolizer *symbolizer;
     struct process_table *table;
     int64_t now_ns;
@@ -73,9 +74,11 @@ static void ignore_progress(void *)
 static void set_up(struct fixture *fixture, const void *)
 {
     g_assert_cmpint(sd_event_new(&fixture->loop), >=, 0);
-    fixture->symbolizer = symbolizer_new(
-        fixture->loop, (struct symbolizer_listener){ignore_progress, NULL, NULL}, NULL);
-    fixture->table = process_table_new(symbolizer_pool(fixture->symbolizer),
+    fixture->pool = blocking_pool_new(fixture->loop, NULL);
+    fixture->symbolizer =
+        symbolizer_new(fixture->loop, fixture->pool,
+                       (struct symbolizer_listener){ignore_progress, NULL, NULL}, NULL);
+    fixture->table = process_table_new(fixture->pool,
                                        symbolizer_module_factory(fixture->symbolizer), true, true);
     fixture->now_ns = NS_PER_S;
     struct capture_task outsider = {
@@ -88,6 +91,7 @@ static void tear_down(struct fixture *fixture, const void *)
 {
     process_table_free(fixture->table);
     symbolizer_free(fixture->symbolizer);
+    blocking_pool_free(fixture->pool);
     sd_event_unref(fixture->loop);
 }
 

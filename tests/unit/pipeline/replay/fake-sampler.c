@@ -31,7 +31,8 @@ struct sampler {
 
 static struct sampler *the_sampler;
 
-struct sampler *sampler_new(sd_event *, uint32_t base_hz, bool, GError **error)
+struct sampler *sampler_new(sd_event *, struct blocking_pool *, uint32_t base_hz, bool,
+                            GError **error)
 {
     struct sampler *sampler = the_sampler = g_new0(struct sampler, 1);
     sampler->base_hz = base_hz;

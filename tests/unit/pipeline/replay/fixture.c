@@ -22,6 +22,7 @@ static void start_daemon(struct fixture *fixture)
 {
     GError *error = NULL;
     g_assert_cmpint(sd_event_new(&fixture->loop), >=, 0);
+    fixture->pool = blocking_pool_new(fixture->loop, NULL);
     g_autofree char *history = g_build_filename(fixture->directory, "history", NULL);
     struct store_options store_options = {
         .directory = history,
@@ -32,7 +33,7 @@ static void start_daemon(struct fixture *fixture)
     };
     fixture->store = store_open(&store_options, &error);
     g_assert_no_error(error);
-    fixture->recorder = recorder_new(fixture->loop, fixture->store,
+    fixture->recorder = recorder_new(fixture->loop, fixture->pool, fixture->store,
                                      &(struct recorder_options){FREQUENCY_HZ, false}, &error);
     g_assert_no_error(error);
 }
@@ -41,6 +42,7 @@ static void stop_daemon(struct fixture *fixture)
 {
     recorder_free(fixture->recorder);
     store_free(fixture->store);
+    blocking_pool_free(fixture->pool);
     sd_event_unref(fixture->loop);
 }
 

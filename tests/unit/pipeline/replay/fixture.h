@@ -15,6 +15,7 @@ struct fixture {
     int64_t origin_ns; /* the boot time at which the daemon started */
 
     sd_event *loop;
+    struct blocking_pool *pool;
     struct store *store;
     struct recorder *recorder;
 };
