@@ -112,7 +112,7 @@ static bool is_missing(const struct chunk_reader *reader, enum entry_kind kind, 
     return id && !id_map_find(&reader->maps[kind], id);
 }
 
-static int64_t read_moment(struct chunk_reader *reader, __int128 time_ns)
+static int64_t read_time(struct chunk_reader *reader, __int128 time_ns)
 {
     time_ns += reader->shift_ns;
     require(reader, time_ns >= -TIME_MAX_NS && time_ns <= TIME_MAX_NS, "a time is out of range");
@@ -252,8 +252,8 @@ static struct id_target read_process(struct chunk_reader *reader, void *row)
     if (parent.depth >= STREAM_MAX_DEPTH)
         parent = (struct id_target){.id = lost_entry(reader, ENTRY_PROCESS), .depth = 1};
     process->parent = parent.id;
-    process->start_ns = read_moment(reader, process->start_ns);
-    process->since_ns = read_moment(reader, process->since_ns);
+    process->start_ns = read_time(reader, process->start_ns);
+    process->since_ns = read_time(reader, process->since_ns);
     process->name = resolve(reader, ENTRY_STRING, process->name);
     process->cgroup = resolve(reader, ENTRY_STRING, process->cgroup);
     process->dumpable = read_enum(process->dumpable, 1);
@@ -351,7 +351,7 @@ static void read_samples(struct chunk_reader *reader, GArray *out)
             __builtin_prefetch(
                 id_map_find(&reader->maps[ENTRY_STACK], sample[PREFETCH_ROWS].stack));
         require(reader, sample->thread, "a sample has no thread");
-        sample->time_ns = read_moment(reader, base_ns + (__int128)sample->time_ns * time_unit_ns);
+        sample->time_ns = read_time(reader, base_ns + (__int128)sample->time_ns * time_unit_ns);
         sample->weight_ns = read_duration(reader, (__int128)sample->weight_ns * weight_unit_ns);
         sample->thread = resolve(reader, ENTRY_THREAD, sample->thread);
         sample->stack = resolve(reader, ENTRY_STACK, sample->stack);
@@ -366,7 +366,7 @@ static void read_events(struct chunk_reader *reader, GArray *out)
     if (!events)
         return;
     for (struct event *event = events; event < events + count; event++) {
-        event->time_ns = read_moment(reader, event->time_ns);
+        event->time_ns = read_time(reader, event->time_ns);
         event->duration_ns = read_duration(reader, event->duration_ns);
         event->kind = read_enum(event->kind, EVENT_GAP);
         event->cause = read_enum(event->cause, event->kind == EVENT_GAP ? GAP_CAUSE_COUNT - 1

@@ -198,7 +198,7 @@ static void add_entry(struct chunk_writer *writer, enum entry_kind kind, uint32_
 }
 
 /* Times are held to the format's range: one absurd value must not cost readers a whole chunk. */
-static int64_t write_moment(const struct chunk_writer *writer, int64_t time_ns)
+static int64_t write_time(const struct chunk_writer *writer, int64_t time_ns)
 {
     __int128 shifted_ns = (__int128)time_ns + writer->shift_ns;
     return (int64_t)CLAMP(shifted_ns, -TIME_MAX_NS, TIME_MAX_NS);
@@ -311,8 +311,8 @@ static uint32_t write_process(struct chunk_writer *writer, uint32_t process)
     for (guint i = writer->path->len; i > 0; i--) {
         uint32_t id = g_array_index(writer->path, uint32_t, i - 1);
         struct process_entry row = *dictionary_process(writer->dictionary, id);
-        row.start_ns = write_moment(writer, row.start_ns);
-        row.since_ns = write_moment(writer, row.since_ns);
+        row.start_ns = write_time(writer, row.start_ns);
+        row.since_ns = write_time(writer, row.since_ns);
         row.parent = stream_id(writer, ENTRY_PROCESS, row.parent);
         row.name = write_string(writer, row.name);
         row.cgroup = write_string(writer, row.cgroup);
@@ -335,7 +335,7 @@ static uint32_t write_thread(struct chunk_writer *writer, uint32_t id)
 
 static void write_sample(struct chunk_writer *writer, struct sample row)
 {
-    row.time_ns = write_moment(writer, row.time_ns);
+    row.time_ns = write_time(writer, row.time_ns);
     row.weight_ns = write_duration(row.weight_ns);
     row.thread = write_thread(writer, row.thread);
     row.stack = write_stack(writer, row.stack);
@@ -344,7 +344,7 @@ static void write_sample(struct chunk_writer *writer, struct sample row)
 
 static void write_event(struct chunk_writer *writer, struct event row)
 {
-    row.time_ns = write_moment(writer, row.time_ns);
+    row.time_ns = write_time(writer, row.time_ns);
     row.duration_ns = write_duration(row.duration_ns);
     row.process = write_process(writer, row.process);
     row.thread = write_thread(writer, row.thread);

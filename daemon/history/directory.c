@@ -152,7 +152,7 @@ bool directory_take_change(struct directory *directory)
     return true;
 }
 
-void directory_beat(struct directory *directory, const struct segment *segment)
+void directory_write_heartbeat(struct directory *directory, const struct segment *segment)
 {
     if (!open_heartbeat(directory))
         return;

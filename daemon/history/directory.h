@@ -35,7 +35,7 @@ bool directory_take_change(struct directory *directory);
  */
 uint64_t directory_load(struct directory *directory, GPtrArray *segments);
 
-void directory_beat(struct directory *directory, const struct segment *segment);
+void directory_write_heartbeat(struct directory *directory, const struct segment *segment);
 
 /* The size of its file system; 0 when unknown. */
 uint64_t directory_capacity_bytes(const struct directory *directory);

@@ -19,7 +19,7 @@ static int64_t last_sample_ns(const struct batch *batch, int64_t since_ns)
 }
 
 /* Extends its label over what it holds. True when all that it lacks is its End. */
-static bool survey(struct segment *segment, int fd)
+static bool scan_contents(struct segment *segment, int fd)
 {
     struct segment_label *label = &segment->label;
     scoped(file_reader) file = file_reader_new(fd);
@@ -75,23 +75,24 @@ static void append_end(struct segment *segment)
 
 bool recovery_end_segment(struct segment *segment, const struct heartbeat *heartbeat)
 {
-    bool is_noted = heartbeat->label.sequence == segment->label.sequence &&
-                    sd_id128_equal(heartbeat->label.boot_id, segment->label.boot_id);
-    if (!is_noted && !segment->bytes)
+    bool has_heartbeat = heartbeat->label.sequence == segment->label.sequence &&
+                         sd_id128_equal(heartbeat->label.boot_id, segment->label.boot_id);
+    if (!has_heartbeat && !segment->bytes)
         return false;
     log_line(LOG_NOTICE, "history segment %" PRIu64 " was not ended; keeping its whole frames",
              segment->label.sequence);
-    if (is_noted)
+    if (has_heartbeat)
         segment->label = heartbeat->label;
 
-    uint64_t noted_bytes = is_noted ? heartbeat->bytes : 0;
+    uint64_t heartbeat_bytes = has_heartbeat ? heartbeat->bytes : 0;
     scoped_fd int fd = segment_open_samples(segment);
-    bool lacks_only_end =
-        segment->bytes > noted_bytes ? survey(segment, fd) : segment->bytes == noted_bytes;
+    bool lacks_only_end = segment->bytes > heartbeat_bytes ? scan_contents(segment, fd)
+                                                           : segment->bytes == heartbeat_bytes;
     bool was_last = segment->label.sequence >= heartbeat->label.sequence;
-    uint64_t tail_bytes = segment->bytes - noted_bytes;
+    uint64_t tail_bytes = segment->bytes - heartbeat_bytes;
     if (lacks_only_end && was_last && tail_bytes <= TAIL_MAX_BYTES &&
-        segment_truncate(segment, noted_bytes + measure_whole_frames(fd, noted_bytes, tail_bytes)))
+        segment_truncate(segment,
+                         heartbeat_bytes + measure_whole_frames(fd, heartbeat_bytes, tail_bytes)))
         append_end(segment);
     segment_end(segment);
     return true;

@@ -103,7 +103,7 @@ static bool read_chunk(struct segment_reader *reader, struct batch *batch, GErro
     return chunk_reader_read(reader->chunks, record->chunk, batch, error);
 }
 
-static void note_progress(struct segment_reader *reader, const struct batch *batch)
+static void update_progress(struct segment_reader *reader, const struct batch *batch)
 {
     int64_t until_ns = reader->read_until_ns;
     for (guint i = 0; i < batch->samples->len; i++)
@@ -116,7 +116,7 @@ static void note_progress(struct segment_reader *reader, const struct batch *bat
     reader->read_until_ns = until_ns;
 }
 
-static enum gap_cause explain(struct segment_reader *reader, const GError *error)
+static enum gap_cause report_failure(struct segment_reader *reader, const GError *error)
 {
     struct segment *segment = index_find(reader->index, &reader->match);
     if (!segment)
@@ -138,7 +138,7 @@ bool segment_reader_read(struct segment_reader *reader, struct batch *batch)
         return true;
     }
 
-    note_progress(reader, batch);
+    update_progress(reader, batch);
     const struct index_match *match = &reader->match;
     if (reader->totals) {
         totals_add(reader->totals, reader->dictionary, batch->samples);
@@ -149,7 +149,7 @@ bool segment_reader_read(struct segment_reader *reader, struct batch *batch)
     }
     /* However little time the damage seems to cover, it is reported. */
     if (error)
-        index_add_gap(batch->events, explain(reader, error),
+        index_add_gap(batch->events, report_failure(reader, error),
                       MIN(reader->read_until_ns, match->until_ns - 1), match->until_ns);
     return more;
 }

@@ -33,9 +33,9 @@ struct segment_writer {
     struct encoder outline;
     struct totals *totals;
     struct batch *outline_batch;
-    GByteArray *header;   /* its record */
-    char *host;           /* as the header has it */
-    GArray *brief_events; /* the outline's that DETAIL_TOTALS has */
+    GByteArray *header;    /* its record */
+    char *host;            /* as the header has it */
+    GArray *totals_events; /* the outline's that DETAIL_TOTALS has */
     size_t other_events;
     bool is_blank;
     bool is_broken; /* frames were lost, so it must not end as if it were whole */
@@ -102,7 +102,7 @@ struct segment_writer *segment_writer_new(struct segment *segment, uint32_t cpu_
         .outline_batch = batch_new(),
         .header = record,
         .host = g_strdup(host),
-        .brief_events = g_array_new(FALSE, FALSE, sizeof(struct event)),
+        .totals_events = g_array_new(FALSE, FALSE, sizeof(struct event)),
         .is_blank = true,
     };
     return writer;
@@ -118,7 +118,7 @@ void segment_writer_free(struct segment_writer *writer)
     batch_free(writer->outline_batch);
     g_byte_array_unref(writer->header);
     g_free(writer->host);
-    g_array_unref(writer->brief_events);
+    g_array_unref(writer->totals_events);
     g_free(writer);
 }
 
@@ -132,12 +132,12 @@ static bool write_samples(struct segment_writer *writer, GError **disk_error)
     return !writer->is_broken;
 }
 
-static void keep_brief_events(struct segment_writer *writer, const GArray *events)
+static void keep_totals_events(struct segment_writer *writer, const GArray *events)
 {
-    for (guint i = 0; i < events->len && writer->brief_events->len < TOTALS_MAX_EVENTS; i++) {
+    for (guint i = 0; i < events->len && writer->totals_events->len < TOTALS_MAX_EVENTS; i++) {
         const struct event *event = &g_array_index(events, struct event, i);
         if (detail_has_event(DETAIL_TOTALS, event))
-            g_array_append_vals(writer->brief_events, event, 1);
+            g_array_append_vals(writer->totals_events, event, 1);
         else
             writer->other_events++;
     }
@@ -145,7 +145,7 @@ static void keep_brief_events(struct segment_writer *writer, const GArray *event
 
 static void write_totals(struct segment_writer *writer, const struct dictionary *dictionary)
 {
-    const GArray *events = writer->brief_events;
+    const GArray *events = writer->totals_events;
     if (writer->other_events < TOTALS_WORTH_EVENTS || events->len >= TOTALS_MAX_EVENTS)
         return;
     struct encoder encoder = encoder_begin(writer->header);
@@ -167,7 +167,7 @@ static void encode_outline(struct segment_writer *writer, const struct dictionar
     const struct segment_label *label = &writer->segment->label;
     struct batch *batch = writer->outline_batch;
     totals_take(writer->totals, label->since_ns, label->until_ns, batch->events);
-    keep_brief_events(writer, batch->events);
+    keep_totals_events(writer, batch->events);
     chunk_writer_write(writer->outline.chunks, dictionary, batch, writer->outline.records);
     batch_clear(batch);
     if (writer->outline.records->len >= OUTLINE_FRAME_BYTES)

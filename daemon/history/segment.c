@@ -46,7 +46,7 @@ bool segment_label_parse(const char *name, struct segment_label *label)
            label->since_ns <= label->until_ns;
 }
 
-static void extend_reach(struct segment_label *label, int64_t time_ns, int64_t duration_ns)
+static void extend_span(struct segment_label *label, int64_t time_ns, int64_t duration_ns)
 {
     label->earliest_ns = MIN(label->earliest_ns, time_ns);
     label->latest_ns = MAX(label->latest_ns, time_ns + MAX(duration_ns, 1));
@@ -58,14 +58,13 @@ void segment_label_extend(struct segment_label *label, const struct batch *batch
     label->latest_ns = MAX(label->latest_ns, until_ns);
     for (guint i = 0; i < batch->samples->len; i++) {
         const struct sample *sample = &g_array_index(batch->samples, struct sample, i);
-        extend_reach(label, sample->time_ns,
-                     sample->flags & SAMPLE_OFF_CPU ? sample->weight_ns : 0);
+        extend_span(label, sample->time_ns, sample->flags & SAMPLE_OFF_CPU ? sample->weight_ns : 0);
     }
     /* Every segment repeats the lives of its processes, so those would make all reach far back. */
     for (guint i = 0; i < batch->events->len; i++) {
         const struct event *event = &g_array_index(batch->events, struct event, i);
         if (event->kind >= EVENT_MARK)
-            extend_reach(label, event->time_ns, event->duration_ns);
+            extend_span(label, event->time_ns, event->duration_ns);
     }
     /* Whatever a segment claims, its name must still be read at the next start. */
     label->until_ns = MIN(label->until_ns, TIME_MAX_NS);
@@ -138,7 +137,7 @@ static int open_file(const struct segment *segment, const char *name, int flags)
     return openat(segment->directory_fd, name, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
 }
 
-static void cut_back(int fd, uint64_t bytes)
+static void truncate_keeping_errno(int fd, uint64_t bytes)
 {
     int cause = errno;
     /* Should this fail too, readers take what is left for a torn frame. */
@@ -153,7 +152,7 @@ static bool write_at(int fd, const uint8_t *bytes, size_t size, uint64_t offset)
         ssize_t written =
             TEMP_FAILURE_RETRY(pwrite(fd, bytes + done, size - done, (off_t)(offset + done)));
         if (written <= 0) {
-            cut_back(fd, offset);
+            truncate_keeping_errno(fd, offset);
             return false;
         }
         done += written;
@@ -168,7 +167,7 @@ static bool copy_range(int source_fd, int target_fd, uint64_t start, uint64_t en
     for (uint64_t at = start; at < end;) {
         ssize_t size = pread(source_fd, buffer, MIN(end - at, COPY_BYTES), (off_t)at);
         if (size <= 0 || !write_at(target_fd, buffer, size, at)) {
-            cut_back(target_fd, start);
+            truncate_keeping_errno(target_fd, start);
             return false;
         }
         at += size;
@@ -238,7 +237,7 @@ bool segment_has_lost_file(const struct segment *segment)
     return named.st_ino != own.st_ino || (uint64_t)own.st_size < segment->saved_bytes;
 }
 
-bool segment_leave_file(struct segment *segment)
+bool segment_detach_file(struct segment *segment)
 {
     if (segment->memory_fd < 0 && !move_to_memory(segment))
         return false;

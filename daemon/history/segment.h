@@ -58,7 +58,7 @@ bool segment_save(struct segment *segment, GError **error);
 bool segment_has_lost_file(const struct segment *segment);
 /* Moves one that is open or in memory wholly to memory, and forgets its file. False when the file
  * no longer has its bytes. */
-bool segment_leave_file(struct segment *segment);
+bool segment_detach_file(struct segment *segment);
 /* Looks again at which of an ended segment's files there are, and at their sizes. */
 void segment_measure_files(struct segment *segment);
 /* For one that is in its file. */

@@ -182,7 +182,7 @@ static void forget_saved_segments(struct store *store)
 }
 
 /* True when there is a directory to write to. */
-static bool regain_directory(struct store *store)
+static bool reopen_directory(struct store *store)
 {
     if (store->directory_state == DIRECTORY_IN_USE)
         return true;
@@ -207,7 +207,7 @@ static void retry_disk(struct store *store)
     if (!store->disk_error || store->index.until_ns < store->next_save_ns)
         return;
     store->next_save_ns = store->index.until_ns + NS_PER_S / 2;
-    if (!regain_directory(store))
+    if (!reopen_directory(store))
         return;
     /* Only a segment that is on the disk shows that the disk works. */
     g_autoptr(GError) error = NULL;
@@ -248,7 +248,7 @@ static void begin_segment(struct store *store, int64_t since_ns)
     store->current = segment_new(store->directory ? store->directory->fd : -1, &label);
     store->writer = segment_writer_new(store->current, store->cpu_count, store->frequency_hz);
     if (store->directory_state != DIRECTORY_IN_USE)
-        segment_leave_file(store->current);
+        segment_detach_file(store->current);
     store->has_begun = true;
     g_ptr_array_add(store->index.segments, store->current);
 }
@@ -265,11 +265,11 @@ static void end_segment(struct store *store, const struct dictionary *dictionary
 static void lose_directory(struct store *store)
 {
     GPtrArray *segments = store->index.segments;
-    if (store->current && !segment_leave_file(store->current))
+    if (store->current && !segment_detach_file(store->current))
         end_segment(store, NULL);
     for (guint i = 0; i < segments->len; i++)
         if (((struct segment *)segments->pdata[i])->memory_fd >= 0)
-            segment_leave_file(segments->pdata[i]);
+            segment_detach_file(segments->pdata[i]);
 
     store->directory_state = DIRECTORY_LOST;
     store->lost_ns = store->index.until_ns;
@@ -340,7 +340,7 @@ void store_append(struct store *store, const struct dictionary *dictionary,
     if (kept)
         retry_disk(store);
     if (store->directory && store->directory_state == DIRECTORY_IN_USE)
-        directory_beat(store->directory, segment);
+        directory_write_heartbeat(store->directory, segment);
 
     if (!kept || segment_is_full(store) ||
         (!store_unnamed(store) && segment_writer_has_old_host_name(store->writer)))
@@ -369,7 +369,7 @@ void store_free(struct store *store)
     store_check_directory(store);
     if (store->writer)
         end_segment(store, NULL);
-    if (store->directory && !(regain_directory(store) && save_some(store, UINT64_MAX, NULL)))
+    if (store->directory && !(reopen_directory(store) && save_some(store, UINT64_MAX, NULL)))
         log_line(LOG_ERR, "the newest history is lost, because the disk still refuses it");
     g_ptr_array_unref(store->index.segments);
     directory_free(store->directory);

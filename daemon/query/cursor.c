@@ -2,7 +2,7 @@
 
 #include "daemon/history/segment-reader.h"
 
-struct store_cursor {
+struct history_cursor {
     const struct index *index;
     int64_t since_ns;
     int64_t until_ns;
@@ -13,11 +13,11 @@ struct store_cursor {
     struct history_part part;
 };
 
-struct store_cursor *store_cursor_new(struct store *store, int64_t since_ns, int64_t until_ns,
-                                      enum detail detail)
+struct history_cursor *history_cursor_new(struct store *store, int64_t since_ns, int64_t until_ns,
+                                          enum detail detail)
 {
-    struct store_cursor *cursor = g_new(struct store_cursor, 1);
-    *cursor = (struct store_cursor){
+    struct history_cursor *cursor = g_new(struct history_cursor, 1);
+    *cursor = (struct history_cursor){
         .index = store_index(store),
         .since_ns = MAX(since_ns, 0),
         .until_ns = until_ns ? until_ns : INT64_MAX,
@@ -31,7 +31,7 @@ struct store_cursor *store_cursor_new(struct store *store, int64_t since_ns, int
     return cursor;
 }
 
-void store_cursor_free(struct store_cursor *cursor)
+void history_cursor_free(struct history_cursor *cursor)
 {
     if (!cursor)
         return;
@@ -43,20 +43,20 @@ void store_cursor_free(struct store_cursor *cursor)
 }
 
 /* A stretch of no length counts as its moment. */
-static bool overlaps(const struct store_cursor *cursor, int64_t time_ns, int64_t duration_ns)
+static bool overlaps(const struct history_cursor *cursor, int64_t time_ns, int64_t duration_ns)
 {
     return time_ns < cursor->until_ns &&
            (time_ns >= cursor->since_ns || time_ns + duration_ns > cursor->since_ns);
 }
 
-static void clip(const struct store_cursor *cursor, int64_t *time_ns, int64_t *duration_ns)
+static void clip(const struct history_cursor *cursor, int64_t *time_ns, int64_t *duration_ns)
 {
     int64_t end_ns = MIN(*time_ns + *duration_ns, cursor->until_ns);
     *time_ns = MAX(*time_ns, cursor->since_ns);
     *duration_ns = end_ns - *time_ns;
 }
 
-static void keep_samples_in_range(const struct store_cursor *cursor, GArray *samples)
+static void keep_samples_in_range(const struct history_cursor *cursor, GArray *samples)
 {
     guint kept = 0;
     for (guint i = 0; i < samples->len; i++) {
@@ -71,7 +71,7 @@ static void keep_samples_in_range(const struct store_cursor *cursor, GArray *sam
     g_array_set_size(samples, kept);
 }
 
-static void keep_events_in_range(const struct store_cursor *cursor, GArray *events)
+static void keep_events_in_range(const struct history_cursor *cursor, GArray *events)
 {
     guint kept = 0;
     for (guint i = 0; i < events->len; i++) {
@@ -95,7 +95,7 @@ static void renew_dictionary(struct history_part *part)
     part->new_dictionary = true;
 }
 
-struct history_part *store_cursor_next(struct store_cursor *cursor)
+struct history_part *history_cursor_next(struct history_cursor *cursor)
 {
     struct history_part *part = &cursor->part;
     /* The gaps between segments come first. */

@@ -16,10 +16,10 @@ struct history_part {
 
 /* A `since_ns` of 0 is the start of history. Segments that retention deletes meanwhile become gaps.
  */
-struct store_cursor *store_cursor_new(struct store *store, int64_t since_ns, int64_t until_ns,
-                                      enum detail detail);
-void store_cursor_free(struct store_cursor *cursor);
-DEFINE_SCOPED(store_cursor, store_cursor_free)
+struct history_cursor *history_cursor_new(struct store *store, int64_t since_ns, int64_t until_ns,
+                                          enum detail detail);
+void history_cursor_free(struct history_cursor *cursor);
+DEFINE_SCOPED(history_cursor, history_cursor_free)
 
 /* A few milliseconds of work at most. Valid until the next call; NULL at the end. */
-struct history_part *store_cursor_next(struct store_cursor *cursor);
+struct history_part *history_cursor_next(struct history_cursor *cursor);

@@ -17,20 +17,20 @@ enum question {
 struct reply_filter {
     struct peer peer;
     struct selection *selection;
-    struct family family; /* its pid is 0 for all */
+    struct target_process target; /* its pid is 0 for all */
     struct dictionary *dictionary;
     GArray *answers[QUESTION_COUNT]; /* uint32_t, by id: the id that is shown in its place */
     struct batch *result;
 };
 
 struct reply_filter *reply_filter_new(const struct peer *peer, struct selection *selection,
-                                      const struct family *family)
+                                      const struct target_process *target)
 {
     struct reply_filter *filter = g_new0(struct reply_filter, 1);
     filter->peer = *peer;
     filter->selection = selection;
-    if (family)
-        filter->family = *family;
+    if (target)
+        filter->target = *target;
     for (size_t i = 0; i < QUESTION_COUNT; i++)
         filter->answers[i] = g_array_new(FALSE, TRUE, sizeof(uint32_t));
     filter->result = batch_new();
@@ -84,23 +84,23 @@ static uint32_t decide_ancestor(struct reply_filter *filter, uint32_t id)
     return dictionary_add_process(filter->dictionary, &entry);
 }
 
-static bool is_in_family(const struct reply_filter *filter, uint32_t id)
+static bool is_target(const struct reply_filter *filter, uint32_t id)
 {
-    const struct family *family = &filter->family;
-    while (family->pid && id) {
+    const struct target_process *target = &filter->target;
+    while (target->pid && id) {
         const struct process_entry *entry = dictionary_process(filter->dictionary, id);
-        if (entry->pid == family->pid && entry->start_ns == family->start_ns)
+        if (entry->pid == target->pid && entry->start_ns == target->start_ns)
             return true;
-        id = family->with_descendants ? entry->parent : 0;
+        id = target->with_descendants ? entry->parent : 0;
     }
-    return !family->pid;
+    return !target->pid;
 }
 
 /* The selection is left out: a mark counts as a moment whoever made it. */
 static uint32_t decide_process(struct reply_filter *filter, uint32_t id)
 {
     const struct process_entry *entry = dictionary_process(filter->dictionary, id);
-    if (!peer_may_see(&filter->peer, entry->uid, entry->dumpable) || !is_in_family(filter, id))
+    if (!peer_may_see(&filter->peer, entry->uid, entry->dumpable) || !is_target(filter, id))
         return HIDDEN;
     return ask(filter, SHOWN_ANCESTOR, id, decide_ancestor);
 }

@@ -10,7 +10,7 @@
 #include "daemon/query/peer.h"
 
 /* A process, by our own PID. */
-struct family {
+struct target_process {
     uint32_t pid;
     int64_t start_ns;
     bool with_descendants;
@@ -18,7 +18,7 @@ struct family {
 
 /* Takes `selection`. `family` may be NULL, for all processes. */
 struct reply_filter *reply_filter_new(const struct peer *peer, struct selection *selection,
-                                      const struct family *family);
+                                      const struct target_process *target);
 void reply_filter_free(struct reply_filter *filter);
 DEFINE_SCOPED(reply_filter, reply_filter_free)
 

@@ -12,7 +12,7 @@
 /* With this much unsent, no more is read until the peer has taken it. */
 #define READ_AHEAD_BYTES (256 << 10)
 /* Moments are refused beyond this, so that sums of them cannot overflow. */
-#define MOMENT_MAX_NS (INT64_MAX / 2)
+#define REQUEST_TIME_MAX_NS (INT64_MAX / 2)
 /* Every pattern is tried on every thread of a chunk, in one step of the loop. */
 #define PATTERNS_MAX 256
 #define PATTERNS_MAX_BYTES 8192
@@ -25,11 +25,11 @@ struct history_reply {
     struct reply_filter *filter;
     int64_t since_ns; /* Unix time, as is `until_ns` */
     int64_t until_ns;
-    int64_t settle_deadline_ns;
+    int64_t deadline_ns;
     enum detail detail;
 
     /* Once the range has settled. */
-    struct store_cursor *cursor;
+    struct history_cursor *cursor;
     struct sample_stream *stream;
 };
 
@@ -39,7 +39,7 @@ static void step_after(struct history_reply *reply, uint64_t delay_us)
     sd_event_source_set_enabled(reply->timer, SD_EVENT_ONESHOT);
 }
 
-static void tell_late_samples(struct history_reply *reply)
+static void report_late_samples(struct history_reply *reply)
 {
     int64_t epoch_ns = clock_epoch_ns();
     struct event late =
@@ -61,14 +61,15 @@ static void begin(struct history_reply *reply)
     };
     reply->stream = sample_stream_begin(reply->connection, &header, 0);
     if (reply->detail == DETAIL_SAMPLES)
-        tell_late_samples(reply);
-    reply->cursor = store_cursor_new(reply->store, reply->since_ns, reply->until_ns, reply->detail);
+        report_late_samples(reply);
+    reply->cursor =
+        history_cursor_new(reply->store, reply->since_ns, reply->until_ns, reply->detail);
 }
 
 /* False at the end. */
 static bool send_part(struct history_reply *reply)
 {
-    struct history_part *part = store_cursor_next(reply->cursor);
+    struct history_part *part = history_cursor_next(reply->cursor);
     if (!part) {
         sample_stream_end(reply->stream, reply->until_ns);
         return false;
@@ -89,9 +90,9 @@ static int on_step(sd_event_source *, uint64_t, void *context)
     struct history_reply *reply = context;
     int64_t now_ns = clock_boot_ns();
     if (!reply->cursor) {
-        if (reply->detail == DETAIL_SAMPLES && now_ns < reply->settle_deadline_ns &&
+        if (reply->detail == DETAIL_SAMPLES && now_ns < reply->deadline_ns &&
             !recorder_settle(reply->recorder, reply->until_ns - clock_epoch_ns())) {
-            step_after(reply, SETTLE_POLL_US);
+            step_after(reply, SYMBOLIZE_POLL_US);
             return 0;
         }
         begin(reply);
@@ -118,7 +119,7 @@ static void on_closed(void *context)
     int64_t start_ns = clock_boot_ns();
     account_refund(account, RESOURCE_QUERIES);
     sd_event_source_disable_unref(reply->timer);
-    g_clear_pointer(&reply->cursor, store_cursor_free);
+    g_clear_pointer(&reply->cursor, history_cursor_free);
     g_clear_pointer(&reply->stream, sample_stream_free);
     reply_filter_free(reply->filter);
     g_free(reply);
@@ -171,9 +172,9 @@ void history_reply_start(sd_event *loop, struct recorder *recorder, struct store
         .store = store,
         .filter = reply_filter_new(connection_peer(connection),
                                    selection_from_message(request->selection), NULL),
-        .since_ns = request->since_ns ? CLAMP(request->since_ns, 1, MOMENT_MAX_NS) : 0,
+        .since_ns = request->since_ns ? CLAMP(request->since_ns, 1, REQUEST_TIME_MAX_NS) : 0,
         .until_ns = request->until_ns ? CLAMP(request->until_ns, 1, now_ns) : now_ns,
-        .settle_deadline_ns = read_until_ns + SETTLE_MAX_NS,
+        .deadline_ns = read_until_ns + SYMBOLIZE_WAIT_MAX_NS,
         .detail = request->outline ? outline_detail : DETAIL_SAMPLES,
     };
     connection_set_handler(connection, &handler, reply);

@@ -6,8 +6,8 @@
 
 struct live_streams *live_streams_new(sd_event *loop, struct recorder *recorder);
 /* Their connections have been closed. */
-void live_streams_free(struct live_streams *followers);
+void live_streams_free(struct live_streams *streams);
 
 /* Takes over the connection. */
-void live_streams_add(struct live_streams *followers, struct connection *connection,
+void live_streams_add(struct live_streams *streams, struct connection *connection,
                       const Profd__FollowRequest *request);

@@ -54,7 +54,7 @@ void quotas_free(struct quotas *quotas)
 }
 
 /* A debt outlives its connections, or connecting again would cancel it. */
-static gboolean is_settled(void *, void *value, void *now_ns)
+static gboolean is_unused(void *, void *value, void *now_ns)
 {
     const struct account *account = value;
     return !account->used[RESOURCE_CONNECTIONS] &&
@@ -65,7 +65,7 @@ static gboolean is_settled(void *, void *value, void *now_ns)
 struct account *quotas_account(struct quotas *quotas, const struct peer *peer)
 {
     int64_t now_ns = clock_boot_ns();
-    g_hash_table_foreach_remove(quotas->accounts, is_settled, &now_ns);
+    g_hash_table_foreach_remove(quotas->accounts, is_unused, &now_ns);
     void *key = GSIZE_TO_POINTER((size_t)peer->uid << 1 | peer->privileged);
     struct account *account = g_hash_table_lookup(quotas->accounts, key);
     if (!account) {

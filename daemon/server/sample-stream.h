@@ -6,8 +6,8 @@
 #include "daemon/server/connection.h"
 
 /* A reply waits this long for rules and names, looking this often. */
-#define SETTLE_MAX_NS (5 * NS_PER_S)
-#define SETTLE_POLL_US 2000
+#define SYMBOLIZE_WAIT_MAX_NS (5 * NS_PER_S)
+#define SYMBOLIZE_POLL_US 2000
 
 struct stream_header {
     int64_t since_ns; /* Unix time */

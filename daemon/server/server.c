@@ -25,9 +25,9 @@ struct server {
     struct daemon_facts facts;
     gid_t privileged_group;
     struct quotas *quotas;
-    struct live_streams *followers;
+    struct live_streams *streams;
     struct blocking_pool *pool;
-    int64_t spare_descriptors;
+    int64_t spare_fds;
     GHashTable *connections;
     int64_t next_refusal_log_ns;
 };
@@ -57,7 +57,7 @@ static void on_request(void *context, struct connection *connection, const Profd
                             request->history);
         break;
     case PROFD__REQUEST__KIND_FOLLOW:
-        live_streams_add(server->followers, connection, request->follow);
+        live_streams_add(server->streams, connection, request->follow);
         break;
     case PROFD__REQUEST__KIND_MARK:
         control_request_mark(connection, server->recorder, request->mark);
@@ -107,7 +107,7 @@ static bool accept_client(struct server *server)
     g_autoptr(GError) error = NULL;
     struct account *account = quotas_account(server->quotas, &peer);
     uint32_t open = quotas_used(server->quotas, RESOURCE_CONNECTIONS);
-    if (!descriptor_limit_admits(server->spare_descriptors, open, peer.privileged, &error) ||
+    if (!descriptor_limit_admits(server->spare_fds, open, peer.privileged, &error) ||
         !account_charge(account, RESOURCE_CONNECTIONS, &error)) {
         connection_refuse(fd, error->message);
         peer_fds_hang_up(server->pool, &peer, fd);
@@ -151,9 +151,9 @@ struct server *server_new(sd_event *loop, struct blocking_pool *pool, int listen
         .facts = *facts,
         .privileged_group = peer_privileged_group(),
         .quotas = quotas_new(),
-        .followers = live_streams_new(loop, recorder),
+        .streams = live_streams_new(loop, recorder),
         .pool = pool,
-        .spare_descriptors = descriptor_limit_spare(),
+        .spare_fds = descriptor_limit_spare(),
         .connections = g_hash_table_new(NULL, NULL),
     };
     if (sd_event_add_io(loop, &server->accept_source, listen_fd, EPOLLIN, on_client, server) < 0)
@@ -169,7 +169,7 @@ void server_free(struct server *server)
     sd_event_source_disable_unref(server->accept_source);
     g_list_free_full(g_hash_table_get_keys(server->connections), (GDestroyNotify)connection_free);
     g_hash_table_unref(server->connections);
-    live_streams_free(server->followers);
+    live_streams_free(server->streams);
     quotas_free(server->quotas);
     g_free(server);
 }

@@ -53,8 +53,8 @@ static void write_segment(const struct situation *situation, struct input record
     write_file(name, file, file->len - MIN(file->len, situation->torn_bytes));
     if (situation->heartbeat_bytes) {
         struct directory *directory = directory_open(scratch_folder(), NULL);
-        directory_beat(directory,
-                       &(struct segment){.label = label, .bytes = situation->heartbeat_bytes});
+        directory_write_heartbeat(
+            directory, &(struct segment){.label = label, .bytes = situation->heartbeat_bytes});
         directory_free(directory);
     }
     if (situation->later_sequence) {
@@ -81,9 +81,9 @@ static size_t start_and_ask(int64_t since_ns, enum detail detail)
                                     .cpu_count = 1};
     scoped(store) store = store_open(&options, NULL);
     g_assert_nonnull(store);
-    scoped(store_cursor) cursor = store_cursor_new(store, since_ns, FUZZ_NOW_NS, detail);
+    scoped(history_cursor) cursor = history_cursor_new(store, since_ns, FUZZ_NOW_NS, detail);
     size_t count = 0;
-    for (const struct history_part *part; (part = store_cursor_next(cursor));) {
+    for (const struct history_part *part; (part = history_cursor_next(cursor));) {
         streams_check_batch(part->dictionary, part->batch);
         for (guint i = 0; i < part->batch->samples->len; i++, count++) {
             const struct sample *sample = &g_array_index(part->batch->samples, struct sample, i);

@@ -155,11 +155,11 @@ static void add_events(struct answer *answer, const GArray *events)
     }
 }
 
-struct answer fixture_drain(struct store_cursor *cursor)
+struct answer fixture_drain(struct history_cursor *cursor)
 {
     struct answer answer = {0};
     g_autoptr(GArray) nameless = g_array_new(FALSE, FALSE, sizeof(struct sample));
-    for (struct history_part *part; (part = store_cursor_next(cursor));) {
+    for (struct history_part *part; (part = history_cursor_next(cursor));) {
         const GArray *samples = part->batch->samples;
         if (part->new_dictionary)
             g_array_set_size(nameless, 0);
@@ -182,9 +182,9 @@ struct answer fixture_drain(struct store_cursor *cursor)
 
 struct answer fixture_ask(struct fixture *fixture, int64_t since_s, int64_t until_s, bool outline)
 {
-    scoped(store_cursor) cursor =
-        store_cursor_new(fixture->store, fixture_unix_ns(fixture, since_s),
-                         fixture_unix_ns(fixture, until_s), outline);
+    scoped(history_cursor) cursor =
+        history_cursor_new(fixture->store, fixture_unix_ns(fixture, since_s),
+                           fixture_unix_ns(fixture, until_s), outline);
     return fixture_drain(cursor);
 }
 

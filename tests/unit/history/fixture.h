@@ -44,7 +44,7 @@ void fixture_end_segment(struct fixture *fixture);
 void fixture_record_minutes(struct fixture *fixture, int minutes);
 
 int64_t fixture_unix_ns(const struct fixture *fixture, int64_t second);
-struct answer fixture_drain(struct store_cursor *cursor);
+struct answer fixture_drain(struct history_cursor *cursor);
 struct answer fixture_ask(struct fixture *fixture, int64_t since_s, int64_t until_s, bool outline);
 
 /* The paths of its files with that suffix, oldest first. */

@@ -147,9 +147,9 @@ struct answer *answer_read(struct store *store, int64_t origin_ns, int64_t since
     g_autoptr(GArray) totals = g_array_new(FALSE, FALSE, sizeof(struct total));
     g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
     guint first_of_segment = 0;
-    scoped(store_cursor) cursor =
-        store_cursor_new(store, since_ns + clock_epoch_ns(), clock_unix_ns() + 1, DETAIL_SAMPLES);
-    for (struct history_part *part; (part = store_cursor_next(cursor));) {
+    scoped(history_cursor) cursor =
+        history_cursor_new(store, since_ns + clock_epoch_ns(), clock_unix_ns() + 1, DETAIL_SAMPLES);
+    for (struct history_part *part; (part = history_cursor_next(cursor));) {
         if (part->new_dictionary) {
             first_of_segment = totals->len;
             answer->segments++;

@@ -3,11 +3,11 @@
 
 #include "common/stream/batch.h"
 
-struct missed *missed_new(void);
-void missed_free(struct missed *missed);
+struct dropped_batches *dropped_batches_new(void);
+void dropped_batches_free(struct dropped_batches *dropped);
 
 /* Counts all of a batch that is not sent, and that covers the time between the two moments. */
-void missed_add(struct missed *missed, const struct batch *batch, int64_t since_ns,
-                int64_t until_ns);
+void dropped_batches_add(struct dropped_batches *dropped, const struct batch *batch,
+                         int64_t since_ns, int64_t until_ns);
 /* Appends the losses and the gaps so far, which refer to no dictionary, and forgets them. */
-void missed_take(struct missed *missed, GArray *events);
+void dropped_batches_take(struct dropped_batches *dropped, GArray *events);
