@@ -2,24 +2,25 @@
 
 #include <string.h>
 
-/* In a table of answers, 0 means not yet asked. */
+/* Stands for an entry that the peer does not get. In a cache, 0 means not yet decided. */
 #define HIDDEN UINT32_MAX
 
-enum question {
+enum cache {
     SHOWN_PROCESS,
     SELECTED_PROCESS,
     SHOWN_ANCESTOR,
     SHOWN_THREAD,
     SHOWN_STACK,
-    QUESTION_COUNT
+    CACHE_COUNT
 };
 
 struct reply_filter {
     struct peer peer;
     struct selection *selection;
-    struct target_process target; /* its pid is 0 for all */
+    struct target_process target; /* a pid of 0 means all processes */
     struct dictionary *dictionary;
-    GArray *answers[QUESTION_COUNT]; /* uint32_t, by id: the id that is shown in its place */
+    GArray *caches[CACHE_COUNT]; /* uint32_t, by id: the id that is shown in its place */
+    GArray *undecided;           /* uint32_t: scratch space for translate_process() */
     struct batch *result;
 };
 
@@ -31,16 +32,18 @@ struct reply_filter *reply_filter_new(const struct peer *peer, struct selection 
     filter->selection = selection;
     if (target)
         filter->target = *target;
-    for (size_t i = 0; i < QUESTION_COUNT; i++)
-        filter->answers[i] = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    for (size_t i = 0; i < CACHE_COUNT; i++)
+        filter->caches[i] = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    filter->undecided = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     filter->result = batch_new();
     return filter;
 }
 
 void reply_filter_free(struct reply_filter *filter)
 {
-    for (size_t i = 0; i < QUESTION_COUNT; i++)
-        g_array_unref(filter->answers[i]);
+    for (size_t i = 0; i < CACHE_COUNT; i++)
+        g_array_unref(filter->caches[i]);
+    g_array_unref(filter->undecided);
     selection_free(filter->selection);
     batch_free(filter->result);
     g_free(filter);
@@ -48,40 +51,60 @@ void reply_filter_free(struct reply_filter *filter)
 
 void reply_filter_restart(struct reply_filter *filter)
 {
-    for (size_t i = 0; i < QUESTION_COUNT; i++)
-        g_array_set_size(filter->answers[i], 0);
+    for (size_t i = 0; i < CACHE_COUNT; i++)
+        g_array_set_size(filter->caches[i], 0);
 }
 
-static uint32_t ask(struct reply_filter *filter, enum question question, uint32_t id,
-                    uint32_t (*decide)(struct reply_filter *, uint32_t))
+/* The pointer is valid until the next call for the same cache. */
+static uint32_t *cache_slot(struct reply_filter *filter, enum cache cache, uint32_t id)
 {
-    GArray *answers = filter->answers[question];
-    if (id >= answers->len)
-        g_array_set_size(answers, id + 1);
-    if (!g_array_index(answers, uint32_t, id)) {
-        uint32_t answer = decide(filter, id);
-        g_array_index(answers, uint32_t, id) = answer;
-    }
-    return g_array_index(answers, uint32_t, id);
+    GArray *ids = filter->caches[cache];
+    if (id >= ids->len)
+        g_array_set_size(ids, id + 1);
+    return &g_array_index(ids, uint32_t, id);
 }
 
-/* Recursion ends at the depth of ancestry that the stream's reader allows. */
+static uint32_t cached(struct reply_filter *filter, enum cache cache, uint32_t id,
+                       uint32_t (*decide)(struct reply_filter *, uint32_t))
+{
+    uint32_t shown = *cache_slot(filter, cache, id);
+    if (!shown) {
+        shown = decide(filter, id);
+        *cache_slot(filter, cache, id) = shown;
+    }
+    return shown;
+}
+
+/* Adds the process as the peer sees it, if only as an ancestor. The parent is already decided. */
 static uint32_t decide_ancestor(struct reply_filter *filter, uint32_t id)
 {
     struct process_entry entry = *dictionary_process(filter->dictionary, id);
     int level = peer_level(&filter->peer, entry.nested);
-    if (!id || level == LEVEL_OUTSIDE)
+    if (level == LEVEL_OUTSIDE)
         return HIDDEN;
     if (level != LEVEL_OURS) {
         entry.pid = entry.nested[level].id;
         memset(entry.nested, 0, sizeof entry.nested);
     }
-    uint32_t parent = ask(filter, SHOWN_ANCESTOR, entry.parent, decide_ancestor);
+    uint32_t parent = *cache_slot(filter, SHOWN_ANCESTOR, entry.parent);
     entry.parent = parent == HIDDEN ? 0 : parent;
     if (!peer_may_see(&filter->peer, entry.uid, entry.dumpable))
         entry = (struct process_entry){
             .pid = entry.pid, .parent = entry.parent, .name = entry.name, .uid = UID_UNKNOWN};
     return dictionary_add_process(filter->dictionary, &entry);
+}
+
+/* Decides the process and its ancestors, oldest first. An ancestry can be STREAM_MAX_DEPTH long,
+ * so recursion would overflow a thread's stack. */
+static uint32_t translate_process(struct reply_filter *filter, uint32_t process)
+{
+    GArray *undecided = g_array_set_size(filter->undecided, 0);
+    for (uint32_t id = process; id && !*cache_slot(filter, SHOWN_ANCESTOR, id);
+         id = dictionary_process(filter->dictionary, id)->parent)
+        g_array_append_val(undecided, id);
+    for (guint i = undecided->len; i-- > 0;)
+        cached(filter, SHOWN_ANCESTOR, g_array_index(undecided, uint32_t, i), decide_ancestor);
+    return process ? *cache_slot(filter, SHOWN_ANCESTOR, process) : HIDDEN;
 }
 
 static bool is_target(const struct reply_filter *filter, uint32_t id)
@@ -96,13 +119,14 @@ static bool is_target(const struct reply_filter *filter, uint32_t id)
     return !target->pid;
 }
 
-/* The selection is left out: a mark counts as a moment whoever made it. */
+/* Ignores the selection, because the marks of unselected processes are sent too: a user can name
+ * any mark as a time. */
 static uint32_t decide_process(struct reply_filter *filter, uint32_t id)
 {
     const struct process_entry *entry = dictionary_process(filter->dictionary, id);
     if (!peer_may_see(&filter->peer, entry->uid, entry->dumpable) || !is_target(filter, id))
         return HIDDEN;
-    return ask(filter, SHOWN_ANCESTOR, id, decide_ancestor);
+    return translate_process(filter, id);
 }
 
 static uint32_t decide_selected(struct reply_filter *filter, uint32_t shown)
@@ -115,7 +139,7 @@ static uint32_t translate_thread(struct reply_filter *filter, uint32_t id)
     struct thread_entry entry = *dictionary_thread(filter->dictionary, id);
     int level =
         peer_level(&filter->peer, dictionary_process(filter->dictionary, entry.process)->nested);
-    entry.process = ask(filter, SHOWN_PROCESS, entry.process, decide_process);
+    entry.process = cached(filter, SHOWN_PROCESS, entry.process, decide_process);
     if (entry.process == HIDDEN)
         return HIDDEN;
     if (level >= 0) {
@@ -133,6 +157,7 @@ static uint32_t decide_thread(struct reply_filter *filter, uint32_t id)
                : HIDDEN;
 }
 
+/* Replaces the kernel frames at the end of a stack with one frame, "[kernel]". */
 static uint32_t fold_kernel_frames(struct reply_filter *filter, uint32_t leaf)
 {
     struct dictionary *dictionary = filter->dictionary;
@@ -152,16 +177,17 @@ static uint32_t fold_kernel_frames(struct reply_filter *filter, uint32_t leaf)
 
 static void filter_sample(struct reply_filter *filter, struct sample sample)
 {
-    sample.thread = ask(filter, SHOWN_THREAD, sample.thread, decide_thread);
+    sample.thread = cached(filter, SHOWN_THREAD, sample.thread, decide_thread);
     if (sample.thread == HIDDEN)
         return;
     if (!filter->peer.privileged)
-        sample.stack = ask(filter, SHOWN_STACK, sample.stack, fold_kernel_frames);
+        sample.stack = cached(filter, SHOWN_STACK, sample.stack, fold_kernel_frames);
     g_array_append_val(filter->result->samples, sample);
 }
 
-/* Root's marks are for everyone. Another user's text reaches no ordinary user but its author. */
-static bool is_strangers_mark(const struct peer *peer, const struct event *event)
+/* Everyone sees the marks that root made with profctl. Only its author and privileged peers see
+ * any other user's mark. */
+static bool is_other_users_mark(const struct peer *peer, const struct event *event)
 {
     return event->kind == EVENT_MARK && !event->process && event->value != 0 &&
            !peer_may_see(peer, (uint32_t)event->value, true);
@@ -169,13 +195,13 @@ static bool is_strangers_mark(const struct peer *peer, const struct event *event
 
 static void filter_event(struct reply_filter *filter, struct event event)
 {
-    if (is_strangers_mark(&filter->peer, &event))
+    if (is_other_users_mark(&filter->peer, &event))
         return;
     if (event.process) {
-        event.process = ask(filter, SHOWN_PROCESS, event.process, decide_process);
+        event.process = cached(filter, SHOWN_PROCESS, event.process, decide_process);
         if (event.process == HIDDEN ||
             (event.kind != EVENT_MARK &&
-             ask(filter, SELECTED_PROCESS, event.process, decide_selected) == HIDDEN))
+             cached(filter, SELECTED_PROCESS, event.process, decide_selected) == HIDDEN))
             return;
     }
     if (event.thread && (event.thread = translate_thread(filter, event.thread)) == HIDDEN)

@@ -1,7 +1,8 @@
 /*
- * Cuts a batch down to what a peer asked for and may see, in the peer's own PIDs. What is shown in
- * part, such as another user's ancestor, is added to the dictionary as an entry of its own. A reply
- * carries only the entries that it refers to, so the originals never leave the daemon.
+ * Reduces a batch to what a peer asked for and may see, and translates PIDs into the peer's PID
+ * namespace. An entry that the peer may see only in part, such as another user's ancestor process,
+ * is added to the dictionary again without the hidden fields. A reply carries only the entries that
+ * it refers to, so the original entry never leaves the daemon.
  */
 #pragma once
 
@@ -9,20 +10,20 @@
 #include "common/stream/batch.h"
 #include "daemon/query/peer.h"
 
-/* A process, by our own PID. */
+/* The process that a live stream is about. */
 struct target_process {
-    uint32_t pid;
+    uint32_t pid; /* in the daemon's PID namespace */
     int64_t start_ns;
     bool with_descendants;
 };
 
-/* Takes `selection`. `family` may be NULL, for all processes. */
+/* Takes ownership of `selection`. A NULL `target` means all processes. */
 struct reply_filter *reply_filter_new(const struct peer *peer, struct selection *selection,
                                       const struct target_process *target);
 void reply_filter_free(struct reply_filter *filter);
 DEFINE_SCOPED(reply_filter, reply_filter_free)
 
-/* Call it when the dictionary is another one. */
+/* The filter caches its decisions by dictionary id. Call this before using another dictionary. */
 void reply_filter_restart(struct reply_filter *filter);
 
 /* The result is valid until the next call, and the caller may change it. */

@@ -26,14 +26,16 @@ int64_t recorder_catch_up(struct recorder *)
     return clock_boot_ns();
 }
 
-bool recorder_settle(struct recorder *, int64_t)
+bool recorder_settle(struct recorder *recorder, int64_t)
 {
-    return true;
+    return !recorder->waiting;
 }
 
-struct dictionary *recorder_list_waiting(struct recorder *, struct batch *)
+struct dictionary *recorder_list_waiting(struct recorder *recorder, struct batch *out)
 {
-    return NULL;
+    if (recorder->waiting)
+        g_array_append_vals(out->samples, recorder->waiting->data, recorder->waiting->len);
+    return recorder->dictionary;
 }
 
 void recorder_flush(struct recorder *)
@@ -45,18 +47,19 @@ const struct process_table *recorder_processes(const struct recorder *recorder)
     return recorder->processes;
 }
 
-bool recorder_prepare_waits(struct recorder *, GError **error)
+bool recorder_prepare_waits(struct recorder *, GError **)
 {
-    return error_set(error, ERROR_FAILED, "no waits are timed");
+    return true;
 }
 
-int64_t recorder_close_waits(struct recorder *, int64_t until_ns)
+int64_t recorder_close_waits(struct recorder *recorder, int64_t until_ns)
 {
-    return until_ns;
+    return recorder->has_unread_waits ? 0 : until_ns;
 }
 
-void recorder_follow(struct recorder *, const struct followed_process *, size_t)
+void recorder_follow(struct recorder *recorder, const struct followed_process *, size_t count)
 {
+    recorder->followed_count = count;
 }
 
 int64_t recorder_mark(struct recorder *, const char *name, uint32_t)

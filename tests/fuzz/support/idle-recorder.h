@@ -9,4 +9,10 @@ struct recorder {
     struct machine_suspension suspension;
     batch_listener *listener;
     void *context;
+    size_t followed_count;
+
+    /* A test sets these to make the server wait. */
+    const GArray *waiting;         /* struct sample: the samples that lack unwind rules, or NULL */
+    struct dictionary *dictionary; /* of `waiting` */
+    bool has_unread_waits;
 };
