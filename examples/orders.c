@@ -1,6 +1,6 @@
 /*
  * A small program to try profctl on; docs/guide.md profiles it. It loads orders, then starts a
- * child that prices them with a library that it opens late. -DTUNED gives it a faster checksum.
+ * child that prices them with a library loaded by dlopen(). -DTUNED selects a faster checksum.
  */
 #include <dlfcn.h>
 #include <stdint.h>
@@ -13,10 +13,10 @@
 #define ORDER_BYTES 900
 #define HEADER_BYTES 100
 #define DAYS 300
-/* Stands for fetching the day's rates. */
+/* Simulates fetching the day's rates. */
 #define RATES_DELAY_US 300000
 
-/* A program this small would otherwise be one function. */
+/* A program this small would otherwise be inlined into one function. */
 #define NOT_INLINED __attribute__((noinline))
 
 #ifdef TUNED

@@ -1,5 +1,5 @@
 /*
- * A render loop that steers its own profile: cc -O2 -g -pthread render-loop.c -lprofd -lm
+ * A render loop that annotates its own profile: cc -O2 -g -pthread render-loop.c -lprofd -lm
  *
  * Most frames are quick. A few rebuild the shadows, and a few wait for a thread that loads
  * textures. The debug overlay is of no interest, so it is drawn with profiling suspended.
@@ -13,7 +13,7 @@
 #define FRAMES 180
 #define FRAMES_IN_A_LEVEL 90
 
-/* Keeps each function as a frame of its own, as it would be in a larger program. */
+/* Gives each function its own stack frame, as it would have in a larger program. */
 #define STEP __attribute__((noinline)) static
 
 static pthread_mutex_t textures = PTHREAD_MUTEX_INITIALIZER;

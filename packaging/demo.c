@@ -1,5 +1,5 @@
-/* What quickstart profiles by default: it makes up a web server's log, and finds the most wanted
- * page. It is built optimised and without frame pointers, as is the C library that it calls. */
+/* The program that quickstart profiles by default. It generates a web server's log, and finds the
+ * most requested page. Like the C library, it is built optimised and without frame pointers. */
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>

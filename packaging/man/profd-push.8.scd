@@ -12,10 +12,10 @@ profd-push - send the CPU profiler's history to Grafana Pyroscope or Parca
 
 # DESCRIPTION
 
-This is the program that *profctl push* runs; *profctl*(1) has its options. Its service is off until
-it is enabled. It runs in a sandbox as user *profd-push*, with group *profd* so that it sees every
-process. After a failure that waiting cannot mend, systemd starts it again every 5 minutes; after
-wrong usage it stays stopped.
+*profd-push* is the program that *profctl push* runs; *profctl*(1) lists its options. Its service is off
+until you enable it. The service runs in a sandbox as user *profd-push*, and is in group *profd* so that
+it sees every process. After a permanent failure, such as an expired token, systemd restarts the service
+every 5 minutes. After wrong usage, the service stays stopped.
 
 # FILES
 
@@ -24,7 +24,7 @@ _/etc/profd-push.conf_
 	must be readable by group *profd-push*, and lie outside _/home_, _/root_ and _/tmp_.
 
 _/var/lib/profd-push/cursor_
-	How far the service has come.
+	The time up to which the service has sent history.
 
 # SEE ALSO
 

@@ -10,41 +10,42 @@ profd - always-on CPU profiler
 
 # DESCRIPTION
 
-*profd* samples every CPU, unwinds each sample to a whole call stack, and keeps a history on disk.
-*profctl*(1) asks it where the time went. Programs need no frame pointers, no rebuild and no
+*profd* samples every CPU, unwinds each sample to a complete call stack, and keeps a history on disk.
+*profctl*(1) queries that history. Programs need no frame pointers, no rebuild and no
 restart.
 
-It stays in the foreground. Once it answers *profctl status*, it is sampling. On SIGTERM or SIGINT
-it writes out its history and exits.
+The daemon stays in the foreground. Once it answers *profctl status*, it is sampling. On SIGTERM or
+SIGINT it writes out its history and exits.
 
 # OPTIONS
 
 A flag overrides the setting of the same name in *profd.conf*(5), which gives the accepted values.
 
 *--frequency* _HZ_
-	Samples a second on each busy CPU. The default is 99.
+	Samples per second on each busy CPU. The default is 99.
 
 *--retention* _DURATION_
 	Keep history this long. The default is 24h.
 
 *--max-size* _SIZE_
-	Keep at most this much history. The default is 256M for each CPU, within a tenth of the file
-	system.
+	Keep at most this much history. The default is 256M for each CPU, but at most a tenth of the
+	file system.
 
 *--state-dir* _DIR_
-	Keep history here, in place of _/var/lib/profd_.
+	Keep history in this directory. The default is _/var/lib/profd_.
 
 *--socket* _PATH_
-	Listen here, in place of _/run/profd/socket_. A socket passed by systemd comes first.
+	Listen on this socket. The default is _/run/profd/socket_. A socket passed by systemd takes
+	precedence.
 
 *--no-bpf*
-	Capture stacks without BPF, at a higher cost. Interrupt work on an idle CPU
-	then goes unseen, a stack is copied up to 64 KiB, Go and signal handlers are not
-	followed to another stack, and there is no *--wall*. profd does this by itself
-	where it cannot use BPF. Inside a PID namespace it does not start without BPF.
+	Capture stacks without BPF, at a higher cost. Interrupt handling on an idle CPU is then not
+	sampled, at most 64 KiB of a stack is copied, unwinding does not cross to another stack for Go or
+	signal handlers, and *--wall* is not available. profd falls back to this mode if it cannot use
+	BPF. Inside a PID namespace, profd does not start without BPF.
 
 *--config* _FILE_
-	Read settings from here, in place of _/etc/profd.conf_.
+	Read settings from this file. The default is _/etc/profd.conf_.
 
 *--version*
 	Show the version.
@@ -54,31 +55,32 @@ A flag overrides the setting of the same name in *profd.conf*(5), which gives th
 
 # THE SERVICE
 
-*profd.service* starts at boot and logs to the journal. *profd.socket* starts and stops with it, so
-a stopped profd stays stopped.
+*profd.service* starts at boot and logs to the journal. *profd.socket* starts and stops with the
+service, so a client's connection does not start a profd that you stopped.
 
-The service runs as root with few capabilities and no network, and sees the file system read-only
-but for its history. *systemctl cat profd* gives the reason for each capability. They are strong
-ones, so the sandbox limits mistakes but would not hold a daemon that was taken over. That is why
-programs' files are parsed by workers, as user 65534, with no capability and under a narrow system
-call filter.
+The service runs as root with few capabilities and no network, and can write only to its history
+directory. *systemctl cat profd* gives the reason for each capability. These capabilities are powerful,
+so the sandbox limits the damage from bugs, but would not contain a compromised daemon. That is why
+programs' files are parsed by separate worker processes, which run as user 65534, with no capabilities
+and under a narrow system call filter.
 
 # MOUNTS AND MEMORY
 
-profd keeps files open only on its own root mount. What it needs of a program on another mount, it
-copies into memory; an *umount* fails only during the moment of a copy, or while profd reads a
-program that is too large to copy. It closes a deleted file within 10 s.
+profd keeps files open only on its own root mount, and closes a deleted file within 10 s. For a
+program on another mount, profd copies the parts that it needs into memory. So profd makes an *umount*
+fail only during such a copy, or while it reads a program that is too large to copy.
 
-The daemon, its workers and those copies share 256 MB. Functions are named first. Lines are read at
-low priority, and are left out for a file whose debug information does not fit.
+The daemon, its workers and those copies share 256 MB. Function names are looked up first. Line numbers
+are read at low priority, and are left out for a file whose debug information does not fit.
 
-profd keeps the names that it has found while a program is in use. After installing debug symbols,
+profd caches a program's symbols for as long as the program is in use. After installing debug symbols,
 run *systemctl restart profd*.
 
 # ACCESS
 
-Anyone may connect. Root and the members of group *profd* see everything. Anyone else sees only the
-processes that were their own and dumpable when sampled, with kernel frames folded into *[kernel]*.
+Anyone may connect. Root and the members of group *profd* see everything. Other users see only the
+processes that were their own and dumpable (see *PR_SET_DUMPABLE* in *prctl*(2)) when sampled. For
+these users, kernel frames are folded into one *[kernel]* frame.
 To let a user see everything from their next login:
 
 	usermod --append --groups profd _USER_
@@ -86,23 +88,23 @@ To let a user see everything from their next login:
 # ENVIRONMENT
 
 *PROFD_DEBUG*
-	When set, log in detail, with the kernel's reasons for refusing the BPF program.
+	When set, log in detail, including the kernel's reasons if it rejects the BPF program.
 
 # FILES
 
 _/etc/profd.conf_
-	The settings. It need not exist.
+	The settings. This file is optional.
 
 _/run/profd/socket_
 	Where clients connect.
 
 _/var/lib/profd_
-	The history. It is made again if it is removed. Purging the Debian package deletes it.
+	The history. The directory is created again if it is removed. Purging the Debian package deletes it.
 
 # EXIT STATUS
 
-0 when it was asked to stop, 1 on failure, and 2 on wrong usage. 75 when its state directory has gone
-and only systemd can make it again; the service then restarts.
+0 when profd was asked to stop, 1 on failure, and 2 on wrong usage. 75 when its state directory was
+removed and only systemd can create it again; the service then restarts.
 
 # SEE ALSO
 

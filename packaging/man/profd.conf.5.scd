@@ -10,26 +10,26 @@ profd.conf - settings of the always-on CPU profiler
 Each setting is also a flag, which overrides the file.
 
 A line is _name_ = _value_, a comment that starts with *#* or *;*, or the optional heading
-*[profd]*. A value may be quoted, and followed by a blank and a comment. The file may be up to
-1 MiB. profd refuses to start with a wrong setting, and names its line and the accepted values.
+*[profd]*. A value may be quoted, and may be followed by a space and a comment. The file may be up to
+1 MiB. If a setting is invalid, profd prints its line number and the accepted values, and does not start.
 
 # SETTINGS
 
 *frequency* = _HZ_
-	Samples a second on each busy CPU, from 1 to 10000. The default is 99.
+	Samples per second on each busy CPU, from 1 to 10000. The default is 99.
 
 *retention* = _DURATION_
-	How long history is kept, from 1s to 100 years. It needs a unit, as in 90m, 24h or 7d. The
+	How long history is kept, from 1s to 100 years. The value needs a unit, as in 90m, 24h or 7d. The
 	default is 24h.
 
 *max-size* = _SIZE_
-	The most history to keep, from 64K to 1024T; the oldest goes first. K, M, G and T are powers
-	of 1024, so 1g, 1GB and 1GiB are the same. The default is 256M for each CPU, within a tenth of
-	the file system.
+	The maximum size of history, from 64K to 1024T; the oldest history is deleted first. K, M, G and T
+	are powers of 1024, so 1g, 1GB and 1GiB are the same. The default is 256M for each CPU, but at most
+	a tenth of the file system.
 
 *state-dir* = _DIR_
-	Where history is kept. The default is _/var/lib/profd_. For the service to use another folder,
-	create it as root and name it in *systemctl edit profd*:
+	Where history is kept. The default is _/var/lib/profd_. For the service to use another directory,
+	create it as root and allow it with *systemctl edit profd*:
 
 	```
 	[Service]
@@ -37,8 +37,8 @@ A line is _name_ = _value_, a comment that starts with *#* or *;*, or the option
 	```
 
 *socket* = _PATH_
-	Where to listen, in up to 107 bytes. The default is _/run/profd/socket_. The service ignores
-	this, and takes its socket from *ListenStream=* in *profd.socket*.
+	The path to listen on, of up to 107 bytes. The default is _/run/profd/socket_. The service ignores
+	this setting, and takes its socket from *ListenStream=* in *profd.socket*.
 
 *no-bpf* = *true* | *false*
 	Capture stacks without BPF, at a higher cost. The default is false.
