@@ -13,7 +13,7 @@
 /* Rings are read when samples are stored. Only one that would not last until then sets a timer. */
 #define BUSY_CELLS_A_SECOND (MARK_RING_CELLS / 4)
 #define BUSY_INTERVAL_US 50000
-#define AFTERLIFE_NS (2 * NS_PER_S)
+#define EXIT_GRACE_NS (2 * NS_PER_S)
 
 struct user {
     uint32_t rings;
@@ -226,7 +226,7 @@ bool mark_clients_add(struct mark_clients *clients, uint32_t pid, uint32_t uid, 
 static bool is_gone(const struct mark_clients *clients, const struct mark_client *client,
                     int64_t known_ns)
 {
-    return !client->reader && client->read_ns + AFTERLIFE_NS < known_ns &&
+    return !client->reader && client->read_ns + EXIT_GRACE_NS < known_ns &&
            (client->until_ns != INT64_MAX || !mark_clients_process(clients, client));
 }
 

@@ -6,7 +6,7 @@ os_dep = declare_dependency(
     'cgroup-paths.c',
     'log.c',
     'mapping-probe.c',
-    'mount-info.c',
+    'procfs/mount-info.c',
     'path-fd.c',
     'procfs.c',
     'timed-call.c',

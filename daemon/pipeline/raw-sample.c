@@ -103,7 +103,7 @@ struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sampl
         module_ref(copy->kernel_locations[i]->module);
     copy->charge = charge;
     charge->bytes += bytes;
-    for (struct mapping_table *each = copy->mappings; each; each = mapping_table_beneath(each))
+    for (struct mapping_table *each = copy->mappings; each; each = mapping_table_base(each))
         charge_table(charge, each);
     raw_sample_update_charge(copy);
     return copy;
@@ -111,14 +111,14 @@ struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sampl
 
 void raw_sample_update_charge(const struct raw_sample *copy)
 {
-    for (struct mapping_table *each = copy->mappings; each; each = mapping_table_beneath(each))
+    for (struct mapping_table *each = copy->mappings; each; each = mapping_table_base(each))
         update_charge(copy->charge, each);
 }
 
 void raw_sample_free(struct raw_sample *copy)
 {
     copy->charge->bytes -= copy->bytes;
-    for (struct mapping_table *each = copy->mappings; each; each = mapping_table_beneath(each))
+    for (struct mapping_table *each = copy->mappings; each; each = mapping_table_base(each))
         refund_table(copy->charge, each);
     identity_unref(copy->identity);
     mapping_table_unref(copy->mappings);

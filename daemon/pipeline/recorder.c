@@ -202,7 +202,7 @@ static void on_mappings_listed(void *context)
     struct recorder *recorder = context;
     if (recorder->sampler)
         recorder_catch_up(recorder);
-    process_table_take_listings(recorder->processes);
+    process_table_apply_reads(recorder->processes);
     pipeline_resume(recorder->pipeline);
 }
 

@@ -48,8 +48,8 @@ static struct identity *copy_under(const struct identity *identity, struct ident
     return copy;
 }
 
-struct identity *identity_shorten_line(const struct identity *identity, identity_test *is_alive,
-                                       const void *context)
+struct identity *identity_shorten_ancestry(const struct identity *identity, identity_test *is_alive,
+                                           const void *context)
 {
     g_autoptr(GPtrArray) line = g_ptr_array_new(); /* youngest first */
     for (struct identity *ancestor = identity->parent; ancestor; ancestor = ancestor->parent)

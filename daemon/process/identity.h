@@ -32,8 +32,8 @@ struct identity *identity_successor(const struct identity *identity, int64_t sin
 /* The same, in a line of at most three quarters of the limit. Ancestors that have exited are left
  * out, since nobody can follow those, and then the middle of the rest. */
 typedef bool identity_test(const void *context, const struct identity *identity);
-struct identity *identity_shorten_line(const struct identity *identity, identity_test *is_alive,
-                                       const void *context);
+struct identity *identity_shorten_ancestry(const struct identity *identity, identity_test *is_alive,
+                                           const void *context);
 /* Call it after changing the fields of an identity that others may have seen. */
 void identity_note_change(struct identity *identity);
 struct identity *identity_ref(struct identity *identity);

@@ -104,7 +104,7 @@ void mapping_table_add(struct mapping_table **table, struct mapping mapping)
     g_array_insert_val(mappings, first, mapping);
 }
 
-struct mapping_table *mapping_table_underlay(struct mapping_table **table)
+struct mapping_table *mapping_table_add_base(struct mapping_table **table)
 {
     unshare_table(table);
     struct mapping_table *pending = (*table)->beneath = mapping_table_new();
@@ -112,7 +112,7 @@ struct mapping_table *mapping_table_underlay(struct mapping_table **table)
     return mapping_table_ref(pending);
 }
 
-struct mapping_table *mapping_table_beneath(const struct mapping_table *table)
+struct mapping_table *mapping_table_base(const struct mapping_table *table)
 {
     return table->beneath;
 }
@@ -124,7 +124,7 @@ static void take_mappings(struct mapping_table *table, struct mapping_table *fro
     mapping_table_unref(from);
 }
 
-void mapping_table_fill(struct mapping_table *pending, struct mapping_table *content)
+void mapping_table_fill_base(struct mapping_table *pending, struct mapping_table *content)
 {
     take_mappings(pending, content);
     pending->is_pending = false;
@@ -150,7 +150,7 @@ bool mapping_table_is_ready(const struct mapping_table *table)
     return !table->beneath || !table->beneath->is_pending;
 }
 
-bool mapping_table_settle(struct mapping_table **shared)
+bool mapping_table_merge_base(struct mapping_table **shared)
 {
     if (!(*shared)->beneath || (*shared)->beneath->is_pending)
         return !(*shared)->beneath;

@@ -25,15 +25,15 @@ void mapping_table_add(struct mapping_table **table, struct mapping mapping);
 
 /* Lays an empty, pending table beneath *table, which is settled, and returns a reference to it. It
  * may replace *table by a copy. Later copies have the same table beneath them. */
-struct mapping_table *mapping_table_underlay(struct mapping_table **table);
+struct mapping_table *mapping_table_add_base(struct mapping_table **table);
 /* NULL when it is settled. */
-struct mapping_table *mapping_table_beneath(const struct mapping_table *table);
+struct mapping_table *mapping_table_base(const struct mapping_table *table);
 /* Ends the pending, with the mappings of `content`, which it takes. */
-void mapping_table_fill(struct mapping_table *pending, struct mapping_table *content);
+void mapping_table_fill_base(struct mapping_table *pending, struct mapping_table *content);
 /* False while what lies beneath is pending. */
 bool mapping_table_is_ready(const struct mapping_table *table);
 /* Once it is ready, closes its gaps with what lies beneath. It may replace *table by a copy. */
-bool mapping_table_settle(struct mapping_table **table);
+bool mapping_table_merge_base(struct mapping_table **table);
 
 /* Gives a mapping the module that its placeholder stood for, in every table that shares it. */
 void mapping_replace_placeholder(const struct mapping *mapping, struct module *module);

@@ -4,7 +4,7 @@ process_dep = declare_dependency(
   link_with: static_library('process',
     'identity.c',
     'mapping-table.c',
-    'maps-reader.c',
+    'maps-requests.c',
     'process-table.c',
     'process.c',
     dependencies: process_dependencies),

@@ -10,7 +10,7 @@
 /* /proc rounds a start down to 10 ms, so the task's own may be later by that much. */
 #define START_TOLERANCE_NS (20 * NS_PER_MS)
 /* Samples go on after the exit record, while the process's memory is freed. */
-#define AFTERLIFE_NS (2 * NS_PER_S)
+#define EXIT_GRACE_NS (2 * NS_PER_S)
 #define OWNER_CHECK_INTERVAL_NS (250 * NS_PER_MS)
 /* A process that keeps running unknown code has its mappings read a twentieth of the time. */
 #define LISTING_PAUSE_FACTOR 20
@@ -97,7 +97,7 @@ void process_table_listen(struct process_table *table, maps_listed *listed, void
 static void ask_for_mappings(struct process_table *table, struct process *process, uint32_t tid)
 {
     maps_reader_ask(table->maps, process->identity->pid, tid, process->identity->uid,
-                    mapping_table_underlay(&process->mappings));
+                    mapping_table_add_base(&process->mappings));
 }
 
 /* Then /proc may tell of a later mapping than the one that a waiting sample ran in. */
@@ -131,7 +131,7 @@ static void charge(struct process_table *table, struct process *process)
         return;
     process_forget_mappings(process);
     process_forget_libraries(process);
-    process->lacks_listing = true;
+    process->maps_read_failed = true;
     process_charge(process, &table->totals);
 }
 
@@ -139,21 +139,21 @@ static void take_listing(struct process_table *table, const struct maps_listing 
 {
     struct process *process = process_table_find(table, listing->pid);
     /* After an exec, or under a PID that was used again, it may be of another program. */
-    if (!process || mapping_table_beneath(process->mappings) != listing->table) {
-        mapping_table_fill(listing->table, mapping_table_new());
+    if (!process || mapping_table_base(process->mappings) != listing->table) {
+        mapping_table_fill_base(listing->table, mapping_table_new());
         return;
     }
-    mapping_table_fill(listing->table, listed_mappings(table, process, listing));
-    mapping_table_settle(&process->mappings);
+    mapping_table_fill_base(listing->table, listed_mappings(table, process, listing));
+    mapping_table_merge_base(&process->mappings);
     process->mappings_version++;
-    process->lacks_listing = !listing->mappings || !listing->mappings->len;
+    process->maps_read_failed = !listing->mappings || !listing->mappings->len;
     charge(table, process);
     int64_t pause_ns = LISTING_PAUSE_FACTOR * (clock_boot_ns() - listing->asked_ns);
-    if (process->next_listing_ns)
-        process->next_listing_ns += CLAMP(pause_ns, LISTING_PAUSE_MIN_NS, LISTING_PAUSE_MAX_NS);
+    if (process->next_maps_read_ns)
+        process->next_maps_read_ns += CLAMP(pause_ns, LISTING_PAUSE_MIN_NS, LISTING_PAUSE_MAX_NS);
 }
 
-void process_table_take_listings(struct process_table *table)
+void process_table_apply_reads(struct process_table *table)
 {
     for (struct maps_listing *listing; (listing = maps_reader_take(table->maps));) {
         take_listing(table, listing);
@@ -191,7 +191,7 @@ static struct process *find_parent(struct process_table *table, uint32_t pid)
     struct process *parent = pid ? process_table_find(table, pid) : NULL;
     if (parent && parent->identity->depth >= ANCESTRY_MAX_DEPTH) {
         struct identity *before = parent->identity;
-        parent->identity = identity_shorten_line(before, is_alive, table);
+        parent->identity = identity_shorten_ancestry(before, is_alive, table);
         identity_unref(before);
     }
     return parent;
@@ -414,7 +414,7 @@ static struct process *recover(struct process_table *table, const struct kernel_
  * the program before an exec. */
 static bool runs_unknown_code(const struct process *process, const struct captured_sample *sample)
 {
-    if (!sample->user || process->lacks_listing)
+    if (!sample->user || process->maps_read_failed)
         return sample->user != NULL;
     return !sample->kernel_frame_count &&
            !mapping_table_find(process->mappings, sample->user->registers[REGISTER_IP]);
@@ -423,12 +423,13 @@ static bool runs_unknown_code(const struct process *process, const struct captur
 static void look_for_unknown_code(struct process_table *table, struct process *process,
                                   const struct kernel_event *sample)
 {
-    if (!mapping_table_settle(&process->mappings) || !runs_unknown_code(process, &sample->sample) ||
-        !process->watched || process->exit_ns || sample->time_ns < process->next_listing_ns)
+    if (!mapping_table_merge_base(&process->mappings) ||
+        !runs_unknown_code(process, &sample->sample) || !process->watched || process->exit_ns ||
+        sample->time_ns < process->next_maps_read_ns)
         return;
-    process->next_listing_ns = sample->time_ns;
+    process->next_maps_read_ns = sample->time_ns;
     bound_mappings(table, process, sample->time_ns);
-    if (mapping_table_settle(&process->mappings))
+    if (mapping_table_merge_base(&process->mappings))
         ask_for_mappings(table, process, sample->tid);
 }
 
@@ -468,7 +469,7 @@ GArray *process_table_sweep(struct process_table *table, int64_t now_ns)
     g_hash_table_iter_init(&each, table->by_pid);
     for (struct process *process; g_hash_table_iter_next(&each, NULL, (void **)&process);) {
         if (process->exit_ns &&
-            MAX(process->exit_ns, process->sampled_ns) + AFTERLIFE_NS < now_ns) {
+            MAX(process->exit_ns, process->sampled_ns) + EXIT_GRACE_NS < now_ns) {
             g_array_append_val(pids, process->identity->pid);
             g_hash_table_iter_remove(&each);
         }

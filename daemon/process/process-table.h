@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/stream/batch.h"
-#include "daemon/process/maps-reader.h"
+#include "daemon/process/maps-requests.h"
 #include "daemon/process/process.h"
 
 /* Executable ones, with those that have been unmapped since. */
@@ -29,7 +29,7 @@ void process_table_watch(struct process_table *table, struct process *process);
 /* Mappings that no record told of are read in the background, and tables are not settled until
  * then. `listed` is to apply all kernel events up to now, and then to take the listings. */
 void process_table_listen(struct process_table *table, maps_listed *listed, void *context);
-void process_table_take_listings(struct process_table *table);
+void process_table_apply_reads(struct process_table *table);
 
 struct process_change process_table_apply(struct process_table *table,
                                           const struct kernel_event *sideband);

@@ -32,7 +32,7 @@ struct process *process_fork(const struct process *parent, const struct module_f
         .ancestors_code = parent->has_remapped_code ? NULL : parent->inherited_code,
     };
     /* Mappings that are still being read from /proc may turn out to hold generated code. */
-    if (copy.parent_code || mapping_table_beneath(parent->mappings))
+    if (copy.parent_code || mapping_table_base(parent->mappings))
         child->inherited_code = modules->for_anonymous(modules->context, &copy);
     child->watched = parent->watched;
     child->exec_id = parent->exec_id;
@@ -108,8 +108,8 @@ void process_exec(struct process *process, const char *name, int64_t time_ns)
     identity->dumpable = false;
     process->owner_known = false;
     process->checked_ns = 0;
-    process->next_listing_ns = 0;
-    process->lacks_listing = false;
+    process->next_maps_read_ns = 0;
+    process->maps_read_failed = false;
 
     process_forget_mappings(process);
     g_clear_pointer(&process->anonymous, module_unref);

@@ -21,17 +21,17 @@ struct process {
     struct module *inherited_code;
     /* It has mapped anew over some of that, so its ancestors' maps could misname its children's. */
     bool has_remapped_code;
-    struct module *anonymous; /* its generated code, once it has any */
-    GHashTable *threads;      /* the live ones' names, by tid */
-    int64_t exec_ns;          /* of its last exec; 0 if we saw none */
-    int64_t exit_ns;          /* 0 while it lives */
-    int64_t sampled_ns;       /* of its last sample */
-    int64_t checked_ns;       /* without BPF: when its owner was last read */
-    int64_t next_listing_ns;  /* before which unknown code does not have /proc read again */
-    int32_t exec_id;          /* of the program that `mappings` are of */
-    bool owner_known;         /* since its fork or exec */
-    bool lacks_listing;       /* /proc was read for its mappings in vain */
-    bool watched;             /* its mappings are kept */
+    struct module *anonymous;  /* its generated code, once it has any */
+    GHashTable *threads;       /* the live ones' names, by tid */
+    int64_t exec_ns;           /* of its last exec; 0 if we saw none */
+    int64_t exit_ns;           /* 0 while it lives */
+    int64_t sampled_ns;        /* of its last sample */
+    int64_t checked_ns;        /* without BPF: when its owner was last read */
+    int64_t next_maps_read_ns; /* before which unknown code does not have /proc read again */
+    int32_t exec_id;           /* of the program that `mappings` are of */
+    bool owner_known;          /* since its fork or exec */
+    bool maps_read_failed;     /* /proc was read for its mappings in vain */
+    bool watched;              /* its mappings are kept */
 
     /* struct library, by path: the files that its program has loaded. NULL until it is sampled. */
     GHashTable *libraries;

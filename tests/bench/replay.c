@@ -106,7 +106,7 @@ static void on_progress(void *context)
     interner_take_names(pipeline->interner);
     if (!pipeline->pipeline)
         return;
-    process_table_take_listings(pipeline->processes);
+    process_table_apply_reads(pipeline->processes);
     pipeline_resume(pipeline->pipeline);
 }
 

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "daemon/modules/files/content.h"
-#include "daemon/os/mount-info.h"
+#include "daemon/os/procfs/mount-info.h"
 
 uint64_t own_root_device(void)
 {

@@ -4,8 +4,8 @@
 #include "daemon/config.h"
 #include "daemon/history/segment.h"
 #include "daemon/modules/kernel/kernel-symbols.h"
-#include "daemon/os/mount-info.h"
 #include "daemon/os/procfs.h"
+#include "daemon/os/procfs/mount-info.h"
 #include "daemon/runtimes/perf-map/perf-map.h"
 #include "tests/fuzz/support/target.h"
 

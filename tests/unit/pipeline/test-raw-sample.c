@@ -49,7 +49,7 @@ static void test_a_listing_is_charged_once_it_arrives(void)
     struct module_set *set = module_set_new((struct module_listener){0});
     struct module *module = module_set_add(set, MODULE_FILE, "/lib/plugin.so", 0);
     struct process *process = process_new(identity_new(1, 1, "host", NULL));
-    struct mapping_table *pending = mapping_table_underlay(&process->mappings);
+    struct mapping_table *pending = mapping_table_add_base(&process->mappings);
     struct sample_charge charge = {0};
     struct raw_sample *first = keep_sample(process, &charge);
     map_page(process, module, 1);
@@ -58,9 +58,9 @@ static void test_a_listing_is_charged_once_it_arrives(void)
     struct process *listed = process_new(identity_new(1, 1, "host", NULL));
     for (uint64_t page = MAPPING_COUNT; page > 0; page--)
         map_page(listed, module, page);
-    mapping_table_fill(pending, mapping_table_ref(listed->mappings));
+    mapping_table_fill_base(pending, mapping_table_ref(listed->mappings));
     mapping_table_unref(pending);
-    g_assert_true(mapping_table_settle(&process->mappings));
+    g_assert_true(mapping_table_merge_base(&process->mappings));
     raw_sample_update_charge(first);
     raw_sample_update_charge(second);
     g_assert_cmpuint(charge.bytes / TABLE_BYTES, ==, 1);

@@ -45,20 +45,20 @@ static void check(const struct view *view)
 /* What lies beneath shows only in the gaps, also of what was mapped while it was pending. */
 static void underlay_at_random(struct view *view, struct module *module, GRand *random)
 {
-    struct mapping_table *pending = mapping_table_underlay(&view->table);
+    struct mapping_table *pending = mapping_table_add_base(&view->table);
     map_at_random(view, module, random);
-    g_assert_false(mapping_table_settle(&view->table));
+    g_assert_false(mapping_table_merge_base(&view->table));
 
     struct view beneath = {.table = mapping_table_new()};
     for (int i = 0; i < 3; i++)
         map_at_random(&beneath, module, random);
-    mapping_table_fill(pending, beneath.table);
+    mapping_table_fill_base(pending, beneath.table);
     mapping_table_unref(pending);
     for (size_t address = 0; address < ADDRESS_COUNT; address++)
         if (!view->model[address].module)
             view->model[address] = beneath.model[address];
     check(view);
-    g_assert_true(mapping_table_settle(&view->table));
+    g_assert_true(mapping_table_merge_base(&view->table));
 }
 
 static void play_round(struct module *const *modules, GRand *random)

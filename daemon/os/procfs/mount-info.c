@@ -1,4 +1,4 @@
-#include "daemon/os/mount-info.h"
+#include "daemon/os/procfs/mount-info.h"
 
 #include <stdio.h>
 #include <string.h>

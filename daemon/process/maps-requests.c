@@ -1,4 +1,4 @@
-#include "daemon/process/maps-reader.h"
+#include "daemon/process/maps-requests.h"
 
 #include "common/clock.h"
 #include "daemon/os/procfs.h"
