@@ -178,17 +178,12 @@ static bool explain_removal(const struct view *view, const char *typed,
                             const struct function_query *query, GError **error)
 {
     g_autofree bool *is_on = find_stacks(view->profile->dictionary, query);
-    const GArray *samples = view->profile->batch->samples;
-    int nearest = -1;
-    for (guint i = 0; i < samples->len; i++) {
-        struct sample sample = g_array_index(samples, struct sample, i);
-        int verdict = is_on[sample.stack] ? (int)view_judge(view, &sample, NULL) : -1;
-        nearest = MAX(nearest, verdict);
-    }
-    if (nearest >= 0)
-        g_set_error(error, FUNCTION_LEFT_OUT, ERROR_FAILED,
-                    "'%s' was sampled, but is left out by %s", typed, name_obstacle(nearest));
-    return nearest >= 0;
+    enum verdict verdict;
+    if (!view_best_verdict(view, is_on, &verdict))
+        return false;
+    g_set_error(error, FUNCTION_LEFT_OUT, ERROR_FAILED, "'%s' was sampled, but is left out by %s",
+                typed, name_obstacle(verdict));
+    return true;
 }
 
 static void fail_ambiguous(GArray *found, const char *typed, GError **error)

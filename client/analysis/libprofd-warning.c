@@ -56,19 +56,16 @@ static GHashTable *find_suspects(const struct dictionary *dictionary, const GArr
 GPtrArray *libprofd_warning_find_processes(const struct view *view)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
-    const GArray *samples = view->profile->batch->samples;
     g_autoptr(GHashTable) suspects = find_suspects(dictionary, view->profile->batch->events);
     GPtrArray *found = g_ptr_array_new();
-    /* Not the view's verdict: --region leaves such a process no sample, and then this is why. */
-    for (guint i = 0; i < samples->len && g_hash_table_size(suspects); i++) {
-        const struct sample *sample = &g_array_index(samples, struct sample, i);
-        if (sample->time_ns < view->range.since_ns || sample->time_ns >= view->range.until_ns ||
-            !view_selects_thread(view, sample->thread))
-            continue;
+    /* This counts samples outside regions too. Such a process has no regions, so --region hides all
+     * of its samples, and the warning then explains why. */
+    uint32_t thread_count = dictionary_count(dictionary, ENTRY_THREAD);
+    for (uint32_t thread = 1; thread <= thread_count && g_hash_table_size(suspects); thread++) {
         const struct process_entry *process =
-            dictionary_process(dictionary, dictionary_thread(dictionary, sample->thread)->process);
+            dictionary_process(dictionary, dictionary_thread(dictionary, thread)->process);
         const struct event *load = g_hash_table_lookup(suspects, process);
-        if (load && sample->time_ns >= load->time_ns) {
+        if (load && view->latest_sample_ns[thread] >= MAX(load->time_ns, 0)) {
             g_hash_table_remove(suspects, process);
             g_ptr_array_add(found, (void *)process);
         }

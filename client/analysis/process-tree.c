@@ -1,5 +1,6 @@
 #include "client/analysis/process-tree.h"
 
+#include "client/model/view-threads.h"
 #include "common/clock.h"
 
 /* /proc rounds a start down to a clock tick, so two runs of profd may disagree by this much. */
@@ -247,15 +248,15 @@ static void list_with_ancestors(struct process *process)
 
 static void list_sampled(struct process_tree *process_tree, const struct view *view)
 {
-    const struct profile *profile = view->profile;
-    for (guint i = 0; i < profile->batch->samples->len; i++) {
-        struct sample sample;
-        if (!view_shown_sample(view, i, &sample))
+    const struct dictionary *dictionary = view->profile->dictionary;
+    g_autofree struct thread_total *totals = view_thread_totals(view);
+    for (uint32_t thread = dictionary_count(dictionary, ENTRY_THREAD); thread > 0; thread--) {
+        if (!totals[thread].samples)
             continue;
         struct process *process =
-            process_tree->by_entry[dictionary_thread(profile->dictionary, sample.thread)->process];
-        *(sample.flags & SAMPLE_OFF_CPU ? &process->off_cpu_ns : &process->cpu_ns) +=
-            sample.weight_ns;
+            process_tree->by_entry[dictionary_thread(dictionary, thread)->process];
+        process->cpu_ns += totals[thread].cpu_ns;
+        process->off_cpu_ns += totals[thread].off_cpu_ns;
         list_with_ancestors(process);
     }
 }

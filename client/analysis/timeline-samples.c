@@ -5,6 +5,7 @@
 #include "client/analysis/timeline-coverage.h"
 #include "client/analysis/track-plan.h"
 #include "client/analysis/track.h"
+#include "client/model/view-samples.h"
 
 /* Another function must win by this many whole buckets to begin a stretch of its own. */
 #define SWITCH_COST 1.0
@@ -279,20 +280,16 @@ static void add_all_stretches(struct filling *filling, bool is_wait)
 
 static void fill_track(struct filling *filling, struct track *track, const GArray *members)
 {
-    const GArray *samples = filling->view->profile->batch->samples;
     filling->track = track;
     intern_table_init(&filling->shares, sizeof(struct share));
     for (guint i = 0; i < members->len; i++) {
         struct member coming =
             g_array_index(members, struct member, MIN(i + PREFETCH_SAMPLES, members->len - 1));
-        __builtin_prefetch(&g_array_index(samples, struct sample, coming.sample));
-        __builtin_prefetch(&g_array_index(samples, struct sample, coming.sample).flags);
+        view_prefetch_sample(filling->view, coming.sample);
         __builtin_prefetch(&filling->credits[coming.stack]);
 
         struct member member = g_array_index(members, struct member, i);
-        struct sample sample = g_array_index(samples, struct sample, member.sample);
-        if (sample.flags & SAMPLE_OFF_CPU)
-            view_shown_sample(filling->view, member.sample, &sample);
+        struct sample sample = view_sample_at(filling->view, member.sample).sample;
         add_sample(filling, &sample, filling->credits[member.stack]);
     }
     add_all_stretches(filling, false);
@@ -318,11 +315,9 @@ static void sort_into_tracks(struct filling *filling, const uint32_t *track_of_t
 {
     for (guint i = 0; i < filling->timeline->tracks->len; i++)
         g_ptr_array_add(filling->members, g_array_new(FALSE, FALSE, sizeof(struct member)));
-    for (guint i = 0; i < filling->view->profile->batch->samples->len; i++) {
-        struct sample sample;
-        struct member member = {i, view_shown_sample(filling->view, i, &sample)};
-        if (member.stack)
-            g_array_append_val(filling->members->pdata[track_of_thread[sample.thread] - 1], member);
+    for (struct sample_cursor at = {0}; view_next_sample(filling->view, &at);) {
+        struct member member = {at.index, at.stack};
+        g_array_append_val(filling->members->pdata[track_of_thread[at.sample.thread] - 1], member);
     }
 }
 

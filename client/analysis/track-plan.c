@@ -1,6 +1,7 @@
 #include "client/analysis/track-plan.h"
 
 #include "client/analysis/track.h"
+#include "client/model/view-samples.h"
 
 /* A process, or with TRACK_THREAD a thread. The dictionary may have several entries for one. */
 struct task {
@@ -45,10 +46,8 @@ static GArray *find_tasks(const struct view *view, const struct process_tree *pr
     const struct dictionary *dictionary = view->profile->dictionary;
     GArray *tasks = g_array_new(FALSE, FALSE, sizeof(struct task));
     g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < view->profile->batch->samples->len; i++) {
-        struct sample sample;
-        if (!view_shown_sample(view, i, &sample))
-            continue;
+    for (struct sample_cursor at = {0}; view_next_sample(view, &at);) {
+        struct sample sample = at.sample;
         uint32_t *number = &task_of_thread[sample.thread];
         if (!*number) {
             const struct thread_entry *thread = dictionary_thread(dictionary, sample.thread);

@@ -43,8 +43,7 @@ static struct input *open_side(const struct options *options, enum side side, GE
     /* A filter's error does not say which of the two it is about. */
     if (!input && !strstr((*error)->message, strcmp(path, "-") == 0 ? "standard input" : path))
         g_prefix_error(error, "%s: ", path);
-    /* Saying why a view is empty takes the samples. */
-    if (input && input->view->summary.samples)
+    if (input)
         profile_drop_samples(input->profile);
     return input;
 }

@@ -7,8 +7,12 @@ client_sources += files(
   'matcher.c',
   'profile.c',
   'region-filter.c',
+  'sample-filter.c',
+  'stack-totals.c',
   'summary.c',
   'time-range.c',
   'view-paths.c',
+  'view-samples.c',
+  'view-threads.c',
   'view.c',
 )

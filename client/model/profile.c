@@ -53,6 +53,11 @@ void profile_drop_samples(struct profile *profile)
     g_free(g_array_steal(profile->batch->samples, NULL));
 }
 
+void profile_set_sample_thread(struct profile *profile, guint index, uint32_t thread)
+{
+    g_array_index(profile->batch->samples, struct sample, index).thread = thread;
+}
+
 void profile_continue(struct profile *profile, const struct profile *next)
 {
     g_assert(profile->ended && next->started);

@@ -63,8 +63,11 @@ struct profile *profile_new(void);
 void profile_free(struct profile *profile);
 DEFINE_SCOPED(profile, profile_free)
 
-/* Frees the samples. Views that were made keep their paths and stacks. */
+/* Frees the samples. Existing views keep their summaries, paths and stacks. */
 void profile_drop_samples(struct profile *profile);
+
+/* Assigns the sample at `index` to another dictionary thread. Existing views become invalid. */
+void profile_set_sample_thread(struct profile *profile, guint index, uint32_t thread);
 
 /*
  * Takes in a stream's next Record, and skips one of a kind that it does not know. A Failure becomes

@@ -22,6 +22,9 @@ struct summary {
     int64_t unfocused_ns;
     /* In the range, but left out by another filter. */
     uint64_t unselected_samples;
+    /* Samples of the selected processes and threads, whatever the other filters say. */
+    uint64_t selected_in_range;
+    uint64_t selected_in_profile;
 
     /* In the range, whoever's they were. `lost` adds up the causes that count samples. */
     uint64_t lost;

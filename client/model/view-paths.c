@@ -3,6 +3,8 @@
 #include "common/error.h"
 
 #define BRANCH_KEY_BYTES offsetof(struct branch, path)
+/* A prefetch takes about this many loop iterations to arrive. */
+#define PREFETCH_TURNS 8
 
 /* The path at which one of the dictionary's stacks last ended, and under which root. Stacks share
  * their prefixes, so remembering this expands each node of the dictionary about once. */
@@ -39,25 +41,25 @@ static struct path *path_at(const struct view *view, uint32_t id)
     return &g_array_index(view->paths, struct path, id);
 }
 
-static uint32_t label(const struct view *view, enum function_kind kind, const char *name)
+static uint32_t pseudo_function(const struct view *view, enum function_kind kind, const char *name)
 {
     return frame_table_add_name(view->frames, *name ? name : "[unknown]", "", kind);
 }
 
-uint32_t view_process_label(const struct view *view, const struct view_stack *stack)
+uint32_t view_process_function(const struct view *view, uint32_t process_name)
 {
-    return label(view, FUNCTION_PROCESS,
-                 dictionary_string(view->profile->dictionary, stack->process_name));
+    return pseudo_function(view, FUNCTION_PROCESS,
+                           dictionary_string(view->profile->dictionary, process_name));
 }
 
-uint32_t view_incomplete_label(const struct view *view)
+uint32_t view_incomplete_function(const struct view *view)
 {
-    return label(view, FUNCTION_INCOMPLETE, "[incomplete]");
+    return pseudo_function(view, FUNCTION_INCOMPLETE, "[incomplete]");
 }
 
-uint32_t view_off_cpu_label(const struct view *view)
+uint32_t view_off_cpu_function(const struct view *view)
 {
-    return label(view, FUNCTION_OFF_CPU, "[off-cpu]");
+    return pseudo_function(view, FUNCTION_OFF_CPU, "[off-cpu]");
 }
 
 static struct match path_match(const struct view *view, uint32_t id)
@@ -110,23 +112,24 @@ static uint32_t *place_roots(struct view *view)
     size_t names = dictionary_count(view->profile->dictionary, ENTRY_STRING);
     g_autofree uint32_t *root_of_name = g_new0(uint32_t, names + 1);
     uint32_t incomplete = 0;
-    for (uint32_t id = 1; id <= view->stacks.count; id++) {
-        struct view_stack *stack = intern_table_entry(&view->stacks, id);
+    for (uint32_t id = 1; id <= view_stack_count(view); id++) {
+        struct view_stack *stack = &g_array_index(view->stacks, struct view_stack, id);
         uint32_t *root = &root_of_name[stack->process_name];
-        stack->path = *root = *root ?: extend_path(view, 0, view_process_label(view, stack));
+        stack->path = *root =
+            *root ?: extend_path(view, 0, view_process_function(view, stack->process_name));
         if (stack->flags & SAMPLE_INCOMPLETE) {
-            incomplete = incomplete ?: view_incomplete_label(view);
+            incomplete = incomplete ?: view_incomplete_function(view);
             stack->path = extend_path(view, *root, incomplete);
         }
     }
 
     g_autofree uint32_t *starts = g_new0(uint32_t, (size_t)view->paths->len + 1);
-    for (uint32_t id = 1; id <= view->stacks.count; id++)
+    for (uint32_t id = 1; id <= view_stack_count(view); id++)
         starts[view_stack(view, id)->path + 1]++;
     for (uint32_t root = 1; root < view->paths->len; root++)
         starts[root] += starts[root - 1];
-    uint32_t *order = g_new0(uint32_t, (size_t)view->stacks.count + 2 * (size_t)PREFETCH_TURNS);
-    for (uint32_t id = 1; id <= view->stacks.count; id++)
+    uint32_t *order = g_new0(uint32_t, (size_t)view_stack_count(view) + 2 * (size_t)PREFETCH_TURNS);
+    for (uint32_t id = 1; id <= view_stack_count(view); id++)
         order[starts[view_stack(view, id)->path]++] = id;
     return order;
 }
@@ -152,7 +155,8 @@ static uint32_t place_stack(struct view *view, const struct view_stack *stack,
             path = extend_path(view, path, frames[j].function);
         placements[node] = (struct placement){.root = root, .path = path};
     }
-    return stack->flags & SAMPLE_OFF_CPU ? extend_path(view, path, view_off_cpu_label(view)) : path;
+    return stack->flags & SAMPLE_OFF_CPU ? extend_path(view, path, view_off_cpu_function(view))
+                                         : path;
 }
 
 static void count_stack(struct view *view, const struct view_stack *stack)
@@ -191,14 +195,14 @@ static bool place_stacks(struct view *view, GError **error)
     g_autofree struct placement *placements = g_new0(struct placement, nodes + 1);
     g_autoptr(GArray) unplaced = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autofree uint32_t *order = place_roots(view);
-    for (uint32_t i = 0; i < view->stacks.count; i++) {
+    for (uint32_t i = 0; i < view_stack_count(view); i++) {
         __builtin_prefetch(view_stack(view, order[i + 2 * PREFETCH_TURNS]));
         uint32_t coming = view_stack(view, order[i + PREFETCH_TURNS])->stack;
         __builtin_prefetch(dictionary_stack(view->profile->dictionary, coming));
         __builtin_prefetch(&placements[coming]);
         prefetch_run(view, view_stack(view, order[i + PREFETCH_TURNS / 2])->stack, placements);
 
-        struct view_stack *stack = intern_table_entry(&view->stacks, order[i]);
+        struct view_stack *stack = &g_array_index(view->stacks, struct view_stack, order[i]);
         stack->path = place_stack(view, stack, placements, unplaced);
         if (view_path_count(view) > VIEW_MAX_PATHS)
             return error_set(error, ERROR_FAILED,
@@ -281,13 +285,13 @@ void view_stack_frames(const struct view *view, const struct view_stack *stack, 
         node = entry->parent;
     }
     if (incomplete)
-        *--next = (struct frame){.function = view_incomplete_label(view)};
-    *--next = (struct frame){.function = view_process_label(view, stack)};
+        *--next = (struct frame){.function = view_incomplete_function(view)};
+    *--next = (struct frame){.function = view_process_function(view, stack->process_name)};
 
     if (path_match(view, stack->path).collapsed)
         g_array_set_size(frames, path_depth(view, stack->path) - waits);
     if (waits)
-        g_array_append_vals(frames, &(struct frame){.function = view_off_cpu_label(view)}, 1);
+        g_array_append_vals(frames, &(struct frame){.function = view_off_cpu_function(view)}, 1);
 }
 
 bool view_visit_next(const struct view *view, struct path_visit *visit)

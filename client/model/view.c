@@ -1,193 +1,139 @@
-/* Judges each sample by the filters, and gathers those that are shown into stacks. */
+/* Applies the patterns to a profile's totals by stack. The totals that pass become the view's
+ * stacks, from which view-paths.c builds the call tree. */
 #include "client/model/view.h"
 
 #include "client/model/view-paths.h"
 #include "common/clock.h"
 
-#define STACK_KEY_BYTES offsetof(struct view_stack, path)
-
-struct thread_choice {
-    uint32_t process_name;
-    uint32_t state; /* the matcher's, at its process; 0 until it is met */
-    bool selected;
-};
-
-static void choose_threads(struct view *view)
+static uint32_t process_name_of(const struct view *view, const struct stack_total *total)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
-    uint32_t count = dictionary_count(dictionary, ENTRY_THREAD);
-    view->threads = g_new0(struct thread_choice, (size_t)count + 1);
-    for (uint32_t id = count; id > 0; id--) {
-        uint32_t process = dictionary_thread(dictionary, id)->process;
-        view->threads[id].process_name = dictionary_process(dictionary, process)->name;
-        view->threads[id].selected = selection_has_thread(view->filters->selection, dictionary, id);
-    }
+    uint32_t process = dictionary_thread(dictionary, total->thread)->process;
+    return dictionary_process(dictionary, process)->name;
 }
 
-static bool clip_to_range(struct sample *sample, struct range range)
+/* Returns the matcher's state after the last frame of the total's stack. */
+static uint32_t match_patterns(const struct view *view, const struct stack_total *total)
 {
-    if (sample->time_ns >= range.until_ns)
-        return false;
-    if (!(sample->flags & SAMPLE_OFF_CPU))
-        return sample->time_ns >= range.since_ns;
-    int64_t end_ns = MIN(sample->time_ns + sample->weight_ns, range.until_ns);
-    sample->time_ns = MAX(sample->time_ns, range.since_ns);
-    sample->weight_ns = end_ns - sample->time_ns;
-    return sample->weight_ns > 0;
-}
-
-static struct view_stack stack_key(const struct view *view, const struct sample *sample)
-{
-    return (struct view_stack){
-        .process_name = view->threads[sample->thread].process_name,
-        .stack = sample->stack,
-        .flags = sample->flags & (SAMPLE_INCOMPLETE | SAMPLE_OFF_CPU),
-    };
-}
-
-static uint32_t follow_patterns(const struct view *view, const struct sample *sample)
-{
-    struct thread_choice *thread = &view->threads[sample->thread];
-    if (!thread->state) {
-        struct view_stack key = stack_key(view, sample);
-        thread->state = matcher_step(view->matcher, 0, view_process_label(view, &key));
-    }
-    uint32_t state = thread->state;
-    if (sample->flags & SAMPLE_INCOMPLETE)
-        state = matcher_step(view->matcher, state, view_incomplete_label(view));
-    state = matcher_follow(view->matcher, state, sample->stack);
-    if (sample->flags & SAMPLE_OFF_CPU)
-        state = matcher_step(view->matcher, state, view_off_cpu_label(view));
+    uint32_t state =
+        matcher_step(view->matcher, 0, view_process_function(view, process_name_of(view, total)));
+    if (total->flags & SAMPLE_INCOMPLETE)
+        state = matcher_step(view->matcher, state, view_incomplete_function(view));
+    state = matcher_follow(view->matcher, state, total->stack);
+    if (total->flags & SAMPLE_OFF_CPU)
+        state = matcher_step(view->matcher, state, view_off_cpu_function(view));
     return state;
 }
 
-/* Sets *state when the patterns had a say. */
-static enum verdict judge(const struct view *view, struct sample *sample, uint32_t *state)
+/* Returns the total's verdict after --focus and --hide. Sets *state if patterns were matched. */
+static enum verdict apply_patterns(const struct view *view, const struct stack_total *total,
+                                   uint32_t *state)
 {
-    /* No thread leaves a region while it waits, so one moment places a wait: its last, because its
-     * start moves back when it stands for shorter waits too. */
-    int64_t time_ns = sample->time_ns;
-    if (sample->flags & SAMPLE_OFF_CPU)
-        time_ns += MAX(sample->weight_ns - NS_PER_US, 0);
-    if (!clip_to_range(sample, view->range))
-        return VERDICT_OUT_OF_RANGE;
-    if (!view->threads[sample->thread].selected)
-        return VERDICT_UNSELECTED;
-    if (view->regions && !region_filter_covers(view->regions, sample->thread, time_ns, 0))
-        return VERDICT_UNSELECTED;
-    if (view->matcher) {
-        *state = follow_patterns(view, sample);
-        struct match match = matcher_match(view->matcher, *state);
-        if (match.unfocused || match.hidden)
-            return match.unfocused ? VERDICT_UNFOCUSED : VERDICT_HIDDEN;
+    if (!view->matcher || total->verdict <= VERDICT_UNSELECTED)
+        return total->verdict;
+    *state = match_patterns(view, total);
+    struct match match = matcher_match(view->matcher, *state);
+    return match.unfocused ? VERDICT_UNFOCUSED : match.hidden ? VERDICT_HIDDEN : total->verdict;
+}
+
+/* Returns the id of the new stack. */
+static uint32_t add_stack(struct view *view, const struct stack_total *total)
+{
+    uint64_t room_ns = INT64_MAX - view->summary.stolen_ns;
+    view->summary.stolen_ns +=
+        (int64_t)MIN((unsigned __int128)total->stolen_us * NS_PER_US, room_ns);
+    struct view_stack stack = {
+        .process_name = process_name_of(view, total),
+        .stack = total->stack,
+        .flags = total->flags,
+        .samples = total->samples,
+        .weight_ns = total->weight_ns,
+        .squared_weights = total->squared_weights,
+    };
+    return g_array_append_val(view->stacks, stack)->len - 1;
+}
+
+static void count_left_out(struct summary *summary, const struct stack_total *total,
+                           enum verdict verdict)
+{
+    /* Samples that are both suspended and removed by a pattern are counted under neither cause,
+     * because dropping one of the two filters would not show them. */
+    if (verdict == VERDICT_SUSPENDED) {
+        summary->suspended_samples += total->samples;
+        summary->suspended_ns += total->weight_ns;
+    } else if (verdict == VERDICT_HIDDEN && total->verdict == VERDICT_SHOWN) {
+        summary->hidden_samples += total->samples;
+        summary->hidden_ns += total->weight_ns;
+    } else if (verdict == VERDICT_UNFOCUSED && total->verdict == VERDICT_SHOWN) {
+        summary->unfocused_samples += total->samples;
+        summary->unfocused_ns += total->weight_ns;
     }
-    if ((sample->flags & SAMPLE_SUSPENDED) && !view->filters->include_suspended)
-        return VERDICT_SUSPENDED;
-    return VERDICT_SHOWN;
+}
+
+/* Returns, for each total, the value that `stack_of_sample` must have for the total's samples. */
+static uint32_t *add_totals(struct view *view, struct stack_totals *totals)
+{
+    size_t slots = (size_t)totals->count + 1;
+    uint32_t *stack_of_total = g_new0(uint32_t, slots);
+    view->stacks = g_array_sized_new(FALSE, FALSE, sizeof(struct view_stack), slots);
+    g_array_append_vals(view->stacks, &(struct view_stack){0}, 1);
+    for (uint32_t id = 1; id <= totals->count; id++) {
+        const struct stack_total *total = &totals->stacks[id];
+        uint32_t state = 0;
+        enum verdict verdict = apply_patterns(view, total, &state);
+        if (state)
+            matcher_count(view->matcher, state, verdict == VERDICT_SHOWN ? total->weight_ns : 0);
+        if (verdict == VERDICT_SHOWN)
+            stack_of_total[id] = add_stack(view, total);
+        else if (verdict == VERDICT_SUSPENDED)
+            stack_of_total[id] = VIEW_STACK_SUSPENDED;
+        count_left_out(&view->summary, total, verdict);
+    }
+    view->summary.unselected_samples = totals->unselected_samples;
+    view->summary.selected_in_range = totals->selected_in_range;
+    view->summary.selected_in_profile = totals->selected_in_profile;
+    view->thread_totals = g_steal_pointer(&totals->threads);
+    view->latest_sample_ns = g_steal_pointer(&totals->latest_sample_ns);
+    return stack_of_total;
+}
+
+static void build_stacks(struct view *view)
+{
+    guint sample_count = view->profile->batch->samples->len;
+    uint32_t *ids = g_new0(uint32_t, sample_count);
+    struct totals_options options = {.grouping = TOTALS_BY_PROCESS_NAME, .total_of_sample = ids};
+    scoped(stack_totals) totals = stack_totals_new(view->profile, view->sample_filter, options);
+    g_autofree uint32_t *stack_of_total = add_totals(view, totals);
+    /* If every total is shown, each stack has the id of its total already. */
+    if (view_stack_count(view) < totals->count)
+        for (guint i = 0; i < sample_count; i++)
+            ids[i] = stack_of_total[ids[i]];
+    view->stack_of_sample = ids;
+}
+
+bool view_best_verdict(const struct view *view, const bool *is_marked, enum verdict *verdict)
+{
+    struct totals_options options = {.grouping = TOTALS_BY_PROCESS_NAME, .keep_rejected = true};
+    scoped(stack_totals) totals = stack_totals_new(view->profile, view->sample_filter, options);
+    bool found = false;
+    *verdict = VERDICT_OUT_OF_RANGE;
+    for (uint32_t id = 1; id <= totals->count; id++) {
+        const struct stack_total *total = &totals->stacks[id];
+        if (!is_marked[total->stack])
+            continue;
+        enum verdict own = apply_patterns(view, total, &(uint32_t){0});
+        *verdict = MAX(*verdict, own);
+        found = true;
+    }
+    return found;
 }
 
 bool view_selects_thread(const struct view *view, uint32_t thread)
 {
-    return view->threads[thread].selected;
+    return view->sample_filter->is_selected[thread];
 }
 
-uint64_t view_count_selected(const struct view *view, struct range range)
-{
-    const GArray *samples = view->profile->batch->samples;
-    uint64_t count = 0;
-    for (guint i = 0; i < samples->len; i++) {
-        struct sample sample = g_array_index(samples, struct sample, i);
-        count += view->threads[sample.thread].selected && clip_to_range(&sample, range);
-    }
-    return count;
-}
-
-enum verdict view_judge(const struct view *view, struct sample *sample, uint32_t *stack)
-{
-    uint32_t state;
-    enum verdict verdict = judge(view, sample, &state);
-    if (stack && verdict == VERDICT_SHOWN) {
-        struct view_stack key = stack_key(view, sample);
-        uint32_t hash = intern_table_hash(&view->stacks, &key, STACK_KEY_BYTES);
-        *stack =
-            intern_table_find(&view->stacks, &key, STACK_KEY_BYTES, hash, intern_table_starts_with);
-    }
-    return verdict;
-}
-
-uint32_t view_shown_sample(const struct view *view, guint index, struct sample *sample)
-{
-    uint32_t stack = view->stack_of_sample[index];
-    *sample = g_array_index(view->profile->batch->samples, struct sample, index);
-    if (stack && (sample->flags & SAMPLE_OFF_CPU))
-        view_judge(view, sample, NULL);
-    return stack;
-}
-
-static uint32_t add_sample(struct view *view, const struct sample *sample)
-{
-    struct view_stack key = stack_key(view, sample);
-    uint32_t hash = intern_table_hash(&view->stacks, &key, STACK_KEY_BYTES);
-    uint32_t id =
-        intern_table_find(&view->stacks, &key, STACK_KEY_BYTES, hash, intern_table_starts_with);
-    if (!id)
-        id = intern_table_insert(&view->stacks, &key, hash);
-    struct view_stack *stack = intern_table_entry(&view->stacks, id);
-    view->summary.stolen_ns +=
-        MIN(sample->stolen_us * NS_PER_US, INT64_MAX - view->summary.stolen_ns);
-    stack->samples++;
-    stack->weight_ns += sample->weight_ns;
-    stack->squared_weights += (double)sample->weight_ns * (double)sample->weight_ns;
-    return id;
-}
-
-static void count_left_out(struct view *view, const struct sample *sample, enum verdict verdict)
-{
-    struct summary *summary = &view->summary;
-    /* Without the pattern, a suspended sample would not be shown either. */
-    bool counts = !(sample->flags & SAMPLE_SUSPENDED) || view->filters->include_suspended;
-    if (verdict == VERDICT_SUSPENDED) {
-        summary->suspended_samples++;
-        summary->suspended_ns += sample->weight_ns;
-    } else if (verdict == VERDICT_HIDDEN && counts) {
-        summary->hidden_samples++;
-        summary->hidden_ns += sample->weight_ns;
-    } else if (verdict == VERDICT_UNFOCUSED && counts) {
-        summary->unfocused_samples++;
-        summary->unfocused_ns += sample->weight_ns;
-    } else if (verdict == VERDICT_UNSELECTED) {
-        summary->unselected_samples++;
-    }
-}
-
-static uint32_t hash_of_sample(const struct view *view, guint index)
-{
-    const GArray *samples = view->profile->batch->samples;
-    struct view_stack key =
-        stack_key(view, &g_array_index(samples, struct sample, MIN(index, samples->len - 1)));
-    return intern_table_hash(&view->stacks, &key, STACK_KEY_BYTES);
-}
-
-static void gather_samples(struct view *view)
-{
-    const GArray *samples = view->profile->batch->samples;
-    view->stack_of_sample = g_new0(uint32_t, samples->len);
-    for (guint i = 0; i < samples->len; i++) {
-        intern_table_prefetch_slot(&view->stacks, hash_of_sample(view, i + 2 * PREFETCH_TURNS));
-        intern_table_prefetch_entry(&view->stacks, hash_of_sample(view, i + PREFETCH_TURNS));
-        struct sample sample = g_array_index(samples, struct sample, i);
-        uint32_t state = 0;
-        enum verdict verdict = judge(view, &sample, &state);
-        if (state)
-            matcher_count(view->matcher, state, verdict == VERDICT_SHOWN ? sample.weight_ns : 0);
-        if (verdict == VERDICT_SHOWN)
-            view->stack_of_sample[i] = add_sample(view, &sample);
-        else
-            count_left_out(view, &sample, verdict);
-    }
-}
-
-static bool take_patterns(struct view *view, const GPtrArray *patterns, GError **error)
+static bool copy_patterns(struct view *view, const GPtrArray *patterns, GError **error)
 {
     for (guint i = 0; i < patterns->len; i++) {
         const struct pattern *pattern = patterns->pdata[i];
@@ -201,8 +147,8 @@ static bool take_patterns(struct view *view, const GPtrArray *patterns, GError *
 static bool prepare_patterns(struct view *view, GError **error)
 {
     view->patterns = patterns_new();
-    if (!take_patterns(view, view->profile->patterns, error) ||
-        !take_patterns(view, view->filters->patterns, error))
+    if (!copy_patterns(view, view->profile->patterns, error) ||
+        !copy_patterns(view, view->filters->patterns, error))
         return false;
     if (view->patterns->len)
         view->matcher = matcher_new(view->patterns, view->frames, view->profile->dictionary);
@@ -219,13 +165,11 @@ struct view *view_new(const struct profile *profile, const struct filters *filte
     view->range.until_ns = CLAMP(range.until_ns, view->range.since_ns, profile->until_ns);
     view->frames = frame_table_new(profile->dictionary);
     view_paths_init(view);
-    intern_table_init(&view->stacks, sizeof(struct view_stack));
 
     if (!prepare_patterns(view, error))
         return NULL;
-    choose_threads(view);
-    view->regions = region_filter_new(profile, filters);
-    gather_samples(view);
+    view->sample_filter = sample_filter_new(profile, filters, view->range);
+    build_stacks(view);
     if (view->matcher)
         view->tallies = matcher_tally(view->matcher);
     if (!view_paths_build(view, error))
@@ -239,14 +183,15 @@ void view_free(struct view *view)
     if (!view)
         return;
     matcher_free(view->matcher);
-    region_filter_free(view->regions);
+    sample_filter_free(view->sample_filter);
     g_ptr_array_unref(view->patterns);
     g_free(view->tallies);
     frame_table_free(view->frames);
     view_paths_clear(view);
-    intern_table_clear(&view->stacks);
+    g_clear_pointer(&view->stacks, g_array_unref);
     g_free(view->stack_of_sample);
-    g_free(view->threads);
+    g_free(view->thread_totals);
+    g_free(view->latest_sample_ns);
     g_free(view);
 }
 
@@ -267,10 +212,11 @@ const GPtrArray *view_named_code(const struct view *view)
 
 uint32_t view_stack_count(const struct view *view)
 {
-    return view->stacks.count;
+    return view->stacks->len - 1;
 }
 
 const struct view_stack *view_stack(const struct view *view, uint32_t id)
 {
-    return intern_table_entry(&view->stacks, id);
+    g_assert(id < view->stacks->len);
+    return &g_array_index(view->stacks, struct view_stack, id);
 }

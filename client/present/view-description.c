@@ -178,7 +178,7 @@ static char *blame_filter(const struct view *view)
     uint64_t left_out = summary->hidden_samples ?: summary->unfocused_samples;
     if (left_out)
         keys = summary->hidden_samples ? hiding : focusing;
-    else if ((left_out = view_count_selected(view, view->range)) && view->regions)
+    else if ((left_out = summary->selected_in_range) && view->sample_filter->regions)
         keys = in_regions;
     else
         left_out = summary->unselected_samples;
@@ -213,7 +213,7 @@ char *view_description_why_empty(const struct view *view)
         return g_strdup("No samples between --since and --until: --since must be in the past, and "
                         "before --until.");
     if ((!length_ns && is_given) ||
-        (length_ns < all.until_ns - all.since_ns && view_count_selected(view, all)))
+        (length_ns < all.until_ns - all.since_ns && summary->selected_in_profile))
         return g_strdup_printf("No samples between --since and --until: the data covers %s.",
                                format_range(profile->since_ns, profile->until_ns).text);
     const char *covered =

@@ -1,5 +1,6 @@
 #include "client/push/uploads.h"
 
+#include "client/model/view-samples.h"
 #include "client/output/export/pprof.h"
 #include "client/push/labels.h"
 #include "client/push/parca-pprof.h"
@@ -33,11 +34,6 @@ static void upload_free(void *data)
     g_tree_unref(upload->labels);
     g_bytes_unref(upload->pprof);
     g_free(upload);
-}
-
-static struct sample *sample_at(const struct profile *profile, guint index)
-{
-    return &g_array_index(profile->batch->samples, struct sample, index);
 }
 
 static struct series *add_series(GPtrArray *all, const char *unit, uint32_t name, uint32_t cgroup)
@@ -86,14 +82,11 @@ static GPtrArray *gather_series(const struct profile *profile, const struct filt
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     size_t threads = dictionary_count(profile->dictionary, ENTRY_THREAD);
     g_autofree struct series **of_thread = g_new0(struct series *, threads + 1);
-    for (guint i = 0; i < profile->batch->samples->len; i++) {
-        struct sample sample;
-        if (!view_shown_sample(view, i, &sample))
-            continue;
-        struct series **series = &of_thread[sample.thread];
-        *series = *series ?: find_series(all, by_key, profile->dictionary, sample.thread);
-        (*series)->weight_ns += sample.weight_ns;
-        g_array_append_val((*series)->samples, i);
+    for (struct sample_cursor at = {0}; view_next_sample(view, &at);) {
+        struct series **series = &of_thread[at.sample.thread];
+        *series = *series ?: find_series(all, by_key, profile->dictionary, at.sample.thread);
+        (*series)->weight_ns += at.sample.weight_ns;
+        g_array_append_val((*series)->samples, at.index);
     }
     g_ptr_array_sort(all, compare_weights);
     return all;
@@ -118,16 +111,15 @@ static void merge_threads(struct profile *profile, const struct series *series)
     struct thread_entry entry = {.process = dictionary_add_process(profile->dictionary, &process)};
     uint32_t thread = dictionary_add_thread(profile->dictionary, &entry);
     for (guint i = 0; i < series->samples->len; i++)
-        sample_at(profile, g_array_index(series->samples, guint, i))->thread = thread;
+        profile_set_sample_thread(profile, g_array_index(series->samples, guint, i), thread);
 }
 
-static GArray *samples_within(const struct profile *profile, const GArray *samples,
-                              struct range range)
+static GArray *samples_within(const struct view *view, const GArray *samples, struct range range)
 {
     GArray *within = g_array_new(FALSE, FALSE, sizeof(guint));
     for (guint i = 0; i < samples->len; i++) {
         guint index = g_array_index(samples, guint, i);
-        int64_t time_ns = sample_at(profile, index)->time_ns;
+        int64_t time_ns = view_sample_at(view, index).sample.time_ns;
         if (time_ns >= range.since_ns && time_ns < range.until_ns)
             g_array_append_val(within, index);
     }
@@ -138,7 +130,7 @@ static GArray *samples_within(const struct profile *profile, const GArray *sampl
 static bool add_upload(GPtrArray *uploads, const struct view *view, const struct series *series,
                        GTree *labels, struct range range)
 {
-    g_autoptr(GArray) samples = samples_within(view->profile, series->samples, range);
+    g_autoptr(GArray) samples = samples_within(view, series->samples, range);
     if (!samples->len)
         return true;
     bool divides = range.until_ns - range.since_ns >= 2 * NS_PER_MS;

@@ -1,5 +1,6 @@
 #include "client/source/finder.h"
 
+#include "client/model/view-threads.h"
 #include "client/source/guarded-file.h"
 #include "common/error.h"
 
@@ -17,6 +18,12 @@ struct source_finder {
     bool stuck; /* a file system has hung: one wait is enough */
 };
 
+/* The user ids in another machine's profile mean nothing on this machine. */
+static bool is_from_this_machine(const struct profile *profile)
+{
+    return !profile->from_file || g_strcmp0(profile->host, g_get_host_name()) == 0;
+}
+
 static void note_runner(struct source_finder *finder, uint32_t module, uint32_t uid)
 {
     GArray *users = g_hash_table_lookup(finder->runners, GUINT_TO_POINTER(module));
@@ -33,18 +40,16 @@ static void note_runner(struct source_finder *finder, uint32_t module, uint32_t 
 static void find_runners(struct source_finder *finder)
 {
     const struct dictionary *dictionary = finder->dictionary;
-    const GArray *samples = finder->view->profile->batch->samples;
+    g_autoptr(GArray) parts = view_thread_stacks(finder->view);
     /* By stack: one more than the user for whom it and its callers were last noted. */
     g_autofree uint64_t *noted =
         g_new0(uint64_t, (size_t)dictionary_count(dictionary, ENTRY_STACK) + 1);
-    for (guint i = 0; i < samples->len; i++) {
-        struct sample sample = g_array_index(samples, struct sample, i);
-        uint32_t process = dictionary_thread(dictionary, sample.thread)->process;
+    for (guint i = 0; i < parts->len; i++) {
+        const struct thread_stack *part = &g_array_index(parts, struct thread_stack, i);
+        uint32_t process = dictionary_thread(dictionary, part->thread)->process;
         uint64_t uid = dictionary_process(dictionary, process)->uid;
-        if (noted[sample.stack] == uid + 1 ||
-            view_judge(finder->view, &sample, NULL) != VERDICT_SHOWN)
-            continue;
-        for (uint32_t id = sample.stack; id && noted[id] != uid + 1;) {
+        for (uint32_t id = view_stack(finder->view, part->stack)->stack;
+             id && noted[id] != uid + 1;) {
             const struct stack_entry *node = dictionary_stack(dictionary, id);
             note_runner(finder, dictionary_location(dictionary, node->location)->module, uid);
             noted[id] = uid + 1;
@@ -65,7 +70,8 @@ struct source_finder *source_finder_new(const struct view *view, char **folders)
         .on_disk = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, free_lines),
         .runners = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
-    find_runners(finder);
+    if (is_from_this_machine(view->profile))
+        find_runners(finder);
     return finder;
 }
 
@@ -83,8 +89,7 @@ static GArray *readers_of(const struct source_finder *finder, uint32_t module, b
 {
     const struct profile *profile = finder->view->profile;
     GArray *readers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    /* Another machine's numbers name nobody here. */
-    if (!profile->from_file || g_strcmp0(profile->host, g_get_host_name()) == 0) {
+    if (is_from_this_machine(profile)) {
         const GArray *runners = g_hash_table_lookup(finder->runners, GUINT_TO_POINTER(module));
         if (runners)
             g_array_append_vals(readers, runners->data, runners->len);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "client/analysis/process-tree.h"
+#include "client/model/view-samples.h"
 #include "client/output/export/export.h"
 #include "client/output/export/firefox-tables.h"
 #include "client/output/export/numbering.h"
@@ -89,13 +90,10 @@ static void gather_samples(struct encoder *encoder)
     int64_t slice_ns = (view->range.until_ns - view->range.since_ns) / WAIT_SLICES;
     slice_ns = MAX(slice_ns, view->summary.off_cpu_ns / WAIT_SLICES_BUDGET);
     slice_ns = MAX(slice_ns, interval_ns(view));
-    for (guint i = 0; i < view->profile->batch->samples->len; i++) {
-        struct sample sample;
-        uint32_t stack = view_shown_sample(view, i, &sample);
-        if (!stack)
-            continue;
+    for (struct sample_cursor at = {0}; view_next_sample(view, &at);) {
+        struct sample sample = at.sample;
         GArray *points = lane_of(encoder, sample.thread, sample.time_ns)->points;
-        struct point point = {sample.time_ns, 0, stack, sample.flags & SAMPLE_OFF_CPU};
+        struct point point = {sample.time_ns, 0, at.stack, sample.flags & SAMPLE_OFF_CPU};
         int64_t left_ns = sample.weight_ns;
         do {
             point.time_ns += point.weight_ns;

@@ -4,6 +4,8 @@
 
 #include <zlib.h>
 
+#include "client/model/view-samples.h"
+#include "client/model/view-threads.h"
 #include "client/output/export/export.h"
 #include "client/output/export/numbering.h"
 #include "client/present/view-description.h"
@@ -316,18 +318,32 @@ static void write_header(struct encoder *encoder)
     write_part(encoder, &header);
 }
 
+static void add_to_total(struct encoder *encoder, struct total *total, uint64_t samples,
+                         int64_t weight_ns)
+{
+    bool is_wait = view_stack(encoder->view, total->stack)->flags & SAMPLE_OFF_CPU;
+    total->values[VALUE_COUNT] += (int64_t)samples;
+    total->values[is_wait ? VALUE_OFF_CPU : VALUE_CPU] += weight_ns;
+    total->values[VALUE_WALL] += weight_ns;
+}
+
 static void count_sample(struct encoder *encoder, guint index)
 {
-    struct sample sample;
-    struct total key = {.stack = view_shown_sample(encoder->view, index, &sample)};
-    if (!key.stack)
-        return;
-    key.thread = sample.thread;
+    struct sample_cursor at = view_sample_at(encoder->view, index);
+    struct total key = {.stack = at.stack, .thread = at.sample.thread};
     uint32_t id = numbering_add_row(&encoder->totals, &key, offsetof(struct total, values));
-    struct total *total = intern_table_entry(&encoder->totals, id);
-    total->values[VALUE_COUNT]++;
-    total->values[sample.flags & SAMPLE_OFF_CPU ? VALUE_OFF_CPU : VALUE_CPU] += sample.weight_ns;
-    total->values[VALUE_WALL] += sample.weight_ns;
+    add_to_total(encoder, intern_table_entry(&encoder->totals, id), 1, at.sample.weight_ns);
+}
+
+static void count_view(struct encoder *encoder)
+{
+    g_autoptr(GArray) parts = view_thread_stacks(encoder->view);
+    for (guint i = 0; i < parts->len; i++) {
+        const struct thread_stack *part = &g_array_index(parts, struct thread_stack, i);
+        struct total total = {.stack = part->stack, .thread = part->thread};
+        add_to_total(encoder, &total, part->samples, part->weight_ns);
+        intern_table_append(&encoder->totals, &total);
+    }
 }
 
 static void encoder_init(struct encoder *encoder, const struct view *view)
@@ -374,8 +390,7 @@ GBytes *pprof_encode(const struct view *view)
 {
     struct encoder encoder;
     encoder_init(&encoder, view);
-    for (guint i = 0; i < view->profile->batch->samples->len; i++)
-        count_sample(&encoder, i);
+    count_view(&encoder);
     return encoder_finish(&encoder);
 }
 

@@ -14,9 +14,9 @@
 GBytes *pprof_encode(const struct view *view);
 
 /*
- * The same for some of its samples, such as one process's: `samples` holds guint indexes into the
- * profile's batch->samples, and those that the view does not show are passed over. The result has
- * only the names and locations that these samples use, and costs time in proportion to them.
+ * Encodes some of the view's samples, such as one process's. `samples` holds guint indexes for
+ * view_sample_at(). The result has only the names and locations that these samples use, and the
+ * time taken is proportional to their number.
  */
 GBytes *pprof_encode_samples(const struct view *view, const GArray *samples);
 

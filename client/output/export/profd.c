@@ -1,4 +1,5 @@
 /* Our own format. It is encoded afresh, so it holds nothing of the samples that are left out. */
+#include "client/model/view-samples.h"
 #include "client/output/export/export.h"
 #include "common/stream/chunk-writer.h"
 #include "common/stream/stream-file.h"
@@ -94,8 +95,9 @@ bool export_keeps_event(const struct view *view, const struct event *event)
     if (event->kind < EVENT_MARK)
         return event->time_ns <= view->range.until_ns || event->kind == EVENT_CONNECT;
     /* A region whose samples are left out would seem to have been idle. */
-    if (event->kind == EVENT_REGION && view->regions &&
-        !region_filter_covers(view->regions, event->thread, event->time_ns, event->duration_ns))
+    if (event->kind == EVENT_REGION && view->sample_filter->regions &&
+        !region_filter_covers(view->sample_filter->regions, event->thread, event->time_ns,
+                              event->duration_ns))
         return false;
     bool closes = event->kind == EVENT_MARK && event->time_ns == view->range.until_ns;
     return (closes || event_touches(event, view->range)) &&
@@ -114,12 +116,9 @@ static void add_events(struct encoder *encoder)
 /* Suspended samples stay, with their flag: views leave them out. */
 static void write_samples(struct encoder *encoder)
 {
-    const GArray *samples = encoder->view->profile->batch->samples;
-    for (guint i = 0; i < samples->len; i++) {
-        struct sample sample = g_array_index(samples, struct sample, i);
-        enum verdict verdict = view_judge(encoder->view, &sample, NULL);
-        if (verdict == VERDICT_SHOWN || verdict == VERDICT_SUSPENDED)
-            g_array_append_val(encoder->batch->samples, sample);
+    for (struct sample_cursor at = {.include_suspended = true};
+         view_next_sample(encoder->view, &at);) {
+        g_array_append_val(encoder->batch->samples, at.sample);
         if (encoder->batch->samples->len == FRAME_SAMPLES)
             write_batch(encoder);
     }

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "client/analysis/track-plan.h"
+#include "client/model/view-samples.h"
 #include "client/output/html/page.h"
 #include "client/output/html/source-rows.h"
 
@@ -60,15 +61,11 @@ static void write_samples(struct report *report)
     struct column weights = {0};
     struct column stacks = {0};
     struct column threads = {0};
-    for (guint i = 0; i < report->view->profile->batch->samples->len; i++) {
-        struct sample sample;
-        uint32_t stack = view_shown_sample(report->view, i, &sample);
-        if (!stack)
-            continue;
-        column_add(&times, sample.time_ns - report->since_ns);
-        column_add(&weights, sample.weight_ns);
-        column_add(&stacks, stack);
-        column_add(&threads, place_thread(report, sample.thread));
+    for (struct sample_cursor at = {0}; view_next_sample(report->view, &at);) {
+        column_add(&times, at.sample.time_ns - report->since_ns);
+        column_add(&weights, at.sample.weight_ns);
+        column_add(&stacks, at.stack);
+        column_add(&threads, place_thread(report, at.sample.thread));
     }
     column_write(&times, report->file, "sample-time");
     column_write(&weights, report->file, "sample-weight");

@@ -7,6 +7,7 @@
 #include "client/cli/export-format.h"
 #include "client/filter/view-file.h"
 #include "client/model/time-range.h"
+#include "client/model/view-samples.h"
 #include "client/output/json/functions-json.h"
 #include "client/output/json/processes-json.h"
 #include "client/output/json/regions-json.h"
@@ -182,12 +183,12 @@ static void check_sums(const struct view *view)
         g_assert_cmpint(path->off_cpu_ns, <=, total_ns);
     }
     uint64_t shown = 0;
-    for (guint i = 0; i < view->profile->batch->samples->len; i++) {
-        struct sample sample = g_array_index(view->profile->batch->samples, struct sample, i);
-        bool is_shown = view_judge(view, &sample, NULL) == VERDICT_SHOWN;
-        g_assert_true(is_shown == (view_shown_sample(view, i, &sample) != 0));
-        shown += is_shown;
+    int64_t shown_ns = 0;
+    for (struct sample_cursor at = {0}; view_next_sample(view, &at); shown++) {
+        g_assert_cmpuint(view_stack(view, at.stack)->stack, ==, at.sample.stack);
+        shown_ns += at.sample.weight_ns;
     }
+    g_assert_cmpint(shown_ns, ==, view_path(view, 0)->total_ns);
     g_assert_cmpuint(shown, ==, view->summary.samples);
 }
 

@@ -1,7 +1,11 @@
 /* What a view makes of samples, and the sums that must hold in every tree. */
 #include "client/analysis/callers.h"
+#include "client/analysis/function-lookup.h"
 #include "client/analysis/functions.h"
+#include "client/analysis/process-tree.h"
 #include "client/analysis/tree.h"
+#include "client/model/view-samples.h"
+#include "client/model/view-threads.h"
 #include "client/output/export/export.h"
 #include "common/stream/stream-file.h"
 #include "tests/unit/client/profile-fixture.h"
@@ -135,13 +139,9 @@ static struct function_time count_by_sample(const struct view *view, uint32_t fu
 {
     struct function_time time = {0};
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
-    const GArray *samples = view->profile->batch->samples;
-    for (guint i = 0; i < samples->len; i++) {
-        struct sample sample = g_array_index(samples, struct sample, i);
-        uint32_t stack;
-        if (view_judge(view, &sample, &stack) != VERDICT_SHOWN)
-            continue;
-        view_stack_frames(view, view_stack(view, stack), frames);
+    for (struct sample_cursor at = {0}; view_next_sample(view, &at);) {
+        struct sample sample = at.sample;
+        view_stack_frames(view, view_stack(view, at.stack), frames);
         bool present = false;
         bool is_leaf = false;
         for (guint j = 0; j < frames->len; j++) {
@@ -204,6 +204,17 @@ static void assert_functions_add_up(const struct view *view)
     }
 }
 
+static void assert_threads_add_up(const struct view *view)
+{
+    uint32_t thread_count = dictionary_count(view->profile->dictionary, ENTRY_THREAD);
+    g_autofree struct thread_total *expected = g_new0(struct thread_total, thread_count + 1);
+    for (struct sample_cursor at = {0}; view_next_sample(view, &at);)
+        thread_total_add(&expected[at.sample.thread], at.sample.flags, 1, at.sample.weight_ns);
+    g_autofree struct thread_total *totals = view_thread_totals(view);
+    size_t bytes = (thread_count + 1) * sizeof *totals;
+    g_assert_cmpmem(totals, bytes, expected, bytes);
+}
+
 static void test_filtered_views_add_up(void)
 {
     static const char *const patterns[] = {"a", "b;c", "c;c;*", "module:[kernel]", "[off-cpu]"};
@@ -222,7 +233,50 @@ static void test_filtered_views_add_up(void)
         assert_tree_adds_up(view, false, (struct tree_limits){0});
         assert_tree_adds_up(view, true, (struct tree_limits){0});
         assert_functions_add_up(view);
+        assert_threads_add_up(view);
     }
+}
+
+/* Two threads of one process name share a stack in the view, and can still be told apart. */
+static void test_totals_by_thread(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    uint32_t first = fixture_add(fixture, "app;work", 1)->thread;
+    struct thread_entry entry = {.process = fixture_process(fixture, "app", 0), .tid = 2};
+    uint32_t second = dictionary_add_thread(fixture->profile->dictionary, &entry);
+    fixture_add(fixture, "app;work", 2)->thread = second;
+    fixture_add(fixture, "app;work", 3)->thread = second;
+    fixture_add(fixture, "app;work", 50)->flags = SAMPLE_SUSPENDED;
+    fixture_add(fixture, "app;noise", 60);
+    g_assert_true(filters_set(fixture->filters, "hide", "noise", 0, NULL));
+    const struct view *view = fixture_view(fixture);
+
+    g_assert_cmpuint(view_stack_count(view), ==, 1);
+    g_assert_cmpuint(view_stack(view, 1)->samples, ==, 3);
+    g_assert_cmpfloat(view_stack(view, 1)->squared_weights, ==, (1 + 4 + 9) * 1e12);
+    g_autoptr(GArray) parts = view_thread_stacks(view);
+    struct thread_stack expected[] = {{first, 1, 1, NS_PER_MS}, {second, 1, 2, 5 * NS_PER_MS}};
+    g_assert_cmpmem(parts->data, parts->len * sizeof *expected, expected, sizeof expected);
+}
+
+static void test_views_without_a_time_axis_need_no_samples(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    fixture_add(fixture, "app;main;work", 1);
+    fixture_add(fixture, "app;main;work", 2);
+    fixture_add(fixture, "app;main", 4)->flags = SAMPLE_OFF_CPU;
+    const struct view *view = fixture_view(fixture);
+    profile_drop_samples(fixture->profile);
+
+    g_autofree char *folded = fixture_folded(view);
+    g_assert_cmpstr(folded, ==, "app;main;[off-cpu] 4000\napp;main;work 3000");
+    scoped(callers) callers = callers_new(view, function_lookup(view, "work", NULL));
+    g_assert_cmpint(sum_neighbours(callers->callers), ==, 3 * NS_PER_MS);
+    scoped(process_tree) processes = process_tree_new(view);
+    g_assert_cmpuint(processes->listed->len, ==, 1);
+    const struct process *process = processes->listed->pdata[0];
+    g_assert_cmpint(process->cpu_ns, ==, 3 * NS_PER_MS);
+    g_assert_cmpint(process->off_cpu_ns, ==, 4 * NS_PER_MS);
 }
 
 static void test_saved_file_reads_the_same(void)
@@ -261,6 +315,9 @@ int main(int argc, char **argv)
     g_test_add_func("/view/totals-add-up", test_totals_add_up);
     g_test_add_func("/view/recursion-counts-once", test_recursion_counts_once);
     g_test_add_func("/view/filtered-views-add-up", test_filtered_views_add_up);
+    g_test_add_func("/view/totals-by-thread", test_totals_by_thread);
+    g_test_add_func("/view/views-without-a-time-axis-need-no-samples",
+                    test_views_without_a_time_axis_need_no_samples);
     g_test_add_func("/view/saved-file-reads-the-same", test_saved_file_reads_the_same);
     return g_test_run();
 }

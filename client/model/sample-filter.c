@@ -1,0 +1,59 @@
+#include "client/model/sample-filter.h"
+
+#include "common/clock.h"
+
+struct sample_filter *sample_filter_new(const struct profile *profile,
+                                        const struct filters *filters, struct range range)
+{
+    uint32_t thread_count = dictionary_count(profile->dictionary, ENTRY_THREAD);
+    struct sample_filter *filter = g_new(struct sample_filter, 1);
+    *filter = (struct sample_filter){
+        .range = range,
+        .is_selected = g_new0(bool, (size_t)thread_count + 1),
+        .regions = region_filter_new(profile, filters),
+        .include_suspended = filters->include_suspended,
+    };
+    for (uint32_t id = thread_count; id > 0; id--)
+        filter->is_selected[id] = selection_has_thread(filters->selection, profile->dictionary, id);
+    return filter;
+}
+
+void sample_filter_free(struct sample_filter *filter)
+{
+    if (!filter)
+        return;
+    region_filter_free(filter->regions);
+    g_free(filter->is_selected);
+    g_free(filter);
+}
+
+bool sample_clip(struct sample *sample, struct range range)
+{
+    if (sample->time_ns >= range.until_ns)
+        return false;
+    if (!(sample->flags & SAMPLE_OFF_CPU))
+        return sample->time_ns >= range.since_ns;
+    int64_t end_ns = MIN(sample->time_ns + sample->weight_ns, range.until_ns);
+    sample->time_ns = MAX(sample->time_ns, range.since_ns);
+    sample->weight_ns = end_ns - sample->time_ns;
+    return sample->weight_ns > 0;
+}
+
+enum verdict sample_filter_apply(const struct sample_filter *filter, struct sample *sample)
+{
+    /* A thread cannot leave a region while it waits, so one instant of a wait decides its region.
+     * That instant is the end of the wait, because the start is moved earlier when the wait also
+     * carries the weight of shorter waits. */
+    int64_t instant_ns = sample->time_ns;
+    if (sample->flags & SAMPLE_OFF_CPU)
+        instant_ns += MAX(sample->weight_ns - NS_PER_US, 0);
+    if (!sample_clip(sample, filter->range))
+        return VERDICT_OUT_OF_RANGE;
+    if (!filter->is_selected[sample->thread])
+        return VERDICT_UNSELECTED;
+    if (filter->regions && !region_filter_covers(filter->regions, sample->thread, instant_ns, 0))
+        return VERDICT_UNSELECTED;
+    if ((sample->flags & SAMPLE_SUSPENDED) && !filter->include_suspended)
+        return VERDICT_SUSPENDED;
+    return VERDICT_SHOWN;
+}

@@ -1,0 +1,39 @@
+/*
+ * The filters that must see each sample by itself: the time range, the selection of processes and
+ * threads, regions, and suspension. Patterns (--focus, --hide) depend only on the stack, so view.c
+ * applies patterns later, once for each distinct stack.
+ */
+#pragma once
+
+#include "client/filter/filters.h"
+#include "client/model/profile.h"
+#include "client/model/region-filter.h"
+
+/* The first filter that rejects a sample. A higher value is closer to being shown. */
+enum verdict {
+    VERDICT_OUT_OF_RANGE,
+    VERDICT_UNSELECTED, /* by the filters on processes, threads or regions */
+    VERDICT_UNFOCUSED,
+    VERDICT_HIDDEN,
+    VERDICT_SUSPENDED,
+    VERDICT_SHOWN,
+};
+
+struct sample_filter {
+    struct range range;
+    bool *is_selected;             /* indexed by dictionary thread id */
+    struct region_filter *regions; /* NULL without --region and --slower-than */
+    bool include_suspended;
+};
+
+/* Borrows `profile`. `range` is the resolved form of the filters' --since and --until. */
+struct sample_filter *sample_filter_new(const struct profile *profile,
+                                        const struct filters *filters, struct range range);
+void sample_filter_free(struct sample_filter *filter);
+
+/* Clips a wait to the filter's range. Never returns VERDICT_UNFOCUSED or VERDICT_HIDDEN. */
+enum verdict sample_filter_apply(const struct sample_filter *filter, struct sample *sample);
+
+/* Returns false if the sample lies outside `range`. A CPU sample is inside or outside as a whole. A
+ * wait is shortened to the part that is inside. */
+bool sample_clip(struct sample *sample, struct range range);
