@@ -1,4 +1,4 @@
-client_dependencies = [common_dep, dependency('json-c', include_type: 'system'), libm]
+client_dependencies = [common_dep, libm]
 client_dependencies += [dependency('capstone', include_type: 'system'), libelf, libdw]
 client_dependencies += dependency('zlib')
 client_dependencies += dependency('ncursesw', include_type: 'system')

@@ -1,3 +1,6 @@
+# The tests parse the client's JSON with it. The product does not link it.
+json_c = dependency('json-c', include_type: 'system')
+
 # A program looks for profd-worker in its own folder. A folder whose tests start workers, or make a
 # symbolizer, says custom_target(kwargs: worker_beside_tests).
 worker_beside_tests = {

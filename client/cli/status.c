@@ -1,12 +1,13 @@
 /* profctl status: how the daemon is doing, and what it has lost. */
-#include <json.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "client/cli/command.h"
 #include "client/cli/options.h"
 #include "client/connection/connection.h"
 #include "client/present/escape.h"
 #include "client/present/format.h"
+#include "client/present/json-writer.h"
 #include "common/clock.h"
 #include "common/stream/batch.h"
 
@@ -33,53 +34,59 @@ static char *text_of_bytes(const ProtobufCBinaryData *bytes)
     return bytes->len ? g_strndup((const char *)bytes->data, bytes->len) : g_strdup("");
 }
 
-static json_object *json_of_text(const char *text)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return json_object_new_string(valid);
-}
-
-static json_object *json_of_field(const Profd__Status *status,
-                                  const ProtobufCFieldDescriptor *field)
+static void write_field(struct json_writer *json, const Profd__Status *status,
+                        const ProtobufCFieldDescriptor *field)
 {
     const void *value = (const char *)status + field->offset;
     g_autofree char *text = NULL;
     switch (field->type) {
     case PROTOBUF_C_TYPE_UINT32:
-        return json_object_new_uint64(*(const uint32_t *)value);
+        json_write_uint(json, field->name, *(const uint32_t *)value);
+        break;
     case PROTOBUF_C_TYPE_UINT64:
-        return json_object_new_uint64(*(const uint64_t *)value);
-    case PROTOBUF_C_TYPE_SINT64: /* a moment, or 0 when unknown */
-        return *(const int64_t *)value ? json_object_new_int64(*(const int64_t *)value) : NULL;
+        json_write_uint(json, field->name, *(const uint64_t *)value);
+        break;
+    case PROTOBUF_C_TYPE_SINT64: /* a timestamp, or 0 when unknown */
+        json_write_int_or_null(json, field->name, *(const int64_t *)value);
+        break;
     case PROTOBUF_C_TYPE_BOOL:
-        return json_object_new_boolean(*(const protobuf_c_boolean *)value);
+        json_write_bool(json, field->name, *(const protobuf_c_boolean *)value);
+        break;
     case PROTOBUF_C_TYPE_STRING:
-        return json_of_text(*(char *const *)value);
+        json_write_string(json, field->name, *(char *const *)value);
+        break;
     case PROTOBUF_C_TYPE_BYTES:
         text = text_of_bytes(value);
-        return json_of_text(text);
+        json_write_string(json, field->name, text);
+        break;
     default:
-        return NULL;
+        json_write_null(json, field->name);
     }
+}
+
+static void write_losses(struct json_writer *json, const struct losses *losses)
+{
+    json_begin_object(json, "losses");
+    for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+        json_write_uint(json, loss_cause_name(cause), losses->by_cause[cause]);
+    json_end_object(json);
 }
 
 /* The keys are the message's field names, so the two cannot drift apart. */
 static void print_json(const Profd__Status *status, const struct losses *losses)
 {
-    json_object *root = json_object_new_object();
+    struct json_writer *json = &(struct json_writer){.file = stdout, .is_indented = true};
+    json_begin_object(json, NULL);
     for (unsigned i = 0; i < profd__status__descriptor.n_fields; i++) {
         const ProtobufCFieldDescriptor *field = &profd__status__descriptor.fields[i];
-        json_object_object_add(root, field->name, json_of_field(status, field));
+        if (field->offset == offsetof(Profd__Status, losses))
+            write_losses(json, losses);
+        else
+            write_field(json, status, field);
     }
-    json_object *by_cause = json_object_new_object();
-    for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
-        json_object_object_add(by_cause, loss_cause_name(cause),
-                               json_object_new_uint64(losses->by_cause[cause]));
-    json_object_object_add(root, "losses", by_cause);
-    json_object_object_add(root, "lost", json_object_new_uint64(losses->samples));
-    puts(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-                                                  JSON_C_TO_STRING_NOSLASHESCAPE));
-    json_object_put(root);
+    json_write_uint(json, "lost", losses->samples);
+    json_end_object(json);
+    putchar('\n');
 }
 
 static G_GNUC_PRINTF(2, 3) void print_row(const char *label, const char *format, ...)

@@ -1,7 +1,6 @@
 #include "client/push/api.h"
 
-#include <json.h>
-
+#include "client/present/json-writer.h"
 #include "client/push/parca-pprof.h"
 #include "common/error.h"
 #include "proto/push.pb-c.h"
@@ -48,43 +47,45 @@ static GBytes *encode_for_pyroscope(const struct upload *upload)
     return g_bytes_new_take(body, pyroscope__push__pack(&push, body));
 }
 
-static json_object *object_of(const char *key, json_object *value)
-{
-    json_object *object = json_object_new_object();
-    json_object_object_add(object, key, value);
-    return object;
-}
-
-static json_object *array_of(json_object *element)
-{
-    json_object *array = json_object_new_array();
-    json_object_array_add(array, element);
-    return array;
-}
-
 /* A WriteRawRequest, in the JSON form of protobuf: all that Parca's gateway reads. */
-static GBytes *encode_for_parca(const struct upload *upload)
+static void write_parca_request(struct json_writer *json, const void *data)
 {
-    json_object *labels = json_object_new_array();
-    for (GTreeNode *node = g_tree_node_first(upload->labels); node; node = g_tree_node_next(node)) {
-        json_object *label = object_of("name", json_object_new_string(g_tree_node_key(node)));
-        json_object_object_add(label, "value", json_object_new_string(g_tree_node_value(node)));
-        json_object_array_add(labels, label);
-    }
+    const struct upload *upload = data;
     g_autoptr(GBytes) strict = parca_pprof_new(upload->pprof);
     g_autofree char *pprof =
         g_base64_encode(g_bytes_get_data(strict, NULL), g_bytes_get_size(strict));
-    json_object *series = object_of("labels", object_of("labels", labels));
-    json_object_object_add(series, "samples",
-                           array_of(object_of("rawProfile", json_object_new_string(pprof))));
-    json_object *request = object_of("series", array_of(series));
-    /* Otherwise Parca would work out where each file was loaded, and move its addresses. */
-    json_object_object_add(request, "normalized", json_object_new_boolean(true));
+    json_begin_object(json, NULL);
+    json_begin_array(json, "series");
+    json_begin_object(json, NULL);
 
-    const char *text = json_object_to_json_string_ext(request, JSON_C_TO_STRING_NOSLASHESCAPE);
-    GBytes *body = g_bytes_new(text, strlen(text));
-    json_object_put(request);
-    return body;
+    json_begin_object(json, "labels");
+    json_begin_array(json, "labels");
+    for (GTreeNode *node = g_tree_node_first(upload->labels); node; node = g_tree_node_next(node)) {
+        json_begin_object(json, NULL);
+        json_write_string(json, "name", g_tree_node_key(node));
+        json_write_string(json, "value", g_tree_node_value(node));
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+
+    json_begin_array(json, "samples");
+    json_begin_object(json, NULL);
+    json_write_string(json, "rawProfile", pprof);
+    json_end_object(json);
+    json_end_array(json);
+
+    json_end_object(json);
+    json_end_array(json);
+    /* Without this, Parca would compute where each file was loaded, and shift its addresses. */
+    json_write_bool(json, "normalized", true);
+    json_end_object(json);
+}
+
+static GBytes *encode_for_parca(const struct upload *upload)
+{
+    char *text = json_to_text(write_parca_request, upload);
+    return g_bytes_new_take(text, strlen(text));
 }
 
 static const struct api apis[] = {

@@ -44,7 +44,7 @@ foreach name, target : {
   'elf': {'needs': [names_dep, rules_dep, runtimes_dep], 'sources': seed_files,
           'wraps': ['elf_begin']},
   'marks': {'needs': [marks_dep, runtimes_dep]},
-  'profile': {'needs': client_dep},
+  'profile': {'needs': [client_dep, json_c]},
   'request': {'needs': server_dep, 'sources': 'support/idle-recorder.c',
               'wraps': ['peer_identify', 'peer_privileged_group']},
   'ring': {'needs': capture_dep},

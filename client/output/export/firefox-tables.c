@@ -2,10 +2,7 @@
  * from 1, with 0 for none; they become the format's indexes as they are written. */
 #include "client/output/export/firefox-tables.h"
 
-#include <inttypes.h>
-
 #include "client/output/export/numbering.h"
-#include "client/output/json/document.h"
 
 #define GUID_DIGITS 32
 #define RESOURCE_LIBRARY "1"
@@ -196,12 +193,6 @@ uint32_t firefox_tables_add_stack(struct firefox_tables *tables, uint32_t stack)
     return *leaf - 1;
 }
 
-void firefox_write_text(FILE *file, const char *before, const char *text)
-{
-    g_autofree char *quoted = document_quote(text);
-    fprintf(file, "%s%s", before, quoted);
-}
-
 enum cell {
     CELL_NUMBER,
     CELL_NUMBER_OR_NULL,
@@ -220,35 +211,35 @@ struct column {
 
 #define FIELD(row, field, kind) .offset = offsetof(struct row, field), .cell = (kind)
 
-static void write_cell(FILE *file, const struct column *column, const char *row, uint32_t id)
+static void write_cell(struct json_writer *json, const struct column *column, const char *row,
+                       uint32_t id)
 {
     uint32_t value;
     memcpy(&value, row + column->offset, sizeof value);
     if (column->constant)
-        fputs(column->constant, file);
+        json_write_raw(json, NULL, column->constant);
     else if (!value && (column->cell == CELL_NUMBER_OR_NULL || column->cell == CELL_INDEX_OR_NULL))
-        fputs("null", file);
+        json_write_null(json, NULL);
     else if (column->cell == CELL_INDEX || column->cell == CELL_INDEX_OR_NULL)
-        fprintf(file, "%" PRId64, (int64_t)value - 1);
+        json_write_int(json, NULL, (int64_t)value - 1);
     else
-        fprintf(file, "%" PRIu32, value && column->cell == CELL_DISTANCE ? id - value : value);
+        json_write_uint(json, NULL, value && column->cell == CELL_DISTANCE ? id - value : value);
 }
 
 /* `columns` ends with one that has no name. */
-static void write_table(FILE *file, const char *name, const struct intern_table *table,
-                        const struct column *columns)
+static void write_table(struct json_writer *json, const char *name,
+                        const struct intern_table *table, const struct column *columns)
 {
-    fprintf(file, "\"%s\":{\"length\":%" PRIu32, name, table->count);
+    json_begin_object(json, name);
+    json_write_uint(json, "length", table->count);
     for (const struct column *column = columns; column->name; column++) {
-        fprintf(file, ",\"%s\":[", column->name);
-        for (uint32_t id = 1; id <= table->count; id++) {
-            if (id > 1)
-                fputc(',', file);
-            write_cell(file, column, intern_table_entry(table, id), id);
-        }
-        fputc(']', file);
+        json_begin_array(json, column->name);
+        for (uint32_t id = 1; id <= table->count; id++)
+            write_cell(json, column, intern_table_entry(table, id), id);
+        json_end_array(json);
     }
-    fputs("},\n", file);
+    json_end_object(json);
+    json_new_line(json);
 }
 
 static const struct column stack_columns[] = {
@@ -325,43 +316,46 @@ static char *breakpad_id(const char *build_id)
     return id;
 }
 
-static void write_library(const struct firefox_tables *tables, FILE *file, uint32_t id)
+static void write_library(const struct firefox_tables *tables, struct json_writer *json,
+                          uint32_t id)
 {
     const struct library_row *row = intern_table_entry(&tables->libraries, id);
     const char *path = dictionary_string(tables->dictionary, row->path);
     const char *build_id = dictionary_string(tables->dictionary, row->build_id);
     g_autofree char *name = g_path_get_basename(path);
     g_autofree char *breakpad = breakpad_id(build_id);
-    firefox_write_text(file, "{\"arch\":\"\",\"name\":", name);
-    firefox_write_text(file, ",\"debugName\":", name);
-    firefox_write_text(file, ",\"path\":", path);
-    firefox_write_text(file, ",\"debugPath\":", path);
-    firefox_write_text(file, ",\"breakpadId\":", breakpad);
-    if (*build_id)
-        firefox_write_text(file, ",\"codeId\":", build_id);
-    else
-        fputs(",\"codeId\":null", file);
-    fputc('}', file);
+    json_begin_object(json, NULL);
+    json_write_string(json, "arch", "");
+    json_write_string(json, "name", name);
+    json_write_string(json, "debugName", name);
+    json_write_string(json, "path", path);
+    json_write_string(json, "debugPath", path);
+    json_write_string(json, "breakpadId", breakpad);
+    json_write_string(json, "codeId", *build_id ? build_id : NULL);
+    json_end_object(json);
 }
 
-void firefox_tables_write(struct firefox_tables *tables, FILE *file)
+void firefox_tables_write(struct firefox_tables *tables, struct json_writer *json)
 {
-    fputs("\"libs\":[", file);
-    for (uint32_t id = 1; id <= tables->libraries.count; id++) {
-        fputs(id > 1 ? "," : "", file);
-        write_library(tables, file, id);
-    }
-    fputs("],\n\"shared\":{", file);
-    write_table(file, "stackTable", &tables->stacks, stack_columns);
-    write_table(file, "frameTable", &tables->frames, frame_columns);
-    write_table(file, "funcTable", &tables->functions, function_columns);
-    write_table(file, "nativeSymbols", &tables->symbols, symbol_columns);
-    write_table(file, "resourceTable", &tables->resources, resource_columns);
-    write_table(file, "sources", &tables->sources, source_columns);
-    fputs("\"sourceLocationTable\":{\"length\":0,\"source\":[],\"line\":[],\"column\":[]},\n"
-          "\"stringArray\":[",
-          file);
+    json_begin_array(json, "libs");
+    for (uint32_t id = 1; id <= tables->libraries.count; id++)
+        write_library(tables, json, id);
+    json_end_array(json);
+
+    json_new_line(json);
+    json_begin_object(json, "shared");
+    write_table(json, "stackTable", &tables->stacks, stack_columns);
+    write_table(json, "frameTable", &tables->frames, frame_columns);
+    write_table(json, "funcTable", &tables->functions, function_columns);
+    write_table(json, "nativeSymbols", &tables->symbols, symbol_columns);
+    write_table(json, "resourceTable", &tables->resources, resource_columns);
+    write_table(json, "sources", &tables->sources, source_columns);
+    json_write_raw(json, "sourceLocationTable",
+                   "{\"length\":0,\"source\":[],\"line\":[],\"column\":[]}");
+    json_new_line(json);
+    json_begin_array(json, "stringArray");
     for (guint i = 0; i < tables->strings.texts->len; i++)
-        firefox_write_text(file, i ? "," : "", tables->strings.texts->pdata[i]);
-    fputs("]}", file);
+        json_write_string(json, NULL, tables->strings.texts->pdata[i]);
+    json_end_array(json);
+    json_end_object(json);
 }

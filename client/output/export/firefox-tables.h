@@ -1,9 +1,8 @@
 /* The tables that all threads of a Firefox profile share: stacks, frames, functions, libraries. */
 #pragma once
 
-#include <stdio.h>
-
 #include "client/model/view.h"
+#include "client/present/json-writer.h"
 
 /* Indexes into the profile's list of categories. */
 enum firefox_category {
@@ -27,7 +26,4 @@ uint32_t firefox_tables_add_stack(struct firefox_tables *tables, uint32_t stack)
 uint32_t firefox_tables_add_text(struct firefox_tables *tables, const char *text);
 
 /* Writes `"libs":…,"shared":…`, once everything has been added. */
-void firefox_tables_write(struct firefox_tables *tables, FILE *file);
-
-/* Writes `before`, and then any bytes as a JSON string. */
-void firefox_write_text(FILE *file, const char *before, const char *text);
+void firefox_tables_write(struct firefox_tables *tables, struct json_writer *json);

@@ -48,7 +48,7 @@ struct id_use {
 };
 
 struct encoder {
-    FILE *file;
+    struct json_writer *json;
     const struct view *view;
     const struct dictionary *dictionary;
     const struct process_tree *process_tree;
@@ -155,46 +155,46 @@ static GArray *bound_pauses(GArray *points, int64_t interval_ns)
 }
 
 /* Exact, and whatever the locale's decimal point. */
-static void write_ms(FILE *file, const char *before, int64_t ns)
+static void write_ms(struct json_writer *json, const char *key, int64_t ns)
 {
-    fprintf(file, "%s%s%" PRId64 ".%06" PRId64, before, ns < 0 ? "-" : "", ABS(ns / NS_PER_MS),
-            ABS(ns % NS_PER_MS));
+    json_write_printf(json, key, "%s%" PRId64 ".%06" PRId64, ns < 0 ? "-" : "", ABS(ns / NS_PER_MS),
+                      ABS(ns % NS_PER_MS));
 }
 
-static void write_moment(const struct encoder *encoder, const char *before, int64_t time_ns)
+static void write_time(const struct encoder *encoder, const char *key, int64_t time_ns)
 {
-    write_ms(encoder->file, before, time_ns - encoder->view->range.since_ns);
-}
-
-static const char *comma(size_t index)
-{
-    return index ? "," : "";
+    write_ms(encoder->json, key, time_ns - encoder->view->range.since_ns);
 }
 
 static void write_samples(struct encoder *encoder, struct lane *lane)
 {
-    FILE *file = encoder->file;
+    struct json_writer *json = encoder->json;
     g_autoptr(GArray) array = bound_pauses(lane->points, interval_ns(encoder->view));
     const struct point *points = (const struct point *)array->data;
-    fprintf(file, ",\"samples\":{\"length\":%u,\"weightType\":\"tracing-ms\",\"stack\":[",
-            array->len);
+    json_begin_object(json, "samples");
+    json_write_uint(json, "length", array->len);
+    json_write_string(json, "weightType", "tracing-ms");
+    json_begin_array(json, "stack");
     for (guint i = 0; i < array->len; i++) {
         if (points[i].stack)
-            fprintf(file, "%s%" PRIu32, comma(i),
-                    firefox_tables_add_stack(encoder->tables, points[i].stack));
+            json_write_uint(json, NULL, firefox_tables_add_stack(encoder->tables, points[i].stack));
         else
-            fprintf(file, "%snull", comma(i));
+            json_write_null(json, NULL);
     }
-    fputs("],\"time\":[", file);
+    json_end_array(json);
+    json_begin_array(json, "time");
     for (guint i = 0; i < array->len; i++)
-        write_moment(encoder, comma(i), points[i].time_ns);
-    fputs("],\"weight\":[", file);
+        write_time(encoder, NULL, points[i].time_ns);
+    json_end_array(json);
+    json_begin_array(json, "weight");
     for (guint i = 0; i < array->len; i++)
-        write_ms(file, comma(i), points[i].weight_ns);
-    fputs("],\"threadCPUDelta\":[", file);
+        write_ms(json, NULL, points[i].weight_ns);
+    json_end_array(json);
+    json_begin_array(json, "threadCPUDelta");
     for (guint i = 0; i < array->len; i++)
-        fprintf(file, "%s%" PRId64, comma(i), points[i].waits ? 0 : points[i].weight_ns);
-    fputs("]}", file);
+        json_write_int(json, NULL, points[i].waits ? 0 : points[i].weight_ns);
+    json_end_array(json);
+    json_end_object(json);
 }
 
 static const char *marker_name(const struct encoder *encoder, const struct event *event)
@@ -209,38 +209,46 @@ static void write_marker_data(const struct encoder *encoder, const struct event 
     g_autofree char *loss = NULL;
     if (event->kind == EVENT_LOSS)
         loss = g_strdup_printf("%" PRIu64 " lost: %s", event->value, loss_cause_name(event->cause));
-    firefox_write_text(encoder->file,
-                       "{\"type\":\"Text\",\"name\":", loss ?: marker_name(encoder, event));
-    fputc('}', encoder->file);
+    struct json_writer *json = encoder->json;
+    json_begin_object(json, NULL);
+    json_write_string(json, "type", "Text");
+    json_write_string(json, "name", loss ?: marker_name(encoder, event));
+    json_end_object(json);
 }
 
 static void write_markers(struct encoder *encoder, const struct lane *lane)
 {
-    FILE *file = encoder->file;
+    struct json_writer *json = encoder->json;
     const struct event *const *events = (const struct event *const *)lane->events->pdata;
     guint count = lane->events->len;
-    fprintf(file, ",\"markers\":{\"length\":%u,\"name\":[", count);
+    json_begin_object(json, "markers");
+    json_write_uint(json, "length", count);
+    json_begin_array(json, "name");
     for (guint i = 0; i < count; i++)
-        fprintf(file, "%s%" PRIu32, comma(i),
-                firefox_tables_add_text(encoder->tables, marker_name(encoder, events[i])));
-    fputs("],\"startTime\":[", file);
+        json_write_uint(json, NULL,
+                        firefox_tables_add_text(encoder->tables, marker_name(encoder, events[i])));
+    json_end_array(json);
+    json_begin_array(json, "startTime");
     for (guint i = 0; i < count; i++)
-        write_moment(encoder, comma(i), events[i]->time_ns);
-    fputs("],\"endTime\":[", file);
+        write_time(encoder, NULL, events[i]->time_ns);
+    json_end_array(json);
+    json_begin_array(json, "endTime");
     for (guint i = 0; i < count; i++)
-        write_moment(encoder, comma(i), events[i]->time_ns + events[i]->duration_ns);
-    fputs("],\"phase\":[", file); /* 0 is an instant, 1 an interval */
+        write_time(encoder, NULL, events[i]->time_ns + events[i]->duration_ns);
+    json_end_array(json);
+    json_begin_array(json, "phase"); /* 0 is an instant, 1 an interval */
     for (guint i = 0; i < count; i++)
-        fprintf(file, "%s%d", comma(i), events[i]->kind != EVENT_MARK);
-    fputs("],\"category\":[", file);
+        json_write_uint(json, NULL, events[i]->kind != EVENT_MARK);
+    json_end_array(json);
+    json_begin_array(json, "category");
     for (guint i = 0; i < count; i++)
-        fprintf(file, "%s%d", comma(i), category_of(events[i]));
-    fputs("],\"data\":[", file);
-    for (guint i = 0; i < count; i++) {
-        fputs(comma(i), file);
+        json_write_uint(json, NULL, category_of(events[i]));
+    json_end_array(json);
+    json_begin_array(json, "data");
+    for (guint i = 0; i < count; i++)
         write_marker_data(encoder, events[i]);
-    }
-    fputs("]}", file);
+    json_end_array(json);
+    json_end_object(json);
 }
 
 /* "4711" for the first life that had the id, "4711.1" for the next. */
@@ -254,41 +262,44 @@ static void write_id(struct encoder *encoder, const char *key, uint32_t id,
     use = *(const struct id_use *)intern_table_entry(&encoder->id_uses, row);
     if (use.earlier == count)
         g_hash_table_insert(encoder->id_counts, counted, GUINT_TO_POINTER(count + 1));
-    fprintf(encoder->file, ",\"%s\":\"%" PRIu32, key, id);
     if (use.earlier)
-        fprintf(encoder->file, ".%" PRIu64, use.earlier);
-    fputc('"', encoder->file);
+        json_write_printf(encoder->json, key, "\"%" PRIu32 ".%" PRIu64 "\"", id, use.earlier);
+    else
+        json_write_printf(encoder->json, key, "\"%" PRIu32 "\"", id);
 }
 
 static void write_thread(struct encoder *encoder, struct lane *lane)
 {
-    FILE *file = encoder->file;
-    const struct process nobody = {.name = "Whole machine"};
-    const struct process *process = lane->process ?: &nobody;
+    struct json_writer *json = encoder->json;
+    const struct process machine = {.name = "Whole machine"};
+    const struct process *process = lane->process ?: &machine;
     const char *name =
         lane->process ? dictionary_string(encoder->dictionary, lane->name) : process->name;
-    firefox_write_text(file, "{\"name\":", name);
-    firefox_write_text(file, ",\"processName\":", process->name);
+    json_new_line(json);
+    json_begin_object(json, NULL);
+    json_write_string(json, "name", name);
+    json_write_string(json, "processName", process->name);
     write_id(encoder, "pid", process->pid, lane->process);
     write_id(encoder, "tid", lane->tid, lane->process);
-    fprintf(file, ",\"isMainThread\":%s,\"showMarkersInTimeline\":%s",
-            lane->tid == process->pid ? "true" : "false", lane->events->len ? "true" : "false");
-    fputs(",\"processType\":\"default\",\"pausedRanges\":[]", file);
+    json_write_bool(json, "isMainThread", lane->tid == process->pid);
+    json_write_bool(json, "showMarkersInTimeline", lane->events->len > 0);
+    json_write_string(json, "processType", "default");
+    json_write_raw(json, "pausedRanges", "[]");
 
     struct range range = encoder->view->range;
-    write_moment(encoder, ",\"processStartupTime\":", MAX(process->start_ns, range.since_ns));
-    write_moment(encoder, ",\"registerTime\":", MAX(process->start_ns, range.since_ns));
+    write_time(encoder, "processStartupTime", MAX(process->start_ns, range.since_ns));
+    write_time(encoder, "registerTime", MAX(process->start_ns, range.since_ns));
     if (process->end_ns && process->end_ns <= range.until_ns)
-        write_moment(encoder, ",\"processShutdownTime\":", process->end_ns);
+        write_time(encoder, "processShutdownTime", process->end_ns);
     else
-        fputs(",\"processShutdownTime\":null", file);
-    fputs(",\"unregisterTime\":null", file);
+        json_write_null(json, "processShutdownTime");
+    json_write_null(json, "unregisterTime");
     write_samples(encoder, lane);
     write_markers(encoder, lane);
-    fputs("}\n", file);
+    json_end_object(json);
 }
 
-static void write_categories(FILE *file)
+static void write_categories(struct json_writer *json)
 {
     /* The viewer takes the grey one for its default. */
     static const char *const categories[FIREFOX_CATEGORY_COUNT][2] = {
@@ -297,11 +308,15 @@ static void write_categories(FILE *file)
         [FIREFOX_MARK] = {"Mark", "purple"},     [FIREFOX_REGION] = {"Region", "green"},
         [FIREFOX_MISSING] = {"Missing", "red"},
     };
-    fputs(",\"categories\":[", file);
-    for (size_t i = 0; i < FIREFOX_CATEGORY_COUNT; i++)
-        fprintf(file, "%s{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
-                comma(i), categories[i][0], categories[i][1]);
-    fputc(']', file);
+    json_begin_array(json, "categories");
+    for (size_t i = 0; i < FIREFOX_CATEGORY_COUNT; i++) {
+        json_begin_object(json, NULL);
+        json_write_string(json, "name", categories[i][0]);
+        json_write_string(json, "color", categories[i][1]);
+        json_write_raw(json, "subcategories", "[\"Other\"]");
+        json_end_object(json);
+    }
+    json_end_array(json);
 }
 
 static void write_caveats(const struct encoder *encoder)
@@ -309,37 +324,47 @@ static void write_caveats(const struct encoder *encoder)
     g_auto(GStrv) caveats = view_description_notes(encoder->view);
     if (!*caveats)
         return;
-    fputs(",\"extra\":[{\"label\":\"What is missing\",\"entries\":[", encoder->file);
+    struct json_writer *json = encoder->json;
+    json_begin_array(json, "extra");
+    json_begin_object(json, NULL);
+    json_write_string(json, "label", "What is missing");
+    json_begin_array(json, "entries");
     for (size_t i = 0; caveats[i]; i++) {
-        fprintf(encoder->file, "%s{\"label\":\"Note %zu\",\"format\":\"string\"", comma(i), i + 1);
-        firefox_write_text(encoder->file, ",\"value\":", caveats[i]);
-        fputc('}', encoder->file);
+        json_begin_object(json, NULL);
+        json_write_printf(json, "label", "\"Note %zu\"", i + 1);
+        json_write_string(json, "format", "string");
+        json_write_string(json, "value", caveats[i]);
+        json_end_object(json);
     }
-    fputs("]}]", encoder->file);
+    json_end_array(json);
+    json_end_object(json);
+    json_end_array(json);
 }
 
 static void write_meta(const struct encoder *encoder)
 {
-    FILE *file = encoder->file;
+    static const char constant_members[] =
+        "\"product\":\"profd\",\"processType\":0,\"stackwalk\":1,\"symbolicated\":true,"
+        "\"symbolicationNotSupported\":true,\"usesOnlyOneStackType\":true,"
+        "\"sourceCodeIsNotOnSearchfox\":true,"
+        "\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"},"
+        "\"markerSchema\":[{\"name\":\"Text\",\"chartLabel\":\"{marker.data.name}\","
+        "\"tableLabel\":\"{marker.data.name}\","
+        "\"display\":[\"marker-chart\",\"marker-table\",\"timeline-overview\"],"
+        "\"fields\":[{\"key\":\"name\",\"label\":\"Name\",\"format\":\"string\"}]}]";
+    struct json_writer *json = encoder->json;
     const struct view *view = encoder->view;
-    fprintf(file, "\"meta\":{\"preprocessedProfileVersion\":%d,\"version\":%d", PROCESSED_VERSION,
-            GECKO_VERSION);
-    write_ms(file, ",\"interval\":", interval_ns(view));
-    write_ms(file, ",\"startTime\":", view->range.since_ns);
-    write_moment(encoder, ",\"profilingStartTime\":0,\"profilingEndTime\":",
-                 MAX(view->range.until_ns, view->range.since_ns));
-    fputs(",\"product\":\"profd\",\"processType\":0,\"stackwalk\":1,\"symbolicated\":true,"
-          "\"symbolicationNotSupported\":true,\"usesOnlyOneStackType\":true,"
-          "\"sourceCodeIsNotOnSearchfox\":true,"
-          "\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"},"
-          "\"markerSchema\":[{\"name\":\"Text\",\"chartLabel\":\"{marker.data.name}\","
-          "\"tableLabel\":\"{marker.data.name}\","
-          "\"display\":[\"marker-chart\",\"marker-table\",\"timeline-overview\"],"
-          "\"fields\":[{\"key\":\"name\",\"label\":\"Name\",\"format\":\"string\"}]}]",
-          file);
-    write_categories(file);
+    json_begin_object(json, "meta");
+    json_write_int(json, "preprocessedProfileVersion", PROCESSED_VERSION);
+    json_write_int(json, "version", GECKO_VERSION);
+    write_ms(json, "interval", interval_ns(view));
+    write_ms(json, "startTime", view->range.since_ns);
+    json_write_int(json, "profilingStartTime", 0);
+    write_time(encoder, "profilingEndTime", MAX(view->range.until_ns, view->range.since_ns));
+    json_write_raw(json, NULL, constant_members);
+    write_categories(json);
     write_caveats(encoder);
-    fputc('}', file);
+    json_end_object(json);
 }
 
 void export_firefox(FILE *file, const struct view *view)
@@ -347,8 +372,9 @@ void export_firefox(FILE *file, const struct view *view)
     scoped(process_tree) process_tree = process_tree_new(view);
     scoped(firefox_tables) tables = firefox_tables_new(view);
     g_autoptr(GHashTable) id_counts = g_hash_table_new(NULL, NULL);
+    struct json_writer *json = &(struct json_writer){.file = file};
     struct encoder encoder = {
-        file, view, view->profile->dictionary, process_tree, tables, .id_counts = id_counts,
+        json, view, view->profile->dictionary, process_tree, tables, .id_counts = id_counts,
     };
     intern_table_init(&encoder.lanes, sizeof(struct lane));
     intern_table_init(&encoder.id_uses, sizeof(struct id_use));
@@ -357,19 +383,20 @@ void export_firefox(FILE *file, const struct view *view)
     if (!encoder.lanes.count) /* the viewer refuses a profile with no thread */
         lane_of(&encoder, 0, 0);
 
-    fputc('{', file);
+    json_begin_object(json, NULL);
     write_meta(&encoder);
-    fputs(",\n\"threads\":[", file);
+    json_begin_array(json, "threads");
     for (uint32_t id = 1; id <= encoder.lanes.count; id++) {
         struct lane *lane = intern_table_entry(&encoder.lanes, id);
-        fputs(comma(id - 1), file);
         write_thread(&encoder, lane);
         g_array_unref(lane->points);
         g_ptr_array_unref(lane->events);
     }
-    fputs("],", file);
-    firefox_tables_write(tables, file);
-    fputs("}\n", file);
+    json_end_array(json);
+    json_new_line(json);
+    firefox_tables_write(tables, json);
+    json_end_object(json);
+    fputc('\n', file);
     intern_table_clear(&encoder.lanes);
     intern_table_clear(&encoder.id_uses);
 }

@@ -1,6 +1,4 @@
 /* Two profiles as one page. It chooses nothing, so it gets totals and no samples. */
-#include <inttypes.h>
-
 #include "client/output/html/page.h"
 #include "client/output/html/report.h"
 #include "client/present/diff-description.h"
@@ -85,16 +83,41 @@ static void write_function_changes(FILE *file, const struct diff *diff, uint32_t
     write_changes(&totals, file, "total");
 }
 
-static void write_normalization(FILE *file, const struct diff *diff)
+static void write_normalization(struct json_writer *json, const struct diff *diff)
 {
     g_autofree char *normalization = diff_description_normalization(diff);
     g_auto(GStrv) warnings = diff_description_warnings(diff);
-    page_write_string(file, "\"basis\":", normalization);
-    page_write_string(file, ",\"unit\":", diff_description_unit(diff));
-    fputs(",\"warnings\":[", file);
-    for (size_t i = 0; warnings[i]; i++)
-        page_write_string(file, i ? "," : "", warnings[i]);
-    fputs("],", file);
+    json_write_string(json, "basis", normalization);
+    json_write_string(json, "unit", diff_description_unit(diff));
+    json_write_strings(json, "warnings", warnings);
+}
+
+static void write_metadata(struct json_writer *json, const struct diff *diff,
+                           const char *const origins[SIDE_COUNT], uint32_t function_count)
+{
+    write_normalization(json, diff);
+    json_write_int(json, "cpuChange", change_ns(&diff->sampling.cpu));
+    json_write_int(json, "cpuNoise", significance_total_noise_ns(&diff->sampling));
+    json_write_bool(json, "hasWaits", diff->has_waits);
+    json_begin_array(json, "sides");
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        json_begin_object(json, NULL);
+        json_write_string(json, "origin", origins[side]);
+        page_write_summary(json, diff->views[side]);
+        json_end_object(json);
+    }
+    json_end_array(json);
+
+    json_begin_array(json, "functions");
+    page_write_function(json, &(struct function){.name = "all", .kind = FUNCTION_PROCESS});
+    for (uint32_t id = 1; id <= function_count; id++) {
+        /* This page has no patterns to match, so it need not reveal the paths of source files. */
+        const struct function *function = &diff_function(diff, id)->function;
+        page_write_function(json, &(struct function){.name = function_label(function),
+                                                     .module = function->module,
+                                                     .kind = function->kind});
+    }
+    json_end_array(json);
 }
 
 void diff_report_write(FILE *file, const struct diff *diff, const char *const origins[SIDE_COUNT])
@@ -103,28 +126,8 @@ void diff_report_write(FILE *file, const struct diff *diff, const char *const or
     uint32_t function_count = write_nodes(file, diff);
     write_function_changes(file, diff, function_count);
 
-    page_begin_json(file, "diff");
-    write_normalization(file, diff);
-    fprintf(file, "\"cpuChange\":%" PRId64 ",\"cpuNoise\":%" PRId64 ",\"hasWaits\":%s,\"sides\":[",
-            change_ns(&diff->sampling.cpu), significance_total_noise_ns(&diff->sampling),
-            diff->has_waits ? "true" : "false");
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        page_write_string(file, side ? ",{\"origin\":" : "{\"origin\":", origins[side]);
-        fputs(",\"summary\":", file);
-        page_write_summary(file, diff->views[side]);
-        fputc('}', file);
-    }
-    page_write_function(file, "],\"functions\":[",
-                        &(struct function){.name = "all", .module = "", .kind = FUNCTION_PROCESS});
-    for (uint32_t id = 1; id <= function_count; id++) {
-        /* This page has no patterns, and so no need to give away the paths of files. */
-        const struct function *function = &diff_function(diff, id)->function;
-        page_write_function(file, ",\n",
-                            &(struct function){.name = function_label(function),
-                                               .module = function->module,
-                                               .kind = function->kind});
-    }
-    fputc(']', file);
-    page_end_json(file);
+    struct json_writer json = page_begin_json(file, "diff");
+    write_metadata(&json, diff, origins, function_count);
+    page_end_json(&json);
     page_finish(file);
 }

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "client/output/json/document.h"
 #include "client/present/format.h"
 #include "client/present/view-description.h"
 
@@ -24,68 +23,61 @@ void page_finish(FILE *file)
     fputs((const char *)page_end, file);
 }
 
-void page_begin_json(FILE *file, const char *id)
+struct json_writer page_begin_json(FILE *file, const char *id)
 {
-    fprintf(file, "<script type=\"application/json\" id=\"data-%s\">{", id);
+    fprintf(file, "<script type=\"application/json\" id=\"data-%s\">", id);
+    struct json_writer json = {.file = file, .is_in_html = true};
+    json_begin_object(&json, NULL);
+    return json;
 }
 
-void page_end_json(FILE *file)
+void page_end_json(struct json_writer *json)
 {
-    fputs("}</script>\n", file);
+    json_end_object(json);
+    fputs("</script>\n", json->file);
 }
 
-void page_write_string(FILE *file, const char *before, const char *text)
-{
-    g_autofree char *quoted = document_quote(text ?: "");
-    fputs(before, file);
-    for (const char *at = quoted; *at; at++) {
-        if (*at == '<')
-            fputs("\\u003c", file);
-        else
-            fputc_unlocked(*at, file);
-    }
-}
-
-void page_write_function(FILE *file, const char *before, const struct function *function)
+void page_write_function(struct json_writer *json, const struct function *function)
 {
     static const char *const kinds[] = {
         [FUNCTION_USER] = "user",       [FUNCTION_KERNEL] = "kernel",
         [FUNCTION_PROCESS] = "process", [FUNCTION_INCOMPLETE] = "incomplete",
         [FUNCTION_OFF_CPU] = "waiting",
     };
-    fputs(before, file);
-    page_write_string(file, "{\"name\":", function_label(function));
+    json_new_line(json);
+    json_begin_object(json, NULL);
+    json_write_string(json, "name", function_label(function));
     if (function->long_name)
-        page_write_string(file, ",\"plainName\":", function->name);
+        json_write_string(json, "plainName", function->name);
     if (function->signature)
-        page_write_string(file, ",\"signature\":", function->signature);
+        json_write_string(json, "signature", function->signature);
     if (function->file)
-        page_write_string(file, ",\"file\":", function->file);
+        json_write_string(json, "file", function->file);
     if (function->line)
-        fprintf(file, ",\"line\":%" PRIu32, function->line);
+        json_write_uint(json, "line", function->line);
     if (function->address)
-        fprintf(file, ",\"address\":\"0x%" PRIx64 "\"", function->address);
-    page_write_string(file, ",\"module\":", function->module);
-    fprintf(file, ",\"kind\":\"%s\"}", kinds[function->kind]);
+        json_write_printf(json, "address", "\"0x%" PRIx64 "\"", function->address);
+    json_write_string(json, "module", function->module ?: "");
+    json_write_string(json, "kind", kinds[function->kind]);
+    json_end_object(json);
 }
 
-void page_write_summary(FILE *file, const struct view *view)
+void page_write_summary(struct json_writer *json, const struct view *view)
 {
     g_autofree char *amount = view_description_amount(view);
     g_autofree char *filters = filters_describe(view->filters);
     g_autofree char *why_empty = view->summary.samples ? NULL : view_description_why_empty(view);
     g_auto(GStrv) caveats = view_description_notes(view);
-    page_write_string(file, "{\"host\":", view->profile->host);
-    page_write_string(
-        file, ",\"period\":", format_range(view->range.since_ns, view->range.until_ns).text);
-    page_write_string(file, ",\"dataLength\":", format_duration(view->summary.data_ns).text);
-    page_write_string(file, ",\"amount\":", amount);
-    page_write_string(file, ",\"filters\":", filters);
-    page_write_string(file, ",\"whyEmpty\":", why_empty);
-    fputs(",\"caveats\":[", file);
-    for (size_t i = 0; caveats[i]; i++)
-        page_write_string(file, i ? "," : "", caveats[i]);
-    fputs("]}", file);
+    json_begin_object(json, "summary");
+    json_write_string(json, "host", view->profile->host ?: "");
+    json_write_string(json, "period",
+                      format_range(view->range.since_ns, view->range.until_ns).text);
+    json_write_string(json, "dataLength", format_duration(view->summary.data_ns).text);
+    json_write_string(json, "amount", amount);
+    json_write_string(json, "filters", filters);
+    json_write_string(json, "whyEmpty", why_empty ?: "");
+    json_write_strings(json, "caveats", caveats);
+    json_end_object(json);
 }
 
 void column_add(struct column *column, int64_t value)

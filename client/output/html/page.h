@@ -8,19 +8,19 @@
 #include <stdio.h>
 
 #include "client/model/view.h"
+#include "client/present/json-writer.h"
 
 void page_begin(FILE *file);
 void page_finish(FILE *file);
 
-/* Between these, the caller writes the members of one JSON object. */
-void page_begin_json(FILE *file, const char *id);
-void page_end_json(FILE *file);
+/* Between these two calls, the caller writes the members of one JSON object. */
+struct json_writer page_begin_json(FILE *file, const char *id);
+void page_end_json(struct json_writer *json);
 
-/* Writes `before`, and then any bytes as a JSON string. */
-void page_write_string(FILE *file, const char *before, const char *text);
-void page_write_function(FILE *file, const char *before, const struct function *function);
-/* An object that says what a view rests on, and what is missing from it. */
-void page_write_summary(FILE *file, const struct view *view);
+/* Writes the function as the next element of an array. */
+void page_write_function(struct json_writer *json, const struct function *function);
+/* Writes the member "summary": how much data the view has, and what is missing from it. */
+void page_write_summary(struct json_writer *json, const struct view *view);
 
 /* Each number is stored as its difference from the one before, five bits to a character. */
 struct column {

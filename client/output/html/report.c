@@ -17,7 +17,7 @@ struct report {
     int64_t since_ns;
     uint32_t *thread_places; /* by the dictionary's thread: its place in `threads` plus one */
     GArray *threads;         /* uint32_t: the dictionary's */
-    const char *separator;   /* before the next element of a list */
+    struct json_writer json;
 };
 
 static uint32_t place_thread(struct report *report, uint32_t thread)
@@ -73,26 +73,26 @@ static void write_samples(struct report *report)
     column_write(&threads, report->file, "sample-thread");
 }
 
-static void begin_list(struct report *report, const char *key)
+/* Opens an object on a new line, and writes its name. Returns the report's writer. */
+static struct json_writer *begin_element(struct report *report, const char *name)
 {
-    fprintf(report->file, ",\n\"%s\":[", key);
-    report->separator = "";
-}
-
-static void begin_element(struct report *report, const char *name)
-{
-    fputs(report->separator, report->file);
-    page_write_string(report->file, "{\"name\":", name);
-    report->separator = ",\n";
+    struct json_writer *json = &report->json;
+    json_new_line(json);
+    json_begin_object(json, NULL);
+    json_write_string(json, "name", name);
+    return json;
 }
 
 static void write_event(struct report *report, const char *kind, const char *name,
                         struct range range, uint32_t pid, uint32_t tid)
 {
-    begin_element(report, name);
-    fprintf(report->file,
-            ",\"kind\":\"%s\",\"since\":%" PRId64 ",\"until\":%" PRId64 ",\"pid\":%u,\"tid\":%u}",
-            kind, range.since_ns - report->since_ns, range.until_ns - report->since_ns, pid, tid);
+    struct json_writer *json = begin_element(report, name);
+    json_write_string(json, "kind", kind);
+    json_write_int(json, "since", range.since_ns - report->since_ns);
+    json_write_int(json, "until", range.until_ns - report->since_ns);
+    json_write_uint(json, "pid", pid);
+    json_write_uint(json, "tid", tid);
+    json_end_object(json);
 }
 
 static struct range span_of(const struct event *event)
@@ -131,7 +131,7 @@ static void write_loads(struct report *report, const struct process *process)
 static void write_events(struct report *report)
 {
     const struct timeline *timeline = report->timeline;
-    begin_list(report, "events");
+    json_begin_array(&report->json, "events");
     for (guint i = 0; i < timeline->marks->len; i++) {
         const struct timeline_mark *mark = &g_array_index(timeline->marks, struct timeline_mark, i);
         write_event(report, "mark", mark->name, (struct range){mark->time_ns, mark->time_ns},
@@ -153,18 +153,19 @@ static void write_events(struct report *report)
     for (guint i = 0; i < timeline->process_tree->listed->len; i++)
         write_loads(report, timeline->process_tree->listed->pdata[i]);
     write_regions(report);
-    fputc(']', report->file);
+    json_end_array(&report->json);
 }
 
 static void write_process(struct report *report, const struct process *process)
 {
-    begin_element(report, process->name);
-    fprintf(report->file, ",\"pid\":%u,\"depth\":%u", process->pid, process->depth);
+    struct json_writer *json = begin_element(report, process->name);
+    json_write_uint(json, "pid", process->pid);
+    json_write_uint(json, "depth", process->depth);
     if (process->start_ns)
-        fprintf(report->file, ",\"start\":%" PRId64, process->start_ns - report->since_ns);
+        json_write_int(json, "start", process->start_ns - report->since_ns);
     if (process->end_ns)
-        fprintf(report->file, ",\"end\":%" PRId64, process->end_ns - report->since_ns);
-    fputc('}', report->file);
+        json_write_int(json, "end", process->end_ns - report->since_ns);
+    json_end_object(json);
 }
 
 static void write_processes(struct report *report)
@@ -181,7 +182,7 @@ static void write_processes(struct report *report)
         track_plan_new(report->view, process_tree, TRACK_PROCESS, brief_ns);
     scoped(track_plan) by_thread =
         track_plan_new(report->view, process_tree, TRACK_THREAD, brief_ns);
-    begin_list(report, "threads");
+    json_begin_array(&report->json, "threads");
     for (guint i = 0; i < report->threads->len; i++) {
         uint32_t id = g_array_index(report->threads, uint32_t, i);
         const struct thread_entry *thread = dictionary_thread(report->dictionary, id);
@@ -190,17 +191,22 @@ static void write_processes(struct report *report)
             g_hash_table_insert(places, process, GUINT_TO_POINTER(processes->len));
             g_ptr_array_add(processes, process);
         }
-        begin_element(report, dictionary_string(report->dictionary, thread->name));
-        fprintf(report->file, ",\"tid\":%u,\"process\":%u,\"tracks\":[%u,%u]}", thread->tid,
-                GPOINTER_TO_UINT(g_hash_table_lookup(places, process)),
-                by_process->track_of_thread[id], by_thread->track_of_thread[id]);
+        struct json_writer *json =
+            begin_element(report, dictionary_string(report->dictionary, thread->name));
+        json_write_uint(json, "tid", thread->tid);
+        json_write_uint(json, "process", GPOINTER_TO_UINT(g_hash_table_lookup(places, process)));
+        json_begin_array(json, "tracks");
+        json_write_uint(json, NULL, by_process->track_of_thread[id]);
+        json_write_uint(json, NULL, by_thread->track_of_thread[id]);
+        json_end_array(json);
+        json_end_object(json);
     }
-    fputc(']', report->file);
+    json_end_array(&report->json);
 
-    begin_list(report, "processes");
+    json_begin_array(&report->json, "processes");
     for (guint i = 0; i < processes->len; i++)
         write_process(report, processes->pdata[i]);
-    fputc(']', report->file);
+    json_end_array(&report->json);
 }
 
 static void write_filter(const char *key, const char *value, void *data)
@@ -208,50 +214,50 @@ static void write_filter(const char *key, const char *value, void *data)
     struct report *report = data;
     if (strcmp(key, pattern_effect_name(PATTERN_HIGHLIGHT)) == 0)
         return;
-    begin_element(report, key);
-    page_write_string(report->file, ",\"value\":", value ?: "true");
-    fputc('}', report->file);
+    struct json_writer *json = begin_element(report, key);
+    json_write_string(json, "value", value ?: "true");
+    json_end_object(json);
 }
 
 /* The page starts with the highlights, which it may change. The other filters are final. */
 static void write_filters(struct report *report)
 {
     const struct view *view = report->view;
-    begin_list(report, "filters");
+    json_begin_array(&report->json, "filters");
     filters_each(view->filters, write_filter, report);
-    fputc(']', report->file);
+    json_end_array(&report->json);
 
-    begin_list(report, "highlights");
+    json_begin_array(&report->json, "highlights");
     for (guint i = 0; i < view->patterns->len; i++) {
         const struct pattern *pattern = view->patterns->pdata[i];
         if (!pattern->colour)
             continue;
-        begin_element(report, pattern->text);
-        fprintf(report->file, ",\"colour\":\"%s\"}", colour_name(pattern->colour));
+        struct json_writer *json = begin_element(report, pattern->text);
+        json_write_string(json, "colour", colour_name(pattern->colour));
+        json_end_object(json);
     }
-    fputc(']', report->file);
+    json_end_array(&report->json);
     bool narrowed = view->filters->since || view->filters->until || !view->profile->from_file;
-    fprintf(report->file, ",\"isNarrowed\":%s", narrowed ? "true" : "false");
+    json_write_bool(&report->json, "isNarrowed", narrowed);
 }
 
-static void write_words(struct report *report)
+static void write_metadata(struct report *report)
 {
     const struct view *view = report->view;
-    FILE *file = report->file;
-    page_begin_json(file, "report");
-    fprintf(file, "\"start\":\"%" PRId64 "\",\"length\":%" PRId64 ",\"summary\":", report->since_ns,
-            view->range.until_ns - report->since_ns);
-    page_write_summary(file, view);
-    begin_list(report, "functions");
-    page_write_function(file, "",
-                        &(struct function){.name = "all", .module = "", .kind = FUNCTION_PROCESS});
+    report->json = page_begin_json(report->file, "report");
+    struct json_writer *json = &report->json;
+    json_write_printf(json, "start", "\"%" PRId64 "\"", report->since_ns);
+    json_write_int(json, "length", view->range.until_ns - report->since_ns);
+    page_write_summary(json, view);
+    json_begin_array(json, "functions");
+    page_write_function(json, &(struct function){.name = "all", .kind = FUNCTION_PROCESS});
     for (uint32_t id = 1; id <= view_function_count(view); id++)
-        page_write_function(file, ",\n", view_function(view, id));
-    fputc(']', file);
+        page_write_function(json, view_function(view, id));
+    json_end_array(json);
     write_filters(report);
     write_processes(report);
     write_events(report);
-    page_end_json(file);
+    page_end_json(json);
 }
 
 void report_write(FILE *file, const struct view *view, const GArray *excerpts)
@@ -274,6 +280,6 @@ void report_write(FILE *file, const struct view *view, const GArray *excerpts)
     write_paths(&report);
     write_samples(&report);
     source_rows_write(file, view, excerpts);
-    write_words(&report);
+    write_metadata(&report);
     page_finish(file);
 }

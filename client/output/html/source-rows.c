@@ -42,7 +42,7 @@ static GPtrArray *measure_user_code(const struct view *view)
     return lines_measure(view, (uint32_t *)ids->data, ids->len);
 }
 
-static void write_file(FILE *file, const struct view *view, uint32_t function,
+static void write_file(struct json_writer *json, const struct view *view, uint32_t function,
                        const struct file_heat *heat, const struct source_lines *lines,
                        struct intern_table *rows)
 {
@@ -53,21 +53,26 @@ static void write_file(FILE *file, const struct view *view, uint32_t function,
     if (!has_text)
         return;
 
-    fprintf(file, "%s{\"function\":%u,\"isNewer\":%s", rows->count ? ",\n" : "", function,
-            lines->newer_than_module ? "true" : "false");
-    page_write_string(file, ",\"path\":", dictionary_string(view->profile->dictionary, heat->file));
-    fputs(",\"rows\":[", file);
+    json_new_line(json);
+    json_begin_object(json, NULL);
+    json_write_uint(json, "function", function);
+    json_write_bool(json, "isNewer", lines->newer_than_module);
+    json_write_string(json, "path", dictionary_string(view->profile->dictionary, heat->file));
+    json_begin_array(json, "rows");
     for (guint i = 0; i < listed->len; i++) {
         const struct listing_row *row = &g_array_index(listed, struct listing_row, i);
         uint32_t id = intern(rows, &(struct row){function, heat->module, heat->file, row->line});
-        fprintf(file, "%s[%u,%u", i ? "," : "", id, row->line);
-        page_write_string(file, ",", row->text);
-        fputc(']', file);
+        json_begin_array(json, NULL);
+        json_write_uint(json, NULL, id);
+        json_write_uint(json, NULL, row->line);
+        json_write_string(json, NULL, row->text ?: "");
+        json_end_array(json);
     }
-    fputs("]}", file);
+    json_end_array(json);
+    json_end_object(json);
 }
 
-static void write_files(FILE *file, const struct view *view, const GArray *excerpts,
+static void write_files(struct json_writer *json, const struct view *view, const GArray *excerpts,
                         struct intern_table *rows)
 {
     g_autoptr(GPtrArray) functions = measure_user_code(view);
@@ -78,7 +83,7 @@ static void write_files(FILE *file, const struct view *view, const GArray *excer
             const struct file_heat *heat = &g_array_index(function->files, struct file_heat, j);
             const struct source_lines *lines = heat->file ? saved_source_find(saved, heat) : NULL;
             if (lines)
-                write_file(file, view, function->function, heat, lines, rows);
+                write_file(json, view, function->function, heat, lines, rows);
         }
     }
 }
@@ -130,12 +135,13 @@ void source_rows_write(FILE *file, const struct view *view, const GArray *excerp
 {
     struct intern_table rows;
     intern_table_init(&rows, sizeof(struct row));
-    page_begin_json(file, "source");
-    fputs("\"files\":[", file);
+    struct json_writer json = page_begin_json(file, "source");
+    json_begin_array(&json, "files");
     if (excerpts && excerpts->len)
-        write_files(file, view, excerpts, &rows);
-    fprintf(file, "],\"rowCount\":%u", rows.count);
-    page_end_json(file);
+        write_files(&json, view, excerpts, &rows);
+    json_end_array(&json);
+    json_write_uint(&json, "rowCount", rows.count);
+    page_end_json(&json);
     write_links(file, view, &rows);
     intern_table_clear(&rows);
 }

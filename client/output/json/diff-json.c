@@ -1,120 +1,132 @@
 #include "client/output/json/diff-json.h"
 
-#include <inttypes.h>
-
 #include "client/output/json/document.h"
 
-static void write_change(FILE *file, const char *key, const struct change *change, int64_t noise_ns,
-                         bool within_noise)
+static void write_change(struct json_writer *json, const char *key, const struct change *change,
+                         int64_t noise_ns, bool within_noise)
 {
-    fprintf(file,
-            ",\"%s\":{\"old_ns\":%" PRId64 ",\"new_ns\":%" PRId64 ",\"change_ns\":%" PRId64
-            ",\"noise_ns\":%" PRId64 ",\"within_noise\":%s}",
-            key, change->sides[SIDE_OLD].time_ns, change->sides[SIDE_NEW].time_ns,
-            change_ns(change), noise_ns, within_noise ? "true" : "false");
+    json_begin_object(json, key);
+    json_write_int(json, "old_ns", change->sides[SIDE_OLD].time_ns);
+    json_write_int(json, "new_ns", change->sides[SIDE_NEW].time_ns);
+    json_write_int(json, "change_ns", change_ns(change));
+    json_write_int(json, "noise_ns", noise_ns);
+    json_write_bool(json, "within_noise", within_noise);
+    json_end_object(json);
 }
 
-static void write_row(FILE *file, const struct diff *diff, const char *key,
+static void write_row(struct json_writer *json, const struct diff *diff, const char *key,
                       const struct change *change)
 {
-    write_change(file, key, change, significance_row_noise_ns(&diff->sampling, change),
+    write_change(json, key, change, significance_row_noise_ns(&diff->sampling, change),
                  significance_row_is_noise(&diff->sampling, change));
 }
 
-static void write_gate(FILE *file, const struct diff *diff, double limit_percent)
+static void write_gate(struct json_writer *json, const struct diff *diff, double limit_percent)
 {
     static const char *const results[] = {
         [GATE_PASSED] = "passed",       [GATE_PASSED_WITHIN_NOISE] = "within_noise",
         [GATE_FAILED] = "failed",       [GATE_TOO_FEW_SAMPLES] = "too_few_samples",
         [GATE_CUT_SHORT] = "cut_short",
     };
-    if (limit_percent < 0)
-        fputs(",\"gate\":null", file);
-    else
-        fprintf(file, ",\"gate\":{\"limit_percent\":%.15g,\"result\":\"%s\"}", limit_percent,
-                results[significance_gate(&diff->sampling, limit_percent)]);
+    if (limit_percent < 0) {
+        json_write_null(json, "gate");
+        return;
+    }
+    json_begin_object(json, "gate");
+    json_write_printf(json, "limit_percent", "%.15g", limit_percent);
+    json_write_string(json, "result", results[significance_gate(&diff->sampling, limit_percent)]);
+    json_end_object(json);
 }
 
-static void write_renamings(FILE *file, const GArray *renamings)
+static void write_renamings(struct json_writer *json, const GArray *renamings)
 {
-    fputs(",\n\"renamed\":[", file);
+    json_new_line(json);
+    json_begin_array(json, "renamed");
     for (guint i = 0; i < renamings->len; i++) {
         const struct renaming *renaming = &g_array_index(renamings, struct renaming, i);
-        g_autofree char *old = document_quote(renaming->names[SIDE_OLD]);
-        g_autofree char *new = document_quote(renaming->names[SIDE_NEW]);
-        fprintf(file, "%s{\"kind\":\"%s\",\"old\":%s,\"new\":%s}", i ? "," : "",
-                renaming->is_process ? "process" : "module", old, new);
+        json_begin_object(json, NULL);
+        json_write_string(json, "kind", renaming->is_process ? "process" : "module");
+        json_write_string(json, "old", renaming->names[SIDE_OLD]);
+        json_write_string(json, "new", renaming->names[SIDE_NEW]);
+        json_end_object(json);
     }
-    fputc(']', file);
+    json_end_array(json);
 }
 
-static void write_functions(FILE *file, struct document *document, const struct diff *diff,
-                            double min_percent)
+static void write_functions(struct json_writer *json, const struct diff *diff, double min_percent)
 {
     g_autoptr(GArray) ranked = diff_rank_functions(diff, min_percent);
-    fputs(",\n\"functions\":[", file);
+    json_new_line(json);
+    json_begin_array(json, "functions");
     for (guint i = 0; i < ranked->len; i++) {
         const struct diff_function *row = diff_function(diff, g_array_index(ranked, uint32_t, i));
-        g_autofree char *identity = document_identity(&row->function);
-        fprintf(file, "%s\n{%s", i ? "," : "", identity);
-        write_row(file, diff, "self", &row->self);
-        write_row(file, diff, "total", &row->total);
-        document_write_colour(document, row->colour);
-        fputc('}', file);
+        json_new_line(json);
+        json_begin_object(json, NULL);
+        document_write_identity(json, &row->function);
+        write_row(json, diff, "self", &row->self);
+        write_row(json, diff, "total", &row->total);
+        document_write_colour(json, row->colour);
+        json_end_object(json);
     }
-    fputc(']', file);
+    json_end_array(json);
 }
 
-/* `quoted` keeps each function's name, which comes up in path after path. */
-static void write_names(FILE *file, const struct diff *diff, const GArray *functions,
+static void write_name(struct json_writer *json, const void *name)
+{
+    json_write_string(json, NULL, name);
+}
+
+/* `quoted` caches each function's name as JSON, because the same names recur in many paths. */
+static void write_names(struct json_writer *json, const struct diff *diff, const GArray *functions,
                         GPtrArray *quoted)
 {
+    json_begin_array(json, "path");
     for (guint i = 0; i < functions->len; i++) {
         uint32_t id = g_array_index(functions, uint32_t, i);
         if (id >= quoted->len)
             g_ptr_array_set_size(quoted, (int)id + 1);
         if (!quoted->pdata[id])
-            quoted->pdata[id] = document_quote(diff_function(diff, id)->function.name);
-        if (i)
-            fputc_unlocked(',', file);
-        fputs_unlocked(quoted->pdata[id], file);
+            quoted->pdata[id] = json_to_text(write_name, diff_function(diff, id)->function.name);
+        json_write_raw(json, NULL, quoted->pdata[id]);
     }
+    json_end_array(json);
 }
 
-/* Only a path through a namesake has them. */
-static void write_long_names(FILE *file, const struct diff *diff, const GArray *functions)
+/* A path has "long_path" only if one of its functions shares its name with another function. */
+static void write_long_names(struct json_writer *json, const struct diff *diff,
+                             const GArray *functions)
 {
     const uint32_t *ids = (const uint32_t *)functions->data;
     bool has_any = false;
     for (guint i = 0; i < functions->len; i++)
         has_any |= diff_function(diff, ids[i])->function.long_name != NULL;
-    for (guint i = 0; has_any && i < functions->len; i++) {
-        g_autofree char *label =
-            document_quote(function_label(&diff_function(diff, ids[i])->function));
-        fprintf(file, "%s%s%s", i ? "," : ",\"long_path\":[", label,
-                i + 1 < functions->len ? "" : "]");
-    }
+    if (!has_any)
+        return;
+    json_begin_array(json, "long_path");
+    for (guint i = 0; i < functions->len; i++)
+        json_write_string(json, NULL, function_label(&diff_function(diff, ids[i])->function));
+    json_end_array(json);
 }
 
-static void write_paths(FILE *file, struct document *document, const struct diff *diff,
-                        double min_percent)
+static void write_paths(struct json_writer *json, const struct diff *diff, double min_percent)
 {
     g_autoptr(GArray) ranked = diff_rank_paths(diff, min_percent);
     g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GPtrArray) quoted = g_ptr_array_new_with_free_func(g_free);
-    fputs(",\n\"paths\":[", file);
+    json_new_line(json);
+    json_begin_array(json, "paths");
     for (guint i = 0; i < ranked->len; i++) {
         uint32_t node = g_array_index(ranked, uint32_t, i);
         diff_path_functions(diff, node, functions);
-        fputs(i ? ",\n{\"path\":[" : "\n{\"path\":[", file);
-        write_names(file, diff, functions, quoted);
-        fputc(']', file);
-        write_long_names(file, diff, functions);
-        write_row(file, diff, "self", diff_node_self(diff, node));
-        document_write_colour(document, diff_node(diff, node)->colour);
-        fputc('}', file);
+        json_new_line(json);
+        json_begin_object(json, NULL);
+        write_names(json, diff, functions, quoted);
+        write_long_names(json, diff, functions);
+        write_row(json, diff, "self", diff_node_self(diff, node));
+        document_write_colour(json, diff_node(diff, node)->colour);
+        json_end_object(json);
     }
-    fputc(']', file);
+    json_end_array(json);
 }
 
 void diff_json_print(FILE *file, const struct diff *diff, const char *const origins[SIDE_COUNT],
@@ -122,14 +134,16 @@ void diff_json_print(FILE *file, const struct diff *diff, const char *const orig
 {
     const struct sampling *sampling = &diff->sampling;
     struct document *document = document_begin(file, diff->views[SIDE_NEW], origins[SIDE_NEW]);
-    fputs(",\n\"old_summary\":", file);
-    document_write_summary(file, diff->views[SIDE_OLD], origins[SIDE_OLD]);
-    fprintf(file, ",\n\"per\":\"%s\"", per_name(diff->normalization.per));
-    write_change(file, "cpu", &sampling->cpu, significance_total_noise_ns(sampling),
+    struct json_writer *json = &document->json;
+    json_new_line(json);
+    document_write_summary(json, "old_summary", diff->views[SIDE_OLD], origins[SIDE_OLD]);
+    json_new_line(json);
+    json_write_string(json, "per", per_name(diff->normalization.per));
+    write_change(json, "cpu", &sampling->cpu, significance_total_noise_ns(sampling),
                  significance_total_is_noise(sampling));
-    write_gate(file, diff, limit_percent);
-    write_renamings(file, module_matching_renamings(diff->matching));
-    write_functions(file, document, diff, min_percent);
-    write_paths(file, document, diff, min_percent);
+    write_gate(json, diff, limit_percent);
+    write_renamings(json, module_matching_renamings(diff->matching));
+    write_functions(json, diff, min_percent);
+    write_paths(json, diff, min_percent);
     document_end(document);
 }

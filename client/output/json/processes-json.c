@@ -1,67 +1,62 @@
 #include "client/output/json/processes-json.h"
 
-#include <inttypes.h>
-
 #include "client/output/json/document.h"
 
-static void write_text(FILE *file, const char *before, const char *text)
+static void write_process(struct json_writer *json, const struct process *process)
 {
-    g_autofree char *quoted = document_quote(text);
-    fprintf(file, "%s%s", before, quoted);
-}
+    json_begin_object(json, NULL);
+    json_write_uint(json, "pid", process->pid);
+    json_write_int_or_null(json, "ppid", process->parent ? process->parent->pid : 0);
+    json_write_string(json, "name", process->name);
+    json_write_int_or_null(json, "start_ns", process->start_ns);
+    json_write_int_or_null(json, "end_ns", process->end_ns);
+    json_write_int(json, "cpu_ns", process->cpu_ns);
+    json_write_int(json, "off_cpu_ns", process->off_cpu_ns);
 
-/* 0 stands for unknown. */
-static void write_known(FILE *file, const char *key, int64_t value)
-{
-    if (value)
-        fprintf(file, ",\"%s\":%" PRId64, key, value);
-    else
-        fprintf(file, ",\"%s\":null", key);
-}
-
-static void write_process(FILE *file, const struct process *process)
-{
-    fprintf(file, "{\"pid\":%" PRIu32, process->pid);
-    write_known(file, "ppid", process->parent ? process->parent->pid : 0);
-    write_text(file, ",\"name\":", process->name);
-    write_known(file, "start_ns", process->start_ns);
-    write_known(file, "end_ns", process->end_ns);
-    fprintf(file, ",\"cpu_ns\":%" PRId64 ",\"off_cpu_ns\":%" PRId64, process->cpu_ns,
-            process->off_cpu_ns);
-    fputs(",\"execs\":[", file);
+    json_begin_array(json, "execs");
     for (guint i = 0; i < process->execs->len; i++) {
         const struct process_exec *exec = &g_array_index(process->execs, struct process_exec, i);
-        write_text(file, i ? ",{\"name\":" : "{\"name\":", exec->name);
-        write_known(file, "time_ns", exec->time_ns);
-        fputc('}', file);
+        json_begin_object(json, NULL);
+        json_write_string(json, "name", exec->name);
+        json_write_int_or_null(json, "time_ns", exec->time_ns);
+        json_end_object(json);
     }
-    fputs("],\"ancestors\":[", file);
+    json_end_array(json);
+
+    json_begin_array(json, "ancestors");
     for (const struct process *ancestor = process->parent; ancestor; ancestor = ancestor->parent) {
-        fprintf(file, "{\"pid\":%" PRIu32, ancestor->pid);
-        write_text(file, ",\"name\":", ancestor->name);
-        fputs(ancestor->parent ? "}," : "}", file);
+        json_begin_object(json, NULL);
+        json_write_uint(json, "pid", ancestor->pid);
+        json_write_string(json, "name", ancestor->name);
+        json_end_object(json);
     }
-    fputs("],\"libraries\":[", file);
+    json_end_array(json);
+
+    json_begin_array(json, "libraries");
     for (guint i = 0; i < process->libraries->len; i++) {
         const struct process_library *library =
             &g_array_index(process->libraries, struct process_library, i);
-        write_text(file, i ? ",{\"path\":" : "{\"path\":", library->path);
-        write_known(file, "loaded_ns", library->loaded_ns);
-        write_known(file, "first_sample_ns", library->first_sample_ns);
-        fputc('}', file);
+        json_begin_object(json, NULL);
+        json_write_string(json, "path", library->path);
+        json_write_int_or_null(json, "loaded_ns", library->loaded_ns);
+        json_write_int_or_null(json, "first_sample_ns", library->first_sample_ns);
+        json_end_object(json);
     }
-    fputs("]}", file);
+    json_end_array(json);
+    json_end_object(json);
 }
 
 void processes_json_print(FILE *file, const struct view *view, const char *origin,
                           const struct process_tree *process_tree)
 {
     struct document *document = document_begin(file, view, origin);
-    fputs(",\n\"processes\":[", file);
+    struct json_writer *json = &document->json;
+    json_new_line(json);
+    json_begin_array(json, "processes");
     for (guint i = 0; i < process_tree->listed->len; i++) {
-        fputs(i ? ",\n" : "\n", file);
-        write_process(file, process_tree->listed->pdata[i]);
+        json_new_line(json);
+        write_process(json, process_tree->listed->pdata[i]);
     }
-    fputc(']', file);
+    json_end_array(json);
     document_end(document);
 }

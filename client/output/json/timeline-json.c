@@ -1,108 +1,123 @@
 #include "client/output/json/timeline-json.h"
 
-#include <inttypes.h>
-
 #include "client/output/json/document.h"
 
-static void write_stretches(FILE *file, const struct view *view, const struct timeline *timeline,
-                            const char *key, const GArray *stretches)
+static void write_stretches(struct json_writer *json, const struct view *view,
+                            const struct timeline *timeline, const char *key,
+                            const GArray *stretches)
 {
-    fprintf(file, ",\"%s\":[", key);
+    json_begin_array(json, key);
     for (guint i = 0; i < stretches->len; i++) {
         const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
-        g_autofree char *identity = document_identity(view_function(view, stretch->function));
-        fprintf(file, "%s{%s,\"start_ns\":%" PRId64 ",\"end_ns\":%" PRId64, i ? "," : "", identity,
-                timeline_bucket_start_ns(timeline, stretch->first),
-                timeline_bucket_start_ns(timeline, stretch->last + 1));
-        fprintf(file, ",\"ns\":%" PRId64 ",\"total_ns\":%" PRId64 "}", stretch->function_ns,
-                stretch->total_ns);
+        json_begin_object(json, NULL);
+        document_write_identity(json, view_function(view, stretch->function));
+        json_write_int(json, "start_ns", timeline_bucket_start_ns(timeline, stretch->first));
+        json_write_int(json, "end_ns", timeline_bucket_start_ns(timeline, stretch->last + 1));
+        json_write_int(json, "ns", stretch->function_ns);
+        json_write_int(json, "total_ns", stretch->total_ns);
+        json_end_object(json);
     }
-    fputc(']', file);
+    json_end_array(json);
 }
 
-static void write_track(FILE *file, const struct view *view, const struct timeline *timeline,
-                        const struct track *track)
+static void write_track(struct json_writer *json, const char *key, const struct view *view,
+                        const struct timeline *timeline, const struct track *track)
 {
-    g_autofree char *name = document_quote(track->name);
-    fprintf(file, "{\"name\":%s", name);
+    json_new_line(json);
+    json_begin_object(json, key);
+    json_write_string(json, "name", track->name);
     if (track->process)
-        fprintf(file, ",\"pid\":%" PRIu32, track->process->pid);
+        json_write_uint(json, "pid", track->process->pid);
     if (track->tid)
-        fprintf(file, ",\"tid\":%" PRIu32, track->tid);
+        json_write_uint(json, "tid", track->tid);
     if (track->count)
-        fprintf(file, ",\"count\":%" PRIu32, track->count);
-    fprintf(file, ",\"cpu_ns\":%" PRId64 ",\"off_cpu_ns\":%" PRId64 ",\"peak_cpus\":%.3f",
-            track->cpu_ns, track->off_cpu_ns, track->peak_load);
-    write_stretches(file, view, timeline, "stretches", track->stretches);
-    write_stretches(file, view, timeline, "waits", track->waits);
-    fputs(",\"buckets\":[", file);
+        json_write_uint(json, "count", track->count);
+    json_write_int(json, "cpu_ns", track->cpu_ns);
+    json_write_int(json, "off_cpu_ns", track->off_cpu_ns);
+    json_write_printf(json, "peak_cpus", "%.3f", track->peak_load);
+    write_stretches(json, view, timeline, "stretches", track->stretches);
+    write_stretches(json, view, timeline, "waits", track->waits);
+    json_begin_array(json, "buckets");
     for (uint32_t i = 0; i < timeline->bucket_count; i++) {
         struct bucket bucket = track_bucket(track, i);
-        fprintf(file, "%s{\"start_ns\":%" PRId64 ",\"cpu_ns\":%" PRId64, i ? "," : "",
-                timeline_bucket_start_ns(timeline, i), bucket.cpu_ns);
-        fprintf(file, ",\"data_ns\":%" PRId64, timeline->data_ns[i]);
+        json_begin_object(json, NULL);
+        json_write_int(json, "start_ns", timeline_bucket_start_ns(timeline, i));
+        json_write_int(json, "cpu_ns", bucket.cpu_ns);
+        json_write_int(json, "data_ns", timeline->data_ns[i]);
         if (view->profile->wall || timeline->total->off_cpu_ns)
-            fprintf(file, ",\"off_cpu_ns\":%" PRId64, bucket.off_cpu_ns);
+            json_write_int(json, "off_cpu_ns", bucket.off_cpu_ns);
         if (timeline->total->highlighted_ns)
-            fprintf(file, ",\"highlighted_ns\":%" PRId64, bucket.highlighted_ns);
-        fputc('}', file);
+            json_write_int(json, "highlighted_ns", bucket.highlighted_ns);
+        json_end_object(json);
     }
-    fputs("]}", file);
+    json_end_array(json);
+    json_end_object(json);
 }
 
-static void write_marks(FILE *file, const GArray *marks)
+static void write_marks(struct json_writer *json, const GArray *marks)
 {
-    fputs(",\n\"marks\":[", file);
+    json_new_line(json);
+    json_begin_array(json, "marks");
     for (guint i = 0; i < marks->len; i++) {
         const struct timeline_mark *mark = &g_array_index(marks, struct timeline_mark, i);
-        g_autofree char *name = document_quote(mark->name);
-        fprintf(file, "%s\n{\"name\":%s,\"time_ns\":%" PRId64, i ? "," : "", name, mark->time_ns);
-        fprintf(file, ",\"uid\":%" PRIu32, mark->uid);
+        json_new_line(json);
+        json_begin_object(json, NULL);
+        json_write_string(json, "name", mark->name);
+        json_write_int(json, "time_ns", mark->time_ns);
+        json_write_uint(json, "uid", mark->uid);
+        json_write_int_or_null(json, "pid", mark->pid);
         if (mark->pid)
-            fprintf(file, ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 "}", mark->pid, mark->tid);
+            json_write_uint(json, "tid", mark->tid);
         else
-            fputs(",\"pid\":null,\"tid\":null}", file);
+            json_write_null(json, "tid");
+        json_end_object(json);
     }
-    fputc(']', file);
+    json_end_array(json);
 }
 
-static void write_spans(FILE *file, const char *key, const GArray *events)
+static void write_spans(struct json_writer *json, const char *key, const GArray *events)
 {
-    fprintf(file, ",\n\"%s\":[", key);
+    json_new_line(json);
+    json_begin_array(json, key);
     for (guint i = 0; i < events->len; i++) {
         const struct event *event = &g_array_index(events, struct event, i);
-        fprintf(file, "%s{\"start_ns\":%" PRId64 ",\"end_ns\":%" PRId64, i ? "," : "",
-                event->time_ns, event->time_ns + event->duration_ns);
-        if (event->kind == EVENT_LOSS)
-            fprintf(file, ",\"cause\":\"%s\",\"count\":%" PRIu64, loss_cause_name(event->cause),
-                    event->value);
-        fputc('}', file);
+        json_begin_object(json, NULL);
+        json_write_int(json, "start_ns", event->time_ns);
+        json_write_int(json, "end_ns", event->time_ns + event->duration_ns);
+        if (event->kind == EVENT_LOSS) {
+            json_write_string(json, "cause", loss_cause_name(event->cause));
+            json_write_uint(json, "count", event->value);
+        }
+        json_end_object(json);
     }
-    fputc(']', file);
+    json_end_array(json);
 }
 
 void timeline_json_print(FILE *file, const struct view *view, const char *origin,
                          const struct timeline *timeline, double min_percent)
 {
     struct document *document = document_begin(file, view, origin);
-    fprintf(file, ",\n\"from_totals\":%s,\"bucket_ns\":%" PRId64 ",\"peak\":",
-            timeline->kind == TRACK_NAME ? "true" : "false", timeline->bucket_ns);
-    if (timeline->peak.since_ns < timeline->peak.until_ns)
-        fprintf(file, "{\"since_ns\":%" PRId64 ",\"until_ns\":%" PRId64 "}",
-                timeline->peak.since_ns, timeline->peak.until_ns);
-    else
-        fputs("null", file);
-    fputs(",\n\"total\":", file);
-    write_track(file, view, timeline, timeline->total);
-    fputs(",\n\"tracks\":[", file);
-    guint count = timeline_count_above(timeline, min_percent);
-    for (guint i = 0; i < count; i++) {
-        fputs(i ? ",\n" : "\n", file);
-        write_track(file, view, timeline, timeline->tracks->pdata[i]);
+    struct json_writer *json = &document->json;
+    json_new_line(json);
+    json_write_bool(json, "from_totals", timeline->kind == TRACK_NAME);
+    json_write_int(json, "bucket_ns", timeline->bucket_ns);
+    if (timeline->peak.since_ns < timeline->peak.until_ns) {
+        json_begin_object(json, "peak");
+        json_write_int(json, "since_ns", timeline->peak.since_ns);
+        json_write_int(json, "until_ns", timeline->peak.until_ns);
+        json_end_object(json);
+    } else {
+        json_write_null(json, "peak");
     }
-    fputc(']', file);
-    write_marks(file, timeline->marks);
-    write_spans(file, "gaps", timeline->gaps);
-    write_spans(file, "losses", timeline->losses);
+    write_track(json, "total", view, timeline, timeline->total);
+    json_new_line(json);
+    json_begin_array(json, "tracks");
+    guint count = timeline_count_above(timeline, min_percent);
+    for (guint i = 0; i < count; i++)
+        write_track(json, NULL, view, timeline, timeline->tracks->pdata[i]);
+    json_end_array(json);
+    write_marks(json, timeline->marks);
+    write_spans(json, "gaps", timeline->gaps);
+    write_spans(json, "losses", timeline->losses);
     document_end(document);
 }

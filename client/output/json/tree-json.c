@@ -1,13 +1,19 @@
 #include "client/output/json/tree-json.h"
 
-#include <inttypes.h>
-
 #include "client/output/json/document.h"
 
-static void write_pruned(FILE *file, const struct tree_row *row)
+static void write_pruned(struct json_writer *json, const struct tree_row *row)
 {
     if (row->pruned_children)
-        fprintf(file, ",\"pruned_ns\":%" PRId64, row->pruned_ns);
+        json_write_int(json, "pruned_ns", row->pruned_ns);
+}
+
+static void close_nodes(struct json_writer *json, uint32_t count)
+{
+    for (; count; count--) {
+        json_end_array(json);
+        json_end_object(json);
+    }
 }
 
 void tree_json_print(FILE *file, const struct view *view, const char *origin, bool inverted,
@@ -16,22 +22,23 @@ void tree_json_print(FILE *file, const struct view *view, const char *origin, bo
     scoped(tree) tree = tree_new(view, inverted);
     scoped(tree_walk) walk = tree_walk_new(tree, limits);
     struct document *document = document_begin(file, view, origin);
-    write_pruned(file, tree_walk_top(walk));
-    fputs(",\n\"roots\":[", file);
+    struct json_writer *json = &document->json;
+    write_pruned(json, tree_walk_top(walk));
+    json_new_line(json);
+    json_begin_array(json, "roots");
 
     uint32_t open_nodes = 0;
-    for (struct tree_row row; tree_walk_next(walk, &row); open_nodes++) {
-        bool follows_sibling = open_nodes > row.depth;
-        for (; open_nodes > row.depth; open_nodes--)
-            fputs_unlocked("]}", file);
-        fputs_unlocked(follows_sibling ? ",\n{" : "\n{", file);
-        document_write_function(document, row.function, row.self_ns, row.total_ns, row.off_cpu_ns);
-        document_write_colour(document, row.colour);
-        write_pruned(file, &row);
-        fputs_unlocked(",\"children\":[", file);
+    for (struct tree_row row; tree_walk_next(walk, &row); open_nodes = row.depth + 1) {
+        close_nodes(json, open_nodes - row.depth);
+        json_new_line(json);
+        json_begin_object(json, NULL);
+        document_write_function(document, row.function);
+        document_write_times(document, row.self_ns, row.total_ns, row.off_cpu_ns);
+        document_write_colour(json, row.colour);
+        write_pruned(json, &row);
+        json_begin_array(json, "children");
     }
-    for (; open_nodes; open_nodes--)
-        fputs("]}", file);
-    fputc(']', file);
+    close_nodes(json, open_nodes);
+    json_end_array(json);
     document_end(document);
 }

@@ -4,6 +4,7 @@ foreach name : [
   'diff',
   'exports',
   'function-identity',
+  'json-writer',
   'output',
   'patterns',
   'render',
@@ -14,7 +15,7 @@ foreach name : [
   test(name,
     executable('test-' + name, 'test-' + name + '.c',
       link_with: profile_fixture,
-      dependencies: client_dep),
+      dependencies: [client_dep, json_c]),
     suite: 'client',
     protocol: 'tap')
 endforeach

@@ -2,7 +2,6 @@
 #include <json.h>
 #include <pthread.h>
 
-#include "client/output/json/document.h"
 #include "client/output/json/tree-json.h"
 #include "client/output/text/shorten.h"
 #include "client/output/text/tree-text.h"
@@ -163,8 +162,6 @@ static void test_hostile_text(void)
     const char *name = "é\033\n\xc2\x9b\xff\"";
     g_autofree char *safe = escape_for_terminal(name);
     g_assert_cmpstr(safe, ==, "é\\x1b\\x0a\\xc2\\x9b\\xff\"");
-    g_autofree char *quoted = document_quote(name);
-    g_assert_cmpstr(quoted, ==, "\"é\\u001b\\n\\u009b\ufffd\\\"\"");
 }
 
 static void test_caveats(void)
