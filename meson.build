@@ -12,8 +12,13 @@ add_project_arguments(
   '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
   language: 'c')
 
-# Includes name their layer: "common/clock.h", "daemon/unwind/unwind.h".
-root = include_directories('.')
+# Maps each supported processor to the name of its folder in common/arch and worker/arch.
+arch = {'x86_64': 'x86-64'}.get(host_machine.cpu_family(), '')
+assert(arch != '', 'profd does not support this processor')
+
+# Includes name their layer: "common/clock.h", "daemon/unwind/unwind.h". The exceptions are the
+# processor's headers, such as <arch-registers.h>.
+root = include_directories('.', 'common/arch' / arch)
 
 glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
 protobuf_c = dependency('libprotobuf-c')

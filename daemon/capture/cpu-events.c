@@ -1,11 +1,11 @@
 #include "daemon/capture/cpu-events.h"
 
+#include <arch-perf.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 
-#include "common/arch/x86-64/perf-registers.h"
 #include "common/clock.h"
 #include "common/error.h"
 

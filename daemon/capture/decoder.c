@@ -1,11 +1,11 @@
 #include "daemon/capture/decoder.h"
 
+#include <arch-perf.h>
 #include <glib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
-#include "common/arch/x86-64/perf-registers.h"
 #include "common/clock.h"
 #include "daemon/capture/bpf/tick-weight.h"
 #include "proto/chunk.pb-c.h"
@@ -16,8 +16,6 @@
 #define PARTS_OVERDUE_NS (500 * NS_PER_MS)
 /* Two steps of the count in /proc/stat. */
 #define STEAL_LEFT_MAX_NS (20 * NS_PER_MS)
-
-G_STATIC_ASSERT(CAPTURE_REGISTER_COUNT == REGISTER_COUNT);
 
 struct decoder {
     enum ring_format format;

@@ -37,7 +37,7 @@ static bool is_valid_rule(const Profd__Rule *message, size_t *operation_count)
     if (message->kind < PROFD__RULE__KIND__CALL)
         return message->n_recoveries == 0;
 
-    uint32_t targets = 0;
+    register_mask targets = 0;
     for (size_t i = 0; i < message->n_recoveries; i++) {
         const Profd__Recovery *recovery = message->recoveries[i];
         if (!is_valid_recovery(recovery) || targets & REGISTER_BIT(recovery->target))

@@ -2,7 +2,9 @@
  * fields mean. */
 #pragma once
 
-#include "daemon/capture/user-state.h"
+#include <stdbool.h>
+
+#include "common/arch/registers.h"
 #include "proto/rules.pb-c.h"
 
 #define RULE_MAX_RECOVERIES (REGISTER_COUNT + 1)

@@ -124,7 +124,7 @@ static void execute(struct machine *machine, unsigned opcode, uint64_t operand)
     case DW_OP_consts:
         push(machine, operand);
         break;
-    case DW_OP_breg0 ... DW_OP_breg0 + REGISTER_IP:
+    case DW_OP_breg0 ... DW_OP_breg0 + REGISTER_COUNT - 1:
         push_register(machine, opcode - DW_OP_breg0, operand);
         break;
     case DW_OP_call_frame_cfa:

@@ -8,7 +8,7 @@
 
 struct frame_state {
     uint64_t values[REGISTER_CFA + 1];
-    uint32_t known; /* a REGISTER_BIT() for each value that is */
+    register_mask known; /* a REGISTER_BIT() for each value that is */
     const struct user_state *user;
     struct stack_run run; /* the one last read: the next read is nearly always in it too */
 };

@@ -50,8 +50,9 @@ static bool step_by_rule(const struct unwind_rule *rule, bool is_exact, struct f
 
     /* Assembly may keep its CFA in a scratch register while it calls a leaf of its own, as
      * OpenSSL's AES-GCM does with rax. */
-    uint32_t kept = is_exact ? REGISTER_BIT(REGISTER_COUNT) - 1 : REGISTERS_CALLEE_SAVED;
-    uint32_t known = (state->known & kept & ~REGISTER_BIT(REGISTER_IP)) | REGISTER_BIT(REGISTER_SP);
+    register_mask kept = is_exact ? REGISTERS_ALL : REGISTERS_CALLEE_SAVED;
+    register_mask known =
+        (state->known & kept & ~REGISTER_BIT(REGISTER_IP)) | REGISTER_BIT(REGISTER_SP);
     size_t count = rule->recovery_count;
     for (size_t i = 1; i < count; i++) {
         const struct recovery *recovery = &rule->recoveries[i];
@@ -77,18 +78,19 @@ static bool step_by_frame_pointer(struct frame_state *state)
     if (!frame_state_register(state, REGISTER_FP, &frame) || frame % WORD_BYTES != 0 ||
         frame < state->values[REGISTER_SP])
         return false;
-    state->values[REGISTER_SP] = frame + 2 * WORD_BYTES;
+    state->values[REGISTER_SP] = frame + FRAME_CALLER_SP_OFFSET;
     state->known =
         REGISTER_BIT(REGISTER_FP) | REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_IP);
-    return frame_state_read(state, frame, &state->values[REGISTER_FP]) &&
-           frame_state_read(state, frame + WORD_BYTES, &state->values[REGISTER_IP]);
+    return frame_state_read(state, frame + FRAME_SAVED_FP_OFFSET, &state->values[REGISTER_FP]) &&
+           frame_state_read(state, frame + FRAME_RETURN_ADDRESS_OFFSET,
+                            &state->values[REGISTER_IP]);
 }
 
 static bool is_root(const struct unwind_rule *rule, const struct frame_state *state)
 {
     uint64_t result;
     if (rule->kind == PROFD__RULE__KIND__CLONE)
-        return frame_state_register(state, REGISTER_AX, &result) && result == 0;
+        return frame_state_register(state, REGISTER_CLONE_RESULT, &result) && result == 0;
     return rule->kind == PROFD__RULE__KIND__ROOT;
 }
 
@@ -102,7 +104,7 @@ static bool step(const struct unwind_rule *rule, bool is_exact, struct frame_sta
 enum unwind_result unwind(const struct user_state *state, code_finder *find, void *context,
                           struct unwound_frames *frames)
 {
-    struct frame_state frame = {.known = REGISTER_BIT(REGISTER_COUNT) - 1, .user = state};
+    struct frame_state frame = {.known = REGISTERS_ALL, .user = state};
     memcpy(frame.values, state->registers, sizeof state->registers);
     bool is_exact = true;
     unsigned switches = 0;
@@ -142,6 +144,7 @@ enum unwind_result unwind(const struct user_state *state, code_finder *find, voi
         if (frame.values[REGISTER_SP] <= callee_sp &&
             (!(is_exact || is_signal || rule->go_role) || ++switches > STACK_SWITCHES_MAX))
             break;
+        frame.values[REGISTER_IP] = strip_return_address(frame.values[REGISTER_IP]);
         is_exact = is_signal;
     }
     return UNWIND_INCOMPLETE;

@@ -153,7 +153,7 @@ static void translate_frame(struct rule_draft *draft, Dwarf_Frame *frame, int re
     enum column column = add_column(draft, frame, return_column, REGISTER_IP);
     if (column == COLUMN_ADDED)
         add_registers(draft, frame);
-    else if (column == COLUMN_UNDEFINED && return_column == REGISTER_IP)
+    else if (column == COLUMN_UNDEFINED && return_column == REGISTER_RETURN_ADDRESS)
         rule_draft_init(draft, PROFD__RULE__KIND__ROOT);
     else
         rule_draft_init(draft, PROFD__RULE__KIND__STOP);

@@ -89,7 +89,7 @@ static struct special classify(const struct go_function *function)
 }
 
 /* Go keeps no register for its caller, and its frames need none. */
-static void lose_registers(struct rule_draft *draft, uint32_t kept)
+static void lose_registers(struct rule_draft *draft, register_mask kept)
 {
     for (unsigned number = 0; number < REGISTER_IP; number++)
         if (REGISTERS_CALLEE_SAVED & ~kept & REGISTER_BIT(number))

@@ -1,7 +1,7 @@
 #include "worker/rules/x86-instruction.h"
 
+#include "common/arch/registers.h"
 #include "common/byte-cursor.h"
-#include "daemon/capture/user-state.h"
 
 #define INSTRUCTION_MAX_BYTES 15
 

@@ -1,7 +1,7 @@
 /* Runs instructions on symbols, to learn what they do to the stack and to the saved registers. */
 #pragma once
 
-#include "daemon/capture/user-state.h"
+#include "common/arch/registers.h"
 #include "worker/rules/x86-instruction.h"
 
 #define SLOTS_MAX 24

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/capture/user-state.h"
+#include "common/arch/registers.h"
 #include "worker/rules/x86-instruction.h"
 
 #define PROLOGUE_MAX_BYTES 32

@@ -85,6 +85,17 @@ thin(struct cpu_state *cpu, const struct capture_rate *rate, struct tick_weight 
     return weight;
 }
 
+/* Softirqs run on a separate stack, which distinguishes them from the idle loop. */
+static __always_inline int is_on_task_stack(const struct tick_context *context,
+                                            struct task_struct *task)
+{
+    __u64 bounds[2];
+    bpf_core_read(&bounds[0], sizeof bounds[0], &task->stack);
+    bounds[1] = bpf_task_pt_regs(task);
+    __u64 pointer = context->interrupted.sp;
+    return pointer >= bounds[0] && pointer <= bounds[1];
+}
+
 SEC("perf_event")
 int on_tick(struct tick_context *context)
 {

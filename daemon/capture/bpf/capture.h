@@ -3,6 +3,8 @@
 
 #include <linux/types.h>
 
+#include "common/arch/registers.h"
+
 #define CAPTURE_PAGE_BYTES 4096
 /* A perf record holds under 64 KB, with the kernel's callchain. A deeper stack comes in parts. */
 #define CAPTURE_PART_MAX_BYTES 57344
@@ -10,7 +12,6 @@
 #define CAPTURE_STACK_MAX_BYTES (1 << 20)
 /* What is copied of a deeper stack, or of one whose top is unknown. */
 #define CAPTURE_BLIND_BYTES (64 << 10)
-#define CAPTURE_REGISTER_COUNT 17
 #define CAPTURE_NESTED_MAX 4
 #define CAPTURE_NAME_BYTES 16
 #define CAPTURE_RATES_MAX 32768
@@ -78,7 +79,7 @@ struct capture_record {
     __u64 stolen_ns; /* by the hypervisor, and so not in `weight_ns` */
     __u32 flags;     /* enum capture_flag */
     __u32 writer;    /* in a ring that all CPUs share: whose parts belong together */
-    __u64 registers[CAPTURE_REGISTER_COUNT]; /* in DWARF's order */
+    __u64 registers[REGISTER_COUNT]; /* in DWARF's order */
     struct capture_goroutine goroutine;
     struct capture_task task;
 };

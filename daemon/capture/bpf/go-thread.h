@@ -4,13 +4,10 @@
  */
 #pragma once
 
-#include "common/arch/x86-64/bpf.h"
 #include "daemon/capture/bpf/user-memory.h"
 
 /* Each of Go's threads has one, which spares nearly all other programs the search. */
 #define GO_SIGNAL_STACK_BYTES (32 << 10)
-/* The running g is the first thread-local word, unless C code has its own. */
-#define GO_THREAD_LOCAL_WORDS 32
 /* Where an m has its goroutine, from Go 1.25 on. Before that it is the next word. */
 #define GO_CURRENT_OFFSET 184
 #define GO_LOWEST_ADDRESS 0x10000
@@ -49,8 +46,8 @@ static __always_inline __u64 find_running(struct go_thread *go, struct task_stru
                                           int is_remote)
 {
 #pragma nounroll
-    for (__u64 i = 1; i <= GO_THREAD_LOCAL_WORDS; i++) {
-        __u64 running = read_user_word(thread_pointer(task) - 8 * i, task, is_remote);
+    for (__u64 slot = 0; slot < GO_G_SLOTS; slot++) {
+        __u64 running = read_user_word(go_g_slot_address(&task->thread, slot), task, is_remote);
         if (!read_go_stack(&go->goroutine, running, task, is_remote))
             continue;
         __u64 thread = go->goroutine.thread;

@@ -1,6 +1,7 @@
 /* The kernel's fields that we read. libbpf finds their offsets in the running kernel's BTF. */
 #pragma once
 
+#include <arch-bpf.h>
 #include <linux/types.h>
 
 #define PF_EXITING 0x00000004
@@ -8,6 +9,11 @@
 #define SUID_DUMP_USER 1
 #define MMF_DUMPABLE_MASK 3
 #define MAX_PID_NS_LEVEL 32
+
+/* The context of a perf_event program, as the verifier presents it. */
+struct tick_context {
+    struct saved_registers interrupted;
+};
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -73,10 +79,6 @@ enum task_dumpable {
 
 struct task_exec_state {
     enum task_dumpable dumpable;
-};
-
-struct thread_struct {
-    unsigned long fsbase;
 };
 
 struct rq {

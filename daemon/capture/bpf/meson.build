@@ -10,7 +10,9 @@ foreach name : ['capture', 'waits']
     depfile: name + '.bpf.d',
     command: [clang, '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall',
               get_option('werror') ? ['-Werror'] : [],
-              '-I', meson.project_source_root(), '-idirafter', '/usr/include' / multiarch,
+              '-I', meson.project_source_root(),
+              '-I', meson.project_source_root() / 'common/arch' / arch,
+              '-idirafter', '/usr/include' / multiarch,
               '-fdebug-prefix-map=@0@=.'.format(meson.project_source_root()),
               '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 

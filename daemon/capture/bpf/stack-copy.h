@@ -96,9 +96,11 @@ static __always_inline __u64 copy_user_stack(void *context, struct task_struct *
         bpf_probe_read_kernel(&user, sizeof user, (void *)bpf_task_pt_regs(task)) || !user.ip)
         return 0;
     record->flags |= CAPTURE_HAS_USER_STACK;
-    store_registers(&user, record);
-    if (record->flags & CAPTURE_IS_32_BIT)
+    store_registers(&user, record->registers);
+    if (is_32_bit_code(&user)) {
+        record->flags |= CAPTURE_IS_32_BIT;
         return 0;
+    }
 
     struct stack_ranges *ranges = &scratch->ranges;
     find_stack_ranges(ranges, record, task, is_remote);

@@ -1,6 +1,7 @@
 /* Finds the memory that holds a thread's frames: each stack in use, from its pointer to its top. */
 #pragma once
 
+#include "daemon/capture/bpf/capture.h"
 #include "daemon/capture/bpf/go-thread.h"
 #include "daemon/capture/bpf/thread-locals.h"
 
@@ -75,7 +76,7 @@ static __always_inline __u64 goroutine_pointer(const struct go_thread *go, __u64
     if (go->has_switched)
         return go->goroutine.saved_sp;
     for (int i = 0; i < VDSO_MAX_DEPTH && go_stack_holds(&go->system, frame); i++)
-        frame = read_user_word(frame, task, is_remote);
+        frame = read_user_word(frame + FRAME_SAVED_FP_OFFSET, task, is_remote);
     return frame;
 }
 
@@ -110,7 +111,7 @@ static __always_inline void find_go_ranges(struct stack_ranges *ranges, __u64 po
         .system_sp = go->system.saved_sp,
     };
     if (!is_on_goroutine) {
-        pointer = goroutine_pointer(go, record->registers[DWARF_FP], task, is_remote);
+        pointer = goroutine_pointer(go, record->registers[REGISTER_FP], task, is_remote);
         if (go_stack_holds(&go->goroutine, pointer))
             ranges->other = range_from(pointer, go->goroutine.top, task);
     } else if (!system_top && is_in_callback(go, task, is_remote)) {
@@ -126,7 +127,7 @@ static __always_inline void find_stack_ranges(struct stack_ranges *ranges,
     ranges->signal = ranges->main = ranges->other = (struct stack_range){0};
     record->goroutine = (struct capture_goroutine){0};
 
-    __u64 pointer = record->registers[DWARF_SP];
+    __u64 pointer = record->registers[REGISTER_SP];
     if (pointer - task->sas_ss_sp < task->sas_ss_size) {
         ranges->signal = range_from(pointer, task->sas_ss_sp + task->sas_ss_size, task);
         pointer = interrupted_pointer(task, is_remote);

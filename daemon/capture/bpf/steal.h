@@ -1,7 +1,7 @@
 /* Reads what tick-weight.h needs to know about the time that the hypervisor stole from this CPU. */
 #pragma once
 
-#include "common/arch/x86-64/bpf.h"
+#include "daemon/capture/bpf/kernel-types.h"
 #include "daemon/capture/bpf/tick-weight.h"
 
 /* KVM's counter is believed only while the scheduler's copy of it is less than this behind. */

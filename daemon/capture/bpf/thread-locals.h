@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "common/arch/x86-64/bpf.h"
 #include "daemon/capture/bpf/user-memory.h"
 
 /* Copying this much costs no more than reading the DTV. */
@@ -60,7 +59,7 @@ static long search_remote_dtv_word(__u32 index, struct dtv_loop *loop)
 static __always_inline __u64 thread_locals_start(struct dtv_search *search, __u64 stack_pointer,
                                                  struct task_struct *task, int is_remote)
 {
-    __u64 self = thread_pointer(task);
+    __u64 self = thread_pointer(&task->thread);
     struct thread_control_block control;
     if (self <= stack_pointer + THREAD_LOCALS_IGNORED_BYTES ||
         read_user(&control, sizeof control, self, task, is_remote) || control.self != self)

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "daemon/capture/user-state.h"
+#include "common/arch/registers.h"
 
 static Profd__Recovery recovery(uint32_t target, Profd__Recovery__Method method, uint32_t source,
                                 int64_t offset)

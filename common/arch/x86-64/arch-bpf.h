@@ -1,0 +1,70 @@
+/* The layouts that the BPF programs need on x86-64: the kernel's, the C library's and Go's. */
+#pragma once
+
+#include <bpf/bpf_helpers.h>
+
+#include "common/arch/registers.h"
+
+#define USER_32_BIT_SEGMENT 0x23
+
+/* A signal's ucontext is aligned, and lies from 1 to 17 KB below the top of the signal stack. */
+#define SIGNAL_CONTEXT_NEAREST 960
+#define SIGNAL_CONTEXT_STEP 64ull
+#define SIGNAL_CONTEXT_PLACES 256
+/* The offsets in a ucontext of uc_stack.ss_sp, and of the interrupted stack pointer. */
+#define SIGNAL_CONTEXT_STACK 16
+#define SIGNAL_CONTEXT_SP 160
+
+/* The kernel's struct pt_regs, whose layout is ABI. Portable code uses only `ip` and `sp`. */
+struct saved_registers {
+    __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
+    __u64 ip, cs, flags, sp, ss;
+};
+
+static __always_inline void store_registers(const struct saved_registers *from,
+                                            __u64 to[REGISTER_COUNT])
+{
+    to[0] = from->ax, to[1] = from->dx, to[2] = from->cx, to[3] = from->bx;
+    to[4] = from->si, to[5] = from->di, to[REGISTER_FP] = from->bp, to[REGISTER_SP] = from->sp;
+    to[8] = from->r8, to[9] = from->r9, to[10] = from->r10, to[11] = from->r11;
+    to[12] = from->r12, to[13] = from->r13, to[14] = from->r14, to[15] = from->r15;
+    to[REGISTER_IP] = from->ip;
+}
+
+static __always_inline int is_32_bit_code(const struct saved_registers *user)
+{
+    return (__u16)user->cs == USER_32_BIT_SEGMENT;
+}
+
+/* The processor's part of a task_struct. libbpf finds the offset in the running kernel's BTF. */
+struct thread_struct {
+    unsigned long fsbase;
+} __attribute__((preserve_access_index));
+
+static __always_inline __u64 thread_pointer(const struct thread_struct *thread)
+{
+    return thread->fsbase;
+}
+
+/* The start of the block that the thread pointer points to, in glibc and in musl. */
+struct thread_control_block {
+    __u64 self;
+    __u64 dtv;
+    __u64 library_words[2];
+};
+
+/* glibc repeats `self`, and then has flags. musl has the two links of a circular list of threads:
+ * either both links point to `self` or neither does. */
+static __always_inline int is_control_block_of_glibc(const struct thread_control_block *control)
+{
+    return control->library_words[0] == control->self && control->library_words[1] != control->self;
+}
+
+/* Go keeps the pointer to the running g in thread-local storage: in the first word below the thread
+ * pointer, or lower if C code has thread-local data too. This many words are searched. */
+#define GO_G_SLOTS 32
+
+static __always_inline __u64 go_g_slot_address(const struct thread_struct *thread, __u64 slot)
+{
+    return thread_pointer(thread) - 8 * (slot + 1);
+}
