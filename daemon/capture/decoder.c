@@ -121,6 +121,7 @@ static enum outcome read_bpf_sample(struct decoder *decoder, struct fields *fiel
     take_bytes(fields, sizeof(uint32_t)); /* the size of what BPF wrote */
     struct capture_record record = TAKE(fields, struct capture_record);
     const uint8_t *stack = take_bytes(fields, record.stack_bytes);
+    const uint8_t *runtime = take_bytes(fields, record.runtime_bytes);
 
     /* Parts whose sample found the ring full are left behind. */
     if (record.tick_ns != decoder->runs_tick_ns)
@@ -138,11 +139,9 @@ static enum outcome read_bpf_sample(struct decoder *decoder, struct fields *fiel
     out->sample.weight_ns = (int64_t)record.weight_ns;
     out->sample.stolen_ns = (int64_t)record.stolen_ns;
     if (record.flags & CAPTURE_HAS_USER_STACK) {
-        memcpy(decoder->user.registers, record.registers, sizeof record.registers);
-        decoder->user.goroutine = record.goroutine;
+        user_state_read_record(&decoder->user, &record, runtime);
         decoder->user.runs = decoder->runs;
         decoder->user.run_count = decoder->run_count;
-        decoder->user.is_32_bit = record.flags & CAPTURE_IS_32_BIT;
         out->sample.user = &decoder->user;
     }
     return OUTCOME_EVENT;

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "daemon/capture/bpf/capture.h"
 
@@ -14,12 +15,30 @@ struct stack_run {
     size_t size;
 };
 
+/* See bpf/runtime-sections.h. */
+struct runtime_section {
+    uint32_t kind; /* enum runtime_section_kind: 0 when the sample has no section */
+    uint32_t size;
+    const void *bytes; /* not aligned */
+};
+
 struct user_state {
     uint64_t registers[REGISTER_COUNT];
     /* Each stack in use, from 128 bytes below its pointer upwards. Runs may touch or overlap;
      * between them lie pages that were not resident. */
     const struct stack_run *runs;
     size_t run_count;
-    struct capture_goroutine goroutine;
+    struct runtime_section runtime;
     bool is_32_bit;
 };
+
+/* Fills in all of `user` but the runs. `runtime_bytes` points to the record's runtime section. */
+static inline void user_state_read_record(struct user_state *user,
+                                          const struct capture_record *record,
+                                          const void *runtime_bytes)
+{
+    memcpy(user->registers, record->registers, sizeof record->registers);
+    user->runtime =
+        (struct runtime_section){record->runtime_kind, record->runtime_bytes, runtime_bytes};
+    user->is_32_bit = record->flags & CAPTURE_IS_32_BIT;
+}

@@ -111,10 +111,8 @@ static void read_wait(struct wait_ring *ring, struct capture_record *record,
         runs[i] =
             (struct stack_run){part->stack_address, (const void *)(part + 1), part->stack_bytes};
     }
-    struct user_state user = {
-        .runs = runs, .run_count = parts->len, .is_32_bit = record->flags & CAPTURE_IS_32_BIT};
-    memcpy(user.registers, record->registers, sizeof record->registers);
-    user.goroutine = record->goroutine;
+    struct user_state user = {.runs = runs, .run_count = parts->len};
+    user_state_read_record(&user, record, (const uint8_t *)(record + 1) + record->stack_bytes);
     wait.sample.user = &user;
     handler(context, &wait);
     g_ptr_array_set_size(parts, 0);

@@ -79,7 +79,8 @@ struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sampl
     size_t kernel_bytes = sample->captured.kernel_frame_count * sizeof(uint64_t);
     size_t locations_bytes = kernel_location_count(sample) * sizeof(struct location *);
     size_t runs_bytes = user->run_count * sizeof *user->runs;
-    size_t bytes = sizeof *sample + kernel_bytes + locations_bytes + sizeof *user + runs_bytes;
+    size_t bytes = sizeof *sample + kernel_bytes + locations_bytes + sizeof *user + runs_bytes +
+                   user->runtime.size;
     for (size_t i = 0; i < user->run_count; i++)
         bytes += user->runs[i].size;
 
@@ -93,6 +94,7 @@ struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sampl
     for (size_t i = 0; i < user->run_count; i++)
         runs[i].bytes = place(&next, runs[i].bytes, runs[i].size);
     user_copy->runs = runs;
+    user_copy->runtime.bytes = place(&next, user->runtime.bytes, user->runtime.size);
     copy->captured.user = sample->captured.user ? user_copy : NULL;
 
     identity_ref(copy->identity);

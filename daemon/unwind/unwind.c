@@ -108,7 +108,7 @@ enum unwind_result unwind(const struct user_state *state, code_finder *find, voi
     memcpy(frame.values, state->registers, sizeof state->registers);
     bool is_exact = true;
     unsigned switches = 0;
-    struct go_walk go = {.goroutine = state->goroutine};
+    struct go_walk go = go_walk_start(&state->runtime);
 
     for (frames->count = 0; frames->count < UNWIND_MAX_FRAMES;) {
         struct code code = find(context, frame.values[REGISTER_IP] - !is_exact);

@@ -126,10 +126,10 @@ int on_tick(struct tick_context *context)
         return 0;
 
     struct capture_record *record = &cpu->scratch.record;
+    reset_scratch(&cpu->scratch);
     record->tick_ns = tick.time_ns;
     record->weight_ns = weight.cpu_ns;
     record->stolen_ns = weight.stolen_ns;
-    record->flags = 0;
     describe_task(task, level, &record->task);
     copy_user_stack(context, task, &cpu->scratch, 0);
     if (!cpu->scratch.ring_is_full)

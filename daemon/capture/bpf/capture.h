@@ -60,27 +60,20 @@ struct capture_task_record {
     struct capture_task task;
 };
 
-/* The goroutine that a thread of Go's is running, or working for. All zeros when there is none. */
-struct capture_goroutine {
-    __u64 bottom; /* of its stack */
-    __u64 top;
-    __u64 saved_sp; /* when it last left for the system stack */
-    __u64 saved_ip;
-    __u64 system_sp; /* the system stack's, when it was last left */
-};
-
-/* A part or a sample. `stack_bytes` bytes from `stack_address` follow it. */
+/* A part or a sample. It is followed by `stack_bytes` bytes that were copied from `stack_address`,
+ * and then by the `runtime_bytes` bytes of a runtime section. A part has no runtime section. */
 struct capture_record {
     __u32 kind;
     __u32 stack_bytes;
     __u64 stack_address;
     __u64 tick_ns; /* the same in a sample and its parts */
     __u64 weight_ns;
-    __u64 stolen_ns; /* by the hypervisor, and so not in `weight_ns` */
-    __u32 flags;     /* enum capture_flag */
-    __u32 writer;    /* in a ring that all CPUs share: whose parts belong together */
+    __u64 stolen_ns;    /* by the hypervisor, and so not in `weight_ns` */
+    __u16 flags;        /* enum capture_flag */
+    __u16 runtime_kind; /* enum runtime_section_kind */
+    __u16 runtime_bytes;
+    __u16 writer; /* in a ring that all CPUs share: whose parts belong together */
     __u64 registers[REGISTER_COUNT]; /* in DWARF's order */
-    struct capture_goroutine goroutine;
     struct capture_task task;
 };
 

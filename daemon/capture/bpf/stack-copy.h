@@ -11,7 +11,7 @@ struct scratch {
     struct stack_ranges ranges; /* what is left to copy */
     __u64 ring_is_full;
     struct capture_record record;
-    __u8 stack[CAPTURE_PART_MAX_BYTES];
+    __u8 stack[CAPTURE_PART_MAX_BYTES + sizeof(struct go_section)];
 };
 
 struct copy {
@@ -20,12 +20,27 @@ struct copy {
     struct task_struct *task;
 };
 
+/* Forgets the previous sample's registers, stack and runtime section. */
+static __always_inline void reset_scratch(struct scratch *scratch)
+{
+    scratch->ring_is_full = 0;
+    scratch->record.stack_bytes = 0;
+    scratch->record.flags = 0;
+    scratch->record.runtime_kind = RUNTIME_SECTION_NONE;
+}
+
 static __always_inline void send_record(void *context, struct scratch *scratch, __u32 kind)
 {
     __u64 bytes = scratch->record.stack_bytes;
     if (bytes > CAPTURE_PART_MAX_BYTES)
         return;
     scratch->record.kind = kind;
+    scratch->record.runtime_bytes = 0;
+    if (kind != CAPTURE_PART && scratch->record.runtime_kind == RUNTIME_SECTION_GO) {
+        *(struct go_section *)(scratch->stack + bytes) = go_section_of(&scratch->ranges.go);
+        scratch->record.runtime_bytes = sizeof(struct go_section);
+        bytes += sizeof(struct go_section);
+    }
     if (send_bytes(context, &scratch->record, sizeof scratch->record + bytes))
         scratch->ring_is_full = 1;
     scratch->record.stack_bytes = 0;
@@ -81,15 +96,12 @@ static __always_inline int has_user_stack(struct task_struct *task)
            !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 
-/* Adds the task's registers and stack to the record that the caller has begun, and sends all but
- * the last part. Returns the size of the stack. */
+/* Adds the task's registers and stack to the record of a scratch that has been reset, and sends all
+ * but the last part. Returns the size of the stack. */
 static __always_inline __u64 copy_user_stack(void *context, struct task_struct *task,
                                              struct scratch *scratch, int is_remote)
 {
     struct capture_record *record = &scratch->record;
-    scratch->ring_is_full = 0;
-    record->stack_bytes = 0;
-
     struct saved_registers user;
     /* The kernel's io_uring workers belong to a process, but have never run its code. */
     if (!has_user_stack(task) ||

@@ -3,6 +3,7 @@
 
 #include "daemon/capture/bpf/capture.h"
 #include "daemon/capture/bpf/go-thread.h"
+#include "daemon/capture/bpf/runtime-sections.h"
 #include "daemon/capture/bpf/thread-locals.h"
 
 /* A signal stack, the one that was interrupted, and the other one of Go's two. */
@@ -103,13 +104,7 @@ static __always_inline void find_go_ranges(struct stack_ranges *ranges, __u64 po
     if (!go->goroutine.top)
         return;
 
-    record->goroutine = (struct capture_goroutine){
-        .bottom = go->goroutine.bottom,
-        .top = go->goroutine.top,
-        .saved_sp = go->goroutine.saved_sp,
-        .saved_ip = go->goroutine.saved_ip,
-        .system_sp = go->system.saved_sp,
-    };
+    record->runtime_kind = RUNTIME_SECTION_GO;
     if (!is_on_goroutine) {
         pointer = goroutine_pointer(go, record->registers[REGISTER_FP], task, is_remote);
         if (go_stack_holds(&go->goroutine, pointer))
@@ -119,13 +114,23 @@ static __always_inline void find_go_ranges(struct stack_ranges *ranges, __u64 po
     }
 }
 
-/* The record has the registers, and gains the goroutine. */
+static __always_inline struct go_section go_section_of(const struct go_thread *go)
+{
+    return (struct go_section){
+        .bottom = go->goroutine.bottom,
+        .top = go->goroutine.top,
+        .saved_sp = go->goroutine.saved_sp,
+        .saved_ip = go->goroutine.saved_ip,
+        .system_sp = go->system.saved_sp,
+    };
+}
+
+/* Reads the record's registers. Sets the record's `runtime_kind` if the thread has a goroutine. */
 static __always_inline void find_stack_ranges(struct stack_ranges *ranges,
                                               struct capture_record *record,
                                               struct task_struct *task, int is_remote)
 {
     ranges->signal = ranges->main = ranges->other = (struct stack_range){0};
-    record->goroutine = (struct capture_goroutine){0};
 
     __u64 pointer = record->registers[REGISTER_SP];
     if (pointer - task->sas_ss_sp < task->sas_ss_size) {

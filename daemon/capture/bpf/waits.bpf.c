@@ -157,9 +157,7 @@ static __noinline int begin_record(struct scratch *scratch, struct task_struct *
                                    __u64 since_ns, __u64 until_ns)
 {
     struct capture_record *record = &scratch->record;
-    scratch->ring_is_full = 0;
-    record->stack_bytes = 0;
-    record->flags = 0;
+    reset_scratch(scratch);
     record->tick_ns = since_ns;
     record->weight_ns = until_ns > since_ns ? until_ns - since_ns : 0;
     int level = own_level(task);

@@ -1,4 +1,4 @@
-/* The records of a perf ring. An observation points only into records that are still held, and
+/* The records of a perf ring. A kernel event points only into records that are still held, and
  * each sample record is a sample, a part of one, or a counted loss. */
 #include <string.h>
 
@@ -20,6 +20,8 @@ static void check_sample(const struct captured_sample *sample)
     touch(sample->kernel_frames, sample->kernel_frame_count * sizeof *sample->kernel_frames);
     for (size_t i = 0; sample->user && i < sample->user->run_count; i++)
         touch(sample->user->runs[i].bytes, sample->user->runs[i].size);
+    if (sample->user)
+        touch(sample->user->runtime.bytes, sample->user->runtime.size);
 }
 
 static void on_event(void *count, const struct kernel_event *event)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/stream/framing.h"
+#include "daemon/capture/bpf/runtime-sections.h"
 #include "daemon/modules/rule-table.h"
 #include "daemon/modules/rule.h"
 #include "daemon/unwind/unwind.h"
@@ -16,7 +17,7 @@
 struct thread {
     uint64_t registers[REGISTER_COUNT];
     uint64_t stack[STACK_WORDS];
-    struct capture_goroutine goroutine;
+    struct go_section goroutine;
     uint8_t first_run_bytes;
     uint8_t hole_bytes;
     uint8_t is_32_bit;
@@ -64,7 +65,8 @@ static void unwind_thread(struct program *program, const struct thread *thread, 
                                {STACK_ADDRESS + second_start, second, second_bytes}};
     struct user_state state = {
         .runs = runs + !first, .run_count = !!first + !!second, .is_32_bit = thread->is_32_bit & 1};
-    state.goroutine = thread->goroutine;
+    state.runtime =
+        (struct runtime_section){RUNTIME_SECTION_GO, sizeof thread->goroutine, &thread->goroutine};
     memcpy(state.registers, thread->registers, sizeof state.registers);
 
     enum unwind_result result = unwind(&state, find_code, program, frames);

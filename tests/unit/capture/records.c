@@ -42,14 +42,17 @@ GByteArray *record_of_bpf(enum capture_kind kind, int64_t tick_ns, uint64_t addr
         .weight_ns = RECORD_WEIGHT_NS,
         .stolen_ns = RECORD_STOLEN_NS,
         .flags = CAPTURE_HAS_USER_STACK,
+        .runtime_kind = RECORD_RUNTIME_KIND,
+        .runtime_bytes = kind == CAPTURE_PART ? 0 : sizeof RECORD_RUNTIME_SECTION,
         .registers[REGISTER_IP] = 0x401000,
         .task = {.pid = RECORD_PID, .tid = RECORD_TID},
     };
     memset(capture.task.thread_name, 'x', CAPTURE_NAME_BYTES);
     GByteArray *record = record_begin(PERF_RECORD_SAMPLE, 0);
     PUT(record, uint64_t, tick_ns, 3, PERF_CONTEXT_KERNEL, 0xffffffff81000100, 0xffffffff81000200);
-    PUT(record, uint32_t, sizeof capture + size);
+    PUT(record, uint32_t, sizeof capture + size + capture.runtime_bytes);
     PUT(record, struct capture_record, capture);
     put_filler(record, size, fill);
+    g_byte_array_append(record, (const uint8_t *)RECORD_RUNTIME_SECTION, capture.runtime_bytes);
     return record_end(record);
 }

@@ -9,6 +9,9 @@
 #define RECORD_TID 42
 #define RECORD_WEIGHT_NS 1001000
 #define RECORD_STOLEN_NS 250000
+/* Of a kind that no runtime has: the capture layer must pass it on all the same. */
+#define RECORD_RUNTIME_KIND 77
+#define RECORD_RUNTIME_SECTION "section"
 
 #define PUT(record, type, ...) \
     g_byte_array_append(record, (const void *)(type[]){__VA_ARGS__}, sizeof(type[]){__VA_ARGS__})

@@ -60,6 +60,10 @@ static void test_sample(void)
     g_assert_cmphex(seen.sample.user->registers[REGISTER_IP], ==, 0x401000);
     g_assert_cmpuint(seen.sample.user->run_count, ==, 1);
     assert_run(seen.sample.user->runs, 0x7000, 99, 7);
+    const struct runtime_section *runtime = &seen.sample.user->runtime;
+    g_assert_cmpuint(runtime->kind, ==, RECORD_RUNTIME_KIND);
+    g_assert_cmpmem(runtime->bytes, runtime->size, RECORD_RUNTIME_SECTION,
+                    sizeof RECORD_RUNTIME_SECTION);
 }
 
 static void test_parts_join_their_own_sample_only(void)

@@ -74,10 +74,28 @@ static void test_a_listing_is_charged_once_it_arrives(void)
     module_set_free(set);
 }
 
+static void test_a_copy_has_its_own_runtime_section(void)
+{
+    struct process *process = process_new(identity_new(1, 1, "host", NULL));
+    char in_ring[] = "section";
+    struct user_state user = {.runtime = {1, sizeof in_ring, in_ring}};
+    struct raw_sample sample = raw_sample_of(&(struct kernel_event){.sample.user = &user}, process);
+    struct sample_charge charge = {0};
+    struct raw_sample *copy = raw_sample_copy(&sample, &charge);
+    memset(in_ring, 0, sizeof in_ring);
+
+    const struct runtime_section *runtime = &copy->captured.user->runtime;
+    g_assert_cmpuint(runtime->kind, ==, 1);
+    g_assert_cmpmem(runtime->bytes, runtime->size, "section", sizeof "section");
+    raw_sample_free(copy);
+    process_free(process);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/raw-sample/charge", test_each_state_of_the_mappings_is_charged_once);
     g_test_add_func("/raw-sample/listing", test_a_listing_is_charged_once_it_arrives);
+    g_test_add_func("/raw-sample/runtime-section", test_a_copy_has_its_own_runtime_section);
     return g_test_run();
 }
