@@ -8,14 +8,13 @@
 #include "common/clock.h"
 #include "common/duration.h"
 #include "common/error.h"
+#include "common/protocol.h"
 
 #define DEFAULT_FILE "/etc/profd.conf"
-#define DEFAULT_SOCKET "/run/profd/socket"
 #define DEFAULT_STATE_DIR "/var/lib/profd"
 #define DEFAULT_FREQUENCY_HZ 99
 #define DEFAULT_RETENTION_NS (86400 * NS_PER_S)
 
-#define FREQUENCY_MAX_HZ 10000
 #define SIZE_MIN_BYTES 0x1p16
 #define SIZE_MAX_BYTES 0x1p50
 #define FILE_MAX_BYTES (1u << 20)

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "client/analysis/timeline.h"
-
-/* History keeps a total for each this long. */
-#define TOTAL_PERIOD_NS INT64_C(10000000000)
+#include "common/protocol.h"
 
 struct track *track_new(const char *name);
 void track_free(void *track);

@@ -10,11 +10,10 @@
 #include "client/model/time-range.h"
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/protocol.h"
 #include "common/stream/stream-file.h"
 
 #define DEFAULT_LOOK_BACK_NS (60 * NS_PER_S)
-/* Beyond this a chart has no room for more than a total of every 10 s. */
-#define OVERVIEW_SAMPLES_MAX_NS (600 * NS_PER_S)
 /* Records that add nothing take no memory, and a small file could hold hours' worth of them. */
 #define FILE_MAX_RECORDS (1u << 22)
 #define FILE_MAX_UNPACKED_BYTES (UINT64_C(2) << 30)
@@ -115,7 +114,7 @@ static bool read_history(struct input *input, const struct options *options, enu
     if (!until_now && options->filters->until && options->filters->until->kind == TIME_SPEC_MARK)
         asked.until_ns++;
     if (need == INPUT_OVERVIEW &&
-        MIN(range->until_ns, now_ns) - asked.since_ns <= OVERVIEW_SAMPLES_MAX_NS)
+        MIN(range->until_ns, now_ns) - asked.since_ns <= TIMELINE_SAMPLES_MAX_NS)
         need = INPUT_SAMPLES;
     fetch(input, options, need, asked);
     if (!input->profile) {

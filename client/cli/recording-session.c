@@ -7,9 +7,8 @@
 #include "client/present/format.h"
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/protocol.h"
 
-#define DEFAULT_FREQUENCY_HZ 999
-#define MAX_FREQUENCY_HZ 10000
 #define REDRAW_NS (250 * NS_PER_MS)
 
 static bool parse_frequency(const char *text, uint32_t *frequency_hz, GError **error)
@@ -18,10 +17,10 @@ static bool parse_frequency(const char *text, uint32_t *frequency_hz, GError **e
     if (g_str_has_suffix(number, "hz"))
         number[strlen(number) - strlen("hz")] = '\0';
     guint64 value;
-    if (!g_ascii_string_to_unsigned(g_strchomp(number), 10, 1, MAX_FREQUENCY_HZ, &value, NULL))
+    if (!g_ascii_string_to_unsigned(g_strchomp(number), 10, 1, FREQUENCY_MAX_HZ, &value, NULL))
         return error_set(error, ERROR_USAGE,
                          "--frequency takes a whole number from 1 to %d, not \"%s\"",
-                         MAX_FREQUENCY_HZ, text);
+                         FREQUENCY_MAX_HZ, text);
     *frequency_hz = value;
     return true;
 }
@@ -31,7 +30,7 @@ bool sampling_options_apply(const struct sampling_options *sampling, Profd__Foll
 {
     follow->children = !sampling->no_children;
     follow->wall = sampling->wall;
-    follow->frequency_hz = DEFAULT_FREQUENCY_HZ;
+    follow->frequency_hz = FOLLOW_DEFAULT_HZ;
     return !sampling->frequency ||
            parse_frequency(sampling->frequency, &follow->frequency_hz, error);
 }

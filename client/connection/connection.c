@@ -20,7 +20,7 @@ const char *connection_choose_socket(const char *chosen)
     if (chosen)
         return chosen;
     const char *variable = g_getenv(SOCKET_VARIABLE);
-    return variable && *variable ? variable : SYSTEM_SOCKET;
+    return variable && *variable ? variable : DEFAULT_SOCKET;
 }
 
 socklen_t connection_address(const char *socket_path, struct sockaddr_un *address, GError **error)
@@ -54,7 +54,7 @@ static void *fail_to_connect(const char *socket_path, GError **error)
     if (cause != ENOENT && cause != ECONNREFUSED)
         g_set_error(error, PROFD_ERROR, cause, "cannot connect to %s: %s; check --socket and %s",
                     socket_path, g_strerror(cause), SOCKET_VARIABLE);
-    else if (g_str_equal(socket_path, SYSTEM_SOCKET))
+    else if (g_str_equal(socket_path, DEFAULT_SOCKET))
         g_set_error(error, PROFD_ERROR, cause,
                     "profd is not running: start it with `systemctl start profd`");
     else

@@ -6,12 +6,10 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "common/protocol.h"
 #include "common/scoped.h"
 #include "proto/request.pb-c.h"
 #include "proto/stream.pb-c.h"
-
-#define SOCKET_VARIABLE "PROFD_SOCKET"
-#define SYSTEM_SOCKET "/run/profd/socket"
 
 /* `chosen` unless it is NULL, else PROFD_SOCKET, else the system's socket. */
 const char *connection_choose_socket(const char *chosen);

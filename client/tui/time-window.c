@@ -30,7 +30,7 @@ static struct range shift(struct range range, int64_t step_ns, struct range boun
 
 bool time_window_needs_totals(const struct time_window *window)
 {
-    return window->is_history && range_length_ns(window->span) > TIME_WINDOW_SAMPLES_MAX_NS;
+    return window->is_history && range_length_ns(window->span) > TIMELINE_SAMPLES_MAX_NS;
 }
 
 struct range time_window_range(const struct time_window *window)
@@ -49,7 +49,7 @@ void time_window_choose(struct time_window *window, struct range range, struct r
             length_ns ? place(range.since_ns, length_ns, window->span) : (struct range){0};
     else if (length_ns)
         window->chosen =
-            place(range.since_ns, MIN(length_ns, TIME_WINDOW_SAMPLES_MAX_NS), window->span);
+            place(range.since_ns, MIN(length_ns, TIMELINE_SAMPLES_MAX_NS), window->span);
     else
         window->chosen = place(window->span.until_ns, USUAL_LENGTH_NS, window->span);
 }
@@ -102,7 +102,7 @@ void time_window_move_span(struct time_window *window, int direction, struct ran
 void time_window_zoom(struct time_window *window, int direction, struct range bounds)
 {
     int64_t length_ns = range_length_ns(window->span);
-    if (window->follows && (direction < 0 || 2 * length_ns <= TIME_WINDOW_SAMPLES_MAX_NS)) {
+    if (window->follows && (direction < 0 || 2 * length_ns <= TIMELINE_SAMPLES_MAX_NS)) {
         window->span.since_ns =
             window->span.until_ns - (direction < 0 ? MAX(length_ns / 2, NS_PER_S) : 2 * length_ns);
     } else if (direction < 0 && range_length_ns(window->chosen)) {

@@ -3,9 +3,7 @@
 
 #include "client/filter/time-spec.h"
 #include "common/clock.h"
-
-/* Of a longer span of history only totals are read, and samples for the chosen range alone. */
-#define TIME_WINDOW_SAMPLES_MAX_NS (600 * NS_PER_S)
+#include "common/protocol.h"
 
 struct time_window {
     struct range span;

@@ -3,11 +3,10 @@
 
 #include <systemd/sd-event.h>
 
+#include "common/protocol.h"
 #include "daemon/capture/capture-program.h"
 #include "daemon/capture/kernel-event.h"
 #include "daemon/os/blocking-pool.h"
-
-#define FREQUENCY_MAX_HZ 10000
 
 struct sampler_state {
     const char *why_no_bpf; /* NULL on the BPF path */

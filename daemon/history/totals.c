@@ -1,8 +1,7 @@
 #include "daemon/history/totals.h"
 
 #include "common/clock.h"
-
-#define PERIOD_NS (10 * NS_PER_S)
+#include "common/protocol.h"
 
 struct totals {
     int64_t origin_ns;
@@ -45,10 +44,11 @@ static struct event *find_sum(struct totals *totals, uint32_t process, int64_t t
     guint *latest = &g_array_index(totals->latest, guint, process);
     if (*latest) {
         struct event *sum = &g_array_index(totals->sums, struct event, *latest - 1);
-        if (time_ns >= sum->time_ns && time_ns < sum->time_ns + PERIOD_NS)
+        if (time_ns >= sum->time_ns && time_ns < sum->time_ns + TOTAL_PERIOD_NS)
             return sum;
     }
-    int64_t phase_ns = ((time_ns - totals->origin_ns) % PERIOD_NS + PERIOD_NS) % PERIOD_NS;
+    int64_t phase_ns =
+        ((time_ns - totals->origin_ns) % TOTAL_PERIOD_NS + TOTAL_PERIOD_NS) % TOTAL_PERIOD_NS;
     struct event sum = {.kind = EVENT_TOTAL, .time_ns = time_ns - phase_ns, .process = process};
     g_array_append_val(totals->sums, sum);
     *latest = totals->sums->len;
@@ -81,7 +81,7 @@ void totals_take(struct totals *totals, int64_t since_ns, int64_t until_ns, GArr
     until_ns = MAX(until_ns, totals->last_sample_ns + 1);
     for (guint i = 0; i < totals->sums->len; i++) {
         struct event *sum = &g_array_index(totals->sums, struct event, i);
-        int64_t end_ns = MIN(sum->time_ns + PERIOD_NS, until_ns);
+        int64_t end_ns = MIN(sum->time_ns + TOTAL_PERIOD_NS, until_ns);
         sum->time_ns = MAX(sum->time_ns, since_ns);
         sum->duration_ns = end_ns - sum->time_ns;
     }

@@ -1,9 +1,9 @@
 #include "daemon/server/follow-target.h"
 
 #include "common/error.h"
+#include "common/protocol.h"
 #include "daemon/os/procfs.h"
 
-#define FOLLOW_DEFAULT_HZ 999
 #define UNPRIVILEGED_MAX_HZ 999
 
 static uint32_t pid_for_peer(const struct peer *peer, const struct identity *identity)
