@@ -5,15 +5,15 @@
 #include "common/clock.h"
 #include "daemon/marks/suspension.h"
 
-#define CELLS_A_SECOND 500000
-#define ENTRIES_A_SECOND 100000
-#define NAMES_A_SECOND 2000
+#define CELLS_PER_SECOND 500000
+#define ENTRIES_PER_SECOND 100000
+#define NAMES_PER_SECOND 2000
 #define THREADS_MAX (2 * MARK_RING_THREADS)
 #define OPEN_REGIONS_MAX 8192
-#define THREADS_EACH_USER 65536
-#define OPEN_REGIONS_EACH_USER 65536
-/* So much of a name takes about as much history as an entry does. */
-#define NAME_BYTES_AN_ENTRY 8
+#define THREADS_PER_USER 65536
+#define OPEN_REGIONS_PER_USER 65536
+/* This many bytes of a name take about as much space in history as one entry. */
+#define NAME_BYTES_PER_ENTRY 8
 
 struct open_region {
     int64_t since_ns;
@@ -24,13 +24,13 @@ struct mark_buffer {
     struct suspension process;
     GHashTable *threads; /* struct suspension, by tid */
     GHashTable *regions; /* struct open_region, by region_key() */
-    GHashTable *names;   /* of the entries */
+    GHashTable *names;   /* the entries' interned names */
     GArray *entries;
-    struct allowance own;
-    struct share *user;
+    struct mark_quota quota;
+    struct mark_account *user;
     uint64_t lost;
-    bool is_behind;             /* the allowance has left cells unread */
-    int64_t misjudged_until_ns; /* samples up to then were classed without those cells */
+    bool is_behind;         /* the quota ran out, so cells may be unread */
+    int64_t stale_until_ns; /* samples up to this time were flagged while cells were unread */
 };
 
 static void free_suspension(void *suspension)
@@ -39,7 +39,7 @@ static void free_suspension(void *suspension)
     g_free(suspension);
 }
 
-struct mark_buffer *mark_buffer_new(struct share *user)
+struct mark_buffer *mark_buffer_new(struct mark_account *user)
 {
     struct mark_buffer *buffer = g_new0(struct mark_buffer, 1);
     buffer->user = user;
@@ -48,7 +48,7 @@ struct mark_buffer *mark_buffer_new(struct share *user)
     buffer->regions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     buffer->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     buffer->entries = g_array_new(FALSE, FALSE, sizeof(struct mark_buffer_entry));
-    mark_buffer_renew_allowance(buffer);
+    mark_buffer_refill_quota(buffer);
     return buffer;
 }
 
@@ -65,9 +65,9 @@ void mark_buffer_free(struct mark_buffer *buffer)
     g_free(buffer);
 }
 
-void mark_buffer_renew_allowance(struct mark_buffer *buffer)
+void mark_buffer_refill_quota(struct mark_buffer *buffer)
 {
-    buffer->own = (struct allowance){CELLS_A_SECOND, ENTRIES_A_SECOND, NAMES_A_SECOND};
+    buffer->quota = (struct mark_quota){CELLS_PER_SECOND, ENTRIES_PER_SECOND, NAMES_PER_SECOND};
 }
 
 static bool spend(int64_t *own, int64_t *user)
@@ -79,28 +79,29 @@ static bool spend(int64_t *own, int64_t *user)
     return true;
 }
 
-static const char *keep_name(struct mark_buffer *buffer, const char *name)
+static const char *intern_name(struct mark_buffer *buffer, const char *name)
 {
     char *kept = g_hash_table_lookup(buffer->names, name);
     if (kept)
         return kept;
-    int64_t cost = (int64_t)strlen(name) / NAME_BYTES_AN_ENTRY;
-    if (buffer->user->budget <= cost || !spend(&buffer->own.names, &buffer->user->allowance.names))
+    int64_t cost = (int64_t)strlen(name) / NAME_BYTES_PER_ENTRY;
+    if (buffer->user->history_credit <= cost ||
+        !spend(&buffer->quota.names, &buffer->user->quota.names))
         return NULL;
-    buffer->user->budget -= cost;
+    buffer->user->history_credit -= cost;
     g_hash_table_add(buffer->names, kept = g_strdup(name));
     return kept;
 }
 
 static void add_entry(struct mark_buffer *buffer, struct mark_buffer_entry entry)
 {
-    entry.name = keep_name(buffer, entry.name[0] ? entry.name : "[unnamed]");
-    if (!entry.name || buffer->user->budget <= 0 ||
-        !spend(&buffer->own.entries, &buffer->user->allowance.entries)) {
+    entry.name = intern_name(buffer, entry.name[0] ? entry.name : "[unnamed]");
+    if (!entry.name || buffer->user->history_credit <= 0 ||
+        !spend(&buffer->quota.entries, &buffer->user->quota.entries)) {
         buffer->lost++;
         return;
     }
-    buffer->user->budget--;
+    buffer->user->history_credit--;
     g_array_append_val(buffer->entries, entry);
 }
 
@@ -109,18 +110,18 @@ static void *region_key(uint32_t tid, uint32_t depth)
     return GSIZE_TO_POINTER((size_t)tid * MARK_REGION_MAX_DEPTH + depth);
 }
 
-static void forget_region(struct mark_buffer *buffer, void *key)
+static void remove_region(struct mark_buffer *buffer, void *key)
 {
     buffer->user->open_regions -= g_hash_table_remove(buffer->regions, key);
 }
 
-/* It takes the place of one whose end was dropped. */
+/* Replaces any open region at the same depth. Such a region's end record was dropped. */
 static void begin_region(struct mark_buffer *buffer, const struct mark_record *record)
 {
     void *key = region_key(record->tid, record->depth);
-    forget_region(buffer, key);
+    remove_region(buffer, key);
     if (g_hash_table_size(buffer->regions) >= OPEN_REGIONS_MAX ||
-        buffer->user->open_regions >= OPEN_REGIONS_EACH_USER)
+        buffer->user->open_regions >= OPEN_REGIONS_PER_USER)
         return;
     buffer->user->open_regions++;
     struct open_region *region = g_new(struct open_region, 1);
@@ -139,15 +140,15 @@ static void end_region(struct mark_buffer *buffer, const struct mark_record *rec
                                              record->time_ns - region->since_ns, region->name});
     else
         buffer->lost++;
-    forget_region(buffer, key);
+    remove_region(buffer, key);
 }
 
-static void change_thread(struct mark_buffer *buffer, const struct mark_record *record)
+static void add_thread_change(struct mark_buffer *buffer, const struct mark_record *record)
 {
     void *key = GUINT_TO_POINTER(record->tid);
     struct suspension *thread = g_hash_table_lookup(buffer->threads, key);
     if (!thread && (g_hash_table_size(buffer->threads) >= THREADS_MAX ||
-                    buffer->user->threads >= THREADS_EACH_USER)) {
+                    buffer->user->threads >= THREADS_PER_USER)) {
         buffer->lost++;
         return;
     }
@@ -158,16 +159,15 @@ static void change_thread(struct mark_buffer *buffer, const struct mark_record *
     suspension_add(thread, record->time_ns, record->kind == MARK_THREAD_SUSPEND);
 }
 
-static bool is_change_of_suspension(enum mark_kind kind)
+static bool is_suspension_change(enum mark_kind kind)
 {
     return kind >= MARK_THREAD_SUSPEND && kind <= MARK_PROCESS_RESUME;
 }
 
-static void take_record(void *context, const struct mark_record *record)
+static void handle_record(void *context, const struct mark_record *record)
 {
     struct mark_buffer *buffer = context;
-    buffer->lost +=
-        is_change_of_suspension(record->kind) && record->time_ns < buffer->misjudged_until_ns;
+    buffer->lost += is_suspension_change(record->kind) && record->time_ns < buffer->stale_until_ns;
     switch (record->kind) {
     case MARK_MOMENT:
         add_entry(buffer, (struct mark_buffer_entry){EVENT_MARK, record->tid, record->time_ns, 0,
@@ -185,23 +185,23 @@ static void take_record(void *context, const struct mark_record *record)
         break;
     case MARK_THREAD_EXIT:
         for (uint32_t depth = 0; depth < MARK_REGION_MAX_DEPTH; depth++)
-            forget_region(buffer, region_key(record->tid, depth));
-        buffer->own.cells -= MARK_REGION_MAX_DEPTH / 4;
-        buffer->user->allowance.cells -= MARK_REGION_MAX_DEPTH / 4;
-        change_thread(buffer, record);
+            remove_region(buffer, region_key(record->tid, depth));
+        buffer->quota.cells -= MARK_REGION_MAX_DEPTH / 4;
+        buffer->user->quota.cells -= MARK_REGION_MAX_DEPTH / 4;
+        add_thread_change(buffer, record);
         break;
     default:
-        change_thread(buffer, record);
+        add_thread_change(buffer, record);
     }
 }
 
 uint32_t mark_buffer_read(struct mark_buffer *buffer, struct ring_reader *reader)
 {
-    struct allowance *user = &buffer->user->allowance;
-    int64_t allowed = MIN(buffer->own.cells, user->cells);
-    uint32_t cells = ring_reader_read(reader, MAX(allowed, 0), take_record, buffer);
+    struct mark_quota *user = &buffer->user->quota;
+    int64_t allowed = MIN(buffer->quota.cells, user->cells);
+    uint32_t cells = ring_reader_read(reader, MAX(allowed, 0), handle_record, buffer);
     buffer->is_behind = cells >= allowed;
-    buffer->own.cells -= cells;
+    buffer->quota.cells -= cells;
     user->cells -= cells;
     return cells;
 }
@@ -230,12 +230,12 @@ uint64_t mark_buffer_reset(struct mark_buffer *buffer, int64_t time_ns)
     g_free(g_array_steal(buffer->entries, NULL));
     g_hash_table_remove_all(buffer->names);
     if (buffer->is_behind)
-        buffer->misjudged_until_ns = clock_boot_ns();
-    suspension_forget_before(&buffer->process, time_ns, buffer->is_behind);
+        buffer->stale_until_ns = clock_boot_ns();
+    suspension_drop_before(&buffer->process, time_ns, buffer->is_behind);
     GHashTableIter each;
     g_hash_table_iter_init(&each, buffer->threads);
     for (void *thread; g_hash_table_iter_next(&each, NULL, &thread);) {
-        if (suspension_forget_before(thread, time_ns, buffer->is_behind))
+        if (suspension_drop_before(thread, time_ns, buffer->is_behind))
             continue;
         g_hash_table_iter_remove(&each);
         buffer->user->threads--;

@@ -1,22 +1,25 @@
-/* What one ring has said: its marks and regions, until they are stored, and its suspensions. Thread
- * ids are the program's own, and mean nothing outside this mark buffer. */
+/* Holds what the daemon has read from one mark ring: the marks and regions that are not stored yet,
+ * and the recent suspensions. It also enforces the quotas. Thread ids are those of the program's
+ * PID namespace, and mean nothing outside this buffer. */
 #pragma once
 
 #include "common/stream/batch.h"
 #include "daemon/marks/ring-reader.h"
 
-/* What may still be taken in this second. */
-struct allowance {
+/* How much more may be read and kept in the current second. */
+struct mark_quota {
     int64_t cells;
     int64_t entries;
-    int64_t names; /* different ones */
+    int64_t names; /* distinct names */
 };
 
-/* What the mark buffers of one user draw on together. */
-struct share {
-    struct allowance allowance;
-    int64_t budget;   /* of history, in entries; a name takes some too */
-    uint32_t buffers; /* these three count what is held now */
+/* The limits that all mark buffers of one user share. */
+struct mark_account {
+    struct mark_quota quota;
+    int64_t history_credit; /* how many more entries may go into history; names cost credit too */
+
+    /* How many of each the user has now. */
+    uint32_t buffers;
     uint32_t open_regions;
     uint32_t threads;
 };
@@ -30,19 +33,19 @@ struct mark_buffer_entry {
 };
 
 /* Borrows `user`. */
-struct mark_buffer *mark_buffer_new(struct share *user);
+struct mark_buffer *mark_buffer_new(struct mark_account *user);
 void mark_buffer_free(struct mark_buffer *buffer);
 
-/* Reads the ring, within a ring's allowance and that of its user. Returns the cells it took. */
+/* Reads the ring, within the buffer's quota and its user's. Returns the number of cells read. */
 uint32_t mark_buffer_read(struct mark_buffer *buffer, struct ring_reader *reader);
-void mark_buffer_renew_allowance(struct mark_buffer *buffer);
+void mark_buffer_refill_quota(struct mark_buffer *buffer);
 
 bool mark_buffer_is_suspended(struct mark_buffer *buffer, uint32_t tid, int64_t time_ns);
-/* When that may next change, or INT64_MAX. */
+/* Returns the next time at which the thread's suspension may change, or INT64_MAX. */
 int64_t mark_buffer_next_change_ns(struct mark_buffer *buffer, uint32_t tid, int64_t time_ns);
 
-/* struct diary_entry */
+/* Returns an array of struct mark_buffer_entry, which is valid until mark_buffer_reset(). */
 const GArray *mark_buffer_entries(const struct mark_buffer *buffer);
-/* Forgets the entries, and the suspensions that ended before `time_ns`. Returns how many records
- * were past a limit, or read too late for their samples, since the last call. */
+/* Drops the entries, and the suspensions that ended before `time_ns`. Returns how many records were
+ * lost since the last call: those past a limit, and those read too late to flag their samples. */
 uint64_t mark_buffer_reset(struct mark_buffer *buffer, int64_t time_ns);

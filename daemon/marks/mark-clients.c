@@ -3,21 +3,23 @@
 #include "common/clock.h"
 #include "common/error.h"
 
-#define RINGS_EACH_USER 512
-#define RINGS_ALL_USERS 4096 /* root's are apart, and as many */
-/* Twice what one ring may take, so that one program cannot silence its user's others. */
-#define USER_ALLOWANCE ((struct allowance){1000000, 200000, 8000})
-/* History is everyone's, so an ordinary user's entries must not push the samples out of it. */
-#define BUDGET_A_SECOND 1000
-#define BUDGET_MAX 2000000
-/* Rings are read when samples are stored. Only one that would not last until then sets a timer. */
-#define BUSY_CELLS_A_SECOND (MARK_RING_CELLS / 4)
+#define RINGS_PER_USER 512
+#define RINGS_ALL_USERS 4096 /* root has a separate limit of the same size */
+/* A user's quota is at least twice one ring's, so that one program cannot starve the others. */
+#define USER_QUOTA ((struct mark_quota){1000000, 200000, 8000})
+/* Rate limit on storing an ordinary user's marks and regions. All users share history, so one
+ * user's entries must not push the samples out of it. */
+#define HISTORY_CREDIT_PER_SECOND 1000
+#define HISTORY_CREDIT_MAX 2000000
+/* Rings are read whenever a batch is stored. A ring that fills faster than this could overflow
+ * before the next batch, so a timer reads it sooner. */
+#define BUSY_CELLS_PER_SECOND (MARK_RING_CELLS / 4)
 #define BUSY_INTERVAL_US 50000
 #define EXIT_GRACE_NS (2 * NS_PER_S)
 
 struct user {
     uint32_t rings;
-    struct share share;
+    struct mark_account account;
 };
 
 struct mark_clients {
@@ -25,11 +27,11 @@ struct mark_clients {
     sd_event_source *timer;
     const struct process_table *processes;
     GPtrArray *all;
-    GHashTable *latest; /* struct sender, by pid */
+    GHashTable *latest; /* the newest struct mark_client, by pid */
     GHashTable *users;  /* struct user, by uid */
     uint32_t ordinary_rings;
     int64_t known_ns;
-    int64_t renewed_ns;
+    int64_t refilled_ns;
 };
 
 static void mark_client_free(void *pointer)
@@ -67,14 +69,16 @@ static struct user *find_user(struct mark_clients *clients, uint32_t uid)
     struct user *user = g_hash_table_lookup(clients->users, GUINT_TO_POINTER(uid));
     if (!user) {
         user = g_new(struct user, 1);
-        *user = (struct user){.share = {.allowance = USER_ALLOWANCE, .budget = BUDGET_MAX}};
+        *user =
+            (struct user){.account = {.quota = USER_QUOTA, .history_credit = HISTORY_CREDIT_MAX}};
         g_hash_table_insert(clients->users, GUINT_TO_POINTER(uid), user);
     }
     return user;
 }
 
-/* Root's programs may go on as another user. Nobody else's ring may follow a setuid program. */
-static bool may_speak_for(const struct mark_client *client, uint32_t uid)
+/* Whether the client's records apply to its process while that runs as `uid`. A root program may
+ * change its uid and keep its ring. Any other user's ring must not apply to a setuid program. */
+static bool may_annotate(const struct mark_client *client, uint32_t uid)
 {
     return client->uid == 0 || client->uid == uid;
 }
@@ -86,13 +90,14 @@ const struct process *mark_clients_process(const struct mark_clients *clients,
     if (!process)
         return NULL;
     int64_t start_ns = process->identity->start_ns;
-    bool is_it =
+    bool is_same =
         client->identity ? start_ns == client->identity->start_ns : start_ns <= client->since_ns;
-    return is_it ? process : NULL;
+    return is_same ? process : NULL;
 }
 
-/* Returns whether the ring may still be written to. */
-static bool follow_process(const struct mark_clients *clients, struct mark_client *client)
+/* Updates the client's identity and end time from the process table. Returns whether the program
+ * may still write to the ring. */
+static bool sync_with_process(const struct mark_clients *clients, struct mark_client *client)
 {
     if (client->since_ns > clients->known_ns)
         return client->until_ns == INT64_MAX;
@@ -102,17 +107,17 @@ static bool follow_process(const struct mark_clients *clients, struct mark_clien
     if (process->exec_ns > client->since_ns)
         client->until_ns = MIN(client->until_ns, process->exec_ns);
     bool is_current = client->until_ns == INT64_MAX;
-    if ((is_current || !client->identity) && may_speak_for(client, process->identity->uid)) {
+    if ((is_current || !client->identity) && may_annotate(client, process->identity->uid)) {
         g_clear_pointer(&client->identity, identity_unref);
         client->identity = identity_ref(process->identity);
     }
     return is_current && !process->exit_ns;
 }
 
-/* Returns whether its ring is filling fast. */
+/* Returns whether the client's ring is filling fast. */
 static bool read_client(struct mark_clients *clients, struct mark_client *client)
 {
-    bool is_open = follow_process(clients, client);
+    bool is_open = sync_with_process(clients, client);
     if (!client->reader)
         return false;
     struct user *user = find_user(clients, client->uid);
@@ -125,31 +130,33 @@ static bool read_client(struct mark_clients *clients, struct mark_client *client
         user->rings--;
         clients->ordinary_rings -= client->uid != 0;
     }
-    return is_open && cells * NS_PER_S / BUSY_CELLS_A_SECOND > elapsed_ns;
+    return is_open && cells * NS_PER_S / BUSY_CELLS_PER_SECOND > elapsed_ns;
 }
 
-/* A user is remembered until their budget is whole, or a new process would start afresh. */
-static gboolean renew_user(void *uid, void *value, void *elapsed_ns)
+/* Returns true if the user can be removed. A user is kept until their credit is full again, or they
+ * could get fresh credit by starting a new process. */
+static gboolean refill_user(void *uid, void *value, void *elapsed_ns)
 {
-    struct share *share = &((struct user *)value)->share;
-    int64_t earned = *(int64_t *)elapsed_ns / (NS_PER_S / BUDGET_A_SECOND);
-    share->allowance = USER_ALLOWANCE;
-    /* Root's is filled each time, with more than its allowance can spend. */
-    share->budget = uid ? MIN(share->budget + earned, BUDGET_MAX) : BUDGET_MAX;
-    return !share->buffers && share->budget == BUDGET_MAX;
+    struct mark_account *account = &((struct user *)value)->account;
+    int64_t earned = *(int64_t *)elapsed_ns / (NS_PER_S / HISTORY_CREDIT_PER_SECOND);
+    account->quota = USER_QUOTA;
+    /* Root's credit is refilled each time, with more than its quota can spend. */
+    account->history_credit =
+        uid ? MIN(account->history_credit + earned, HISTORY_CREDIT_MAX) : HISTORY_CREDIT_MAX;
+    return !account->buffers && account->history_credit == HISTORY_CREDIT_MAX;
 }
 
-static void renew_allowances(struct mark_clients *clients)
+static void refill_quotas(struct mark_clients *clients)
 {
     int64_t now_ns = clock_boot_ns();
-    /* A little short of a second, as is the time between two batches. */
-    if (now_ns < clients->renewed_ns + 850 * NS_PER_MS)
+    /* The period is a little under a second, because the time between two batches can be too. */
+    if (now_ns < clients->refilled_ns + 850 * NS_PER_MS)
         return;
-    int64_t elapsed_ns = now_ns - clients->renewed_ns;
-    clients->renewed_ns = now_ns;
-    g_hash_table_foreach_remove(clients->users, renew_user, &elapsed_ns);
+    int64_t elapsed_ns = now_ns - clients->refilled_ns;
+    clients->refilled_ns = now_ns;
+    g_hash_table_foreach_remove(clients->users, refill_user, &elapsed_ns);
     for (size_t i = 0; i < clients->all->len; i++)
-        mark_buffer_renew_allowance(((struct mark_client *)clients->all->pdata[i])->buffer);
+        mark_buffer_refill_quota(((struct mark_client *)clients->all->pdata[i])->buffer);
 }
 
 static int on_timer(sd_event_source *, uint64_t, void *context)
@@ -170,7 +177,7 @@ static void read_soon(struct mark_clients *clients)
 void mark_clients_read(struct mark_clients *clients, int64_t known_ns)
 {
     clients->known_ns = known_ns;
-    renew_allowances(clients);
+    refill_quotas(clients);
     for (size_t i = 0; i < clients->all->len; i++)
         if (read_client(clients, clients->all->pdata[i]))
             read_soon(clients);
@@ -178,11 +185,13 @@ void mark_clients_read(struct mark_clients *clients, int64_t known_ns)
 
 static bool has_room(struct mark_clients *clients, uint32_t uid, GError **error)
 {
-    uint32_t limit = uid ? RINGS_EACH_USER : RINGS_ALL_USERS;
+    uint32_t limit = uid ? RINGS_PER_USER : RINGS_ALL_USERS;
     if (find_user(clients, uid)->rings >= limit)
-        return error_set(error, ERROR_FAILED, "its user has %u rings, which is the limit", limit);
+        return error_set(error, ERROR_FAILED,
+                         "its user has %u processes connected, which is the limit", limit);
     if (uid && clients->ordinary_rings >= RINGS_ALL_USERS)
-        return error_set(error, ERROR_FAILED, "users have %u rings, which is the limit",
+        return error_set(error, ERROR_FAILED,
+                         "ordinary users have %u processes connected, which is the limit",
                          RINGS_ALL_USERS);
     return true;
 }
@@ -204,21 +213,21 @@ bool mark_clients_add(struct mark_clients *clients, uint32_t pid, uint32_t uid, 
         .uid = uid,
         .since_ns = ring_reader_created_ns(reader),
         .until_ns = INT64_MAX,
-        .buffer = mark_buffer_new(&find_user(clients, uid)->share),
+        .buffer = mark_buffer_new(&find_user(clients, uid)->account),
         .thread_ids = thread_id_map_new(),
         .lost = earlier ? 0 : ring_reader_unread_before(reader),
         .reader = reader,
         .earlier = earlier,
         .read_ns = ring_reader_created_ns(reader),
     };
-    if (earlier && may_speak_for(client, earlier->uid))
+    if (earlier && may_annotate(client, earlier->uid))
         earlier->until_ns = MIN(earlier->until_ns, client->since_ns);
     g_ptr_array_add(clients->all, client);
     g_hash_table_insert(clients->latest, GUINT_TO_POINTER(pid), client);
     find_user(clients, uid)->rings++;
     clients->ordinary_rings += uid != 0;
     clients->known_ns = known_ns;
-    follow_process(clients, client);
+    sync_with_process(clients, client);
     read_soon(clients);
     return true;
 }
@@ -261,7 +270,7 @@ struct mark_client *mark_clients_find(const struct mark_clients *clients, uint32
     struct mark_client *client = g_hash_table_lookup(clients->latest, GUINT_TO_POINTER(pid));
     for (; client; client = client->earlier)
         if (client->since_ns <= time_ns && time_ns < client->until_ns && client->identity &&
-            client->identity->start_ns == start_ns && may_speak_for(client, uid))
+            client->identity->start_ns == start_ns && may_annotate(client, uid))
             return client;
     return NULL;
 }

@@ -13,9 +13,10 @@
 
 /* A hole is a cell that has been reserved and not yet written. */
 #define HOLES_MAX 4096
-/* How long a ring may have waited to be accepted, or a record to be finished. */
+/* The longest that a ring may wait to be accepted, or that a thread may take to finish a record.
+ * Earlier timestamps are clamped. */
 #define LATENESS_MAX_NS (60 * NS_PER_S)
-/* No count that a program gives may overflow a sum. */
+/* Counts from the program are clamped to this, so that sums cannot overflow. */
 #define COUNT_MAX (UINT64_C(1) << 30)
 
 struct ring_reader {
@@ -28,11 +29,12 @@ struct ring_reader {
     GArray *holes; /* uint64_t positions, oldest first */
     uint64_t dropped;
     uint64_t spilled;
-    uint64_t *seen_spills; /* the threads' changes, then the process's; NULL before the first */
+    uint64_t *seen_spills; /* last value of each thread's slot, then the process's; or NULL */
     uint64_t lost;
 };
 
-/* Touching a file that has shrunk, or a huge page that cannot be had, would kill us. */
+/* The daemon would get SIGBUS if it touched a file that has shrunk, or a huge page that cannot be
+ * allocated. */
 static bool is_sealed_memory(int fd)
 {
     int seals = fcntl(fd, F_GET_SEALS);
@@ -41,7 +43,7 @@ static bool is_sealed_memory(int fd)
            system.f_type == TMPFS_MAGIC;
 }
 
-/* The version comes before the size, which another version may change. */
+/* Checks the version before the size, because another version may have another size. */
 static bool check_ring(int fd, GError **error)
 {
     uint64_t version = 0;
@@ -51,13 +53,13 @@ static bool check_ring(int fd, GError **error)
     if (has_version && version != MARK_RING_VERSION)
         return error_set(error, ERROR_FAILED, "its version is unknown: upgrade profd");
     if (!has_version || fstat(fd, &file) < 0 || file.st_size != sizeof(struct mark_ring))
-        return error_set(error, ERROR_FAILED, "it is not a sealed memfd of a ring's size");
+        return error_set(error, ERROR_FAILED, "it is not a sealed memfd of the right size");
     return true;
 }
 
-static int64_t our_time_ns(const struct ring_reader *reader, uint64_t their_time_ns)
+static int64_t daemon_time_ns(const struct ring_reader *reader, uint64_t program_time_ns)
 {
-    int64_t time_ns = (int64_t)(their_time_ns - reader->clock_offset_ns);
+    int64_t time_ns = (int64_t)(program_time_ns - reader->clock_offset_ns);
     return CLAMP(time_ns, reader->earliest_ns, reader->latest_ns);
 }
 
@@ -76,7 +78,7 @@ struct ring_reader *ring_reader_new(int fd, GError **error)
     reader->clock_offset_ns = ring->clock_offset_ns;
     reader->latest_ns = clock_boot_ns();
     reader->earliest_ns = MAX(reader->latest_ns - LATENESS_MAX_NS, 1);
-    reader->earliest_ns = reader->created_ns = our_time_ns(reader, ring->created_ns);
+    reader->earliest_ns = reader->created_ns = daemon_time_ns(reader, ring->created_ns);
     return reader;
 }
 
@@ -100,7 +102,7 @@ uint64_t ring_reader_unread_before(const struct ring_reader *reader)
     return MIN(count, COUNT_MAX);
 }
 
-/* False at a hole. */
+/* Returns false if the cell is a hole. */
 static bool read_cell(struct ring_reader *reader, uint64_t position, mark_handler *handler,
                       void *context)
 {
@@ -117,7 +119,7 @@ static bool read_cell(struct ring_reader *reader, uint64_t position, mark_handle
         return true;
     }
 
-    struct mark_record record = {kind, cell->tid, depth, our_time_ns(reader, cell->time_ns), ""};
+    struct mark_record record = {kind, cell->tid, depth, daemon_time_ns(reader, cell->time_ns), ""};
     for (uint32_t done = 0; done < length; done += MARK_CELL_TEXT_BYTES)
         memcpy(record.name + done, cells[++position % MARK_RING_CELLS].text,
                MIN(length - done, MARK_CELL_TEXT_BYTES));
@@ -125,7 +127,8 @@ static bool read_cell(struct ring_reader *reader, uint64_t position, mark_handle
     return true;
 }
 
-/* A writer that never comes back must not hold up the ring. */
+/* Reads the holes that have been filled. A hole that is half a ring behind counts as lost, so that
+ * a writer that never finishes cannot block the ring. */
 static void revisit_holes(struct ring_reader *reader, mark_handler *handler, void *context)
 {
     uint64_t *holes = (void *)reader->holes->data;
@@ -141,7 +144,8 @@ static void revisit_holes(struct ring_reader *reader, mark_handler *handler, voi
     g_array_set_size(reader->holes, kept);
 }
 
-/* Each is told once: whatever undid it may have been forgotten since. */
+/* Reports each value of an overflow slot only once. A repeat could bring back an old state, because
+ * the later change that ended that state may have been dropped from memory. */
 static void read_spill(const struct ring_reader *reader, const struct mark_spill *spill,
                        uint64_t *seen, enum mark_kind suspend, mark_handler *handler, void *context)
 {
@@ -152,7 +156,7 @@ static void read_spill(const struct ring_reader *reader, const struct mark_spill
     struct mark_record record = {
         .kind = change & 1 ? suspend : suspend + 1,
         .tid = spill->tid,
-        .time_ns = our_time_ns(reader, change >> 1),
+        .time_ns = daemon_time_ns(reader, change >> 1),
     };
     handler(context, &record);
 }
@@ -175,7 +179,7 @@ static uint32_t read_spills(struct ring_reader *reader, mark_handler *handler, v
     return MARK_RING_THREADS;
 }
 
-static uint64_t count_waiting(const struct ring_reader *reader)
+static uint64_t count_unread(const struct ring_reader *reader)
 {
     uint64_t count = reader->ring->head - reader->position;
     return count <= MARK_RING_CELLS ? count : 0;
@@ -184,8 +188,9 @@ static uint64_t count_waiting(const struct ring_reader *reader)
 uint32_t ring_reader_read(struct ring_reader *reader, uint32_t max_cells, mark_handler *handler,
                           void *context)
 {
-    /* First, so that nothing is read that its thread wrote after a hole that stays unread. */
-    uint64_t count = count_waiting(reader);
+    /* Load `head` before revisiting the holes. Otherwise a thread could fill its hole and write
+     * another record in between, and the later record would be read first. */
+    uint64_t count = count_unread(reader);
     count = MIN(count, max_cells);
     reader->earliest_ns = MAX(reader->earliest_ns, reader->latest_ns - LATENESS_MAX_NS);
     reader->latest_ns = clock_boot_ns();
@@ -194,7 +199,8 @@ uint32_t ring_reader_read(struct ring_reader *reader, uint32_t max_cells, mark_h
 
     uint32_t revisited = reader->holes->len;
     revisit_holes(reader, handler, context);
-    /* To go on past so many holes would make pages, at our cost, that the program never wrote. */
+    /* Stop at HOLES_MAX. Reading on would allocate pages that the program never wrote, and the
+     * daemon would be charged for them. */
     uint32_t taken = 0;
     for (; taken < count && reader->holes->len < HOLES_MAX; taken++, reader->position++)
         if (!read_cell(reader, reader->position, handler, context))
@@ -211,6 +217,6 @@ uint64_t ring_reader_take_lost(struct ring_reader *reader, bool is_last)
     uint64_t lost = reader->lost + MIN(dropped - reader->dropped, COUNT_MAX);
     reader->dropped = dropped;
     reader->lost = 0;
-    /* A record takes two cells, as a rule. */
-    return lost + (is_last ? (count_waiting(reader) + 1) / 2 : 0);
+    /* A typical record takes two cells. */
+    return lost + (is_last ? (count_unread(reader) + 1) / 2 : 0);
 }

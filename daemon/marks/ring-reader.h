@@ -1,5 +1,5 @@
-/* Reads one program's ring. All of it is foreign input, and may change while it is read: a value
- * is loaded once, and checked before it is used. */
+/* Reads one program's mark ring (common/mark-ring.h). The ring is untrusted input and may change
+ * while it is read, so each value is loaded once and checked before it is used. */
 #pragma once
 
 #include <glib.h>
@@ -7,7 +7,7 @@
 
 #include "common/mark-ring.h"
 
-/* Its time is on our clock, and no later than now. */
+/* A checked record. `time_ns` is on the daemon's clock, and is never in the future. */
 struct mark_record {
     enum mark_kind kind;
     uint32_t tid;
@@ -18,18 +18,20 @@ struct mark_record {
 
 typedef void mark_handler(void *context, const struct mark_record *record);
 
-/* Maps the memfd, which it does not keep. */
+/* Maps the ring's memfd. Borrows `fd`. */
 struct ring_reader *ring_reader_new(int fd, GError **error);
-/* Tells the program to look for another daemon. */
+/* Also expires the ring's lease, so that the program tries to reconnect. */
 void ring_reader_free(struct ring_reader *reader);
 
 int64_t ring_reader_created_ns(const struct ring_reader *reader);
-/* What the program says was left in its previous ring. */
+/* Returns how many records the program says were left unread in its previous ring. */
 uint64_t ring_reader_unread_before(const struct ring_reader *reader);
 
-/* Renews the ring's lease, and hands over what is new in about `max_cells`: a thread's records in
- * their order, then changes of suspension that found no room. Returns the cells that it took. */
+/* Renews the ring's lease, reads about `max_cells` new cells at most, and calls `handler` for each
+ * record. A thread's records come in order, followed by the suspends and resumes in the overflow
+ * slots. Returns the work done, in cells. */
 uint32_t ring_reader_read(struct ring_reader *reader, uint32_t max_cells, mark_handler *handler,
                           void *context);
-/* Records that were dropped or made no sense, since the last call. `is_last` adds those unread. */
+/* Returns how many records were dropped or malformed since the last call. With `is_last`, the count
+ * includes an estimate of the records that are still unread. */
 uint64_t ring_reader_take_lost(struct ring_reader *reader, bool is_last);

@@ -1,6 +1,7 @@
 #include "daemon/marks/suspension.h"
 
 #include "common/mark-ring.h"
+#include "common/search.h"
 
 void suspension_clear(struct suspension *suspension)
 {
@@ -14,7 +15,7 @@ void suspension_add(struct suspension *suspension, int64_t time_ns, bool suspend
     GArray *changes = suspension->changes;
     uint64_t change = mark_change(time_ns, suspended);
     uint64_t last = changes->len ? g_array_index(changes, uint64_t, changes->len - 1) : 0;
-    /* On a coarse clock, the later word about an instant stands. */
+    /* On a coarse clock, two changes can have the same time. The one that is added later wins. */
     if (changes->len && last >> 1 == change >> 1)
         g_array_set_size(changes, changes->len - 1);
     else
@@ -36,15 +37,8 @@ static size_t count_until(struct suspension *suspension, int64_t time_ns)
     if (suspension->is_unsorted)
         g_array_sort(suspension->changes, compare_times);
     suspension->is_unsorted = false;
-    size_t low = 0;
-    for (size_t high = suspension->changes->len; low < high;) {
-        size_t middle = (low + high) / 2;
-        if ((int64_t)(g_array_index(suspension->changes, uint64_t, middle) >> 1) <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const uint64_t *changes = (const void *)suspension->changes->data;
+    return LOWER_BOUND(i, suspension->changes->len, (int64_t)(changes[i] >> 1) <= time_ns);
 }
 
 bool suspension_at(struct suspension *suspension, int64_t time_ns)
@@ -61,12 +55,13 @@ int64_t suspension_next_change_ns(struct suspension *suspension, int64_t time_ns
     return (int64_t)(g_array_index(suspension->changes, uint64_t, count) >> 1);
 }
 
-bool suspension_forget_before(struct suspension *suspension, int64_t time_ns, bool expects_earlier)
+bool suspension_drop_before(struct suspension *suspension, int64_t time_ns,
+                            bool expects_late_changes)
 {
     size_t count = count_until(suspension, time_ns);
-    count -= count && (expects_earlier || suspension_at(suspension, time_ns));
+    count -= count && (expects_late_changes || suspension_at(suspension, time_ns));
     if (count) {
-        /* A copy, because an array never gives back the room that a burst took. */
+        /* Copy to a new array, because a GArray never shrinks its allocation after a burst. */
         g_autoptr(GArray) all = g_steal_pointer(&suspension->changes);
         if (count < all->len)
             suspension->changes =

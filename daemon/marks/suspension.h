@@ -1,20 +1,23 @@
-/* When one thread, or one process, was suspended lately. All zeros is "never". */
+/* The recent suspends and resumes of one thread or one process, which say whether it was suspended
+ * at a sample's time. A zeroed struct means "never suspended". */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
 struct suspension {
-    GArray *changes; /* of mark_change() */
+    GArray *changes; /* uint64_t values from mark_change() */
     bool is_unsorted;
 };
 
 void suspension_clear(struct suspension *suspension);
-/* Changes may come in any order, and more than once. */
+/* Changes may be added in any order, and more than once. */
 void suspension_add(struct suspension *suspension, int64_t time_ns, bool suspended);
 bool suspension_at(struct suspension *suspension, int64_t time_ns);
-/* The first after `time_ns`, or INT64_MAX. */
+/* Returns the time of the first change after `time_ns`, or INT64_MAX. */
 int64_t suspension_next_change_ns(struct suspension *suspension, int64_t time_ns);
-/* Keeps what tells the state from `time_ns` on. With `expects_earlier`, that includes a last
- * resume, which must outweigh a suspend that comes late. Returns false if nothing is kept. */
-bool suspension_forget_before(struct suspension *suspension, int64_t time_ns, bool expects_earlier);
+/* Drops the changes that are not needed to know the state from `time_ns` on. With
+ * `expects_late_changes`, a final resume is kept too, so that an older suspend that is added later
+ * does not take effect. Returns false if no change is left. */
+bool suspension_drop_before(struct suspension *suspension, int64_t time_ns,
+                            bool expects_late_changes);

@@ -61,7 +61,7 @@ Calls past a limit are dropped, and *profctl* reports them as lost marks.
 - The shared buffer holds about 49,000 marks, 32,000 regions or 63,000 suspensions, with short names.
   The daemon reads it once a second, and 20 times a second while it fills fast.
 - Each second, a process may make 100,000 marks and regions with 2,000 different names, and about
-  250,000 suspensions. One user's processes together may make twice as many.
+  250,000 suspensions. One user's processes together may make twice as many, with 8,000 names.
 - A user other than root may store 1,000 marks and regions a second on average, in bursts of up to
   2,000,000. Names count too: in each batch that the daemon stores, about once a second, each different
   name counts as one more mark for every 8 bytes. Suspensions do not count.

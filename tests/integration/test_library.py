@@ -159,7 +159,7 @@ def test_a_users_rings_are_limited(daemon, profctl, spawn, marked):
     crowd = spawn(marked, "crowd", 520, user="nobody", stdin=subprocess.PIPE)
     crowd.wait_for_output("connected")
     assert len(marks(profctl)) == 512
-    assert "512 rings, which is the limit" in offer(daemon, make_ring(), "nobody")
+    assert "512 processes connected, which is the limit" in offer(daemon, make_ring(), "nobody")
     assert offer(daemon, make_ring()) == ""
     crowd.stdin.close()
     crowd.finish()

@@ -5,7 +5,7 @@
 #include "common/clock.h"
 #include "common/scoped.h"
 
-/* A file's times are up to a jiffy early. */
+/* A file's timestamps can be up to a jiffy early. */
 #define FILE_TIME_SLACK_NS (20 * NS_PER_MS)
 
 static bool is_unchanged_since_fork(const struct inherited_map *ancestor)
@@ -29,7 +29,8 @@ struct inherited_maps inherited_maps_of_child(const struct map_file *parent, int
     return maps;
 }
 
-/* The ancestor may have gone, and then the way to its /tmp is through its descendant. */
+/* Returns an O_PATH descriptor of the ancestor's map, or -1. If the ancestor has exited, its /tmp
+ * is reached through the descendant, whose map is `own`. */
 static int find_map(struct inherited_map *ancestor, const struct map_file *own)
 {
     struct map_file *map = &ancestor->map;
@@ -38,12 +39,12 @@ static int find_map(struct inherited_map *ancestor, const struct map_file *own)
         map->own_root_fd = path_fd_duplicate(own->own_root_fd);
         map->is_layer = own->is_layer;
     }
-    int pin = map_file_find(map, -1);
+    int path_fd = map_file_find(map, -1);
     fd_close(&map->own_root_fd);
-    return pin;
+    return path_fd;
 }
 
-static void take_size_after(struct inherited_map *ancestor)
+static void record_size_after(struct inherited_map *ancestor)
 {
     const struct file_version *version = &ancestor->map.version;
     if (is_unchanged_since_fork(ancestor))
@@ -56,9 +57,10 @@ static void take_size_after(struct inherited_map *ancestor)
 }
 
 /*
- * A later line for the same address spoils an earlier one: the descendant may have written it,
- * through a descriptor that it inherited. A line from around the fork is believed only if it is the
- * only one, and the descendants list the code that they generate in maps of their own.
+ * Whether the ancestor's last line for an address describes inherited code. If that line was
+ * written after the fork, earlier lines are unusable too: the descendant may have written the line,
+ * through an inherited descriptor. A line from around the time of the fork is trusted only if it is
+ * the only line for the address, and the descendants list their new code in their own maps.
  */
 static bool is_inherited(const struct inherited_map *ancestor, const struct perf_map_match *match,
                          bool descendants_have_maps)
@@ -68,13 +70,13 @@ static bool is_inherited(const struct inherited_map *ancestor, const struct perf
             match->line_end <= ancestor->size_after);
 }
 
-static void scan_ancestor(const struct inherited_map *ancestor, int pin, bool descendants_have_maps,
-                          struct perf_map_match *matches, size_t count)
+static void scan_ancestor(const struct inherited_map *ancestor, int path_fd,
+                          bool descendants_have_maps, struct perf_map_match *matches, size_t count)
 {
     g_autofree struct perf_map_match *found = g_new0(struct perf_map_match, count);
     for (size_t i = 0; i < count; i++)
         found[i].address = matches[i].address;
-    map_file_scan(pin, found, count);
+    map_file_scan(path_fd, found, count);
     for (size_t i = 0; i < count; i++) {
         if (matches[i].line_count || !is_inherited(ancestor, &found[i], descendants_have_maps))
             g_clear_pointer(&found[i].name, g_free);
@@ -86,7 +88,7 @@ static void scan_ancestor(const struct inherited_map *ancestor, int pin, bool de
 void inherited_maps_scan(struct inherited_maps *maps, const struct map_file *own, bool has_own_map,
                          struct perf_map_match *matches, size_t count)
 {
-    /* A map that has gone may have overridden any name of an older one. */
+    /* A map that has disappeared may have overridden any name in an older ancestor's map. */
     bool is_reliable = has_own_map || !maps->had_own_map;
     bool descendants_have_maps = has_own_map;
     maps->had_own_map |= has_own_map;
@@ -94,14 +96,14 @@ void inherited_maps_scan(struct inherited_maps *maps, const struct map_file *own
         struct inherited_map *ancestor = &maps->ancestors[i];
         if (ancestor->has_size_after && !count)
             continue;
-        scoped_fd int pin = find_map(ancestor, own);
+        scoped_fd int path_fd = find_map(ancestor, own);
         if (!ancestor->has_size_after)
-            take_size_after(ancestor);
+            record_size_after(ancestor);
         const struct file_version *version = &ancestor->map.version;
         is_reliable = !ancestor->inode ||
                       (version->inode == ancestor->inode && version->size >= ancestor->size_after);
         if (is_reliable && ancestor->inode)
-            scan_ancestor(ancestor, pin, descendants_have_maps, matches, count);
+            scan_ancestor(ancestor, path_fd, descendants_have_maps, matches, count);
         descendants_have_maps &= ancestor->inode != 0;
     }
 }

@@ -4,10 +4,12 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* No function is as large. It also bounds the addresses that one line can claim. */
+#include "common/search.h"
+
+/* No real function is this large. The limit also bounds the addresses that one line can cover. */
 #define CODE_MAX_BYTES (64u << 20)
-/* A forged map can have each of its lines cover every address. */
-#define SYMBOL_INFOS_A_CALL_MAX 100000
+/* Bounds the work of one call, because every line of a malicious map can cover every address. */
+#define MATCHES_PER_CALL_MAX 100000
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct line {
@@ -30,8 +32,8 @@ static void skip_prefix(struct line *line, const char *prefix)
         line->at += length;
 }
 
-/* With the blanks after it. */
-static bool take_number(struct line *line, uint64_t *number)
+/* Consumes a hexadecimal number and the blanks after it. Returns false if either is missing. */
+static bool parse_hex(struct line *line, uint64_t *number)
 {
     skip_prefix(line, "0x");
     const char *start = line->at;
@@ -40,20 +42,7 @@ static bool take_number(struct line *line, uint64_t *number)
     return line->at > start && line->at - start <= 16 && skip_blanks(line);
 }
 
-static size_t first_at_or_after(const struct perf_map_match *matches, size_t count, uint64_t start)
-{
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (matches[middle].address < start)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
-/* Returns how many it has named. */
+/* Returns how many matches the line covers. */
 static size_t scan_line(struct line line, uint64_t line_end, struct perf_map_match *matches,
                         size_t count)
 {
@@ -63,10 +52,10 @@ static size_t scan_line(struct line line, uint64_t line_end, struct perf_map_mat
         line.end--;
     uint64_t start;
     uint64_t size;
-    if (!take_number(&line, &start) || !take_number(&line, &size) || size > CODE_MAX_BYTES)
+    if (!parse_hex(&line, &start) || !parse_hex(&line, &size) || size > CODE_MAX_BYTES)
         return 0;
 
-    size_t first = first_at_or_after(matches, count, start);
+    size_t first = LOWER_BOUND(at, count, matches[at].address < start);
     size_t i = first;
     for (; i < count && matches[i].address - start < size; i++) {
         g_free(matches[i].name);
@@ -85,7 +74,7 @@ size_t perf_map_scan(const char *text, size_t size, uint64_t position,
     size_t done = 0;
     const char *end;
     size_t named = 0;
-    while (named < SYMBOL_INFOS_A_CALL_MAX && (end = memchr(text + done, '\n', size - done))) {
+    while (named < MATCHES_PER_CALL_MAX && (end = memchr(text + done, '\n', size - done))) {
         struct line line = {text + done, end};
         done = end + 1 - text;
         named += scan_line(line, position + done, matches, count);

@@ -1,6 +1,7 @@
 /*
- * The text in which a runtime names its generated code: lines of "START SIZE NAME", the numbers in
- * hexadecimal. A map grows without end, so none of it is kept: it is scanned for given addresses.
+ * Parses a perf map, the text file in which a runtime lists its JIT code. Each line is
+ * "START SIZE NAME", with the numbers in hexadecimal. A map can grow without limit, so it is not
+ * kept in memory: each scan looks only for the addresses that the caller gives.
  */
 #pragma once
 
@@ -14,14 +15,15 @@ struct perf_map_match {
     uint64_t start;
     uint64_t size;
     char *name;          /* NULL while no line has covered the address; the caller frees it */
-    uint64_t line_count; /* of those that have */
-    uint64_t line_end;   /* where in the map the last of them ends */
+    uint64_t line_count; /* how many lines cover the address */
+    uint64_t line_end;   /* the offset in the map at which the last such line ends */
 };
 
 /*
- * Scans the whole lines in `text`, which is at `position` in the map, skipping malformed ones, and
- * returns the bytes that they took. After much work it leaves the rest for another call. `matches`
- * is sorted by address. A later line overrides an earlier one, as code is moved and freed.
+ * Scans the complete lines in `text`, which is at offset `position` in the map, and skips malformed
+ * lines. Returns the number of bytes consumed. The work of one call is bounded, so the caller must
+ * call again with the rest. `matches` must be sorted by address. A later line overrides an earlier
+ * one, because runtimes move and free code.
  */
 size_t perf_map_scan(const char *text, size_t size, uint64_t position,
                      struct perf_map_match *matches, size_t count);

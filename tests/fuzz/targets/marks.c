@@ -1,6 +1,6 @@
-/* A program's ring, written by the library and scribbled on between readings. What is read is
- * within its limits and not from the future, a ring that only the library wrote loses no mark
- * uncounted, and its user gets back all that was charged. */
+/* Fuzzes the daemon's reading of a mark ring, which is written by libprofd's code and corrupted
+ * between reads. It checks that every entry is within its limits and not in the future, that an
+ * uncorrupted ring loses no mark without counting it, and that the user's account is refunded. */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,7 +10,7 @@
 #include "daemon/marks/mark-buffer.h"
 #include "tests/fuzz/support/target.h"
 
-/* Scribbles stay within the header and so many cells, which keeps an input quick. */
+/* Only the header and this many cells are corrupted, so that each input runs quickly. */
 #define NEAR_CELLS 256
 /* A step of this length fills the ring. That is slow, so it must not come up by chance. */
 #define FLOOD_LENGTH 0x600df10d
@@ -19,9 +19,9 @@
 enum action {
     ACTION_WRITE,
     ACTION_READ,
-    ACTION_TURN_PAGE,
+    ACTION_STORE,
     ACTION_SPILL,
-    /* These are none of the library's. */
+    /* The remaining actions corrupt the ring; the library never does them. */
     ACTION_SET_TAG,
     ACTION_SET_HEADER,
     ACTION_SKIP_CELLS,
@@ -34,14 +34,14 @@ struct step {
     uint8_t tid;
     uint8_t depth;
     uint32_t length;
-    uint64_t value; /* for a record, how long ago it was */
+    uint64_t value; /* for a record, its age in nanoseconds */
 };
 
 struct session {
     struct mark_ring *ring;
     struct ring_reader *reader;
     struct mark_buffer *buffer;
-    bool is_scribbled;
+    bool is_corrupted;
     unsigned floods;
     uint64_t marks_written;
     uint64_t marks_read;
@@ -79,7 +79,7 @@ static void read_ring(struct session *session, struct step step)
         mark_buffer_is_suspended(session->buffer, step.tid, MIN(change_ns - 1, FUZZ_BOOT_NS)));
 }
 
-static void turn_page(struct session *session, struct step step)
+static void store_entries(struct session *session, struct step step)
 {
     const GArray *entries = mark_buffer_entries(session->buffer);
     for (guint i = 0; i < entries->len; i++) {
@@ -100,7 +100,7 @@ static void take_step(struct session *session, struct step step)
 {
     struct mark_ring *ring = session->ring;
     enum action action = step.action % ACTION_COUNT;
-    session->is_scribbled |= action >= ACTION_SET_TAG;
+    session->is_corrupted |= action >= ACTION_SET_TAG;
     switch (action) {
     case ACTION_WRITE:
         write_record(session, step);
@@ -108,8 +108,8 @@ static void take_step(struct session *session, struct step step)
     case ACTION_READ:
         read_ring(session, step);
         break;
-    case ACTION_TURN_PAGE:
-        turn_page(session, step);
+    case ACTION_STORE:
+        store_entries(session, step);
         break;
     case ACTION_SPILL:
         ring_spill(ring, step.tid ? &ring->thread_spills[step.tid] : &ring->process_spill, step.tid,
@@ -138,23 +138,23 @@ static void run(struct input input)
     ring->created_ns = TAKE(&input, int64_t);
     ring->clock_offset_ns = TAKE(&input, int64_t);
 
-    struct share user = {.allowance = {1000000, 100, 10}, .budget = 200};
+    struct mark_account user = {.quota = {1000000, 100, 10}, .history_credit = 200};
     struct session session = {ring, ring_reader_new(fd, NULL), .buffer = mark_buffer_new(&user)};
     g_assert_nonnull(session.reader);
     while (input.size)
         take_step(&session, TAKE(&input, struct step));
-    /* What the allowance left in the ring is read a second later. */
-    user.allowance.cells = INT32_MAX;
-    mark_buffer_renew_allowance(session.buffer);
+    /* The daemon would read the cells that the quota left unread a second later. */
+    user.quota.cells = INT32_MAX;
+    mark_buffer_refill_quota(session.buffer);
     read_ring(&session, (struct step){0});
-    turn_page(&session, (struct step){0});
-    if (!session.is_scribbled) {
+    store_entries(&session, (struct step){0});
+    if (!session.is_corrupted) {
         g_assert_cmpuint(session.marks_read, <=, session.marks_written);
         g_assert_cmpuint(session.marks_read + session.lost, >=, session.marks_written);
     }
 
     mark_buffer_free(session.buffer);
-    g_assert_true(!user.buffers && !user.open_regions && !user.threads && user.budget >= 0);
+    g_assert_true(!user.buffers && !user.open_regions && !user.threads && user.history_credit >= 0);
     ring_reader_free(session.reader);
     munmap(ring, sizeof *ring);
 }
