@@ -17,7 +17,7 @@
         while (search_low < search_high) {                 \
             size_t index = (search_low + search_high) / 2; \
             if (is_before)                                 \
-                search_low = index + 1;                    \
+                search_low = (index) + 1;                  \
             else                                           \
                 search_high = index;                       \
         }                                                  \
