@@ -1,5 +1,6 @@
-/* Prints the CPU time of each kind of libprofd call, in nanoseconds: the median of many bursts,
- * with pauses in which the daemon empties the ring. */
+/* Prints the CPU time of each kind of libprofd call, in nanoseconds. Each figure is the median of
+ * many bursts. Between bursts, the program pauses so that the daemon can empty the shared
+ * buffer. */
 #include <profd.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-/* spinner SECONDS: reads the clock without pause, and prints the median length of the gaps in its
- * readings, in microseconds, and how many there were. Each gap is an interruption. */
+/* spinner SECONDS: reads the clock in a tight loop. Each gap between two readings is an
+ * interruption. Prints the median length of the gaps, in microseconds, and their number. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 /*
- * Writes the history of a busy machine, ending now. A few minutes go through the real store; the
- * hours before them are hard links to those, as earlier boots, so a day takes seconds and no space.
+ * Writes the history of a busy machine, ending now. A few minutes are written through the real
+ * store. The hours before them are hard links to those segments, labelled as earlier boots, so a
+ * day of history takes seconds and no extra space.
  */
 #include <fcntl.h>
 #include <glib/gstdio.h>
@@ -25,7 +26,7 @@ struct machine {
     uint32_t next_pid;
     int64_t start_ns;
     struct batch *batch;
-    /* Of the current segment. */
+    /* These two belong to the current segment. */
     struct dictionary *dictionary;
     uint32_t (*stacks)[STACKS];
 };
@@ -86,7 +87,8 @@ static uint32_t add_location(struct machine *machine, uint32_t program, uint32_t
     return location;
 }
 
-/* A walk down the program's call graph that mostly takes each function's usual call. */
+/* Builds a stack by walking down the program's call graph, mostly taking each function's usual
+ * call. */
 static uint32_t make_stack(struct machine *machine, uint32_t program, uint32_t number)
 {
     uint32_t path = number / LINES_PER_CALLEE;
@@ -120,7 +122,8 @@ static void add_event(struct machine *machine, uint32_t kind, int64_t time_ns, u
     g_array_append_val(machine->batch->events, event);
 }
 
-/* The first time that a segment meets a process, it says how it began. */
+/* Also adds the events of the process's start, the first time that the process appears in a
+ * segment. */
 static uint32_t add_thread(struct machine *machine, uint32_t pid, uint32_t program,
                            int64_t start_ns)
 {
@@ -226,7 +229,7 @@ static bool link_segment(const struct segment *real, const struct segment_label 
            (!real->totals_bytes || link_beside(real, fd, name, "totals"));
 }
 
-/* Returns the size of all of it, or 0 with errno. */
+/* Returns the total size of the history, or 0 with errno set. */
 static uint64_t repeat(const GPtrArray *segments, const char *directory, uint64_t count)
 {
     scoped_fd int fd = open(directory, O_RDONLY | O_DIRECTORY);

@@ -62,7 +62,8 @@ static void add_process(struct generator *generator, uint32_t number)
     g_array_append_val(generator->batch->events, start);
 }
 
-/* A walk of 10 to 30 calls down a call graph, which mostly takes each function's usual call. */
+/* Builds a stack of 10 to 30 calls by walking down a call graph, mostly taking each function's
+ * usual call. */
 static uint32_t add_stack(struct generator *generator)
 {
     uint32_t stack = 0;

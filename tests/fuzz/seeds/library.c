@@ -1,4 +1,5 @@
-/* A little of all that the workers read: inlining, a PLT, a mangled name and a realigned stack. */
+/* A seed with a little of everything that the workers read: inlining, a PLT, a mangled name and a
+ * realigned stack. */
 int elsewhere(void *buffer, int count);
 int realigned(int count) __asm__("_ZN4shop5Order5totalIiEEii");
 

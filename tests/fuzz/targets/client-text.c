@@ -1,5 +1,5 @@
-/* What people type for profctl: durations, times, patterns and view files. The first byte chooses
- * the parser. */
+/* Fuzzes the parsers of profctl's arguments: durations, times, patterns and view files. The first
+ * byte chooses the parser. */
 #include <string.h>
 
 #include "client/filter/view-file.h"
@@ -35,7 +35,7 @@ static void check_time_spec(const char *text)
     }
 }
 
-/* Its spelling, which saved files carry, reads as the same pattern. */
+/* Saved files store a pattern as text. That text must parse to the same pattern. */
 static void check_pattern(const char *text)
 {
     static const struct function functions[] = {
@@ -60,7 +60,7 @@ static void check_pattern(const char *text)
     }
 }
 
-/* --save-view writes what --view reads as the same filters. */
+/* A file that --save-view writes must give the same filters when --view reads it. */
 static void check_view_file(const char *text)
 {
     scoped(filters) filters = filters_new();
@@ -77,7 +77,7 @@ static void check_view_file(const char *text)
 
 static const struct {
     void (*check)(const char *text);
-    const char *seeds; /* between bars */
+    const char *seeds; /* separated by '|' */
 } parsers[] = {
     {check_duration, "250ms|1.5m|1h30m|2 hours|7|3d 4us|1:30:00|P1DT2M|1,5 h and 2 s"},
     {check_time_spec,

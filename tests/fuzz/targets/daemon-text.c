@@ -1,4 +1,4 @@
-/* The text that the daemon reads. The first byte chooses the parser. */
+/* Fuzzes the daemon's text parsers. The first byte chooses the parser. */
 #include <string.h>
 
 #include "daemon/config.h"
@@ -9,10 +9,10 @@
 #include "daemon/runtimes/perf-map/perf-map.h"
 #include "tests/fuzz/support/target.h"
 
-/* Above the kernel's limit, so that no real process has it. */
+/* This PID is above the kernel's limit, so no real process has it. */
 #define MADE_UP_PID 5000000
 
-/* What each file of that process holds. */
+/* The contents of every /proc file of MADE_UP_PID. */
 static struct input proc_file;
 
 gboolean __real_g_file_get_contents(const char *path, char **text, gsize *size, GError **error);
@@ -33,7 +33,8 @@ static char *path_of(int fd)
     return g_strdup_printf("/proc/self/fd/%d", fd);
 }
 
-/* A name covers its address, and a map reads the same in two parts as in one. */
+/* Each match must cover its address, and scanning a map in two parts must give the same result as
+ * in one. */
 static void check_perf_map(struct input input)
 {
     const char *text = (const char *)input.bytes;
@@ -59,7 +60,8 @@ static void check_perf_map(struct input input)
     }
 }
 
-/* The input is both kallsyms and the list of modules. A symbol holds its address. */
+/* The input serves as both kallsyms and the list of modules. A symbol must contain the address that
+ * was looked up. */
 static void check_kernel_symbols(struct input input)
 {
     scoped_fd int fd = memory_file(input.bytes, input.size);
@@ -88,7 +90,7 @@ static void check_proc(struct input input)
     g_assert_cmpuint(strlen(process.task.process_name), <, CAPTURE_NAME_BYTES);
 }
 
-/* An overlay's layers are absolute paths. */
+/* An overlay's layers must be absolute paths. */
 static void check_mount(struct input input)
 {
     g_autofree char *line = input_text(input);
@@ -98,7 +100,7 @@ static void check_mount(struct input input)
     g_free(mount ? mount_info_inner_path(mount, "/usr/bin/app") : NULL);
 }
 
-/* Settings are in range, and an error is one line that names the file. */
+/* Accepted settings must be in range, and an error must be one line that names the file. */
 static void check_config(struct input input)
 {
     scoped_fd int fd = memory_file(input.bytes, input.size);
@@ -115,7 +117,8 @@ static void check_config(struct input input)
     g_assert_true(!config->max_bytes || config->max_bytes >= 64 << 10);
 }
 
-/* What is read from a segment's name is written as a name that reads the same. */
+/* Parsing a segment's name, formatting the result and parsing it again must give the same
+ * values. */
 static void check_segment_name(struct input input)
 {
     g_autofree char *name = input_text(input);

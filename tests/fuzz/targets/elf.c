@@ -1,5 +1,6 @@
-/* A file as the workers read it: frame tables, CFI, instructions, symbols, PLTs, DWARF and Go's
- * tables. Every offset gets a rule that the daemon accepts, and a name within the limits. */
+/* Fuzzes the workers' parsing of an ELF file: frame tables, CFI, instructions, symbols, PLTs, DWARF
+ * and Go's tables. Every offset must get a rule that the daemon accepts, and a name within the
+ * limits. */
 #include <string.h>
 
 #include "daemon/modules/rule-table.h"
@@ -19,21 +20,23 @@ static struct {
 Elf *__real_elf_begin(int fd, Elf_Cmd command, Elf *parent);
 Elf *__wrap_elf_begin(int fd, Elf_Cmd command, Elf *parent);
 
-/* ASan guards the end of a block, and not that of a mapping. */
+/* Reads the file from the heap, because ASan guards the end of a heap block but not the end of a
+ * mapping. */
 Elf *__wrap_elf_begin(int fd, Elf_Cmd command, Elf *parent)
 {
     return fd == image.fd ? elf_memory(image.bytes, image.size)
                           : __real_elf_begin(fd, command, parent);
 }
 
-/* The file is its own debug file, whatever it asks for. */
+/* Returns the input file itself for every debug file that it refers to. */
 static int find_itself(void *, enum debug_file_kind, const char *name, unsigned index)
 {
     g_assert_cmpuint(strlen(name), <=, 2 * image.size);
     return index ? -1 : memory_file(image.bytes, image.size);
 }
 
-/* Most are spread over the code, from a start that the file's padding chooses. */
+/* Spreads most offsets over .text. A padding byte of the ELF header shifts them, so the fuzzer can
+ * vary them. */
 static void choose_offsets(const struct elf_file *file, uint64_t *offsets)
 {
     GElf_Shdr text = {.sh_size = image.size};
@@ -45,7 +48,7 @@ static void choose_offsets(const struct elf_file *file, uint64_t *offsets)
         offsets[i] = text.sh_offset + text.sh_size * i / OFFSET_COUNT + shift;
     for (size_t i = 1; i <= 2; i++)
         offsets[i] = plt.sh_offset + plt.sh_size * i / 3 + shift;
-    /* No file is large enough for more. */
+    /* No real file has an offset above INT64_MAX. */
     for (size_t i = 0; i < OFFSET_COUNT; i++)
         offsets[i] &= INT64_MAX;
 }

@@ -1,6 +1,6 @@
-/* A stream's Records as profctl takes them: into a profile, through filters, and out as one of its
- * answers. Times add up, text cannot drive a terminal, JSON is JSON, and a saved file reads back.
- */
+/* Fuzzes profctl's path from a stream's Records, through a profile and its filters, to one of the
+ * outputs. Times must add up, text must not contain terminal control sequences, JSON must parse,
+ * and a saved file must read back. */
 #include <json.h>
 #include <string.h>
 
@@ -26,7 +26,7 @@
 struct question {
     uint8_t answer;
     uint8_t filters;
-    uint8_t variant; /* of the answer */
+    uint8_t variant; /* chooses the output's options */
     uint8_t columns;
 };
 
@@ -46,7 +46,7 @@ static struct time_axis axis_of(const struct view *view, struct range range, uns
     return (struct time_axis){range, variant & 1, view->profile->since_ns};
 }
 
-/* Each of these answers in text when it has a terminal, and else in JSON. */
+/* Each show function prints text if `terminal` is set, and JSON otherwise. */
 static void show_tree(FILE *file, const struct terminal *terminal, const struct view *view,
                       unsigned variant)
 {

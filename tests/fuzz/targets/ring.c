@@ -1,5 +1,6 @@
-/* The records of a perf ring. A kernel event points only into records that are still held, and
- * each sample record is a sample, a part of one, or a counted loss. */
+/* Fuzzes the decoder of perf ring buffer records. A decoded event must point only into records that
+ * are still held, and each sample record must become a sample, a part of a sample, or a counted
+ * loss. */
 #include <string.h>
 
 #include "tests/fuzz/support/target.h"
@@ -7,7 +8,7 @@
 
 static const enum ring_format formats[] = {RING_SIDEBAND, RING_BPF_SAMPLES, RING_PERF_SAMPLES};
 
-/* So that ASan checks all of it. */
+/* Reads every byte, so that ASan checks the whole range. */
 static void touch(const void *bytes, size_t size)
 {
     g_free(g_memdup2(bytes, size));
@@ -53,7 +54,8 @@ static void on_event(void *count, const struct kernel_event *event)
     g_free(g_strdup(name));
 }
 
-/* In a block of its own, whose size is one that the ring's reader lets through. */
+/* Returns the next record in its own heap block, with a size that the ring buffer's reader would
+ * accept. */
 static struct perf_event_header *take_record(struct input *input)
 {
     struct perf_event_header header = TAKE(input, struct perf_event_header);
@@ -85,7 +87,7 @@ static void run(struct input input)
     }
 }
 
-/* Takes `record`. */
+/* Takes ownership of `record`. */
 static void append(GByteArray *seed, GByteArray *record)
 {
     g_byte_array_append(seed, record->data, record->len);
@@ -126,7 +128,8 @@ static void seed(GPtrArray *seeds)
     PUT(sample, uint64_t, FUZZ_BOOT_NS, 1, -4096, PERF_SAMPLE_REGS_ABI_64);
     for (uint64_t i = 0; i < REGISTER_COUNT; i++)
         PUT(sample, uint64_t, i);
-    PUT(sample, uint64_t, 16, 0, 0, 8); /* room, stack bytes, and how many were copied */
+    PUT(sample, uint64_t, 16, 0, 0,
+        8); /* the size, the stack bytes, and how many bytes were copied */
     append(seed_add(seeds, &(uint64_t){2}, sizeof(uint64_t)), record_end(sample));
 }
 

@@ -1,5 +1,5 @@
-/* A segment in the state directory, as a crash or a bad disk leaves it. It is recovered and read;
- * what comes out lies in the range, and the next start finds the same history. */
+/* Fuzzes recovery and reading of a history segment that a crash or a bad disk has damaged. The
+ * samples read must lie in the requested range, and a second start must find the same history. */
 #include <string.h>
 
 #include "daemon/history/directory.h"
@@ -7,7 +7,7 @@
 #include "daemon/query/cursor.h"
 #include "tests/fuzz/support/streams.h"
 
-/* Times are changes to those of the story. */
+/* The times are XORed with the story's times, so zeros give a valid segment. */
 struct situation {
     int64_t epoch_ns;
     int64_t since_ns;
@@ -72,7 +72,7 @@ static void write_segment(const struct situation *situation, struct input record
     }
 }
 
-/* Returns how many samples it finds. */
+/* Opens the store and queries it. Returns the number of samples found. */
 static size_t start_and_ask(int64_t since_ns, enum detail detail)
 {
     struct store_options options = {.directory = scratch_folder(),

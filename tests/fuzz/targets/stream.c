@@ -1,5 +1,6 @@
-/* Files, Records and chunks. Damage can only shorten what a file yields, a file reads the same
- * however it grows, and whatever was read can be written and read again unchanged. */
+/* Fuzzes stream files, Records and chunks. Damage may only shorten what a file yields, a file must
+ * read the same however it grows, and whatever was read must survive being written and read
+ * again. */
 #include <string.h>
 
 #include "common/stream/stream-file.h"
@@ -11,7 +12,7 @@ struct damage {
     uint8_t first_part; /* in 256ths: how much of the file is there at first */
 };
 
-/* Appends the Records that can be had now. */
+/* Appends the Records that are available now. */
 static void read_records(struct file_reader *reader, GByteArray *records)
 {
     g_autoptr(GError) error = NULL;

@@ -1,5 +1,6 @@
-/* Replies from a worker that a file has taken over. Each site is either answered or still queued,
- * an answer is within its limits, and only lines replace it. */
+/* Fuzzes the daemon's handling of replies from a compromised worker. Each location must be either
+ * answered or still queued, an answer must be within its limits, and only a result with lines may
+ * replace an earlier answer. */
 #include <string.h>
 
 #include "common/stream/framing.h"
@@ -42,7 +43,7 @@ static bool is_queued(const struct location *location, enum need need)
     return g_ptr_array_find(location->module->pending[need].locations, location, NULL);
 }
 
-/* `before` has each site as it was after the previous reply. */
+/* `before` has each location as it was after the previous reply. */
 static void check_locations(struct module *module, struct location *before)
 {
     for (size_t i = 0; i < LOCATION_COUNT; i++) {
@@ -61,7 +62,7 @@ static void check_locations(struct module *module, struct location *before)
     g_assert_true(!build_id || !build_id[strspn(build_id, "0123456789abcdef")]);
 }
 
-/* A copy takes no more memory than it is charged, and nothing from outside the file. */
+/* A planned copy must use no more memory than it is charged for, and no bytes outside the file. */
 static void check_plan(const Profd__WorkerReply *reply)
 {
     struct copy_plan plan;
@@ -84,7 +85,7 @@ static void check_plan(const Profd__WorkerReply *reply)
 
 static void run(struct input input)
 {
-    uint8_t needs = TAKE(&input, uint8_t); /* a base-3 digit for each reply */
+    uint8_t needs = TAKE(&input, uint8_t); /* a base-3 digit gives each reply's enum need */
     struct module_set *set =
         module_set_new((struct module_listener){.wanted = on_wanted, .progress = on_progress});
     struct module *module = module_set_add(set, MODULE_FILE, "/app", 0);
@@ -98,7 +99,8 @@ static void run(struct input input)
         enum need need = needs % NEED_COUNT;
         size_t queued = module->pending[need].locations->len;
         check_plan(reply);
-        /* A reply that is accepted and settles nothing would be asked for again without end. */
+        /* An accepted reply must shorten the queue, or the daemon would repeat the request
+         * forever. */
         if (queued && worker_reply_apply(reply, module, need, MIN(queued, ASKED_MAX)))
             g_assert_cmpuint(module->pending[need].locations->len, <, queued);
         check_locations(module, before);

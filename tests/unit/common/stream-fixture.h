@@ -1,11 +1,11 @@
-/* Made-up profiles for the stream's tests, and a text form in which to compare them. */
+/* Builds profiles for the stream's tests, and turns them into text so that they can be compared. */
 #pragma once
 
 #include "common/stream/chunk-reader.h"
 #include "common/stream/chunk-writer.h"
 #include "common/stream/framing.h"
 
-/* Both ends of a stream. */
+/* The writing end and the reading end of a stream. */
 struct fixture {
     struct dictionary *sent_dictionary;
     struct batch *sent;
@@ -20,7 +20,7 @@ struct fixture *fixture_new(void);
 void fixture_free(struct fixture *fixture);
 DEFINE_SCOPED(fixture, fixture_free)
 
-/* These add to `sent` and its dictionary. A stack is written "main;work;leaf". */
+/* These functions add to `sent` and its dictionary. A stack is written "main;work;leaf". */
 uint32_t fixture_add_thread(struct fixture *fixture, const char *name, uint32_t parent_process);
 uint32_t fixture_add_stack(struct fixture *fixture, const char *module, const char *functions);
 void fixture_add_sample(struct fixture *fixture, uint32_t thread, uint32_t stack);
@@ -30,10 +30,11 @@ void fixture_add_random(struct fixture *fixture, GRand *random, int count);
 void fixture_write(struct fixture *fixture);
 /* Replaces `received` with what `bytes` hold. */
 bool fixture_read(struct fixture *fixture, GError **error);
-/* Does both, asserts that every field of everything arrived, and empties `sent`. */
+/* Writes and reads, asserts that every field of every entry arrived, and empties `sent`. */
 void fixture_round_trip(struct fixture *fixture);
 
-/* Everything that the batch holds or refers to, without ids. Aborts on an id that is not valid. */
+/* Returns text for everything that the batch holds or refers to, without ids. Aborts on an invalid
+ * id. */
 char *describe_batch(const struct dictionary *dictionary, const struct batch *batch);
 /* Asserts that a received sample reads "process/thread;root;...;leaf". */
 void fixture_assert_sample(const struct fixture *fixture, guint index, const char *expected);

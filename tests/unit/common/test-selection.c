@@ -1,7 +1,7 @@
-/* Which threads a selection takes, also after the trip through a request. */
+/* Tests which threads a selection matches, also after it is encoded in a request and decoded. */
 #include "common/selection.h"
 
-/* Thread 11, "worker-1", of process 10, "nginx". */
+/* Returns whether the selection matches thread 11, "worker-1", of process 10, "nginx". */
 static bool takes_worker(const struct selection *original)
 {
     scoped(dictionary) dictionary = dictionary_new();

@@ -1,4 +1,5 @@
-/* Files that are whole, cut, flipped, forged or still growing, and the framing inside them. */
+/* Tests stream files and their framing: intact, truncated, with flipped bits, forged and still
+ * growing. */
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <zstd.h>
@@ -67,7 +68,8 @@ static size_t read_available(struct file_reader *reader, GByteArray *records, GE
     return count;
 }
 
-/* How many Records the first `size` bytes yield. Asserts that they are the ones that were saved. */
+/* Returns how many Records the first `size` bytes yield, and asserts that they match the saved
+ * ones. */
 static size_t read_start(const struct saved *saved, size_t size, GError **error)
 {
     scoped_fd int fd = open_bytes(saved->file->data, size);
@@ -108,7 +110,7 @@ static void test_flip_anywhere(void)
         g_autoptr(GError) error = NULL;
         saved.file->data[at] ^= 1 << at % 8;
         size_t count = read_start(&saved, saved.file->len, &error);
-        /* A few bits of a zstd frame mean nothing. */
+        /* zstd ignores a few bits of a frame, so not every flip is an error. */
         g_assert_cmpuint(count, ==, error ? count_whole_frames(&saved, at) : RECORD_COUNT);
         saved.file->data[at] ^= 1 << at % 8;
     }
@@ -230,7 +232,7 @@ static void test_framing_byte_by_byte(void)
     g_assert_cmpmem(records->data, records->len, saved.records->data, saved.records->len);
 }
 
-/* Random values in every table, as version 1 stored them. Never write this file again. */
+/* The file has random values in every table, as version 1 stored them. Never regenerate it. */
 static void test_stored_version_1(void)
 {
     scoped_fd int fd =

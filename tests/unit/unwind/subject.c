@@ -1,10 +1,11 @@
-/* A library to step through, built with and without each kind of unwind information. */
+/* The library that test-stepping.c single-steps. It is built with and without each kind of unwind
+ * information. */
 #include <stdlib.h>
 #include <string.h>
 
 int subject_run(int count);
 
-/* Hand-written, with an FDE that leaves out its pushes. */
+/* An assembly function whose FDE does not describe its pushes. */
 int subject_hollow(void);
 __asm__(".text\n"
         "subject_hollow:\n"

@@ -1,4 +1,5 @@
-/* Whatever a file holds, the reader's reply is well formed and covers every offset asked for. */
+/* Checks that, for any damaged file, the rule reader's reply is well formed and covers every
+ * requested offset. */
 #include <sys/mman.h>
 
 #include "daemon/modules/rule-table.h"

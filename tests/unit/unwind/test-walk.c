@@ -1,4 +1,5 @@
-/* The rules that are derived from instructions alone, held against the C library's own CFI. */
+/* Compares the unwind rules that are derived from instructions alone with the C library's own
+ * CFI. */
 #include <dlfcn.h>
 #include <fcntl.h>
 

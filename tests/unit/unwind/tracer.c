@@ -9,7 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A tick is a SIGSTOP: no thread can block it, and it never gets past the tracer. */
+/* Each tick sends SIGSTOP, because no thread can block that signal. The tracer never passes it
+ * on. */
 static int open_clock(pid_t tid, uint64_t period_ns)
 {
     struct perf_event_attr clock = {
@@ -33,7 +34,7 @@ static void close_clock(void *fd)
     close(GPOINTER_TO_INT(fd));
 }
 
-/* Leaves it stopped after its exec. */
+/* Starts the command, and leaves it stopped after its exec. */
 static pid_t start(char **command)
 {
     pid_t pid = fork();
