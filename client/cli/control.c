@@ -12,8 +12,8 @@
 static bool ask(const struct options *options, Profd__Request *request, Profd__Done *done,
                 GError **error)
 {
-    scoped(connection) connection = connection_open(options->socket, error);
-    if (!connection || !connection_send(connection, request, error))
+    scoped(connection) connection = connection_ask(options->socket, request, error);
+    if (!connection)
         return false;
     for (const Profd__Record *record; (record = connection_await(connection, -1, error));) {
         if (record->kind_case == PROFD__RECORD__KIND_DONE) {

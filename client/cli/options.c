@@ -234,7 +234,7 @@ struct options *options_parse(const struct usage *usage, int argc, char **argv, 
     if (options->save_view && !save_view(usage, options, error))
         return NULL;
     if (!options->socket)
-        options->socket = g_strdup(connection_choose_socket(NULL));
+        options->socket = g_strdup(connection_default_socket());
     return g_steal_pointer(&options);
 }
 

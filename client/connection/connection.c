@@ -15,10 +15,8 @@ struct connection {
     struct framing *framing;
 };
 
-const char *connection_choose_socket(const char *chosen)
+const char *connection_default_socket(void)
 {
-    if (chosen)
-        return chosen;
     const char *variable = g_getenv(SOCKET_VARIABLE);
     return variable && *variable ? variable : DEFAULT_SOCKET;
 }
@@ -120,6 +118,14 @@ bool connection_send(struct connection *connection, Profd__Request *request, GEr
         sent += size;
     }
     return true;
+}
+
+struct connection *connection_ask(const char *socket_path, Profd__Request *request, GError **error)
+{
+    scoped(connection) connection = connection_open(socket_path, error);
+    if (!connection || !connection_send(connection, request, error))
+        return NULL;
+    return g_steal_pointer(&connection);
 }
 
 int connection_fd(const struct connection *connection)

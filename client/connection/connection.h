@@ -11,8 +11,8 @@
 #include "proto/request.pb-c.h"
 #include "proto/stream.pb-c.h"
 
-/* `chosen` unless it is NULL, else PROFD_SOCKET, else the system's socket. */
-const char *connection_choose_socket(const char *chosen);
+/* Returns PROFD_SOCKET if that is set, and otherwise the system's socket. */
+const char *connection_default_socket(void);
 
 /* A leading "@" means the abstract namespace. Returns the address's size, or 0 on failure. */
 socklen_t connection_address(const char *socket_path, struct sockaddr_un *address, GError **error);
@@ -26,6 +26,9 @@ bool connection_found_nobody(const GError *error);
 
 /* Fills in the version. A daemon that has hung up is no failure here: its reply says why. */
 bool connection_send(struct connection *connection, Profd__Request *request, GError **error);
+
+/* Opens a connection, and sends `request` on it. */
+struct connection *connection_ask(const char *socket_path, Profd__Request *request, GError **error);
 
 /* For poll(), once connection_next() has nothing more. */
 int connection_fd(const struct connection *connection);

@@ -91,9 +91,7 @@ static void start(struct feed *feed, GError **error)
     Profd__Request request = PROFD__REQUEST__INIT;
     request.kind_case = PROFD__REQUEST__KIND_FOLLOW;
     request.follow = &follow;
-    feed->live = connection_open(feed->socket_path, error);
-    if (feed->live)
-        connection_send(feed->live, &request, error);
+    feed->live = connection_ask(feed->socket_path, &request, error);
 }
 
 static void await_live_header(struct feed *feed, GError **error)

@@ -7,10 +7,6 @@ struct connection *history_ask(const char *socket_path, int64_t since_ns, int64_
                                const struct selection *selection, enum detail detail,
                                GError **error)
 {
-    scoped(connection) connection = connection_open(connection_choose_socket(socket_path), error);
-    if (!connection)
-        return NULL;
-
     g_autofree Profd__Selection *selected = selection ? selection_to_message(selection) : NULL;
     Profd__HistoryRequest history = PROFD__HISTORY_REQUEST__INIT;
     history.since_ns = since_ns;
@@ -21,7 +17,7 @@ struct connection *history_ask(const char *socket_path, int64_t since_ns, int64_
     Profd__Request request = PROFD__REQUEST__INIT;
     request.kind_case = PROFD__REQUEST__KIND_HISTORY;
     request.history = &history;
-    return connection_send(connection, &request, error) ? g_steal_pointer(&connection) : NULL;
+    return connection_ask(socket_path, &request, error);
 }
 
 struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t until_ns,

@@ -1,5 +1,6 @@
 #include "client/push/history-reader.h"
 
+#include "client/connection/history.h"
 #include "client/connection/reply.h"
 #include "common/clock.h"
 
@@ -7,28 +8,13 @@
  * One that begins sooner therefore lacks nothing. */
 #define SETTLED_WITHIN_NS (4500 * NS_PER_MS)
 
-static struct connection *ask(const char *socket_path, Profd__Request *request, GError **error)
-{
-    scoped(connection) connection = connection_open(socket_path, error);
-    if (!connection || !connection_send(connection, request, error))
-        return NULL;
-    return g_steal_pointer(&connection);
-}
-
 struct profile *history_reader_fetch(const struct push_settings *settings, struct range range,
                                      int interrupt_fd, bool *settled, GError **error)
 {
-    g_autofree Profd__Selection *selection = selection_to_message(settings->filters->selection);
-    Profd__HistoryRequest history = PROFD__HISTORY_REQUEST__INIT;
-    history.since_ns = range.since_ns;
-    history.until_ns = range.until_ns;
-    history.selection = selection;
-    Profd__Request request = PROFD__REQUEST__INIT;
-    request.kind_case = PROFD__REQUEST__KIND_HISTORY;
-    request.history = &history;
-
     int64_t asked_ns = clock_boot_ns();
-    scoped(connection) connection = ask(settings->socket, &request, error);
+    scoped(connection) connection =
+        history_ask(settings->socket, range.since_ns, range.until_ns, settings->filters->selection,
+                    DETAIL_SAMPLES, error);
     scoped(profile) profile = profile_new();
     if (!connection || !reply_begin(connection, interrupt_fd, profile, error))
         return NULL;
@@ -45,7 +31,7 @@ bool history_reader_find_start(const struct push_settings *settings, int interru
     Profd__Request request = PROFD__REQUEST__INIT;
     request.kind_case = PROFD__REQUEST__KIND_STATUS;
     request.status = &status;
-    scoped(connection) connection = ask(settings->socket, &request, error);
+    scoped(connection) connection = connection_ask(settings->socket, &request, error);
     const Profd__Record *record =
         connection ? connection_await(connection, interrupt_fd, error) : NULL;
     if (!record)

@@ -6,6 +6,7 @@
 #include <gelf.h>
 
 #include "common/error.h"
+#include "common/search.h"
 
 #define SCOPE_MAX_DEPTH 256
 
@@ -168,18 +169,11 @@ const uint8_t *binary_code(const struct binary *binary, uint64_t address, size_t
 const char *binary_symbol(const struct binary *binary, uint64_t address, struct code_range *range)
 {
     const struct symbol *symbols = (struct symbol *)binary->symbols->data;
-    guint low = 0;
-    for (guint high = binary->symbols->len; low < high;) {
-        guint middle = low + (high - low) / 2;
-        if (symbols[middle].range.address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low || address - symbols[low - 1].range.address >= symbols[low - 1].range.size)
+    size_t after = LOWER_BOUND(i, binary->symbols->len, symbols[i].range.address <= address);
+    if (!after || address - symbols[after - 1].range.address >= symbols[after - 1].range.size)
         return NULL;
-    *range = symbols[low - 1].range;
-    return symbols[low - 1].name;
+    *range = symbols[after - 1].range;
+    return symbols[after - 1].name;
 }
 
 const char *binary_import(const struct binary *binary, uint64_t slot)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "client/output/export/export.h"
+#include "client/output/export/numbering.h"
 #include "client/present/escape.h"
 #include "common/clock.h"
 
@@ -59,18 +60,9 @@ static struct element *name_functions(const struct view *view)
     return elements;
 }
 
-static bool twin_equals(const void *entry, const void *key, size_t key_bytes)
-{
-    return memcmp(entry, key, key_bytes) == 0;
-}
-
 static uint32_t first_twin(struct intern_table *twins, struct twin twin)
 {
-    const size_t key_bytes = offsetof(struct twin, path);
-    uint32_t hash = intern_table_hash(twins, &twin, key_bytes);
-    uint32_t id = intern_table_find(twins, &twin, key_bytes, hash, twin_equals);
-    if (!id)
-        id = intern_table_insert(twins, &twin, hash);
+    uint32_t id = numbering_add_row(twins, &twin, offsetof(struct twin, path));
     return ((const struct twin *)intern_table_entry(twins, id))->path;
 }
 

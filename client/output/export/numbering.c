@@ -1,14 +1,9 @@
 #include "client/output/export/numbering.h"
 
-static bool row_equals(const void *entry, const void *key, size_t key_bytes)
-{
-    return memcmp(entry, key, key_bytes) == 0;
-}
-
 uint32_t numbering_add_row(struct intern_table *table, const void *row, size_t key_bytes)
 {
     uint32_t hash = intern_table_hash(table, row, key_bytes);
-    uint32_t id = intern_table_find(table, row, key_bytes, hash, row_equals);
+    uint32_t id = intern_table_find(table, row, key_bytes, hash, intern_table_starts_with);
     return id ? id : intern_table_insert(table, row, hash);
 }
 
