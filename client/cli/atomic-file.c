@@ -34,19 +34,19 @@ bool atomic_file_check(const char *path, GError **error)
     return file;
 }
 
-static void hold_signals(void)
+static void block_signals(void)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ};
-    sigset_t held;
-    sigemptyset(&held);
+    sigset_t blocked;
+    sigemptyset(&blocked);
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-        sigaddset(&held, signals[i]);
-    sigprocmask(SIG_BLOCK, &held, NULL);
+        sigaddset(&blocked, signals[i]);
+    sigprocmask(SIG_BLOCK, &blocked, NULL);
 }
 
 static FILE *open_temporary(struct atomic_file *file, mode_t mode)
 {
-    hold_signals();
+    block_signals();
     g_autofree char *folder = g_path_get_dirname(file->target);
     g_autofree char *temporary = g_build_filename(folder, ".profctl-XXXXXX", NULL);
     int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, (int)mode);

@@ -37,8 +37,9 @@ static char *describe_process(uint32_t pid, GError **error)
     return g_strdup_printf("%s (pid %u)", g_strchomp(name), pid);
 }
 
-static struct recording_session *gather(struct connection *connection, Profd__FollowRequest *follow,
-                                        int64_t duration_ns, GError **error)
+static struct recording_session *record_samples(struct connection *connection,
+                                                Profd__FollowRequest *follow, int64_t duration_ns,
+                                                GError **error)
 {
     scoped(interrupts) interrupts = interrupts_catch(error);
     if (!interrupts)
@@ -65,7 +66,7 @@ static int attach(const struct options *options, Profd__FollowRequest *follow, i
     scoped(connection) connection = connection_open(options->socket, &error);
     if (!connection)
         return command_fail(error);
-    scoped(recording_session) session = gather(connection, follow, duration_ns, &error);
+    scoped(recording_session) session = record_samples(connection, follow, duration_ns, &error);
     if (!session)
         return command_fail(error);
     return recording_session_present(session, output, origin);

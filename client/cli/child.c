@@ -38,10 +38,10 @@ static int exec_command(char **argv)
     return ENOENT;
 }
 
-static G_NORETURN void run_when_released(const struct child_setup *setup, int gate_fd)
+static G_NORETURN void run_when_released(const struct child_setup *setup, int start_fd)
 {
     char go;
-    if (TEMP_FAILURE_RETRY(read(gate_fd, &go, 1)) != 1)
+    if (TEMP_FAILURE_RETRY(read(start_fd, &go, 1)) != 1)
         _exit(EXIT_FAILURE);
 
     g_setenv(SOCKET_VARIABLE, setup->socket_path, TRUE);
@@ -51,7 +51,7 @@ static G_NORETURN void run_when_released(const struct child_setup *setup, int ga
 
     struct start_failure failure = {.in_exec = !setup->user || become_user(setup->user)};
     failure.cause = failure.in_exec ? exec_command(setup->argv) : errno;
-    send(gate_fd, &failure, sizeof failure, MSG_NOSIGNAL);
+    send(start_fd, &failure, sizeof failure, MSG_NOSIGNAL);
     if (!failure.in_exec)
         _exit(EXIT_FAILURE);
     _exit(failure.cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
@@ -59,11 +59,11 @@ static G_NORETURN void run_when_released(const struct child_setup *setup, int ga
 
 struct child *child_hold(const struct child_setup *setup, GError **error)
 {
-    int gate[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, gate) < 0)
+    int sockets[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) < 0)
         return error_from_errno(error, "cannot start %s", setup->argv[0]);
-    scoped_fd int our_fd = gate[0];
-    scoped_fd int their_fd = gate[1];
+    scoped_fd int our_fd = sockets[0];
+    scoped_fd int their_fd = sockets[1];
 
     pid_t pid = fork();
     if (pid == 0) {
@@ -78,7 +78,7 @@ struct child *child_hold(const struct child_setup *setup, GError **error)
     *child = (struct child){
         .pid = pid,
         .exit_fd = exit_fd,
-        .gate_fd = g_steal_fd(&our_fd),
+        .start_fd = g_steal_fd(&our_fd),
         .program = g_strdup(setup->argv[0]),
     };
     return child;
@@ -88,8 +88,8 @@ void child_free(struct child *child)
 {
     if (!child)
         return;
-    if (child->gate_fd >= 0) {
-        close(child->gate_fd);
+    if (child->start_fd >= 0) {
+        close(child->start_fd);
         child_wait(child);
     }
     close(child->exit_fd);
@@ -99,10 +99,10 @@ void child_free(struct child *child)
 
 bool child_release(struct child *child, GError **error)
 {
-    scoped_fd int gate_fd = g_steal_fd(&child->gate_fd);
+    scoped_fd int start_fd = g_steal_fd(&child->start_fd);
     struct start_failure failure;
-    send(gate_fd, "", 1, MSG_NOSIGNAL);
-    if (TEMP_FAILURE_RETRY(read(gate_fd, &failure, sizeof failure)) != sizeof failure)
+    send(start_fd, "", 1, MSG_NOSIGNAL);
+    if (TEMP_FAILURE_RETRY(read(start_fd, &failure, sizeof failure)) != sizeof failure)
         return true;
 
     const char *cause = g_strerror(failure.cause);

@@ -24,8 +24,8 @@ struct child_setup {
 
 struct child {
     pid_t pid;
-    int exit_fd; /* readable once it has exited */
-    int gate_fd; /* private */
+    int exit_fd;  /* readable once it has exited */
+    int start_fd; /* private */
     char *program;
 };
 

@@ -6,7 +6,7 @@
 #include "client/present/escape.h"
 #include "common/error.h"
 
-static void say(const char *prefix, const char *text)
+static void print_line(const char *prefix, const char *text)
 {
     g_autofree char *safe = escape_for_terminal(text);
     fflush(stdout);
@@ -15,7 +15,7 @@ static void say(const char *prefix, const char *text)
 
 int command_fail(const GError *error)
 {
-    say("profctl: ", error->message);
+    print_line("profctl: ", error->message);
     bool is_usage =
         error->domain == G_OPTION_ERROR || g_error_matches(error, PROFD_ERROR, ERROR_USAGE);
     return is_usage ? EXIT_USAGE : EXIT_FAILURE;
@@ -27,7 +27,7 @@ void command_warn(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    say("profctl: warning: ", text);
+    print_line("profctl: warning: ", text);
 }
 
 void command_note(const char *format, ...)
@@ -36,5 +36,5 @@ void command_note(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    say("", text);
+    print_line("", text);
 }

@@ -91,7 +91,7 @@ static void fetch(struct input *input, const struct options *options, enum input
                   struct range range)
 {
     const struct selection *selection =
-        need == INPUT_RELATIVES ? NULL : options->filters->selection;
+        need == INPUT_ALL_PROCESSES ? NULL : options->filters->selection;
     input->is_totals = need == INPUT_OVERVIEW || need == INPUT_TOTALS;
     input->profile =
         history_fetch(options->socket, range.since_ns, range.until_ns, selection,
@@ -157,7 +157,7 @@ struct input *input_open_for(const struct options *options, enum input_need need
     }
     input->view = view_new(input->profile, options->filters, range, error);
     if (input->view)
-        show_unmatched(input->view, input->origin);
+        show_warnings(input->view, input->origin);
     return input->view ? g_steal_pointer(&input) : NULL;
 }
 

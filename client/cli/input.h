@@ -18,8 +18,8 @@ struct input *input_open(const struct options *options, GError **error);
 /* What is asked of history. A file is always read whole. */
 enum input_need {
     INPUT_SAMPLES,
-    INPUT_RELATIVES, /* also the lives of processes that are not selected */
-    INPUT_OVERVIEW,  /* totals if the range is long, else samples */
+    INPUT_ALL_PROCESSES, /* also the lives of processes that are not selected */
+    INPUT_OVERVIEW,      /* totals if the range is long, else samples */
     INPUT_TOTALS,
 };
 struct input *input_open_for(const struct options *options, enum input_need need, GError **error);

@@ -151,7 +151,7 @@ static int present_filtered(struct output *output, const struct profile *profile
         return command_fail(error);
     scoped(view) view = view_new(profile, filters, range, &error);
     if (view)
-        show_unmatched(view, origin);
+        show_warnings(view, origin);
     return view ? output_present_view(output, view, origin) : command_fail(error);
 }
 

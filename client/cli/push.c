@@ -15,7 +15,7 @@ static bool parse_length(const char *flag, const char *text, int64_t *length_ns,
            error_set(error, ERROR_USAGE, "%s takes 1s to 10m", flag);
 }
 
-static bool check_end(const struct time_spec *spec, GError **error)
+static bool check_time_spec(const struct time_spec *spec, GError **error)
 {
     return !spec || (!spec->name && spec->kind != TIME_SPEC_AFTER_START) ||
            error_set(error, ERROR_USAGE, "push cannot start or stop at '%s': give a time",
@@ -30,7 +30,7 @@ static bool choose_times(struct push_options *options, GError **error)
     struct range range;
     if (!parse_length("--interval", options->interval ?: "15s", &settings->interval_ns, error) ||
         !parse_length("--timeout", options->timeout ?: "30s", &settings->timeout_ns, error) ||
-        !check_end(filters->since, error) || !check_end(filters->until, error) ||
+        !check_time_spec(filters->since, error) || !check_time_spec(filters->until, error) ||
         !time_range_resolve(filters, (struct range){0, now_ns}, NULL, &range, error))
         return false;
     settings->until_ns =
@@ -44,8 +44,8 @@ static bool choose_times(struct push_options *options, GError **error)
            error_set(error, ERROR_USAGE, "--since must be in the past, and before --until");
 }
 
-static struct options *parse_words(struct push_options *options, int argc, char **argv,
-                                   GError **error)
+static struct options *parse_arguments(struct push_options *options, int argc, char **argv,
+                                       GError **error)
 {
     const GOptionArg text = G_OPTION_ARG_FILENAME;
     const GOptionEntry entries[] = {
@@ -76,7 +76,7 @@ static struct options *parse_words(struct push_options *options, int argc, char 
 struct push_options *push_options_parse(int argc, char **argv, GError **error)
 {
     scoped(push_options) options = g_new0(struct push_options, 1);
-    options->shared = parse_words(options, argc, argv, error);
+    options->shared = parse_arguments(options, argc, argv, error);
     if (!options->shared)
         return NULL;
     options->settings = (struct push_settings){

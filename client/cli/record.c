@@ -40,7 +40,7 @@ static bool reach_daemon(struct recording *recording, const char *socket_path, G
                                                        : g_canonicalize_filename(socket_path, NULL);
         return true;
     }
-    if (!connection_found_nobody(*error))
+    if (!connection_error_is_no_daemon(*error))
         return false;
     g_clear_error(error);
     if (geteuid() != 0)
@@ -61,7 +61,7 @@ static bool explain_hang_up(struct private_daemon *daemon, GError **error)
     if (!daemon || !g_error_matches(*error, PROFD_ERROR, ERROR_CUT_SHORT))
         return false;
     g_clear_error(error);
-    if (!private_daemon_has_explained(daemon, error))
+    if (!private_daemon_reported_failure(daemon, error))
         return false;
     error_set(error, ERROR_FAILED, "the private profd failed");
     return true;

@@ -8,7 +8,7 @@
 #include "client/output/text/summary-text.h"
 #include "common/clock.h"
 
-static void say_why_none(const struct filters *filters)
+static void explain_no_regions(const struct filters *filters)
 {
     g_autofree char *flags = filters_describe(filters);
     if (filters->regions->len)
@@ -49,6 +49,6 @@ int command_regions(int argc, char **argv)
             regions_text_print(&terminal, input->view, regions, &axis, clock_unix_ns());
     }
     if (!regions->groups->len)
-        say_why_none(options->filters);
+        explain_no_regions(options->filters);
     return input_finish(input, EXIT_SUCCESS);
 }

@@ -51,7 +51,7 @@ static void show_unused_debug_data(const struct view *view, enum debug_info reas
                  modules->len > 1 ? " and " : "", modules->len > 1 ? others.text : "", explanation);
 }
 
-void show_unmatched(const struct view *view, const char *origin)
+void show_warnings(const struct view *view, const char *origin)
 {
     show_libprofd_warning(view);
     show_unused_debug_data(

@@ -13,7 +13,7 @@ void show_why_empty(const struct view *view);
 
 /* Warns of each typed pattern that no stack passes through, of programs whose libprofd never
  * connected, and of debug data that could not be used. */
-void show_unmatched(const struct view *view, const char *origin);
+void show_warnings(const struct view *view, const char *origin);
 
 void show_tree(const struct options *options, const struct view *view, const char *origin,
                bool inverted);

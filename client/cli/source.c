@@ -50,7 +50,7 @@ static const char *why_no_lines(const struct dictionary *dictionary,
     }
 }
 
-static void warn_of_gaps(const struct view *view, const struct listing *listing)
+static void warn_of_missing_source(const struct view *view, const struct listing *listing)
 {
     if (!listing->files->len)
         command_warn("%s has no source lines: %s",
@@ -68,7 +68,7 @@ static void warn_of_gaps(const struct view *view, const struct listing *listing)
 }
 
 /* Root never parses a profiled file. Nothing is left to open by now. */
-static bool give_up_root(GError **error)
+static bool drop_root(GError **error)
 {
     if (geteuid() != 0 || (setgroups(0, NULL) == 0 && setgid(NOBODY) == 0 && setuid(NOBODY) == 0))
         return true;
@@ -100,7 +100,7 @@ static bool add_instructions(struct listing *listing, const struct dictionary *d
             g_ptr_array_add(contents, content);
         }
     }
-    if (!give_up_root(*error ? NULL : error))
+    if (!drop_root(*error ? NULL : error))
         return false;
     for (guint i = 0; i < contents->len; i++)
         disassembly_add(listing, dictionary, modules[i], contents->pdata[i], *error ? NULL : error);
@@ -141,7 +141,7 @@ static int show_function(const struct options *options, const struct input *inpu
     if (with_instructions && !add_instructions(listing, view->profile->dictionary, finder, &error))
         g_prefix_error(&error, "cannot show instructions: ");
     show_listing(options, input, listing);
-    warn_of_gaps(view, listing);
+    warn_of_missing_source(view, listing);
     return error ? command_fail(error) : EXIT_SUCCESS;
 }
 

@@ -16,7 +16,7 @@
 
 #define TICK_MS 1000
 /* On a large machine refreshes grow rarer, so that they take at most this part of a CPU. */
-#define REFRESH_CPU_PARTS 60
+#define REFRESH_TIME_RATIO 60
 
 struct session {
     struct explorer *explorer;
@@ -58,7 +58,7 @@ static void save_choices(struct session *session)
     g_autoptr(GError) error = NULL;
     g_mkdir_with_parents(folder, 0700);
     if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, &error))
-        explorer_say(explorer, "This lasts only until you quit: %s", error->message);
+        explorer_show_message(explorer, "This lasts only until you quit: %s", error->message);
 }
 
 static int read_source(struct explorer *explorer, uint32_t function, listing_callback *callback)
@@ -105,12 +105,12 @@ static bool show(struct session *session, GError **error)
     if (refresh)
         session->refresh_at_ns =
             clock_boot_ns() +
-            MAX(TICK_MS * NS_PER_MS, REFRESH_CPU_PARTS * (own_cpu_ns() - cpu_before_ns));
+            MAX(TICK_MS * NS_PER_MS, REFRESH_TIME_RATIO * (own_cpu_ns() - cpu_before_ns));
     return true;
 }
 
 /* False when it is time to end. A change of the window's size interrupts it. */
-static bool wait_for_news(struct session *session)
+static bool wait_for_input(struct session *session)
 {
     struct pollfd watched[] = {
         {STDIN_FILENO, POLLIN, 0},
@@ -128,9 +128,9 @@ static bool wait_for_news(struct session *session)
 
 static void run(struct session *session, GError **error)
 {
-    while (show(session, error) && wait_for_news(session)) {
+    while (show(session, error) && wait_for_input(session)) {
         enum key_result result;
-        while ((result = keys_take(session->explorer)) == KEYS_TAKEN)
+        while ((result = keys_handle_next(session->explorer)) == KEYS_HANDLED)
             if (!explorer_update(session->explorer, error))
                 return;
         if (result == KEYS_QUIT)
@@ -138,7 +138,7 @@ static void run(struct session *session, GError **error)
     }
 }
 
-static struct time_window first_scope(const struct options *options, const struct input *input)
+static struct time_window first_window(const struct options *options, const struct input *input)
 {
     struct time_window window = {.span = input->view->range, .is_history = !options->input};
     if (window.is_history && !options->filters->since && !options->filters->until)
@@ -175,7 +175,7 @@ static int explore(const struct options *options, const struct input *input, cha
         .read_source = read_source,
     };
     scoped(explorer) explorer =
-        explorer_new(canvas, data, g_steal_pointer(&chosen), first_scope(options, input));
+        explorer_new(canvas, data, g_steal_pointer(&chosen), first_window(options, input));
     struct session session = {
         explorer, interrupts, samples, totals, view_file_format(explorer->choices.filters), 0, 0};
     run(&session, error);

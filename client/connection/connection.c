@@ -63,7 +63,7 @@ static void *fail_to_connect(const char *socket_path, GError **error)
     return NULL;
 }
 
-bool connection_found_nobody(const GError *error)
+bool connection_error_is_no_daemon(const GError *error)
 {
     return g_error_matches(error, PROFD_ERROR, ENOENT) ||
            g_error_matches(error, PROFD_ERROR, ECONNREFUSED);

@@ -22,7 +22,7 @@ void connection_free(struct connection *connection);
 DEFINE_SCOPED(connection, connection_free)
 
 /* Whether connection_open() failed because nothing listens there. */
-bool connection_found_nobody(const GError *error);
+bool connection_error_is_no_daemon(const GError *error);
 
 /* Fills in the version. A daemon that has hung up is no failure here: its reply says why. */
 bool connection_send(struct connection *connection, Profd__Request *request, GError **error);

@@ -8,7 +8,7 @@
 #define RECONNECT_NS NS_PER_S
 /* A refusal is likely to be repeated, and may have been costly. */
 #define RETRY_NS (20 * NS_PER_S)
-#define SURPLUS_MIN_NS (60 * NS_PER_S)
+#define EXCESS_MIN_NS (60 * NS_PER_S)
 
 struct feed {
     const char *socket_path;
@@ -22,7 +22,7 @@ struct feed {
     struct connection *live;
     struct profile *live_header; /* NULL until that has come */
     struct connection *history;
-    struct profile *coming;
+    struct profile *loading;
 
     GError *problem;
     int64_t start_at_ns; /* since boot; 0 when no request is due */
@@ -36,17 +36,17 @@ struct feed *feed_new(const char *socket_path, const struct selection *selection
     return feed;
 }
 
-static void hang_up(struct feed *feed)
+static void disconnect(struct feed *feed)
 {
     g_clear_pointer(&feed->live, connection_free);
     g_clear_pointer(&feed->live_header, profile_free);
     g_clear_pointer(&feed->history, connection_free);
-    g_clear_pointer(&feed->coming, profile_free);
+    g_clear_pointer(&feed->loading, profile_free);
 }
 
 void feed_free(struct feed *feed)
 {
-    hang_up(feed);
+    disconnect(feed);
     profile_free(feed->profile);
     g_clear_error(&feed->problem);
     g_free(feed);
@@ -64,11 +64,11 @@ void feed_want(struct feed *feed, struct range range, bool follow)
         return;
     feed->wanted = range;
     feed->follows = follow;
-    hang_up(feed);
+    disconnect(feed);
     g_clear_error(&feed->problem);
-    bool is_at_hand = !follow && feed->profile && feed->profile->since_ns <= range.since_ns &&
-                      range.until_ns <= feed->profile->until_ns;
-    feed->is_loading = length_of(range) > 0 && !is_at_hand;
+    bool is_loaded = !follow && feed->profile && feed->profile->since_ns <= range.since_ns &&
+                     range.until_ns <= feed->profile->until_ns;
+    feed->is_loading = length_of(range) > 0 && !is_loaded;
     feed->start_at_ns = feed->is_loading ? clock_boot_ns() : 0;
 }
 
@@ -76,12 +76,12 @@ static void ask_history(struct feed *feed, struct range range, GError **error)
 {
     feed->history = history_ask(feed->socket_path, MAX(range.since_ns, 1), range.until_ns,
                                 feed->selection, feed->detail, error);
-    feed->coming = profile_new();
+    feed->loading = profile_new();
 }
 
 static void start(struct feed *feed, GError **error)
 {
-    hang_up(feed);
+    disconnect(feed);
     feed->start_at_ns = 0;
     if (!feed->follows) {
         ask_history(feed, feed->wanted, error);
@@ -109,12 +109,12 @@ static void await_live_header(struct feed *feed, GError **error)
 
 static bool await_history(struct feed *feed, GError **error)
 {
-    if (!reply_catch_up(feed->history, feed->coming, error) || !feed->coming->ended)
+    if (!reply_catch_up(feed->history, feed->loading, error) || !feed->loading->ended)
         return false;
     g_clear_pointer(&feed->history, connection_free);
     g_clear_error(&feed->problem);
     profile_free(feed->profile);
-    feed->profile = g_steal_pointer(&feed->coming);
+    feed->profile = g_steal_pointer(&feed->loading);
     feed->is_loading = false;
     if (feed->live)
         profile_continue(feed->profile, feed->live_header);
@@ -127,18 +127,18 @@ static void take_live_samples(struct feed *feed, GError **error)
     int64_t length_ns = length_of(feed->wanted);
     if (reply_catch_up(feed->live, profile, error) &&
         (profile->ended ||
-         profile->until_ns - profile->since_ns > length_ns + MAX(length_ns, SURPLUS_MIN_NS)))
+         profile->until_ns - profile->since_ns > length_ns + MAX(length_ns, EXCESS_MIN_NS)))
         feed->start_at_ns = clock_boot_ns();
 }
 
 static void fail(struct feed *feed, GError *error)
 {
-    bool is_away =
-        connection_found_nobody(error) || g_error_matches(error, PROFD_ERROR, ERROR_CUT_SHORT);
-    hang_up(feed);
+    bool daemon_is_down = connection_error_is_no_daemon(error) ||
+                          g_error_matches(error, PROFD_ERROR, ERROR_CUT_SHORT);
+    disconnect(feed);
     g_clear_error(&feed->problem);
     feed->problem = error;
-    feed->start_at_ns = clock_boot_ns() + (is_away ? RECONNECT_NS : RETRY_NS);
+    feed->start_at_ns = clock_boot_ns() + (daemon_is_down ? RECONNECT_NS : RETRY_NS);
 }
 
 bool feed_advance(struct feed *feed, bool refresh)

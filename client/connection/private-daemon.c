@@ -15,7 +15,7 @@
 struct private_daemon {
     char *socket_path;
     pid_t pid; /* 0 once it has been waited for */
-    int lifeline_fd;
+    int keepalive_fd;
     int wait_status;
 };
 
@@ -51,7 +51,7 @@ static int listen_on(const char *socket_path, GError **error)
 }
 
 /* Standard output may carry a profile, and a process group of its own keeps Ctrl-C from it. */
-static G_NORETURN void become_daemon(const char *program, int listen_fd, int lifeline_fd)
+static G_NORETURN void become_daemon(const char *program, int listen_fd, int keepalive_fd)
 {
     char pid[16];
     g_snprintf(pid, sizeof pid, "%d", getpid());
@@ -65,7 +65,7 @@ static G_NORETURN void become_daemon(const char *program, int listen_fd, int lif
     signal(SIGTTOU, SIG_IGN);
 
     int moved_fd = fcntl(listen_fd, F_DUPFD, LISTEN_FD + 1);
-    if (setpgid(0, 0) == 0 && dup2(lifeline_fd, STDIN_FILENO) >= 0 &&
+    if (setpgid(0, 0) == 0 && dup2(keepalive_fd, STDIN_FILENO) >= 0 &&
         dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO) >= 0 && dup2(moved_fd, LISTEN_FD) >= 0) {
         closefrom(LISTEN_FD + 1);
         execl(program, program, "--private", NULL);
@@ -90,11 +90,11 @@ struct private_daemon *private_daemon_start(struct connection **connection, GErr
     if (!first)
         return NULL;
 
-    int lifeline[2];
-    if (pipe2(lifeline, O_CLOEXEC) < 0)
+    int keepalive[2];
+    if (pipe2(keepalive, O_CLOEXEC) < 0)
         return error_from_errno(error, "cannot start a private profd");
-    scoped_fd int their_fd = lifeline[0];
-    scoped_fd int our_fd = lifeline[1];
+    scoped_fd int their_fd = keepalive[0];
+    scoped_fd int our_fd = keepalive[1];
     pid_t pid = fork();
     if (pid < 0)
         return error_from_errno(error, "cannot start a private profd");
@@ -105,7 +105,7 @@ struct private_daemon *private_daemon_start(struct connection **connection, GErr
     *daemon = (struct private_daemon){
         .socket_path = g_steal_pointer(&socket_path),
         .pid = pid,
-        .lifeline_fd = g_steal_fd(&our_fd),
+        .keepalive_fd = g_steal_fd(&our_fd),
     };
     *connection = g_steal_pointer(&first);
     return daemon;
@@ -115,7 +115,7 @@ static void stop(struct private_daemon *daemon)
 {
     if (!daemon->pid)
         return;
-    fd_close(&daemon->lifeline_fd);
+    fd_close(&daemon->keepalive_fd);
     scoped_fd int exit_fd = pidfd_open(daemon->pid, 0);
     struct pollfd exited = {exit_fd, POLLIN, 0};
     if (TEMP_FAILURE_RETRY(poll(&exited, 1, EXIT_WAIT_MS)) <= 0)
@@ -138,7 +138,7 @@ const char *private_daemon_socket(const struct private_daemon *daemon)
     return daemon->socket_path;
 }
 
-bool private_daemon_has_explained(struct private_daemon *daemon, GError **error)
+bool private_daemon_reported_failure(struct private_daemon *daemon, GError **error)
 {
     stop(daemon);
     int status = daemon->wait_status;

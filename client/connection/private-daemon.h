@@ -15,4 +15,4 @@ const char *private_daemon_socket(const struct private_daemon *daemon);
 
 /* After a hang-up: waits for its exit. True when it has told the user why by itself; otherwise
  * this sets `error`. */
-bool private_daemon_has_explained(struct private_daemon *daemon, GError **error);
+bool private_daemon_reported_failure(struct private_daemon *daemon, GError **error);

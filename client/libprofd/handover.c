@@ -14,7 +14,7 @@
 
 #define DEFAULT_SOCKET "/run/profd/socket"
 
-static void say(const char *what, const char *subject, const char *why)
+static void log_debug(const char *what, const char *subject, const char *why)
 {
     const char *wanted = secure_getenv("PROFD_DEBUG");
     if (!wanted || !wanted[0] || strcmp(wanted, "0") == 0)
@@ -28,9 +28,9 @@ static void say(const char *what, const char *subject, const char *why)
     errno = saved;
 }
 
-void profd_handover_explain(const char *what, const char *why)
+void profd_handover_log(const char *what, const char *why)
 {
-    say(what, "", why);
+    log_debug(what, "", why);
 }
 
 static const char *errno_text(void)
@@ -67,7 +67,7 @@ int profd_handover_connect(void)
         path = DEFAULT_SOCKET;
     int fd = connect_to(path);
     if (fd < 0)
-        say("calls do nothing until profd answers at ", path, errno_text());
+        log_debug("calls do nothing until profd answers at ", path, errno_text());
     return fd;
 }
 
@@ -83,22 +83,22 @@ static bool set_size(int fd)
            fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0;
 }
 
-struct mark_ring *profd_handover_create(struct mark_ring *place, int *fd)
+struct mark_ring *profd_handover_create(struct mark_ring *address, int *fd)
 {
     struct mark_ring *ring = MAP_FAILED;
     *fd = memfd_create("profd-marks", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (*fd >= 0 && set_size(*fd))
-        ring = mmap(place, sizeof *ring, PROT_READ | PROT_WRITE,
-                    MAP_SHARED | (place ? MAP_FIXED : 0), *fd, 0);
+        ring = mmap(address, sizeof *ring, PROT_READ | PROT_WRITE,
+                    MAP_SHARED | (address ? MAP_FIXED : 0), *fd, 0);
     if (ring == MAP_FAILED) {
-        profd_handover_explain("cannot make a ring", errno_text());
+        profd_handover_log("cannot make a ring", errno_text());
         return NULL;
     }
     ring->version = MARK_RING_VERSION;
     return ring;
 }
 
-struct mark_ring *profd_handover_disown(struct mark_ring *ring)
+struct mark_ring *profd_handover_detach(struct mark_ring *ring)
 {
     if (!ring)
         return NULL;
@@ -146,6 +146,6 @@ bool profd_handover_send(int socket_fd, int ring_fd)
     memcpy(CMSG_DATA(rights), &ring_fd, sizeof ring_fd);
     if (sendmsg(socket_fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof request)
         return true;
-    profd_handover_explain("cannot hand the ring to profd", errno_text());
+    profd_handover_log("cannot hand the ring to profd", errno_text());
     return false;
 }

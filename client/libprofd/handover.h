@@ -11,13 +11,13 @@
 int profd_handover_connect(void);
 
 /* Maps an empty ring, over `place` unless that is NULL. Sets *fd, also when it returns NULL. */
-struct mark_ring *profd_handover_create(struct mark_ring *place, int *fd);
+struct mark_ring *profd_handover_create(struct mark_ring *address, int *fd);
 /* Puts private memory in the place of a ring, if any. Returns the place, or NULL if it is gone. */
-struct mark_ring *profd_handover_disown(struct mark_ring *ring);
+struct mark_ring *profd_handover_detach(struct mark_ring *ring);
 
 /* How far this time namespace's CLOCK_BOOTTIME is ahead of the machine's. */
 int64_t profd_handover_clock_offset_ns(void);
 
 bool profd_handover_send(int socket_fd, int ring_fd);
 
-void profd_handover_explain(const char *what, const char *why);
+void profd_handover_log(const char *what, const char *why);

@@ -18,7 +18,7 @@
 _Static_assert(PROFD_NAME_MAX == MARK_NAME_MAX_BYTES, "one limit");
 
 #define RELAXED memory_order_relaxed
-#define STEADY_PATH __attribute__((always_inline)) static inline
+#define FAST_PATH __attribute__((always_inline)) static inline
 /* Above the depth in `suspensions`, so that a change and its undoing do not look like none. */
 #define ONE_CHANGE (UINT64_C(1) << 32)
 
@@ -32,7 +32,7 @@ static struct {
     _Atomic time_t failed_second;
     _Atomic uint64_t suspensions;
     /* For a new daemon: tid << 1 | suspended, of each thread that has ever suspended itself. */
-    _Atomic uint32_t seats[MARK_RING_THREADS];
+    _Atomic uint32_t thread_slots[MARK_RING_THREADS];
     pthread_key_t exit_key;
     bool has_exit_key;
 } process;
@@ -40,20 +40,20 @@ static struct {
 /* Any other TLS model may allocate, which a signal handler must not. */
 static _Thread_local volatile struct {
     uint32_t tid;
-    uint32_t seat; /* counts from 1 */
+    uint32_t slot; /* counts from 1 */
     uint32_t suspensions;
     uint32_t regions;
     uint64_t begun; /* a bit for each depth whose begin is in the ring */
 } thread __attribute__((tls_model("initial-exec")));
 
-STEADY_PATH int64_t now_ns(void)
+FAST_PATH int64_t now_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_BOOTTIME, &now);
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static void meet_thread(void)
+static void register_thread(void)
 {
     int saved = errno;
     thread.tid = gettid();
@@ -62,10 +62,10 @@ static void meet_thread(void)
     errno = saved;
 }
 
-STEADY_PATH uint32_t own_tid(void)
+FAST_PATH uint32_t own_tid(void)
 {
     if (!thread.tid)
-        meet_thread();
+        register_thread();
     return thread.tid;
 }
 
@@ -77,17 +77,17 @@ static void write_state(struct mark_ring *ring)
         ring_write(ring, record);
     record.kind = MARK_THREAD_SUSPEND;
     for (size_t i = 0; i < MARK_RING_THREADS; i++) {
-        uint32_t seat = atomic_load_explicit(&process.seats[i], RELAXED);
-        record.tid = seat >> 1;
-        if (seat & 1)
+        uint32_t slot = atomic_load_explicit(&process.thread_slots[i], RELAXED);
+        record.tid = slot >> 1;
+        if (slot & 1)
             ring_write(ring, record);
     }
 }
 
-static void keep_spare(struct mark_ring *place)
+static void keep_spare(struct mark_ring *address)
 {
-    if (place)
-        process.spare = place;
+    if (address)
+        process.spare = address;
 }
 
 /* False when another thread has replaced it first. */
@@ -97,7 +97,7 @@ static bool replace_ring(struct mark_ring *old, struct mark_ring *ring)
         return false;
     if (old) {
         if (!old->tail)
-            profd_handover_explain("profd has not read the ring", "see `journalctl -u profd`");
+            profd_handover_log("profd has not read the ring", "see `journalctl -u profd`");
         process.unread += ring_count_unread(old);
         keep_spare(atomic_exchange(&process.retired, old));
     }
@@ -151,7 +151,7 @@ __attribute__((cold)) static struct mark_ring *reconnect(struct mark_ring *old)
 }
 
 /* NULL without a daemon. time() is the cheapest clock there is. */
-STEADY_PATH struct mark_ring *ring_now(int64_t *time_ns)
+FAST_PATH struct mark_ring *current_ring(int64_t *time_ns)
 {
     struct mark_ring *ring = atomic_load_explicit(&process.ring, memory_order_acquire);
     if (ring) {
@@ -167,7 +167,7 @@ STEADY_PATH struct mark_ring *ring_now(int64_t *time_ns)
 }
 
 /* Most names fit one cell, and are counted here for less than a call of strnlen() costs. */
-STEADY_PATH uint32_t measure_name(const char *name)
+FAST_PATH uint32_t measure_name(const char *name)
 {
 #pragma GCC unroll 13
     for (uint32_t length = 0; length <= MARK_CELL_TEXT_BYTES; length++)
@@ -176,7 +176,7 @@ STEADY_PATH uint32_t measure_name(const char *name)
     return strnlen(name, PROFD_NAME_MAX + 1);
 }
 
-STEADY_PATH bool write_named(struct mark_ring *ring, struct record record, const char *name)
+FAST_PATH bool write_named(struct mark_ring *ring, struct record record, const char *name)
 {
     record.name = name;
     record.length = name ? measure_name(name) : 0;
@@ -192,7 +192,7 @@ STEADY_PATH bool write_named(struct mark_ring *ring, struct record record, const
 void profd_mark(const char *name)
 {
     struct record record = {.kind = MARK_MOMENT};
-    struct mark_ring *ring = ring_now(&record.time_ns);
+    struct mark_ring *ring = current_ring(&record.time_ns);
     if (ring)
         write_named(ring, record, name);
 }
@@ -201,7 +201,7 @@ void profd_mark(const char *name)
 void profd_begin(const char *name)
 {
     struct record record = {.kind = MARK_BEGIN, .depth = thread.regions++};
-    struct mark_ring *ring = ring_now(&record.time_ns);
+    struct mark_ring *ring = current_ring(&record.time_ns);
     if (!ring)
         return;
     if (record.depth >= MARK_REGION_MAX_DEPTH)
@@ -217,7 +217,7 @@ void profd_end(void)
     struct record record = {.kind = MARK_END, .tid = thread.tid, .depth = thread.regions - 1};
     if (record.depth < MARK_REGION_MAX_DEPTH && thread.begun >> record.depth & 1) {
         thread.begun &= ~(UINT64_C(1) << record.depth);
-        struct mark_ring *ring = ring_now(&record.time_ns);
+        struct mark_ring *ring = current_ring(&record.time_ns);
         if (ring)
             ring_write(ring, record);
     }
@@ -225,44 +225,44 @@ void profd_end(void)
 }
 
 /* One past the last seat stands for none. */
-static void take_seat(void)
+static void claim_slot(void)
 {
     uint32_t taken = own_tid() << 1;
     uint32_t at = 0;
     for (; at < MARK_RING_THREADS; at++) {
         uint32_t vacant = 0;
-        if (!process.seats[at] &&
-            atomic_compare_exchange_strong(&process.seats[at], &vacant, taken))
+        if (!process.thread_slots[at] &&
+            atomic_compare_exchange_strong(&process.thread_slots[at], &vacant, taken))
             break;
     }
-    thread.seat = at + 1;
+    thread.slot = at + 1;
 }
 
-STEADY_PATH void write_thread_change(struct mark_ring *ring, enum mark_kind kind, int64_t time_ns)
+FAST_PATH void write_thread_change(struct mark_ring *ring, enum mark_kind kind, int64_t time_ns)
 {
-    uint32_t at = thread.seat - 1;
+    uint32_t at = thread.slot - 1;
     if (!ring_write(ring, (struct record){.kind = kind, .tid = thread.tid, .time_ns = time_ns}) &&
         at < MARK_RING_THREADS)
         ring_spill(ring, &ring->thread_spills[at], thread.tid,
                    mark_change(time_ns, kind == MARK_THREAD_SUSPEND));
 }
 
-STEADY_PATH void change_thread(bool suspended)
+FAST_PATH void change_thread(bool suspended)
 {
-    if (!thread.seat)
-        take_seat();
-    uint32_t at = thread.seat - 1;
+    if (!thread.slot)
+        claim_slot();
+    uint32_t at = thread.slot - 1;
     if (at < MARK_RING_THREADS)
-        atomic_store_explicit(&process.seats[at], thread.tid << 1 | suspended, RELAXED);
+        atomic_store_explicit(&process.thread_slots[at], thread.tid << 1 | suspended, RELAXED);
     atomic_signal_fence(memory_order_seq_cst);
     int64_t time_ns = 0;
-    struct mark_ring *ring = ring_now(&time_ns);
+    struct mark_ring *ring = current_ring(&time_ns);
     if (ring)
         write_thread_change(ring, suspended ? MARK_THREAD_SUSPEND : MARK_THREAD_RESUME, time_ns);
 }
 
 /* The clock is read between the load and the swap, so times are in the order of the changes. */
-STEADY_PATH void change_process(bool suspended)
+FAST_PATH void change_process(bool suspended)
 {
     struct record record = {.kind = suspended ? MARK_PROCESS_SUSPEND : MARK_PROCESS_RESUME};
     struct mark_ring *ring = NULL;
@@ -270,7 +270,7 @@ STEADY_PATH void change_process(bool suspended)
     do {
         if (!suspended && !(uint32_t)before)
             return;
-        ring = ring_now(&record.time_ns);
+        ring = current_ring(&record.time_ns);
     } while (!atomic_compare_exchange_weak(&process.suspensions, &before,
                                            before + (suspended ? ONE_CHANGE + 1 : ONE_CHANGE - 1)));
     if ((uint32_t)before != (suspended ? 0 : 1))
@@ -303,13 +303,13 @@ void profd_resume(enum profd_scope scope)
 static void on_thread_exit(void *unused)
 {
     (void)unused;
-    uint32_t at = thread.seat - 1;
+    uint32_t at = thread.slot - 1;
     if (at < MARK_RING_THREADS)
-        process.seats[at] = 0;
+        process.thread_slots[at] = 0;
     struct mark_ring *ring = process.ring;
     if (ring && (thread.suspensions || thread.begun))
         write_thread_change(ring, MARK_THREAD_EXIT, now_ns());
-    thread.tid = thread.seat = thread.suspensions = thread.regions = 0;
+    thread.tid = thread.slot = thread.suspensions = thread.regions = 0;
     thread.begun = 0;
 }
 
@@ -317,20 +317,20 @@ static void on_thread_exit(void *unused)
 static void on_fork_in_child(void)
 {
     /* It may go on as another user, who must not speak for the parent. */
-    process.retired = profd_handover_disown(process.retired);
-    process.spare = profd_handover_disown(process.spare);
-    keep_spare(profd_handover_disown(atomic_exchange(&process.ring, NULL)));
+    process.retired = profd_handover_detach(process.retired);
+    process.spare = profd_handover_detach(process.spare);
+    keep_spare(profd_handover_detach(atomic_exchange(&process.ring, NULL)));
     process.unread = 0;
     for (size_t i = 0; i < MARK_RING_THREADS; i++)
-        if (atomic_load_explicit(&process.seats[i], RELAXED))
-            process.seats[i] = 0;
-    thread.tid = thread.seat = 0;
+        if (atomic_load_explicit(&process.thread_slots[i], RELAXED))
+            process.thread_slots[i] = 0;
+    thread.tid = thread.slot = 0;
     thread.begun = 0;
     int64_t time_ns = 0;
     if (thread.suspensions)
         change_thread(true);
     else if ((uint32_t)process.suspensions)
-        ring_now(&time_ns);
+        current_ring(&time_ns);
 }
 
 /* Before the constructors of a program that links us statically, which may call us. */

@@ -17,7 +17,7 @@ struct record {
 
 /* As the ring fills, names go first and resumes last. So a flood of marks leaves suspension exact,
  * and a flood of suspensions hides nothing that should be seen. */
-static inline uint64_t ring_room_for(enum mark_kind kind)
+static inline uint64_t ring_fill_limit(enum mark_kind kind)
 {
     switch (kind) {
     case MARK_MOMENT:
@@ -73,7 +73,7 @@ __attribute__((always_inline)) static inline bool ring_write(struct mark_ring *r
     uint64_t position = atomic_load_explicit(&ring->head, memory_order_relaxed);
     do {
         uint64_t tail = atomic_load_explicit(&ring->tail, memory_order_acquire);
-        if (position + count > tail + ring_room_for(record.kind)) {
+        if (position + count > tail + ring_fill_limit(record.kind)) {
             ring_count_drop(ring);
             return false;
         }

@@ -181,7 +181,7 @@ static CURLcode post(struct endpoint *endpoint, GBytes *body, const struct crede
     return code;
 }
 
-static enum outcome judge_failure(const struct endpoint *endpoint, CURLcode code, GError **error)
+static enum outcome classify_failure(const struct endpoint *endpoint, CURLcode code, GError **error)
 {
     const char *cause = *endpoint->failure ? endpoint->failure : curl_easy_strerror(code);
     switch (code) {
@@ -196,15 +196,15 @@ static enum outcome judge_failure(const struct endpoint *endpoint, CURLcode code
         return OUTCOME_PERMANENT;
     default:
         error_set(error, ERROR_FAILED, "%s", cause);
-        return OUTCOME_PASSING;
+        return OUTCOME_TRANSIENT;
     }
 }
 
-static enum outcome judge_status(long status, const char *answer, const struct upload *upload)
+static enum outcome classify_status(long status, const char *answer, const struct upload *upload)
 {
     if (status == 408 || status == 425 || status == 429 ||
         (status >= 500 && status != 501 && status != 505))
-        return OUTCOME_PASSING;
+        return OUTCOME_TRANSIENT;
     if (status != 400 && status != 413 && status != 422)
         return OUTCOME_PERMANENT;
     /* Pyroscope says the same of a fresh profile when this machine's clock is wrong. */
@@ -213,8 +213,8 @@ static enum outcome judge_status(long status, const char *answer, const struct u
                                                                       : OUTCOME_REFUSED;
 }
 
-static enum outcome judge_answer(struct endpoint *endpoint, const struct upload *upload,
-                                 GError **error)
+static enum outcome classify_answer(struct endpoint *endpoint, const struct upload *upload,
+                                    GError **error)
 {
     long status = 0;
     const char *type = NULL;
@@ -225,7 +225,7 @@ static enum outcome judge_answer(struct endpoint *endpoint, const struct upload 
     if (status / 100 == 2 && !is_page)
         return OUTCOME_ACCEPTED;
 
-    enum outcome outcome = judge_status(status, endpoint->answer->str, upload);
+    enum outcome outcome = classify_status(status, endpoint->answer->str, upload);
     const char *advice = "";
     if (status == 401 || status == 403)
         advice = ": check --token-file, --auth-user and --tenant";
@@ -247,17 +247,17 @@ enum outcome endpoint_send(struct endpoint *endpoint, const struct upload *uploa
     if (settings->token_file) {
         credentials = credentials_read(settings->token_file, settings->auth_user, error);
         if (!credentials)
-            return OUTCOME_PASSING;
+            return OUTCOME_TRANSIENT;
     }
 
     g_autoptr(GBytes) body = endpoint->api->encode(upload);
     CURLcode code = post(endpoint, body, credentials);
     if (code != CURLE_OK)
-        return judge_failure(endpoint, code, error);
+        return classify_failure(endpoint, code, error);
     if (credentials)
         credentials_redact(credentials, endpoint->answer);
     curl_off_t seconds = 0;
     curl_easy_getinfo(endpoint->curl, CURLINFO_RETRY_AFTER, &seconds);
     *pause_ns = CLAMP(seconds, 0, PAUSE_MAX_SECONDS) * NS_PER_S;
-    return judge_answer(endpoint, upload, error);
+    return classify_answer(endpoint, upload, error);
 }

@@ -5,7 +5,7 @@
 
 enum outcome {
     OUTCOME_ACCEPTED,
-    OUTCOME_PASSING,   /* the same request may succeed later */
+    OUTCOME_TRANSIENT, /* the same request may succeed later */
     OUTCOME_REFUSED,   /* it will never take this profile */
     OUTCOME_TOO_OLD,   /* nor any other of that time */
     OUTCOME_PERMANENT, /* nothing will succeed until someone mends a setting */

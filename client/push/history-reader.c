@@ -6,10 +6,10 @@
 
 /* The daemon holds a reply back for 5 s while a sample of its range waits to be unwound or named.
  * One that begins sooner therefore lacks nothing. */
-#define SETTLED_WITHIN_NS (4500 * NS_PER_MS)
+#define COMPLETE_WITHIN_NS (4500 * NS_PER_MS)
 
 struct profile *history_reader_fetch(const struct push_settings *settings, struct range range,
-                                     int interrupt_fd, bool *settled, GError **error)
+                                     int interrupt_fd, bool *is_complete, GError **error)
 {
     int64_t asked_ns = clock_boot_ns();
     scoped(connection) connection =
@@ -18,7 +18,7 @@ struct profile *history_reader_fetch(const struct push_settings *settings, struc
     scoped(profile) profile = profile_new();
     if (!connection || !reply_begin(connection, interrupt_fd, profile, error))
         return NULL;
-    *settled = clock_boot_ns() - asked_ns < SETTLED_WITHIN_NS;
+    *is_complete = clock_boot_ns() - asked_ns < COMPLETE_WITHIN_NS;
     if (!reply_finish(connection, interrupt_fd, profile, error))
         return NULL;
     return g_steal_pointer(&profile);

@@ -9,7 +9,7 @@
 
 /* All of the range, or nothing. *settled is false when samples or names may still be added. */
 struct profile *history_reader_fetch(const struct push_settings *settings, struct range range,
-                                     int interrupt_fd, bool *settled, GError **error);
+                                     int interrupt_fd, bool *is_complete, GError **error);
 
 /* Where history begins; 0 while there is none. */
 bool history_reader_find_start(const struct push_settings *settings, int interrupt_fd,

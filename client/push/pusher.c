@@ -15,7 +15,7 @@
 /* The daemon keeps a sample for a second or two, to class it by its program's marks. */
 #define LAG_NS (3 * NS_PER_S)
 /* How long an interval waits for samples and names that are late. */
-#define PATIENCE_NS (300 * NS_PER_S)
+#define LATE_DATA_WAIT_NS (300 * NS_PER_S)
 #define BACK_OFF_MAX_NS (120 * NS_PER_S)
 /* For a run that has an end; any other keeps trying. */
 #define ATTEMPTS_MAX 4
@@ -28,10 +28,10 @@ struct pusher {
     struct endpoint *endpoint;
     struct cursor *cursor;
     struct position position;
-    struct position kept; /* `position`, but before the refusals in a row: what is saved */
-    unsigned failures;    /* in a row */
-    unsigned refusals;    /* in a row */
-    bool told_partial;
+    struct position committed; /* `position`, but before the refusals in a row: what is saved */
+    unsigned failures;         /* in a row */
+    unsigned refusals;         /* in a row */
+    bool has_warned_of_access;
     uint64_t sent_profiles;
     uint64_t sent_samples;
     uint64_t refused_samples;
@@ -52,8 +52,8 @@ static void advance(struct pusher *pusher, int64_t since_ns)
 static bool save(struct pusher *pusher, GError **error)
 {
     if (!pusher->refusals)
-        pusher->kept = pusher->position;
-    return cursor_save(pusher->cursor, pusher->kept, error);
+        pusher->committed = pusher->position;
+    return cursor_save(pusher->cursor, pusher->committed, error);
 }
 
 /* Waits longer after each failure, by a random amount, so that a fleet does not return at once. */
@@ -73,7 +73,7 @@ static bool back_off(struct pusher *pusher, const GError *cause, int64_t pause_n
     return true;
 }
 
-static void recover(struct pusher *pusher)
+static void reset_failures(struct pusher *pusher)
 {
     if (pusher->failures)
         pusher->settings->note("Pushing again, from %s.",
@@ -85,7 +85,7 @@ static bool skip_refused(struct pusher *pusher, const struct upload *upload, con
                          GError **error)
 {
     if (!pusher->refusals++)
-        pusher->kept = pusher->position;
+        pusher->committed = pusher->position;
     if (pusher->refusals == REFUSALS_MAX)
         return error_set(error, ERROR_FAILED,
                          "%d profiles in a row were refused, and are kept for the next run: %s",
@@ -117,13 +117,13 @@ static bool send_next(struct pusher *pusher, const GPtrArray *uploads, GError **
     int64_t pause_ns;
     switch (endpoint_send(pusher->endpoint, upload, &pause_ns, &cause)) {
     case OUTCOME_ACCEPTED:
-        recover(pusher);
+        reset_failures(pusher);
         pusher->refusals = 0;
         pusher->position.done++;
         pusher->sent_profiles++;
         pusher->sent_samples += upload->samples;
         return true;
-    case OUTCOME_PASSING:
+    case OUTCOME_TRANSIENT:
         return back_off(pusher, cause, pause_ns, error);
     case OUTCOME_REFUSED:
         return skip_refused(pusher, upload, cause, error);
@@ -137,14 +137,14 @@ static bool send_next(struct pusher *pusher, const GPtrArray *uploads, GError **
 }
 
 /* A store has no place for what is missing, so the log says it. */
-static void tell_missing(struct pusher *pusher, const struct profile *profile,
-                         const struct summary *summary, struct range range)
+static void log_missing(struct pusher *pusher, const struct profile *profile,
+                        const struct summary *summary, struct range range)
 {
     const struct push_settings *settings = pusher->settings;
     struct short_text when = format_range(range.since_ns, range.until_ns);
-    if (profile->own_processes_only && !pusher->told_partial)
+    if (profile->own_processes_only && !pusher->has_warned_of_access)
         settings->warn("pushing your own processes only: join group profd to push all");
-    pusher->told_partial = profile->own_processes_only;
+    pusher->has_warned_of_access = profile->own_processes_only;
     /* Samples that are not unwound yet have had their own warning, and are not in status. */
     uint64_t lost = summary->lost - summary->losses[PROFD__LOSS_CAUSE__LOSS_CAUSE_NOT_UNWOUND];
     if (lost)
@@ -157,7 +157,7 @@ static void tell_missing(struct pusher *pusher, const struct profile *profile,
 }
 
 /* Says what history no longer holds. Leaps to its start when that is all of the range. */
-static bool pass_deleted(struct pusher *pusher, struct range range, int64_t deleted_ns,
+static bool skip_deleted(struct pusher *pusher, struct range range, int64_t deleted_ns,
                          GError **error)
 {
     if (deleted_ns >= range.until_ns - range.since_ns) {
@@ -180,7 +180,7 @@ static bool push_profile(struct pusher *pusher, struct profile *profile, struct 
     if (!uploads)
         return false;
     if (!uploads->len)
-        recover(pusher);
+        reset_failures(pusher);
     pusher->position.until_ns = range.until_ns;
     while (pusher->position.done < uploads->len) {
         if (is_interrupted(pusher, 0))
@@ -196,27 +196,27 @@ static bool push_profile(struct pusher *pusher, struct profile *profile, struct 
 static bool push_range(struct pusher *pusher, struct range range, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    bool settled;
+    bool is_complete;
     scoped(profile) profile =
-        history_reader_fetch(pusher->settings, range, pusher->interrupts->fd, &settled, &cause);
+        history_reader_fetch(pusher->settings, range, pusher->interrupts->fd, &is_complete, &cause);
     if (!profile)
         return back_off(pusher, cause, 0, error);
     if (llabs(clock_epoch_ns() - pusher->position.epoch_ns) > NS_PER_MS)
         return true;
-    if (!settled && clock_unix_ns() - range.until_ns < PATIENCE_NS)
+    if (!is_complete && clock_unix_ns() - range.until_ns < LATE_DATA_WAIT_NS)
         return true;
-    if (!settled)
+    if (!is_complete)
         pusher->settings->warn("profd is behind: %s may lack samples or names",
                                format_range(range.since_ns, range.until_ns).text);
 
     struct summary summary = {0};
     summary_add_events(&summary, profile->batch->events, range);
     int64_t deleted_ns = summary.gaps_ns[GAP_BEFORE_HISTORY];
-    if (deleted_ns && !pass_deleted(pusher, range, deleted_ns, &cause))
+    if (deleted_ns && !skip_deleted(pusher, range, deleted_ns, &cause))
         return back_off(pusher, cause, 0, error);
     if (pusher->position.since_ns > range.since_ns)
         return save(pusher, error);
-    tell_missing(pusher, profile, &summary, range);
+    log_missing(pusher, profile, &summary, range);
     return push_profile(pusher, profile, range, error);
 }
 
@@ -244,7 +244,7 @@ static bool finish(const struct pusher *pusher, GError **error)
     pusher->settings->note("Pushed %s in %s, up to %s.",
                            format_counted(pusher->sent_samples, "sample", "samples").text,
                            format_counted(pusher->sent_profiles, "profile", "profiles").text,
-                           format_time(pusher->kept.since_ns).text);
+                           format_time(pusher->committed.since_ns).text);
     if (!pusher->refused_samples)
         return true;
     struct short_text refused = format_counted(pusher->refused_samples, "sample", "samples");

@@ -72,8 +72,8 @@ static int compare_weights(const void *left, const void *right)
 }
 
 /* The samples that pass the filters, in series, the busiest first. */
-static GPtrArray *gather_series(const struct profile *profile, const struct filters *filters,
-                                struct range range, GError **error)
+static GPtrArray *collect_series(const struct profile *profile, const struct filters *filters,
+                                 struct range range, GError **error)
 {
     scoped(view) view = view_new(profile, filters, range, error);
     if (!view)
@@ -133,13 +133,13 @@ static bool add_upload(GPtrArray *uploads, const struct view *view, const struct
     g_autoptr(GArray) samples = samples_within(view, series->samples, range);
     if (!samples->len)
         return true;
-    bool divides = range.until_ns - range.since_ns >= 2 * NS_PER_MS;
-    if (divides && samples->len > UPLOAD_MAX_SAMPLES)
+    bool can_split = range.until_ns - range.since_ns >= 2 * NS_PER_MS;
+    if (can_split && samples->len > UPLOAD_MAX_SAMPLES)
         return false;
     struct view narrowed = *view;
     narrowed.range = range;
     g_autoptr(GBytes) pprof = pprof_encode_samples(&narrowed, samples);
-    if (divides && gzipped_content_bytes(pprof) > UPLOAD_MAX_BYTES)
+    if (can_split && gzipped_content_bytes(pprof) > UPLOAD_MAX_BYTES)
         return false;
 
     struct upload upload = {g_tree_ref(labels), g_steal_pointer(&pprof), range, samples->len};
@@ -165,7 +165,7 @@ static void add_uploads(GPtrArray *uploads, const struct view *view, const struc
 GPtrArray *uploads_new(struct profile *profile, struct range range,
                        const struct push_settings *settings, GError **error)
 {
-    g_autoptr(GPtrArray) all = gather_series(profile, settings->filters, range, error);
+    g_autoptr(GPtrArray) all = collect_series(profile, settings->filters, range, error);
     if (!all)
         return NULL;
     merge_least_busy(all, profile->dictionary);

@@ -9,13 +9,13 @@
 #define DISASSEMBLY_MAX_INSTRUCTIONS 200000
 #define STUB_BYTES 16
 
-struct spot {
+struct sampled_address {
     uint64_t address;
     const struct location_heat *location;
 };
 
 /* A run of code with samples: the function, a .cold part of it, or what it was inlined into. */
-struct piece {
+struct code_block {
     struct code_range range;
     uint32_t inlined_line; /* where the function is defined, if only part of the run is its own */
     bool inlined;
@@ -27,30 +27,30 @@ struct disassembly {
     uint32_t module;
     struct binary *binary;
     csh capstone;
-    GArray *spots; /* rising */
-    guint next_spot;
+    GArray *hits; /* rising */
+    guint next_hit;
     GHashTable *names; /* the profile's, which are demangled, by address */
     guint decoded;
 };
 
-static int compare_spots(const void *left, const void *right)
+static int compare_hits(const void *left, const void *right)
 {
-    uint64_t a = ((const struct spot *)left)->address;
-    uint64_t b = ((const struct spot *)right)->address;
+    uint64_t a = ((const struct sampled_address *)left)->address;
+    uint64_t b = ((const struct sampled_address *)right)->address;
     return (a > b) - (a < b);
 }
 
-static void gather(struct disassembly *state)
+static void collect_hits_and_names(struct disassembly *state)
 {
     const GArray *locations = state->listing->function->locations;
     for (guint i = 0; i < locations->len; i++) {
         const struct location_heat *heat = &g_array_index(locations, struct location_heat, i);
         const struct location_entry *entry = dictionary_location(state->dictionary, heat->location);
-        struct spot spot = {binary_address(state->binary, entry->offset), heat};
+        struct sampled_address hit = {binary_address(state->binary, entry->offset), heat};
         if (entry->module == state->module)
-            g_array_append_val(state->spots, spot);
+            g_array_append_val(state->hits, hit);
     }
-    g_array_sort(state->spots, compare_spots);
+    g_array_sort(state->hits, compare_hits);
 
     for (uint32_t id = dictionary_count(state->dictionary, ENTRY_FUNCTION); id > 0; id--) {
         const struct function_entry *entry = dictionary_function(state->dictionary, id);
@@ -60,21 +60,21 @@ static void gather(struct disassembly *state)
     }
 }
 
-static bool find_piece(const struct disassembly *state, const struct spot *spot,
-                       struct piece *piece)
+static bool find_block(const struct disassembly *state, const struct sampled_address *hit,
+                       struct code_block *block)
 {
-    const struct location_heat *location = spot->location;
+    const struct location_heat *location = hit->location;
     size_t count;
     const struct source_frame *frames =
         dictionary_frames(state->dictionary, location->location, &count);
     const struct function_entry *outer =
         dictionary_function(state->dictionary, count ? frames[0].function : 0);
-    *piece = (struct piece){{outer->address, outer->size}, 0, location->inlined};
+    *block = (struct code_block){{outer->address, outer->size}, 0, location->inlined};
     if (location->inlined)
-        piece->inlined_line =
+        block->inlined_line =
             dictionary_function(state->dictionary, location->source.function)->line;
-    return spot->address - outer->address < outer->size ||
-           binary_symbol(state->binary, spot->address, &piece->range);
+    return hit->address - outer->address < outer->size ||
+           binary_symbol(state->binary, hit->address, &block->range);
 }
 
 /* The import that an instruction reaches through [rip + n], or NULL. */
@@ -126,30 +126,31 @@ static char *name_target(const struct disassembly *state, const cs_insn *decoded
 /* A caller's address lies inside its call, so an instruction takes all that it covers. */
 static bool take_heat(struct disassembly *state, struct instruction *instruction, uint64_t end)
 {
-    guint first = state->next_spot;
-    for (; state->next_spot < state->spots->len; state->next_spot++) {
-        const struct spot *spot = &g_array_index(state->spots, struct spot, state->next_spot);
-        if (spot->address >= end)
+    guint first = state->next_hit;
+    for (; state->next_hit < state->hits->len; state->next_hit++) {
+        const struct sampled_address *hit =
+            &g_array_index(state->hits, struct sampled_address, state->next_hit);
+        if (hit->address >= end)
             break;
-        instruction->heat.self_ns += spot->location->heat.self_ns;
-        instruction->heat.total_ns += spot->location->heat.total_ns;
-        instruction->heat.off_cpu_ns += spot->location->heat.off_cpu_ns;
-        instruction->file = spot->location->source.file;
-        instruction->line = spot->location->source.line;
+        instruction->heat.self_ns += hit->location->heat.self_ns;
+        instruction->heat.total_ns += hit->location->heat.total_ns;
+        instruction->heat.off_cpu_ns += hit->location->heat.off_cpu_ns;
+        instruction->file = hit->location->source.file;
+        instruction->line = hit->location->source.line;
     }
     /* In recursion one stack can be both at a call and inside it. */
     instruction->heat.total_ns =
         MIN(instruction->heat.total_ns, state->listing->function->heat.total_ns);
     instruction->heat.off_cpu_ns = MIN(instruction->heat.off_cpu_ns, instruction->heat.total_ns);
-    return state->next_spot > first;
+    return state->next_hit > first;
 }
 
-static void find_line(struct disassembly *state, const struct piece *piece,
+static void find_line(struct disassembly *state, const struct code_block *block,
                       struct instruction *instruction)
 {
     const char *path;
-    uint32_t line = binary_line(state->binary, instruction->address, piece->inlined_line, &path);
-    if (!line || (piece->inlined && !piece->inlined_line))
+    uint32_t line = binary_line(state->binary, instruction->address, block->inlined_line, &path);
+    if (!line || (block->inlined && !block->inlined_line))
         return;
     /* libdw's path may lack the build folder, which the profile's has. */
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
@@ -164,10 +165,10 @@ static void find_line(struct disassembly *state, const struct piece *piece,
     }
 }
 
-static void add_piece(struct disassembly *state, const struct piece *piece)
+static void add_block(struct disassembly *state, const struct code_block *block)
 {
-    uint64_t address = piece->range.address;
-    size_t size = piece->range.size;
+    uint64_t address = block->range.address;
+    size_t size = block->range.size;
     const uint8_t *code = binary_code(state->binary, address, &size);
     cs_insn *decoded = cs_malloc(state->capstone);
     bool after_gap = true;
@@ -177,33 +178,34 @@ static void add_piece(struct disassembly *state, const struct piece *piece)
             .address = decoded->address, .module = state->module, .after_gap = after_gap};
         bool sampled = take_heat(state, &instruction, address);
         if (!sampled)
-            find_line(state, piece, &instruction);
-        after_gap = piece->inlined && !sampled && !instruction.line;
+            find_line(state, block, &instruction);
+        after_gap = block->inlined && !sampled && !instruction.line;
         if (after_gap)
             continue;
         instruction.text =
             g_strchomp(g_strdup_printf("%-7s %s", decoded->mnemonic, decoded->op_str));
-        instruction.target = name_target(state, decoded, piece->range);
+        instruction.target = name_target(state, decoded, block->range);
         g_array_append_val(state->listing->instructions, instruction);
     }
     cs_free(decoded, 1);
 }
 
-static void add_pieces(struct disassembly *state)
+static void add_blocks(struct disassembly *state)
 {
-    while (state->next_spot < state->spots->len) {
-        guint first = state->next_spot;
-        const struct spot *spot = &g_array_index(state->spots, struct spot, first);
-        struct piece piece;
-        if (find_piece(state, spot, &piece))
-            add_piece(state, &piece);
-        if (state->next_spot > first)
+    while (state->next_hit < state->hits->len) {
+        guint first = state->next_hit;
+        const struct sampled_address *hit =
+            &g_array_index(state->hits, struct sampled_address, first);
+        struct code_block block;
+        if (find_block(state, hit, &block))
+            add_block(state, &block);
+        if (state->next_hit > first)
             continue;
         /* Nothing says where its instruction starts, but its time must not vanish. */
         struct instruction unknown = {
-            .address = spot->address, .module = state->module, .after_gap = true};
-        take_heat(state, &unknown, spot->address + 1);
-        state->next_spot = MAX(state->next_spot, first + 1);
+            .address = hit->address, .module = state->module, .after_gap = true};
+        take_heat(state, &unknown, hit->address + 1);
+        state->next_hit = MAX(state->next_hit, first + 1);
         unknown.text = g_strdup("(not decoded)");
         g_array_append_val(state->listing->instructions, unknown);
     }
@@ -219,21 +221,21 @@ bool disassembly_add(struct listing *listing, const struct dictionary *dictionar
         g_prefix_error(error, "%s ", dictionary_string(dictionary, entry->path));
         return false;
     }
-    g_autoptr(GArray) spots = g_array_new(FALSE, FALSE, sizeof(struct spot));
+    g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(struct sampled_address));
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     struct disassembly state = {.listing = listing,
                                 .dictionary = dictionary,
                                 .module = module,
                                 .binary = binary,
-                                .spots = spots,
+                                .hits = hits,
                                 .names = names};
     cs_err failure = cs_open(CS_ARCH_X86, CS_MODE_64, &state.capstone);
     if (failure)
         return error_set(error, ERROR_FAILED, "cannot disassemble: %s", cs_strerror(failure));
     cs_option(state.capstone, CS_OPT_DETAIL, CS_OPT_ON);
     cs_option(state.capstone, CS_OPT_SKIPDATA, CS_OPT_ON);
-    gather(&state);
-    add_pieces(&state);
+    collect_hits_and_names(&state);
+    add_blocks(&state);
     cs_close(&state.capstone);
     return true;
 }

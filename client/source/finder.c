@@ -5,15 +5,15 @@
 #include "common/error.h"
 
 #define FINDER_MAX_BYTES ((size_t)128 << 20)
-#define PATH_MAX_ENDINGS 32
+#define PATH_MAX_SUFFIXES 32
 
 struct source_finder {
     const struct view *view;
     const struct dictionary *dictionary;
     char **folders;
     struct saved_source *saved;
-    GHashTable *on_disk; /* struct source_lines, by module and file */
-    GHashTable *runners; /* by module: a GArray of the users who ran it */
+    GHashTable *on_disk;      /* struct source_lines, by module and file */
+    GHashTable *module_users; /* by module: a GArray of the users who ran it */
     size_t bytes_read;
     bool stuck; /* a file system has hung: one wait is enough */
 };
@@ -24,12 +24,12 @@ static bool is_from_this_machine(const struct profile *profile)
     return !profile->from_file || g_strcmp0(profile->host, g_get_host_name()) == 0;
 }
 
-static void note_runner(struct source_finder *finder, uint32_t module, uint32_t uid)
+static void add_module_user(struct source_finder *finder, uint32_t module, uint32_t uid)
 {
-    GArray *users = g_hash_table_lookup(finder->runners, GUINT_TO_POINTER(module));
+    GArray *users = g_hash_table_lookup(finder->module_users, GUINT_TO_POINTER(module));
     if (!users) {
         users = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-        g_hash_table_insert(finder->runners, GUINT_TO_POINTER(module), users);
+        g_hash_table_insert(finder->module_users, GUINT_TO_POINTER(module), users);
     }
     for (guint i = 0; i < users->len; i++)
         if (g_array_index(users, uint32_t, i) == uid)
@@ -37,7 +37,7 @@ static void note_runner(struct source_finder *finder, uint32_t module, uint32_t 
     g_array_append_val(users, uid);
 }
 
-static void find_runners(struct source_finder *finder)
+static void find_module_users(struct source_finder *finder)
 {
     const struct dictionary *dictionary = finder->dictionary;
     g_autoptr(GArray) parts = view_thread_stacks(finder->view);
@@ -51,7 +51,7 @@ static void find_runners(struct source_finder *finder)
         for (uint32_t id = view_stack(finder->view, part->stack)->stack;
              id && noted[id] != uid + 1;) {
             const struct stack_entry *node = dictionary_stack(dictionary, id);
-            note_runner(finder, dictionary_location(dictionary, node->location)->module, uid);
+            add_module_user(finder, dictionary_location(dictionary, node->location)->module, uid);
             noted[id] = uid + 1;
             id = node->parent;
         }
@@ -68,10 +68,10 @@ struct source_finder *source_finder_new(const struct view *view, char **folders)
         .folders = folders,
         .saved = saved_source_new(view->profile->batch->sources),
         .on_disk = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, free_lines),
-        .runners = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .module_users = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
     if (is_from_this_machine(view->profile))
-        find_runners(finder);
+        find_module_users(finder);
     return finder;
 }
 
@@ -81,7 +81,7 @@ void source_finder_free(struct source_finder *finder)
         return;
     saved_source_free(finder->saved);
     g_hash_table_unref(finder->on_disk);
-    g_hash_table_unref(finder->runners);
+    g_hash_table_unref(finder->module_users);
     g_free(finder);
 }
 
@@ -90,9 +90,10 @@ static GArray *readers_of(const struct source_finder *finder, uint32_t module, b
     const struct profile *profile = finder->view->profile;
     GArray *readers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     if (is_from_this_machine(profile)) {
-        const GArray *runners = g_hash_table_lookup(finder->runners, GUINT_TO_POINTER(module));
-        if (runners)
-            g_array_append_vals(readers, runners->data, runners->len);
+        const GArray *module_users =
+            g_hash_table_lookup(finder->module_users, GUINT_TO_POINTER(module));
+        if (module_users)
+            g_array_append_vals(readers, module_users->data, module_users->len);
         g_array_append_val(readers, dictionary_module(finder->dictionary, module)->owner_uid);
     }
     if (profile->from_file && !in_folder)
@@ -115,9 +116,9 @@ static bool try_path(struct source_finder *finder, struct search *search, const 
     if (finder->stuck)
         return false;
     g_autoptr(GArray) readers = readers_of(finder, search->module, folder != NULL);
-    struct guard guard = {path, folder, readers, search->max_bytes};
+    struct guarded_read request = {path, folder, readers, search->max_bytes};
     g_autoptr(GError) error = NULL;
-    search->content = guarded_file_read(&guard, &search->modified_ns, &error);
+    search->content = guarded_file_read(&request, &search->modified_ns, &error);
     if (search->content) {
         search->path = g_strdup(path);
         g_clear_error(&search->error);
@@ -133,14 +134,14 @@ static bool try_path(struct source_finder *finder, struct search *search, const 
 static bool search_for(struct source_finder *finder, struct search *search, const char *path)
 {
     for (char **folder = finder->folders; folder && *folder; folder++) {
-        const char *ending = path;
-        for (int tries = 0; ending && tries < PATH_MAX_ENDINGS; tries++) {
-            ending += strspn(ending, "/");
-            g_autofree char *moved = g_build_filename(*folder, ending, NULL);
-            if (*ending && !g_str_has_prefix(ending, "../") &&
+        const char *suffix = path;
+        for (int tries = 0; suffix && tries < PATH_MAX_SUFFIXES; tries++) {
+            suffix += strspn(suffix, "/");
+            g_autofree char *moved = g_build_filename(*folder, suffix, NULL);
+            if (*suffix && !g_str_has_prefix(suffix, "../") &&
                 try_path(finder, search, moved, *folder))
                 return true;
-            ending = strchr(ending, '/');
+            suffix = strchr(suffix, '/');
         }
     }
     if (try_path(finder, search, path, NULL))

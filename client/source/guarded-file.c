@@ -47,7 +47,7 @@ static bool is_member(uid_t uid, gid_t group)
 }
 
 /* `right` is S_IROTH or S_IXOTH, which are also an ACL's bits. */
-static bool permits(int fd, const struct stat *status, uint32_t uid, unsigned right)
+static bool user_has_permission(int fd, const struct stat *status, uint32_t uid, unsigned right)
 {
     if (uid == 0 || uid == status->st_uid)
         return true;
@@ -83,7 +83,7 @@ static bool check_readers(struct job *job, int fd, const struct stat *status)
 {
     for (guint i = 0; i < job->readers->len; i++) {
         uint32_t uid = g_array_index(job->readers, uint32_t, i);
-        if (permits(fd, status, uid, S_ISDIR(status->st_mode) ? S_IXOTH : S_IROTH))
+        if (user_has_permission(fd, status, uid, S_ISDIR(status->st_mode) ? S_IXOTH : S_IROTH))
             continue;
         if (uid == UID_UNKNOWN)
             return error_set(
@@ -103,7 +103,7 @@ static int fail_with_errno(struct job *job)
 }
 
 /* An O_PATH descriptor, which opens no device and waits for no FIFO. */
-static int walk(struct job *job, struct stat *status)
+static int open_path_checked(struct job *job, struct stat *status)
 {
     g_autofree char *real = realpath(job->path, NULL);
     if (!real)
@@ -131,7 +131,7 @@ static int walk(struct job *job, struct stat *status)
 }
 
 /* What the kernel makes up depends on who reads it, whatever the mode says. */
-static bool is_stored(int fd, const struct stat *status)
+static bool is_ordinary_file(int fd, const struct stat *status)
 {
     struct statfs system;
     return S_ISREG(status->st_mode) && fstatfs(fd, &system) == 0 &&
@@ -139,9 +139,9 @@ static bool is_stored(int fd, const struct stat *status)
            system.f_type != DEBUGFS_MAGIC && system.f_type != TRACEFS_MAGIC;
 }
 
-static void read_content(struct job *job, int pinned, size_t size)
+static void read_content(struct job *job, int path_fd, size_t size)
 {
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", pinned);
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", path_fd);
     scoped_fd int fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     g_autofree char *bytes = g_malloc(size + 1);
     size_t filled = 0;
@@ -157,17 +157,17 @@ static void read_content(struct job *job, int pinned, size_t size)
 static void read_file(struct job *job)
 {
     struct stat status = {0};
-    scoped_fd int pinned = walk(job, &status);
-    if (pinned < 0)
+    scoped_fd int path_fd = open_path_checked(job, &status);
+    if (path_fd < 0)
         return;
     job->modified_ns = CLAMP(status.st_mtim.tv_sec, 0, INT64_MAX / NS_PER_S - 1) * NS_PER_S +
                        status.st_mtim.tv_nsec;
-    if (!is_stored(pinned, &status))
+    if (!is_ordinary_file(path_fd, &status))
         error_set(&job->error, ERROR_FAILED, "it is not a regular file");
     else if ((size_t)status.st_size > job->max_bytes)
         error_set(&job->error, ERROR_FAILED, "it is larger than %zu MiB", job->max_bytes >> 20);
     else
-        read_content(job, pinned, status.st_size);
+        read_content(job, path_fd, status.st_size);
 }
 
 static void job_clear(void *data)
@@ -190,19 +190,19 @@ static void *run_job(void *data)
     return NULL;
 }
 
-GBytes *guarded_file_read(const struct guard *guard, int64_t *modified_ns, GError **error)
+GBytes *guarded_file_read(const struct guarded_read *request, int64_t *modified_ns, GError **error)
 {
     struct job *job = g_atomic_rc_box_new0(struct job);
-    job->path = g_strdup(guard->path);
-    job->beneath = g_strdup(guard->beneath);
-    job->readers = g_array_copy(guard->readers);
-    job->max_bytes = guard->max_bytes;
+    job->path = g_strdup(request->path);
+    job->beneath = g_strdup(request->beneath);
+    job->readers = g_array_copy(request->readers);
+    job->max_bytes = request->max_bytes;
     job->done = g_async_queue_new();
     /* A FUSE or network mount can hold even a stat() for ever. */
     g_thread_unref(g_thread_new("source", run_job, g_atomic_rc_box_acquire(job)));
 
     /* A second more for each 16 MiB that it may have to read. */
-    guint64 timeout_s = GUARDED_TIMEOUT_S + (guard->max_bytes >> 24);
+    guint64 timeout_s = GUARDED_TIMEOUT_S + (request->max_bytes >> 24);
     GBytes *content = NULL;
     if (!g_async_queue_timeout_pop(job->done, timeout_s * G_USEC_PER_SEC)) {
         g_set_error_literal(error, PROFD_ERROR, ETIMEDOUT, "its file system does not answer");

@@ -139,7 +139,7 @@ void canvas_measure(struct canvas *canvas)
 
 void canvas_clear(struct canvas *canvas)
 {
-    canvas->ground = GROUND_NONE;
+    canvas->background = BACKGROUND_NONE;
     erase();
 }
 
@@ -148,16 +148,16 @@ void canvas_show(struct canvas *)
     refresh();
 }
 
-static void take_ink(const struct canvas *canvas, enum ink ink)
+static void set_ink(const struct canvas *canvas, enum ink ink)
 {
     bool is_rich = canvas->terminal.colour && COLORS >= 256;
     struct pen pen = is_rich                   ? inks[ink].rich
                      : canvas->terminal.colour ? inks[ink].basic
                                                : (struct pen){DEFAULT, DEFAULT, inks[ink].plain};
-    if (is_rich && canvas->ground && pen.background == DEFAULT) {
-        pen.background = canvas->ground == GROUND_BAR ? 236 : 238;
+    if (is_rich && canvas->background && pen.background == DEFAULT) {
+        pen.background = canvas->background == BACKGROUND_BAR ? 236 : 238;
         pen.foreground = pen.foreground == DEFAULT ? 255 : ink == INK_FAINT ? 249 : pen.foreground;
-    } else if (canvas->ground == GROUND_CURSOR && pen.background == DEFAULT) {
+    } else if (canvas->background == BACKGROUND_CURSOR && pen.background == DEFAULT) {
         pen = (struct pen){DEFAULT, DEFAULT, (pen.attributes & ~A_DIM) | A_REVERSE};
     }
     int pair = canvas->terminal.colour ? alloc_pair(pen.foreground, pen.background) : 0;
@@ -169,7 +169,7 @@ int canvas_put(struct canvas *canvas, int y, int x, enum ink ink, const char *te
     g_autofree char *safe = escape_for_terminal(text);
     if (x < 0 || move(y, x) == ERR)
         return x;
-    take_ink(canvas, ink);
+    set_ink(canvas, ink);
     for (const char *at = safe; *at; at = g_utf8_next_char(at)) {
         wchar_t character = (wchar_t)g_utf8_get_char(at);
         /* ncurses goes by the C library's widths, which also know what the locale lacks. */

@@ -34,17 +34,17 @@ enum ink {
 #define INK_FLAME_SHADES (INK_BOX_KERNEL - INK_BOX_FLAME)
 
 /* What lies behind an ink that has no background of its own. */
-enum ground {
-    GROUND_NONE,
-    GROUND_BAR,
-    GROUND_CURSOR,
+enum background {
+    BACKGROUND_NONE,
+    BACKGROUND_BAR,
+    BACKGROUND_CURSOR,
 };
 
 struct canvas {
     struct terminal terminal;
     int width;
     int height;
-    enum ground ground; /* for what is drawn next */
+    enum background background; /* for what is drawn next */
 
     /* private */
     struct screen *screen;

@@ -159,15 +159,15 @@ void choices_toggle_thread(struct choices *choices, uint32_t tid)
 }
 
 /* A pattern is split at semicolons and stripped of spaces, so "?" has to stand for those. */
-static bool is_unspellable(const char *name, const char *at)
+static bool needs_wildcard(const char *name, const char *at)
 {
     return *at == ';' || (g_ascii_isspace(*at) && (at == name || !at[1]));
 }
 
-static bool can_spell(const char *name)
+static bool can_match_literally(const char *name)
 {
     for (const char *at = name; *at; at++)
-        if (is_unspellable(name, at))
+        if (needs_wildcard(name, at))
             return false;
     return true;
 }
@@ -177,7 +177,7 @@ static void append_literal(GString *text, const char *name)
     for (const char *at = name; *at; at++) {
         if (strchr("*?[\\", *at) || (at == name && g_str_has_prefix(name, "module:")))
             g_string_append_c(text, '\\');
-        g_string_append_c(text, is_unspellable(name, at) ? '?' : *at);
+        g_string_append_c(text, needs_wildcard(name, at) ? '?' : *at);
     }
 }
 
@@ -191,7 +191,7 @@ static bool name_is_in_another_module(const struct view *view, uint32_t id)
     return false;
 }
 
-char *choices_spell_path(const struct view *view, const GArray *functions)
+char *choices_path_pattern(const struct view *view, const GArray *functions)
 {
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < functions->len; i++) {
@@ -201,13 +201,14 @@ char *choices_spell_path(const struct view *view, const GArray *functions)
         if (text->len)
             g_string_append_c(text, ';');
         if (function->kind == FUNCTION_USER || function->kind == FUNCTION_KERNEL) {
-            if (is_alone && name_is_in_another_module(view, id) && can_spell(function->module))
+            if (is_alone && name_is_in_another_module(view, id) &&
+                can_match_literally(function->module))
                 g_string_append_printf(text, "%s:", function->module);
             append_literal(text, function->name);
             const char *distinction = function_label(function) + strlen(function->name);
             if (!strchr(distinction, ';'))
                 g_string_append(text, distinction);
-        } else if (can_spell(function->name)) {
+        } else if (can_match_literally(function->name)) {
             g_string_append(text, function->name);
             if (is_alone && function->kind == FUNCTION_PROCESS)
                 g_string_append(text, ";*");

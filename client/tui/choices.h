@@ -40,4 +40,4 @@ bool choices_has_thread(const struct choices *choices, uint32_t tid);
 
 /* The pattern for a run of the view's functions (uint32_t), outermost first, in which nothing of a
  * name acts as a glob. The caller frees it. */
-char *choices_spell_path(const struct view *view, const GArray *functions);
+char *choices_path_pattern(const struct view *view, const GArray *functions);

@@ -8,9 +8,9 @@
 static void clear_row(void *element)
 {
     struct row *row = element;
-    g_free(row->lead);
+    g_free(row->prefix);
     g_free(row->text);
-    g_free(row->aside);
+    g_free(row->right_text);
 }
 
 struct explorer *explorer_new(struct canvas *canvas, struct explorer_data data,
@@ -123,7 +123,7 @@ bool explorer_update(struct explorer *explorer, GError **error)
         explorer->bounds.until_ns = MAX(clock_unix_ns(), explorer->bounds.since_ns);
     g_autoptr(GError) cause = NULL;
     if (explorer->views_are_stale && !make_views(explorer, &cause)) {
-        explorer_say(explorer, "%s", cause->message);
+        explorer_show_message(explorer, "%s", cause->message);
         choices_undo(&explorer->choices);
         if (!make_views(explorer, error))
             return false;
@@ -134,7 +134,7 @@ bool explorer_update(struct explorer *explorer, GError **error)
     return true;
 }
 
-void explorer_say(struct explorer *explorer, const char *format, ...)
+void explorer_show_message(struct explorer *explorer, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

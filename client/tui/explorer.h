@@ -36,9 +36,9 @@ enum row_kind {
 struct row {
     enum row_kind kind;
     uint64_t key;
-    char *lead; /* before the text: the tree's branches, a line's number */
+    char *prefix; /* before the text: the tree's branches, a line's number */
     char *text;
-    char *aside; /* at the right edge: a module */
+    char *right_text; /* at the right edge: a module */
     enum ink ink;
     enum colour colour;
     uint32_t function; /* the view's, or 0 */
@@ -100,7 +100,7 @@ struct explorer {
     enum pane pane;
     enum pane tab; /* the pane, or the one under it */
     struct cursor cursors[PANE_COUNT];
-    uint64_t subject; /* the function of the callers and source panes */
+    uint64_t selected_function; /* the function of the callers and source panes */
     bool is_inverted;
     bool sorts_by_total;
     GHashTable *opened; /* the tree's nodes, by key: whether each is open */
@@ -127,7 +127,7 @@ DEFINE_SCOPED(explorer, explorer_free)
  */
 bool explorer_update(struct explorer *explorer, GError **error);
 
-void explorer_say(struct explorer *explorer, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void explorer_show_message(struct explorer *explorer, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 struct row *explorer_row(const struct explorer *explorer, int index);
 /* NULL when the pane has no item. */

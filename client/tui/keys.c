@@ -19,8 +19,8 @@ static void show_pane(struct explorer *explorer, enum pane pane)
     if (row && row->function) {
         const struct function *function = view_function(explorer->view, row->function);
         uint64_t key = explorer_key(0, function);
-        if (*function->module && key != explorer->subject && pane < PANE_TAB_COUNT) {
-            explorer->subject = key;
+        if (*function->module && key != explorer->selected_function && pane < PANE_TAB_COUNT) {
+            explorer->selected_function = key;
             explorer->cursors[PANE_CALLERS] = explorer->cursors[PANE_SOURCE] = (struct cursor){0};
         }
     }
@@ -62,14 +62,14 @@ static void toggle_pattern(struct explorer *explorer, enum pattern_effect effect
     if (!row || !row->function)
         return;
     g_autoptr(GArray) functions = calls_of(explorer, row, whole_path);
-    g_autofree char *text = choices_spell_path(explorer->view, functions);
+    g_autofree char *text = choices_path_pattern(explorer->view, functions);
     explorer->cursors[explorer->pane].key = row->key;
     g_autoptr(GError) error = NULL;
     if (!*text) {
-        explorer_say(explorer, "No pattern can spell this name: pick threads with t.");
+        explorer_show_message(explorer, "No pattern can spell this name: pick threads with t.");
     } else if (!choices_toggle_pattern(change_choices(explorer), effect, text, &error)) {
         choices_undo(&explorer->choices);
-        explorer_say(explorer, "%s", error->message);
+        explorer_show_message(explorer, "%s", error->message);
     }
 }
 
@@ -86,10 +86,11 @@ static void undo(struct explorer *explorer)
     if (choices_undo(&explorer->choices))
         explorer->views_are_stale = true;
     else
-        explorer_say(explorer, "Nothing to undo; v lists the filters, and x removes them.");
+        explorer_show_message(explorer,
+                              "Nothing to undo; v lists the filters, and x removes them.");
 }
 
-static bool take_filter_key(struct explorer *explorer, int key)
+static bool handle_filter_key(struct explorer *explorer, int key)
 {
     static const char letters[] = {[PATTERN_FOCUS] = 'f',
                                    [PATTERN_HIDE] = 'h',
@@ -108,7 +109,7 @@ static bool take_filter_key(struct explorer *explorer, int key)
     return key == 'x' || key == 'u';
 }
 
-static void set_scope(struct explorer *explorer, struct time_window window)
+static void set_window(struct explorer *explorer, struct time_window window)
 {
     const struct time_window *earlier = &explorer->choices.window;
     if (memcmp(&window.span, &earlier->span, sizeof window.span) != 0 ||
@@ -116,17 +117,17 @@ static void set_scope(struct explorer *explorer, struct time_window window)
         window.follows != earlier->follows)
         change_choices(explorer)->window = window;
     else
-        explorer_say(explorer, "It goes no further.");
+        explorer_show_message(explorer, "It goes no further.");
 }
 
 static void choose_range(struct explorer *explorer, struct range range)
 {
     struct time_window window = explorer->choices.window;
     time_window_choose(&window, range, explorer->bounds);
-    set_scope(explorer, window);
+    set_window(explorer, window);
 }
 
-static bool take_time_key(struct explorer *explorer, int key)
+static bool handle_time_key(struct explorer *explorer, int key)
 {
     struct time_window window = explorer->choices.window;
     if (key == '[' || key == ']')
@@ -143,7 +144,7 @@ static bool take_time_key(struct explorer *explorer, int key)
         time_window_follow(&window);
     else
         return false;
-    set_scope(explorer, window);
+    set_window(explorer, window);
     return true;
 }
 
@@ -198,7 +199,7 @@ static bool is_enter(int key)
 }
 
 /* Text comes a byte at a time. */
-static void take_search_key(struct explorer *explorer, int key)
+static void handle_search_key(struct explorer *explorer, int key)
 {
     GString *search = explorer->search;
     if (is_enter(key)) {
@@ -218,7 +219,7 @@ static void take_search_key(struct explorer *explorer, int key)
     }
 }
 
-static void take_click(struct explorer *explorer, int y, int x)
+static void handle_click(struct explorer *explorer, int y, int x)
 {
     int index = pane_row_at(explorer, y, x);
     struct area bar = explorer->timeline_bar_area;
@@ -237,7 +238,7 @@ static void take_click(struct explorer *explorer, int y, int x)
 }
 
 /* Events that came together are handed out latest first. */
-static void take_mouse(struct explorer *explorer)
+static void handle_mouse(struct explorer *explorer)
 {
     MEVENT events[8];
     size_t count = 0;
@@ -249,7 +250,7 @@ static void take_mouse(struct explorer *explorer)
             navigation_vertically(explorer,
                                   event->bstate & BUTTON4_PRESSED ? -WHEEL_ROWS : WHEEL_ROWS);
         if (event->bstate & BUTTON1_PRESSED)
-            take_click(explorer, event->y, event->x);
+            handle_click(explorer, event->y, event->x);
         if ((event->bstate & BUTTON1_RELEASED) && explorer->drag_x >= 0) {
             choose_range(explorer, timeline_bar_range_at(explorer, explorer->drag_x, event->x));
             explorer->drag_x = -1;
@@ -257,7 +258,7 @@ static void take_mouse(struct explorer *explorer)
     }
 }
 
-static bool take_move_key(struct explorer *explorer, int key)
+static bool handle_move_key(struct explorer *explorer, int key)
 {
     int page = MAX(explorer->rows_area.height - 1, 1);
     int all = (int)explorer->rows->len;
@@ -278,7 +279,7 @@ static bool take_move_key(struct explorer *explorer, int key)
     return true;
 }
 
-static void take_pane_key(struct explorer *explorer, int key)
+static void handle_pane_key(struct explorer *explorer, int key)
 {
     if (key >= '1' && key < '1' + PANE_TAB_COUNT) {
         show_pane(explorer, key - '1');
@@ -326,7 +327,7 @@ static int read_key(void)
     return 0;
 }
 
-enum key_result keys_take(struct explorer *explorer)
+enum key_result keys_handle_next(struct explorer *explorer)
 {
     int key = read_key();
     if (key == ERR)
@@ -336,14 +337,14 @@ enum key_result keys_take(struct explorer *explorer)
         canvas_measure(explorer->canvas);
         explorer->views_are_stale = true;
     } else if (key == KEY_MOUSE) {
-        take_mouse(explorer);
+        handle_mouse(explorer);
     } else if (explorer->is_typing) {
-        take_search_key(explorer, key);
+        handle_search_key(explorer, key);
     } else if (key == 'q') {
         return KEYS_QUIT;
-    } else if (!take_move_key(explorer, key) && !take_filter_key(explorer, key) &&
-               !take_time_key(explorer, key)) {
-        take_pane_key(explorer, key);
+    } else if (!handle_move_key(explorer, key) && !handle_filter_key(explorer, key) &&
+               !handle_time_key(explorer, key)) {
+        handle_pane_key(explorer, key);
     }
-    return KEYS_TAKEN;
+    return KEYS_HANDLED;
 }

@@ -5,9 +5,9 @@
 
 enum key_result {
     KEYS_NONE, /* none was waiting */
-    KEYS_TAKEN,
+    KEYS_HANDLED,
     KEYS_QUIT,
 };
 
 /* Takes one key, without waiting. The explorer must be up to date, and may be stale afterwards. */
-enum key_result keys_take(struct explorer *explorer);
+enum key_result keys_handle_next(struct explorer *explorer);

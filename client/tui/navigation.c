@@ -101,9 +101,10 @@ void navigation_to_match(struct explorer *explorer, int direction)
         }
     }
     if (explorer->search->len)
-        explorer_say(explorer, "Nothing in this pane matches '%s'.", explorer->search->str);
+        explorer_show_message(explorer, "Nothing in this pane matches '%s'.",
+                              explorer->search->str);
     else
-        explorer_say(explorer, "Search with / first.");
+        explorer_show_message(explorer, "Search with / first.");
 }
 
 static bool is_hotter(const struct explorer *explorer, int index, int other)

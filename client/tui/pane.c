@@ -12,7 +12,7 @@
 #define BOX_SHORTENS_FROM 16
 #define PERCENT_WIDTH 7
 #define MILLISECONDS_WIDTH 11
-#define ASIDE_MAX_WIDTH 24
+#define RIGHT_TEXT_MAX_WIDTH 24
 #define NAME_MIN_WIDTH 24
 /* How many rows stay in sight beyond the cursor. */
 #define SCROLL_MARGIN 3
@@ -26,8 +26,8 @@ struct columns {
     int bar;
     int bar_width;
     int text;
-    int aside;
-    int skipped_lead; /* of a tree that is too deep for the screen */
+    int right_text;
+    int skipped_prefix; /* of a tree that is too deep for the screen */
 };
 
 static int take_column(int *x, bool is_shown, int width)
@@ -36,12 +36,12 @@ static int take_column(int *x, bool is_shown, int width)
     return is_shown ? *x - width : 0;
 }
 
-static int measure_asides(const struct explorer *explorer)
+static int measure_right_texts(const struct explorer *explorer)
 {
     int width = 0;
     for (int i = 0; i < (int)explorer->rows->len; i++)
-        width = MAX(width, (int)strlen(explorer_row(explorer, i)->aside ?: ""));
-    return width ? MIN(MAX(width, 7), MIN(ASIDE_MAX_WIDTH, explorer->canvas->width / 5)) : 0;
+        width = MAX(width, (int)strlen(explorer_row(explorer, i)->right_text ?: ""));
+    return width ? MIN(MAX(width, 7), MIN(RIGHT_TEXT_MAX_WIDTH, explorer->canvas->width / 5)) : 0;
 }
 
 static struct columns lay_out(const struct explorer *explorer)
@@ -63,15 +63,16 @@ static struct columns lay_out(const struct explorer *explorer)
     x++;
     columns.bar = take_column(&x, has_time && width >= NARROW_COLUMNS, columns.bar_width);
     columns.text = x + 3;
-    columns.aside =
-        width - 1 -
-        (width >= (pane == PANE_TREE ? WIDE_COLUMNS : NARROW_COLUMNS) ? measure_asides(explorer)
-                                                                      : 0);
+    columns.right_text = width - 1 -
+                         (width >= (pane == PANE_TREE ? WIDE_COLUMNS : NARROW_COLUMNS)
+                              ? measure_right_texts(explorer)
+                              : 0);
 
     const struct row *current = explorer_current(explorer);
     if (pane == PANE_TREE && current)
-        columns.skipped_lead =
-            MAX(terminal_width(current->lead) - (columns.aside - columns.text - NAME_MIN_WIDTH), 0);
+        columns.skipped_prefix = MAX(terminal_width(current->prefix) -
+                                         (columns.right_text - columns.text - NAME_MIN_WIDTH),
+                                     0);
     return columns;
 }
 
@@ -118,8 +119,8 @@ static void draw_headings(struct explorer *explorer, const struct columns *colum
                is_inverted ? "what ran, and its callers" : titles[explorer->pane][0]);
     if (explorer->pane == PANE_SOURCE)
         draw_file_title(explorer, y, columns->text + (int)strlen(" line  "));
-    else if (columns->aside < canvas->width - 1)
-        canvas_put(canvas, y, columns->aside, INK_FAINT, titles[explorer->pane][1]);
+    else if (columns->right_text < canvas->width - 1)
+        canvas_put(canvas, y, columns->right_text, INK_FAINT, titles[explorer->pane][1]);
 }
 
 static double share_of(const struct explorer *explorer, int64_t time_ns)
@@ -186,18 +187,19 @@ static void draw_item(struct explorer *explorer, const struct columns *columns,
     draw_times(explorer, columns, row, y);
     canvas_put(canvas, y, columns->text - 2, ink_of_colour(row->colour),
                highlight_mark(&canvas->terminal, row->colour));
-    const char *lead = row->lead ?: "";
-    lead = g_utf8_offset_to_pointer(lead, MIN(columns->skipped_lead, g_utf8_strlen(lead, -1)));
-    int x = canvas_put(canvas, y, columns->text, INK_FAINT, lead);
+    const char *prefix = row->prefix ?: "";
+    prefix =
+        g_utf8_offset_to_pointer(prefix, MIN(columns->skipped_prefix, g_utf8_strlen(prefix, -1)));
+    int x = canvas_put(canvas, y, columns->text, INK_FAINT, prefix);
     if (explorer->pane == PANE_SOURCE)
         canvas_put_start(canvas, y, x, MAX(canvas->width - x, 1), text_ink(explorer, row),
                          row->text);
     else
-        x = canvas_put_name(canvas, y, x, columns->aside - 1 - x, text_ink(explorer, row),
+        x = canvas_put_name(canvas, y, x, columns->right_text - 1 - x, text_ink(explorer, row),
                             row->text);
-    if (row->aside && x < columns->aside)
-        canvas_put_name(canvas, y, columns->aside, canvas->width - 1 - columns->aside, INK_FAINT,
-                        row->aside);
+    if (row->right_text && x < columns->right_text)
+        canvas_put_name(canvas, y, columns->right_text, canvas->width - 1 - columns->right_text,
+                        INK_FAINT, row->right_text);
 }
 
 static void draw_row(struct explorer *explorer, const struct columns *columns,
@@ -211,11 +213,11 @@ static void draw_row(struct explorer *explorer, const struct columns *columns,
         int x = canvas_put(canvas, y, 1, INK_ACCENT, text) + 1;
         canvas_fill(canvas, y, x, canvas->width - 1 - x, INK_FAINT, canvas_glyph(canvas, "┄", "."));
     } else if (row == explorer_current(explorer)) {
-        canvas->ground = GROUND_CURSOR;
+        canvas->background = BACKGROUND_CURSOR;
         canvas_fill(canvas, y, 0, canvas->width, INK_PLAIN, " ");
         canvas_put(canvas, y, 0, INK_ACCENT, canvas_glyph(canvas, "▌", ">"));
         draw_item(explorer, columns, row, y);
-        canvas->ground = GROUND_NONE;
+        canvas->background = BACKGROUND_NONE;
     } else {
         draw_item(explorer, columns, row, y);
     }

@@ -44,7 +44,7 @@ struct row *rows_add_function(struct explorer *explorer, uint32_t function, uint
     struct row row = {
         .key = explorer_key(parent_key, named),
         .text = g_strdup(function_label(named)),
-        .aside = g_strdup(named->module),
+        .right_text = g_strdup(named->module),
         .ink = ink_of_function(named),
         .function = function,
     };
@@ -78,14 +78,14 @@ static int make_functions(struct explorer *explorer)
 }
 
 /* Returns 0, and says why, when the view does not show it. */
-static uint32_t find_subject(struct explorer *explorer)
+static uint32_t find_selected_function(struct explorer *explorer)
 {
     g_autoptr(GArray) ranked = functions_rank(explorer->view);
     for (guint i = 0; i < ranked->len; i++) {
         uint32_t function = g_array_index(ranked, struct function_time, i).function;
         uint64_t key = explorer_key(0, view_function(explorer->view, function));
-        explorer->subject = explorer->subject ?: key;
-        if (key == explorer->subject)
+        explorer->selected_function = explorer->selected_function ?: key;
+        if (key == explorer->selected_function)
             return function;
     }
     add_note(explorer, INK_PLAIN, "That function has no samples here: choose one in another pane.");
@@ -105,15 +105,15 @@ static void add_neighbours(struct explorer *explorer, const GArray *neighbours, 
             continue;
         g_autofree char *file =
             g_path_get_basename(dictionary_string(explorer->view->profile->dictionary, site->file));
-        g_free(row->aside);
-        row->aside =
+        g_free(row->right_text);
+        row->right_text =
             g_strdup_printf("%s:%u%s", file, site->line, neighbour->sites->len > 1 ? " +" : "");
     }
 }
 
 static int make_callers(struct explorer *explorer)
 {
-    uint32_t function = find_subject(explorer);
+    uint32_t function = find_selected_function(explorer);
     if (!function)
         return 0;
     scoped(callers) callers = callers_new(explorer->view, function);
@@ -134,7 +134,7 @@ static void add_line(struct explorer *explorer, const struct listing_row *line, 
 {
     struct row row = {
         .key = ((uint64_t)file << 32 | line->line) + 1,
-        .lead = line->line ? g_strdup_printf("%5u  ", line->line) : g_strdup("       "),
+        .prefix = line->line ? g_strdup_printf("%5u  ", line->line) : g_strdup("       "),
         .text = source_text_safe(line->text ?: ""),
         .function = function,
         .self_ns = line->heat.self_ns,
@@ -194,7 +194,7 @@ static int add_listing(struct explorer *explorer, const struct listing *listing)
 
 static int make_source(struct explorer *explorer)
 {
-    uint32_t function = find_subject(explorer);
+    uint32_t function = find_selected_function(explorer);
     return function ? explorer->data.read_source(explorer, function, add_listing) : 0;
 }
 
@@ -213,9 +213,9 @@ static int make_threads(struct explorer *explorer)
         bool is_picked = choices_has_thread(&explorer->choices, track->tid);
         struct row row = {
             .key = (uint64_t)track->tid + 1,
-            .lead = g_strdup_printf("[%c] %7u  ", is_picked ? 'x' : ' ', track->tid),
+            .prefix = g_strdup_printf("[%c] %7u  ", is_picked ? 'x' : ' ', track->tid),
             .text = g_strdup(track->name),
-            .aside = g_strdup_printf("%s %u", track->process->name, track->process->pid),
+            .right_text = g_strdup_printf("%s %u", track->process->name, track->process->pid),
             .ink = is_picked ? INK_ACCENT : INK_PLAIN,
             .number = track->tid,
             .total_ns = track->cpu_ns + track->off_cpu_ns,
@@ -234,7 +234,7 @@ static int make_filters(struct explorer *explorer)
         const struct pattern *pattern = patterns->pdata[i];
         struct row row = {
             .key = i + 1,
-            .lead = g_strdup_printf("%-10s ", pattern_effect_name(pattern->effect)),
+            .prefix = g_strdup_printf("%-10s ", pattern_effect_name(pattern->effect)),
             .text = g_strdup(pattern->text),
             .colour = pattern->colour,
             .number = i + 1,

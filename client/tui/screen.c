@@ -43,7 +43,7 @@ static char *describe_range(const struct explorer *explorer)
 static void draw_title(struct explorer *explorer)
 {
     struct canvas *canvas = explorer->canvas;
-    canvas->ground = GROUND_BAR;
+    canvas->background = BACKGROUND_BAR;
     canvas_fill(canvas, 0, 0, canvas->width, INK_PLAIN, " ");
     int x = canvas_put(canvas, 0, 1, INK_ACCENT, "profctl top") + 2;
     draw_state(explorer, &x);
@@ -57,7 +57,7 @@ static void draw_title(struct explorer *explorer)
     canvas_put_name(canvas, 0, x, range_x - x - 2, INK_STRONG, origin);
     canvas_put(canvas, 0, range_x,
                range_length_ns(explorer->choices.window.chosen) ? INK_ACCENT : INK_PLAIN, range);
-    canvas->ground = GROUND_NONE;
+    canvas->background = BACKGROUND_NONE;
 }
 
 static void draw_tabs(struct explorer *explorer, int y)
@@ -65,7 +65,7 @@ static void draw_tabs(struct explorer *explorer, int y)
     static const char *const names[PANE_TAB_COUNT] = {"Functions", "Tree", "Flame", "Callers",
                                                       "Source"};
     struct canvas *canvas = explorer->canvas;
-    canvas->ground = GROUND_BAR;
+    canvas->background = BACKGROUND_BAR;
     canvas_fill(canvas, y, 0, canvas->width, INK_PLAIN, " ");
     int x = 0;
     for (enum pane pane = 0; pane < PANE_TAB_COUNT; pane++) {
@@ -81,7 +81,7 @@ static void draw_tabs(struct explorer *explorer, int y)
         g_strdup_printf("%s ms", format_milliseconds(view_path(explorer->view, 0)->total_ns).text);
     const char *text = x + 2 + terminal_width(amount) < canvas->width ? amount : brief;
     canvas_put(canvas, y, MAX(canvas->width - 1 - terminal_width(text), x), INK_PLAIN, text);
-    canvas->ground = GROUND_NONE;
+    canvas->background = BACKGROUND_NONE;
 }
 
 static int draw_pattern(struct explorer *explorer, guint index, int y, int x)
@@ -205,7 +205,7 @@ static void draw_last_line(struct explorer *explorer)
 {
     struct canvas *canvas = explorer->canvas;
     int y = canvas->height - 1;
-    canvas->ground = GROUND_BAR;
+    canvas->background = BACKGROUND_BAR;
     canvas_fill(canvas, y, 0, canvas->width, INK_PLAIN, " ");
     if (explorer->is_typing) {
         int x = canvas_put(canvas, y, 1, INK_ACCENT, "search: ");
@@ -218,7 +218,7 @@ static void draw_last_line(struct explorer *explorer)
     } else {
         draw_hints(explorer, y);
     }
-    canvas->ground = GROUND_NONE;
+    canvas->background = BACKGROUND_NONE;
 }
 
 static void draw_help_column(struct canvas *canvas, int x, const struct key_help *lines)

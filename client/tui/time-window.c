@@ -1,7 +1,7 @@
 #include "client/tui/time-window.h"
 
 #define LENGTH_MIN_NS NS_PER_MS
-#define USUAL_LENGTH_NS (60 * NS_PER_S)
+#define DEFAULT_LENGTH_NS (60 * NS_PER_S)
 /* The part of the span that is chosen at first. */
 #define FIRST_CHOICE_PARTS 8
 /* So that crossing a long span does not take more keys than this. */
@@ -51,7 +51,7 @@ void time_window_choose(struct time_window *window, struct range range, struct r
         window->chosen =
             place(range.since_ns, MIN(length_ns, TIMELINE_SAMPLES_MAX_NS), window->span);
     else
-        window->chosen = place(window->span.until_ns, USUAL_LENGTH_NS, window->span);
+        window->chosen = place(window->span.until_ns, DEFAULT_LENGTH_NS, window->span);
 }
 
 void time_window_pause(struct time_window *window, struct range bounds)
@@ -61,7 +61,7 @@ void time_window_pause(struct time_window *window, struct range bounds)
 
 void time_window_follow(struct time_window *window)
 {
-    window->span.since_ns = window->span.until_ns - USUAL_LENGTH_NS;
+    window->span.since_ns = window->span.until_ns - DEFAULT_LENGTH_NS;
     window->chosen = (struct range){0};
     window->follows = true;
 }

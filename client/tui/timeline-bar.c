@@ -47,7 +47,8 @@ static void draw_column(struct explorer *explorer, struct area chart, int x, dou
     double coloured =
         bucket.cpu_ns ? level * (double)bucket.highlighted_ns / (double)bucket.cpu_ns : 0;
     bool is_left_out = range_length_ns(explorer->choices.window.chosen) && !is_chosen(explorer, x);
-    canvas->ground = is_chosen(explorer, x) && canvas->terminal.colour ? GROUND_BAR : GROUND_NONE;
+    canvas->background =
+        is_chosen(explorer, x) && canvas->terminal.colour ? BACKGROUND_BAR : BACKGROUND_NONE;
     for (int line = 0; line < chart.height; line++) {
         int part = CLAMP(level - line * EIGHTHS, 0, EIGHTHS);
         enum ink ink = is_left_out                              ? INK_FAINT
@@ -56,7 +57,7 @@ static void draw_column(struct explorer *explorer, struct area chart, int x, dou
         canvas_put(canvas, chart.top + chart.height - 1 - line, x, ink,
                    canvas_glyph(canvas, blocks[part], signs[part]));
     }
-    canvas->ground = GROUND_NONE;
+    canvas->background = BACKGROUND_NONE;
 }
 
 static void draw_chart(struct explorer *explorer, struct area chart)

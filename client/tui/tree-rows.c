@@ -103,7 +103,7 @@ int tree_rows_make(struct explorer *explorer)
         const char *sign = !row->has_children ? canvas_glyph(canvas, "· ", ". ")
                            : row->is_open     ? canvas_glyph(canvas, "▾ ", "- ")
                                               : canvas_glyph(canvas, "▸ ", "+ ");
-        row->lead = g_strconcat(level->branches, forks ? fork : "", sign, NULL);
+        row->prefix = g_strconcat(level->branches, forks ? fork : "", sign, NULL);
         if (!row->is_open)
             continue;
         const char *beside = !forks ? "" : is_last ? "  " : canvas_glyph(canvas, "│ ", "| ");

@@ -31,7 +31,7 @@ struct point {
 };
 
 /* A thread; or, without a life, what concerns no thread: losses, gaps and profctl's marks. */
-struct lane {
+struct thread_row {
     const struct process *process;
     uint64_t tid; /* the key ends here */
     uint32_t name;
@@ -53,29 +53,29 @@ struct encoder {
     const struct dictionary *dictionary;
     const struct process_tree *process_tree;
     struct firefox_tables *tables;
-    struct intern_table lanes;
+    struct intern_table thread_rows;
     struct intern_table id_uses;
     GHashTable *id_counts;
 };
 
-static struct lane *lane_of(struct encoder *encoder, uint32_t thread, int64_t time_ns)
+static struct thread_row *thread_row_of(struct encoder *encoder, uint32_t thread, int64_t time_ns)
 {
     const struct thread_entry *entry = dictionary_thread(encoder->dictionary, thread);
-    struct lane key = {
+    struct thread_row key = {
         .process = thread ? process_tree_find(encoder->process_tree, entry->process) : NULL,
         .tid = entry->tid,
     };
-    uint32_t id = numbering_add_row(&encoder->lanes, &key, offsetof(struct lane, name));
-    struct lane *lane = intern_table_entry(&encoder->lanes, id);
-    if (!lane->points) {
-        lane->points = g_array_new(FALSE, FALSE, sizeof(struct point));
-        lane->events = g_ptr_array_new();
+    uint32_t id = numbering_add_row(&encoder->thread_rows, &key, offsetof(struct thread_row, name));
+    struct thread_row *row = intern_table_entry(&encoder->thread_rows, id);
+    if (!row->points) {
+        row->points = g_array_new(FALSE, FALSE, sizeof(struct point));
+        row->events = g_ptr_array_new();
     }
-    if (time_ns >= lane->named_ns) {
-        lane->name = entry->name;
-        lane->named_ns = time_ns;
+    if (time_ns >= row->named_ns) {
+        row->name = entry->name;
+        row->named_ns = time_ns;
     }
-    return lane;
+    return row;
 }
 
 static int64_t interval_ns(const struct view *view)
@@ -84,7 +84,7 @@ static int64_t interval_ns(const struct view *view)
     return frequency_hz ? MAX(NS_PER_S / frequency_hz, 1) : NS_PER_MS;
 }
 
-static void gather_samples(struct encoder *encoder)
+static void collect_samples(struct encoder *encoder)
 {
     const struct view *view = encoder->view;
     int64_t slice_ns = (view->range.until_ns - view->range.since_ns) / WAIT_SLICES;
@@ -92,7 +92,7 @@ static void gather_samples(struct encoder *encoder)
     slice_ns = MAX(slice_ns, interval_ns(view));
     for (struct sample_cursor at = {0}; view_next_sample(view, &at);) {
         struct sample sample = at.sample;
-        GArray *points = lane_of(encoder, sample.thread, sample.time_ns)->points;
+        GArray *points = thread_row_of(encoder, sample.thread, sample.time_ns)->points;
         struct point point = {sample.time_ns, 0, at.stack, sample.flags & SAMPLE_OFF_CPU};
         int64_t left_ns = sample.weight_ns;
         do {
@@ -119,13 +119,13 @@ static enum firefox_category category_of(const struct event *event)
     }
 }
 
-static void gather_events(struct encoder *encoder)
+static void collect_events(struct encoder *encoder)
 {
     const GArray *events = encoder->view->profile->batch->events;
     for (guint i = 0; i < events->len; i++) {
         struct event *event = &g_array_index(events, struct event, i);
         if (category_of(event) != FIREFOX_OTHER && export_keeps_event(encoder->view, event))
-            g_ptr_array_add(lane_of(encoder, event->thread, event->time_ns)->events, event);
+            g_ptr_array_add(thread_row_of(encoder, event->thread, event->time_ns)->events, event);
     }
 }
 
@@ -135,7 +135,7 @@ static int compare_points(const void *left, const void *right)
 }
 
 /* The viewer draws a sample up to its neighbours. Empty ones keep it from filling a pause. */
-static GArray *bound_pauses(GArray *points, int64_t interval_ns)
+static GArray *mark_pauses(GArray *points, int64_t interval_ns)
 {
     g_array_sort(points, compare_points);
     GArray *bounded = g_array_sized_new(FALSE, FALSE, sizeof(struct point), points->len);
@@ -166,10 +166,10 @@ static void write_time(const struct encoder *encoder, const char *key, int64_t t
     write_ms(encoder->json, key, time_ns - encoder->view->range.since_ns);
 }
 
-static void write_samples(struct encoder *encoder, struct lane *lane)
+static void write_samples(struct encoder *encoder, struct thread_row *row)
 {
     struct json_writer *json = encoder->json;
-    g_autoptr(GArray) array = bound_pauses(lane->points, interval_ns(encoder->view));
+    g_autoptr(GArray) array = mark_pauses(row->points, interval_ns(encoder->view));
     const struct point *points = (const struct point *)array->data;
     json_begin_object(json, "samples");
     json_write_uint(json, "length", array->len);
@@ -216,11 +216,11 @@ static void write_marker_data(const struct encoder *encoder, const struct event 
     json_end_object(json);
 }
 
-static void write_markers(struct encoder *encoder, const struct lane *lane)
+static void write_markers(struct encoder *encoder, const struct thread_row *row)
 {
     struct json_writer *json = encoder->json;
-    const struct event *const *events = (const struct event *const *)lane->events->pdata;
-    guint count = lane->events->len;
+    const struct event *const *events = (const struct event *const *)row->events->pdata;
+    guint count = row->events->len;
     json_begin_object(json, "markers");
     json_write_uint(json, "length", count);
     json_begin_array(json, "name");
@@ -268,21 +268,21 @@ static void write_id(struct encoder *encoder, const char *key, uint32_t id,
         json_write_printf(encoder->json, key, "\"%" PRIu32 "\"", id);
 }
 
-static void write_thread(struct encoder *encoder, struct lane *lane)
+static void write_thread(struct encoder *encoder, struct thread_row *row)
 {
     struct json_writer *json = encoder->json;
     const struct process machine = {.name = "Whole machine"};
-    const struct process *process = lane->process ?: &machine;
+    const struct process *process = row->process ?: &machine;
     const char *name =
-        lane->process ? dictionary_string(encoder->dictionary, lane->name) : process->name;
+        row->process ? dictionary_string(encoder->dictionary, row->name) : process->name;
     json_new_line(json);
     json_begin_object(json, NULL);
     json_write_string(json, "name", name);
     json_write_string(json, "processName", process->name);
-    write_id(encoder, "pid", process->pid, lane->process);
-    write_id(encoder, "tid", lane->tid, lane->process);
-    json_write_bool(json, "isMainThread", lane->tid == process->pid);
-    json_write_bool(json, "showMarkersInTimeline", lane->events->len > 0);
+    write_id(encoder, "pid", process->pid, row->process);
+    write_id(encoder, "tid", row->tid, row->process);
+    json_write_bool(json, "isMainThread", row->tid == process->pid);
+    json_write_bool(json, "showMarkersInTimeline", row->events->len > 0);
     json_write_string(json, "processType", "default");
     json_write_raw(json, "pausedRanges", "[]");
 
@@ -294,8 +294,8 @@ static void write_thread(struct encoder *encoder, struct lane *lane)
     else
         json_write_null(json, "processShutdownTime");
     json_write_null(json, "unregisterTime");
-    write_samples(encoder, lane);
-    write_markers(encoder, lane);
+    write_samples(encoder, row);
+    write_markers(encoder, row);
     json_end_object(json);
 }
 
@@ -376,27 +376,27 @@ void export_firefox(FILE *file, const struct view *view)
     struct encoder encoder = {
         json, view, view->profile->dictionary, process_tree, tables, .id_counts = id_counts,
     };
-    intern_table_init(&encoder.lanes, sizeof(struct lane));
+    intern_table_init(&encoder.thread_rows, sizeof(struct thread_row));
     intern_table_init(&encoder.id_uses, sizeof(struct id_use));
-    gather_samples(&encoder);
-    gather_events(&encoder);
-    if (!encoder.lanes.count) /* the viewer refuses a profile with no thread */
-        lane_of(&encoder, 0, 0);
+    collect_samples(&encoder);
+    collect_events(&encoder);
+    if (!encoder.thread_rows.count) /* the viewer refuses a profile with no thread */
+        thread_row_of(&encoder, 0, 0);
 
     json_begin_object(json, NULL);
     write_meta(&encoder);
     json_begin_array(json, "threads");
-    for (uint32_t id = 1; id <= encoder.lanes.count; id++) {
-        struct lane *lane = intern_table_entry(&encoder.lanes, id);
-        write_thread(&encoder, lane);
-        g_array_unref(lane->points);
-        g_ptr_array_unref(lane->events);
+    for (uint32_t id = 1; id <= encoder.thread_rows.count; id++) {
+        struct thread_row *row = intern_table_entry(&encoder.thread_rows, id);
+        write_thread(&encoder, row);
+        g_array_unref(row->points);
+        g_ptr_array_unref(row->events);
     }
     json_end_array(json);
     json_new_line(json);
     firefox_tables_write(tables, json);
     json_end_object(json);
     fputc('\n', file);
-    intern_table_clear(&encoder.lanes);
+    intern_table_clear(&encoder.thread_rows);
     intern_table_clear(&encoder.id_uses);
 }

@@ -27,7 +27,7 @@ struct fold {
     uint32_t merged; /* the first of its twins */
     uint32_t first_child;
     uint32_t next_sibling;
-    bool may_have_twins;
+    bool may_merge;
     int64_t self_ns;
 };
 
@@ -37,7 +37,7 @@ struct element {
     bool shared;
 };
 
-struct twin {
+struct merged_path {
     uint32_t parent;
     uint32_t element;
     uint32_t path;
@@ -60,33 +60,34 @@ static struct element *name_functions(const struct view *view)
     return elements;
 }
 
-static uint32_t first_twin(struct intern_table *twins, struct twin twin)
+static uint32_t find_merged_path(struct intern_table *merged_paths, struct merged_path key)
 {
-    uint32_t id = numbering_add_row(twins, &twin, offsetof(struct twin, path));
-    return ((const struct twin *)intern_table_entry(twins, id))->path;
+    uint32_t id = numbering_add_row(merged_paths, &key, offsetof(struct merged_path, path));
+    return ((const struct merged_path *)intern_table_entry(merged_paths, id))->path;
 }
 
 static struct fold *fold_paths(const struct view *view, const struct element *elements)
 {
     struct fold *folds = g_new0(struct fold, (size_t)view_path_count(view) + 1);
-    struct intern_table twins;
-    intern_table_init(&twins, sizeof(struct twin));
+    struct intern_table merged_paths;
+    intern_table_init(&merged_paths, sizeof(struct merged_path));
     for (uint32_t id = 1; id <= view_path_count(view); id++) {
         const struct path *path = view_path(view, id);
         const struct element *element = &elements[path->function];
         uint32_t parent = folds[path->parent].merged;
         struct fold *fold = &folds[id];
-        fold->may_have_twins = element->shared || folds[parent].may_have_twins;
-        fold->merged = fold->may_have_twins
-                           ? first_twin(&twins, (struct twin){parent, element->first, id})
-                           : id;
+        fold->may_merge = element->shared || folds[parent].may_merge;
+        fold->merged =
+            fold->may_merge
+                ? find_merged_path(&merged_paths, (struct merged_path){parent, element->first, id})
+                : id;
         folds[fold->merged].self_ns += path->self_ns;
         if (fold->merged == id) {
             fold->next_sibling = folds[parent].first_child;
             folds[parent].first_child = id;
         }
     }
-    intern_table_clear(&twins);
+    intern_table_clear(&merged_paths);
     return folds;
 }
 

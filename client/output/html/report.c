@@ -15,23 +15,23 @@ struct report {
     const struct dictionary *dictionary;
     const struct timeline *timeline;
     int64_t since_ns;
-    uint32_t *thread_places; /* by the dictionary's thread: its place in `threads` plus one */
-    GArray *threads;         /* uint32_t: the dictionary's */
+    uint32_t *thread_indexes; /* by the dictionary's thread: its place in `threads` plus one */
+    GArray *threads;          /* uint32_t: the dictionary's */
     struct json_writer json;
 };
 
-static uint32_t place_thread(struct report *report, uint32_t thread)
+static uint32_t thread_index(struct report *report, uint32_t thread)
 {
-    if (!report->thread_places[thread])
-        report->thread_places[thread] = g_array_append_val(report->threads, thread)->len;
-    return report->thread_places[thread] - 1;
+    if (!report->thread_indexes[thread])
+        report->thread_indexes[thread] = g_array_append_val(report->threads, thread)->len;
+    return report->thread_indexes[thread] - 1;
 }
 
 /* Depth first, so that a path's depth gives its parent, and its descendants are one run. */
 static void write_paths(const struct report *report)
 {
     const struct view *view = report->view;
-    g_autofree uint32_t *places = g_new0(uint32_t, (size_t)view_path_count(view) + 1);
+    g_autofree uint32_t *indexes = g_new0(uint32_t, (size_t)view_path_count(view) + 1);
     struct column functions = {0};
     struct column depths = {0};
     column_add(&functions, 0);
@@ -41,7 +41,7 @@ static void write_paths(const struct report *report)
         depth += visit.leaving ? -1 : 1;
         if (visit.leaving)
             continue;
-        places[visit.path] = depths.count;
+        indexes[visit.path] = depths.count;
         column_add(&functions, view_path(view, visit.path)->function);
         column_add(&depths, depth);
     }
@@ -51,7 +51,7 @@ static void write_paths(const struct report *report)
     struct column paths = {0};
     column_add(&paths, 0);
     for (uint32_t id = 1; id <= view_stack_count(view); id++)
-        column_add(&paths, places[view_stack(view, id)->path]);
+        column_add(&paths, indexes[view_stack(view, id)->path]);
     column_write(&paths, report->file, "stack-path");
 }
 
@@ -65,7 +65,7 @@ static void write_samples(struct report *report)
         column_add(&times, at.sample.time_ns - report->since_ns);
         column_add(&weights, at.sample.weight_ns);
         column_add(&stacks, at.stack);
-        column_add(&threads, place_thread(report, at.sample.thread));
+        column_add(&threads, thread_index(report, at.sample.thread));
     }
     column_write(&times, report->file, "sample-time");
     column_write(&weights, report->file, "sample-weight");
@@ -172,10 +172,10 @@ static void write_processes(struct report *report)
 {
     const struct process_tree *process_tree = report->timeline->process_tree;
     g_autoptr(GPtrArray) processes = g_ptr_array_copy(process_tree->listed, NULL, NULL);
-    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL);
     g_ptr_array_set_free_func(processes, NULL);
     for (guint i = 0; i < processes->len; i++)
-        g_hash_table_insert(places, processes->pdata[i], GUINT_TO_POINTER(i));
+        g_hash_table_insert(indexes, processes->pdata[i], GUINT_TO_POINTER(i));
 
     int64_t brief_ns = report->timeline->brief_ns;
     scoped(track_plan) by_process =
@@ -187,14 +187,14 @@ static void write_processes(struct report *report)
         uint32_t id = g_array_index(report->threads, uint32_t, i);
         const struct thread_entry *thread = dictionary_thread(report->dictionary, id);
         void *process = (void *)process_tree_find(process_tree, thread->process);
-        if (!g_hash_table_contains(places, process)) {
-            g_hash_table_insert(places, process, GUINT_TO_POINTER(processes->len));
+        if (!g_hash_table_contains(indexes, process)) {
+            g_hash_table_insert(indexes, process, GUINT_TO_POINTER(processes->len));
             g_ptr_array_add(processes, process);
         }
         struct json_writer *json =
             begin_element(report, dictionary_string(report->dictionary, thread->name));
         json_write_uint(json, "tid", thread->tid);
-        json_write_uint(json, "process", GPOINTER_TO_UINT(g_hash_table_lookup(places, process)));
+        json_write_uint(json, "process", GPOINTER_TO_UINT(g_hash_table_lookup(indexes, process)));
         json_begin_array(json, "tracks");
         json_write_uint(json, NULL, by_process->track_of_thread[id]);
         json_write_uint(json, NULL, by_thread->track_of_thread[id]);
@@ -265,7 +265,7 @@ void report_write(FILE *file, const struct view *view, const GArray *excerpts)
     const struct dictionary *dictionary = view->profile->dictionary;
     scoped(timeline) timeline = timeline_new(view, TRACK_PROCESS, 1);
     g_autoptr(GArray) threads = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    g_autofree uint32_t *thread_places =
+    g_autofree uint32_t *thread_indexes =
         g_new0(uint32_t, (size_t)dictionary_count(dictionary, ENTRY_THREAD) + 1);
     struct report report = {
         .file = file,
@@ -273,7 +273,7 @@ void report_write(FILE *file, const struct view *view, const GArray *excerpts)
         .dictionary = dictionary,
         .timeline = timeline,
         .since_ns = view->range.since_ns,
-        .thread_places = thread_places,
+        .thread_indexes = thread_indexes,
         .threads = threads,
     };
     page_begin(file);

@@ -25,11 +25,11 @@ struct report {
 
 static struct short_text signed_milliseconds(int64_t time_ns)
 {
-    struct short_text words;
+    struct short_text result;
     const char *sign = time_ns > 0 ? "+" : "-";
-    g_snprintf(words.text, sizeof words.text, "%s%.90s", time_ns ? sign : "",
+    g_snprintf(result.text, sizeof result.text, "%s%.90s", time_ns ? sign : "",
                format_milliseconds(ABS(time_ns)).text);
-    return words;
+    return result;
 }
 
 static double percent_of_old(const struct change *change, int64_t time_ns)

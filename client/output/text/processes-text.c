@@ -44,7 +44,7 @@ static void row_clear(void *pointer)
     g_free(row->remark);
 }
 
-static char *moment_cell(const struct listing *listing, int64_t time_ns)
+static char *timestamp_cell(const struct listing *listing, int64_t time_ns)
 {
     return time_ns ? g_strdup(time_axis_label(listing->axis, time_ns).text) : NULL;
 }
@@ -80,7 +80,7 @@ static void add_exec(struct listing *listing, const struct process *process,
                      const struct process_exec *exec)
 {
     struct row row = {
-        .cells[COLUMN_START] = moment_cell(listing, exec->time_ns),
+        .cells[COLUMN_START] = timestamp_cell(listing, exec->time_ns),
         .guides = draw_guides(listing, process, true),
         .name = g_strconcat("exec ", exec->name, NULL),
         .style = STYLE_COOL,
@@ -88,7 +88,7 @@ static void add_exec(struct listing *listing, const struct process *process,
     g_array_append_val(listing->rows, row);
 }
 
-static bool is_eventful(const struct process_library *library)
+static bool has_known_time(const struct process_library *library)
 {
     return library->loaded_ns || library->first_sample_ns;
 }
@@ -96,14 +96,14 @@ static bool is_eventful(const struct process_library *library)
 static void add_library(struct listing *listing, const struct process *process,
                         const struct process_library *library)
 {
-    bool is_notable = library->is_late || (listing->is_small && is_eventful(library));
+    bool is_notable = library->is_late || (listing->is_small && has_known_time(library));
     if (!listing->all_libraries && !(process->is_chosen && is_notable)) {
         listing->omitted++;
         return;
     }
     const char *slash = strrchr(library->path, '/');
     struct row row = {
-        .cells[COLUMN_START] = moment_cell(listing, library->loaded_ns),
+        .cells[COLUMN_START] = timestamp_cell(listing, library->loaded_ns),
         .guides = draw_guides(listing, process, true),
         .name = g_strconcat(library->loaded_ns ? "load " : "has  ",
                             slash ? slash + 1 : library->path, NULL),
@@ -119,8 +119,8 @@ static void add_process(struct listing *listing, const struct process *process)
 {
     struct row row = {
         .cells = {g_strdup_printf("%u", process->pid), time_cell(process->cpu_ns),
-                  time_cell(process->off_cpu_ns), moment_cell(listing, process->start_ns),
-                  moment_cell(listing, process->end_ns)},
+                  time_cell(process->off_cpu_ns), timestamp_cell(listing, process->start_ns),
+                  timestamp_cell(listing, process->end_ns)},
         .guides = draw_guides(listing, process, false),
         .name = g_strdup(*process->name ? process->name : "[unknown]"),
         .style = process->cpu_ns || process->off_cpu_ns ? STYLE_STRONG : STYLE_PLAIN,
@@ -190,14 +190,15 @@ void processes_text_print(const struct terminal *terminal, const struct process_
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct row));
     g_array_set_clear_func(rows, row_clear);
     struct listing listing = {terminal, axis, rows, .all_libraries = all_libraries};
-    size_t eventful = 0;
+    size_t dated_count = 0;
     for (guint i = 0; i < process_tree->listed->len; i++) {
         const struct process *process = process_tree->listed->pdata[i];
         listing.has_waits |= process->off_cpu_ns > 0;
         for (guint j = 0; process->is_chosen && j < process->libraries->len; j++)
-            eventful += is_eventful(&g_array_index(process->libraries, struct process_library, j));
+            dated_count +=
+                has_known_time(&g_array_index(process->libraries, struct process_library, j));
     }
-    listing.is_small = eventful <= LIBRARY_ROWS_MAX;
+    listing.is_small = dated_count <= LIBRARY_ROWS_MAX;
     for (guint i = 0; i < process_tree->listed->len; i++)
         add_process(&listing, process_tree->listed->pdata[i]);
     print_rows(&listing);

@@ -38,11 +38,11 @@ struct layout {
 /* Regions are timed, not sampled, so short ones deserve their digits. */
 static struct short_text milliseconds(int64_t duration_ns)
 {
-    struct short_text words = format_count(duration_ns / NS_PER_MS);
-    size_t length = strlen(words.text);
-    g_snprintf(words.text + length, sizeof words.text - length, ".%03d",
+    struct short_text result = format_count(duration_ns / NS_PER_MS);
+    size_t length = strlen(result.text);
+    g_snprintf(result.text + length, sizeof result.text - length, ".%03d",
                (int)(duration_ns % NS_PER_MS / NS_PER_US));
-    return duration_ns && duration_ns < NS_PER_US ? (struct short_text){"<0.001"} : words;
+    return duration_ns && duration_ns < NS_PER_US ? (struct short_text){"<0.001"} : result;
 }
 
 static struct figures figures_of(const struct region_group *group)

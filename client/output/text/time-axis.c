@@ -17,32 +17,32 @@ static struct tm local_time(int64_t time_ns)
     return time;
 }
 
-static void append_fraction(struct short_text *words, int64_t time_ns, int decimals)
+static void append_fraction(struct short_text *result, int64_t time_ns, int decimals)
 {
     char digits[16];
     g_snprintf(digits, sizeof digits, ".%09" PRId64, time_ns % NS_PER_S);
     digits[decimals ? decimals + 1 : 0] = '\0';
-    g_strlcat(words->text, digits, sizeof words->text);
+    g_strlcat(result->text, digits, sizeof result->text);
 }
 
 static struct short_text format_clock(const char *format, int64_t time_ns, int decimals)
 {
-    struct short_text words = {0};
+    struct short_text result = {0};
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(time_ns / NS_PER_S);
     g_autofree char *text = g_date_time_format(time, format);
-    g_strlcpy(words.text, text, sizeof words.text);
-    append_fraction(&words, time_ns, decimals);
-    return words;
+    g_strlcpy(result.text, text, sizeof result.text);
+    append_fraction(&result, time_ns, decimals);
+    return result;
 }
 
 static struct short_text format_offset(int64_t offset_ns, int decimals)
 {
-    struct short_text words;
-    g_snprintf(words.text, sizeof words.text, "%c%" PRId64, offset_ns < 0 ? '-' : '+',
+    struct short_text result;
+    g_snprintf(result.text, sizeof result.text, "%c%" PRId64, offset_ns < 0 ? '-' : '+',
                ABS(offset_ns) / NS_PER_S);
-    append_fraction(&words, ABS(offset_ns), decimals);
-    g_strlcat(words.text, "s", sizeof words.text);
-    return words;
+    append_fraction(&result, ABS(offset_ns), decimals);
+    g_strlcat(result.text, "s", sizeof result.text);
+    return result;
 }
 
 struct short_text time_axis_label(const struct time_axis *axis, int64_t time_ns)
@@ -66,21 +66,21 @@ static struct short_text flag_value(const struct time_axis *axis, int64_t time_n
     if (axis->is_relative)
         return format_offset(time_ns, decimals);
 
-    struct short_text words = format_clock("%Y-%m-%dT%H:%M:%S", time_ns, decimals);
+    struct short_text result = format_clock("%Y-%m-%dT%H:%M:%S", time_ns, decimals);
     /* When the clocks go back, an hour comes twice. */
     if (local_time(time_ns - NS_PER_HOUR).tm_gmtoff != local_time(time_ns + NS_PER_HOUR).tm_gmtoff)
-        g_strlcat(words.text, format_clock("%:z", time_ns, 0).text, sizeof words.text);
-    return words;
+        g_strlcat(result.text, format_clock("%:z", time_ns, 0).text, sizeof result.text);
+    return result;
 }
 
 struct short_text time_axis_flags(const struct time_axis *axis, struct range range)
 {
     int64_t unit_ns = range.until_ns - range.since_ns >= 10 * NS_PER_S ? NS_PER_S : NS_PER_MS;
-    struct short_text words;
-    g_snprintf(words.text, sizeof words.text, "--since %s --until %s",
+    struct short_text result;
+    g_snprintf(result.text, sizeof result.text, "--since %s --until %s",
                flag_value(axis, range.since_ns, unit_ns, false).text,
                flag_value(axis, range.until_ns, unit_ns, true).text);
-    return words;
+    return result;
 }
 
 struct short_text time_axis_brief_flags(const struct time_axis *axis, struct range range,
@@ -91,11 +91,11 @@ struct short_text time_axis_brief_flags(const struct time_axis *axis, struct ran
         local_time(range.since_ns - NS_PER_HOUR).tm_gmtoff !=
             local_time(now_ns + NS_PER_HOUR).tm_gmtoff)
         return time_axis_flags(axis, range);
-    struct short_text words;
-    g_snprintf(words.text, sizeof words.text, "--since %s --until %s",
+    struct short_text result;
+    g_snprintf(result.text, sizeof result.text, "--since %s --until %s",
                format_clock("%H:%M:%S", range.since_ns, 3).text,
                format_clock("%H:%M:%S", range.until_ns + NS_PER_MS - 1, 3).text);
-    return words;
+    return result;
 }
 
 static int64_t next_step_ns(int64_t step_ns)

@@ -9,8 +9,8 @@
 #include "client/present/view-description.h"
 #include "common/clock.h"
 
-#define USUAL_COLUMNS 100
-#define USUAL_TRACKS 10
+#define DEFAULT_COLUMNS 100
+#define DEFAULT_TRACKS 10
 #define NAME_WIDTH 15 /* the kernel's limit */
 #define FIGURE_WIDTH 9
 #define MARGIN_WIDTH (NAME_WIDTH + 1 + FIGURE_WIDTH + 1)
@@ -68,7 +68,7 @@ struct chart {
 
 uint32_t timeline_text_bucket_count(const struct terminal *terminal)
 {
-    return CLAMP((terminal->columns ?: USUAL_COLUMNS) - MARGIN_WIDTH, 10, TIMELINE_MAX_BUCKETS);
+    return CLAMP((terminal->columns ?: DEFAULT_COLUMNS) - MARGIN_WIDTH, 10, TIMELINE_MAX_BUCKETS);
 }
 
 static const char *glyph(const struct chart *chart, enum sign sign)
@@ -87,12 +87,12 @@ static const char *bar_glyph(const struct chart *chart, int level)
 
 static struct short_text format_load(double load)
 {
-    struct short_text words;
+    struct short_text result;
     if (load >= 1.995)
-        g_snprintf(words.text, sizeof words.text, "%.1f CPUs", load);
+        g_snprintf(result.text, sizeof result.text, "%.1f CPUs", load);
     else
-        g_snprintf(words.text, sizeof words.text, "%.*f%%", load < 0.0995 ? 1 : 0, 100 * load);
-    return words;
+        g_snprintf(result.text, sizeof result.text, "%.*f%%", load < 0.0995 ? 1 : 0, 100 * load);
+    return result;
 }
 
 /* Beside it go a raw `name` and a figure. */
@@ -483,13 +483,14 @@ static void print_peak(const struct chart *chart)
 
 static void print_tracks(struct chart *chart, const GPtrArray *tracks, double full_load)
 {
-    g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) drawn_processes = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < tracks->len; i++) {
         const struct track *track = tracks->pdata[i];
         if (!i || chart->timeline->kind != TRACK_NAME)
             fputc('\n', chart->terminal->file);
         chart->has_shared_track |= track->count > 1;
-        print_track(chart, track, full_load, g_hash_table_add(told, (void *)track->process));
+        print_track(chart, track, full_load,
+                    g_hash_table_add(drawn_processes, (void *)track->process));
     }
 }
 
@@ -509,7 +510,7 @@ void timeline_text_print(const struct terminal *terminal, const struct view *vie
     g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(struct note));
     struct chart chart = {terminal,      view, timeline, axis, (int)timeline->bucket_count,
                           .notes = notes};
-    guint shown = min_percent < 0 ? MIN(timeline->tracks->len, USUAL_TRACKS)
+    guint shown = min_percent < 0 ? MIN(timeline->tracks->len, DEFAULT_TRACKS)
                                   : timeline_count_above(timeline, min_percent);
     g_autoptr(GPtrArray) tracks = g_ptr_array_new();
     double full_load = 0;
