@@ -24,14 +24,16 @@ run_target('update-recording',
             meson.current_source_dir() / 'replay/program.rings'])
 
 # The linker takes the fake sampler, and so leaves the real one in its library.
-test('replay',
-  executable('test-replay', 'test-replay.c', 'replay/answer.c', 'replay/fake-clock.c',
-    'replay/fake-sampler.c', 'replay/fixture.c', recording_source,
-    link_args: '-Wl,--wrap=proc_list',
-    dependencies: [pipeline_dep, query_dep]),
-  env: {'G_TEST_SRCDIR': meson.current_source_dir(),
-        'G_TEST_BUILDDIR': meson.current_build_dir()},
-  depends: recorded_program,
-  suite: 'pipeline',
-  protocol: 'tap',
-  timeout: 120)
+foreach name : ['pipeline', 'replay']
+  test(name,
+    executable('test-' + name, 'test-' + name + '.c', 'replay/answer.c', 'replay/fake-clock.c',
+      'replay/fake-sampler.c', 'replay/fixture.c', recording_source,
+      link_args: '-Wl,--wrap=proc_list',
+      dependencies: [pipeline_dep, query_dep]),
+    env: {'G_TEST_SRCDIR': meson.current_source_dir(),
+          'G_TEST_BUILDDIR': meson.current_build_dir()},
+    depends: recorded_program,
+    suite: 'pipeline',
+    protocol: 'tap',
+    timeout: 120)
+endforeach

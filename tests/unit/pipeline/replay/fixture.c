@@ -18,6 +18,13 @@ GArray *__wrap_proc_list(void)      // NOLINT(bugprone-reserved-identifier)
     return g_array_new(FALSE, FALSE, sizeof(uint32_t));
 }
 
+static void on_batch(void *context, struct dictionary *dictionary, uint32_t, const struct batch *,
+                     const struct batch *waits)
+{
+    struct fixture *fixture = context;
+    answer_append_batch(fixture->waits, dictionary, waits, fixture->origin_ns);
+}
+
 static void start_daemon(struct fixture *fixture)
 {
     GError *error = NULL;
@@ -36,6 +43,7 @@ static void start_daemon(struct fixture *fixture)
     fixture->recorder = recorder_new(fixture->loop, fixture->pool, fixture->store,
                                      &(struct recorder_options){FREQUENCY_HZ, false}, &error);
     g_assert_no_error(error);
+    recorder_listen(fixture->recorder, on_batch, fixture);
 }
 
 static void stop_daemon(struct fixture *fixture)
@@ -58,6 +66,7 @@ static void set_up(struct fixture *fixture, const void *)
     fixture->recording =
         recording_load(g_test_get_filename(G_TEST_DIST, "replay", "program.rings", NULL));
 
+    fixture->waits = g_string_new(NULL);
     fake_clock_start();
     fixture->origin_ns = clock_boot_ns();
     start_daemon(fixture);
@@ -73,6 +82,7 @@ static void tear_down(struct fixture *fixture, const void *)
     stop_daemon(fixture);
     g_assert_no_errno(nftw(fixture->directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS));
     g_ptr_array_unref(fixture->recording);
+    g_string_free(fixture->waits, TRUE);
     g_free(fixture->program_path);
     g_free(fixture->directory);
 }

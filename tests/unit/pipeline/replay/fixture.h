@@ -13,6 +13,7 @@ struct fixture {
     char *program_path; /* a copy of the recorded program, which a test may delete */
     GPtrArray *recording;
     int64_t origin_ns; /* the boot time at which the daemon started */
+    GString *waits;    /* see answer_append_batch(); history does not have them */
 
     sd_event *loop;
     struct blocking_pool *pool;
