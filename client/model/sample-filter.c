@@ -27,18 +27,6 @@ void sample_filter_free(struct sample_filter *filter)
     g_free(filter);
 }
 
-bool sample_clip(struct sample *sample, struct range range)
-{
-    if (sample->time_ns >= range.until_ns)
-        return false;
-    if (!(sample->flags & SAMPLE_OFF_CPU))
-        return sample->time_ns >= range.since_ns;
-    int64_t end_ns = MIN(sample->time_ns + sample->weight_ns, range.until_ns);
-    sample->time_ns = MAX(sample->time_ns, range.since_ns);
-    sample->weight_ns = end_ns - sample->time_ns;
-    return sample->weight_ns > 0;
-}
-
 enum verdict sample_filter_apply(const struct sample_filter *filter, struct sample *sample)
 {
     /* A thread cannot leave a region while it waits, so one instant of a wait decides its region.
@@ -47,7 +35,7 @@ enum verdict sample_filter_apply(const struct sample_filter *filter, struct samp
     int64_t instant_ns = sample->time_ns;
     if (sample->flags & SAMPLE_OFF_CPU)
         instant_ns += MAX(sample->weight_ns - NS_PER_US, 0);
-    if (!sample_clip(sample, filter->range))
+    if (!sample_clip(sample, filter->range.since_ns, filter->range.until_ns))
         return VERDICT_OUT_OF_RANGE;
     if (!filter->is_selected[sample->thread])
         return VERDICT_UNSELECTED;

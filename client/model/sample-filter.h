@@ -33,7 +33,3 @@ void sample_filter_free(struct sample_filter *filter);
 
 /* Clips a wait to the filter's range. Never returns VERDICT_UNFOCUSED or VERDICT_HIDDEN. */
 enum verdict sample_filter_apply(const struct sample_filter *filter, struct sample *sample);
-
-/* Returns false if the sample lies outside `range`. A CPU sample is inside or outside as a whole. A
- * wait is shortened to the part that is inside. */
-bool sample_clip(struct sample *sample, struct range range);

@@ -49,7 +49,7 @@ static void count_sample(const struct summation *summation, const struct sample 
     if (verdict == VERDICT_OUT_OF_RANGE) {
         struct sample copy = *original;
         struct range whole = {summation->profile->since_ns, summation->profile->until_ns};
-        totals->selected_in_profile += sample_clip(&copy, whole);
+        totals->selected_in_profile += sample_clip(&copy, whole.since_ns, whole.until_ns);
         return;
     }
     totals->selected_in_profile++;

@@ -13,7 +13,7 @@ static void move_to(const struct view *view, struct sample_cursor *cursor, guint
     cursor->index = index;
     cursor->next = index + 1;
     if (cursor->sample.flags & SAMPLE_OFF_CPU)
-        sample_clip(&cursor->sample, view->range);
+        sample_clip(&cursor->sample, view->range.since_ns, view->range.until_ns);
 }
 
 bool view_next_sample(const struct view *view, struct sample_cursor *cursor)

@@ -16,6 +16,16 @@ struct batch *batch_new(void)
     return batch;
 }
 
+void batch_clip_samples(struct batch *batch, int64_t since_ns, int64_t until_ns)
+{
+    struct sample *samples = (struct sample *)batch->samples->data;
+    guint kept = 0;
+    for (guint i = 0; i < batch->samples->len; i++)
+        if (sample_clip(&samples[i], since_ns, until_ns))
+            samples[kept++] = samples[i];
+    g_array_set_size(batch->samples, kept);
+}
+
 void batch_clear(struct batch *batch)
 {
     g_array_set_size(batch->samples, 0);
@@ -36,6 +46,29 @@ void batch_free(struct batch *batch)
     g_array_unref(batch->events);
     g_array_unref(batch->sources);
     g_free(batch);
+}
+
+bool event_is_lifecycle(const struct event *event)
+{
+    /* There is no default, so that the compiler asks about each new kind. */
+    switch ((enum event_kind)event->kind) {
+    case EVENT_START:
+    case EVENT_EXEC:
+    case EVENT_EXIT:
+    case EVENT_LOAD:
+    case EVENT_FIRST_RUN:
+    case EVENT_CONNECT:
+        return true;
+    case EVENT_UNKNOWN:
+    case EVENT_MARK:
+    case EVENT_REGION:
+    case EVENT_TOTAL:
+    case EVENT_LOSS:
+    case EVENT_GAP:
+    case EVENT_KIND_COUNT:
+        break;
+    }
+    return false;
 }
 
 void event_add_to_total(struct event *total, uint64_t cpu_ns, uint32_t stolen_us)

@@ -24,6 +24,21 @@ struct sample {
     uint32_t stolen_us; /* by the hypervisor, and so not part of `weight_ns` */
 };
 
+/* Returns whether the sample lies in the range, which excludes `until_ns`. A wait is cut to its
+ * part inside the range; a CPU sample is in the range, with its whole weight, if its time is. */
+static inline bool sample_clip(struct sample *sample, int64_t since_ns, int64_t until_ns)
+{
+    if (!(sample->flags & SAMPLE_OFF_CPU))
+        return sample->time_ns >= since_ns && sample->time_ns < until_ns;
+    int64_t start_ns = MAX(sample->time_ns, since_ns);
+    int64_t end_ns = MIN(sample->time_ns + sample->weight_ns, until_ns);
+    if (end_ns <= start_ns)
+        return false;
+    sample->time_ns = start_ns;
+    sample->weight_ns = end_ns - start_ns;
+    return true;
+}
+
 enum event_kind {
     EVENT_UNKNOWN, /* a later release's kind: ignore it */
     /* The life of `process`. These may lie outside a stream's range, and may be repeated. */
@@ -40,6 +55,7 @@ enum event_kind {
     EVENT_TOTAL, /* `process` used `value` nanoseconds of CPU */
     EVENT_LOSS,  /* `value` things were lost, to the LossCause `cause` */
     EVENT_GAP,   /* there are no samples, for the enum gap_cause `cause` */
+    EVENT_KIND_COUNT,
 };
 
 enum gap_cause {
@@ -64,6 +80,9 @@ struct event {
     uint32_t stolen_us; /* of an EVENT_TOTAL: the sum of its samples' */
 };
 
+/* Whether the event is a step in the life of a process: a start, exec, exit, load, first run or
+ * connection. */
+bool event_is_lifecycle(const struct event *event);
 /* Adds CPU time and stolen time to an EVENT_TOTAL. */
 void event_add_to_total(struct event *total, uint64_t cpu_ns, uint32_t stolen_us);
 
@@ -83,6 +102,8 @@ struct batch {
 };
 
 struct batch *batch_new(void);
+/* Applies sample_clip() to each sample, and removes the samples that are outside the range. */
+void batch_clip_samples(struct batch *batch, int64_t since_ns, int64_t until_ns);
 void batch_clear(struct batch *batch);
 bool batch_is_empty(const struct batch *batch);
 void batch_free(struct batch *batch);

@@ -12,11 +12,11 @@
 
 #define KNOWN_FLAGS (SAMPLE_INCOMPLETE | SAMPLE_OFF_CPU | SAMPLE_SUSPENDED)
 #define PREFETCH_ROWS 16
+#define HELD_MAX_BYTES ((size_t)2 << 30)
 
 struct chunk_reader {
     struct dictionary *dictionary;
     int64_t shift_ns;
-    size_t max_bytes;
     uint32_t numbering;
     struct id_map maps[ENTRY_KIND_COUNT];
     uint32_t lost[ENTRY_KIND_COUNT]; /* the dictionary's "[lost]" entries, once one is needed */
@@ -31,7 +31,6 @@ struct chunk_reader *chunk_reader_new(struct dictionary *dictionary, int64_t shi
     struct chunk_reader *reader = g_new0(struct chunk_reader, 1);
     reader->dictionary = dictionary;
     reader->shift_ns = shift_ns;
-    reader->max_bytes = CHUNK_READER_MAX_BYTES;
     return reader;
 }
 
@@ -47,11 +46,6 @@ void chunk_reader_free(struct chunk_reader *reader)
         return;
     forget_ids(reader);
     g_free(reader);
-}
-
-void chunk_reader_limit_memory(struct chunk_reader *reader, size_t max_bytes)
-{
-    reader->max_bytes = max_bytes;
 }
 
 /* Whether the chunk is still sound. */
@@ -368,7 +362,7 @@ static void read_events(struct chunk_reader *reader, GArray *out)
     for (struct event *event = events; event < events + count; event++) {
         event->time_ns = read_time(reader, event->time_ns);
         event->duration_ns = read_duration(reader, event->duration_ns);
-        event->kind = read_enum(event->kind, EVENT_GAP);
+        event->kind = read_enum(event->kind, EVENT_KIND_COUNT - 1);
         event->cause = read_enum(event->cause, event->kind == EVENT_GAP ? GAP_CAUSE_COUNT - 1
                                                                         : LOSS_CAUSE_COUNT - 1);
         event->process = resolve(reader, ENTRY_PROCESS, event->process);
@@ -419,11 +413,11 @@ static void read_dictionary(struct chunk_reader *reader)
 bool chunk_reader_read(struct chunk_reader *reader, const Profd__Chunk *chunk, struct batch *out,
                        GError **error)
 {
-    if (held_bytes(reader) > reader->max_bytes)
+    if (held_bytes(reader) > HELD_MAX_BYTES)
         return error_set(error, ERROR_DAMAGED,
                          "too large: its stacks and names are over the limit of %zu MiB; "
                          "take a shorter range or fewer processes",
-                         reader->max_bytes >> 20);
+                         HELD_MAX_BYTES >> 20);
 
     guint sample_count = out->samples->len;
     guint event_count = out->events->len;

@@ -1,5 +1,7 @@
 #include "common/stream/id-map.h"
 
+#include "common/search.h"
+
 void id_map_clear(struct id_map *map)
 {
     g_free(map->targets);
@@ -31,14 +33,7 @@ void id_map_add(struct id_map *map, uint32_t id, struct id_target target)
 
 const struct id_target *id_map_search(const struct id_map *map, uint32_t id)
 {
-    size_t after = 0; /* ends as the first run that starts after `id` */
-    for (size_t end = map->run_count; after < end;) {
-        size_t middle = after + (end - after) / 2;
-        if (map->runs[middle].first_id <= id)
-            after = middle + 1;
-        else
-            end = middle;
-    }
+    size_t after = LOWER_BOUND(i, map->run_count, map->runs[i].first_id <= id);
     if (!after)
         return NULL;
     const struct id_run *run = &map->runs[after - 1];

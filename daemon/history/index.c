@@ -1,8 +1,7 @@
 #include "daemon/history/index.h"
 
-#include <stdlib.h>
-
 #include "common/clock.h"
+#include "common/search.h"
 
 int64_t index_shift_ns(const struct index *index, const struct segment *segment, int64_t epoch_ns)
 {
@@ -10,27 +9,19 @@ int64_t index_shift_ns(const struct index *index, const struct segment *segment,
                                                                   : segment->label.epoch_ns;
 }
 
-static int compare_with_sequence(const void *key, const void *element)
+static const struct segment_label *label_at(const struct index *index, size_t position)
 {
-    uint64_t wanted = *(const uint64_t *)key;
-    uint64_t sequence = (*(struct segment *const *)element)->label.sequence;
-    return (wanted > sequence) - (wanted < sequence);
-}
-
-static struct segment *find_by_sequence(const struct index *index, uint64_t sequence)
-{
-    if (!index->segments->len)
-        return NULL;
-    struct segment **found = bsearch(&sequence, index->segments->pdata, index->segments->len,
-                                     sizeof *found, compare_with_sequence);
-    return found ? *found : NULL;
+    return &((const struct segment *)index->segments->pdata[position])->label;
 }
 
 struct segment *index_find(const struct index *index, const struct index_match *match)
 {
-    /* When the directory is replaced, a number may pass to another segment. */
-    struct segment *segment = find_by_sequence(index, match->sequence);
-    return segment && segment->label.since_ns + match->shift_ns == match->since_ns ? segment : NULL;
+    size_t at =
+        LOWER_BOUND(i, index->segments->len, label_at(index, i)->sequence < match->sequence);
+    /* When the directory is replaced, a sequence number may pass to another segment. */
+    bool is_found = at < index->segments->len && label_at(index, at)->sequence == match->sequence &&
+                    label_at(index, at)->since_ns + match->shift_ns == match->since_ns;
+    return is_found ? index->segments->pdata[at] : NULL;
 }
 
 void index_add_gap(GArray *events, enum gap_cause cause, int64_t since_ns, int64_t until_ns)

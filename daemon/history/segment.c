@@ -63,7 +63,7 @@ void segment_label_extend(struct segment_label *label, const struct batch *batch
     /* Every segment repeats the lives of its processes, so those would make all reach far back. */
     for (guint i = 0; i < batch->events->len; i++) {
         const struct event *event = &g_array_index(batch->events, struct event, i);
-        if (event->kind >= EVENT_MARK)
+        if (event->kind != EVENT_UNKNOWN && !event_is_lifecycle(event))
             extend_span(label, event->time_ns, event->duration_ns);
     }
     /* Whatever a segment claims, its name must still be read at the next start. */

@@ -42,33 +42,19 @@ void history_cursor_free(struct history_cursor *cursor)
     g_free(cursor);
 }
 
-/* A stretch of no length counts as its moment. */
-static bool overlaps(const struct history_cursor *cursor, int64_t time_ns, int64_t duration_ns)
+/* An event without a duration overlaps the range if its time is in the range. */
+static bool overlaps(const struct history_cursor *cursor, const struct event *event)
 {
-    return time_ns < cursor->until_ns &&
-           (time_ns >= cursor->since_ns || time_ns + duration_ns > cursor->since_ns);
+    return event->time_ns < cursor->until_ns &&
+           (event->time_ns >= cursor->since_ns ||
+            event->time_ns + event->duration_ns > cursor->since_ns);
 }
 
-static void clip(const struct history_cursor *cursor, int64_t *time_ns, int64_t *duration_ns)
+static void clip_gap(const struct history_cursor *cursor, struct event *gap)
 {
-    int64_t end_ns = MIN(*time_ns + *duration_ns, cursor->until_ns);
-    *time_ns = MAX(*time_ns, cursor->since_ns);
-    *duration_ns = end_ns - *time_ns;
-}
-
-static void keep_samples_in_range(const struct history_cursor *cursor, GArray *samples)
-{
-    guint kept = 0;
-    for (guint i = 0; i < samples->len; i++) {
-        struct sample sample = g_array_index(samples, struct sample, i);
-        bool is_wait = sample.flags & SAMPLE_OFF_CPU;
-        if (!overlaps(cursor, sample.time_ns, is_wait ? sample.weight_ns : 0))
-            continue;
-        if (is_wait)
-            clip(cursor, &sample.time_ns, &sample.weight_ns);
-        g_array_index(samples, struct sample, kept++) = sample;
-    }
-    g_array_set_size(samples, kept);
+    int64_t end_ns = MIN(gap->time_ns + gap->duration_ns, cursor->until_ns);
+    gap->time_ns = MAX(gap->time_ns, cursor->since_ns);
+    gap->duration_ns = end_ns - gap->time_ns;
 }
 
 static void keep_events_in_range(const struct history_cursor *cursor, GArray *events)
@@ -78,11 +64,10 @@ static void keep_events_in_range(const struct history_cursor *cursor, GArray *ev
         struct event event = g_array_index(events, struct event, i);
         if (!detail_has_event(cursor->detail, &event))
             continue;
-        bool is_about_life = event.kind >= EVENT_START && event.kind <= EVENT_CONNECT;
-        if (!is_about_life && !overlaps(cursor, event.time_ns, event.duration_ns))
+        if (!event_is_lifecycle(&event) && !overlaps(cursor, &event))
             continue;
         if (event.kind == EVENT_GAP)
-            clip(cursor, &event.time_ns, &event.duration_ns);
+            clip_gap(cursor, &event);
         g_array_index(events, struct event, kept++) = event;
     }
     g_array_set_size(events, kept);
@@ -117,7 +102,7 @@ struct history_part *history_cursor_next(struct history_cursor *cursor)
     /* A segment is read to its end, past the range: names may come at any later point. */
     if (!segment_reader_read(cursor->reader, part->batch))
         g_clear_pointer(&cursor->reader, segment_reader_free);
-    keep_samples_in_range(cursor, part->batch->samples);
+    batch_clip_samples(part->batch, cursor->since_ns, cursor->until_ns);
     keep_events_in_range(cursor, part->batch->events);
     return part;
 }

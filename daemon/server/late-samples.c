@@ -6,22 +6,22 @@ struct event late_samples_count(struct recorder *recorder, struct reply_filter *
     scoped(batch) waiting = batch_new();
     struct dictionary *dictionary = recorder_list_waiting(recorder, waiting);
     reply_filter_restart(filter);
-    const GArray *shown = reply_filter_apply(filter, dictionary, waiting)->samples;
+    struct batch *shown = reply_filter_apply(filter, dictionary, waiting);
+    batch_clip_samples(shown, since_ns, until_ns);
 
     struct event loss = {.kind = EVENT_LOSS, .cause = PROFD__LOSS_CAUSE__LOSS_CAUSE_NOT_UNWOUND};
     int64_t first_ns = until_ns;
     int64_t last_ns = since_ns;
-    for (size_t i = 0; i < shown->len; i++) {
-        const struct sample *sample = &g_array_index(shown, struct sample, i);
+    for (size_t i = 0; i < shown->samples->len; i++) {
+        const struct sample *sample = &g_array_index(shown->samples, struct sample, i);
         bool is_wait = sample->flags & SAMPLE_OFF_CPU;
-        int64_t end_ns = sample->time_ns + (is_wait ? sample->weight_ns : 1);
-        if ((is_wait && !with_waits) || end_ns <= since_ns || sample->time_ns >= until_ns)
+        if (is_wait && !with_waits)
             continue;
         first_ns = MIN(first_ns, sample->time_ns);
-        last_ns = MAX(last_ns, end_ns);
+        last_ns = MAX(last_ns, sample->time_ns + (is_wait ? sample->weight_ns : 1));
         loss.value++;
     }
-    loss.time_ns = MAX(first_ns, since_ns);
-    loss.duration_ns = MIN(last_ns, until_ns) - loss.time_ns;
+    loss.time_ns = first_ns;
+    loss.duration_ns = last_ns - first_ns;
     return loss;
 }

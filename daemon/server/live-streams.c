@@ -64,27 +64,6 @@ static void look_for_exec(struct live_stream *stream, const struct dictionary *d
     }
 }
 
-/* False when none of it is in the range. */
-static bool clip_wait(const struct live_stream *stream, struct sample *wait)
-{
-    int64_t end_ns = MIN(wait->time_ns + wait->weight_ns, stream->until_ns);
-    wait->time_ns = MAX(wait->time_ns, stream->since_ns);
-    wait->weight_ns = end_ns - wait->time_ns;
-    return wait->weight_ns > 0;
-}
-
-static void keep_range(const struct live_stream *stream, struct batch *batch)
-{
-    struct sample *samples = (void *)batch->samples->data;
-    size_t kept = 0;
-    for (size_t i = 0; i < batch->samples->len && !stream->is_waiting_for_exec; i++)
-        if (samples[i].flags & SAMPLE_OFF_CPU
-                ? clip_wait(stream, &samples[i])
-                : samples[i].time_ns >= stream->since_ns && samples[i].time_ns < stream->until_ns)
-            samples[kept++] = samples[i];
-    g_array_set_size(batch->samples, kept);
-}
-
 /* The first fast tick also stands for the slow period that it cut short, before the range began. */
 static void clip_weights(const struct live_stream *stream, struct batch *batch)
 {
@@ -120,7 +99,9 @@ static void send_batch(struct live_stream *stream, struct dictionary *dictionary
     }
     look_for_exec(stream, dictionary, all);
     struct batch *batch = reply_filter_apply(stream->filter, dictionary, all);
-    keep_range(stream, batch);
+    if (stream->is_waiting_for_exec)
+        g_array_set_size(batch->samples, 0);
+    batch_clip_samples(batch, stream->since_ns, stream->until_ns);
     clip_weights(stream, batch);
     if (is_behind(stream)) {
         int64_t now_ns = clock_boot_ns();

@@ -92,7 +92,7 @@ bool export_keeps_event(const struct view *view, const struct event *event)
         (event->process && !selection_has_process(selection, dictionary, event->process)))
         return false;
     /* How a process came to be explains its samples, however long before the range that was. */
-    if (event->kind < EVENT_MARK)
+    if (event_is_lifecycle(event))
         return event->time_ns <= view->range.until_ns || event->kind == EVENT_CONNECT;
     /* A region whose samples are left out would seem to have been idle. */
     if (event->kind == EVENT_REGION && view->sample_filter->regions &&

@@ -62,17 +62,20 @@ void story_add(struct fixture *fixture)
                                 0};
         g_array_append_val(fixture->sent->samples, sample);
     }
-    for (uint32_t kind = EVENT_START; kind <= EVENT_GAP; kind++) {
+    for (uint32_t kind = EVENT_UNKNOWN + 1; kind < EVENT_KIND_COUNT; kind++) {
+        bool is_missing_data = kind == EVENT_LOSS || kind == EVENT_GAP;
+        bool has_value = is_missing_data || kind == EVENT_TOTAL;
         struct event event = {
             .time_ns = STORY_SINCE_NS + (kind == EVENT_EXIT ? 15 : kind / 2) * NS_PER_S,
-            .duration_ns = kind >= EVENT_REGION ? 2 * NS_PER_S : 0,
-            .value = kind >= EVENT_TOTAL ? 1000 : 0,
+            .duration_ns = has_value || kind == EVENT_REGION ? 2 * NS_PER_S : 0,
+            .value = has_value ? 1000 : 0,
             .kind = kind,
-            .cause = kind >= EVENT_LOSS,
-            .process = kind < EVENT_LOSS ? dictionary_thread(dictionary, threads[1])->process : 0,
+            .cause = is_missing_data,
+            .process = is_missing_data ? 0 : dictionary_thread(dictionary, threads[1])->process,
             .thread = kind == EVENT_MARK || kind == EVENT_REGION ? threads[1] : 0,
-            .name = dictionary_add_string(dictionary, kind < EVENT_MARK ? "/app" : "frame"),
         };
+        event.name =
+            dictionary_add_string(dictionary, event_is_lifecycle(&event) ? "/app" : "frame");
         g_array_append_val(fixture->sent->events, event);
     }
 }

@@ -4,6 +4,7 @@ foreach name : ['chunk', 'chunk-hostile', 'selection', 'stream-file']
   test(name,
     executable('test-' + name, 'test-' + name + '.c',
       link_with: stream_fixture,
+      link_args: name == 'chunk-hostile' ? '-Wl,--wrap=dictionary_bytes' : [],
       dependencies: common_dep),
     env: {'G_TEST_SRCDIR': meson.current_source_dir()},
     suite: 'common',

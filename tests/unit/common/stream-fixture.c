@@ -178,7 +178,7 @@ static void add_random_event(struct fixture *fixture, GRand *random)
         any_moment(random),
         any_duration(random),
         any_number(random),
-        below(random, EVENT_GAP + 1),
+        below(random, EVENT_KIND_COUNT),
         below(random, GAP_SUSPENDED + 1),
         any_id(dictionary, random, ENTRY_PROCESS),
         any_id(dictionary, random, ENTRY_THREAD),

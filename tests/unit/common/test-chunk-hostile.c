@@ -172,12 +172,22 @@ static void test_documented_coding(void)
     g_assert_true(chunk->restart);
 }
 
+/* The linker lets a test make the dictionary seem larger than it is. */
+static size_t pretended_bytes;
+typeof(dictionary_bytes) __real_dictionary_bytes;
+typeof(dictionary_bytes) __wrap_dictionary_bytes;
+
+size_t __wrap_dictionary_bytes(const struct dictionary *dictionary)
+{
+    return __real_dictionary_bytes(dictionary) + pretended_bytes;
+}
+
 static void test_memory_limit(void)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     g_autoptr(GError) error = NULL;
     scoped(fixture) fixture = fixture_new();
-    chunk_reader_limit_memory(fixture->reader, 1 << 20);
+    pretended_bytes = (size_t)2047 << 20;
     for (int chunk = 0; chunk < 100 && !error; chunk++) {
         batch_clear(fixture->sent);
         fixture_add_random(fixture, random, 500);
@@ -186,6 +196,7 @@ static void test_memory_limit(void)
     }
     g_assert_error(error, PROFD_ERROR, ERROR_DAMAGED);
     g_assert_true(g_str_has_prefix(error->message, "too large"));
+    pretended_bytes = 0;
 }
 
 static void assert_promises_kept(const struct fixture *fixture)

@@ -26,8 +26,8 @@ struct answer {
     int64_t sample_ns;
     int64_t total_ns;
     int64_t total_stolen_us;
-    uint64_t events[EVENT_GAP + 1];  /* by kind */
-    int64_t gap_ns[GAP_CAUSE_COUNT]; /* by cause */
+    uint64_t events[EVENT_KIND_COUNT]; /* by kind */
+    int64_t gap_ns[GAP_CAUSE_COUNT];   /* by cause */
 };
 
 /* The test starts with no store open. */
