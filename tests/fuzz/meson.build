@@ -27,7 +27,6 @@ seed_files_flag = '-DSEED_FILES="@0@"'.format(':'.join(seed_paths))
 
 fuzz_support = static_library('fuzz-support',
   'support/driver.c',
-  'support/mutator.c',
   'support/rules.c',
   'support/streams.c',
   'support/target.c',
@@ -35,6 +34,9 @@ fuzz_support = static_library('fuzz-support',
   '../unit/capture/records.c',
   dependencies: [os_dep, libdw.partial_dependency(compile_args: true)],
   c_args: '-Wno-missing-field-initializers')
+
+fuzz_mutator = static_library('fuzz-mutator', 'support/mutator.c', dependencies: common_dep)
+fuzz_replay = static_library('fuzz-replay', 'support/replay.c', dependencies: glib, include_directories: root)
 
 # `wraps` are the functions that a target replaces with its own.
 foreach name, target : {
@@ -53,19 +55,19 @@ foreach name, target : {
   'unwind': {'needs': runtimes_dep},
   'worker-reply': {'needs': runtimes_dep},
 }
-  # Every build compiles the targets, so that a changed interface fails at once.
   code = static_library('fuzz-' + name, 'targets' / name + '.c', target.get('sources', []),
     c_args: ['-Wno-missing-field-initializers', seed_files_flag],
     dependencies: target['needs'])
-  if get_option('fuzz')
-    link_args = ['-fsanitize=fuzzer', '-no-pie']
-    foreach function : ['clock_boot_ns', 'clock_epoch_ns', 'clock_unix_ns'] + target.get('wraps', [])
-      link_args += '-Wl,--wrap=' + function
-    endforeach
-    executable('fuzz-' + name,
-      link_whole: code,
-      link_with: fuzz_support,
-      link_args: link_args,
-      dependencies: [target['needs'], os_dep])
+  link_args = get_option('fuzz') ? ['-fsanitize=fuzzer', '-no-pie'] : []
+  foreach function : ['clock_boot_ns', 'clock_epoch_ns', 'clock_unix_ns'] + target.get('wraps', [])
+    link_args += '-Wl,--wrap=' + function
+  endforeach
+  program = executable((get_option('fuzz') ? 'fuzz-' : 'replay-') + name,
+    link_whole: [code, get_option('fuzz') ? fuzz_mutator : fuzz_replay],
+    link_with: fuzz_support,
+    link_args: link_args,
+    dependencies: [target['needs'], os_dep])
+  if not get_option('fuzz')
+    test('replay-' + name, program, args: meson.current_source_dir() / 'found' / name, suite: 'fuzz')
   endif
 endforeach

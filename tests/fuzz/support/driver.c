@@ -1,18 +1,15 @@
 /* What libFuzzer calls. `fuzz-TARGET --seeds=FOLDER` writes the target's seeds, and exits. */
+#include "tests/fuzz/support/driver.h"
+
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "daemon/os/log.h"
-#include "tests/fuzz/support/mutator.h"
 #include "tests/fuzz/support/target.h"
 
 #define SEEDS_FLAG "--seeds="
-#define WINDOW_BYTES 16
 
-int LLVMFuzzerInitialize(int *argc, char ***argv);
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
-size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t max_size, unsigned seed);
 const char *__asan_default_options(void);
 const char *__ubsan_default_options(void);
 /* The linker puts these in place of the real ones. */
@@ -78,22 +75,4 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     target.run((struct input){bytes, size});
     return 0;
-}
-
-size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t max_size, unsigned seed)
-{
-    if (target.has_offsets && size > WINDOW_BYTES && seed % 8 != 0) {
-        LLVMFuzzerMutate(bytes + seed / 8 % (size - WINDOW_BYTES + 1), WINDOW_BYTES, WINDOW_BYTES);
-        return size;
-    }
-    size_t prefix = target.prefix_bytes;
-    if (!target.message_type || size <= prefix || max_size <= prefix || seed % 8 == 0)
-        return LLVMFuzzerMutate(bytes, size, max_size);
-    if (prefix && seed % 8 == 1) {
-        LLVMFuzzerMutate(bytes, prefix, prefix);
-        return size;
-    }
-    size_t mutated = mutate_messages(target.message_type, bytes + prefix, size - prefix,
-                                     max_size - prefix, seed);
-    return mutated ? prefix + mutated : LLVMFuzzerMutate(bytes, size, max_size);
 }

@@ -1,11 +1,17 @@
-#include "tests/fuzz/support/mutator.h"
-
+/* Changes protobuf messages a field at a time. Changing their bytes seldom leaves a valid message,
+ * and protobuf-c has no coverage counters that could lead the way. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/stream/framing.h"
+#include "tests/fuzz/support/driver.h"
+#include "tests/fuzz/support/target.h"
 
 #define GROWTH_BYTES 64
+#define WINDOW_BYTES 16
+
+/* libFuzzer's own mutator. Returns the new size. */
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t max_size);
 
 struct mutator {
     unsigned random;
@@ -160,8 +166,9 @@ static void mutate_message(struct mutator *mutator, ProtobufCMessage *message)
         mutate_value(mutator, field, value);
 }
 
-size_t mutate_messages(const ProtobufCMessageDescriptor *type, uint8_t *bytes, size_t size,
-                       size_t max_size, unsigned seed)
+/* `bytes` are framed messages. Returns their new size, or 0 if they are unchanged. */
+static size_t mutate_messages(const ProtobufCMessageDescriptor *type, uint8_t *bytes, size_t size,
+                              size_t max_size, unsigned seed)
 {
     g_autoptr(GPtrArray) memory = g_ptr_array_new_with_free_func(g_free);
     struct mutator mutator = {seed, memory};
@@ -193,4 +200,22 @@ size_t mutate_messages(const ProtobufCMessageDescriptor *type, uint8_t *bytes, s
         return 0;
     memcpy(bytes, out->data, out->len);
     return out->len;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t max_size, unsigned seed)
+{
+    if (target.has_offsets && size > WINDOW_BYTES && seed % 8 != 0) {
+        LLVMFuzzerMutate(bytes + seed / 8 % (size - WINDOW_BYTES + 1), WINDOW_BYTES, WINDOW_BYTES);
+        return size;
+    }
+    size_t prefix = target.prefix_bytes;
+    if (!target.message_type || size <= prefix || max_size <= prefix || seed % 8 == 0)
+        return LLVMFuzzerMutate(bytes, size, max_size);
+    if (prefix && seed % 8 == 1) {
+        LLVMFuzzerMutate(bytes, prefix, prefix);
+        return size;
+    }
+    size_t mutated = mutate_messages(target.message_type, bytes + prefix, size - prefix,
+                                     max_size - prefix, seed);
+    return mutated ? prefix + mutated : LLVMFuzzerMutate(bytes, size, max_size);
 }
