@@ -213,10 +213,7 @@ static void test_unusable_directory(struct fixture *fixture)
 /* Mounts a small file system that only this process sees, and returns the path of its filler. */
 static char *use_small_disk(const struct fixture *fixture)
 {
-    if (unshare(CLONE_NEWNS) < 0) {
-        g_test_skip("it takes root to make a small file system");
-        return NULL;
-    }
+    g_assert_no_errno(unshare(CLONE_NEWNS));
     g_assert_no_errno(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
     g_assert_no_errno(mount("small", fixture->directory, "tmpfs", 0, "size=2m"));
     return g_build_filename(fixture->directory, "filler", NULL);
@@ -240,8 +237,6 @@ static void leave_small_disk(struct fixture *fixture)
 static void test_full_disk(struct fixture *fixture)
 {
     g_autofree char *filler = use_small_disk(fixture);
-    if (!filler)
-        return;
     fixture->options.max_bytes = 0;
     fixture_open(fixture);
     g_assert_cmpuint(store_usage(fixture->store).max_bytes, ==, (2 << 20) / 10);
@@ -267,8 +262,6 @@ static void test_full_disk(struct fixture *fixture)
 static void test_full_disk_from_start_to_stop(struct fixture *fixture)
 {
     g_autofree char *filler = use_small_disk(fixture);
-    if (!filler)
-        return;
     fill_disk(filler);
     fixture_open(fixture);
     fixture_record(fixture, 10);
@@ -293,7 +286,10 @@ int main(int argc, char **argv)
     fixture_add_test("/faults/missing-segment", test_missing_segment);
     fixture_add_test("/faults/newer-format-and-strange-files", test_newer_format_and_strange_files);
     fixture_add_test("/faults/unusable-directory", test_unusable_directory);
-    fixture_add_test("/faults/full-disk", test_full_disk);
-    fixture_add_test("/faults/full-disk-from-start-to-stop", test_full_disk_from_start_to_stop);
+    /* Only root can mount a small file system. */
+    if (geteuid() == 0) {
+        fixture_add_test("/faults/full-disk", test_full_disk);
+        fixture_add_test("/faults/full-disk-from-start-to-stop", test_full_disk_from_start_to_stop);
+    }
     return g_test_run();
 }

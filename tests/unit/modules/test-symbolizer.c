@@ -264,10 +264,7 @@ static void test_stuck_mount(struct fixture *fixture, const void *data G_GNUC_UN
 {
     /* Nothing ever answers on it. */
     scoped_fd int server = open("/dev/fuse", O_RDWR | O_CLOEXEC);
-    if (server < 0) {
-        g_test_skip("needs /dev/fuse");
-        return;
-    }
+    g_assert_no_errno(server);
     g_autofree char *options = g_strdup_printf("fd=%d,rootmode=40000,user_id=0,group_id=0", server);
     g_assert_cmpint(mount("none", fixture->folder, "fuse", 0, options), ==, 0);
 
@@ -432,11 +429,6 @@ static void test_generated_code(struct fixture *fixture, const void *data G_GNUC
     g_assert_cmpstr(await_name(fixture, module_location(module, 0x2000)), ==, "JS:third");
 }
 
-static void skip_without_root(void)
-{
-    g_test_skip("needs root");
-}
-
 static void test_cold_locations(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 {
     enum {
@@ -479,9 +471,7 @@ static void test_cold_locations(struct fixture *fixture, const void *data G_GNUC
 static void add_test(const char *name, void (*test)(struct fixture *, const void *),
                      const void *data, bool needs_root)
 {
-    if (needs_root && geteuid() != 0)
-        g_test_add_func(name, skip_without_root);
-    else
+    if (!needs_root || geteuid() == 0)
         g_test_add(name, struct fixture, data, set_up, test, tear_down);
 }
 
