@@ -83,6 +83,7 @@ class Churn:
 
     def kill_workers(self) -> int:
         """Returns how many there were."""
+        self.testbed.expect_workers_to_die(signal.SIGKILL)
         workers = descendants(self.daemon.pid)
         for pid in workers:
             with contextlib.suppress(ProcessLookupError):

@@ -44,6 +44,7 @@ def held_files(pid: int) -> dict[str, os.stat_result]:
                 for link in list(Path(f"/proc/{each}/{kind}").iterdir()):
                     with contextlib.suppress(OSError):
                         held[os.readlink(link)] = link.stat()
+    assert held, f"cannot see the files of process {pid}"
     return held
 
 

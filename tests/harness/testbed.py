@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -16,21 +17,25 @@ from harness.folded import Profile
 from harness.process import SANITIZER_STATUS, Argument, Process, wait_until
 
 BUILD = Path(os.environ.get("PROFD_BUILD", Path(__file__).parents[2] / "build")).resolve()
+# For what cannot run under a sanitizer, if BUILD has one.
+PLAIN_BUILD = Path(os.environ.get("PROFD_PLAIN_BUILD", BUILD)).resolve()
+# The daemon logs this when a worker has ended unasked, or has sent an invalid reply.
+WORKER_DIED = re.compile(r"the worker for .* died.*")
 
 
 @contextlib.contextmanager
-def public_folder() -> Iterator[Path]:
+def public_folder(parent: str = "/tmp") -> Iterator[Path]:
     """A temporary folder that every user can write to, with a path short enough for a socket."""
-    with tempfile.TemporaryDirectory(prefix="profd-", dir="/tmp") as name:
+    with tempfile.TemporaryDirectory(prefix="profd-", dir=parent) as name:
         os.chmod(name, 0o777)
         yield Path(name)
 
 
-def copy_binaries(folder: Path) -> Path:
+def copy_binaries(folder: Path, build: Path = BUILD) -> Path:
     """The build tree may lie where other users cannot reach it."""
     for name in ("profd", "profd-worker", "profctl"):
-        assert (BUILD / name).exists(), f"no {BUILD / name}: build it, or set PROFD_BUILD"
-        shutil.copy(BUILD / name, folder)
+        assert (build / name).exists(), f"no {build / name}: build it, or set PROFD_BUILD"
+        shutil.copy(build / name, folder)
     return folder
 
 
@@ -38,6 +43,7 @@ def sanitizer_options(extra: str = "") -> dict[str, str]:
     common = f"exitcode={SANITIZER_STATUS}{extra}"
     return {
         "ASAN_OPTIONS": common,
+        "TSAN_OPTIONS": common,
         "LSAN_OPTIONS": "print_suppressions=0",
         "UBSAN_OPTIONS": f"{common}:halt_on_error=1:print_stacktrace=1",
     }
@@ -110,7 +116,8 @@ class Testbed:
         }
         self.processes: list[Process] = []
         self.profctl = Profctl(self)
-        self.cleanup.callback(self._check_sanitizers)
+        self.expected_worker_signals: set[str] = set()
+        self.cleanup.callback(self._check_logs)
 
     def __enter__(self) -> "Testbed":
         return self
@@ -149,7 +156,13 @@ class Testbed:
         self.profctl("status", env={"PROFD_SOCKET": str(socket_path)})
         return daemon
 
-    def _check_sanitizers(self) -> None:
+    def expect_workers_to_die(self, number: signal.Signals) -> None:
+        """Says that the test itself causes this signal in workers. Any other crash still fails."""
+        self.expected_worker_signals.add(number.name)
+
+    def _check_logs(self) -> None:
         reports = [path.read_text() for path in self.private.glob("sanitizer.*")]
         reports += [each.describe() for each in self.processes if each.has_sanitizer_report()]
+        if not self.expected_worker_signals:
+            reports += WORKER_DIED.findall("".join(each.errors for each in self.processes))
         assert not reports, "\n".join(reports)

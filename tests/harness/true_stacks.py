@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 
 from harness.folded import Profile, Stack
+from harness.names import symbols
 
 # Where the kernel, the C library or Go starts a stack. A tail call leaves _dl_start_user a root.
 TRUE_ROOTS = frozenset({
@@ -11,8 +13,14 @@ TRUE_ROOTS = frozenset({
     "__start_context", "runtime.goexit", "runtime.mstart", "runtime.rt0_go"})
 
 
+def entry_names(program: Path, module: str) -> set[str]:
+    """The names, such as "MODULE+0x1040", that the program's _start has without its symbols."""
+    return {f"{module}+{address:#x}" for address in symbols(program)["_start"]}
+
+
 def assert_true_roots(profile: Profile, also: Iterable[str] = ()) -> None:
     """Every stack that is not marked incomplete begins at a true root, or at one of `also`."""
+    assert profile.where(lambda stack: stack.user), f"no user stack to check: {profile!r}"
     roots = TRUE_ROOTS.union(also)
     false = profile.where(
         lambda stack: stack.user and not stack.incomplete and stack.user[0] not in roots)
@@ -41,5 +49,6 @@ def assert_true_callers(profile: Profile, *paths: str) -> None:
                 return True
         return False
 
+    assert profile.functions & callers.keys(), f"no function of {paths} is in {profile!r}"
     false = profile.where(is_false)
     assert not false.stacks, f"with a false caller: {false!r}"

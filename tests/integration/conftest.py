@@ -1,43 +1,28 @@
 """Fixtures of the end-to-end tests. CONTRIBUTING.md describes them."""
 
 import os
-import signal
 import sys
 
 import pytest
 
 from harness import namespace
+from harness.crashes import open_crash_log
 from harness.programs import Programs
-from harness.testbed import Testbed, copy_binaries, public_folder
+from harness.testbed import PLAIN_BUILD, Testbed, copy_binaries, public_folder
 
-TIME_LIMIT_SECONDS = 90
-
-# A daemon samples the tests too. A sample of the JSON parser is twice as deep as the tree that it
-# is reading, and ends up in the next tree.
+# The daemon samples pytest too. While Python parses a call tree, its stack is twice as deep as that
+# tree, and a sample of that stack then deepens the next tree.
 sys.setrecursionlimit(20000)
 
 
 def pytest_configure(config):
-    if os.geteuid() == 0 and not namespace.is_private():
+    if os.geteuid() != 0:
+        raise pytest.UsageError("these tests need root, for BPF and a PID namespace: use sudo")
+    if not namespace.is_private():
         if capture := config.pluginmanager.getplugin("capturemanager"):
             capture.stop_global_capturing()
         os.chdir(config.invocation_params.dir)
         namespace.enter([sys.executable, "-m", "pytest", *config.invocation_params.args])
-
-
-def pytest_runtest_setup():
-    if os.geteuid() != 0:
-        pytest.skip("needs root, for BPF and a PID namespace")
-
-
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_call(item):
-    marker = item.get_closest_marker("time_limit")
-    seconds = marker.args[0] if marker else TIME_LIMIT_SECONDS
-    signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"still running after {seconds} s"))
-    signal.alarm(seconds)
-    yield
-    signal.alarm(0)
 
 
 @pytest.fixture(scope="session")
@@ -47,14 +32,28 @@ def binaries():
 
 
 @pytest.fixture(scope="session")
+def plain_binaries():
+    with public_folder() as folder:
+        yield copy_binaries(folder, PLAIN_BUILD)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def crash_log():
+    with open_crash_log() as log:
+        yield log
+
+
+@pytest.fixture(scope="session")
 def build():
     with public_folder() as folder:
         yield Programs(folder)
 
 
 @pytest.fixture(autouse=True)
-def testbed(binaries, monkeypatch):
-    with Testbed(binaries) as testbed:
+def testbed(request, crash_log, monkeypatch):
+    is_plain = request.node.get_closest_marker("plain_build")
+    with Testbed(request.getfixturevalue("plain_binaries" if is_plain else "binaries")) as testbed:
+        request.addfinalizer(lambda: crash_log.check(testbed.expected_worker_signals))
         monkeypatch.chdir(testbed.folder)
         for name, value in testbed.environment.items():
             monkeypatch.setenv(name, value)

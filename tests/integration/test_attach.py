@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.folded import Profile
+from harness.margins import about, margin
 from harness.process import wait_until
 from harness.terminal import open_terminal
 
@@ -28,10 +29,11 @@ def wait_for_samples(profctl, count):
     wait_until(lambda: profctl.json("status")["samples_stored"] >= goal, f"{count} samples")
 
 
+@pytest.mark.statistical
 def test_gives_whole_stacks_of_a_process_older_than_the_daemon(target, daemon, profctl):
     profile = profctl.folded("attach", target.pid, "--duration", "0.5s")
     assert profile.processes == {"spin"}
-    assert profile.share("_start", "...", "main", "outer", "inner") > 0.99
+    assert profile.share("_start", "...", "main", "outer", "inner") > margin(0.99)
     assert target.poll() is None
 
 
@@ -41,6 +43,7 @@ def test_prints_the_tree_and_keeps_the_profile(daemon, target, profctl):
     assert "inner" in profctl.folded("export", "-i", "profile.profd").functions
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("flags, children_seconds", [([], 0.5), (["--no-children"], 0)])
 def test_ends_when_the_process_does(daemon, profctl, spawn, build, flags, children_seconds):
     shell = spawn("sh", "-c", f"read go; {build('spin.c')} 0.5; true", stdin=subprocess.PIPE)
@@ -48,17 +51,19 @@ def test_ends_when_the_process_does(daemon, profctl, spawn, build, flags, childr
     wait_for_rate(profctl, 999)
     shell.stdin.close()
     profile = Profile.parse(attach.finish().output)
-    assert profile.of("spin").seconds == pytest.approx(children_seconds, rel=0.3)
+    assert profile.of("spin").seconds == about(children_seconds, rel=0.3)
 
 
+@pytest.mark.statistical
 def test_covers_children_that_were_there_already(daemon, profctl, spawn, build):
     shell = spawn("sh", "-c", f"({build('spin.c')} 3; true); true")
     shell.wait_for_output("ready")
     summary = profctl.json("attach", shell.pid, "--process", "spin")["summary"]
-    assert summary["samples"] > 500
-    assert summary["cpu_ns"] / summary["samples"] == pytest.approx(1e6, rel=0.3)
+    assert summary["samples"] > margin(500)
+    assert summary["cpu_ns"] / summary["samples"] == about(1e6, rel=0.3)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_still_saves_the_profile(daemon, target, profctl, number):
     attach = profctl.start("attach", target.pid, "-o", "a.profd")
@@ -66,7 +71,7 @@ def test_an_interrupt_still_saves_the_profile(daemon, target, profctl, number):
     wait_for_samples(profctl, 200)
     attach.send_signal(number)
     attach.finish()
-    assert profctl.folded("export", "-i", "a.profd").share("outer", "inner") > 0.9
+    assert profctl.folded("export", "-i", "a.profd").share("outer", "inner") > margin(0.9)
     assert target.poll() is None
 
 
@@ -88,12 +93,13 @@ def test_a_sleeping_process_is_no_failure(daemon, profctl, spawn):
     assert "no samples" in (done.output + done.errors).lower()
 
 
+@pytest.mark.statistical
 def test_a_daemon_that_dies_leaves_what_had_arrived(daemon, target, profctl):
     attach = profctl.start("attach", target.pid, "--format", "folded")
     wait_for_rate(profctl, 999)
     wait_for_samples(profctl, 3000)
     daemon.kill()
-    assert Profile.parse(attach.finish(1).output).of("spin").seconds > 0.1
+    assert Profile.parse(attach.finish(1).output).of("spin").seconds > margin(0.1)
     assert "cut short" in attach.errors
 
 

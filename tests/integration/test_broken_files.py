@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from harness.faults import Cued, aged, expect_health, signal_workers
-from harness.true_stacks import TRUE_ROOTS
+from harness.margins import margin
+from harness.true_stacks import assert_true_roots, entry_names
 
 LOADER = "/lib64/ld-linux-x86-64.so.2"
 SECTIONS_AT, SECTION_COUNT_AT, SECTION_BYTES = 0x28, 0x3c, 64
@@ -25,8 +26,9 @@ def daemon(testbed):
 
 @pytest.fixture
 def daemon_with_sigbus(testbed):
-    """A worker is meant to die when a file shrinks under its mapping: that is no sanitizer's find.
-    The daemon itself must still exit 0."""
+    """A worker is meant to die of SIGBUS when a file shrinks under its mapping, so ASan is told not
+    to report that signal. The daemon itself must still exit 0."""
+    testbed.expect_workers_to_die(signal.SIGBUS)
     return testbed.start_daemon("--frequency", 999, sanitizer=":handle_sigbus=0")
 
 
@@ -81,26 +83,29 @@ def install(name, content):
     return aged(path)
 
 
-def expect_time_and_true_roots(profile, seconds, name):
-    assert profile.seconds > seconds / 2, name
-    assert all(root in TRUE_ROOTS or "+0x" in root for root in profile.roots), name
+def expect_time_and_true_roots(profile, seconds, name, original):
+    """`original` is the program before it was damaged and installed as `name`."""
+    assert profile.seconds > margin(seconds / 2, name)
+    assert_true_roots(profile, also=entry_names(original, name))
     whole = profile.where(lambda stack: not stack.incomplete and "inner" in stack.frames)
     assert all("__libc_start_main" in stack.frames for stack in whole.stacks), name
 
 
+@pytest.mark.statistical
 def test_damaged_programs(testbed, daemon, profctl, spawn, build):
     names = [spawn(install(name, content), 0.05).finish() and name
              for name, content in broken_copies(build)]
     expect_health(testbed, build)
     profile = profctl.folded("dump", "--since", "10m")
     for name in names:
-        expect_time_and_true_roots(profile.of(name[:15]), 0.05, name)
+        expect_time_and_true_roots(profile.of(name[:15]), 0.05, name, build("spin.c"))
         if "debug" in name or name == "zlib-bomb":
             assert profile.of(name[:15]).through("main", "outer", "inner"), name
     blamed = [line for line in daemon.process.errors.splitlines() if "warning" in line]
     assert all(any(f"/{name} " in line for name in names) for line in blamed)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("section", [None, ".symtab", ".debug_info"])
 def test_a_huge_program(testbed, daemon, profctl, spawn, build, section):
     elf = Elf(build("spin.c").read_bytes())
@@ -109,10 +114,11 @@ def test_a_huge_program(testbed, daemon, profctl, spawn, build, section):
     pid = spawn(aged(path), 0.1).finish().pid
     expect_health(testbed, build)
     profile = profctl.folded("dump", "--since", "10m", "--pid", pid)
-    expect_time_and_true_roots(profile, 0.1, "huge")
-    assert section or profile.share("main", "outer", "inner") > 0.5
+    expect_time_and_true_roots(profile, 0.1, "huge", build("spin.c"))
+    assert section or profile.share("main", "outer", "inner") > margin(0.5)
 
 
+@pytest.mark.statistical
 def test_a_program_that_shrinks_under_the_workers(testbed, daemon_with_sigbus, profctl, build):
     elf = Elf(build("faults/on-cue.c").read_bytes())
     path = install("shrinking", elf)
@@ -124,10 +130,11 @@ def test_a_program_that_shrinks_under_the_workers(testbed, daemon_with_sigbus, p
     os.truncate(path, 0)
     expect_health(testbed, build)
     profile = profctl.folded("dump", "--since", "10m", "--pid", program.pid)
-    expect_time_and_true_roots(profile, 0.2, "shrinking")
+    expect_time_and_true_roots(profile, 0.2, "shrinking", build("faults/on-cue.c"))
     assert profile.through("main", "outer", "inner")
 
 
+@pytest.mark.statistical
 def test_a_program_that_is_emptied_before_it_is_read(testbed, daemon_with_sigbus, profctl, build):
     daemon = daemon_with_sigbus
     path = install("emptied", build("faults/on-cue.c").read_bytes())
@@ -140,7 +147,7 @@ def test_a_program_that_is_emptied_before_it_is_read(testbed, daemon_with_sigbus
     signal_workers(daemon, signal.SIGCONT)
     expect_health(testbed, build)
     profile = profctl.folded("dump", "--since", "10m", "--pid", program.pid)
-    expect_time_and_true_roots(profile, 0.2, "emptied")
+    expect_time_and_true_roots(profile, 0.2, "emptied", build("faults/on-cue.c"))
     assert profile.through("main", "outer", "inner")
     assert "died reading a binary" in profctl("status").errors
     assert f"died while reading {path}\n" in daemon.process.errors

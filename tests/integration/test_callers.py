@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.margins import about
+
 SOURCE = Path(__file__).parent / "programs" / "parents.c"
 SAVED = ("-i", "parents.profd")
 
@@ -18,19 +20,20 @@ def line_of(text):
                 if text in line)
 
 
+@pytest.mark.statistical
 def test_splits_the_time_by_parent_and_call_site(profctl):
     answer = profctl.json("callers", "helper", *SAVED)
     total = answer["total_ns"]
     heavy, light = answer["callers"]
     assert (answer["function"], heavy["name"], light["name"]) == ("helper", "heavy", "light")
-    assert heavy["ns"] / total == pytest.approx(0.9, abs=0.05)
+    assert heavy["ns"] / total == about(0.9, abs=0.05)
     assert [site["line"] for site in heavy["sites"]] == [line_of("sixty"), line_of("thirty")]
-    assert heavy["sites"][0]["ns"] / total == pytest.approx(0.6, abs=0.08)
+    assert heavy["sites"][0]["ns"] / total == about(0.6, abs=0.08)
 
     assert heavy["ns"] + light["ns"] == total
     assert answer["self_ns"] + sum(callee["ns"] for callee in answer["callees"]) == total
     assert answer["callees"][0]["name"] == "burn"
-    assert answer["recursive_ns"] / total == pytest.approx(0.1, abs=0.05)
+    assert answer["recursive_ns"] / total == about(0.1, abs=0.05)
     path = [frame["name"] for frame in answer["heaviest_path"]["frames"]]
     assert path[:2] + path[-3:] == ["parents", "_start", "main", "heavy", "helper"]
 

@@ -124,7 +124,7 @@ def test_a_saved_profile_needs_no_privilege_and_survives_export(profctl, saved):
 def test_a_moment_splits_a_file_in_two(profctl, saved):
     whole, before, after = (profctl.json("tree", "-i", saved, *flags)["summary"]["samples"]
                             for flags in ([], ["--until", "+0.6s"], ["--since", "+0.6s"]))
-    assert before + after == whole and 0 < after <= whole
+    assert before + after == whole and before and after
 
 
 @pytest.mark.parametrize("content", [b"", b"main;work 12\n", bytes(100), b"\x7fELF" * 50],

@@ -131,6 +131,7 @@ def lingering(listener):
     return tcp
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("held, before, others, flags", [
     (0, b"", 0, 0),
     (0, b"", 252, 0),

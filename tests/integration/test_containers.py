@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.folded import Profile
+from harness.margins import margin
 from harness.process import descendants, wait_until
 
 CONTAINER = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
@@ -33,24 +34,27 @@ def start_container(spawn, build):
     return start
 
 
+@pytest.mark.statistical
 def test_each_container_is_named_from_its_own_files(testbed, profctl, start_container):
     testbed.start_daemon("--frequency", 999)
     for container in [start_container("one", 0.3), start_container("two", 0.3)]:
         container.finish()
     profile = profctl.folded("dump").of("sleep")
     for word in ("one", "two"):
-        assert profile.share("_start", "...", "main", f"{word}_function") > 0.35
+        assert profile.share("_start", "...", "main", f"{word}_function") > margin(0.35)
 
 
+@pytest.mark.statistical
 def test_attach_to_a_container_older_than_the_daemon(testbed, profctl, start_container):
     container = start_container("one", 30)
     [pid] = wait_until(lambda: [pid for pid in descendants(container.pid)[:1]
                                 if Path(f"/proc/{pid}/comm").read_text() == "sleep\n"], "its exec")
     testbed.start_daemon()
     profile = profctl.folded("attach", pid, "--duration", "0.3s")
-    assert profile.share("_start", "...", "main", "one_function") > 0.9
+    assert profile.share("_start", "...", "main", "one_function") > margin(0.9)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("user", ["root", "nobody"])
 def test_a_client_inside_uses_its_own_pids(testbed, profctl, spawn, build, user):
     testbed.start_daemon("--frequency", 999)
@@ -65,8 +69,9 @@ def test_a_client_inside_uses_its_own_pids(testbed, profctl, spawn, build, user)
     done = spawn(*CONTAINER, "setpriv", "--reuid", user, "--regid=1", "--clear-groups",
                  "sh", "-c", script, profctl.path, build("spin.c")).finish()
     for name in ("attached", "chosen", "recorded"):
-        assert Profile.parse(Path(f"{name}.folded").read_text()).share("outer", "inner") > 0.7
-    assert "outside" not in Profile.parse(Path("all.folded").read_text()).processes
+        profile = Profile.parse(Path(f"{name}.folded").read_text())
+        assert profile.share("outer", "inner") > margin(0.7)
+    assert Profile.parse(Path("all.folded").read_text()).processes & {"spin", "outside"} == {"spin"}
     assert json.loads(done.output)["pid"] == 0
 
 

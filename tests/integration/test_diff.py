@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.margins import about, margin
 from harness.testbed import Testbed, public_folder
 
 [UNKNOWN_EXTENT] = (Path(__file__).parents[1] / "unit" / "history" / "format-1").glob("*.profd")
@@ -40,14 +41,15 @@ def by_name(answer):
     return {function["name"]: function for function in answer["functions"]}
 
 
+@pytest.mark.statistical
 def test_the_function_that_grew_comes_first_in_a_rebuilt_and_renamed_program(profctl):
     answer = profctl.json("diff", "before", "slower")
     first = answer["functions"][0]
     assert (first["name"], first["module"]) == ("parse", "candidate")
-    assert first["self"]["old_ns"] == pytest.approx(0.4e9, rel=0.2)
-    assert first["self"]["change_ns"] == pytest.approx(0.5e9, rel=0.2)
+    assert first["self"]["old_ns"] == about(0.4e9, rel=0.2)
+    assert first["self"]["change_ns"] == about(0.5e9, rel=0.2)
     assert not first["self"]["within_noise"]
-    assert by_name(answer)["render"]["self"]["within_noise"]
+    assert by_name(answer)["render"]["self"]["within_noise"] == margin(True)
     assert answer["paths"][0]["path"][-2:] == ["main", "parse"]
     assert answer["paths"][0]["self"]["old_ns"] == first["self"]["old_ns"]
     assert {"kind": "process", "old": "app", "new": "candidate"} in answer["renamed"]
@@ -60,12 +62,13 @@ def test_the_changes_add_up(profctl):
     assert sum(path["self"]["change_ns"] for path in answer["paths"]) == change
 
 
+@pytest.mark.statistical
 def test_text_marks_noise(profctl):
     rows = profctl("diff", "before", "slower", "--min", 0).output.splitlines()
     parse, render = (next(row for row in rows if f" {name} " in row)
                      for name in ("parse", "render"))
     assert parse.split()[0].startswith("+") and "~" not in parse
-    assert render.split()[1] == "~"
+    assert render.split()[1] == margin("~")
 
 
 @pytest.mark.parametrize("old, new, limit, status, words", [
@@ -85,11 +88,12 @@ def test_a_failed_gate_still_prints_json(profctl):
     assert json.loads(run.output)["gate"] == {"limit_percent": 10, "result": "failed"}
 
 
+@pytest.mark.statistical
 def test_filters_apply_to_both_sides_and_to_the_gate(profctl):
     answer = profctl.json("diff", "before", "slower", "--hide", "parse", "--fail-above", 10)
     assert "parse" not in by_name(answer)
-    assert answer["cpu"]["old_ns"] == pytest.approx(0.4e9, rel=0.2)
-    assert answer["cpu"]["new_ns"] == pytest.approx(0.4e9, rel=0.2)
+    assert answer["cpu"]["old_ns"] == about(0.4e9, rel=0.2)
+    assert answer["cpu"]["new_ns"] == about(0.4e9, rel=0.2)
     profctl("diff", "before", "slower", "--focus", "parse", "--fail-above", 70, status=3)
 
 
@@ -105,13 +109,14 @@ def test_a_filter_that_empties_one_side_passes_no_gate(profctl):
     profctl(*arguments, "--fail-above", 10, status=1)
 
 
+@pytest.mark.statistical
 def test_addresses_are_matched_within_one_build_only(profctl):
     same = by_name(profctl.json("diff", "stripped", "stripped"))
     assert any(name.startswith("app+0x") for name in same)
     rebuilt = by_name(profctl.json("diff", "stripped", "restripped"))
     assert not any(name.startswith("app+0x") for name in rebuilt)
     pooled = rebuilt["app+[unnamed]"]["self"]
-    assert min(pooled["old_ns"], pooled["new_ns"]) > 0.1e9
+    assert min(pooled["old_ns"], pooled["new_ns"]) > margin(0.1e9)
 
 
 def test_runs_are_compared_in_total(profctl):
@@ -124,6 +129,7 @@ def test_runs_are_compared_in_total(profctl):
         answer["summary"]["cpu_ns"] * 1e9 / answer["summary"]["data_ns"], rel=1e-4)
 
 
+@pytest.mark.statistical
 def test_stretches_of_history_are_compared_per_second(testbed, profctl, spawn, build):
     """The same work in a third of the time is three times the load."""
     program = build("two-phases.c", name="app")
@@ -141,7 +147,7 @@ def test_stretches_of_history_are_compared_per_second(testbed, profctl, spawn, b
     run = profctl("diff", "long", "short", "--fail-above", 100, status=3)
     assert "Compared per second of data" in run.output and "self ms/s" in run.output
     answer = profctl.json("diff", "long", "short")
-    assert answer["cpu"]["new_ns"] == pytest.approx(3 * answer["cpu"]["old_ns"], rel=0.02)
+    assert answer["cpu"]["new_ns"] == about(3 * answer["cpu"]["old_ns"], rel=0.02)
     assert not by_name(answer)["parse"]["self"]["within_noise"]
     assert sum(path["self"]["change_ns"] for path in answer["paths"]) == answer["cpu"]["change_ns"]
     run = profctl("diff", "long", "short", "--fail-above", 5, "--per", "run")

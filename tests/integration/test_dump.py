@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.margins import margin
 from harness.process import wait_until
 
 
@@ -22,13 +23,15 @@ def run(spawn, build):
     return lambda name, seconds=0.3: spawn(build("spin.c", name=name), seconds).finish()
 
 
+@pytest.mark.statistical
 def test_holds_a_program_that_has_ended(daemon, profctl, run):
     run("spin")
     profile = profctl.folded("dump", "--since", "1m").of("spin")
-    assert profile.share("_start", "...", "main", "outer", "inner") > 0.9
+    assert profile.share("_start", "...", "main", "outer", "inner") > margin(0.9)
     assert "inner" in profctl("dump").output
 
 
+@pytest.mark.statistical
 def test_holds_the_last_sample_of_a_program_that_has_just_ended(daemon, profctl, run):
     at_once = {}
     for _ in range(10):
@@ -37,7 +40,7 @@ def test_holds_the_last_sample_of_a_program_that_has_just_ended(daemon, profctl,
     time.sleep(2)
     assert at_once == {pid: profctl.json("dump", "--pid", pid)["summary"]["samples"]
                        for pid in at_once}
-    assert min(at_once.values()) > 10
+    assert min(at_once.values()) > margin(10)
 
 
 def test_since_and_until_cut_history(daemon, profctl, run):
@@ -85,6 +88,7 @@ def test_no_match_is_explained_and_no_failure(daemon, profctl, run):
     assert "no sample" in (done.output + done.errors).lower()
 
 
+@pytest.mark.statistical
 def test_status_accounts_for_every_sample(testbed, profctl, run):
     before_ns = time.time_ns()
     daemon = testbed.start_daemon("--frequency", 500)
@@ -93,7 +97,7 @@ def test_status_accounts_for_every_sample(testbed, profctl, run):
     status = profctl.json("status")
     assert (status["capture"], status["frequency_hz"], status["pid"]) == ("bpf", 500, daemon.pid)
     assert before_ns <= status["started_ns"] <= time.time_ns()
-    assert status["samples_stored"] >= dumped > 150
+    assert status["samples_stored"] >= dumped > margin(150)
     assert status["samples_taken"] == (status["samples_stored"] + status["samples_pending"]
                                        + status["lost"])
     assert status["losses"]["ring_full"] == status["lost"] == 0

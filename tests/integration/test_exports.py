@@ -12,6 +12,7 @@ import pytest
 
 from harness import names
 from harness.firefox import FirefoxProfile
+from harness.margins import margin
 from harness.testbed import Testbed
 
 SPEEDSCOPE = Path(__file__).parents[1] / "harness" / "speedscope.js"
@@ -226,6 +227,7 @@ def test_an_empty_view_is_a_valid_file(pprof, firefox, lines):
     assert not list(firefox(*lines, "--process", "nothing").samples())
 
 
+@pytest.mark.statistical
 def test_hostile_names_stay_text(profctl, pprof, firefox, speedscope, build):
     subprocess.run([b"objcopy", b"--strip-debug", b"--remove-section=.note.gnu.build-id",
                     b"--redefine-sym", b"outer=" + HOSTILE_FUNCTION, build("spin.c"),
@@ -236,7 +238,7 @@ def test_hostile_names_stay_text(profctl, pprof, firefox, speedscope, build):
                          for name in (HOSTILE_FUNCTION, HOSTILE_PROCESS))
 
     run = pprof(*saved)
-    assert top(run("-top"))[function][1] > 0.1e9
+    assert top(run("-top"))[function][1] > margin(0.1e9)
     assert process in run("-tags")
     assert HOSTILE_FUNCTION not in gzip.decompress(Path("a.pb.gz").read_bytes())
 
@@ -247,4 +249,4 @@ def test_hostile_names_stay_text(profctl, pprof, firefox, speedscope, build):
 
     found = speedscope(*saved)
     for name in (function, process):
-        assert found[re.sub("[\n\x1b]", "?", name.replace(";", ":"))][1] > 0.1e6
+        assert found[re.sub("[\n\x1b]", "?", name.replace(";", ":"))][1] > margin(0.1e6)

@@ -5,15 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from harness.margins import margin
 from harness.mounts import install_large, mounted
 from harness.names import resolve, run, symbols
 from harness.programs import SOURCES
+from harness.true_stacks import assert_true_roots
 
 FOLDER = SOURCES / "runtimes"
 STRIPPED = "-ldflags=-s -w"
-# The last two start a thread's system stack afresh, for the scheduler.
-ROOTS = {"runtime.goexit", "runtime.mstart", "runtime.rt0_go", "runtime.mcall", "runtime.morestack"}
-C_ROOTS = {"_start", "clone3", "clone", "__clone3", "__clone"}
+# These start a thread's system stack afresh.
+SCHEDULER_ROOTS = {"runtime.mcall", "runtime.morestack"}
 
 
 @pytest.fixture
@@ -30,37 +31,38 @@ def go_build(testbed, monkeypatch, tmp_path_factory):
     return go_build
 
 
-def assert_true_roots(profile):
+def assert_true_go_roots(profile):
     in_go = profile.where(lambda stack: any(name.startswith("main.") for name in stack.frames))
     assert set(in_go.roots) == {"runtime.goexit"}
-    others = set(profile.roots) - ROOTS - C_ROOTS
-    assert all(root.startswith(("ld-linux", "program+", "_dl_")) for root in others), others
+    assert_true_roots(profile, also=SCHEDULER_ROOTS)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("flags", [[], [STRIPPED]], ids=["plain", "stripped"])
 def test_the_runtimes_work_is_under_the_goroutine_that_asked(daemon, profctl, go_build, flags):
     profile = profctl.folded("record", "--", go_build(FOLDER / "goroutines.go", *flags))
     profile = profile.of("program")
-    assert_true_roots(profile)
-    assert profile.whole_share > 0.93
+    assert_true_go_roots(profile)
+    assert profile.whole_share > margin(0.93)
 
     worker = profile.through("runtime.goexit", "...", "main.repeat")
-    assert worker.through("main.repeat", "main.compute").seconds > 0.15
-    assert worker.through("main.compute", "main.mix").seconds > 0
-    assert worker.through("main.readClock", "time.Now", "...", "time.now").seconds > 0.1
+    assert worker.through("main.repeat", "main.compute").seconds > margin(0.15)
+    assert worker.through("main.compute", "main.mix").seconds > margin(0)
+    assert worker.through("main.readClock", "time.Now", "...", "time.now").seconds > margin(0.1)
     assert worker.through("main.useSystemStack", "runtime.Stack",
-                          "runtime.systemstack").seconds > 0.1
-    assert worker.through("main.raiseSignals", "...", "runtime.sigtramp").seconds > 0
+                          "runtime.systemstack").seconds > margin(0.1)
+    assert worker.through("main.raiseSignals", "...", "runtime.sigtramp").seconds > margin(0)
     assert profile.through("runtime.goexit", "...", "main.descend", "runtime.morestack",
-                           "runtime.newstack", "runtime.copystack").seconds > 0.05
+                           "runtime.newstack", "runtime.copystack").seconds > margin(0.05)
 
     for function, asker in [("time.now", "main.readClock"), ("runtime.Stack", "main.repeat")]:
-        assert profile.through(function).share(asker) > 0.95
+        assert profile.through(function).share(asker) > margin(0.95)
 
 
+@pytest.mark.statistical
 def test_stacks_pass_from_go_to_c_and_back(daemon, profctl, go_build):
     profile = profctl.folded("record", "--", go_build(FOLDER / "cgo")).of("program")
-    assert_true_roots(profile)
+    assert_true_go_roots(profile)
     into_c = ("runtime.cgocall", "runtime.asmcgocall", "...")
     into_go = ("c_call_back", "calledBack", "crosscall2", "runtime.cgocallback", "...",
                "main.calledBack")
@@ -69,16 +71,17 @@ def test_stacks_pass_from_go_to_c_and_back(daemon, profctl, go_build):
              *there_and_back, *there_and_back)
 
     direct = ("runtime.goexit", "...", "main.callC", "main._Cfunc_c_work", *into_c, "c_work")
-    assert profile.through(*direct).seconds > 0.15
-    assert profile.through(*twice, "main.goWork").seconds > 0.12
-    assert profile.through(*twice, "main._Cfunc_c_work", *into_c, "c_work").seconds > 0.15
+    assert profile.through(*direct).seconds > margin(0.15)
+    assert profile.through(*twice, "main.goWork").seconds > margin(0.12)
+    assert profile.through(*twice, "main._Cfunc_c_work", *into_c, "c_work").seconds > margin(0.15)
 
 
+@pytest.mark.statistical
 def test_a_wait_in_c_is_under_its_goroutine(daemon, profctl, go_build):
     program = go_build(FOLDER / "cgo", STRIPPED)
     profile = profctl.folded("record", "--wall", "--", program, "wait")
     assert profile.through("runtime.goexit", "runtime.main", "main.main", "main._Cfunc_usleep",
-                           "runtime.cgocall", "runtime.asmcgocall").seconds > 0.3
+                           "runtime.cgocall", "runtime.asmcgocall").seconds > margin(0.3)
 
 
 def test_a_stripped_program_has_the_lines_and_inlines_of_its_dwarf(go_build):
@@ -100,10 +103,11 @@ def test_a_stripped_program_has_the_lines_and_inlines_of_its_dwarf(go_build):
             ("main.mix", str(source), marked["mix"])] in without
 
 
+@pytest.mark.statistical
 def test_a_large_program_on_another_mount(testbed, daemon, profctl, go_build):
     """profd copies only some sections of it, and Go keeps its tables among its data."""
     with mounted(testbed.folder / "mount") as mount:
         program = install_large(go_build(FOLDER / "goroutines.go", STRIPPED), mount / "program")
         profile = profctl.folded("record", "--", program).of("program")
-    assert_true_roots(profile)
-    assert profile.whole_share > 0.93
+    assert_true_go_roots(profile)
+    assert profile.whole_share > margin(0.93)

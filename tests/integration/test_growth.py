@@ -33,6 +33,7 @@ def test_churn_leaves_no_descriptor_behind(churn):
     assert not churn.leftovers()
 
 
+@pytest.mark.threads
 def test_history_accounts_for_every_sample(churn, testbed, profctl):
     wear(churn)
     churn.overrun_rings()

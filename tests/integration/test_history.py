@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import wire
+from harness.margins import margin
 from harness.process import wait_until
 
 
@@ -48,6 +49,7 @@ def test_survives_a_restart_and_says_when_profd_was_not_running(start, profctl, 
     assert "profd was not running" in profctl("dump", "--since", since, "-o", "a.folded").errors
 
 
+@pytest.mark.statistical
 def test_keeps_names_and_lines_of_a_deleted_program(start, profctl, spawn, build):
     daemon = start()
     shutil.copy(build("spin.c"), "gone")
@@ -55,7 +57,7 @@ def test_keeps_names_and_lines_of_a_deleted_program(start, profctl, spawn, build
     os.unlink("gone")
     daemon.stop()
     daemon = start()
-    assert profctl.folded("dump").of("gone").share("main", "outer", "inner") > 0.8
+    assert profctl.folded("dump").of("gone").share("main", "outer", "inner") > margin(0.8)
     reply = wire.ask(daemon.socket, "root", wire.history_request(wire.field(3, b"gone")))
     assert b"programs/spin.c\0" in reply
 
@@ -132,13 +134,14 @@ def two_runs(start, run):
     return segments(daemon)
 
 
+@pytest.mark.statistical
 def test_a_flipped_byte_costs_the_rest_of_its_segment(two_runs, start, profctl):
     data = bytearray(two_runs[0].read_bytes())
     data[len(data) // 2] ^= 0x10
     two_runs[0].write_bytes(data)
     daemon = start()
     assert "history is damaged" in profctl("dump").output
-    assert profctl.folded("dump").of("late").share("outer", "inner") > 0.7
+    assert profctl.folded("dump").of("late").share("outer", "inner") > margin(0.7)
     assert "skipping the rest of history segment 1" in daemon.process.errors
     assert two_runs[0].read_bytes() == data
 
@@ -166,6 +169,7 @@ def test_a_second_daemon_refuses(testbed, daemon, profctl, spawn):
     assert profctl.json("status")["pid"] == daemon.pid
 
 
+@pytest.mark.threads
 def test_retention_by_age(start, profctl, run):
     daemon = start("--retention", "2s")
     run("early")

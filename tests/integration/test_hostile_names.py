@@ -76,6 +76,7 @@ def test_json_views(profctl, saved):
     for view in [*([*view, "-i", saved] for view in VIEWS), ["diff", saved, saved]]:
         done = profctl(*view, "--json", status=None)
         expect_inert(done.output_bytes + os.fsencode(done.errors), view)
+        assert done.returncode in (0, 1, 2), done.describe()
         assert done.returncode or json.loads(done.output_bytes)
     [region] = profctl.json("regions", "-i", saved)["regions"]
     assert region["name"] == NAME.decode(errors="replace")

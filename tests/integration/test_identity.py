@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness.faults import run_newcomer, signal_workers
+from harness.margins import margin
 
 SECONDS = 0.15
 # Builds that differ in a name alone, which lies beyond the first page.
@@ -43,9 +44,10 @@ def work_of(profile):
 def assert_named(profctl, process, word):
     profile = profctl.folded("dump", "--pid", process.pid)
     assert work_of(profile) == {f"{word}_work"}, profile
-    assert profile.share("_start", "...", "main", f"{word}_work") > 0.7, profile
+    assert profile.share("_start", "...", "main", f"{word}_work") > margin(0.7, profile)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("daemon_is_first", [True, False])
 def test_the_file_is_gone(testbed, profctl, start, named, daemon_is_first):
     real, decoy = named("real"), named("fake")
@@ -77,6 +79,7 @@ def test_the_file_is_gone(testbed, profctl, start, named, daemon_is_first):
         assert_named(profctl, release(process), "real")
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("daemon_is_first", [True, False])
 def test_a_chroot_is_named_from_its_own_files(testbed, profctl, start, named, daemon_is_first):
     outside = Path(shutil.copy(named("fake"), "program")).absolute()
@@ -99,6 +102,7 @@ def overwrite(path, source):
     assert (os.stat(path).st_ino, os.stat(path).st_size) == (before.st_ino, before.st_size)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("build_id", BUILD_IDS)
 @pytest.mark.parametrize("age", ["fresh", "old"])
 def test_each_build_at_one_inode_has_its_own_names(testbed, profctl, spawn, named, build_id, age):
@@ -116,6 +120,7 @@ def test_each_build_at_one_inode_has_its_own_names(testbed, profctl, spawn, name
         assert_named(profctl, *run)
 
 
+@pytest.mark.statistical
 def test_a_build_that_was_overwritten_unseen_takes_no_later_names(testbed, profctl, spawn, start,
                                                                   named):
     builds = [named(word, BUILD_IDS["none"], "-g0") for word in ("real", "next")]
@@ -128,10 +133,11 @@ def test_a_build_that_was_overwritten_unseen_takes_no_later_names(testbed, profc
     daemon.process.send_signal(signal.SIGCONT)
 
     lost = profctl.folded("dump", "--pid", first.pid)
-    assert lost.seconds > SECONDS / 2 and not work_of(lost), lost
+    assert lost.seconds > margin(SECONDS / 2, lost) and not work_of(lost), lost
     assert_named(profctl, release(second), "next")
 
 
+@pytest.mark.statistical
 def test_a_forged_build_id_names_nobody_elses_code(testbed, profctl, spawn, named):
     testbed.start_daemon("--frequency", 999)
     runs = []
@@ -151,9 +157,11 @@ def assert_bpf_named(profctl, runs):
         profile = profctl.folded("dump", "--pid", process.pid)
         inside = profile.where(lambda stack: stack.frames and re.fullmatch(
             rf"bpf_prog_[0-9a-f]{{16}}_{name}_\[k\]", stack.frames[-1]))
-        assert inside.seconds > SECONDS / 2, f"{name}: {profile!r}"
+        assert inside.seconds > margin(SECONDS / 2, f"{name}: {profile!r}")
 
 
+@pytest.mark.threads
+@pytest.mark.statistical
 def test_bpf_programs_are_named_whenever_they_were_loaded(testbed, profctl, start, build):
     runner = build("processes/bpf-runner.c")
     older = {name: start(runner, name, SECONDS) for name in ("older", "older_and_named_by_btf")}
@@ -164,6 +172,7 @@ def test_bpf_programs_are_named_whenever_they_were_loaded(testbed, profctl, star
     assert_bpf_named(profctl, runs)
 
 
+@pytest.mark.statistical
 def test_a_bpf_program_may_be_gone_when_its_samples_are_unwound(testbed, profctl, start, build):
     runner = build("processes/bpf-runner.c")
     daemon = testbed.start_daemon("--frequency", 999)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.faults import expect_health
+from harness.margins import margin
 from harness.process import descendants, wait_until
 from harness.programs import SOURCES
 from harness.stuck_mount import stuck_mount
@@ -49,25 +50,28 @@ def seconds_in(testbed, profctl):
                                                        "builtin").seconds
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("wrapper", [[], NOBODY, [*CONTAINER, *NOBODY]],
                          ids=["root", "user", "container"])
 def test_a_map_is_read_again_as_it_grows(seconds_in, spawn, build, wrapper):
     compiler = Compiler(spawn, build, *wrapper)
     for slot, name in enumerate(["JS:first file.js:1", "JS:second file.js:9"]):
         compiler.run(slot, name)
-        assert seconds_in(name) > 0.1
+        assert seconds_in(name) > margin(0.1)
 
 
+@pytest.mark.statistical
 def test_new_code_at_an_old_address_has_its_own_name(seconds_in, spawn, build):
     compiler = Compiler(spawn, build)
     compiler.run(0, "old")
-    assert seconds_in("old") > 0.1
+    assert seconds_in("old") > margin(0.1)
     wait_until(lambda: compiler.run(0, "new") or seconds_in("new") > 0.1, "the new name")
     old_seconds = seconds_in("old")
     compiler.run(0, "new")
-    assert seconds_in("old") == old_seconds > 0.1
+    assert seconds_in("old") == old_seconds > margin(0.1)
 
 
+@pytest.mark.statistical
 def test_a_map_that_is_written_last_names_earlier_samples(seconds_in, spawn, build):
     compiler = Compiler(spawn, build)
     for _ in range(6):
@@ -75,16 +79,18 @@ def test_a_map_that_is_written_last_names_earlier_samples(seconds_in, spawn, bui
     compiler.map.write_text(f"{FIRST_SLOT} late\n")
     compiler.run(0, "-")  # its /tmp goes with it, so it must give profd a moment, as Java does
     compiler.process.communicate()
-    assert seconds_in("late") > 0.9
+    assert seconds_in("late") > margin(0.9)
 
 
+@pytest.mark.threads
+@pytest.mark.statistical
 def test_a_deleted_map_is_read_while_its_process_writes_it(seconds_in, spawn, build):
     compiler = Compiler(spawn, build)
     compiler.run(0, "before")
-    assert seconds_in("before") > 0.1
+    assert seconds_in("before") > margin(0.1)
     compiler.map.unlink()
     compiler.run(1, "after")
-    assert seconds_in("after") > 0.1
+    assert seconds_in("after") > margin(0.1)
 
 
 def test_a_map_that_once_did_not_open_is_tried_again(testbed, profctl, spawn, build):
@@ -103,14 +109,16 @@ def test_a_map_that_once_did_not_open_is_tried_again(testbed, profctl, spawn, bu
                "its name")
 
 
+@pytest.mark.statistical
 def test_code_that_the_map_leaves_out_takes_no_neighbours_name(seconds_in, spawn, build):
     compiler = Compiler(spawn, build)
     compiler.run(0, "listed")
     compiler.run(1, "-")
-    assert seconds_in("[anonymous]") > 0.1
-    assert seconds_in("listed") < 0.3
+    assert seconds_in("[anonymous]") > margin(0.1)
+    assert seconds_in("listed") < margin(0.3)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("kind", ["symlink", "fifo", "device", "anothers", "roots-private"])
 def test_what_is_not_its_own_file_is_no_map(testbed, seconds_in, profctl, spawn, build, kind):
     compiler = Compiler(spawn, build, *NOBODY)
@@ -127,7 +135,7 @@ def test_what_is_not_its_own_file_is_no_map(testbed, seconds_in, profctl, spawn,
     else:
         secret.rename(compiler.map).chmod(0o600)
     compiler.run(0, "-")
-    assert seconds_in("[anonymous]") > 0.1
+    assert seconds_in("[anonymous]") > margin(0.1)
     assert "secret" not in profctl.folded("dump").functions
     expect_health(testbed, build)
 
@@ -192,16 +200,18 @@ def having(profile, *parts):
     return profile.where(matches)
 
 
+@pytest.mark.statistical
 def test_node(daemon, profctl):
     profile = profctl.folded("record", "--", *WITH_OWN_TMP, FOLDER / "orders.js", "node",
                              "--perf-basic-prof", "--interpreted-frames-native-stack",
                              "--no-turbo-inlining", "orders.js").of("node")
     assert_true_roots(profile.where(lambda stack: any("orders.js" in f for f in stack.frames)))
-    assert profile.whole_share > 0.9
-    assert having(profile, "_start", "node::Start", "serve ", "price ").seconds > 0.1
-    assert having(profile, "_start", "node::Start", "serve ", "encode ", "Stringif").seconds > 0.1
+    assert profile.whole_share > margin(0.9)
+    for callees in ["price "], ["encode ", "Stringif"]:
+        assert having(profile, "_start", "node::Start", "serve ", *callees).seconds > margin(0.1)
 
 
+@pytest.mark.statistical
 def test_java(daemon, profctl):
     subprocess.run(["javac", "-d", ".", FOLDER / "Orders.java"], check=True)
     profile = profctl.folded(
@@ -209,5 +219,5 @@ def test_java(daemon, profctl):
         "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:-Inline", "Orders")
     priced = having(profile, "Orders.price")
     assert_true_roots(priced)
-    assert priced.seconds > 0.5
-    assert priced.whole_share > 0.9
+    assert priced.seconds > margin(0.5)
+    assert priced.whole_share > margin(0.9)

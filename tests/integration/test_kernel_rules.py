@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from harness.process import wait_until
 
 
@@ -13,6 +15,7 @@ def test_a_period_longer_than_the_time_between_batches(testbed, profctl, spawn, 
     wait_until(lambda: profctl.folded("dump").of("spin"), "a sample", 70)
 
 
+@pytest.mark.plain_build  # under ASan, one turn of the flooded loop can outlast profctl's patience
 def test_clients_are_served_while_samples_come_faster_than_they_are_read(testbed, profctl, spawn,
                                                                          build):
     """sd-event's priorities are strict, and an ordinary user's requests have the lowest."""

@@ -15,6 +15,7 @@ from string import ascii_lowercase
 import pytest
 
 from harness import wire
+from harness.margins import about, margin
 from harness.process import wait_until
 from harness.programs import INCLUDE, LIBRARY
 
@@ -233,6 +234,7 @@ def test_a_users_share_of_history_is_limited(daemon, profctl, spawn, marked):
     assert stored + found["summary"]["losses"]["marks"] == 2_480_000
 
 
+@pytest.mark.statistical
 def test_forged_ids_and_times_stay_with_the_sender(testbed, profctl, spawn, build):
     daemon = testbed.start_daemon("--frequency", 999)
     spin = build("spin.c")
@@ -245,13 +247,14 @@ def test_forged_ids_and_times_stay_with_the_sender(testbed, profctl, spawn, buil
                 *mark_cells(b"past", other.pid, -1 << 63), *mark_cells(b"future", 0, (1 << 63) - 1))
     os.close(fd)
     other.finish()
-    assert profctl.folded("dump").of("spin").seconds == pytest.approx(0.5, rel=0.25)
+    assert profctl.folded("dump").of("spin").seconds == about(0.5, rel=0.25)
     found = marks(profctl)
     assert [(mark["name"], mark["pid"]) for mark in found] == [
         ("past", os.getpid()), ("future", os.getpid())]
     assert all(started_ns - 1e9 < mark["time_ns"] < time.time_ns() for mark in found)
 
 
+@pytest.mark.statistical
 def test_a_spilled_suspension_does_not_come_back(testbed, profctl):
     daemon = testbed.start_daemon("--frequency", 999)
     fd = make_ring()
@@ -267,7 +270,7 @@ def test_a_spilled_suspension_does_not_come_back(testbed, profctl):
     while time.thread_time() < until:
         pass
     summary = profctl.json("functions", "--pid", os.getpid())["summary"]
-    assert summary["samples"] > 50 and summary["suspended_samples"] == 0
+    assert summary["samples"] > margin(50) and summary["suspended_samples"] == 0
 
 
 def test_a_suspension_that_is_read_too_late_is_counted(daemon, profctl):

@@ -70,7 +70,7 @@ def test_names_are_limited_and_stay_text(daemon, profctl):
     assert "\x1b" not in profctl("timeline").output
 
 
-@pytest.mark.time_limit(400)  # a thousand starts of profctl, which are slow under ASan
+@pytest.mark.plain_build  # a thousand starts of profctl are slow under ASan
 def test_a_flood_of_marks_is_refused_to_that_user_alone(daemon, profctl, spawn):
     start = time.monotonic()
     flood = spawn("sh", "-c", 'while "$0" mark again; do :; done', profctl.path, user=USER)

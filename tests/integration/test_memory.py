@@ -11,6 +11,7 @@ import pytest
 
 from harness.faults import expect_health
 from harness.large_programs import many_functions, with_compressed_dwarf
+from harness.margins import margin
 from harness.process import descendants, wait_until
 
 WHOLE = "_start", "...", "main", "outer", "inner"
@@ -37,7 +38,9 @@ def workers(daemon):
 def promised_bytes(daemon):
     """The sum of the workers' limits, each the last argument of its command."""
     commands = (Path(f"/proc/{pid}/cmdline").read_text() for pid in descendants(daemon.pid))
-    return sum(int(command.split("\0")[-2]) for command in commands if command)
+    limits = [int(command.split("\0")[-2]) for command in commands if command]
+    assert limits, "the daemon has no worker"
+    return sum(limits)
 
 
 def run_copies(spawn, program, count):
@@ -45,17 +48,20 @@ def run_copies(spawn, program, count):
     return [each.finish().pid for each in [spawn(copy, 0.2, user="nobody") for copy in copies]]
 
 
+@pytest.mark.plain_build
+@pytest.mark.statistical
 def test_dwarf_that_is_too_large_costs_only_its_lines(testbed, profctl, spawn, build):
     program = with_compressed_dwarf(build("spin.c"), Path("large"), 120)
     testbed.start_daemon("--frequency", 499)
     for pid in run_copies(spawn, program, 3):
-        assert profctl.folded("dump", "--pid", pid).share(*WHOLE) > 0.7
+        assert profctl.folded("dump", "--pid", pid).share(*WHOLE) > margin(0.7)
         assert "does not fit" in profctl("source", "inner", "--pid", pid, status=None).errors
     profctl("record", "-o", "a.profd", "--", build("spin.c"), 0.2, user="daemon")
     assert "spin.c" in profctl("source", "inner", "-i", "a.profd").output
     assert profctl.json("status")["workers_killed"] == 0
 
 
+@pytest.mark.plain_build
 def test_files_that_fit_only_one_at_a_time_all_get_lines(testbed, profctl, spawn, build):
     program = with_compressed_dwarf(build("spin.c"), Path("large"), 85)
     daemon = testbed.start_daemon("--frequency", 499)
@@ -67,6 +73,7 @@ def test_files_that_fit_only_one_at_a_time_all_get_lines(testbed, profctl, spawn
     assert "warning" not in daemon.process.errors
 
 
+@pytest.mark.plain_build
 def test_many_symbols_in_all_leave_room_for_lines(testbed, profctl, spawn, build):
     """They do not fit in the worker for symbols together, which is no reason for it to grow."""
     program = build("spin.c", str(many_functions(Path("some.s").absolute(), 150000)))
@@ -78,6 +85,7 @@ def test_many_symbols_in_all_leave_room_for_lines(testbed, profctl, spawn, build
     assert "warning" not in daemon.process.errors
 
 
+@pytest.mark.plain_build
 def test_a_million_symbols(testbed, profctl, spawn, build):
     program = build("spin.c", str(many_functions(Path("many.s").absolute(), 1000000)))
     daemon = testbed.start_daemon("--frequency", 499)

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 from harness.faults import Cued, aged, run_newcomer, signal_workers
+from harness.margins import margin
 from harness.mounts import LARGE_BYTES, EndWatch, held_files, install_large, mounted
 from harness.process import wait_until
+from harness.testbed import public_folder
 
 INSTALLERS = {"small": shutil.copy, "large": install_large}
 WHOLE = "_start", "...", "main", "outer", "inner"
@@ -29,7 +31,7 @@ def mount(testbed):
 
 def assert_named(profctl, pid, with_lines=True):
     profile = profctl.folded("dump", "--pid", pid)
-    assert profile.share(*WHOLE) > 0.7, profile
+    assert profile.share(*WHOLE) > margin(0.7, profile)
     if with_lines:
         assert "spin.c" in profctl("source", "inner", "--pid", pid).output
 
@@ -56,6 +58,7 @@ def start_container(spawn, folder, script, **options):
     return spawn("unshare", "--mount", "sh", "-c", f"{overlay} && {script}", cwd=folder, **options)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("size", INSTALLERS)
 def test_umount_straight_after_a_program(daemon, profctl, spawn, build, mount, size):
     pid = spawn(INSTALLERS[size](build("spin.c"), mount / "program"), 0.4).finish().pid
@@ -74,6 +77,7 @@ def test_a_lazy_unmount_ends_the_file_system(daemon, profctl, spawn, build, moun
     assert watch.has_ended()
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("size", INSTALLERS)
 def test_a_mount_that_goes_with_its_namespace(daemon, profctl, spawn, build, size):
     INSTALLERS[size](build("spin.c"), Path("program"))
@@ -90,6 +94,7 @@ def test_a_running_program_is_not_held(testbed, daemon, profctl, build, mount, s
         assert_nothing_held(daemon, mount)
 
 
+@pytest.mark.statistical
 def test_a_library_that_was_unloaded(daemon, profctl, spawn, build, mount):
     library = shutil.copy(build("faults/on-cue.c", "-shared", "-fPIC"), mount)
     host = spawn(build("faults/unload.c"), library, 0.4, stdin=subprocess.PIPE)
@@ -98,6 +103,7 @@ def test_a_library_that_was_unloaded(daemon, profctl, spawn, build, mount):
     assert_named(profctl, host.pid, with_lines=False)
 
 
+@pytest.mark.statistical
 def test_usr_bound_into_a_chroot(testbed, daemon, profctl, spawn, build, mount):
     for name in "lib", "lib64":
         (mount / name).symlink_to(f"usr/{name}")
@@ -108,6 +114,8 @@ def test_usr_bound_into_a_chroot(testbed, daemon, profctl, spawn, build, mount):
     assert_named(profctl, pid)
 
 
+@pytest.mark.threads
+@pytest.mark.statistical
 def test_a_separate_debug_file(daemon, profctl, spawn, build, mount):
     program = shutil.copy(build("spin.c"), mount)
     split_debug_file(spawn, program)
@@ -116,6 +124,7 @@ def test_a_separate_debug_file(daemon, profctl, spawn, build, mount):
     assert_nothing_held(daemon, mount)
 
 
+@pytest.mark.statistical
 def test_a_debug_file_that_is_too_large_to_copy_gives_symbols(daemon, profctl, spawn, build, mount):
     program = shutil.copy(build("spin.c"), mount)
     split_debug_file(spawn, program)
@@ -126,6 +135,8 @@ def test_a_debug_file_that_is_too_large_to_copy_gives_symbols(daemon, profctl, s
     assert_nothing_held(daemon, mount)
 
 
+@pytest.mark.threads
+@pytest.mark.statistical
 def test_programs_that_live_five_milliseconds(daemon, profctl, spawn, build, mount):
     """Each is a file of its own, which profd has never seen."""
     for number in range(40):
@@ -133,7 +144,8 @@ def test_programs_that_live_five_milliseconds(daemon, profctl, spawn, build, mou
         shutil.copy(build("spin.c"), mount / str(number))
     spawn("sh", "-c", 'for each in "$0"/*/spin; do "$each" 0.005; done', mount).finish()
     profile = profctl.folded("dump").of("spin")
-    assert profile.share(*WHOLE) > 0.6 and profile.whole_share > 0.97, profile
+    assert profile.share(*WHOLE) > margin(0.6, profile)
+    assert profile.whole_share > margin(0.97, profile)
 
 
 def test_each_build_at_one_inode_has_its_own_names(daemon, profctl, spawn, build, mount):
@@ -148,6 +160,7 @@ def test_each_build_at_one_inode_has_its_own_names(daemon, profctl, spawn, build
         assert {name for name in functions if name.endswith("_function")} == {function}
 
 
+@pytest.mark.statistical
 def test_containers_of_one_image_share_a_copy(daemon, profctl, spawn, build, mount):
     (mount / "image").mkdir()
     aged(Path(shutil.copy(build("spin.c"), mount / "image")))
@@ -156,13 +169,14 @@ def test_containers_of_one_image_share_a_copy(daemon, profctl, spawn, build, mou
         container = start_container(spawn, mount, "root/spin 0.3 && exec cat",
                                     stdin=subprocess.PIPE)
         wait_until(lambda: Path(f"/proc/{container.pid}/comm").read_text() == "cat\n", "its end")
-        assert profctl.folded("dump").of("spin").share(*WHOLE) > 0.7
+        assert profctl.folded("dump").of("spin").share(*WHOLE) > margin(0.7)
         return [link for link in Path(f"/proc/{daemon.pid}/fd").glob("*")
                 if link.exists() and link.stat().st_size == (mount / "image/spin").stat().st_size]
 
     assert len(run_container()) == len(run_container()) == 1
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("size", INSTALLERS)
 def test_a_container_that_was_missed_spoils_no_later_one(testbed, daemon, profctl, spawn, build,
                                                          mount, size):
@@ -182,6 +196,7 @@ def test_a_container_that_was_missed_spoils_no_later_one(testbed, daemon, profct
     assert_named(profctl, start_container(spawn, mount, "exec root/spin 0.6").finish().pid)
 
 
+@pytest.mark.statistical
 def test_a_file_of_the_host_at_the_same_path_hides_no_miss(testbed, daemon, profctl, spawn, build):
     """As the host has a libc.so.6 where each container has its own."""
     def run_container(seconds):
@@ -212,6 +227,7 @@ def test_a_perf_map_and_its_folder(daemon, profctl, spawn, build):
     assert_nothing_held(daemon, Path(f"/proc/{compiler.pid}/root/tmp"))
 
 
+@pytest.mark.statistical
 def test_deleted_files_are_let_go(daemon, profctl, spawn, build):
     """A program that has ended, its debug file, and a library that a live process has unloaded."""
     program = Path(shutil.copy(build("spin.c"), ".")).absolute()
@@ -229,11 +245,12 @@ def test_deleted_files_are_let_go(daemon, profctl, spawn, build):
     assert_named(profctl, host.pid, with_lines=False)
 
 
+@pytest.mark.statistical
 def test_a_large_debug_file_is_read_in_its_layer(testbed, daemon, profctl, spawn, build):
-    if testbed.folder.stat().st_dev != Path("/").stat().st_dev:
-        pytest.skip("the layer must be on the root file system")
-    image = testbed.folder / "image"
-    image.mkdir()
+    # The layer must be on the root file system, and /tmp is often a tmpfs.
+    parent = next(path for path in ("/tmp", "/var/tmp", "/usr/local")
+                  if os.stat(path).st_dev == os.stat("/").st_dev)
+    image = testbed.cleanup.enter_context(public_folder(parent))
     os.truncate(split_debug_file(spawn, shutil.copy(build("spin.c"), image)), 1 << 30)
     (testbed.folder / "empty").mkdir()
     with mounted(testbed.folder / "root", "-t", "overlay", "overlay", "-o",

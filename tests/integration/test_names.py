@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.margins import margin
 from harness.names import run, symbols
 from harness.programs import SOURCES
 
@@ -36,14 +37,15 @@ class Recording:
         times = {line["line"]: line["total_ns"] for file in answer["files"]
                  if file["path"] == str(source) for line in file["lines"]}
         chosen = [times.get(line_of(comment, source), 0) for comment in comments]
-        assert all(chosen) and sum(chosen) > 0.7 * answer["total_ns"], (process, function, times)
+        assert min(chosen) > margin(0, (process, function, times))
+        assert sum(chosen) > margin(0.7 * answer["total_ns"], (process, function, times))
 
     def assert_named(self, process):
         """For a build of lines.c."""
         profile = self.profile.of(process)
         for path in [("two_lines",), ("caller", "...", "callee"), ("recursive", "recursive"),
                      ("split_in_two", "rare")]:
-            assert profile.share("_start", "...", "main", *path) > 0.01, (process, profile)
+            assert profile.share("_start", "...", "main", *path) > margin(0.01, (process, profile))
 
     def assert_lines(self, process):
         """A caller is on the line of its call, though the next instruction is on another."""
@@ -75,6 +77,7 @@ def split_off(program, name, debug_file):
     run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug_file}", program, name)
 
 
+@pytest.mark.statistical
 def test_every_layout_has_the_same_names_and_call_lines(build, record_here):
     layouts = {
         "bfd": "gcc",
@@ -99,6 +102,7 @@ def test_every_layout_has_the_same_names_and_call_lines(build, record_here):
         recording.assert_lines(name)
 
 
+@pytest.mark.statistical
 def test_debug_data_is_found_wherever_it_is(build, record_here):
     program = build("lines.c")
     split_off(program, "beside", "beside.debug")
@@ -127,6 +131,7 @@ def test_libc_has_names_and_lines_from_its_debug_package(record):
     assert files[0]["path"].endswith("strftime_l.c") and files[0]["lines"]
 
 
+@pytest.mark.statistical
 def test_split_dwarf_has_lines_without_inlined_frames(record_here):
     variants = {"gcc-dwo": "gcc -gdwarf-5", "clang-dwo": "clang -gdwarf-5", "dwp": "gcc -gdwarf-4"}
     for name, command in variants.items():
@@ -140,6 +145,7 @@ def test_split_dwarf_has_lines_without_inlined_frames(record_here):
         recording.assert_time_is_on(name, "two_lines", "seventy", "thirty")
 
 
+@pytest.mark.statistical
 def test_mini_debug_info_has_names_without_lines(build, record_here):
     run("objcopy", "--only-keep-debug", build("lines.c", "-g0"), "symbols")
     run("xz", "symbols")
@@ -150,6 +156,7 @@ def test_mini_debug_info_has_names_without_lines(build, record_here):
     recording.assert_no_lines("mini", "two_lines", "build with -g")
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("identity", ["sha1", "none"])
 def test_a_stale_debug_file_is_refused_aloud(build, profctl, record_here, identity):
     program = build("lines.c", f"-Wl,--build-id={identity}")
@@ -160,7 +167,7 @@ def test_a_stale_debug_file_is_refused_aloud(build, profctl, record_here, identi
     recording = record_here("stale", "sound")
 
     hot = f"stale+{symbols(program)['two_lines'].start:#x}"
-    assert recording.profile.of("stale").share(hot) > 0.2
+    assert recording.profile.of("stale").share(hot) > margin(0.2)
     assert not {"main", "two_lines"} & recording.profile.of("stale").functions
     recording.assert_no_lines("stale", hot, "belongs to another build")
     for errors in (recording.errors, profctl("tree", "-i", "a.profd").errors):
@@ -168,6 +175,7 @@ def test_a_stale_debug_file_is_refused_aloud(build, profctl, record_here, identi
     assert not profctl("tree", "-i", "a.profd", "--process", "sound").errors
 
 
+@pytest.mark.statistical
 def test_zstd_sections_have_names_and_a_hint_that_works(build, profctl, record_here):
     run("objcopy", "--compress-debug-sections=zstd", build("lines.c"), "packed")
     run("objcopy", "--compress-debug-sections=zlib", "packed", "cured")
@@ -187,6 +195,7 @@ def host_of(build, library, name):
     return build("names/host.c", str(library), f"-Wl,-rpath,{library.parent}", name=name)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
 def test_a_stripped_library_blames_no_neighbour_in_either_mapping(build, record, linker):
     whole = build("names/library.c", *LIBRARY_FLAGS, f"-fuse-ld={linker}", name="libx.so")
@@ -198,19 +207,21 @@ def test_a_stripped_library_blames_no_neighbour_in_either_mapping(build, record,
     profile = record(f"{host_of(build, library, 'host')} 0.1 {library}").profile.of("host")
     hot = f"libx.so+{code['private_hot'].start:#x}"
     for mapping in ("first_mapping", "second_mapping"):
-        assert profile.share("main", mapping, "library_work", hot) > 0.3, profile
+        assert profile.share("main", mapping, "library_work", hot) > margin(0.3, profile)
     assert "library_idle" not in profile.functions
 
 
+@pytest.mark.statistical
 def test_plt_stubs(build, record):
     linkers = {"bfd": "-fuse-ld=bfd", "gold": "-fuse-ld=gold", "lld": "-fuse-ld=lld",
                "ibt": "-Wl,-z,ibtplt", "no-pie": "-no-pie"}
     profile = record(*(build("names/stub.c", flag, "-Wl,-z,norelro", name=name)
                        for name, flag in linkers.items())).profile
     for name in linkers:
-        assert profile.of(name).share("main", "getpid@plt") > 0.6, profile.of(name)
+        assert profile.of(name).share("main", "getpid@plt") > margin(0.6, profile.of(name))
 
 
+@pytest.mark.statistical
 def test_a_function_with_several_symbols_is_one(build, record_here):
     variants = {"plain": [], "no-debug": ["-g0"], "no-pie": ["-no-pie", "-fno-pie"],
                 "static": ["-static"], "lld": ["-fuse-ld=lld"]}
@@ -228,11 +239,12 @@ def test_a_function_with_several_symbols_is_one(build, record_here):
         found = {name for name in profile.functions if re.fullmatch("_*with_[^@]*", name)}
         assert found == names, profile
         for name in names:
-            assert profile.share("main", name) > 0.02, (name, profile)
-        assert profile.through("copy_blocks").share("copy_blocks", "memcpy") > 0.6, profile
+            assert profile.share("main", name) > margin(0.02, (name, profile))
+        assert profile.through("copy_blocks").share("copy_blocks", "memcpy") > margin(0.6, profile)
     assert recording.ask("source", "plain", "with_ifunc", "--asm")["instructions"]
 
 
+@pytest.mark.statistical
 def test_versions_and_promoted_statics_have_their_plain_names(build, record):
     versioned = build("names/library.c", *LIBRARY_FLAGS, "-DVERSIONS",
                       f"-Wl,--version-script={SOURCES}/names/library.map", name="libv.so")
@@ -245,11 +257,12 @@ def test_versions_and_promoted_statics_have_their_plain_names(build, record):
 
     hosts = [host_of(build, versioned, "versions"), thin, unique]
     profile = record(*(f"{host} 0.06" for host in hosts)).profile
-    assert profile.of("versions").share("library_work", "library_work", "private_hot") > 0.6
+    assert profile.of("versions").share("library_work", "library_work", "private_hot") > margin(0.6)
     for name in ("thin", "unique"):
-        assert profile.of(name).share("first_mapping", "library_work", "private_hot") > 0.6
+        assert profile.of(name).share("first_mapping", "library_work", "private_hot") > margin(0.6)
 
 
+@pytest.mark.statistical
 def test_folded_twins_have_the_name_that_goes_with_their_lines(build, record):
     programs = {linker: build("names/twins.c", "-ffunction-sections", f"-fuse-ld={linker}",
                               "-Wl,--icf=all", name=linker) for linker in ("gold", "lld")}
@@ -261,6 +274,7 @@ def test_folded_twins_have_the_name_that_goes_with_their_lines(build, record):
         recording.assert_time_is_on(linker, name, name, source=source)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_a_long_name_is_short_on_screen_and_whole_in_json(build, profctl, record, compiler):
     recording = record(build("names/long-name.cpp", compiler=compiler))
@@ -268,23 +282,25 @@ def test_a_long_name_is_short_on_screen_and_whole_in_json(build, profctl, record
                for count in (800, 801, 802))
     whole = f"shop::count_stock<{', '.join(shelves)} >"
     assert recording.ask("functions", "long-name")["functions"][0]["name"] == whole
-    assert recording.profile.of("long-name").share("main", whole) > 0.6
+    assert recording.profile.of("long-name").share("main", whole) > margin(0.6)
     for view in (["tree"], ["functions"], ["callers", "count_stock"], ["source", "count_stock"]):
         shown = profctl(*view, "-i", "a.profd").output
         assert "count_stock<" in shown and max(map(len, shown.splitlines())) < 400, view
 
 
+@pytest.mark.statistical
 def test_rust_names_in_both_manglings(build, record):
     variants = {"default": [], "v0": ["-Csymbol-mangling-version=v0"]}
     profile = record(*(build("names/till.rs", *flags, name=name)
                        for name, flags in variants.items())).profile
     method = "<till::shop::Till as till::shop::Ring>::ring"
     assert profile.of("v0").share("till::main", "till::shop::serve::<till::shop::Till>",
-                                  method) > 0.6, profile
-    assert profile.of("default").share("till::main", "...", method) > 0.6, profile
+                                  method) > margin(0.6, profile)
+    assert profile.of("default").share("till::main", "...", method) > margin(0.6, profile)
     assert not [name for name in profile.functions if re.search(r"^_[RZ]|\$|::h\w{16}", name)]
 
 
+@pytest.mark.statistical
 def test_mutual_recursion_counts_each_sample_once(build, record):
     recording = record(build("names/mutual.c"))
     answer = recording.ask("functions", "mutual")
@@ -292,7 +308,7 @@ def test_mutual_recursion_counts_each_sample_once(build, record):
     totals = {function["name"]: function["total_ns"] for function in answer["functions"]}
     assert max(totals.values()) <= whole_ns
     for name in ("even", "odd", "between"):
-        assert totals[name] > 0.7 * whole_ns
+        assert totals[name] > margin(0.7 * whole_ns)
         callers = recording.ask("callers", "mutual", name)
         assert sum(caller["ns"] for caller in callers["callers"]) == totals[name]
         assert sum(callee["ns"] for callee in callers["callees"]) <= totals[name]

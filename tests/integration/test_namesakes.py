@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.browser import open_browser
+from harness.margins import about
 from harness.names import run
 from harness.process import wait_until
 from harness.programs import SOURCES
@@ -55,19 +56,20 @@ def files(testbed, recordings):
         shutil.copy(path, path.stem)
 
 
-def about(seconds):
-    return pytest.approx(seconds * 1e9, abs=0.07e9)
+def about_ns(seconds):
+    return about(seconds * 1e9, abs=0.07e9)
 
 
 def rows_named(answer, name):
     return {row["long_name"]: row for row in answer["functions"] if row["name"] == name}
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("file", ["statics", "symbols"])
 def test_static_functions_are_told_apart_by_their_files(profctl, file):
     rows = rows_named(profctl.json("functions", "-i", file), "work")
     assert {name: row["total_ns"] for name, row in rows.items()} == {
-        "work (statics.c)": about(0.1), "work (twin.c)": about(0.4)}
+        "work (statics.c)": about_ns(0.1), "work (twin.c)": about_ns(0.4)}
     twin = rows["work (twin.c)"]
     assert (twin["file"], twin["line"]) == ((TWIN, 7) if file == "statics" else ("twin.c", None))
     assert (twin["signature"], twin["language"]) == (None, "c")
@@ -79,19 +81,21 @@ def test_static_functions_are_told_apart_by_their_files(profctl, file):
     assert "'statics:work (twin.c)', 'statics:work (statics.c)'" in errors
 
 
+@pytest.mark.statistical
 def test_without_files_they_are_told_apart_by_their_addresses(profctl):
     rows = rows_named(profctl.json("functions", "-i", "addresses"), "work")
-    assert [row["total_ns"] for row in rows.values()] == [about(0.4), about(0.1)]
+    assert [row["total_ns"] for row in rows.values()] == [about_ns(0.4), about_ns(0.1)]
     assert [profctl.json("callers", name, "-i", "addresses")["callers"][0]["name"]
             for name in rows] == ["run_twin", "main"]
 
 
+@pytest.mark.statistical
 @pytest.mark.time_limit(240)
 def test_an_address_fits_also_where_the_function_has_no_namesake(profctl):
     twin = next(iter(rows_named(profctl.json("functions", "-i", "addresses"), "work")))
     profctl("export", "-i", "addresses", "--focus", "run_twin", "-o", "twin.profd")
     answer = profctl.json("callers", twin, "-i", "twin.profd")
-    assert "long_name" not in answer and answer["total_ns"] == about(0.4)
+    assert "long_name" not in answer and answer["total_ns"] == about_ns(0.4)
     profctl("export", "-i", "twin.profd", "-o", "report.html")
     with open_browser() as browser:
         browser.open("report.html")
@@ -112,20 +116,22 @@ def test_an_overload_has_only_its_own_callees(profctl, file):
             callee}
 
 
+@pytest.mark.statistical
 def test_inlined_overloads_stay_apart_and_have_their_own_source(profctl):
     rows = rows_named(profctl.json("functions", "-i", "overloads"), "scan")
     assert {name: row["total_ns"] for name, row in rows.items()} == {
-        "scan(unsigned long)": about(0.1), "scan(char const*)": about(0.1)}
+        "scan(unsigned long)": about_ns(0.1), "scan(char const*)": about_ns(0.1)}
     text = profctl("source", "scan(const char *)", "-i", "overloads").output
     assert "scan(const char *const)" in text and "scan(unsigned long)" not in text
 
 
+@pytest.mark.statistical
 def test_filters_take_the_same_names_and_folded_stacks_keep_plain_ones(profctl):
     both = profctl.folded("export", "-i", "overloads", "--focus", "parse")
-    assert both.share("main", "shop::parse") == 1 and both.seconds * 1e9 == about(0.5)
+    assert both.share("main", "shop::parse") == 1 and both.seconds * 1e9 == about_ns(0.5)
     profctl("tree", "-i", "overloads", "--focus", "main;parse(int)", "--save-view", "view")
     one = profctl.folded("export", "-i", "overloads", "--view", "view")
-    assert one.seconds * 1e9 == about(0.1) and "read_words" not in one.functions
+    assert one.seconds * 1e9 == about_ns(0.1) and "read_words" not in one.functions
 
 
 def test_other_viewers_get_names_that_differ(profctl, spawn):
@@ -138,6 +144,7 @@ def test_other_viewers_get_names_that_differ(profctl, spawn):
     assert {NUMBER, TEXT} <= {shared["stringArray"][name] for name in shared["funcTable"]["name"]}
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("old, new, name, grew, shrank", [
     ("statics", "moved-statics", "work", "work (statics.c)", "work (twin.c)"),
     ("symbols", "moved-statics", "work", "work (statics.c)", "work (twin.c)"),
@@ -147,7 +154,7 @@ def test_other_viewers_get_names_that_differ(profctl, spawn):
 def test_diff_pairs_each_with_itself_in_another_build(profctl, old, new, name, grew, shrank):
     rows = rows_named(profctl.json("diff", old, new), name)
     assert {key: (row["total"]["old_ns"], row["total"]["new_ns"]) for key, row in rows.items()} == {
-        grew: (about(0.1), about(0.4)), shrank: (about(0.4), about(0.1))}
+        grew: (about_ns(0.1), about_ns(0.4)), shrank: (about_ns(0.4), about_ns(0.1))}
 
 
 def test_top_hides_only_the_function_under_the_cursor(testbed, profctl):

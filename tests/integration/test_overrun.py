@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from harness.faults import Cued, expect_health, is_profiled, signal_workers
+from harness.margins import about
 from harness.process import wait_until
 
 
@@ -40,6 +41,7 @@ def test_mappings_made_during_an_overrun_are_read_again(testbed, profctl, spawn,
     expect_health(testbed, build)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("user", ["nobody", "daemon"], ids=["same-user", "another-user"])
 def test_processes_that_fill_the_queue_lose_only_their_own_samples(testbed, profctl, spawn, build,
                                                                    user):
@@ -60,5 +62,5 @@ def test_processes_that_fill_the_queue_lose_only_their_own_samples(testbed, prof
     signal_workers(daemon, signal.SIGCONT)
 
     wait_until(lambda: is_profiled(testbed, bystander.pid), "its stacks")
-    assert profctl.folded("dump", "--pid", bystander.pid).seconds == pytest.approx(0.3, rel=0.25)
+    assert profctl.folded("dump", "--pid", bystander.pid).seconds == about(0.3, rel=0.25)
     expect_health(testbed, build)

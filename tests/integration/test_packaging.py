@@ -9,12 +9,15 @@ from pathlib import Path
 
 import pytest
 
+from harness.margins import margin
+from harness.package import BUILD_SECONDS, find_or_build_package
 from harness.process import wait_until
 from harness.terminal import open_terminal
-from harness.testbed import BUILD, public_folder
+from harness.testbed import PLAIN_BUILD, public_folder
 
 PACKAGING = Path(__file__).parents[2] / "packaging"
-BUILD_SECONDS = 900
+
+pytestmark = pytest.mark.plain_build
 
 
 def run(*command, **options):
@@ -24,7 +27,7 @@ def run(*command, **options):
 
 
 def install(destdir):
-    run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", destdir)
+    run("meson", "install", "-C", PLAIN_BUILD, "--no-rebuild", "--destdir", destdir)
 
 
 def files_under(root):
@@ -56,45 +59,38 @@ def prefix(destdir):
 
 
 @pytest.fixture(scope="module")
-def build_package():
-    """A function, so that the test's time limit covers the build."""
+def package():
     with public_folder() as folder:
-        def package():
-            if not any(folder.iterdir()):
-                printed = run(PACKAGING / "build-deb", folder).splitlines()
-                assert sorted(printed) == sorted(map(str, folder.iterdir()))
-            return next(folder.glob("profd_*.deb"))
-        yield package
+        yield find_or_build_package(folder)
 
 
-@pytest.mark.deb
 @pytest.mark.time_limit(BUILD_SECONDS)
 class TestPackage:
-    def test_holds_what_meson_installs(self, build_package, destdir, prefix, testbed):
-        for package in build_package().parent.glob("*.deb"):
-            run("dpkg-deb", "--extract", package, testbed.folder)
+    def test_holds_what_meson_installs(self, package, destdir, prefix, testbed):
+        for each in package.parent.glob("*.deb"):
+            run("dpkg-deb", "--extract", each, testbed.folder)
         packaged = {name.removesuffix(".gz").replace("vendor-completions", "site-functions")
                     for name in files_under(testbed.folder) if "/doc/" not in name}
         installed = {name.replace(str(prefix.relative_to(destdir)), "usr", 1)
                      for name in files_under(destdir)}
         assert packaged == installed
 
-    def test_has_the_programs_version(self, build_package, profctl):
-        version = run("dpkg-deb", "--field", build_package(), "Version")
+    def test_has_the_programs_version(self, package, profctl):
+        version = run("dpkg-deb", "--field", package, "Version")
         assert profctl("--version").output == f"profctl {version}"
 
-    def test_lintian_finds_no_error(self, build_package):
-        assert "E: " not in run("lintian", "--fail-on", "error", *build_package().parent.iterdir())
+    def test_lintian_finds_no_error(self, package):
+        assert "E: " not in run("lintian", "--fail-on", "error", *package.parent.glob("*.deb"))
 
-    def test_makes_the_group_and_starts_the_service(self, build_package):
-        script = run("dpkg-deb", "--info", build_package(), "postinst")
+    def test_makes_the_group_and_starts_the_service(self, package):
+        script = run("dpkg-deb", "--info", package, "postinst")
         assert re.search(r"systemd-sysusers.*deb-systemd-helper enable 'profd.service'.*"
                          r"deb-systemd-invoke \S+ 'profd.service'", script, re.S)
-        assert set(run("dpkg-deb", "--info", build_package(), "conffiles").split()) == {
+        assert set(run("dpkg-deb", "--info", package, "conffiles").split()) == {
             "/etc/profd.conf", "/etc/profd-push.conf"}
 
-    def test_leaves_pushing_off(self, build_package):
-        script = run("dpkg-deb", "--info", build_package(), "postinst")
+    def test_leaves_pushing_off(self, package):
+        script = run("dpkg-deb", "--info", package, "postinst")
         assert "if deb-systemd-helper debian-installed 'profd-push.service'" in script
         assert not re.search(r"deb-systemd-invoke (?!try-restart).*profd-push", script)
 
@@ -150,6 +146,7 @@ def test_sysusers_makes_the_group(prefix, testbed):
     assert (testbed.folder / "etc/group").read_text().startswith("profd:")
 
 
+@pytest.mark.statistical
 def test_the_units_capabilities_are_enough(testbed, profctl, build):
     unit = (PACKAGING / "systemd/profd.service.in").read_text()
     names = " ".join(re.findall(r"^CapabilityBoundingSet=(.*)", unit, re.M)).lower().split()
@@ -159,7 +156,7 @@ def test_the_units_capabilities_are_enough(testbed, profctl, build):
     shutil.chown(program, "nobody")
     os.chmod(program, 0o700)
     profile = profctl.folded("record", "--user", "nobody", "--", program, 0.5)
-    assert profile.of("spin").share("main", "outer", "inner") > 0.9
+    assert profile.of("spin").share("main", "outer", "inner") > margin(0.9)
 
 
 def manual(prefix, page):
@@ -176,8 +173,8 @@ def test_manual_has_every_verb_and_flag(prefix, profctl):
 
 
 @pytest.fixture
-def daemon_help(spawn, binaries):
-    return spawn(binaries / "profd", "--help").finish().output
+def daemon_help(spawn, testbed):
+    return spawn(testbed.binaries / "profd", "--help").finish().output
 
 
 def test_manuals_have_every_setting(prefix, daemon_help):

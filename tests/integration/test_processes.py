@@ -4,19 +4,22 @@ import os
 
 import pytest
 
+from harness.margins import about
+
 
 def row(answer, name):
     [found] = [each for each in answer["processes"] if each["name"] == name]
     return found
 
 
+@pytest.mark.statistical
 def test_a_plugin_is_loaded_after_a_second_and_then_runs(daemon, profctl, build):
     plugin = build("plugin-host.c", "-DPLUGIN", "-shared", "-fPIC", name="libplugin.so")
     profctl("record", "-o", "a.profd", "--", "env", build("plugin-host.c"), plugin)
     for origin in (("-i", "a.profd"), ()):
         host = row(profctl.json("processes", *origin), "plugin-host")
         assert [each["name"] for each in host["execs"]][-2:] == ["env", "plugin-host"]
-        assert host["cpu_ns"] / 1e9 == pytest.approx(1.5, rel=0.25)
+        assert host["cpu_ns"] / 1e9 == about(1.5, rel=0.25)
         [library] = [each for each in host["libraries"] if each["path"] == str(plugin)]
         assert host["start_ns"] + 1e9 < library["loaded_ns"] <= library["first_sample_ns"]
         assert library["first_sample_ns"] < host["end_ns"]

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness.folded import Profile
+from harness.margins import about, margin
 from harness.process import descendants, is_running, proc_fields, wait_until
 from harness.terminal import open_terminal
 
@@ -27,6 +28,7 @@ def profd_processes(record):
             if Path(f"/proc/{pid}/exe").resolve().name in ("profd", "profd-worker")]
 
 
+@pytest.mark.statistical
 def test_prints_the_tree_and_keeps_the_profile(either_daemon, profctl, build):
     done = profctl("record", "--", build("spin.c"), 0.3)
     places = [done.output.index(name) for name in ("ready", "main", "outer", "inner")]
@@ -34,7 +36,7 @@ def test_prints_the_tree_and_keeps_the_profile(either_daemon, profctl, build):
     assert "-i profile.profd" in done.errors
     assert "\x1b" not in done.output + done.errors
     kept = profctl.folded("export", "-i", "profile.profd")
-    assert kept.share("_start", "...", "main", "outer", "inner") > 0.9
+    assert kept.share("_start", "...", "main", "outer", "inner") > margin(0.9)
 
 
 def test_an_earlier_profile_is_moved_aside(profctl, build):
@@ -51,9 +53,10 @@ def test_holds_the_command_and_nothing_else(either_daemon, profctl, spawn, build
     assert profile.where(lambda stack: stack.user).processes == {"spin"}
 
 
+@pytest.mark.statistical
 def test_follows_children_unless_told_not_to(profctl, build):
     command = ["--", "sh", "-c", f"({build('spin.c')} 0.3; true); true"]
-    assert profctl.folded("record", *command).of("spin").seconds > 0.2
+    assert profctl.folded("record", *command).of("spin").seconds > margin(0.2)
     assert "spin" not in profctl.folded("record", "--no-children", *command).processes
 
 
@@ -63,12 +66,13 @@ def test_does_not_wait_for_what_the_command_leaves_running(profctl, build):
     os.kill(int(Path("pid").read_text()), signal.SIGKILL)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("flags, hz", [([], 999), (["--frequency", "250"], 250),
                                        (["--frequency", " 3000 Hz"], 3000)])
 def test_frequency_changes_the_samples_and_not_the_time(either_daemon, profctl, build, flags, hz):
     summary = profctl.json("record", *flags, "--", build("spin.c"), 1)["summary"]
-    assert summary["samples"] == pytest.approx(hz, rel=0.3)
-    assert summary["cpu_ns"] == pytest.approx(1e9, rel=0.3)
+    assert summary["samples"] == about(hz, rel=0.3)
+    assert summary["cpu_ns"] == about(1e9, rel=0.3)
 
 
 def test_a_format_has_standard_output_to_itself(profctl, build):
@@ -102,12 +106,14 @@ def test_the_command_reaches_the_same_daemon(either_daemon, profctl):
     assert json.loads(done.output)["current_frequency_hz"] == 999
 
 
+@pytest.mark.statistical
 def test_user_runs_the_command_as_that_user(profctl, build):
     nobody = pwd.getpwnam("nobody")
     script = f"id -u; id -G; echo $HOME; {build('spin.c')} 0.2"
     done = profctl("record", "--user", "nobody", "-o", "a.folded", "--", "sh", "-c", script)
     assert done.output.split()[:3] == [str(nobody.pw_uid), str(nobody.pw_gid), nobody.pw_dir]
-    assert Profile.parse(Path("a.folded").read_text()).of("spin").share("outer", "inner") > 0.9
+    profile = Profile.parse(Path("a.folded").read_text())
+    assert profile.of("spin").share("outer", "inner") > margin(0.9)
 
 
 @pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 7", 7), ("exit 127", 127),
@@ -175,6 +181,7 @@ def test_a_private_daemon_that_dies_at_once(profctl, spawn):
     assert not Path("ran").exists()
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("send", [os.killpg, os.kill])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_still_gives_the_profile(profctl, build, send, number):
@@ -183,7 +190,7 @@ def test_an_interrupt_still_gives_the_profile(profctl, build, send, number):
     record.wait_for_output("halfway")
     send(record.pid, number)
     assert "inner" in record.finish(128 + number).output
-    assert profctl.folded("export", "-i", "profile.profd").of("spin").seconds > 0.1
+    assert profctl.folded("export", "-i", "profile.profd").of("spin").seconds > margin(0.1)
 
 
 def test_a_second_interrupt_stops_waiting_for_the_command(profctl, build):

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from harness.margins import about, margin
 from harness.process import wait_until
 from harness.testbed import Testbed
 
@@ -65,13 +66,15 @@ def check_ranges(profctl, *source):
     assert len(ranges) == len(profctl.json("regions", *source, *SLOW)["slow"]) == 4
     for flags in ranges:
         then = functions(profctl, *source, *flags.split())
-        assert 100 * MS < then["slow_work"] < 300 * MS and "bystander" in then
+        assert margin(100 * MS) < then["slow_work"] < margin(300 * MS) and "bystander" in then
 
 
+@pytest.mark.statistical
 def test_a_pasted_range_shows_all_threads(profctl, saved):
     check_ranges(profctl, "-i", saved)
 
 
+@pytest.mark.statistical
 def test_history_has_regions_and_marks(testbed, profctl, spawn, frames):
     testbed.start_daemon("--frequency", 999)
     spawn(frames).finish()
@@ -108,9 +111,10 @@ def test_a_program_that_never_connected_is_named(profctl, testbed, frames):
     assert re.search(r"frames \(pid \d+\) loaded libprofd but never connected", errors)
 
 
+@pytest.mark.statistical
 def test_work_and_waiting_add_up_to_a_regions_length(profctl, frames):
     profctl("record", "--wall", "-o", "wall.profd", "--", frames)
     summary = profctl.json("regions", "-i", "wall.profd", *SLOW)
     elapsed = sum(slow["duration_ns"] for slow in summary["slow"])
     spent = summary["summary"]["cpu_ns"] + summary["summary"]["off_cpu_ns"]
-    assert spent == pytest.approx(elapsed, rel=0.15)
+    assert spent == about(elapsed, rel=0.15)

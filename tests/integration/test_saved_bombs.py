@@ -5,15 +5,12 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from harness.testbed import BUILD
 from harness.wire import CHUNK, END, HEADER, field, varint
 
 MAGIC = b"\x50\x2a\x4d\x18\x08\0\0\0profd\r\n\0"
 STRINGS, STACKS, PROCESSES, THREADS, SAMPLES, EVENTS, SOURCES = 3, 9, 10, 11, 12, 13, 14
 ROWS = 1 << 20
 CAP_BYTES = 400 << 20
-# AddressSanitizer reserves terabytes, so it starts under no limit on memory.
-IS_SANITIZED = b"__asan_init" in (BUILD / "profctl").read_bytes()
 
 
 def compress(data):
@@ -64,10 +61,16 @@ BOMBS = {
 }
 
 
+def capped(*values):
+    """AddressSanitizer reserves terabytes, so it cannot start under a limit on memory."""
+    return pytest.param(*values, marks=pytest.mark.plain_build)
+
+
+@pytest.mark.parametrize("limit", [None, capped("as")])
 @pytest.mark.parametrize("bomb", BOMBS)
-def test_what_came_before_the_bomb_is_shown(spawn, profctl, bomb):
+def test_what_came_before_the_bomb_is_shown(spawn, profctl, bomb, limit):
     make, reason = BOMBS[bomb]
-    cap = [] if IS_SANITIZED else ["prlimit", f"--as={CAP_BYTES}"]
+    cap = ["prlimit", f"--{limit}={CAP_BYTES}"] if limit else []
     done = read(spawn, profctl, make(), *cap).finish(1)
     assert reason in done.errors and "this is the part that could be read" in done.errors
     assert '"samples":10,' in done.output.replace(" ", "")
@@ -78,7 +81,7 @@ FLOODS = {
     "events": lambda: chunk(EVENTS, field(1, b"\x07" * ROWS)),
     "sources": lambda: chunk(SOURCES, field(5, b"x" * (8 << 20))),
 }
-CAPPED = [] if IS_SANITIZED else [("samples", "as"), ("events", "as"), ("sources", "data")]
+CAPPED = [capped("samples", "as"), capped("events", "as"), capped("sources", "data")]
 
 
 @pytest.mark.parametrize("flood, limit", [("sources", None), *CAPPED])

@@ -4,6 +4,9 @@ import socket
 import time
 from pathlib import Path
 
+import pytest
+
+from harness.margins import margin
 from harness.process import wait_until
 from harness.true_stacks import assert_true_roots
 
@@ -26,6 +29,7 @@ def fetch():
         assert client.makefile("rb").read().startswith(b"HTTP/1.1 200")
 
 
+@pytest.mark.statistical
 def test_nginx(testbed, profctl, spawn):
     Path("nginx.conf").write_text(CONFIGURATION.format(folder=testbed.folder))
     Path("page").write_text(" ".join(map(str, range(3000))))
@@ -40,7 +44,7 @@ def test_nginx(testbed, profctl, spawn):
 
     profile = profctl.folded("dump").of("nginx")
     assert_true_roots(profile)
-    assert profile.whole_share > 0.99
+    assert profile.whole_share > margin(0.99)
     serving = profile.through("_start", "...", "main", "...", "ngx_process_events_and_timers")
-    assert serving.share("ngx_http_core_run_phases", "...", "deflate") > 0.2
+    assert serving.share("ngx_http_core_run_phases", "...", "deflate") > margin(0.2)
     assert serving.where(lambda stack: stack.kernel).seconds > 0

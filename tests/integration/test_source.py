@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.margins import about, margin
 from harness.programs import SOURCES
 from harness.terminal import open_terminal
 
@@ -47,27 +48,29 @@ def source(profctl):
         "source", "-i", "saved.profd", *arguments, **options)
 
 
+@pytest.mark.statistical
 def test_lines_have_their_known_shares(record, source):
     compile_here()
     record(seconds=0.4)
     answer = source("two_lines")
     total = shares(answer, "total_ns")
-    assert total[number_of("seventy")] == pytest.approx(0.7, abs=0.07)
-    assert total[number_of("thirty")] == pytest.approx(0.3, abs=0.07)
+    assert total[number_of("seventy")] == about(0.7, abs=0.07)
+    assert total[number_of("thirty")] == about(0.3, abs=0.07)
     assert list(total) == list(range(7, number_of("end of two_lines") + 1))
     assert sum(total.values()) == pytest.approx(1)
 
     answer = source("caller")
     for comment in ("inlined call", "last of loop"):
-        assert shares(answer, "total_ns")[number_of(comment)] == pytest.approx(0.5, abs=0.1)
-        assert shares(answer, "self_ns")[number_of(comment)] < 0.05
+        assert shares(answer, "total_ns")[number_of(comment)] == about(0.5, abs=0.1)
+        assert shares(answer, "self_ns")[number_of(comment)] < margin(0.05)
 
     answer = source("inlined")
-    assert shares(answer, "self_ns")[number_of("inlined work")] == pytest.approx(0.5, abs=0.15)
-    assert shares(answer, "total_ns")[number_of("last of inlined")] == pytest.approx(0.5, abs=0.15)
+    assert shares(answer, "self_ns")[number_of("inlined work")] == about(0.5, abs=0.15)
+    assert shares(answer, "total_ns")[number_of("last of inlined")] == about(0.5, abs=0.15)
 
     total = shares(source("recursive"), "total_ns")
-    assert 0.95 < total[number_of("recursion")] <= 1 and 0.95 < total[number_of("bottom")] <= 1
+    for comment in ("recursion", "bottom"):
+        assert margin(0.95) < total[number_of(comment)] <= 1
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -113,13 +116,14 @@ def test_a_saved_file_carries_its_source(record, profctl, source):
     assert "source code" not in profctl("export", "-i", "saved.profd", "-o", "again.profd").errors
 
 
+@pytest.mark.statistical
 def test_moved_source(record, profctl, source):
     compile_here()
     record("--no-source")
     shutil.move("src", "moved")
     assert "--source-path" in profctl("source", "-i", "saved.profd", "two_lines").errors
     answer = source("two_lines")
-    assert shares(answer, "total_ns")[number_of("seventy")] > 0.4
+    assert shares(answer, "total_ns")[number_of("seventy")] > margin(0.4)
     assert set(texts(answer).values()) == {None}
     assert "seventy" in texts(source("two_lines", "--source-path", "moved"))[number_of("seventy")]
     profctl("source", "-i", "saved.profd", "two_lines", "--source-path", "nowhere", status=2)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import pytest
 
 from harness import workloads
+from harness.margins import margin
 from harness.names import LIBC
 from harness.programs import SOURCES
 from harness.testbed import BUILD
@@ -62,6 +63,7 @@ def is_true_root(file, address):
     return Path(file).samefile(LIBC) or 0 <= address - entry < ENTRY_CODE_BYTES
 
 
+@pytest.mark.statistical
 @pytest.mark.time_limit(120 + SAMPLES // 20)
 @pytest.mark.parametrize("name", COMMANDS)
 def test_libdw_finds_the_same_frames(spawn, name):
@@ -76,8 +78,8 @@ def test_libdw_finds_the_same_frames(spawn, name):
     places = Counter((s.verdict, s.file, hex(s.address)) for s in samples if s.verdict != "same")
     print(name, sum(sample.agreed_frames for sample in samples), "frames", verdicts, places)
     assert not verdicts["different"]
-    assert verdicts["different, and ours is whole"] <= 0.005 * SAMPLES
-    assert verdicts["same"] > 0.8 * SAMPLES
-    assert sum(sample.whole for sample in samples) > 0.98 * SAMPLES
+    assert verdicts["different, and ours is whole"] <= margin(0.005 * SAMPLES)
+    assert verdicts["same"] > margin(0.8 * SAMPLES)
+    assert sum(sample.whole for sample in samples) > margin(0.98 * SAMPLES)
     roots = {(sample.file, sample.address) for sample in samples if sample.verdict == "same"}
     assert [root for root in roots if not is_true_root(*root)] == []

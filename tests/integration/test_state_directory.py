@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.margins import about
 from harness.process import wait_until
 
 NOBODY = 65534
@@ -44,9 +45,10 @@ def seconds_by_name(profctl):
 
 
 def once_each(*names):
-    return pytest.approx(dict.fromkeys(names, 0.1), abs=0.06)
+    return dict.fromkeys(names, about(0.1, abs=0.06))
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("script, keeps_ended", [
     ("rm -rf $1", False),
     ("rm $1/*", False),
@@ -88,6 +90,7 @@ def test_the_new_directory_is_private_and_locked(testbed, daemon, profctl, spawn
     assert "already using" in second.finish(1).only_error()
 
 
+@pytest.mark.statistical
 def test_a_stop_straight_after_the_removal_loses_nothing_more(daemon, start, profctl):
     shutil.rmtree(daemon.state_dir)
     daemon.stop()
@@ -95,6 +98,7 @@ def test_a_stop_straight_after_the_removal_loses_nothing_more(daemon, start, pro
     assert seconds_by_name(profctl) == once_each("open")
 
 
+@pytest.mark.statistical
 def test_a_renamed_directory_is_left_as_it_was_and_can_be_put_back(daemon, start, profctl, run):
     archive = daemon.state_dir.with_suffix(".old")
     daemon.state_dir.rename(archive)
@@ -110,6 +114,7 @@ def test_a_renamed_directory_is_left_as_it_was_and_can_be_put_back(daemon, start
     assert seconds_by_name(profctl) == once_each("ended", "open", "after")
 
 
+@pytest.mark.statistical
 def test_another_history_may_take_its_place(testbed, daemon, start, profctl, run):
     """Its segments have the numbers that this daemon has used."""
     for _ in range(3):
@@ -125,6 +130,7 @@ def test_another_history_may_take_its_place(testbed, daemon, start, profctl, run
     assert seconds_by_name(profctl) == once_each("open")
 
 
+@pytest.mark.statistical
 def test_an_emptied_segment_costs_only_itself(daemon, profctl, run):
     [segment] = daemon.state_dir.glob("*_open.profd")
     os.truncate(segment, 0)
@@ -143,6 +149,7 @@ def test_status_does_not_count_a_removed_segment(daemon, profctl):
     assert after["history_since_ns"] > before["history_since_ns"] and not after["history_error"]
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("owner, mode, is_link", [
     (NOBODY, 0o700, False), (0, 0o777, False), (NOBODY, 0o700, True)])
 def test_it_refuses_a_directory_that_a_stranger_controls(daemon, profctl, run, owner, mode,

@@ -13,6 +13,7 @@ import pytest
 
 from harness import wire
 from harness.faults import expect_health
+from harness.margins import margin
 from harness.namespace import bind_mount
 from harness.process import descendants, wait_until
 from harness.stuck_mount import stuck_mount
@@ -21,6 +22,7 @@ CONTAINER = "unshare", "--pid", "--fork", "--kill-child"
 FIRST_UID = 200_000
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("wrapper", [(), CONTAINER], ids=["host", "container"])
 def test_a_client_that_is_stuck_holds_up_nobody(testbed, daemon, spawn, build, wrapper):
     def connections():
@@ -45,6 +47,7 @@ def test_a_client_that_is_stuck_holds_up_nobody(testbed, daemon, spawn, build, w
     assert ("stuck in an exec" in client.errors) == bool(wrapper)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("stuck_uids, uid", [
     ([0], 0),
     ([FIRST_UID], FIRST_UID),
@@ -65,7 +68,7 @@ def test_other_processes_are_still_found(testbed, profctl, spawn, build, stuck_u
         testbed.start_daemon()
         profctl("attach", sleeper.pid, "--duration", "0.1s")
         profile = profctl.folded("attach", spinner.pid, "--duration", "0.3s").of("spin")
-        assert profile.share("_start", "...", "main", "outer", "inner") > 0.8
+        assert profile.share("_start", "...", "main", "outer", "inner") > margin(0.8)
 
 
 def test_a_client_that_has_gone_is_not_taken_for_the_hosts(daemon):

@@ -9,9 +9,12 @@ import pytest
 
 from harness import wire
 from harness.faults import Cued, expect_health, is_profiled, run_newcomer, signal_workers
+from harness.margins import about, margin
 from harness.mounts import install_large
 from harness.process import wait_until
 from harness.stuck_mount import stuck_mount
+from harness.testbed import WORKER_DIED
+from harness.true_stacks import assert_true_roots, entry_names
 
 
 @pytest.fixture
@@ -33,6 +36,7 @@ def recover(testbed, build):
     ("workers", 1, 1),
 ])
 def test_programs_on_a_mount_that_stops(testbed, profctl, build, on_cue, fault, files, unanswered):
+    testbed.expect_workers_to_die(signal.SIGKILL)
     with stuck_mount(testbed, on_cue, fault) as mount:
         programs = [Cued(testbed, mount.folder / str(name), 0.1) for name in range(files)]
         mount.begin_to_fail()
@@ -47,9 +51,11 @@ def test_programs_on_a_mount_that_stops(testbed, profctl, build, on_cue, fault, 
         dump = "dump", "--since", "10m", "--pid", programs[0].pid
         wait_until(lambda: profctl.folded(*dump).seconds > 0.05, "its time")
         profile = profctl.folded(*dump)
-        assert all(root == "_start" or root.startswith("0+") for root in profile.roots)
+        assert_true_roots(profile, also=entry_names(on_cue, "0"))
         blamed = [line for line in daemon.process.errors.splitlines() if "warning" in line]
         assert all(str(mount.folder) in line for line in blamed)
+        # With that fault only a close hangs, after the file has opened, and profd logs nothing.
+        assert blamed or fault == "closing-again"
         assert mount.server.poll() is None
 
 
@@ -81,6 +87,7 @@ def held_up(testbed, on_cue):
         yield mount
 
 
+@pytest.mark.statistical
 def test_a_dump_counts_the_samples_that_are_not_unwound_yet(profctl, spawn, build, held_up):
     pid = spawn(build("spin.c"), 0.4).finish().pid
     ended = time.monotonic()
@@ -88,7 +95,7 @@ def test_a_dump_counts_the_samples_that_are_not_unwound_yet(profctl, spawn, buil
     as_text = profctl.start(*dump)
     of_another = profctl.start("dump", "--json", "--since", "10m", "--pid", 4000000)
     summary = profctl.json(*dump)["summary"]
-    assert summary["lost"] == summary["losses"]["not_unwound"] > 100
+    assert summary["lost"] == summary["losses"]["not_unwound"] > margin(100)
     assert "missing: profd was still reading unwind rules" in as_text.finish().output
     assert json.loads(of_another.finish().output)["summary"]["lost"] == 0
     afterwards = f"{int((time.monotonic() - ended - 1) * 1000)}ms"
@@ -99,21 +106,23 @@ def test_a_dump_counts_the_samples_that_are_not_unwound_yet(profctl, spawn, buil
     assert profctl.json(*dump)["summary"]["samples"] == summary["samples"] + summary["lost"]
 
 
+@pytest.mark.statistical
 def test_a_recording_outwaits_a_slow_reader_of_unwind_rules(profctl, build, held_up):
     recording = profctl.start("record", "-o", "a.profd", "--", build("spin.c"), 0.4)
     time.sleep(8)
     held_up.server.kill()
     recording.finish()
     profile = profctl.folded("export", "-i", "a.profd")
-    assert profile.through("main", "outer", "inner").seconds == pytest.approx(0.4, rel=0.25)
+    assert profile.through("main", "outer", "inner").seconds == about(0.4, rel=0.25)
     assert profctl.json("tree", "-i", "a.profd")["summary"]["lost"] == 0
 
 
+@pytest.mark.statistical
 def test_a_recording_counts_what_it_cannot_wait_for(profctl, build, held_up):
     profctl("record", "-o", "a.profd", "--", build("spin.c"), 0.4)
     summary = profctl.json("tree", "-i", "a.profd")["summary"]
-    assert summary["lost"] == summary["losses"]["not_unwound"] > 200
-    assert summary["samples"] + summary["lost"] == pytest.approx(400, rel=0.25)
+    assert summary["lost"] == summary["losses"]["not_unwound"] > margin(200)
+    assert summary["samples"] + summary["lost"] == about(400, rel=0.25)
 
 
 def test_waits_whose_stacks_never_arrive_are_a_loss(testbed, daemon, profctl, build):
@@ -128,7 +137,9 @@ def test_waits_whose_stacks_never_arrive_are_a_loss(testbed, daemon, profctl, bu
         assert answer["summary"]["lost"] == answer["summary"]["losses"]["waits_unread"] == 1
 
 
+@pytest.mark.threads
 def test_files_of_such_a_mount_that_a_client_sends(testbed, daemon, build, on_cue):
+    testbed.expect_workers_to_die(signal.SIGKILL)
     with stuck_mount(testbed, on_cue, "closing") as mount:
         client = wire.connect(daemon.socket, "daemon")
         # They wait in the socket until it is sent, so that we have closed ours before the fault.
@@ -151,7 +162,10 @@ def test_no_file_is_blamed_for_what_befalls_a_worker(testbed, daemon, profctl, b
         recover(testbed, build)
         return profctl.json("status")["workers_killed"]
 
+    if number == signal.SIGKILL:
+        testbed.expect_workers_to_die(number)
     wait_until(is_replaced, "a worker to be there, and to be replaced", 60)
     expect_health(testbed, build)
     assert "the worker for " in daemon.process.errors
+    assert bool(WORKER_DIED.search(daemon.process.errors)) == (number == signal.SIGKILL)
     assert "warning" not in daemon.process.errors

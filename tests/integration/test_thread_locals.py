@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.margins import margin
 from harness.process import wait_until
 
 SOURCE = "stacks/thread-locals.c"
@@ -29,11 +30,12 @@ def program(build, kind, size):
 
 def assert_whole(profile, seconds):
     in_leaf = profile.through("leaf")
-    assert in_leaf.seconds > seconds, profile
+    assert in_leaf.seconds > margin(seconds, profile)
     assert in_leaf.whole_share == 1, in_leaf
     assert {stack.frames.count("descend") for stack in in_leaf.stacks} == {100}
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("size", [SMALL, LARGE])
 @pytest.mark.parametrize("kind", [*BUILDS, "glibc-library", "musl-library"])
 def test_the_data_of_a_thread_older_than_profd_is_never_read(testbed, profctl, spawn, build, kind,
@@ -46,6 +48,7 @@ def test_the_data_of_a_thread_older_than_profd_is_never_read(testbed, profctl, s
     assert_whole(profctl.folded("dump", "--pid", process.pid), 0.2)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("mode", ["brief", "forking"])
 @pytest.mark.parametrize("kind", ["glibc", "musl"])
 def test_new_threads_and_their_forks_are_whole(profctl, build, kind, mode):
@@ -53,6 +56,7 @@ def test_new_threads_and_their_forks_are_whole(profctl, build, kind, mode):
     assert_whole(profctl.folded("record", "--frequency", 499, "--", *command), 0.15)
 
 
+@pytest.mark.statistical
 def test_data_behind_many_libraries_is_found(profctl, build):
     small = build(SOURCE, "-DLOCAL_BYTES=8", "-Dlocals=others", "-DLIBRARY", "-shared", "-fPIC")
     copies = [Path(f"lib{number}.so").resolve() for number in range(100)]
@@ -63,6 +67,7 @@ def test_data_behind_many_libraries_is_found(profctl, build):
     assert_whole(profctl.folded("record", "--frequency", 499, "--", *command), 0.2)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("kind", ["glibc", "musl"])
 def test_a_thread_that_is_already_asleep_is_whole(daemon, profctl, spawn, build, kind):
     process = spawn(program(build, kind, LARGE), "asleep")

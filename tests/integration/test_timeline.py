@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from harness.margins import about, margin
 from harness.terminal import open_terminal
 
 
@@ -26,13 +27,14 @@ def track(answer, name):
     return found
 
 
+@pytest.mark.statistical
 def test_buckets_add_up_and_stretches_name_the_functions(profctl, saved):
     answer = profctl.json("timeline", *saved)
     everything = [bucket["cpu_ns"] for each in answer["tracks"] for bucket in each["buckets"]]
     assert sum(everything) == answer["summary"]["cpu_ns"] == answer["total"]["cpu_ns"]
     long = [each for each in track(answer, "plugin-host")["stretches"] if each["ns"] > 0.2e9]
     assert [each["name"] for each in long] == ["before_plugin", "plugin_work"]
-    assert [each["ns"] / 1e9 for each in long] == pytest.approx([1, 0.5], abs=0.2)
+    assert [each["ns"] / 1e9 for each in long] == about([1, 0.5], abs=0.2)
 
     focused = profctl.json("timeline", *saved, "--focus", "plugin_work")
     active = [bucket for bucket in track(focused, "plugin-host")["buckets"] if bucket["cpu_ns"]]
@@ -42,6 +44,7 @@ def test_buckets_add_up_and_stretches_name_the_functions(profctl, saved):
     assert sum(bucket["highlighted_ns"] for bucket in marked) == focused["summary"]["cpu_ns"]
 
 
+@pytest.mark.statistical
 def test_an_event_is_a_time_in_every_view_of_files_and_history(profctl, saved):
     for origin in (saved, ("--process", "plugin-host")):
         after = (*origin, "--since", "load:libplugin*")
@@ -50,7 +53,7 @@ def test_an_event_is_a_time_in_every_view_of_files_and_history(profctl, saved):
         for view in ("tree", "timeline", "processes"):
             for since, seconds in (("load:libplugin*", 0.5), ("start:plugin-host", 1.5)):
                 summary = profctl.json(view, *origin, "--since", since)["summary"]
-                assert summary["cpu_ns"] / 1e9 == pytest.approx(seconds, rel=0.25)
+                assert summary["cpu_ns"] / 1e9 == about(seconds, rel=0.25)
         for since, there in (("load:nothing", "libplugin.so"), ("start:nothing", "plugin-host")):
             assert there in profctl("timeline", *origin, "--since", since, status=1).only_error()
 
@@ -92,14 +95,15 @@ def test_totals_add_up_by_name_and_never_ignore_a_filter(daemon, profctl, spawn,
     assert not answer["from_totals"] and [each["name"] for each in answer["tracks"]] == ["other"]
 
 
+@pytest.mark.statistical
 def test_brief_runs_of_one_program_are_one_busy_track(daemon, profctl, build):
     profctl("record", "-o", "a.profd", "--", "sh", "-c",
             f"for i in $(seq 300); do {build('spin.c')} 0.005; done")
     for flags in [], ["--threads"]:
         answer = profctl.json("timeline", "-i", "a.profd", *flags)
         spin = track(answer, "spin")
-        assert 290 <= spin["count"] <= 300 and "pid" not in spin
-        assert spin["cpu_ns"] > 0.7 * answer["total"]["cpu_ns"]
+        assert margin(290) <= spin["count"] <= 300 and "pid" not in spin
+        assert spin["cpu_ns"] > margin(0.7 * answer["total"]["cpu_ns"])
         assert max(spin["stretches"], key=lambda each: each["ns"])["name"] == "inner"
     assert re.search(r"^spin .*\n  \d+ runs .* inner", profctl("timeline", "-i", "a.profd").output,
                      re.M)

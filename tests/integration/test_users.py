@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import wire
+from harness.margins import margin
 from harness.namespace import bind_mount
 
 USER, OTHER = "nobody", "daemon"
@@ -39,6 +40,7 @@ def setuid_program(testbed, secretive, spawn):
     spawn("umount", "--lazy", folder).finish()
 
 
+@pytest.mark.statistical
 def test_record_attach_and_dump(daemon, profctl, spawn, build):
     program = build("spin.c")
     recorded = profctl.folded("record", "--", program, 0.2, user=USER)
@@ -47,7 +49,7 @@ def test_record_attach_and_dump(daemon, profctl, spawn, build):
     attached = profctl.folded("attach", target.pid, "--duration", "0.4s", user=USER)
     dumped = profctl.folded("dump", "--pid", target.pid, user=USER)
     for profile in (recorded, attached, dumped):
-        assert profile.of("spin").share("_start", "...", "main", "outer", "inner") > 0.8
+        assert profile.of("spin").share("_start", "...", "main", "outer", "inner") > margin(0.8)
 
 
 def test_is_told_that_the_answer_is_partial(daemon, profctl, spawn, build):
@@ -126,8 +128,9 @@ def test_attach_refuses_ones_own_guarded_process(daemon, profctl, spawn, secreti
 
 
 def test_record_leaves_out_a_setuid_command(daemon, profctl, setuid_program):
-    assert "veiled-name" not in profctl.folded("record", "--", setuid_program, 0.1,
-                                               user=USER).processes
+    recorded = profctl.folded("record", "--", setuid_program, 0.1, user=USER)
+    assert "veiled-name" not in recorded.processes
+    assert "veiled-name" in profctl.folded("dump").processes
 
 
 def test_group_profd_sees_everything(testbed, profctl, spawn, build):

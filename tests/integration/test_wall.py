@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness.folded import Profile
+from harness.margins import about, margin
 from harness.process import wait_until
 
 WAIT = "[off-cpu]"
@@ -49,25 +50,27 @@ def sleeper(spawn, build):
     return process
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("rivals", [0, 3])
 def test_each_part_takes_its_elapsed_time(daemon, profctl, spawn, build, rivals):
     for _ in range(rivals):
         spawn(build("spin.c"), 600)
     took, profile = record(profctl, build("waiter.c"), "parts", 0.8)
     thread = profile.through("start_thread", "three_parts")
-    assert thread.seconds == pytest.approx(sum(took.values()), rel=0.05), profile
+    assert thread.seconds == about(sum(took.values()), profile, rel=0.05)
     for part in ("nap", "take_lock"):
-        assert waits(thread.through(part)).seconds == pytest.approx(took[part], rel=0.05)
+        assert waits(thread.through(part)).seconds == about(took[part], rel=0.05)
     work = thread.through("work")
-    assert work.seconds == pytest.approx(took["work"], rel=0.1)
-    assert work.seconds - waits(work).seconds == pytest.approx(0.8, rel=0.15)
+    assert work.seconds == about(took["work"], rel=0.1)
+    assert work.seconds - waits(work).seconds == about(0.8, rel=0.15)
 
 
+@pytest.mark.statistical
 def test_kernel_stack_ends_in_the_scheduler(daemon, profctl, build):
     _, profile = record(profctl, build("waiter.c"), "deep", 0.3)
     nap = waits(profile.through("nap"))
     assert nap.share("_start", "...", "main", "descend", "...", "do_syscall_64_[k]", "...",
-                     "schedule_[k]", "__schedule_[k]", WAIT) > 0.99
+                     "schedule_[k]", "__schedule_[k]", WAIT) > margin(0.99)
     assert {stack.frames.count("descend") for stack in nap.stacks} == {151}
     assert not [name for name in nap.functions if "bpf" in name or "trace" in name]
 
@@ -83,31 +86,34 @@ def test_thread_blocked_throughout_shows_for_just_the_range(sleeper, daemon, pro
     assert profile.seconds == pytest.approx(range_ns(summary) / 1e9, rel=0.001)
 
 
+@pytest.mark.statistical
 def test_fast_switching_is_thinned_and_keeps_its_totals(daemon, profctl, build):
     done = profctl("record", "--wall", "--json", "--", build("waiter.c"), "rallies", 2)
     took, profile = parts_of(done), profctl.folded("export", "-i", "profile.profd")
-    assert waits(profile.through("nap")).seconds == pytest.approx(took["nap"], rel=0.05)
-    assert profile.through("rally").seconds == pytest.approx(took["rally"], rel=0.15)
-    assert profile.through("echo").seconds == pytest.approx(sum(took.values()), rel=0.15)
-    assert profile.seconds == pytest.approx(2 * sum(took.values()), rel=0.05)
+    assert waits(profile.through("nap")).seconds == about(took["nap"], rel=0.05)
+    assert profile.through("rally").seconds == about(took["rally"], rel=0.15)
+    assert profile.through("echo").seconds == about(sum(took.values()), rel=0.15)
+    assert profile.seconds == about(2 * sum(took.values()), rel=0.05)
     summary = json.loads(done.output)["summary"]
     assert summary["lost"] == 0
     assert summary["samples"] < 4000 * sum(took.values())
 
 
+@pytest.mark.statistical
 def test_thinning_keeps_the_shares_of_like_waits(daemon, profctl, build):
     took, profile = record(profctl, build("waiter.c"), "naps", 4)
-    assert profile.seconds == pytest.approx(sum(took.values()), rel=0.05)
+    assert profile.seconds == about(sum(took.values()), rel=0.05)
     for part in ("brief_nap", "longer_nap"):
-        assert profile.share(part) == pytest.approx(took[part] / sum(took.values()), abs=0.1)
+        assert profile.share(part) == about(took[part] / sum(took.values()), abs=0.1)
 
 
+@pytest.mark.statistical
 def test_views_keep_cpu_and_waiting_apart(profctl, build):
     profctl("record", "--wall", "--", build("waiter.c"), "parts", 0.3)
     saved = ("-i", "profile.profd")
     functions = {row["name"]: row for row in profctl.json("functions", *saved)["functions"]}
-    assert functions["nap"]["off_cpu_ns"] > 0.29e9
-    assert functions["work"]["total_ns"] - functions["work"]["off_cpu_ns"] > 0.2e9
+    assert functions["nap"]["off_cpu_ns"] > margin(0.29e9)
+    assert functions["work"]["total_ns"] - functions["work"]["off_cpu_ns"] > margin(0.2e9)
 
     source = profctl.json("source", "three_parts", *saved)
     lines = [line for file in source["files"] for line in file["lines"]]
@@ -118,29 +124,35 @@ def test_views_keep_cpu_and_waiting_apart(profctl, build):
         assert "wait ms" in profctl(*view, *saved).output
 
 
+@pytest.mark.statistical
 def test_a_suspended_wait_is_left_out(daemon, profctl, build):
     profctl("record", "--wall", "--", build.with_libprofd("suspended-waiter.c"))
     shown = waits(profctl.folded("export", "-i", "profile.profd"))
-    assert shown.through("shown_nap").seconds > 0.29 and not shown.through("hidden_nap").stacks
+    assert shown.through("shown_nap").seconds > margin(0.29)
+    assert not shown.through("hidden_nap").stacks
     everything = waits(profctl.folded("export", "-i", "profile.profd", "--include-suspended"))
-    assert everything.through("hidden_nap").seconds > 1.19
+    assert everything.through("hidden_nap").seconds > margin(1.19)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("scene, margin", [("late", 0.1), ("early", 0.1), ("flicker", 0.25)])
 def test_a_wait_is_split_where_suspension_changes(daemon, profctl, build, scene, margin):
     program = build.with_libprofd("suspended-worker.c")
     seconds = float(profctl("record", "--wall", "-o", "run.profd", "--", program, scene).output)
     shown = waits(profctl.folded("export", "-i", "run.profd"))
-    assert shown.through("nap").seconds == pytest.approx(seconds, abs=margin)
+    assert shown.through("nap").seconds == about(seconds, abs=margin)
     everything = waits(profctl.folded("export", "-i", "run.profd", "--include-suspended"))
-    assert everything.through("nap").seconds == pytest.approx(1, abs=0.2)
+    assert everything.through("nap").seconds == about(1, abs=0.2)
 
 
+@pytest.mark.statistical
 def test_children_inherit(profctl):
     profile = profctl.folded("record", "--wall", "--", "sh", "-c", "sleep 0.4; true")
-    assert 0.39 < waits(profile.of("sleep")).seconds <= waits(profile.of("sh")).seconds + 0.05
+    child, parent = (waits(profile.of(name)).seconds for name in ("sleep", "sh"))
+    assert margin(0.39) < child <= margin(parent + 0.05)
 
 
+@pytest.mark.statistical
 def test_nobody_else_gets_the_waits(sleeper, daemon, profctl):
     idle_links = bpf_links(daemon)
     wall = profctl.start("attach", sleeper.pid, "--wall", "--format", "folded")
@@ -148,12 +160,13 @@ def test_nobody_else_gets_the_waits(sleeper, daemon, profctl):
     assert bpf_links(daemon) > idle_links
     plain = profctl.json("attach", sleeper.pid, "--duration", "0.3s")
     wall.terminate()
-    assert waits(Profile.parse(wall.finish(None).output)).seconds > 0.3
+    assert waits(Profile.parse(wall.finish(None).output)).seconds > margin(0.3)
     assert plain["summary"]["off_cpu_ns"] == 0
     assert profctl.json("dump")["summary"]["off_cpu_ns"] == 0
     assert bpf_links(daemon) == idle_links
 
 
+@pytest.mark.threads
 def test_two_readers_each_get_their_own_range(sleeper, daemon, profctl):
     longer = profctl.start("attach", sleeper.pid, "--wall", "--duration", "2s", "--json")
     wait_until(lambda: profctl.json("status")["current_frequency_hz"] == 999, "the attach")
@@ -163,6 +176,7 @@ def test_two_readers_each_get_their_own_range(sleeper, daemon, profctl):
         assert summary["off_cpu_ns"] == pytest.approx(range_ns(summary), rel=0.001)
 
 
+@pytest.mark.threads
 def test_suspending_the_machine_stops_waits_too(sleeper, daemon, profctl):
     idle_links = bpf_links(daemon)
     attach = profctl.start("attach", sleeper.pid, "--wall", "--json")
@@ -178,10 +192,11 @@ def test_suspending_the_machine_stops_waits_too(sleeper, daemon, profctl):
     assert 1.9e9 < summary["off_cpu_ns"] <= range_ns(summary) - summary["gap_ns"] + 1e6
 
 
+@pytest.mark.statistical
 def test_a_user_gets_their_own_waits_without_kernel_frames(sleeper, daemon, profctl, build):
     _, profile = record(profctl, build("waiter.c"), "deep", 0.3, user=USER)
     assert {stack.kernel for stack in waits(profile).stacks} - {()} == {("[kernel]_[k]",)}
-    assert profile.through("nap").seconds > 0.29
+    assert profile.through("nap").seconds > margin(0.29)
     idle_links = bpf_links(daemon)
     refused = profctl("attach", sleeper.pid, "--wall", user=USER, status=1)
     assert "belongs to another user" in refused.errors

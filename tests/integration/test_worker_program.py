@@ -75,6 +75,7 @@ def test_another_version_is_refused(prefix, spawn):
 
 @pytest.mark.parametrize("successor", [None, "/bin/false"])
 def test_an_upgrade_or_removal_changes_nothing(testbed, prefix, build, successor):
+    testbed.expect_workers_to_die(signal.SIGKILL)
     daemon = testbed.start_daemon()
     (prefix / "libexec/profd-worker").unlink()
     if successor:
@@ -84,6 +85,7 @@ def test_an_upgrade_or_removal_changes_nothing(testbed, prefix, build, successor
 
 
 def test_an_overwritten_file_is_not_run(testbed, prefix, spawn, build):
+    testbed.expect_workers_to_die(signal.SIGKILL)
     daemon = testbed.start_daemon()
 
     def overwrite():

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from harness.package import find_or_build_package
 from harness.programs import Programs
+from harness.testbed import WORKER_DIED
 from vm.machine import Machine
 
 HERE = Path(__file__).resolve().parent
@@ -21,14 +23,19 @@ INSTALL = """
     useradd --create-home --groups profd member
     chmod 700 /home/*
 """
+# The first test's set-up builds the image and the package, and boots.
+TIME_LIMIT_SECONDS = 1500
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if HERE in item.path.parents:
+            item.add_marker(pytest.mark.time_limit(TIME_LIMIT_SECONDS))
 
 
 def pack_files(scratch):
-    """The package, from PROFD_PACKAGES or built now, and the programs to profile."""
-    packages = Path(os.environ.get("PROFD_PACKAGES", scratch))
-    if packages == scratch:
-        subprocess.run([HERE.parents[1] / "packaging" / "build-deb", scratch], check=True)
-    [package] = packages.glob("profd_*.deb")
+    """Returns an archive of the package and the programs to profile."""
+    package = find_or_build_package(scratch)
     build = Programs(scratch)
     programs = [build(source) for source in ("spin.c", str(HERE / "flood.c"),
                                              "processes/bpf-runner.c", "processes/mappings.c",
@@ -45,7 +52,7 @@ def pack_files(scratch):
 @pytest.fixture(scope="session")
 def machine():
     if os.geteuid() != 0:
-        pytest.skip("needs root, to build the VM's image")
+        pytest.exit("these tests need root, to build the VM's image: use sudo")
     subprocess.run([HERE / "build-image", FOLDER / "image"], check=True)
     with tempfile.TemporaryDirectory() as scratch:
         machine = Machine(FOLDER / "image", pack_files(Path(scratch)), FOLDER / "console.log")
@@ -65,6 +72,7 @@ def vm(machine):
         f"pkill --uid user,other,member || true; journalctl --unit profd --since @{since}").output
     print(journal)  # pytest shows this when the test has failed
     assert "Failed with result" not in journal
+    assert not WORKER_DIED.search(journal)
 
 
 @pytest.fixture(scope="module", params=["bpf", "perf"])

@@ -5,11 +5,13 @@ import re
 import pytest
 
 from harness.folded import Profile
+from harness.margins import about, margin
 from vm.machine import MARGIN
 
 pytestmark = pytest.mark.usefixtures("capture")
 
 
+@pytest.mark.statistical
 def test_a_throttled_clock_keeps_the_total(vm):
     setting = "/proc/sys/kernel/perf_event_max_sample_rate"
     usual = vm.run(f"cat {setting}; echo 100 >{setting}").output.strip()
@@ -18,10 +20,11 @@ def test_a_throttled_clock_keeps_the_total(vm):
     finally:
         vm.run(f"echo {usual} >{setting}")
     profile = Profile.parse(vm.run("profctl export -i /run/throttled.profd --format folded").output)
-    assert profile.through("main", "outer", "inner").seconds == pytest.approx(2, rel=MARGIN)
+    assert profile.through("main", "outer", "inner").seconds == about(2, rel=MARGIN)
     assert vm.json("functions -i /run/throttled.profd")["summary"]["samples"] < 2000
 
 
+@pytest.mark.statistical
 def test_kernel_code_that_is_older_than_the_daemon(vm):
     vm.run("modprobe loop; truncate --size 64M /run/backing")
     profile = vm.profile("""
@@ -36,10 +39,11 @@ def test_kernel_code_that_is_older_than_the_daemon(vm):
     for name in "older", "newer":
         inside = profile.where(lambda stack: stack.frames and re.fullmatch(
             rf"bpf_prog_[0-9a-f]{{16}}_{name}_\[k\]", stack.frames[-1]))
-        assert inside.seconds > 0.1, profile.of("bpf-runner")
-    assert profile.through("loop_process_work_[k]").seconds > 0.05, profile
+        assert inside.seconds > margin(0.1, profile.of("bpf-runner"))
+    assert profile.through("loop_process_work_[k]").seconds > margin(0.05, profile)
 
 
+@pytest.mark.statistical
 def test_btrfs_snapshots_keep_their_own_names(vm):
     """Both programs have one path, device, inode number and generation."""
     profile = vm.profile("""
@@ -54,16 +58,18 @@ def test_btrfs_snapshots_keep_their_own_names(vm):
         for subvolume in one two; do chroot /mnt/$subvolume /program 1; done
     """)
     for word in "one", "two":
-        assert profile.through("main", f"{word}_work").seconds == pytest.approx(1, rel=MARGIN)
+        assert profile.through("main", f"{word}_work").seconds == about(1, rel=MARGIN)
 
 
+@pytest.mark.statistical
 def test_code_that_mremap_has_moved(vm):
     profile = Profile.parse(vm.run("sleep 4 | profctl record --format folded -- mappings move")
                             .output)
-    assert profile.through("_start", "...", "count_with", "movable").seconds > 0.1, profile
+    assert profile.through("_start", "...", "count_with", "movable").seconds > margin(0.1, profile)
 
 
+@pytest.mark.statistical
 def test_a_perf_map_is_read_from_inside_the_services_sandbox(vm):
     profile = vm.profile("(echo 0 first; sleep 2; echo 1 second) | compiler", user="user")
     for name in "first", "second":
-        assert profile.through("main", name, "builtin").seconds > 0.05, profile.of("compiler")
+        assert profile.through("main", name, "builtin").seconds > margin(0.05, profile)

@@ -2,9 +2,10 @@
 
 import pytest
 
+from harness.margins import about
 from vm.machine import MARGIN
 
-ONE_SECOND = pytest.approx(1, rel=MARGIN)
+ONE_SECOND = about(1, rel=MARGIN)
 
 
 def spin_as(vm, name):
@@ -18,12 +19,15 @@ def seconds_of(vm, name, time_range):
     return vm.dump(time_range, "user").of(name).through("main", "outer", "inner").seconds
 
 
+@pytest.mark.smoke
+@pytest.mark.statistical
 def test_history_survives_a_restart(vm):
     time_range = spin_as(vm, "restarted")
     vm.run("systemctl restart profd")
     assert seconds_of(vm, "restarted", time_range) == ONE_SECOND
 
 
+@pytest.mark.statistical
 def test_history_survives_a_reboot_and_profd_starts(vm):
     time_range = spin_as(vm, "rebooted")
     vm.reboot()
@@ -32,6 +36,7 @@ def test_history_survives_a_reboot_and_profd_starts(vm):
     assert seconds_of(vm, "afterwards", spin_as(vm, "afterwards")) == ONE_SECOND
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("removal", [
     "rm -rf /var/lib/profd",
     "rm -rf /var/lib/profd; mkdir /var/lib/profd",
@@ -56,6 +61,7 @@ def test_an_emptied_state_directory_needs_no_restart(vm):
     assert status["pid"] == pid and not status["history_error"]
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("hours", [2, -5])
 def test_a_stepped_clock_loses_and_stretches_nothing(vm, hours):
     before, after = f"before{hours}", f"after{hours}"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.margins import about
 from vm.machine import MARGIN
 
 MAKE_IMAGE = """
@@ -20,13 +21,16 @@ def test_an_image_is_whole_as_soon_as_it_is_unmounted(vm, ending):
     assert profile.through("_start", "...", "main", "outer", "inner")
 
 
+@pytest.mark.smoke
+@pytest.mark.statistical
 def test_umount_straight_after_a_program(vm):
     profile = vm.profile("""
         mount -t tmpfs tmpfs /mnt; cp /usr/local/bin/spin /mnt; /mnt/spin 1; umount /mnt
     """)
-    assert profile.through("main", "outer", "inner").seconds == pytest.approx(1, rel=MARGIN)
+    assert profile.through("main", "outer", "inner").seconds == about(1, rel=MARGIN)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("mount", [
     "--bind /var/tmp/layers/lower",
     "-t overlay -o lowerdir=/var/tmp/layers/empty:/var/tmp/layers/lower overlay",
@@ -38,7 +42,7 @@ def test_a_file_of_the_root_file_system_needs_no_copy(vm, mount):
         systemctl restart profd
     """)
     profile = vm.profile(f"mount {mount} /mnt; /mnt/spin 1; umount /mnt")
-    assert profile.through("main", "outer", "inner").seconds == pytest.approx(1, rel=MARGIN)
+    assert profile.through("main", "outer", "inner").seconds == about(1, rel=MARGIN)
     assert "/var/tmp/layers/lower/spin" in vm.run(HELD).output
 
 

@@ -1,5 +1,7 @@
 """profd-push.service in its sandbox, against a listener on the VM's loopback that takes all."""
 
+import pytest
+
 SETTINGS = r"""
     cat >/usr/local/bin/take-push <<'END'
 #!/bin/bash
@@ -19,6 +21,7 @@ END
 """
 
 
+@pytest.mark.smoke
 def test_pushes_other_users_units_once_it_is_started(vm):
     assert vm.run("systemctl is-enabled profd-push", status=1).output == "disabled"
     vm.run(SETTINGS)

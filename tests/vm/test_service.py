@@ -5,12 +5,14 @@ import re
 import pytest
 
 from harness.folded import Profile
+from harness.margins import about
 from vm.machine import MARGIN
 
 EVERYONE = ["root", "user", "member"]
 SPIN_TREE = re.compile(r"spin.*_start.*main.*outer.*inner", re.DOTALL)
 
 
+@pytest.mark.smoke
 def test_start_makes_it_sample_with_bpf(vm):
     vm.run("systemctl stop profd")
     vm.run("systemctl start profd")
@@ -18,12 +20,14 @@ def test_start_makes_it_sample_with_bpf(vm):
     assert (status["capture"], status["cpu_count"]) == ("bpf", 2)
 
 
+@pytest.mark.smoke
+@pytest.mark.statistical
 def test_without_btf_it_samples_without_bpf_and_says_why(vm):
     with vm.service_with("TemporaryFileSystem=/sys/kernel/btf"):
         assert vm.json("status")["capture"] == "perf"
         assert "CONFIG_DEBUG_INFO_BTF" in vm.run("profctl status").output
         profile = vm.profile("spin 1", "user").of("spin")
-    assert profile.through("_start", "...", "main", "outer", "inner").seconds == pytest.approx(
+    assert profile.through("_start", "...", "main", "outer", "inner").seconds == about(
         1, rel=MARGIN)
 
 
@@ -42,17 +46,21 @@ def test_dump_prints_the_tree(vm, user):
     assert SPIN_TREE.search(vm.run("profctl dump --since 10s", user).output)
 
 
+@pytest.mark.smoke
+@pytest.mark.statistical
 def test_a_user_records_without_privilege(vm):
     profile = Profile.parse(vm.run("profctl record --format folded -- spin 1", "user").output)
-    assert profile.through("main", "outer", "inner").seconds == pytest.approx(1, rel=MARGIN)
+    assert profile.through("main", "outer", "inner").seconds == about(1, rel=MARGIN)
 
 
+@pytest.mark.smoke
 def test_a_user_cannot_attach_to_another(vm):
     pid = vm.start("spin 60", "other")
     refusal = vm.run(f"profctl attach {pid} --duration 1s", "user", status=1)
     assert not refusal.output and "profd" in refusal.errors
 
 
+@pytest.mark.smoke
 def test_a_stopped_profd_stays_stopped(vm):
     vm.run("systemctl stop profd")
     assert "systemctl start profd" in vm.run("profctl status", "user", status=1).errors

@@ -4,6 +4,8 @@ import shlex
 
 import pytest
 
+from harness.margins import about
+
 # Says that half of all time is stolen. It overwrites in place, and always with the same length.
 WRITER = r"""
     while read -r seconds _ </proc/uptime; do
@@ -14,6 +16,7 @@ WRITER = r"""
 """
 
 
+@pytest.mark.statistical
 def test_steal_is_left_out_without_bpf(vm):
     vm.run("cd ~user; mkfifo -m 666 never; install -o user /dev/null stat")
     vm.start(f"bash -c {shlex.quote(WRITER)}", "user")
@@ -24,6 +27,6 @@ def test_steal_is_left_out_without_bpf(vm):
         for question in "dump", "timeline --totals":
             summary = vm.json(f"{question} --since {since} --process spin")["summary"]
             stolen_share = summary["stolen_ns"] / (summary["stolen_ns"] + summary["cpu_ns"])
-            assert stolen_share == pytest.approx(0.5, abs=0.15)
+            assert stolen_share == about(0.5, abs=0.15)
         assert "the hypervisor stole" in vm.run(f"profctl dump --since {since}").output
     vm.run("cd ~user; rm never stat")
