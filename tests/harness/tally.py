@@ -1,39 +1,55 @@
-"""Prints how many tests passed, failed and were skipped, by pytest's or meson's report."""
+"""tally.py NAME REPORT STATUS: prints the results in pytest's or meson's report, for tests/run.
+
+Each line is "passed", "failed" or "retried", a tab and a test's name. A skipped test has failed.
+NAME and STATUS are the name and the exit status of the command that wrote the report.
+"""
 
 import json
 import re
 import sys
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
+NO_TEST_CHOSEN = 5  # pytest's exit status
 
-def pytest_outcomes(report: Path) -> Iterator[str]:
+Result = tuple[str, str]
+
+
+def pytest_results(report: Path) -> Iterator[Result]:
     for case in ElementTree.parse(report).iter("testcase"):
-        tags = {child.tag for child in case}
-        if tags & {"failure", "error"}:
-            yield "failed"
+        name = case.get("name", "")
+        if case.find("properties/property[@name='first_try']") is not None:
+            yield "retried", name
+        if case.find("skipped") is not None:
+            yield "failed", f"{name} was skipped"
         else:
-            yield "skipped" if "skipped" in tags else "passed"
+            is_failed = any(child.tag in ("failure", "error") for child in case)
+            yield "failed" if is_failed else "passed", name
 
 
-def meson_outcomes(report: Path) -> Iterator[str]:
-    """A GLib test program prints a line for each case that holds, and aborts at the first other."""
+def meson_results(report: Path) -> Iterator[Result]:
+    """A GLib test program prints "ok" for each case that passes, and aborts at a failure."""
     for program in map(json.loads, report.read_text().splitlines()):
-        cases = re.findall(r"^ok \d+.*", program["stdout"], re.MULTILINE)
-        yield from ("skipped" if "# SKIP" in case else "passed" for case in cases)
-        if program["result"] not in ("OK", "SKIP"):
-            yield "failed"
+        cases = re.findall(r"^ok \d+ ?(.*)", program["stdout"], re.MULTILINE)
+        for case in cases:
+            yield "failed" if "# SKIP" in case else "passed", f"{program['name']} {case}"
+        if program["result"] != "OK":
+            yield "failed", f"{program['name']}: {program['result']}"
         elif not cases:
-            yield "passed" if program["result"] == "OK" else "skipped"
+            yield "passed", program["name"]
 
 
-def main(report: Path) -> None:
-    read = pytest_outcomes if report.suffix == ".xml" else meson_outcomes
-    counts = Counter(read(report) if report.exists() else ["failed"])
-    print(counts["passed"], counts["failed"], counts["skipped"])
+def main(name: str, report: Path, status: int) -> None:
+    read = pytest_results if report.suffix == ".xml" else meson_results
+    results = list(read(report)) if report.exists() else [("failed", "no report")]
+    is_empty_choice = status == NO_TEST_CHOSEN and not results
+    if (status or not results) and not is_empty_choice and "failed" not in dict(results):
+        results.append(("failed", f"exit status {status}, after {len(results)} tests"))
+    for outcome, test in results:
+        # Stages append to one file at once, so each line is a write of its own.
+        print(f"{outcome}\t{name} :: {test}\n", end="", flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]))
