@@ -19,7 +19,7 @@ SHIFT = 8
 
 
 class Browser:
-    """One tab. `problems` has what its pages threw or logged, and `requests` what they loaded."""
+    """One tab. `problems` lists its pages' exceptions and errors, and `requests` their URLs."""
 
     def __init__(self, process: subprocess.Popen) -> None:
         self.process = process
@@ -70,7 +70,7 @@ class Browser:
         return answer["result"].get("value")
 
     def settle(self) -> None:
-        """Returns once the page has drawn what it was last told."""
+        """Returns once the page has drawn the effects of the last input."""
         self.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
 
     def open(self, path: str | Path) -> None:
@@ -86,7 +86,7 @@ class Browser:
                              ".map(each => each.textContent)")
 
     def element(self, selector: str, text: str) -> str:
-        """A script for the first such element that reads just so, or else that holds the text."""
+        """Returns JavaScript for the first element whose text equals, or else contains, `text`."""
         texts = self.texts(selector)
         places = [i for i, each in enumerate(texts) if text in each]
         assert places, f"no {selector} with {text!r} among {texts}"
@@ -107,14 +107,14 @@ class Browser:
         self.settle()
 
     def click(self, selector: str, text: str = "", times: int = 1) -> None:
-        """Scrolls to it first: how far down a row lies depends on what else was sampled."""
+        """Scrolls to the element first, because a row's place depends on what was sampled."""
         self.evaluate(f"{self.element(selector, text)}.scrollIntoView({{block: 'nearest'}})")
         self.settle()
         box = self.place(selector, text)
         self.click_at(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, times)
 
     def drag(self, selector: str, start: float, end: float) -> None:
-        """Along its top, between two fractions of its width."""
+        """Drags along the element's top edge, between two fractions of its width."""
         box = self.place(selector)
         for action, part in (("Pressed", start), ("Moved", end), ("Released", end)):
             self.mouse(action, box["x"] + part * box["width"], box["y"] + 8)
@@ -133,7 +133,7 @@ class Browser:
         self.settle()
 
     def download(self, selector: str, path: Path) -> Path:
-        """Clicks what saves a file under that name."""
+        """Clicks the element, and waits until the browser has saved `path`."""
         path.unlink(missing_ok=True)
         self.call("Browser.setDownloadBehavior", behavior="allow", downloadPath=str(path.parent))
         self.click(selector)
@@ -148,7 +148,7 @@ class Browser:
 def open_browser() -> Iterator[Browser]:
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     assert program, "no chromium on the PATH: run packaging/install-deps --tests"
-    # It refuses to start as root with its sandbox.
+    # Chromium refuses to start as root with its sandbox on.
     flags = [*FLAGS, "--no-sandbox"] if os.geteuid() == 0 else FLAGS
     with tempfile.TemporaryDirectory(prefix="profd-browser-", ignore_cleanup_errors=True) as home:
         command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", program,

@@ -1,4 +1,4 @@
-"""What wears a daemon out over months, one piece at a time, for the soak and its quick test."""
+"""Loads that make a daemon leak over months, if it can. The soak and test_growth.py use them."""
 
 import contextlib
 import os
@@ -14,12 +14,12 @@ from harness.process import Argument, descendants
 from harness.testbed import Daemon, Testbed
 
 RUDE = "daemon"
-# A query holds a decoded segment while it lasts, so one for all of history would be a growing load.
+# Queries cover a fixed span, because queries for all of history would be a load that keeps growing.
 LOOK_BACK_SECONDS = 480
 
 
 def descriptors(pid: int) -> Counter[str]:
-    """What each of them leads to."""
+    """Counts the process's descriptors by the file that each refers to."""
     found: Counter[str] = Counter()
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
         for name in os.listdir(f"/proc/{pid}/fd"):
@@ -37,7 +37,7 @@ def mapped_files() -> set[str]:
 
 
 class Churn:
-    """`program` is programs/churner.c. Unlike `Testbed.spawn`, this keeps nothing of a child."""
+    """`program` is programs/churner.c. Children leave no logs, so this can run for hours."""
 
     def __init__(self, testbed: Testbed, daemon: Daemon, program: Path) -> None:
         self.testbed = testbed
@@ -46,13 +46,13 @@ class Churn:
         self.first_descriptors = descriptors(daemon.pid)
 
     def leftovers(self) -> list[str]:
-        """The descriptors that the daemon has gained, and that nothing alive accounts for."""
+        """Lists the descriptors that the daemon has opened since its start, and no longer needs."""
         gained = descriptors(self.daemon.pid) - self.first_descriptors
         workers = descendants(self.daemon.pid)
-        # A socket to each worker, the current segment, and a copy of its own fresh executable.
+        # The daemon needs a socket to each worker, the open segment, and a copy of its executable.
         allowed = {"socket:": len(workers), str(self.daemon.state_dir): 2, "/memfd:": 1}
         mapped = mapped_files()
-        # Programs that were not built just now are kept for minutes, in case they run again.
+        # The daemon keeps older programs open for some minutes, in case they run again.
         found = [target for target in gained.elements() if target not in mapped
                  and not target.startswith((*allowed, "/usr/", str(self.program.parents[1])))]
         for start, count in allowed.items():
@@ -67,7 +67,7 @@ class Churn:
         assert done.returncode == 0, f"{command}: exit status {done.returncode}: {done.stderr!r}"
 
     def run_new_binary(self, scene: str, seconds: float) -> None:
-        """A file that has never been seen, and is deleted afterwards."""
+        """Runs a copy of the program that profd has never seen, and then deletes the copy."""
         with tempfile.TemporaryDirectory(dir=self.testbed.folder) as folder:
             copy = Path(folder, f"new-{os.urandom(4).hex()}")
             copy.write_bytes(self.program.read_bytes() + os.urandom(16))
@@ -82,7 +82,7 @@ class Churn:
             os.kill(self.daemon.pid, signal.SIGCONT)
 
     def kill_workers(self) -> int:
-        """Returns how many there were."""
+        """Returns the number of workers that it killed."""
         self.testbed.expect_workers_to_die(signal.SIGKILL)
         workers = descendants(self.daemon.pid)
         for pid in workers:
@@ -91,7 +91,7 @@ class Churn:
         return len(workers)
 
     def misbehave(self, seconds: float = 0) -> None:
-        """Every kind of bad client at once. They read nothing, and leave after that long."""
+        """Connects every kind of bad client. They read nothing, and hang up after `seconds`."""
         history = wire.history_request(since_ns=time.time_ns() - LOOK_BACK_SECONDS * 10**9)
         requests = [wire.follow_request(), history] * 2
         requests += [history[:-2], wire.varint(4 << 30), b"\xff" * 20, *[b""] * 200]
@@ -100,7 +100,7 @@ class Churn:
                 client = clients.enter_context(wire.connect(self.daemon.socket, RUDE))
                 with contextlib.suppress(ConnectionError):
                     client.sendall(request)
-            # Only a privileged one is sent enough to fill its socket.
+            # Only a privileged client gets enough data to fill its socket.
             for request in (wire.follow_request(), history):
                 clients.enter_context(wire.connect(self.daemon.socket)).sendall(request)
             time.sleep(seconds)

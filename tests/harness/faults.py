@@ -1,4 +1,4 @@
-"""What the tests that inject faults share."""
+"""Provokes faults in a daemon, and checks that the daemon has recovered."""
 
 import contextlib
 import os
@@ -30,7 +30,7 @@ class Cued:
 
 
 def aged(path: Path) -> Path:
-    """profd copies a small file that is fresh, and reads an old one where it lies."""
+    """Makes the file look old. profd copies a small new file, but reads an old one in place."""
     os.utime(path, LONG_AGO)
     return path
 
@@ -42,21 +42,21 @@ def signal_workers(daemon: Daemon, number: int) -> None:
 
 
 def run_newcomer(testbed: Testbed, build: Programs, user: str = "") -> Process:
-    """Runs a file that profd has never seen, so that both workers must read it."""
+    """Runs a file that profd has never seen, so that the workers must read it."""
     folder = Path(tempfile.mkdtemp(dir=testbed.folder))
     folder.chmod(0o755)
     return testbed.spawn(shutil.copy(build("spin.c"), folder / "newcomer"), 0.2, user=user).finish()
 
 
 def is_profiled(testbed: Testbed, pid: int) -> bool:
-    """Whether most of its time has whole stacks with the names of spin.c."""
+    """Whether most of the process's time has whole stacks with the functions of spin.c."""
     profile = testbed.profctl.folded("dump", "--since", "10m", "--pid", pid)
     whole = profile.where(lambda stack: not stack.incomplete).through("main", "outer", "inner")
     return whole.seconds > profile.seconds / 2
 
 
 def expect_health(testbed: Testbed, build: Programs) -> None:
-    """A new program is sampled, unwound and named, and every sample is accounted for."""
+    """Checks that a new program is sampled, unwound and named, and that the counts add up."""
     pid = run_newcomer(testbed, build).pid
     wait_until(lambda: is_profiled(testbed, pid), "a new program's stacks")
     status = testbed.profctl.json("status")

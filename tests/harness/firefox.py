@@ -1,4 +1,4 @@
-"""Reads version 70 of the Firefox Profiler's processed format, and checks what that requires."""
+"""Reads version 70 of the Firefox Profiler's processed format, and checks the format's rules."""
 
 import json
 from collections.abc import Callable, Iterator

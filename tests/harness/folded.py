@@ -50,7 +50,7 @@ class Stack:
 
 
 class Profile:
-    """A set of stacks. Each query gives a smaller one; a failed assertion prints the heaviest."""
+    """A set of stacks. Each query returns a subset. `repr` shows the heaviest stacks."""
 
     def __init__(self, stacks: Iterable[Stack]) -> None:
         self.stacks = list(stacks)
@@ -81,13 +81,13 @@ class Profile:
         return {name for stack in self.stacks for name in stack.frames}
 
     def share(self, *path: str) -> float:
-        """The part of the time, 0 to 1, that is spent in or below this path."""
+        """The fraction of the time that is spent in this call path or in its callees."""
         assert self.stacks, "the profile is empty"
         return self.through(*path).seconds / self.seconds
 
     @property
     def whole_share(self) -> float:
-        """The part of the time with a user stack, 0 to 1, whose stack reaches its root."""
+        """Of the time that has a user stack, the fraction whose stack reaches its root."""
         with_user = self.where(lambda stack: stack.user or stack.incomplete)
         assert with_user.stacks, "no sample has a user stack"
         return with_user.where(lambda stack: not stack.incomplete).seconds / with_user.seconds

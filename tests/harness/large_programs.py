@@ -1,4 +1,4 @@
-"""Small programs made large in the ways that cost a profiler memory."""
+"""Enlarges small programs in the ways that cost a profiler memory."""
 
 import os
 import subprocess
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def with_compressed_dwarf(program: Path, target: Path, megabytes: int) -> Path:
-    """A copy whose DWARF is whole, and inflates to that size."""
+    """Writes a copy whose DWARF is valid, and decompresses to `megabytes`."""
     strings = target.with_suffix(".strings")
     subprocess.run(["objcopy", f"--dump-section=.debug_str={strings}", program, target], check=True)
     os.truncate(strings, megabytes * 10**6)
@@ -17,7 +17,7 @@ def with_compressed_dwarf(program: Path, target: Path, megabytes: int) -> Path:
 
 
 def many_functions(target: Path, count: int) -> Path:
-    """An assembly file to link into a program."""
+    """Writes an assembly file with `count` functions, to link into a program."""
     with target.open("w") as text:
         text.writelines(f".type f{n},@function\nf{n}: ret\n.size f{n},1\n" for n in range(count))
         text.write('.section .note.GNU-stack,"",@progbits\n')

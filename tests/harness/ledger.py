@@ -1,4 +1,4 @@
-"""Counts history's samples and losses from its bytes, with none of the project's readers."""
+"""Counts samples and losses in the bytes of a reply, without the project's own decoder."""
 
 import itertools
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ def column(table: bytes, number: int) -> list[int]:
 
 
 def events_of(reply: bytes) -> Iterator[tuple[int, ...]]:
-    """The kind, value and cause of each."""
+    """Yields the kind, value and cause of each event in the reply."""
     for chunk in (wire.parts(body) for kind, body in wire.records(reply) if kind == wire.CHUNK):
         yield from itertools.zip_longest(
             *(column(chunk.get(CHUNK_EVENTS, b""), number)

@@ -1,4 +1,4 @@
-"""Mounts of the tests' own, and what a daemon holds of them."""
+"""Makes private mounts, and finds the files that a daemon keeps open on them."""
 
 import contextlib
 import ctypes
@@ -18,7 +18,7 @@ LARGE_BYTES = 12 << 20
 
 @contextlib.contextmanager
 def mounted(folder: Path, *arguments: str | Path) -> Iterator[Path]:
-    """A tmpfs at `folder`, unless `arguments` tell mount otherwise."""
+    """Mounts a tmpfs at `folder`, or whatever `arguments` tell mount(8) to mount."""
     assert namespace.is_private(), "refusing to mount outside a private namespace"
     folder.mkdir(parents=True, exist_ok=True)
     subprocess.run(["mount", *(arguments or ["-t", "tmpfs", "tmpfs"]), folder], check=True)
@@ -29,14 +29,14 @@ def mounted(folder: Path, *arguments: str | Path) -> Iterator[Path]:
 
 
 def install_large(program: Path, target: Path) -> Path:
-    """A copy that is too large for profd to copy whole, so that a worker must open it."""
+    """Installs the program, padded beyond the size that profd copies. A worker must open it."""
     shutil.copy(program, target)
     os.truncate(target, LARGE_BYTES)
     return target
 
 
 def held_files(pid: int) -> dict[str, os.stat_result]:
-    """What the process and its descendants have open or mapped, by path."""
+    """Returns the files that the process and its descendants have open or mapped, by path."""
     held = {}
     for each in pid, *descendants(pid):
         for kind in "fd", "map_files":
@@ -49,7 +49,7 @@ def held_files(pid: int) -> dict[str, os.stat_result]:
 
 
 class EndWatch:
-    """Sees the end of a file system, which comes when nothing holds any mount of it."""
+    """Notices when the kernel shuts a file system down, once nothing uses any mount of it."""
 
     def __init__(self, folder: Path) -> None:
         libc = ctypes.CDLL(None)

@@ -1,4 +1,4 @@
-"""Resolves a file's addresses with the workers' name reader, and no daemon."""
+"""Symbolizes a file's addresses with the worker's code, without a daemon."""
 
 import enum
 import subprocess
@@ -31,7 +31,7 @@ class Frame(NamedTuple):
 
     @property
     def function(self) -> "Frame":
-        """What must be equal for two frames to count as one function."""
+        """The frame without its source position. Frames of one function are equal in this."""
         return self._replace(file="", line=0)
 
 
@@ -47,14 +47,14 @@ def parse_frame(line: str) -> Frame:
 
 
 def resolve(file: Path, addresses: Iterable[int], *debug_files: Path) -> list[list[Frame]]:
-    """Each address's frames, the real function first."""
+    """Returns the frames of each address: the enclosing function, then those inlined in it."""
     driver = BUILD / "tests" / "unit" / "worker" / "print-names"
     output = run(driver, file, *debug_files, text="".join(f"{a:x}\n" for a in addresses))
     return [[parse_frame(line) for line in text.split("\n")] for text in output.split("\n\n")[:-1]]
 
 
 def symbols(file: Path, *flags: str) -> dict[str, range]:
-    """The code of each function symbol that has a size."""
+    """Returns the address range of each function symbol that has a size."""
     rows = (line.split(maxsplit=3) for line in run("nm", "-S", *flags, file).splitlines())
     return {
         row[3]: range(int(row[0], 16), int(row[0], 16) + int(row[1], 16))

@@ -1,7 +1,8 @@
 """Keeps profd away from the rest of the machine.
 
 profd samples its own PID namespace and nothing else, so tests and benchmarks run in a fresh one.
-When its init ends, the kernel ends whatever they left behind. Run as a script, this is that init.
+Run as a script, this file is that namespace's init. When it exits, the kernel kills every process
+that is left in the namespace.
 """
 
 import contextlib
@@ -40,7 +41,8 @@ def bind_mount(source: Path, target: str) -> Iterator[None]:
 def run_as_init(command: list[str]) -> int:
     assert os.getpid() == 1, "not the init of a PID namespace"
     os.environ[MARK] = os.readlink("/proc/self/ns/pid")
-    # Ctrl-C reaches the child by itself. With the default action, an init never gets it.
+    # The terminal sends Ctrl-C to the child too. The kernel drops a signal to an init that has no
+    # handler for it, so the init lives until the child has cleaned up.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     child = os.posix_spawnp(command[0], command, os.environ, setsigdef=[signal.SIGINT])
     while True:

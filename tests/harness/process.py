@@ -45,7 +45,7 @@ def is_running(pid: int) -> bool:
 
 
 class Process(subprocess.Popen):
-    """Output goes to files, so that it never blocks the child and can be read at any time."""
+    """A child whose output goes to files, so that it never blocks and can be read at any time."""
 
     def __init__(self, command: Sequence[Argument], logs: Path, user: str = "", **options: Any):
         self.logs = logs
@@ -70,20 +70,20 @@ class Process(subprocess.Popen):
 
     @errors.setter
     def errors(self, _: object) -> None:
-        """Popen sets a codec's error handler under this name, which only its text pipes use."""
+        """Ignores the value that Popen assigns to `errors`, which only text pipes would use."""
 
     def wait_for_output(self, text: str) -> None:
         wait_until(lambda: text in self.output or self.poll() is not None, repr(text))
         assert text in self.output, self.describe()
 
     def finish(self, status: int | None = 0) -> "Process":
-        """Waits for the exit, which must have this status unless that is None."""
+        """Waits for the process to exit with `status`. None accepts any status."""
         self.wait()
         assert status in (None, self.returncode), self.describe()
         return self
 
     def only_error(self) -> str:
-        """The one line that a refusal consists of."""
+        """Checks that the process printed one line of error and nothing else. Returns the line."""
         assert not self.output and len(self.errors.splitlines()) == 1, self.describe()
         return self.errors
 

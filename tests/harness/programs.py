@@ -21,7 +21,7 @@ class Programs:
         self.built: dict[tuple[str, ...], Path] = {}
 
     def __call__(self, source: str, *flags: str, compiler: str = "", name: str = "") -> Path:
-        """Builds programs/SOURCE once for each set of flags, which add to the usual ones.
+        """Builds programs/SOURCE once for each set of `flags`, which follow the usual flags.
 
         The file, and so the process, is named after the source unless `name` is given.
         """
@@ -38,7 +38,7 @@ class Programs:
 
     def with_libprofd(self, source: str, *flags: str, static: bool = False, compiler: str = "",
                       name: str = "") -> Path:
-        """The same, linked with a copy of the library that any user can load."""
+        """Builds a program that is linked with a copy of libprofd, which any user can load."""
         library = self.folder / ("libprofd.a" if static else "libprofd.so.0")
         if not library.exists():
             shutil.copy(LIBRARY / library.name, library)

@@ -1,4 +1,4 @@
-"""A mock of Pyroscope and Parca on loopback. It refuses what their source says that they refuse."""
+"""A mock of Pyroscope and Parca on loopback. It applies the checks of their source code."""
 
 import base64
 import gzip
@@ -144,7 +144,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Store(ThreadingHTTPServer):
-    """`answer` may give a status, text and headers, in place of keeping an upload."""
+    """The server. To refuse an upload, a test makes `answer` return a status, text and headers."""
 
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
@@ -152,7 +152,7 @@ class Store(ThreadingHTTPServer):
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.answer: Callable[[Upload], Answer | None] = lambda _: None
-        self.requests: list[tuple[float, str]] = []  # when, and the path
+        self.requests: list[tuple[float, str]] = []  # the time and the path of each
         self.uploads: list[Upload] = []
         self.faults: list[Any] = []
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
@@ -172,7 +172,7 @@ class Store(ThreadingHTTPServer):
         return 200, "{}" if path.endswith(PARCA) else "", {"Content-Type": headers["Content-Type"]}
 
     def handle_error(self, *_: Any) -> None:
-        """A client may hang up, as when its time is over."""
+        """Keeps every exception but that of a client which hangs up, as after a timeout."""
         if not isinstance(fault := sys.exc_info()[1], OSError):
             self.faults.append(fault)
 

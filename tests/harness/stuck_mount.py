@@ -1,7 +1,7 @@
-"""A FUSE mount that stops answering. Run as a script, this is its server.
+"""A FUSE mount that stops answering. Run as a script, this file is its server.
 
-Every number is a name in it, of a file of its own with the same content. The server alone holds the
-connection, so its end, by any means, frees whoever waits.
+The mount has a file for every number: 0, 1, 2 and so on, all with the same content. Only the server
+holds the FUSE connection, so every blocked process is released when the server exits or is killed.
 """
 
 import contextlib
@@ -29,7 +29,7 @@ class Request(NamedTuple):
     opcode: int
     node: int
     uid: int
-    earlier: int  # like it, since the mount began to fail
+    earlier: int  # how many such requests came for this node since the mount began to fail
 
 
 FAULTS: dict[str, Callable[[Request], bool]] = {
@@ -59,7 +59,7 @@ class StuckMount:
 @contextlib.contextmanager
 def stuck_mount(testbed: Any, content: Path, fault: str,
                 name: str = "mount") -> Iterator[StuckMount]:
-    """`fault`, of FAULTS, says which requests get no answer once it has begun to fail."""
+    """`fault` is a key of FAULTS. It chooses the requests that hang after begin_to_fail()."""
     folder = testbed.folder / name
     folder.mkdir()
     server = testbed.spawn(sys.executable, "-I", __file__, folder, content, fault)
@@ -78,7 +78,7 @@ def attributes(node: int, size: int) -> bytes:
 
 
 def answer(request: Request, body: bytes, content: bytes, is_failing: bool) -> bytes | int:
-    """The reply's body, or an errno."""
+    """Returns the reply's body, or an errno."""
     if request.opcode == INIT:
         return struct.pack("4I2HI40x", 7, 26, 1 << 20, 0, 64, 64, 4096)
     if request.opcode == LOOKUP:
@@ -89,7 +89,7 @@ def answer(request: Request, body: bytes, content: bytes, is_failing: bool) -> b
     if request.opcode == GETATTR:
         return bytes(16) + attributes(request.node, len(content))
     if request.opcode == OPEN:
-        # Running programs keep their pages, and later readers must ask.
+        # Running programs keep their cached pages. Readers that open the file later bypass them.
         return struct.pack("QI4x", 0, KEEP_CACHE | (DIRECT_IO if is_failing else 0))
     if request.opcode == READ:
         offset, size = struct.unpack_from("8xQI", body)
@@ -130,7 +130,7 @@ def serve(folder: str, content: bytes, is_held: Callable[[Request], bool]) -> No
             continue
         reply = answer(request, message[HEADER.size:], content, is_failing)
         status, body = (-reply, b"") if isinstance(reply, int) else (0, reply)
-        with contextlib.suppress(FileNotFoundError):  # whoever asked has been killed
+        with contextlib.suppress(FileNotFoundError):  # the process that asked was killed
             os.write(device, struct.pack("IiQ", 16 + len(body), status, unique) + body)
 
 

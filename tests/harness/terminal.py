@@ -1,4 +1,4 @@
-"""A real terminal, by tmux, for what a user sees and types."""
+"""Runs a command in tmux, to test what a user sees and types."""
 
 import contextlib
 import shlex
@@ -13,7 +13,7 @@ from harness.testbed import Testbed
 class Terminal:
     def __init__(self, testbed: Testbed) -> None:
         self.testbed = testbed
-        # Its own, because a server that was told to exit still accepts clients for a moment.
+        # Each terminal has its own tmux server, because an exiting one still accepts clients.
         self.socket = Path(tempfile.mkdtemp(dir=testbed.private)) / "tmux"
 
     def tmux(self, *arguments: Argument) -> str:
@@ -25,7 +25,7 @@ class Terminal:
 
     @property
     def text(self) -> str:
-        """The screen, after what has scrolled off it."""
+        """The lines that have scrolled off the screen, and then the screen."""
         return self.tmux("capture-pane", "-p", "-S", "-")
 
     def wait_for(self, text: str) -> str:
@@ -35,7 +35,7 @@ class Terminal:
 @contextlib.contextmanager
 def open_terminal(testbed: Testbed, *command: Argument, columns: int = 100,
                   rows: int = 30) -> Iterator[Terminal]:
-    """Runs the command there, and then shows "exit status N"."""
+    """Runs the command in a new terminal, which then shows "exit status N"."""
     terminal = Terminal(testbed)
     script = f"trap : INT; {shlex.join(map(str, command))}; echo exit status $?; exec cat"
     terminal.tmux("new-session", "-d", "-x", columns, "-y", rows, "sh", "-c", script)

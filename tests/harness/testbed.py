@@ -17,9 +17,9 @@ from harness.folded import Profile
 from harness.process import SANITIZER_STATUS, Argument, Process, wait_until
 
 BUILD = Path(os.environ.get("PROFD_BUILD", Path(__file__).parents[2] / "build")).resolve()
-# For what cannot run under a sanitizer, if BUILD has one.
+# A build without sanitizers, for the tests that are marked `plain_build`.
 PLAIN_BUILD = Path(os.environ.get("PROFD_PLAIN_BUILD", BUILD)).resolve()
-# The daemon logs this when a worker has ended unasked, or has sent an invalid reply.
+# The daemon logs this when a worker has exited unexpectedly, or has sent an invalid reply.
 WORKER_DIED = re.compile(r"the worker for .* died.*")
 
 
@@ -32,7 +32,7 @@ def public_folder(parent: str = "/tmp") -> Iterator[Path]:
 
 
 def copy_binaries(folder: Path, build: Path = BUILD) -> Path:
-    """The build tree may lie where other users cannot reach it."""
+    """Copies profd's programs, because other users may have no access to the build tree."""
     for name in ("profd", "profd-worker", "profctl"):
         assert (build / name).exists(), f"no {build / name}: build it, or set PROFD_BUILD"
         shutil.copy(build / name, folder)
@@ -65,7 +65,7 @@ class Daemon:
             return probe.connect_ex(str(self.socket)) == 0
 
     def stop(self) -> None:
-        """Ends it as an administrator would. It must exit 0."""
+        """Sends SIGTERM, as systemd would. The daemon must exit 0."""
         self.process.send_signal(signal.SIGCONT)
         self.process.terminate()
         self.process.wait(30)
@@ -99,7 +99,8 @@ class Profctl:
 
 
 class Testbed:
-    """On leaving, stops what still runs, and fails on a daemon's bad exit or a sanitizer report."""
+    """A context that stops its processes when it exits. It then fails if a daemon did not exit 0,
+    if a sanitizer wrote a report, or if a daemon logged a worker's death."""
 
     __test__ = False
 
@@ -141,8 +142,8 @@ class Testbed:
 
     def start_daemon(self, *flags: Argument, socket_path: Path | None = None,
                      wrapper: Sequence[Argument] = (), sanitizer: str = "") -> Daemon:
-        """Returns once it is sampling. `wrapper` is a command that execs it, such as prlimit.
-        `sanitizer` adds to the sanitizers' options."""
+        """Returns once the daemon is sampling. `wrapper` is a command that execs the daemon, such
+        as prlimit. `sanitizer` adds to the sanitizers' options."""
         assert "--no-bpf" not in flags, "--no-bpf samples the whole machine: test it in a VM"
         socket_path = socket_path or self.socket
         state_dir = socket_path.with_suffix(".state")

@@ -7,7 +7,8 @@ from pathlib import Path
 from harness.folded import Profile, Stack
 from harness.names import symbols
 
-# Where the kernel, the C library or Go starts a stack. A tail call leaves _dl_start_user a root.
+# The functions in which the kernel, the C library or Go starts a stack. The loader's _start falls
+# through into _dl_start_user, so that function has no caller either.
 TRUE_ROOTS = frozenset({
     "_start", "_dl_start_user", "_dlstart", "clone", "__clone", "clone3", "__clone3",
     "__start_context", "runtime.goexit", "runtime.mstart", "runtime.rt0_go"})
@@ -28,7 +29,7 @@ def assert_true_roots(profile: Profile, also: Iterable[str] = ()) -> None:
 
 
 def assert_true_callers(profile: Profile, *paths: str) -> None:
-    """Wherever a function of these paths appears, its caller is one that they give it.
+    """Wherever a function of `paths` appears, it has one of the callers that `paths` give it.
 
     A path is like "main;sort;...;compare", where `...` is any gap. The outermost frame of an
     incomplete stack has no caller to check.

@@ -38,7 +38,7 @@ STOP_REQUEST = request(5)
 
 
 def read_varint(data: bytes, at: int) -> tuple[int, int]:
-    """The value, and where it ends."""
+    """Returns the value, and the offset after it."""
     value = shift = 0
     while True:
         value |= (data[at] & 127) << shift
@@ -55,7 +55,7 @@ def numbers(packed: bytes) -> Iterator[int]:
 
 
 def parts(message: bytes) -> dict[int, bytes]:
-    """The fields that are messages, bytes or packed columns."""
+    """Returns the fields that are messages, bytes or packed columns, by field number."""
     found = {}
     at = 0
     while at < len(message):
@@ -75,7 +75,7 @@ def records(reply: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def connect(path: Path, user: str = "root") -> socket.socket:
-    """The kernel notes who we are at the moment of connecting."""
+    """Connects as `user`. The kernel records a peer's credentials when it connects."""
     account = pwd.getpwnam(user)
     client = socket.socket(socket.AF_UNIX)
     os.setegid(account.pw_gid)
@@ -89,14 +89,14 @@ def connect(path: Path, user: str = "root") -> socket.socket:
 
 
 def read_reply(client: socket.socket) -> bytes:
-    """Everything up to the daemon's hang-up."""
+    """Reads until the daemon hangs up."""
     reply = b""
     with client:
         try:
             while more := client.recv(1 << 16):
                 reply += more
         except ConnectionResetError:
-            pass  # It left some of our bytes unread.
+            pass  # The daemon hung up without reading all of the request.
     return reply
 
 
@@ -107,5 +107,5 @@ def ask(path: Path, user: str, question: bytes) -> bytes:
 
 
 def failure(reply: bytes) -> str:
-    """Why the request was refused, or "" if it was not."""
+    """Returns why the request was refused, or "" if it was not."""
     return "".join(parts(body)[1].decode() for kind, body in records(reply) if kind == FAILURE)

@@ -12,7 +12,7 @@ from harness.process import Process
 from harness.testbed import Testbed
 
 RUN = Path(__file__).resolve().parents[1] / "workloads" / "run"
-# The part of each workload's samples with a user stack that must reach the root.
+# For each workload, the fraction of the user stacks that must reach their root.
 WHOLE_SHARES = {"sqlite": 0.999, "xz": 0.999, "python": 0.999, "compile": 0.999,
                 "short-lived": 0.995}
 IN_A_ROW = ["sh", "-c", 'for name; do "$0" "$name" || exit; done', RUN, *WHOLE_SHARES]
@@ -21,7 +21,7 @@ SPLIT_SHARES = {"sixty": 0.6, "thirty": 0.3, "ten": 0.1}
 
 @dataclass(frozen=True)
 class Split:
-    """A profile of programs/split.c, beside what the program says of itself."""
+    """A profile of programs/split.c, and the CPU time that the program printed."""
 
     profile: Profile
     output: str
@@ -34,7 +34,7 @@ class Split:
 
     @property
     def total_error(self) -> float:
-        """The distance of the total from getrusage()'s, as a part of that."""
+        """The relative error of the profile's total, against getrusage()."""
         true_seconds = float(re.findall(r"^cpu (\S+)$", self.output, re.MULTILINE)[0])
         return abs(self.profile.seconds / true_seconds - 1)
 
@@ -60,7 +60,7 @@ def record_split(testbed: Testbed, program: Path, seconds: float, *flags: str | 
 
 
 def dump_split_around_attach(testbed: Testbed, program: Path, seconds: float) -> Split:
-    """The rate rises and falls again while the program runs. Needs a running daemon."""
+    """Profiles split.c while an attach raises the rate for a while. Needs a running daemon."""
     target = testbed.spawn(program, seconds)
     target.wait_for_output("ready")
     time.sleep(seconds / 4)
