@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "common/spawn.h"
 #include "daemon/config.h"
+#include "daemon/layers.h"
 #include "daemon/os/blocking-pool.h"
 #include "daemon/os/log.h"
 #include "daemon/rights.h"
@@ -88,12 +89,13 @@ static bool serve(sd_event *loop, struct blocking_pool *pool, const struct confi
                   int listen_fd, struct store *store, const bool *stopping, GError **error)
 {
     struct daemon_facts facts = {config->state_dir, config->retention_ns, clock_boot_ns(), 0};
-    struct recorder_options options = {config->is_private ? 0 : config->frequency_hz,
-                                       config->no_bpf};
-    scoped(recorder) recorder = recorder_new(loop, pool, store, &options, error);
-    if (!recorder)
+    struct layers_options options = {config->is_private ? 0 : config->frequency_hz, config->no_bpf};
+    scoped(layers) layers = layers_new(loop, pool, store, &options, error);
+    if (!layers)
         return false;
-    struct server *server = server_new(loop, pool, listen_fd, recorder, store, &facts, error);
+    struct recorder *recorder = layers->recorder;
+    struct server *server = server_new(loop, pool, listen_fd, recorder, layers->below.mark_clients,
+                                       store, &facts, error);
     if (!server)
         return false;
 

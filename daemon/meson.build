@@ -6,5 +6,6 @@ foreach layer : ['os', 'capture', 'process', 'modules', 'unwind', 'runtimes', 'm
   subdir(layer)
 endforeach
 
-profd_main = files('config.c', 'main.c', 'rights.c')
+daemon_layers = files('layers.c')
+profd_main = daemon_layers + files('config.c', 'main.c', 'rights.c')
 daemon_dep = server_dep

@@ -17,7 +17,7 @@ struct stack_run {
 
 /* See bpf/runtime-sections.h. */
 struct runtime_section {
-    uint32_t kind; /* enum runtime_section_kind: 0 when the sample has no section */
+    uint32_t kind; /* enum runtime_id: 0 when the sample has no section */
     uint32_t size;
     const void *bytes; /* not aligned */
 };

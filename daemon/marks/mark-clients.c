@@ -22,7 +22,14 @@ struct user {
     struct mark_account account;
 };
 
+struct callback {
+    void (*call)(void *context);
+    void *context;
+};
+
 struct mark_clients {
+    struct callback source;
+    struct callback on_added;
     sd_event *loop;
     sd_event_source *timer;
     const struct process_table *processes;
@@ -197,7 +204,7 @@ static bool has_room(struct mark_clients *clients, uint32_t uid, GError **error)
 }
 
 bool mark_clients_add(struct mark_clients *clients, uint32_t pid, uint32_t uid, int ring_fd,
-                      int64_t known_ns, GError **error)
+                      GError **error)
 {
     if (!pid)
         return error_set(error, ERROR_FAILED, "its process is outside profd's PID namespace");
@@ -226,10 +233,44 @@ bool mark_clients_add(struct mark_clients *clients, uint32_t pid, uint32_t uid, 
     g_hash_table_insert(clients->latest, GUINT_TO_POINTER(pid), client);
     find_user(clients, uid)->rings++;
     clients->ordinary_rings += uid != 0;
-    clients->known_ns = known_ns;
-    sync_with_process(clients, client);
     read_soon(clients);
+    if (clients->on_added.call)
+        clients->on_added.call(clients->on_added.context);
     return true;
+}
+
+void mark_clients_match(struct mark_clients *clients, int64_t known_ns)
+{
+    clients->known_ns = known_ns;
+    for (size_t i = 0; i < clients->all->len; i++) {
+        struct mark_client *client = clients->all->pdata[i];
+        if (!client->identity)
+            sync_with_process(clients, client);
+    }
+}
+
+void mark_clients_set_source(struct mark_clients *clients, void (*source)(void *context),
+                             void *context)
+{
+    clients->source = (struct callback){source, context};
+}
+
+void mark_clients_collect(struct mark_clients *clients)
+{
+    if (clients->source.call)
+        clients->source.call(clients->source.context);
+}
+
+void mark_clients_listen(struct mark_clients *clients, void (*on_added)(void *context),
+                         void *context)
+{
+    clients->on_added = (struct callback){on_added, context};
+}
+
+void mark_clients_reset_reported(struct mark_clients *clients)
+{
+    for (size_t i = 0; i < clients->all->len; i++)
+        ((struct mark_client *)clients->all->pdata[i])->is_reported = false;
 }
 
 static bool is_gone(const struct mark_clients *clients, const struct mark_client *client,

@@ -17,8 +17,8 @@ struct mark_client {
     int64_t until_ns; /* when the process called exec or sent another ring; INT64_MAX until then */
     struct mark_buffer *buffer;
     struct thread_id_map *thread_ids;
-    uint64_t lost;            /* counts lost records; the pipeline reports and clears it */
-    uint32_t told_generation; /* the recorder's: in which its connection was told */
+    uint64_t lost;    /* counts lost records; the pipeline reports and clears it */
+    bool is_reported; /* its connection has been reported; see mark_clients_reset_reported() */
 
     struct ring_reader *reader;  /* NULL after the ring's final read */
     struct mark_client *earlier; /* the previous client with the same pid */
@@ -28,12 +28,27 @@ struct mark_client {
 /* Borrows both arguments. */
 struct mark_clients *mark_clients_new(sd_event *loop, const struct process_table *processes);
 void mark_clients_free(struct mark_clients *clients);
+DEFINE_SCOPED(mark_clients, mark_clients_free)
 
-/* In the functions that take `known_ns`, the process table is up to date until that time. */
+/* `source` passes every ring that programs have sent so far to mark_clients_add(). May be NULL. */
+void mark_clients_set_source(struct mark_clients *clients, void (*source)(void *context),
+                             void *context);
+/* Calls the source. */
+void mark_clients_collect(struct mark_clients *clients);
+/* `on_added` is called for each new client, and should soon bring about mark_clients_match(). */
+void mark_clients_listen(struct mark_clients *clients, void (*on_added)(void *context),
+                         void *context);
 
-/* Borrows `ring_fd`. */
+/* Adds the ring that the process `pid` of the user `uid` has sent. Borrows `ring_fd`. */
 bool mark_clients_add(struct mark_clients *clients, uint32_t pid, uint32_t uid, int ring_fd,
-                      int64_t known_ns, GError **error);
+                      GError **error);
+/* Clears `is_reported` in every client. */
+void mark_clients_reset_reported(struct mark_clients *clients);
+
+/* In the next three, the process table is up to date until `known_ns`. */
+
+/* Finds the process of each new client. */
+void mark_clients_match(struct mark_clients *clients, int64_t known_ns);
 /* Reads every ring up to now. */
 void mark_clients_read(struct mark_clients *clients, int64_t known_ns);
 /* Frees the clients that ended so long ago that none of their samples can still arrive. */

@@ -31,8 +31,8 @@ static bool is_valid_recovery(const Profd__Recovery *recovery)
 static bool is_valid_rule(const Profd__Rule *message, size_t *operation_count)
 {
     *operation_count = 0;
-    if ((unsigned)message->kind > PROFD__RULE__KIND__CLONE ||
-        (unsigned)message->go_role > PROFD__RULE__GO_ROLE__YIELD)
+    if ((unsigned)message->kind > PROFD__RULE__KIND__CLONE || message->runtime > UINT8_MAX ||
+        message->runtime_role > UINT8_MAX)
         return false;
     if (message->kind < PROFD__RULE__KIND__CALL)
         return message->n_recoveries == 0;
@@ -65,7 +65,8 @@ struct unwind_rule *rule_from_message(const Profd__Rule *message,
     rule->size_bytes = size_bytes;
     rule->kind = message->kind;
     rule->is_trampoline = message->is_trampoline;
-    rule->go_role = message->go_role;
+    rule->runtime = message->runtime;
+    rule->runtime_role = message->runtime_role;
     rule->recovery_count = message->n_recoveries;
 
     struct operation *operations = (struct operation *)rule_operations(rule);

@@ -30,7 +30,8 @@ struct unwind_rule {
     uint32_t size_bytes;
     uint8_t kind;
     bool is_trampoline;
-    uint8_t go_role;
+    uint8_t runtime; /* enum runtime_id */
+    uint8_t runtime_role;
     uint8_t recovery_count;
     struct recovery recoveries[]; /* and after them, the operations */
 };

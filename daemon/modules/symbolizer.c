@@ -5,16 +5,16 @@
 #include "daemon/modules/kernel/kernel-code.h"
 #include "daemon/modules/workers/worker-client.h"
 #include "daemon/os/timer.h"
-#include "daemon/runtimes/perf-map/generated-code.h"
 
 struct symbolizer {
+    sd_event *loop;
+    struct blocking_pool *pool;
     struct memory_budget budget;
     struct copy_cache *copies;
     struct module_set *modules;
     struct file_modules *files;
     struct file_table *mapped;
     struct kernel_code *kernel;
-    struct generated_code *generated;
     struct worker_program *worker_program;
     struct worker_client *workers[NEED_COUNT];
     struct module *vdso; /* this and the next are made on first use */
@@ -29,7 +29,7 @@ static void on_wanted(void *context, struct module *module, enum need need)
     struct symbolizer *symbolizer = context;
     if (module->description.kind == MODULE_KERNEL)
         kernel_code_add(symbolizer->kernel, module);
-    else if (module->description.kind != MODULE_ANONYMOUS) /* those are found by the next sweep */
+    else if (module->description.kind != MODULE_ANONYMOUS) /* a runtime names those */
         worker_client_add(symbolizer->workers[need], module);
 }
 
@@ -50,12 +50,12 @@ static int report_progress(sd_event_source *source G_GNUC_UNUSED, uint64_t now_u
                            void *context)
 {
     struct symbolizer *symbolizer = context;
-    symbolizer->listener.progress(symbolizer->listener.context);
+    if (symbolizer->listener.progress)
+        symbolizer->listener.progress(symbolizer->listener.context);
     return 0;
 }
 
-struct symbolizer *symbolizer_new(sd_event *loop, struct blocking_pool *pool,
-                                  struct symbolizer_listener listener, GError **error)
+struct symbolizer *symbolizer_new(sd_event *loop, struct blocking_pool *pool, GError **error)
 {
     scoped(worker_program) program = worker_program_open(error);
     if (!program)
@@ -64,17 +64,17 @@ struct symbolizer *symbolizer_new(sd_event *loop, struct blocking_pool *pool,
     struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
     struct module_set *modules =
         module_set_new((struct module_listener){on_wanted, on_closed, on_progress, symbolizer});
+    symbolizer->loop = loop;
+    symbolizer->pool = pool;
     symbolizer->modules = modules;
     symbolizer->copies = copy_cache_new(&symbolizer->budget);
     symbolizer->files = file_modules_new(modules, pool, symbolizer->copies);
     symbolizer->mapped = file_table_new(modules, symbolizer->files, pool);
     symbolizer->kernel = kernel_code_new(loop, modules, pool);
-    symbolizer->generated = generated_code_new(loop, modules, pool, symbolizer->copies);
     for (enum need need = 0; need < NEED_COUNT; need++)
         symbolizer->workers[need] = worker_client_new(loop, program, need, &symbolizer->budget);
     symbolizer->worker_program = g_steal_pointer(&program);
     symbolizer->progress_timer = timer_new(loop, report_progress, symbolizer);
-    symbolizer->listener = listener;
     memory_budget_measure_daemon(&symbolizer->budget, 0);
     return symbolizer;
 }
@@ -86,12 +86,22 @@ void symbolizer_free(struct symbolizer *symbolizer)
     worker_program_free(symbolizer->worker_program);
     kernel_code_free(symbolizer->kernel);
     module_set_free(symbolizer->modules);
-    generated_code_free(symbolizer->generated);
     file_table_free(symbolizer->mapped);
     file_modules_free(symbolizer->files);
     copy_cache_free(symbolizer->copies);
     sd_event_source_disable_unref(symbolizer->progress_timer);
     g_free(symbolizer);
+}
+
+void symbolizer_listen(struct symbolizer *symbolizer, struct symbolizer_listener listener)
+{
+    symbolizer->listener = listener;
+}
+
+struct module_services symbolizer_services(const struct symbolizer *symbolizer)
+{
+    return (struct module_services){symbolizer->loop, symbolizer->pool, symbolizer->modules,
+                                    symbolizer->copies};
 }
 
 struct module *symbolizer_map_file(struct symbolizer *symbolizer, const struct mapped_file *file)
@@ -130,37 +140,6 @@ struct module *symbolizer_map_vdso(struct symbolizer *symbolizer, bool is_32_bit
     return module_ref(*vdso);
 }
 
-static struct module *for_file(void *symbolizer, const struct identity *identity,
-                               const struct kernel_event *event)
-{
-    const struct captured_mapping *mapping = &event->mapping;
-    struct mapped_file file = {
-        .path = mapping->path,
-        .device = mapping->device,
-        .inode = mapping->inode,
-        .inode_generation = mapping->inode_generation,
-        .user = file_user_of(identity, event->tid, mapping->start, mapping->end, event->time_ns),
-    };
-    return symbolizer_map_file(symbolizer, &file);
-}
-
-static struct module *for_vdso(void *symbolizer, bool is_32_bit)
-{
-    return symbolizer_map_vdso(symbolizer, is_32_bit);
-}
-
-static struct module *for_anonymous(void *context, const struct anonymous_memory *memory)
-{
-    struct symbolizer *symbolizer = context;
-    return generated_code_map(symbolizer->generated, memory->pid, memory->parent_code,
-                              memory->ancestors_code, memory->forked_ns);
-}
-
-struct module_factory symbolizer_module_factory(struct symbolizer *symbolizer)
-{
-    return (struct module_factory){for_file, for_vdso, for_anonymous, symbolizer};
-}
-
 struct location *symbolizer_kernel_location(struct symbolizer *symbolizer, uint64_t address)
 {
     return kernel_code_location(symbolizer->kernel, address);
@@ -188,7 +167,6 @@ void symbolizer_hurry_symbols(struct symbolizer *symbolizer)
     worker_client_hurry(symbolizer->workers[NEED_RULE]);
     worker_client_hurry(symbolizer->workers[NEED_NAME]);
     kernel_code_hurry(symbolizer->kernel);
-    generated_code_hurry(symbolizer->generated);
 }
 
 void symbolizer_hurry(struct symbolizer *symbolizer)
@@ -197,15 +175,14 @@ void symbolizer_hurry(struct symbolizer *symbolizer)
     worker_client_hurry(symbolizer->workers[NEED_LINES]);
 }
 
-void symbolizer_sweep(struct symbolizer *symbolizer, size_t memfd_bytes)
+void symbolizer_sweep(struct symbolizer *symbolizer, size_t extra_bytes)
 {
     int64_t now_ns = clock_boot_ns();
     module_set_sweep(symbolizer->modules, now_ns);
     copy_cache_sweep(symbolizer->copies, now_ns);
     file_modules_sweep(symbolizer->files, now_ns);
-    memory_budget_measure_daemon(&symbolizer->budget, memfd_bytes);
+    memory_budget_measure_daemon(&symbolizer->budget, extra_bytes);
     kernel_code_sweep(symbolizer->kernel);
-    generated_code_sweep(symbolizer->generated, now_ns);
     for (enum need need = 0; need < NEED_COUNT; need++)
         worker_client_sweep(symbolizer->workers[need], now_ns);
 }

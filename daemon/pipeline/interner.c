@@ -155,12 +155,12 @@ static uint32_t add_location(struct interner *interner, struct location *locatio
     return id;
 }
 
-uint32_t interner_stack(struct interner *interner, uint32_t below,
-                        struct location *const *locations, size_t count, int64_t seen_ns)
+uint32_t interner_stack(struct interner *interner, uint32_t root, const struct frame_list *frames,
+                        int64_t seen_ns)
 {
-    uint32_t stack = below;
-    while (count-- > 0) {
-        struct location *location = locations[count];
+    uint32_t stack = root;
+    for (size_t i = frames->count; i-- > 0;) {
+        struct location *location = frames->frames[i].location;
         struct interned_location *interned = (struct interned_location *)location->user_data;
         if (interned->generation != interner->generation)
             *interned = (struct interned_location){.generation = interner->generation,

@@ -1,29 +1,30 @@
-/* Enters locations and identities into the current segment's dictionary, and names as they arrive.
+/* Enters processes, locations and stacks into the current dictionary, and adds names as they come.
  */
 #pragma once
 
 #include "daemon/modules/module.h"
 #include "daemon/process/identity.h"
+#include "daemon/unwind/frame.h"
 
 struct interner *interner_new(void);
 void interner_free(struct interner *interner);
 
 struct dictionary *interner_dictionary(const struct interner *interner);
-/* Counts the dictionaries, from 1. */
+/* The number of the current dictionary, counted from 1. */
 uint32_t interner_generation(const struct interner *interner);
-/* Moves on to an empty dictionary. Locations that still lack their names keep lacking them. */
+/* Starts an empty dictionary. Unnamed locations in the old one stay unnamed. */
 void interner_restart(struct interner *interner);
 
 uint32_t interner_process(struct interner *interner, struct identity *identity);
 
-/* The stack of `locations`, leaf first, called from the stack `below`. They were seen no earlier
- * than `seen_ns`. */
-uint32_t interner_stack(struct interner *interner, uint32_t below,
-                        struct location *const *locations, size_t count, int64_t seen_ns);
+/* Returns the id of the stack that `frames` form on top of the stack `root`, which may be 0.
+ * `seen_ns` is the time of the oldest sample that may need their names. */
+uint32_t interner_stack(struct interner *interner, uint32_t root, const struct frame_list *frames,
+                        int64_t seen_ns);
 
-/* Names the locations whose locations have been named since. */
+/* Copies into the dictionary the names that locations have gained since the last call. */
 void interner_take_names(struct interner *interner);
-/* When the oldest location that lacks its final name was seen, or INT64_MAX. */
+/* The oldest `seen_ns` of a location that lacks its final name, or INT64_MAX. */
 int64_t interner_unnamed_since_ns(const struct interner *interner);
-/* Whether lines are all that any location lacks. */
+/* Whether every location has at least its symbol. Some may still lack source lines. */
 bool interner_has_all_symbols(const struct interner *interner);

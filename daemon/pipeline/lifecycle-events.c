@@ -94,7 +94,7 @@ void lifecycle_events_forget(struct lifecycle_events *lifecycle, uint32_t pid)
     g_hash_table_remove(lifecycle->reported, GUINT_TO_POINTER(pid));
 }
 
-static void tell_libraries(struct lifecycle_events *lifecycle, struct process *process)
+static void emit_libraries(struct lifecycle_events *lifecycle, struct process *process)
 {
     if (!process->libraries)
         process->libraries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -123,7 +123,7 @@ void lifecycle_events_emit_all(struct lifecycle_events *lifecycle, struct proces
     note(lifecycle, identity, EVENT_START, identity->start_ns, NULL);
     if (process->exec_ns)
         note(lifecycle, identity, EVENT_EXEC, process->exec_ns, NULL);
-    tell_libraries(lifecycle, process);
+    emit_libraries(lifecycle, process);
 }
 
 void lifecycle_events_note_change(struct lifecycle_events *lifecycle, struct process_change change,
@@ -137,7 +137,7 @@ void lifecycle_events_note_change(struct lifecycle_events *lifecycle, struct pro
         find_reported(lifecycle, process)->has_start = true;
         return;
     }
-    /* The libraries of a process that is never sampled would be most of history. */
+    /* Loads are reported only once a process is sampled, or they would be most of history. */
     const char *path = file_path(change.loaded);
     if (process->libraries && add_library(process, path, time_ns))
         note(lifecycle, process->identity, EVENT_LOAD, time_ns, path);
@@ -151,7 +151,7 @@ static struct process *find_process(const struct lifecycle_events *lifecycle,
 }
 
 void lifecycle_events_note_sample(struct lifecycle_events *lifecycle, struct identity *identity,
-                                  struct location *const *locations, size_t count, int64_t time_ns)
+                                  const struct frame_list *frames, int64_t time_ns)
 {
     struct process *process = find_process(lifecycle, identity);
     if (!process || process->exec_ns > time_ns)
@@ -160,17 +160,18 @@ void lifecycle_events_note_sample(struct lifecycle_events *lifecycle, struct ide
     if (!reported->has_libraries || reported->mappings_version != process->mappings_version ||
         !process->libraries) {
         if (reported->has_start)
-            tell_libraries(lifecycle, process);
+            emit_libraries(lifecycle, process);
         else
             lifecycle_events_emit_all(lifecycle, process);
     }
 
-    for (size_t i = 0; i < count; i++) {
-        if (i && locations[i]->module == locations[i - 1]->module)
+    for (size_t i = 0; i < frames->count; i++) {
+        const struct module *module = frames->frames[i].location->module;
+        if (i && module == frames->frames[i - 1].location->module)
             continue;
-        const char *path = file_path(locations[i]->module);
+        const char *path = file_path(module);
         struct library *library = path ? g_hash_table_lookup(process->libraries, path) : NULL;
-        /* A sample that waited for a rule comes after later ones. */
+        /* A pending sample can arrive after samples that were taken later. */
         if (library && (!library->first_run_ns || time_ns < library->first_run_ns)) {
             library->first_run_ns = time_ns;
             note(lifecycle, identity, EVENT_FIRST_RUN, time_ns, path);

@@ -2,17 +2,15 @@
 
 #include <string.h>
 
-#include "daemon/modules/symbolizer.h"
-
-/* Of each run of stack bytes, from its leaf end. */
+/* How much of each run of stack bytes is searched for addresses, starting at its leaf end. */
 #define SCANNED_MAX_BYTES (64u << 10)
 
 struct lookup {
     const struct raw_sample *raw;
-    bool awaits_file;
+    const struct runtimes *runtimes;
 };
 
-/* NULL while the file is being looked at. */
+/* Returns NULL while the mapping's file is still being examined. */
 static struct module *identify(const struct raw_sample *raw, const struct mapping *mapping)
 {
     struct file_user user =
@@ -31,7 +29,7 @@ static bool is_inherited_code(const struct raw_sample *raw, const struct mapping
 
 static struct code find_code(void *context, uint64_t address)
 {
-    struct lookup *lookup = context;
+    const struct lookup *lookup = context;
     const struct mapping *mapping = mapping_table_find(lookup->raw->mappings, address);
     if (!mapping)
         return (struct code){0};
@@ -41,21 +39,27 @@ static struct code find_code(void *context, uint64_t address)
         module_location(is_inherited ? lookup->raw->inherited_code : mapping->module, offset);
     if (G_UNLIKELY(!location || !location->symbol_info) && !is_inherited) {
         struct module *module = identify(lookup->raw, mapping);
-        lookup->awaits_file |= !module;
-        location = module ? module_location(module, offset) : NULL;
+        if (!module)
+            return (struct code){.is_module_pending = true};
+        location = module_location(module, offset);
     }
-    return (struct code){location, location ? location->rule : NULL};
+    return (struct code){location, location ? location->rule : NULL, false};
+}
+
+static enum runtime_step step_runtime(void *context, const struct unwind_rule *rule,
+                                      struct unwind_cursor *cursor)
+{
+    const struct lookup *lookup = context;
+    return runtimes_step(lookup->runtimes, rule, cursor);
 }
 
 enum unwind_result location_lookup_unwind(const struct raw_sample *raw,
-                                          struct unwound_frames *frames)
+                                          const struct runtimes *runtimes,
+                                          struct unwind_cursor *cursor, struct frame_list *frames)
 {
-    struct lookup lookup = {raw, false};
-    enum unwind_result result = unwind(raw->captured.user, find_code, &lookup, frames);
-    if (!lookup.awaits_file)
-        return result;
-    frames->count = 0;
-    return UNWIND_WAITING;
+    struct lookup lookup = {raw, runtimes};
+    struct unwind_hooks hooks = {find_code, step_runtime, &lookup};
+    return unwind(raw->captured.user, &hooks, cursor, frames);
 }
 
 static bool has_placeholders(const struct mapping_table *table)

@@ -1,14 +1,14 @@
-/* Unwinds a sample: finds the location of each address, and first the module of its mapping. */
+/* Gives the unwinder what it needs for one sample: address -> mapping -> module -> location. */
 #pragma once
 
 #include "daemon/pipeline/raw-sample.h"
-#include "daemon/unwind/unwind.h"
+#include "daemon/runtimes/runtimes.h"
 
-/* `raw` has a user stack, and its mappings are ready. With UNWIND_WAITING, the last frame's rule is
- * awaited; there are no frames if a file has yet to be identified. */
+/* Calls unwind() on a sample that has a user stack, and whose mappings are ready. */
 enum unwind_result location_lookup_unwind(const struct raw_sample *raw,
-                                          struct unwound_frames *frames);
+                                          const struct runtimes *runtimes,
+                                          struct unwind_cursor *cursor, struct frame_list *frames);
 
-/* For a sample that must wait: starts to identify every file that its stack points into. The
- * unwinder would meet them one at a time, when their process and its mounts may be gone. */
+/* Starts to identify every file that a pending sample's stack points into. The unwinder would reach
+ * those files one at a time, by when their process and its mounts may be gone. */
 void location_lookup_identify_ahead(const struct raw_sample *raw);

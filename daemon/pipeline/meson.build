@@ -2,6 +2,7 @@ pipeline_dependencies = [capture_dep, runtimes_dep, marks_dep]
 
 pipeline_dep = declare_dependency(
   link_with: static_library('pipeline',
+    'batch-builder.c',
     'interner.c',
     'lifecycle-events.c',
     'location-lookup.c',
@@ -11,6 +12,9 @@ pipeline_dep = declare_dependency(
     'pipeline.c',
     'raw-sample.c',
     'recorder.c',
+    'sample-unwinder.c',
+    'sampling-control.c',
+    'segment-policy.c',
     'wait-batch.c',
     'wait-table.c',
     dependencies: pipeline_dependencies),

@@ -150,6 +150,22 @@ struct raw_sample *pending_queue_add(struct pending_queue *queue, const struct r
     return copy;
 }
 
+void pending_queue_save_progress(struct pending_queue *queue, struct raw_sample *copy,
+                                 const struct unwind_cursor *cursor, const struct frame *frames,
+                                 size_t count)
+{
+    if (copy->progress && count > copy->progress->count && queue->bytes >= queue->max_bytes)
+        return;
+    struct entry *entry = g_hash_table_lookup(queue->entries, copy);
+    struct user_share *user = find_user(queue, entry->user_key);
+    size_t before = user->charge.bytes;
+    raw_sample_save_progress(copy, cursor, frames, count);
+    size_t growth = user->charge.bytes - before; /* wraps around if the progress has shrunk */
+    entry->bytes += growth;
+    find_process(user, copy)->bytes += growth;
+    queue->bytes += growth;
+}
+
 void pending_queue_remove(struct pending_queue *queue, struct raw_sample *copy)
 {
     struct entry *entry = g_hash_table_lookup(queue->entries, copy);

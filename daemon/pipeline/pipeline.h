@@ -1,59 +1,56 @@
-/* Makes batches out of kernel events: keeps the processes, unwinds, interns, and counts losses. */
+/*
+ * Turns kernel events into batches. A sample goes from the process table, which says whose it is,
+ * to the sample unwinder, which finds its frames, and on to the batch builder. The pipeline has no
+ * timer: the recorder says when a batch or a dictionary ends.
+ */
 #pragma once
 
-#include "daemon/modules/symbolizer.h"
-#include "daemon/pipeline/lifecycle-events.h"
-#include "daemon/pipeline/wait-batch.h"
+#include "daemon/marks/mark-clients.h"
+#include "daemon/pipeline/batch-builder.h"
+#include "daemon/pipeline/subscriber.h"
+#include "daemon/runtimes/runtimes.h"
 
-/* taken = stored + pending + the losses that count samples */
-struct sample_counts {
-    uint64_t taken;
-    uint64_t stored;
-    uint64_t pending;
-    uint64_t incomplete; /* of those stored */
-    uint64_t losses[LOSS_CAUSE_COUNT];
+/* The layers that a sample passes through. */
+struct pipeline_layers {
+    struct process_table *processes;
+    struct symbolizer *symbolizer;
+    struct runtimes *runtimes;
+    struct mark_clients *mark_clients;
 };
 
-/* Borrows all four. */
-struct pipeline *pipeline_new(struct symbolizer *symbolizer, struct process_table *processes,
-                              struct interner *interner, struct lifecycle_events *lifecycle);
+/* Borrows the layers. */
+struct pipeline *pipeline_new(const struct pipeline_layers *layers);
 void pipeline_free(struct pipeline *pipeline);
 
-/* An kernel event_handler, whose context is the pipeline. */
+/* A kernel_event_handler, whose context is the pipeline. Events come in time order. */
 void pipeline_handle_event(void *context, const struct kernel_event *event);
-
-/* Its ids are those of the current dictionary. */
+/* Adds an event of the daemon's own. Its ids are those of the current dictionary. */
 void pipeline_add_event(struct pipeline *pipeline, const struct event *event);
+/* Makes the next batch describe the process from its start, for a subscriber that has just come. */
+void pipeline_describe_process(struct pipeline *pipeline, struct process *process);
+/* The same for the connections of libprofd's clients. */
+void pipeline_describe_connections(struct pipeline *pipeline);
+/* The process table has forgotten the process. */
+void pipeline_forget_process(struct pipeline *pipeline, uint32_t pid);
 
-/* A loss of one process's, whose id is of the current dictionary, since the last batch. */
-void pipeline_add_process_loss(struct pipeline *pipeline, uint32_t process, uint32_t cause,
-                               uint64_t count, int64_t until_ns);
-/* The batch's events, with the lives of processes up to now. */
-const GArray *pipeline_write_lives(struct pipeline *pipeline);
-
-/* Flags those that pass, of all samples that have not been taken yet. A wait is split where
- * the answer changes. */
-void pipeline_flag_suspended(struct pipeline *pipeline, suspension_test *test, void *context);
-
-/* Goes on with the samples whose unwind rules have arrived. */
+/* Goes on with the pending samples, after rules or mappings have arrived. */
 void pipeline_resume(struct pipeline *pipeline);
-/* Between two dictionaries: saves the locations of the samples that wait from being forgotten. */
-void pipeline_keep_locations(struct pipeline *pipeline);
-/* When the oldest sample that waits for a rule was taken, or INT64_MAX. */
-int64_t pipeline_waiting_since_ns(const struct pipeline *pipeline);
-/* Appends the samples that wait, without their stacks. */
-void pipeline_list_waiting(struct pipeline *pipeline, struct batch *out);
-/* Counts the samples that still wait as lost. */
-void pipeline_give_up(struct pipeline *pipeline);
+/* When the oldest sample was taken that still lacks a frame or a name, or INT64_MAX. */
+int64_t pipeline_unresolved_since_ns(const struct pipeline *pipeline);
+/* Appends the pending samples to `out`, without stacks. */
+void pipeline_list_pending(struct pipeline *pipeline, struct batch *out);
+/* Counts all pending samples as lost. */
+void pipeline_drop_pending(struct pipeline *pipeline);
 
-/* All that is ready since the last call, valid until the next kernel event. */
-const struct batch *pipeline_take(struct pipeline *pipeline, int64_t until_ns);
-
-/* Waits are kept apart, and are in no count. Takes those that are ready, with their losses. */
-const struct batch *pipeline_take_waits(struct pipeline *pipeline, int64_t until_ns);
-/* Makes samples of the waits that are open, up to `until_ns`. */
+/* Makes a sample of each open wait, up to `until_ns`. */
 void pipeline_cut_waits(struct pipeline *pipeline, int64_t until_ns);
-/* Forgets them: their ends will not be observed. */
+/* Forgets the open waits, whose ends will not be reported. */
 void pipeline_drop_waits(struct pipeline *pipeline);
 
+/* Ends the batch, after all events up to `until_ns`. The result is valid until the next call. */
+struct batch_update pipeline_finish_batch(struct pipeline *pipeline, int64_t until_ns);
+/* Starts an empty dictionary, just after a batch has ended, and evicts cold locations. */
+void pipeline_start_dictionary(struct pipeline *pipeline);
+
+struct interner *pipeline_interner(const struct pipeline *pipeline);
 struct sample_counts pipeline_counts(const struct pipeline *pipeline);

@@ -67,20 +67,13 @@ static void refund_table(struct sample_charge *charge, struct mapping_table *map
         g_clear_pointer(&charge->tables, g_hash_table_unref);
 }
 
-static size_t kernel_location_count(const struct raw_sample *sample)
-{
-    return sample->kernel_locations ? sample->captured.kernel_frame_count : 0;
-}
-
 struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sample_charge *charge)
 {
     static const struct user_state none;
     const struct user_state *user = sample->captured.user ? sample->captured.user : &none;
     size_t kernel_bytes = sample->captured.kernel_frame_count * sizeof(uint64_t);
-    size_t locations_bytes = kernel_location_count(sample) * sizeof(struct location *);
     size_t runs_bytes = user->run_count * sizeof *user->runs;
-    size_t bytes = sizeof *sample + kernel_bytes + locations_bytes + sizeof *user + runs_bytes +
-                   user->runtime.size;
+    size_t bytes = sizeof *sample + kernel_bytes + sizeof *user + runs_bytes + user->runtime.size;
     for (size_t i = 0; i < user->run_count; i++)
         bytes += user->runs[i].size;
 
@@ -88,7 +81,6 @@ struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sampl
     struct raw_sample *copy = place(&next, sample, sizeof *sample);
     copy->bytes = bytes;
     copy->captured.kernel_frames = place(&next, sample->captured.kernel_frames, kernel_bytes);
-    copy->kernel_locations = place(&next, sample->kernel_locations, locations_bytes);
     struct user_state *user_copy = place(&next, user, sizeof *user);
     struct stack_run *runs = place(&next, user->runs, runs_bytes);
     for (size_t i = 0; i < user->run_count; i++)
@@ -101,14 +93,42 @@ struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sampl
     mapping_table_ref(copy->mappings);
     if (copy->inherited_code)
         module_ref(copy->inherited_code);
-    for (size_t i = 0; i < kernel_location_count(copy); i++)
-        module_ref(copy->kernel_locations[i]->module);
     copy->charge = charge;
     charge->bytes += bytes;
     for (struct mapping_table *each = copy->mappings; each; each = mapping_table_base(each))
         charge_table(charge, each);
     raw_sample_update_charge(copy);
     return copy;
+}
+
+static size_t progress_bytes(size_t frame_count)
+{
+    return sizeof(struct unwind_progress) + frame_count * sizeof(struct frame);
+}
+
+static void drop_progress(struct raw_sample *copy)
+{
+    g_autofree struct unwind_progress *progress = g_steal_pointer(&copy->progress);
+    if (!progress)
+        return;
+    copy->charge->bytes -= progress_bytes(progress->count);
+    for (size_t i = 0; i < progress->count; i++)
+        module_unref(progress->frames[i].location->module);
+    explicit_bzero(&progress->cursor, sizeof progress->cursor);
+}
+
+void raw_sample_save_progress(struct raw_sample *copy, const struct unwind_cursor *cursor,
+                              const struct frame *frames, size_t count)
+{
+    drop_progress(copy);
+    copy->progress = g_malloc(progress_bytes(count));
+    copy->progress->cursor = *cursor;
+    copy->progress->count = count;
+    for (size_t i = 0; i < count; i++) {
+        copy->progress->frames[i] = frames[i];
+        module_ref(frames[i].location->module);
+    }
+    copy->charge->bytes += progress_bytes(count);
 }
 
 void raw_sample_update_charge(const struct raw_sample *copy)
@@ -125,8 +145,7 @@ void raw_sample_free(struct raw_sample *copy)
     identity_unref(copy->identity);
     mapping_table_unref(copy->mappings);
     g_clear_pointer(&copy->inherited_code, module_unref);
-    for (size_t i = 0; i < kernel_location_count(copy); i++)
-        module_unref(copy->kernel_locations[i]->module);
+    drop_progress(copy);
     explicit_bzero(copy, copy->bytes);
     g_free(copy);
 }

@@ -1,8 +1,17 @@
-/* A sample that has not been unwound, with all that it needs from the moment when it was taken. */
+/* A sample that is not unwound yet, with its process and mappings as they were when it was taken.
+ */
 #pragma once
 
 #include "daemon/modules/module.h"
 #include "daemon/process/process.h"
+#include "daemon/unwind/unwind.h"
+
+/* How far a pending sample has been unwound. It holds a reference to the module of each frame. */
+struct unwind_progress {
+    struct unwind_cursor cursor;
+    size_t count;
+    struct frame frames[];
+};
 
 struct raw_sample {
     int64_t time_ns;
@@ -11,32 +20,33 @@ struct raw_sample {
     struct identity *identity;
     struct mapping_table *mappings;
     struct module *inherited_code; /* as in struct process; may be NULL */
-    /* Of its kernel frames, or NULL until they are looked up. A copy holds their modules: a BPF
-     * program may be gone, or another at its address, when the sample has done waiting. */
-    struct location *const *kernel_locations;
     uint32_t tid;
     uint32_t nested_tids[NESTED_NAMESPACES_MAX];
     char thread_name[CAPTURE_NAME_BYTES];
 
-    /* Of a copy only. */
-    struct location *awaited; /* whose rule it needs next; NULL for its mappings or their files */
+    /* The rest is set only in a copy. */
+    struct unwind_progress *progress;
+    struct location *awaited; /* the location whose rule it needs next, if it awaits a rule */
     struct sample_charge *charge;
     size_t bytes;
 };
 
-/* Borrows from both arguments. */
+/* The result borrows from both arguments. */
 struct raw_sample raw_sample_of(const struct kernel_event *sample, const struct process *process);
 
-/* What some copies keep alive. A process that maps something while a copy holds its mappings gets
- * a table of its own, so each table is charged too, once. Starts as zeros. */
+/* The memory that a group of copies keeps alive, including each distinct mapping table once. A
+ * process that maps something while a copy holds its table gets a new table. Starts as zeros. */
 struct sample_charge {
     size_t bytes;
     GHashTable *tables; /* NULL while there are no copies */
 };
 
-/* A copy that outlives the ring's record and the process. */
+/* Makes a copy that outlives the ring's record and the process, and adds it to `charge`. */
 struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sample_charge *charge);
-/* Its mappings grow when /proc has been read for them. */
+/* Replaces the copy's `progress`. */
+void raw_sample_save_progress(struct raw_sample *copy, const struct unwind_cursor *cursor,
+                              const struct frame *frames, size_t count);
+/* Recomputes the charge for the copy's mappings, which grow when /proc has been read. */
 void raw_sample_update_charge(const struct raw_sample *copy);
 /* Wipes the stack bytes, and refunds the charge. */
 void raw_sample_free(struct raw_sample *copy);

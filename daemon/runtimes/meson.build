@@ -2,11 +2,12 @@ runtimes_dependencies = [unwind_dep]
 
 runtimes_dep = declare_dependency(
   link_with: static_library('runtimes',
-    'go/stack-switch.c',
-    'perf-map/generated-code.c',
+    'go/go-runtime.c',
     'perf-map/inherited-maps.c',
     'perf-map/map-file.c',
     'perf-map/map-watch.c',
+    'perf-map/perf-map-runtime.c',
     'perf-map/perf-map.c',
+    'runtimes.c',
     dependencies: runtimes_dependencies),
   dependencies: runtimes_dependencies)

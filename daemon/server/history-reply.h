@@ -1,6 +1,7 @@
 /* Answers a HistoryRequest a chunk at a time, whenever the loop has nothing more urgent to do. */
 #pragma once
 
+#include "daemon/history/store.h"
 #include "daemon/pipeline/recorder.h"
 #include "daemon/server/connection.h"
 

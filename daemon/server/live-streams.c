@@ -113,16 +113,15 @@ static void send_batch(struct live_stream *stream, struct dictionary *dictionary
     sample_stream_send(stream->encoder, dictionary, batch);
 }
 
-static void on_batch(void *context, struct dictionary *dictionary, uint32_t generation,
-                     const struct batch *batch, const struct batch *waits)
+static void on_batch(void *context, const struct batch_update *update)
 {
     struct live_streams *streams = context;
     for (size_t i = 0; i < streams->all->len; i++) {
         struct live_stream *stream = streams->all->pdata[i];
         int64_t since_ns = clock_boot_ns();
-        send_batch(stream, dictionary, generation, batch);
-        if (stream->target.wall && !batch_is_empty(waits))
-            send_batch(stream, dictionary, generation, waits);
+        send_batch(stream, update->dictionary, update->generation, update->batch);
+        if (stream->target.wall && !batch_is_empty(update->waits))
+            send_batch(stream, update->dictionary, update->generation, update->waits);
         account_worked(connection_account(stream->connection), since_ns);
     }
 }
@@ -286,13 +285,14 @@ struct live_streams *live_streams_new(sd_event *loop, struct recorder *recorder)
 {
     struct live_streams *streams = g_new(struct live_streams, 1);
     *streams = (struct live_streams){loop, recorder, g_ptr_array_new()};
-    recorder_listen(recorder, on_batch, streams);
+    static const struct subscriber subscriber = {.on_batch = on_batch};
+    recorder_subscribe(recorder, &subscriber, streams);
     return streams;
 }
 
 void live_streams_free(struct live_streams *streams)
 {
-    recorder_listen(streams->recorder, NULL, NULL);
+    recorder_unsubscribe(streams->recorder, streams);
     g_ptr_array_unref(streams->all);
     g_free(streams);
 }

@@ -21,6 +21,7 @@ struct server {
     int listen_fd;
     sd_event_source *accept_source;
     struct recorder *recorder;
+    struct mark_clients *mark_clients;
     struct store *store;
     struct daemon_facts facts;
     gid_t privileged_group;
@@ -79,7 +80,7 @@ static void on_request(void *context, struct connection *connection, const Profd
 static bool on_ring(void *context, const struct peer *peer, int fd, GError **error)
 {
     struct server *server = context;
-    if (recorder_add_ring(server->recorder, peer->pid, peer->uid, fd, error))
+    if (mark_clients_add(server->mark_clients, peer->pid, peer->uid, fd, error))
         return true;
     g_prefix_error(error, "cannot take the ring of process %u: ", peer->pid);
     if (clock_boot_ns() >= server->next_refusal_log_ns) {
@@ -139,14 +140,15 @@ static void collect_rings(void *context)
 }
 
 struct server *server_new(sd_event *loop, struct blocking_pool *pool, int listen_fd,
-                          struct recorder *recorder, struct store *store,
-                          const struct daemon_facts *facts, GError **error)
+                          struct recorder *recorder, struct mark_clients *mark_clients,
+                          struct store *store, const struct daemon_facts *facts, GError **error)
 {
     scoped(server) server = g_new(struct server, 1);
     *server = (struct server){
         .loop = loop,
         .listen_fd = listen_fd,
         .recorder = recorder,
+        .mark_clients = mark_clients,
         .store = store,
         .facts = *facts,
         .privileged_group = peer_privileged_group(),
@@ -159,13 +161,13 @@ struct server *server_new(sd_event *loop, struct blocking_pool *pool, int listen
     if (sd_event_add_io(loop, &server->accept_source, listen_fd, EPOLLIN, on_client, server) < 0)
         return error_from_errno(error, "cannot watch the socket");
     sd_event_source_set_ratelimit(server->accept_source, ACCEPT_INTERVAL_US, ACCEPT_BURST);
-    recorder_collect_rings(recorder, collect_rings, server);
+    mark_clients_set_source(mark_clients, collect_rings, server);
     return g_steal_pointer(&server);
 }
 
 void server_free(struct server *server)
 {
-    recorder_collect_rings(server->recorder, NULL, NULL);
+    mark_clients_set_source(server->mark_clients, NULL, NULL);
     sd_event_source_disable_unref(server->accept_source);
     g_list_free_full(g_hash_table_get_keys(server->connections), (GDestroyNotify)connection_free);
     g_hash_table_unref(server->connections);

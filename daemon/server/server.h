@@ -6,8 +6,8 @@
 
 /* Borrows all its arguments. */
 struct server *server_new(sd_event *loop, struct blocking_pool *pool, int listen_fd,
-                          struct recorder *recorder, struct store *store,
-                          const struct daemon_facts *facts, GError **error);
+                          struct recorder *recorder, struct mark_clients *mark_clients,
+                          struct store *store, const struct daemon_facts *facts, GError **error);
 /* Hangs up on every client. */
 void server_free(struct server *server);
 DEFINE_SCOPED(server, server_free)

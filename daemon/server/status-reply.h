@@ -1,6 +1,7 @@
 /* Answers a StatusRequest. */
 #pragma once
 
+#include "daemon/history/store.h"
 #include "daemon/pipeline/recorder.h"
 #include "daemon/server/connection.h"
 

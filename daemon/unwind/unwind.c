@@ -1,11 +1,10 @@
 #include "daemon/unwind/unwind.h"
 
-#include "daemon/runtimes/go/stack-switch.h"
 #include "daemon/unwind/expression.h"
 
 #define WORD_BYTES sizeof(uint64_t)
-/* Only an interrupted frame, a signal frame or Go's runtime may lead to another stack. Without a
- * limit, two forged ones could lead to each other. */
+/* Only an interrupted frame, a signal frame or a language runtime may lead to another stack.
+ * Without a limit, two forged ones could lead to each other. */
 #define STACK_SWITCHES_MAX 8
 
 static inline bool recover(const struct unwind_rule *rule, const struct recovery *recovery,
@@ -101,51 +100,79 @@ static bool step(const struct unwind_rule *rule, bool is_exact, struct frame_sta
     return rule->recovery_count > 0 && step_by_rule(rule, is_exact, state);
 }
 
-enum unwind_result unwind(const struct user_state *state, code_finder *find, void *context,
-                          struct unwound_frames *frames)
+/* A cursor may have been copied along with the stack bytes, so its pointers are set anew. */
+static void attach_cursor(struct unwind_cursor *cursor, const struct user_state *state)
 {
-    struct frame_state frame = {.known = REGISTERS_ALL, .user = state};
-    memcpy(frame.values, state->registers, sizeof state->registers);
-    bool is_exact = true;
-    unsigned switches = 0;
-    struct go_walk go = go_walk_start(&state->runtime);
+    struct frame_state *registers = &cursor->registers;
+    if (!cursor->frame_count) {
+        memcpy(registers->values, state->registers, sizeof state->registers);
+        registers->known = REGISTERS_ALL;
+    }
+    registers->user = state;
+    registers->run = (struct stack_run){0};
+    cursor->awaited = NULL;
+}
 
-    for (frames->count = 0; frames->count < UNWIND_MAX_FRAMES;) {
-        struct code code = find(context, frame.values[REGISTER_IP] - !is_exact);
+/* Moves the cursor to the caller. Returns false if that fails, and sets *result to the reason. */
+static bool step_to_caller(const struct unwind_rule *rule, const struct unwind_hooks *hooks,
+                           struct unwind_cursor *cursor, enum unwind_result *result)
+{
+    struct frame_state *registers = &cursor->registers;
+    bool is_exact = !cursor->is_return_address;
+    uint64_t callee_sp = registers->values[REGISTER_SP];
+    enum runtime_step action = RUNTIME_STEP_BY_RULE;
+    if (is_root(rule, registers))
+        action = RUNTIME_STEP_ROOT;
+    else if (rule->runtime)
+        action = hooks->step_runtime(hooks->context, rule, cursor);
+    *result = action == RUNTIME_STEP_ROOT ? UNWIND_WHOLE : UNWIND_INCOMPLETE;
+    if (action == RUNTIME_STEP_BY_RULE ? !step(rule, is_exact, registers)
+                                       : action != RUNTIME_STEP_DONE)
+        return false;
+
+    bool is_signal = rule->kind == PROFD__RULE__KIND__SIGNAL;
+    cursor->is_return_address = !is_signal;
+    registers->values[REGISTER_IP] = strip_return_address(registers->values[REGISTER_IP]);
+    uint64_t caller_sp = registers->values[REGISTER_SP];
+    if (caller_sp > callee_sp)
+        return true;
+    /* A signal frame takes room on the stack: one that takes none would be its own caller. */
+    bool may_switch = is_signal ? caller_sp != callee_sp : is_exact || rule->runtime;
+    return may_switch && ++cursor->stack_switches <= STACK_SWITCHES_MAX;
+}
+
+enum unwind_result unwind(const struct user_state *state, const struct unwind_hooks *hooks,
+                          struct unwind_cursor *cursor, struct frame_list *list)
+{
+    attach_cursor(cursor, state);
+    const uint64_t *values = cursor->registers.values;
+    enum unwind_result result = UNWIND_INCOMPLETE;
+    while (cursor->frame_count < UNWIND_MAX_FRAMES) {
+        bool is_return = cursor->is_return_address;
+        struct code code = hooks->find_code(hooks->context, values[REGISTER_IP] - is_return);
         if (!code.location)
-            break;
-        frames->locations[frames->count++] = code.location;
-        if (state->is_32_bit)
-            break;
-        if (!code.rule)
-            return UNWIND_WAITING;
+            return code.is_module_pending ? UNWIND_PENDING : UNWIND_INCOMPLETE;
+        if (!code.rule && !state->is_32_bit) {
+            cursor->awaited = code.location;
+            return UNWIND_PENDING;
+        }
 
         const struct unwind_rule *rule =
-            !is_exact && code.rule->after_call ? code.rule->after_call : code.rule;
-        if (rule->is_trampoline && !is_exact) {
-            struct location *trampoline = find(context, frame.values[REGISTER_IP]).location;
-            frames->locations[frames->count - 1] = trampoline ? trampoline : code.location;
+            is_return && code.rule->after_call ? code.rule->after_call : code.rule;
+        if (is_return && rule->is_trampoline) {
+            struct code trampoline = hooks->find_code(hooks->context, values[REGISTER_IP]);
+            if (trampoline.is_module_pending)
+                return UNWIND_PENDING;
+            code.location = trampoline.location ? trampoline.location : code.location;
         }
-        if (is_root(rule, &frame))
-            return UNWIND_WHOLE;
 
-        uint64_t callee_sp = frame.values[REGISTER_SP];
-        enum go_switch_result place =
-            rule->go_role ? go_switch(rule->go_role, is_exact, &go, &frame) : GO_SWITCH_IN_FRAME;
-        if (place == GO_SWITCH_ROOT)
-            return UNWIND_WHOLE;
-        if (place == GO_SWITCH_FAILED ||
-            (place == GO_SWITCH_IN_FRAME && !step(rule, is_exact, &frame)))
+        struct frame *frame = &list->frames[list->count++];
+        *frame = (struct frame){code.location, values[REGISTER_SP], 0, FRAME_NATIVE};
+        cursor->frame_count++;
+        /* 32-bit code gets its leaf alone. */
+        if (state->is_32_bit || !step_to_caller(rule, hooks, cursor, &result))
             break;
-        bool is_signal = rule->kind == PROFD__RULE__KIND__SIGNAL;
-        /* A signal frame takes room, so this one would be its own caller. */
-        if (is_signal && frame.values[REGISTER_SP] == callee_sp)
-            break;
-        if (frame.values[REGISTER_SP] <= callee_sp &&
-            (!(is_exact || is_signal || rule->go_role) || ++switches > STACK_SWITCHES_MAX))
-            break;
-        frame.values[REGISTER_IP] = strip_return_address(frame.values[REGISTER_IP]);
-        is_exact = is_signal;
+        frame->cfa = values[REGISTER_SP];
     }
-    return UNWIND_INCOMPLETE;
+    return result;
 }

@@ -1,31 +1,55 @@
-/* Turns registers and stack bytes into frames: a pure function of those and of the rules. */
+/*
+ * The unwinder turns registers and stack bytes into frames. It is a pure function of those and of
+ * the unwind rules. When a rule is missing it stops, and can later go on from the same place.
+ */
 #pragma once
 
-#include "daemon/capture/user-state.h"
+#include "daemon/modules/rule.h"
+#include "daemon/unwind/frame-state.h"
+#include "daemon/unwind/frame.h"
 
-#define UNWIND_MAX_FRAMES 16384
-
-struct unwind_rule;
-struct location; /* the caller's name for an address; opaque here */
-
-struct code {
-    struct location *location;      /* NULL when the address is in no executable mapping */
-    const struct unwind_rule *rule; /* NULL while it is being fetched */
+/* How far the unwinding of one sample has got. All zeros is the start. It may be copied. */
+struct unwind_cursor {
+    struct frame_state registers; /* of the next frame */
+    /* The next frame's address is a return address, rather than an interrupted instruction. */
+    bool is_return_address;
+    uint32_t frame_count;
+    uint32_t stack_switches;
+    uint64_t runtime_state[2]; /* whatever a runtime needs to remember between its steps */
+    /* After UNWIND_PENDING: the location whose rule is missing, or NULL if its module is. */
+    struct location *awaited;
 };
 
-/* `address` is the instruction that was interrupted, or a return address less one. */
-typedef struct code code_finder(void *context, uint64_t address);
+/* What is known about the code at one address. */
+struct code {
+    struct location *location;      /* NULL if the address is in no executable mapping */
+    const struct unwind_rule *rule; /* NULL while it is being fetched */
+    bool is_module_pending;         /* the address is in a file that is not identified yet */
+};
 
+enum runtime_step {
+    RUNTIME_STEP_FAILED,  /* the caller cannot be found */
+    RUNTIME_STEP_ROOT,    /* the frame has no caller */
+    RUNTIME_STEP_BY_RULE, /* the frame's rule applies, to registers that may have been adjusted */
+    RUNTIME_STEP_DONE,    /* the registers are now the caller's */
+};
+
+struct unwind_hooks {
+    /* `address` is the interrupted instruction, or a return address minus one. */
+    struct code (*find_code)(void *context, uint64_t address);
+    /* Called for a frame whose rule belongs to a runtime, before that rule is applied. */
+    enum runtime_step (*step_runtime)(void *context, const struct unwind_rule *rule,
+                                      struct unwind_cursor *cursor);
+    void *context;
+};
+
+/* In every case, the frames that were appended are true. */
 enum unwind_result {
     UNWIND_WHOLE,      /* the last frame is a true root */
-    UNWIND_INCOMPLETE, /* the frames are true, and there are more */
-    UNWIND_WAITING,    /* the frames are true, and the last one's rule has not arrived */
+    UNWIND_INCOMPLETE, /* there are more frames, which cannot be found */
+    UNWIND_PENDING,    /* call again with the same cursor, once the rule or module has arrived */
 };
 
-struct unwound_frames {
-    size_t count;                                  /* 0 when the leaf is in no mapping */
-    struct location *locations[UNWIND_MAX_FRAMES]; /* leaf first */
-};
-
-enum unwind_result unwind(const struct user_state *state, code_finder *find, void *context,
-                          struct unwound_frames *frames);
+/* Appends native frames to `list`, from where `cursor` stands. */
+enum unwind_result unwind(const struct user_state *state, const struct unwind_hooks *hooks,
+                          struct unwind_cursor *cursor, struct frame_list *list);

@@ -30,13 +30,10 @@ struct capture {
     GArray *records;
 };
 
-struct pipeline {
+struct daemon {
     sd_event *loop;
-    struct blocking_pool *pool;
     struct store *store;
-    struct symbolizer *symbolizer;
-    struct process_table *processes;
-    struct interner *interner;
+    struct pipeline_layers layers;
     struct pipeline *pipeline;
 };
 
@@ -102,59 +99,45 @@ static struct capture capture_command(char **command)
 
 static void on_progress(void *context)
 {
-    struct pipeline *pipeline = context;
-    interner_take_names(pipeline->interner);
-    if (!pipeline->pipeline)
-        return;
-    process_table_apply_reads(pipeline->processes);
-    pipeline_resume(pipeline->pipeline);
+    struct daemon *daemon = context;
+    interner_take_names(pipeline_interner(daemon->pipeline));
+    process_table_apply_reads(daemon->layers.processes);
+    pipeline_resume(daemon->pipeline);
 }
 
-static void flush(struct pipeline *pipeline, int64_t until_ns)
+static void flush(struct daemon *daemon, int64_t until_ns)
 {
-    while (MIN(pipeline_waiting_since_ns(pipeline->pipeline),
-               interner_unnamed_since_ns(pipeline->interner)) != INT64_MAX) {
-        symbolizer_hurry(pipeline->symbolizer);
-        sd_event_run(pipeline->loop, 10000);
+    while (pipeline_unresolved_since_ns(daemon->pipeline) != INT64_MAX) {
+        symbolizer_hurry(daemon->layers.symbolizer);
+        runtimes_symbolize(daemon->layers.runtimes, true);
+        sd_event_run(daemon->loop, 10000);
     }
-    while (sd_event_run(pipeline->loop, 0) > 0) {
+    while (sd_event_run(daemon->loop, 0) > 0) {
     }
-    store_append(pipeline->store, interner_dictionary(pipeline->interner),
-                 pipeline_take(pipeline->pipeline, until_ns), until_ns);
+    struct batch_update update = pipeline_finish_batch(daemon->pipeline, until_ns);
+    store_append(daemon->store, update.dictionary, update.batch, until_ns);
 }
 
-/* Processes, the dictionary and the segment are new in each pass. */
-static struct sample_counts replay(struct pipeline *pipeline, const struct capture *capture)
+/* Each pass forks the command's processes again, and fills a segment of its own. */
+static void replay(struct daemon *daemon, const struct capture *capture)
 {
-    scoped(process_table) processes = process_table_new(
-        pipeline->pool, symbolizer_module_factory(pipeline->symbolizer), FREQUENCY_HZ, true);
-    pipeline->processes = processes;
-    process_table_listen(processes, on_progress, pipeline);
-    struct lifecycle_events *lifecycle = lifecycle_events_new(pipeline->interner, processes);
-    pipeline->pipeline =
-        pipeline_new(pipeline->symbolizer, processes, pipeline->interner, lifecycle);
     const struct saved_record *records = (const void *)capture->records->data;
-    process_table_scan(processes, records[0].time_ns);
-
+    process_table_scan(daemon->layers.processes, records[0].time_ns);
     int64_t flushed_ns = records[0].time_ns;
     for (guint i = 0; i < capture->records->len; i++) {
         decoder_read(records[i].decoder, (const void *)(capture->bytes->data + records[i].offset),
-                     pipeline_handle_event, pipeline->pipeline);
+                     pipeline_handle_event, daemon->pipeline);
         if (records[i].time_ns - flushed_ns >= NS_PER_S || i + 1 == capture->records->len)
-            flush(pipeline, flushed_ns = records[i].time_ns);
+            flush(daemon, flushed_ns = records[i].time_ns);
     }
-    store_end_segment(pipeline->store, interner_dictionary(pipeline->interner));
-    struct sample_counts counts = pipeline_counts(pipeline->pipeline);
-    g_clear_pointer(&pipeline->pipeline, pipeline_free);
-    lifecycle_events_free(lifecycle);
-    interner_restart(pipeline->interner);
-    return counts;
+    store_end_segment(daemon->store, interner_dictionary(pipeline_interner(daemon->pipeline)));
+    pipeline_start_dictionary(daemon->pipeline);
 }
 
-static double cpu_seconds(const struct pipeline *pipeline)
+static double cpu_seconds(const struct daemon *daemon)
 {
     return (double)clock() / CLOCKS_PER_SEC +
-           (double)symbolizer_usage(pipeline->symbolizer).workers_cpu_ns / 1e9;
+           (double)symbolizer_usage(daemon->layers.symbolizer).workers_cpu_ns / 1e9;
 }
 
 int main(int argc, char **argv)
@@ -170,24 +153,31 @@ int main(int argc, char **argv)
     sigaddset(&blocked, SIGCHLD);
     sigprocmask(SIG_BLOCK, &blocked, NULL);
     GError *error = NULL;
-    struct pipeline pipeline = {.interner = interner_new()};
-    sd_event_new(&pipeline.loop);
+    struct daemon daemon = {0};
+    struct pipeline_layers *layers = &daemon.layers;
+    sd_event_new(&daemon.loop);
+    struct blocking_pool *pool = or_exit(blocking_pool_new(daemon.loop, &error), &error);
     struct store_options options = {argv[1], 3600 * NS_PER_S, 0, 1, FREQUENCY_HZ};
-    pipeline.store = or_exit(store_open(&options, &error), &error);
-    pipeline.pool = or_exit(blocking_pool_new(pipeline.loop, &error), &error);
-    pipeline.symbolizer =
-        or_exit(symbolizer_new(pipeline.loop, pipeline.pool,
-                               (struct symbolizer_listener){on_progress, NULL, &pipeline}, &error),
-                &error);
+    daemon.store = or_exit(store_open(&options, &error), &error);
+    layers->symbolizer = or_exit(symbolizer_new(daemon.loop, pool, &error), &error);
+    layers->runtimes = runtimes_new(layers->symbolizer, all_runtimes);
+    layers->processes =
+        process_table_new(pool, runtimes_module_factory(layers->runtimes), FREQUENCY_HZ, true);
+    layers->mark_clients = mark_clients_new(daemon.loop, layers->processes);
+    daemon.pipeline = pipeline_new(layers);
+    symbolizer_listen(layers->symbolizer, (struct symbolizer_listener){on_progress, NULL, &daemon});
+    process_table_listen(layers->processes, on_progress, &daemon);
+
     for (int pass = 0; pass < PASSES; pass++) {
-        double start = cpu_seconds(&pipeline);
-        struct sample_counts counts = replay(&pipeline, &capture);
-        printf("samples %" PRIu64 " whole %" PRIu64 " bytes %u seconds %f\n", counts.taken,
-               counts.stored - counts.incomplete, capture.bytes->len,
-               cpu_seconds(&pipeline) - start);
+        double start = cpu_seconds(&daemon);
+        struct sample_counts before = pipeline_counts(daemon.pipeline);
+        replay(&daemon, &capture);
+        struct sample_counts after = pipeline_counts(daemon.pipeline);
+        printf("samples %" PRIu64 " whole %" PRIu64 " bytes %u seconds %f\n",
+               after.taken - before.taken,
+               (after.stored - after.incomplete) - (before.stored - before.incomplete),
+               capture.bytes->len, cpu_seconds(&daemon) - start);
     }
-    symbolizer_free(pipeline.symbolizer);
-    store_free(pipeline.store);
-    blocking_pool_free(pipeline.pool);
+    store_free(daemon.store);
     return 0;
 }

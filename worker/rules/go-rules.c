@@ -1,6 +1,8 @@
 #include "worker/rules/go-rules.h"
 
 #include <dwarf.h>
+
+#include "common/runtime-id.h"
 #include <string.h>
 
 #define MOVE_SP_TO_R12 "\x49\x89\xe4"
@@ -143,7 +145,8 @@ static void draft_frame(struct rule_draft *draft, const struct special *special,
         return;
     }
     rule_draft_init_call(draft, base, frame_bytes + 8);
-    draft->rule.go_role = special->role;
+    draft->rule.runtime = special->role ? RUNTIME_GO : RUNTIME_NONE;
+    draft->rule.runtime_role = special->role;
     if (special->shape == SHAPE_INJECTED)
         draft->rule.kind = PROFD__RULE__KIND__SIGNAL;
 

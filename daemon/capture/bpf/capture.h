@@ -70,7 +70,7 @@ struct capture_record {
     __u64 weight_ns;
     __u64 stolen_ns;    /* by the hypervisor, and so not in `weight_ns` */
     __u16 flags;        /* enum capture_flag */
-    __u16 runtime_kind; /* enum runtime_section_kind */
+    __u16 runtime_kind; /* enum runtime_id */
     __u16 runtime_bytes;
     __u16 writer; /* in a ring that all CPUs share: whose parts belong together */
     __u64 registers[REGISTER_COUNT]; /* in DWARF's order */

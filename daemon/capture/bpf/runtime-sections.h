@@ -7,10 +7,7 @@
 
 #include <linux/types.h>
 
-enum runtime_section_kind {
-    RUNTIME_SECTION_NONE,
-    RUNTIME_SECTION_GO, /* a struct go_section */
-};
+#include "common/runtime-id.h"
 
 /* The goroutine that a Go thread is running, or is working for on the system stack. */
 struct go_section {

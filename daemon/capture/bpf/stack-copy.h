@@ -26,7 +26,7 @@ static __always_inline void reset_scratch(struct scratch *scratch)
     scratch->ring_is_full = 0;
     scratch->record.stack_bytes = 0;
     scratch->record.flags = 0;
-    scratch->record.runtime_kind = RUNTIME_SECTION_NONE;
+    scratch->record.runtime_kind = RUNTIME_NONE;
 }
 
 static __always_inline void send_record(void *context, struct scratch *scratch, __u32 kind)
@@ -36,7 +36,7 @@ static __always_inline void send_record(void *context, struct scratch *scratch, 
         return;
     scratch->record.kind = kind;
     scratch->record.runtime_bytes = 0;
-    if (kind != CAPTURE_PART && scratch->record.runtime_kind == RUNTIME_SECTION_GO) {
+    if (kind != CAPTURE_PART && scratch->record.runtime_kind == RUNTIME_GO) {
         *(struct go_section *)(scratch->stack + bytes) = go_section_of(&scratch->ranges.go);
         scratch->record.runtime_bytes = sizeof(struct go_section);
         bytes += sizeof(struct go_section);

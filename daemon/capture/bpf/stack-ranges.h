@@ -104,7 +104,7 @@ static __always_inline void find_go_ranges(struct stack_ranges *ranges, __u64 po
     if (!go->goroutine.top)
         return;
 
-    record->runtime_kind = RUNTIME_SECTION_GO;
+    record->runtime_kind = RUNTIME_GO;
     if (!is_on_goroutine) {
         pointer = goroutine_pointer(go, record->registers[REGISTER_FP], task, is_remote);
         if (go_stack_holds(&go->goroutine, pointer))

@@ -6,19 +6,16 @@
 #include "common/error.h"
 #include "common/mark-ring.h"
 
-void recorder_listen(struct recorder *recorder, batch_listener *listener, void *context)
+void recorder_subscribe(struct recorder *recorder, const struct subscriber *subscriber,
+                        void *context)
 {
-    recorder->listener = listener;
+    recorder->subscriber = subscriber;
     recorder->context = context;
 }
 
-void recorder_collect_rings(struct recorder *, ring_collector *, void *)
+void recorder_unsubscribe(struct recorder *recorder, void *)
 {
-}
-
-bool recorder_add_ring(struct recorder *, uint32_t, uint32_t, int, GError **error)
-{
-    return error_set(error, ERROR_FAILED, "no rings are read");
+    recorder->subscriber = NULL;
 }
 
 int64_t recorder_catch_up(struct recorder *)

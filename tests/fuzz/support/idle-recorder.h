@@ -7,7 +7,7 @@
 struct recorder {
     const struct process_table *processes;
     struct machine_suspension suspension;
-    batch_listener *listener;
+    const struct subscriber *subscriber;
     void *context;
     size_t followed_count;
 

@@ -58,7 +58,9 @@ static void tell_story(struct recorder *recorder, struct fixture *fixture)
     for (guint i = 0; i < fixture->sent->samples->len; i++)
         g_array_index(fixture->sent->samples, struct sample, i).time_ns = FUZZ_BOOT_NS + i;
     scoped(batch) waits = batch_new();
-    recorder->listener(recorder->context, fixture->sent_dictionary, 1, fixture->sent, waits);
+    recorder->subscriber->on_batch(
+        recorder->context,
+        &(struct batch_update){fixture->sent_dictionary, 1, fixture->sent, waits});
 }
 
 static int send_request(const char *path, struct input input)
@@ -130,8 +132,9 @@ static void run(struct input input)
     g_autofree char *path = g_build_filename(scratch_folder(), "socket", NULL);
     scoped(listener) listener = listener_open(path, NULL);
     g_assert_nonnull(listener);
-    scoped(server) server =
-        server_new(loop, pool, listener->fd, &recorder, history(), &(struct daemon_facts){0}, NULL);
+    scoped(mark_clients) mark_clients = mark_clients_new(loop, processes);
+    scoped(server) server = server_new(loop, pool, listener->fd, &recorder, mark_clients, history(),
+                                       &(struct daemon_facts){0}, NULL);
 
     scoped_fd int fd = send_request(path, input);
     g_autoptr(GByteArray) reply = g_byte_array_new();

@@ -6,7 +6,7 @@
 #include "daemon/capture/bpf/runtime-sections.h"
 #include "daemon/modules/rule-table.h"
 #include "daemon/modules/rule.h"
-#include "daemon/unwind/unwind.h"
+#include "daemon/runtimes/go/go-runtime.h"
 #include "tests/fuzz/support/rules.h"
 #include "tests/fuzz/support/target.h"
 
@@ -37,14 +37,21 @@ static struct code find_code(void *context, uint64_t address)
         return (struct code){0};
     program->earlier_rule = program->last_rule;
     program->last_rule = rule_table_find(program->rules, address);
-    return (struct code){(struct location *)&program->locations[address], program->last_rule};
+    return (struct code){(struct location *)&program->locations[address], program->last_rule,
+                         false};
+}
+
+static enum runtime_step step_go(void *, const struct unwind_rule *rule,
+                                 struct unwind_cursor *cursor)
+{
+    return go_runtime.step(NULL, rule->runtime_role, cursor);
 }
 
 static bool may_be_root(const struct unwind_rule *rule)
 {
     return rule &&
            (rule->kind == PROFD__RULE__KIND__ROOT || rule->kind == PROFD__RULE__KIND__CLONE ||
-            rule->go_role || may_be_root(rule->after_call));
+            rule->runtime || may_be_root(rule->after_call));
 }
 
 static bool may_be_trampoline(const struct unwind_rule *rule)
@@ -53,7 +60,7 @@ static bool may_be_trampoline(const struct unwind_rule *rule)
 }
 
 static void unwind_thread(struct program *program, const struct thread *thread, size_t hole_bytes,
-                          struct unwound_frames *frames)
+                          struct frame_list *frames)
 {
     size_t first_bytes = MIN(thread->first_run_bytes, sizeof thread->stack);
     size_t second_start = MIN(first_bytes + hole_bytes, sizeof thread->stack);
@@ -66,16 +73,18 @@ static void unwind_thread(struct program *program, const struct thread *thread, 
     struct user_state state = {
         .runs = runs + !first, .run_count = !!first + !!second, .is_32_bit = thread->is_32_bit & 1};
     state.runtime =
-        (struct runtime_section){RUNTIME_SECTION_GO, sizeof thread->goroutine, &thread->goroutine};
+        (struct runtime_section){RUNTIME_GO, sizeof thread->goroutine, &thread->goroutine};
     memcpy(state.registers, thread->registers, sizeof state.registers);
 
-    enum unwind_result result = unwind(&state, find_code, program, frames);
+    frames->count = 0;
+    struct unwind_hooks hooks = {find_code, step_go, program};
+    enum unwind_result result = unwind(&state, &hooks, &(struct unwind_cursor){0}, frames);
     g_assert_cmpuint(frames->count, <=, UNWIND_MAX_FRAMES);
     if (result == UNWIND_WHOLE)
         g_assert_true(
             may_be_root(program->last_rule) ||
             (may_be_trampoline(program->earlier_rule) && may_be_root(program->earlier_rule)));
-    if (result == UNWIND_WAITING)
+    if (result == UNWIND_PENDING)
         g_assert_null(program->last_rule);
 }
 
@@ -88,8 +97,8 @@ static void run(struct input input)
     for (const Profd__Rules *rules; (rules = framing_next(framing, NULL));)
         rule_table_add(table, rules);
 
-    static struct unwound_frames all;
-    static struct unwound_frames some;
+    static struct frame_list all;
+    static struct frame_list some;
     struct program program = {.rules = table};
     unwind_thread(&program, &thread, 0, &all);
     /* A register whose slot in the red zone is missing is taken to have been popped. */
@@ -97,8 +106,8 @@ static void run(struct input input)
         return;
     unwind_thread(&program, &thread, thread.hole_bytes, &some);
     g_assert_cmpuint(some.count, <=, all.count);
-    g_assert_cmpmem(some.locations, some.count * sizeof *some.locations, all.locations,
-                    some.count * sizeof *all.locations);
+    for (size_t i = 0; i < some.count; i++)
+        g_assert_true(some.frames[i].location == all.frames[i].location);
 }
 
 /* A stack through each of the rules. Each frame is a saved frame pointer and a return address. */

@@ -13,8 +13,8 @@
 
 #include "common/clock.h"
 #include "daemon/modules/rule-table.h"
-#include "daemon/modules/symbolizer.h"
 #include "daemon/os/mapping-probe.h"
+#include "daemon/runtimes/runtimes.h"
 
 #define DESCRIPTOR_LIMIT 256
 
@@ -22,6 +22,7 @@ struct fixture {
     sd_event *loop;
     struct blocking_pool *pool;
     struct symbolizer *symbolizer;
+    struct runtimes *runtimes;
     char *folder;
     char *path;
     uint64_t offset; /* of the function in either library */
@@ -51,9 +52,10 @@ static void set_up(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 {
     g_assert_cmpint(sd_event_new(&fixture->loop), >=, 0);
     fixture->pool = blocking_pool_new(fixture->loop, NULL);
-    fixture->symbolizer =
-        symbolizer_new(fixture->loop, fixture->pool,
-                       (struct symbolizer_listener){count_progress, NULL, fixture}, NULL);
+    fixture->symbolizer = symbolizer_new(fixture->loop, fixture->pool, NULL);
+    symbolizer_listen(fixture->symbolizer,
+                      (struct symbolizer_listener){count_progress, NULL, fixture});
+    fixture->runtimes = runtimes_new(fixture->symbolizer, all_runtimes);
     fixture->folder = g_dir_make_tmp("profd-test-XXXXXX", NULL);
     fixture->path = g_build_filename(fixture->folder, "library.so", NULL);
     fixture->offset = offset_of(dlopen(library_path("alpha"), RTLD_NOW), "alpha");
@@ -61,6 +63,7 @@ static void set_up(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 
 static void tear_down(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 {
+    runtimes_free(fixture->runtimes);
     symbolizer_free(fixture->symbolizer);
     blocking_pool_free(fixture->pool);
     sd_event_unref(fixture->loop);
@@ -110,6 +113,7 @@ static struct mapped_file map_briefly(const char *path)
 static const char *await_name(struct fixture *fixture, struct location *location)
 {
     symbolizer_hurry(fixture->symbolizer);
+    runtimes_symbolize(fixture->runtimes, true);
     bool has_rules = location->module->description.kind != MODULE_KERNEL;
     while (!location->symbol_info || location->awaits_lines || (has_rules && !location->rule))
         g_assert_cmpint(sd_event_run(fixture->loop, 60 * G_USEC_PER_SEC), >, 0);
@@ -400,7 +404,7 @@ static void test_generated_code(struct fixture *fixture, const void *data G_GNUC
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", getpid());
     g_assert_true(g_file_set_contents(fixture->path, "1000 100 secret\n", -1, NULL));
     g_assert_cmpint(symlink(fixture->path, path), ==, 0);
-    struct module_factory factory = symbolizer_module_factory(fixture->symbolizer);
+    struct module_factory factory = runtimes_module_factory(fixture->runtimes);
     scoped(module) module =
         factory.for_anonymous(factory.context, &(struct anonymous_memory){.pid = getpid()});
     g_assert_true(module_location(module, 0x1000)->rule == unwind_rule_absent());

@@ -27,7 +27,7 @@ run_target('update-recording',
 foreach name : ['pipeline', 'replay']
   test(name,
     executable('test-' + name, 'test-' + name + '.c', 'replay/answer.c', 'replay/fake-clock.c',
-      'replay/fake-sampler.c', 'replay/fixture.c', recording_source,
+      'replay/fake-sampler.c', 'replay/fixture.c', recording_source, daemon_layers,
       link_args: '-Wl,--wrap=proc_list',
       dependencies: [pipeline_dep, query_dep]),
     env: {'G_TEST_SRCDIR': meson.current_source_dir(),

@@ -2,7 +2,7 @@ custom_target(kwargs: worker_beside_tests)
 
 foreach name : ['mapping-table', 'process-table']
   test(name,
-    executable('test-' + name, 'test-' + name + '.c', dependencies: runtimes_dep),
+    executable('test-' + name, 'test-' + name + '.c', dependencies: process_dep),
     suite: 'process',
     protocol: 'tap',
     timeout: 120)

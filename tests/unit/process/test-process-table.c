@@ -3,7 +3,6 @@
 #include <sys/wait.h>
 
 #include "common/clock.h"
-#include "daemon/modules/symbolizer.h"
 #include "daemon/os/procfs.h"
 #include "daemon/process/process-table.h"
 
@@ -14,10 +13,14 @@
 #define CODE 0x400000
 #define OTHER_CODE 0x800000
 
+struct module {
+    struct module_refcount references;
+};
+
 struct fixture {
     sd_event *loop;
     struct blocking_pool *pool;
-    struct symbolizer *symbolizer;
+    struct module module; /* every mapping is of this one */
     struct process_table *table;
     int64_t now_ns;
     struct capture_task shell;
@@ -67,19 +70,28 @@ static bool has_code(const struct process *process, uint64_t address)
     return mapping_table_find(process->mappings, address);
 }
 
-static void ignore_progress(void *)
+static struct module *for_anonymous(void *fixture, const struct anonymous_memory *)
 {
+    return module_ref(&((struct fixture *)fixture)->module);
+}
+
+static struct module *for_file(void *fixture, const struct identity *, const struct kernel_event *)
+{
+    return for_anonymous(fixture, NULL);
+}
+
+static struct module *for_vdso(void *fixture, bool)
+{
+    return for_anonymous(fixture, NULL);
 }
 
 static void set_up(struct fixture *fixture, const void *)
 {
     g_assert_cmpint(sd_event_new(&fixture->loop), >=, 0);
     fixture->pool = blocking_pool_new(fixture->loop, NULL);
-    fixture->symbolizer =
-        symbolizer_new(fixture->loop, fixture->pool,
-                       (struct symbolizer_listener){ignore_progress, NULL, NULL}, NULL);
-    fixture->table = process_table_new(fixture->pool,
-                                       symbolizer_module_factory(fixture->symbolizer), true, true);
+    fixture->table = process_table_new(
+        fixture->pool, (struct module_factory){for_file, for_vdso, for_anonymous, fixture}, true,
+        true);
     fixture->now_ns = NS_PER_S;
     struct capture_task outsider = {
         .uid = USER, .dumpable = CAPTURE_DUMPABLE, .exec_id = 3, .process_name = "sh"};
@@ -90,7 +102,7 @@ static void set_up(struct fixture *fixture, const void *)
 static void tear_down(struct fixture *fixture, const void *)
 {
     process_table_free(fixture->table);
-    symbolizer_free(fixture->symbolizer);
+    g_assert_cmpuint(fixture->module.references.count, ==, 0);
     blocking_pool_free(fixture->pool);
     sd_event_unref(fixture->loop);
 }

@@ -58,12 +58,14 @@ static void run_test(const void *test)
     daemon.pool = blocking_pool_new(daemon.loop, NULL);
     daemon.store = store_open(&(struct store_options){.retention_ns = 3600 * NS_PER_S}, NULL);
     daemon.listener = listener_open(path, NULL);
+    struct mark_clients *mark_clients = mark_clients_new(daemon.loop, NULL);
     daemon.server = server_new(daemon.loop, daemon.pool, daemon.listener->fd, &daemon.recorder,
-                               daemon.store, &(struct daemon_facts){0}, NULL);
+                               mark_clients, daemon.store, &(struct daemon_facts){0}, NULL);
 
     ((void (*)(struct daemon *))test)(&daemon);
 
     server_free(daemon.server);
+    mark_clients_free(mark_clients);
     listener_free(daemon.listener);
     store_free(daemon.store);
     blocking_pool_free(daemon.pool);
@@ -116,8 +118,9 @@ void daemon_add_event(struct daemon *daemon, struct event event)
 
 void daemon_publish(struct daemon *daemon)
 {
-    daemon->recorder.listener(daemon->recorder.context, daemon->sampled->sent_dictionary,
-                              daemon->generation, daemon->sampled->sent, daemon->waits);
+    struct batch_update update = {daemon->sampled->sent_dictionary, daemon->generation,
+                                  daemon->sampled->sent, daemon->waits, now_ns};
+    daemon->recorder.subscriber->on_batch(daemon->recorder.context, &update);
     batch_clear(daemon->sampled->sent);
     batch_clear(daemon->waits);
 }

@@ -25,8 +25,8 @@ struct unwinders {
 struct comparison {
     uint64_t samples_left;
     GHashTable *threads; /* struct unwinders by thread id */
-    struct unwound_frames ours;
-    struct unwound_frames libdw;
+    struct frame_list ours;
+    struct frame_list libdw;
     uint8_t stack[STACK_MAX_BYTES];
 };
 
@@ -78,11 +78,11 @@ static const char *find_mapping(char **maps, uint64_t address, uint64_t *start, 
 }
 
 /* Misled by wrong CFI, libdw takes any number for a frame, and goes on from there. */
-static void cut_outside_code(char **maps, struct unwound_frames *frames)
+static void cut_outside_code(char **maps, struct frame_list *frames)
 {
     for (size_t i = 1; i < frames->count; i++) {
         uint64_t start, end;
-        const char *line = find_mapping(maps, (uintptr_t)frames->locations[i], &start, &end);
+        const char *line = find_mapping(maps, (uintptr_t)frames->frames[i].location, &start, &end);
         if (!line || !strstr(line, " r-xp "))
             frames->count = i;
     }
@@ -119,16 +119,16 @@ static bool compare(void *context, pid_t tid)
     if (!unwinders->libdw || !take_snapshot(tid, maps, comparison->stack, &snapshot))
         return true;
 
-    struct unwound_frames *ours = &comparison->ours, *libdw = &comparison->libdw;
+    struct frame_list *ours = &comparison->ours, *libdw = &comparison->libdw;
     bool is_whole = own_process_unwind(unwinders->ours, &snapshot, ours) == UNWIND_WHOLE;
     libdw_process_unwind(unwinders->libdw, &snapshot, libdw);
     cut_outside_code(maps, libdw);
     size_t agreed = 0;
     while (agreed < MIN(ours->count, libdw->count) &&
-           ours->locations[agreed] == libdw->locations[agreed])
+           ours->frames[agreed].location == libdw->frames[agreed].location)
         agreed++;
 
-    uint64_t last = (uintptr_t)libdw->locations[agreed ? agreed - 1 : 0];
+    uint64_t last = (uintptr_t)libdw->frames[agreed ? agreed - 1 : 0].location;
     g_autofree char *place = libdw_process_describe(unwinders->libdw, last);
     printf("%d\t%zu\t%zu\t%zu\t%d\t%s\n", is_whole, ours->count, libdw->count, agreed,
            libdw_process_has_cfi(unwinders->libdw, last), place);

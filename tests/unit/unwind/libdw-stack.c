@@ -9,7 +9,7 @@ struct libdw_process {
 
     /* Of the snapshot that is being unwound. */
     const struct snapshot *snapshot;
-    struct unwound_frames *frames;
+    struct frame_list *frames;
 };
 
 static pid_t next_thread(G_GNUC_UNUSED Dwfl *dwfl, void *process, void **thread)
@@ -73,13 +73,13 @@ void libdw_process_free(struct libdw_process *process)
 static int add_frame(Dwfl_Frame *frame, void *context)
 {
     struct libdw_process *process = context;
-    struct unwound_frames *frames = process->frames;
+    struct frame_list *frames = process->frames;
     Dwarf_Addr address;
     bool is_activation;
     if (frames->count == UNWIND_MAX_FRAMES || !dwfl_frame_pc(frame, &address, &is_activation))
         return DWARF_CB_ABORT;
 
-    frames->locations[frames->count++] = (struct location *)(address - !is_activation);
+    frames->frames[frames->count++].location = (struct location *)(address - !is_activation);
     return DWARF_CB_OK;
 }
 
@@ -90,7 +90,7 @@ static int add_frames(Dwfl_Thread *thread, void *process)
 }
 
 void libdw_process_unwind(struct libdw_process *process, const struct snapshot *snapshot,
-                          struct unwound_frames *frames)
+                          struct frame_list *frames)
 {
     process->snapshot = snapshot;
     process->frames = frames;

@@ -10,7 +10,7 @@ void libdw_process_free(struct libdw_process *process);
 
 /* Each site is the address to look up, as in own_process_unwind(). */
 void libdw_process_unwind(struct libdw_process *process, const struct snapshot *snapshot,
-                          struct unwound_frames *frames);
+                          struct frame_list *frames);
 
 /* Without CFI, libdw takes whatever is in rbp for a frame pointer. */
 bool libdw_process_has_cfi(struct libdw_process *process, uint64_t address);

@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 
 #include "daemon/modules/rule-table.h"
+#include "daemon/runtimes/go/go-runtime.h"
 #include "worker/rules/rule-reader.h"
 
 struct mapping {
@@ -124,13 +125,22 @@ static struct code find_code(void *context, uint64_t address)
         if (!rule_table_find(mapping->table, offset))
             g_assert_true(
                 rule_table_add(mapping->table, rule_reader_read(mapping->reader, &offset, 1)));
-        return (struct code){(struct location *)address, rule_table_find(mapping->table, offset)};
+        return (struct code){(struct location *)address, rule_table_find(mapping->table, offset),
+                             false};
     }
     return (struct code){0};
 }
 
-enum unwind_result own_process_unwind(struct own_process *process, const struct snapshot *snapshot,
-                                      struct unwound_frames *frames)
+static enum runtime_step step_go(void *, const struct unwind_rule *rule,
+                                 struct unwind_cursor *cursor)
 {
-    return unwind(&snapshot->state, find_code, process->mappings, frames);
+    return go_runtime.step(NULL, rule->runtime_role, cursor);
+}
+
+enum unwind_result own_process_unwind(struct own_process *process, const struct snapshot *snapshot,
+                                      struct frame_list *frames)
+{
+    frames->count = 0;
+    struct unwind_hooks hooks = {find_code, step_go, process->mappings};
+    return unwind(&snapshot->state, &hooks, &(struct unwind_cursor){0}, frames);
 }

@@ -26,4 +26,4 @@ void own_process_free(struct own_process *process);
 
 /* Each site in `frames` is the address that was looked up. */
 enum unwind_result own_process_unwind(struct own_process *process, const struct snapshot *snapshot,
-                                      struct unwound_frames *frames);
+                                      struct frame_list *frames);

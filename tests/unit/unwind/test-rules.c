@@ -25,7 +25,7 @@ enum {
     UNMAPPED = 0xb00,
 };
 
-static struct unwound_frames frames;
+static struct frame_list frames;
 
 static struct rule_table *make_table(void)
 {
@@ -63,7 +63,47 @@ static struct code find_code(void *table, uint64_t address)
 {
     if (address < PLAIN || address >= UNMAPPED)
         return (struct code){0};
-    return (struct code){(struct location *)address, rule_table_find(table, address)};
+    return (struct code){(struct location *)address, rule_table_find(table, address), false};
+}
+
+/* Withholds each rule the first time that it is asked for. */
+static struct code find_code_slowly(void *table, uint64_t address)
+{
+    static bool has_withheld;
+    struct code code = find_code(table, address);
+    has_withheld = code.rule && !has_withheld;
+    return has_withheld ? (struct code){code.location, NULL, false} : code;
+}
+
+/* Also checks that stopping at every frame, and going on, gives the same frames. */
+static enum unwind_result unwind_all(const struct user_state *state, struct rule_table *table)
+{
+    frames.count = 0;
+    struct unwind_hooks hooks = {.find_code = find_code, .context = table};
+    enum unwind_result result = unwind(state, &hooks, &(struct unwind_cursor){0}, &frames);
+    for (size_t i = 0; i < frames.count; i++) {
+        const struct frame *frame = &frames.frames[i];
+        g_assert_cmphex(frame->sp, ==, i ? frame[-1].cfa : state->registers[REGISTER_SP]);
+    }
+    if (state->is_32_bit)
+        return result;
+
+    static struct frame_list resumed;
+    resumed.count = 0;
+    hooks.find_code = find_code_slowly;
+    struct unwind_cursor cursor = {0};
+    enum unwind_result last = UNWIND_PENDING;
+    size_t calls = 0;
+    for (; last == UNWIND_PENDING && calls <= frames.count; calls++)
+        last = unwind(state, &hooks, &cursor, &resumed);
+    g_assert_cmpint(last, ==, result);
+    g_assert_cmpuint(calls, ==, frames.count + 1);
+    g_assert_cmpuint(resumed.count, ==, frames.count);
+    for (size_t i = 0; i < frames.count; i++) {
+        g_assert_true(resumed.frames[i].location == frames.frames[i].location);
+        g_assert_cmphex(resumed.frames[i].cfa, ==, frames.frames[i].cfa);
+    }
+    return result;
 }
 
 struct story {
@@ -81,7 +121,7 @@ static const struct story stories[] = {
     {"call-ends-function", PLAIN, 0, {ROOT, ROOT + 9}, UNWIND_WHOLE, 3, ROOT + 8},
     {"leaf-unmapped", UNMAPPED, 0, {0}, UNWIND_INCOMPLETE, 0, 0},
     {"zero-is-no-root", PLAIN, 0, {0}, UNWIND_INCOMPLETE, 1, PLAIN},
-    {"waits", PLAIN, 0, {UNFETCHED + 9}, UNWIND_WAITING, 2, UNFETCHED + 8},
+    {"waits", PLAIN, 0, {UNFETCHED + 9}, UNWIND_PENDING, 1, PLAIN},
     {"unreadable", UNREADABLE, STACK, {0, ROOT + 9}, UNWIND_INCOMPLETE, 1, UNREADABLE},
     {"frame-pointer", BARE, STACK + 8, {0, 0, PLAIN + 9, ROOT + 9}, UNWIND_WHOLE, 3, ROOT + 8},
     {"frame-pointer-zero", BARE, 0, {ROOT + 9}, UNWIND_INCOMPLETE, 1, BARE},
@@ -118,10 +158,10 @@ static void test_story(const void *argument)
         state.registers[REGISTER_SP] = STACK;
         state.registers[REGISTER_FP] = state.registers[REGISTER_BX] = story->fp_bx_and_ax;
         state.registers[REGISTER_AX] = story->fp_bx_and_ax;
-        g_assert_cmpint(unwind(&state, find_code, table, &frames), ==, story->result);
+        g_assert_cmpint(unwind_all(&state, table), ==, story->result);
         g_assert_cmpuint(frames.count, ==, story->count);
         if (frames.count)
-            g_assert_cmphex((uintptr_t)frames.locations[frames.count - 1], ==, story->last);
+            g_assert_cmphex((uintptr_t)frames.frames[frames.count - 1].location, ==, story->last);
     }
 }
 
@@ -134,14 +174,14 @@ static void test_depth_and_32_bit(void)
     struct stack_run run = {STACK, (const uint8_t *)stack, UNWIND_MAX_FRAMES * sizeof *stack};
     struct user_state state = {
         .registers = {[REGISTER_IP] = PLAIN, [REGISTER_SP] = STACK}, .runs = &run, .run_count = 1};
-    g_assert_cmpint(unwind(&state, find_code, table, &frames), ==, UNWIND_INCOMPLETE);
+    g_assert_cmpint(unwind_all(&state, table), ==, UNWIND_INCOMPLETE);
     g_assert_cmpuint(frames.count, ==, UNWIND_MAX_FRAMES);
 
     stack[UNWIND_MAX_FRAMES - 2] = ROOT + 9;
-    g_assert_cmpint(unwind(&state, find_code, table, &frames), ==, UNWIND_WHOLE);
+    g_assert_cmpint(unwind_all(&state, table), ==, UNWIND_WHOLE);
 
     state.is_32_bit = true;
-    g_assert_cmpint(unwind(&state, find_code, table, &frames), ==, UNWIND_INCOMPLETE);
+    g_assert_cmpint(unwind_all(&state, table), ==, UNWIND_INCOMPLETE);
     g_assert_cmpuint(frames.count, ==, 1);
 }
 

@@ -81,7 +81,7 @@ __attribute__((noinline)) static void *sample(void *work)
 
 static void check_samples(void)
 {
-    g_autofree struct unwound_frames *frames = g_new(struct unwound_frames, 1);
+    g_autofree struct frame_list *frames = g_new(struct frame_list, 1);
     struct own_process *process = own_process_new(NULL);
     size_t whole = 0;
     for (size_t i = 0; i < SAMPLES; i++) {
@@ -90,7 +90,7 @@ static void check_samples(void)
         whole++;
         size_t witnesses = 0;
         for (size_t j = 0; j < frames->count; j++)
-            witnesses += (uintptr_t)frames->locations[j] == samples.witness - 1;
+            witnesses += (uintptr_t)frames->frames[j].location == samples.witness - 1;
         g_assert_cmpuint(witnesses, ==, 1);
     }
     g_assert_cmpuint(whole, >=, SAMPLES * 98 / 100);

@@ -39,7 +39,7 @@ static struct {
 } trace;
 
 static _Alignas(16) uint8_t child_stack[256 << 10];
-static struct unwound_frames frames;
+static struct frame_list frames;
 
 __attribute__((no_sanitize("address"))) static void follow_calls(uintptr_t ip, uintptr_t sp)
 {
@@ -105,7 +105,7 @@ static void step_through(void (*function)(const void *), const void *argument)
 static bool agrees_with_calls(const struct calls *calls)
 {
     for (size_t i = 1; i <= calls->count && i < frames.count; i++)
-        if ((uintptr_t)frames.locations[i] != calls->returns[calls->count - i] - 1)
+        if ((uintptr_t)frames.frames[i].location != calls->returns[calls->count - i] - 1)
             return false;
     return true;
 }
@@ -202,7 +202,7 @@ static void test_clone_and_vfork(void)
         const struct step *step = &trace.steps[i];
         if (own_process_unwind(process, &step->snapshot, &frames) != UNWIND_WHOLE)
             fail_at(step, "incomplete");
-        struct location *root = frames.locations[frames.count - 1];
+        struct location *root = frames.frames[frames.count - 1].location;
         main_root = main_root ? main_root : root;
         bool is_child = is_on_child_stack(step->snapshot.state.registers[REGISTER_SP]);
         child_steps += is_child;

@@ -18,11 +18,10 @@ GArray *__wrap_proc_list(void)      // NOLINT(bugprone-reserved-identifier)
     return g_array_new(FALSE, FALSE, sizeof(uint32_t));
 }
 
-static void on_batch(void *context, struct dictionary *dictionary, uint32_t, const struct batch *,
-                     const struct batch *waits)
+static void on_batch(void *context, const struct batch_update *update)
 {
     struct fixture *fixture = context;
-    answer_append_batch(fixture->waits, dictionary, waits, fixture->origin_ns);
+    answer_append_batch(fixture->waits, update->dictionary, update->waits, fixture->origin_ns);
 }
 
 static void start_daemon(struct fixture *fixture)
@@ -40,15 +39,17 @@ static void start_daemon(struct fixture *fixture)
     };
     fixture->store = store_open(&store_options, &error);
     g_assert_no_error(error);
-    fixture->recorder = recorder_new(fixture->loop, fixture->pool, fixture->store,
-                                     &(struct recorder_options){FREQUENCY_HZ, false}, &error);
+    fixture->layers = layers_new(fixture->loop, fixture->pool, fixture->store,
+                                 &(struct layers_options){FREQUENCY_HZ, false}, &error);
     g_assert_no_error(error);
-    recorder_listen(fixture->recorder, on_batch, fixture);
+    fixture->recorder = fixture->layers->recorder;
+    static const struct subscriber subscriber = {.on_batch = on_batch};
+    recorder_subscribe(fixture->recorder, &subscriber, fixture);
 }
 
 static void stop_daemon(struct fixture *fixture)
 {
-    recorder_free(fixture->recorder);
+    layers_free(fixture->layers);
     store_free(fixture->store);
     blocking_pool_free(fixture->pool);
     sd_event_unref(fixture->loop);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/clock.h"
-#include "daemon/pipeline/recorder.h"
+#include "daemon/layers.h"
 #include "tests/unit/pipeline/replay/answer.h"
 #include "tests/unit/pipeline/replay/fake-sampler.h"
 
@@ -18,6 +18,7 @@ struct fixture {
     sd_event *loop;
     struct blocking_pool *pool;
     struct store *store;
+    struct layers *layers;
     struct recorder *recorder;
 };
 

@@ -1,0 +1,8 @@
+/* Numbers the language runtimes, for the BPF programs, the worker and the daemon alike. */
+#pragma once
+
+enum runtime_id {
+    RUNTIME_NONE,
+    RUNTIME_GO,
+    RUNTIME_PERF_MAP,
+};

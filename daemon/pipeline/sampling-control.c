@@ -1,0 +1,189 @@
+#include "daemon/pipeline/sampling-control.h"
+
+#include "daemon/os/log.h"
+
+struct sampling_control {
+    struct sampler *sampler;
+    struct pipeline *pipeline;
+    struct process_table *processes;
+    int64_t read_until_ns;
+
+    GArray *followed; /* struct followed_process */
+    bool lacks_waits; /* waits are wanted, but their BPF programs did not load */
+
+    struct machine_suspension suspension;
+    int64_t gap_reported_until_ns;
+};
+
+struct sampling_control *sampling_control_new(struct sampler *sampler, struct pipeline *pipeline,
+                                              struct process_table *processes)
+{
+    struct sampling_control *control = g_new(struct sampling_control, 1);
+    *control = (struct sampling_control){
+        .sampler = sampler,
+        .pipeline = pipeline,
+        .processes = processes,
+        .followed = g_array_new(FALSE, FALSE, sizeof(struct followed_process)),
+    };
+    sampler_start(sampler, pipeline_handle_event, pipeline);
+    return control;
+}
+
+void sampling_control_stop(struct sampling_control *control)
+{
+    g_clear_pointer(&control->sampler, sampler_free);
+}
+
+void sampling_control_free(struct sampling_control *control)
+{
+    sampling_control_stop(control);
+    g_array_unref(control->followed);
+    g_free(control);
+}
+
+int64_t sampling_control_read_rings(struct sampling_control *control)
+{
+    if (control->sampler)
+        control->read_until_ns = sampler_drain(control->sampler);
+    return control->read_until_ns;
+}
+
+void sampling_control_read_soon(struct sampling_control *control, unsigned delay_ms)
+{
+    if (control->sampler)
+        sampler_read_soon(control->sampler, delay_ms);
+}
+
+int64_t sampling_control_read_until_ns(const struct sampling_control *control)
+{
+    return control->read_until_ns;
+}
+
+/* Each batch gets its part of the gap, so that history has the gap even if the daemon is killed. */
+static void report_gap(struct sampling_control *control)
+{
+    struct event gap = {
+        .kind = EVENT_GAP,
+        .cause = GAP_SUSPENDED,
+        .time_ns = control->gap_reported_until_ns,
+        .duration_ns = control->read_until_ns - control->gap_reported_until_ns,
+    };
+    if (control->suspension.is_on && gap.duration_ns > 0)
+        pipeline_add_event(control->pipeline, &gap);
+    control->gap_reported_until_ns = control->read_until_ns;
+}
+
+/* Each batch gets this loss, so that the loss lasts as long as the failure does. */
+static void report_missing_waits(struct sampling_control *control)
+{
+    struct kernel_event loss = {
+        .kind = KERNEL_EVENT_WAIT_LOSS,
+        .loss = {PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_UNREAD, 1},
+    };
+    if (control->lacks_waits)
+        pipeline_handle_event(control->pipeline, &loss);
+}
+
+int64_t sampling_control_report(struct sampling_control *control)
+{
+    report_gap(control);
+    report_missing_waits(control);
+    return control->read_until_ns;
+}
+
+static struct process_rate wanted_rate(const struct process *process, const GArray *followed)
+{
+    struct process_rate rate = {.pid = process->identity->pid};
+    for (size_t i = 0; i < followed->len; i++) {
+        const struct followed_process *each = &g_array_index(followed, struct followed_process, i);
+        if (identity_is(process->identity, each->pid, each->start_ns, each->children)) {
+            rate.frequency_hz = MAX(rate.frequency_hz, each->frequency_hz);
+            rate.inherited |= each->children;
+            rate.wall |= each->wall;
+            rate.wall_inherited |= each->wall && each->children;
+        }
+    }
+    return rate;
+}
+
+/* Brings the process table up to date, and then sets the rate of every process in it. */
+static void apply_rates(struct sampling_control *control, bool describes_followed)
+{
+    sampling_control_read_rings(control);
+    uint32_t base_hz = sampler_state(control->sampler).base_hz;
+    g_autoptr(GPtrArray) all = process_table_list(control->processes);
+    g_autoptr(GArray) rates = g_array_new(FALSE, FALSE, sizeof(struct process_rate));
+    for (size_t i = 0; i < all->len; i++) {
+        struct process *process = all->pdata[i];
+        struct process_rate rate = wanted_rate(process, control->followed);
+        bool is_followed = rate.frequency_hz && !process->exit_ns;
+        /* Nobody can make history thinner by asking for a lower rate. */
+        rate.frequency_hz = is_followed ? MAX(rate.frequency_hz, base_hz) : 0;
+        g_array_append_val(rates, rate);
+        if (is_followed)
+            process_table_watch(control->processes, process);
+        if (is_followed && describes_followed)
+            pipeline_describe_process(control->pipeline, process);
+    }
+    sampler_set_rates(control->sampler, (const void *)rates->data, rates->len);
+}
+
+/* Waits are timed only while someone asks for them and sampling is not suspended. Returns whether
+ * they are timed from now on. */
+static bool update_waits(struct sampling_control *control)
+{
+    bool are_wanted = false;
+    for (size_t i = 0; i < control->followed->len && !control->suspension.is_on; i++)
+        are_wanted |= g_array_index(control->followed, struct followed_process, i).wall;
+    g_autoptr(GError) error = NULL;
+    report_missing_waits(control);
+    control->lacks_waits = are_wanted && !sampler_start_waits(control->sampler, &error);
+    if (control->lacks_waits)
+        log_line(LOG_WARNING, "%s", error->message);
+    else if (are_wanted)
+        return true;
+    sampler_stop_waits(control->sampler);
+    pipeline_cut_waits(control->pipeline, control->read_until_ns);
+    pipeline_drop_waits(control->pipeline);
+    return false;
+}
+
+void sampling_control_follow(struct sampling_control *control,
+                             const struct followed_process *followed, size_t count)
+{
+    g_array_append_vals(g_array_set_size(control->followed, 0), followed, count);
+    sampling_control_read_rings(control);
+    update_waits(control);
+    /* Twice, because a child that was forked during the first round has inherited the old rate. */
+    apply_rates(control, false);
+    apply_rates(control, true);
+    pipeline_describe_connections(control->pipeline);
+}
+
+void sampling_control_set_suspended(struct sampling_control *control, bool suspended)
+{
+    struct machine_suspension *suspension = &control->suspension;
+    /* The gap starts and ends while the sampler is stopped, so that no sample falls into it. */
+    sampler_set_stopped(control->sampler, true);
+    suspension->changed_ns = sampling_control_read_rings(control);
+    report_gap(control);
+    suspension->is_on = suspended;
+    if (suspended)
+        suspension->since_ns = suspension->changed_ns;
+    else
+        suspension->ended_ns += suspension->changed_ns - suspension->since_ns;
+    sampler_set_stopped(control->sampler, suspended);
+    if (update_waits(control))
+        apply_rates(control, false);
+    sampling_control_read_rings(control);
+}
+
+struct machine_suspension sampling_control_suspension(const struct sampling_control *control)
+{
+    return control->suspension;
+}
+
+struct sampler *sampling_control_sampler(const struct sampling_control *control)
+{
+    return control->sampler;
+}
