@@ -131,9 +131,11 @@ def test_what_is_not_its_own_file_is_no_map(testbed, seconds_in, profctl, spawn,
     elif kind == "device":
         os.mknod(compiler.map, 0o20666, os.stat("/dev/zero").st_rdev)
     elif kind == "anothers":
-        os.chown(secret.rename(compiler.map), 1234, 1234)
+        os.chown(secret, 1234, 1234)  # first: for a moment, it would be a valid map of root's
+        secret.rename(compiler.map)
     else:
-        secret.rename(compiler.map).chmod(0o600)
+        secret.chmod(0o600)
+        secret.rename(compiler.map)
     compiler.run(0, "-")
     assert seconds_in("[anonymous]") > margin(0.1)
     assert "secret" not in profctl.folded("dump").functions
