@@ -5,6 +5,7 @@ client_sources += files(
   'identity-copies.c',
   'identity-labels.c',
   'matcher.c',
+  'pattern-spelling.c',
   'profile.c',
   'region-filter.c',
   'sample-filter.c',

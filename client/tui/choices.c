@@ -116,10 +116,10 @@ static enum colour unused_colour(const GPtrArray *patterns)
     return COLOUR_NONE + 1;
 }
 
-bool choices_toggle_pattern(struct choices *choices, enum pattern_effect effect, const char *text,
-                            GError **error)
+/* Removes the pattern, or moves a highlight to its next colour. False if there is no such pattern.
+ */
+static bool advance_pattern(GPtrArray *patterns, enum pattern_effect effect, const char *text)
 {
-    GPtrArray *patterns = choices->filters->patterns;
     for (guint i = 0; i < patterns->len; i++) {
         struct pattern *pattern = patterns->pdata[i];
         if (pattern->effect != effect || strcmp(pattern->text, text) != 0)
@@ -128,13 +128,30 @@ bool choices_toggle_pattern(struct choices *choices, enum pattern_effect effect,
             g_ptr_array_remove_index(patterns, i);
         return true;
     }
+    return false;
+}
+
+bool choices_toggle_patterns(struct choices *choices, enum pattern_effect effect, char **texts,
+                             GError **error)
+{
+    GPtrArray *patterns = choices->filters->patterns;
+    bool existed = false;
+    for (char **text = texts; *text; text++)
+        existed |= advance_pattern(patterns, effect, *text);
+    if (existed)
+        return true;
     if (effect == PATTERN_FOCUS) {
         remove_focuses(patterns);
         choices->has_focused = true;
     }
-    g_autofree char *typed = g_strconcat(text, effect == PATTERN_HIGHLIGHT ? "=" : NULL,
-                                         colour_name(unused_colour(patterns)), NULL);
-    return patterns_add(patterns, effect, typed, error);
+    const char *colour = colour_name(unused_colour(patterns));
+    for (char **text = texts; *text; text++) {
+        g_autofree char *typed =
+            g_strconcat(*text, effect == PATTERN_HIGHLIGHT ? "=" : NULL, colour, NULL);
+        if (!patterns_add(patterns, effect, typed, error))
+            return false;
+    }
+    return true;
 }
 
 static guint find_thread(const struct choices *choices, uint32_t tid)
@@ -156,63 +173,4 @@ void choices_toggle_thread(struct choices *choices, uint32_t tid)
         g_array_remove_index(choices->tids, find_thread(choices, tid));
     else
         g_array_append_val(choices->tids, tid);
-}
-
-/* A pattern is split at semicolons and stripped of spaces, so "?" has to stand for those. */
-static bool needs_wildcard(const char *name, const char *at)
-{
-    return *at == ';' || (g_ascii_isspace(*at) && (at == name || !at[1]));
-}
-
-static bool can_match_literally(const char *name)
-{
-    for (const char *at = name; *at; at++)
-        if (needs_wildcard(name, at))
-            return false;
-    return true;
-}
-
-static void append_literal(GString *text, const char *name)
-{
-    for (const char *at = name; *at; at++) {
-        if (strchr("*?[\\", *at) || (at == name && g_str_has_prefix(name, "module:")))
-            g_string_append_c(text, '\\');
-        g_string_append_c(text, needs_wildcard(name, at) ? '?' : *at);
-    }
-}
-
-static bool name_is_in_another_module(const struct view *view, uint32_t id)
-{
-    for (uint32_t other = 1; other <= view_function_count(view); other++)
-        if (*view_function(view, other)->module &&
-            strcmp(view_function(view, other)->module, view_function(view, id)->module) != 0 &&
-            strcmp(view_function(view, other)->name, view_function(view, id)->name) == 0)
-            return true;
-    return false;
-}
-
-char *choices_path_pattern(const struct view *view, const GArray *functions)
-{
-    GString *text = g_string_new(NULL);
-    for (guint i = 0; i < functions->len; i++) {
-        uint32_t id = g_array_index(functions, uint32_t, i);
-        const struct function *function = view_function(view, id);
-        bool is_alone = functions->len == 1;
-        if (text->len)
-            g_string_append_c(text, ';');
-        if (function->kind == FUNCTION_USER || function->kind == FUNCTION_KERNEL) {
-            if (is_alone && name_is_in_another_module(view, id) &&
-                can_match_literally(function->module))
-                g_string_append_printf(text, "%s:", function->module);
-            append_literal(text, function->name);
-            const char *distinction = function_label(function) + strlen(function->name);
-            if (!strchr(distinction, ';'))
-                g_string_append(text, distinction);
-        } else if (can_match_literally(function->name)) {
-            g_string_append(text, function->name);
-            if (is_alone && function->kind == FUNCTION_PROCESS)
-                g_string_append(text, ";*");
-        }
-    }
-    return g_string_free(text, FALSE);
 }

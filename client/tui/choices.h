@@ -33,11 +33,7 @@ struct filters *choices_apply(const struct choices *choices, const struct filter
 
 /* Adds a pattern, or takes it back if it is there. A highlight goes through the colours first.
  * A focus replaces earlier ones: several would mean any of them, and so narrow nothing. */
-bool choices_toggle_pattern(struct choices *choices, enum pattern_effect effect, const char *text,
-                            GError **error);
+bool choices_toggle_patterns(struct choices *choices, enum pattern_effect effect, char **texts,
+                             GError **error);
 void choices_toggle_thread(struct choices *choices, uint32_t tid);
 bool choices_has_thread(const struct choices *choices, uint32_t tid);
-
-/* The pattern for a run of the view's functions (uint32_t), outermost first, in which nothing of a
- * name acts as a glob. The caller frees it. */
-char *choices_path_pattern(const struct view *view, const GArray *functions);

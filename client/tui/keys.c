@@ -2,6 +2,7 @@
 
 #include <curses.h>
 
+#include "client/model/pattern-spelling.h"
 #include "client/tui/navigation.h"
 #include "client/tui/pane.h"
 #include "client/tui/timeline-bar.h"
@@ -62,12 +63,12 @@ static void toggle_pattern(struct explorer *explorer, enum pattern_effect effect
     if (!row || !row->function)
         return;
     g_autoptr(GArray) functions = calls_of(explorer, row, whole_path);
-    g_autofree char *text = choices_path_pattern(explorer->view, functions);
+    g_auto(GStrv) texts = pattern_spell_calls(explorer->view, functions);
     explorer->cursors[explorer->pane].key = row->key;
     g_autoptr(GError) error = NULL;
-    if (!*text) {
+    if (!*texts) {
         explorer_show_message(explorer, "No pattern can spell this name: pick threads with t.");
-    } else if (!choices_toggle_pattern(change_choices(explorer), effect, text, &error)) {
+    } else if (!choices_toggle_patterns(change_choices(explorer), effect, texts, &error)) {
         choices_undo(&explorer->choices);
         explorer_show_message(explorer, "%s", error->message);
     }

@@ -134,6 +134,7 @@ def test_a_hidden_path_and_a_colour_are_there_when_it_is_opened_again(browser, p
     everything = agree(browser, profctl)
     select_function(browser, "two_lines")
     browser.press("c", "c", "i")
+    assert browser.texts(f"{ROWS} .name")[:2] == ["lines", "two_lines"]
     browser.click(f"{ROWS} .name", "callee", times=2)
     browser.click(ROWS, "split_in_two")
     browser.press("h")

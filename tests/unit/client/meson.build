@@ -19,3 +19,19 @@ foreach name : [
     suite: 'client',
     protocol: 'tap')
 endforeach
+
+# profctl and the report's JavaScript must both give the answers in these files.
+answer_files = files(
+  'answers/gaps.txt',
+  'answers/made-with.txt',
+  'answers/names.txt',
+  'answers/times.txt',
+)
+test_answers = executable('test-answers', 'test-answers.c', 'answer-file.c',
+  link_with: profile_fixture,
+  dependencies: client_dep)
+test('answers', test_answers, args: answer_files, suite: 'client', protocol: 'tap')
+# env looks for node when the test runs, so that building never needs Node.js.
+test('report-answers', find_program('env'),
+  args: ['node', files('test-report-answers.js'), test_answers, answer_files],
+  suite: 'client')

@@ -2,30 +2,26 @@
 import { functionLabel, timeColumns, toolbar } from "./cells.js";
 import { button, element } from "./dom.js";
 import { Table } from "./table.js";
+import { childRows } from "./tree-rows.js";
 
 const INDENT = 14;
 const MAX_INDENTS = 48;
 const MAX_OPENED_AT_ONCE = 256;
 
-/**
- * @typedef {object} Branch
- * @property {number} id its function's
- * @property {string} key the functions down to it
- * @property {number} depth
- * @property {Branch | null} above
- * @property {number[]} paths its own, or when inverted one for each stack that it holds
- * @property {number[]} stacks when inverted
- * @property {number} colour
- * @property {boolean} opens
- * @typedef {Branch & import("./figures.js").Times} TreeRow
- */
+/** @typedef {import("./tree-rows.js").TreeRow} TreeRow */
+
+/** @param {TreeRow} row */
+function hasChildren({ self, total }) {
+  return self < total;
+}
 
 export class CallTreeScreen {
   name = "Call tree";
   inverted = false;
   /** Keys of the open rows, for each way up. */
   #open = [new Set([""]), new Set([""])];
-  #isFresh = true;
+  /** Whether each direction has yet to be shown. */
+  #isFresh = [true, true];
   /** @type {Uint8Array | null} */
   #leadsToFound = null;
   #toggle = button("", () => this.invert(), "Invert");
@@ -38,7 +34,10 @@ export class CallTreeScreen {
     this.table = new Table({
       name: "tree",
       columns: [
-        ...timeColumns(report, ["total", "self"]),
+        ...timeColumns(report, ["total", "self"]).map((column) => ({
+          ...column,
+          cell: (/** @type {TreeRow} */ row) => column.cell(this.#shownTimes(row)),
+        })),
         {
           title: "Function",
           classes: "wide",
@@ -51,10 +50,16 @@ export class CallTreeScreen {
       press: (row, key) => this.#press(row, key),
       attributes: (row) => ({
         "aria-level": String(row.depth + 1),
-        ...(row.opens && { "aria-expanded": String(this.#opened.has(row.key)) }),
+        ...(hasChildren(row) && { "aria-expanded": String(this.#opened.has(row.key)) }),
       }),
     });
     this.parts = [toolbar(this.#toggle, this.#hint), this.table.root];
+  }
+
+  /** The inverted tree shows self time on the functions that were running, where readers expect it.
+   * @param {TreeRow} row */
+  #shownTimes(row) {
+    return this.inverted && row.depth ? { ...row, self: row.depth === 1 ? row.total : 0 } : row;
   }
 
   get #opened() {
@@ -80,22 +85,27 @@ export class CallTreeScreen {
       (found ? "; only stacks with a match" : "");
     const earlier = this.#leadsToFound;
     this.#leadsToFound = found && this.#markFound(tree, found);
-    if (!this.inverted && (this.#isFresh || found || earlier)) {
-      this.#openHeaviest(this.#children(null)[0]);
-      this.#isFresh = false;
+    if (this.#isFresh[Number(this.inverted)] || found || earlier) {
+      const [heaviest] = this.#children(null);
+      if (!this.inverted) this.#openHeaviest(heaviest);
+      else if (heaviest) this.#opened.add(heaviest.key);
+      this.#isFresh[Number(this.inverted)] = false;
     }
     this.#list();
   }
 
   /** The paths of the stacks that hold a match.
    * @param {import("./data.js").PathTree} tree @param {Uint8Array} found */
-  #markFound({ count, parent, callee }, found) {
+  #markFound(tree, found) {
+    const { count, parent, callee, end } = tree;
     const marked = new Uint8Array(count);
     const { total } = this.report.figures;
     for (let path = 1; path < count; path++)
       marked[path] = total[path] ? found[callee[path]] | marked[parent[path]] : 0;
-    for (let path = count - 1; !this.inverted && path > 0; path--)
-      marked[parent[path]] |= marked[path];
+    if (this.inverted)
+      for (const process of tree.children(0, total))
+        marked[process] = Number(marked.subarray(process, end[process]).includes(1));
+    else for (let path = count - 1; path > 0; path--) marked[parent[path]] |= marked[path];
     return marked;
   }
 
@@ -109,99 +119,26 @@ export class CallTreeScreen {
     this.table.show(rows);
   }
 
-  /** @param {TreeRow | null} above @returns {TreeRow[]} */
-  #children(above) {
-    if (this.inverted) return this.#callers(above);
-    const {
-      figures,
-      profile: { tree },
-    } = this.report;
-    const paths = tree.children(above?.paths[0] ?? 0, figures.total);
-    return paths
-      .filter((path) => this.#leadsToFound?.[path] ?? true)
-      .map((path) => {
-        const times = figures.pathTimes(path);
-        return {
-          ...this.#branch(above, tree.callee[path]),
-          ...times,
-          paths: [path],
-          colour: figures.verdicts.colour[path],
-          opens: times.self < times.total,
-        };
-      });
-  }
-
-  /** @param {TreeRow | null} above @param {number} id @returns {TreeRow} */
-  #branch(above, id) {
-    return {
-      id,
-      above,
-      key: `${above?.key ?? ""}/${id}`,
-      depth: above ? above.depth + 1 : 0,
-      paths: [],
-      stacks: [],
-      colour: 0,
-      opens: false,
-      self: 0,
-      total: 0,
-      waiting: 0,
-    };
-  }
-
   /** @param {TreeRow | null} above */
-  #callers(above) {
-    const {
-      figures: { stackTime, verdicts },
-      profile: { tree, stackPath, stackWaits },
-    } = this.report;
-    /** @type {TreeRow[]} */
-    const rows = [];
-    const places = new Int32Array(tree.functions.length);
-    const [marked, { callee, parent }, { colour }] = [this.#leadsToFound, tree, verdicts];
-    if (above && !above.depth) this.#gatherStacks(above);
-    const count = above ? above.stacks.length : stackPath.length;
-    for (let i = 0; i < count; i++) {
-      const stack = above ? above.stacks[i] : i;
-      const path = above ? parent[above.paths[i]] : stackPath[stack];
-      if (!path || !stackTime[stack] || (marked && !marked[stackPath[stack]])) continue;
-      const id = callee[path];
-      const row = rows[(places[id] ||= rows.push(this.#branch(above, id))) - 1];
-      row.colour = !row.total || row.colour === colour[path] ? colour[path] : 0;
-      row.total += stackTime[stack];
-      if (stackWaits[stack]) row.waiting += stackTime[stack];
-      if (!above) continue;
-      row.paths.push(path);
-      row.stacks.push(stack);
-    }
-    for (const row of rows) {
-      row.opens = tree.functions[row.id].kind !== "process";
-      row.self = above ? 0 : row.total;
-    }
-    return rows.sort((left, right) => right.total - left.total);
+  #children(above) {
+    return childRows(this.report.figures, above, this.inverted, this.#leadsToFound);
   }
 
-  /** The top rows of the inverted tree hold every stack, so only an open one lists its own.
-   * @param {TreeRow} row */
-  #gatherStacks(row) {
-    const { stackPath, tree } = this.report.profile;
-    row.stacks = [];
-    for (let stack = 1; stack < stackPath.length; stack++)
-      if (tree.callee[stackPath[stack]] === row.id) row.stacks.push(stack);
-    row.paths = row.stacks.map((stack) => stackPath[stack]);
-  }
-
-  /** Callers first. @param {Branch} row */
+  /** Returns the chain of calls that the row stands for, outermost first. In the inverted tree the
+   * process is left out, because it does not call the row's function. @param {TreeRow} row */
   #steps(row) {
     const steps = [row.id];
-    for (let at = row.above; at; at = at.above) steps.push(at.id);
+    for (let at = row.above; at && (at.depth || !this.inverted); at = at.above) steps.push(at.id);
     return this.inverted ? steps : steps.reverse();
   }
 
   /** @param {TreeRow} row */
-  #label({ id, key, depth, opens, colour }) {
+  #label(row) {
+    const { id, key, depth, colour } = row;
     const { profile, found } = this.report;
     const label = functionLabel(profile.functions[id], colour, Boolean(found?.[id]));
-    label.prepend(element("span", "twisty", !opens ? "" : this.#opened.has(key) ? "▾" : "▸"));
+    const arrow = this.#opened.has(key) ? "▾" : "▸";
+    label.prepend(element("span", "twisty", hasChildren(row) ? arrow : ""));
     // A deep stack starts again from the left, with its depth, so that names stay in sight.
     if (depth >= MAX_INDENTS) label.append(element("span", "muted", `depth ${depth}`));
     label.style.paddingLeft = `${(depth % MAX_INDENTS) * INDENT}px`;
@@ -217,7 +154,7 @@ export class CallTreeScreen {
 
   /** @param {TreeRow | undefined} row */
   #openHeaviest(row) {
-    for (let count = 0; row?.opens && count < MAX_OPENED_AT_ONCE; count++) {
+    for (let count = 0; row && hasChildren(row) && count < MAX_OPENED_AT_ONCE; count++) {
       this.#opened.add(row.key);
       [row] = this.#children(row);
     }
@@ -225,7 +162,7 @@ export class CallTreeScreen {
 
   /** @param {TreeRow} row @param {string} key */
   #press(row, key) {
-    const isOpen = row.opens && this.#opened.has(row.key);
+    const isOpen = hasChildren(row) && this.#opened.has(row.key);
     if (key === "*") {
       this.#openHeaviest(row);
       this.#list();

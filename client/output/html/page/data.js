@@ -45,6 +45,13 @@ export function readColumn(name, Type) {
   return values;
 }
 
+/** Orders functions that have equal times, as function_compare() in client/filter/function.c does.
+ * @param {Callee} left @param {Callee} right */
+export function compareFunctions(left, right) {
+  const order = (/** @type {string} */ a, /** @type {string} */ b) => Number(a > b) - Number(a < b);
+  return order(left.name, right.name) || order(left.module, right.module);
+}
+
 /** Every path of calls, depth first. Path 0 is above the processes. */
 export class PathTree {
   /** @param {Callee[]} functions */
@@ -75,7 +82,11 @@ export class PathTree {
     const found = [];
     for (let child = path + 1; child < this.end[path]; child = this.end[child])
       if (total[child]) found.push(child);
-    return found.sort((left, right) => total[right] - total[left]);
+    return found.sort(
+      (left, right) =>
+        total[right] - total[left] ||
+        compareFunctions(this.functionAt(left), this.functionAt(right)),
+    );
   }
 
   /** Its functions, from the process down. @param {number} path */

@@ -52,13 +52,7 @@ export class ProcessesScreen {
   }
 
   show() {
-    const { profile, figures } = this.report;
-    const rows = profile.processes.map((each, index) => ({ ...each, index, cpu: 0, waiting: 0 }));
-    profile.threads.forEach(({ process }, thread) => {
-      rows[process].cpu += figures.threadCpu[thread];
-      rows[process].waiting += figures.threadWaiting[thread];
-    });
-    this.table.show(rows);
+    this.table.show(this.report.figures.sumProcesses());
   }
 }
 

@@ -1,5 +1,5 @@
 // The times of the samples that the reader has chosen, added up as client/analysis does.
-import { isRanked } from "./data.js";
+import { compareFunctions, isRanked } from "./data.js";
 
 /** @typedef {{self: number, total: number, waiting: number}} Times */
 
@@ -82,6 +82,17 @@ export class Figures {
     return { self, total: this.total[path], waiting: this.waiting[path] ?? 0 };
   }
 
+  /** Returns the report's processes, in their order, with the times of the chosen samples. */
+  sumProcesses() {
+    const { processes, threads } = this.profile;
+    const rows = processes.map((each, index) => ({ ...each, index, cpu: 0, waiting: 0 }));
+    threads.forEach(({ process }, thread) => {
+      rows[process].cpu += this.threadCpu[thread];
+      rows[process].waiting += this.threadWaiting[thread];
+    });
+    return rows;
+  }
+
   sumFunctions() {
     const {
       stackPath,
@@ -111,12 +122,19 @@ export class Figures {
     return { id, self: self[id], total: total[id], waiting: waiting[id], colour: colour[id] };
   }
 
+  /** Orders rows by total time, highest first, and then by name.
+   * @param {{id: number, total: number}} left @param {{id: number, total: number}} right */
+  compareTotals(left, right) {
+    const { functions } = this.profile;
+    return right.total - left.total || compareFunctions(functions[left.id], functions[right.id]);
+  }
+
   /** By falling self time. */
   rank() {
     return this.profile.functions
       .flatMap((callee, id) => (isRanked(callee) ? [this.functionTimes(id)] : []))
       .filter(({ total }) => total)
-      .sort((left, right) => right.self - left.self || right.total - left.total);
+      .sort((left, right) => right.self - left.self || this.compareTotals(left, right));
   }
 
   /** Under recursion a stack counts for the caller of the outermost call, and for the callee of the
@@ -145,7 +163,7 @@ export class Figures {
       add(callees, callee[called], path, -1);
     }
     return [callers, callees].map((side) =>
-      [...side.values()].filter(({ total }) => total).sort((a, b) => b.total - a.total),
+      [...side.values()].filter(({ total }) => total).sort((a, b) => this.compareTotals(a, b)),
     );
   }
 

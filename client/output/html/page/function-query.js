@@ -81,12 +81,14 @@ function compileName(typed) {
   return (name) => (name === typed ? WHOLE : fitsGlob(name) ? GLOB : fitEnd(typed, name));
 }
 
-/** @param {string} place " (twin.c:12)", or "" @param {Callee} callee */
+/** @param {string} place " (twin.c:12)", " (0x1130)" or "" @param {Callee} callee */
 function fitsPlace(place, { name, file, line, address }) {
-  if (name.endsWith(place) || (address && place === ` (${address})`)) return true;
-  const [, path, number] = /^ \((.*?)(?::([1-9]\d*))?\)$/su.exec(place) ?? [];
-  return Boolean(file) && `/${file}`.endsWith(`/${path}`.replace(/^\/\//, "/")) &&
-    (!number || Number(number) === line);
+  if (name.endsWith(place)) return true;
+  const text = place.slice(" (".length, -")".length);
+  if (address && /^0x[\da-fA-F]+$/.test(text) && BigInt(text) === BigInt(address)) return true;
+  const [, path, number] = /^(.*?)(?::(0*[1-9]\d*))?$/su.exec(text) ?? [];
+  const isInFile = file === path || Boolean(file?.endsWith(`/${path}`));
+  return isInFile && (!number || Number(number) === line);
 }
 
 /** @param {Reading} reading @returns {(callee: Callee) => number} */

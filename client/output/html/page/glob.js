@@ -1,51 +1,84 @@
-// Globs as fnmatch(3) reads them.
+// Matches globs as glob_matches() in client/filter/function-query.c does, which uses fnmatch(3).
 
-/** @type {Record<string, string>} */
+/** @typedef {(character: string) => boolean} CharacterTest */
+
+/** @type {Record<string, RegExp>} */
 const CHARACTER_CLASSES = {
-  alpha: "\\p{L}",
-  digit: "0-9",
-  alnum: "\\p{L}0-9",
-  upper: "\\p{Lu}",
-  lower: "\\p{Ll}",
-  space: "\\s",
-  blank: " \\t",
-  xdigit: "0-9a-fA-F",
-  punct: "!-\\/:-@\\[-`\\{-~",
-  cntrl: "\\p{Cc}",
-  print: "\\P{Cc}",
-  graph: "!-~",
+  alpha: /\p{L}/u,
+  digit: /[0-9]/,
+  alnum: /[\p{L}0-9]/u,
+  upper: /\p{Lu}/u,
+  lower: /\p{Ll}/u,
+  space: /\s/,
+  blank: /[ \t]/,
+  xdigit: /[0-9a-fA-F]/,
+  punct: /[\p{P}\p{S}]/u,
+  cntrl: /\p{Cc}/u,
+  print: /\P{Cc}/u,
+  graph: /[^\p{Cc}\s]/u,
 };
 
-/** @param {string} body what stands between the brackets
- * @returns {(character: string) => boolean} */
-function bracketTest(body) {
-  const negated = /^[!^]/.test(body);
-  const items = body.slice(Number(negated)).matchAll(/\[:(\w+):\]|\\?(.)(?:-\\?(.))?/gsu);
-  const tests = [...items].map(
-    ([, name, low, high]) =>
-      (/** @type {string} */ character) =>
-        name
-          ? Object.hasOwn(CHARACTER_CLASSES, name) &&
-            new RegExp(`[${CHARACTER_CLASSES[name]}]`, "u").test(character)
-          : character >= low && character <= (high ?? low),
-  );
-  return (character) => tests.some((test) => test(character)) !== negated;
+/** One character between brackets: "[.a.]", "[=a=]", "\a" or "a". */
+const MEMBER = String.raw`\[\.(.)\.\]|\[=(.)=\]|\\?(.)`;
+/** One item between brackets: a class, a character, or a range of characters. */
+const BRACKET_ITEM = new RegExp(
+  String.raw`\[:([a-z]*):\]|(?:${MEMBER})(?:-(?!\])(?:${MEMBER}))?`,
+  "suy",
+);
+
+/** Parses the bracket expression whose "[" is at `start`. Returns null if no "]" closes it.
+ * @param {string} glob @param {number} start @returns {{test: CharacterTest, end: number} | null} */
+function parseBracket(glob, start) {
+  const isNegated = /[!^]/.test(glob[start + 1] ?? "");
+  /** @type {((character: string) => boolean | undefined)[]} undefined for an unknown class */
+  const items = [];
+  let at = start + 1 + Number(isNegated);
+  // A "]" in the first position is an ordinary member.
+  for (; glob[at] !== "]" || !items.length; at = BRACKET_ITEM.lastIndex) {
+    BRACKET_ITEM.lastIndex = at;
+    const item = BRACKET_ITEM.exec(glob);
+    if (!item) return null;
+    const [, name, ...ends] = item;
+    const [low, high = low] = ends.filter(Boolean);
+    if (name === undefined) items.push((character) => character >= low && character <= high);
+    else if (!Object.hasOwn(CHARACTER_CLASSES, name)) items.push(() => undefined);
+    else items.push((character) => CHARACTER_CLASSES[name].test(character));
+  }
+  /** @type {CharacterTest} */
+  const test = (character) => {
+    const deciding = items.find((item) => item(character) !== false);
+    return deciding ? Boolean(deciding(character)) && !isNegated : isNegated;
+  };
+  return { test, end: at + 1 };
 }
 
-/** A regular expression could take for ever over a few stars.
+/** Returns a test for each character that the glob stands for, and null for each "*".
+ * @param {string} glob */
+function parseGlob(glob) {
+  /** @type {(CharacterTest | null)[]} */
+  const tokens = [];
+  for (let at = 0; at < glob.length; ) {
+    const bracket = glob[at] === "[" ? parseBracket(glob, at) : null;
+    // A backslash at the very end has no literal, and so matches nothing.
+    const [text, literal] = /^\\?(.?)/su.exec(glob.slice(at, at + 3)) ?? [""];
+    if (bracket) tokens.push(bracket.test);
+    else if (text === "*") tokens.push(null);
+    else tokens.push((character) => text === "?" || character === literal);
+    at = bracket?.end ?? at + text.length;
+  }
+  return tokens;
+}
+
+/** The glob is not turned into a regular expression, which a few stars could make exponentially
+ * slow. A name always matches itself, and a glob such as "[kernel]" matches nothing else.
  * @param {string} glob @returns {(name: string) => boolean} */
 export function compileGlob(glob) {
   if (!/[*?[\\]/.test(glob) || /^\[[^\]]*\]$/.test(glob)) return (name) => name === glob;
-  const parts = glob.matchAll(/\[([!^]?\]?(?:\[:\w+:\]|\\.|[^\]\\])*)(?<!\[[!^]?)\]|\\?(.)/gsu);
-  const tokens = [...parts].map(([whole, bracket, literal]) => {
-    if (whole === "*") return null;
-    if (bracket) return bracketTest(bracket);
-    return (/** @type {string} */ character) => whole === "?" || character === literal;
-  });
+  const tokens = parseGlob(glob);
   return (name) => {
     const characters = [...name];
     let token = 0;
-    for (let at = 0, star = -1, resume = 0; at < characters.length;) {
+    for (let at = 0, star = -1, resume = 0; at < characters.length; ) {
       if (tokens[token] === null) [star, resume] = [++token, at];
       else if (tokens[token]?.(characters[at])) [token, at] = [token + 1, at + 1];
       else if (star >= 0) [token, at] = [star, ++resume];

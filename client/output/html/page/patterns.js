@@ -10,7 +10,7 @@ import { compileGlob } from "./glob.js";
 
 export const COLOURS = ["", "cyan", "yellow", "green", "red", "magenta", "blue"];
 const MAX_STEPS = 1024;
-const MAX_PATTERN_BYTES = 65000;
+const MAX_PATTERN_BYTES = 65536;
 
 /** @param {string} step @param {boolean} inPath @returns {(callee: Callee) => number} its fit */
 function compileStep(step, inPath) {
@@ -40,50 +40,100 @@ function matchStep(functions, step, inPath) {
   return Uint8Array.from(fits, (fit) => Number(fit !== NO_FIT && fit <= closest));
 }
 
-/** @param {string} text */
-function splitSteps(text) {
-  return text.split(";").map((step) => step.replace(/^[ \t-\r]+|[ \t-\r]+$/g, ""));
+/** Strips ASCII white space only, as profctl does. @param {string} text */
+function strip(text) {
+  return text.replace(/^[ \t\n\f\r]+|[ \t\n\f\r]+$/g, "");
 }
 
-/** Why profctl would refuse them, or "". @param {Pattern[]} patterns */
-export function patternsProblem(patterns) {
+/** @param {string} text */
+function splitSteps(text) {
+  return text.split(";").map(strip);
+}
+
+/** Returns the pattern as a flag or a view file gives it. @param {Pattern} pattern */
+export function spellPattern({ text, colour }) {
+  return colour ? `${text}=${colour}` : text;
+}
+
+/** Splits "=COLOUR" off a highlight. Only a word is a colour, so "operator==" has none.
+ * @param {string} effect @param {string} typed @returns {Pattern} */
+function parsePattern(effect, typed) {
+  const parts = effect === "highlight" ? /^(.*)=(.*)$/su.exec(typed) : null;
+  const word = strip(parts?.[2] ?? "");
+  if (!parts || !/^#?[a-zA-Z\d]+$/.test(word)) return { effect, text: strip(typed), colour: "" };
+  return { effect, text: strip(parts[1]), colour: word.toLowerCase() };
+}
+
+/** Returns the reason why profctl would refuse the patterns, or "". The patterns that the report
+ * was made with count towards the limit, because a saved view holds them too.
+ * @param {Pattern[]} patterns @param {import("./data.js").Profile["filters"]} filters */
+function findProblem(patterns, filters) {
   const steps = patterns.flatMap(({ text }) => splitSteps(text));
+  const fixedSteps = filters
+    .filter(({ name }) => ["focus", "hide", "collapse"].includes(name))
+    .flatMap(({ value }) => splitSteps(value));
+  const unknown = patterns.find(({ colour }) => !COLOURS.includes(colour));
+  if (unknown) return `'${unknown.colour}' is not a colour: use ${COLOURS.slice(1).join(", ")}.`;
   if (steps.some((step) => !step || step === "module:"))
     return "The pattern lacks a name: give a function, module:GLOB, or a path such as a;b.";
-  if (steps.length > MAX_STEPS)
+  if (steps.length + fixedSteps.length > MAX_STEPS)
     return `The patterns have over ${MAX_STEPS} names: remove some, or choose a function.`;
-  if (patterns.some(({ text }) => new TextEncoder().encode(text).length > MAX_PATTERN_BYTES))
+  const encoder = new TextEncoder();
+  if (patterns.some((each) => encoder.encode(spellPattern(each)).length > MAX_PATTERN_BYTES))
     return "The pattern is too long: shorten it with *.";
   return "";
 }
 
-/** The patterns that together name a run of calls. A process takes no glob, so one with a name that
- * cannot be typed is left out.
- * @param {Callee[]} functions @param {number[]} calls */
-export function spellSteps(functions, calls) {
-  const steps = calls.filter(
-    (id) => functions[id].kind !== "process" || !/[;\ufffd]|^\s|\s$/.test(functions[id].name),
+/** Returns `earlier` with the typed patterns added, and a problem if the result is not valid.
+ * Highlighting the same pattern again moves it to the next colour. A focus replaces earlier ones,
+ * because several focuses match any of them and so would widen the view.
+ * @param {import("./data.js").Profile} profile @param {Pattern[]} earlier
+ * @param {string} effect @param {string[]} typed */
+export function addPatterns({ filters }, earlier, effect, typed) {
+  const added = typed.map((text) => parsePattern(effect, text));
+  const ofEffect = earlier.filter((each) => each.effect === effect);
+  const same = ofEffect.filter(({ text }) => added.some((each) => each.text === text));
+  const turn = same.length ? COLOURS.indexOf(same[0].colour) : ofEffect.length;
+  const colour = effect === "highlight" ? COLOURS[1 + (turn % (COLOURS.length - 1))] : "";
+  const replaced = effect === "focus" ? ofEffect : same;
+  const patterns = [
+    ...earlier.filter((each) => !replaced.includes(each)),
+    ...added.map((each) => ({ ...each, colour: each.colour || colour })),
+  ];
+  return { patterns, problem: findProblem(patterns, filters) };
+}
+
+/** False for a name that a pattern cannot hold literally. Patterns are split at ";" and stripped,
+ * and U+FFFD stands for bytes that were not UTF-8. @param {string} name */
+function canMatchLiterally(name) {
+  return !/[;\ufffd]/.test(name) && strip(name) === name;
+}
+
+/** @param {Callee[]} functions @param {Callee} callee */
+function spellFunction(functions, { name, plainName = name, module }) {
+  if (!module) return name;
+  const escaped = plainName
+    .replace(/[*?[\\]|^m(?=odule:)/g, "\\$&")
+    .replace(/;|^[ \t\n\f\r]|[ \t\n\f\r]$/g, "?")
+    .replace(/\ufffd+/g, "*");
+  const suffix = name.slice(plainName.length);
+  const isInOtherModule = functions.some(
+    (other) =>
+      (other.plainName ?? other.name) === plainName && other.module && other.module !== module,
   );
-  if (!steps.length) return [];
-  const texts = steps.map((id) => {
-    const { name, plainName = name, module, kind } = functions[id];
-    if (!module) return name;
-    const distinction = name.slice(plainName.length).replace(/.*[;\ufffd].*/su, "");
-    const escaped = plainName
-      .replace(/[*?[\\]|^m(?=odule:)/g, "\\$&")
-      .replace(/;|^\s|\s$/g, "?")
-      .replace(/\ufffd+/g, "*");
-    const glob = escaped + distinction;
-    const shared = functions.some(
-      (other) =>
-        (other.plainName ?? other.name) === plainName && other.module && other.module !== module,
-    );
-    if (kind === "kernel" && shared) return `${glob}_[k]`;
-    return shared && !/[;\ufffd]/.test(module) ? `${module}:${glob}` : glob;
-  });
-  if (steps.length === 1 && functions[steps[0]].kind === "process")
-    return [`${texts[0]};*`, `${texts[0]};[incomplete]`];
-  return [texts.join(";")];
+  const prefix = isInOtherModule && canMatchLiterally(module) ? `${module}:` : "";
+  return prefix + escaped + (/[;\ufffd]/.test(suffix) ? "" : suffix);
+}
+
+/** Returns the patterns that together match a chain of calls, as pattern_spell_calls() in
+ * client/model/pattern-spelling.c does.
+ * @param {Callee[]} functions @param {number[]} calls function ids, outermost first */
+export function spellCalls(functions, calls) {
+  const steps = calls.map((id) => functions[id]).filter((each) => each.module || canMatchLiterally(each.name));
+  const text = steps.map((each) => spellFunction(functions, each)).join(";");
+  if (steps.length === 1 && steps[0].kind === "process")
+    return [`${text};*`, `${text};[incomplete]`];
+  return steps.length ? [text] : [];
 }
 
 /** @param {import("./data.js").PathTree} tree @param {string} text

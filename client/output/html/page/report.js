@@ -6,7 +6,7 @@ import { Figures } from "./figures.js";
 import { searchFunctions } from "./flame.js";
 import { FlameScreen } from "./flame-screen.js";
 import { CallersScreen, FunctionsScreen, SourceScreen } from "./function-screens.js";
-import { COLOURS, judgePaths, patternsProblem, spellSteps } from "./patterns.js";
+import { addPatterns, judgePaths, spellCalls } from "./patterns.js";
 import { showDetails, showFilters } from "./sidebar.js";
 import { State } from "./state.js";
 import { Timeline } from "./timeline.js";
@@ -82,7 +82,7 @@ export class Report {
       event.preventDefault();
       const field = /** @type {HTMLInputElement} */ (byId("pattern"));
       const { value: effect } = /** @type {HTMLButtonElement} */ (event.submitter);
-      if (this.#addPatterns(effect, [field.value.trim()])) field.value = "";
+      if (this.#addPatterns(effect, [field.value])) field.value = "";
     });
   }
 
@@ -143,25 +143,14 @@ export class Report {
   /** @param {string} effect @param {number[]} steps */
   applyTo(effect, steps) {
     if (!steps[0]) return showNotice("Select a function first.");
-    const texts = spellSteps(this.profile.functions, steps);
+    const texts = spellCalls(this.profile.functions, steps);
     if (texts.length) this.#addPatterns(effect, texts);
     else showNotice("No pattern can name this process: click the names of tracks instead.");
   }
 
-  /** Colouring the same again takes the next colour. A focus replaces earlier ones: several would
-   * mean any of them, and so narrow nothing.
-   * @param {string} effect @param {string[]} texts */
+  /** Returns false if the patterns are refused. @param {string} effect @param {string[]} texts */
   #addPatterns(effect, texts) {
-    const ofEffect = this.choices.patterns.filter((each) => each.effect === effect);
-    const same = ofEffect.filter(({ text }) => texts.includes(text));
-    const turn = same.length ? COLOURS.indexOf(same[0].colour) : ofEffect.length;
-    const colour = effect === "highlight" ? COLOURS[1 + (turn % (COLOURS.length - 1))] : "";
-    const replaced = effect === "focus" ? ofEffect : same;
-    const patterns = [
-      ...this.choices.patterns.filter((each) => !replaced.includes(each)),
-      ...texts.map((text) => ({ effect, text, colour })),
-    ];
-    const problem = patternsProblem(patterns);
+    const { patterns, problem } = addPatterns(this.profile, this.choices.patterns, effect, texts);
     if (problem) showNotice(problem);
     else this.choose({ patterns });
     return !problem;

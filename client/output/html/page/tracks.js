@@ -17,12 +17,13 @@ const LOAD_MIN_PART = 0.25;
 export function listTracks(profile, byThread) {
   const { threads, processes, sampleThread, sampleTime, sampleWeight, sampleStack } = profile;
   const cpu = new Float64Array(threads.length);
+  const waiting = new Float64Array(threads.length);
   const lastSeen = new Float64Array(threads.length).fill(-Infinity);
   sampleThread.forEach((thread, i) => {
-    if (!profile.stackWaits[sampleStack[i]]) cpu[thread] += sampleWeight[i];
+    (profile.stackWaits[sampleStack[i]] ? waiting : cpu)[thread] += sampleWeight[i];
     lastSeen[thread] = Math.max(lastSeen[thread], sampleTime[i]);
   });
-  /** @type {Map<number, Track & {time: number, named: number}>} */
+  /** @type {Map<number, Track & {time: number, waiting: number, named: number}>} */
   const found = new Map();
   threads.forEach(({ name, tid, process, tracks }, thread) => {
     const key = tracks[Number(byThread)];
@@ -31,6 +32,7 @@ export function listTracks(profile, byThread) {
       ids: new Set(),
       threads: [],
       time: 0,
+      waiting: 0,
       named: -Infinity,
     };
     // A thread goes by its latest name, and samples are not in order of time.
@@ -41,10 +43,16 @@ export function listTracks(profile, byThread) {
     track.ids.add(byThread ? tid : processes[process].pid);
     track.threads.push(thread);
     track.time += cpu[thread];
+    track.waiting += waiting[thread];
     found.set(key, track);
   });
   /** @type {Track[]} */
-  const tracks = [...found.values()].sort((left, right) => right.time - left.time);
+  const tracks = [...found.values()].sort(
+    (left, right) =>
+      right.time - left.time ||
+      right.waiting - left.waiting ||
+      Number(left.name > right.name) - Number(left.name < right.name),
+  );
   if (tracks.length > MAX_TRACKS) {
     const rest = tracks.splice(MAX_TRACKS - 1);
     const threads = rest.flatMap((each) => each.threads);
@@ -54,21 +62,26 @@ export function listTracks(profile, byThread) {
   return tracks.length > 1 ? [{ name: "Total", ids: new Set(), threads: [] }, ...tracks] : tracks;
 }
 
-/** For each bucket, the part of it that has data. A sample stands for the time after it, so the
- * last before a gap reaches into that.
+/** Returns, for each bucket, the fraction that lies in no gap. A sample next to a gap covers up to
+ * `reach` ns of the gap, and that time counts as data, as in client/analysis/timeline-coverage.c.
  * @param {import("./data.js").Profile} profile @param {import("./state.js").Span} span
  * @param {number} count @param {number} reach */
-function measureData({ events }, [since, until], count, reach) {
+function measureData({ events, length }, [since, until], count, reach) {
   const parts = new Float64Array(count).fill(1);
   const scale = count / (until - since);
-  const gaps = events.filter(({ kind }) => kind === "gap").sort((a, b) => a.since - b.since);
+  const holes = events
+    .filter((event) => event.kind === "gap")
+    .map((gap) => [Math.max(gap.since, 0), Math.min(gap.until, length)])
+    .filter(([from, to]) => to - from >= 2 * reach)
+    .map(([from, to]) => [from > 0 ? from + reach : from, to < length ? to - reach : to])
+    .sort((left, right) => left[0] - right[0]);
   let counted = -Infinity;
-  for (const gap of gaps) {
-    const start = (Math.max(gap.since + (gap.since > counted ? reach : 0), counted) - since) * scale;
-    const end = Math.min((gap.until - since) * scale, count);
+  for (const [from, to] of holes) {
+    const start = (Math.max(from, counted) - since) * scale;
+    const end = Math.min((to - since) * scale, count);
     for (let bucket = Math.max(Math.floor(start), 0); bucket < end && start < end; bucket++)
       parts[bucket] -= Math.min(end, bucket + 1) - Math.max(start, bucket);
-    counted = Math.max(counted, gap.until);
+    counted = Math.max(counted, to);
   }
   return parts;
 }
@@ -96,12 +109,16 @@ export function fillBuckets({ profile, verdicts }, choices, tracks, [since, unti
     const layer = layerOf[sampleStack[i]];
     if (layer < 0) continue;
     const track = trackOf[sampleThread[i]];
-    if (!profile.stackWaits[sampleStack[i]]) {
+    const isWait = profile.stackWaits[sampleStack[i]];
+    if (!isWait) {
       cpu += sampleWeight[i];
       squaredWeights += sampleWeight[i] ** 2;
     }
-    // A sample is spread over the time that it stands for, lest narrow buckets show false spikes.
-    const start = (sampleTime[i] - since) * scale;
+    // A sample is spread over the time that it stands for, so that narrow buckets show no false
+    // spikes. A CPU sample is centred on its time, and a wait starts at its time. Whatever lies
+    // outside the span is not drawn. profctl adds that part to its first or last bucket, but these
+    // buckets can be much shorter than a sample, and would show a spike.
+    const start = (sampleTime[i] - (isWait ? 0 : sampleWeight[i] / 2) - since) * scale;
     const end = Math.min(start + sampleWeight[i] * scale, count);
     for (let bucket = Math.max(Math.floor(start), 0); bucket < end; bucket++) {
       const part = Math.min(end, bucket + 1) - Math.max(start, bucket);
@@ -109,7 +126,7 @@ export function fillBuckets({ profile, verdicts }, choices, tracks, [since, unti
       if (track && chosen[sampleThread[i]]) loads[0][bucket * LAYERS.length + layer] += part;
     }
   }
-  measureData(profile, [since, until], count, squaredWeights / cpu).forEach((part, bucket) => {
+  measureData(profile, [since, until], count, squaredWeights / cpu / 2).forEach((part, bucket) => {
     if (part <= 0 || part === 1) return;
     for (const load of loads)
       for (let at = bucket * LAYERS.length; at < (bucket + 1) * LAYERS.length; at++)

@@ -1,4 +1,5 @@
 // The reader's choices, on top of the report's own filters, as client/filter/view-file.c reads.
+import { spellPattern } from "./patterns.js";
 
 /**
  * @typedef {import("./data.js").Profile} Profile
@@ -37,9 +38,7 @@ export function formatView(profile, { patterns, range, tasks }) {
       .filter(({ name }) => !replaced.includes(name))
       .map(({ name, value }) => viewLine(name, value)),
     ...tasks.ids.map((id) => viewLine(tasks.key, String(id))),
-    ...patterns.map(({ effect, text, colour }) =>
-      viewLine(effect, colour ? `${text}=${colour}` : text),
-    ),
+    ...patterns.map((pattern) => viewLine(pattern.effect, spellPattern(pattern))),
   ].join("");
 }
 
