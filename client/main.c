@@ -1,4 +1,4 @@
-/* profctl: a table of verbs. */
+/* profctl's main(): finds the verb in a table, and runs it. */
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 #include "common/error.h"
 
 static const struct verb {
-    const char *heading; /* of the group that it opens in --help */
+    const char *heading; /* starts a new group in --help, or NULL */
     const char *name;
     const char *arguments;
     const char *summary;
@@ -65,7 +65,7 @@ static int run_verb(int argc, char **argv)
     return command_fail(error);
 }
 
-/* As in `profctl --socket PATH status`: moves the verb in front of that option. */
+/* Moves the verb in front of a leading --socket, as in `profctl --socket PATH status`. */
 static void put_verb_first(int argc, char **argv)
 {
     int words = strcmp(argv[0], "--socket") == 0 ? 2 : g_str_has_prefix(argv[0], "--socket=");
@@ -98,7 +98,8 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    /* Only the character set: numbers and messages read the same everywhere. */
+    /* Take only the character set from the locale, so that numbers and messages are the same
+     * everywhere. */
     setlocale(LC_CTYPE, "");
     int status = run(argc - 1, argv + 1);
     if (fflush(stdout) == 0 && !ferror(stdout))

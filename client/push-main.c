@@ -1,4 +1,4 @@
-/* profd-push: what `profctl push` becomes. */
+/* The main() of profd-push, the program that `profctl push` executes. */
 #include <locale.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -11,7 +11,8 @@ int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "");
     g_set_prgname("profctl push");
-    /* A log that has gone away is no reason to stop between a request and the cursor. */
+    /* Ignore SIGPIPE, so that a closed log cannot kill the program after an upload and before the
+     * cursor is saved. */
     signal(SIGPIPE, SIG_IGN);
 
     g_autoptr(GError) error = NULL;

@@ -1,13 +1,14 @@
 /*
- * Lets a program mark its own profile, and leave parts of itself out of it: see libprofd(3).
+ * Lets a program add marks to its own profile, and leave parts of its work out of the profile. See
+ * libprofd(3).
  *
- * Every call is safe in any thread and in a signal handler, never blocks, and leaves errno alone.
- * With no profd running, it does nothing. Define PROFD_DISABLE to compile the calls away.
+ * Every call is safe in any thread and in a signal handler, never blocks, and preserves errno. If
+ * profd is not running, the calls do nothing. Define PROFD_DISABLE to compile the calls away.
  */
 #ifndef PROFD_H
 #define PROFD_H
 
-/* In bytes. A longer name is cut at a UTF-8 character boundary. */
+/* The longest name, in bytes. A longer name is cut at a UTF-8 character boundary. */
 #define PROFD_NAME_MAX 100
 
 enum profd_scope {
@@ -29,15 +30,16 @@ enum profd_scope {
 extern "C" {
 #endif
 
-/* A moment. The name is copied; NULL and "" read as "[unnamed]". */
+/* Marks the current time. The name is copied; NULL and "" appear as "[unnamed]". */
 void profd_mark(const char *name);
 
-/* A region on this thread. Regions nest, and an end with no begin is ignored. */
+/* Begin and end a named region on the calling thread. Regions nest, and an end with no begin is
+ * ignored. */
 void profd_begin(const char *name);
 void profd_end(void);
 
-/* Views leave out what is sampled in between. Calls nest, each scope by itself, and a resume with
- * no suspend is ignored. */
+/* Views leave out the samples between a suspend and its resume. Calls nest, separately for each
+ * scope, and a resume with no suspend is ignored. */
 void profd_suspend(enum profd_scope scope);
 void profd_resume(enum profd_scope scope);
 

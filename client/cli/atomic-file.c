@@ -10,8 +10,8 @@
 struct atomic_file {
     const char *path;
     const char *backup_path;
-    char *target;    /* `path`, with links followed */
-    char *temporary; /* NULL when writing directly, and once committed */
+    char *target;    /* `path`, with symbolic links resolved */
+    char *temporary; /* NULL when writing directly, and after the commit */
     FILE *stream;
     sigset_t earlier_mask;
 };
@@ -26,7 +26,8 @@ static void *fail(const char *path, GError **error)
 
 bool atomic_file_check(const char *path, GError **error)
 {
-    /* Opening a pipe would wait for its reader, and closing it would send that reader away. */
+    /* Opening a FIFO would block until it has a reader, and closing it would give that reader
+     * EOF. */
     struct stat status;
     if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
         return access(path, W_OK) == 0 || fail(path, error);
@@ -67,7 +68,7 @@ static FILE *open_stream(struct atomic_file *file)
     }
     if (!S_ISREG(status.st_mode))
         return fopen(file->path, "we");
-    /* A file that the user has made private, or read-only, stays so. */
+    /* The new file gets the old file's permissions, and a read-only file is not replaced. */
     file->target = realpath(file->path, NULL);
     if (!file->target || access(file->target, W_OK) < 0)
         return NULL;
@@ -113,7 +114,7 @@ void atomic_file_free(struct atomic_file *file)
         fclose(file->stream);
     if (file->temporary)
         unlink(file->temporary);
-    /* A write past the file size limit has failed already, and need not kill us too. */
+    /* Discard a pending SIGXFSZ: the write that raised it has already failed with an error. */
     sigset_t too_large;
     sigemptyset(&too_large);
     sigaddset(&too_large, SIGXFSZ);

@@ -1,5 +1,5 @@
-/* A file that appears whole or not at all: it is written under another name, and then renamed.
- * An error's code is its errno, and its message advises -o. */
+/* Writes a file atomically: the data goes to a temporary file, which is then renamed. On failure,
+ * the GError's code is the errno, and its message suggests -o. */
 #pragma once
 
 #include <glib.h>
@@ -8,20 +8,20 @@
 
 #include "common/scoped.h"
 
-/* Whether `path` could be written now. It leaves nothing on the disk. */
+/* Checks that `path` can be written now, without leaving anything on disk. */
 bool atomic_file_check(const char *path, GError **error);
 
 /*
- * A device or a pipe is written directly. With a `backup_path`, whatever has the name `path` is
- * moved there in the end; without one, a symbolic link is followed. Ctrl-C waits until the file is
- * freed.
+ * Opens a temporary file beside `path`. A device or a pipe is written directly instead. With a
+ * `backup_path`, the commit first renames the existing `path` to it; without one, a symbolic link
+ * at `path` is followed. Ctrl-C is blocked until atomic_file_free().
  */
 struct atomic_file *atomic_file_open(const char *path, const char *backup_path, GError **error);
 FILE *atomic_file_stream(const struct atomic_file *file);
 
-/* Fails if any write did. */
+/* Renames the temporary file to its final name. Fails if any earlier write failed. */
 bool atomic_file_commit(struct atomic_file *file, GError **error);
 
-/* Removes what was not committed. */
+/* Deletes the temporary file, unless it was committed. */
 void atomic_file_free(struct atomic_file *file);
 DEFINE_SCOPED(atomic_file, atomic_file_free)

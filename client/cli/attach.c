@@ -23,7 +23,8 @@ static bool parse_duration(const char *text, int64_t *duration_ns, GError **erro
     return true;
 }
 
-/* "nginx (pid 812)". /proc may hide a process that the daemon lets us see. */
+/* Returns "nginx (pid 812)". The name is left out if /proc hides the process, which the daemon may
+ * still let this user profile. */
 static char *describe_process(uint32_t pid, GError **error)
 {
     if (kill(pid, 0) < 0 && errno == ESRCH)

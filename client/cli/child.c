@@ -7,7 +7,8 @@
 #include "client/connection/connection.h"
 #include "common/error.h"
 
-/* What comes back through the gate. A successful exec closes it instead. */
+/* The child sends this through the socket if it cannot start. A successful exec closes the socket
+ * instead. */
 struct start_failure {
     int cause; /* errno */
     int in_exec;
@@ -22,7 +23,8 @@ static bool become_user(const struct passwd *user)
            setuid(user->pw_uid) == 0;
 }
 
-/* execvp() says EACCES when any folder in PATH is closed to us, even if none has the program. */
+/* Returns an errno. execvp() reports EACCES if any folder in PATH is inaccessible, even when no
+ * folder has the program. This function reports ENOENT in that case. */
 static int exec_command(char **argv)
 {
     execvp(argv[0], argv);

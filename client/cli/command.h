@@ -1,9 +1,9 @@
-/* The verbs of profctl, and how they speak to the user on standard error. */
+/* Declares profctl's verbs, and the functions with which they print to standard error. */
 #pragma once
 
 #include <glib.h>
 
-/* Beside EXIT_SUCCESS and EXIT_FAILURE. */
+/* The exit status for a wrong command line. */
 #define EXIT_USAGE 2
 
 /* argv[0] is the verb. Returns the exit status. */
@@ -28,11 +28,12 @@ command_function command_timeline;
 command_function command_top;
 command_function command_tree;
 
-/* Each prints one line, made safe for a terminal, after flushing standard output. */
+/* The next three functions flush standard output, and then print one escaped line. */
 
-/* "profctl: MESSAGE". Returns EXIT_USAGE for ERROR_USAGE or a GOption error, else EXIT_FAILURE. */
+/* Prints "profctl: MESSAGE". Returns EXIT_USAGE for ERROR_USAGE or a GOption error, and otherwise
+ * EXIT_FAILURE. */
 int command_fail(const GError *error);
-/* "profctl: warning: …" */
+/* Prints "profctl: warning: MESSAGE". */
 void command_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
-/* No prefix: what was saved, and what to try next. */
+/* Prints the message with no prefix. Use it to say what was saved, or what to try next. */
 void command_note(const char *format, ...) G_GNUC_PRINTF(1, 2);

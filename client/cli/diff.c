@@ -40,7 +40,7 @@ static struct input *open_side(const struct options *options, enum side side, GE
     if (strcmp(path, "-") == 0 && strcmp(options->arguments[!side], "-") == 0)
         return error_set(error, ERROR_USAGE, "only one profile can be standard input: name a file");
     struct input *input = input_open_file(options, path, error);
-    /* A filter's error does not say which of the two it is about. */
+    /* A filter's error message does not name the file, so add the name. */
     if (!input && !strstr((*error)->message, strcmp(path, "-") == 0 ? "standard input" : path))
         g_prefix_error(error, "%s: ", path);
     if (input)
@@ -101,7 +101,7 @@ static int apply_gate(const struct diff *diff, double limit_percent)
     return statuses[significance_gate(&diff->sampling, limit_percent)];
 }
 
-/* Without this check, a range that has no data would read as an idle machine. */
+/* Without this check, a range that has no data would look like an idle machine. */
 static bool check_rates(const struct diff *diff, const char *const origins[SIDE_COUNT],
                         GError **error)
 {

@@ -1,4 +1,5 @@
-/* The formats that a view can be written in. A new one is a function and a row of the table. */
+/* The table of formats for -o and --format. To add a format, write its function in client/output
+ * and add a row to the table. */
 #pragma once
 
 #include <stdio.h>
@@ -8,16 +9,16 @@
 struct export_format {
     const char *name;
     const char *extension;
-    const char *content; /* what a file gives away, for whoever is about to pass it on */
+    const char *content; /* tells the user what a shared file would reveal */
     bool binary;
     /* A format has one of these two. Neither checks its writes: the caller checks ferror(). */
     void (*write)(FILE *file, const struct view *view);
     void (*write_with_source)(FILE *file, const struct view *view, const GArray *excerpts);
 };
 
-/* Both fail with ERROR_USAGE, listing the formats. */
+/* Both fail with ERROR_USAGE, and a message that lists the formats. */
 const struct export_format *export_format_by_name(const char *name, GError **error);
 const struct export_format *export_format_by_path(const char *path, GError **error);
 
-/* "profd (.profd), folded (.folded)". The caller frees it. */
+/* Returns a list such as "profd (.profd), folded (.folded)". The caller frees it. */
 char *export_format_list(void);

@@ -1,4 +1,5 @@
-/* profctl dump and profctl export: the call tree or a format, from history or from a file. */
+/* profctl dump and profctl export: print the call tree or write a file, from history or from a
+ * saved profile. */
 #include "client/cli/command.h"
 #include "client/cli/input.h"
 #include "client/cli/output.h"

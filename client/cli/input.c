@@ -14,7 +14,8 @@
 #include "common/stream/stream-file.h"
 
 #define DEFAULT_LOOK_BACK_NS (60 * NS_PER_S)
-/* Records that add nothing take no memory, and a small file could hold hours' worth of them. */
+/* These limits bound the time that reading a file takes. Empty records use no memory, so the memory
+ * limit would not stop a small compressed file that takes hours to read. */
 #define FILE_MAX_RECORDS (1u << 22)
 #define FILE_MAX_UNPACKED_BYTES (UINT64_C(2) << 30)
 
@@ -106,11 +107,12 @@ static bool read_history(struct input *input, const struct options *options, enu
     if (!resolve_in_history(options, now_ns, range, error))
         return false;
 
-    /* In a request 0 is no moment. "Now" is left to the daemon, which has the last sample. */
+    /* In a request, 0 means "no limit", so real times are clamped to at least 1. An end of "now" is
+     * sent as 0, because only the daemon knows the time of its latest sample. */
     bool until_now = range->until_ns >= now_ns;
     struct range asked = {CLAMP(range->since_ns, 1, now_ns),
                           until_now ? 0 : MAX(range->until_ns, 1)};
-    /* A range shows the mark that closes it. */
+    /* If the range ends at a mark, ask for 1 ns more, so that the reply includes that mark. */
     if (!until_now && options->filters->until && options->filters->until->kind == TIME_SPEC_MARK)
         asked.until_ns++;
     if (need == INPUT_OVERVIEW &&
@@ -126,7 +128,8 @@ static bool read_history(struct input *input, const struct options *options, enu
     return true;
 }
 
-/* Whoever has just run `profctl record` and forgot -i gets an error about something else. */
+/* Adds a hint to the error. A user who has just run `profctl record` and then forgets -i would
+ * otherwise be told only that the daemon is not running. */
 static void suggest_saved_profile(const struct options *options, GError *error)
 {
     if (g_strcmp0(options->input, DEFAULT_PROFILE) == 0 ||

@@ -1,4 +1,4 @@
-/* Where a view's samples come from: the file of -i, or else the daemon's history. */
+/* Loads the samples for a verb: from the file after -i, or else from the daemon's history. */
 #pragma once
 
 #include "client/cli/options.h"
@@ -6,28 +6,30 @@
 
 struct input {
     struct profile *profile;
-    struct view *view;  /* of the profile, through the options' filters */
-    const char *origin; /* for the header */
-    bool is_totals;     /* the profile has history's totals in place of samples */
-    GError *damage;     /* why the profile is only a part, or NULL */
+    struct view *view;  /* the profile with the options' filters applied */
+    const char *origin; /* names the data in the header of the output */
+    bool is_totals;     /* the profile has history's totals instead of samples */
+    GError *damage;     /* why the profile is incomplete, or NULL */
 };
 
-/* Borrows `options`. Data that is cut short or damaged gives its readable part. */
+/* Borrows `options`. If the data is truncated or damaged, returns the readable part, with `damage`
+ * set. */
 struct input *input_open(const struct options *options, GError **error);
 
-/* What is asked of history. A file is always read whole. */
+/* Says what to request from history. A file is always read in full. */
 enum input_need {
     INPUT_SAMPLES,
-    INPUT_ALL_PROCESSES, /* also the lives of processes that are not selected */
+    INPUT_ALL_PROCESSES, /* like INPUT_SAMPLES, but also of processes that the filters exclude */
     INPUT_OVERVIEW,      /* totals if the range is long, else samples */
     INPUT_TOTALS,
 };
 struct input *input_open_for(const struct options *options, enum input_need need, GError **error);
 
-/* The same, for a file that is one of the options' arguments. */
+/* Like input_open(), but reads the file `argument` instead of the file after -i. */
 struct input *input_open_file(const struct options *options, char *argument, GError **error);
 void input_free(struct input *input);
 DEFINE_SCOPED(input, input_free)
 
-/* Call it last: it warns of damage, and returns the exit status, given that of what was done. */
+/* Call this last. It warns if the input was damaged, and returns the exit status: `status`, or
+ * EXIT_FAILURE if `status` is 0 and the input was damaged. */
 int input_finish(const struct input *input, int status);

@@ -12,7 +12,8 @@
 #include "common/clock.h"
 #include "common/error.h"
 
-/* With this flag GLib passes a value on as it is, whatever the locale. */
+/* With G_OPTION_FLAG_FILENAME, GLib passes a value unchanged instead of converting it from the
+ * locale's character set. */
 #define CALLBACK(function) G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, (function)
 
 static gboolean take_filter(const char *flag, const char *value, void *data, GError **error)
@@ -132,7 +133,7 @@ static char *help_footer(const struct usage *usage)
     return g_strchomp(g_string_free(text, FALSE));
 }
 
-/* GLib's own "[OPTION…]" would come out as "[OPTION?]" outside a UTF-8 locale. */
+/* Replaces the ellipsis in GLib's "[OPTION…]", which would print as "?" outside a UTF-8 locale. */
 static void print_help(const char *text)
 {
     g_autoptr(GString) plain = g_string_new(text);
@@ -157,7 +158,7 @@ static GOptionContext *context_new(const struct usage *usage, struct options *op
     return context;
 }
 
-/* GLib leaves the "--" in when something after it looks like an option. */
+/* Copies the arguments without the "--", which GLib keeps if a later word looks like an option. */
 static char **copy_arguments(char **rest, bool takes_command)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();

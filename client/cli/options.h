@@ -1,4 +1,4 @@
-/* A verb's command line: its own options, and the groups that several verbs share. */
+/* Parses a verb's command line: the verb's own options, and the groups that verbs share. */
 #pragma once
 
 #include "client/analysis/tree.h"
@@ -14,23 +14,25 @@ enum option_group {
     OPTIONS_MIN = 1 << 5,     /* --min */
     OPTIONS_FILE = 1 << 6,    /* -o, --format */
     OPTIONS_TREE = OPTIONS_DEPTH | OPTIONS_MIN,
-    /* What a verb that hands its profile to output_present() takes. */
+    /* The options of a verb that passes its profile to output_present(). */
     OPTIONS_OUTPUT = OPTIONS_FILTERS | OPTIONS_JSON | OPTIONS_TREE | OPTIONS_FILE,
-    /* What a verb that reads a file or history, and shows it, takes. */
+    /* The options of a verb that shows a view of a file or of history. */
     OPTIONS_VIEW = OPTIONS_SOCKET | OPTIONS_INPUT | OPTIONS_FILTERS | OPTIONS_JSON,
 };
 
 struct usage {
-    const char *arguments; /* for --help and errors: "PID"; NULL when it takes none */
+    const char *arguments; /* for --help and errors, such as "PID"; NULL if there are none */
     const char *summary;
-    const char *examples;        /* lines for the end of --help, or NULL */
-    unsigned groups;             /* enum option_group */
-    const GOptionEntry *entries; /* its own, or NULL. G_OPTION_ARG_FILENAME takes any bytes. */
+    const char *examples; /* lines for the end of --help, or NULL */
+    unsigned groups;      /* enum option_group */
+    /* The verb's own options, or NULL. G_OPTION_ARG_FILENAME accepts any bytes. */
+    const GOptionEntry *entries;
     unsigned argument_count;
-    /* Options end at the first argument, and any number more may follow: a command to run. */
+    /* The arguments are a command to run: options end at the first one, and any number may
+     * follow. */
     bool takes_command;
-    bool reads_arguments; /* they are profiles, as after -i */
-    bool lists_regions;   /* so --slower-than needs no --region */
+    bool reads_arguments; /* the arguments name profiles, which must not be overwritten */
+    bool lists_regions;   /* --slower-than is allowed without --region */
 };
 
 struct options {
@@ -51,5 +53,6 @@ struct options *options_parse(const struct usage *usage, int argc, char **argv, 
 void options_free(struct options *options);
 DEFINE_SCOPED(options, options_free)
 
-/* The values of --source-path, which may be NULL. Fails with ERROR_USAGE. */
+/* Checks that each value of --source-path is a folder. `folders` may be NULL. Fails with
+ * ERROR_USAGE. */
 bool options_check_source_folders(char **folders, GError **error);

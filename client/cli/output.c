@@ -21,7 +21,7 @@ struct output {
     const char *path;                   /* NULL for standard output */
 };
 
-/* "-", and also /dev/stdout, which must be written in place and not be replaced. */
+/* True for "-", and for a path such as /dev/stdout, which must be written to and not replaced. */
 static bool is_stdout(const char *path)
 {
     struct stat named;
@@ -73,7 +73,7 @@ bool output_owns_stdout(const struct output *output)
     return output->options->json || (output->format && !output->path);
 }
 
-/* Returns how many functions' source it wrote. */
+/* Returns the number of functions whose source code it included. */
 static unsigned write_format(const struct options *options, const struct export_format *format,
                              const struct view *view, FILE *file)
 {
@@ -126,7 +126,8 @@ int output_present_view(struct output *output, const struct view *view, const ch
     return EXIT_SUCCESS;
 }
 
-/* Unfiltered, so that another question needs no other run. */
+/* Saves the profile unfiltered, so that the user can ask other questions without recording
+ * again. */
 static bool keep_profile(const struct options *options, const struct profile *profile)
 {
     g_autoptr(GError) error = NULL;
@@ -160,7 +161,8 @@ int output_present(struct output *output, const struct profile *profile, const c
     if (output->keeping == OUTPUT_ONLY)
         return present_filtered(output, profile, origin);
 
-    /* A reader that leaves early, as `head` does, must not take the samples with it. */
+    /* Block SIGPIPE, so that the samples are still saved if the reader exits early, as `head`
+     * does. */
     sigset_t broken_pipe;
     sigset_t earlier;
     sigemptyset(&broken_pipe);

@@ -1,4 +1,4 @@
-/* Where the samples of record, attach, dump and export go: the call tree, or a format. */
+/* Handles the result of record, attach, dump and export: prints the call tree, or writes a file. */
 #pragma once
 
 #include "client/cli/options.h"
@@ -8,26 +8,28 @@
 
 enum output_keeping {
     OUTPUT_ONLY,
-    /* The samples exist nowhere else: without -o or --format, also save DEFAULT_PROFILE. */
+    /* Also save DEFAULT_PROFILE, unless -o or --format is given. This is for samples that exist
+     * nowhere else. */
     OUTPUT_KEEP_PROFILE,
 };
 
-/* Call it before gathering samples: it fails on an unknown format or an unwritable file. It borrows
- * `options`, and leaves nothing on the disk. */
+/* Call this before collecting samples, because it fails on an unknown format or an unwritable file.
+ * It borrows `options`, and creates no file. */
 struct output *output_new(const struct options *options, enum output_keeping keeping,
                           GError **error);
 void output_free(struct output *output);
 DEFINE_SCOPED(output, output_free)
 
-/* Whether standard output will carry a format or JSON, which nothing else may be mixed into. */
+/* True if standard output will carry an export format or JSON, so that nothing else may print
+ * there. */
 bool output_owns_stdout(const struct output *output);
 
 /*
- * Applies the filters, then prints or saves. `origin` names the samples in the header: "history",
- * a file, a command line, "nginx (pid 812)". Prints its own warnings and errors, and returns the
- * exit status. Why a profile has not `ended` is for the caller to say.
+ * Applies the filters, and then prints or saves the result. `origin` names the samples in the
+ * header: "history", a file name, a command line, or "nginx (pid 812)". Prints its own warnings and
+ * errors, and returns the exit status. If the profile is cut short, the caller must explain why.
  */
 int output_present(struct output *output, const struct profile *profile, const char *origin);
 
-/* The same, for samples that have been filtered already. It never keeps DEFAULT_PROFILE. */
+/* Like output_present(), for samples that are already filtered. It never saves DEFAULT_PROFILE. */
 int output_present_view(struct output *output, const struct view *view, const char *origin);

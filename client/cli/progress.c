@@ -8,7 +8,8 @@
 #define ERASE_REST "\033[K"
 #define SAVE_CURSOR "\0337"
 #define RESTORE_CURSOR "\0338"
-/* Down, scrolling if need be, and up again: the cursor is then above the bottom row. */
+/* Moves the cursor down, scrolling if necessary, and up again. The cursor is then above the bottom
+ * row. */
 #define MAKE_ROOM "\033D\033[A"
 #define SCROLL_ROWS_UP_TO "\033[1;%dr"
 #define SCROLL_ALL_ROWS "\033[r"
@@ -20,7 +21,7 @@ struct progress {
     bool interactive;
     bool shared;
     bool drawn;
-    int own_row; /* 0: the line is the cursor's */
+    int own_row; /* the reserved row, or 0 when drawing on the cursor's row */
 };
 
 struct progress *progress_new(bool shared)
@@ -57,7 +58,8 @@ static int bottom_row(void)
     return size.ws_row;
 }
 
-/* A line that has wrapped cannot be erased, so there is room left for the echo of Ctrl-C. */
+/* Cuts the text to the terminal's width, because a wrapped line cannot be erased. It leaves room
+ * for the "^C" that the terminal echoes. */
 static char *cut_to_fit(const char *text)
 {
     char *line = g_strdup(text);

@@ -1,4 +1,5 @@
-/* profctl push hands over to profd-push: loading libcurl would slow the start of every verb. */
+/* profctl push: checks the command line and then executes profd-push. That is a separate program
+ * because loading libcurl would slow the start of every verb. */
 #include "client/cli/push.h"
 
 #include "client/cli/command.h"
@@ -35,7 +36,8 @@ static bool choose_times(struct push_options *options, GError **error)
         return false;
     settings->until_ns =
         filters->until || options->once ? CLAMP(range.until_ns, 1, INT64_MAX / 4) : INT64_MAX;
-    /* With an end, a first run would otherwise have nothing to send. */
+    /* If the end is in the past, start one interval before it. Otherwise a first run would have
+     * nothing to send. */
     settings->since_ns =
         settings->until_ns <= now_ns ? MAX(settings->until_ns - settings->interval_ns, 1) : now_ns;
     if (filters->since)
@@ -120,7 +122,7 @@ int command_push(int argc, char **argv)
     if (!options)
         return command_fail(error);
 
-    /* Beside profctl, in the build tree as where meson installs them. */
+    /* profd-push is in profctl's folder, both in the build tree and when installed. */
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = self ? g_path_get_dirname(self) : g_strdup(PROFD_BINDIR);
     g_autofree char *program = g_build_filename(folder, "profd-push", NULL);

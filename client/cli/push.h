@@ -1,11 +1,11 @@
-/* The command line of `profctl push`, which profd-push reads too. */
+/* Parses the command line of `profctl push`. profd-push parses it again with the same code. */
 #pragma once
 
 #include "client/cli/options.h"
 #include "client/push/settings.h"
 
 struct push_options {
-    struct push_settings settings; /* borrows from the rest */
+    struct push_settings settings; /* borrows its strings from the fields below */
 
     /* private */
     struct options *shared;
@@ -21,7 +21,7 @@ struct push_options {
     gboolean once;
 };
 
-/* As options_parse(). */
+/* Fails and handles --help as options_parse() does. */
 struct push_options *push_options_parse(int argc, char **argv, GError **error);
 void push_options_free(struct push_options *options);
 DEFINE_SCOPED(push_options, push_options_free)

@@ -14,7 +14,7 @@ struct recording {
     struct recording_session *session;
 };
 
-/* Leaves *user NULL when it is ourselves. */
+/* Leaves *user NULL if `name` is the current user. */
 static bool find_user(const char *name, const struct passwd **user, GError **error)
 {
     guint64 uid;
@@ -35,7 +35,7 @@ static bool reach_daemon(struct recording *recording, const char *socket_path, G
 {
     recording->connection = connection_open(socket_path, error);
     if (recording->connection) {
-        /* The command may change its folder. */
+        /* Make the path absolute, because the command may change its working directory. */
         recording->socket_path = socket_path[0] == '@' ? g_strdup(socket_path)
                                                        : g_canonicalize_filename(socket_path, NULL);
         return true;
@@ -55,7 +55,8 @@ static bool reach_daemon(struct recording *recording, const char *socket_path, G
     return true;
 }
 
-/* The journal knows nothing of a private daemon. Returns true when all has been said. */
+/* The usual message for a hang-up points to the journal, which has no log of a private daemon, so
+ * this replaces it. Returns true if the daemon has already printed the reason itself. */
 static bool explain_hang_up(struct private_daemon *daemon, GError **error)
 {
     if (!daemon || !g_error_matches(*error, PROFD_ERROR, ERROR_CUT_SHORT))
@@ -67,7 +68,8 @@ static bool explain_hang_up(struct private_daemon *daemon, GError **error)
     return true;
 }
 
-/* The first interrupt is the command's to act on. The second stops the wait for it. */
+/* Waits for the command. The first interrupt is left for the command to handle, and the second one
+ * ends the wait. */
 static int await_command(struct recording_session *session, struct child *child)
 {
     struct interrupt interrupt;
@@ -86,7 +88,7 @@ static int await_command(struct recording_session *session, struct child *child)
     return EXIT_SIGNAL_BASE + interrupt.signal;
 }
 
-/* Returns the exit status, and sets `gathering` if the command ran. */
+/* Returns the exit status. Sets `recording->session` if the command ran. */
 static int run_command(struct recording *recording)
 {
     g_autoptr(GError) error = NULL;
@@ -105,7 +107,8 @@ static int run_command(struct recording *recording)
     scoped(recording_session) session =
         recording_session_begin(recording->connection, interrupts, &recording->follow, &error);
     if (!session) {
-        /* It holds a copy of the private daemon's lifeline. */
+        /* End the child first. It inherited the private daemon's keepalive pipe, so the daemon
+         * cannot exit before it. */
         child_free(g_steal_pointer(&child));
         return explain_hang_up(recording->private_daemon, &error) ? EXIT_FAILURE
                                                                   : command_fail(error);
@@ -131,7 +134,7 @@ static int record(struct recording *recording, const struct options *options)
     recording->setup.argv = options->arguments;
     recording->setup.stdout_to_stderr = output_owns_stdout(output);
 
-    /* If it came to us ignored, the kernel would discard the command's exit status. */
+    /* If SIGCHLD was inherited as ignored, the kernel would discard the command's exit status. */
     signal(SIGCHLD, SIG_DFL);
     if (!reach_daemon(recording, options->socket, &error))
         return command_fail(error);

@@ -91,7 +91,8 @@ static void draw_progress(struct recording_session *session, int64_t elapsed_ns,
     progress_draw(session->progress, line->str);
 }
 
-/* At once, so that nobody waits for an hour of nothing. */
+/* Warns as soon as the gap arrives, so that the user does not wait for samples that will not
+ * come. */
 static void warn_of_suspension(struct recording_session *session)
 {
     const GArray *events = session->profile->batch->events;
@@ -139,7 +140,8 @@ bool recording_session_run(struct recording_session *session, int exit_fd, int64
 
 void recording_session_stop(struct recording_session *session)
 {
-    /* A Ctrl-C that ended the command a moment ago is not meant for the wait below. */
+    /* Discard pending interrupts: the Ctrl-C that just ended the command must not also cancel the
+     * wait below. */
     struct interrupt earlier;
     while (interrupts_take(session->interrupts, &earlier))
         continue;

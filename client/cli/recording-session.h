@@ -1,4 +1,5 @@
-/* What `record` and `attach` share: following a process, with progress, until something ends it. */
+/* The part that `record` and `attach` share: receives a process's live samples and shows progress,
+ * until the recording ends. */
 #pragma once
 
 #include "client/cli/output.h"
@@ -22,7 +23,7 @@ typedef struct sampling_options SamplingOptions;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SamplingOptions, sampling_options_clear)
 
 /* clang-format off */
-/* For a verb's table of GOptionEntry. */
+/* Expands to the sampling options, for a verb's table of GOptionEntry. */
 #define SAMPLING_ENTRIES(sampling)                                                                \
     {"frequency", 0, 0, G_OPTION_ARG_FILENAME, &(sampling).frequency,                             \
      "Samples a second (999; root and group profd: up to 10000)", "HZ"},                               \
@@ -31,19 +32,19 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SamplingOptions, sampling_options_clear)
      "Leave out the processes that it starts", NULL}
 /* clang-format on */
 
-/* Fills in all of `follow` but its process. Fails with ERROR_USAGE. */
+/* Fills in every field of `follow` except the process. Fails with ERROR_USAGE. */
 bool sampling_options_apply(const struct sampling_options *sampling, Profd__FollowRequest *follow,
                             GError **error);
 
 struct recording_session {
     struct profile *profile;
-    GError *failure; /* why no more samples will come, though the profile has not ended */
+    GError *failure; /* why the stream stopped before its End, or NULL */
     struct connection *connection;
     struct interrupts *interrupts;
     struct progress *progress;
     guint events_seen;
     bool was_suspended;
-    int64_t began_ns; /* from boot */
+    int64_t began_ns; /* CLOCK_BOOTTIME */
 };
 
 /* Returns once the process is being sampled. Borrows `connection` and `interrupts` until
@@ -55,15 +56,16 @@ void recording_session_free(struct recording_session *session);
 DEFINE_SCOPED(recording_session, recording_session_free)
 
 /*
- * Takes in samples until `exit_fd` is readable or, when that is -1, until the stream is over or
- * `duration_ns` (0: no limit) has passed. Returns false, and sets *interrupt, on an interrupt.
+ * Receives samples until `exit_fd` is readable, or until `duration_ns` has passed (0 means no
+ * limit). If `exit_fd` is -1, it also stops when the stream ends. On an interrupt, it sets
+ * *interrupt and returns false.
  */
 bool recording_session_run(struct recording_session *session, int exit_fd, int64_t duration_ns,
                            struct interrupt *interrupt);
 
-/* Asks for the last samples, and waits for them. Another interrupt ends the wait. */
+/* Asks the daemon for the remaining samples, and waits for them. An interrupt ends the wait. */
 void recording_session_stop(struct recording_session *session);
 
-/* Prints or saves the profile, says why if it is cut short, and returns the exit status. */
+/* Prints or saves the profile, warns if it is cut short, and returns the exit status. */
 int recording_session_present(const struct recording_session *session, struct output *output,
                               const char *origin);

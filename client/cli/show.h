@@ -1,18 +1,18 @@
-/* Puts a view on standard output, as text or as JSON. */
+/* Prints a view's header, warnings and call tree. Several verbs share these. */
 #pragma once
 
 #include "client/cli/options.h"
 #include "client/model/view.h"
 #include "client/output/text/terminal.h"
 
-/* Prints the header of a text view. False when no samples follow, which it has then explained. */
+/* Prints the header of a text view. If the view has no samples, it prints why and returns false. */
 bool show_header(const struct terminal *terminal, const struct view *view, const char *origin);
 
-/* Says on standard error why the view has no samples, if so: for JSON and formats. */
+/* If the view has no samples, prints the reason on standard error. */
 void show_why_empty(const struct view *view);
 
-/* Warns of each typed pattern that no stack passes through, of programs whose libprofd never
- * connected, and of debug data that could not be used. */
+/* Warns about patterns that match no stack, programs whose libprofd never connected, and debug
+ * information that could not be used. */
 void show_warnings(const struct view *view, const char *origin);
 
 void show_tree(const struct options *options, const struct view *view, const char *origin,

@@ -1,4 +1,4 @@
-/* profctl source: which lines? */
+/* profctl source: which lines of a function take the time? */
 #include <grp.h>
 #include <stdlib.h>
 
@@ -67,7 +67,8 @@ static void warn_of_missing_source(const struct view *view, const struct listing
     }
 }
 
-/* Root never parses a profiled file. Nothing is left to open by now. */
+/* Root must never parse a profiled file, so this switches to the user nobody. Call it after all
+ * files have been read. */
 static bool drop_root(GError **error)
 {
     if (geteuid() != 0 || (setgroups(0, NULL) == 0 && setgid(NOBODY) == 0 && setuid(NOBODY) == 0))
@@ -75,7 +76,8 @@ static bool drop_root(GError **error)
     return error_from_errno(error, "cannot give up root's rights to read the binary");
 }
 
-/* It adds what it can, and fails with the first build that it cannot show. */
+/* Adds the instructions of every build that it can read. Fails with the error of the first build
+ * that it cannot. */
 static bool add_instructions(struct listing *listing, const struct dictionary *dictionary,
                              struct source_finder *finder, GError **error)
 {

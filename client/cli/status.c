@@ -16,7 +16,7 @@ struct losses {
     uint64_t samples;
 };
 
-/* A later release's causes count as unknown. */
+/* Causes that only a newer daemon knows are counted as unknown. */
 static struct losses sum_losses(const Profd__Status *status)
 {
     struct losses losses = {0};
@@ -72,7 +72,8 @@ static void write_losses(struct json_writer *json, const struct losses *losses)
     json_end_object(json);
 }
 
-/* The keys are the message's field names, so the two cannot drift apart. */
+/* The keys are the field names of the Status message, so the JSON cannot drift from the
+ * protocol. */
 static void print_json(const Profd__Status *status, const struct losses *losses)
 {
     struct json_writer *json = &(struct json_writer){.file = stdout, .is_indented = true};
@@ -192,7 +193,7 @@ static void print_warnings(const Profd__Status *status)
                      format_counted(status->workers_killed, "worker", "workers").text);
 }
 
-/* Valid as long as the connection. */
+/* The result is valid until the connection is freed. */
 static const Profd__Status *ask(struct connection *connection, GError **error)
 {
     Profd__StatusRequest status = PROFD__STATUS_REQUEST__INIT;

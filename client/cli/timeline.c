@@ -1,4 +1,4 @@
-/* profctl timeline: when? */
+/* profctl timeline: what ran, and when? */
 #include <stdlib.h>
 
 #include "client/cli/command.h"
@@ -11,7 +11,7 @@
 
 #define JSON_BUCKETS 100
 
-/* Totals know nothing of threads and stacks, so whatever asks about those gets samples. */
+/* Totals have no threads or stacks, so any option that depends on those needs samples. */
 static struct input *open_input(const struct options *options, bool threads, bool totals,
                                 GError **error)
 {

@@ -1,4 +1,5 @@
-/* profctl top: joins the terminal UI to its data, and to the view file that keeps its choices. */
+/* profctl top: runs the terminal UI's event loop, feeds it data, and saves the user's filters in a
+ * view file. */
 #include <poll.h>
 #include <stdlib.h>
 #include <time.h>
@@ -15,17 +16,18 @@
 #include "common/error.h"
 
 #define TICK_MS 1000
-/* On a large machine refreshes grow rarer, so that they take at most this part of a CPU. */
+/* The pause between refreshes is at least this many times the CPU time of the last refresh. This
+ * limits top's own load on a large machine. */
 #define REFRESH_TIME_RATIO 60
 
 struct session {
     struct explorer *explorer;
     struct interrupts *interrupts;
-    struct feed *samples; /* both NULL for a file */
+    struct feed *samples; /* both feeds are NULL when showing a file */
     struct feed *totals;
-    char *saved; /* the choices, as the view file last had them */
+    char *saved; /* the text that the view file had when last read or written */
     int64_t refresh_at_ns;
-    int signal; /* that ended it, or 0 */
+    int signal; /* the signal that ended the session, or 0 */
 };
 
 static char *view_path_of(const struct options *options)
@@ -45,7 +47,8 @@ static struct filters *load_choices(const char *path, GError **error)
     return g_steal_pointer(&filters);
 }
 
-/* It replaces a link and does not follow it: the folder of a profile may be anyone's. */
+/* Saves the filters if they changed. A symbolic link at the path is replaced and not followed,
+ * because another user may control the profile's folder. */
 static void save_choices(struct session *session)
 {
     struct explorer *explorer = session->explorer;
@@ -109,7 +112,8 @@ static bool show(struct session *session, GError **error)
     return true;
 }
 
-/* False when it is time to end. A change of the window's size interrupts it. */
+/* Waits for a key, data, a resize of the terminal or the next refresh. Returns false when top
+ * should exit. */
 static bool wait_for_input(struct session *session)
 {
     struct pollfd watched[] = {
@@ -150,7 +154,7 @@ static struct time_window first_window(const struct options *options, const stru
     return window;
 }
 
-/* Returns the signal that ended it, if any. By then the terminal is as it was. */
+/* Runs the UI, and restores the terminal. Returns the signal that ended the UI, or 0. */
 static int explore(const struct options *options, const struct input *input, char **source_folders,
                    GError **error)
 {
@@ -204,7 +208,8 @@ int command_top(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     scoped(options) options = options_parse(&usage, argc, argv, &error);
-    /* Of history this reads only enough to know the range, and that the daemon answers. */
+    /* For history, read only the totals here. They give the range, and show that the daemon
+     * answers. */
     scoped(input) input =
         options && options_check_source_folders(source_folders, &error) && canvas_check(&error)
             ? input_open_for(options, INPUT_TOTALS, &error)

@@ -6,7 +6,8 @@
 #include "common/error.h"
 #include "common/stream/framing.h"
 
-/* Well above the 5 s that the daemon may wait for names, and its start on a slow machine. */
+/* This is well above the 5 s that the daemon may wait for symbols, and above its start-up time on a
+ * slow machine. */
 #define SILENCE_MAX_SECONDS 30
 #define READ_BYTES (64u << 10)
 
@@ -76,7 +77,7 @@ struct connection *connection_open(const char *socket_path, GError **error)
     if (!address_size)
         return NULL;
 
-    /* The send timeout also bounds connect(), which waits while the daemon's backlog is full. */
+    /* SO_SNDTIMEO also limits connect(), which blocks while the daemon's backlog is full. */
     struct timeval limit = {.tv_sec = SILENCE_MAX_SECONDS};
     scoped_fd int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) < 0)
@@ -133,7 +134,7 @@ int connection_fd(const struct connection *connection)
     return connection->fd;
 }
 
-/* Returns whether any bytes came. */
+/* Returns true if any bytes arrived. */
 static bool receive(struct connection *connection, GError **error)
 {
     uint8_t bytes[READ_BYTES];
@@ -180,7 +181,7 @@ static bool wait_for_bytes(struct connection *connection, int interrupt_fd, GErr
 const Profd__Record *connection_await(struct connection *connection, int interrupt_fd,
                                       GError **error)
 {
-    /* A daemon that always has more to send must not keep Ctrl-C from being seen. */
+    /* Check for Ctrl-C first. The loop below never checks while the daemon keeps sending. */
     struct pollfd interrupt = {interrupt_fd, POLLIN, 0};
     if (poll(&interrupt, 1, 0) > 0 && !wait_for_bytes(connection, interrupt_fd, error))
         return NULL;

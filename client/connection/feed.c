@@ -6,7 +6,8 @@
 #include "common/error.h"
 
 #define RECONNECT_NS NS_PER_S
-/* A refusal is likely to be repeated, and may have been costly. */
+/* The delay after the daemon refuses a request. It is long because the refusal will probably recur,
+ * and each attempt may be expensive. */
 #define RETRY_NS (20 * NS_PER_S)
 #define EXCESS_MIN_NS (60 * NS_PER_S)
 
@@ -20,12 +21,12 @@ struct feed {
 
     struct profile *profile;
     struct connection *live;
-    struct profile *live_header; /* NULL until that has come */
+    struct profile *live_header; /* NULL until the live stream's Header has arrived */
     struct connection *history;
     struct profile *loading;
 
     GError *problem;
-    int64_t start_at_ns; /* since boot; 0 when no request is due */
+    int64_t start_at_ns; /* CLOCK_BOOTTIME of the next request; 0 if none is due */
 };
 
 struct feed *feed_new(const char *socket_path, const struct selection *selection,

@@ -1,7 +1,9 @@
 /*
- * A range of history, kept up to date for a display that must never wait. To follow the present it
- * joins history to a live stream at the instant when that began. It does so afresh from time to
- * time, which bounds its memory, and whenever the daemon has gone away.
+ * Keeps a range of history loaded for the terminal UI, without ever blocking on a reply.
+ *
+ * To follow the present, the feed opens a live stream, loads history up to the start of that
+ * stream, and then appends the live samples. It starts over periodically, which bounds its memory,
+ * and also after the daemon restarts.
  */
 #pragma once
 
@@ -16,19 +18,22 @@ struct feed *feed_new(const char *socket_path, const struct selection *selection
 void feed_free(struct feed *feed);
 DEFINE_SCOPED(feed, feed_free)
 
-/* Asks for a range, unless it is at hand. To `follow`, only its length counts. An empty range asks
- * for nothing. */
+/* Requests `range`, unless it is already loaded or is empty. With `follow`, only the range's length
+ * matters, and the range ends at the present. */
 void feed_want(struct feed *feed, struct range range, bool follow);
 
-/* Takes in what has arrived, but live samples only if `refresh`. True when the profile has changed
- * or been replaced, which ends the life of its views. Call it about once a second at least. */
+/*
+ * Reads what has arrived; live samples are read only if `refresh` is true. Returns true if the
+ * profile changed or was replaced, which invalidates all views of it. Call this at least once a
+ * second.
+ */
 bool feed_advance(struct feed *feed, bool refresh);
 
-/* The latest that came whole, or NULL. */
+/* Returns the latest profile that loaded completely, or NULL. */
 const struct profile *feed_profile(const struct feed *feed);
-/* Whether that falls short of what is wanted. */
+/* True if feed_profile() does not yet cover the requested range. */
 bool feed_is_loading(const struct feed *feed);
-/* Why the last attempt failed, or NULL. There will be another. */
+/* Returns why the last request failed, or NULL. The feed retries by itself. */
 const char *feed_problem(const struct feed *feed);
-/* For poll(); -1 while no reply is awaited. */
+/* Returns the descriptor to poll, or -1 while no reply is expected. */
 int feed_fd(const struct feed *feed);

@@ -11,18 +11,17 @@
 struct profile;
 
 /*
- * `socket_path` NULL means PROFD_SOCKET, or else the system's socket. Times are Unix nanoseconds:
- * a `since_ns` of 0 is the start of history, and an `until_ns` of 0 is now. `selection` may be
- * NULL.
+ * Requests a range of history, and waits for all of it. Times are Unix nanoseconds: a `since_ns` of
+ * 0 is the start of history, and an `until_ns` of 0 is now. `selection` may be NULL.
  *
- * Fails when the reply does not begin. After that, Ctrl-C or a daemon that stops answering gives
- * what has arrived, and sets `error` too.
+ * Returns NULL if the reply never begins. If Ctrl-C or a silent daemon interrupts the reply later,
+ * it returns the partial profile and also sets `error`.
  */
 struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t until_ns,
                               const struct selection *selection, enum detail detail,
                               GError **error);
 
-/* Only sends that request, for a caller that cannot wait: reply.h reads the answer. */
+/* Sends the same request as history_fetch(), but does not wait. Read the answer with reply.h. */
 struct connection *history_ask(const char *socket_path, int64_t since_ns, int64_t until_ns,
                                const struct selection *selection, enum detail detail,
                                GError **error);

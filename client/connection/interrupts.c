@@ -11,7 +11,8 @@ struct interrupts *interrupts_catch(GError **error)
     sigaddset(&caught, SIGINT);
     sigaddset(&caught, SIGQUIT);
     sigaddset(&caught, SIGTERM);
-    /* A blocked signal is delivered even when it is ignored, which would defeat nohup. */
+    /* Catch SIGHUP only if it is not ignored. signalfd also reports ignored signals, which would
+     * defeat nohup. */
     struct sigaction on_hangup;
     if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler != SIG_IGN)
         sigaddset(&caught, SIGHUP);
@@ -45,7 +46,7 @@ bool interrupts_take(struct interrupts *interrupts, struct interrupt *interrupt)
         return false;
     *interrupt = (struct interrupt){
         .signal = info.ssi_signo,
-        /* A hang-up also comes from the kernel, but to the session's leader alone. */
+        /* SIGHUP also comes from the kernel, but only the session leader receives it. */
         .from_terminal = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP,
     };
     return true;

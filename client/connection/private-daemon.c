@@ -8,18 +8,18 @@
 
 #include "common/error.h"
 
-/* Where sd_listen_fds(3) looks. */
+/* sd_listen_fds(3) expects the listening socket at this descriptor. */
 #define LISTEN_FD 3
 #define EXIT_WAIT_MS 10000
 
 struct private_daemon {
     char *socket_path;
-    pid_t pid; /* 0 once it has been waited for */
+    pid_t pid; /* 0 after the process has been reaped */
     int keepalive_fd;
     int wait_status;
 };
 
-/* Beside profctl, in the build tree as where meson installs them. */
+/* profd is normally in profctl's folder, both in the build tree and when installed. */
 static char *find_program(GError **error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
@@ -34,7 +34,7 @@ static char *find_program(GError **error)
                      PROFD_BINDIR);
 }
 
-/* An abstract socket leaves nothing behind, however we end. */
+/* The socket is abstract, so it leaves no file behind even if profctl is killed. */
 static int listen_on(const char *socket_path, GError **error)
 {
     struct sockaddr_un address;
@@ -50,18 +50,20 @@ static int listen_on(const char *socket_path, GError **error)
     return g_steal_fd(&fd);
 }
 
-/* Standard output may carry a profile, and a process group of its own keeps Ctrl-C from it. */
+/* Executes profd. Its standard output goes to /dev/null, because profctl's may carry a profile. It
+ * gets its own process group, so that Ctrl-C does not reach it. */
 static G_NORETURN void become_daemon(const char *program, int listen_fd, int keepalive_fd)
 {
     char pid[16];
     g_snprintf(pid, sizeof pid, "%d", getpid());
     g_setenv("LISTEN_PID", pid, TRUE);
     g_setenv("LISTEN_FDS", "1", TRUE);
-    /* These speak to whatever service we are part of. */
+    /* These variables belong to the systemd service that profctl runs in, if any. */
     g_unsetenv("LISTEN_FDNAMES");
     g_unsetenv("NOTIFY_SOCKET");
     g_unsetenv("WATCHDOG_USEC");
-    /* Or a warning on a terminal could stop it, being in the background. */
+    /* The daemon is a background process, so printing a warning to the terminal could otherwise
+     * stop it. */
     signal(SIGTTOU, SIG_IGN);
 
     int moved_fd = fcntl(listen_fd, F_DUPFD, LISTEN_FD + 1);
@@ -85,7 +87,8 @@ struct private_daemon *private_daemon_start(struct connection **connection, GErr
     scoped_fd int listen_fd = listen_on(socket_path, error);
     if (listen_fd < 0)
         return NULL;
-    /* Before the fork, so that a daemon which fails at once still shows as a hang-up. */
+    /* Connect before the fork, so that a daemon that fails immediately is still seen as a
+     * hang-up. */
     scoped(connection) first = connection_open(socket_path, error);
     if (!first)
         return NULL;

@@ -1,6 +1,6 @@
 #include "client/connection/reply.h"
 
-/* `reached` is a field of the profile. */
+/* Reads Records until *reached, which is a field of `profile`, becomes true. */
 static bool read_until(const bool *reached, struct connection *connection, int interrupt_fd,
                        struct profile *profile, GError **error)
 {

@@ -1,5 +1,5 @@
-/* Takes a reply that is a stream of samples into a profile, which keeps what came before an error.
- */
+/* Reads a reply's stream of samples into a profile. After an error, the profile keeps all that
+ * arrived before it. */
 #pragma once
 
 #include "client/connection/connection.h"
@@ -9,7 +9,7 @@
 bool reply_begin(struct connection *connection, int interrupt_fd, struct profile *profile,
                  GError **error);
 
-/* Takes in what has arrived, without waiting. */
+/* Reads the Records that have arrived, without waiting. */
 bool reply_catch_up(struct connection *connection, struct profile *profile, GError **error);
 
 /* Waits for the End. */

@@ -71,7 +71,7 @@ int profd_handover_connect(void)
     return fd;
 }
 
-/* Past RLIMIT_FSIZE the kernel would kill the program. */
+/* Checks RLIMIT_FSIZE first, because exceeding it would kill the program with SIGXFSZ. */
 static bool set_size(int fd)
 {
     struct rlimit limit;
@@ -103,7 +103,8 @@ struct mark_ring *profd_handover_detach(struct mark_ring *ring)
     if (!ring)
         return NULL;
     int saved = errno;
-    /* Writable, for a call that a signal handler interrupted to fork. */
+    /* The memory must stay writable: if a signal handler called fork(), the libprofd call that it
+     * interrupted goes on writing here. */
     if (mmap(ring, sizeof *ring, PROT_READ | PROT_WRITE,
              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) == MAP_FAILED) {
         munmap(ring, sizeof *ring);
@@ -130,7 +131,8 @@ int64_t profd_handover_clock_offset_ns(void)
 
 bool profd_handover_send(int socket_fd, int ring_fd)
 {
-    /* Its length, then a Request with an empty `ring`: see proto/request.proto. */
+    /* This is an encoded Request with an empty `ring` field, after its length. See
+     * proto/request.proto. */
     char request[] = {2, 6 << 3 | 2, 0};
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof ring_fd)] = {0};
     struct msghdr message = {

@@ -1,21 +1,25 @@
-/* The system calls that bring a ring to the daemon. None waits, and all are safe in a signal
- * handler. Each failure sets errno and, under PROFD_DEBUG, says why. The names are prefixed
- * because the static library shares its program's. */
+/*
+ * The system calls that create a mark ring and send it to the daemon. None blocks, and all are
+ * async-signal-safe. A failure sets errno and, if PROFD_DEBUG is set, prints the reason. The names
+ * have a prefix because the static library shares its symbol namespace with the program.
+ */
 #pragma once
 
 #include <stdbool.h>
 
 #include "common/mark-ring.h"
 
-/* A connected socket, or -1. */
+/* Returns a socket that is connected to the daemon, or -1. */
 int profd_handover_connect(void);
 
-/* Maps an empty ring, over `place` unless that is NULL. Sets *fd, also when it returns NULL. */
+/* Creates an empty ring in a memfd, and maps it at `address`, or anywhere if that is NULL. Sets *fd
+ * even when it returns NULL. */
 struct mark_ring *profd_handover_create(struct mark_ring *address, int *fd);
-/* Puts private memory in the place of a ring, if any. Returns the place, or NULL if it is gone. */
+/* Replaces the ring's shared mapping with private memory. Returns the same address, or NULL if
+ * `ring` is NULL or had to be unmapped. */
 struct mark_ring *profd_handover_detach(struct mark_ring *ring);
 
-/* How far this time namespace's CLOCK_BOOTTIME is ahead of the machine's. */
+/* Returns how far CLOCK_BOOTTIME in this time namespace is ahead of the machine's. */
 int64_t profd_handover_clock_offset_ns(void);
 
 bool profd_handover_send(int socket_fd, int ring_fd);

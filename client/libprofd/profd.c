@@ -1,7 +1,8 @@
 /*
- * libprofd's five calls. With a daemon, each reads the clock and writes to the ring. Without, it
- * keeps count of the nesting, and looks for a daemon once a second. There is no lock to wait for,
- * and the calls have no handle, so the state is the process's and the thread's.
+ * Implements libprofd's five calls. When a daemon is running, each call reads the clock and writes
+ * a record to the mark ring. Without a daemon, the calls only track their nesting, and try to
+ * connect once a second. The code takes no locks. The API has no handle, so all state is global or
+ * thread-local.
  */
 #pragma GCC visibility push(default)
 #include "include/profd.h"
@@ -19,31 +20,33 @@ _Static_assert(PROFD_NAME_MAX == MARK_NAME_MAX_BYTES, "one limit");
 
 #define RELAXED memory_order_relaxed
 #define FAST_PATH __attribute__((always_inline)) static inline
-/* Above the depth in `suspensions`, so that a change and its undoing do not look like none. */
+/* `process.suspensions` holds the nesting depth in its low 32 bits, and counts changes in its high
+ * bits. The count lets compare-and-swap notice a suspend that was followed by a resume. */
 #define ONE_CHANGE (UINT64_C(1) << 32)
 
 static struct {
     struct mark_ring *_Atomic ring;
-    /* A thread may still be writing to a ring that was given up, so its place stays mapped, and
-     * takes the ring after the next. */
+    /* A replaced ring stays mapped as `retired`, because a thread may still be writing to it. At
+     * the next replacement it becomes `spare`, and a later ring reuses its address. */
     struct mark_ring *_Atomic retired;
     struct mark_ring *_Atomic spare;
     _Atomic uint64_t unread;
     _Atomic time_t failed_second;
     _Atomic uint64_t suspensions;
-    /* For a new daemon: tid << 1 | suspended, of each thread that has ever suspended itself. */
+    /* Holds tid << 1 | suspended for each thread that has ever suspended itself, so that the state
+     * can be sent to a new daemon. */
     _Atomic uint32_t thread_slots[MARK_RING_THREADS];
     pthread_key_t exit_key;
     bool has_exit_key;
 } process;
 
-/* Any other TLS model may allocate, which a signal handler must not. */
+/* Any other TLS model may call malloc(), which is not safe in a signal handler. */
 static _Thread_local volatile struct {
     uint32_t tid;
-    uint32_t slot; /* counts from 1 */
+    uint32_t slot; /* 1 + the index in `thread_slots`; 0 before the first suspend */
     uint32_t suspensions;
     uint32_t regions;
-    uint64_t begun; /* a bit for each depth whose begin is in the ring */
+    uint64_t begun; /* bit N is set if the begin at depth N was written to the ring */
 } thread __attribute__((tls_model("initial-exec")));
 
 FAST_PATH int64_t now_ns(void)
@@ -69,7 +72,8 @@ FAST_PATH uint32_t own_tid(void)
     return thread.tid;
 }
 
-/* Whatever changes meanwhile is written with a later time than the ring's own, and so stands. */
+/* Writes the current suspensions into a new ring, dated at the ring's creation. A concurrent change
+ * has a later time, and so overrides them. */
 static void write_state(struct mark_ring *ring)
 {
     struct record record = {.kind = MARK_PROCESS_SUSPEND, .time_ns = ring->created_ns};
@@ -90,7 +94,7 @@ static void keep_spare(struct mark_ring *address)
         process.spare = address;
 }
 
-/* False when another thread has replaced it first. */
+/* Returns false if another thread has already replaced `old`. */
 static bool replace_ring(struct mark_ring *old, struct mark_ring *ring)
 {
     if (!atomic_compare_exchange_strong(&process.ring, &old, ring))
@@ -104,7 +108,8 @@ static bool replace_ring(struct mark_ring *old, struct mark_ring *ring)
     return true;
 }
 
-/* Threads whose first calls coincide each make a ring, so none waits, and all use the first. */
+/* Creates a ring, and sends it to the daemon. If several threads get here at once, each creates a
+ * ring instead of waiting, and all use the one that is installed first. */
 static bool offer_ring(struct mark_ring *old, int socket_fd)
 {
     int fd = -1;
@@ -137,7 +142,7 @@ __attribute__((cold)) static struct mark_ring *reconnect(struct mark_ring *old)
     int socket_fd = profd_handover_connect();
     if (socket_fd < 0 || !offer_ring(old, socket_fd)) {
         process.failed_second = time(NULL);
-        /* A daemon that is only busy will come back to the ring that it has. */
+        /* If the daemon exists but is busy, keep the old ring: the daemon will read it later. */
         if (old && errno != ENOENT && errno != ECONNREFUSED)
             old->expires_ns = now_ns() + MARK_RING_LEASE_NS;
         else
@@ -150,7 +155,8 @@ __attribute__((cold)) static struct mark_ring *reconnect(struct mark_ring *old)
     return process.ring;
 }
 
-/* NULL without a daemon. time() is the cheapest clock there is. */
+/* Returns the ring and sets *time_ns, or returns NULL if there is no daemon. Attempts to connect
+ * are rate-limited with time(), which is the cheapest clock. */
 FAST_PATH struct mark_ring *current_ring(int64_t *time_ns)
 {
     struct mark_ring *ring = atomic_load_explicit(&process.ring, memory_order_acquire);
@@ -166,7 +172,8 @@ FAST_PATH struct mark_ring *current_ring(int64_t *time_ns)
     return ring;
 }
 
-/* Most names fit one cell, and are counted here for less than a call of strnlen() costs. */
+/* Returns the name's length. Most names fit in one cell, and for those this loop is cheaper than
+ * calling strnlen(). */
 FAST_PATH uint32_t measure_name(const char *name)
 {
 #pragma GCC unroll 13
@@ -197,7 +204,8 @@ void profd_mark(const char *name)
         write_named(ring, record, name);
 }
 
-/* A depth is taken first and given back last, so a signal handler's regions lie inside. */
+/* profd_begin() increments the depth first, and profd_end() decrements it last, so that the regions
+ * of a signal handler nest inside the interrupted region. */
 void profd_begin(const char *name)
 {
     struct record record = {.kind = MARK_BEGIN, .depth = thread.regions++};
@@ -224,7 +232,7 @@ void profd_end(void)
     thread.regions = record.depth;
 }
 
-/* One past the last seat stands for none. */
+/* If all slots are taken, `thread.slot` ends up one past the last, which means "no slot". */
 static void claim_slot(void)
 {
     uint32_t taken = own_tid() << 1;
@@ -261,7 +269,8 @@ FAST_PATH void change_thread(bool suspended)
         write_thread_change(ring, suspended ? MARK_THREAD_SUSPEND : MARK_THREAD_RESUME, time_ns);
 }
 
-/* The clock is read between the load and the swap, so times are in the order of the changes. */
+/* The clock is read between the load and the compare-and-swap, so that the records' times are in
+ * the same order as the changes. */
 FAST_PATH void change_process(bool suspended)
 {
     struct record record = {.kind = suspended ? MARK_PROCESS_SUSPEND : MARK_PROCESS_RESUME};
@@ -275,7 +284,8 @@ FAST_PATH void change_process(bool suspended)
                                            before + (suspended ? ONE_CHANGE + 1 : ONE_CHANGE - 1)));
     if ((uint32_t)before != (suspended ? 0 : 1))
         return;
-    /* A ring that came meanwhile may have been given the state from before the swap. */
+    /* If another thread installed a new ring meanwhile, that ring may hold the state from before
+     * this change. Write to the new ring, with a time after its creation. */
     struct mark_ring *latest = process.ring;
     if (latest != ring)
         record.time_ns = now_ns();
@@ -299,7 +309,7 @@ void profd_resume(enum profd_scope scope)
         change_thread(false);
 }
 
-/* Another thread may get this one's id. */
+/* Clears the thread's state, because the kernel may reuse its id for another thread. */
 static void on_thread_exit(void *unused)
 {
     (void)unused;
@@ -313,10 +323,12 @@ static void on_thread_exit(void *unused)
     thread.begun = 0;
 }
 
-/* The child is as suspended as the thread that forked it, and may never call us to say so. */
+/* The child inherits the suspension of the thread that forked it. Report that now, because the
+ * child may never call libprofd. */
 static void on_fork_in_child(void)
 {
-    /* It may go on as another user, who must not speak for the parent. */
+    /* Detach from the parent's rings: the child may switch to another user, who must not write
+     * records in the parent's name. */
     process.retired = profd_handover_detach(process.retired);
     process.spare = profd_handover_detach(process.spare);
     keep_spare(profd_handover_detach(atomic_exchange(&process.ring, NULL)));
@@ -333,7 +345,8 @@ static void on_fork_in_child(void)
         current_ring(&time_ns);
 }
 
-/* Before the constructors of a program that links us statically, which may call us. */
+/* Priority 101 runs this before the constructors of a statically linked program, which may call
+ * libprofd. */
 __attribute__((constructor(101))) static void on_load(void)
 {
     process.has_exit_key = pthread_key_create(&process.exit_key, on_thread_exit) == 0;

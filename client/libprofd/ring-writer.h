@@ -1,4 +1,4 @@
-/* Writes records into a ring, from any thread or signal handler, with no lock. */
+/* Writes records into a mark ring. It is lock-free, and safe in any thread or signal handler. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,8 +15,11 @@ struct record {
     const char *name;
 };
 
-/* As the ring fills, names go first and resumes last. So a flood of marks leaves suspension exact,
- * and a flood of suspensions hides nothing that should be seen. */
+/*
+ * Returns how full the ring may be for a record of this kind. Marks and begins are dropped first,
+ * and resumes last. So a flood of marks cannot lose a suspend, and a flood of suspends cannot lose
+ * a resume, which would hide samples.
+ */
 static inline uint64_t ring_fill_limit(enum mark_kind kind)
 {
     switch (kind) {
@@ -65,7 +68,7 @@ ring_write_name(struct mark_ring *ring, uint64_t position, const char *name, uin
     }
 }
 
-/* False, and counted, when there is no room. */
+/* If the ring is too full, counts the record as dropped and returns false. */
 __attribute__((always_inline)) static inline bool ring_write(struct mark_ring *ring,
                                                              struct record record)
 {
@@ -79,7 +82,8 @@ __attribute__((always_inline)) static inline bool ring_write(struct mark_ring *r
         }
     } while (!atomic_compare_exchange_weak(&ring->head, &position, position + count));
 
-    /* The next swap waits for these stores, so they must not miss the cache. */
+    /* Prefetch cells for later calls. Each call's compare-and-swap waits for the previous call's
+     * stores, so a cache miss on those stores would be slow. */
     __builtin_prefetch(&ring->cells[(position + 16) % MARK_RING_CELLS], 1);
     ring_write_name(ring, position + 1, record.name, record.length);
     struct mark_cell *cell = &ring->cells[position % MARK_RING_CELLS];
@@ -100,7 +104,7 @@ static inline void ring_spill(struct mark_ring *ring, struct mark_spill *spill, 
     ring->spilled++;
 }
 
-/* The records that no daemon has read, and none will. */
+/* Counts the records that are lost when this ring is abandoned, because no daemon read them. */
 static inline uint64_t ring_count_unread(const struct mark_ring *ring)
 {
     uint64_t tail = ring->tail;

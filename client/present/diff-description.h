@@ -3,11 +3,13 @@
 
 #include "client/analysis/diff.h"
 
-/* A sentence on whether totals or rates are compared, and why. The caller frees it. */
+/* Returns a sentence that says whether totals or rates are compared, and why. The caller frees
+ * it. */
 char *diff_description_normalization(const struct diff *diff);
 
-/* Each way in which the two sides may not be comparable, as a phrase of raw text. */
+/* Returns a phrase for each reason why the profiles may not be comparable. The phrases are not
+ * escaped. */
 GStrv diff_description_warnings(const struct diff *diff);
 
-/* Of its times: "ms" or "ms/s". */
+/* Returns the unit of the diff's times: "ms" or "ms/s". */
 const char *diff_description_unit(const struct diff *diff);

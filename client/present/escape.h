@@ -1,7 +1,5 @@
-/*
- * Keeps a profiled program's names from controlling the user's terminal. Comments call text "raw"
- * when it may hold any bytes, and "safe" once it has been escaped.
- */
+/* Keeps a profiled program's names from controlling the user's terminal. Throughout the client, a
+ * variable named `safe` holds text that has been escaped. */
 #pragma once
 
 #include <stdbool.h>

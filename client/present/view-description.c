@@ -156,7 +156,7 @@ static void add_flag(const char *key, const char *value, void *context)
         g_string_append_printf(flag_list->flags, " --%s %s", key, value);
 }
 
-/* Those of the view's filters that have one of these keys, as flags. */
+/* Returns the view's filters that have one of `keys`, written as flags. */
 static char *describe_filters(const struct view *view, const char *const *keys)
 {
     struct flag_list flag_list = {g_string_new(NULL), keys};
@@ -166,8 +166,11 @@ static char *describe_filters(const struct view *view, const char *const *keys)
 
 static const char *const selecting_keys[] = {"pid", "tid", "process", "thread", "unit", NULL};
 
-/* Filters apply one after another, and the last that any sample reaches is to blame. NULL if the
- * range has no samples. */
+/*
+ * Returns a sentence that names the filter that removed the last samples. Filters apply in a fixed
+ * order, so that is the last filter that any sample reached. Returns NULL if the range had no
+ * samples at all.
+ */
 static char *blame_filter(const struct view *view)
 {
     const struct summary *summary = &view->summary;
@@ -205,8 +208,8 @@ char *view_description_why_empty(const struct view *view)
     if (length_ns && !summary->data_ns)
         return g_strdup("No samples: there is no data for this range.");
 
-    /* The range is to blame only if another would help. History sends only the range and the
-     * processes that were asked for, so its reply does not tell what else it covers. */
+    /* Blame the range only if another range would have samples. A reply from history holds only the
+     * requested range and processes, so it cannot show that. */
     struct range all = {profile->since_ns, profile->until_ns};
     bool is_given = view->filters->since || view->filters->until;
     if (view->filters->since && !length_ns && !profile->from_file)

@@ -3,13 +3,15 @@
 
 #include "client/model/view.h"
 
-/* Each way in which the view is less than the truth, as a phrase. */
+/* Returns a phrase for each way in which the view is incomplete, such as lost samples or gaps. */
 GStrv view_description_caveats(const struct view *view);
-/* The caveats, and what else a header says: the time that the hypervisor stole, when it is much. */
+/* Returns the caveats, plus a phrase on the time that the hypervisor stole if that is
+ * significant. */
 GStrv view_description_notes(const struct view *view);
 
-/* "2,204.5 ms of CPU in 2,203 samples". The caller frees it. */
+/* Returns text such as "2,204.5 ms of CPU in 2,203 samples". The caller frees it. */
 char *view_description_amount(const struct view *view);
 
-/* A sentence on why a view has no samples: raw text, which the caller frees. */
+/* Returns a sentence that says why the view has no samples. It is not escaped. The caller frees
+ * it. */
 char *view_description_why_empty(const struct view *view);

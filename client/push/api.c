@@ -5,7 +5,8 @@
 #include "common/error.h"
 #include "proto/push.pb-c.h"
 
-/* Made from what it stands for, so that a profile which is sent again keeps its id. */
+/* The UUID is a hash of the start time and the labels, so that a profile keeps its id when it is
+ * sent again. */
 static char *uuid_of(const struct upload *upload)
 {
     g_autoptr(GString) key = g_string_new(NULL);
@@ -47,7 +48,8 @@ static GBytes *encode_for_pyroscope(const struct upload *upload)
     return g_bytes_new_take(body, pyroscope__push__pack(&push, body));
 }
 
-/* A WriteRawRequest, in the JSON form of protobuf: all that Parca's gateway reads. */
+/* Writes a WriteRawRequest in protobuf's JSON form, which is the only form that Parca's gateway
+ * accepts. */
 static void write_parca_request(struct json_writer *json, const void *data)
 {
     const struct upload *upload = data;

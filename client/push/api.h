@@ -1,4 +1,5 @@
-/* The stores that can be pushed to. A new one is a function and a row of the table. */
+/* The table of profile stores that push supports. To add a store, write its encoder and add a
+ * row. */
 #pragma once
 
 #include "client/push/uploads.h"
@@ -10,5 +11,6 @@ struct api {
     GBytes *(*encode)(const struct upload *upload);
 };
 
-/* By `name`; when that is NULL, by how `url_path` ends, or else Pyroscope. */
+/* Chooses by `name`. If that is NULL, it chooses by the end of `url_path`, and defaults to
+ * Pyroscope. */
 const struct api *api_choose(const char *name, const char *url_path, GError **error);

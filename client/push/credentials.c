@@ -8,7 +8,7 @@
 #define TOKEN_MAX_BYTES 16384
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* Errors leave the path out: it may be a token that was pasted in its place. */
+/* Error messages omit the path, because the user may have passed the token itself by mistake. */
 static char *read_token(const char *path, GError **error)
 {
     scoped_fd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -64,7 +64,7 @@ void credentials_free(struct credentials *credentials)
 static void redact(GString *text, const char *secret)
 {
     g_string_replace(text, secret, "[token]", 0);
-    /* As a JSON writer that escapes slashes would quote it. */
+    /* Also redact the form that a JSON encoder produces if it escapes slashes. */
     g_autoptr(GString) escaped = g_string_new(secret);
     if (g_string_replace(escaped, "/", "\\/", 0))
         g_string_replace(text, escaped->str, "[token]", 0);

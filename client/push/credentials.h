@@ -1,4 +1,4 @@
-/* The secret that opens a store. It comes from a file, and no message may repeat it. */
+/* Reads the secret for a store from a file. No message may ever contain the secret. */
 #pragma once
 
 #include <glib.h>
@@ -7,14 +7,15 @@
 
 struct credentials {
     char *token;
-    char *encoded; /* as it travels */
+    char *encoded; /* as it appears in the header */
     char *header;
 };
 
-/* A bearer token; or with a `user`, that user's password for basic authentication. */
+/* The file holds a bearer token or, if `user` is given, that user's password for basic
+ * authentication. */
 struct credentials *credentials_read(const char *token_file, const char *user, GError **error);
 void credentials_free(struct credentials *credentials);
 DEFINE_SCOPED(credentials, credentials_free)
 
-/* For a server's answer, which may quote the request. */
+/* Removes the secret from a server's response, which may quote the request. */
 void credentials_redact(const struct credentials *credentials, GString *text);

@@ -19,7 +19,8 @@ struct cursor {
     struct position position;
 };
 
-/* The cursor itself is replaced at each save, so it cannot carry the lock. */
+/* Locks a separate file, because each save replaces the cursor file, which would lose a lock on
+ * it. */
 static bool lock(struct cursor *cursor, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(cursor->path);
@@ -57,7 +58,8 @@ static bool load(struct cursor *cursor, const struct stat *status, GError **erro
                          cursor->path);
     position->done = done;
 
-    /* Nothing of this boot has been sent, whatever an earlier boot's clock claimed. */
+    /* After a reboot, nothing of the current boot has been sent, even if the earlier boot's clock
+     * ran ahead and left a later position. */
     g_autofree char *boot_id = g_key_file_get_value(file, GROUP, "boot_id", NULL);
     if (!boot_id || strcmp(g_strstrip(boot_id), cursor->boot_id) != 0) {
         position->epoch_ns = clock_epoch_ns();
@@ -124,7 +126,7 @@ bool cursor_save(struct cursor *cursor, struct position position, GError **error
 void position_follow_clock(struct position *position)
 {
     int64_t step_ns = clock_epoch_ns() - position->epoch_ns;
-    /* Less is the jitter of reading two clocks. */
+    /* A difference this small is only the jitter of reading two clocks. */
     if (llabs(step_ns) <= NS_PER_MS)
         return;
     if (position->since_ns >= position->epoch_ns) {

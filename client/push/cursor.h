@@ -1,4 +1,5 @@
-/* How far history has been pushed, in a file that outlasts a restart. */
+/* The cursor is a file that records how far history has been pushed, so that a restart can
+ * resume. */
 #pragma once
 
 #include <glib.h>
@@ -8,20 +9,22 @@
 #include "common/scoped.h"
 
 struct position {
-    int64_t since_ns; /* all before this Unix time is done */
-    int64_t until_ns; /* the end of an interval that was begun, or else 0 */
-    uint64_t done;    /* how many of that interval's uploads */
-    int64_t epoch_ns; /* the Unix time of boot, by the clock that these times were read from */
+    int64_t since_ns; /* everything before this Unix time has been pushed */
+    int64_t until_ns; /* the end of a partly pushed interval, or 0 */
+    uint64_t done;    /* how many of that interval's uploads are done */
+    int64_t epoch_ns; /* the Unix time of boot when these times were recorded */
 };
 
-/* Locks the file against a second pusher. Where there is none, it saves one at `since_ns`. */
+/* Loads the cursor, and locks it against a second pusher. If the file does not exist, it is created
+ * with the position `since_ns`. */
 struct cursor *cursor_open(const char *path, int64_t since_ns, GError **error);
 void cursor_free(struct cursor *cursor);
 DEFINE_SCOPED(cursor, cursor_free)
 
 struct position cursor_position(const struct cursor *cursor);
-/* Replaces the file whole, unless it says so already. */
+/* Replaces the file atomically, unless the position is unchanged. */
 bool cursor_save(struct cursor *cursor, struct position position, GError **error);
 
-/* When the clock is stepped, this boot's history moves with it. So must a position in it. */
+/* Shifts the position if the system clock was stepped, because the current boot's history shifts
+ * with the clock. */
 void position_follow_clock(struct position *position);

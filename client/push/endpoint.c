@@ -10,11 +10,12 @@
 
 #define URL_MAX_BYTES 4096
 #define NAME_MAX_BYTES 150
-/* Far more is kept than quoted, so that a token is whole when it is looked for. */
+/* Far more of a response is kept than is quoted, so that redaction sees a token whole. */
 #define ANSWER_MAX_BYTES (64 << 10)
 #define QUOTE_MAX_BYTES 500
 #define PAUSE_MAX_SECONDS 3600
-/* A request that is dropped may have been stored all the same, so let it finish if it can. */
+/* After an interrupt, a request gets this long to finish. The server may store an aborted request,
+ * which would then be sent twice. */
 #define STOP_GRACE_NS (3 * NS_PER_S)
 
 struct endpoint {
@@ -34,7 +35,7 @@ static bool is_loopback(const char *host)
            (g_hostname_is_ip_address(host) && g_str_has_prefix(host, "127."));
 }
 
-/* No error repeats the URL, which may hold a password. */
+/* Error messages omit the URL, because it may contain a password. */
 static bool choose_url(struct endpoint *endpoint, GError **error)
 {
     const struct push_settings *settings = endpoint->settings;
@@ -207,7 +208,8 @@ static enum outcome classify_status(long status, const char *answer, const struc
         return OUTCOME_TRANSIENT;
     if (status != 400 && status != 413 && status != 422)
         return OUTCOME_PERMANENT;
-    /* Pyroscope says the same of a fresh profile when this machine's clock is wrong. */
+    /* Pyroscope gives the same message for a recent profile if this machine's clock is wrong, so
+     * only an old profile counts as too old. */
     bool is_fresh = clock_unix_ns() - upload->range.until_ns < 300 * NS_PER_S;
     return !is_fresh && strstr(answer, "outside of ingestion window") ? OUTCOME_TOO_OLD
                                                                       : OUTCOME_REFUSED;
@@ -221,7 +223,8 @@ static enum outcome classify_answer(struct endpoint *endpoint, const struct uplo
     curl_easy_getinfo(endpoint->curl, CURLINFO_RESPONSE_CODE, &status);
     curl_easy_getinfo(endpoint->curl, CURLINFO_CONTENT_TYPE, &type);
     bool is_page = type && g_str_has_prefix(type, "text/html");
-    /* Parca answers a path that it does not know with its web page, and so do login proxies. */
+    /* An HTML page is not a success: Parca answers an unknown path with its web page, and so do
+     * login proxies. */
     if (status / 100 == 2 && !is_page)
         return OUTCOME_ACCEPTED;
 
@@ -241,7 +244,8 @@ enum outcome endpoint_send(struct endpoint *endpoint, const struct upload *uploa
                            int64_t *pause_ns, GError **error)
 {
     *pause_ns = 0;
-    /* Read each time, because tokens are rotated. The file may be empty for a moment then. */
+    /* Read the token for each request, because tokens are rotated. The file may be briefly empty
+     * during a rotation, so a failure is transient. */
     const struct push_settings *settings = endpoint->settings;
     scoped(credentials) credentials = NULL;
     if (settings->token_file) {

@@ -1,4 +1,4 @@
-/* A store's HTTP endpoint, and what its answers mean. */
+/* Sends uploads to a store over HTTP, and classifies the responses. */
 #pragma once
 
 #include "client/push/uploads.h"
@@ -6,25 +6,25 @@
 enum outcome {
     OUTCOME_ACCEPTED,
     OUTCOME_TRANSIENT, /* the same request may succeed later */
-    OUTCOME_REFUSED,   /* it will never take this profile */
-    OUTCOME_TOO_OLD,   /* nor any other of that time */
-    OUTCOME_PERMANENT, /* nothing will succeed until someone mends a setting */
+    OUTCOME_REFUSED,   /* the store will never accept this profile */
+    OUTCOME_TOO_OLD,   /* the store will accept no profile of that time */
+    OUTCOME_PERMANENT, /* no request will succeed until a setting is fixed */
 };
 
-/* Checks the settings, and borrows them. Once `interrupt_fd` is readable, a request has a few
- * seconds left. */
+/* Checks the settings, and borrows them. Once `interrupt_fd` is readable, a request in progress is
+ * aborted after a few seconds. */
 struct endpoint *endpoint_new(const struct push_settings *settings, int interrupt_fd,
                               GError **error);
 void endpoint_free(struct endpoint *endpoint);
 DEFINE_SCOPED(endpoint, endpoint_free)
 
-/* It holds no secret. */
+/* The URL contains no secret, so it may be logged. */
 const char *endpoint_url(const struct endpoint *endpoint);
 
 /*
- * Sets `error` unless it was accepted, and *pause_ns to what the server asks for, or 0. A request
- * carries one profile because Pyroscope keeps the good part of a batch that it answers with an
- * error: sending that again would count it twice.
+ * Sends one upload. Sets `error` unless the store accepted it, and sets *pause_ns to the server's
+ * Retry-After, or 0. Uploads are not batched, because Pyroscope stores the valid part of a batch
+ * that it rejects, and a retry would count that part twice.
  */
 enum outcome endpoint_send(struct endpoint *endpoint, const struct upload *upload,
                            int64_t *pause_ns, GError **error);

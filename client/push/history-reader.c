@@ -4,8 +4,8 @@
 #include "client/connection/reply.h"
 #include "common/clock.h"
 
-/* The daemon holds a reply back for 5 s while a sample of its range waits to be unwound or named.
- * One that begins sooner therefore lacks nothing. */
+/* The daemon delays a reply by up to 5 s while samples in its range wait to be unwound or
+ * symbolized. So a reply that begins sooner than this is complete. */
 #define COMPLETE_WITHIN_NS (4500 * NS_PER_MS)
 
 struct profile *history_reader_fetch(const struct push_settings *settings, struct range range,

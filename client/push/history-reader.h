@@ -1,16 +1,15 @@
-/*
- * What a pusher asks the daemon. history_fetch() will not do: it takes signals for itself, and does
- * not tell whether more samples are on their way.
- */
+/* Reads history for the pusher. history_fetch() is not suitable: it catches signals itself, and
+ * does not report whether more samples may still arrive. */
 #pragma once
 
 #include "client/model/profile.h"
 #include "client/push/settings.h"
 
-/* All of the range, or nothing. *settled is false when samples or names may still be added. */
+/* Returns the whole range, or NULL. Sets *is_complete to false if the daemon may still add samples
+ * or names to the range. */
 struct profile *history_reader_fetch(const struct push_settings *settings, struct range range,
                                      int interrupt_fd, bool *is_complete, GError **error);
 
-/* Where history begins; 0 while there is none. */
+/* Sets *since_ns to the time at which history begins, or to 0 if there is no history. */
 bool history_reader_find_start(const struct push_settings *settings, int interrupt_fd,
                                int64_t *since_ns, GError **error);

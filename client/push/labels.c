@@ -3,7 +3,8 @@
 #include "client/present/escape.h"
 #include "common/error.h"
 
-/* The samples carry the last three, and the stores keep names that start with "__". */
+/* The user may not set these labels. "thread", "pid" and "tid" are labels of pprof samples. The
+ * stores also reserve names that start with "__". */
 static const char *const own_names[] = {"unit", "process", "thread", "pid", "tid", NULL};
 
 static bool check_label(const char *setting, GHashTable *names, GError **error)
@@ -58,7 +59,8 @@ GTree *labels_new(const char *host, const char *unit, const char *process, char 
     if (*unit)
         set_label(labels, "unit", unit);
 
-    /* A scope is named after one login or container, so it would not add up across a fleet. */
+    /* Only a service's name is used. A scope is named after one login or container, so its name
+     * would not aggregate across machines. */
     g_autofree char *service = g_str_has_suffix(unit, ".service")
                                    ? g_strndup(unit, strlen(unit) - strlen(".service"))
                                    : g_strdup(process);

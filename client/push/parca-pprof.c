@@ -9,7 +9,7 @@
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define GZIP_MEMORY_LEVEL 8
 
-/* A gzip stream ends with it. */
+/* A gzip stream ends with its uncompressed size. */
 guint32 gzipped_content_bytes(GBytes *gzipped)
 {
     gsize size;
@@ -19,7 +19,7 @@ guint32 gzipped_content_bytes(GBytes *gzipped)
     return GUINT32_FROM_LE(bytes);
 }
 
-/* The bytes are our own, so only memory can fail. */
+/* This program encoded the input itself, so decoding can fail only for lack of memory. */
 static Pprof__Profile *unpack(GBytes *gzipped)
 {
     guint32 size = gzipped_content_bytes(gzipped);

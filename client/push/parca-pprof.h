@@ -1,13 +1,11 @@
-/* Parca is stricter about pprof than other readers are. */
+/* Adapts a pprof profile for Parca, which is stricter than other readers. */
 #pragma once
 
 #include <glib.h>
 
-/*
- * The same gzipped profile, with its mappings in the order of their ids, which Parca demands. Its
- * samples lose their labels, which Parca would keep beside the series' own as "exported_process".
- */
+/* Returns a copy of the gzipped profile with its mappings sorted by id, which Parca requires. It
+ * also removes the samples' labels, which Parca would duplicate as "exported_process". */
 GBytes *parca_pprof_new(GBytes *gzipped);
 
-/* What a gzipped profile takes when it is unpacked. */
+/* Returns the uncompressed size of a gzipped profile. */
 guint32 gzipped_content_bytes(GBytes *gzipped);

@@ -12,14 +12,15 @@
 #include "common/clock.h"
 #include "common/error.h"
 
-/* The daemon keeps a sample for a second or two, to class it by its program's marks. */
+/* Pushing stays this far behind the present. The daemon holds each sample for a second or two, to
+ * learn whether its program had suspended profiling. */
 #define LAG_NS (3 * NS_PER_S)
-/* How long an interval waits for samples and names that are late. */
+/* An interval is retried for up to this long while the daemon still adds samples or names to it. */
 #define LATE_DATA_WAIT_NS (300 * NS_PER_S)
 #define BACK_OFF_MAX_NS (120 * NS_PER_S)
-/* For a run that has an end; any other keeps trying. */
+/* This limit applies only to a run with an end time. Other runs retry forever. */
 #define ATTEMPTS_MAX 4
-/* This many refusals in a row are about the settings, and not about the profiles. */
+/* This many refusals in a row mean that the settings are wrong, and not the profiles. */
 #define REFUSALS_MAX 20
 
 struct pusher {
@@ -28,16 +29,17 @@ struct pusher {
     struct endpoint *endpoint;
     struct cursor *cursor;
     struct position position;
-    struct position committed; /* `position`, but before the refusals in a row: what is saved */
-    unsigned failures;         /* in a row */
-    unsigned refusals;         /* in a row */
+    /* The position to save: `position` as it was before the current series of refusals. */
+    struct position committed;
+    unsigned failures; /* consecutive transient failures */
+    unsigned refusals; /* consecutive refused uploads */
     bool has_warned_of_access;
     uint64_t sent_profiles;
     uint64_t sent_samples;
     uint64_t refused_samples;
 };
 
-/* Whether to stop. It waits that long for a reason to. */
+/* Waits up to `wait_ns` for a signal. Returns true if one is pending. */
 static bool is_interrupted(const struct pusher *pusher, int64_t wait_ns)
 {
     struct pollfd interrupt = {pusher->interrupts->fd, POLLIN, 0};
@@ -56,7 +58,8 @@ static bool save(struct pusher *pusher, GError **error)
     return cursor_save(pusher->cursor, pusher->committed, error);
 }
 
-/* Waits longer after each failure, by a random amount, so that a fleet does not return at once. */
+/* Waits with exponential back-off and random jitter, so that many machines do not all retry at
+ * once. */
 static bool back_off(struct pusher *pusher, const GError *cause, int64_t pause_ns, GError **error)
 {
     if (is_interrupted(pusher, 0))
@@ -136,7 +139,7 @@ static bool send_next(struct pusher *pusher, const GPtrArray *uploads, GError **
     }
 }
 
-/* A store has no place for what is missing, so the log says it. */
+/* A store cannot record losses or gaps, so they are logged instead. */
 static void log_missing(struct pusher *pusher, const struct profile *profile,
                         const struct summary *summary, struct range range)
 {
@@ -145,7 +148,8 @@ static void log_missing(struct pusher *pusher, const struct profile *profile,
     if (profile->own_processes_only && !pusher->has_warned_of_access)
         settings->warn("pushing your own processes only: join group profd to push all");
     pusher->has_warned_of_access = profile->own_processes_only;
-    /* Samples that are not unwound yet have had their own warning, and are not in status. */
+    /* Exclude samples that are not unwound yet: they have their own warning, and `profctl status`
+     * does not count them. */
     uint64_t lost = summary->lost - summary->losses[PROFD__LOSS_CAUSE__LOSS_CAUSE_NOT_UNWOUND];
     if (lost)
         settings->warn("profd lost %s in %s: see `profctl status`",
@@ -156,7 +160,8 @@ static void log_missing(struct pusher *pusher, const struct profile *profile,
                        when.text);
 }
 
-/* Says what history no longer holds. Leaps to its start when that is all of the range. */
+/* Warns about time that history no longer holds. If that is the whole range, it skips ahead to the
+ * start of history. */
 static bool skip_deleted(struct pusher *pusher, struct range range, int64_t deleted_ns,
                          GError **error)
 {
@@ -192,7 +197,7 @@ static bool push_profile(struct pusher *pusher, struct profile *profile, struct 
     return save(pusher, error);
 }
 
-/* True also when the range is left for another try. */
+/* Also returns true if it leaves the range to be retried. */
 static bool push_range(struct pusher *pusher, struct range range, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -255,7 +260,7 @@ static bool finish(const struct pusher *pusher, GError **error)
     return true;
 }
 
-/* One for each place that is pushed to, and each choice of what to push. */
+/* Each combination of URL, tenant, socket and filters gets its own cursor file. */
 static char *default_cursor_file(const struct push_settings *settings, const char *url)
 {
     g_autofree char *filters = filters_describe(settings->filters);

@@ -1,8 +1,9 @@
-/* Walks history one interval at a time, and moves on only when the store has answered for it. */
+/* Pushes history one interval at a time, and advances only after the store has answered for that
+ * interval. */
 #pragma once
 
 #include "client/push/settings.h"
 
-/* Runs until `settings->until_ns` or a signal. Fails when waiting cannot help, or when a run with
- * an end had profiles refused. */
+/* Runs until `settings->until_ns` or a signal. Fails on an error that retrying cannot fix, or if
+ * the store refused profiles in a run with an end time. */
 bool pusher_run(const struct push_settings *settings, GError **error);

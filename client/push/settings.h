@@ -1,4 +1,4 @@
-/* What to push, and where. */
+/* The settings of one run of profd-push. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,7 +6,7 @@
 
 #include "client/filter/filters.h"
 
-/* Everything is borrowed. Text that was not given is NULL. */
+/* All pointers are borrowed. A string that the user did not give is NULL. */
 struct push_settings {
     const char *url;
     const char *api;
@@ -17,14 +17,14 @@ struct push_settings {
     int64_t timeout_ns;
 
     const char *socket;
-    const struct filters *filters; /* its times are resolved below */
+    const struct filters *filters; /* its times are resolved into since_ns and until_ns */
     char *const *labels;           /* "NAME=VALUE"; ends in NULL */
     const char *cursor_file;
     int64_t interval_ns;
     int64_t since_ns; /* where to start when there is no cursor */
-    int64_t until_ns; /* where to stop; INT64_MAX to go on */
+    int64_t until_ns; /* where to stop; INT64_MAX for never */
 
-    /* Each logs one line, and makes it safe. */
+    /* Each of these escapes and logs one line. */
     void (*warn)(const char *format, ...) G_GNUC_PRINTF(1, 2);
     void (*note)(const char *format, ...) G_GNUC_PRINTF(1, 2);
 };

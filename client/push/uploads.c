@@ -6,16 +6,17 @@
 #include "client/push/parca-pprof.h"
 #include "common/clock.h"
 
-/* Pyroscope refuses over 16,000 stacks, and its rate limit never passes over 2 MB at once. */
+/* Pyroscope refuses a profile of over 16,000 stacks, and its rate limit rejects any request over 2
+ * MB. */
 #define UPLOAD_MAX_SAMPLES 16000
 #define UPLOAD_MAX_BYTES (1 << 20)
-/* A program that keeps renaming itself must not flood the store. */
+/* This limit keeps a program that renames itself constantly from flooding the store with series. */
 #define SERIES_MAX 500
 
 struct series {
     char *unit;
-    uint32_t name;   /* string */
-    uint32_t cgroup; /* string: one of the unit's */
+    uint32_t name;   /* the process name's string id */
+    uint32_t cgroup; /* the string id of any one cgroup in the unit */
     int64_t weight_ns;
     GArray *samples; /* guint: indexes of the profile's */
 };
@@ -71,7 +72,7 @@ static int compare_weights(const void *left, const void *right)
     return (first_ns < second_ns) - (first_ns > second_ns);
 }
 
-/* The samples that pass the filters, in series, the busiest first. */
+/* Groups the samples that pass the filters into series, and returns them busiest first. */
 static GPtrArray *collect_series(const struct profile *profile, const struct filters *filters,
                                  struct range range, GError **error)
 {
@@ -104,7 +105,8 @@ static void merge_least_busy(GPtrArray *all, struct dictionary *dictionary)
     g_ptr_array_remove_range(all, SERIES_MAX - 1, all->len - SERIES_MAX);
 }
 
-/* The stores would make a series of every thread's name, and keep equal stacks apart by PID. */
+/* Moves all of a series' samples to one anonymous thread. Otherwise the stores would create a
+ * series for each thread name, and keep equal stacks apart by PID. */
 static void merge_threads(struct profile *profile, const struct series *series)
 {
     struct process_entry process = {.name = series->name, .cgroup = series->cgroup};
@@ -126,7 +128,8 @@ static GArray *samples_within(const struct view *view, const GArray *samples, st
     return within;
 }
 
-/* False when it is too large. A store tells a series' profiles apart by their millisecond. */
+/* Returns false if the upload is too large, and the caller must split the range. A range under 2 ms
+ * is never split, because a store identifies a series' profiles by their millisecond. */
 static bool add_upload(GPtrArray *uploads, const struct view *view, const struct series *series,
                        GTree *labels, struct range range)
 {
@@ -172,7 +175,8 @@ GPtrArray *uploads_new(struct profile *profile, struct range range,
     for (guint i = 0; i < all->len; i++)
         merge_threads(profile, all->pdata[i]);
 
-    /* The samples are chosen, and their threads gone: what is left to do is --collapse. */
+    /* The samples are already filtered, and their threads merged. Only --collapse remains to be
+     * applied. */
     scoped(filters) shaping = filters_new();
     shaping->include_suspended = TRUE;
     for (guint i = 0; i < settings->filters->patterns->len; i++) {

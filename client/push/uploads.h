@@ -1,4 +1,4 @@
-/* Cuts a stretch of history into labelled pprof profiles that the stores' default limits admit. */
+/* Splits a range of history into labelled pprof profiles that fit the stores' default limits. */
 #pragma once
 
 #include "client/model/profile.h"
@@ -12,8 +12,9 @@ struct upload {
 };
 
 /*
- * One struct upload * for each unit and process name, or several in a row for one that is large.
- * The same history gives the same list. It uses up the profile's samples.
+ * Returns one struct upload * for each unit and process name, or several consecutive ones if that
+ * series is large. The same history always gives the same list. It rewrites the profile's samples,
+ * so do not use the profile afterwards.
  */
 GPtrArray *uploads_new(struct profile *profile, struct range range,
                        const struct push_settings *settings, GError **error);

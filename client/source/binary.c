@@ -21,10 +21,10 @@ struct binary {
     int debug_fd;
     Elf *debug_elf;
     Dwarf *dwarf;
-    GArray *symbols;     /* struct symbol, rising */
-    GHashTable *imports; /* names, by slot */
+    GArray *symbols;     /* struct symbol, sorted by address */
+    GHashTable *imports; /* symbol names, by the address of their GOT slot */
     bool has_unit;
-    Dwarf_Die unit; /* of the last address */
+    Dwarf_Die unit; /* the compilation unit of the last address looked up */
 };
 
 static void add_symbols(struct binary *binary, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
@@ -181,7 +181,7 @@ const char *binary_import(const struct binary *binary, uint64_t slot)
     return g_hash_table_lookup(binary->imports, GSIZE_TO_POINTER(slot));
 }
 
-/* Not dwarf_addrdie(), which needs a table that clang does not write. */
+/* dwarf_addrdie() is not used, because it needs .debug_aranges, which clang does not write. */
 static bool find_unit(struct binary *binary, uint64_t address)
 {
     binary->has_unit = binary->has_unit && dwarf_haspc(&binary->unit, address) > 0;
@@ -192,7 +192,7 @@ static bool find_unit(struct binary *binary, uint64_t address)
     return binary->has_unit;
 }
 
-/* The next function, or inlined call, inside `scope` that covers the address. */
+/* Finds the next function or inlined call inside `scope` that contains the address. */
 static bool find_inner(Dwarf_Die *scope, uint64_t address, int depth, Dwarf_Die *inner)
 {
     Dwarf_Die die;

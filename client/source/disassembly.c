@@ -14,10 +14,11 @@ struct sampled_address {
     const struct location_heat *location;
 };
 
-/* A run of code with samples: the function, a .cold part of it, or what it was inlined into. */
+/* A contiguous range of code with samples: the function, a .cold part of it, or a function that it
+ * was inlined into. */
 struct code_block {
     struct code_range range;
-    uint32_t inlined_line; /* where the function is defined, if only part of the run is its own */
+    uint32_t inlined_line; /* the line that defines the function, if it is inlined here */
     bool inlined;
 };
 
@@ -27,9 +28,9 @@ struct disassembly {
     uint32_t module;
     struct binary *binary;
     csh capstone;
-    GArray *hits; /* rising */
+    GArray *hits; /* struct sampled_address, sorted by address */
     guint next_hit;
-    GHashTable *names; /* the profile's, which are demangled, by address */
+    GHashTable *names; /* the profile's demangled function names, by address */
     guint decoded;
 };
 
@@ -77,7 +78,7 @@ static bool find_block(const struct disassembly *state, const struct sampled_add
            binary_symbol(state->binary, hit->address, &block->range);
 }
 
-/* The import that an instruction reaches through [rip + n], or NULL. */
+/* Returns the imported symbol that an instruction refers to through [rip + n], or NULL. */
 static const char *import_of(const struct disassembly *state, const cs_insn *decoded)
 {
     const cs_x86_op *operand = &decoded->detail->x86.operands[0];
@@ -87,7 +88,7 @@ static const char *import_of(const struct disassembly *state, const cs_insn *dec
     return binary_import(state->binary, decoded->address + decoded->size + operand->mem.disp);
 }
 
-/* A PLT stub has no symbol: it is known by the slot that it jumps through. */
+/* A PLT stub has no symbol, so it is named after the GOT slot that it jumps through. */
 static char *name_stub(const struct disassembly *state, uint64_t address)
 {
     size_t size = STUB_BYTES;
@@ -123,7 +124,8 @@ static char *name_target(const struct disassembly *state, const cs_insn *decoded
                                    : g_strdup_printf("%s+0x%" PRIx64, name, target - range.address);
 }
 
-/* A caller's address lies inside its call, so an instruction takes all that it covers. */
+/* Adds the time of all sampled addresses before `end` to the instruction, and returns true if there
+ * were any. A caller's address points into the middle of its call instruction. */
 static bool take_heat(struct disassembly *state, struct instruction *instruction, uint64_t end)
 {
     guint first = state->next_hit;
@@ -138,7 +140,7 @@ static bool take_heat(struct disassembly *state, struct instruction *instruction
         instruction->file = hit->location->source.file;
         instruction->line = hit->location->source.line;
     }
-    /* In recursion one stack can be both at a call and inside it. */
+    /* With recursion, one stack can count twice for an instruction, so cap the total. */
     instruction->heat.total_ns =
         MIN(instruction->heat.total_ns, state->listing->function->heat.total_ns);
     instruction->heat.off_cpu_ns = MIN(instruction->heat.off_cpu_ns, instruction->heat.total_ns);
@@ -152,7 +154,8 @@ static void find_line(struct disassembly *state, const struct code_block *block,
     uint32_t line = binary_line(state->binary, instruction->address, block->inlined_line, &path);
     if (!line || (block->inlined && !block->inlined_line))
         return;
-    /* libdw's path may lack the build folder, which the profile's has. */
+    /* Compare base names: libdw's path may lack the build directory, which the profile's path
+     * has. */
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     for (guint i = 0; i < state->listing->files->len && !instruction->line; i++) {
         const struct listing_file *file =
@@ -201,7 +204,8 @@ static void add_blocks(struct disassembly *state)
             add_block(state, &block);
         if (state->next_hit > first)
             continue;
-        /* Nothing says where its instruction starts, but its time must not vanish. */
+        /* No decoded instruction contains this address. Add a placeholder, so that its time is
+         * still shown. */
         struct instruction unknown = {
             .address = hit->address, .module = state->module, .after_gap = true};
         take_heat(state, &unknown, hit->address + 1);

@@ -3,7 +3,7 @@
 #include "client/analysis/functions.h"
 #include "client/source/finder.h"
 
-/* A function is hot with a thousandth of the time, its callees' included. */
+/* A function is hot if its total time, including callees, is at least 1/HOT_SHARE of the view's. */
 #define HOT_SHARE 1000
 #define EXCERPTS_MAX_FUNCTIONS 2000
 #define EXCERPTS_MAX_BYTES (SOURCE_MAX_BYTES / 2)
@@ -23,7 +23,7 @@ static GPtrArray *measure_hot(const struct view *view)
     return lines_measure(view, (uint32_t *)hot->data, hot->len);
 }
 
-/* Adds an excerpt for each run of consecutive lines, and returns their size. */
+/* Adds an excerpt for each run of consecutive lines. Returns their size in bytes. */
 static size_t add_file(GArray *sources, const struct file_heat *file,
                        const struct source_lines *lines)
 {

@@ -13,9 +13,9 @@ struct source_finder {
     char **folders;
     struct saved_source *saved;
     GHashTable *on_disk;      /* struct source_lines, by module and file */
-    GHashTable *module_users; /* by module: a GArray of the users who ran it */
+    GHashTable *module_users; /* by module: a GArray of the uids that ran it */
     size_t bytes_read;
-    bool stuck; /* a file system has hung: one wait is enough */
+    bool stuck; /* a read has timed out, so no more files are tried */
 };
 
 /* The user ids in another machine's profile mean nothing on this machine. */
@@ -41,7 +41,8 @@ static void find_module_users(struct source_finder *finder)
 {
     const struct dictionary *dictionary = finder->dictionary;
     g_autoptr(GArray) parts = view_thread_stacks(finder->view);
-    /* By stack: one more than the user for whom it and its callers were last noted. */
+    /* By stack id: 1 + the uid that was last recorded for that stack and its callers. It avoids
+     * walking a stack twice. */
     g_autofree uint64_t *noted =
         g_new0(uint64_t, (size_t)dictionary_count(dictionary, ENTRY_STACK) + 1);
     for (guint i = 0; i < parts->len; i++) {
@@ -107,7 +108,7 @@ struct search {
     GBytes *content;
     char *path;
     int64_t modified_ns;
-    GError *error; /* the first that says more than "there is none" */
+    GError *error; /* the first error other than "not found" */
 };
 
 static bool try_path(struct source_finder *finder, struct search *search, const char *path,
@@ -130,7 +131,8 @@ static bool try_path(struct source_finder *finder, struct search *search, const 
     return false;
 }
 
-/* Under a folder, the longest ending of the path wins: a/b/c.c, then b/c.c, then c.c. */
+/* Tries each folder and then the path itself. Under a folder, it tries the longest suffix of the
+ * path first: a/b/c.c, then b/c.c, then c.c. */
 static bool search_for(struct source_finder *finder, struct search *search, const char *path)
 {
     for (char **folder = finder->folders; folder && *folder; folder++) {
@@ -176,7 +178,8 @@ static void read_source(struct source_finder *finder, const struct file_heat *fi
 const struct source_lines *source_finder_find(struct source_finder *finder,
                                               const struct file_heat *file)
 {
-    /* What was saved is right unless it had been edited by then. */
+    /* Prefer the source that the profile holds, unless it was newer than the binary when it was
+     * saved and the user gave --source-path. */
     const struct source_lines *saved = saved_source_find(finder->saved, file);
     if (saved && !(saved->newer_than_module && finder->folders))
         return saved;

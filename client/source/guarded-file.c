@@ -1,5 +1,8 @@
-/* Only root could ask the kernel as another user, so the modes are judged here, for everyone alike.
- * Each step of the path is judged by its descriptor: nothing can be swapped in afterwards. */
+/*
+ * Only root could have the kernel check access as another user, so this file checks modes and ACLs
+ * itself, in the same way for every caller. It checks each path component through an open
+ * descriptor, so that the component cannot be swapped between the check and the read.
+ */
 #include "client/source/guarded-file.h"
 
 #include <fcntl.h>
@@ -19,7 +22,8 @@
 #define GROUPS_MAX 1024
 #define ACL_MAX_ENTRIES 512
 
-/* Shared with a thread, which may outlive the wait for it. */
+/* The job is reference-counted, because its thread may still be running after the caller has timed
+ * out. */
 struct job {
     char *path;
     char *beneath;
@@ -46,7 +50,7 @@ static bool is_member(uid_t uid, gid_t group)
     return count > 0;
 }
 
-/* `right` is S_IROTH or S_IXOTH, which are also an ACL's bits. */
+/* `right` is S_IROTH or S_IXOTH. An ACL entry uses the same bit values. */
 static bool user_has_permission(int fd, const struct stat *status, uint32_t uid, unsigned right)
 {
     if (uid == 0 || uid == status->st_uid)
@@ -60,7 +64,7 @@ static bool user_has_permission(int fd, const struct stat *status, uint32_t uid,
     if (size < 0 && errno != ENODATA && errno != ENOTSUP)
         return false;
 
-    /* With an ACL, the group's bits are its mask. */
+    /* If the file has an ACL, the mode's group bits are the ACL's mask. */
     unsigned group_rights = status->st_mode >> 3 & right;
     size_t count = size > 0 ? (size - sizeof acl.header) / sizeof *acl.entries : 0;
     bool in_group =
@@ -102,7 +106,8 @@ static int fail_with_errno(struct job *job)
     return -1;
 }
 
-/* An O_PATH descriptor, which opens no device and waits for no FIFO. */
+/* Opens the path one component at a time, and checks the readers' access to each. Returns an O_PATH
+ * descriptor, which does not open a device or block on a FIFO. */
 static int open_path_checked(struct job *job, struct stat *status)
 {
     g_autofree char *real = realpath(job->path, NULL);
@@ -130,7 +135,8 @@ static int open_path_checked(struct job *job, struct stat *status)
     return g_steal_fd(&fd);
 }
 
-/* What the kernel makes up depends on who reads it, whatever the mode says. */
+/* Rejects the kernel's virtual files, such as those in /proc. Their content depends on who reads
+ * them, whatever their mode says. */
 static bool is_ordinary_file(int fd, const struct stat *status)
 {
     struct statfs system;
@@ -198,10 +204,10 @@ GBytes *guarded_file_read(const struct guarded_read *request, int64_t *modified_
     job->readers = g_array_copy(request->readers);
     job->max_bytes = request->max_bytes;
     job->done = g_async_queue_new();
-    /* A FUSE or network mount can hold even a stat() for ever. */
+    /* Read in a thread, because even stat() can block forever on a FUSE or network mount. */
     g_thread_unref(g_thread_new("source", run_job, g_atomic_rc_box_acquire(job)));
 
-    /* A second more for each 16 MiB that it may have to read. */
+    /* Allow one more second for each 16 MiB that may have to be read. */
     guint64 timeout_s = GUARDED_TIMEOUT_S + (request->max_bytes >> 24);
     GBytes *content = NULL;
     if (!g_async_queue_timeout_pop(job->done, timeout_s * G_USEC_PER_SEC)) {

@@ -1,4 +1,4 @@
-/* Reads a file whose path someone else chose, without lending them our own rights. */
+/* Reads a file whose path another user chose, but only if that user could read it too. */
 #pragma once
 
 #include <glib.h>
@@ -8,13 +8,12 @@
 
 struct guarded_read {
     const char *path;
-    const char *beneath; /* a folder that it must really lie in, links resolved; or NULL */
-    GArray *readers;     /* uint32_t: users who must all be able to read it. UID_UNKNOWN: anyone. */
+    const char *beneath; /* the resolved path must be inside this folder; or NULL */
+    /* uint32_t: the uids that must all have read access. UID_UNKNOWN means everyone. */
+    GArray *readers;
     size_t max_bytes;
 };
 
-/*
- * The content of a regular file that is stored on a disk, and its mtime. Fails with errno's code:
- * ENOENT when there is none, ETIMEDOUT when its file system hangs. Messages leave out the path.
- */
+/* Returns the content of an ordinary file, and sets its mtime. An error's code is ENOENT if the
+ * file does not exist, and ETIMEDOUT if its file system hangs. Error messages omit the path. */
 GBytes *guarded_file_read(const struct guarded_read *request, int64_t *modified_ns, GError **error);

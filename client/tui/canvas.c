@@ -17,7 +17,8 @@ struct pen {
     attr_t attributes;
 };
 
-/* With 256 colours, chosen to read on light and on dark; with eight; with none. */
+/* Each ink has three forms: for 256 colours (readable on light and dark backgrounds), for eight
+ * colours, and for no colour. */
 static const struct {
     struct pen rich;
     struct pen basic;
@@ -73,7 +74,8 @@ static void restore_and_die(int number)
     raise(number);
 }
 
-/* The caller polls for those that ask it to quit, and ncurses sees to Ctrl-Z. */
+/* Restores the terminal on a crash. The caller handles the signals that ask top to quit, and
+ * ncurses handles Ctrl-Z. */
 static void catch_fatal_signals(void)
 {
     static const int fatal[] = {SIGABRT, SIGALRM, SIGBUS,  SIGFPE,  SIGILL,  SIGPIPE, SIGSEGV,
@@ -87,7 +89,7 @@ static void catch_fatal_signals(void)
 }
 
 #ifdef __SANITIZE_ADDRESS__
-/* newterm() leaks this when it does not know the terminal. */
+/* newterm() leaks this allocation when it does not know the terminal type. */
 const char *__lsan_default_suppressions(void);
 const char *__lsan_default_suppressions(void)
 {
@@ -97,7 +99,7 @@ const char *__lsan_default_suppressions(void)
 
 struct canvas *canvas_open(GError **error)
 {
-    /* With these set, ncurses would not follow the window's size. */
+    /* If these variables are set, ncurses ignores changes to the terminal's size. */
     g_unsetenv("COLUMNS");
     g_unsetenv("LINES");
     SCREEN *screen = newterm(NULL, stdout, stdin);
@@ -172,7 +174,7 @@ int canvas_put(struct canvas *canvas, int y, int x, enum ink ink, const char *te
     set_ink(canvas, ink);
     for (const char *at = safe; *at; at = g_utf8_next_char(at)) {
         wchar_t character = (wchar_t)g_utf8_get_char(at);
-        /* ncurses goes by the C library's widths, which also know what the locale lacks. */
+        /* Use wcwidth(), as ncurses does. It returns -1 for characters that the locale lacks. */
         if (wcwidth(character) < 0)
             character = L'?';
         if (x + wcwidth(character) > canvas->width)

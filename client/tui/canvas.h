@@ -1,11 +1,12 @@
-/* The terminal as a grid of cells. All text passes through here, where it is made safe and clipped.
- */
+/* Wraps ncurses as a grid of cells. All of the UI's text is drawn here, where it is escaped and
+ * clipped. */
 #pragma once
 
 #include "client/filter/pattern.h"
 #include "client/output/text/terminal.h"
 
-/* What a cell is drawn with. Each has a form for 256 colours, for eight, and for none. */
+/* An ink is a named style: a colour and attributes. Each has a form for 256 colours, for eight, and
+ * for none. */
 enum ink {
     INK_PLAIN,
     INK_STRONG,
@@ -20,9 +21,9 @@ enum ink {
     INK_MATCH,
     INK_TAB,
     INK_LIVE,
-    INK_HIGHLIGHT, /* one for each colour but COLOUR_NONE */
+    INK_HIGHLIGHT, /* the first of one ink for each colour except COLOUR_NONE */
 
-    /* Boxes, which have a background. */
+    /* The remaining inks are for the flame graph's boxes, and have their own background. */
     INK_BOX_HIGHLIGHT = INK_HIGHLIGHT + COLOUR_COUNT - 1,
     INK_BOX_FLAME = INK_BOX_HIGHLIGHT + COLOUR_COUNT - 1,
     INK_BOX_KERNEL = INK_BOX_FLAME + 6,
@@ -33,7 +34,7 @@ enum ink {
 };
 #define INK_FLAME_SHADES (INK_BOX_KERNEL - INK_BOX_FLAME)
 
-/* What lies behind an ink that has no background of its own. */
+/* The background for inks that have none of their own. */
 enum background {
     BACKGROUND_NONE,
     BACKGROUND_BAR,
@@ -44,7 +45,7 @@ struct canvas {
     struct terminal terminal;
     int width;
     int height;
-    enum background background; /* for what is drawn next */
+    enum background background; /* applies to whatever is drawn next */
 
     /* private */
     struct screen *screen;
@@ -55,31 +56,33 @@ struct area {
     int height;
 };
 
-/* Fails, with what to use instead, unless standard input and output are a capable terminal. */
+/* Fails, and suggests other verbs, unless standard input and output are an interactive terminal. */
 bool canvas_check(GError **error);
 
-/* Takes over the terminal. It is given back when the canvas is freed, and on a fatal signal. */
+/* Takes over the terminal. The terminal is restored when the canvas is freed, and on a fatal
+ * signal. */
 struct canvas *canvas_open(GError **error);
 void canvas_free(struct canvas *canvas);
 DEFINE_SCOPED(canvas, canvas_free)
 
-/* Takes the terminal's present size. */
+/* Updates `width` and `height` from the terminal. */
 void canvas_measure(struct canvas *canvas);
 void canvas_clear(struct canvas *canvas);
 void canvas_show(struct canvas *canvas);
 
-/* Each draws raw text, as far as the edge, and returns the column after it. */
+/* These functions escape the text, draw it up to the screen's edge, and return the column after
+ * it. */
 int canvas_put(struct canvas *canvas, int y, int x, enum ink ink, const char *text);
 int canvas_print(struct canvas *canvas, int y, int x, enum ink ink, const char *format, ...)
     G_GNUC_PRINTF(5, 6);
-/* Shortens it to `width`, as suits a function's name. */
+/* Draws a function's name, shortened to `width` by shorten_function(). */
 int canvas_put_name(struct canvas *canvas, int y, int x, int width, enum ink ink, const char *name);
-/* As much as fits in `width`, with an ellipsis if that is not all. */
+/* Draws as much of the start of the text as fits in `width`, with an ellipsis if it is cut. */
 int canvas_put_start(struct canvas *canvas, int y, int x, int width, enum ink ink,
                      const char *text);
 void canvas_fill(struct canvas *canvas, int y, int x, int width, enum ink ink, const char *glyph);
 
-/* The one that the terminal can show. */
+/* Returns `unicode` if the terminal supports it, and otherwise `ascii`. */
 const char *canvas_glyph(const struct canvas *canvas, const char *unicode, const char *ascii);
 
 enum ink ink_of_colour(enum colour colour);

@@ -1,4 +1,4 @@
-/* What the user has chosen with keys, and every earlier state of that, for undo. */
+/* The filters, threads and time range that the user chose in the UI, with a history for undo. */
 #pragma once
 
 #include "client/filter/filters.h"
@@ -6,33 +6,37 @@
 #include "client/tui/time-window.h"
 
 struct choices {
-    struct filters *filters; /* beside those of the command line; the view file keeps them */
-    GArray *tids;            /* uint32_t: the threads that are picked, or none for all */
+    struct filters *filters; /* added to the command line's filters, and saved in the view file */
+    GArray *tids;            /* uint32_t: the selected threads; empty means all */
     struct time_window window;
 
     /* private */
-    bool has_focused; /* by key, and so later than the command line did */
+    bool has_focused; /* the user set a focus in this session */
     GQueue earlier;
 };
 
-/* Takes `filters`. */
+/* Takes ownership of `filters`. */
 void choices_init(struct choices *choices, struct filters *filters, struct time_window window);
 void choices_clear(struct choices *choices);
 
-/* Call it before a change. */
+/* Saves the current state for undo. Call this before each change. */
 void choices_remember(struct choices *choices);
-/* False when there is nothing to undo. */
+/* Returns false if there is nothing to undo. */
 bool choices_undo(struct choices *choices);
 
-/* Whether a focus that was chosen by key stands in place of the command line's. */
+/* True if a focus that the user set in the UI replaces the command line's --focus. */
 bool choices_replace_focus(const struct choices *choices);
 
-/* New filters that hold `given` and the choices. Fails when the patterns are too many. */
+/* Returns new filters that combine `given` with the choices. Fails if there are too many
+ * patterns. */
 struct filters *choices_apply(const struct choices *choices, const struct filters *given,
                               bool with_threads, GError **error);
 
-/* Adds a pattern, or takes it back if it is there. A highlight goes through the colours first.
- * A focus replaces earlier ones: several would mean any of them, and so narrow nothing. */
+/*
+ * Adds a pattern, or removes it if it is present. A highlight cycles through the colours before it
+ * is removed. A new focus replaces earlier ones, because several focuses are alternatives and would
+ * widen the view.
+ */
 bool choices_toggle_patterns(struct choices *choices, enum pattern_effect effect, char **texts,
                              GError **error);
 void choices_toggle_thread(struct choices *choices, uint32_t tid);

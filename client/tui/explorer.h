@@ -1,6 +1,7 @@
 /*
- * The state of the terminal UI. Views and rows are made afresh whenever data or choices change, and
- * ids change with them, so whatever has to last is held by a key: a hash of names.
+ * The state of the terminal UI. Views and rows are rebuilt whenever the data or the choices change,
+ * and function ids change with them. So state that must persist, such as the cursor's row, uses a
+ * key, which is a hash of names.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 #include "client/tui/canvas.h"
 #include "client/tui/choices.h"
 
-/* Columns to the left of the timeline, for its scale. */
+/* The columns to the left of the timeline, which hold its scale. */
 #define TIMELINE_BAR_MARGIN 7
 
 enum pane {
@@ -18,7 +19,7 @@ enum pane {
     PANE_FLAME,
     PANE_CALLERS,
     PANE_SOURCE,
-    /* These open over one of the others. */
+    /* The remaining panes have no tab. They open on top of one of the panes above. */
     PANE_THREADS,
     PANE_FILTERS,
     PANE_HELP,
@@ -28,36 +29,37 @@ enum pane {
 
 enum row_kind {
     ROW_ITEM,
-    ROW_HEADING, /* the cursor passes over this and the next */
+    ROW_HEADING, /* the cursor skips headings and notes */
     ROW_NOTE,
 };
 
-/* A line of a pane, or a box of the flame graph. Text is raw, and may be NULL. */
+/* One line of a pane, or one box of the flame graph. Strings are not escaped, and may be NULL. */
 struct row {
     enum row_kind kind;
     uint64_t key;
-    char *prefix; /* before the text: the tree's branches, a line's number */
+    char *prefix; /* drawn before the text: tree lines, or a line number */
     char *text;
-    char *right_text; /* at the right edge: a module */
+    char *right_text; /* drawn at the right edge: usually the module */
     enum ink ink;
     enum colour colour;
-    uint32_t function; /* the view's, or 0 */
+    uint32_t function; /* the view's function id, or 0 */
     uint32_t number;   /* a thread's id, or 1 + the index of a chosen pattern */
     int64_t self_ns;
     int64_t total_ns;
     int64_t off_cpu_ns;
 
-    /* In a tree. */
-    guint parent; /* 1 + its index, or 0 */
+    /* The remaining fields are for the tree and the flame graph. */
+    guint parent; /* 1 + the parent row's index, or 0 */
     int depth;
     bool has_children;
     bool is_open;
-    int x; /* of a box */
+    int x; /* the left edge of a flame graph box */
     int width;
 };
 
 struct cursor {
-    uint64_t key; /* 0 until it is moved: it then stays at the best row, whichever that is */
+    /* The row's key; 0 until the user moves, so the cursor stays on the default row. */
+    uint64_t key;
     int index;
     int scroll;
 };
@@ -65,15 +67,15 @@ struct cursor {
 struct explorer;
 typedef int listing_callback(struct explorer *explorer, const struct listing *listing);
 
-/* Set by whoever gets the data. All is borrowed. */
+/* The data that the UI shows. The caller keeps it up to date, and owns everything in it. */
 struct explorer_data {
     const struct profile *samples;
-    const struct profile *totals; /* for a long span of history, or NULL */
-    const struct filters *given;  /* on the command line */
+    const struct profile *totals; /* for a long span of history; otherwise NULL */
+    const struct filters *given;  /* the filters from the command line */
     char **source_folders;
     const char *origin;
-    const char *view_path; /* where choices are kept */
-    const char *problem;   /* why the data is not all there, or NULL */
+    const char *view_path; /* the file in which choices are saved */
+    const char *problem;   /* why the data is incomplete, or NULL */
     bool is_loading;
     /* Reads the source of a function of the explorer's view, and returns what `callback` returns
      * for its listing. The UI itself opens no files. */
@@ -84,32 +86,32 @@ struct explorer {
     struct explorer_data data;
     struct choices choices;
     struct canvas *canvas;
-    struct range bounds; /* all the time that there is, as far as is known */
+    struct range bounds; /* the known extent of the data */
 
-    /* What is derived from those, and whether it has to be again. */
+    /* explorer_update() rebuilds the following fields when these flags are set. */
     bool views_are_stale;
     bool rows_are_stale;
     struct filters *filters;
     struct filters *no_filters;
-    struct view *view;      /* of the chosen range */
-    struct view *span_view; /* NULL when that is the whole span */
+    struct view *view;      /* covers the chosen range */
+    struct view *span_view; /* covers the whole span; NULL if `view` does */
     struct timeline *timeline;
-    GArray *rows;     /* struct row: the pane's */
-    int64_t whole_ns; /* what their percentages are of */
+    GArray *rows;     /* struct row: the current pane's rows */
+    int64_t whole_ns; /* the time that counts as 100% in those rows */
 
     enum pane pane;
-    enum pane tab; /* the pane, or the one under it */
+    enum pane tab; /* the selected tab; differs from `pane` while a pane is open on top */
     struct cursor cursors[PANE_COUNT];
-    uint64_t selected_function; /* the function of the callers and source panes */
+    uint64_t selected_function; /* the key of the function in the callers and source panes */
     bool is_inverted;
     bool sorts_by_total;
-    GHashTable *opened; /* the tree's nodes, by key: whether each is open */
-    GArray *zoom;       /* uint64_t: the flame graph's boxes that fill its width, from the root */
+    GHashTable *opened; /* maps a tree node's key to whether it is open */
+    GArray *zoom;       /* uint64_t: the keys from the root to the zoomed flame graph box */
     GString *search;
     bool is_typing;
-    char *message; /* until the next key */
+    char *message; /* shown until the next key press */
 
-    /* Where things were last drawn, for the mouse. */
+    /* These record where things were last drawn, so that mouse clicks can be mapped to them. */
     struct area timeline_bar_area;
     struct area rows_area;
     int tabs_y;
@@ -117,26 +119,27 @@ struct explorer {
     int drag_x; /* where a drag on the timeline began, or -1 */
 };
 
-/* Takes `chosen`. */
+/* Takes ownership of `chosen`. */
 struct explorer *explorer_new(struct canvas *canvas, struct explorer_data data,
                               struct filters *chosen, struct time_window window);
 void explorer_free(struct explorer *explorer);
 DEFINE_SCOPED(explorer, explorer_free)
 
-/* Derives what is stale. A choice that leaves no view is undone; if that does not help, it fails.
- */
+/* Rebuilds stale views and rows. If the view cannot be built, it undoes the last choice and tries
+ * again, and fails only if that also fails. */
 bool explorer_update(struct explorer *explorer, GError **error);
 
 void explorer_show_message(struct explorer *explorer, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 struct row *explorer_row(const struct explorer *explorer, int index);
-/* NULL when the pane has no item. */
+/* Returns the row under the cursor, or NULL if the pane has no item. */
 struct row *explorer_current(const struct explorer *explorer);
 /* Puts the cursor on the item nearest to `index`, looking in `direction` first. */
 void explorer_move_to(struct explorer *explorer, int index, int direction);
 
-/* Whether the text holds what is searched for, in any case. */
+/* True if `text` contains the search string, ignoring case. */
 bool explorer_matches(const struct explorer *explorer, const char *text);
 
-/* Of a function below the node `parent`, which is 0 for the function itself. Never 0. */
+/* Returns the key of `function` as a child of the tree node with key `parent`. Pass 0 as `parent`
+ * for the key of the function itself. The result is never 0. */
 uint64_t explorer_key(uint64_t parent, const struct function *function);

@@ -42,7 +42,8 @@ static struct choices *change_choices(struct explorer *explorer)
     return &explorer->choices;
 }
 
-/* The calls that lead to a row, outermost first. Outside a tree, that is its function alone. */
+/* Returns the functions on the path to a row, outermost first. Outside a tree, or without
+ * `whole_path`, that is only the row's function. */
 static GArray *calls_of(const struct explorer *explorer, const struct row *row, bool whole_path)
 {
     GArray *functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -199,7 +200,7 @@ static bool is_enter(int key)
     return key == '\n' || key == '\r' || key == KEY_ENTER;
 }
 
-/* Text comes a byte at a time. */
+/* UTF-8 input arrives one byte at a time. */
 static void handle_search_key(struct explorer *explorer, int key)
 {
     GString *search = explorer->search;
@@ -238,7 +239,7 @@ static void handle_click(struct explorer *explorer, int y, int x)
     }
 }
 
-/* Events that came together are handed out latest first. */
+/* getmouse() returns queued events latest first, so they are handled in reverse. */
 static void handle_mouse(struct explorer *explorer)
 {
     MEVENT events[8];
@@ -311,7 +312,8 @@ static void handle_pane_key(struct explorer *explorer, int key)
     }
 }
 
-/* A sequence that terminfo lacks must not act as the letters that it is spelled with. */
+/* Swallows escape sequences that terminfo does not know, so that their letters do not act as
+ * keys. */
 static int read_key(void)
 {
     int key = getch();

@@ -1,13 +1,14 @@
-/* What each key and the mouse do. */
+/* Handles the keyboard and the mouse. */
 #pragma once
 
 #include "client/tui/explorer.h"
 
 enum key_result {
-    KEYS_NONE, /* none was waiting */
+    KEYS_NONE, /* no key was waiting */
     KEYS_HANDLED,
     KEYS_QUIT,
 };
 
-/* Takes one key, without waiting. The explorer must be up to date, and may be stale afterwards. */
+/* Handles one key, without waiting. The explorer must be up to date before the call, and may be
+ * stale after it. */
 enum key_result keys_handle_next(struct explorer *explorer);

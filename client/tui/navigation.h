@@ -1,20 +1,23 @@
-/* How the cursor gets about in a list, a tree and a flame graph. */
+/* Moves the cursor in a list, a tree or a flame graph. */
 #pragma once
 
 #include "client/tui/explorer.h"
 
-/* Down the screen by that many lines. In the flame graph, up leads to the heaviest callee. */
+/* Moves down the screen by `lines`, or up if that is negative. In the flame graph, up goes to the
+ * heaviest callee. */
 void navigation_vertically(struct explorer *explorer, int lines);
-/* In the tree, right opens and left closes. A `direction` is -1 or 1. */
+/* `direction` is -1 for left or 1 for right. In the tree, right opens a node and left closes it. */
 void navigation_sideways(struct explorer *explorer, int direction);
 
-/* With `direction` 0, to the first with exactly that name, or else the first. */
+/* Moves to the next (1) or previous (-1) search match. With 0, it moves to the first exact match,
+ * or else to the first match. */
 void navigation_to_match(struct explorer *explorer, int direction);
-/* To the row with the most time after this one; from the last, to the hottest again. */
+/* Moves to the row with the next lower time. From the last such row, it wraps to the hottest. */
 void navigation_to_next_hottest(struct explorer *explorer);
-/* Opens the way, as far as a function whose time is mostly its own. */
+/* Opens and follows the heaviest child at each level, down to a function whose time is mostly self
+ * time. */
 void navigation_along_heaviest_path(struct explorer *explorer);
 
 void navigation_set_open(struct explorer *explorer, bool is_open);
-/* Lets the box fill the flame graph's width, or ends that if it does. */
+/* Zooms so that the cursor's box fills the flame graph's width, or zooms out if it already does. */
 void navigation_zoom(struct explorer *explorer);

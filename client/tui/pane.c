@@ -8,16 +8,17 @@
 
 #define NARROW_COLUMNS 70
 #define WIDE_COLUMNS 110
-/* In a narrower box, the start of a name says more than its two ends. */
+/* A box narrower than this shows the start of a name, which is more useful there than its two
+ * ends. */
 #define BOX_SHORTENS_FROM 16
 #define PERCENT_WIDTH 7
 #define MILLISECONDS_WIDTH 11
 #define RIGHT_TEXT_MAX_WIDTH 24
 #define NAME_MIN_WIDTH 24
-/* How many rows stay in sight beyond the cursor. */
+/* The number of rows that stay visible above and below the cursor. */
 #define SCROLL_MARGIN 3
 
-/* Where each column begins; 0 for one that is left out. */
+/* The x position at which each column begins, or 0 if the column is hidden. */
 struct columns {
     int self_ms;
     int self_percent;
@@ -27,7 +28,7 @@ struct columns {
     int bar_width;
     int text;
     int right_text;
-    int skipped_prefix; /* of a tree that is too deep for the screen */
+    int skipped_prefix; /* characters cut from the left of a tree that is too deep to fit */
 };
 
 static int take_column(int *x, bool is_shown, int width)
@@ -83,7 +84,8 @@ static void put_figure(struct canvas *canvas, int y, int x, int width, enum ink 
         canvas_print(canvas, y, x, ink, "%*s", width, text);
 }
 
-/* The name of the cursor's file, or the warning about it, stays in sight above its lines. */
+/* When a file's heading has scrolled away, draws the heading, or the warning about the file, above
+ * the lines. */
 static void draw_file_title(struct explorer *explorer, int y, int x)
 {
     struct canvas *canvas = explorer->canvas;
@@ -133,7 +135,7 @@ static enum ink heat_ink(double share)
     return share >= 0.4 ? INK_HOT : share >= 0.1 ? INK_WARM : INK_COOL;
 }
 
-/* Self time is a heavy line, and the rest of the total a light one. */
+/* Draws self time as a heavy line, and the rest of the total time as a light line. */
 static void draw_bar(struct explorer *explorer, const struct columns *columns,
                      const struct row *row, int y)
 {

@@ -3,9 +3,9 @@
 
 #include "client/tui/explorer.h"
 
-/* Each scrolls so that the cursor is in sight. */
+/* Both functions scroll so that the cursor is visible. */
 void pane_draw_table(struct explorer *explorer, struct area area);
 void pane_draw_flame(struct explorer *explorer, struct area area);
 
-/* The index of the item that was drawn at a cell, or -1. */
+/* Returns the index of the item that was drawn at a cell, or -1. */
 int pane_row_at(const struct explorer *explorer, int y, int x);

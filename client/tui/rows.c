@@ -6,7 +6,7 @@
 #include "client/present/view-description.h"
 #include "client/tui/tree-rows.h"
 
-/* Keys that set a function's rows apart in the callers pane. */
+/* These parent keys give a function different row keys as a caller and as a callee. */
 enum {
     KEY_CALLER = 1,
     KEY_CALLEE
@@ -77,7 +77,8 @@ static int make_functions(struct explorer *explorer)
     return 0;
 }
 
-/* Returns 0, and says why, when the view does not show it. */
+/* Returns the selected function's id. If the view lacks that function, it adds a note and returns
+ * 0. */
 static uint32_t find_selected_function(struct explorer *explorer)
 {
     g_autoptr(GArray) ranked = functions_rank(explorer->view);
@@ -187,7 +188,7 @@ static int add_listing(struct explorer *explorer, const struct listing *listing)
         struct listing_row rest = {.heat = listing->unplaced, .text = "(code with no line)"};
         add_line(explorer, &rest, function, 0);
     }
-    /* With no text to show, the reason for that matters most. */
+    /* If the source could not be read, start the cursor at the top, where the reason is shown. */
     const struct listing_file *first = (const struct listing_file *)listing->files->data;
     return listing->files->len && !first->source->problem ? hottest_row(explorer) : 0;
 }
@@ -198,7 +199,7 @@ static int make_source(struct explorer *explorer)
     return function ? explorer->data.read_source(explorer, function, add_listing) : 0;
 }
 
-/* It lists the threads that are not picked too, so it has a view of its own. */
+/* This pane also lists the threads that are not selected, so it builds its own view. */
 static int make_threads(struct explorer *explorer)
 {
     scoped(filters) filters = choices_apply(&explorer->choices, explorer->data.given, false, NULL);

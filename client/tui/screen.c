@@ -12,7 +12,7 @@
 #define HELP_KEY_WIDTH 9
 #define CHIP_MAX_WIDTH 28
 
-/* With no key, it is a heading. */
+/* An entry whose `key` is NULL is a heading. */
 struct key_help {
     const char *key;
     const char *meaning;
@@ -121,7 +121,7 @@ static void mark_overflow(struct canvas *canvas, int y, int x)
         canvas_put(canvas, y, canvas->width - (int)strlen(more), INK_ACCENT, more);
 }
 
-/* This and the next return the line after what they drew, if anything. */
+/* Returns the next free line: y + 1 if it drew anything, and otherwise y. */
 static int draw_filters(struct explorer *explorer, int y)
 {
     g_autoptr(GString) selection = g_string_new(NULL);
@@ -146,7 +146,7 @@ static int draw_caveats(struct explorer *explorer, int y)
     return y + (x > 1);
 }
 
-/* The whole name of the function under the cursor, with its figures. */
+/* Draws the full name and the times of the function under the cursor. */
 static void draw_detail(struct explorer *explorer, int y)
 {
     struct canvas *canvas = explorer->canvas;

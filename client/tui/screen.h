@@ -1,4 +1,4 @@
-/* The whole screen, from the title down to the line of keys. */
+/* Draws the whole screen, from the title down to the line of key hints. */
 #pragma once
 
 #include "client/tui/explorer.h"

@@ -2,12 +2,13 @@
 
 #define LENGTH_MIN_NS NS_PER_MS
 #define DEFAULT_LENGTH_NS (60 * NS_PER_S)
-/* The part of the span that is chosen at first. */
+/* The first chosen range is the span divided by this number. */
 #define FIRST_CHOICE_PARTS 8
-/* So that crossing a long span does not take more keys than this. */
+/* Steps are large enough to cross the span in at most this many key presses. */
 #define STEPS_MAX 100
 
-/* Slides a range of that length into the bounds, and cuts it only if it is longer than they are. */
+/* Returns a range of `length_ns` that is shifted to lie within `bounds`. It is shortened only if it
+ * is longer than `bounds`. */
 static struct range place(int64_t since_ns, int64_t length_ns, struct range bounds)
 {
     length_ns = MIN(MAX(length_ns, LENGTH_MIN_NS), range_length_ns(bounds));

@@ -1,4 +1,5 @@
-/* Which time is on show: the span of the timeline, and the range that is chosen on it. */
+/* The time that the UI shows. The span is the whole width of the timeline bar. The chosen range is
+ * the part of the span that the panes show. */
 #pragma once
 
 #include "client/filter/time-spec.h"
@@ -7,8 +8,8 @@
 
 struct time_window {
     struct range span;
-    struct range chosen; /* within the span; empty when the panes show all of that */
-    bool follows;        /* the span moves on with the present */
+    struct range chosen; /* lies within the span; if empty, the panes show the whole span */
+    bool follows;        /* the span advances with the present */
     bool is_history;
 };
 
@@ -18,17 +19,19 @@ static inline int64_t range_length_ns(struct range range)
 }
 
 bool time_window_needs_totals(const struct time_window *window);
-/* What the panes are about. */
+/* Returns the range that the panes show. */
 struct range time_window_range(const struct time_window *window);
 
-/* Each stays within `bounds`, which is all the time that there is. A `direction` is -1 or 1. */
+/* The functions below keep the window within `bounds`, which is the extent of the data. A
+ * `direction` is -1 or 1. */
 void time_window_pause(struct time_window *window, struct range bounds);
 void time_window_follow(struct time_window *window);
-/* An empty range chooses nothing, where the span allows that. */
+/* An empty `range` clears the choice. In a span that is too long for samples, it chooses the last
+ * minute instead. */
 void time_window_choose(struct time_window *window, struct range range, struct range bounds);
-/* The span goes along when the chosen range reaches its edge. */
+/* The span also moves when the chosen range passes its edge. */
 void time_window_move_chosen(struct time_window *window, int direction, struct range bounds);
 void time_window_resize_chosen(struct time_window *window, int direction, struct range bounds);
 void time_window_move_span(struct time_window *window, int direction, struct range bounds);
-/* Inwards, it goes to the chosen range if there is one. */
+/* -1 zooms in, to the chosen range if there is one. 1 zooms out. */
 void time_window_zoom(struct time_window *window, int direction, struct range bounds);

@@ -63,7 +63,7 @@ static void draw_column(struct explorer *explorer, struct area chart, int x, dou
 static void draw_chart(struct explorer *explorer, struct area chart)
 {
     const struct timeline *timeline = explorer->timeline;
-    /* In quarters of a CPU, so that the scale does not change at every refresh. */
+    /* Round the scale up to a quarter of a CPU, so that it does not change at every refresh. */
     double top_load = MAX(ceil(timeline->total->peak_load * 4 - 0.2), 1) / 4;
     canvas_print(explorer->canvas, chart.top, 0, INK_FAINT, "%5.0f%%", 100 * top_load);
     if (chart.height > 1)
@@ -112,7 +112,7 @@ static void draw_events(struct explorer *explorer, const GArray *events, int y, 
     }
 }
 
-/* A mark has its name beside it where the next one leaves room. */
+/* Draws each mark, with its name beside it if there is room before the next mark. */
 static void draw_marks(struct explorer *explorer, int y)
 {
     struct canvas *canvas = explorer->canvas;

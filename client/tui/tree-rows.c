@@ -5,20 +5,21 @@
 #include "client/analysis/tree.h"
 #include "client/tui/rows.h"
 
-/* A node with this part of the time opens by itself, and then stays open. */
+/* A node with at least 1/HOT_PARTS of the time opens automatically, and then stays open. */
 #define HOT_PARTS 8
 #define OPENED_MAX 100000
 #define MATCHES_OPENED_MAX 20
-/* So that the branches of a very deep tree do not take memory by the square of its depth. */
+/* Limits each row's tree lines. Without it, their memory would grow with the square of the tree's
+ * depth. */
 #define BRANCHES_MAX_BYTES 2048
 
-/* The children of one row, on the way down. */
+/* One level of the depth-first walk: the children of one row. */
 struct level {
     GArray *nodes; /* struct tree_node */
     guint next;
-    guint parent; /* as in a row */
+    guint parent; /* as in struct row */
     char *branches;
-    double x; /* of the next box */
+    double x; /* the left edge of the next box */
 };
 
 static void clear_level(void *element)
@@ -36,7 +37,7 @@ static GArray *levels_new(struct tree *tree)
     return g_array_append_val(levels, roots);
 }
 
-/* The deepest level that has a node left, or NULL. */
+/* Pops finished levels, and returns the deepest level that has nodes left, or NULL. */
 static struct level *next_level(GArray *levels)
 {
     for (; levels->len; g_array_set_size(levels, levels->len - 1)) {

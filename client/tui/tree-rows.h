@@ -1,13 +1,15 @@
-/* The call tree as rows: the nodes that are open, or the boxes that are wide enough to see. */
+/* Builds rows from the call tree: the open nodes for the tree pane, or the visible boxes for the
+ * flame graph. */
 #pragma once
 
 #include "client/tui/explorer.h"
 
-/* Both are as rows_make(). A node comes before its children. */
+/* Both behave like rows_make(). A node's row comes before its children's rows. */
 int tree_rows_make(struct explorer *explorer);
 int flame_rows_make(struct explorer *explorer);
 
 void tree_rows_set_open(struct explorer *explorer, uint64_t key, bool is_open);
 
-/* Opens the upright tree down to the heaviest nodes that the search finds. */
+/* Opens the tree down to the heaviest nodes that match the search. The tree must not be
+ * inverted. */
 void tree_rows_open_matches(struct explorer *explorer);

@@ -1,5 +1,8 @@
-/* A table is an object of equally long columns. Here, rows refer to each other by ids that count
- * from 1, with 0 for none; they become the format's indexes as they are written. */
+/*
+ * In this format, a table is an object of columns of equal length. In memory, rows refer to each
+ * other by ids that start at 1, with 0 for none. Ids become the format's 0-based indexes when they
+ * are written.
+ */
 #include "client/output/export/firefox-tables.h"
 
 #include "client/output/export/numbering.h"
@@ -21,17 +24,20 @@ struct frame_row {
     uint32_t category;
 };
 
-/* A line has no file but its function's, while two rows would split a function in the call tree.
- * So a function has the file that defines it, and no lines from another. */
+/*
+ * The format stores the source file on the function and not on the line, and two rows for one
+ * function would split it in the call tree. So a function gets the file that defines it, and its
+ * lines in other files are dropped.
+ */
 struct function_row {
-    uint32_t function; /* the view's: the key */
+    uint32_t function; /* the view's function id, and the row's key */
     uint32_t name;
     uint32_t resource;
     uint32_t source;
     uint32_t line;
 };
 
-/* The viewer tells an inlined frame by the symbol that it lies in. */
+/* The viewer identifies an inlined frame by the native symbol that contains it. */
 struct symbol_row {
     uint32_t library;
     uint32_t address;
@@ -40,7 +46,7 @@ struct symbol_row {
 };
 
 struct library_row {
-    uint32_t path; /* the dictionary's strings */
+    uint32_t path; /* both are string ids of the dictionary */
     uint32_t build_id;
 };
 
@@ -55,7 +61,7 @@ struct firefox_tables {
     struct intern_table resources; /* uint32_t: a module's name */
     struct intern_table sources;   /* uint32_t: a file's path */
     struct string_numbering strings;
-    uint32_t *leaves; /* a stack_row for each of the view's stacks; 0 until it is met */
+    uint32_t *leaves; /* by the view's stack id: its stack_row, or 0 if not yet added */
 };
 
 struct firefox_tables *firefox_tables_new(const struct view *view)
@@ -96,7 +102,7 @@ uint32_t firefox_tables_add_text(struct firefox_tables *tables, const char *text
     return string_numbering_add(&tables->strings, text);
 }
 
-/* For a table whose rows are a text alone. An empty one has no row. */
+/* Adds a row to a table whose rows are a single string. Returns 0 for the empty string. */
 static uint32_t add_named(struct firefox_tables *tables, struct intern_table *table,
                           const char *text)
 {
@@ -153,7 +159,7 @@ static enum firefox_category category_of(enum function_kind kind)
     }
 }
 
-/* `caller` is the row of the frame before it. */
+/* `caller` is the row of the frame that calls this one. */
 static struct frame_row describe_frame(struct firefox_tables *tables, const struct frame *frame,
                                        const struct frame_row *caller)
 {
@@ -197,11 +203,12 @@ enum cell {
     CELL_NUMBER,
     CELL_NUMBER_OR_NULL,
     CELL_INDEX_OR_NULL,
-    CELL_INDEX,    /* none is -1 */
-    CELL_DISTANCE, /* back to an earlier row of the same table; none is 0 */
+    CELL_INDEX,    /* id 0 is written as -1 */
+    CELL_DISTANCE, /* the distance back to an earlier row of the same table; 0 for none */
 };
 
-/* Every row has `constant`, or else the uint32_t at `offset`. */
+/* A column's value is `constant` in every row or, if that is NULL, the row's uint32_t at
+ * `offset`. */
 struct column {
     const char *name;
     const char *constant;
@@ -226,7 +233,7 @@ static void write_cell(struct json_writer *json, const struct column *column, co
         json_write_uint(json, NULL, value && column->cell == CELL_DISTANCE ? id - value : value);
 }
 
-/* `columns` ends with one that has no name. */
+/* `columns` ends with a column whose name is NULL. */
 static void write_table(struct json_writer *json, const char *name,
                         const struct intern_table *table, const struct column *columns)
 {
@@ -248,7 +255,8 @@ static const struct column stack_columns[] = {
     {0},
 };
 
-/* An address would have to count from the library's base, and we know its offset in the file. */
+/* "address" is left unknown: the format wants it relative to the library's base, and a profile has
+ * only the offset in the file. */
 static const struct column frame_columns[] = {
     {"func", FIELD(frame_row, function, CELL_INDEX)},
     {"lib", FIELD(frame_row, library, CELL_INDEX)},

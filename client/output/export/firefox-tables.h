@@ -21,9 +21,9 @@ struct firefox_tables *firefox_tables_new(const struct view *view);
 void firefox_tables_free(struct firefox_tables *tables);
 DEFINE_SCOPED(firefox_tables, firefox_tables_free)
 
-/* Each gives the index by which a thread refers to it. `stack` is one of the view's. */
+/* Both return the index by which a thread refers to the entry. `stack` is the view's stack id. */
 uint32_t firefox_tables_add_stack(struct firefox_tables *tables, uint32_t stack);
 uint32_t firefox_tables_add_text(struct firefox_tables *tables, const char *text);
 
-/* Writes `"libs":…,"shared":…`, once everything has been added. */
+/* Writes the members "libs" and "shared". Call this after everything has been added. */
 void firefox_tables_write(struct firefox_tables *tables, struct json_writer *json);

@@ -1,6 +1,6 @@
 /*
- * The Firefox Profiler's processed format, which that viewer upgrades from any earlier version.
- * A stack reads as in the call tree, from its process down, and a sample weighs its milliseconds.
+ * Writes the Firefox Profiler's processed format. The viewer upgrades files of any earlier version.
+ * Stacks start with the process, as in the call tree, and each sample's weight is in milliseconds.
  */
 #include <inttypes.h>
 
@@ -13,12 +13,16 @@
 #include "common/clock.h"
 
 #define PROCESSED_VERSION 70
-#define GECKO_VERSION 36 /* the raw format of the same date */
-/* The viewer selects samples by their start, so a long wait is cut up: the range has this many
- * slices. Past the budget, they get longer. */
+#define GECKO_VERSION 36 /* the version of the raw format that goes with it */
+/*
+ * The viewer selects samples by their start time, so a long wait is split into slices of
+ * 1/WAIT_SLICES of the range. Slices get longer if there would be more than WAIT_SLICES_BUDGET of
+ * them.
+ */
 #define WAIT_SLICES 1000
 #define WAIT_SLICES_BUDGET 1000000
-/* So many of a sample's lengths with no other sample are a pause, and not just jitter. */
+/* A gap between two samples counts as a pause, and not as jitter, if it is over this many times the
+ * length of a sample. */
 #define PAUSE_LENGTHS 3
 
 #define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
@@ -26,11 +30,12 @@
 struct point {
     int64_t time_ns;
     int64_t weight_ns;
-    uint32_t stack; /* the view's; 0 at the edge of a pause */
+    uint32_t stack; /* the view's stack id; 0 at the edge of a pause */
     bool waits;
 };
 
-/* A thread; or, without a life, what concerns no thread: losses, gaps and profctl's marks. */
+/* One thread in the viewer. The row whose `process` is NULL holds the events that belong to no
+ * thread: losses, gaps and profctl's marks. */
 struct thread_row {
     const struct process *process;
     uint64_t tid; /* the key ends here */
@@ -40,11 +45,12 @@ struct thread_row {
     GPtrArray *events; /* const struct event * */
 };
 
-/* The viewer takes equal ids for one process or thread, but the kernel uses them again. */
+/* The viewer merges processes or threads that have the same id, but the kernel reuses ids. So each
+ * reuse gets a suffix. */
 struct id_use {
     uint64_t id;
     const struct process *process; /* the key ends here */
-    uint64_t earlier;              /* how many other lives had it */
+    uint64_t earlier;              /* how many earlier processes had this id */
 };
 
 struct encoder {
@@ -134,7 +140,8 @@ static int compare_points(const void *left, const void *right)
     return ORDER(((const struct point *)left)->time_ns, ((const struct point *)right)->time_ns);
 }
 
-/* The viewer draws a sample up to its neighbours. Empty ones keep it from filling a pause. */
+/* The viewer stretches each sample up to its neighbours. This inserts empty samples at both ends of
+ * each pause, so that the pause stays blank. */
 static GArray *mark_pauses(GArray *points, int64_t interval_ns)
 {
     g_array_sort(points, compare_points);
@@ -154,7 +161,7 @@ static GArray *mark_pauses(GArray *points, int64_t interval_ns)
     return bounded;
 }
 
-/* Exact, and whatever the locale's decimal point. */
+/* Uses integer arithmetic, so that the value is exact and does not depend on the locale. */
 static void write_ms(struct json_writer *json, const char *key, int64_t ns)
 {
     json_write_printf(json, key, "%s%" PRId64 ".%06" PRId64, ns < 0 ? "-" : "", ABS(ns / NS_PER_MS),
@@ -251,7 +258,7 @@ static void write_markers(struct encoder *encoder, const struct thread_row *row)
     json_end_object(json);
 }
 
-/* "4711" for the first life that had the id, "4711.1" for the next. */
+/* Writes "4711" for the first process that had the id, "4711.1" for the next, and so on. */
 static void write_id(struct encoder *encoder, const char *key, uint32_t id,
                      const struct process *process)
 {
@@ -301,7 +308,7 @@ static void write_thread(struct encoder *encoder, struct thread_row *row)
 
 static void write_categories(struct json_writer *json)
 {
-    /* The viewer takes the grey one for its default. */
+    /* The viewer uses the grey category as its default. */
     static const char *const categories[FIREFOX_CATEGORY_COUNT][2] = {
         [FIREFOX_OTHER] = {"Other", "grey"},     [FIREFOX_USER] = {"User", "yellow"},
         [FIREFOX_KERNEL] = {"Kernel", "orange"}, [FIREFOX_WAITING] = {"Waiting", "lightblue"},

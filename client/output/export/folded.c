@@ -1,4 +1,4 @@
-/* Folded stacks, as flame graph tools read them: "process;root;…;leaf MICROSECONDS". */
+/* Writes folded stacks, as flame graph tools read them: "process;root;…;leaf MICROSECONDS". */
 #include <inttypes.h>
 
 #include "client/output/export/export.h"
@@ -21,10 +21,13 @@ static char *element_of(const struct function *function)
     return g_string_free(element, FALSE);
 }
 
-/* The format has only names, so functions that share one read the same. Their stacks must still be
- * one line: each path has a fold, and later twins add to the first one's. */
+/*
+ * The format has only names, so functions that share a name look the same, and paths that look the
+ * same must be one line. Each path has a `struct fold`, and its time is added to the first path
+ * that looks like it.
+ */
 struct fold {
-    uint32_t merged; /* the first of its twins */
+    uint32_t merged; /* the first path that prints the same as this one */
     uint32_t first_child;
     uint32_t next_sibling;
     bool may_merge;
@@ -33,7 +36,7 @@ struct fold {
 
 struct element {
     char *text;
-    uint32_t first; /* the first function that reads like this one */
+    uint32_t first; /* the first function that prints the same as this one */
     bool shared;
 };
 

@@ -1,5 +1,8 @@
-/* Protobuf messages that follow each other read as one. So each sample, location and function is
- * packed as a Profile of its own and compressed at once, and the whole is never in memory. */
+/*
+ * Concatenated protobuf messages parse as one message. So each sample, location and function is
+ * packed as a separate Profile and compressed immediately, and the uncompressed profile is never in
+ * memory.
+ */
 #include "client/output/export/pprof.h"
 
 #include <zlib.h>
@@ -24,9 +27,9 @@ enum value {
     VALUE_KIND_COUNT
 };
 
-/* In each of these rows, the key comes first. */
+/* This struct and the three below are table rows whose leading fields are the key. */
 struct total {
-    uint32_t stack; /* the view's */
+    uint32_t stack; /* the view's stack id */
     uint32_t thread;
     int64_t values[VALUE_KIND_COUNT];
 };
@@ -34,11 +37,12 @@ struct total {
 struct mapping_row {
     uint64_t module;
     uint64_t last_offset;
-    uint64_t samples; /* whose stacks pass through it, once for each frame */
+    uint64_t samples; /* counts each sample once for each of its frames in this module */
     bool has_lines;
 };
 
-/* --collapse can cut between inlined frames, so one address may have several depths. */
+/* --collapse can cut a stack between inlined frames, so one address may appear with several
+ * depths. */
 struct location_row {
     uint32_t location;
     uint32_t depth;
@@ -46,7 +50,8 @@ struct location_row {
     uint32_t mapping;
 };
 
-/* A line has no file but its function's, so a function has a row for each of its files. */
+/* pprof stores the source file on the function and not on the line, so a function gets one row for
+ * each of its files. */
 struct function_row {
     uint32_t function;
     uint32_t file;
@@ -89,7 +94,7 @@ static void write_part(struct encoder *encoder, const Pprof__Profile *part)
         compress_pending(encoder, Z_NO_FLUSH);
 }
 
-/* Writes `message` as the next of the Profile's `field`. */
+/* Appends `message` to the Profile's repeated `field`. */
 #define WRITE_ELEMENT(encoder, field, message)              \
     do {                                                    \
         Pprof__Profile part = PPROF__PROFILE__INIT;         \
@@ -118,8 +123,8 @@ static uint32_t add_function(struct encoder *encoder, const struct frame *frame)
     if (id <= known)
         return id;
 
-    /* Readers join functions of one name, so it is the label that keeps namesakes apart.
-     * Without a system name, readers show the name as it is and do not shorten it. */
+    /* pprof tools merge functions that have the same name, so write the label, which is unique. The
+     * system name is left unset, so that they show the name unchanged and do not shorten it. */
     Pprof__Function function = PPROF__FUNCTION__INIT;
     function.id = id;
     function.name_string =
@@ -143,7 +148,7 @@ static uint32_t add_mapping(struct encoder *encoder, const struct frame *frame)
     return id;
 }
 
-/* `frames` are those of one address, outermost first. */
+/* `frames` are the frames at one address, outermost first. */
 static uint32_t add_location(struct encoder *encoder, const struct frame *frames, uint32_t depth)
 {
     struct location_row key = {frames->location, depth, frames[depth - 1].function, 0};
@@ -173,7 +178,8 @@ static uint32_t add_location(struct encoder *encoder, const struct frame *frames
     return id;
 }
 
-/* Fills `ids` (uint64_t) from the leaf up. The first frame is the process, which is a label. */
+/* Fills `ids` (uint64_t) with location ids, leaf first. It skips the outermost frame, which is the
+ * process and becomes a label. */
 static void add_stack(struct encoder *encoder, const struct total *total, GArray *ids)
 {
     g_autoptr(GArray) array = g_array_new(FALSE, FALSE, sizeof(struct frame));
@@ -246,7 +252,7 @@ static void write_sample(struct encoder *encoder, struct total *total)
     WRITE_ELEMENT(encoder, samples, &sample);
 }
 
-/* The busiest file that is no shared library, or 0. */
+/* Returns the mapping with the most samples that is a file and not a shared library, or 0. */
 static uint32_t main_mapping(const struct encoder *encoder)
 {
     uint32_t best = 0;
@@ -264,7 +270,7 @@ static uint32_t main_mapping(const struct encoder *encoder)
     return best;
 }
 
-/* Addresses are offsets in the file, as if all of it were mapped at 0. */
+/* Addresses are file offsets, as if the whole file were mapped at address 0. */
 static void write_mapping(struct encoder *encoder, uint32_t id)
 {
     const struct mapping_row *row = intern_table_entry(&encoder->mappings, id);
@@ -365,7 +371,7 @@ static void encoder_init(struct encoder *encoder, const struct view *view)
         g_error("out of memory");
 }
 
-/* Writes what has been counted, and clears the encoder. */
+/* Encodes the samples that were counted, and clears the encoder. */
 static GBytes *encoder_finish(struct encoder *encoder)
 {
     write_header(encoder);

@@ -1,16 +1,18 @@
 /*
- * A view in pprof's format (proto/pprof.proto), for `go tool pprof` and for fleet stores.
+ * Encodes a view in pprof's format (proto/pprof.proto), for `go tool pprof` and for `profctl push`.
  *
- * Its sample types are samples/count and cpu/nanoseconds, which is the default, and for a profile
- * with waiting also off-cpu/nanoseconds and wall/nanoseconds, the sum of both. A sample's process
- * is not a frame but a label: each has the strings "process" and "thread", "unit" where there is
- * one, and the numbers "pid" and "tid". Every string is valid UTF-8.
+ * The sample types are samples/count and cpu/nanoseconds, which is the default. A profile with
+ * waits also has off-cpu/nanoseconds, and wall/nanoseconds, which is the sum of CPU and off-CPU
+ * time. The process is a label and not a frame. Each sample has the string labels "process",
+ * "thread" and, if there is one, "unit", and the numeric labels "pid" and "tid". Every string is
+ * valid UTF-8.
  */
 #pragma once
 
 #include "client/model/view.h"
 
-/* The whole view, gzipped. An empty one gives a valid profile. The caller unrefs it. */
+/* Returns the whole view, gzipped. An empty view gives a valid profile. The caller unrefs the
+ * result. */
 GBytes *pprof_encode(const struct view *view);
 
 /*
@@ -20,6 +22,6 @@ GBytes *pprof_encode(const struct view *view);
  */
 GBytes *pprof_encode_samples(const struct view *view, const GArray *samples);
 
-/* The "unit" label of a cgroup's path: its innermost service or scope, or "". The caller frees it.
- */
+/* Returns the "unit" label for a cgroup path: its innermost service or scope, or "". The caller
+ * frees it. */
 char *pprof_unit(const char *cgroup);

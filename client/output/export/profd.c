@@ -1,11 +1,13 @@
-/* Our own format. It is encoded afresh, so it holds nothing of the samples that are left out. */
+/* Writes a .profd file. The stream is encoded from scratch, so it contains nothing of the samples
+ * that the filters exclude. */
 #include "client/model/view-samples.h"
 #include "client/output/export/export.h"
 #include "common/stream/chunk-writer.h"
 #include "common/stream/stream-file.h"
 
 #define ZSTD_LEVEL 3
-/* A frame is readable whole or not at all, so this is the most that a cut takes from a file. */
+/* The samples in one compressed frame. A partial frame is unreadable, so truncating a file loses at
+ * most this many samples before the cut. */
 #define FRAME_SAMPLES 4096
 
 struct encoder {
@@ -91,10 +93,11 @@ bool export_keeps_event(const struct view *view, const struct event *event)
     if (event->kind == EVENT_UNKNOWN ||
         (event->process && !selection_has_process(selection, dictionary, event->process)))
         return false;
-    /* How a process came to be explains its samples, however long before the range that was. */
+    /* Keep a process's lifecycle events even from long before the range: they explain its
+     * samples. */
     if (event_is_lifecycle(event))
         return event->time_ns <= view->range.until_ns || event->kind == EVENT_CONNECT;
-    /* A region whose samples are left out would seem to have been idle. */
+    /* Drop a region whose samples are filtered out, because it would appear to have been idle. */
     if (event->kind == EVENT_REGION && view->sample_filter->regions &&
         !region_filter_covers(view->sample_filter->regions, event->thread, event->time_ns,
                               event->duration_ns))
@@ -104,7 +107,7 @@ bool export_keeps_event(const struct view *view, const struct event *event)
            (!event->thread || selection_has_thread(selection, dictionary, event->thread));
 }
 
-/* They go first, so that a file that is cut short still tells of its losses. */
+/* Events are written first, so that a truncated file still reports its losses. */
 static void add_events(struct encoder *encoder)
 {
     const GArray *events = encoder->view->profile->batch->events;
@@ -113,7 +116,7 @@ static void add_events(struct encoder *encoder)
             g_array_append_val(encoder->batch->events, g_array_index(events, struct event, i));
 }
 
-/* Suspended samples stay, with their flag: views leave them out. */
+/* Suspended samples are kept, with their flag. Views hide them by default. */
 static void write_samples(struct encoder *encoder)
 {
     for (struct sample_cursor at = {.include_suspended = true};
@@ -125,7 +128,7 @@ static void write_samples(struct encoder *encoder)
     write_batch(encoder);
 }
 
-/* They go last: a file that is cut short loses them before it loses a sample. */
+/* Source code is written last, so that a truncated file loses source before it loses samples. */
 static void write_sources(struct encoder *encoder, const GArray *sources)
 {
     for (guint i = 0; i < sources->len; i++) {
@@ -149,7 +152,7 @@ void export_profd(FILE *file, const struct view *view, const GArray *excerpts)
     write_samples(&encoder);
     if (excerpts)
         write_sources(&encoder, excerpts);
-    /* The lack of an End is what says that a stream is cut short. */
+    /* A stream without an End tells the reader that it is cut short. */
     if (!view->profile->ended)
         return;
 

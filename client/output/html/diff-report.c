@@ -1,4 +1,5 @@
-/* Two profiles as one page. It chooses nothing, so it gets totals and no samples. */
+/* Writes the HTML page of `profctl diff`. The page cannot filter, so it gets totals and no
+ * samples. */
 #include "client/output/html/page.h"
 #include "client/output/html/report.h"
 #include "client/present/diff-description.h"
@@ -43,7 +44,7 @@ static struct change *sum_totals(const struct diff *diff)
     return totals;
 }
 
-/* Depth first, as a report's paths are. Returns the highest function on them. */
+/* Writes the tree depth first, as report.c writes paths. Returns the highest function id in it. */
 static uint32_t write_nodes(FILE *file, const struct diff *diff)
 {
     g_autofree struct change *totals = sum_totals(diff);

@@ -9,7 +9,7 @@
 #define DIGIT_CONTINUES (1U << DIGIT_BITS)
 #define DIGIT_ZERO '?'
 
-/* From embed.py. */
+/* embed.py generates these from the files in page/. */
 extern const unsigned char page_start[];
 extern const unsigned char page_end[];
 

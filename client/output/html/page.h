@@ -1,7 +1,7 @@
 /*
- * The page around a report's data, and the forms that the data takes: JSON for words, and columns
- * for the millions of numbers. Neither ever holds a "<", so nothing in them can end their element.
- * page/data.js reads both.
+ * Writes the HTML page around a report's data, and the data in its two forms: JSON for names and
+ * metadata, and compact columns for the millions of numbers. Neither form ever contains "<", so
+ * data cannot close its <script> element. page/data.js reads both.
  */
 #pragma once
 
@@ -22,14 +22,15 @@ void page_write_function(struct json_writer *json, const struct function *functi
 /* Writes the member "summary": how much data the view has, and what is missing from it. */
 void page_write_summary(struct json_writer *json, const struct view *view);
 
-/* Each number is stored as its difference from the one before, five bits to a character. */
+/* A list of numbers, encoded as text. Each is stored as its difference from the previous one, with
+ * five bits in each character. */
 struct column {
     GString *text;
     int64_t last;
     size_t count;
 };
 
-/* Start with {0}. */
+/* The column must be initialized with {0}. */
 void column_add(struct column *column, int64_t value);
-/* Also frees what the column holds. */
+/* Writes the column as a <script> element, and frees its contents. */
 void column_write(struct column *column, FILE *file, const char *id);

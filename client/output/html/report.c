@@ -1,5 +1,5 @@
-/* Moments in the page count from the start of the view's range: JavaScript's numbers are too short
- * for Unix time in nanoseconds. */
+/* Times in the page are relative to the start of the view's range, because a JavaScript number
+ * cannot hold Unix time in nanoseconds exactly. */
 #include "client/output/html/report.h"
 
 #include <inttypes.h>
@@ -15,8 +15,8 @@ struct report {
     const struct dictionary *dictionary;
     const struct timeline *timeline;
     int64_t since_ns;
-    uint32_t *thread_indexes; /* by the dictionary's thread: its place in `threads` plus one */
-    GArray *threads;          /* uint32_t: the dictionary's */
+    uint32_t *thread_indexes; /* by the dictionary's thread id: 1 + its index in `threads` */
+    GArray *threads;          /* uint32_t: the dictionary's thread ids */
     struct json_writer json;
 };
 
@@ -27,7 +27,8 @@ static uint32_t thread_index(struct report *report, uint32_t thread)
     return report->thread_indexes[thread] - 1;
 }
 
-/* Depth first, so that a path's depth gives its parent, and its descendants are one run. */
+/* Paths are written depth first, so that the page can find a path's parent from the depths, and a
+ * path's descendants are contiguous. */
 static void write_paths(const struct report *report)
 {
     const struct view *view = report->view;
@@ -137,7 +138,8 @@ static void write_events(struct report *report)
         write_event(report, "mark", mark->name, (struct range){mark->time_ns, mark->time_ns},
                     mark->pid, mark->tid);
     }
-    /* The page spans the whole view, and the timeline leaves out what lies before history. */
+    /* The page spans the whole view, but the timeline omits the time before history began. Show
+     * that time as a gap. */
     if (timeline->range.since_ns > report->since_ns)
         write_event(report, "gap", "no data",
                     (struct range){report->since_ns, timeline->range.since_ns}, 0, 0);
@@ -219,7 +221,8 @@ static void write_filter(const char *key, const char *value, void *data)
     json_end_object(json);
 }
 
-/* The page starts with the highlights, which it may change. The other filters are final. */
+/* Highlights are written separately, because the page can change them. The other filters have
+ * already been applied, and the page only lists them. */
 static void write_filters(struct report *report)
 {
     const struct view *view = report->view;

@@ -1,12 +1,13 @@
-/* A view as one interactive page. It holds every sample, so that the page can choose among them. */
+/* Writes a view as one interactive HTML page. The page holds every sample, so that it can filter
+ * them. */
 #pragma once
 
 #include <stdio.h>
 
 #include "client/analysis/diff.h"
 
-/* The only source in it is what the view's profile carries. */
+/* `excerpts` (struct source_text) is the source code to include, or NULL. */
 void report_write(FILE *file, const struct view *view, const GArray *excerpts);
 
-/* A differential flame graph, and the functions by their change. */
+/* Writes a page with a differential flame graph, and the functions ranked by their change. */
 void diff_report_write(FILE *file, const struct diff *diff, const char *const origins[SIDE_COUNT]);

@@ -4,7 +4,7 @@
 #include "client/analysis/saved-source.h"
 #include "client/output/html/page.h"
 
-/* A row's id is its place in the table, from 1. */
+/* One source line of one function. A row's id is its position in the table, from 1. */
 struct row {
     uint32_t function;
     uint32_t module;
@@ -88,7 +88,8 @@ static void write_files(struct json_writer *json, const struct view *view, const
     }
 }
 
-/* The last link is always the innermost frame's, with row 0 if it has none. */
+/* Returns the last link of the stack's chain of rows. That link is always for the innermost frame,
+ * with row 0 if that frame has no row. */
 static uint32_t link_frames(const struct view *view, const GArray *frames,
                             const struct intern_table *rows, struct intern_table *links)
 {

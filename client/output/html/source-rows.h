@@ -1,6 +1,7 @@
 /*
- * The source that a report shows, and which of its rows each stack runs through: the page adds up
- * their heat anew for every selection. Stacks share their prefixes, so those rows form a tree.
+ * Writes the source lines that a report shows, and which of those lines each stack passes through.
+ * The page uses this to recompute each line's time for any selection. Stacks share prefixes, so
+ * their lines are stored as a tree of links.
  */
 #pragma once
 

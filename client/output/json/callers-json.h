@@ -1,14 +1,15 @@
-/* A function's callers and callees, for scripts. */
+/* Prints a function's callers and callees as JSON. */
 #pragma once
 
 #include <stdio.h>
 
 #include "client/analysis/callers.h"
 
-/* Leaves out neighbours with less than `min_percent` of the function's time. */
+/* Leaves out callers and callees with less than `min_percent` of the function's time. */
 void callers_json_print(FILE *file, const struct view *view, const char *origin,
                         const struct callers *callers, double min_percent);
 
-/* The same keys, for a view with no samples in which to look for `typed`. */
+/* Prints the same keys with empty values, for when the view has no samples of the function
+ * `typed`. */
 void callers_json_print_none(FILE *file, const struct view *view, const char *origin,
                              const char *typed);

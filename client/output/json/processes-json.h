@@ -1,4 +1,4 @@
-/* The family tree as JSON. */
+/* Prints the process tree as JSON. */
 #pragma once
 
 #include <stdio.h>

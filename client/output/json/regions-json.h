@@ -1,4 +1,4 @@
-/* The lengths of regions, and the slow ones, as JSON. */
+/* Prints the durations of regions, and the list of slow regions, as JSON. */
 #pragma once
 
 #include <stdio.h>

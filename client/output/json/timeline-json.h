@@ -1,4 +1,4 @@
-/* A timeline as JSON. */
+/* Prints a timeline as JSON. */
 #pragma once
 
 #include <stdio.h>

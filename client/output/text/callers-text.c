@@ -13,7 +13,7 @@ struct drawing {
     const struct view *view;
     struct table *table;
     double min_ns;
-    bool summed_up; /* some rows were too small */
+    bool summed_up; /* some small rows were merged into one */
 };
 
 static char *place_of(const struct drawing *drawing, const struct call_site *site, int width)
@@ -66,7 +66,7 @@ static void add_sites(struct drawing *drawing, const struct neighbour *neighbour
     }
 }
 
-/* A single call site shares its neighbour's line. */
+/* A caller or callee with only one call site shows that site on its own row. */
 static void add_neighbour(struct drawing *drawing, const struct neighbour *neighbour)
 {
     const struct function *function = view_function(drawing->view, neighbour->function);

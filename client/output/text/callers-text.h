@@ -1,9 +1,9 @@
-/* A function's callers and callees, for people. Percentages are of the function's time. */
+/* Prints a function's callers and callees as text. Percentages are of the function's time. */
 #pragma once
 
 #include "client/analysis/callers.h"
 #include "client/output/text/terminal.h"
 
-/* Sums up the rows with less than `min_percent`; if that is negative, the tiny ones. */
+/* Rows under `min_percent` are merged into one. A negative value means TABLE_MIN_PERCENT. */
 void callers_text_print(const struct terminal *terminal, const struct view *view,
                         const struct callers *callers, double min_percent);

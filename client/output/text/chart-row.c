@@ -1,14 +1,14 @@
 #include "client/output/text/chart-row.h"
 
 struct cell {
-    char *text; /* NULL when free; "" under the rest of a label */
+    char *text; /* NULL if the cell is free; "" if a label to its left covers it */
     enum style style;
 };
 
 struct chart_row {
     const struct terminal *terminal;
     int width;
-    int used; /* up to its last label's end */
+    int used; /* the column after the rightmost label */
     struct cell *cells;
 };
 

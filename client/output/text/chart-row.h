@@ -1,4 +1,5 @@
-/* One line of a chart: cells in which glyphs and labels are placed, first come, first served. */
+/* One line of a text chart. Glyphs and labels are placed in its cells, and a later one never
+ * overwrites an earlier one. */
 #pragma once
 
 #include "client/output/text/terminal.h"
@@ -9,11 +10,11 @@ struct chart_row *chart_row_new(const struct terminal *terminal, int width);
 void chart_row_free(struct chart_row *row);
 DEFINE_SCOPED(chart_row, chart_row_free)
 
-/* How many free cells there are from `column` on. */
+/* Returns the number of consecutive free cells that start at `column`. */
 int chart_row_room(const struct chart_row *row, int column);
-/* Places safe text, if all of it fits. */
+/* Places escaped text at `column`. Returns false, and places nothing, if it does not all fit. */
 bool chart_row_put(struct chart_row *row, int column, enum style style, const char *safe);
 bool chart_row_is_empty(const struct chart_row *row);
 
-/* Prints `margin`, which is ready for the terminal, then the cells and a newline. */
+/* Prints `margin` unchanged, then the cells and a newline. */
 void chart_row_print(const struct chart_row *row, const char *margin);

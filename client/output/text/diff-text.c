@@ -13,7 +13,7 @@
 #define NAME_WIDTH_MIN 20
 #define NAME_WIDTH_MAX 100
 #define MODULE_WIDTH_MAX 20
-/* A space, and the mark of a highlight or of a change within noise. */
+/* The width of a space plus the symbol for a highlight or for a change within noise. */
 #define MARK_WIDTH 2
 
 struct report {
@@ -123,7 +123,8 @@ static void finish_line(const struct report *report, GString *line, enum style s
     g_string_free(line, TRUE);
 }
 
-/* What is left of a line after the changes, and the old and new times. */
+/* Returns the width that remains for names after `changes` columns of changes and the old and new
+ * times. */
 static int text_width(const struct report *report, int changes)
 {
     int used = (changes + SIDE_COUNT) * (report->time_width + 2) +
@@ -143,7 +144,8 @@ static void append_padded(const struct report *report, GString *line, enum style
     g_string_append_printf(line, "%*s", width - terminal_width(safe) + 2, "");
 }
 
-/* Returns the style of the name that follows, which is `usual` without a highlight. */
+/* Appends the highlight's symbol. Returns the style for the name that follows: the highlight's, or
+ * else `usual`. */
 static enum style append_highlight(const struct report *report, GString *line, enum colour colour,
                                    enum style usual)
 {
@@ -155,7 +157,8 @@ static enum style append_highlight(const struct report *report, GString *line, e
     return colour ? highlight_style(colour) : usual;
 }
 
-/* Returns whether a row was pooled. */
+/* Returns true if any row is an "[unnamed]" row, which merges a module's code that has no
+ * symbols. */
 static bool print_functions(const struct report *report, const GArray *ranked, guint shown)
 {
     const struct terminal *terminal = report->terminal;
@@ -190,7 +193,7 @@ static bool print_functions(const struct report *report, const GArray *ranked, g
     return pooled;
 }
 
-/* The process and as many of the innermost calls as fit, written as --focus takes them. */
+/* Returns the process and as many of the innermost calls as fit, in the syntax of --focus. */
 static char *describe_path(const struct report *report, const GArray *functions, int width)
 {
     const uint32_t *ids = (const uint32_t *)functions->data;

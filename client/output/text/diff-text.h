@@ -1,12 +1,12 @@
-/* What changed between two profiles, for people. */
+/* Prints the differences between two profiles as text. */
 #pragma once
 
 #include "client/analysis/diff.h"
 #include "client/output/text/terminal.h"
 
-/* Shows the changes of at least `min_percent` of the time; if that is negative, a screenful. */
+/* Shows the changes of at least `min_percent` of the time, or one screenful if that is negative. */
 void diff_text_print(const struct terminal *terminal, const struct diff *diff,
                      const char *const origins[SIDE_COUNT], double min_percent);
 
-/* A sentence on what --fail-above found. The caller frees it. */
+/* Returns a sentence with the result of --fail-above. The caller frees it. */
 char *diff_text_gate(const struct diff *diff, double limit_percent);

@@ -1,4 +1,4 @@
-/* How --highlight looks in a terminal: a colour, and a mark that tells colours apart without it. */
+/* Gives each colour of --highlight a terminal style, and a symbol for terminals without colour. */
 #pragma once
 
 #include "client/filter/pattern.h"
@@ -12,7 +12,7 @@ static inline enum style highlight_style(enum colour colour)
     return styles[colour];
 }
 
-/* One column wide; a space for no colour. */
+/* Returns a symbol that is one column wide, or a space for COLOUR_NONE. */
 static inline const char *highlight_mark(const struct terminal *terminal, enum colour colour)
 {
     static const char *const shapes[COLOUR_COUNT] = {" ", "●", "◆", "▲", "■", "▼", "○"};

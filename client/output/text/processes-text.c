@@ -2,7 +2,8 @@
 
 #include "client/output/text/shorten.h"
 
-/* With more libraries than this, they would bury the tree. */
+/* With more libraries than this, only those loaded late are listed, so that the tree stays
+ * readable. */
 #define LIBRARY_ROWS_MAX 40
 #define GUIDES_MAX 16
 #define NAME_MIN_WIDTH 16
@@ -19,8 +20,8 @@ enum column {
 struct row {
     char *cells[COLUMN_COUNT];
     char *guides;
-    char *name;   /* raw */
-    char *remark; /* safe */
+    char *name;   /* not escaped */
+    char *remark; /* already escaped */
     enum style style;
 };
 
@@ -54,7 +55,8 @@ static char *time_cell(int64_t time_ns)
     return time_ns ? g_strdup(format_milliseconds(time_ns).text) : NULL;
 }
 
-/* What is drawn before the life's own name, or before the rows below it. */
+/* Returns the tree lines to the left of the process's name or, with `below`, of the rows under that
+ * name. */
 static char *draw_guides(const struct listing *listing, const struct process *process, bool below)
 {
     bool unicode = listing->terminal->unicode;

@@ -1,9 +1,9 @@
-/* The family tree as a table, with each process's execs and libraries below it. */
+/* Prints the process tree as a table, with each process's execs and libraries below it. */
 #pragma once
 
 #include "client/analysis/process-tree.h"
 #include "client/output/text/time-axis.h"
 
-/* A large family shows only the libraries that came late, unless `all_libraries`. */
+/* A large tree lists only the libraries that were loaded late, unless `all_libraries` is true. */
 void processes_text_print(const struct terminal *terminal, const struct process_tree *process_tree,
                           const struct time_axis *axis, bool all_libraries);

@@ -30,12 +30,12 @@ static const struct figures headings = {
 
 struct layout {
     const struct terminal *terminal;
-    int widths[COLUMNS]; /* 0 leaves a column out */
+    int widths[COLUMNS]; /* 0 hides a column */
     int name_width;
     bool has_spread;
 };
 
-/* Regions are timed, not sampled, so short ones deserve their digits. */
+/* Shows three decimals: regions are timed and not sampled, so even short ones are precise. */
 static struct short_text milliseconds(int64_t duration_ns)
 {
     struct short_text result = format_count(duration_ns / NS_PER_MS);
@@ -103,7 +103,8 @@ static struct layout lay_out(const struct terminal *terminal, const GArray *grou
     return layout;
 }
 
-/* Heights are logarithmic: the rare slow ones are what the reader is looking for. */
+/* Draws a histogram of durations. Heights are logarithmic, so that the rare slow regions are
+ * visible. */
 static void append_spread(const struct terminal *terminal, GString *line,
                           const struct region_group *group)
 {
@@ -119,7 +120,7 @@ static void append_spread(const struct terminal *terminal, GString *line,
     terminal_append(terminal, line, STYLE_COOL, cells->str);
 }
 
-/* With no group, prints the headings. */
+/* Prints the column headings if `group` is NULL. */
 static void print_group(const struct layout *layout, const struct region_group *group)
 {
     const struct terminal *terminal = layout->terminal;
@@ -152,7 +153,7 @@ static struct slow_layout lay_out_slow(const struct terminal *terminal, const GA
 {
     struct slow_layout layout = {.name_width = width_of_name("region")};
     int flags_width = 0;
-    uint32_t highest_tid = 100; /* as wide as its heading */
+    uint32_t highest_tid = 100; /* at least as wide as the heading "tid" */
     for (guint i = 0; i < all->len; i++) {
         const struct slow_region *slow = &g_array_index(all, struct slow_region, i);
         int width = (int)strlen(time_axis_brief_flags(axis, slow->range, now_ns).text);
@@ -168,7 +169,7 @@ static struct slow_layout lay_out_slow(const struct terminal *terminal, const GA
     return layout;
 }
 
-/* A range is never broken or shortened: it is there to be pasted. */
+/* Each range is printed whole and on one line, so that the user can paste it into a command. */
 static void print_slow(const struct terminal *terminal, const GArray *all,
                        const struct time_axis *axis, int64_t now_ns)
 {

@@ -1,11 +1,11 @@
-/* The lengths of regions as a table, and each slow one with its range. */
+/* Prints the durations of regions as a table, and each slow region with its time range. */
 #pragma once
 
 #include "client/analysis/regions.h"
 #include "client/output/text/terminal.h"
 #include "client/output/text/time-axis.h"
 
-/* There is at least one group. */
+/* `regions` must have at least one group. */
 void regions_text_print(const struct terminal *terminal, const struct view *view,
                         const struct regions *regions, const struct time_axis *axis,
                         int64_t now_ns);

@@ -5,9 +5,10 @@
 #include "client/filter/function-query.h"
 #include "client/present/escape.h"
 
-/* Nobody reads template arguments that are nested deeper, in a name that is too long. */
+/* In a name that is too long, template arguments that are nested deeper than this are always
+ * dropped. */
 #define NESTING_SHOWN_MAX 3
-/* A narrower column has no room to shorten a name and its parameters separately. */
+/* In a narrower column, a name and its parameters are shortened as one string. */
 #define SPLIT_MIN_WIDTH 12
 
 const char *shorten_ellipsis(const struct terminal *terminal)
@@ -15,7 +16,8 @@ const char *shorten_ellipsis(const struct terminal *terminal)
     return terminal->unicode ? "…" : "..";
 }
 
-/* The length of the "operator<<" or "->" at `text`, whose angles are no brackets; else 0. */
+/* Returns the length of an operator such as "operator<<" or "->" at `text`, or 0. The "<" and ">"
+ * in an operator are not template brackets. */
 static size_t operator_length(const char *text)
 {
     static const char *const operators[] = {
@@ -29,7 +31,8 @@ static size_t operator_length(const char *text)
     return 0;
 }
 
-/* Keeps `levels` of nested brackets. NULL when the brackets do not pair up. */
+/* Drops template arguments that are nested deeper than `levels`. Returns NULL if the brackets are
+ * unbalanced. */
 static char *drop_arguments(const char *name, int levels, const char *ellipsis)
 {
     g_autoptr(GString) kept = g_string_new(NULL);
@@ -89,7 +92,7 @@ char *shorten_text(const struct terminal *terminal, const char *text, int width)
 static char *shorten_name(const char *name, int width, const char *ellipsis)
 {
     g_autofree char *safe = g_strdup(name);
-    /* Rust's "<Type as Trait>::method" would be left without its type. */
+    /* Keep the outermost brackets of Rust's "<Type as Trait>::method", which hold the type. */
     int fewest_levels = safe[0] == '<';
     for (int levels = NESTING_SHOWN_MAX; levels >= fewest_levels; levels--) {
         if (terminal_width(safe) <= width)
@@ -106,8 +109,8 @@ static char *shorten_name(const char *name, int width, const char *ellipsis)
     return unscoped ? unscoped : drop_middle(safe, width, ellipsis);
 }
 
-/* Parameters and a file get half of the width, or a third if the name's last component needs more.
- */
+/* The parameters and the file name get half of the width, or a third if the name's last component
+ * needs more. */
 char *shorten_function(const struct terminal *terminal, const char *name, int width)
 {
     const char *ellipsis = shorten_ellipsis(terminal);

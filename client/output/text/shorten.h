@@ -1,14 +1,15 @@
-/* Makes names fit, giving up what says least first. Results are safe text that the caller frees. */
+/* Shortens names to a width, dropping the least informative parts first. Results are escaped, and
+ * the caller frees them. */
 #pragma once
 
 #include "client/output/text/terminal.h"
 
-/* Drops template arguments from the innermost out, then leading scopes, then the middle. Parameters
- * lose their middle. */
+/* Drops template arguments from the innermost outwards, then leading scopes, and then the middle of
+ * the name. A parameter list loses its middle. */
 char *shorten_function(const struct terminal *terminal, const char *name, int width);
 
-/* Drops the middle. */
+/* Drops the middle of the text. */
 char *shorten_text(const struct terminal *terminal, const char *text, int width);
 
-/* What stands for the part that is dropped. */
+/* Returns the ellipsis that replaces a dropped part. */
 const char *shorten_ellipsis(const struct terminal *terminal);

@@ -17,7 +17,7 @@ struct page {
     const struct listing *listing;
     int64_t whole_ns;
     int time_width;
-    int wait_width; /* with its margin; 0 when the function never waits */
+    int wait_width; /* includes its margin; 0 if the function never waits */
     int bar_width;
     int number_width;
     int code_width;
@@ -55,7 +55,7 @@ static void append_time(const struct page *page, GString *line, int64_t time_ns)
     terminal_append(page->terminal, line, time_ns ? style : STYLE_PLAIN, text);
 }
 
-/* Solid for a line's own time, shaded for that of what it calls. */
+/* The bar is solid for the line's self time, and shaded for the time of what the line calls. */
 static void append_bar(const struct page *page, GString *line, struct heat heat)
 {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
@@ -75,7 +75,7 @@ static void append_bar(const struct page *page, GString *line, struct heat heat)
     g_string_append_printf(line, "%*s", page->bar_width - terminal_width(bar->str), "");
 }
 
-/* Code is cut at its end: its start and its indentation say the most. */
+/* A long line is cut at its end, because its start and indentation are the most informative. */
 static void append_code(const struct page *page, GString *line, enum style style, const char *safe)
 {
     g_autoptr(GString) code = g_string_new(safe);
@@ -176,7 +176,8 @@ static const struct listing_file *file_of(const struct page *page,
 static void print_instruction(const struct page *page, const struct instruction *instruction)
 {
     g_autofree char *target = escape_for_terminal(instruction->target ?: "");
-    /* A name says more than the operand that leads to it, and must not fall off the edge. */
+    /* Show the target's name instead of the address operand. Appended, it could be cut off at the
+     * edge. */
     const char *operand =
         *target ? strstr(instruction->text, "qword") ?: strstr(instruction->text, "0x") : NULL;
     int kept = (int)(operand ? (size_t)(operand - instruction->text) : strlen(instruction->text));
@@ -191,7 +192,8 @@ static void print_instruction(const struct page *page, const struct instruction 
     print_row(page, instruction->heat, 0, style, text->str);
 }
 
-/* In the order of the code, where a line may come many times: only instructions show heat. */
+/* Prints instructions in address order. A source line may then appear many times, so only
+ * instructions show time. */
 static void print_instructions(const struct page *page)
 {
     const GArray *instructions = page->listing->instructions;

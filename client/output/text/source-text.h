@@ -1,4 +1,4 @@
-/* A function's lines, or its instructions under their lines, each beside its heat. */
+/* Prints a function's source lines, and optionally its instructions, each with its time. */
 #pragma once
 
 #include "client/analysis/listing.h"
@@ -7,5 +7,5 @@
 void source_text_print(const struct terminal *terminal, const struct view *view,
                        const struct listing *listing);
 
-/* A line of source as safe text, with its tabs expanded. The caller frees it. */
+/* Returns a source line, escaped and with its tabs expanded. The caller frees it. */
 char *source_text_safe(const char *text);

@@ -1,9 +1,9 @@
-/* What a view rests on, and what is missing from it, in words. */
+/* Prints the header above every text view. */
 #pragma once
 
 #include "client/model/view.h"
 #include "client/output/text/terminal.h"
 
-/* The lines above every text view: origin, range, time, samples and the caveats. */
+/* Prints the data's origin, range, time and sample count, and any caveats. */
 void summary_text_print(const struct terminal *terminal, const struct view *view,
                         const char *origin);

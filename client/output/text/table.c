@@ -11,7 +11,7 @@
 #define PERCENT_WIDTH 6
 #define MARK_WIDTH 2
 #define NAME_WIDTH_MIN 20
-/* Also with no edge, or a far one: the eye has to get from a name to its module. */
+/* This limit applies however wide the terminal is, so that a name stays near its module. */
 #define NAME_WIDTH_MAX 100
 
 struct table {
@@ -21,12 +21,12 @@ struct table {
     int64_t whole_ns;
     bool has_waits;
     int time_width;
-    int bar_width;    /* 0 for none */
-    int module_width; /* 0 for none */
+    int bar_width;    /* 0 hides the bar */
+    int module_width; /* 0 hides the module */
     int mark_width;   /* 0 when nothing is highlighted */
     int name_width;
     int widest_name;
-    GArray *rows; /* struct table_row, with text in `text`; a heading has no guides */
+    GArray *rows; /* struct table_row, whose strings are in `text`. A heading has NULL guides */
     GStringChunk *text;
 };
 
@@ -38,7 +38,8 @@ static int widest_module(const struct view *view, int limit)
     return MIN(widest, limit);
 }
 
-/* Names matter most: as the terminal narrows, the bar shrinks and goes, then the module. */
+/* Names get priority. As the terminal narrows, the bar shrinks and disappears, and then the module
+ * does. */
 static void choose_widths(struct table *table, const struct view *view)
 {
     int columns = table->terminal->columns ?: G_MAXINT;

@@ -1,14 +1,15 @@
-/* The columns that the text views share: times, percent and a bar, then a name and its module. */
+/* The table that the text views share. Its columns are times, a percentage, a bar, a name and a
+ * module. */
 #pragma once
 
 #include "client/model/view.h"
 #include "client/output/text/terminal.h"
 
-/* Below this part of the time, text views leave a row out unless --min says otherwise. */
+/* Text views hide rows with less than this percentage of the time, unless --min is given. */
 #define TABLE_MIN_PERCENT 0.5
 
 enum table_order {
-    TABLE_TOTAL_THEN_SELF, /* percent and bar are about the first */
+    TABLE_TOTAL_THEN_SELF, /* the percentage and the bar show the first of the two times */
     TABLE_SELF_THEN_TOTAL,
     TABLE_TOTAL_ONLY,
 };
@@ -18,15 +19,15 @@ struct table_row {
     int64_t self_ns;
     int64_t total_ns;
     int64_t off_cpu_ns;
-    const char *guides; /* safe text before the name */
-    const char *name;   /* safe text; with `guides`, at most table_name_width() wide */
-    const char *detail; /* safe text after the name, within that width; or NULL */
-    const char *module; /* raw, or NULL */
+    const char *guides; /* escaped text before the name, such as tree lines */
+    const char *name;   /* escaped; together with `guides`, at most table_name_width() wide */
+    const char *detail; /* escaped text after the name, within the same width; or NULL */
+    const char *module; /* not escaped; or NULL */
     enum style style;
-    enum colour colour; /* of a highlight, which overrides `style` */
+    enum colour colour; /* the highlight's colour, which overrides `style` */
 };
 
-/* Borrows `terminal` and `view`. `heading` is that of the names. */
+/* Borrows `terminal` and `view`. `heading` is the title of the column of names. */
 struct table *table_new(const struct terminal *terminal, const struct view *view,
                         enum table_order order, const char *heading);
 void table_free(struct table *table);
@@ -35,9 +36,9 @@ DEFINE_SCOPED(table, table_free)
 int table_name_width(const struct table *table);
 enum style table_style(const struct function *function);
 
-/* What percentages and bars are of, in place of the view's time. */
+/* Sets the time that counts as 100%. The default is the view's total time. */
 void table_set_whole(struct table *table, int64_t whole_ns);
-/* Starts another part in the same columns. Borrows `heading`. */
+/* Starts a new section with the same columns. Borrows `heading`. */
 void table_add_heading(struct table *table, const char *heading);
 
 void table_add(struct table *table, const struct table_row *row);

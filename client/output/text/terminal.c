@@ -46,7 +46,8 @@ int terminal_width(const char *safe)
 void terminal_append(const struct terminal *terminal, GString *out, enum style style,
                      const char *safe)
 {
-    /* The terminal's own palette, which suits its background, be that light or dark. */
+    /* Use the basic colours, because the terminal's palette adapts them to a light or dark
+     * background. */
     static const char *const codes[] = {
         [STYLE_STRONG] = "1",     [STYLE_FAINT] = "2",    [STYLE_WARNING] = "33",
         [STYLE_KERNEL] = "35",    [STYLE_WAITING] = "34", [STYLE_COOL] = "32",

@@ -1,4 +1,5 @@
-/* What a terminal can show, and how to keep a profiled program's names from driving it. */
+/* Detects what the terminal supports, and prints styled and wrapped text. Parameters named `safe`
+ * must come from escape_for_terminal(), or be constants. */
 #pragma once
 
 #include <glib.h>
@@ -8,15 +9,15 @@
 
 struct terminal {
     FILE *file;
-    int columns;      /* COLUMNS, else the terminal's; 0 when there is no edge, as in a pipe */
-    bool interactive; /* a terminal that can redraw a line: progress may be shown */
+    int columns;      /* from COLUMNS or the terminal; 0 for unlimited, as in a pipe */
+    bool interactive; /* the terminal can redraw a line, so progress may be shown */
     bool colour;
     bool unicode;
 };
 
 struct terminal terminal_of(FILE *file);
 
-/* How many columns safe text takes. */
+/* Returns the number of columns that the text occupies. */
 int terminal_width(const char *safe);
 int terminal_character_width(uint32_t character);
 
@@ -30,7 +31,7 @@ enum style {
     STYLE_COOL,
     STYLE_WARM,
     STYLE_HOT,
-    /* Highlights. */
+    /* These are the colours of --highlight. */
     STYLE_CYAN,
     STYLE_YELLOW,
     STYLE_GREEN,
@@ -39,11 +40,11 @@ enum style {
     STYLE_BLUE,
 };
 
-/* Appends safe text, in that style when the terminal has colour. */
+/* Appends the text to `out`, in `style` if the terminal has colour. */
 void terminal_append(const struct terminal *terminal, GString *out, enum style style,
                      const char *safe);
 
-/* Prints safe text and a newline, broken between words to fit. Later lines start with `indent`
+/* Prints the text and a newline, wrapped between words to fit. Later lines start with `indent`
  * spaces. */
 void terminal_print_wrapped(const struct terminal *terminal, enum style style, int indent,
                             const char *safe);

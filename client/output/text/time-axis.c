@@ -67,7 +67,7 @@ static struct short_text flag_value(const struct time_axis *axis, int64_t time_n
         return format_offset(time_ns, decimals);
 
     struct short_text result = format_clock("%Y-%m-%dT%H:%M:%S", time_ns, decimals);
-    /* When the clocks go back, an hour comes twice. */
+    /* Near a daylight-saving change, add the UTC offset, because one hour can occur twice. */
     if (local_time(time_ns - NS_PER_HOUR).tm_gmtoff != local_time(time_ns + NS_PER_HOUR).tm_gmtoff)
         g_strlcat(result.text, format_clock("%:z", time_ns, 0).text, sizeof result.text);
     return result;

@@ -11,12 +11,12 @@
 
 #define DEFAULT_COLUMNS 100
 #define DEFAULT_TRACKS 10
-#define NAME_WIDTH 15 /* the kernel's limit */
+#define NAME_WIDTH 15 /* the kernel's limit on a process name */
 #define FIGURE_WIDTH 9
 #define MARGIN_WIDTH (NAME_WIDTH + 1 + FIGURE_WIDTH + 1)
 #define TOTAL_ROWS 3
 #define LEVELS 8
-/* A name that is shortened further says nothing. */
+/* A label narrower than this would be unreadable, and is not drawn. */
 #define LABEL_MIN_WIDTH 6
 #define LISTED_EVENTS_MAX 12
 
@@ -45,7 +45,7 @@ static const struct {
     [SIGN_LOSS] = {{"!", "!"}, "lost", STYLE_WARNING},
 };
 
-/* An event whose name is written out. */
+/* A mark or a library load whose name is printed. */
 struct note {
     int64_t time_ns;
     enum sign sign;
@@ -95,7 +95,7 @@ static struct short_text format_load(double load)
     return result;
 }
 
-/* Beside it go a raw `name` and a figure. */
+/* Prints the row, with `name` and `figure` in the left margin. `name` need not be escaped. */
 static void print_row(const struct chart *chart, const struct chart_row *row, enum style style,
                       const char *name, const char *figure)
 {
@@ -114,7 +114,7 @@ static void put_sign(struct chart *chart, struct chart_row *row, int column, enu
     chart->used[sign] |= chart_row_put(row, column, signs[sign].style, glyph(chart, sign));
 }
 
-/* Heat gives way to highlights, which would be lost in it. */
+/* When there are highlights, bars are not coloured by load, so that the highlights stand out. */
 static enum style bar_style(const struct chart *chart, struct bucket bucket, double part)
 {
     if (chart->timeline->total->highlighted_ns)
@@ -125,7 +125,8 @@ static enum style bar_style(const struct chart *chart, struct bucket bucket, dou
     return part > 1.0 / 3 ? STYLE_WARM : STYLE_COOL;
 }
 
-/* Row `tier`, from the bottom, of a chart that is `tiers` high and full at `full_load`. */
+/* Draws row `tier`, counted from the bottom, of a bar chart that is `tiers` rows high. A bar has
+ * full height at `full_load`. */
 static struct chart_row *draw_bars(struct chart *chart, const struct track *track, double full_load,
                                    int tier, int tiers)
 {
@@ -159,8 +160,8 @@ static struct chart_row *draw_waiting(const struct chart *chart, const struct tr
     return row;
 }
 
-/* Writes the function's name in `room` columns, with a blank before it and its share after it if
- * they fit. */
+/* Draws the function's name in `room` columns. It adds a space before the name, and the percentage
+ * after it, if they fit. */
 static void draw_label(const struct chart *chart, struct chart_row *row,
                        const struct stretch *stretch, int column, int room)
 {
@@ -180,7 +181,8 @@ static void draw_label(const struct chart *chart, struct chart_row *row,
         chart_row_put(row, column, STYLE_PLAIN, " ");
 }
 
-/* How many columns from `first` on have none of the track's time of that kind. */
+/* Counts the consecutive columns from `first` in which the track has no CPU time or, with
+ * `is_wait`, no waiting. */
 static int count_idle(const struct chart *chart, const struct track *track, bool is_wait, int first)
 {
     int end = first;
@@ -190,8 +192,8 @@ static int count_idle(const struct chart *chart, const struct track *track, bool
     return end - first;
 }
 
-/* "└ parse 97% ───┘", or for a short one "└┘ parse 97%". That label may stand only under idle
- * columns, since it would seem to name any others. */
+/* Draws "└ parse 97% ───┘", or "└┘ parse 97%" for a short stretch. A label outside its brackets
+ * goes only under idle columns, because it would seem to describe any busy ones. */
 static void draw_stretch(const struct chart *chart, struct chart_row *row,
                          const struct stretch *stretch, int idle_after)
 {
@@ -240,7 +242,7 @@ static void put_note(struct chart *chart, struct chart_row *row, struct note not
         g_array_append_val(chart->notes, note);
 }
 
-/* Writes the names of the notes from `first` on beside their signs, where there is room. */
+/* Writes the name of each note from index `first` onwards beside its symbol, if there is room. */
 static void label_notes(const struct chart *chart, struct chart_row *row, guint first)
 {
     for (guint i = first; i < chart->notes->len; i++) {
@@ -357,7 +359,7 @@ static void print_marks_and_losses(struct chart *chart)
         print_row(chart, losses, STYLE_WARNING, "lost", "");
 }
 
-/* A gap that is too short to blank a track's column still shows on the rule. */
+/* The axis line shows every gap, including those too short to leave a track's column empty. */
 static void print_axis(struct chart *chart)
 {
     scoped(chart_row) rule = chart_row_new(chart->terminal, chart->width);
@@ -436,7 +438,8 @@ static int compare_notes(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
-/* Anyone may make a mark of any name, so each says whose it is. */
+/* Any user can create a mark with any name, so each note shows which user or process it came
+ * from. */
 static char *describe_owner(const struct note *note)
 {
     if (note->mark && !note->mark->pid)
@@ -518,7 +521,8 @@ void timeline_text_print(const struct terminal *terminal, const struct view *vie
         g_ptr_array_add(tracks, timeline->tracks->pdata[i]);
         full_load = MAX(full_load, ((const struct track *)tracks->pdata[i])->peak_load);
     }
-    /* Sampling noise takes a busy thread a little above or below one CPU. */
+    /* Sampling noise puts a busy thread slightly above or below one CPU, so round the scale to one
+     * CPU. */
     if (full_load > 0.8 && full_load < 1.3)
         full_load = 1;
     if (timeline->kind != TRACK_NAME)

@@ -1,17 +1,17 @@
-/* A timeline as a chart in text: one column for each bucket. */
+/* Prints a timeline as a text chart, with one column for each bucket. */
 #pragma once
 
 #include "client/analysis/timeline.h"
 #include "client/output/text/time-axis.h"
 
-/* As many as fit beside the tracks' names. */
+/* Returns how many buckets fit beside the tracks' names. */
 uint32_t timeline_text_bucket_count(const struct terminal *terminal);
 
-/* In place of summary_text_print(), for a view that has totals and no samples. */
+/* Replaces summary_text_print() for a view that has totals and no samples. */
 void timeline_text_print_totals_header(const struct terminal *terminal, const struct view *view,
                                        const char *origin);
 
-/* With a negative `min_percent` it draws the first ten tracks. */
+/* If `min_percent` is negative, it draws the first ten tracks. */
 void timeline_text_print(const struct terminal *terminal, const struct view *view,
                          const struct timeline *timeline, const struct time_axis *axis,
                          double min_percent);

@@ -1,6 +1,7 @@
 /*
- * Only a fork indents. A run of only children stays in one column, so that a deep stack costs no
- * width, and those of its calls that have the same time and module share a line.
+ * The tree indents only at a fork, which is a node with several children. A run, which is a chain
+ * of nodes with one child each, stays in one column, so that a deep stack takes no extra width.
+ * Calls in a run that have the same time and module share a line.
  */
 #include "client/output/text/tree-text.h"
 
@@ -11,7 +12,7 @@
 #include "client/present/format.h"
 
 #define GUIDE_WIDTH 2
-/* Unless --min is given, a longer run shows only its two ends. */
+/* A run of more lines than this shows only its two ends, unless --min is given. */
 #define RUN_LINES_MAX 40
 #define RUN_END_LINES 12
 
@@ -26,11 +27,11 @@ struct glyphs {
 /* A node with several children, or a process. */
 struct fork {
     struct tree_row row;
-    bool shows_rest; /* its pruned children are worth a line */
-    bool open;       /* more lines hang from it, below the child that is being drawn */
+    bool shows_rest; /* its pruned children have enough time to get a line */
+    bool open;       /* more of its children follow the one that is being drawn */
 };
 
-/* Calls of a run that share a line. */
+/* The calls of a run that are printed on one line. */
 struct line {
     GString *names;
     const struct function *function;
@@ -61,7 +62,8 @@ static struct glyphs choose_glyphs(const struct terminal *terminal, bool inverte
     return (struct glyphs){"+ ", "` ", "| ", inverted ? "< " : "> ", "x"};
 }
 
-/* Guides take at most half of the room: beyond that, the outer ones become a count. */
+/* Returns the tree lines to the left of a name. They take at most half of the column; beyond that,
+ * the outer levels are replaced by a count. */
 static char *draw_guides(const struct drawing *drawing, bool begins_branch)
 {
     const struct glyphs *glyphs = &drawing->glyphs;
@@ -97,7 +99,7 @@ static const struct tree_row *run_row(const struct drawing *drawing, guint index
     return &g_array_index(drawing->run, struct tree_row, index);
 }
 
-/* The call at `index` with the direct recursion that follows it: "parse ×200". */
+/* Returns the call at `index`, merged with any direct recursion below it: "parse ×200". */
 static struct line take_call(const struct drawing *drawing, guint index, int room)
 {
     const struct tree_row *row = run_row(drawing, index);
@@ -122,8 +124,8 @@ static struct line take_call(const struct drawing *drawing, guint index, int roo
     return call;
 }
 
-/* Every figure on a line must hold for each of its calls, but self time, which is the last one's.
- */
+/* Appends `call` to `line` if every figure on the line holds for both. The exception is self time,
+ * which belongs to the last call on a line. */
 static bool join_call(const struct drawing *drawing, struct line *line, const struct line *call,
                       int room)
 {
@@ -184,7 +186,7 @@ static void draw_run(struct drawing *drawing)
     for (guint i = 0; i < lines->len; i++) {
         const struct line *line = &g_array_index(lines, struct line, i);
         g_autofree char *guides = draw_guides(drawing, i == 0);
-        /* A figure is given where it changes, so that the eye finds where time splits off. */
+        /* Print a time only where it changes, so that the reader sees where time branches off. */
         bool repeats =
             i > 0 && line->total_ns == line[-1].total_ns && (drawing->inverted || !line->self_ns);
         struct table_row row = {

@@ -1,9 +1,9 @@
-/* The call tree for people. */
+/* Prints the call tree as text. */
 #pragma once
 
 #include "client/analysis/tree.h"
 #include "client/output/text/terminal.h"
 
-/* Prunes what is tiny, unless `limits` says otherwise, and says so. */
+/* By default, it prunes branches under TABLE_MIN_PERCENT. A footer says how much was pruned. */
 void tree_text_print(const struct terminal *terminal, const struct view *view, bool inverted,
                      struct tree_limits limits);
