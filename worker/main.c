@@ -215,9 +215,9 @@ static bool serve_one(struct worker *worker)
     if (!request)
         return false;
 
-    for (size_t i = 0; i < request->n_forget; i++)
-        g_hash_table_remove(worker->files, &request->forget[i]);
-    if (request->n_forget > 0)
+    for (size_t i = 0; i < request->n_files_to_close; i++)
+        g_hash_table_remove(worker->files, &request->files_to_close[i]);
+    if (request->n_files_to_close > 0)
         malloc_trim(0);
     if (fd >= 0)
         add_file(worker, request->file, g_steal_fd(&fd));

@@ -2,6 +2,7 @@ modules_dependencies = [process_dep, worker_protocol_dep, libbpf]
 
 modules_dep = declare_dependency(
   link_with: static_library('modules',
+    'file-trust.c',
     'files/content.c',
     'files/copy-cache.c',
     'files/copy-plan.c',
@@ -27,9 +28,11 @@ modules_dep = declare_dependency(
     'symbol-pool.c',
     'symbolizer.c',
     'workers/loaded-files.c',
+    'workers/retry-policy.c',
     'workers/turn-queue.c',
     'workers/worker-client.c',
     'workers/worker-memory.c',
+    'workers/worker-pool.c',
     'workers/worker-process.c',
     'workers/worker-reply.c',
     dependencies: modules_dependencies),

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 
+#include "daemon/modules/file-trust.h"
 #include "daemon/modules/location.h"
 
 /* What a location can be waiting for. */
@@ -23,6 +24,9 @@ struct pending_lookups {
     unsigned memory_failures; /* workers in a row that ran out of memory on this module */
     int64_t
         next_load_ns; /* no worker loads the file again before this, unless a reply is waiting */
+    /* Covers the debug files that workers have asked for. It decides which worker gets the module.
+     */
+    struct file_trust debug_trust;
 };
 
 /* Queues the lookup, and schedules the module's lookups if they are not scheduled yet. */

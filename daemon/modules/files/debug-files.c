@@ -15,6 +15,7 @@ struct held_file {
     struct file_version version;
     int fd; /* a path fd, or a copy */
     bool is_copy;
+    struct file_trust trust;
 };
 
 enum elsewhere {
@@ -100,6 +101,8 @@ static void run_search(void *data)
 
     found.version = opened->version;
     task->path_fd = find_on_own_root(&found);
+    opened->trust = file_trust_examine(task->path_fd >= 0 ? task->path_fd : pin, task->user.uid,
+                                       task->module_version.mode);
     if (task->path_fd >= 0) {
         opened->outcome = OPEN_ON_OWN_ROOT;
         opened->fd = path_fd_reopen(task->path_fd);
@@ -135,7 +138,8 @@ static bool hold(struct debug_files *files, const struct opened_file *opened, in
 {
     if (g_slist_length(files->held) >= HELD_MAX)
         return false;
-    struct held_file held = {opened->version, path_fd_duplicate(fd), opened->outcome == OPEN_COPY};
+    struct held_file held = {opened->version, path_fd_duplicate(fd), opened->outcome == OPEN_COPY,
+                             opened->trust};
     files->held = g_slist_prepend(files->held, g_memdup2(&held, sizeof held));
     return true;
 }
@@ -174,11 +178,12 @@ static void finish_search(void *context, void *data)
     struct query *query = context;
     struct debug_files *files = query->files;
     struct search_task *task = data;
-    struct opened_file opened = task ? task->opened : (struct opened_file){OPEN_STUCK, -1, {0}};
+    struct opened_file opened = task ? task->opened : (struct opened_file){OPEN_STUCK, .fd = -1};
     const struct held_file *held = find_held(files, opened.version);
     files->may_have_missed |= !task || task->is_blind;
     if (opened.outcome == OPEN_TOO_LARGE && held && held->is_copy)
-        opened = (struct opened_file){OPEN_COPY, path_fd_duplicate(held->fd), opened.version};
+        opened = (struct opened_file){OPEN_COPY, path_fd_duplicate(held->fd), opened.version,
+                                      held->trust};
     else if (opened.outcome == OPEN_TOO_LARGE && task->elsewhere == ELSEWHERE_REPORT &&
              search_again(query, task))
         return;

@@ -51,6 +51,7 @@ struct file_module {
     int path_fd;
     bool is_deleted;
     int copy_fd;
+    struct file_trust copy_trust;
     enum file_part copied;
     struct copy_plan plan;
     struct copy_charge charge;
@@ -162,6 +163,8 @@ static struct file_task *task_new(const struct file_module *file)
 {
     struct file_task *task = file_task_new(file->path, &file->identity);
     task->has_build_id = file->module->description.build_id != NULL;
+    task->first_uid = file->first_uid;
+    task->copy_trust = file->copy_trust;
     task->users[0] = file->users[0];
     task->users[1] = file->users[1];
     task->path_fd = path_fd_duplicate(file->path_fd);
@@ -183,7 +186,7 @@ static void finish_open(void *context, void *data)
 {
     g_autofree struct open_request *request = context;
     struct file_task *task = data;
-    struct opened_file opened = task ? task->opened : (struct opened_file){OPEN_STUCK, -1, {0}};
+    struct opened_file opened = task ? task->opened : (struct opened_file){OPEN_STUCK, .fd = -1};
     if (task)
         task->opened.fd = -1;
     note_found(request->file, task);
@@ -245,6 +248,8 @@ static void finish_keep(void *context, void *data)
     note_found(file, task);
     if (task && file->path_fd < 0)
         file->path_fd = g_steal_fd(&task->path_fd);
+    if (task && task->copy_fd >= 0)
+        file->copy_trust = task->copy_trust;
     take_copy(file, task ? g_steal_fd(&task->copy_fd) : -1);
     file->slow_copies += !task || task->is_slow;
     if (is_held(file, NEED_NAME))

@@ -62,6 +62,11 @@ static int open_original(struct file_task *task, struct found_file *found)
     return -1;
 }
 
+static struct file_trust examine(const struct file_task *task, int fd)
+{
+    return file_trust_examine(fd, task->first_uid, task->identity.version.mode);
+}
+
 void file_task_keep(void *data)
 {
     struct file_task *task = data;
@@ -82,6 +87,7 @@ void file_task_keep(void *data)
     const char *guard = found.version.size > SMALL_FILE_BYTES ? found.link : "";
     scoped_fd int copy = content_copy(fd, found.version.size, task->ranges, guard);
     task->is_slow = copy < 0 && errno == ETIME;
+    task->copy_trust = examine(task, task->path_fd >= 0 ? task->path_fd : fd);
     struct file_version after;
     if (path_fd_version(fd, &after) && after.modified_ns == found.version.modified_ns)
         task->copy_fd = g_steal_fd(&copy);
@@ -93,10 +99,12 @@ void file_task_open(void *data)
     struct opened_file *opened = &task->opened;
     if (task->copy_fd >= 0) {
         *opened = (struct opened_file){.outcome = OPEN_COPY, .fd = path_fd_reopen(task->copy_fd)};
+        opened->trust = task->copy_trust;
     } else {
         struct found_file found;
         opened->fd = open_original(task, &found);
         opened->version = found.version;
+        opened->trust = examine(task, opened->fd);
         opened->outcome = task->path_fd >= 0 ? OPEN_ON_OWN_ROOT : OPEN_BORROWED;
         fd_close(&found.path_fd);
     }

@@ -9,6 +9,7 @@ struct file_task {
     char *path;
     struct file_identity identity;
     bool has_build_id;
+    uint32_t first_uid;        /* the first user to run the file */
     struct file_user users[2]; /* to look through, when there is no path fd */
     int path_fd;               /* on our own root, or -1 */
 
@@ -19,6 +20,7 @@ struct file_task {
     bool needs_mapping;      /* it copies only while a process maps the file */
 
     int copy_fd;
+    struct file_trust copy_trust;
     bool is_slow; /* the copy took too long */
     struct opened_file opened;
     int found_user; /* the index of the one through which the file was found, or -1 */

@@ -1,6 +1,7 @@
 /* The outcome of opening a module's file, or one of its debug files, for a worker. */
 #pragma once
 
+#include "daemon/modules/file-trust.h"
 #include "daemon/os/path-fd.h"
 
 /* Opening takes longer than this only on a file system that has stopped answering. */
@@ -19,6 +20,7 @@ struct opened_file {
     enum open_outcome outcome;
     int fd; /* -1 for the first three outcomes */
     struct file_version version;
+    struct file_trust trust; /* for a copy, that of the original */
 };
 
 /* Takes the descriptor. */

@@ -16,19 +16,19 @@
 void loaded_files_init(struct loaded_files *files)
 {
     files->by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
-    files->forgotten = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    files->closing = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 }
 
 void loaded_files_clear(struct loaded_files *files)
 {
     g_hash_table_unref(files->by_id);
-    g_array_unref(files->forgotten);
+    g_array_unref(files->closing);
 }
 
 void loaded_files_reset(struct loaded_files *files)
 {
     g_hash_table_remove_all(files->by_id);
-    g_array_set_size(files->forgotten, 0);
+    g_array_set_size(files->closing, 0);
 }
 
 struct loaded_file *loaded_files_find(const struct loaded_files *files, uint64_t id)
@@ -36,26 +36,26 @@ struct loaded_file *loaded_files_find(const struct loaded_files *files, uint64_t
     return g_hash_table_lookup(files->by_id, &id);
 }
 
-void loaded_files_forget(struct loaded_files *files, uint64_t id)
+void loaded_files_close(struct loaded_files *files, uint64_t id)
 {
     if (g_hash_table_remove(files->by_id, &id))
-        g_array_append_val(files->forgotten, id);
+        g_array_append_val(files->closing, id);
 }
 
-static void forget_oldest(struct loaded_files *files)
+static void close_oldest(struct loaded_files *files)
 {
     g_autoptr(GList) all = g_hash_table_get_values(files->by_id);
     const struct loaded_file *oldest = all->data;
     for (GList *link = all; link; link = link->next)
         if (((const struct loaded_file *)link->data)->used_ns < oldest->used_ns)
             oldest = link->data;
-    loaded_files_forget(files, oldest->id);
+    loaded_files_close(files, oldest->id);
 }
 
 void loaded_files_add(struct loaded_files *files, uint64_t id, struct opened_file opened)
 {
     if (g_hash_table_size(files->by_id) >= FILES_MAX)
-        forget_oldest(files);
+        close_oldest(files);
     struct loaded_file *file = g_new(struct loaded_file, 1);
     *file = (struct loaded_file){id, opened, clock_boot_ns(), 0};
     file->opened.fd = -1;
@@ -71,6 +71,6 @@ void loaded_files_sweep(struct loaded_files *files, int64_t now_ns, size_t worke
                               ? CLAMP(file->cost_ns * RELOAD_FACTOR, IDLE_MIN_NS, IDLE_MAX_NS)
                               : IDLE_SMALL_NS;
         if (now_ns - file->used_ns >= keep_ns)
-            loaded_files_forget(files, file->id);
+            loaded_files_close(files, file->id);
     }
 }

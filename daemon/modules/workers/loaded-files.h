@@ -14,7 +14,7 @@ struct loaded_file {
 
 struct loaded_files {
     GHashTable *by_id;
-    GArray *forgotten; /* ids, for the next request */
+    GArray *closing; /* ids, for the next request */
 };
 
 void loaded_files_init(struct loaded_files *files);
@@ -25,6 +25,6 @@ void loaded_files_reset(struct loaded_files *files);
 struct loaded_file *loaded_files_find(const struct loaded_files *files, uint64_t id);
 /* May forget the file that was used longest ago. */
 void loaded_files_add(struct loaded_files *files, uint64_t id, struct opened_file opened);
-void loaded_files_forget(struct loaded_files *files, uint64_t id);
+void loaded_files_close(struct loaded_files *files, uint64_t id);
 /* Forgets the files that have lain idle: sooner if the worker is large. */
 void loaded_files_sweep(struct loaded_files *files, int64_t now_ns, size_t worker_bytes);

@@ -1,120 +1,96 @@
 #include "daemon/modules/workers/worker-client.h"
 
+#include <fcntl.h>
+
 #include "common/clock.h"
 #include "daemon/modules/files/file-module.h"
-#include "daemon/modules/workers/loaded-files.h"
+#include "daemon/modules/workers/retry-policy.h"
 #include "daemon/modules/workers/turn-queue.h"
-#include "daemon/modules/workers/worker-memory.h"
-#include "daemon/modules/workers/worker-process.h"
+#include "daemon/modules/workers/worker-pool.h"
 #include "daemon/modules/workers/worker-reply.h"
 #include "daemon/os/log.h"
 #include "daemon/os/timer.h"
 
 #define BATCH_MAX_LOCATIONS 256
 #define OPENINGS_MAX 32
-/* The worker waits this long for the file whose turn it is, so that a borrowed one never waits. */
+/* No other request is sent for this long while a file is being opened. A borrowed file keeps its
+ * mount busy, so it must be sent to a worker as soon as it is open. */
 #define OPENING_WAIT_MS 20
-#define DEBUG_QUERIES_MAX 64 /* for one batch */
-#define KILLERS_MAX 4096
-/* A crash or a stall may be the doing of another file. */
-#define FAILURES_MAX 2
+#define DEBUG_QUERIES_MAX 64 /* for one request */
+/* A file is given up after it has changed, or has failed to open in time, this often in a row. */
 #define REOPENINGS_MAX 4
-/* Enough new workers to grow from the least memory to the most. */
-#define MEMORY_FAILURES_MAX 12
-/* Unless a reply waits, loading one file again and again takes a twentieth of a CPU at most. */
+/* Rate limit: unless a reply is waiting, reloading one file takes at most 1/20 of a CPU. */
 #define LOAD_PAUSE_FACTOR 20
-#define LOAD_PAUSE_MAX_NS (30 * NS_PER_S)
 #define HURRY_NS (300 * NS_PER_MS)
-/* A worker ends when it has had no file for this long. */
-#define UNNEEDED_NS (30 * NS_PER_S)
 
-static const struct role {
-    const char *name;
-    unsigned cpu_limit_s;
-    /* Waking a worker costs more than answering it, so questions gather. Samples wait for rules,
-     * but nothing waits for names. Questions for lines have gathered as names. */
-    unsigned delay_ms;
-    struct worker_sizes sizes;
-} roles[] = {
-    [NEED_RULE] = {WORKER_ROLE_RULES, 5, 40, {MEMORY_RULES_WORKER, 20, 20, 96}},
-    [NEED_NAME] = {WORKER_ROLE_NAMES, 30, 600, {MEMORY_NAMES_WORKER, 36, 36, 144}},
-    [NEED_LINES] = {WORKER_ROLE_LINES, 30, 0, {MEMORY_LINES_WORKER, 8, 48, 128}},
+static const struct worker_role roles[] = {
+    [NEED_RULE] = {WORKER_ROLE_RULES, 5, MEMORY_RULES_WORKER, {20, 20, 96}},
+    [NEED_NAME] = {WORKER_ROLE_NAMES, 30, MEMORY_NAMES_WORKER, {36, 36, 144}},
+    [NEED_LINES] = {WORKER_ROLE_LINES, 30, MEMORY_LINES_WORKER, {8, 48, 128}},
 };
 
-/* A module on its way to the worker. */
+/* Waking a worker costs more than one lookup, so lookups are collected for this long. Samples wait
+ * for rules, but nothing waits for names. Lookups of lines have been collected already, as names.
+ */
+static const unsigned batch_delays_ms[] = {[NEED_RULE] = 40, [NEED_NAME] = 600, [NEED_LINES] = 0};
+
+/* A module whose file is being opened, or is open and waits to be sent to a worker. */
 struct opening {
     struct worker_client *client;
     struct module *module;
     struct opened_file opened;
-    unsigned close_count; /* the module's, when this began */
+    unsigned close_count; /* the module's count when the opening began */
 };
 
-struct question {
-    bool is_open;
-    struct module *module;     /* NULL when the worker is only told to forget files */
-    struct opened_file opened; /* has a descriptor only if it is borrowed */
-    bool is_load;
-    size_t count;
-    uint64_t cpu_ns;
-    unsigned debug_queries;
+struct request {
+    struct worker *worker;     /* NULL while no request is in progress */
+    struct module *module;     /* NULL if the worker is only told to close files */
+    struct opened_file opened; /* keeps its descriptor only if the file is borrowed */
+    bool is_load;              /* the file is new to the worker */
+    size_t lookup_count;
+    uint64_t start_cpu_ns;
+    unsigned debug_query_count;
+    /* This worker may not have the module's debug file, so its answer will be discarded. */
+    bool needs_other_worker;
+
+    /* The request cannot end while a debug file is being opened, even if its worker has stopped. */
     bool awaits_debug_file;
-    bool has_lost_worker;   /* while it awaited that */
-    bool has_killed_worker; /* rather than lost it to the budget */
+    bool has_lost_worker;
+    bool has_worker_failed; /* false if the worker was stopped for the memory budget */
 };
 
 struct worker_client {
     enum need need;
-    const struct role *role;
-    struct worker_process *worker;
-    struct worker_memory memory;
-    int64_t asked_ns;
-    int64_t hurried_until_ns;
+    struct worker_pool *pool;
+    struct retry_policy retries;
     sd_event_source *timer;
+    int64_t hurried_until_ns;
+    uint32_t failure_count;
 
-    /* A claimed module is in one of these five, or in the question. */
+    /* Each scheduled module is in exactly one of these six places. */
     struct turn_queue waiting;
-    struct module *next; /* it goes first, into a new worker */
-    GQueue put_off;
-    GQueue opening; /* struct opening, as is the next */
-    GQueue opened;
-    int64_t opening_awaited_until_ns; /* for the newest */
-    struct question question;
+    struct module *next; /* goes before the modules in `waiting` */
+    GQueue deferred;     /* until the next sweep */
+    GQueue opening;      /* struct opening */
+    GQueue opened;       /* struct opening */
+    struct request request;
 
-    struct loaded_files loaded;
-    GHashTable *killers; /* the file_id of each file that has killed a worker */
-    uint32_t killed;
+    int64_t opening_wait_ends_ns; /* see OPENING_WAIT_MS */
 };
 
-static void stop_worker(struct worker_client *client)
-{
-    worker_process_stop(client->worker);
-    loaded_files_reset(&client->loaded);
-    worker_memory_release(&client->memory);
-}
-
-static bool start_worker(struct worker_client *client)
-{
-    g_autoptr(GError) error = NULL;
-    if (worker_process_is_running(client->worker) ||
-        worker_process_start(client->worker, worker_memory_acquire(&client->memory), &error))
-        return true;
-    log_line(LOG_WARNING, "%s", error->message);
-    stop_worker(client);
-    return false;
-}
-
+/* Fails all of the module's pending lookups. */
 static void give_up(struct worker_client *client, struct module *module, bool is_for_good)
 {
     struct pending_lookups *pending = &module->pending[client->need];
     pending->is_abandoned = is_for_good;
     module->has_failed_lookups |=
         !is_for_good && !(client->need == NEED_LINES && module->are_lines_too_large);
-    loaded_files_forget(&client->loaded, module->id);
+    worker_pool_close_file(client->pool, module->id);
     module_finish_lookups(module, client->need, pending->locations->len);
     module_unschedule(module, client->need);
 }
 
-static void take_turn_again(struct worker_client *client, struct module *module)
+static void requeue(struct worker_client *client, struct module *module)
 {
     if (!module_unschedule(module, client->need))
         turn_queue_push(&client->waiting, module);
@@ -125,58 +101,68 @@ static bool is_hurried(const struct worker_client *client)
     return clock_boot_ns() < client->hurried_until_ns;
 }
 
-static void set_priority(struct worker_client *client)
+static void update_priority(struct worker_client *client)
 {
-    worker_process_set_priority(client->worker, client->need == NEED_LINES && !is_hurried(client));
+    worker_pool_set_priority(client->pool, client->need == NEED_LINES && !is_hurried(client));
 }
 
-/* Takes the descriptor in `opened`, if it has one: the worker is then to load the file. */
-static void ask(struct worker_client *client, struct module *module, struct opened_file opened)
+/* If `opened` has a descriptor, the worker loads that file, and this function takes ownership. */
+static void send_request(struct worker_client *client, struct worker *worker, struct module *module,
+                         struct opened_file opened)
 {
     uint64_t offsets[BATCH_MAX_LOCATIONS];
-    Profd__WorkerRequest request = PROFD__WORKER_REQUEST__INIT;
-    request.forget = (uint64_t *)client->loaded.forgotten->data;
-    request.n_forget = client->loaded.forgotten->len;
-    request.offsets = offsets;
-    request.is_borrowed = opened.outcome == OPEN_BORROWED;
+    Profd__WorkerRequest message = PROFD__WORKER_REQUEST__INIT;
+    message.files_to_close = (uint64_t *)worker->loaded.closing->data;
+    message.n_files_to_close = worker->loaded.closing->len;
+    message.offsets = offsets;
+    message.is_borrowed = opened.outcome == OPEN_BORROWED;
     if (module) {
         const GPtrArray *locations = module->pending[client->need].locations;
-        request.file = module->id;
-        request.n_offsets = MIN(locations->len, BATCH_MAX_LOCATIONS);
-        for (size_t i = 0; i < request.n_offsets; i++)
+        message.file = module->id;
+        message.n_offsets = MIN(locations->len, BATCH_MAX_LOCATIONS);
+        for (size_t i = 0; i < message.n_offsets; i++)
             offsets[i] = ((const struct location *)locations->pdata[i])->offset;
-        client->asked_ns = clock_boot_ns();
+        worker->used_ns = clock_boot_ns();
     }
-    client->question = (struct question){
-        .is_open = true,
+    client->request = (struct request){
+        .worker = worker,
         .module = module,
         .opened = opened,
         .is_load = opened.fd >= 0,
-        .count = request.n_offsets,
-        .cpu_ns = worker_process_cpu_ns(client->worker),
+        .lookup_count = message.n_offsets,
+        .start_cpu_ns = worker_process_cpu_ns(worker->process),
     };
-    set_priority(client);
-    worker_process_send(client->worker, &request, opened.fd);
-    g_array_set_size(client->loaded.forgotten, 0);
-    if (module && !request.is_borrowed)
-        file_module_close(module, &client->question.opened.fd);
+    update_priority(client);
+    worker_process_send(worker->process, &message, opened.fd);
+    g_array_set_size(worker->loaded.closing, 0);
+    if (module && !message.is_borrowed)
+        file_module_close(module, &client->request.opened.fd);
 }
 
+/* Sends the opened file to a worker, with its first lookups. Frees `opening`. */
 static void load(struct worker_client *client, struct opening *opening)
 {
     struct module *module = opening->module;
-    bool is_killer = g_hash_table_contains(client->killers, &module->description.file_id);
-    if (is_killer || !start_worker(client)) {
+    struct file_trust *debug_trust = &module->pending[client->need].debug_trust;
+    /* This happens only if the file's owner or permissions have changed. */
+    if (!file_trust_may_share(opening->opened.trust, *debug_trust))
+        *debug_trust = (struct file_trust){0};
+
+    bool is_banned = retry_policy_is_banned(&client->retries, module);
+    struct file_trust trust = file_trust_merge(opening->opened.trust, *debug_trust);
+    struct worker *worker = is_banned ? NULL : worker_pool_acquire(client->pool, trust);
+    if (!worker) {
         file_module_close(module, &opening->opened.fd);
-        give_up(client, module, is_killer);
+        give_up(client, module, is_banned);
     } else {
         if (opening->opened.outcome != OPEN_BORROWED)
-            loaded_files_add(&client->loaded, module->id, opening->opened);
-        client->memory.loads++;
-        ask(client, module, opening->opened);
-        /* The module has let go of what was opened, so the worker must too. */
+            loaded_files_add(&worker->loaded, module->id, opening->opened);
+        worker->memory.load_count++;
+        send_request(client, worker, module, opening->opened);
+        /* The module has closed its file since the opening began, so the worker must close it too.
+         */
         if (opening->close_count != module->close_count)
-            loaded_files_forget(&client->loaded, module->id);
+            loaded_files_close(&worker->loaded, module->id);
     }
     g_free(opening);
 }
@@ -187,18 +173,18 @@ static void on_opened(void *context, struct opened_file opened)
     struct worker_client *client = opening->client;
     struct module *module = opening->module;
     if (g_queue_peek_tail(&client->opening) == opening)
-        client->opening_awaited_until_ns = 0;
+        client->opening_wait_ends_ns = 0;
     g_queue_remove(&client->opening, opening);
     opening->opened = opened;
     if (client->need == NEED_LINES)
         module->are_lines_too_large = opened.outcome == OPEN_TOO_LARGE;
 
     if (opened.fd < 0) {
-        /* A file that is out of reach now may be found through its next process. */
+        /* A file that cannot be reached now may be found through the next process that maps it. */
         give_up(client, module,
                 opened.outcome == OPEN_STUCK &&
                     ++module->pending[client->need].failures >= REOPENINGS_MAX);
-    } else if (!client->question.is_open) {
+    } else if (!client->request.worker) {
         load(client, g_steal_pointer(&opening));
     } else if (opened.outcome == OPEN_BORROWED) {
         file_module_close(module, &opened.fd);
@@ -211,37 +197,41 @@ static void on_opened(void *context, struct opened_file opened)
 
 static void take_turn(struct worker_client *client, struct module *module)
 {
-    const struct loaded_file *file = loaded_files_find(&client->loaded, module->id);
+    struct worker *worker = worker_pool_find(client->pool, module->id);
     int64_t now_ns = clock_boot_ns();
-    if (file) {
-        ask(client, module, file->opened);
+    if (worker) {
+        send_request(client, worker, module,
+                     loaded_files_find(&worker->loaded, module->id)->opened);
     } else if (client->opening.length >= OPENINGS_MAX ||
                (now_ns < module->pending[client->need].next_load_ns && !is_hurried(client))) {
-        g_queue_push_tail(&client->put_off, module);
+        g_queue_push_tail(&client->deferred, module);
     } else {
         struct opening *opening = g_new(struct opening, 1);
         *opening = (struct opening){client, module, {.fd = -1}, module->close_count};
         g_queue_push_tail(&client->opening, opening);
-        client->opening_awaited_until_ns = now_ns + OPENING_WAIT_MS * NS_PER_MS;
+        client->opening_wait_ends_ns = now_ns + OPENING_WAIT_MS * NS_PER_MS;
         file_module_open(module, client->need, on_opened, opening);
     }
 }
 
+/* Starts the next request, if there is any work. */
 static int on_timer(sd_event_source *source, uint64_t now_us G_GNUC_UNUSED, void *context)
 {
     struct worker_client *client = context;
-    while (!client->question.is_open) {
+    while (!client->request.worker) {
+        struct worker *closing = worker_pool_find_closing(client->pool);
         if (client->opened.length > 0) {
             load(client, g_queue_pop_head(&client->opened));
-        } else if (clock_boot_ns() < client->opening_awaited_until_ns) {
+        } else if (clock_boot_ns() < client->opening_wait_ends_ns) {
             timer_arm(source, OPENING_WAIT_MS);
             break;
+        } else if (closing) {
+            /* This goes first, or a busy worker could keep another's deleted files open. */
+            send_request(client, closing, NULL, (struct opened_file){.fd = -1});
         } else if (client->next) {
             take_turn(client, g_steal_pointer(&client->next));
         } else if (!turn_queue_is_empty(&client->waiting)) {
             take_turn(client, turn_queue_pop(&client->waiting, client->need));
-        } else if (client->loaded.forgotten->len > 0) {
-            ask(client, NULL, (struct opened_file){.fd = -1});
         } else {
             break;
         }
@@ -249,173 +239,178 @@ static int on_timer(sd_event_source *source, uint64_t now_us G_GNUC_UNUSED, void
     return 0;
 }
 
-/* Returns the module that it was about, which the caller must queue again or give up. */
-static struct module *close_question(struct worker_client *client)
+/* Returns the request's module, or NULL. The caller must requeue the module or give it up. */
+static struct module *end_request(struct worker_client *client)
 {
-    struct module *module = client->question.module;
+    struct module *module = client->request.module;
     if (module)
-        file_module_close(module, &client->question.opened.fd);
-    client->question = (struct question){0};
+        file_module_close(module, &client->request.opened.fd);
+    client->request = (struct request){0};
     timer_arm(client->timer, 0);
     return module;
 }
 
-/* As close_question(), after the worker has ended. NULL if on_debug_file() will see to it. */
-static struct module *abandon_question(struct worker_client *client)
+/* Like end_request(), for a worker that has stopped. Returns NULL if the request was not that
+ * worker's, or if on_debug_file() will end the request later. */
+static struct module *abort_request(struct worker_client *client, const struct worker *stopped,
+                                    bool has_failed)
 {
-    stop_worker(client);
-    client->question.has_lost_worker = true;
-    return client->question.awaits_debug_file ? NULL : close_question(client);
+    if (stopped != client->request.worker)
+        return NULL;
+    client->request.has_lost_worker = true;
+    client->request.has_worker_failed = has_failed;
+    return client->request.awaits_debug_file ? NULL : end_request(client);
 }
 
-static void give_up_for_good(struct worker_client *client, struct module *module, const char *fault)
+static void retry_after_failure(struct worker_client *client, struct module *module,
+                                enum worker_failure failure, enum memory_outlook outlook)
 {
-    log_line(LOG_WARNING, "reading %s %s: it will have no more %s", module->description.path, fault,
-             client->role->name);
-    if (g_hash_table_size(client->killers) >= KILLERS_MAX)
-        g_hash_table_remove_all(client->killers);
-    g_hash_table_add(client->killers, g_memdup2(&module->description.file_id, sizeof(uint64_t)));
-    give_up(client, module, true);
-}
-
-static void blame(struct worker_client *client, struct module *module, enum worker_end end)
-{
-    if (end != WORKER_OVERRAN && ++module->pending[client->need].failures < FAILURES_MAX)
-        take_turn_again(client, module);
-    else
-        give_up_for_good(client, module,
-                         end == WORKER_CRASHED ? "crashes the worker" : "takes too long");
-}
-
-static void take_shortage(struct worker_client *client, struct module *module,
-                          enum shortage shortage)
-{
-    struct pending_lookups *pending = &module->pending[client->need];
-    if (shortage == SHORTAGE_PERMANENT) {
-        module->are_lines_too_large |= client->need == NEED_LINES;
-        give_up_for_good(client, module, "takes too much memory");
-    } else if (shortage == SHORTAGE_CURABLE && ++pending->memory_failures < MEMORY_FAILURES_MAX) {
+    enum retry retry = retry_policy_decide(&client->retries, module, failure, outlook);
+    if (retry == RETRY_IN_TURN) {
+        requeue(client, module);
+    } else if (retry == RETRY_FIRST) {
         if (client->next)
             turn_queue_push(&client->waiting, client->next);
-        pending->next_load_ns = 0;
         client->next = module;
     } else {
-        pending->memory_failures = 0;
-        if (client->need != NEED_RULE)
-            pending->next_load_ns = clock_boot_ns() + LOAD_PAUSE_MAX_NS;
-        give_up(client, module, false);
+        give_up(client, module, retry == GIVE_UP_FOR_GOOD);
     }
 }
 
-/* Status counts every such end and sends its reader to the log, even when no file is to blame. */
-static void count_end(struct worker_client *client, enum worker_end end)
+static void on_failed(void *context, struct worker *worker, enum worker_failure failure,
+                      enum memory_outlook outlook)
 {
-    static const char *const fates[] = {
+    static const char *const verbs[] = {
         [WORKER_CRASHED] = "died",
         [WORKER_STALLED] = "stalled",
-        [WORKER_OVERRAN] = "ran out of time",
+        [WORKER_TIMED_OUT] = "ran out of time",
     };
-    const struct module *module = client->question.module;
-    client->killed++;
-    log_line(LOG_NOTICE, "the worker for %s %s while %s%s", client->role->name, fates[end],
-             module ? "reading " : "idle", module ? module->description.path : "");
-}
-
-static void on_ended(void *context, enum worker_end end)
-{
     struct worker_client *client = context;
-    /* Running out of memory is how a worker evicts its files. */
-    bool is_short = end == WORKER_LACKS_MEMORY;
-    enum shortage shortage =
-        is_short ? worker_memory_note_shortage(&client->memory) : SHORTAGE_CURABLE;
-    if (!is_short)
-        count_end(client, end);
-    client->question.has_killed_worker = true;
-    struct module *module = abandon_question(client);
-    if (module && is_short)
-        take_shortage(client, module, shortage);
-    else if (module)
-        blame(client, module, end);
-}
-
-static void reclaim(void *context, size_t room_bytes G_GNUC_UNUSED)
-{
-    struct worker_client *client = context;
-    if (!worker_memory_is_reclaimable(&client->memory))
-        return;
-    struct module *module = abandon_question(client);
+    /* Running out of memory is routine: it is how a worker evicts its files. `profctl status`
+     * counts every other failure and refers to the log, so each is logged, even if no file caused
+     * it. */
+    if (failure != WORKER_LACKS_MEMORY) {
+        const struct module *read =
+            worker == client->request.worker ? client->request.module : NULL;
+        client->failure_count++;
+        log_line(LOG_NOTICE, "the worker for %s %s while %s%s", roles[client->need].name,
+                 verbs[failure], read ? "reading " : "idle", read ? read->description.path : "");
+    }
+    struct module *module = abort_request(client, worker, true);
     if (module)
-        take_turn_again(client, module);
+        retry_after_failure(client, module, failure, outlook);
+}
+
+static void on_evicted(void *context, struct worker *worker)
+{
+    struct worker_client *client = context;
+    struct module *module = abort_request(client, worker, false);
+    if (module)
+        requeue(client, module);
+}
+
+/* Whether the request's worker may have this debug file. If only another worker may, the module
+ * moves there after this request. A debug file that no worker may have with its module is ignored.
+ */
+static bool admit_debug_file(struct worker_client *client, struct file_trust trust)
+{
+    struct request *request = &client->request;
+    struct file_trust *debug_trust = &request->module->pending[client->need].debug_trust;
+    if (!file_trust_may_share(file_trust_merge(request->opened.trust, *debug_trust), trust)) {
+        log_line(LOG_DEBUG, "ignoring a debug file of %s: another user controls or may not read it",
+                 request->module->description.path);
+        return false;
+    }
+    *debug_trust = file_trust_merge(*debug_trust, trust);
+    request->needs_other_worker |= !worker_admit(request->worker, trust);
+    return !request->needs_other_worker;
+}
+
+static void send_debug_file(struct worker_client *client, const struct opened_file *opened)
+{
+    struct request *request = &client->request;
+    Profd__WorkerRequest message = PROFD__WORKER_REQUEST__INIT;
+    if (opened->fd >= 0 && !admit_debug_file(client, opened->trust)) {
+        /* An empty file makes the worker ask for the next candidate. */
+        scoped_fd int empty = open("/dev/null", O_RDONLY | O_CLOEXEC);
+        worker_process_send(request->worker->process, &message, empty);
+        return;
+    }
+    message.is_borrowed = opened->outcome == OPEN_BORROWED;
+    if (message.is_borrowed)
+        loaded_files_close(&request->worker->loaded, request->module->id);
+    worker_process_send(request->worker->process, &message, opened->fd);
 }
 
 static void on_debug_file(void *context, struct opened_file opened)
 {
     struct worker_client *client = context;
-    scoped(module) module = module_ref(client->question.module);
-    client->question.awaits_debug_file = false;
-    if (client->question.has_killed_worker) {
-        blame(client, close_question(client), WORKER_CRASHED);
-    } else if (client->question.has_lost_worker) {
-        take_turn_again(client, close_question(client));
+    scoped(module) module = module_ref(client->request.module);
+    client->request.awaits_debug_file = false;
+    if (client->request.has_worker_failed) {
+        retry_after_failure(client, end_request(client), WORKER_CRASHED, MEMORY_RETRY_NOW);
+    } else if (client->request.has_lost_worker) {
+        requeue(client, end_request(client));
     } else if (opened.outcome == OPEN_TOO_LARGE && client->need == NEED_LINES) {
         module->are_lines_too_large = true;
-        /* This ends the worker, with every file that it has loaded. */
+        /* The pause is long because stopping the worker also unloads all of its other files. */
         module->pending[NEED_LINES].next_load_ns = clock_boot_ns() + LOAD_PAUSE_MAX_NS;
-        give_up(client, abandon_question(client), false);
+        worker_stop(client->request.worker);
+        give_up(client, end_request(client), false);
     } else {
-        Profd__WorkerRequest answer = PROFD__WORKER_REQUEST__INIT;
-        answer.is_borrowed = opened.outcome == OPEN_BORROWED;
-        if (answer.is_borrowed)
-            loaded_files_forget(&client->loaded, module->id);
-        worker_process_send(client->worker, &answer, opened.fd);
+        send_debug_file(client, &opened);
     }
     file_module_close(module, &opened.fd);
 }
 
-static bool take_query(struct worker_client *client, const Profd__WorkerDebugQuery *query)
+static bool handle_debug_query(struct worker_client *client, const Profd__WorkerDebugQuery *query)
 {
-    struct question *question = &client->question;
-    if (!question->module || query->kind > DEBUG_FILE_BY_PATH ||
-        ++question->debug_queries > DEBUG_QUERIES_MAX)
+    struct request *request = &client->request;
+    if (!request->module || query->kind > DEBUG_FILE_BY_PATH ||
+        ++request->debug_query_count > DEBUG_QUERIES_MAX)
         return false;
-    question->awaits_debug_file = true;
-    file_module_open_debug(question->module, client->need, query, on_debug_file, client);
+    request->awaits_debug_file = true;
+    file_module_open_debug(request->module, client->need, query, on_debug_file, client);
     return true;
 }
 
-static void note_cost(struct worker_client *client)
+static void record_cost(struct worker_client *client)
 {
-    const struct question *question = &client->question;
+    const struct request *request = &client->request;
     int64_t now_ns = clock_boot_ns();
-    int64_t cost_ns = (int64_t)(worker_process_cpu_ns(client->worker) - question->cpu_ns);
-    struct loaded_file *file = loaded_files_find(&client->loaded, question->module->id);
+    int64_t cost_ns =
+        (int64_t)(worker_process_cpu_ns(request->worker->process) - request->start_cpu_ns);
+    struct loaded_file *file = loaded_files_find(&request->worker->loaded, request->module->id);
     if (file) {
         file->used_ns = now_ns;
         file->cost_ns = MAX(file->cost_ns, cost_ns);
     }
-    if (question->is_load && client->need != NEED_RULE)
-        question->module->pending[client->need].next_load_ns =
+    if (request->is_load && !request->needs_other_worker && client->need != NEED_RULE)
+        request->module->pending[client->need].next_load_ns =
             now_ns + MIN(cost_ns * LOAD_PAUSE_FACTOR, LOAD_PAUSE_MAX_NS);
 }
 
-static bool take_answer(struct worker_client *client, const Profd__WorkerReply *reply)
+static bool handle_answer(struct worker_client *client, const Profd__WorkerReply *reply)
 {
-    const struct question *question = &client->question;
-    scoped(module) module = module_ref(question->module);
+    const struct request *request = &client->request;
+    scoped(module) module = module_ref(request->module);
     struct pending_lookups *pending = &module->pending[client->need];
-    note_cost(client);
-    if (file_module_has_changed(module, &question->opened)) {
-        /* The answer may be about other code. Opening the file again tells. */
-        loaded_files_forget(&client->loaded, module->id);
+    record_cost(client);
+    if (file_module_has_changed(module, &request->opened)) {
+        /* The answer may describe other code. Opening the file again checks its content. */
+        worker_pool_close_file(client->pool, module->id);
         if (++pending->failures < REOPENINGS_MAX)
-            take_turn_again(client, close_question(client));
+            requeue(client, end_request(client));
         else
-            give_up(client, close_question(client), true);
+            give_up(client, end_request(client), true);
+    } else if (request->needs_other_worker) {
+        worker_pool_close_file(client->pool, module->id);
+        requeue(client, end_request(client));
     } else if (reply->unreadable) {
-        give_up(client, close_question(client), true);
-    } else if (worker_reply_apply(reply, module, client->need, question->count)) {
+        give_up(client, end_request(client), true);
+    } else if (worker_reply_apply(reply, module, client->need, request->lookup_count)) {
         pending->failures = pending->memory_failures = 0;
-        take_turn_again(client, close_question(client));
+        requeue(client, end_request(client));
         file_module_note_reply(module, reply);
     } else {
         return false;
@@ -427,10 +422,10 @@ static bool on_reply(void *context, const Profd__WorkerReply *reply)
 {
     struct worker_client *client = context;
     if (reply->query)
-        return take_query(client, reply->query);
-    if (client->question.module)
-        return take_answer(client, reply);
-    close_question(client);
+        return handle_debug_query(client, reply->query);
+    if (client->request.module)
+        return handle_answer(client, reply);
+    end_request(client);
     return true;
 }
 
@@ -438,17 +433,11 @@ struct worker_client *worker_client_new(sd_event *loop, const struct worker_prog
                                         enum need need, struct memory_budget *budget)
 {
     struct worker_client *client = g_new0(struct worker_client, 1);
-    const struct role *role = &roles[need];
-    struct worker_settings settings = {program,  role->name, role->cpu_limit_s,
-                                       on_reply, on_ended,   client};
+    struct worker_pool_listener listener = {on_reply, on_failed, on_evicted, client};
     client->need = need;
-    client->role = role;
-    client->memory = (struct worker_memory){.budget = budget, .sizes = &role->sizes};
-    client->worker = worker_process_new(loop, settings);
+    client->pool = worker_pool_new(loop, program, &roles[need], budget, listener);
     client->timer = timer_new(loop, on_timer, client);
-    client->killers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    loaded_files_init(&client->loaded);
-    memory_budget_join(budget, role->sizes.consumer, reclaim, client);
+    retry_policy_init(&client->retries, need, roles[need].name);
     return client;
 }
 
@@ -461,16 +450,14 @@ static void discard_opening(void *pointer)
 
 void worker_client_free(struct worker_client *client)
 {
-    memory_budget_join(client->memory.budget, client->role->sizes.consumer, NULL, NULL);
-    close_question(client);
-    worker_process_free(client->worker);
+    end_request(client);
+    worker_pool_free(client->pool);
     sd_event_source_disable_unref(client->timer);
     turn_queue_clear(&client->waiting);
-    g_queue_clear(&client->put_off);
+    g_queue_clear(&client->deferred);
     g_queue_clear_full(&client->opening, discard_opening);
     g_queue_clear_full(&client->opened, discard_opening);
-    loaded_files_clear(&client->loaded);
-    g_hash_table_unref(client->killers);
+    retry_policy_clear(&client->retries);
     g_free(client);
 }
 
@@ -478,13 +465,13 @@ void worker_client_add(struct worker_client *client, struct module *module)
 {
     turn_queue_push(&client->waiting, module);
     timer_arm(client->timer,
-              MIN(client->role->delay_ms, file_module_delay_limit_ms(module, client->need)));
+              MIN(batch_delays_ms[client->need], file_module_delay_limit_ms(module, client->need)));
 }
 
-static void take_up_put_off(struct worker_client *client)
+static void requeue_deferred(struct worker_client *client)
 {
-    while (client->put_off.length > 0) {
-        turn_queue_push(&client->waiting, g_queue_pop_head(&client->put_off));
+    while (client->deferred.length > 0) {
+        turn_queue_push(&client->waiting, g_queue_pop_head(&client->deferred));
         timer_arm(client->timer, 0);
     }
 }
@@ -492,37 +479,30 @@ static void take_up_put_off(struct worker_client *client)
 void worker_client_hurry(struct worker_client *client)
 {
     client->hurried_until_ns = clock_boot_ns() + HURRY_NS;
-    set_priority(client);
-    take_up_put_off(client);
+    update_priority(client);
+    requeue_deferred(client);
     if (!turn_queue_is_empty(&client->waiting))
         timer_arm(client->timer, 0);
 }
 
 void worker_client_forget(struct worker_client *client, const struct module *module)
 {
-    loaded_files_forget(&client->loaded, module->id);
-    if (client->loaded.forgotten->len > 0)
+    worker_pool_close_file(client->pool, module->id);
+    if (worker_pool_find_closing(client->pool))
         timer_arm(client->timer, 0);
 }
 
 void worker_client_sweep(struct worker_client *client, int64_t now_ns)
 {
-    set_priority(client);
-    take_up_put_off(client);
-    if (client->question.is_open)
-        return;
-    struct process_memory memory = worker_process_memory(client->worker);
-    loaded_files_sweep(&client->loaded, now_ns, memory.resident_bytes);
-    if (worker_memory_shrink(&client->memory, now_ns, memory.own_bytes) ||
-        (g_hash_table_size(client->loaded.by_id) == 0 && now_ns - client->asked_ns > UNNEEDED_NS))
-        stop_worker(client);
-    if (client->loaded.forgotten->len > 0)
+    update_priority(client);
+    requeue_deferred(client);
+    worker_pool_sweep(client->pool, now_ns, client->request.worker);
+    if (worker_pool_find_closing(client->pool))
         timer_arm(client->timer, 0);
 }
 
 void worker_client_add_usage(const struct worker_client *client, struct symbolizer_usage *usage)
 {
-    usage->workers_cpu_ns += worker_process_cpu_ns(client->worker);
-    usage->workers_memory_bytes += worker_process_memory(client->worker).resident_bytes;
-    usage->workers_killed += client->killed;
+    worker_pool_add_usage(client->pool, usage);
+    usage->workers_killed += client->failure_count;
 }

@@ -1,6 +1,7 @@
 /*
- * Empties files' backlogs of one need through one worker. Users and their files take turns, a batch
- * at a time, and the worker has one question at once, so that it is plain which file killed it.
+ * Gets modules' pending lookups of one need answered by workers. Users and their files take turns,
+ * one batch of lookups at a time. Only one request is in progress at any moment, so that it is
+ * clear which file has made a worker fail.
  */
 #pragma once
 
@@ -9,17 +10,19 @@
 #include "daemon/modules/symbolizer.h"
 #include "worker/protocol/launch.h"
 
+/* Borrows `program` and `budget`. */
 struct worker_client *worker_client_new(sd_event *loop, const struct worker_program *program,
                                         enum need need, struct memory_budget *budget);
-/* Before the modules, whose references it does not give back. */
+/* Call it before freeing the modules. It does not drop its references to them. */
 void worker_client_free(struct worker_client *client);
 
-/* Takes the claim on the module's backlog. */
+/* The module's lookups have been scheduled. Takes the reference that comes with that. */
 void worker_client_add(struct worker_client *client, struct module *module);
-/* A reply is waiting: for a moment, nothing is put off or runs at low priority. */
+/* Call when a reply to a client is waiting. For a moment, no lookup is deferred or runs at low
+ * priority. */
 void worker_client_hurry(struct worker_client *client);
-/* Makes the worker close the module's file. */
+/* Makes the worker that has the module's file close it. */
 void worker_client_forget(struct worker_client *client, const struct module *module);
-/* Makes a worker that has grown give back memory, and takes up what was put off. */
+/* Closes idle files, stops idle workers, and queues the deferred modules again. */
 void worker_client_sweep(struct worker_client *client, int64_t now_ns);
 void worker_client_add_usage(const struct worker_client *client, struct symbolizer_usage *usage);

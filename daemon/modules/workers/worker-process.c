@@ -31,7 +31,7 @@ struct worker_process {
     bool has_low_priority;
     sd_event_source *input;
     struct framing *replies;
-    GSList *corpses; /* sd_event_source: the killed, who may be stuck in the kernel for long */
+    GSList *zombies; /* sd_event_source: the killed, who may be stuck in the kernel for long */
     uint64_t ended_cpu_ns;
 
     sd_event_source *watchdog;
@@ -85,12 +85,12 @@ static void reap(int pidfd)
     waitid(P_PIDFD, pidfd, &status, WEXITED | WNOHANG);
 }
 
-static int on_corpse(sd_event_source *source, int pidfd, uint32_t events G_GNUC_UNUSED,
+static int on_zombie(sd_event_source *source, int pidfd, uint32_t events G_GNUC_UNUSED,
                      void *context)
 {
     struct worker_process *worker = context;
     reap(pidfd);
-    worker->corpses = g_slist_remove(worker->corpses, source);
+    worker->zombies = g_slist_remove(worker->zombies, source);
     sd_event_source_disable_unref(source);
     return 0;
 }
@@ -107,22 +107,22 @@ void worker_process_stop(struct worker_process *worker)
 
     scoped_fd int pidfd = syscall(SYS_pidfd_open, worker->pid, 0);
     kill(worker->pid, SIGKILL);
-    sd_event_source *corpse;
+    sd_event_source *zombie;
     if (pidfd >= 0 &&
-        sd_event_add_io(worker->loop, &corpse, pidfd, EPOLLIN, on_corpse, worker) >= 0) {
-        sd_event_source_set_io_fd_own(corpse, true);
+        sd_event_add_io(worker->loop, &zombie, pidfd, EPOLLIN, on_zombie, worker) >= 0) {
+        sd_event_source_set_io_fd_own(zombie, true);
         pidfd = -1;
-        worker->corpses = g_slist_prepend(worker->corpses, corpse);
+        worker->zombies = g_slist_prepend(worker->zombies, zombie);
     }
     worker->pid = 0;
     worker->owes_reply = false;
     sd_event_source_set_enabled(worker->watchdog, SD_EVENT_OFF);
 }
 
-static void fail(struct worker_process *worker, enum worker_end end)
+static void fail(struct worker_process *worker, enum worker_failure failure)
 {
     worker_process_stop(worker);
-    worker->settings.ended(worker->settings.context, end);
+    worker->settings.failed(worker->settings.context, failure);
 }
 
 static int on_input(sd_event_source *source G_GNUC_UNUSED, int fd, uint32_t events G_GNUC_UNUSED,
@@ -165,7 +165,7 @@ static int on_watchdog(sd_event_source *source, uint64_t now_us G_GNUC_UNUSED, v
         fail(worker, WORKER_STALLED);
     else if (++worker->waited_s > limit_s * WALL_LIMIT_FACTOR ||
              cpu_ns > worker->asked_cpu_ns + limit_s * NS_PER_S)
-        fail(worker, WORKER_OVERRAN);
+        fail(worker, WORKER_TIMED_OUT);
     else
         timer_arm(source, 1000);
     return 0;
@@ -210,18 +210,18 @@ struct worker_process *worker_process_new(sd_event *loop, struct worker_settings
     return worker;
 }
 
-static void bury(void *corpse)
+static void reap_at_exit(void *zombie)
 {
-    struct pollfd exit = {.fd = sd_event_source_get_io_fd(corpse), .events = POLLIN};
+    struct pollfd exit = {.fd = sd_event_source_get_io_fd(zombie), .events = POLLIN};
     poll(&exit, 1, EXIT_WAIT_MS);
     reap(exit.fd);
-    sd_event_source_disable_unref(corpse);
+    sd_event_source_disable_unref(zombie);
 }
 
 void worker_process_free(struct worker_process *worker)
 {
     worker_process_stop(worker);
-    g_slist_free_full(worker->corpses, bury);
+    g_slist_free_full(worker->zombies, reap_at_exit);
     g_clear_pointer(&worker->replies, framing_free);
     sd_event_source_disable_unref(worker->watchdog);
     g_free(worker);

@@ -9,10 +9,10 @@
 #include "proto/worker.pb-c.h"
 #include "worker/protocol/launch.h"
 
-enum worker_end {
+enum worker_failure {
     WORKER_CRASHED, /* or was killed by someone else, or spoke nonsense */
     WORKER_STALLED, /* on a file that does not answer, or stopped by someone else */
-    WORKER_OVERRAN,
+    WORKER_TIMED_OUT,
     WORKER_LACKS_MEMORY,
 };
 
@@ -23,7 +23,7 @@ struct worker_settings {
     /* Returns false when the reply is malformed, which ends the worker. */
     bool (*replied)(void *context, const Profd__WorkerReply *reply);
     /* Not called for worker_process_stop(). */
-    void (*ended)(void *context, enum worker_end end);
+    void (*failed)(void *context, enum worker_failure failure);
     void *context;
 };
 

@@ -8,7 +8,7 @@ foreach name : ['alpha', 'omega']
     override_options: ['b_sanitize=none'])
 endforeach
 
-foreach name : ['debug-search', 'kernel-symbols', 'part-copies', 'sharing', 'symbolizer']
+foreach name : ['debug-search', 'file-trust', 'kernel-symbols', 'part-copies', 'sharing', 'symbolizer']
   test(name,
     executable('test-' + name, 'test-' + name + '.c',
       dependencies: [runtimes_dep, name == 'part-copies' ? [rules_dep, names_dep] : []]),
