@@ -1,4 +1,5 @@
-/* profd: creates each layer, hands it to the next, and runs the loop until it is told to stop. */
+/* profd: reads the configuration, creates history, the other layers and the server, and runs the
+ * event loop until it is told to stop. */
 #include <locale.h>
 #include <malloc.h>
 #include <signal.h>
@@ -21,7 +22,8 @@
 #define EXIT_USAGE 2
 /* profd.service starts profd again after this status, and does not count it as a failure. */
 #define EXIT_RESTART 75
-/* glibc would raise this to the largest block that was ever freed, and keep such blocks. */
+/* Blocks of this size get their own mapping. Left alone, glibc raises the threshold to the largest
+ * block that was ever freed, and then keeps such blocks in its heap. */
 #define MAPPED_BLOCK_MIN_BYTES (128 << 10)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_event, sd_event_unref)
@@ -34,14 +36,15 @@ static void raise_limit(int resource)
     setrlimit(resource, &limit);
 }
 
-/* Not sd_event_exit(), after which the loop could not wait for the last names. */
+/* This does not call sd_event_exit(), because the loop must run again to wait for the last names.
+ */
 static int on_stop_signal(sd_event_source *, const struct signalfd_siginfo *, void *stopping)
 {
     *(bool *)stopping = true;
     return 0;
 }
 
-static int on_lifeline_cut(sd_event_source *source, int, uint32_t, void *stopping)
+static int on_parent_gone(sd_event_source *source, int, uint32_t, void *stopping)
 {
     *(bool *)stopping = true;
     return sd_event_source_set_enabled(source, SD_EVENT_OFF);
@@ -65,9 +68,10 @@ static sd_event *loop_new(const struct config *config, bool *stopping, GError **
         result = sd_event_add_signal(loop, NULL, SIGINT, on_stop_signal, stopping);
     if (result >= 0)
         result = sd_event_add_signal(loop, NULL, SIGTERM, on_stop_signal, stopping);
-    /* profctl holds the other end, so however it ends, we do too. */
+    /* A private daemon's standard input is a pipe from profctl, so it ends whenever profctl does.
+     */
     if (result >= 0 && config->is_private)
-        result = sd_event_add_io(loop, NULL, STDIN_FILENO, EPOLLIN, on_lifeline_cut, stopping);
+        result = sd_event_add_io(loop, NULL, STDIN_FILENO, EPOLLIN, on_parent_gone, stopping);
     if (result >= 0)
         result = sd_event_set_watchdog(loop, true);
     errno = -result;
@@ -75,7 +79,7 @@ static sd_event *loop_new(const struct config *config, bool *stopping, GError **
                       : g_steal_pointer(&loop);
 }
 
-/* Under the unit, only systemd can make the state directory, and it does so at each start. */
+/* Under profd.service, only systemd may create the state directory, which it does at each start. */
 static bool needs_restart(const struct config *config, const struct store *store)
 {
     if (!store_is_locked_out(store))

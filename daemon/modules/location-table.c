@@ -49,7 +49,7 @@ void location_table_remove(struct location_table *table, struct location *locati
     table->count--;
     table->removed = g_slist_prepend(table->removed, location);
 
-    /* A probe would stop at the gap, so those behind it are placed anew. */
+    /* A probe would stop at the empty slot, so the entries after it are inserted again. */
     for (size_t i = slot - table->slots + 1; table->slots[i & table->mask].location; i++) {
         struct location_slot moved = table->slots[i & table->mask];
         table->slots[i & table->mask].location = NULL;

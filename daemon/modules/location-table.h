@@ -1,4 +1,4 @@
-/* Locations by offset, in an open-addressing table: this is on the path of every frame. */
+/* A module's locations by offset. It is an open-addressing table, since every frame looks here. */
 #pragma once
 
 #include <glib.h>
@@ -6,7 +6,7 @@
 #include "daemon/modules/location.h"
 
 struct location_slot {
-    uint64_t offset; /* here too, so that a probe touches no location */
+    uint64_t offset; /* repeated here, so that a probe need not read the location */
     struct location *location;
 };
 
@@ -15,10 +15,10 @@ struct location_table {
     struct location_slot *slots;
     size_t mask;
     size_t count;
-    GSList *blocks; /* where the locations are, newest first: they never move */
+    GSList *blocks; /* the memory of the locations, newest first; a location never moves */
     struct location *unused;
     size_t unused_count;
-    GSList *removed; /* locations to use again */
+    GSList *removed; /* free locations, to be reused */
 };
 
 /* The slot that holds `offset`, or the empty one where it belongs. */
@@ -39,9 +39,9 @@ static inline struct location *location_table_find(const struct location_table *
     return table->slots ? location_table_probe(table, offset)->location : NULL;
 }
 
-/* `offset` is not there yet. The location has that, and zeros. */
+/* `offset` must not be in the table yet. The new location is all zeros except for its offset. */
 struct location *location_table_add(struct location_table *table, uint64_t offset);
-/* The location may come back for another offset. */
+/* The location's memory may be reused for another offset. */
 void location_table_remove(struct location_table *table, struct location *location);
 /* Every location, in no order. */
 GPtrArray *location_table_list(const struct location_table *table);

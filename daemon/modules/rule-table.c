@@ -65,7 +65,8 @@ static uint64_t range_end(const struct range *range)
     return range->start + range->size;
 }
 
-/* The index of the first of the first `count` ranges that ends after `offset`, or `count`. */
+/* Searches the first `count` ranges for one that ends after `offset`. Returns its index, or
+ * `count`. */
 static size_t first_ending_after(const GArray *ranges, size_t count, uint64_t offset)
 {
     size_t low = 0;
@@ -101,7 +102,7 @@ static bool has_valid_ranges(const Profd__Rules *rules)
     return true;
 }
 
-/* Takes `rule`, and returns the index of its equal. */
+/* Takes ownership of `rule`, and returns the index of the table's copy of it. */
 static uint32_t intern_rule(struct rule_table *table, struct unwind_rule *rule)
 {
     void *index;
@@ -130,7 +131,7 @@ static bool intern_rules(struct rule_table *table, const Profd__Rules *rules, ui
     return true;
 }
 
-/* Appends to `fresh` the parts of `range` that are not in `known`: an offset keeps its rule. */
+/* Appends to `fresh` the parts of `range` that `known` lacks. An offset never changes its rule. */
 static void append_uncovered(GArray *fresh, const GArray *known, struct range range)
 {
     uint64_t end = range_end(&range);
@@ -145,7 +146,7 @@ static void append_uncovered(GArray *fresh, const GArray *known, struct range ra
     }
 }
 
-/* From the back, so that each old range moves once. */
+/* Merges from the end, so that each old range moves only once. */
 static void merge_ranges(GArray *ranges, const GArray *fresh)
 {
     size_t unmoved = ranges->len;

@@ -13,20 +13,20 @@
 
 struct unwind_rule;
 
-/* For code that has no rules at all, such as generated code: only its frame pointer can help. */
+/* The rule for code that has no unwind tables, such as generated code: follow the frame pointer. */
 const struct unwind_rule *unwind_rule_absent(void);
-/* For a file that could not be read: its frames may well have no frame pointer, so stop there. */
+/* The rule for a file that could not be read: stop, since its code may have no frame pointers. */
 const struct unwind_rule *unwind_rule_unreadable(void);
 
 struct rule_table *rule_table_new(void);
 void rule_table_free(struct rule_table *table);
 DEFINE_SCOPED(rule_table, rule_table_free)
 
-/* Takes a worker's reply, which is foreign input. False when it is malformed or would pass the
- * limit; then no offset has gained a rule. */
+/* Adds the rules in a worker's reply, which is untrusted. Returns false, and adds none, if the
+ * reply is malformed or the table would exceed its limit. */
 bool rule_table_add(struct rule_table *table, const Profd__Rules *rules);
 
-/* NULL when no reply has covered `offset`. A rule lives as long as its table. */
+/* Returns NULL if no reply has covered `offset`. A rule lives as long as its table. */
 const struct unwind_rule *rule_table_find(const struct rule_table *table, uint64_t offset);
 
 size_t rule_table_bytes(const struct rule_table *table);

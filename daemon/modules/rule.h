@@ -1,5 +1,5 @@
-/* A rule in the form that the unwinder runs: one flat, checked block. rules.proto says what the
- * fields mean. */
+/* An unwind rule says how to find the caller's registers at some address. This is the validated
+ * form that the unwinder runs, in one block of memory. rules.proto says what the fields mean. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,7 @@
 #include "proto/rules.pb-c.h"
 
 #define RULE_MAX_RECOVERIES (REGISTER_COUNT + 1)
-/* In all of a rule's expressions. A signal frame has about 40. */
+/* The limit for all expressions of one rule together. A signal frame has about 40. */
 #define RULE_MAX_OPERATIONS 128
 
 struct operation {
@@ -26,14 +26,15 @@ struct recovery {
 };
 
 struct unwind_rule {
-    const struct unwind_rule *after_call; /* NULL when this one serves for both */
+    const struct unwind_rule
+        *after_call; /* for a return address; NULL if this rule applies then too */
     uint32_t size_bytes;
     uint8_t kind;
     bool is_trampoline;
     uint8_t runtime; /* enum runtime_id */
     uint8_t runtime_role;
     uint8_t recovery_count;
-    struct recovery recoveries[]; /* and after them, the operations */
+    struct recovery recoveries[]; /* the operations follow the recoveries */
 };
 
 static inline const struct operation *rule_operations(const struct unwind_rule *rule)
@@ -41,7 +42,7 @@ static inline const struct operation *rule_operations(const struct unwind_rule *
     return (const struct operation *)&rule->recoveries[rule->recovery_count];
 }
 
-/* NULL when `message` is malformed. Rules that mean the same are equal byte for byte. Free it with
- * g_free(). */
+/* Returns NULL if `message` is malformed. Equivalent rules are equal byte for byte. Free the result
+ * with g_free(). */
 struct unwind_rule *rule_from_message(const Profd__Rule *message,
                                       const struct unwind_rule *after_call);

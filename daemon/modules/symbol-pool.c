@@ -28,7 +28,8 @@ bool symbol_info_awaits_dwarf(const struct symbol_info *symbol_info)
     return symbol_info->frames[0].function->debug_info == DEBUG_INFO_NOT_READ;
 }
 
-/* Strings are interned first, so from here on their pointers stand for them. */
+/* Strings are interned first, so functions can be hashed and compared by their strings' pointers.
+ */
 static guint hash_function(const void *pointer)
 {
     const struct named_function *function = pointer;

@@ -17,7 +17,7 @@ struct symbolizer {
     struct kernel_code *kernel;
     struct worker_program *worker_program;
     struct worker_client *workers[NEED_COUNT];
-    struct module *vdso; /* this and the next are made on first use */
+    struct module *vdso; /* both vDSO modules are created on first use */
     struct module *vdso_32_bit;
 
     sd_event_source *progress_timer;
@@ -29,7 +29,7 @@ static void on_wanted(void *context, struct module *module, enum need need)
     struct symbolizer *symbolizer = context;
     if (module->description.kind == MODULE_KERNEL)
         kernel_code_add(symbolizer->kernel, module);
-    else if (module->description.kind != MODULE_ANONYMOUS) /* a runtime names those */
+    else if (module->description.kind != MODULE_ANONYMOUS) /* a runtime names generated code */
         worker_client_add(symbolizer->workers[need], module);
 }
 

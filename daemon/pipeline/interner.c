@@ -15,9 +15,9 @@ G_STATIC_ASSERT(sizeof(struct interned_location) <= sizeof((struct location *)0)
 /* A location in the dictionary that still lacks its final name. */
 struct unnamed {
     uint32_t id;
-    struct location *location; /* its module is held */
+    struct location *location; /* the list holds a reference to its module */
     int64_t seen_ns;
-    bool has_symbol; /* in the dictionary, until its lines come */
+    bool has_symbol; /* the dictionary has its symbol, and lacks only its lines */
 };
 
 /* A cache in front of the dictionary, whose own lookup hashes a process and all its ancestors. */
@@ -78,7 +78,7 @@ void interner_restart(struct interner *interner)
     memset(interner->processes, 0, sizeof interner->processes);
 }
 
-/* Recursion ends at ANCESTRY_MAX_DEPTH. */
+/* The recursion is bounded by ANCESTRY_MAX_DEPTH. */
 uint32_t interner_process(struct interner *interner, struct identity *identity)
 {
     struct cached_process *cached = &interner->processes[identity->serial % PROCESS_CACHE_SLOTS];

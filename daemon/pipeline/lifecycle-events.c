@@ -71,7 +71,7 @@ static bool add_library(struct process *process, const char *path, int64_t mappe
     return path && process_add_library(process, path, mapped_ns);
 }
 
-/* Starts with nothing reported in a new segment, and for a new holder of the PID. */
+/* Nothing counts as reported in a new segment, or for a new process that has reused the PID. */
 static struct reported *find_reported(struct lifecycle_events *lifecycle,
                                       const struct process *process)
 {

@@ -8,7 +8,7 @@ struct user_share {
 };
 
 struct process_share {
-    size_t bytes; /* a mapping table counts for the sample that brought it */
+    size_t bytes; /* a shared mapping table is charged to the first sample that held it */
     GQueue entries;
 };
 
@@ -79,7 +79,7 @@ static struct process_share *find_process(const struct user_share *user,
                 : NULL;
 }
 
-/* `own`, which may be NULL, wins a tie. */
+/* On a tie the result is `own`, which may be NULL. */
 static struct user_share *largest_user(const struct pending_queue *queue, struct user_share *own)
 {
     GHashTableIter each;
@@ -91,7 +91,7 @@ static struct user_share *largest_user(const struct pending_queue *queue, struct
     return largest;
 }
 
-/* Likewise. */
+/* On a tie the result is `own`, which may be NULL. */
 static struct process_share *largest_process(const struct user_share *user,
                                              struct process_share *own)
 {
@@ -169,7 +169,7 @@ void pending_queue_save_progress(struct pending_queue *queue, struct raw_sample 
 void pending_queue_remove(struct pending_queue *queue, struct raw_sample *copy)
 {
     struct entry *entry = g_hash_table_lookup(queue->entries, copy);
-    /* Not by the copy's identity, which may have learnt its owner since. */
+    /* The saved key is used, because the identity may have learnt its owner since. */
     uint64_t user_key = entry->user_key;
     struct user_share *user = find_user(queue, user_key);
     struct process_share *process = find_process(user, copy);

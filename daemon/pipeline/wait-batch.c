@@ -2,14 +2,14 @@
 
 #include "daemon/pipeline/open-batch.h"
 
-/* Bounds the work for a thread that waits while its process is suspended again and again. */
+/* These bound the work for a thread that waits while its process is suspended again and again. */
 #define WAIT_EXACT_PIECES 64
 #define WAIT_SLICES 64
 
 struct wait_batch {
     struct open_batch open; /* its samples are yet to be split */
     GArray *split;          /* struct sample */
-    GHashTable *early;      /* by key: arrays of struct sample with no stack */
+    GHashTable *early;      /* by key: an array of struct sample, which have no stack yet */
 };
 
 struct wait_batch *wait_batch_new(void)
@@ -48,8 +48,8 @@ void wait_batch_count_loss(struct wait_batch *waits, uint32_t cause, uint64_t co
     waits->open.losses[cause] += count;
 }
 
-/* After the exact pieces, the rest is cut evenly. Each slice is classed by a random instant, which
- * no rhythm of the program's can keep step with. */
+/* The first pieces are exact, and the remainder is cut into even slices. Each slice takes the state
+ * at a random instant in it, so that a periodic program cannot bias the result. */
 static void split_wait(struct sample wait, GArray *pieces, suspension_test *test, void *context)
 {
     size_t first = pieces->len;

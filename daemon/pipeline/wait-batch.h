@@ -1,25 +1,27 @@
-/* Gathers waits, apart from samples, and splits each where its thread was suspended or resumed. */
+/* The batch of waits. Each wait is split at the times when its program suspended or resumed
+ * sampling through libprofd. */
 #pragma once
 
 #include "common/stream/batch.h"
 
-/* `thread` is an id of the current dictionary. `until_ns`, unless NULL, gets a later time, before
- * which the answer stays the same. */
+/* Returns whether the thread, an id of the current dictionary, was suspended at `time_ns`. Unless
+ * `until_ns` is NULL, it gets the time at which the answer may next change. */
 typedef bool suspension_test(void *context, uint32_t thread, int64_t time_ns, int64_t *until_ns);
 
 struct wait_batch *wait_batch_new(void);
 void wait_batch_free(struct wait_batch *waits);
 
-/* `key` stands for the wait until it is forgotten. */
+/* `key` is the one that wait_batch_split_early() was given for this wait, if it was called. */
 void wait_batch_add(struct wait_batch *waits, const void *key, struct sample wait);
 void wait_batch_count_loss(struct wait_batch *waits, uint32_t cause, uint64_t count);
 
-/* Splits those that have been added. */
+/* Splits the waits that have been added since the last call. */
 void wait_batch_split(struct wait_batch *waits, suspension_test *test, void *context);
-/* The same, once, for one that has no stack yet: the suspensions may be forgotten before it has. */
+/* Splits a wait that is still pending, because its suspensions may be forgotten before it has a
+ * stack. The pieces are kept under `key` until wait_batch_forget(). */
 void wait_batch_split_early(struct wait_batch *waits, const void *key, struct sample wait,
                             suspension_test *test, void *context);
 void wait_batch_forget(struct wait_batch *waits, const void *key);
 
-/* All since the last call, with their losses. Valid until the next. */
+/* Returns the waits and losses since the last call. The result is valid until the next call. */
 const struct batch *wait_batch_take(struct wait_batch *waits, int64_t until_ns);

@@ -5,13 +5,13 @@
 struct open_wait {
     uint32_t tid;
     int64_t since_ns;
-    struct raw_sample *rest; /* its time is that up to which it has been reported */
+    struct raw_sample *rest; /* the part that is not reported yet */
 };
 
 struct wait_table {
     GHashTable *open; /* struct open_wait, as key and value */
     struct sample_charge charge;
-    stretch_handler *handler;
+    wait_piece_handler *handler;
     void *context;
 };
 
@@ -21,7 +21,8 @@ static guint hash_wait(const void *pointer)
     return wait->tid ^ g_int64_hash(&wait->since_ns);
 }
 
-/* A thread may have two for a moment: a stack that was read too late is taken back. */
+/* A thread can have two open waits for a moment, when a stack that was read too late is withdrawn.
+ */
 static gboolean is_same_wait(const void *left, const void *right)
 {
     const struct open_wait *a = left;
@@ -36,7 +37,7 @@ static void open_wait_free(void *pointer)
     g_free(wait);
 }
 
-struct wait_table *wait_table_new(stretch_handler *handler, void *context)
+struct wait_table *wait_table_new(wait_piece_handler *handler, void *context)
 {
     struct wait_table *table = g_new(struct wait_table, 1);
     *table =

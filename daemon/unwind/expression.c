@@ -6,7 +6,7 @@
 #define STEPS_MAX 128
 #define STACK_MAX_DEPTH 16
 
-/* A fault is remembered, and checked after each operation. */
+/* An error sets a flag, which is checked after each operation. */
 struct machine {
     uint64_t stack[STACK_MAX_DEPTH];
     size_t depth;
@@ -55,7 +55,7 @@ static void dereference(struct machine *machine, uint64_t size)
     push(machine, value);
 }
 
-/* Moves the top of the stack down, under `count` others. */
+/* Moves the value on top of the stack below the next `count` values. */
 static void sink(struct machine *machine, size_t count)
 {
     uint64_t top = peek(machine, 0);

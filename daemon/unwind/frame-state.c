@@ -12,7 +12,7 @@ static bool select_run(struct frame_state *state, uint64_t address)
     return false;
 }
 
-/* Byte by byte, since a value may lie across two runs that touch. */
+/* It reads byte by byte, since a value may span two adjacent runs. */
 bool frame_state_read_bytes(struct frame_state *state, uint64_t address, size_t size,
                             uint64_t *value)
 {

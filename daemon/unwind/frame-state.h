@@ -1,5 +1,4 @@
-/* What a rule can see while it runs: one frame's registers, and the stack bytes that were copied.
- */
+/* What an unwind rule can read: one frame's registers, and the stack bytes that were copied. */
 #pragma once
 
 #include <string.h>
@@ -8,9 +7,9 @@
 
 struct frame_state {
     uint64_t values[REGISTER_CFA + 1];
-    register_mask known; /* a REGISTER_BIT() for each value that is */
+    register_mask known; /* has the REGISTER_BIT() of each value that is known */
     const struct user_state *user;
-    struct stack_run run; /* the one last read: the next read is nearly always in it too */
+    struct stack_run run; /* the run that was read last, which nearly always holds the next read */
 };
 
 static inline bool frame_state_register(const struct frame_state *state, unsigned number,
@@ -20,7 +19,7 @@ static inline bool frame_state_register(const struct frame_state *state, unsigne
     return state->known & REGISTER_BIT(number);
 }
 
-/* Reads from 1 to 8 bytes. False unless all of them were copied. */
+/* Reads 1 to 8 bytes. Returns false unless all of them were copied. */
 bool frame_state_read_bytes(struct frame_state *state, uint64_t address, size_t size,
                             uint64_t *value);
 

@@ -3,8 +3,8 @@
 #include "daemon/unwind/expression.h"
 
 #define WORD_BYTES sizeof(uint64_t)
-/* Only an interrupted frame, a signal frame or a language runtime may lead to another stack.
- * Without a limit, two forged ones could lead to each other. */
+/* Only an interrupted frame, a signal frame or a runtime's frame may have its caller on another
+ * stack. Without this limit, two forged frames could lead to each other for ever. */
 #define STACK_SWITCHES_MAX 8
 
 static inline bool recover(const struct unwind_rule *rule, const struct recovery *recovery,
@@ -25,8 +25,9 @@ static inline bool recover(const struct unwind_rule *rule, const struct recovery
            frame_state_read(state, *value, value);
 }
 
-/* An epilogue's CFI goes on naming the slot of a register that has been popped. The kernel's own
- * copy starts at the stack pointer and lacks that slot, but the register is right again. */
+/* In an epilogue, the CFI still points to the stack slot of a register that has been popped.
+ * Without BPF the stack copy starts at the stack pointer and lacks that slot, but the register
+ * itself holds the right value again. */
 static bool recover_popped(const struct recovery *recovery, const struct frame_state *state,
                            uint64_t *value)
 {
@@ -38,7 +39,8 @@ static bool recover_popped(const struct recovery *recovery, const struct frame_s
            frame_state_register(state, recovery->target, value);
 }
 
-/* Turns `state` into the caller's. A register that cannot be had stops nothing until it is used. */
+/* Turns `state` into the caller's registers. A register that cannot be recovered is only an error
+ * when a later rule needs it. */
 static bool step_by_rule(const struct unwind_rule *rule, bool is_exact, struct frame_state *state)
 {
     uint64_t values[RULE_MAX_RECOVERIES];
@@ -47,8 +49,8 @@ static bool step_by_rule(const struct unwind_rule *rule, bool is_exact, struct f
     state->values[REGISTER_CFA] = values[0];
     state->known |= REGISTER_BIT(REGISTER_CFA);
 
-    /* Assembly may keep its CFA in a scratch register while it calls a leaf of its own, as
-     * OpenSSL's AES-GCM does with rax. */
+    /* An interrupted frame passes on all of its registers. Assembly may keep its CFA in a scratch
+     * register while it calls a leaf of its own, as OpenSSL's AES-GCM does. */
     register_mask kept = is_exact ? REGISTERS_ALL : REGISTERS_CALLEE_SAVED;
     register_mask known =
         (state->known & kept & ~REGISTER_BIT(REGISTER_IP)) | REGISTER_BIT(REGISTER_SP);
@@ -70,7 +72,7 @@ static bool step_by_rule(const struct unwind_rule *rule, bool is_exact, struct f
     return known & REGISTER_BIT(REGISTER_IP) && known & REGISTER_BIT(REGISTER_SP);
 }
 
-/* Nothing says where the frame keeps the other callee-saved registers, so they are lost. */
+/* Nothing says where the frame saved the other callee-saved registers, so they become unknown. */
 static bool step_by_frame_pointer(struct frame_state *state)
 {
     uint64_t frame;

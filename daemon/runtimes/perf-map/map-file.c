@@ -12,7 +12,7 @@
 #include "daemon/runtimes/perf-map/map-watch.h"
 
 #define FOLDER "/tmp"
-/* Of a longer map, the end is read: that is where the live code is. */
+/* Only the end of a longer map is read, which is where the live code is. */
 #define MAP_MAX_BYTES (UINT64_C(256) << 20)
 #define BLOCK_BYTES (128u << 10)
 #define SCAN_LIMIT_NS (2 * NS_PER_S)
@@ -57,7 +57,7 @@ static int find_folder(int root_fd, struct file_version *version)
     return fd;
 }
 
-/* The /tmp of `task`, or ours for 0, if that is the map's folder. Or -1. */
+/* Returns a path fd of the /tmp of `task` (or the daemon's, for 0) if that is the map's folder. */
 static int find_same_folder(const struct map_file *map, uint32_t task)
 {
     scoped_fd int root = task ? path_fd_of_process_root(task) : path_fd_of_own_root();
@@ -67,7 +67,7 @@ static int find_same_folder(const struct map_file *map, uint32_t task)
     return is_same ? g_steal_fd(&folder) : -1;
 }
 
-/* Arranges to get the map even if the process writes it as it exits. */
+/* Keeps a way to reach the map, in case the process writes it as it exits. */
 static void prepare_for_exit(struct map_file *map, int root_fd, int folder_fd, int watch_fd)
 {
     fd_close(&map->own_root_fd);
@@ -83,12 +83,12 @@ static void prepare_for_exit(struct map_file *map, int root_fd, int folder_fd, i
         map->watch = map_watch_add(watch_fd, folder_fd);
 }
 
-/* Returns a path fd of its /tmp, or -1 once it has gone. */
+/* Returns a path fd of the process's /tmp, or -1 if the process has ended. */
 static int refresh_process(struct map_file *map, int watch_fd)
 {
     scoped_fd int root = path_fd_of_process_root(map->pid);
     g_autofree char *status = read_proc(map->pid, "status");
-    /* Last, so that it vouches for the others. */
+    /* The start time is read last, to prove that the other facts are of the same process. */
     int64_t started_ns = read_start_ns(map->pid);
     if (root < 0 || !status || started_ns > map->seen_ns ||
         !read_last_number(status, "\nNSpid:", &map->inner_pid) ||
@@ -105,7 +105,7 @@ static int refresh_process(struct map_file *map, int watch_fd)
     return folder;
 }
 
-/* After the process has gone, its parent or we may still have the same /tmp. */
+/* After the process has ended, its parent or the daemon may still see the same /tmp. */
 static int find_shared_folder(const struct map_file *map)
 {
     int folder = find_same_folder(map, map->parent_pid);
@@ -138,7 +138,8 @@ static int find_deleted_map(struct map_file *map)
     return fd;
 }
 
-/* Not one that an earlier process with this PID left behind. */
+/* The map must belong to the process's user, or be a public file of root's. It must also be newer
+ * than the process, or else an earlier process with this PID left it behind. */
 static bool is_its_map(const struct map_file *map, const struct file_version *version)
 {
     return (version->owner_uid == map->uid ||
@@ -194,7 +195,7 @@ void map_file_scan(int path_fd, struct perf_map_match *matches, size_t count)
         return;
     scoped_fd int fd = path_fd_reopen(path_fd);
     uint64_t start = size > MAP_MAX_BYTES ? size - MAP_MAX_BYTES : 0;
-    /* The part that was not read may override any name that was. */
+    /* The scan was cut short, and the unread part may override any name that was found. */
     if (scan_from(fd, start, size, matches, count))
         return;
     for (size_t i = 0; i < count; i++) {

@@ -15,12 +15,13 @@
 /* A map is scanned again after this many times as long as its last scan took. */
 #define RESCAN_FACTOR 100
 #define DELAY_MAX_NS (10 * NS_PER_S)
-/* A map that has just been written is read this much before its time. */
+/* When a map has just been written, its next scan may come this much early. */
 #define DELAY_SLACK_NS (500 * NS_PER_MS)
 #define SCAN_LIMIT_S 3
-/* Past this, a map in a container is found only while the container lives. */
+/* At most this many processes hold a path fd of their /tmp. For the others, a map in a container
+ * can be found only while the container lives. */
 #define HOLDERS_MAX 64
-/* A large Java service writes a few megabytes. */
+/* The largest map that is copied. A large Java service writes a few megabytes. */
 #define COPY_MAX_BYTES (16u << 20)
 
 struct perf_maps {
@@ -29,26 +30,26 @@ struct perf_maps {
     struct copy_cache *copies;
     struct map_watch *watches;
     GHashTable *processes;
-    unsigned holders; /* runtimes that have a path fd */
+    unsigned holders; /* processes that hold a path fd */
 };
 
-/* A module's source. */
+/* The generated code of one process. It is the `source` of that code's module. */
 struct jit_process {
     struct perf_maps *maps;
     struct module *module;
     struct map_file map;
-    int64_t refreshed_ns; /* when `map` was, at the latest */
+    int64_t refreshed_ns; /* when `map` was last brought up to date */
     struct inherited_maps inherited;
-    /* Of the map when it was last written, in a watched folder: the process's last samples may be
-     * read when the folder has gone. */
+    /* A copy of the map, made when it was last written in a watched folder. That folder may be gone
+     * by the time the process's last samples are read. */
     int copy_fd;
     struct copy_charge charge;
     bool wants_copy;
     bool is_scanning;
-    bool is_hurried; /* while it was */
+    bool is_hurried; /* a reply began to wait during the scan */
     bool has_failed;
-    bool is_last_chance; /* for the locations that the scan asks about */
-    size_t asked;        /* the first so many of the backlog */
+    bool is_last_chance; /* if the scan finds no map, its locations stay unnamed */
+    size_t asked;        /* the scan covers this many of the pending lookups */
     int64_t next_scan_ns;
 };
 
@@ -56,15 +57,15 @@ struct scan {
     struct map_file map;
     struct inherited_maps inherited;
     int watch_fd;
-    int copy_fd; /* the earlier one, or with `makes_copy` the new one; or -1 */
+    int copy_fd; /* the earlier copy, or with `makes_copy` the new one, or -1 */
     bool makes_copy;
-    bool has_new_locations; /* or else it is read only if it has changed */
+    bool has_new_locations; /* otherwise the map is read only if it has changed */
     int64_t cost_ns;
     size_t count;
     struct perf_map_match matches[];
 };
 
-static uint64_t lane_of(const struct jit_process *jit)
+static uint64_t queue_of(const struct jit_process *jit)
 {
     return file_id_mix(2, jit->map.is_known ? jit->map.uid : jit->map.pid);
 }
@@ -89,7 +90,7 @@ static void jit_process_free(void *pointer)
     if (jit->map.watch > 0 && !g_hash_table_find(jit->maps->processes, shares_watch, jit))
         map_watch_remove(jit->maps->watches, jit->map.watch);
     jit->maps->holders -= jit->map.own_root_fd >= 0;
-    blocking_pool_close(jit->maps->pool, lane_of(jit), &jit->map.own_root_fd);
+    blocking_pool_close(jit->maps->pool, queue_of(jit), &jit->map.own_root_fd);
     g_hash_table_remove(jit->maps->processes, jit);
     g_free(jit);
 }
@@ -190,7 +191,8 @@ static void finish_scan(void *context, void *data)
     struct scan *scan = data;
     scoped(module) module = jit->module;
     struct pending_lookups *pending = &module->pending[NEED_NAME];
-    /* Java writes its map only when it is asked to, or as it ends. */
+    /* With no map yet, the lookups stay pending: Java writes its map only on request, or as it
+     * exits. */
     bool is_awaited = scan && !scan->map.version.inode && !jit->is_last_chance;
     jit->is_scanning = false;
     if (jit->charge.jobs)
@@ -215,8 +217,7 @@ static void finish_scan(void *context, void *data)
 static const struct job_type scan_job = {
     .run = run_scan, .finish = finish_scan, .free = free_scan, .limit_s = SCAN_LIMIT_S};
 
-/* Locations that have names are asked about too, because a runtime puts new code where old code
- * was. */
+/* Named locations are looked up again too, because a runtime puts new code where old code was. */
 static void start_scan(struct jit_process *jit, bool is_last_chance)
 {
     const struct location_table *locations = &module_ref(jit->module)->cache.locations;
@@ -242,7 +243,7 @@ static void start_scan(struct jit_process *jit, bool is_last_chance)
     scan->has_new_locations = jit->asked > 0 || jit->has_failed;
     jit->is_scanning = true;
     jit->is_last_chance = is_last_chance;
-    blocking_pool_start(jit->maps->pool, lane_of(jit), &scan_job, scan, jit);
+    blocking_pool_start(jit->maps->pool, queue_of(jit), &scan_job, scan, jit);
 }
 
 static void hurry(struct jit_process *jit)
@@ -250,7 +251,7 @@ static void hurry(struct jit_process *jit)
     struct pending_lookups *pending = &jit->module->pending[NEED_NAME];
     jit->is_hurried = jit->is_scanning && !jit->has_failed;
     if (jit->has_failed && pending->is_scheduled) {
-        /* No reply waits for a folder that has not answered. */
+        /* A reply must not wait for a file system that has stopped answering. */
         module_finish_lookups(jit->module, NEED_NAME, pending->locations->len);
         module_unschedule(jit->module, NEED_NAME);
         jit->asked = 0;
@@ -319,7 +320,7 @@ static struct module *claim_code(void *state, const struct anonymous_memory *mem
 {
     struct perf_maps *maps = state;
     struct module *module = module_set_add(maps->set, MODULE_ANONYMOUS, "[anonymous]", UID_UNKNOWN);
-    /* No two processes share generated code, whatever its address. */
+    /* A unique file id: two processes have different generated code even at the same address. */
     module->description.file_id = file_id_mix(file_id_mix(clock_unix_ns(), 0), module->id);
 
     struct jit_process *jit = g_new0(struct jit_process, 1);
@@ -336,7 +337,7 @@ static struct module *claim_code(void *state, const struct anonymous_memory *mem
     module->source = jit;
     module->free_source = jit_process_free;
     g_hash_table_add(maps->processes, jit);
-    /* Its owner and root can be learnt only while it lives. */
+    /* The first scan learns the process's owner and root, which is possible only while it lives. */
     start_scan(jit, false);
     return module;
 }
