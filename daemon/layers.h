@@ -7,6 +7,7 @@
 struct layers_options {
     uint32_t frequency_hz; /* with 0, only followed processes are sampled or kept at all */
     bool no_bpf;
+    const struct runtime *const *runtimes; /* normally all_runtimes */
 };
 
 struct layers {

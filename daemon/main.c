@@ -93,7 +93,8 @@ static bool serve(sd_event *loop, struct blocking_pool *pool, const struct confi
                   int listen_fd, struct store *store, const bool *stopping, GError **error)
 {
     struct daemon_facts facts = {config->state_dir, config->retention_ns, clock_boot_ns(), 0};
-    struct layers_options options = {config->is_private ? 0 : config->frequency_hz, config->no_bpf};
+    struct layers_options options = {config->is_private ? 0 : config->frequency_hz, config->no_bpf,
+                                     all_runtimes};
     scoped(layers) layers = layers_new(loop, pool, store, &options, error);
     if (!layers)
         return false;

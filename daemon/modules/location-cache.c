@@ -139,13 +139,21 @@ static void evict_cold_locations(struct module *module, unsigned warm_rounds)
     cache->symbols = symbols;
 }
 
+static bool has_pending_lookups(const struct module *module)
+{
+    for (enum need need = 0; need < NEED_COUNT; need++)
+        if (module->pending[need].is_scheduled)
+            return true;
+    return false;
+}
+
 void location_cache_evict(struct module *module, unsigned warm_rounds)
 {
-    const struct pending_lookups *names = &module->pending[NEED_NAME];
-    if (module->description.kind == MODULE_ANONYMOUS && !names->is_scheduled) {
+    if (module->description.kind == MODULE_ANONYMOUS && !has_pending_lookups(module)) {
         change_file_id(module);
         location_cache_clear(&module->cache);
-    } else if (module->description.kind != MODULE_ANONYMOUS && !names->is_abandoned) {
+    } else if (module->description.kind != MODULE_ANONYMOUS &&
+               !module->pending[NEED_NAME].is_abandoned) {
         evict_cold_locations(module, warm_rounds);
     }
     module_charge(module, module->uid);

@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <string.h>
 
+#include "common/search.h"
 #include "daemon/modules/rule.h"
 
 struct range {
@@ -69,15 +70,7 @@ static uint64_t range_end(const struct range *range)
  * `count`. */
 static size_t first_ending_after(const GArray *ranges, size_t count, uint64_t offset)
 {
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (range_end(&g_array_index(ranges, struct range, middle)) <= offset)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+    return LOWER_BOUND(i, count, range_end(&g_array_index(ranges, struct range, i)) <= offset);
 }
 
 const struct unwind_rule *rule_table_find(const struct rule_table *table, uint64_t offset)

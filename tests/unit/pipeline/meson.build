@@ -24,7 +24,7 @@ run_target('update-recording',
             meson.current_source_dir() / 'replay/program.rings'])
 
 # The linker takes the fake sampler, and so leaves the real one in its library.
-foreach name : ['pipeline', 'replay']
+foreach name : ['new-runtime', 'pipeline', 'replay']
   test(name,
     executable('test-' + name, 'test-' + name + '.c', 'replay/answer.c', 'replay/fake-clock.c',
       'replay/fake-sampler.c', 'replay/fixture.c', recording_source, daemon_layers,

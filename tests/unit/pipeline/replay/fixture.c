@@ -18,6 +18,13 @@ GArray *__wrap_proc_list(void)      // NOLINT(bugprone-reserved-identifier)
     return g_array_new(FALSE, FALSE, sizeof(uint32_t));
 }
 
+static const struct runtime *const *runtimes = all_runtimes;
+
+void fixture_use_runtimes(const struct runtime *const *list)
+{
+    runtimes = list;
+}
+
 static void on_batch(void *context, const struct batch_update *update)
 {
     struct fixture *fixture = context;
@@ -40,7 +47,7 @@ static void start_daemon(struct fixture *fixture)
     fixture->store = store_open(&store_options, &error);
     g_assert_no_error(error);
     fixture->layers = layers_new(fixture->loop, fixture->pool, fixture->store,
-                                 &(struct layers_options){FREQUENCY_HZ, false}, &error);
+                                 &(struct layers_options){FREQUENCY_HZ, false, runtimes}, &error);
     g_assert_no_error(error);
     fixture->recorder = fixture->layers->recorder;
     static const struct subscriber subscriber = {.on_batch = on_batch};

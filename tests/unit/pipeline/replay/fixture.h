@@ -26,6 +26,8 @@ typedef void fixture_test(struct fixture *fixture, const void *unused);
 
 /* Call it first in main(). */
 void fixture_init(int *argc, char ***argv);
+/* Replaces the daemon's own runtimes in every test of this program. */
+void fixture_use_runtimes(const struct runtime *const *list);
 void fixture_add_test(const char *path, fixture_test *test);
 
 /* Starts the recording at the present time. Its events come as the clock advances. */
