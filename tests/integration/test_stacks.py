@@ -150,7 +150,7 @@ def test_code_that_the_loader_runs_is_under_the_loader(record, build):
 def test_assembly_without_cfi_skips_no_caller(record, build):
     profile = record(build("stacks/assembly.c", FRAME_POINTERS)).of("assembly")
     assert_true_roots(profile)
-    for function in ("pushes", "hollow", "misleading", "label", "endless"):
+    for function in ("pushes", "empty_fde", "misleading", "label", "endless"):
         assert_true_callers(profile, f"main;caller;{function}")
         assert_whole(profile, "main", "caller", function)
 

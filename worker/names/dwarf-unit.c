@@ -4,7 +4,7 @@
 
 #include "worker/names/range-index.h"
 
-#define TWINS_MAX 64
+#define FOLDED_MAX 64
 
 struct dwarf_unit {
     Dwarf_Die root;
@@ -122,10 +122,10 @@ static bool function_of(const struct dwarf_unit *unit, const struct range *range
 
 /* gold describes each of the identical functions that it folds into one, all at one address. The
  * line table gives the lines of one of them: the last to be declared before its first line. */
-static const struct range *choose_twin(struct dwarf_unit *unit, const struct range *last)
+static const struct range *choose_folded_function(struct dwarf_unit *unit, const struct range *last)
 {
     const struct range *first = last;
-    while (first > &g_array_index(unit->functions, struct range, 0) && last - first < TWINS_MAX &&
+    while (first > &g_array_index(unit->functions, struct range, 0) && last - first < FOLDED_MAX &&
            first[-1].start == last->start && first[-1].size == last->size)
         first--;
     const struct line_row *row =
@@ -133,14 +133,14 @@ static const struct range *choose_twin(struct dwarf_unit *unit, const struct ran
 
     const struct range *chosen = last;
     Dwarf_Word chosen_line = 0;
-    for (const struct range *twin = first; row && twin <= last; twin++) {
+    for (const struct range *candidate = first; row && candidate <= last; candidate++) {
         Dwarf_Die die;
         Dwarf_Attribute attribute;
         Dwarf_Word line;
-        if (function_of(unit, twin, &die) &&
+        if (function_of(unit, candidate, &die) &&
             dwarf_formudata(dwarf_attr_integrate(&die, DW_AT_decl_line, &attribute), &line) == 0 &&
             line <= row->line && line >= chosen_line) {
-            chosen = twin;
+            chosen = candidate;
             chosen_line = line;
         }
     }
@@ -151,7 +151,7 @@ bool dwarf_unit_function(struct dwarf_unit *unit, uint64_t address, Dwarf_Die *f
 {
     index_entries(unit);
     const struct range *range = range_index_find(unit->functions, address);
-    return range && function_of(unit, choose_twin(unit, range), function);
+    return range && function_of(unit, choose_folded_function(unit, range), function);
 }
 
 bool dwarf_unit_scope(struct dwarf_unit *unit, const Dwarf_Die *die, Dwarf_Die *scope)

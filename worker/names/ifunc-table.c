@@ -4,8 +4,8 @@
 
 #include <string.h>
 
+#include "worker/arch/x86-64/instruction.h"
 #include "worker/names/symbol-name.h"
-#include "worker/rules/x86-instruction.h"
 
 /* glibc has about a hundred, of up to 400 bytes. */
 #define RESOLVERS_MAX 16384
@@ -33,7 +33,7 @@ static bool takes_address(const struct elf_file *file, const struct instruction 
 }
 
 /* An address that is passed on or stored may be a callback's, or that of another function. */
-static bool may_hand_on(const struct instruction *instruction, const struct symbol *resolver)
+static bool may_escape(const struct instruction *instruction, const struct symbol *resolver)
 {
     enum flow flow = instruction_flow(instruction);
     if (flow == FLOW_JUMP)
@@ -66,7 +66,7 @@ static void read_resolver(struct ifunc_table *table, const struct elf_file *file
         enum flow flow = instruction_flow(&instruction);
         if (takes_address(file, &instruction, &address)) {
             g_ptr_array_add(taken, GSIZE_TO_POINTER(address));
-        } else if (may_hand_on(&instruction, resolver)) {
+        } else if (may_escape(&instruction, resolver)) {
             g_ptr_array_set_size(taken, 0);
         } else if (flow == FLOW_RETURN || flow == FLOW_JUMP) {
             for (guint i = 0; i < taken->len; i++)

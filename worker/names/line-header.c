@@ -183,7 +183,7 @@ void line_header_free(struct line_header *header)
 
 /* Follows `step` from `path`, as cd would, so that units agree on a header's name. The result
  * stays relative where the build was: Debian's packages are built in ".". */
-static void descend(GString *path, const char *step)
+static void append_path(GString *path, const char *step)
 {
     if (!step)
         return;
@@ -214,10 +214,10 @@ const char *line_header_path(struct line_header *header, uint64_t file)
     const struct path_entry *directories =
         &g_array_index(header->directories, struct path_entry, 0);
     g_autoptr(GString) path = g_string_new("");
-    descend(path, header->build_directory ? header->build_directory : directories[0].name);
+    append_path(path, header->build_directory ? header->build_directory : directories[0].name);
     if (entry->directory)
-        descend(path, directories[entry->directory].name);
-    descend(path, entry->name);
+        append_path(path, directories[entry->directory].name);
+    append_path(path, entry->name);
     entry->path = g_strndup(path->str, MIN(path->len, STRING_MAX_BYTES));
     return entry->path;
 }

@@ -15,7 +15,7 @@
 struct symbol_details {
     const char *name;
     uint32_t source; /* numbers the source file that it is private to; 0 when there is none */
-    uint16_t label_room;
+    uint16_t label_max_bytes;
     bool local;
     bool hidden; /* local only since it was linked */
     bool weak;
@@ -27,7 +27,7 @@ struct symbol_table {
     GArray *ranges;     /* values are positions in `details` */
     GArray *details;    /* struct symbol_details */
     GPtrArray *sources; /* const char *: each source file's name, or NULL */
-    bool lists_private_code;
+    bool has_static_symbols;
 
     /* A hash table of ranges by the stem of their name, made on first use. Both arrays hold
      * 1 + a position in `ranges`, and chains run by rising address. */
@@ -54,7 +54,7 @@ static bool is_code(const GElf_Sym *symbol)
 }
 
 /* How far a symbol without a size may reach: 0 unless it is in a section of code. */
-static uint32_t label_room(Elf *elf, const GElf_Sym *symbol)
+static uint32_t label_max_bytes(Elf *elf, const GElf_Sym *symbol)
 {
     GElf_Shdr header;
     if (symbol->st_size || !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &header) ||
@@ -110,17 +110,17 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, 
         struct symbol_details details = {
             .name = elf_strptr(elf, strings, symbol.st_name),
             .source = local && !hidden ? source : 0,
-            .label_room = label_room(elf, &symbol),
+            .label_max_bytes = label_max_bytes(elf, &symbol),
             .local = local,
             .hidden = hidden,
             .weak = GELF_ST_BIND(symbol.st_info) == STB_WEAK,
             .obsolete = gelf_getversym(versions, i, &version) && (version & VERSION_HIDDEN),
             .indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
         };
-        if (!details.name ||
-            (GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE && !symbol.st_size && !details.label_room))
+        if (!details.name || (GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE && !symbol.st_size &&
+                              !details.label_max_bytes))
             continue;
-        table->lists_private_code |= details.source != 0;
+        table->has_static_symbols |= details.source != 0;
         /* Each file has its own specialized copies of an inline function. */
         if (details.source && symbol_name_is_external_cpp(details.name))
             details.source = 0;
@@ -163,7 +163,7 @@ void symbol_table_free(struct symbol_table *table)
 }
 
 /* Lower for the alias that a programmer would call: free, not cfree or __libc_free. */
-static uint64_t obscurity(const struct symbol_details *symbol)
+static uint64_t alias_rank(const struct symbol_details *symbol)
 {
     const char *name = symbol_name_unprefixed(symbol->name);
     size_t length = strcspn(name, "@");
@@ -185,7 +185,7 @@ static uint64_t obscurity(const struct symbol_details *symbol)
 
 static bool is_more_public(const struct symbol_details *a, const struct symbol_details *b)
 {
-    uint64_t a_score = obscurity(a), b_score = obscurity(b);
+    uint64_t a_score = alias_rank(a), b_score = alias_rank(b);
     return a_score != b_score ? a_score < b_score : strcmp(a->name, b->name) < 0;
 }
 
@@ -248,27 +248,27 @@ static void index_stems(struct symbol_table *table)
 }
 
 /* How well a symbol of the same stem stands for the function that `copy` came from. */
-enum kinship {
-    KIN_NONE,
-    KIN_COLD_PIECE,
-    KIN_COPY,
-    KIN_SHARED_ORIGINAL,
-    KIN_ORIGINAL
+enum relation {
+    RELATION_NONE,
+    RELATION_COLD_PIECE,
+    RELATION_COPY,
+    RELATION_SHARED_ORIGINAL,
+    RELATION_ORIGINAL
 };
 
-static enum kinship kinship(const struct symbol_details *copy, const struct symbol_details *other)
+static enum relation relation(const struct symbol_details *copy, const struct symbol_details *other)
 {
     size_t length = symbol_name_stem_length(copy->name);
     if (other->indirect || symbol_name_stem_length(other->name) != length ||
         memcmp(copy->name, other->name, length) != 0)
-        return KIN_NONE;
+        return RELATION_NONE;
 
     bool original = other->name[length] != '.';
     if (other->source != copy->source)
-        return original && !other->source ? KIN_SHARED_ORIGINAL : KIN_NONE;
+        return original && !other->source ? RELATION_SHARED_ORIGINAL : RELATION_NONE;
     if (original)
-        return KIN_ORIGINAL;
-    return strstr(other->name + length, ".cold") ? KIN_COLD_PIECE : KIN_COPY;
+        return RELATION_ORIGINAL;
+    return strstr(other->name + length, ".cold") ? RELATION_COLD_PIECE : RELATION_COPY;
 }
 
 static uint64_t distance_in_table(const struct range *a, const struct range *b)
@@ -288,13 +288,14 @@ static const struct range *original_of(struct symbol_table *table, const struct 
         index_stems(table);
 
     const struct range *found = range;
-    enum kinship best = KIN_NONE;
+    enum relation best = RELATION_NONE;
     for (uint32_t i = *stem_bucket(table, copy->name); i; i = table->stem_chains[i - 1]) {
         const struct range *other = range_at(table, i - 1);
-        enum kinship kin = other->size ? kinship(copy, details_of(table, other)) : KIN_NONE;
-        if (kin > best || (kin == KIN_ORIGINAL &&
-                           distance_in_table(other, range) < distance_in_table(found, range))) {
-            best = kin;
+        enum relation related =
+            other->size ? relation(copy, details_of(table, other)) : RELATION_NONE;
+        if (related > best || (related == RELATION_ORIGINAL &&
+                               distance_in_table(other, range) < distance_in_table(found, range))) {
+            best = related;
             found = other;
         }
     }
@@ -314,10 +315,10 @@ bool symbol_table_find_label(const struct symbol_table *table, uint64_t address,
                              struct symbol *symbol)
 {
     guint count = range_index_count_started(table->ranges, address);
-    if (!table->lists_private_code || count == 0)
+    if (!table->has_static_symbols || count == 0)
         return false;
     const struct range *label = range_at(table, count - 1);
-    uint64_t size = details_of(table, label)->label_room;
+    uint64_t size = details_of(table, label)->label_max_bytes;
     if (count < table->ranges->len)
         size = MIN(size, range_at(table, count)->start - label->start);
     if (range_index_find(table->ranges, label->start))
@@ -340,16 +341,16 @@ void symbol_table_prefer(const struct symbol_table *table, struct symbol *symbol
     if (!range || details_of(table, range)->name != symbol->name)
         return;
     /* The lowest byte is the length, which only settles ties. */
-    uint64_t best = obscurity(details_of(table, range)) >> 8;
+    uint64_t best = alias_rank(details_of(table, range)) >> 8;
     for (guint i = first_alias(table, range);
          i < table->ranges->len && same_bounds(range_at(table, i), range); i++) {
         const struct symbol_details *alias = details_of(table, range_at(table, i));
-        if (strcmp(alias->name, name) == 0 && obscurity(alias) >> 8 == best)
+        if (strcmp(alias->name, name) == 0 && alias_rank(alias) >> 8 == best)
             symbol->name = alias->name;
     }
 }
 
-static int compare_publicity(const void *left, const void *right, void *table)
+static int compare_alias_ranks(const void *left, const void *right, void *table)
 {
     const struct symbol_details *a = details_of(table, *(const struct range *const *)left);
     const struct symbol_details *b = details_of(table, *(const struct range *const *)right);
@@ -362,7 +363,7 @@ GArray *symbol_table_list_indirect(const struct symbol_table *table)
     for (guint i = 0; i < table->ranges->len; i++)
         if (details_of(table, range_at(table, i))->indirect)
             g_ptr_array_add(ranges, (void *)range_at(table, i));
-    g_ptr_array_sort_with_data(ranges, compare_publicity, (void *)table);
+    g_ptr_array_sort_with_data(ranges, compare_alias_ranks, (void *)table);
 
     GArray *symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
     for (guint i = 0; i < ranges->len; i++) {

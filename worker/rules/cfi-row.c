@@ -71,25 +71,26 @@ static bool read_sum(struct expression expression, unsigned *base, int64_t *offs
     return true;
 }
 
-static void add_expression(struct rule_draft *draft, unsigned target,
+static void add_expression(struct rule_builder *builder, unsigned target,
                            Profd__Recovery__Method method, struct expression expression)
 {
     unsigned base;
     int64_t offset;
-    if (expression.count == 0 || expression.count > RULE_MAX_OPERATIONS - draft->operation_count) {
-        rule_draft_add(draft, target, PROFD__RECOVERY__METHOD__LOST, 0, 0);
+    if (expression.count == 0 ||
+        expression.count > RULE_MAX_OPERATIONS - builder->operation_count) {
+        rule_builder_add(builder, target, PROFD__RECOVERY__METHOD__LOST, 0, 0);
         return;
     }
     if (read_sum(expression, &base, &offset)) {
-        rule_draft_add(draft, target, method, base, offset);
+        rule_builder_add(builder, target, method, base, offset);
         return;
     }
 
-    Profd__Recovery *recovery = rule_draft_add(draft, target, method, 0, 0);
-    recovery->opcodes = draft->opcodes + draft->operation_count;
-    recovery->operands = draft->operands + draft->operation_count;
+    Profd__Recovery *recovery = rule_builder_add(builder, target, method, 0, 0);
+    recovery->opcodes = builder->opcodes + builder->operation_count;
+    recovery->operands = builder->operands + builder->operation_count;
     recovery->n_opcodes = recovery->n_operands = expression.count;
-    draft->operation_count += expression.count;
+    builder->operation_count += expression.count;
     for (size_t i = 0; i < expression.count; i++)
         translate_operation(expression, &expression.operations[i], &recovery->opcodes[i],
                             &recovery->operands[i]);
@@ -102,7 +103,7 @@ enum column {
     COLUMN_BROKEN,
 };
 
-static enum column add_column(struct rule_draft *draft, Dwarf_Frame *frame, int column,
+static enum column add_column(struct rule_builder *builder, Dwarf_Frame *frame, int column,
                               unsigned target)
 {
     Dwarf_Op memory[3];
@@ -118,45 +119,45 @@ static enum column add_column(struct rule_draft *draft, Dwarf_Frame *frame, int 
     if (target == REGISTER_SP && is_value && count == 2 && operations->atom == DW_OP_call_frame_cfa)
         return COLUMN_SAME;
     is_value |= operations->atom == DW_OP_regx;
-    add_expression(draft, target,
+    add_expression(builder, target,
                    is_value ? PROFD__RECOVERY__METHOD__COMPUTED : PROFD__RECOVERY__METHOD__STORED,
                    expression);
     return COLUMN_ADDED;
 }
 
-static void add_registers(struct rule_draft *draft, Dwarf_Frame *frame)
+static void add_registers(struct rule_builder *builder, Dwarf_Frame *frame)
 {
     for (unsigned number = 0; number < REGISTER_IP; number++) {
-        enum column column = add_column(draft, frame, (int)number, number);
+        enum column column = add_column(builder, frame, (int)number, number);
         /* libdw's defaults for x86-64 miss rbx, which thus reads as undefined wherever a function
          * leaves it alone. */
         bool is_lost = column == COLUMN_UNDEFINED && number != REGISTER_BX &&
                        REGISTERS_CALLEE_SAVED & REGISTER_BIT(number);
         if (is_lost || column == COLUMN_BROKEN)
-            rule_draft_add(draft, number, PROFD__RECOVERY__METHOD__LOST, 0, 0);
+            rule_builder_add(builder, number, PROFD__RECOVERY__METHOD__LOST, 0, 0);
     }
 }
 
-static void translate_frame(struct rule_draft *draft, Dwarf_Frame *frame, int return_column,
+static void translate_frame(struct rule_builder *builder, Dwarf_Frame *frame, int return_column,
                             bool is_signal)
 {
     Dwarf_Op *operations = NULL;
     size_t count = 0;
     if (dwarf_frame_cfa(frame, &operations, &count) != 0)
         count = 0;
-    rule_draft_init(draft, is_signal ? PROFD__RULE__KIND__SIGNAL : PROFD__RULE__KIND__CALL);
-    draft->rule.is_trampoline = is_signal;
-    add_expression(draft, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED,
+    rule_builder_init(builder, is_signal ? PROFD__RULE__KIND__SIGNAL : PROFD__RULE__KIND__CALL);
+    builder->rule.is_trampoline = is_signal;
+    add_expression(builder, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED,
                    (struct expression){operations, count});
 
     /* Any other column is undefined merely because nothing mentions it. */
-    enum column column = add_column(draft, frame, return_column, REGISTER_IP);
+    enum column column = add_column(builder, frame, return_column, REGISTER_IP);
     if (column == COLUMN_ADDED)
-        add_registers(draft, frame);
+        add_registers(builder, frame);
     else if (column == COLUMN_UNDEFINED && return_column == REGISTER_RETURN_ADDRESS)
-        rule_draft_init(draft, PROFD__RULE__KIND__ROOT);
+        rule_builder_init(builder, PROFD__RULE__KIND__ROOT);
     else
-        rule_draft_init(draft, PROFD__RULE__KIND__STOP);
+        rule_builder_init(builder, PROFD__RULE__KIND__STOP);
 }
 
 /* After DW_CFA_restore_state, the start that libdw gives is that of an earlier row. Ends are right,
@@ -177,7 +178,7 @@ static uint64_t true_start(Dwarf_CFI *cfi, uint64_t start, uint64_t address)
     return address;
 }
 
-bool cfi_row_read(Dwarf_CFI *cfi, uint64_t address, struct rule_draft *draft, uint64_t *start,
+bool cfi_row_read(Dwarf_CFI *cfi, uint64_t address, struct rule_builder *builder, uint64_t *start,
                   uint64_t *end)
 {
     Dwarf_Frame *frame;
@@ -188,7 +189,7 @@ bool cfi_row_read(Dwarf_CFI *cfi, uint64_t address, struct rule_draft *draft, ui
     Dwarf_Addr row_start;
     Dwarf_Addr row_end;
     int return_column = dwarf_frame_info(frame, &row_start, &row_end, &is_signal);
-    translate_frame(draft, frame, return_column, is_signal);
+    translate_frame(builder, frame, return_column, is_signal);
     free(frame);
     *start = true_start(cfi, row_start, address);
     *end = row_end;

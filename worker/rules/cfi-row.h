@@ -3,9 +3,9 @@
 
 #include <elfutils/libdw.h>
 
-#include "worker/rules/rule-reply.h"
+#include "worker/rule-writer/rule-reply.h"
 
 /* The rule at `address`, which holds from `*start` until `*end`. False when `cfi`, which may be
  * NULL, has none. */
-bool cfi_row_read(Dwarf_CFI *cfi, uint64_t address, struct rule_draft *draft, uint64_t *start,
+bool cfi_row_read(Dwarf_CFI *cfi, uint64_t address, struct rule_builder *builder, uint64_t *start,
                   uint64_t *end);

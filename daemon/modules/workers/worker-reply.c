@@ -7,7 +7,7 @@
 
 #define BUILD_ID_MAX_DIGITS 256
 
-static char *spell_segments(const Profd__WorkerReply *reply)
+static char *format_segments(const Profd__WorkerReply *reply)
 {
     if (reply->n_segments == 0 || reply->n_segments > CODE_SEGMENTS_MAX)
         return NULL;
@@ -20,7 +20,7 @@ static char *spell_segments(const Profd__WorkerReply *reply)
     return g_string_free(text, FALSE);
 }
 
-static void describe(struct module *module, const Profd__WorkerReply *reply)
+static void apply_description(struct module *module, const Profd__WorkerReply *reply)
 {
     if (module->is_described)
         return;
@@ -28,7 +28,7 @@ static void describe(struct module *module, const Profd__WorkerReply *reply)
     if (length > 0 && length <= BUILD_ID_MAX_DIGITS &&
         strspn(reply->build_id, "0123456789abcdef") == length)
         module->description.build_id = g_strdup(reply->build_id);
-    module->description.segments = spell_segments(reply);
+    module->description.segments = format_segments(reply);
     module->is_described = true;
 }
 
@@ -97,7 +97,7 @@ static bool apply_symbol_infos(const Profd__WorkerReply *reply, struct module *m
 bool worker_reply_apply(const Profd__WorkerReply *reply, struct module *module, enum need need,
                         size_t asked)
 {
-    describe(module, reply);
+    apply_description(module, reply);
     return need == NEED_RULE ? apply_rules(reply, module, asked)
                              : apply_symbol_infos(reply, module, need, asked);
 }

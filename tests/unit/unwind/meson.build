@@ -1,7 +1,7 @@
 no_eh_frame = ['-fno-asynchronous-unwind-tables', '-fno-unwind-tables']
 subjects = {}
 foreach name, flags : {
-  'eh-frame': ['-DREALIGN=1', '-DHOLLOW_FDE', '-fomit-frame-pointer'],
+  'eh-frame': ['-DREALIGN=1', '-DEMPTY_FDE', '-fomit-frame-pointer'],
   'debug-frame': ['-DREALIGN=1', '-fomit-frame-pointer', '-g', no_eh_frame],
   'frame-pointers': ['-DREALIGN=1', '-fno-omit-frame-pointer', '-g0', no_eh_frame],
   'bare': ['-DREALIGN=0', '-fomit-frame-pointer', '-g0', no_eh_frame],

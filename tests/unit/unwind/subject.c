@@ -6,15 +6,15 @@
 int subject_run(int count);
 
 /* An assembly function whose FDE does not describe its pushes. */
-int subject_hollow(void);
+int subject_empty_fde(void);
 __asm__(".text\n"
-        "subject_hollow:\n"
-#ifdef HOLLOW_FDE
+        "subject_empty_fde:\n"
+#ifdef EMPTY_FDE
         ".cfi_startproc\n"
 #endif
         "push %rbx; push %rbp; xor %ebx, %ebx; xor %ebp, %ebp; mov %ebx, %eax\n"
         "pop %rbp; pop %rbx; ret\n"
-#ifdef HOLLOW_FDE
+#ifdef EMPTY_FDE
         ".cfi_endproc\n"
 #endif
 );
@@ -48,5 +48,6 @@ __attribute__((noinline)) static int recurse(int depth, const char *text)
 
 int subject_run(int count)
 {
-    return recurse(count / 4, "1234567") + subject_hollow() + (REALIGN ? sort_realigned(count) : 0);
+    return recurse(count / 4, "1234567") + subject_empty_fde() +
+           (REALIGN ? sort_realigned(count) : 0);
 }

@@ -4,7 +4,7 @@
 #include "daemon/modules/rule-table.h"
 #include "daemon/unwind/expression.h"
 #include "daemon/unwind/unwind.h"
-#include "worker/rules/rule-reply.h"
+#include "worker/rule-writer/rule-reply.h"
 
 #define STACK 0x7000
 #define COMPUTED PROFD__RECOVERY__METHOD__COMPUTED
@@ -30,28 +30,28 @@ static struct frame_list frames;
 static struct rule_table *make_table(void)
 {
     struct rule_reply *reply = rule_reply_new(NULL);
-    struct rule_draft draft;
-    rule_draft_init_call(&draft, REGISTER_SP, 8);
-    rule_reply_add_offsets(reply, PLAIN, ROOT, &draft);
-    rule_draft_init(&draft, PROFD__RULE__KIND__ROOT);
-    rule_reply_add_offsets(reply, ROOT, BARE, &draft);
-    rule_draft_init(&draft, PROFD__RULE__KIND__FRAME_POINTER);
-    rule_reply_add_offsets(reply, BARE, BY_RBX, &draft);
-    rule_draft_init_call(&draft, REGISTER_BX, 8);
-    rule_reply_add_offsets(reply, BY_RBX, SIGNAL, &draft);
-    rule_draft_init(&draft, PROFD__RULE__KIND__SIGNAL);
-    rule_draft_add(&draft, REGISTER_CFA, STORED, REGISTER_SP, 8);
-    rule_draft_add(&draft, REGISTER_IP, STORED, REGISTER_SP, 0);
-    rule_reply_add_offsets(reply, SIGNAL, STANDSTILL, &draft);
-    rule_draft_init_call(&draft, REGISTER_SP, 0);
-    rule_reply_add_offsets(reply, STANDSTILL, UNREADABLE, &draft);
-    rule_draft_init(&draft, PROFD__RULE__KIND__STOP);
-    rule_reply_add_offsets(reply, UNREADABLE, EPILOGUE, &draft);
-    rule_draft_init_call(&draft, REGISTER_SP, 8);
-    rule_draft_add(&draft, REGISTER_BX, STORED, REGISTER_CFA, -16);
-    rule_reply_add_offsets(reply, EPILOGUE, BY_RAX, &draft);
-    rule_draft_init_call(&draft, REGISTER_AX, 8);
-    rule_reply_add_offsets(reply, BY_RAX, UNFETCHED, &draft);
+    struct rule_builder builder;
+    rule_builder_init_call(&builder, REGISTER_SP, 8);
+    rule_reply_add_offsets(reply, PLAIN, ROOT, &builder);
+    rule_builder_init(&builder, PROFD__RULE__KIND__ROOT);
+    rule_reply_add_offsets(reply, ROOT, BARE, &builder);
+    rule_builder_init(&builder, PROFD__RULE__KIND__FRAME_POINTER);
+    rule_reply_add_offsets(reply, BARE, BY_RBX, &builder);
+    rule_builder_init_call(&builder, REGISTER_BX, 8);
+    rule_reply_add_offsets(reply, BY_RBX, SIGNAL, &builder);
+    rule_builder_init(&builder, PROFD__RULE__KIND__SIGNAL);
+    rule_builder_add(&builder, REGISTER_CFA, STORED, REGISTER_SP, 8);
+    rule_builder_add(&builder, REGISTER_IP, STORED, REGISTER_SP, 0);
+    rule_reply_add_offsets(reply, SIGNAL, STANDSTILL, &builder);
+    rule_builder_init_call(&builder, REGISTER_SP, 0);
+    rule_reply_add_offsets(reply, STANDSTILL, UNREADABLE, &builder);
+    rule_builder_init(&builder, PROFD__RULE__KIND__STOP);
+    rule_reply_add_offsets(reply, UNREADABLE, EPILOGUE, &builder);
+    rule_builder_init_call(&builder, REGISTER_SP, 8);
+    rule_builder_add(&builder, REGISTER_BX, STORED, REGISTER_CFA, -16);
+    rule_reply_add_offsets(reply, EPILOGUE, BY_RAX, &builder);
+    rule_builder_init_call(&builder, REGISTER_AX, 8);
+    rule_reply_add_offsets(reply, BY_RAX, UNFETCHED, &builder);
 
     struct rule_table *table = rule_table_new();
     g_assert_true(rule_table_add(table, rule_reply_message(reply)));
@@ -257,11 +257,11 @@ static void damage(Profd__Rules *rules, int fault)
 static void test_hostile_replies(void)
 {
     for (int fault = 0; fault <= FAULT_COUNT; fault++) {
-        struct rule_draft draft;
-        rule_draft_init_call(&draft, REGISTER_SP, 8);
+        struct rule_builder builder;
+        rule_builder_init_call(&builder, REGISTER_SP, 8);
         Profd__Rules rules = PROFD__RULES__INIT;
         rules.n_rules = 1;
-        rules.rules = (Profd__Rule *[]){&draft.rule};
+        rules.rules = (Profd__Rule *[]){&builder.rule};
         rules.n_starts = rules.n_sizes = rules.n_rule_indexes = 2;
         rules.starts = (uint64_t[]){10, 20};
         rules.sizes = (uint32_t[]){10, 10};
@@ -281,11 +281,11 @@ static void test_first_reply_wins(void)
     int64_t expected[4096] = {0};
     for (int round = 1; round <= 40; round++) {
         struct rule_reply *reply = rule_reply_new(NULL);
-        struct rule_draft draft;
-        rule_draft_init_call(&draft, REGISTER_SP, round);
+        struct rule_builder builder;
+        rule_builder_init_call(&builder, REGISTER_SP, round);
         for (size_t start = g_rand_int_range(random, 0, 900); start < 4000;) {
             size_t end = start + g_rand_int_range(random, 1, 60);
-            rule_reply_add_offsets(reply, start, end, &draft);
+            rule_reply_add_offsets(reply, start, end, &builder);
             for (; start < end; start++)
                 expected[start] = expected[start] ? expected[start] : round;
             start += g_rand_int_range(random, 0, 900);

@@ -3,9 +3,9 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 
+#include "worker/arch/x86-64/instruction.h"
+#include "worker/arch/x86-64/no-cfi.h"
 #include "worker/rules/cfi-row.h"
-#include "worker/rules/x86-bare-code.h"
-#include "worker/rules/x86-instruction.h"
 
 #define STRIDE_BYTES 2048
 #define INSTRUCTION_STRIDE 7
@@ -19,7 +19,7 @@ struct tally {
     unsigned wrong;
 };
 
-static bool saves_frame_pointer_first(const struct rule_draft *truth)
+static bool saves_frame_pointer_first(const struct rule_builder *truth)
 {
     for (size_t i = 0; i < truth->rule.n_recoveries; i++)
         if (truth->recoveries[i].target == REGISTER_FP)
@@ -27,18 +27,18 @@ static bool saves_frame_pointer_first(const struct rule_draft *truth)
     return false;
 }
 
-static void compare_at(struct survey *survey, Dwarf_CFI *cfi, uint64_t address,
+static void compare_at(struct function_finder *finder, Dwarf_CFI *cfi, uint64_t address,
                        const struct instruction *call, struct tally *tally)
 {
-    struct rule_draft truth;
-    struct rule_draft derived;
+    struct rule_builder truth;
+    struct rule_builder derived;
     uint64_t start;
     uint64_t end;
     if (!cfi_row_read(cfi, call ? address - 1 : address, &truth, &start, &end) ||
         truth.rule.kind != PROFD__RULE__KIND__CALL || truth.recoveries[0].n_opcodes)
         return;
     tally->asked++;
-    bare_code_draft_frame(survey, address, call, &derived);
+    no_cfi_build_rule(finder, address, call, &derived);
     if (derived.rule.kind == PROFD__RULE__KIND__STOP) {
         tally->unanswered++;
     } else if (derived.rule.kind == PROFD__RULE__KIND__FRAME_POINTER) {
@@ -57,16 +57,17 @@ static bool is_padding(const struct instruction *instruction)
     return instruction->opcode == 0x90 || instruction->opcode == OPCODE_ESCAPED + 0x1f;
 }
 
-static void compare_function(struct survey *survey, Dwarf_CFI *cfi, uint64_t address, uint64_t end,
-                             struct tally *tally)
+static void compare_function(struct function_finder *finder, Dwarf_CFI *cfi, uint64_t address,
+                             uint64_t end, struct tally *tally)
 {
     struct instruction instruction;
     for (unsigned i = 0;
-         address < end && instruction_decode(survey_file(survey), address, &instruction); i++) {
+         address < end && instruction_decode(function_finder_file(finder), address, &instruction);
+         i++) {
         if (instruction_flow(&instruction) == FLOW_CALL)
-            compare_at(survey, cfi, instruction.next, &instruction, tally);
+            compare_at(finder, cfi, instruction.next, &instruction, tally);
         else if (i % INSTRUCTION_STRIDE == 0 && !is_padding(&instruction))
-            compare_at(survey, cfi, address, NULL, tally);
+            compare_at(finder, cfi, address, NULL, tally);
         address = instruction.next;
     }
     tally->functions++;
@@ -82,12 +83,12 @@ static void test_against_libc(void)
     g_assert_nonnull(gelf_getshdr(elf_file_section(file, ".text"), &text));
     Dwarf_CFI *cfi = dwarf_getcfi_elf(file->elf);
 
-    scoped(survey) survey = survey_new(file);
+    scoped(function_finder) finder = function_finder_new(file);
     struct tally tally = {0};
     for (uint64_t address = text.sh_addr; address < text.sh_addr + text.sh_size;) {
         uint64_t start;
         if (elf_file_function_bounds(file, address, &start, &address))
-            compare_function(survey, cfi, start, address, &tally);
+            compare_function(finder, cfi, start, address, &tally);
         address += STRIDE_BYTES;
     }
     dwarf_cfi_end(cfi);

@@ -5,7 +5,7 @@
 
 #include "../spin.h"
 
-void pushes(void), hollow(void), misleading(void), label(void), endless(void);
+void pushes(void), empty_fde(void), misleading(void), label(void), endless(void);
 
 #define FUNCTION(name, code) \
     ".type " #name ", @function\n" #name ":\n" code "\n.size " #name ", . - " #name "\n"
@@ -14,7 +14,7 @@ void pushes(void), hollow(void), misleading(void), label(void), endless(void);
 // clang-format off
 __asm__(".text\n"
         FUNCTION(pushes, "push %rbx; push %rbp; xor %ebp, %ebp\n" LOOP "pop %rbp; pop %rbx; ret")
-        FUNCTION(hollow, ".cfi_startproc; sub $24, %rsp\n" LOOP "add $24, %rsp; ret; .cfi_endproc")
+        FUNCTION(empty_fde, ".cfi_startproc; sub $24, %rsp\n" LOOP "add $24, %rsp; ret; .cfi_endproc")
         /* After the call that does not return comes code for a smaller frame. */
         FUNCTION(misleading, "sub $24, %rsp\n" LOOP
                  "jz 2f; call abort@PLT; add $8, %rsp; ret; 2: add $24, %rsp; ret")
@@ -36,7 +36,7 @@ static void leave(int number)
 FRAME int main(void)
 {
     caller(pushes);
-    caller(hollow);
+    caller(empty_fde);
     caller(misleading);
     caller(label);
     sigaction(SIGPROF, &(struct sigaction){.sa_handler = leave}, NULL);

@@ -1,9 +1,9 @@
-#include "worker/rules/x86-starts.h"
+#include "worker/arch/x86-64/function-starts.h"
 
 #include <string.h>
 
 #include "common/arch/registers.h"
-#include "worker/rules/x86-instruction.h"
+#include "worker/arch/x86-64/instruction.h"
 
 #define PROLOGUE_MAX_BYTES 32
 
@@ -33,7 +33,7 @@ static bool starts_with_prologue(const struct elf_file *file, uint64_t start)
     struct instruction instruction;
     for (uint64_t here = start; here - start < PROLOGUE_MAX_BYTES; here = instruction.next) {
         if (!instruction_decode(file, here, &instruction) ||
-            instruction_flow(&instruction) != FLOW_ON)
+            instruction_flow(&instruction) != FLOW_NEXT)
             return false;
         if (grows_stack(&instruction))
             return true;
@@ -90,7 +90,7 @@ static int compare_addresses(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-GArray *starts_find(const struct elf_file *file, uint64_t low, uint64_t high)
+GArray *function_starts_find(const struct elf_file *file, uint64_t low, uint64_t high)
 {
     struct search search = {file, low, high, g_array_new(FALSE, FALSE, sizeof(uint64_t))};
     GElf_Shdr header;

@@ -1,4 +1,4 @@
-#include "worker/rules/x86-instruction.h"
+#include "worker/arch/x86-64/instruction.h"
 
 #include "common/arch/registers.h"
 #include "common/byte-cursor.h"
@@ -179,6 +179,6 @@ enum flow instruction_flow(const struct instruction *instruction)
     case 0xff:
         return indirect[instruction->group];
     default:
-        return FLOW_ON;
+        return FLOW_NEXT;
     }
 }

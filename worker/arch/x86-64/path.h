@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/arch/registers.h"
-#include "worker/rules/x86-instruction.h"
+#include "worker/arch/x86-64/instruction.h"
 
 #define SLOTS_MAX 24
 #define WORD_BYTES 8

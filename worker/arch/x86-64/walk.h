@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "worker/rules/rule-reply.h"
-#include "worker/rules/x86-survey.h"
+#include "worker/arch/x86-64/function-finder.h"
+#include "worker/rule-writer/rule-reply.h"
 
 /* The rule for a frame that goes on at `address`, which `is_after_call` if it is a return address.
  * False when no path from there provably returns. */
-bool walk_to_return(struct survey *survey, uint64_t address, bool is_after_call,
-                    struct rule_draft *draft);
+bool walk_to_return(struct function_finder *finder, uint64_t address, bool is_after_call,
+                    struct rule_builder *builder);

@@ -1,10 +1,10 @@
 /* Recognises the code whose CFI is known to be false. */
 #pragma once
 
-#include "worker/rules/rule-reply.h"
+#include "worker/rule-writer/rule-reply.h"
 
 /* A row of CFI, and the function that it is in. */
-struct described_code {
+struct cfi_row {
     const struct elf_file *file;
     uint64_t function_start;
     uint64_t function_end;
@@ -15,11 +15,11 @@ struct described_code {
 
 /* Assembly that opens an FDE and describes nothing, as swapcontext does, claims that its return
  * address is always on top of the stack. */
-bool false_cfi_is_hollow(const struct described_code *code);
+bool bad_cfi_is_empty_fde(const struct cfi_row *code);
 
 /* Whether the function can end by jumping to an exception's handler, as _Unwind_Resume does. */
-bool false_cfi_may_enter_handler(const struct described_code *code);
+bool bad_cfi_may_enter_handler(const struct cfi_row *code);
 
 /* Whether such a function is bound to do so from `address`. It then overwrites its saved registers
  * and return address with those of the handler. */
-bool false_cfi_enters_handler(const struct described_code *code, uint64_t address);
+bool bad_cfi_enters_handler(const struct cfi_row *code, uint64_t address);

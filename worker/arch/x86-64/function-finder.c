@@ -1,6 +1,6 @@
-#include "worker/rules/x86-survey.h"
+#include "worker/arch/x86-64/function-finder.h"
 
-#include "worker/rules/x86-starts.h"
+#include "worker/arch/x86-64/function-starts.h"
 
 /* The starts around a block of code are sought in it and in its two neighbours. */
 #define BLOCK_BYTES (256u << 10)
@@ -10,46 +10,47 @@
 #define CALLEE_MAX_DEPTH 4
 #define PADDING_MAX_BYTES 64
 
-struct survey {
+struct function_finder {
     struct elf_file *file;
-    GHashTable *blocks;      /* each block's number to its array of starts */
-    GHashTable *callees;     /* each function's address to whether it returns */
-    GHashTable *fatal_slots; /* of the GOT, for imports that never return; made on first use */
+    GHashTable *blocks;         /* each block's number to its array of starts */
+    GHashTable *callees;        /* each function's address to whether it returns */
+    GHashTable *noreturn_slots; /* of the GOT, for imports that never return; made on first use */
 };
 
-struct survey *survey_new(struct elf_file *file)
+struct function_finder *function_finder_new(struct elf_file *file)
 {
-    struct survey *survey = g_new0(struct survey, 1);
-    survey->file = file;
-    survey->blocks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    survey->callees = g_hash_table_new(NULL, NULL);
-    return survey;
+    struct function_finder *finder = g_new0(struct function_finder, 1);
+    finder->file = file;
+    finder->blocks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    finder->callees = g_hash_table_new(NULL, NULL);
+    return finder;
 }
 
-void survey_free(struct survey *survey)
+void function_finder_free(struct function_finder *finder)
 {
-    g_hash_table_unref(survey->blocks);
-    g_hash_table_unref(survey->callees);
-    g_clear_pointer(&survey->fatal_slots, g_hash_table_unref);
-    g_free(survey);
+    g_hash_table_unref(finder->blocks);
+    g_hash_table_unref(finder->callees);
+    g_clear_pointer(&finder->noreturn_slots, g_hash_table_unref);
+    g_free(finder);
 }
 
-struct elf_file *survey_file(const struct survey *survey)
+struct elf_file *function_finder_file(const struct function_finder *finder)
 {
-    return survey->file;
+    return finder->file;
 }
 
-bool survey_bounds(struct survey *survey, uint64_t address, uint64_t *start, uint64_t *end)
+bool function_finder_bounds(struct function_finder *finder, uint64_t address, uint64_t *start,
+                            uint64_t *end)
 {
     uint64_t block = address / BLOCK_BYTES;
     *start = (MAX(block, 1) - 1) * BLOCK_BYTES;
     *end = (block + 2) * BLOCK_BYTES;
-    GArray *starts = g_hash_table_lookup(survey->blocks, GSIZE_TO_POINTER(block));
+    GArray *starts = g_hash_table_lookup(finder->blocks, GSIZE_TO_POINTER(block));
     if (!starts) {
-        if (g_hash_table_size(survey->blocks) == BLOCKS_MAX)
-            g_hash_table_remove_all(survey->blocks);
-        starts = starts_find(survey->file, *start, *end);
-        g_hash_table_insert(survey->blocks, GSIZE_TO_POINTER(block), starts);
+        if (g_hash_table_size(finder->blocks) == BLOCKS_MAX)
+            g_hash_table_remove_all(finder->blocks);
+        starts = function_starts_find(finder->file, *start, *end);
+        g_hash_table_insert(finder->blocks, GSIZE_TO_POINTER(block), starts);
     }
 
     guint low = 0;
@@ -67,7 +68,7 @@ bool survey_bounds(struct survey *survey, uint64_t address, uint64_t *start, uin
     return low > 0;
 }
 
-static bool is_fatal_import(const char *name)
+static bool is_noreturn_import(const char *name)
 {
     static const char *const names[] = {"abort",
                                         "exit",
@@ -98,9 +99,10 @@ static bool is_fatal_import(const char *name)
            (g_str_has_prefix(name, "_ZSt") && g_pattern_match_simple("_ZSt??__throw_*", name));
 }
 
-static void add_fatal_slots(struct survey *survey, Elf_Scn *section, size_t symbols_index)
+static void add_noreturn_slots(struct function_finder *finder, Elf_Scn *section,
+                               size_t symbols_index)
 {
-    Elf *elf = survey->file->elf;
+    Elf *elf = finder->file->elf;
     Elf_Scn *symbols = elf_getscn(elf, symbols_index);
     GElf_Shdr header;
     if (!symbols || !gelf_getshdr(symbols, &header) || header.sh_type != SHT_DYNSYM)
@@ -114,24 +116,25 @@ static void add_fatal_slots(struct survey *survey, Elf_Scn *section, size_t symb
             !gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(relocation.r_info), &symbol))
             continue;
         const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if (name && is_fatal_import(name))
-            g_hash_table_add(survey->fatal_slots, GSIZE_TO_POINTER(relocation.r_offset));
+        if (name && is_noreturn_import(name))
+            g_hash_table_add(finder->noreturn_slots, GSIZE_TO_POINTER(relocation.r_offset));
     }
 }
 
 /* For an indirect call or jump. */
-static bool leads_to_fatal_import(struct survey *survey, const struct instruction *instruction)
+static bool leads_to_noreturn_import(struct function_finder *finder,
+                                     const struct instruction *instruction)
 {
     if (instruction->rm != OPERAND_RIP)
         return false;
-    if (!survey->fatal_slots) {
-        survey->fatal_slots = g_hash_table_new(NULL, NULL);
+    if (!finder->noreturn_slots) {
+        finder->noreturn_slots = g_hash_table_new(NULL, NULL);
         GElf_Shdr header;
-        for (Elf_Scn *section = NULL; (section = elf_nextscn(survey->file->elf, section));)
+        for (Elf_Scn *section = NULL; (section = elf_nextscn(finder->file->elf, section));)
             if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA)
-                add_fatal_slots(survey, section, header.sh_link);
+                add_noreturn_slots(finder, section, header.sh_link);
     }
-    return g_hash_table_contains(survey->fatal_slots,
+    return g_hash_table_contains(finder->noreturn_slots,
                                  GSIZE_TO_POINTER(instruction->next + instruction->displacement));
 }
 
@@ -146,24 +149,25 @@ static bool is_trap(const struct instruction *instruction)
     return opcode == 0xcc || opcode == 0xf4 || opcode == OPCODE_ESCAPED + 0x0b;
 }
 
-static bool is_last_in_function(struct survey *survey, const struct instruction *call)
+static bool is_last_in_function(struct function_finder *finder, const struct instruction *call)
 {
     uint64_t start;
     uint64_t end;
-    survey_bounds(survey, call->next - 1, &start, &end);
+    function_finder_bounds(finder, call->next - 1, &start, &end);
     uint64_t here = call->next;
     struct instruction instruction;
     while (here < end && end - here <= PADDING_MAX_BYTES &&
-           instruction_decode(survey->file, here, &instruction) && is_padding(&instruction))
+           instruction_decode(finder->file, here, &instruction) && is_padding(&instruction))
         here = instruction.next;
     return here == end;
 }
 
-static bool callee_returns(struct survey *survey, const struct instruction *call, unsigned depth);
+static bool callee_returns(struct function_finder *finder, const struct instruction *call,
+                           unsigned depth);
 
 /* True also when it cannot be told. */
 // NOLINTNEXTLINE(misc-no-recursion): bounded by CALLEE_MAX_DEPTH
-static bool reaches_return(struct survey *survey, uint64_t start, unsigned depth)
+static bool reaches_return(struct function_finder *finder, uint64_t start, unsigned depth)
 {
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
     uint64_t pending[CALLEE_MAX_INSTRUCTIONS + 2] = {start};
@@ -173,42 +177,43 @@ static bool reaches_return(struct survey *survey, uint64_t start, unsigned depth
             continue;
         struct instruction instruction;
         if (g_hash_table_size(visited) > CALLEE_MAX_INSTRUCTIONS ||
-            !instruction_decode(survey->file, address, &instruction))
+            !instruction_decode(finder->file, address, &instruction))
             return true;
         enum flow flow = instruction_flow(&instruction);
         if (flow == FLOW_RETURN || (flow == FLOW_END && !is_trap(&instruction)) ||
-            (flow == FLOW_JUMP_INDIRECT && !leads_to_fatal_import(survey, &instruction)))
+            (flow == FLOW_JUMP_INDIRECT && !leads_to_noreturn_import(finder, &instruction)))
             return true;
         if (flow == FLOW_BRANCH || flow == FLOW_JUMP)
             pending[count++] = instruction.next + instruction.immediate;
-        if (flow == FLOW_ON || flow == FLOW_BRANCH ||
-            (flow == FLOW_CALL && callee_returns(survey, &instruction, depth + 1)))
+        if (flow == FLOW_NEXT || flow == FLOW_BRANCH ||
+            (flow == FLOW_CALL && callee_returns(finder, &instruction, depth + 1)))
             pending[count++] = instruction.next;
     }
     return false;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): bounded by CALLEE_MAX_DEPTH
-static bool callee_returns(struct survey *survey, const struct instruction *call, unsigned depth)
+static bool callee_returns(struct function_finder *finder, const struct instruction *call,
+                           unsigned depth)
 {
     if (call->opcode != 0xe8)
-        return !leads_to_fatal_import(survey, call);
+        return !leads_to_noreturn_import(finder, call);
     uint64_t callee = call->next + call->immediate;
     void *known;
-    if (g_hash_table_lookup_extended(survey->callees, GSIZE_TO_POINTER(callee), NULL, &known))
+    if (g_hash_table_lookup_extended(finder->callees, GSIZE_TO_POINTER(callee), NULL, &known))
         return known != NULL;
-    if (depth == CALLEE_MAX_DEPTH || g_hash_table_size(survey->callees) >= CALLEES_MAX)
+    if (depth == CALLEE_MAX_DEPTH || g_hash_table_size(finder->callees) >= CALLEES_MAX)
         return true;
     /* A function that calls itself is taken to return meanwhile. */
-    g_hash_table_insert(survey->callees, GSIZE_TO_POINTER(callee), GINT_TO_POINTER(true));
-    bool returns = reaches_return(survey, callee, depth);
-    g_hash_table_insert(survey->callees, GSIZE_TO_POINTER(callee), GINT_TO_POINTER(returns));
+    g_hash_table_insert(finder->callees, GSIZE_TO_POINTER(callee), GINT_TO_POINTER(true));
+    bool returns = reaches_return(finder, callee, depth);
+    g_hash_table_insert(finder->callees, GSIZE_TO_POINTER(callee), GINT_TO_POINTER(returns));
     return returns;
 }
 
-bool survey_call_returns(struct survey *survey, const struct instruction *call)
+bool function_finder_call_returns(struct function_finder *finder, const struct instruction *call)
 {
-    if (g_hash_table_size(survey->callees) >= CALLEES_MAX)
-        g_hash_table_remove_all(survey->callees);
-    return !is_last_in_function(survey, call) && callee_returns(survey, call, 0);
+    if (g_hash_table_size(finder->callees) >= CALLEES_MAX)
+        g_hash_table_remove_all(finder->callees);
+    return !is_last_in_function(finder, call) && callee_returns(finder, call, 0);
 }

@@ -1,4 +1,4 @@
-#include "worker/rules/go-rules.h"
+#include "worker/arch/x86-64/go-rules.h"
 
 #include <dwarf.h>
 
@@ -39,7 +39,7 @@ struct special {
     unsigned flags; /* they tell it from a wrapper of the same name */
     enum shape shape;
     Profd__Rule__GoRole role;
-    unsigned keeper; /* the register that keeps the stack pointer */
+    unsigned sp_register; /* the register that keeps the stack pointer */
 };
 
 #define SHAPE(name, flags, shape)                                 \
@@ -50,12 +50,12 @@ struct special {
     {                                                            \
         name, flags, SHAPE_CALL, PROFD__RULE__GO_ROLE__##role, 0 \
     }
-#define KEEPS(name, keeper)                                                                   \
-    {                                                                                         \
-        name, GO_WRITES_SP, SHAPE_CALL, PROFD__RULE__GO_ROLE__KEPT_POINTER, REGISTER_##keeper \
+#define SAVES_SP(name, sp_register)                                                                \
+    {                                                                                              \
+        name, GO_WRITES_SP, SHAPE_CALL, PROFD__RULE__GO_ROLE__KEPT_POINTER, REGISTER_##sp_register \
     }
 
-static const struct special specials[] = {
+static const struct special special_functions[] = {
     SHAPE("runtime.goexit", GO_ASSEMBLY, ROOT),
     SHAPE("runtime.mstart", GO_ASSEMBLY, ROOT),
     SHAPE("runtime.rt0_go", GO_ASSEMBLY, ROOT),
@@ -72,35 +72,35 @@ static const struct special specials[] = {
     ROLE("runtime.morestack", GO_WRITES_SP, STACK_GROWTH),
     ROLE("runtime.mcall", GO_WRITES_SP, YIELD),
     ROLE("runtime.schedule", 0, SCHEDULER),
-    KEEPS("runtime.nanotime1", R12),
-    KEEPS("runtime.vgetrandom1", R12),
-    KEEPS("time.now", R12),
-    KEEPS("runtime.callCgoMmap", BX),
-    KEEPS("runtime.callCgoMunmap", BX),
-    KEEPS("runtime.callCgoSigaction", BX),
+    SAVES_SP("runtime.nanotime1", R12),
+    SAVES_SP("runtime.vgetrandom1", R12),
+    SAVES_SP("time.now", R12),
+    SAVES_SP("runtime.callCgoMmap", BX),
+    SAVES_SP("runtime.callCgoMunmap", BX),
+    SAVES_SP("runtime.callCgoSigaction", BX),
 };
 
 static struct special classify(const struct go_function *function)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(specials); i++)
-        if ((function->flags & specials[i].flags) == specials[i].flags &&
-            g_strcmp0(function->name, specials[i].name) == 0)
-            return specials[i];
+    for (size_t i = 0; i < G_N_ELEMENTS(special_functions); i++)
+        if ((function->flags & special_functions[i].flags) == special_functions[i].flags &&
+            g_strcmp0(function->name, special_functions[i].name) == 0)
+            return special_functions[i];
     bool is_opaque = function->flags & (GO_TOP_FRAME | GO_WRITES_SP);
     return (struct special){.shape = is_opaque ? SHAPE_STOP : SHAPE_CALL};
 }
 
 /* Go keeps no register for its caller, and its frames need none. */
-static void lose_registers(struct rule_draft *draft, register_mask kept)
+static void mark_registers_lost(struct rule_builder *builder, register_mask kept)
 {
     for (unsigned number = 0; number < REGISTER_IP; number++)
         if (REGISTERS_CALLEE_SAVED & ~kept & REGISTER_BIT(number))
-            rule_draft_add(draft, number, PROFD__RECOVERY__METHOD__LOST, 0, 0);
+            rule_builder_add(builder, number, PROFD__RECOVERY__METHOD__LOST, 0, 0);
 }
 
-static void add_stored(struct rule_draft *draft, unsigned target, int64_t offset)
+static void add_stored(struct rule_builder *builder, unsigned target, int64_t offset)
 {
-    rule_draft_add(draft, target, PROFD__RECOVERY__METHOD__STORED, REGISTER_CFA, offset);
+    rule_builder_add(builder, target, PROFD__RECOVERY__METHOD__STORED, REGISTER_CFA, offset);
 }
 
 /*
@@ -108,7 +108,7 @@ static void add_stored(struct rule_draft *draft, unsigned target, int64_t offset
  * function, and no call. The CFA is the context's address divided by whether it looks like one, so
  * the step fails when a handler written in C has passed the signal on.
  */
-static void draft_signal(struct rule_draft *draft, int64_t context)
+static void build_signal(struct rule_builder *builder, int64_t context)
 {
     const struct operation operations[] = {
         {context, DW_OP_breg0 + REGISTER_SP},
@@ -118,42 +118,43 @@ static void draft_signal(struct rule_draft *draft, int64_t context)
         {0, DW_OP_eq},
         {0, DW_OP_div},
     };
-    rule_draft_init(draft, PROFD__RULE__KIND__SIGNAL);
+    rule_builder_init(builder, PROFD__RULE__KIND__SIGNAL);
     Profd__Recovery *cfa =
-        rule_draft_add(draft, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED, 0, 0);
-    cfa->opcodes = draft->opcodes;
-    cfa->operands = draft->operands;
-    cfa->n_opcodes = cfa->n_operands = draft->operation_count = G_N_ELEMENTS(operations);
+        rule_builder_add(builder, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED, 0, 0);
+    cfa->opcodes = builder->opcodes;
+    cfa->operands = builder->operands;
+    cfa->n_opcodes = cfa->n_operands = builder->operation_count = G_N_ELEMENTS(operations);
     for (size_t i = 0; i < G_N_ELEMENTS(operations); i++) {
-        draft->opcodes[i] = operations[i].opcode;
-        draft->operands[i] = operations[i].operand;
+        builder->opcodes[i] = operations[i].opcode;
+        builder->operands[i] = operations[i].operand;
     }
-    add_stored(draft, REGISTER_IP, CONTEXT_IP);
-    add_stored(draft, REGISTER_SP, CONTEXT_SP);
-    add_stored(draft, REGISTER_FP, CONTEXT_FP);
-    add_stored(draft, REGISTER_BX, CONTEXT_BX);
+    add_stored(builder, REGISTER_IP, CONTEXT_IP);
+    add_stored(builder, REGISTER_SP, CONTEXT_SP);
+    add_stored(builder, REGISTER_FP, CONTEXT_FP);
+    add_stored(builder, REGISTER_BX, CONTEXT_BX);
     for (unsigned i = 0; i < 4; i++)
-        add_stored(draft, REGISTER_R12 + i, CONTEXT_R12 + 8 * i);
+        add_stored(builder, REGISTER_R12 + i, CONTEXT_R12 + 8 * i);
 }
 
 /* `base` is the register that holds the stack pointer of which the table speaks. */
-static void draft_frame(struct rule_draft *draft, const struct special *special, unsigned base,
+static void build_frame(struct rule_builder *builder, const struct special *special, unsigned base,
                         int64_t frame_bytes)
 {
     if (special->shape == SHAPE_SIGNAL_HANDLER || special->shape == SHAPE_SIGNAL_RETURN) {
-        draft_signal(draft, special->shape == SHAPE_SIGNAL_HANDLER ? frame_bytes + 8 : frame_bytes);
+        build_signal(builder,
+                     special->shape == SHAPE_SIGNAL_HANDLER ? frame_bytes + 8 : frame_bytes);
         return;
     }
-    rule_draft_init_call(draft, base, frame_bytes + 8);
-    draft->rule.runtime = special->role ? RUNTIME_GO : RUNTIME_NONE;
-    draft->rule.runtime_role = special->role;
+    rule_builder_init_call(builder, base, frame_bytes + 8);
+    builder->rule.runtime = special->role ? RUNTIME_GO : RUNTIME_NONE;
+    builder->rule.runtime_role = special->role;
     if (special->shape == SHAPE_INJECTED)
-        draft->rule.kind = PROFD__RULE__KIND__SIGNAL;
+        builder->rule.kind = PROFD__RULE__KIND__SIGNAL;
 
     bool has_saved_fp = special->shape == SHAPE_C_ENTRY && frame_bytes >= C_ENTRY_FRAME_BYTES;
     if (has_saved_fp)
-        add_stored(draft, REGISTER_FP, -16);
-    lose_registers(draft, has_saved_fp ? REGISTER_BIT(REGISTER_FP) : 0);
+        add_stored(builder, REGISTER_FP, -16);
+    mark_registers_lost(builder, has_saved_fp ? REGISTER_BIT(REGISTER_FP) : 0);
 }
 
 /* The address just after the first of these instructions, or 0. */
@@ -169,8 +170,8 @@ static uint64_t find_code(const struct go_table *table, const struct go_function
 
 /* What varies between versions is read from the code. Returns the address from which a register
  * keeps the stack pointer, or 0. */
-static uint64_t inspect(const struct go_table *table, const struct go_function *function,
-                        struct special *special)
+static uint64_t inspect_code(const struct go_table *table, const struct go_function *function,
+                             struct special *special)
 {
     if (special->role == PROFD__RULE__GO_ROLE__C_CALL) {
         if (find_code(table, function, ALIGN_BELOW_64_BYTES))
@@ -178,10 +179,10 @@ static uint64_t inspect(const struct go_table *table, const struct go_function *
         else if (!find_code(table, function, ALIGN_BELOW_16_BYTES))
             special->shape = SHAPE_STOP;
     }
-    if (!special->keeper)
+    if (!special->sp_register)
         return 0;
-    uint64_t moved = find_code(table, function,
-                               special->keeper == REGISTER_R12 ? MOVE_SP_TO_R12 : MOVE_SP_TO_BX);
+    uint64_t moved = find_code(
+        table, function, special->sp_register == REGISTER_R12 ? MOVE_SP_TO_R12 : MOVE_SP_TO_BX);
     if (!moved)
         special->shape = SHAPE_STOP;
     return moved;
@@ -194,12 +195,12 @@ bool go_rules_add(const struct go_table *table, uint64_t address, struct rule_re
         return false;
 
     struct special special = classify(&function);
-    uint64_t moved = inspect(table, &function, &special);
-    struct rule_draft draft;
+    uint64_t moved = inspect_code(table, &function, &special);
+    struct rule_builder builder;
     if (special.shape == SHAPE_ROOT || special.shape == SHAPE_STOP) {
-        rule_draft_init(&draft, special.shape == SHAPE_ROOT ? PROFD__RULE__KIND__ROOT
-                                                            : PROFD__RULE__KIND__STOP);
-        rule_reply_add_addresses(reply, function.start, function.end, &draft);
+        rule_builder_init(&builder, special.shape == SHAPE_ROOT ? PROFD__RULE__KIND__ROOT
+                                                                : PROFD__RULE__KIND__STOP);
+        rule_reply_add_addresses(reply, function.start, function.end, &builder);
         return true;
     }
 
@@ -212,11 +213,11 @@ bool go_rules_add(const struct go_table *table, uint64_t address, struct rule_re
         if ((address < sizes.start || address >= end) && !rule_reply_has_room(reply))
             continue;
         uint64_t split = sizes.value == moved_frame_bytes ? MAX(moved, sizes.start) : end;
-        draft_frame(&draft, &special, REGISTER_SP, sizes.value);
-        rule_reply_add_addresses(reply, sizes.start, split, &draft);
+        build_frame(&builder, &special, REGISTER_SP, sizes.value);
+        rule_reply_add_addresses(reply, sizes.start, split, &builder);
         if (split < end) {
-            draft_frame(&draft, &special, special.keeper, sizes.value);
-            rule_reply_add_addresses(reply, split, end, &draft);
+            build_frame(&builder, &special, special.sp_register, sizes.value);
+            rule_reply_add_addresses(reply, split, end, &builder);
         }
     }
     return true;

@@ -1,9 +1,9 @@
-#include "worker/rules/x86-false-cfi.h"
+#include "worker/arch/x86-64/bad-cfi.h"
 
-#include "worker/rules/x86-path.h"
+#include "worker/arch/x86-64/path.h"
 
-#define HOLLOW_SCAN_BYTES 512
-#define HANDOVER_MAX_INSTRUCTIONS 128
+#define EMPTY_FDE_SCAN_BYTES 512
+#define HANDLER_SEARCH_MAX_INSTRUCTIONS 128
 
 static bool moves_stack_pointer(const struct elf_file *file, uint64_t start, uint64_t end)
 {
@@ -18,7 +18,7 @@ static bool moves_stack_pointer(const struct elf_file *file, uint64_t start, uin
     return false;
 }
 
-bool false_cfi_is_hollow(const struct described_code *code)
+bool bad_cfi_is_empty_fde(const struct cfi_row *code)
 {
     const Profd__Rule *rule = code->rule;
     uint64_t start = code->function_start;
@@ -27,11 +27,11 @@ bool false_cfi_is_hollow(const struct described_code *code)
            rule->recoveries[0]->source == REGISTER_SP &&
            rule->recoveries[0]->offset == WORD_BYTES &&
            moves_stack_pointer(code->file, start,
-                               MIN(code->function_end, start + HOLLOW_SCAN_BYTES));
+                               MIN(code->function_end, start + EMPTY_FDE_SCAN_BYTES));
 }
 
 /* It saves the two registers that take the exception to the handler, which no other one needs. */
-bool false_cfi_may_enter_handler(const struct described_code *code)
+bool bad_cfi_may_enter_handler(const struct cfi_row *code)
 {
     uint32_t saved = 0;
     for (size_t i = 0; i < code->rule->n_recoveries; i++)
@@ -41,7 +41,7 @@ bool false_cfi_may_enter_handler(const struct described_code *code)
 }
 
 /* mov %rcx,%rsp or jmp *%rcx */
-static bool hands_over(const struct instruction *instruction)
+static bool jumps_to_handler(const struct instruction *instruction)
 {
     if (instruction->is_memory)
         return false;
@@ -50,20 +50,20 @@ static bool hands_over(const struct instruction *instruction)
     return instruction_flow(instruction) == FLOW_JUMP_INDIRECT && instruction->rm == REGISTER_CX;
 }
 
-bool false_cfi_enters_handler(const struct described_code *code, uint64_t address)
+bool bad_cfi_enters_handler(const struct cfi_row *code, uint64_t address)
 {
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
-    uint64_t pending[HANDOVER_MAX_INSTRUCTIONS + 2] = {address};
+    uint64_t pending[HANDLER_SEARCH_MAX_INSTRUCTIONS + 2] = {address};
     for (size_t count = 1; count > 0;) {
         uint64_t here = pending[--count];
         if (!g_hash_table_add(visited, GSIZE_TO_POINTER(here)))
             continue;
         struct instruction instruction;
         if (here < code->function_start || here >= code->function_end ||
-            g_hash_table_size(visited) > HANDOVER_MAX_INSTRUCTIONS ||
+            g_hash_table_size(visited) > HANDLER_SEARCH_MAX_INSTRUCTIONS ||
             !instruction_decode(code->file, here, &instruction))
             return false;
-        if (hands_over(&instruction))
+        if (jumps_to_handler(&instruction))
             continue;
         enum flow flow = instruction_flow(&instruction);
         if (flow > FLOW_JUMP)

@@ -5,7 +5,7 @@
 #include "worker/elf/elf-file.h"
 
 /* A rule being written. It points into itself, so it is never copied. */
-struct rule_draft {
+struct rule_builder {
     Profd__Rule rule;
     Profd__Recovery *pointers[RULE_MAX_RECOVERIES];
     Profd__Recovery recoveries[RULE_MAX_RECOVERIES];
@@ -14,25 +14,25 @@ struct rule_draft {
     size_t operation_count;
 };
 
-void rule_draft_init(struct rule_draft *draft, Profd__Rule__Kind kind);
+void rule_builder_init(struct rule_builder *builder, Profd__Rule__Kind kind);
 /* At most once for each target. */
-Profd__Recovery *rule_draft_add(struct rule_draft *draft, unsigned target,
-                                Profd__Recovery__Method method, unsigned base, int64_t offset);
+Profd__Recovery *rule_builder_add(struct rule_builder *builder, unsigned target,
+                                  Profd__Recovery__Method method, unsigned base, int64_t offset);
 /* An ordinary frame: the CFA is `base` plus `offset`, and the return address lies just below it. */
-void rule_draft_init_call(struct rule_draft *draft, unsigned base, int64_t offset);
+void rule_builder_init_call(struct rule_builder *builder, unsigned base, int64_t offset);
 
 /* Borrows `file`. */
 struct rule_reply *rule_reply_new(const struct elf_file *file);
 void rule_reply_free(struct rule_reply *reply);
 
 /* Returns the rule's index. */
-uint32_t rule_reply_intern(struct rule_reply *reply, const struct rule_draft *draft);
+uint32_t rule_reply_intern(struct rule_reply *reply, const struct rule_builder *builder);
 
 /* Each adds a range, less what lies before the end of the last one. */
 void rule_reply_add_offsets(struct rule_reply *reply, uint64_t start, uint64_t end,
-                            const struct rule_draft *draft);
+                            const struct rule_builder *builder);
 void rule_reply_add_addresses(struct rule_reply *reply, uint64_t start, uint64_t end,
-                              const struct rule_draft *draft);
+                              const struct rule_builder *builder);
 
 /* The offset at which the last range ends. */
 uint64_t rule_reply_end(const struct rule_reply *reply);

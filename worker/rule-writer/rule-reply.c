@@ -1,6 +1,6 @@
-#include "worker/rules/rule-reply.h"
+#include "worker/rule-writer/rule-reply.h"
 
-#define ROOMY_MAX_BYTES (256u << 10)
+#define OPTIONAL_RANGES_MAX_BYTES (256u << 10)
 #define RANGE_WIRE_BYTES 8
 
 struct rule_reply {
@@ -15,19 +15,19 @@ struct rule_reply {
     Profd__Rules message;
 };
 
-void rule_draft_init(struct rule_draft *draft, Profd__Rule__Kind kind)
+void rule_builder_init(struct rule_builder *builder, Profd__Rule__Kind kind)
 {
-    profd__rule__init(&draft->rule);
-    draft->rule.kind = kind;
-    draft->rule.recoveries = draft->pointers;
-    draft->operation_count = 0;
+    profd__rule__init(&builder->rule);
+    builder->rule.kind = kind;
+    builder->rule.recoveries = builder->pointers;
+    builder->operation_count = 0;
 }
 
-Profd__Recovery *rule_draft_add(struct rule_draft *draft, unsigned target,
-                                Profd__Recovery__Method method, unsigned base, int64_t offset)
+Profd__Recovery *rule_builder_add(struct rule_builder *builder, unsigned target,
+                                  Profd__Recovery__Method method, unsigned base, int64_t offset)
 {
-    Profd__Recovery *recovery = &draft->recoveries[draft->rule.n_recoveries];
-    draft->pointers[draft->rule.n_recoveries++] = recovery;
+    Profd__Recovery *recovery = &builder->recoveries[builder->rule.n_recoveries];
+    builder->pointers[builder->rule.n_recoveries++] = recovery;
     profd__recovery__init(recovery);
     recovery->target = target;
     recovery->method = method;
@@ -36,11 +36,11 @@ Profd__Recovery *rule_draft_add(struct rule_draft *draft, unsigned target,
     return recovery;
 }
 
-void rule_draft_init_call(struct rule_draft *draft, unsigned base, int64_t offset)
+void rule_builder_init_call(struct rule_builder *builder, unsigned base, int64_t offset)
 {
-    rule_draft_init(draft, PROFD__RULE__KIND__CALL);
-    rule_draft_add(draft, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED, base, offset);
-    rule_draft_add(draft, REGISTER_IP, PROFD__RECOVERY__METHOD__STORED, REGISTER_CFA, -8);
+    rule_builder_init(builder, PROFD__RULE__KIND__CALL);
+    rule_builder_add(builder, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED, base, offset);
+    rule_builder_add(builder, REGISTER_IP, PROFD__RECOVERY__METHOD__STORED, REGISTER_CFA, -8);
 }
 
 static void free_rule(void *rule)
@@ -71,10 +71,10 @@ void rule_reply_free(struct rule_reply *reply)
     g_free(reply);
 }
 
-uint32_t rule_reply_intern(struct rule_reply *reply, const struct rule_draft *draft)
+uint32_t rule_reply_intern(struct rule_reply *reply, const struct rule_builder *builder)
 {
-    uint8_t *packed = g_malloc(profd__rule__get_packed_size(&draft->rule) + 1);
-    size_t size = profd__rule__pack(&draft->rule, packed);
+    uint8_t *packed = g_malloc(profd__rule__get_packed_size(&builder->rule) + 1);
+    size_t size = profd__rule__pack(&builder->rule, packed);
     g_autoptr(GBytes) key = g_bytes_new_take(packed, size);
     void *index;
     if (g_hash_table_lookup_extended(reply->indexes, key, NULL, &index))
@@ -87,13 +87,13 @@ uint32_t rule_reply_intern(struct rule_reply *reply, const struct rule_draft *dr
 }
 
 void rule_reply_add_offsets(struct rule_reply *reply, uint64_t start, uint64_t end,
-                            const struct rule_draft *draft)
+                            const struct rule_builder *builder)
 {
     start = MAX(start, reply->end);
     if (start >= end)
         return;
     uint32_t size = MIN(end - start, UINT32_MAX);
-    uint32_t index = rule_reply_intern(reply, draft);
+    uint32_t index = rule_reply_intern(reply, builder);
     g_array_append_val(reply->starts, start);
     g_array_append_val(reply->sizes, size);
     g_array_append_val(reply->rule_indexes, index);
@@ -101,13 +101,13 @@ void rule_reply_add_offsets(struct rule_reply *reply, uint64_t start, uint64_t e
 }
 
 void rule_reply_add_addresses(struct rule_reply *reply, uint64_t start, uint64_t end,
-                              const struct rule_draft *draft)
+                              const struct rule_builder *builder)
 {
     size_t available;
     uint64_t offset;
     if (start < end && elf_file_bytes(reply->file, start, &available) &&
         elf_file_offset(reply->file, start, &offset))
-        rule_reply_add_offsets(reply, offset, offset + MIN(end - start, available), draft);
+        rule_reply_add_offsets(reply, offset, offset + MIN(end - start, available), builder);
 }
 
 uint64_t rule_reply_end(const struct rule_reply *reply)
@@ -117,7 +117,8 @@ uint64_t rule_reply_end(const struct rule_reply *reply)
 
 bool rule_reply_has_room(const struct rule_reply *reply)
 {
-    return reply->rule_bytes + (size_t)reply->starts->len * RANGE_WIRE_BYTES < ROOMY_MAX_BYTES;
+    return reply->rule_bytes + (size_t)reply->starts->len * RANGE_WIRE_BYTES <
+           OPTIONAL_RANGES_MAX_BYTES;
 }
 
 const Profd__Rules *rule_reply_message(struct rule_reply *reply)

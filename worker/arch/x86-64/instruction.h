@@ -35,7 +35,7 @@ bool instruction_decode(const struct elf_file *file, uint64_t address,
                         struct instruction *instruction);
 
 enum flow {
-    FLOW_ON,
+    FLOW_NEXT,
     FLOW_CALL,
     FLOW_BRANCH, /* conditional, to next + immediate */
     FLOW_JUMP,   /* to next + immediate */

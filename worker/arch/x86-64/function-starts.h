@@ -6,4 +6,4 @@
 
 /* The starts that the symbols, and the code from `low` until `high`, show in that range: uint64_t,
  * ascending. Some are missing, such as a static function that only a table points to. */
-GArray *starts_find(const struct elf_file *file, uint64_t low, uint64_t high);
+GArray *function_starts_find(const struct elf_file *file, uint64_t low, uint64_t high);

@@ -1,16 +1,16 @@
-#include "worker/rules/x86-prologue.h"
+#include "worker/arch/x86-64/prologue.h"
 
 #include <string.h>
 
-#include "worker/rules/x86-path.h"
+#include "worker/arch/x86-64/path.h"
 
 #define INSTRUCTIONS_MAX 4096
 #define PENDING_PATHS_MAX 256
 #define SEARCH_MAX_BYTES (16u << 10)
 #define SEARCH_MAX_PROLOGUES 4
 
-struct descent {
-    struct survey *survey;
+struct search {
+    struct function_finder *finder;
     uint64_t start;
     uint64_t end;
     uint64_t goal;
@@ -19,10 +19,10 @@ struct descent {
     GArray *pending;     /* struct path: branches not yet taken */
     GHashTable *visited; /* each address to the stack pointer there, as a struct value */
 
-    bool has_arrived;
-    struct path arrival;
-    bool does_sp_vary;     /* two paths met with different stack pointers */
-    bool is_lost_in_frame; /* a path that had a frame pointer could not be followed */
+    bool has_reached_goal;
+    struct path path_to_goal;
+    bool does_sp_vary;                /* two paths met with different stack pointers */
+    bool is_stuck_with_frame_pointer; /* a path that had a frame pointer could not be followed */
 };
 
 static bool is_in_frame(struct value address)
@@ -57,54 +57,55 @@ static void forget_locals(struct path *path)
     path->slot_count = kept;
 }
 
-static bool visit(struct descent *descent, struct path *path)
+static bool visit(struct search *search, struct path *path)
 {
-    if (path->address < descent->start || path->address >= descent->end)
+    if (path->address < search->start || path->address >= search->end)
         return false;
     const struct value *sp = &path->registers[REGISTER_SP];
     void *key = GSIZE_TO_POINTER(path->address);
-    const struct value *earlier = g_hash_table_lookup(descent->visited, key);
+    const struct value *earlier = g_hash_table_lookup(search->visited, key);
     if (earlier) {
-        descent->does_sp_vary |= !value_is_same(*earlier, *sp);
+        search->does_sp_vary |= !value_is_same(*earlier, *sp);
         return false;
     }
-    g_hash_table_insert(descent->visited, key, g_memdup2(sp, sizeof *sp));
+    g_hash_table_insert(search->visited, key, g_memdup2(sp, sizeof *sp));
     return true;
 }
 
-static void arrive(struct descent *descent, const struct path *path)
+static void reach_goal(struct search *search, const struct path *path)
 {
-    descent->has_arrived = true;
-    descent->arrival = *path;
+    search->has_reached_goal = true;
+    search->path_to_goal = *path;
 }
 
-static void follow(struct descent *descent, struct path *path)
+static void follow(struct search *search, struct path *path)
 {
     struct instruction instruction;
-    while (visit(descent, path)) {
-        if (!descent->is_after_call && path->address == descent->goal)
-            arrive(descent, path);
-        if (g_hash_table_size(descent->visited) > INSTRUCTIONS_MAX ||
-            !instruction_decode(survey_file(descent->survey), path->address, &instruction) ||
+    while (visit(search, path)) {
+        if (!search->is_after_call && path->address == search->goal)
+            reach_goal(search, path);
+        if (g_hash_table_size(search->visited) > INSTRUCTIONS_MAX ||
+            !instruction_decode(function_finder_file(search->finder), path->address,
+                                &instruction) ||
             instruction_flow(&instruction) == FLOW_JUMP_INDIRECT) {
-            descent->is_lost_in_frame |= has_frame_pointer(path);
+            search->is_stuck_with_frame_pointer |= has_frame_pointer(path);
             return;
         }
 
         enum flow flow = instruction_flow(&instruction);
         path->address = instruction.next;
-        if (flow == FLOW_ON) {
+        if (flow == FLOW_NEXT) {
             path_apply(path, &instruction);
             forget_locals(path);
         } else if (flow == FLOW_CALL) {
             path_apply_call(path);
-            if (descent->is_after_call && path->address == descent->goal)
-                arrive(descent, path);
-            if (!survey_call_returns(descent->survey, &instruction))
+            if (search->is_after_call && path->address == search->goal)
+                reach_goal(search, path);
+            if (!function_finder_call_returns(search->finder, &instruction))
                 return;
         } else if (flow == FLOW_BRANCH || flow == FLOW_JUMP) {
-            if (flow == FLOW_BRANCH && descent->pending->len < PENDING_PATHS_MAX)
-                g_array_append_val(descent->pending, *path);
+            if (flow == FLOW_BRANCH && search->pending->len < PENDING_PATHS_MAX)
+                g_array_append_val(search->pending, *path);
             path->address += instruction.immediate;
         } else {
             return;
@@ -113,33 +114,33 @@ static void follow(struct descent *descent, struct path *path)
 }
 
 /* Goes on past the goal, which may turn out to lie in a loop that moves the stack pointer. */
-static void descend(struct descent *descent)
+static void explore(struct search *search)
 {
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(struct path));
     g_autoptr(GHashTable) visited = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    descent->pending = pending;
-    descent->visited = visited;
-    struct path path = path_start(descent->start);
-    for (follow(descent, &path); pending->len > 0; follow(descent, &path)) {
+    search->pending = pending;
+    search->visited = visited;
+    struct path path = path_start(search->start);
+    for (follow(search, &path); pending->len > 0; follow(search, &path)) {
         path = g_array_index(pending, struct path, pending->len - 1);
         g_array_set_size(pending, pending->len - 1);
     }
 }
 
 /* vfork keeps it in a register, since the child overwrites the stack. */
-static bool draft_return_address(struct path *path, struct rule_draft *draft)
+static bool build_return_address(struct path *path, struct rule_builder *builder)
 {
     struct value original = {.kind = VALUE_LOADED, .base = REGISTER_SP};
     struct value sp = path->registers[REGISTER_SP];
     if (!is_in_frame(sp) || sp.offset <= 0) {
         const struct slot *slot = path_find_slot(path, value_of_register(REGISTER_SP));
-        rule_draft_add(draft, REGISTER_IP, PROFD__RECOVERY__METHOD__STORED, REGISTER_CFA,
-                       -WORD_BYTES);
+        rule_builder_add(builder, REGISTER_IP, PROFD__RECOVERY__METHOD__STORED, REGISTER_CFA,
+                         -WORD_BYTES);
         return !slot || value_is_same(slot->content, original);
     }
     for (unsigned number = 0; sp.offset == WORD_BYTES && number < REGISTER_IP; number++) {
         if (value_is_same(path->registers[number], original)) {
-            rule_draft_add(draft, REGISTER_IP, PROFD__RECOVERY__METHOD__COMPUTED, number, 0);
+            rule_builder_add(builder, REGISTER_IP, PROFD__RECOVERY__METHOD__COMPUTED, number, 0);
             return true;
         }
     }
@@ -147,7 +148,7 @@ static bool draft_return_address(struct path *path, struct rule_draft *draft)
 }
 
 /* False when the register was overwritten and not saved. */
-static bool draft_register(const struct path *path, unsigned number, struct rule_draft *draft)
+static bool build_register(const struct path *path, unsigned number, struct rule_builder *builder)
 {
     struct value original = value_of_register(number);
     struct value sp = path->registers[REGISTER_SP];
@@ -156,66 +157,67 @@ static bool draft_register(const struct path *path, unsigned number, struct rule
         const struct slot *slot = &path->slots[i];
         bool is_popped = is_intact && is_in_frame(sp) && slot->address.offset < sp.offset;
         if (value_is_same(slot->content, original) && !is_popped) {
-            rule_draft_add(draft, number, PROFD__RECOVERY__METHOD__STORED, REGISTER_CFA,
-                           (int64_t)slot->address.offset - WORD_BYTES);
+            rule_builder_add(builder, number, PROFD__RECOVERY__METHOD__STORED, REGISTER_CFA,
+                             (int64_t)slot->address.offset - WORD_BYTES);
             return true;
         }
     }
     if (!is_intact)
-        rule_draft_add(draft, number, PROFD__RECOVERY__METHOD__LOST, 0, 0);
+        rule_builder_add(builder, number, PROFD__RECOVERY__METHOD__LOST, 0, 0);
     return is_intact;
 }
 
-bool prologue_draft_frame(struct survey *survey, uint64_t address, bool is_after_call,
-                          struct rule_draft *draft)
+bool prologue_build_rule(struct function_finder *finder, uint64_t address, bool is_after_call,
+                         struct rule_builder *builder)
 {
-    struct descent descent = {.survey = survey, .goal = address, .is_after_call = is_after_call};
-    if (!survey_bounds(survey, address - is_after_call, &descent.start, &descent.end))
+    struct search search = {.finder = finder, .goal = address, .is_after_call = is_after_call};
+    if (!function_finder_bounds(finder, address - is_after_call, &search.start, &search.end))
         return false;
-    descend(&descent);
-    if (!descent.has_arrived)
+    explore(&search);
+    if (!search.has_reached_goal)
         return false;
 
-    struct path *path = &descent.arrival;
+    struct path *path = &search.path_to_goal;
     unsigned base = has_frame_pointer(path) ? REGISTER_FP : REGISTER_SP;
     if (base == REGISTER_SP &&
-        (path->failed || descent.does_sp_vary || !is_in_frame(path->registers[base])))
+        (path->failed || search.does_sp_vary || !is_in_frame(path->registers[base])))
         return false;
-    rule_draft_init(draft, PROFD__RULE__KIND__CALL);
-    rule_draft_add(draft, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED, base,
-                   WORD_BYTES - (int64_t)path->registers[base].offset);
+    rule_builder_init(builder, PROFD__RULE__KIND__CALL);
+    rule_builder_add(builder, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED, base,
+                     WORD_BYTES - (int64_t)path->registers[base].offset);
     /* Code that drops its caller's frame pointer begins a stack, and has no caller. */
     for (unsigned number = 0; number < REGISTER_IP; number++)
-        if (REGISTERS_CALLEE_SAVED & REGISTER_BIT(number) && !draft_register(path, number, draft) &&
-            number == REGISTER_FP)
+        if (REGISTERS_CALLEE_SAVED & REGISTER_BIT(number) &&
+            !build_register(path, number, builder) && number == REGISTER_FP)
             return false;
-    return draft_return_address(path, draft);
+    return build_return_address(path, builder);
 }
 
-bool prologue_sets_frame_pointer(struct survey *survey, uint64_t address, bool is_after_call)
+bool prologue_sets_frame_pointer(struct function_finder *finder, uint64_t address,
+                                 bool is_after_call)
 {
     uint64_t start;
     uint64_t end;
-    survey_bounds(survey, address - is_after_call, &start, &end);
+    function_finder_bounds(finder, address - is_after_call, &start, &end);
     unsigned tried = 0;
     for (uint64_t back = 1; back <= MIN(address - start, SEARCH_MAX_BYTES); back++) {
         size_t size;
-        const uint8_t *code = elf_file_bytes(survey_file(survey), address - back, &size);
+        const uint8_t *code = elf_file_bytes(function_finder_file(finder), address - back, &size);
         if (!code)
             break;
         /* push %rbp; mov %rsp,%rbp */
         if (size < 4 || memcmp(code, "\x55\x48\x89\xe5", 4) != 0)
             continue;
-        struct descent descent = {.survey = survey,
-                                  .start = address - back,
-                                  .end = end,
-                                  .goal = address,
-                                  .is_after_call = is_after_call};
-        descend(&descent);
-        if (descent.has_arrived)
-            return has_frame_pointer(&descent.arrival);
-        if (descent.is_lost_in_frame || ++tried == SEARCH_MAX_PROLOGUES)
-            return descent.is_lost_in_frame;
+        struct search search = {.finder = finder,
+                                .start = address - back,
+                                .end = end,
+                                .goal = address,
+                                .is_after_call = is_after_call};
+        explore(&search);
+        if (search.has_reached_goal)
+            return has_frame_pointer(&search.path_to_goal);
+        if (search.is_stuck_with_frame_pointer || ++tried == SEARCH_MAX_PROLOGUES)
+            return search.is_stuck_with_frame_pointer;
     }
     return false;
 }

@@ -1,4 +1,4 @@
-#include "worker/rules/x86-path.h"
+#include "worker/arch/x86-64/path.h"
 
 #define CALL_ALIGNMENT_BYTES 16
 

@@ -1,9 +1,9 @@
-#include "worker/rules/x86-bare-code.h"
+#include "worker/arch/x86-64/no-cfi.h"
 
 #include <string.h>
 
-#include "worker/rules/x86-prologue.h"
-#include "worker/rules/x86-walk.h"
+#include "worker/arch/x86-64/prologue.h"
+#include "worker/arch/x86-64/walk.h"
 
 #define ENTRY_STUB_MAX_BYTES 128
 #define MUSL_CLONE_TEST_BYTES 4
@@ -22,13 +22,13 @@ static bool has_code(const struct elf_file *file, uint64_t address, const char *
 
 /* The stub is the straight run of code at the entry point. Older linkers give every library an
  * entry point, at whatever function comes first; unlike a stub, that one returns. */
-static bool is_in_entry_stub(struct survey *survey, uint64_t address)
+static bool is_in_entry_stub(struct function_finder *finder, uint64_t address)
 {
-    struct elf_file *file = survey_file(survey);
+    struct elf_file *file = function_finder_file(finder);
     uint64_t entry = file->header.e_entry;
-    struct rule_draft unused;
+    struct rule_builder unused;
     if (!entry || address - entry >= ENTRY_STUB_MAX_BYTES ||
-        (file->header.e_type != ET_EXEC && walk_to_return(survey, entry, false, &unused)))
+        (file->header.e_type != ET_EXEC && walk_to_return(finder, entry, false, &unused)))
         return false;
 
     struct instruction instruction;
@@ -75,16 +75,16 @@ static bool find_call_before(const struct elf_file *file, uint64_t address,
 }
 
 /* The kernel's ucontext lies at the stack pointer, with its registers from byte 40 on. */
-static void draft_signal_frame(struct rule_draft *draft)
+static void build_signal_frame(struct rule_builder *builder)
 {
     static const uint8_t order[REGISTER_COUNT] = {
         8,           9,           10,          11,          12,          13,
         14,          15,          REGISTER_DI, REGISTER_SI, REGISTER_FP, REGISTER_BX,
         REGISTER_DX, REGISTER_AX, REGISTER_CX, REGISTER_SP, REGISTER_IP};
-    rule_draft_init(draft, PROFD__RULE__KIND__SIGNAL);
-    rule_draft_add(draft, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED, REGISTER_SP, 40);
+    rule_builder_init(builder, PROFD__RULE__KIND__SIGNAL);
+    rule_builder_add(builder, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED, REGISTER_SP, 40);
     for (int i = 0; i < REGISTER_COUNT; i++)
-        rule_draft_add(draft, order[i], PROFD__RECOVERY__METHOD__STORED, REGISTER_CFA, 8 * i);
+        rule_builder_add(builder, order[i], PROFD__RECOVERY__METHOD__STORED, REGISTER_CFA, 8 * i);
 }
 
 static bool is_sigreturn(const struct elf_file *file, uint64_t address)
@@ -94,61 +94,64 @@ static bool is_sigreturn(const struct elf_file *file, uint64_t address)
 
 /* How far `address` is past the system call of musl's clone, or -1. What follows that call is
  * test %eax,%eax; jnz; and for the new thread, xor %ebp,%ebp; pop %rdi; call *%r9; and its exit. */
-static int place_in_musl_clone(const struct elf_file *file, uint64_t address)
+static int offset_in_musl_clone(const struct elf_file *file, uint64_t address)
 {
-    for (int place = 0; place < MUSL_CLONE_TEST_BYTES + MUSL_CLONE_THREAD_BYTES; place++)
-        if (HAS_CODE(file, address - place - 2, "\x0f\x05\x85\xc0\x75\x0f\x31\xed\x5f\x41\xff\xd1"))
-            return place;
+    for (int offset = 0; offset < MUSL_CLONE_TEST_BYTES + MUSL_CLONE_THREAD_BYTES; offset++)
+        if (HAS_CODE(file, address - offset - 2,
+                     "\x0f\x05\x85\xc0\x75\x0f\x31\xed\x5f\x41\xff\xd1"))
+            return offset;
     return -1;
 }
 
-void bare_code_draft_frame(struct survey *survey, uint64_t address, const struct instruction *call,
-                           struct rule_draft *draft)
+void no_cfi_build_rule(struct function_finder *finder, uint64_t address,
+                       const struct instruction *call, struct rule_builder *builder)
 {
-    bool goes_on = !call || survey_call_returns(survey, call);
-    if ((goes_on && walk_to_return(survey, address, call != NULL, draft)) ||
-        prologue_draft_frame(survey, address, call != NULL, draft))
+    bool continues = !call || function_finder_call_returns(finder, call);
+    if ((continues && walk_to_return(finder, address, call != NULL, builder)) ||
+        prologue_build_rule(finder, address, call != NULL, builder))
         return;
     /* In a function that keeps no frame pointer, the register leads past its caller. */
-    bool has_pointer = prologue_sets_frame_pointer(survey, address, call != NULL);
-    rule_draft_init(draft,
-                    has_pointer ? PROFD__RULE__KIND__FRAME_POINTER : PROFD__RULE__KIND__STOP);
+    bool has_pointer = prologue_sets_frame_pointer(finder, address, call != NULL);
+    rule_builder_init(builder,
+                      has_pointer ? PROFD__RULE__KIND__FRAME_POINTER : PROFD__RULE__KIND__STOP);
 }
 
-static void draft_returned_to(struct survey *survey, uint64_t address, struct rule_draft *draft)
+static void build_after_call(struct function_finder *finder, uint64_t address,
+                             struct rule_builder *builder)
 {
-    const struct elf_file *file = survey_file(survey);
+    const struct elf_file *file = function_finder_file(finder);
     struct instruction call;
     if (is_sigreturn(file, address)) {
-        draft_signal_frame(draft);
-        draft->rule.is_trampoline = true;
-    } else if (place_in_musl_clone(file, address) >= MUSL_CLONE_TEST_BYTES) {
-        rule_draft_init(draft, PROFD__RULE__KIND__ROOT);
+        build_signal_frame(builder);
+        builder->rule.is_trampoline = true;
+    } else if (offset_in_musl_clone(file, address) >= MUSL_CLONE_TEST_BYTES) {
+        rule_builder_init(builder, PROFD__RULE__KIND__ROOT);
     } else if (find_call_before(file, address, &call)) {
-        bare_code_draft_frame(survey, address, &call, draft);
+        no_cfi_build_rule(finder, address, &call, builder);
     } else {
-        rule_draft_init(draft, PROFD__RULE__KIND__STOP);
+        rule_builder_init(builder, PROFD__RULE__KIND__STOP);
     }
 }
 
-static void draft_interrupted(struct survey *survey, uint64_t address, struct rule_draft *draft)
+static void build_interrupted(struct function_finder *finder, uint64_t address,
+                              struct rule_builder *builder)
 {
-    const struct elf_file *file = survey_file(survey);
-    int place = place_in_musl_clone(file, address);
-    if (place >= MUSL_CLONE_TEST_BYTES) {
-        rule_draft_init(draft, PROFD__RULE__KIND__ROOT);
-    } else if (place >= 0 || is_in_clone_tail(file, address)) {
-        rule_draft_init_call(draft, REGISTER_SP, 8);
-        draft->rule.kind = PROFD__RULE__KIND__CLONE;
+    const struct elf_file *file = function_finder_file(finder);
+    int offset = offset_in_musl_clone(file, address);
+    if (offset >= MUSL_CLONE_TEST_BYTES) {
+        rule_builder_init(builder, PROFD__RULE__KIND__ROOT);
+    } else if (offset >= 0 || is_in_clone_tail(file, address)) {
+        rule_builder_init_call(builder, REGISTER_SP, 8);
+        builder->rule.kind = PROFD__RULE__KIND__CLONE;
     } else if (is_sigreturn(file, address) || is_sigreturn(file, address - 7) ||
                is_sigreturn(file, address - 9)) {
-        draft_signal_frame(draft);
+        build_signal_frame(builder);
     } else {
-        bare_code_draft_frame(survey, address, NULL, draft);
+        no_cfi_build_rule(finder, address, NULL, builder);
     }
 }
 
-bool bare_code_starts_context(const struct elf_file *file, uint64_t address)
+bool no_cfi_starts_context(const struct elf_file *file, uint64_t address)
 {
     /* mov %rbx,%rsp; mov (%rsp),%rdi; test %rdi,%rdi */
     address += HAS_CODE(file, address, BRANCH_TARGET_MARK) ? strlen(BRANCH_TARGET_MARK) : 0;
@@ -156,16 +159,16 @@ bool bare_code_starts_context(const struct elf_file *file, uint64_t address)
 }
 
 /* Nothing says whether `address` starts an instruction or ends a call, so both get a rule. */
-void bare_code_add_rule(struct survey *survey, uint64_t address, struct rule_reply *reply)
+void no_cfi_add_rule(struct function_finder *finder, uint64_t address, struct rule_reply *reply)
 {
-    struct rule_draft draft;
-    if (is_in_entry_stub(survey, address)) {
-        rule_draft_init(&draft, PROFD__RULE__KIND__ROOT);
+    struct rule_builder builder;
+    if (is_in_entry_stub(finder, address)) {
+        rule_builder_init(&builder, PROFD__RULE__KIND__ROOT);
     } else {
-        draft_returned_to(survey, address + 1, &draft);
-        uint32_t after_call = rule_reply_intern(reply, &draft) + 1;
-        draft_interrupted(survey, address, &draft);
-        draft.rule.after_call = after_call;
+        build_after_call(finder, address + 1, &builder);
+        uint32_t after_call = rule_reply_intern(reply, &builder) + 1;
+        build_interrupted(finder, address, &builder);
+        builder.rule.after_call = after_call;
     }
-    rule_reply_add_addresses(reply, address, address + 1, &draft);
+    rule_reply_add_addresses(reply, address, address + 1, &builder);
 }

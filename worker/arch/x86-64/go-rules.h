@@ -3,7 +3,7 @@
 #pragma once
 
 #include "worker/elf/go-table.h"
-#include "worker/rules/rule-reply.h"
+#include "worker/rule-writer/rule-reply.h"
 
 /* Adds the rules of the function around `address`. False when it is none of Go's. */
 bool go_rules_add(const struct go_table *table, uint64_t address, struct rule_reply *reply);

@@ -1,30 +1,30 @@
-#include "worker/rules/x86-walk.h"
+#include "worker/arch/x86-64/walk.h"
 
 #include <string.h>
 
-#include "worker/rules/x86-path.h"
+#include "worker/arch/x86-64/path.h"
 
 #define INSTRUCTIONS_MAX 4096
 #define PENDING_PATHS_MAX 64
 #define PROLOGUE_MAX_BYTES 48
 
 struct walk {
-    struct survey *survey;
+    struct function_finder *finder;
     const struct elf_file *file;
     GArray *pending;     /* struct path: branches not yet taken */
     GHashTable *visited; /* each address to the stack pointer there, as a struct value */
     bool failed;
 };
 
-static void draft_value(struct rule_draft *draft, unsigned target, struct value value)
+static void build_value(struct rule_builder *builder, unsigned target, struct value value)
 {
     if (value.kind == VALUE_UNKNOWN || value.base == BASE_REALIGNED || value.addend != 0)
-        rule_draft_add(draft, target, PROFD__RECOVERY__METHOD__LOST, 0, 0);
+        rule_builder_add(builder, target, PROFD__RECOVERY__METHOD__LOST, 0, 0);
     else
-        rule_draft_add(draft, target,
-                       value.kind == VALUE_SUM ? PROFD__RECOVERY__METHOD__COMPUTED
-                                               : PROFD__RECOVERY__METHOD__STORED,
-                       value.base, value.offset);
+        rule_builder_add(builder, target,
+                         value.kind == VALUE_SUM ? PROFD__RECOVERY__METHOD__COMPUTED
+                                                 : PROFD__RECOVERY__METHOD__STORED,
+                         value.base, value.offset);
 }
 
 /* A function that realigns its stack may keep the CFA in r10 or r13, or in its frame. A stack
@@ -40,29 +40,30 @@ static bool is_plausible_cfa(struct value cfa)
     return value_is_on_stack(cfa) && cfa.offset >= WORD_BYTES;
 }
 
-static bool draft_return(struct path *path, struct rule_draft *draft)
+static bool build_return(struct path *path, struct rule_builder *builder)
 {
     struct value sp = path->registers[REGISTER_SP];
     struct value cfa = value_plus(sp, WORD_BYTES);
     if (!is_plausible_cfa(cfa) || path_find_slot(path, sp) || !path_is_aligned_like_call(path, cfa))
         return false;
 
-    rule_draft_init(draft, PROFD__RULE__KIND__CALL);
-    draft_value(draft, REGISTER_CFA, cfa);
-    rule_draft_add(draft, REGISTER_IP, PROFD__RECOVERY__METHOD__STORED, REGISTER_CFA, -WORD_BYTES);
+    rule_builder_init(builder, PROFD__RULE__KIND__CALL);
+    build_value(builder, REGISTER_CFA, cfa);
+    rule_builder_add(builder, REGISTER_IP, PROFD__RECOVERY__METHOD__STORED, REGISTER_CFA,
+                     -WORD_BYTES);
     for (unsigned number = 0; number < REGISTER_IP; number++) {
         struct value value = path->registers[number];
         if (REGISTERS_CALLEE_SAVED & REGISTER_BIT(number) &&
             !value_is_same(value, value_of_register(number)))
-            draft_value(draft, number, value);
+            build_value(builder, number, value);
     }
     return true;
 }
 
 /* A jump through the GOT is a tail call. The first entry of a PLT makes one with two more words on
  * the stack, the second pushed just before. Any other indirect jump may be a switch. */
-static bool draft_tail_call(const struct walk *walk, struct path *path,
-                            const struct instruction *jump, struct rule_draft *draft)
+static bool build_tail_call(const struct walk *walk, struct path *path,
+                            const struct instruction *jump, struct rule_builder *builder)
 {
     if (jump->rm != OPERAND_RIP)
         return false;
@@ -70,7 +71,7 @@ static bool draft_tail_call(const struct walk *walk, struct path *path,
     if (instruction_decode(walk->file, path->address - 6, &before) &&
         before.next == path->address && before.opcode == 0xff && before.group == 6)
         path->registers[REGISTER_SP] = value_plus(path->registers[REGISTER_SP], 2 * WORD_BYTES);
-    return draft_return(path, draft);
+    return build_return(path, builder);
 }
 
 /* False when the address was visited before. If the stack pointer differed then, as in a loop that
@@ -99,19 +100,19 @@ static uint64_t branch(struct walk *walk, struct path *path, const struct instru
     return MIN(target, instruction->next);
 }
 
-static bool follow(struct walk *walk, struct path *path, struct rule_draft *draft)
+static bool follow(struct walk *walk, struct path *path, struct rule_builder *builder)
 {
     struct instruction instruction;
     while (!path->failed && visit(walk, path) &&
            instruction_decode(walk->file, path->address, &instruction)) {
         uint64_t next = instruction.next;
         switch (instruction_flow(&instruction)) {
-        case FLOW_ON:
+        case FLOW_NEXT:
             path_apply(path, &instruction);
             break;
         case FLOW_CALL:
             path_apply_call(path);
-            path->failed |= !survey_call_returns(walk->survey, &instruction);
+            path->failed |= !function_finder_call_returns(walk->finder, &instruction);
             break;
         case FLOW_BRANCH:
             next = branch(walk, path, &instruction);
@@ -120,9 +121,9 @@ static bool follow(struct walk *walk, struct path *path, struct rule_draft *draf
             next += instruction.immediate;
             break;
         case FLOW_JUMP_INDIRECT:
-            return draft_tail_call(walk, path, &instruction, draft);
+            return build_tail_call(walk, path, &instruction, builder);
         case FLOW_RETURN:
-            return draft_return(path, draft);
+            return build_return(path, builder);
         case FLOW_END:
             return false;
         }
@@ -144,7 +145,7 @@ static void relate_frame_pointer(const struct elf_file *file, struct path *path)
         struct path run = path_start(path->address - back);
         struct instruction instruction;
         while (run.address < path->address && instruction_decode(file, run.address, &instruction) &&
-               instruction_flow(&instruction) == FLOW_ON) {
+               instruction_flow(&instruction) == FLOW_NEXT) {
             path_apply(&run, &instruction);
             run.address = instruction.next;
         }
@@ -157,10 +158,10 @@ static void relate_frame_pointer(const struct elf_file *file, struct path *path)
     }
 }
 
-bool walk_to_return(struct survey *survey, uint64_t address, bool is_after_call,
-                    struct rule_draft *draft)
+bool walk_to_return(struct function_finder *finder, uint64_t address, bool is_after_call,
+                    struct rule_builder *builder)
 {
-    const struct elf_file *file = survey_file(survey);
+    const struct elf_file *file = function_finder_file(finder);
     struct path path = path_start(address);
     if (is_after_call)
         path_apply_call(&path);
@@ -169,8 +170,8 @@ bool walk_to_return(struct survey *survey, uint64_t address, bool is_after_call,
 
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof path);
     g_autoptr(GHashTable) visited = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct walk walk = {.survey = survey, .file = file, .pending = pending, .visited = visited};
-    while (!follow(&walk, &path, draft)) {
+    struct walk walk = {.finder = finder, .file = file, .pending = pending, .visited = visited};
+    while (!follow(&walk, &path, builder)) {
         if (walk.failed || pending->len == 0)
             return false;
         path = g_array_index(pending, struct path, pending->len - 1);
