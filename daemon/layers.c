@@ -1,7 +1,7 @@
 #include "daemon/layers.h"
 
 #include "common/error.h"
-#include "daemon/os/procfs.h"
+#include "daemon/os/procfs/system.h"
 
 static void store_batch(void *store, const struct batch_update *update)
 {
@@ -23,7 +23,7 @@ static const struct subscriber history = {store_batch, end_segment, history_memo
 struct layers *layers_new(sd_event *loop, struct blocking_pool *pool, struct store *store,
                           const struct layers_options *options, GError **error)
 {
-    if (!proc_is_ours())
+    if (!procfs_is_ours())
         return error_set(error, ERROR_FAILED,
                          "/proc is not that of this PID namespace: mount it, as `unshare "
                          "--mount-proc` does");
@@ -36,7 +36,8 @@ struct layers *layers_new(sd_event *loop, struct blocking_pool *pool, struct sto
     struct runtimes *runtimes = runtimes_new(symbolizer, options->runtimes);
     bool has_bpf = !sampler_state(sampler).why_no_bpf;
     struct process_table *processes =
-        process_table_new(pool, runtimes_module_factory(runtimes), options->frequency_hz, has_bpf);
+        process_table_new(process_source_new(pool), runtimes_module_factory(runtimes),
+                          options->frequency_hz, has_bpf);
     struct layers *layers = g_new(struct layers, 1);
     layers->below = (struct pipeline_layers){processes, symbolizer, runtimes,
                                              mark_clients_new(loop, processes)};

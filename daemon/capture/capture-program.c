@@ -14,6 +14,7 @@
 #include "daemon/os/log.h"
 
 #include "daemon/capture/bpf/capture.skel.h"
+#include "daemon/os/procfs/system.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
@@ -82,7 +83,7 @@ struct capture_program *capture_program_load(GError **error)
     struct capture_skeleton *skeleton = program->skeleton = capture_skeleton__open();
     if (!skeleton)
         return error_from_errno(error, "cannot open the BPF program");
-    skeleton->rodata->own_namespace = kernel_nested_namespace();
+    skeleton->rodata->own_namespace = procfs_own_pid_namespace();
     skeleton->rodata->kvm_steal_offset = find_kvm_steal_offset();
     bpf_map__set_max_entries(skeleton->maps.cpu_states, libbpf_num_possible_cpus());
     if (capture_skeleton__load(skeleton) < 0 || capture_skeleton__attach(skeleton) < 0)

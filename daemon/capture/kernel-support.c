@@ -1,10 +1,9 @@
 #include "daemon/capture/kernel-support.h"
 
 #include <glib.h>
+#include <stdint.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#define INITIAL_PID_NAMESPACE 0xEFFFFFFCu
 #define RELEASE(major, minor, patch) ((uint64_t)(major) << 32 | (minor) << 16 | (patch))
 
 static uint64_t parse_release(const char *text)
@@ -25,20 +24,4 @@ bool kernel_can_freeze(const char *release, const char *version)
         running = parse_release(release);
     return (running >= RELEASE(5, 19, 0) && running < RELEASE(6, 1, 36)) ||
            (running >= RELEASE(6, 2, 0) && running < RELEASE(6, 3, 10));
-}
-
-uint32_t kernel_nested_namespace(void)
-{
-    struct stat status;
-    if (stat("/proc/self/ns/pid", &status) < 0 || status.st_ino == INITIAL_PID_NAMESPACE)
-        return 0;
-    return status.st_ino;
-}
-
-bool kernel_is_boot_clock_shifted(void)
-{
-    g_autofree char *offsets = NULL;
-    g_file_get_contents("/proc/self/timens_offsets", &offsets, NULL, NULL);
-    const char *line = offsets ? strstr(offsets, "boottime") : NULL;
-    return line && strcspn(line, "123456789") < strcspn(line, "\n");
 }

@@ -2,16 +2,13 @@
 
 #include <glib.h>
 #include <stdbool.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "common/clock.h"
+#include "daemon/os/procfs/system.h"
 
 /* The file counts in hundredths of a second, and is slow to read on a large machine. */
 #define READ_INTERVAL_NS (20 * NS_PER_MS)
 #define READ_INTERVAL_WITHOUT_STEAL_NS NS_PER_S
-/* Counted from 1, after the CPU's name. */
-#define STEAL_FIELD 8
 
 struct proc_steal {
     int64_t read_ns;
@@ -34,28 +31,30 @@ void proc_steal_free(struct proc_steal *steal)
     g_free(steal);
 }
 
+struct reading {
+    struct proc_steal *steal;
+    int64_t span_ns;
+    steal_handler *handler;
+    void *context;
+};
+
+static void take_total(void *context, size_t cpu, int64_t total_ns)
+{
+    const struct reading *reading = context;
+    struct proc_steal *steal = reading->steal;
+    if (cpu >= steal->cpu_count)
+        return;
+    if (steal->totals_ns[cpu] >= 0 && total_ns > steal->totals_ns[cpu])
+        reading->handler(reading->context, cpu, total_ns - steal->totals_ns[cpu], reading->span_ns);
+    steal->totals_ns[cpu] = total_ns;
+    steal->has_steal |= total_ns > 0;
+}
+
 void proc_steal_read(struct proc_steal *steal, int64_t now_ns, steal_handler *handler,
                      void *context)
 {
-    int64_t span_ns = now_ns - steal->read_ns;
-    g_autofree char *text = NULL;
-    if (span_ns < (steal->has_steal ? READ_INTERVAL_NS : READ_INTERVAL_WITHOUT_STEAL_NS) ||
-        !g_file_get_contents("/proc/stat", &text, NULL, NULL))
-        return;
-    steal->read_ns = now_ns;
-
-    /* The first line is the sum of all CPUs. */
-    for (char *next = text; (next = strstr(next, "\ncpu"));) {
-        size_t cpu = g_ascii_strtoull(next + strlen("\ncpu"), &next, 10);
-        int64_t ticks = 0;
-        for (int field = 1; field <= STEAL_FIELD; field++)
-            ticks = g_ascii_strtoll(next, &next, 10);
-        if (cpu >= steal->cpu_count)
-            continue;
-        int64_t total_ns = ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
-        if (steal->totals_ns[cpu] >= 0 && total_ns > steal->totals_ns[cpu])
-            handler(context, cpu, total_ns - steal->totals_ns[cpu], span_ns);
-        steal->totals_ns[cpu] = total_ns;
-        steal->has_steal |= total_ns > 0;
-    }
+    struct reading reading = {steal, now_ns - steal->read_ns, handler, context};
+    int64_t interval_ns = steal->has_steal ? READ_INTERVAL_NS : READ_INTERVAL_WITHOUT_STEAL_NS;
+    if (reading.span_ns >= interval_ns && procfs_read_steal(take_total, &reading))
+        steal->read_ns = now_ns;
 }

@@ -5,12 +5,12 @@
 
 #include "common/clock.h"
 #include "common/error.h"
-#include "daemon/capture/kernel-support.h"
 #include "daemon/capture/proc-steal.h"
 #include "daemon/capture/ring-merge.h"
 #include "daemon/capture/wait-program.h"
 #include "daemon/capture/wait-ring.h"
 #include "daemon/os/log.h"
+#include "daemon/os/procfs/system.h"
 #include "proto/chunk.pb-c.h"
 
 /* A ring holds the deepest stack several times over. perf's own records are 64 KB each. */
@@ -146,7 +146,7 @@ static bool choose_capture(struct sampler *sampler, bool no_bpf, GError **error)
     sampler->why_no_bpf = g_strdup(no_bpf ? "BPF is turned off" : failure->message);
     sampler->ring_bytes = RING_BYTES_WITHOUT_BPF;
     sampler->steal = proc_steal_new(sampler->possible_cpus);
-    if (kernel_nested_namespace())
+    if (procfs_own_pid_namespace())
         return error_set(error, ERROR_FAILED,
                          "%s; inside a PID namespace profd needs BPF, or it would copy outsiders' "
                          "stacks",
@@ -249,7 +249,7 @@ void sampler_read_soon(struct sampler *sampler, unsigned delay_ms)
 struct sampler *sampler_new(sd_event *loop, struct blocking_pool *pool, uint32_t base_hz,
                             bool no_bpf, GError **error)
 {
-    if (kernel_is_boot_clock_shifted())
+    if (procfs_is_boot_clock_shifted())
         return error_set(error, ERROR_FAILED,
                          "this time namespace shifts the boot clock, which the kernel's samples "
                          "do not follow: run profd outside it");

@@ -7,10 +7,10 @@
 
 #include "common/clock.h"
 #include "common/error.h"
-#include "daemon/capture/kernel-support.h"
 #include "daemon/os/thread-sync.h"
 
 #include "daemon/capture/bpf/waits.skel.h"
+#include "daemon/os/procfs/system.h"
 
 /* While stacks are being skipped, a wait that lasts this long is sure to be read. */
 #define PASS_INTERVAL_US 10000
@@ -102,7 +102,7 @@ static bool load(struct wait_program *program, GError **error)
     struct waits_skeleton *skeleton = program->skeleton = waits_skeleton__open();
     if (!skeleton)
         return error_from_errno(error, "cannot open the BPF programs for --wall");
-    skeleton->rodata->own_namespace = kernel_nested_namespace();
+    skeleton->rodata->own_namespace = procfs_own_pid_namespace();
     skeleton->rodata->iterator_writer = libbpf_num_possible_cpus();
     bpf_map__set_max_entries(skeleton->maps.writers, skeleton->rodata->iterator_writer + 1);
     if (waits_skeleton__load(skeleton) < 0 || waits_skeleton__attach(skeleton) < 0)

@@ -109,8 +109,9 @@ static bool sync_with_process(const struct mark_clients *clients, struct mark_cl
     if (client->since_ns > clients->known_ns)
         return client->until_ns == INT64_MAX;
     const struct process *process = mark_clients_process(clients, client);
+    /* After lost sideband records, the scan of /proc may yet find the process. */
     if (!process)
-        return false;
+        return process_table_is_incomplete(clients->processes) && !client->identity;
     if (process->exec_ns > client->since_ns)
         client->until_ns = MIN(client->until_ns, process->exec_ns);
     bool is_current = client->until_ns == INT64_MAX;

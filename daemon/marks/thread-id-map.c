@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "daemon/os/procfs.h"
+#include "daemon/os/procfs/process.h"
 
 /* At this size the map is cleared. Live threads are added again when they are next seen. */
 #define THREADS_MAX 16384
@@ -63,9 +63,12 @@ static void scan_proc(struct thread_id_map *thread_ids, const struct process *pr
     for (void *tid, *name; g_hash_table_iter_next(&each, &tid, &name);) {
         struct mapped_thread thread = {.tid = GPOINTER_TO_UINT(tid)};
         g_strlcpy(thread.name, name, sizeof thread.name);
-        if (!g_hash_table_contains(thread_ids->inner_tids, tid) &&
-            proc_read_nested_tids(process->identity->pid, thread.tid, thread.nested_tids))
-            add_thread(thread_ids, thread.nested_tids[level], &thread);
+        struct procfs_status status;
+        if (g_hash_table_contains(thread_ids->inner_tids, tid) ||
+            !procfs_read_thread_status(process->identity->pid, thread.tid, &status))
+            continue;
+        memcpy(thread.nested_tids, status.nested_tids, sizeof thread.nested_tids);
+        add_thread(thread_ids, thread.nested_tids[level], &thread);
     }
     thread_ids->scanned_ns = clock_boot_ns();
 }

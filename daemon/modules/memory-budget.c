@@ -1,8 +1,9 @@
 #include "daemon/modules/memory-budget.h"
 
 #include <glib.h>
-#include <stdio.h>
 #include <unistd.h>
+
+#include "daemon/os/procfs/process.h"
 
 /* 256 MB, less the workers' stacks, which their limits leave out. */
 #define BUDGET_BYTES (240u << 20)
@@ -36,22 +37,5 @@ void memory_budget_hold(struct memory_budget *budget, enum memory_consumer consu
 void memory_budget_measure_daemon(struct memory_budget *budget, size_t memfd_bytes)
 {
     memory_budget_hold(budget, MEMORY_DAEMON,
-                       process_memory_read(getpid()).own_bytes + memfd_bytes + DAEMON_GROWTH_BYTES);
-}
-
-struct process_memory process_memory_read(pid_t pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/statm", pid);
-    g_autofree char *text = NULL;
-    size_t resident_pages;
-    size_t file_pages;
-    if (!g_file_get_contents(path, &text, NULL, NULL) ||
-        sscanf(text, "%*u %zu %zu", &resident_pages, &file_pages) != 2)
-        return (struct process_memory){0};
-#ifdef __SANITIZE_ADDRESS__
-    /* AddressSanitizer's shadow and quarantine alone outweigh the budget. */
-    file_pages = resident_pages;
-#endif
-    return (struct process_memory){resident_pages * getpagesize(),
-                                   (resident_pages - file_pages) * getpagesize()};
+                       procfs_read_memory(getpid()).own_bytes + memfd_bytes + DAEMON_GROWTH_BYTES);
 }

@@ -38,11 +38,3 @@ size_t memory_budget_room(const struct memory_budget *budget, enum memory_consum
 void memory_budget_hold(struct memory_budget *budget, enum memory_consumer consumer, size_t bytes);
 /* Holds the daemon's heap and `memfd_bytes`, with room to grow until the next call. */
 void memory_budget_measure_daemon(struct memory_budget *budget, size_t memfd_bytes);
-
-struct process_memory {
-    size_t resident_bytes;
-    size_t own_bytes; /* resident, and not of any file */
-};
-
-/* Zeros when there is no such process. */
-struct process_memory process_memory_read(pid_t pid);

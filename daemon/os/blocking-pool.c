@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 
 #include "common/error.h"
+#include "daemon/os/procfs/process.h"
 #include "daemon/os/thread-sync.h"
 #include "daemon/os/timer.h"
 
@@ -16,9 +17,18 @@
 #define IDLE_THREAD_US (2 * G_USEC_PER_SEC)
 #define TICK_MS 1000
 
+/* Limits for blocking_pool_call(). */
+#define CALL_POLL_US 1000
+#define CALL_SLEEP_MAX_US 50000
+#define CALLS_MAX 64
+/* Rate limit on waiting for calls that sleep: a twentieth of the time, in bursts of 200 ms. */
+#define CALL_SLEEP_COST_FACTOR 20
+#define CALL_SLEEP_BURST_US INT64_C(200000)
+
 static const struct queue_type default_queue = {.max_threads = 4};
 /* Closes have separate queues, so that they do not wait behind stuck opens. */
 static const struct queue_type close_queue = {.max_threads = 4};
+static const struct queue_type call_queue = {.max_threads = CALLS_MAX};
 
 struct queue_id {
     const struct queue_type *type;
@@ -40,8 +50,10 @@ struct blocking_job {
     void *data;
     void *context;
     struct queue_id queue;
-    GList link;     /* in the queue's `waiting`, then in the pool's `timed`, then in `done` */
-    unsigned age_s; /* counted in ticks, so that time while the daemon is stopped is left out */
+    GList link;        /* in the queue's `waiting`, then in the pool's `timed`, then in `done` */
+    unsigned age_s;    /* counted in ticks, so that time while the daemon is stopped is left out */
+    pid_t tid;         /* of its thread; 0 until the job runs */
+    bool has_returned; /* set only for blocking_pool_call() */
     bool is_abandoned;
     bool is_refused;
     bool is_cancelled; /* used only by the event loop */
@@ -59,7 +71,7 @@ struct blocking_pool {
     sd_event_source *tick;
 
     pthread_mutex_t lock;     /* protects the fields below, and all queues, jobs and threads */
-    pthread_cond_t job_ended; /* for blocking_pool_drain() */
+    pthread_cond_t job_ended; /* for callers that wait */
     unsigned references;      /* the owner and each thread, because threads can outlive the owner */
     bool is_freed;
     bool is_ticking;
@@ -70,6 +82,7 @@ struct blocking_pool {
     GQueue starved;     /* queues that have jobs, and could not get a single thread */
     GQueue idle;        /* threads, the most recently used first, so that spare ones time out */
     unsigned limited_threads;
+    int64_t sleep_repaid_us; /* when the rate limit on sleeping calls allows a full burst again */
 };
 
 static guint queue_id_hash(const void *pointer)
@@ -88,6 +101,17 @@ static gboolean queue_id_equal(const void *left, const void *right)
 static struct queue *find_queue(const struct blocking_pool *pool, struct queue_id id)
 {
     return g_hash_table_lookup(pool->queues, &id);
+}
+
+static struct queue *find_or_add_queue(struct blocking_pool *pool, struct queue_id id)
+{
+    struct queue *queue = find_queue(pool, id);
+    if (!queue) {
+        queue = g_new(struct queue, 1);
+        *queue = (struct queue){.id = id, .starved_link.data = queue};
+        g_hash_table_insert(pool->queues, &queue->id, queue);
+    }
+    return queue;
 }
 
 static void *pop(GQueue *list)
@@ -217,6 +241,7 @@ static bool needs_tick(const struct blocking_pool *pool)
 static void run_job(struct blocking_pool *pool, struct thread *thread)
 {
     struct blocking_job *job = thread->job;
+    job->tid = gettid();
     pthread_mutex_unlock(&pool->lock);
     const char *name = job->queue.type->thread_name;
     char old_name[16] = "";
@@ -229,8 +254,9 @@ static void run_job(struct blocking_pool *pool, struct thread *thread)
     pthread_mutex_lock(&pool->lock);
     if (job->type->limit_s && !job->is_abandoned)
         g_queue_unlink(&pool->timed, &job->link);
-    /* Freeing the data can block too, so it happens here unless `finish` needs the data. */
-    if (!job->type->finish || job->is_abandoned || pool->is_freed) {
+    bool is_awaited = job->queue.type == &call_queue && !job->is_abandoned;
+    /* Freeing the data can block too, so it happens here unless someone needs the data. */
+    if (!is_awaited && (!job->type->finish || job->is_abandoned || pool->is_freed)) {
         pthread_mutex_unlock(&pool->lock);
         if (job->data)
             job->type->free(g_steal_pointer(&job->data));
@@ -243,7 +269,9 @@ static void run_job(struct blocking_pool *pool, struct thread *thread)
     queue->threads--;
     queue->abandoned -= job->is_abandoned;
     pool->limited_threads -= job->type->limit_s != 0;
-    if (job->type->finish && !pool->is_freed)
+    if (is_awaited)
+        job->has_returned = true;
+    else if (job->type->finish && !pool->is_freed)
         hand_to_loop(pool, job);
     else
         g_free(job);
@@ -254,7 +282,7 @@ static void run_job(struct blocking_pool *pool, struct thread *thread)
     advance_starved(pool);
     if (needs_tick(pool) && !pool->is_ticking && !pool->is_freed)
         eventfd_write(pool->done_fd, 1);
-    pthread_cond_signal(&pool->job_ended);
+    pthread_cond_broadcast(&pool->job_ended);
 }
 
 static void *run_thread(void *pointer)
@@ -394,12 +422,7 @@ struct blocking_job *blocking_pool_start(struct blocking_pool *pool, uint64_t ke
     *job = (struct blocking_job){type, data, context, id, .link.data = job};
 
     scoped_lock(&pool->lock);
-    struct queue *queue = find_queue(pool, id);
-    if (!queue) {
-        queue = g_new(struct queue, 1);
-        *queue = (struct queue){.id = id, .starved_link.data = queue};
-        g_hash_table_insert(pool->queues, &queue->id, queue);
-    }
+    struct queue *queue = find_or_add_queue(pool, id);
     g_queue_push_tail_link(&queue->waiting, &job->link);
     advance_queue(pool, queue);
     update_tick(pool);
@@ -423,6 +446,66 @@ void blocking_pool_close(struct blocking_pool *pool, uint64_t key, int *fd)
     if (*fd >= 0)
         blocking_pool_start(pool, key, &close_job, g_memdup2(fd, sizeof *fd), NULL);
     *fd = -1;
+}
+
+/* Charges one poll interval to the rate limit. Returns false if the limit is reached. */
+static bool charge_sleep(struct blocking_pool *pool)
+{
+    int64_t now_us = g_get_monotonic_time();
+    if (pool->sleep_repaid_us > now_us + CALL_SLEEP_BURST_US * CALL_SLEEP_COST_FACTOR)
+        return false;
+    pool->sleep_repaid_us =
+        MAX(pool->sleep_repaid_us, now_us) + (int64_t)CALL_POLL_US * CALL_SLEEP_COST_FACTOR;
+    return true;
+}
+
+/* Waits until the job has returned, or has slept too long. */
+static void await_call(struct blocking_pool *pool, const struct blocking_job *job)
+{
+    for (int64_t slept_us = 0;;) {
+        int64_t until_us = g_get_monotonic_time() + CALL_POLL_US;
+        while (!job->has_returned && condition_wait_until(&pool->job_ended, &pool->lock, until_us))
+            continue;
+        if (job->has_returned)
+            return;
+        /* The pool is unlocked meanwhile, or the job's thread could be asleep on the pool's lock.
+         */
+        pid_t tid = job->tid;
+        pthread_mutex_unlock(&pool->lock);
+        struct procfs_status status;
+        bool is_asleep = tid && !(procfs_read_status(tid, &status) && status.is_runnable);
+        pthread_mutex_lock(&pool->lock);
+        if (!is_asleep || job->has_returned)
+            continue;
+        slept_us += CALL_POLL_US;
+        if (slept_us > CALL_SLEEP_MAX_US || !charge_sleep(pool))
+            return;
+    }
+}
+
+void *blocking_pool_call(struct blocking_pool *pool, uint64_t key, const struct job_type *type,
+                         void *data)
+{
+    bool has_room = blocking_pool_count_all(pool, &call_queue) < CALLS_MAX;
+    struct blocking_job *job = g_new(struct blocking_job, 1);
+    *job = (struct blocking_job){.type = type, .data = data, .queue = {&call_queue, key}};
+    scoped_lock(&pool->lock);
+    const struct queue *existing = find_queue(pool, job->queue);
+    if (!has_room || pool->is_freed || (existing && existing->abandoned) ||
+        !assign_thread(pool, job)) {
+        job_free(job);
+        return NULL;
+    }
+    struct queue *queue = find_or_add_queue(pool, job->queue);
+    queue->threads++;
+    await_call(pool, job);
+    if (job->has_returned) {
+        g_free(job);
+        return data;
+    }
+    job->is_abandoned = true;
+    queue->abandoned++;
+    return NULL;
 }
 
 unsigned blocking_pool_count(struct blocking_pool *pool, const struct queue_type *type,

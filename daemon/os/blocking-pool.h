@@ -8,7 +8,7 @@
  * counts against its queue until the call returns.
  *
  * Threads start on demand and end after a short idle time. Only the event loop's thread may call
- * these functions.
+ * these functions, except for blocking_pool_call().
  */
 #pragma once
 
@@ -57,6 +57,20 @@ void blocking_job_cancel(struct blocking_job *job);
 /* Closes *fd in a pool thread, unless it is negative, and sets it to -1. While the closes for a key
  * are stuck, the default queue with that key refuses jobs, which would open more files. */
 void blocking_pool_close(struct blocking_pool *pool, uint64_t key, int *fd);
+
+/*
+ * Runs a job and waits for it. This is for a call whose answer is needed at once, and that almost
+ * never blocks. The caller waits as long as the job is running on a CPU, since the caller would be
+ * no faster itself. A job that sleeps is abandoned after 50 ms, or sooner if such sleeps have
+ * recently taken a twentieth of the time.
+ *
+ * `type` has only `run` and `free`. Takes ownership of `data`. Returns `data`, and its
+ * ownership, if the job finished. Returns NULL if the job was abandoned. Also returns NULL, at
+ * once, while an abandoned job with this key, or 64 with any keys, are still stuck. A job may call
+ * this.
+ */
+void *blocking_pool_call(struct blocking_pool *pool, uint64_t key, const struct job_type *type,
+                         void *data);
 
 /* Counts the jobs that are waiting or running in one queue, or in all queues of a type. */
 unsigned blocking_pool_count(struct blocking_pool *pool, const struct queue_type *type,

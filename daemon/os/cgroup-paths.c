@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 
 #include "common/scoped.h"
+#include "daemon/os/procfs/process.h"
 
 /* A cgroup's id is also its file handle, of this type. */
 #define FILEID_KERNFS 0xfe
@@ -52,8 +53,7 @@ static GRefString *resolve(const struct cgroup_paths *paths, uint64_t id)
     if (fd < 0)
         return NULL;
 
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
-    g_autofree char *path = g_file_read_link(link, NULL);
+    g_autofree char *path = procfs_read_fd_path(0, fd);
     if (!path || !g_str_has_prefix(path, paths->mount_path))
         return NULL;
     const char *inside = path + strlen(paths->mount_path);

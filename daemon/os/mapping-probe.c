@@ -1,16 +1,12 @@
 #include "daemon/os/mapping-probe.h"
 
-#include <glib.h>
-#include <inttypes.h>
 #include <linux/perf_event.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
 #include "common/scoped.h"
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+#include "daemon/os/procfs/maps.h"
 
 /* The start of PERF_RECORD_MMAP2. */
 struct mapping_record {
@@ -21,27 +17,13 @@ struct mapping_record {
     uint64_t inode;
 };
 
-bool mapping_probe_find(const char *maps_path, uint64_t address, struct listed_mapping *mapping)
-{
-    g_autoptr(FILE) maps = fopen(maps_path, "re");
-    unsigned major;
-    unsigned minor;
-    while (maps && fscanf(maps, "%" SCNx64 "-%" SCNx64 " %*s %*s %x:%x %" SCNu64 "%*[^\n]",
-                          &mapping->start, &mapping->end, &major, &minor, &mapping->inode) == 5) {
-        mapping->device = makedev(major, minor);
-        if (address < mapping->end)
-            return address >= mapping->start;
-    }
-    return false;
-}
-
 static bool matches_in_proc(int fd, uint64_t device, uint64_t inode)
 {
     void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
     if (page == MAP_FAILED)
         return false;
-    struct listed_mapping mapping;
-    bool is_found = mapping_probe_find("/proc/self/maps", (uintptr_t)page, &mapping);
+    struct procfs_mapping mapping;
+    bool is_found = procfs_find_mapping(0, (uintptr_t)page, &mapping);
     munmap(page, 1);
     return is_found && mapping.device == device && mapping.inode == inode;
 }

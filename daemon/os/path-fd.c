@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
@@ -11,16 +10,10 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "daemon/os/procfs/process.h"
 
 /* openat2 gives up with EAGAIN when anything on the machine is renamed while it follows "..". */
 #define RESOLVE_ATTEMPTS 8
-
-int path_fd_of_process_root(uint32_t pid)
-{
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%u/root", pid);
-    return open(path, O_PATH | O_CLOEXEC);
-}
 
 int path_fd_of_own_root(void)
 {
@@ -43,8 +36,7 @@ int path_fd_open_in_root(int root_fd, const char *path, int flags)
 
 int path_fd_reopen(int path_fd)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", path_fd);
+    g_autofree char *path = procfs_path(0, "fd/%d", path_fd);
     /* O_NONBLOCK: do not wait for someone's lease. */
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }

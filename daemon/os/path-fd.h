@@ -22,7 +22,6 @@ struct file_version {
 uint64_t path_fd_file_system(int path_fd);
 
 /* These may block. Each returns a descriptor or -1. */
-int path_fd_of_process_root(uint32_t pid);
 int path_fd_of_own_root(void);
 /* Neither symbolic links nor ".." lead out of `root_fd`. `flags` is 0 or O_NOFOLLOW. */
 int path_fd_open_in_root(int root_fd, const char *path, int flags);

@@ -96,7 +96,7 @@ void pipeline_handle_event(void *context, const struct kernel_event *event)
             pipeline->samples_taken += event->loss.count;
         break;
     case KERNEL_EVENT_SIDEBAND_GAP:
-        process_table_scan(pipeline->layers.processes, event->time_ns);
+        process_table_note_gap(pipeline->layers.processes, event->time_ns);
         symbolizer_kernel_rescan(symbolizer);
         break;
     case KERNEL_EVENT_KERNEL_CODE:

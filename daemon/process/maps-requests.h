@@ -1,35 +1,29 @@
 /*
- * Reads /proc/PID/maps off the event loop. The kernel takes the process's mmap lock for it, which a
- * stuck file can hold for ever, and the text can have 65,000 lines.
+ * Tracks the background reads of /proc/PID/maps. At most one read for each process is under way,
+ * and one more waits behind it, so a process that keeps asking cannot fill the blocking pool.
  */
 #pragma once
 
-#include "daemon/capture/kernel-event.h"
-#include "daemon/os/blocking-pool.h"
+#include "daemon/os/process-source.h"
 #include "daemon/process/mapping-table.h"
 
-/* What /proc said of a process at some moment since it was asked. */
-struct maps_listing {
-    uint32_t pid;
-    uint32_t tid; /* a thread that was alive */
+struct maps_request {
+    struct maps_query query;
     int64_t asked_ns;
-    struct mapping_table *table; /* pending, for the taker to fill */
-    /* struct observed_mapping: the executable ones, lowest first. NULL when time ran out, or a
-     * later request took its turn. */
+    struct mapping_table *base; /* pending; whoever takes the finished request fills it */
+    /* The result: struct procfs_mapping, lowest first. NULL if the read ran out of time, or a later
+     * request for the same process replaced this one. */
     GArray *mappings;
 };
 
-/* Called from the event loop when a listing can be taken. */
-typedef void maps_listed(void *context);
+/* Borrows `source`. `on_finished` is called from the event loop when a request can be taken. */
+struct maps_requests *maps_requests_new(const struct process_source *source,
+                                        void (*on_finished)(void *context), void *context);
+void maps_requests_free(struct maps_requests *requests);
 
-struct maps_reader *maps_reader_new(struct blocking_pool *pool);
-/* The loop does not run again while `background` exists. */
-void maps_reader_free(struct maps_reader *reader);
-void maps_reader_listen(struct maps_reader *reader, maps_listed *listed, void *context);
-
-/* Takes the reference to `table`. A stuck process holds up only others of the same `uid`. */
-void maps_reader_ask(struct maps_reader *reader, uint32_t pid, uint32_t tid, uint32_t uid,
-                     struct mapping_table *table);
-/* The earliest listing that has ended, or NULL. */
-struct maps_listing *maps_reader_take(struct maps_reader *reader);
-void maps_listing_free(struct maps_listing *listing);
+/* Takes ownership of the reference to `base`. */
+void maps_requests_add(struct maps_requests *requests, struct maps_query query,
+                       struct mapping_table *base);
+/* Returns the request that finished first, or NULL. The caller frees it. */
+struct maps_request *maps_requests_take(struct maps_requests *requests);
+void maps_request_free(struct maps_request *request);

@@ -3,8 +3,10 @@ process_dependencies = [os_dep]
 process_dep = declare_dependency(
   link_with: static_library('process',
     'identity.c',
+    'kernel-events.c',
     'mapping-table.c',
     'maps-requests.c',
+    'proc-recovery.c',
     'process-table.c',
     'process.c',
     dependencies: process_dependencies),

@@ -107,9 +107,9 @@ void process_exec(struct process *process, const char *name, int64_t time_ns)
     /* It may be a setuid program: until we know, it is nobody's to see. */
     identity->dumpable = false;
     process->owner_known = false;
-    process->checked_ns = 0;
+    process->owner_read_ns = 0;
     process->next_maps_read_ns = 0;
-    process->maps_read_failed = false;
+    process->lacks_mappings = false;
 
     process_forget_mappings(process);
     g_clear_pointer(&process->anonymous, module_unref);

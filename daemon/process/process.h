@@ -26,12 +26,13 @@ struct process {
     int64_t exec_ns;           /* of its last exec; 0 if we saw none */
     int64_t exit_ns;           /* 0 while it lives */
     int64_t sampled_ns;        /* of its last sample */
-    int64_t checked_ns;        /* without BPF: when its owner was last read */
+    int64_t owner_read_ns;     /* without BPF: when its owner was last read */
     int64_t next_maps_read_ns; /* before which unknown code does not have /proc read again */
-    int32_t exec_id;           /* of the program that `mappings` are of */
-    bool owner_known;          /* since its fork or exec */
-    bool maps_read_failed;     /* /proc was read for its mappings in vain */
-    bool watched;              /* its mappings are kept */
+    uint32_t recovered_gap;
+    int32_t exec_id;     /* of the program that `mappings` are of */
+    bool owner_known;    /* since its fork or exec */
+    bool lacks_mappings; /* /proc was read for its mappings in vain */
+    bool watched;        /* its mappings are kept */
 
     /* struct library, by path: the files that its program has loaded. NULL until it is sampled. */
     GHashTable *libraries;

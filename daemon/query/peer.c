@@ -4,7 +4,7 @@
 #include <grp.h>
 #include <sys/socket.h>
 
-#include "daemon/os/procfs.h"
+#include "daemon/os/procfs/process.h"
 
 gid_t peer_privileged_group(void)
 {
@@ -26,11 +26,23 @@ static bool has_supplementary_group(int fd, gid_t group)
 }
 
 /* A peer with no PID is outside our namespace, and sees its processes as we do. */
-static uint32_t nested_namespace(pid_t pid)
+static uint32_t namespace_without_blocking(pid_t pid)
 {
-    uint32_t pid_namespace = 0;
-    return !pid || proc_read_pid_namespace(pid, &pid_namespace) ? pid_namespace
-                                                                : PID_NAMESPACE_UNKNOWN;
+    struct procfs_status status = {0};
+    if (pid && !procfs_read_status(pid, &status))
+        return PID_NAMESPACE_UNKNOWN;
+    return status.nesting ? PID_NAMESPACE_UNREAD : 0;
+}
+
+uint32_t peer_read_pid_namespace(uint32_t pid, int64_t accepted_ns)
+{
+    struct procfs_status status;
+    struct procfs_origin origin;
+    /* A process that started after the peer was accepted has only reused its PID. */
+    bool is_read = procfs_read_status(pid, &status) &&
+                   procfs_read_origin(pid, status.nesting, &origin) &&
+                   origin.start_ns <= accepted_ns && origin.innermost_namespace;
+    return is_read ? origin.innermost_namespace : PID_NAMESPACE_UNKNOWN;
 }
 
 bool peer_identify(int fd, gid_t privileged_group, struct peer *peer)
@@ -42,7 +54,7 @@ bool peer_identify(int fd, gid_t privileged_group, struct peer *peer)
     *peer = (struct peer){
         .uid = credentials.uid,
         .pid = credentials.pid,
-        .pid_namespace = nested_namespace(credentials.pid),
+        .pid_namespace = namespace_without_blocking(credentials.pid),
         .privileged = credentials.uid == 0 || credentials.gid == privileged_group ||
                       has_supplementary_group(fd, privileged_group),
     };

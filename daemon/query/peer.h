@@ -6,8 +6,9 @@
 #include "common/stream/dictionary.h"
 
 #define NO_GROUP ((gid_t)-1)
-/* The inode of no namespace, so such a peer is shown nothing. */
+/* No namespace has these inodes, so such a peer is shown nothing. */
 #define PID_NAMESPACE_UNKNOWN 1
+#define PID_NAMESPACE_UNREAD 2 /* until peer_read_pid_namespace() is called */
 
 struct peer {
     uint32_t uid;
@@ -19,7 +20,11 @@ struct peer {
 /* Looks up group profd, which may block: call it once, at the start. NO_GROUP if there is none. */
 gid_t peer_privileged_group(void);
 
+/* Never blocks, so a PID namespace below ours is left as PID_NAMESPACE_UNREAD. */
 bool peer_identify(int fd, gid_t privileged_group, struct peer *peer);
+/* Returns the inode of that namespace, or PID_NAMESPACE_UNKNOWN. Blocks while the peer is stuck in
+ * an exec. */
+uint32_t peer_read_pid_namespace(uint32_t pid, int64_t accepted_ns);
 
 bool peer_may_see(const struct peer *peer, uint32_t uid, bool dumpable);
 

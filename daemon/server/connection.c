@@ -7,6 +7,9 @@
 /* A peer is dropped when it takes this long over its request, or reads nothing for this long. */
 #define REQUEST_TIMEOUT_US 10000000
 #define STALL_TIMEOUT_US 300000000
+/* Limits on reading a peer's PID namespace: its time, and how many of one user's reads may wait. */
+#define NAMESPACE_LIMIT_S 1
+#define NAMESPACE_READS_MAX 4096
 
 struct connection {
     int fd;
@@ -16,6 +19,7 @@ struct connection {
     GHashTable *all;
     sd_event_source *io;
     sd_event_source *deadline;
+    struct blocking_job *namespace_job; /* while this runs, no request is read */
     const struct connection_handler *handler;
     void *context;
 
@@ -168,6 +172,43 @@ static int on_io(sd_event_source *, int, uint32_t events, void *context)
     return 0;
 }
 
+struct namespace_task {
+    uint32_t pid;
+    int64_t accepted_ns;
+    uint32_t pid_namespace;
+};
+
+static void run_read_namespace(void *data)
+{
+    struct namespace_task *task = data;
+    task->pid_namespace = peer_read_pid_namespace(task->pid, task->accepted_ns);
+}
+
+static void finish_read_namespace(void *context, void *data)
+{
+    struct connection *connection = context;
+    const struct namespace_task *task = data;
+    connection->namespace_job = NULL;
+    if (task)
+        connection->peer.pid_namespace = task->pid_namespace;
+    sd_event_source_set_enabled(connection->io, SD_EVENT_ON);
+}
+
+static void start_read_namespace(struct connection *connection)
+{
+    static const struct queue_type queue = {.max_threads = 4};
+    static const struct job_type type = {run_read_namespace, finish_read_namespace, g_free,
+                                         NAMESPACE_LIMIT_S, &queue};
+    struct peer *peer = &connection->peer;
+    peer->pid_namespace = PID_NAMESPACE_UNKNOWN;
+    if (blocking_pool_count(connection->pool, &queue, peer->uid) >= NAMESPACE_READS_MAX)
+        return;
+    struct namespace_task task = {.pid = peer->pid, .accepted_ns = clock_boot_ns()};
+    connection->namespace_job = blocking_pool_start(connection->pool, peer->uid, &type,
+                                                    g_memdup2(&task, sizeof task), connection);
+    sd_event_source_set_enabled(connection->io, SD_EVENT_OFF);
+}
+
 struct connection *connection_new(sd_event *loop, int fd, const struct peer *peer,
                                   struct account *account, struct blocking_pool *pool,
                                   GHashTable *all)
@@ -194,6 +235,8 @@ struct connection *connection_new(sd_event *loop, int fd, const struct peer *pee
     /* Priorities are strict: above history's, one user's chatter would starve every query. */
     else if (!peer->privileged)
         sd_event_source_set_priority(connection->io, SD_EVENT_PRIORITY_IDLE);
+    if (connection && peer->pid_namespace == PID_NAMESPACE_UNREAD)
+        start_read_namespace(connection);
     return connection;
 }
 
@@ -201,6 +244,8 @@ void connection_free(struct connection *connection)
 {
     if (connection->handler->on_closed)
         connection->handler->on_closed(connection->context);
+    if (connection->namespace_job)
+        blocking_job_cancel(connection->namespace_job);
     sd_event_source_disable_unref(connection->io);
     sd_event_source_disable_unref(connection->deadline);
     account_buffer(connection->account, -(int64_t)connection_waiting_bytes(connection));

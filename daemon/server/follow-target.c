@@ -2,7 +2,7 @@
 
 #include "common/error.h"
 #include "common/protocol.h"
-#include "daemon/os/procfs.h"
+#include "daemon/os/procfs/process.h"
 
 #define UNPRIVILEGED_MAX_HZ 999
 
@@ -39,11 +39,12 @@ static bool check_access(const struct peer *peer, const struct identity *identit
 {
     uint32_t uid = identity->uid;
     bool dumpable = identity->dumpable;
-    struct capture_task found;
-    if (proc_read_owner(identity->pid, &found)) {
-        uid = found.uid;
-        if (found.dumpable != CAPTURE_DUMPABLE_UNKNOWN)
-            dumpable = found.dumpable == CAPTURE_DUMPABLE;
+    struct procfs_status status;
+    if (procfs_read_status(identity->pid, &status)) {
+        uid = status.effective_uid;
+        enum procfs_dumpable found = procfs_read_dumpable(&status);
+        if (found != PROCFS_DUMPABLE_UNKNOWN)
+            dumpable = found == PROCFS_DUMPABLE;
     }
     return peer_may_see(peer, uid, dumpable) ||
            error_set(error, ERROR_FAILED, "process %u %s: use sudo, or join group profd", pid,

@@ -4,20 +4,13 @@
 #include <time.h>
 
 #include "common/clock.h"
+#include "daemon/os/procfs/process.h"
 
 static uint64_t own_cpu_ns(void)
 {
     struct timespec used;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
     return used.tv_sec * NS_PER_S + used.tv_nsec;
-}
-
-static uint64_t own_resident_bytes(void)
-{
-    g_autofree char *pages = NULL;
-    g_file_get_contents("/proc/self/statm", &pages, NULL, NULL);
-    const char *second = pages ? strchr(pages, ' ') : NULL;
-    return second ? g_ascii_strtoull(second, NULL, 10) * getpagesize() : 0;
 }
 
 static void describe_recorder(const struct recorder_state *state, Profd__Status *status)
@@ -80,7 +73,7 @@ void status_reply_send(struct connection *connection, struct recorder *recorder,
     status.pid = peer->pid && !peer->pid_namespace ? getpid() : 0;
     status.started_ns = facts->started_ns + clock_epoch_ns();
     status.daemon_cpu_ns = own_cpu_ns();
-    status.daemon_memory_bytes = own_resident_bytes();
+    status.daemon_memory_bytes = procfs_read_memory(getpid()).resident_bytes;
     status.connections = facts->connections;
     status.own_processes_only = !peer->privileged;
     describe_recorder(&state, &status);

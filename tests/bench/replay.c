@@ -11,8 +11,8 @@
 
 #include "common/clock.h"
 #include "daemon/capture/cpu-events.h"
-#include "daemon/capture/kernel-support.h"
 #include "daemon/history/store.h"
+#include "daemon/os/procfs/system.h"
 #include "daemon/pipeline/pipeline.h"
 
 #define FREQUENCY_HZ 999
@@ -142,7 +142,7 @@ static double cpu_seconds(const struct daemon *daemon)
 
 int main(int argc, char **argv)
 {
-    if (argc < 3 || !kernel_nested_namespace()) {
+    if (argc < 3 || !procfs_own_pid_namespace()) {
         fputs("usage, in a PID namespace of its own: replay STATE_DIR COMMAND...\n", stderr);
         return 2;
     }
@@ -161,8 +161,8 @@ int main(int argc, char **argv)
     daemon.store = or_exit(store_open(&options, &error), &error);
     layers->symbolizer = or_exit(symbolizer_new(daemon.loop, pool, &error), &error);
     layers->runtimes = runtimes_new(layers->symbolizer, all_runtimes);
-    layers->processes =
-        process_table_new(pool, runtimes_module_factory(layers->runtimes), FREQUENCY_HZ, true);
+    layers->processes = process_table_new(
+        process_source_new(pool), runtimes_module_factory(layers->runtimes), FREQUENCY_HZ, true);
     layers->mark_clients = mark_clients_new(daemon.loop, layers->processes);
     daemon.pipeline = pipeline_new(layers);
     symbolizer_listen(layers->symbolizer, (struct symbolizer_listener){on_progress, NULL, &daemon});

@@ -7,8 +7,8 @@
 
 #include "common/clock.h"
 #include "common/scoped.h"
-#include "daemon/os/mapping-probe.h"
 #include "daemon/os/path-fd.h"
+#include "daemon/os/procfs/maps.h"
 
 #define FINGERPRINT_BYTES 4096
 #define BLOCK_BYTES (128u << 10)
@@ -97,8 +97,8 @@ int content_copy_whole(int path_fd, uint64_t file_bytes)
 
 int content_copy_vdso(void)
 {
-    struct listed_mapping vdso;
-    if (!mapping_probe_find("/proc/self/maps", getauxval(AT_SYSINFO_EHDR), &vdso))
+    struct procfs_mapping vdso;
+    if (!procfs_find_mapping(0, getauxval(AT_SYSINFO_EHDR), &vdso))
         return -1;
     scoped_fd int copy = new_memfd();
     ssize_t size = (ssize_t)(vdso.end - vdso.start);

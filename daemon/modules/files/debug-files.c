@@ -6,6 +6,7 @@
 #include "daemon/modules/file-id.h"
 #include "daemon/modules/files/content.h"
 #include "daemon/modules/files/own-root.h"
+#include "daemon/os/procfs/process.h"
 
 /* A module has a debug file and perhaps one from dwz. The other candidates are wrong ones. */
 #define HELD_MAX 6
@@ -81,8 +82,7 @@ static int find_on_own_root(struct found_file *found)
     if (pin >= 0 || path_fd_file_system(found->path_fd) != OVERLAYFS_SUPER_MAGIC)
         return pin;
     /* Without the symbolic links that led to it. */
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", found->path_fd);
-    g_autofree char *path = g_file_read_link(link, NULL);
+    g_autofree char *path = procfs_read_fd_path(0, found->path_fd);
     scoped_fd int fd = path_fd_reopen(found->path_fd);
     return path && fd >= 0 ? own_root_find_in_layer(found, path, content_fingerprint(fd)) : -1;
 }

@@ -3,12 +3,13 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "common/clock.h"
 #include "common/scoped.h"
 #include "daemon/os/mapping-probe.h"
+#include "daemon/os/procfs/maps.h"
+#include "daemon/os/procfs/process.h"
 
 #define DELETED_SUFFIX " (deleted)"
 
@@ -34,8 +35,8 @@ static bool is_mapped_inode(const struct mapped_file *file, int path_fd,
 static bool find_by_address(const struct mapped_file *file, uint32_t task, uint64_t start,
                             uint64_t end, struct found_file *found)
 {
-    snprintf(found->link, sizeof found->link, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, task,
-             start, end);
+    g_autofree char *link = procfs_path(task, "map_files/%" PRIx64 "-%" PRIx64, start, end);
+    g_strlcpy(found->link, link, sizeof found->link);
     scoped_fd int fd = task ? open(found->link, O_PATH | O_CLOEXEC) : -1;
     /* It may have been unmapped, rewritten and mapped there again. */
     if (!is_mapped_inode(file, fd, &found->version) ||
@@ -49,7 +50,7 @@ static bool find_by_address(const struct mapped_file *file, uint32_t task, uint6
 /* The inode may have been rewritten, or freed and used again, since. */
 static bool find_by_path(const struct mapped_file *file, uint32_t task, struct found_file *found)
 {
-    scoped_fd int root = task ? path_fd_of_process_root(task) : path_fd_of_own_root();
+    scoped_fd int root = task ? procfs_open_root(task) : path_fd_of_own_root();
     scoped_fd int fd = path_fd_open_in_root(root, file->path, 0);
     if (!is_mapped_inode(file, fd, &found->version) ||
         file_user_is_older(&file->user, found->version.changed_ns))
@@ -65,10 +66,8 @@ static bool find_by_path(const struct mapped_file *file, uint32_t task, struct f
 static bool find_by_current_range(const struct mapped_file *file, uint32_t task,
                                   struct found_file *found)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%u/maps", task);
-    struct listed_mapping listed;
-    return mapping_probe_find(path, file->user.start, &listed) &&
+    struct procfs_mapping listed;
+    return task && procfs_find_mapping(task, file->user.start, &listed) &&
            find_by_address(file, task, listed.start, listed.end, found);
 }
 
@@ -97,7 +96,7 @@ bool mapped_file_find(const struct mapped_file *file, struct found_file *found)
 int file_user_find_root(const struct file_user *user, uint32_t *task)
 {
     for (size_t i = 0; i < FILE_USER_TASKS; i++) {
-        scoped_fd int fd = is_new_task(user, i) ? path_fd_of_process_root(user->tasks[i]) : -1;
+        scoped_fd int fd = is_new_task(user, i) ? procfs_open_root(user->tasks[i]) : -1;
         *task = user->tasks[i];
         if (fd >= 0)
             return path_fd_is_own_root(fd) ? -1 : g_steal_fd(&fd);

@@ -158,7 +158,7 @@ void worker_pool_sweep(struct worker_pool *pool, int64_t now_ns, const struct wo
     FOR_EACH_WORKER (worker, pool) {
         if (worker == busy || !worker->used_ns)
             continue;
-        struct process_memory memory = worker_process_memory(worker->process);
+        struct procfs_memory memory = worker_process_memory(worker->process);
         loaded_files_sweep(&worker->loaded, now_ns, memory.resident_bytes);
         if (g_hash_table_size(worker->loaded.by_id) == 0 && now_ns - worker->used_ns > IDLE_NS)
             reset_worker(worker);

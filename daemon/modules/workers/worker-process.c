@@ -12,6 +12,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "daemon/os/procfs/process.h"
 #include "daemon/os/timer.h"
 #include "worker/protocol/channel.h"
 
@@ -51,9 +52,9 @@ uint64_t worker_process_cpu_ns(const struct worker_process *worker)
     return worker->ended_cpu_ns + time.tv_sec * NS_PER_S + time.tv_nsec;
 }
 
-struct process_memory worker_process_memory(const struct worker_process *worker)
+struct procfs_memory worker_process_memory(const struct worker_process *worker)
 {
-    return worker->pid ? process_memory_read(worker->pid) : (struct process_memory){0};
+    return worker->pid ? procfs_read_memory(worker->pid) : (struct procfs_memory){0};
 }
 
 bool worker_process_is_running(const struct worker_process *worker)
@@ -72,11 +73,8 @@ void worker_process_set_priority(struct worker_process *worker, bool is_low)
 
 static bool is_runnable(const struct worker_process *worker)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", worker->pid);
-    g_autofree char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    const char *name_end = text ? strrchr(text, ')') : NULL;
-    return name_end && g_str_has_prefix(name_end, ") R");
+    struct procfs_status status;
+    return procfs_read_status(worker->pid, &status) && status.is_runnable;
 }
 
 static void reap(int pidfd)

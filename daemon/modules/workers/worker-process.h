@@ -6,6 +6,7 @@
 #include <systemd/sd-event.h>
 
 #include "daemon/modules/memory-budget.h"
+#include "daemon/os/procfs/process.h"
 #include "proto/worker.pb-c.h"
 #include "worker/protocol/launch.h"
 
@@ -44,4 +45,4 @@ void worker_process_send(struct worker_process *worker, const Profd__WorkerReque
 
 /* With its forerunners. */
 uint64_t worker_process_cpu_ns(const struct worker_process *worker);
-struct process_memory worker_process_memory(const struct worker_process *worker);
+struct procfs_memory worker_process_memory(const struct worker_process *worker);

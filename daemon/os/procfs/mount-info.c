@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 
 #include "daemon/os/path-fd.h"
+#include "daemon/os/procfs/process.h"
 
 /* Anyone can make a namespace with 100,000 mounts. A container has a few dozen. */
 #define LINES_MAX 8192
@@ -66,8 +67,7 @@ struct mount_info *mount_info_parse(const char *line)
 struct mount_info *mount_info_find(uint32_t task, int path_fd)
 {
     uint64_t id = path_fd_mount_id(path_fd);
-    g_autofree char *path =
-        task ? g_strdup_printf("/proc/%u/mountinfo", task) : g_strdup("/proc/self/mountinfo");
+    g_autofree char *path = procfs_path(task, "mountinfo");
     g_autoptr(FILE) mounts = id ? fopen(path, "re") : NULL;
     g_autofree char *line = NULL;
     size_t size = 0;

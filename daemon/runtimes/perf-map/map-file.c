@@ -9,6 +9,7 @@
 #include "common/clock.h"
 #include "common/scoped.h"
 #include "daemon/modules/files/own-root.h"
+#include "daemon/os/procfs/process.h"
 #include "daemon/runtimes/perf-map/map-watch.h"
 
 #define FOLDER "/tmp"
@@ -18,36 +19,6 @@
 #define SCAN_LIMIT_NS (2 * NS_PER_S)
 /* Start times and file times are both coarse. */
 #define TIME_SLACK_NS (20 * NS_PER_MS)
-#define STAT_START_TIME_FIELD 19 /* counted from the one after the name */
-
-static char *read_proc(uint32_t pid, const char *name)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%u/%s", pid, name);
-    char *text;
-    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
-}
-
-/* The last number on a line of /proc/PID/status: the innermost PID, or the uid that owns files. */
-static bool read_last_number(const char *status, const char *label, uint32_t *number)
-{
-    const char *line = strstr(status, label);
-    const char *end = line ? strchr(line + 1, '\n') : NULL;
-    const char *tab = end ? memrchr(line, '\t', end - line) : NULL;
-    if (tab)
-        *number = g_ascii_strtoull(tab + 1, NULL, 10);
-    return tab != NULL;
-}
-
-static int64_t read_start_ns(uint32_t pid)
-{
-    g_autofree char *text = read_proc(pid, "stat");
-    const char *name_end = text ? strrchr(text, ')') : NULL;
-    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", -1);
-    if (g_strv_length(fields) <= STAT_START_TIME_FIELD)
-        return INT64_MAX;
-    return g_ascii_strtoll(fields[STAT_START_TIME_FIELD], NULL, 10) *
-           (NS_PER_S / sysconf(_SC_CLK_TCK));
-}
 
 static int find_folder(int root_fd, struct file_version *version)
 {
@@ -60,7 +31,7 @@ static int find_folder(int root_fd, struct file_version *version)
 /* Returns a path fd of the /tmp of `task` (or the daemon's, for 0) if that is the map's folder. */
 static int find_same_folder(const struct map_file *map, uint32_t task)
 {
-    scoped_fd int root = task ? path_fd_of_process_root(task) : path_fd_of_own_root();
+    scoped_fd int root = task ? procfs_open_root(task) : path_fd_of_own_root();
     struct file_version version;
     scoped_fd int folder = find_folder(root, &version);
     bool is_same = version.device == map->folder.device && version.inode == map->folder.inode;
@@ -86,19 +57,20 @@ static void prepare_for_exit(struct map_file *map, int root_fd, int folder_fd, i
 /* Returns a path fd of the process's /tmp, or -1 if the process has ended. */
 static int refresh_process(struct map_file *map, int watch_fd)
 {
-    scoped_fd int root = path_fd_of_process_root(map->pid);
-    g_autofree char *status = read_proc(map->pid, "status");
-    /* The start time is read last, to prove that the other facts are of the same process. */
-    int64_t started_ns = read_start_ns(map->pid);
-    if (root < 0 || !status || started_ns > map->seen_ns ||
-        !read_last_number(status, "\nNSpid:", &map->inner_pid) ||
-        !read_last_number(status, "\nPPid:", &map->parent_pid) ||
-        !read_last_number(status, "\nUid:", &map->uid))
+    scoped_fd int root = procfs_open_root(map->pid);
+    struct procfs_status status;
+    struct procfs_origin origin;
+    /* The start time is read last, so that it shows whether the rest is of the same process. */
+    if (root < 0 || !procfs_read_status(map->pid, &status) ||
+        !procfs_read_origin(map->pid, 0, &origin) || origin.start_ns > map->seen_ns)
         return -1;
+    map->inner_pid = status.innermost_pid;
+    map->parent_pid = status.parent_pid;
+    map->uid = status.file_uid;
 
     struct file_version before = map->folder;
     int folder = find_folder(root, &map->folder);
-    map->started_ns = started_ns;
+    map->started_ns = origin.start_ns;
     map->is_known = folder >= 0;
     if (map->is_known && (before.device != map->folder.device || before.inode != map->folder.inode))
         prepare_for_exit(map, root, folder, watch_fd);
@@ -119,20 +91,18 @@ static int find_shared_folder(const struct map_file *map)
 
 static int find_descriptor(const struct map_file *map, int number)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/fd/%d", map->pid, number);
-    g_autofree char *target = g_file_read_link(path, NULL);
+    g_autofree char *target = procfs_read_fd_path(map->pid, number);
     g_autofree char *ending = g_strdup_printf("/perf-%u.map (deleted)", map->inner_pid);
-    return target && g_str_has_suffix(target, ending) ? open(path, O_PATH | O_CLOEXEC) : -1;
+    return target && g_str_has_suffix(target, ending) ? procfs_open_fd(map->pid, number) : -1;
 }
 
 /* Cleaners of /tmp delete the maps of runtimes that go on writing them. */
 static int find_deleted_map(struct map_file *map)
 {
     int fd = find_descriptor(map, map->writer_fd);
-    g_autofree char *path = g_strdup_printf("/proc/%u/fd", map->pid);
-    g_autoptr(GDir) numbers = fd < 0 ? g_dir_open(path, 0, NULL) : NULL;
-    for (const char *name; fd < 0 && numbers && (name = g_dir_read_name(numbers));) {
-        map->writer_fd = (int)g_ascii_strtoll(name, NULL, 10);
+    g_autoptr(GArray) numbers = fd < 0 ? procfs_list_fds(map->pid) : NULL;
+    for (guint i = 0; fd < 0 && i < numbers->len; i++) {
+        map->writer_fd = (int)g_array_index(numbers, uint32_t, i);
         fd = find_descriptor(map, map->writer_fd);
     }
     return fd;

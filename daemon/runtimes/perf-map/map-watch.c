@@ -6,6 +6,7 @@
 
 #include "common/scoped.h"
 #include "daemon/os/path-fd.h"
+#include "daemon/os/procfs/process.h"
 
 #define WAKE_UPS_MAX 50
 
@@ -59,8 +60,7 @@ int map_watch_descriptor(const struct map_watch *watches)
 
 int map_watch_add(int descriptor, int folder_fd)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", folder_fd);
+    g_autofree char *path = procfs_path(0, "fd/%d", folder_fd);
     return inotify_add_watch(descriptor, path, IN_CLOSE_WRITE | IN_MOVED_TO | IN_ONLYDIR);
 }
 

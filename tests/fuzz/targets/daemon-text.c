@@ -4,8 +4,9 @@
 #include "daemon/config.h"
 #include "daemon/history/segment.h"
 #include "daemon/modules/kernel/kernel-symbols.h"
-#include "daemon/os/procfs.h"
+#include "daemon/os/procfs/maps.h"
 #include "daemon/os/procfs/mount-info.h"
+#include "daemon/os/procfs/process.h"
 #include "daemon/runtimes/perf-map/perf-map.h"
 #include "tests/fuzz/support/target.h"
 
@@ -78,16 +79,16 @@ static void check_kernel_symbols(struct input input)
 static void check_proc(struct input input)
 {
     proc_file = input;
-    g_autoptr(GArray) mappings = proc_read_mappings(MADE_UP_PID, MADE_UP_PID);
-    for (size_t i = 0; i < mappings->len; i++)
-        g_assert_cmpuint(strlen(g_array_index(mappings, struct captured_mapping, i).path), <,
-                         input.size);
-    uint32_t nested_tids[CAPTURE_NESTED_MAX];
-    proc_read_nested_tids(MADE_UP_PID, MADE_UP_PID, nested_tids);
-    struct proc_process process;
-    if (proc_read_process(MADE_UP_PID, &process))
-        proc_process_clear(&process);
-    g_assert_cmpuint(strlen(process.task.process_name), <, CAPTURE_NAME_BYTES);
+    g_autofree char *line = input_text(input);
+    struct procfs_mapping mapping;
+    if (procfs_parse_mapping(line, &mapping))
+        g_assert_true(strlen(mapping.path) < input.size && !strchr(mapping.path, '\n'));
+    struct procfs_status status;
+    procfs_read_status(MADE_UP_PID, &status);
+    g_assert_cmpuint(strlen(status.name), <, PROCFS_NAME_BYTES);
+    procfs_read_origin(MADE_UP_PID, status.nesting, &(struct procfs_origin){0});
+    procfs_read_memory(MADE_UP_PID);
+    g_free(procfs_read_cgroup(MADE_UP_PID));
 }
 
 /* An overlay's layers must be absolute paths. */
@@ -141,7 +142,8 @@ static const struct {
      "1800 T _etext\n1900 T _sinittext\n1a00 t setup\n1c00 T _einittext\n2000 t mount\t[ext4]\n"
      "2400 d table\t[ext4]\n2800 t bpf_prog\t[bpf]\next4 2048 1 - Live 0x2000\n"},
     {check_proc, "1000-2000 r-xp 00001000 08:01 42   /a b (deleted)\n3000-4000 rwxp 0 00:00 0 \n"
-                 "Tgid:\t7\nUid:\t1\t1\t1\t1\nNSpid:\t7\t1\n0::/init.scope\n"
+                 "Name:\ta\\nb\nState:\tS\nTgid:\t7\nUid:\t1\t1\t1\t1\nNStgid:\t7\t1\n"
+                 "NSpid:\t7\t1\nVmSize:\t8 kB\nSigIgn:\t0000000000000004\n0::/init.scope\n"
                  "7 (a) b) S 1 7 7 0 -1 4 0 0 0 0 0 0 0 0 20 0 1 0 100 0\n"},
     {check_config, "\xef\xbb\xbf[profd]\nsocket = '/run/a b' # here\nfrequency = 99 Hz\r\n"
                    "retention = 1h30m\nmax_size = 1.5GiB\nno-bpf = yes\n; state-dir = /a\n"},

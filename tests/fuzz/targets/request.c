@@ -126,7 +126,7 @@ static void run(struct input input)
     g_assert_cmpint(sd_event_new(&loop), >=, 0);
     scoped(blocking_pool) pool = blocking_pool_new(loop, NULL);
     scoped(process_table) processes =
-        process_table_new(pool, (struct module_factory){0}, true, true);
+        process_table_new(process_source_new(pool), (struct module_factory){0}, true, true);
     struct recorder recorder = {.processes = processes};
     scoped(fixture) live = fixture_new();
     g_autofree char *path = g_build_filename(scratch_folder(), "socket", NULL);

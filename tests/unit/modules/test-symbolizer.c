@@ -13,7 +13,7 @@
 
 #include "common/clock.h"
 #include "daemon/modules/rule-table.h"
-#include "daemon/os/mapping-probe.h"
+#include "daemon/os/procfs/maps.h"
 #include "daemon/runtimes/runtimes.h"
 
 #define DESCRIPTOR_LIMIT 256
@@ -91,8 +91,8 @@ static struct mapped_file map(const char *path)
 {
     scoped_fd int fd = open(path, O_RDONLY);
     void *start = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
-    struct listed_mapping listed;
-    g_assert_true(mapping_probe_find("/proc/self/maps", (uintptr_t)start, &listed));
+    struct procfs_mapping listed;
+    g_assert_true(procfs_find_mapping(0, (uintptr_t)start, &listed));
     return (struct mapped_file){
         .path = path,
         .device = listed.device,

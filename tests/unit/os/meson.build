@@ -1,4 +1,4 @@
-foreach name : ['blocking-pool', 'timed-call']
+foreach name : ['blocking-pool', 'procfs']
   test(name,
     executable('test-' + name, 'test-' + name + '.c', dependencies: os_dep),
     suite: 'os',

@@ -155,6 +155,60 @@ static void test_unlimited_jobs_outlive_the_pool(struct fixture *fixture, const 
     g_assert_cmpuint(fixture->finished + fixture->failed, ==, 0);
 }
 
+static void note_thread(void *tid)
+{
+    *(pid_t *)tid = gettid();
+}
+
+static bool is_served(struct fixture *fixture, uint64_t key)
+{
+    static const struct job_type type = {.run = note_thread, .free = g_free};
+    g_autofree pid_t *tid = blocking_pool_call(fixture->pool, key, &type, g_new0(pid_t, 1));
+    return tid && *tid && *tid != gettid();
+}
+
+static void work(void *is_done)
+{
+    for (int64_t until_us = g_get_monotonic_time() + 600000; g_get_monotonic_time() < until_us;)
+        *(bool *)is_done = true;
+}
+
+static void test_call_waits_for_work(struct fixture *fixture, const void *)
+{
+    static const struct job_type type = {.run = work, .free = do_nothing};
+    bool is_done = false;
+    g_assert_nonnull(blocking_pool_call(fixture->pool, 1, &type, &is_done));
+    g_assert_true(is_done);
+}
+
+static void test_stuck_call_refuses_only_its_key(struct fixture *fixture, const void *)
+{
+    static const struct job_type type = {.run = wait_for, .free = do_nothing};
+    static sem_t released;
+    sem_init(&released, 0, 0);
+    g_assert_null(blocking_pool_call(fixture->pool, 1, &type, &released));
+    g_assert_false(is_served(fixture, 1));
+    g_assert_true(is_served(fixture, 2));
+    sem_post(&released);
+    while (!is_served(fixture, 1))
+        g_usleep(1000);
+}
+
+static void doze(void *)
+{
+    g_usleep(30000);
+}
+
+static void test_brief_sleeps_are_rate_limited(struct fixture *fixture, const void *)
+{
+    static const struct job_type type = {.run = doze, .free = do_nothing};
+    int waited_for = 0;
+    while (waited_for < 200 && blocking_pool_call(fixture->pool, 1, &type, fixture))
+        waited_for++;
+    g_assert_cmpint(waited_for, <, 200);
+    g_assert_true(is_served(fixture, 2));
+}
+
 #define ADD(name, test) \
     g_test_add("/blocking-pool/" name, struct fixture, NULL, set_up, test, tear_down)
 
@@ -165,5 +219,8 @@ int main(int argc, char **argv)
     ADD("more-queues-than-threads", test_more_queues_than_threads);
     ADD("order-and-drain", test_order_and_drain);
     ADD("unlimited-jobs-outlive-the-pool", test_unlimited_jobs_outlive_the_pool);
+    ADD("call-waits-for-work", test_call_waits_for_work);
+    ADD("stuck-call", test_stuck_call_refuses_only_its_key);
+    ADD("brief-sleeps", test_brief_sleeps_are_rate_limited);
     return g_test_run();
 }

@@ -28,7 +28,7 @@ foreach name : ['new-runtime', 'pipeline', 'replay']
   test(name,
     executable('test-' + name, 'test-' + name + '.c', 'replay/answer.c', 'replay/fake-clock.c',
       'replay/fake-sampler.c', 'replay/fixture.c', recording_source, daemon_layers,
-      link_args: '-Wl,--wrap=proc_list',
+      link_args: '-Wl,--wrap=procfs_list_processes',
       dependencies: [pipeline_dep, query_dep]),
     env: {'G_TEST_SRCDIR': meson.current_source_dir(),
           'G_TEST_BUILDDIR': meson.current_build_dir()},

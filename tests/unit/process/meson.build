@@ -1,8 +1,6 @@
-custom_target(kwargs: worker_beside_tests)
-
 foreach name : ['mapping-table', 'process-table']
   test(name,
-    executable('test-' + name, 'test-' + name + '.c', dependencies: process_dep),
+    executable('test-' + name, 'test-' + name + '.c', 'fake-source.c', dependencies: process_dep),
     suite: 'process',
     protocol: 'tap',
     timeout: 120)

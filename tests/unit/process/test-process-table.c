@@ -1,10 +1,7 @@
-/* Lives of processes, told to the table as the kernel would. Their PIDs are above any real one. */
-#include <signal.h>
-#include <sys/wait.h>
-
+/* Feeds kernel events to the process table, which has a fake /proc and one fake module. */
 #include "common/clock.h"
-#include "daemon/os/procfs.h"
 #include "daemon/process/process-table.h"
+#include "tests/unit/process/fake-source.h"
 
 #define SHELL 5000001
 #define CHILD 5000002
@@ -13,14 +10,9 @@
 #define CODE 0x400000
 #define OTHER_CODE 0x800000
 
-struct module {
-    struct module_refcount references;
-};
-
 struct fixture {
-    sd_event *loop;
-    struct blocking_pool *pool;
-    struct module module; /* every mapping is of this one */
+    struct module_refcount module;
+    struct fake_source proc;
     struct process_table *table;
     int64_t now_ns;
     struct capture_task shell;
@@ -70,28 +62,28 @@ static bool has_code(const struct process *process, uint64_t address)
     return mapping_table_find(process->mappings, address);
 }
 
-static struct module *for_anonymous(void *fixture, const struct anonymous_memory *)
+static struct module *ref_module(void *module, const struct anonymous_memory *)
 {
-    return module_ref(&((struct fixture *)fixture)->module);
+    return module_ref(module);
 }
 
-static struct module *for_file(void *fixture, const struct identity *, const struct kernel_event *)
+static void apply_reads(void *table)
 {
-    return for_anonymous(fixture, NULL);
+    process_table_apply_reads(table);
 }
 
-static struct module *for_vdso(void *fixture, bool)
+static void deliver_all(struct fixture *fixture)
 {
-    return for_anonymous(fixture, NULL);
+    while (fake_source_deliver(&fixture->proc))
+        continue;
 }
 
-static void set_up(struct fixture *fixture, const void *)
+/* A test's data is NULL for a table with BPF. */
+static void set_up(struct fixture *fixture, const void *no_bpf)
 {
-    g_assert_cmpint(sd_event_new(&fixture->loop), >=, 0);
-    fixture->pool = blocking_pool_new(fixture->loop, NULL);
-    fixture->table = process_table_new(
-        fixture->pool, (struct module_factory){for_file, for_vdso, for_anonymous, fixture}, true,
-        true);
+    struct module_factory modules = {.for_anonymous = ref_module, .context = &fixture->module};
+    fixture->table = process_table_new(fake_source_init(&fixture->proc), modules, true, !no_bpf);
+    process_table_listen(fixture->table, apply_reads, fixture->table);
     fixture->now_ns = NS_PER_S;
     struct capture_task outsider = {
         .uid = USER, .dumpable = CAPTURE_DUMPABLE, .exec_id = 3, .process_name = "sh"};
@@ -99,12 +91,12 @@ static void set_up(struct fixture *fixture, const void *)
     map(fixture, SHELL, CODE);
 }
 
-static void tear_down(struct fixture *fixture, const void *)
+static void tear_down(struct fixture *fixture, const void *no_bpf)
 {
     process_table_free(fixture->table);
-    g_assert_cmpuint(fixture->module.references.count, ==, 0);
-    blocking_pool_free(fixture->pool);
-    sd_event_unref(fixture->loop);
+    g_assert_cmpuint(fixture->module.count, ==, 0);
+    /* With BPF, nothing may make the event loop wait. */
+    g_assert_true(no_bpf || !fixture->proc.waits);
 }
 
 static void test_fork_and_exec(struct fixture *fixture, const void *)
@@ -244,19 +236,139 @@ static void test_ancestry_is_bounded(void)
     identity_unref(last);
 }
 
-static void test_zombie_has_no_threads(void)
+static struct process *find(const struct fixture *fixture, uint32_t pid)
 {
-    pid_t pid = fork();
-    if (!pid)
-        _exit(pause());
-    g_autoptr(GArray) living = proc_read_threads(pid);
-    kill(pid, SIGKILL);
-    siginfo_t ending;
-    g_assert_no_errno(waitid(P_PID, pid, &ending, WEXITED | WNOWAIT));
-    g_autoptr(GArray) dead = proc_read_threads(pid);
-    waitpid(pid, NULL, 0);
-    g_assert_cmpuint(living->len, ==, 1);
-    g_assert_cmpuint(dead->len, ==, 0);
+    return process_table_find(fixture->table, pid);
+}
+
+static void put(struct fixture *fixture, uint32_t pid, const char *name, int64_t start_ns)
+{
+    fake_source_put(&fixture->proc,
+                    (struct fake_process){pid, SHELL, USER, start_ns, name, .code = OTHER_CODE});
+}
+
+static void note_gap(struct fixture *fixture)
+{
+    process_table_note_gap(fixture->table, fixture->now_ns += NS_PER_S);
+}
+
+static void test_sample_of_unknown_process(struct fixture *fixture, const void *)
+{
+    struct capture_task task = {
+        .start_ns = fixture->now_ns, .pid = CHILD, .tid = CHILD, .process_name = "make"};
+    put(fixture, CHILD, "make", fixture->now_ns);
+    const struct process *process = sample(fixture, &task);
+    g_assert_cmpuint(process->identity->parent->pid, ==, SHELL);
+    g_assert_false(mapping_table_is_ready(process->mappings));
+    deliver_all(fixture);
+    g_assert_true(has_code(process, OTHER_CODE));
+
+    /* By now, another process with the same name has this PID. */
+    task.pid = task.tid = THREAD;
+    put(fixture, THREAD, "make", fixture->now_ns + NS_PER_S);
+    process = sample(fixture, &task);
+    deliver_all(fixture);
+    g_assert_false(has_code(process, OTHER_CODE));
+}
+
+static void test_scan_finds_what_a_gap_hid(struct fixture *fixture, const void *)
+{
+    fork_from(fixture, fixture->shell, THREAD);
+    int64_t shell_start_ns = find(fixture, SHELL)->identity->start_ns;
+    put(fixture, SHELL, "bash", shell_start_ns);
+    put(fixture, CHILD, "make", 1234);
+    note_gap(fixture);
+    g_assert_true(process_table_is_incomplete(fixture->table));
+    deliver_all(fixture);
+    g_assert_false(process_table_is_incomplete(fixture->table));
+
+    const struct process *shell = find(fixture, SHELL);
+    g_assert_cmpstr(shell->identity->name, ==, "bash");
+    g_assert_cmpint(shell->identity->start_ns, ==, shell_start_ns);
+    g_assert_true(has_code(shell, OTHER_CODE) && !has_code(shell, CODE) && !shell->exit_ns);
+    g_assert_cmpint(find(fixture, CHILD)->identity->start_ns, ==, 1234);
+    g_assert_true(identity_is(find(fixture, CHILD)->identity, SHELL, shell_start_ns, true));
+    g_assert_cmpint(find(fixture, THREAD)->exit_ns, >, 0);
+}
+
+static void test_sample_during_scan_has_no_stale_mappings(struct fixture *fixture, const void *)
+{
+    put(fixture, SHELL, "sh", find(fixture, SHELL)->identity->start_ns);
+    note_gap(fixture);
+    struct mapping_table *seen = mapping_table_ref(sample(fixture, &fixture->shell)->mappings);
+    g_assert_false(mapping_table_is_ready(seen));
+    deliver_all(fixture);
+    g_assert_null(mapping_table_find(seen, CODE));
+    g_assert_nonnull(mapping_table_find(seen, OTHER_CODE));
+    mapping_table_unref(seen);
+}
+
+static void test_scan_undoes_no_later_event(struct fixture *fixture, const void *)
+{
+    enum {
+        MISSED = THREAD + 1
+    };
+    fork_from(fixture, fixture->shell, CHILD);
+    put(fixture, SHELL, "sh", find(fixture, SHELL)->identity->start_ns);
+    put(fixture, CHILD, "sh", find(fixture, CHILD)->identity->start_ns);
+    put(fixture, MISSED, "brief", fixture->now_ns);
+    note_gap(fixture);
+
+    TELL(fixture, KERNEL_EVENT_EXEC, .pid = SHELL, .name = "make");
+    fork_from(fixture, fixture->shell, THREAD);
+    fake_source_remove(&fixture->proc, CHILD);
+    g_assert_cmpint(TELL(fixture, KERNEL_EVENT_EXIT, .pid = CHILD), ==, EVENT_EXIT);
+    fake_source_remove(&fixture->proc, MISSED);
+    TELL(fixture, KERNEL_EVENT_EXIT, .pid = MISSED);
+    deliver_all(fixture);
+
+    g_assert_cmpstr(find(fixture, SHELL)->identity->name, ==, "make");
+    g_assert_cmpint(find(fixture, THREAD)->exit_ns, ==, 0);
+    g_assert_cmpint(find(fixture, CHILD)->exit_ns, >, 0);
+    g_assert_null(find(fixture, MISSED));
+}
+
+static void test_scan_notices_a_reused_pid(struct fixture *fixture, const void *)
+{
+    int64_t start_ns = fixture->now_ns += NS_PER_S;
+    put(fixture, SHELL, "make", start_ns);
+    note_gap(fixture);
+    map(fixture, SHELL, CODE);
+    deliver_all(fixture);
+    g_assert_cmpint(find(fixture, SHELL)->identity->start_ns, ==, start_ns);
+}
+
+static void test_gap_during_scan(struct fixture *fixture, const void *)
+{
+    put(fixture, SHELL, "sh", find(fixture, SHELL)->identity->start_ns);
+    note_gap(fixture);
+    fake_source_remove(&fixture->proc, SHELL);
+    note_gap(fixture);
+    deliver_all(fixture);
+    g_assert_true(process_table_is_incomplete(fixture->table));
+    g_array_unref(process_table_sweep(fixture->table, fixture->now_ns));
+    deliver_all(fixture);
+    g_assert_false(process_table_is_incomplete(fixture->table));
+    g_assert_cmpint(find(fixture, SHELL)->exit_ns, >, 0);
+}
+
+static void test_owner_is_read_only_from_the_same_process(struct fixture *fixture, const void *)
+{
+    const struct {
+        struct fake_process in_proc;
+        uint32_t expected_uid;
+    } cases[] = {
+        {{CHILD, SHELL, USER, 0, .name = "sh"}, USER},
+        {{CHILD, SHELL, USER, 9 * NS_PER_S, .name = "sh"}, UID_UNKNOWN},
+        {{CHILD, SHELL, USER, 0, .name = "another"}, UID_UNKNOWN},
+        {{CHILD, SHELL, USER, 0, "sh", .is_stuck = true}, UID_UNKNOWN},
+    };
+    find(fixture, SHELL)->identity->uid = UID_UNKNOWN;
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        fake_source_put(&fixture->proc, cases[i].in_proc);
+        TELL(fixture, KERNEL_EVENT_FORK, .pid = CHILD, .parent = {SHELL, SHELL});
+        g_assert_cmpuint(find(fixture, CHILD)->identity->uid, ==, cases[i].expected_uid);
+    }
 }
 
 static void add(const char *path, void (*test)(struct fixture *, const void *))
@@ -277,6 +389,13 @@ int main(int argc, char **argv)
     add("/process-table/mappings-bounded", test_mappings_are_bounded);
     add("/process-table/mappings-shared-by-users", test_one_user_cannot_take_all_mappings);
     g_test_add_func("/identity/ancestry-bounded", test_ancestry_is_bounded);
-    g_test_add_func("/proc-reader/zombie", test_zombie_has_no_threads);
+    add("/proc-recovery/unknown-process", test_sample_of_unknown_process);
+    add("/proc-recovery/scan", test_scan_finds_what_a_gap_hid);
+    add("/proc-recovery/sample-during-scan", test_sample_during_scan_has_no_stale_mappings);
+    add("/proc-recovery/events-during-scan", test_scan_undoes_no_later_event);
+    add("/proc-recovery/reused-pid", test_scan_notices_a_reused_pid);
+    add("/proc-recovery/gap-during-scan", test_gap_during_scan);
+    g_test_add("/proc-recovery/owner-without-bpf", struct fixture, "no BPF", set_up,
+               test_owner_is_read_only_from_the_same_process, tear_down);
     return g_test_run();
 }

@@ -4,16 +4,17 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "daemon/os/procfs.h"
+#include "daemon/os/procfs/process.h"
 #include "tests/unit/pipeline/replay/fake-clock.h"
 #include "tests/unit/pipeline/replay/recording.h"
 
 #define FREQUENCY_HZ 99
 #define POLL_INTERVAL_US 1000
 
-/* The linker puts this in place of proc_list(), so that the machine's processes stay unknown. */
-typeof(proc_list) __wrap_proc_list; // NOLINT(bugprone-reserved-identifier)
-GArray *__wrap_proc_list(void)      // NOLINT(bugprone-reserved-identifier)
+/* The linker puts this in place of procfs_list_processes(), so that the machine's processes stay
+ * unknown. */
+typeof(procfs_list_processes) __wrap_procfs_list_processes; // NOLINT(bugprone-reserved-identifier)
+GArray *__wrap_procfs_list_processes(void)                  // NOLINT(bugprone-reserved-identifier)
 {
     return g_array_new(FALSE, FALSE, sizeof(uint32_t));
 }

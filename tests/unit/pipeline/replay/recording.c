@@ -5,7 +5,7 @@
 
 #include "common/clock.h"
 #include "daemon/capture/cpu-events.h"
-#include "daemon/capture/kernel-support.h"
+#include "daemon/os/procfs/system.h"
 
 #define FREQUENCY_HZ 999
 #define RING_BYTES (16u << 20)
@@ -42,7 +42,7 @@ static int compare_times(const void *left, const void *right)
 
 GPtrArray *recording_capture(char **command, char **environment)
 {
-    if (!kernel_nested_namespace())
+    if (!procfs_own_pid_namespace())
         g_error("run this in a PID namespace of its own: unshare --pid --fork --mount-proc");
     GError *error = NULL;
     scoped(capture_program) program = capture_program_load(&error);

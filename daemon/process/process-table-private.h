@@ -1,0 +1,80 @@
+/*
+ * What the parts of the process table share:
+ *
+ *   process-table.c   stores the processes, and limits their memory
+ *   proc-recovery.c   reads from /proc what the kernel's events did not report
+ *   kernel-events.c   applies sideband events and samples
+ *
+ * Each file calls only the files above it.
+ */
+#pragma once
+
+#include "common/clock.h"
+#include "daemon/process/maps-requests.h"
+#include "daemon/process/process-table.h"
+
+/* /proc rounds a start time down to 10 ms, so the true start may be a little later. */
+#define START_TOLERANCE_NS (20 * NS_PER_MS)
+
+/* A point at which sideband records may have been lost. Gaps are numbered from 1. */
+struct gap {
+    uint32_t number;
+    int64_t time_ns;
+};
+
+struct scan {
+    struct background_read read;
+    struct gap gap;    /* the latest gap when the scan started */
+    bool is_running;   /* until the result has been applied */
+    GArray *snapshots; /* the result, once there is one */
+};
+
+struct process_table {
+    GHashTable *by_pid;
+    struct user_totals totals;
+    struct process_source source;
+    struct module_factory modules;
+    bool watch_all;
+    bool has_bpf;
+
+    struct gap latest_gap;
+    struct scan scan;
+    struct maps_requests *maps;
+    void (*on_read)(void *context);
+    void *context;
+};
+
+/* Whether a task that started at `start_ns` is `process`, which may be NULL, and not a later
+ * process with its PID. The kernel takes the start time before it reports the fork. */
+static inline bool is_same_process(const struct process *process, int64_t start_ns)
+{
+    return process && start_ns < process->identity->start_ns + START_TOLERANCE_NS;
+}
+
+/* Takes ownership of `process`, which replaces any earlier process with its PID. */
+struct process *process_table_insert(struct process_table *table, struct process *process);
+/* Finds a process, and shortens its ancestry if there is no room in it for a child. */
+struct process *process_table_find_parent(struct process_table *table, uint32_t pid);
+/* Charges the process's memory to its user. If the user has no room, the process's mappings are
+ * dropped, and its stacks end early until /proc is read again. */
+void process_table_charge(struct process_table *table, struct process *process);
+/* Removes the processes that exited long enough ago, and returns their PIDs. */
+GArray *process_table_remove_exited(struct process_table *table, int64_t now_ns);
+/* Tells the listener that a background read has finished. */
+void process_table_notify(void *table);
+
+/* Reads the process with this PID again, if it has not been read since the latest gap. Call it
+ * before an event changes the process. */
+void recover_if_stale(struct process_table *table, uint32_t pid, int64_t time_ns);
+/* Returns the process of a sample, after its fork or exec was missed. Never NULL. */
+struct process *recover_sampled_process(struct process_table *table,
+                                        const struct kernel_event *sample);
+void recover_threads_and_mappings(struct process_table *table, struct process *process,
+                                  int64_t time_ns);
+/* Only for use without BPF, because it may wait. */
+void recover_owner(struct process_table *table, struct process *process, int64_t time_ns);
+/* Reads the mappings again if the process has too many. Only /proc knows which ones are left. */
+void recover_from_too_many_mappings(struct process_table *table, struct process *process);
+/* Reads the mappings again if the sample ran outside all of them, subject to a rate limit. */
+void recover_unknown_code(struct process_table *table, struct process *process,
+                          const struct kernel_event *sample);
