@@ -1,5 +1,7 @@
 subdir('protocol')
 subdir('elf')
+subdir('rule-writer')
+subdir('arch')
 subdir('rules')
 subdir('names')
 

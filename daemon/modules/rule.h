@@ -4,12 +4,8 @@
 
 #include <stdbool.h>
 
-#include "common/arch/registers.h"
 #include "proto/rules.pb-c.h"
-
-#define RULE_MAX_RECOVERIES (REGISTER_COUNT + 1)
-/* The limit for all expressions of one rule together. A signal frame has about 40. */
-#define RULE_MAX_OPERATIONS 128
+#include "worker/protocol/rule-limits.h"
 
 struct operation {
     int64_t operand;

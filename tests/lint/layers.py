@@ -16,6 +16,8 @@ def in_order(folders: list[str], below: list[str]) -> dict[str, list[str]]:
 
 COMMON = ["proto/", "common/*", "common/stream/", "common/arch/"]
 SHARED = COMMON + ["worker/protocol/"]
+WORKER_CORE = ["worker/elf/", "worker/rule-writer/", "worker/arch/*"]
+WORKER_READERS = ["worker/rules/", "worker/names/"]
 CLIENT_CORE = ["client/filter/", "client/model/", "client/analysis/"]
 CLIENT_IO = ["client/connection/", "client/source/"]
 OUTPUTS = [f"client/output/{name}/" for name in ("text", "json", "html", "export")]
@@ -27,7 +29,10 @@ LAYERS = {
     "include/": [],
     **dict.fromkeys(COMMON, COMMON),
     "worker/protocol/": COMMON,
-    "worker/": SHARED,
+    **in_order(WORKER_CORE, SHARED),
+    # "worker/arch/" is the processors' folders, which are reached only through worker/arch/arch.h.
+    **dict.fromkeys(["worker/arch/"] + WORKER_READERS, SHARED + WORKER_CORE),
+    "worker/*": SHARED + WORKER_CORE + WORKER_READERS,
     **in_order(["daemon/os/", "daemon/capture/", "daemon/process/", "daemon/modules/",
                 "daemon/unwind/", "daemon/runtimes/", "daemon/marks/", "daemon/pipeline/",
                 "daemon/history/", "daemon/query/", "daemon/server/", "daemon/*"], SHARED),

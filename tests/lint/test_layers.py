@@ -41,6 +41,8 @@ class LayersTest(unittest.TestCase):
         for name, target in [
             ("common/a.h", "worker/protocol/a.h"),
             ("worker/a.c", "daemon/os/a.h"),
+            ("worker/names/a.c", "worker/rules/a.h"),
+            ("worker/rules/a.c", "worker/arch/x86-64/a.h"),
             ("daemon/modules/a.c", "worker/elf/a.h"),
             ("daemon/server/a.c", "daemon/config.h"),
             ("daemon/os/a.c", "daemon/os/../server/a.h"),

@@ -7,9 +7,11 @@
 
 #define MAGIC_GO_1_18 0xfffffff0
 #define MAGIC_GO_1_20 0xfffffff1
-/* A header's bytes 1 to 7: the rest of either magic number, padding, and the sizes of an
- * instruction and of a pointer. */
-#define HEADER_SIGNATURE "\xff\xff\xff\0\0\1\10"
+/* A header's bytes 1 to 5 are the rest of either magic number, and padding. Then come the size of
+ * the smallest instruction, in which lengths of code are counted, and the size of a pointer. */
+#define HEADER_SIGNATURE "\xff\xff\xff\0\0"
+#define HEADER_INSTRUCTION_BYTES 6
+#define HEADER_POINTER_BYTES 7
 
 /* In words of 8 bytes. */
 enum header_field {
@@ -138,7 +140,8 @@ static struct go_table *search_section(const struct elf_file *file, const char *
     uint64_t address = 0;
     struct byte_cursor section = section_bytes(file, name, &address);
     for (size_t at = 0; at + 8 <= section.size; at += 8) {
-        if (memcmp(section.bytes + at + 1, HEADER_SIGNATURE, sizeof(HEADER_SIGNATURE) - 1) != 0)
+        if (memcmp(section.bytes + at + 1, HEADER_SIGNATURE, sizeof(HEADER_SIGNATURE) - 1) != 0 ||
+            section.bytes[at + HEADER_POINTER_BYTES] != 8)
             continue;
         struct go_table table = {.file = file,
                                  .bytes = {.bytes = section.bytes + at, .size = section.size - at}};
@@ -186,7 +189,8 @@ static struct go_values values_of(const struct go_table *table, const struct go_
                                   uint64_t field)
 {
     uint32_t run = field_of(table, function, field);
-    struct go_values values = {function->start, function->start, -1, table->bytes};
+    struct go_values values = {function->start, function->start, -1, table->bytes,
+                               table->bytes.bytes[HEADER_INSTRUCTION_BYTES]};
     values.pairs.position = table->header[HEADER_VALUES] + run;
     values.pairs.failed = !run;
     return values;
@@ -198,7 +202,7 @@ bool go_values_next(struct go_values *values)
 {
     bool is_first = values->start == values->end;
     uint32_t change = byte_cursor_varint(&values->pairs);
-    uint32_t code_bytes = byte_cursor_varint(&values->pairs);
+    uint32_t code_bytes = byte_cursor_varint(&values->pairs) * values->instruction_bytes;
     if (values->pairs.failed || (!change && !is_first) || !code_bytes)
         return false;
     values->value = (int32_t)((uint32_t)values->value + ((change >> 1) ^ -(change & 1)));

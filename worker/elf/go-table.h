@@ -34,7 +34,10 @@ struct go_values {
     uint64_t start;
     uint64_t end;
     int32_t value;
-    struct byte_cursor pairs; /* private */
+
+    /* Private. */
+    struct byte_cursor pairs;
+    unsigned instruction_bytes;
 };
 
 /* Borrows `file`. NULL unless it is a 64-bit program from Go 1.18 or later. */

@@ -4,43 +4,17 @@
 
 #include <string.h>
 
-#include "worker/arch/x86-64/instruction.h"
+#include "worker/arch/arch.h"
 #include "worker/names/symbol-name.h"
 
-/* glibc has about a hundred, of up to 400 bytes. */
+/* glibc has about a hundred resolvers. */
 #define RESOLVERS_MAX 16384
-#define RESOLVER_MAX_BYTES 2048
 #define NAMES_MAX 8 /* of one implementation */
 #define IMPLEMENTATIONS_MAX 65536
-
-#define OPCODE_STORE 0x89
-#define OPCODE_LEA 0x8d
-#define OPCODE_MOVE_CONSTANT 0xb8 /* plus a register */
 
 struct ifunc_table {
     GHashTable *names; /* an implementation's address to a GPtrArray of its ifuncs' names */
 };
-
-static bool takes_address(const struct elf_file *file, const struct instruction *instruction,
-                          uint64_t *address)
-{
-    if (instruction->opcode == OPCODE_LEA && instruction->rm == OPERAND_RIP) {
-        *address = instruction->next + instruction->displacement;
-        return true;
-    }
-    *address = instruction->immediate;
-    return file->header.e_type == ET_EXEC && (instruction->opcode & ~7u) == OPCODE_MOVE_CONSTANT;
-}
-
-/* An address that is passed on or stored may be a callback's, or that of another function. */
-static bool may_escape(const struct instruction *instruction, const struct symbol *resolver)
-{
-    enum flow flow = instruction_flow(instruction);
-    if (flow == FLOW_JUMP)
-        return instruction->next + instruction->immediate - resolver->address >= resolver->size;
-    return flow == FLOW_CALL || flow == FLOW_JUMP_INDIRECT ||
-           (instruction->opcode == OPCODE_STORE && instruction->is_memory);
-}
 
 static void add_name(struct ifunc_table *table, void *address, const char *name)
 {
@@ -56,33 +30,15 @@ static void add_name(struct ifunc_table *table, void *address, const char *name)
 static void read_resolver(struct ifunc_table *table, const struct elf_file *file,
                           const struct symbol *resolver)
 {
-    g_autoptr(GPtrArray) taken = g_ptr_array_new();
-    struct instruction instruction;
-    for (uint64_t at = resolver->address;
-         at - resolver->address < MIN(resolver->size, RESOLVER_MAX_BYTES) &&
-         instruction_decode(file, at, &instruction);
-         at = instruction.next) {
-        uint64_t address;
-        enum flow flow = instruction_flow(&instruction);
-        if (takes_address(file, &instruction, &address)) {
-            g_ptr_array_add(taken, GSIZE_TO_POINTER(address));
-        } else if (may_escape(&instruction, resolver)) {
-            g_ptr_array_set_size(taken, 0);
-        } else if (flow == FLOW_RETURN || flow == FLOW_JUMP) {
-            for (guint i = 0; i < taken->len; i++)
-                add_name(table, taken->pdata[i], resolver->name);
-            g_ptr_array_set_size(taken, 0);
-        }
-    }
+    g_autoptr(GArray) targets = arch_ifunc_list_targets(file, resolver->address, resolver->size);
+    for (guint i = 0; i < targets->len; i++)
+        add_name(table, GSIZE_TO_POINTER(g_array_index(targets, uint64_t, i)), resolver->name);
 }
 
 struct ifunc_table *ifunc_table_new(const struct elf_file *file, const struct symbol_table *symbols)
 {
     struct ifunc_table *table = g_new(struct ifunc_table, 1);
     table->names = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-    if (file->header.e_machine != EM_X86_64)
-        return table;
-
     g_autoptr(GArray) resolvers = symbol_table_list_indirect(symbols);
     for (guint i = 0; i < MIN(resolvers->len, RESOLVERS_MAX); i++)
         read_resolver(table, file, &g_array_index(resolvers, struct symbol, i));

@@ -1,6 +1,5 @@
 names_dependencies = [
-  elf_dep,
-  rules_dep,
+  arch_dep,
   dependency('liblzma'),
   cc.find_library('iberty', static: true, has_headers: 'libiberty/demangle.h'),
 ]
@@ -10,7 +9,7 @@ names_dep = declare_dependency(
     'debug-data.c',
     'dwarf-frames.c',
     'dwarf-name.c',
-  'dwarf-signature.c',
+    'dwarf-signature.c',
     'dwarf-unit.c',
     'go-frames.c',
     'ifunc-table.c',

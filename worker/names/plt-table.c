@@ -1,20 +1,8 @@
 /* Linkers order and size stubs as they like, so each is decoded to find its slot in the GOT. */
 #include "worker/names/plt-table.h"
 
-#include <string.h>
-
-#include "common/byte-cursor.h"
+#include "worker/arch/arch.h"
 #include "worker/names/range-index.h"
-
-#define STUB_BYTES 16
-#define SHORT_STUB_BYTES 8
-
-#define ENDBR64 "\xf3\x0f\x1e\xfa"
-#define BND_PREFIX "\xf2"
-#define MOVE_TO_R11 "\x41\xbb"
-#define JUMP_THROUGH_SLOT "\xff\x25"
-#define PUSH_NUMBER "\x68"
-#define TWO_BYTE_NOP "\x66\x90"
 
 struct plt_table {
     const struct elf_file *file;
@@ -22,33 +10,6 @@ struct plt_table {
     GArray *sections;    /* ranges; a value is the size of a stub */
     GHashTable *targets; /* a slot's address to a name; made on first use */
 };
-
-static struct byte_cursor code_at(const struct elf_file *file, uint64_t address)
-{
-    struct byte_cursor code = {0};
-    code.bytes = elf_file_bytes(file, address, &code.size);
-    return code;
-}
-
-static bool take(struct byte_cursor *code, const char *bytes)
-{
-    size_t size = strlen(bytes);
-    if (!code->bytes || size > code->size - code->position ||
-        memcmp(code->bytes + code->position, bytes, size) != 0)
-        return false;
-    code->position += size;
-    return true;
-}
-
-static unsigned stub_size(const struct elf_file *file, uint64_t first_stub)
-{
-    struct byte_cursor code = code_at(file, first_stub);
-    take(&code, BND_PREFIX);
-    if (!take(&code, JUMP_THROUGH_SLOT))
-        return STUB_BYTES;
-    byte_cursor_signed(&code, 4);
-    return take(&code, TWO_BYTE_NOP) || take(&code, "\x90") ? SHORT_STUB_BYTES : STUB_BYTES;
-}
 
 struct plt_table *plt_table_new(const struct elf_file *file, const struct symbol_table *symbols)
 {
@@ -59,10 +20,14 @@ struct plt_table *plt_table_new(const struct elf_file *file, const struct symbol
     table->sections = range_index_new();
 
     GElf_Shdr header;
-    for (size_t i = 0; file->header.e_machine == EM_X86_64 && i < G_N_ELEMENTS(names); i++)
-        if (gelf_getshdr(elf_file_section(file, names[i]), &header))
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (!gelf_getshdr(elf_file_section(file, names[i]), &header))
+            continue;
+        unsigned stub_bytes = arch_plt_stub_bytes(file, header.sh_addr);
+        if (stub_bytes)
             range_index_add(table->sections, header.sh_addr, header.sh_addr + header.sh_size,
-                            stub_size(file, header.sh_addr));
+                            stub_bytes);
+    }
     range_index_sort(table->sections);
     return table;
 }
@@ -77,10 +42,10 @@ void plt_table_free(struct plt_table *table)
 static const char *target_name(const struct plt_table *table, size_t symbols_index,
                                const GElf_Rela *relocation)
 {
-    unsigned type = GELF_R_TYPE(relocation->r_info);
-    if (type == R_X86_64_IRELATIVE)
+    enum slot_kind kind = arch_slot_kind(relocation);
+    if (kind == SLOT_IFUNC)
         return symbol_table_name_at(table->symbols, relocation->r_addend);
-    if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
+    if (kind != SLOT_SYMBOL)
         return NULL;
 
     Elf_Scn *symbols = elf_getscn(table->file->elf, symbols_index);
@@ -112,29 +77,6 @@ static void read_targets(struct plt_table *table)
     }
 }
 
-static bool find_slot(const struct elf_file *file, uint64_t stub, uint64_t *slot)
-{
-    struct byte_cursor code = code_at(file, stub);
-    /* Beside a .plt.sec, the stubs in .plt only bind lazily: they push a relocation's number. */
-    if (take(&code, ENDBR64) && take(&code, PUSH_NUMBER)) {
-        Elf_Data *relocations = elf_getdata(elf_file_section(file, ".rela.plt"), NULL);
-        GElf_Rela relocation;
-        if (!gelf_getrela(relocations, byte_cursor_signed(&code, 4), &relocation))
-            return false;
-        *slot = relocation.r_offset;
-        return !code.failed;
-    }
-
-    if (take(&code, MOVE_TO_R11))
-        byte_cursor_signed(&code, 4);
-    take(&code, BND_PREFIX);
-    if (!take(&code, JUMP_THROUGH_SLOT))
-        return false;
-    int64_t distance = byte_cursor_signed(&code, 4);
-    *slot = stub + code.position + distance;
-    return !code.failed;
-}
-
 bool plt_table_find(struct plt_table *table, uint64_t address, struct symbol *stub)
 {
     const struct range *section = range_index_find(table->sections, address);
@@ -142,7 +84,7 @@ bool plt_table_find(struct plt_table *table, uint64_t address, struct symbol *st
         return false;
     uint64_t start = address - (address - section->start) % section->value;
     uint64_t slot;
-    if (!find_slot(table->file, start, &slot))
+    if (!arch_plt_find_slot(table->file, start, &slot))
         return false;
 
     if (!table->targets)

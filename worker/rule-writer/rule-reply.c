@@ -15,34 +15,6 @@ struct rule_reply {
     Profd__Rules message;
 };
 
-void rule_builder_init(struct rule_builder *builder, Profd__Rule__Kind kind)
-{
-    profd__rule__init(&builder->rule);
-    builder->rule.kind = kind;
-    builder->rule.recoveries = builder->pointers;
-    builder->operation_count = 0;
-}
-
-Profd__Recovery *rule_builder_add(struct rule_builder *builder, unsigned target,
-                                  Profd__Recovery__Method method, unsigned base, int64_t offset)
-{
-    Profd__Recovery *recovery = &builder->recoveries[builder->rule.n_recoveries];
-    builder->pointers[builder->rule.n_recoveries++] = recovery;
-    profd__recovery__init(recovery);
-    recovery->target = target;
-    recovery->method = method;
-    recovery->source = base;
-    recovery->offset = offset;
-    return recovery;
-}
-
-void rule_builder_init_call(struct rule_builder *builder, unsigned base, int64_t offset)
-{
-    rule_builder_init(builder, PROFD__RULE__KIND__CALL);
-    rule_builder_add(builder, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED, base, offset);
-    rule_builder_add(builder, REGISTER_IP, PROFD__RECOVERY__METHOD__STORED, REGISTER_CFA, -8);
-}
-
 static void free_rule(void *rule)
 {
     profd__rule__free_unpacked(rule, NULL);

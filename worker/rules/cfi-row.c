@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+#include "worker/arch/arch.h"
+
 /* libdw runs an FDE from its beginning for every row. */
 #define WALK_MAX_ROWS 16
 
@@ -129,9 +131,7 @@ static void add_registers(struct rule_builder *builder, Dwarf_Frame *frame)
 {
     for (unsigned number = 0; number < REGISTER_IP; number++) {
         enum column column = add_column(builder, frame, (int)number, number);
-        /* libdw's defaults for x86-64 miss rbx, which thus reads as undefined wherever a function
-         * leaves it alone. */
-        bool is_lost = column == COLUMN_UNDEFINED && number != REGISTER_BX &&
+        bool is_lost = column == COLUMN_UNDEFINED && !arch_libdw_omits_register(number) &&
                        REGISTERS_CALLEE_SAVED & REGISTER_BIT(number);
         if (is_lost || column == COLUMN_BROKEN)
             rule_builder_add(builder, number, PROFD__RECOVERY__METHOD__LOST, 0, 0);

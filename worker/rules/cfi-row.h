@@ -2,8 +2,9 @@
 #pragma once
 
 #include <elfutils/libdw.h>
+#include <stdbool.h>
 
-#include "worker/rule-writer/rule-reply.h"
+#include "worker/rule-writer/rule-builder.h"
 
 /* The rule at `address`, which holds from `*start` until `*end`. False when `cfi`, which may be
  * NULL, has none. */

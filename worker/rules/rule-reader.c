@@ -1,8 +1,6 @@
 #include "worker/rules/rule-reader.h"
 
-#include "worker/arch/x86-64/bad-cfi.h"
-#include "worker/arch/x86-64/go-rules.h"
-#include "worker/arch/x86-64/no-cfi.h"
+#include "worker/arch/arch.h"
 #include "worker/rules/cfi-row.h"
 #include "worker/rules/debug-frame.h"
 
@@ -51,54 +49,15 @@ static bool add_row(struct rule_reply *reply, Dwarf_CFI *cfi, uint64_t address)
     return true;
 }
 
-/* As for code without CFI, nothing says whether `address` starts an instruction or ends a call. */
-static void add_thrower_rule(struct rule_reply *reply, const struct cfi_row *code, uint64_t address,
-                             struct rule_builder *row)
-{
-    struct rule_builder stop;
-    rule_builder_init(&stop, PROFD__RULE__KIND__STOP);
-    uint32_t after_call =
-        rule_reply_intern(reply, bad_cfi_enters_handler(code, address + 1) ? &stop : row) + 1;
-    struct rule_builder *interrupted = bad_cfi_enters_handler(code, address) ? &stop : row;
-    interrupted->rule.after_call = after_call;
-    rule_reply_add_addresses(reply, address, address + 1, interrupted);
-}
-
-/* A coroutine's first function returns to the very start of this one, whose CFI claims a caller. */
-static bool add_context_rules(struct rule_reader *reader, uint64_t address)
-{
-    uint64_t start;
-    uint64_t end;
-    if (!elf_file_function_bounds(reader->file, address + 1, &start, &end) ||
-        !no_cfi_starts_context(reader->file, start))
-        return false;
-    struct rule_builder builder;
-    rule_builder_init(&builder, PROFD__RULE__KIND__ROOT);
-    if (address < start) {
-        builder.rule.is_trampoline = true;
-        uint32_t after_call = rule_reply_intern(reader->reply, &builder) + 1;
-        rule_builder_init(&builder, PROFD__RULE__KIND__STOP);
-        builder.rule.after_call = after_call;
-    }
-    rule_reply_add_addresses(reader->reply, address, address < start ? start : end, &builder);
-    return true;
-}
-
 /* False when .eh_frame has no FDE there. One that is broken leaves the address uncovered. */
 static bool add_eh_frame_rules(struct rule_reader *reader, uint64_t address)
 {
-    struct rule_builder row;
-    struct cfi_row code = {.file = reader->file, .rule = &row.rule};
-    if (!elf_file_function_bounds(reader->file, address, &code.function_start, &code.function_end))
+    struct cfi_row row;
+    if (!elf_file_function_bounds(reader->file, address, &row.function_start, &row.function_end))
         return false;
-    if (!cfi_row_read(reader->eh_frame, address, &row, &code.row_start, &code.row_end))
-        return true;
-    if (bad_cfi_is_empty_fde(&code))
-        no_cfi_add_rule(reader->finder, address, reader->reply);
-    else if (bad_cfi_may_enter_handler(&code))
-        add_thrower_rule(reader->reply, &code, address, &row);
-    else
-        rule_reply_add_addresses(reader->reply, code.row_start, code.row_end, &row);
+    if (cfi_row_read(reader->eh_frame, address, &row.builder, &row.row_start, &row.row_end) &&
+        !arch_replace_bad_cfi(reader->finder, &row, address, reader->reply))
+        rule_reply_add_addresses(reader->reply, row.row_start, row.row_end, &row.builder);
     return true;
 }
 
@@ -117,10 +76,10 @@ static void add_rules(struct rule_reader *reader, uint64_t address)
         reader->go = go_table_open(reader->file);
         reader->is_open = true;
     }
-    if (!(reader->go && go_rules_add(reader->go, address, reader->reply)) &&
-        !add_context_rules(reader, address) && !add_eh_frame_rules(reader, address) &&
-        !add_debug_frame_rules(reader, address))
-        no_cfi_add_rule(reader->finder, address, reader->reply);
+    if (!(reader->go && arch_add_go_rules(reader->go, address, reader->reply)) &&
+        !arch_add_context_rules(reader->file, address, reader->reply) &&
+        !add_eh_frame_rules(reader, address) && !add_debug_frame_rules(reader, address))
+        arch_add_no_cfi_rule(reader->finder, address, reader->reply);
 }
 
 static int compare_offsets(const void *left, const void *right)
@@ -138,8 +97,7 @@ const Profd__Rules *rule_reader_read(struct rule_reader *reader, const uint64_t 
     g_autoptr(GArray) sorted = g_array_new(FALSE, FALSE, sizeof *offsets);
     g_array_sort(g_array_append_vals(sorted, offsets, count), compare_offsets);
 
-    const GElf_Ehdr *header = &reader->file->header;
-    bool is_native = header->e_machine == EM_X86_64 && header->e_ident[EI_CLASS] == ELFCLASS64;
+    bool is_native = arch_is_native(reader->file);
     struct rule_builder stop;
     rule_builder_init(&stop, PROFD__RULE__KIND__STOP);
     for (size_t i = 0; i < count; i++) {

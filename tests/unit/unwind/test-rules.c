@@ -4,6 +4,7 @@
 #include "daemon/modules/rule-table.h"
 #include "daemon/unwind/expression.h"
 #include "daemon/unwind/unwind.h"
+#include "worker/arch/x86-64/call-rule.h"
 #include "worker/rule-writer/rule-reply.h"
 
 #define STACK 0x7000

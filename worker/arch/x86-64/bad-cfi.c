@@ -1,5 +1,6 @@
-#include "worker/arch/x86-64/bad-cfi.h"
-
+/* Recognises the two kinds of x86-64 code whose CFI is known to be wrong. */
+#include "worker/arch/arch.h"
+#include "worker/arch/x86-64/function-finder.h"
 #include "worker/arch/x86-64/path.h"
 
 #define EMPTY_FDE_SCAN_BYTES 512
@@ -18,25 +19,27 @@ static bool moves_stack_pointer(const struct elf_file *file, uint64_t start, uin
     return false;
 }
 
-bool bad_cfi_is_empty_fde(const struct cfi_row *code)
+/* Some assembly, such as swapcontext, has an FDE with no instructions. That FDE claims that the
+ * return address is always on top of the stack, even after the code has pushed something. */
+static bool is_empty_fde(const struct elf_file *file, const struct cfi_row *row)
 {
-    const Profd__Rule *rule = code->rule;
-    uint64_t start = code->function_start;
-    return code->row_start <= start && code->row_end >= code->function_end &&
+    const Profd__Rule *rule = &row->builder.rule;
+    uint64_t start = row->function_start;
+    return row->row_start <= start && row->row_end >= row->function_end &&
            rule->kind == PROFD__RULE__KIND__CALL && rule->n_recoveries == 2 &&
            rule->recoveries[0]->source == REGISTER_SP &&
            rule->recoveries[0]->offset == WORD_BYTES &&
-           moves_stack_pointer(code->file, start,
-                               MIN(code->function_end, start + EMPTY_FDE_SCAN_BYTES));
+           moves_stack_pointer(file, start, MIN(row->function_end, start + EMPTY_FDE_SCAN_BYTES));
 }
 
 /* It saves the two registers that take the exception to the handler, which no other one needs. */
-bool bad_cfi_may_enter_handler(const struct cfi_row *code)
+static bool may_enter_handler(const struct cfi_row *row)
 {
-    uint32_t saved = 0;
-    for (size_t i = 0; i < code->rule->n_recoveries; i++)
-        saved |= REGISTER_BIT(code->rule->recoveries[i]->target);
-    return code->rule->kind == PROFD__RULE__KIND__CALL && saved & REGISTER_BIT(REGISTER_AX) &&
+    const Profd__Rule *rule = &row->builder.rule;
+    register_mask saved = 0;
+    for (size_t i = 0; i < rule->n_recoveries; i++)
+        saved |= REGISTER_BIT(rule->recoveries[i]->target);
+    return rule->kind == PROFD__RULE__KIND__CALL && saved & REGISTER_BIT(REGISTER_AX) &&
            saved & REGISTER_BIT(REGISTER_DX) && !(saved & REGISTER_BIT(REGISTER_CX));
 }
 
@@ -50,7 +53,10 @@ static bool jumps_to_handler(const struct instruction *instruction)
     return instruction_flow(instruction) == FLOW_JUMP_INDIRECT && instruction->rm == REGISTER_CX;
 }
 
-bool bad_cfi_enters_handler(const struct cfi_row *code, uint64_t address)
+/* Whether every path from `address` ends in the jump to the handler. Such a path overwrites the
+ * saved registers and the return address with the handler's, so the CFI no longer applies. */
+static bool must_enter_handler(const struct elf_file *file, const struct cfi_row *row,
+                               uint64_t address)
 {
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
     uint64_t pending[HANDLER_SEARCH_MAX_INSTRUCTIONS + 2] = {address};
@@ -59,9 +65,9 @@ bool bad_cfi_enters_handler(const struct cfi_row *code, uint64_t address)
         if (!g_hash_table_add(visited, GSIZE_TO_POINTER(here)))
             continue;
         struct instruction instruction;
-        if (here < code->function_start || here >= code->function_end ||
+        if (here < row->function_start || here >= row->function_end ||
             g_hash_table_size(visited) > HANDLER_SEARCH_MAX_INSTRUCTIONS ||
-            !instruction_decode(code->file, here, &instruction))
+            !instruction_decode(file, here, &instruction))
             return false;
         if (jumps_to_handler(&instruction))
             continue;
@@ -74,4 +80,34 @@ bool bad_cfi_enters_handler(const struct cfi_row *code, uint64_t address)
             pending[count++] = instruction.next;
     }
     return true;
+}
+
+bool arch_replace_bad_cfi(struct function_finder *finder, struct cfi_row *row, uint64_t address,
+                          struct rule_reply *reply)
+{
+    const struct elf_file *file = function_finder_file(finder);
+    if (is_empty_fde(file, row)) {
+        arch_add_no_cfi_rule(finder, address, reply);
+        return true;
+    }
+    if (!may_enter_handler(row))
+        return false;
+
+    /* `address` may be the start of an instruction or the last byte of a call. Each case gets a
+     * rule. */
+    struct rule_builder stop;
+    rule_builder_init(&stop, PROFD__RULE__KIND__STOP);
+    const struct rule_builder *after_call =
+        must_enter_handler(file, row, address + 1) ? &stop : &row->builder;
+    struct rule_builder *interrupted =
+        must_enter_handler(file, row, address) ? &stop : &row->builder;
+    interrupted->rule.after_call = rule_reply_intern(reply, after_call) + 1;
+    rule_reply_add_addresses(reply, address, address + 1, interrupted);
+    return true;
+}
+
+/* libdw's defaults for x86-64 leave out rbx. */
+bool arch_libdw_omits_register(unsigned number)
+{
+    return number == REGISTER_BX;
 }

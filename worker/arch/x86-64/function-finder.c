@@ -111,8 +111,7 @@ static void add_noreturn_slots(struct function_finder *finder, Elf_Scn *section,
     GElf_Rela relocation;
     GElf_Sym symbol;
     for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
-        uint64_t type = GELF_R_TYPE(relocation.r_info);
-        if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
+        if (arch_slot_kind(&relocation) != SLOT_SYMBOL ||
             !gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(relocation.r_info), &symbol))
             continue;
         const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);

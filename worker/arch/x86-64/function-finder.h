@@ -2,12 +2,8 @@
  * learnt piece by piece, and only for code that has no CFI. */
 #pragma once
 
+#include "worker/arch/arch.h"
 #include "worker/arch/x86-64/instruction.h"
-
-/* Borrows `file`. Cheap: it reads nothing yet. */
-struct function_finder *function_finder_new(struct elf_file *file);
-void function_finder_free(struct function_finder *finder);
-DEFINE_SCOPED(function_finder, function_finder_free)
 
 struct elf_file *function_finder_file(const struct function_finder *finder);
 

@@ -1,9 +1,10 @@
-#include "worker/arch/x86-64/go-rules.h"
-
+/* Unwind rules for Go code on x86-64, from the frame sizes in Go's own table. */
 #include <dwarf.h>
+#include <string.h>
 
 #include "common/runtime-id.h"
-#include <string.h>
+#include "worker/arch/arch.h"
+#include "worker/arch/x86-64/call-rule.h"
 
 #define MOVE_SP_TO_R12 "\x49\x89\xe4"
 #define MOVE_SP_TO_BX "\x48\x89\xe3"
@@ -110,7 +111,10 @@ static void add_stored(struct rule_builder *builder, unsigned target, int64_t of
  */
 static void build_signal(struct rule_builder *builder, int64_t context)
 {
-    const struct operation operations[] = {
+    const struct {
+        int64_t operand;
+        uint8_t opcode;
+    } operations[] = {
         {context, DW_OP_breg0 + REGISTER_SP},
         {context + CONTEXT_STATE_POINTER, DW_OP_breg0 + REGISTER_SP},
         {0, DW_OP_deref},
@@ -188,7 +192,7 @@ static uint64_t inspect_code(const struct go_table *table, const struct go_funct
     return moved;
 }
 
-bool go_rules_add(const struct go_table *table, uint64_t address, struct rule_reply *reply)
+bool arch_add_go_rules(const struct go_table *table, uint64_t address, struct rule_reply *reply)
 {
     struct go_function function;
     if (!go_table_find(table, address, &function))

@@ -1,7 +1,7 @@
 #include "worker/arch/x86-64/instruction.h"
 
-#include "common/arch/registers.h"
 #include "common/byte-cursor.h"
+#include "worker/arch/arch.h"
 
 #define INSTRUCTION_MAX_BYTES 15
 
@@ -181,4 +181,9 @@ enum flow instruction_flow(const struct instruction *instruction)
     default:
         return FLOW_NEXT;
     }
+}
+
+bool arch_is_native(const struct elf_file *file)
+{
+    return file->header.e_machine == EM_X86_64 && file->header.e_ident[EI_CLASS] == ELFCLASS64;
 }

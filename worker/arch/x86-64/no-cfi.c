@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "worker/arch/x86-64/call-rule.h"
 #include "worker/arch/x86-64/prologue.h"
 #include "worker/arch/x86-64/walk.h"
 
@@ -151,15 +152,36 @@ static void build_interrupted(struct function_finder *finder, uint64_t address,
     }
 }
 
-bool no_cfi_starts_context(const struct elf_file *file, uint64_t address)
+static bool is_start_context(const struct elf_file *file, uint64_t address)
 {
     /* mov %rbx,%rsp; mov (%rsp),%rdi; test %rdi,%rdi */
     address += HAS_CODE(file, address, BRANCH_TARGET_MARK) ? strlen(BRANCH_TARGET_MARK) : 0;
     return HAS_CODE(file, address, "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff");
 }
 
+/* A coroutine's first function returns to the very start of this one, whose CFI claims a caller. */
+bool arch_add_context_rules(struct elf_file *file, uint64_t address, struct rule_reply *reply)
+{
+    uint64_t start;
+    uint64_t end;
+    if (!elf_file_function_bounds(file, address + 1, &start, &end) ||
+        !is_start_context(file, start))
+        return false;
+    struct rule_builder builder;
+    rule_builder_init(&builder, PROFD__RULE__KIND__ROOT);
+    if (address < start) {
+        builder.rule.is_trampoline = true;
+        uint32_t after_call = rule_reply_intern(reply, &builder) + 1;
+        rule_builder_init(&builder, PROFD__RULE__KIND__STOP);
+        builder.rule.after_call = after_call;
+    }
+    rule_reply_add_addresses(reply, address, address < start ? start : end, &builder);
+    return true;
+}
+
 /* Nothing says whether `address` starts an instruction or ends a call, so both get a rule. */
-void no_cfi_add_rule(struct function_finder *finder, uint64_t address, struct rule_reply *reply)
+void arch_add_no_cfi_rule(struct function_finder *finder, uint64_t address,
+                          struct rule_reply *reply)
 {
     struct rule_builder builder;
     if (is_in_entry_stub(finder, address)) {

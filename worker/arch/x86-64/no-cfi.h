@@ -3,15 +3,8 @@
 #pragma once
 
 #include "worker/arch/x86-64/function-finder.h"
-#include "worker/rule-writer/rule-reply.h"
-
-/* Whether the function at `address` is glibc's, which makecontext puts beneath a coroutine. */
-bool no_cfi_starts_context(const struct elf_file *file, uint64_t address);
 
 /* The rule for an ordinary function's frame that goes on at `address`: after `call`, or after an
  * interrupt if that is NULL. */
 void no_cfi_build_rule(struct function_finder *finder, uint64_t address,
                        const struct instruction *call, struct rule_builder *builder);
-
-/* Adds a rule for `address` alone. */
-void no_cfi_add_rule(struct function_finder *finder, uint64_t address, struct rule_reply *reply);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "worker/arch/x86-64/function-finder.h"
-#include "worker/rule-writer/rule-reply.h"
 
 /* The rule for a frame that goes on at `address`, which `is_after_call` if it is a return address.
  * False when no path from a known start leads there, or the frame's size is then unknown. */

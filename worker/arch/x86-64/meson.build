@@ -1,0 +1,12 @@
+arch_sources = files(
+  'bad-cfi.c',
+  'function-finder.c',
+  'function-starts.c',
+  'go-rules.c',
+  'ifunc.c',
+  'instruction.c',
+  'no-cfi.c',
+  'path.c',
+  'plt.c',
+  'prologue.c',
+  'walk.c')

@@ -1,0 +1,75 @@
+/* Decodes the PLT stubs that GNU ld, gold, lld and mold write for x86-64. */
+#include <string.h>
+
+#include "common/byte-cursor.h"
+#include "worker/arch/arch.h"
+
+#define STUB_BYTES 16
+#define SHORT_STUB_BYTES 8
+
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+#define BND_PREFIX "\xf2"
+#define MOVE_TO_R11 "\x41\xbb"
+#define JUMP_THROUGH_SLOT "\xff\x25"
+#define PUSH_NUMBER "\x68"
+#define TWO_BYTE_NOP "\x66\x90"
+
+static struct byte_cursor code_at(const struct elf_file *file, uint64_t address)
+{
+    struct byte_cursor code = {0};
+    code.bytes = elf_file_bytes(file, address, &code.size);
+    return code;
+}
+
+static bool take(struct byte_cursor *code, const char *bytes)
+{
+    size_t size = strlen(bytes);
+    if (!code->bytes || size > code->size - code->position ||
+        memcmp(code->bytes + code->position, bytes, size) != 0)
+        return false;
+    code->position += size;
+    return true;
+}
+
+unsigned arch_plt_stub_bytes(const struct elf_file *file, uint64_t address)
+{
+    if (file->header.e_machine != EM_X86_64)
+        return 0;
+    struct byte_cursor code = code_at(file, address);
+    take(&code, BND_PREFIX);
+    if (!take(&code, JUMP_THROUGH_SLOT))
+        return STUB_BYTES;
+    byte_cursor_signed(&code, 4);
+    return take(&code, TWO_BYTE_NOP) || take(&code, "\x90") ? SHORT_STUB_BYTES : STUB_BYTES;
+}
+
+bool arch_plt_find_slot(const struct elf_file *file, uint64_t stub, uint64_t *slot)
+{
+    struct byte_cursor code = code_at(file, stub);
+    /* Beside a .plt.sec, the stubs in .plt only bind lazily: they push a relocation's number. */
+    if (take(&code, ENDBR64) && take(&code, PUSH_NUMBER)) {
+        Elf_Data *relocations = elf_getdata(elf_file_section(file, ".rela.plt"), NULL);
+        GElf_Rela relocation;
+        if (!gelf_getrela(relocations, byte_cursor_signed(&code, 4), &relocation))
+            return false;
+        *slot = relocation.r_offset;
+        return !code.failed;
+    }
+
+    if (take(&code, MOVE_TO_R11))
+        byte_cursor_signed(&code, 4);
+    take(&code, BND_PREFIX);
+    if (!take(&code, JUMP_THROUGH_SLOT))
+        return false;
+    int64_t distance = byte_cursor_signed(&code, 4);
+    *slot = stub + code.position + distance;
+    return !code.failed;
+}
+
+enum slot_kind arch_slot_kind(const GElf_Rela *relocation)
+{
+    unsigned type = GELF_R_TYPE(relocation->r_info);
+    if (type == R_X86_64_IRELATIVE)
+        return SLOT_IFUNC;
+    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ? SLOT_SYMBOL : SLOT_OTHER;
+}
