@@ -5,6 +5,7 @@
 #include <glib.h>
 
 #include "common/byte-cursor.h"
+#include "common/search.h"
 
 /* The largest programs have under a million functions. */
 #define SCANNED_FUNCTIONS_MAX (4u << 20)
@@ -206,26 +207,16 @@ static uint64_t table_cell(const struct frame_index *index, size_t row, enum tab
     return index->table.address + byte_cursor_signed(&cursor, 4);
 }
 
-static size_t count_starts_up_to(const struct frame_index *index, uint64_t address)
+static uint64_t function_start(const struct frame_index *index, size_t row)
 {
-    size_t low = 0;
-    size_t high = index->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        uint64_t start = index->scanned ? g_array_index(index->scanned, struct bounds, middle).start
-                                        : table_cell(index, middle, COLUMN_START);
-        if (start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return index->scanned ? g_array_index(index->scanned, struct bounds, row).start
+                          : table_cell(index, row, COLUMN_START);
 }
 
 bool frame_index_find(const struct frame_index *index, uint64_t address, uint64_t *start,
                       uint64_t *end)
 {
-    size_t count = count_starts_up_to(index, address);
+    size_t count = LOWER_BOUND(row, index->count, function_start(index, row) <= address);
     if (count == 0)
         return false;
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "common/search.h"
 #include "common/stream/dictionary.h"
 
 #define MAGIC_GO_1_18 0xfffffff0
@@ -285,22 +286,16 @@ static uint64_t function_start(const struct go_table *table, uint64_t index)
 
 bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function)
 {
-    uint64_t low = 0, high = table->header[HEADER_FUNCTION_COUNT];
-    if (address < function_start(table, low) || address >= function_start(table, high))
+    uint64_t count = table->header[HEADER_FUNCTION_COUNT];
+    if (address < function_start(table, 0) || address >= function_start(table, count))
         return false;
-    while (high - low > 1) {
-        uint64_t middle = low + (high - low) / 2;
-        if (function_start(table, middle) <= address)
-            low = middle;
-        else
-            high = middle;
-    }
+    uint64_t index = LOWER_BOUND(i, count, function_start(table, i + 1) <= address);
 
     uint64_t list = table->header[HEADER_FUNCTIONS];
     *function = (struct go_function){
-        .start = function_start(table, low),
-        .end = function_start(table, high),
-        .record = list + word_at(table->bytes, list, 2 * low + 1, 4),
+        .start = function_start(table, index),
+        .end = function_start(table, index + 1),
+        .record = list + word_at(table->bytes, list, 2 * index + 1, 4),
     };
     function->name = string_at(table, HEADER_NAMES, field_of(table, function, FUNCTION_NAME));
     function->flags = last_word_byte(table, function, LAST_WORD_FLAGS);

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "common/search.h"
 #include "worker/names/range-index.h"
 
 struct line_table {
@@ -147,15 +148,9 @@ void line_table_free(struct line_table *table)
 static const struct line_row *last_row_at(const struct line_table *table,
                                           const struct range *sequence, uint64_t address)
 {
-    guint low = sequence->value >> 32, high = low + (uint32_t)sequence->value;
-    while (high - low > 1) {
-        guint middle = low + (high - low) / 2;
-        if (row_at(table, middle)->address <= address)
-            low = middle;
-        else
-            high = middle;
-    }
-    return row_at(table, low);
+    const struct line_row *rows = row_at(table, sequence->value >> 32);
+    uint32_t count = sequence->value;
+    return &rows[LOWER_BOUND(i, count - 1, rows[i + 1].address <= address)];
 }
 
 const struct line_row *line_table_find(const struct line_table *table, uint64_t address)

@@ -1,5 +1,7 @@
 #include "worker/names/range-index.h"
 
+#include "common/search.h"
+
 static struct range *range_at(const GArray *index, guint position)
 {
     return &g_array_index(index, struct range, position);
@@ -46,15 +48,7 @@ void range_index_sort(GArray *index)
 
 guint range_index_count_started(const GArray *index, uint64_t address)
 {
-    guint low = 0, high = index->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (range_at(index, middle)->start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return LOWER_BOUND(i, index->len, range_at(index, i)->start <= address);
 }
 
 const struct range *range_index_find(const GArray *index, uint64_t address)

@@ -1,5 +1,6 @@
 #include "worker/arch/x86-64/function-finder.h"
 
+#include "common/search.h"
 #include "worker/arch/x86-64/function-starts.h"
 
 /* The starts around a block of code are sought in it and in its two neighbours. */
@@ -53,19 +54,12 @@ bool function_finder_bounds(struct function_finder *finder, uint64_t address, ui
         g_hash_table_insert(finder->blocks, GSIZE_TO_POINTER(block), starts);
     }
 
-    guint low = 0;
-    for (guint high = starts->len; low < high;) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(starts, uint64_t, middle) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low < starts->len)
-        *end = g_array_index(starts, uint64_t, low);
-    if (low > 0)
-        *start = g_array_index(starts, uint64_t, low - 1);
-    return low > 0;
+    size_t next = LOWER_BOUND(i, starts->len, g_array_index(starts, uint64_t, i) <= address);
+    if (next < starts->len)
+        *end = g_array_index(starts, uint64_t, next);
+    if (next > 0)
+        *start = g_array_index(starts, uint64_t, next - 1);
+    return next > 0;
 }
 
 static bool is_noreturn_import(const char *name)
