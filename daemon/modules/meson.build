@@ -12,7 +12,7 @@ modules_dep = declare_dependency(
     'files/file-module.c',
     'files/file-table.c',
     'files/file-task.c',
-    'files/file-user.c',
+    'files/file-mapper.c',
     'files/mapped-file.c',
     'files/own-root.c',
     'kernel/bpf-programs.c',

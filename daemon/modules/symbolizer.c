@@ -113,12 +113,12 @@ struct module *symbolizer_map_file(struct symbolizer *symbolizer, const struct m
     return module;
 }
 
-struct identification symbolizer_identify(struct module *module, const struct file_user *user)
+struct identification symbolizer_identify(struct module *module, const struct file_mapper *mapper)
 {
-    struct identification found = module->is_placeholder ? file_table_identify(module, user)
+    struct identification found = module->is_placeholder ? file_table_identify(module, mapper)
                                                          : (struct identification){module, true};
     if (found.module && found.module->description.kind == MODULE_FILE && found.module->source)
-        file_module_note_user(found.module, user);
+        file_module_note_mapper(found.module, mapper);
     return found;
 }
 

@@ -13,9 +13,9 @@ struct lookup {
 /* Returns NULL while the mapping's file is still being examined. */
 static struct module *identify(const struct raw_sample *raw, const struct mapping *mapping)
 {
-    struct file_user user =
-        file_user_of(raw->identity, raw->tid, mapping->start, mapping->end, mapping->mapped_ns);
-    struct identification found = symbolizer_identify(mapping->module, &user);
+    struct file_mapper mapper =
+        file_mapper_of(raw->identity, raw->tid, mapping->start, mapping->end, mapping->mapped_ns);
+    struct identification found = symbolizer_identify(mapping->module, &mapper);
     if (found.is_final)
         mapping_replace_placeholder(mapping, found.module);
     return found.module;

@@ -51,16 +51,17 @@ static struct identity *copy_under(const struct identity *identity, struct ident
 struct identity *identity_shorten_ancestry(const struct identity *identity, identity_test *is_alive,
                                            const void *context)
 {
-    g_autoptr(GPtrArray) line = g_ptr_array_new(); /* youngest first */
+    g_autoptr(GPtrArray) ancestors = g_ptr_array_new(); /* youngest first */
     for (struct identity *ancestor = identity->parent; ancestor; ancestor = ancestor->parent)
         if (is_alive(context, ancestor))
-            g_ptr_array_add(line, ancestor);
-    if (line->len > KEPT_YOUNGEST + KEPT_OLDEST)
-        g_ptr_array_remove_range(line, KEPT_YOUNGEST, line->len - KEPT_YOUNGEST - KEPT_OLDEST);
+            g_ptr_array_add(ancestors, ancestor);
+    if (ancestors->len > KEPT_YOUNGEST + KEPT_OLDEST)
+        g_ptr_array_remove_range(ancestors, KEPT_YOUNGEST,
+                                 ancestors->len - KEPT_YOUNGEST - KEPT_OLDEST);
 
     struct identity *parent = NULL;
-    for (size_t i = line->len; i-- > 0;)
-        parent = copy_under(line->pdata[i], parent);
+    for (size_t i = ancestors->len; i-- > 0;)
+        parent = copy_under(ancestors->pdata[i], parent);
     return copy_under(identity, parent);
 }
 

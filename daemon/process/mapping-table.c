@@ -5,7 +5,7 @@
 struct mapping_table {
     /* Disjoint, highest first: the kernel places new mappings downwards, so most are appended. */
     GArray *mappings;
-    struct mapping_table *beneath; /* NULL once it is settled */
+    struct mapping_table *base; /* NULL once it is settled */
     bool is_pending;
     grefcount references;
 };
@@ -39,7 +39,7 @@ void mapping_table_unref(struct mapping_table *table)
 {
     if (g_ref_count_dec(&table->references)) {
         g_array_unref(table->mappings);
-        g_clear_pointer(&table->beneath, mapping_table_unref);
+        g_clear_pointer(&table->base, mapping_table_unref);
         g_free(table);
     }
 }
@@ -53,8 +53,8 @@ static void unshare_table(struct mapping_table **table)
     g_array_append_vals((*table)->mappings, shared->mappings->data, shared->mappings->len);
     for (size_t i = 0; i < shared->mappings->len; i++)
         module_ref(at(shared, i)->module);
-    if (shared->beneath)
-        (*table)->beneath = mapping_table_ref(shared->beneath);
+    if (shared->base)
+        (*table)->base = mapping_table_ref(shared->base);
     mapping_table_unref(shared);
 }
 
@@ -107,14 +107,14 @@ void mapping_table_add(struct mapping_table **table, struct mapping mapping)
 struct mapping_table *mapping_table_add_base(struct mapping_table **table)
 {
     unshare_table(table);
-    struct mapping_table *pending = (*table)->beneath = mapping_table_new();
+    struct mapping_table *pending = (*table)->base = mapping_table_new();
     pending->is_pending = true;
     return mapping_table_ref(pending);
 }
 
 struct mapping_table *mapping_table_base(const struct mapping_table *table)
 {
-    return table->beneath;
+    return table->base;
 }
 
 static void take_mappings(struct mapping_table *table, struct mapping_table *from)
@@ -147,27 +147,27 @@ static void append_range(struct mapping_table *table, const struct mapping_table
 
 bool mapping_table_is_ready(const struct mapping_table *table)
 {
-    return !table->beneath || !table->beneath->is_pending;
+    return !table->base || !table->base->is_pending;
 }
 
 bool mapping_table_merge_base(struct mapping_table **shared)
 {
-    if (!(*shared)->beneath || (*shared)->beneath->is_pending)
-        return !(*shared)->beneath;
+    if (!(*shared)->base || (*shared)->base->is_pending)
+        return !(*shared)->base;
     unshare_table(shared);
     struct mapping_table *table = *shared;
     struct mapping_table *merged = mapping_table_new();
     uint64_t gap_end = UINT64_MAX;
     for (size_t i = 0; i < table->mappings->len; i++) {
         const struct mapping *own = at(table, i);
-        append_range(merged, table->beneath, own->end, gap_end);
+        append_range(merged, table->base, own->end, gap_end);
         module_ref(own->module);
         g_array_append_vals(merged->mappings, own, 1);
         gap_end = own->start;
     }
-    append_range(merged, table->beneath, 0, gap_end);
+    append_range(merged, table->base, 0, gap_end);
     take_mappings(table, merged);
-    g_clear_pointer(&table->beneath, mapping_table_unref);
+    g_clear_pointer(&table->base, mapping_table_unref);
     return true;
 }
 
@@ -183,7 +183,7 @@ const struct mapping *mapping_table_find(const struct mapping_table *table, uint
     size_t index = index_at_or_below(table, address);
     if (index < table->mappings->len && address < at(table, index)->end)
         return at(table, index);
-    return table->beneath ? mapping_table_find(table->beneath, address) : NULL;
+    return table->base ? mapping_table_find(table->base, address) : NULL;
 }
 
 bool mapping_table_overlaps_older(const struct mapping_table *table, const struct mapping *mapping,
@@ -193,7 +193,7 @@ bool mapping_table_overlaps_older(const struct mapping_table *table, const struc
          i < table->mappings->len && at(table, i)->end > mapping->start; i++)
         if (at(table, i)->mapped_ns < time_ns)
             return true;
-    return table->beneath != NULL;
+    return table->base != NULL;
 }
 
 const struct mapping *mapping_table_all(const struct mapping_table *table, size_t *count)

@@ -49,7 +49,8 @@ static struct module *for_file(void *context, const struct identity *identity,
         .device = mapping->device,
         .inode = mapping->inode,
         .inode_generation = mapping->inode_generation,
-        .user = file_user_of(identity, event->tid, mapping->start, mapping->end, event->time_ns),
+        .mapper =
+            file_mapper_of(identity, event->tid, mapping->start, mapping->end, event->time_ns),
     };
     return symbolizer_map_file(runtimes->symbolizer, &file);
 }

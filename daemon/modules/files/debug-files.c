@@ -29,11 +29,11 @@ enum elsewhere {
 struct search_task {
     struct debug_search search;
     struct file_version module_version;
-    struct file_user user;
+    struct file_mapper mapper;
     enum elsewhere elsewhere;
     struct opened_file opened;
     int path_fd; /* with OPEN_ON_OWN_ROOT */
-    bool is_blind;
+    bool is_root_gone;
 };
 
 struct query {
@@ -45,10 +45,12 @@ struct query {
 };
 
 static struct search_task *task_new(const struct debug_files *files,
-                                    const struct debug_search *search, const struct file_user *user)
+                                    const struct debug_search *search,
+                                    const struct file_mapper *mapper)
 {
     struct search_task *task = g_new(struct search_task, 1);
-    *task = (struct search_task){.search = *search, .user = *user, .opened.fd = -1, .path_fd = -1};
+    *task =
+        (struct search_task){.search = *search, .mapper = *mapper, .opened.fd = -1, .path_fd = -1};
     task->module_version = *files->module_version;
     task->search.name = g_strdup(search->name);
     task->search.module_path = g_strdup(search->module_path);
@@ -78,9 +80,9 @@ static bool leads_to_module(int root_fd, const struct search_task *task)
 
 static int find_on_own_root(struct found_file *found)
 {
-    int pin = own_root_find(found->path_fd);
-    if (pin >= 0 || path_fd_file_system(found->path_fd) != OVERLAYFS_SUPER_MAGIC)
-        return pin;
+    int path_fd = own_root_find(found->path_fd);
+    if (path_fd >= 0 || path_fd_file_system(found->path_fd) != OVERLAYFS_SUPER_MAGIC)
+        return path_fd;
     /* Without the symbolic links that led to it. */
     g_autofree char *path = procfs_read_fd_path(0, found->path_fd);
     scoped_fd int fd = path_fd_reopen(found->path_fd);
@@ -92,26 +94,26 @@ static void run_search(void *data)
     struct search_task *task = data;
     struct opened_file *opened = &task->opened;
     struct found_file found;
-    scoped_fd int root = task->search.root_fd = file_user_find_root(&task->user, &found.task);
-    scoped_fd int pin = found.path_fd = debug_search_find(&task->search);
-    task->is_blind = pin < 0 && !leads_to_module(root, task);
+    scoped_fd int root = task->search.root_fd = file_mapper_find_root(&task->mapper, &found.task);
+    scoped_fd int path_fd = found.path_fd = debug_search_find(&task->search);
+    task->is_root_gone = path_fd < 0 && !leads_to_module(root, task);
     uint64_t charged_bytes = opened->version.size;
-    if (pin < 0 || !path_fd_version(pin, &opened->version))
+    if (path_fd < 0 || !path_fd_version(path_fd, &opened->version))
         return;
 
     found.version = opened->version;
     task->path_fd = find_on_own_root(&found);
-    opened->trust = file_trust_examine(task->path_fd >= 0 ? task->path_fd : pin, task->user.uid,
-                                       task->module_version.mode);
+    opened->trust = file_trust_examine(task->path_fd >= 0 ? task->path_fd : path_fd,
+                                       task->mapper.uid, task->module_version.mode);
     if (task->path_fd >= 0) {
         opened->outcome = OPEN_ON_OWN_ROOT;
         opened->fd = path_fd_reopen(task->path_fd);
     } else if (task->elsewhere == ELSEWHERE_BORROW) {
         opened->outcome = OPEN_BORROWED;
-        opened->fd = path_fd_reopen(pin);
+        opened->fd = path_fd_reopen(path_fd);
     } else if (task->elsewhere == ELSEWHERE_COPY && opened->version.size == charged_bytes) {
         opened->outcome = OPEN_COPY;
-        opened->fd = content_copy_whole(pin, charged_bytes);
+        opened->fd = content_copy_whole(path_fd, charged_bytes);
     } else {
         opened->outcome = OPEN_TOO_LARGE;
         return;
@@ -150,8 +152,8 @@ static const struct job_type search_job;
 static void start_search(struct query *query, struct search_task *task)
 {
     const struct debug_files *files = query->files;
-    blocking_pool_start(files->pool, file_id_mix(files->lane, task->user.uid), &search_job, task,
-                        query);
+    blocking_pool_start(files->pool, file_id_mix(files->queue_key, task->mapper.uid), &search_job,
+                        task, query);
 }
 
 /* Returns false when the file can be neither copied nor borrowed. */
@@ -166,7 +168,7 @@ static bool search_again(struct query *query, const struct search_task *first)
         return false;
     query->charged_bytes = is_copied ? size : 0;
     files->charge->jobs += is_copied;
-    struct search_task *task = task_new(files, &first->search, &first->user);
+    struct search_task *task = task_new(files, &first->search, &first->mapper);
     task->elsewhere = is_copied ? ELSEWHERE_COPY : ELSEWHERE_BORROW;
     task->opened.version = first->opened.version;
     start_search(query, task);
@@ -180,7 +182,7 @@ static void finish_search(void *context, void *data)
     struct search_task *task = data;
     struct opened_file opened = task ? task->opened : (struct opened_file){OPEN_STUCK, .fd = -1};
     const struct held_file *held = find_held(files, opened.version);
-    files->may_have_missed |= !task || task->is_blind;
+    files->may_have_missed |= !task || task->is_root_gone;
     if (opened.outcome == OPEN_TOO_LARGE && held && held->is_copy)
         opened = (struct opened_file){OPEN_COPY, path_fd_duplicate(held->fd), opened.version,
                                       held->trust};
@@ -205,13 +207,13 @@ static const struct job_type search_job = {
     .run = run_search, .finish = finish_search, .free = task_free, .limit_s = OPEN_LIMIT_S};
 
 void debug_files_open(struct debug_files *files, const struct debug_search *search,
-                      const struct file_user *user, bool may_borrow, file_opened *done,
+                      const struct file_mapper *mapper, bool may_borrow, file_opened *done,
                       void *context)
 {
     struct query *query = g_new(struct query, 1);
     *query = (struct query){files, may_borrow, 0, done, context};
     files->queries = g_slist_prepend(files->queries, query);
-    start_search(query, task_new(files, search, user));
+    start_search(query, task_new(files, search, mapper));
 }
 
 unsigned debug_files_count_descriptors(const struct debug_files *files)
@@ -232,7 +234,7 @@ bool debug_files_has_deleted(const struct debug_files *files)
 void debug_files_close(struct debug_files *files)
 {
     for (GSList *link = files->held; link; link = link->next)
-        blocking_pool_close(files->pool, files->lane, &((struct held_file *)link->data)->fd);
+        blocking_pool_close(files->pool, files->queue_key, &((struct held_file *)link->data)->fd);
     g_clear_slist(&files->held, g_free);
     files->has_large_file = false;
 }

@@ -4,14 +4,14 @@
 
 #include "daemon/modules/files/copy-cache.h"
 #include "daemon/modules/files/debug-search.h"
-#include "daemon/modules/files/file-user.h"
+#include "daemon/modules/files/file-mapper.h"
 #include "daemon/modules/files/opened-file.h"
 #include "daemon/os/blocking-pool.h"
 
 /* Its owner sets the first five, and zeros the rest. */
 struct debug_files {
     struct blocking_pool *pool;
-    uint64_t lane;
+    uint64_t queue_key;
     struct copy_cache *cache;
     struct copy_charge *charge;
     const struct file_version *module_version;
@@ -25,7 +25,7 @@ struct debug_files {
 /* Ignores `search->root_fd`: it looks in our root and in `user`'s. Calls `done` later, from the
  * loop. */
 void debug_files_open(struct debug_files *files, const struct debug_search *search,
-                      const struct file_user *user, bool may_borrow, file_opened *done,
+                      const struct file_mapper *mapper, bool may_borrow, file_opened *done,
                       void *context);
 
 unsigned debug_files_count_descriptors(const struct debug_files *files);

@@ -29,7 +29,7 @@ struct file_modules {
     struct blocking_pool *pool;
     struct copy_cache *copies;
     GHashTable *known; /* struct binary_file, as key and value */
-    GQueue holders;    /* files with descriptors, the one that was used longest ago first */
+    GQueue open_files; /* files with descriptors, the one that was used longest ago first */
     size_t descriptors;
     size_t descriptors_max;
     int64_t next_check_ns;
@@ -42,9 +42,9 @@ struct file_module {
     const char *path;
     struct file_identity identity;
     uint32_t first_uid;
-    struct file_user users[2]; /* the latest, and the last through which it was found */
-    bool was_mapped;           /* when it was last looked at */
-    bool is_elsewhere;         /* on another mount, or under another root */
+    struct file_mapper mappers[2]; /* the latest, and the last through which it was found */
+    bool was_mapped;               /* when it was last looked at */
+    bool is_elsewhere;             /* on another mount, or under another root */
     unsigned debug_retries;
     bool is_retrying; /* its search for debug files has yet to be run again */
 
@@ -57,7 +57,7 @@ struct file_module {
     struct copy_charge charge;
     struct debug_files debug;
     unsigned descriptors;
-    GList holder; /* in `holders` while it has descriptors */
+    GList open_link; /* in `holders` while it has descriptors */
 
     /* The job that pins or copies it. */
     bool is_being_kept;
@@ -101,7 +101,7 @@ static gboolean equal_files(const void *left, const void *right)
 }
 
 /* With the user in it, because a path can lead through that user's own stuck mount. */
-static uint64_t lane_of(const struct file_module *file)
+static uint64_t queue_key(const struct file_module *file)
 {
     return file_id_mix(file_id_mix(3, file->identity.version.device), file->first_uid);
 }
@@ -111,18 +111,18 @@ static void count_descriptors(struct file_module *file)
 {
     struct file_modules *files = file->files;
     if (file->descriptors)
-        g_queue_unlink(&files->holders, &file->holder);
+        g_queue_unlink(&files->open_files, &file->open_link);
     files->descriptors -= file->descriptors;
     file->descriptors =
         (file->path_fd >= 0) + (file->copy_fd >= 0) + debug_files_count_descriptors(&file->debug);
     files->descriptors += file->descriptors;
     if (file->descriptors)
-        g_queue_push_tail_link(&files->holders, &file->holder);
+        g_queue_push_tail_link(&files->open_files, &file->open_link);
 }
 
 static void close_copies(struct file_module *file)
 {
-    blocking_pool_close(file->files->pool, lane_of(file), &file->copy_fd);
+    blocking_pool_close(file->files->pool, queue_key(file), &file->copy_fd);
     file->copied = PART_NOTHING;
     file->next_keep_ns = 0;
     debug_files_close(&file->debug);
@@ -140,7 +140,7 @@ static void evict_copies(void *owner)
 static void close_path_fd(struct file_module *file)
 {
     /* Dropping the last hold on a deleted file does all the work of freeing it. */
-    blocking_pool_close(file->files->pool, lane_of(file), &file->path_fd);
+    blocking_pool_close(file->files->pool, queue_key(file), &file->path_fd);
     file->is_deleted = false;
     count_descriptors(file);
 }
@@ -148,7 +148,7 @@ static void close_path_fd(struct file_module *file)
 /* Past the limit, files are looked for again when they are needed. */
 static void limit_descriptors(struct file_modules *files)
 {
-    for (GList *link = files->holders.head, *next;
+    for (GList *link = files->open_files.head, *next;
          link && files->descriptors > files->descriptors_max; link = next) {
         struct file_module *file = link->data;
         next = link->next;
@@ -165,16 +165,16 @@ static struct file_task *task_new(const struct file_module *file)
     task->has_build_id = file->module->description.build_id != NULL;
     task->first_uid = file->first_uid;
     task->copy_trust = file->copy_trust;
-    task->users[0] = file->users[0];
-    task->users[1] = file->users[1];
+    task->mappers[0] = file->mappers[0];
+    task->mappers[1] = file->mappers[1];
     task->path_fd = path_fd_duplicate(file->path_fd);
     return task;
 }
 
 static void note_found(struct file_module *file, const struct file_task *task)
 {
-    if (task && task->found_user >= 0)
-        file->users[1] = task->users[task->found_user];
+    if (task && task->found_mapper >= 0)
+        file->mappers[1] = task->mappers[task->found_mapper];
 }
 
 static bool is_held(const struct file_module *file, enum need need)
@@ -215,7 +215,7 @@ static void start_open(struct open_request *request)
     if (is_refused && (file->copying != PART_DEBUG || file->debug.has_large_file))
         task->opened.outcome = OPEN_TOO_LARGE;
     request->is_started = true;
-    blocking_pool_start(file->files->pool, lane_of(file), is_refused ? &refusal_job : &open_job,
+    blocking_pool_start(file->files->pool, queue_key(file), is_refused ? &refusal_job : &open_job,
                         task, request);
 }
 
@@ -235,7 +235,7 @@ static void take_copy(struct file_module *file, int copy_fd)
         return;
     if (file->copy_fd >= 0)
         module_notify_closed(file->module);
-    blocking_pool_close(file->files->pool, lane_of(file), &file->copy_fd);
+    blocking_pool_close(file->files->pool, queue_key(file), &file->copy_fd);
     file->copy_fd = copy_fd;
     file->copied = file->copying;
 }
@@ -303,7 +303,7 @@ static void keep(struct file_module *file, struct found_file *found)
             file->copy_attempts++ == 0 && file->identity.version.size > SMALL_FILE_BYTES;
     }
     module_ref(file->module);
-    blocking_pool_start(file->files->pool, lane_of(file), &keep_job, task, file);
+    blocking_pool_start(file->files->pool, queue_key(file), &keep_job, task, file);
 }
 
 void file_module_open(struct module *module, enum need need, file_opened *done, void *context)
@@ -331,15 +331,15 @@ void file_module_open_debug(struct module *module, enum need need,
     };
     file->is_retrying = false;
     /* Anyone can run one of our own programs under a root that would make the search stick. */
-    struct file_user user =
-        file->is_elsewhere ? file->users[0] : (struct file_user){.uid = file->first_uid};
-    debug_files_open(&file->debug, &search, &user, need != NEED_LINES, done, context);
+    struct file_mapper mapper =
+        file->is_elsewhere ? file->mappers[0] : (struct file_mapper){.uid = file->first_uid};
+    debug_files_open(&file->debug, &search, &mapper, need != NEED_LINES, done, context);
 }
 
 void file_module_close(struct module *module, int *fd)
 {
     struct file_module *file = module->source;
-    blocking_pool_close(file->files->pool, lane_of(file), fd);
+    blocking_pool_close(file->files->pool, queue_key(file), fd);
 }
 
 bool file_module_has_changed(const struct module *module, const struct opened_file *opened)
@@ -366,7 +366,7 @@ void file_module_note_reply(struct module *module, const Profd__WorkerReply *rep
     }
 }
 
-bool file_module_matches(const struct module *module, const struct file_user *user)
+bool file_module_matches(const struct module *module, const struct file_mapper *mapper)
 {
     const struct file_module *file = module->source;
     const struct file_version *version = &file->identity.version;
@@ -374,17 +374,17 @@ bool file_module_matches(const struct module *module, const struct file_user *us
     /* A path fd in an overlay's layer has another device, and shows nothing of a copy in the layers
      * above. */
     if (file->path_fd < 0 || !path_fd_version(file->path_fd, &now) ||
-        now.device != version->device || file_user_is_older(user, version->changed_ns))
+        now.device != version->device || file_mapper_is_older(mapper, version->changed_ns))
         return false;
     /* It may have been deleted or renamed in the moment that the mapping took to be reported. */
     return file_version_equal(&now, version) ||
            (now.size == version->size && now.modified_ns == version->modified_ns &&
-            file_user_is_older(user, now.changed_ns));
+            file_mapper_is_older(mapper, now.changed_ns));
 }
 
-void file_module_note_user(struct module *module, const struct file_user *user)
+void file_module_note_mapper(struct module *module, const struct file_mapper *mapper)
 {
-    ((struct file_module *)module->source)->users[0] = *user;
+    ((struct file_module *)module->source)->mappers[0] = *mapper;
 }
 
 unsigned file_module_delay_limit_ms(const struct module *module, enum need need)
@@ -422,11 +422,11 @@ static struct file_module *file_new(struct file_modules *files, enum module_kind
     file->module = module;
     file->path = module->description.path;
     file->path_fd = file->copy_fd = -1;
-    file->holder.data = file;
+    file->open_link.data = file;
     file->charge = (struct copy_charge){.uid = owner_uid, .evict = evict_copies, .owner = file};
     /* A lane apart: a search that sticks must not keep the device's modules from opening. */
     file->debug = (struct debug_files){.pool = files->pool,
-                                       .lane = lane_of(file) + 1,
+                                       .queue_key = queue_key(file) + 1,
                                        .cache = files->copies,
                                        .charge = &file->charge,
                                        .module_version = &file->identity.version};
@@ -437,7 +437,7 @@ static struct file_module *file_new(struct file_modules *files, enum module_kind
 }
 
 /* An earlier process may have gone, with its container, before all was read. */
-static void make_up_for_misses(struct file_module *file)
+static void retry_what_was_missed(struct file_module *file)
 {
     bool seeks_debug_files = file->debug.may_have_missed && file->is_elsewhere &&
                              file->debug_retries < DEBUG_RETRIES_MAX;
@@ -454,19 +454,19 @@ static void make_up_for_misses(struct file_module *file)
 }
 
 struct module *file_modules_add(struct file_modules *files, const struct mapped_file *mapping,
-                                struct file_sighting *sighting)
+                                struct inspected_file *inspected)
 {
-    const struct file_identity *identity = &sighting->identity;
+    const struct file_identity *identity = &inspected->identity;
     g_autofree char *path = mapped_file_plain_path(mapping);
     struct file_module key = {
         .path = path,
         .identity = *identity,
-        .first_uid = mapping->user.uid,
-        .is_elsewhere = sighting->own_root_path_fd < 0 || !sighting->has_own_root,
+        .first_uid = mapping->mapper.uid,
+        .is_elsewhere = inspected->own_root_path_fd < 0 || !inspected->has_own_root,
     };
     struct file_module *file = g_hash_table_lookup(files->known, &key);
     bool is_new = !file;
-    if (is_new && !module_set_has_room(files->set, mapping->user.uid))
+    if (is_new && !module_set_has_room(files->set, mapping->mapper.uid))
         return NULL;
     bool is_fresh = file_identity_is_fresh(identity);
     if (is_new) {
@@ -480,14 +480,14 @@ struct module *file_modules_add(struct file_modules *files, const struct mapped_
         module_ref(file->module);
     }
 
-    file->users[0] = file->users[1] = mapping->user;
-    file->was_mapped = sighting->found.link[0] != '\0';
-    make_up_for_misses(file);
+    file->mappers[0] = file->mappers[1] = mapping->mapper;
+    file->was_mapped = inspected->found.link[0] != '\0';
+    retry_what_was_missed(file);
     if (file->path_fd < 0)
-        file->path_fd = g_steal_fd(&sighting->own_root_path_fd);
+        file->path_fd = g_steal_fd(&inspected->own_root_path_fd);
     if (file->path_fd < 0 ? file->copy_fd < 0
                           : is_new && is_fresh && identity->version.size <= FRESH_COPY_MAX_BYTES)
-        keep(file, &sighting->found);
+        keep(file, &inspected->found);
     count_descriptors(file);
     limit_descriptors(files);
     return file->module;
@@ -505,7 +505,7 @@ struct module *file_modules_add_vdso(struct file_modules *files)
     return file->module;
 }
 
-static void let_go_if_deleted(struct file_module *file)
+static void close_if_deleted(struct file_module *file)
 {
     if (file->is_deleted) {
         close_path_fd(file);
@@ -522,9 +522,9 @@ void file_modules_sweep(struct file_modules *files, int64_t now_ns)
     if (now_ns < files->next_check_ns)
         return;
     files->next_check_ns = now_ns + DELETION_CHECK_NS;
-    g_autoptr(GList) holders = g_list_copy(files->holders.head);
-    for (GList *link = holders; link; link = link->next)
-        let_go_if_deleted(link->data);
+    g_autoptr(GList) open_files = g_list_copy(files->open_files.head);
+    for (GList *link = open_files; link; link = link->next)
+        close_if_deleted(link->data);
 }
 
 struct file_modules *file_modules_new(struct module_set *set, struct blocking_pool *pool,

@@ -18,7 +18,7 @@ struct file_modules *file_modules_new(struct module_set *set, struct blocking_po
 void file_modules_free(struct file_modules *files);
 
 /* What looking for a mapped file has found. */
-struct file_sighting {
+struct inspected_file {
     struct file_identity identity;
     /* Its path fd is -1 unless the file is new and on another mount. That one is handed on so that
      * the file is copied even if its container ends meanwhile. */
@@ -30,16 +30,16 @@ struct file_sighting {
 /* Each returns a new reference. This one takes the path fds that the module needs, and gives NULL
  * when the user has no room for another. */
 struct module *file_modules_add(struct file_modules *files, const struct mapped_file *mapping,
-                                struct file_sighting *sighting);
+                                struct inspected_file *inspected);
 struct module *file_modules_add_vdso(struct file_modules *files);
 
 /* Lets go of deleted files. */
 void file_modules_sweep(struct file_modules *files, int64_t now_ns);
 
 /* Whether its path fd shows that a mapping of its inode, made by `user`, is of this content. */
-bool file_module_matches(const struct module *module, const struct file_user *user);
+bool file_module_matches(const struct module *module, const struct file_mapper *mapper);
 /* `user` has run new code of it, so the file can probably be reached through that process. */
-void file_module_note_user(struct module *module, const struct file_user *user);
+void file_module_note_mapper(struct module *module, const struct file_mapper *mapper);
 /* How long a question of `need` may wait, given that the file's mount may go. */
 unsigned file_module_delay_limit_ms(const struct module *module, enum need need);
 

@@ -10,13 +10,13 @@
 #define LINGER_NS (60 * NS_PER_S)
 #define FRESH_LINGER_NS (2 * NS_PER_S)
 /* A verdict serves the samples that waited for it. */
-#define VERDICT_NS (10 * NS_PER_S)
-#define VERDICTS_MAX 256
+#define RESULT_LIFETIME_NS (10 * NS_PER_S)
+#define RESULTS_MAX 256
 /* A file's first few mappings are watched closely, so that a brief program is copied while it is
  * there. So are all, once one has been missed. Others are read no sooner than a busy machine's
  * rings are anyway. */
-#define CLOSELY_WATCHED_MAPPINGS 4
-#define CLOSE_READ_MS 2
+#define URGENT_MAPPINGS 4
+#define URGENT_READ_MS 2
 #define USUAL_READ_MS 12
 
 struct file_table {
@@ -29,7 +29,7 @@ struct file_table {
 };
 
 /* What a look has found for one process's mapping. */
-struct verdict {
+struct inspection_result {
     int64_t mapped_ns;
     int64_t made_ns;
     struct module *module; /* held; NULL when the file was not found */
@@ -41,7 +41,7 @@ struct mapped_inode {
     struct module *placeholder;
     struct mapped_file mapping; /* the latest; owns its path */
     unsigned mapping_count;
-    int64_t listed_ns; /* when /proc last told of a mapping */
+    int64_t seen_in_proc_ns; /* when /proc last told of a mapping */
 
     struct module *current; /* held: its content from `since_ns` to `until_ns`, or NULL */
     struct file_version version;
@@ -49,24 +49,24 @@ struct mapped_inode {
     int64_t until_ns;
     /* Files in other btrfs subvolumes have the same path, device, inode number and generation, so a
      * look says nothing about other processes. */
-    bool may_have_namesakes;
-    GHashTable *verdicts;   /* by pid; made on first use */
+    bool is_ambiguous;
+    GHashTable *results;    /* by pid; made on first use */
     struct module *missing; /* held: for mappings whose file was not found; made on first use */
 
-    struct look *look;      /* held while it is under way, or NULL */
-    struct look *late_look; /* held: the last one that ran out of time, or NULL */
-    bool has_new_mapping;   /* since the look began */
+    struct inspection *inspection;      /* held while it is under way, or NULL */
+    struct inspection *late_inspection; /* held: the last one that ran out of time, or NULL */
+    bool has_new_mapping;               /* since the look began */
     bool was_missed;
 };
 
 /* A job's data. It is reference counted, because its thread may outlive the inode. */
-struct look {
+struct inspection {
     atomic_bool has_ended;
     struct mapped_file mapping;
     struct file_version known; /* of the current content */
     int64_t started_ns;
     bool is_found;
-    struct file_sighting sighting;
+    struct inspected_file inspected;
 };
 
 static guint hash_mapping(const void *pointer)
@@ -103,101 +103,106 @@ void file_table_free(struct file_table *table)
     g_free(table);
 }
 
-static void verdict_free(void *pointer)
+static void result_free(void *pointer)
 {
-    struct verdict *verdict = pointer;
-    g_clear_pointer(&verdict->module, module_unref);
-    g_free(verdict);
+    struct inspection_result *result = pointer;
+    g_clear_pointer(&result->module, module_unref);
+    g_free(result);
 }
 
-static gboolean is_stale(void *pid G_GNUC_UNUSED, void *verdict, void *now_ns)
+static gboolean is_stale(void *pid G_GNUC_UNUSED, void *result, void *now_ns)
 {
-    return *(int64_t *)now_ns - ((const struct verdict *)verdict)->made_ns > VERDICT_NS;
+    return *(int64_t *)now_ns - ((const struct inspection_result *)result)->made_ns >
+           RESULT_LIFETIME_NS;
 }
 
 /* Takes the reference to `module`. */
-static void add_verdict(struct mapped_inode *inode, const struct file_user *user,
-                        struct module *module)
+static void add_result(struct mapped_inode *inode, const struct file_mapper *mapper,
+                       struct module *module)
 {
-    struct verdict verdict = {user->mapped_ns, clock_boot_ns(), module};
-    if (!inode->verdicts)
-        inode->verdicts = g_hash_table_new_full(NULL, NULL, NULL, verdict_free);
-    g_hash_table_foreach_remove(inode->verdicts, is_stale, &verdict.made_ns);
-    if (g_hash_table_size(inode->verdicts) >= VERDICTS_MAX)
-        g_hash_table_remove_all(inode->verdicts);
-    g_hash_table_insert(inode->verdicts, GUINT_TO_POINTER(user->tasks[FILE_USER_PROCESS]),
-                        g_memdup2(&verdict, sizeof verdict));
+    struct inspection_result result = {mapper->mapped_ns, clock_boot_ns(), module};
+    if (!inode->results)
+        inode->results = g_hash_table_new_full(NULL, NULL, NULL, result_free);
+    g_hash_table_foreach_remove(inode->results, is_stale, &result.made_ns);
+    if (g_hash_table_size(inode->results) >= RESULTS_MAX)
+        g_hash_table_remove_all(inode->results);
+    g_hash_table_insert(inode->results, GUINT_TO_POINTER(mapper->tasks[FILE_MAPPER_PROCESS]),
+                        g_memdup2(&result, sizeof result));
 }
 
-static const struct verdict *find_verdict(const struct mapped_inode *inode,
-                                          const struct file_user *user)
+static const struct inspection_result *find_result(const struct mapped_inode *inode,
+                                                   const struct file_mapper *mapper)
 {
-    void *pid = GUINT_TO_POINTER(user->tasks[FILE_USER_PROCESS]);
-    struct verdict *verdict = inode->verdicts ? g_hash_table_lookup(inode->verdicts, pid) : NULL;
+    void *pid = GUINT_TO_POINTER(mapper->tasks[FILE_MAPPER_PROCESS]);
+    struct inspection_result *result =
+        inode->results ? g_hash_table_lookup(inode->results, pid) : NULL;
     int64_t now_ns = clock_boot_ns();
-    return verdict && verdict->mapped_ns == user->mapped_ns && !is_stale(pid, verdict, &now_ns)
-               ? verdict
+    return result && result->mapped_ns == mapper->mapped_ns && !is_stale(pid, result, &now_ns)
+               ? result
                : NULL;
 }
 
-static bool is_of_current(const struct mapped_inode *inode, const struct file_user *user)
+static bool maps_current_content(const struct mapped_inode *inode, const struct file_mapper *mapper)
 {
-    if (!inode->current || inode->may_have_namesakes)
+    if (!inode->current || inode->is_ambiguous)
         return false;
-    bool was_seen = user->mapped_ns
-                        ? inode->since_ns <= user->mapped_ns && user->mapped_ns <= inode->until_ns
-                        : inode->listed_ns <= inode->until_ns;
-    return was_seen || file_module_matches(inode->current, user);
+    bool was_seen = mapper->mapped_ns ? inode->since_ns <= mapper->mapped_ns &&
+                                            mapper->mapped_ns <= inode->until_ns
+                                      : inode->seen_in_proc_ns <= inode->until_ns;
+    return was_seen || file_module_matches(inode->current, mapper);
 }
 
-static void run_look(void *data)
+static void run_inspection(void *data)
 {
-    struct look *look = data;
-    struct file_sighting *sighting = &look->sighting;
-    look->started_ns = clock_boot_ns();
-    look->is_found = mapped_file_find(&look->mapping, &sighting->found) &&
-                     file_identity_read(&sighting->found, &sighting->identity);
-    bool is_new = look->is_found && !file_version_equal(&look->known, &sighting->identity.version);
-    if (look->is_found)
-        sighting->own_root_path_fd = own_root_find(sighting->found.path_fd);
-    if (!is_new || sighting->own_root_path_fd >= 0)
-        fd_close(&sighting->found.path_fd);
-    sighting->has_own_root = is_new && own_root_is_root_of(&look->mapping.user);
+    struct inspection *inspection = data;
+    struct inspected_file *inspected = &inspection->inspected;
+    inspection->started_ns = clock_boot_ns();
+    inspection->is_found = mapped_file_find(&inspection->mapping, &inspected->found) &&
+                           file_identity_read(&inspected->found, &inspected->identity);
+    bool is_new = inspection->is_found &&
+                  !file_version_equal(&inspection->known, &inspected->identity.version);
+    if (inspection->is_found)
+        inspected->own_root_path_fd = own_root_find(inspected->found.path_fd);
+    if (!is_new || inspected->own_root_path_fd >= 0)
+        fd_close(&inspected->found.path_fd);
+    inspected->has_own_root = is_new && own_root_is_root_of(&inspection->mapping.mapper);
 }
 
-static void free_look(void *data)
+static void free_inspection(void *data)
 {
-    struct look *look = data;
-    fd_close(&look->sighting.found.path_fd);
-    fd_close(&look->sighting.own_root_path_fd);
-    g_free((char *)look->mapping.path);
-    look->has_ended = true;
-    g_atomic_rc_box_release(look);
+    struct inspection *inspection = data;
+    fd_close(&inspection->inspected.found.path_fd);
+    fd_close(&inspection->inspected.own_root_path_fd);
+    g_free((char *)inspection->mapping.path);
+    inspection->has_ended = true;
+    g_atomic_rc_box_release(inspection);
 }
 
 /* With the user in it, because a path can lead through that user's own stuck mount. */
-static uint64_t lane_of(const struct mapped_file *mapping)
+static uint64_t queue_key(const struct mapped_file *mapping)
 {
-    return file_id_mix(file_id_mix(1, mapping->device), mapping->user.uid);
+    return file_id_mix(file_id_mix(1, mapping->device), mapping->mapper.uid);
 }
 
 /* Returns a new reference, or NULL. */
-static struct module *take_sighting(struct mapped_inode *inode, struct look *look)
+static struct module *take_inspected_file(struct mapped_inode *inode, struct inspection *inspection)
 {
-    const struct file_identity *identity = &look->sighting.identity;
-    struct module *module = file_modules_add(inode->table->files, &look->mapping, &look->sighting);
-    blocking_pool_close(inode->table->pool, lane_of(&look->mapping), &look->sighting.found.path_fd);
+    const struct file_identity *identity = &inspection->inspected.identity;
+    struct module *module =
+        file_modules_add(inode->table->files, &inspection->mapping, &inspection->inspected);
+    blocking_pool_close(inode->table->pool, queue_key(&inspection->mapping),
+                        &inspection->inspected.found.path_fd);
     if (!module)
         return NULL;
     inode->version = identity->version;
     /* A file that was found through its mapping may have been renamed or deleted since. */
     int64_t since_ns = MIN(identity->version.changed_ns - clock_epoch_ns(),
-                           look->mapping.user.mapped_ns ?: look->started_ns);
+                           inspection->mapping.mapper.mapped_ns ?: inspection->started_ns);
     inode->since_ns = module == inode->current ? MIN(since_ns, inode->since_ns) : since_ns;
-    inode->until_ns = look->started_ns;
+    inode->until_ns = inspection->started_ns;
     g_clear_pointer(&inode->current, module_unref);
     inode->current = module_ref(module);
-    inode->may_have_namesakes = identity->file_system == BTRFS_SUPER_MAGIC;
+    inode->is_ambiguous = identity->file_system == BTRFS_SUPER_MAGIC;
     inode->mapping.stat_device = identity->version.device;
     inode->mapping.stat_inode = identity->version.inode;
     inode->placeholder->linger_ns = file_identity_is_fresh(identity) ? FRESH_LINGER_NS : LINGER_NS;
@@ -205,82 +210,86 @@ static struct module *take_sighting(struct mapped_inode *inode, struct look *loo
 }
 
 /* Takes the reference to `look`. */
-static void take_late_look(struct mapped_inode *inode, struct look *look)
+static void take_late_inspection(struct mapped_inode *inode, struct inspection *inspection)
 {
-    if (!inode->late_look)
+    if (!inode->late_inspection)
         log_line(LOG_WARNING, "%s does not open in time: its code has no names until it does",
                  inode->mapping.path);
-    add_verdict(inode, &look->mapping.user, NULL);
-    g_clear_pointer(&inode->late_look, g_atomic_rc_box_release);
-    inode->late_look = look;
+    add_result(inode, &inspection->mapping.mapper, NULL);
+    g_clear_pointer(&inode->late_inspection, g_atomic_rc_box_release);
+    inode->late_inspection = inspection;
 }
 
 /* True while a look for that user still blocks a thread, so that another would block one more. */
-static bool is_stuck(const struct mapped_inode *inode, const struct file_user *user)
+static bool is_stuck(const struct mapped_inode *inode, const struct file_mapper *mapper)
 {
-    const struct look *look = inode->late_look;
-    return look && !look->has_ended && look->mapping.user.uid == user->uid;
+    const struct inspection *inspection = inode->late_inspection;
+    return inspection && !inspection->has_ended && inspection->mapping.mapper.uid == mapper->uid;
 }
 
-static void look_if_on_own_root(struct mapped_inode *inode);
+static void inspect_if_on_own_root(struct mapped_inode *inode);
 
-static void finish_look(void *context, void *data)
+static void finish_inspection(void *context, void *data)
 {
     struct mapped_inode *inode = context;
-    struct look *look = g_steal_pointer(&inode->look);
+    struct inspection *inspection = g_steal_pointer(&inode->inspection);
     scoped(module) placeholder = inode->placeholder;
     module_notify_progress(placeholder);
     if (!data) {
-        take_late_look(inode, look);
+        take_late_inspection(inode, inspection);
         return;
     }
-    g_atomic_rc_box_release(look); /* the job still holds it */
-    inode->was_missed |= !look->is_found;
-    if (!look->is_found)
+    g_atomic_rc_box_release(inspection); /* the job still holds it */
+    inode->was_missed |= !inspection->is_found;
+    if (!inspection->is_found)
         log_line(LOG_DEBUG, "cannot find the %s that was mapped", inode->mapping.path);
-    add_verdict(inode, &look->mapping.user, look->is_found ? take_sighting(inode, look) : NULL);
-    if (inode->has_new_mapping && !is_of_current(inode, &inode->mapping.user))
-        look_if_on_own_root(inode);
+    add_result(inode, &inspection->mapping.mapper,
+               inspection->is_found ? take_inspected_file(inode, inspection) : NULL);
+    if (inode->has_new_mapping && !maps_current_content(inode, &inode->mapping.mapper))
+        inspect_if_on_own_root(inode);
 }
 
-static const struct job_type look_job = {
-    .run = run_look, .finish = finish_look, .free = free_look, .limit_s = OPEN_LIMIT_S};
+static const struct job_type inspection_job = {.run = run_inspection,
+                                               .finish = finish_inspection,
+                                               .free = free_inspection,
+                                               .limit_s = OPEN_LIMIT_S};
 
-static void start_look(struct mapped_inode *inode, const struct file_user *user)
+static void start_inspection(struct mapped_inode *inode, const struct file_mapper *mapper)
 {
-    if (inode->look || is_stuck(inode, user))
+    if (inode->inspection || is_stuck(inode, mapper))
         return;
-    struct look *look = g_atomic_rc_box_new(struct look);
-    *look = (struct look){.mapping = inode->mapping,
-                          .known = inode->version,
-                          .sighting = {.found.path_fd = -1, .own_root_path_fd = -1}};
-    look->mapping.path = g_strdup(inode->mapping.path);
-    look->mapping.user = *user;
-    inode->look = g_atomic_rc_box_acquire(look);
+    struct inspection *inspection = g_atomic_rc_box_new(struct inspection);
+    *inspection = (struct inspection){.mapping = inode->mapping,
+                                      .known = inode->version,
+                                      .inspected = {.found.path_fd = -1, .own_root_path_fd = -1}};
+    inspection->mapping.path = g_strdup(inode->mapping.path);
+    inspection->mapping.mapper = *mapper;
+    inode->inspection = g_atomic_rc_box_acquire(inspection);
     inode->has_new_mapping = false;
     module_ref(inode->placeholder);
-    blocking_pool_start(inode->table->pool, lane_of(&look->mapping), &look_job, look, inode);
+    blocking_pool_start(inode->table->pool, queue_key(&inspection->mapping), &inspection_job,
+                        inspection, inode);
 }
 
-static bool is_looked_at_when_mapped(const struct mapped_inode *inode)
+static bool is_inspected_when_mapped(const struct mapped_inode *inode)
 {
-    return inode->mapping.device == inode->table->root_device && !inode->may_have_namesakes;
+    return inode->mapping.device == inode->table->root_device && !inode->is_ambiguous;
 }
 
 /* A path fd there harms nothing, and keeps a brief program that is deleted at once. */
-static void look_if_on_own_root(struct mapped_inode *inode)
+static void inspect_if_on_own_root(struct mapped_inode *inode)
 {
-    if (is_looked_at_when_mapped(inode))
-        start_look(inode, &inode->mapping.user);
+    if (is_inspected_when_mapped(inode))
+        start_inspection(inode, &inode->mapping.mapper);
 }
 
 static void inode_free(void *pointer)
 {
     struct mapped_inode *inode = pointer;
     g_hash_table_remove(inode->table->inodes, &inode->mapping);
-    g_clear_pointer(&inode->look, g_atomic_rc_box_release);
-    g_clear_pointer(&inode->late_look, g_atomic_rc_box_release);
-    g_clear_pointer(&inode->verdicts, g_hash_table_unref);
+    g_clear_pointer(&inode->inspection, g_atomic_rc_box_release);
+    g_clear_pointer(&inode->late_inspection, g_atomic_rc_box_release);
+    g_clear_pointer(&inode->results, g_hash_table_unref);
     g_clear_pointer(&inode->current, module_unref);
     g_clear_pointer(&inode->missing, module_unref);
     g_free((char *)inode->mapping.path);
@@ -291,7 +300,7 @@ static void inode_free(void *pointer)
 static struct mapped_inode *inode_new(struct file_table *table, const struct mapped_file *mapping)
 {
     g_autofree char *path = mapped_file_plain_path(mapping);
-    scoped(module) placeholder = module_set_add(table->set, MODULE_FILE, path, mapping->user.uid);
+    scoped(module) placeholder = module_set_add(table->set, MODULE_FILE, path, mapping->mapper.uid);
     struct mapped_inode *inode = g_new(struct mapped_inode, 1);
     *inode = (struct mapped_inode){.table = table, .placeholder = placeholder, .mapping = *mapping};
     inode->mapping.path = g_strdup(mapping->path);
@@ -315,48 +324,49 @@ static struct module *refuse(struct file_table *table)
 struct module *file_table_map(struct file_table *table, const struct mapped_file *mapping,
                               unsigned *read_within_ms)
 {
-    const struct file_user *user = &mapping->user;
+    const struct file_mapper *mapper = &mapping->mapper;
     *read_within_ms = 0;
     struct mapped_inode *inode = g_hash_table_lookup(table->inodes, mapping);
-    if (!inode && !module_set_has_room(table->set, user->uid))
+    if (!inode && !module_set_has_room(table->set, mapper->uid))
         return module_ref(refuse(table));
     if (!inode)
         inode = inode_new(table, mapping);
 
     /* Also for a file that is known: a reference restarts the time for which it lingers. */
     scoped(module) placeholder = module_ref(inode->placeholder);
-    inode->mapping.user = *user;
-    if (!user->mapped_ns)
-        inode->listed_ns = clock_boot_ns();
-    if (is_of_current(inode, user)) {
-        file_module_note_user(inode->current, user);
+    inode->mapping.mapper = *mapper;
+    if (!mapper->mapped_ns)
+        inode->seen_in_proc_ns = clock_boot_ns();
+    if (maps_current_content(inode, mapper)) {
+        file_module_note_mapper(inode->current, mapper);
         return module_ref(inode->current);
     }
 
     inode->has_new_mapping = true;
-    look_if_on_own_root(inode);
-    bool is_close = inode->mapping_count++ < CLOSELY_WATCHED_MAPPINGS || inode->was_missed;
-    if (user->mapped_ns && !is_looked_at_when_mapped(inode))
-        *read_within_ms = is_close ? CLOSE_READ_MS : USUAL_READ_MS;
+    inspect_if_on_own_root(inode);
+    bool is_urgent = inode->mapping_count++ < URGENT_MAPPINGS || inode->was_missed;
+    if (mapper->mapped_ns && !is_inspected_when_mapped(inode))
+        *read_within_ms = is_urgent ? URGENT_READ_MS : USUAL_READ_MS;
     return g_steal_pointer(&placeholder);
 }
 
-struct identification file_table_identify(struct module *placeholder, const struct file_user *user)
+struct identification file_table_identify(struct module *placeholder,
+                                          const struct file_mapper *mapper)
 {
     struct mapped_inode *inode = placeholder->source;
-    const struct verdict *verdict = find_verdict(inode, user);
-    if (verdict && verdict->module)
-        return (struct identification){verdict->module, true};
-    if (is_of_current(inode, user))
+    const struct inspection_result *result = find_result(inode, mapper);
+    if (result && result->module)
+        return (struct identification){result->module, true};
+    if (maps_current_content(inode, mapper))
         return (struct identification){inode->current, true};
-    if (!verdict && !is_stuck(inode, user)) {
-        start_look(inode, user);
+    if (!result && !is_stuck(inode, mapper)) {
+        start_inspection(inode, mapper);
         return (struct identification){0};
     }
-    if (!inode->missing && !module_set_has_room(inode->table->set, user->uid))
+    if (!inode->missing && !module_set_has_room(inode->table->set, mapper->uid))
         return (struct identification){refuse(inode->table), false};
     if (!inode->missing)
         inode->missing = module_set_add_unreadable(inode->table->set, MODULE_FILE,
-                                                   placeholder->description.path, user->uid);
+                                                   placeholder->description.path, mapper->uid);
     return (struct identification){inode->missing, false};
 }

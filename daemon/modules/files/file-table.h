@@ -20,4 +20,5 @@ struct module *file_table_map(struct file_table *table, const struct mapped_file
                               unsigned *read_within_ms);
 
 /* As symbolizer_identify(). */
-struct identification file_table_identify(struct module *placeholder, const struct file_user *user);
+struct identification file_table_identify(struct module *placeholder,
+                                          const struct file_mapper *mapper);

@@ -14,7 +14,7 @@ struct file_task *file_task_new(const char *path, const struct file_identity *id
         .found.path_fd = -1,
         .copy_fd = -1,
         .opened.fd = -1,
-        .found_user = -1,
+        .found_mapper = -1,
     };
     return task;
 }
@@ -37,24 +37,24 @@ static int open_original(struct file_task *task, struct found_file *found)
     const struct file_identity *identity = &task->identity;
     *found = task->found;
     task->found.path_fd = -1;
-    int pin = MAX(task->path_fd, found->path_fd);
-    if (pin >= 0)
-        return file_identity_open(identity, pin, task->has_build_id, &found->version);
+    int path_fd = MAX(task->path_fd, found->path_fd);
+    if (path_fd >= 0)
+        return file_identity_open(identity, path_fd, task->has_build_id, &found->version);
 
-    for (int i = 0; i < (int)G_N_ELEMENTS(task->users); i++) {
+    for (int i = 0; i < (int)G_N_ELEMENTS(task->mappers); i++) {
         struct mapped_file file = {
             .path = task->path,
             .stat_device = file_identity_is_on_overlay(identity) ? 0 : identity->version.device,
             .stat_inode = identity->version.inode,
-            .user = task->users[i],
+            .mapper = task->mappers[i],
         };
         /* Here the content says whether it is the same file, not the time at which it was mapped.
          */
-        file.user.mapped_ns = 0;
+        file.mapper.mapped_ns = 0;
         mapped_file_find(&file, found);
         int fd = file_identity_open(identity, found->path_fd, task->has_build_id, &found->version);
         if (fd >= 0) {
-            task->found_user = i;
+            task->found_mapper = i;
             return fd;
         }
         fd_close(&found->path_fd);
@@ -72,11 +72,11 @@ void file_task_keep(void *data)
     struct file_task *task = data;
     struct found_file found;
     scoped_fd int fd = open_original(task, &found);
-    scoped_fd int pin = found.path_fd;
+    scoped_fd int path_fd = found.path_fd;
     if (fd < 0)
         return;
-    if (pin >= 0)
-        task->path_fd = own_root_find(pin);
+    if (path_fd >= 0)
+        task->path_fd = own_root_find(path_fd);
     if (task->path_fd < 0 && file_identity_is_on_overlay(&task->identity))
         task->path_fd = own_root_find_in_layer(&found, task->path, task->identity.fingerprint);
 

@@ -9,9 +9,9 @@ struct file_task {
     char *path;
     struct file_identity identity;
     bool has_build_id;
-    uint32_t first_uid;        /* the first user to run the file */
-    struct file_user users[2]; /* to look through, when there is no path fd */
-    int path_fd;               /* on our own root, or -1 */
+    uint32_t first_uid;            /* the first user to run the file */
+    struct file_mapper mappers[2]; /* to look through, when there is no path fd */
+    int path_fd;                   /* on our own root, or -1 */
 
     /* For file_task_keep(). */
     struct found_file found; /* the file, if it has been found already; else its path fd is -1 */
@@ -23,7 +23,7 @@ struct file_task {
     struct file_trust copy_trust;
     bool is_slow; /* the copy took too long */
     struct opened_file opened;
-    int found_user; /* the index of the one through which the file was found, or -1 */
+    int found_mapper; /* the index of the one through which the file was found, or -1 */
 };
 
 struct file_task *file_task_new(const char *path, const struct file_identity *identity);

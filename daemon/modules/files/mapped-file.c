@@ -13,9 +13,9 @@
 
 #define DELETED_SUFFIX " (deleted)"
 
-bool file_user_is_older(const struct file_user *user, int64_t unix_ns)
+bool file_mapper_is_older(const struct file_mapper *mapper, int64_t unix_ns)
 {
-    return user->mapped_ns && unix_ns > user->mapped_ns + clock_epoch_ns() &&
+    return mapper->mapped_ns && unix_ns > mapper->mapped_ns + clock_epoch_ns() &&
            unix_ns <= clock_unix_ns();
 }
 
@@ -40,7 +40,7 @@ static bool find_by_address(const struct mapped_file *file, uint32_t task, uint6
     scoped_fd int fd = task ? open(found->link, O_PATH | O_CLOEXEC) : -1;
     /* It may have been unmapped, rewritten and mapped there again. */
     if (!is_mapped_inode(file, fd, &found->version) ||
-        file_user_is_older(&file->user, found->version.modified_ns))
+        file_mapper_is_older(&file->mapper, found->version.modified_ns))
         return false;
     found->path_fd = g_steal_fd(&fd);
     found->task = task;
@@ -53,7 +53,7 @@ static bool find_by_path(const struct mapped_file *file, uint32_t task, struct f
     scoped_fd int root = task ? procfs_open_root(task) : path_fd_of_own_root();
     scoped_fd int fd = path_fd_open_in_root(root, file->path, 0);
     if (!is_mapped_inode(file, fd, &found->version) ||
-        file_user_is_older(&file->user, found->version.changed_ns))
+        file_mapper_is_older(&file->mapper, found->version.changed_ns))
         return false;
     found->path_fd = g_steal_fd(&fd);
     found->task = task;
@@ -67,37 +67,37 @@ static bool find_by_current_range(const struct mapped_file *file, uint32_t task,
                                   struct found_file *found)
 {
     struct procfs_mapping listed;
-    return task && procfs_find_mapping(task, file->user.start, &listed) &&
+    return task && procfs_find_mapping(task, file->mapper.start, &listed) &&
            find_by_address(file, task, listed.start, listed.end, found);
 }
 
-static bool is_new_task(const struct file_user *user, size_t index)
+static bool is_new_task(const struct file_mapper *mapper, size_t index)
 {
-    return user->tasks[index] && (index == 0 || user->tasks[index] != user->tasks[index - 1]);
+    return mapper->tasks[index] && (index == 0 || mapper->tasks[index] != mapper->tasks[index - 1]);
 }
 
 bool mapped_file_find(const struct mapped_file *file, struct found_file *found)
 {
-    const struct file_user *user = &file->user;
+    const struct file_mapper *mapper = &file->mapper;
     found->path_fd = -1;
     /* A process that forked and did not exec has its parent's mappings. */
-    for (size_t i = 0; i <= FILE_USER_PARENT; i++)
-        if (is_new_task(user, i) &&
-            find_by_address(file, user->tasks[i], user->start, user->end, found))
+    for (size_t i = 0; i <= FILE_MAPPER_PARENT; i++)
+        if (is_new_task(mapper, i) &&
+            find_by_address(file, mapper->tasks[i], mapper->start, mapper->end, found))
             return true;
-    for (size_t i = 0; i < FILE_USER_TASKS; i++)
-        if (is_new_task(user, i) && find_by_path(file, user->tasks[i], found))
+    for (size_t i = 0; i < FILE_MAPPER_TASKS; i++)
+        if (is_new_task(mapper, i) && find_by_path(file, mapper->tasks[i], found))
             return true;
-    return find_by_current_range(file, user->tasks[FILE_USER_THREAD], found) ||
-           find_by_current_range(file, user->tasks[FILE_USER_PROCESS], found) ||
+    return find_by_current_range(file, mapper->tasks[FILE_MAPPER_THREAD], found) ||
+           find_by_current_range(file, mapper->tasks[FILE_MAPPER_PROCESS], found) ||
            find_by_path(file, 0, found);
 }
 
-int file_user_find_root(const struct file_user *user, uint32_t *task)
+int file_mapper_find_root(const struct file_mapper *mapper, uint32_t *task)
 {
-    for (size_t i = 0; i < FILE_USER_TASKS; i++) {
-        scoped_fd int fd = is_new_task(user, i) ? procfs_open_root(user->tasks[i]) : -1;
-        *task = user->tasks[i];
+    for (size_t i = 0; i < FILE_MAPPER_TASKS; i++) {
+        scoped_fd int fd = is_new_task(mapper, i) ? procfs_open_root(mapper->tasks[i]) : -1;
+        *task = mapper->tasks[i];
         if (fd >= 0)
             return path_fd_is_own_root(fd) ? -1 : g_steal_fd(&fd);
     }

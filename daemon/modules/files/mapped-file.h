@@ -1,7 +1,7 @@
 /* Finds the file behind a mapping, whose process may be gone and whose path may lead elsewhere. */
 #pragma once
 
-#include "daemon/modules/files/file-user.h"
+#include "daemon/modules/files/file-mapper.h"
 #include "daemon/os/path-fd.h"
 
 struct mapped_file {
@@ -12,7 +12,7 @@ struct mapped_file {
     /* What stat has given for the file before, or 0. A device of 0 matches any. */
     uint64_t stat_device;
     uint64_t stat_inode;
-    struct file_user user;
+    struct file_mapper mapper;
 };
 
 struct found_file {
@@ -26,11 +26,11 @@ struct found_file {
 bool mapped_file_find(const struct mapped_file *file, struct found_file *found);
 
 /* Returns a path fd of the root of the first task that lives; -1 when that is ours. May block. */
-int file_user_find_root(const struct file_user *user, uint32_t *task);
+int file_mapper_find_root(const struct file_mapper *mapper, uint32_t *task);
 
 /* The path without " (deleted)". The caller frees it. */
 char *mapped_file_plain_path(const struct mapped_file *file);
 
 /* Whether the mapping is known to have been made before that time. A time in the future says only
  * that clocks disagree. */
-bool file_user_is_older(const struct file_user *user, int64_t unix_ns);
+bool file_mapper_is_older(const struct file_mapper *mapper, int64_t unix_ns);

@@ -16,10 +16,10 @@ uint64_t own_root_device(void)
     return mount ? mount->device : fstat(root, &status) == 0 ? status.st_dev : 0;
 }
 
-bool own_root_is_root_of(const struct file_user *user)
+bool own_root_is_root_of(const struct file_mapper *mapper)
 {
     uint32_t task;
-    scoped_fd int theirs = file_user_find_root(user, &task);
+    scoped_fd int theirs = file_mapper_find_root(mapper, &task);
     scoped_fd int ours = path_fd_of_own_root();
     struct file_version their_version = {0};
     struct file_version our_version = {0};

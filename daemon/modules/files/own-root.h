@@ -12,7 +12,7 @@
 uint64_t own_root_device(void);
 
 /* Whether the process sees the folder that we see as its root, through whichever mount. */
-bool own_root_is_root_of(const struct file_user *user);
+bool own_root_is_root_of(const struct file_mapper *mapper);
 
 /* A new path fd, on our root mount, of the same file or folder. -1 if it is deleted or on another
  * file system. */

@@ -30,16 +30,16 @@ struct kernel_code {
     uint64_t base; /* what offsets count from */
     uint64_t file_id;
     struct module *core;
-    struct module *modules;
-    bool has_run_modules; /* since the last sweep */
-    GTree *programs;      /* struct program, as key and value */
+    struct module *loadable;
+    bool has_run_loadable; /* since the last sweep */
+    GTree *programs;       /* struct program, as key and value */
 
     struct kernel_symbols *symbols; /* NULL until loaded, or when they cannot be */
     uint64_t modules_hash;
     bool is_loading;
     bool has_tried;
-    GQueue waiting; /* claimed modules */
-    GQueue checked; /* those of them that the running load began after */
+    GQueue waiting;   /* claimed modules */
+    GQueue reloading; /* those of them that the running load began after */
 };
 
 struct load {
@@ -103,7 +103,7 @@ static const struct symbol_info *name_program(const struct kernel_code *code, st
                                   program->start - code->base, program->size);
 }
 
-static void name_backlog(struct kernel_code *code, struct module *module)
+static void symbolize_pending(struct kernel_code *code, struct module *module)
 {
     GPtrArray *locations = module->pending[NEED_NAME].locations;
     for (guint i = 0; i < locations->len; i++) {
@@ -127,16 +127,16 @@ static void finish_load(void *context, void *data)
     if (load && load->symbols) {
         if (code->symbols) {
             kernel_symbols_free(code->symbols);
-            module_unref(code->modules);
-            code->modules = add_module(code, unique_file_id(code));
+            module_unref(code->loadable);
+            code->loadable = add_module(code, unique_file_id(code));
         }
         code->symbols = g_steal_pointer(&load->symbols);
         code->modules_hash = load->modules_hash;
     }
     code->is_loading = false;
     code->has_tried = true;
-    while (code->checked.length > 0)
-        name_backlog(code, g_queue_pop_head(&code->checked));
+    while (code->reloading.length > 0)
+        symbolize_pending(code, g_queue_pop_head(&code->reloading));
     kernel_code_hurry(code);
 }
 
@@ -159,12 +159,12 @@ static int on_timer(sd_event_source *source G_GNUC_UNUSED, uint64_t now_us G_GNU
     struct kernel_code *code = context;
     for (guint left = code->has_tried ? code->waiting.length : 0; left > 0; left--) {
         struct module *module = g_queue_pop_head(&code->waiting);
-        if (module != code->modules)
-            name_backlog(code, module);
+        if (module != code->loadable)
+            symbolize_pending(code, module);
         else
-            g_queue_push_tail(code->is_loading ? &code->waiting : &code->checked, module);
+            g_queue_push_tail(code->is_loading ? &code->waiting : &code->reloading, module);
     }
-    if (code->checked.length > 0)
+    if (code->reloading.length > 0)
         start_load(code);
     return 0;
 }
@@ -200,7 +200,7 @@ struct kernel_code *kernel_code_new(sd_event *loop, struct module_set *set,
     code->base = kernel_symbols_text_start(KALLSYMS_PATH);
     code->file_id = file_id_mix(g_str_hash(kernel.release), g_str_hash(kernel.version));
     code->core = add_module(code, code->file_id);
-    code->modules = add_module(code, code->file_id);
+    code->loadable = add_module(code, code->file_id);
     code->programs = g_tree_new_full(compare_programs, NULL, NULL, program_free);
     kernel_code_list_programs(code);
     start_load(code);
@@ -212,7 +212,7 @@ void kernel_code_free(struct kernel_code *code)
     sd_event_source_disable_unref(code->timer);
     g_tree_unref(code->programs);
     g_queue_clear(&code->waiting);
-    g_queue_clear(&code->checked);
+    g_queue_clear(&code->reloading);
     g_clear_pointer(&code->symbols, kernel_symbols_free);
     g_free(code);
 }
@@ -244,8 +244,8 @@ struct location *kernel_code_location(struct kernel_code *code, uint64_t address
         g_tree_lookup(code->programs, &(struct program){.start = address, .size = 1});
     if (program)
         return module_location(program_module(code, program), offset);
-    code->has_run_modules = code->symbols != NULL;
-    return module_location(code->symbols ? code->modules : code->core, offset);
+    code->has_run_loadable = code->symbols != NULL;
+    return module_location(code->symbols ? code->loadable : code->core, offset);
 }
 
 void kernel_code_changed(struct kernel_code *code, uint64_t address, uint32_t size,
@@ -300,7 +300,7 @@ void kernel_code_hurry(struct kernel_code *code)
 
 void kernel_code_sweep(struct kernel_code *code)
 {
-    if (code->has_run_modules)
+    if (code->has_run_loadable)
         start_load(code);
-    code->has_run_modules = false;
+    code->has_run_loadable = false;
 }

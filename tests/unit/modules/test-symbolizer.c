@@ -97,7 +97,7 @@ static struct mapped_file map(const char *path)
         .path = path,
         .device = listed.device,
         .inode = listed.inode,
-        .user = {listed.start, listed.end, clock_boot_ns(), 0, {getpid(), getpid()}},
+        .mapper = {listed.start, listed.end, clock_boot_ns(), 0, {getpid(), getpid()}},
     };
 }
 
@@ -105,8 +105,8 @@ static struct mapped_file map(const char *path)
 static struct mapped_file map_briefly(const char *path)
 {
     struct mapped_file file = map(path);
-    munmap((void *)file.user.start, file.user.end - file.user.start);
-    file.user.tasks[FILE_USER_THREAD] = file.user.tasks[FILE_USER_PROCESS] = 0;
+    munmap((void *)file.mapper.start, file.mapper.end - file.mapper.start);
+    file.mapper.tasks[FILE_MAPPER_THREAD] = file.mapper.tasks[FILE_MAPPER_PROCESS] = 0;
     return file;
 }
 
@@ -131,7 +131,7 @@ static struct module *identify(struct fixture *fixture, struct module *mapped,
 {
     scoped(module) placeholder = mapped;
     struct module *module;
-    while (!(module = symbolizer_identify(placeholder, &file->user).module))
+    while (!(module = symbolizer_identify(placeholder, &file->mapper).module))
         g_assert_cmpint(sd_event_run(fixture->loop, 60 * G_USEC_PER_SEC), >, 0);
     return module_ref(module);
 }
@@ -195,7 +195,7 @@ static void test_rewritten_before_found(struct fixture *fixture, const void *dat
 /* As /proc tells of it: with no time and no generation. */
 static struct mapped_file as_listed(struct mapped_file file)
 {
-    file.user.mapped_ns = 0;
+    file.mapper.mapped_ns = 0;
     return file;
 }
 
@@ -250,7 +250,7 @@ static void test_deleted_while_mapped(struct fixture *fixture, const void *data 
     g_assert_cmpint(mkfifo(fixture->path, 0600), ==, 0);
     g_autofree char *path = g_strconcat(fixture->path, " (deleted)", NULL);
     file.path = path;
-    file.user.end += 4096; /* the range has changed since, too */
+    file.mapper.end += 4096; /* the range has changed since, too */
     scoped(module) module = add(fixture, file);
     g_assert_cmpstr(name_in(fixture, module, 0), ==, "alpha");
     g_assert_cmpstr(module->description.path, ==, fixture->path);
@@ -274,7 +274,7 @@ static void test_stuck_mount(struct fixture *fixture, const void *data G_GNUC_UN
 
     struct mapped_file file = {.path = fixture->path, .inode = 2};
     struct module *placeholder = symbolizer_map_file(fixture->symbolizer, &file);
-    g_assert_null(symbolizer_identify(placeholder, &file.user).module);
+    g_assert_null(symbolizer_identify(placeholder, &file.mapper).module);
     scoped(module) other = add(fixture, map(library_path("alpha")));
     g_assert_cmpstr(name_in(fixture, other, 0), ==, "alpha");
     scoped(module) stuck = identify(fixture, placeholder, &file);
