@@ -1,4 +1,5 @@
-/* What libFuzzer calls. `fuzz-TARGET --seeds=FOLDER` writes the target's seeds, and exits. */
+/* The entry points that libFuzzer calls. `fuzz-TARGET --seeds=FOLDER` writes the target's seeds,
+ * and exits. */
 #include "tests/fuzz/support/driver.h"
 
 #include <locale.h>
@@ -12,7 +13,7 @@
 
 const char *__asan_default_options(void);
 const char *__ubsan_default_options(void);
-/* The linker puts these in place of the real ones. */
+/* The linker's --wrap replaces the real clocks with these functions. */
 int64_t __wrap_clock_boot_ns(void);
 int64_t __wrap_clock_epoch_ns(void);
 int64_t __wrap_clock_unix_ns(void);
@@ -62,7 +63,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
     log_set_threshold(LOG_EMERG);
     setlocale(LC_CTYPE, "C.UTF-8");
-    /* A zone with summer time, which needs no file. */
+    /* This time zone has daylight saving time, and needs no zoneinfo file. */
     setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
     if (*argc == 2 && g_str_has_prefix((*argv)[1], SEEDS_FLAG)) {
         write_seeds((*argv)[1] + strlen(SEEDS_FLAG));

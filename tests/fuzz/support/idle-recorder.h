@@ -1,5 +1,5 @@
-/* Stands in for daemon/pipeline/recorder.c, which needs the kernel: it has all that the server
- * calls, and samples nothing. */
+/* A fake of daemon/pipeline/recorder.c, which needs the kernel. It has every function that the
+ * server calls, and samples nothing. */
 #pragma once
 
 #include "daemon/pipeline/recorder.h"

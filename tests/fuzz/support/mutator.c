@@ -80,7 +80,7 @@ static void mutate_number(struct mutator *mutator, void *value, size_t size)
     memcpy(value, &number, size);
 }
 
-/* The result is followed by a zero. */
+/* The result is followed by a zero byte. */
 static ProtobufCBinaryData mutate_bytes(struct mutator *mutator, const void *bytes, size_t size)
 {
     uint8_t *copy = allocate(mutator, size + GROWTH_BYTES + 1);
@@ -148,7 +148,8 @@ static void mutate_message(struct mutator *mutator, ProtobufCMessage *message)
     const ProtobufCMessageDescriptor *type = message->descriptor;
     if (!type->n_fields)
         return;
-    /* Taking another choice of a oneof throws away all that the present one holds. */
+    /* Rarely switch to another field of a oneof, because that discards the current field's
+     * contents. */
     const ProtobufCFieldDescriptor *field;
     do
         field = &type->fields[below(mutator, type->n_fields)];
@@ -172,7 +173,8 @@ static size_t mutate_messages(const ProtobufCMessageDescriptor *type, uint8_t *b
 {
     g_autoptr(GPtrArray) memory = g_ptr_array_new_with_free_func(g_free);
     struct mutator mutator = {seed, memory};
-    /* A message is chosen about as often as it is long, but a header and an end have their turn. */
+    /* Mostly choose a message in proportion to its length. A quarter of the time, choose the first
+     * or last message, since a header and an end are short. */
     size_t chosen = below(&mutator, 4) ? below(&mutator, size) : below(&mutator, 2) * (size - 1);
     size_t start = 0;
     size_t length;

@@ -80,7 +80,8 @@ void story_add(struct fixture *fixture)
     }
 }
 
-/* Takes the story to the limits of what a reader accepts, and gives it a hostile thread. */
+/* Extends the story to the limits of what a reader accepts, and adds a thread with a malicious
+ * name. */
 static void exaggerate(struct fixture *fixture, int64_t epoch_ns)
 {
     const char *name = "\x1b[2J\n\xff\xe2\x80\xae\xe6\xbc\xa2</script>\"\\;%s";

@@ -1,5 +1,6 @@
-/* Any rules and expressions, run on any registers and stack. A stack is whole only at a root, and
- * having fewer of its bytes can shorten it but never change a frame. */
+/* Fuzzes the unwinder with arbitrary rules, expressions, registers and stack bytes. A stack may be
+ * complete only if it ends at a root. Removing stack bytes may shorten the result, but must never
+ * change a frame. */
 #include <string.h>
 
 #include "common/stream/framing.h"
@@ -65,7 +66,7 @@ static void unwind_thread(struct program *program, const struct thread *thread, 
     size_t first_bytes = MIN(thread->first_run_bytes, sizeof thread->stack);
     size_t second_start = MIN(first_bytes + hole_bytes, sizeof thread->stack);
     size_t second_bytes = sizeof thread->stack - second_start;
-    /* Blocks of their own, so that ASan guards the ends of each. */
+    /* Each run has its own heap block, so that ASan guards its ends. */
     g_autofree uint8_t *first = g_memdup2(thread->stack, first_bytes);
     g_autofree uint8_t *second = g_memdup2((uint8_t *)thread->stack + second_start, second_bytes);
     struct stack_run runs[] = {{STACK_ADDRESS, first, first_bytes},
@@ -101,7 +102,8 @@ static void run(struct input input)
     static struct frame_list some;
     struct program program = {.rules = table};
     unwind_thread(&program, &thread, 0, &all);
-    /* A register whose slot in the red zone is missing is taken to have been popped. */
+    /* Skip a hole in the red zone: the unwinder assumes that a register with a missing slot there
+     * was popped. */
     if (thread.registers[REGISTER_SP] > STACK_ADDRESS + (uint64_t)thread.first_run_bytes)
         return;
     unwind_thread(&program, &thread, thread.hole_bytes, &some);
@@ -110,7 +112,8 @@ static void run(struct input input)
         g_assert_true(some.frames[i].location == all.frames[i].location);
 }
 
-/* A stack through each of the rules. Each frame is a saved frame pointer and a return address. */
+/* Adds a seed whose stack uses each rule. Each frame is a saved frame pointer and a return
+ * address. */
 static void seed_with(const Profd__Rules *rules, GPtrArray *seeds)
 {
     struct thread thread;

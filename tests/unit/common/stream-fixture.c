@@ -77,7 +77,7 @@ static uint32_t below(GRand *random, uint32_t limit)
     return g_rand_int(random) % limit;
 }
 
-/* Of any magnitude, and often 0 or all ones. */
+/* Returns a number of any magnitude, which is often 0 or all ones. */
 static uint64_t any_number(GRand *random)
 {
     if (!below(random, 4))
@@ -95,7 +95,7 @@ static int64_t any_moment(GRand *random)
     return below(random, 2) ? any_duration(random) : -any_duration(random);
 }
 
-/* May be none. */
+/* Returns a valid id of this kind, or 0 for none. */
 static uint32_t any_id(const struct dictionary *dictionary, GRand *random, enum entry_kind kind)
 {
     return below(random, dictionary_count(dictionary, kind) + 1);
@@ -140,7 +140,7 @@ static void add_random_code(struct dictionary *dictionary, GRand *random)
                                           any_string(dictionary, random), any_number(random)};
     dictionary_add_location(dictionary, any_id(dictionary, random, ENTRY_MODULE),
                             any_number(random));
-    /* Often one that an earlier chunk has carried. */
+    /* The location is often one that an earlier chunk has already carried. */
     dictionary_name_location(dictionary, any_id(dictionary, random, ENTRY_LOCATION), frames,
                              1 + below(random, G_N_ELEMENTS(frames)));
 

@@ -1,4 +1,5 @@
-/* Chunks that no writer of ours made. They are spelled out, so they also pin the frozen coding. */
+/* Reads chunks that our writer would never produce. The tests spell out each column's numbers, so
+ * they also check that the released encoding does not change. */
 #include "common/error.h"
 #include "common/stream/chunk-table.h"
 #include "tests/unit/common/stream-fixture.h"
@@ -30,9 +31,9 @@ static void test_stacks(void)
     Profd__Chunk chunk = PROFD__CHUNK__INIT;
     chunk.stacks = &stacks;
     stacks.first_id = 1;
-    SET(stacks, parent, 2); /* itself */
+    SET(stacks, parent, 2); /* its own parent */
     assert_refused(&chunk, "an entry is used before it is added");
-    SET(stacks, parent, 3, 1); /* each other */
+    SET(stacks, parent, 3, 1); /* each other's parent */
     assert_refused(&chunk, "an entry is used before it is added");
     SET(stacks, parent, UINT64_C(1) << 40);
     assert_refused(&chunk, "a column is too long or a value too large");
@@ -210,7 +211,7 @@ static void assert_promises_kept(const struct fixture *fixture)
     }
 }
 
-/* The socket has no checksum, and a forged file has a good one. */
+/* Checksums do not protect the reader: the socket has none, and a forged file has a valid one. */
 static void test_mutated_chunks(void)
 {
     for (guint32 seed = 0; seed < 3000; seed++) {

@@ -1,4 +1,5 @@
-/* What is written is what is read, and what a missing chunk carried is never guessed. */
+/* Tests that chunks read back exactly as written, and that a reader never guesses what a missing
+ * chunk carried. */
 #include <string.h>
 
 #include "common/stream/chunk-table.h"
@@ -198,7 +199,8 @@ static void test_missing_restart(void)
     fixture_assert_sample(fixture, 0, "[lost]/[lost];[lost]");
 }
 
-/* From the leaf up, each frame is the true one until "[lost]" stands for it or for the rest. */
+/* From the leaf up, each received frame must be the true frame, unless "[lost]" replaces that frame
+ * or all the remaining frames. */
 static void assert_true_or_lost(const struct fixture *fixture, uint32_t sent, uint32_t received)
 {
     while (received) {

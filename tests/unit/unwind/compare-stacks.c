@@ -1,8 +1,9 @@
 /*
  * compare-stacks SAMPLES PERIOD_US COMMAND...: samples the command, and gives each sample's
- * registers and stack bytes to our unwinder and to libdw's. It prints a line for each: whether our
- * stack is whole; how many frames we found, libdw found, and both agree on; and of the last frame
- * that they agree on, whether it has CFI, its file and its address.
+ * registers and stack bytes to our unwinder and to libdw's. Each sample's output line says whether
+ * our stack is complete, how many frames we found, how many libdw found, and on how many the two
+ * agree. For the last frame that they agree on, it then gives whether the frame has CFI, its file
+ * and its address.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +16,7 @@
 
 #define STACK_MAX_BYTES (8 << 20)
 
-/* Both unwinders, for as long as a thread maps the same code. */
+/* The two unwinders of a thread. They stay valid while the thread maps the same code. */
 struct unwinders {
     char *code_maps;
     struct own_process *ours;
@@ -64,7 +65,7 @@ static GStrv read_maps(pid_t tid)
     return g_strsplit(text ?: "", "\n", -1);
 }
 
-/* The line that describes the mapping around `address`, or NULL. */
+/* Returns the line of `maps` whose mapping contains `address`, or NULL. */
 static const char *find_mapping(char **maps, uint64_t address, uint64_t *start, uint64_t *end)
 {
     for (char **line = maps; *line && **line; line++) {
@@ -77,7 +78,8 @@ static const char *find_mapping(char **maps, uint64_t address, uint64_t *start, 
     return NULL;
 }
 
-/* Misled by wrong CFI, libdw takes any number for a frame, and goes on from there. */
+/* Truncates the stack at the first address outside code. With wrong CFI, libdw accepts any number
+ * as a return address, and continues from there. */
 static void cut_outside_code(char **maps, struct frame_list *frames)
 {
     for (size_t i = 1; i < frames->count; i++) {
@@ -88,7 +90,8 @@ static void cut_outside_code(char **maps, struct frame_list *frames)
     }
 }
 
-/* The stack's bytes run to the end of their mapping. False when the thread was killed meanwhile. */
+/* Copies the stack up to the end of its mapping. Returns false if the thread was killed
+ * meanwhile. */
 static bool take_snapshot(pid_t tid, char **maps, uint8_t *bytes, struct snapshot *snapshot)
 {
     struct user_regs_struct r;

@@ -7,7 +7,7 @@ struct libdw_process {
     Dwfl *dwfl;
     pid_t tid;
 
-    /* Of the snapshot that is being unwound. */
+    /* These two are set while a snapshot is being unwound. */
     const struct snapshot *snapshot;
     struct frame_list *frames;
 };

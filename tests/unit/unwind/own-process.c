@@ -37,7 +37,7 @@ __attribute__((no_sanitize("address"))) size_t snapshot_take(struct snapshot *sn
     snapshot->state.runs = &snapshot->run;
     snapshot->state.run_count = 1;
     snapshot->state.is_32_bit = false;
-    /* Not memcpy, which a sanitizer would stop at its own guard bytes. */
+    /* A sanitizer would abort memcpy() at the guard bytes that it puts on the stack. */
     for (size_t i = 0; i < snapshot->run.size; i++)
         bytes[i] = ((const volatile uint8_t *)bottom)[i];
     return snapshot->run.size;

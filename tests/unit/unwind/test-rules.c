@@ -1,4 +1,5 @@
-/* The unwinder and the rule table on made-up rules and stacks, sound and hostile. */
+/* Tests the unwinder and the rule table with synthetic rules and stacks, both valid and
+ * malicious. */
 #include <dwarf.h>
 
 #include "daemon/modules/rule-table.h"
@@ -149,7 +150,7 @@ static void test_story(const void *argument)
 {
     const struct story *story = argument;
     scoped(rule_table) table = make_table();
-    /* Cut in two at every byte: runs that touch read like one. */
+    /* Split the stack in two at every byte: adjacent runs must read like a single run. */
     for (size_t cut = 0; cut < sizeof story->stack; cut++) {
         const uint8_t *bytes = (const uint8_t *)story->stack;
         struct stack_run runs[] = {{STACK, bytes, cut},

@@ -10,7 +10,7 @@
 #define SAMPLES 200
 #define STACK_MAX_BYTES (256 << 10)
 
-/* Static, since a signal handler gets no argument. */
+/* This state is static, since a signal handler gets no context argument. */
 static struct {
     uintptr_t top;
     uintptr_t witness; /* a return address that every sample must have */
@@ -20,7 +20,8 @@ static struct {
     timer_t timer;
 } samples;
 
-/* One tick at a time, so that the program runs between ticks however slow the machine is. */
+/* Arms the timer for one tick only, so that the program runs between ticks however slow the machine
+ * is. */
 static void arm_timer(void)
 {
     timer_settime(samples.timer, 0, &(struct itimerspec){.it_value.tv_nsec = 200000}, NULL);

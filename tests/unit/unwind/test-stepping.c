@@ -1,4 +1,5 @@
-/* Single-steps real code, and checks the stack at every instruction against the calls it saw. */
+/* Single-steps real code. At every instruction, it checks the unwound stack against the calls that
+ * were executed. */
 #include <dlfcn.h>
 #include <sched.h>
 #include <signal.h>
@@ -23,7 +24,7 @@ struct step {
     struct calls calls;
 };
 
-/* Static, since a signal handler gets no argument. */
+/* This state is static, since a signal handler gets no context argument. */
 static struct {
     void *subject;
     uintptr_t top;
@@ -143,7 +144,8 @@ static void unload(G_GNUC_UNUSED const void *argument)
     dlclose(trace.subject);
 }
 
-/* The loader, _init, frame_dummy, the PLT, lazy binding, the library's own code and _fini. */
+/* Steps through the loader, _init, frame_dummy, the PLT, lazy binding, the library's own code and
+ * _fini. */
 static void test_library(const void *name)
 {
     g_autofree char *path = g_test_build_filename(G_TEST_BUILT, name, NULL);
