@@ -51,7 +51,7 @@ struct module *symbolizer_map_file(struct symbolizer *symbolizer, const struct m
 struct module *symbolizer_map_vdso(struct symbolizer *symbolizer, bool is_32_bit);
 
 /* Call it when a sample has a frame in a placeholder, or at a new address of any module. Returns
- * the real module. From now on, its file is reached through the process `user`. */
+ * the real module. From now on, its file is reached through the process `mapper`. */
 struct identification symbolizer_identify(struct module *module, const struct file_mapper *mapper);
 
 /* The result is valid until the next sweep, unless the caller takes a reference to its module. */

@@ -11,7 +11,7 @@
 
 /* A cgroup's id is also its file handle, of this type. */
 #define FILEID_KERNFS 0xfe
-#define REMEMBERED_MAX 4096
+#define CACHED_PATHS_MAX 4096
 
 struct cgroup_paths {
     const char *mount_path;
@@ -65,7 +65,7 @@ GRefString *cgroup_paths_find(struct cgroup_paths *paths, uint64_t id)
     void *path = NULL;
     if (g_hash_table_lookup_extended(paths->by_id, GSIZE_TO_POINTER(id), NULL, &path))
         return path;
-    if (g_hash_table_size(paths->by_id) >= REMEMBERED_MAX)
+    if (g_hash_table_size(paths->by_id) >= CACHED_PATHS_MAX)
         g_hash_table_remove_all(paths->by_id);
     path = resolve(paths, id);
     g_hash_table_insert(paths->by_id, GSIZE_TO_POINTER(id), path);

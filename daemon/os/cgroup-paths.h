@@ -1,4 +1,4 @@
-/* Turns the cgroup ids that BPF reports into paths, with no need for the process to be alive. */
+/* Turns the cgroup ids that BPF reports into paths. This works even after the process has ended. */
 #pragma once
 
 #include <glib.h>
@@ -7,5 +7,5 @@
 struct cgroup_paths *cgroup_paths_new(void);
 void cgroup_paths_free(struct cgroup_paths *paths);
 
-/* An interned string that is valid until the next call, or NULL when the cgroup is gone. */
+/* Returns an interned string that is valid until the next call, or NULL if the cgroup is gone. */
 GRefString *cgroup_paths_find(struct cgroup_paths *paths, uint64_t id);

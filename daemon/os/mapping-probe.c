@@ -8,7 +8,7 @@
 #include "common/scoped.h"
 #include "daemon/os/procfs/maps.h"
 
-/* The start of PERF_RECORD_MMAP2. */
+/* The first fields of a PERF_RECORD_MMAP2. */
 struct mapping_record {
     struct perf_event_header header;
     uint32_t pid, tid;
@@ -28,7 +28,7 @@ static bool matches_in_proc(int fd, uint64_t device, uint64_t inode)
     return is_found && mapping.device == device && mapping.inode == inode;
 }
 
-/* Watches this thread's own mappings. */
+/* Opens a perf event on this thread, maps the file, and reads the record of that mapping. */
 static bool matches_in_perf(int fd, uint64_t device, uint64_t inode)
 {
     struct perf_event_attr attributes = {
@@ -48,7 +48,7 @@ static bool matches_in_perf(int fd, uint64_t device, uint64_t inode)
     if (ring == MAP_FAILED)
         return false;
 
-    /* The ring's own mapping has a record too. */
+    /* The ring already holds a record of its own mapping, which is skipped. */
     uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
     const struct mapping_record *record = (const void *)((char *)ring + page_bytes + head);
     void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
@@ -63,6 +63,6 @@ static bool matches_in_perf(int fd, uint64_t device, uint64_t inode)
 
 bool mapping_probe_matches(int fd, uint64_t device, uint64_t inode)
 {
-    /* On some kernels /proc shows the overlay's inode, and perf the one beneath it. */
+    /* On some kernels, /proc shows the overlay's inode and perf shows the inode in the layer. */
     return matches_in_proc(fd, device, inode) || matches_in_perf(fd, device, inode);
 }

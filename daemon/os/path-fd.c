@@ -37,13 +37,13 @@ int path_fd_open_in_root(int root_fd, const char *path, int flags)
 int path_fd_reopen(int path_fd)
 {
     g_autofree char *path = procfs_path(0, "fd/%d", path_fd);
-    /* O_NONBLOCK: do not wait for someone's lease. */
+    /* With O_NONBLOCK, the open does not wait for another process's lease on the file. */
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 static int64_t to_ns(struct statx_timestamp time)
 {
-    /* A file's owner can set any time at all. */
+    /* A file's owner can set any time at all, so the arithmetic is unsigned and may wrap. */
     return (int64_t)((uint64_t)time.tv_sec * NS_PER_S + time.tv_nsec);
 }
 

@@ -57,7 +57,7 @@ struct process_source {
     /* Returns an array of struct process_snapshot, with all parts, for every process. It is slow
      * and may wait, so it is only for use before the event loop starts. */
     GArray *(*read_all)(void *context);
-    /* The same in the background. */
+    /* Does the work of `read_all` in the background. */
     void (*start_read_all)(void *context, struct background_read *read);
     /* The result is an array of struct procfs_mapping: the executable ones, lowest first. */
     void (*start_read_maps)(void *context, const struct maps_query *query,

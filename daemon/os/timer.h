@@ -4,8 +4,9 @@
 #include <stdint.h>
 #include <systemd/sd-event.h>
 
-/* Not armed. */
+/* The new timer is not armed. */
 sd_event_source *timer_new(sd_event *loop, sd_event_time_handler_t fire, void *context);
 
-/* Makes it fire within `delay_ms`: an earlier time that is already set stays. */
+/* Makes the timer fire within `delay_ms`. If it is already armed for an earlier time, that time
+ * stays. */
 void timer_arm(sd_event_source *timer, uint64_t delay_ms);

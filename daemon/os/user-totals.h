@@ -1,4 +1,4 @@
-/* How many bytes of something each user holds. */
+/* Counts the bytes that each user holds of a shared resource, so that no user can take it all. */
 #pragma once
 
 #include <glib.h>
@@ -13,10 +13,10 @@ struct user_totals {
 void user_totals_init(struct user_totals *totals);
 void user_totals_clear(struct user_totals *totals);
 
-/* Something of that user's has changed its size. */
+/* Records that one of the user's objects has changed its size. */
 void user_totals_update(struct user_totals *totals, uint32_t uid, size_t old_bytes,
                         size_t new_bytes);
 size_t user_totals_get(const struct user_totals *totals, uint32_t uid);
-/* Whether the user may hold more, when all users share `max_bytes`. One user can take three
- * quarters of what the others leave, so those who hold the most are refused first. */
+/* True if the user may hold more, when all users share `max_bytes`. One user can take three
+ * quarters of what the others leave, so the users who hold the most are refused first. */
 bool user_totals_has_room(const struct user_totals *totals, uint32_t uid, size_t max_bytes);

@@ -38,7 +38,7 @@ struct identity *identity_successor(const struct identity *identity, int64_t sin
     return next;
 }
 
-/* Takes `parent`. */
+/* Copies an identity and gives the copy another parent. Takes ownership of `parent`. */
 static struct identity *copy_under(const struct identity *identity, struct identity *parent)
 {
     struct identity *copy = identity_successor(identity, identity->since_ns);

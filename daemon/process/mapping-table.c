@@ -2,10 +2,13 @@
 
 #include <glib.h>
 
+#include "common/search.h"
+
 struct mapping_table {
-    /* Disjoint, highest first: the kernel places new mappings downwards, so most are appended. */
+    /* The mappings are disjoint and sorted highest first. The kernel places new mappings at ever
+     * lower addresses, so most are appended. */
     GArray *mappings;
-    struct mapping_table *base; /* NULL once it is settled */
+    struct mapping_table *base; /* or NULL */
     bool is_pending;
     grefcount references;
 };
@@ -58,18 +61,10 @@ static void unshare_table(struct mapping_table **table)
     mapping_table_unref(shared);
 }
 
-/* The index of the highest mapping that starts at or below `address`, or the table's length. */
+/* Returns the index of the highest mapping that starts at or below `address`, or the length. */
 static size_t index_at_or_below(const struct mapping_table *table, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = table->mappings->len; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (at(table, middle)->start > address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return LOWER_BOUND(i, table->mappings->len, at(table, i)->start > address);
 }
 
 /* Makes `address` a boundary between mappings. */
@@ -130,7 +125,7 @@ void mapping_table_fill_base(struct mapping_table *pending, struct mapping_table
     pending->is_pending = false;
 }
 
-/* Appends what `from` has between the two addresses. */
+/* Appends the parts of `from`'s mappings that lie between the two addresses. */
 static void append_range(struct mapping_table *table, const struct mapping_table *from,
                          uint64_t start, uint64_t end)
 {

@@ -8,7 +8,7 @@
 /* The anonymous memory in which one process runs generated code. */
 struct anonymous_memory {
     uint32_t pid;
-    /* The rest is set only if the memory is a copy that the process got by a fork. */
+    /* The remaining fields are set only if the memory is a copy that the process got by a fork. */
     int64_t forked_ns;
     const struct module *parent_code;    /* the parent's anonymous memory, or NULL */
     const struct module *ancestors_code; /* the copy that the parent itself inherited, or NULL */

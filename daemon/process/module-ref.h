@@ -1,6 +1,6 @@
 /*
- * References to modules. A module is whatever a mapping holds code of, such as a file. The layer
- * above defines `struct module`; a process only keeps its modules alive.
+ * Reference counts for modules. A module is a source of code that a process can map, such as a
+ * file. The layer above defines `struct module`; a process only keeps its modules alive.
  */
 #pragma once
 

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* For one program. Further files still name its frames, but their loads are not reported. */
+/* The limit for one program. Further files still name its frames, but their loads are not
+ * reported. */
 #define LIBRARIES_MAX 4096
 /* The memory that one library takes, without its path. */
 #define LIBRARY_BYTES 80
@@ -95,7 +96,7 @@ void process_charge(struct process *process, struct user_totals *totals)
     user_totals_update(totals, process->charged_uid, process->charged_bytes, 0);
     process->totals = totals;
     process->charged_uid = process->identity->uid;
-    /* An array is a third empty, on average. */
+    /* On average, a third of the array's capacity is unused. */
     process->charged_bytes = count * sizeof(struct mapping) * 3 / 2 + process->library_bytes;
     user_totals_update(totals, process->charged_uid, 0, process->charged_bytes);
 }
@@ -104,7 +105,7 @@ void process_exec(struct process *process, const char *name, int64_t time_ns)
 {
     struct identity *identity = next_identity(process, time_ns);
     g_strlcpy(identity->name, name, sizeof identity->name);
-    /* It may be a setuid program: until we know, it is nobody's to see. */
+    /* The new program may be setuid, so only privileged users see it until its owner is known. */
     identity->dumpable = false;
     process->owner_known = false;
     process->owner_read_ns = 0;
@@ -167,7 +168,7 @@ void process_set_owner(struct process *process, const struct capture_task *task,
                                                identity->dumpable && identity->uid == task->uid);
     bool moved = cgroup && cgroup != identity->cgroup;
     if (!process->owner_known)
-        identity_note_change(identity); /* it has been so since the fork or exec */
+        identity_note_change(identity); /* these values have held since the fork or exec */
     else if (moved || identity->uid != task->uid || identity->dumpable != dumpable)
         identity = next_identity(process, time_ns);
     else

@@ -1,4 +1,4 @@
-/* What the daemon does with a module's bytes. It never interprets them. */
+/* Hashes and copies the bytes of files. The daemon never parses these bytes. */
 #pragma once
 
 #include <glib.h>
@@ -10,19 +10,20 @@ struct byte_range {
     uint64_t end;
 };
 
-/* Widens an array of struct byte_range to whole pages, cuts it at `file_bytes`, then sorts and
- * joins it. Returns the memory that a copy of it takes. */
+/* Widens an array of struct byte_range to whole pages, cuts it off at `file_bytes`, sorts it and
+ * merges its overlaps. Returns the memory that a copy of the ranges takes. */
 uint64_t content_normalize_ranges(GArray *ranges, uint64_t file_bytes);
 
-/* The rest may block. */
+/* The remaining functions may block. */
 
-/* A hash of the first page, where linkers put the layout and the build-id. */
+/* Returns a hash of the file's first page, where linkers put the layout and the build-id. */
 uint64_t content_fingerprint(int fd);
 
-/* Each returns a sealed memfd, or -1. This one has zeros outside `ranges`. It gives up with
- * ETIME after a second, or as soon as the symbolic link `guard` is gone, unless that is "". */
+/* Copies `ranges` of the file to a sealed memfd, which has zeros elsewhere. Returns the memfd, or
+ * -1. Fails with ETIME after a second. Also fails as soon as the symbolic link `guard` disappears,
+ * unless `guard` is "". */
 int content_copy(int fd, uint64_t file_bytes, const GArray *ranges, const char *guard);
-/* All of the file behind a path fd. */
+/* Like content_copy(), for the whole of the file behind a path fd. */
 int content_copy_whole(int path_fd, uint64_t file_bytes);
-/* The daemon's own vDSO, which is that of every 64-bit process. */
+/* Copies the daemon's own vDSO, which is the same in every 64-bit process, to a sealed memfd. */
 int content_copy_vdso(void);

@@ -4,14 +4,15 @@
 #include "daemon/os/user-totals.h"
 
 #define CACHE_MAX_BYTES (96u << 20)
-/* By then, the last samples of a program that has ended have their names. */
+/* A copy is idle after this long unused. By then, an ended program's last samples have their
+ * names. */
 #define IDLE_NS (5 * NS_PER_S)
 #define COLD_NS (300 * NS_PER_S)
 
 struct copy_cache {
     struct memory_budget *budget;
     struct user_totals totals;
-    GQueue charges; /* the one that was used longest ago first */
+    GQueue charges; /* least recently used first */
 };
 
 static void set_bytes(struct copy_cache *cache, struct copy_charge *charge, size_t bytes)
@@ -54,7 +55,7 @@ void copy_cache_free(struct copy_cache *cache)
     g_free(cache);
 }
 
-/* What to evict so that `excess` bytes come free, or NULL if there are not enough. */
+/* Returns the charges to evict to free `excess` bytes, or NULL if too little can be evicted. */
 static GPtrArray *choose_victims(const struct copy_cache *cache, const struct copy_charge *wanted,
                                  size_t bytes, size_t excess)
 {

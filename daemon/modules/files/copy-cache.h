@@ -1,4 +1,7 @@
-/* Decides which files' copies stay in memory. It counts bytes; its owner keeps the copies. */
+/*
+ * Decides which in-memory copies of files stay and which are evicted. The cache only counts bytes:
+ * each module holds its own copies.
+ */
 #pragma once
 
 #include <glib.h>
@@ -7,12 +10,13 @@
 
 #include "daemon/modules/memory-budget.h"
 
-/* The copies that belong to one module. Starts as zeros, but for the first three. */
+/* Accounts for the copies of one module. The owner sets the first three fields and zeros the
+ * rest. */
 struct copy_charge {
     uint32_t uid;
-    void (*evict)(void *owner); /* drops the copies, and refunds all of the charge */
+    void (*evict)(void *owner); /* drops the copies, and refunds the whole charge */
     void *owner;
-    unsigned jobs; /* that are making a copy: it is not evicted meanwhile */
+    unsigned jobs; /* jobs that are making a copy; they prevent eviction */
 
     /* Private. */
     size_t bytes;
@@ -21,17 +25,17 @@ struct copy_charge {
 };
 
 struct copy_cache *copy_cache_new(struct memory_budget *budget);
-/* Every charge has been refunded. */
+/* Every charge must have been refunded. */
 void copy_cache_free(struct copy_cache *cache);
 
-/* Adds `bytes` to the charge if they fit. With `may_evict`, room is made by evicting copies that
- * are idle, or whose user holds more than this one would. */
+/* Adds `bytes` to the charge, or returns false if they do not fit. With `may_evict`, it makes room
+ * by evicting copies that are idle, or whose user holds more than this charge's user would. */
 bool copy_cache_charge(struct copy_cache *cache, struct copy_charge *charge, size_t bytes,
                        bool may_evict);
-/* SIZE_MAX refunds everything. */
+/* A `bytes` of SIZE_MAX refunds the whole charge. */
 void copy_cache_refund(struct copy_cache *cache, struct copy_charge *charge, size_t bytes);
 void copy_cache_touch(struct copy_cache *cache, struct copy_charge *charge);
 
-/* Evicts the copies that have gone cold. */
+/* Evicts the copies that have not been used for five minutes. */
 void copy_cache_sweep(struct copy_cache *cache, int64_t now_ns);
 size_t copy_cache_bytes(const struct copy_cache *cache);

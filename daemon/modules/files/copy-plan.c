@@ -1,10 +1,10 @@
 #include "daemon/modules/files/copy-plan.h"
 
 #define COPY_MAX_BYTES (80u << 20)
-/* Lines are worth less memory than stacks and names are. */
+/* Source lines are worth less memory than unwind rules and symbols are. */
 #define DEBUG_COPY_MAX_BYTES (48u << 20)
 
-/* Takes `ranges`. */
+/* Takes ownership of `ranges`. */
 static void set_part(struct copy_plan *plan, enum file_part part, GArray *ranges,
                      uint64_t file_bytes)
 {

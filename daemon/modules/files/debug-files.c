@@ -8,7 +8,7 @@
 #include "daemon/modules/files/own-root.h"
 #include "daemon/os/procfs/process.h"
 
-/* A module has a debug file and perhaps one from dwz. The other candidates are wrong ones. */
+/* A module has one debug file, and perhaps one more from dwz. Other candidates are wrong files. */
 #define HELD_MAX 6
 #define COPY_MAX_BYTES (32u << 20)
 
@@ -19,21 +19,22 @@ struct held_file {
     struct file_trust trust;
 };
 
+/* What a search does with a file that is not on the daemon's own root. */
 enum elsewhere {
-    ELSEWHERE_REPORT, /* only the version of a file on another mount */
-    ELSEWHERE_COPY,   /* if it still has that version */
+    ELSEWHERE_REPORT, /* only report the file's version */
+    ELSEWHERE_COPY,   /* copy the file, if it still has the reported size */
     ELSEWHERE_BORROW,
 };
 
-/* A job's data. */
+/* The data of a search job. */
 struct search_task {
     struct debug_search search;
     struct file_version module_version;
     struct file_mapper mapper;
     enum elsewhere elsewhere;
     struct opened_file opened;
-    int path_fd; /* with OPEN_ON_OWN_ROOT */
-    bool is_root_gone;
+    int path_fd;       /* set if the outcome is OPEN_ON_OWN_ROOT */
+    bool is_root_gone; /* nothing was found, and the module itself is not under that root */
 };
 
 struct query {
@@ -67,8 +68,8 @@ static void task_free(void *data)
     g_free(task);
 }
 
-/* When a container has gone, the root is an ancestor's, which may have another file at that path.
- */
+/* True if the module is at its path under `root_fd`. Once a container has ended, the root is an
+ * ancestor's, which may have another file at that path. */
 static bool leads_to_module(int root_fd, const struct search_task *task)
 {
     scoped_fd int own_root = root_fd < 0 ? path_fd_of_own_root() : -1;
@@ -83,7 +84,7 @@ static int find_on_own_root(struct found_file *found)
     int path_fd = own_root_find(found->path_fd);
     if (path_fd >= 0 || path_fd_file_system(found->path_fd) != OVERLAYFS_SUPER_MAGIC)
         return path_fd;
-    /* Without the symbolic links that led to it. */
+    /* The kernel gives the file's path with all symbolic links resolved. */
     g_autofree char *path = procfs_read_fd_path(0, found->path_fd);
     scoped_fd int fd = path_fd_reopen(found->path_fd);
     return path && fd >= 0 ? own_root_find_in_layer(found, path, content_fingerprint(fd)) : -1;
@@ -127,7 +128,7 @@ static const struct held_file *find_held(const struct debug_files *files,
 {
     for (const GSList *link = files->held; link; link = link->next) {
         const struct held_file *held = link->data;
-        /* Each container of one image has a device of its own. */
+        /* The device is ignored, because each container of one image has its own. */
         version.device = held->version.device;
         if (file_version_equal(&held->version, &version))
             return held;
@@ -135,7 +136,7 @@ static const struct held_file *find_held(const struct debug_files *files,
     return NULL;
 }
 
-/* Borrows `fd`. */
+/* Keeps a duplicate of `fd`. Returns false if too many files are held. */
 static bool hold(struct debug_files *files, const struct opened_file *opened, int fd)
 {
     if (g_slist_length(files->held) >= HELD_MAX)
@@ -148,7 +149,7 @@ static bool hold(struct debug_files *files, const struct opened_file *opened, in
 
 static const struct job_type search_job;
 
-/* In a lane of that user's, because their root can lead to a stuck mount of their own. */
+/* Each user has a separate queue, because a process's root can lead to that user's stuck mount. */
 static void start_search(struct query *query, struct search_task *task)
 {
     const struct debug_files *files = query->files;
@@ -156,7 +157,8 @@ static void start_search(struct query *query, struct search_task *task)
                         task, query);
 }
 
-/* Returns false when the file can be neither copied nor borrowed. */
+/* Repeats a search that found a file on another mount, now to copy or borrow the file. Returns
+ * false if neither is possible. */
 static bool search_again(struct query *query, const struct search_task *first)
 {
     struct debug_files *files = query->files;

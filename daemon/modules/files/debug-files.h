@@ -1,5 +1,8 @@
-/* The separate debug files that workers have been given for one module. One on our own root is
- * pinned, so that its deletion is noticed. One on another mount is copied, or else borrowed. */
+/*
+ * Opens one module's separate debug files for workers, and tracks them. For a file on the daemon's
+ * own root, a path fd is kept, so that its deletion is noticed. A file on another mount is copied,
+ * or else borrowed. own-root.h and file-module.h define these terms.
+ */
 #pragma once
 
 #include "daemon/modules/files/copy-cache.h"
@@ -8,7 +11,7 @@
 #include "daemon/modules/files/opened-file.h"
 #include "daemon/os/blocking-pool.h"
 
-/* Its owner sets the first five, and zeros the rest. */
+/* The owner sets the first five fields and zeros the rest. */
 struct debug_files {
     struct blocking_pool *pool;
     uint64_t queue_key;
@@ -16,14 +19,14 @@ struct debug_files {
     struct copy_charge *charge;
     const struct file_version *module_version;
 
-    bool has_large_file;  /* one on another mount is too large to copy */
-    bool may_have_missed; /* a search was stuck, or the module's own folder was out of reach */
+    bool has_large_file;  /* a debug file on another mount is too large to copy */
+    bool may_have_missed; /* a search timed out, or could not reach the module's folder */
     GSList *held;
     GSList *queries;
 };
 
-/* Ignores `search->root_fd`: it looks in our root and in `user`'s. Calls `done` later, from the
- * loop. */
+/* Searches the daemon's root and the root of `mapper`, and ignores `search->root_fd`. Calls `done`
+ * later, from the event loop. */
 void debug_files_open(struct debug_files *files, const struct debug_search *search,
                       const struct file_mapper *mapper, bool may_borrow, file_opened *done,
                       void *context);
@@ -32,5 +35,5 @@ unsigned debug_files_count_descriptors(const struct debug_files *files);
 bool debug_files_has_deleted(const struct debug_files *files);
 /* Closes the path fds and the copies. The owner refunds the charge. */
 void debug_files_close(struct debug_files *files);
-/* Only when no job will be finished any more. */
+/* Frees everything. Call it only when none of its jobs can finish any more. */
 void debug_files_clear(struct debug_files *files);

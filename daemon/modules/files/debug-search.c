@@ -16,13 +16,14 @@ static void add_link_paths(GPtrArray *paths, const char *directory, const char *
     g_ptr_array_add(paths, g_build_filename(directory, name, NULL));
     g_ptr_array_add(paths, g_build_filename(directory, ".debug", name, NULL));
     g_ptr_array_add(paths, g_build_filename(DEBUG_DIRECTORY, directory, name, NULL));
-    /* Packages still file debug data under /lib and /bin, where those are links into /usr. */
+    /* Packages still put debug files under /lib and /bin, even where those are links into /usr. */
     if (g_str_has_prefix(directory, "/usr/"))
         g_ptr_array_add(paths,
                         g_build_filename(DEBUG_DIRECTORY, directory + strlen("/usr"), name, NULL));
 }
 
-/* A relative path starts at the debug file that holds it, which may lie in any of these. */
+/* A relative path starts at the debug file that holds it, which may be in any of the usual
+ * folders. */
 static void add_relative_paths(GPtrArray *paths, const char *directory, const char *name)
 {
     add_link_paths(paths, directory, name);
@@ -61,7 +62,7 @@ static int find_candidate(const struct debug_search *search, int root_fd, const 
     int flags = search->kind == DEBUG_FILE_BY_BUILD_ID ? 0 : O_NOFOLLOW;
     scoped_fd int fd = path_fd_open_in_root(root_fd, path, flags);
     struct file_version version;
-    /* Files in /proc have no size, and reading some has effects. */
+    /* Empty files are skipped: files in /proc have no size, and reading some has side effects. */
     if (fd < 0 || !path_fd_version(fd, &version) || version.size == 0)
         return -1;
     bool is_trusted = version.owner_uid == search->owner_uid ||

@@ -1,4 +1,4 @@
-/* Finds separate debug files. The names come out of a module, so they may point anywhere. */
+/* Finds separate debug files. Their names come from an untrusted module, and may point anywhere. */
 #pragma once
 
 #include <stdint.h>
@@ -10,13 +10,11 @@ struct debug_search {
     char *name;
     unsigned index;
     char *module_path;
-    uint32_t owner_uid; /* of the module */
-    int root_fd;        /* a path fd of its process's root; -1 when that is ours */
+    uint32_t owner_uid; /* the module's owner */
+    int root_fd;        /* a path fd of the process's root, or -1 if that is the daemon's */
 };
 
-/*
- * Returns a path fd of candidate number `index`, or -1. A candidate is a regular file of the
- * module's owner, or one of root's that anyone may read: nobody else may name this code, and the
- * module cannot get at secrets. May block.
- */
+/* Returns a path fd of candidate number `index`, or -1. A candidate is a regular file that belongs
+ * to the module's owner, or a world-readable file that belongs to root. So no other user can supply
+ * names for this code, and the module cannot make the daemon read secrets. May block. */
 int debug_search_find(const struct debug_search *search);

@@ -37,8 +37,9 @@ int file_identity_open(const struct file_identity *identity, int path_fd, bool h
     scoped_fd int fd = path_fd < 0 ? -1 : path_fd_reopen(path_fd);
     if (fd < 0 || !path_fd_version(path_fd, version))
         return -1;
-    /* Deleting, renaming and chmod change a version and leave the content. So does touch, but only
-     * a build-id can vouch for that. */
+    /* Deleting, renaming and chmod change the version but not the content. touch also changes the
+     * modification time, and then only a build-id in the fingerprint proves that the content is the
+     * same. */
     const struct file_version *known = &identity->version;
     bool may_be_touched = has_build_id && version->device == known->device;
     bool is_same = version->size == known->size &&
@@ -50,7 +51,7 @@ int file_identity_open(const struct file_identity *identity, int path_fd, bool h
 uint64_t file_identity_hash(const struct file_identity *identity)
 {
     const struct file_version *version = &identity->version;
-    /* Not the device, whose number can differ after a reboot. */
+    /* The device is left out, because its number can differ after a reboot. */
     const uint64_t parts[] = {version->inode, version->size, version->modified_ns,
                               version->changed_ns, version->owner_uid};
     uint64_t hash = identity->fingerprint;

@@ -1,4 +1,7 @@
-/* A process that maps a file, and so a way to reach the file without holding it open. */
+/*
+ * A mapper is a process that maps a file. Through its folder in /proc, the daemon can find the file
+ * again without holding it open.
+ */
 #pragma once
 
 #include "daemon/process/identity.h"
@@ -6,12 +9,13 @@
 #define FILE_MAPPER_TASKS 8
 
 struct file_mapper {
-    uint64_t start; /* of the mapping, for /proc/PID/map_files */
+    uint64_t start; /* the mapping's addresses, for /proc/PID/map_files */
     uint64_t end;
-    int64_t mapped_ns; /* since boot; 0 when it was found in /proc/PID/maps */
-    uint32_t uid;      /* the process's, or UID_UNKNOWN */
-    /* A thread that was alive, since the main one may have exited; the process; then its ancestors,
-     * which often outlive it in the same container. Unused entries are 0. */
+    int64_t mapped_ns; /* since boot; 0 if the mapping was found in /proc/PID/maps */
+    uint32_t uid;      /* the process's owner, or UID_UNKNOWN */
+    /* The tasks to try, in order. First comes a thread that was alive, since the main thread may
+     * have exited. Then come the process and its ancestors, which often outlive it in the same
+     * container. Unused entries are 0. */
     uint32_t tasks[FILE_MAPPER_TASKS];
 };
 

@@ -6,21 +6,24 @@
 #include "daemon/modules/files/copy-plan.h"
 #include "daemon/modules/files/file-task.h"
 
-/* A program that is run now and then keeps its rules and names. A product of a build does not. */
+/* How long an unused module stays cached. A program that runs now and then keeps its rules and
+ * names, but a freshly built file does not. */
 #define LINGER_NS (300 * NS_PER_S)
 #define FRESH_LINGER_NS (8 * NS_PER_S)
-/* Linkers replace a file, but cp writes into it, and the old code's last samples are yet to be
- * named. So a fresh file up to this size is copied, even from our own root. */
+/* Linkers replace a file, but cp overwrites it while the old code's last samples still need names.
+ * So a fresh file up to this size is copied, even from the own root. */
 #define FRESH_COPY_MAX_BYTES (2u << 20)
 #define DESCRIPTORS_MAX 8192
-/* A deleted file is let go at the second check that sees it so, when its samples have names. */
+/* A deleted file is closed at the second check that finds it deleted. By then its samples have
+ * names. */
 #define DELETION_CHECK_NS (3 * NS_PER_S)
-/* After an attempt to copy that was cut short, and after any other. */
+/* The pause before another attempt to keep a file: after a copy that was cut short, and
+ * otherwise. */
 #define SHORT_KEEP_PAUSE_NS (300 * NS_PER_MS)
 #define KEEP_PAUSE_NS (10 * NS_PER_S)
-/* The first slow copy may have met a cold cache. After this many, a smaller part is tried. */
+/* The first slow copy may have met a cold page cache. After this many, a smaller part is tried. */
 #define SLOW_COPIES_MAX 2
-/* Time for a large file's first rules, which start its copy. */
+/* How long names wait for a large file's first unwind rules, whose reply starts the copy. */
 #define FIRST_RULES_MS 40
 #define DEBUG_RETRIES_MAX 3
 
@@ -28,25 +31,25 @@ struct file_modules {
     struct module_set *set;
     struct blocking_pool *pool;
     struct copy_cache *copies;
-    GHashTable *known; /* struct binary_file, as key and value */
-    GQueue open_files; /* files with descriptors, the one that was used longest ago first */
+    GHashTable *known; /* a set of struct file_module */
+    GQueue open_files; /* files with descriptors, least recently used first */
     size_t descriptors;
     size_t descriptors_max;
     int64_t next_check_ns;
 };
 
-/* A module's source. */
+/* The `source` of a module that is a file. */
 struct file_module {
     struct file_modules *files;
     struct module *module;
     const char *path;
     struct file_identity identity;
     uint32_t first_uid;
-    struct file_mapper mappers[2]; /* the latest, and the last through which it was found */
-    bool was_mapped;               /* when it was last looked at */
+    struct file_mapper mappers[2]; /* the latest mapper, and the last that led to the file */
+    bool was_mapped;               /* it was still mapped when it was last inspected */
     bool is_elsewhere;             /* on another mount, or under another root */
     unsigned debug_retries;
-    bool is_retrying; /* its search for debug files has yet to be run again */
+    bool is_retrying; /* its debug files are due to be searched for again */
 
     int path_fd;
     bool is_deleted;
@@ -57,9 +60,9 @@ struct file_module {
     struct copy_charge charge;
     struct debug_files debug;
     unsigned descriptors;
-    GList open_link; /* in `holders` while it has descriptors */
+    GList open_link; /* in `open_files` while it has descriptors */
 
-    /* The job that pins or copies it. */
+    /* The state of the job that keeps the file. */
     bool is_being_kept;
     enum file_part copying;
     unsigned copy_attempts;
@@ -100,13 +103,13 @@ static gboolean equal_files(const void *left, const void *right)
            a->identity.fingerprint == b->identity.fingerprint && g_str_equal(a->path, b->path);
 }
 
-/* With the user in it, because a path can lead through that user's own stuck mount. */
+/* The key includes the user, because a path can lead through that user's own stuck mount. */
 static uint64_t queue_key(const struct file_module *file)
 {
     return file_id_mix(file_id_mix(3, file->identity.version.device), file->first_uid);
 }
 
-/* Also makes it the holder that was used last. */
+/* Updates the count of descriptors, and marks the file as the most recently used. */
 static void count_descriptors(struct file_module *file)
 {
     struct file_modules *files = file->files;
@@ -139,13 +142,13 @@ static void evict_copies(void *owner)
 
 static void close_path_fd(struct file_module *file)
 {
-    /* Dropping the last hold on a deleted file does all the work of freeing it. */
+    /* The last close of a deleted file frees its blocks, which is slow. */
     blocking_pool_close(file->files->pool, queue_key(file), &file->path_fd);
     file->is_deleted = false;
     count_descriptors(file);
 }
 
-/* Past the limit, files are looked for again when they are needed. */
+/* Closes the least recently used files. They are found again when they are needed. */
 static void limit_descriptors(struct file_modules *files)
 {
     for (GList *link = files->open_files.head, *next;
@@ -211,7 +214,7 @@ static void start_open(struct open_request *request)
         task->copy_fd = path_fd_duplicate(file->copy_fd);
     bool is_refused =
         request->need == NEED_LINES && (!is_held(file, NEED_LINES) || file->debug.has_large_file);
-    /* A copy that was cut short would have fitted. */
+    /* If the debug part was being copied, the copy was only cut short, and is not too large. */
     if (is_refused && (file->copying != PART_DEBUG || file->debug.has_large_file))
         task->opened.outcome = OPEN_TOO_LARGE;
     request->is_started = true;
@@ -228,7 +231,7 @@ static void start_requests(struct file_module *file)
 
 static void take_copy(struct file_module *file, int copy_fd)
 {
-    /* Whichever of the old and the new copy is not kept. */
+    /* Refunds the old copy if there is a new one, and otherwise the reservation for the new one. */
     enum file_part dropped = copy_fd >= 0 ? file->copied : file->copying;
     copy_cache_refund(file->files->copies, &file->charge, file->plan.parts[dropped].bytes);
     if (copy_fd < 0)
@@ -267,12 +270,12 @@ static void finish_keep(void *context, void *data)
 static const struct job_type keep_job = {
     .run = file_task_keep, .finish = finish_keep, .free = file_task_free, .limit_s = OPEN_LIMIT_S};
 
-/* Charges the cache for the largest copy that fits and adds to what there is. */
+/* Charges the cache for the largest part that fits and is larger than the present copy. */
 static enum file_part reserve_copy(struct file_module *file)
 {
     enum file_part largest = PART_DEBUG - MIN(file->slow_copies / SLOW_COPIES_MAX, PART_DEBUG);
     for (enum file_part part = largest; part > file->copied; part--) {
-        /* Nothing is evicted for the sake of lines, or of a file that is pinned too. */
+        /* Nothing is evicted for the sake of source lines, or of a file that also has a path fd. */
         bool is_for_lines = part == PART_DEBUG && file->plan.parts[PART_CODE].ranges;
         if (file->plan.parts[part].ranges &&
             copy_cache_charge(file->files->copies, &file->charge, file->plan.parts[part].bytes,
@@ -282,7 +285,8 @@ static enum file_part reserve_copy(struct file_module *file)
     return PART_NOTHING;
 }
 
-/* Takes the path fd of `found`, which may be NULL, if it starts a job. */
+/* Starts a job to keep the file, unless one is running or it is too soon. If it starts one, it
+ * takes ownership of the path fd in `found`, which may be NULL. */
 static void keep(struct file_module *file, struct found_file *found)
 {
     if (file->is_being_kept || clock_boot_ns() < file->next_keep_ns)
@@ -330,7 +334,8 @@ void file_module_open_debug(struct module *module, enum need need,
         .owner_uid = file->identity.version.owner_uid,
     };
     file->is_retrying = false;
-    /* Anyone can run one of our own programs under a root that would make the search stick. */
+    /* A file on the own root is not searched for under its mapper's root, because anyone could run
+     * the file under a root that makes the search hang. */
     struct file_mapper mapper =
         file->is_elsewhere ? file->mappers[0] : (struct file_mapper){.uid = file->first_uid};
     debug_files_open(&file->debug, &search, &mapper, need != NEED_LINES, done, context);
@@ -371,12 +376,12 @@ bool file_module_matches(const struct module *module, const struct file_mapper *
     const struct file_module *file = module->source;
     const struct file_version *version = &file->identity.version;
     struct file_version now;
-    /* A path fd in an overlay's layer has another device, and shows nothing of a copy in the layers
-     * above. */
+    /* A path fd in an overlay's layer has another device, and cannot show whether a higher layer
+     * has replaced the file. */
     if (file->path_fd < 0 || !path_fd_version(file->path_fd, &now) ||
         now.device != version->device || file_mapper_is_older(mapper, version->changed_ns))
         return false;
-    /* It may have been deleted or renamed in the moment that the mapping took to be reported. */
+    /* The file may have been deleted or renamed between the mapping and its report. */
     return file_version_equal(&now, version) ||
            (now.size == version->size && now.modified_ns == version->modified_ns &&
             file_mapper_is_older(mapper, now.changed_ns));
@@ -391,7 +396,8 @@ unsigned file_module_delay_limit_ms(const struct module *module, enum need need)
 {
     const struct file_module *file = module->source;
     bool awaits_plan = file->path_fd < 0 && !file->plan.is_known;
-    /* The first rules bring the ranges to copy. The first names bring the debug files. */
+    /* The first reply with rules lists the ranges to copy. The first request for names finds the
+     * debug files. */
     if (need == NEED_RULE)
         return awaits_plan && file->was_mapped && !module->cache.rules ? 0 : UINT_MAX;
     if (!file->is_elsewhere || (module->cache.symbols && !file->is_retrying))
@@ -424,7 +430,7 @@ static struct file_module *file_new(struct file_modules *files, enum module_kind
     file->path_fd = file->copy_fd = -1;
     file->open_link.data = file;
     file->charge = (struct copy_charge){.uid = owner_uid, .evict = evict_copies, .owner = file};
-    /* A lane apart: a search that sticks must not keep the device's modules from opening. */
+    /* Searches have separate queues, so that a stuck search does not stop modules from opening. */
     file->debug = (struct debug_files){.pool = files->pool,
                                        .queue_key = queue_key(file) + 1,
                                        .cache = files->copies,
@@ -436,7 +442,7 @@ static struct file_module *file_new(struct file_modules *files, enum module_kind
     return file;
 }
 
-/* An earlier process may have gone, with its container, before all was read. */
+/* An earlier process may have ended, with its container, before everything was read. */
 static void retry_what_was_missed(struct file_module *file)
 {
     bool seeks_debug_files = file->debug.may_have_missed && file->is_elsewhere &&
@@ -493,7 +499,7 @@ struct module *file_modules_add(struct file_modules *files, const struct mapped_
     return file->module;
 }
 
-/* Its copy is charged to nobody, and never closed. */
+/* The vDSO's copy is charged to no user, and is never closed. */
 struct module *file_modules_add_vdso(struct file_modules *files)
 {
     struct file_module *file =

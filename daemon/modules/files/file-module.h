@@ -1,10 +1,12 @@
 /*
- * The modules that are files, and how their bytes stay within a worker's reach.
+ * The modules that are files, and how workers get at their bytes.
  *
- * A file on our own root mount is pinned. Any other, or a deleted one, must not stay open: it is
- * copied into memory, whole if it is small, or else the parts that a worker has listed. For a part
- * that has no copy, the file is borrowed: found again through a process that uses it, and closed
- * after one question.
+ * The daemon "keeps" a file in one of two ways. For a file on its own root (see own-root.h), it
+ * holds a path fd. Any other file, or a deleted one, must not stay open, so it is copied into
+ * memory: whole if it is small, and otherwise only the parts that a worker has listed.
+ *
+ * If a part is needed and has no copy, the file is "borrowed": it is found again through a process
+ * that maps it, and closed after one request to a worker.
  */
 #pragma once
 
@@ -14,44 +16,50 @@
 
 struct file_modules *file_modules_new(struct module_set *set, struct blocking_pool *pool,
                                       struct copy_cache *copies);
-/* After its modules. */
+/* The modules must have been freed first. */
 void file_modules_free(struct file_modules *files);
 
-/* What looking for a mapped file has found. */
+/* The result of inspecting a mapped file (see file-table.h). */
 struct inspected_file {
     struct file_identity identity;
-    /* Its path fd is -1 unless the file is new and on another mount. That one is handed on so that
-     * the file is copied even if its container ends meanwhile. */
+    /* The path fd is -1 unless the file is new and on another mount. Such a path fd is passed on so
+     * that the file can be copied even if its container ends meanwhile. */
     struct found_file found;
-    int own_root_path_fd; /* -1 when it has none */
-    bool has_own_root;    /* its process has, so that its debug files stay within reach */
+    int own_root_path_fd; /* -1 if the file is not on the own root */
+    bool has_own_root;    /* the process shares the daemon's root, so debug files stay in reach */
 };
 
-/* Each returns a new reference. This one takes the path fds that the module needs, and gives NULL
- * when the user has no room for another. */
+/* Returns a new reference, or NULL if the user has no room for another module. Takes ownership of
+ * the path fds in `inspected` that the module needs. */
 struct module *file_modules_add(struct file_modules *files, const struct mapped_file *mapping,
                                 struct inspected_file *inspected);
+/* Returns a new reference. */
 struct module *file_modules_add_vdso(struct file_modules *files);
 
-/* Lets go of deleted files. */
+/* Closes files that have been deleted. */
 void file_modules_sweep(struct file_modules *files, int64_t now_ns);
 
-/* Whether its path fd shows that a mapping of its inode, made by `user`, is of this content. */
+/* True if the module's path fd proves that the mapping of its inode by `mapper` has the module's
+ * content. */
 bool file_module_matches(const struct module *module, const struct file_mapper *mapper);
-/* `user` has run new code of it, so the file can probably be reached through that process. */
+/* Notes that `mapper` has just run code of the module, so it can probably lead to the file. */
 void file_module_note_mapper(struct module *module, const struct file_mapper *mapper);
-/* How long a question of `need` may wait, given that the file's mount may go. */
+/* Returns how long a request for `need` may be delayed, given that the file's mount may
+ * disappear. */
 unsigned file_module_delay_limit_ms(const struct module *module, enum need need);
 
-/* The caller holds `module` until `done` is called, which is later, from the loop. Lines are read
- * slowly, so nothing is borrowed for them. */
+/* Opens the module's file for a worker, and calls `done` later, from the event loop. The caller
+ * holds a reference to `module` until then. Source lines are slow to read, so no file is borrowed
+ * for them. */
 void file_module_open(struct module *module, enum need need, file_opened *done, void *context);
 void file_module_open_debug(struct module *module, enum need need,
                             const Profd__WorkerDebugQuery *query, file_opened *done, void *context);
-/* Closes what those gave, off the loop, and sets *fd to -1. */
+/* Closes a descriptor from either function above in the blocking pool, and sets *fd to -1. */
 void file_module_close(struct module *module, int *fd);
 
-/* Whether the file may have been written to since it was opened. A borrowed one is still open. */
+/* True if the file may have been written to since it was opened. A borrowed file must still be
+ * open. */
 bool file_module_has_changed(const struct module *module, const struct opened_file *opened);
-/* A worker has answered about it, and may have listed the ranges that are worth a copy. */
+/* Call it for each worker reply about the module. The reply may list the ranges that are worth
+ * copying. */
 void file_module_note_reply(struct module *module, const Profd__WorkerReply *reply);

@@ -9,12 +9,12 @@
 
 #define LINGER_NS (60 * NS_PER_S)
 #define FRESH_LINGER_NS (2 * NS_PER_S)
-/* A verdict serves the samples that waited for it. */
+/* An inspection's result is kept long enough for the samples that waited for it. */
 #define RESULT_LIFETIME_NS (10 * NS_PER_S)
 #define RESULTS_MAX 256
-/* A file's first few mappings are watched closely, so that a brief program is copied while it is
- * there. So are all, once one has been missed. Others are read no sooner than a busy machine's
- * rings are anyway. */
+/* After each of a file's first few mappings, samples are read urgently, so that a brief program is
+ * copied while it is still there. Once a file has been missed, all its mappings are urgent. For
+ * other mappings, samples are read about as often as a busy machine's rings are anyway. */
 #define URGENT_MAPPINGS 4
 #define URGENT_READ_MS 2
 #define USUAL_READ_MS 12
@@ -24,46 +24,48 @@ struct file_table {
     struct file_modules *files;
     struct blocking_pool *pool;
     uint64_t root_device;
-    GHashTable *inodes;     /* struct mapped_inode by struct mapped_file */
-    struct module *refused; /* for the mappings of users who have no room; made on first use */
+    GHashTable *inodes;     /* struct mapped_file -> struct mapped_inode */
+    struct module *refused; /* for users who have no room; made on first use */
 };
 
-/* What a look has found for one process's mapping. */
+/* What an inspection found for one process's mapping. */
 struct inspection_result {
     int64_t mapped_ns;
     int64_t made_ns;
-    struct module *module; /* held; NULL when the file was not found */
+    struct module *module; /* a reference, or NULL if the file was not found */
 };
 
-/* A placeholder's source. */
+/* The `source` of a placeholder module. It holds a reference to each module that it points to,
+ * except the placeholder. */
 struct mapped_inode {
     struct file_table *table;
     struct module *placeholder;
-    struct mapped_file mapping; /* the latest; owns its path */
+    struct mapped_file mapping; /* the latest mapping; owns its path */
     unsigned mapping_count;
-    int64_t seen_in_proc_ns; /* when /proc last told of a mapping */
+    int64_t seen_in_proc_ns; /* when a mapping of it was last found in /proc */
 
-    struct module *current; /* held: its content from `since_ns` to `until_ns`, or NULL */
+    struct module *current; /* the content from `since_ns` to `until_ns`, or NULL */
     struct file_version version;
     int64_t since_ns;
     int64_t until_ns;
-    /* Files in other btrfs subvolumes have the same path, device, inode number and generation, so a
-     * look says nothing about other processes. */
+    /* True on btrfs, where files in other subvolumes can have the same path, device, inode number
+     * and generation. An inspection then says nothing about other processes. */
     bool is_ambiguous;
-    GHashTable *results;    /* by pid; made on first use */
-    struct module *missing; /* held: for mappings whose file was not found; made on first use */
+    GHashTable *results;    /* PID -> struct inspection_result; made on first use */
+    struct module *missing; /* for mappings whose file was not found, or NULL */
 
-    struct inspection *inspection;      /* held while it is under way, or NULL */
-    struct inspection *late_inspection; /* held: the last one that ran out of time, or NULL */
-    bool has_new_mapping;               /* since the look began */
+    struct inspection *inspection;      /* the one under way, or NULL */
+    struct inspection *late_inspection; /* the last one that timed out, or NULL */
+    bool has_new_mapping;               /* since the inspection began */
     bool was_missed;
 };
 
-/* A job's data. It is reference counted, because its thread may outlive the inode. */
+/* The data of an inspection job. It is reference counted, because its thread may outlive the
+ * inode. */
 struct inspection {
     atomic_bool has_ended;
     struct mapped_file mapping;
-    struct file_version known; /* of the current content */
+    struct file_version known; /* the version of the inode's current content */
     int64_t started_ns;
     bool is_found;
     struct inspected_file inspected;
@@ -116,7 +118,7 @@ static gboolean is_stale(void *pid G_GNUC_UNUSED, void *result, void *now_ns)
            RESULT_LIFETIME_NS;
 }
 
-/* Takes the reference to `module`. */
+/* Takes ownership of the reference to `module`. */
 static void add_result(struct mapped_inode *inode, const struct file_mapper *mapper,
                        struct module *module)
 {
@@ -178,7 +180,7 @@ static void free_inspection(void *data)
     g_atomic_rc_box_release(inspection);
 }
 
-/* With the user in it, because a path can lead through that user's own stuck mount. */
+/* The key includes the user, because a path can lead through that user's own stuck mount. */
 static uint64_t queue_key(const struct mapped_file *mapping)
 {
     return file_id_mix(file_id_mix(1, mapping->device), mapping->mapper.uid);
@@ -209,7 +211,7 @@ static struct module *take_inspected_file(struct mapped_inode *inode, struct ins
     return module;
 }
 
-/* Takes the reference to `look`. */
+/* Handles an inspection that timed out. Takes ownership of the reference to `inspection`. */
 static void take_late_inspection(struct mapped_inode *inode, struct inspection *inspection)
 {
     if (!inode->late_inspection)
@@ -220,7 +222,8 @@ static void take_late_inspection(struct mapped_inode *inode, struct inspection *
     inode->late_inspection = inspection;
 }
 
-/* True while a look for that user still blocks a thread, so that another would block one more. */
+/* True while an inspection for the same user still blocks a thread. Another would block one
+ * more. */
 static bool is_stuck(const struct mapped_inode *inode, const struct file_mapper *mapper)
 {
     const struct inspection *inspection = inode->late_inspection;
@@ -239,7 +242,7 @@ static void finish_inspection(void *context, void *data)
         take_late_inspection(inode, inspection);
         return;
     }
-    g_atomic_rc_box_release(inspection); /* the job still holds it */
+    g_atomic_rc_box_release(inspection); /* the job still holds a reference */
     inode->was_missed |= !inspection->is_found;
     if (!inspection->is_found)
         log_line(LOG_DEBUG, "cannot find the %s that was mapped", inode->mapping.path);
@@ -276,7 +279,7 @@ static bool is_inspected_when_mapped(const struct mapped_inode *inode)
     return inode->mapping.device == inode->table->root_device && !inode->is_ambiguous;
 }
 
-/* A path fd there harms nothing, and keeps a brief program that is deleted at once. */
+/* A path fd on the own root does no harm, and keeps a brief program that is deleted at once. */
 static void inspect_if_on_own_root(struct mapped_inode *inode)
 {
     if (is_inspected_when_mapped(inode))
@@ -296,7 +299,7 @@ static void inode_free(void *pointer)
     g_free(inode);
 }
 
-/* Its placeholder has no references yet. */
+/* The new inode's placeholder has no references yet. */
 static struct mapped_inode *inode_new(struct file_table *table, const struct mapped_file *mapping)
 {
     g_autofree char *path = mapped_file_plain_path(mapping);
@@ -312,7 +315,7 @@ static struct mapped_inode *inode_new(struct file_table *table, const struct map
     return inode;
 }
 
-/* The table holds it. */
+/* Returns the module for refused mappings. The table holds the reference. */
 static struct module *refuse(struct file_table *table)
 {
     if (!table->refused)
@@ -332,7 +335,8 @@ struct module *file_table_map(struct file_table *table, const struct mapped_file
     if (!inode)
         inode = inode_new(table, mapping);
 
-    /* Also for a file that is known: a reference restarts the time for which it lingers. */
+    /* This reference is taken even for a known file, because it restarts the placeholder's time in
+     * the cache. */
     scoped(module) placeholder = module_ref(inode->placeholder);
     inode->mapping.mapper = *mapper;
     if (!mapper->mapped_ns)

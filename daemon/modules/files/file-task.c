@@ -48,8 +48,7 @@ static int open_original(struct file_task *task, struct found_file *found)
             .stat_inode = identity->version.inode,
             .mapper = task->mappers[i],
         };
-        /* Here the content says whether it is the same file, not the time at which it was mapped.
-         */
+        /* The content decides whether this is the same file, so the mapping's time is ignored. */
         file.mapper.mapped_ns = 0;
         mapped_file_find(&file, found);
         int fd = file_identity_open(identity, found->path_fd, task->has_build_id, &found->version);
@@ -83,7 +82,7 @@ void file_task_keep(void *data)
     bool is_wanted = task->path_fd < 0 || task->copies_own_root;
     if (!task->ranges || !is_wanted || (task->needs_mapping && !found.link[0]))
         return;
-    /* A small copy is over before an umount could start. */
+    /* A small copy needs no guard, because it ends before an umount could start. */
     const char *guard = found.version.size > SMALL_FILE_BYTES ? found.link : "";
     scoped_fd int copy = content_copy(fd, found.version.size, task->ranges, guard);
     task->is_slow = copy < 0 && errno == ETIME;

@@ -38,7 +38,7 @@ static bool find_by_address(const struct mapped_file *file, uint32_t task, uint6
     g_autofree char *link = procfs_path(task, "map_files/%" PRIx64 "-%" PRIx64, start, end);
     g_strlcpy(found->link, link, sizeof found->link);
     scoped_fd int fd = task ? open(found->link, O_PATH | O_CLOEXEC) : -1;
-    /* It may have been unmapped, rewritten and mapped there again. */
+    /* The file may have been unmapped, rewritten and mapped at the same address again. */
     if (!is_mapped_inode(file, fd, &found->version) ||
         file_mapper_is_older(&file->mapper, found->version.modified_ns))
         return false;
@@ -47,7 +47,7 @@ static bool find_by_address(const struct mapped_file *file, uint32_t task, uint6
     return true;
 }
 
-/* The inode may have been rewritten, or freed and used again, since. */
+/* Since the mapping was made, the inode may have been rewritten, or freed and reused. */
 static bool find_by_path(const struct mapped_file *file, uint32_t task, struct found_file *found)
 {
     scoped_fd int root = task ? procfs_open_root(task) : path_fd_of_own_root();

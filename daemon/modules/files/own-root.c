@@ -12,7 +12,7 @@ uint64_t own_root_device(void)
     scoped_fd int root = path_fd_of_own_root();
     scoped(mount_info) mount = mount_info_find(0, root);
     struct stat status;
-    /* A chroot's mount is not listed. */
+    /* In a chroot, mountinfo does not list the root's mount. */
     return mount ? mount->device : fstat(root, &status) == 0 ? status.st_dev : 0;
 }
 
@@ -53,7 +53,8 @@ int own_root_find(int path_fd)
     bool is_same_device = ours.device == theirs.device;
     if (path_fd_mount_id(path_fd) != path_fd_mount_id(root))
         return is_same_device ? find_by_handle(path_fd, root) : -1;
-    /* A btrfs subvolume is a device of its own. It can be deleted with no file showing it. */
+    /* A btrfs subvolume has a device of its own. It is refused, because it can be deleted without
+     * any of its files appearing deleted. */
     return is_same_device || path_fd_file_system(path_fd) != BTRFS_SUPER_MAGIC
                ? path_fd_duplicate(path_fd)
                : -1;

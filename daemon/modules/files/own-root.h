@@ -1,27 +1,29 @@
 /*
+ * "Own root" is the mount that the daemon has as its root folder.
+ *
  * A descriptor keeps its mount alive: umount then fails, and a lazy unmount or the end of a
- * namespace leaves the file system unflushed. So profd keeps descriptors only on its own root
- * mount, which nobody unmounts. These find a file there that a process reaches through another
- * mount. Everything may block.
+ * namespace leaves the file system unflushed. So the daemon keeps descriptors only on its own root,
+ * which is never unmounted. A process may reach a file through another mount although the file is
+ * also on the own root. These functions find it there. All of them may block.
  */
 #pragma once
 
 #include "daemon/modules/files/mapped-file.h"
 
-/* The device that mappings give for files on our root; 0 if unknown. */
+/* Returns the device that mappings report for files on the own root, or 0 if it is unknown. */
 uint64_t own_root_device(void);
 
-/* Whether the process sees the folder that we see as its root, through whichever mount. */
+/* True if the process has the same root folder as the daemon, even through another mount. */
 bool own_root_is_root_of(const struct file_mapper *mapper);
 
-/* A new path fd, on our root mount, of the same file or folder. -1 if it is deleted or on another
- * file system. */
+/* Returns a new path fd of the same file or folder on the own root. Returns -1 if the file is
+ * deleted or on another file system. */
 int own_root_find(int path_fd);
 
-/* For a file on an overlay: a path fd of the same file in its layer, or -1. `path` is the
- * process's, and `fingerprint` is of the file's content. */
+/* For a file on an overlay, returns a path fd of the same file in its layer, or -1. `path` is the
+ * path as the process sees it, and `fingerprint` comes from content_fingerprint(). */
 int own_root_find_in_layer(const struct found_file *found, const char *path, uint64_t fingerprint);
 
-/* For the root of `task`, if that is an overlay: a path fd of the layer that gets new files, or -1.
- */
+/* If the root of `task` is an overlay, returns a path fd of the layer that gets new files.
+ * Otherwise returns -1. */
 int own_root_find_upper_layer(uint32_t task, int root_fd);

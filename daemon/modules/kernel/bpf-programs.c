@@ -6,7 +6,7 @@
 
 #include "common/scoped.h"
 
-/* Of one program: the kernel's own limit. */
+/* The kernel's limit on the functions of one program. */
 #define FUNCTIONS_MAX 257
 
 static void add_functions(GArray *functions, int program_fd)

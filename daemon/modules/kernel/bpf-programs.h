@@ -1,4 +1,4 @@
-/* The BPF programs that are loaded now. kallsyms does not say where they end. */
+/* Lists the BPF programs that are loaded now, because kallsyms does not say where they end. */
 #pragma once
 
 #include <glib.h>
@@ -8,14 +8,16 @@
 struct bpf_function {
     uint64_t start;
     uint32_t size;
-    char tagged_name[sizeof "bpf_prog_0123456789abcdef"]; /* how the kernel's name for it begins */
-    char program_name[BPF_OBJ_NAME_LEN];                  /* of a program's main function only */
+    char tagged_name[sizeof "bpf_prog_0123456789abcdef"]; /* the start of its name in kallsyms */
+    char program_name[BPF_OBJ_NAME_LEN];                  /* set only for a main function */
     uint32_t btf_id;
-    uint32_t type; /* in that BTF, or 0 */
+    uint32_t type; /* its type id in that BTF, or 0 */
 };
 
-/* struct bpf_function. Empty without the right to see them. */
+/* Returns an array of struct bpf_function, which is empty if the daemon may not see the
+ * programs. */
 GArray *bpf_programs_list(void);
 
-/* As in kallsyms, which itself skips programs when others are unloaded while it is read. */
+/* Returns the name that kallsyms would give. kallsyms itself is unreliable: it skips programs when
+ * others are unloaded while it is read. */
 char *bpf_function_name(const struct bpf_function *function);

@@ -15,40 +15,40 @@
 #define LOAD_LIMIT_S 60
 #define PROGRAMS_MAX 65536
 
-/* Code that announced itself or was listed, such as a BPF program. */
+/* Kernel code that a record reported or that was listed, such as a BPF program. */
 struct program {
     uint64_t start;
     uint32_t size;
     char *name;
-    struct module *module; /* made when it first runs; its source is a copy of the rest */
+    struct module *module; /* made on its first sample; its source is a copy of this struct */
 };
 
 struct kernel_code {
     struct module_set *set;
     struct blocking_pool *pool;
     sd_event_source *timer;
-    uint64_t base; /* what offsets count from */
+    uint64_t base; /* the address of offset 0 */
     uint64_t file_id;
     struct module *core;
     struct module *loadable;
-    bool has_run_loadable; /* since the last sweep */
-    GTree *programs;       /* struct program, as key and value */
+    bool has_run_loadable; /* a loadable module was sampled since the last sweep */
+    GTree *programs;       /* a set of struct program */
 
-    struct kernel_symbols *symbols; /* NULL until loaded, or when they cannot be */
+    struct kernel_symbols *symbols; /* NULL until they are loaded, or if loading failed */
     uint64_t modules_hash;
     bool is_loading;
     bool has_tried;
-    GQueue waiting;   /* claimed modules */
-    GQueue reloading; /* those of them that the running load began after */
+    GQueue waiting;   /* modules that have pending names */
+    GQueue reloading; /* modules that are named when the running load ends */
 };
 
 struct load {
     bool is_first;
     uint64_t modules_hash;
-    struct kernel_symbols *symbols; /* NULL when nothing has changed */
+    struct kernel_symbols *symbols; /* NULL if nothing has changed */
 };
 
-/* Of names and addresses: the other columns change as modules are used. */
+/* Hashes the names and addresses in /proc/modules. The other columns change as modules are used. */
 static uint64_t hash_modules(void)
 {
     g_autofree char *text = NULL;
@@ -169,7 +169,7 @@ static int on_timer(sd_event_source *source G_GNUC_UNUSED, uint64_t now_us G_GNU
     return 0;
 }
 
-/* Programs that overlap are equal. */
+/* Programs that overlap compare as equal. */
 static int compare_programs(const void *left, const void *right, void *context G_GNUC_UNUSED)
 {
     const struct program *a = left;

@@ -1,29 +1,32 @@
 /*
- * The kernel's modules. Addresses outside its core are used again by other code, and a location
- * keeps its name for ever, so each BPF program is a module, and so is each successive set of
- * modules.
+ * Gives kernel addresses their locations and names.
+ *
+ * The kernel reuses the addresses outside its core for other code, but a location keeps its name
+ * forever. So the core is one struct module, each BPF program is another, and so is each successive
+ * set of loadable kernel modules.
  */
 #pragma once
 
 #include "daemon/modules/module-set.h"
 #include "daemon/os/blocking-pool.h"
 
-/* Starts to load the symbols. */
+/* Starts to load the symbols in the background. */
 struct kernel_code *kernel_code_new(sd_event *loop, struct module_set *set,
                                     struct blocking_pool *pool);
-/* Does not give back its references. */
+/* Does not release the references to the core and to the loadable modules. */
 void kernel_code_free(struct kernel_code *code);
 
 struct location *kernel_code_location(struct kernel_code *code, uint64_t address);
 void kernel_code_changed(struct kernel_code *code, uint64_t address, uint32_t size,
                          const char *name);
-/* Learns of the BPF programs whose loading no record told. */
+/* Adds the BPF programs whose loading no record reported. */
 void kernel_code_list_programs(struct kernel_code *code);
-/* Whether the stack is of a softirq's work. False until the symbols are loaded. */
+/* True if the stack is inside a softirq. Always false until the symbols are loaded. */
 bool kernel_code_is_softirq(const struct kernel_code *code, const uint64_t *frames, size_t count);
 
-/* Takes the claim on the module's backlog of names. */
+/* Queues a module whose pending names have been scheduled, and unschedules it once they are
+ * named. */
 void kernel_code_add(struct kernel_code *code, struct module *module);
 void kernel_code_hurry(struct kernel_code *code);
-/* Looks for a change of modules, if their code has been seen to run. */
+/* Checks whether the set of loadable modules has changed, if their code has been sampled. */
 void kernel_code_sweep(struct kernel_code *code);

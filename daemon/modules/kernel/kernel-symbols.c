@@ -6,10 +6,11 @@
 #include <string.h>
 
 #include "common/error.h"
+#include "common/search.h"
 
 /* The kernel's own limit on a name is 512 bytes; a module's list of users can be longer. */
 #define LINE_MAX_BYTES 4096
-/* A distribution's kernel with its usual modules has under 400,000. */
+/* A distribution's kernel with its usual modules has under 400,000 symbols. */
 #define SYMBOLS_MAX (4u << 20)
 /* Only per-CPU variables come before _text. */
 #define TEXT_START_MAX_LINES 16384
@@ -17,11 +18,11 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
-/* Where a function starts, or only where the one before it must have ended. */
+/* The start of a function, or a nameless marker that only ends the function before it. */
 struct entry {
     uint64_t start;
-    uint32_t name;  /* a position in `names`; 0 when it is no function */
-    uint16_t owner; /* OWNER_CORE, or a module's position in `modules` plus one */
+    uint32_t name;  /* an offset in `names`, or 0 for a marker */
+    uint16_t owner; /* OWNER_CORE, or a module's index in `modules` plus one */
     uint16_t rank;  /* among aliases, the lowest wins */
 };
 
@@ -49,7 +50,7 @@ struct line {
     char *module; /* NULL in the core */
 };
 
-/* "ADDRESS TYPE NAME", and perhaps "\t[MODULE]". Points into `text`. */
+/* Parses "ADDRESS TYPE NAME", with an optional "\t[MODULE]". The result points into `text`. */
 static bool parse_line(char *text, struct line *line)
 {
     char *rest;
@@ -86,7 +87,8 @@ uint64_t kernel_symbols_text_start(const char *kallsyms_path)
     return start;
 }
 
-/* Lines are "NAME SIZE USES USERS STATE ADDRESS". Returns each name's owner number. */
+/* Parses lines of "NAME SIZE USES USERS STATE ADDRESS". Returns a table from each module's name to
+ * its owner number. */
 static GHashTable *read_modules(struct kernel_symbols *symbols, const char *path)
 {
     GHashTable *owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -104,7 +106,7 @@ static GHashTable *read_modules(struct kernel_symbols *symbols, const char *path
     return owners;
 }
 
-/* Notes the bounds of the core's code. True when the line was one of them. */
+/* Records a symbol that bounds the core's code. Returns false if the line is no such symbol. */
 static bool take_bound(struct kernel_symbols *symbols, const struct line *line)
 {
     if (line->module || line->name[0] != '_')
@@ -122,21 +124,22 @@ static bool take_bound(struct kernel_symbols *symbols, const struct line *line)
     return true;
 }
 
-/* The linker's labels around groups of functions, such as __sched_text_start. */
+/* True for the linker's labels around groups of functions, such as __sched_text_start. */
 static bool is_section_label(const char *name)
 {
     return g_str_has_prefix(name, "__") &&
            (g_str_has_suffix(name, "_text_start") || g_str_has_suffix(name, "_text_end"));
 }
 
-/* The padding before a function. It never runs, so it needs no entry: that halves the table. */
+/* True for the padding before a function. Padding never runs, and leaving it out halves the
+ * table. */
 static bool is_padding(const char *name)
 {
     return g_str_has_prefix(name, "__pfx_") || g_str_has_prefix(name, "__cfi_");
 }
 
-/* Global before weak before local; then fewer leading underscores; then the shorter name. Of a
- * system call's entry points, the native one. */
+/* Prefers global symbols to weak ones to local ones, then fewer leading underscores, then the
+ * shorter name. Among a system call's entry points, this picks the native one. */
 static uint16_t rank_alias(const struct line *line)
 {
     unsigned binding = line->type == 'T' ? 0 : line->type == 'W' ? 1 : 2;
@@ -148,7 +151,8 @@ static void add_line(struct kernel_symbols *symbols, GHashTable *owners, struct 
 {
     bool is_bound = take_bound(symbols, line);
     bool is_code = strchr("tTwW", line->type);
-    /* The core's data lies outside its text, but a module's data is what ends its last function. */
+    /* The core's data symbols are dropped. A module's are kept, because they end its last
+     * function. */
     if (!line->address || is_padding(line->name) || (!is_code && !is_bound && !line->module))
         return;
 
@@ -157,7 +161,7 @@ static void add_line(struct kernel_symbols *symbols, GHashTable *owners, struct 
         unsigned owner = GPOINTER_TO_UINT(g_hash_table_lookup(owners, line->module));
         entry.owner = owner ? owner : OWNER_UNKNOWN;
     }
-    /* A C name has no dot, so all from the first one on is the compiler's. */
+    /* A C name has no dot, so everything from the first dot on was added by the compiler. */
     line->name[strcspn(line->name, ".")] = '\0';
     if (is_code && !is_bound && line->name[0] && !is_section_label(line->name)) {
         entry.rank = rank_alias(line);
@@ -228,8 +232,8 @@ static bool holds(struct extent extent, uint64_t address)
     return address >= extent.start && address < extent.end;
 }
 
-/* kallsyms gives no sizes, so a function ends at the next symbol, if that is its owner's. `next`
- * is NULL after the last one. Returns its start when nothing says where it ends. */
+/* kallsyms gives no sizes, so a function ends at the next symbol or at the end of its owner's code.
+ * `next` is NULL after the last symbol. Returns the function's start if its end is unknown. */
 static uint64_t function_end(const struct kernel_symbols *symbols, const struct entry *entry,
                              const struct entry *next)
 {
@@ -249,26 +253,11 @@ static uint64_t function_end(const struct kernel_symbols *symbols, const struct 
     return holds(module, entry->start) ? MIN(end, module.end) : MIN(end, page_end);
 }
 
-static size_t count_at_or_below(const struct kernel_symbols *symbols, uint64_t address)
-{
-    const struct entry *entries = (const struct entry *)symbols->entries->data;
-    size_t low = 0;
-    size_t high = symbols->entries->len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (entries[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
                          struct kernel_symbol *symbol)
 {
     const struct entry *entries = (const struct entry *)symbols->entries->data;
-    size_t low = count_at_or_below(symbols, address);
+    size_t low = LOWER_BOUND(i, symbols->entries->len, entries[i].start <= address);
     if (low == 0 || !entries[low - 1].name)
         return false;
 

@@ -18,8 +18,8 @@ enum {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
-/* g_strcompress() warns of a backslash at the end, which an overlay's "\:" leaves when it is split.
- */
+/* g_strcompress() warns about a trailing backslash, which is left when an overlay's option is split
+ * at an escaped colon. */
 static char *unescape(const char *text)
 {
     return g_str_has_suffix(text, "\\") ? g_strdup(text) : g_strcompress(text);
@@ -42,7 +42,7 @@ static void add_layers(GPtrArray *layers, const char *options)
 
 struct mount_info *mount_info_parse(const char *line)
 {
-    /* Paths have their spaces in octal. The type, source and options follow a lone dash. */
+    /* Spaces in paths are escaped in octal. The type, source and options follow a lone dash. */
     const char *dash = strstr(line, " - ");
     g_auto(GStrv) fields = g_strsplit(line, " ", FIELD_POINT + 2);
     g_auto(GStrv) details = g_strsplit(dash ? dash + strlen(" - ") : "", " ", 3);

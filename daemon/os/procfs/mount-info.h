@@ -1,4 +1,4 @@
-/* One line of /proc/PID/mountinfo. */
+/* Reads /proc/PID/mountinfo, which has a line for each mount that a process sees. */
 #pragma once
 
 #include <glib.h>
@@ -7,19 +7,21 @@
 #include "common/scoped.h"
 
 struct mount_info {
-    uint64_t device; /* of its file system, as mappings give it */
+    uint64_t device; /* the file system's, as mappings report it */
     char *root;      /* the folder of the file system that is mounted */
-    char *point;     /* where, as the process sees it */
-    /* An overlay's folders, as its mounter named them: the upper one first, if it has one. */
+    char *point;     /* the mount point, as the process sees it */
+    /* For an overlay, the paths of its layers as given to mount(). An upper layer comes first. */
     GPtrArray *layers;
 };
 
-/* The mount that `path_fd` is on, as `task` sees it, or we do for 0. NULL if that is not listed. */
+/* Returns the mount that `path_fd` is on, as the thread `task` sees it, or NULL if the mount is not
+ * listed. A `task` of 0 means the daemon. */
 struct mount_info *mount_info_find(uint32_t task, int path_fd);
-/* NULL when the line is malformed. */
+/* Returns NULL if the line is malformed. */
 struct mount_info *mount_info_parse(const char *line);
 void mount_info_free(struct mount_info *mount);
 DEFINE_SCOPED(mount_info, mount_info_free)
 
-/* Where the process's `path` lies in each layer, or NULL if it is not under the mount point. */
+/* Converts a path as the process sees it to a path inside the mounted file system, or inside each
+ * of its layers. Returns NULL if `path` is not under the mount point. */
 char *mount_info_inner_path(const struct mount_info *mount, const char *path);

@@ -29,11 +29,11 @@ struct procfs_status {
     uint32_t real_uid;
     uint32_t effective_uid;
     uint32_t saved_uid;
-    uint32_t file_uid; /* the owner of the files that it creates */
-    uint32_t nesting;  /* how far below the daemon's PID namespace it is */
+    uint32_t file_uid; /* the owner of the files that the process creates */
+    uint32_t nesting;  /* its PID namespace's depth below the daemon's */
     uint32_t nested_pids[PROCFS_NESTED_MAX];
     uint32_t nested_tids[PROCFS_NESTED_MAX];
-    uint32_t innermost_pid; /* its PID as it sees it itself */
+    uint32_t innermost_pid; /* the PID that the process itself sees */
 };
 
 enum procfs_dumpable {
@@ -64,14 +64,14 @@ struct procfs_memory {
 
 /* `tid` is any process or thread. Returns false if there is none. */
 bool procfs_read_status(uint32_t tid, struct procfs_status *status);
-/* The same, but returns false unless `tid` is a thread of the process `pid`. */
+/* Like procfs_read_status(), but returns false unless `tid` is a thread of the process `pid`. */
 bool procfs_read_thread_status(uint32_t pid, uint32_t tid, struct procfs_status *status);
-/* Whether the process's own user may inspect it. `status` is its status, just read. */
+/* Tells whether the process's own user may inspect it. `status` must have just been read. */
 enum procfs_dumpable procfs_read_dumpable(const struct procfs_status *status);
 
-/* May block. `nesting` comes from the status; with 0, no namespace is read. The start time is read
- * last, so if it is the expected one, all that was read before is of the expected process. Returns
- * false if there is no such process. */
+/* May block. Returns false if there is no such process. `nesting` comes from the status; with 0, no
+ * namespace is read. The start time is read last: if it is the expected one, then the PID was not
+ * reused during any earlier read. */
 bool procfs_read_origin(uint32_t pid, uint32_t nesting, struct procfs_origin *origin);
 
 /* The path of the process's cgroup v2, or NULL. */
