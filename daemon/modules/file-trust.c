@@ -3,23 +3,18 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <linux/magic.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
 #include "common/scoped.h"
 #include "daemon/os/path-fd.h"
+#include "daemon/os/procfs/process.h"
 
 #define ZFS_SUPER_MAGIC 0x2fc12fc1
 #define SHARED_WRITE_BITS (S_IWGRP | S_IWOTH)
 /* Flags in file_origin.writers, beside a group's id or a file's inode. */
 #define WRITERS_GROUP (UINT64_C(1) << 62)
 #define WRITERS_UNKNOWN (UINT64_C(1) << 63)
-
-static void format_proc_link(char path[static 32], int fd)
-{
-    snprintf(path, 32, "/proc/self/fd/%d", fd);
-}
 
 /* On FUSE and network file systems, a server decides who has access, whatever the mode says. */
 static bool has_local_permissions(int fd)
@@ -43,8 +38,7 @@ static bool has_local_permissions(int fd)
 /* Whether the mode bits alone say who has access. */
 static bool has_plain_mode(int fd)
 {
-    char link[32];
-    format_proc_link(link, fd);
+    g_autofree char *link = procfs_path(0, "fd/%d", fd);
     return has_local_permissions(fd) && getxattr(link, "system.posix_acl_access", NULL, 0) < 0 &&
            (errno == ENODATA || errno == ENOTSUP);
 }
@@ -101,9 +95,7 @@ struct file_trust file_trust_examine(int fd, uint32_t runner_uid, uint32_t execu
     /* No worker may be given a file of which nothing is known. */
     if (fstat(fd, &file) < 0)
         return (struct file_trust){.origin_count = ORIGINS_MANY, .has_private_file = true};
-    char link[32];
-    format_proc_link(link, fd);
-    g_autofree char *path = g_file_read_link(link, NULL);
+    g_autofree char *path = procfs_read_fd_path(0, fd);
     bool is_public =
         path && path[0] == '/' && has_local_permissions(fd) && is_public_at(path, &file);
 
