@@ -60,8 +60,8 @@ struct process *process_table_find_parent(struct process_table *table, uint32_t 
 void process_table_charge(struct process_table *table, struct process *process);
 /* Removes the processes that exited long enough ago, and returns their PIDs. */
 GArray *process_table_remove_exited(struct process_table *table, int64_t now_ns);
-/* Tells the listener that a background read has finished. */
-void process_table_notify(void *table);
+/* Tells the listener that a background read has finished. `context` is the table. */
+void process_table_notify(void *context);
 
 /* Reads the process with this PID again, if it has not been read since the latest gap. Call it
  * before an event changes the process. */

@@ -38,9 +38,9 @@ void process_table_listen(struct process_table *table, void (*on_read)(void *con
     table->context = context;
 }
 
-void process_table_notify(void *pointer)
+void process_table_notify(void *context)
 {
-    struct process_table *table = pointer;
+    struct process_table *table = context;
     if (table->on_read)
         table->on_read(table->context);
 }

@@ -30,7 +30,8 @@ static enum event_kind tell(struct fixture *fixture, struct kernel_event event)
 
 static void map(struct fixture *fixture, uint32_t pid, uint64_t start)
 {
-    TELL(fixture, KERNEL_EVENT_MAPPING, .pid = pid, .mapping = {"//anon", start, start + 4096});
+    TELL(fixture, KERNEL_EVENT_MAPPING, .pid = pid,
+         .mapping = {.path = "//anon", .start = start, .end = start + 4096});
 }
 
 static struct capture_task fork_from(struct fixture *fixture, struct capture_task task,
