@@ -41,7 +41,9 @@ static void test_child_from_start_to_zombie(void)
     g_assert_true(has_origin);
     g_assert_cmpint(origin.start_ns, >, before_ns - 10 * NS_PER_MS);
     g_assert_cmpint(origin.start_ns, <=, clock_boot_ns());
-    g_assert_cmpuint(living->len, ==, 1);
+    /* ThreadSanitizer gives the child a second thread. */
+    g_assert_cmpuint(living->len, >, 0);
+    g_assert_cmpuint(g_array_index(living, struct procfs_thread, 0).tid, ==, pid);
     g_assert_cmpuint(dead->len, ==, 0);
     g_assert_false(procfs_read_status(pid, &(struct procfs_status){0}));
 }
