@@ -35,7 +35,7 @@ subdir('daemon')
 subdir('client')
 subdir('client/libprofd')
 
-# Side by side in the build tree, so that the programs find each other before they are installed.
+# The programs are built in one folder, so that they find each other before they are installed.
 profd_worker = executable('profd-worker', worker_main, dependencies: worker_dependencies,
   install: true, install_dir: get_option('libexecdir'))
 profd = executable('profd', profd_main, dependencies: daemon_dep, install: true)

@@ -1,4 +1,4 @@
-# What is installed beside the programs. systemd searches these folders under /usr and /usr/local.
+# The installed files other than programs. systemd searches these folders under /usr and /usr/local.
 unit_dir = 'lib/systemd/system'
 foreach unit : ['profd.service', 'profd-push.service']
   configure_file(input: 'systemd' / unit + '.in', output: unit,

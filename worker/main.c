@@ -18,18 +18,18 @@
 #include "worker/sandbox.h"
 
 #define SOCKET_FD STDIN_FILENO
-/* A reply stops growing here, and the daemon asks again for the rest. */
+/* A reply stops growing at this size, and the daemon asks again for the remaining offsets. */
 #define SYMBOL_INFOS_ENOUGH_BYTES (256u << 10)
-/* A fault maps 64 KB or more of a file. */
+/* Each page fault maps 64 KB or more of a file. */
 #define FAULTS_BEFORE_RELEASE 64
 
 struct worker {
     bool reads_rules;
     bool reads_dwarf;
-    bool has_borrowed_file; /* for the current request: the file itself, or a debug file */
+    bool has_borrowed_file; /* the current request uses a borrowed file or debug file */
     struct framing *requests;
     GHashTable *files;    /* struct open_file by id */
-    long released_faults; /* how many there had been when pages were last released */
+    long released_faults; /* the count of page faults when pages were last released */
 };
 
 struct open_file {
@@ -69,7 +69,7 @@ static int ask_for_debug_file(void *context, enum debug_file_kind kind, const ch
     return fd;
 }
 
-/* Takes `fd`. */
+/* Takes ownership of `fd`. */
 static void add_file(struct worker *worker, uint64_t id, int fd)
 {
     struct elf_file *elf = elf_file_open(fd, NULL);
@@ -84,8 +84,8 @@ static void add_file(struct worker *worker, uint64_t id, int fd)
     g_hash_table_replace(worker->files, &file->id, file);
 }
 
-/* Hands `memory` to `owned`, and returns it. */
-static void *keep(GPtrArray *owned, void *memory)
+/* Returns `memory`, which will be freed with `owned`. */
+static void *free_later(GPtrArray *owned, void *memory)
 {
     g_ptr_array_add(owned, memory);
     return memory;
@@ -93,13 +93,13 @@ static void *keep(GPtrArray *owned, void *memory)
 
 static Profd__WorkerFrame *encode_frame(GPtrArray *owned, const struct read_frame *read)
 {
-    Profd__WorkerFrame *frame = keep(owned, g_new(Profd__WorkerFrame, 1));
+    Profd__WorkerFrame *frame = free_later(owned, g_new(Profd__WorkerFrame, 1));
     profd__worker_frame__init(frame);
-    frame->name = keep(owned, g_strdup(read->name));
-    frame->signature = keep(owned, g_strdup(read->signature));
+    frame->name = free_later(owned, g_strdup(read->name));
+    frame->signature = free_later(owned, g_strdup(read->signature));
     frame->is_public = read->is_public;
-    frame->function_file = keep(owned, g_strdup(read->function_file));
-    frame->file = keep(owned, g_strdup(read->file));
+    frame->function_file = free_later(owned, g_strdup(read->function_file));
+    frame->file = free_later(owned, g_strdup(read->file));
     frame->address = read->address;
     frame->size = read->size;
     frame->function_line = read->function_line;
@@ -111,14 +111,14 @@ static Profd__WorkerFrame *encode_frame(GPtrArray *owned, const struct read_fram
 static void add_symbol_infos(Profd__WorkerReply *reply, GPtrArray *owned,
                              struct name_reader *reader, const uint64_t *offsets, size_t count)
 {
-    reply->symbol_infos = keep(owned, g_new(Profd__WorkerSymbolInfo *, count));
+    reply->symbol_infos = free_later(owned, g_new(Profd__WorkerSymbolInfo *, count));
     size_t bytes = 0;
     for (size_t i = 0; i < count && bytes < SYMBOL_INFOS_ENOUGH_BYTES; i++) {
-        Profd__WorkerSymbolInfo *symbol_info = keep(owned, g_new(Profd__WorkerSymbolInfo, 1));
+        Profd__WorkerSymbolInfo *symbol_info = free_later(owned, g_new(Profd__WorkerSymbolInfo, 1));
         profd__worker_symbol_info__init(symbol_info);
         const struct read_frame *frames =
             name_reader_read(reader, offsets[i], &symbol_info->n_frames);
-        symbol_info->frames = keep(owned, g_new(Profd__WorkerFrame *, symbol_info->n_frames));
+        symbol_info->frames = free_later(owned, g_new(Profd__WorkerFrame *, symbol_info->n_frames));
         for (size_t depth = 0; depth < symbol_info->n_frames; depth++)
             symbol_info->frames[depth] = encode_frame(owned, &frames[depth]);
         reply->symbol_infos[reply->n_symbol_infos++] = symbol_info;
@@ -128,12 +128,12 @@ static void add_symbol_infos(Profd__WorkerReply *reply, GPtrArray *owned,
 
 static void add_segments(Profd__WorkerReply *reply, GPtrArray *owned, const struct elf_file *elf)
 {
-    reply->segments = keep(owned, g_new(Profd__WorkerSegment *, CODE_SEGMENTS_MAX));
+    reply->segments = free_later(owned, g_new(Profd__WorkerSegment *, CODE_SEGMENTS_MAX));
     for (guint i = 0; i < elf->segments->len && reply->n_segments < CODE_SEGMENTS_MAX; i++) {
         const GElf_Phdr *header = &g_array_index(elf->segments, GElf_Phdr, i);
         if (!(header->p_flags & PF_X))
             continue;
-        Profd__WorkerSegment *segment = keep(owned, g_new(Profd__WorkerSegment, 1));
+        Profd__WorkerSegment *segment = free_later(owned, g_new(Profd__WorkerSegment, 1));
         profd__worker_segment__init(segment);
         segment->offset = header->p_offset;
         segment->size = header->p_filesz;
@@ -145,10 +145,10 @@ static void add_segments(Profd__WorkerReply *reply, GPtrArray *owned, const stru
 static void add_ranges(Profd__WorkerReply *reply, GPtrArray *owned, const struct elf_file *elf)
 {
     g_autoptr(GArray) ranges = part_ranges_list(elf);
-    reply->ranges = keep(owned, g_new(Profd__WorkerRange *, ranges->len));
+    reply->ranges = free_later(owned, g_new(Profd__WorkerRange *, ranges->len));
     for (guint i = 0; i < ranges->len; i++) {
         const struct part_range *listed = &g_array_index(ranges, struct part_range, i);
-        Profd__WorkerRange *range = keep(owned, g_new(Profd__WorkerRange, 1));
+        Profd__WorkerRange *range = free_later(owned, g_new(Profd__WorkerRange, 1));
         profd__worker_range__init(range);
         range->offset = listed->offset;
         range->size = listed->size;
@@ -159,7 +159,7 @@ static void add_ranges(Profd__WorkerReply *reply, GPtrArray *owned, const struct
 
 static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
 {
-    /* Asking for a debug file ends the request's life. */
+    /* The offsets are copied, because asking for a debug file invalidates `request`. */
     size_t count = request->n_offsets;
     worker->has_borrowed_file = request->is_borrowed;
     g_autofree uint64_t *offsets = g_memdup2(request->offsets, count * sizeof *offsets);
@@ -174,7 +174,7 @@ static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
     reply.build_id = file->elf->build_id;
     if (!file->is_described)
         add_segments(&reply, owned, file->elf);
-    /* First, because reading DWARF rewrites section headers. */
+    /* The ranges must be listed first, because reading DWARF rewrites the section headers. */
     if (request->is_borrowed)
         add_ranges(&reply, owned, file->elf);
     file->has_pages = file->is_described = true;
@@ -188,7 +188,8 @@ static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
     return is_sent;
 }
 
-/* Pages of mapped files count as the worker's, and soon outweigh all else. */
+/* Drops the resident pages of mapped files. They count as the worker's memory, and soon exceed all
+ * the rest. */
 static void release_pages(struct worker *worker)
 {
     struct rusage usage;
@@ -224,7 +225,7 @@ static bool serve_one(struct worker *worker)
     return answer(worker, request);
 }
 
-/* Encoded in advance, for when no memory is left. */
+/* This reply is encoded in advance, because no memory is left when it is needed. */
 static GByteArray *lacks_memory_reply;
 
 static void on_abort(int number)
@@ -239,9 +240,9 @@ static void ignore_log(const char *, GLogLevelFlags, const char *, void *)
 {
 }
 
-/* GLib and libdw end the process when an allocation fails. The daemon must tell that from a crash.
- */
-static void report_lack_of_memory(void)
+/* GLib and libdw abort when an allocation fails. This makes the worker report that, so that the
+ * daemon can tell it from a crash. */
+static void install_out_of_memory_handler(void)
 {
     Profd__WorkerReply reply = PROFD__WORKER_REPLY__INIT;
     reply.lacks_memory = true;
@@ -269,7 +270,7 @@ int main(int argc, char **argv)
     const char *role = argv[1];
     g_autofree char *name = g_strconcat("profd-", role, NULL);
     prctl(PR_SET_NAME, name);
-    report_lack_of_memory();
+    install_out_of_memory_handler();
     closefrom(STDERR_FILENO + 1);
 
     g_autoptr(GError) error = NULL;
@@ -286,6 +287,6 @@ int main(int argc, char **argv)
     };
     while (serve_one(&worker))
         release_pages(&worker);
-    /* Exit handlers, such as LeakSanitizer's, need calls that the sandbox refuses. */
+    /* Exit handlers, such as LeakSanitizer's, need system calls that the sandbox refuses. */
     _exit(0);
 }

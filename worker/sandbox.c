@@ -15,7 +15,7 @@
 
 #define NOBODY 65534
 
-/* AddressSanitizer reserves terabytes, and reports on standard error. */
+/* AddressSanitizer needs terabytes of address space, and writes its reports to standard error. */
 #ifdef __SANITIZE_ADDRESS__
 #define IS_SANITIZED true
 #else
@@ -42,12 +42,12 @@ static const int allowed_calls[] = {
 
 static bool limit_resources(size_t memory_bytes)
 {
-    /* When memory runs out, a worker is the cheapest process on the machine to lose. */
+    /* Asks the OOM killer to choose this process first, because a worker is easy to replace. */
     scoped_fd int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
     if (score >= 0 && write(score, "1000", 4) < 0)
         return false;
 
-    /* Mapped files do not count. */
+    /* RLIMIT_DATA does not count files that are mapped read-only. */
     struct rlimit memory;
     if (getrlimit(RLIMIT_DATA, &memory) < 0)
         return false;
@@ -62,7 +62,7 @@ static bool drop_privileges(void)
                            setresuid(NOBODY, NOBODY, NOBODY) < 0))
         return false;
 
-    /* A daemon that is not root hands down its ambient capabilities. */
+    /* A parent that is not root may have passed on ambient capabilities. */
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
     return syscall(SYS_capset, &header, none) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0;
@@ -85,14 +85,14 @@ static bool add_rules(scmp_filter_ctx filter)
 
     failed |= allow_if(filter, SCMP_SYS(mmap), SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0));
     failed |= allow_if(filter, SCMP_SYS(mprotect), SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0));
-    /* These are how glibc spells fstat() and abort(). */
+    /* glibc implements fstat() and abort() with these two calls. */
     failed |= allow_if(filter, SCMP_SYS(newfstatat), SCMP_A3(SCMP_CMP_EQ, AT_EMPTY_PATH));
     failed |= allow_if(filter, SCMP_SYS(tgkill), SCMP_A0(SCMP_CMP_EQ, getpid()));
     return !failed;
 }
 
-/* libdw calls open and realpath by itself, so a refused call must not be fatal. Loading the filter
- * sets no_new_privs. */
+/* A refused call must not kill the process, because libdw calls open() and realpath() by itself.
+ * Loading the filter also sets no_new_privs. */
 static bool filter_calls(void)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
@@ -108,15 +108,17 @@ bool sandbox_enter(pid_t parent, size_t memory_bytes, GError **error)
     if (!limit_resources(memory_bytes))
         return error_from_errno(error, "cannot limit a worker's memory");
     if (!drop_privileges())
-        return error_from_errno(error, "a worker needs CAP_SETUID and CAP_SETGID to give up root");
-    /* Only now: a change of uid clears the signal. */
+        return error_from_errno(error,
+                                "a worker needs CAP_SETUID and CAP_SETGID to drop root privileges");
+    /* This must follow the change of uid, which clears the parent-death signal. */
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
-        return error_set(error, ERROR_FAILED, "a worker's daemon has ended");
+        return error_set(error, ERROR_FAILED, "the process that started this worker has exited");
     if (!filter_calls())
         return error_from_errno(error, "a worker needs a kernel with seccomp filters");
 
-    /* From here on, what it writes may be a file's doing: keep that out of the daemon's log. */
+    /* From here on, a malicious file could control the worker's output, which must not reach the
+     * daemon's log. */
     if (!IS_SANITIZED && (close(STDERR_FILENO) < 0 || dup(STDOUT_FILENO) != STDERR_FILENO))
-        return error_from_errno(error, "cannot silence a worker");
+        return error_from_errno(error, "cannot redirect a worker's standard error");
     return true;
 }

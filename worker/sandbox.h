@@ -1,9 +1,9 @@
-/* Confines a worker to computing on the descriptors that it is handed. */
+/* Restricts a worker to reading the descriptors that it is given, and to writing replies. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
-/* Gives up root and all capabilities, caps memory, arranges to die with `parent`, and makes every
- * system call that parsing does not need fail with EPERM. */
+/* Drops root and all capabilities, limits the heap, and has the kernel kill this process when
+ * `parent` exits. After that, every system call that parsing does not need fails with EPERM. */
 bool sandbox_enter(pid_t parent, size_t memory_bytes, GError **error);

@@ -9,8 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Who could have chosen a file's bytes. Files with equal origins are controlled by the same users.
- */
+/* Who could have chosen a file's bytes. The same users control all files of one origin. */
 struct file_origin {
     uint32_t owner_uid;
     /* The rest matter only if the owner could be forged, or other users can write to the file. */

@@ -5,7 +5,7 @@
 
 #include "daemon/os/procfs/process.h"
 
-/* 256 MB, less the workers' stacks, which their limits leave out. */
+/* This is 256 MB less the workers' stacks, which their heap limits do not count. */
 #define BUDGET_BYTES (240u << 20)
 #define DAEMON_GROWTH_BYTES (16u << 20)
 

@@ -1,7 +1,8 @@
 /*
- * One budget for the memory of the daemon and its workers: heaps and copies of files, but not pages
- * that the kernel can read again from disk. Each consumer says what it holds. When that leaves too
- * little for the consumers after it in this list, they must give memory back at once.
+ * One budget for the memory of the daemon and its workers. It covers heaps and copies of files, but
+ * not pages that the kernel can read again from disk. Each consumer reports how much it holds.
+ * Consumers are listed in order of priority: when one grows, the later ones may have to free memory
+ * at once.
  */
 #pragma once
 
@@ -17,10 +18,11 @@ enum memory_consumer {
     MEMORY_CONSUMER_COUNT,
 };
 
-/* Shrinks a consumer to `room_bytes` if it can, and tells the budget. */
+/* Shrinks a consumer to `room_bytes` if possible, and reports the new size with
+ * memory_budget_hold(). */
 typedef void memory_reclaimer(void *context, size_t room_bytes);
 
-/* Starts as zeros. */
+/* All zeros is a budget of which nothing is used. */
 struct memory_budget {
     struct {
         size_t held_bytes;
@@ -32,9 +34,9 @@ struct memory_budget {
 void memory_budget_join(struct memory_budget *budget, enum memory_consumer consumer,
                         memory_reclaimer *reclaim, void *context);
 
-/* How much it may hold in all. */
+/* The most that the consumer may hold, including what it holds now. */
 size_t memory_budget_room(const struct memory_budget *budget, enum memory_consumer consumer);
-/* May call the reclaimers of later consumers. */
+/* Reports that the consumer now holds `bytes`. This may call the reclaimers of later consumers. */
 void memory_budget_hold(struct memory_budget *budget, enum memory_consumer consumer, size_t bytes);
-/* Holds the daemon's heap and `memfd_bytes`, with room to grow until the next call. */
+/* Reports the daemon's heap plus `memfd_bytes`, with a margin for growth until the next call. */
 void memory_budget_measure_daemon(struct memory_budget *budget, size_t memfd_bytes);

@@ -43,8 +43,7 @@ struct cfi_row {
 bool arch_replace_bad_cfi(struct function_finder *finder, struct cfi_row *row, uint64_t address,
                           struct rule_reply *reply);
 
-/* Whether libdw reports this callee-saved register as undefined when the CFI does not mention it.
- */
+/* Whether libdw reports this callee-saved register as undefined if the CFI omits it. */
 bool arch_libdw_omits_register(unsigned number);
 
 /* What a dynamic relocation puts in a slot of the GOT. */

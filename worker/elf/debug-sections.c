@@ -4,10 +4,10 @@
 #include <string.h>
 
 #define OLD_PREFIX ".zdebug_"
-/* A .zdebug section starts with "ZLIB" and its inflated size, most significant byte first. */
+/* A .zdebug section starts with "ZLIB" and its decompressed size, in big-endian order. */
 #define OLD_SIZE_OFFSET 4
 
-/* "line" for .debug_line and .zdebug_line. NULL for a section that is not DWARF. */
+/* Returns "line" for .debug_line and .zdebug_line, and NULL for a section that is not DWARF. */
 static const char *short_name(const char *name)
 {
     bool is_dwarf =
@@ -53,7 +53,7 @@ uint64_t debug_sections_inflated_bytes(const struct elf_file *file, enum debug_u
 
 Dwarf *debug_sections_open(const struct elf_file *file, enum debug_use use)
 {
-    /* libdw passes over sections without content. */
+    /* libdw skips sections of type SHT_NOBITS. */
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         const char *name = elf_file_section_name(file, section);
         GElf_Shdr header;
@@ -63,7 +63,8 @@ Dwarf *debug_sections_open(const struct elf_file *file, enum debug_use use)
         }
     }
 
-    /* libdw would silently leave out a section that it has no memory for. */
+    /* Aborts now if the sections do not fit. libdw would silently leave out a section for which it
+     * has no memory. */
     g_free(g_malloc(debug_sections_inflated_bytes(file, use)));
     Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     if (dwarf)

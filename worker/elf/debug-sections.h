@@ -1,5 +1,8 @@
-/* libdw inflates every compressed section that it knows as it opens a file. This opens a file with
- * only the sections that profd reads, and says beforehand how much memory they take. */
+/*
+ * When libdw opens a file, it decompresses every debug section that it knows. These functions open
+ * a file with only the sections that profd reads, and say beforehand how much memory those sections
+ * will take.
+ */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -12,12 +15,12 @@ enum debug_use {
     DEBUG_USE_LINES,
 };
 
-/* What profd reads the section of that name for. */
+/* Says what profd uses the section with this name for. */
 enum debug_use debug_section_use(const char *name);
 
-/* The size of the file's compressed sections of that use, once inflated. */
+/* The total size, once decompressed, of the file's compressed sections that have this use. */
 uint64_t debug_sections_inflated_bytes(const struct elf_file *file, enum debug_use use);
 
-/* Hides the other debug sections for good. NULL when libdw cannot read the file. Aborts when memory
- * runs out. */
+/* Opens the sections that have this use, and permanently hides the file's other debug sections.
+ * Returns NULL if libdw cannot read the file. Aborts if memory runs out. */
 Dwarf *debug_sections_open(const struct elf_file *file, enum debug_use use);

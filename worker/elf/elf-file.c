@@ -7,9 +7,9 @@
 #include "common/error.h"
 #include "worker/elf/frame-index.h"
 
-/* Linkers write about a dozen. */
+/* Linkers write about a dozen program headers. */
 #define PROGRAM_HEADERS_MAX 1024
-/* Real ones have 8 to 32. */
+/* Real build-ids have 8 to 32 bytes. */
 #define BUILD_ID_MAX_BYTES 64
 
 static char *read_build_id(Elf *elf)
@@ -33,8 +33,8 @@ struct elf_file *elf_file_open(int fd, GError **error)
     file->fd = fd;
     file->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
 
-    /* Mapped, so that only the pages that are needed are read. A file that shrinks meanwhile
-     * ends the worker with SIGBUS, which the daemon treats like any other crash. */
+    /* The file is mapped, so that only the pages that are needed are read. If the file shrinks, the
+     * worker dies of SIGBUS, which the daemon treats like any other crash. */
     elf_version(EV_CURRENT);
     file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     if (!file->elf)
@@ -121,7 +121,7 @@ bool elf_file_read(const struct elf_file *file, uint64_t address, void *bytes, s
     return true;
 }
 
-bool elf_file_program_header(const struct elf_file *file, uint32_t type, GElf_Phdr *header)
+static bool find_program_header(const struct elf_file *file, uint32_t type, GElf_Phdr *header)
 {
     for (int i = 0; read_program_header(file, i, header); i++)
         if (header->p_type == type)
@@ -146,7 +146,7 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
     return NULL;
 }
 
-/* From `address` to the end of its segment, or for `size` bytes if those are fewer. */
+/* Returns up to `size` bytes at `address`, and stops at the end of the segment. */
 static struct frame_section loaded_bytes(const struct elf_file *file, uint64_t address,
                                          uint64_t size)
 {
@@ -160,7 +160,7 @@ static struct frame_index *index_frames(const struct elf_file *file)
 {
     struct frame_section table = {0};
     GElf_Phdr segment;
-    if (elf_file_program_header(file, PT_GNU_EH_FRAME, &segment))
+    if (find_program_header(file, PT_GNU_EH_FRAME, &segment))
         table = loaded_bytes(file, segment.p_vaddr, segment.p_filesz);
 
     struct frame_section frames = {0};

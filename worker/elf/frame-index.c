@@ -23,9 +23,9 @@ struct frame_index {
     const unsigned char *ident;
     struct frame_section table;
     struct frame_section frames;
-    size_t first_row; /* its position in the table */
+    size_t first_row; /* the offset of the first row in the table */
     size_t count;
-    GArray *scanned; /* sorted struct bounds, in place of the table; else NULL */
+    GArray *scanned; /* sorted struct bounds if the table is unusable; otherwise NULL */
 };
 
 static uint64_t read_number(struct byte_cursor *cursor, const unsigned char *ident,
@@ -68,7 +68,7 @@ static uint64_t read_pointer(struct byte_cursor *cursor, const unsigned char *id
 struct table_header {
     uint64_t frames_address;
     size_t first_row;
-    size_t count; /* 0 when the rows are missing, or not in the form that all linkers write */
+    size_t count; /* 0 if the rows are missing, or are not in the usual encoding */
 };
 
 static bool read_table_header(const unsigned char *ident, struct frame_section table,
@@ -100,7 +100,7 @@ bool frame_table_target(const unsigned char *ident, struct frame_section table, 
     return true;
 }
 
-/* Sets *next unless the section cannot be read any further. */
+/* Sets *next to the offset of the following entry, unless the rest of the section is unreadable. */
 static bool read_entry(const struct frame_index *index, Dwarf_Off offset, Dwarf_Off *next,
                        Dwarf_CFI_Entry *entry)
 {
@@ -109,7 +109,7 @@ static bool read_entry(const struct frame_index *index, Dwarf_Off offset, Dwarf_
            dwarf_next_cfi(index->ident, &data, true, offset, next, entry) == 0;
 }
 
-/* How the FDEs of `cie` write their addresses. */
+/* Returns the encoding of the addresses in the FDEs that use `cie`. */
 static unsigned address_encoding(const struct frame_index *index, const Dwarf_CIE *cie)
 {
     struct byte_cursor data = {.bytes = cie->augmentation_data,

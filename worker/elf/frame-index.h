@@ -1,21 +1,22 @@
-/* Finds the bounds of the FDE around an address in .eh_frame, which libdw keeps to itself. */
+/* Finds the bounds of the FDE around an address in .eh_frame. libdw has no function for that. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* Empty when the file has no such section. */
+/* All zeros if the file has no such section. */
 struct frame_section {
     const uint8_t *bytes;
     size_t size;
     uint64_t address;
 };
 
-/* Where `table`, an .eh_frame_hdr, says that .eh_frame is. `ident` is the file's e_ident. */
+/* Reads the address of .eh_frame from `table`, an .eh_frame_hdr. `ident` is the file's e_ident. */
 bool frame_table_target(const unsigned char *ident, struct frame_section table, uint64_t *address);
 
-/* Borrows all three. Searches `table` in place; without a usable one, reads all of `frames`. */
+/* Borrows all three arguments. The index searches `table` in place. If the table is missing or
+ * unusable, the index scans all of `frames` instead. */
 struct frame_index *frame_index_new(const unsigned char *ident, struct frame_section table,
                                     struct frame_section frames);
 void frame_index_free(struct frame_index *index);

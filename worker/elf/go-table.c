@@ -14,7 +14,7 @@
 #define HEADER_INSTRUCTION_BYTES 6
 #define HEADER_POINTER_BYTES 7
 
-/* In words of 8 bytes. */
+/* The fields of the header and of moduledata, as indexes of 8-byte words. */
 enum header_field {
     HEADER_FUNCTION_COUNT = 1,
     HEADER_TEXT_START = 3,
@@ -31,7 +31,7 @@ enum module_field {
     MODULE_FIELD_TEXT_START = 22
 };
 
-/* In words of 4 bytes. */
+/* The fields of a function's record, as indexes of 4-byte words. */
 enum function_field {
     FUNCTION_NAME = 1,
     FUNCTION_FRAME_SIZES = 4,
@@ -40,21 +40,21 @@ enum function_field {
     FUNCTION_RUN_COUNT,
     FUNCTION_UNIT
 };
-/* A function's record ends with a word that holds these bytes. A list of runs follows it, and then
- * a list of data. */
+/* The last word of a function's record holds these bytes. After the record come the offsets of its
+ * runs (Go's pcdata), and then the offsets of its data (Go's funcdata). */
 #define LAST_WORD_FLAGS 1
 #define LAST_WORD_DATA_COUNT 3
 #define RUN_OF_INLINED_CALLS 2
 #define DATA_OF_INLINED_CALLS 3
 
-/* What differs between versions, each in the words of its struct. */
+/* The sizes and field positions that differ between Go versions, in words of each struct. */
 struct layout {
     unsigned function_words;
     unsigned module_function_data;
     unsigned call_words;
     unsigned call_name;
     unsigned call_position;
-    unsigned call_function_line; /* 0 when it has none */
+    unsigned call_function_line; /* 0 if this version has no such field */
 };
 
 static const struct layout layout_1_18 = {10, 38, 5, 3, 4, 0};
@@ -96,7 +96,8 @@ static struct byte_cursor section_bytes(const struct elf_file *file, const char 
     return bytes;
 }
 
-/* The module begins with the addresses of the header and of the names. Empty when not found. */
+/* Finds moduledata, which begins with the addresses of the header and of the names. Returns an
+ * empty cursor if it is not found. */
 static struct byte_cursor find_module(const struct go_table *table, uint64_t header_address)
 {
     static const char *const sections[] = {".go.module", ".noptrdata"};
@@ -122,7 +123,7 @@ static bool read_header(struct go_table *table, uint64_t address)
         table->header[i] = word_at(table->bytes, 0, i, 8);
 
     struct byte_cursor module = find_module(table, address);
-    /* Newer versions leave it out of the header. */
+    /* Newer versions of Go store the start of the code only in moduledata. */
     if (!table->header[HEADER_TEXT_START])
         table->header[HEADER_TEXT_START] = word_at(module, 0, MODULE_FIELD_TEXT_START, 8);
     uint64_t data = word_at(module, 0, table->layout->module_function_data, 8);
@@ -197,8 +198,8 @@ static struct go_values values_of(const struct go_table *table, const struct go_
     return values;
 }
 
-/* A run is pairs of a zigzag change, and how many bytes of code the value holds for. Only the first
- * change may be zero. */
+/* A run is a list of pairs: a zigzag-encoded change of the value, and the length of the code for
+ * which the new value holds. A change of zero ends the run, except in the first pair. */
 bool go_values_next(struct go_values *values)
 {
     bool is_first = values->start == values->end;
@@ -218,7 +219,7 @@ struct go_values go_table_frame_sizes(const struct go_table *table,
     return values_of(table, function, FUNCTION_FRAME_SIZES);
 }
 
-/* Negative when the run ends before `address`. */
+/* Returns a negative number if the run ends before `address`. */
 static int32_t value_at(const struct go_table *table, const struct go_function *function,
                         uint64_t field, uint64_t address)
 {
@@ -240,7 +241,7 @@ struct go_position go_table_position(const struct go_table *table,
     return (struct go_position){string_at(table, HEADER_PATHS, path), MAX(line, 0)};
 }
 
-/* Whether one of the table's names starts there. */
+/* Whether one of the table's names starts exactly at `offset`. */
 static bool is_name(const struct go_table *table, uint64_t offset)
 {
     uint64_t position = table->header[HEADER_NAMES] + offset;
@@ -272,12 +273,14 @@ bool go_table_inlined_call(const struct go_table *table, const struct go_functio
             layout->call_function_line ? word_at(data, entry, layout->call_function_line, 4) : 0,
         .call_address = function->start + word_at(data, entry, layout->call_position, 4),
     };
-    /* The module has no version of its own, so a later one may keep the data elsewhere. */
+    /* moduledata carries no version, and a later Go may move its fields. So the result is
+     * checked. */
     return is_name(table, name) && call->name && call->name[0] &&
            call->call_address < function->end;
 }
 
-/* The list holds pairs of a function's start and its record's offset, then the last one's end. */
+/* The list of functions holds a start and a record's offset for each function, and then the end of
+ * the last function. */
 static uint64_t function_start(const struct go_table *table, uint64_t index)
 {
     return table->header[HEADER_TEXT_START] +
@@ -299,6 +302,7 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
     };
     function->name = string_at(table, HEADER_NAMES, field_of(table, function, FUNCTION_NAME));
     function->flags = last_word_byte(table, function, LAST_WORD_FLAGS);
-    /* The C code that Go's own linker links in is listed too, without a source. */
+    /* The table also lists C code that Go's own linker has linked in. That code has no source
+     * file. */
     return go_table_position(table, function, function->start).file != NULL;
 }

@@ -1,4 +1,7 @@
-/* The table by which Go's runtime walks and names its own frames. Stripping leaves it in place. */
+/*
+ * Reads pclntab, the table with which Go's runtime unwinds and names its own frames. Stripping a
+ * program does not remove the table.
+ */
 #pragma once
 
 #include "common/byte-cursor.h"
@@ -11,7 +14,7 @@ enum go_function_flag {
 };
 
 struct go_function {
-    const char *name; /* NULL when unreadable, like every string here */
+    const char *name; /* NULL if unreadable, like every string in this header */
     uint64_t start;
     uint64_t end;
     unsigned flags;
@@ -26,10 +29,10 @@ struct go_position {
 struct go_inlined_call {
     const char *name;
     uint32_t function_line; /* 0 before Go 1.20 */
-    uint64_t call_address;  /* an instruction whose position is that of the call */
+    uint64_t call_address;  /* an instruction that has the file and line of the call */
 };
 
-/* A value that varies along a function: it is `value` from `start` to `end`. */
+/* Iterates over a value that changes within a function. It is `value` from `start` up to `end`. */
 struct go_values {
     uint64_t start;
     uint64_t end;
@@ -40,23 +43,24 @@ struct go_values {
     unsigned instruction_bytes;
 };
 
-/* Borrows `file`. NULL unless it is a 64-bit program from Go 1.18 or later. */
+/* Borrows `file`. Returns NULL unless the file is a 64-bit program built by Go 1.18 or later. */
 struct go_table *go_table_open(const struct elf_file *file);
 void go_table_free(struct go_table *table);
 const struct elf_file *go_table_file(const struct go_table *table);
 
-/* False outside Go's code. */
+/* Finds the function around `address`. Returns false outside Go code. */
 bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function);
 
-/* In inlined code, the position is in what was inlined. */
+/* Returns the file and line of `address`. In inlined code, they are in the inlined function. */
 struct go_position go_table_position(const struct go_table *table,
                                      const struct go_function *function, uint64_t address);
 
-/* The innermost call that is inlined at `address`. False when there is none. */
+/* Finds the innermost inlined call at `address`. Returns false if there is none. */
 bool go_table_inlined_call(const struct go_table *table, const struct go_function *function,
                            uint64_t address, struct go_inlined_call *call);
 
-/* The bytes between the stack pointer and the return address. Call go_values_next() first. */
+/* Iterates over the distance from the stack pointer to the return address. Call go_values_next() to
+ * get the first value. */
 struct go_values go_table_frame_sizes(const struct go_table *table,
                                       const struct go_function *function);
 bool go_values_next(struct go_values *values);

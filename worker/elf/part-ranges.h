@@ -1,4 +1,6 @@
-/* Which bytes of an ELF file the workers read, so that the daemon can copy those alone. */
+/*
+ * Lists the bytes of an ELF file that workers read, so that the daemon can copy only those bytes.
+ */
 #pragma once
 
 #include "worker/elf/elf-file.h"
@@ -7,9 +9,9 @@
 struct part_range {
     uint64_t offset;
     uint64_t size;
-    enum file_part part; /* the first that needs it */
+    enum file_part part; /* the smallest part that includes this range */
 };
 
-/* Up to PART_RANGES_MAX of struct part_range, in no order. They may overlap, or pass the end of a
- * damaged file. */
+/* Returns up to PART_RANGES_MAX of struct part_range, unsorted. They may overlap, and in a damaged
+ * file they may extend past the end. */
 GArray *part_ranges_list(const struct elf_file *file);

@@ -10,12 +10,12 @@
 #define CANDIDATES_MAX 32
 #define BUILD_ID_MAX_BYTES 64
 #define READ_BLOCK_BYTES 65536
-/* A browser's unpacked symbols take some tens of megabytes. */
+/* A web browser's MiniDebugInfo decompresses to some tens of megabytes. */
 #define MINI_DEBUG_MAX_BYTES (60u << 20)
-/* What xz -9 needs. */
+/* Decompressing the output of xz -9 needs this much. */
 #define DECODER_MAX_BYTES (66u << 20)
-/* Leaves a worker room for its indexes. Sections that are not compressed are mapped, and take none
- * of its memory. */
+/* This leaves a worker room for its indexes. Uncompressed sections are mapped, and take none of its
+ * heap. */
 #define INFLATED_MAX_BYTES (96u << 20)
 
 struct search {
@@ -38,7 +38,7 @@ static bool has_dwarf(const struct elf_file *file)
     return has_section(file, ".debug_info") || has_section(file, ".zdebug_info");
 }
 
-/* Read rather than mapped, so that the whole file does not become resident. */
+/* The file is read and not mapped, so that all of it does not become resident. */
 static bool has_crc(int fd, uint32_t expected)
 {
     g_autofree uint8_t *block = g_malloc(READ_BLOCK_BYTES);
@@ -64,7 +64,8 @@ static struct elf_file *search_for(struct search *search, enum debug_file_kind k
         int fd = search->find(search->context, kind, name, index);
         if (fd < 0)
             break;
-        /* A link often has the name of the stripped file, which is then a candidate itself. */
+        /* A debug link often has the same name as the stripped file, so the stripped file may be a
+         * candidate itself. */
         scoped(elf_file) candidate = elf_file_open(fd, NULL);
         if (!candidate ||
             !(has_dwarf(candidate) || (search->wants_symbols && has_section(candidate, ".symtab"))))
@@ -101,7 +102,7 @@ static Dwarf *open_dwarf(const struct elf_file *file)
                                          ".debug_str"};
     Dwarf *dwarf = debug_sections_open(file, DEBUG_USE_LINES);
 
-    /* A section that libdw cannot inflate stays compressed, and is no error to it. */
+    /* libdw reports no error for a section that it cannot decompress, and leaves it compressed. */
     GElf_Shdr header;
     for (size_t i = 0; i < G_N_ELEMENTS(needed); i++)
         if (gelf_getshdr(elf_file_section(file, needed[i]), &header) &&

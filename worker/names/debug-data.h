@@ -1,4 +1,7 @@
-/* Finds and checks the debug data of a file, wherever its build put it. */
+/*
+ * Finds a file's debug data, in the file itself or in separate files, and checks that it is from
+ * the same build.
+ */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -10,10 +13,10 @@
 /* Any of the pointers may be NULL. */
 struct debug_data {
     Dwarf *dwarf;
-    enum debug_info missing;       /* what to say of code that `dwarf` does not describe */
+    enum debug_info missing;       /* the reason to report for code that has no DWARF */
     struct elf_file *separate;     /* found by build-id or .gnu_debuglink */
-    struct elf_file *shared;       /* what dwz moved out of several files */
-    const struct elf_file *holder; /* of `dwarf`: the file itself, or `separate` */
+    struct elf_file *shared;       /* the DWARF that dwz has moved out of several files */
+    const struct elf_file *holder; /* the file that has `dwarf`: the original, or `separate` */
     Elf *mini;                     /* MiniDebugInfo: symbols only */
 
     /* Private. */
@@ -21,8 +24,8 @@ struct debug_data {
     Dwarf *shared_dwarf;
 };
 
-/* Borrows `file`. Without `reads_dwarf`, `missing` is DEBUG_INFO_NOT_READ if there is any to read.
- */
+/* Borrows `file`. If the file has DWARF but `reads_dwarf` is false, `missing` is
+ * DEBUG_INFO_NOT_READ. */
 struct debug_data *debug_data_open(const struct elf_file *file, bool reads_dwarf,
                                    debug_file_finder *find, void *context);
 void debug_data_free(struct debug_data *data);

@@ -18,7 +18,7 @@ static uint32_t number_of(Dwarf_Die *die, unsigned name)
     return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) == 0 ? number : 0;
 }
 
-/* A file's number counts in the unit that holds the attribute. */
+/* A file number refers to the file list of the unit that holds the attribute. */
 static const char *path_of(const struct lookup *lookup, Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
@@ -70,8 +70,8 @@ const char *dwarf_frames_symbol_at(struct unit_table *units, uint64_t address)
                ?: dwarf_diename(&function);
 }
 
-/* Goes by the function's entry alone, so that all of its addresses give one and the same function.
- */
+/* Sets where the function is defined. Only its entry address is used, so that all addresses of the
+ * function get the same answer. */
 static void add_definition(struct unit_table *units, struct read_frame *frame)
 {
     struct lookup lookup = {units, unit_table_find(units, frame->address), frame->address};
@@ -94,7 +94,7 @@ static void add_definition(struct unit_table *units, struct read_frame *frame)
     frame->debug_info = DEBUG_INFO_PRESENT;
 }
 
-/* The next inlined call inside `scope` that covers the address. */
+/* Finds the outermost inlined call inside `scope` that covers the address. */
 static bool find_call(Dwarf_Die *scope, uint64_t address, unsigned depth, Dwarf_Die *call)
 {
     Dwarf_Die die;
@@ -106,7 +106,8 @@ static bool find_call(Dwarf_Die *scope, uint64_t address, unsigned depth, Dwarf_
             *call = die;
             return true;
         }
-        /* A block's own ranges are no guide: GCC leaves out some of what it holds. */
+        /* A block's own address ranges are ignored, because GCC leaves some of the block's code out
+         * of them. */
         if ((tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) &&
             find_call(&die, address, depth + 1, call))
             return true;
@@ -120,8 +121,8 @@ static const void *name_attribute(Dwarf_Die *die)
     return dwarf_attr_integrate(die, DW_AT_name, &attribute) ? attribute.valp : NULL;
 }
 
-/* GCC splits foo.part.0 off foo, and may inline it back. It then looks like a recursive call,
- * made from the very place where foo is declared. */
+/* GCC may split foo.part.0 off foo, and then inline it back. That looks like a recursive call made
+ * from the exact place where foo is declared. */
 static bool is_own_part(Dwarf_Die *caller, Dwarf_Die *call)
 {
     if (name_attribute(caller) != name_attribute(call))
@@ -131,7 +132,8 @@ static bool is_own_part(Dwarf_Die *caller, Dwarf_Die *call)
                      number_of(call, DW_AT_call_column) == number_of(call, DW_AT_decl_column));
 }
 
-/* False when it stops short of the innermost call, whose line then belongs to no frame. */
+/* Appends the inlined frames. Returns false if it stops before the innermost one; the address's
+ * line then belongs to none of the listed frames. */
 static bool add_calls(const struct lookup *lookup, Dwarf_Die scope, struct frame_list *list)
 {
     for (Dwarf_Die call; find_call(&scope, lookup->address, 0, &call); scope = call) {

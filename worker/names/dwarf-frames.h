@@ -1,4 +1,7 @@
-/* Adds what DWARF knows to a function that the symbols found: its source, and what is inlined. */
+/*
+ * Adds source files, lines and inlined frames from DWARF to a function that was found by its
+ * symbol.
+ */
 #pragma once
 
 #include "worker/names/name-reader.h"
@@ -7,14 +10,15 @@
 struct frame_list {
     struct read_frame frames[INLINE_MAX_DEPTH];
     size_t count;
-    GPtrArray *names; /* owns the names that were made for these frames */
+    GPtrArray *names; /* owns the strings that were allocated for these frames */
 };
 
 /* Sets the name and bounds of the first frame, for a function that has no symbol. */
 bool dwarf_frames_identify(struct unit_table *units, uint64_t address, struct frame_list *list);
 
-/* Completes the first frame, and appends the inlined ones. Adds nothing where DWARF is silent. */
+/* Completes the first frame, and appends the inlined frames. Does nothing for code that has no
+ * DWARF. */
 void dwarf_frames_add(struct unit_table *units, uint64_t address, struct frame_list *list);
 
-/* The symbol of the function whose file and lines `address` gets, or NULL. */
+/* Returns the symbol name of the function that DWARF describes at `address`, or NULL. */
 const char *dwarf_frames_symbol_at(struct unit_table *units, uint64_t address);

@@ -5,11 +5,11 @@
 #include "worker/names/dwarf-signature.h"
 #include "worker/names/symbol-name.h"
 
-/* Both bound what references in a circle can cost. */
+/* These limits end the search if damaged entries refer to each other in a cycle. */
 #define REFERENCES_MAX 16
 #define SCOPES_MAX 64
 
-/* C has linkage names too, but they are the labels of internal aliases. */
+/* C functions can have linkage names too, but those are internal aliases, and are ignored. */
 static const char *mangled_name(Dwarf_Die *die)
 {
     Dwarf_Attribute attribute;
@@ -25,7 +25,8 @@ static char *demangled_name(Dwarf_Die *die)
     return mangled ? symbol_name_readable(mangled) : NULL;
 }
 
-/* A definition can stand anywhere. It is the declaration that stands in its scope. */
+/* Only a function's declaration is nested in its namespace or class. The definition can be
+ * anywhere. */
 static Dwarf_Die declaration_of(Dwarf_Die die)
 {
     for (int i = 0; i < REFERENCES_MAX; i++) {
@@ -55,7 +56,8 @@ char *dwarf_name_of(struct unit_table *units, const struct dwarf_unit *unit, Dwa
     if (demangled || !dwarf_diename(function))
         return demangled;
 
-    /* GCC gives no linkage name to what is private to a file. */
+    /* GCC gives no linkage name to a function that is private to a file, so its scopes are
+     * collected here. */
     g_autoptr(GString) name = g_string_new(dwarf_diename(function));
     Dwarf_Die scope = *function;
     for (int i = 0; i < SCOPES_MAX; i++) {

@@ -1,11 +1,15 @@
-/* Names a function in DWARF as its symbol would read, so that inlined copies go by the same name.
+/*
+ * Builds a function's name from DWARF, spelled as its demangled symbol would be, so that inlined
+ * copies get the same name as the function.
  */
 #pragma once
 
 #include "worker/names/unit-table.h"
 
-/* With its namespaces and classes, or NULL. `unit` is where it is used. g_free() it. */
+/* Returns the name with its namespaces and classes, or NULL. `unit` is the unit that refers to the
+ * function. The caller frees the result. */
 char *dwarf_name_of(struct unit_table *units, const struct dwarf_unit *unit, Dwarf_Die *function);
 
-/* The parameters of the C++ function that dwarf_name_of() called `name`, or NULL. g_free() it. */
+/* Returns the parameter list of a C++ function, or NULL. `name` is the result of dwarf_name_of().
+ * The caller frees the result. */
 char *dwarf_name_signature(Dwarf_Die *function, const char *name);

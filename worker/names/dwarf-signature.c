@@ -6,7 +6,7 @@
 
 #include "common/stream/dictionary.h"
 
-/* Bounds what types that refer to each other in a circle can cost. */
+/* This limit ends the search if damaged types refer to each other in a cycle. */
 #define TYPE_MAX_DEPTH 32
 
 static bool is_cpp(Dwarf_Die *die)
@@ -17,7 +17,7 @@ static bool is_cpp(Dwarf_Die *die)
            language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
 }
 
-/* NULL for void. `type` may be `die`. */
+/* Returns NULL for void. `type` and `die` may be the same pointer. */
 static Dwarf_Die *type_of(Dwarf_Die *die, Dwarf_Die *type)
 {
     Dwarf_Attribute attribute;
@@ -47,8 +47,8 @@ static bool append_type_name(GString *text, const char *name)
     return length > 0;
 }
 
-/* `alias` is the nearest typedef, which names a struct that has no name of its own. A qualifier
- * counts only `behind_pointer`: `const int` and `int` are the same parameter. */
+/* `alias` is the nearest typedef's name, which is used for an unnamed struct. A qualifier is
+ * printed only if `behind_pointer`, because `const int` and `int` are the same parameter type. */
 static bool append_type(GString *text, Dwarf_Die *type, const char *alias, bool behind_pointer,
                         unsigned depth)
 {

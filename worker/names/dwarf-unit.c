@@ -14,7 +14,7 @@ struct dwarf_unit {
 
     struct line_table *lines;
     GArray *functions;  /* ranges; a value is the offset of an entry */
-    GHashTable *scopes; /* from the offset of an entry to that of its scope */
+    GHashTable *scopes; /* maps the offset of an entry to the offset of its scope */
 };
 
 struct dwarf_unit *dwarf_unit_new(Dwarf_Die *root, const struct line_sections *sections,
@@ -81,7 +81,8 @@ static bool lacks_linkage_name(Dwarf_Die *function)
            !dwarf_hasattr(function, DW_AT_MIPS_linkage_name);
 }
 
-/* One walk fills both indexes. Returns whether anything in `parent` needs to know its scope. */
+/* Fills both `functions` and `scopes`. Returns whether any entry inside `parent` needs its scope to
+ * be recorded. */
 static bool index_children(struct dwarf_unit *unit, Dwarf_Die *parent, unsigned depth)
 {
     bool any_scoped = false;
@@ -120,8 +121,9 @@ static bool function_of(const struct dwarf_unit *unit, const struct range *range
     return dwarf_offdie(dwarf_cu_getdwarf(unit->root.cu), range->value, die);
 }
 
-/* gold describes each of the identical functions that it folds into one, all at one address. The
- * line table gives the lines of one of them: the last to be declared before its first line. */
+/* When gold folds identical functions into one, DWARF describes all of them at the same address.
+ * The line table has the lines of only one. This chooses that one: the last function to be declared
+ * before the first of those lines. */
 static const struct range *choose_folded_function(struct dwarf_unit *unit, const struct range *last)
 {
     const struct range *first = last;

@@ -1,15 +1,15 @@
-/* One unit of DWARF, with indexes of its functions and lines that are made on first use. */
+/* One DWARF unit. The indexes of its functions and lines are built on first use. */
 #pragma once
 
 #include <elfutils/libdw.h>
 
 #include "worker/names/line-table.h"
 
-/* How deeply entries may nest. Deeper ones are not seen. */
+/* Entries that are nested deeper than this are ignored. */
 #define DIE_MAX_DEPTH 512
 
-/* Borrows `build_directory`, which serves if the unit names none itself. No code lies below
- * `code_start`: DWARF that says so describes what the linker discarded. */
+/* Borrows `build_directory`, which is used if the unit names none. DWARF for addresses below
+ * `code_start` describes code that the linker discarded, and is ignored. */
 struct dwarf_unit *dwarf_unit_new(Dwarf_Die *root, const struct line_sections *sections,
                                   const char *build_directory, uint64_t code_start);
 void dwarf_unit_free(struct dwarf_unit *unit);
@@ -18,12 +18,12 @@ const char *dwarf_unit_build_directory(const struct dwarf_unit *unit);
 const char *dwarf_unit_path(struct dwarf_unit *unit, uint64_t file);
 const struct line_table *dwarf_unit_lines(struct dwarf_unit *unit);
 
-/* The function whose code covers `address`. */
+/* Finds the function whose code covers `address`. */
 bool dwarf_unit_function(struct dwarf_unit *unit, uint64_t address, Dwarf_Die *function);
 
-/* The namespace, type or function around `die`. It is known for functions that have no linkage
- * name, and for what is around them. */
+/* Finds the namespace, type or function that encloses `die`. This works only for functions without
+ * a linkage name, and for the scopes around them. */
 bool dwarf_unit_scope(struct dwarf_unit *unit, const Dwarf_Die *die, Dwarf_Die *scope);
 
-/* Adds the code of `die` to a range index, with the offset of `die` as the value. */
+/* Adds the address ranges of `die` to a range index, with the offset of `die` as the value. */
 void dwarf_index_code(GArray *index, Dwarf_Die *die, uint64_t code_start);

@@ -1,11 +1,11 @@
-/* Names Go's frames from its own table. */
+/* Names the frames of Go code from Go's own table, without DWARF. */
 #pragma once
 
 #include "worker/elf/go-table.h"
 #include "worker/names/dwarf-frames.h"
 
-/* Fills in all of the first frame. In inlined code, its file and line are those of what was
- * inlined. False outside Go's code. */
+/* Fills in the first frame. In inlined code, the frame gets the file and line of the inlined
+ * function. Returns false outside Go code. */
 bool go_frames_identify(const struct go_table *table, uint64_t address, struct frame_list *list);
 
 /* Appends the inlined frames, and gives each caller the line of its call. */

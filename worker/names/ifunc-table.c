@@ -1,5 +1,7 @@
-/* An ifunc's symbol marks its resolver, which returns the address of an implementation. Reading
- * the resolver finds those even in a stripped library, where they have no symbols. */
+/*
+ * An ifunc's symbol points to its resolver, which returns the address of an implementation. Reading
+ * the resolver finds the implementations even in a stripped library, where they have no symbols.
+ */
 #include "worker/names/ifunc-table.h"
 
 #include <string.h>
@@ -9,11 +11,11 @@
 
 /* glibc has about a hundred resolvers. */
 #define RESOLVERS_MAX 16384
-#define NAMES_MAX 8 /* of one implementation */
+#define NAMES_MAX 8 /* for one implementation */
 #define IMPLEMENTATIONS_MAX 65536
 
 struct ifunc_table {
-    GHashTable *names; /* an implementation's address to a GPtrArray of its ifuncs' names */
+    GHashTable *names; /* maps an implementation's address to a GPtrArray of ifunc names */
 };
 
 static void add_name(struct ifunc_table *table, void *address, const char *name)
@@ -62,7 +64,7 @@ static const char *public_name(const struct ifunc_table *table, struct symbol fu
     const GPtrArray *names = g_hash_table_lookup(table->names, GSIZE_TO_POINTER(function.address));
     if (!names)
         return NULL;
-    /* Code that several share, as memcpy and memmove do, goes to the most public, like an alias. */
+    /* If several ifuncs share the code, as memcpy and memmove do, the most public name is used. */
     if (!function.name)
         return names->pdata[0];
     g_autofree char *whole = between_underscores(function.name);

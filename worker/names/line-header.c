@@ -42,7 +42,8 @@ static const char *take_string(struct byte_cursor *cursor)
     return text ? text : "";
 }
 
-/* A field is a number or a text, by its form. */
+/* Depending on its form, a field is a number, which is returned, or a string, which is put in
+ * *text. */
 static uint64_t take_field(struct header_parser *parser, uint64_t form, const char **text)
 {
     struct byte_cursor *cursor = &parser->cursor;
@@ -78,7 +79,7 @@ static uint64_t take_field(struct header_parser *parser, uint64_t form, const ch
     }
 }
 
-/* Version 5: a list of each field's meaning and form, then the entries. */
+/* In version 5, the meaning and form of each field are listed first, and the entries follow. */
 static void read_described_entries(struct header_parser *parser, GArray *entries)
 {
     struct byte_cursor *cursor = &parser->cursor;
@@ -181,8 +182,8 @@ void line_header_free(struct line_header *header)
     g_free(header);
 }
 
-/* Follows `step` from `path`, as cd would, so that units agree on a header's name. The result
- * stays relative where the build was: Debian's packages are built in ".". */
+/* Appends `step` to `path` and resolves "..", so that all units agree on the path of an include
+ * file. The result is relative if the build directory is: Debian's packages are built in ".". */
 static void append_path(GString *path, const char *step)
 {
     if (!step)

@@ -1,4 +1,6 @@
-/* The header of a DWARF line program, versions 2 to 5: its parameters and its source files. */
+/*
+ * Reads the header of a DWARF line program, versions 2 to 5: its parameters and its source files.
+ */
 #pragma once
 
 #include <glib.h>
@@ -13,7 +15,7 @@ struct line_sections {
 
 struct line_header {
     struct byte_cursor program;    /* empty when the header is damaged */
-    const uint8_t *operand_counts; /* of the opcodes from 1 to below `opcode_base` */
+    const uint8_t *operand_counts; /* for each opcode from 1 to `opcode_base` - 1 */
     uint8_t instruction_bytes;
     int8_t line_base;
     uint8_t line_range;
@@ -30,5 +32,6 @@ struct line_header *line_header_read(const struct line_sections *sections, uint6
                                      const char *build_directory);
 void line_header_free(struct line_header *header);
 
-/* The path of a file, without "." and "..", or NULL. It lasts as long as the header. */
+/* Returns the path of file number `file`, with "." and ".." resolved, or NULL. The header owns the
+ * string. */
 const char *line_header_path(struct line_header *header, uint64_t file);

@@ -7,7 +7,7 @@
 
 struct line_table {
     GArray *rows;      /* struct line_row, by address within each sequence */
-    GArray *sequences; /* ranges; a value is the position of the first row << 32 | their count */
+    GArray *sequences; /* ranges; a value is (index of the first row << 32) | row count */
 };
 
 struct line_machine {
@@ -16,7 +16,7 @@ struct line_machine {
     struct byte_cursor program;
     uint64_t code_start;
     struct line_row row;
-    guint first_row; /* of the open sequence */
+    guint first_row; /* of the sequence that is being read */
 };
 
 static struct line_row *row_at(const struct line_table *table, guint position)
@@ -24,7 +24,7 @@ static struct line_row *row_at(const struct line_table *table, guint position)
     return &g_array_index(table->rows, struct line_row, position);
 }
 
-/* Keeps only what a search can find: the first and the last row at each address. */
+/* Keeps only the first and the last row at each address, since lookups return no others. */
 static void add_row(struct line_machine *machine)
 {
     GArray *rows = machine->table->rows;
@@ -68,7 +68,7 @@ static void run_extended(struct line_machine *machine)
     program->position = end;
 }
 
-/* Signed LEB128, as the low 32 bits of its two's complement. */
+/* Reads a signed LEB128 number, and returns its low 32 bits. */
 static uint32_t take_line_step(struct byte_cursor *program)
 {
     size_t start = program->position;

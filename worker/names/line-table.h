@@ -1,6 +1,6 @@
 /*
- * The lines of one unit. libdw's own table takes several times the memory, and sorts the lines of
- * code that the linker discarded, which count from address 0, in among the real ones.
+ * The line table of one unit. libdw's own table takes several times the memory. It also mixes the
+ * real lines with those of code that the linker discarded, whose addresses start at 0.
  */
 #pragma once
 
@@ -16,9 +16,9 @@ struct line_row {
 struct line_table *line_table_read(const struct line_header *header, uint64_t code_start);
 void line_table_free(struct line_table *table);
 
-/* The row of the instruction at `address`, or NULL. */
+/* Returns the row that covers `address`, or NULL. */
 const struct line_row *line_table_find(const struct line_table *table, uint64_t address);
 
-/* The first of the rows that start exactly there, or NULL: at a function's entry, its own line
- * and not that of something inlined. */
+/* Returns the first row that starts exactly at `address`, or NULL. At a function's entry, that row
+ * has the function's own line, and not the line of inlined code. */
 const struct line_row *line_table_entry(const struct line_table *table, uint64_t address);

@@ -17,7 +17,7 @@ struct name_reader {
     debug_file_finder *find;
     void *context;
 
-    /* Made by the first read. */
+    /* The first lookup creates these. */
     struct debug_data *debug;
     struct symbol_table *symbols;
     struct plt_table *stubs;
@@ -88,12 +88,14 @@ static void set_function(struct frame_list *list, struct symbol symbol, const ch
     g_ptr_array_add(list->names, signature);
     list->frames[0].signature = signature;
     list->frames[0].function_file = symbol.file;
-    /* Rust's symbols lose what tells them apart when they are demangled. */
+    /* Demangling removes the hash that makes a Rust symbol unique, so its readable name is not
+     * public. */
     list->frames[0].is_public =
         symbol.is_public && (signature || !symbol_name_is_mangled(symbol.name));
 }
 
-/* Where a linker has folded identical functions into one, the name must go with the lines. */
+/* If the linker has folded identical functions into one, this chooses the name of the function
+ * whose lines DWARF gives. */
 static void prefer_described_alias(const struct name_reader *reader, struct symbol *symbol)
 {
     const char *name =
@@ -118,9 +120,9 @@ static void identify_function(struct name_reader *reader, uint64_t address)
     if (reader->units && dwarf_frames_identify(reader->units, address, list))
         return;
     if (elf_file_function_bounds(reader->file, address, &start, &end)) {
-        /* Hand-written code often has symbols without a size, which these bounds supply. */
+        /* Assembly often has symbols without a size. The FDE supplies the size. */
         const char *name = symbol_table_name_at(reader->symbols, start);
-        /* The table of a signal's trampoline begins a byte before it. */
+        /* The FDE of a signal trampoline starts one byte before its code. */
         name = name ? name : symbol_table_name_at(reader->symbols, start + 1);
         symbol =
             (struct symbol){.name = name, .address = start, .size = MIN(end - start, UINT32_MAX)};

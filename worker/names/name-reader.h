@@ -5,8 +5,8 @@
 #include "worker/elf/elf-file.h"
 #include "worker/protocol/debug-file.h"
 
-/* Fields mean what they do in struct function_entry and struct source_frame. Strings are NULL
- * when unknown, and at most STRING_MAX_BYTES long. */
+/* The fields mean what they do in struct function_entry and struct source_frame. A string is NULL
+ * if unknown, and has at most STRING_MAX_BYTES. */
 struct read_frame {
     const char *name;
     const char *signature;
@@ -20,16 +20,17 @@ struct read_frame {
     bool is_public;
 };
 
-/* Borrows `file` and `context`. Cheap: it reads nothing yet. Without `reads_dwarf`, a name that
- * DWARF could improve has DEBUG_INFO_NOT_READ. */
+/* Borrows `file` and `context`. It reads nothing until the first lookup. If `reads_dwarf` is false,
+ * a frame that DWARF could improve is marked DEBUG_INFO_NOT_READ. */
 struct name_reader *name_reader_new(struct elf_file *file, bool reads_dwarf,
                                     debug_file_finder *find, void *context);
 void name_reader_free(struct name_reader *reader);
 DEFINE_SCOPED(name_reader, name_reader_free)
 
-/* Those of its debug files. */
+/* Calls elf_file_release_pages() on the reader's separate debug files. */
 void name_reader_release_pages(const struct name_reader *reader);
 
-/* From 1 to INLINE_MAX_DEPTH frames, the real function first. Valid until the next call. */
+/* Returns from 1 to INLINE_MAX_DEPTH frames: the real function, and then the functions inlined into
+ * it. They are valid until the next call. */
 const struct read_frame *name_reader_read(struct name_reader *reader, uint64_t offset,
                                           size_t *count);

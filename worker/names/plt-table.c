@@ -1,4 +1,4 @@
-/* Linkers order and size stubs as they like, so each is decoded to find its slot in the GOT. */
+/* Each linker orders and sizes stubs differently, so every stub is decoded to find its GOT slot. */
 #include "worker/names/plt-table.h"
 
 #include "worker/arch/arch.h"
@@ -8,7 +8,7 @@ struct plt_table {
     const struct elf_file *file;
     const struct symbol_table *symbols;
     GArray *sections;    /* ranges; a value is the size of a stub */
-    GHashTable *targets; /* a slot's address to a name; made on first use */
+    GHashTable *targets; /* maps a GOT slot's address to a name; filled on first use */
 };
 
 struct plt_table *plt_table_new(const struct elf_file *file, const struct symbol_table *symbols)

@@ -12,14 +12,15 @@
 
 #define STD_STRING "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 
-/* Pieces and specialized copies of one function, and the versions that target_clones makes. */
+/* These suffixes mark parts and specialized copies of one function, and the versions that
+ * target_clones makes. */
 static const char *const copy_suffixes[] = {
     "cold",   "part",       "isra",    "constprop", "clone",  "specialized",
     "__part", "localalias", "default", "ifunc",     "avx*",   "sse*",
     "ssse3",  "arch_*",     "fma*",    "bmi*",      "popcnt", NULL,
 };
 
-/* These keep apart different static functions that share a name. */
+/* These suffixes distinguish different static functions that have the same name. */
 static const char *const unique_suffixes[] = {"llvm", "lto_priv", "__uniq", NULL};
 
 static bool is_listed(const char *word, size_t length, const char *const *list)
@@ -85,7 +86,8 @@ struct demangling {
     jmp_buf full;
 };
 
-/* Back references let a short name expand exponentially, and a demangler has no way to stop. */
+/* Back references let a short name expand exponentially, and a callback cannot tell the demangler
+ * to stop. So this jumps out. */
 static void append_piece(const char *piece, size_t length, void *context)
 {
     struct demangling *demangling = context;
@@ -100,7 +102,7 @@ static bool run_demanglers(const char *symbol, int options, GString *text)
     if (setjmp(demangling.full))
         return true;
 
-    /* Rust first: its legacy names are valid C++ names too. */
+    /* Rust is tried first, because its legacy names are also valid C++ names. */
     if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append_piece, &demangling))
         return true;
     g_string_truncate(text, 0);

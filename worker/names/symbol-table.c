@@ -6,18 +6,19 @@
 #include "worker/names/range-index.h"
 #include "worker/names/symbol-name.h"
 
-/* In .gnu.version: kept only for programs that were linked long ago. */
+/* In .gnu.version, this marks an old version that is kept only for programs linked long ago. */
 #define VERSION_HIDDEN 0x8000
 #define LABEL_MAX_BYTES 4096
-/* Eleven million symbols. A sparse file can claim more than the machine has memory to read. */
+/* This is eleven million symbols. A sparse file could claim a section larger than the machine's
+ * memory. */
 #define SECTION_MAX_BYTES (256u << 20)
 
 struct symbol_details {
     const char *name;
-    uint32_t source; /* numbers the source file that it is private to; 0 when there is none */
+    uint32_t source; /* for a static function, 1 + its file's index in `sources`; otherwise 0 */
     uint16_t label_max_bytes;
     bool local;
-    bool hidden; /* local only since it was linked */
+    bool hidden; /* it was global until the linker made it local */
     bool weak;
     bool obsolete;
     bool indirect;
@@ -29,8 +30,8 @@ struct symbol_table {
     GPtrArray *sources; /* const char *: each source file's name, or NULL */
     bool has_static_symbols;
 
-    /* A hash table of ranges by the stem of their name, made on first use. Both arrays hold
-     * 1 + a position in `ranges`, and chains run by rising address. */
+    /* A hash table of the ranges by the stem of their name, built on first use. Both arrays hold 1
+     * + an index in `ranges`, and each chain is in order of address. */
     uint32_t *stem_buckets;
     uint32_t *stem_chains;
 };
@@ -53,7 +54,7 @@ static bool is_code(const GElf_Sym *symbol)
            (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
 }
 
-/* How far a symbol without a size may reach: 0 unless it is in a section of code. */
+/* Returns how far a symbol without a size may extend, or 0 if it is not in a code section. */
 static uint32_t label_max_bytes(Elf *elf, const GElf_Sym *symbol)
 {
     GElf_Shdr header;
@@ -73,8 +74,9 @@ static Elf_Data *versions_of(Elf *elf, Elf_Scn *symbols)
     return NULL;
 }
 
-/* Link-time optimization and Rust put names of their own there. crtstuff.c is linked last, so
- * under gold it is followed by every symbol that the linker made local. */
+/* Whether an STT_FILE symbol names a real source file. Link-time optimization and Rust invent such
+ * names. crtstuff.c is linked last, so with gold it is followed by every symbol that the linker
+ * made local. */
 static bool is_source_name(const char *name)
 {
     const char *dot = name ? strrchr(name, '.') : NULL;
@@ -121,7 +123,8 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, 
                               !details.label_max_bytes))
             continue;
         table->has_static_symbols |= details.source != 0;
-        /* Each file has its own specialized copies of an inline function. */
+        /* Each source file has its own specialized copies of an inline function, but they are all
+         * one function. */
         if (details.source && symbol_name_is_external_cpp(details.name))
             details.source = 0;
         range_index_add(table->ranges, symbol.st_value, symbol.st_value + symbol.st_size,
@@ -162,7 +165,8 @@ void symbol_table_free(struct symbol_table *table)
     g_free(table);
 }
 
-/* Lower for the alias that a programmer would call: free, not cfree or __libc_free. */
+/* The alias that a programmer would call gets the lowest rank: free, and not cfree or
+ * __libc_free. */
 static uint64_t alias_rank(const struct symbol_details *symbol)
 {
     const char *name = symbol_name_unprefixed(symbol->name);
@@ -247,7 +251,8 @@ static void index_stems(struct symbol_table *table)
     }
 }
 
-/* How well a symbol of the same stem stands for the function that `copy` came from. */
+/* How well a symbol with the same stem represents the function that a copy was made from. Later
+ * values are better. */
 enum relation {
     RELATION_NONE,
     RELATION_COLD_PIECE,
@@ -276,9 +281,9 @@ static uint64_t distance_in_table(const struct range *a, const struct range *b)
     return a->value > b->value ? a->value - b->value : b->value - a->value;
 }
 
-/* Where the compiler kept only copies, the first of them stands for all. `strip -g` removes the
- * files' names but keeps each file's symbols together, so of several originals the nearest counts.
- */
+/* Finds the function that a part or a copy was made from. If the compiler kept only copies, the
+ * first copy represents them all. `strip -g` removes the names of source files but keeps each
+ * file's symbols together, so among several originals the nearest in the table is chosen. */
 static const struct range *original_of(struct symbol_table *table, const struct range *range)
 {
     const struct symbol_details *copy = details_of(table, range);
@@ -340,7 +345,7 @@ void symbol_table_prefer(const struct symbol_table *table, struct symbol *symbol
     range = range ? public_alias(table, range) : NULL;
     if (!range || details_of(table, range)->name != symbol->name)
         return;
-    /* The lowest byte is the length, which only settles ties. */
+    /* The lowest byte of a rank is the name's length, which only breaks ties. */
     uint64_t best = alias_rank(details_of(table, range)) >> 8;
     for (guint i = first_alias(table, range);
          i < table->ranges->len && same_bounds(range_at(table, i), range); i++) {

@@ -1,4 +1,4 @@
-/* A worker has no file system, so it asks the daemon for the files that its debug data names. */
+/* A worker cannot open files, so it asks its parent for the separate debug files that it needs. */
 #pragma once
 
 enum debug_file_kind {
@@ -7,9 +7,8 @@ enum debug_file_kind {
     DEBUG_FILE_BY_PATH,     /* `name` is from .gnu_debugaltlink */
 };
 
-/*
- * Returns a descriptor, which the caller then owns, of candidate number `index` (from 0), or -1
- * when there are no more. The caller checks that it is the right file, by build-id or CRC.
- */
+/* Returns a descriptor of candidate number `index`, counted from 0, or -1 when there are no more
+ * candidates. The caller owns the descriptor, and checks by build-id or CRC that it is the right
+ * file. */
 typedef int debug_file_finder(void *context, enum debug_file_kind kind, const char *name,
                               unsigned index);

@@ -1,4 +1,4 @@
-/* How much of an ELF file a job reads. Each part includes those before it. */
+/* How much of an ELF file a lookup reads. Each part includes the parts listed before it. */
 #pragma once
 
 enum file_part {
@@ -8,7 +8,7 @@ enum file_part {
     PART_DEBUG,   /* enough for lines too */
 };
 
-/* The most ranges of bytes that a worker lists for all the parts of one file. */
+/* The most byte ranges that a worker lists for one file, over all of its parts. */
 #define PART_RANGES_MAX 1024
 /* The most executable segments that a worker lists for one file. Linkers write one or two. */
 #define CODE_SEGMENTS_MAX 16

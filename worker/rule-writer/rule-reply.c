@@ -6,7 +6,7 @@
 struct rule_reply {
     const struct elf_file *file;
     GPtrArray *rules;
-    GHashTable *indexes; /* of `rules`, by their packed bytes */
+    GHashTable *indexes; /* maps a packed rule to its index in `rules` */
     size_t rule_bytes;
     GArray *starts;
     GArray *sizes;

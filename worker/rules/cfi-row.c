@@ -5,7 +5,7 @@
 
 #include "worker/arch/arch.h"
 
-/* libdw runs an FDE from its beginning for every row. */
+/* The walk is limited, because libdw executes an FDE from its beginning for every row. */
 #define WALK_MAX_ROWS 16
 
 #define BRANCH_BYTES 3
@@ -27,7 +27,8 @@ static bool read_register(const Dwarf_Op *operation, unsigned *number, int64_t *
     return true;
 }
 
-/* A branch counts bytes, and one past the last operation ends the expression. */
+/* Converts a branch's distance in bytes to the index of its target. A branch past the last
+ * operation ends the expression. Returns -1 for an invalid target. */
 static int64_t branch_target(struct expression expression, const Dwarf_Op *branch)
 {
     int64_t target = (int64_t)branch->offset + BRANCH_BYTES + (int16_t)branch->number;
@@ -56,7 +57,7 @@ static void translate_operation(struct expression expression, const Dwarf_Op *op
     }
 }
 
-/* Nearly every expression is a register or the CFA, plus an offset. */
+/* Recognises an expression that is just a register or the CFA plus an offset, as nearly all are. */
 static bool read_sum(struct expression expression, unsigned *base, int64_t *offset)
 {
     const Dwarf_Op *first = expression.operations;
@@ -150,7 +151,8 @@ static void translate_frame(struct rule_builder *builder, Dwarf_Frame *frame, in
     add_expression(builder, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED,
                    (struct expression){operations, count});
 
-    /* Any other column is undefined merely because nothing mentions it. */
+    /* An undefined return address marks a root, but only in the standard column. Any other column
+     * is undefined simply because the CFI does not mention it. */
     enum column column = add_column(builder, frame, return_column, REGISTER_IP);
     if (column == COLUMN_ADDED)
         add_registers(builder, frame);
@@ -160,8 +162,8 @@ static void translate_frame(struct rule_builder *builder, Dwarf_Frame *frame, in
         rule_builder_init(builder, PROFD__RULE__KIND__STOP);
 }
 
-/* After DW_CFA_restore_state, the start that libdw gives is that of an earlier row. Ends are right,
- * so the rows are walked from there. */
+/* After DW_CFA_restore_state, libdw reports the start of an earlier row. It reports the ends of
+ * rows correctly, so this walks forward row by row to find the true start. */
 static uint64_t true_start(Dwarf_CFI *cfi, uint64_t start, uint64_t address)
 {
     for (unsigned row = 0; row < WALK_MAX_ROWS && start < address; row++) {

@@ -6,7 +6,7 @@
 
 #include "worker/rule-writer/rule-builder.h"
 
-/* The rule at `address`, which holds from `*start` until `*end`. False when `cfi`, which may be
- * NULL, has none. */
+/* Builds the rule at `address`, and sets *start and *end to the range in which it applies. Returns
+ * false if `cfi` is NULL or does not cover the address. */
 bool cfi_row_read(Dwarf_CFI *cfi, uint64_t address, struct rule_builder *builder, uint64_t *start,
                   uint64_t *end);

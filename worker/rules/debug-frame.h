@@ -6,7 +6,7 @@
 #include "worker/elf/elf-file.h"
 #include "worker/protocol/debug-file.h"
 
-/* All NULL when there is none. */
+/* All fields are NULL if no .debug_frame was found. */
 struct debug_frame {
     Dwarf_CFI *cfi;
     Dwarf *dwarf;

@@ -37,7 +37,8 @@ void rule_reader_free(struct rule_reader *reader)
     g_free(reader);
 }
 
-/* One row is enough: most of a function is in one, and few of the others are ever sampled. */
+/* Adds only the row at `address`. One row covers most of a function, and the other rows are rarely
+ * sampled. */
 static bool add_row(struct rule_reply *reply, Dwarf_CFI *cfi, uint64_t address)
 {
     struct rule_builder builder;
@@ -49,7 +50,7 @@ static bool add_row(struct rule_reply *reply, Dwarf_CFI *cfi, uint64_t address)
     return true;
 }
 
-/* False when .eh_frame has no FDE there. One that is broken leaves the address uncovered. */
+/* Returns false if .eh_frame has no FDE for the address. A broken FDE adds no rule. */
 static bool add_eh_frame_rules(struct rule_reader *reader, uint64_t address)
 {
     struct cfi_row row;
@@ -106,7 +107,7 @@ const Profd__Rules *rule_reader_read(struct rule_reader *reader, const uint64_t 
         if (is_native && offset >= rule_reply_end(reader->reply) &&
             elf_file_address(reader->file, offset, &address))
             add_rules(reader, address);
-        /* Takes effect only if nothing has covered the offset. */
+        /* This STOP rule is dropped if another rule already covers the offset. */
         rule_reply_add_offsets(reader->reply, offset, offset + 1, &stop);
     }
     return rule_reply_message(reader->reply);

@@ -4,13 +4,13 @@
 
 #define FILES_MAX 128
 
-/* A worker above this size unloads each file that has lain idle for RELOAD_FACTOR times as long as
- * it took to load: that bounds the cost of reloading to 0.1% of a CPU. */
+/* A worker above this size closes each file that has been idle for RELOAD_FACTOR times as long as
+ * it took to load. That limits the cost of reloading to 0.1% of a CPU. */
 #define GROWN_BYTES (14u << 20)
 #define RELOAD_FACTOR 1000
 #define IDLE_MIN_NS (20 * NS_PER_S)
 #define IDLE_MAX_NS (60 * NS_PER_S)
-/* A smaller worker's files cost only their descriptors. */
+/* A small worker keeps its files longer, because they cost little more than their descriptors. */
 #define IDLE_SMALL_NS (180 * NS_PER_S)
 
 void loaded_files_init(struct loaded_files *files)

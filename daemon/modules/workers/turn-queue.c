@@ -1,6 +1,6 @@
 #include "daemon/modules/workers/turn-queue.h"
 
-/* Bounds the search for a user's most sampled module. */
+/* Only this many of a user's modules are compared to find the one with the most lookups. */
 #define CANDIDATES_MAX 64
 
 struct user_queue {

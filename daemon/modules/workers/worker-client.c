@@ -159,8 +159,7 @@ static void load(struct worker_client *client, struct opening *opening)
             loaded_files_add(&worker->loaded, module->id, opening->opened);
         worker->memory.load_count++;
         send_request(client, worker, module, opening->opened);
-        /* The module has closed its file since the opening began, so the worker must close it too.
-         */
+        /* If the module has closed its file since the opening began, the worker must too. */
         if (opening->close_count != module->close_count)
             loaded_files_close(&worker->loaded, module->id);
     }

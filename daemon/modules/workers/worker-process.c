@@ -16,29 +16,30 @@
 #include "daemon/os/timer.h"
 #include "worker/protocol/channel.h"
 
-/* Asleep this long with a reply owed, it is reading from a stuck mount. */
+/* A worker that sleeps this long during a request is assumed to be reading from a hung mount. */
 #define ASLEEP_LIMIT_S 2
-/* On a busy machine it may wait for a CPU much longer than it runs. */
+/* The limit on elapsed time is this many times the CPU limit, because on a busy machine a worker
+ * may wait for a CPU much longer than it runs. */
 #define WALL_LIMIT_FACTOR 10
 #define EXIT_WAIT_MS 100
-/* Against a busy process, this gets a tenth of a CPU. */
+/* A worker at this nice value gets a tenth of a CPU that it shares with a busy process. */
 #define LOW_PRIORITY_NICE 10
 
 struct worker_process {
     sd_event *loop;
     struct worker_settings settings;
-    pid_t pid; /* 0 while there is none. It is not reaped before it is killed, so it stays ours */
+    pid_t pid; /* 0 if none runs; it cannot be reused, as it is reaped only after the kill */
     int socket_fd;
     bool has_low_priority;
     sd_event_source *input;
     struct framing *replies;
-    GSList *zombies; /* sd_event_source: the killed, who may be stuck in the kernel for long */
+    GSList *zombies; /* sd_event_source for each killed worker that has not exited yet */
     uint64_t ended_cpu_ns;
 
     sd_event_source *watchdog;
-    bool owes_reply;
-    uint64_t asked_cpu_ns;
-    uint64_t seen_cpu_ns;
+    bool awaits_reply;
+    uint64_t request_cpu_ns;
+    uint64_t last_tick_cpu_ns;
     unsigned waited_s;
     unsigned asleep_s;
 };
@@ -97,7 +98,7 @@ void worker_process_stop(struct worker_process *worker)
 {
     if (!worker->pid)
         return;
-    /* A process frees its memory itself, as it dies. */
+    /* A dying process frees its own memory, which would be slow at low priority. */
     worker_process_set_priority(worker, false);
     worker->ended_cpu_ns = worker_process_cpu_ns(worker);
     worker->input = sd_event_source_disable_unref(worker->input);
@@ -113,7 +114,7 @@ void worker_process_stop(struct worker_process *worker)
         worker->zombies = g_slist_prepend(worker->zombies, zombie);
     }
     worker->pid = 0;
-    worker->owes_reply = false;
+    worker->awaits_reply = false;
     sd_event_source_set_enabled(worker->watchdog, SD_EVENT_OFF);
 }
 
@@ -130,7 +131,7 @@ static int on_input(sd_event_source *source G_GNUC_UNUSED, int fd, uint32_t even
     ssize_t size = channel_receive(fd, worker->replies, NULL);
     if (size < 0 && errno == EAGAIN)
         return 0;
-    if (size <= 0 || !worker->owes_reply) {
+    if (size <= 0 || !worker->awaits_reply) {
         fail(worker, WORKER_CRASHED);
         return 0;
     }
@@ -139,11 +140,11 @@ static int on_input(sd_event_source *source G_GNUC_UNUSED, int fd, uint32_t even
     const Profd__WorkerReply *reply = framing_next(worker->replies, &error);
     if (!reply && !error)
         return 0;
-    worker->owes_reply = false;
+    worker->awaits_reply = false;
     sd_event_source_set_enabled(worker->watchdog, SD_EVENT_OFF);
     if (reply && reply->lacks_memory)
         fail(worker, WORKER_LACKS_MEMORY);
-    /* Bytes beyond the reply would pass for the answer about the next file. */
+    /* Any bytes after the reply would be taken for the answer about the next file. */
     else if (error || framing_has_partial(worker->replies) ||
              !worker->settings.replied(worker->settings.context, reply))
         fail(worker, WORKER_CRASHED);
@@ -154,15 +155,15 @@ static int on_watchdog(sd_event_source *source, uint64_t now_us G_GNUC_UNUSED, v
 {
     struct worker_process *worker = context;
     uint64_t cpu_ns = worker_process_cpu_ns(worker);
-    bool is_asleep = cpu_ns == worker->seen_cpu_ns && !is_runnable(worker);
-    worker->seen_cpu_ns = cpu_ns;
+    bool is_asleep = cpu_ns == worker->last_tick_cpu_ns && !is_runnable(worker);
+    worker->last_tick_cpu_ns = cpu_ns;
     worker->asleep_s = is_asleep ? worker->asleep_s + 1 : 0;
 
     uint64_t limit_s = worker->settings.cpu_limit_s;
     if (worker->asleep_s >= ASLEEP_LIMIT_S)
         fail(worker, WORKER_STALLED);
     else if (++worker->waited_s > limit_s * WALL_LIMIT_FACTOR ||
-             cpu_ns > worker->asked_cpu_ns + limit_s * NS_PER_S)
+             cpu_ns > worker->request_cpu_ns + limit_s * NS_PER_S)
         fail(worker, WORKER_TIMED_OUT);
     else
         timer_arm(source, 1000);
@@ -190,12 +191,12 @@ bool worker_process_start(struct worker_process *worker, size_t memory_bytes, GE
 
 void worker_process_send(struct worker_process *worker, const Profd__WorkerRequest *request, int fd)
 {
-    /* A request is far smaller than the socket's buffer, so this fails only with a broken worker.
-     * The shutdown then reads as its end. */
+    /* A request is far smaller than the socket's buffer, so sending fails only if the worker is
+     * broken. After the shutdown, on_input() sees that as a crash. */
     if (!channel_send(worker->socket_fd, &request->base, fd))
         shutdown(worker->socket_fd, SHUT_RDWR);
-    worker->owes_reply = true;
-    worker->asked_cpu_ns = worker->seen_cpu_ns = worker_process_cpu_ns(worker);
+    worker->awaits_reply = true;
+    worker->request_cpu_ns = worker->last_tick_cpu_ns = worker_process_cpu_ns(worker);
     worker->waited_s = worker->asleep_s = 0;
     timer_arm(worker->watchdog, 1000);
 }

@@ -1,4 +1,7 @@
-/* The daemon's end of one worker: started when it is needed, watched while it owes a reply. */
+/*
+ * Starts and stops one worker process, exchanges messages with it, and times it out if it does not
+ * reply.
+ */
 #pragma once
 
 #include <glib.h>
@@ -11,8 +14,8 @@
 #include "worker/protocol/launch.h"
 
 enum worker_failure {
-    WORKER_CRASHED, /* or was killed by someone else, or spoke nonsense */
-    WORKER_STALLED, /* on a file that does not answer, or stopped by someone else */
+    WORKER_CRASHED, /* or was killed by another process, or sent a malformed reply */
+    WORKER_STALLED, /* it is blocked on a hung file system, or was sent SIGSTOP */
     WORKER_TIMED_OUT,
     WORKER_LACKS_MEMORY,
 };
@@ -21,9 +24,9 @@ struct worker_settings {
     const struct worker_program *program;
     const char *role;
     unsigned cpu_limit_s; /* for one reply */
-    /* Returns false when the reply is malformed, which ends the worker. */
+    /* Returns false if the reply is malformed, which stops the worker. */
     bool (*replied)(void *context, const Profd__WorkerReply *reply);
-    /* Not called for worker_process_stop(). */
+    /* The worker has failed, and is no longer running. worker_process_stop() does not call this. */
     void (*failed)(void *context, enum worker_failure failure);
     void *context;
 };
@@ -32,17 +35,18 @@ struct worker_process *worker_process_new(sd_event *loop, struct worker_settings
 void worker_process_free(struct worker_process *worker);
 
 bool worker_process_is_running(const struct worker_process *worker);
-/* It is not running. Its heap cannot grow past `memory_bytes`. */
+/* The worker must not be running. Its heap cannot grow past `memory_bytes`. */
 bool worker_process_start(struct worker_process *worker, size_t memory_bytes, GError **error);
 void worker_process_stop(struct worker_process *worker);
 
-/* A worker starts at the daemon's priority. Without CAP_SYS_NICE it stays there. */
+/* A worker starts at the daemon's priority. Raising its priority again needs CAP_SYS_NICE. */
 void worker_process_set_priority(struct worker_process *worker, bool is_low);
 
-/* To a running worker that owes nothing. Borrows `fd`. A reply or an end follows, from the loop. */
+/* The worker must be running, and must have answered the previous request. Does not close `fd`. The
+ * event loop later calls either `replied` or `failed`. */
 void worker_process_send(struct worker_process *worker, const Profd__WorkerRequest *request,
                          int fd);
 
-/* With its forerunners. */
+/* Includes the CPU time of earlier processes that have been stopped. */
 uint64_t worker_process_cpu_ns(const struct worker_process *worker);
 struct procfs_memory worker_process_memory(const struct worker_process *worker);

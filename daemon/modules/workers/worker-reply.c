@@ -36,12 +36,13 @@ static bool apply_rules(const Profd__WorkerReply *reply, struct module *module, 
 {
     if (!module->cache.rules)
         module->cache.rules = rule_table_new();
-    /* Without room, the locations that were asked about get no rules. */
+    /* If the module has no memory left, the requested locations get no rules. */
     if (!reply->rules ||
         (module_has_room_for_symbols(module) && !rule_table_add(module->cache.rules, reply->rules)))
         return false;
 
-    /* Rules come with their neighbours, which may serve locations that have queued up meanwhile. */
+    /* A reply also has rules for nearby code, which may answer lookups that were queued after the
+     * request. */
     GPtrArray *locations = module->pending[NEED_RULE].locations;
     size_t done = 0;
     for (size_t i = 0; i < locations->len; i++) {
@@ -56,7 +57,8 @@ static bool apply_rules(const Profd__WorkerReply *reply, struct module *module, 
     return true;
 }
 
-/* False when the naming is malformed. Without room, the location stays as it is. */
+/* Returns false if the answer is malformed. If there is no memory for it, the location is left
+ * unchanged. */
 static bool apply_symbol_info(const Profd__WorkerSymbolInfo *reply, struct location *location,
                               enum need need)
 {
@@ -71,7 +73,8 @@ static bool apply_symbol_info(const Profd__WorkerSymbolInfo *reply, struct locat
         symbol_pool_add_reply(module_symbol_pool(module), reply);
     if (!symbol_info)
         return false;
-    /* The symbol may have come from a debug file that is out of reach by now. */
+    /* Keeps an earlier name if the new answer has none. The name may have come from a debug file
+     * that can no longer be reached. */
     if (!location->symbol_info || symbol_info->frames[0].function->name ||
         !location->symbol_info->frames[0].function->name)
         location->symbol_info = symbol_info;

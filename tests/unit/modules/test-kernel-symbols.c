@@ -1,4 +1,4 @@
-/* Kernel addresses get the name of the function that holds them, or none. */
+/* A kernel address gets the name of the function that contains it, or no name. */
 #include <glib/gstdio.h>
 
 #include "daemon/modules/kernel/kernel-symbols.h"

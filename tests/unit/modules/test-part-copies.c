@@ -75,7 +75,7 @@ static void test_same_answers(const void *path)
     g_autoptr(GBytes) rules = describe_rules(file, offsets);
     g_autoptr(GBytes) copied_rules = describe_rules(code, offsets);
     g_assert_true(g_bytes_equal(rules, copied_rules));
-    /* Only its resolver's code says which function a variant of libc's memcpy belongs to. */
+    /* Only the resolver's code shows that a variant of memcpy in libc is memcpy. */
     struct elf_file *for_names = strstr(path, "libc.so") ? code : symbols;
     for (int reads_dwarf = 0; reads_dwarf <= 1; reads_dwarf++) {
         g_autofree char *names = describe_names(file, reads_dwarf, offsets);

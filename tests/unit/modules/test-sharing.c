@@ -141,8 +141,7 @@ int main(int argc, char **argv)
     g_test_add_func("/copies/smaller-user", test_a_full_cache_makes_room_for_a_smaller_user);
     g_test_add_func("/budget/symbols-first", test_lines_and_then_copies_make_room_for_symbols);
     g_test_add_func("/turns/by-user", test_users_take_turns);
-    g_test_add_func("/binaries/system-library",
-                    test_a_user_with_many_files_stops_no_system_library);
-    g_test_add_func("/binaries/symbol-stays", test_asking_again_for_lines_keeps_the_symbol);
+    g_test_add_func("/modules/system-library", test_a_user_with_many_files_stops_no_system_library);
+    g_test_add_func("/modules/symbol-stays", test_asking_again_for_lines_keeps_the_symbol);
     return g_test_run();
 }

@@ -1,4 +1,4 @@
-/* The symbolizer with its real workers, on files that this process maps. */
+/* Tests the symbolizer with real workers, on files that this process maps. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
@@ -73,7 +73,7 @@ static void tear_down(struct fixture *fixture, const void *data G_GNUC_UNUSED)
     g_free(fixture->folder);
 }
 
-/* In place, as cp does. An old file is one that the symbolizer does not copy. */
+/* Overwrites the file in place, as cp does. The symbolizer does not copy a file that `is_old`. */
 static void install(const char *path, const char *name, bool is_old)
 {
     g_autofree char *bytes = NULL;
@@ -86,7 +86,7 @@ static void install(const char *path, const char *name, bool is_old)
         futimens(fd, (struct timespec[]){{.tv_sec = 1}, {.tv_sec = 1}});
 }
 
-/* The mapping stays. */
+/* Maps the file, and leaves it mapped. */
 static struct mapped_file map(const char *path)
 {
     scoped_fd int fd = open(path, O_RDONLY);
@@ -101,7 +101,7 @@ static struct mapped_file map(const char *path)
     };
 }
 
-/* As if its process had ended. */
+/* Returns a mapping that is already gone, as if its process had exited. */
 static struct mapped_file map_briefly(const char *path)
 {
     struct mapped_file file = map(path);
@@ -125,7 +125,7 @@ static const char *name_in(struct fixture *fixture, struct module *module, uint6
     return await_name(fixture, module_location(module, fixture->offset + delta));
 }
 
-/* Takes `mapped`, and returns a reference to the binary that a sample of it gets. */
+/* Takes ownership of `mapped`. Returns a reference to the module that a sample in it would get. */
 static struct module *identify(struct fixture *fixture, struct module *mapped,
                                const struct mapped_file *file)
 {
@@ -158,7 +158,7 @@ static void test_names_and_rules(struct fixture *fixture, const void *data G_GNU
                   location->rule != unwind_rule_absent());
     g_assert_nonnull(module->description.build_id);
 
-    /* More than one batch, and enough to move the table. */
+    /* These are more than one batch, and enough to resize the location table. */
     for (uint64_t offset = 0; offset < 5000; offset++)
         module_location(module, offset);
     for (uint64_t offset = 0; offset < 5000; offset++)
@@ -192,7 +192,7 @@ static void test_rewritten_before_found(struct fixture *fixture, const void *dat
     g_assert_true(module_location(module, fixture->offset)->rule == unwind_rule_unreadable());
 }
 
-/* As /proc tells of it: with no time and no generation. */
+/* Returns the mapping as /proc lists it, with no time and no inode generation. */
 static struct mapped_file as_listed(struct mapped_file file)
 {
     file.mapper.mapped_ns = 0;
@@ -266,7 +266,7 @@ static void test_not_elf(struct fixture *fixture, const void *data G_GNUC_UNUSED
 
 static void test_stuck_mount(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 {
-    /* Nothing ever answers on it. */
+    /* No FUSE server ever answers on this descriptor. */
     scoped_fd int server = open("/dev/fuse", O_RDWR | O_CLOEXEC);
     g_assert_no_errno(server);
     g_autofree char *options = g_strdup_printf("fd=%d,rootmode=40000,user_id=0,group_id=0", server);
@@ -323,7 +323,7 @@ static void test_more_files_than_descriptors(struct fixture *fixture,
     g_assert_cmpuint(count_descriptors(), <, DESCRIPTOR_LIMIT / 2);
 }
 
-/* The status of this process's worker of that name. */
+/* Returns the text of /proc/PID/status for our worker with that name. */
 static char *find_worker(const char *name, pid_t *pid)
 {
     g_autofree char *parent = g_strdup_printf("\nPPid:\t%d\n", getpid());
@@ -423,7 +423,8 @@ static void test_generated_code(struct fixture *fixture, const void *data G_GNUC
     dprintf(fd, "%0200000d\n2000 10 JS:second\n", 0);
     g_assert_cmpstr(await_name(fixture, module_location(module, 0x2000)), ==, "JS:second");
 
-    /* Forgetting spares a site that is being named, and the others are named anew. */
+    /* Eviction keeps a location whose lookup is pending. The other locations are looked up
+     * again. */
     struct location *pending = module_location(module, 0x2001);
     symbolizer_evict_locations(fixture->symbolizer);
     g_assert_cmpstr(await_name(fixture, pending), ==, "JS:second");
@@ -449,8 +450,8 @@ static void test_cold_locations(struct fixture *fixture, const void *data G_GNUC
     uint32_t line = locations[0]->symbol_info->frames[0].line;
     struct location *unnamed = module_location(module, fixture->offset + COUNT);
 
-    /* A third is used in every round, a third once more after the first round, and a third never.
-     */
+    /* One third of the locations is used in every round, one third once more after the first round,
+     * and one third never. */
     for (size_t round = 0; round < ROUNDS; round++) {
         for (size_t i = 0; i < COUNT; i++)
             if (i % 3 == 0 || (i % 3 == 1 && round == 1))
@@ -489,7 +490,7 @@ int main(int argc, char **argv)
     }
 
     add_test("/file/names-and-rules", test_names_and_rules, NULL, false);
-    add_test("/file/cold-sites", test_cold_locations, NULL, false);
+    add_test("/file/cold-locations", test_cold_locations, NULL, false);
     add_test("/file/rewritten-fresh", test_rewritten, NULL, false);
     add_test("/file/rewritten-old", test_rewritten, "old", false);
     add_test("/file/rewritten-before-found", test_rewritten_before_found, NULL, false);

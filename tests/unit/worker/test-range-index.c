@@ -1,4 +1,4 @@
-/* The index of ranges against a search of every range. */
+/* Compares the range index with a linear search of all ranges. */
 #include "worker/names/range-index.h"
 
 static void test_overlapping_ranges(void)

@@ -1,4 +1,4 @@
-/* Symbols as compilers write them, and how they must read. */
+/* Checks the readable names of symbols that real compilers write. */
 #include <glib.h>
 #include <string.h>
 
@@ -70,7 +70,8 @@ static void test_long_template(void)
     g_assert_cmpstr(name, ==, g_string_append_c(expected, '>')->str);
 }
 
-/* Each argument is a pair of the one before it, so the whole name has billions of bytes. */
+/* Each template argument is a pair of the previous one, so the demangled name has billions of
+ * bytes. */
 static void test_exploding_name(void)
 {
     g_autoptr(GString) symbol = g_string_new("_Z1fI1PIiiE");

@@ -32,7 +32,8 @@ static bool is_empty_fde(const struct elf_file *file, const struct cfi_row *row)
            moves_stack_pointer(file, start, MIN(row->function_end, start + EMPTY_FDE_SCAN_BYTES));
 }
 
-/* It saves the two registers that take the exception to the handler, which no other one needs. */
+/* Whether the function can end by jumping to an exception handler, as _Unwind_Resume does. Only
+ * such functions save rax and rdx, which carry the exception to the handler, without saving rcx. */
 static bool may_enter_handler(const struct cfi_row *row)
 {
     const Profd__Rule *rule = &row->builder.rule;
@@ -43,7 +44,7 @@ static bool may_enter_handler(const struct cfi_row *row)
            saved & REGISTER_BIT(REGISTER_DX) && !(saved & REGISTER_BIT(REGISTER_CX));
 }
 
-/* mov %rcx,%rsp or jmp *%rcx */
+/* Matches mov %rcx,%rsp and jmp *%rcx. */
 static bool jumps_to_handler(const struct instruction *instruction)
 {
     if (instruction->is_memory)

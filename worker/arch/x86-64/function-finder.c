@@ -3,7 +3,8 @@
 #include "common/search.h"
 #include "worker/arch/x86-64/function-starts.h"
 
-/* The starts around a block of code are sought in it and in its two neighbours. */
+/* Function starts are found one block of code at a time, by searching the block and its two
+ * neighbours. */
 #define BLOCK_BYTES (256u << 10)
 #define BLOCKS_MAX 64
 #define CALLEES_MAX 65536
@@ -13,9 +14,9 @@
 
 struct function_finder {
     struct elf_file *file;
-    GHashTable *blocks;         /* each block's number to its array of starts */
-    GHashTable *callees;        /* each function's address to whether it returns */
-    GHashTable *noreturn_slots; /* of the GOT, for imports that never return; made on first use */
+    GHashTable *blocks;         /* maps a block's number to its function starts */
+    GHashTable *callees;        /* maps a function's address to whether it returns */
+    GHashTable *noreturn_slots; /* GOT slots of imports that never return; filled on first use */
 };
 
 struct function_finder *function_finder_new(struct elf_file *file)
@@ -114,7 +115,7 @@ static void add_noreturn_slots(struct function_finder *finder, Elf_Scn *section,
     }
 }
 
-/* For an indirect call or jump. */
+/* Whether an indirect call or jump goes to an import that never returns. */
 static bool leads_to_noreturn_import(struct function_finder *finder,
                                      const struct instruction *instruction)
 {
@@ -158,7 +159,7 @@ static bool is_last_in_function(struct function_finder *finder, const struct ins
 static bool callee_returns(struct function_finder *finder, const struct instruction *call,
                            unsigned depth);
 
-/* True also when it cannot be told. */
+/* Whether the function at `start` may return. When in doubt, it may. */
 // NOLINTNEXTLINE(misc-no-recursion): bounded by CALLEE_MAX_DEPTH
 static bool reaches_return(struct function_finder *finder, uint64_t start, unsigned depth)
 {
@@ -197,7 +198,7 @@ static bool callee_returns(struct function_finder *finder, const struct instruct
         return known != NULL;
     if (depth == CALLEE_MAX_DEPTH || g_hash_table_size(finder->callees) >= CALLEES_MAX)
         return true;
-    /* A function that calls itself is taken to return meanwhile. */
+    /* While a function is being analysed, a recursive call to it is assumed to return. */
     g_hash_table_insert(finder->callees, GSIZE_TO_POINTER(callee), GINT_TO_POINTER(true));
     bool returns = reaches_return(finder, callee, depth);
     g_hash_table_insert(finder->callees, GSIZE_TO_POINTER(callee), GINT_TO_POINTER(returns));

@@ -1,5 +1,7 @@
-/* What a file's instructions show of its functions: where they lie, and which never return. It is
- * learnt piece by piece, and only for code that has no CFI. */
+/*
+ * Finds where a file's functions lie, and which of them never return, by reading instructions. It
+ * works on demand, and only for code that has no CFI.
+ */
 #pragma once
 
 #include "worker/arch/arch.h"
@@ -7,11 +9,12 @@
 
 struct elf_file *function_finder_file(const struct function_finder *finder);
 
-/* From the last known start of a function at or before `address`, until the next. Other functions
- * may lie between. Where no start is known, each is as far as the survey looked, and it is false.
- */
+/* Sets *start to the last known function start at or before `address`, and *end to the next one.
+ * Undetected functions may lie between them. Where no start is known, a bound is the edge of the
+ * searched range. Returns whether *start is a known start. */
 bool function_finder_bounds(struct function_finder *finder, uint64_t address, uint64_t *start,
                             uint64_t *end);
 
-/* False when `call` is known never to return: what follows it then belongs to some other frame. */
+/* Returns false if `call` is known never to return. The code after such a call has a different
+ * frame. */
 bool function_finder_call_returns(struct function_finder *finder, const struct instruction *call);

@@ -41,7 +41,7 @@ static bool starts_with_prologue(const struct elf_file *file, uint64_t start)
     return false;
 }
 
-/* A function's cold piece has a symbol, but is entered with the frame already made. */
+/* Skips .cold symbols: a function's cold part is entered with its frame already set up. */
 static void add_symbols(struct search *search, Elf_Scn *section, size_t strings)
 {
     Elf_Data *symbols = elf_getdata(section, NULL);
@@ -55,7 +55,7 @@ static void add_symbols(struct search *search, Elf_Scn *section, size_t strings)
     }
 }
 
-/* The address that an instruction puts in a register, or 0. */
+/* Returns the address that the instruction loads into a register, or 0. */
 static uint64_t address_taken(const struct elf_file *file, const struct instruction *instruction)
 {
     if (instruction->opcode == 0x8d && instruction->rm == OPERAND_RIP)
@@ -64,7 +64,8 @@ static uint64_t address_taken(const struct elf_file *file, const struct instruct
     return loads_constant && file->header.e_type == ET_EXEC ? instruction->immediate : 0;
 }
 
-/* An address that is only taken may be a label's, so it must look like a function's too. */
+/* Adds the targets of calls. An address that is only loaded may be a label's, so it counts only if
+ * a prologue is there. */
 static void add_references(struct search *search, uint64_t address, uint64_t end)
 {
     struct instruction instruction;
@@ -99,7 +100,8 @@ GArray *function_starts_find(const struct elf_file *file, uint64_t low, uint64_t
             (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
             add_symbols(&search, section, header.sh_link);
 
-    /* Segments ascend. Those of a damaged file may overlap, and no byte is decoded twice. */
+    /* Segments are in ascending order, but may overlap in a damaged file. Advancing `low` keeps any
+     * byte from being decoded twice. */
     for (guint i = 0; i < file->segments->len; i++) {
         const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
         uint64_t end = MIN(high, segment->p_vaddr + segment->p_filesz);

@@ -11,10 +11,12 @@
 #define ALIGN_BELOW_16_BYTES "\x48\x83\xec\x10\x48\x83\xe4\xf0"
 #define ALIGN_BELOW_64_BYTES "\x48\x83\xec\x40\x48\x83\xe4\xf0"
 #define SPECIAL_MAX_BYTES 1024
-/* With this much pushed, crosscall2 has saved its caller's registers and made room for a call. */
+/* Once its frame has this size, crosscall2 has saved its caller's registers and made room for a
+ * call. */
 #define C_ENTRY_FRAME_BYTES 72
 
-/* In the kernel's ucontext, which a handler finds above its return address. */
+/* Byte offsets in the kernel's ucontext, which lies just above a signal handler's return
+ * address. */
 enum context_field {
     CONTEXT_R12 = 72,
     CONTEXT_FP = 120,
@@ -29,7 +31,7 @@ enum shape {
     SHAPE_CALL,
     SHAPE_ROOT,
     SHAPE_STOP,
-    SHAPE_INJECTED, /* a signal handler made up the call, from whatever it interrupted */
+    SHAPE_INJECTED, /* a signal handler faked a call from the code that it interrupted */
     SHAPE_SIGNAL_HANDLER,
     SHAPE_SIGNAL_RETURN,
     SHAPE_C_ENTRY,
@@ -37,10 +39,10 @@ enum shape {
 
 struct special {
     const char *name;
-    unsigned flags; /* they tell it from a wrapper of the same name */
+    unsigned flags; /* these tell the function from a wrapper with the same name */
     enum shape shape;
     Profd__Rule__GoRole role;
-    unsigned sp_register; /* the register that keeps the stack pointer */
+    unsigned sp_register; /* the register in which it saves the stack pointer, or 0 */
 };
 
 #define SHAPE(name, flags, shape)                                 \
@@ -91,7 +93,7 @@ static struct special classify(const struct go_function *function)
     return (struct special){.shape = is_opaque ? SHAPE_STOP : SHAPE_CALL};
 }
 
-/* Go keeps no register for its caller, and its frames need none. */
+/* Go code saves no registers for its caller, and unwinding Go frames needs none. */
 static void mark_registers_lost(struct rule_builder *builder, register_mask kept)
 {
     for (unsigned number = 0; number < REGISTER_IP; number++)
@@ -104,11 +106,10 @@ static void add_stored(struct rule_builder *builder, unsigned target, int64_t of
     rule_builder_add(builder, target, PROFD__RECOVERY__METHOD__STORED, REGISTER_CFA, offset);
 }
 
-/*
- * Leads from a handler straight to what it interrupted: its return address is the very start of a
- * function, and no call. The CFA is the context's address divided by whether it looks like one, so
- * the step fails when a handler written in C has passed the signal on.
- */
+/* Builds a rule that goes from a signal handler straight to the interrupted code, because the
+ * handler's return address is the start of a function and follows no call. The CFA is the context's
+ * address, divided by 1 if the memory there looks like a ucontext and by 0 if not. So unwinding
+ * stops when a handler written in C has forwarded the signal. */
 static void build_signal(struct rule_builder *builder, int64_t context)
 {
     const struct {
@@ -140,7 +141,7 @@ static void build_signal(struct rule_builder *builder, int64_t context)
         add_stored(builder, REGISTER_R12 + i, CONTEXT_R12 + 8 * i);
 }
 
-/* `base` is the register that holds the stack pointer of which the table speaks. */
+/* Go's table gives `frame_bytes` relative to a stack pointer, which is in the register `base`. */
 static void build_frame(struct rule_builder *builder, const struct special *special, unsigned base,
                         int64_t frame_bytes)
 {
@@ -161,7 +162,7 @@ static void build_frame(struct rule_builder *builder, const struct special *spec
     mark_registers_lost(builder, has_saved_fp ? REGISTER_BIT(REGISTER_FP) : 0);
 }
 
-/* The address just after the first of these instructions, or 0. */
+/* Returns the address just after the first occurrence of `instructions` in the function, or 0. */
 static uint64_t find_code(const struct go_table *table, const struct go_function *function,
                           const char *instructions)
 {
@@ -172,8 +173,8 @@ static uint64_t find_code(const struct go_table *table, const struct go_function
     return found ? function->start + (found - code) + strlen(instructions) : 0;
 }
 
-/* What varies between versions is read from the code. Returns the address from which a register
- * keeps the stack pointer, or 0. */
+/* Reads from the function's code what differs between Go versions. Returns the address from which
+ * `sp_register` holds the stack pointer, or 0. */
 static uint64_t inspect_code(const struct go_table *table, const struct go_function *function,
                              struct special *special)
 {

@@ -20,7 +20,8 @@ static bool takes_address(const struct elf_file *file, const struct instruction 
     return file->header.e_type == ET_EXEC && (instruction->opcode & ~7u) == OPCODE_MOVE_CONSTANT;
 }
 
-/* An address that is passed on or stored may be a callback's, or that of another function. */
+/* Whether the instruction may pass a loaded address on, or store it. Such an address may be a
+ * callback, and not the resolver's result. */
 static bool may_escape(const struct instruction *instruction, uint64_t start, uint64_t size)
 {
     enum flow flow = instruction_flow(instruction);

@@ -33,7 +33,7 @@ static const char escaped_forms[16][17] = {
 struct decoder {
     struct byte_cursor cursor;
     unsigned rex;
-    bool has_odd_address; /* by a segment or address-size prefix */
+    bool has_odd_address; /* it has a segment or address-size prefix */
 };
 
 static unsigned next_byte(struct decoder *decoder)
@@ -64,7 +64,7 @@ static char read_vector_opcode(struct decoder *decoder, unsigned prefix, struct 
     return form_in_map(prefix == 0xc5 ? 1 : first & 7, byte);
 }
 
-/* Returns the opcode's form. */
+/* Returns the opcode's letter from the tables of forms above. */
 static char read_opcode(struct decoder *decoder, struct instruction *out)
 {
     unsigned byte;

@@ -1,26 +1,26 @@
-/* Decodes as much of an x86-64 instruction as it takes to follow the stack pointer through it. */
+/* Decodes just enough of an x86-64 instruction to track its effect on the stack pointer. */
 #pragma once
 
 #include "worker/elf/elf-file.h"
 
-/* Beside the 16 registers, which have their DWARF numbers here. */
+/* Operands other than the 16 registers, which are identified by their DWARF numbers. */
 enum {
     OPERAND_RIP = 16,
     OPERAND_OTHER,
 };
 
-/* Added to the last byte of an opcode. */
+/* These flags are added to the last byte of an opcode, to say which prefix it had. */
 #define OPCODE_ESCAPED 0x100  /* after 0f */
 #define OPCODE_EXTENDED 0x200 /* after 0f 38, 0f 3a, VEX or EVEX: never a jump, push or pop */
 
 struct instruction {
-    uint64_t next; /* the address after it */
+    uint64_t next; /* the address of the next instruction */
     unsigned opcode;
     bool is_wide;      /* REX.W */
     bool is_narrow;    /* the 66 prefix */
-    unsigned embedded; /* the register in the opcode's low bits, as of push and pop */
+    unsigned embedded; /* the register in the opcode's low bits, as in push and pop */
 
-    /* From the ModRM byte, if it has one. */
+    /* These come from the ModRM byte, if the instruction has one. */
     unsigned group; /* the reg field, where it extends the opcode */
     unsigned reg;
     unsigned rm; /* a register, or the base of an address that has no index and no segment */
@@ -30,7 +30,8 @@ struct instruction {
     int64_t immediate;
 };
 
-/* False for bytes that are no instruction of user code, or are not in the file. */
+/* Returns false if the bytes are not in the file, or are not an instruction that user code may
+ * run. */
 bool instruction_decode(const struct elf_file *file, uint64_t address,
                         struct instruction *instruction);
 

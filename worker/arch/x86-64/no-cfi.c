@@ -21,8 +21,9 @@ static bool has_code(const struct elf_file *file, uint64_t address, const char *
     return bytes && available >= size && memcmp(bytes, code, size) == 0;
 }
 
-/* The stub is the straight run of code at the entry point. Older linkers give every library an
- * entry point, at whatever function comes first; unlike a stub, that one returns. */
+/* The entry stub is the straight-line code at the entry point. Older linkers give every library an
+ * entry point, at whichever function comes first. Such a function returns, and a real stub does
+ * not. */
 static bool is_in_entry_stub(struct function_finder *finder, uint64_t address)
 {
     struct elf_file *file = function_finder_file(finder);
@@ -50,8 +51,8 @@ static bool is_in_entry_stub(struct function_finder *finder, uint64_t address)
     return false;
 }
 
-/* glibc ends the CFI of clone and clone3 early, since two threads run the few instructions from the
- * system call to the test of its result. */
+/* glibc leaves a few instructions of clone and clone3 without CFI, from the system call to the test
+ * of its result, because both the old and the new thread run them. */
 static bool is_in_clone_tail(const struct elf_file *file, uint64_t address)
 {
     const unsigned load_bytes = 5;
@@ -66,7 +67,8 @@ static bool is_in_clone_tail(const struct elf_file *file, uint64_t address)
 static bool find_call_before(const struct elf_file *file, uint64_t address,
                              struct instruction *call)
 {
-    /* The commonest first: the end of its offset may look like a shorter call. */
+    /* The most common size is tried first, because the last bytes of its offset may look like a
+     * shorter call. */
     static const uint8_t sizes[] = {5, 6, 2, 3, 4, 7, 8};
     for (size_t i = 0; i < sizeof sizes; i++)
         if (instruction_decode(file, address - sizes[i], call) && call->next == address &&
@@ -75,7 +77,7 @@ static bool find_call_before(const struct elf_file *file, uint64_t address,
     return false;
 }
 
-/* The kernel's ucontext lies at the stack pointer, with its registers from byte 40 on. */
+/* The kernel's ucontext is at the stack pointer, and its saved registers start at byte 40. */
 static void build_signal_frame(struct rule_builder *builder)
 {
     static const uint8_t order[REGISTER_COUNT] = {
@@ -93,8 +95,9 @@ static bool is_sigreturn(const struct elf_file *file, uint64_t address)
     return HAS_CODE(file, address, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05");
 }
 
-/* How far `address` is past the system call of musl's clone, or -1. What follows that call is
- * test %eax,%eax; jnz; and for the new thread, xor %ebp,%ebp; pop %rdi; call *%r9; and its exit. */
+/* Returns how far `address` is past the system call in musl's clone, or -1. The system call is
+ * followed by test %eax,%eax and jnz. Then the new thread runs xor %ebp,%ebp, pop %rdi and call
+ * *%r9, and exits. */
 static int offset_in_musl_clone(const struct elf_file *file, uint64_t address)
 {
     for (int offset = 0; offset < MUSL_CLONE_TEST_BYTES + MUSL_CLONE_THREAD_BYTES; offset++)
@@ -111,7 +114,7 @@ void no_cfi_build_rule(struct function_finder *finder, uint64_t address,
     if ((continues && walk_to_return(finder, address, call != NULL, builder)) ||
         prologue_build_rule(finder, address, call != NULL, builder))
         return;
-    /* In a function that keeps no frame pointer, the register leads past its caller. */
+    /* If the function has not set up a frame pointer, following rbp would skip its caller. */
     bool has_pointer = prologue_sets_frame_pointer(finder, address, call != NULL);
     rule_builder_init(builder,
                       has_pointer ? PROFD__RULE__KIND__FRAME_POINTER : PROFD__RULE__KIND__STOP);
@@ -159,7 +162,8 @@ static bool is_start_context(const struct elf_file *file, uint64_t address)
     return HAS_CODE(file, address, "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff");
 }
 
-/* A coroutine's first function returns to the very start of this one, whose CFI claims a caller. */
+/* A coroutine's first function returns to the very first byte of glibc's __start_context. That is a
+ * root, although its CFI claims that it has a caller. */
 bool arch_add_context_rules(struct elf_file *file, uint64_t address, struct rule_reply *reply)
 {
     uint64_t start;
@@ -179,7 +183,8 @@ bool arch_add_context_rules(struct elf_file *file, uint64_t address, struct rule
     return true;
 }
 
-/* Nothing says whether `address` starts an instruction or ends a call, so both get a rule. */
+/* `address` may be the start of an instruction or the last byte of a call. Each case gets a
+ * rule. */
 void arch_add_no_cfi_rule(struct function_finder *finder, uint64_t address,
                           struct rule_reply *reply)
 {

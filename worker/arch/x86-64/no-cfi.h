@@ -1,10 +1,12 @@
-/* Rules for x86-64 code that no table describes: entry stubs, the end of clone, and all the rest.
+/*
+ * Builds unwind rules for x86-64 code that has no CFI. It recognises entry stubs, clone and signal
+ * returns, and analyses the instructions of any other code.
  */
 #pragma once
 
 #include "worker/arch/x86-64/function-finder.h"
 
-/* The rule for an ordinary function's frame that goes on at `address`: after `call`, or after an
- * interrupt if that is NULL. */
+/* Builds the rule for an ordinary function that will resume at `address`. `call` is the call just
+ * before that address, or NULL if the function was interrupted there. */
 void no_cfi_build_rule(struct function_finder *finder, uint64_t address,
                        const struct instruction *call, struct rule_builder *builder);

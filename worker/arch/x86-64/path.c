@@ -71,8 +71,8 @@ static void pop(struct path *path, unsigned target)
     path->registers[target] = content;
 }
 
-/* The register that an integer instruction overwrites, of those that name one. Byte operands are
- * left out: without REX, their numbers mean other registers. */
+/* Returns the register that an integer instruction overwrites, or OPERAND_OTHER. Instructions with
+ * byte operands are ignored, because without REX their register numbers mean other registers. */
 static unsigned overwritten_register(const struct instruction *instruction)
 {
     unsigned opcode = instruction->opcode;
@@ -106,7 +106,8 @@ static unsigned overwritten_register(const struct instruction *instruction)
     }
 }
 
-/* Moves, additions of a constant and the rounding of the stack pointer. False for anything else. */
+/* Executes a move, an addition of a constant, or the rounding of the stack pointer. Returns false
+ * for any other instruction. */
 static bool apply_move(struct path *path, const struct instruction *instruction)
 {
     struct value *reg = &path->registers[instruction->reg];

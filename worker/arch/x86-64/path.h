@@ -1,4 +1,7 @@
-/* Runs instructions on symbols, to learn what they do to the stack and to the saved registers. */
+/*
+ * Executes one path of instructions symbolically, to learn its effect on the stack and on the
+ * callee-saved registers.
+ */
 #pragma once
 
 #include "common/arch/registers.h"
@@ -9,11 +12,12 @@
 
 enum value_kind {
     VALUE_UNKNOWN,
-    VALUE_SUM,    /* what `base` was when the path began, plus `offset` */
-    VALUE_LOADED, /* what memory held at that sum when the path began, plus `addend` */
+    VALUE_SUM,    /* the initial value of the register `base`, plus `offset` */
+    VALUE_LOADED, /* the initial content of memory at such a sum, plus `addend` */
 };
 
-/* Beside the registers: the stack pointer after it was rounded down, which no rule can name. */
+/* A base that is no register: the stack pointer after it has been rounded down. No rule can refer
+ * to it. */
 #define BASE_REALIGNED (OPERAND_OTHER + 1)
 
 struct value {
@@ -31,7 +35,7 @@ struct slot {
 struct path {
     uint64_t address;
     struct value registers[OPERAND_OTHER + 1];
-    struct value sp_at_call;      /* the last one */
+    struct value sp_at_call;      /* the stack pointer at the latest call */
     struct slot slots[SLOTS_MAX]; /* the stack words that this path has written */
     size_t slot_count;
     bool failed;
@@ -43,19 +47,20 @@ static inline struct value value_of_register(unsigned number)
 }
 
 bool value_is_same(struct value a, struct value b);
-/* Whether the two differ by a known constant. */
+/* Whether the two values differ by a known constant. */
 bool value_is_comparable(struct value a, struct value b);
 bool value_is_on_stack(struct value address);
 struct value value_plus(struct value value, int64_t addend);
 
 struct path path_start(uint64_t address);
-/* NULL when the path has not written there. */
+/* Returns NULL if the path has not written to that address. */
 struct slot *path_find_slot(struct path *path, struct value address);
 
-/* For an instruction of FLOW_ON, and for one of FLOW_CALL. Neither moves `address`. */
+/* These execute an instruction of FLOW_NEXT, and a call. Neither changes the path's `address`. */
 void path_apply(struct path *path, const struct instruction *instruction);
 void path_apply_call(struct path *path);
 
-/* A call that never returns may be followed by another function, whose frame would be taken for
- * this one's. The ABI's alignment gives that away: it is then off by a word. */
+/* Whether `sp` has the 16-byte alignment that the stack had at the path's latest call. If a call
+ * never returns, the path runs on into the next function, and would take that function's frame for
+ * its own. The alignment is then off by one word. */
 bool path_is_aligned_like_call(const struct path *path, struct value sp);

@@ -1,4 +1,4 @@
-/* Decodes the PLT stubs that GNU ld, gold, lld and mold write for x86-64. */
+/* Decodes x86-64 PLT stubs, in the several forms that linkers write. */
 #include <string.h>
 
 #include "common/byte-cursor.h"
@@ -46,7 +46,8 @@ unsigned arch_plt_stub_bytes(const struct elf_file *file, uint64_t address)
 bool arch_plt_find_slot(const struct elf_file *file, uint64_t stub, uint64_t *slot)
 {
     struct byte_cursor code = code_at(file, stub);
-    /* Beside a .plt.sec, the stubs in .plt only bind lazily: they push a relocation's number. */
+    /* In a file with a .plt.sec, the stubs in .plt serve only for lazy binding. They push the
+     * number of a relocation. */
     if (take(&code, ENDBR64) && take(&code, PUSH_NUMBER)) {
         Elf_Data *relocations = elf_getdata(elf_file_section(file, ".rela.plt"), NULL);
         GElf_Rela relocation;

@@ -17,12 +17,12 @@ struct search {
     bool is_after_call;
 
     GArray *pending;     /* struct path: branches not yet taken */
-    GHashTable *visited; /* each address to the stack pointer there, as a struct value */
+    GHashTable *visited; /* maps an address to the stack pointer there, a struct value */
 
     bool has_reached_goal;
     struct path path_to_goal;
     bool does_sp_vary;                /* two paths met with different stack pointers */
-    bool is_stuck_with_frame_pointer; /* a path that had a frame pointer could not be followed */
+    bool is_stuck_with_frame_pointer; /* a path with a frame pointer could not be followed */
 };
 
 static bool is_in_frame(struct value address)
@@ -44,7 +44,8 @@ static bool has_frame_pointer(struct path *path)
            value_is_same(slot->content, value_of_register(REGISTER_FP));
 }
 
-/* A path has few slots, and only saved registers and the return address matter here. */
+/* Frees the slots of local variables. A path has few slots, and only the saved registers and the
+ * return address matter here. */
 static void forget_locals(struct path *path)
 {
     size_t kept = 0;
@@ -113,7 +114,8 @@ static void follow(struct search *search, struct path *path)
     }
 }
 
-/* Goes on past the goal, which may turn out to lie in a loop that moves the stack pointer. */
+/* Follows every path, and continues past the goal, because the goal may be in a loop that moves the
+ * stack pointer. */
 static void explore(struct search *search)
 {
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(struct path));
@@ -127,7 +129,8 @@ static void explore(struct search *search)
     }
 }
 
-/* vfork keeps it in a register, since the child overwrites the stack. */
+/* The return address is usually on the stack. vfork moves it to a register, because the child
+ * overwrites the stack. */
 static bool build_return_address(struct path *path, struct rule_builder *builder)
 {
     struct value original = {.kind = VALUE_LOADED, .base = REGISTER_SP};
@@ -147,7 +150,7 @@ static bool build_return_address(struct path *path, struct rule_builder *builder
     return false;
 }
 
-/* False when the register was overwritten and not saved. */
+/* Returns false if the register has been overwritten without being saved. */
 static bool build_register(const struct path *path, unsigned number, struct rule_builder *builder)
 {
     struct value original = value_of_register(number);
@@ -185,7 +188,7 @@ bool prologue_build_rule(struct function_finder *finder, uint64_t address, bool 
     rule_builder_init(builder, PROFD__RULE__KIND__CALL);
     rule_builder_add(builder, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED, base,
                      WORD_BYTES - (int64_t)path->registers[base].offset);
-    /* Code that drops its caller's frame pointer begins a stack, and has no caller. */
+    /* Code that discards its caller's frame pointer starts a new stack, and has no caller. */
     for (unsigned number = 0; number < REGISTER_IP; number++)
         if (REGISTERS_CALLEE_SAVED & REGISTER_BIT(number) &&
             !build_register(path, number, builder) && number == REGISTER_FP)

@@ -12,7 +12,7 @@ struct walk {
     struct function_finder *finder;
     const struct elf_file *file;
     GArray *pending;     /* struct path: branches not yet taken */
-    GHashTable *visited; /* each address to the stack pointer there, as a struct value */
+    GHashTable *visited; /* maps an address to the stack pointer there, a struct value */
     bool failed;
 };
 
@@ -27,8 +27,8 @@ static void build_value(struct rule_builder *builder, unsigned target, struct va
                          value.base, value.offset);
 }
 
-/* A function that realigns its stack may keep the CFA in r10 or r13, or in its frame. A stack
- * pointer from anywhere else is a switch of stacks. */
+/* A function that realigns its stack may keep the CFA in r10, in r13 or in its frame. A stack
+ * pointer that comes from anywhere else means a switch to another stack. */
 static bool is_plausible_cfa(struct value cfa)
 {
     if (cfa.kind == VALUE_UNKNOWN || cfa.base == BASE_REALIGNED)
@@ -60,8 +60,9 @@ static bool build_return(struct path *path, struct rule_builder *builder)
     return true;
 }
 
-/* A jump through the GOT is a tail call. The first entry of a PLT makes one with two more words on
- * the stack, the second pushed just before. Any other indirect jump may be a switch. */
+/* A jump through the GOT is a tail call. The first entry of a PLT makes such a jump with two extra
+ * words on the stack, and pushes the second of them just before it. Any other indirect jump may
+ * belong to a switch statement. */
 static bool build_tail_call(const struct walk *walk, struct path *path,
                             const struct instruction *jump, struct rule_builder *builder)
 {
@@ -74,8 +75,8 @@ static bool build_tail_call(const struct walk *walk, struct path *path,
     return build_return(path, builder);
 }
 
-/* False when the address was visited before. If the stack pointer differed then, as in a loop that
- * probes the stack, no path can be trusted. */
+/* Returns false if the address has been visited before. If the stack pointer was different then, as
+ * in a loop that probes the stack, the whole walk fails. */
 static bool visit(struct walk *walk, const struct path *path)
 {
     const struct value *sp = &path->registers[REGISTER_SP];
@@ -90,7 +91,8 @@ static bool visit(struct walk *walk, const struct path *path)
     return !walk->failed;
 }
 
-/* Returns where to go on. A loop is gone round before it is left, so that visit() checks it. */
+/* Queues one side of the branch, and returns the address of the other. The lower address goes
+ * first, so that a loop is repeated, and checked by visit(), before it is left. */
 static uint64_t branch(struct walk *walk, struct path *path, const struct instruction *instruction)
 {
     uint64_t target = instruction->next + instruction->immediate;
@@ -132,8 +134,9 @@ static bool follow(struct walk *walk, struct path *path, struct rule_builder *bu
     return false;
 }
 
-/* A prologue pushes by the stack pointer what the epilogue finds by the frame pointer. To see that
- * these are the same words, relate the two if a straight run leads here from mov %rsp,%rbp. */
+/* A prologue addresses saved registers through the stack pointer, and the epilogue may address the
+ * same words through the frame pointer. So if straight-line code leads here from mov %rsp,%rbp,
+ * this expresses rbp in terms of rsp. */
 static void relate_frame_pointer(const struct elf_file *file, struct path *path)
 {
     for (unsigned back = 3; back <= PROLOGUE_MAX_BYTES; back++) {
