@@ -30,7 +30,7 @@ static const struct verb {
     {"The daemon", "status", "", "what it samples, keeps and costs", command_status},
     {NULL, "mark", "NAME", "name this moment", command_mark},
     {NULL, "suspend", "", "stop sampling on the whole machine", command_suspend},
-    {NULL, "resume", "", "start it again", command_resume},
+    {NULL, "resume", "", "start sampling again", command_resume},
     {NULL, "push", "URL", "send history to Pyroscope or Parca", command_push},
 };
 

@@ -118,7 +118,8 @@ bool child_release(struct child *child, GError **error)
         return error_set(error, ERROR_FAILED, "%s: command not found; check its name and PATH",
                          child->program);
     if (!strchr(child->program, '/'))
-        return error_set(error, ERROR_FAILED, "%s: command not found; for the one here, say ./%s",
+        return error_set(error, ERROR_FAILED,
+                         "%s: command not found; to run the file in this folder, use ./%s",
                          child->program, child->program);
     return error_set(error, ERROR_FAILED,
                      "cannot run %s: its interpreter was not found; check its #! line or loader",

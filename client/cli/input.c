@@ -185,6 +185,6 @@ int input_finish(const struct input *input, int status)
 {
     if (!input->damage)
         return status;
-    command_warn("%s; this is the part that could be read", input->damage->message);
+    command_warn("%s; only the readable part is shown", input->damage->message);
     return status ?: EXIT_FAILURE;
 }

@@ -74,7 +74,8 @@ static void add_shared_entries(GOptionGroup *group, unsigned groups, struct opti
         {OPTIONS_DEPTH,
          {"depth", 0, CALLBACK(take_depth), "Show N levels; processes are the first", "N"}},
         {OPTIONS_MIN,
-         {"min", 0, CALLBACK(take_percent), "Leave out what has less of the time", "PERCENT"}},
+         {"min", 0, CALLBACK(take_percent), "Leave out rows under this share of the time",
+          "PERCENT"}},
         {OPTIONS_FILTERS, {"since", 0, CALLBACK(take_filter), "Only from this time on", "T"}},
         {OPTIONS_FILTERS, {"until", 0, CALLBACK(take_filter), "Only before this time", "T"}},
         {OPTIONS_FILTERS, {"pid", 0, CALLBACK(take_filter), "Only this process", "N"}},
@@ -84,12 +85,13 @@ static void add_shared_entries(GOptionGroup *group, unsigned groups, struct opti
         {OPTIONS_FILTERS,
          {"thread", 0, CALLBACK(take_filter), "Only threads of this name", "GLOB"}},
         {OPTIONS_FILTERS, {"unit", 0, CALLBACK(take_filter), "Only this systemd unit", "GLOB"}},
-        {OPTIONS_FILTERS, {"focus", 0, CALLBACK(take_filter), "Only stacks through it", "PATTERN"}},
-        {OPTIONS_FILTERS, {"hide", 0, CALLBACK(take_filter), "No stacks through it", "PATTERN"}},
+        {OPTIONS_FILTERS, {"focus", 0, CALLBACK(take_filter), "Only stacks that match", "PATTERN"}},
         {OPTIONS_FILTERS,
-         {"collapse", 0, CALLBACK(take_filter), "What it calls counts as its own time", "PATTERN"}},
+         {"hide", 0, CALLBACK(take_filter), "Leave out stacks that match", "PATTERN"}},
         {OPTIONS_FILTERS,
-         {"highlight", 0, CALLBACK(take_filter), "Colour paths through it; may end in =COLOUR",
+         {"collapse", 0, CALLBACK(take_filter), "Count its callees' time as its own", "PATTERN"}},
+        {OPTIONS_FILTERS,
+         {"highlight", 0, CALLBACK(take_filter), "Colour paths that match; may end in =COLOUR",
           "PATTERN"}},
         {OPTIONS_FILTERS,
          {"region", 0, CALLBACK(take_filter), "Only inside regions of this name", "NAME"}},
@@ -101,7 +103,7 @@ static void add_shared_entries(GOptionGroup *group, unsigned groups, struct opti
           "Save these filters as an editable file", "FILE"}},
         {OPTIONS_FILTERS,
          {"include-suspended", 0, 0, G_OPTION_ARG_NONE, &options->filters->include_suspended,
-          "Also where the program suspended profiling", NULL}},
+          "Include samples from while profiling was suspended", NULL}},
         {OPTIONS_SOCKET,
          {"socket", 0, 0, G_OPTION_ARG_FILENAME, &options->socket,
           "The daemon's socket, in place of PROFD_SOCKET", "PATH"}},
@@ -257,7 +259,7 @@ bool options_check_source_folders(char **folders, GError **error)
 {
     for (char **folder = folders; folder && *folder; folder++)
         if (!g_file_test(*folder, G_FILE_TEST_IS_DIR))
-            return error_set(error, ERROR_USAGE, "--source-path takes a folder, and '%s' is none",
-                             *folder);
+            return error_set(error, ERROR_USAGE,
+                             "--source-path takes a folder, and '%s' is not a folder", *folder);
     return true;
 }

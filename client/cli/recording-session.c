@@ -87,7 +87,7 @@ static void draw_progress(struct recording_session *session, int64_t elapsed_ns,
                            format_milliseconds(totals->cpu_ns).text);
     if (totals->lost)
         g_string_append_printf(line, ", %s lost", format_count(totals->lost).text);
-    g_string_append(line, session->failure ? ". No more will come" : ". Ctrl-C stops");
+    g_string_append(line, session->failure ? ". No more samples will arrive" : ". Ctrl-C stops");
     progress_draw(session->progress, line->str);
 }
 

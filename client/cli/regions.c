@@ -15,7 +15,7 @@ static void explain_no_regions(const struct filters *filters)
         command_note("No regions match %s: without --region, this lists their names.", flags);
     else
         command_note("No regions%s%s in this range: a program makes them with profd_begin() and "
-                     "profd_end(), and they count once they have ended.",
+                     "profd_end(), and a region is listed once it has ended.",
                      selection_is_empty(filters->selection) ? "" : " match ",
                      selection_is_empty(filters->selection) ? "" : flags);
 }

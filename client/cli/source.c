@@ -42,7 +42,8 @@ static const char *why_no_lines(const struct dictionary *dictionary,
         return "its debug information does not fit in profd's memory; for future samples, put the "
                "file on the root file system, and run `objcopy --decompress-debug-sections` on it";
     case DEBUG_INFO_PRESENT:
-        return "its debug information gives none for this code; for future samples, build with -g";
+        return "its debug information has no lines for this code; for future samples, build with "
+               "-g";
     default:
         return "it has no debug information; for future samples, build with -g and do not strip, "
                "or install its debug package (-dbgsym, -debuginfo) and restart profd. --asm works "
@@ -92,7 +93,7 @@ static bool add_instructions(struct listing *listing, const struct dictionary *d
             continue;
         GBytes *content = NULL;
         if (dictionary_module(dictionary, module)->kind != MODULE_FILE)
-            error_set(first, ERROR_FAILED, "this code is in no file: leave out --asm");
+            error_set(first, ERROR_FAILED, "this code is not in a file: leave out --asm");
         else if (contents->len == BUILDS_MAX)
             error_set(first, ERROR_FAILED, "over %d builds ran: choose with --pid", BUILDS_MAX);
         else

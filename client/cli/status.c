@@ -107,7 +107,7 @@ static void print_capture(const Profd__Status *status)
               format_counted(status->cpu_count, "CPU", "CPUs").text,
               *status->capture_reason ? ", without BPF: " : "", status->capture_reason);
     if (status->suspended)
-        print_row("Rate", "suspended since %s; `profctl resume` goes on at %u Hz",
+        print_row("Rate", "suspended since %s; `profctl resume` restarts it at %u Hz",
                   format_time(status->suspended_since_ns).text, status->frequency_hz);
     else if (status->current_frequency_hz > status->frequency_hz)
         print_row("Rate", "%u Hz, and up to %u Hz for the processes being followed",
@@ -127,11 +127,12 @@ static void print_capture(const Profd__Status *status)
 static void print_losses(const Profd__Status *status, const struct losses *losses)
 {
     static const char *const explanations[LOSS_CAUSE_COUNT] = {
-        [PROFD__LOSS_CAUSE__LOSS_CAUSE_UNKNOWN] = "samples, to a cause that profctl does not know",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_UNKNOWN] =
+            "samples, for a reason that profctl does not know",
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL] = "samples, while a CPU's ring was full",
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE] = "samples, while waiting for unwind rules",
-        [PROFD__LOSS_CAUSE__LOSS_CAUSE_MALFORMED] = "samples that made no sense",
-        [PROFD__LOSS_CAUSE__LOSS_CAUSE_SLOW_READER] = "samples, by a client that fell behind",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_MALFORMED] = "samples that were malformed",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_SLOW_READER] = "samples, because a client fell behind",
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND] = "fork, exec, mmap and exit records",
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_MARKS] = "marks and regions",
     };
@@ -183,7 +184,8 @@ static void print_text(const Profd__Status *status, const struct losses *losses)
 static void print_warnings(const Profd__Status *status)
 {
     if (status->history_cut_short)
-        command_warn("size cuts history short of its %s: raise max-size in /etc/profd.conf, or "
+        command_warn("history is shorter than its retention of %s because it is out of space: "
+                     "raise max-size in /etc/profd.conf, or "
                      "free some disk space",
                      format_duration(status->retention_ns).text);
     if (*status->history_error)

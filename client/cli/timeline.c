@@ -20,7 +20,7 @@ static struct input *open_input(const struct options *options, bool threads, boo
         return error_set(error, ERROR_USAGE, "only history has totals: drop --totals or -i");
     if (totals && !totals_suffice)
         return error_set(error, ERROR_USAGE,
-                         "totals know nothing of threads and stacks: drop --totals, or choose by "
+                         "totals have no threads or stacks: drop --totals, or choose by "
                          "--pid, --process and --unit alone");
     if (totals)
         return input_open_for(options, INPUT_TOTALS, error);
@@ -47,8 +47,8 @@ int command_timeline(int argc, char **argv)
     gboolean totals = FALSE;
     const GOptionEntry entries[] = {
         {"threads", 0, 0, G_OPTION_ARG_NONE, &threads, "A track for each thread", NULL},
-        {"totals", 0, 0, G_OPTION_ARG_NONE, &totals, "Draw history's totals, as over 10 minutes",
-         NULL},
+        {"totals", 0, 0, G_OPTION_ARG_NONE, &totals,
+         "Use history's totals (the default over 10 minutes)", NULL},
         {0},
     };
     const struct usage usage = {

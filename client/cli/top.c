@@ -42,7 +42,7 @@ static struct filters *load_choices(const char *path, GError **error)
     scoped(filters) filters = filters_new();
     g_autoptr(GError) cause = NULL;
     if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && !saved_view_load(filters, path, &cause))
-        return error_set(error, ERROR_FAILED, "%s (top keeps its filters there: mend or remove it)",
+        return error_set(error, ERROR_FAILED, "%s (top keeps its filters there: fix or remove it)",
                          cause->message);
     return g_steal_pointer(&filters);
 }
@@ -61,7 +61,9 @@ static void save_choices(struct session *session)
     g_autoptr(GError) error = NULL;
     g_mkdir_with_parents(folder, 0700);
     if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, &error))
-        explorer_show_message(explorer, "This lasts only until you quit: %s", error->message);
+        explorer_show_message(explorer,
+                              "The filters cannot be saved, and last only until you quit: %s",
+                              error->message);
 }
 
 static int read_source(struct explorer *explorer, uint32_t function, listing_callback *callback)
@@ -197,8 +199,8 @@ int command_top(int argc, char **argv)
         G_OPTION_ENTRY_NULL,
     };
     const struct usage usage = {
-        .summary = "Explores a saved profile, or the machine live and back into history. The key ? "
-                   "lists the others.",
+        .summary = "Explores a saved profile, or the machine live and back into history. Press ? "
+                   "for a list of keys.",
         .examples = "  profctl top --process postgres\n"
                     "  profctl top --since 12h\n"
                     "  profctl top -i profile.profd",

@@ -199,7 +199,7 @@ char *view_description_why_empty(const struct view *view)
     const struct summary *summary = &view->summary;
     int64_t length_ns = view->range.until_ns - view->range.since_ns;
     if (summary->suspended_samples)
-        return g_strdup("No samples but suspended ones: --include-suspended shows them.");
+        return g_strdup("No samples except suspended ones: --include-suspended shows them.");
     char *blame = blame_filter(view);
     if (blame)
         return blame;
@@ -223,9 +223,9 @@ char *view_description_why_empty(const struct view *view)
         summary->data_ns < length_ns ? "the part of this range that has data" : "this range";
     g_autofree char *selection = describe_filters(view, selecting_keys);
     if (*selection)
-        return g_strdup_printf("No samples match %s: nothing of the kind ran in %s.", selection,
+        return g_strdup_printf("No samples match %s: nothing that matches ran in %s.", selection,
                                covered);
     if (!profile->ended && !profile->is_live)
-        return g_strdup("No samples: the data is cut short before the first.");
+        return g_strdup("No samples: the data is cut short before its first sample.");
     return g_strdup_printf("No samples: nothing was on a CPU for long enough in %s.", covered);
 }

@@ -28,7 +28,7 @@ static bool lock(struct cursor *cursor, GError **error)
     if (g_mkdir_with_parents(folder, 0700) == 0)
         cursor->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (cursor->lock_fd < 0)
-        return error_from_errno(error, "give --cursor a file that can be written, unlike %s", path);
+        return error_from_errno(error, "give --cursor a writable file: cannot open %s", path);
     return flock(cursor->lock_fd, LOCK_EX | LOCK_NB) == 0 ||
            error_set(error, ERROR_FAILED, "another push is using %s: stop it, or give --cursor",
                      cursor->path);
@@ -53,8 +53,8 @@ static bool load(struct cursor *cursor, const struct stat *status, GError **erro
         !read_number(file, "until_ns", &position->until_ns) ||
         !read_number(file, "epoch_ns", &position->epoch_ns) || !read_number(file, "done", &done))
         return error_set(error, ERROR_DAMAGED,
-                         "%s is not a cursor that this release reads: remove it, and say with "
-                         "--since where to go on",
+                         "%s is not a cursor that this release can read: remove it, and use "
+                         "--since to say where to resume",
                          cursor->path);
     position->done = done;
 

@@ -65,8 +65,7 @@ static bool back_off(struct pusher *pusher, const GError *cause, int64_t pause_n
     if (is_interrupted(pusher, 0))
         return true;
     if (++pusher->failures >= ATTEMPTS_MAX && pusher->settings->until_ns != INT64_MAX)
-        return error_set(error, ERROR_FAILED, "%s; run this again to go on from there",
-                         cause->message);
+        return error_set(error, ERROR_FAILED, "%s; run this again to resume", cause->message);
     int64_t limit_ns = MIN(NS_PER_S << MIN(pusher->failures - 1, 10), BACK_OFF_MAX_NS);
     int64_t wait_ns = pause_ns + (int64_t)(g_random_double_range(0.5, 1) * (double)limit_ns);
     pusher->settings->warn("%s; trying again in %s", cause->message, format_duration(wait_ns).text);

@@ -109,7 +109,7 @@ struct binary *binary_open(GBytes *content, const char *build_id, GError **error
     GElf_Ehdr header;
     if (!*build_id)
         return error_set(error, ERROR_FAILED,
-                         "has no build-id to show that it is what ran: link it with "
+                         "has no build-id to prove that it is the build that ran: link it with "
                          "-Wl,--build-id, and record again");
     if (!gelf_getehdr(binary->elf, &header) || !has_build_id(binary->elf, build_id))
         return error_set(error, ERROR_FAILED,

@@ -117,7 +117,7 @@ static int open_path_checked(struct job *job, struct stat *status)
         g_autofree char *folder = realpath(job->beneath, NULL);
         g_autofree char *prefix = folder ? g_build_filename(folder, "/", NULL) : NULL;
         if (!prefix || !g_str_has_prefix(real, prefix)) {
-            error_set(&job->error, ERROR_FAILED, "it leads out of %s", job->beneath);
+            error_set(&job->error, ERROR_FAILED, "it resolves to a file outside %s", job->beneath);
             return -1;
         }
     }

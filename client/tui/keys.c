@@ -68,7 +68,7 @@ static void toggle_pattern(struct explorer *explorer, enum pattern_effect effect
     explorer->cursors[explorer->pane].key = row->key;
     g_autoptr(GError) error = NULL;
     if (!*texts) {
-        explorer_show_message(explorer, "No pattern can spell this name: pick threads with t.");
+        explorer_show_message(explorer, "No pattern can match this name: pick threads with t.");
     } else if (!choices_toggle_patterns(change_choices(explorer), effect, texts, &error)) {
         choices_undo(&explorer->choices);
         explorer_show_message(explorer, "%s", error->message);
@@ -119,7 +119,7 @@ static void set_window(struct explorer *explorer, struct time_window window)
         window.follows != earlier->follows)
         change_choices(explorer)->window = window;
     else
-        explorer_show_message(explorer, "It goes no further.");
+        explorer_show_message(explorer, "The time range is at its limit.");
 }
 
 static void choose_range(struct explorer *explorer, struct range range)

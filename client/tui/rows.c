@@ -126,7 +126,7 @@ static int make_callers(struct explorer *explorer)
     add_heading(explorer, "Calls");
     add_neighbours(explorer, callers->callees, KEY_CALLEE);
     if (!callers->callees->len)
-        add_note(explorer, INK_FAINT, "Nothing that was sampled: all of its time is its own.");
+        add_note(explorer, INK_FAINT, "No callee was sampled: all of the time is self time.");
     return 0;
 }
 

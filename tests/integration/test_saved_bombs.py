@@ -72,7 +72,7 @@ def test_what_came_before_the_bomb_is_shown(spawn, profctl, bomb, limit):
     make, reason = BOMBS[bomb]
     cap = ["prlimit", f"--{limit}={CAP_BYTES}"] if limit else []
     done = read(spawn, profctl, make(), *cap).finish(1)
-    assert reason in done.errors and "this is the part that could be read" in done.errors
+    assert reason in done.errors and "only the readable part is shown" in done.errors
     assert '"samples":10,' in done.output.replace(" ", "")
 
 

@@ -121,10 +121,10 @@ static void print_title(const struct drawing *drawing, const struct callers *cal
                         format_percent(time->total_ns, view_path(drawing->view, 0)->total_ns).text);
     terminal_print_wrapped(terminal, STYLE_STRONG, 2, title);
     if (callers->recursive_ns) {
-        g_autofree char *note = g_strdup_printf(
-            "It recurses in %s of that: callers are those of its outermost call, and callees those "
-            "of its innermost.",
-            format_percent(callers->recursive_ns, time->total_ns).text);
+        g_autofree char *note =
+            g_strdup_printf("It recurses in %s of that time. Callers are shown for its outermost "
+                            "call, and callees for its innermost.",
+                            format_percent(callers->recursive_ns, time->total_ns).text);
         terminal_print_wrapped(terminal, STYLE_PLAIN, 0, note);
     }
     fputc('\n', terminal->file);

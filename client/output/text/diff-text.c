@@ -281,11 +281,12 @@ char *diff_text_gate(const struct diff *diff, double limit_percent)
     if (gate == GATE_CUT_SHORT)
         return g_strdup("Cannot tell: a profile is cut short. Record it again.");
     if (gate == GATE_TOO_FEW_SAMPLES)
-        return g_strdup_printf("Too few samples to tell: %s old and %s new, where it takes some of "
-                               "each and %d of one. Record for longer, raise --frequency, or "
-                               "check the filters.",
-                               format_count(sampling->samples[SIDE_OLD]).text,
-                               format_count(sampling->samples[SIDE_NEW]).text, GATE_MIN_SAMPLES);
+        return g_strdup_printf(
+            "Too few samples to tell: %s old and %s new, but it needs some in each profile and %d "
+            "in one of them. Record for longer, raise --frequency, or "
+            "check the filters.",
+            format_count(sampling->samples[SIDE_OLD]).text,
+            format_count(sampling->samples[SIDE_NEW]).text, GATE_MIN_SAMPLES);
 
     static const char *const endings[] = {
         [GATE_PASSED] = "",

@@ -178,7 +178,7 @@ static void print_slow(const struct terminal *terminal, const GArray *all,
     append_name(terminal, line, STYLE_FAINT, "region", layout.name_width);
     append_figure(terminal, line, STYLE_FAINT, "ms", layout.length_width);
     append_figure(terminal, line, STYLE_FAINT, "tid", layout.tid_width);
-    terminal_append(terminal, line, STYLE_FAINT, GAP "what all threads did then");
+    terminal_append(terminal, line, STYLE_FAINT, GAP "flags for this time range");
     fprintf(terminal->file, "%s\n", line->str);
     for (guint i = 0; i < all->len; i++) {
         const struct slow_region *slow = &g_array_index(all, struct slow_region, i);
