@@ -1,4 +1,4 @@
-# It runs inside other people's programs: it needs libc alone, whatever the rest is built with.
+# libprofd runs inside other people's programs, so it links only libc, and ignores sanitizers.
 libprofd = both_libraries('profd', 'handover.c', 'profd.c',
   include_directories: root,
   c_args: ['-fno-plt'],

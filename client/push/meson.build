@@ -1,4 +1,4 @@
-# Only profd-push has these, and so libcurl.
+# Only profd-push links these sources, so that profctl does not have to load libcurl.
 push_sources = files(
   'api.c',
   'credentials.c',

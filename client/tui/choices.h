@@ -33,9 +33,9 @@ struct filters *choices_apply(const struct choices *choices, const struct filter
                               bool with_threads, GError **error);
 
 /*
- * Adds a pattern, or removes it if it is present. A highlight cycles through the colours before it
- * is removed. A new focus replaces earlier ones, because several focuses are alternatives and would
- * widen the view.
+ * Adds the patterns in `texts`, which ends in NULL, or removes them if any is present. A highlight
+ * cycles through the colours before it is removed. A new focus replaces earlier ones, because
+ * several focuses are alternatives and would widen the view.
  */
 bool choices_toggle_patterns(struct choices *choices, enum pattern_effect effect, char **texts,
                              GError **error);

@@ -1,6 +1,6 @@
 client_sources += files('diff-report.c', 'page.c', 'report.c', 'source-rows.c')
 
-# A module comes after those whose classes and constants it uses as it loads.
+# Order matters: list each module after the modules whose classes and constants it uses on load.
 client_sources += custom_target('page-text.c',
   input: files('embed.py', 'page/page.html', 'page/style.css',
     'page/format.js', 'page/dom.js', 'page/data.js', 'page/glob.js', 'page/function-query.js',
