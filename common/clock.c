@@ -20,6 +20,11 @@ int64_t clock_unix_ns(void)
     return read_clock_ns(CLOCK_REALTIME);
 }
 
+int64_t clock_thread_cpu_ns(void)
+{
+    return read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
 int64_t clock_epoch_ns(void)
 {
     /* Two clocks cannot be read at once. Keeping the last answer hides the jitter, so that one

@@ -10,6 +10,8 @@
 
 int64_t clock_boot_ns(void);
 int64_t clock_unix_ns(void);
+/* The CPU time that the calling thread has used. */
+int64_t clock_thread_cpu_ns(void);
 
 /* The Unix time of boot, by the wall clock as it is set now. Constant between clock steps. */
 int64_t clock_epoch_ns(void);

@@ -80,9 +80,9 @@ static sd_event *loop_new(const struct config *config, bool *stopping, GError **
 }
 
 /* Under profd.service, only systemd may create the state directory, which it does at each start. */
-static bool needs_restart(const struct config *config, const struct store *store)
+static bool needs_restart(const struct config *config, struct store *store)
 {
-    if (!store_is_locked_out(store))
+    if (!store_usage(store).is_locked_out)
         return false;
     g_auto(GStrv) managed = g_strsplit(g_getenv("STATE_DIRECTORY") ?: "", ":", -1);
     g_autofree char *path = g_canonicalize_filename(config->state_dir, NULL);
@@ -154,7 +154,7 @@ static bool run(int argc, char **argv, GError **error)
         .cpu_count = sysconf(_SC_NPROCESSORS_ONLN),
         .frequency_hz = config->frequency_hz,
     };
-    scoped(store) store = store_open(&options, error);
+    scoped(store) store = store_open(pool, &options, error);
     if (!store)
         return false;
     scoped(listener) listener = listener_open(config->socket, error);

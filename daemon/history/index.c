@@ -1,11 +1,10 @@
 #include "daemon/history/index.h"
 
-#include "common/clock.h"
 #include "common/search.h"
 
-int64_t index_shift_ns(const struct index *index, const struct segment *segment, int64_t epoch_ns)
+int64_t index_shift_ns(const struct index *index, const struct segment *segment)
 {
-    return sd_id128_equal(segment->label.boot_id, index->boot_id) ? epoch_ns
+    return sd_id128_equal(segment->label.boot_id, index->boot_id) ? index->epoch_ns
                                                                   : segment->label.epoch_ns;
 }
 
@@ -53,14 +52,14 @@ static int compare_starts(const void *left, const void *right)
 }
 
 /* A clock that was wrong in one boot can put its segments anywhere, so they are sorted by time. */
-static GArray *list_by_time(const struct index *index, int64_t epoch_ns)
+static GArray *list_by_time(const struct index *index)
 {
     GArray *all = g_array_sized_new(FALSE, FALSE, sizeof(struct index_match), index->segments->len);
     bool is_sorted = true;
     int64_t previous_ns = INT64_MIN;
     for (guint i = 0; i < index->segments->len; i++) {
         const struct segment *segment = index->segments->pdata[i];
-        int64_t shift_ns = index_shift_ns(index, segment, epoch_ns);
+        int64_t shift_ns = index_shift_ns(index, segment);
         struct index_match match = {
             .sequence = segment->label.sequence,
             .shift_ns = shift_ns,
@@ -79,9 +78,8 @@ static GArray *list_by_time(const struct index *index, int64_t epoch_ns)
 void index_search(const struct index *index, int64_t since_ns, int64_t until_ns, GArray *matches,
                   GArray *gaps)
 {
-    int64_t epoch_ns = clock_epoch_ns();
-    int64_t end_ns = MIN(until_ns, index->until_ns + epoch_ns);
-    g_autoptr(GArray) all = list_by_time(index, epoch_ns);
+    int64_t end_ns = MIN(until_ns, index->until_ns + index->epoch_ns);
+    g_autoptr(GArray) all = list_by_time(index);
     int64_t covered_ns = since_ns;
     uint64_t previous = 0;
     for (guint i = 0; i < all->len; i++) {

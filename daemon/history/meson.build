@@ -2,6 +2,8 @@ history_dependencies = [os_dep]
 
 history_dep = declare_dependency(
   link_with: static_library('history',
+    'archive.c',
+    'backlog.c',
     'directory.c',
     'index.c',
     'recovery.c',

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/stream/detail.h"
+#include "common/stream/dictionary.h"
 #include "daemon/history/index.h"
 
 /* Borrows `index` and `dictionary`. It may give more events than `detail` asks for. */

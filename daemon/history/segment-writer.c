@@ -2,43 +2,44 @@
 
 #include <sys/utsname.h>
 
+#include "common/clock.h"
 #include "common/stream/chunk-writer.h"
 #include "common/stream/stream-file.h"
 #include "daemon/history/totals.h"
 
-/* As cheap as level 1. Level 5 takes four times the CPU to save 2% of the bytes. */
+/* Level 2 is as cheap as level 1. Level 5 takes four times the CPU to save 2% of the bytes. */
 #define ZSTD_LEVEL 2
 /* A chunk of this many events is read in a few milliseconds. */
 #define OUTLINE_CHUNK_EVENTS 16384
-/* Most outlines are thus one frame, which is read whole or not at all. */
+/* With frames this large, most outlines are one frame, which is read whole or not at all. */
 #define OUTLINE_FRAME_BYTES (1u << 20)
-/* A smaller segment is read about as fast as an outline, which would take a block of its own. */
+/* A smaller segment gets no outline: reading its samples is about as fast, and saves a block. */
 #define OUTLINE_WORTH_BYTES (16u << 10)
-/* A file of totals is written when it spares its readers this many of the outline's events. */
+/* A totals file is written only if its readers can skip at least this many outline events. */
 #define TOTALS_WORTH_EVENTS 512
-/* Its events wait in memory until the segment ends. With more, the outline has to do. */
+/* The totals file's events wait in memory until the segment ends. With more, it is not written. */
 #define TOTALS_MAX_EVENTS (4 * OUTLINE_CHUNK_EVENTS)
 
-/* One stream file on its way from entries to frames. */
+/* Turns batches into Records, and Records into the zstd frames of one file. */
 struct encoder {
     struct chunk_writer *chunks;
     struct file_packer *packer;
-    GByteArray *records;
-    GByteArray *frames;
+    GByteArray *records; /* not yet compressed */
 };
 
 struct segment_writer {
-    struct segment *segment;
+    struct segment_label label;
+    uint64_t bytes;
     struct encoder samples;
     struct encoder outline;
+    GByteArray *outline_frames; /* NULL if no outline is wanted */
     struct totals *totals;
     struct batch *outline_batch;
-    GByteArray *header;    /* its record */
-    char *host;            /* as the header has it */
-    GArray *totals_events; /* the outline's that DETAIL_TOTALS has */
-    size_t other_events;
-    bool is_blank;
-    bool is_broken; /* frames were lost, so it must not end as if it were whole */
+    GByteArray *header;    /* the Header's Record, with which each file starts */
+    char *host;            /* as in the Header */
+    GArray *totals_events; /* the outline's events that the totals file has too */
+    size_t other_events;   /* how many other events the outline has */
+    bool is_empty;
 };
 
 static struct encoder encoder_begin(const GByteArray *header)
@@ -47,7 +48,6 @@ static struct encoder encoder_begin(const GByteArray *header)
         .chunks = chunk_writer_new(0),
         .packer = file_packer_new(ZSTD_LEVEL),
         .records = g_byte_array_new(),
-        .frames = g_byte_array_new(),
     };
     g_byte_array_append(encoder.records, header->data, header->len);
     return encoder;
@@ -58,12 +58,11 @@ static void encoder_clear(struct encoder *encoder)
     chunk_writer_free(encoder->chunks);
     file_packer_free(encoder->packer);
     g_byte_array_unref(encoder->records);
-    g_byte_array_unref(encoder->frames);
 }
 
-static void encoder_pack(struct encoder *encoder)
+static void encoder_pack(struct encoder *encoder, GByteArray *frames)
 {
-    file_packer_pack(encoder->packer, encoder->records, encoder->frames);
+    file_packer_pack(encoder->packer, encoder->records, frames);
     g_byte_array_set_size(encoder->records, 0);
 }
 
@@ -75,35 +74,42 @@ static void append_end(GByteArray *records, int64_t until_ns, uint32_t unnamed)
     framing_append_end(records, &end);
 }
 
-struct segment_writer *segment_writer_new(struct segment *segment, uint32_t cpu_count,
-                                          uint32_t frequency_hz)
+struct segment_writer *segment_writer_new(const struct segment_facts *facts, int64_t since_ns)
 {
-    struct segment_label *label = &segment->label;
+    struct segment_label label = {
+        .boot_id = facts->boot_id,
+        .epoch_ns = clock_epoch_ns(),
+        .since_ns = since_ns,
+        .until_ns = since_ns,
+        .earliest_ns = since_ns,
+        .latest_ns = since_ns,
+    };
     struct utsname system;
     uname(&system);
     const char *host = system.nodename;
     Profd__Header header = PROFD__HEADER__INIT;
     header.version = STREAM_VERSION;
-    header.epoch_ns = label->epoch_ns;
-    header.boot_id = (ProtobufCBinaryData){sizeof label->boot_id.bytes, label->boot_id.bytes};
+    header.epoch_ns = label.epoch_ns;
+    header.boot_id = (ProtobufCBinaryData){sizeof label.boot_id.bytes, label.boot_id.bytes};
     header.host = (ProtobufCBinaryData){strlen(host), (uint8_t *)host};
-    header.cpu_count = cpu_count;
-    header.frequency_hz = frequency_hz;
-    header.since_ns = label->since_ns;
+    header.cpu_count = facts->cpu_count;
+    header.frequency_hz = facts->frequency_hz;
+    header.since_ns = since_ns;
     GByteArray *record = g_byte_array_new();
     framing_append_header(record, &header);
 
     struct segment_writer *writer = g_new(struct segment_writer, 1);
     *writer = (struct segment_writer){
-        .segment = segment,
+        .label = label,
         .samples = encoder_begin(record),
         .outline = encoder_begin(record),
+        .outline_frames = facts->wants_outline ? g_byte_array_new() : NULL,
         .totals = totals_new(0),
         .outline_batch = batch_new(),
         .header = record,
         .host = g_strdup(host),
         .totals_events = g_array_new(FALSE, FALSE, sizeof(struct event)),
-        .is_blank = true,
+        .is_empty = true,
     };
     return writer;
 }
@@ -114,6 +120,7 @@ void segment_writer_free(struct segment_writer *writer)
         return;
     encoder_clear(&writer->samples);
     encoder_clear(&writer->outline);
+    g_clear_pointer(&writer->outline_frames, g_byte_array_unref);
     totals_free(writer->totals);
     batch_free(writer->outline_batch);
     g_byte_array_unref(writer->header);
@@ -122,14 +129,12 @@ void segment_writer_free(struct segment_writer *writer)
     g_free(writer);
 }
 
-static bool write_samples(struct segment_writer *writer, GError **disk_error)
+static struct segment_update *take_update(struct segment_writer *writer)
 {
-    if (writer->samples.records->len && !writer->is_broken) {
-        encoder_pack(&writer->samples);
-        writer->is_broken = !segment_append(writer->segment, writer->samples.frames, disk_error);
-        g_byte_array_set_size(writer->samples.frames, 0);
-    }
-    return !writer->is_broken;
+    struct segment_update *update = segment_update_new(&writer->label);
+    encoder_pack(&writer->samples, update->frames);
+    writer->bytes += update->frames->len;
+    return update;
 }
 
 static void keep_totals_events(struct segment_writer *writer, const GArray *events)
@@ -143,11 +148,12 @@ static void keep_totals_events(struct segment_writer *writer, const GArray *even
     }
 }
 
-static void write_totals(struct segment_writer *writer, const struct dictionary *dictionary)
+/* Returns the totals file, or NULL if it is not worth having. */
+static GByteArray *encode_totals(struct segment_writer *writer, const struct dictionary *dictionary)
 {
     const GArray *events = writer->totals_events;
     if (writer->other_events < TOTALS_WORTH_EVENTS || events->len >= TOTALS_MAX_EVENTS)
-        return;
+        return NULL;
     struct encoder encoder = encoder_begin(writer->header);
     scoped(batch) batch = batch_new();
     for (guint i = 0; i < events->len; i += OUTLINE_CHUNK_EVENTS) {
@@ -156,22 +162,23 @@ static void write_totals(struct segment_writer *writer, const struct dictionary 
         chunk_writer_write(encoder.chunks, dictionary, batch, encoder.records);
         batch_clear(batch);
     }
-    append_end(encoder.records, writer->segment->label.until_ns, 0);
-    encoder_pack(&encoder);
-    segment_add_outline(writer->segment, DETAIL_TOTALS, encoder.frames);
+    append_end(encoder.records, writer->label.until_ns, 0);
+    GByteArray *frames = g_byte_array_new();
+    encoder_pack(&encoder, frames);
     encoder_clear(&encoder);
+    return frames;
 }
 
 static void encode_outline(struct segment_writer *writer, const struct dictionary *dictionary)
 {
-    const struct segment_label *label = &writer->segment->label;
+    const struct segment_label *label = &writer->label;
     struct batch *batch = writer->outline_batch;
     totals_take(writer->totals, label->since_ns, label->until_ns, batch->events);
     keep_totals_events(writer, batch->events);
     chunk_writer_write(writer->outline.chunks, dictionary, batch, writer->outline.records);
     batch_clear(batch);
     if (writer->outline.records->len >= OUTLINE_FRAME_BYTES)
-        encoder_pack(&writer->outline);
+        encoder_pack(&writer->outline, writer->outline_frames);
 }
 
 static void add_to_outline(struct segment_writer *writer, const struct dictionary *dictionary,
@@ -184,22 +191,36 @@ static void add_to_outline(struct segment_writer *writer, const struct dictionar
         encode_outline(writer, dictionary);
 }
 
-bool segment_writer_append(struct segment_writer *writer, const struct dictionary *dictionary,
-                           const struct batch *batch, int64_t until_ns, GError **disk_error)
+struct segment_update *segment_writer_append(struct segment_writer *writer,
+                                             const struct dictionary *dictionary,
+                                             const struct batch *batch, int64_t until_ns)
 {
-    segment_label_extend(&writer->segment->label, batch, until_ns);
-    writer->is_blank = writer->is_blank && batch_is_empty(batch);
-    if (!writer->is_blank) {
+    writer->label.epoch_ns = clock_epoch_ns();
+    segment_label_extend(&writer->label, batch, until_ns);
+    writer->is_empty = writer->is_empty && batch_is_empty(batch);
+    if (!writer->is_empty) {
         chunk_writer_write(writer->samples.chunks, dictionary, batch, writer->samples.records);
-        if (writer->segment->directory_fd >= 0)
+        if (writer->outline_frames)
             add_to_outline(writer, dictionary, batch);
     }
-    return write_samples(writer, disk_error);
+    struct segment_update *update = take_update(writer);
+    update->sample_count = batch->samples->len;
+    return update;
 }
 
-bool segment_writer_is_blank(const struct segment_writer *writer)
+const struct segment_label *segment_writer_label(const struct segment_writer *writer)
 {
-    return writer->is_blank;
+    return &writer->label;
+}
+
+uint64_t segment_writer_bytes(const struct segment_writer *writer)
+{
+    return writer->bytes;
+}
+
+bool segment_writer_is_empty(const struct segment_writer *writer)
+{
+    return writer->is_empty;
 }
 
 bool segment_writer_has_old_host_name(const struct segment_writer *writer)
@@ -214,21 +235,21 @@ uint32_t segment_writer_unnamed(const struct segment_writer *writer)
     return chunk_writer_unnamed(writer->samples.chunks);
 }
 
-void segment_writer_end(struct segment_writer *writer, const struct dictionary *dictionary,
-                        GError **disk_error)
+struct segment_update *segment_writer_end(struct segment_writer *writer,
+                                          const struct dictionary *dictionary)
 {
-    struct segment *segment = writer->segment;
-    if (dictionary && !writer->is_blank)
+    if (dictionary && !writer->is_empty)
         chunk_writer_write(writer->samples.chunks, dictionary, NULL, writer->samples.records);
-    append_end(writer->samples.records, segment->label.until_ns, segment_writer_unnamed(writer));
-    write_samples(writer, disk_error);
-    segment_end(segment);
+    append_end(writer->samples.records, writer->label.until_ns, segment_writer_unnamed(writer));
+    writer->label.ended = true;
+    struct segment_update *update = take_update(writer);
+    if (!dictionary || !writer->outline_frames || writer->bytes < OUTLINE_WORTH_BYTES)
+        return update;
 
-    if (!dictionary || segment->saved_bytes < OUTLINE_WORTH_BYTES)
-        return;
     encode_outline(writer, dictionary);
-    append_end(writer->outline.records, segment->label.until_ns, 0);
-    encoder_pack(&writer->outline);
-    segment_add_outline(segment, DETAIL_OUTLINE, writer->outline.frames);
-    write_totals(writer, dictionary);
+    append_end(writer->outline.records, writer->label.until_ns, 0);
+    encoder_pack(&writer->outline, writer->outline_frames);
+    update->outline = g_steal_pointer(&writer->outline_frames);
+    update->totals = encode_totals(writer, dictionary);
+    return update;
 }

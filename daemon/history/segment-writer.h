@@ -1,25 +1,35 @@
-/* Encodes batches into a segment, and makes its outline on the way. */
+/* Encodes batches into the bytes of one segment and of its outlines. It does no I/O. */
 #pragma once
 
-#include "common/stream/batch.h"
 #include "common/stream/dictionary.h"
 #include "daemon/history/segment.h"
 
-/* Borrows `segment`, which is empty. */
-struct segment_writer *segment_writer_new(struct segment *segment, uint32_t cpu_count,
-                                          uint32_t frequency_hz);
+/* What all the segments of one run have in common. */
+struct segment_facts {
+    sd_id128_t boot_id;
+    uint32_t cpu_count;
+    uint32_t frequency_hz;
+    bool wants_outline;
+};
+
+struct segment_writer *segment_writer_new(const struct segment_facts *facts, int64_t since_ns);
 void segment_writer_free(struct segment_writer *writer);
 
-/* Extends the segment's label too. Fails as segment_append() does; the segment must then end. */
-bool segment_writer_append(struct segment_writer *writer, const struct dictionary *dictionary,
-                           const struct batch *batch, int64_t until_ns, GError **disk_error);
+/* The caller owns the result. */
+struct segment_update *segment_writer_append(struct segment_writer *writer,
+                                             const struct dictionary *dictionary,
+                                             const struct batch *batch, int64_t until_ns);
+/* Returns the segment's last update. With a NULL `dictionary`, the segment gets neither the names
+ * that came since the last append nor outlines. */
+struct segment_update *segment_writer_end(struct segment_writer *writer,
+                                          const struct dictionary *dictionary);
 
-/* Whether it has seen only empty batches, so that it can go on with another dictionary. */
-bool segment_writer_is_blank(const struct segment_writer *writer);
-/* Whether the machine has been renamed since the segment's header was made. */
+const struct segment_label *segment_writer_label(const struct segment_writer *writer);
+/* The size of all the frames so far. */
+uint64_t segment_writer_bytes(const struct segment_writer *writer);
+/* True if all batches so far were empty, so that the writer can go on with another dictionary. */
+bool segment_writer_is_empty(const struct segment_writer *writer);
+/* True if the machine has been renamed since the segment's Header was encoded. */
 bool segment_writer_has_old_host_name(const struct segment_writer *writer);
+/* How many of the segment's locations still lack names. */
 uint32_t segment_writer_unnamed(const struct segment_writer *writer);
-
-/* Without `dictionary`, the segment goes without its last names and its outline. */
-void segment_writer_end(struct segment_writer *writer, const struct dictionary *dictionary,
-                        GError **disk_error);

@@ -72,6 +72,29 @@ void segment_label_extend(struct segment_label *label, const struct batch *batch
     label->earliest_ns = MAX(label->earliest_ns, -TIME_MAX_NS);
 }
 
+struct segment_update *segment_update_new(const struct segment_label *label)
+{
+    struct segment_update *update = g_new(struct segment_update, 1);
+    *update = (struct segment_update){.label = *label, .frames = g_byte_array_new()};
+    return update;
+}
+
+void segment_update_free(struct segment_update *update)
+{
+    if (!update)
+        return;
+    g_clear_pointer(&update->frames, g_byte_array_unref);
+    g_clear_pointer(&update->outline, g_byte_array_unref);
+    g_clear_pointer(&update->totals, g_byte_array_unref);
+    g_free(update);
+}
+
+uint64_t segment_update_bytes(const struct segment_update *update)
+{
+    return (uint64_t)update->frames->len + (update->outline ? update->outline->len : 0) +
+           (update->totals ? update->totals->len : 0);
+}
+
 struct segment *segment_new(int directory_fd, const struct segment_label *label)
 {
     struct segment *segment = g_new(struct segment, 1);

@@ -30,6 +30,21 @@ char *segment_label_format(const struct segment_label *label);
 bool segment_label_parse(const char *name, struct segment_label *label);
 void segment_label_extend(struct segment_label *label, const struct batch *batch, int64_t until_ns);
 
+/* What to add to a segment. The event loop encodes an update, and a pool thread writes it. */
+struct segment_update {
+    struct segment_label label; /* after the update; the archive chooses the sequence number */
+    GByteArray *frames;         /* to append to the segment's file */
+    uint64_t sample_count;      /* in `frames` */
+    /* Whole files, or NULL. Only the update that ends a segment can have them. */
+    GByteArray *outline;
+    GByteArray *totals;
+};
+
+/* The result has no frames yet. */
+struct segment_update *segment_update_new(const struct segment_label *label);
+void segment_update_free(struct segment_update *update);
+uint64_t segment_update_bytes(const struct segment_update *update);
+
 struct segment {
     struct segment_label label;
     char *name;       /* of its file; NULL while it has none */

@@ -1,55 +1,62 @@
 /*
- * History: append-only segments, each a stream with its own dictionary. Times that go in count
- * from boot; times that are asked for and that come out are Unix time.
+ * The event loop's side of history. The store encodes batches into segments, and hands the bytes to
+ * the archive (archive.h), which owns the files. The loop never waits for the disk: everything that
+ * uses the archive, queries included, runs in the blocking pool, one job at a time. The running job
+ * has the archive to itself, so there are no locks.
+ *
+ * Times that go in count from boot. Times that are asked for and that come out are Unix time.
  */
 #pragma once
 
-#include "common/stream/batch.h"
 #include "common/stream/dictionary.h"
+#include "daemon/history/archive.h"
+#include "daemon/os/blocking-pool.h"
 
-struct store_options {
-    const char *directory; /* NULL keeps history in memory only */
-    int64_t retention_ns;
-    uint64_t max_bytes; /* 0: 256 MiB for each CPU, within a tenth of the file system */
-    uint32_t cpu_count;
-    uint32_t frequency_hz;
-};
+/* Once a job has run for this long, store_usage() reports that the disk does not answer. */
+#define STORE_STALL_S 2
 
-struct store_usage {
-    int64_t since_ns; /* the start of the oldest segment, in Unix time */
-    uint64_t bytes;
-    uint64_t memory_bytes; /* of those, the ones that are not on disk */
-    uint64_t max_bytes;
-    bool cut_short;    /* size, not age, is what ends history */
-    const char *error; /* why history is not reaching the disk, or NULL */
-};
-
-/* Fails when the directory cannot be used, or another daemon holds it. */
-struct store *store_open(const struct store_options *options, GError **error);
-/* Ends the current segment. Every cursor has been freed. */
+/* Blocks while it opens the archive, so call it before sampling starts. Borrows `pool`. */
+struct store *store_open(struct blocking_pool *pool, const struct store_options *options,
+                         GError **error);
+/* Ends the open segment, and blocks until everything is written. Free all cursors first. */
 void store_free(struct store *store);
 DEFINE_SCOPED(store, store_free)
 
 /*
- * Adds to the current segment, which the first call after store_end_segment() begins; one
- * dictionary serves a whole segment. Called once a second, also with an empty batch, and more often
- * under load or before a query. When it returns, cursors see the batch, kill -9 cannot take it, and
- * history is complete up to `until_ns`. It never fails: what the disk refuses is kept in memory.
+ * Adds the batch to the open segment, or starts a segment with it. One dictionary serves a whole
+ * segment. Call it about once a second, even with an empty batch, which records that history is
+ * complete up to `until_ns`.
+ *
+ * The write starts at once, or after the running job. It never fails: bytes that the disk refuses
+ * or has not yet taken stay in memory, up to a limit.
  */
 void store_append(struct store *store, const struct dictionary *dictionary,
                   const struct batch *batch, int64_t until_ns);
-
-/* Notices what others have done to the directory, as store_append() does. If the directory or a
- * file that is being written has gone, history stays in memory until a later store_append() has
- * made the directory again. */
-void store_check_directory(struct store *store);
-/* True once the directory has gone and an attempt to make it again has failed. */
-bool store_is_locked_out(const struct store *store);
-
-/* How many locations in the current segment still lack their names. */
-uint32_t store_unnamed(const struct store *store);
-
-/* `dictionary` is the segment's, and is not needed afterwards. */
+/* `dictionary` is the open segment's. The store does not need it afterwards. */
 void store_end_segment(struct store *store, const struct dictionary *dictionary);
 
-struct store_usage store_usage(const struct store *store);
+/* Work that needs the archive. */
+struct store_task_type {
+    /* Runs in a pool thread. It may touch nothing but `archive` and `data`. Writes wait meanwhile,
+     * so long work should be split into several tasks. */
+    void (*run)(struct archive *archive, void *data);
+    /* Runs in the event loop, never inside store_submit(). `cpu_ns` is the CPU time of `run`. */
+    void (*finish)(void *data, int64_t cpu_ns);
+};
+
+/* Tasks run in the order given, and each sees everything that was appended before it. */
+void store_submit(struct store *store, const struct store_task_type *type, void *data);
+/* Ensures that `finish` is not called for the tasks with this `data`. A task that has already
+ * started still runs to its end, so cancel only tasks whose `run` does not use `data`. */
+void store_cancel(struct store *store, void *data);
+
+/* For shutdown, tools and tests: blocks until all writes and tasks have finished. The caller may
+ * use the returned archive until its next call to the store. */
+struct archive *store_wait(struct store *store);
+
+/* As of the last job that finished. `error` is valid until the next call to the store. */
+struct store_usage store_usage(struct store *store);
+/* For how many seconds the running job has run, or 0 if that is less than STORE_STALL_S. */
+int store_stalled_s(const struct store *store);
+/* How many locations in the open segment still lack names. */
+uint32_t store_unnamed(const struct store *store);

@@ -13,12 +13,12 @@ struct history_cursor {
     struct history_part part;
 };
 
-struct history_cursor *history_cursor_new(struct store *store, int64_t since_ns, int64_t until_ns,
-                                          enum detail detail)
+struct history_cursor *history_cursor_new(const struct index *index, int64_t since_ns,
+                                          int64_t until_ns, enum detail detail)
 {
     struct history_cursor *cursor = g_new(struct history_cursor, 1);
     *cursor = (struct history_cursor){
-        .index = store_index(store),
+        .index = index,
         .since_ns = MAX(since_ns, 0),
         .until_ns = until_ns ? until_ns : INT64_MAX,
         .detail = detail,

@@ -1,25 +1,26 @@
-/* Reads a range of history, a little at a time, from only the segments that it needs. */
+/* Reads a range of history a chunk at a time, and opens only the segments that the range needs. */
 #pragma once
 
 #include "common/stream/detail.h"
-#include "daemon/history/store.h"
+#include "common/stream/dictionary.h"
+#include "daemon/history/index.h"
 
-/* Moments are Unix time. The caller may add to the dictionary and change the batch. */
+/* Times are Unix time. The caller may add to the dictionary and change the batch. */
 struct history_part {
     struct dictionary *dictionary;
-    bool new_dictionary; /* it is not the one of the part before, which has been freed */
-    /* The samples in the range, and the events that bear on it: those about a process's life from
-     * every segment that is read, and a gap for each stretch that is damaged or was never recorded.
-     * May be empty, when the step brought only late names or nothing in the range. */
+    bool new_dictionary; /* the previous part had another dictionary, which has been freed */
+    /* The samples and events in the range, all lifecycle events of the segments that are read, and
+     * a gap for each stretch that is damaged or was never recorded. The batch is empty if the chunk
+     * had only late names, or nothing in the range. */
     struct batch *batch;
 };
 
-/* A `since_ns` of 0 is the start of history. Segments that retention deletes meanwhile become gaps.
- */
-struct history_cursor *history_cursor_new(struct store *store, int64_t since_ns, int64_t until_ns,
-                                          enum detail detail);
+/* Borrows `index`. A `since_ns` of 0 means the start of history, and an `until_ns` of 0 its end. A
+ * segment that retention deletes before the cursor reaches it becomes a gap. */
+struct history_cursor *history_cursor_new(const struct index *index, int64_t since_ns,
+                                          int64_t until_ns, enum detail detail);
 void history_cursor_free(struct history_cursor *cursor);
 DEFINE_SCOPED(history_cursor, history_cursor_free)
 
-/* A few milliseconds of work at most. Valid until the next call; NULL at the end. */
+/* Reads one chunk. The result is valid until the next call, and NULL at the end. */
 struct history_part *history_cursor_next(struct history_cursor *cursor);

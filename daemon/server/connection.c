@@ -76,7 +76,7 @@ static void serve_ring(struct connection *connection, const uint8_t *bytes, size
         connection_refuse(connection->fd, "you have used your share of profd's time");
     else if (!connection->handler->on_ring(connection->context, &connection->peer, fd, &error))
         connection_refuse(connection->fd, error->message);
-    account_worked(connection->account, since_ns);
+    account_charge_time(connection->account, clock_boot_ns() - since_ns);
 }
 
 /* Returns whether it has had one, and so is done with. */
@@ -127,7 +127,7 @@ static bool read_requests(struct connection *connection)
     }
     if (error)
         connection_fail(connection, "profd cannot read the request: %s", error->message);
-    account_worked(connection->account, since_ns);
+    account_charge_time(connection->account, clock_boot_ns() - since_ns);
     return true;
 }
 

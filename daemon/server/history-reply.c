@@ -4,128 +4,141 @@
 
 #include "common/clock.h"
 #include "common/error.h"
-#include "daemon/query/cursor.h"
-#include "daemon/query/name-totals.h"
+#include "daemon/query/history-query.h"
 #include "daemon/server/late-samples.h"
-#include "daemon/server/sample-stream.h"
 
-/* With this much unsent, no more is read until the peer has taken it. */
+/* While this much is unsent, no more history is read. */
 #define READ_AHEAD_BYTES (256 << 10)
-/* Moments are refused beyond this, so that sums of them cannot overflow. */
+/* Requested times are clamped to this, so that sums of times cannot overflow. */
 #define REQUEST_TIME_MAX_NS (INT64_MAX / 2)
-/* Every pattern is tried on every thread of a chunk, in one step of the loop. */
+/* Every pattern is tried on every thread of a chunk, within one step of the query. */
 #define PATTERNS_MAX 256
 #define PATTERNS_MAX_BYTES 8192
+/* When the disk has not answered for this long, a request fails at once instead of waiting. */
+#define STALL_MAX_S 10
+
+enum reply_state {
+    REPLY_SYMBOLIZING, /* waiting for the last samples' unwind rules and names */
+    REPLY_READING,     /* a task of the store has the query */
+    REPLY_PAUSED,      /* waiting for the peer to read, or for the user's time quota */
+    REPLY_ENDED,
+};
 
 struct history_reply {
-    struct connection *connection;
+    struct connection *connection; /* NULL once it is closed */
+    struct account *account;
     struct recorder *recorder;
     struct store *store;
     sd_event_source *timer;
-    struct reply_filter *filter;
-    int64_t since_ns; /* Unix time, as is `until_ns` */
-    int64_t until_ns;
-    int64_t deadline_ns;
-    enum detail detail;
+    int64_t symbolize_deadline_ns;
+    enum reply_state state;
 
-    /* Once the range has settled. */
-    struct history_cursor *cursor;
-    struct sample_stream *stream;
+    /* The store's tasks use only these two fields, and the loop leaves them alone meanwhile. */
+    struct history_query query;
+    GByteArray *records; /* the result of a step */
 };
 
-static void step_after(struct history_reply *reply, uint64_t delay_us)
+static void set_timer(struct history_reply *reply, uint64_t delay_us)
 {
     sd_event_source_set_time_relative(reply->timer, delay_us);
     sd_event_source_set_enabled(reply->timer, SD_EVENT_ONESHOT);
 }
 
-static void report_late_samples(struct history_reply *reply)
-{
-    int64_t epoch_ns = clock_epoch_ns();
-    struct event late =
-        late_samples_count(reply->recorder, reply->filter, reply->since_ns - epoch_ns,
-                           reply->until_ns - epoch_ns, false);
-    late.time_ns += epoch_ns;
-    sample_stream_send_loss(reply->stream, &late);
-}
-
-static void begin(struct history_reply *reply)
-{
-    recorder_flush(reply->recorder);
-    struct sampler_state sampler = recorder_state(reply->recorder).sampler;
-    int64_t since_ns = reply->since_ns ? reply->since_ns : store_usage(reply->store).since_ns;
-    struct stream_header header = {
-        .since_ns = MIN(since_ns, reply->until_ns),
-        .frequency_hz = sampler.base_hz,
-        .cpu_count = sampler.cpu_count,
-    };
-    reply->stream = sample_stream_begin(reply->connection, &header, 0);
-    if (reply->detail == DETAIL_SAMPLES)
-        report_late_samples(reply);
-    reply->cursor =
-        history_cursor_new(reply->store, reply->since_ns, reply->until_ns, reply->detail);
-}
-
-/* False at the end. */
-static bool send_part(struct history_reply *reply)
-{
-    struct history_part *part = history_cursor_next(reply->cursor);
-    if (!part) {
-        sample_stream_end(reply->stream, reply->until_ns);
-        return false;
-    }
-    if (part->new_dictionary) {
-        reply_filter_restart(reply->filter);
-        sample_stream_restart(reply->stream);
-    }
-    struct batch *shown = reply_filter_apply(reply->filter, part->dictionary, part->batch);
-    if (reply->detail == DETAIL_TOTALS)
-        name_totals_merge(part->dictionary, shown->events);
-    sample_stream_send(reply->stream, part->dictionary, shown);
-    return true;
-}
-
-static int on_step(sd_event_source *, uint64_t, void *context)
+static void schedule_step(void *context)
 {
     struct history_reply *reply = context;
-    int64_t now_ns = clock_boot_ns();
-    if (!reply->cursor) {
-        if (reply->detail == DETAIL_SAMPLES && now_ns < reply->deadline_ns &&
-            !recorder_settle(reply->recorder, reply->until_ns - clock_epoch_ns())) {
-            step_after(reply, SYMBOLIZE_POLL_US);
+    if (reply->state == REPLY_PAUSED &&
+        connection_waiting_bytes(reply->connection) < READ_AHEAD_BYTES)
+        set_timer(reply, account_delay_ns(reply->account) / NS_PER_US);
+}
+
+static void run_step(struct archive *archive, void *data)
+{
+    struct history_reply *reply = data;
+    reply->records = history_query_step(&reply->query, archive);
+}
+
+static void finish_step(void *data, int64_t cpu_ns)
+{
+    struct history_reply *reply = data;
+    g_autoptr(GByteArray) records = g_steal_pointer(&reply->records);
+    account_charge_time(reply->account, cpu_ns);
+    if (!reply->connection)
+        return;
+    connection_send(reply->connection, records);
+    reply->state = reply->query.has_ended ? REPLY_ENDED : REPLY_PAUSED;
+    if (reply->state == REPLY_ENDED)
+        connection_finish(reply->connection, NULL);
+    schedule_step(reply);
+}
+
+/* Stores all that has been sampled, and counts the samples that cannot be stored yet. */
+static void flush_samples(struct history_reply *reply)
+{
+    struct history_query *query = &reply->query;
+    int64_t start_ns = clock_boot_ns();
+    recorder_flush(reply->recorder);
+    if (query->detail == DETAIL_SAMPLES) {
+        int64_t epoch_ns = clock_epoch_ns();
+        query->late_samples =
+            late_samples_count(reply->recorder, query->filter, query->header.since_ns - epoch_ns,
+                               query->until_ns - epoch_ns, false);
+        query->late_samples.time_ns += epoch_ns;
+    }
+    account_charge_time(reply->account, clock_boot_ns() - start_ns);
+}
+
+static int on_timer(sd_event_source *, uint64_t, void *context)
+{
+    static const struct store_task_type step = {run_step, finish_step};
+    struct history_reply *reply = context;
+    if (reply->state == REPLY_SYMBOLIZING) {
+        if (reply->query.detail == DETAIL_SAMPLES &&
+            clock_boot_ns() < reply->symbolize_deadline_ns &&
+            !recorder_settle(reply->recorder, reply->query.until_ns - clock_epoch_ns())) {
+            set_timer(reply, SYMBOLIZE_POLL_US);
             return 0;
         }
-        begin(reply);
+        flush_samples(reply);
     }
-
-    bool more = send_part(reply);
-    struct account *account = connection_account(reply->connection);
-    account_worked(account, now_ns);
-    if (more && connection_waiting_bytes(reply->connection) < READ_AHEAD_BYTES)
-        step_after(reply, account_delay_ns(account) / NS_PER_US);
+    reply->state = REPLY_READING;
+    store_submit(reply->store, &step, reply);
     return 0;
 }
 
-static void on_drained(void *context)
+static void run_cleanup(struct archive *, void *data)
 {
-    struct history_reply *reply = context;
-    step_after(reply, account_delay_ns(connection_account(reply->connection)) / NS_PER_US);
+    struct history_reply *reply = data;
+    history_query_clear(&reply->query);
+    /* The decoded segment lay between blocks that are still in use, so free() kept its pages. */
+    malloc_trim(0);
 }
 
+static void finish_cleanup(void *data, int64_t cpu_ns)
+{
+    struct history_reply *reply = data;
+    account_charge_time(reply->account, cpu_ns);
+    account_refund(reply->account, RESOURCE_QUERIES);
+    g_free(reply);
+}
+
+/* Closing the query's file can block, so a task does it. The query stays charged until then, which
+ * limits how many queries can pile up behind a stalled disk. */
 static void on_closed(void *context)
 {
+    static const struct store_task_type cleanup = {run_cleanup, finish_cleanup};
     struct history_reply *reply = context;
-    struct account *account = connection_account(reply->connection);
-    int64_t start_ns = clock_boot_ns();
-    account_refund(account, RESOURCE_QUERIES);
+    reply->connection = NULL;
     sd_event_source_disable_unref(reply->timer);
-    g_clear_pointer(&reply->cursor, history_cursor_free);
-    g_clear_pointer(&reply->stream, sample_stream_free);
-    reply_filter_free(reply->filter);
-    g_free(reply);
-    /* Its decoded segment lay between blocks that stay, where free() returns nothing. */
-    malloc_trim(0);
-    account_worked(account, start_ns);
+    store_submit(reply->store, &cleanup, reply);
+}
+
+static bool check_disk(struct store *store, GError **error)
+{
+    return store_stalled_s(store) < STALL_MAX_S ||
+           error_set(error, ERROR_FAILED,
+                     "cannot read history: %s; `record` and `attach` still work",
+                     store_usage(store).error);
 }
 
 static size_t sum_bytes(const ProtobufCBinaryData *patterns, size_t count)
@@ -153,10 +166,10 @@ static bool check_patterns(const Profd__Selection *selection, GError **error)
 void history_reply_start(sd_event *loop, struct recorder *recorder, struct store *store,
                          struct connection *connection, const Profd__HistoryRequest *request)
 {
-    static const struct connection_handler handler = {.on_drained = on_drained,
+    static const struct connection_handler handler = {.on_drained = schedule_step,
                                                       .on_closed = on_closed};
     g_autoptr(GError) error = NULL;
-    if (!check_patterns(request->selection, &error) ||
+    if (!check_patterns(request->selection, &error) || !check_disk(store, &error) ||
         !account_charge(connection_account(connection), RESOURCE_QUERIES, &error)) {
         connection_fail(connection, "%s", error->message);
         return;
@@ -165,20 +178,27 @@ void history_reply_start(sd_event *loop, struct recorder *recorder, struct store
     int64_t read_until_ns = recorder_catch_up(recorder);
     int64_t now_ns = read_until_ns + clock_epoch_ns();
     enum detail outline_detail = request->totals_only ? DETAIL_TOTALS : DETAIL_OUTLINE;
+    struct sampler_state sampler = recorder_state(recorder).sampler;
+    const struct peer *peer = connection_peer(connection);
     struct history_reply *reply = g_new(struct history_reply, 1);
     *reply = (struct history_reply){
         .connection = connection,
+        .account = connection_account(connection),
         .recorder = recorder,
         .store = store,
-        .filter = reply_filter_new(connection_peer(connection),
-                                   selection_from_message(request->selection), NULL),
-        .since_ns = request->since_ns ? CLAMP(request->since_ns, 1, REQUEST_TIME_MAX_NS) : 0,
+        .symbolize_deadline_ns = read_until_ns + SYMBOLIZE_WAIT_MAX_NS,
+    };
+    reply->query = (struct history_query){
+        .header.since_ns = request->since_ns ? CLAMP(request->since_ns, 1, REQUEST_TIME_MAX_NS) : 0,
+        .header.frequency_hz = sampler.base_hz,
+        .header.cpu_count = sampler.cpu_count,
+        .header.own_processes_only = !peer->privileged,
         .until_ns = request->until_ns ? CLAMP(request->until_ns, 1, now_ns) : now_ns,
-        .deadline_ns = read_until_ns + SYMBOLIZE_WAIT_MAX_NS,
         .detail = request->outline ? outline_detail : DETAIL_SAMPLES,
+        .filter = reply_filter_new(peer, selection_from_message(request->selection), NULL),
     };
     connection_set_handler(connection, &handler, reply);
-    if (sd_event_add_time(loop, &reply->timer, CLOCK_MONOTONIC, 0, 1, on_step, reply) < 0)
+    if (sd_event_add_time(loop, &reply->timer, CLOCK_MONOTONIC, 0, 1, on_timer, reply) < 0)
         connection_fail(connection, "profd is out of memory: try again");
     else
         sd_event_source_set_priority(reply->timer, SD_EVENT_PRIORITY_IDLE);

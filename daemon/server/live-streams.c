@@ -3,10 +3,10 @@
 #include <sys/pidfd.h>
 
 #include "common/clock.h"
+#include "daemon/query/reply-encoder.h"
 #include "daemon/server/dropped-batches.h"
 #include "daemon/server/follow-target.h"
 #include "daemon/server/late-samples.h"
-#include "daemon/server/sample-stream.h"
 
 /* A reader that is this far behind misses its batches until it has caught up. */
 #define BACKLOG_MAX_BYTES (4 << 20)
@@ -25,7 +25,7 @@ struct live_stream {
     struct connection *connection;
     struct followed_process target;
     struct reply_filter *filter;
-    struct sample_stream *encoder;
+    struct reply_encoder *encoder;
     uint32_t generation;
     sd_event_source *exit_source;
     sd_event_source *end_timer;
@@ -89,12 +89,18 @@ static bool is_behind(const struct live_stream *stream)
             (waiting_bytes && account_is_buffer_full(account)));
 }
 
+static void send_encoded(struct live_stream *stream)
+{
+    g_autoptr(GByteArray) records = reply_encoder_take(stream->encoder);
+    connection_send(stream->connection, records);
+}
+
 static void send_batch(struct live_stream *stream, struct dictionary *dictionary,
                        uint32_t generation, const struct batch *all)
 {
     if (stream->generation != generation) {
         reply_filter_restart(stream->filter);
-        sample_stream_restart(stream->encoder);
+        reply_encoder_restart(stream->encoder);
         stream->generation = generation;
     }
     look_for_exec(stream, dictionary, all);
@@ -110,7 +116,8 @@ static void send_batch(struct live_stream *stream, struct dictionary *dictionary
         return;
     }
     dropped_batches_take(stream->dropped, batch->events);
-    sample_stream_send(stream->encoder, dictionary, batch);
+    reply_encoder_add(stream->encoder, dictionary, batch);
+    send_encoded(stream);
 }
 
 static void on_batch(void *context, const struct batch_update *update)
@@ -122,7 +129,7 @@ static void on_batch(void *context, const struct batch_update *update)
         send_batch(stream, update->dictionary, update->generation, update->batch);
         if (stream->target.wall && !batch_is_empty(update->waits))
             send_batch(stream, update->dictionary, update->generation, update->waits);
-        account_worked(connection_account(stream->connection), since_ns);
+        account_charge_time(connection_account(stream->connection), clock_boot_ns() - since_ns);
     }
 }
 
@@ -136,7 +143,7 @@ static void report_unread_waits(struct live_stream *stream)
         .duration_ns = MAX(stream->until_ns - stream->since_ns, 0),
         .value = 1,
     };
-    sample_stream_send_loss(stream->encoder, &loss);
+    reply_encoder_add_loss(stream->encoder, &loss);
 }
 
 /* False when it had better wait once more. */
@@ -153,10 +160,12 @@ static bool try_to_end(struct live_stream *stream)
         stream->deadline_ns = now_ns + SYMBOLIZE_WAIT_MAX_NS;
         return false;
     }
-    sample_stream_send_loss(stream->encoder, &late);
+    reply_encoder_add_loss(stream->encoder, &late);
     if (!stream->symbolize_until_ns)
         report_unread_waits(stream);
-    sample_stream_end(stream->encoder, stream->until_ns + stream->epoch_ns);
+    reply_encoder_end(stream->encoder, stream->until_ns + stream->epoch_ns);
+    send_encoded(stream);
+    connection_finish(stream->connection, NULL);
     return true;
 }
 
@@ -215,7 +224,7 @@ static void on_closed(void *context)
         update_rates(stream->streams);
     sd_event_source_disable_unref(stream->exit_source);
     sd_event_source_disable_unref(stream->end_timer);
-    sample_stream_free(stream->encoder);
+    reply_encoder_free(stream->encoder);
     reply_filter_free(stream->filter);
     dropped_batches_free(stream->dropped);
     g_free(stream);
@@ -269,13 +278,15 @@ void live_streams_add(struct live_streams *streams, struct connection *connectio
     stream->since_ns = clock_boot_ns();
 
     struct sampler_state sampler = recorder_state(streams->recorder).sampler;
-    struct stream_header header = {
+    struct reply_header header = {
         .since_ns = stream->since_ns + stream->epoch_ns,
         .frequency_hz = MAX(target.frequency_hz, sampler.base_hz),
         .cpu_count = sampler.cpu_count,
+        .own_processes_only = !peer->privileged,
         .wall = target.wall,
     };
-    stream->encoder = sample_stream_begin(connection, &header, stream->epoch_ns);
+    stream->encoder = reply_encoder_new(&header, stream->epoch_ns);
+    send_encoded(stream);
     connection_set_handler(connection, &handler, stream);
     if (target.pid)
         stop_at_exit(stream);

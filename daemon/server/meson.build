@@ -13,7 +13,6 @@ server_dep = declare_dependency(
     'live-streams.c',
     'peer-fds.c',
     'quota.c',
-    'sample-stream.c',
     'server.c',
     'status-reply.c',
     dependencies: server_dependencies),

@@ -57,7 +57,7 @@ void quotas_free(struct quotas *quotas)
 static gboolean is_unused(void *, void *value, void *now_ns)
 {
     const struct account *account = value;
-    return !account->used[RESOURCE_CONNECTIONS] &&
+    return !account->used[RESOURCE_CONNECTIONS] && !account->used[RESOURCE_QUERIES] &&
            account->marks_paid_until_ns < *(int64_t *)now_ns &&
            account->paid_until_ns < *(int64_t *)now_ns - WORK_SAVINGS_NS;
 }
@@ -134,12 +134,12 @@ bool account_is_buffer_full(const struct account *account)
     return account->buffered_bytes >= (is_short ? BUFFERED_SHARE_BYTES : BUFFERED_MAX_BYTES);
 }
 
-void account_worked(struct account *account, int64_t since_ns)
+void account_charge_time(struct account *account, int64_t duration_ns)
 {
     int64_t now_ns = clock_boot_ns();
     if (!account->privileged)
-        account->paid_until_ns = MAX(account->paid_until_ns, now_ns - WORK_SAVINGS_NS) +
-                                 WORK_PRICE * (now_ns - since_ns);
+        account->paid_until_ns =
+            MAX(account->paid_until_ns, now_ns - WORK_SAVINGS_NS) + WORK_PRICE * duration_ns;
 }
 
 int64_t account_delay_ns(const struct account *account)

@@ -16,7 +16,7 @@ struct account;
 struct quotas *quotas_new(void);
 void quotas_free(struct quotas *quotas);
 
-/* Valid while it has a connection charged to it. */
+/* The account is valid while a connection or a query is charged to it. */
 struct account *quotas_account(struct quotas *quotas, const struct peer *peer);
 uint32_t quotas_used(const struct quotas *quotas, enum resource resource);
 
@@ -32,8 +32,8 @@ bool account_charge_mark(struct account *account, GError **error);
 void account_buffer(struct account *account, int64_t change_bytes);
 bool account_is_buffer_full(const struct account *account);
 
-/* Charges the time since `since_ns`. */
-void account_worked(struct account *account, int64_t since_ns);
+/* Charges time that the daemon spent working for the user. */
+void account_charge_time(struct account *account, int64_t duration_ns);
 /* How long its next piece of work must wait, for it to stay within its share of the daemon. */
 int64_t account_delay_ns(const struct account *account);
 /* It is so far past its share that work which cannot wait is refused. */

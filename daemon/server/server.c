@@ -51,7 +51,8 @@ static void on_request(void *context, struct connection *connection, const Profd
     switch (request->kind_case) {
     case PROFD__REQUEST__KIND_STATUS:
         server->facts.connections = quotas_used(server->quotas, RESOURCE_CONNECTIONS);
-        status_reply_send(connection, server->recorder, server->store, &server->facts);
+        status_reply_start(server->loop, server->recorder, server->store, connection,
+                           &server->facts);
         break;
     case PROFD__REQUEST__KIND_HISTORY:
         history_reply_start(server->loop, server->recorder, server->store, connection,
@@ -172,6 +173,9 @@ void server_free(struct server *server)
     g_list_free_full(g_hash_table_get_keys(server->connections), (GDestroyNotify)connection_free);
     g_hash_table_unref(server->connections);
     live_streams_free(server->streams);
+    /* The store's tasks free the closed queries, and refund them. */
+    if (quotas_used(server->quotas, RESOURCE_QUERIES))
+        store_wait(server->store);
     quotas_free(server->quotas);
     g_free(server);
 }

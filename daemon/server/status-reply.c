@@ -6,6 +6,17 @@
 #include "common/clock.h"
 #include "daemon/os/procfs/process.h"
 
+/* Long enough for the store to report a stall, if its check of the directory does not return. */
+#define CHECK_WAIT_US (STORE_STALL_S * G_USEC_PER_SEC + 500000)
+
+struct status_reply {
+    struct connection *connection;
+    struct recorder *recorder;
+    struct store *store;
+    struct daemon_facts facts;
+    sd_event_source *timeout;
+};
+
 static uint64_t own_cpu_ns(void)
 {
     struct timespec used;
@@ -45,7 +56,7 @@ static void describe_suspension(const struct machine_suspension *suspension, Pro
     }
 }
 
-static void describe_store(const struct store *store, const struct daemon_facts *facts,
+static void describe_store(struct store *store, const struct daemon_facts *facts,
                            Profd__Status *status)
 {
     struct store_usage usage = store_usage(store);
@@ -60,12 +71,14 @@ static void describe_store(const struct store *store, const struct daemon_facts 
             (ProtobufCBinaryData){strlen(facts->state_dir), (uint8_t *)facts->state_dir};
 }
 
-void status_reply_send(struct connection *connection, struct recorder *recorder,
-                       struct store *store, const struct daemon_facts *facts)
+static void send_status(struct status_reply *reply)
 {
+    int64_t start_ns = clock_boot_ns();
+    struct connection *connection = reply->connection;
+    struct recorder *recorder = reply->recorder;
+    const struct daemon_facts *facts = &reply->facts;
     const struct peer *peer = connection_peer(connection);
     recorder_catch_up(recorder);
-    store_check_directory(store);
     struct recorder_state state = recorder_state(recorder);
 
     Profd__Status status = PROFD__STATUS__INIT;
@@ -78,7 +91,7 @@ void status_reply_send(struct connection *connection, struct recorder *recorder,
     status.own_processes_only = !peer->privileged;
     describe_recorder(&state, &status);
     describe_suspension(&state.suspension, &status);
-    describe_store(store, facts, &status);
+    describe_store(reply->store, facts, &status);
 
     Profd__Status__Loss losses[LOSS_CAUSE_COUNT];
     Profd__Status__Loss *list[LOSS_CAUSE_COUNT];
@@ -94,4 +107,55 @@ void status_reply_send(struct connection *connection, struct recorder *recorder,
     record.kind_case = PROFD__RECORD__KIND_STATUS;
     record.status = &status;
     connection_finish(connection, &record);
+    account_charge_time(connection_account(connection), clock_boot_ns() - start_ns);
+}
+
+static void run_check(struct archive *archive, void *)
+{
+    archive_check_directory(archive);
+}
+
+static void finish_check(void *data, int64_t cpu_ns)
+{
+    struct status_reply *reply = data;
+    reply->timeout = sd_event_source_disable_unref(reply->timeout);
+    account_charge_time(connection_account(reply->connection), cpu_ns);
+    send_status(reply);
+}
+
+static int on_timeout(sd_event_source *, uint64_t, void *context)
+{
+    struct status_reply *reply = context;
+    store_cancel(reply->store, reply);
+    send_status(reply);
+    return 0;
+}
+
+static void ignore_request(void *, struct connection *, const Profd__Request *)
+{
+}
+
+static void on_closed(void *context)
+{
+    struct status_reply *reply = context;
+    store_cancel(reply->store, reply);
+    sd_event_source_disable_unref(reply->timeout);
+    g_free(reply);
+}
+
+void status_reply_start(sd_event *loop, struct recorder *recorder, struct store *store,
+                        struct connection *connection, const struct daemon_facts *facts)
+{
+    static const struct connection_handler handler = {.on_request = ignore_request,
+                                                      .on_closed = on_closed};
+    static const struct store_task_type check = {run_check, finish_check};
+    struct status_reply *reply = g_new(struct status_reply, 1);
+    *reply = (struct status_reply){connection, recorder, store, *facts, NULL};
+    connection_set_handler(connection, &handler, reply);
+    uint64_t wait_us = store_stalled_s(store) ? 0 : CHECK_WAIT_US;
+    if (sd_event_add_time_relative(loop, &reply->timeout, CLOCK_MONOTONIC, wait_us, 1, on_timeout,
+                                   reply) < 0)
+        connection_fail(connection, "profd is out of memory: try again");
+    else
+        store_submit(store, &check, reply);
 }

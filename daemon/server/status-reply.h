@@ -12,5 +12,7 @@ struct daemon_facts {
     uint32_t connections;
 };
 
-void status_reply_send(struct connection *connection, struct recorder *recorder,
-                       struct store *store, const struct daemon_facts *facts);
+/* Takes over the connection. The reply waits for the store to check the state directory, but only
+ * briefly if the disk does not answer. */
+void status_reply_start(sd_event *loop, struct recorder *recorder, struct store *store,
+                        struct connection *connection, const struct daemon_facts *facts);

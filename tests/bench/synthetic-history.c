@@ -9,7 +9,7 @@
 #include <math.h>
 
 #include "common/clock.h"
-#include "daemon/history/index.h"
+#include "daemon/history/store.h"
 
 #define FREQUENCY_HZ 99
 #define SEGMENT_S 60
@@ -188,6 +188,7 @@ static void record_segment(struct machine *machine, int64_t since_ns)
             add_cpu_second(machine, cpu, since_ns);
         g_array_sort(machine->batch->samples, compare_times);
         store_append(machine->store, machine->dictionary, machine->batch, since_ns + NS_PER_S);
+        store_wait(machine->store);
         batch_clear(machine->batch);
     }
     store_end_segment(machine->store, machine->dictionary);
@@ -250,7 +251,7 @@ static uint64_t repeat(const GPtrArray *segments, const char *directory, uint64_
 
 static void remove_scratch(struct store *store, const char *scratch)
 {
-    const GPtrArray *segments = store_index(store)->segments;
+    const GPtrArray *segments = archive_index(store_wait(store))->segments;
     for (guint i = 0; i < segments->len; i++)
         segment_delete_files(segments->pdata[i]);
     g_autofree char *heartbeat = g_build_filename(scratch, "heartbeat", NULL);
@@ -270,7 +271,10 @@ int main(int argc, char **argv)
     g_autofree char *scratch = g_build_filename(argv[1], "scratch", NULL);
     struct store_options options = {scratch, 86400 * NS_PER_S, UINT64_MAX, cpu_count, FREQUENCY_HZ};
     g_autoptr(GError) error = NULL;
-    scoped(store) store = store_open(&options, &error);
+    __attribute__((cleanup(sd_event_unrefp))) sd_event *loop = NULL;
+    sd_event_new(&loop);
+    scoped(blocking_pool) pool = blocking_pool_new(loop, &error);
+    scoped(store) store = pool ? store_open(pool, &options, &error) : NULL;
     if (!store) {
         g_printerr("%s\n", error->message);
         return 1;
@@ -278,8 +282,9 @@ int main(int argc, char **argv)
 
     uint64_t count = MAX(llround(hours * 3600 / SEGMENT_S), 1);
     record(store, cpu_count, MIN(count, REAL_SEGMENTS));
-    const char *failure = store_usage(store).error;
-    uint64_t bytes = failure ? 0 : repeat(store_index(store)->segments, argv[1], count);
+    const char *failure = archive_usage(store_wait(store)).error;
+    uint64_t bytes =
+        failure ? 0 : repeat(archive_index(store_wait(store))->segments, argv[1], count);
     if (!bytes)
         g_printerr("cannot write to %s: %s\n", argv[1], failure ? failure : g_strerror(errno));
     else

@@ -31,15 +31,14 @@ gid_t __wrap_peer_privileged_group(void)
     return NO_GROUP;
 }
 
-static struct store *history(void)
+static struct store *history_new(struct blocking_pool *pool)
 {
-    static struct store *store;
-    if (!store) {
-        store = store_open(&(struct store_options){.retention_ns = 3600 * NS_PER_S}, NULL);
-        scoped(fixture) fixture = fixture_new();
-        story_add(fixture);
-        store_append(store, fixture->sent_dictionary, fixture->sent, STORY_UNTIL_NS);
-    }
+    struct store *store =
+        store_open(pool, &(struct store_options){.retention_ns = 3600 * NS_PER_S}, NULL);
+    scoped(fixture) fixture = fixture_new();
+    story_add(fixture);
+    store_append(store, fixture->sent_dictionary, fixture->sent, STORY_UNTIL_NS);
+    store_wait(store);
     return store;
 }
 
@@ -133,7 +132,8 @@ static void run(struct input input)
     scoped(listener) listener = listener_open(path, NULL);
     g_assert_nonnull(listener);
     scoped(mark_clients) mark_clients = mark_clients_new(loop, processes);
-    scoped(server) server = server_new(loop, pool, listener->fd, &recorder, mark_clients, history(),
+    scoped(store) store = history_new(pool);
+    scoped(server) server = server_new(loop, pool, listener->fd, &recorder, mark_clients, store,
                                        &(struct daemon_facts){0}, NULL);
 
     scoped_fd int fd = send_request(path, input);

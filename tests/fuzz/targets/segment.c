@@ -2,8 +2,8 @@
  * samples read must lie in the requested range, and a second start must find the same history. */
 #include <string.h>
 
+#include "daemon/history/archive.h"
 #include "daemon/history/directory.h"
-#include "daemon/history/segment.h"
 #include "daemon/query/cursor.h"
 #include "tests/fuzz/support/streams.h"
 
@@ -79,9 +79,10 @@ static size_t start_and_ask(int64_t since_ns, enum detail detail)
                                     .retention_ns = 86400 * NS_PER_S,
                                     .max_bytes = 1 << 30,
                                     .cpu_count = 1};
-    scoped(store) store = store_open(&options, NULL);
-    g_assert_nonnull(store);
-    scoped(history_cursor) cursor = history_cursor_new(store, since_ns, FUZZ_NOW_NS, detail);
+    scoped(archive) archive = archive_open(&options, NULL);
+    g_assert_nonnull(archive);
+    scoped(history_cursor) cursor =
+        history_cursor_new(archive_index(archive), since_ns, FUZZ_NOW_NS, detail);
     size_t count = 0;
     for (const struct history_part *part; (part = history_cursor_next(cursor));) {
         streams_check_batch(part->dictionary, part->batch);

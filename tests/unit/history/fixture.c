@@ -44,13 +44,17 @@ void fixture_add_test(const char *path, void (*test)(struct fixture *fixture))
 void fixture_open(struct fixture *fixture)
 {
     g_autoptr(GError) error = NULL;
-    fixture->store = store_open(&fixture->options, &error);
+    g_assert_cmpint(sd_event_new(&fixture->loop), >=, 0);
+    fixture->pool = blocking_pool_new(fixture->loop, NULL);
+    fixture->store = store_open(fixture->pool, &fixture->options, &error);
     g_assert_no_error(error);
 }
 
 void fixture_close(struct fixture *fixture)
 {
     g_clear_pointer(&fixture->store, store_free);
+    g_clear_pointer(&fixture->pool, blocking_pool_free);
+    fixture->loop = sd_event_unref(fixture->loop);
 }
 
 void fixture_name_locations(struct fixture *fixture)
@@ -69,6 +73,8 @@ static void append_second(struct fixture *fixture)
     fixture->second++;
     store_append(fixture->store, fixture->dictionary, fixture->batch,
                  fixture->start_ns + fixture->second * NS_PER_S);
+    if (!fixture->skips_waiting)
+        store_wait(fixture->store);
     batch_clear(fixture->batch);
 }
 
@@ -114,6 +120,8 @@ void fixture_idle(struct fixture *fixture, int seconds)
 void fixture_end_segment(struct fixture *fixture)
 {
     store_end_segment(fixture->store, fixture->dictionary);
+    if (!fixture->skips_waiting)
+        store_wait(fixture->store);
     dictionary_free(fixture->dictionary);
     fixture->dictionary = dictionary_new();
 }
@@ -155,6 +163,13 @@ static void add_events(struct answer *answer, const GArray *events)
     }
 }
 
+struct history_cursor *fixture_cursor(struct fixture *fixture, int64_t since_ns, int64_t until_ns,
+                                      enum detail detail)
+{
+    return history_cursor_new(archive_index(store_wait(fixture->store)), since_ns, until_ns,
+                              detail);
+}
+
 struct answer fixture_drain(struct history_cursor *cursor)
 {
     struct answer answer = {0};
@@ -182,9 +197,8 @@ struct answer fixture_drain(struct history_cursor *cursor)
 
 struct answer fixture_ask(struct fixture *fixture, int64_t since_s, int64_t until_s, bool outline)
 {
-    scoped(history_cursor) cursor =
-        history_cursor_new(fixture->store, fixture_unix_ns(fixture, since_s),
-                           fixture_unix_ns(fixture, until_s), outline);
+    scoped(history_cursor) cursor = fixture_cursor(fixture, fixture_unix_ns(fixture, since_s),
+                                                   fixture_unix_ns(fixture, until_s), outline);
     return fixture_drain(cursor);
 }
 

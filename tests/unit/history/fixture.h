@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/clock.h"
+#include "daemon/history/store.h"
 #include "daemon/query/cursor.h"
 
 #define HOUR_NS (3600 * NS_PER_S)
@@ -11,12 +12,15 @@
 struct fixture {
     char *directory;
     struct store_options options;
+    sd_event *loop;
+    struct blocking_pool *pool;
     struct store *store;
     struct dictionary *dictionary;
     struct batch *batch; /* what the next second holds beside its samples */
     int64_t start_ns;    /* from boot; on a whole 10 s, some hours ago */
     int64_t second;      /* the next to be recorded */
     bool names_are_late;
+    bool skips_waiting; /* for the store's jobs, after each append */
 };
 
 struct answer {
@@ -44,6 +48,9 @@ void fixture_end_segment(struct fixture *fixture);
 void fixture_record_minutes(struct fixture *fixture, int minutes);
 
 int64_t fixture_unix_ns(const struct fixture *fixture, int64_t second);
+/* Waits for the store's jobs first. Times are Unix time. */
+struct history_cursor *fixture_cursor(struct fixture *fixture, int64_t since_ns, int64_t until_ns,
+                                      enum detail detail);
 struct answer fixture_drain(struct history_cursor *cursor);
 struct answer fixture_ask(struct fixture *fixture, int64_t since_s, int64_t until_s, bool outline);
 

@@ -197,7 +197,7 @@ static void test_newer_format_and_strange_files(struct fixture *fixture)
 static void assert_refused(const struct store_options *options, const char *reason)
 {
     g_autoptr(GError) error = NULL;
-    g_assert_null(store_open(options, &error));
+    g_assert_null(archive_open(options, &error));
     g_assert_nonnull(strstr(error->message, reason));
 }
 

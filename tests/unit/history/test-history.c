@@ -19,7 +19,7 @@ static void test_open_segment_is_seen(struct fixture *fixture)
 {
     fixture_open(fixture);
     fixture_record(fixture, 13);
-    scoped(history_cursor) cursor = history_cursor_new(fixture->store, 0, 0, false);
+    scoped(history_cursor) cursor = fixture_cursor(fixture, 0, 0, false);
     struct answer answer = fixture_drain(cursor);
     g_assert_cmpuint(answer.samples, ==, 1300);
     g_assert_cmpuint(answer.events[EVENT_GAP], ==, 0);
@@ -199,7 +199,7 @@ static void test_deleted_while_reading(struct fixture *fixture)
     fixture->options.retention_ns = 40 * NS_PER_S;
     fixture_open(fixture);
     fixture_record(fixture, 40);
-    scoped(history_cursor) cursor = history_cursor_new(fixture->store, 0, 0, false);
+    scoped(history_cursor) cursor = fixture_cursor(fixture, 0, 0, false);
     fixture_record(fixture, 10);
     struct answer answer = fixture_drain(cursor);
     g_assert_cmpuint(answer.samples, ==, 3000);
@@ -224,7 +224,7 @@ static void test_readers_share_memory(struct fixture *fixture)
     fixture->options.directory = NULL;
     fixture_open(fixture);
     fixture_record(fixture, 400);
-    scoped(history_cursor) slow = history_cursor_new(fixture->store, 0, 0, false);
+    scoped(history_cursor) slow = fixture_cursor(fixture, 0, 0, false);
     g_assert_cmpuint(history_cursor_next(slow)->batch->samples->len, ==, 100);
     g_assert_cmpint(fixture_ask(fixture, 0, 400, true).total_ns, ==, 400 * NS_PER_S);
     g_assert_cmpuint(fixture_drain(slow).named, ==, 39900);
@@ -262,7 +262,7 @@ static void test_format_1(struct fixture *fixture)
     g_assert_cmpint(store_usage(fixture->store).since_ns, ==, since_ns);
     for (int outline = 0; outline < 2; outline++) {
         scoped(history_cursor) cursor =
-            history_cursor_new(fixture->store, since_ns, since_ns + 60 * NS_PER_S, outline);
+            fixture_cursor(fixture, since_ns, since_ns + 60 * NS_PER_S, outline);
         struct answer answer = fixture_drain(cursor);
         g_assert_cmpuint(answer.named, ==, outline ? 0 : 6000);
         g_assert_cmpint(outline ? answer.total_ns : answer.sample_ns, ==, 60 * NS_PER_S);

@@ -1,6 +1,8 @@
 #include "tests/unit/server/server-fixture.h"
 
+#include <ftw.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -44,6 +46,11 @@ bool __wrap_follow_target_find(const struct recorder *, const struct peer *,
     return true;
 }
 
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
+{
+    return remove(path);
+}
+
 static void run_test(const void *test)
 {
     now_ns = START_NS;
@@ -54,9 +61,11 @@ static void run_test(const void *test)
         .generation = 1,
     };
     g_autofree char *path = g_build_filename(daemon.folder, "socket", NULL);
+    g_autofree char *history = g_build_filename(daemon.folder, "history", NULL);
+    struct store_options options = {.directory = history, .retention_ns = 3600 * NS_PER_S};
     g_assert_cmpint(sd_event_new(&daemon.loop), >=, 0);
     daemon.pool = blocking_pool_new(daemon.loop, NULL);
-    daemon.store = store_open(&(struct store_options){.retention_ns = 3600 * NS_PER_S}, NULL);
+    daemon.store = store_open(daemon.pool, &options, NULL);
     daemon.listener = listener_open(path, NULL);
     struct mark_clients *mark_clients = mark_clients_new(daemon.loop, NULL);
     daemon.server = server_new(daemon.loop, daemon.pool, daemon.listener->fd, &daemon.recorder,
@@ -72,7 +81,7 @@ static void run_test(const void *test)
     sd_event_unref(daemon.loop);
     fixture_free(daemon.sampled);
     batch_free(daemon.waits);
-    g_assert_no_errno(rmdir(daemon.folder));
+    g_assert_no_errno(nftw(daemon.folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS));
     g_free(daemon.folder);
 }
 

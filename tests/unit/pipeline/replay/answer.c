@@ -148,7 +148,8 @@ struct answer *answer_read(struct store *store, int64_t origin_ns, int64_t since
     g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
     guint first_of_segment = 0;
     scoped(history_cursor) cursor =
-        history_cursor_new(store, since_ns + clock_epoch_ns(), clock_unix_ns() + 1, DETAIL_SAMPLES);
+        history_cursor_new(archive_index(store_wait(store)), since_ns + clock_epoch_ns(),
+                           clock_unix_ns() + 1, DETAIL_SAMPLES);
     for (struct history_part *part; (part = history_cursor_next(cursor));) {
         if (part->new_dictionary) {
             first_of_segment = totals->len;

@@ -45,7 +45,7 @@ static void start_daemon(struct fixture *fixture)
         .cpu_count = 2,
         .frequency_hz = FREQUENCY_HZ,
     };
-    fixture->store = store_open(&store_options, &error);
+    fixture->store = store_open(fixture->pool, &store_options, &error);
     g_assert_no_error(error);
     fixture->layers = layers_new(fixture->loop, fixture->pool, fixture->store,
                                  &(struct layers_options){FREQUENCY_HZ, false, runtimes}, &error);

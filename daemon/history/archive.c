@@ -1,0 +1,352 @@
+#include "daemon/history/archive.h"
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "daemon/history/directory.h"
+#include "daemon/os/log.h"
+
+#define DEFAULT_BYTES_PER_CPU (UINT64_C(256) << 20)
+/* Each segment in memory takes a file descriptor. */
+#define MEMORY_MAX_SEGMENTS 128
+/* When a full disk has room again, one write saves at most about this much, so queries go on. */
+#define SAVE_STEP_BYTES (8u << 20)
+/* A lost directory is created again only after nobody has changed it for this long. Otherwise a
+ * new file would make `rm -rf` fail, and `mv new old` would move `new` into the fresh directory. */
+#define QUIET_NS (3 * NS_PER_S / 2)
+#define QUIET_WAIT_MAX_NS (30 * NS_PER_S)
+
+enum directory_state {
+    DIRECTORY_IN_USE,
+    DIRECTORY_LOST,
+    DIRECTORY_LOCKED_OUT, /* lost, and an attempt to create it again failed */
+};
+
+struct archive {
+    struct index index;
+    struct directory *directory; /* NULL when history is in memory only */
+    enum directory_state directory_state;
+    int64_t lost_ns;
+    struct segment *current; /* the open segment, last in the index; NULL between segments */
+    bool is_current_broken;
+    int64_t retention_ns;
+    uint64_t configured_max_bytes; /* 0 for the default */
+    uint64_t max_bytes;
+    uint32_t cpu_count;
+    bool cut_short;
+    char *disk_error;
+    int64_t next_save_ns; /* after an error: when to try the disk again */
+};
+
+struct footprint {
+    uint64_t bytes;
+    uint64_t memory_bytes;
+    size_t memory_segments;
+};
+
+static struct footprint measure(const struct archive *archive)
+{
+    struct footprint footprint = {0};
+    for (guint i = 0; i < archive->index.segments->len; i++) {
+        const struct segment *segment = archive->index.segments->pdata[i];
+        footprint.bytes += segment_footprint_bytes(segment);
+        if (segment->memory_fd >= 0) {
+            footprint.memory_bytes += segment->bytes;
+            footprint.memory_segments++;
+        }
+    }
+    return footprint;
+}
+
+static void apply_retention(struct archive *archive)
+{
+    GPtrArray *segments = archive->index.segments;
+    struct footprint left = measure(archive);
+    int64_t oldest_ns = archive->index.until_ns + archive->index.epoch_ns - archive->retention_ns;
+    for (guint i = 0; i < segments->len && segments->pdata[i] != archive->current;) {
+        struct segment *segment = segments->pdata[i];
+        bool in_memory = segment->memory_fd >= 0;
+        bool too_old =
+            segment->label.until_ns + index_shift_ns(&archive->index, segment) <= oldest_ns;
+        bool too_large = left.bytes > archive->max_bytes ||
+                         (in_memory && (left.memory_bytes > HISTORY_MEMORY_MAX_BYTES ||
+                                        left.memory_segments > MEMORY_MAX_SEGMENTS));
+        if (!too_old && !too_large) {
+            i++;
+            continue;
+        }
+        if (!i)
+            archive->cut_short = !too_old;
+        left.bytes -= segment_footprint_bytes(segment);
+        left.memory_bytes -= in_memory ? segment->bytes : 0;
+        left.memory_segments -= in_memory;
+        segment_delete_files(segment);
+        g_ptr_array_remove_index(segments, i);
+    }
+    /* Every write ends here, so any later change to the directory was made by someone else. */
+    if (archive->directory && archive->directory_state == DIRECTORY_IN_USE)
+        directory_take_change(archive->directory);
+}
+
+static uint64_t choose_max_bytes(const struct archive *archive)
+{
+    uint64_t bytes = archive->configured_max_bytes;
+    if (!archive->directory)
+        return bytes ? MIN(bytes, HISTORY_MEMORY_MAX_BYTES) : HISTORY_MEMORY_MAX_BYTES;
+    if (bytes)
+        return bytes;
+    uint64_t tenth_bytes = directory_capacity_bytes(archive->directory) / 10;
+    bytes = DEFAULT_BYTES_PER_CPU * MAX(archive->cpu_count, 1);
+    return tenth_bytes ? MIN(bytes, tenth_bytes) : bytes;
+}
+
+struct archive *archive_open(const struct store_options *options, GError **error)
+{
+    sd_id128_t boot_id;
+    errno = -sd_id128_get_boot(&boot_id);
+    if (errno)
+        return error_from_errno(error, "cannot read /proc/sys/kernel/random/boot_id");
+    struct directory *directory = NULL;
+    if (options->directory) {
+        directory = directory_open(options->directory, error);
+        if (!directory)
+            return NULL;
+    }
+
+    struct archive *archive = g_new(struct archive, 1);
+    *archive = (struct archive){
+        .index.segments = g_ptr_array_new_with_free_func((GDestroyNotify)segment_free),
+        .index.boot_id = boot_id,
+        .index.until_ns = clock_boot_ns(),
+        .index.epoch_ns = clock_epoch_ns(),
+        .directory = directory,
+        .retention_ns = options->retention_ns,
+        .configured_max_bytes = options->max_bytes,
+        .cpu_count = options->cpu_count,
+        .next_save_ns = INT64_MIN,
+    };
+    archive->max_bytes = choose_max_bytes(archive);
+    if (directory)
+        archive->index.last_sequence = directory_load(directory, archive->index.segments);
+    apply_retention(archive);
+    return archive;
+}
+
+static void set_disk_error(struct archive *archive, const char *message)
+{
+    g_free(archive->disk_error);
+    archive->disk_error = g_strdup(message);
+}
+
+static void report_disk_error(struct archive *archive, const GError *error)
+{
+    if (!error || archive->disk_error)
+        return;
+    set_disk_error(archive, error->message);
+    log_line(LOG_WARNING, "%s; keeping the newest history in memory until the disk takes it again",
+             error->message);
+}
+
+/* Writes the segments that are in memory to the disk, oldest first. Returns true if none is left.
+ */
+static bool save_some(struct archive *archive, uint64_t budget_bytes, GError **error)
+{
+    uint64_t saved_bytes = 0;
+    for (guint i = 0; i < archive->index.segments->len; i++) {
+        struct segment *segment = archive->index.segments->pdata[i];
+        if (segment->memory_fd < 0)
+            continue;
+        if (saved_bytes >= budget_bytes || !segment_save(segment, error))
+            return false;
+        saved_bytes += segment->bytes;
+    }
+    return true;
+}
+
+/* Deletes no file, because someone may have renamed the directory in order to keep it. */
+static void forget_saved_segments(struct archive *archive)
+{
+    GPtrArray *segments = archive->index.segments;
+    for (guint i = segments->len; i--;) {
+        const struct segment *segment = segments->pdata[i];
+        if (segment->memory_fd < 0 && segment != archive->current)
+            g_ptr_array_remove_index(segments, i);
+    }
+    archive->cut_short = false;
+}
+
+/* Returns true if there is a directory to write to. */
+static bool reopen_directory(struct archive *archive)
+{
+    if (archive->directory_state == DIRECTORY_IN_USE)
+        return true;
+    g_autoptr(GError) error = NULL;
+    if (!directory_reopen(archive->directory, &error)) {
+        if (archive->directory_state == DIRECTORY_LOST)
+            log_line(LOG_WARNING, "%s", error->message);
+        archive->directory_state = DIRECTORY_LOCKED_OUT;
+        set_disk_error(archive, error->message);
+        return false;
+    }
+    archive->directory_state = DIRECTORY_IN_USE;
+    forget_saved_segments(archive);
+    uint64_t last_sequence = directory_load(archive->directory, archive->index.segments);
+    archive->index.last_sequence = MAX(archive->index.last_sequence, last_sequence);
+    archive->max_bytes = choose_max_bytes(archive);
+    return true;
+}
+
+static void retry_disk(struct archive *archive)
+{
+    if (!archive->disk_error || archive->index.until_ns < archive->next_save_ns)
+        return;
+    archive->next_save_ns = archive->index.until_ns + NS_PER_S / 2;
+    if (!reopen_directory(archive))
+        return;
+    /* Without an open segment there may be nothing to save, which would prove nothing. */
+    g_autoptr(GError) error = NULL;
+    if (!save_some(archive, SAVE_STEP_BYTES, &error) || !archive->current) {
+        if (error)
+            set_disk_error(archive, error->message);
+        return;
+    }
+    g_clear_pointer(&archive->disk_error, g_free);
+    log_line(LOG_NOTICE, "history is reaching the disk again");
+}
+
+static void begin_segment(struct archive *archive, const struct segment_label *label)
+{
+    archive->current = segment_new(archive->directory ? archive->directory->fd : -1, label);
+    archive->current->label.sequence = ++archive->index.last_sequence;
+    if (archive->directory_state != DIRECTORY_IN_USE)
+        segment_detach_file(archive->current);
+    g_ptr_array_add(archive->index.segments, archive->current);
+}
+
+static void append_to_segment(struct archive *archive, const struct segment_update *update)
+{
+    struct segment *segment = archive->current;
+    uint64_t sequence = segment->label.sequence;
+    segment->label = update->label;
+    segment->label.sequence = sequence;
+    segment->label.ended = false;
+    if (archive->is_current_broken || !update->frames->len)
+        return;
+    g_autoptr(GError) disk_error = NULL;
+    archive->is_current_broken = !segment_append(segment, update->frames, &disk_error);
+    report_disk_error(archive, disk_error);
+}
+
+static void end_segment(struct archive *archive, const struct segment_update *update)
+{
+    struct segment *segment = g_steal_pointer(&archive->current);
+    segment_end(segment);
+    if (update->outline && !archive->is_current_broken)
+        segment_add_outline(segment, DETAIL_OUTLINE, update->outline);
+    if (update->totals && !archive->is_current_broken)
+        segment_add_outline(segment, DETAIL_TOTALS, update->totals);
+    archive->is_current_broken = false;
+}
+
+static void lose_directory(struct archive *archive)
+{
+    GPtrArray *segments = archive->index.segments;
+    if (archive->current && !segment_detach_file(archive->current))
+        archive->is_current_broken = true;
+    for (guint i = 0; i < segments->len; i++)
+        if (((struct segment *)segments->pdata[i])->memory_fd >= 0)
+            segment_detach_file(segments->pdata[i]);
+
+    archive->directory_state = DIRECTORY_LOST;
+    archive->lost_ns = archive->index.until_ns;
+    archive->next_save_ns = archive->lost_ns + QUIET_NS;
+    g_autofree char *message =
+        g_strdup_printf("%s, or a file in it, was removed or replaced", archive->directory->path);
+    set_disk_error(archive, message);
+    log_line(LOG_WARNING, "%s; keeping the newest history in memory until it is made again",
+             message);
+}
+
+void archive_check_directory(struct archive *archive)
+{
+    struct directory *directory = archive->directory;
+    if (!directory)
+        return;
+    bool has_moved = !directory_is_at_its_path(directory);
+    if (archive->directory_state == DIRECTORY_IN_USE &&
+        (has_moved || directory_has_lost_heartbeat(directory) ||
+         (archive->current && segment_has_lost_file(archive->current))))
+        lose_directory(archive);
+    if (has_moved && archive->directory_state != DIRECTORY_IN_USE)
+        forget_saved_segments(archive);
+    if (!directory_take_change(directory))
+        return;
+
+    for (guint i = 0; i < archive->index.segments->len; i++) {
+        struct segment *segment = archive->index.segments->pdata[i];
+        if (segment->label.ended && segment->name && segment->memory_fd < 0)
+            segment_measure_files(segment);
+    }
+    int64_t quiet_ns =
+        MIN(archive->index.until_ns + QUIET_NS, archive->lost_ns + QUIET_WAIT_MAX_NS);
+    if (archive->directory_state == DIRECTORY_LOST)
+        archive->next_save_ns = quiet_ns;
+}
+
+void archive_write(struct archive *archive, const struct segment_update *update)
+{
+    archive->index.until_ns = update->label.until_ns;
+    archive_check_directory(archive);
+    if (!archive->current)
+        begin_segment(archive, &update->label);
+    append_to_segment(archive, update);
+    if (!archive->is_current_broken)
+        retry_disk(archive);
+    if (archive->directory && archive->directory_state == DIRECTORY_IN_USE)
+        directory_write_heartbeat(archive->directory, archive->current);
+    if (update->label.ended)
+        end_segment(archive, update);
+    apply_retention(archive);
+}
+
+const struct segment *archive_broken_segment(const struct archive *archive)
+{
+    return archive->is_current_broken ? archive->current : NULL;
+}
+
+void archive_free(struct archive *archive)
+{
+    archive_check_directory(archive);
+    if (archive->directory && !(reopen_directory(archive) && save_some(archive, UINT64_MAX, NULL)))
+        log_line(LOG_ERR, "the newest history is lost, because the disk still refuses it");
+    g_ptr_array_unref(archive->index.segments);
+    directory_free(archive->directory);
+    g_free(archive->disk_error);
+    g_free(archive);
+}
+
+struct store_usage archive_usage(const struct archive *archive)
+{
+    struct footprint footprint = measure(archive);
+    struct store_usage usage = {
+        .since_ns = archive->index.until_ns + archive->index.epoch_ns,
+        .bytes = footprint.bytes,
+        .memory_bytes = footprint.memory_bytes,
+        .max_bytes = archive->max_bytes,
+        .is_locked_out = archive->directory_state == DIRECTORY_LOCKED_OUT,
+        .error = archive->disk_error,
+    };
+    int64_t oldest_ns = usage.since_ns - archive->retention_ns;
+    for (guint i = 0; i < archive->index.segments->len; i++) {
+        const struct segment *segment = archive->index.segments->pdata[i];
+        int64_t shift_ns = index_shift_ns(&archive->index, segment);
+        if (!segment->is_missing)
+            usage.since_ns = MIN(usage.since_ns, segment->label.since_ns + shift_ns);
+    }
+    usage.cut_short = archive->cut_short && usage.since_ns > oldest_ns;
+    return usage;
+}
+
+struct index *archive_index(struct archive *archive)
+{
+    return &archive->index;
+}
