@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
+#include "common/byte-cursor.h"
 #include "common/clock.h"
 #include "daemon/capture/bpf/tick-weight.h"
 #include "proto/chunk.pb-c.h"
@@ -39,60 +40,18 @@ enum outcome {
     OUTCOME_EVENT
 };
 
-/* A record's fields, in order. Past its end they are zeros, and `failed` is set. */
-struct fields {
-    const uint8_t *next;
-    size_t left;
-    bool failed;
-};
-
-static const uint8_t *take_bytes(struct fields *fields, uint64_t size)
+static void read_ids(struct byte_cursor *fields, struct kernel_event *out)
 {
-    if (size > fields->left) {
-        fields->failed = true;
-        return NULL;
-    }
-    fields->next += size;
-    fields->left -= size;
-    return fields->next - size;
+    out->pid = BYTE_CURSOR_READ(fields, uint32_t);
+    out->tid = BYTE_CURSOR_READ(fields, uint32_t);
 }
 
-static void take(struct fields *fields, void *value, size_t size)
-{
-    const uint8_t *bytes = take_bytes(fields, size);
-    if (bytes)
-        memcpy(value, bytes, size);
-    else
-        memset(value, 0, size);
-}
-
-#define TAKE(fields, type)                  \
-    ({                                      \
-        type taken;                         \
-        take(fields, &taken, sizeof taken); \
-        taken;                              \
-    })
-
-static const char *take_string(struct fields *fields)
-{
-    if (memchr(fields->next, 0, fields->left))
-        return (const char *)fields->next;
-    fields->failed = true;
-    return "";
-}
-
-static void take_ids(struct fields *fields, struct kernel_event *out)
-{
-    out->pid = TAKE(fields, uint32_t);
-    out->tid = TAKE(fields, uint32_t);
-}
-
-static void take_kernel_frames(struct decoder *decoder, struct fields *fields,
+static void read_kernel_frames(struct decoder *decoder, struct byte_cursor *fields,
                                struct captured_sample *sample)
 {
     size_t count = 0;
-    for (uint64_t left = TAKE(fields, uint64_t); left && !fields->failed; left--) {
-        uint64_t address = TAKE(fields, uint64_t);
+    for (uint64_t left = BYTE_CURSOR_READ(fields, uint64_t); left && !fields->failed; left--) {
+        uint64_t address = BYTE_CURSOR_READ(fields, uint64_t);
         if (address < PERF_CONTEXT_MAX && count < KERNEL_MAX_FRAMES) {
             decoder->kernel_frames[count] = count ? address - 1 : address;
             count++;
@@ -113,15 +72,15 @@ static void set_task(struct decoder *decoder, const struct capture_task *task,
     out->tid = task->tid;
 }
 
-static enum outcome read_bpf_sample(struct decoder *decoder, struct fields *fields,
+static enum outcome read_bpf_sample(struct decoder *decoder, struct byte_cursor *fields,
                                     struct kernel_event *out)
 {
-    take_bytes(fields, sizeof(uint64_t)); /* time */
-    take_kernel_frames(decoder, fields, &out->sample);
-    take_bytes(fields, sizeof(uint32_t)); /* the size of what BPF wrote */
-    struct capture_record record = TAKE(fields, struct capture_record);
-    const uint8_t *stack = take_bytes(fields, record.stack_bytes);
-    const uint8_t *runtime = take_bytes(fields, record.runtime_bytes);
+    byte_cursor_bytes(fields, sizeof(uint64_t)); /* time */
+    read_kernel_frames(decoder, fields, &out->sample);
+    byte_cursor_bytes(fields, sizeof(uint32_t)); /* the size of what BPF wrote */
+    struct capture_record record = BYTE_CURSOR_READ(fields, struct capture_record);
+    const uint8_t *stack = byte_cursor_bytes(fields, record.stack_bytes);
+    const uint8_t *runtime = byte_cursor_bytes(fields, record.runtime_bytes);
 
     /* Parts whose sample found the ring full are left behind. */
     if (record.tick_ns != decoder->runs_tick_ns)
@@ -173,12 +132,12 @@ static void weigh(struct decoder *decoder, struct kernel_event *out)
     out->sample.stolen_ns = (int64_t)weight.stolen_ns;
 }
 
-static enum outcome read_perf_sample(struct decoder *decoder, struct fields *fields,
+static enum outcome read_perf_sample(struct decoder *decoder, struct byte_cursor *fields,
                                      struct kernel_event *out)
 {
-    take_ids(fields, out);
-    take_bytes(fields, sizeof(uint64_t)); /* time */
-    take_kernel_frames(decoder, fields, &out->sample);
+    read_ids(fields, out);
+    byte_cursor_bytes(fields, sizeof(uint64_t)); /* time */
+    read_kernel_frames(decoder, fields, &out->sample);
     weigh(decoder, out);
     /* A task gives up its ids in its last moments. */
     if (out->pid == UINT32_MAX || out->tid == UINT32_MAX)
@@ -188,15 +147,15 @@ static enum outcome read_perf_sample(struct decoder *decoder, struct fields *fie
         return OUTCOME_EVENT;
     }
 
-    uint64_t abi = TAKE(fields, uint64_t);
+    uint64_t abi = BYTE_CURSOR_READ(fields, uint64_t);
     if (abi == PERF_SAMPLE_REGS_ABI_NONE)
         return OUTCOME_EVENT;
     struct user_state *user = &decoder->user;
     for (size_t i = 0; i < REGISTER_COUNT; i++)
-        user->registers[perf_register_order[i]] = TAKE(fields, uint64_t);
-    uint64_t room = TAKE(fields, uint64_t);
-    const uint8_t *stack = take_bytes(fields, room);
-    uint64_t copied = room ? TAKE(fields, uint64_t) : 0;
+        user->registers[perf_register_order[i]] = BYTE_CURSOR_READ(fields, uint64_t);
+    uint64_t room = BYTE_CURSOR_READ(fields, uint64_t);
+    const uint8_t *stack = byte_cursor_bytes(fields, room);
+    uint64_t copied = room ? BYTE_CURSOR_READ(fields, uint64_t) : 0;
     fields->failed |= copied > room;
 
     decoder->runs[0] = (struct stack_run){user->registers[REGISTER_SP], stack, copied};
@@ -209,62 +168,62 @@ static enum outcome read_perf_sample(struct decoder *decoder, struct fields *fie
     return OUTCOME_EVENT;
 }
 
-static enum outcome read_task(struct decoder *decoder, struct fields *fields,
+static enum outcome read_task(struct decoder *decoder, struct byte_cursor *fields,
                               struct kernel_event *out)
 {
-    take_bytes(fields, sizeof(uint64_t) + sizeof(uint32_t)); /* time and size */
-    struct capture_task_record record = TAKE(fields, struct capture_task_record);
+    byte_cursor_bytes(fields, sizeof(uint64_t) + sizeof(uint32_t)); /* time and size */
+    struct capture_task_record record = BYTE_CURSOR_READ(fields, struct capture_task_record);
     fields->failed |= record.kind != CAPTURE_TASK;
     out->kind = KERNEL_EVENT_TASK;
     set_task(decoder, &record.task, out);
     return OUTCOME_EVENT;
 }
 
-static void read_mapping(struct fields *fields, struct kernel_event *out)
+static void read_mapping(struct byte_cursor *fields, struct kernel_event *out)
 {
     struct captured_mapping *mapping = &out->mapping;
     out->kind = KERNEL_EVENT_MAPPING;
-    take_ids(fields, out);
-    mapping->start = TAKE(fields, uint64_t);
-    mapping->end = mapping->start + TAKE(fields, uint64_t);
-    mapping->offset = TAKE(fields, uint64_t);
+    read_ids(fields, out);
+    mapping->start = BYTE_CURSOR_READ(fields, uint64_t);
+    mapping->end = mapping->start + BYTE_CURSOR_READ(fields, uint64_t);
+    mapping->offset = BYTE_CURSOR_READ(fields, uint64_t);
     /* Never a build-id, whatever `misc` says: that flag can be left over from another's event. */
-    uint32_t major = TAKE(fields, uint32_t);
-    mapping->device = makedev(major, TAKE(fields, uint32_t));
-    mapping->inode = TAKE(fields, uint64_t);
-    mapping->inode_generation = TAKE(fields, uint64_t);
-    take_bytes(fields, sizeof(uint32_t)); /* protection */
-    mapping->is_shared = TAKE(fields, uint32_t) & MAP_SHARED;
-    mapping->path = take_string(fields);
+    uint32_t major = BYTE_CURSOR_READ(fields, uint32_t);
+    mapping->device = makedev(major, BYTE_CURSOR_READ(fields, uint32_t));
+    mapping->inode = BYTE_CURSOR_READ(fields, uint64_t);
+    mapping->inode_generation = BYTE_CURSOR_READ(fields, uint64_t);
+    byte_cursor_bytes(fields, sizeof(uint32_t)); /* protection */
+    mapping->is_shared = BYTE_CURSOR_READ(fields, uint32_t) & MAP_SHARED;
+    mapping->path = byte_cursor_string(fields);
     fields->failed |= mapping->end <= mapping->start;
 }
 
-static void read_kernel_code(struct fields *fields, struct kernel_event *out)
+static void read_kernel_code(struct byte_cursor *fields, struct kernel_event *out)
 {
     out->kind = KERNEL_EVENT_KERNEL_CODE;
-    out->kernel_code.address = TAKE(fields, uint64_t);
-    out->kernel_code.size = TAKE(fields, uint32_t);
-    take_bytes(fields, sizeof(uint16_t)); /* type */
-    bool gone = TAKE(fields, uint16_t) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
-    out->kernel_code.name = gone ? NULL : take_string(fields);
+    out->kernel_code.address = BYTE_CURSOR_READ(fields, uint64_t);
+    out->kernel_code.size = BYTE_CURSOR_READ(fields, uint32_t);
+    byte_cursor_bytes(fields, sizeof(uint16_t)); /* type */
+    bool gone = BYTE_CURSOR_READ(fields, uint16_t) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+    out->kernel_code.name = gone ? NULL : byte_cursor_string(fields);
 }
 
-static enum outcome read_lost(const struct decoder *decoder, struct fields *fields,
+static enum outcome read_lost(const struct decoder *decoder, struct byte_cursor *fields,
                               struct kernel_event *out)
 {
     /* BPF counts its own: the kernel's figure is of records, and a sample may be several. */
     if (decoder->format == RING_BPF_SAMPLES)
         return OUTCOME_NOTHING;
-    take_bytes(fields, sizeof(uint64_t)); /* id */
+    byte_cursor_bytes(fields, sizeof(uint64_t)); /* id */
     out->kind = KERNEL_EVENT_LOSS;
-    out->loss.count = TAKE(fields, uint64_t);
+    out->loss.count = BYTE_CURSOR_READ(fields, uint64_t);
     out->loss.cause = decoder->format == RING_SIDEBAND ? PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND
                                                        : PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL;
     return OUTCOME_EVENT;
 }
 
 static enum outcome read_record(struct decoder *decoder, const struct perf_event_header *record,
-                                struct fields *fields, struct kernel_event *out)
+                                struct byte_cursor *fields, struct kernel_event *out)
 {
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
@@ -281,16 +240,16 @@ static enum outcome read_record(struct decoder *decoder, const struct perf_event
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
         out->kind = record->type == PERF_RECORD_FORK ? KERNEL_EVENT_FORK : KERNEL_EVENT_EXIT;
-        out->pid = TAKE(fields, uint32_t);
-        out->parent.pid = TAKE(fields, uint32_t);
-        out->tid = TAKE(fields, uint32_t);
-        out->parent.tid = TAKE(fields, uint32_t);
+        out->pid = BYTE_CURSOR_READ(fields, uint32_t);
+        out->parent.pid = BYTE_CURSOR_READ(fields, uint32_t);
+        out->tid = BYTE_CURSOR_READ(fields, uint32_t);
+        out->parent.tid = BYTE_CURSOR_READ(fields, uint32_t);
         break;
     case PERF_RECORD_COMM:
         out->kind =
             record->misc & PERF_RECORD_MISC_COMM_EXEC ? KERNEL_EVENT_EXEC : KERNEL_EVENT_RENAME;
-        take_ids(fields, out);
-        out->name = take_string(fields);
+        read_ids(fields, out);
+        out->name = byte_cursor_string(fields);
         break;
     case PERF_RECORD_MMAP2:
         read_mapping(fields, out);
@@ -339,7 +298,8 @@ int64_t decoder_time(const struct decoder *decoder, const struct perf_event_head
 bool decoder_read(struct decoder *decoder, const struct perf_event_header *record,
                   kernel_event_handler *handler, void *context)
 {
-    struct fields fields = {(const uint8_t *)(record + 1), record->size - sizeof *record, false};
+    struct byte_cursor fields = {.bytes = (const void *)(record + 1),
+                                 .size = record->size - sizeof *record};
     struct kernel_event event;
     memset(&event, 0, sizeof event);
     event.time_ns = decoder_time(decoder, record);
