@@ -27,8 +27,8 @@ int64_t clock_thread_cpu_ns(void)
 
 int64_t clock_epoch_ns(void)
 {
-    /* Two clocks cannot be read at once. Keeping the last answer hides the jitter, so that one
-     * event has the same Unix time in every reply. */
+    /* Two clocks cannot be read at the same instant, so their difference jitters. Reusing the last
+     * result gives an event the same Unix time in every reply. */
     static _Thread_local int64_t epoch_ns;
     int64_t before_ns;
     int64_t unix_ns;

@@ -1,5 +1,5 @@
-/* The daemon counts time from boot, which no clock step or suspend disturbs; users see Unix time.
- */
+/* The daemon counts time from boot, because setting the clock or suspending the machine does not
+ * disturb that count. Users see Unix time. */
 #pragma once
 
 #include <stdint.h>
@@ -13,5 +13,6 @@ int64_t clock_unix_ns(void);
 /* The CPU time that the calling thread has used. */
 int64_t clock_thread_cpu_ns(void);
 
-/* The Unix time of boot, by the wall clock as it is set now. Constant between clock steps. */
+/* Returns the Unix time of boot, according to the wall clock as it is set now. The result changes
+ * only when the wall clock is stepped. */
 int64_t clock_epoch_ns(void);

@@ -27,7 +27,7 @@ static const struct {
     {NS_PER_YEAR, {"y", "yr", "year", "years"}},
 };
 
-/* 0 when there is no such unit. */
+/* Returns 0 if there is no such unit. */
 static int64_t find_unit_ns(const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
@@ -63,7 +63,7 @@ static bool matches(const char *pattern, const char *text)
     return g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
-/* Spells the other notations as numbers with units. */
+/* Rewrites the other notations as a series of terms, each a number with a unit. */
 static char *spell_as_terms(const char *plain)
 {
     static const char *const spellings[][2] = {
@@ -86,7 +86,7 @@ static char *spell_as_terms(const char *plain)
     return text;
 }
 
-/* Takes `size` bytes, and skips the blank after them. */
+/* Returns a copy of the next `size` bytes, and moves *text past them and past one blank. */
 static char *take_run(const char **text, size_t size)
 {
     char *run = g_strndup(*text, size);
@@ -106,7 +106,8 @@ static bool take_term(const char **text, bool is_first, double *sum_ns)
     return unit_ns && *digits && !*end;
 }
 
-/* What the text could mean, if that is more than one thing; else NULL. */
+/* If the text is ambiguous, returns its possible meanings and some advice. Otherwise returns
+ * NULL. */
 static const char *find_ambiguity(const char *plain)
 {
     if (matches("^\\d+:\\d\\d$", plain))

@@ -1,4 +1,4 @@
-/* Errors are values that carry their message: one line, with the cause and the next step. */
+/* Errors are GErrors. A message is one line, which gives the cause and the user's next step. */
 #pragma once
 
 #include <glib.h>
@@ -7,21 +7,21 @@
 #define PROFD_ERROR (profd_error_quark())
 GQuark profd_error_quark(void);
 
-/* Negative, because an error made from errno has that number as its code. */
+/* The codes are negative, because an error that is made from errno has that number as its code. */
 enum error_code {
     ERROR_FAILED = -1,
     ERROR_USAGE = -2,     /* the user typed something wrong */
-    ERROR_DAMAGED = -3,   /* foreign bytes break their format */
-    ERROR_CUT_SHORT = -4, /* foreign bytes end too soon */
-    ERROR_TOO_NEW = -5,   /* a later release wrote them */
-    ERROR_RESTART = -6,   /* only the service manager can mend it, by starting the program again */
+    ERROR_DAMAGED = -3,   /* the input breaks its format */
+    ERROR_CUT_SHORT = -4, /* the input ends too soon */
+    ERROR_TOO_NEW = -5,   /* a later release wrote the input */
+    ERROR_RESTART = -6,   /* the service manager must restart the program */
 };
 
-/* Both return NULL, for `return error_set(...)` from a function that returns a pointer or bool. */
+/* Returns NULL, so that a function that returns a pointer or a bool can `return error_set(...)`. */
 void *error_set(GError **error, enum error_code code, const char *format, ...) G_GNUC_PRINTF(3, 4);
-/* Appends ": " and the text of errno. */
+/* Like error_set(), but appends ": " and the text of errno. */
 void *error_from_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Whether `result` is a negated errno, as sd-event returns. If so it sets errno, as that may not.
- */
+/* Returns whether `result` is a negated errno, which is how sd-event reports failure. If so, it
+ * sets errno, which sd-event may not have done. */
 bool error_is_negated(int result);

@@ -4,7 +4,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* scoped(segment) current = segment_open(...); needs DEFINE_SCOPED(segment, segment_free). */
+/* Usage: `scoped(segment) current = segment_open(...);`. The type needs `DEFINE_SCOPED(segment,
+ * segment_free)`. */
 #define scoped(type) __attribute__((cleanup(type##_leave_scope))) struct type *
 
 #define DEFINE_SCOPED(type, release)                             \
@@ -14,10 +15,10 @@
             release(*pointer);                                   \
     }
 
-/* scoped_fd int fd = open(...); g_steal_fd() hands it on. */
+/* Usage: `scoped_fd int fd = open(...);`. g_steal_fd() takes the descriptor out of the scope. */
 #define scoped_fd __attribute__((cleanup(fd_close)))
 
-/* Closes *fd unless it is negative, sets it to -1, and keeps errno. */
+/* Closes *fd unless it is negative, sets *fd to -1, and preserves errno. */
 static inline void fd_close(int *fd)
 {
     int saved = errno;

@@ -47,7 +47,7 @@ void selection_free(struct selection *selection)
     g_free(selection);
 }
 
-/* Fills values from *next on, and moves it past them. */
+/* Points the array at *next to the patterns, moves *next past that array, and returns the array. */
 static ProtobufCBinaryData *lend_patterns(const GPtrArray *patterns, ProtobufCBinaryData **next)
 {
     ProtobufCBinaryData *values = *next;
@@ -91,7 +91,7 @@ static bool ids_allow(const GArray *ids, uint32_t id)
     return !ids->len;
 }
 
-/* A name always selects itself, though it has brackets ("[lost]") or systemd's "\x2d". */
+/* A name always matches itself, even if it has brackets ("[lost]") or systemd's "\x2d". */
 static bool name_matches(const char *pattern, const char *name)
 {
     return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;

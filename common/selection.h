@@ -1,4 +1,5 @@
-/* Which threads a request or a view is about. The daemon and the client apply the same rule. */
+/* A selection says which threads a request or a view is about. The daemon and the client both apply
+ * it with this code. */
 #pragma once
 
 #include <glib.h>
@@ -6,14 +7,14 @@
 #include "common/stream/dictionary.h"
 #include "proto/request.pb-c.h"
 
-/* Within a field any value may match; every field that has values must match. */
+/* A thread is selected if it matches at least one value in each field that has values. */
 struct selection {
     GArray *pids;         /* uint32_t */
     GArray *tids;         /* uint32_t */
     GPtrArray *processes; /* fnmatch(3) patterns, owned */
     GPtrArray *threads;
-    /* A pattern matches any systemd unit or slice in the cgroup's path, with or without its
-     * ".service"; one that starts with "/" matches the whole path. */
+    /* A pattern is compared with each systemd unit or slice in the cgroup's path, with and without
+     * ".service". A pattern that starts with "/" is compared with the whole path. */
     GPtrArray *units;
 };
 
@@ -23,11 +24,11 @@ struct selection *selection_from_message(const Profd__Selection *message);
 void selection_free(struct selection *selection);
 DEFINE_SCOPED(selection, selection_free)
 
-/* One allocation, for g_free(), that borrows from `selection`. */
+/* The result borrows from `selection`. Free the result with g_free(). */
 Profd__Selection *selection_to_message(const struct selection *selection);
 
 bool selection_is_empty(const struct selection *selection);
-/* Looks at pids, processes and units only. */
+/* Checks only `pids`, `processes` and `units`. */
 bool selection_has_process(const struct selection *selection, const struct dictionary *dictionary,
                            uint32_t process);
 bool selection_has_thread(const struct selection *selection, const struct dictionary *dictionary,

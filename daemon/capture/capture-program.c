@@ -50,7 +50,7 @@ static bool check_kernel(GError **error)
     return true;
 }
 
-/* The offset of a per-CPU variable in each CPU's area, or -1. */
+/* Returns the offset of a per-CPU variable in each CPU's area, or -1. */
 static int64_t per_cpu_offset(const struct btf *btf, const char *name)
 {
     int id = btf__find_by_name_kind(btf, ".data..percpu", BTF_KIND_DATASEC);
@@ -89,7 +89,7 @@ struct capture_program *capture_program_load(GError **error)
     if (capture_skeleton__load(skeleton) < 0 || capture_skeleton__attach(skeleton) < 0)
         return error_from_errno(error, "the kernel refused the BPF program, which needs Linux 5.17 "
                                        "and CAP_SYS_ADMIN (PROFD_DEBUG=1 shows its reasons)");
-    malloc_trim(0); /* the kernel's BTF took megabytes */
+    malloc_trim(0); /* parsing the kernel's BTF used megabytes */
     return g_steal_pointer(&program);
 }
 
@@ -142,7 +142,8 @@ void capture_program_set_rates(struct capture_program *program, const struct pro
             g_hash_table_add(unwanted, GUINT_TO_POINTER(rates[i].pid));
     program->has_rates = g_hash_table_size(unwanted) < count;
 
-    /* Forks add entries meanwhile, so the walk is bounded. It goes on from the last key it kept. */
+    /* Forks add entries during the walk, so the walk is bounded. Each step continues from the last
+     * key that was not deleted. */
     uint32_t kept = 0;
     uint32_t pid = 0;
     for (int step = 0; step < 2 * CAPTURE_RATES_MAX; step++) {

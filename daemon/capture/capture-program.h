@@ -1,4 +1,4 @@
-/* The loaded BPF programs, and the maps through which the daemon steers them. */
+/* Loads bpf/capture.bpf.c, and controls it through its maps. */
 #pragma once
 
 #include <glib.h>
@@ -11,32 +11,33 @@
 struct process_rate {
     uint32_t pid;
     uint32_t frequency_hz; /* 0: at the base rate */
-    bool inherited;        /* by the children that it starts from now on */
-    bool wall;             /* its waits are wanted too */
+    bool inherited;        /* children that it starts from now on get the rate too */
+    bool wall;             /* the process's waits are timed too */
     bool wall_inherited;
 };
 
-/* The error says why BPF is unusable or unsafe here. */
+/* On failure, the error says why BPF is unusable or unsafe on this machine. */
 struct capture_program *capture_program_load(GError **error);
 void capture_program_free(struct capture_program *program);
 DEFINE_SCOPED(capture_program, capture_program_free)
 
-/* Runs the program on that CPU's clock, writing to its two events. */
+/* Attaches the program to the CPU's clock event, and gives the program the CPU's two rings. */
 bool capture_program_connect(struct capture_program *program, int cpu, int clock_fd, int sample_fd,
                              int sideband_fd, GError **error);
 
-/* Processes without a rate of their own are thinned to `base_hz`, which may be 0. */
+/* Processes without a rate of their own are downsampled to `base_hz`, which may be 0. */
 void capture_program_set_clock(struct capture_program *program, uint32_t clock_hz,
                                uint32_t base_hz);
-/* `rates` lists every process that is known. A newer one keeps what it has inherited, unless no
- * rate is left at all. */
+/* `rates` lists every process that the daemon knows. A process that is too new to be listed keeps
+ * the rate that it inherited, unless no listed process has a rate. */
 void capture_program_set_rates(struct capture_program *program, const struct process_rate *rates,
                                size_t count);
-/* Makes room: the process has ended. */
+/* Frees the map entry of a process that has ended. */
 void capture_program_drop_rate(struct capture_program *program, uint32_t pid);
 
-/* Samples that found their ring full, since the last call. */
+/* Returns how many samples were lost to a full ring since the last call. */
 uint64_t capture_program_take_lost(struct capture_program *program);
 
-/* After a stop, no sample stands for any of the time that it lasted. */
+/* Tells the program when the clocks stop and restart, so that no sample's weight includes the
+ * stopped time. */
 void capture_program_set_stopped(struct capture_program *program, bool stopped);

@@ -9,7 +9,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 
-/* The most that perf accepts. It cuts the copy to what fits in a record. */
+/* The largest stack copy that perf accepts. perf shortens the copy to fit in a record. */
 #define PERF_STACK_BYTES 65528
 
 static struct perf_event_attr software_event(uint64_t config, uint64_t sample_type)
@@ -60,7 +60,8 @@ static bool open_sideband(struct cpu_events *events, int cpu, size_t bytes, GErr
     struct perf_event_attr sideband = software_event(PERF_COUNT_SW_BPF_OUTPUT, RING_SIDEBAND);
     sideband.mmap = sideband.mmap2 = sideband.comm = sideband.comm_exec = 1;
     sideband.task = sideband.ksymbol = 1;
-    /* At once, so that a short-lived program's files are opened while they exist. */
+    /* Every record wakes the daemon, so that it can open a short-lived program's files while they
+     * exist. */
     sideband.wakeup_watermark = 1;
     return open_ring(&events->sideband, &sideband, cpu, bytes, error);
 }

@@ -11,21 +11,22 @@
 #include "daemon/capture/bpf/tick-weight.h"
 #include "proto/chunk.pb-c.h"
 
-/* At worst every other page of a stack is missing. */
+/* In the worst case, every second page of a stack is not resident. */
 #define RUNS_MAX (CAPTURE_STACK_MAX_BYTES / CAPTURE_PAGE_BYTES / 2 + 8)
-/* A sample and its parts are written within one interrupt. */
+/* A sample and its parts are written within one interrupt, so a sample that is this late is
+ * lost. */
 #define PARTS_OVERDUE_NS (500 * NS_PER_MS)
-/* Two steps of the count in /proc/stat. */
-#define STEAL_LEFT_MAX_NS (20 * NS_PER_MS)
+/* /proc/stat counts steal time in units of 10 ms. This is two of those units. */
+#define STEAL_CARRIED_MAX_NS (20 * NS_PER_MS)
 
 struct decoder {
     enum ring_format format;
     int64_t period_ns;
     struct tick_history ticks;
-    uint64_t steal_ns;  /* that no tick has had a share of yet */
-    double steal_share; /* of the time that passes */
+    uint64_t steal_ns;  /* not yet assigned to any tick */
+    double steal_share; /* the fraction of recent time that was stolen */
 
-    uint64_t runs_tick_ns; /* which sample `runs` belong to */
+    uint64_t runs_tick_ns; /* identifies the sample that `runs` belong to */
     size_t run_count;
     struct stack_run runs[RUNS_MAX];
 
@@ -34,10 +35,10 @@ struct decoder {
     uint64_t kernel_frames[KERNEL_MAX_FRAMES];
 };
 
-enum outcome {
-    OUTCOME_NOTHING,
-    OUTCOME_PART,
-    OUTCOME_EVENT
+enum decoded {
+    DECODED_NOTHING,
+    DECODED_PART,
+    DECODED_EVENT
 };
 
 static void read_ids(struct byte_cursor *fields, struct kernel_event *out)
@@ -72,7 +73,7 @@ static void set_task(struct decoder *decoder, const struct capture_task *task,
     out->tid = task->tid;
 }
 
-static enum outcome read_bpf_sample(struct decoder *decoder, struct byte_cursor *fields,
+static enum decoded read_bpf_sample(struct decoder *decoder, struct byte_cursor *fields,
                                     struct kernel_event *out)
 {
     byte_cursor_bytes(fields, sizeof(uint64_t)); /* time */
@@ -82,7 +83,7 @@ static enum outcome read_bpf_sample(struct decoder *decoder, struct byte_cursor 
     const uint8_t *stack = byte_cursor_bytes(fields, record.stack_bytes);
     const uint8_t *runtime = byte_cursor_bytes(fields, record.runtime_bytes);
 
-    /* Parts whose sample found the ring full are left behind. */
+    /* Drops the parts of an earlier sample whose last record was lost to a full ring. */
     if (record.tick_ns != decoder->runs_tick_ns)
         decoder->run_count = 0;
     decoder->runs_tick_ns = record.tick_ns;
@@ -90,7 +91,7 @@ static enum outcome read_bpf_sample(struct decoder *decoder, struct byte_cursor 
         decoder->runs[decoder->run_count++] =
             (struct stack_run){record.stack_address, stack, record.stack_bytes};
     if (record.kind == CAPTURE_PART)
-        return OUTCOME_PART;
+        return DECODED_PART;
     fields->failed |= record.kind != CAPTURE_SAMPLE || record.weight_ns > INT64_MAX ||
                       record.stolen_ns > INT64_MAX;
 
@@ -103,11 +104,11 @@ static enum outcome read_bpf_sample(struct decoder *decoder, struct byte_cursor 
         decoder->user.run_count = decoder->run_count;
         out->sample.user = &decoder->user;
     }
-    return OUTCOME_EVENT;
+    return DECODED_EVENT;
 }
 
-/* Only the sum of the steal is known. A tick that came late gets as much as explains that, and the
- * others get even shares. */
+/* Returns the tick's share of the steal time, of which only the sum is known. A late tick gets
+ * enough to explain its lateness. Other ticks get equal shares. */
 static uint64_t take_steal_ns(struct decoder *decoder, const struct tick *tick)
 {
     uint64_t gap_ns = tick->time_ns - decoder->ticks.last_ns;
@@ -132,24 +133,24 @@ static void weigh(struct decoder *decoder, struct kernel_event *out)
     out->sample.stolen_ns = (int64_t)weight.stolen_ns;
 }
 
-static enum outcome read_perf_sample(struct decoder *decoder, struct byte_cursor *fields,
+static enum decoded read_perf_sample(struct decoder *decoder, struct byte_cursor *fields,
                                      struct kernel_event *out)
 {
     read_ids(fields, out);
     byte_cursor_bytes(fields, sizeof(uint64_t)); /* time */
     read_kernel_frames(decoder, fields, &out->sample);
     weigh(decoder, out);
-    /* A task gives up its ids in its last moments. */
+    /* An exiting task releases its ids shortly before it stops running. */
     if (out->pid == UINT32_MAX || out->tid == UINT32_MAX)
-        return OUTCOME_NOTHING;
+        return DECODED_NOTHING;
     if (!out->pid) {
         out->kind = KERNEL_EVENT_IDLE_TICK;
-        return OUTCOME_EVENT;
+        return DECODED_EVENT;
     }
 
     uint64_t abi = BYTE_CURSOR_READ(fields, uint64_t);
     if (abi == PERF_SAMPLE_REGS_ABI_NONE)
-        return OUTCOME_EVENT;
+        return DECODED_EVENT;
     struct user_state *user = &decoder->user;
     for (size_t i = 0; i < REGISTER_COUNT; i++)
         user->registers[perf_register_order[i]] = BYTE_CURSOR_READ(fields, uint64_t);
@@ -162,13 +163,13 @@ static enum outcome read_perf_sample(struct decoder *decoder, struct byte_cursor
     user->runs = decoder->runs;
     user->run_count = copied != 0;
     user->is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
-    /* Inside exec and exit, the stack that the registers point to is gone. */
+    /* During an exec or an exit, the stack that the registers point to is gone. */
     if (copied || !out->sample.kernel_frame_count)
         out->sample.user = user;
-    return OUTCOME_EVENT;
+    return DECODED_EVENT;
 }
 
-static enum outcome read_task(struct decoder *decoder, struct byte_cursor *fields,
+static enum decoded read_task(struct decoder *decoder, struct byte_cursor *fields,
                               struct kernel_event *out)
 {
     byte_cursor_bytes(fields, sizeof(uint64_t) + sizeof(uint32_t)); /* time and size */
@@ -176,7 +177,7 @@ static enum outcome read_task(struct decoder *decoder, struct byte_cursor *field
     fields->failed |= record.kind != CAPTURE_TASK;
     out->kind = KERNEL_EVENT_TASK;
     set_task(decoder, &record.task, out);
-    return OUTCOME_EVENT;
+    return DECODED_EVENT;
 }
 
 static void read_mapping(struct byte_cursor *fields, struct kernel_event *out)
@@ -187,7 +188,8 @@ static void read_mapping(struct byte_cursor *fields, struct kernel_event *out)
     mapping->start = BYTE_CURSOR_READ(fields, uint64_t);
     mapping->end = mapping->start + BYTE_CURSOR_READ(fields, uint64_t);
     mapping->offset = BYTE_CURSOR_READ(fields, uint64_t);
-    /* Never a build-id, whatever `misc` says: that flag can be left over from another's event. */
+    /* These fields are never a build-id, even if `misc` says so: the kernel leaves that flag set
+     * after writing the record to another profiler's event. */
     uint32_t major = BYTE_CURSOR_READ(fields, uint32_t);
     mapping->device = makedev(major, BYTE_CURSOR_READ(fields, uint32_t));
     mapping->inode = BYTE_CURSOR_READ(fields, uint64_t);
@@ -208,21 +210,22 @@ static void read_kernel_code(struct byte_cursor *fields, struct kernel_event *ou
     out->kernel_code.name = gone ? NULL : byte_cursor_string(fields);
 }
 
-static enum outcome read_lost(const struct decoder *decoder, struct byte_cursor *fields,
+static enum decoded read_lost(const struct decoder *decoder, struct byte_cursor *fields,
                               struct kernel_event *out)
 {
-    /* BPF counts its own: the kernel's figure is of records, and a sample may be several. */
+    /* The BPF program counts its own lost samples. The kernel counts records, and one sample may be
+     * several records. */
     if (decoder->format == RING_BPF_SAMPLES)
-        return OUTCOME_NOTHING;
+        return DECODED_NOTHING;
     byte_cursor_bytes(fields, sizeof(uint64_t)); /* id */
     out->kind = KERNEL_EVENT_LOSS;
     out->loss.count = BYTE_CURSOR_READ(fields, uint64_t);
     out->loss.cause = decoder->format == RING_SIDEBAND ? PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND
                                                        : PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL;
-    return OUTCOME_EVENT;
+    return DECODED_EVENT;
 }
 
-static enum outcome read_record(struct decoder *decoder, const struct perf_event_header *record,
+static enum decoded read_record(struct decoder *decoder, const struct perf_event_header *record,
                                 struct byte_cursor *fields, struct kernel_event *out)
 {
     switch (record->type) {
@@ -236,7 +239,7 @@ static enum outcome read_record(struct decoder *decoder, const struct perf_event
         return read_lost(decoder, fields, out);
     case PERF_RECORD_KSYMBOL:
         read_kernel_code(fields, out);
-        return OUTCOME_EVENT;
+        return DECODED_EVENT;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
         out->kind = record->type == PERF_RECORD_FORK ? KERNEL_EVENT_FORK : KERNEL_EVENT_EXIT;
@@ -255,10 +258,10 @@ static enum outcome read_record(struct decoder *decoder, const struct perf_event
         read_mapping(fields, out);
         break;
     default:
-        return OUTCOME_NOTHING;
+        return DECODED_NOTHING;
     }
-    /* A task outside our PID namespace has no id in it. */
-    return out->pid && out->pid != UINT32_MAX ? OUTCOME_EVENT : OUTCOME_NOTHING;
+    /* A task outside the daemon's PID namespace has no id there. */
+    return out->pid && out->pid != UINT32_MAX ? DECODED_EVENT : DECODED_NOTHING;
 }
 
 struct decoder *decoder_new(enum ring_format format)
@@ -280,14 +283,15 @@ void decoder_set_period(struct decoder *decoder, int64_t period_ns)
 
 void decoder_add_steal(struct decoder *decoder, int64_t steal_ns, int64_t span_ns)
 {
-    /* What is left from a time without ticks must not weigh on later ones. */
-    decoder->steal_ns = MIN(decoder->steal_ns, STEAL_LEFT_MAX_NS) + steal_ns;
+    /* Steal time that is left over from a period without ticks must not reduce later weights. */
+    decoder->steal_ns = MIN(decoder->steal_ns, STEAL_CARRIED_MAX_NS) + steal_ns;
     decoder->steal_share = MIN((double)steal_ns / (double)span_ns, 1);
 }
 
 int64_t decoder_time(const struct decoder *decoder, const struct perf_event_header *record)
 {
-    /* In a sample it comes first, after the ids if there are any; in other records, last. */
+    /* In a sample the time comes first, or after the ids if the sample has ids. In other records
+     * the time comes last. */
     size_t words = record->size / sizeof(uint64_t);
     size_t word = decoder->format == RING_PERF_SAMPLES ? 2 : 1;
     if (words <= word)
@@ -304,18 +308,18 @@ bool decoder_read(struct decoder *decoder, const struct perf_event_header *recor
     memset(&event, 0, sizeof event);
     event.time_ns = decoder_time(decoder, record);
 
-    enum outcome outcome = read_record(decoder, record, &fields, &event);
+    enum decoded decoded = read_record(decoder, record, &fields, &event);
     if (fields.failed) {
-        outcome = OUTCOME_EVENT;
+        decoded = DECODED_EVENT;
         event.kind = KERNEL_EVENT_LOSS;
         event.loss.count = 1;
         event.loss.cause = decoder->format == RING_SIDEBAND
                                ? PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND
                                : PROFD__LOSS_CAUSE__LOSS_CAUSE_MALFORMED;
     }
-    if (outcome == OUTCOME_PART)
+    if (decoded == DECODED_PART)
         return false;
-    if (outcome == OUTCOME_EVENT)
+    if (decoded == DECODED_EVENT)
         handler(context, &event);
     decoder->run_count = 0;
     return true;

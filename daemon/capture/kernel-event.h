@@ -1,4 +1,5 @@
-/* What the kernel tells us, one record at a time. Times count from boot. */
+/* A kernel event is one decoded record from a ring. It is what the capture layer hands to the
+ * layers above. Times count from boot. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,20 +22,21 @@ enum kernel_event_kind {
     KERNEL_EVENT_KERNEL_CODE,
     KERNEL_EVENT_LOSS,
     KERNEL_EVENT_SIDEBAND_GAP, /* sideband records may have been missed */
-    /* These three have a `sample`, whose weight is how long the thread has waited by now. */
-    KERNEL_EVENT_WAIT,        /* it goes on until its KERNEL_EVENT_WAIT_END */
-    KERNEL_EVENT_UNREAD_WAIT, /* it is over, and its stack was never read */
-    KERNEL_EVENT_FIRST_WAIT,  /* it is over: a new thread has got its first turn */
+    /* The next three kinds have a `sample`, whose weight is how long the thread has waited so
+     * far. */
+    KERNEL_EVENT_WAIT,        /* the wait lasts until its KERNEL_EVENT_WAIT_END */
+    KERNEL_EVENT_UNREAD_WAIT, /* the wait is over, and its stack was never read */
+    KERNEL_EVENT_FIRST_WAIT,  /* the wait is over: a new thread has begun to run */
     KERNEL_EVENT_WAIT_END,
     KERNEL_EVENT_WAIT_LOSS,
 };
 
 struct captured_sample {
     int64_t weight_ns;
-    const struct user_state *user; /* NULL when it has no user stack */
+    const struct user_state *user; /* NULL if the sample has no user stack */
     const uint64_t *kernel_frames; /* leaf first; callers are return addresses less one */
     size_t kernel_frame_count;
-    int64_t stolen_ns; /* by the hypervisor, and so not in `weight_ns` */
+    int64_t stolen_ns; /* time that the hypervisor took; not part of `weight_ns` */
 };
 
 /* An executable mapping. */
@@ -49,7 +51,7 @@ struct captured_mapping {
     bool is_shared;
 };
 
-/* Its pointers are valid only while it is being handled. */
+/* The event's pointers are valid only until the handler returns. */
 struct kernel_event {
     enum kernel_event_kind kind;
     int64_t time_ns;
@@ -67,7 +69,7 @@ struct kernel_event {
         struct {
             uint64_t address;
             uint32_t size;
-            const char *name; /* NULL when it has gone */
+            const char *name; /* NULL if the code was unloaded */
         } kernel_code;
         struct {
             uint32_t cause; /* a LossCause */
@@ -75,7 +77,7 @@ struct kernel_event {
         } loss;
         struct {
             int64_t since_ns;
-            int64_t carried_ns; /* of other waits, which it stands for too */
+            int64_t carried_ns; /* the time of other waits, which is added to this one */
         } wait_end;
     };
 };

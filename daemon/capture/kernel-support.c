@@ -17,7 +17,7 @@ static uint64_t parse_release(const char *text)
 
 bool kernel_can_freeze(const char *release, const char *version)
 {
-    /* Debian's release is always x.y.0; its version has the real one. */
+    /* On Debian, `release` is always x.y.0, and the true release number is in `version`. */
     const char *debian = strstr(version, "Debian ");
     uint64_t running = debian ? parse_release(debian + strlen("Debian ")) : 0;
     if (running >> 16 != parse_release(release) >> 16)

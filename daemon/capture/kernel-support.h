@@ -1,8 +1,8 @@
-/* What the kernel that we run on allows. */
+/* Checks what the running kernel allows. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Whether reading user memory from BPF in a perf interrupt can freeze this kernel (mended by its
- * commit d319f344561d). The arguments are uname's. */
+/* Returns whether a BPF program that reads user memory in a perf interrupt can freeze this kernel.
+ * Linux commit d319f344561d fixed that. The arguments are from uname(). */
 bool kernel_can_freeze(const char *release, const char *version);

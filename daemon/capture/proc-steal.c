@@ -6,7 +6,7 @@
 #include "common/clock.h"
 #include "daemon/os/procfs/system.h"
 
-/* The file counts in hundredths of a second, and is slow to read on a large machine. */
+/* /proc/stat counts in hundredths of a second, and is slow to read on a large machine. */
 #define READ_INTERVAL_NS (20 * NS_PER_MS)
 #define READ_INTERVAL_WITHOUT_STEAL_NS NS_PER_S
 

@@ -1,6 +1,6 @@
 #include "daemon/capture/ring-merge.h"
 
-/* A ring's next record. These form a module heap, earliest first. */
+/* A ring's next record. The fronts of all rings form a binary heap, earliest first. */
 struct front {
     int64_t time_ns;
     const struct perf_event_header *record;
@@ -35,7 +35,8 @@ void ring_merge(struct event_ring *const *rings, size_t count, int64_t until_ns,
     g_autofree struct front *heap = g_new(struct front, count);
     size_t size = 0;
     for (size_t i = 0; i < count; i++) {
-        /* The parts of a stack that is deeper than the ring would leave no room for good. */
+        /* If a stack is larger than the ring, its parts would otherwise keep the ring full for
+         * ever. */
         if (!ring_peek(rings[i]->ring) && decoder_abandon_parts(rings[i]->decoder, until_ns))
             ring_release(rings[i]->ring);
         heap[size].source = rings[i];
@@ -46,7 +47,7 @@ void ring_merge(struct event_ring *const *rings, size_t count, int64_t until_ns,
 
     while (size) {
         struct event_ring *source = heap->source;
-        ring_pass(source->ring, heap->record);
+        ring_advance(source->ring, heap->record);
         if (decoder_read(source->decoder, heap->record, handler, context))
             ring_release(source->ring);
         if (!front_load(heap, until_ns))

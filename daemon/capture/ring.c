@@ -11,7 +11,8 @@ struct ring {
     size_t bytes;
     uint64_t head;
     uint64_t position;
-    /* The record that crosses the ring's end. No second one can until this one is released. */
+    /* A copy of the record that wraps around the ring's end. No second record can wrap until this
+     * one is released. */
     uint64_t wrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
@@ -21,7 +22,7 @@ struct ring *ring_new(int fd, size_t bytes, GError **error)
     void *memory = mmap(NULL, page_bytes + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory == MAP_FAILED)
         return error_from_errno(error, "cannot map a ring of %zu KiB", bytes >> 10);
-    /* Workers are forked, and must never hold other users' stacks. */
+    /* A child process must never hold other users' stacks. */
     madvise(memory, page_bytes + bytes, MADV_DONTFORK);
 
     struct ring *ring = g_malloc(sizeof *ring);
@@ -59,7 +60,7 @@ const struct perf_event_header *ring_peek(struct ring *ring)
     return (const void *)ring->wrapped;
 }
 
-void ring_pass(struct ring *ring, const struct perf_event_header *record)
+void ring_advance(struct ring *ring, const struct perf_event_header *record)
 {
     g_assert(record->size >= sizeof *record);
     ring->position += record->size;

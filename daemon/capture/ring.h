@@ -13,12 +13,13 @@ struct ring *ring_new(int fd, size_t bytes, GError **error);
 void ring_free(struct ring *ring);
 DEFINE_SCOPED(ring, ring_free)
 
-/* Takes in what the kernel has written so far. Returns how many bytes it has room for. */
+/* Makes the records that the kernel has written so far visible to ring_peek(). Returns the number
+ * of free bytes in the ring. */
 size_t ring_refresh(struct ring *ring);
 
-/* The next whole record, in one piece and aligned to 8 bytes, or NULL. It stays valid until it has
- * been passed and released. */
+/* Returns the next record, contiguous and aligned to 8 bytes, or NULL. The record stays valid until
+ * ring_advance() and then ring_release() have been called. */
 const struct perf_event_header *ring_peek(struct ring *ring);
-void ring_pass(struct ring *ring, const struct perf_event_header *record);
-/* Lets the kernel write over the records that have been passed. */
+void ring_advance(struct ring *ring, const struct perf_event_header *record);
+/* Lets the kernel overwrite the records that ring_advance() has moved past. */
 void ring_release(struct ring *ring);

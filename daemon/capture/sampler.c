@@ -11,12 +11,13 @@
 #include "daemon/os/procfs/system.h"
 #include "proto/chunk.pb-c.h"
 
-/* A sideband ring with less room than its largest record may have refused one. */
+/* If a sideband ring has less room than its largest record, it may have dropped a record. */
 #define SIDEBAND_RECORD_MAX_BYTES (PATH_MAX + 256)
-/* Setting a period starts it again, so a slow clock must be left alone for some ticks. */
+/* Setting the period restarts the clock, so a slow clock must be left alone for this many ticks. */
 #define ARMED_MIN_TICKS 8
-/* Making up for a blind spell takes long enough to cause the next, so there is a pause between. */
-#define BLIND_SPELL_PAUSE_NS (500 * NS_PER_MS)
+/* The rescan of /proc after a sideband gap can take long enough to cause another gap. So gaps are
+ * reported at most this often. */
+#define GAP_REPORT_PAUSE_NS (500 * NS_PER_MS)
 
 struct sampler {
     struct blocking_pool *pool;
@@ -25,7 +26,7 @@ struct sampler {
     struct proc_steal *steal; /* NULL with BPF */
     struct drain_scheduler *scheduler;
     struct cpu_table *cpus;
-    struct wait_program *waits; /* NULL while nobody asks for waiting */
+    struct wait_program *waits; /* NULL while nobody asks for waits */
     struct wait_ring *wait_ring;
 
     uint32_t base_hz;
@@ -34,8 +35,8 @@ struct sampler {
     bool running_fast;
     bool is_stopped;
 
-    bool was_blind; /* and has not said so yet */
-    int64_t next_blind_report_ns;
+    bool has_sideband_gap; /* and it has not been reported yet */
+    int64_t next_gap_report_ns;
 
     kernel_event_handler *handler;
     void *context;
@@ -60,10 +61,9 @@ static bool choose_capture(struct sampler *sampler, bool no_bpf, GError **error)
     return true;
 }
 
-/*
- * The period is a few percent off, by turns long and short, so that the ticks sweep across a load
- * that is periodic at the sampling rate. Weights are measured, so no figure changes.
- */
+/* The period is made a few percent too long and too short in turn, so that the ticks sweep across a
+ * load that is periodic at the sampling rate. Weights are measured times, so the totals do not
+ * change. */
 static void arm_clocks(struct sampler *sampler)
 {
     if (sampler->program)
@@ -99,7 +99,7 @@ static bool is_ticking(const struct sampler *sampler)
     return sampler->clock_hz && !sampler->is_stopped;
 }
 
-void sampler_read_soon(struct sampler *sampler, unsigned delay_ms)
+void sampler_drain_soon(struct sampler *sampler, unsigned delay_ms)
 {
     if (is_ticking(sampler))
         drain_scheduler_drain_soon(sampler->scheduler, delay_ms);
@@ -146,24 +146,26 @@ void sampler_start(struct sampler *sampler, kernel_event_handler *handler, void 
     arm_clocks(sampler);
 }
 
-/* A ring may also overflow while it is being read, and have room again by the next look. */
-static void pass_on(void *context, const struct kernel_event *event)
+/* Delivers an event from a perf ring, after the waits that came before the event. */
+static void forward_event(void *context, const struct kernel_event *event)
 {
     struct sampler *sampler = context;
     if (sampler->wait_ring)
         wait_ring_read(sampler->wait_ring, event->time_ns, sampler->handler, sampler->context);
-    sampler->was_blind |= event->kind == KERNEL_EVENT_LOSS &&
-                          event->loss.cause == PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND;
+    /* A ring can overflow during a drain and have room again by the next one, in which case only
+     * the loss record shows the gap. */
+    sampler->has_sideband_gap |= event->kind == KERNEL_EVENT_LOSS &&
+                                 event->loss.cause == PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND;
     sampler->handler(sampler->context, event);
 }
 
-static void report_blind_spell(struct sampler *sampler, int64_t now_ns)
+static void report_sideband_gap(struct sampler *sampler, int64_t now_ns)
 {
-    if (!sampler->was_blind || now_ns < sampler->next_blind_report_ns)
+    if (!sampler->has_sideband_gap || now_ns < sampler->next_gap_report_ns)
         return;
-    sampler->was_blind = false;
+    sampler->has_sideband_gap = false;
     report(sampler, (struct kernel_event){.kind = KERNEL_EVENT_SIDEBAND_GAP, .time_ns = now_ns});
-    sampler->next_blind_report_ns = clock_boot_ns() + BLIND_SPELL_PAUSE_NS;
+    sampler->next_gap_report_ns = clock_boot_ns() + GAP_REPORT_PAUSE_NS;
 }
 
 static void report_loss(struct sampler *sampler, enum kernel_event_kind kind, int64_t now_ns,
@@ -174,7 +176,7 @@ static void report_loss(struct sampler *sampler, enum kernel_event_kind kind, in
                (struct kernel_event){.kind = kind, .time_ns = now_ns, .loss = {cause, count}});
 }
 
-static void read_last_waits(struct sampler *sampler, int64_t now_ns)
+static void read_waits_and_losses(struct sampler *sampler, int64_t now_ns)
 {
     wait_ring_read(sampler->wait_ring, now_ns, sampler->handler, sampler->context);
     report_loss(sampler, KERNEL_EVENT_WAIT_LOSS, now_ns, PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL,
@@ -201,19 +203,21 @@ int64_t sampler_drain(struct sampler *sampler)
         struct cpu_events *events = sampler->cpus->by_number[cpu];
         if (events) {
             ring_refresh(events->samples.ring);
-            /* The kernel tells of a loss only with the next record, which may be long in coming. */
-            sampler->was_blind |= ring_refresh(events->sideband.ring) < SIDEBAND_RECORD_MAX_BYTES;
+            /* The kernel reports a loss only with the next record, which may not come for a long
+             * time. */
+            sampler->has_sideband_gap |=
+                ring_refresh(events->sideband.ring) < SIDEBAND_RECORD_MAX_BYTES;
         }
     }
     GPtrArray *rings = sampler->cpus->rings;
-    ring_merge((struct event_ring **)rings->pdata, rings->len, now_ns, pass_on, sampler);
+    ring_merge((struct event_ring **)rings->pdata, rings->len, now_ns, forward_event, sampler);
     if (sampler->wait_ring)
-        read_last_waits(sampler, now_ns);
+        read_waits_and_losses(sampler, now_ns);
 
     if (sampler->program)
         report_loss(sampler, KERNEL_EVENT_LOSS, now_ns, PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL,
                     capture_program_take_lost(sampler->program));
-    report_blind_spell(sampler, now_ns);
+    report_sideband_gap(sampler, now_ns);
     return now_ns;
 }
 
@@ -309,9 +313,9 @@ void sampler_stop_waits(struct sampler *sampler)
     g_clear_pointer(&sampler->waits, wait_program_free);
 }
 
-bool sampler_settle_waits(struct sampler *sampler, int64_t until_ns)
+bool sampler_flush_waits(struct sampler *sampler, int64_t until_ns)
 {
-    return !sampler->waits || wait_program_settle(sampler->waits, until_ns);
+    return !sampler->waits || wait_program_flush(sampler->waits, until_ns);
 }
 
 struct sampler_state sampler_state(const struct sampler *sampler)

@@ -24,8 +24,8 @@ struct runtime_section {
 
 struct user_state {
     uint64_t registers[REGISTER_COUNT];
-    /* Each stack in use, from 128 bytes below its pointer upwards. Runs may touch or overlap;
-     * between them lie pages that were not resident. */
+    /* The bytes of each stack in use, from the red zone below its stack pointer upwards. Runs may
+     * touch or overlap. The gaps between runs are pages that were not resident. */
     const struct stack_run *runs;
     size_t run_count;
     struct runtime_section runtime;

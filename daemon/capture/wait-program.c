@@ -12,11 +12,13 @@
 #include "daemon/capture/bpf/waits.skel.h"
 #include "daemon/os/procfs/system.h"
 
-/* While stacks are being skipped, a wait that lasts this long is sure to be read. */
+/* While the rate limit skips stacks, passes run this often, so a wait of this length always gets a
+ * stack. */
 #define PASS_INTERVAL_US 10000
-/* A pass visits every task on the machine. It may take this part of a CPU. */
+/* A pass visits every task on the machine. Passes may use this share of one CPU. */
 #define PASS_CPU_PERCENT 5
-/* A pass that waits for a page keeps its thread and its ring after the program is freed. */
+/* A pass that is stuck on a page fault keeps its thread and its ring after wait_program_free().
+ * This limits how many can be stuck. */
 #define STUCK_PROGRAMS_MAX 4
 
 /* The iterator can sleep on a process's memory, so it runs as a job in the blocking pool. The job
@@ -30,9 +32,9 @@ struct wait_program {
     pthread_mutex_t lock; /* protects the fields below */
     pthread_cond_t changed;
     bool is_stopped;
-    bool has_news;
-    int64_t settle_until_ns;
-    int64_t settled_ns;
+    bool has_new_choice;
+    int64_t flush_until_ns;
+    int64_t flushed_ns;
 };
 
 static void unref(void *pointer)
@@ -54,11 +56,12 @@ static int64_t thread_cpu_us(void)
     return used.tv_sec * G_USEC_PER_SEC + used.tv_nsec / NS_PER_US;
 }
 
-/* Returns how long to rest. The iterator writes to the ring, so there is nothing to read here. */
-static int64_t run_pass(struct wait_program *program, bool is_closing)
+/* Returns how long to pause before the next pass. The iterator writes to the ring, so read()
+ * returns no data. */
+static int64_t run_pass(struct wait_program *program, bool is_flushing)
 {
     int64_t before_us = thread_cpu_us();
-    program->skeleton->bss->is_closing = is_closing;
+    program->skeleton->bss->is_flushing = is_flushing;
     scoped_fd int fd = bpf_iter_create(program->iterator_fd);
     char nothing = 0;
     if (fd < 0 || read(fd, &nothing, sizeof nothing) < 0)
@@ -71,24 +74,25 @@ static void run_passes(void *context)
     struct wait_program *program = context;
     pthread_mutex_lock(&program->lock);
     while (!program->is_stopped) {
-        bool is_closing = program->settled_ns < program->settle_until_ns;
-        bool is_due = is_closing || program->has_news;
-        program->has_news = false;
+        bool is_flushing = program->flushed_ns < program->flush_until_ns;
+        bool is_due = is_flushing || program->has_new_choice;
+        program->has_new_choice = false;
         pthread_mutex_unlock(&program->lock);
 
         int64_t began_ns = clock_boot_ns();
         is_due |= __atomic_exchange_n(&program->skeleton->bss->has_unread, 0, __ATOMIC_SEQ_CST);
-        int64_t rest_us = is_due ? run_pass(program, is_closing) : PASS_INTERVAL_US;
+        int64_t pause_us = is_due ? run_pass(program, is_flushing) : PASS_INTERVAL_US;
 
         pthread_mutex_lock(&program->lock);
-        if (is_closing)
-            program->settled_ns = began_ns;
-        /* Uneven, or a loop with the same period would always be met at the same step. */
-        rest_us = (int64_t)((double)rest_us * g_random_double_range(0.7, 1));
-        if (!program->is_stopped && !program->has_news &&
-            program->settled_ns >= program->settle_until_ns)
+        if (is_flushing)
+            program->flushed_ns = began_ns;
+        /* The pause varies. Otherwise every pass would find a loop with the same period in the same
+         * wait. */
+        pause_us = (int64_t)((double)pause_us * g_random_double_range(0.7, 1));
+        if (!program->is_stopped && !program->has_new_choice &&
+            program->flushed_ns >= program->flush_until_ns)
             condition_wait_until(&program->changed, &program->lock,
-                                 g_get_monotonic_time() + rest_us);
+                                 g_get_monotonic_time() + pause_us);
     }
     pthread_mutex_unlock(&program->lock);
 }
@@ -108,7 +112,7 @@ static bool load(struct wait_program *program, GError **error)
     if (waits_skeleton__load(skeleton) < 0 || waits_skeleton__attach(skeleton) < 0)
         return error_from_errno(error, "leave out --wall: the kernel refused its BPF programs, "
                                        "which need Linux 5.18 (PROFD_DEBUG=1 makes profd log why)");
-    malloc_trim(0); /* the kernel's BTF took megabytes */
+    malloc_trim(0); /* parsing the kernel's BTF used megabytes */
 
     program->iterator_fd = fcntl(bpf_link__fd(skeleton->links.read_waits), F_DUPFD_CLOEXEC, 0);
     return program->iterator_fd >= 0 ||
@@ -166,7 +170,7 @@ void wait_program_choose(struct wait_program *program, const struct process_rate
             bpf_map_delete_elem(map, &rates[i].pid);
     }
     scoped_lock(&program->lock);
-    program->has_news = true;
+    program->has_new_choice = true;
     pthread_cond_signal(&program->changed);
 }
 
@@ -175,14 +179,14 @@ void wait_program_drop(struct wait_program *program, uint32_t pid)
     bpf_map_delete_elem(bpf_map__fd(program->skeleton->maps.chosen), &pid);
 }
 
-bool wait_program_settle(struct wait_program *program, int64_t until_ns)
+bool wait_program_flush(struct wait_program *program, int64_t until_ns)
 {
     scoped_lock(&program->lock);
-    if (until_ns > program->settle_until_ns) {
-        program->settle_until_ns = until_ns;
+    if (until_ns > program->flush_until_ns) {
+        program->flush_until_ns = until_ns;
         pthread_cond_signal(&program->changed);
     }
-    return program->settled_ns >= until_ns;
+    return program->flushed_ns >= until_ns;
 }
 
 uint64_t wait_program_take_failed_passes(struct wait_program *program)

@@ -1,27 +1,30 @@
-/* The BPF programs that watch waits, and the thread that runs their iterator. */
+/* Loads bpf/waits.bpf.c, and runs its task iterator in the blocking pool. One run of the iterator
+ * is called a pass. */
 #pragma once
 
 #include "daemon/capture/capture-program.h"
 #include "daemon/os/blocking-pool.h"
 
-/* Loads and attaches them. No process is chosen yet. */
+/* Loads and attaches the BPF programs. No process is chosen yet. */
 struct wait_program *wait_program_load(struct blocking_pool *pool, GError **error);
-/* Detaches them at once. They are unloaded when the thread has finished. */
+/* Detaches the programs at once. They are unloaded when the iterator's job has finished. */
 void wait_program_free(struct wait_program *program);
 
-/* The BPF ring that they write to. */
+/* Returns the BPF ring buffer that the programs write to. */
 int wait_program_ring_fd(const struct wait_program *program);
 
-/* `rates` lists every process that is known. A newer one keeps what it has inherited. */
+/* Chooses the processes whose waits are timed. `rates` lists every process that the daemon knows. A
+ * process that is too new to be listed stays chosen if it inherited that. */
 void wait_program_choose(struct wait_program *program, const struct process_rate *rates,
                          size_t count);
-/* Makes room: the process has ended. */
+/* Frees the map entry of a process that has ended. */
 void wait_program_drop(struct wait_program *program, uint32_t pid);
 
-/* Whether all waiting until `until_ns` has been written to the ring. If not, it hurries. */
-bool wait_program_settle(struct wait_program *program, int64_t until_ns);
+/* Returns whether all waits up to `until_ns` are in the ring. If not, it starts a pass that writes
+ * them. */
+bool wait_program_flush(struct wait_program *program, int64_t until_ns);
 
-/* Passes of the iterator that could not run, since the last call. */
+/* Returns how many passes have failed since the last call. */
 uint64_t wait_program_take_failed_passes(struct wait_program *program);
-/* Waits that found no room, since the last call. */
+/* Returns how many waits were lost to a full ring or map since the last call. */
 uint64_t wait_program_take_lost(struct wait_program *program);

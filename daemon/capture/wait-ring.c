@@ -8,8 +8,8 @@
 
 struct wait_ring {
     struct ring_buffer *buffer;
-    GQueue records; /* copies, which wait for their turn among the other rings' records */
-    size_t taken_bytes;
+    GQueue records; /* copies, held until their time comes among the other rings' records */
+    size_t queued_bytes;
     GPtrArray *parts; /* for each writer, a GPtrArray of the parts of its next stack */
 };
 
@@ -21,19 +21,20 @@ static void record_free(void *pointer)
     g_free(record);
 }
 
-/* libbpf goes on for as long as records come, unless this fails. */
-static int take_record(void *context, void *bytes, size_t size)
+/* libbpf keeps reading for as long as records arrive, so this callback fails after one ring's
+ * worth. */
+static int queue_record(void *context, void *bytes, size_t size)
 {
     struct wait_ring *ring = context;
     g_queue_push_tail(&ring->records, g_memdup2(bytes, size));
-    ring->taken_bytes += size;
-    return ring->taken_bytes < WAIT_RING_BYTES ? 0 : -EAGAIN;
+    ring->queued_bytes += size;
+    return ring->queued_bytes < WAIT_RING_BYTES ? 0 : -EAGAIN;
 }
 
 struct wait_ring *wait_ring_new(int fd, GError **error)
 {
     g_autofree struct wait_ring *ring = g_new0(struct wait_ring, 1);
-    ring->buffer = ring_buffer__new(fd, take_record, ring, NULL);
+    ring->buffer = ring_buffer__new(fd, queue_record, ring, NULL);
     if (!ring->buffer)
         return error_from_errno(error, "cannot map the ring for --wall");
     ring->parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
@@ -50,7 +51,7 @@ void wait_ring_free(struct wait_ring *ring)
 
 void wait_ring_refresh(struct wait_ring *ring)
 {
-    ring->taken_bytes = 0;
+    ring->queued_bytes = 0;
     ring_buffer__consume(ring->buffer);
 }
 
@@ -60,7 +61,8 @@ static int64_t time_of(const struct capture_record *record)
                                               : record->tick_ns + record->weight_ns);
 }
 
-/* Those that came before `record`. The parts of a stack that was given up are dropped. */
+/* Returns the parts that `record`'s writer has sent for the same stack. Drops the parts of an
+ * earlier stack that was never finished. */
 static GPtrArray *parts_of(struct wait_ring *ring, const struct capture_record *record)
 {
     while (ring->parts->len <= record->writer)

@@ -1,4 +1,4 @@
-/* Turns the ring of the programs that watch waits into kernel events. */
+/* Turns the records of bpf/waits.bpf.c into kernel events. */
 #pragma once
 
 #include <glib.h>
@@ -9,8 +9,8 @@
 struct wait_ring *wait_ring_new(int fd, GError **error);
 void wait_ring_free(struct wait_ring *ring);
 
-/* Takes in what has been written so far. */
+/* Copies the records that have been written so far into a queue. */
 void wait_ring_refresh(struct wait_ring *ring);
-/* Hands over what has been taken in, up to `until_ns`. */
+/* Calls `handler` for the queued records up to `until_ns`. */
 void wait_ring_read(struct wait_ring *ring, int64_t until_ns, kernel_event_handler *handler,
                     void *context);

@@ -245,7 +245,7 @@ bool recorder_prepare_waits(struct recorder *recorder, GError **error)
 
 int64_t recorder_close_waits(struct recorder *recorder, int64_t until_ns)
 {
-    if (!sampler_settle_waits(sampling_control_sampler(recorder->control), until_ns))
+    if (!sampler_flush_waits(sampling_control_sampler(recorder->control), until_ns))
         return 0;
     int64_t now_ns = recorder_catch_up(recorder);
     pipeline_cut_waits(recorder->pipeline, now_ns);

@@ -51,7 +51,7 @@ int64_t sampling_control_read_rings(struct sampling_control *control)
 void sampling_control_read_soon(struct sampling_control *control, unsigned delay_ms)
 {
     if (control->sampler)
-        sampler_read_soon(control->sampler, delay_ms);
+        sampler_drain_soon(control->sampler, delay_ms);
 }
 
 int64_t sampling_control_read_until_ns(const struct sampling_control *control)

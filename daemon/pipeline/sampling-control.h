@@ -33,7 +33,7 @@ void sampling_control_free(struct sampling_control *control);
 
 /* Passes all kernel events up to now to the pipeline, and returns that time. */
 int64_t sampling_control_read_rings(struct sampling_control *control);
-/* As sampler_read_soon(). */
+/* As sampler_drain_soon(). */
 void sampling_control_read_soon(struct sampling_control *control, unsigned delay_ms);
 /* Call it before each batch ends. Adds the gap of a suspension, and the loss of waits that cannot
  * be timed. Returns the time up to which the rings have been read. */

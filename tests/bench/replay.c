@@ -52,7 +52,7 @@ static void save_ring(struct capture *capture, struct event_ring *source)
                                      source->decoder};
         g_array_append_val(capture->records, saved);
         g_byte_array_append(capture->bytes, (const void *)record, record->size);
-        ring_pass(source->ring, record);
+        ring_advance(source->ring, record);
         ring_release(source->ring);
     }
 }

@@ -1,4 +1,5 @@
-/* Runs at each tick of each CPU's clock: weighs the tick, thins it, and sends a sample. */
+/* Runs at each tick of each CPU's clock. It works out the CPU time that the tick stands for, skips
+ * the tick if the process has a lower rate than the clock, and otherwise sends a sample. */
 #include <linux/bpf.h>
 
 #include <bpf/bpf_core_read.h>
@@ -17,7 +18,7 @@ __u64 started_ns; /* when sampling last resumed; in the future while it is suspe
 /* Read by the daemon. */
 __u64 samples_lost;
 
-/* Time that has passed at one rate and that no sample stands for yet. */
+/* For one rate slot: the time of skipped ticks, which is added to the next sample. */
 struct carry {
     struct tick_weight weight;
     __u64 threshold_ns;
@@ -30,7 +31,7 @@ struct cpu_state {
     struct scratch scratch;
 };
 
-/* Indexed by CPU: a per-CPU map's values cannot be this large. */
+/* An array indexed by CPU, because a per-CPU map's values cannot be this large. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __type(key, __u32);
@@ -62,12 +63,11 @@ static __always_inline long send_bytes(void *context, void *bytes, __u64 size)
     return bpf_perf_event_output(context, &sample_rings, BPF_F_CURRENT_CPU, bytes, size);
 }
 
-/*
- * While the clock runs faster than `rate`, ticks are skipped for a random while and their time is
- * carried to the next sample, so that totals stay exact. Returns its weight, or zeros to skip.
- */
+/* When the clock runs faster than `rate`, this skips ticks for a random interval and carries their
+ * time to the next sample, so that totals stay exact. Returns the sample's weight, or zeros if the
+ * tick is skipped. */
 static __always_inline struct tick_weight
-thin(struct cpu_state *cpu, const struct capture_rate *rate, struct tick_weight weight)
+downsample(struct cpu_state *cpu, const struct capture_rate *rate, struct tick_weight weight)
 {
     __u64 period_ns = rate->period_ns;
     if (!period_ns)
@@ -121,7 +121,7 @@ int on_tick(struct tick_context *context)
 
     __u32 pid = process_id(task, level);
     const struct capture_rate *rate = bpf_map_lookup_elem(&rates, &pid);
-    weight = thin(cpu, rate ? rate : &base_rate, weight);
+    weight = downsample(cpu, rate ? rate : &base_rate, weight);
     if (!weight.cpu_ns)
         return 0;
 
@@ -146,8 +146,8 @@ static __always_inline void send_task(void *context, struct task_struct *task, i
     bpf_perf_event_output(context, &sideband_rings, BPF_F_CURRENT_CPU, &record, sizeof record);
 }
 
-/* A child has its parent's rate before it first runs, and never that of an earlier holder of its
- * PID. */
+/* Gives a child its parent's rate before the child first runs, and removes any rate that an earlier
+ * process with the same PID left behind. */
 SEC("tp_btf/sched_process_fork")
 int on_fork(__u64 *arguments)
 {

@@ -1,4 +1,4 @@
-/* Everything that the BPF programs and the daemon share. */
+/* The records and limits that the BPF programs share with the daemon. */
 #pragma once
 
 #include <linux/types.h>
@@ -6,21 +6,22 @@
 #include "common/arch/registers.h"
 
 #define CAPTURE_PAGE_BYTES 4096
-/* A perf record holds under 64 KB, with the kernel's callchain. A deeper stack comes in parts. */
+/* A perf record, including the kernel's callchain, is under 64 KB. A deeper stack is therefore sent
+ * in several records, called parts. */
 #define CAPTURE_PART_MAX_BYTES 57344
 /* A live stack up to this size is copied whole. */
 #define CAPTURE_STACK_MAX_BYTES (1 << 20)
-/* What is copied of a deeper stack, or of one whose top is unknown. */
-#define CAPTURE_BLIND_BYTES (64 << 10)
+/* Only this much is copied of a stack that is larger, or whose top is unknown. */
+#define CAPTURE_FALLBACK_BYTES (64 << 10)
 #define CAPTURE_NESTED_MAX 4
 #define CAPTURE_NAME_BYTES 16
 #define CAPTURE_RATES_MAX 32768
 #define CAPTURE_RATE_SLOTS 32
 
 enum capture_kind {
-    CAPTURE_PART = 1, /* stack bytes of the sample that follows */
+    CAPTURE_PART = 1, /* stack bytes that belong to the next sample */
     CAPTURE_SAMPLE,
-    CAPTURE_TASK, /* a process has just forked or exec'd; on the sideband ring */
+    CAPTURE_TASK, /* a process has just forked or exec'd; sent on the sideband ring */
 };
 
 enum capture_flag {
@@ -31,16 +32,18 @@ enum capture_flag {
 enum capture_dumpable {
     CAPTURE_NOT_DUMPABLE,
     CAPTURE_DUMPABLE,
-    CAPTURE_DUMPABLE_UNKNOWN, /* while it exits, and for a moment while it execs */
+    CAPTURE_DUMPABLE_UNKNOWN, /* during an exit, and briefly during an exec */
 };
 
+/* A task's ids in a PID namespace below the daemon's. */
 struct capture_nested {
     __u32 pid_namespace;
     __u32 pid;
     __u32 tid;
 };
 
-/* What no sideband record reports. Ids are those of the daemon's PID namespace. */
+/* The facts about a task that perf's own records lack. The ids are those of the daemon's PID
+ * namespace. */
 struct capture_task {
     __u64 start_ns;
     __u64 cgroup_id;
@@ -60,19 +63,20 @@ struct capture_task_record {
     struct capture_task task;
 };
 
-/* A part or a sample. It is followed by `stack_bytes` bytes that were copied from `stack_address`,
- * and then by the `runtime_bytes` bytes of a runtime section. A part has no runtime section. */
+/* The header of a part or a sample. After the header come `stack_bytes` bytes that were copied from
+ * `stack_address`, and then `runtime_bytes` bytes of a runtime section. A part has no runtime
+ * section. */
 struct capture_record {
     __u32 kind;
     __u32 stack_bytes;
     __u64 stack_address;
     __u64 tick_ns; /* the same in a sample and its parts */
     __u64 weight_ns;
-    __u64 stolen_ns;    /* by the hypervisor, and so not in `weight_ns` */
+    __u64 stolen_ns;    /* time that the hypervisor took; not part of `weight_ns` */
     __u16 flags;        /* enum capture_flag */
     __u16 runtime_kind; /* enum runtime_id */
     __u16 runtime_bytes;
-    __u16 writer; /* in a ring that all CPUs share: whose parts belong together */
+    __u16 writer; /* in the wait ring, which all CPUs share: groups the parts of one stack */
     __u64 registers[REGISTER_COUNT]; /* in DWARF's order */
     struct capture_task task;
 };
@@ -80,6 +84,6 @@ struct capture_record {
 /* How often a process is sampled. */
 struct capture_rate {
     __u32 period_ns; /* 0: never */
-    __u16 slot;      /* rates that share a slot are thinned together */
-    __u16 inherited; /* its children get the same rate */
+    __u16 slot;      /* on each CPU, the rates of one slot are downsampled together */
+    __u16 inherited; /* the process's children get the same rate */
 };

@@ -1,18 +1,19 @@
-/*
- * Finds the two stacks of a thread of Go's: its goroutine's, and the system stack, on which the
- * runtime and C code run. The layouts are those of g and m in Go's runtime package.
- */
+/* Finds the two stacks of a Go thread: the goroutine's stack, and the system stack, on which the
+ * runtime and C code run. The layouts are those of the types g (a goroutine) and m (a thread) in
+ * Go's runtime package. */
 #pragma once
 
 #include "daemon/capture/bpf/user-memory.h"
 
-/* Each of Go's threads has one, which spares nearly all other programs the search. */
+/* Every Go thread has a signal stack of this size. Checking the size first spares nearly all other
+ * programs the search. */
 #define GO_SIGNAL_STACK_BYTES (32 << 10)
-/* Where an m has its goroutine, from Go 1.25 on. Before that it is the next word. */
+/* The offset of m.curg, the thread's goroutine, from Go 1.25 on. In earlier versions it is the next
+ * word. */
 #define GO_CURRENT_OFFSET 184
 #define GO_LOWEST_ADDRESS 0x10000
 
-/* The start of a g. */
+/* The first fields of a g. */
 struct go_stack {
     __u64 bottom;
     __u64 top;
@@ -25,7 +26,7 @@ struct go_stack {
 struct go_thread {
     struct go_stack system;
     struct go_stack goroutine;
-    __u64 has_switched; /* away from the goroutine, whose saved registers are then valid */
+    __u64 has_switched; /* the thread is off the goroutine, whose saved registers are then valid */
 };
 
 static __always_inline int go_stack_holds(const struct go_stack *stack, __u64 address)
@@ -33,7 +34,7 @@ static __always_inline int go_stack_holds(const struct go_stack *stack, __u64 ad
     return address >= stack->bottom && address < stack->top;
 }
 
-/* A read that faults is slow. */
+/* Checks the address first, because a read that faults is slow. */
 static __always_inline int read_go_stack(struct go_stack *stack, __u64 address,
                                          struct task_struct *task, int is_remote)
 {
@@ -41,7 +42,8 @@ static __always_inline int read_go_stack(struct go_stack *stack, __u64 address,
            !read_user(stack, sizeof *stack, address, task, is_remote);
 }
 
-/* Returns the running g, or 0. Its m begins with the system stack's g, which points back. */
+/* Returns the address of the running g, or 0. A true g points to an m, whose first field is the
+ * system stack's g, which points back to the same m. */
 static __always_inline __u64 find_running(struct go_thread *go, struct task_struct *task,
                                           int is_remote)
 {
@@ -59,7 +61,8 @@ static __always_inline __u64 find_running(struct go_thread *go, struct task_stru
     return 0;
 }
 
-/* False unless the thread is Go's. The goroutine's top is 0 when it has none. */
+/* Returns whether the task is a Go thread. If the thread has no goroutine, `go->goroutine.top` is
+ * 0. */
 static __always_inline int find_go_thread(struct go_thread *go, struct task_struct *task,
                                           int is_remote)
 {

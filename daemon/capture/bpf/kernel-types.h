@@ -1,4 +1,5 @@
-/* The kernel's fields that we read. libbpf finds their offsets in the running kernel's BTF. */
+/* The fields of kernel structs that the BPF programs read. libbpf finds their offsets in the
+ * running kernel's BTF. */
 #pragma once
 
 #include <arch-bpf.h>
@@ -63,7 +64,7 @@ struct mm_struct {
     unsigned long flags;
 };
 
-/* From Linux 6.18 the same bits are a bitmap. */
+/* From Linux 6.18 on, mm_struct's flags are a bitmap with the same bits. */
 typedef struct {
     unsigned long __mm_flags[1];
 } mm_flags_t;
@@ -72,7 +73,7 @@ struct mm_struct___bitmap {
     mm_flags_t flags;
 };
 
-/* Later still, the dumpable flag moved here. */
+/* In kernels after 6.18, the dumpable flag may be in task_exec_state instead of mm_struct. */
 enum task_dumpable {
     TASK_DUMPABLE_OWNER = 1
 };
@@ -107,7 +108,7 @@ struct perf_event {
     struct hw_perf_event hw;
 };
 
-/* What the context of a perf_event program really points to. */
+/* The context of a perf_event program, as the kernel really lays it out. */
 struct bpf_perf_event_data_kern {
     struct perf_event *event;
 };

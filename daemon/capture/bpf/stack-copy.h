@@ -1,14 +1,16 @@
-/* Copies the live part of a thread's user stacks to a ring, and no more. */
+/* Copies the part of a thread's user stacks that is in use to a ring. */
 #pragma once
 
 #include "daemon/capture/bpf/stack-ranges.h"
 
-/* Each program defines this for its own ring. Returns 0, or an error when there is no room. */
+/* Each BPF program defines this function for its own ring. It returns 0, or an error if the ring is
+ * full. */
 static __always_inline long send_bytes(void *context, void *bytes, __u64 size);
 
-/* The loop's state is here too: the verifier does not follow values in a map, so it finishes. */
+/* The buffer in which a record is built, which lives in a map. The copy loop keeps its state here
+ * too: the verifier does not track values in a map, so it can finish checking the loop. */
 struct scratch {
-    struct stack_ranges ranges; /* what is left to copy */
+    struct stack_ranges ranges; /* the ranges that are still to be copied */
     __u64 ring_is_full;
     struct capture_record record;
     __u8 stack[CAPTURE_PART_MAX_BYTES + sizeof(struct go_section)];
@@ -46,7 +48,8 @@ static __always_inline void send_record(void *context, struct scratch *scratch, 
     scratch->record.stack_bytes = 0;
 }
 
-/* A page that is not resident cannot be read from an interrupt, and holds no frame: skip it. */
+/* Copies the next page, and returns 1 to end the loop. A page that is not resident is skipped: an
+ * interrupt cannot read such a page, and it holds no frame. */
 static __always_inline long copy_page(struct copy *copy, int is_remote)
 {
     struct scratch *scratch = copy->scratch;
@@ -89,21 +92,21 @@ static long copy_remote_page(__u32 index, struct copy *copy)
     return copy_page(copy, 1);
 }
 
-/* Inside exec the registers belong to one program and the memory to another. */
+/* During an exec the registers belong to the old program and the memory to the new one. */
 static __always_inline int has_user_stack(struct task_struct *task)
 {
     return task->mm && !(task->flags & (PF_KTHREAD | PF_EXITING)) &&
            !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 
-/* Adds the task's registers and stack to the record of a scratch that has been reset, and sends all
- * but the last part. Returns the size of the stack. */
+/* Adds the task's registers and stack to the record, after reset_scratch(). Sends every part but
+ * the last, which stays in the record. Returns the size of the stack. */
 static __always_inline __u64 copy_user_stack(void *context, struct task_struct *task,
                                              struct scratch *scratch, int is_remote)
 {
     struct capture_record *record = &scratch->record;
     struct saved_registers user;
-    /* The kernel's io_uring workers belong to a process, but have never run its code. */
+    /* An io_uring worker has an `ip` of 0: it belongs to a process, but never runs its code. */
     if (!has_user_stack(task) ||
         bpf_probe_read_kernel(&user, sizeof user, (void *)bpf_task_pt_regs(task)) || !user.ip)
         return 0;

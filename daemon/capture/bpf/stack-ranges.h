@@ -1,4 +1,5 @@
-/* Finds the memory that holds a thread's frames: each stack in use, from its pointer to its top. */
+/* Finds the memory that holds a thread's frames: each stack that is in use, from its stack pointer
+ * to its top. */
 #pragma once
 
 #include "daemon/capture/bpf/capture.h"
@@ -6,9 +7,11 @@
 #include "daemon/capture/bpf/runtime-sections.h"
 #include "daemon/capture/bpf/thread-locals.h"
 
-/* A signal stack, the one that was interrupted, and the other one of Go's two. */
+/* At most three stacks are in use: a signal stack, the stack that the signal interrupted, and in Go
+ * the thread's other stack. */
 #define STACK_RANGES_MAX 3
-/* Go's heap holds the system stacks of a program without C code. Their bounds are exact. */
+/* In a Go program without C code, system stacks are at most this large and are on Go's heap. The
+ * bounds that Go records for them are exact. */
 #define GO_OWN_SYSTEM_STACK_MAX_BYTES (32 << 10)
 #define VDSO_MAX_DEPTH 4
 
@@ -17,7 +20,7 @@ struct stack_range {
     __u64 end;
 };
 
-/* Those that are not needed are empty. */
+/* A range that is not needed is empty. */
 struct stack_ranges {
     struct stack_range signal;
     struct stack_range main;
@@ -36,7 +39,8 @@ static __always_inline __u64 nearer_top(__u64 pointer, __u64 top, __u64 candidat
     return candidate >= pointer && candidate < top ? candidate : top;
 }
 
-/* `hint` is the lowest address that the caller knows to lie beyond the stack. */
+/* Returns the range to copy of the stack that `pointer` is in. `hint` is the lowest address that
+ * the caller knows to be above that stack. */
 static __always_inline struct stack_range range_from(__u64 pointer, __u64 hint,
                                                      struct task_struct *task)
 {
@@ -44,10 +48,10 @@ static __always_inline struct stack_range range_from(__u64 pointer, __u64 hint,
     __u64 top = nearer_top(pointer, too_far, hint);
     top = nearer_top(pointer, top, task->mm->start_stack);
     return (struct stack_range){pointer - RED_ZONE_BYTES,
-                                top != too_far ? top : pointer + CAPTURE_BLIND_BYTES};
+                                top != too_far ? top : pointer + CAPTURE_FALLBACK_BYTES};
 }
 
-/* For the stack that the C library gave the thread, or a coroutine's. */
+/* Like range_from(), for a stack that the C library gave the thread, or for a coroutine's stack. */
 static __always_inline struct stack_range thread_range_from(struct stack_ranges *ranges,
                                                             __u64 pointer, struct task_struct *task,
                                                             int is_remote)
@@ -55,8 +59,9 @@ static __always_inline struct stack_range thread_range_from(struct stack_ranges 
     return range_from(pointer, thread_locals_start(&ranges->dtv, pointer, task, is_remote), task);
 }
 
-/* The stack pointer in the outermost signal frame, or 0. The frame lies below the processor's
- * extended state, whose size we do not know, and names the signal stack that it is on. */
+/* Returns the stack pointer that is saved in the outermost signal frame, or 0. The frame lies below
+ * the processor's extended state, whose size is unknown, so this function searches for it. A signal
+ * frame is recognized because it holds the address of the signal stack. */
 static __always_inline __u64 interrupted_pointer(struct task_struct *task, int is_remote)
 {
     __u64 bottom = task->sas_ss_sp;
@@ -70,7 +75,9 @@ static __always_inline __u64 interrupted_pointer(struct task_struct *task, int i
     return 0;
 }
 
-/* Go calls the vDSO on the system stack and saves nothing, but both keep frame pointers. */
+/* Returns the goroutine's stack pointer while the thread is on the system stack. When Go calls the
+ * vDSO it switches stacks without saving that pointer, but Go and the vDSO both keep frame
+ * pointers, which lead back. */
 static __always_inline __u64 goroutine_pointer(const struct go_thread *go, __u64 frame,
                                                struct task_struct *task, int is_remote)
 {
@@ -81,7 +88,8 @@ static __always_inline __u64 goroutine_pointer(const struct go_thread *go, __u64
     return frame;
 }
 
-/* When C calls back into Go, the system stack's saved pointer leads to its earlier value. */
+/* When C calls back into Go, the system stack's saved pointer points to a word that holds the
+ * previous saved pointer. */
 static __always_inline int is_in_callback(const struct go_thread *go, struct task_struct *task,
                                           int is_remote)
 {
@@ -94,7 +102,8 @@ static __always_inline void find_go_ranges(struct stack_ranges *ranges, __u64 po
                                            int is_remote)
 {
     const struct go_thread *go = &ranges->go;
-    /* Go's thread pointer is no guide: it points into the heap that holds the stacks. */
+    /* In Go the thread pointer does not bound a stack: it points into the heap that holds the
+     * stacks. */
     __u64 system_top =
         go->system.top - go->system.bottom <= GO_OWN_SYSTEM_STACK_MAX_BYTES ? go->system.top : 0;
     int is_on_goroutine = go_stack_holds(&go->goroutine, pointer);

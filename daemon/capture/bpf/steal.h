@@ -1,22 +1,26 @@
-/* Reads what tick-weight.h needs to know about the time that the hypervisor stole from this CPU. */
+/* Reads the CPU's steal time, which is the time that the hypervisor took from it, for
+ * tick-weight.h. */
 #pragma once
 
 #include "daemon/capture/bpf/kernel-types.h"
 #include "daemon/capture/bpf/tick-weight.h"
 
-/* KVM's counter is believed only while the scheduler's copy of it is less than this behind. */
+/* KVM's counter is trusted only while the scheduler's copy of the counter lags by less than
+ * this. */
 #define STEAL_LAG_MAX_NS 10000000000ull
 
-/* From a CPU's run queue to its `steal_time`, which KVM writes, or 0. Set before loading. */
+/* The offset from a CPU's run queue to its `steal_time`, which KVM writes, or 0 if unknown. The
+ * daemon sets it before loading. */
 const volatile __s64 kvm_steal_offset = 0;
 
-/* As of the CPU's previous tick. */
+/* The counters' values at the CPU's previous tick. */
 struct steal_counters {
     __u64 steal_ns;
     __u64 idle_exits;
 };
 
-/* The run queues have no symbol that BPF may use unless the kernel has CONFIG_KALLSYMS_ALL. */
+/* Goes through the task, because BPF can use the run queues' symbol only in a kernel with
+ * CONFIG_KALLSYMS_ALL. */
 static __always_inline struct rq *run_queue_of(struct task_struct *task)
 {
     if (!bpf_core_field_exists(task->se.cfs_rq))
@@ -24,8 +28,9 @@ static __always_inline struct rq *run_queue_of(struct task_struct *task)
     return BPF_CORE_READ(task, se.cfs_rq, rq);
 }
 
-/* The scheduler's two copies work on any hypervisor, but lag by up to a jiffy. That would leave the
- * steal in the sample that it delayed, and take it off the next ones. KVM's own never lags. */
+/* The scheduler's two steal counters work on any hypervisor, but lag by up to a jiffy. The lag
+ * would leave steal time in the sample that was delayed, and subtract it from later samples. KVM's
+ * own counter never lags, so it is preferred. */
 static __always_inline __u64 total_steal_ns(struct rq *queue)
 {
     __u64 total_ns = 0;
@@ -41,7 +46,8 @@ static __always_inline __u64 total_steal_ns(struct rq *queue)
     return kvm_ns > total_ns && kvm_ns < total_ns + STEAL_LAG_MAX_NS ? kvm_ns : total_ns;
 }
 
-/* The timer is moved on only after the program has run. */
+/* Returns how late this tick is. The kernel advances the timer only after the program has run, so
+ * the timer still holds the time at which this tick was due. */
 static __always_inline __u64 timer_late_ns(struct tick_context *context)
 {
     struct bpf_perf_event_data_kern *data = (void *)context;

@@ -1,4 +1,4 @@
-/* Reads who a task is, as the daemon's PID namespace sees it. */
+/* Reads a task's ids, names and owner, as the daemon's PID namespace sees them. */
 #pragma once
 
 #include "daemon/capture/bpf/capture.h"
@@ -25,7 +25,8 @@ static __always_inline __u32 namespace_at(struct pid *pid, __u32 level)
     return BPF_CORE_READ(number, ns, ns.inum);
 }
 
-/* How deep the daemon's namespace lies, or -1 when the task is not in it or below it. */
+/* Returns the nesting level of the daemon's PID namespace, or -1 if the task is neither in that
+ * namespace nor in one below it. */
 static __always_inline int own_level(struct task_struct *task)
 {
     if (!own_namespace)
@@ -45,14 +46,14 @@ static __always_inline __u32 process_id(struct task_struct *task, int level)
 
 static __always_inline enum capture_dumpable read_dumpable(struct task_struct *task)
 {
-    /* ptrace's rule: one user in all three roles. */
+    /* As for ptrace, the real, effective and saved user ids must be equal. */
     const struct cred *cred = task->real_cred;
     if (cred->uid.val != cred->euid.val || cred->suid.val != cred->euid.val)
         return CAPTURE_NOT_DUMPABLE;
     if (task->flags & PF_KTHREAD)
         return CAPTURE_NOT_DUMPABLE;
     struct mm_struct *memory = task->mm;
-    /* An exec takes its new name before its new credentials, and sizes its memory after both. */
+    /* An exec sets the new name first, then the new credentials, and then `task_size`. */
     if (!memory || !memory->task_size)
         return CAPTURE_DUMPABLE_UNKNOWN;
 

@@ -1,19 +1,20 @@
 /*
- * Finds where a thread's thread-local data begins. glibc and musl put that data between the top of
- * the stack and the thread pointer, and list each module's block of it in the thread's DTV (dynamic
- * thread vector). No stack runs through a block, so the nearest block above a stack bounds it.
+ * Finds where a thread's thread-local data begins, which bounds the thread's stack. glibc and musl
+ * put that data between the top of the stack and the thread pointer. They list each module's block
+ * of data in the thread's DTV (dynamic thread vector). A stack never overlaps a block, so the stack
+ * ends at or below the nearest block above the stack pointer.
  */
 #pragma once
 
 #include "daemon/capture/bpf/user-memory.h"
 
-/* Copying this much costs no more than reading the DTV. */
+/* Up to this much thread-local data is simply copied, which costs no more than reading the DTV. */
 #define THREAD_LOCALS_IGNORED_BYTES (8 << 10)
-/* 1,024 modules of glibc's. Anything longer is not believed to be a DTV. */
+/* Enough for 1,024 modules in glibc. A longer vector is assumed not to be a DTV. */
 #define DTV_MAX_WORDS 2048
 #define DTV_READ_WORDS 64
 
-/* The state of the loop, which is kept in a map like that of `struct scratch`. */
+/* The state of the search loop. It is kept in a map, so that the verifier does not track it. */
 struct dtv_search {
     __u64 next_address;
     __u64 words_left;
@@ -65,7 +66,8 @@ static __always_inline __u64 thread_locals_start(struct dtv_search *search, __u6
         read_user(&control, sizeof control, self, task, is_remote) || control.self != self)
         return self;
 
-    /* glibc's entries are two words, and entry -1 counts them. musl's are one, and entry 0 does. */
+    /* In glibc an entry is two words, and entry -1 holds the count. In musl an entry is one word,
+     * and entry 0 holds the count. */
     int is_glibc = is_control_block_of_glibc(&control);
     __u64 entry_words = is_glibc ? 2 : 1;
     __u64 entry_bytes = entry_words * sizeof(__u64);

@@ -3,7 +3,8 @@
 
 #include "daemon/capture/bpf/kernel-types.h"
 
-/* Only a program that may sleep can read the memory of a task that is not the running one. */
+/* `is_remote` means that `task` is not the running task. Only a sleepable BPF program can read the
+ * memory of such a task. */
 static __always_inline long read_user(void *to, __u32 size, __u64 address, struct task_struct *task,
                                       int is_remote)
 {
@@ -11,7 +12,7 @@ static __always_inline long read_user(void *to, __u32 size, __u64 address, struc
                      : bpf_probe_read_user(to, size, (void *)address);
 }
 
-/* 0 when it cannot be read. */
+/* Returns 0 if the word cannot be read. */
 static __always_inline __u64 read_user_word(__u64 address, struct task_struct *task, int is_remote)
 {
     __u64 word;

@@ -1,8 +1,11 @@
 /*
- * Loaded only while someone asks for waiting. Every wait of a chosen thread is timed, but stacks
- * are copied under a budget. An iterator reads those of the waits that it finds open. The
- * time of the others is carried to the thread's next wait of about the same length that has a
- * stack.
+ * Times the waits of the processes that the daemon has chosen. It is loaded only while a client
+ * asks for waits.
+ *
+ * Every wait is timed, but a rate limit decides which context switches copy a stack. A task
+ * iterator then reads the stacks of waits that are still open and have none. A wait that ends
+ * without a stack has its time carried to the thread's next wait of about the same length that has
+ * a stack.
  */
 #include <linux/bpf.h>
 
@@ -13,21 +16,25 @@
 #include "daemon/capture/bpf/task.h"
 #include "daemon/capture/bpf/waits.h"
 
-/* A stack adds to a debt that time pays off: 500 a second for a thread, 5,000 for a CPU. */
+/* The rate limit on stack copies: 500 a second for a thread, and 5,000 a second for a CPU. Each
+ * copy moves a `booked_until_ns` forward by its cost. A stack counts once more for each
+ * STACK_COST_BYTES of its size. */
 #define THREAD_STACK_COST_NS 2000000
 #define CPU_STACK_COST_NS 200000
 #define STACK_COST_BYTES 16384
-/* Past the free debt, each step halves the chance that a stack is copied. */
-#define FREE_DEBT_NS (1 << 27)
-#define DEBT_STEP_NS (1 << 24)
+/* Every stack is copied while the time is booked at most BURST_NS ahead. Each HALVING_NS beyond
+ * that halves the probability of a copy. */
+#define BURST_NS (1 << 27)
+#define HALVING_NS (1 << 24)
 
-/* Each class of waits is four times as long as the last. Those past 67 ms are never carried. */
+/* Waits are grouped by length. Each class's limit is four times the previous one's. A wait of over
+ * 67 ms is never carried. */
 #define LENGTH_CLASSES 6
 #define SHORTEST_CLASS_NS 65536ull
-/* The iterator is too slow to meet shorter waits than this in their true proportion. */
-#define FAIRLY_READ_NS (SHORTEST_CLASS_NS << 4)
+/* The iterator runs too seldom to find waits shorter than this in proportion to their length. */
+#define ITERATOR_UNBIASED_NS (SHORTEST_CLASS_NS << 4)
 
-/* The low bits of a thread's `wait`. */
+/* Flags in the low bits of struct thread's `wait`. */
 #define HAS_STACK 1ull
 #define IS_UNSTARTED 2ull
 #define SINCE_NS(wait) ((wait) & ~(HAS_STACK | IS_UNSTARTED))
@@ -41,21 +48,22 @@ extern const void __sched_text_end __ksym __weak;
 const volatile __u32 iterator_writer = 0;
 /* Written by the daemon. */
 __u64 chosen_ns;
-__u32 is_closing; /* the iterator is to leave no time untold */
+__u32 is_flushing; /* the iterator must also send the carried time */
 /* Read by the daemon. */
 __u32 has_unread;
 __u64 waits_lost;
 
 struct thread {
-    __u64 wait;       /* when it left the CPU, or 0; the iterator races for it */
-    __u64 copying_ns; /* what the switch took to copy the stack of this wait, or 0 */
-    __u64 debt_until_ns;
+    __u64 wait;       /* when the thread left the CPU, or 0; the iterator also writes it */
+    __u64 copying_ns; /* how long the switch took to copy this wait's stack, or 0 */
+    __u64 booked_until_ns;
     __u64 carried_ns[LENGTH_CLASSES];
     __u32 tid;
 };
 
+/* Each CPU has one, and so does the iterator. */
 struct writer {
-    __u64 debt_until_ns;
+    __u64 booked_until_ns;
     struct scratch scratch;
 };
 
@@ -64,7 +72,7 @@ struct iterator_context {
     struct task_struct *task;
 };
 
-/* By PID: whether its children are chosen too. */
+/* The chosen processes, by PID. The value says whether the process's children are chosen too. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, CAPTURE_RATES_MAX);
@@ -72,8 +80,8 @@ struct {
     __type(value, __u32);
 } chosen SEC(".maps");
 
-/* By the task's address. Task storage would allocate, which is unsafe under the scheduler's lock.
- */
+/* Keyed by the task's address. Task storage is not used because it allocates, which is unsafe under
+ * the scheduler's lock. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, WAIT_THREADS_MAX);
@@ -92,7 +100,7 @@ struct {
     __uint(max_entries, WAIT_RING_BYTES);
 } wait_ring SEC(".maps");
 
-/* A quarter of the ring is kept for ends, so that no wait is ever left open. */
+/* A quarter of the ring is reserved for WAIT_END records, so that no wait is left open. */
 static __always_inline long send_bytes(void *context, void *bytes, __u64 size)
 {
     __u64 used = bpf_ringbuf_query(&wait_ring, BPF_RB_AVAIL_DATA);
@@ -109,7 +117,7 @@ static __always_inline void send_end(__u32 tid, __u64 since_ns, __u64 until_ns, 
         __sync_fetch_and_add(&waits_lost, 1);
 }
 
-/* The task's level if it is chosen, or -1. */
+/* Returns own_level() if the task's process is chosen, and otherwise -1. */
 static __always_inline int chosen_level(struct task_struct *task)
 {
     int level = task->pid && !(task->flags & PF_EXITING) ? own_level(task) : -1;
@@ -152,7 +160,8 @@ static __always_inline struct writer *find_writer(__u32 index)
     return writer;
 }
 
-/* A function of its own, which the verifier checks once. It returns a value because it must. */
+/* Not inlined, so that the verifier checks it only once. Returns false for a task outside the
+ * daemon's PID namespace. */
 static __noinline int begin_record(struct scratch *scratch, struct task_struct *task,
                                    __u64 since_ns, __u64 until_ns)
 {
@@ -188,7 +197,7 @@ static __always_inline void send_carried(struct scratch *scratch, struct task_st
         send_stackless(scratch, task, WAIT_UNREAD, now_ns - total_ns, now_ns);
 }
 
-/* Makes room for the kernel's frames, which follow the last of the user stack. */
+/* Sends the last part of the user stack, and returns the buffer for the kernel's frames. */
 static __always_inline void *end_user_stack(struct scratch *scratch)
 {
     if (scratch->record.stack_bytes && !scratch->ring_is_full)
@@ -204,21 +213,21 @@ static __always_inline int send_open(struct scratch *scratch, long frame_bytes)
     return !scratch->ring_is_full;
 }
 
-/* The chance changes slowly, so that it favours no step of a loop. */
-static __always_inline int can_afford(__u64 debt_until_ns, __u64 now_ns)
+/* The probability changes slowly, so that it favours no particular wait in a program's loop. */
+static __always_inline int rate_limit_allows(__u64 booked_until_ns, __u64 now_ns)
 {
-    if (debt_until_ns <= now_ns + FREE_DEBT_NS)
+    if (booked_until_ns <= now_ns + BURST_NS)
         return 1;
-    __u64 halvings = (debt_until_ns - now_ns - FREE_DEBT_NS) / DEBT_STEP_NS;
+    __u64 halvings = (booked_until_ns - now_ns - BURST_NS) / HALVING_NS;
     return halvings < 32 && !(bpf_get_prandom_u32() & ((1ull << halvings) - 1));
 }
 
-static __always_inline void charge(__u64 *debt_until_ns, __u64 now_ns, __u64 cost_ns)
+static __always_inline void rate_limit_book(__u64 *booked_until_ns, __u64 now_ns, __u64 cost_ns)
 {
-    *debt_until_ns = (*debt_until_ns > now_ns ? *debt_until_ns : now_ns) + cost_ns;
+    *booked_until_ns = (*booked_until_ns > now_ns ? *booked_until_ns : now_ns) + cost_ns;
 }
 
-/* The frames above the scheduler's are this program's and the tracepoint's: they become zeros. */
+/* Zeroes the frames of this program and of the tracepoint, which come before the scheduler's. */
 static __always_inline void blank_tracing_frames(__u64 *frames)
 {
     __u64 start = (__u64)&__sched_text_start;
@@ -235,7 +244,8 @@ static __always_inline void leave_cpu(void *context, struct writer *writer,
                                       struct task_struct *task, __u64 now_ns)
 {
     struct thread *thread = find_thread(task);
-    if (thread && thread->wait & HAS_STACK) /* the iterator took it for waiting as it woke */
+    /* The iterator may have opened a wait just as the thread woke. This cancels such a wait. */
+    if (thread && thread->wait & HAS_STACK)
         send_end(thread->tid, SINCE_NS(thread->wait), SINCE_NS(thread->wait), 0);
     if (chosen_level(task) < 0) {
         if (thread)
@@ -246,12 +256,13 @@ static __always_inline void leave_cpu(void *context, struct writer *writer,
         return;
 
     struct scratch *scratch = &writer->scratch;
-    __u64 debt_until_ns = thread->debt_until_ns > writer->debt_until_ns ? thread->debt_until_ns
-                                                                        : writer->debt_until_ns;
-    if (can_afford(debt_until_ns, now_ns) && begin_record(scratch, task, now_ns, now_ns)) {
+    __u64 booked_until_ns = thread->booked_until_ns > writer->booked_until_ns
+                                ? thread->booked_until_ns
+                                : writer->booked_until_ns;
+    if (rate_limit_allows(booked_until_ns, now_ns) && begin_record(scratch, task, now_ns, now_ns)) {
         __u64 stacks = 1 + copy_user_stack(0, task, scratch, 0) / STACK_COST_BYTES;
-        charge(&thread->debt_until_ns, now_ns, stacks * THREAD_STACK_COST_NS);
-        charge(&writer->debt_until_ns, now_ns, stacks * CPU_STACK_COST_NS);
+        rate_limit_book(&thread->booked_until_ns, now_ns, stacks * THREAD_STACK_COST_NS);
+        rate_limit_book(&writer->booked_until_ns, now_ns, stacks * CPU_STACK_COST_NS);
         __u64 *frames = end_user_stack(scratch);
         long bytes = bpf_get_stack(context, frames, WAIT_KERNEL_FRAMES_MAX * sizeof *frames, 0);
         blank_tracing_frames(frames);
@@ -268,7 +279,8 @@ static __always_inline void leave_cpu(void *context, struct writer *writer,
         has_unread = 1;
 }
 
-/* NULL for a wait that is too long to be put down to another's stack. */
+/* Returns the carried time of the wait's length class, or NULL if the wait is too long to be
+ * attributed to another wait's stack. */
 static __always_inline __u64 *find_carry(struct thread *thread, __u64 length_ns, __u64 *longest_ns)
 {
 #pragma unroll
@@ -280,14 +292,16 @@ static __always_inline __u64 *find_carry(struct thread *thread, __u64 length_ns,
     return 0;
 }
 
-/* Each wait must get a share in proportion to its length. The iterator meets waits in that
- * proportion already; a switch picks them whatever their length. */
+/* Returns this wait's share of the carried time, which must be proportional to the wait's length.
+ * The iterator already finds waits in that proportion, so a wait that it read takes all of the
+ * time. A switch picks waits regardless of their length, so its share is scaled. */
 static __always_inline __u64 take_carried(struct thread *thread, __u64 length_ns)
 {
     __u64 longest_ns = 0;
-    if (!thread->copying_ns && length_ns < FAIRLY_READ_NS)
+    if (!thread->copying_ns && length_ns < ITERATOR_UNBIASED_NS)
         return 0;
-    /* Without the copy of a deep stack, this would have been among the shortest. */
+    /* If the wait is mostly the time that copying its stack took, it belongs in the shortest
+     * class. */
     if (length_ns >= SHORTEST_CLASS_NS && length_ns < thread->copying_ns + SHORTEST_CLASS_NS / 4)
         length_ns = SHORTEST_CLASS_NS - 1;
     __u64 *carry = find_carry(thread, length_ns, &longest_ns);
@@ -308,7 +322,7 @@ static __always_inline void enter_cpu(struct writer *writer, struct task_struct 
     __u64 since_ns = SINCE_NS(wait);
     if (!wait)
         return;
-    if (now_ns < since_ns) /* it was chosen during this very switch */
+    if (now_ns < since_ns) /* the process was chosen during this very switch */
         now_ns = since_ns;
 
     __u64 longest_ns = 0;
@@ -322,7 +336,8 @@ static __always_inline void enter_cpu(struct writer *writer, struct task_struct 
                        since_ns, now_ns);
 }
 
-/* One moment for both threads, or the switch itself would count as waiting and as CPU time. */
+/* Both threads get the same time. Otherwise the switch itself would count both as waiting and as
+ * CPU time. */
 SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
@@ -336,7 +351,7 @@ int on_switch(__u64 *arguments)
 }
 
 SEC("tp_btf/sched_process_fork")
-int on_birth(__u64 *arguments)
+int on_task_fork(__u64 *arguments)
 {
     struct task_struct *parent = (void *)arguments[0];
     struct task_struct *child = (void *)arguments[1];
@@ -360,13 +375,14 @@ int on_birth(__u64 *arguments)
 }
 
 SEC("tp_btf/sched_process_exit")
-int on_death(__u64 *arguments)
+int on_task_exit(__u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[0];
     struct thread *thread = find_thread(task);
     if (!thread)
         return 0;
-    /* Not the CPU's writer, which a switch may take while this is preempted. */
+    /* This does not use the CPU's writer, because a switch could preempt this program and overwrite
+     * the writer. */
     struct capture_record record = {.kind = WAIT_UNREAD};
 #pragma unroll
     for (int i = 0; i < LENGTH_CLASSES; i++)
@@ -382,7 +398,8 @@ int on_death(__u64 *arguments)
     return 0;
 }
 
-/* The thread may wake at any moment, and then its stack is of no use. False to try again. */
+/* Copies the stack of a waiting thread, and discards the copy if the thread wakes meanwhile.
+ * Returns false if the next pass must try again. */
 static __always_inline int read_open_wait(struct scratch *scratch, struct task_struct *task,
                                           struct thread *thread, __u64 wait)
 {
@@ -395,7 +412,7 @@ static __always_inline int read_open_wait(struct scratch *scratch, struct task_s
     if (*(volatile __u64 *)&thread->wait != wait)
         return 1;
     if (!send_open(scratch, bytes)) {
-        if (is_closing)
+        if (is_flushing)
             __sync_fetch_and_add(&waits_lost, 1);
         return 0;
     }
@@ -418,7 +435,7 @@ int read_waits(struct iterator_context *context)
     if (!thread && !(thread = add_thread(task, SINCE_NS(chosen_ns))))
         return 0;
 
-    if (is_closing)
+    if (is_flushing)
         send_carried(&writer->scratch, task, thread);
     __u64 wait = *(volatile __u64 *)&thread->wait;
     if (wait && wait == SINCE_NS(wait) && !read_open_wait(&writer->scratch, task, thread, wait))

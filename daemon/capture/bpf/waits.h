@@ -1,4 +1,5 @@
-/* What the programs that watch waits share with the daemon, beyond capture.h. */
+/* The records that waits.bpf.c sends to the daemon. A wait is a time that a thread spends off the
+ * CPU. */
 #pragma once
 
 #include "daemon/capture/bpf/capture.h"
@@ -7,14 +8,13 @@
 #define WAIT_RING_BYTES (8 << 20)
 #define WAIT_KERNEL_FRAMES_MAX 127
 
-/*
- * All but the last are a capture_record, whose `tick_ns` is when the wait began and whose
- * `weight_ns` is how long it has lasted. A user stack comes first, as CAPTURE_PARTs.
- */
+/* WAIT_END is a struct wait_end. Each other kind is a struct capture_record, whose `tick_ns` is
+ * when the wait began and whose `weight_ns` is how long the wait has lasted so far. The user stack
+ * is sent before the record, as CAPTURE_PART records. */
 enum wait_kind {
-    WAIT_OPEN = 16, /* its bytes are the kernel's frames; a WAIT_END will follow */
-    WAIT_UNREAD,    /* waiting that is over, and whose stack nobody read */
-    WAIT_UNSTARTED, /* a new thread's wait for its first turn, when it has no stack yet */
+    WAIT_OPEN = 16, /* its stack bytes are the kernel's frames; a WAIT_END will follow */
+    WAIT_UNREAD,    /* waits that are over, and whose stacks were not copied */
+    WAIT_UNSTARTED, /* a new thread's wait until it first runs; the thread has no stack yet */
     WAIT_END,
 };
 
@@ -22,6 +22,6 @@ struct wait_end {
     __u32 kind;
     __u32 tid;
     __u64 since_ns;
-    __u64 until_ns;   /* `since_ns`, to take back a stack that was read too late */
-    __u64 carried_ns; /* of earlier waits of about this length, which it stands for too */
+    __u64 until_ns;   /* equals `since_ns` to cancel a wait whose stack was read too late */
+    __u64 carried_ns; /* the time of earlier, similar waits that had no stack; added to this one */
 };

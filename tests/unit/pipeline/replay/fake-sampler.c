@@ -143,7 +143,7 @@ void sampler_stop_waits(struct sampler *sampler)
     sampler->watches_waits = false;
 }
 
-bool sampler_settle_waits(struct sampler *, int64_t)
+bool sampler_flush_waits(struct sampler *, int64_t)
 {
     return true;
 }
@@ -154,7 +154,7 @@ struct sampler_state sampler_state(const struct sampler *sampler)
 }
 
 /* A recording has no clocks or rates to set. */
-void sampler_read_soon(struct sampler *, unsigned)
+void sampler_drain_soon(struct sampler *, unsigned)
 {
 }
 

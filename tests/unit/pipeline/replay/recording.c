@@ -28,7 +28,7 @@ static void copy_ring(GPtrArray *recording, int cpu, enum ring_format format,
         struct recorded prefix = {
             .time_ns = decoder_time(source->decoder, record), .cpu = cpu, .format = format};
         recording_add(recording, &prefix, record);
-        ring_pass(source->ring, record);
+        ring_advance(source->ring, record);
         ring_release(source->ring);
     }
 }
