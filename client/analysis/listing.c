@@ -1,123 +1,8 @@
 #include "client/analysis/listing.h"
 
+#include "client/analysis/function-extent.h"
+
 #define CONTEXT_LINES 2
-#define SIGNATURE_MAX_LINES 40
-#define FUNCTION_MAX_LINES 20000
-
-struct source_lines *source_lines_new(void)
-{
-    struct source_lines *lines = g_new0(struct source_lines, 1);
-    lines->texts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    return lines;
-}
-
-void source_lines_free(struct source_lines *lines)
-{
-    g_hash_table_unref(lines->texts);
-    g_free(lines->path);
-    g_free(lines->problem);
-    g_free(lines);
-}
-
-static char *decode_line(const char *bytes, size_t size)
-{
-    if (size > SOURCE_LINE_MAX_BYTES)
-        for (size = SOURCE_LINE_MAX_BYTES; size && (bytes[size] & 0xc0) == 0x80;)
-            size--;
-    if (g_utf8_validate_len(bytes, size, NULL))
-        return g_strndup(bytes, size);
-    GString *text = g_string_new(NULL);
-    for (size_t i = 0; i < size; i++)
-        g_string_append_unichar(text, (unsigned char)bytes[i] ?: 0xfffd);
-    return g_string_free(text, FALSE);
-}
-
-void source_lines_add(struct source_lines *lines, uint32_t first_line, GBytes *bytes)
-{
-    size_t size;
-    const char *text = g_bytes_get_data(bytes, &size);
-    size_t at = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    for (uint32_t line = first_line;
-         at < size && g_hash_table_size(lines->texts) < SOURCE_MAX_LINES; line++) {
-        size_t end = at;
-        while (end < size && text[end] != '\n' && text[end] != '\r')
-            end++;
-        g_hash_table_insert(lines->texts, GUINT_TO_POINTER(line), decode_line(text + at, end - at));
-        at = end + 1 + (end + 1 < size && text[end] == '\r' && text[end + 1] == '\n');
-    }
-}
-
-const char *source_lines_text(const struct source_lines *lines, uint32_t line)
-{
-    return g_hash_table_lookup(lines->texts, GUINT_TO_POINTER(line));
-}
-
-/* Debug information says where a function begins, but not where it ends: its braces do. */
-struct brace_scan {
-    int braces;
-    int parentheses;
-    bool opened;
-    bool in_comment;
-};
-
-/* The last byte of the literal that starts at `at`. A lone ' is a Rust lifetime. */
-static const char *skip_literal(const char *at)
-{
-    if (*at == '\'' && at[1] != '\\' && !(at[1] && at[2] == '\''))
-        return at;
-    for (const char *end = at + 1; *end; end += 1 + (*end == '\\' && end[1]))
-        if (*end == *at)
-            return end;
-    return at;
-}
-
-static void scan_line(struct brace_scan *scan, const char *at)
-{
-    for (; *at; at++) {
-        if (at[0] == (scan->in_comment ? '*' : '/') && at[1] == (scan->in_comment ? '/' : '*')) {
-            scan->in_comment = !scan->in_comment;
-            at++;
-        } else if (scan->in_comment) {
-            continue;
-        } else if (at[0] == '/' && at[1] == '/') {
-            return;
-        } else if (strchr("\"'`", *at)) {
-            at = skip_literal(at);
-        } else {
-            scan->parentheses += (*at == '(') - (*at == ')');
-            scan->braces += (*at == '{') - (*at == '}');
-            scan->opened |= *at == '{' && scan->parentheses <= 0;
-        }
-    }
-}
-
-static uint32_t last_line_of(const struct source_lines *source, uint32_t first)
-{
-    struct brace_scan scan = {0};
-    bool has_body = false;
-    for (uint32_t count = 0; count < (has_body ? FUNCTION_MAX_LINES : SIGNATURE_MAX_LINES);
-         count++) {
-        const char *text = source_lines_text(source, first + count);
-        if (!text)
-            return has_body ? first + count - 1 : first;
-        scan_line(&scan, text);
-        has_body |= scan.braces > 0;
-        if (scan.braces <= 0 &&
-            (scan.opened || (has_body && scan.parentheses <= 0) || g_str_has_suffix(text, ";")))
-            return first + count;
-    }
-    return first;
-}
-
-/* Some styles put the return type, or "template <…>", on the line above the name. */
-static uint32_t first_line_of(const struct source_lines *source, uint32_t named)
-{
-    const char *above = source_lines_text(source, named - 1);
-    if (!above || !*above || strpbrk(above, ";{}#/"))
-        return named;
-    char last = above[strlen(above) - 1];
-    return named - (g_ascii_isalnum(last) || strchr("*&>", last));
-}
 
 static void include_span(GHashTable *shown, const struct source_lines *source, int64_t first,
                          int64_t last)
@@ -139,7 +24,8 @@ GArray *listing_rows(const struct file_heat *file, const struct source_lines *so
     g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < file->definitions->len; i++) {
         uint32_t line = g_array_index(file->definitions, uint32_t, i);
-        include_span(shown, source, first_line_of(source, line), last_line_of(source, line));
+        include_span(shown, source, function_extent_first_line(source, line),
+                     function_extent_last_line(source, line));
     }
     for (guint i = 0; i < file->lines->len; i++) {
         int64_t line = g_array_index(file->lines, struct line_heat, i).line;

@@ -58,6 +58,3 @@ DEFINE_SCOPED(process_tree, process_tree_free)
 
 /* The life of one of the dictionary's processes. Id 0 has one with no name. */
 const struct process *process_tree_find(const struct process_tree *process_tree, uint32_t process);
-
-/* Whether the filters choose whole processes, so that they can do without threads and stacks. */
-bool filters_choose_processes_only(const struct filters *filters);

@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "client/model/region-filter.h"
-
-#define ORDER(first, second) (((first) > (second)) - ((first) < (second)))
+#include "common/compare.h"
 
 struct length {
     uint32_t name;

@@ -1,5 +1,6 @@
 #include "client/analysis/timeline-coverage.h"
 
+#include "common/search.h"
 #include "common/stream/batch.h"
 
 struct run {
@@ -59,14 +60,9 @@ void coverage_free(struct coverage *coverage)
 
 static int64_t data_before_ns(const struct coverage *coverage, int64_t time_ns)
 {
-    guint begun = 0;
-    for (guint end = coverage->runs->len; begun < end;) {
-        guint middle = begun + (end - begun) / 2;
-        if (g_array_index(coverage->runs, struct run, middle).range.since_ns < time_ns)
-            begun = middle + 1;
-        else
-            end = middle;
-    }
+    size_t begun =
+        LOWER_BOUND(i, coverage->runs->len,
+                    g_array_index(coverage->runs, struct run, i).range.since_ns < time_ns);
     if (!begun)
         return 0;
     const struct run *run = &g_array_index(coverage->runs, struct run, begun - 1);

@@ -149,3 +149,30 @@ char *filters_describe(const struct filters *filters)
     filters_each(filters, describe, text);
     return g_strchug(g_string_free(text, FALSE));
 }
+
+static void check_filter(const char *key, const char *, void *processes_only)
+{
+    if (!g_strv_contains((const char *const[]){"pid", "process", "unit", NULL}, key))
+        *(bool *)processes_only = false;
+}
+
+bool filters_choose_processes_only(const struct filters *filters)
+{
+    bool processes_only = true;
+    filters_each(filters, check_filter, &processes_only);
+    return processes_only;
+}
+
+static void check_dropping(const char *key, const char *value, void *processes_only)
+{
+    if (!g_strv_contains((const char *const[]){"collapse", "highlight", "include-suspended", NULL},
+                         key))
+        check_filter(key, value, processes_only);
+}
+
+bool filters_keep_whole_processes(const struct filters *filters)
+{
+    bool processes_only = true;
+    filters_each(filters, check_dropping, &processes_only);
+    return processes_only;
+}

@@ -30,3 +30,10 @@ void filters_each(const struct filters *filters, filter_visitor *visit, void *da
 
 /* The filters but times and highlights, as flags: "--pid 7 --hide cc*". The caller frees it. */
 char *filters_describe(const struct filters *filters);
+
+/* True if the only filters are times, --pid, --process and --unit, none of which needs threads or
+ * stacks. */
+bool filters_choose_processes_only(const struct filters *filters);
+
+/* Like filters_choose_processes_only(), but also allows the filters that remove no samples. */
+bool filters_keep_whole_processes(const struct filters *filters);

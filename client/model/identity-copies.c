@@ -3,8 +3,7 @@
 
 #include "client/filter/signature.h"
 #include "client/model/identity-group.h"
-
-#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
+#include "common/compare.h"
 
 static const struct function *function_at(const void *element)
 {

@@ -1,4 +1,5 @@
 client_sources += files(
+  'event-search.c',
   'frames.c',
   'function-identity.c',
   'identity-builds.c',

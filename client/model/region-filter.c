@@ -1,10 +1,10 @@
 #include "client/model/region-filter.h"
 
+#include "common/compare.h"
+
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define ORDER(first, second) (((first) > (second)) - ((first) < (second)))
 
 /* A thread is known by its ids: renaming it, or its process, gives it a new dictionary entry. */
 struct span {

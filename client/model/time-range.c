@@ -1,166 +1,11 @@
 #include "client/model/time-range.h"
 
-#include <fnmatch.h>
-#include <string.h>
-#include <unistd.h>
-
+#include "client/model/event-search.h"
 #include "common/clock.h"
 #include "common/error.h"
 
-#define LISTED_NAMES_MAX 60
 /* An end that would have to move further to follow the other was more likely swapped with it. */
 #define NEAR_NS (NS_PER_S * 12 * 3600)
-
-/* Of the events that match, the latest of the best rank wins. */
-enum rank {
-    RANK_NONE,
-    RANK_TOO_LATE, /* after --until: it wins only so that the error can say so */
-    RANK_FALLBACK,
-    RANK_MEANT,
-};
-
-/* When there are too many names to list, those that were meant come first, then the latest. */
-struct offer {
-    const char *name;
-    bool meant;
-    int64_t time_ns;
-};
-
-struct search {
-    const struct time_spec *spec;
-    int64_t before_ns;
-    GHashTable *names;            /* of every candidate, for the error: its struct offer */
-    GHashTable *chosen_libraries; /* the names that the selected processes had */
-    enum rank rank;
-    int64_t time_ns;
-};
-
-static int compare_offers(const void *left, const void *right)
-{
-    const struct offer *first = left;
-    const struct offer *second = right;
-    if (first->meant != second->meant)
-        return first->meant ? -1 : 1;
-    return (first->time_ns < second->time_ns) - (first->time_ns > second->time_ns);
-}
-
-static void note_offer(struct search *search, struct offer offer)
-{
-    struct offer *known = g_hash_table_lookup(search->names, offer.name);
-    if (!known)
-        g_hash_table_insert(search->names, (char *)offer.name, g_memdup2(&offer, sizeof offer));
-    else if (compare_offers(&offer, known) < 0)
-        *known = offer;
-}
-
-static void consider(struct search *search, const char *name, int64_t time_ns, bool meant)
-{
-    const char *pattern = search->spec->name;
-    note_offer(search, (struct offer){name, meant, time_ns});
-    if (strcmp(pattern, name) != 0 && fnmatch(pattern, name, 0) != 0)
-        return;
-    enum rank rank = meant ? RANK_MEANT : RANK_FALLBACK;
-    if (time_ns >= search->before_ns)
-        rank = RANK_TOO_LATE;
-    if (rank > search->rank || (rank == search->rank && time_ns > search->time_ns)) {
-        search->rank = rank;
-        search->time_ns = time_ns;
-    }
-}
-
-/* Anyone may use any name, so in history a stranger's mark must not displace root's or one's own,
- * unless its process was asked for. A file reads the same for everyone. */
-static bool is_mark_meant(const struct event *event, const struct profile *profile,
-                          const struct selection *selection)
-{
-    if (event->process && !selection_is_empty(selection))
-        return selection_has_process(selection, profile->dictionary, event->process);
-    uint64_t uid = event->process ? dictionary_process(profile->dictionary, event->process)->uid
-                                  : event->value;
-    return profile->from_file || uid == 0 || uid == geteuid();
-}
-
-static void consider_event(struct search *search, const struct event *event,
-                           const struct profile *profile, const struct selection *selection)
-{
-    const struct dictionary *dictionary = profile->dictionary;
-    enum time_spec_kind kind = search->spec->kind;
-    const char *name = dictionary_string(dictionary, event->name);
-    if (kind == TIME_SPEC_MARK && event->kind == EVENT_MARK) {
-        consider(search, name, event->time_ns, is_mark_meant(event, profile, selection));
-    } else if (kind == TIME_SPEC_LOAD && event->kind == EVENT_LOAD) {
-        /* Many processes load one library: the user means those that they selected. */
-        const char *slash = strrchr(name, '/');
-        const char *library = slash ? slash + 1 : name;
-        bool is_chosen = selection_has_process(selection, dictionary, event->process);
-        if (is_chosen)
-            g_hash_table_add(search->chosen_libraries, (char *)library);
-        consider(search, library, event->time_ns, is_chosen && !event->value);
-    } else if (kind == TIME_SPEC_START &&
-               (event->kind == EVENT_START || event->kind == EVENT_EXEC)) {
-        /* A fork bears its parent's name, but is not where that program started. */
-        const struct process_entry *process = dictionary_process(dictionary, event->process);
-        bool is_copy = event->kind == EVENT_START &&
-                       dictionary_process(dictionary, process->parent)->name == process->name;
-        consider(search, dictionary_string(dictionary, process->name), event->time_ns, !is_copy);
-    }
-}
-
-/* A process that renamed itself has no event under its new name. */
-static void consider_processes(struct search *search, const struct dictionary *dictionary)
-{
-    for (uint32_t id = dictionary_count(dictionary, ENTRY_PROCESS); id > 0; id--) {
-        const struct process_entry *process = dictionary_process(dictionary, id);
-        if (process->start_ns > 0)
-            consider(search, dictionary_string(dictionary, process->name), process->start_ns,
-                     false);
-    }
-}
-
-static gboolean is_outside(void *name, void *, void *set)
-{
-    return !g_hash_table_contains(set, name);
-}
-
-static bool fail_listing_names(const struct search *search, GError **error)
-{
-    const char *text = search->spec->text;
-    if (g_hash_table_size(search->chosen_libraries))
-        g_hash_table_foreach_remove(search->names, is_outside, search->chosen_libraries);
-    g_autoptr(GList) names = g_list_sort(g_hash_table_get_values(search->names), compare_offers);
-    if (!names)
-        return error_set(error, ERROR_FAILED,
-                         "nothing matches %s: there are no events of that kind, so give a time",
-                         text);
-
-    g_autoptr(GString) list = g_string_new(NULL);
-    GList *name = names;
-    for (int i = 0; name && i < LISTED_NAMES_MAX; i++, name = name->next)
-        g_string_append_printf(list, "%s%s", i ? ", " : "",
-                               ((const struct offer *)name->data)->name);
-    if (name)
-        g_string_append_printf(list, " and %u more", g_list_length(name));
-    return error_set(error, ERROR_FAILED, "nothing matches %s: choose from %s", text, list->str);
-}
-
-static bool find_event(const struct time_spec *spec, const struct profile *profile,
-                       const struct selection *selection, int64_t before_ns, int64_t *time_ns,
-                       GError **error)
-{
-    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    g_autoptr(GHashTable) libraries = g_hash_table_new(g_str_hash, g_str_equal);
-    struct search search = {
-        .spec = spec, .before_ns = before_ns, .names = names, .chosen_libraries = libraries};
-    const GArray *events = profile->batch->events;
-    for (guint i = 0; i < events->len; i++)
-        consider_event(&search, &g_array_index(events, struct event, i), profile, selection);
-    if (spec->kind == TIME_SPEC_START && search.rank == RANK_NONE)
-        consider_processes(&search, profile->dictionary);
-    if (search.rank == RANK_NONE)
-        return fail_listing_names(&search, error);
-    *time_ns = MAX(search.time_ns, 0);
-    return true;
-}
 
 bool time_range_needs_events(const struct filters *filters)
 {
@@ -202,7 +47,7 @@ static bool resolve_end(const struct time_spec *spec, const struct filters *filt
 {
     if (!spec)
         return true;
-    return spec->name ? find_event(spec, events, filters->selection, before_ns, time_ns, error)
+    return spec->name ? event_search(spec, events, filters->selection, before_ns, time_ns, error)
                       : time_spec_resolve(spec, data, time_ns, error);
 }
 

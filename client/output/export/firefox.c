@@ -11,6 +11,7 @@
 #include "client/output/export/numbering.h"
 #include "client/present/view-description.h"
 #include "common/clock.h"
+#include "common/compare.h"
 
 #define PROCESSED_VERSION 70
 #define GECKO_VERSION 36 /* the version of the raw format that goes with it */
@@ -24,8 +25,6 @@
 /* A gap between two samples counts as a pause, and not as jitter, if it is over this many times the
  * length of a sample. */
 #define PAUSE_LENGTHS 3
-
-#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
 
 struct point {
     int64_t time_ns;

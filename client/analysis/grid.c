@@ -1,0 +1,74 @@
+#include "client/analysis/grid.h"
+
+#include <stdlib.h>
+
+#include "common/clock.h"
+
+#define PEAK_MAX_NS (120 * NS_PER_S)
+
+uint32_t grid_cell_at(struct grid grid, int64_t time_ns)
+{
+    if (time_ns <= grid.start_ns)
+        return 0;
+    return (uint32_t)MIN((time_ns - grid.start_ns) / grid.step_ns, grid.count - 1);
+}
+
+bool grid_take(struct grid grid, struct range *span, uint32_t *cell, int64_t *part_ns)
+{
+    if (span->since_ns >= span->until_ns)
+        return false;
+    *cell = grid_cell_at(grid, span->since_ns);
+    int64_t end_ns = span->until_ns;
+    if (*cell + 1 < grid.count)
+        end_ns = MIN(end_ns, grid.start_ns + (*cell + 1) * grid.step_ns);
+    *part_ns = end_ns - span->since_ns;
+    span->since_ns = end_ns;
+    return true;
+}
+
+static int compare_loads(const void *left, const void *right)
+{
+    double first = *(const double *)left;
+    double second = *(const double *)right;
+    return (first > second) - (first < second);
+}
+
+/* The load at a cell beside the peak; across a dip of one cell, that of the cell beyond. */
+static double load_beside(struct grid grid, const double *loads, int64_t cell, int direction)
+{
+    double load = 0;
+    for (int i = 0; i < 2 && cell >= 0 && cell < grid.count && loads[cell] > 0;
+         i++, cell += direction)
+        load = MAX(load, loads[cell]);
+    return load;
+}
+
+/* A peak lasts for as long as it is nearer to its top than to the usual load. On a plateau the top
+ * is the usual load, so whatever is within a quarter of the top belongs to it too. */
+struct range grid_find_peak(struct grid grid, const double *loads)
+{
+    uint32_t first = 0;
+    for (uint32_t i = 0; i < grid.count; i++)
+        if (loads[i] > loads[first])
+            first = i;
+    if (loads[first] <= 0)
+        return (struct range){0};
+
+    g_autofree double *sorted = g_memdup2(loads, grid.count * sizeof *loads);
+    qsort(sorted, grid.count, sizeof *sorted, compare_loads);
+    double least = MIN((loads[first] + sorted[grid.count / 2]) / 2, loads[first] * 3 / 4);
+    uint32_t last = first;
+    while (last - first + 2 <= PEAK_MAX_NS / grid.step_ns) {
+        double before = load_beside(grid, loads, (int64_t)first - 1, -1);
+        double after = load_beside(grid, loads, (int64_t)last + 1, 1);
+        if (MAX(before, after) < least)
+            break;
+        if (before > after)
+            first--;
+        else
+            last++;
+    }
+    int64_t last_ns = grid.start_ns + last * grid.step_ns;
+    return (struct range){grid.start_ns + first * grid.step_ns,
+                          MIN(last_ns, INT64_MAX - grid.step_ns) + grid.step_ns};
+}

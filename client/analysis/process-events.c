@@ -1,0 +1,96 @@
+#include "client/analysis/process-events.h"
+
+#include "common/clock.h"
+#include "common/compare.h"
+#include "common/search.h"
+
+/* An exec that is told again may have been through another conversion to Unix time. */
+#define SAME_EXEC_NS (50 * NS_PER_US)
+/* The dynamic loader is done by then. */
+#define LATE_LOAD_NS (100 * NS_PER_MS)
+
+/* How many of its execs are no later than `time_ns`. */
+static guint count_execs(const struct process *process, int64_t time_ns)
+{
+    return LOWER_BOUND(i, process->execs->len,
+                       g_array_index(process->execs, struct process_exec, i).time_ns <= time_ns);
+}
+
+/* When the program that it ran at `time_ns` began. */
+static int64_t program_start_ns(const struct process *process, int64_t time_ns)
+{
+    guint count = count_execs(process, time_ns);
+    return count ? g_array_index(process->execs, struct process_exec, count - 1).time_ns
+                 : process->start_ns;
+}
+
+static void add_exec(struct process *process, struct process_exec exec)
+{
+    guint place = count_execs(process, MIN(exec.time_ns, INT64_MAX - SAME_EXEC_NS) + SAME_EXEC_NS);
+    if (!place || g_array_index(process->execs, struct process_exec, place - 1).time_ns <
+                      exec.time_ns - SAME_EXEC_NS)
+        g_array_insert_val(process->execs, place, exec);
+}
+
+static int compare_library_events(const void *left, const void *right, void *context)
+{
+    const struct process_tree *process_tree = context;
+    const struct event *first = *(const struct event *const *)left;
+    const struct event *second = *(const struct event *const *)right;
+    return ORDER(process_tree->by_entry[first->process]->first_entry,
+                 process_tree->by_entry[second->process]->first_entry)
+               ?: ORDER(first->name, second->name) ?: ORDER(first->time_ns, second->time_ns);
+}
+
+/* `events` are those of one file in one process, by time. */
+static void add_library(struct process *process, const char *path, const struct event **events,
+                        guint count)
+{
+    struct process_library library = {.path = path};
+    guint program = count_execs(process, events[count - 1]->time_ns);
+    for (guint i = count; i-- && count_execs(process, events[i]->time_ns) == program;) {
+        if (events[i]->kind == EVENT_FIRST_RUN)
+            library.first_sample_ns = events[i]->time_ns;
+        else if (!events[i]->value)
+            library.loaded_ns = events[i]->time_ns;
+    }
+    library.is_late =
+        library.loaded_ns - program_start_ns(process, library.loaded_ns) > LATE_LOAD_NS;
+    /* What a fork inherited and never ran before its exec says nothing about it. */
+    if (program == process->execs->len || library.loaded_ns || library.first_sample_ns)
+        g_array_append_val(process->libraries, library);
+}
+
+static void add_libraries(struct process_tree *process_tree, const struct dictionary *dictionary,
+                          GPtrArray *told)
+{
+    g_ptr_array_sort_with_data(told, compare_library_events, process_tree);
+    const struct event **events = (const struct event **)told->pdata;
+    for (guint first = 0, end = 0; first < told->len; first = end) {
+        struct process *process = process_tree->by_entry[events[first]->process];
+        while (end < told->len && events[end]->name == events[first]->name &&
+               process_tree->by_entry[events[end]->process] == process)
+            end++;
+        add_library(process, dictionary_string(dictionary, events[first]->name), events + first,
+                    end - first);
+    }
+}
+
+void process_events_read(struct process_tree *process_tree, const struct profile *profile)
+{
+    const struct dictionary *dictionary = profile->dictionary;
+    g_autoptr(GPtrArray) of_libraries = g_ptr_array_new();
+    for (guint i = 0; i < profile->batch->events->len; i++) {
+        struct event *event = &g_array_index(profile->batch->events, struct event, i);
+        struct process *process = process_tree->by_entry[event->process];
+        uint32_t name = dictionary_process(dictionary, event->process)->name;
+        if (!event->process || event->time_ns < 0)
+            continue;
+        if (event->kind == EVENT_EXEC)
+            add_exec(process,
+                     (struct process_exec){dictionary_string(dictionary, name), event->time_ns});
+        else if (event->kind == EVENT_LOAD || event->kind == EVENT_FIRST_RUN)
+            g_ptr_array_add(of_libraries, event);
+    }
+    add_libraries(process_tree, dictionary, of_libraries);
+}

@@ -1,0 +1,7 @@
+/* Private to process-tree.c: gives each process its execs and its loaded libraries. */
+#pragma once
+
+#include "client/analysis/process-tree.h"
+
+/* Reads the profile's events. `by_entry` and each process's `first_entry` must be set. */
+void process_events_read(struct process_tree *process_tree, const struct profile *profile);

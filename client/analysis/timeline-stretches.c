@@ -1,0 +1,211 @@
+#include "client/analysis/timeline-stretches.h"
+
+#include <math.h>
+
+/* Another function must win by this many whole buckets to begin a stretch of its own. */
+#define SWITCH_COST 1.0
+/* A bucket with fewer samples counts for less than a whole one in that contest. */
+#define WHOLE_BUCKET_SAMPLES 8
+/* A stretch ends at a pause of more buckets than this. */
+#define PAUSE_MAX_BUCKETS 8
+/* A function dominates a stretch when it leads, with more than this part of the time. */
+#define DOMINANT_PART (1.0 / 3)
+/* On a CPU, its part must be above that by this many standard deviations, in enough samples. */
+#define DOMINANT_DEVIATIONS 3
+#define STRETCH_MIN_SAMPLES 8
+/* From here on a share's standard deviation is under ten points. */
+#define FIRM_SHARE_MIN_SAMPLES 30
+/* The candidate that wins where no function dominates. */
+#define NO_FUNCTION UINT32_MAX
+
+/* One function's time in one bucket of the track that is being filled. */
+struct share {
+    uint16_t is_wait;
+    uint16_t bucket;
+    uint32_t function;
+    int64_t time_ns; /* not part of the key */
+};
+#define SHARE_KEY_BYTES offsetof(struct share, time_ns)
+
+static void add_share(struct intern_table *shares, struct share share, int64_t time_ns)
+{
+    uint32_t hash = intern_table_hash(shares, &share, SHARE_KEY_BYTES);
+    uint32_t id = intern_table_find(shares, &share, SHARE_KEY_BYTES, hash, intern_table_starts_with)
+                      ?: intern_table_insert(shares, &share, hash);
+    ((struct share *)intern_table_entry(shares, id))->time_ns += time_ns;
+}
+
+static int64_t find_share_ns(const struct intern_table *shares, struct share share)
+{
+    uint32_t hash = intern_table_hash(shares, &share, SHARE_KEY_BYTES);
+    uint32_t id =
+        intern_table_find(shares, &share, SHARE_KEY_BYTES, hash, intern_table_starts_with);
+    return ((struct share *)intern_table_entry(shares, id))->time_ns;
+}
+
+/* A function, and the best-scoring way to reach the present bucket in a stretch of it. */
+struct candidate {
+    uint32_t function;
+    uint32_t first;
+    double score;
+};
+
+/* How many samples of one weight would tell as much as those that make up `time_ns` in these
+ * buckets. Waits are timed, so chance plays no part in them. */
+static double count_samples(const struct stretch_finder *finder, bool is_wait, uint32_t first,
+                            uint32_t last, int64_t time_ns)
+{
+    if (is_wait)
+        return INFINITY;
+    double squared_weights = 0;
+    for (uint32_t index = first; index <= last; index++)
+        squared_weights += finder->squared_weights[index];
+    return (double)time_ns * (double)time_ns / squared_weights;
+}
+
+static bool is_dominant(double part, double samples)
+{
+    double deviation = sqrt(DOMINANT_PART * (1 - DOMINANT_PART) / samples);
+    return round(samples) >= STRETCH_MIN_SAMPLES &&
+           part > DOMINANT_PART + DOMINANT_DEVIATIONS * deviation;
+}
+
+/* Moves one end inwards, to the nearest bucket in which the stretch's function has time. */
+static void trim_end(struct stretch_finder *finder, struct share key, struct stretch *stretch,
+                     uint32_t *end, int step)
+{
+    key.function = stretch->function;
+    for (key.bucket = (uint16_t)*end; !find_share_ns(&finder->shares, key);
+         key.bucket = (uint16_t)(*end += step))
+        stretch->total_ns -= *track_time_in(finder->track, *end, key.is_wait);
+}
+
+/* Puts it before the stretches that the track has, if one of the candidates dominates it. */
+static void keep_stretch(struct stretch_finder *finder, struct share key, const GArray *candidates,
+                         struct stretch stretch)
+{
+    for (guint i = 0; i < candidates->len; i++) {
+        key.function = g_array_index(candidates, struct candidate, i).function;
+        int64_t function_ns = 0;
+        for (key.bucket = (uint16_t)stretch.first; key.bucket <= stretch.last; key.bucket++)
+            function_ns += find_share_ns(&finder->shares, key);
+        if (function_ns > stretch.function_ns) {
+            stretch.function = key.function;
+            stretch.function_ns = function_ns;
+        }
+    }
+    if (!stretch.function_ns)
+        return;
+    trim_end(finder, key, &stretch, &stretch.first, 1);
+    trim_end(finder, key, &stretch, &stretch.last, -1);
+    double samples =
+        count_samples(finder, key.is_wait, stretch.first, stretch.last, stretch.total_ns);
+    stretch.is_share_firm = round(samples) >= FIRM_SHARE_MIN_SAMPLES;
+    if (is_dominant((double)stretch.function_ns / (double)stretch.total_ns, samples))
+        g_array_prepend_val(key.is_wait ? finder->track->waits : finder->track->stretches, stretch);
+}
+
+/* Makes a stretch of each busy part of those buckets. */
+static void add_stretches(struct stretch_finder *finder, struct share key, const GArray *candidates,
+                          uint32_t first, uint32_t last)
+{
+    struct stretch stretch = {0};
+    for (uint32_t index = last + 1; index-- > first;) {
+        int64_t time_ns = *track_time_in(finder->track, index, key.is_wait);
+        if (time_ns) {
+            stretch.last = stretch.total_ns ? stretch.last : index;
+            stretch.first = index;
+            stretch.total_ns += time_ns;
+        }
+        if (index > first && stretch.first <= index + PAUSE_MAX_BUCKETS)
+            continue;
+        if (stretch.total_ns)
+            keep_stretch(finder, key, candidates, stretch);
+        stretch = (struct stretch){0};
+    }
+}
+
+/* Viterbi's algorithm: each bucket's own winner would flicker with sampling noise. */
+static void find_stretches(struct stretch_finder *finder, struct share key, GArray *candidates)
+{
+    struct track *track = finder->track;
+    uint32_t count = track->buckets->len;
+    g_autofree struct candidate *best = g_new0(struct candidate, count);
+    for (uint32_t i = 0; i < count; i++) {
+        key.bucket = (uint16_t)(track->first_bucket + i);
+        int64_t time_ns = *track_time_in(track, key.bucket, key.is_wait);
+        double samples =
+            time_ns ? count_samples(finder, key.is_wait, key.bucket, key.bucket, time_ns) : 0;
+        double worth = MIN(samples / WHOLE_BUCKET_SAMPLES, 1);
+        double fresh_score = i ? best[i - 1].score - SWITCH_COST : 0;
+        for (guint j = 0; j < candidates->len; j++) {
+            struct candidate *candidate = &g_array_index(candidates, struct candidate, j);
+            if (candidate->score <= fresh_score)
+                *candidate = (struct candidate){candidate->function, i, fresh_score};
+            key.function = candidate->function;
+            if (candidate->function == NO_FUNCTION)
+                candidate->score += worth * DOMINANT_PART;
+            else if (time_ns)
+                candidate->score +=
+                    worth * (double)find_share_ns(&finder->shares, key) / (double)time_ns;
+            if (!j || candidate->score > best[i].score)
+                best[i] = *candidate;
+        }
+    }
+    for (uint32_t end = count; end; end = best[end - 1].first)
+        add_stretches(finder, key, candidates, track->first_bucket + best[end - 1].first,
+                      track->first_bucket + end - 1);
+}
+
+static void add_candidate(GArray *candidates, uint32_t function)
+{
+    for (guint i = 0; i < candidates->len; i++)
+        if (g_array_index(candidates, struct candidate, i).function == function)
+            return;
+    g_array_append_vals(candidates, &(struct candidate){.function = function}, 1);
+}
+
+/* Candidates are the functions that win a bucket. */
+static void add_all_stretches(struct stretch_finder *finder, bool is_wait)
+{
+    const struct track *track = finder->track;
+    g_autofree uint32_t *winners = g_new0(uint32_t, (size_t)track->buckets->len + 1);
+    const struct share *shares = intern_table_entry(&finder->shares, 0);
+    for (uint32_t id = 1; id <= finder->shares.count; id++) {
+        uint32_t *winner = &winners[shares[id].bucket - track->first_bucket];
+        if (shares[id].is_wait == is_wait && shares[id].time_ns > shares[*winner].time_ns)
+            *winner = id;
+    }
+    g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    for (guint i = 0; i < track->buckets->len; i++)
+        if (winners[i])
+            add_candidate(candidates, shares[winners[i]].function);
+    if (!candidates->len)
+        return;
+    add_candidate(candidates, NO_FUNCTION);
+    find_stretches(finder, (struct share){.is_wait = is_wait}, candidates);
+}
+
+void stretch_finder_init(struct stretch_finder *finder, struct track *track, uint32_t bucket_count)
+{
+    finder->track = track;
+    finder->squared_weights = g_new0(double, bucket_count);
+    intern_table_init(&finder->shares, sizeof(struct share));
+}
+
+void stretch_finder_add(struct stretch_finder *finder, const struct sample *sample,
+                        uint32_t function, uint32_t bucket, int64_t part_ns)
+{
+    bool is_wait = sample->flags & SAMPLE_OFF_CPU;
+    add_share(&finder->shares, (struct share){is_wait, (uint16_t)bucket, function, 0}, part_ns);
+    if (!is_wait)
+        finder->squared_weights[bucket] += (double)part_ns * (double)sample->weight_ns;
+}
+
+void stretch_finder_finish(struct stretch_finder *finder)
+{
+    add_all_stretches(finder, false);
+    add_all_stretches(finder, true);
+    intern_table_clear(&finder->shares);
+    g_free(finder->squared_weights);
+}
