@@ -7,7 +7,7 @@ struct call {
 };
 
 /* The calls of the function on a path. */
-struct passage {
+struct call_span {
     uint32_t outermost; /* a path; 0 when there is no call */
     uint32_t below;     /* the path that follows the innermost call; 0 when that ends it */
 };
@@ -85,18 +85,18 @@ static GArray *group_calls(const struct view *view, GArray *calls)
     return neighbours;
 }
 
-static struct passage *find_passages(const struct view *view, uint32_t function)
+static struct call_span *find_call_spans(const struct view *view, uint32_t function)
 {
-    struct passage *passages = g_new0(struct passage, (size_t)view_path_count(view) + 1);
+    struct call_span *call_spans = g_new0(struct call_span, (size_t)view_path_count(view) + 1);
     for (uint32_t id = 1; id <= view_path_count(view); id++) {
         const struct path *path = view_path(view, id);
-        struct passage above = passages[path->parent];
+        struct call_span above = call_spans[path->parent];
         if (path->function == function)
-            passages[id].outermost = above.outermost ?: id;
+            call_spans[id].outermost = above.outermost ?: id;
         else if (above.outermost)
-            passages[id] = (struct passage){above.outermost, above.below ?: id};
+            call_spans[id] = (struct call_span){above.outermost, above.below ?: id};
     }
-    return passages;
+    return call_spans;
 }
 
 static void add_call(GArray *calls, const struct view_stack *stack, const struct frame *calling,
@@ -112,7 +112,7 @@ static void add_call(GArray *calls, const struct view_stack *stack, const struct
 }
 
 static void split_stacks(struct callers *callers, const struct view *view,
-                         const struct passage *passages)
+                         const struct call_span *call_spans)
 {
     struct function_time *time = &callers->time;
     g_autoptr(GArray) incoming = g_array_new(FALSE, FALSE, sizeof(struct call));
@@ -120,8 +120,8 @@ static void split_stacks(struct callers *callers, const struct view *view,
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
     for (uint32_t id = 1; id <= view_stack_count(view); id++) {
         const struct view_stack *stack = view_stack(view, id);
-        struct passage passage = passages[stack->path];
-        if (!passage.outermost)
+        struct call_span call_span = call_spans[stack->path];
+        if (!call_span.outermost)
             continue;
         view_stack_frames(view, stack, frames);
         const struct frame *outer = &g_array_index(frames, struct frame, 1);
@@ -132,10 +132,10 @@ static void split_stacks(struct callers *callers, const struct view *view,
             inner--;
 
         add_call(incoming, stack, outer - 1, outer[-1].function,
-                 view_path_colour(view, passage.outermost));
-        if (passage.below)
+                 view_path_colour(view, call_span.outermost));
+        if (call_span.below)
             add_call(outgoing, stack, inner, inner[1].function,
-                     view_path_colour(view, passage.below));
+                     view_path_colour(view, call_span.below));
         else
             time->self_ns += stack->weight_ns;
         callers->recursive_ns += outer != inner ? stack->weight_ns : 0;
@@ -144,14 +144,14 @@ static void split_stacks(struct callers *callers, const struct view *view,
     callers->callees = group_calls(view, outgoing);
 }
 
-static void weigh_paths(struct callers *callers, const struct view *view,
-                        const struct passage *passages)
+static void sum_paths(struct callers *callers, const struct view *view,
+                      const struct call_span *call_spans)
 {
     struct function_time *time = &callers->time;
     uint32_t heaviest = 0;
     for (uint32_t id = 1; id <= view_path_count(view); id++) {
         const struct path *path = view_path(view, id);
-        if (passages[id].outermost != id)
+        if (call_spans[id].outermost != id)
             continue;
         enum colour colour = view_path_colour(view, id);
         time->colour = !heaviest || time->colour == colour ? colour : COLOUR_NONE;
@@ -172,9 +172,9 @@ struct callers *callers_new(const struct view *view, uint32_t function)
     g_assert(*view_function(view, function)->module);
     struct callers *callers = g_new0(struct callers, 1);
     callers->time.function = function;
-    g_autofree struct passage *passages = find_passages(view, function);
-    weigh_paths(callers, view, passages);
-    split_stacks(callers, view, passages);
+    g_autofree struct call_span *call_spans = find_call_spans(view, function);
+    sum_paths(callers, view, call_spans);
+    split_stacks(callers, view, call_spans);
     return callers;
 }
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #define BRANCH_KEY_BYTES offsetof(struct branch, node)
-#define PREFETCH_TURNS 8
+#define PREFETCH_DISTANCE 8
 
 /* A child other than the first. Most nodes have one child, which is found with no hashing. */
 struct branch {
@@ -150,8 +150,8 @@ static void add_side(struct diff *diff, enum side side)
     double scale = diff->normalization.scales[side];
     uint32_t count = view_stack_count(view);
     for (uint32_t id = 1; id <= count; id++) {
-        uint32_t coming = view_stack(view, MIN(id + PREFETCH_TURNS, count))->path;
-        __builtin_prefetch(node_at(diff, nodes[coming]));
+        uint32_t upcoming = view_stack(view, MIN(id + PREFETCH_DISTANCE, count))->path;
+        __builtin_prefetch(node_at(diff, nodes[upcoming]));
         const struct view_stack *stack = view_stack(view, id);
         struct estimate estimate = {.time_ns = llroundl((long double)stack->weight_ns * scale)};
         if (!(stack->flags & SAMPLE_OFF_CPU)) {
@@ -174,16 +174,16 @@ static int64_t longer_ns(const struct change *change)
 static void sum_functions(struct diff *diff)
 {
     g_autofree uint32_t *open_calls = g_new0(uint32_t, diff->functions->len);
-    g_autofree bool *is_met = g_new0(bool, diff->functions->len);
+    g_autofree bool *is_seen = g_new0(bool, diff->functions->len);
     g_autoptr(GArray) totals = g_array_new(FALSE, TRUE, sizeof(struct change));
     guint depth = 0;
     for (uint32_t id = node_at(diff, 0)->first_child; id;) {
         const struct diff_node *node = node_at(diff, id);
         struct diff_function *function = diff->functions->pdata[node->function];
-        function->colour = !is_met[node->function] || function->colour == node->colour
+        function->colour = !is_seen[node->function] || function->colour == node->colour
                                ? node->colour
                                : COLOUR_NONE;
-        is_met[node->function] = true;
+        is_seen[node->function] = true;
         add_change(&function->self, self_at(diff, id));
         open_calls[node->function]++;
         if (++depth >= totals->len)
@@ -300,7 +300,7 @@ GArray *diff_rank_paths(const struct diff *diff, double min_percent)
 {
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct ranked_node));
     for (uint32_t id = 1; id <= diff_node_count(diff); id++) {
-        __builtin_prefetch(self_at(diff, MIN(id + 8 * PREFETCH_TURNS, diff_node_count(diff))));
+        __builtin_prefetch(self_at(diff, MIN(id + 8 * PREFETCH_DISTANCE, diff_node_count(diff))));
         const struct change *self = self_at(diff, id);
         struct ranked_node row = {ABS(change_ns(self)), longer_ns(self), id};
         if (row.longer_ns && reaches(diff, self, min_percent))

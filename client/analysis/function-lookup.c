@@ -134,26 +134,27 @@ static bool *find_stacks(const struct dictionary *dictionary, const struct funct
 {
     struct frame_table *table = frame_table_new(dictionary);
     uint32_t locations = dictionary_count(dictionary, ENTRY_LOCATION);
-    g_autofree bool *is_at = g_new0(bool, (size_t)locations + 1);
+    g_autofree bool *is_at_location = g_new0(bool, (size_t)locations + 1);
     for (uint32_t id = 1; id <= locations; id++) {
         size_t count;
         const struct frame *frames = frame_table_expand(table, id, &count);
         for (size_t i = 0; i < count; i++)
-            is_at[id] |= function_query_fit(
-                             query, frame_table_function(table, frames[i].function)) != FIT_NONE;
+            is_at_location[id] |=
+                function_query_fit(query, frame_table_function(table, frames[i].function)) !=
+                FIT_NONE;
     }
     frame_table_free(table);
 
     uint32_t stacks = dictionary_count(dictionary, ENTRY_STACK);
-    bool *is_on = g_new0(bool, (size_t)stacks + 1);
+    bool *is_on_stack = g_new0(bool, (size_t)stacks + 1);
     for (uint32_t id = 1; id <= stacks; id++) {
         const struct stack_entry *stack = dictionary_stack(dictionary, id);
-        is_on[id] = is_on[stack->parent] || is_at[stack->location];
+        is_on_stack[id] = is_on_stack[stack->parent] || is_at_location[stack->location];
     }
-    return is_on;
+    return is_on_stack;
 }
 
-static const char *name_obstacle(enum verdict verdict)
+static const char *describe_verdict(enum verdict verdict)
 {
     switch (verdict) {
     case VERDICT_OUT_OF_RANGE:
@@ -177,12 +178,12 @@ static const char *name_obstacle(enum verdict verdict)
 static bool explain_removal(const struct view *view, const char *typed,
                             const struct function_query *query, GError **error)
 {
-    g_autofree bool *is_on = find_stacks(view->profile->dictionary, query);
+    g_autofree bool *is_on_stack = find_stacks(view->profile->dictionary, query);
     enum verdict verdict;
-    if (!view_best_verdict(view, is_on, &verdict))
+    if (!view_best_verdict(view, is_on_stack, &verdict))
         return false;
     g_set_error(error, FUNCTION_LEFT_OUT, ERROR_FAILED, "'%s' was sampled, but is left out by %s",
-                typed, name_obstacle(verdict));
+                typed, describe_verdict(verdict));
     return true;
 }
 

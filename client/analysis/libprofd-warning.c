@@ -23,7 +23,7 @@ static bool loads_libprofd(const struct dictionary *dictionary, const struct eve
 }
 
 /* An exec drops the library, as in a child that was forked only to run another program. */
-static bool clears_suspicion(const struct event *event, const struct event *load)
+static bool rules_out_warning(const struct event *event, const struct event *load)
 {
     return event->kind == EVENT_CONNECT || event->kind == EVENT_MARK ||
            event->kind == EVENT_REGION ||
@@ -31,42 +31,42 @@ static bool clears_suspicion(const struct event *event, const struct event *load
 }
 
 /* From each such process to its latest load of the library. */
-static GHashTable *find_suspects(const struct dictionary *dictionary, const GArray *events)
+static GHashTable *find_unconnected(const struct dictionary *dictionary, const GArray *events)
 {
-    GHashTable *suspects = g_hash_table_new(hash_process, is_same_process);
+    GHashTable *unconnected = g_hash_table_new(hash_process, is_same_process);
     for (guint i = 0; i < events->len; i++) {
         struct event *event = &g_array_index(events, struct event, i);
         if (!loads_libprofd(dictionary, event))
             continue;
         const struct process_entry *process = dictionary_process(dictionary, event->process);
-        const struct event *known = g_hash_table_lookup(suspects, process);
+        const struct event *known = g_hash_table_lookup(unconnected, process);
         if (!known || known->time_ns < event->time_ns)
-            g_hash_table_insert(suspects, (void *)process, event);
+            g_hash_table_insert(unconnected, (void *)process, event);
     }
-    for (guint i = 0; i < events->len && g_hash_table_size(suspects); i++) {
+    for (guint i = 0; i < events->len && g_hash_table_size(unconnected); i++) {
         const struct event *event = &g_array_index(events, struct event, i);
         const struct process_entry *process = dictionary_process(dictionary, event->process);
-        const struct event *load = g_hash_table_lookup(suspects, process);
-        if (load && clears_suspicion(event, load))
-            g_hash_table_remove(suspects, process);
+        const struct event *load = g_hash_table_lookup(unconnected, process);
+        if (load && rules_out_warning(event, load))
+            g_hash_table_remove(unconnected, process);
     }
-    return suspects;
+    return unconnected;
 }
 
 GPtrArray *libprofd_warning_find_processes(const struct view *view)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
-    g_autoptr(GHashTable) suspects = find_suspects(dictionary, view->profile->batch->events);
+    g_autoptr(GHashTable) unconnected = find_unconnected(dictionary, view->profile->batch->events);
     GPtrArray *found = g_ptr_array_new();
     /* This counts samples outside regions too. Such a process has no regions, so --region hides all
      * of its samples, and the warning then explains why. */
     uint32_t thread_count = dictionary_count(dictionary, ENTRY_THREAD);
-    for (uint32_t thread = 1; thread <= thread_count && g_hash_table_size(suspects); thread++) {
+    for (uint32_t thread = 1; thread <= thread_count && g_hash_table_size(unconnected); thread++) {
         const struct process_entry *process =
             dictionary_process(dictionary, dictionary_thread(dictionary, thread)->process);
-        const struct event *load = g_hash_table_lookup(suspects, process);
+        const struct event *load = g_hash_table_lookup(unconnected, process);
         if (load && view->latest_sample_ns[thread] >= MAX(load->time_ns, 0)) {
-            g_hash_table_remove(suspects, process);
+            g_hash_table_remove(unconnected, process);
             g_ptr_array_add(found, (void *)process);
         }
     }

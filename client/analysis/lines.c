@@ -1,7 +1,7 @@
 #include "client/analysis/lines.h"
 
 /* What time is added up for: one of a function's lines, or one of its locations. */
-struct tally {
+struct heat_sum {
     uint32_t function;
     uint32_t location; /* 0 for a line, which the next three give */
     uint32_t module;
@@ -13,26 +13,25 @@ struct tally {
     struct frame frame;
 };
 
-#define TALLY_KEY_BYTES offsetof(struct tally, last_stack)
+#define SUM_KEY_BYTES offsetof(struct heat_sum, last_stack)
 
-struct measure {
+struct collector {
     const struct dictionary *dictionary;
-    struct intern_table tallies;
+    struct intern_table sums;
     struct function_heat **wanted; /* by function */
     uint32_t *last_stacks;         /* by function */
 };
 
-static uint32_t intern_tally(struct measure *measure, const struct tally *key)
+static uint32_t intern_sum(struct collector *collector, const struct heat_sum *key)
 {
-    uint32_t hash = intern_table_hash(&measure->tallies, key, TALLY_KEY_BYTES);
-    return intern_table_find(&measure->tallies, key, TALLY_KEY_BYTES, hash,
-                             intern_table_starts_with)
-               ?: intern_table_insert(&measure->tallies, key, hash);
+    uint32_t hash = intern_table_hash(&collector->sums, key, SUM_KEY_BYTES);
+    return intern_table_find(&collector->sums, key, SUM_KEY_BYTES, hash, intern_table_starts_with)
+               ?: intern_table_insert(&collector->sums, key, hash);
 }
 
-static struct tally *tally_at(const struct measure *measure, uint32_t id)
+static struct heat_sum *sum_at(const struct collector *collector, uint32_t id)
 {
-    return intern_table_entry(&measure->tallies, id);
+    return intern_table_entry(&collector->sums, id);
 }
 
 static void add_time(struct heat *heat, uint32_t *last_stack, uint32_t stack,
@@ -45,23 +44,24 @@ static void add_time(struct heat *heat, uint32_t *last_stack, uint32_t stack,
     *last_stack = stack;
 }
 
-static void count_frame(struct measure *measure, const struct frame *frame, uint32_t stack,
+static void count_frame(struct collector *collector, const struct frame *frame, uint32_t stack,
                         const struct view_stack *time, bool is_leaf)
 {
-    add_time(&measure->wanted[frame->function]->heat, &measure->last_stacks[frame->function], stack,
-             time, is_leaf);
+    add_time(&collector->wanted[frame->function]->heat, &collector->last_stacks[frame->function],
+             stack, time, is_leaf);
     if (!frame->location)
         return;
 
-    struct tally key = {.function = frame->function, .location = frame->location, .frame = *frame};
-    struct tally *location = tally_at(measure, intern_tally(measure, &key));
+    struct heat_sum key = {
+        .function = frame->function, .location = frame->location, .frame = *frame};
+    struct heat_sum *location = sum_at(collector, intern_sum(collector, &key));
     add_time(&location->heat, &location->last_stack, stack, time, is_leaf);
 
     key.location = 0;
-    key.module = dictionary_location(measure->dictionary, frame->location)->module;
+    key.module = dictionary_location(collector->dictionary, frame->location)->module;
     key.file = frame->source.line ? frame->source.file : 0;
     key.line = key.file ? frame->source.line : 0;
-    struct tally *line = tally_at(measure, intern_tally(measure, &key));
+    struct heat_sum *line = sum_at(collector, intern_sum(collector, &key));
     add_time(&line->heat, &line->last_stack, stack, time, is_leaf);
 }
 
@@ -79,18 +79,19 @@ static struct file_heat *file_of(struct function_heat *function, uint32_t module
     return &g_array_index(files, struct file_heat, files->len - 1);
 }
 
-static void add_location(const struct measure *measure, const struct tally *tally)
+static void add_location(const struct collector *collector, const struct heat_sum *heat_sum)
 {
-    struct function_heat *function = measure->wanted[tally->function];
-    const struct frame *frame = &tally->frame;
-    struct location_heat location = {tally->location, frame->source, frame->inlined, tally->heat};
+    struct function_heat *function = collector->wanted[heat_sum->function];
+    const struct frame *frame = &heat_sum->frame;
+    struct location_heat location = {heat_sum->location, frame->source, frame->inlined,
+                                     heat_sum->heat};
     g_array_append_val(function->locations, location);
 
     const struct function_entry *entry =
-        dictionary_function(measure->dictionary, frame->source.function);
+        dictionary_function(collector->dictionary, frame->source.function);
     if (!entry->file || !entry->line)
         return;
-    uint32_t module = dictionary_location(measure->dictionary, tally->location)->module;
+    uint32_t module = dictionary_location(collector->dictionary, heat_sum->location)->module;
     GArray *definitions = file_of(function, module, entry->file)->definitions;
     for (guint i = 0; i < definitions->len; i++)
         if (g_array_index(definitions, uint32_t, i) == entry->line)
@@ -105,17 +106,19 @@ static int compare_lines(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static void hand_out(const struct measure *measure)
+static void distribute_sums(const struct collector *collector)
 {
-    for (uint32_t id = 1; id <= measure->tallies.count; id++)
-        if (tally_at(measure, id)->location)
-            add_location(measure, tally_at(measure, id));
-    for (uint32_t id = 1; id <= measure->tallies.count; id++) {
-        const struct tally *tally = tally_at(measure, id);
-        struct line_heat line = {tally->line, tally->heat};
-        if (!tally->location)
+    for (uint32_t id = 1; id <= collector->sums.count; id++)
+        if (sum_at(collector, id)->location)
+            add_location(collector, sum_at(collector, id));
+    for (uint32_t id = 1; id <= collector->sums.count; id++) {
+        const struct heat_sum *heat_sum = sum_at(collector, id);
+        struct line_heat line = {heat_sum->line, heat_sum->heat};
+        if (!heat_sum->location)
             g_array_append_val(
-                file_of(measure->wanted[tally->function], tally->module, tally->file)->lines, line);
+                file_of(collector->wanted[heat_sum->function], heat_sum->module, heat_sum->file)
+                    ->lines,
+                line);
     }
 }
 
@@ -144,7 +147,7 @@ static void function_heat_free(void *element)
     g_free(function);
 }
 
-static void count_stacks(struct measure *measure, const struct view *view)
+static void count_stacks(struct collector *collector, const struct view *view)
 {
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
     for (uint32_t id = 1; id <= view_stack_count(view); id++) {
@@ -152,8 +155,8 @@ static void count_stacks(struct measure *measure, const struct view *view)
         view_stack_frames(view, stack, frames);
         for (guint i = 0; i < frames->len; i++) {
             const struct frame *frame = &g_array_index(frames, struct frame, i);
-            if (measure->wanted[frame->function])
-                count_frame(measure, frame, id, stack, i + 1 == frames->len);
+            if (collector->wanted[frame->function])
+                count_frame(collector, frame, id, stack, i + 1 == frames->len);
         }
     }
 }
@@ -169,12 +172,12 @@ GPtrArray *lines_measure(const struct view *view, const uint32_t *functions, siz
         g_ptr_array_add(results, wanted[functions[i]]);
     }
 
-    struct measure measure = {
+    struct collector collector = {
         .dictionary = view->profile->dictionary, .wanted = wanted, .last_stacks = last_stacks};
-    intern_table_init(&measure.tallies, sizeof(struct tally));
-    count_stacks(&measure, view);
-    hand_out(&measure);
-    intern_table_clear(&measure.tallies);
+    intern_table_init(&collector.sums, sizeof(struct heat_sum));
+    count_stacks(&collector, view);
+    distribute_sums(&collector);
+    intern_table_clear(&collector.sums);
 
     for (size_t i = 0; i < count; i++) {
         GArray *files = wanted[functions[i]]->files;

@@ -8,12 +8,12 @@
 #define PROCESS_NAME_MAX_BYTES 15
 
 /* A process or a module of one side. */
-struct party {
+struct entity {
     const char *name;
     char *stem;
     char *build; /* of a module; "" when it is unknown, or when there are several */
     int64_t time_ns;
-    const struct party *partner;
+    const struct entity *partner;
 };
 
 struct module_matching {
@@ -26,12 +26,12 @@ struct module_matching {
         *occurrences; /* from either side's named code to its index in `functions`, plus one */
 };
 
-static void party_free(void *data)
+static void entity_free(void *data)
 {
-    struct party *party = data;
-    g_free(party->stem);
-    g_free(party->build);
-    g_free(party);
+    struct entity *entity = data;
+    g_free(entity->stem);
+    g_free(entity->build);
+    g_free(entity);
 }
 
 static int compare_names(const void *left, const void *right, void *data G_GNUC_UNUSED)
@@ -55,15 +55,15 @@ static char *without_version(const char *name)
     return g_strdup_printf("%.*s%s", (int)length, name, suffix ? ".so" : "");
 }
 
-static void note_party(GTree *parties, const char *name, int64_t time_ns)
+static void note_entity(GTree *entities, const char *name, int64_t time_ns)
 {
-    struct party *party = g_tree_lookup(parties, name);
-    if (!party) {
-        party = g_new(struct party, 1);
-        *party = (struct party){.name = name, .stem = without_version(name)};
-        g_tree_insert(parties, (char *)name, party);
+    struct entity *entity = g_tree_lookup(entities, name);
+    if (!entity) {
+        entity = g_new(struct entity, 1);
+        *entity = (struct entity){.name = name, .stem = without_version(name)};
+        g_tree_insert(entities, (char *)name, entity);
     }
-    party->time_ns = MAX(party->time_ns, time_ns);
+    entity->time_ns = MAX(entity->time_ns, time_ns);
 }
 
 static char *describe_build(const struct dictionary *dictionary, const struct module_entry *module)
@@ -79,38 +79,38 @@ static void note_builds(GTree *modules, const struct dictionary *dictionary)
         const struct module_entry *module = dictionary_module(dictionary, id);
         const char *path = dictionary_string(dictionary, module->path);
         const char *slash = strrchr(path, '/');
-        struct party *party = g_tree_lookup(modules, slash ? slash + 1 : path);
-        if (!party)
+        struct entity *entity = g_tree_lookup(modules, slash ? slash + 1 : path);
+        if (!entity)
             continue;
         g_autofree char *build = describe_build(dictionary, module);
-        if (!party->build)
-            party->build = g_steal_pointer(&build);
-        else if (strcmp(party->build, build) != 0)
-            party->build[0] = '\0';
+        if (!entity->build)
+            entity->build = g_steal_pointer(&build);
+        else if (strcmp(entity->build, build) != 0)
+            entity->build[0] = '\0';
     }
 }
 
-static void gather_parties(struct module_matching *matching, enum side side,
-                           const struct view *view)
+static void gather_entities(struct module_matching *matching, enum side side,
+                            const struct view *view)
 {
-    matching->processes[side] = g_tree_new_full(compare_names, NULL, NULL, party_free);
-    matching->modules[side] = g_tree_new_full(compare_names, NULL, NULL, party_free);
+    matching->processes[side] = g_tree_new_full(compare_names, NULL, NULL, entity_free);
+    matching->modules[side] = g_tree_new_full(compare_names, NULL, NULL, entity_free);
     for (uint32_t id = view_path(view, 0)->first_child; id;) {
         const struct path *path = view_path(view, id);
-        note_party(matching->processes[side], view_function(view, path->function)->name,
-                   path->total_ns);
+        note_entity(matching->processes[side], view_function(view, path->function)->name,
+                    path->total_ns);
         id = path->next_sibling;
     }
     g_autoptr(GArray) times = functions_rank(view);
     for (guint i = 0; i < times->len; i++) {
         const struct function_time *time = &g_array_index(times, struct function_time, i);
-        note_party(matching->modules[side], view_function(view, time->function)->module,
-                   time->total_ns);
+        note_entity(matching->modules[side], view_function(view, time->function)->module,
+                    time->total_ns);
     }
     note_builds(matching->modules[side], view->profile->dictionary);
 }
 
-static void pair(struct party *old, struct party *new)
+static void pair(struct entity *old, struct entity *new)
 {
     if (!old || !new)
         return;
@@ -119,54 +119,54 @@ static void pair(struct party *old, struct party *new)
 }
 
 /* The parties that have no partner yet, by stem: NULL for a stem that several share. */
-static GTree *singles_by_stem(GTree *parties)
+static GTree *unpaired_by_stem(GTree *entities)
 {
-    GTree *singles = g_tree_new_with_data(compare_names, NULL);
-    for (GTreeNode *node = g_tree_node_first(parties); node; node = g_tree_node_next(node)) {
-        struct party *party = g_tree_node_value(node);
-        if (!party->partner)
-            g_tree_insert(singles, party->stem,
-                          g_tree_lookup_node(singles, party->stem) ? NULL : party);
+    GTree *unpaired = g_tree_new_with_data(compare_names, NULL);
+    for (GTreeNode *node = g_tree_node_first(entities); node; node = g_tree_node_next(node)) {
+        struct entity *entity = g_tree_node_value(node);
+        if (!entity->partner)
+            g_tree_insert(unpaired, entity->stem,
+                          g_tree_lookup_node(unpaired, entity->stem) ? NULL : entity);
     }
-    return singles;
+    return unpaired;
 }
 
-static struct party *single_main_program(GTree *parties, const struct view *view)
+static struct entity *unpaired_main_program(GTree *entities, const struct view *view)
 {
-    struct party *found = NULL;
+    struct entity *found = NULL;
     int64_t most_ns = view_path(view, 0)->total_ns / 2;
-    for (GTreeNode *node = g_tree_node_first(parties); node; node = g_tree_node_next(node)) {
-        struct party *party = g_tree_node_value(node);
-        bool is_program = *party->name && *party->name != '[' && !library_suffix(party->name);
-        if (is_program && !party->partner && party->time_ns > most_ns) {
-            found = party;
-            most_ns = party->time_ns;
+    for (GTreeNode *node = g_tree_node_first(entities); node; node = g_tree_node_next(node)) {
+        struct entity *entity = g_tree_node_value(node);
+        bool is_program = *entity->name && *entity->name != '[' && !library_suffix(entity->name);
+        if (is_program && !entity->partner && entity->time_ns > most_ns) {
+            found = entity;
+            most_ns = entity->time_ns;
         }
     }
     return found;
 }
 
-static void pair_parties(GTree *const parties[SIDE_COUNT],
-                         const struct view *const views[SIDE_COUNT])
+static void pair_entities(GTree *const entities[SIDE_COUNT],
+                          const struct view *const views[SIDE_COUNT])
 {
-    GTree *old = parties[SIDE_OLD];
-    GTree *new = parties[SIDE_NEW];
+    GTree *old = entities[SIDE_OLD];
+    GTree *new = entities[SIDE_NEW];
     for (GTreeNode *node = g_tree_node_first(old); node; node = g_tree_node_next(node))
         pair(g_tree_node_value(node), g_tree_lookup(new, g_tree_node_key(node)));
 
-    g_autoptr(GTree) old_stems = singles_by_stem(old);
-    g_autoptr(GTree) new_stems = singles_by_stem(new);
+    g_autoptr(GTree) old_stems = unpaired_by_stem(old);
+    g_autoptr(GTree) new_stems = unpaired_by_stem(new);
     for (GTreeNode *node = g_tree_node_first(old_stems); node; node = g_tree_node_next(node))
         pair(g_tree_node_value(node), g_tree_lookup(new_stems, g_tree_node_key(node)));
 
-    pair(single_main_program(old, views[SIDE_OLD]), single_main_program(new, views[SIDE_NEW]));
+    pair(unpaired_main_program(old, views[SIDE_OLD]), unpaired_main_program(new, views[SIDE_NEW]));
 }
 
 /* The process that bears a program's name, as far as a process's name goes, if it is unpaired. */
-static struct party *single_process_of(GTree *processes, const struct party *module)
+static struct entity *unpaired_process_of(GTree *processes, const struct entity *module)
 {
     g_autofree char *name = g_strndup(module->name, PROCESS_NAME_MAX_BYTES);
-    struct party *process = g_tree_lookup(processes, name);
+    struct entity *process = g_tree_lookup(processes, name);
     return process && !process->partner ? process : NULL;
 }
 
@@ -175,28 +175,28 @@ static void pair_processes_by_program(struct module_matching *matching)
 {
     GTree *modules = matching->modules[SIDE_OLD];
     for (GTreeNode *node = g_tree_node_first(modules); node; node = g_tree_node_next(node)) {
-        const struct party *module = g_tree_node_value(node);
+        const struct entity *module = g_tree_node_value(node);
         if (module->partner)
-            pair(single_process_of(matching->processes[SIDE_OLD], module),
-                 single_process_of(matching->processes[SIDE_NEW], module->partner));
+            pair(unpaired_process_of(matching->processes[SIDE_OLD], module),
+                 unpaired_process_of(matching->processes[SIDE_NEW], module->partner));
     }
 }
 
 static void list_renamings(GArray *renamings, GTree *old, bool is_process)
 {
     for (GTreeNode *node = g_tree_node_first(old); node; node = g_tree_node_next(node)) {
-        const struct party *party = g_tree_node_value(node);
-        if (!party->partner || strcmp(party->name, party->partner->name) == 0)
+        const struct entity *entity = g_tree_node_value(node);
+        if (!entity->partner || strcmp(entity->name, entity->partner->name) == 0)
             continue;
-        struct renaming renaming = {{party->name, party->partner->name}, is_process};
+        struct renaming renaming = {{entity->name, entity->partner->name}, is_process};
         g_array_append_val(renamings, renaming);
     }
 }
 
 /* The new side's name for a process or a module. */
-static const char *common_name(const struct party *party, enum side side)
+static const char *common_name(const struct entity *entity, enum side side)
 {
-    return (side == SIDE_OLD ? party->partner : party)->name;
+    return (side == SIDE_OLD ? entity->partner : entity)->name;
 }
 
 static void pair_functions(struct module_matching *matching,
@@ -209,7 +209,7 @@ static void pair_functions(struct module_matching *matching,
         for (guint i = 0; i < code->len; i++) {
             struct function_occurrence occurrence = {*(const struct function *)code->pdata[i],
                                                      side};
-            const struct party *module =
+            const struct entity *module =
                 g_tree_lookup(matching->modules[side], occurrence.function.module);
             if (module && module->partner)
                 occurrence.function.module = common_name(module, side);
@@ -226,10 +226,10 @@ struct module_matching *module_matching_new(const struct view *const views[SIDE_
     struct module_matching *matching = g_new(struct module_matching, 1);
     matching->renamings = g_array_new(FALSE, FALSE, sizeof(struct renaming));
     matching->name = g_string_new(NULL);
-    gather_parties(matching, SIDE_OLD, views[SIDE_OLD]);
-    gather_parties(matching, SIDE_NEW, views[SIDE_NEW]);
-    pair_parties(matching->processes, views);
-    pair_parties(matching->modules, views);
+    gather_entities(matching, SIDE_OLD, views[SIDE_OLD]);
+    gather_entities(matching, SIDE_NEW, views[SIDE_NEW]);
+    pair_entities(matching->processes, views);
+    pair_entities(matching->modules, views);
     pair_processes_by_program(matching);
     pair_functions(matching, views);
     list_renamings(matching->renamings, matching->processes[SIDE_OLD], true);
@@ -271,17 +271,17 @@ struct function module_matching_translate(struct module_matching *matching, enum
 
     struct function common = *function;
     bool is_process = function->kind == FUNCTION_PROCESS;
-    const struct party *party = is_process
-                                    ? g_tree_lookup(matching->processes[side], function->name)
-                                    : g_tree_lookup(matching->modules[side], function->module);
-    if (!party || !party->partner)
+    const struct entity *entity = is_process
+                                      ? g_tree_lookup(matching->processes[side], function->name)
+                                      : g_tree_lookup(matching->modules[side], function->module);
+    if (!entity || !entity->partner)
         return common;
-    *(is_process ? &common.name : &common.module) = common_name(party, side);
+    *(is_process ? &common.name : &common.module) = common_name(entity, side);
 
     const char *offset = is_process ? NULL : offset_of(function);
     if (offset) {
-        *pooled =
-            !party->build || !*party->build || g_strcmp0(party->build, party->partner->build) != 0;
+        *pooled = !entity->build || !*entity->build ||
+                  g_strcmp0(entity->build, entity->partner->build) != 0;
         g_string_printf(matching->name, "%s%s", common.module, *pooled ? "+[unnamed]" : offset);
         common.name = matching->name->str;
     }

@@ -62,13 +62,13 @@ static void add_library(struct process *process, const char *path, const struct 
 }
 
 static void add_libraries(struct process_tree *process_tree, const struct dictionary *dictionary,
-                          GPtrArray *told)
+                          GPtrArray *library_events)
 {
-    g_ptr_array_sort_with_data(told, compare_library_events, process_tree);
-    const struct event **events = (const struct event **)told->pdata;
-    for (guint first = 0, end = 0; first < told->len; first = end) {
+    g_ptr_array_sort_with_data(library_events, compare_library_events, process_tree);
+    const struct event **events = (const struct event **)library_events->pdata;
+    for (guint first = 0, end = 0; first < library_events->len; first = end) {
         struct process *process = process_tree->by_entry[events[first]->process];
-        while (end < told->len && events[end]->name == events[first]->name &&
+        while (end < library_events->len && events[end]->name == events[first]->name &&
                process_tree->by_entry[events[end]->process] == process)
             end++;
         add_library(process, dictionary_string(dictionary, events[first]->name), events + first,

@@ -57,7 +57,7 @@ static int64_t *find_ends_ns(const struct profile *profile)
     return ends_ns;
 }
 
-static bool is_newcomer(const struct process *process, const struct process_entry *entry)
+static bool is_different_process(const struct process *process, const struct process_entry *entry)
 {
     return process->pid != entry->pid || (process->end_ns && entry->start_ns > process->end_ns) ||
            (uint64_t)entry->start_ns - (uint64_t)process->start_ns > SAME_START_NS;
@@ -85,7 +85,7 @@ static void merge_entries(struct process_tree *process_tree, const struct profil
         if (!entry->start_ns)
             process =
                 g_hash_table_lookup(by_parent, parent) ?: add_process(process_tree, entry->pid);
-        else if (!i || is_newcomer(process, entry))
+        else if (!i || is_different_process(process, entry))
             process = add_process(process_tree, entry->pid);
         process->start_ns = MAX(process->start_ns, entry->start_ns);
         process->end_ns = MAX(process->end_ns, ends_ns[id]);

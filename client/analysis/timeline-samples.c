@@ -11,22 +11,22 @@
 #define PREFETCH_SAMPLES 16
 
 /* What a stack's time counts for. */
-struct credit {
+struct attribution {
     uint32_t function;
     enum colour colour;
 };
 
-struct member {
+struct track_sample {
     uint32_t sample; /* its index in the profile */
     uint32_t stack;
 };
 
-struct filling {
+struct builder {
     struct timeline *timeline;
     const struct view *view;
     struct grid grid;
-    GPtrArray *members;     /* for each track, an array of struct member */
-    struct credit *credits; /* by stack */
+    GPtrArray *track_samples;         /* for each track, an array of struct member */
+    struct attribution *attributions; /* by stack */
 
     double all_squared_weights; /* of the samples on a CPU, in ns² */
 
@@ -35,7 +35,7 @@ struct filling {
 };
 
 /* The innermost function in user space; failing that, in the kernel. */
-static uint32_t blame(const struct view *view, uint32_t path)
+static uint32_t attributed_function(const struct view *view, uint32_t path)
 {
     uint32_t fallback = 0;
     for (uint32_t id = path; id; id = view_path(view, id)->parent) {
@@ -60,76 +60,80 @@ static void add_highlight(struct bucket *bucket, enum colour colour, int64_t tim
     }
 }
 
-static void add_sample(struct filling *filling, const struct sample *sample, struct credit credit)
+static void add_sample(struct builder *builder, const struct sample *sample,
+                       struct attribution attribution)
 {
-    enum colour colour = credit.colour;
+    enum colour colour = attribution.colour;
     bool is_wait = sample->flags & SAMPLE_OFF_CPU;
-    struct track *track = filling->track;
+    struct track *track = builder->track;
     int64_t since_ns = sample->time_ns - (is_wait ? 0 : sample->weight_ns / 2);
     struct range span = {since_ns, since_ns + sample->weight_ns};
     uint32_t index;
-    for (int64_t part_ns; grid_take(filling->grid, &span, &index, &part_ns);) {
-        stretch_finder_add(&filling->stretches, sample, credit.function, index, part_ns);
+    for (int64_t part_ns; grid_take(builder->grid, &span, &index, &part_ns);) {
+        stretch_finder_add(&builder->stretches, sample, attribution.function, index, part_ns);
         *track_time_in(track, index, is_wait) += part_ns;
-        *track_time_in(filling->timeline->total, index, is_wait) += part_ns;
+        *track_time_in(builder->timeline->total, index, is_wait) += part_ns;
         if (is_wait)
             continue;
-        filling->all_squared_weights += (double)part_ns * (double)sample->weight_ns;
+        builder->all_squared_weights += (double)part_ns * (double)sample->weight_ns;
         if (colour != COLOUR_NONE) {
-            add_highlight(track_touch(track, index), colour, part_ns);
-            add_highlight(track_touch(filling->timeline->total, index), colour, part_ns);
+            add_highlight(track_ensure_bucket(track, index), colour, part_ns);
+            add_highlight(track_ensure_bucket(builder->timeline->total, index), colour, part_ns);
         }
     }
 }
 
-static void fill_track(struct filling *filling, struct track *track, const GArray *members)
+static void fill_track(struct builder *builder, struct track *track, const GArray *track_samples)
 {
-    filling->track = track;
-    stretch_finder_init(&filling->stretches, track, filling->grid.count);
-    for (guint i = 0; i < members->len; i++) {
-        struct member coming =
-            g_array_index(members, struct member, MIN(i + PREFETCH_SAMPLES, members->len - 1));
-        view_prefetch_sample(filling->view, coming.sample);
-        __builtin_prefetch(&filling->credits[coming.stack]);
+    builder->track = track;
+    stretch_finder_init(&builder->stretches, track, builder->grid.count);
+    for (guint i = 0; i < track_samples->len; i++) {
+        struct track_sample upcoming = g_array_index(
+            track_samples, struct track_sample, MIN(i + PREFETCH_SAMPLES, track_samples->len - 1));
+        view_prefetch_sample(builder->view, upcoming.sample);
+        __builtin_prefetch(&builder->attributions[upcoming.stack]);
 
-        struct member member = g_array_index(members, struct member, i);
-        struct sample sample = view_sample_at(filling->view, member.sample).sample;
-        add_sample(filling, &sample, filling->credits[member.stack]);
+        struct track_sample track_sample = g_array_index(track_samples, struct track_sample, i);
+        struct sample sample = view_sample_at(builder->view, track_sample.sample).sample;
+        add_sample(builder, &sample, builder->attributions[track_sample.stack]);
     }
-    stretch_finder_finish(&filling->stretches);
+    stretch_finder_finish(&builder->stretches);
 }
 
-static struct credit *credit_stacks(const struct view *view)
+static struct attribution *attribute_stacks(const struct view *view)
 {
     uint32_t count = view_stack_count(view);
-    struct credit *credits = g_new0(struct credit, (size_t)count + 1);
+    struct attribution *attributions = g_new0(struct attribution, (size_t)count + 1);
     for (uint32_t id = 1; id <= count; id++) {
         __builtin_prefetch(
             view_path(view, view_stack(view, MIN(id + PREFETCH_SAMPLES, count))->path));
         uint32_t path = view_stack(view, id)->path;
-        credits[id] = (struct credit){blame(view, path), view_path_colour(view, path)};
+        attributions[id] =
+            (struct attribution){attributed_function(view, path), view_path_colour(view, path)};
     }
-    return credits;
+    return attributions;
 }
 
-static void sort_into_tracks(struct filling *filling, const uint32_t *track_of_thread)
+static void sort_into_tracks(struct builder *builder, const uint32_t *track_of_thread)
 {
-    for (guint i = 0; i < filling->timeline->tracks->len; i++)
-        g_ptr_array_add(filling->members, g_array_new(FALSE, FALSE, sizeof(struct member)));
-    for (struct sample_cursor at = {0}; view_next_sample(filling->view, &at);) {
-        struct member member = {at.index, at.stack};
-        g_array_append_val(filling->members->pdata[track_of_thread[at.sample.thread] - 1], member);
+    for (guint i = 0; i < builder->timeline->tracks->len; i++)
+        g_ptr_array_add(builder->track_samples,
+                        g_array_new(FALSE, FALSE, sizeof(struct track_sample)));
+    for (struct sample_cursor at = {0}; view_next_sample(builder->view, &at);) {
+        struct track_sample track_sample = {at.index, at.stack};
+        g_array_append_val(builder->track_samples->pdata[track_of_thread[at.sample.thread] - 1],
+                           track_sample);
     }
 }
 
 /* By bucket: the time that its CPU time is divided by. */
-static double *find_divisors_ns(const struct filling *filling)
+static double *find_divisors_ns(const struct builder *builder)
 {
-    const struct timeline *timeline = filling->timeline;
+    const struct timeline *timeline = builder->timeline;
     double cpu_ns = 1;
     for (uint32_t i = 0; i < timeline->bucket_count; i++)
         cpu_ns += (double)track_bucket(timeline->total, i).cpu_ns;
-    double usual_weight_ns = filling->all_squared_weights / cpu_ns;
+    double usual_weight_ns = builder->all_squared_weights / cpu_ns;
     scoped(coverage) coverage =
         coverage_new(timeline->gaps, timeline->range, (int64_t)(usual_weight_ns / 2));
     double bucket_ns = (double)timeline->bucket_ns;
@@ -153,28 +157,29 @@ static void set_loads(void *pointer, void *context)
 
 void timeline_fill_from_samples(struct timeline *timeline, const struct view *view)
 {
-    g_autofree struct credit *credits = credit_stacks(view);
-    g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    struct filling filling = {
+    g_autofree struct attribution *attributions = attribute_stacks(view);
+    g_autoptr(GPtrArray) track_samples =
+        g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    struct builder builder = {
         .timeline = timeline,
         .view = view,
         .grid = {timeline->range.since_ns, timeline->bucket_ns, timeline->bucket_count},
-        .members = members,
-        .credits = credits,
+        .track_samples = track_samples,
+        .attributions = attributions,
     };
     timeline->process_tree = process_tree_new(view);
     scoped(track_plan) plan =
         track_plan_new(view, timeline->process_tree, timeline->kind, timeline->brief_ns);
     g_ptr_array_extend_and_steal(timeline->tracks, g_steal_pointer(&plan->tracks));
-    sort_into_tracks(&filling, plan->track_of_thread);
-    for (guint i = 0; i < members->len; i++)
-        fill_track(&filling, timeline->tracks->pdata[i], members->pdata[i]);
+    sort_into_tracks(&builder, plan->track_of_thread);
+    for (guint i = 0; i < track_samples->len; i++)
+        fill_track(&builder, timeline->tracks->pdata[i], track_samples->pdata[i]);
 
-    g_autofree double *divisors_ns = find_divisors_ns(&filling);
+    g_autofree double *divisors_ns = find_divisors_ns(&builder);
     set_loads(timeline->total, divisors_ns);
     g_ptr_array_foreach(timeline->tracks, set_loads, divisors_ns);
     g_autofree double *loads = g_new(double, timeline->bucket_count);
     for (uint32_t i = 0; i < timeline->bucket_count; i++)
         loads[i] = track_bucket(timeline->total, i).load;
-    timeline->peak = grid_find_peak(filling.grid, loads);
+    timeline->peak = grid_find_peak(builder.grid, loads);
 }

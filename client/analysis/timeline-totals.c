@@ -9,7 +9,7 @@
 /* All totals add up to less than this, whatever a stream claims. */
 #define SUM_MAX_NS (INT64_MAX / 2)
 
-struct filling {
+struct builder {
     struct timeline *timeline;
     struct grid cells;
     const struct coverage *coverage;
@@ -45,71 +45,71 @@ static int64_t take_share(int64_t *left_ns, int64_t part_ns, int64_t rest_ns)
 }
 
 /* The same for the part that grid_take() has just taken off `rest`, by the time that has data. */
-static int64_t take_covered_share(const struct filling *filling, int64_t *left_ns, int64_t part_ns,
+static int64_t take_covered_share(const struct builder *builder, int64_t *left_ns, int64_t part_ns,
                                   struct range rest)
 {
     int64_t part_data_ns =
-        coverage_data_ns(filling->coverage, (struct range){rest.since_ns - part_ns, rest.since_ns});
-    int64_t rest_data_ns = coverage_data_ns(filling->coverage, rest);
+        coverage_data_ns(builder->coverage, (struct range){rest.since_ns - part_ns, rest.since_ns});
+    int64_t rest_data_ns = coverage_data_ns(builder->coverage, rest);
     return part_data_ns + rest_data_ns
                ? take_share(left_ns, part_data_ns, rest_data_ns)
                : take_share(left_ns, part_ns, rest.until_ns - rest.since_ns);
 }
 
 /* A total that straddles an end of the range counts in proportion. */
-static void add_total(struct filling *filling, const struct event *total)
+static void add_total(struct builder *builder, const struct event *total)
 {
-    struct range range = filling->timeline->range;
+    struct range range = builder->timeline->range;
     int64_t duration_ns = MAX(total->duration_ns, 1);
     struct range span = {MAX(total->time_ns, range.since_ns),
                          MIN(total->time_ns + duration_ns, range.until_ns)};
-    int64_t value_ns = (int64_t)MIN(total->value, (uint64_t)(SUM_MAX_NS - filling->sum_ns));
+    int64_t value_ns = (int64_t)MIN(total->value, (uint64_t)(SUM_MAX_NS - builder->sum_ns));
     int64_t inside_ns = span.until_ns - span.since_ns;
     int64_t left_ns = take_share(&value_ns, inside_ns, duration_ns - inside_ns);
-    filling->sum_ns += left_ns;
+    builder->sum_ns += left_ns;
     int64_t stolen_ns =
-        MIN(total->stolen_us * NS_PER_US, SUM_MAX_NS - filling->timeline->stolen_ns);
-    filling->timeline->stolen_ns += take_share(&stolen_ns, inside_ns, duration_ns - inside_ns);
+        MIN(total->stolen_us * NS_PER_US, SUM_MAX_NS - builder->timeline->stolen_ns);
+    builder->timeline->stolen_ns += take_share(&stolen_ns, inside_ns, duration_ns - inside_ns);
     uint32_t cell;
-    for (int64_t part_ns; grid_take(filling->cells, &span, &cell, &part_ns);) {
-        int64_t share_ns = take_covered_share(filling, &left_ns, part_ns, span);
-        filling->name_ns[cell] += share_ns;
-        filling->total_ns[cell] += share_ns;
+    for (int64_t part_ns; grid_take(builder->cells, &span, &cell, &part_ns);) {
+        int64_t share_ns = take_covered_share(builder, &left_ns, part_ns, span);
+        builder->name_ns[cell] += share_ns;
+        builder->total_ns[cell] += share_ns;
     }
 }
 
-static struct range cell_range(const struct filling *filling, uint32_t cell)
+static struct range cell_range(const struct builder *builder, uint32_t cell)
 {
-    struct range range = filling->timeline->range;
-    int64_t start_ns = filling->cells.start_ns + cell * filling->cells.step_ns;
+    struct range range = builder->timeline->range;
+    int64_t start_ns = builder->cells.start_ns + cell * builder->cells.step_ns;
     return (struct range){MAX(start_ns, range.since_ns),
-                          start_ns + MIN(filling->cells.step_ns, range.until_ns - start_ns)};
+                          start_ns + MIN(builder->cells.step_ns, range.until_ns - start_ns)};
 }
 
-static double cell_load(const struct filling *filling, const int64_t *cpu_ns, uint32_t cell)
+static double cell_load(const struct builder *builder, const int64_t *cpu_ns, uint32_t cell)
 {
-    struct range span = cell_range(filling, cell);
-    int64_t data_ns = coverage_data_ns(filling->coverage, span) ?: span.until_ns - span.since_ns;
+    struct range span = cell_range(builder, cell);
+    int64_t data_ns = coverage_data_ns(builder->coverage, span) ?: span.until_ns - span.since_ns;
     /* A sliver of a period holds too few samples to tell a load. */
     return (double)cpu_ns[cell] / (double)MAX(data_ns, TOTAL_PERIOD_NS / 10);
 }
 
 /* Empties `cpu_ns`. */
-static void move_to_buckets(const struct filling *filling, int64_t *cpu_ns, struct track *track)
+static void move_to_buckets(const struct builder *builder, int64_t *cpu_ns, struct track *track)
 {
-    const struct timeline *timeline = filling->timeline;
+    const struct timeline *timeline = builder->timeline;
     struct grid buckets = {timeline->range.since_ns, timeline->bucket_ns, timeline->bucket_count};
-    for (uint32_t cell = 0; cell < filling->cells.count; cell++) {
+    for (uint32_t cell = 0; cell < builder->cells.count; cell++) {
         if (!cpu_ns[cell])
             continue;
-        struct range span = cell_range(filling, cell);
-        double load = cell_load(filling, cpu_ns, cell);
+        struct range span = cell_range(builder, cell);
+        double load = cell_load(builder, cpu_ns, cell);
         uint32_t index;
         for (int64_t part_ns; grid_take(buckets, &span, &index, &part_ns);) {
-            int64_t share_ns = take_covered_share(filling, &cpu_ns[cell], part_ns, span);
+            int64_t share_ns = take_covered_share(builder, &cpu_ns[cell], part_ns, span);
             if (!share_ns)
                 continue;
-            struct bucket *bucket = track_touch(track, index);
+            struct bucket *bucket = track_ensure_bucket(track, index);
             bucket->cpu_ns += share_ns;
             bucket->load = MAX(bucket->load, load);
         }
@@ -142,20 +142,20 @@ void timeline_fill_from_totals(struct timeline *timeline, const struct view *vie
     g_autofree int64_t *name_ns = g_new0(int64_t, cells.count);
     g_autofree int64_t *total_ns = g_new0(int64_t, cells.count);
     scoped(coverage) coverage = coverage_new(timeline->gaps, timeline->range, 0);
-    struct filling filling = {timeline, cells, coverage, name_ns, total_ns, 0};
+    struct builder builder = {timeline, cells, coverage, name_ns, total_ns, 0};
 
     g_ptr_array_sort_with_data(totals, compare_names, dictionary);
     for (guint i = 0; i < totals->len;) {
         uint32_t name = name_of(dictionary, totals->pdata[i]);
         for (; i < totals->len && name_of(dictionary, totals->pdata[i]) == name; i++)
-            add_total(&filling, totals->pdata[i]);
+            add_total(&builder, totals->pdata[i]);
         struct track *track = track_new(dictionary_string(dictionary, name));
-        move_to_buckets(&filling, name_ns, track);
+        move_to_buckets(&builder, name_ns, track);
         g_ptr_array_add(timeline->tracks, track);
     }
     g_autofree double *loads = g_new(double, cells.count);
     for (uint32_t cell = 0; cell < cells.count; cell++)
-        loads[cell] = cell_load(&filling, total_ns, cell);
+        loads[cell] = cell_load(&builder, total_ns, cell);
     timeline->peak = grid_find_peak(cells, loads);
-    move_to_buckets(&filling, total_ns, timeline->total);
+    move_to_buckets(&builder, total_ns, timeline->total);
 }

@@ -21,7 +21,7 @@ void track_free(void *track)
     g_free(freed);
 }
 
-struct bucket *track_touch(struct track *track, uint32_t index)
+struct bucket *track_ensure_bucket(struct track *track, uint32_t index)
 {
     if (!track->buckets->len)
         track->first_bucket = index;
@@ -41,6 +41,6 @@ struct bucket track_bucket(const struct track *track, uint32_t index)
 
 int64_t *track_time_in(struct track *track, uint32_t index, bool is_wait)
 {
-    struct bucket *bucket = track_touch(track, index);
+    struct bucket *bucket = track_ensure_bucket(track, index);
     return is_wait ? &bucket->off_cpu_ns : &bucket->cpu_ns;
 }

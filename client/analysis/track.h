@@ -8,7 +8,7 @@
 struct track *track_new(const char *name);
 void track_free(void *track);
 /* Makes room for it. Valid until the next call. */
-struct bucket *track_touch(struct track *track, uint32_t index);
+struct bucket *track_ensure_bucket(struct track *track, uint32_t index);
 /* Like track_touch(), but returns the bucket's waiting time or its CPU time. */
 int64_t *track_time_in(struct track *track, uint32_t index, bool is_wait);
 

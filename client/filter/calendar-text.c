@@ -20,7 +20,7 @@
 #define HALF_OF_DAY " ?(?<half>[ap])\\.?m\\b\\.?"
 #define BEFORE_CLOCK "(?= \\d\\d:)"
 /* What may join a date to the time of day. */
-#define JOINT "([T_:-](?=\\d\\d?:)|(?!\\d))"
+#define DATE_END "([T_:-](?=\\d\\d?:)|(?!\\d))"
 
 struct scan {
     struct calendar_time *time;
@@ -187,17 +187,17 @@ static const struct {
     {"[ ,[\\]\"]+|(at|on)\\b", NULL},
     /* What systemctl, Go and JavaScript add to a time. */
     {"; [\\w. ]+ (ago|left)$|m=[+-][\\d.]+$|\\([a-z ]+\\)$", NULL},
-    {YEAR "[-/.](?<month>\\d\\d?)[-/.](?<day>\\d\\d?)" JOINT, take_date},
-    {YEAR "[-/]" MONTH_NAME "[-/]" DAY JOINT, take_date},
+    {YEAR "[-/.](?<month>\\d\\d?)[-/.](?<day>\\d\\d?)" DATE_END, take_date},
+    {YEAR "[-/]" MONTH_NAME "[-/]" DAY DATE_END, take_date},
     {YEAR "(?<month>\\d\\d)(?<day>\\d\\d)[T_-]?(?<hour>\\d\\d)(?<minute>\\d\\d)((?<second>"
           "\\d\\d)" FRACTION ")?(?!\\d)",
      take_date_and_clock},
-    {YEAR "(?<month>\\d\\d)(?<day>\\d\\d)" JOINT, take_date},
-    {"(?<day>\\d\\d?)\\.(?<month>\\d\\d?)\\." YEAR JOINT, take_date},
-    {"(?<first>\\d\\d?)[-/](?<second>\\d\\d?)[-/]" YEAR JOINT, take_date_in_either_order},
+    {YEAR "(?<month>\\d\\d)(?<day>\\d\\d)" DATE_END, take_date},
+    {"(?<day>\\d\\d?)\\.(?<month>\\d\\d?)\\." YEAR DATE_END, take_date},
+    {"(?<first>\\d\\d?)[-/](?<second>\\d\\d?)[-/]" YEAR DATE_END, take_date_in_either_order},
     {"\\d\\d?([-/.])\\d\\d?\\1\\d\\d(?!\\d)", refuse_short_year},
     {"\\d\\d?[-/]" MONTH_NAME "[-/]\\d\\d(?!\\d)", refuse_short_year},
-    {DAY "\\.?[-/ ]?" MONTH_NAME "([-/]" YEAR JOINT ")?", take_date},
+    {DAY "\\.?[-/ ]?" MONTH_NAME "([-/]" YEAR DATE_END ")?", take_date},
     {MONTH_NAME " *" DAY "(?![\\d:])", take_date},
     /* As profctl itself and logcat print a date, and then as glog does. */
     {"(?<month>\\d\\d)-(?<day>\\d\\d)" BEFORE_CLOCK, take_date},

@@ -15,7 +15,7 @@
 #define AHEAD_MAX_DAYS 31
 
 /* When a zone's clock showed some time on some day: once, or near a change twice or never. */
-struct readings {
+struct instants {
     int count;
     int64_t unix_ns[2]; /* in order */
 };
@@ -68,25 +68,25 @@ bool calendar_time_is_same_day(const struct calendar_time *time, int64_t one_ns,
     return day_at(time->zone, one_ns) == day_at(time->zone, other_ns);
 }
 
-static struct readings find_readings(const struct calendar_time *time, int64_t day)
+static struct instants find_instants(const struct calendar_time *time, int64_t day)
 {
     int64_t wall_s = day * DAY_S + time->clock_ns / NS_PER_S;
     int64_t offsets_s[] = {offset_at(time->zone, wall_s - DAY_S),
                            offset_at(time->zone, wall_s + DAY_S)};
-    struct readings readings = {0};
+    struct instants instants = {0};
     for (int i = 0; i < (offsets_s[0] == offsets_s[1] ? 1 : 2); i++) {
         int64_t unix_s = wall_s - offsets_s[i];
         /* A day has one start, also where the clocks change at midnight. */
-        bool starts_day = !time->has_clock && i == 1 && !readings.count;
+        bool starts_day = !time->has_clock && i == 1 && !instants.count;
         if (starts_day && offset_at(time->zone, unix_s) != offsets_s[i])
             unix_s = wall_s - offsets_s[0];
         else if (offset_at(time->zone, unix_s) != offsets_s[i] ||
-                 (!time->has_clock && readings.count))
+                 (!time->has_clock && instants.count))
             continue;
-        readings.unix_ns[readings.count++] =
+        instants.unix_ns[instants.count++] =
             CLAMP(unix_s, 0, UNIX_MAX_S) * NS_PER_S + time->clock_ns % NS_PER_S;
     }
-    return readings;
+    return instants;
 }
 
 /* The latest reading up to `limit_ns`, or with a `direction` of 1 the first after it. */
@@ -96,9 +96,9 @@ static int64_t search_days(const struct calendar_time *time, int64_t limit_ns, i
     for (int i = 0; i <= SEARCH_DAYS; i++, day += direction) {
         if (time->weekday && time->weekday != weekday_of(day))
             continue;
-        struct readings readings = find_readings(time, day);
-        for (int j = 0; j < readings.count; j++) {
-            int64_t unix_ns = readings.unix_ns[direction > 0 ? j : readings.count - 1 - j];
+        struct instants instants = find_instants(time, day);
+        for (int j = 0; j < instants.count; j++) {
+            int64_t unix_ns = instants.unix_ns[direction > 0 ? j : instants.count - 1 - j];
             if ((unix_ns > limit_ns) == (direction > 0))
                 return unix_ns;
         }
@@ -149,20 +149,20 @@ bool calendar_time_resolve(const struct calendar_time *time, int64_t end_ns, int
         g_autofree char *truth = format_day(day, "%F is a %A");
         return error_set(error, ERROR_USAGE, "%s, so correct the weekday or the date", truth);
     }
-    struct readings readings = find_readings(time, day);
+    struct instants instants = find_instants(time, day);
     g_autofree char *date = format_day(day, "%F");
-    if (!readings.count)
+    if (!instants.count)
         return error_set(error, ERROR_USAGE,
                          "the clocks skipped that time on %s; give another, or add a zone", date);
-    if (readings.count == 2 && readings.unix_ns[0] < readings.unix_ns[1] &&
-        readings.unix_ns[1] <= end_ns) {
-        g_autofree char *first = format_offset(time->zone, readings.unix_ns[0]);
-        g_autofree char *second = format_offset(time->zone, readings.unix_ns[1]);
+    if (instants.count == 2 && instants.unix_ns[0] < instants.unix_ns[1] &&
+        instants.unix_ns[1] <= end_ns) {
+        g_autofree char *first = format_offset(time->zone, instants.unix_ns[0]);
+        g_autofree char *second = format_offset(time->zone, instants.unix_ns[1]);
         return error_set(error, ERROR_USAGE,
                          "the clocks showed that time twice on %s; add %s for the first, or %s "
                          "for the second",
                          date, first, second);
     }
-    *unix_ns = readings.unix_ns[0];
+    *unix_ns = instants.unix_ns[0];
     return true;
 }

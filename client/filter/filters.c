@@ -163,7 +163,7 @@ bool filters_choose_processes_only(const struct filters *filters)
     return processes_only;
 }
 
-static void check_dropping(const char *key, const char *value, void *processes_only)
+static void check_removing_filter(const char *key, const char *value, void *processes_only)
 {
     if (!g_strv_contains((const char *const[]){"collapse", "highlight", "include-suspended", NULL},
                          key))
@@ -173,6 +173,6 @@ static void check_dropping(const char *key, const char *value, void *processes_o
 bool filters_keep_whole_processes(const struct filters *filters)
 {
     bool processes_only = true;
-    filters_each(filters, check_dropping, &processes_only);
+    filters_each(filters, check_removing_filter, &processes_only);
     return processes_only;
 }

@@ -8,7 +8,7 @@
 #include "client/filter/signature.h"
 
 #define KERNEL_SUFFIX "_[k]"
-#define READINGS_MAX 4
+#define PARSES_MAX 4
 
 enum name_fit {
     NAME_WHOLE,
@@ -24,7 +24,7 @@ enum name_fit {
 #define FIT_SHORTENED (2 * FIT_UNKNOWN_PARAMETERS)
 
 /* One way to split the text. Names hold parentheses too, as "operator()" does, so each is tried. */
-struct reading {
+struct parse {
     char *name;
     char *signature; /* NULL when it gives none */
     char *place;     /* " (twin.c:12)", or NULL */
@@ -34,7 +34,7 @@ struct reading {
 };
 
 struct function_query {
-    struct reading readings[READINGS_MAX];
+    struct parse parses[PARSES_MAX];
     size_t count;
     char **pieces;                    /* between its ellipses, or NULL if it has none */
     struct function_query *in_kernel; /* the text before its "_[k]", or NULL */
@@ -52,44 +52,44 @@ static const char *last_parentheses(const char *text)
     return NULL;
 }
 
-static void add_reading(struct function_query *query, const char *text, const char *signature,
-                        const char *place)
+static void add_parse(struct function_query *query, const char *text, const char *signature,
+                      const char *place)
 {
-    struct reading *reading = &query->readings[query->count++];
-    reading->name = signature ? g_strndup(text, signature - text) : g_strdup(text);
-    reading->signature = g_strdup(signature);
-    reading->place = g_strdup(place);
+    struct parse *parse = &query->parses[query->count++];
+    parse->name = signature ? g_strndup(text, signature - text) : g_strdup(text);
+    parse->signature = g_strdup(signature);
+    parse->place = g_strdup(place);
     if (!place)
         return;
-    reading->file = g_strndup(place + strlen(" ("), strlen(place) - strlen(" ()"));
-    if (g_str_has_prefix(reading->file, "0x"))
-        g_ascii_string_to_unsigned(reading->file + strlen("0x"), 16, 1, UINT64_MAX,
-                                   &reading->address, NULL);
-    char *colon = strrchr(reading->file, ':');
+    parse->file = g_strndup(place + strlen(" ("), strlen(place) - strlen(" ()"));
+    if (g_str_has_prefix(parse->file, "0x"))
+        g_ascii_string_to_unsigned(parse->file + strlen("0x"), 16, 1, UINT64_MAX, &parse->address,
+                                   NULL);
+    char *colon = strrchr(parse->file, ':');
     guint64 line;
     if (colon && g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT32_MAX, &line, NULL)) {
         *colon = '\0';
-        reading->line = line;
+        parse->line = line;
     }
 }
 
-static void add_readings(struct function_query *query, const char *text, const char *place)
+static void add_parses(struct function_query *query, const char *text, const char *place)
 {
-    add_reading(query, text, NULL, place);
+    add_parse(query, text, NULL, place);
     const char *signature = last_parentheses(text);
     const char *qualifiers = signature ? strrchr(text, ')') + 1 : "";
     if (signature && signature[-1] != ' ' && !strpbrk(qualifiers, ":>}") && *qualifiers != '.')
-        add_reading(query, text, signature, place);
+        add_parse(query, text, signature, place);
 }
 
 static struct function_query *split_text(const char *text)
 {
     struct function_query *query = g_new0(struct function_query, 1);
-    add_readings(query, text, NULL);
+    add_parses(query, text, NULL);
     const char *place = g_str_has_suffix(text, ")") ? last_parentheses(text) : NULL;
     if (place && place[-1] == ' ') {
         g_autofree char *before = g_strndup(text, place - 1 - text);
-        add_readings(query, before, place - 1);
+        add_parses(query, before, place - 1);
     }
     return query;
 }
@@ -112,10 +112,10 @@ void function_query_free(struct function_query *query)
     if (!query)
         return;
     for (size_t i = 0; i < query->count; i++) {
-        g_free(query->readings[i].name);
-        g_free(query->readings[i].signature);
-        g_free(query->readings[i].place);
-        g_free(query->readings[i].file);
+        g_free(query->parses[i].name);
+        g_free(query->parses[i].signature);
+        g_free(query->parses[i].place);
+        g_free(query->parses[i].file);
     }
     g_strfreev(query->pieces);
     function_query_free(query->in_kernel);
@@ -124,7 +124,7 @@ void function_query_free(struct function_query *query)
 
 const char *function_query_name(const struct function_query *query)
 {
-    return query->readings[query->count - 1].name;
+    return query->parses[query->count - 1].name;
 }
 
 bool glob_matches(const char *glob, const char *name)
@@ -199,28 +199,28 @@ static bool ends_in_file(const char *path, const char *file)
 }
 
 /* A label changes when lines arrive or a namesake leaves the range, but its place still fits. */
-static bool fits_place(const struct reading *reading, const struct function *function)
+static bool fits_place(const struct parse *parse, const struct function *function)
 {
-    return !reading->place || g_str_has_suffix(function_label(function), reading->place) ||
-           (reading->address && reading->address == function->address) ||
-           (ends_in_file(function->file, reading->file) &&
-            (!reading->line || reading->line == function->line));
+    return !parse->place || g_str_has_suffix(function_label(function), parse->place) ||
+           (parse->address && parse->address == function->address) ||
+           (ends_in_file(function->file, parse->file) &&
+            (!parse->line || parse->line == function->line));
 }
 
 /* Parameters in another spelling fit a little less closely. A function whose parameters are not
  * known comes after every function whose parameters fit. */
-static unsigned fit_reading(const struct reading *reading, const struct function *function)
+static unsigned fit_parse(const struct parse *parse, const struct function *function)
 {
-    enum name_fit name = fit_name_in_module(reading->name, function);
-    if (name == NAME_NONE || !fits_place(reading, function))
+    enum name_fit name = fit_name_in_module(parse->name, function);
+    if (name == NAME_NONE || !fits_place(parse, function))
         return FIT_NONE;
-    if (!reading->signature || g_strcmp0(reading->signature, function->signature) == 0)
+    if (!parse->signature || g_strcmp0(parse->signature, function->signature) == 0)
         return 3 * name;
     if (!function->signature)
         return FIT_UNKNOWN_PARAMETERS + 3 * name;
-    if (signatures_agree(reading->signature, function->signature))
+    if (signatures_agree(parse->signature, function->signature))
         return 3 * name + 1;
-    return signature_fits(reading->signature, function->signature) ? 3 * name + 2 : FIT_NONE;
+    return signature_fits(parse->signature, function->signature) ? 3 * name + 2 : FIT_NONE;
 }
 
 static bool fits_shortened(char **pieces, const char *label)
@@ -240,7 +240,7 @@ unsigned function_query_fit(const struct function_query *query, const struct fun
     bool was_shortened = query->pieces && fits_shortened(query->pieces, function_label(function));
     unsigned best = was_shortened ? FIT_SHORTENED : FIT_NONE;
     for (size_t i = 0; i < query->count; i++) {
-        unsigned fit = fit_reading(&query->readings[i], function);
+        unsigned fit = fit_parse(&query->parses[i], function);
         best = MIN(best, fit);
     }
     return best;

@@ -78,7 +78,7 @@ bool view_file_parse(struct filters *filters, const char *text, size_t size, int
     return true;
 }
 
-static bool reads_back_bare(const char *value)
+static bool needs_no_quotes(const char *value)
 {
     g_autofree char *copy = g_strdup(value);
     if (!g_utf8_validate(value, -1, NULL) || strchr("\"'", *value) ||
@@ -92,7 +92,7 @@ static bool reads_back_bare(const char *value)
 
 static void append_line(const char *key, const char *value, void *text)
 {
-    if (!value || reads_back_bare(value)) {
+    if (!value || needs_no_quotes(value)) {
         g_string_append_printf(text, "%s = %s\n", key, value ?: "true");
         return;
     }

@@ -13,13 +13,13 @@ enum rank {
     RANK_NONE,
     RANK_TOO_LATE, /* after --until: it wins only so that the error can say so */
     RANK_FALLBACK,
-    RANK_MEANT,
+    RANK_PREFERRED,
 };
 
 /* When there are too many names to list, those that were meant come first, then the latest. */
-struct offer {
+struct known_name {
     const char *name;
-    bool meant;
+    bool preferred;
     int64_t time_ns;
 };
 
@@ -32,31 +32,32 @@ struct search {
     int64_t time_ns;
 };
 
-static int compare_offers(const void *left, const void *right)
+static int compare_known_names(const void *left, const void *right)
 {
-    const struct offer *first = left;
-    const struct offer *second = right;
-    if (first->meant != second->meant)
-        return first->meant ? -1 : 1;
+    const struct known_name *first = left;
+    const struct known_name *second = right;
+    if (first->preferred != second->preferred)
+        return first->preferred ? -1 : 1;
     return (first->time_ns < second->time_ns) - (first->time_ns > second->time_ns);
 }
 
-static void note_offer(struct search *search, struct offer offer)
+static void note_name(struct search *search, struct known_name known_name)
 {
-    struct offer *known = g_hash_table_lookup(search->names, offer.name);
+    struct known_name *known = g_hash_table_lookup(search->names, known_name.name);
     if (!known)
-        g_hash_table_insert(search->names, (char *)offer.name, g_memdup2(&offer, sizeof offer));
-    else if (compare_offers(&offer, known) < 0)
-        *known = offer;
+        g_hash_table_insert(search->names, (char *)known_name.name,
+                            g_memdup2(&known_name, sizeof known_name));
+    else if (compare_known_names(&known_name, known) < 0)
+        *known = known_name;
 }
 
-static void consider(struct search *search, const char *name, int64_t time_ns, bool meant)
+static void consider(struct search *search, const char *name, int64_t time_ns, bool preferred)
 {
     const char *pattern = search->spec->name;
-    note_offer(search, (struct offer){name, meant, time_ns});
+    note_name(search, (struct known_name){name, preferred, time_ns});
     if (strcmp(pattern, name) != 0 && fnmatch(pattern, name, 0) != 0)
         return;
-    enum rank rank = meant ? RANK_MEANT : RANK_FALLBACK;
+    enum rank rank = preferred ? RANK_PREFERRED : RANK_FALLBACK;
     if (time_ns >= search->before_ns)
         rank = RANK_TOO_LATE;
     if (rank > search->rank || (rank == search->rank && time_ns > search->time_ns)) {
@@ -67,8 +68,8 @@ static void consider(struct search *search, const char *name, int64_t time_ns, b
 
 /* Anyone may use any name, so in history a stranger's mark must not displace root's or one's own,
  * unless its process was asked for. A file reads the same for everyone. */
-static bool is_mark_meant(const struct event *event, const struct profile *profile,
-                          const struct selection *selection)
+static bool is_mark_preferred(const struct event *event, const struct profile *profile,
+                              const struct selection *selection)
 {
     if (event->process && !selection_is_empty(selection))
         return selection_has_process(selection, profile->dictionary, event->process);
@@ -84,7 +85,7 @@ static void consider_event(struct search *search, const struct event *event,
     enum time_spec_kind kind = search->spec->kind;
     const char *name = dictionary_string(dictionary, event->name);
     if (kind == TIME_SPEC_MARK && event->kind == EVENT_MARK) {
-        consider(search, name, event->time_ns, is_mark_meant(event, profile, selection));
+        consider(search, name, event->time_ns, is_mark_preferred(event, profile, selection));
     } else if (kind == TIME_SPEC_LOAD && event->kind == EVENT_LOAD) {
         /* Many processes load one library: the user means those that they selected. */
         const char *slash = strrchr(name, '/');
@@ -97,9 +98,9 @@ static void consider_event(struct search *search, const struct event *event,
                (event->kind == EVENT_START || event->kind == EVENT_EXEC)) {
         /* A fork bears its parent's name, but is not where that program started. */
         const struct process_entry *process = dictionary_process(dictionary, event->process);
-        bool is_copy = event->kind == EVENT_START &&
+        bool is_fork = event->kind == EVENT_START &&
                        dictionary_process(dictionary, process->parent)->name == process->name;
-        consider(search, dictionary_string(dictionary, process->name), event->time_ns, !is_copy);
+        consider(search, dictionary_string(dictionary, process->name), event->time_ns, !is_fork);
     }
 }
 
@@ -124,7 +125,8 @@ static bool fail_listing_names(const struct search *search, GError **error)
     const char *text = search->spec->text;
     if (g_hash_table_size(search->chosen_libraries))
         g_hash_table_foreach_remove(search->names, is_outside, search->chosen_libraries);
-    g_autoptr(GList) names = g_list_sort(g_hash_table_get_values(search->names), compare_offers);
+    g_autoptr(GList) names =
+        g_list_sort(g_hash_table_get_values(search->names), compare_known_names);
     if (!names)
         return error_set(error, ERROR_FAILED,
                          "nothing matches %s: there are no events of that kind, so give a time",
@@ -134,7 +136,7 @@ static bool fail_listing_names(const struct search *search, GError **error)
     GList *name = names;
     for (int i = 0; name && i < LISTED_NAMES_MAX; i++, name = name->next)
         g_string_append_printf(list, "%s%s", i ? ", " : "",
-                               ((const struct offer *)name->data)->name);
+                               ((const struct known_name *)name->data)->name);
     if (name)
         g_string_append_printf(list, " and %u more", g_list_length(name));
     return error_set(error, ERROR_FAILED, "nothing matches %s: choose from %s", text, list->str);

@@ -10,7 +10,7 @@ struct function_identities {
 };
 
 /* The sightings of one name and module. A link is an index plus one, or 0 at the end. */
-struct chain {
+struct name_list {
     const struct function *function;
     guint first;
 };
@@ -83,18 +83,20 @@ static void resolve_group(GPtrArray *group, enum occurrence_source source, GStri
         identity_group_label(group, long_names);
 }
 
-static bool chain_equals(const void *entry, const void *key, size_t key_bytes G_GNUC_UNUSED)
+static bool name_list_equals(const void *entry, const void *key, size_t key_bytes G_GNUC_UNUSED)
 {
-    return function_compare(((const struct chain *)entry)->function, key) == 0;
+    return function_compare(((const struct name_list *)entry)->function, key) == 0;
 }
 
-static struct chain *find_chain(struct intern_table *chains, const struct function *function)
+static struct name_list *find_name_list(struct intern_table *name_lists,
+                                        const struct function *function)
 {
-    uint32_t hash = intern_table_hash(chains, function->name, strlen(function->name)) * 31 +
-                    intern_table_hash(chains, function->module, strlen(function->module));
-    uint32_t id = intern_table_find(chains, function, 0, hash, chain_equals)
-                      ?: intern_table_insert(chains, &(struct chain){.function = function}, hash);
-    return intern_table_entry(chains, id);
+    uint32_t hash = intern_table_hash(name_lists, function->name, strlen(function->name)) * 31 +
+                    intern_table_hash(name_lists, function->module, strlen(function->module));
+    uint32_t id =
+        intern_table_find(name_lists, function, 0, hash, name_list_equals)
+            ?: intern_table_insert(name_lists, &(struct name_list){.function = function}, hash);
+    return intern_table_entry(name_lists, id);
 }
 
 struct function_identities *function_identities_new(const GArray *occurrences,
@@ -106,8 +108,8 @@ struct function_identities *function_identities_new(const GArray *occurrences,
     identities->long_names = g_string_chunk_new(1024);
 
     g_autofree guint *links = g_new(guint, (size_t)occurrences->len + 1);
-    struct intern_table chains;
-    intern_table_init(&chains, sizeof(struct chain));
+    struct intern_table name_lists;
+    intern_table_init(&name_lists, sizeof(struct name_list));
     for (guint link = occurrences->len; link > 0; link--) {
         const struct function_occurrence *occurrence =
             &g_array_index(occurrences, struct function_occurrence, link - 1);
@@ -115,15 +117,15 @@ struct function_identities *function_identities_new(const GArray *occurrences,
         *node =
             (struct identity_node){.function = occurrence->function, .build = occurrence->build};
         node->function.long_name = NULL;
-        struct chain *chain = find_chain(&chains, &node->function);
-        links[link] = chain->first;
-        chain->first = link;
+        struct name_list *name_list = find_name_list(&name_lists, &node->function);
+        links[link] = name_list->first;
+        name_list->first = link;
     }
 
     g_autoptr(GPtrArray) group = g_ptr_array_new();
-    for (uint32_t id = 1; id <= chains.count; id++) {
-        const struct chain *chain = intern_table_entry(&chains, id);
-        for (guint link = chain->first; link; link = links[link])
+    for (uint32_t id = 1; id <= name_lists.count; id++) {
+        const struct name_list *name_list = intern_table_entry(&name_lists, id);
+        for (guint link = name_list->first; link; link = links[link])
             g_ptr_array_add(group, &identities->nodes[link - 1]);
         if (group->len > 1)
             resolve_group(group, source, identities->long_names);
@@ -132,7 +134,7 @@ struct function_identities *function_identities_new(const GArray *occurrences,
                             &((struct identity_node *)group->pdata[i])->function);
         g_ptr_array_set_size(group, 0);
     }
-    intern_table_clear(&chains);
+    intern_table_clear(&name_lists);
     return identities;
 }
 

@@ -4,7 +4,7 @@
 #include "client/filter/signature.h"
 #include "client/model/identity-group.h"
 
-#define UNLIKE (-1)
+#define NO_MATCH (-1)
 #define FILE_SCORE_MAX 1000
 
 struct match {
@@ -18,7 +18,7 @@ static struct function *function_at(const GPtrArray *group, guint index)
     return &((struct identity_node *)group->pdata[index])->function;
 }
 
-static bool has_rival(const GPtrArray *group, guint index)
+static bool has_similar(const GPtrArray *group, guint index)
 {
     for (guint i = 0; i < group->len; i++)
         if (i != index && signatures_agree(function_at(group, i)->signature,
@@ -28,7 +28,7 @@ static bool has_rival(const GPtrArray *group, guint index)
 }
 
 /* A function may have moved to another file, which is believed if nothing else can be meant. */
-static int score_pair(const struct function *old, const struct function *new, bool have_rivals)
+static int score_pair(const struct function *old, const struct function *new, bool have_similar)
 {
     unsigned shared = function_files_shared(old->file, new->file);
     /* A symbol's file is the one that was compiled, not the header that defines it. */
@@ -36,8 +36,8 @@ static int score_pair(const struct function *old, const struct function *new, bo
                         !(!old->line && function_is_in_header(new)) &&
                         !(!new->line &&function_is_in_header(old));
     if (!signatures_agree(old->signature, new->signature) ||
-        (files_differ && have_rivals && !(old->is_public && new->is_public)))
-        return UNLIKE;
+        (files_differ && have_similar && !(old->is_public && new->is_public)))
+        return NO_MATCH;
     bool same_signature = g_strcmp0(old->signature, new->signature) == 0;
     return 4 * FILE_SCORE_MAX * same_signature + 2 * (int)MIN(shared, FILE_SCORE_MAX) +
            (old->is_public == new->is_public);
@@ -120,17 +120,17 @@ static GPtrArray *take_equals(GPtrArray *from, const int *scores, size_t stride,
 
 static GArray *score_pairs(const GPtrArray *old, const GPtrArray *new, int *scores)
 {
-    bool new_rivals[GROUP_COMPARED_MAX];
+    bool new_has_similar[GROUP_COMPARED_MAX];
     for (guint j = 0; j < new->len; j++)
-        new_rivals[j] = has_rival(new, j);
+        new_has_similar[j] = has_similar(new, j);
     GArray *matches = g_array_new(FALSE, FALSE, sizeof(struct match));
     for (guint i = 0; i < old->len; i++) {
-        bool old_rival = has_rival(old, i);
+        bool old_has_similar = has_similar(old, i);
         for (guint j = 0; j < new->len; j++) {
-            int score =
-                score_pair(function_at(old, i), function_at(new, j), old_rival || new_rivals[j]);
+            int score = score_pair(function_at(old, i), function_at(new, j),
+                                   old_has_similar || new_has_similar[j]);
             *scores++ = score;
-            if (score != UNLIKE)
+            if (score != NO_MATCH)
                 g_array_append_vals(matches, &(struct match){i, j, score}, 1);
         }
     }

@@ -81,42 +81,42 @@ static void join_equals(GPtrArray *group, bool (*applies)(const struct function 
 }
 
 /* Whether `vague`, which lacks an address, a line or a signature, can be `other`. */
-static bool may_be(const struct function *vague, const struct function *other)
+static bool may_be_same(const struct function *partial, const struct function *other)
 {
-    if (!other->line || !signatures_agree(vague->signature, other->signature))
+    if (!other->line || !signatures_agree(partial->signature, other->signature))
         return false;
-    if (vague->line)
-        return (!vague->address || !vague->signature) && compare_places(vague, other) == 0;
-    if (!vague->address || function_is_in_header(other))
+    if (partial->line)
+        return (!partial->address || !partial->signature) && compare_places(partial, other) == 0;
+    if (!partial->address || function_is_in_header(other))
         return true;
-    return !other->address && (!vague->file || function_files_shared(vague->file, other->file));
+    return !other->address && (!partial->file || function_files_shared(partial->file, other->file));
 }
 
 /* A symbol names the file that was compiled, so each copy of a header's function names another. */
 static bool may_be_copy_from_header(const struct function *symbol, const struct function *other)
 {
-    return !symbol->line && function_is_in_header(other) && may_be(symbol, other);
+    return !symbol->line && function_is_in_header(other) && may_be_same(symbol, other);
 }
 
 /* Joins each function to the only other that it `fits`, if there is exactly one. */
-static void join_vague(GPtrArray *group,
-                       bool (*fits)(const struct function *vague, const struct function *other))
+static void join_partial(GPtrArray *group,
+                         bool (*fits)(const struct function *partial, const struct function *other))
 {
     if (group->len > GROUP_COMPARED_MAX)
         return;
     for (guint i = 0; i < group->len; i++) {
-        struct identity_node *vague = group->pdata[i];
+        struct identity_node *partial = group->pdata[i];
         struct identity_node *found = NULL;
         guint count = 0;
         for (guint j = 0; j < group->len; j++) {
             struct identity_node *other = group->pdata[j];
-            if (j != i && !other->parent && fits(&vague->function, &other->function)) {
+            if (j != i && !other->parent && fits(&partial->function, &other->function)) {
                 found = other;
                 count++;
             }
         }
         if (count == 1)
-            identity_node_join(found, vague);
+            identity_node_join(found, partial);
     }
     identity_group_keep_roots(group);
 }
@@ -131,10 +131,10 @@ void identity_group_join_copies(GPtrArray *group)
     }
     join_equals(group, has_line, compare_definitions);
     join_equals(group, is_unique_by_name, compare_signatures);
-    join_vague(group, may_be);
+    join_partial(group, may_be_same);
 }
 
 void identity_group_join_header_copies(GPtrArray *group)
 {
-    join_vague(group, may_be_copy_from_header);
+    join_partial(group, may_be_copy_from_header);
 }

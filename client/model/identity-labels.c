@@ -6,8 +6,8 @@
 #include "client/model/identity-group.h"
 
 /* How a function differs from the others that its name and parameters would fit. */
-struct contrast {
-    bool has_rival;
+struct overlap {
+    bool is_ambiguous;
     unsigned shared_components; /* the most that a rival's file has in common with its own */
     bool line_is_shared;
     bool address_is_shared;
@@ -26,23 +26,23 @@ static bool signatures_differ(const GPtrArray *group)
     return false;
 }
 
-static struct contrast contrast_with_rivals(const GPtrArray *group, const struct function *function)
+static struct overlap find_overlap(const GPtrArray *group, const struct function *function)
 {
     if (group->len > GROUP_COMPARED_MAX)
-        return (struct contrast){true, UINT_MAX, true, true};
-    struct contrast contrast = {0};
+        return (struct overlap){true, UINT_MAX, true, true};
+    struct overlap overlap = {0};
     for (guint i = 0; i < group->len; i++) {
-        const struct function *rival = function_at(group, i);
-        if (rival == function ||
-            (function->signature && g_strcmp0(function->signature, rival->signature) != 0))
+        const struct function *other = function_at(group, i);
+        if (other == function ||
+            (function->signature && g_strcmp0(function->signature, other->signature) != 0))
             continue;
-        unsigned shared = function_files_shared(function->file, rival->file);
-        contrast.has_rival = true;
-        contrast.shared_components = MAX(contrast.shared_components, shared);
-        contrast.line_is_shared |= shared && function->line == rival->line;
-        contrast.address_is_shared |= function->address == rival->address;
+        unsigned shared = function_files_shared(function->file, other->file);
+        overlap.is_ambiguous = true;
+        overlap.shared_components = MAX(overlap.shared_components, shared);
+        overlap.line_is_shared |= shared && function->line == other->line;
+        overlap.address_is_shared |= function->address == other->address;
     }
-    return contrast;
+    return overlap;
 }
 
 /* The last `skipped` + 1 components of the path, or NULL if it has fewer. */
@@ -54,15 +54,15 @@ static const char *path_end(const char *path, unsigned skipped)
     return skipped || *path == '/' ? NULL : path;
 }
 
-static void append_place(GString *label, const struct function *function, struct contrast contrast,
+static void append_place(GString *label, const struct function *function, struct overlap overlap,
                          guint number)
 {
-    const char *file = function->file ? path_end(function->file, contrast.shared_components) : NULL;
+    const char *file = function->file ? path_end(function->file, overlap.shared_components) : NULL;
     if (file)
         g_string_append_printf(label, " (%s)", file);
-    else if (function->file && function->line && !contrast.line_is_shared)
+    else if (function->file && function->line && !overlap.line_is_shared)
         g_string_append_printf(label, " (%s:%u)", path_end(function->file, 0), function->line);
-    else if (function->address && !contrast.address_is_shared)
+    else if (function->address && !overlap.address_is_shared)
         g_string_append_printf(label, " (0x%" PRIx64 ")", function->address);
     else
         g_string_append_printf(label, " (#%u)", number);
@@ -74,12 +74,12 @@ void identity_group_label(const GPtrArray *group, GStringChunk *text)
     g_autoptr(GString) label = g_string_new(NULL);
     for (guint i = 0; i < group->len; i++) {
         struct function *function = function_at(group, i);
-        struct contrast contrast = contrast_with_rivals(group, function);
+        struct overlap overlap = find_overlap(group, function);
         g_string_assign(label, function->name);
         if (show_signatures && function->signature)
             g_string_append(label, function->signature);
-        if (contrast.has_rival)
-            append_place(label, function, contrast, i + 1);
+        if (overlap.is_ambiguous)
+            append_place(label, function, overlap, i + 1);
         function->long_name = g_string_chunk_insert(text, label->str);
     }
 }

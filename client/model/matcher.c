@@ -22,7 +22,7 @@ struct transition {
 };
 
 /* Where a stack last led, and from which state. Stacks share their prefixes. */
-struct outcome {
+struct cached_result {
     uint32_t from_plus_one;
     uint32_t to;
 };
@@ -36,10 +36,10 @@ struct matcher {
     struct intern_table step_sets; /* the bits of the steps that a function matches */
     struct intern_table states;
     struct intern_table transitions;
-    GArray *steps_of_function; /* uint32_t: an id in step_sets; 0 until it is met */
-    GArray *tallies;           /* struct pattern_tally, by state */
-    struct outcome *outcomes;  /* by the dictionary's stack */
-    GArray *unfollowed;        /* scratch */
+    GArray *steps_of_function;            /* uint32_t: an id in step_sets; 0 until it is met */
+    GArray *tallies;                      /* struct pattern_tally, by state */
+    struct cached_result *cached_results; /* by the dictionary's stack */
+    GArray *pending_stacks;               /* scratch */
 };
 
 static void add_closest_fits(struct matcher *matcher, const struct pattern *pattern)
@@ -62,8 +62,9 @@ struct matcher *matcher_new(const GPtrArray *patterns, struct frame_table *frame
         .closest_fits = g_array_new(FALSE, FALSE, sizeof(unsigned)),
         .steps_of_function = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
         .tallies = g_array_new(FALSE, TRUE, sizeof(struct pattern_tally)),
-        .outcomes = g_new0(struct outcome, (size_t)dictionary_count(dictionary, ENTRY_STACK) + 1),
-        .unfollowed = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+        .cached_results =
+            g_new0(struct cached_result, (size_t)dictionary_count(dictionary, ENTRY_STACK) + 1),
+        .pending_stacks = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
     };
     size_t steps = 0;
     for (guint i = 0; i < patterns->len; i++) {
@@ -89,8 +90,8 @@ void matcher_free(struct matcher *matcher)
     g_array_unref(matcher->steps_of_function);
     g_array_unref(matcher->closest_fits);
     g_array_unref(matcher->tallies);
-    g_array_unref(matcher->unfollowed);
-    g_free(matcher->outcomes);
+    g_array_unref(matcher->pending_stacks);
+    g_free(matcher->cached_results);
     g_free(matcher);
 }
 
@@ -184,26 +185,26 @@ uint32_t matcher_step(struct matcher *matcher, uint32_t state, uint32_t function
 
 uint32_t matcher_follow(struct matcher *matcher, uint32_t state, uint32_t stack)
 {
-    struct outcome outcome = {.from_plus_one = state + 1, .to = state};
-    for (; stack && matcher->outcomes[stack].from_plus_one != outcome.from_plus_one;
+    struct cached_result cached_result = {.from_plus_one = state + 1, .to = state};
+    for (; stack && matcher->cached_results[stack].from_plus_one != cached_result.from_plus_one;
          stack = dictionary_stack(matcher->dictionary, stack)->parent)
-        g_array_append_val(matcher->unfollowed, stack);
+        g_array_append_val(matcher->pending_stacks, stack);
     if (stack)
-        outcome = matcher->outcomes[stack];
-    if (!matcher->unfollowed->len)
-        return outcome.to;
+        cached_result = matcher->cached_results[stack];
+    if (!matcher->pending_stacks->len)
+        return cached_result.to;
 
-    for (guint i = matcher->unfollowed->len; i > 0; i--) {
-        stack = g_array_index(matcher->unfollowed, uint32_t, i - 1);
+    for (guint i = matcher->pending_stacks->len; i > 0; i--) {
+        stack = g_array_index(matcher->pending_stacks, uint32_t, i - 1);
         size_t count;
         const struct frame *frames = frame_table_expand(
             matcher->frames, dictionary_stack(matcher->dictionary, stack)->location, &count);
         for (size_t j = 0; j < count; j++)
-            outcome.to = matcher_step(matcher, outcome.to, frames[j].function);
-        matcher->outcomes[stack] = outcome;
+            cached_result.to = matcher_step(matcher, cached_result.to, frames[j].function);
+        matcher->cached_results[stack] = cached_result;
     }
-    g_array_set_size(matcher->unfollowed, 0);
-    return outcome.to;
+    g_array_set_size(matcher->pending_stacks, 0);
+    return cached_result.to;
 }
 
 struct match matcher_match(const struct matcher *matcher, uint32_t state)

@@ -9,7 +9,7 @@
 /* Every moment of a range lies in 0..MOMENT_MAX_NS, as does the end of every event, which leaves
  * years to spare. All weights add up to less than WEIGHT_MAX_NS, so that no analysis has to mind
  * overflow. */
-#define MOMENT_MAX_NS INT64_C(9000000000000000000)
+#define TIME_MAX_NS INT64_C(9000000000000000000)
 #define WEIGHT_MAX_NS (INT64_MAX / 2)
 /* Arrays grow by doubling, and views need room too. */
 #define LIMIT_PER_PROFILE_BYTE 4
@@ -67,10 +67,10 @@ void profile_continue(struct profile *profile, const struct profile *next)
     profile->reader = chunk_reader_new(profile->dictionary, next->epoch_ns);
 }
 
-static int64_t unix_moment(const struct profile *profile, int64_t stream_ns)
+static int64_t unix_time_ns(const struct profile *profile, int64_t stream_ns)
 {
     __int128 unix_ns = (__int128)stream_ns + profile->epoch_ns;
-    return (int64_t)CLAMP(unix_ns, 0, MOMENT_MAX_NS);
+    return (int64_t)CLAMP(unix_ns, 0, TIME_MAX_NS);
 }
 
 static bool add_patterns(struct profile *profile, enum pattern_effect effect,
@@ -102,7 +102,7 @@ static bool add_header(struct profile *profile, const Profd__Header *header, GEr
     profile->extent =
         (uint32_t)header->extent < EXTENT_COUNT ? (enum extent)header->extent : EXTENT_UNKNOWN;
     profile->epoch_ns = header->epoch_ns;
-    profile->since_ns = profile->until_ns = unix_moment(profile, header->since_ns);
+    profile->since_ns = profile->until_ns = unix_time_ns(profile, header->since_ns);
     profile->reader = chunk_reader_new(profile->dictionary, header->epoch_ns);
     profile->left_out_ns = (int64_t)MIN(header->left_out_ns, (uint64_t)WEIGHT_MAX_NS);
     return add_patterns(profile, PATTERN_COLLAPSE, header->collapse, header->n_collapse, error) &&
@@ -112,7 +112,7 @@ static bool add_header(struct profile *profile, const Profd__Header *header, GEr
 static bool count_sample(struct profile *profile, const struct sample *sample)
 {
     if (sample->weight_ns > WEIGHT_MAX_NS - profile->weight_ns || sample->time_ns < 0 ||
-        sample->time_ns >= MOMENT_MAX_NS - sample->weight_ns)
+        sample->time_ns >= TIME_MAX_NS - sample->weight_ns)
         return false;
 
     profile->weight_ns += sample->weight_ns;
@@ -153,8 +153,8 @@ static bool add_chunk(struct profile *profile, const Profd__Chunk *chunk, GError
 
     for (guint i = first_event; i < batch->events->len; i++) {
         struct event *event = &g_array_index(batch->events, struct event, i);
-        event->time_ns = MIN(event->time_ns, MOMENT_MAX_NS);
-        event->duration_ns = MIN(event->duration_ns, MOMENT_MAX_NS - MAX(event->time_ns, 0));
+        event->time_ns = MIN(event->time_ns, TIME_MAX_NS);
+        event->duration_ns = MIN(event->duration_ns, TIME_MAX_NS - MAX(event->time_ns, 0));
         if (event->kind == EVENT_LOSS && loss_cause_counts_samples(event->cause))
             profile->totals.lost += event->value;
     }
@@ -189,7 +189,7 @@ bool profile_add_record(struct profile *profile, const Profd__Record *record, GE
 
     profile->ended = true;
     g_clear_pointer(&profile->reader, chunk_reader_free);
-    profile->until_ns = MAX(profile->until_ns, unix_moment(profile, record->end->until_ns));
+    profile->until_ns = MAX(profile->until_ns, unix_time_ns(profile, record->end->until_ns));
     profile->unnamed_locations = record->end->unnamed_locations;
     return true;
 }

@@ -4,11 +4,11 @@
 
 #define BRANCH_KEY_BYTES offsetof(struct branch, path)
 /* A prefetch takes about this many loop iterations to arrive. */
-#define PREFETCH_TURNS 8
+#define PREFETCH_DISTANCE 8
 
 /* The path at which one of the dictionary's stacks last ended, and under which root. Stacks share
  * their prefixes, so remembering this expands each node of the dictionary about once. */
-struct placement {
+struct cached_path {
     uint32_t root;
     uint32_t path;
 };
@@ -107,7 +107,7 @@ static uint32_t extend_path(struct view *view, uint32_t parent, uint32_t functio
 
 /* Gives each stack the path that its code starts from. Returns their ids, grouped by that root,
  * because a placement holds for one root only. */
-static uint32_t *place_roots(struct view *view)
+static uint32_t *assign_roots(struct view *view)
 {
     size_t names = dictionary_count(view->profile->dictionary, ENTRY_STRING);
     g_autofree uint32_t *root_of_name = g_new0(uint32_t, names + 1);
@@ -128,32 +128,34 @@ static uint32_t *place_roots(struct view *view)
         starts[view_stack(view, id)->path + 1]++;
     for (uint32_t root = 1; root < view->paths->len; root++)
         starts[root] += starts[root - 1];
-    uint32_t *order = g_new0(uint32_t, (size_t)view_stack_count(view) + 2 * (size_t)PREFETCH_TURNS);
+    uint32_t *order =
+        g_new0(uint32_t, (size_t)view_stack_count(view) + 2 * (size_t)PREFETCH_DISTANCE);
     for (uint32_t id = 1; id <= view_stack_count(view); id++)
         order[starts[view_stack(view, id)->path]++] = id;
     return order;
 }
 
 /* `unplaced` is scratch space. It stops early past VIEW_MAX_PATHS. */
-static uint32_t place_stack(struct view *view, const struct view_stack *stack,
-                            struct placement *placements, GArray *unplaced)
+static uint32_t find_stack_path(struct view *view, const struct view_stack *stack,
+                                struct cached_path *cached_paths, GArray *pending_nodes)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
     uint32_t root = stack->path;
-    g_array_set_size(unplaced, 0);
+    g_array_set_size(pending_nodes, 0);
     uint32_t node = stack->stack;
-    for (; node && placements[node].root != root; node = dictionary_stack(dictionary, node)->parent)
-        g_array_append_val(unplaced, node);
+    for (; node && cached_paths[node].root != root;
+         node = dictionary_stack(dictionary, node)->parent)
+        g_array_append_val(pending_nodes, node);
 
-    uint32_t path = node ? placements[node].path : root;
-    for (guint i = unplaced->len; i > 0 && view_path_count(view) <= VIEW_MAX_PATHS; i--) {
-        node = g_array_index(unplaced, uint32_t, i - 1);
+    uint32_t path = node ? cached_paths[node].path : root;
+    for (guint i = pending_nodes->len; i > 0 && view_path_count(view) <= VIEW_MAX_PATHS; i--) {
+        node = g_array_index(pending_nodes, uint32_t, i - 1);
         size_t count;
         const struct frame *frames =
             frame_table_expand(view->frames, dictionary_stack(dictionary, node)->location, &count);
         for (size_t j = 0; j < count; j++)
             path = extend_path(view, path, frames[j].function);
-        placements[node] = (struct placement){.root = root, .path = path};
+        cached_paths[node] = (struct cached_path){.root = root, .path = path};
     }
     return stack->flags & SAMPLE_OFF_CPU ? extend_path(view, path, view_off_cpu_function(view))
                                          : path;
@@ -176,34 +178,35 @@ static void count_stack(struct view *view, const struct view_stack *stack)
 }
 
 /* Fetches the frames of the run of nodes that ends at `node`, and the node that it hangs from. */
-static void prefetch_run(const struct view *view, uint32_t node, const struct placement *placements)
+static void prefetch_run(const struct view *view, uint32_t node,
+                         const struct cached_path *cached_paths)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
-    for (uint32_t next = node; node && node == next && !placements[node].root; next--) {
+    for (uint32_t next = node; node && node == next && !cached_paths[node].root; next--) {
         const struct stack_entry *entry = dictionary_stack(dictionary, node);
         size_t count;
         __builtin_prefetch(frame_table_expand(view->frames, entry->location, &count));
         node = entry->parent;
     }
     __builtin_prefetch(dictionary_stack(dictionary, node));
-    __builtin_prefetch(&placements[node]);
+    __builtin_prefetch(&cached_paths[node]);
 }
 
-static bool place_stacks(struct view *view, GError **error)
+static bool assign_paths(struct view *view, GError **error)
 {
     size_t nodes = dictionary_count(view->profile->dictionary, ENTRY_STACK);
-    g_autofree struct placement *placements = g_new0(struct placement, nodes + 1);
-    g_autoptr(GArray) unplaced = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    g_autofree uint32_t *order = place_roots(view);
+    g_autofree struct cached_path *cached_paths = g_new0(struct cached_path, nodes + 1);
+    g_autoptr(GArray) pending_nodes = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autofree uint32_t *order = assign_roots(view);
     for (uint32_t i = 0; i < view_stack_count(view); i++) {
-        __builtin_prefetch(view_stack(view, order[i + 2 * PREFETCH_TURNS]));
-        uint32_t coming = view_stack(view, order[i + PREFETCH_TURNS])->stack;
-        __builtin_prefetch(dictionary_stack(view->profile->dictionary, coming));
-        __builtin_prefetch(&placements[coming]);
-        prefetch_run(view, view_stack(view, order[i + PREFETCH_TURNS / 2])->stack, placements);
+        __builtin_prefetch(view_stack(view, order[i + 2 * PREFETCH_DISTANCE]));
+        uint32_t upcoming = view_stack(view, order[i + PREFETCH_DISTANCE])->stack;
+        __builtin_prefetch(dictionary_stack(view->profile->dictionary, upcoming));
+        __builtin_prefetch(&cached_paths[upcoming]);
+        prefetch_run(view, view_stack(view, order[i + PREFETCH_DISTANCE / 2])->stack, cached_paths);
 
         struct view_stack *stack = &g_array_index(view->stacks, struct view_stack, order[i]);
-        stack->path = place_stack(view, stack, placements, unplaced);
+        stack->path = find_stack_path(view, stack, cached_paths, pending_nodes);
         if (view_path_count(view) > VIEW_MAX_PATHS)
             return error_set(error, ERROR_FAILED,
                              "the call tree has over %u nodes: narrow it with --since or --process",
@@ -230,7 +233,7 @@ static void link_paths(struct view *view)
 
 bool view_paths_build(struct view *view, GError **error)
 {
-    if (!place_stacks(view, error))
+    if (!assign_paths(view, error))
         return false;
     link_paths(view);
     return true;

@@ -98,7 +98,7 @@ def agree(browser, profctl):
                 for row in answer["functions"]}
     colours = ["", "cyan", "yellow", "green", "red", "magenta", "blue"]
     rows = browser.evaluate(
-        "report.figures.rank().map(row => ({...row, ...report.profile.functions[row.id]}))")
+        "report.totals.rank().map(row => ({...row, ...report.profile.functions[row.id]}))")
     assert {(row["name"], row["module"]): [row["self"], row["total"], row["waiting"],
                                            colours[row["colour"]]] for row in rows} == expected
     assert f" in {answer['summary']['samples']:,} sample" in browser.texts("#amount")[0]
@@ -359,7 +359,7 @@ def test_stacks_without_a_root_are_told_and_can_be_hidden(browser, profctl, buil
     browser.click(f"{ROWS} .name", "[incomplete]")
     browser.press("H")
     agree(browser, profctl)
-    assert browser.evaluate("report.figures.samples") == summary["samples"] - summary["incomplete"]
+    assert browser.evaluate("report.totals.samples") == summary["samples"] - summary["incomplete"]
 
 
 def test_an_empty_profile_says_so(browser, show):

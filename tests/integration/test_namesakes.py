@@ -101,7 +101,7 @@ def test_an_address_fits_also_where_the_function_has_no_namesake(profctl):
         browser.open("report.html")
         patterns = json.dumps([{"effect": "focus", "text": twin, "colour": ""}])
         assert answer["total_ns"] == browser.evaluate(
-            f"report.choose({{patterns: {patterns}}}), report.figures.total[0]")
+            f"report.choose({{patterns: {patterns}}}), report.totals.total[0]")
 
 
 @pytest.mark.parametrize("file", ["overloads", "mangled"])
@@ -180,7 +180,7 @@ def test_the_report_reads_names_as_profctl_does(profctl):
                       "…::parse(std…&)"]:
             patterns = json.dumps([{"effect": "focus", "text": typed, "colour": ""}])
             shown = browser.evaluate(
-                f"report.choose({{patterns: {patterns}}}), report.figures.total[0]")
+                f"report.choose({{patterns: {patterns}}}), report.totals.total[0]")
             summary = profctl.json("functions", "-i", "overloads", "--focus", typed)["summary"]
             assert shown == summary["cpu_ns"], typed
         browser.evaluate("report.choose({patterns: []})")

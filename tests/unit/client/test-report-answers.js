@@ -6,11 +6,11 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 
 import { readProfile } from "../../../client/output/html/page/data.js";
-import { Figures } from "../../../client/output/html/page/figures.js";
+import { Totals } from "../../../client/output/html/page/totals.js";
 import {
   addPatterns,
   COLOURS,
-  judgePaths,
+  matchPatterns,
   spellCalls,
   spellPattern,
 } from "../../../client/output/html/page/patterns.js";
@@ -85,10 +85,10 @@ function timesLine({ functions }, { id, total, self, waiting, colour }) {
   return `${written(functions[id])} ${times} ${COLOURS[colour]}`.trimEnd();
 }
 
-function treeLines(figures, inverted, above = null) {
-  return childRows(figures, above, inverted).flatMap((row) => [
-    "  ".repeat(row.depth) + timesLine(figures.profile, row),
-    ...treeLines(figures, inverted, row),
+function treeLines(totals, inverted, above = null) {
+  return childRows(totals, above, inverted).flatMap((row) => [
+    "  ".repeat(row.depth) + timesLine(totals.profile, row),
+    ...treeLines(totals, inverted, row),
   ]);
 }
 
@@ -96,25 +96,25 @@ const VERBS = {
   summary: ({ samples, total, waiting, leftOut }) => [
     [samples, ...[total[0] - waiting[0], waiting[0], leftOut].map(ms)].join(" "),
   ],
-  functions: (figures) => figures.rank().map((row) => timesLine(figures.profile, row)),
-  tree: (figures) => treeLines(figures, false),
-  inverted: (figures) => treeLines(figures, true),
-  callers: (figures, _, name) =>
-    figures.neighbours(findFunction(figures.profile, name)).flatMap((rows, side) =>
+  functions: (totals) => totals.rank().map((row) => timesLine(totals.profile, row)),
+  tree: (totals) => treeLines(totals, false),
+  inverted: (totals) => treeLines(totals, true),
+  callers: (totals, _, name) =>
+    totals.neighbours(findFunction(totals.profile, name)).flatMap((rows, side) =>
       rows.map(({ id, total, waiting }) => {
-        const callee = written(figures.profile.functions[id]);
-        return `${side ? "callee" : "caller"} ${callee} ${ms(total)} ${ms(waiting)}`;
+        const other = written(totals.profile.functions[id]);
+        return `${side ? "callee" : "caller"} ${other} ${ms(total)} ${ms(waiting)}`;
       }),
     ),
-  processes: (figures) =>
-    figures
+  processes: (totals) =>
+    totals
       .sumProcesses()
       .filter(({ cpu, waiting }) => cpu + waiting)
       .map(({ name, pid, cpu, waiting }) => `${name} ${pid} ${ms(cpu)} ${ms(waiting)}`),
-  timeline: (figures, choices, count) => {
-    const { profile } = figures;
+  timeline: (totals, choices, count) => {
+    const { profile } = totals;
     const tracks = listTracks(profile, false);
-    const loads = fillBuckets(figures, choices, tracks, [0, profile.length], Number(count));
+    const loads = fillBuckets(totals, choices, tracks, [0, profile.length], Number(count));
     return tracks.flatMap(({ name, threads }, index) => {
       const buckets = Array.from({ length: count }, (_, at) => bucketLoad(loads[index], at));
       const line = (key) => [name, key, ...buckets.map((each) => Math.round(100 * each[key]))];
@@ -122,7 +122,7 @@ const VERBS = {
       return threads.length ? keys.map((key) => line(key).join(" ")) : [];
     });
   },
-  matches: ({ profile: { tree, functions }, verdicts: { colour } }) =>
+  matches: ({ profile: { tree, functions }, matches: { colour } }) =>
     [...colour.keys()]
       .filter((path) => colour[path] && !colour[tree.parent[path]])
       .map((path) => tree.steps(path).map((id) => written(functions[id])))
@@ -148,8 +148,8 @@ function ask(profile, question) {
   const highlight = verb === "matches" ? [["highlight", argument]] : [];
   const choices = choose(profile, [...question.filters, ...highlight]);
   if (!choices) return ["refused"];
-  const figures = new Figures(profile, choices, judgePaths(profile.tree, choices.patterns));
-  return VERBS[verb](figures, choices, argument);
+  const totals = new Totals(profile, choices, matchPatterns(profile.tree, choices.patterns));
+  return VERBS[verb](totals, choices, argument);
 }
 
 const [program, ...paths] = process.argv.slice(2);

@@ -270,13 +270,13 @@ int main(int argc, char **argv)
 {
     g_setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", TRUE);
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/moment/forms", test_forms);
-    g_test_add_func("/moment/tools-and-logs", test_what_tools_and_logs_print);
-    g_test_add_func("/moment/ambiguous", test_what_is_ambiguous_is_named);
-    g_test_add_func("/moment/ends-without-dates", test_ends_without_dates);
-    g_test_add_func("/moment/dates-without-years", test_dates_without_years);
-    g_test_add_func("/moment/daylight-saving", test_daylight_saving);
-    g_test_add_func("/moment/nonsense", test_nonsense);
-    g_test_add_func("/moment/events", test_events);
+    g_test_add_func("/time-spec/forms", test_forms);
+    g_test_add_func("/time-spec/tools-and-logs", test_what_tools_and_logs_print);
+    g_test_add_func("/time-spec/ambiguous", test_what_is_ambiguous_is_named);
+    g_test_add_func("/time-spec/ends-without-dates", test_ends_without_dates);
+    g_test_add_func("/time-spec/dates-without-years", test_dates_without_years);
+    g_test_add_func("/time-spec/daylight-saving", test_daylight_saving);
+    g_test_add_func("/time-spec/nonsense", test_nonsense);
+    g_test_add_func("/time-spec/events", test_events);
     return g_test_run();
 }

@@ -97,11 +97,11 @@ export class CallTreeScreen {
   /** The paths of the stacks that hold a match.
    * @param {import("./data.js").PathTree} tree @param {Uint8Array} found */
   #markFound(tree, found) {
-    const { count, parent, callee, end } = tree;
+    const { count, parent, functionId, end } = tree;
     const marked = new Uint8Array(count);
-    const { total } = this.report.figures;
+    const { total } = this.report.totals;
     for (let path = 1; path < count; path++)
-      marked[path] = total[path] ? found[callee[path]] | marked[parent[path]] : 0;
+      marked[path] = total[path] ? found[functionId[path]] | marked[parent[path]] : 0;
     if (this.inverted)
       for (const process of tree.children(0, total))
         marked[process] = Number(marked.subarray(process, end[process]).includes(1));
@@ -121,7 +121,7 @@ export class CallTreeScreen {
 
   /** @param {TreeRow | null} above */
   #children(above) {
-    return childRows(this.report.figures, above, this.inverted, this.#leadsToFound);
+    return childRows(this.report.totals, above, this.inverted, this.#leadsToFound);
   }
 
   /** Returns the chain of calls that the row stands for, outermost first. In the inverted tree the

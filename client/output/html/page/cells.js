@@ -3,13 +3,13 @@ import { element, swatch } from "./dom.js";
 import { COLOURS } from "./patterns.js";
 import { milliseconds, percent } from "./format.js";
 
-/** @typedef {import("./figures.js").Times} Times */
+/** @typedef {import("./totals.js").Times} Times */
 
 /** @param {number} part @param {number} whole */
 export function meter(part, whole) {
-  const made = element("span", "meter", part ? percent(part, whole) : "");
-  made.style.setProperty("--part", `${whole ? (100 * part) / whole : 0}%`);
-  return made;
+  const node = element("span", "meter", part ? percent(part, whole) : "");
+  node.style.setProperty("--part", `${whole ? (100 * part) / whole : 0}%`);
+  return node;
 }
 
 /** @param {number} ns */
@@ -24,7 +24,7 @@ export function timeCell(ns) {
 export function timeColumns(
   report,
   keys,
-  { sortable, whole = () => report.figures.total[0] } = {},
+  { sortable, whole = () => report.totals.total[0] } = {},
 ) {
   const titles = { self: "Self", total: "Total", waiting: "Waiting" };
   /** @param {keyof Times} key @returns {import("./table.js").Column<Times>} */
@@ -46,7 +46,7 @@ export function timeColumns(
   ];
 }
 
-/** @param {import("./data.js").Callee} callee @param {number} colour @param {boolean} isFound */
+/** @param {import("./data.js").FunctionInfo} info @param {number} colour @param {boolean} isFound */
 export function functionLabel({ name, module, kind }, colour = 0, isFound = false) {
   return element(
     "span",

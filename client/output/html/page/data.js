@@ -3,20 +3,20 @@ import { byId } from "./dom.js";
 
 /**
  * @typedef {{name: string, module: string, kind: string, plainName?: string, signature?: string,
- *   file?: string, line?: number, address?: string}} Callee Only a namesake, "parse(int)", has a
+ *   file?: string, line?: number, address?: string}} FunctionInfo Only a namesake, "parse(int)", has a
  *   plainName.
  * @typedef {{host: string, period: string, dataLength: string, amount: string, filters: string,
  *   whyEmpty: string, caveats: string[]}} Summary
  * @typedef {{name: string, kind: string, since: number, until: number, pid: number,
- *   tid: number}} Happening
+ *   tid: number}} TimelineEvent
  * @typedef {{name: string, pid: number, depth: number, start?: number, end?: number}} Process
  * @typedef {{function: number, path: string, isNewer: boolean,
  *   rows: [id: number, line: number, text: string][]}} SourceFile
  * @typedef {{start: string, length: number, isNarrowed: boolean, summary: Summary,
- *   functions: Callee[], filters: {name: string, value: string}[],
+ *   functions: FunctionInfo[], filters: {name: string, value: string}[],
  *   highlights: {name: string, colour: string}[], processes: Process[],
  *   threads: {name: string, tid: number, process: number,
- *     tracks: [byProcess: number, byThread: number]}[], events: Happening[]}} Words
+ *     tracks: [byProcess: number, byThread: number]}[], events: TimelineEvent[]}} ReportJson
  * @typedef {ReturnType<typeof readProfile>} Profile
  */
 
@@ -46,7 +46,7 @@ export function readColumn(name, Type) {
 }
 
 /** Orders functions that have equal times, as function_compare() in client/filter/function.c does.
- * @param {Callee} left @param {Callee} right */
+ * @param {FunctionInfo} left @param {FunctionInfo} right */
 export function compareFunctions(left, right) {
   const order = (/** @type {string} */ a, /** @type {string} */ b) => Number(a > b) - Number(a < b);
   return order(left.name, right.name) || order(left.module, right.module);
@@ -54,26 +54,26 @@ export function compareFunctions(left, right) {
 
 /** Every path of calls, depth first. Path 0 is above the processes. */
 export class PathTree {
-  /** @param {Callee[]} functions */
+  /** @param {FunctionInfo[]} functions */
   constructor(functions) {
     this.functions = functions;
-    const callee = (this.callee = readColumn("path-function", Int32Array));
+    const functionId = (this.functionId = readColumn("path-function", Int32Array));
     const depth = (this.depth = readColumn("path-depth", Int32Array));
     const count = (this.count = depth.length);
     const parent = (this.parent = new Int32Array(count));
     /** Just past a path's descendants. */
     const end = (this.end = new Int32Array(count).fill(count));
     /** Whether its function is also further up, where its time is already counted. */
-    const recurs = (this.recurs = new Uint8Array(count));
+    const isRecursive = (this.isRecursive = new Uint8Array(count));
     const openCalls = new Int32Array(functions.length);
     for (let path = 1; path < count; path++) {
       let above = path - 1;
       for (; depth[above] >= depth[path]; above = parent[above]) {
         end[above] = path;
-        openCalls[callee[above]]--;
+        openCalls[functionId[above]]--;
       }
       parent[path] = above;
-      recurs[path] = openCalls[callee[path]]++ ? 1 : 0;
+      isRecursive[path] = openCalls[functionId[path]]++ ? 1 : 0;
     }
   }
 
@@ -92,31 +92,31 @@ export class PathTree {
   /** Its functions, from the process down. @param {number} path */
   steps(path) {
     const steps = [];
-    for (; path; path = this.parent[path]) steps.push(this.callee[path]);
+    for (; path; path = this.parent[path]) steps.push(this.functionId[path]);
     return steps.reverse();
   }
 
   /** @param {number} path */
   functionAt(path) {
-    return this.functions[this.callee[path]];
+    return this.functions[this.functionId[path]];
   }
 }
 
 /** Processes and "[incomplete]" have a place in a stack, but none among functions.
- * @param {Callee} callee */
-export function isRanked(callee) {
-  return callee.kind !== "process" && callee.kind !== "incomplete";
+ * @param {FunctionInfo} info */
+export function isRanked(info) {
+  return info.kind !== "process" && info.kind !== "incomplete";
 }
 
 export function readProfile() {
-  const words = /** @type {Words} */ (readJson("report"));
-  const tree = new PathTree(words.functions);
+  const json = /** @type {ReportJson} */ (readJson("report"));
+  const tree = new PathTree(json.functions);
   const stackPath = readColumn("stack-path", Int32Array);
   const stackWaits = new Uint8Array(stackPath.length);
   for (let stack = 1; stack < stackPath.length; stack++)
     stackWaits[stack] = Number(tree.functionAt(stackPath[stack]).kind === "waiting");
   return {
-    ...words,
+    ...json,
     tree,
     stackPath,
     stackWaits,

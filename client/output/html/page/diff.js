@@ -10,8 +10,8 @@ import { milliseconds, percent } from "./format.js";
 /**
  * @typedef {{cpuChange: number, cpuNoise: number, hasWaits: boolean, basis: string,
  *   unit: string, warnings: string[],
- *   functions: import("./data.js").Callee[],
- *   sides: {origin: string, summary: import("./data.js").Summary}[]}} DiffWords
+ *   functions: import("./data.js").FunctionInfo[],
+ *   sides: {origin: string, summary: import("./data.js").Summary}[]}} DiffJson
  * @typedef {ReturnType<typeof readChanges>} Changes
  */
 
@@ -116,7 +116,7 @@ class DiffFlameScreen {
   }
 }
 
-/** @param {import("./data.js").Callee[]} functions @param {import("./shell.js").Shell} shell
+/** @param {import("./data.js").FunctionInfo[]} functions @param {import("./shell.js").Shell} shell
  * @param {string} unit @returns {import("./shell.js").Screen} */
 function diffFunctionsScreen(functions, shell, unit) {
   const [self, total] = [readChanges("self"), readChanges("total")];
@@ -168,7 +168,7 @@ function diffFunctionsScreen(functions, shell, unit) {
 /** @param {import("./shell.js").Shell} shell */
 export function openDiff(shell) {
   const { sides, functions, cpuChange, cpuNoise, hasWaits, basis, unit, warnings } =
-    /** @type {DiffWords} */ (readJson("diff"));
+    /** @type {DiffJson} */ (readJson("diff"));
   const caveats = sides.flatMap(({ origin, summary }) =>
     [...summary.caveats, summary.whyEmpty].filter(Boolean).map((text) => `${origin}: ${text}`),
   );
@@ -194,7 +194,7 @@ export function openDiff(shell) {
   );
   if (sides.every(({ summary }) => summary.whyEmpty))
     shell.message = "No samples in either profile.";
-  shell.offer([
+  shell.setScreens([
     new DiffFlameScreen(new PathTree(functions), shell, unit),
     diffFunctionsScreen(functions, shell, unit),
   ]);

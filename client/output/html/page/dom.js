@@ -8,17 +8,17 @@ export function byId(id) {
 
 /** @param {string} tag @param {string} classes @param {(Node | string)[]} children */
 export function element(tag, classes, ...children) {
-  const made = document.createElement(tag);
-  if (classes) made.className = classes;
-  made.append(...children.map((child) => (typeof child === "string" ? printable(child) : child)));
-  return made;
+  const node = document.createElement(tag);
+  if (classes) node.className = classes;
+  node.append(...children.map((child) => (typeof child === "string" ? printable(child) : child)));
+  return node;
 }
 
 /** @param {string} classes @param {() => void} act @param {(Node | string)[]} children */
 export function button(classes, act, ...children) {
-  const made = element("button", classes, ...children);
-  made.addEventListener("click", act);
-  return made;
+  const node = element("button", classes, ...children);
+  node.addEventListener("click", act);
+  return node;
 }
 
 /** Replaces the children, and keeps the keyboard's place among the buttons.
@@ -33,9 +33,9 @@ export function refill(parent, children) {
 
 /** @param {string} colour one of the style sheet's */
 export function swatch(colour) {
-  const made = element("span", "swatch");
-  made.style.background = `var(--${colour})`;
-  return made;
+  const node = element("span", "swatch");
+  node.style.background = `var(--${colour})`;
+  return node;
 }
 
 /** @param {[string, string][]} entries a colour and its meaning */

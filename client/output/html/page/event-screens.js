@@ -5,7 +5,7 @@ import { Table } from "./table.js";
 import { EVENT_COLOURS } from "./timeline.js";
 import { duration, offset } from "./format.js";
 
-/** @typedef {import("./data.js").Process & {index: number, cpu: number, waiting: number}} Life */
+/** @typedef {import("./data.js").Process & {index: number, cpu: number, waiting: number}} ProcessRow */
 
 export class ProcessesScreen {
   name = "Processes";
@@ -13,8 +13,8 @@ export class ProcessesScreen {
   /** @param {import("./report.js").Report} report */
   constructor(report) {
     this.report = report;
-    const cpu = () => report.figures.total[0] - report.figures.waiting[0];
-    /** @type {import("./table.js").Column<Life>[]} */
+    const cpu = () => report.totals.total[0] - report.totals.waiting[0];
+    /** @type {import("./table.js").Column<ProcessRow>[]} */
     const columns = [
       { title: "CPU ms", cell: (row) => timeCell(row.cpu) },
       { title: "%", classes: "narrow", cell: (row) => meter(row.cpu, cpu()) },
@@ -38,7 +38,7 @@ export class ProcessesScreen {
     this.parts = [toolbar(element("span", "muted", hint)), this.table.root];
   }
 
-  /** @param {Life} row */
+  /** @param {ProcessRow} row */
   #label({ name, pid, depth }) {
     const label = element(
       "span",
@@ -52,7 +52,7 @@ export class ProcessesScreen {
   }
 
   show() {
-    this.table.show(this.report.figures.sumProcesses());
+    this.table.show(this.report.totals.sumProcesses());
   }
 }
 
@@ -63,7 +63,7 @@ export class EventsScreen {
   constructor(report) {
     this.report = report;
     this.events = [...report.profile.events].sort((left, right) => left.since - right.since);
-    /** @type {import("./table.js").Column<import("./data.js").Happening>[]} */
+    /** @type {import("./table.js").Column<import("./data.js").TimelineEvent>[]} */
     const columns = [
       { title: "At", cell: (row) => offset(row.since), rank: (row) => -row.since },
       {
@@ -99,7 +99,7 @@ export class EventsScreen {
   }
 
   show() {
-    const sought = this.report.shell.search.toLowerCase();
-    this.table.show(this.events.filter(({ name }) => name.toLowerCase().includes(sought)));
+    const query = this.report.shell.search.toLowerCase();
+    this.table.show(this.events.filter(({ name }) => name.toLowerCase().includes(query)));
   }
 }

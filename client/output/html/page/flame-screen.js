@@ -6,7 +6,7 @@ import { COLOURS } from "./patterns.js";
 import { milliseconds, percent } from "./format.js";
 
 /** A warm hue that stays with a name, and is near those of its module.
- * @param {import("./data.js").Callee} callee */
+ * @param {import("./data.js").FunctionInfo} info */
 function hueOf({ name, module }) {
   const hash = (/** @type {string} */ text) =>
     [...text.slice(-64)].reduce((sum, each) => (sum * 31 + each.charCodeAt(0)) % 1009, 7) / 1009;
@@ -25,14 +25,14 @@ export class FlameScreen {
     const hues = new Uint8Array(tree.functions.length);
     this.flame = new Flame(tree, {
       fill: (path, palette) => {
-        const callee = tree.functionAt(path);
-        const colour = COLOURS[report.figures.verdicts.colour[path]];
-        if (colour || callee.kind !== "user") return palette(colour || callee.kind);
-        const hue = (hues[tree.callee[path]] ||= hueOf(callee));
+        const info = tree.functionAt(path);
+        const colour = COLOURS[report.totals.matches.colour[path]];
+        if (colour || info.kind !== "user") return palette(colour || info.kind);
+        const hue = (hues[tree.functionId[path]] ||= hueOf(info));
         return `hsl(${hue} ${palette("code-saturation")} ${palette("code-lightness")})`;
       },
       describe: (path) => this.#describe(path),
-      select: (path) => report.select(tree.callee[path], tree.steps(path)),
+      select: (path) => report.select(tree.functionId[path], tree.steps(path)),
       zoomed: () => this.show(),
     });
     this.parts = [toolbar(this.#status, this.#reset), this.flame.root];
@@ -40,10 +40,10 @@ export class FlameScreen {
 
   /** @param {number} path */
   #describe(path) {
-    const { figures, profile } = this.report;
+    const { totals, profile } = this.report;
     const { name, module } = profile.tree.functionAt(path);
-    const { self, total, waiting } = figures.pathTimes(path);
-    const share = `${milliseconds(total)} ms (${percent(total, figures.total[0])})`;
+    const { self, total, waiting } = totals.pathTimes(path);
+    const share = `${milliseconds(total)} ms (${percent(total, totals.total[0])})`;
     return [
       name,
       module,
@@ -54,7 +54,7 @@ export class FlameScreen {
 
   show() {
     const {
-      figures: { total },
+      totals: { total },
       found,
       profile,
     } = this.report;

@@ -15,12 +15,12 @@ const MIN_LABEL_WIDTH = 28;
  */
 
 /** Which functions a search finds, by id; null without a search.
- * @param {import("./data.js").Callee[]} functions @param {string} search */
+ * @param {import("./data.js").FunctionInfo[]} functions @param {string} search */
 export function searchFunctions(functions, search) {
-  const sought = search.trim().toLowerCase();
-  if (!sought) return null;
+  const query = search.trim().toLowerCase();
+  if (!query) return null;
   return Uint8Array.from(functions, ({ name, module }, id) =>
-    Number(id > 0 && `${name}\n${module}`.toLowerCase().includes(sought)),
+    Number(id > 0 && `${name}\n${module}`.toLowerCase().includes(query)),
   );
 }
 
@@ -30,8 +30,8 @@ export function searchFunctions(functions, search) {
 export function timeThrough(tree, total, found) {
   let time = 0;
   for (let path = 1; path < tree.count;) {
-    if (found[tree.callee[path]]) time += total[path];
-    path = found[tree.callee[path]] || !total[path] ? tree.end[path] : path + 1;
+    if (found[tree.functionId[path]]) time += total[path];
+    path = found[tree.functionId[path]] || !total[path] ? tree.end[path] : path + 1;
   }
   return time;
 }
@@ -122,7 +122,7 @@ export class Flame {
   /** @param {CanvasRenderingContext2D} context @param {import("./dom.js").Palette} palette
    * @param {Box} box @param {number} top */
   #drawBox(context, palette, { path, left, width }, top) {
-    const dimmed = this.#found && !this.#found[this.tree.callee[path]];
+    const dimmed = this.#found && !this.#found[this.tree.functionId[path]];
     context.globalAlpha = this.tree.depth[path] < this.tree.depth[this.zoom] ? 0.55 : 1;
     context.fillStyle = dimmed ? palette("dimmed") : this.options.fill(path, palette);
     if (width < MIN_LABEL_WIDTH) {

@@ -2,7 +2,7 @@
 import { compileGlob } from "./glob.js";
 
 /**
- * @typedef {import("./data.js").Callee} Callee
+ * @typedef {import("./data.js").FunctionInfo} FunctionInfo
  * @typedef {{name: string, signature: string, place: string}} Reading one way to split the text
  */
 
@@ -81,7 +81,7 @@ function compileName(typed) {
   return (name) => (name === typed ? WHOLE : fitsGlob(name) ? GLOB : fitEnd(typed, name));
 }
 
-/** @param {string} place " (twin.c:12)", " (0x1130)" or "" @param {Callee} callee */
+/** @param {string} place " (twin.c:12)", " (0x1130)" or "" @param {FunctionInfo} info */
 function fitsPlace(place, { name, file, line, address }) {
   if (name.endsWith(place)) return true;
   const text = place.slice(" (".length, -")".length);
@@ -91,7 +91,7 @@ function fitsPlace(place, { name, file, line, address }) {
   return isInFile && (!number || Number(number) === line);
 }
 
-/** @param {Reading} reading @returns {(callee: Callee) => number} */
+/** @param {Reading} reading @returns {(info: FunctionInfo) => number} */
 function compileReading({ name, signature, place }) {
   /** @type {Map<number, (name: string) => number>} */
   const tails = new Map();
@@ -101,14 +101,14 @@ function compileReading({ name, signature, place }) {
     return test;
   };
   const typed = normalize(signature);
-  return (callee) => {
-    const { module, plainName = callee.name } = callee;
+  return (info) => {
+    const { module, plainName = info.name } = info;
     const inModule = name.startsWith(`${module}:`) ? tail(module.length + 1)(plainName) : NO_NAME;
     const fit = Math.min(tail(0)(plainName), inModule);
-    if (fit === NO_NAME || !fitsPlace(place, callee)) return NO_FIT;
-    if (!signature || signature === callee.signature) return 3 * fit;
-    if (!callee.signature) return 3 * (NO_NAME + fit);
-    const own = normalize(callee.signature);
+    if (fit === NO_NAME || !fitsPlace(place, info)) return NO_FIT;
+    if (!signature || signature === info.signature) return 3 * fit;
+    if (!info.signature) return 3 * (NO_NAME + fit);
+    const own = normalize(info.signature);
     if (!signatureFits(typed, own)) return NO_FIT;
     return 3 * fit + (signatureFits(own, typed) ? 1 : 2);
   };
@@ -144,14 +144,14 @@ function fitsShortened(pieces, label) {
   return label.slice(at).endsWith(pieces[pieces.length - 1]);
 }
 
-/** @param {string} text @returns {(callee: Callee) => number} 0 for the closest fit */
+/** @param {string} text @returns {(info: FunctionInfo) => number} 0 for the closest fit */
 export function compileQuery(text) {
   const usual = compileReadings(text);
   const inKernel = text.endsWith("_[k]") ? compileReadings(text.slice(0, -"_[k]".length)) : usual;
   const pieces = text.split(text.includes("…") ? "…" : "..");
-  return (callee) =>
+  return (info) =>
     Math.min(
-      fitsShortened(pieces, callee.name) ? 6 * NO_NAME : NO_FIT,
-      ...(callee.kind === "kernel" ? inKernel : usual).map((fit) => fit(callee)),
+      fitsShortened(pieces, info.name) ? 6 * NO_NAME : NO_FIT,
+      ...(info.kind === "kernel" ? inKernel : usual).map((fit) => fit(info)),
     );
 }

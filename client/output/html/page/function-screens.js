@@ -8,8 +8,8 @@ const MAX_OFFERED = 8;
 
 /**
  * @typedef {import("./report.js").Report} Report
- * @typedef {import("./figures.js").Times & {id: number, colour?: number}} FunctionRow
- * @typedef {import("./figures.js").Times & {key: string, line: number, text: string}} SourceRow
+ * @typedef {import("./totals.js").Times & {id: number, colour?: number}} FunctionRow
+ * @typedef {import("./totals.js").Times & {key: string, line: number, text: string}} SourceRow
  */
 
 /** @param {Report} report @param {string} title
@@ -42,8 +42,8 @@ export class FunctionsScreen {
   }
 
   show() {
-    const { figures, found } = this.report;
-    const rows = figures.rank().filter(({ id }) => !found || found[id]);
+    const { totals, found } = this.report;
+    const rows = totals.rank().filter(({ id }) => !found || found[id]);
     this.#count.textContent = `${counted(rows.length, "function")}${found ? " found" : ""}`;
     this.table.show(rows);
   }
@@ -57,7 +57,7 @@ export class CallersScreen {
   /** @param {Report} report */
   constructor(report) {
     this.report = report;
-    const whole = () => report.figures.functionTimes(this.#subject).total;
+    const whole = () => report.totals.functionTimes(this.#subject).total;
     /** @type {Table<FunctionRow>[]} */
     this.tables = [
       ["callers", "Called by"],
@@ -78,9 +78,9 @@ export class CallersScreen {
   }
 
   show() {
-    const { figures, profile } = this.report;
+    const { totals, profile } = this.report;
     const id = (this.#subject = this.report.subject(() => true));
-    const { self, total, colour } = figures.functionTimes(id);
+    const { self, total, colour } = totals.functionTimes(id);
     this.#heading.replaceChildren(
       functionLabel(profile.functions[id], colour),
       element(
@@ -90,7 +90,7 @@ export class CallersScreen {
       ),
       element("span", "muted", "Double-click or Enter goes to a function"),
     );
-    figures.neighbours(id).forEach((rows, side) => this.tables[side].show(rows));
+    totals.neighbours(id).forEach((rows, side) => this.tables[side].show(rows));
   }
 }
 
@@ -104,7 +104,7 @@ export class SourceScreen {
   /** @param {Report} report */
   constructor(report) {
     this.report = report;
-    const whole = () => report.figures.functionTimes(this.#subject).total;
+    const whole = () => report.totals.functionTimes(this.#subject).total;
     /** @type {import("./table.js").Column<SourceRow>[]} */
     const columns = [
       ...timeColumns(report, ["self", "total"], { whole }).filter((_, index) => index !== 1),
@@ -117,14 +117,14 @@ export class SourceScreen {
 
   /** @param {SourceRow} row */
   #code({ line, text, total }) {
-    const made = element("span", line ? "code" : "muted", text || " ");
-    if (total) made.style.setProperty("--part", `${8 + (47 * total) / this.#hottest}%`);
-    return made;
+    const node = element("span", line ? "code" : "muted", text || " ");
+    if (total) node.style.setProperty("--part", `${8 + (47 * total) / this.#hottest}%`);
+    return node;
   }
 
   /** @param {import("./data.js").SourceFile[]} files @returns {SourceRow[]} */
   #rows(files) {
-    const heat = this.report.figures.sumRows();
+    const heat = this.report.totals.sumRows();
     const remark = (/** @type {string} */ text) => ({
       key: text,
       line: 0,
@@ -149,12 +149,12 @@ export class SourceScreen {
     ]);
   }
 
-  /** The hottest of those with source. @param {Set<number>} carried */
-  #offer(carried) {
+  /** The hottest of those with source. @param {Set<number>} withSource */
+  #suggestFunctions(withSource) {
     const { report } = this;
-    const hottest = report.figures
+    const hottest = report.totals
       .rank()
-      .filter(({ id }) => carried.has(id))
+      .filter(({ id }) => withSource.has(id))
       .slice(0, MAX_OFFERED);
     const go = (/** @type {number} */ id) => {
       report.select(id);
@@ -169,15 +169,15 @@ export class SourceScreen {
 
   show() {
     const {
-      figures,
+      totals,
       profile: { source, functions },
     } = this.report;
-    const carried = new Set(source.files.map((file) => file.function));
-    const id = this.report.subject((each) => carried.has(each));
+    const withSource = new Set(source.files.map((file) => file.function));
+    const id = this.report.subject((each) => withSource.has(each));
     const isOther = id !== this.#subject;
     this.#subject = id;
     const rows = this.#rows(source.files.filter((file) => file.function === id));
-    const { self, total, colour } = figures.functionTimes(id);
+    const { self, total, colour } = totals.functionTimes(id);
     const unplaced = self - rows.reduce((sum, row) => sum + row.self, 0);
     const rest = rows.length && unplaced ? `; ${milliseconds(unplaced)} ms on no line here` : "";
     this.#heading.replaceChildren(
@@ -188,10 +188,10 @@ export class SourceScreen {
         `${milliseconds(total)} ms, ${milliseconds(self)} ms in itself${rest}`,
       ),
     );
-    this.#message.textContent = carried.size
+    this.#message.textContent = withSource.size
       ? "This report has no source of this function: only of hot ones that were built with -g."
       : "This report has no source: it was made with --no-source, or none could be read.";
-    if (!rows.length) this.#message.append(this.#offer(carried));
+    if (!rows.length) this.#message.append(this.#suggestFunctions(withSource));
     this.#message.hidden = rows.length > 0;
     this.table.root.hidden = !rows.length;
     this.#hottest = rows.reduce((most, row) => Math.max(most, row.total), 0);

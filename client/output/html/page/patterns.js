@@ -3,34 +3,34 @@ import { compileQuery, NO_FIT } from "./function-query.js";
 import { compileGlob } from "./glob.js";
 
 /**
- * @typedef {import("./data.js").Callee} Callee
+ * @typedef {import("./data.js").FunctionInfo} FunctionInfo
  * @typedef {{effect: string, text: string, colour: string}} Pattern
- * @typedef {{shown: Uint8Array, colour: Uint8Array, unmatched: Set<string>}} Verdicts by path
+ * @typedef {{shown: Uint8Array, colour: Uint8Array, unmatched: Set<string>}} PathMatches by path
  */
 
 export const COLOURS = ["", "cyan", "yellow", "green", "red", "magenta", "blue"];
 const MAX_STEPS = 1024;
 const MAX_PATTERN_BYTES = 65536;
 
-/** @param {string} step @param {boolean} inPath @returns {(callee: Callee) => number} its fit */
+/** @param {string} step @param {boolean} inPath @returns {(info: FunctionInfo) => number} its fit */
 function compileStep(step, inPath) {
   const fitModule = /^module:(?!:)/.test(step) && compileGlob(step.slice("module:".length));
   const fitCode = compileQuery(step);
-  return (callee) => {
-    if (!isCode(callee))
-      return step === callee.name && (callee.kind !== "process" || inPath) ? 0 : NO_FIT;
-    if (fitModule) return fitModule(callee.module) ? 0 : NO_FIT;
-    return fitCode(callee);
+  return (info) => {
+    if (!isCode(info))
+      return step === info.name && (info.kind !== "process" || inPath) ? 0 : NO_FIT;
+    if (fitModule) return fitModule(info.module) ? 0 : NO_FIT;
+    return fitCode(info);
   };
 }
 
-/** @param {Callee} callee */
+/** @param {FunctionInfo} info */
 function isCode({ kind }) {
   return kind === "user" || kind === "kernel";
 }
 
 /** For each function, whether the step means it: none fits the step more closely.
- * @param {Callee[]} functions @param {string} step @param {boolean} inPath */
+ * @param {FunctionInfo[]} functions @param {string} step @param {boolean} inPath */
 function matchStep(functions, step, inPath) {
   const fits = functions.map(compileStep(step, inPath));
   const closest = fits.reduce(
@@ -109,7 +109,7 @@ function canMatchLiterally(name) {
   return !/[;\ufffd]/.test(name) && strip(name) === name;
 }
 
-/** @param {Callee[]} functions @param {Callee} callee */
+/** @param {FunctionInfo[]} functions @param {FunctionInfo} info */
 function spellFunction(functions, { name, plainName = name, module }) {
   if (!module) return name;
   const escaped = plainName
@@ -127,7 +127,7 @@ function spellFunction(functions, { name, plainName = name, module }) {
 
 /** Returns the patterns that together match a chain of calls, as pattern_spell_calls() in
  * client/model/pattern-spelling.c does.
- * @param {Callee[]} functions @param {number[]} calls function ids, outermost first */
+ * @param {FunctionInfo[]} functions @param {number[]} calls function ids, outermost first */
 export function spellCalls(functions, calls) {
   const steps = calls.map((id) => functions[id]).filter((each) => each.module || canMatchLiterally(each.name));
   const text = steps.map((each) => spellFunction(functions, each)).join(";");
@@ -138,21 +138,21 @@ export function spellCalls(functions, calls) {
 
 /** @param {import("./data.js").PathTree} tree @param {string} text
  * @param {(path: number) => void} visit gets each path at which the pattern ends */
-function findEnds({ functions, callee, parent, count }, text, visit) {
+function findEnds({ functions, functionId, parent, count }, text, visit) {
   const steps = splitSteps(text);
-  const matches = steps.map((step) => matchStep(functions, step, steps.length > 1));
-  const last = matches[steps.length - 1];
+  const stepMatches = steps.map((step) => matchStep(functions, step, steps.length > 1));
+  const last = stepMatches[steps.length - 1];
   for (let path = 1; path < count; path++) {
-    if (!last[callee[path]]) continue;
+    if (!last[functionId[path]]) continue;
     let step = steps.length - 2;
-    for (let at = parent[path]; step >= 0 && at && matches[step][callee[at]]; at = parent[at])
+    for (let at = parent[path]; step >= 0 && at && stepMatches[step][functionId[at]]; at = parent[at])
       step--;
     if (step < 0) visit(path);
   }
 }
 
-/** @param {import("./data.js").PathTree} tree @param {Pattern[]} patterns @returns {Verdicts} */
-export function judgePaths(tree, patterns) {
+/** @param {import("./data.js").PathTree} tree @param {Pattern[]} patterns @returns {PathMatches} */
+export function matchPatterns(tree, patterns) {
   const [FOCUSED, HIDDEN] = [1, 2];
   const wanted = patterns.some(({ effect }) => effect === "focus") ? FOCUSED : 0;
   const passed = new Uint8Array(tree.count);

@@ -2,11 +2,11 @@
 import { CallTreeScreen } from "./call-tree.js";
 import { byId, showNotice } from "./dom.js";
 import { EventsScreen, ProcessesScreen } from "./event-screens.js";
-import { Figures } from "./figures.js";
+import { Totals } from "./totals.js";
 import { searchFunctions } from "./flame.js";
 import { FlameScreen } from "./flame-screen.js";
 import { CallersScreen, FunctionsScreen, SourceScreen } from "./function-screens.js";
-import { addPatterns, judgePaths, spellCalls } from "./patterns.js";
+import { addPatterns, matchPatterns, spellCalls } from "./patterns.js";
 import { showDetails, showFilters } from "./sidebar.js";
 import { State } from "./state.js";
 import { Timeline } from "./timeline.js";
@@ -25,16 +25,16 @@ export class Report {
     this.shell = shell;
     this.state = new State(profile);
     this.choices = this.state.choices;
-    this.figures = new Figures(
+    this.totals = new Totals(
       profile,
       this.choices,
-      judgePaths(profile.tree, this.choices.patterns),
+      matchPatterns(profile.tree, this.choices.patterns),
     );
     this.timeline = new Timeline(this);
     const tree = new CallTreeScreen(this);
     this.#listen(tree);
     this.#show();
-    shell.offer([
+    shell.setScreens([
       new FlameScreen(this),
       tree,
       new FunctionsScreen(this),
@@ -95,17 +95,17 @@ export class Report {
 
   #update() {
     const { choices } = this.state;
-    const verdicts =
+    const matches =
       choices.patterns === this.choices.patterns
-        ? this.figures.verdicts
-        : judgePaths(this.profile.tree, choices.patterns);
+        ? this.totals.matches
+        : matchPatterns(this.profile.tree, choices.patterns);
     this.choices = choices;
-    this.figures = new Figures(this.profile, choices, verdicts);
+    this.totals = new Totals(this.profile, choices, matches);
     this.#show();
   }
 
   #show() {
-    this.shell.message = this.figures.samples
+    this.shell.message = this.totals.samples
       ? ""
       : "No samples are left: clear the range, or remove a filter.";
     showFilters(this);
@@ -124,7 +124,7 @@ export class Report {
    * @param {(id: number) => boolean} suits */
   subject(suits) {
     if (!this.selected.id) {
-      const ranked = this.figures.rank();
+      const ranked = this.totals.rank();
       this.select((ranked.find(({ id }) => suits(id)) ?? ranked[0])?.id ?? 0);
     }
     return this.selected.id;

@@ -1,6 +1,6 @@
 // What a report and a diff share: the heading, the theme, tabs, the search field and keys.
 import { button, byId, element } from "./dom.js";
-import { recall, remember } from "./state.js";
+import { loadSetting, saveSetting } from "./state.js";
 import { printable } from "./format.js";
 
 /** @typedef {{name: string, parts: HTMLElement[], show: () => void}} Screen */
@@ -25,7 +25,7 @@ export class Shell {
     "?": () => /** @type {HTMLDialogElement} */ (byId("help")).showModal(),
     "/": () => this.#field.select(),
     d: () => {
-      remember("theme", this.#setTheme(document.documentElement.dataset.theme !== "dark"));
+      saveSetting("theme", this.#setTheme(document.documentElement.dataset.theme !== "dark"));
       this.changed();
     },
   };
@@ -35,9 +35,9 @@ export class Shell {
 
   constructor() {
     const system = matchMedia("(prefers-color-scheme: dark)");
-    this.#setTheme(Boolean(recall("theme") ?? system.matches));
+    this.#setTheme(Boolean(loadSetting("theme") ?? system.matches));
     system.addEventListener("change", () => {
-      this.#setTheme(Boolean(recall("theme") ?? system.matches));
+      this.#setTheme(Boolean(loadSetting("theme") ?? system.matches));
       this.changed();
     });
     byId("theme").addEventListener("click", this.keys.d);
@@ -66,7 +66,7 @@ export class Shell {
   }
 
   /** @param {Screen[]} screens */
-  offer(screens) {
+  setScreens(screens) {
     this.screens = screens;
     byId("navigation").hidden = false;
     screens.forEach(({ name }, index) => {

@@ -20,7 +20,7 @@ export function showDetails(report) {
   const {
     selected: { id, steps },
     profile,
-    figures,
+    totals,
   } = report;
   if (!id)
     return refill(byId("details"), [
@@ -32,7 +32,7 @@ export function showDetails(report) {
       ),
     ]);
   const { name, module, kind, file, line } = profile.functions[id];
-  const { self, total, waiting } = figures.functionTimes(id);
+  const { self, total, waiting } = totals.functionTimes(id);
   /** @type {[string, number][]} */
   const times = [
     ["Total", total],
@@ -44,7 +44,7 @@ export function showDetails(report) {
     .flatMap(([label, time]) => [
       element("span", "muted", label),
       element("span", "", `${milliseconds(time)} ms`),
-      element("span", "muted", percent(time, figures.total[0])),
+      element("span", "muted", percent(time, totals.total[0])),
     ]);
   const links = ["Callers", "Source"].map((each) => button("", () => report.shell.go(each), each));
   refill(byId("details"), [
@@ -63,7 +63,7 @@ export function showDetails(report) {
 function chip(remove, kind, text, colour = "") {
   const steps = text.split(";");
   const short = steps.length > 2 ? `…;${steps.slice(-2).join(";")}` : text;
-  const made = button(
+  const node = button(
     "chip",
     remove,
     colour ? swatch(colour) : "",
@@ -71,22 +71,22 @@ function chip(remove, kind, text, colour = "") {
     element("span", "name", short),
     element("span", "muted", "×"),
   );
-  made.title = `Remove: ${text}`;
-  return made;
+  node.title = `Remove: ${text}`;
+  return node;
 }
 
 /** @param {Report} report */
 export function showFilters(report) {
   const {
     choices: { patterns, tasks },
-    figures,
+    totals,
     profile,
   } = report;
-  const waiting = figures.waiting[0];
+  const waiting = totals.waiting[0];
   byId("amount").textContent =
-    `${milliseconds(figures.total[0] - waiting)} ms of CPU` +
+    `${milliseconds(totals.total[0] - waiting)} ms of CPU` +
     `${profile.hasWaits ? ` and ${milliseconds(waiting)} ms of waiting` : ""}` +
-    ` in ${counted(figures.samples, "sample")}`;
+    ` in ${counted(totals.samples, "sample")}`;
 
   const noun = tasks.key === "tid" ? "thread" : "run";
   const chips = [
@@ -99,12 +99,12 @@ export function showFilters(report) {
     ),
     ...patterns.map((pattern) => {
       const { effect, text, colour } = pattern;
-      const remark = figures.verdicts.unmatched.has(text) ? " (no match)" : "";
+      const remark = totals.matches.unmatched.has(text) ? " (no match)" : "";
       const remove = () => report.choose({ patterns: patterns.filter((each) => each !== pattern) });
       return chip(remove, `${colour ? "colour" : effect}${remark}`, text, colour);
     }),
   ];
-  const { leftOut, total } = figures;
+  const { leftOut, total } = totals;
   if (leftOut)
     chips.push(
       element(

@@ -10,7 +10,7 @@
 
 /** A browser may refuse storage: the page then works, and forgets.
  * @param {string} key @returns {unknown} */
-export function recall(key) {
+export function loadSetting(key) {
   try {
     return JSON.parse(localStorage.getItem(`profd-1:${key}`) ?? "null");
   } catch {
@@ -19,7 +19,7 @@ export function recall(key) {
 }
 
 /** @param {string} key @param {unknown} value @returns {boolean} whether it was kept */
-export function remember(key, value) {
+export function saveSetting(key, value) {
   try {
     localStorage.setItem(`profd-1:${key}`, JSON.stringify(value));
     return true;
@@ -36,7 +36,7 @@ export class State {
   constructor({ start, length, summary, highlights }) {
     this.key = JSON.stringify([start, length, summary.amount, summary.filters, highlights]);
     /** @type {Choices} */
-    this.choices = /** @type {Choices | null} */ (recall(this.key)) ?? {
+    this.choices = /** @type {Choices | null} */ (loadSetting(this.key)) ?? {
       patterns: highlights.map(({ name, colour }) => ({ effect: "highlight", text: name, colour })),
       range: null,
       tasks: { key: "pid", ids: [] },
@@ -47,11 +47,11 @@ export class State {
   choose(change) {
     this.#earlier.push(this.choices);
     this.choices = { ...this.choices, ...change };
-    return remember(this.key, this.choices);
+    return saveSetting(this.key, this.choices);
   }
 
   undo() {
     this.choices = this.#earlier.pop() ?? this.choices;
-    remember(this.key, this.choices);
+    saveSetting(this.key, this.choices);
   }
 }

@@ -106,15 +106,15 @@ export class Table {
     const cells = this.options.columns.map(({ cell, classes }) =>
       Object.assign(element("div", `cell ${classes ?? ""}`, cell(row)), { role: "gridcell" }),
     );
-    const made = element("div", index % 2 ? "row odd" : "row", ...cells);
-    made.id = `${this.options.name}-${index}`;
-    made.role = "row";
-    made.ariaRowIndex = String(index + 2);
-    made.ariaSelected = String(index === this.cursor);
-    made.style.top = `${index * ROW_HEIGHT}px`;
+    const node = element("div", index % 2 ? "row odd" : "row", ...cells);
+    node.id = `${this.options.name}-${index}`;
+    node.role = "row";
+    node.ariaRowIndex = String(index + 2);
+    node.ariaSelected = String(index === this.cursor);
+    node.style.top = `${index * ROW_HEIGHT}px`;
     for (const [name, value] of Object.entries(this.options.attributes?.(row) ?? {}))
-      made.setAttribute(name, value);
-    return made;
+      node.setAttribute(name, value);
+    return node;
   }
 
   /** @param {MouseEvent} event */

@@ -36,11 +36,11 @@ export const EVENT_COLOURS = {
 
 /**
  * @typedef {import("./state.js").Span} Span
- * @typedef {import("./data.js").Happening} Happening
+ * @typedef {import("./data.js").TimelineEvent} TimelineEvent
  * @typedef {import("./dom.js").Palette} Palette
  */
 
-/** @param {Happening} event */
+/** @param {TimelineEvent} event */
 function describeEvent({ name, kind, since, until, pid }) {
   const length = until > since ? ` for ${duration(until - since)}` : "";
   return [name, `${kind} at ${offset(since)}${length}${pid ? `, pid ${pid}` : ""}`];
@@ -54,7 +54,7 @@ export class Timeline {
   /** @type {Float32Array[]} */
   #loads = [];
   /** What the loads were made from. @type {unknown[]} */
-  #basis = [];
+  #inputs = [];
   /** @type {number | null} */
   #dragStart = null;
   #lanes = byId("lanes");
@@ -120,23 +120,23 @@ export class Timeline {
   }
 
   show() {
-    const { choices, figures, profile } = this.report;
+    const { choices, totals, profile } = this.report;
     // First, as they decide whether a scroll bar takes some of the width.
     this.#showNames();
     const width = (this.width = this.#lanes.clientWidth);
     if (!width) return;
-    const basis = [figures.verdicts, choices.tasks, this.#tracks, this.span, width];
-    if (basis.some((part, i) => part !== this.#basis[i]))
+    const inputs = [totals.matches, choices.tasks, this.#tracks, this.span, width];
+    if (inputs.some((part, i) => part !== this.#inputs[i]))
       this.#loads = fillBuckets(
-        figures,
+        totals,
         choices,
         this.#tracks,
         this.span,
         Math.ceil(width / BUCKET_WIDTH),
       );
     const theme = document.documentElement.dataset.theme;
-    if ([...basis, theme].some((part, i) => part !== this.#basis[i])) this.#draw(width);
-    this.#basis = [...basis, theme];
+    if ([...inputs, theme].some((part, i) => part !== this.#inputs[i])) this.#draw(width);
+    this.#inputs = [...inputs, theme];
 
     const zoomed = this.span[1] - this.span[0] < profile.length;
     byId("zoom").textContent = zoomed && !this.#zoomTarget() ? "Zoom out" : "Zoom in";
@@ -147,7 +147,7 @@ export class Timeline {
   }
 
   #showNames() {
-    const { figures, choices } = this.report;
+    const { totals, choices } = this.report;
     const key = this.byThread ? "tid" : "pid";
     const lanes = ["", ...this.eventLanes.map(({ name }) => name)].map((name) =>
       element("div", "muted", name),
@@ -156,18 +156,18 @@ export class Timeline {
     const tracks = this.#tracks.map(({ name, ids: [...ids], threads }) => {
       const members = ids.length > 1 ? counted(ids.length, this.byThread ? "thread" : "run") : "";
       const cpu = threads.length
-        ? threads.reduce((sum, each) => sum + figures.threadCpu[each], 0)
-        : figures.total[0] - figures.waiting[0];
+        ? threads.reduce((sum, each) => sum + totals.threadCpu[each], 0)
+        : totals.total[0] - totals.waiting[0];
       const parts = [
         element("span", "name", name),
         element("span", "muted spring", members || ids.join()),
         element("span", "muted", cpu ? duration(cpu) : ""),
       ];
       if (!ids.length) return element("div", "", ...parts);
-      const made = button("", () => this.report.toggleTasks(key, ids), ...parts);
-      made.title = members ? `Choose these ${members}` : `Choose ${key} ${ids[0]}`;
-      made.ariaPressed = String(ids.every((id) => chosen.has(id)));
-      return made;
+      const node = button("", () => this.report.toggleTasks(key, ids), ...parts);
+      node.title = members ? `Choose these ${members}` : `Choose ${key} ${ids[0]}`;
+      node.ariaPressed = String(ids.every((id) => chosen.has(id)));
+      return node;
     });
     for (const lane of lanes) lane.style.height = `${LANE_HEIGHT}px`;
     for (const track of tracks) track.style.height = `${TRACK_HEIGHT}px`;
@@ -182,20 +182,20 @@ export class Timeline {
       ? `${offset(range[0])} to ${offset(range[1])} (${duration(range[1] - range[0])})`
       : "Drag to select a range";
     if (!range) return;
-    const [left, right] = range.map((moment) =>
-      Math.max(-1, Math.min(this.#xOf(moment), this.width + 1)),
+    const [left, right] = range.map((time) =>
+      Math.max(-1, Math.min(this.#xOf(time), this.width + 1)),
     );
     selection.style.left = `${left}px`;
     selection.style.width = `${right - left}px`;
   }
 
-  /** @param {number} moment */
-  #xOf(moment) {
-    return ((moment - this.span[0]) / (this.span[1] - this.span[0])) * this.width;
+  /** @param {number} time */
+  #xOf(time) {
+    return ((time - this.span[0]) / (this.span[1] - this.span[0])) * this.width;
   }
 
   /** @param {number} x */
-  #momentAt(x) {
+  #timeAt(x) {
     return Math.round(this.span[0] + (x / this.width) * (this.span[1] - this.span[0]));
   }
 
@@ -270,7 +270,7 @@ export class Timeline {
   }
 
   /** @param {CanvasRenderingContext2D} context @param {Palette} palette
-   * @param {Happening[]} events @param {number} top */
+   * @param {TimelineEvent[]} events @param {number} top */
   #drawEvents(context, palette, events, top) {
     let drawnTo = -Infinity;
     events.forEach(({ name, kind, since, until }, index) => {
@@ -291,11 +291,11 @@ export class Timeline {
   /** The innermost one under the pointer. @param {PointerEvent} event */
   #eventAt(event) {
     const x = this.#pointerX(event);
-    const [since, until] = [this.#momentAt(x - 4), this.#momentAt(x + 4)];
+    const [since, until] = [this.#timeAt(x - 4), this.#timeAt(x + 4)];
     const events = this.eventLanes[Math.floor(event.offsetY / LANE_HEIGHT) - 1]?.events ?? [];
-    const moment = this.#momentAt(x);
+    const time = this.#timeAt(x);
     return (
-      events.filter((each) => each.since <= moment && each.until >= moment).pop() ??
+      events.filter((each) => each.since <= time && each.until >= time).pop() ??
       events.find((each) => each.since <= until && each.until >= since)
     );
   }
@@ -304,7 +304,7 @@ export class Timeline {
   #dragged(event) {
     const [start, x] = [this.#dragStart, this.#pointerX(event)];
     if (start === null || Math.abs(x - start) < MIN_DRAG_WIDTH) return null;
-    return [this.#momentAt(Math.min(start, x)), this.#momentAt(Math.max(start, x))];
+    return [this.#timeAt(Math.min(start, x)), this.#timeAt(Math.max(start, x))];
   }
 
   /** @param {PointerEvent} event */
@@ -313,22 +313,22 @@ export class Timeline {
       this.#showRange(this.#dragged(event));
       return showTooltip(event, []);
     }
-    const happening = this.#eventAt(event);
+    const hit = this.#eventAt(event);
     const index = Math.floor((event.offsetY - this.tracksTop) / TRACK_HEIGHT);
     const loads = this.#loads[index];
-    if (!loads) return showTooltip(event, happening ? describeEvent(happening) : []);
+    if (!loads) return showTooltip(event, hit ? describeEvent(hit) : []);
     const x = Math.min(this.#pointerX(event), this.width - 1);
     const { cpu, waiting } = bucketLoad(
       loads,
       Math.floor(((x / this.width) * loads.length) / LAYERS.length),
     );
-    const moment = this.#momentAt(x);
+    const time = this.#timeAt(x);
     const isInGap = this.report.profile.events.some(
-      ({ kind, since, until }) => kind === "gap" && since <= moment && moment < until,
+      ({ kind, since, until }) => kind === "gap" && since <= time && time < until,
     );
     showTooltip(event, [
       this.#tracks[index].name,
-      `${isInGap ? "No data" : `${percent(cpu, 1)} of one CPU`} at ${offset(moment)}`,
+      `${isInGap ? "No data" : `${percent(cpu, 1)} of one CPU`} at ${offset(time)}`,
       ...(waiting ? [`Threads waiting: ${waiting.toFixed(1)}`] : []),
     ]);
   }
@@ -337,14 +337,14 @@ export class Timeline {
   #release(event) {
     if (this.#dragStart === null) return;
     const range = this.#dragged(event);
-    const happening = this.#eventAt(event);
+    const hit = this.#eventAt(event);
     this.#dragStart = null;
     if (range) this.selectRange(range);
-    else if (happening) this.selectEvent(happening);
+    else if (hit) this.selectEvent(hit);
     else if (this.report.choices.range) this.report.choose({ range: null });
   }
 
-  /** What has no length is selected up to the next of its kind. @param {Happening} event */
+  /** What has no length is selected up to the next of its kind. @param {TimelineEvent} event */
   selectEvent({ kind, since, until }) {
     const next = this.report.profile.events.reduce(
       (first, each) =>

@@ -1,5 +1,5 @@
 // Samples against the clock: a track for whoever ran, cut into buckets and split by colour.
-import { chosenThreads } from "./figures.js";
+import { chosenThreads } from "./totals.js";
 import { COLOURS } from "./patterns.js";
 
 const MAX_TRACKS = 48;
@@ -88,9 +88,9 @@ function measureData({ events, length }, [since, until], count, reach) {
 
 /** For each track, how many threads were in each layer of each bucket, on average over the time
  * that has data.
- * @param {import("./figures.js").Figures} figures @param {import("./state.js").Choices} choices
+ * @param {import("./totals.js").Totals} totals @param {import("./state.js").Choices} choices
  * @param {Track[]} tracks @param {import("./state.js").Span} span @param {number} count */
-export function fillBuckets({ profile, verdicts }, choices, tracks, [since, until], count) {
+export function fillBuckets({ profile, matches }, choices, tracks, [since, until], count) {
   const { sampleTime, sampleWeight, sampleStack, sampleThread, stackPath, tree } = profile;
   const loads = tracks.map(() => new Float32Array(count * LAYERS.length));
   const trackOf = new Int32Array(profile.threads.length);
@@ -99,8 +99,8 @@ export function fillBuckets({ profile, verdicts }, choices, tracks, [since, unti
   const layerOf = new Int8Array(stackPath.length);
   stackPath.forEach((path, stack) => {
     const { kind } = tree.functionAt(path);
-    const colour = kind === "waiting" ? 0 : verdicts.colour[path];
-    layerOf[stack] = verdicts.shown[path] ? colour || Math.max(LAYERS.indexOf(kind), 0) : -1;
+    const colour = kind === "waiting" ? 0 : matches.colour[path];
+    layerOf[stack] = matches.shown[path] ? colour || Math.max(LAYERS.indexOf(kind), 0) : -1;
   });
 
   const scale = count / (until - since);

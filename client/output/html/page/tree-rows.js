@@ -3,7 +3,7 @@
 // and the children of a function are its callers.
 
 /**
- * @typedef {import("./figures.js").Figures} Figures
+ * @typedef {import("./totals.js").Totals} Totals
  * @typedef {object} TreeNode
  * @property {number} id the function's id
  * @property {string} key the ids from the root down to this row, which identify the row
@@ -12,7 +12,7 @@
  * @property {number[]} paths the row's path; in the inverted tree, one path for each of `stacks`
  * @property {number[]} stacks in the inverted tree, the stacks that pass through the row
  * @property {number} colour
- * @typedef {TreeNode & import("./figures.js").Times} TreeRow `self` is the time of the stacks that
+ * @typedef {TreeNode & import("./totals.js").Times} TreeRow `self` is the time of the stacks that
  *   end at the row. In the inverted tree, a stack ends at its outermost frame.
  */
 
@@ -32,31 +32,31 @@ function emptyRow(above, id) {
   };
 }
 
-/** @param {Figures} figures @param {TreeRow | null} above @param {Uint8Array | null} included */
-function calleeRows(figures, above, included) {
-  const { tree } = figures.profile;
+/** @param {Totals} totals @param {TreeRow | null} above @param {Uint8Array | null} included */
+function calleeRows(totals, above, included) {
+  const { tree } = totals.profile;
   return tree
-    .children(above?.paths[0] ?? 0, figures.total)
+    .children(above?.paths[0] ?? 0, totals.total)
     .filter((path) => included?.[path] ?? true)
     .map((path) => ({
-      ...emptyRow(above, tree.callee[path]),
-      ...figures.pathTimes(path),
+      ...emptyRow(above, tree.functionId[path]),
+      ...totals.pathTimes(path),
       paths: [path],
-      colour: figures.verdicts.colour[path],
+      colour: totals.matches.colour[path],
     }));
 }
 
-/** @param {Figures} figures @param {TreeRow} above @param {Uint8Array | null} included */
-function callerRows(figures, above, included) {
-  const { stackTime, verdicts } = figures;
-  const { tree, stackPath, stackWaits } = figures.profile;
+/** @param {Totals} totals @param {TreeRow} above @param {Uint8Array | null} included */
+function callerRows(totals, above, included) {
+  const { stackTime, matches } = totals;
+  const { tree, stackPath, stackWaits } = totals.profile;
   /** @type {Map<number, TreeRow>} */
   const rows = new Map();
   /** @param {number} stack @param {number} path the frame of the stack that gives the row */
   const add = (stack, path) => {
-    const id = tree.callee[path];
+    const id = tree.functionId[path];
     const row = rows.get(id) ?? emptyRow(above, id);
-    const colour = verdicts.colour[stackPath[stack]];
+    const colour = matches.colour[stackPath[stack]];
     rows.set(id, row);
     row.colour = !row.total || row.colour === colour ? colour : 0;
     row.total += stackTime[stack];
@@ -77,15 +77,15 @@ function callerRows(figures, above, included) {
       if (isInProcess && stackTime[stack] && (included?.[path] ?? true)) add(stack, path);
     });
   }
-  return [...rows.values()].sort((left, right) => figures.compareTotals(left, right));
+  return [...rows.values()].sort((left, right) => totals.compareTotals(left, right));
 }
 
 /** Returns the children of `above`, or the processes if `above` is null, heaviest first.
- * @param {Figures} figures @param {TreeRow | null} above @param {boolean} inverted
+ * @param {Totals} totals @param {TreeRow | null} above @param {boolean} inverted
  * @param {Uint8Array | null} included by path: leaves out the paths that have 0
  * @returns {TreeRow[]} */
-export function childRows(figures, above, inverted, included = null) {
+export function childRows(totals, above, inverted, included = null) {
   return inverted && above
-    ? callerRows(figures, above, included)
-    : calleeRows(figures, above, included);
+    ? callerRows(totals, above, included)
+    : calleeRows(totals, above, included);
 }

@@ -17,9 +17,9 @@ function viewLine(key, value) {
   return `${key} = "${bytes.join("")}"\n`;
 }
 
-/** @param {Profile} profile @param {number} moment */
-function unixTime(profile, moment) {
-  const ns = String(BigInt(profile.start) + BigInt(moment)).padStart(10, "0");
+/** @param {Profile} profile @param {number} time */
+function unixTime(profile, time) {
+  const ns = String(BigInt(profile.start) + BigInt(time)).padStart(10, "0");
   return `@${ns.slice(0, -9)}.${ns.slice(-9)}`;
 }
 
@@ -33,7 +33,7 @@ export function formatView(profile, { patterns, range, tasks }) {
   ];
   return [
     "# Filters for `profctl COMMAND --view FILE`.\n[view]\nversion = 1\n",
-    ...span.map((moment, end) => viewLine(end ? "until" : "since", unixTime(profile, moment))),
+    ...span.map((time, end) => viewLine(end ? "until" : "since", unixTime(profile, time))),
     ...profile.filters
       .filter(({ name }) => !replaced.includes(name))
       .map(({ name, value }) => viewLine(name, value)),
@@ -45,10 +45,10 @@ export function formatView(profile, { patterns, range, tasks }) {
 /** Where profctl sees stacks that the report never held, or "".
  * @param {Profile} profile @param {Choices} choices */
 export function viewCaveat(profile, { patterns }) {
-  const made = profile.filters.map(({ name }) => name);
-  if (made.includes("focus") && patterns.some(({ effect }) => effect === "focus"))
+  const keys = profile.filters.map(({ name }) => name);
+  if (keys.includes("focus") && patterns.some(({ effect }) => effect === "focus"))
     return "Its focus replaces the --focus that this report was made with, so it may show more.";
-  if (made.includes("collapse") && patterns.some(({ effect }) => effect !== "highlight"))
+  if (keys.includes("collapse") && patterns.some(({ effect }) => effect !== "highlight"))
     return "There its patterns also meet the calls that --collapse took out of this report.";
   return "";
 }

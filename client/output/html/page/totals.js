@@ -12,15 +12,15 @@ export function chosenThreads({ threads, processes }, { tasks }) {
   );
 }
 
-export class Figures {
-  /** @type {ReturnType<Figures["sumFunctions"]> | undefined} */
+export class Totals {
+  /** @type {ReturnType<Totals["sumFunctions"]> | undefined} */
   #functions;
 
   /** @param {import("./data.js").Profile} profile @param {import("./state.js").Choices} choices
-   * @param {import("./patterns.js").Verdicts} verdicts */
-  constructor(profile, choices, verdicts) {
+   * @param {import("./patterns.js").PathMatches} matches */
+  constructor(profile, choices, matches) {
     this.profile = profile;
-    this.verdicts = verdicts;
+    this.matches = matches;
     this.samples = 0;
     /** By the patterns. */
     this.leftOut = 0;
@@ -42,7 +42,7 @@ export class Figures {
     const chosen = chosenThreads(this.profile, choices);
     const shown = new Uint8Array(stackPath.length);
     for (let stack = 1; stack < shown.length; stack++)
-      shown[stack] = this.verdicts.shown[stackPath[stack]];
+      shown[stack] = this.matches.shown[stackPath[stack]];
     let [samples, leftOut] = [0, 0];
     for (let i = 0; i < sampleTime.length; i++) {
       const time = sampleTime[i];
@@ -97,19 +97,19 @@ export class Figures {
     const {
       stackPath,
       hasWaits,
-      tree: { functions, callee, recurs, count },
+      tree: { functions, functionId, isRecursive, count },
     } = this.profile;
     const [self, total, waiting] = [0, 0, 0].map(() => new Float64Array(functions.length));
     /** That all of its paths have. */
     const colour = new Uint8Array(functions.length);
-    const [pathTotal, pathColour] = [this.total, this.verdicts.colour];
+    const [pathTotal, pathColour] = [this.total, this.matches.colour];
     for (let stack = 1; stack < stackPath.length; stack++)
-      self[callee[stackPath[stack]]] += this.stackTime[stack];
+      self[functionId[stackPath[stack]]] += this.stackTime[stack];
     for (let path = 0; path < count; path++) {
       if (!pathTotal[path]) continue;
-      const id = callee[path];
+      const id = functionId[path];
       colour[id] = !total[id] || colour[id] === pathColour[path] ? pathColour[path] : 0;
-      if (recurs[path]) continue;
+      if (isRecursive[path]) continue;
       total[id] += pathTotal[path];
       if (hasWaits) waiting[id] += this.waiting[path];
     }
@@ -132,7 +132,7 @@ export class Figures {
   /** By falling self time. */
   rank() {
     return this.profile.functions
-      .flatMap((callee, id) => (isRanked(callee) ? [this.functionTimes(id)] : []))
+      .flatMap((info, id) => (isRanked(info) ? [this.functionTimes(id)] : []))
       .filter(({ total }) => total)
       .sort((left, right) => right.self - left.self || this.compareTotals(left, right));
   }
@@ -140,7 +140,7 @@ export class Figures {
   /** Under recursion a stack counts for the caller of the outermost call, and for the callee of the
    * innermost. @param {number} id */
   neighbours(id) {
-    const { callee, parent, recurs, count } = this.profile.tree;
+    const { functionId, parent, isRecursive, count } = this.profile.tree;
     /** @type {Map<number, Times & {id: number}>[]} */
     const [callers, callees] = [new Map(), new Map()];
     /** @param {typeof callers} side @param {number} other @param {number} path */
@@ -152,15 +152,15 @@ export class Figures {
     };
     for (let path = 1; path < count; path++) {
       if (!this.total[path]) continue;
-      if (callee[parent[path]] === id) add(callees, callee[path], path);
-      if (callee[path] !== id) continue;
-      if (!recurs[path]) {
-        add(callers, callee[parent[path]], path);
+      if (functionId[parent[path]] === id) add(callees, functionId[path], path);
+      if (functionId[path] !== id) continue;
+      if (!isRecursive[path]) {
+        add(callers, functionId[parent[path]], path);
         continue;
       }
       let called = path;
-      while (callee[parent[called]] !== id) called = parent[called];
-      add(callees, callee[called], path, -1);
+      while (functionId[parent[called]] !== id) called = parent[called];
+      add(callees, functionId[called], path, -1);
     }
     return [callers, callees].map((side) =>
       [...side.values()].filter(({ total }) => total).sort((a, b) => this.compareTotals(a, b)),
