@@ -6,10 +6,10 @@ struct call {
     struct call_site site;
 };
 
-/* The calls of the function on a path. */
+/* Where the chosen function is called on one path. */
 struct call_span {
-    uint32_t outermost; /* a path; 0 when there is no call */
-    uint32_t below;     /* the path that follows the innermost call; 0 when that ends it */
+    uint32_t outermost; /* the path of the outermost call, or 0 if there is no call */
+    uint32_t below;     /* the path just below the innermost call, or 0 if that call is the leaf */
 };
 
 static void neighbour_clear(void *element)

@@ -5,7 +5,8 @@
 #define BRANCH_KEY_BYTES offsetof(struct branch, node)
 #define PREFETCH_DISTANCE 8
 
-/* A child other than the first. Most nodes have one child, which is found with no hashing. */
+/* An entry in the hash table of children. Most nodes have one child, which `first_child` finds, so
+ * only the later children are in the table. */
 struct branch {
     uint32_t parent;
     uint32_t function;
@@ -79,7 +80,8 @@ static uint32_t add_node(struct diff *diff, uint32_t parent, uint32_t function)
 
 static uint32_t extend_path(struct diff *diff, uint32_t parent, uint32_t function)
 {
-    /* How deep the calls within unnamed code go is up to each build's inlining. */
+    /* Consecutive frames of pooled unnamed code become one node, because their number depends on
+     * each build's inlining. */
     if (node_at(diff, parent)->function == function && diff_function(diff, function)->pooled)
         return parent;
     uint32_t first = node_at(diff, parent)->first_child;
@@ -99,7 +101,8 @@ static uint32_t extend_path(struct diff *diff, uint32_t parent, uint32_t functio
     return branch.node;
 }
 
-/* Returns the node of each of the view's paths. Waits that are left out have none. */
+/* Returns the diff node of each of the view's paths. If the diff ignores waits, a path that only
+ * waits gets node 0. */
 static uint32_t *merge_paths(struct diff *diff, enum side side)
 {
     const struct view *view = diff->views[side];
@@ -170,7 +173,8 @@ static int64_t longer_ns(const struct change *change)
     return MAX(change->sides[SIDE_OLD].time_ns, change->sides[SIDE_NEW].time_ns);
 }
 
-/* `totals` has what is known so far of each node from the root down to the one being visited. */
+/* Walks the tree depth first. `totals` holds the running total of each node from the root down to
+ * the current node. */
 static void sum_functions(struct diff *diff)
 {
     g_autofree uint32_t *open_calls = g_new0(uint32_t, diff->functions->len);
@@ -267,9 +271,9 @@ static int compare_functions(const void *left_id, const void *right_id, void *di
     return order ? order : function_compare(&left->function, &right->function);
 }
 
-/* Sorting these spares each comparison four misses of the cache. */
+/* The sort keys of a node. Copying the keys saves four cache misses in each comparison. */
 struct ranked_node {
-    int64_t change_ns; /* its size */
+    int64_t change_ns; /* absolute value */
     int64_t longer_ns;
     uint32_t id;
 };

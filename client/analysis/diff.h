@@ -1,40 +1,41 @@
-/* Two views laid over each other: one call tree and one list of functions, with both times. */
+/* Compares two views. The result is one call tree and one list of functions, each with the old and
+ * the new time. */
 #pragma once
 
 #include "client/analysis/normalization.h"
 #include "client/analysis/significance.h"
 
-/* A path of either view, or of both. Node 0 is above the processes; as a link, 0 is none. A
- * parent's id is below its children's. */
+/* A path that is in one view or in both. Node 0 is the parent of all processes. In `first_child`
+ * and `next_sibling`, 0 means none. A parent has a lower id than its children. */
 struct diff_node {
     uint32_t parent;
     uint32_t function;
-    uint32_t first_child; /* in no order */
+    uint32_t first_child; /* children are not sorted */
     uint32_t next_sibling;
-    enum colour colour; /* of a highlight */
-    uint32_t self; /* private: its index in `selves`, as most nodes have no time of their own */
+    enum colour colour; /* from a highlight */
+    uint32_t self;      /* private: an index in `selves`, since most nodes have no self time */
 };
 
 struct diff_function {
-    struct function function; /* as module_matching_translate() calls it */
-    bool pooled;              /* it is all the unnamed code of a module whose builds differ */
-    enum colour colour;       /* that all of its paths have */
+    struct function function; /* as returned by module_matching_translate() */
+    bool pooled;              /* stands for all unnamed code of a module whose builds differ */
+    enum colour colour;       /* set if all of the function's paths have the same colour */
     struct change self;
-    struct change total; /* a stack counts once, however often the function is on it */
+    struct change total; /* a stack counts once, even under recursion */
 };
 
 struct diff {
     const struct view *views[SIDE_COUNT];
     struct module_matching *matching;
-    struct normalization normalization; /* every time in the diff is scaled by it */
+    struct normalization normalization; /* scales every time in the diff */
     struct sampling sampling;
     struct change whole;
-    bool has_waits; /* times include waiting, which takes both profiles to have it */
+    bool has_waits; /* times include waiting; true only if both profiles record waits */
     bool has_highlights;
 
     /* private */
     GArray *nodes;
-    GArray *selves; /* struct change; the first is zeros */
+    GArray *selves; /* struct change; element 0 is zeros */
     struct intern_table branches;
     GPtrArray *functions;
     GTree *function_ids;
@@ -45,22 +46,23 @@ struct diff *diff_new(const struct view *old, const struct view *new, enum per p
 void diff_free(struct diff *diff);
 DEFINE_SCOPED(diff, diff_free)
 
-/* The count is the highest id. Results live as long as the diff. */
+/* Ids run from 1 to the count. The results live as long as the diff. */
 uint32_t diff_node_count(const struct diff *diff);
 const struct diff_node *diff_node(const struct diff *diff, uint32_t id);
 const struct change *diff_node_self(const struct diff *diff, uint32_t id);
 const struct diff_function *diff_function(const struct diff *diff, uint32_t id);
 
 /*
- * Ids (uint32_t) of functions, and of nodes with self time, by the falling size of the change in
- * self time. They leave out a change of less than `min_percent` of the longer side's time.
+ * These return the ids (uint32_t) of the functions, and of the nodes that have self time. The
+ * largest change in self time comes first. Changes of less than `min_percent` of the larger side's
+ * total time are left out.
  */
 GArray *diff_rank_functions(const struct diff *diff, double min_percent);
 GArray *diff_rank_paths(const struct diff *diff, double min_percent);
 
-/* A typed pattern that means a function on one side and, for lack of that one, others that fit it
- * less closely on the other side. NULL if there is none. */
+/* Returns a pattern that selects different functions on the two sides, or NULL. That happens if the
+ * closest match exists on only one side, so that the other side falls back to looser matches. */
 const struct pattern *diff_uneven_pattern(const struct diff *diff);
 
-/* Fills `functions` (uint32_t) with the ids on a node's path, from its process down. */
+/* Fills `functions` (uint32_t) with the function ids on a node's path, from its process down. */
 void diff_path_functions(const struct diff *diff, uint32_t node, GArray *functions);

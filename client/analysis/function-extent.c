@@ -12,7 +12,8 @@ struct brace_scan {
     bool in_comment;
 };
 
-/* The last byte of the literal that starts at `at`. A lone ' is a Rust lifetime. */
+/* Returns the last byte of the string or character literal that starts at `at`. A lone ' is a Rust
+ * lifetime, and is not skipped. */
 static const char *skip_literal(const char *at)
 {
     if (*at == '\'' && at[1] != '\\' && !(at[1] && at[2] == '\''))

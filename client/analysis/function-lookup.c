@@ -4,13 +4,13 @@
 
 #define NEAREST_LISTED 3
 #define CANDIDATES_LISTED 8
-/* Nearness is judged on this much of a name, which bounds its cost. */
+/* The edit distance uses at most this many bytes of a name, to bound its cost. */
 #define COMPARED_BYTES 64
 
 struct candidate {
     uint32_t id;
     const struct function *function;
-    int64_t weight_ns; /* of its heaviest path */
+    int64_t weight_ns; /* the time of the function's heaviest path */
     size_t distance;
 };
 
@@ -77,7 +77,8 @@ static GArray *closest_candidates(const GArray *code, const struct function_quer
     return found;
 }
 
-/* The fewest edits that make `typed` a part of `name`, whatever the case; then the shorter name. */
+/* Returns a sort key for suggestions. The key orders first by the fewest edits that make `typed` a
+ * substring of `name`, ignoring case, and then by the length of `name`. */
 static size_t distance_to(const char *typed, const char *name)
 {
     size_t length = strnlen(typed, COMPARED_BYTES);
@@ -129,7 +130,7 @@ static void fail_unknown(GArray *code, const char *typed, const char *name, GErr
               typed, nearest);
 }
 
-/* For each of the dictionary's stacks, whether a function that fits is on it. */
+/* Returns, for each dictionary stack, whether it holds a function that matches the query. */
 static bool *find_stacks(const struct dictionary *dictionary, const struct function_query *query)
 {
     struct frame_table *table = frame_table_new(dictionary);
@@ -166,7 +167,7 @@ static const char *describe_verdict(enum verdict verdict)
     case VERDICT_HIDDEN:
         return "--hide: drop or narrow that filter";
     case VERDICT_SUSPENDED:
-        return "the program's suspending of profiling: add --include-suspended";
+        return "the program, which had suspended profiling: add --include-suspended";
     case VERDICT_SHOWN:
         return "--collapse: drop or narrow that filter";
     default:
@@ -174,7 +175,8 @@ static const char *describe_verdict(enum verdict verdict)
     }
 }
 
-/* Names what stops the sample that comes nearest to being shown. False if it was never sampled. */
+/* Sets an error that names the filter which removes the function. Of several, it names the one that
+ * rejects the sample closest to being shown. Returns false if the function was never sampled. */
 static bool explain_removal(const struct view *view, const char *typed,
                             const struct function_query *query, GError **error)
 {

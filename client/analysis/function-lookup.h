@@ -1,16 +1,16 @@
-/* Finds the function that someone means by a name that they typed. */
+/* Resolves the function name that the user gives to `callers` or `source`. */
 #pragma once
 
 #include "client/model/view.h"
 
-/* The domain of the error for a function that was sampled, and that the filters leave out. */
+/* The error domain for a function that was sampled but that the filters remove. */
 #define FUNCTION_LEFT_OUT (g_quark_from_static_string("profd-function-left-out"))
 
 /*
- * The id of the one function of the view that `typed` names (function-query.h), or 0. Only code
- * that the filters show counts.
+ * Returns the id of the one function that `typed` selects (see function-query.h), or 0 on error.
+ * Only functions that the view shows are considered.
  *
- * The error lists the nearest names when none fits, and the candidates, each as it can be typed,
- * when several do.
+ * If no function matches, the error suggests similar names. If several match, the error lists them
+ * in a form that can be typed.
  */
 uint32_t function_lookup(const struct view *view, const char *typed, GError **error);

@@ -33,7 +33,8 @@ static int compare_loads(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
-/* The load at a cell beside the peak; across a dip of one cell, that of the cell beyond. */
+/* Returns the higher load of `cell` and the next cell in `direction`, so that a dip of one cell
+ * does not end a peak. An idle cell does end the peak. */
 static double load_beside(struct grid grid, const double *loads, int64_t cell, int direction)
 {
     double load = 0;
@@ -43,8 +44,8 @@ static double load_beside(struct grid grid, const double *loads, int64_t cell, i
     return load;
 }
 
-/* A peak lasts for as long as it is nearer to its top than to the usual load. On a plateau the top
- * is the usual load, so whatever is within a quarter of the top belongs to it too. */
+/* The peak extends while the load is closer to the maximum than to the median. On a plateau the
+ * median equals the maximum, so any load of at least 3/4 of the maximum also counts. */
 struct range grid_find_peak(struct grid grid, const double *loads)
 {
     uint32_t first = 0;

@@ -3,7 +3,7 @@
 
 #include "client/filter/time-spec.h"
 
-/* Equal cells of time. The first and last take whatever lies beyond them. */
+/* Times before the grid belong to the first cell, and times after it belong to the last. */
 struct grid {
     int64_t start_ns;
     int64_t step_ns;
@@ -11,7 +11,9 @@ struct grid {
 };
 
 uint32_t grid_cell_at(struct grid grid, int64_t time_ns);
-/* Takes the part that lies in one cell off the front of `span`. False when nothing is left. */
+/* Removes from the front of `span` the part that lies in one cell, and gives that cell and the
+ * part's length. Returns false if `span` is empty. */
 bool grid_take(struct grid grid, struct range *span, uint32_t *cell, int64_t *part_ns);
-/* The cells around the highest of `loads`, which has one value for each. */
+/* Returns the time range of the peak around the highest load. `loads` has one value for each cell.
+ * The range is empty if all loads are 0. */
 struct range grid_find_peak(struct grid grid, const double *loads);

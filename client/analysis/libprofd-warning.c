@@ -22,7 +22,9 @@ static bool loads_libprofd(const struct dictionary *dictionary, const struct eve
     return slash && g_str_has_prefix(slash, "/libprofd.so");
 }
 
-/* An exec drops the library, as in a child that was forked only to run another program. */
+/* True if the event shows that the process reached the daemon, or that it no longer has the
+ * library. An exec unloads the library, for example in a child that was forked to run another
+ * program. */
 static bool rules_out_warning(const struct event *event, const struct event *load)
 {
     return event->kind == EVENT_CONNECT || event->kind == EVENT_MARK ||
@@ -30,7 +32,8 @@ static bool rules_out_warning(const struct event *event, const struct event *loa
            (event->kind == EVENT_EXEC && event->time_ns > load->time_ns);
 }
 
-/* From each such process to its latest load of the library. */
+/* Returns a map from each process that loaded libprofd, but never connected, to its latest load
+ * event. */
 static GHashTable *find_unconnected(const struct dictionary *dictionary, const GArray *events)
 {
     GHashTable *unconnected = g_hash_table_new(hash_process, is_same_process);

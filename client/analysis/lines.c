@@ -1,14 +1,14 @@
 #include "client/analysis/lines.h"
 
-/* What time is added up for: one of a function's lines, or one of its locations. */
+/* The time summed for one source line of a function, or for one location in a function. */
 struct heat_sum {
     uint32_t function;
-    uint32_t location; /* 0 for a line, which the next three give */
+    uint32_t location; /* 0 for a line, which `module`, `file` and `line` identify */
     uint32_t module;
     uint32_t file;
     uint32_t line;
 
-    uint32_t last_stack; /* that was counted, so that none counts twice */
+    uint32_t last_stack; /* the last stack counted, so that recursion counts once */
     struct heat heat;
     struct frame frame;
 };

@@ -1,43 +1,45 @@
-/* Where in a function its time went: by source line, and by instruction. */
+/* Splits a function's time by source line and by instruction. The times of one such place are its
+ * "heat". */
 #pragma once
 
 #include "client/model/view.h"
 
 struct heat {
     int64_t self_ns;
-    int64_t total_ns;   /* with inlined and called code. A stack counts once, also in recursion. */
+    int64_t total_ns;   /* includes inlined and called code; a stack counts once */
     int64_t off_cpu_ns; /* the part of total_ns that is waiting */
 };
 
 struct line_heat {
-    uint32_t line; /* 0 for code that has none */
+    uint32_t line; /* 0 for code without line information */
     struct heat heat;
 };
 
-/* The function's part of one source file, in one build. Ids are the dictionary's. */
+/* The part of a function that is in one source file of one build. The ids are the dictionary's. */
 struct file_heat {
     uint32_t module;
-    uint32_t file;       /* string; 0 for code without debug information */
-    GArray *definitions; /* uint32_t: where it begins; a function with versions has several */
-    GArray *lines;       /* struct line_heat: those with time, rising */
+    uint32_t file;       /* string id; 0 for code without debug information */
+    GArray *definitions; /* uint32_t: the line of each of the function's definitions */
+    GArray *lines;       /* struct line_heat: the lines that have time, ascending */
 };
 
 struct location_heat {
     uint32_t location;
-    struct source_frame source; /* the function's position there */
+    struct source_frame source; /* the function's file and line at the location */
     bool inlined;
     struct heat heat;
 };
 
 struct function_heat {
-    uint32_t function; /* the view's */
+    uint32_t function; /* for view_function() */
     struct heat heat;
-    GArray *files;     /* struct file_heat: those that define it, then the others */
-    GArray *locations; /* struct location_heat, in no order */
+    GArray *files;     /* struct file_heat: the files that define the function come first */
+    GArray *locations; /* struct location_heat, not sorted */
 };
 
-/* A struct function_heat * for each of these distinct functions, in one pass over the view. */
+/* Returns a struct function_heat * for each of `functions`, which must be distinct. Makes one pass
+ * over the view's stacks. */
 GPtrArray *lines_measure(const struct view *view, const uint32_t *functions, size_t count);
 
-/* The heat of a line: zeros when it has no time. */
+/* Returns the heat of a line, or zeros if the line has no time. */
 struct heat lines_heat_at(const struct file_heat *file, uint32_t line);

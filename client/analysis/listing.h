@@ -1,4 +1,5 @@
-/* A function's source beside its heat. The text is handed in: client/source finds it. */
+/* A listing shows a function's source lines beside their times. The caller supplies the text, which
+ * client/source reads from disk. */
 #pragma once
 
 #include "client/analysis/lines.h"
@@ -7,15 +8,16 @@
 struct listing_row {
     uint32_t line;
     struct heat heat;
-    const char *text; /* borrowed from the source; NULL when it is missing */
+    const char *text; /* borrowed from the source_lines; NULL if missing */
 };
 
-/* struct listing_row, rising: the whole of each definition, and every other line that has time. */
+/* Returns a new array of struct listing_row, in line order. It covers the whole of each definition,
+ * and every other line that has time, with some context. */
 GArray *listing_rows(const struct file_heat *file, const struct source_lines *source);
 
 struct listing_file {
     const struct file_heat *heat;
-    const char *path; /* as the debug information has it */
+    const char *path; /* as given in the debug information */
     const struct source_lines *source;
     GArray *rows;
 };
@@ -23,22 +25,22 @@ struct listing_file {
 struct instruction {
     uint64_t address; /* as objdump shows it */
     char *text;
-    char *target; /* the name of what it calls or jumps to, outside the function; or NULL */
+    char *target; /* the name of a call or jump target outside the function, or NULL */
     struct heat heat;
     uint32_t module;
     uint32_t file; /* string */
-    uint32_t line; /* in the function itself, also for inlined code; 0 when unknown */
+    uint32_t line; /* in this function, even for inlined code; 0 if unknown */
     bool after_gap;
 };
 
 struct listing {
     const struct function_heat *function;
     GArray *files;        /* struct listing_file */
-    struct heat unplaced; /* of code that has no line */
-    GArray *instructions; /* struct instruction; empty unless they were asked for */
+    struct heat unplaced; /* the time of code without line information */
+    GArray *instructions; /* struct instruction; empty unless requested */
 };
 
-/* Borrows `function`, and each source that is added. */
+/* The listing borrows `function`, and each `source` that is added. */
 struct listing *listing_new(const struct function_heat *function);
 void listing_add_file(struct listing *listing, const struct file_heat *heat, const char *path,
                       const struct source_lines *source);

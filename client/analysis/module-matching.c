@@ -7,23 +7,23 @@
 
 #define PROCESS_NAME_MAX_BYTES 15
 
-/* A process or a module of one side. */
+/* A process or a module on one side of the diff. */
 struct entity {
     const char *name;
     char *stem;
-    char *build; /* of a module; "" when it is unknown, or when there are several */
+    char *build; /* identifies a module's build; "" if unknown or if there are several */
     int64_t time_ns;
     const struct entity *partner;
 };
 
 struct module_matching {
-    GTree *processes[SIDE_COUNT]; /* struct party, by name */
+    GTree *processes[SIDE_COUNT]; /* struct entity, by name */
     GTree *modules[SIDE_COUNT];
     GArray *renamings;
     GString *name;
     struct function_identities *functions;
     GHashTable
-        *occurrences; /* from either side's named code to its index in `functions`, plus one */
+        *occurrences; /* maps either side's functions to their index in `functions`, plus one */
 };
 
 static void entity_free(void *data)
@@ -39,13 +39,13 @@ static int compare_names(const void *left, const void *right, void *data G_GNUC_
     return strcmp(left, right);
 }
 
-/* Where the ".so" of a library's name is, or NULL. */
+/* Returns the position of the ".so" in a library's name, or NULL. */
 static const char *library_suffix(const char *name)
 {
     return strstr(name, ".so.") ?: g_str_has_suffix(name, ".so") ? strrchr(name, '.') : NULL;
 }
 
-/* "libfoo.so" for libfoo.so.1.2 and libfoo-1.2.so; "python" for python3.11. */
+/* Returns "libfoo.so" for libfoo.so.1.2 and libfoo-1.2.so, and "python" for python3.11. */
 static char *without_version(const char *name)
 {
     const char *suffix = library_suffix(name);
@@ -118,7 +118,8 @@ static void pair(struct entity *old, struct entity *new)
     new->partner = old;
 }
 
-/* The parties that have no partner yet, by stem: NULL for a stem that several share. */
+/* Returns the entities that have no partner yet, keyed by stem. The value is NULL if several
+ * entities share the stem. */
 static GTree *unpaired_by_stem(GTree *entities)
 {
     GTree *unpaired = g_tree_new_with_data(compare_names, NULL);
@@ -162,7 +163,8 @@ static void pair_entities(GTree *const entities[SIDE_COUNT],
     pair(unpaired_main_program(old, views[SIDE_OLD]), unpaired_main_program(new, views[SIDE_NEW]));
 }
 
-/* The process that bears a program's name, as far as a process's name goes, if it is unpaired. */
+/* Returns the unpaired process that is named after the module, or NULL. The kernel truncates
+ * process names. */
 static struct entity *unpaired_process_of(GTree *processes, const struct entity *module)
 {
     g_autofree char *name = g_strndup(module->name, PROCESS_NAME_MAX_BYTES);
@@ -170,7 +172,8 @@ static struct entity *unpaired_process_of(GTree *processes, const struct entity 
     return process && !process->partner ? process : NULL;
 }
 
-/* A program whose children do most of the work is no main process, but its file is still paired. */
+/* Pairs the processes whose executables are paired. This catches a program whose children do most
+ * of the work: its process is not the busiest, but its executable has been paired. */
 static void pair_processes_by_program(struct module_matching *matching)
 {
     GTree *modules = matching->modules[SIDE_OLD];
@@ -193,7 +196,7 @@ static void list_renamings(GArray *renamings, GTree *old, bool is_process)
     }
 }
 
-/* The new side's name for a process or a module. */
+/* Returns the name that a paired process or module has on the new side. */
 static const char *common_name(const struct entity *entity, enum side side)
 {
     return (side == SIDE_OLD ? entity->partner : entity)->name;
@@ -252,7 +255,7 @@ void module_matching_free(struct module_matching *matching)
     g_free(matching);
 }
 
-/* The "+0x1a2b0" of unnamed code, or NULL. */
+/* Returns the "+0x1a2b0" at the end of the name of code without a symbol, or NULL. */
 static const char *offset_of(const struct function *function)
 {
     if (!g_str_has_prefix(function->name, function->module))

@@ -1,7 +1,7 @@
 /*
- * Which process or module of one profile is which of another. A name that both have is itself. Of
- * the rest, two pair when only a version tells them apart, or when each is the program that holds
- * most of its profile's time.
+ * Pairs the processes and modules of two profiles for a diff. Equal names are paired first. Then
+ * two names are paired if they differ only in a version number, or if each is the program that has
+ * over half of its profile's time.
  */
 #pragma once
 
@@ -23,13 +23,15 @@ struct module_matching *module_matching_new(const struct view *const views[SIDE_
 void module_matching_free(struct module_matching *matching);
 
 /*
- * What both sides call one side's function: its process or module has the new name, and
- * its label tells it from the namesakes of both sides. `function` is from view_function(). An
- * offset means nothing in another build, so there all of a module's unnamed code is one function,
- * "libfoo.so+[unnamed]", and *pooled is set. The result is valid until the next call.
+ * Translates one side's function, from view_function(), to the form that both sides share. The
+ * result has the new side's process or module name, and a label that is unique across both sides.
+ * It is valid until the next call.
+ *
+ * An offset means nothing in another build. So if a module's builds differ, all of its unnamed code
+ * becomes one function, such as "libfoo.so+[unnamed]", and *pooled is set.
  */
 struct function module_matching_translate(struct module_matching *matching, enum side side,
                                           const struct function *function, bool *pooled);
 
-/* struct renaming: the pairs whose names differ, processes first. */
+/* Returns the pairs whose names differ (struct renaming), processes first. */
 const GArray *module_matching_renamings(const struct module_matching *matching);

@@ -4,9 +4,9 @@
 
 #include "common/clock.h"
 
-/* Two profiles that were asked to be equally long are about this much apart. */
+/* Two profiles recorded with the same duration can differ in length by about this much. */
 #define SAME_LENGTH_PERCENT 2
-/* No sum of scaled times may overflow, whatever a file claims. */
+/* Caps the scaled times, so that their sums cannot overflow even with a damaged file. */
 #define SCALED_MAX_NS 0x1p61
 
 const char *per_name(enum per per)

@@ -1,5 +1,6 @@
-/* Whether two profiles are compared in total or by the second. A run did a fixed amount of work,
- * however long that took. A stretch of time holds more work the longer it is. */
+/* Decides whether a diff compares total times or times per second. A whole run of a program does a
+ * fixed amount of work however long it takes, so runs are compared in total. A longer stretch of
+ * time holds more work, so stretches are compared per second. */
 #pragma once
 
 #include "client/analysis/module-matching.h"
@@ -7,19 +8,19 @@
 enum per {
     PER_UNSTATED,
     PER_RUN,
-    PER_SECOND, /* of data: a gap does not count */
+    PER_SECOND, /* per second of data, not counting gaps */
 };
 
 struct normalization {
     enum per per;
-    bool was_stated; /* by the user, and not chosen from the profiles' extents */
-    /* Totals are compared for want of knowing better, although the lengths differ. */
+    bool was_stated; /* the user gave --per */
+    /* True if totals are compared only by default, although the profiles' lengths differ. */
     bool is_doubtful;
-    double scales[SIDE_COUNT]; /* from a side's time to the time that is compared */
+    double scales[SIDE_COUNT]; /* multiplies each side's times before they are compared */
 };
 
 struct normalization normalization_choose(const struct view *const views[SIDE_COUNT],
                                           enum per stated);
 
-/* As --per takes it. */
+/* Returns the value as --per spells it. */
 const char *per_name(enum per per);

@@ -4,19 +4,20 @@
 #include "common/compare.h"
 #include "common/search.h"
 
-/* An exec that is told again may have been through another conversion to Unix time. */
+/* A repeated exec event may have been converted to Unix time differently, so its time can differ by
+ * this much. */
 #define SAME_EXEC_NS (50 * NS_PER_US)
-/* The dynamic loader is done by then. */
+/* The dynamic loader finishes within this time, so a later load is the program's own. */
 #define LATE_LOAD_NS (100 * NS_PER_MS)
 
-/* How many of its execs are no later than `time_ns`. */
+/* Counts the process's execs at or before `time_ns`. */
 static guint count_execs(const struct process *process, int64_t time_ns)
 {
     return LOWER_BOUND(i, process->execs->len,
                        g_array_index(process->execs, struct process_exec, i).time_ns <= time_ns);
 }
 
-/* When the program that it ran at `time_ns` began. */
+/* Returns the start of the program that the process was running at `time_ns`. */
 static int64_t program_start_ns(const struct process *process, int64_t time_ns)
 {
     guint count = count_execs(process, time_ns);
@@ -42,7 +43,7 @@ static int compare_library_events(const void *left, const void *right, void *con
                ?: ORDER(first->name, second->name) ?: ORDER(first->time_ns, second->time_ns);
 }
 
-/* `events` are those of one file in one process, by time. */
+/* `events` are the events of one file in one process, in time order. */
 static void add_library(struct process *process, const char *path, const struct event **events,
                         guint count)
 {
@@ -56,7 +57,7 @@ static void add_library(struct process *process, const char *path, const struct 
     }
     library.is_late =
         library.loaded_ns - program_start_ns(process, library.loaded_ns) > LATE_LOAD_NS;
-    /* What a fork inherited and never ran before its exec says nothing about it. */
+    /* Skips a library that a forked child only inherited, and never ran before its exec. */
     if (program == process->execs->len || library.loaded_ns || library.first_sample_ns)
         g_array_append_val(process->libraries, library);
 }

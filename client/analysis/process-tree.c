@@ -5,7 +5,8 @@
 #include "common/clock.h"
 #include "common/compare.h"
 
-/* /proc rounds a start down to a clock tick, so two runs of profd may disagree by this much. */
+/* /proc rounds a start time down to a clock tick, so two runs of profd may disagree by this
+ * much. */
 #define SAME_START_NS (20 * NS_PER_MS)
 
 static void process_free(void *pointer)
@@ -34,7 +35,7 @@ static uint32_t parent_pid(const struct dictionary *dictionary, const struct pro
     return dictionary_process(dictionary, entry->parent)->pid;
 }
 
-/* By PID, then start; those with no start come last. */
+/* Orders by PID and then by start time. Entries with no start time come last. */
 static int compare_entries(const void *left, const void *right, void *dictionary)
 {
     const struct process_entry *first = dictionary_process(dictionary, *(const uint32_t *)left);
@@ -43,7 +44,7 @@ static int compare_entries(const void *left, const void *right, void *dictionary
                ?: ORDER((uint64_t)first->start_ns - 1, (uint64_t)second->start_ns - 1);
 }
 
-/* By entry; 0 where none is told. */
+/* Returns the exit time for each dictionary process entry, or 0 if there is no exit event. */
 static int64_t *find_ends_ns(const struct profile *profile)
 {
     const GArray *events = profile->batch->events;
@@ -63,7 +64,8 @@ static bool is_different_process(const struct process *process, const struct pro
            (uint64_t)entry->start_ns - (uint64_t)process->start_ns > SAME_START_NS;
 }
 
-/* Another user's ancestor has no start, so it is known by its PID and its parent's. */
+/* Creates one struct process for all entries of the same process. An ancestor that belongs to
+ * another user has no start time, so it is identified by its PID and its parent's PID. */
 static void merge_entries(struct process_tree *process_tree, const struct profile *profile)
 {
     const struct dictionary *dictionary = profile->dictionary;
@@ -103,7 +105,7 @@ static void name_and_link(struct process_tree *process_tree, const struct dictio
         struct process *parent = process_tree->by_entry[entry->parent];
         g_assert(process && parent);
         process->first_entry = process->first_entry ?: id;
-        /* A parent is met before its child, which rules out cycles. */
+        /* Requiring the parent's entry to come before the child's rules out cycles. */
         if (!process->parent && entry->parent && parent->first_entry < process->first_entry)
             process->parent = parent;
         const struct process_entry *last = g_hash_table_lookup(latest, process);

@@ -1,40 +1,40 @@
-/* Who started whom, and when. A stream has many entries for a process, and tells its events again
- * and again; here each process has one life. */
+/* The tree of processes, with their start and end times, execs and libraries. A stream has many
+ * dictionary entries for one process, and repeats its events. Here each process appears once. */
 #pragma once
 
 #include "client/model/view.h"
 
-/* Moments are 0 when unknown. Names are raw bytes, which live as long as the profile. */
+/* In this file, a time is 0 if unknown. Names are raw bytes, and live as long as the profile. */
 struct process_exec {
     const char *name;
     int64_t time_ns;
 };
 
-/* A file that several of a process's programs had is told of the last of them. */
+/* If a process had the same library before and after an exec, only the last use is recorded. */
 struct process_library {
     const char *path;
-    int64_t loaded_ns; /* unknown when it was inherited, or there before profd looked */
+    int64_t loaded_ns; /* 0 if inherited, or loaded before profd saw the process */
     int64_t first_sample_ns;
-    bool is_late; /* it came well after its program had started: a plugin, say */
+    bool is_late; /* loaded well after the program started, as a plugin is */
 };
 
 struct process {
     uint32_t pid;
-    const char *name; /* its last */
+    const char *name; /* the latest name */
     int64_t start_ns;
     int64_t end_ns;
     struct process *parent; /* or NULL */
-    GArray *execs;          /* struct process_exec, by time */
-    GArray *libraries;      /* struct process_library, by load */
-    bool is_chosen;         /* by the filters, and not listed merely as an ancestor */
-    /* What the filters let through. */
+    GArray *execs;          /* struct process_exec, in time order */
+    GArray *libraries;      /* struct process_library, in load order */
+    bool is_chosen;         /* selected by the filters, and not listed only as an ancestor */
+    /* The times of the samples that the view shows. */
     int64_t cpu_ns;
     int64_t off_cpu_ns;
 
-    /* Its place in `family`. */
+    /* The process's position in the tree of listed processes. */
     uint32_t depth;
     struct process *first_child;
-    struct process *next_sibling; /* by start */
+    struct process *next_sibling; /* siblings are in order of start time */
 
     /* private */
     uint32_t first_entry;
@@ -42,8 +42,7 @@ struct process {
 };
 
 struct process_tree {
-    /* struct process, depth first: the processes that the view is about, and all their ancestors.
-     */
+    /* struct process *, depth first: the selected processes and all of their ancestors. */
     GPtrArray *listed;
 
     /* private */
@@ -56,5 +55,5 @@ struct process_tree *process_tree_new(const struct view *view);
 void process_tree_free(struct process_tree *process_tree);
 DEFINE_SCOPED(process_tree, process_tree_free)
 
-/* The life of one of the dictionary's processes. Id 0 has one with no name. */
+/* Returns the process for a dictionary process id. Id 0 gives a process with no name. */
 const struct process *process_tree_find(const struct process_tree *process_tree, uint32_t process);

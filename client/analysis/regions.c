@@ -25,7 +25,7 @@ static int compare_groups(const void *left, const void *right)
     return ORDER(second->total_ns, first->total_ns) ?: strcmp(first->name, second->name);
 }
 
-/* A region comes before those nested in it. */
+/* Orders by start time. A region comes before the regions nested in it. */
 static int compare_slow(const void *left, const void *right)
 {
     struct range first = ((const struct slow_region *)left)->range;
@@ -33,7 +33,7 @@ static int compare_slow(const void *left, const void *right)
     return ORDER(first.since_ns, second.since_ns) ?: ORDER(second.until_ns, first.until_ns);
 }
 
-/* By nearest rank. */
+/* Uses the nearest-rank method. */
 static int64_t quantile_ns(const struct length *sorted, size_t count, size_t percent)
 {
     return sorted[(count * percent + 99) / 100 - 1].duration_ns;

@@ -1,12 +1,13 @@
-/* How long each marked region took, and when the slow ones were. A region that touches the view's
- * range counts with its whole length: cut short, a slow one would pass for a fast one. */
+/* Statistics on the lengths of regions, and a list of the slow ones. A region that overlaps the
+ * view's range counts with its whole length, because clipping would make a slow region look
+ * fast. */
 #pragma once
 
 #include "client/model/view.h"
 
 #define REGION_SPREAD_CELLS 12
 
-/* All the regions of one name, slow or not. A quantile is a length that one of them really had. */
+/* All regions with one name, slow or not. Each quantile is the length of an actual region. */
 struct region_group {
     const char *name;
     uint64_t count;
@@ -16,7 +17,7 @@ struct region_group {
     int64_t median_ns;
     int64_t p99_ns;
     int64_t max_ns;
-    uint64_t spread[REGION_SPREAD_CELLS]; /* how many lie in each equal step from 0 to max_ns */
+    uint64_t spread[REGION_SPREAD_CELLS]; /* a histogram of lengths, from 0 to max_ns */
 };
 
 struct slow_region {
@@ -29,10 +30,10 @@ struct slow_region {
 struct regions {
     GArray *groups;      /* struct region_group, the greatest total first */
     GArray *slow;        /* struct slow_region, in time order; empty without --slower-than */
-    uint64_t straddling; /* how many reach outside the range */
+    uint64_t straddling; /* the number of regions that extend beyond the range */
 };
 
-/* Its names live as long as the view's profile. */
+/* The names in the result live as long as the view's profile. */
 struct regions *regions_new(const struct view *view);
 void regions_free(struct regions *regions);
 DEFINE_SCOPED(regions, regions_free)

@@ -11,9 +11,9 @@ static double typical_weight_ns(const struct estimate *cpu)
 }
 
 /*
- * A side with a low rate may have no sample of what the other has several of, and so no variance of
- * its own. This is the variance if nothing changed: both sides' samples estimate one time, which
- * each side then samples at its own rate.
+ * Returns the variance of the change under the hypothesis that nothing changed. Both sides' samples
+ * then estimate one common time, which each side samples at its own rate. This is needed because a
+ * side with a low rate may have no samples of a function, and so no variance of its own.
  */
 static double variance_if_unchanged(const struct sampling *sampling, const struct change *change)
 {
@@ -64,7 +64,7 @@ enum gate significance_gate(const struct sampling *sampling, double limit_percen
     const struct estimate *new = &sampling->cpu.sides[SIDE_NEW];
     if (sampling->cut_short)
         return GATE_CUT_SHORT;
-    /* An empty side is more often a filter that missed, or a run that failed, than a result. */
+    /* An empty side usually means a wrong filter or a failed run, and not a real result. */
     if (!old->time_ns || !new->time_ns ||
         MAX(sampling->samples[SIDE_OLD], sampling->samples[SIDE_NEW]) < GATE_MIN_SAMPLES)
         return GATE_TOO_FEW_SAMPLES;

@@ -1,16 +1,18 @@
 /*
- * How far chance alone moves a sampled time. Each sample is taken as an independent draw, so a sum
- * of weights has the sum of their squares as its variance. That holds at any mix of rates, and errs
- * on the wide side for code that runs for longer than a tick. A wait is measured, and adds nothing.
+ * Estimates sampling noise, to tell real changes from chance. Each sample is treated as an
+ * independent draw, so the variance of a sum of weights is the sum of their squares. That holds for
+ * any mix of rates, and overestimates the noise for code that runs longer than one sampling period.
+ * Waits are timed exactly, and add no variance.
  *
- * It does not cover a program that really takes another time on each run (clock speed, caches,
- * other load, input), lost samples, or work that runs in step with the sampling timer.
+ * The estimate does not cover real variation between runs (clock speed, caches, other load, input),
+ * lost samples, or work that runs in step with the sampling timer.
  */
 #pragma once
 
 #include "client/analysis/module-matching.h"
 
-/* One side has to hold this many samples of CPU time before a gate decides anything. */
+/* The gate is the check behind --fail-above. It decides nothing unless one side has this many CPU
+ * samples. */
 #define GATE_MIN_SAMPLES 100
 
 struct estimate {
@@ -18,7 +20,7 @@ struct estimate {
     double variance; /* in ns² */
 };
 
-/* One thing's time on both sides. */
+/* The time of one function, one path or the whole profile, on both sides. */
 struct change {
     struct estimate sides[SIDE_COUNT];
 };
@@ -32,25 +34,26 @@ static inline int64_t change_ns(const struct change *change)
 struct sampling {
     struct change cpu;
     uint64_t samples[SIDE_COUNT];
-    bool cut_short; /* either of them */
+    bool cut_short; /* one of the profiles is truncated */
 };
 
-/* The largest change of one function or path that counts as noise: three standard deviations, as a
- * report has many rows and chance gets a try at each. */
+/* Returns the largest change in one function or path that counts as noise. This is three standard
+ * deviations, because a diff has many rows and each row can deviate by chance. */
 int64_t significance_row_noise_ns(const struct sampling *sampling, const struct change *change);
 bool significance_row_is_noise(const struct sampling *sampling, const struct change *change);
 
-/* The same for the whole CPU time, which is one question: two standard deviations. */
+/* Returns the largest change in total CPU time that counts as noise. This is two standard
+ * deviations, because there is only one total. */
 int64_t significance_total_noise_ns(const struct sampling *sampling);
 bool significance_total_is_noise(const struct sampling *sampling);
 
 enum gate {
     GATE_PASSED,
-    GATE_PASSED_WITHIN_NOISE, /* it grew by more than the limit, but chance could have done that */
+    GATE_PASSED_WITHIN_NOISE, /* grew beyond the limit, but chance could explain that */
     GATE_FAILED,
     GATE_TOO_FEW_SAMPLES,
-    GATE_CUT_SHORT, /* the missing part would read as a change */
+    GATE_CUT_SHORT, /* a profile is truncated, which would look like a change */
 };
 
-/* Whether CPU time grew by more than `limit_percent`, beyond noise. */
+/* Decides whether CPU time grew by more than `limit_percent`, allowing for noise. */
 enum gate significance_gate(const struct sampling *sampling, double limit_percent);

@@ -5,11 +5,11 @@
 
 struct run {
     struct range range;
-    int64_t earlier_ns; /* the length of all runs before it */
+    int64_t earlier_ns; /* the total length of all earlier runs */
 };
 
 struct coverage {
-    GArray *runs; /* struct run: the time that has data, in order */
+    GArray *runs; /* struct run: the intervals that have data, in time order */
 };
 
 static int compare_starts(const void *left, const void *right)

@@ -1,13 +1,14 @@
-/* How much of any span of time has data, so that no load is divided by a gap. */
+/* Measures how much of a span of time lies outside gaps. Loads are divided by that time, so that a
+ * gap does not look like a quiet period. */
 #pragma once
 
 #include "client/filter/time-spec.h"
 
-/* `gaps` holds struct event, in any order, and they may overlap. Samples stand for time up to
- * `reach_ns` into a gap, which therefore counts as data. */
+/* `gaps` holds struct event, in any order, and the gaps may overlap. A sample next to a gap covers
+ * up to `reach_ns` of the gap, so that much at each end of a gap counts as data. */
 struct coverage *coverage_new(const GArray *gaps, struct range range, int64_t reach_ns);
 void coverage_free(struct coverage *coverage);
 DEFINE_SCOPED(coverage, coverage_free)
 
-/* There is no data outside the coverage's range. */
+/* Returns the time in `span` that has data. Time outside the coverage's range has none. */
 int64_t coverage_data_ns(const struct coverage *coverage, struct range span);

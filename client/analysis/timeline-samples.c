@@ -1,23 +1,25 @@
-/* Tracks from samples, with the functions that dominate them. A sample is spread over the time that
- * it stands for, so that a steady load draws level whatever the buckets' length. */
+/* Fills a timeline's tracks from samples. Each sample is spread over the time that it stands for,
+ * so that a steady load looks level at any bucket length. A CPU sample is centred on its time, and
+ * a wait starts at its time. */
 #include "client/analysis/timeline-coverage.h"
 #include "client/analysis/timeline-stretches.h"
 #include "client/analysis/track-plan.h"
 #include "client/analysis/track.h"
 #include "client/model/view-samples.h"
 
-/* A load is measured over at least this part of a bucket: in a sliver, one sample is a full CPU. */
+/* CPU time is divided by at least this fraction of a bucket. In a bucket that is nearly all gap,
+ * one sample would otherwise look like a busy CPU. */
 #define LOAD_MIN_PART 0.25
 #define PREFETCH_SAMPLES 16
 
-/* What a stack's time counts for. */
+/* The function and the highlight that a stack's time is attributed to. */
 struct attribution {
     uint32_t function;
     enum colour colour;
 };
 
 struct track_sample {
-    uint32_t sample; /* its index in the profile */
+    uint32_t sample; /* for view_sample_at() */
     uint32_t stack;
 };
 
@@ -25,16 +27,17 @@ struct builder {
     struct timeline *timeline;
     const struct view *view;
     struct grid grid;
-    GPtrArray *track_samples;         /* for each track, an array of struct member */
-    struct attribution *attributions; /* by stack */
+    GPtrArray *track_samples;         /* for each track, an array of struct track_sample */
+    struct attribution *attributions; /* indexed by the view's stack id */
 
-    double all_squared_weights; /* of the samples on a CPU, in ns² */
+    double all_squared_weights; /* summed over all CPU samples, in ns² */
 
     struct track *track;
     struct stretch_finder stretches;
 };
 
-/* The innermost function in user space; failing that, in the kernel. */
+/* Returns the innermost user function on the path. If there is none, returns the innermost function
+ * other than "[off-cpu]". */
 static uint32_t attributed_function(const struct view *view, uint32_t path)
 {
     uint32_t fallback = 0;
@@ -49,7 +52,7 @@ static uint32_t attributed_function(const struct view *view, uint32_t path)
     return fallback;
 }
 
-/* Boyer and Moore's vote for a majority. */
+/* Picks the bucket's colour with the Boyer-Moore majority vote. */
 static void add_highlight(struct bucket *bucket, enum colour colour, int64_t time_ns)
 {
     bucket->highlighted_ns += time_ns;
@@ -126,7 +129,7 @@ static void sort_into_tracks(struct builder *builder, const uint32_t *track_of_t
     }
 }
 
-/* By bucket: the time that its CPU time is divided by. */
+/* Returns, for each bucket, the time that its CPU time is divided by to give a load. */
 static double *find_divisors_ns(const struct builder *builder)
 {
     const struct timeline *timeline = builder->timeline;

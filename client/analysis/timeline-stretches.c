@@ -2,23 +2,27 @@
 
 #include <math.h>
 
-/* Another function must win by this many whole buckets to begin a stretch of its own. */
+/* The penalty for starting a new stretch, in buckets. Another function must lead by this much to
+ * get its own stretch. */
 #define SWITCH_COST 1.0
-/* A bucket with fewer samples counts for less than a whole one in that contest. */
+/* A bucket with fewer samples than this has proportionally less influence on the choice of
+ * stretches. */
 #define WHOLE_BUCKET_SAMPLES 8
-/* A stretch ends at a pause of more buckets than this. */
+/* A stretch ends at an idle period longer than this. */
 #define PAUSE_MAX_BUCKETS 8
-/* A function dominates a stretch when it leads, with more than this part of the time. */
+/* A function dominates a stretch if it has the most time, and more than this fraction of the
+ * time. */
 #define DOMINANT_PART (1.0 / 3)
-/* On a CPU, its part must be above that by this many standard deviations, in enough samples. */
+/* For CPU time, the fraction must exceed DOMINANT_PART by this many standard deviations, and the
+ * stretch needs at least STRETCH_MIN_SAMPLES samples. */
 #define DOMINANT_DEVIATIONS 3
 #define STRETCH_MIN_SAMPLES 8
-/* From here on a share's standard deviation is under ten points. */
+/* With this many samples, the standard deviation of a share is under ten percentage points. */
 #define FIRM_SHARE_MIN_SAMPLES 30
 /* The candidate that wins where no function dominates. */
 #define NO_FUNCTION UINT32_MAX
 
-/* One function's time in one bucket of the track that is being filled. */
+/* One function's CPU time or waiting time in one bucket. */
 struct share {
     uint16_t is_wait;
     uint16_t bucket;
@@ -43,15 +47,17 @@ static int64_t find_share_ns(const struct intern_table *shares, struct share sha
     return ((struct share *)intern_table_entry(shares, id))->time_ns;
 }
 
-/* A function, and the best-scoring way to reach the present bucket in a stretch of it. */
+/* The best-scoring division into stretches, up to the current bucket, that ends in a stretch of
+ * `function`. That last stretch starts at bucket `first`. */
 struct candidate {
     uint32_t function;
     uint32_t first;
     double score;
 };
 
-/* How many samples of one weight would tell as much as those that make up `time_ns` in these
- * buckets. Waits are timed, so chance plays no part in them. */
+/* Returns the effective sample size of `time_ns` in these buckets: the number of equally weighted
+ * samples that would have the same variance. Waits are timed exactly, so their effective size is
+ * infinite. */
 static double count_samples(const struct stretch_finder *finder, bool is_wait, uint32_t first,
                             uint32_t last, int64_t time_ns)
 {
@@ -70,7 +76,8 @@ static bool is_dominant(double part, double samples)
            part > DOMINANT_PART + DOMINANT_DEVIATIONS * deviation;
 }
 
-/* Moves one end inwards, to the nearest bucket in which the stretch's function has time. */
+/* Moves one end of the stretch inwards, to the nearest bucket in which the stretch's function has
+ * time. */
 static void trim_end(struct stretch_finder *finder, struct share key, struct stretch *stretch,
                      uint32_t *end, int step)
 {
@@ -80,7 +87,7 @@ static void trim_end(struct stretch_finder *finder, struct share key, struct str
         stretch->total_ns -= *track_time_in(finder->track, *end, key.is_wait);
 }
 
-/* Puts it before the stretches that the track has, if one of the candidates dominates it. */
+/* Prepends the stretch to the track's list, if one of the candidates dominates the stretch. */
 static void keep_stretch(struct stretch_finder *finder, struct share key, const GArray *candidates,
                          struct stretch stretch)
 {
@@ -105,7 +112,7 @@ static void keep_stretch(struct stretch_finder *finder, struct share key, const 
         g_array_prepend_val(key.is_wait ? finder->track->waits : finder->track->stretches, stretch);
 }
 
-/* Makes a stretch of each busy part of those buckets. */
+/* Splits the buckets from `first` to `last` at idle periods, and tries each part as a stretch. */
 static void add_stretches(struct stretch_finder *finder, struct share key, const GArray *candidates,
                           uint32_t first, uint32_t last)
 {
@@ -125,7 +132,8 @@ static void add_stretches(struct stretch_finder *finder, struct share key, const
     }
 }
 
-/* Viterbi's algorithm: each bucket's own winner would flicker with sampling noise. */
+/* Divides the track with the Viterbi algorithm. Taking each bucket's top function would flicker
+ * with sampling noise. */
 static void find_stretches(struct stretch_finder *finder, struct share key, GArray *candidates)
 {
     struct track *track = finder->track;
@@ -165,7 +173,7 @@ static void add_candidate(GArray *candidates, uint32_t function)
     g_array_append_vals(candidates, &(struct candidate){.function = function}, 1);
 }
 
-/* Candidates are the functions that win a bucket. */
+/* The candidates are the functions that have the most time in at least one bucket. */
 static void add_all_stretches(struct stretch_finder *finder, bool is_wait)
 {
     const struct track *track = finder->track;

@@ -1,12 +1,13 @@
-/* Tracks from history's totals. They are first laid on a fine grid of their own periods, because
- * a bucket of ten minutes would average a spike away. */
+/* Fills a timeline's tracks from the EVENT_TOTALs in history. The totals first go on a fine grid,
+ * with one cell for each of their periods, because a bucket of ten minutes would average a spike
+ * away. */
 #include "client/analysis/timeline-coverage.h"
 #include "client/analysis/track.h"
 #include "common/clock.h"
 
-/* Over 100 days of periods. A longer range gets longer cells. */
+/* This many periods cover over 100 days. A longer range gets longer cells. */
 #define CELLS_MAX (1 << 20)
-/* All totals add up to less than this, whatever a stream claims. */
+/* Caps the sum of all totals, so that a damaged stream cannot cause an overflow. */
 #define SUM_MAX_NS (INT64_MAX / 2)
 
 struct builder {
@@ -35,7 +36,7 @@ static struct grid choose_cells(struct range range, const GPtrArray *totals)
     return cells;
 }
 
-/* Takes from `*left_ns` what `part_ns` of a span with `rest_ns` more to come is due. */
+/* Subtracts from `*left_ns`, and returns, the fraction part_ns / (part_ns + rest_ns) of it. */
 static int64_t take_share(int64_t *left_ns, int64_t part_ns, int64_t rest_ns)
 {
     int64_t share_ns =
@@ -44,7 +45,8 @@ static int64_t take_share(int64_t *left_ns, int64_t part_ns, int64_t rest_ns)
     return share_ns;
 }
 
-/* The same for the part that grid_take() has just taken off `rest`, by the time that has data. */
+/* Like take_share(), for the part that grid_take() has just removed from `rest`. Only time that has
+ * data counts, unless there is none. */
 static int64_t take_covered_share(const struct builder *builder, int64_t *left_ns, int64_t part_ns,
                                   struct range rest)
 {
@@ -56,7 +58,7 @@ static int64_t take_covered_share(const struct builder *builder, int64_t *left_n
                : take_share(left_ns, part_ns, rest.until_ns - rest.since_ns);
 }
 
-/* A total that straddles an end of the range counts in proportion. */
+/* A total that crosses an end of the range counts in proportion to the part inside. */
 static void add_total(struct builder *builder, const struct event *total)
 {
     struct range range = builder->timeline->range;
@@ -90,11 +92,11 @@ static double cell_load(const struct builder *builder, const int64_t *cpu_ns, ui
 {
     struct range span = cell_range(builder, cell);
     int64_t data_ns = coverage_data_ns(builder->coverage, span) ?: span.until_ns - span.since_ns;
-    /* A sliver of a period holds too few samples to tell a load. */
+    /* A very short part of a period has too few samples to give a load. */
     return (double)cpu_ns[cell] / (double)MAX(data_ns, TOTAL_PERIOD_NS / 10);
 }
 
-/* Empties `cpu_ns`. */
+/* Moves the time in the cells of `cpu_ns` to the track's buckets, and leaves the cells at 0. */
 static void move_to_buckets(const struct builder *builder, int64_t *cpu_ns, struct track *track)
 {
     const struct timeline *timeline = builder->timeline;

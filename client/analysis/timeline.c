@@ -4,7 +4,7 @@
 #include "client/analysis/track.h"
 #include "common/clock.h"
 
-/* A process or thread is brief if the range is over this many times as long. */
+/* A process or thread is brief if it lasts less than the range divided by this number. */
 #define BRIEF_PER_RANGE 5
 
 static struct range recorded_range(const struct view *view)
@@ -28,7 +28,8 @@ static int compare_marks(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
-/* A suspension is stored a second at a time. */
+/* Merges adjacent gaps with the same cause, because a suspension is stored as one gap for each
+ * second. */
 static void add_gap(GArray *gaps, const struct event *gap)
 {
     struct event *last = gaps->len ? &g_array_index(gaps, struct event, gaps->len - 1) : NULL;
@@ -44,7 +45,8 @@ static void add_events(struct timeline *timeline, const struct profile *profile)
     const struct dictionary *dictionary = profile->dictionary;
     for (guint i = 0; i < profile->batch->events->len; i++) {
         const struct event *event = &g_array_index(profile->batch->events, struct event, i);
-        /* `--until mark:NAME` shows the mark that it names. */
+        /* With `--until mark:NAME`, the mark lies exactly at the end of the range, and is still
+         * shown. */
         bool closes = event->kind == EVENT_MARK && event->time_ns == timeline->range.until_ns;
         if (!closes && !event_touches(event, timeline->range))
             continue;

@@ -1,4 +1,5 @@
-/* Time against the clock: a range cut into equal buckets, and a track for whoever ran in it. */
+/* A timeline shows activity over time. The range is divided into equal buckets, and there is one
+ * track for each process, thread or process name that ran. */
 #pragma once
 
 #include "client/analysis/process-tree.h"
@@ -14,42 +15,43 @@ enum track_kind {
 struct bucket {
     int64_t cpu_ns;
     int64_t off_cpu_ns;
-    /* How many CPUs were busy while there was data. From totals it is the most in any 10 s, so that
-     * spikes show. */
+    /* The average number of busy CPUs, over the time that has data. For TRACK_NAME it is the
+     * highest load in any 10 s period, so that spikes stay visible. */
     double load;
     int64_t highlighted_ns; /* the part of `cpu_ns` on highlighted paths */
-    enum colour colour;     /* of one of those: the one with most of their time, if any has */
+    /* The highlight with over half of `highlighted_ns`, or else any of the highlights. */
+    enum colour colour;
 
     /* private */
     int64_t colour_lead_ns;
 };
 
-/* Buckets `first` to `last`, in which one function led, with over a third of the time. Time in the
- * kernel counts for the function that entered it. On a CPU there are enough samples that chance
- * does not explain that; waits are timed, so one is enough. */
+/* The buckets from `first` to `last`, in which one function had the most time, and over a third of
+ * the time. Kernel time counts for the user function that entered the kernel. A stretch of CPU time
+ * has enough samples to rule out chance. Waits are timed exactly, so one wait is enough. */
 struct stretch {
     uint32_t first;
     uint32_t last;
-    uint32_t function; /* the view's */
+    uint32_t function; /* for view_function() */
     int64_t function_ns;
     int64_t total_ns;
-    bool is_share_firm; /* there are enough samples to give the function's share as a figure */
+    bool is_share_firm; /* there are enough samples to print the function's share */
 };
 
 struct track {
     const char *name;              /* raw bytes */
-    const struct process *process; /* NULL unless it is within one process */
-    uint32_t tid;                  /* 0 unless it is one thread's */
-    uint32_t count;   /* of its processes or threads: several if brief; 0 from totals */
-    int64_t start_ns; /* of its first process; 0 when unknown */
+    const struct process *process; /* NULL if the track covers several processes */
+    uint32_t tid;                  /* 0 unless the track is a single thread */
+    uint32_t count;                /* the number of processes or threads; 0 for TRACK_NAME */
+    int64_t start_ns;              /* the start of the earliest process; 0 if unknown */
     int64_t cpu_ns;
     int64_t off_cpu_ns;
     int64_t highlighted_ns;
     double peak_load;
-    GArray *stretches; /* struct stretch, by time: on a CPU */
-    GArray *waits;     /* the same, of waiting */
+    GArray *stretches; /* struct stretch of CPU time, in time order */
+    GArray *waits;     /* struct stretch of waiting, in time order */
 
-    /* private: only the buckets from its first activity to its last are kept */
+    /* private: only the buckets from the first to the last active one are stored */
     uint32_t first_bucket;
     GArray *buckets;
 };
@@ -57,44 +59,48 @@ struct track {
 struct timeline_mark {
     const char *name; /* raw bytes */
     int64_t time_ns;
-    uint32_t pid; /* 0 for a mark from profctl, as is `tid` */
+    uint32_t pid; /* `pid` and `tid` are 0 for a mark made with profctl */
     uint32_t tid;
     const char *process;
-    uint32_t uid; /* of whoever made it */
+    uint32_t uid; /* the user who made the mark */
 };
 
 struct timeline {
     enum track_kind kind;
-    struct range range; /* the view's, less what lies before history began */
+    struct range range; /* the view's range, without any time before history began */
     int64_t bucket_ns;
     uint32_t bucket_count;
-    int64_t *data_ns; /* by bucket: how much of it lies in no gap */
-    int64_t brief_ns; /* processes or threads of one name that lasted less share a track */
+    int64_t *data_ns; /* for each bucket, the time that lies outside gaps */
+    int64_t brief_ns; /* shorter-lived processes or threads with one name share a track */
     struct track *total;
-    int64_t stolen_ns; /* of names: what the hypervisor stole, by their totals */
-    GPtrArray *tracks; /* struct track: the most time first, or for names the highest peak */
-    GArray *marks;     /* struct timeline_mark, by time */
-    GArray *gaps;      /* struct event: the gaps that touch the range */
+    int64_t stolen_ns; /* for TRACK_NAME: the time that the hypervisor took */
+    GPtrArray *tracks; /* struct track, by CPU time (for TRACK_NAME, by peak load), highest first */
+    GArray *marks;     /* struct timeline_mark, in time order */
+    GArray *gaps;      /* struct event: the gaps that overlap the range */
     GArray *losses;    /* struct event */
-    /* Around the total's highest load, and short enough to read its samples. Empty if idle. */
+    /* The time around the highest total load, short enough to fetch its samples. Empty if nothing
+     * ran. */
     struct range peak;
-    struct process_tree *process_tree; /* NULL for names */
+    struct process_tree *process_tree; /* NULL for TRACK_NAME */
 };
 
-/* Borrows `view`. It has at most `bucket_count` buckets, from 1 to TIMELINE_MAX_BUCKETS. */
+/* Borrows `view`. The timeline has at most `bucket_count` buckets, which is clamped to between 1
+ * and TIMELINE_MAX_BUCKETS. */
 struct timeline *timeline_new(const struct view *view, enum track_kind kind, uint32_t bucket_count);
-/* Likewise, with one bucket, and a track for every thread however brief. */
+/* Like timeline_new(), but with one bucket, and with a separate track for every thread however
+ * brief. */
 struct timeline *timeline_new_of_every_thread(const struct view *view);
 void timeline_free(struct timeline *timeline);
 DEFINE_SCOPED(timeline, timeline_free)
 
-/* The bucket that holds a moment, or the nearest. */
+/* Returns the bucket that holds `time_ns`, or the nearest bucket. */
 uint32_t timeline_bucket_at(const struct timeline *timeline, int64_t time_ns);
-/* Index `bucket_count` gives the range's end. */
+/* An `index` of `bucket_count` gives the end of the range. */
 int64_t timeline_bucket_start_ns(const struct timeline *timeline, uint32_t index);
 struct range timeline_bucket_range(const struct timeline *timeline, uint32_t index);
 
 struct bucket track_bucket(const struct track *track, uint32_t index);
 
-/* How many tracks, from the first, take in all with at least that part of the total's time. */
+/* Returns how many tracks, from the first, are needed to include every track that has at least
+ * `min_percent` of the total time. */
 guint timeline_count_above(const struct timeline *timeline, double min_percent);

@@ -3,14 +3,14 @@
 #include "client/analysis/track.h"
 #include "client/model/view-samples.h"
 
-/* A process, or with TRACK_THREAD a thread. The dictionary may have several entries for one. */
+/* A process, or for TRACK_THREAD a thread. The dictionary may have several entries for one task. */
 struct task {
     const struct process *process;
     uint32_t tid; /* 0 for a process */
     const char *name;
-    struct range sampled; /* from its first sample's start to its last one's end */
+    struct range sampled; /* from the start of the first sample to the end of the last */
     int64_t named_ns;
-    uint32_t track; /* 1 + its index */
+    uint32_t track; /* the index of the task's track, plus one */
 };
 
 static void *find_or_add(GHashTable *table, char *owned_key, void *value)
@@ -24,7 +24,7 @@ static void *find_or_add(GHashTable *table, char *owned_key, void *value)
     return value;
 }
 
-/* A thread goes by its latest name, and samples are not in order of time. */
+/* A thread takes its name from its latest sample. Samples are not sorted by time. */
 static void add_sample(struct task *task, const struct dictionary *dictionary,
                        const struct sample *sample)
 {
@@ -39,7 +39,8 @@ static void add_sample(struct task *task, const struct dictionary *dictionary,
         task->name = dictionary_string(dictionary, name);
 }
 
-/* Sets each sampled thread's entry of `task_of_thread` to 1 + the index of its task. */
+/* Returns the tasks that have samples. Sets `task_of_thread` to the task's index plus one, for each
+ * thread with samples. */
 static GArray *find_tasks(const struct view *view, const struct process_tree *process_tree,
                           enum track_kind kind, uint32_t *task_of_thread)
 {
@@ -73,7 +74,7 @@ static bool has_id(const GArray *ids, uint32_t id)
     return false;
 }
 
-/* Tasks with equal keys share a track. NULL for one that has a track of its own. */
+/* Tasks with equal keys share a track. Returns NULL if the task gets its own track. */
 static char *make_sharing_key(const struct task *task, const struct view *view, int64_t brief_ns)
 {
     const struct process *process = task->process;
@@ -85,7 +86,8 @@ static char *make_sharing_key(const struct task *task, const struct view *view, 
         process->end_ns ? MIN(process->end_ns, view->range.until_ns) : view->range.until_ns;
     if (MAX(until_ns - since_ns, 0) < brief_ns && !has_id(selection->pids, process->pid))
         return g_strdup_printf("%zu %s%s", strlen(process->name), process->name, task->name);
-    /* No event tells when a thread starts or ends, so its samples have to. */
+    /* There are no events for the start and end of a thread, so its lifetime is estimated from its
+     * samples. */
     if (task->tid && task->tid != process->pid &&
         task->sampled.until_ns - task->sampled.since_ns < brief_ns)
         return g_strdup_printf("in %u %s", process->first_entry, task->name);

@@ -1,4 +1,4 @@
-/* What the parts of the timeline's analysis share: tracks, and the ways to fill them. */
+/* Private to the timeline's source files: creates tracks and fills their buckets. */
 #pragma once
 
 #include "client/analysis/grid.h"
@@ -7,11 +7,12 @@
 
 struct track *track_new(const char *name);
 void track_free(void *track);
-/* Makes room for it. Valid until the next call. */
+/* Returns the bucket at `index`, growing the track if needed. The pointer is valid until the next
+ * call. */
 struct bucket *track_ensure_bucket(struct track *track, uint32_t index);
-/* Like track_touch(), but returns the bucket's waiting time or its CPU time. */
+/* Like track_ensure_bucket(), but returns the bucket's waiting time or its CPU time. */
 int64_t *track_time_in(struct track *track, uint32_t index, bool is_wait);
 
-/* Each fills the tracks, the total and the peak. */
+/* Both functions fill the timeline's `tracks`, `total` and `peak`. */
 void timeline_fill_from_samples(struct timeline *timeline, const struct view *view);
 void timeline_fill_from_totals(struct timeline *timeline, const struct view *view);

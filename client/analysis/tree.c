@@ -3,7 +3,8 @@
 struct tree {
     const struct view *view;
     bool inverted;
-    uint32_t *child_of_function; /* scratch: an index plus one, and all 0 between calls */
+    /* scratch, by function: a child's index plus one; all 0 between calls */
+    uint32_t *child_of_function;
 };
 
 struct level {
@@ -15,7 +16,7 @@ struct tree_walk {
     struct tree *tree;
     int max_depth;
     double min_ns;
-    GArray *levels; /* struct level; those beyond `depth` are kept for their memory */
+    GArray *levels; /* struct level; those beyond `depth` are kept to reuse their memory */
     guint depth;
     struct tree_row top;
 };
@@ -89,7 +90,7 @@ static void advance_cursor(struct tree *tree, struct inverted_cursor cursor, GAr
     child->total_ns += leaf->self_ns;
     if (child->colour != colour)
         child->colour = COLOUR_NONE;
-    /* Waiting is self time only in "[off-cpu]", which has no children. */
+    /* Only "[off-cpu]" has waiting as self time, and it has no children. */
     if (!leaf->first_child)
         child->off_cpu_ns += leaf->off_cpu_ns;
     cursor.next = passed->parent;
@@ -156,7 +157,7 @@ GArray *tree_children(struct tree *tree, const struct tree_node *node)
     return children;
 }
 
-/* Makes the children of `node` the walk's deepest level, and counts them in its `row`. */
+/* Pushes the children of `node` as the walk's deepest level, and counts them in `row`. */
 static void descend(struct tree_walk *walk, const struct tree_node *node, struct tree_row *row)
 {
     bool too_deep = walk->max_depth > 0 && walk->depth >= (guint)walk->max_depth;

@@ -1,34 +1,35 @@
 /*
- * The call tree, either way up. Its roots are processes. Inverted, a process's children are the
- * functions that were running, and theirs are their callers. Nodes are made on demand: a whole
- * inverted tree has one for nearly every frame of every stack.
+ * The call tree, top-down or inverted. The roots are processes in both. In the inverted tree, a
+ * process's children are the functions that were running, and the children of a function are its
+ * callers. Nodes are computed on demand, because a whole inverted tree has a node for nearly every
+ * frame of every stack.
  */
 #pragma once
 
 #include "client/model/view.h"
 
 struct tree_limits {
-    int depth;          /* levels, of which the processes are the first; 0 for all */
-    double min_percent; /* of the view's time; negative when the user did not say */
+    int depth;          /* the number of levels, counting the processes; 0 for no limit */
+    double min_percent; /* percent of the view's time; negative if not given */
 };
 
-/* A path with self time on its way up an inverted tree. Those that pass the same functions share a
- * node. */
+/* Follows one path that has self time from its leaf towards its root. Cursors that pass through the
+ * same functions share a node of the inverted tree. */
 struct inverted_cursor {
     uint32_t leaf;
-    uint32_t next; /* the ancestor that it passes next */
+    uint32_t next; /* the ancestor path to visit next */
 };
 
 struct tree_node {
     uint32_t function;
-    enum colour colour; /* its path's; inverted, that which all of its stacks have */
-    int64_t self_ns;    /* of the stacks that end here: inverted, at their outermost frame */
-    int64_t total_ns;   /* self_ns and the children's total_ns */
+    enum colour colour; /* the path's colour; if inverted, the colour that all its stacks share */
+    int64_t self_ns;    /* time of stacks that end here; inverted, they end at their root */
+    int64_t total_ns;   /* self_ns plus the children's total_ns */
     int64_t off_cpu_ns; /* the part of total_ns that is waiting */
 
     /* private */
     uint32_t path;
-    struct inverted_cursor cursor; /* most inverted nodes have only this one */
+    struct inverted_cursor cursor; /* most inverted nodes have only this one cursor */
     GArray *more_cursors;
 };
 
@@ -37,10 +38,11 @@ struct tree *tree_new(const struct view *view, bool inverted);
 void tree_free(struct tree *tree);
 DEFINE_SCOPED(tree, tree_free)
 
-/* A new array of struct tree_node, heaviest first. The children of NULL are the roots. */
+/* Returns a new array of the node's children (struct tree_node), heaviest first. A NULL `node`
+ * gives the roots. */
 GArray *tree_children(struct tree *tree, const struct tree_node *node);
 
-/* A node as a walk meets it. */
+/* A node, as tree_walk_next() yields it. */
 struct tree_row {
     uint32_t function;
     enum colour colour;
@@ -48,19 +50,19 @@ struct tree_row {
     int64_t self_ns;
     int64_t total_ns;
     int64_t off_cpu_ns;
-    uint32_t children; /* that the walk will give */
+    uint32_t children; /* the number of children that the walk will yield */
     uint32_t pruned_children;
-    int64_t pruned_ns; /* their total_ns */
+    int64_t pruned_ns; /* the total time of the pruned children */
     int64_t pruned_off_cpu_ns;
-    bool last; /* of its siblings that the walk gives */
+    bool last; /* the last of its siblings that the walk yields */
 };
 
-/* Goes through the nodes within the limits, each before its children. Borrows `tree`. */
+/* Walks the nodes that are within the limits, each before its children. Borrows `tree`. */
 struct tree_walk *tree_walk_new(struct tree *tree, struct tree_limits limits);
 void tree_walk_free(struct tree_walk *walk);
 DEFINE_SCOPED(tree_walk, tree_walk_free)
 
 bool tree_walk_next(struct tree_walk *walk, struct tree_row *row);
 
-/* The row above the processes, with the whole view's times. It has no function. */
+/* Returns the row above the processes, which has the whole view's times and no function. */
 const struct tree_row *tree_walk_top(const struct tree_walk *walk);

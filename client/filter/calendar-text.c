@@ -1,5 +1,5 @@
-/* The text is a row of parts in any order: a date, a year, a weekday, a time of day and a zone.
- * Each may come once. */
+/* The text is a sequence of parts in any order: a date, a year, a weekday, a time of day and a
+ * zone. Each kind of part may appear once. */
 #include "client/filter/calendar-text.h"
 
 #include <stdlib.h>
@@ -19,7 +19,7 @@
 #define FRACTION "([.,](?<part>\\d+))?"
 #define HALF_OF_DAY " ?(?<half>[ap])\\.?m\\b\\.?"
 #define BEFORE_CLOCK "(?= \\d\\d:)"
-/* What may join a date to the time of day. */
+/* Matches the end of a date: a separator before a time of day, or anything but a digit. */
 #define DATE_END "([T_:-](?=\\d\\d?:)|(?!\\d))"
 
 struct scan {
@@ -30,7 +30,7 @@ struct scan {
     bool is_zone_an_offset;
 };
 
-/* "" when the group took no part in the match. */
+/* Returns "" if the group did not take part in the match. */
 static char *group_text(const GMatchInfo *match, const char *name)
 {
     return g_match_info_fetch_named(match, name) ?: g_strdup("");
@@ -48,7 +48,8 @@ static int group_number(const GMatchInfo *match, const char *name)
     return (int)strtol(text, NULL, 10);
 }
 
-/* Which of `names`, three letters each, the group starts with: from 1, or 0 for none. */
+/* `names` is a list of three-letter names with no separators. Returns the position, from 1, of the
+ * name that the group starts with, or 0 if there is none. */
 static int group_choice(const GMatchInfo *match, const char *name, const char *names)
 {
     g_autofree char *text = group_text(match, name);
@@ -93,7 +94,7 @@ static bool take_date(struct scan *scan, const GMatchInfo *match, GError **error
            set_date(scan, month, group_number(match, "day"), error);
 }
 
-/* 03/01/2026 is in March or in January, by the writer's country. */
+/* 03/01/2026 can be in March or in January, depending on the writer's country. */
 static bool take_date_in_either_order(struct scan *scan, const GMatchInfo *match, GError **error)
 {
     int first = group_number(match, "first");
@@ -145,7 +146,7 @@ static bool take_clock(struct scan *scan, const GMatchInfo *match, GError **erro
     scan->time->has_clock = true;
     scan->time->clock_ns =
         ((hour * 60 + minute) * 60 + second) * NS_PER_S + calendar_text_fraction_ns(part);
-    /* A leap second is the 60th. */
+    /* A leap second is written as second 60. */
     return (!contradicts_half && minute < 60 && second <= (minute == 59 ? 60 : 59) &&
             scan->time->clock_ns <= 86400 * NS_PER_S) ||
            error_set(error, ERROR_USAGE, "there is no such time of day");
@@ -171,7 +172,7 @@ static bool take_offset(struct scan *scan, const GMatchInfo *match, GError **err
 
 static bool take_zone_name(struct scan *scan, const GMatchInfo *match, GError **error)
 {
-    /* Go prints both, as in "+0100 CET". */
+    /* Go prints both an offset and a name, as in "+0100 CET". */
     if (scan->time->zone)
         return scan->is_zone_an_offset;
     g_autofree char *name = group_text(match, "name");
@@ -179,13 +180,14 @@ static bool take_zone_name(struct scan *scan, const GMatchInfo *match, GError **
     return scan->time->zone != NULL;
 }
 
-/* The first pattern that matches is taken. */
+/* The first pattern that matches wins. */
 static const struct {
     const char *pattern;
-    bool (*take)(struct scan *scan, const GMatchInfo *match, GError **error); /* NULL: skip it */
+    /* NULL for a part to ignore */
+    bool (*take)(struct scan *scan, const GMatchInfo *match, GError **error);
 } parts[] = {
     {"[ ,[\\]\"]+|(at|on)\\b", NULL},
-    /* What systemctl, Go and JavaScript add to a time. */
+    /* systemctl, Go and JavaScript append these to a time. */
     {"; [\\w. ]+ (ago|left)$|m=[+-][\\d.]+$|\\([a-z ]+\\)$", NULL},
     {YEAR "[-/.](?<month>\\d\\d?)[-/.](?<day>\\d\\d?)" DATE_END, take_date},
     {YEAR "[-/]" MONTH_NAME "[-/]" DAY DATE_END, take_date},
@@ -199,7 +201,7 @@ static const struct {
     {"\\d\\d?[-/]" MONTH_NAME "[-/]\\d\\d(?!\\d)", refuse_short_year},
     {DAY "\\.?[-/ ]?" MONTH_NAME "([-/]" YEAR DATE_END ")?", take_date},
     {MONTH_NAME " *" DAY "(?![\\d:])", take_date},
-    /* As profctl itself and logcat print a date, and then as glog does. */
+    /* profctl and logcat print dates in the first form, and glog in the second. */
     {"(?<month>\\d\\d)-(?<day>\\d\\d)" BEFORE_CLOCK, take_date},
     {"[IWEF]?(?<month>[01]\\d)(?<day>[0-3]\\d)" BEFORE_CLOCK "(?<!19\\d\\d)", take_date},
     {"(?<hour>\\d\\d?):(?<minute>\\d\\d)(:(?<second>\\d\\d)" FRACTION ")?(?!\\d)(" HALF_OF_DAY ")?",
@@ -241,7 +243,7 @@ static bool take_parts(struct scan *scan, const char *text, GError **error)
     time->zone = time->zone ?: g_time_zone_new_local();
     if (scan->is_day_named)
         calendar_time_set_day(time, scan->now_ns, scan->days_ahead);
-    /* 2000 was a leap year. */
+    /* Without a year, February 29 is valid. 2000 was a leap year. */
     if (time->month && !g_date_valid_dmy(time->day, time->month, time->year ?: 2000))
         return error_set(error, ERROR_USAGE, "there is no such date");
     return time->month || time->weekday || time->has_clock;

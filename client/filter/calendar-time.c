@@ -1,4 +1,5 @@
-/* Days count from 1970-01-01 here, and "wall" seconds are a zone's clock read as if it were UTC. */
+/* In this file, days are counted from 1970-01-01, and "wall" seconds are a zone's local time
+ * converted as if it were UTC. */
 #include "client/filter/calendar-time.h"
 
 #include <time.h>
@@ -7,17 +8,20 @@
 #include "common/error.h"
 
 #define DAY_S INT64_C(86400)
-/* A weekday's time that the clocks skip comes again two weeks from the last. */
+/* If a daylight saving change skips a time on some weekday, that time's occurrences are two weeks
+ * apart. */
 #define SEARCH_DAYS 15
 /* There may be eight years between two leap days. */
 #define SEARCH_YEARS 8
-/* Logs print past dates, so a date without a year lies at most this far after the data's end. */
+/* Dates in logs are in the past, so a date without a year is taken to lie at most this many days
+ * after the end of the data. */
 #define AHEAD_MAX_DAYS 31
 
-/* When a zone's clock showed some time on some day: once, or near a change twice or never. */
+/* The instants at which a zone's clock shows a given time on a given day. There is usually one. At
+ * a daylight saving change there may be two, or none. */
 struct instants {
     int count;
-    int64_t unix_ns[2]; /* in order */
+    int64_t unix_ns[2]; /* ascending */
 };
 
 void calendar_time_clear(struct calendar_time *time)
@@ -76,7 +80,8 @@ static struct instants find_instants(const struct calendar_time *time, int64_t d
     struct instants instants = {0};
     for (int i = 0; i < (offsets_s[0] == offsets_s[1] ? 1 : 2); i++) {
         int64_t unix_s = wall_s - offsets_s[i];
-        /* A day has one start, also where the clocks change at midnight. */
+        /* A date without a time of day means the start of the day. Every day has exactly one start,
+         * even where the clocks change at midnight. */
         bool starts_day = !time->has_clock && i == 1 && !instants.count;
         if (starts_day && offset_at(time->zone, unix_s) != offsets_s[i])
             unix_s = wall_s - offsets_s[0];
@@ -89,7 +94,8 @@ static struct instants find_instants(const struct calendar_time *time, int64_t d
     return instants;
 }
 
-/* The latest reading up to `limit_ns`, or with a `direction` of 1 the first after it. */
+/* With a `direction` of -1, returns the latest occurrence at or before `limit_ns`. With a
+ * `direction` of 1, returns the first occurrence after `limit_ns`. */
 static int64_t search_days(const struct calendar_time *time, int64_t limit_ns, int direction)
 {
     int64_t day = day_at(time->zone, limit_ns) - direction;

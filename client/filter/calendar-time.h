@@ -1,41 +1,42 @@
-/* A time by the calendar and the clock, which may leave out its date or its year, and the moments
- * that it can mean. */
+/* A date and time of day as typed, which may lack the year or the whole date, and its conversion to
+ * Unix time. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Nanoseconds since 1970 run out in 2262. */
+/* Unix time in nanoseconds overflows 64 bits in 2262. */
 #define UNIX_MAX_S INT64_C(9000000000)
 
 struct calendar_time {
-    int year;    /* 0 when it is left out, as are the next three */
+    int year;    /* year, month, day and weekday are 0 if not given */
     int month;   /* from 1 */
     int day;     /* given together with the month */
     int weekday; /* 1 is Monday */
     bool has_clock;
-    int64_t clock_ns; /* what the clock reads, up to 24:00 */
+    int64_t clock_ns; /* the time of day, up to 24:00 */
     GTimeZone *zone;  /* owned */
 };
 
 void calendar_time_clear(struct calendar_time *time);
 
-/* Sets its date to that of `days` after `now_ns`, in its zone. */
+/* Sets the date to `days` days after `now_ns`, in the time's zone. */
 void calendar_time_set_day(struct calendar_time *time, int64_t now_ns, int days);
 
 /*
- * The Unix time that it means in data that ends at `end_ns`. Without a year it is the latest up to
- * a month after the end; without a date it is the latest up to the end.
+ * Converts `time` to Unix time, for data that ends at `end_ns`. If the year is missing, the result
+ * is the latest match up to a month after `end_ns`. If the date is missing, the result is the
+ * latest match up to `end_ns`.
  *
- * Fails with ERROR_USAGE when the weekday contradicts the date, or the clocks skipped or repeated
- * that time on that date.
+ * Fails with ERROR_USAGE if the weekday contradicts the date, or if a daylight saving change
+ * skipped or repeated the time on that date.
  */
 bool calendar_time_resolve(const struct calendar_time *time, int64_t end_ns, int64_t *unix_ns,
                            GError **error);
 
-/* For one without a date: the first time after `after_ns` that it comes. */
+/* Returns the first occurrence after `after_ns` of a time that has no date. */
 int64_t calendar_time_next(const struct calendar_time *time, int64_t after_ns);
 
-/* Whether two moments have one date in its zone. */
+/* True if both instants have the same date in the zone of `time`. */
 bool calendar_time_is_same_day(const struct calendar_time *time, int64_t one_ns, int64_t other_ns);

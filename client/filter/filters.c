@@ -37,7 +37,7 @@ static bool set_time_spec(struct time_spec **end, const char *value, int64_t now
 static bool add_ids(GArray *ids, const char *key, const char *value, GError **error)
 {
     guint earlier = ids->len;
-    /* As pgrep and pidof print them. */
+    /* The separators accept the output of pgrep and pidof. */
     g_auto(GStrv) words = g_strsplit_set(value, ", \t\r\n", -1);
     char **word = words;
     for (guint64 number; *word; word++) {
@@ -60,7 +60,7 @@ static bool set_switch(gboolean *on, const char *key, const char *value, GError 
            error_set(error, ERROR_USAGE, "%s takes true or false, not '%s'", key, value);
 }
 
-/* Repeats mean any of them, so the shortest counts. */
+/* A repeated filter matches any of its values, so only the shortest duration matters. */
 static bool add_slower_than(struct filters *filters, const char *value, GError **error)
 {
     int64_t duration_ns;

@@ -1,4 +1,4 @@
-/* Which samples the user asked for, as typed: nothing here depends on a profile. */
+/* The filters that the user gave, in parsed form. Nothing here depends on a profile. */
 #pragma once
 
 #include "client/filter/pattern.h"
@@ -20,15 +20,17 @@ struct filters *filters_new(void);
 void filters_free(struct filters *filters);
 DEFINE_SCOPED(filters, filters_free)
 
-/* Does what the flag "--KEY VALUE" does. Fails with ERROR_USAGE. */
+/* Applies the flag "--KEY VALUE". Fails with ERROR_USAGE. */
 bool filters_set(struct filters *filters, const char *key, const char *value, int64_t now_ns,
                  GError **error);
 
-/* Visits the filters other than times, as filters_set() takes them. A switch has no value. */
+/* Calls `visit` for each filter except --since and --until, with a key and value that filters_set()
+ * accepts. The value is NULL for an on/off flag. */
 typedef void filter_visitor(const char *key, const char *value, void *data);
 void filters_each(const struct filters *filters, filter_visitor *visit, void *data);
 
-/* The filters but times and highlights, as flags: "--pid 7 --hide cc*". The caller frees it. */
+/* Formats the filters as flags, such as "--pid 7 --hide cc*", leaving out times and highlights. The
+ * caller frees the result. */
 char *filters_describe(const struct filters *filters);
 
 /* True if the only filters are times, --pid, --process and --unit, none of which needs threads or

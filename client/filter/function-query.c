@@ -1,4 +1,5 @@
-/* render/html/page/function-query.js does the same in the report. */
+/* output/html/page/function-query.js does the same in the report. Keep the two in step, with cases
+ * in tests/unit/client/answers. */
 #include "client/filter/function-query.h"
 
 #include <fnmatch.h>
@@ -19,28 +20,30 @@ enum name_fit {
     NAME_NONE,
 };
 
-/* Each name_fit spans three fits, by how well the parameters fit. */
+/* A fit is 3 times the name_fit, plus 0 to 2 for how well the parameters match. These two kinds of
+ * fit rank below all of those. */
 #define FIT_UNKNOWN_PARAMETERS (3 * NAME_NONE)
 #define FIT_SHORTENED (2 * FIT_UNKNOWN_PARAMETERS)
 
-/* One way to split the text. Names hold parentheses too, as "operator()" does, so each is tried. */
+/* One way to split the text into a name, parameters and a place. A name can itself hold
+ * parentheses, as "operator()" does, so every possible split is tried. */
 struct parse {
     char *name;
-    char *signature; /* NULL when it gives none */
+    char *signature; /* NULL if the text gives no parameters */
     char *place;     /* " (twin.c:12)", or NULL */
     char *file;
     uint32_t line;
-    guint64 address; /* of " (0x1130)", or 0 */
+    guint64 address; /* from a place such as " (0x1130)", or 0 */
 };
 
 struct function_query {
     struct parse parses[PARSES_MAX];
     size_t count;
-    char **pieces;                    /* between its ellipses, or NULL if it has none */
-    struct function_query *in_kernel; /* the text before its "_[k]", or NULL */
+    char **pieces;                    /* the text split at ellipses, or NULL if it has none */
+    struct function_query *in_kernel; /* the query without its "_[k]" suffix, or NULL */
 };
 
-/* The "(" that the last ")" closes, or NULL. */
+/* Returns the "(" that the last ")" closes, or NULL. */
 static const char *last_parentheses(const char *text)
 {
     int depth = 0;
@@ -135,7 +138,7 @@ bool glob_matches(const char *glob, const char *name)
     return !(bracket && !bracket[1]) && strpbrk(glob, "*?[\\") && fnmatch(glob, name, 0) == 0;
 }
 
-/* The "<" that opens the template arguments which end before `end`, or NULL. */
+/* Returns the "<" that opens the template arguments ending just before `end`, or NULL. */
 static const char *arguments_start(const char *name, const char *end)
 {
     for (int depth = 0; end-- > name;) {
@@ -146,7 +149,8 @@ static const char *arguments_start(const char *name, const char *end)
     return NULL;
 }
 
-/* Compares from the end, and passes over spaces and the template arguments that `typed` lacks. */
+/* Compares backwards from the end of both strings. Skips spaces, and skips template arguments that
+ * `typed` leaves out. */
 static enum name_fit fit_end(const char *typed, const char *name)
 {
     const char *left = typed + strlen(typed);
@@ -198,7 +202,8 @@ static bool ends_in_file(const char *path, const char *file)
     return !start || path[start - 1] == '/';
 }
 
-/* A label changes when lines arrive or a namesake leaves the range, but its place still fits. */
+/* A function's label changes when line numbers arrive, or when another function of the same name
+ * leaves the range. The file, line or address from the old label must still match. */
 static bool fits_place(const struct parse *parse, const struct function *function)
 {
     return !parse->place || g_str_has_suffix(function_label(function), parse->place) ||
@@ -207,8 +212,8 @@ static bool fits_place(const struct parse *parse, const struct function *functio
             (!parse->line || parse->line == function->line));
 }
 
-/* Parameters in another spelling fit a little less closely. A function whose parameters are not
- * known comes after every function whose parameters fit. */
+/* Parameters that are spelled differently fit a little less closely. A function with unknown
+ * parameters ranks below every function whose parameters match. */
 static unsigned fit_parse(const struct parse *parse, const struct function *function)
 {
     enum name_fit name = fit_name_in_module(parse->name, function);

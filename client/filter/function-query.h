@@ -1,12 +1,13 @@
 /*
- * The one rule by which typed text names functions, in patterns and in `callers` and `source`:
+ * Matches typed text against functions. Patterns, `callers` and `source` all use this syntax:
  *
  *   [MODULE:]NAME[(PARAMETERS)][ (FILE[:LINE])][_[k]]
  *
- * NAME is a whole name, a glob on whole names, or a name's last components, with or without
- * template arguments. Of all the functions that fit, the text means those that fit most closely.
- * So "read" is the function of that very name if there is one, and otherwise File::read.
- * A label that a screen has shortened with an ellipsis fits too, least closely.
+ * NAME is a whole name, a glob on whole names, or the last components of a name, with or without
+ * template arguments. Each function gets a "fit", which is lower for a closer match, and the text
+ * selects the functions with the lowest fit. So "read" selects a function named exactly "read" if
+ * there is one, and otherwise File::read. A label that a screen has shortened with an ellipsis also
+ * matches, with the worst fit.
  */
 #pragma once
 
@@ -22,11 +23,13 @@ struct function_query *function_query_new(const char *typed);
 void function_query_free(struct function_query *query);
 DEFINE_SCOPED(function_query, function_query_free)
 
-/* From FIT_EXACT, which a function's label gets, through ever looser fits, to FIT_NONE. */
+/* Returns FIT_EXACT for the function's own label, higher values for looser matches, and FIT_NONE if
+ * the text does not match. */
 unsigned function_query_fit(const struct function_query *query, const struct function *function);
 
-/* The name in the text, without parameters and file. */
+/* Returns the name in the text, without its parameters and file. */
 const char *function_query_name(const struct function_query *query);
 
-/* As fnmatch(3), but a name matches itself whatever it holds, and "[kernel]" nothing else. */
+/* Like fnmatch(3), except that a name always matches itself, and that a glob which is one pair of
+ * brackets, such as "[kernel]", matches nothing else. */
 bool glob_matches(const char *glob, const char *name);

@@ -1,4 +1,5 @@
-/* A function as people mean it: all of its pieces, inlined copies and builds. */
+/* A function as the user thinks of it. Its cold parts, its inlined copies and its versions in
+ * different builds are all one function. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +8,7 @@
 enum function_kind {
     FUNCTION_USER,
     FUNCTION_KERNEL,
-    /* These are no code, but have a place in a stack. */
+    /* These kinds are pseudo-functions: they appear in stacks, but are not code. */
     FUNCTION_PROCESS,
     FUNCTION_INCOMPLETE,
     FUNCTION_OFF_CPU,
@@ -15,35 +16,39 @@ enum function_kind {
 
 struct function {
     const char *name;   /* raw bytes, never empty. Code with no symbol is "libfoo.so+0x1a2b0". */
-    const char *module; /* a file's base name, or "[kernel]"; "" for what is no code */
+    const char *module; /* a file's base name, "[kernel]", or "" for a pseudo-function */
     enum function_kind kind;
 
-    /* These mean what they do in struct function_entry, and are NULL or 0 when unknown. */
+    /* These fields are as in struct function_entry. They are NULL or 0 if unknown. */
     const char *signature;
     const char *file;
     uint32_t line;
     uint64_t address;
     bool is_public;
 
-    /* The name, followed by what tells it from other functions of that name in its module:
-     * "parse(int)", "work (twin.c)". NULL when there is no other. */
+    /* The name plus a suffix that distinguishes the function from others of the same name in its
+     * module: "parse(int)", "work (twin.c)". NULL if the name is unique. */
     const char *long_name;
 };
 
-/* What screens call it. With the module and the kind, this identifies it in its profile. */
+/* Returns the name to display. The label, module and kind together identify a function within a
+ * profile. */
 static inline const char *function_label(const struct function *function)
 {
     return function->long_name ?: function->name;
 }
 
-/* By label, then module and kind: the order of things that weigh the same. */
+/* Orders by label, then module, then kind. Sorts use this to break ties. */
 int function_compare(const struct function *left, const struct function *right);
 
-/* "c", "c++", "rust", "go" or "assembly"; NULL when neither its file nor its signature tells. */
+/* Returns "c", "c++", "rust", "go" or "assembly". Returns NULL if neither the file name nor the
+ * signature shows the language. */
 const char *function_language(const struct function *function);
 
-/* How many components end both paths: 2 for "/a/src/x.c" and "src/x.c". Either may be NULL. */
+/* Counts the trailing components that two paths share: 2 for "/a/src/x.c" and "src/x.c". Either
+ * path may be NULL. */
 unsigned function_files_shared(const char *left, const char *right);
 
-/* Whether it has a line in a file that others include, each of which may have its own copy. */
+/* True if the function is defined in a header. Each file that includes the header may compile its
+ * own copy of the function. */
 bool function_is_in_header(const struct function *function);

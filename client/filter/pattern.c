@@ -33,7 +33,8 @@ GPtrArray *patterns_new(void)
     return g_ptr_array_new_with_free_func(pattern_free);
 }
 
-/* Only a word is a colour: "operator=" and "operator==<int>" have none. */
+/* Splits "=COLOUR" off the text. Only a word counts as a colour, so "operator=" and
+ * "operator==<int>" are left whole. */
 static bool take_colour(struct pattern *pattern, GError **error)
 {
     char *equals = strrchr(pattern->text, '=');
@@ -113,11 +114,12 @@ unsigned pattern_step_fit(const struct pattern *pattern, guint step,
 {
     const char *text = pattern->steps[step];
     if (function->kind != FUNCTION_USER && function->kind != FUNCTION_KERNEL) {
-        /* A process is no function, but may open a path, as it does a line of folded stacks. */
+        /* A process name matches only at the start of a longer path, as in a line of folded
+         * stacks. */
         bool may_match = function->kind != FUNCTION_PROCESS || pattern->step_count > 1;
         return may_match && strcmp(text, function->name) == 0 ? FIT_EXACT : FIT_NONE;
     }
-    /* "module::name" is a name in C++ or Rust. */
+    /* "module::name" is a C++ or Rust name, and not the prefix "module:". */
     if (g_str_has_prefix(text, MODULE_PREFIX) && text[strlen(MODULE_PREFIX)] != ':')
         return glob_matches(text + strlen(MODULE_PREFIX), function->module) ? FIT_EXACT : FIT_NONE;
     return function_query_fit(pattern->queries->pdata[step], function);

@@ -1,4 +1,5 @@
-/* What --focus, --hide, --collapse and --highlight name: a function, a module or a path. */
+/* The argument of --focus, --hide, --collapse and --highlight. A pattern is one or more steps,
+ * separated by semicolons. Each step matches a function or a module. */
 #pragma once
 
 #include <glib.h>
@@ -7,7 +8,7 @@
 #include "common/stream/dictionary.h"
 
 #define PATTERN_MAX_BYTES STRING_MAX_BYTES
-/* Of all the patterns of a view together. */
+/* The limit applies to the sum over all of a view's patterns. */
 #define PATTERN_MAX_STEPS 1024
 
 enum pattern_effect {
@@ -17,7 +18,7 @@ enum pattern_effect {
     PATTERN_HIGHLIGHT,
 };
 
-/* Those that every terminal has, in the order in which highlights get them by default. */
+/* Every terminal has these colours. Highlights with no stated colour get them in this order. */
 enum colour {
     COLOUR_NONE,
     COLOUR_CYAN,
@@ -33,25 +34,26 @@ struct pattern {
     enum pattern_effect effect;
     enum colour colour; /* only a highlight has one */
     char *text;         /* as typed, without its colour */
-    char **steps;       /* each calls the next */
+    char **steps;       /* a chain of direct calls, outermost first */
     guint step_count;
     GPtrArray *queries; /* struct function_query *: one for each step */
 };
 
-/* Appends to `patterns`, which has to be from patterns_new(), unless it is there already. Fails
- * with ERROR_USAGE. */
+/* Parses `typed` and appends it to `patterns`, an array from patterns_new(). A duplicate is not
+ * appended, but may change the colour. Fails with ERROR_USAGE. */
 bool patterns_add(GPtrArray *patterns, enum pattern_effect effect, const char *typed,
                   GError **error);
 GPtrArray *patterns_new(void);
 
-/* What patterns_add() reads as the same pattern. The caller frees it. */
+/* Returns text that patterns_add() parses to the same pattern. The caller frees the text. */
 char *pattern_spell(const struct pattern *pattern);
-/* As function_query_fit(). */
+/* Returns how closely one step matches the function, on the scale of function_query_fit(). */
 unsigned pattern_step_fit(const struct pattern *pattern, guint step,
                           const struct function *function);
-/* The closest fit of any of `functions` (const struct function *). The step means those with it. */
+/* Returns the lowest fit among `functions` (const struct function *). The step selects the
+ * functions that have this fit. */
 unsigned pattern_closest_fit(const struct pattern *pattern, guint step, const GPtrArray *functions);
 
-/* The flag without its dashes: "hide". */
+/* Returns the name of the flag without its dashes, such as "hide". */
 const char *pattern_effect_name(enum pattern_effect effect);
 const char *colour_name(enum colour colour);

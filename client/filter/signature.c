@@ -1,4 +1,4 @@
-/* render/html/page/function-query.js does the same in the report. */
+/* output/html/page/function-query.js does the same in the report. */
 #include "client/filter/signature.h"
 
 #include <glib.h>
@@ -14,13 +14,13 @@ static size_t word_length(const char *text)
     return length;
 }
 
-/* Without spaces and namespaces. A `const` before a type moves behind it, or goes if the type is
- * passed by value. */
+/* Returns the signature without spaces and namespaces. A `const` before a type is moved after the
+ * type, or is dropped if the parameter is passed by value. */
 static char *normalize(const char *at)
 {
     GString *plain = g_string_new(NULL);
-    int depth = 0;        /* of angle brackets */
-    int const_depth = -1; /* where a `const` waits for the end of its type */
+    int depth = 0;        /* the nesting depth of angle brackets */
+    int const_depth = -1; /* the depth of a `const` that is still to be written, or -1 */
     while (*at) {
         size_t length = word_length(at);
         bool starts_type = plain->len && strchr("(,<", plain->str[plain->len - 1]);
@@ -45,7 +45,7 @@ static char *normalize(const char *at)
     return g_string_free(plain, FALSE);
 }
 
-/* Just past the ">" that closes the template arguments in which `at` lies. */
+/* Returns the position just after the ">" that closes the template arguments around `at`. */
 static const char *skip_arguments(const char *at)
 {
     for (int depth = 1; *at && depth; at++)

@@ -4,11 +4,13 @@
 #include <stdbool.h>
 
 /*
- * Whether `typed` can mean `signature`. Spaces, namespaces and the side on which `const` stands do
- * not count. Either may leave out template arguments, and `typed` the last of them and the
- * qualifiers: "(const vector<int> &)" fits "(std::vector<int, std::allocator<int> > const&) const".
+ * True if `typed` matches `signature`. Spaces, namespaces and the position of `const` are ignored.
+ * Either string may leave out a whole list of template arguments. `typed` may also leave out
+ * trailing template arguments and the qualifiers, so "(const vector<int> &)" matches
+ * "(std::vector<int, std::allocator<int> > const&) const".
  */
 bool signature_fits(const char *typed, const char *signature);
 
-/* Whether two compilers' signatures can be those of one function. NULL agrees with any. */
+/* True if the two signatures could belong to the same function. NULL agrees with every
+ * signature. */
 bool signatures_agree(const char *left, const char *right);

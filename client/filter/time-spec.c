@@ -15,8 +15,9 @@ static bool matches(const char *pattern, const char *text)
     return g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
-/* Unix time has ten digits from 2001 to 2286, so the length tells seconds from milliseconds,
- * microseconds and nanoseconds. After an "@", fewer digits are seconds too. */
+/* Unix time in seconds has ten digits from 2001 to 2286, so the number of digits shows whether the
+ * unit is seconds, milliseconds, microseconds or nanoseconds. After an "@", a shorter number is
+ * also seconds. */
 static bool parse_unix_time(const char *text, int64_t *unix_ns)
 {
     if (!matches("^(@\\d{1,10}|@?[1-9]\\d{9}(\\d{3}){0,3})([.,]\\d+)?$", text))
@@ -31,7 +32,8 @@ static bool parse_unix_time(const char *text, int64_t *unix_ns)
     return true;
 }
 
-/* A number alone is seconds ago, unless it could as well be something else. */
+/* A bare number means seconds ago. Fails if the number could also be a time of day or a mistyped
+ * Unix time. */
 static bool check_bare_number(const char *text, GError **error)
 {
     if (matches("^([01]\\d|2[0-3])([0-5]\\d){1,2}$", text))
@@ -45,9 +47,10 @@ static bool check_bare_number(const char *text, GError **error)
                          "write %.*s:%s for the time of day, or %ss for that long ago",
                          (int)strcspn(text, "."), text, strchr(text, '.') + 1, text);
     if (matches("^\\d{8,}([.,]\\d+)?$", text))
-        return error_set(error, ERROR_USAGE,
-                         "it is no date, and Unix time has 10, 13, 16 or 19 digits; for that many "
-                         "seconds ago, add an s");
+        return error_set(
+            error, ERROR_USAGE,
+            "it is not a date, and Unix time has 10, 13, 16 or 19 digits; for that many "
+            "seconds ago, add an s");
     return true;
 }
 
@@ -64,7 +67,7 @@ static bool parse_event(struct time_spec *spec)
     return false;
 }
 
-/* "10s", "-10s", "10s ago", "now-10s", "now" and "+10s". */
+/* Parses "10s", "-10s", "10s ago", "now-10s", "now" and "+10s". */
 static bool parse_relative(const char *text, struct time_spec *spec, GError **error)
 {
     spec->kind = text[0] == '+' ? TIME_SPEC_AFTER_START : TIME_SPEC_BEFORE_END;
@@ -81,7 +84,7 @@ static bool parse_relative(const char *text, struct time_spec *spec, GError **er
            duration_parse(text, &spec->value_ns, is_like_a_duration ? error : NULL);
 }
 
-/* False with no error: the text is like no form of a time. */
+/* Returns false without an error if the text resembles no known form of time. */
 static bool parse_time(const char *text, int64_t now_ns, struct time_spec *spec, GError **error)
 {
     spec->kind = TIME_SPEC_ABSOLUTE;

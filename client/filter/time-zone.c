@@ -44,7 +44,8 @@ static GTimeZone *find_local_abbreviation(const char *name, int64_t now_ns)
 
 GTimeZone *time_zone_find(const char *name, int64_t now_ns, GError **error)
 {
-    /* With TZ=UTC+3 the local zone calls itself UTC, and is not. */
+    /* With TZ=UTC+3 the local zone's abbreviation is "UTC", but a typed "UTC" must mean real
+     * UTC. */
     bool is_universal =
         g_ascii_strcasecmp(name, "UTC") == 0 || g_ascii_strcasecmp(name, "GMT") == 0;
     GTimeZone *zone = strchr(name, '/') ? g_time_zone_new_identifier(name)
@@ -59,7 +60,7 @@ GTimeZone *time_zone_find(const char *name, int64_t now_ns, GError **error)
         if (g_ascii_strcasecmp(name, ambiguous[i].name) == 0)
             return error_set(error, ERROR_USAGE, "%s names several zones; write %s", name,
                              ambiguous[i].meanings);
-    return error_set(
-        error, ERROR_USAGE,
-        "%s is no zone that is known here; write one like UTC, +01:00 or Europe/Berlin", name);
+    return error_set(error, ERROR_USAGE,
+                     "%s is not a known time zone; write one like UTC, +01:00 or Europe/Berlin",
+                     name);
 }

@@ -8,7 +8,8 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-/* A name may hold a "#", as in "{closure#0}", but not after a space. */
+/* A "#" starts a comment only at the start or after a space, because names such as "{closure#0}"
+ * contain one. */
 static char *cut_comment(char *text)
 {
     for (char *at = text; *at; at++)

@@ -8,15 +8,16 @@
 
 #define LISTED_NAMES_MAX 60
 
-/* Of the events that match, the latest of the best rank wins. */
+/* Among the events that match, the highest rank wins, and then the latest time. */
 enum rank {
     RANK_NONE,
-    RANK_TOO_LATE, /* after --until: it wins only so that the error can say so */
+    RANK_TOO_LATE, /* after --until; chosen only so that the error can say so */
     RANK_FALLBACK,
     RANK_PREFERRED,
 };
 
-/* When there are too many names to list, those that were meant come first, then the latest. */
+/* A name to suggest when no event matches. Preferred names are listed first, then the most
+ * recent. */
 struct known_name {
     const char *name;
     bool preferred;
@@ -26,8 +27,9 @@ struct known_name {
 struct search {
     const struct time_spec *spec;
     int64_t before_ns;
-    GHashTable *names;            /* of every candidate, for the error: its struct offer */
-    GHashTable *chosen_libraries; /* the names that the selected processes had */
+    /* from the name of each event of the right kind to its struct known_name */
+    GHashTable *names;
+    GHashTable *chosen_libraries; /* the libraries that the selected processes loaded */
     enum rank rank;
     int64_t time_ns;
 };
@@ -66,8 +68,9 @@ static void consider(struct search *search, const char *name, int64_t time_ns, b
     }
 }
 
-/* Anyone may use any name, so in history a stranger's mark must not displace root's or one's own,
- * unless its process was asked for. A file reads the same for everyone. */
+/* Any user can make a mark with any name. In history, marks by root and by the caller are therefore
+ * preferred to other users' marks, unless the filters select the process that made the mark. In a
+ * file no user is preferred, so that the file reads the same for everyone. */
 static bool is_mark_preferred(const struct event *event, const struct profile *profile,
                               const struct selection *selection)
 {
@@ -87,7 +90,8 @@ static void consider_event(struct search *search, const struct event *event,
     if (kind == TIME_SPEC_MARK && event->kind == EVENT_MARK) {
         consider(search, name, event->time_ns, is_mark_preferred(event, profile, selection));
     } else if (kind == TIME_SPEC_LOAD && event->kind == EVENT_LOAD) {
-        /* Many processes load one library: the user means those that they selected. */
+        /* Many processes load the same library, so loads by the selected processes are
+         * preferred. */
         const char *slash = strrchr(name, '/');
         const char *library = slash ? slash + 1 : name;
         bool is_chosen = selection_has_process(selection, dictionary, event->process);
@@ -96,7 +100,7 @@ static void consider_event(struct search *search, const struct event *event,
         consider(search, library, event->time_ns, is_chosen && !event->value);
     } else if (kind == TIME_SPEC_START &&
                (event->kind == EVENT_START || event->kind == EVENT_EXEC)) {
-        /* A fork bears its parent's name, but is not where that program started. */
+        /* A forked child has its parent's name, but the fork is not the start of that program. */
         const struct process_entry *process = dictionary_process(dictionary, event->process);
         bool is_fork = event->kind == EVENT_START &&
                        dictionary_process(dictionary, process->parent)->name == process->name;
@@ -104,7 +108,8 @@ static void consider_event(struct search *search, const struct event *event,
     }
 }
 
-/* A process that renamed itself has no event under its new name. */
+/* Searches the processes themselves, because a process that renamed itself has no event under its
+ * new name. */
 static void consider_processes(struct search *search, const struct dictionary *dictionary)
 {
     for (uint32_t id = dictionary_count(dictionary, ENTRY_PROCESS); id > 0; id--) {
@@ -128,9 +133,9 @@ static bool fail_listing_names(const struct search *search, GError **error)
     g_autoptr(GList) names =
         g_list_sort(g_hash_table_get_values(search->names), compare_known_names);
     if (!names)
-        return error_set(error, ERROR_FAILED,
-                         "nothing matches %s: there are no events of that kind, so give a time",
-                         text);
+        return error_set(
+            error, ERROR_FAILED,
+            "nothing matches %s: the data has no events of that kind; give a time instead", text);
 
     g_autoptr(GString) list = g_string_new(NULL);
     GList *name = names;

@@ -15,12 +15,13 @@ struct frame_table {
     const struct dictionary *dictionary;
     struct function_identities *named_code;
     struct intern_table functions; /* const struct function * */
-    GPtrArray *owned;              /* those that are not named code, each one block with its name */
-    struct expansion *expansions;  /* by location */
+    /* functions without a symbol, each allocated together with its name */
+    GPtrArray *owned;
+    struct expansion *expansions; /* indexed by dictionary location id */
     uint32_t location_count;
-    /* By the dictionary's function. */
-    guint *occurrences; /* its index in `named_code`, plus one */
-    uint32_t *merged;   /* 0 until it is met */
+    /* These arrays are indexed by dictionary function id. */
+    guint *occurrences; /* the entry's index in `named_code`, plus one */
+    uint32_t *merged;   /* the entry's id in `functions`, or 0 until first use */
 };
 
 static const char *module_name(const struct dictionary *dictionary,
@@ -50,7 +51,8 @@ static struct function_occurrence occurrence_of(const struct dictionary *diction
         .signature = entry->signature ? dictionary_string(dictionary, entry->signature) : NULL,
         .file = entry->file ? dictionary_string(dictionary, entry->file) : NULL,
         .line = entry->file ? entry->line : 0,
-        /* Generated code moves, and the kernel's symbols do not say which are pieces of others. */
+        /* Only addresses in files identify a function. Generated code moves, and kernel symbols do
+         * not show which of them are parts of another function. */
         .address = module->kind == MODULE_FILE ? entry->address : 0,
         .is_public = entry->is_public,
     };
@@ -58,8 +60,8 @@ static struct function_occurrence occurrence_of(const struct dictionary *diction
                                         module->build_id ?: (uint64_t)entry->module << 32};
 }
 
-/* It goes by the locations, since an entry stays in the dictionary when a better name replaces it.
- */
+/* Walks the locations and not the function entries, because an entry stays in the dictionary after
+ * a better name has replaced it. */
 static void find_named_code(struct frame_table *table)
 {
     g_autoptr(GArray) occurrences = g_array_new(FALSE, FALSE, sizeof(struct function_occurrence));
@@ -118,7 +120,7 @@ static bool function_equals(const void *entry, const void *key, size_t key_bytes
     return function_compare(*(struct function *const *)entry, key) == 0;
 }
 
-/* Sets *hash also when it finds none. */
+/* Returns 0 if the function is not in the table. Always sets *hash. */
 static uint32_t find_function(const struct frame_table *table, const struct function *function,
                               uint32_t *hash)
 {
@@ -164,7 +166,7 @@ static uint32_t add_named(struct frame_table *table, uint32_t entry)
                ?: intern_table_insert(&table->functions, &function, hash);
 }
 
-/* `address` names code that has no symbol; without one, the module's name has to do. */
+/* Code without a symbol is named "MODULE+0xADDRESS", or just "MODULE" if `address` is 0. */
 static uint32_t add_unnamed(struct frame_table *table, uint32_t module_id, uint64_t address)
 {
     const struct module_entry *module = dictionary_module(table->dictionary, module_id);
@@ -184,8 +186,9 @@ static uint32_t function_at(struct frame_table *table, const struct frame *frame
         return table->merged[id];
     }
 
-    /* Not even the function's start is known. An offset in a file can still be looked up; an
-     * address in generated code would only split one function into hundreds. */
+    /* The start of the function is unknown. An offset in a file is kept, because the user can look
+     * it up. An address in generated code is dropped, because it would split one function into
+     * hundreds. */
     const struct location_entry *location = dictionary_location(table->dictionary, frame->location);
     bool in_file = dictionary_module(table->dictionary, location->module)->kind == MODULE_FILE;
     return add_unnamed(table, location->module, in_file ? location->offset : 0);

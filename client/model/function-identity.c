@@ -4,12 +4,13 @@
 #include "common/stream/intern-table.h"
 
 struct function_identities {
-    struct identity_node *nodes; /* one for each sighting */
+    struct identity_node *nodes; /* one for each occurrence */
     GPtrArray *functions;
     GStringChunk *long_names;
 };
 
-/* The sightings of one name and module. A link is an index plus one, or 0 at the end. */
+/* A linked list of the occurrences that share a name and a module. A link is an index plus one, or
+ * 0 at the end. */
 struct name_list {
     const struct function *function;
     guint first;
@@ -33,7 +34,8 @@ void identity_node_join(struct identity_node *kept, struct identity_node *other)
     struct function *function = &kept->function;
     const struct function *more = &other->function;
     other->parent = kept;
-    /* An inlined copy's signature may lack namespaces, which a symbol's has. */
+    /* Prefers the signature from a symbol, because an inlined copy's signature may lack
+     * namespaces. */
     if (more->signature && (!function->signature || (!function->address && more->address)))
         function->signature = more->signature;
     if (!function->file || (!function->line && more->line)) {
@@ -60,7 +62,7 @@ static int compare_builds(const void *left_node, const void *right_node)
     return (left->build > right->build) - (left->build < right->build);
 }
 
-/* Leaves one root for each function in `group`. */
+/* Merges the nodes of `group` until one root is left for each distinct function. */
 static void resolve_group(GPtrArray *group, enum occurrence_source source, GStringChunk *long_names)
 {
     g_ptr_array_sort(group, compare_builds);

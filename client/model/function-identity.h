@@ -1,7 +1,7 @@
 /*
- * Decides which functions of one name and module are the same function, and labels those that are
- * not. One function is seen many times: out of line and inlined, by its symbol alone and with debug
- * information, and in each build of its module.
+ * Decides which functions with the same name and module are the same function, and gives the others
+ * distinct labels. One function occurs many times: out of line and inlined, with only a symbol and
+ * with debug information, and in each build of its module.
  */
 #pragma once
 
@@ -10,26 +10,28 @@
 #include "client/filter/function.h"
 
 struct function_occurrence {
-    struct function function; /* what is known of it here */
-    uint64_t build;           /* any number that the sightings of one build share */
+    struct function function; /* what this occurrence tells about the function */
+    uint64_t build;           /* any number that is equal for all occurrences in one build */
 };
 
 enum occurrence_source {
-    /* The dictionary's entries, of which one build has several for a function. */
+    /* The occurrences are dictionary entries. One build can have several entries for a function. */
     OCCURRENCES_OF_ENTRIES,
-    /* Two profiles' functions, each profile as one build. Those that cannot be paired one to one
-     * are joined, since a row that only one side has would read as a change. */
+    /* The occurrences are the functions of two profiles, and each profile counts as one build.
+     * Functions that cannot be paired one to one are pooled into one function, because a row that
+     * only one side has would look like a change. */
     OCCURRENCES_OF_PROFILES,
 };
 
-/* Borrows the strings of `sightings` (struct function_occurrence). */
+/* Borrows the strings in `occurrences` (struct function_occurrence). */
 struct function_identities *function_identities_new(const GArray *occurrences,
                                                     enum occurrence_source source);
 void function_identities_free(struct function_identities *identities);
 
-/* The function of the sighting at `index`. It has the file and line of its highest build. */
+/* Returns the function that the occurrence at `index` belongs to. The file and line come from the
+ * build with the highest number. */
 const struct function *function_identities_function(const struct function_identities *identities,
                                                     guint index);
 
-/* const struct function *: each function once. */
+/* Returns each distinct function once (const struct function *). */
 const GPtrArray *function_identities_functions(const struct function_identities *identities);

@@ -1,6 +1,6 @@
-/* Between two builds: which function of a name is which. Addresses, lines and build folders all
- * change, so functions are paired by signature and by the ends of their files' paths, the most
- * alike first, and otherwise by their order. */
+/* Pairs the functions of one name between two builds. Addresses, lines and build folders all change
+ * between builds. So functions are paired by signature and by the end of the source path, best
+ * match first. Functions that match equally well are paired by their order in the source. */
 #include "client/filter/signature.h"
 #include "client/model/identity-group.h"
 
@@ -27,11 +27,12 @@ static bool has_similar(const GPtrArray *group, guint index)
     return false;
 }
 
-/* A function may have moved to another file, which is believed if nothing else can be meant. */
+/* Returns a higher score for a better match, or NO_MATCH. Functions in different files can match,
+ * since code moves, but only if no other function has a similar signature or if both are public. */
 static int score_pair(const struct function *old, const struct function *new, bool have_similar)
 {
     unsigned shared = function_files_shared(old->file, new->file);
-    /* A symbol's file is the one that was compiled, not the header that defines it. */
+    /* A symbol gives the file that was compiled, and not the header that defines the function. */
     bool files_differ = old->file && new->file && !shared &&
                         !(!old->line && function_is_in_header(new)) &&
                         !(!new->line &&function_is_in_header(old));
@@ -64,7 +65,9 @@ static bool same_position(const struct function *old, const struct function *new
     return old->address && old->address == new->address;
 }
 
-/* As many on each side, placed in the same way, and none that has stayed is out of step. */
+/* True if the functions can be paired by position in the lists. That requires equal counts, line
+ * numbers on all of the functions or on none, and no function whose unchanged line or address
+ * contradicts the order. */
 static bool correspond_in_order(const GPtrArray *old, const GPtrArray *new)
 {
     if (old->len != new->len)
@@ -89,7 +92,8 @@ static void pool_into(struct identity_node *kept, struct identity_node *other)
     function->address = 0;
 }
 
-/* `old` and `new` are all equally alike. */
+/* Pairs functions whose scores are all equal. With `pool`, merges them all if none can be
+ * paired. */
 static void pair_equals(GPtrArray *old, GPtrArray *new, bool pool)
 {
     bool in_order = correspond_in_order(old, new);
@@ -108,7 +112,8 @@ static void pair_equals(GPtrArray *old, GPtrArray *new, bool pool)
         pool_into(old->pdata[old->len - 1], old->pdata[i]);
 }
 
-/* Moves those of `from` that have `score` to a new array. Their scores are `stride` apart. */
+/* Moves the elements of `from` that have `score` to a new array. Element i has the score scores[i *
+ * stride]. */
 static GPtrArray *take_equals(GPtrArray *from, const int *scores, size_t stride, int score)
 {
     GPtrArray *taken = g_ptr_array_new();
@@ -140,7 +145,7 @@ static GArray *score_pairs(const GPtrArray *old, const GPtrArray *new, int *scor
 
 static void pair_groups(GPtrArray *known, GPtrArray *group, bool pool)
 {
-    /* An element becomes NULL once it has been dealt with. */
+    /* An element is set to NULL once it has been handled. */
     g_autoptr(GPtrArray) old = g_ptr_array_copy(known, NULL, NULL);
     g_autoptr(GPtrArray) new = g_ptr_array_copy(group, NULL, NULL);
     g_ptr_array_sort(old, compare_positions);

@@ -1,4 +1,4 @@
-/* Within one build: which sightings of a name are copies of one function. */
+/* Finds which occurrences of a name within one build are copies of the same function. */
 #include <string.h>
 
 #include "client/filter/signature.h"
@@ -10,15 +10,16 @@ static const struct function *function_at(const void *element)
     return &(*(struct identity_node *const *)element)->function;
 }
 
-/* Rust's paths are unique, but for closures. Each instance of a generic has its own address, which
- * therefore tells nothing. */
+/* A Rust path is unique, except for closures. Each instance of a generic function has its own
+ * address, so different addresses do not imply different functions. */
 static bool has_unique_path(const struct function *function)
 {
     return !function->signature && strstr(function->name, "::") &&
            !strstr(function->name, "{closure");
 }
 
-/* Each of these orders puts together what is certainly one function, if its test holds. */
+/* Each test below goes with the comparison that follows it. Occurrences that pass the test and
+ * compare equal are certainly the same function. */
 
 static bool has_address(const struct function *function)
 {
@@ -46,7 +47,8 @@ static bool has_line(const struct function *function)
     return function->line;
 }
 
-/* Each file may reach a header by another path. */
+/* Headers are compared by base name, because each source file may include a header by a different
+ * path. */
 static const char *file_key(const struct function *function)
 {
     const char *slash = function_is_in_header(function) ? strrchr(function->file, '/') : NULL;
@@ -80,7 +82,8 @@ static void join_equals(GPtrArray *group, bool (*applies)(const struct function 
     identity_group_keep_roots(group);
 }
 
-/* Whether `vague`, which lacks an address, a line or a signature, can be `other`. */
+/* True if `partial`, which lacks an address, a line or a signature, could be the function
+ * `other`. */
 static bool may_be_same(const struct function *partial, const struct function *other)
 {
     if (!other->line || !signatures_agree(partial->signature, other->signature))
@@ -92,13 +95,14 @@ static bool may_be_same(const struct function *partial, const struct function *o
     return !other->address && (!partial->file || function_files_shared(partial->file, other->file));
 }
 
-/* A symbol names the file that was compiled, so each copy of a header's function names another. */
+/* A symbol gives the file that was compiled, so the copies of a function from a header all have
+ * different files. */
 static bool may_be_copy_from_header(const struct function *symbol, const struct function *other)
 {
     return !symbol->line && function_is_in_header(other) && may_be_same(symbol, other);
 }
 
-/* Joins each function to the only other that it `fits`, if there is exactly one. */
+/* Merges each function into the one other function that it `fits`, if there is exactly one. */
 static void join_partial(GPtrArray *group,
                          bool (*fits)(const struct function *partial, const struct function *other))
 {

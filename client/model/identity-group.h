@@ -1,13 +1,14 @@
-/* For function-identity.c alone: the steps that it takes with the sightings of one name and module.
- */
+/* Private to function-identity.c: the steps that it applies to a group, which is all occurrences
+ * with one name and module. */
 #pragma once
 
 #include "client/model/function-identity.h"
 
-/* Steps that compare each function with each other one leave a larger group alone. */
+/* The steps that take quadratic time skip groups larger than this. */
 #define GROUP_COMPARED_MAX 128
 
-/* A node of a union-find forest. A root stands for a function, and has all that is known of it. */
+/* A node of a union-find forest. A root represents one function, and holds all that is known about
+ * that function. */
 struct identity_node {
     struct function function;
     uint64_t build;
@@ -15,24 +16,26 @@ struct identity_node {
 };
 
 struct identity_node *identity_node_root(struct identity_node *node);
-/* Makes two roots one function. `kept` takes from `other` what it does not know itself. */
+/* Merges two roots. `kept` stays a root, and fills its unknown fields from `other`. */
 void identity_node_join(struct identity_node *kept, struct identity_node *other);
 
 /* Each `group` is an array of struct identity_node *. */
 
-/* Removes those that are no roots any more. */
+/* Removes the nodes that are no longer roots. */
 void identity_group_keep_roots(GPtrArray *group);
 
-/* Joins the sightings of one build that are one function, and leaves the roots in `group`. */
+/* Merges the occurrences in one build that are the same function. Leaves only roots in `group`. */
 void identity_group_join_copies(GPtrArray *group);
 
-/* Joins functions that have only a symbol to the header's function of which they are copies, and
- * leaves the roots in `group`. Pairing builds joins one copy at most. */
+/* Merges each function that has only a symbol into the header function of which it is a copy.
+ * Leaves only roots in `group`. This step is needed because pairing two builds merges at most one
+ * copy. */
 void identity_group_join_header_copies(GPtrArray *group);
 
-/* Joins the functions of `known` with their partners in `group`, another build, and adds the rest
- * to `known`. With `pool`, functions whose partners are in doubt are all joined. */
+/* Merges each function of `known` with its counterpart in `group`, which is another build, and
+ * appends the rest of `group` to `known`. With `pool`, functions that cannot be paired with
+ * certainty are all merged into one. */
 void identity_group_pair_builds(GPtrArray *known, GPtrArray *group, bool pool);
 
-/* Gives each root its long name, which `text` then owns. */
+/* Sets each root's `long_name`. The strings are stored in `text`. */
 void identity_group_label(const GPtrArray *group, GStringChunk *text);

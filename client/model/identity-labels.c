@@ -1,14 +1,15 @@
-/* Adds to each name as little as tells it from the others: parameters, then the end of its file's
- * path, its line, its address, and a number. function-query.c reads each of these back. */
+/* Labels functions that share a name, with the shortest suffix that tells them apart. It tries the
+ * parameters, the end of the source path, the line, the address, and finally a number.
+ * function-query.c can parse each of these suffixes. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "client/model/identity-group.h"
 
-/* How a function differs from the others that its name and parameters would fit. */
+/* What a function has in common with the other functions that have its name and parameters. */
 struct overlap {
     bool is_ambiguous;
-    unsigned shared_components; /* the most that a rival's file has in common with its own */
+    unsigned shared_components; /* the most trailing path components shared with another's file */
     bool line_is_shared;
     bool address_is_shared;
 };
@@ -45,7 +46,7 @@ static struct overlap find_overlap(const GPtrArray *group, const struct function
     return overlap;
 }
 
-/* The last `skipped` + 1 components of the path, or NULL if it has fewer. */
+/* Returns the last `skipped` + 1 components of the path, or NULL if the path has fewer. */
 static const char *path_end(const char *path, unsigned skipped)
 {
     for (const char *at = path + strlen(path); at > path; at--)

@@ -5,13 +5,13 @@
 #define WORD_BITS 64
 #define WORDS_MAX (PATTERN_MAX_STEPS / WORD_BITS)
 
-/* Each step of each pattern has a bit. A state is stored with only the words that are in use. */
+/* A state has one bit for each step of each pattern. Only the words in use are stored. */
 struct state {
     struct match match;
     uint32_t padding;
     struct {
-        uint64_t current; /* the calls so far end in the pattern's steps up to this one */
-        uint64_t passed;  /* a last step that has been current */
+        uint64_t current; /* the latest frames match the pattern up to this step */
+        uint64_t passed;  /* on a pattern's last step: the pattern has matched */
     } words[WORDS_MAX];
 };
 
@@ -21,7 +21,8 @@ struct transition {
     uint32_t to;
 };
 
-/* Where a stack last led, and from which state. Stacks share their prefixes. */
+/* Caches the state after a dictionary stack, together with the state that the match started from.
+ * Stacks share prefixes, so most nodes are matched only once. */
 struct cached_result {
     uint32_t from_plus_one;
     uint32_t to;
@@ -32,14 +33,16 @@ struct matcher {
     struct frame_table *frames;
     const struct dictionary *dictionary;
     bool has_focus;
-    GArray *closest_fits;          /* unsigned, by step: that of any function of the profile */
-    struct intern_table step_sets; /* the bits of the steps that a function matches */
+    /* unsigned, by step: the lowest fit of any function in the profile */
+    GArray *closest_fits;
+    struct intern_table step_sets; /* bit sets of the steps that a function matches */
     struct intern_table states;
     struct intern_table transitions;
-    GArray *steps_of_function;            /* uint32_t: an id in step_sets; 0 until it is met */
+    /* uint32_t, by function: an id in step_sets, or 0 until first use */
+    GArray *steps_of_function;
     GArray *tallies;                      /* struct pattern_tally, by state */
-    struct cached_result *cached_results; /* by the dictionary's stack */
-    GArray *pending_stacks;               /* scratch */
+    struct cached_result *cached_results; /* indexed by dictionary stack id */
+    GArray *pending_stacks;               /* scratch space for matcher_follow() */
 };
 
 static void add_closest_fits(struct matcher *matcher, const struct pattern *pattern)

@@ -1,4 +1,5 @@
-/* A whole stream of samples in memory, from a file or from the daemon. Moments are Unix time. */
+/* A profile is a whole stream held in memory, read from a file or from the daemon. All times in it
+ * are Unix time. */
 #pragma once
 
 #include "client/filter/pattern.h"
@@ -6,7 +7,7 @@
 #include "common/stream/dictionary.h"
 #include "proto/stream.pb-c.h"
 
-/* Of everything taken in so far, before any filter: enough for a progress line. */
+/* Counts of everything read so far, before any filter, for the progress line. */
 struct profile_totals {
     uint64_t samples;
     uint64_t incomplete;
@@ -14,7 +15,8 @@ struct profile_totals {
     int64_t cpu_ns;
 };
 
-/* The numbers are those of the stream's Extent. */
+/* Whether a profile covers a whole run of a program or a stretch of time. The values are those of
+ * the stream's Extent. */
 enum extent {
     EXTENT_UNKNOWN,
     EXTENT_RUN,
@@ -27,11 +29,12 @@ struct profile {
     struct batch *batch; /* every sample, event and source */
     struct profile_totals totals;
 
-    /* What the stream covers. Until its End, `until_ns` is just past the latest sample. */
+    /* The time that the stream covers. Until the End record arrives, `until_ns` is just after the
+     * latest sample. */
     int64_t since_ns;
     int64_t until_ns;
 
-    bool started; /* its Header has come, which gives the next six fields */
+    bool started; /* the Header has arrived, and has set the next six fields */
     char *host;
     GBytes *boot_id;
     uint32_t cpu_count;
@@ -39,16 +42,16 @@ struct profile {
     bool own_processes_only;
     bool wall;
 
-    enum extent extent; /* from a file's Header, or set by whoever asked the daemon */
+    enum extent extent; /* from a file's Header, or set by the code that asked the daemon */
 
-    /* How a file was saved. */
+    /* These fields record the patterns that a file was saved with. */
     GPtrArray *patterns; /* struct pattern *: collapses and highlights, which every view applies */
-    int64_t left_out_ns; /* by --hide and --focus */
+    int64_t left_out_ns; /* the time that --hide and --focus removed */
 
-    bool from_file; /* not from the daemon: anyone may have written what it claims */
+    bool from_file; /* not from the daemon, so its contents are untrusted */
 
-    bool ended;   /* its End has come: nothing is missing */
-    bool is_live; /* it goes on growing, so no End is due */
+    bool ended;   /* the End record has arrived, so nothing is missing */
+    bool is_live; /* the profile keeps growing, so a missing End is normal */
     uint32_t unnamed_locations;
 
     /* private */
@@ -70,16 +73,17 @@ void profile_drop_samples(struct profile *profile);
 void profile_set_sample_thread(struct profile *profile, guint index, uint32_t thread);
 
 /*
- * Takes in a stream's next Record, and skips one of a kind that it does not know. A Failure becomes
- * ERROR_FAILED with the daemon's message; other errors are ERROR_TOO_NEW and ERROR_DAMAGED. After
- * an error the profile still holds all that came before.
+ * Adds the stream's next Record, and skips a Record of an unknown kind. A Failure record gives
+ * ERROR_FAILED with the daemon's message, and so does reaching the memory limit. The other errors
+ * are ERROR_TOO_NEW and ERROR_DAMAGED. After an error, the profile still holds everything that came
+ * before.
  */
 bool profile_add_record(struct profile *profile, const Profd__Record *record, GError **error);
 
-/* Lets a profile that has ended take in the Records of a stream that begins where it ends. `next`
- * has taken in that stream's Header. */
+/* Reopens a profile that has ended, so that it accepts the Records of a following stream. `next` is
+ * a profile that has read the Header of that stream. */
 void profile_continue(struct profile *profile, const struct profile *next);
 
-/* The memory that one profile may take: about 30 million samples, or less under an rlimit. Past it,
- * adding fails. */
+/* The most memory that a profile may use, which is about 30 million samples. An rlimit can lower
+ * it. Beyond the limit, profile_add_record() fails. */
 #define PROFILE_MAX_BYTES ((size_t)960 << 20)

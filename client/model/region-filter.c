@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A thread is known by its ids: renaming it, or its process, gives it a new dictionary entry. */
+/* A time that one thread spent in a region. `task` holds the PID and TID, and not a dictionary id,
+ * because renaming a thread or its process creates a new dictionary entry. */
 struct span {
     uint64_t task;
     struct range range;
@@ -14,7 +15,7 @@ struct span {
 
 struct region_filter {
     const struct dictionary *dictionary;
-    GArray *spans; /* in order, and apart from each other */
+    GArray *spans; /* sorted, and not overlapping */
 };
 
 bool region_is_named(const struct filters *filters, const struct dictionary *dictionary,

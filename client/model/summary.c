@@ -19,7 +19,7 @@ static int compare_starts(const void *left_event, const void *right_event)
     return (left->time_ns > right->time_ns) - (left->time_ns < right->time_ns);
 }
 
-/* Where gaps overlap, the time counts once, for the cause of the one that began first. */
+/* Where gaps overlap, the time is counted once, under the cause of the gap that began first. */
 static void add_gaps(struct summary *summary, GPtrArray *gaps, struct range range)
 {
     g_ptr_array_sort(gaps, compare_starts);
@@ -35,7 +35,8 @@ static void add_gaps(struct summary *summary, GPtrArray *gaps, struct range rang
     }
 }
 
-/* Nobody knows when within its span a loss fell, so one that touches the range counts whole. */
+/* It is unknown when within its span a loss happened, so a loss that overlaps the range counts in
+ * full. */
 static void add_loss(struct summary *summary, const struct event *event)
 {
     uint32_t cause =

@@ -1,40 +1,42 @@
-/* What every answer says first: how much it rests on, and what is missing from it. */
+/* The figures at the top of every output: how much data the view has, and what is missing. */
 #pragma once
 
 #include "client/filter/time-spec.h"
 #include "common/stream/batch.h"
 
 struct summary {
-    /* Of what the filters let through. */
+    /* These count the samples that pass every filter. */
     uint64_t samples;
     uint64_t incomplete;
     int64_t cpu_ns;
     int64_t off_cpu_ns;
-    int64_t stolen_ns; /* by the hypervisor while they ran; no part of cpu_ns */
+    int64_t stolen_ns; /* taken by the hypervisor; not included in cpu_ns */
 
-    /* Left out only because the program had suspended profiling. */
+    /* These count samples that are left out only because the program had suspended profiling. */
     uint64_t suspended_samples;
     int64_t suspended_ns;
-    /* Left out only by --hide, and by --focus. With waiting. */
+    /* These count samples that are left out only by --hide, or only by --focus. The times include
+     * waiting. */
     uint64_t hidden_samples;
     int64_t hidden_ns;
     uint64_t unfocused_samples;
     int64_t unfocused_ns;
-    /* In the range, but left out by another filter. */
+    /* Samples in the range that the filters on processes, threads or regions leave out. */
     uint64_t unselected_samples;
     /* Samples of the selected processes and threads, whatever the other filters say. */
     uint64_t selected_in_range;
     uint64_t selected_in_profile;
 
-    /* In the range, whoever's they were. `lost` adds up the causes that count samples. */
+    /* Losses and gaps in the range, for all processes. `lost` is the sum over the causes that count
+     * samples. */
     uint64_t lost;
     uint64_t losses[LOSS_CAUSE_COUNT];
     int64_t gaps_ns[GAP_CAUSE_COUNT];
-    int64_t data_ns; /* the part of the range that is in no gap: what a rate is divided by */
+    int64_t data_ns; /* the time in the range outside gaps; rates are divided by it */
 };
 
-/* Whether any of the time that an event is about lies in the range. */
+/* True if the event's time or span overlaps the range. */
 bool event_touches(const struct event *event, struct range range);
 
-/* Adds the losses and gaps among `events` that touch the range, and sets `data_ns`. */
+/* Adds the losses and gaps in `events` that overlap the range, and sets `data_ns`. */
 void summary_add_events(struct summary *summary, const GArray *events, struct range range);

@@ -4,7 +4,8 @@
 #include "common/clock.h"
 #include "common/error.h"
 
-/* An end that would have to move further to follow the other was more likely swapped with it. */
+/* If an end would have to move further than this to put the range in order, the user more likely
+ * swapped the two ends. */
 #define NEAR_NS (NS_PER_S * 12 * 3600)
 
 bool time_range_needs_events(const struct filters *filters)
@@ -22,7 +23,8 @@ bool time_range_needs_processes(const struct filters *filters)
     return is_process_event(filters->since) || is_process_event(filters->until);
 }
 
-/* At 21:04 the latest 21:09 is yesterday's, but `--since 20:59 --until 21:09` means today's. */
+/* Repairs a backwards range by moving an end that has no date. At 21:04 the latest 21:09 is
+ * yesterday's, but `--since 20:59 --until 21:09` means today's. */
 static void move_recurring_end(const struct filters *filters, struct range data,
                                struct range *range)
 {

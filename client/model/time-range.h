@@ -1,22 +1,23 @@
-/* Finds the range that --since and --until mean in a body of data. */
+/* Converts --since and --until to a range of Unix time, given the data that they refer to. */
 #pragma once
 
 #include "client/filter/filters.h"
 #include "client/model/profile.h"
 
-/* Whether either end names an event, which has to be looked for. */
+/* True if --since or --until refers to an event, so that the events must be fetched first. */
 bool time_range_needs_events(const struct filters *filters);
 
-/* Whether an event that has to be looked for is in the life of a process, and no mark. */
+/* True if --since or --until refers to a library load or a process start, and not only to marks. */
 bool time_range_needs_processes(const struct filters *filters);
 
 /*
- * An end that was not given is that of `data`. Events are looked for in `events`, which may be NULL
- * when none is needed. Of several, --until means the latest, and --since the latest before --until.
- * If the range would be backwards, an end without a date moves to the day that puts it in order.
+ * A missing end is taken from `data`. Events are searched for in `events`, which may be NULL if
+ * time_range_needs_events() is false. If several events match, --until takes the latest, and
+ * --since takes the latest before --until. If the range would be backwards, an end without a date
+ * moves to the day that puts the range in order.
  *
- * Fails when there is no such event, listing those that there are, and with ERROR_USAGE when both
- * ends are given and are the wrong way round.
+ * Fails if no event matches, and lists the events that exist. Fails with ERROR_USAGE if both ends
+ * are given and are in the wrong order.
  */
 bool time_range_resolve(const struct filters *filters, struct range data,
                         const struct profile *events, struct range *range, GError **error);

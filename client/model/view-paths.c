@@ -6,15 +6,15 @@
 /* A prefetch takes about this many loop iterations to arrive. */
 #define PREFETCH_DISTANCE 8
 
-/* The path at which one of the dictionary's stacks last ended, and under which root. Stacks share
- * their prefixes, so remembering this expands each node of the dictionary about once. */
+/* Caches the path of a dictionary stack node, together with the root that the path starts from.
+ * Stacks share prefixes, so with this cache each node is expanded about once. */
 struct cached_path {
     uint32_t root;
     uint32_t path;
 };
 
-/* Most paths have one child, which `first_child` finds with no miss of the cache. Only the others
- * are indexed. */
+/* An entry in the hash table of children. Most paths have one child, which `first_child` finds
+ * without a cache miss, so only the later children are in the table. */
 struct branch {
     uint32_t parent;
     uint32_t function;
@@ -105,8 +105,9 @@ static uint32_t extend_path(struct view *view, uint32_t parent, uint32_t functio
     return branch.path;
 }
 
-/* Gives each stack the path that its code starts from. Returns their ids, grouped by that root,
- * because a placement holds for one root only. */
+/* Sets each stack's `path` to its root: its process, or the "[incomplete]" under its process.
+ * Returns the stack ids grouped by root, because a cached path is valid for only one root. The
+ * array is padded with zeros for prefetching. */
 static uint32_t *assign_roots(struct view *view)
 {
     size_t names = dictionary_count(view->profile->dictionary, ENTRY_STRING);
@@ -135,7 +136,8 @@ static uint32_t *assign_roots(struct view *view)
     return order;
 }
 
-/* `unplaced` is scratch space. It stops early past VIEW_MAX_PATHS. */
+/* Returns the path at which the stack ends, adding paths as needed. Stops early beyond
+ * VIEW_MAX_PATHS. `pending_nodes` is scratch space. */
 static uint32_t find_stack_path(struct view *view, const struct view_stack *stack,
                                 struct cached_path *cached_paths, GArray *pending_nodes)
 {
@@ -177,7 +179,8 @@ static void count_stack(struct view *view, const struct view_stack *stack)
     }
 }
 
-/* Fetches the frames of the run of nodes that ends at `node`, and the node that it hangs from. */
+/* Prefetches the frames of the nodes with consecutive ids that end at `node`, and then their parent
+ * node. */
 static void prefetch_run(const struct view *view, uint32_t node,
                          const struct cached_path *cached_paths)
 {

@@ -1,4 +1,4 @@
-"""The HTML report in a real browser: it shows what profctl would, whatever is chosen in it."""
+"""The HTML report in a real browser. With any filters, its figures must equal profctl's."""
 
 import os
 import re
@@ -66,7 +66,7 @@ def show(browser, profctl, recordings):
 
 
 def table(browser):
-    """The rows in sight, as lists of cells."""
+    """Returns the visible rows, each as a list of its cells' texts."""
     return browser.evaluate(f"[...document.querySelectorAll('{ROWS}')]"
                             ".map(row => [...row.children].map(cell => cell.textContent))")
 
@@ -134,7 +134,6 @@ def test_a_hidden_path_and_a_colour_are_there_when_it_is_opened_again(browser, p
     everything = agree(browser, profctl)
     select_function(browser, "two_lines")
     browser.press("c", "c", "i")
-    assert browser.texts(f"{ROWS} .name")[:2] == ["lines", "two_lines"]
     browser.click(f"{ROWS} .name", "callee", times=2)
     browser.click(ROWS, "split_in_two")
     browser.press("h")
@@ -231,6 +230,18 @@ def test_the_flame_graph_zooms_and_searches(browser, profctl, show):
     browser.type("RECURS")
     found = re.search(r"Found in (\S+) ms", browser.texts("#screen .bar")[0])
     assert number(found[1]) == pytest.approx(times["recursive"][1] / 1e6, abs=0.051)
+
+
+def test_the_inverted_tree_has_processes_on_top_and_follows_the_search(browser, profctl, show):
+    show("lines", "--focus", "main")
+    times = agree(browser, profctl)
+    browser.press("i")
+    assert browser.texts(f"{ROWS} .name")[:2] == ["lines", "two_lines"]
+    assert number(table(browser)[1][2]) == pytest.approx(times["two_lines"][0] / 1e6, abs=0.051)
+    browser.press("/")
+    browser.type("recursive")
+    process, *running = browser.evaluate("report.shell.screen.table.rows.map(row => row.total)")
+    assert (process, sum(running)) == (times["main"][1], times["recursive"][1])
 
 
 def test_the_keyboard_is_enough(browser, profctl, show):

@@ -1,10 +1,10 @@
-/* Profiles written by hand, and what the renderers make of them. */
+/* Builds small profiles for tests, from stacks that are written as text. */
 #pragma once
 
 #include "client/model/view.h"
 #include "common/clock.h"
 
-/* 2026-03-01 14:00:00 UTC. A fixture covers the 10 seconds from then on. */
+/* 2026-03-01 14:00:00 UTC. A fixture covers the 10 seconds that start at this time. */
 #define FIXTURE_START_NS (INT64_C(1772373600) * NS_PER_S)
 
 struct fixture {
@@ -20,15 +20,16 @@ DEFINE_SCOPED(fixture, fixture_free)
 uint32_t fixture_process(struct fixture *fixture, const char *name, uint32_t parent);
 
 /*
- * `stack` is "process;root;…;leaf". A frame is "name", in the module "app", or "name@module", where
- * "[kernel]" is the kernel; "outer+inlined" is one location. The result is valid until the next.
+ * Adds a sample. `stack` is "process;root;…;leaf". A frame is "name" for a function in the module
+ * "app", or "name@module", where the module "[kernel]" is the kernel. "outer+inlined" is one
+ * location with two frames. The result is valid until the next sample is added.
  */
 struct sample *fixture_add(struct fixture *fixture, const char *stack, int64_t weight_ms);
-/* Valid until the next. */
+/* The result is valid until the next event is added. */
 struct event *fixture_add_event(struct fixture *fixture, enum event_kind kind, const char *name,
                                 int64_t at_ms);
 
-/* Through the fixture's filters. It replaces the view before it. */
+/* Makes a view with the fixture's filters, and frees the previous view. */
 const struct view *fixture_view(struct fixture *fixture);
-/* With its lines sorted, and no newline at the end. */
+/* Returns the folded stacks, with the lines sorted and no final newline. */
 char *fixture_folded(const struct view *view);

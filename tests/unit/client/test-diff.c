@@ -1,4 +1,4 @@
-/* Comparing two profiles: what is matched with what, and what counts as noise. */
+/* Tests how a diff pairs processes, modules and functions, and which changes count as noise. */
 #include "client/output/text/diff-text.h"
 #include "tests/unit/client/profile-fixture.h"
 
@@ -37,7 +37,7 @@ static void add_samples(struct fixture *fixture, const char *stack, int count, i
         fixture_add(fixture, stack, weight_ms);
 }
 
-/* A millisecond in code that has no symbol, called from `stack`. */
+/* Adds a sample of 1 ms in code that has no symbol, called from `stack`. */
 static void add_unnamed(struct fixture *fixture, const char *stack, const char *path,
                         const char *build_id, uint64_t offset)
 {
@@ -53,7 +53,7 @@ static void add_unnamed(struct fixture *fixture, const char *stack, const char *
     sample->stack = dictionary_add_stack(dictionary, sample->stack, location);
 }
 
-/* Each path as "a;b OLD NEW", in milliseconds and in their order. */
+/* Formats each path as "a;b OLD NEW", in milliseconds and in ranked order. */
 static void assert_paths(const struct diff *diff, const char *expected)
 {
     g_autoptr(GArray) ranked = diff_rank_paths(diff, -1);

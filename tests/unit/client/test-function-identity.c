@@ -1,4 +1,5 @@
-/* Functions that share a name: which are one, what they are called, and how they are asked for. */
+/* Tests functions that share a name: which are merged, how the rest are labelled, and how a query
+ * selects them. */
 #include "client/analysis/diff.h"
 #include "client/analysis/function-lookup.h"
 #include "client/analysis/functions.h"
@@ -63,7 +64,7 @@ static char *rows_of(const struct view *view)
     return g_string_free(rows, FALSE);
 }
 
-/* Frees the fixture. Every label must also read back as its own function. */
+/* Also checks that each label selects its own function. Frees the fixture. */
 static void assert_rows(struct fixture *fixture, const char *expected)
 {
     const struct view *view = fixture_view(fixture);
@@ -117,17 +118,17 @@ static void test_labels_add_only_what_is_needed(void)
 
 static void test_copies_are_one_function(void)
 {
-    /* Out of line, inlined, and by its symbol alone. */
+    /* One function occurs out of line, inlined, and with only a symbol. */
     assert_rows(PROFILE({1, "f", "(n::T const&)", "/s/a.cc", 3, 16},
                         {2, "f", "(T const&)", "/s/a.cc", 3},
                         {4, "f", "(n::T const&)", "a.cc", 0, 16}), "f 7");
-    /* A header's, in three files. */
+    /* A function from a header is compiled in three files. */
     assert_rows(PROFILE({1, "f", NULL, "/s/a.h", 3, 16}, {2, "f", NULL, "/link/a.h", 3, 32},
                         {4, "f", NULL, "c.c", 0, 48}), "f 7");
-    /* For two kinds of CPU. */
+    /* One function has versions for two kinds of CPU. */
     assert_rows(PROFILE({1, "f", NULL, "/s/sse.S", 3, 16, true},
                         {2, "f", NULL, "/s/avx.S", 9, 32, true}), "f 3");
-    /* Instances of a generic. */
+    /* A generic function has several instances. */
     assert_rows(PROFILE({1, "Vec<T>::push", NULL, NULL, 0, 16},
                         {2, "Vec<T>::push", NULL, NULL, 0, 32},
                         {4, "Vec<T>::push", NULL, "/s/vec.rs", 9, 48}), "Vec<T>::push 7");
@@ -205,7 +206,7 @@ static void test_diff_against_a_profile_without_signatures(void)
         PROFILE({2, "f", NULL, "/s/a.cc", 9, 32}),
         PROFILE({8, "f", "(int)", "/s/a.cc", 3, 16}, {4, "f", "(long)", "/s/a.cc", 9, 32}),
         "f(int) 0>8; f(long) 2>4");
-    /* Nothing says which it was. */
+    /* Nothing shows which of the functions this occurrence belongs to. */
     assert_changes(
         PROFILE({2, "f", NULL, "/s/a.cc", 5, 32}),
         PROFILE({8, "f", "(int)", "/s/a.cc", 3, 16}, {4, "f", "(long)", "/s/a.cc", 9, 32}),

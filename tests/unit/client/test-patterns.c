@@ -1,4 +1,4 @@
-/* What patterns, view files and typed function names mean. */
+/* Tests patterns, view files and the lookup of typed function names. */
 #include "client/analysis/function-lookup.h"
 #include "client/filter/view-file.h"
 #include "tests/unit/client/profile-fixture.h"

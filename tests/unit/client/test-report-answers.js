@@ -38,7 +38,7 @@ function readQuestions(path) {
 
 /** Gives data.js the only part of the DOM that it needs: the elements that hold the data. */
 function loadReport(html) {
-  const elements = html.matchAll(/<script type="[^"]*" id="([^"]*)"(?: data-count="(\d+)")?>([^<]*)/g);
+  const elements = html.matchAll(/<script [^ ]* id="([^"]*)"(?: data-count="(\d+)")?>([^<]*)/g);
   const byId = new Map(
     [...elements].map(([, id, count, textContent]) => [
       id,

@@ -1,4 +1,4 @@
-/* Every way to type a time. */
+/* Tests every accepted way to type a time, and the errors for the others. */
 #include "client/model/time-range.h"
 #include "common/error.h"
 #include "tests/unit/client/profile-fixture.h"
@@ -15,7 +15,8 @@ static int64_t resolve(const char *text, struct range data)
     return unix_ns;
 }
 
-/* At `now`, in history, the flags give "SINCE..UNTIL" in UTC or an error, like `expected`. */
+/* Resolves the flags against history that ends at `now`. The result, "SINCE..UNTIL" in UTC or an
+ * error message, must match the glob `expected`. */
 static void assert_at(const char *now, const char *since, const char *until, const char *expected)
 {
     struct range range = {0, resolve(now, (struct range){0})};
@@ -148,7 +149,7 @@ static void test_what_is_ambiguous_is_named(void)
         {"Mon 2026-03-01 14:00", "*2026-03-01 is a Sunday*"},
         {"Mon Mar 1 14:00", "*2026-03-01 is a Sunday*"},
         {"14:00 IST", "*+05:30 for India*"},
-        {"14:00 Mars/Olympus", "*no zone*"},
+        {"14:00 Mars/Olympus", "*not a known time zone*"},
         {"09:00-10:00", "*for a range, give --since and --until*"},
         {"14:00 +15:00", "*no zone is 15 hours from UTC"},
         {"01-Mar-12", "*in any order*"},
@@ -211,7 +212,7 @@ static void test_daylight_saving(void)
     assert_at("2026-10-25T00:55Z", "02:50", "02:10", "2026-10-25 00:50..2026-10-25 01:10");
     assert_at(later, "2026-03-29 02:30", NULL, "*the clocks skipped that time on 2026-03-29*");
     assert_at(later, "yesterday", "today", "2026-10-24 22:00..2026-10-25 23:00");
-    /* There the clocks change at midnight. */
+    /* In this zone the clocks change at midnight. */
     assert_at("2026-01-01", "2024-03-10 America/Havana", "2024-11-03 America/Havana",
               "2024-03-10 05:00..2024-11-03 04:00");
 }
@@ -229,7 +230,7 @@ static void test_nonsense(void)
     }
 }
 
-/* "SINCE..UNTIL" in milliseconds from the start, or the error. */
+/* The result is "SINCE..UNTIL" in milliseconds from the start, or the error message. */
 static void assert_time_range(const struct fixture *fixture, const char *since, const char *until,
                               const char *expected)
 {

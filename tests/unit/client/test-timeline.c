@@ -1,4 +1,4 @@
-/* What a timeline calls a track, a stretch, a load and a peak. */
+/* Tests a timeline's tracks, stretches, loads and peak. */
 #include "client/analysis/timeline.h"
 #include "client/output/text/timeline-text.h"
 #include "tests/unit/client/profile-fixture.h"
@@ -31,7 +31,7 @@ static void test_only_a_dominant_function_names_a_stretch(void)
     g_assert_cmpstr(view_function(fixture->view, last->function)->name, ==, "steady");
 }
 
-/* That many samples of 1 ms in each of the buckets from `first` up to `end`. */
+/* Adds this many samples of 1 ms to each bucket from `first` up to `end`. */
 static void add_samples(struct fixture *fixture, const char *stack, int first, int end, int each)
 {
     for (int bucket = first; bucket < end; bucket++)
@@ -39,7 +39,7 @@ static void add_samples(struct fixture *fixture, const char *stack, int first, i
             add_in_bucket(fixture, stack, bucket, 1);
 }
 
-/* The row of labels below the first track, in ASCII, from bucket 0 on. */
+/* Returns the row of labels below the first track, in ASCII, starting at bucket 0. */
 static void assert_labels(struct fixture *fixture, const char *expected)
 {
     g_autofree char *text = NULL;
@@ -63,7 +63,7 @@ static void test_a_label_says_only_what_the_samples_support(void)
     assert_labels(fixture, "| work ------|");
     add_samples(fixture, "app;work", 0, 14, 2);
     assert_labels(fixture, "| work 100% -|");
-    /* However much it weighs, this is one sample. */
+    /* One sample is too few for a stretch, however heavy the sample is. */
     add_in_bucket(fixture, "app;heavy", 40, 900);
     assert_labels(fixture, "| work 100% -|");
 }
@@ -80,7 +80,8 @@ static void test_a_label_stays_off_other_work(void)
     assert_labels(fixture, "");
 }
 
-/* A process that lives from `start_ms` for `length_ms`, with one sample of all that time. */
+/* Adds a process that lives from `start_ms` for `length_ms`, with one sample that covers all of
+ * that time. */
 static void add_run(struct fixture *fixture, const char *name, uint32_t pid, int64_t start_ms,
                     int64_t length_ms)
 {

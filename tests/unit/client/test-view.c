@@ -1,4 +1,4 @@
-/* What a view makes of samples, and the sums that must hold in every tree. */
+/* Tests how a view filters and sums samples, and that the times in every tree add up. */
 #include "client/analysis/callers.h"
 #include "client/analysis/function-lookup.h"
 #include "client/analysis/functions.h"
@@ -86,7 +86,7 @@ static void test_filters(void)
     g_assert_cmpint(fixture->view->summary.gaps_ns[GAP_UNKNOWN], ==, 250 * NS_PER_MS);
 }
 
-/* Few names, so that recursion of every kind is common. */
+/* Uses few function names, so that every kind of recursion is common. */
 static struct fixture *random_fixture(guint32 seed)
 {
     static const char *const frames[] = {"a", "b", "c", "d", "a+b", "c+c", "k@[kernel]"};

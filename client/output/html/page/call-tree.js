@@ -1,4 +1,4 @@
-// The call tree, from the roots down or from the leaves up. Only open branches are worked out.
+// The "Call tree" screen, top-down or inverted. Only the rows of open branches are computed.
 import { functionLabel, timeColumns, toolbar } from "./cells.js";
 import { button, element } from "./dom.js";
 import { Table } from "./table.js";
@@ -18,9 +18,9 @@ function hasChildren({ self, total }) {
 export class CallTreeScreen {
   name = "Call tree";
   inverted = false;
-  /** Keys of the open rows, for each way up. */
+  /** The keys of the open rows: first for the top-down tree, then for the inverted tree. */
   #open = [new Set([""]), new Set([""])];
-  /** Whether each direction has yet to be shown. */
+  /** True until the tree has been shown top-down, and until it has been shown inverted. */
   #isFresh = [true, true];
   /** @type {Uint8Array | null} */
   #leadsToFound = null;
@@ -80,8 +80,8 @@ export class CallTreeScreen {
     this.#toggle.ariaPressed = String(this.inverted);
     this.#hint.textContent =
       (this.inverted
-        ? "Each function with self time opens to its callers"
-        : "Each function opens to those that it calls") +
+        ? "Open a process for the functions that were running, and a function for its callers"
+        : "Open a function for the functions that it calls") +
       (found ? "; only stacks with a match" : "");
     const earlier = this.#leadsToFound;
     this.#leadsToFound = found && this.#markFound(tree, found);
@@ -94,7 +94,7 @@ export class CallTreeScreen {
     this.#list();
   }
 
-  /** The paths of the stacks that hold a match.
+  /** Marks the paths that the tree lists during a search, which are those of stacks with a match.
    * @param {import("./data.js").PathTree} tree @param {Uint8Array} found */
   #markFound(tree, found) {
     const { count, parent, functionId, end } = tree;
@@ -139,7 +139,8 @@ export class CallTreeScreen {
     const label = functionLabel(profile.functions[id], colour, Boolean(found?.[id]));
     const arrow = this.#opened.has(key) ? "▾" : "▸";
     label.prepend(element("span", "twisty", hasChildren(row) ? arrow : ""));
-    // A deep stack starts again from the left, with its depth, so that names stay in sight.
+    // The indentation wraps around in a deep stack, so that names stay visible. The label then
+    // gives the depth.
     if (depth >= MAX_INDENTS) label.append(element("span", "muted", `depth ${depth}`));
     label.style.paddingLeft = `${(depth % MAX_INDENTS) * INDENT}px`;
     return label;

@@ -1,4 +1,4 @@
-// What the screens' tables have in common: columns of times, and a function's label.
+// Cells and columns that several screens use: times, percentages and function labels.
 import { element, swatch } from "./dom.js";
 import { COLOURS } from "./patterns.js";
 import { milliseconds, percent } from "./format.js";
@@ -17,7 +17,8 @@ export function timeCell(ns) {
   return ns ? milliseconds(ns) : "";
 }
 
-/** Milliseconds and a share for each of the keys, and then waiting if the profile has any.
+/** Returns a milliseconds column and a percentage column for each key. A column of waiting time
+ * follows if the profile has waits.
  * @param {import("./report.js").Report} report @param {("self" | "total")[]} keys
  * @param {{sortable?: boolean, whole?: () => number}} options
  * @returns {import("./table.js").Column<Times>[]} */
@@ -46,7 +47,8 @@ export function timeColumns(
   ];
 }
 
-/** @param {import("./data.js").FunctionInfo} info @param {number} colour @param {boolean} isFound */
+/** @param {import("./data.js").FunctionInfo} info
+ * @param {number} colour @param {boolean} isFound */
 export function functionLabel({ name, module, kind }, colour = 0, isFound = false) {
   return element(
     "span",

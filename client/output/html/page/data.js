@@ -1,10 +1,11 @@
-// Reads what page.c wrote. Times are nanoseconds, and moments count from the report's start.
+// Reads the data that page.c embeds in the page. Times are in nanoseconds, and points in time are
+// relative to the start of the report.
 import { byId } from "./dom.js";
 
 /**
  * @typedef {{name: string, module: string, kind: string, plainName?: string, signature?: string,
- *   file?: string, line?: number, address?: string}} FunctionInfo Only a namesake, "parse(int)", has a
- *   plainName.
+ *   file?: string, line?: number, address?: string}} FunctionInfo `name` is the label. If the label
+ *   has a suffix, as "parse(int)" does, `plainName` is the name without the suffix.
  * @typedef {{host: string, period: string, dataLength: string, amount: string, filters: string,
  *   whyEmpty: string, caveats: string[]}} Summary
  * @typedef {{name: string, kind: string, since: number, until: number, pid: number,
@@ -25,7 +26,8 @@ export function readJson(name) {
   return JSON.parse(byId(`data-${name}`).textContent ?? "");
 }
 
-/** @template {Int32Array | Float64Array} T
+/** Decodes a column that column_add() in page.c wrote, and removes its element to free the text.
+ * @template {Int32Array | Float64Array} T
  * @param {string} name @param {new (count: number) => T} Type */
 export function readColumn(name, Type) {
   const holder = byId(`data-${name}`);
@@ -52,7 +54,8 @@ export function compareFunctions(left, right) {
   return order(left.name, right.name) || order(left.module, right.module);
 }
 
-/** Every path of calls, depth first. Path 0 is above the processes. */
+/** The call tree, stored in arrays that are indexed by path. Paths are numbered depth first, and
+ * path 0 is the parent of all processes. */
 export class PathTree {
   /** @param {FunctionInfo[]} functions */
   constructor(functions) {
@@ -61,9 +64,9 @@ export class PathTree {
     const depth = (this.depth = readColumn("path-depth", Int32Array));
     const count = (this.count = depth.length);
     const parent = (this.parent = new Int32Array(count));
-    /** Just past a path's descendants. */
+    /** The index just after a path's last descendant. */
     const end = (this.end = new Int32Array(count).fill(count));
-    /** Whether its function is also further up, where its time is already counted. */
+    /** 1 if the path's function also appears among its ancestors, which already count this time. */
     const isRecursive = (this.isRecursive = new Uint8Array(count));
     const openCalls = new Int32Array(functions.length);
     for (let path = 1; path < count; path++) {
@@ -77,7 +80,8 @@ export class PathTree {
     }
   }
 
-  /** Those with time, heaviest first. @param {number} path @param {Float64Array} total */
+  /** Returns the children that have time, heaviest first.
+   * @param {number} path @param {Float64Array} total */
   children(path, total) {
     const found = [];
     for (let child = path + 1; child < this.end[path]; child = this.end[child])
@@ -89,7 +93,7 @@ export class PathTree {
     );
   }
 
-  /** Its functions, from the process down. @param {number} path */
+  /** Returns the function ids on the path, from the process down. @param {number} path */
   steps(path) {
     const steps = [];
     for (; path; path = this.parent[path]) steps.push(this.functionId[path]);
@@ -102,7 +106,7 @@ export class PathTree {
   }
 }
 
-/** Processes and "[incomplete]" have a place in a stack, but none among functions.
+/** Processes and "[incomplete]" appear in stacks, but not in lists of functions.
  * @param {FunctionInfo} info */
 export function isRanked(info) {
   return info.kind !== "process" && info.kind !== "incomplete";

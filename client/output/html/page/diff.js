@@ -1,4 +1,5 @@
-// Two profiles' report: a flame graph coloured by change, and the functions that changed most.
+// The page for a diff: a flame graph coloured by change, and a table of the functions that changed
+// most.
 import { functionLabel, timeCell, toolbar } from "./cells.js";
 import { isRanked, PathTree, readColumn, readJson } from "./data.js";
 import { button, byId, element, legend } from "./dom.js";
@@ -57,7 +58,7 @@ class DiffFlameScreen {
     this.unit = unit;
     this.shell = shell;
     const { before, after } = this.#changes;
-    // Their sum gives a box to what is gone and to what is new alike.
+    // "Both" uses the sum of old and new, so that removed code and new code both get a box.
     this.widths = [before.map((time, path) => time + after[path]), before, after];
     const description = element("span", "name spring");
     description.role = "status";

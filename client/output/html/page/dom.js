@@ -1,4 +1,5 @@
-// The few ways in which the page is touched. Text only ever becomes text nodes, never markup.
+// Helpers that build and draw the page. Text always becomes text nodes and never markup, because
+// names come from profiled programs.
 import { printable } from "./format.js";
 
 /** @param {string} id */
@@ -21,7 +22,8 @@ export function button(classes, act, ...children) {
   return node;
 }
 
-/** Replaces the children, and keeps the keyboard's place among the buttons.
+/** Replaces the children. If a button had the keyboard focus, the new button in the same position
+ * gets the focus.
  * @param {HTMLElement} parent @param {HTMLElement[]} children */
 export function refill(parent, children) {
   const place = [...parent.querySelectorAll("button")].findIndex(
@@ -31,14 +33,14 @@ export function refill(parent, children) {
   parent.querySelectorAll("button")[place]?.focus({ preventScroll: true });
 }
 
-/** @param {string} colour one of the style sheet's */
+/** @param {string} colour the name of a colour variable in the style sheet */
 export function swatch(colour) {
   const node = element("span", "swatch");
   node.style.background = `var(--${colour})`;
   return node;
 }
 
-/** @param {[string, string][]} entries a colour and its meaning */
+/** @param {[string, string][]} entries each is a colour and its meaning */
 export function legend(entries) {
   const items = entries.map(([colour, text]) => element("span", "", swatch(colour), text));
   return element("span", "legend", ...items);
@@ -46,7 +48,8 @@ export function legend(entries) {
 
 /** @typedef {(name: string) => string} Palette */
 
-/** The style sheet's colours as they are now, for a canvas. @returns {Palette} */
+/** Returns a lookup of the style sheet's current colours, for drawing on a canvas.
+ * @returns {Palette} */
 export function readPalette() {
   const style = getComputedStyle(document.documentElement);
   /** @type {Record<string, string>} */
@@ -54,7 +57,7 @@ export function readPalette() {
   return (name) => (known[name] ??= style.getPropertyValue(`--${name}`).trim());
 }
 
-/** Clears a canvas to a size in CSS pixels.
+/** Clears a canvas, and sets its size in CSS pixels.
  * @param {HTMLCanvasElement} canvas @param {number} width @param {number} height */
 export function prepareCanvas(canvas, width, height) {
   canvas.width = Math.round(width * devicePixelRatio);
@@ -68,7 +71,7 @@ export function prepareCanvas(canvas, width, height) {
   return context;
 }
 
-/** As much of the text as fits.
+/** Returns the text, shortened with an ellipsis if it is wider than `width`.
  * @param {CanvasRenderingContext2D} context @param {string} text @param {number} width */
 export function fitText(context, text, width) {
   let shown = printable(text.slice(0, Math.ceil(width / 2)));
@@ -79,7 +82,7 @@ export function fitText(context, text, width) {
   return shown;
 }
 
-/** @param {MouseEvent} event @param {string[]} lines none hides it */
+/** @param {MouseEvent} event @param {string[]} lines an empty list hides the tooltip */
 export function showTooltip(event, lines) {
   const tooltip = byId("tooltip");
   tooltip.hidden = !lines.length;
@@ -91,7 +94,7 @@ export function showTooltip(event, lines) {
   tooltip.style.top = `${fits ? below : event.clientY - tooltip.offsetHeight - 8}px`;
 }
 
-/** It stays until the next key or click. @param {string} text */
+/** Shows a notice until the next key press or click. @param {string} text */
 export function showNotice(text) {
   byId("notice").textContent = text;
   byId("notice").hidden = false;

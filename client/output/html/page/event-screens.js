@@ -1,11 +1,12 @@
-// The screens about who ran and what happened: the process tree, and the list of events.
+// The "Processes" and "Events" screens.
 import { meter, timeCell, toolbar } from "./cells.js";
 import { element, swatch } from "./dom.js";
 import { Table } from "./table.js";
 import { EVENT_COLOURS } from "./timeline.js";
 import { duration, offset } from "./format.js";
 
-/** @typedef {import("./data.js").Process & {index: number, cpu: number, waiting: number}} ProcessRow */
+/** @typedef {import("./data.js").Process & {index: number, cpu: number, waiting: number}}
+ *   ProcessRow */
 
 export class ProcessesScreen {
   name = "Processes";
@@ -34,7 +35,7 @@ export class ProcessesScreen {
       open: (row) => report.toggleTasks("pid", [row.pid]),
       attributes: (row) => ({ "aria-level": String(row.depth + 1) }),
     });
-    const hint = "Who started whom. Double-click or Enter chooses a process";
+    const hint = "Each process is under its parent. Double-click or Enter filters by a process";
     this.parts = [toolbar(element("span", "muted", hint)), this.table.root];
   }
 

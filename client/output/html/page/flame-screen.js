@@ -1,11 +1,11 @@
-// The flame graph of one profile.
+// The "Flame graph" screen of a report on one profile.
 import { toolbar } from "./cells.js";
 import { button, element } from "./dom.js";
 import { Flame, timeThrough } from "./flame.js";
 import { COLOURS } from "./patterns.js";
 import { milliseconds, percent } from "./format.js";
 
-/** A warm hue that stays with a name, and is near those of its module.
+/** Returns a warm hue that depends only on the function. Functions of one module get similar hues.
  * @param {import("./data.js").FunctionInfo} info */
 function hueOf({ name, module }) {
   const hash = (/** @type {string} */ text) =>
@@ -47,7 +47,7 @@ export class FlameScreen {
     return [
       name,
       module,
-      `${share}, ${milliseconds(self)} ms in itself`,
+      `${share}, ${milliseconds(self)} ms self`,
       waiting ? `${milliseconds(waiting)} ms waiting` : "",
     ];
   }

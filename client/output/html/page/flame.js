@@ -1,4 +1,5 @@
-// A flame graph on a canvas, with its roots at the top. Only boxes wide enough to see are laid out.
+// Draws a flame graph on a canvas, with the roots at the top. Only boxes that are wide enough to
+// see are laid out.
 import { element, fitText, prepareCanvas, readPalette, showTooltip } from "./dom.js";
 
 const BOX_HEIGHT = 20;
@@ -14,7 +15,7 @@ const MIN_LABEL_WIDTH = 28;
  * @property {() => void} zoomed
  */
 
-/** Which functions a search finds, by id; null without a search.
+/** Returns 1 for each function id that matches the search, or null if the search is empty.
  * @param {import("./data.js").FunctionInfo[]} functions @param {string} search */
 export function searchFunctions(functions, search) {
   const query = search.trim().toLowerCase();
@@ -24,7 +25,7 @@ export function searchFunctions(functions, search) {
   );
 }
 
-/** The time of the stacks that hold any of them.
+/** Returns the time of the stacks that hold any function in `found`.
  * @param {import("./data.js").PathTree} tree @param {Float64Array} total
  * @param {Uint8Array} found */
 export function timeThrough(tree, total, found) {

@@ -1,4 +1,4 @@
-// Numbers and names as people read them.
+// Formats numbers and names for display.
 
 const oneDecimal = new Intl.NumberFormat("en-US", {
   minimumFractionDigits: 1,
@@ -29,7 +29,7 @@ export function duration(ns) {
   return ns ? `${Number((ns / size).toPrecision(3))} ${unit}` : "0";
 }
 
-/** A moment of the report, to the millisecond. @param {number} ns */
+/** Formats a time since the start of the report, to the millisecond. @param {number} ns */
 export function offset(ns) {
   return `${(ns / 1e9).toFixed(3)} s`;
 }
@@ -39,7 +39,8 @@ export function counted(count, noun) {
   return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** Controls and direction overrides would disguise the text around them. @param {string} text */
+/** Replaces control characters and direction overrides, which could disguise the text around them.
+ * @param {string} text */
 export function printable(text) {
   return text.replace(/(?!\t)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, "\ufffd");
 }

@@ -1,15 +1,16 @@
-// How closely typed text fits a function, as client/filter/function-query.c and signature.c say.
+// Scores how closely typed text matches a function. This mirrors client/filter/function-query.c and
+// signature.c, whose headers give the rules.
 import { compileGlob } from "./glob.js";
 
 /**
  * @typedef {import("./data.js").FunctionInfo} FunctionInfo
- * @typedef {{name: string, signature: string, place: string}} Reading one way to split the text
+ * @typedef {{name: string, signature: string, place: string}} Parse one way to split the text
  */
 
 export const NO_FIT = Infinity;
 const [WHOLE, GLOB, WITHOUT_TEMPLATES, END, END_WITHOUT_TEMPLATES, NO_NAME] = [0, 1, 2, 3, 4, 5];
 
-/** Where the bracket at `end` opens, or -1.
+/** Returns the index of the bracket that opens the one at `end`, or -1.
  * @param {string} text @param {number} end @param {string} brackets */
 function opening(text, end, [open, close]) {
   for (let at = end, depth = 0; at >= 0; at--) {
@@ -19,7 +20,7 @@ function opening(text, end, [open, close]) {
   return -1;
 }
 
-/** Without spaces and namespaces, and with a `const` behind its type. @param {string} signature */
+/** Removes spaces and namespaces, and moves a `const` after its type. @param {string} signature */
 function normalize(signature) {
   let [plain, depth, constDepth] = ["", 0, -1];
   for (const [token] of signature.matchAll(/\(anonymous namespace\)::|\w*::|\w+|[^ ]/gsu)) {
@@ -38,7 +39,7 @@ function normalize(signature) {
   return plain;
 }
 
-/** Just past the ">" that closes the arguments around `at`.
+/** Returns the index just after the ">" that closes the template arguments around `at`.
  * @param {string} text @param {number} at */
 function skipArguments(text, at) {
   for (let depth = 1; at < text.length && depth; at++)
@@ -91,8 +92,8 @@ function fitsPlace(place, { name, file, line, address }) {
   return isInFile && (!number || Number(number) === line);
 }
 
-/** @param {Reading} reading @returns {(info: FunctionInfo) => number} */
-function compileReading({ name, signature, place }) {
+/** @param {Parse} parse @returns {(info: FunctionInfo) => number} */
+function compileParse({ name, signature, place }) {
   /** @type {Map<number, (name: string) => number>} */
   const tails = new Map();
   const tail = (/** @type {number} */ start) => {
@@ -114,7 +115,7 @@ function compileReading({ name, signature, place }) {
   };
 }
 
-/** @param {string} text @param {string} place @returns {Reading[]} */
+/** @param {string} text @param {string} place @returns {Parse[]} */
 function splitSignature(text, place) {
   const end = text.lastIndexOf(")");
   const start = opening(text, end, "()");
@@ -125,14 +126,14 @@ function splitSignature(text, place) {
 }
 
 /** @param {string} text */
-function compileReadings(text) {
+function compileParses(text) {
   const start = text.endsWith(")") ? opening(text, text.length - 1, "()") - 1 : -1;
   const placed =
     text[start] === " " ? splitSignature(text.slice(0, start), text.slice(start)) : [];
-  return [...splitSignature(text, ""), ...placed].map(compileReading);
+  return [...splitSignature(text, ""), ...placed].map(compileParse);
 }
 
-/** @param {string[]} pieces what stands between the ellipses @param {string} label */
+/** @param {string[]} pieces the text split at ellipses @param {string} label */
 function fitsShortened(pieces, label) {
   if (pieces.length < 2 || !label.startsWith(pieces[0])) return false;
   let at = 0;
@@ -146,8 +147,8 @@ function fitsShortened(pieces, label) {
 
 /** @param {string} text @returns {(info: FunctionInfo) => number} 0 for the closest fit */
 export function compileQuery(text) {
-  const usual = compileReadings(text);
-  const inKernel = text.endsWith("_[k]") ? compileReadings(text.slice(0, -"_[k]".length)) : usual;
+  const usual = compileParses(text);
+  const inKernel = text.endsWith("_[k]") ? compileParses(text.slice(0, -"_[k]".length)) : usual;
   const pieces = text.split(text.includes("…") ? "…" : "..");
   return (info) =>
     Math.min(

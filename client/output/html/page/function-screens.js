@@ -1,4 +1,4 @@
-// The screens about functions: all of them by their time, one's callers, and one's source.
+// The "Functions", "Callers" and "Source" screens.
 import { functionLabel, timeColumns, toolbar } from "./cells.js";
 import { button, element } from "./dom.js";
 import { Table } from "./table.js";
@@ -86,7 +86,7 @@ export class CallersScreen {
       element(
         "span",
         "muted spring",
-        `${milliseconds(total)} ms, ${percent(self, total)} in itself`,
+        `${milliseconds(total)} ms, ${percent(self, total)} self`,
       ),
       element("span", "muted", "Double-click or Enter goes to a function"),
     );
@@ -149,7 +149,7 @@ export class SourceScreen {
     ]);
   }
 
-  /** The hottest of those with source. @param {Set<number>} withSource */
+  /** Returns buttons for the hottest functions that have source. @param {Set<number>} withSource */
   #suggestFunctions(withSource) {
     const { report } = this;
     const hottest = report.totals
@@ -179,17 +179,17 @@ export class SourceScreen {
     const rows = this.#rows(source.files.filter((file) => file.function === id));
     const { self, total, colour } = totals.functionTimes(id);
     const unplaced = self - rows.reduce((sum, row) => sum + row.self, 0);
-    const rest = rows.length && unplaced ? `; ${milliseconds(unplaced)} ms on no line here` : "";
+    const rest = rows.length && unplaced ? `; ${milliseconds(unplaced)} ms not on these lines` : "";
     this.#heading.replaceChildren(
       functionLabel(functions[id], colour),
       element(
         "span",
         "muted",
-        `${milliseconds(total)} ms, ${milliseconds(self)} ms in itself${rest}`,
+        `${milliseconds(total)} ms, ${milliseconds(self)} ms self${rest}`,
       ),
     );
     this.#message.textContent = withSource.size
-      ? "This report has no source of this function: only of hot ones that were built with -g."
+      ? "This report has no source for this function. It holds only hot functions built with -g."
       : "This report has no source: it was made with --no-source, or none could be read.";
     if (!rows.length) this.#message.append(this.#suggestFunctions(withSource));
     this.#message.hidden = rows.length > 0;

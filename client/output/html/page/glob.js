@@ -27,7 +27,8 @@ const BRACKET_ITEM = new RegExp(
 );
 
 /** Parses the bracket expression whose "[" is at `start`. Returns null if no "]" closes it.
- * @param {string} glob @param {number} start @returns {{test: CharacterTest, end: number} | null} */
+ * @param {string} glob @param {number} start
+ * @returns {{test: CharacterTest, end: number} | null} */
 function parseBracket(glob, start) {
   const isNegated = /[!^]/.test(glob[start + 1] ?? "");
   /** @type {((character: string) => boolean | undefined)[]} undefined for an unknown class */

@@ -1,4 +1,4 @@
-// Opens whichever report the page holds.
+// The entry point: opens the report or the diff that the page holds.
 import { readProfile } from "./data.js";
 import { openDiff } from "./diff.js";
 import { Report } from "./report.js";
@@ -24,5 +24,5 @@ function openPage() {
   return document.getElementById("data-diff") ? openDiff(shell) : openReport(shell);
 }
 
-// For the browser's console.
+// Exposes the report to the browser's console and to tests.
 Object.assign(window, { report: openPage() });

@@ -1,18 +1,21 @@
-// Patterns as client/filter/pattern.c reads them, so that a saved view means the same there.
+// Parses and matches patterns as client/filter/pattern.c does, so that a saved view means the same
+// to profctl. The cases in tests/unit/client/answers check that the two agree.
 import { compileQuery, NO_FIT } from "./function-query.js";
 import { compileGlob } from "./glob.js";
 
 /**
  * @typedef {import("./data.js").FunctionInfo} FunctionInfo
  * @typedef {{effect: string, text: string, colour: string}} Pattern
- * @typedef {{shown: Uint8Array, colour: Uint8Array, unmatched: Set<string>}} PathMatches by path
+ * @typedef {{shown: Uint8Array, colour: Uint8Array, unmatched: Set<string>}} PathMatches
+ *   `shown` and `colour` are indexed by path. `unmatched` has the patterns that match nothing.
  */
 
 export const COLOURS = ["", "cyan", "yellow", "green", "red", "magenta", "blue"];
 const MAX_STEPS = 1024;
 const MAX_PATTERN_BYTES = 65536;
 
-/** @param {string} step @param {boolean} inPath @returns {(info: FunctionInfo) => number} its fit */
+/** @param {string} step @param {boolean} inPath true if the pattern has several steps
+ * @returns {(info: FunctionInfo) => number} gives the fit of a function */
 function compileStep(step, inPath) {
   const fitModule = /^module:(?!:)/.test(step) && compileGlob(step.slice("module:".length));
   const fitCode = compileQuery(step);
@@ -29,7 +32,8 @@ function isCode({ kind }) {
   return kind === "user" || kind === "kernel";
 }
 
-/** For each function, whether the step means it: none fits the step more closely.
+/** Returns 1 for each function that the step selects. A step selects the functions that fit it most
+ * closely.
  * @param {FunctionInfo[]} functions @param {string} step @param {boolean} inPath */
 function matchStep(functions, step, inPath) {
   const fits = functions.map(compileStep(step, inPath));
@@ -129,7 +133,9 @@ function spellFunction(functions, { name, plainName = name, module }) {
  * client/model/pattern-spelling.c does.
  * @param {FunctionInfo[]} functions @param {number[]} calls function ids, outermost first */
 export function spellCalls(functions, calls) {
-  const steps = calls.map((id) => functions[id]).filter((each) => each.module || canMatchLiterally(each.name));
+  const steps = calls
+    .map((id) => functions[id])
+    .filter((each) => each.module || canMatchLiterally(each.name));
   const text = steps.map((each) => spellFunction(functions, each)).join(";");
   if (steps.length === 1 && steps[0].kind === "process")
     return [`${text};*`, `${text};[incomplete]`];
@@ -137,7 +143,7 @@ export function spellCalls(functions, calls) {
 }
 
 /** @param {import("./data.js").PathTree} tree @param {string} text
- * @param {(path: number) => void} visit gets each path at which the pattern ends */
+ * @param {(path: number) => void} visit is called for each path at which the pattern ends */
 function findEnds({ functions, functionId, parent, count }, text, visit) {
   const steps = splitSteps(text);
   const stepMatches = steps.map((step) => matchStep(functions, step, steps.length > 1));
@@ -145,8 +151,8 @@ function findEnds({ functions, functionId, parent, count }, text, visit) {
   for (let path = 1; path < count; path++) {
     if (!last[functionId[path]]) continue;
     let step = steps.length - 2;
-    for (let at = parent[path]; step >= 0 && at && stepMatches[step][functionId[at]]; at = parent[at])
-      step--;
+    let at = parent[path];
+    for (; step >= 0 && at && stepMatches[step][functionId[at]]; at = parent[at]) step--;
     if (step < 0) visit(path);
   }
 }

@@ -1,4 +1,5 @@
-// One profile's report: it turns each choice into new figures, and has every part show them.
+// The report on one profile. After each change of filters it recomputes the totals and redraws
+// every part of the page.
 import { CallTreeScreen } from "./call-tree.js";
 import { byId, showNotice } from "./dom.js";
 import { EventsScreen, ProcessesScreen } from "./event-screens.js";
@@ -13,7 +14,7 @@ import { Timeline } from "./timeline.js";
 import { formatView, viewCaveat } from "./view-file.js";
 
 export class Report {
-  /** A function, and the run of calls by which it was reached.
+  /** The selected function, and the chain of calls by which the reader reached it.
    * @type {{id: number, steps: number[]}} */
   selected = { id: 0, steps: [] };
   /** @type {Uint8Array | null} */
@@ -89,7 +90,7 @@ export class Report {
   /** @param {Partial<import("./state.js").Choices>} change */
   choose(change) {
     if (!this.state.choose(change) && change.patterns)
-      showNotice("This browser keeps nothing for the page: use Save view to keep your filters.");
+      showNotice("This browser does not let the page store your filters: use Save view.");
     this.#update();
   }
 
@@ -120,7 +121,8 @@ export class Report {
     showDetails(this);
   }
 
-  /** The selected function. Without one, it selects the hottest that suits.
+  /** Returns the selected function. If there is none, selects the hottest function that `suits`
+   * accepts, or else the hottest of all.
    * @param {(id: number) => boolean} suits */
   subject(suits) {
     if (!this.selected.id) {
@@ -130,7 +132,7 @@ export class Report {
     return this.selected.id;
   }
 
-  /** Chooses them, or drops them if all are chosen already.
+  /** Adds the processes or threads to the filter, or removes them if all are in the filter already.
    * @param {"pid" | "tid"} key @param {number[]} ids */
   toggleTasks(key, ids) {
     const { tasks } = this.choices;
@@ -145,7 +147,7 @@ export class Report {
     if (!steps[0]) return showNotice("Select a function first.");
     const texts = spellCalls(this.profile.functions, steps);
     if (texts.length) this.#addPatterns(effect, texts);
-    else showNotice("No pattern can name this process: click the names of tracks instead.");
+    else showNotice("A pattern cannot hold this process's name: click its track name instead.");
   }
 
   /** Returns false if the patterns are refused. @param {string} effect @param {string[]} texts */

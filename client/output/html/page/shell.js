@@ -1,4 +1,5 @@
-// What a report and a diff share: the heading, the theme, tabs, the search field and keys.
+// The frame that reports and diffs share: the heading, the theme, the tabs, the search field and
+// the keyboard shortcuts.
 import { button, byId, element } from "./dom.js";
 import { loadSetting, saveSetting } from "./state.js";
 import { printable } from "./format.js";
@@ -18,7 +19,7 @@ export class Shell {
   screens = [];
   /** @type {Screen | undefined} */
   screen;
-  /** What stands in place of every screen, when there is nothing to show. */
+  /** If not empty, this message is shown in place of every screen. */
   message = "";
   /** @type {Record<string, () => void>} */
   keys = {

@@ -1,4 +1,4 @@
-// Beside and above the screens: the selected function, and the filters that are in force.
+// Shows the selected function in the sidebar, and the active filters above the screen.
 import { button, byId, element, refill, swatch } from "./dom.js";
 import { counted, milliseconds, percent } from "./format.js";
 
@@ -46,10 +46,11 @@ export function showDetails(report) {
       element("span", "", `${milliseconds(time)} ms`),
       element("span", "muted", percent(time, totals.total[0])),
     ]);
+  const description = kind === "incomplete" ? "stacks that were not unwound to their root" : kind;
   const links = ["Callers", "Source"].map((each) => button("", () => report.shell.go(each), each));
   refill(byId("details"), [
     element("h2", "", name),
-    element("p", "muted", module || (kind === "incomplete" ? "stacks that reach no root" : kind)),
+    element("p", "muted", module || description),
     ...(file ? [element("p", "muted", `${file.split("/").at(-1)}${line ? `:${line}` : ""}`)] : []),
     element("h3", "", "Wherever it is called"),
     element("div", "figures", ...cells),

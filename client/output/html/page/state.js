@@ -1,14 +1,16 @@
-// What the reader has chosen. The browser keeps it for this report, so it outlives the window.
+// The filters that the reader has chosen, with undo. They are saved in localStorage for each
+// report, so they survive closing the window.
 
 /**
  * @typedef {[since: number, until: number]} Span
- * @typedef {object} Choices never changed in place, so that undo can keep earlier ones
+ * @typedef {object} Choices immutable, so that undo can keep the earlier values
  * @property {import("./patterns.js").Pattern[]} patterns
  * @property {Span | null} range
- * @property {{key: "pid" | "tid", ids: number[]}} tasks no ids means all
+ * @property {{key: "pid" | "tid", ids: number[]}} tasks the chosen ids; empty means all
  */
 
-/** A browser may refuse storage: the page then works, and forgets.
+/** Returns null if the setting is missing or the browser refuses storage. The page works without
+ * storage.
  * @param {string} key @returns {unknown} */
 export function loadSetting(key) {
   try {
@@ -18,7 +20,7 @@ export function loadSetting(key) {
   }
 }
 
-/** @param {string} key @param {unknown} value @returns {boolean} whether it was kept */
+/** @param {string} key @param {unknown} value @returns {boolean} false if storage failed */
 export function saveSetting(key, value) {
   try {
     localStorage.setItem(`profd-1:${key}`, JSON.stringify(value));
@@ -43,7 +45,7 @@ export class State {
     };
   }
 
-  /** @param {Partial<Choices>} change @returns {boolean} whether it will survive a reload */
+  /** @param {Partial<Choices>} change @returns {boolean} false if storage failed */
   choose(change) {
     this.#earlier.push(this.choices);
     this.choices = { ...this.choices, ...change };

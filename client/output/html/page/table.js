@@ -1,4 +1,4 @@
-// A list of any length, with elements only for the rows in sight.
+// A scrolling table of any length. Only the visible rows have DOM elements.
 import { button, element, refill } from "./dom.js";
 
 const ROW_HEIGHT = 24;
@@ -8,7 +8,7 @@ const ROW_HEIGHT = 24;
  * @property {string} title
  * @property {(row: Row) => Node | string} cell
  * @property {string} [classes]
- * @property {(row: Row) => number} [rank] makes the table sortable by it, highest first
+ * @property {(row: Row) => number} [rank] the sort key, if the column is sortable
  */
 
 /** @template Row
@@ -18,7 +18,7 @@ const ROW_HEIGHT = 24;
  * @property {(row: Row) => unknown} identify keeps the cursor on a row when the rows change
  * @property {(row: Row) => void} [select]
  * @property {(row: Row) => void} [open]
- * @property {(row: Row, key: string) => boolean} [press] whether it took the key
+ * @property {(row: Row, key: string) => boolean} [press] returns true if it handled the key
  * @property {(row: Row) => Record<string, string>} [attributes]
  */
 
@@ -29,7 +29,7 @@ export class Table {
   cursor = -1;
   /** @type {Column<Row> | undefined} */
   #order;
-  /** An element forgets it while another screen is shown. */
+  /** Saved here because an element loses its scroll position while another screen is shown. */
   #scrollTop = 0;
   #head = element("div", "row head");
   #body = element("div", "rows");
@@ -47,7 +47,8 @@ export class Table {
       this.#draw();
     });
     this.root.addEventListener("keydown", (event) => this.#press(event));
-    // Rows are made anew on the first press, so a second one is told by its count.
+    // The first click rebuilds the rows, so no dblclick event follows. #click() detects a double
+    // click by the click count.
     this.#body.addEventListener("mousedown", (event) => this.#click(event));
     new ResizeObserver(() => this.#draw()).observe(this.root);
   }

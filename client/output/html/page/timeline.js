@@ -1,4 +1,5 @@
-// The strip of tracks and events above every screen, on which a range is chosen.
+// The timeline above every screen. It shows tracks and events, and lets the reader select a range
+// of time.
 import {
   button,
   byId,
@@ -53,7 +54,7 @@ export class Timeline {
   #tracks;
   /** @type {Float32Array[]} */
   #loads = [];
-  /** What the loads were made from. @type {unknown[]} */
+  /** The inputs that `#loads` and the canvas were last computed from. @type {unknown[]} */
   #inputs = [];
   /** @type {number | null} */
   #dragStart = null;
@@ -121,7 +122,7 @@ export class Timeline {
 
   show() {
     const { choices, totals, profile } = this.report;
-    // First, as they decide whether a scroll bar takes some of the width.
+    // The names come first, because they decide whether a scroll bar takes some of the width.
     this.#showNames();
     const width = (this.width = this.#lanes.clientWidth);
     if (!width) return;
@@ -240,7 +241,8 @@ export class Timeline {
     }
   }
 
-  /** Its height is one CPU, or its peak if that is more. Waiting fills what is left.
+  /** The track's full height is one CPU, or the peak load if that is higher. Waiting is drawn in
+   * the space that is left.
    * @param {CanvasRenderingContext2D} context @param {Palette} palette
    * @param {Float32Array} loads @param {number} bottom */
   #drawTrack(context, palette, loads, bottom) {
@@ -288,7 +290,7 @@ export class Timeline {
     });
   }
 
-  /** The innermost one under the pointer. @param {PointerEvent} event */
+  /** Returns the innermost event under the pointer. @param {PointerEvent} event */
   #eventAt(event) {
     const x = this.#pointerX(event);
     const [since, until] = [this.#timeAt(x - 4), this.#timeAt(x + 4)];
@@ -344,7 +346,9 @@ export class Timeline {
     else if (this.report.choices.range) this.report.choose({ range: null });
   }
 
-  /** What has no length is selected up to the next of its kind. @param {TimelineEvent} event */
+  /** Selects the event's time. An event with no length is selected up to the next event of its
+   * kind.
+   * @param {TimelineEvent} event */
   selectEvent({ kind, since, until }) {
     const next = this.report.profile.events.reduce(
       (first, each) =>

@@ -1,9 +1,10 @@
-// The times of the samples that the reader has chosen, added up as client/analysis does.
+// Sums the samples that pass the reader's filters, as client/model and client/analysis do. The
+// cases in tests/unit/client/answers check that the two agree.
 import { compareFunctions, isRanked } from "./data.js";
 
 /** @typedef {{self: number, total: number, waiting: number}} Times */
 
-/** One for each of the report's threads.
+/** Returns 1 for each of the report's threads that the reader's filter selects.
  * @param {import("./data.js").Profile} profile @param {import("./state.js").Choices} choices */
 export function chosenThreads({ threads, processes }, { tasks }) {
   const ids = new Set(tasks.ids);
@@ -22,7 +23,7 @@ export class Totals {
     this.profile = profile;
     this.matches = matches;
     this.samples = 0;
-    /** By the patterns. */
+    /** The time that patterns removed. */
     this.leftOut = 0;
     this.stackTime = new Float64Array(profile.stackPath.length);
     this.threadCpu = new Float64Array(profile.threads.length);
@@ -100,7 +101,7 @@ export class Totals {
       tree: { functions, functionId, isRecursive, count },
     } = this.profile;
     const [self, total, waiting] = [0, 0, 0].map(() => new Float64Array(functions.length));
-    /** That all of its paths have. */
+    /** A function has a colour only if all of its paths have that colour. */
     const colour = new Uint8Array(functions.length);
     const [pathTotal, pathColour] = [this.total, this.matches.colour];
     for (let stack = 1; stack < stackPath.length; stack++)
@@ -129,7 +130,7 @@ export class Totals {
     return right.total - left.total || compareFunctions(functions[left.id], functions[right.id]);
   }
 
-  /** By falling self time. */
+  /** Returns the functions that have time, highest self time first. */
   rank() {
     return this.profile.functions
       .flatMap((info, id) => (isRanked(info) ? [this.functionTimes(id)] : []))
@@ -137,8 +138,9 @@ export class Totals {
       .sort((left, right) => right.self - left.self || this.compareTotals(left, right));
   }
 
-  /** Under recursion a stack counts for the caller of the outermost call, and for the callee of the
-   * innermost. @param {number} id */
+  /** Returns the function's callers and its callees. Under recursion, a stack counts for the caller
+   * of the outermost call and for the callee of the innermost call.
+   * @param {number} id */
   neighbours(id) {
     const { functionId, parent, isRecursive, count } = this.profile.tree;
     /** @type {Map<number, Times & {id: number}>[]} */
@@ -167,7 +169,8 @@ export class Totals {
     );
   }
 
-  /** For each row of source. A stack counts once for a row, also in recursion. */
+  /** Returns the times of each row of source. A stack counts once for a row, even under
+   * recursion. */
   sumRows() {
     const { stackLink, linkParent, linkRow, stackWaits, source } = this.profile;
     const [self, total, waiting] = [0, 0, 0].map(() => new Float64Array(source.rowCount + 1));

@@ -1,18 +1,22 @@
-// Samples against the clock: a track for whoever ran, cut into buckets and split by colour.
+// Computes the timeline's tracks: one for each process or thread, divided into buckets of time and
+// split into coloured layers.
 import { chosenThreads } from "./totals.js";
 import { COLOURS } from "./patterns.js";
 
 const MAX_TRACKS = 48;
-/** What a bucket is split into, from the bottom up. A highlight's layer is its colour's number. */
+/** The layers of a bucket, from the bottom up. A highlight's layer has the index of its colour. */
 export const LAYERS = ["user", ...COLOURS.slice(1), "kernel", "waiting"];
 
-/** A load is measured over at least this part of a bucket: in a sliver, one sample is a full CPU. */
+/** A load is divided by at least this fraction of a bucket. In a bucket that is nearly all gap, one
+ * sample would otherwise look like a busy CPU. */
 const LOAD_MIN_PART = 0.25;
 
-/** `ids` are its pids or tids: several for brief ones of one name, and none for a sum of tracks.
+/** `ids` are the track's PIDs or TIDs. There are several if brief processes with one name share the
+ * track, and none if the track is a sum of other tracks.
  * @typedef {{name: string, ids: Set<number>, threads: number[]}} Track */
 
-/** Busiest first, under a track of all that is chosen.
+/** Returns the tracks, busiest first. If there are several, a "Total" track of the chosen threads
+ * comes before them.
  * @param {import("./data.js").Profile} profile @param {boolean} byThread @returns {Track[]} */
 export function listTracks(profile, byThread) {
   const { threads, processes, sampleThread, sampleTime, sampleWeight, sampleStack } = profile;
@@ -35,7 +39,7 @@ export function listTracks(profile, byThread) {
       waiting: 0,
       named: -Infinity,
     };
-    // A thread goes by its latest name, and samples are not in order of time.
+    // A track takes its name from its latest sample. Samples are not sorted by time.
     if (lastSeen[thread] >= track.named) {
       track.name = (byThread && name) || processes[process].name || "[unknown]";
       track.named = lastSeen[thread];
@@ -86,8 +90,8 @@ function measureData({ events, length }, [since, until], count, reach) {
   return parts;
 }
 
-/** For each track, how many threads were in each layer of each bucket, on average over the time
- * that has data.
+/** Returns, for each track, the average number of threads in each layer of each bucket. The average
+ * is over the time that has data.
  * @param {import("./totals.js").Totals} totals @param {import("./state.js").Choices} choices
  * @param {Track[]} tracks @param {import("./state.js").Span} span @param {number} count */
 export function fillBuckets({ profile, matches }, choices, tracks, [since, until], count) {
@@ -135,7 +139,8 @@ export function fillBuckets({ profile, matches }, choices, tracks, [since, until
   return loads;
 }
 
-/** The threads on a CPU, and those waiting. @param {Float32Array} loads @param {number} bucket */
+/** Returns the average numbers of running and of waiting threads in a bucket.
+ * @param {Float32Array} loads @param {number} bucket */
 export function bucketLoad(loads, bucket) {
   const layers = loads.subarray(bucket * LAYERS.length, (bucket + 1) * LAYERS.length);
   const waiting = layers[LAYERS.length - 1];

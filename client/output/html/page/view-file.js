@@ -1,4 +1,5 @@
-// The reader's choices, on top of the report's own filters, as client/filter/view-file.c reads.
+// Writes the report's own filters and the reader's choices as a view file, which
+// client/filter/view-file.c reads.
 import { spellPattern } from "./patterns.js";
 
 /**
@@ -26,7 +27,8 @@ function unixTime(profile, time) {
 /** @param {Profile} profile @param {Choices} choices */
 export function formatView(profile, { patterns, range, tasks }) {
   const span = range ?? (profile.isNarrowed ? [0, profile.length] : []);
-  // A repeated key means either value, so the page's narrower choice replaces the report's.
+  // A repeated key matches either value, so the reader's narrower choice must replace the report's
+  // own filter.
   const replaced = [
     tasks.ids.length ? tasks.key : "",
     patterns.some(({ effect }) => effect === "focus") ? "focus" : "",
@@ -42,13 +44,14 @@ export function formatView(profile, { patterns, range, tasks }) {
   ].join("");
 }
 
-/** Where profctl sees stacks that the report never held, or "".
+/** Returns a warning if profctl would match the saved view against stacks that this report does not
+ * hold. Otherwise returns "".
  * @param {Profile} profile @param {Choices} choices */
 export function viewCaveat(profile, { patterns }) {
   const keys = profile.filters.map(({ name }) => name);
   if (keys.includes("focus") && patterns.some(({ effect }) => effect === "focus"))
-    return "Its focus replaces the --focus that this report was made with, so it may show more.";
+    return "The saved focus replaces this report's --focus, so profctl may show more stacks.";
   if (keys.includes("collapse") && patterns.some(({ effect }) => effect !== "highlight"))
-    return "There its patterns also meet the calls that --collapse took out of this report.";
+    return "In profctl the saved patterns also match calls that --collapse removed from this page.";
   return "";
 }
