@@ -7,7 +7,6 @@
 #include "daemon/capture/cpu-events.h"
 #include "daemon/os/procfs/system.h"
 
-#define FREQUENCY_HZ 999
 #define RING_BYTES (16u << 20)
 #define PREFIX_BYTES offsetof(struct recorded, record)
 
@@ -47,14 +46,14 @@ GPtrArray *recording_capture(char **command, char **environment)
     GError *error = NULL;
     scoped(capture_program) program = capture_program_load(&error);
     g_assert_no_error(error);
-    capture_program_set_clock(program, FREQUENCY_HZ, FREQUENCY_HZ);
+    capture_program_set_clock(program, RECORDING_FREQUENCY_HZ, RECORDING_FREQUENCY_HZ);
     capture_program_set_rates(program, &(struct process_rate){.pid = getpid(), .frequency_hz = 1},
                               1);
     g_autoptr(GPtrArray) cpus = g_ptr_array_new_with_free_func((GDestroyNotify)cpu_events_free);
     for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
         g_ptr_array_add(cpus, cpu_events_open(cpu, program, RING_BYTES, &error));
         g_assert_no_error(error);
-        cpu_events_set_period(cpus->pdata[cpu], NS_PER_S / FREQUENCY_HZ);
+        cpu_events_set_period(cpus->pdata[cpu], NS_PER_S / RECORDING_FREQUENCY_HZ);
     }
 
     GPid child = 0;

@@ -5,6 +5,7 @@
 
 #include "daemon/capture/decoder.h"
 
+#define RECORDING_FREQUENCY_HZ 999
 /* In a checked-in recording, the path of the program's file. */
 #define RECORDED_PATH "/program"
 
@@ -19,7 +20,8 @@ struct recorded {
 void recording_add(GPtrArray *recording, const struct recorded *prefix,
                    const struct perf_event_header *record);
 
-/* Runs `command` and samples it at 999 Hz. Needs root, and a PID namespace of the caller's own. */
+/* Runs `command` and records it. Needs root, and a PID namespace of the caller's own. With a NULL
+ * `environment`, the command inherits the caller's. */
 GPtrArray *recording_capture(char **command, char **environment);
 
 void recording_save(const GPtrArray *recording, const char *path);
