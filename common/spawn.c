@@ -13,6 +13,13 @@
 
 #define CHILD_STACK_BYTES (64u << 10)
 
+/* ThreadSanitizer takes clone() for a fork and resets its own state in the child, which shares that
+ * state with us. It does not intercept glibc's other name for the function. */
+#ifdef __SANITIZE_THREAD__
+extern typeof(clone) __clone;
+#define clone __clone
+#endif
+
 struct launch {
     char *const *arguments;
     char *const *environment;

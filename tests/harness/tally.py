@@ -46,7 +46,8 @@ def main(name: str, report: Path, status: int) -> None:
     is_empty_choice = status == NO_TEST_CHOSEN and not results
     if (status or not results) and not is_empty_choice and "failed" not in dict(results):
         results.append(("failed", f"exit status {status}, after {len(results)} tests"))
-    for outcome, test in results:
+    # pytest lists a test twice if it fails and its tear-down fails too.
+    for outcome, test in dict.fromkeys(results):
         # Stages append to one file at once, so each line is a write of its own.
         print(f"{outcome}\t{name} :: {test}\n", end="", flush=True)
 

@@ -43,7 +43,7 @@ def sanitizer_options(extra: str = "") -> dict[str, str]:
     common = f"exitcode={SANITIZER_STATUS}{extra}"
     return {
         "ASAN_OPTIONS": common,
-        "TSAN_OPTIONS": common,
+        "TSAN_OPTIONS": f"{common}:halt_on_error=1",
         "LSAN_OPTIONS": "print_suppressions=0",
         "UBSAN_OPTIONS": f"{common}:halt_on_error=1:print_stacktrace=1",
     }
