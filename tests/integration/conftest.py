@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -47,6 +48,21 @@ def crash_log():
 def build():
     with public_folder() as folder:
         yield Programs(folder)
+
+
+@pytest.fixture(scope="module")
+def record_once(binaries):
+    """`record_once(NAME, *command)` puts a profile of the command in the test's folder. The tests
+    of one file share the recording."""
+    recordings = {}
+
+    def record(name, *command):
+        if command not in recordings:
+            with Testbed(binaries) as testbed:
+                testbed.profctl("record", "-o", name, "--", *command)
+                recordings[command] = (testbed.folder / name).read_bytes()
+        Path(name).write_bytes(recordings[command])
+    return record
 
 
 @pytest.fixture(autouse=True)

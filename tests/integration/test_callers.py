@@ -11,8 +11,8 @@ SAVED = ("-i", "parents.profd")
 
 
 @pytest.fixture(autouse=True)
-def recorded(profctl, build):
-    profctl("record", "-o", "parents.profd", "--", build("parents.c"), 0.6)
+def recorded(record_once, build):
+    record_once("parents.profd", build("parents.c"), 0.6)
 
 
 def line_of(text):

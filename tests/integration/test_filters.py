@@ -9,8 +9,8 @@ SAVED = ("-i", "parents.profd")
 
 
 @pytest.fixture(autouse=True)
-def recorded(profctl, build):
-    profctl("record", "-o", "parents.profd", "--", build("parents.c"), 0.5)
+def recorded(record_once, build):
+    record_once("parents.profd", build("parents.c"), 0.5)
 
 
 def folded(profctl, *flags):

@@ -59,8 +59,8 @@ def top(testbed, profctl):
 
 
 @pytest.fixture
-def saved(daemon, profctl, build):
-    profctl("record", "-o", "a.profd", "--", build("two-phases.c"), 0.4, 0.2)
+def saved(record_once, build):
+    record_once("a.profd", build("two-phases.c"), 0.4, 0.2)
     return "-i", "a.profd"
 
 
