@@ -13,7 +13,11 @@
 
 /* The most threads that jobs with a time limit may use together. */
 #define LIMITED_THREADS_MAX 256
+#ifdef __SANITIZE_THREAD__
+#define STACK_BYTES (4u << 20) /* ThreadSanitizer keeps about 1 MB of its own data on each stack */
+#else
 #define STACK_BYTES (512u << 10)
+#endif
 #define IDLE_THREAD_US (2 * G_USEC_PER_SEC)
 #define TICK_MS 1000
 
