@@ -78,3 +78,21 @@ def test_it_follows_the_hosts_name_and_cannot_set_it(vm):
             assert vm.run("uname --nodename").output == "renamed"
     finally:
         vm.run(f"hostname '{before}'")
+
+
+def test_private_programs_of_two_users_get_separate_workers(vm):
+    def workers_with(path):
+        """Only the workers for symbols, of which every sampled file has exactly one."""
+        find = f"for pid in $(pgrep -x profd-names); do find /proc/$pid/fd -lname '{path}'; done"
+        return set(re.findall(r"/proc/(\d+)", vm.run(find).output))
+
+    vm.run("systemctl restart profd")
+    for user in "user", "other":
+        program = f"/home/{user}/private-spin"
+        vm.run(f"cp /usr/local/bin/spin {program}; touch -d 2020-01-01 {program}", user)
+        recorded = vm.run(f"profctl record --format folded -- {program} 1", user).output
+        assert "main;outer;inner" in recorded
+    users, others = workers_with("/home/user/*"), workers_with("/home/other/*")
+    assert len(users) == len(others) == len(workers_with("*/libc.so.6")) == 1
+    assert users != others
+    vm.run("rm /home/*/private-spin")
