@@ -54,7 +54,8 @@ static bool set_frequency(struct config *config, const char *value)
     return frequency_hz >= 1 && frequency_hz <= FREQUENCY_MAX_HZ && IS_ONE_OF(unit, "", "hz");
 }
 
-/* Someone who writes "24" means hours, and reading seconds would delete their history. */
+/* Requires a unit. Someone who writes "24" means hours, and taking it as seconds would delete their
+ * history. */
 static bool set_retention(struct config *config, const char *value)
 {
     return duration_has_unit(value) && duration_parse(value, &config->retention_ns, NULL) &&
@@ -83,7 +84,7 @@ static bool set_no_bpf(struct config *config, const char *value)
     return config->no_bpf || IS_ONE_OF(value, "false", "no", "off", "0");
 }
 
-/* Each is both a flag and a key of the file. */
+/* Each setting is both a flag and a key in the configuration file. */
 static const struct setting {
     const char *name;
     bool (*set)(struct config *config, const char *value);
@@ -106,7 +107,7 @@ static const struct setting {
 };
 #define SETTING_COUNT G_N_ELEMENTS(settings)
 
-/* Whatever was typed, as one short line. */
+/* Shortens and escapes the user's text, for an error message of one line. */
 static char *excerpt(const char *text)
 {
     g_autofree char *start = g_strndup(text, 120);
@@ -137,7 +138,8 @@ static const struct setting *find_setting(const char *key, GError **error)
                      names->str);
 }
 
-/* Drops, in place, the blanks and quotes around a value and a comment after it. */
+/* Strips the blanks and quotes around a value, and any comment after it. Changes `value` in
+ * place. */
 static char *bare_value(char *value)
 {
     g_strchug(value);
@@ -192,7 +194,8 @@ static char *read_text(const char *path, GError **error)
     return g_strndup(text, size);
 }
 
-/* GKeyFile cannot say on which line a value stands, and refuses a byte order mark. */
+/* This does not use GKeyFile, which cannot give a value's line number and refuses a byte order
+ * mark. */
 static bool read_file(struct config *config, const char *path, GError **error)
 {
     g_autofree char *text = read_text(path, error);
@@ -248,7 +251,7 @@ static bool flags_parse(struct flags *flags, int argc, char **argv, GError **err
     g_option_context_set_summary(context, "Samples every CPU and keeps a history for profctl.");
     g_option_context_add_main_entries(context, entries, NULL);
 
-    /* The parser reorders what it is given. */
+    /* GLib's parser reorders the array, so it gets a copy. */
     g_autofree char **rest = g_memdup2(argv, argc * sizeof *argv);
     char **parsed = rest;
     g_autoptr(GError) cause = NULL;

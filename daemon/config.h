@@ -1,4 +1,4 @@
-/* The daemon's settings: its flags over its configuration file over the defaults. */
+/* The daemon's settings. Flags override the configuration file, which overrides the defaults. */
 #pragma once
 
 #include <glib.h>
@@ -9,17 +9,17 @@
 
 struct config {
     char *socket;
-    char *state_dir; /* NULL when private */
+    char *state_dir; /* NULL for a private daemon */
     uint32_t frequency_hz;
     int64_t retention_ns;
-    uint64_t max_bytes; /* 0: the store's default */
+    uint64_t max_bytes; /* 0 means the store's default */
     bool no_bpf;
-    bool is_private; /* started by `profctl record` with the hidden flag --private: reads no file */
+    bool is_private; /* started by `profctl record` with --private; reads no file */
 };
 
 /*
- * Answers --help and --version itself, and exits. Fails with ERROR_USAGE for a wrong flag; an error
- * in the file names its line. The default file need not exist.
+ * Handles --help and --version by printing and exiting. Fails with ERROR_USAGE for a wrong flag. An
+ * error in the configuration file names its line. The default file need not exist.
  */
 struct config *config_load(int argc, char **argv, GError **error);
 void config_free(struct config *config);

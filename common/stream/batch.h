@@ -8,9 +8,9 @@
 #include "common/scoped.h"
 #include "proto/chunk.pb-c.h"
 
-/* The numbers of these enums are those of the stream. */
+/* The values of the enums in this file are those in the stream. */
 enum sample_flag {
-    SAMPLE_INCOMPLETE = 1, /* it has a user stack, which does not reach its root */
+    SAMPLE_INCOMPLETE = 1, /* the user stack does not reach its root */
     SAMPLE_OFF_CPU = 2,    /* a wait, which began at `time_ns` */
     SAMPLE_SUSPENDED = 4,  /* the program had suspended profiling */
 };
@@ -21,7 +21,7 @@ struct sample {
     uint32_t thread;
     uint32_t stack;
     uint32_t flags;
-    uint32_t stolen_us; /* by the hypervisor, and so not part of `weight_ns` */
+    uint32_t stolen_us; /* time that the hypervisor took; not part of `weight_ns` */
 };
 
 /* Returns whether the sample lies in the range, which excludes `until_ns`. A wait is cut to its
@@ -40,21 +40,22 @@ static inline bool sample_clip(struct sample *sample, int64_t since_ns, int64_t 
 }
 
 enum event_kind {
-    EVENT_UNKNOWN, /* a later release's kind: ignore it */
-    /* The life of `process`. These may lie outside a stream's range, and may be repeated. */
+    EVENT_UNKNOWN, /* a kind from a later release; ignore it */
+    /* Lifecycle events of `process`. They may lie outside a stream's range, and may be repeated. */
     EVENT_START,
-    EVENT_EXEC, /* `process` is what it became */
+    EVENT_EXEC, /* `process` is the process after the exec */
     EVENT_EXIT,
-    EVENT_LOAD, /* `name` is a path; `value` is 1 if it was loaded at an unknown earlier time */
+    EVENT_LOAD,      /* `name` is a path; `value` is 1 if the true time is earlier and unknown */
     EVENT_FIRST_RUN, /* the first sample with the file `name` on its stack */
-    EVENT_CONNECT,   /* its libprofd reached the daemon */
-    /* What `thread` of `process` said. A mark from profctl has neither: `value` is its user. */
+    EVENT_CONNECT,   /* the process's libprofd connected to the daemon */
+    /* Annotations by `thread` of `process`. A mark from profctl has neither, and its `value` is the
+     * user's id. */
     EVENT_MARK,
     EVENT_REGION, /* has `duration_ns` */
-    /* About the `duration_ns` from `time_ns` on. */
+    /* These describe the `duration_ns` that starts at `time_ns`. */
     EVENT_TOTAL, /* `process` used `value` nanoseconds of CPU */
-    EVENT_LOSS,  /* `value` things were lost, to the LossCause `cause` */
-    EVENT_GAP,   /* there are no samples, for the enum gap_cause `cause` */
+    EVENT_LOSS,  /* `value` items were lost; `cause` is a LossCause */
+    EVENT_GAP,   /* there are no samples; `cause` is an enum gap_cause */
     EVENT_KIND_COUNT,
 };
 
@@ -77,7 +78,7 @@ struct event {
     uint32_t process;
     uint32_t thread;
     uint32_t name;      /* string */
-    uint32_t stolen_us; /* of an EVENT_TOTAL: the sum of its samples' */
+    uint32_t stolen_us; /* in an EVENT_TOTAL: the sum over its samples */
 };
 
 /* Whether the event is a step in the life of a process: a start, exec, exit, load, first run or
@@ -111,7 +112,7 @@ DEFINE_SCOPED(batch, batch_free)
 
 #define LOSS_CAUSE_COUNT (PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_UNREAD + 1)
 
-/* Whether a loss of this cause is one of samples. */
+/* True if a loss with this cause counts samples, rather than marks or kernel records. */
 bool loss_cause_counts_samples(uint32_t cause);
-/* A JSON key: "ring_full". */
+/* Returns the cause's JSON key, such as "ring_full". */
 const char *loss_cause_name(uint32_t cause);

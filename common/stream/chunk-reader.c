@@ -1,6 +1,6 @@
 /*
- * Tables are decoded into rows, and each row is checked and given the dictionary's ids before it is
- * added. So a chunk that fails part of the way leaves only sound entries behind.
+ * Tables are decoded into rows. Each row is checked, and its ids are translated, before it is added
+ * to the dictionary. So a chunk that fails halfway leaves only valid entries behind.
  */
 #include "common/stream/chunk-reader.h"
 
@@ -19,11 +19,11 @@ struct chunk_reader {
     int64_t shift_ns;
     uint32_t numbering;
     struct id_map maps[ENTRY_KIND_COUNT];
-    uint32_t lost[ENTRY_KIND_COUNT]; /* the dictionary's "[lost]" entries, once one is needed */
+    uint32_t lost[ENTRY_KIND_COUNT]; /* the dictionary's "[lost]" entries; 0 until needed */
 
-    /* During a call. */
+    /* These fields are valid only during chunk_reader_read(). */
     const Profd__Chunk *chunk;
-    const char *fault; /* the first thing that is wrong with it */
+    const char *fault; /* the first thing that is wrong with the chunk, or NULL */
 };
 
 struct chunk_reader *chunk_reader_new(struct dictionary *dictionary, int64_t shift_ns)
@@ -48,7 +48,7 @@ void chunk_reader_free(struct chunk_reader *reader)
     g_free(reader);
 }
 
-/* Whether the chunk is still sound. */
+/* Records `fault` unless the condition holds. Returns true while the chunk has no fault. */
 static bool require(struct chunk_reader *reader, bool holds, const char *fault)
 {
     if (G_UNLIKELY(!holds) && !reader->fault)
@@ -81,7 +81,7 @@ static uint32_t lost_entry(struct chunk_reader *reader, enum entry_kind kind)
 static struct id_target resolve_missing(struct chunk_reader *reader, enum entry_kind kind,
                                         uint32_t id)
 {
-    /* Every id below the chunk's own has been used, so only those can have been lost. */
+    /* Only ids below the chunk's first id can belong to a missing chunk. */
     uint32_t first_id = chunk_table_first_id(reader->chunk, kind);
     if (!id || !require(reader, !first_id || id < first_id, "an entry is used before it is added"))
         return (struct id_target){0};
@@ -95,7 +95,7 @@ static inline struct id_target resolve_target(struct chunk_reader *reader, enum 
     return target ? *target : resolve_missing(reader, kind, id);
 }
 
-/* From the stream's id to the dictionary's. */
+/* Translates the stream's id to the dictionary's. */
 static inline uint32_t resolve(struct chunk_reader *reader, enum entry_kind kind, uint32_t id)
 {
     return resolve_target(reader, kind, id).id;
@@ -119,7 +119,7 @@ static int64_t read_duration(struct chunk_reader *reader, __int128 duration_ns)
     return (int64_t)duration_ns;
 }
 
-/* A later release's value reads as 0. */
+/* An enum value from a later release reads as 0. */
 static uint32_t read_enum(uint32_t value, uint32_t highest)
 {
     return value <= highest ? value : 0;
@@ -144,7 +144,7 @@ static bool decode_into(struct chunk_reader *reader, unsigned table, void *rows)
                    "a column is too long or a value too large");
 }
 
-/* For g_free(). Sets *count to 0 when the chunk is unsound. */
+/* The caller frees the result with g_free(). Sets *count to 0 if the chunk has a fault. */
 static void *decode_table(struct chunk_reader *reader, unsigned table, size_t *count)
 {
     size_t claimed = chunk_table_count_rows(reader->chunk, table);
@@ -188,7 +188,8 @@ static struct id_target add_entry(struct chunk_reader *reader, enum entry_kind k
         .id = reader->fault ? 0 : dictionary_add(reader->dictionary, kind, entry)};
 }
 
-/* Modules that are known only in part could pass for each other, and swap their names. */
+/* A module with a missing string becomes "[lost]". Otherwise two such modules could be merged, and
+ * get each other's names. */
 static struct id_target read_module(struct chunk_reader *reader, void *row)
 {
     struct module_entry *module = row;
@@ -242,7 +243,7 @@ static struct id_target read_process(struct chunk_reader *reader, void *row)
 {
     struct process_entry *process = row;
     struct id_target parent = resolve_target(reader, ENTRY_PROCESS, process->parent);
-    /* Any program can fork such a chain, so it is no damage. */
+    /* Any program can fork such a long chain, so the chunk is not damaged. */
     if (parent.depth >= STREAM_MAX_DEPTH)
         parent = (struct id_target){.id = lost_entry(reader, ENTRY_PROCESS), .depth = 1};
     process->parent = parent.id;
@@ -317,7 +318,8 @@ static void read_names(struct chunk_reader *reader)
     require(reader, taken == row_count, "a frame belongs to no name");
 }
 
-/* Decodes a table in place, at the end of `out`. NULL when it is empty or the chunk unsound. */
+/* Decodes a table in place, at the end of `out`. Returns NULL if the table is empty or the chunk
+ * has a fault. */
 static void *append_table(struct chunk_reader *reader, unsigned table, GArray *out, size_t *count)
 {
     size_t start = out->len;

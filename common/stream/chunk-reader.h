@@ -1,10 +1,10 @@
-/* Decodes chunks, which are foreign input, into a dictionary and a batch. */
+/* Decodes chunks into a dictionary and a batch. Chunks are untrusted input. */
 #pragma once
 
 #include "common/stream/batch.h"
 #include "common/stream/dictionary.h"
 
-/* Borrows `dictionary`, which may hold entries already. `shift_ns` is added to every moment. */
+/* Borrows `dictionary`, which may hold entries already. `shift_ns` is added to every time. */
 struct chunk_reader *chunk_reader_new(struct dictionary *dictionary, int64_t shift_ns);
 void chunk_reader_free(struct chunk_reader *reader);
 DEFINE_SCOPED(chunk_reader, chunk_reader_free)
@@ -13,7 +13,7 @@ DEFINE_SCOPED(chunk_reader, chunk_reader_free)
  * Appends the chunk's samples, events and sources to `out`, with the dictionary's ids. An entry
  * that a missing chunk carried reads as "[lost]". Fails with ERROR_DAMAGED, leaving `out` as it
  * was. Every id in `out` is valid, every sample has a thread with a process, no weight or duration
- * is negative, and a moment plus a duration cannot overflow.
+ * is negative, and a time plus a duration cannot overflow.
  *
  * Also fails once the dictionary and the reader hold more than 2 GiB. The caller must limit the
  * size of `out`.

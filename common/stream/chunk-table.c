@@ -3,7 +3,8 @@
 #define VARINT_MAX_BYTES 10
 #define COLUMNS_MAX 10
 
-/* Rows hold these enums as the stream numbers them, so a new value goes last, and in both. */
+/* Rows hold these enums with the stream's values. Add a new value last, both in C and in
+ * chunk.proto. */
 G_STATIC_ASSERT((int)MODULE_LOST == PROFD__MODULE_KIND__MODULE_KIND_LOST);
 G_STATIC_ASSERT((int)DEBUG_INFO_TOO_LARGE == PROFD__DEBUG_INFO__DEBUG_INFO_TOO_LARGE);
 G_STATIC_ASSERT((int)NAME_QUALITY_LINES == PROFD__NAME_QUALITY__NAME_QUALITY_LINES);
@@ -23,9 +24,9 @@ struct column {
     size_t values_offset;
     size_t cell_offset; /* in a row */
     size_t cell_bytes;  /* 0 past the last column */
-    size_t level_bytes; /* from one namespace's cell to the next one's; 0 when there is one cell */
+    size_t level_bytes; /* the stride between PID namespaces' cells; 0 for a single cell */
     enum coding coding;
-    enum entry_kind target; /* of an ID or a PARENT */
+    enum entry_kind target; /* what an ID or PARENT column refers to */
 };
 
 struct layout {
@@ -168,12 +169,12 @@ size_t chunk_table_count_rows(const Profd__Chunk *chunk, unsigned table)
     return message ? G_STRUCT_MEMBER(size_t, message, layouts[table].columns[0].count_offset) : 0;
 }
 
-/* What a column's first row is coded against. */
+/* Returns the value that a column's first row is coded against. */
 static uint64_t first_reference(const Profd__Chunk *chunk, const struct column *column)
 {
     if (column->coding != ID && column->coding != PARENT)
         return 0;
-    /* When the chunk adds none, this is the highest id there can be, so no step is valid. */
+    /* If the chunk adds no such entry, this wraps to the highest id, so that no step is valid. */
     return (uint32_t)(chunk_table_first_id(chunk, column->target) - 1);
 }
 
@@ -214,7 +215,7 @@ static uint64_t decode_value(enum coding coding, uint64_t number, uint64_t *refe
     }
 }
 
-/* Signed columns are handled as unsigned ones too: the bits are the same. */
+/* Treats signed columns as unsigned, because the bits are the same. */
 static void encode_column(const Profd__Chunk *chunk, const struct layout *layout,
                           const struct column *column, const char *rows, size_t count,
                           void *message)

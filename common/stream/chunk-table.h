@@ -1,6 +1,7 @@
 /*
- * A chunk's tables, between rows (structs that hold the stream's ids) and the coded columns of
- * chunk.proto. One description of each table serves both ways, so the two cannot drift apart.
+ * Converts a chunk's tables between rows (structs that hold the stream's ids) and the coded columns
+ * of chunk.proto. Encoding and decoding use one description of each table, so they cannot drift
+ * apart.
  */
 #pragma once
 
@@ -8,10 +9,10 @@
 #include "common/stream/dictionary.h"
 
 #define TABLE_MAX_ROWS (1u << 20)
-/* Of a moment's or a duration's magnitude: the sum or difference of any two fits. */
+/* The largest magnitude of a time or a duration, so that the sum or difference of any two fits. */
 #define TIME_MAX_NS ((INT64_C(1) << 62) - 1)
 
-/* An entry_kind other than ENTRY_STRING is a table too, and its rows are that kind's entries. */
+/* Every entry_kind except ENTRY_STRING is a table too, whose rows are entries of that kind. */
 enum table {
     TABLE_NAMES = ENTRY_KIND_COUNT,
     TABLE_FRAMES,
@@ -23,27 +24,28 @@ enum table {
 struct name_row {
     uint32_t location;
     uint32_t frame_count;
-    uint32_t quality; /* enum name_quality. Readers derive it, which serves for every stream */
+    uint32_t quality; /* enum name_quality; our reader derives it, as old streams lack it */
 };
 
 struct frame_row {
-    int64_t line; /* less the function's */
+    int64_t line; /* relative to the function's line */
     uint32_t function;
-    uint32_t file; /* 0 for the function's, or else the string's id plus one */
+    uint32_t file; /* 0 for the function's file, or else the string's id plus one */
 };
 
 size_t chunk_table_row_bytes(unsigned table);
-/* The most that a row can add to a packed chunk. */
+/* The most bytes that one row can add to an encoded chunk. */
 size_t chunk_table_packed_row_bytes(unsigned table);
 
-/* 0 when the chunk adds no entry of that kind. */
+/* Returns 0 if the chunk adds no entry of that kind. */
 uint32_t chunk_table_first_id(const Profd__Chunk *chunk, enum entry_kind kind);
 size_t chunk_table_count_rows(const Profd__Chunk *chunk, unsigned table);
 
-/* Adds a table, after those that it refers to, for protobuf_c_message_free_unpacked() to free.
- * `first_id` matters only to a table of entries. */
+/* Adds a table to the chunk, after the tables that it refers to. Freeing the chunk with
+ * protobuf_c_message_free_unpacked() frees the table. `first_id` matters only for a table of
+ * entries. */
 void chunk_table_encode(Profd__Chunk *chunk, unsigned table, uint32_t first_id, const void *rows,
                         size_t count);
 
-/* Fills in all of its rows. False when a column is too long or a value too large. */
+/* Decodes all of the table's rows. Returns false if a column is too long or a value too large. */
 bool chunk_table_decode(const Profd__Chunk *chunk, unsigned table, void *rows);

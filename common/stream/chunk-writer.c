@@ -1,6 +1,7 @@
 /*
- * Entries get the stream's ids in order of first use, each after all that it refers to. So the rows
- * gathered so far make a valid chunk at any moment, and a large batch is cut wherever one fills.
+ * Entries get their stream ids in order of first use, each after all the entries that it refers to.
+ * So the rows gathered so far always make a valid chunk, and a large batch can be split wherever a
+ * chunk fills up.
  */
 #include "common/stream/chunk-writer.h"
 
@@ -10,7 +11,7 @@
 #include "common/stream/chunk-table.h"
 #include "common/stream/framing.h"
 
-/* A chunk is cut once it may be this large. One more row or source text still fits a Record. */
+/* A chunk ends once it could be this large. One more row or source text still fits in a Record. */
 #define CHUNK_FULL_BYTES (4u << 20)
 #define SOURCE_PIECE_MAX_BYTES (8u << 20)
 #define SOURCE_FIELDS_MAX_BYTES 32
@@ -23,16 +24,16 @@ struct chunk_writer {
     GArray *stream_ids[ENTRY_KIND_COUNT]; /* uint32_t by the dictionary's id; 0 until written */
     uint32_t last_ids[ENTRY_KIND_COUNT];
     GArray *unnamed; /* the dictionary's ids of locations that were written without names */
-    size_t renamed;  /* how many of dictionary_renamed() have been dealt with */
-    GArray *path;    /* the dictionary's ids of the ancestors that wait for their parents */
+    size_t renamed;  /* how many entries of dictionary_renamed() have been handled */
+    GArray *path;    /* scratch space: unwritten stacks or processes, from the leaf up */
 
     /* The chunk that is being gathered. */
     GArray *rows[TABLE_COUNT]; /* bytes of text for ENTRY_STRING */
     uint32_t first_ids[ENTRY_KIND_COUNT];
     GPtrArray *sources; /* Profd__SourceText */
-    size_t most_bytes;
+    size_t max_bytes;
 
-    /* During a call. */
+    /* These fields are valid only during chunk_writer_write(). */
     const struct dictionary *dictionary;
     GByteArray *out;
 };
@@ -115,7 +116,8 @@ static void encode_strings(Profd__Chunk *chunk, uint32_t first_id, const GArray 
     chunk->strings->text = (ProtobufCBinaryData){text->len, g_memdup2(text->data, text->len)};
 }
 
-/* Of the content, rather than random, so that the same profile is always the same bytes. */
+/* The chunk's `numbering` is a hash of its content, not a random number, so that the same profile
+ * always gives the same bytes. */
 static uint32_t hash_chunk(const Profd__Chunk *chunk)
 {
     GByteArray *packed = g_byte_array_new();
@@ -146,7 +148,7 @@ static void flush(struct chunk_writer *writer)
         writer->numbering = hash_chunk(chunk);
     chunk->numbering = writer->numbering;
     writer->started = true;
-    writer->most_bytes = 0;
+    writer->max_bytes = 0;
 
     Profd__Record record = PROFD__RECORD__INIT;
     record.kind_case = PROFD__RECORD__KIND_CHUNK;
@@ -155,10 +157,10 @@ static void flush(struct chunk_writer *writer)
     profd__chunk__free_unpacked(chunk, NULL);
 }
 
-static void count_bytes(struct chunk_writer *writer, size_t most_bytes)
+static void count_bytes(struct chunk_writer *writer, size_t max_bytes)
 {
-    writer->most_bytes += most_bytes;
-    if (writer->most_bytes >= CHUNK_FULL_BYTES)
+    writer->max_bytes += max_bytes;
+    if (writer->max_bytes >= CHUNK_FULL_BYTES)
         flush(writer);
 }
 
@@ -179,7 +181,7 @@ static bool is_unwritten(const struct chunk_writer *writer, enum entry_kind kind
     return id && !stream_id(writer, kind, id);
 }
 
-/* Call it just before adding the entry's row. */
+/* Call this just before adding the entry's row. */
 static void assign_id(struct chunk_writer *writer, enum entry_kind kind, uint32_t id)
 {
     GArray *ids = writer->stream_ids[kind];
@@ -197,7 +199,8 @@ static void add_entry(struct chunk_writer *writer, enum entry_kind kind, uint32_
     add_row(writer, kind, row);
 }
 
-/* Times are held to the format's range: one absurd value must not cost readers a whole chunk. */
+/* Clamps to the format's range, because one absurd time would make readers refuse the whole
+ * chunk. */
 static int64_t write_time(const struct chunk_writer *writer, int64_t time_ns)
 {
     __int128 shifted_ns = (__int128)time_ns + writer->shift_ns;
@@ -209,7 +212,7 @@ static int64_t write_duration(int64_t duration_ns)
     return CLAMP(duration_ns, 0, TIME_MAX_NS);
 }
 
-/* This and the following take the dictionary's id, and return the stream's. */
+/* Each write function for an entry takes the dictionary's id, and returns the stream's id. */
 static uint32_t write_string(struct chunk_writer *writer, uint32_t id)
 {
     if (is_unwritten(writer, ENTRY_STRING, id)) {
@@ -217,7 +220,8 @@ static uint32_t write_string(struct chunk_writer *writer, uint32_t id)
         size_t size = strlen(text) + 1;
         assign_id(writer, ENTRY_STRING, id);
         g_array_append_vals(writer->rows[ENTRY_STRING], text, size);
-        count_bytes(writer, size + sizeof(uint32_t)); /* short ones must not pass TABLE_MAX_ROWS */
+        count_bytes(writer,
+                    size + sizeof(uint32_t)); /* the extra keeps rows under TABLE_MAX_ROWS */
     }
     return stream_id(writer, ENTRY_STRING, id);
 }
@@ -247,7 +251,7 @@ static uint32_t write_function(struct chunk_writer *writer, uint32_t id)
     return stream_id(writer, ENTRY_FUNCTION, id);
 }
 
-/* False when the location has none yet. */
+/* Returns false if the location has no name yet. */
 static bool write_name(struct chunk_writer *writer, uint32_t location)
 {
     size_t count;
@@ -264,9 +268,9 @@ static bool write_name(struct chunk_writer *writer, uint32_t location)
             frames[i].file == function->file ? 0 : write_string(writer, frames[i].file) + 1;
         rows[i].line = (int64_t)frames[i].line - function->line;
     }
-    /* No cut may fall between a name and its frames. */
+    /* A name and its frames must be in the same chunk. */
     g_array_append_vals(writer->rows[TABLE_FRAMES], rows, count);
-    writer->most_bytes += count * chunk_table_packed_row_bytes(TABLE_FRAMES);
+    writer->max_bytes += count * chunk_table_packed_row_bytes(TABLE_FRAMES);
     struct name_row name = {stream_id(writer, ENTRY_LOCATION, location), count,
                             dictionary_name_quality(writer->dictionary, location)};
     add_row(writer, TABLE_NAMES, &name);
@@ -366,7 +370,8 @@ static void write_source_piece(struct chunk_writer *writer, const struct source_
     count_bytes(writer, size + SOURCE_FIELDS_MAX_BYTES);
 }
 
-/* A long text goes in pieces of whole lines. A line that is longer than a piece loses its end. */
+/* Splits a long text into pieces of whole lines. A line that is longer than a piece is
+ * truncated. */
 static void write_source(struct chunk_writer *writer, const struct source_text *source)
 {
     size_t size;
@@ -419,6 +424,6 @@ void chunk_writer_write(struct chunk_writer *writer, const struct dictionary *di
         for (guint i = 0; i < batch->sources->len; i++)
             write_source(writer, &g_array_index(batch->sources, struct source_text, i));
     }
-    if (writer->most_bytes)
+    if (writer->max_bytes)
         flush(writer);
 }

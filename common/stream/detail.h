@@ -1,4 +1,4 @@
-/* How much of history a request wants: the less, the more hours it can cover. */
+/* How much detail a history request wants. With less detail, a reply can cover more hours. */
 #pragma once
 
 #include "common/stream/batch.h"

@@ -129,8 +129,8 @@ uint32_t dictionary_add_location(struct dictionary *dictionary, uint32_t module,
     return intern(&dictionary->tables[ENTRY_LOCATION], &location, sizeof offset + sizeof module);
 }
 
-/* New calls come in runs, so most nodes directly follow their parent. Those are found there, with
- * no miss of the cache, and stay out of the index. */
+/* New stack nodes come in runs, so most nodes directly follow their parent in the table. Such nodes
+ * are found by position, without a CPU cache miss, and stay out of the hash index. */
 uint32_t dictionary_add_stack(struct dictionary *dictionary, uint32_t parent, uint32_t location)
 {
     struct stack_entry entry = {.parent = parent, .location = location};
@@ -190,7 +190,7 @@ static const char *placeholder_name(enum module_kind kind)
 uint32_t dictionary_add_placeholder(struct dictionary *dictionary, enum module_kind kind)
 {
     uint32_t name = dictionary_add_string(dictionary, placeholder_name(kind));
-    /* Any offset can be a real address, so the module is one of its own. */
+    /* Any offset can be a real address, so the placeholder gets a module of its own. */
     struct module_entry module = {.file_id = UINT64_MAX, .kind = kind, .path = name};
     struct function_entry function = {
         .module = dictionary_add_module(dictionary, &module),

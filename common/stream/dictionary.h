@@ -13,9 +13,9 @@
 
 #define STRING_MAX_BYTES 65536
 #define INLINE_MAX_DEPTH 256
-/* Readers refuse a deeper stack. They read an ancestor that is farther off as "[lost]". */
+/* Readers refuse a deeper stack. An ancestor process that is further away reads as "[lost]". */
 #define STREAM_MAX_DEPTH 32768
-/* How many PID namespaces below the daemon's own a task's ids are kept for. */
+/* A task's ids are kept for this many levels of PID namespaces below the daemon's. */
 #define NESTED_NAMESPACES_MAX 4
 #define UID_UNKNOWN UINT32_MAX
 
@@ -30,14 +30,14 @@ enum entry_kind {
     ENTRY_KIND_COUNT,
 };
 
-/* The numbers of this and the following enums are those of the stream. */
+/* The values of module_kind, debug_info and name_quality are those in the stream. */
 enum module_kind {
     MODULE_UNKNOWN, /* "[unknown]": an address in no known mapping */
     MODULE_FILE,
     MODULE_KERNEL,    /* "[kernel]"; offsets count from _text, which hides its address */
     MODULE_VDSO,      /* "[vdso]" */
     MODULE_ANONYMOUS, /* "[anonymous]": generated code; offsets are addresses */
-    MODULE_LOST,      /* "[lost]": stands for entries that damage took from a stream */
+    MODULE_LOST,      /* "[lost]": replaces entries that are missing from a stream */
 };
 
 struct module_entry {
@@ -78,7 +78,7 @@ struct function_entry {
     uint32_t size;       /* of the code at `address` */
     uint32_t debug_info; /* enum debug_info */
     uint32_t signature;  /* string: its parameters and qualifiers, "(int) const"; often none */
-    uint32_t is_public;  /* 1: all public code of this name and signature is one function */
+    uint32_t is_public;  /* 1 if all public code with this name and signature is one function */
 };
 
 /* One function's position at a location. */
@@ -89,7 +89,8 @@ struct source_frame {
 };
 
 struct location_entry {
-    /* In the module's file. A caller's frame has its return address less one: inside the call. */
+    /* The offset in the module's file. A caller's frame has its return address minus one, which
+     * lies inside the call instruction. */
     uint64_t offset;
     uint32_t module;
 };
@@ -110,11 +111,11 @@ struct process_entry {
     int64_t start_ns;
     int64_t since_ns;
     uint32_t pid;
-    uint32_t parent;   /* process: as it was when it started this one */
+    uint32_t parent;   /* process: the parent as it was at the fork */
     uint32_t name;     /* string */
     uint32_t cgroup;   /* string: its path in the unified hierarchy */
     uint32_t uid;      /* or UID_UNKNOWN */
-    uint32_t dumpable; /* 1 when that user may look inside it */
+    uint32_t dumpable; /* 1 if the user `uid` may inspect the process */
     struct nested_id nested[NESTED_NAMESPACES_MAX]; /* outermost first */
 };
 
@@ -129,11 +130,11 @@ struct dictionary *dictionary_new(void);
 void dictionary_free(struct dictionary *dictionary);
 DEFINE_SCOPED(dictionary, dictionary_free)
 
-/* The highest id of that kind. */
+/* Returns the highest id of that kind. */
 uint32_t dictionary_count(const struct dictionary *dictionary, enum entry_kind kind);
 size_t dictionary_bytes(const struct dictionary *dictionary);
 
-/* Any bytes, cut at STRING_MAX_BYTES. NULL and "" are id 0. */
+/* Accepts any bytes, and truncates at STRING_MAX_BYTES. NULL and "" have id 0. */
 uint32_t dictionary_add_string(struct dictionary *dictionary, const char *text);
 uint32_t dictionary_add_module(struct dictionary *dictionary, const struct module_entry *entry);
 uint32_t dictionary_add_function(struct dictionary *dictionary, const struct function_entry *entry);
@@ -142,8 +143,8 @@ uint32_t dictionary_add_stack(struct dictionary *dictionary, uint32_t parent, ui
 uint32_t dictionary_add_process(struct dictionary *dictionary, const struct process_entry *entry);
 uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct thread_entry *entry);
 
-/* The one location that stands for all of a kind of module, named "[kernel]", "[unknown]" or
- * "[lost]". It equals no real location. */
+/* Adds the location that stands for a whole kind of module, named "[kernel]", "[unknown]" or
+ * "[lost]". It never equals a real location. */
 uint32_t dictionary_add_placeholder(struct dictionary *dictionary, enum module_kind kind);
 
 /* Frames run from the real function to the innermost inlined one. They replace an earlier name only
@@ -151,10 +152,12 @@ uint32_t dictionary_add_placeholder(struct dictionary *dictionary, enum module_k
 void dictionary_name_location(struct dictionary *dictionary, uint32_t location,
                               const struct source_frame *frames, size_t count);
 enum name_quality dictionary_name_quality(const struct dictionary *dictionary, uint32_t location);
-/* The locations whose names have been replaced, in that order. Valid until the next name. */
+/* Returns the locations whose names have been replaced, in order of replacement. The result is
+ * valid until the next dictionary_name_location(). */
 const uint32_t *dictionary_renamed(const struct dictionary *dictionary, size_t *count);
 
-/* A string stays where it is. Other results are valid until the next entry of their kind. */
+/* A string is valid as long as the dictionary. Other results are valid until an entry of their kind
+ * is added. */
 const char *dictionary_string(const struct dictionary *dictionary, uint32_t id);
 const struct module_entry *dictionary_module(const struct dictionary *dictionary, uint32_t id);
 const struct function_entry *dictionary_function(const struct dictionary *dictionary, uint32_t id);

@@ -2,7 +2,7 @@
 
 #include "common/error.h"
 
-/* 35 bits: more than any limit. */
+/* Five bytes of varint hold 35 bits, which is more than any limit. */
 #define LENGTH_MAX_BYTES 5
 
 /* Two bytes of protobuf can unpack to a hundred, and repeats of one field are merged in quadratic
@@ -93,7 +93,7 @@ void framing_free(struct framing *framing)
 
 void framing_feed(struct framing *framing, const void *bytes, size_t size)
 {
-    /* Only when it frees half, so that no byte is moved often. */
+    /* Compacts only when that frees half of the buffer, so that no byte is moved often. */
     if (framing->consumed_bytes > framing->buffer->len / 2) {
         g_byte_array_remove_range(framing->buffer, 0, framing->consumed_bytes);
         framing->consumed_bytes = 0;
@@ -101,7 +101,8 @@ void framing_feed(struct framing *framing, const void *bytes, size_t size)
     g_byte_array_append(framing->buffer, bytes, size);
 }
 
-/* Returns the varint's size, or 0 when it is unfinished: *length is then the least it can be. */
+/* Returns the varint's size. Returns 0 if the varint is incomplete, and *length is then a lower
+ * bound. */
 static size_t read_length(const uint8_t *bytes, size_t size, uint64_t *length)
 {
     *length = 0;

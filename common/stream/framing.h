@@ -1,4 +1,5 @@
-/* Protobuf messages in a run of bytes, each preceded by its length as a varint. */
+/* Length-prefixed framing of protobuf messages: each message is preceded by its size as a
+ * varint. */
 #pragma once
 
 #include <glib.h>
@@ -17,19 +18,20 @@ void framing_append(GByteArray *out, const ProtobufCMessage *message);
 void framing_append_header(GByteArray *out, const Profd__Header *header);
 void framing_append_end(GByteArray *out, const Profd__End *end);
 
-/* Splits bytes, however they arrive, into messages of one type. */
+/* Parses messages of one type from bytes that may arrive in pieces of any size. */
 struct framing *framing_new(const ProtobufCMessageDescriptor *type, size_t max_bytes);
 void framing_free(struct framing *framing);
 DEFINE_SCOPED(framing, framing_free)
 
 void framing_feed(struct framing *framing, const void *bytes, size_t size);
 
-/* The next message, valid until the next call. NULL with no error: it needs more bytes. Fails
- * with ERROR_DAMAGED, as soon as a length is past the limit. */
+/* Returns the next message, which is valid until the next call. Returns NULL without an error if
+ * more bytes are needed. Fails with ERROR_DAMAGED as soon as a length exceeds the limit. */
 const void *framing_next(struct framing *framing, GError **error);
 
-/* Whether part of a message is waiting for the rest. */
+/* True if the bytes so far end with an incomplete message. */
 bool framing_has_partial(const struct framing *framing);
 
-/* The size of the message that `bytes` begin with, with its length. 0 unless all of it is there. */
+/* Returns the size of the first message in `bytes`, including its length prefix, or 0 if the
+ * message is incomplete. */
 size_t framing_measure(const void *bytes, size_t size);

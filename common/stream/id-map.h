@@ -1,6 +1,7 @@
 /*
- * What a stream's ids of one kind stand for in a reader's dictionary. Ids come in runs, with gaps
- * where chunks are missing; a gap takes no memory, however wide a stream claims that it is.
+ * Maps a stream's ids of one kind to the ids of a reader's dictionary. The stream's ids come in
+ * runs, with gaps where chunks are missing. A gap takes no memory, however wide the stream says it
+ * is.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 #include <stdint.h>
 
 struct id_target {
-    uint32_t id;    /* the dictionary's */
+    uint32_t id;    /* in the dictionary */
     uint32_t depth; /* of a stack or a process: 1 at a root */
 };
 
@@ -17,7 +18,7 @@ struct id_run {
     uint32_t first_index; /* in `targets` */
 };
 
-/* Zeros are an empty map. */
+/* All zeros is an empty map. */
 struct id_map {
     struct id_target *targets;
     struct id_run *runs;
@@ -26,16 +27,16 @@ struct id_map {
     uint32_t last_id;
 };
 
-/* Frees what it holds, and leaves it empty. */
+/* Frees the map's contents, and leaves it empty. */
 void id_map_clear(struct id_map *map);
 size_t id_map_bytes(const struct id_map *map);
 
-/* `id` is greater than last_id. */
+/* `id` must be greater than `last_id`. */
 void id_map_add(struct id_map *map, uint32_t id, struct id_target target);
 
 const struct id_target *id_map_search(const struct id_map *map, uint32_t id);
 
-/* NULL when it was never added. Valid until the next is. */
+/* Returns NULL if `id` was never added. The result is valid until the next id_map_add(). */
 static inline const struct id_target *id_map_find(const struct id_map *map, uint32_t id)
 {
     if (G_LIKELY(map->count == map->last_id))

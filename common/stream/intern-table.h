@@ -30,9 +30,10 @@ void intern_table_init(struct intern_table *table, size_t entry_bytes);
 void intern_table_clear(struct intern_table *table);
 size_t intern_table_bytes(const struct intern_table *table);
 
-/* Copies in an entry that intern_table_find() did not find. */
+/* Adds a copy of an entry that intern_table_find() did not find, and returns its id. */
 uint32_t intern_table_insert(struct intern_table *table, const void *entry, uint32_t hash);
-/* The same, for an entry that its owner can find without the index. */
+/* Adds a copy of an entry without indexing it. The caller must have another way to find the
+ * entry. */
 uint32_t intern_table_append(struct intern_table *table, const void *entry);
 
 static inline void *intern_table_entry(const struct intern_table *table, uint32_t id)
@@ -47,7 +48,7 @@ static inline uint64_t intern_table_mix(uint64_t left, uint64_t right)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* Seeded, because profiled programs and foreign files choose the keys. */
+/* The hash is seeded at random, because profiled programs and untrusted files choose the keys. */
 static inline uint32_t intern_table_hash(const struct intern_table *table, const void *bytes,
                                          size_t size)
 {
@@ -60,7 +61,8 @@ static inline uint32_t intern_table_hash(const struct intern_table *table, const
     return (uint32_t)intern_table_mix(state, UINT64_C(0x9e3779b97f4a7c15));
 }
 
-/* A search of a large table misses the cache twice. Call these well ahead of it, in this order. */
+/* A lookup in a large table misses the CPU cache twice. To hide that, call
+ * intern_table_prefetch_slot() and then intern_table_prefetch_entry() well before the lookup. */
 G_ALWAYS_INLINE static inline void intern_table_prefetch_slot(const struct intern_table *table,
                                                               uint32_t hash)
 {
@@ -78,7 +80,7 @@ G_ALWAYS_INLINE static inline void intern_table_prefetch_entry(const struct inte
     __builtin_prefetch(entry + table->entry_bytes - 1);
 }
 
-/* The id of the entry that `equals` says is `key`, or 0. */
+/* Returns the id of the entry that matches `key`, or 0. */
 static inline uint32_t intern_table_find(const struct intern_table *table, const void *key,
                                          size_t key_bytes, uint32_t hash,
                                          bool (*equals)(const void *entry, const void *key,
@@ -94,7 +96,7 @@ static inline uint32_t intern_table_find(const struct intern_table *table, const
     }
 }
 
-/* The usual test of equality: the key is the first bytes of an entry. */
+/* The usual `equals` function, for entries whose first bytes are the key. */
 static inline bool intern_table_starts_with(const void *entry, const void *key, size_t key_bytes)
 {
     return memcmp(entry, key, key_bytes) == 0;

@@ -5,7 +5,8 @@
 
 #include "common/error.h"
 
-/* A skippable frame, so that `zstd -d` reads the file. The line ends show a transfer as text. */
+/* The magic number is a skippable zstd frame, so that `zstd -d` reads the file. Its line ends
+ * reveal a file that was mangled by a transfer in text mode. */
 static const uint8_t file_magic[] = {0x50, 0x2a, 0x4d, 0x18, 8,   0,    0,    0,
                                      'p',  'r',  'o',  'f',  'd', '\r', '\n', 0};
 static const uint8_t frame_magic[] = {0x28, 0xb5, 0x2f, 0xfd};
@@ -14,9 +15,9 @@ static const uint8_t frame_magic[] = {0x28, 0xb5, 0x2f, 0xfd};
 #define FRAME_HAS_CHECKSUM 0x04
 #define FRAME_START_BYTES (sizeof frame_magic + 1)
 
-/* Records share a frame up to this size, which is what one damaged byte can cost. */
+/* Records share a frame up to this size. One damaged byte costs its whole frame. */
 #define FRAME_TARGET_BYTES (1u << 20)
-/* The largest Record, and its length. */
+/* A frame can hold the largest Record and its length prefix. */
 #define FRAME_MAX_BYTES (RECORD_MAX_BYTES + 4)
 #define WINDOW_MAX_LOG 25
 #define READ_BYTES (64u << 10)
@@ -29,7 +30,7 @@ struct file_packer {
 struct file_reader {
     int fd;
     ZSTD_DCtx *context;
-    struct framing *records; /* of frames whose checksums have held */
+    struct framing *records; /* from frames whose checksums are verified */
     GByteArray *frame;       /* what the current frame has yielded so far */
     uint64_t unpacked_bytes;
     GError *failure; /* final, unless the file may merely be growing */
@@ -40,7 +41,7 @@ struct file_reader {
     uint8_t buffer[READ_BYTES];
 };
 
-/* With sound arguments, zstd fails only for want of memory, which GLib treats as fatal too. */
+/* With valid arguments, zstd fails only when out of memory, which GLib treats as fatal too. */
 static size_t must_succeed(size_t result)
 {
     if (ZSTD_isError(result))
@@ -66,7 +67,7 @@ void file_packer_free(struct file_packer *packer)
     g_free(packer);
 }
 
-/* How many of these bytes go in the next frame: at least one Record. */
+/* Returns how many of these bytes go in the next frame: at least one Record. */
 static size_t measure_frame(const uint8_t *records, size_t size)
 {
     size_t taken = 0;
@@ -147,7 +148,7 @@ static bool fill(struct file_reader *reader, size_t wanted, GError **error)
     return true;
 }
 
-/* Whether the unread bytes agree with `expected`, as far as both go. */
+/* True if the unread bytes match `expected`, up to the length of the shorter. */
 static bool input_agrees(const struct file_reader *reader, const uint8_t *expected, size_t size)
 {
     size_t common = MIN(size, unread_bytes(reader));
@@ -174,7 +175,8 @@ static bool read_magic(struct file_reader *reader, GError **error)
     return true;
 }
 
-/* zstd would also take skippable, legacy and unchecked frames, in which damage goes unseen. */
+/* Checks the frame's start, because zstd would also accept skippable, legacy and unchecksummed
+ * frames, where damage goes unnoticed. */
 static bool enter_frame(struct file_reader *reader, GError **error)
 {
     if (!fill(reader, FRAME_START_BYTES, error) || !unread_bytes(reader))
@@ -192,7 +194,8 @@ static bool enter_frame(struct file_reader *reader, GError **error)
 
 static bool decompress_some(struct file_reader *reader, GError **error)
 {
-    /* zstd leaves a frame's last byte unread while it holds output, so no input means a cut. */
+    /* zstd leaves a frame's last byte unread while it has output pending, so running out of input
+     * means that the file is truncated. */
     if (!fill(reader, 1, error))
         return false;
     if (!unread_bytes(reader))
@@ -213,7 +216,7 @@ static bool decompress_some(struct file_reader *reader, GError **error)
     return true;
 }
 
-/* False with no error: the file ends here. */
+/* Returns false without an error at the end of the file. */
 static bool read_frame(struct file_reader *reader, GError **error)
 {
     if (!reader->has_magic && !read_magic(reader, error))

@@ -12,7 +12,8 @@
 #include "daemon/os/log.h"
 
 #define HEARTBEAT_NAME "heartbeat"
-/* Always as long, and within a sector, so that it is replaced whole and needs no new space. */
+/* The line has a fixed length within one sector, so a write replaces it whole and needs no new
+ * space. */
 #define HEARTBEAT_BYTES 256
 
 static bool open_heartbeat(struct directory *directory)
@@ -79,7 +80,8 @@ static bool has_trusted_owner(const struct directory *directory, const struct st
     return status->st_uid == geteuid() || status->st_uid == directory->at_start.st_uid;
 }
 
-/* The administrator chose the first directory. Under /tmp, anyone could have made the second. */
+/* The administrator chose the first directory, but under /tmp anyone could have created its
+ * replacement. */
 static bool check_replacement(const struct directory *directory, const struct stat *status,
                               GError **error)
 {
@@ -127,7 +129,7 @@ bool directory_is_at_its_path(const struct directory *directory)
     struct stat status;
     if (stat(directory->path, &status) == 0)
         return is_same_file(directory->fd, &status);
-    /* Any other error is a fault of the disk, which a write will report. */
+    /* Other errors are faults of the disk, which the next write reports. */
     return errno != ENOENT && errno != ENOTDIR && errno != ESTALE;
 }
 
@@ -160,11 +162,12 @@ void directory_write_heartbeat(struct directory *directory, const struct segment
     g_autofree char *text = g_strdup_printf("%" PRIu64 " %s", segment->bytes, name);
     g_autofree char *check = g_compute_checksum_for_string(G_CHECKSUM_MD5, text, -1);
     g_autofree char *line = g_strdup_printf("%s %-*s\n", check, HEARTBEAT_BYTES - 34, text);
-    /* Without it, a crash only makes the end of the segment count as damaged. */
+    /* If this write fails, the only harm is that a crash makes the segment's end read as
+     * damaged. */
     G_GNUC_UNUSED ssize_t size = pwrite(directory->heartbeat_fd, line, HEARTBEAT_BYTES, 0);
 }
 
-/* All zeros when there is none that can be trusted. */
+/* Returns all zeros if the heartbeat is missing or fails its checksum. */
 static struct heartbeat read_heartbeat(const struct directory *directory)
 {
     struct heartbeat heartbeat = {0};
@@ -197,7 +200,8 @@ static gboolean is_same_segment(const void *left, const void *right)
     return sd_id128_equal(first->boot_id, second->boot_id) && first->since_ns == second->since_ns;
 }
 
-/* A file with the start of a segment that is in memory is deleted, or it would count twice. */
+/* Deletes any file that holds the first part of a segment in `in_memory`, because its samples would
+ * count twice. */
 static void find_segments(const struct directory *directory, GPtrArray *in_memory,
                           GPtrArray *segments)
 {
@@ -218,7 +222,7 @@ static void find_segments(const struct directory *directory, GPtrArray *in_memor
     g_ptr_array_sort(segments, compare_sequences);
 }
 
-/* Returns the last sequence number that was ever used. */
+/* Returns the highest sequence number that was ever used. */
 static uint64_t recover_segments(const struct directory *directory, GPtrArray *segments)
 {
     struct heartbeat heartbeat = read_heartbeat(directory);
@@ -240,7 +244,8 @@ static uint64_t recover_segments(const struct directory *directory, GPtrArray *s
             g_ptr_array_remove_index(segments, i);
             continue;
         }
-        /* The clock as it was last set holds for a whole boot, so its segments still adjoin. */
+        /* All segments of one boot take the epoch of its last segment, so that they still adjoin if
+         * the clock was set meanwhile. */
         if (next && sd_id128_equal(next->label.boot_id, segment->label.boot_id))
             segment->label.epoch_ns = next->label.epoch_ns;
         last_sequence = MAX(last_sequence, segment->label.sequence);
@@ -257,7 +262,7 @@ uint64_t directory_load(struct directory *directory, GPtrArray *segments)
     find_segments(directory, in_memory, segments);
     uint64_t last_sequence = recover_segments(directory, segments);
 
-    /* A directory that was put in place of the first may have used their numbers. */
+    /* A replacement directory may already use the sequence numbers of the segments in memory. */
     for (guint i = 0; i < in_memory->len; i++) {
         struct segment *segment = in_memory->pdata[i];
         const struct segment *before = segments->len ? segments->pdata[segments->len - 1] : NULL;

@@ -1,7 +1,7 @@
 /*
- * The state directory: its lock, the segments found in it, and the heartbeat. That is one line,
- * overwritten in place, which says how far the open segment has come: an idle machine adds nothing
- * to history, yet the next start knows when this run stopped.
+ * The state directory: its lock, the segments in it, and the heartbeat file. The heartbeat is one
+ * line, overwritten in place, that says how far the open segment has come. An idle machine adds
+ * nothing to its segment, so only the heartbeat tells the next start when this run stopped.
  */
 #pragma once
 
@@ -17,25 +17,25 @@ struct directory {
     struct timespec modified; /* as directory_take_change() last saw it */
 };
 
-/* Creates and locks it. A full disk is no failure. */
+/* Creates and locks the directory. Succeeds on a full disk too. */
 struct directory *directory_open(const char *path, GError **error);
-/* The same for whatever its path names now, under the same `fd`. Refuses a directory that a user
- * controls who did not control the first. */
+/* Opens and locks whatever is at the path now, and keeps the number of `fd`. Refuses a directory
+ * that gives control to a user who had none over the first directory. */
 bool directory_reopen(struct directory *directory, GError **error);
 void directory_free(struct directory *directory);
 
-/* False once it has been removed, renamed or mounted over. */
+/* False once the directory has been removed, renamed or mounted over. */
 bool directory_is_at_its_path(const struct directory *directory);
 bool directory_has_lost_heartbeat(const struct directory *directory);
-/* Whether a file was added, removed or renamed since the last call. */
+/* Returns whether a file was added, removed or renamed since the last call. */
 bool directory_take_change(struct directory *directory);
 
-/* `segments` holds those that are in memory, if any. Puts the directory's own before them, in
- * order, and ends any that a crash left open. Returns the last sequence number that was ever used.
- */
+/* On entry, `segments` holds the segments that exist only in memory, if any. Inserts the
+ * directory's segments before them, in order, and recovers any that a crash left open. Returns the
+ * highest sequence number that was ever used. */
 uint64_t directory_load(struct directory *directory, GPtrArray *segments);
 
 void directory_write_heartbeat(struct directory *directory, const struct segment *segment);
 
-/* The size of its file system; 0 when unknown. */
+/* Returns the size of the directory's file system, or 0 if it is unknown. */
 uint64_t directory_capacity_bytes(const struct directory *directory);

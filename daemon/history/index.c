@@ -36,7 +36,8 @@ void index_add_gap(GArray *events, enum gap_cause cause, int64_t since_ns, int64
     g_array_append_val(events, gap);
 }
 
-/* Why nothing was recorded between two segments. `earlier` is 0 before the first. */
+/* Says why nothing was recorded between the segments with these sequence numbers. `earlier` is 0
+ * before the first segment. */
 static enum gap_cause cause_between(uint64_t earlier, uint64_t later)
 {
     if (!earlier)
@@ -51,7 +52,7 @@ static int compare_starts(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
-/* A clock that was wrong in one boot can put its segments anywhere, so they are sorted by time. */
+/* Sorts by time, because a wrong clock in one boot can put that boot's segments out of order. */
 static GArray *list_by_time(const struct index *index)
 {
     GArray *all = g_array_sized_new(FALSE, FALSE, sizeof(struct index_match), index->segments->len);

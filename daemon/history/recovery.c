@@ -8,7 +8,7 @@
 #include "common/stream/stream-file.h"
 #include "daemon/os/log.h"
 
-/* Far more than a heartbeat can lag behind. */
+/* The most bytes that may follow the size in the heartbeat. A real heartbeat lags far less. */
 #define TAIL_MAX_BYTES (256u << 20)
 
 static int64_t last_sample_ns(const struct batch *batch, int64_t since_ns)
@@ -18,7 +18,8 @@ static int64_t last_sample_ns(const struct batch *batch, int64_t since_ns)
     return since_ns;
 }
 
-/* Extends its label over what it holds. True when all that it lacks is its End. */
+/* Extends the segment's label to cover its contents. Returns true if the segment is intact apart
+ * from a missing End. */
 static bool scan_contents(struct segment *segment, int fd)
 {
     struct segment_label *label = &segment->label;
@@ -62,7 +63,7 @@ static void append_end(struct segment *segment)
     scoped(file_packer) packer = file_packer_new(1);
     g_autoptr(GByteArray) records = g_byte_array_new();
     g_autoptr(GByteArray) frame = g_byte_array_new();
-    /* A packer starts with the magic number, which the file has. */
+    /* A packer's first output is the magic number. The file already has one, so discard it. */
     file_packer_pack(packer, records, frame);
     g_byte_array_set_size(frame, 0);
 

@@ -13,15 +13,15 @@ struct segment_reader {
     struct index_match match;
     struct dictionary *dictionary;
     enum detail detail;
-    enum detail stored; /* what the file that is read, or is to be tried next, holds */
+    enum detail stored; /* the detail of the file that is open, or is to be tried next */
 
     int fd;
-    off_t position; /* readers of a memfd share the descriptor's own */
+    off_t position; /* kept here, because all readers of a memfd share one file offset */
     struct file_reader *file;
     struct chunk_reader *chunks;
     bool has_read_chunk;
-    uint64_t open_bytes;   /* its size when opened, if it had not ended then */
-    struct totals *totals; /* when the outline is made from the samples */
+    uint64_t open_bytes;   /* an open segment's size when reading began; else 0 */
+    struct totals *totals; /* NULL unless totals are being summed from the samples */
     int64_t read_until_ns;
 };
 
@@ -58,7 +58,7 @@ void segment_reader_free(struct segment_reader *reader)
     g_free(reader);
 }
 
-/* Opens the briefest file that will do; the samples always do. */
+/* Opens the smallest file that has enough detail. The samples' file always has. */
 static bool open_file(struct segment_reader *reader, GError **error)
 {
     const struct segment *segment = index_find(reader->index, &reader->match);
@@ -83,7 +83,7 @@ static bool open_file(struct segment_reader *reader, GError **error)
     return true;
 }
 
-/* False with no error: all of the segment has been read. */
+/* Returns false without an error at the end of the segment. */
 static bool read_chunk(struct segment_reader *reader, struct batch *batch, GError **error)
 {
     lseek(reader->fd, reader->position, SEEK_SET);
@@ -147,7 +147,7 @@ bool segment_reader_read(struct segment_reader *reader, struct batch *batch)
             totals_take(reader->totals, match->since_ns,
                         error ? reader->read_until_ns : match->until_ns, batch->events);
     }
-    /* However little time the damage seems to cover, it is reported. */
+    /* The gap is at least 1 ns long, so that damage is always reported. */
     if (error)
         index_add_gap(batch->events, report_failure(reader, error),
                       MIN(reader->read_until_ns, match->until_ns - 1), match->until_ns);

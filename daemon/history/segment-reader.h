@@ -1,15 +1,16 @@
-/* Reads one segment a chunk at a time, in Unix time, and turns what it cannot read into a gap. */
+/* Reads one segment a chunk at a time, in Unix time. Whatever cannot be read becomes a gap
+ * event. */
 #pragma once
 
 #include "common/stream/detail.h"
 #include "common/stream/dictionary.h"
 #include "daemon/history/index.h"
 
-/* Borrows `index` and `dictionary`. It may give more events than `detail` asks for. */
+/* Borrows `index` and `dictionary`. The reader may return more events than `detail` asks for. */
 struct segment_reader *segment_reader_new(const struct index *index,
                                           const struct index_match *match,
                                           struct dictionary *dictionary, enum detail detail);
 void segment_reader_free(struct segment_reader *reader);
 
-/* Fills `batch`, which is empty. False when this was the last of the segment. */
+/* Fills `batch`, which must be empty. Returns false if this was the segment's last batch. */
 bool segment_reader_read(struct segment_reader *reader, struct batch *batch);

@@ -12,7 +12,7 @@
 #define BLOCK_BYTES 4096
 #define COPY_BYTES (256u << 10)
 #define UNFINISHED_OUTLINE "outline.new"
-/* With these, no sum or difference of a label's times overflows. */
+/* Within these limits, no sum or difference of a label's times overflows. */
 #define EPOCH_MAX_NS (INT64_C(1) << 62)
 #define TIME_MAX_NS (INT64_C(1) << 60)
 
@@ -60,13 +60,14 @@ void segment_label_extend(struct segment_label *label, const struct batch *batch
         const struct sample *sample = &g_array_index(batch->samples, struct sample, i);
         extend_span(label, sample->time_ns, sample->flags & SAMPLE_OFF_CPU ? sample->weight_ns : 0);
     }
-    /* Every segment repeats the lives of its processes, so those would make all reach far back. */
+    /* Lifecycle events are left out. Every segment repeats those of its processes, so every segment
+     * would span a long time. */
     for (guint i = 0; i < batch->events->len; i++) {
         const struct event *event = &g_array_index(batch->events, struct event, i);
         if (event->kind != EVENT_UNKNOWN && !event_is_lifecycle(event))
             extend_span(label, event->time_ns, event->duration_ns);
     }
-    /* Whatever a segment claims, its name must still be read at the next start. */
+    /* Keep the times within what segment_label_parse() accepts at the next start. */
     label->until_ns = MIN(label->until_ns, TIME_MAX_NS);
     label->latest_ns = MIN(label->latest_ns, TIME_MAX_NS);
     label->earliest_ns = MAX(label->earliest_ns, -TIME_MAX_NS);
@@ -163,7 +164,7 @@ static int open_file(const struct segment *segment, const char *name, int flags)
 static void truncate_keeping_errno(int fd, uint64_t bytes)
 {
     int cause = errno;
-    /* Should this fail too, readers take what is left for a torn frame. */
+    /* If this fails too, readers treat the leftover bytes as a partly written frame. */
     G_GNUC_UNUSED int result = ftruncate(fd, (off_t)bytes);
     errno = cause;
 }
@@ -284,7 +285,8 @@ void segment_end(struct segment *segment)
     fd_close(&segment->file_fd);
     if (!segment->name)
         return;
-    /* Under its old name, the next start takes it for what a crash left, and reads it as well. */
+    /* If the rename fails, the next start recovers the file as if after a crash, and nothing is
+     * lost. */
     g_autofree char *name = segment_label_format(&segment->label);
     if (renameat(segment->directory_fd, segment->name, segment->directory_fd, name) == 0) {
         g_free(segment->name);
@@ -310,7 +312,7 @@ void segment_delete_files(const struct segment *segment)
 {
     if (!segment->name)
         return;
-    /* The outlines go first, because nothing would find them without their segment. */
+    /* The outlines go first, because nothing would ever delete an outline that has no segment. */
     for (enum detail detail = DETAIL_OUTLINE; detail <= DETAIL_TOTALS; detail++) {
         g_autofree char *outline = outline_name(segment, detail);
         unlinkat(segment->directory_fd, outline, 0);

@@ -1,7 +1,8 @@
 /*
- * One stretch of history and where its bytes are: in a file, or in a memfd while there is no
- * directory or the disk refuses them. A file's name says all that the index needs, so starting
- * reads no segment, and one that is damaged or of a newer format still has its place in time.
+ * A segment is one stretch of history. Its bytes are in a file, or in a memfd while there is no
+ * directory or the disk refuses them. The file's name holds the segment's label, which is all that
+ * the index needs. So starting the daemon reads no segment, and a segment that is damaged or in a
+ * newer format still has its place in time.
  */
 #pragma once
 
@@ -14,13 +15,14 @@
 
 /* Times count from the boot `boot_id`. */
 struct segment_label {
-    uint64_t sequence; /* a hole in these is a segment that was lost */
+    uint64_t sequence; /* a missing number means a lost segment */
     sd_id128_t boot_id;
     int64_t epoch_ns;
-    /* What it was recorded for. One run's segments adjoin. */
+    /* The time that was recorded. The segments of one run adjoin. */
     int64_t since_ns;
     int64_t until_ns;
-    /* What its contents reach: a wait or a region is stored when it ends. */
+    /* The time that the contents span. It can start earlier, because a wait or a region is stored
+     * when it ends. */
     int64_t earliest_ns;
     int64_t latest_ns;
     bool ended;
@@ -47,46 +49,48 @@ uint64_t segment_update_bytes(const struct segment_update *update);
 
 struct segment {
     struct segment_label label;
-    char *name;       /* of its file; NULL while it has none */
+    char *name;       /* the file's name; NULL while there is no file */
     int directory_fd; /* borrowed; -1 when there is none */
     int file_fd;      /* open only while the file grows */
-    int memory_fd;    /* holds every byte while the file does not */
+    int memory_fd;    /* holds the whole segment while the file is incomplete */
     uint64_t bytes;
-    uint64_t saved_bytes;   /* in the file */
-    uint64_t outline_bytes; /* 0 when it has no outline */
-    uint64_t totals_bytes;  /* of the briefer outline, for DETAIL_TOTALS; or 0 */
-    bool is_missing;        /* someone has taken its file away */
+    uint64_t saved_bytes;   /* how many of `bytes` are in the file */
+    uint64_t outline_bytes; /* the outline file's size; 0 if there is none */
+    uint64_t totals_bytes;  /* the totals file's size; 0 if there is none */
+    bool is_missing;        /* someone has removed the file */
     bool fault_logged;
 };
 
 struct segment *segment_new(int directory_fd, const struct segment_label *label);
-/* NULL unless `name` is a segment's file. */
+/* Returns NULL unless `name` is a segment's file. */
 struct segment *segment_find(int directory_fd, const char *name);
 void segment_free(struct segment *segment);
 
-/* Adds all of `frames` or none. `disk_error` is set when they went to memory for the disk's fault;
- * the result is false when memory refused them too. */
+/* Appends all of `frames` or none. If the disk refuses them, moves the segment to memory and sets
+ * `disk_error`. Returns false if that fails too. */
 bool segment_append(struct segment *segment, const GByteArray *frames, GError **disk_error);
-/* Moves it from memory to its file. */
+/* Moves the segment from memory to its file. */
 bool segment_save(struct segment *segment, GError **error);
-/* Whether the file that it is writing has been removed, renamed, replaced or cut short. */
+/* True if the file that is being written has been removed, renamed, replaced or truncated. */
 bool segment_has_lost_file(const struct segment *segment);
-/* Moves one that is open or in memory wholly to memory, and forgets its file. False when the file
- * no longer has its bytes. */
+/* Moves an open or in-memory segment wholly to memory, and forgets its file. Returns false if the
+ * file no longer has the segment's bytes. */
 bool segment_detach_file(struct segment *segment);
-/* Looks again at which of an ended segment's files there are, and at their sizes. */
+/* Checks again which of an ended segment's files exist, and how large they are. */
 void segment_measure_files(struct segment *segment);
-/* For one that is in its file. */
+/* The segment must not be in memory. */
 bool segment_truncate(struct segment *segment, uint64_t bytes);
-/* Marks it as ended, and gives its file the name of its label. */
+/* Marks the segment as ended, and renames its file to match its label. */
 void segment_end(struct segment *segment);
-/* Failure costs only time, since readers can make an outline from the samples. */
+/* Writes the outline or the totals file. Ignores failure, because readers can compute either from
+ * the samples. */
 void segment_add_outline(struct segment *segment, enum detail detail, const GByteArray *frames);
 void segment_delete_files(const struct segment *segment);
 
-/* What it takes up, in whole blocks. */
+/* The space that the segment and its outlines take, in whole blocks. */
 uint64_t segment_footprint_bytes(const struct segment *segment);
 
-/* A new descriptor, whose position may be shared with others; -1 with errno on failure. */
+/* Each returns a new file descriptor, or -1 with errno. The file offset may be shared with other
+ * readers. */
 int segment_open_samples(const struct segment *segment);
 int segment_open_outline(const struct segment *segment, enum detail detail);

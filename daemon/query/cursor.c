@@ -99,7 +99,8 @@ struct history_part *history_cursor_next(struct history_cursor *cursor)
             &g_array_index(cursor->matches, struct index_match, cursor->next_match++);
         cursor->reader = segment_reader_new(cursor->index, match, part->dictionary, cursor->detail);
     }
-    /* A segment is read to its end, past the range: names may come at any later point. */
+    /* A segment is read to its end, even past the range, because any later chunk may bring
+     * names. */
     if (!segment_reader_read(cursor->reader, part->batch))
         g_clear_pointer(&cursor->reader, segment_reader_free);
     batch_clip_samples(part->batch, cursor->since_ns, cursor->until_ns);

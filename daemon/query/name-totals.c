@@ -6,7 +6,7 @@ struct sum {
     int64_t time_ns;
     int64_t duration_ns;
     uint64_t name;
-    uint64_t index; /* of its event; not part of the key */
+    uint64_t index; /* of the merged event; not part of the key */
 };
 
 void name_totals_merge(struct dictionary *dictionary, GArray *events)

@@ -1,8 +1,10 @@
-/* Adds up the totals of processes that share a name, so that a reply does not grow with churn. */
+/* Merges the totals of processes with the same name, so that a reply does not grow with the number
+ * of short-lived processes. */
 #pragma once
 
 #include "common/stream/batch.h"
 #include "common/stream/dictionary.h"
 
-/* Each EVENT_TOTAL that is left has a process that is only a name. Other events stay. */
+/* Afterwards each EVENT_TOTAL refers to a process entry that has only a name. Other events are
+ * unchanged. */
 void name_totals_merge(struct dictionary *dictionary, GArray *events);

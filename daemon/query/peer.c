@@ -25,7 +25,7 @@ static bool has_supplementary_group(int fd, gid_t group)
     return false;
 }
 
-/* A peer with no PID is outside our namespace, and sees its processes as we do. */
+/* A peer with no PID is outside the daemon's PID namespace, and is shown the daemon's PIDs. */
 static uint32_t namespace_without_blocking(pid_t pid)
 {
     struct procfs_status status = {0};

@@ -4,7 +4,7 @@
 
 #include "common/clock.h"
 
-/* A peer is dropped when it takes this long over its request, or reads nothing for this long. */
+/* A peer is disconnected if it takes too long to send its request, or stops reading. */
 #define REQUEST_TIMEOUT_US 10000000
 #define STALL_TIMEOUT_US 300000000
 /* Limits on reading a peer's PID namespace: its time, and how many of one user's reads may wait. */
@@ -55,7 +55,7 @@ static ssize_t receive(struct connection *connection, uint8_t *bytes, size_t siz
     ssize_t received =
         peer_fds_receive(connection->pool, &connection->peer, connection->fd, bytes, size, fd);
     if (received < 0 && errno == ETOOMANYREFS) {
-        /* It must not land in the middle of a record. */
+        /* The Failure must not land in the middle of a Record. */
         if (!connection->output->len)
             connection_refuse(connection->fd,
                               "too many descriptors are still being closed: try again later");
@@ -79,7 +79,7 @@ static void serve_ring(struct connection *connection, const uint8_t *bytes, size
     account_charge_time(connection->account, clock_boot_ns() - since_ns);
 }
 
-/* Returns whether it has had one, and so is done with. */
+/* Serves a ring request if one has arrived. Returns true if so: the connection is then finished. */
 static bool read_ring(struct connection *connection)
 {
     if (connection->has_request || !connection->handler->on_ring ||
@@ -161,7 +161,7 @@ static bool write_output(struct connection *connection)
 static int on_io(sd_event_source *, int, uint32_t events, void *context)
 {
     struct connection *connection = context;
-    /* A request is read before a hang-up is heeded: some expect no reply. */
+    /* Read before handling a hang-up, because some clients close without waiting for a reply. */
     bool alive = (!(events & EPOLLIN) || read_requests(connection)) &&
                  !(events & (EPOLLHUP | EPOLLERR)) &&
                  (!(events & EPOLLOUT) || write_output(connection));
@@ -226,13 +226,15 @@ struct connection *connection_new(sd_event *loop, int fd, const struct peer *pee
         .output = g_byte_array_new(),
     };
     g_hash_table_add(all, connection);
-    /* Or a read would discard an out-of-band byte, and release the descriptors that it carries. */
+    /* Without this option, a read would discard an out-of-band byte and close its descriptors in
+     * the event loop. */
     setsockopt(fd, SOL_SOCKET, SO_OOBINLINE, &(int){1}, sizeof(int));
     if (sd_event_add_io(loop, &connection->io, fd, EPOLLIN, on_io, connection) < 0 ||
         sd_event_add_time_relative(loop, &connection->deadline, CLOCK_MONOTONIC, REQUEST_TIMEOUT_US,
                                    0, on_deadline, connection) < 0)
         g_clear_pointer(&connection, connection_free);
-    /* Priorities are strict: above history's, one user's chatter would starve every query. */
+    /* sd-event's priorities are strict. At a higher priority than history replies, one user's
+     * constant requests would starve every query. */
     else if (!peer->privileged)
         sd_event_source_set_priority(connection->io, SD_EVENT_PRIORITY_IDLE);
     if (connection && peer->pid_namespace == PID_NAMESPACE_UNREAD)

@@ -1,5 +1,6 @@
-/* One client's socket: requests in, records out, and never a wait. It is freed only from the event
- * loop, so no call here pulls it from under its caller. */
+/* One client's non-blocking socket: reads Requests, and buffers the Records to send. Only the event
+ * loop's callbacks free a connection, so sending, finishing or failing never frees it under the
+ * caller. */
 #pragma once
 
 #include <systemd/sd-event.h>
@@ -11,23 +12,26 @@
 
 struct connection;
 
-/* Whoever serves the connection at present. Any of these may be NULL. */
+/* The callbacks of the code that currently serves the connection. Any of them may be NULL. */
 struct connection_handler {
     void (*on_request)(void *context, struct connection *connection, const Profd__Request *request);
-    void (*on_drained)(void *context); /* all that waited has been sent */
+    void (*on_drained)(void *context); /* the output buffer has become empty */
     void (*on_closed)(void *context);  /* the connection is about to be freed */
-    /* A first request came with the descriptor of a ring, which is closed afterwards. */
+    /* The first request came with the descriptor of a libprofd ring. `fd` is closed after the
+     * call. */
     bool (*on_ring)(void *context, const struct peer *peer, int fd, GError **error);
 };
 
-/* Takes `fd`, and the connection that was charged to `account`. It keeps itself in `all`. */
+/* Takes ownership of `fd`. The caller has charged one connection to `account`, which
+ * connection_free() refunds. The connection adds itself to the set `all`, and removes itself when
+ * it is freed. */
 struct connection *connection_new(sd_event *loop, int fd, const struct peer *peer,
                                   struct account *account, struct blocking_pool *pool,
                                   GHashTable *all);
 void connection_free(struct connection *connection);
 
-/* If a descriptor has come in place of a first request, serves that at once, and frees the
- * connection. It calls no `on_request`, and nobody else holds such a connection. */
+/* If the first request has arrived with a descriptor, serves it now and frees the connection. This
+ * never calls `on_request`, so no reply can be holding the connection. */
 void connection_collect_ring(struct connection *connection);
 
 void connection_set_handler(struct connection *connection, const struct connection_handler *handler,
@@ -38,9 +42,9 @@ struct account *connection_account(const struct connection *connection);
 void connection_send(struct connection *connection, const GByteArray *records);
 size_t connection_waiting_bytes(const struct connection *connection);
 
-/* Each closes the connection once all has been sent, after a last record unless that is NULL. */
+/* Both close the connection once all output is sent. `last` is a final Record to send, or NULL. */
 void connection_finish(struct connection *connection, const Profd__Record *last);
 void connection_fail(struct connection *connection, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Tells a peer that will not be served why, if its socket takes that at once. */
+/* Sends a Failure to a peer that will not be served, unless the send would block. */
 void connection_refuse(int fd, const char *message);

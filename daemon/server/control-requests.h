@@ -4,7 +4,7 @@
 #include "daemon/pipeline/recorder.h"
 #include "daemon/server/connection.h"
 
-/* Each answers with a Done or a Failure, and finishes the connection. */
+/* Both answer with a Done or a Failure, and finish the connection. */
 void control_request_mark(struct connection *connection, struct recorder *recorder,
                           const Profd__MarkRequest *request);
 void control_request_set_suspended(struct connection *connection, struct recorder *recorder,

@@ -7,14 +7,14 @@
 #include "common/error.h"
 #include "common/spawn.h"
 
-/* A clock and two rings. */
-#define EACH_CPU 3
+/* Each CPU takes descriptors for a clock event and two perf rings. */
+#define FDS_PER_CPU 3
 #define SPARE_MIN 100
-#define CURE "raise RLIMIT_NOFILE (`ulimit -Hn`, or LimitNOFILE= in its unit)"
+#define ADVICE "raise RLIMIT_NOFILE (`ulimit -Hn`, or LimitNOFILE= in its unit)"
 
 static int64_t count_fixed(void)
 {
-    return SPAWN_RESERVED_DESCRIPTORS + EACH_CPU * sysconf(_SC_NPROCESSORS_ONLN);
+    return SPAWN_RESERVED_DESCRIPTORS + FDS_PER_CPU * sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 int64_t descriptor_limit_spare(void)
@@ -27,7 +27,7 @@ int64_t descriptor_limit_spare(void)
 bool descriptor_limit_check(GError **error)
 {
     return descriptor_limit_spare() >= SPARE_MIN ||
-           error_set(error, ERROR_FAILED, "profd needs at least %" PRId64 " descriptors: " CURE,
+           error_set(error, ERROR_FAILED, "profd needs at least %" PRId64 " descriptors: " ADVICE,
                      SPARE_MIN + count_fixed());
 }
 
@@ -36,6 +36,6 @@ bool descriptor_limit_admits(int64_t spare, uint32_t open, bool privileged, GErr
     return open < spare / (privileged ? 4 : 6) ||
            error_set(
                error, ERROR_FAILED,
-               "profd has no descriptors for more than %u connections: try again later, or " CURE,
+               "profd has no descriptors for more than %u connections: try again later, or " ADVICE,
                open);
 }

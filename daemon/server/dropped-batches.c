@@ -30,7 +30,7 @@ static void add_loss(struct dropped_batches *dropped, uint32_t cause, uint64_t c
     loss->duration_ns = until_ns - loss->time_ns;
 }
 
-/* A suspension is told a batch at a time. */
+/* Merges adjacent gaps, because each batch during a suspension has a gap of its own. */
 static void add_gap(struct dropped_batches *dropped, const struct event *gap)
 {
     GArray *gaps = dropped->gaps;

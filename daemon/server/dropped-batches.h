@@ -1,4 +1,5 @@
-/* Keeps count of what a live reader misses while it is behind, to tell it when it has caught up. */
+/* Counts what is dropped from a live stream while its reader is behind, so that the reader can be
+ * told once it has caught up. */
 #pragma once
 
 #include "common/stream/batch.h"
@@ -6,8 +7,9 @@
 struct dropped_batches *dropped_batches_new(void);
 void dropped_batches_free(struct dropped_batches *dropped);
 
-/* Counts all of a batch that is not sent, and that covers the time between the two moments. */
+/* Counts the contents of a batch that is not sent. The batch covers `since_ns` to `until_ns`. */
 void dropped_batches_add(struct dropped_batches *dropped, const struct batch *batch,
                          int64_t since_ns, int64_t until_ns);
-/* Appends the losses and the gaps so far, which refer to no dictionary, and forgets them. */
+/* Appends the loss and gap events so far, and resets the counts. The events refer to no
+ * dictionary. */
 void dropped_batches_take(struct dropped_batches *dropped, GArray *events);

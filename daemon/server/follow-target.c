@@ -33,7 +33,8 @@ static const struct process *find_process(const struct recorder *recorder, const
                      pid);
 }
 
-/* No record tells of a change of owner, so what we know of a sleeping process may be stale. */
+/* The kernel reports no change of owner, so the known owner of a sleeping process may be stale.
+ * Prefer /proc. */
 static bool check_access(const struct peer *peer, const struct identity *identity, uint32_t pid,
                          GError **error)
 {

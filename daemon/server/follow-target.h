@@ -1,11 +1,12 @@
-/* Decides what a FollowRequest is about, and whether the peer may have it. */
+/* Finds the process that a FollowRequest names, and checks that the peer may follow it. */
 #pragma once
 
 #include "daemon/pipeline/recorder.h"
 #include "daemon/query/peer.h"
 #include "proto/request.pb-c.h"
 
-/* Leaves `target->pid` 0 for all processes. The rings have just been read. */
+/* A `target->pid` of 0 means all processes. Call recorder_catch_up() first, so that the process
+ * table is current. */
 bool follow_target_find(const struct recorder *recorder, const struct peer *peer,
                         const Profd__FollowRequest *request, struct followed_process *target,
                         GError **error);

@@ -1,4 +1,5 @@
-/* A reply cannot wait for ever for unwind rules, so it counts the samples that it goes without. */
+/* A reply cannot wait forever for unwind rules. The samples that are still not unwound when it ends
+ * are late, and are reported as a loss. */
 #pragma once
 
 #include "daemon/pipeline/recorder.h"
@@ -8,7 +9,8 @@
 #define SYMBOLIZE_WAIT_MAX_NS (5 * NS_PER_S)
 #define SYMBOLIZE_POLL_US 2000
 
-/* The EVENT_LOSS of those that pass `filter`, whose value is 0 if there are none. Times count from
- * boot. Restarts the filter, on the recorder's dictionary. */
+/* Returns an EVENT_LOSS for the late samples in the range that pass `filter`. Its value is 0 if
+ * there are none. Times count from boot. Restarts the filter, and leaves it on the recorder's
+ * dictionary. */
 struct event late_samples_count(struct recorder *recorder, struct reply_filter *filter,
                                 int64_t since_ns, int64_t until_ns, bool with_waits);

@@ -1,4 +1,4 @@
-/* The listening socket: the one that we were started with, or else one of our own. */
+/* The listening socket: the one that systemd passed in, or else a new one. */
 #pragma once
 
 #include <glib.h>
@@ -7,7 +7,7 @@
 
 struct listener {
     int fd;
-    char *path; /* to remove at the end, or NULL */
+    char *path; /* the socket file to remove at exit, or NULL */
 };
 
 /* Any user may connect. Refuses a path on which another daemon answers. */

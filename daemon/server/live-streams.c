@@ -8,32 +8,32 @@
 #include "daemon/server/follow-target.h"
 #include "daemon/server/late-samples.h"
 
-/* A reader that is this far behind misses its batches until it has caught up. */
+/* While this much is unsent, a stream's batches are dropped and counted. */
 #define BACKLOG_MAX_BYTES (4 << 20)
-/* A recording cannot be asked for again, so its own samples get more time than names do. */
+/* A live stream cannot be requested again, so its end waits longer for unwinding than for names. */
 #define UNWINDING_MAX_NS (30 * NS_PER_S)
 
 struct live_streams {
     sd_event *loop;
     struct recorder *recorder;
-    GPtrArray *all; /* struct follower */
+    GPtrArray *all; /* struct live_stream */
 };
 
-/* Its times count from boot. */
+/* Times count from boot. */
 struct live_stream {
     struct live_streams *streams;
     struct connection *connection;
     struct followed_process target;
     struct reply_filter *filter;
     struct reply_encoder *encoder;
-    uint32_t generation;
+    uint32_t generation; /* of the dictionary that the filter and the encoder last used */
     sd_event_source *exit_source;
     sd_event_source *end_timer;
 
     int64_t epoch_ns;
     int64_t since_ns;
-    int64_t until_ns;           /* INT64_MAX until it is stopped */
-    int64_t symbolize_until_ns; /* 0 while its last waits are being read */
+    int64_t until_ns;           /* INT64_MAX until the stream is stopped */
+    int64_t symbolize_until_ns; /* 0 while the last waits are being read */
     int64_t deadline_ns;
     bool is_waiting_for_exec;
     struct dropped_batches *dropped;
@@ -44,7 +44,8 @@ static void update_rates(struct live_streams *streams)
     g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct followed_process));
     for (size_t i = 0; i < streams->all->len; i++) {
         const struct live_stream *stream = streams->all->pdata[i];
-        /* The waits that are open at the end are read after it. */
+        /* A stopped stream that wants waits stays followed, because its open waits are read after
+         * the stop. */
         if (stream->target.pid && (stream->until_ns == INT64_MAX || stream->target.wall))
             g_array_append_val(targets, stream->target);
     }
@@ -64,7 +65,8 @@ static void look_for_exec(struct live_stream *stream, const struct dictionary *d
     }
 }
 
-/* The first fast tick also stands for the slow period that it cut short, before the range began. */
+/* The first sample at the higher rate also carries time from before the stream began, back to the
+ * last slow tick. Limits weights so that they reach at most one fast period before the start. */
 static void clip_weights(const struct live_stream *stream, struct batch *batch)
 {
     if (!stream->target.pid)
@@ -133,7 +135,7 @@ static void on_batch(void *context, const struct batch_update *update)
     }
 }
 
-/* Nobody knows how many there are. */
+/* The number of unread waits is unknown, so the loss counts one. */
 static void report_unread_waits(struct live_stream *stream)
 {
     struct event loss = {
@@ -146,7 +148,7 @@ static void report_unread_waits(struct live_stream *stream)
     reply_encoder_add_loss(stream->encoder, &loss);
 }
 
-/* False when it had better wait once more. */
+/* Sends the End. Returns false instead if the stream should wait longer for its own samples. */
 static bool try_to_end(struct live_stream *stream)
 {
     struct recorder *recorder = stream->streams->recorder;
@@ -230,7 +232,7 @@ static void on_closed(void *context)
     g_free(stream);
 }
 
-/* A pidfd stays with its process, whoever gets the PID next. */
+/* Uses a pidfd, which still refers to the same process if the PID is reused. */
 static void stop_at_exit(struct live_stream *stream)
 {
     scoped_fd int fd = pidfd_open((pid_t)stream->target.pid, 0);
@@ -257,9 +259,9 @@ void live_streams_add(struct live_streams *streams, struct connection *connectio
         connection_fail(connection, "%s", error->message);
         return;
     }
-    if (target.wall) /* loading its programs took a while */
+    if (target.wall) /* loading the BPF programs for waits took a while */
         recorder_catch_up(streams->recorder);
-    recorder_flush(streams->recorder); /* earlier losses are not this reader's */
+    recorder_flush(streams->recorder); /* so that earlier losses stay out of this stream */
 
     struct target_process shown = {target.pid, target.start_ns, target.children};
     struct live_stream *stream = g_new(struct live_stream, 1);

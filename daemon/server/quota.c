@@ -4,17 +4,20 @@
 #include "common/error.h"
 
 #define BUFFERED_MAX_BYTES (32 << 20)
-/* When all users together have this much waiting, each gets less. */
+/* While all users together have this much unsent, each ordinary user's limit drops to
+ * BUFFERED_SHARE_BYTES. */
 #define ALL_BUFFERED_MAX_BYTES (40 << 20)
 #define BUFFERED_SHARE_BYTES (64 << 10)
-/* An ordinary user gets a quarter of one CPU, and may save up two seconds of it. */
+/* Rate limit on CPU time: an ordinary user gets a quarter of one CPU, with bursts of up to 2 s.
+ * Each nanosecond of work moves `paid_until_ns` forward by WORK_PRICE, and work waits until that
+ * time has come. */
 #define WORK_PRICE 4
-#define WORK_SAVINGS_NS (2 * NS_PER_S * WORK_PRICE)
-#define DEBT_MAX_NS NS_PER_S
-/* An ordinary user may make a mark a second, and save up this many. */
-#define MARKS_SAVED_MAX 1000
+#define WORK_BURST_NS (2 * NS_PER_S * WORK_PRICE)
+#define DELAY_MAX_NS NS_PER_S
+/* Rate limit on marks: an ordinary user gets one a second, with bursts of this many. */
+#define MARKS_BURST 1000
 
-/* Ordinary users together cannot use up what privileged ones need. */
+/* Ordinary users also have a joint limit, so that they cannot crowd out privileged users. */
 static const struct {
     const char *name;
     uint32_t each_user;
@@ -53,13 +56,14 @@ void quotas_free(struct quotas *quotas)
     g_free(quotas);
 }
 
-/* A debt outlives its connections, or connecting again would cancel it. */
+/* An account is kept until its rate limits have recovered. Otherwise reconnecting would reset
+ * them. */
 static gboolean is_unused(void *, void *value, void *now_ns)
 {
     const struct account *account = value;
     return !account->used[RESOURCE_CONNECTIONS] && !account->used[RESOURCE_QUERIES] &&
            account->marks_paid_until_ns < *(int64_t *)now_ns &&
-           account->paid_until_ns < *(int64_t *)now_ns - WORK_SAVINGS_NS;
+           account->paid_until_ns < *(int64_t *)now_ns - WORK_BURST_NS;
 }
 
 struct account *quotas_account(struct quotas *quotas, const struct peer *peer)
@@ -112,11 +116,11 @@ bool account_charge_mark(struct account *account, GError **error)
         return true;
     int64_t now_ns = clock_boot_ns();
     int64_t paid_until_ns = MAX(account->marks_paid_until_ns, now_ns) + NS_PER_S;
-    if (paid_until_ns - now_ns > MARKS_SAVED_MAX * NS_PER_S)
+    if (paid_until_ns - now_ns > MARKS_BURST * NS_PER_S)
         return error_set(error, ERROR_FAILED,
                          "after %d marks in a row, the limit is one a second: wait, or call "
                          "profd_mark() from the program",
-                         MARKS_SAVED_MAX);
+                         MARKS_BURST);
     account->marks_paid_until_ns = paid_until_ns;
     return true;
 }
@@ -129,9 +133,9 @@ void account_buffer(struct account *account, int64_t change_bytes)
 
 bool account_is_buffer_full(const struct account *account)
 {
-    bool is_short =
+    bool is_crowded =
         !account->privileged && account->quotas->buffered_bytes >= ALL_BUFFERED_MAX_BYTES;
-    return account->buffered_bytes >= (is_short ? BUFFERED_SHARE_BYTES : BUFFERED_MAX_BYTES);
+    return account->buffered_bytes >= (is_crowded ? BUFFERED_SHARE_BYTES : BUFFERED_MAX_BYTES);
 }
 
 void account_charge_time(struct account *account, int64_t duration_ns)
@@ -139,7 +143,7 @@ void account_charge_time(struct account *account, int64_t duration_ns)
     int64_t now_ns = clock_boot_ns();
     if (!account->privileged)
         account->paid_until_ns =
-            MAX(account->paid_until_ns, now_ns - WORK_SAVINGS_NS) + WORK_PRICE * duration_ns;
+            MAX(account->paid_until_ns, now_ns - WORK_BURST_NS) + WORK_PRICE * duration_ns;
 }
 
 int64_t account_delay_ns(const struct account *account)
@@ -150,5 +154,5 @@ int64_t account_delay_ns(const struct account *account)
 
 bool account_is_overdrawn(const struct account *account)
 {
-    return account_delay_ns(account) > DEBT_MAX_NS;
+    return account_delay_ns(account) > DELAY_MAX_NS;
 }

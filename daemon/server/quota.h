@@ -7,7 +7,7 @@
 
 enum resource {
     RESOURCE_CONNECTIONS,
-    RESOURCE_QUERIES, /* of history, each of which holds a segment's dictionary */
+    RESOURCE_QUERIES, /* history queries; each holds a segment's dictionary in memory */
     RESOURCE_COUNT,
 };
 
@@ -20,21 +20,21 @@ void quotas_free(struct quotas *quotas);
 struct account *quotas_account(struct quotas *quotas, const struct peer *peer);
 uint32_t quotas_used(const struct quotas *quotas, enum resource resource);
 
-/* Charges one, or says which limit has been reached. */
+/* Charges one unit of the resource, or fails with the limit that has been reached. */
 bool account_charge(struct account *account, enum resource resource, GError **error);
 void account_refund(struct account *account, enum resource resource);
 
-/* Marks stay in history, so they are charged by their rate and never refunded. */
+/* Applies the rate limit on marks. Marks stay in history, so they are never refunded. */
 bool account_charge_mark(struct account *account, GError **error);
 
-/* Bytes that wait to be sent. They are charged as they come, and the caller holds back while the
- * account is over its limit. */
+/* Counts bytes that are waiting to be sent. This cannot fail: the caller must stop producing output
+ * while account_is_buffer_full(). */
 void account_buffer(struct account *account, int64_t change_bytes);
 bool account_is_buffer_full(const struct account *account);
 
 /* Charges time that the daemon spent working for the user. */
 void account_charge_time(struct account *account, int64_t duration_ns);
-/* How long its next piece of work must wait, for it to stay within its share of the daemon. */
+/* Returns how long the user's next work must wait, to stay within the user's share of CPU time. */
 int64_t account_delay_ns(const struct account *account);
-/* It is so far past its share that work which cannot wait is refused. */
+/* True if the user is so far over that share that work which cannot wait should be refused. */
 bool account_is_overdrawn(const struct account *account);

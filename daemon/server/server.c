@@ -10,10 +10,11 @@
 #include "daemon/server/history-reply.h"
 #include "daemon/server/live-streams.h"
 
-/* While clients come faster than this, the rest of the loop has its turn between them. */
+/* Rate limit on accepting, so that a flood of clients cannot starve the rest of the event loop. */
 #define ACCEPT_INTERVAL_US 100000
 #define ACCEPT_BURST 200
-/* Before a batch is stored, all that wait are accepted: as many as a backlog holds. */
+/* Before each batch is written, all waiting clients are accepted, in case they bring libprofd
+ * rings. The listen backlog holds at most this many. */
 #define COLLECT_MAX SOMAXCONN
 
 struct server {
@@ -91,7 +92,7 @@ static bool on_ring(void *context, const struct peer *peer, int fd, GError **err
     return false;
 }
 
-/* False when nobody was waiting, or they must wait on. */
+/* Returns false if no client was waiting, or none can be accepted now. */
 static bool accept_client(struct server *server)
 {
     static const struct connection_handler handler = {.on_request = on_request, .on_ring = on_ring};

@@ -8,6 +8,6 @@
 struct server *server_new(sd_event *loop, struct blocking_pool *pool, int listen_fd,
                           struct recorder *recorder, struct mark_clients *mark_clients,
                           struct store *store, const struct daemon_facts *facts, GError **error);
-/* Hangs up on every client. */
+/* Disconnects every client. If history queries were open, blocks until they are freed. */
 void server_free(struct server *server);
 DEFINE_SCOPED(server, server_free)
