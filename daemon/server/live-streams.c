@@ -215,7 +215,7 @@ static void on_request(void *stream, struct connection *connection, const Profd_
     if (request->kind_case == PROFD__REQUEST__KIND_STOP)
         stop(stream);
     else
-        connection_fail(connection, "only a request to stop may come after one to follow");
+        connection_fail(connection, "only a StopRequest may come after a FollowRequest");
 }
 
 static void on_closed(void *context)

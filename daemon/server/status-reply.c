@@ -131,6 +131,7 @@ static int on_timeout(sd_event_source *, uint64_t, void *context)
     return 0;
 }
 
+/* The peer gets its Status, whatever else it has sent. */
 static void ignore_request(void *, struct connection *, const Profd__Request *)
 {
 }

@@ -8,8 +8,8 @@
 struct daemon_facts {
     const char *state_dir; /* NULL when history is in memory */
     int64_t retention_ns;
-    int64_t started_ns; /* from boot */
-    uint32_t connections;
+    int64_t started_ns;   /* from boot */
+    uint32_t connections; /* how many are open */
 };
 
 /* Takes over the connection. The reply waits for the store to check the state directory, but only

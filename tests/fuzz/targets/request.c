@@ -1,5 +1,6 @@
-/* Bytes sent to the real server, which has a short history. The reply is whole Records and has a
- * last word, and an ordinary user neither sees nor steers what is not theirs. */
+/* Fuzzes requests to the real server, which has a short history. The reply must be whole Records
+ * and end with a final one. An ordinary user must not see other users' samples or suspend
+ * sampling. */
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -42,7 +43,7 @@ static struct store *history_new(struct blocking_pool *pool)
     return store;
 }
 
-/* Such a reply goes on until the client ends it. */
+/* The reply to a FollowRequest goes on until the client ends it. */
 static bool asks_to_follow(struct input input)
 {
     scoped(framing) framing = framing_new(&profd__request__descriptor, REQUEST_MAX_BYTES);
@@ -51,7 +52,7 @@ static bool asks_to_follow(struct input input)
     return request && request->kind_case == PROFD__REQUEST__KIND_FOLLOW;
 }
 
-static void tell_story(struct recorder *recorder, struct fixture *fixture)
+static void publish_story(struct recorder *recorder, struct fixture *fixture)
 {
     story_add(fixture);
     for (guint i = 0; i < fixture->sent->samples->len; i++)
@@ -73,7 +74,7 @@ static int send_request(const char *path, struct input input)
     return fd;
 }
 
-/* False once the server has hung up. */
+/* Returns false once the server has hung up. */
 static bool receive(int fd, GByteArray *reply)
 {
     uint8_t bytes[4096];
@@ -104,17 +105,17 @@ static void check_reply(const GByteArray *reply, bool is_over)
     scoped(fixture) client = fixture_new();
     framing_feed(framing, reply->data, reply->len);
     g_autoptr(GError) error = NULL;
-    bool has_last_word = false;
+    bool has_final_record = false;
     for (const Profd__Record *record; !error && (record = framing_next(framing, &error));) {
-        g_assert_false(has_last_word);
+        g_assert_false(has_final_record);
         if (record->kind_case == PROFD__RECORD__KIND_CHUNK)
             chunk_reader_read(client->reader, record->chunk, client->received, &error);
         else
-            has_last_word = record->kind_case != PROFD__RECORD__KIND_HEADER;
+            has_final_record = record->kind_case != PROFD__RECORD__KIND_HEADER;
     }
     g_assert_no_error(error);
     g_assert_false(framing_has_partial(framing));
-    g_assert_true(has_last_word || !is_over);
+    g_assert_true(has_final_record || !is_over);
     check_shown(client->dictionary, client->received);
 }
 
@@ -142,7 +143,7 @@ static void run(struct input input)
     if (follows) {
         while (sd_event_run(loop, 0) > 0)
             continue;
-        tell_story(&recorder, live);
+        publish_story(&recorder, live);
     }
     while (receive(fd, reply) && sd_event_run(loop, follows ? 0 : UINT64_MAX) >= follows)
         continue;

@@ -1,4 +1,5 @@
-/* A store in a scratch folder, fed with made-up seconds, and what a query of it adds up to. */
+/* A store in a temporary folder that is fed synthetic samples a second at a time, and a summary of
+ * what a query returns. */
 #pragma once
 
 #include "common/clock.h"
@@ -16,11 +17,11 @@ struct fixture {
     struct blocking_pool *pool;
     struct store *store;
     struct dictionary *dictionary;
-    struct batch *batch; /* what the next second holds beside its samples */
+    struct batch *batch; /* extra samples and events for the next second */
     int64_t start_ns;    /* from boot; on a whole 10 s, some hours ago */
-    int64_t second;      /* the next to be recorded */
+    int64_t second;      /* the next second to be recorded */
     bool names_are_late;
-    bool skips_waiting; /* for the store's jobs, after each append */
+    bool skips_waiting; /* do not wait for the write after each append */
 };
 
 struct answer {
@@ -54,6 +55,6 @@ struct history_cursor *fixture_cursor(struct fixture *fixture, int64_t since_ns,
 struct answer fixture_drain(struct history_cursor *cursor);
 struct answer fixture_ask(struct fixture *fixture, int64_t since_s, int64_t until_s, bool outline);
 
-/* The paths of its files with that suffix, oldest first. */
+/* Returns the paths of the store's files with that suffix, oldest first. */
 GPtrArray *fixture_files(const struct fixture *fixture, const char *suffix);
 int64_t fixture_file_bytes(const char *path);

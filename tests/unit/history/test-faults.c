@@ -1,4 +1,5 @@
-/* Crashes, damage and full disks cost what they must and no more, and replies own up to it. */
+/* Tests that crashes, damage and full disks lose no more history than they must, and that replies
+ * report the loss. */
 #include <fcntl.h>
 #include <glib/gstdio.h>
 #include <sched.h>
@@ -99,7 +100,7 @@ static void test_torn_frame_is_no_damage(struct fixture *fixture)
     g_assert_cmpuint(answer.events[EVENT_GAP], ==, 0);
 }
 
-/* Whatever is missing from the samples is in a gap, give or take the time between two of them. */
+/* Asserts that samples and gaps together cover the time, to within one sampling period. */
 static void assert_accounted_for(struct answer answer, int64_t seconds)
 {
     g_assert_cmpuint(answer.named, ==, answer.samples);
@@ -210,7 +211,8 @@ static void test_unusable_directory(struct fixture *fixture)
     assert_refused(&fixture->options, "Not a directory");
 }
 
-/* Mounts a small file system that only this process sees, and returns the path of its filler. */
+/* Mounts a small file system that only this process sees. Returns a path for the file that will
+ * fill it. */
 static char *use_small_disk(const struct fixture *fixture)
 {
     g_assert_no_errno(unshare(CLONE_NEWNS));

@@ -1,4 +1,4 @@
-/* What goes into history comes out, for the right range, until retention takes it. */
+/* Tests that a query returns what was stored in its range, until retention deletes it. */
 #include <glib/gstdio.h>
 
 #include "daemon/history/segment.h"
@@ -70,7 +70,8 @@ static void test_outline(struct fixture *fixture)
     g_autoptr(GPtrArray) outlines = fixture_files(fixture, ".outline");
     g_assert_cmpuint(outlines->len, ==, 1);
 
-    /* From the outline; then from the samples, because it is damaged, and because it is gone. */
+    /* The first round reads the outline. The others fall back to the samples, because the outline
+     * is damaged, and then removed. */
     for (int round = 0; round < 3; round++) {
         struct answer whole = fixture_ask(fixture, 0, 65, true);
         g_assert_cmpuint(whole.samples, ==, 0);
@@ -136,7 +137,8 @@ static void test_idle_writes_nothing(struct fixture *fixture)
     g_assert_cmpuint(answer.events[EVENT_GAP], ==, 0);
 }
 
-/* Makes a segment look as if it was written under a clock set otherwise, maybe in another boot. */
+/* Renames a segment as if the clock had been `step_ns` ahead when it was written, optionally in
+ * another boot. */
 static void relabel(const struct fixture *fixture, guint number, int64_t step_ns, bool other_boot)
 {
     g_autoptr(GPtrArray) paths = fixture_files(fixture, ".profd");
@@ -242,7 +244,8 @@ static void test_files_are_private(struct fixture *fixture)
     }
 }
 
-/* The sample is a minute that fixture_record() made, with a mark. It is never made again. */
+/* The files in format-1 hold a minute from fixture_record() and a mark, as version 1 stored them.
+ * Never regenerate them. */
 static void test_format_1(struct fixture *fixture)
 {
     const char *source = g_test_get_filename(G_TEST_DIST, "format-1", NULL);

@@ -65,11 +65,16 @@ static void test_stop_writes_all_that_waited(struct fixture *fixture)
 /* Adds marks to the next second whose names take 1 MiB and do not compress. */
 static void add_ballast(struct fixture *fixture)
 {
+    static uint64_t state = 1;
     static uint64_t words[4096 + 1];
     for (int mark = 0; mark < 32; mark++) {
-        for (size_t i = 0; i + 1 < G_N_ELEMENTS(words); i++)
-            words[i] = ((uint64_t)g_test_rand_int() << 32 | (uint32_t)g_test_rand_int()) |
-                       0x0101010101010101;
+        for (size_t i = 0; i + 1 < G_N_ELEMENTS(words); i++) {
+            /* xorshift64, which is much faster than GRand. A string must have no zero byte. */
+            state ^= state << 13;
+            state ^= state >> 7;
+            state ^= state << 17;
+            words[i] = state | 0x0101010101010101;
+        }
         struct event event = {
             .kind = EVENT_MARK,
             .time_ns = fixture->start_ns + fixture->second * NS_PER_S,
