@@ -134,6 +134,8 @@ static bool run(int argc, char **argv, GError **error)
                       : config->is_private    ? LOG_WARNING
                                               : LOG_INFO);
     mallopt(M_MMAP_THRESHOLD, MAPPED_BLOCK_MIN_BYTES);
+    /* Queries run in pool threads. With a heap for each thread, they would keep 2 MB more. */
+    mallopt(M_ARENA_MAX, 1);
     raise_limit(RLIMIT_NOFILE);
     raise_limit(RLIMIT_MEMLOCK);
     if (!descriptor_limit_check(error))
