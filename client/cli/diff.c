@@ -4,6 +4,7 @@
 #include "client/cli/atomic-file.h"
 #include "client/cli/command.h"
 #include "client/cli/input.h"
+#include "client/model/view-samples.h"
 #include "client/output/html/report.h"
 #include "client/output/json/diff-json.h"
 #include "client/output/text/diff-text.h"
@@ -43,8 +44,10 @@ static struct input *open_side(const struct options *options, enum side side, GE
     /* A filter's error message does not name the file, so add the name. */
     if (!input && !strstr((*error)->message, strcmp(path, "-") == 0 ? "standard input" : path))
         g_prefix_error(error, "%s: ", path);
-    if (input)
+    if (input) {
+        view_drop_samples(input->view);
         profile_drop_samples(input->profile);
+    }
     return input;
 }
 

@@ -41,3 +41,8 @@ void view_prefetch_sample(const struct view *view, guint index)
     __builtin_prefetch(&raw_sample(view, index)->flags);
     __builtin_prefetch(&view->stack_of_sample[index]);
 }
+
+void view_drop_samples(struct view *view)
+{
+    g_clear_pointer(&view->stack_of_sample, g_free);
+}

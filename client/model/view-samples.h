@@ -27,3 +27,6 @@ struct sample_cursor view_sample_at(const struct view *view, guint index);
 
 /* Starts to load what view_sample_at() will read, for callers that jump about. */
 void view_prefetch_sample(const struct view *view, guint index);
+
+/* Frees what the view keeps for each sample. The functions above must not be called afterwards. */
+void view_drop_samples(struct view *view);

@@ -266,6 +266,7 @@ static void test_views_without_a_time_axis_need_no_samples(void)
     fixture_add(fixture, "app;main;work", 2);
     fixture_add(fixture, "app;main", 4)->flags = SAMPLE_OFF_CPU;
     const struct view *view = fixture_view(fixture);
+    view_drop_samples(fixture->view);
     profile_drop_samples(fixture->profile);
 
     g_autofree char *folded = fixture_folded(view);
