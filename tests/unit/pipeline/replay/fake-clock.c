@@ -12,6 +12,7 @@
 static _Atomic int64_t skipped_ns;
 static _Atomic int64_t first_unix_ns; /* 0 while the clocks are the real ones */
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc has reserved names */
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
     int result = (int)syscall(SYS_clock_gettime, clock, now);

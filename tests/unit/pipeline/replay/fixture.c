@@ -13,8 +13,8 @@
 
 /* The linker puts this in place of procfs_list_processes(), so that the machine's processes stay
  * unknown. */
-typeof(procfs_list_processes) __wrap_procfs_list_processes; // NOLINT(bugprone-reserved-identifier)
-GArray *__wrap_procfs_list_processes(void)                  // NOLINT(bugprone-reserved-identifier)
+typeof(procfs_list_processes) __wrap_procfs_list_processes;
+GArray *__wrap_procfs_list_processes(void)
 {
     return g_array_new(FALSE, FALSE, sizeof(uint32_t));
 }
