@@ -5,14 +5,14 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness.testbed import BUILD
+from harness.testbed import PLAIN_BUILD
 
 SOURCES = Path(__file__).resolve().parents[1] / "integration" / "programs"
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc"}
 C_FLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-pthread", "-D_GNU_SOURCE", "-Wall", "-Werror"]
 RUST_FLAGS = ["-O", "-g"]
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
-LIBRARY = BUILD / "client" / "libprofd"
+LIBRARY = PLAIN_BUILD / "client" / "libprofd"  # no build puts a sanitizer in the library
 
 
 class Programs:
