@@ -18,8 +18,9 @@ struct worker_pool {
     struct worker workers[WORKERS_MAX];
 };
 
-#define FOR_EACH_WORKER(worker, pool) \
-    for (__auto_type worker = (pool)->workers; worker < (pool)->workers + WORKERS_MAX; worker++)
+#define FOR_EACH_WORKER(worker, pool)                                                     \
+    for (__auto_type(worker) = (pool)->workers; (worker) < (pool)->workers + WORKERS_MAX; \
+         (worker)++)
 
 static size_t sum_limits(const struct worker_pool *pool)
 {
