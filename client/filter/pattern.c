@@ -38,7 +38,7 @@ GPtrArray *patterns_new(void)
 static bool take_colour(struct pattern *pattern, GError **error)
 {
     char *equals = strrchr(pattern->text, '=');
-    const char *word = equals ? g_strstrip(equals + 1) : "";
+    g_autofree char *word = g_strstrip(g_strdup(equals ? equals + 1 : ""));
     if (!g_regex_match_simple("^#?[[:alnum:]]+$", word, G_REGEX_RAW, 0))
         return true;
     for (enum colour colour = COLOUR_NONE + 1; colour < COLOUR_COUNT; colour++)
