@@ -23,6 +23,7 @@ def sampled_programs(profctl):
     return profctl.folded("dump", "--since", "5m").through("main", "outer", "inner").processes
 
 
+@pytest.mark.threads
 def test_sampling_status_and_attach_go_on_and_nothing_is_lost(testbed, disk, profctl, spawn, build):
     before, during, target = (build("spin.c", name=name) for name in ("before", "during", "target"))
     # With this retention a segment lasts 10 s, so one ends while the disk hangs.
