@@ -46,7 +46,7 @@ void recorder_unsubscribe(struct recorder *recorder, void *context)
             g_array_remove_index(recorder->subscriptions, i);
 }
 
-int64_t recorder_catch_up(struct recorder *recorder)
+int64_t recorder_read_rings(struct recorder *recorder)
 {
     return sampling_control_read_rings(recorder->control);
 }
@@ -109,7 +109,7 @@ static void read_soon(void *context, unsigned delay_ms)
 static void on_proc_read(void *context)
 {
     struct recorder *recorder = context;
-    recorder_catch_up(recorder);
+    recorder_read_rings(recorder);
     process_table_apply_reads(recorder->layers.processes);
     pipeline_resume(recorder->pipeline);
 }
@@ -118,7 +118,7 @@ static void on_proc_read(void *context)
 static int on_new_client_timer(sd_event_source *, uint64_t, void *context)
 {
     struct recorder *recorder = context;
-    mark_clients_match(recorder->layers.mark_clients, recorder_catch_up(recorder));
+    mark_clients_match(recorder->layers.mark_clients, recorder_read_rings(recorder));
     return 0;
 }
 
@@ -152,7 +152,7 @@ static void sweep(struct recorder *recorder, int64_t now_ns)
 static int on_flush_timer(sd_event_source *timer, uint64_t, void *context)
 {
     struct recorder *recorder = context;
-    int64_t now_ns = recorder_catch_up(recorder);
+    int64_t now_ns = recorder_read_rings(recorder);
     recorder_flush(recorder);
     segment_policy_update(&recorder->segment, pipeline_interner(recorder->pipeline), now_ns);
     end_segment_if_due(recorder);
@@ -187,16 +187,17 @@ struct recorder *recorder_new(sd_event *loop, struct sampler *sampler,
     recorder->control = sampling_control_new(sampler, recorder->pipeline, layers->processes);
     symbolizer_listen(layers->symbolizer,
                       (struct symbolizer_listener){on_lookups_finished, read_soon, recorder});
-    recorder->segment.since_ns = recorder_catch_up(recorder);
+    recorder->segment.since_ns = recorder_read_rings(recorder);
     return recorder;
 }
 
 void recorder_stop(struct recorder *recorder)
 {
-    int64_t now_ns = recorder_catch_up(recorder);
+    int64_t now_ns = recorder_read_rings(recorder);
     sd_event_source_set_enabled(recorder->flush_timer, SD_EVENT_OFF);
     sampling_control_stop(recorder->control);
-    while (!recorder_settle(recorder, INT64_MAX - 1) && clock_boot_ns() < now_ns + STOP_WAIT_NS)
+    while (!recorder_resolve_until(recorder, INT64_MAX - 1) &&
+           clock_boot_ns() < now_ns + STOP_WAIT_NS)
         sd_event_run(recorder->loop, 10000);
     pipeline_drop_pending(recorder->pipeline);
     end_segment(recorder);
@@ -212,7 +213,7 @@ void recorder_free(struct recorder *recorder)
     g_free(recorder);
 }
 
-bool recorder_settle(struct recorder *recorder, int64_t until_ns)
+bool recorder_resolve_until(struct recorder *recorder, int64_t until_ns)
 {
     if (pipeline_unresolved_since_ns(recorder->pipeline) > until_ns)
         return true;
@@ -221,7 +222,7 @@ bool recorder_settle(struct recorder *recorder, int64_t until_ns)
     return false;
 }
 
-struct dictionary *recorder_list_waiting(struct recorder *recorder, struct batch *out)
+struct dictionary *recorder_list_pending(struct recorder *recorder, struct batch *out)
 {
     pipeline_list_pending(recorder->pipeline, out);
     return interner_dictionary(pipeline_interner(recorder->pipeline));
@@ -247,7 +248,7 @@ int64_t recorder_close_waits(struct recorder *recorder, int64_t until_ns)
 {
     if (!sampler_flush_waits(sampling_control_sampler(recorder->control), until_ns))
         return 0;
-    int64_t now_ns = recorder_catch_up(recorder);
+    int64_t now_ns = recorder_read_rings(recorder);
     pipeline_cut_waits(recorder->pipeline, now_ns);
     return now_ns;
 }

@@ -26,15 +26,15 @@ void recorder_subscribe(struct recorder *recorder, const struct subscriber *subs
 void recorder_unsubscribe(struct recorder *recorder, void *context);
 
 /* Reads the kernel's rings up to now, and returns that time. */
-int64_t recorder_catch_up(struct recorder *recorder);
+int64_t recorder_read_rings(struct recorder *recorder);
 /* Ends the batch early, so that the subscribers get all that is ready. */
 void recorder_flush(struct recorder *recorder);
 
 /* Returns whether every sample up to `until_ns` is unwound and named. If not, it makes the pending
  * lookups urgent. */
-bool recorder_settle(struct recorder *recorder, int64_t until_ns);
+bool recorder_resolve_until(struct recorder *recorder, int64_t until_ns);
 /* Appends the samples that are not unwound yet, without stacks, and returns their dictionary. */
-struct dictionary *recorder_list_waiting(struct recorder *recorder, struct batch *out);
+struct dictionary *recorder_list_pending(struct recorder *recorder, struct batch *out);
 
 /* The processes, as of the last reading of the rings. */
 const struct process_table *recorder_processes(const struct recorder *recorder);
@@ -46,7 +46,7 @@ void recorder_follow(struct recorder *recorder, const struct followed_process *f
  * error is worded for the user. */
 bool recorder_prepare_waits(struct recorder *recorder, GError **error);
 /* Returns 0 while some waits before `until_ns` are still being read; call it again then. Otherwise
- * it makes samples of them, and returns the time to pass to recorder_settle(). */
+ * it makes samples of them, and returns the time to pass to recorder_resolve_until(). */
 int64_t recorder_close_waits(struct recorder *recorder, int64_t until_ns);
 
 /* Adds a mark of the user `uid` at the present time, and returns that time. */

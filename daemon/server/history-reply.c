@@ -95,7 +95,7 @@ static int on_timer(sd_event_source *, uint64_t, void *context)
     if (reply->state == REPLY_SYMBOLIZING) {
         if (reply->query.detail == DETAIL_SAMPLES &&
             clock_boot_ns() < reply->symbolize_deadline_ns &&
-            !recorder_settle(reply->recorder, reply->query.until_ns - clock_epoch_ns())) {
+            !recorder_resolve_until(reply->recorder, reply->query.until_ns - clock_epoch_ns())) {
             set_timer(reply, SYMBOLIZE_POLL_US);
             return 0;
         }
@@ -175,7 +175,7 @@ void history_reply_start(sd_event *loop, struct recorder *recorder, struct store
         return;
     }
 
-    int64_t read_until_ns = recorder_catch_up(recorder);
+    int64_t read_until_ns = recorder_read_rings(recorder);
     int64_t now_ns = read_until_ns + clock_epoch_ns();
     enum detail outline_detail = request->totals_only ? DETAIL_TOTALS : DETAIL_OUTLINE;
     struct sampler_state sampler = recorder_state(recorder).sampler;

@@ -3,10 +3,10 @@
 struct event late_samples_count(struct recorder *recorder, struct reply_filter *filter,
                                 int64_t since_ns, int64_t until_ns, bool with_waits)
 {
-    scoped(batch) waiting = batch_new();
-    struct dictionary *dictionary = recorder_list_waiting(recorder, waiting);
+    scoped(batch) pending = batch_new();
+    struct dictionary *dictionary = recorder_list_pending(recorder, pending);
     reply_filter_restart(filter);
-    struct batch *shown = reply_filter_apply(filter, dictionary, waiting);
+    struct batch *shown = reply_filter_apply(filter, dictionary, pending);
     batch_clip_samples(shown, since_ns, until_ns);
 
     struct event loss = {.kind = EVENT_LOSS, .cause = PROFD__LOSS_CAUSE__LOSS_CAUSE_NOT_UNWOUND};

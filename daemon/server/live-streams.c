@@ -179,9 +179,9 @@ static int on_end_timer(sd_event_source *timer, uint64_t, void *context)
         stream->symbolize_until_ns = stream->target.wall
                                          ? recorder_close_waits(recorder, stream->until_ns)
                                          : stream->until_ns;
-    bool is_due =
-        (stream->symbolize_until_ns && recorder_settle(recorder, stream->symbolize_until_ns)) ||
-        clock_boot_ns() >= stream->deadline_ns;
+    bool is_due = (stream->symbolize_until_ns &&
+                   recorder_resolve_until(recorder, stream->symbolize_until_ns)) ||
+                  clock_boot_ns() >= stream->deadline_ns;
     if (!is_due || !try_to_end(stream)) {
         sd_event_source_set_time_relative(timer, SYMBOLIZE_POLL_US);
         return sd_event_source_set_enabled(timer, SD_EVENT_ONESHOT);
@@ -196,7 +196,7 @@ static void stop(struct live_stream *stream)
 {
     if (stream->until_ns != INT64_MAX)
         return;
-    stream->until_ns = recorder_catch_up(stream->streams->recorder);
+    stream->until_ns = recorder_read_rings(stream->streams->recorder);
     stream->deadline_ns = stream->until_ns + SYMBOLIZE_WAIT_MAX_NS;
     update_rates(stream->streams);
     if (sd_event_add_time(stream->streams->loop, &stream->end_timer, CLOCK_MONOTONIC, 0, 1,
@@ -251,7 +251,7 @@ void live_streams_add(struct live_streams *streams, struct connection *connectio
     static const struct connection_handler handler = {.on_request = on_request,
                                                       .on_closed = on_closed};
     const struct peer *peer = connection_peer(connection);
-    recorder_catch_up(streams->recorder);
+    recorder_read_rings(streams->recorder);
     g_autoptr(GError) error = NULL;
     struct followed_process target;
     if (!follow_target_find(streams->recorder, peer, request, &target, &error) ||
@@ -260,7 +260,7 @@ void live_streams_add(struct live_streams *streams, struct connection *connectio
         return;
     }
     if (target.wall) /* loading the BPF programs for waits took a while */
-        recorder_catch_up(streams->recorder);
+        recorder_read_rings(streams->recorder);
     recorder_flush(streams->recorder); /* so that earlier losses stay out of this stream */
 
     struct target_process shown = {target.pid, target.start_ns, target.children};

@@ -78,7 +78,7 @@ static void send_status(struct status_reply *reply)
     struct recorder *recorder = reply->recorder;
     const struct daemon_facts *facts = &reply->facts;
     const struct peer *peer = connection_peer(connection);
-    recorder_catch_up(recorder);
+    recorder_read_rings(recorder);
     struct recorder_state state = recorder_state(recorder);
 
     Profd__Status status = PROFD__STATUS__INIT;

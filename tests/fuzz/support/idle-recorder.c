@@ -18,17 +18,17 @@ void recorder_unsubscribe(struct recorder *recorder, void *)
     recorder->subscriber = NULL;
 }
 
-int64_t recorder_catch_up(struct recorder *)
+int64_t recorder_read_rings(struct recorder *)
 {
     return clock_boot_ns();
 }
 
-bool recorder_settle(struct recorder *recorder, int64_t)
+bool recorder_resolve_until(struct recorder *recorder, int64_t)
 {
     return !recorder->waiting;
 }
 
-struct dictionary *recorder_list_waiting(struct recorder *recorder, struct batch *out)
+struct dictionary *recorder_list_pending(struct recorder *recorder, struct batch *out)
 {
     if (recorder->waiting)
         g_array_append_vals(out->samples, recorder->waiting->data, recorder->waiting->len);

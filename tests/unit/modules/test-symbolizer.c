@@ -141,7 +141,7 @@ static struct module *add(struct fixture *fixture, struct mapped_file file)
     return identify(fixture, symbolizer_map_file(fixture->symbolizer, &file), &file);
 }
 
-static void settle(struct fixture *fixture)
+static void run_until_idle(struct fixture *fixture)
 {
     while (sd_event_run(fixture->loop, 200000) > 0)
         continue;
@@ -166,7 +166,7 @@ static void test_names_and_rules(struct fixture *fixture, const void *data G_GNU
     g_assert_true(module_location(module, fixture->offset) == location);
     scoped(module) again = add(fixture, map_briefly(fixture->path));
     g_assert_true(again == module);
-    settle(fixture);
+    run_until_idle(fixture);
     g_assert_cmpuint(fixture->progress_count, >, 0);
 }
 
@@ -319,7 +319,7 @@ static void test_more_files_than_descriptors(struct fixture *fixture,
         g_assert_cmpstr(name_in(fixture, modules[i], 0), ==, "alpha");
         module_unref(modules[i]);
     }
-    settle(fixture);
+    run_until_idle(fixture);
     g_assert_cmpuint(count_descriptors(), <, DESCRIPTOR_LIMIT / 2);
 }
 

@@ -119,7 +119,7 @@ void fixture_start_playing(struct fixture *fixture)
 void fixture_advance(struct fixture *fixture, int64_t duration_ns)
 {
     fake_clock_advance(duration_ns);
-    recorder_catch_up(fixture->recorder);
+    recorder_read_rings(fixture->recorder);
 }
 
 void fixture_play(struct fixture *fixture)
@@ -141,13 +141,13 @@ void fixture_run_seconds(struct fixture *fixture, int seconds)
 
 void fixture_flush(struct fixture *fixture)
 {
-    recorder_catch_up(fixture->recorder);
+    recorder_read_rings(fixture->recorder);
     recorder_flush(fixture->recorder);
 }
 
 void fixture_finish(struct fixture *fixture)
 {
-    while (!recorder_settle(fixture->recorder, recorder_catch_up(fixture->recorder)))
+    while (!recorder_resolve_until(fixture->recorder, recorder_read_rings(fixture->recorder)))
         g_assert_cmpint(sd_event_run(fixture->loop, POLL_INTERVAL_US), >=, 0);
     fixture_flush(fixture);
 }
