@@ -2,8 +2,8 @@
  * The processor's registers, for the daemon, the worker and the BPF programs.
  *
  * Each processor has a folder here, which meson puts on the include path. The folder has three
- * headers: <arch-registers.h>, <arch-perf.h> and <arch-bpf.h>. Those of x86-64 show what a new
- * processor must define.
+ * headers: <arch-registers.h>, <arch-perf.h> and <arch-bpf.h>. They define the registers and the
+ * calling convention, how a perf sample holds the registers, and the layouts that BPF reads.
  */
 #pragma once
 

@@ -130,7 +130,9 @@ static enum column add_column(struct rule_builder *builder, Dwarf_Frame *frame, 
 
 static void add_registers(struct rule_builder *builder, Dwarf_Frame *frame)
 {
-    for (unsigned number = 0; number < REGISTER_IP; number++) {
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        if (number == REGISTER_IP)
+            continue;
         enum column column = add_column(builder, frame, (int)number, number);
         bool is_lost = column == COLUMN_UNDEFINED && !arch_libdw_omits_register(number) &&
                        REGISTERS_CALLEE_SAVED & REGISTER_BIT(number);
