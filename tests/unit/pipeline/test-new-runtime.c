@@ -127,14 +127,16 @@ static void start_program(struct fixture *fixture)
     fake_sampler_set_filter(keep_parent_in_parse);
     fixture_play(fixture);
     fixture_finish(fixture);
-    fake_sampler_send(&(struct kernel_event){KERNEL_EVENT_MAPPING, clock_boot_ns(), PID, PID,
-                                             .mapping = {"//anon", TOY_CODE, TOY_CODE + 4096}});
+    fake_sampler_send(&(struct kernel_event){
+        KERNEL_EVENT_MAPPING, clock_boot_ns(), PID, PID,
+        .mapping = {.path = "//anon", .start = TOY_CODE, .end = TOY_CODE + 4096}});
 }
 
 static void send_sample(void)
 {
-    fake_sampler_send(&(struct kernel_event){KERNEL_EVENT_SAMPLE, clock_boot_ns(), PID, PID,
-                                             &model.task, .sample = {NS_PER_MS, &model.user}});
+    fake_sampler_send(
+        &(struct kernel_event){KERNEL_EVENT_SAMPLE, clock_boot_ns(), PID, PID, &model.task,
+                               .sample = {.weight_ns = NS_PER_MS, .user = &model.user}});
     model.anchor = 0; /* a pending sample must have a copy of its own */
 }
 
