@@ -97,7 +97,8 @@ static void run_passes(void *context)
     pthread_mutex_unlock(&program->lock);
 }
 
-static const struct queue_type passes_queue = {STUCK_PROGRAMS_MAX, "waits"};
+static const struct queue_type passes_queue = {.max_threads = STUCK_PROGRAMS_MAX,
+                                               .thread_name = "waits"};
 static const struct job_type passes_job = {
     .run = run_passes, .free = unref, .queue = &passes_queue};
 

@@ -11,10 +11,12 @@
 #include "daemon/os/thread-sync.h"
 #include "daemon/os/timer.h"
 
-/* The most threads that jobs with a time limit may use together. */
-#define LIMITED_THREADS_MAX 256
+/* The most threads for all jobs that have a time limit, and no `max_threads_in_all`. */
+#define SHARED_THREADS_MAX 256
 #ifdef __SANITIZE_THREAD__
-#define STACK_BYTES (4u << 20) /* ThreadSanitizer keeps about 1 MB of its own data on each stack */
+#define STACK_BYTES                                                              \
+    (4u << 20) /* ThreadSanitizer keeps about 1 MB of its own data on each stack \
+                */
 #else
 #define STACK_BYTES (512u << 10)
 #endif
@@ -39,6 +41,13 @@ struct queue_id {
     uint64_t key;
 };
 
+/* A limit on threads that several queues share. */
+struct thread_limit {
+    unsigned max_threads;
+    unsigned threads; /* includes the threads of abandoned jobs */
+    unsigned abandoned;
+};
+
 /* A queue exists only while it has jobs. */
 struct queue {
     struct queue_id id;
@@ -54,6 +63,7 @@ struct blocking_job {
     void *data;
     void *context;
     struct queue_id queue;
+    struct thread_limit *limit; /* or NULL */
     GList link;        /* in the queue's `waiting`, then in the pool's `timed`, then in `done` */
     unsigned age_s;    /* counted in ticks, so that time while the daemon is stopped is left out */
     pid_t tid;         /* of its thread; 0 until the job runs */
@@ -85,7 +95,8 @@ struct blocking_pool {
     GQueue done;        /* jobs that wait for the event loop to finish them */
     GQueue starved;     /* queues that have jobs, and could not get a single thread */
     GQueue idle;        /* threads, the most recently used first, so that spare ones time out */
-    unsigned limited_threads;
+    struct thread_limit shared_limit;
+    GHashTable *type_limits; /* struct queue_type * -> struct thread_limit */
     int64_t sleep_repaid_us; /* when the rate limit on sleeping calls allows a full burst again */
 };
 
@@ -116,6 +127,20 @@ static struct queue *find_or_add_queue(struct blocking_pool *pool, struct queue_
         g_hash_table_insert(pool->queues, &queue->id, queue);
     }
     return queue;
+}
+
+static struct thread_limit *find_or_add_limit(struct blocking_pool *pool,
+                                              const struct job_type *type)
+{
+    if (!type->queue || !type->queue->max_threads_in_all)
+        return type->limit_s ? &pool->shared_limit : NULL;
+    struct thread_limit *limit = g_hash_table_lookup(pool->type_limits, type->queue);
+    if (!limit) {
+        limit = g_new(struct thread_limit, 1);
+        *limit = (struct thread_limit){.max_threads = type->queue->max_threads_in_all};
+        g_hash_table_insert(pool->type_limits, (void *)type->queue, limit);
+    }
+    return limit;
 }
 
 static void *pop(GQueue *list)
@@ -150,6 +175,7 @@ static void unlock_and_unref(struct blocking_pool *pool)
     if (!is_last)
         return;
     g_hash_table_unref(pool->queues);
+    g_hash_table_unref(pool->type_limits);
     pthread_cond_destroy(&pool->job_ended);
     pthread_mutex_destroy(&pool->lock);
     g_free(pool);
@@ -199,18 +225,20 @@ static bool are_closes_stuck(const struct blocking_pool *pool, const struct queu
 static void advance_queue(struct blocking_pool *pool, struct queue *queue)
 {
     for (struct blocking_job *job; (job = g_queue_peek_head(&queue->waiting));) {
-        bool is_pool_full = pool->limited_threads >= LIMITED_THREADS_MAX;
-        bool has_room = queue->threads < queue->id.type->max_threads &&
-                        (!can_be_refused(job) || (!is_pool_full && !are_closes_stuck(pool, queue)));
+        struct thread_limit *limit = job->limit;
+        bool is_full =
+            limit && limit->threads >= limit->max_threads && queue->id.type != &close_queue;
+        bool has_room = queue->threads < queue->id.type->max_threads && !is_full &&
+                        !(can_be_refused(job) && are_closes_stuck(pool, queue));
         if (has_room && assign_thread(pool, job)) {
             pop(&queue->waiting);
             queue->threads++;
-            if (job->type->limit_s) {
-                pool->limited_threads++;
+            if (limit)
+                limit->threads++;
+            if (job->type->limit_s)
                 g_queue_push_tail_link(&pool->timed, &job->link);
-            }
         } else if (!queue->threads &&
-                   (!can_be_refused(job) || (is_pool_full && pool->timed.length > 0))) {
+                   (!can_be_refused(job) || (is_full && limit->threads > limit->abandoned))) {
             if (!queue->is_starved)
                 g_queue_push_tail_link(&pool->starved, &queue->starved_link);
             queue->is_starved = true;
@@ -272,7 +300,10 @@ static void run_job(struct blocking_pool *pool, struct thread *thread)
     struct queue *queue = find_queue(pool, job->queue);
     queue->threads--;
     queue->abandoned -= job->is_abandoned;
-    pool->limited_threads -= job->type->limit_s != 0;
+    if (job->limit) {
+        job->limit->threads--;
+        job->limit->abandoned -= job->is_abandoned;
+    }
     if (is_awaited)
         job->has_returned = true;
     else if (job->type->finish && !pool->is_freed)
@@ -353,6 +384,7 @@ static int on_tick(sd_event_source *, uint64_t, void *context)
         job->is_abandoned = true;
         struct queue *queue = find_queue(pool, job->queue);
         queue->abandoned++;
+        job->limit->abandoned++;
         advance_queue(pool, queue);
         if (job->type->finish)
             g_ptr_array_add(overdue, job);
@@ -385,6 +417,8 @@ struct blocking_pool *blocking_pool_new(sd_event *loop, GError **error)
     pool->references = 1;
     pool->done_fd = g_steal_fd(&fd);
     pool->queues = g_hash_table_new_full(queue_id_hash, queue_id_equal, NULL, g_free);
+    pool->shared_limit.max_threads = SHARED_THREADS_MAX;
+    pool->type_limits = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     pool->tick = timer_new(loop, on_tick, pool);
     return g_steal_pointer(&pool);
 }
@@ -426,6 +460,7 @@ struct blocking_job *blocking_pool_start(struct blocking_pool *pool, uint64_t ke
     *job = (struct blocking_job){type, data, context, id, .link.data = job};
 
     scoped_lock(&pool->lock);
+    job->limit = find_or_add_limit(pool, type);
     struct queue *queue = find_or_add_queue(pool, id);
     g_queue_push_tail_link(&queue->waiting, &job->link);
     advance_queue(pool, queue);

@@ -24,6 +24,9 @@
 struct queue_type {
     unsigned max_threads;    /* For each queue. With 1, jobs run and finish in the order given. */
     const char *thread_name; /* Optional. Only for long jobs: renaming a thread wakes the daemon. */
+    /* Optional: the most threads for all queues of this type together. The type's jobs then do not
+     * count against the limit that all other jobs with a time limit share. */
+    unsigned max_threads_in_all;
 };
 
 struct job_type {
@@ -34,7 +37,7 @@ struct job_type {
     void (*finish)(void *context, void *data);
     /* Runs last, in either thread. */
     void (*free)(void *data);
-    /* A job with a time limit is refused when all threads of its queue, or of the pool, are stuck.
+    /* A job with a time limit is refused when all the threads that it may use are stuck.
      * 0 means no limit: such a job is never abandoned or refused. */
     unsigned limit_s;
     /* NULL means the default type, with four threads for each queue. */

@@ -196,7 +196,8 @@ static void finish_read_namespace(void *context, void *data)
 
 static void start_read_namespace(struct connection *connection)
 {
-    static const struct queue_type queue = {.max_threads = 4};
+    /* The type has its own threads, so that stuck mounts cannot lock containers' clients out. */
+    static const struct queue_type queue = {.max_threads = 4, .max_threads_in_all = 64};
     static const struct job_type type = {run_read_namespace, finish_read_namespace, g_free,
                                          NAMESPACE_LIMIT_S, &queue};
     struct peer *peer = &connection->peer;

@@ -16,14 +16,18 @@
 #define USER_CLOSING_MAX 256
 #define ALL_CLOSING_MAX 4096
 #define SOCKETS_CLOSING_MAX 1024
+/* For each of the two queue types. It is far below the service's TasksMax, so that a user with many
+ * uids cannot leave history without a thread. */
+#define THREADS_MAX 256
 #define INTERRUPT_INTERVAL_NS 1000000
 /* Freeing more memory than this takes too long for the event loop. */
 #define QUICK_MEMORY_MAX_BYTES (4 << 20)
 
 /* Sockets have separate queues. They keep coming even from a user who is refused, so they must not
  * wait behind a FUSE file, whose flush no signal can interrupt. */
-static const struct queue_type received_queue = {.max_threads = 1};
-static const struct queue_type socket_queue = {.max_threads = 1};
+static const struct queue_type received_queue = {.max_threads = 1,
+                                                 .max_threads_in_all = THREADS_MAX};
+static const struct queue_type socket_queue = {.max_threads = 1, .max_threads_in_all = THREADS_MAX};
 
 static void on_interrupt(int)
 {

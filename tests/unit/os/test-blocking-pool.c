@@ -87,6 +87,46 @@ static void test_more_queues_than_threads(struct fixture *fixture, const void *)
     g_assert_cmpuint(fixture->failed, ==, 0);
 }
 
+static void test_stuck_jobs_leave_a_type_its_own_threads(struct fixture *fixture, const void *)
+{
+    static const struct queue_type own = {.max_threads = 1, .max_threads_in_all = 1};
+    static const struct job_type quick_with_own = {do_nothing, count, do_nothing, 60, &own};
+    static const struct job_type stuck = {wait_for, count, do_nothing, 1, NULL};
+    static sem_t released;
+    sem_init(&released, 0, 0);
+    for (unsigned key = 0; key < MANY_QUEUES; key++)
+        blocking_pool_start(fixture->pool, key, &stuck, &released, fixture);
+    run_until_ended(fixture, MANY_QUEUES);
+    blocking_pool_start(fixture->pool, MANY_QUEUES, &quick, fixture, fixture);
+    run_until_ended(fixture, MANY_QUEUES + 1);
+    g_assert_cmpuint(fixture->finished, ==, 0);
+
+    blocking_pool_start(fixture->pool, 0, &quick_with_own, fixture, fixture);
+    run_until_ended(fixture, MANY_QUEUES + 2);
+    g_assert_cmpuint(fixture->finished, ==, 1);
+    for (unsigned key = 0; key < MANY_QUEUES; key++)
+        sem_post(&released);
+}
+
+static void test_limit_for_all_queues_of_a_type(struct fixture *fixture, const void *)
+{
+    static const struct queue_type pair = {.max_threads = 1, .max_threads_in_all = 2};
+    static const struct job_type held = {wait_for, count, do_nothing, 0, &pair};
+    static const struct job_type third = {do_nothing, count, do_nothing, 0, &pair};
+    static sem_t released;
+    sem_init(&released, 0, 0);
+    blocking_pool_start(fixture->pool, 1, &held, &released, fixture);
+    blocking_pool_start(fixture->pool, 2, &held, &released, fixture);
+    blocking_pool_start(fixture->pool, 3, &third, fixture, fixture);
+    g_assert_false(blocking_pool_drain(fixture->pool, &pair, 3, 200));
+
+    sem_post(&released);
+    g_assert_true(blocking_pool_drain(fixture->pool, &pair, 3, LONG_MS));
+    sem_post(&released);
+    run_until_ended(fixture, 3);
+    g_assert_cmpuint(fixture->failed, ==, 0);
+}
+
 struct step {
     unsigned number;
     unsigned *next; /* shared by all steps, with no lock */
@@ -217,6 +257,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     ADD("stuck-queue", test_stuck_queue);
     ADD("more-queues-than-threads", test_more_queues_than_threads);
+    ADD("own-threads", test_stuck_jobs_leave_a_type_its_own_threads);
+    ADD("limit-for-a-type", test_limit_for_all_queues_of_a_type);
     ADD("order-and-drain", test_order_and_drain);
     ADD("unlimited-jobs-outlive-the-pool", test_unlimited_jobs_outlive_the_pool);
     ADD("call-waits-for-work", test_call_waits_for_work);
