@@ -52,10 +52,20 @@ static void schedule_step(void *context)
         set_timer(reply, account_delay_ns(reply->account) / NS_PER_US);
 }
 
+static void run_cleanup(struct archive *, void *data)
+{
+    struct history_reply *reply = data;
+    history_query_clear(&reply->query);
+    /* The decoded segment lay between blocks that are still in use, so free() kept its pages. */
+    malloc_trim(0);
+}
+
 static void run_step(struct archive *archive, void *data)
 {
     struct history_reply *reply = data;
     reply->records = history_query_step(&reply->query, archive);
+    if (reply->query.has_ended)
+        run_cleanup(archive, reply);
 }
 
 static void finish_step(void *data, int64_t cpu_ns)
@@ -106,14 +116,6 @@ static int on_timer(sd_event_source *, uint64_t, void *context)
     return 0;
 }
 
-static void run_cleanup(struct archive *, void *data)
-{
-    struct history_reply *reply = data;
-    history_query_clear(&reply->query);
-    /* The decoded segment lay between blocks that are still in use, so free() kept its pages. */
-    malloc_trim(0);
-}
-
 static void finish_cleanup(void *data, int64_t cpu_ns)
 {
     struct history_reply *reply = data;
@@ -122,15 +124,19 @@ static void finish_cleanup(void *data, int64_t cpu_ns)
     g_free(reply);
 }
 
-/* Closing the query's file can block, so a task does it. The query stays charged until then, which
- * limits how many queries can pile up behind a stalled disk. */
+/* A query that has ended is refunded at once, because its client may send the next one. Any other
+ * has a file open, and closing that can block, so a task does it. Such a query stays charged until
+ * then, which limits how many can pile up behind a stalled disk. */
 static void on_closed(void *context)
 {
     static const struct store_task_type cleanup = {run_cleanup, finish_cleanup};
     struct history_reply *reply = context;
     reply->connection = NULL;
     sd_event_source_disable_unref(reply->timer);
-    store_submit(reply->store, &cleanup, reply);
+    if (reply->state == REPLY_ENDED)
+        finish_cleanup(reply, 0);
+    else
+        store_submit(reply->store, &cleanup, reply);
 }
 
 static bool check_disk(struct store *store, GError **error)

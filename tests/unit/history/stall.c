@@ -11,14 +11,19 @@ static void ignore(void *, int64_t)
 {
 }
 
-int stall_begin(struct store *store)
+int stall_begin_after_tasks(struct store *store)
 {
     static const struct store_task_type type = {block, ignore};
     int fds[2];
     g_assert_no_errno(pipe(fds));
-    store_wait(store);
     store_submit(store, &type, GINT_TO_POINTER(fds[0]));
     return fds[1];
+}
+
+int stall_begin(struct store *store)
+{
+    store_wait(store);
+    return stall_begin_after_tasks(store);
 }
 
 void stall_wait_until_noticed(const struct store *store)

@@ -109,6 +109,25 @@ static void test_abandoned_queries_stay_charged_until_freed(struct daemon *daemo
     g_assert_cmpuint(client_sample_count(served), ==, 3);
 }
 
+static void test_ended_queries_are_refunded_at_once(struct daemon *daemon)
+{
+    int first_stall = stall_begin(daemon->store);
+    struct client *clients[USER_QUERIES];
+    for (int i = 0; i < USER_QUERIES; i++)
+        clients[i] = ask_for_history(daemon, USER);
+    /* The store gets stuck just after these queries, so no later task can refund them. */
+    int stall = stall_begin_after_tasks(daemon->store);
+    close(first_stall);
+    for (int i = 0; i < USER_QUERIES; i++) {
+        client_read_to_end(clients[i]);
+        client_free(clients[i]);
+    }
+    scoped(client) served = ask_for_history(daemon, USER);
+    close(stall);
+    client_read_to_end(served);
+    g_assert_null(served->failure);
+}
+
 static void test_status_answers_during_a_stall(struct daemon *daemon)
 {
     int stall = stall_begin(daemon->store);
@@ -137,6 +156,8 @@ int main(int argc, char **argv)
     daemon_add_test("/history-replies/reply-counts-late-samples", test_reply_counts_late_samples);
     daemon_add_test("/history-replies/abandoned-queries-stay-charged-until-freed",
                     test_abandoned_queries_stay_charged_until_freed);
+    daemon_add_test("/history-replies/ended-queries-are-refunded-at-once",
+                    test_ended_queries_are_refunded_at_once);
     daemon_add_test("/history-replies/status-answers-during-a-stall",
                     test_status_answers_during_a_stall);
     return g_test_run();
