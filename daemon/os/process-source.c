@@ -41,6 +41,19 @@ static bool read_origin(struct blocking_pool *pool, struct process_snapshot *sna
     return task->is_found;
 }
 
+/* An exec sets the new name before the new uids, and reading the origin waits for the exec to end.
+ * So the uids are read again afterwards, or a setuid program could pass for its caller's. */
+static bool reread_owner(struct procfs_status *status)
+{
+    struct procfs_status later;
+    if (!procfs_read_status(status->pid, &later))
+        return false;
+    status->real_uid = later.real_uid;
+    status->effective_uid = later.effective_uid;
+    status->saved_uid = later.saved_uid;
+    return true;
+}
+
 static bool read_snapshot(struct blocking_pool *pool, uint32_t pid, enum snapshot_parts parts,
                           struct process_snapshot *snapshot)
 {
@@ -48,11 +61,14 @@ static bool read_snapshot(struct blocking_pool *pool, uint32_t pid, enum snapsho
     /* /proc also has a folder for each thread, and a PID may have been reused for a thread. */
     if (!procfs_read_status(pid, &snapshot->status) || snapshot->status.pid != pid)
         return false;
+    if (parts & SNAPSHOT_ORIGIN &&
+        !(read_origin(pool, snapshot) && reread_owner(&snapshot->status)))
+        return false;
     snapshot->dumpable = procfs_read_dumpable(&snapshot->status);
     snapshot->cgroup = procfs_read_cgroup(pid);
     if (parts & SNAPSHOT_THREADS)
         snapshot->threads = procfs_read_threads(pid);
-    return !(parts & SNAPSHOT_ORIGIN) || read_origin(pool, snapshot);
+    return true;
 }
 
 static GArray *read_all_snapshots(struct blocking_pool *pool)
