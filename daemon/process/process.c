@@ -167,10 +167,12 @@ void process_set_owner(struct process *process, const struct capture_task *task,
         task->dumpable == CAPTURE_DUMPABLE || (task->dumpable == CAPTURE_DUMPABLE_UNKNOWN &&
                                                identity->dumpable && identity->uid == task->uid);
     bool moved = cgroup && cgroup != identity->cgroup;
-    if (!process->owner_known)
-        identity_note_change(identity); /* these values have held since the fork or exec */
-    else if (moved || identity->uid != task->uid || identity->dumpable != dumpable)
+    bool lacks_namespaces = task->nested[0].pid_namespace && !identity->nested[0].pid_namespace;
+    if (process->owner_known &&
+        (moved || identity->uid != task->uid || identity->dumpable != dumpable))
         identity = next_identity(process, time_ns);
+    else if (!process->owner_known || lacks_namespaces)
+        identity_note_change(identity); /* these values have held since the fork or exec */
     else
         return;
 

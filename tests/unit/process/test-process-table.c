@@ -339,6 +339,19 @@ static void test_scan_notices_a_reused_pid(struct fixture *fixture, const void *
     g_assert_cmpint(find(fixture, SHELL)->identity->start_ns, ==, start_ns);
 }
 
+static void test_sample_adds_the_namespaces_that_proc_left_out(struct fixture *fixture,
+                                                               const void *)
+{
+    put(fixture, SHELL, "sh", find(fixture, SHELL)->identity->start_ns);
+    note_gap(fixture);
+    sample(fixture, &fixture->shell);
+    deliver_all(fixture);
+    struct capture_task task = fixture->shell;
+    task.nested[0] = (struct capture_nested){.pid_namespace = 77, .pid = 1};
+    const struct identity *identity = sample(fixture, &task)->identity;
+    g_assert_cmpuint(identity->nested[0].pid_namespace, ==, 77);
+}
+
 static void test_gap_during_scan(struct fixture *fixture, const void *)
 {
     put(fixture, SHELL, "sh", find(fixture, SHELL)->identity->start_ns);
@@ -395,6 +408,7 @@ int main(int argc, char **argv)
     add("/proc-recovery/sample-during-scan", test_sample_during_scan_has_no_stale_mappings);
     add("/proc-recovery/events-during-scan", test_scan_undoes_no_later_event);
     add("/proc-recovery/reused-pid", test_scan_notices_a_reused_pid);
+    add("/proc-recovery/namespaces", test_sample_adds_the_namespaces_that_proc_left_out);
     add("/proc-recovery/gap-during-scan", test_gap_during_scan);
     g_test_add("/proc-recovery/owner-without-bpf", struct fixture, "no BPF", set_up,
                test_owner_is_read_only_from_the_same_process, tear_down);
