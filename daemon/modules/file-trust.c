@@ -76,20 +76,32 @@ static bool is_on_root_file_system(int fd, const struct stat *file)
 
 /* Users can mount FUSE file systems, overlays and disk images whose files claim any owner. Such a
  * claim is believed only among files that one user runs from one device. */
-static struct file_origin unverified_origin(int fd, const struct stat *file, uint32_t runner_uid)
+static struct file_origin unverified_origin(int fd, const struct stat *file, struct program_use use)
 {
-    struct file_origin origin = {file->st_uid, runner_uid, file->st_dev, 0};
+    struct file_origin origin = {file->st_uid, use.runner_uid, file->st_dev, 0};
     if (file->st_mode & S_IWOTH || (file->st_mode & S_IWGRP && !has_plain_mode(fd)))
         origin.writers = WRITERS_UNKNOWN | file->st_ino;
     else if (file->st_mode & S_IWGRP)
         origin.writers = WRITERS_GROUP | file->st_gid;
-    /* Each container has a device of its own, and would otherwise need workers of its own. */
-    else if (file->st_mode & S_IROTH && path_fd_file_system(fd) == OVERLAYFS_SUPER_MAGIC)
+    /* Each container has a device of its own, and would otherwise need workers of its own. But a
+     * program must not get another container's files by naming them as its debug files. */
+    else if (file->st_mode & S_IROTH && !use.is_on_other_device &&
+             path_fd_file_system(fd) == OVERLAYFS_SUPER_MAGIC)
         origin.device = 0;
     return origin;
 }
 
-struct file_trust file_trust_examine(int fd, uint32_t runner_uid, uint32_t executed_mode)
+/* Whoever controls a file that its owner or root runs can already act as the owner. */
+static bool is_vouched_for(const struct stat *file, struct program_use use)
+{
+    mode_t other_writers = file->st_mode & SHARED_WRITE_BITS;
+    /* A child of root may have changed its uid unseen, and then run a file that it has written. */
+    if (use.runner_uid == 0)
+        return !other_writers;
+    return use.runner_uid == file->st_uid && !(other_writers & ~use.mode);
+}
+
+struct file_trust file_trust_examine(int fd, struct program_use use)
 {
     struct stat file;
     /* No worker may be given a file of which nothing is known. */
@@ -99,14 +111,10 @@ struct file_trust file_trust_examine(int fd, uint32_t runner_uid, uint32_t execu
     bool is_public =
         path && path[0] == '/' && has_local_permissions(fd) && is_public_at(path, &file);
 
-    /* Whoever controls a file that its owner or root runs can already act as the owner. */
-    bool is_vouched_for = (runner_uid == file.st_uid || runner_uid == 0) &&
-                          !(file.st_mode & SHARED_WRITE_BITS & ~executed_mode);
     bool has_true_owner =
         is_on_root_file_system(fd, &file) || (is_public && g_str_has_prefix(path, "/usr/"));
-    if (!is_vouched_for && (!has_true_owner || file.st_mode & SHARED_WRITE_BITS))
-        return (struct file_trust){ORIGINS_ONE, unverified_origin(fd, &file, runner_uid),
-                                   !is_public};
+    if (!is_vouched_for(&file, use) && (!has_true_owner || file.st_mode & SHARED_WRITE_BITS))
+        return (struct file_trust){ORIGINS_ONE, unverified_origin(fd, &file, use), !is_public};
     if (is_public && file.st_uid == 0 && !(file.st_mode & SHARED_WRITE_BITS))
         return (struct file_trust){0};
     return (struct file_trust){ORIGINS_ONE, {file.st_uid, file.st_uid, 0, 0}, !is_public};

@@ -31,12 +31,15 @@ struct file_trust {
     bool has_private_file;
 };
 
-/*
- * Examines the open file `fd`, which was found through a process of `runner_uid`. That process runs
- * a file with mode `executed_mode`: this file, or the program that this is a debug file of. When in
- * doubt, the file counts as private. May block.
- */
-struct file_trust file_trust_examine(int fd, uint32_t runner_uid, uint32_t executed_mode);
+/* Describes the program that a file is, or that the file is a debug file of. */
+struct program_use {
+    uint32_t runner_uid;     /* of the process that runs the program */
+    uint32_t mode;           /* the program's */
+    bool is_on_other_device; /* the file is a debug file, and the program is on another device */
+};
+
+/* Examines the open file `fd`. When in doubt, the file counts as private. May block. */
+struct file_trust file_trust_examine(int fd, struct program_use use);
 
 /* Describes the union of two sets of files. */
 struct file_trust file_trust_merge(struct file_trust a, struct file_trust b);

@@ -143,6 +143,30 @@ def test_a_program_cannot_ask_for_a_file_in_roots_private_folder(daemon, files, 
     assert functions_with(0o700) == (False, False)
 
 
+@pytest.mark.parametrize("is_beside", [True, False])
+def test_a_program_cannot_ask_for_a_file_of_another_container(daemon, files, profctl, is_beside):
+    def overlay(folder, layer):
+        return mounted(folder, "-t", "overlay", "-o", f"lowerdir={layer}:{empty}", "overlay")
+
+    with contextlib.ExitStack() as stack:
+        layers = stack.enter_context(mounted(Path("layers").absolute()))
+        (empty := layers / "empty").mkdir()
+        program = files.program("root", parent=layers)
+        debug_file = files.split(program, "root", 0o644, 0o700)
+        container = stack.enter_context(overlay(Path("container").absolute(), program.parent))
+        if not is_beside:
+            stack.enter_context(overlay(container / ".debug", debug_file.parent))
+        profile = profctl.folded("record", "--", container / "spin", 0.3, user=BOB)
+    assert profile.of("spin").seconds > 0
+    assert ("inner" in profile.functions) == is_beside
+
+
+def test_a_child_of_root_does_not_vouch_for_a_file_that_others_can_write(daemon, files):
+    roots = workers_with(daemon, files.run(files.program("root", 0o700), "root"))
+    bobs = workers_with(daemon, files.run(files.program("root", 0o777), BOB))
+    assert len(roots) == len(bobs) == ROLES and not roots & bobs
+
+
 @pytest.mark.parametrize("users, mode", [((ALICE, BOB), 0o755), ((ALICE, ALICE), 0o700)])
 def test_no_more_workers_are_started_than_the_rule_needs(daemon, files, users, mode):
     first, second = (workers_with(daemon, files.run(files.program(user, mode), user))

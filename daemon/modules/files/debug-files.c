@@ -30,6 +30,8 @@ enum elsewhere {
 struct search_task {
     struct debug_search search;
     struct file_version module_version;
+    uint64_t latest_device;
+    uint32_t first_uid;
     struct file_mapper mapper;
     enum elsewhere elsewhere;
     struct opened_file opened;
@@ -53,6 +55,8 @@ static struct search_task *task_new(const struct debug_files *files,
     *task =
         (struct search_task){.search = *search, .mapper = *mapper, .opened.fd = -1, .path_fd = -1};
     task->module_version = *files->module_version;
+    task->latest_device = files->latest_device;
+    task->first_uid = files->first_uid;
     task->search.name = g_strdup(search->name);
     task->search.module_path = g_strdup(search->module_path);
     return task;
@@ -90,6 +94,17 @@ static int find_on_own_root(struct found_file *found)
     return path && fd >= 0 ? own_root_find_in_layer(found, path, content_fingerprint(fd)) : -1;
 }
 
+/* A debug file on the module's device is judged as the module is, by the module's first user.
+ * Anywhere else, it may be in a mount that the present mapper has made. */
+static struct file_trust examine(const struct search_task *task, int fd)
+{
+    uint64_t device = task->opened.version.device;
+    bool is_beside = device == task->module_version.device || device == task->latest_device;
+    return file_trust_examine(fd,
+                              (struct program_use){is_beside ? task->first_uid : task->mapper.uid,
+                                                   task->module_version.mode, !is_beside});
+}
+
 static void run_search(void *data)
 {
     struct search_task *task = data;
@@ -104,8 +119,7 @@ static void run_search(void *data)
 
     found.version = opened->version;
     task->path_fd = find_on_own_root(&found);
-    opened->trust = file_trust_examine(task->path_fd >= 0 ? task->path_fd : path_fd,
-                                       task->mapper.uid, task->module_version.mode);
+    opened->trust = examine(task, task->path_fd >= 0 ? task->path_fd : path_fd);
     if (task->path_fd >= 0) {
         opened->outcome = OPEN_ON_OWN_ROOT;
         opened->fd = path_fd_reopen(task->path_fd);

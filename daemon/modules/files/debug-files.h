@@ -11,13 +11,16 @@
 #include "daemon/modules/files/opened-file.h"
 #include "daemon/os/blocking-pool.h"
 
-/* The owner sets the first five fields and zeros the rest. */
+/* The owner sets the first seven fields and zeros the rest. */
 struct debug_files {
     struct blocking_pool *pool;
     uint64_t queue_key;
     struct copy_cache *cache;
     struct copy_charge *charge;
     const struct file_version *module_version;
+    uint32_t first_uid; /* the first user to run the module */
+    /* Where the module was last inspected. Each container of one image has its own device. */
+    uint64_t latest_device;
 
     bool has_large_file;  /* a debug file on another mount is too large to copy */
     bool may_have_missed; /* a search timed out, or could not reach the module's folder */

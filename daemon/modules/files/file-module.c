@@ -435,7 +435,8 @@ static struct file_module *file_new(struct file_modules *files, enum module_kind
                                        .queue_key = queue_key(file) + 1,
                                        .cache = files->copies,
                                        .charge = &file->charge,
-                                       .module_version = &file->identity.version};
+                                       .module_version = &file->identity.version,
+                                       .first_uid = file->first_uid};
     module->source = file;
     module->free_source = file_free;
     g_hash_table_add(files->known, file);
@@ -487,6 +488,7 @@ struct module *file_modules_add(struct file_modules *files, const struct mapped_
     }
 
     file->mappers[0] = file->mappers[1] = mapping->mapper;
+    file->debug.latest_device = identity->version.device;
     file->was_mapped = inspected->found.link[0] != '\0';
     retry_what_was_missed(file);
     if (file->path_fd < 0)

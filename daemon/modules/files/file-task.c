@@ -63,7 +63,8 @@ static int open_original(struct file_task *task, struct found_file *found)
 
 static struct file_trust examine(const struct file_task *task, int fd)
 {
-    return file_trust_examine(fd, task->first_uid, task->identity.version.mode);
+    return file_trust_examine(fd, (struct program_use){.runner_uid = task->first_uid,
+                                                       .mode = task->identity.version.mode});
 }
 
 void file_task_keep(void *data)

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/scoped.h"
-#include "daemon/modules/files/debug-search.h"
+#include "daemon/modules/files/debug-files.h"
 
 static bool finds(struct debug_search search, enum debug_file_kind kind, char *name)
 {
@@ -42,9 +42,52 @@ static void test_candidates(void)
     g_rmdir(root);
 }
 
+static void note_opened(void *result, struct opened_file opened)
+{
+    *(struct opened_file *)result = opened;
+}
+
+/* /dev/shm is not on the root file system, so there it matters who runs a file. */
+static void test_judged_by_the_first_user_beside_the_module(void)
+{
+    char path[] = "/dev/shm/profd-test-XXXXXX";
+    scoped_fd int fd = g_mkstemp(path);
+    struct file_version version;
+    g_assert_true(write(fd, "x", 1) == 1 && path_fd_version(fd, &version));
+    sd_event *loop = NULL;
+    g_assert_cmpint(sd_event_new(&loop), >=, 0);
+    struct blocking_pool *pool = blocking_pool_new(loop, NULL);
+    struct memory_budget budget = {0};
+    struct copy_cache *cache = copy_cache_new(&budget);
+    struct file_trust owners =
+        file_trust_examine(fd, (struct program_use){.runner_uid = geteuid()});
+
+    for (int is_beside = 1; is_beside >= 0; is_beside--) {
+        struct copy_charge charge = {0};
+        struct debug_files files = {pool, 0, cache, &charge, &version, .first_uid = geteuid()};
+        struct debug_search search = {DEBUG_FILE_BY_PATH, path, 0, "/a", geteuid(), -1};
+        struct opened_file opened = {.fd = -1};
+        debug_files_open(&files, &search, &(struct file_mapper){.uid = geteuid() + 1}, true,
+                         note_opened, &opened);
+        while (files.queries)
+            sd_event_run(loop, UINT64_MAX);
+        g_assert_cmpint(opened.fd, >=, 0);
+        g_assert_cmpint(file_trust_may_share(owners, opened.trust), ==, is_beside);
+        fd_close(&opened.fd);
+        debug_files_clear(&files);
+        copy_cache_refund(cache, &charge, SIZE_MAX);
+        version.device++;
+    }
+    copy_cache_free(cache);
+    blocking_pool_free(pool);
+    sd_event_unref(loop);
+    g_unlink(path);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/debug-search/candidates", test_candidates);
+    g_test_add_func("/debug-search/first-user", test_judged_by_the_first_user_beside_the_module);
     return g_test_run();
 }

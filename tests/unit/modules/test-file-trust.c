@@ -18,6 +18,11 @@ struct fixture {
     int fd;
 };
 
+static struct file_trust examine(int fd, uint32_t runner_uid, uint32_t program_mode)
+{
+    return file_trust_examine(fd, (struct program_use){runner_uid, program_mode, false});
+}
+
 static void set_up(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 {
     g_strlcpy(fixture->folder, "/tmp/profd-test-XXXXXX", sizeof fixture->folder);
@@ -37,7 +42,7 @@ static void tear_down(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 
 static bool is_private(int fd)
 {
-    return file_trust_examine(fd, geteuid(), 0755).has_private_file;
+    return examine(fd, geteuid(), 0755).has_private_file;
 }
 
 static void test_modes(struct fixture *fixture, const void *data G_GNUC_UNUSED)
@@ -86,22 +91,24 @@ static void test_files_without_a_path(struct fixture *fixture, const void *data 
     g_assert_true(is_private(fixture->fd));
     g_unlink(namesake);
 
-    struct file_trust unknown = file_trust_examine(-1, 0, 0);
+    struct file_trust unknown = examine(-1, 0, 0);
     g_assert_false(file_trust_may_share(unknown, (struct file_trust){0}));
 }
 
 static void test_other_writers(struct fixture *fixture, const void *data G_GNUC_UNUSED)
 {
-    g_assert_cmpint(fchmod(fixture->fd, 0700), ==, 0);
-    struct file_trust secret = file_trust_examine(fixture->fd, geteuid(), 0700);
+    uid_t owner = geteuid() ?: STRANGER + 1;
+    g_assert_true(fchown(fixture->fd, owner, -1) == 0 && fchmod(fixture->fd, 0700) == 0);
+    struct file_trust secret = examine(fixture->fd, owner, 0700);
     for (const mode_t *mode = (const mode_t[]){0775, 0757, 0}; *mode; mode++) {
         g_assert_cmpint(fchmod(fixture->fd, *mode), ==, 0);
-        struct file_trust run_by_owner = file_trust_examine(fixture->fd, geteuid(), *mode);
-        struct file_trust run_by_stranger = file_trust_examine(fixture->fd, STRANGER, *mode);
-        struct file_trust as_debug_file = file_trust_examine(fixture->fd, geteuid(), 0755);
+        struct file_trust run_by_owner = examine(fixture->fd, owner, *mode);
+        struct file_trust run_by_stranger = examine(fixture->fd, STRANGER, *mode);
+        struct file_trust as_debug_file = examine(fixture->fd, owner, 0755);
         g_assert_true(file_trust_may_share(secret, run_by_owner));
         g_assert_false(file_trust_may_share(secret, run_by_stranger));
         g_assert_false(file_trust_may_share(secret, as_debug_file));
+        g_assert_false(file_trust_may_share(secret, examine(fixture->fd, 0, *mode)));
     }
 }
 
@@ -110,18 +117,17 @@ static void test_unverified_owner(void)
 {
     scoped_fd int fd = memfd_create("program", 0);
     g_assert_cmpint(fchmod(fd, 0700), ==, 0);
-    struct file_trust run_by_owner = file_trust_examine(fd, geteuid(), 0700);
-    struct file_trust run_by_stranger = file_trust_examine(fd, STRANGER, 0700);
+    struct file_trust run_by_owner = examine(fd, geteuid(), 0700);
+    struct file_trust run_by_stranger = examine(fd, STRANGER, 0700);
     g_assert_false(file_trust_may_share(run_by_owner, run_by_stranger));
-    g_assert_false(
-        file_trust_may_share(run_by_stranger, file_trust_examine(fd, STRANGER + 1, 0700)));
-    g_assert_true(file_trust_may_share(run_by_stranger, file_trust_examine(fd, STRANGER, 0700)));
+    g_assert_false(file_trust_may_share(run_by_stranger, examine(fd, STRANGER + 1, 0700)));
+    g_assert_true(file_trust_may_share(run_by_stranger, examine(fd, STRANGER, 0700)));
 }
 
 static void test_system_file(void)
 {
     scoped_fd int fd = open("/usr/bin/env", O_RDONLY);
-    g_assert_true(file_trust_equal(file_trust_examine(fd, STRANGER, 0755), (struct file_trust){0}));
+    g_assert_true(file_trust_equal(examine(fd, STRANGER, 0755), (struct file_trust){0}));
 }
 
 static struct file_trust file_of(uint32_t uid, bool is_secret)
