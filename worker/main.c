@@ -20,13 +20,14 @@
 #define SOCKET_FD STDIN_FILENO
 /* A reply stops growing at this size, and the daemon asks again for the remaining offsets. */
 #define SYMBOL_INFOS_ENOUGH_BYTES (256u << 10)
-/* Each page fault maps 64 KB or more of a file. */
+/* Mapped pages are released after this many page faults. Each fault maps 64 KB or more of a
+ * file. */
 #define FAULTS_BEFORE_RELEASE 64
 
 struct worker {
     bool reads_rules;
     bool reads_dwarf;
-    bool has_borrowed_file; /* the current request uses a borrowed file or debug file */
+    bool has_borrowed_file; /* the file, or its debug file, must be closed after this reply */
     struct framing *requests;
     GHashTable *files;    /* struct open_file by id */
     long released_faults; /* the count of page faults when pages were last released */
@@ -188,8 +189,8 @@ static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
     return is_sent;
 }
 
-/* Drops the resident pages of mapped files. They count as the worker's memory, and soon exceed all
- * the rest. */
+/* Drops the resident pages of mapped files. They count as the worker's memory, and would soon be
+ * most of it. */
 static void release_pages(struct worker *worker)
 {
     struct rusage usage;
@@ -240,15 +241,15 @@ static void ignore_log(const char *, GLogLevelFlags, const char *, void *)
 {
 }
 
-/* GLib and libdw abort when an allocation fails. This makes the worker report that, so that the
- * daemon can tell it from a crash. */
+/* GLib and libdw abort when an allocation fails. The handler then sends a `lacks_memory` reply, so
+ * that the daemon can tell a lack of memory from a crash. */
 static void install_out_of_memory_handler(void)
 {
     Profd__WorkerReply reply = PROFD__WORKER_REPLY__INIT;
     reply.lacks_memory = true;
     lacks_memory_reply = g_byte_array_new();
     framing_append(lacks_memory_reply, &reply.base);
-    /* The default handler would change errno. */
+    /* GLib's default log handler would change errno, which on_abort() reads. */
     g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, ignore_log, NULL);
     signal(SIGABRT, on_abort);
     signal(SIGTRAP, on_abort);

@@ -15,7 +15,8 @@
 
 #define NOBODY 65534
 
-/* AddressSanitizer needs terabytes of address space, and writes its reports to standard error. */
+/* A sanitized build has no heap limit and keeps its standard error, because AddressSanitizer needs
+ * terabytes of address space and writes its reports there. */
 #ifdef __SANITIZE_ADDRESS__
 #define IS_SANITIZED true
 #else

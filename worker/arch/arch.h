@@ -54,7 +54,8 @@ enum slot_kind {
 };
 
 enum slot_kind arch_slot_kind(const GElf_Rela *relocation);
-/* The size of each stub in the PLT section that starts at `address`. 0 for another processor's. */
+/* Returns the size of each stub in the PLT section that starts at `address`, or 0 if the file is
+ * for another processor. */
 unsigned arch_plt_stub_bytes(const struct elf_file *file, uint64_t address);
 /* Finds the address of the GOT slot through which the stub at `stub` jumps. */
 bool arch_plt_find_slot(const struct elf_file *file, uint64_t stub, uint64_t *slot);

@@ -53,7 +53,7 @@ uint64_t debug_sections_inflated_bytes(const struct elf_file *file, enum debug_u
 
 Dwarf *debug_sections_open(const struct elf_file *file, enum debug_use use)
 {
-    /* libdw skips sections of type SHT_NOBITS. */
+    /* Hides the debug sections that `use` does not need: libdw skips those marked SHT_NOBITS. */
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         const char *name = elf_file_section_name(file, section);
         GElf_Shdr header;
@@ -63,8 +63,8 @@ Dwarf *debug_sections_open(const struct elf_file *file, enum debug_use use)
         }
     }
 
-    /* Aborts now if the sections do not fit. libdw would silently leave out a section for which it
-     * has no memory. */
+    /* This trial allocation aborts if the decompressed sections do not fit in memory. libdw would
+     * silently leave out a section for which it has no memory. */
     g_free(g_malloc(debug_sections_inflated_bytes(file, use)));
     Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     if (dwarf)

@@ -15,8 +15,8 @@ struct frame_section {
 /* Reads the address of .eh_frame from `table`, an .eh_frame_hdr. `ident` is the file's e_ident. */
 bool frame_table_target(const unsigned char *ident, struct frame_section table, uint64_t *address);
 
-/* Borrows all three arguments. The index searches `table` in place. If the table is missing or
- * unusable, the index scans all of `frames` instead. */
+/* Borrows all three arguments. `table` is .eh_frame_hdr, which the index searches in place. If it
+ * is missing or unusable, the index scans all of `frames`, which is .eh_frame. */
 struct frame_index *frame_index_new(const unsigned char *ident, struct frame_section table,
                                     struct frame_section frames);
 void frame_index_free(struct frame_index *index);

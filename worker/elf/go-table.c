@@ -8,8 +8,9 @@
 
 #define MAGIC_GO_1_18 0xfffffff0
 #define MAGIC_GO_1_20 0xfffffff1
-/* A header's bytes 1 to 5 are the rest of either magic number, and padding. Then come the size of
- * the smallest instruction, in which lengths of code are counted, and the size of a pointer. */
+/* Bytes 1 to 5 of the header are the same in both versions: the rest of the magic number, and
+ * padding. Byte 6 is the size of the smallest instruction, which is the unit of code lengths. Byte
+ * 7 is the size of a pointer. */
 #define HEADER_SIGNATURE "\xff\xff\xff\0\0"
 #define HEADER_INSTRUCTION_BYTES 6
 #define HEADER_POINTER_BYTES 7
@@ -40,8 +41,9 @@ enum function_field {
     FUNCTION_RUN_COUNT,
     FUNCTION_UNIT
 };
-/* The last word of a function's record holds these bytes. After the record come the offsets of its
- * runs (Go's pcdata), and then the offsets of its data (Go's funcdata). */
+/* LAST_WORD_* are byte positions in the last word of a function's record. After the record come two
+ * lists of offsets: of its runs (Go's pcdata), and of its data (Go's funcdata). RUN_OF_* and
+ * DATA_OF_* are indexes in those lists. */
 #define LAST_WORD_FLAGS 1
 #define LAST_WORD_DATA_COUNT 3
 #define RUN_OF_INLINED_CALLS 2
@@ -198,8 +200,9 @@ static struct go_values values_of(const struct go_table *table, const struct go_
     return values;
 }
 
-/* A run is a list of pairs: a zigzag-encoded change of the value, and the length of the code for
- * which the new value holds. A change of zero ends the run, except in the first pair. */
+/* A run (one of Go's pcdata tables) is a list of pairs: a zigzag-encoded change of the value, and
+ * the length of the code for which the new value holds. A change of zero ends the run, except in
+ * the first pair. */
 bool go_values_next(struct go_values *values)
 {
     bool is_first = values->start == values->end;
@@ -219,7 +222,8 @@ struct go_values go_table_frame_sizes(const struct go_table *table,
     return values_of(table, function, FUNCTION_FRAME_SIZES);
 }
 
-/* Returns a negative number if the run ends before `address`. */
+/* Returns the value at `address` in the pcdata table that `field` points to, or a negative number
+ * if that table ends before `address`. */
 static int32_t value_at(const struct go_table *table, const struct go_function *function,
                         uint64_t field, uint64_t address)
 {
@@ -273,8 +277,8 @@ bool go_table_inlined_call(const struct go_table *table, const struct go_functio
             layout->call_function_line ? word_at(data, entry, layout->call_function_line, 4) : 0,
         .call_address = function->start + word_at(data, entry, layout->call_position, 4),
     };
-    /* moduledata carries no version, and a later Go may move its fields. So the result is
-     * checked. */
+    /* The result is checked, because `function_data` was found through Go's moduledata, which has
+     * no version number and whose fields a later Go may move. */
     return is_name(table, name) && call->name && call->name[0] &&
            call->call_address < function->end;
 }
@@ -302,7 +306,7 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
     };
     function->name = string_at(table, HEADER_NAMES, field_of(table, function, FUNCTION_NAME));
     function->flags = last_word_byte(table, function, LAST_WORD_FLAGS);
-    /* The table also lists C code that Go's own linker has linked in. That code has no source
-     * file. */
+    /* The table also lists C code that Go's own linker has linked in. Such code has no source file,
+     * and is rejected here. */
     return go_table_position(table, function, function->start).file != NULL;
 }

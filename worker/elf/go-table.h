@@ -29,10 +29,11 @@ struct go_position {
 struct go_inlined_call {
     const char *name;
     uint32_t function_line; /* 0 before Go 1.20 */
-    uint64_t call_address;  /* an instruction that has the file and line of the call */
+    uint64_t call_address;  /* an address whose file and line are those of the call site */
 };
 
-/* Iterates over a value that changes within a function. It is `value` from `start` up to `end`. */
+/* An iterator over a value that varies with the address in a function, such as the frame size.
+ * `value` applies to the addresses from `start` up to `end`. */
 struct go_values {
     uint64_t start;
     uint64_t end;

@@ -9,7 +9,7 @@
 struct part_range {
     uint64_t offset;
     uint64_t size;
-    enum file_part part; /* the smallest part that includes this range */
+    enum file_part part; /* the smallest file_part that needs these bytes */
 };
 
 /* Returns up to PART_RANGES_MAX of struct part_range, unsorted. They may overlap, and in a damaged

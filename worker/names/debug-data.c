@@ -14,8 +14,8 @@
 #define MINI_DEBUG_MAX_BYTES (60u << 20)
 /* Decompressing the output of xz -9 needs this much. */
 #define DECODER_MAX_BYTES (66u << 20)
-/* This leaves a worker room for its indexes. Uncompressed sections are mapped, and take none of its
- * heap. */
+/* The limit on a file's debug sections once they are decompressed. It leaves room in the worker's
+ * heap for indexes. Uncompressed sections are mapped, and do not count. */
 #define INFLATED_MAX_BYTES (96u << 20)
 
 struct search {
@@ -23,7 +23,7 @@ struct search {
     void *context;
     const char *build_id; /* "" when there is none to compare */
     uint32_t crc;         /* for DEBUG_FILE_BY_LINK */
-    bool wants_symbols;   /* a file with nothing but .symtab will do */
+    bool wants_symbols;   /* accept a file that has .symtab but no DWARF */
     bool saw_stale;
 };
 
@@ -38,7 +38,7 @@ static bool has_dwarf(const struct elf_file *file)
     return has_section(file, ".debug_info") || has_section(file, ".zdebug_info");
 }
 
-/* The file is read and not mapped, so that all of it does not become resident. */
+/* The file is read and not mapped, so that its pages do not add to the worker's resident memory. */
 static bool has_crc(int fd, uint32_t expected)
 {
     g_autofree uint8_t *block = g_malloc(READ_BLOCK_BYTES);

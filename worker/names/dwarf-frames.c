@@ -121,8 +121,8 @@ static const void *name_attribute(Dwarf_Die *die)
     return dwarf_attr_integrate(die, DW_AT_name, &attribute) ? attribute.valp : NULL;
 }
 
-/* GCC may split foo.part.0 off foo, and then inline it back. That looks like a recursive call made
- * from the exact place where foo is declared. */
+/* Whether `call` is a part of `caller` that GCC split off, as foo.part.0, and then inlined back. In
+ * DWARF, that looks like a recursive call made from the exact place where foo is declared. */
 static bool is_own_part(Dwarf_Die *caller, Dwarf_Die *call)
 {
     if (name_attribute(caller) != name_attribute(call))

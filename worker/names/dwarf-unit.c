@@ -13,8 +13,8 @@ struct dwarf_unit {
     struct line_header *header;
 
     struct line_table *lines;
-    GArray *functions;  /* ranges; a value is the offset of an entry */
-    GHashTable *scopes; /* maps the offset of an entry to the offset of its scope */
+    GArray *functions;  /* a range index; each value is the offset of a function's DIE */
+    GHashTable *scopes; /* maps a DIE's offset to the offset of the enclosing DIE */
 };
 
 struct dwarf_unit *dwarf_unit_new(Dwarf_Die *root, const struct line_sections *sections,
@@ -81,8 +81,8 @@ static bool lacks_linkage_name(Dwarf_Die *function)
            !dwarf_hasattr(function, DW_AT_MIPS_linkage_name);
 }
 
-/* Fills both `functions` and `scopes`. Returns whether any entry inside `parent` needs its scope to
- * be recorded. */
+/* Fills both `functions` and `scopes`. Returns whether `parent` contains a function without a
+ * linkage name. Only such functions, and the DIEs around them, go in `scopes`. */
 static bool index_children(struct dwarf_unit *unit, Dwarf_Die *parent, unsigned depth)
 {
     bool any_scoped = false;
@@ -121,9 +121,9 @@ static bool function_of(const struct dwarf_unit *unit, const struct range *range
     return dwarf_offdie(dwarf_cu_getdwarf(unit->root.cu), range->value, die);
 }
 
-/* When gold folds identical functions into one, DWARF describes all of them at the same address.
- * The line table has the lines of only one. This chooses that one: the last function to be declared
- * before the first of those lines. */
+/* When gold folds identical functions into one, DWARF describes all of them at the same address,
+ * but the line table has the lines of only one function. This returns that function: the one
+ * declared last at or before the line of the entry address. */
 static const struct range *choose_folded_function(struct dwarf_unit *unit, const struct range *last)
 {
     const struct range *first = last;

@@ -64,7 +64,8 @@ static const char *public_name(const struct ifunc_table *table, struct symbol fu
     const GPtrArray *names = g_hash_table_lookup(table->names, GSIZE_TO_POINTER(function.address));
     if (!names)
         return NULL;
-    /* If several ifuncs share the code, as memcpy and memmove do, the most public name is used. */
+    /* If several ifuncs share the code, as memcpy and memmove do, the first name is used.
+     * symbol_table_list_indirect() has put the name that a programmer would call first. */
     if (!function.name)
         return names->pdata[0];
     g_autofree char *whole = between_underscores(function.name);

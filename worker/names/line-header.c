@@ -106,7 +106,7 @@ static void read_described_entries(struct header_parser *parser, GArray *entries
     }
 }
 
-/* Before version 5, both lists count from 1 and end with an empty name. */
+/* Before version 5, the lists of directories and files count from 1 and end with an empty name. */
 static void read_plain_entries(struct byte_cursor *cursor, struct line_header *header)
 {
     struct path_entry entry = {0};

@@ -7,7 +7,7 @@
 
 struct line_table {
     GArray *rows;      /* struct line_row, by address within each sequence */
-    GArray *sequences; /* ranges; a value is (index of the first row << 32) | row count */
+    GArray *sequences; /* a range index; each value is (index of the first row << 32) | row count */
 };
 
 struct line_machine {

@@ -88,8 +88,8 @@ static void set_function(struct frame_list *list, struct symbol symbol, const ch
     g_ptr_array_add(list->names, signature);
     list->frames[0].signature = signature;
     list->frames[0].function_file = symbol.file;
-    /* Demangling removes the hash that makes a Rust symbol unique, so its readable name is not
-     * public. */
+    /* Demangling removes the hash that makes a Rust symbol unique. Several functions may then have
+     * the same readable name, so `is_public` must be false. */
     list->frames[0].is_public =
         symbol.is_public && (signature || !symbol_name_is_mangled(symbol.name));
 }

@@ -7,7 +7,7 @@
 struct plt_table {
     const struct elf_file *file;
     const struct symbol_table *symbols;
-    GArray *sections;    /* ranges; a value is the size of a stub */
+    GArray *sections;    /* a range index; each value is the size of the section's stubs */
     GHashTable *targets; /* maps a GOT slot's address to a name; filled on first use */
 };
 

@@ -86,8 +86,8 @@ struct demangling {
     jmp_buf full;
 };
 
-/* Back references let a short name expand exponentially, and a callback cannot tell the demangler
- * to stop. So this jumps out. */
+/* Stops the demangler with longjmp() once the text is long enough, as a callback has no other way
+ * to stop it. Back references let a short name expand exponentially. */
 static void append_piece(const char *piece, size_t length, void *context)
 {
     struct demangling *demangling = context;
@@ -106,7 +106,7 @@ static bool run_demanglers(const char *symbol, int options, GString *text)
     if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append_piece, &demangling))
         return true;
     g_string_truncate(text, 0);
-    /* With its own limit, libiberty refuses every name of more than 1 KB. */
+    /* Without DMGL_NO_RECURSE_LIMIT, libiberty refuses every name of more than 1 KB. */
     return cplus_demangle_v3_callback(symbol, options | DMGL_NO_RECURSE_LIMIT, append_piece,
                                       &demangling);
 }

@@ -9,8 +9,8 @@
 /* In .gnu.version, this marks an old version that is kept only for programs linked long ago. */
 #define VERSION_HIDDEN 0x8000
 #define LABEL_MAX_BYTES 4096
-/* This is eleven million symbols. A sparse file could claim a section larger than the machine's
- * memory. */
+/* Larger symbol tables are skipped, because a sparse file could claim one larger than the machine's
+ * memory. The limit allows eleven million symbols. */
 #define SECTION_MAX_BYTES (256u << 20)
 
 struct symbol_details {
@@ -18,7 +18,7 @@ struct symbol_details {
     uint32_t source; /* for a static function, 1 + its file's index in `sources`; otherwise 0 */
     uint16_t label_max_bytes;
     bool local;
-    bool hidden; /* it was global until the linker made it local */
+    bool hidden; /* not STV_DEFAULT; if also `local`, it was global until linking */
     bool weak;
     bool obsolete;
     bool indirect;
@@ -30,8 +30,9 @@ struct symbol_table {
     GPtrArray *sources; /* const char *: each source file's name, or NULL */
     bool has_static_symbols;
 
-    /* A hash table of the ranges by the stem of their name, built on first use. Both arrays hold 1
-     * + an index in `ranges`, and each chain is in order of address. */
+    /* A hash table of `ranges` by the stem of the symbol's name ("foo" for "foo.cold"), built on
+     * first use. Both arrays hold 1 + an index in `ranges`, and each chain is in order of
+     * address. */
     uint32_t *stem_buckets;
     uint32_t *stem_chains;
 };
@@ -74,9 +75,9 @@ static Elf_Data *versions_of(Elf *elf, Elf_Scn *symbols)
     return NULL;
 }
 
-/* Whether an STT_FILE symbol names a real source file. Link-time optimization and Rust invent such
- * names. crtstuff.c is linked last, so with gold it is followed by every symbol that the linker
- * made local. */
+/* Whether an STT_FILE symbol names the real source file of the symbols after it. Link-time
+ * optimization and Rust invent file names. crtstuff.c is rejected too: it is linked last, so gold
+ * lists after it every symbol that the linker made local. */
 static bool is_source_name(const char *name)
 {
     const char *dot = name ? strrchr(name, '.') : NULL;
@@ -99,7 +100,8 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, 
     uint32_t source = 0;
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
-        /* GNU ld lists the symbols that it made local under a file without a name. */
+        /* An STT_FILE symbol names the source file of the local symbols after it. GNU ld puts a
+         * nameless one before the symbols that it made local, which have no known file. */
         if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
             source =
                 symbol.st_name ? add_source(table, elf_strptr(elf, strings, symbol.st_name)) : 0;
@@ -123,8 +125,8 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, 
                               !details.label_max_bytes))
             continue;
         table->has_static_symbols |= details.source != 0;
-        /* Each source file has its own specialized copies of an inline function, but they are all
-         * one function. */
+        /* Each source file has its own specialized copies of a C++ inline function. Their source
+         * file is dropped, so that they all count as one function. */
         if (details.source && symbol_name_is_external_cpp(details.name))
             details.source = 0;
         range_index_add(table->ranges, symbol.st_value, symbol.st_value + symbol.st_size,
@@ -251,8 +253,7 @@ static void index_stems(struct symbol_table *table)
     }
 }
 
-/* How well a symbol with the same stem represents the function that a copy was made from. Later
- * values are better. */
+/* Ranks a symbol as the original of a copy such as foo.isra.0. Later values are better. */
 enum relation {
     RELATION_NONE,
     RELATION_COLD_PIECE,

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 struct symbol {
-    const char *name; /* still mangled; the most public of the function's aliases */
+    const char *name; /* still mangled; of several aliases, the one that a programmer would call */
     uint64_t address;
     uint32_t size;
     const char *file; /* the source file of a static function, or NULL */
@@ -29,9 +29,10 @@ bool symbol_table_find_label(const struct symbol_table *table, uint64_t address,
 /* The name of the symbol that starts exactly at `address`, even one without a size, or NULL. */
 const char *symbol_table_name_at(const struct symbol_table *table, uint64_t address);
 
-/* Renames a result of symbol_table_find() to `name`, if `name` is an alias that is equally
- * public. */
+/* Renames a result of symbol_table_find() to `name`, if `name` is an alias that ranks as well as
+ * the current name, apart from its length. See alias_rank(). */
 void symbol_table_prefer(const struct symbol_table *table, struct symbol *symbol, const char *name);
 
-/* Returns the resolvers of indirect functions, as struct symbol, with the most public first. */
+/* Returns the resolvers of indirect functions, as struct symbol. They are sorted by alias_rank(),
+ * so the names that a programmer would call come first. */
 GArray *symbol_table_list_indirect(const struct symbol_table *table);

@@ -7,11 +7,11 @@ struct unit_table {
     struct line_sections sections;
     struct line_sections shared_sections;
     uint64_t code_start;
-    GArray *ranges;    /* a value is the offset of a unit's root */
+    GArray *ranges;    /* a range index; each value is the offset of a unit's root DIE */
     GHashTable *units; /* Dwarf_CU to struct dwarf_unit */
 };
 
-/* libdw has inflated it in place by now. */
+/* Returns the section's bytes. libdw decompressed them in place when it opened the file. */
 static struct byte_cursor debug_section(const struct elf_file *file, const char *name)
 {
     g_autofree char *old_name = g_strconcat(".z", name + 1, NULL);
@@ -57,7 +57,7 @@ struct unit_table *unit_table_new(const struct debug_data *debug)
     table->units = g_hash_table_new_full(NULL, NULL, NULL, free_unit);
     table->ranges = range_index_new();
 
-    /* A skeleton's other half, in a .dwo file, is not asked for: the skeleton has the lines. */
+    /* With split DWARF, the .dwo files are not opened: the skeleton units have the line tables. */
     Dwarf_CU *handle = NULL;
     Dwarf_Die root;
     while (dwarf_get_units(table->dwarf, handle, &handle, NULL, NULL, &root, NULL) == 0)

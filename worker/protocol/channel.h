@@ -8,7 +8,8 @@
 
 #define WORKER_MESSAGE_MAX_BYTES (16u << 20)
 
-/* Sends `fd` along unless it is -1, and does not close it. False unless the whole message went. */
+/* Sends `message`, with the descriptor `fd` unless that is -1. Does not close `fd`. Returns false
+ * unless the whole message was sent. */
 bool channel_send(int socket_fd, const ProtobufCMessage *message, int fd);
 
 /* Reads once into `framing`, and returns what read() would. If a descriptor arrives, it replaces

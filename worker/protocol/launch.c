@@ -45,8 +45,8 @@ static bool open_executable(struct worker_program *program, GError **error)
     if (program->path_fd < 0 || fstat(program->path_fd, &program->status) < 0)
         return error_from_errno(error, "cannot open %s", program->path);
 
-    /* The worker starts with our privileges. For a profd in /tmp/bin, any user could create
-     * /tmp/libexec and put a program or a symbolic link there. */
+    /* The owner is checked because the worker starts with our privileges. For a profd in /tmp/bin,
+     * any user could create /tmp/libexec and put a program or a symbolic link there. */
     uid_t owner = program->status.st_uid;
     if (!S_ISREG(program->status.st_mode) || (owner != 0 && owner != own_status.st_uid))
         return error_set(error, ERROR_FAILED,
@@ -111,7 +111,8 @@ struct worker_program *worker_program_open(GError **error)
                : NULL;
 }
 
-/* Package managers replace the file, which leaves our descriptor alone. But cp writes into it. */
+/* Whether the executable has changed since it was opened. A package manager replaces the file, so
+ * our descriptor keeps the old one. But cp overwrites the file in place. */
 static bool is_overwritten(const struct worker_program *program)
 {
     struct stat now;

@@ -5,7 +5,8 @@
 
 #include "worker/arch/arch.h"
 
-/* The walk is limited, because libdw executes an FDE from its beginning for every row. */
+/* true_start() reads at most this many rows, because libdw executes an FDE from its beginning for
+ * every row. */
 #define WALK_MAX_ROWS 16
 
 #define BRANCH_BYTES 3
@@ -153,8 +154,8 @@ static void translate_frame(struct rule_builder *builder, Dwarf_Frame *frame, in
     add_expression(builder, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED,
                    (struct expression){operations, count});
 
-    /* An undefined return address marks a root, but only in the standard column. Any other column
-     * is undefined simply because the CFI does not mention it. */
+    /* An undefined return address marks a root, but only if the CFI keeps the return address in its
+     * usual column. Any other column is undefined simply because the CFI does not mention it. */
     enum column column = add_column(builder, frame, return_column, REGISTER_IP);
     if (column == COLUMN_ADDED)
         add_registers(builder, frame);

@@ -6,7 +6,7 @@
 #include "worker/elf/debug-sections.h"
 
 #define CANDIDATES_MAX 16
-/* This is ten times the .debug_frame of a large Go program. */
+/* The limit on the decompressed .debug_frame. It is ten times that of a large Go program. */
 #define INFLATED_MAX_BYTES (64u << 20)
 
 static bool has_debug_frame(const struct elf_file *file)

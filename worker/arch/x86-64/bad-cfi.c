@@ -94,8 +94,8 @@ bool arch_replace_bad_cfi(struct function_finder *finder, struct cfi_row *row, u
     if (!may_enter_handler(row))
         return false;
 
-    /* `address` may be the start of an instruction or the last byte of a call. Each case gets a
-     * rule. */
+    /* The lookup may be for code interrupted at `address`, or for a caller whose call instruction
+     * ends there and returns to `address` + 1. Each case gets a rule. */
     struct rule_builder stop;
     rule_builder_init(&stop, PROFD__RULE__KIND__STOP);
     const struct rule_builder *after_call =

@@ -159,7 +159,7 @@ static bool is_last_in_function(struct function_finder *finder, const struct ins
 static bool callee_returns(struct function_finder *finder, const struct instruction *call,
                            unsigned depth);
 
-/* Whether the function at `start` may return. When in doubt, it may. */
+/* Whether the function at `start` may return. Also true if the analysis cannot tell. */
 // NOLINTNEXTLINE(misc-no-recursion): bounded by CALLEE_MAX_DEPTH
 static bool reaches_return(struct function_finder *finder, uint64_t start, unsigned depth)
 {

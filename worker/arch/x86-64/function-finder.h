@@ -10,8 +10,8 @@
 struct elf_file *function_finder_file(const struct function_finder *finder);
 
 /* Sets *start to the last known function start at or before `address`, and *end to the next one.
- * Undetected functions may lie between them. Where no start is known, a bound is the edge of the
- * searched range. Returns whether *start is a known start. */
+ * Undetected functions may lie between them. If either is unknown, it is set to the edge of the
+ * code that was searched. Returns whether *start is a known start. */
 bool function_finder_bounds(struct function_finder *finder, uint64_t address, uint64_t *start,
                             uint64_t *end);
 

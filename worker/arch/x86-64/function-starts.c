@@ -64,8 +64,8 @@ static uint64_t address_taken(const struct elf_file *file, const struct instruct
     return loads_constant && file->header.e_type == ET_EXEC ? instruction->immediate : 0;
 }
 
-/* Adds the targets of calls. An address that is only loaded may be a label's, so it counts only if
- * a prologue is there. */
+/* Adds the targets of calls, and the addresses that the code loads into registers. A loaded address
+ * may be a label inside a function, so it counts only if a prologue is there. */
 static void add_references(struct search *search, uint64_t address, uint64_t end)
 {
     struct instruction instruction;

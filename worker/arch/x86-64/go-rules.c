@@ -39,7 +39,7 @@ enum shape {
 
 struct special {
     const char *name;
-    unsigned flags; /* these tell the function from a wrapper with the same name */
+    unsigned flags; /* the function must have these flags, which a wrapper of the same name lacks */
     enum shape shape;
     Profd__Rule__GoRole role;
     unsigned sp_register; /* the register in which it saves the stack pointer, or 0 */
@@ -106,10 +106,15 @@ static void add_stored(struct rule_builder *builder, unsigned target, int64_t of
     rule_builder_add(builder, target, PROFD__RECOVERY__METHOD__STORED, REGISTER_CFA, offset);
 }
 
-/* Builds a rule that goes from a signal handler straight to the interrupted code, because the
- * handler's return address is the start of a function and follows no call. The CFA is the context's
- * address, divided by 1 if the memory there looks like a ucontext and by 0 if not. So unwinding
- * stops when a handler written in C has forwarded the signal. */
+/*
+ * Builds a rule that goes from a signal handler straight to the interrupted code. The handler's
+ * return address is skipped, because it is the start of a function and follows no call. `context`
+ * is the offset of the kernel's ucontext from the stack pointer.
+ *
+ * If a handler written in C has forwarded the signal, no ucontext is there, and unwinding must
+ * stop. So the CFA expression divides the ucontext's address by the result of a check on its
+ * content: a failed check is a division by zero.
+ */
 static void build_signal(struct rule_builder *builder, int64_t context)
 {
     const struct {
@@ -141,7 +146,8 @@ static void build_signal(struct rule_builder *builder, int64_t context)
         add_stored(builder, REGISTER_R12 + i, CONTEXT_R12 + 8 * i);
 }
 
-/* Go's table gives `frame_bytes` relative to a stack pointer, which is in the register `base`. */
+/* `frame_bytes` is the distance from the stack pointer to the return address, from Go's table.
+ * `base` is the register that holds that stack pointer. */
 static void build_frame(struct rule_builder *builder, const struct special *special, unsigned base,
                         int64_t frame_bytes)
 {
@@ -173,8 +179,9 @@ static uint64_t find_code(const struct go_table *table, const struct go_function
     return found ? function->start + (found - code) + strlen(instructions) : 0;
 }
 
-/* Reads from the function's code what differs between Go versions. Returns the address from which
- * `sp_register` holds the stack pointer, or 0. */
+/* Adjusts `special` for the details that differ between Go versions, by searching the function's
+ * code. Returns the address just after the instruction that copies the stack pointer to
+ * `sp_register`, or 0. */
 static uint64_t inspect_code(const struct go_table *table, const struct go_function *function,
                              struct special *special)
 {

@@ -7,7 +7,7 @@
 
 #define OPCODE_STORE 0x89
 #define OPCODE_LEA 0x8d
-#define OPCODE_MOVE_CONSTANT 0xb8 /* plus a register */
+#define OPCODE_MOVE_CONSTANT 0xb8 /* plus the register's number */
 
 static bool takes_address(const struct elf_file *file, const struct instruction *instruction,
                           uint64_t *address)
@@ -34,7 +34,7 @@ static bool may_escape(const struct instruction *instruction, uint64_t start, ui
 GArray *arch_ifunc_list_targets(const struct elf_file *file, uint64_t start, uint64_t size)
 {
     GArray *targets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    guint returned_count = 0; /* the later targets have not reached a return yet */
+    guint returned_count = 0; /* how many of `targets` are followed by a return or a local jump */
     struct instruction instruction;
     for (uint64_t at = start;
          file->header.e_machine == EM_X86_64 && at - start < MIN(size, RESOLVER_MAX_BYTES) &&

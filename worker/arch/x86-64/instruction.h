@@ -3,7 +3,7 @@
 
 #include "worker/elf/elf-file.h"
 
-/* Operands other than the 16 registers, which are identified by their DWARF numbers. */
+/* An operand is one of the 16 registers, by its DWARF number, or one of these values. */
 enum {
     OPERAND_RIP = 16,
     OPERAND_OTHER,
@@ -42,7 +42,7 @@ enum flow {
     FLOW_JUMP,   /* to next + immediate */
     FLOW_JUMP_INDIRECT,
     FLOW_RETURN,
-    FLOW_END, /* a trap or a far transfer */
+    FLOW_END, /* a trap, a far transfer, or a return that pops arguments */
 };
 
 enum flow instruction_flow(const struct instruction *instruction);

@@ -22,8 +22,8 @@ static bool has_code(const struct elf_file *file, uint64_t address, const char *
 }
 
 /* The entry stub is the straight-line code at the entry point. Older linkers give every library an
- * entry point, at whichever function comes first. Such a function returns, and a real stub does
- * not. */
+ * entry point, at whichever function comes first. So outside ET_EXEC files, code that returns is
+ * not taken for a stub: a real stub never returns. */
 static bool is_in_entry_stub(struct function_finder *finder, uint64_t address)
 {
     struct elf_file *file = function_finder_file(finder);
@@ -67,8 +67,8 @@ static bool is_in_clone_tail(const struct elf_file *file, uint64_t address)
 static bool find_call_before(const struct elf_file *file, uint64_t address,
                              struct instruction *call)
 {
-    /* The most common size is tried first, because the last bytes of its offset may look like a
-     * shorter call. */
+    /* The usual 5-byte call is tried first, because the last bytes of its displacement may look
+     * like a shorter call. */
     static const uint8_t sizes[] = {5, 6, 2, 3, 4, 7, 8};
     for (size_t i = 0; i < sizeof sizes; i++)
         if (instruction_decode(file, address - sizes[i], call) && call->next == address &&
@@ -183,8 +183,8 @@ bool arch_add_context_rules(struct elf_file *file, uint64_t address, struct rule
     return true;
 }
 
-/* `address` may be the start of an instruction or the last byte of a call. Each case gets a
- * rule. */
+/* The lookup may be for code interrupted at `address`, or for a caller whose call instruction ends
+ * there and returns to `address` + 1. Each case gets a rule. */
 void arch_add_no_cfi_rule(struct function_finder *finder, uint64_t address,
                           struct rule_reply *reply)
 {

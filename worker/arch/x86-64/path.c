@@ -78,7 +78,7 @@ static unsigned overwritten_register(const struct instruction *instruction)
     unsigned opcode = instruction->opcode;
     unsigned rm = instruction->is_memory ? OPERAND_OTHER : instruction->rm;
     switch (opcode) {
-    case 0x00 ... 0x37: /* arithmetic, up to cmp */
+    case 0x00 ... 0x37: /* add, or, adc, sbb, and, sub, xor */
         return (opcode & 7) == 1 ? rm : (opcode & 7) == 3 ? instruction->reg : OPERAND_OTHER;
     case 0x81:
     case 0x83:

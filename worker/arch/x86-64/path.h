@@ -13,11 +13,11 @@
 enum value_kind {
     VALUE_UNKNOWN,
     VALUE_SUM,    /* the initial value of the register `base`, plus `offset` */
-    VALUE_LOADED, /* the initial content of memory at such a sum, plus `addend` */
+    VALUE_LOADED, /* the initial content of memory at `base` + `offset`, plus `addend` */
 };
 
-/* A base that is no register: the stack pointer after it has been rounded down. No rule can refer
- * to it. */
+/* A `base` that stands for the stack pointer after it has been rounded down for alignment. It is
+ * not a register, so no unwind rule can refer to it. */
 #define BASE_REALIGNED (OPERAND_OTHER + 1)
 
 struct value {
@@ -56,11 +56,12 @@ struct path path_start(uint64_t address);
 /* Returns NULL if the path has not written to that address. */
 struct slot *path_find_slot(struct path *path, struct value address);
 
-/* These execute an instruction of FLOW_NEXT, and a call. Neither changes the path's `address`. */
+/* path_apply() executes an instruction of FLOW_NEXT, and path_apply_call() executes a call. Neither
+ * changes the path's `address`. */
 void path_apply(struct path *path, const struct instruction *instruction);
 void path_apply_call(struct path *path);
 
-/* Whether `sp` has the 16-byte alignment that the stack had at the path's latest call. If a call
- * never returns, the path runs on into the next function, and would take that function's frame for
- * its own. The alignment is then off by one word. */
+/* Whether `sp` has the 16-byte alignment that the stack had at the path's latest call. This detects
+ * a path that has run past a call that never returns, and on into the next function: the alignment
+ * is then off by one word. */
 bool path_is_aligned_like_call(const struct path *path, struct value sp);

@@ -44,8 +44,8 @@ static bool has_frame_pointer(struct path *path)
            value_is_same(slot->content, value_of_register(REGISTER_FP));
 }
 
-/* Frees the slots of local variables. A path has few slots, and only the saved registers and the
- * return address matter here. */
+/* Forgets the stack words that hold local variables. A path records at most SLOTS_MAX words, and
+ * only the saved registers and the return address matter here. */
 static void forget_locals(struct path *path)
 {
     size_t kept = 0;
@@ -114,7 +114,7 @@ static void follow(struct search *search, struct path *path)
     }
 }
 
-/* Follows every path, and continues past the goal, because the goal may be in a loop that moves the
+/* Follows every path from `start`, even past `goal`, because `goal` may be in a loop that moves the
  * stack pointer. */
 static void explore(struct search *search)
 {

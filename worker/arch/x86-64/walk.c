@@ -60,9 +60,9 @@ static bool build_return(struct path *path, struct rule_builder *builder)
     return true;
 }
 
-/* A jump through the GOT is a tail call. The first entry of a PLT makes such a jump with two extra
- * words on the stack, and pushes the second of them just before it. Any other indirect jump may
- * belong to a switch statement. */
+/* Treats a jump through the GOT as a tail call. Any other indirect jump may belong to a switch
+ * statement, and gives no rule. The first entry of a PLT jumps with two extra words on the stack;
+ * it is recognised by the push just before the jump. */
 static bool build_tail_call(const struct walk *walk, struct path *path,
                             const struct instruction *jump, struct rule_builder *builder)
 {
@@ -91,8 +91,8 @@ static bool visit(struct walk *walk, const struct path *path)
     return !walk->failed;
 }
 
-/* Queues one side of the branch, and returns the address of the other. The lower address goes
- * first, so that a loop is repeated, and checked by visit(), before it is left. */
+/* Queues the side of the branch that has the higher address, and returns the lower address. So a
+ * loop is repeated, and checked by visit(), before the walk leaves the loop. */
 static uint64_t branch(struct walk *walk, struct path *path, const struct instruction *instruction)
 {
     uint64_t target = instruction->next + instruction->immediate;
@@ -134,9 +134,9 @@ static bool follow(struct walk *walk, struct path *path, struct rule_builder *bu
     return false;
 }
 
-/* A prologue addresses saved registers through the stack pointer, and the epilogue may address the
- * same words through the frame pointer. So if straight-line code leads here from mov %rsp,%rbp,
- * this expresses rbp in terms of rsp. */
+/* Expresses rbp in terms of rsp, if straight-line code leads from mov %rsp,%rbp to the path's
+ * address. This is needed because a prologue saves registers through the stack pointer, and the
+ * epilogue may read the same words through the frame pointer. */
 static void relate_frame_pointer(const struct elf_file *file, struct path *path)
 {
     for (unsigned back = 3; back <= PROLOGUE_MAX_BYTES; back++) {
