@@ -30,7 +30,7 @@ struct scan {
     bool is_zone_an_offset;
 };
 
-/* Returns "" if the group did not take part in the match. */
+/* Returns the text of the capture group `name`, or "" if it did not take part in the match. */
 static char *group_text(const GMatchInfo *match, const char *name)
 {
     return g_match_info_fetch_named(match, name) ?: g_strdup("");
@@ -48,8 +48,8 @@ static int group_number(const GMatchInfo *match, const char *name)
     return (int)strtol(text, NULL, 10);
 }
 
-/* `names` is a list of three-letter names with no separators. Returns the position, from 1, of the
- * name that the group starts with, or 0 if there is none. */
+/* `names` is a list of three-letter words with no separators. Returns the position, from 1, of the
+ * word that the capture group `name` starts with, or 0 if there is none. */
 static int group_choice(const GMatchInfo *match, const char *name, const char *names)
 {
     g_autofree char *text = group_text(match, name);
@@ -201,7 +201,7 @@ static const struct {
     {"\\d\\d?[-/]" MONTH_NAME "[-/]\\d\\d(?!\\d)", refuse_short_year},
     {DAY "\\.?[-/ ]?" MONTH_NAME "([-/]" YEAR DATE_END ")?", take_date},
     {MONTH_NAME " *" DAY "(?![\\d:])", take_date},
-    /* profctl and logcat print dates in the first form, and glog in the second. */
+    /* profctl and logcat print a date as "03-01", and glog as "I0301". */
     {"(?<month>\\d\\d)-(?<day>\\d\\d)" BEFORE_CLOCK, take_date},
     {"[IWEF]?(?<month>[01]\\d)(?<day>[0-3]\\d)" BEFORE_CLOCK "(?<!19\\d\\d)", take_date},
     {"(?<hour>\\d\\d?):(?<minute>\\d\\d)(:(?<second>\\d\\d)" FRACTION ")?(?!\\d)(" HALF_OF_DAY ")?",

@@ -8,10 +8,10 @@
 #include "common/error.h"
 
 #define DAY_S INT64_C(86400)
-/* If a daylight saving change skips a time on some weekday, that time's occurrences are two weeks
- * apart. */
+/* How many days to search for a time such as "Sunday 02:30". If a daylight saving change skips that
+ * time once, its occurrences are two weeks apart. */
 #define SEARCH_DAYS 15
-/* There may be eight years between two leap days. */
+/* How many years to search for a date that has no year. Leap days may be eight years apart. */
 #define SEARCH_YEARS 8
 /* Dates in logs are in the past, so a date without a year is taken to lie at most this many days
  * after the end of the data. */

@@ -30,7 +30,7 @@ void calendar_time_set_day(struct calendar_time *time, int64_t now_ns, int days)
  * latest match up to `end_ns`.
  *
  * Fails with ERROR_USAGE if the weekday contradicts the date, or if a daylight saving change
- * skipped or repeated the time on that date.
+ * skipped the time on that date, or had repeated it by `end_ns`.
  */
 bool calendar_time_resolve(const struct calendar_time *time, int64_t end_ns, int64_t *unix_ns,
                            GError **error);

@@ -1,5 +1,5 @@
-/* output/html/page/function-query.js does the same in the report. Keep the two in step, with cases
- * in tests/unit/client/answers. */
+/* output/html/page/function-query.js implements the same matching for the HTML report. Change both
+ * together, and add cases to tests/unit/client/answers. */
 #include "client/filter/function-query.h"
 
 #include <fnmatch.h>
@@ -20,13 +20,14 @@ enum name_fit {
     NAME_NONE,
 };
 
-/* A fit is 3 times the name_fit, plus 0 to 2 for how well the parameters match. These two kinds of
- * fit rank below all of those. */
+/* An ordinary fit is 3 times the name_fit, plus 0 to 2 for how well the parameters match. The two
+ * values below are higher, and so worse, than any ordinary fit. */
 #define FIT_UNKNOWN_PARAMETERS (3 * NAME_NONE)
 #define FIT_SHORTENED (2 * FIT_UNKNOWN_PARAMETERS)
 
-/* One way to split the text into a name, parameters and a place. A name can itself hold
- * parentheses, as "operator()" does, so every possible split is tried. */
+/* One way to split the text into a name, parameters and a place, which is a suffix such as "
+ * (twin.c:12)". A name can itself hold parentheses, as "operator()" does, so every possible split
+ * is tried. */
 struct parse {
     char *name;
     char *signature; /* NULL if the text gives no parameters */
@@ -202,8 +203,9 @@ static bool ends_in_file(const char *path, const char *file)
     return !start || path[start - 1] == '/';
 }
 
-/* A function's label changes when line numbers arrive, or when another function of the same name
- * leaves the range. The file, line or address from the old label must still match. */
+/* Accepts the function's file, line or address as well as its current label, so that a pattern made
+ * from an older label still matches. A label changes when line numbers arrive, or when another
+ * function of the same name leaves the time range. */
 static bool fits_place(const struct parse *parse, const struct function *function)
 {
     return !parse->place || g_str_has_suffix(function_label(function), parse->place) ||

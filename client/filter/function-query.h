@@ -30,6 +30,6 @@ unsigned function_query_fit(const struct function_query *query, const struct fun
 /* Returns the name in the text, without its parameters and file. */
 const char *function_query_name(const struct function_query *query);
 
-/* Like fnmatch(3), except that a name always matches itself, and that a glob which is one pair of
- * brackets, such as "[kernel]", matches nothing else. */
+/* Like fnmatch(3), except that a name always matches itself, and that a glob such as "[kernel]",
+ * which is one pair of brackets, is taken literally. */
 bool glob_matches(const char *glob, const char *name);

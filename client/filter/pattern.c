@@ -114,8 +114,8 @@ unsigned pattern_step_fit(const struct pattern *pattern, guint step,
 {
     const char *text = pattern->steps[step];
     if (function->kind != FUNCTION_USER && function->kind != FUNCTION_KERNEL) {
-        /* A process name matches only at the start of a longer path, as in a line of folded
-         * stacks. */
+        /* A process name matches only in a pattern of several steps, such as "nginx;main", which is
+         * how a line of folded stacks starts. */
         bool may_match = function->kind != FUNCTION_PROCESS || pattern->step_count > 1;
         return may_match && strcmp(text, function->name) == 0 ? FIT_EXACT : FIT_NONE;
     }

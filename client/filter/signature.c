@@ -1,4 +1,4 @@
-/* output/html/page/function-query.js does the same in the report. */
+/* output/html/page/function-query.js implements the same comparison for the HTML report. */
 #include "client/filter/signature.h"
 
 #include <glib.h>

@@ -27,7 +27,7 @@ struct known_name {
 struct search {
     const struct time_spec *spec;
     int64_t before_ns;
-    /* from the name of each event of the right kind to its struct known_name */
+    /* Maps the name of each event of the kind that `spec` asks for to a struct known_name. */
     GHashTable *names;
     GHashTable *chosen_libraries; /* the libraries that the selected processes loaded */
     enum rank rank;

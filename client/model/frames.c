@@ -51,8 +51,8 @@ static struct function_occurrence occurrence_of(const struct dictionary *diction
         .signature = entry->signature ? dictionary_string(dictionary, entry->signature) : NULL,
         .file = entry->file ? dictionary_string(dictionary, entry->file) : NULL,
         .line = entry->file ? entry->line : 0,
-        /* Only addresses in files identify a function. Generated code moves, and kernel symbols do
-         * not show which of them are parts of another function. */
+        /* The address helps to identify a function only in a file. Generated code moves, and the
+         * kernel's symbols do not show when two addresses are parts of one function. */
         .address = module->kind == MODULE_FILE ? entry->address : 0,
         .is_public = entry->is_public,
     };
@@ -60,8 +60,8 @@ static struct function_occurrence occurrence_of(const struct dictionary *diction
                                         module->build_id ?: (uint64_t)entry->module << 32};
 }
 
-/* Walks the locations and not the function entries, because an entry stays in the dictionary after
- * a better name has replaced it. */
+/* Collects the functions that have a name. It walks the locations and not the function entries,
+ * because an entry stays in the dictionary after a better name has replaced it. */
 static void find_named_code(struct frame_table *table)
 {
     g_autoptr(GArray) occurrences = g_array_new(FALSE, FALSE, sizeof(struct function_occurrence));
@@ -186,9 +186,9 @@ static uint32_t function_at(struct frame_table *table, const struct frame *frame
         return table->merged[id];
     }
 
-    /* The start of the function is unknown. An offset in a file is kept, because the user can look
-     * it up. An address in generated code is dropped, because it would split one function into
-     * hundreds. */
+    /* The start of the function is unknown. Code in a file is named by its offset, which the user
+     * can look up. Other code is named by its module alone, because naming generated code by
+     * address would split one function into hundreds. */
     const struct location_entry *location = dictionary_location(table->dictionary, frame->location);
     bool in_file = dictionary_module(table->dictionary, location->module)->kind == MODULE_FILE;
     return add_unnamed(table, location->module, in_file ? location->offset : 0);

@@ -62,7 +62,8 @@ static int compare_builds(const void *left_node, const void *right_node)
     return (left->build > right->build) - (left->build < right->build);
 }
 
-/* Merges the nodes of `group` until one root is left for each distinct function. */
+/* `group` holds the occurrences that share a name and a module. Merges them until one union-find
+ * root is left for each distinct function. */
 static void resolve_group(GPtrArray *group, enum occurrence_source source, GStringChunk *long_names)
 {
     g_ptr_array_sort(group, compare_builds);

@@ -17,9 +17,9 @@ struct function_occurrence {
 enum occurrence_source {
     /* The occurrences are dictionary entries. One build can have several entries for a function. */
     OCCURRENCES_OF_ENTRIES,
-    /* The occurrences are the functions of two profiles, and each profile counts as one build.
-     * Functions that cannot be paired one to one are pooled into one function, because a row that
-     * only one side has would look like a change. */
+    /* The occurrences are the functions of the two profiles in a diff, and each profile counts as
+     * one build. Functions of one name that cannot be paired one to one are merged into one,
+     * because a function that only one profile has would look like a change. */
     OCCURRENCES_OF_PROFILES,
 };
 

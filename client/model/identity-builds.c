@@ -32,7 +32,8 @@ static bool has_similar(const GPtrArray *group, guint index)
 static int score_pair(const struct function *old, const struct function *new, bool have_similar)
 {
     unsigned shared = function_files_shared(old->file, new->file);
-    /* A symbol gives the file that was compiled, and not the header that defines the function. */
+    /* Without a line number, the file comes from the symbol table and is the file that was
+     * compiled. It is expected to differ from the header that defines the function. */
     bool files_differ = old->file && new->file && !shared &&
                         !(!old->line && function_is_in_header(new)) &&
                         !(!new->line &&function_is_in_header(old));
@@ -65,9 +66,9 @@ static bool same_position(const struct function *old, const struct function *new
     return old->address && old->address == new->address;
 }
 
-/* True if the functions can be paired by position in the lists. That requires equal counts, line
- * numbers on all of the functions or on none, and no function whose unchanged line or address
- * contradicts the order. */
+/* True if old[i] can be paired with new[i] for every i. The lists must have equal lengths, and
+ * either all of the functions have line numbers or none has. Also, no function may have the same
+ * line or address as one at another index of the other list. */
 static bool correspond_in_order(const GPtrArray *old, const GPtrArray *new)
 {
     if (old->len != new->len)
@@ -92,8 +93,8 @@ static void pool_into(struct identity_node *kept, struct identity_node *other)
     function->address = 0;
 }
 
-/* Pairs functions whose scores are all equal. With `pool`, merges them all if none can be
- * paired. */
+/* Pairs the functions of `old` and `new`, which all match equally well. If none can be paired and
+ * `pool` is set, merges them all into one function. */
 static void pair_equals(GPtrArray *old, GPtrArray *new, bool pool)
 {
     bool in_order = correspond_in_order(old, new);
@@ -112,8 +113,8 @@ static void pair_equals(GPtrArray *old, GPtrArray *new, bool pool)
         pool_into(old->pdata[old->len - 1], old->pdata[i]);
 }
 
-/* Moves the elements of `from` that have `score` to a new array. Element i has the score scores[i *
- * stride]. */
+/* Moves the elements of `from` that have `score` to a new array. The score of element i is
+ * scores[i*stride]. */
 static GPtrArray *take_equals(GPtrArray *from, const int *scores, size_t stride, int score)
 {
     GPtrArray *taken = g_ptr_array_new();

@@ -10,16 +10,17 @@ static const struct function *function_at(const void *element)
     return &(*(struct identity_node *const *)element)->function;
 }
 
-/* A Rust path is unique, except for closures. Each instance of a generic function has its own
- * address, so different addresses do not imply different functions. */
+/* Whether the name is a Rust path such as "a::b", which identifies one function unless it names a
+ * closure. Addresses cannot tell such functions apart, because each instance of a generic function
+ * has its own. */
 static bool has_unique_path(const struct function *function)
 {
     return !function->signature && strstr(function->name, "::") &&
            !strstr(function->name, "{closure");
 }
 
-/* Each test below goes with the comparison that follows it. Occurrences that pass the test and
- * compare equal are certainly the same function. */
+/* join_equals() takes a test and a comparison, such as has_address() and compare_addresses().
+ * Occurrences that pass the test and compare equal are certainly the same function. */
 
 static bool has_address(const struct function *function)
 {
@@ -95,8 +96,8 @@ static bool may_be_same(const struct function *partial, const struct function *o
     return !other->address && (!partial->file || function_files_shared(partial->file, other->file));
 }
 
-/* A symbol gives the file that was compiled, so the copies of a function from a header all have
- * different files. */
+/* True if `symbol`, which has no line number, could be a copy of `other`, which a header defines.
+ * Their files need not match, because a symbol table names the file that was compiled. */
 static bool may_be_copy_from_header(const struct function *symbol, const struct function *other)
 {
     return !symbol->line && function_is_in_header(other) && may_be_same(symbol, other);

@@ -19,7 +19,7 @@ struct identity_node *identity_node_root(struct identity_node *node);
 /* Merges two roots. `kept` stays a root, and fills its unknown fields from `other`. */
 void identity_node_join(struct identity_node *kept, struct identity_node *other);
 
-/* Each `group` is an array of struct identity_node *. */
+/* Below, `group` is an array of struct identity_node *, all with one name and module. */
 
 /* Removes the nodes that are no longer roots. */
 void identity_group_keep_roots(GPtrArray *group);
@@ -27,14 +27,15 @@ void identity_group_keep_roots(GPtrArray *group);
 /* Merges the occurrences in one build that are the same function. Leaves only roots in `group`. */
 void identity_group_join_copies(GPtrArray *group);
 
-/* Merges each function that has only a symbol into the header function of which it is a copy.
- * Leaves only roots in `group`. This step is needed because pairing two builds merges at most one
- * copy. */
+/* Merges each function that has no line number into the function from a header of which it is a
+ * copy. Leaves only roots in `group`. A build can have many such copies, and
+ * identity_group_pair_builds() merges at most one. */
 void identity_group_join_header_copies(GPtrArray *group);
 
-/* Merges each function of `known` with its counterpart in `group`, which is another build, and
- * appends the rest of `group` to `known`. With `pool`, functions that cannot be paired with
- * certainty are all merged into one. */
+/* `known` holds the functions of the earlier builds, and `group` those of the next build. Merges
+ * each function of `known` with its counterpart in `group`, and appends the rest of `group` to
+ * `known`. With `pool`, functions that match equally well but cannot be paired are merged into
+ * one. */
 void identity_group_pair_builds(GPtrArray *known, GPtrArray *group, bool pool);
 
 /* Sets each root's `long_name`. The strings are stored in `text`. */

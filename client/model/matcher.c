@@ -5,7 +5,8 @@
 #define WORD_BITS 64
 #define WORDS_MAX (PATTERN_MAX_STEPS / WORD_BITS)
 
-/* A state has one bit for each step of each pattern. Only the words in use are stored. */
+/* `current` and `passed` each have one bit for each step of each pattern. The table of states
+ * stores only as many `words` as the patterns need. */
 struct state {
     struct match match;
     uint32_t padding;
@@ -21,8 +22,8 @@ struct transition {
     uint32_t to;
 };
 
-/* Caches the state after a dictionary stack, together with the state that the match started from.
- * Stacks share prefixes, so most nodes are matched only once. */
+/* Caches the state after a dictionary stack (`to`), and the state that the match started from.
+ * Stacks share prefixes, so most prefixes are matched only once. */
 struct cached_result {
     uint32_t from_plus_one;
     uint32_t to;

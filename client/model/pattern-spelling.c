@@ -1,6 +1,7 @@
 #include "client/model/pattern-spelling.h"
 
-/* A pattern is split at semicolons and stripped of spaces, so it cannot hold these characters. */
+/* True for a semicolon, and for a space at either end of the name. A pattern cannot hold them
+ * literally, because it is split at semicolons and each step is trimmed. */
 static bool needs_wildcard(const char *name, const char *at)
 {
     return *at == ';' || (g_ascii_isspace(*at) && (at == name || !at[1]));
@@ -64,7 +65,8 @@ char **pattern_spell_calls(const struct view *view, const GArray *functions)
     }
 
     char **patterns = g_new0(char *, 3);
-    /* A process matches only as the start of a path, and "*" matches only code. */
+    /* A pattern cannot be a process name alone, so it needs a second step. "*" matches only code,
+     * so a second pattern covers the stacks under "[incomplete]". */
     if (ends_in_process) {
         patterns[0] = g_strconcat(text->str, ";*", NULL);
         patterns[1] = g_strconcat(text->str, ";[incomplete]", NULL);

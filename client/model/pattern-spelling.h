@@ -1,5 +1,5 @@
 /* Turns functions that the user picked on a screen into patterns. spellCalls() in
- * output/html/page/patterns.js does the same in the report. */
+ * output/html/page/patterns.js does the same for the HTML report. */
 #pragma once
 
 #include "client/model/view.h"

@@ -6,13 +6,13 @@
 #include "common/stream/chunk-reader.h"
 #include "common/stream/framing.h"
 
-/* Every time in a range, and the end of every event, lies between 0 and TIME_MAX_NS, which is years
+/* The profile's range, and the end of every event, lie between 0 and TIME_MAX_NS, which is years
  * below INT64_MAX. All weights add up to at most WEIGHT_MAX_NS. So no analysis has to check for
  * overflow. */
 #define TIME_MAX_NS INT64_C(9000000000000000000)
 #define WEIGHT_MAX_NS (INT64_MAX / 2)
-/* A profile may use a quarter of the memory limit, because arrays grow by doubling and views need
- * memory too. */
+/* A profile may use a quarter of the process's memory rlimit, because arrays grow by doubling and
+ * views need memory too. */
 #define LIMIT_PER_PROFILE_BYTE 4
 
 /* Under a memory rlimit, reading must stop with an error before an allocation fails. */
@@ -120,7 +120,8 @@ static bool count_sample(struct profile *profile, const struct sample *sample)
     profile->totals.samples++;
     profile->totals.incomplete += !!(sample->flags & SAMPLE_INCOMPLETE);
     profile->until_ns = MAX(profile->until_ns, sample->time_ns + 1);
-    /* A wait does not extend the profile's range. It may have begun earlier, and views clip it. */
+    /* Only CPU samples can move `since_ns` back. A wait may have begun before the profile did, and
+     * views clip it. */
     if (!(sample->flags & SAMPLE_OFF_CPU)) {
         profile->totals.cpu_ns += sample->weight_ns;
         profile->since_ns = MIN(profile->since_ns, sample->time_ns);

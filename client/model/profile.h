@@ -15,8 +15,8 @@ struct profile_totals {
     int64_t cpu_ns;
 };
 
-/* Whether a profile covers a whole run of a program or a stretch of time. The values are those of
- * the stream's Extent. */
+/* Whether a profile covers a whole run of a program, or an arbitrary period of time. The values are
+ * those of the protobuf enum Extent. */
 enum extent {
     EXTENT_UNKNOWN,
     EXTENT_RUN,
@@ -29,12 +29,12 @@ struct profile {
     struct batch *batch; /* every sample, event and source */
     struct profile_totals totals;
 
-    /* The time that the stream covers. Until the End record arrives, `until_ns` is just after the
-     * latest sample. */
+    /* The time that the stream covers. Until the stream's final record (End) arrives, `until_ns` is
+     * just after the latest sample. */
     int64_t since_ns;
     int64_t until_ns;
 
-    bool started; /* the Header has arrived, and has set the next six fields */
+    bool started; /* the Header record has arrived, and has set the next six fields */
     char *host;
     GBytes *boot_id;
     uint32_t cpu_count;
@@ -51,7 +51,7 @@ struct profile {
     bool from_file; /* not from the daemon, so its contents are untrusted */
 
     bool ended;   /* the End record has arrived, so nothing is missing */
-    bool is_live; /* the profile keeps growing, so a missing End is normal */
+    bool is_live; /* the profile keeps growing, so it is normal that `ended` is false */
     uint32_t unnamed_locations;
 
     /* private */

@@ -30,8 +30,8 @@ void sample_filter_free(struct sample_filter *filter)
 enum verdict sample_filter_apply(const struct sample_filter *filter, struct sample *sample)
 {
     /* A thread cannot leave a region while it waits, so one instant of a wait decides its region.
-     * That instant is the end of the wait, because the start is moved earlier when the wait also
-     * carries the weight of shorter waits. */
+     * The end of the wait is used, because the start may be too early: the daemon moves it back
+     * when it adds the time of other, unsampled waits to this one. */
     int64_t instant_ns = sample->time_ns;
     if (sample->flags & SAMPLE_OFF_CPU)
         instant_ns += MAX(sample->weight_ns - NS_PER_US, 0);

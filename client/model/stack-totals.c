@@ -22,7 +22,8 @@ struct summation {
     struct intern_table *table; /* struct stack_total */
 };
 
-/* Returns, for each thread, the id of the thread that represents its group. */
+/* Returns, for each thread, the thread id that its totals are stored under: its own id, or with
+ * TOTALS_BY_PROCESS_NAME that of the first thread with the same process name. */
 static uint32_t *group_threads(const struct dictionary *dictionary, enum totals_grouping grouping)
 {
     uint32_t count = dictionary_count(dictionary, ENTRY_THREAD);

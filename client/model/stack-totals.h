@@ -22,9 +22,11 @@ struct totals_options {
     uint32_t *total_of_sample;
 };
 
-/* The first four fields are the key. */
+/* The sum of the samples that agree in the first four fields. */
 struct stack_total {
-    uint32_t thread;  /* dictionary id of one thread of the group, which represents the group */
+    /* Dictionary id of the thread. With TOTALS_BY_PROCESS_NAME, of the first thread with that
+     * process name. */
+    uint32_t thread;
     uint32_t stack;   /* dictionary id */
     uint16_t flags;   /* SAMPLE_INCOMPLETE and SAMPLE_OFF_CPU */
     uint16_t verdict; /* from sample_filter_apply() */
@@ -47,12 +49,14 @@ struct stack_totals {
 
     /* These arrays are indexed by dictionary thread id. */
     struct thread_total *threads; /* sums the samples with VERDICT_SHOWN */
-    /* The latest sample that starts in the range, whatever the regions and suspension. -1 for a
-     * thread that has no such sample or is not selected. */
+    /* The time of the thread's latest sample that starts in the range, even if the sample is
+     * suspended or outside the chosen regions. -1 if there is none, or if the thread is not
+     * selected. */
     int64_t *latest_sample_ns;
 
     uint64_t unselected_samples; /* with VERDICT_UNSELECTED */
-    /* Samples of the selected threads, whatever the regions and suspension. */
+    /* These count the samples of the selected threads, including those that are suspended or
+     * outside the chosen regions. */
     uint64_t selected_in_range;
     uint64_t selected_in_profile;
 };

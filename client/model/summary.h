@@ -15,8 +15,8 @@ struct summary {
     /* These count samples that are left out only because the program had suspended profiling. */
     uint64_t suspended_samples;
     int64_t suspended_ns;
-    /* These count samples that are left out only by --hide, or only by --focus. The times include
-     * waiting. */
+    /* These count samples that --hide or --focus leaves out, and that pass every other filter. A
+     * sample that both leave out counts as unfocused. The times include waiting. */
     uint64_t hidden_samples;
     int64_t hidden_ns;
     uint64_t unfocused_samples;
@@ -27,8 +27,8 @@ struct summary {
     uint64_t selected_in_range;
     uint64_t selected_in_profile;
 
-    /* Losses and gaps in the range, for all processes. `lost` is the sum over the causes that count
-     * samples. */
+    /* Losses and gaps in the range, for all processes. `lost` is the number of lost samples: the
+     * sum of `losses` over the causes for which loss_cause_counts_samples() is true. */
     uint64_t lost;
     uint64_t losses[LOSS_CAUSE_COUNT];
     int64_t gaps_ns[GAP_CAUSE_COUNT];

@@ -4,8 +4,8 @@
 #include "common/clock.h"
 #include "common/error.h"
 
-/* If an end would have to move further than this to put the range in order, the user more likely
- * swapped the two ends. */
+/* Limits how far move_recurring_end() goes into another day. Beyond this, the user more likely
+ * swapped --since and --until. */
 #define NEAR_NS (NS_PER_S * 12 * 3600)
 
 bool time_range_needs_events(const struct filters *filters)
@@ -23,8 +23,9 @@ bool time_range_needs_processes(const struct filters *filters)
     return is_process_event(filters->since) || is_process_event(filters->until);
 }
 
-/* Repairs a backwards range by moving an end that has no date. At 21:04 the latest 21:09 is
- * yesterday's, but `--since 20:59 --until 21:09` means today's. */
+/* Repairs a backwards range by moving --since or --until to another day, if it was typed without a
+ * date. At 21:04 the latest 21:09 is yesterday's, but `--since 20:59 --until 21:09` means
+ * today's. */
 static void move_recurring_end(const struct filters *filters, struct range data,
                                struct range *range)
 {

@@ -11,12 +11,12 @@ bool time_range_needs_events(const struct filters *filters);
 bool time_range_needs_processes(const struct filters *filters);
 
 /*
- * A missing end is taken from `data`. Events are searched for in `events`, which may be NULL if
- * time_range_needs_events() is false. If several events match, --until takes the latest, and
- * --since takes the latest before --until. If the range would be backwards, an end without a date
- * moves to the day that puts the range in order.
+ * If --since or --until is not given, that end of the range is taken from `data`. Events are
+ * searched for in `events`, which may be NULL if time_range_needs_events() is false. If several
+ * events match, --until takes the latest, and --since takes the latest before --until. If the range
+ * would be backwards, a time without a date may move to the day that puts the range in order.
  *
- * Fails if no event matches, and lists the events that exist. Fails with ERROR_USAGE if both ends
+ * Fails if no event matches, and lists the events that exist. Fails with ERROR_USAGE if both flags
  * are given and are in the wrong order.
  */
 bool time_range_resolve(const struct filters *filters, struct range data,

@@ -6,8 +6,9 @@
 /* A prefetch takes about this many loop iterations to arrive. */
 #define PREFETCH_DISTANCE 8
 
-/* Caches the path of a dictionary stack node, together with the root that the path starts from.
- * Stacks share prefixes, so with this cache each node is expanded about once. */
+/* Caches the path of a dictionary stack node. The entry is valid only under `root`, the path of a
+ * process or of its "[incomplete]". Stacks share prefixes, so with this cache each node is expanded
+ * about once. */
 struct cached_path {
     uint32_t root;
     uint32_t path;
@@ -179,8 +180,8 @@ static void count_stack(struct view *view, const struct view_stack *stack)
     }
 }
 
-/* Prefetches the frames of the nodes with consecutive ids that end at `node`, and then their parent
- * node. */
+/* Prefetches the frames of `node` and of its ancestors, for as long as their ids are consecutive
+ * and their paths are not cached. Then prefetches the next ancestor's entry. */
 static void prefetch_run(const struct view *view, uint32_t node,
                          const struct cached_path *cached_paths)
 {

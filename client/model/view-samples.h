@@ -25,7 +25,7 @@ bool view_next_sample(const struct view *view, struct sample_cursor *cursor);
 /* Returns a cursor on a sample that view_next_sample() has yielded with this `index`. */
 struct sample_cursor view_sample_at(const struct view *view, guint index);
 
-/* Starts to load what view_sample_at() will read, for callers that jump about. */
+/* Prefetches what view_sample_at() will read, for callers that visit samples out of order. */
 void view_prefetch_sample(const struct view *view, guint index);
 
 /* Frees what the view keeps for each sample. The functions above must not be called afterwards. */

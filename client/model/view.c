@@ -104,7 +104,8 @@ static void build_stacks(struct view *view)
     struct totals_options options = {.grouping = TOTALS_BY_PROCESS_NAME, .total_of_sample = ids};
     scoped(stack_totals) totals = stack_totals_new(view->profile, view->sample_filter, options);
     g_autofree uint32_t *stack_of_total = add_totals(view, totals);
-    /* If every total is shown, each stack has the id of its total already. */
+    /* Converts `ids` from the ids of totals to those of the view's stacks. If every total is shown,
+     * the two are equal. */
     if (view_stack_count(view) < totals->count)
         for (guint i = 0; i < sample_count; i++)
             ids[i] = stack_of_total[ids[i]];

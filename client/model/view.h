@@ -100,9 +100,9 @@ void view_stack_frames(const struct view *view, const struct view_stack *stack, 
 /* True if the filters on processes and threads select this dictionary thread. */
 bool view_selects_thread(const struct view *view, uint32_t thread);
 
-/* Sets *verdict to the highest verdict of any sample whose stack is marked in `is_marked`, which is
- * indexed by dictionary stack id. Returns false if the profile has no such sample. This sums
- * the samples again, so it is meant for explaining errors. */
+/* Considers the samples whose stack is marked in `is_marked`, which is indexed by dictionary stack
+ * id. Sets *verdict to the verdict of the one that comes closest to being shown. Returns false if
+ * there is no such sample. This sums the samples again, so it is meant for explaining errors. */
 bool view_best_verdict(const struct view *view, const bool *is_marked, enum verdict *verdict);
 
 /* Visits every path except 0, depth first and without recursion. Each path is visited twice: on
