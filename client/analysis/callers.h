@@ -1,7 +1,8 @@
 /*
- * Splits one function's time among its callers and among its callees. Under recursion a stack
- * counts once: for the caller of the outermost call, and for the callee of the innermost call. So
- * the callers add up to the function's total time, and so do the callees plus its self time.
+ * Splits one function's time among its callers and among its callees. A stack in which the function
+ * recurs counts once: for the caller of the function's outermost frame, and for the callee of its
+ * innermost frame. So the callers add up to the function's total time, and so do the callees plus
+ * its self time.
  */
 #pragma once
 

@@ -80,8 +80,8 @@ static uint32_t add_node(struct diff *diff, uint32_t parent, uint32_t function)
 
 static uint32_t extend_path(struct diff *diff, uint32_t parent, uint32_t function)
 {
-    /* Consecutive frames of pooled unnamed code become one node, because their number depends on
-     * each build's inlining. */
+    /* Where one function stands for all of a module's unnamed code (`pooled`), its consecutive
+     * frames become one node, because their number depends on each build's inlining. */
     if (node_at(diff, parent)->function == function && diff_function(diff, function)->pooled)
         return parent;
     uint32_t first = node_at(diff, parent)->first_child;

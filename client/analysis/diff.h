@@ -60,8 +60,8 @@ const struct diff_function *diff_function(const struct diff *diff, uint32_t id);
 GArray *diff_rank_functions(const struct diff *diff, double min_percent);
 GArray *diff_rank_paths(const struct diff *diff, double min_percent);
 
-/* Returns a pattern that selects different functions on the two sides, or NULL. That happens if the
- * closest match exists on only one side, so that the other side falls back to looser matches. */
+/* Returns a pattern that selects different functions in the two views, or NULL. That happens if
+ * only one view has the closest match, so that the other falls back to looser matches. */
 const struct pattern *diff_uneven_pattern(const struct diff *diff);
 
 /* Fills `functions` (uint32_t) with the function ids on a node's path, from its process down. */

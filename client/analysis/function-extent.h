@@ -4,6 +4,7 @@
 
 #include "client/analysis/source-lines.h"
 
-/* Both take the line of the function's name, and return that line if the text tells no more. */
+/* Both functions take the line of the function's name, and return that same line if they find no
+ * earlier start or later end. */
 uint32_t function_extent_first_line(const struct source_lines *source, uint32_t named);
 uint32_t function_extent_last_line(const struct source_lines *source, uint32_t first);

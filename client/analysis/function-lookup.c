@@ -175,8 +175,9 @@ static const char *describe_verdict(enum verdict verdict)
     }
 }
 
-/* Sets an error that names the filter which removes the function. Of several, it names the one that
- * rejects the sample closest to being shown. Returns false if the function was never sampled. */
+/* Sets an error that names the filter which removes the function. If its samples are removed by
+ * different filters, the error names the filter that is applied last. Returns false if the function
+ * was never sampled. */
 static bool explain_removal(const struct view *view, const char *typed,
                             const struct function_query *query, GError **error)
 {

@@ -33,8 +33,8 @@ static int compare_loads(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
-/* Returns the higher load of `cell` and the next cell in `direction`, so that a dip of one cell
- * does not end a peak. An idle cell does end the peak. */
+/* Returns the higher of the loads in `cell` and in the next cell in `direction`, so that a dip of
+ * one cell does not end a peak. Returns 0 if `cell` is idle, which does end the peak. */
 static double load_beside(struct grid grid, const double *loads, int64_t cell, int direction)
 {
     double load = 0;

@@ -61,8 +61,8 @@ GPtrArray *libprofd_warning_find_processes(const struct view *view)
     const struct dictionary *dictionary = view->profile->dictionary;
     g_autoptr(GHashTable) unconnected = find_unconnected(dictionary, view->profile->batch->events);
     GPtrArray *found = g_ptr_array_new();
-    /* This counts samples outside regions too. Such a process has no regions, so --region hides all
-     * of its samples, and the warning then explains why. */
+    /* `latest_sample_ns` includes the samples that --region removes. A process that never connected
+     * has no regions, so --region hides all of its samples, and the warning then explains why. */
     uint32_t thread_count = dictionary_count(dictionary, ENTRY_THREAD);
     for (uint32_t thread = 1; thread <= thread_count && g_hash_table_size(unconnected); thread++) {
         const struct process_entry *process =

@@ -3,7 +3,7 @@
 /* The time summed for one source line of a function, or for one location in a function. */
 struct heat_sum {
     uint32_t function;
-    uint32_t location; /* 0 for a line, which `module`, `file` and `line` identify */
+    uint32_t location; /* 0 in the sum for a line, whose key is `module`, `file` and `line` */
     uint32_t module;
     uint32_t file;
     uint32_t line;

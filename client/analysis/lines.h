@@ -1,5 +1,5 @@
-/* Splits a function's time by source line and by instruction. The times of one such place are its
- * "heat". */
+/* Splits a function's time by source line and by instruction. "Heat" is the self, total and waiting
+ * time of one line, instruction or function. */
 #pragma once
 
 #include "client/model/view.h"

@@ -28,7 +28,7 @@ struct instruction {
     char *target; /* the name of a call or jump target outside the function, or NULL */
     struct heat heat;
     uint32_t module;
-    uint32_t file; /* string */
+    uint32_t file; /* dictionary string id */
     uint32_t line; /* in this function, even for inlined code; 0 if unknown */
     bool after_gap;
 };

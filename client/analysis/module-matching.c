@@ -118,8 +118,8 @@ static void pair(struct entity *old, struct entity *new)
     new->partner = old;
 }
 
-/* Returns the entities that have no partner yet, keyed by stem. The value is NULL if several
- * entities share the stem. */
+/* Returns the entities that have no partner yet, keyed by `stem`, the name without its version. The
+ * value is NULL if several entities share the stem. */
 static GTree *unpaired_by_stem(GTree *entities)
 {
     GTree *unpaired = g_tree_new_with_data(compare_names, NULL);

@@ -1,6 +1,6 @@
 /* Decides whether a diff compares total times or times per second. A whole run of a program does a
- * fixed amount of work however long it takes, so runs are compared in total. A longer stretch of
- * time holds more work, so stretches are compared per second. */
+ * fixed amount of work however long it takes, so runs are compared in total. An arbitrary period
+ * (EXTENT_STRETCH) holds more work the longer it is, so two periods are compared per second. */
 #pragma once
 
 #include "client/analysis/module-matching.h"
@@ -14,7 +14,8 @@ enum per {
 struct normalization {
     enum per per;
     bool was_stated; /* the user gave --per */
-    /* True if totals are compared only by default, although the profiles' lengths differ. */
+    /* True if totals are compared without --per, although the profiles differ in length and are not
+     * both known to be whole runs. */
     bool is_doubtful;
     double scales[SIDE_COUNT]; /* multiplies each side's times before they are compared */
 };

@@ -4,10 +4,11 @@
 #include "common/compare.h"
 #include "common/search.h"
 
-/* A repeated exec event may have been converted to Unix time differently, so its time can differ by
- * this much. */
+/* A stream can repeat an exec event, and each copy may be converted to Unix time differently. Execs
+ * that are this close count as one. */
 #define SAME_EXEC_NS (50 * NS_PER_US)
-/* The dynamic loader finishes within this time, so a later load is the program's own. */
+/* The dynamic loader finishes within this time. A later load was made by the program itself, with
+ * dlopen(). */
 #define LATE_LOAD_NS (100 * NS_PER_MS)
 
 /* Counts the process's execs at or before `time_ns`. */

@@ -5,8 +5,8 @@
 #include "common/clock.h"
 #include "common/compare.h"
 
-/* /proc rounds a start time down to a clock tick, so two runs of profd may disagree by this
- * much. */
+/* Entries with one PID are the same process if their start times are this close. /proc rounds a
+ * start time down to a clock tick, so two runs of profd may disagree. */
 #define SAME_START_NS (20 * NS_PER_MS)
 
 static void process_free(void *pointer)

@@ -26,7 +26,7 @@ struct process {
     struct process *parent; /* or NULL */
     GArray *execs;          /* struct process_exec, in time order */
     GArray *libraries;      /* struct process_library, in load order */
-    bool is_chosen;         /* selected by the filters, and not listed only as an ancestor */
+    bool is_chosen;         /* false if it is listed only as an ancestor of a selected process */
     /* The times of the samples that the view shows. */
     int64_t cpu_ns;
     int64_t off_cpu_ns;

@@ -11,7 +11,7 @@ struct saved_source *saved_source_new(const GArray *excerpts);
 void saved_source_free(struct saved_source *saved);
 DEFINE_SCOPED(saved_source, saved_source_free)
 
-/* Returns the saved lines of the source file, or NULL if none belongs to the function that `file`
- * describes. The result lives as long as `saved`. */
+/* Returns the saved lines of the source file. Returns NULL if they include none of the function's
+ * lines that `file` lists. The result lives as long as `saved`. */
 const struct source_lines *saved_source_find(const struct saved_source *saved,
                                              const struct file_heat *file);

@@ -11,9 +11,9 @@ static double typical_weight_ns(const struct estimate *cpu)
 }
 
 /*
- * Returns the variance of the change under the hypothesis that nothing changed. Both sides' samples
- * then estimate one common time, which each side samples at its own rate. This is needed because a
- * side with a low rate may have no samples of a function, and so no variance of its own.
+ * Returns the variance that the change would have if the true time were the same in both profiles.
+ * That time is estimated from the samples of both, allowing for their rates. This is needed because
+ * a profile with a low rate may have no samples of a function, and so no variance of its own.
  */
 static double variance_if_unchanged(const struct sampling *sampling, const struct change *change)
 {

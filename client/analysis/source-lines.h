@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Lines beyond the first limit, and bytes beyond the second, are dropped. */
+/* A file's lines beyond SOURCE_MAX_LINES are dropped, and a line is cut at
+ * SOURCE_LINE_MAX_BYTES. */
 #define SOURCE_MAX_LINES 500000
 #define SOURCE_LINE_MAX_BYTES 4096
 

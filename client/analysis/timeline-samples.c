@@ -7,8 +7,9 @@
 #include "client/analysis/track.h"
 #include "client/model/view-samples.h"
 
-/* CPU time is divided by at least this fraction of a bucket. In a bucket that is nearly all gap,
- * one sample would otherwise look like a busy CPU. */
+/* A bucket's load is its CPU time divided by its time outside gaps, but the divisor is at least
+ * this fraction of the bucket. In a bucket that is nearly all gap, one sample would otherwise look
+ * like a busy CPU. */
 #define LOAD_MIN_PART 0.25
 #define PREFETCH_SAMPLES 16
 

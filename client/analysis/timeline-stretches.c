@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-/* The penalty for starting a new stretch, in buckets. Another function must lead by this much to
- * get its own stretch. */
+/* The penalty for starting a new stretch. A function scores up to 1 in each bucket, and must gain
+ * this much on the leading function to get its own stretch. */
 #define SWITCH_COST 1.0
 /* A bucket with fewer samples than this has proportionally less influence on the choice of
  * stretches. */
@@ -19,7 +19,7 @@
 #define STRETCH_MIN_SAMPLES 8
 /* With this many samples, the standard deviation of a share is under ten percentage points. */
 #define FIRM_SHARE_MIN_SAMPLES 30
-/* The candidate that wins where no function dominates. */
+/* A placeholder among the candidate functions of a stretch. It wins where no function dominates. */
 #define NO_FUNCTION UINT32_MAX
 
 /* One function's CPU time or waiting time in one bucket. */
@@ -47,8 +47,9 @@ static int64_t find_share_ns(const struct intern_table *shares, struct share sha
     return ((struct share *)intern_table_entry(shares, id))->time_ns;
 }
 
-/* The best-scoring division into stretches, up to the current bucket, that ends in a stretch of
- * `function`. That last stretch starts at bucket `first`. */
+/* A state of the Viterbi search in find_stretches(). `score` is the best score of any division of
+ * the buckets so far whose last stretch belongs to `function`. That stretch starts at bucket
+ * `first`. */
 struct candidate {
     uint32_t function;
     uint32_t first;
@@ -132,8 +133,8 @@ static void add_stretches(struct stretch_finder *finder, struct share key, const
     }
 }
 
-/* Divides the track with the Viterbi algorithm. Taking each bucket's top function would flicker
- * with sampling noise. */
+/* Divides the track into stretches with the Viterbi algorithm. Simply taking each bucket's top
+ * function would let sampling noise break the stretches up. */
 static void find_stretches(struct stretch_finder *finder, struct share key, GArray *candidates)
 {
     struct track *track = finder->track;

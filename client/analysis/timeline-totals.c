@@ -1,11 +1,11 @@
-/* Fills a timeline's tracks from the EVENT_TOTALs in history. The totals first go on a fine grid,
- * with one cell for each of their periods, because a bucket of ten minutes would average a spike
- * away. */
+/* Fills a timeline's tracks from history's EVENT_TOTALs, each of which is a process's CPU time in
+ * one period of TOTAL_PERIOD_NS. The totals first go on a fine grid, with one cell for each period,
+ * because a bucket of ten minutes would average a spike away. */
 #include "client/analysis/timeline-coverage.h"
 #include "client/analysis/track.h"
 #include "common/clock.h"
 
-/* This many periods cover over 100 days. A longer range gets longer cells. */
+/* At one period for each cell, this covers over 100 days. A longer range gets longer cells. */
 #define CELLS_MAX (1 << 20)
 /* Caps the sum of all totals, so that a damaged stream cannot cause an overflow. */
 #define SUM_MAX_NS (INT64_MAX / 2)
@@ -36,7 +36,8 @@ static struct grid choose_cells(struct range range, const GPtrArray *totals)
     return cells;
 }
 
-/* Subtracts from `*left_ns`, and returns, the fraction part_ns / (part_ns + rest_ns) of it. */
+/* Takes the fraction part_ns / (part_ns + rest_ns) out of *left_ns, and returns the amount
+ * taken. */
 static int64_t take_share(int64_t *left_ns, int64_t part_ns, int64_t rest_ns)
 {
     int64_t share_ns =
@@ -45,8 +46,8 @@ static int64_t take_share(int64_t *left_ns, int64_t part_ns, int64_t rest_ns)
     return share_ns;
 }
 
-/* Like take_share(), for the part that grid_take() has just removed from `rest`. Only time that has
- * data counts, unless there is none. */
+/* Like take_share(), where `part_ns` is the time just before `rest`. The shares are in proportion
+ * to the time outside gaps, unless all of the time is in gaps. */
 static int64_t take_covered_share(const struct builder *builder, int64_t *left_ns, int64_t part_ns,
                                   struct range rest)
 {
@@ -92,7 +93,8 @@ static double cell_load(const struct builder *builder, const int64_t *cpu_ns, ui
 {
     struct range span = cell_range(builder, cell);
     int64_t data_ns = coverage_data_ns(builder->coverage, span) ?: span.until_ns - span.since_ns;
-    /* A very short part of a period has too few samples to give a load. */
+    /* The divisor is at least a tenth of a period, because a shorter time has too few samples to
+     * give a reliable load. */
     return (double)cpu_ns[cell] / (double)MAX(data_ns, TOTAL_PERIOD_NS / 10);
 }
 

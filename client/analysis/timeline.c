@@ -4,7 +4,8 @@
 #include "client/analysis/track.h"
 #include "common/clock.h"
 
-/* A process or thread is brief if it lasts less than the range divided by this number. */
+/* Processes or threads of one name share a track if they last less than the timeline's length
+ * divided by this number. */
 #define BRIEF_PER_RANGE 5
 
 static struct range recorded_range(const struct view *view)

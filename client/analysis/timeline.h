@@ -19,7 +19,8 @@ struct bucket {
      * highest load in any 10 s period, so that spikes stay visible. */
     double load;
     int64_t highlighted_ns; /* the part of `cpu_ns` on highlighted paths */
-    /* The highlight with over half of `highlighted_ns`, or else any of the highlights. */
+    /* The colour of the highlight that has over half of `highlighted_ns`. If none has, the colour
+     * of any highlight in the bucket. */
     enum colour colour;
 
     /* private */
@@ -101,6 +102,6 @@ struct range timeline_bucket_range(const struct timeline *timeline, uint32_t ind
 
 struct bucket track_bucket(const struct track *track, uint32_t index);
 
-/* Returns how many tracks, from the first, are needed to include every track that has at least
- * `min_percent` of the total time. */
+/* Returns how many of `tracks` to show, counted from the first, so that every track with at least
+ * `min_percent` of the total time is included. */
 guint timeline_count_above(const struct timeline *timeline, double min_percent);

@@ -90,7 +90,8 @@ static void advance_cursor(struct tree *tree, struct inverted_cursor cursor, GAr
     child->total_ns += leaf->self_ns;
     if (child->colour != colour)
         child->colour = COLOUR_NONE;
-    /* Only "[off-cpu]" has waiting as self time, and it has no children. */
+    /* A path's `off_cpu_ns` includes its children's, so it is added only for a path without
+     * children. That misses nothing: all waiting is self time of "[off-cpu]", which has none. */
     if (!leaf->first_child)
         child->off_cpu_ns += leaf->off_cpu_ns;
     cursor.next = passed->parent;

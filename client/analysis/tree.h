@@ -23,7 +23,9 @@ struct inverted_cursor {
 struct tree_node {
     uint32_t function;
     enum colour colour; /* the path's colour; if inverted, the colour that all its stacks share */
-    int64_t self_ns;    /* time of stacks that end here; inverted, they end at their root */
+    /* The time of the stacks that end here. In the inverted tree, a stack ends at its outermost
+     * frame. */
+    int64_t self_ns;
     int64_t total_ns;   /* self_ns plus the children's total_ns */
     int64_t off_cpu_ns; /* the part of total_ns that is waiting */
 
