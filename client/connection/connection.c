@@ -6,8 +6,8 @@
 #include "common/error.h"
 #include "common/stream/framing.h"
 
-/* This is well above the 5 s that the daemon may wait for symbols, and above its start-up time on a
- * slow machine. */
+/* How long to wait for a daemon that sends nothing. This is well above the 5 s that the daemon may
+ * wait for symbols, and above its start-up time on a slow machine. */
 #define SILENCE_MAX_SECONDS 30
 #define READ_BYTES (64u << 10)
 

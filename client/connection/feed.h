@@ -2,8 +2,8 @@
  * Keeps a range of history loaded for the terminal UI, without ever blocking on a reply.
  *
  * To follow the present, the feed opens a live stream, loads history up to the start of that
- * stream, and then appends the live samples. It starts over periodically, which bounds its memory,
- * and also after the daemon restarts.
+ * stream, and then appends the live samples. It repeats these steps periodically, to drop old
+ * samples and so bound its memory, and also after the daemon restarts.
  */
 #pragma once
 

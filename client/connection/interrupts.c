@@ -46,7 +46,8 @@ bool interrupts_take(struct interrupts *interrupts, struct interrupt *interrupt)
         return false;
     *interrupt = (struct interrupt){
         .signal = info.ssi_signo,
-        /* SIGHUP also comes from the kernel, but only the session leader receives it. */
+        /* The terminal's signals have SI_KERNEL. So does a hang-up's SIGHUP, but that goes only to
+         * the session leader and not to the whole process group. */
         .from_terminal = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP,
     };
     return true;

@@ -62,8 +62,8 @@ static G_NORETURN void become_daemon(const char *program, int listen_fd, int kee
     g_unsetenv("LISTEN_FDNAMES");
     g_unsetenv("NOTIFY_SOCKET");
     g_unsetenv("WATCHDOG_USEC");
-    /* The daemon is a background process, so printing a warning to the terminal could otherwise
-     * stop it. */
+    /* The daemon is in a background process group, so SIGTTOU could stop it when it prints a
+     * warning to the terminal. */
     signal(SIGTTOU, SIG_IGN);
 
     int moved_fd = fcntl(listen_fd, F_DUPFD, LISTEN_FD + 1);

@@ -124,8 +124,9 @@ static char *name_target(const struct disassembly *state, const cs_insn *decoded
                                    : g_strdup_printf("%s+0x%" PRIx64, name, target - range.address);
 }
 
-/* Adds the time of all sampled addresses before `end` to the instruction, and returns true if there
- * were any. A caller's address points into the middle of its call instruction. */
+/* Adds to the instruction the time of the remaining sampled addresses before `end`, and returns
+ * true if there were any. They need not equal the instruction's address: a caller's address points
+ * into the middle of its call instruction. */
 static bool take_heat(struct disassembly *state, struct instruction *instruction, uint64_t end)
 {
     guint first = state->next_hit;

@@ -4,8 +4,9 @@
 #include "client/model/view.h"
 
 /*
- * Returns the text of the view's hot functions as an array of struct source_text, or NULL if there
- * can be none. The text is UTF-8, with "\n" after each line. For a profile that was read from a
- * file, the text comes from that file alone, and never from this machine's source files.
+ * Returns the text of the view's hot functions as an array of struct source_text. The text is
+ * UTF-8, with "\n" after each line. For a profile that was read from a file, the text comes from
+ * that file alone, and never from this machine's source files; if that file holds no source, the
+ * result is NULL.
  */
 GArray *excerpts_collect(const struct view *view, unsigned *function_count);

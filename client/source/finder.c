@@ -131,8 +131,8 @@ static bool try_path(struct source_finder *finder, struct search *search, const 
     return false;
 }
 
-/* Tries each folder and then the path itself. Under a folder, it tries the longest suffix of the
- * path first: a/b/c.c, then b/c.c, then c.c. */
+/* Tries each --source-path folder, and then the path itself. Under a folder, it tries the longest
+ * suffix of the path first: a/b/c.c, then b/c.c, then c.c. */
 static bool search_for(struct source_finder *finder, struct search *search, const char *path)
 {
     for (char **folder = finder->folders; folder && *folder; folder++) {

@@ -12,7 +12,8 @@
 
 #define BINARY_MAX_BYTES ((size_t)1 << 30)
 
-/* Borrows `view` and `folders`. `folders` is NULL, or an array that ends in NULL. */
+/* Borrows `view` and `folders`. `folders` lists the --source-path folders and ends in NULL, or is
+ * NULL itself. */
 struct source_finder *source_finder_new(const struct view *view, char **folders);
 void source_finder_free(struct source_finder *finder);
 DEFINE_SCOPED(source_finder, source_finder_free)
@@ -27,6 +28,6 @@ const struct source_lines *source_finder_find(struct source_finder *finder,
 struct listing *source_finder_list(struct source_finder *finder,
                                    const struct function_heat *function);
 
-/* Reads the file that is now under the folders or at the module's path. It may be a different
- * build. */
+/* Reads the module's file from a --source-path folder, or else from its original path. The file
+ * found there may be a different build from the one that ran. */
 GBytes *source_finder_read_binary(struct source_finder *finder, uint32_t module, GError **error);

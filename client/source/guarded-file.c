@@ -1,7 +1,7 @@
 /*
- * Only root could have the kernel check access as another user, so this file checks modes and ACLs
- * itself, in the same way for every caller. It checks each path component through an open
- * descriptor, so that the component cannot be swapped between the check and the read.
+ * This file checks modes and ACLs itself, because only root can ask the kernel to check access as
+ * another user. It checks each path component through an open descriptor, so that the component
+ * cannot be swapped between the check and the read.
  */
 #include "client/source/guarded-file.h"
 
