@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Returns valid UTF-8 in which control characters, direction overrides and invalid bytes are
- * written as "\x1b". The caller frees the result. */
+ * written as hex escapes such as "\x1b". The caller frees the result. */
 char *escape_for_terminal(const char *text);
 
 /* True if a terminal would treat the character as a command, or would draw it misleadingly. */

@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-/* The functions return this by value, so that printf("%s", format_size(bytes).text) needs no
- * buffer. */
+/* The functions below return this struct by value, so that the caller needs no buffer, as in
+ * printf("%s", format_size(bytes).text). */
 struct short_text {
     char text[96];
 };

@@ -75,7 +75,8 @@ void json_new_line(struct json_writer *json)
     json->needs_newline = true;
 }
 
-/* JSON allows C1 controls and direction overrides in a string, but a terminal would obey them. */
+/* Also escapes C1 controls and direction overrides. JSON allows them in a string, but a terminal
+ * would obey them. */
 static void put_character(const struct json_writer *json, const char *at)
 {
     static const char special[] = "\"\\\b\f\n\r\t";

@@ -12,7 +12,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* Start with {.file = file}. There is nothing to free. */
+/* Initialize a writer with {.file = file}. There is nothing to free. */
 struct json_writer {
     FILE *file;
     bool is_indented; /* put each value on its own line */
@@ -44,8 +44,8 @@ void json_write_uint(struct json_writer *json, const char *key, uint64_t value);
 void json_write_bool(struct json_writer *json, const char *key, bool value);
 void json_write_null(struct json_writer *json, const char *key);
 
-/* These two do not escape. The text must be JSON already: one value or, when `key` is NULL inside
- * an object, one or more members. */
+/* These two functions do not escape the text, so it must be JSON already. Usually it is one value.
+ * Inside an object, if `key` is NULL, it is one or more "name":value members. */
 void json_write_raw(struct json_writer *json, const char *key, const char *text);
 void json_write_printf(struct json_writer *json, const char *key, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

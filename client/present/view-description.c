@@ -167,8 +167,8 @@ static char *describe_filters(const struct view *view, const char *const *keys)
 static const char *const selecting_keys[] = {"pid", "tid", "process", "thread", "unit", NULL};
 
 /*
- * Returns a sentence that names the filter that removed the last samples. Filters apply in a fixed
- * order, so that is the last filter that any sample reached. Returns NULL if the range had no
+ * Returns a sentence that names the filter that left the view empty. Filters apply in a fixed
+ * order, so it blames the last filter that rejected any sample. Returns NULL if the range had no
  * samples at all.
  */
 static char *blame_filter(const struct view *view)
@@ -208,8 +208,8 @@ char *view_description_why_empty(const struct view *view)
     if (length_ns && !summary->data_ns)
         return g_strdup("No samples: there is no data for this range.");
 
-    /* Blame the range only if another range would have samples. A reply from history holds only the
-     * requested range and processes, so it cannot show that. */
+    /* Blame --since and --until only if another range would have samples. That cannot be known for
+     * a reply from history, which holds only the requested range and processes. */
     struct range all = {profile->since_ns, profile->until_ns};
     bool is_given = view->filters->since || view->filters->until;
     if (view->filters->since && !length_ns && !profile->from_file)

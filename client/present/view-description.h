@@ -5,8 +5,8 @@
 
 /* Returns a phrase for each way in which the view is incomplete, such as lost samples or gaps. */
 GStrv view_description_caveats(const struct view *view);
-/* Returns the caveats, plus a phrase on the time that the hypervisor stole if that is
- * significant. */
+/* Returns the phrases of view_description_caveats(). If the hypervisor stole a significant amount
+ * of time, it adds a phrase that says so. */
 GStrv view_description_notes(const struct view *view);
 
 /* Returns text such as "2,204.5 ms of CPU in 2,203 samples". The caller frees it. */

@@ -5,8 +5,8 @@
 #include "client/filter/pattern.h"
 #include "client/output/text/terminal.h"
 
-/* An ink is a named style: a colour and attributes. Each has a form for 256 colours, for eight, and
- * for none. */
+/* An ink is a named style: a colour and attributes. Each ink has three forms, for terminals with
+ * 256 colours, eight colours and no colour. */
 enum ink {
     INK_PLAIN,
     INK_STRONG,
@@ -21,7 +21,7 @@ enum ink {
     INK_MATCH,
     INK_TAB,
     INK_LIVE,
-    INK_HIGHLIGHT, /* the first of one ink for each colour except COLOUR_NONE */
+    INK_HIGHLIGHT, /* starts a series: one ink for each highlight colour */
 
     /* The remaining inks are for the flame graph's boxes, and have their own background. */
     INK_BOX_HIGHLIGHT = INK_HIGHLIGHT + COLOUR_COUNT - 1,

@@ -1,4 +1,5 @@
-/* The filters, threads and time range that the user chose in the UI, with a history for undo. */
+/* The user's choices: the filters, threads and time range that were set in the UI. Earlier states
+ * are kept for undo. */
 #pragma once
 
 #include "client/filter/filters.h"
@@ -27,15 +28,16 @@ bool choices_undo(struct choices *choices);
 /* True if a focus that the user set in the UI replaces the command line's --focus. */
 bool choices_replace_focus(const struct choices *choices);
 
-/* Returns new filters that combine `given` with the choices. Fails if there are too many
- * patterns. */
+/* Returns new filters that combine `given`, the command line's filters, with the choices. Fails if
+ * there are too many patterns. */
 struct filters *choices_apply(const struct choices *choices, const struct filters *given,
                               bool with_threads, GError **error);
 
 /*
- * Adds the patterns in `texts`, which ends in NULL, or removes them if any is present. A highlight
- * cycles through the colours before it is removed. A new focus replaces earlier ones, because
- * several focuses are alternatives and would widen the view.
+ * Adds the patterns in `texts`, which ends in NULL. If any of them is present already, it removes
+ * those instead, except that a highlight first cycles through the remaining colours. A new focus
+ * replaces earlier ones, because a stack needs to match only one focus, so keeping them would widen
+ * the view.
  */
 bool choices_toggle_patterns(struct choices *choices, enum pattern_effect effect, char **texts,
                              GError **error);

@@ -61,7 +61,8 @@ static void make_timeline(struct explorer *explorer, bool of_totals)
     const struct view *view = explorer->span_view ?: explorer->view;
     explorer->timeline = timeline_new(view, of_totals ? TRACK_NAME : TRACK_PROCESS,
                                       MAX(explorer->canvas->width - TIMELINE_BAR_MARGIN - 1, 1));
-    /* The timeline omits the time before history began, which reveals where history begins. */
+    /* timeline_new() omits the time before history began. So if the timeline starts later than the
+     * view, its start is the start of history. */
     if (explorer->choices.window.is_history &&
         explorer->timeline->range.since_ns > view->range.since_ns)
         explorer->bounds.since_ns =

@@ -1,7 +1,7 @@
 /*
- * The state of the terminal UI. Views and rows are rebuilt whenever the data or the choices change,
- * and function ids change with them. So state that must persist, such as the cursor's row, uses a
- * key, which is a hash of names.
+ * The state of the terminal UI. Views and rows are rebuilt whenever the data or the user's filters
+ * change, and function ids change with them. So state that must survive a rebuild, such as the
+ * cursor's row, refers to a row by its key: a hash of names, from explorer_key().
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 #include "client/tui/canvas.h"
 #include "client/tui/choices.h"
 
-/* The columns to the left of the timeline, which hold its scale. */
+/* The number of screen columns to the left of the timeline. They show its CPU scale. */
 #define TIMELINE_BAR_MARGIN 7
 
 enum pane {
@@ -43,7 +43,7 @@ struct row {
     enum ink ink;
     enum colour colour;
     uint32_t function; /* the view's function id, or 0 */
-    uint32_t number;   /* a thread's id, or 1 + the index of a chosen pattern */
+    uint32_t number;   /* threads pane: the TID; filters pane: 1 + the pattern's index */
     int64_t self_ns;
     int64_t total_ns;
     int64_t off_cpu_ns;
@@ -58,7 +58,8 @@ struct row {
 };
 
 struct cursor {
-    /* The row's key; 0 until the user moves, so the cursor stays on the default row. */
+    /* The key of the row under the cursor. It is 0 until the user moves the cursor, which until
+     * then stays on the pane's default row. */
     uint64_t key;
     int index;
     int scroll;
@@ -70,15 +71,15 @@ typedef int listing_callback(struct explorer *explorer, const struct listing *li
 /* The data that the UI shows. The caller keeps it up to date, and owns everything in it. */
 struct explorer_data {
     const struct profile *samples;
-    const struct profile *totals; /* for a long span of history; otherwise NULL */
+    const struct profile *totals; /* history's totals, for a long span; otherwise NULL */
     const struct filters *given;  /* the filters from the command line */
     char **source_folders;
     const char *origin;
-    const char *view_path; /* the file in which choices are saved */
+    const char *view_path; /* the view file, where the user's filters are saved */
     const char *problem;   /* why the data is incomplete, or NULL */
     bool is_loading;
-    /* Reads the source of a function of the explorer's view, and returns what `callback` returns
-     * for its listing. The UI itself opens no files. */
+    /* Reads the source code of `function`, an id in the explorer's view. Passes the listing to
+     * `callback`, and returns the callback's result. The UI itself opens no files. */
     int (*read_source)(struct explorer *explorer, uint32_t function, listing_callback *callback);
 };
 
@@ -86,15 +87,15 @@ struct explorer {
     struct explorer_data data;
     struct choices choices;
     struct canvas *canvas;
-    struct range bounds; /* the known extent of the data */
+    struct range bounds; /* the time that the data is known to cover */
 
-    /* explorer_update() rebuilds the following fields when these flags are set. */
+    /* These two flags tell explorer_update() to rebuild the fields that follow them. */
     bool views_are_stale;
     bool rows_are_stale;
     struct filters *filters;
     struct filters *no_filters;
-    struct view *view;      /* covers the chosen range */
-    struct view *span_view; /* covers the whole span; NULL if `view` does */
+    struct view *view;      /* covers the time range that the panes show */
+    struct view *span_view; /* covers the whole timeline bar; NULL if `view` already does */
     struct timeline *timeline;
     GArray *rows;     /* struct row: the current pane's rows */
     int64_t whole_ns; /* the time that counts as 100% in those rows */
@@ -119,22 +120,23 @@ struct explorer {
     int drag_x; /* where a drag on the timeline began, or -1 */
 };
 
-/* Takes ownership of `chosen`. */
+/* `chosen` holds the filters that were loaded from the view file. Takes ownership of it. */
 struct explorer *explorer_new(struct canvas *canvas, struct explorer_data data,
                               struct filters *chosen, struct time_window window);
 void explorer_free(struct explorer *explorer);
 DEFINE_SCOPED(explorer, explorer_free)
 
-/* Rebuilds stale views and rows. If the view cannot be built, it undoes the last choice and tries
- * again, and fails only if that also fails. */
+/* Rebuilds stale views and rows. If the view cannot be built, it undoes the user's last change and
+ * tries again. It fails only if the second try fails too. */
 bool explorer_update(struct explorer *explorer, GError **error);
 
 void explorer_show_message(struct explorer *explorer, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 struct row *explorer_row(const struct explorer *explorer, int index);
-/* Returns the row under the cursor, or NULL if the pane has no item. */
+/* Returns the row under the cursor, or NULL if the pane has no ROW_ITEM. */
 struct row *explorer_current(const struct explorer *explorer);
-/* Puts the cursor on the item nearest to `index`, looking in `direction` first. */
+/* Puts the cursor on row `index`. If that is not a ROW_ITEM, it takes the nearest ROW_ITEM in
+ * `direction` (-1 or 1), or else in the other direction. */
 void explorer_move_to(struct explorer *explorer, int index, int direction);
 
 /* True if `text` contains the search string, ignoring case. */

@@ -42,8 +42,8 @@ static struct choices *change_choices(struct explorer *explorer)
     return &explorer->choices;
 }
 
-/* Returns the functions on the path to a row, outermost first. Outside a tree, or without
- * `whole_path`, that is only the row's function. */
+/* Returns the ids of the functions on the path to `row`, outermost first. Without `whole_path`, or
+ * in a pane that is not a tree or a flame graph, it returns only the row's own function. */
 static GArray *calls_of(const struct explorer *explorer, const struct row *row, bool whole_path)
 {
     GArray *functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -200,7 +200,7 @@ static bool is_enter(int key)
     return key == '\n' || key == '\r' || key == KEY_ENTER;
 }
 
-/* UTF-8 input arrives one byte at a time. */
+/* `key` may be one byte of a UTF-8 character, because input arrives one byte at a time. */
 static void handle_search_key(struct explorer *explorer, int key)
 {
     GString *search = explorer->search;

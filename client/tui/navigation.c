@@ -2,7 +2,7 @@
 
 #include "client/tui/tree-rows.h"
 
-/* This limit exists because opening each node rebuilds all rows. */
+/* Limits the nodes that one key press opens, because opening each node rebuilds all rows. */
 #define OPENED_AT_ONCE_MAX 256
 
 static int cursor_index(const struct explorer *explorer)
@@ -10,7 +10,7 @@ static int cursor_index(const struct explorer *explorer)
     return explorer->cursors[explorer->pane].index;
 }
 
-/* Children are sorted, so the heaviest child is the next row if it is shown at all. */
+/* Moves to the heaviest child, if one is shown. Children are sorted, so it is the next row. */
 static bool move_to_child(struct explorer *explorer)
 {
     int next = cursor_index(explorer) + 1;

@@ -9,10 +9,11 @@ void navigation_vertically(struct explorer *explorer, int lines);
 /* `direction` is -1 for left or 1 for right. In the tree, right opens a node and left closes it. */
 void navigation_sideways(struct explorer *explorer, int direction);
 
-/* Moves to the next (1) or previous (-1) search match. With 0, it moves to the first exact match,
- * or else to the first match. */
+/* Moves to the next (1) or previous (-1) search match. If `direction` is 0, it moves to the first
+ * exact match, or else to the first match. */
 void navigation_to_match(struct explorer *explorer, int direction);
-/* Moves to the row with the next lower time. From the last such row, it wraps to the hottest. */
+/* Moves to the row with the next lower total time. From the row with the least time, it wraps
+ * around to the hottest row. */
 void navigation_to_next_hottest(struct explorer *explorer);
 /* Opens and follows the heaviest child at each level, down to a function whose time is mostly self
  * time. */

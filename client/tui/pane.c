@@ -8,8 +8,8 @@
 
 #define NARROW_COLUMNS 70
 #define WIDE_COLUMNS 110
-/* A box narrower than this shows the start of a name, which is more useful there than its two
- * ends. */
+/* A flame graph box narrower than this shows only the start of a name. In so few columns, that says
+ * more than the name with its middle cut out. */
 #define BOX_SHORTENS_FROM 16
 #define PERCENT_WIDTH 7
 #define MILLISECONDS_WIDTH 11
@@ -84,8 +84,8 @@ static void put_figure(struct canvas *canvas, int y, int x, int width, enum ink 
         canvas_print(canvas, y, x, ink, "%*s", width, text);
 }
 
-/* When a file's heading has scrolled away, draws the heading, or the warning about the file, above
- * the lines. */
+/* Once a source file's heading has scrolled out of sight, this repeats it above the source lines.
+ * If there is a warning about the file, it draws the warning instead. */
 static void draw_file_title(struct explorer *explorer, int y, int x)
 {
     struct canvas *canvas = explorer->canvas;
@@ -135,7 +135,8 @@ static enum ink heat_ink(double share)
     return share >= 0.4 ? INK_HOT : share >= 0.1 ? INK_WARM : INK_COOL;
 }
 
-/* Draws self time as a heavy line, and the rest of the total time as a light line. */
+/* In the functions and tree panes, the bar is a heavy line for self time, and a light line for the
+ * rest of the total time. In other panes, all of the total time is heavy. */
 static void draw_bar(struct explorer *explorer, const struct columns *columns,
                      const struct row *row, int y)
 {

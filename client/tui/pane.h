@@ -7,5 +7,5 @@
 void pane_draw_table(struct explorer *explorer, struct area area);
 void pane_draw_flame(struct explorer *explorer, struct area area);
 
-/* Returns the index of the item that was drawn at a cell, or -1. */
+/* Returns the index of the ROW_ITEM row that was drawn at a screen position, or -1. */
 int pane_row_at(const struct explorer *explorer, int y, int x);

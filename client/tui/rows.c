@@ -6,7 +6,8 @@
 #include "client/present/view-description.h"
 #include "client/tui/tree-rows.h"
 
-/* These parent keys give a function different row keys as a caller and as a callee. */
+/* These are passed as `parent_key`, so that a function that is both a caller and a callee gets a
+ * different key for each of its two rows. */
 enum {
     KEY_CALLER = 1,
     KEY_CALLEE
@@ -199,7 +200,8 @@ static int make_source(struct explorer *explorer)
     return function ? explorer->data.read_source(explorer, function, add_listing) : 0;
 }
 
-/* This pane also lists the threads that are not selected, so it builds its own view. */
+/* The threads pane also lists the threads that are not selected. So it builds its own view, without
+ * the user's selection of threads. */
 static int make_threads(struct explorer *explorer)
 {
     scoped(filters) filters = choices_apply(&explorer->choices, explorer->data.given, false, NULL);

@@ -2,9 +2,10 @@
 
 #define LENGTH_MIN_NS NS_PER_MS
 #define DEFAULT_LENGTH_NS (60 * NS_PER_S)
-/* The first chosen range is the span divided by this number. */
+/* If no range is chosen, time_window_move_chosen() chooses one that is 1/FIRST_CHOICE_PARTS of the
+ * span. */
 #define FIRST_CHOICE_PARTS 8
-/* Steps are large enough to cross the span in at most this many key presses. */
+/* The chosen range moves in steps large enough to cross the span in this many key presses. */
 #define STEPS_MAX 100
 
 /* Returns a range of `length_ns` that is shifted to lie within `bounds`. It is shortened only if it

@@ -63,7 +63,8 @@ static void draw_column(struct explorer *explorer, struct area chart, int x, dou
 static void draw_chart(struct explorer *explorer, struct area chart)
 {
     const struct timeline *timeline = explorer->timeline;
-    /* Round the scale up to a quarter of a CPU, so that it does not change at every refresh. */
+    /* Round the scale up to a multiple of a quarter of a CPU, so that it does not change at every
+     * refresh. */
     double top_load = MAX(ceil(timeline->total->peak_load * 4 - 0.2), 1) / 4;
     canvas_print(explorer->canvas, chart.top, 0, INK_FAINT, "%5.0f%%", 100 * top_load);
     if (chart.height > 1)

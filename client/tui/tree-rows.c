@@ -5,21 +5,22 @@
 #include "client/analysis/tree.h"
 #include "client/tui/rows.h"
 
-/* A node with at least 1/HOT_PARTS of the time opens automatically, and then stays open. */
+/* In the top-down tree, a node with at least 1/HOT_PARTS of the time opens automatically. It stays
+ * open if its share then falls. */
 #define HOT_PARTS 8
 #define OPENED_MAX 100000
 #define MATCHES_OPENED_MAX 20
-/* Limits each row's tree lines. Without it, their memory would grow with the square of the tree's
- * depth. */
+/* Limits the tree lines ("│ │ ├─") in front of each row. Without a limit, their memory would grow
+ * with the square of the tree's depth. */
 #define BRANCHES_MAX_BYTES 2048
 
 /* One level of the depth-first walk: the children of one row. */
 struct level {
     GArray *nodes; /* struct tree_node */
     guint next;
-    guint parent; /* as in struct row */
+    guint parent; /* 1 + the parent row's index, or 0 */
     char *branches;
-    double x; /* the left edge of the next box */
+    double x; /* flame graph only: the column where the next node's box starts */
 };
 
 static void clear_level(void *element)
@@ -85,7 +86,8 @@ static bool is_open(struct explorer *explorer, const struct row *row)
     return is_hot;
 }
 
-/* An only child is not indented, so that a long chain of calls keeps its width. */
+/* An only child is not indented, unless its parent is a root. So a long chain of calls does not
+ * push the names off the screen. */
 int tree_rows_make(struct explorer *explorer)
 {
     const struct canvas *canvas = explorer->canvas;
