@@ -26,8 +26,8 @@ static void *fail(const char *path, GError **error)
 
 bool atomic_file_check(const char *path, GError **error)
 {
-    /* Opening a FIFO would block until it has a reader, and closing it would give that reader
-     * EOF. */
+    /* Do not open a FIFO: that would block until it has a reader, and closing it would give that
+     * reader EOF. */
     struct stat status;
     if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
         return access(path, W_OK) == 0 || fail(path, error);
@@ -68,7 +68,8 @@ static FILE *open_stream(struct atomic_file *file)
     }
     if (!S_ISREG(status.st_mode))
         return fopen(file->path, "we");
-    /* The new file gets the old file's permissions, and a read-only file is not replaced. */
+    /* Create the new file with the old file's read and write permissions, less the umask. Do not
+     * replace a read-only file. */
     file->target = realpath(file->path, NULL);
     if (!file->target || access(file->target, W_OK) < 0)
         return NULL;

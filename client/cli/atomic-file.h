@@ -12,9 +12,10 @@
 bool atomic_file_check(const char *path, GError **error);
 
 /*
- * Opens a temporary file beside `path`. A device or a pipe is written directly instead. With a
- * `backup_path`, the commit first renames the existing `path` to it; without one, a symbolic link
- * at `path` is followed. Ctrl-C is blocked until atomic_file_free().
+ * Opens a temporary file beside `path`. A device or a pipe is written directly instead. If
+ * `backup_path` is given, atomic_file_commit() first renames any existing `path` to it. Otherwise a
+ * symbolic link at `path` is followed. Ctrl-C is blocked until atomic_file_free(), so that no
+ * temporary file is left behind.
  */
 struct atomic_file *atomic_file_open(const char *path, const char *backup_path, GError **error);
 FILE *atomic_file_stream(const struct atomic_file *file);

@@ -23,8 +23,8 @@ static bool parse_duration(const char *text, int64_t *duration_ns, GError **erro
     return true;
 }
 
-/* Returns "nginx (pid 812)". The name is left out if /proc hides the process, which the daemon may
- * still let this user profile. */
+/* Returns "nginx (pid 812)". If /proc hides the process, it returns "pid 812" and does not fail,
+ * because the daemon may still let this user profile the process. */
 static char *describe_process(uint32_t pid, GError **error)
 {
     if (kill(pid, 0) < 0 && errno == ESRCH)

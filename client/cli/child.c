@@ -7,8 +7,8 @@
 #include "client/connection/connection.h"
 #include "common/error.h"
 
-/* The child sends this through the socket if it cannot start. A successful exec closes the socket
- * instead. */
+/* The child sends this through `start_fd` if it cannot start the command. A successful exec closes
+ * that socket instead. */
 struct start_failure {
     int cause; /* errno */
     int in_exec;
@@ -23,8 +23,8 @@ static bool become_user(const struct passwd *user)
            setuid(user->pw_uid) == 0;
 }
 
-/* Returns an errno. execvp() reports EACCES if any folder in PATH is inaccessible, even when no
- * folder has the program. This function reports ENOENT in that case. */
+/* Returns only on failure, with the errno. execvp() reports EACCES if any folder in PATH is
+ * inaccessible, even when no folder has the program. This function reports ENOENT in that case. */
 static int exec_command(char **argv)
 {
     execvp(argv[0], argv);

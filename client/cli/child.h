@@ -30,7 +30,8 @@ struct child {
 };
 
 struct child *child_hold(const struct child_setup *setup, GError **error);
-/* A child that was never released exits without running anything. A running child keeps running. */
+/* If child_release() was never called, the child exits without running the command. Otherwise the
+ * command keeps running. */
 void child_free(struct child *child);
 DEFINE_SCOPED(child, child_free)
 

@@ -104,7 +104,8 @@ static int apply_gate(const struct diff *diff, double limit_percent)
     return statuses[significance_gate(&diff->sampling, limit_percent)];
 }
 
-/* Without this check, a range that has no data would look like an idle machine. */
+/* Fails if rates are compared and one profile has no data in the range. That profile would
+ * otherwise look like an idle machine. */
 static bool check_rates(const struct diff *diff, const char *const origins[SIDE_COUNT],
                         GError **error)
 {

@@ -9,9 +9,10 @@
 struct export_format {
     const char *name;
     const char *extension;
-    const char *content; /* tells the user what a shared file would reveal */
+    const char *content; /* what such a file reveals; the "Saved" message quotes it */
     bool binary;
-    /* A format has one of these two. Neither checks its writes: the caller checks ferror(). */
+    /* A format sets one of these two functions. Neither checks its writes: the caller checks
+     * ferror(). */
     void (*write)(FILE *file, const struct view *view);
     void (*write_with_source)(FILE *file, const struct view *view, const GArray *excerpts);
 };

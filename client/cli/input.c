@@ -14,8 +14,8 @@
 #include "common/stream/stream-file.h"
 
 #define DEFAULT_LOOK_BACK_NS (60 * NS_PER_S)
-/* These limits bound the time that reading a file takes. Empty records use no memory, so the memory
- * limit would not stop a small compressed file that takes hours to read. */
+/* These limits bound the time that reading a file takes. The profile's memory limit is not enough:
+ * empty records use no memory, so a small compressed file of them could take hours to read. */
 #define FILE_MAX_RECORDS (1u << 22)
 #define FILE_MAX_UNPACKED_BYTES (UINT64_C(2) << 30)
 

@@ -19,7 +19,7 @@ struct input *input_open(const struct options *options, GError **error);
 /* Says what to request from history. A file is always read in full. */
 enum input_need {
     INPUT_SAMPLES,
-    INPUT_ALL_PROCESSES, /* like INPUT_SAMPLES, but also of processes that the filters exclude */
+    INPUT_ALL_PROCESSES, /* samples, even of processes that the filters exclude */
     INPUT_OVERVIEW,      /* totals if the range is long, else samples */
     INPUT_TOTALS,
 };

@@ -28,8 +28,8 @@ struct usage {
     /* The verb's own options, or NULL. G_OPTION_ARG_FILENAME accepts any bytes. */
     const GOptionEntry *entries;
     unsigned argument_count;
-    /* The arguments are a command to run: options end at the first one, and any number may
-     * follow. */
+    /* True if the arguments are a command to run. Any number of them is then allowed, and option
+     * parsing stops at the first argument. */
     bool takes_command;
     bool reads_arguments; /* the arguments name profiles, which must not be overwritten */
     bool lists_regions;   /* --slower-than is allowed without --region */

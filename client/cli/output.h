@@ -8,13 +8,13 @@
 
 enum output_keeping {
     OUTPUT_ONLY,
-    /* Also save DEFAULT_PROFILE, unless -o or --format is given. This is for samples that exist
-     * nowhere else. */
+    /* Also save DEFAULT_PROFILE, unless -o or --format is given. `record` and `attach` use this, so
+     * that their samples are not lost when they exit. */
     OUTPUT_KEEP_PROFILE,
 };
 
-/* Call this before collecting samples, because it fails on an unknown format or an unwritable file.
- * It borrows `options`, and creates no file. */
+/* Fails on an unknown format or an unwritable file, so call it before collecting samples. It
+ * borrows `options`, and creates no file. */
 struct output *output_new(const struct options *options, enum output_keeping keeping,
                           GError **error);
 void output_free(struct output *output);

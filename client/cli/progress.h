@@ -5,8 +5,8 @@
 
 #include "common/scoped.h"
 
-/* `shared` means that a command also writes to the terminal. The progress line then reserves the
- * bottom row. */
+/* `shared` is true if the profiled command also writes to the terminal. The progress line then
+ * reserves the bottom row. */
 struct progress *progress_new(bool shared);
 void progress_free(struct progress *progress);
 DEFINE_SCOPED(progress, progress_free)

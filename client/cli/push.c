@@ -1,5 +1,5 @@
-/* profctl push: checks the command line and then executes profd-push. That is a separate program
- * because loading libcurl would slow the start of every verb. */
+/* profctl push: checks the command line and then executes profd-push. profd-push is a separate
+ * program because loading libcurl would slow the start of every verb. */
 #include "client/cli/push.h"
 
 #include "client/cli/command.h"
@@ -36,8 +36,8 @@ static bool choose_times(struct push_options *options, GError **error)
         return false;
     settings->until_ns =
         filters->until || options->once ? CLAMP(range.until_ns, 1, INT64_MAX / 4) : INT64_MAX;
-    /* If the end is in the past, start one interval before it. Otherwise a first run would have
-     * nothing to send. */
+    /* If --until or --once puts the end at or before now, start one interval before the end.
+     * Otherwise a first run would have nothing to send. */
     settings->since_ns =
         settings->until_ns <= now_ns ? MAX(settings->until_ns - settings->interval_ns, 1) : now_ns;
     if (filters->since)

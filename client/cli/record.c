@@ -55,8 +55,9 @@ static bool reach_daemon(struct recording *recording, const char *socket_path, G
     return true;
 }
 
-/* The usual message for a hang-up points to the journal, which has no log of a private daemon, so
- * this replaces it. Returns true if the daemon has already printed the reason itself. */
+/* Replaces the error for a private daemon that closed the connection. The usual message points to
+ * the journal, where a private daemon does not log. Returns true if the daemon has already printed
+ * the reason itself. */
 static bool explain_hang_up(struct private_daemon *daemon, GError **error)
 {
     if (!daemon || !g_error_matches(*error, PROFD_ERROR, ERROR_CUT_SHORT))
@@ -68,8 +69,8 @@ static bool explain_hang_up(struct private_daemon *daemon, GError **error)
     return true;
 }
 
-/* Waits for the command. The first interrupt is left for the command to handle, and the second one
- * ends the wait. */
+/* Waits for the command. After a first signal such as Ctrl-C, it keeps waiting, so that the command
+ * can handle the signal. A second signal ends the wait. */
 static int await_command(struct recording_session *session, struct child *child)
 {
     struct interrupt interrupt;
@@ -108,7 +109,7 @@ static int run_command(struct recording *recording)
         recording_session_begin(recording->connection, interrupts, &recording->follow, &error);
     if (!session) {
         /* End the child first. It inherited the private daemon's keepalive pipe, so the daemon
-         * cannot exit before it. */
+         * cannot exit while the child lives. */
         child_free(g_steal_pointer(&child));
         return explain_hang_up(recording->private_daemon, &error) ? EXIT_FAILURE
                                                                   : command_fail(error);

@@ -91,8 +91,8 @@ static void draw_progress(struct recording_session *session, int64_t elapsed_ns,
     progress_draw(session->progress, line->str);
 }
 
-/* Warns as soon as the gap arrives, so that the user does not wait for samples that will not
- * come. */
+/* Warns as soon as the stream reports that sampling is suspended, so that the user does not wait
+ * for samples that will not come. */
 static void warn_of_suspension(struct recording_session *session)
 {
     const GArray *events = session->profile->batch->events;

@@ -32,13 +32,14 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SamplingOptions, sampling_options_clear)
      "Leave out the processes that it starts", NULL}
 /* clang-format on */
 
-/* Fills in every field of `follow` except the process. Fails with ERROR_USAGE. */
+/* Copies the sampling options into `follow`. The caller sets `pid` and `from_exec`. Fails with
+ * ERROR_USAGE. */
 bool sampling_options_apply(const struct sampling_options *sampling, Profd__FollowRequest *follow,
                             GError **error);
 
 struct recording_session {
     struct profile *profile;
-    GError *failure; /* why the stream stopped before its End, or NULL */
+    GError *failure; /* why the daemon's stream was cut short, or NULL */
     struct connection *connection;
     struct interrupts *interrupts;
     struct progress *progress;

@@ -13,7 +13,7 @@
 #include "common/error.h"
 
 #define NOBODY 65534
-/* History can hold many builds of one program. */
+/* The most binaries that --asm reads. History can hold many builds of one program. */
 #define BUILDS_MAX 8
 
 static const char *why_no_lines(const struct dictionary *dictionary,
@@ -77,8 +77,8 @@ static bool drop_root(GError **error)
     return error_from_errno(error, "cannot give up root's rights to read the binary");
 }
 
-/* Adds the instructions of every build that it can read. Fails with the error of the first build
- * that it cannot. */
+/* Disassembles the function in each build of its binary that can be read. If any build cannot be
+ * read, it fails with the first such error. */
 static bool add_instructions(struct listing *listing, const struct dictionary *dictionary,
                              struct source_finder *finder, GError **error)
 {

@@ -11,7 +11,8 @@
 
 #define JSON_BUCKETS 100
 
-/* Totals have no threads or stacks, so any option that depends on those needs samples. */
+/* History's totals have no threads or stacks, so an option that needs either makes this read
+ * samples. */
 static struct input *open_input(const struct options *options, bool threads, bool totals,
                                 GError **error)
 {

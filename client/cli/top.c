@@ -210,8 +210,8 @@ int command_top(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     scoped(options) options = options_parse(&usage, argc, argv, &error);
-    /* For history, read only the totals here. They give the range, and show that the daemon
-     * answers. */
+    /* For history, read only its totals here: they give the time range, and prove that the daemon
+     * answers. explore() fetches the samples later. */
     scoped(input) input =
         options && options_check_source_folders(source_folders, &error) && canvas_check(&error)
             ? input_open_for(options, INPUT_TOTALS, &error)

@@ -131,8 +131,8 @@ int64_t profd_handover_clock_offset_ns(void)
 
 bool profd_handover_send(int socket_fd, int ring_fd)
 {
-    /* This is an encoded Request with an empty `ring` field, after its length. See
-     * proto/request.proto. */
+    /* These bytes are a length prefix and then a protobuf Request whose `ring` field (number 6) is
+     * empty. See proto/request.proto. */
     char request[] = {2, 6 << 3 | 2, 0};
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof ring_fd)] = {0};
     struct msghdr message = {

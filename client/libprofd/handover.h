@@ -1,7 +1,8 @@
 /*
  * The system calls that create a mark ring and send it to the daemon. None blocks, and all are
- * async-signal-safe. A failure sets errno and, if PROFD_DEBUG is set, prints the reason. The names
- * have a prefix because the static library shares its symbol namespace with the program.
+ * async-signal-safe. A failure sets errno and, if PROFD_DEBUG is set, prints the reason. The
+ * functions' names start with "profd_" because the static library shares its symbol namespace with
+ * the program.
  */
 #pragma once
 
@@ -12,8 +13,8 @@
 /* Returns a socket that is connected to the daemon, or -1. */
 int profd_handover_connect(void);
 
-/* Creates an empty ring in a memfd, and maps it at `address`, or anywhere if that is NULL. Sets *fd
- * even when it returns NULL. */
+/* Creates an empty ring in a memfd, and maps it at `address`, or anywhere if that is NULL. The
+ * caller closes *fd unless it is -1, even if the result is NULL. */
 struct mark_ring *profd_handover_create(struct mark_ring *address, int *fd);
 /* Replaces the ring's shared mapping with private memory. Returns the same address, or NULL if
  * `ring` is NULL or had to be unmapped. */

@@ -33,8 +33,8 @@ static struct {
     _Atomic uint64_t unread;
     _Atomic time_t failed_second;
     _Atomic uint64_t suspensions;
-    /* Holds tid << 1 | suspended for each thread that has ever suspended itself, so that the state
-     * can be sent to a new daemon. */
+    /* Holds tid << 1 | suspended for each thread that has ever suspended itself, so that
+     * write_state() can repeat the suspensions in a new ring. */
     _Atomic uint32_t thread_slots[MARK_RING_THREADS];
     pthread_key_t exit_key;
     bool has_exit_key;
@@ -46,7 +46,7 @@ static _Thread_local volatile struct {
     uint32_t slot; /* 1 + the index in `thread_slots`; 0 before the first suspend */
     uint32_t suspensions;
     uint32_t regions;
-    uint64_t begun; /* bit N is set if the begin at depth N was written to the ring */
+    uint64_t begun; /* bit N is set if the MARK_BEGIN at depth N was written to the ring */
 } thread __attribute__((tls_model("initial-exec")));
 
 FAST_PATH int64_t now_ns(void)
@@ -72,8 +72,8 @@ FAST_PATH uint32_t own_tid(void)
     return thread.tid;
 }
 
-/* Writes the current suspensions into a new ring, dated at the ring's creation. A concurrent change
- * has a later time, and so overrides them. */
+/* Writes the current suspensions into a new ring, dated at the ring's creation. A concurrent
+ * suspend or resume has a later time, so it overrides these records. */
 static void write_state(struct mark_ring *ring)
 {
     struct record record = {.kind = MARK_PROCESS_SUSPEND, .time_ns = ring->created_ns};
@@ -155,8 +155,9 @@ __attribute__((cold)) static struct mark_ring *reconnect(struct mark_ring *old)
     return process.ring;
 }
 
-/* Returns the ring and sets *time_ns, or returns NULL if there is no daemon. Attempts to connect
- * are rate-limited with time(), which is the cheapest clock. */
+/* Returns the ring and sets *time_ns, or returns NULL if there is no daemon. After a failure to
+ * connect, it does not try again within the same second. That check uses time(), which is the
+ * cheapest clock. */
 FAST_PATH struct mark_ring *current_ring(int64_t *time_ns)
 {
     struct mark_ring *ring = atomic_load_explicit(&process.ring, memory_order_acquire);
@@ -172,8 +173,8 @@ FAST_PATH struct mark_ring *current_ring(int64_t *time_ns)
     return ring;
 }
 
-/* Returns the name's length. Most names fit in one cell, and for those this loop is cheaper than
- * calling strnlen(). */
+/* Returns the name's length. Most names fit in one cell of the ring (12 bytes), and for those this
+ * loop is cheaper than calling strnlen(). */
 FAST_PATH uint32_t measure_name(const char *name)
 {
 #pragma GCC unroll 13
@@ -232,7 +233,8 @@ void profd_end(void)
     thread.regions = record.depth;
 }
 
-/* If all slots are taken, `thread.slot` ends up one past the last, which means "no slot". */
+/* Claims a free entry of `process.thread_slots` for this thread. If none is free, `thread.slot`
+ * becomes MARK_RING_THREADS + 1, which means "no slot". */
 static void claim_slot(void)
 {
     uint32_t taken = own_tid() << 1;
@@ -269,8 +271,8 @@ FAST_PATH void change_thread(bool suspended)
         write_thread_change(ring, suspended ? MARK_THREAD_SUSPEND : MARK_THREAD_RESUME, time_ns);
 }
 
-/* The clock is read between the load and the compare-and-swap, so that the records' times are in
- * the same order as the changes. */
+/* current_ring() reads the clock after `process.suspensions` is loaded and before the
+ * compare-and-swap. So the records' times are in the same order as the suspends and resumes. */
 FAST_PATH void change_process(bool suspended)
 {
     struct record record = {.kind = suspended ? MARK_PROCESS_SUSPEND : MARK_PROCESS_RESUME};
@@ -323,8 +325,8 @@ static void on_thread_exit(void *unused)
     thread.begun = 0;
 }
 
-/* The child inherits the suspension of the thread that forked it. Report that now, because the
- * child may never call libprofd. */
+/* The child inherits the suspension of the thread that forked it. Report the suspension to the
+ * daemon at once, because the child may never call libprofd. */
 static void on_fork_in_child(void)
 {
     /* Detach from the parent's rings: the child may switch to another user, who must not write
@@ -345,8 +347,8 @@ static void on_fork_in_child(void)
         current_ring(&time_ns);
 }
 
-/* Priority 101 runs this before the constructors of a statically linked program, which may call
- * libprofd. */
+/* In a statically linked program, priority 101 runs this before the program's own constructors,
+ * which may call libprofd. */
 __attribute__((constructor(101))) static void on_load(void)
 {
     process.has_exit_key = pthread_key_create(&process.exit_key, on_thread_exit) == 0;

@@ -16,9 +16,9 @@ struct record {
 };
 
 /*
- * Returns how full the ring may be for a record of this kind. Marks and begins are dropped first,
- * and resumes last. So a flood of marks cannot lose a suspend, and a flood of suspends cannot lose
- * a resume, which would hide samples.
+ * Returns how many cells may be in use once a record of this kind is written. As the ring fills,
+ * marks and region starts are dropped first, and resumes last. So a flood of marks cannot crowd out
+ * a suspend, and a flood of suspends cannot crowd out a resume. A lost resume would hide samples.
  */
 static inline uint64_t ring_fill_limit(enum mark_kind kind)
 {
@@ -104,7 +104,8 @@ static inline void ring_spill(struct mark_ring *ring, struct mark_spill *spill, 
     ring->spilled++;
 }
 
-/* Counts the records that are lost when this ring is abandoned, because no daemon read them. */
+/* Counts the marks and regions that no daemon has read, which are lost when this ring is abandoned.
+ * If the ring was never read at all, it adds `unread_before` and `dropped`. */
 static inline uint64_t ring_count_unread(const struct mark_ring *ring)
 {
     uint64_t tail = ring->tail;
