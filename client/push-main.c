@@ -11,8 +11,8 @@ int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "");
     g_set_prgname("profctl push");
-    /* Ignore SIGPIPE, so that a closed log cannot kill the program after an upload and before the
-     * cursor is saved. */
+    /* Ignore SIGPIPE, so that writing to a closed standard error cannot kill the program after an
+     * upload and before the cursor is saved. */
     signal(SIGPIPE, SIG_IGN);
 
     g_autoptr(GError) error = NULL;

@@ -48,7 +48,7 @@ static GBytes *encode_for_pyroscope(const struct upload *upload)
     return g_bytes_new_take(body, pyroscope__push__pack(&push, body));
 }
 
-/* Writes a WriteRawRequest in protobuf's JSON form, which is the only form that Parca's gateway
+/* Writes a WriteRawRequest in protobuf's JSON form, which is the only form that Parca's HTTP API
  * accepts. */
 static void write_parca_request(struct json_writer *json, const void *data)
 {
@@ -79,7 +79,8 @@ static void write_parca_request(struct json_writer *json, const void *data)
 
     json_end_object(json);
     json_end_array(json);
-    /* Without this, Parca would compute where each file was loaded, and shift its addresses. */
+    /* Without "normalized", Parca would compute where each file was loaded, and shift its
+     * addresses. */
     json_write_bool(json, "normalized", true);
     json_end_object(json);
 }

@@ -1,4 +1,4 @@
-/* Reads the secret for a store from a file. No message may ever contain the secret. */
+/* Reads a profile store's token or password from a file. No message may ever contain the secret. */
 #pragma once
 
 #include <glib.h>
@@ -7,7 +7,7 @@
 
 struct credentials {
     char *token;
-    char *encoded; /* as it appears in the header */
+    char *encoded; /* the secret as it appears in the Authorization header */
     char *header;
 };
 

@@ -58,8 +58,8 @@ static bool load(struct cursor *cursor, const struct stat *status, GError **erro
                          cursor->path);
     position->done = done;
 
-    /* After a reboot, nothing of the current boot has been sent, even if the earlier boot's clock
-     * ran ahead and left a later position. */
+    /* After a reboot, nothing of the new boot has been sent. If the earlier boot's clock ran ahead,
+     * the saved position may lie after the new boot's start, so move it back to that start. */
     g_autofree char *boot_id = g_key_file_get_value(file, GROUP, "boot_id", NULL);
     if (!boot_id || strcmp(g_strstrip(boot_id), cursor->boot_id) != 0) {
         position->epoch_ns = clock_epoch_ns();

@@ -25,6 +25,6 @@ struct position cursor_position(const struct cursor *cursor);
 /* Replaces the file atomically, unless the position is unchanged. */
 bool cursor_save(struct cursor *cursor, struct position position, GError **error);
 
-/* Shifts the position if the system clock was stepped, because the current boot's history shifts
- * with the clock. */
+/* If the system clock was stepped, shifts the position by the same amount. History counts time from
+ * boot, so a step shifts the Unix times of all of the current boot's samples. */
 void position_follow_clock(struct position *position);

@@ -10,7 +10,8 @@
 
 #define URL_MAX_BYTES 4096
 #define NAME_MAX_BYTES 150
-/* Far more of a response is kept than is quoted, so that redaction sees a token whole. */
+/* Messages quote at most QUOTE_MAX_BYTES of a response. Far more is kept, because
+ * credentials_redact() would not recognize a token that was cut in two. */
 #define ANSWER_MAX_BYTES (64 << 10)
 #define QUOTE_MAX_BYTES 500
 #define PAUSE_MAX_SECONDS 3600

@@ -1,4 +1,4 @@
-/* Sends uploads to a store over HTTP, and classifies the responses. */
+/* Sends uploads over HTTP to a profile store (Pyroscope or Parca), and classifies the responses. */
 #pragma once
 
 #include "client/push/uploads.h"
@@ -7,7 +7,7 @@ enum outcome {
     OUTCOME_ACCEPTED,
     OUTCOME_TRANSIENT, /* the same request may succeed later */
     OUTCOME_REFUSED,   /* the store will never accept this profile */
-    OUTCOME_TOO_OLD,   /* the store will accept no profile of that time */
+    OUTCOME_TOO_OLD,   /* the store accepts no profile this old */
     OUTCOME_PERMANENT, /* no request will succeed until a setting is fixed */
 };
 

@@ -5,8 +5,8 @@
 #include "client/model/profile.h"
 #include "client/push/settings.h"
 
-/* Returns the whole range, or NULL. Sets *is_complete to false if the daemon may still add samples
- * or names to the range. */
+/* Returns a profile of the whole range, or NULL on failure. Sets *is_complete to false if the
+ * daemon may still add samples or names to the range. */
 struct profile *history_reader_fetch(const struct push_settings *settings, struct range range,
                                      int interrupt_fd, bool *is_complete, GError **error);
 

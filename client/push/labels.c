@@ -59,8 +59,8 @@ GTree *labels_new(const char *host, const char *unit, const char *process, char 
     if (*unit)
         set_label(labels, "unit", unit);
 
-    /* Only a service's name is used. A scope is named after one login or container, so its name
-     * would not aggregate across machines. */
+    /* "service_name" is the systemd service's name, or else the process name. A scope unit is named
+     * after one login or container, so its name would not aggregate across machines. */
     g_autofree char *service = g_str_has_suffix(unit, ".service")
                                    ? g_strndup(unit, strlen(unit) - strlen(".service"))
                                    : g_strdup(process);

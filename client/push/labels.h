@@ -1,14 +1,16 @@
-/* Builds the labels of a series, following the rules of both Pyroscope and Parca. */
+/* Builds the labels that identify a series of profiles in the store. They follow the rules of both
+ * Pyroscope and Parca. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
-/* Pyroscope accepts 30 labels, and profd and Pyroscope each add some of their own. */
+/* The limit on --label options. Pyroscope accepts 30 labels, but profd and Pyroscope each add some
+ * of their own. */
 #define LABELS_MAX 20
 #define LABEL_MAX_BYTES 1024
 
-/* Checks the user's "NAME=VALUE" settings, which may be NULL. Fails with ERROR_USAGE. */
+/* Checks the "NAME=VALUE" strings of --label. `settings` may be NULL. Fails with ERROR_USAGE. */
 bool labels_check(char *const *settings, GError **error);
 
 /* Returns a map from label names to values. `unit` may be empty. Values are escaped to printable

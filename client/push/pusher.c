@@ -18,9 +18,11 @@
 /* An interval is retried for up to this long while the daemon still adds samples or names to it. */
 #define LATE_DATA_WAIT_NS (300 * NS_PER_S)
 #define BACK_OFF_MAX_NS (120 * NS_PER_S)
-/* This limit applies only to a run with an end time. Other runs retry forever. */
+/* A run with an end time gives up after this many transient failures in a row. Other runs retry
+ * forever. */
 #define ATTEMPTS_MAX 4
-/* This many refusals in a row mean that the settings are wrong, and not the profiles. */
+/* If the store refuses this many uploads in a row, the settings are taken to be at fault, and the
+ * run fails. */
 #define REFUSALS_MAX 20
 
 struct pusher {
@@ -29,7 +31,8 @@ struct pusher {
     struct endpoint *endpoint;
     struct cursor *cursor;
     struct position position;
-    /* The position to save: `position` as it was before the current series of refusals. */
+    /* The position that is saved in the cursor file. It stays behind `position` while the store
+     * refuses uploads, so that the next run retries them if this run gives up. */
     struct position committed;
     unsigned failures; /* consecutive transient failures */
     unsigned refusals; /* consecutive refused uploads */
@@ -147,8 +150,8 @@ static void log_missing(struct pusher *pusher, const struct profile *profile,
     if (profile->own_processes_only && !pusher->has_warned_of_access)
         settings->warn("pushing your own processes only: join group profd to push all");
     pusher->has_warned_of_access = profile->own_processes_only;
-    /* Exclude samples that are not unwound yet: they have their own warning, and `profctl status`
-     * does not count them. */
+    /* Do not count samples that are not unwound yet as lost: push_range() warns of those, and
+     * `profctl status` does not count them. */
     uint64_t lost = summary->lost - summary->losses[PROFD__LOSS_CAUSE__LOSS_CAUSE_NOT_UNWOUND];
     if (lost)
         settings->warn("profd lost %s in %s: see `profctl status`",
@@ -159,8 +162,8 @@ static void log_missing(struct pusher *pusher, const struct profile *profile,
                        when.text);
 }
 
-/* Warns about time that history no longer holds. If that is the whole range, it skips ahead to the
- * start of history. */
+/* Warns that history no longer holds `deleted_ns` of the range. If it holds none of the range, this
+ * also moves the position forward to the start of history. */
 static bool skip_deleted(struct pusher *pusher, struct range range, int64_t deleted_ns,
                          GError **error)
 {
@@ -196,7 +199,8 @@ static bool push_profile(struct pusher *pusher, struct profile *profile, struct 
     return save(pusher, error);
 }
 
-/* Also returns true if it leaves the range to be retried. */
+/* Returns false only on a fatal error. If the range must be retried, it returns true and the
+ * position stays in the range. */
 static bool push_range(struct pusher *pusher, struct range range, GError **error)
 {
     g_autoptr(GError) cause = NULL;

@@ -21,7 +21,7 @@ struct push_settings {
     char *const *labels;           /* "NAME=VALUE"; ends in NULL */
     const char *cursor_file;
     int64_t interval_ns;
-    int64_t since_ns; /* where to start when there is no cursor */
+    int64_t since_ns; /* where to start when there is no cursor file */
     int64_t until_ns; /* where to stop; INT64_MAX for never */
 
     /* Each of these escapes and logs one line. */

@@ -10,7 +10,8 @@
  * MB. */
 #define UPLOAD_MAX_SAMPLES 16000
 #define UPLOAD_MAX_BYTES (1 << 20)
-/* This limit keeps a program that renames itself constantly from flooding the store with series. */
+/* A series is the samples of one systemd unit and process name. This limit keeps a program that
+ * renames itself constantly from flooding the store with series. */
 #define SERIES_MAX 500
 
 struct series {
@@ -18,7 +19,7 @@ struct series {
     uint32_t name;   /* the process name's string id */
     uint32_t cgroup; /* the string id of any one cgroup in the unit */
     int64_t weight_ns;
-    GArray *samples; /* guint: indexes of the profile's */
+    GArray *samples; /* guint: indexes of the profile's samples */
 };
 
 static void series_free(void *data)
@@ -129,7 +130,8 @@ static GArray *samples_within(const struct view *view, const GArray *samples, st
 }
 
 /* Returns false if the upload is too large, and the caller must split the range. A range under 2 ms
- * is never split, because a store identifies a series' profiles by their millisecond. */
+ * is never split, because a store tells the profiles of a series apart by their time in
+ * milliseconds. */
 static bool add_upload(GPtrArray *uploads, const struct view *view, const struct series *series,
                        GTree *labels, struct range range)
 {
