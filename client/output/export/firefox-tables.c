@@ -1,7 +1,7 @@
 /*
- * In this format, a table is an object of columns of equal length. In memory, rows refer to each
- * other by ids that start at 1, with 0 for none. Ids become the format's 0-based indexes when they
- * are written.
+ * In the Firefox Profiler's format, a table is an object of columns of equal length. In memory,
+ * rows refer to each other by ids that start at 1, with 0 for none. Ids become the format's 0-based
+ * indexes when they are written.
  */
 #include "client/output/export/firefox-tables.h"
 
@@ -46,7 +46,7 @@ struct symbol_row {
 };
 
 struct library_row {
-    uint32_t path; /* both are string ids of the dictionary */
+    uint32_t path; /* `path` and `build_id` are string ids of the dictionary */
     uint32_t build_id;
 };
 
@@ -61,7 +61,7 @@ struct firefox_tables {
     struct intern_table resources; /* uint32_t: a module's name */
     struct intern_table sources;   /* uint32_t: a file's path */
     struct string_numbering strings;
-    uint32_t *leaves; /* by the view's stack id: its stack_row, or 0 if not yet added */
+    uint32_t *leaves; /* maps the view's stack id to its stack_row's id; 0 if not yet added */
 };
 
 struct firefox_tables *firefox_tables_new(const struct view *view)
@@ -207,8 +207,8 @@ enum cell {
     CELL_DISTANCE, /* the distance back to an earlier row of the same table; 0 for none */
 };
 
-/* A column's value is `constant` in every row or, if that is NULL, the row's uint32_t at
- * `offset`. */
+/* If `constant` is not NULL, it is the column's value in every row. Otherwise the value is the
+ * uint32_t at `offset` in the row. */
 struct column {
     const char *name;
     const char *constant;

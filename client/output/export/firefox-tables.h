@@ -21,7 +21,8 @@ struct firefox_tables *firefox_tables_new(const struct view *view);
 void firefox_tables_free(struct firefox_tables *tables);
 DEFINE_SCOPED(firefox_tables, firefox_tables_free)
 
-/* Both return the index by which a thread refers to the entry. `stack` is the view's stack id. */
+/* Both functions return the entry's index in its shared table, for a thread's samples and markers
+ * to refer to. `stack` is the view's stack id. */
 uint32_t firefox_tables_add_stack(struct firefox_tables *tables, uint32_t stack);
 uint32_t firefox_tables_add_text(struct firefox_tables *tables, const char *text);
 

@@ -1,6 +1,7 @@
 /*
- * Writes the Firefox Profiler's processed format. The viewer upgrades files of any earlier version.
- * Stacks start with the process, as in the call tree, and each sample's weight is in milliseconds.
+ * Writes the Firefox Profiler's processed format. The Firefox Profiler ("the viewer") upgrades
+ * older versions of the format, so PROCESSED_VERSION need not be the latest. Stacks start with the
+ * process, as in the call tree, and each sample's weight is in milliseconds.
  */
 #include <inttypes.h>
 
@@ -14,7 +15,7 @@
 #include "common/compare.h"
 
 #define PROCESSED_VERSION 70
-#define GECKO_VERSION 36 /* the version of the raw format that goes with it */
+#define GECKO_VERSION 36 /* the raw Gecko format's version at PROCESSED_VERSION */
 /*
  * The viewer selects samples by their start time, so a long wait is split into slices of
  * 1/WAIT_SLICES of the range. Slices get longer if there would be more than WAIT_SLICES_BUDGET of
@@ -22,14 +23,14 @@
  */
 #define WAIT_SLICES 1000
 #define WAIT_SLICES_BUDGET 1000000
-/* A gap between two samples counts as a pause, and not as jitter, if it is over this many times the
- * length of a sample. */
+/* If the time between two samples is over this many times the length of a sample, the thread is
+ * taken to have paused. A shorter time is only jitter. */
 #define PAUSE_LENGTHS 3
 
 struct point {
     int64_t time_ns;
     int64_t weight_ns;
-    uint32_t stack; /* the view's stack id; 0 at the edge of a pause */
+    uint32_t stack; /* the view's stack id; 0 for the empty points of mark_pauses() */
     bool waits;
 };
 
@@ -37,18 +38,18 @@ struct point {
  * thread: losses, gaps and profctl's marks. */
 struct thread_row {
     const struct process *process;
-    uint64_t tid; /* the key ends here */
+    uint64_t tid; /* the lookup key is `process` and `tid` */
     uint32_t name;
     int64_t named_ns;
     GArray *points;    /* struct point */
     GPtrArray *events; /* const struct event * */
 };
 
-/* The viewer merges processes or threads that have the same id, but the kernel reuses ids. So each
- * reuse gets a suffix. */
+/* The viewer merges processes or threads that have the same id, but the kernel reuses ids. So
+ * write_id() adds a suffix to an id that an earlier process had. */
 struct id_use {
     uint64_t id;
-    const struct process *process; /* the key ends here */
+    const struct process *process; /* the lookup key is `id` and `process` */
     uint64_t earlier;              /* how many earlier processes had this id */
 };
 

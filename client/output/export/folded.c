@@ -22,9 +22,9 @@ static char *element_of(const struct function *function)
 }
 
 /*
- * The format has only names, so functions that share a name look the same, and paths that look the
- * same must be one line. Each path has a `struct fold`, and its time is added to the first path
- * that looks like it.
+ * The format has only names, so different functions with one name print the same. Paths that print
+ * the same must be merged into one line. Each path has a `struct fold`, and its time is added to
+ * the fold of the first path that prints the same.
  */
 struct fold {
     uint32_t merged; /* the first path that prints the same as this one */

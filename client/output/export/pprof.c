@@ -27,7 +27,8 @@ enum value {
     VALUE_KIND_COUNT
 };
 
-/* This struct and the three below are table rows whose leading fields are the key. */
+/* This struct and the three below are rows of intern tables. A row is looked up by its leading
+ * fields. */
 struct total {
     uint32_t stack; /* the view's stack id */
     uint32_t thread;
@@ -41,8 +42,8 @@ struct mapping_row {
     bool has_lines;
 };
 
-/* --collapse can cut a stack between inlined frames, so one address may appear with several
- * depths. */
+/* `depth` is the number of frames at the address, including inlined ones. --collapse can cut a
+ * stack between inlined frames, so one address may have rows with different depths. */
 struct location_row {
     uint32_t location;
     uint32_t depth;
@@ -123,8 +124,9 @@ static uint32_t add_function(struct encoder *encoder, const struct frame *frame)
     if (id <= known)
         return id;
 
-    /* pprof tools merge functions that have the same name, so write the label, which is unique. The
-     * system name is left unset, so that they show the name unchanged and do not shorten it. */
+    /* pprof tools merge functions that have the same name, so write function_label(), which is
+     * unique. Leave the system name unset, so that the tools show the name unchanged and do not
+     * shorten it. */
     Pprof__Function function = PPROF__FUNCTION__INIT;
     function.id = id;
     function.name_string =
@@ -371,7 +373,7 @@ static void encoder_init(struct encoder *encoder, const struct view *view)
         g_error("out of memory");
 }
 
-/* Encodes the samples that were counted, and clears the encoder. */
+/* Encodes the samples that were added to `encoder->totals`, and clears the encoder. */
 static GBytes *encoder_finish(struct encoder *encoder)
 {
     write_header(encoder);

@@ -6,8 +6,8 @@
 #include "common/stream/stream-file.h"
 
 #define ZSTD_LEVEL 3
-/* The samples in one compressed frame. A partial frame is unreadable, so truncating a file loses at
- * most this many samples before the cut. */
+/* The number of samples in one zstd frame. A partial frame is unreadable, so truncating a file
+ * loses at most this many samples before the cut. */
 #define FRAME_SAMPLES 4096
 
 struct encoder {
@@ -152,7 +152,8 @@ void export_profd(FILE *file, const struct view *view, const GArray *excerpts)
     write_samples(&encoder);
     if (excerpts)
         write_sources(&encoder, excerpts);
-    /* A stream without an End tells the reader that it is cut short. */
+    /* If the profile was cut short, omit the End record, so that the file also reads as cut
+     * short. */
     if (!view->profile->ended)
         return;
 

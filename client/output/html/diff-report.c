@@ -1,5 +1,5 @@
-/* Writes the HTML page of `profctl diff`. The page cannot filter, so it gets totals and no
- * samples. */
+/* Writes the HTML page of `profctl diff`. The page cannot filter, so it holds only summed times,
+ * and no samples. */
 #include "client/output/html/page.h"
 #include "client/output/html/report.h"
 #include "client/present/diff-description.h"
@@ -112,7 +112,7 @@ static void write_metadata(struct json_writer *json, const struct diff *diff,
     json_begin_array(json, "functions");
     page_write_function(json, &(struct function){.name = "all", .kind = FUNCTION_PROCESS});
     for (uint32_t id = 1; id <= function_count; id++) {
-        /* This page has no patterns to match, so it need not reveal the paths of source files. */
+        /* Leave out the paths of source files: only patterns need them, and this page has none. */
         const struct function *function = &diff_function(diff, id)->function;
         page_write_function(json, &(struct function){.name = function_label(function),
                                                      .module = function->module,

@@ -1,7 +1,7 @@
 /*
- * Writes the HTML page around a report's data, and the data in its two forms: JSON for names and
- * metadata, and compact columns for the millions of numbers. Neither form ever contains "<", so
- * data cannot close its <script> element. page/data.js reads both.
+ * Writes the fixed HTML of a report, and embeds the report's data in it. Names and metadata are
+ * JSON, and the millions of numbers are compact lists (struct column). Neither form ever contains
+ * "<", so data cannot close its <script> element. page/data.js reads both.
  */
 #pragma once
 
@@ -22,8 +22,8 @@ void page_write_function(struct json_writer *json, const struct function *functi
 /* Writes the member "summary": how much data the view has, and what is missing from it. */
 void page_write_summary(struct json_writer *json, const struct view *view);
 
-/* A list of numbers, encoded as text. Each is stored as its difference from the previous one, with
- * five bits in each character. */
+/* A list of numbers, encoded as text. Each number is stored as its difference from the previous
+ * one, in a zigzag varint with five bits in each character. */
 struct column {
     GString *text;
     int64_t last;

@@ -15,7 +15,7 @@ struct report {
     const struct dictionary *dictionary;
     const struct timeline *timeline;
     int64_t since_ns;
-    uint32_t *thread_indexes; /* by the dictionary's thread id: 1 + its index in `threads` */
+    uint32_t *thread_indexes; /* maps a dictionary thread id to 1 + its index in `threads` */
     GArray *threads;          /* uint32_t: the dictionary's thread ids */
     struct json_writer json;
 };

@@ -88,8 +88,8 @@ static void write_files(struct json_writer *json, const struct view *view, const
     }
 }
 
-/* Returns the last link of the stack's chain of rows. That link is always for the innermost frame,
- * with row 0 if that frame has no row. */
+/* Adds a link for each frame whose source line is in `rows`, and returns the last link. The
+ * innermost frame always gets a link, with row 0 if its line is not in `rows`. */
 static uint32_t link_frames(const struct view *view, const GArray *frames,
                             const struct intern_table *rows, struct intern_table *links)
 {

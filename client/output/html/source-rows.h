@@ -1,7 +1,8 @@
 /*
  * Writes the source lines that a report shows, and which of those lines each stack passes through.
  * The page uses this to recompute each line's time for any selection. Stacks share prefixes, so
- * their lines are stored as a tree of links.
+ * their lines are stored as a tree: each node, or "link", holds one source line and refers to the
+ * link of the nearest caller that has one.
  */
 #pragma once
 

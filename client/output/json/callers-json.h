@@ -9,7 +9,7 @@
 void callers_json_print(FILE *file, const struct view *view, const char *origin,
                         const struct callers *callers, double min_percent);
 
-/* Prints the same keys with empty values, for when the view has no samples of the function
- * `typed`. */
+/* Prints the same keys with empty values. Use it if the view has no samples of the function.
+ * `typed` is the name that the user gave. */
 void callers_json_print_none(FILE *file, const struct view *view, const char *origin,
                              const char *typed);

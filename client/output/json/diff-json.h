@@ -5,6 +5,7 @@
 
 #include "client/analysis/diff.h"
 
-/* "summary" describes the new profile. Each percentage is negative if the user gave none. */
+/* The member "summary" describes the new profile. `min_percent` (--min) and `limit_percent`
+ * (--fail-above) are negative if the user did not give them. */
 void diff_json_print(FILE *file, const struct diff *diff, const char *const origins[SIDE_COUNT],
                      double min_percent, double limit_percent);

@@ -1,4 +1,5 @@
-/* What every --json answer shares: the top-level object, its "summary", and functions' keys. */
+/* Writes the parts that every --json answer shares: the top-level object, its "summary", and the
+ * members that describe a function. */
 #pragma once
 
 #include "client/model/view.h"
@@ -23,7 +24,8 @@ void document_write_summary(struct json_writer *json, const char *key, const str
 
 /* Writes the members that identify a function: "name", "module", "file" and so on. */
 void document_write_identity(struct json_writer *json, const struct function *function);
-/* Writes the identity of one of the view's functions. It is much faster when ids repeat. */
+/* Like document_write_identity(), for a function id of the view. It caches the text, so it is much
+ * faster when ids repeat. */
 void document_write_function(struct document *document, uint32_t function);
 
 /* Writes "self_ns" and "total_ns", and "off_cpu_ns" if the view has waits. */

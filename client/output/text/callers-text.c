@@ -66,7 +66,8 @@ static void add_sites(struct drawing *drawing, const struct neighbour *neighbour
     }
 }
 
-/* A caller or callee with only one call site shows that site on its own row. */
+/* A single call site is shown beside the name of the caller or callee. Several call sites get a row
+ * each, below the name. */
 static void add_neighbour(struct drawing *drawing, const struct neighbour *neighbour)
 {
     const struct function *function = view_function(drawing->view, neighbour->function);

@@ -1,5 +1,5 @@
-/* One line of a text chart. Glyphs and labels are placed in its cells, and a later one never
- * overwrites an earlier one. */
+/* One line of a text chart. Text is placed in its cells, one for each column. A cell that is filled
+ * is never overwritten. */
 #pragma once
 
 #include "client/output/text/terminal.h"

@@ -123,8 +123,8 @@ static void finish_line(const struct report *report, GString *line, enum style s
     g_string_free(line, TRUE);
 }
 
-/* Returns the width that remains for names after `changes` columns of changes and the old and new
- * times. */
+/* Returns the width that remains for names. Before the name, a row has the old time, the new time,
+ * and `changes` columns that show a difference. */
 static int text_width(const struct report *report, int changes)
 {
     int used = (changes + SIDE_COUNT) * (report->time_width + 2) +

@@ -4,7 +4,8 @@
 #include "client/analysis/diff.h"
 #include "client/output/text/terminal.h"
 
-/* Shows the changes of at least `min_percent` of the time, or one screenful if that is negative. */
+/* Shows the changes of at least `min_percent` of the time, or one screenful if `min_percent` is
+ * negative. */
 void diff_text_print(const struct terminal *terminal, const struct diff *diff,
                      const char *const origins[SIDE_COUNT], double min_percent);
 

@@ -2,8 +2,8 @@
 
 #include "client/output/text/shorten.h"
 
-/* With more libraries than this, only those loaded late are listed, so that the tree stays
- * readable. */
+/* With more libraries than this, only those loaded well after their program started are listed, so
+ * that the tree stays readable. */
 #define LIBRARY_ROWS_MAX 40
 #define GUIDES_MAX 16
 #define NAME_MIN_WIDTH 16

@@ -153,7 +153,7 @@ static struct slow_layout lay_out_slow(const struct terminal *terminal, const GA
 {
     struct slow_layout layout = {.name_width = width_of_name("region")};
     int flags_width = 0;
-    uint32_t highest_tid = 100; /* at least as wide as the heading "tid" */
+    uint32_t highest_tid = 100; /* three digits, so that the heading "tid" fits */
     for (guint i = 0; i < all->len; i++) {
         const struct slow_region *slow = &g_array_index(all, struct slow_region, i);
         int width = (int)strlen(time_axis_brief_flags(axis, slow->range, now_ns).text);

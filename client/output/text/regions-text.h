@@ -5,7 +5,7 @@
 #include "client/output/text/terminal.h"
 #include "client/output/text/time-axis.h"
 
-/* `regions` must have at least one group. */
+/* `regions->groups` must not be empty. */
 void regions_text_print(const struct terminal *terminal, const struct view *view,
                         const struct regions *regions, const struct time_axis *axis,
                         int64_t now_ns);

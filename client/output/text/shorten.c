@@ -8,7 +8,7 @@
 /* In a name that is too long, template arguments that are nested deeper than this are always
  * dropped. */
 #define NESTING_SHOWN_MAX 3
-/* In a narrower column, a name and its parameters are shortened as one string. */
+/* In a column narrower than this, a name and its parameters are shortened as one string. */
 #define SPLIT_MIN_WIDTH 12
 
 const char *shorten_ellipsis(const struct terminal *terminal)
@@ -109,8 +109,9 @@ static char *shorten_name(const char *name, int width, const char *ellipsis)
     return unscoped ? unscoped : drop_middle(safe, width, ellipsis);
 }
 
-/* The parameters and the file name get half of the width, or a third if the name's last component
- * needs more. */
+/* A label may end in parameters or a file name, as in "parse(int)". If both parts are too long,
+ * that ending gets half of the width, or as little as a third if the name's last component needs
+ * the room. */
 char *shorten_function(const struct terminal *terminal, const char *name, int width)
 {
     const char *ellipsis = shorten_ellipsis(terminal);

@@ -176,8 +176,8 @@ static const struct listing_file *file_of(const struct page *page,
 static void print_instruction(const struct page *page, const struct instruction *instruction)
 {
     g_autofree char *target = escape_for_terminal(instruction->target ?: "");
-    /* Show the target's name instead of the address operand. Appended, it could be cut off at the
-     * edge. */
+    /* Replace the address operand with the name of the function that it refers to. If the name were
+     * appended instead, the edge of the screen could cut it off. */
     const char *operand =
         *target ? strstr(instruction->text, "qword") ?: strstr(instruction->text, "0x") : NULL;
     int kept = (int)(operand ? (size_t)(operand - instruction->text) : strlen(instruction->text));

@@ -39,7 +39,7 @@ static int widest_module(const struct view *view, int limit)
 }
 
 /* Names get priority. As the terminal narrows, the bar shrinks and disappears, and then the module
- * does. */
+ * column disappears. */
 static void choose_widths(struct table *table, const struct view *view)
 {
     int columns = table->terminal->columns ?: G_MAXINT;

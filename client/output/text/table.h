@@ -9,7 +9,7 @@
 #define TABLE_MIN_PERCENT 0.5
 
 enum table_order {
-    TABLE_TOTAL_THEN_SELF, /* the percentage and the bar show the first of the two times */
+    TABLE_TOTAL_THEN_SELF, /* the percentage and the bar always show the first time */
     TABLE_SELF_THEN_TOTAL,
     TABLE_TOTAL_ONLY,
 };

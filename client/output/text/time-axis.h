@@ -18,8 +18,8 @@ struct short_text time_axis_label(const struct time_axis *axis, int64_t time_ns)
 /* Returns "--since … --until …", which needs no shell quoting. The flags cover at least `range`. */
 struct short_text time_axis_flags(const struct time_axis *axis, struct range range);
 
-/* Like time_axis_flags(), but omits the dates if the times of day are unambiguous at `now_ns` and
- * for hours afterwards. */
+/* Like time_axis_flags(), but omits the dates if the range is recent. The times of day alone then
+ * select the same range at `now_ns`, and for hours afterwards. */
 struct short_text time_axis_brief_flags(const struct time_axis *axis, struct range range,
                                         int64_t now_ns);
 

@@ -114,7 +114,8 @@ static void put_sign(struct chart *chart, struct chart_row *row, int column, enu
     chart->used[sign] |= chart_row_put(row, column, signs[sign].style, glyph(chart, sign));
 }
 
-/* When there are highlights, bars are not coloured by load, so that the highlights stand out. */
+/* `part` is the bar's fraction of its full height. When there are highlights, bars are not coloured
+ * by load, so that the highlights stand out. */
 static enum style bar_style(const struct chart *chart, struct bucket bucket, double part)
 {
     if (chart->timeline->total->highlighted_ns)
@@ -192,8 +193,8 @@ static int count_idle(const struct chart *chart, const struct track *track, bool
     return end - first;
 }
 
-/* Draws "└ parse 97% ───┘", or "└┘ parse 97%" for a short stretch. A label outside its brackets
- * goes only under idle columns, because it would seem to describe any busy ones. */
+/* Draws "└ parse 97% ───┘", or "└┘ parse 97%" for a short stretch. A label outside its brackets is
+ * drawn only under idle columns, because under busy columns it would seem to describe them. */
 static void draw_stretch(const struct chart *chart, struct chart_row *row,
                          const struct stretch *stretch, int idle_after)
 {
@@ -438,8 +439,8 @@ static int compare_notes(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
-/* Any user can create a mark with any name, so each note shows which user or process it came
- * from. */
+/* Any user can create a mark with any name, so the list says which user or process made each
+ * one. */
 static char *describe_owner(const struct note *note)
 {
     if (note->mark && !note->mark->pid)

@@ -28,7 +28,7 @@ struct glyphs {
 struct fork {
     struct tree_row row;
     bool shows_rest; /* its pruned children have enough time to get a line */
-    bool open;       /* more of its children follow the one that is being drawn */
+    bool open;       /* another child follows the child that is being drawn */
 };
 
 /* The calls of a run that are printed on one line. */
@@ -124,8 +124,8 @@ static struct line take_call(const struct drawing *drawing, guint index, int roo
     return call;
 }
 
-/* Appends `call` to `line` if every figure on the line holds for both. The exception is self time,
- * which belongs to the last call on a line. */
+/* Appends `call` to `line` if it fits, and both have the same total time, module, kind and colour.
+ * Only the last call on a line may have self time. */
 static bool join_call(const struct drawing *drawing, struct line *line, const struct line *call,
                       int room)
 {

@@ -20,7 +20,7 @@ export class CallTreeScreen {
   inverted = false;
   /** The keys of the open rows: first for the top-down tree, then for the inverted tree. */
   #open = [new Set([""]), new Set([""])];
-  /** True until the tree has been shown top-down, and until it has been shown inverted. */
+  /** For the top-down tree and then the inverted tree: true until that tree is first shown. */
   #isFresh = [true, true];
   /** @type {Uint8Array | null} */
   #leadsToFound = null;
@@ -56,7 +56,8 @@ export class CallTreeScreen {
     this.parts = [toolbar(this.#toggle, this.#hint), this.table.root];
   }
 
-  /** The inverted tree shows self time on the functions that were running, where readers expect it.
+  /** In the inverted tree, shows self time on the functions that were running (depth 1), where
+   * users expect it. `row.self` would put it on the outermost callers.
    * @param {TreeRow} row */
   #shownTimes(row) {
     return this.inverted && row.depth ? { ...row, self: row.depth === 1 ? row.total : 0 } : row;
@@ -94,7 +95,8 @@ export class CallTreeScreen {
     this.#list();
   }
 
-  /** Marks the paths that the tree lists during a search, which are those of stacks with a match.
+  /** Returns 1 for each path that the tree lists during a search. The tree lists only the stacks
+   * that contain a function in `found`.
    * @param {import("./data.js").PathTree} tree @param {Uint8Array} found */
   #markFound(tree, found) {
     const { count, parent, functionId, end } = tree;

@@ -17,8 +17,8 @@ export function timeCell(ns) {
   return ns ? milliseconds(ns) : "";
 }
 
-/** Returns a milliseconds column and a percentage column for each key. A column of waiting time
- * follows if the profile has waits.
+/** Returns a milliseconds column and a percentage column for each of `keys`. A column of waiting
+ * time follows if the profile has waits.
  * @param {import("./report.js").Report} report @param {("self" | "total")[]} keys
  * @param {{sortable?: boolean, whole?: () => number}} options
  * @returns {import("./table.js").Column<Times>[]} */

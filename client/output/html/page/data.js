@@ -4,7 +4,7 @@ import { byId } from "./dom.js";
 
 /**
  * @typedef {{name: string, module: string, kind: string, plainName?: string, signature?: string,
- *   file?: string, line?: number, address?: string}} FunctionInfo `name` is the label. If the label
+ *   file?: string, line?: number, address?: string}} FunctionInfo `name` is the text to show. If it
  *   has a suffix, as "parse(int)" does, `plainName` is the name without the suffix.
  * @typedef {{host: string, period: string, dataLength: string, amount: string, filters: string,
  *   whyEmpty: string, caveats: string[]}} Summary
@@ -26,7 +26,8 @@ export function readJson(name) {
   return JSON.parse(byId(`data-${name}`).textContent ?? "");
 }
 
-/** Decodes a column that column_add() in page.c wrote, and removes its element to free the text.
+/** Decodes a column that column_add() in page.c wrote, and removes its <script> element to free the
+ * memory.
  * @template {Int32Array | Float64Array} T
  * @param {string} name @param {new (count: number) => T} Type */
 export function readColumn(name, Type) {

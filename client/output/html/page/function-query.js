@@ -1,5 +1,5 @@
 // Scores how closely typed text matches a function. This mirrors client/filter/function-query.c and
-// signature.c, whose headers give the rules.
+// signature.c, whose .h files give the rules.
 import { compileGlob } from "./glob.js";
 
 /**
@@ -20,7 +20,8 @@ function opening(text, end, [open, close]) {
   return -1;
 }
 
-/** Removes spaces and namespaces, and moves a `const` after its type. @param {string} signature */
+/** Removes spaces and namespaces, and rewrites "const T&" as "T const&".
+ * @param {string} signature */
 function normalize(signature) {
   let [plain, depth, constDepth] = ["", 0, -1];
   for (const [token] of signature.matchAll(/\(anonymous namespace\)::|\w*::|\w+|[^ ]/gsu)) {

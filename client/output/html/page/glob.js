@@ -53,7 +53,8 @@ function parseBracket(glob, start) {
   return { test, end: at + 1 };
 }
 
-/** Returns a test for each character that the glob stands for, and null for each "*".
+/** Splits the glob into tokens. A "*" becomes null, and every other token becomes a function that
+ * tests one character.
  * @param {string} glob */
 function parseGlob(glob) {
   /** @type {(CharacterTest | null)[]} */
@@ -70,8 +71,9 @@ function parseGlob(glob) {
   return tokens;
 }
 
-/** The glob is not turned into a regular expression, which a few stars could make exponentially
- * slow. A name always matches itself, and a glob such as "[kernel]" matches nothing else.
+/** The glob is not turned into a regular expression, because a few stars could make that
+ * exponentially slow. A name always matches itself, and a glob such as "[kernel]" matches nothing
+ * else.
  * @param {string} glob @returns {(name: string) => boolean} */
 export function compileGlob(glob) {
   if (!/[*?[\\]/.test(glob) || /^\[[^\]]*\]$/.test(glob)) return (name) => name === glob;

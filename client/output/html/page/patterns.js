@@ -32,8 +32,8 @@ function isCode({ kind }) {
   return kind === "user" || kind === "kernel";
 }
 
-/** Returns 1 for each function that the step selects. A step selects the functions that fit it most
- * closely.
+/** Returns 1 for each function that the step selects. A step is one part of a pattern such as
+ * "a;b;c", and it selects the functions that fit it most closely.
  * @param {FunctionInfo[]} functions @param {string} step @param {boolean} inPath */
 function matchStep(functions, step, inPath) {
   const fits = functions.map(compileStep(step, inPath));
@@ -54,7 +54,7 @@ function splitSteps(text) {
   return text.split(";").map(strip);
 }
 
-/** Returns the pattern as a flag or a view file gives it. @param {Pattern} pattern */
+/** Returns the pattern as it is written in a flag or a view file. @param {Pattern} pattern */
 export function spellPattern({ text, colour }) {
   return colour ? `${text}=${colour}` : text;
 }
@@ -68,8 +68,8 @@ function parsePattern(effect, typed) {
   return { effect, text: strip(parts[1]), colour: word.toLowerCase() };
 }
 
-/** Returns the reason why profctl would refuse the patterns, or "". The patterns that the report
- * was made with count towards the limit, because a saved view holds them too.
+/** Returns the reason why profctl would refuse the patterns, or "". The patterns in `filters`,
+ * which the report was made with, count towards MAX_STEPS, because a saved view holds them too.
  * @param {Pattern[]} patterns @param {import("./data.js").Profile["filters"]} filters */
 function findProblem(patterns, filters) {
   const steps = patterns.flatMap(({ text }) => splitSteps(text));
@@ -88,9 +88,9 @@ function findProblem(patterns, filters) {
   return "";
 }
 
-/** Returns `earlier` with the typed patterns added, and a problem if the result is not valid.
+/** Returns `earlier` with the typed patterns added, and an error message if the result is invalid.
  * Highlighting the same pattern again moves it to the next colour. A focus replaces earlier ones,
- * because several focuses match any of them and so would widen the view.
+ * because a stack needs to match only one focus, so keeping them would widen the view.
  * @param {import("./data.js").Profile} profile @param {Pattern[]} earlier
  * @param {string} effect @param {string[]} typed */
 export function addPatterns({ filters }, earlier, effect, typed) {

@@ -14,7 +14,7 @@ import { Timeline } from "./timeline.js";
 import { formatView, viewCaveat } from "./view-file.js";
 
 export class Report {
-  /** The selected function, and the chain of calls by which the reader reached it.
+  /** The selected function, and the chain of calls by which the user reached it.
    * @type {{id: number, steps: number[]}} */
   selected = { id: 0, steps: [] };
   /** @type {Uint8Array | null} */

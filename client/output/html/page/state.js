@@ -1,5 +1,5 @@
-// The filters that the reader has chosen, with undo. They are saved in localStorage for each
-// report, so they survive closing the window.
+// The filters that the user has chosen, with undo. They are saved in localStorage for each report,
+// so they survive closing the window.
 
 /**
  * @typedef {[since: number, until: number]} Span

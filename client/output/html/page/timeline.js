@@ -1,5 +1,5 @@
-// The timeline above every screen. It shows tracks and events, and lets the reader select a range
-// of time.
+// The timeline above every screen. It shows tracks and events, and lets the user select a range of
+// time.
 import {
   button,
   byId,
@@ -346,8 +346,8 @@ export class Timeline {
     else if (this.report.choices.range) this.report.choose({ range: null });
   }
 
-  /** Selects the event's time. An event with no length is selected up to the next event of its
-   * kind.
+  /** Selects the event's time. For an event with no length, it selects the time up to the next
+   * event of the same kind.
    * @param {TimelineEvent} event */
   selectEvent({ kind, since, until }) {
     const next = this.report.profile.events.reduce(

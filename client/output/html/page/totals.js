@@ -1,10 +1,10 @@
-// Sums the samples that pass the reader's filters, as client/model and client/analysis do. The
-// cases in tests/unit/client/answers check that the two agree.
+// Sums the samples that pass the user's filters, as client/model and client/analysis do. The cases
+// in tests/unit/client/answers check that the two agree.
 import { compareFunctions, isRanked } from "./data.js";
 
 /** @typedef {{self: number, total: number, waiting: number}} Times */
 
-/** Returns 1 for each of the report's threads that the reader's filter selects.
+/** Returns 1 for each of the report's threads that the user's PID or TID filter selects.
  * @param {import("./data.js").Profile} profile @param {import("./state.js").Choices} choices */
 export function chosenThreads({ threads, processes }, { tasks }) {
   const ids = new Set(tasks.ids);
@@ -23,7 +23,7 @@ export class Totals {
     this.profile = profile;
     this.matches = matches;
     this.samples = 0;
-    /** The time that patterns removed. */
+    /** The time of the samples that hide and focus patterns removed. */
     this.leftOut = 0;
     this.stackTime = new Float64Array(profile.stackPath.length);
     this.threadCpu = new Float64Array(profile.threads.length);
@@ -169,8 +169,8 @@ export class Totals {
     );
   }
 
-  /** Returns the times of each row of source. A stack counts once for a row, even under
-   * recursion. */
+  /** Returns the times of each source line, indexed by its row id. A stack counts once for a line,
+   * even under recursion. */
   sumRows() {
     const { stackLink, linkParent, linkRow, stackWaits, source } = this.profile;
     const [self, total, waiting] = [0, 0, 0].map(() => new Float64Array(source.rowCount + 1));

@@ -4,15 +4,16 @@ import { chosenThreads } from "./totals.js";
 import { COLOURS } from "./patterns.js";
 
 const MAX_TRACKS = 48;
-/** The layers of a bucket, from the bottom up. A highlight's layer has the index of its colour. */
+/** A bucket is drawn as a stacked bar with these layers, from the bottom up. A highlight colour has
+ * the same index here as in COLOURS. */
 export const LAYERS = ["user", ...COLOURS.slice(1), "kernel", "waiting"];
 
-/** A load is divided by at least this fraction of a bucket. In a bucket that is nearly all gap, one
- * sample would otherwise look like a busy CPU. */
+/** A bucket's load is divided by the fraction of the bucket that has data, but never by less than
+ * this. In a bucket that is nearly all gap, one sample would otherwise look like a busy CPU. */
 const LOAD_MIN_PART = 0.25;
 
-/** `ids` are the track's PIDs or TIDs. There are several if brief processes with one name share the
- * track, and none if the track is a sum of other tracks.
+/** `ids` are the track's PIDs or TIDs. There are several if short-lived processes with one name
+ * share the track, and none if the track is a sum of other tracks.
  * @typedef {{name: string, ids: Set<number>, threads: number[]}} Track */
 
 /** Returns the tracks, busiest first. If there are several, a "Total" track of the chosen threads
@@ -66,8 +67,9 @@ export function listTracks(profile, byThread) {
   return tracks.length > 1 ? [{ name: "Total", ids: new Set(), threads: [] }, ...tracks] : tracks;
 }
 
-/** Returns, for each bucket, the fraction that lies in no gap. A sample next to a gap covers up to
- * `reach` ns of the gap, and that time counts as data, as in client/analysis/timeline-coverage.c.
+/** Returns the fraction of each bucket that has data, which is the part outside gaps. A sample next
+ * to a gap extends up to `reach` ns into the gap, so that time counts as data too, as in
+ * client/analysis/timeline-coverage.c.
  * @param {import("./data.js").Profile} profile @param {import("./state.js").Span} span
  * @param {number} count @param {number} reach */
 function measureData({ events, length }, [since, until], count, reach) {
@@ -119,9 +121,10 @@ export function fillBuckets({ profile, matches }, choices, tracks, [since, until
       squaredWeights += sampleWeight[i] ** 2;
     }
     // A sample is spread over the time that it stands for, so that narrow buckets show no false
-    // spikes. A CPU sample is centred on its time, and a wait starts at its time. Whatever lies
-    // outside the span is not drawn. profctl adds that part to its first or last bucket, but these
-    // buckets can be much shorter than a sample, and would show a spike.
+    // spikes. A CPU sample is centred on its time, and a wait starts at its time. The part of a
+    // sample outside `since` to `until` is not drawn. `profctl timeline` adds that part to its
+    // first or last bucket, but this page's buckets can be much shorter than a sample, and would
+    // show a spike.
     const start = (sampleTime[i] - (isWait ? 0 : sampleWeight[i] / 2) - since) * scale;
     const end = Math.min(start + sampleWeight[i] * scale, count);
     for (let bucket = Math.max(Math.floor(start), 0); bucket < end; bucket++) {

@@ -1,4 +1,4 @@
-// Writes the report's own filters and the reader's choices as a view file, which
+// Writes the report's own filters and the user's choices as a view file, which
 // client/filter/view-file.c reads.
 import { spellPattern } from "./patterns.js";
 
@@ -27,8 +27,8 @@ function unixTime(profile, time) {
 /** @param {Profile} profile @param {Choices} choices */
 export function formatView(profile, { patterns, range, tasks }) {
   const span = range ?? (profile.isNarrowed ? [0, profile.length] : []);
-  // A repeated key matches either value, so the reader's narrower choice must replace the report's
-  // own filter.
+  // If a view file repeats a key, a sample may match either value. So the user's narrower choice
+  // must replace the report's own filter, and not be added to it.
   const replaced = [
     tasks.ids.length ? tasks.key : "",
     patterns.some(({ effect }) => effect === "focus") ? "focus" : "",
