@@ -142,8 +142,8 @@ void capture_program_set_rates(struct capture_program *program, const struct pro
             g_hash_table_add(unwanted, GUINT_TO_POINTER(rates[i].pid));
     program->has_rates = g_hash_table_size(unwanted) < count;
 
-    /* Forks add entries during the walk, so the walk is bounded. Each step continues from the last
-     * key that was not deleted. */
+    /* Deletes the entries of processes that no longer have a rate. Forks add entries meanwhile, so
+     * the number of steps is limited. Each step continues from the last key that was kept. */
     uint32_t kept = 0;
     uint32_t pid = 0;
     for (int step = 0; step < 2 * CAPTURE_RATES_MAX; step++) {

@@ -28,8 +28,8 @@ bool capture_program_connect(struct capture_program *program, int cpu, int clock
 /* Processes without a rate of their own are downsampled to `base_hz`, which may be 0. */
 void capture_program_set_clock(struct capture_program *program, uint32_t clock_hz,
                                uint32_t base_hz);
-/* `rates` lists every process that the daemon knows. A process that is too new to be listed keeps
- * the rate that it inherited, unless no listed process has a rate. */
+/* `rates` lists every process that the daemon knows. A newer process keeps the rate that it
+ * inherited at its fork. If no listed process has a rate, all inherited rates are removed too. */
 void capture_program_set_rates(struct capture_program *program, const struct process_rate *rates,
                                size_t count);
 /* Frees the map entry of a process that has ended. */

@@ -56,7 +56,7 @@ bool cpu_table_open_online(struct cpu_table *table, GError **error)
     return true;
 }
 
-/* Rings count as locked memory, whose limit may be low. */
+/* Halves the size of the rings until they fit in the limit on locked memory, which may be low. */
 static bool open_largest_rings(struct cpu_table *table, GError **error)
 {
     for (;; table->ring_bytes /= 2) {

@@ -11,12 +11,14 @@
 #include "daemon/capture/bpf/tick-weight.h"
 #include "proto/chunk.pb-c.h"
 
-/* In the worst case, every second page of a stack is not resident. */
+/* The most runs in one sample. In the worst case, every second page of the stack is not resident,
+ * so each page that is copied is a separate run. */
 #define RUNS_MAX (CAPTURE_STACK_MAX_BYTES / CAPTURE_PAGE_BYTES / 2 + 8)
-/* A sample and its parts are written within one interrupt, so a sample that is this late is
- * lost. */
+/* BPF sends a deep stack as several records: parts, and then the sample. One interrupt writes them
+ * all, so if the parts have waited this long, their sample was lost. */
 #define PARTS_OVERDUE_NS (500 * NS_PER_MS)
-/* /proc/stat counts steal time in units of 10 ms. This is two of those units. */
+/* The most steal time that is carried over to the next reading of /proc/stat: two of that file's
+ * units of 10 ms. */
 #define STEAL_CARRIED_MAX_NS (20 * NS_PER_MS)
 
 struct decoder {
@@ -107,8 +109,8 @@ static enum decoded read_bpf_sample(struct decoder *decoder, struct byte_cursor 
     return DECODED_EVENT;
 }
 
-/* Returns the tick's share of the steal time, of which only the sum is known. A late tick gets
- * enough to explain its lateness. Other ticks get equal shares. */
+/* Returns how much steal time to assign to this tick, since /proc/stat gives only a total. A late
+ * tick gets enough to explain its lateness. Other ticks get equal shares. */
 static uint64_t take_steal_ns(struct decoder *decoder, const struct tick *tick)
 {
     uint64_t gap_ns = tick->time_ns - decoder->ticks.last_ns;
@@ -188,8 +190,8 @@ static void read_mapping(struct byte_cursor *fields, struct kernel_event *out)
     mapping->start = BYTE_CURSOR_READ(fields, uint64_t);
     mapping->end = mapping->start + BYTE_CURSOR_READ(fields, uint64_t);
     mapping->offset = BYTE_CURSOR_READ(fields, uint64_t);
-    /* These fields are never a build-id, even if `misc` says so: the kernel leaves that flag set
-     * after writing the record to another profiler's event. */
+    /* The device and inode come next, even if `misc` has PERF_RECORD_MISC_MMAP_BUILD_ID. The kernel
+     * leaves that flag set after it writes the same record for another profiler. */
     uint32_t major = BYTE_CURSOR_READ(fields, uint32_t);
     mapping->device = makedev(major, BYTE_CURSOR_READ(fields, uint32_t));
     mapping->inode = BYTE_CURSOR_READ(fields, uint64_t);

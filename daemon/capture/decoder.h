@@ -29,11 +29,12 @@ void decoder_add_steal(struct decoder *decoder, int64_t steal_ns, int64_t span_n
  * short. */
 int64_t decoder_time(const struct decoder *decoder, const struct perf_event_header *record);
 
-/* Calls `handler` at most once. Returns false if the record is a part of a sample. The decoder then
- * points into the record, which must stay valid until a later call returns true. */
+/* Calls `handler` at most once. Returns false if the record is a CAPTURE_PART, which holds stack
+ * bytes of a sample still to come. The decoder then points into the record, which must stay valid
+ * until a later call returns true. */
 bool decoder_read(struct decoder *decoder, const struct perf_event_header *record,
                   kernel_event_handler *handler, void *context);
 
-/* Forgets parts whose sample is long overdue. Returns true if there were any, and the caller may
- * then release their records. */
+/* Forgets the CAPTURE_PART records whose sample is long overdue. Returns true if there were any,
+ * and the caller may then release them. */
 bool decoder_abandon_parts(struct decoder *decoder, int64_t now_ns);

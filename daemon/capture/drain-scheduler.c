@@ -6,15 +6,16 @@
 #include "common/error.h"
 #include "common/scoped.h"
 
-/* After a wake-up for sideband, further sideband waits this long, so a burst costs one wake-up. */
+/* After sideband wakes the loop, the sideband rings are muted (not polled) for this long, so that a
+ * burst of records costs one wake-up. */
 #define SIDEBAND_MUTE_US 10000
-/* The loop's priorities are strict, so rings that fill as fast as they are drained would starve
- * everything else. The rings are therefore muted for PAUSE_US after BUSY_MAX_NS of draining in
- * which no break was longer than BREAK_NS. */
+/* The rings have a high priority in the event loop, so busy rings could starve everything else.
+ * After BUSY_MAX_NS of continuous draining, all rings are therefore muted for PAUSE_US. Draining
+ * counts as continuous if no break is longer than BREAK_NS. */
 #define BUSY_MAX_NS (150 * NS_PER_MS)
 #define BREAK_NS NS_PER_MS
 #define PAUSE_US 50000
-/* Extra drains end when their interval has grown to this. The regular ones are enough by then. */
+/* The extra drains of drain_scheduler_drain_soon() end when their interval exceeds this. */
 #define EXTRA_INTERVAL_MAX_US 500000
 
 /* Rings share an epoll set so that one call can mute them all. */
@@ -32,13 +33,13 @@ struct drain_scheduler {
     sd_event_source *unmute_timer;
     int64_t busy_since_ns;
     int64_t busy_until_ns;
-    bool is_pausing; /* both groups are muted */
+    bool is_pausing; /* all rings are muted for PAUSE_US */
 
     sd_event_source *extra_timer;
     int64_t extra_interval_us; /* 0 while no extra drain is scheduled */
 };
 
-/* A relative time in sd-event would count from when the loop woke, which was before the drain. */
+/* Reads the clock itself, because sd-event's relative times count from when the loop last woke. */
 static int arm_from_now(sd_event_source *timer, int64_t delay_us)
 {
     sd_event_source_set_time(timer, g_get_monotonic_time() + delay_us);
@@ -85,8 +86,8 @@ static int on_unmute(sd_event_source *, uint64_t, void *context)
     scheduler->is_pausing = false;
     sd_event_source_set_enabled(scheduler->samples.source, SD_EVENT_ON);
     sd_event_source_set_enabled(scheduler->sideband.source, SD_EVENT_ON);
-    /* Enabling a source polls its rings, which clears their readiness. So the records that came
-     * while the rings were muted would not wake the loop. */
+    /* Enabling a source polls its rings, which clears their readiness. Records that came while the
+     * rings were muted would then not wake the loop, so they are drained here. */
     if (scheduler->callbacks.has_sideband(scheduler->callbacks.context))
         return drain_and_mute(scheduler, SIDEBAND_MUTE_US);
     return was_pausing ? drain_and_mute(scheduler, 0) : 0;

@@ -35,8 +35,8 @@ void ring_merge(struct event_ring *const *rings, size_t count, int64_t until_ns,
     g_autofree struct front *heap = g_new(struct front, count);
     size_t size = 0;
     for (size_t i = 0; i < count; i++) {
-        /* If a stack is larger than the ring, its parts would otherwise keep the ring full for
-         * ever. */
+        /* Releases the first records of a sample whose last record never came. A stack that is
+         * larger than the ring would otherwise keep the ring full for ever. */
         if (!ring_peek(rings[i]->ring) && decoder_abandon_parts(rings[i]->decoder, until_ns))
             ring_release(rings[i]->ring);
         heap[size].source = rings[i];

@@ -13,7 +13,8 @@
 
 /* If a sideband ring has less room than its largest record, it may have dropped a record. */
 #define SIDEBAND_RECORD_MAX_BYTES (PATH_MAX + 256)
-/* Setting the period restarts the clock, so a slow clock must be left alone for this many ticks. */
+/* Setting the period restarts the clock, so a slow clock might never tick. sampler_maintain()
+ * therefore lets this many ticks pass before it sets the period again. */
 #define ARMED_MIN_TICKS 8
 /* The rescan of /proc after a sideband gap can take long enough to cause another gap. So gaps are
  * reported at most this often. */
@@ -61,9 +62,9 @@ static bool choose_capture(struct sampler *sampler, bool no_bpf, GError **error)
     return true;
 }
 
-/* The period is made a few percent too long and too short in turn, so that the ticks sweep across a
- * load that is periodic at the sampling rate. Weights are measured times, so the totals do not
- * change. */
+/* Restarts every CPU's clock. The period is a few percent too long and too short in turn, so that
+ * the ticks do not stay in step with a periodic load. Totals are not affected, because weights are
+ * measured times. */
 static void arm_clocks(struct sampler *sampler)
 {
     if (sampler->program)
@@ -203,8 +204,8 @@ int64_t sampler_drain(struct sampler *sampler)
         struct cpu_events *events = sampler->cpus->by_number[cpu];
         if (events) {
             ring_refresh(events->samples.ring);
-            /* The kernel reports a loss only with the next record, which may not come for a long
-             * time. */
+            /* A nearly full ring counts as a gap, because the kernel reports a loss only with the
+             * next record, which may not come for a long time. */
             sampler->has_sideband_gap |=
                 ring_refresh(events->sideband.ring) < SIDEBAND_RECORD_MAX_BYTES;
         }

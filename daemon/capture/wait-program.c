@@ -12,8 +12,8 @@
 #include "daemon/capture/bpf/waits.skel.h"
 #include "daemon/os/procfs/system.h"
 
-/* While the rate limit skips stacks, passes run this often, so a wait of this length always gets a
- * stack. */
+/* A pass is one run of the iterator, which reads the stacks of waits that have none. While such
+ * waits occur, passes run at this interval unless PASS_CPU_PERCENT slows them. */
 #define PASS_INTERVAL_US 10000
 /* A pass visits every task on the machine. Passes may use this share of one CPU. */
 #define PASS_CPU_PERCENT 5

@@ -14,7 +14,7 @@ void wait_program_free(struct wait_program *program);
 int wait_program_ring_fd(const struct wait_program *program);
 
 /* Chooses the processes whose waits are timed. `rates` lists every process that the daemon knows. A
- * process that is too new to be listed stays chosen if it inherited that. */
+ * newer process that was chosen at its fork, because of its parent, stays chosen. */
 void wait_program_choose(struct wait_program *program, const struct process_rate *rates,
                          size_t count);
 /* Frees the map entry of a process that has ended. */

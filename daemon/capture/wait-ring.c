@@ -8,9 +8,9 @@
 
 struct wait_ring {
     struct ring_buffer *buffer;
-    GQueue records; /* copies, held until their time comes among the other rings' records */
+    GQueue records; /* copies, queued so that they can be merged with other rings in time order */
     size_t queued_bytes;
-    GPtrArray *parts; /* for each writer, a GPtrArray of the parts of its next stack */
+    GPtrArray *parts; /* by capture_record.writer: a GPtrArray of CAPTURE_PART records */
 };
 
 static void record_free(void *pointer)
@@ -21,8 +21,8 @@ static void record_free(void *pointer)
     g_free(record);
 }
 
-/* libbpf keeps reading for as long as records arrive, so this callback fails after one ring's
- * worth. */
+/* libbpf keeps reading for as long as records arrive. To stop it, this callback returns an error
+ * once a refresh has read WAIT_RING_BYTES. */
 static int queue_record(void *context, void *bytes, size_t size)
 {
     struct wait_ring *ring = context;
@@ -61,8 +61,8 @@ static int64_t time_of(const struct capture_record *record)
                                               : record->tick_ns + record->weight_ns);
 }
 
-/* Returns the parts that `record`'s writer has sent for the same stack. Drops the parts of an
- * earlier stack that was never finished. */
+/* Returns the CAPTURE_PART records received so far for the same stack as `record`. Drops those of
+ * an earlier stack that the same CPU, or the iterator, never finished. */
 static GPtrArray *parts_of(struct wait_ring *ring, const struct capture_record *record)
 {
     while (ring->parts->len <= record->writer)

@@ -14,9 +14,7 @@
 /* The most threads for all jobs that have a time limit, and no `max_threads_in_all`. */
 #define SHARED_THREADS_MAX 256
 #ifdef __SANITIZE_THREAD__
-#define STACK_BYTES                                                              \
-    (4u << 20) /* ThreadSanitizer keeps about 1 MB of its own data on each stack \
-                */
+#define STACK_BYTES (4u << 20) /* ThreadSanitizer keeps about 1 MB of data on each stack */
 #else
 #define STACK_BYTES (512u << 10)
 #endif
@@ -27,7 +25,8 @@
 #define CALL_POLL_US 1000
 #define CALL_SLEEP_MAX_US 50000
 #define CALLS_MAX 64
-/* Rate limit on waiting for calls that sleep: a twentieth of the time, in bursts of 200 ms. */
+/* Rate limit: callers may spend a twentieth of the time waiting for calls that sleep. One burst of
+ * such waits may last about 200 ms. */
 #define CALL_SLEEP_COST_FACTOR 20
 #define CALL_SLEEP_BURST_US INT64_C(200000)
 
@@ -65,7 +64,7 @@ struct blocking_job {
     struct queue_id queue;
     struct thread_limit *limit; /* or NULL */
     GList link;        /* in the queue's `waiting`, then in the pool's `timed`, then in `done` */
-    unsigned age_s;    /* counted in ticks, so that time while the daemon is stopped is left out */
+    unsigned age_s;    /* seconds counted by on_tick(), so a stopped daemon's jobs do not age */
     pid_t tid;         /* of its thread; 0 until the job runs */
     bool has_returned; /* set only for blocking_pool_call() */
     bool is_abandoned;
@@ -156,7 +155,7 @@ static void job_free(struct blocking_job *job)
     g_free(job);
 }
 
-/* A refused close would have to run in the event loop, so a close waits as long as it must. */
+/* A close is never refused, because the event loop would then have to close the descriptor. */
 static bool can_be_refused(const struct blocking_job *job)
 {
     return job->type->limit_s && job->queue.type != &close_queue;
@@ -220,8 +219,8 @@ static bool are_closes_stuck(const struct blocking_pool *pool, const struct queu
            closes->abandoned == close_queue.max_threads;
 }
 
-/* Starts the jobs that there is room for, and refuses the jobs that only stuck threads could make
- * room for. Frees the queue if it is empty. */
+/* Starts as many waiting jobs as the thread limits allow. Refuses a job that could start only if a
+ * stuck thread returned. Frees the queue if it is empty. */
 static void advance_queue(struct blocking_pool *pool, struct queue *queue)
 {
     for (struct blocking_job *job; (job = g_queue_peek_head(&queue->waiting));) {
@@ -263,7 +262,7 @@ static void advance_starved(struct blocking_pool *pool)
     }
 }
 
-/* The tick runs only while a job can time out or a queue has to try again for a thread. */
+/* The `tick` timer is needed only while a job can time out, or a queue is waiting for a thread. */
 static bool needs_tick(const struct blocking_pool *pool)
 {
     return pool->timed.length > 0 || pool->starved.length > 0;
@@ -339,7 +338,7 @@ static void *run_thread(void *pointer)
     return NULL;
 }
 
-/* Takes a job that is in no list. The pool is unlocked while the job's callbacks run. */
+/* Finishes and frees a job, which must be in no list. The pool is unlocked during the callbacks. */
 static void finish_job(struct blocking_pool *pool, struct blocking_job *job)
 {
     pthread_mutex_unlock(&pool->lock);
@@ -423,7 +422,7 @@ struct blocking_pool *blocking_pool_new(sd_event *loop, GError **error)
     return g_steal_pointer(&pool);
 }
 
-/* Moves the waiting jobs that could be refused to the list `dropped`. */
+/* Moves each waiting job for which can_be_refused() is true to the list `dropped`. */
 static void drop_waiting_jobs(void *, void *value, void *dropped)
 {
     struct queue *queue = value;
@@ -507,8 +506,7 @@ static void await_call(struct blocking_pool *pool, const struct blocking_job *jo
             continue;
         if (job->has_returned)
             return;
-        /* The pool is unlocked meanwhile, or the job's thread could be asleep on the pool's lock.
-         */
+        /* Unlocks the pool, so that a thread that only waits for the lock is not seen as asleep. */
         pid_t tid = job->tid;
         pthread_mutex_unlock(&pool->lock);
         struct procfs_status status;

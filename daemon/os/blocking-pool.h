@@ -19,8 +19,8 @@
 
 #include "common/scoped.h"
 
-/* A family of queues, identified by its address. Jobs share a queue if they have the same queue
- * type and the same key. */
+/* The settings of a kind of queue. Jobs share a queue if they point to the same struct queue_type
+ * and have the same key. */
 struct queue_type {
     unsigned max_threads;    /* For each queue. With 1, jobs run and finish in the order given. */
     const char *thread_name; /* Optional. Only for long jobs: renaming a thread wakes the daemon. */
@@ -67,10 +67,10 @@ void blocking_pool_close(struct blocking_pool *pool, uint64_t key, int *fd);
  * no faster itself. A job that sleeps is abandoned after 50 ms, or sooner if such sleeps have
  * recently taken a twentieth of the time.
  *
- * `type` has only `run` and `free`. Takes ownership of `data`. Returns `data`, and its
- * ownership, if the job finished. Returns NULL if the job was abandoned. Also returns NULL, at
- * once, while an abandoned job with this key, or 64 with any keys, are still stuck. A job may call
- * this.
+ * `type` has only `run` and `free`. Takes ownership of `data`. Returns `data`, and its ownership,
+ * if the job finished. Returns NULL if the job was abandoned. Returns NULL without running the job
+ * if an abandoned call with the same key is still stuck, or if 64 calls are under way. A job may
+ * call this function too.
  */
 void *blocking_pool_call(struct blocking_pool *pool, uint64_t key, const struct job_type *type,
                          void *data);

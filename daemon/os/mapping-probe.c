@@ -48,7 +48,7 @@ static bool matches_in_perf(int fd, uint64_t device, uint64_t inode)
     if (ring == MAP_FAILED)
         return false;
 
-    /* The ring already holds a record of its own mapping, which is skipped. */
+    /* Skips the record that the mmap() of the ring itself has caused. */
     uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
     const struct mapping_record *record = (const void *)((char *)ring + page_bytes + head);
     void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);

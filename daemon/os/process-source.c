@@ -98,7 +98,7 @@ static GArray *read_all(void *context)
     return read_all_snapshots(((struct source *)context)->pool);
 }
 
-/* The data of either kind of background read. */
+/* The job data of start_read_all() and start_read_maps(). */
 struct read_task {
     struct blocking_pool *pool;
     struct maps_query query;
@@ -139,7 +139,8 @@ static void run_read_maps(void *data)
 {
     struct read_task *task = data;
     task->result = procfs_read_executable_mappings(task->query.pid, task->query.tid);
-    /* A brief process may end between the two reads. Its mappings are still wanted. */
+    /* Discards the mappings if the PID belongs to a newer process. If the process has merely ended,
+     * its mappings are still wanted. */
     struct procfs_origin origin;
     if (procfs_read_origin(task->query.pid, 0, &origin) &&
         origin.start_ns >= task->query.started_before_ns)

@@ -20,8 +20,8 @@ struct process_snapshot {
     enum procfs_dumpable dumpable;
     char *cgroup;    /* or NULL */
     GArray *threads; /* struct procfs_thread, or NULL if they were not asked for */
-    /* False if the origin was not asked for, or while any process of that user is stuck in an exec.
-     */
+    /* False without SNAPSHOT_ORIGIN, or if the read would block, as it does while any process of
+     * the same user is stuck in an exec. */
     bool has_origin;
     struct procfs_origin origin;
 };
@@ -46,7 +46,7 @@ struct maps_query {
     uint32_t pid;
     uint32_t tid; /* a live thread */
     uint32_t uid; /* a stuck read delays only other reads for the same user */
-    /* If the process with this PID started later, it is another one, and the result is empty. */
+    /* Guards against PID reuse: the result is empty unless the process started before this time. */
     int64_t started_before_ns;
 };
 

@@ -18,7 +18,8 @@ __u64 started_ns; /* when sampling last resumed; in the future while it is suspe
 /* Read by the daemon. */
 __u64 samples_lost;
 
-/* For one rate slot: the time of skipped ticks, which is added to the next sample. */
+/* The time of skipped ticks, which is added to the next sample. Each CPU has one carry for each
+ * value of capture_rate.slot. */
 struct carry {
     struct tick_weight weight;
     __u64 threshold_ns;
@@ -85,7 +86,7 @@ downsample(struct cpu_state *cpu, const struct capture_rate *rate, struct tick_w
     return weight;
 }
 
-/* Softirqs run on a separate stack, which distinguishes them from the idle loop. */
+/* Tells the idle loop from a softirq that interrupted it: softirqs run on a separate stack. */
 static __always_inline int is_on_task_stack(const struct tick_context *context,
                                             struct task_struct *task)
 {

@@ -76,7 +76,7 @@ struct capture_record {
     __u16 flags;        /* enum capture_flag */
     __u16 runtime_kind; /* enum runtime_id */
     __u16 runtime_bytes;
-    __u16 writer; /* in the wait ring, which all CPUs share: groups the parts of one stack */
+    __u16 writer; /* in the wait ring, which all CPUs share: the CPU or iterator that sent it */
     __u64 registers[REGISTER_COUNT]; /* in DWARF's order */
     struct capture_task task;
 };
@@ -84,6 +84,6 @@ struct capture_record {
 /* How often a process is sampled. */
 struct capture_rate {
     __u32 period_ns; /* 0: never */
-    __u16 slot;      /* on each CPU, the rates of one slot are downsampled together */
+    __u16 slot;      /* which of a CPU's `carries` holds the time of skipped ticks */
     __u16 inherited; /* the process's children get the same rate */
 };

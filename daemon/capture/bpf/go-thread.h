@@ -26,7 +26,7 @@ struct go_stack {
 struct go_thread {
     struct go_stack system;
     struct go_stack goroutine;
-    __u64 has_switched; /* the thread is off the goroutine, whose saved registers are then valid */
+    __u64 has_switched; /* the thread is on another stack, so `goroutine.saved_sp` is valid */
 };
 
 static __always_inline int go_stack_holds(const struct go_stack *stack, __u64 address)
@@ -42,8 +42,8 @@ static __always_inline int read_go_stack(struct go_stack *stack, __u64 address,
            !read_user(stack, sizeof *stack, address, task, is_remote);
 }
 
-/* Returns the address of the running g, or 0. A true g points to an m, whose first field is the
- * system stack's g, which points back to the same m. */
+/* Returns the address of the running g, or 0. To check a candidate, it follows the g to its m, and
+ * the m's first field to the system stack's g. That g must point back to the same m. */
 static __always_inline __u64 find_running(struct go_thread *go, struct task_struct *task,
                                           int is_remote)
 {

@@ -7,8 +7,8 @@
  * full. */
 static __always_inline long send_bytes(void *context, void *bytes, __u64 size);
 
-/* The buffer in which a record is built, which lives in a map. The copy loop keeps its state here
- * too: the verifier does not track values in a map, so it can finish checking the loop. */
+/* The buffer in which a record is built. It is stored in a map. The copy loop keeps its state here
+ * too, because the verifier can finish checking the loop only if it does not track that state. */
 struct scratch {
     struct stack_ranges ranges; /* the ranges that are still to be copied */
     __u64 ring_is_full;
@@ -92,7 +92,8 @@ static long copy_remote_page(__u32 index, struct copy *copy)
     return copy_page(copy, 1);
 }
 
-/* During an exec the registers belong to the old program and the memory to the new one. */
+/* False during an exec, when the registers are the old program's and the memory is the new
+ * one's. */
 static __always_inline int has_user_stack(struct task_struct *task)
 {
     return task->mm && !(task->flags & (PF_KTHREAD | PF_EXITING)) &&

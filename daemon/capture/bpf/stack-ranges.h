@@ -39,8 +39,8 @@ static __always_inline __u64 nearer_top(__u64 pointer, __u64 top, __u64 candidat
     return candidate >= pointer && candidate < top ? candidate : top;
 }
 
-/* Returns the range to copy of the stack that `pointer` is in. `hint` is the lowest address that
- * the caller knows to be above that stack. */
+/* Returns the range to copy of the stack that `pointer` is in. `hint` is the caller's best upper
+ * bound for the top of that stack. */
 static __always_inline struct stack_range range_from(__u64 pointer, __u64 hint,
                                                      struct task_struct *task)
 {
@@ -59,9 +59,9 @@ static __always_inline struct stack_range thread_range_from(struct stack_ranges 
     return range_from(pointer, thread_locals_start(&ranges->dtv, pointer, task, is_remote), task);
 }
 
-/* Returns the stack pointer that is saved in the outermost signal frame, or 0. The frame lies below
- * the processor's extended state, whose size is unknown, so this function searches for it. A signal
- * frame is recognized because it holds the address of the signal stack. */
+/* Returns the stack pointer that is saved in the outermost signal frame, or 0. The frame has to be
+ * searched for, because it lies below the processor's extended state, whose size is unknown. The
+ * search looks for the signal stack's address, which every signal frame holds. */
 static __always_inline __u64 interrupted_pointer(struct task_struct *task, int is_remote)
 {
     __u64 bottom = task->sas_ss_sp;
@@ -75,9 +75,9 @@ static __always_inline __u64 interrupted_pointer(struct task_struct *task, int i
     return 0;
 }
 
-/* Returns the goroutine's stack pointer while the thread is on the system stack. When Go calls the
- * vDSO it switches stacks without saving that pointer, but Go and the vDSO both keep frame
- * pointers, which lead back. */
+/* Returns the goroutine's stack pointer while the thread is on the system stack. Go does not save
+ * that pointer when it switches stacks to call the vDSO. In that case, this follows frame pointers
+ * back to the goroutine's stack. */
 static __always_inline __u64 goroutine_pointer(const struct go_thread *go, __u64 frame,
                                                struct task_struct *task, int is_remote)
 {
@@ -88,8 +88,8 @@ static __always_inline __u64 goroutine_pointer(const struct go_thread *go, __u64
     return frame;
 }
 
-/* When C calls back into Go, the system stack's saved pointer points to a word that holds the
- * previous saved pointer. */
+/* True if C code has called back into Go. The system stack's `saved_sp` then points to a word that
+ * holds the previous `saved_sp`. */
 static __always_inline int is_in_callback(const struct go_thread *go, struct task_struct *task,
                                           int is_remote)
 {
@@ -134,7 +134,8 @@ static __always_inline struct go_section go_section_of(const struct go_thread *g
     };
 }
 
-/* Reads the record's registers. Sets the record's `runtime_kind` if the thread has a goroutine. */
+/* Fills `ranges`, starting from the registers in `record`. Sets the record's `runtime_kind` if the
+ * thread has a goroutine. */
 static __always_inline void find_stack_ranges(struct stack_ranges *ranges,
                                               struct capture_record *record,
                                               struct task_struct *task, int is_remote)

@@ -5,8 +5,7 @@
 #include "daemon/capture/bpf/kernel-types.h"
 #include "daemon/capture/bpf/tick-weight.h"
 
-/* KVM's counter is trusted only while the scheduler's copy of the counter lags by less than
- * this. */
+/* KVM's steal counter is ignored if it is this far ahead of the scheduler's copy. */
 #define STEAL_LAG_MAX_NS 10000000000ull
 
 /* The offset from a CPU's run queue to its `steal_time`, which KVM writes, or 0 if unknown. The
@@ -19,8 +18,8 @@ struct steal_counters {
     __u64 idle_exits;
 };
 
-/* Goes through the task, because BPF can use the run queues' symbol only in a kernel with
- * CONFIG_KALLSYMS_ALL. */
+/* Finds the CPU's run queue through the task, because BPF can use the symbol `runqueues` only in a
+ * kernel with CONFIG_KALLSYMS_ALL. */
 static __always_inline struct rq *run_queue_of(struct task_struct *task)
 {
     if (!bpf_core_field_exists(task->se.cfs_rq))

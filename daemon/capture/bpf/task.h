@@ -53,7 +53,8 @@ static __always_inline enum capture_dumpable read_dumpable(struct task_struct *t
     if (task->flags & PF_KTHREAD)
         return CAPTURE_NOT_DUMPABLE;
     struct mm_struct *memory = task->mm;
-    /* An exec sets the new name first, then the new credentials, and then `task_size`. */
+    /* `task_size` is 0 during the part of an exec that has the new name but may still have the old
+     * credentials. */
     if (!memory || !memory->task_size)
         return CAPTURE_DUMPABLE_UNKNOWN;
 

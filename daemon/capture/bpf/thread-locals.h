@@ -8,7 +8,8 @@
 
 #include "daemon/capture/bpf/user-memory.h"
 
-/* Up to this much thread-local data is simply copied, which costs no more than reading the DTV. */
+/* If the thread pointer is this close to the stack pointer, everything between them is copied. That
+ * costs no more than reading the DTV. */
 #define THREAD_LOCALS_IGNORED_BYTES (8 << 10)
 /* Enough for 1,024 modules in glibc. A longer vector is assumed not to be a DTV. */
 #define DTV_MAX_WORDS 2048
@@ -56,7 +57,8 @@ static long search_remote_dtv_word(__u32 index, struct dtv_loop *loop)
     return search_dtv_word(index, loop, 1);
 }
 
-/* Returns the start of the nearest block above `stack_pointer`, or else the thread pointer. */
+/* Returns the start of the nearest block of thread-local data above `stack_pointer`, or else the
+ * thread pointer. */
 static __always_inline __u64 thread_locals_start(struct dtv_search *search, __u64 stack_pointer,
                                                  struct task_struct *task, int is_remote)
 {

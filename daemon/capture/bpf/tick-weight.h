@@ -5,8 +5,8 @@
 
 #include <linux/types.h>
 
-/* A tick stands for all the time since the previous tick unless that time exceeds two periods by
- * more than this. Re-arming the clock can add a period. */
+/* A tick's weight is limited to about two periods plus this. Two periods are allowed because
+ * restarting the clock can delay a tick by one period. */
 #define TICK_LATE_MAX_NS 10000000
 /* A timer can be this late with no steal at all. */
 #define TICK_JITTER_NS 250000
@@ -45,12 +45,12 @@ static inline __attribute__((always_inline)) __u64 tick_min(__u64 a, __u64 b)
 }
 
 /*
- * Returns the steal time that fell on running threads.
+ * Returns the part of the steal time that was taken from running threads.
  *
- * A CPU that wakes from idle also waits for the hypervisor. That steal delays a thread, but does
- * not inflate the thread's samples. So if the CPU has been idle, steal counts only when it delayed
- * this very tick. The periods that ended during the delay are then an unbiased sample of the steal
- * that fell on running threads.
+ * Steal time also includes an idle CPU's wait for the hypervisor to wake it, which is part of no
+ * sample's weight. So if the CPU has been idle, steal time counts only if it made this tick late.
+ * The result is then one period for each tick that was due during the delay, which is right on
+ * average.
  */
 static inline __attribute__((always_inline)) __u64 tick_busy_steal_ns(const struct tick *tick,
                                                                       __u64 gap_ns)
@@ -87,7 +87,8 @@ tick_weigh(struct tick_history *history, const struct tick *tick)
         (tick->is_idle || tick->was_stopped ? pending_ns % step_ns : pending_ns) + steal_ns;
     __u64 stolen_ns =
         tick_min(pending_ns - pending_ns % step_ns, gap_ns - tick_min(gap_ns, TICK_WEIGHT_MIN_NS));
-    /* Steal that is reported late has inflated an earlier weight, by `gap_max_ns` at most. */
+    /* The rest is subtracted from later ticks. It is limited to `gap_max_ns`, the most by which it
+     * can have inflated an earlier weight. */
     history->pending_steal_ns = tick_min(pending_ns - stolen_ns, gap_max_ns);
 
     /* However late an idle CPU woke for this tick, the next tick is due on schedule and stands for

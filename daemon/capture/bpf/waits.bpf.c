@@ -3,9 +3,9 @@
  * asks for waits.
  *
  * Every wait is timed, but a rate limit decides which context switches copy a stack. A task
- * iterator then reads the stacks of waits that are still open and have none. A wait that ends
- * without a stack has its time carried to the thread's next wait of about the same length that has
- * a stack.
+ * iterator then reads the stacks of waits that are still open and have none. If a wait ends without
+ * a stack, its time is "carried": it is added to the thread's later waits that have a stack and a
+ * similar length.
  */
 #include <linux/bpf.h>
 
@@ -17,21 +17,22 @@
 #include "daemon/capture/bpf/waits.h"
 
 /* The rate limit on stack copies: 500 a second for a thread, and 5,000 a second for a CPU. Each
- * copy moves a `booked_until_ns` forward by its cost. A stack counts once more for each
- * STACK_COST_BYTES of its size. */
+ * copy adds its cost to the thread's and the CPU's `booked_until_ns`. A large stack costs as much
+ * as one more copy for each STACK_COST_BYTES. */
 #define THREAD_STACK_COST_NS 2000000
 #define CPU_STACK_COST_NS 200000
 #define STACK_COST_BYTES 16384
-/* Every stack is copied while the time is booked at most BURST_NS ahead. Each HALVING_NS beyond
- * that halves the probability of a copy. */
+/* Every stack is copied while `booked_until_ns` is at most BURST_NS in the future. Each HALVING_NS
+ * beyond that halves the probability of a copy. */
 #define BURST_NS (1 << 27)
 #define HALVING_NS (1 << 24)
 
-/* Waits are grouped by length. Each class's limit is four times the previous one's. A wait of over
- * 67 ms is never carried. */
+/* Time is carried only between waits in the same class of length. Each class's upper limit is four
+ * times the previous one's. A wait beyond the last class (67 ms) is never carried. */
 #define LENGTH_CLASSES 6
 #define SHORTEST_CLASS_NS 65536ull
-/* The iterator runs too seldom to find waits shorter than this in proportion to their length. */
+/* A wait that is shorter than this gets no carried time if the iterator read its stack. The
+ * iterator runs too seldom to sample such waits in proportion to their length. */
 #define ITERATOR_UNBIASED_NS (SHORTEST_CLASS_NS << 4)
 
 /* Flags in the low bits of struct thread's `wait`. */
@@ -44,7 +45,7 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 extern const void __sched_text_start __ksym __weak;
 extern const void __sched_text_end __ksym __weak;
 
-/* The iterator's index among the writers, after those of the CPUs. Set before loading. */
+/* The iterator's index in the map `writers`, after those of the CPUs. Set before loading. */
 const volatile __u32 iterator_writer = 0;
 /* Written by the daemon. */
 __u64 chosen_ns;
@@ -61,7 +62,7 @@ struct thread {
     __u32 tid;
 };
 
-/* Each CPU has one, and so does the iterator. */
+/* The state for sending records to the ring. Each CPU has its own, and so does the iterator. */
 struct writer {
     __u64 booked_until_ns;
     struct scratch scratch;
@@ -213,7 +214,8 @@ static __always_inline int send_open(struct scratch *scratch, long frame_bytes)
     return !scratch->ring_is_full;
 }
 
-/* The probability changes slowly, so that it favours no particular wait in a program's loop. */
+/* Decides at random whether to copy a stack. The probability changes slowly, so that it favours no
+ * particular wait in a program's loop. */
 static __always_inline int rate_limit_allows(__u64 booked_until_ns, __u64 now_ns)
 {
     if (booked_until_ns <= now_ns + BURST_NS)
@@ -292,9 +294,10 @@ static __always_inline __u64 *find_carry(struct thread *thread, __u64 length_ns,
     return 0;
 }
 
-/* Returns this wait's share of the carried time, which must be proportional to the wait's length.
- * The iterator already finds waits in that proportion, so a wait that it read takes all of the
- * time. A switch picks waits regardless of their length, so its share is scaled. */
+/* Returns the carried time to add to this wait. On average, that must be proportional to the wait's
+ * length. The iterator finds long waits more often, so a wait that it read takes all the time of
+ * its class. A context switch copies stacks regardless of length, so such a wait takes a share in
+ * proportion to its length. */
 static __always_inline __u64 take_carried(struct thread *thread, __u64 length_ns)
 {
     __u64 longest_ns = 0;
@@ -336,8 +339,8 @@ static __always_inline void enter_cpu(struct writer *writer, struct task_struct 
                        since_ns, now_ns);
 }
 
-/* Both threads get the same time. Otherwise the switch itself would count both as waiting and as
- * CPU time. */
+/* Uses one timestamp for the thread that leaves the CPU and the thread that enters it. Otherwise
+ * the switch itself would count both as waiting and as CPU time. */
 SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
@@ -381,8 +384,8 @@ int on_task_exit(__u64 *arguments)
     struct thread *thread = find_thread(task);
     if (!thread)
         return 0;
-    /* This does not use the CPU's writer, because a switch could preempt this program and overwrite
-     * the writer. */
+    /* Sends the thread's remaining carried time. The record is not built in the CPU's struct
+     * writer, because on_switch() could preempt this program and overwrite it. */
     struct capture_record record = {.kind = WAIT_UNREAD};
 #pragma unroll
     for (int i = 0; i < LENGTH_CLASSES; i++)

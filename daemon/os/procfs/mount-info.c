@@ -7,7 +7,7 @@
 #include "daemon/os/path-fd.h"
 #include "daemon/os/procfs/process.h"
 
-/* Anyone can make a namespace with 100,000 mounts. A container has a few dozen. */
+/* The most lines to read. Any user can make 100,000 mounts, but a container has a few dozen. */
 #define LINES_MAX 8192
 
 enum {

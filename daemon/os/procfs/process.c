@@ -25,7 +25,7 @@ char *procfs_path(uint32_t pid, const char *format, ...)
     return pid ? g_strdup_printf("/proc/%u/%s", pid, file) : g_strconcat("/proc/self/", file, NULL);
 }
 
-/* Returns NULL for PID 0, the idle task, which has no folder. */
+/* Reads /proc/PID/`file`. Returns NULL on failure, and for PID 0 (the idle task has no folder). */
 static char *read_text(uint32_t pid, const char *file)
 {
     g_autofree char *path = procfs_path(pid, "%s", file);

@@ -42,8 +42,7 @@ enum procfs_dumpable {
     PROCFS_DUMPABLE_UNKNOWN, /* the process has no memory, or has ended */
 };
 
-/* When and where a process started. These facts never change, and only files that can block hold
- * them. */
+/* A process's start time and PID namespaces. They never change, but reading them can block. */
 struct procfs_origin {
     int64_t start_ns; /* since boot, rounded down to 10 ms */
     /* The inodes of PID namespaces below the daemon's. Each is 0 if there is none or it cannot be
