@@ -34,8 +34,9 @@ struct identity *identity_new(uint32_t pid, int64_t start_ns, const char *name,
 /* Returns a copy that applies from `since_ns` on, for the caller to change. */
 struct identity *identity_successor(const struct identity *identity, int64_t since_ns);
 typedef bool identity_test(const void *context, const struct identity *identity);
-/* Returns a copy whose ancestry is at most three quarters of the limit. Ancestors that have exited
- * are left out first, since no client can follow them, and then the middle of the chain. */
+/* Returns a copy with at most three quarters of ANCESTRY_MAX_DEPTH ancestors. It leaves out the
+ * ancestors that have exited, since no client can ask for their descendants. If too many remain, it
+ * also leaves out the middle of the chain. */
 struct identity *identity_shorten_ancestry(const struct identity *identity, identity_test *is_alive,
                                            const void *context);
 /* Call this after changing the fields of an identity that other code may have seen. */

@@ -118,7 +118,7 @@ struct process *process_table_sampled(struct process_table *table,
 
     recover_unknown_code(table, process, sample);
     process->sampled_ns = sample->time_ns;
-    /* The list of libraries grows only while a process is sampled. */
+    /* The pipeline adds libraries to a process when it is sampled, so they are charged here. */
     if (process->library_bytes > process->charged_bytes)
         process_table_charge(table, process);
     const struct capture_task *task = sample->task;
@@ -131,8 +131,8 @@ struct process *process_table_sampled(struct process_table *table,
     bool in_program = sample->sample.user;
     if (in_program)
         process->exec_id = task->exec_id;
-    /* Inside an exec, the name changes before the exec is reported, so the sample's name counts
-     * only in a program or in a kernel thread. */
+    /* An exec changes the name before the exec is reported. So the sample's name is used only if
+     * the sample has a user stack, or is of a kernel thread (`exec_id` 0). */
     if (sample->pid && (in_program || task->exec_id == 0))
         process_rename(process, task->process_name, sample->time_ns);
     return process;

@@ -14,7 +14,7 @@ struct entry {
     struct maps_request request; /* first, so that both have one address */
     struct background_read read;
     struct maps_requests *owner;
-    struct entry *next; /* the latest later request for the same PID */
+    struct entry *next; /* the request for the same PID that starts after this one, or NULL */
 };
 
 struct maps_requests *maps_requests_new(const struct process_source *source,

@@ -10,8 +10,8 @@ struct anonymous_memory {
     uint32_t pid;
     /* The remaining fields are set only if the memory is a copy that the process got by a fork. */
     int64_t forked_ns;
-    const struct module *parent_code;    /* the parent's anonymous memory, or NULL */
-    const struct module *ancestors_code; /* the copy that the parent itself inherited, or NULL */
+    const struct module *parent_code;    /* the module of the parent's generated code, or NULL */
+    const struct module *ancestors_code; /* the parent's own `inherited_code`, or NULL */
 };
 
 /* Each function returns a new reference, and never fails or blocks. */

@@ -2,9 +2,9 @@
  * Reads from /proc what the kernel's events did not report.
  *
  * After a gap in the sideband records, every process is stale until it has been read again. A scan
- * of all of /proc runs in the background, and its snapshots are old by the time they arrive. So a
- * stale process that has an event is read at once, from files that cannot block. A snapshot is
- * applied only to a process that is still stale, since nothing has happened to such a process.
+ * of all of /proc runs in the background, and its snapshots are old by the time they arrive. So
+ * when an event comes for a stale process, that process is read at once. The scan updates only the
+ * processes that are still stale, because they have had no event that its snapshot could undo.
  */
 #include <string.h>
 
@@ -27,7 +27,7 @@ static void request_mappings(struct process_table *table, struct process *proces
     maps_requests_add(table->maps, query, mapping_table_add_base(&process->mappings));
 }
 
-/* /proc shows no mappings for a main thread that has exited before the others. */
+/* Returns a live thread's id, because /proc shows no mappings for a main thread that has exited. */
 static uint32_t live_thread(const struct process *process)
 {
     void *tid = GUINT_TO_POINTER(process->identity->pid);
@@ -61,8 +61,9 @@ void recover_from_too_many_mappings(struct process_table *table, struct process 
         reload_mappings(table, process);
 }
 
-/* No event reports code that mremap() has moved. A sample inside the kernel proves nothing, because
- * during an exec its registers may still be those of the old program. */
+/* True if the sample ran outside all known mappings, as in code that mremap() has moved, or if
+ * `lacks_mappings` is set. The address of a sample in the kernel is not checked, because during an
+ * exec the registers may still be those of the old program. */
 static bool runs_unknown_code(const struct process *process, const struct captured_sample *sample)
 {
     if (!sample->user || process->lacks_mappings)
@@ -91,7 +92,8 @@ static struct mapping_table *build_base_table(struct process_table *table, struc
     for (size_t i = request->mappings ? request->mappings->len : 0; i-- > 0;) {
         const struct procfs_mapping *read =
             &g_array_index(request->mappings, struct procfs_mapping, i);
-        /* A mapping that an event has reported may be newer than a sample that is waiting. */
+        /* Skips a mapping that an event has reported. It may be newer than a pending sample, which
+         * must not find it in the base table. */
         const struct mapping *reported = mapping_table_find(process->mappings, read->start);
         if (reported && reported->end >= read->end)
             continue;
@@ -131,7 +133,7 @@ static bool read_snapshot(const struct process_table *table, uint32_t pid,
     return table->source.read(table->source.context, pid, parts, snapshot);
 }
 
-/* Describes a process as BPF would. If its start time is unknown, it seems to start now. */
+/* Converts a snapshot to the form that BPF reports. An unknown start time becomes the present. */
 static struct capture_task task_of(const struct process_snapshot *snapshot)
 {
     static const enum capture_dumpable dumpable[] = {
@@ -166,8 +168,8 @@ static void presume_dead(struct process *process, int64_t time_ns)
         process->exit_ns = time_ns;
 }
 
-/* A process with no live thread keeps its old threads and mappings, for the events still to come.
- */
+/* Replaces the process's threads, and reloads its mappings. If `threads` is empty, the process has
+ * exited. It then keeps its old threads and mappings, for the events still to be applied. */
 static void set_threads(struct process_table *table, struct process *process, const GArray *threads,
                         int64_t time_ns)
 {
@@ -275,8 +277,8 @@ struct process *recover_sampled_process(struct process_table *table,
 void recover_owner(struct process_table *table, struct process *process, int64_t time_ns)
 {
     process->owner_read_ns = clock_boot_ns();
-    /* /proc describes the present, not `time_ns`. So it counts only if it shows the same program in
-     * the same process, or one user could be shown another's samples. */
+    /* /proc describes the present, not `time_ns`. So the owner is used only if the start time and
+     * the name still match. Otherwise one user could be shown another's samples. */
     scoped_snapshot snapshot = {0};
     if (!read_snapshot(table, process->identity->pid, SNAPSHOT_ORIGIN, &snapshot) ||
         !snapshot.has_origin || !is_same_process(process, snapshot.origin.start_ns) ||
@@ -298,8 +300,8 @@ static int compare_starts(const void *left, const void *right)
     return (a->status.pid > b->status.pid) - (a->status.pid < b->status.pid);
 }
 
-/* Adds a process that only the scan found. Its events were ignored meanwhile, and it may even have
- * exited, so all but its origin is read again. */
+/* Adds a process that only the scan found. Its events were ignored during the scan, so the snapshot
+ * `old` may be out of date. Only its `origin` is used, and the rest is read again. */
 static void add_missed_process(struct process_table *table, const struct process_snapshot *old,
                                int64_t time_ns)
 {

@@ -44,8 +44,9 @@ struct process_table {
     void *context;
 };
 
-/* Whether a task that started at `start_ns` is `process`, which may be NULL, and not a later
- * process with its PID. The kernel takes the start time before it reports the fork. */
+/* True if a task with the PID of `process` and this start time is that process, and not a later
+ * one. `process` may be NULL. An earlier `start_ns` matches, because the kernel records the start
+ * time before it reports the fork. */
 static inline bool is_same_process(const struct process *process, int64_t start_ns)
 {
     return process && start_ns < process->identity->start_ns + START_TOLERANCE_NS;
@@ -53,14 +54,15 @@ static inline bool is_same_process(const struct process *process, int64_t start_
 
 /* Takes ownership of `process`, which replaces any earlier process with its PID. */
 struct process *process_table_insert(struct process_table *table, struct process *process);
-/* Finds a process, and shortens its ancestry if there is no room in it for a child. */
+/* Finds a process that is about to get a child. If the process has ANCESTRY_MAX_DEPTH ancestors,
+ * this shortens their chain. */
 struct process *process_table_find_parent(struct process_table *table, uint32_t pid);
 /* Charges the process's memory to its user. If the user has no room, the process's mappings are
  * dropped, and its stacks end early until /proc is read again. */
 void process_table_charge(struct process_table *table, struct process *process);
 /* Removes the processes that exited long enough ago, and returns their PIDs. */
 GArray *process_table_remove_exited(struct process_table *table, int64_t now_ns);
-/* Tells the listener that a background read has finished. `context` is the table. */
+/* Calls the table's `on_read`, after a background read has finished. `context` is the table. */
 void process_table_notify(void *context);
 
 /* Reads the process with this PID again, if it has not been read since the latest gap. Call it
@@ -71,9 +73,10 @@ struct process *recover_sampled_process(struct process_table *table,
                                         const struct kernel_event *sample);
 void recover_threads_and_mappings(struct process_table *table, struct process *process,
                                   int64_t time_ns);
-/* Only for use without BPF, because it may wait. */
+/* Reads the process's owner from /proc. It may wait, so use it only without BPF. */
 void recover_owner(struct process_table *table, struct process *process, int64_t time_ns);
-/* Reads the mappings again if the process has too many. Only /proc knows which ones are left. */
+/* Reads the mappings again if there are PROCESS_MAPPINGS_MAX. No event reports an unmapping, so
+ * only /proc shows which ones still exist. */
 void recover_from_too_many_mappings(struct process_table *table, struct process *process);
 /* Reads the mappings again if the sample ran outside all of them, subject to a rate limit. */
 void recover_unknown_code(struct process_table *table, struct process *process,

@@ -1,6 +1,7 @@
 #include "daemon/process/process-table-private.h"
 
-/* Samples still come after the exit record, while the kernel frees the process's memory. */
+/* How long a process stays in the table after its exit or its last sample. Samples still come after
+ * the exit record, while the kernel frees the process's memory. */
 #define EXIT_GRACE_NS (2 * NS_PER_S)
 /* The memory limit for the mappings and libraries of all processes. */
 #define MAX_BYTES (48u << 20)

@@ -25,7 +25,7 @@ struct process_change {
  * passed to process_table_watch() and their descendants.
  *
  * Without `has_bpf`, events do not say who owns a process, so the table reads the owner from /proc
- * while it handles an event. Only then does it ask `source` for anything that can make it wait.
+ * while it handles an event. That read can wait. With BPF, handling an event never waits.
  */
 struct process_table *process_table_new(struct process_source source, struct module_factory modules,
                                         bool watch_all, bool has_bpf);

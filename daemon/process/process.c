@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-/* The limit for one program. Further files still name its frames, but their loads are not
- * reported. */
+/* The most libraries that are listed for one process. Frames in further files still get names, but
+ * no load event is reported for those files. */
 #define LIBRARIES_MAX 4096
 /* The memory that one library takes, without its path. */
 #define LIBRARY_BYTES 80

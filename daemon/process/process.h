@@ -29,7 +29,7 @@ struct process {
     int64_t sampled_ns;        /* the time of its last sample */
     int64_t owner_read_ns;     /* without BPF: when its owner was last read */
     int64_t next_maps_read_ns; /* the earliest time to read its mappings again */
-    uint32_t recovered_gap;    /* it is stale if a sideband gap with a higher number has come */
+    uint32_t recovered_gap;    /* the number of the last sideband gap that it has recovered from */
     int32_t exec_id;           /* identifies the program that `mappings` belong to */
     bool owner_known;          /* its owner has been seen since its fork or exec */
     bool lacks_mappings;       /* its mappings could not be read, or were dropped */
@@ -59,8 +59,8 @@ void process_forget_mappings(struct process *process);
 /* Returns false if the library is already listed, or the process has too many. */
 bool process_add_library(struct process *process, const char *path, int64_t mapped_ns);
 void process_forget_libraries(struct process *process);
-/* Updates the process's charge in `totals`. Inherited mappings are free until the process adds
- * one. */
+/* Recomputes the memory of the process's mappings and libraries, and charges it to the process's
+ * user in `totals`. */
 void process_charge(struct process *process, struct user_totals *totals);
 void process_exec(struct process *process, const char *name, int64_t time_ns);
 /* Converts a mapping event to an entry for a mapping table, with a new reference to its module. */

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-/* Real expressions have no loop, and about ten operations. */
+/* These limits are generous: real expressions have about ten operations, and no loop. */
 #define STEPS_MAX 128
 #define STACK_MAX_DEPTH 16
 

@@ -49,8 +49,9 @@ static bool step_by_rule(const struct unwind_rule *rule, bool is_exact, struct f
     state->values[REGISTER_CFA] = values[0];
     state->known |= REGISTER_BIT(REGISTER_CFA);
 
-    /* An interrupted frame passes on all of its registers. Assembly may keep its CFA in a scratch
-     * register while it calls a leaf of its own, as OpenSSL's AES-GCM does. */
+    /* The caller of an interrupted frame (`is_exact`) inherits all registers, not just the
+     * callee-saved ones. Hand-written assembly, such as OpenSSL's AES-GCM, may keep its CFA in a
+     * scratch register while it calls a leaf function. */
     register_mask kept = is_exact ? REGISTERS_ALL : REGISTERS_CALLEE_SAVED;
     register_mask known =
         (state->known & kept & ~REGISTER_BIT(REGISTER_IP)) | REGISTER_BIT(REGISTER_SP);
@@ -102,7 +103,8 @@ static bool step(const struct unwind_rule *rule, bool is_exact, struct frame_sta
     return rule->recovery_count > 0 && step_by_rule(rule, is_exact, state);
 }
 
-/* A cursor may have been copied along with the stack bytes, so its pointers are set anew. */
+/* Points the cursor at `state`. A pending sample's stack bytes are copied, so the pointers that the
+ * cursor has from an earlier call may be stale. */
 static void attach_cursor(struct unwind_cursor *cursor, const struct user_state *state)
 {
     struct frame_state *registers = &cursor->registers;
@@ -138,7 +140,8 @@ static bool step_to_caller(const struct unwind_rule *rule, const struct unwind_h
     uint64_t caller_sp = registers->values[REGISTER_SP];
     if (caller_sp > callee_sp)
         return true;
-    /* A signal frame takes room on the stack: one that takes none would be its own caller. */
+    /* The stack pointer did not rise, which is valid only for a switch of stacks. A signal frame
+     * must at least change the stack pointer, or it would be its own caller. */
     bool may_switch = is_signal ? caller_sp != callee_sp : is_exact || rule->runtime;
     return may_switch && ++cursor->stack_switches <= STACK_SWITCHES_MAX;
 }
@@ -171,7 +174,7 @@ enum unwind_result unwind(const struct user_state *state, const struct unwind_ho
         struct frame *frame = &list->frames[list->count++];
         *frame = (struct frame){code.location, values[REGISTER_SP], 0, FRAME_NATIVE};
         cursor->frame_count++;
-        /* 32-bit code gets its leaf alone. */
+        /* 32-bit code is not unwound: its stack has only the leaf frame. */
         if (state->is_32_bit || !step_to_caller(rule, hooks, cursor, &result))
             break;
         frame->cfa = values[REGISTER_SP];

@@ -16,7 +16,8 @@ struct unwind_cursor {
     uint32_t frame_count;
     uint32_t stack_switches;
     uint64_t runtime_state[2]; /* whatever a runtime needs to remember between its steps */
-    /* After UNWIND_PENDING: the location whose rule is missing, or NULL if its module is. */
+    /* After UNWIND_PENDING: the location whose rule is missing, or NULL if the unwinder waits for a
+     * file to be identified. */
     struct location *awaited;
 };
 
@@ -43,7 +44,7 @@ struct unwind_hooks {
     void *context;
 };
 
-/* In every case, the frames that were appended are true. */
+/* Whatever the result, the frames that were appended are correct. */
 enum unwind_result {
     UNWIND_WHOLE,      /* the last frame is a true root */
     UNWIND_INCOMPLETE, /* there are more frames, which cannot be found */
