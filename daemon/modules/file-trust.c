@@ -74,8 +74,8 @@ static bool is_on_root_file_system(int fd, const struct stat *file)
            (mount_id && mount_id == path_fd_mount_id(root));
 }
 
-/* Users can mount FUSE file systems, overlays and disk images whose files claim any owner. Such a
- * claim is believed only among files that one user runs from one device. */
+/* Users can mount FUSE file systems, overlays and disk images whose files claim any owner. So the
+ * origin of such a file also includes its device and the user who runs it. */
 static struct file_origin unverified_origin(int fd, const struct stat *file, struct program_use use)
 {
     struct file_origin origin = {file->st_uid, use.runner_uid, file->st_dev, 0};
@@ -83,15 +83,16 @@ static struct file_origin unverified_origin(int fd, const struct stat *file, str
         origin.writers = WRITERS_UNKNOWN | file->st_ino;
     else if (file->st_mode & S_IWGRP)
         origin.writers = WRITERS_GROUP | file->st_gid;
-    /* Each container has a device of its own, and would otherwise need workers of its own. But a
-     * program must not get another container's files by naming them as its debug files. */
+    /* World-readable files on overlays count as one device, or each container would need workers of
+     * its own. But a program must not get another container's files as its debug files. */
     else if (file->st_mode & S_IROTH && !use.is_on_other_device &&
              path_fd_file_system(fd) == OVERLAYFS_SUPER_MAGIC)
         origin.device = 0;
     return origin;
 }
 
-/* Whoever controls a file that its owner or root runs can already act as the owner. */
+/* If the owner or root runs a file, its origin is the owner: anyone else who could change the file
+ * could already act as the owner. */
 static bool is_vouched_for(const struct stat *file, struct program_use use)
 {
     mode_t other_writers = file->st_mode & SHARED_WRITE_BITS;
@@ -104,7 +105,7 @@ static bool is_vouched_for(const struct stat *file, struct program_use use)
 struct file_trust file_trust_examine(int fd, struct program_use use)
 {
     struct stat file;
-    /* No worker may be given a file of which nothing is known. */
+    /* If nothing is known about the file, this result keeps it from every worker. */
     if (fstat(fd, &file) < 0)
         return (struct file_trust){.origin_count = ORIGINS_MANY, .has_private_file = true};
     g_autofree char *path = procfs_read_fd_path(0, fd);

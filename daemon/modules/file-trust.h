@@ -9,13 +9,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Who could have chosen a file's bytes. The same users control all files of one origin. */
+/* An origin says who could have chosen a file's bytes. Files with equal origins are controlled by
+ * the same users. */
 struct file_origin {
     uint32_t owner_uid;
     /* The rest matter only if the owner could be forged, or other users can write to the file. */
     uint32_t runner_uid; /* of the process that led us to the file; otherwise `owner_uid` again */
     uint64_t device;
-    uint64_t writers; /* 0 for the owner alone; otherwise it identifies a group, or this one file */
+    uint64_t writers; /* who else may write: 0 for nobody, or an id of the group or of the file */
 };
 
 enum origin_count {

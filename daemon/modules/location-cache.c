@@ -4,12 +4,13 @@
 
 #include "daemon/modules/module-set.h"
 
-/* Generated code keeps moving, and must leave room for the rest of its user's code. */
+/* A JIT keeps using new addresses. This limit leaves memory for the user's other modules. */
 #define ANONYMOUS_MAX_LOCATIONS (1u << 17)
-/* Eviction copies the names that stay, which is not worth it for fewer cold locations. */
+/* A location is cold if it is due for eviction. Eviction copies the names of all the others, so it
+ * runs only if there are this many cold locations. */
 #define COLD_MIN_LOCATIONS 256
 #define COLD_MIN_PERCENT 20
-/* Includes the location's slots in the table and in the lists that wait for its name. */
+/* The memory of one location, with its slots in the hash table and in the pending lookups. */
 #define LOCATION_BYTES (sizeof(struct location) + 3 * sizeof(struct location_slot))
 
 void location_cache_clear(struct location_cache *cache)
@@ -38,7 +39,7 @@ static bool has_room_for_location(const struct module *module)
     if (module->description.kind == MODULE_ANONYMOUS &&
         module->cache.locations.count >= ANONYMOUS_MAX_LOCATIONS)
         return false;
-    /* The kernel's locations are bounded by its size, and are part of everybody's stacks. */
+    /* The kernel has no limit: its size bounds its locations, and every user's stacks need them. */
     return module->description.kind == MODULE_KERNEL ||
            module_set_has_room(module->set, module->uid);
 }

@@ -1,4 +1,4 @@
-/* What is cached for one module: each address that was ever on a stack, with its rule and name. */
+/* One module's cache of the addresses that have been seen on stacks, with their rules and names. */
 #pragma once
 
 #include "daemon/modules/location-table.h"
@@ -19,19 +19,20 @@ size_t location_cache_bytes(const struct location_cache *cache);
 
 /*
  * Finds or adds the location; this runs for every frame. A new location is queued for its rule and
- * its name. Both arrive within the workers' time limits, if only to say that nothing is known.
+ * its name. Both are set within the workers' time limits, though the answer may be "unknown".
  * Returns NULL if the module is a placeholder.
  */
 struct location *module_location(struct module *module, uint64_t offset);
 struct symbol_pool *module_symbol_pool(struct module *module);
 
-/* For generated code, whose addresses are reused. Samples that were already stored keep the old
- * name. */
+/* Renames a location of generated code, whose addresses are reused. Samples that were already
+ * stored keep the old name. */
 void location_rename(struct location *location, const struct symbol_info *symbol_info);
 
 /*
- * One round of eviction. It drops the locations that have been idle for more than `warm_rounds`,
- * and those whose lookups failed, so that they are tried again. It drops all locations of generated
- * code. A location with a pending lookup is kept. The symbol infos of the kept locations move.
+ * Runs one round of eviction. It drops the locations that have been idle for more than
+ * `warm_rounds` rounds. It also drops those whose lookups failed, so that they are tried again. A
+ * location with a pending lookup is kept. A module of generated code loses all its locations,
+ * unless any lookup is pending. Pointers to symbol infos become invalid.
  */
 void location_cache_evict(struct module *module, unsigned warm_rounds);

@@ -43,12 +43,12 @@ struct location {
     const struct symbol_info *symbol_info; /* NULL until it is fetched */
     bool awaits_lines;   /* `symbol_info` has only a symbol, and source lines will follow */
     uint8_t idle_rounds; /* how many rounds of eviction have passed since it was last used */
-    /* Room for whatever the caller derives from the location's name, which saves it a second
-     * lookup for each frame. It is zeroed whenever the name is about to change. */
+    /* The pipeline caches the location's dictionary ids here, which saves a second lookup for each
+     * frame. This is zeroed when the location is renamed, or its name is looked up again. */
     uint32_t user_data[4];
 };
 
-/* Marks the location as in use, so that the next round of eviction keeps it. */
+/* Marks the location as in use, so that the next round of eviction does not count it as idle. */
 static inline void location_touch(struct location *location)
 {
     location->idle_rounds = 0;

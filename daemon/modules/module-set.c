@@ -6,12 +6,14 @@
 #include "daemon/os/log.h"
 #include "daemon/os/user-totals.h"
 
-/* For all modules, with their locations, rules and names. */
+/* The memory limit for all modules, with their locations, rules and names. */
 #define SET_MAX_BYTES (80u << 20)
-/* For one user, including the rules and symbols of the locations that the user already has. */
+/* A user whose modules take this much gets no more rules or symbols, even for existing
+ * locations. */
 #define USER_MAX_BYTES (72u << 20)
 #define SHORT_OF_MEMORY_BYTES (32u << 20)
-/* A module's structs, and the few jobs that it can have queued. Each job copies the path. */
+/* A module's fixed memory is estimated as MODULE_BYTES for its structs and queued jobs, plus
+ * MODULE_PATHS copies of its path. */
 #define MODULE_BYTES 1536
 #define MODULE_PATHS 4
 /* A large program shows new addresses for weeks, so a location that has been idle for this many
@@ -64,7 +66,7 @@ struct module_set *module_set_new(struct module_listener listener)
 
 void module_set_free(struct module_set *set)
 {
-    /* Sources go first, because they hold references to other modules. */
+    /* Each module's `source` is freed first, because it may hold references to other modules. */
     for (guint i = 0; i < set->modules->len; i++)
         module_free_source(set->modules->pdata[i]);
     g_ptr_array_unref(set->modules);

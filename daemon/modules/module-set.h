@@ -5,8 +5,8 @@
 #include "daemon/modules/module.h"
 
 struct module_listener {
-    /* The module's pending lookups of that kind have become scheduled. The listener gets a
-     * reference to the module, and must finish the lookups. */
+    /* The module has new pending lookups of this `need`. The listener gets a reference to the
+     * module, and must finish the lookups and then call module_unschedule(). */
     void (*wanted)(void *context, struct module *module, enum need need);
     /* Workers must close the module's file: the module is about to be freed, or has closed it. */
     void (*closed)(void *context, struct module *module);
@@ -28,7 +28,8 @@ struct module *module_set_add_unreadable(struct module_set *set, enum module_kin
 
 /* Whether the user may have more modules, locations and source lines. */
 bool module_set_has_room(struct module_set *set, uint32_t uid);
-/* Rules and symbols for existing locations get a higher limit than module_set_has_room() sets. */
+/* Whether the module's existing locations may get rules and symbols. The limit is higher than that
+ * of module_set_has_room(). */
 bool module_has_room_for_symbols(const struct module *module);
 /* Whether the modules take so much memory that only what is in use should be kept. */
 bool module_set_is_short_of_memory(const struct module_set *set);

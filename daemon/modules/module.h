@@ -43,8 +43,8 @@ struct module {
     GDestroyNotify free_source;
 };
 
-/* Which module a mapping really is of. */
+/* The result of symbolizer_identify(): the real module behind a placeholder. */
 struct identification {
-    struct module *module; /* NULL while the file is being examined; held by the placeholder */
-    bool is_final;         /* false if the file was not found: another process may lead to it */
+    struct module *module; /* NULL while the file is being examined; not a new reference */
+    bool is_final;         /* false if the file was not found, so a later call may do better */
 };

@@ -17,15 +17,15 @@ enum need {
 /* The lookups of one need in one module. */
 struct pending_lookups {
     GPtrArray *locations;
-    /* The set's listener has been told, holds a reference to the module, and will finish them. */
+    /* The module_listener has been told of these lookups and will finish them. It holds a reference
+     * to the module until then. */
     bool is_scheduled;
     bool is_abandoned;        /* every lookup of this need fails at once, from now on */
     unsigned failures;        /* attempts in a row that have failed */
     unsigned memory_failures; /* workers in a row that ran out of memory on this module */
-    int64_t
-        next_load_ns; /* no worker loads the file again before this, unless a reply is waiting */
-    /* Covers the debug files that workers have asked for. It decides which worker gets the module.
-     */
+    /* No worker loads the file again before this time, unless a client is waiting. */
+    int64_t next_load_ns;
+    /* The combined trust of the module's debug files, which limits the choice of its worker. */
     struct file_trust debug_trust;
 };
 
@@ -37,7 +37,8 @@ void location_fail_lookup(struct location *location, enum need need);
 /* Removes the first `count` pending lookups. Any of them that still has no answer fails. A location
  * that has gained a symbol is queued for its source lines. */
 void module_finish_lookups(struct module *module, enum need need, size_t count);
-/* If no lookups are pending, drops the listener's reference and returns true. */
+/* If no lookups are pending, drops the module_listener's reference to the module and returns
+ * true. */
 bool module_unschedule(struct module *module, enum need need);
 /* Queues the failed lookups again. With `all_without_lines`, it also queues every location that a
  * debug file could name better. */

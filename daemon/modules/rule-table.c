@@ -124,7 +124,8 @@ static bool intern_rules(struct rule_table *table, const Profd__Rules *rules, ui
     return true;
 }
 
-/* Appends to `fresh` the parts of `range` that `known` lacks. An offset never changes its rule. */
+/* Appends to `fresh` the parts of `range` that `known` does not cover. So an offset that has a rule
+ * keeps it. */
 static void append_uncovered(GArray *fresh, const GArray *known, struct range range)
 {
     uint64_t end = range_end(&range);
@@ -139,7 +140,7 @@ static void append_uncovered(GArray *fresh, const GArray *known, struct range ra
     }
 }
 
-/* Merges from the end, so that each old range moves only once. */
+/* Inserts the `fresh` ranges, highest first, so that each old range moves only once. */
 static void merge_ranges(GArray *ranges, const GArray *fresh)
 {
     size_t unmoved = ranges->len;

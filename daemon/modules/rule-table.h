@@ -22,8 +22,8 @@ struct rule_table *rule_table_new(void);
 void rule_table_free(struct rule_table *table);
 DEFINE_SCOPED(rule_table, rule_table_free)
 
-/* Adds the rules in a worker's reply, which is untrusted. Returns false, and adds none, if the
- * reply is malformed or the table would exceed its limit. */
+/* Adds the rules in a worker's reply, which is untrusted. Returns false, and covers no new offsets,
+ * if the reply is malformed or the table would exceed its limit. */
 bool rule_table_add(struct rule_table *table, const Profd__Rules *rules);
 
 /* Returns NULL if no reply has covered `offset`. A rule lives as long as its table. */

@@ -22,8 +22,8 @@ struct recovery {
 };
 
 struct unwind_rule {
-    const struct unwind_rule
-        *after_call; /* for a return address; NULL if this rule applies then too */
+    /* The rule to use instead when the frame's address is a return address, or NULL. */
+    const struct unwind_rule *after_call;
     uint32_t size_bytes;
     uint8_t kind;
     bool is_trampoline;

@@ -122,7 +122,8 @@ struct identification symbolizer_identify(struct module *module, const struct fi
     return found;
 }
 
-/* The daemon has only its own vDSO to copy, and 32-bit code is not unwound anyway. */
+/* The 32-bit vDSO gets no rules or names. The daemon can copy only its own 64-bit vDSO, and does
+ * not unwind 32-bit code anyway. */
 static struct module *add_vdso_32_bit(struct symbolizer *symbolizer)
 {
     struct module *module =

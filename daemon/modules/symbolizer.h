@@ -1,6 +1,6 @@
 /*
- * The front of this layer. The symbolizer keeps the modules of files and of the kernel, and fetches
- * the unwind rules and the names of their locations, mostly from the sandboxed workers.
+ * The entry to the modules layer. The symbolizer keeps the modules of files and of the kernel, and
+ * fetches the unwind rules and the names of their locations, mostly from the sandboxed workers.
  */
 #pragma once
 
@@ -36,10 +36,10 @@ struct module_services {
     struct copy_cache *copies;
 };
 
-/* The caller has blocked SIGCHLD and ignores SIGPIPE. */
+/* The caller must have blocked SIGCHLD, and must ignore SIGPIPE. */
 struct symbolizer *symbolizer_new(sd_event *loop, struct blocking_pool *pool, GError **error);
-/* Ends the workers. Every reference to a module has been dropped, and the event loop will not run
- * again before the pool is freed. */
+/* Ends the workers. The caller must have dropped its references to modules, and must not run the
+ * event loop again before it frees the blocking pool. */
 void symbolizer_free(struct symbolizer *symbolizer);
 DEFINE_SCOPED(symbolizer, symbolizer_free)
 
@@ -59,21 +59,23 @@ struct location *symbolizer_kernel_location(struct symbolizer *symbolizer, uint6
 /* Kernel code such as a BPF program has been loaded under `name`, or unloaded if that is NULL. */
 void symbolizer_kernel_changed(struct symbolizer *symbolizer, uint64_t address, uint32_t size,
                                const char *name);
-/* Lists the kernel's BPF programs again, after such changes may have been missed. */
+/* Lists the kernel's BPF programs again. Call it when records of their loading may have been
+ * lost. */
 void symbolizer_kernel_rescan(struct symbolizer *symbolizer);
 bool symbolizer_is_softirq(const struct symbolizer *symbolizer, const uint64_t *kernel_frames,
                            size_t count);
 
 /* Rules and symbols are normally requested in batches, after a delay. This requests them now. */
 void symbolizer_hurry_symbols(struct symbolizer *symbolizer);
-/* The same for a reply that is waiting. Source lines are read too, at the daemon's own priority. */
+/* Like symbolizer_hurry_symbols(), and also reads source lines at the daemon's own priority. Call
+ * it when a client is waiting for a reply. */
 void symbolizer_hurry(struct symbolizer *symbolizer);
 
 /* Frees unused modules, closes deleted files and enforces the memory budget. Call it about once a
  * second. `extra_bytes` is memory that the daemon holds outside its heap. */
 void symbolizer_sweep(struct symbolizer *symbolizer, size_t extra_bytes);
-/* Drops the locations that have not been used for a few calls, and all those of generated code.
- * Of the locations that the caller holds, only those just passed to location_touch() survive. */
+/* Drops the locations that have been idle for a few calls, those whose lookups failed, and those of
+ * generated code. To keep any other location valid, first pass it to location_touch(). */
 void symbolizer_evict_locations(struct symbolizer *symbolizer);
 
 struct symbolizer_usage symbolizer_usage(const struct symbolizer *symbolizer);

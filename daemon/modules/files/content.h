@@ -20,8 +20,9 @@ uint64_t content_normalize_ranges(GArray *ranges, uint64_t file_bytes);
 uint64_t content_fingerprint(int fd);
 
 /* Copies `ranges` of the file to a sealed memfd, which has zeros elsewhere. Returns the memfd, or
- * -1. Fails with ETIME after a second. Also fails as soon as the symbolic link `guard` disappears,
- * unless `guard` is "". */
+ * -1. Fails with ETIME after a second. `guard` is "", or the file's link in /proc/PID/map_files.
+ * The copy fails as soon as that link disappears, so that it does not keep a mount busy after the
+ * process has ended. */
 int content_copy(int fd, uint64_t file_bytes, const GArray *ranges, const char *guard);
 /* Like content_copy(), for the whole of the file behind a path fd. */
 int content_copy_whole(int path_fd, uint64_t file_bytes);

@@ -4,8 +4,8 @@
 #include "daemon/os/user-totals.h"
 
 #define CACHE_MAX_BYTES (96u << 20)
-/* A copy is idle after this long unused. By then, an ended program's last samples have their
- * names. */
+/* A copy that has been unused for this long may be evicted for any other. By then, the last samples
+ * of a program that has ended have their names. */
 #define IDLE_NS (5 * NS_PER_S)
 #define COLD_NS (300 * NS_PER_S)
 

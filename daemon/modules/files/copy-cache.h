@@ -29,7 +29,7 @@ struct copy_cache *copy_cache_new(struct memory_budget *budget);
 void copy_cache_free(struct copy_cache *cache);
 
 /* Adds `bytes` to the charge, or returns false if they do not fit. With `may_evict`, it makes room
- * by evicting copies that are idle, or whose user holds more than this charge's user would. */
+ * by evicting idle copies, and the copies of users who hold more than `charge->uid` will. */
 bool copy_cache_charge(struct copy_cache *cache, struct copy_charge *charge, size_t bytes,
                        bool may_evict);
 /* A `bytes` of SIZE_MAX refunds the whole charge. */

@@ -1,7 +1,7 @@
 #include "daemon/modules/files/copy-plan.h"
 
 #define COPY_MAX_BYTES (80u << 20)
-/* Source lines are worth less memory than unwind rules and symbols are. */
+/* A copy that includes DWARF has a lower limit: source lines matter less than rules and symbols. */
 #define DEBUG_COPY_MAX_BYTES (48u << 20)
 
 /* Takes ownership of `ranges`. */

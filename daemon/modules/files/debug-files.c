@@ -8,7 +8,8 @@
 #include "daemon/modules/files/own-root.h"
 #include "daemon/os/procfs/process.h"
 
-/* A module has one debug file, and perhaps one more from dwz. Other candidates are wrong files. */
+/* The most debug files that are kept for one module. A module needs one, and perhaps one more from
+ * dwz. The rest is room for candidates that turn out to be the wrong file. */
 #define HELD_MAX 6
 #define COPY_MAX_BYTES (32u << 20)
 
@@ -36,7 +37,7 @@ struct search_task {
     enum elsewhere elsewhere;
     struct opened_file opened;
     int path_fd;       /* set if the outcome is OPEN_ON_OWN_ROOT */
-    bool is_root_gone; /* nothing was found, and the module itself is not under that root */
+    bool is_root_gone; /* nothing was found, and the module's own file was out of reach too */
 };
 
 struct query {
@@ -72,8 +73,8 @@ static void task_free(void *data)
     g_free(task);
 }
 
-/* True if the module is at its path under `root_fd`. Once a container has ended, the root is an
- * ancestor's, which may have another file at that path. */
+/* True if the module is at its path under `root_fd`. After a container has ended, `root_fd` is the
+ * root of a process outside it, where that path may be another file. */
 static bool leads_to_module(int root_fd, const struct search_task *task)
 {
     scoped_fd int own_root = root_fd < 0 ? path_fd_of_own_root() : -1;

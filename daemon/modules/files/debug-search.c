@@ -22,7 +22,7 @@ static void add_link_paths(GPtrArray *paths, const char *directory, const char *
                         g_build_filename(DEBUG_DIRECTORY, directory + strlen("/usr"), name, NULL));
 }
 
-/* A relative path starts at the debug file that holds it, which may be in any of the usual
+/* `name` is relative to the debug file that refers to it, which may be in any of the usual
  * folders. */
 static void add_relative_paths(GPtrArray *paths, const char *directory, const char *name)
 {
@@ -58,7 +58,7 @@ static GPtrArray *list_paths(const struct debug_search *search)
 
 static int find_candidate(const struct debug_search *search, int root_fd, const char *path)
 {
-    /* Some distributions fill .build-id with links. */
+    /* Symbolic links are followed only in .build-id, which some distributions fill with them. */
     int flags = search->kind == DEBUG_FILE_BY_BUILD_ID ? 0 : O_NOFOLLOW;
     scoped_fd int fd = path_fd_open_in_root(root_fd, path, flags);
     struct file_version version;

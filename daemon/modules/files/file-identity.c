@@ -37,9 +37,9 @@ int file_identity_open(const struct file_identity *identity, int path_fd, bool h
     scoped_fd int fd = path_fd < 0 ? -1 : path_fd_reopen(path_fd);
     if (fd < 0 || !path_fd_version(path_fd, version))
         return -1;
-    /* Deleting, renaming and chmod change the version but not the content. touch also changes the
-     * modification time, and then only a build-id in the fingerprint proves that the content is the
-     * same. */
+    /* The change time is ignored, because deleting, renaming and chmod alter it. touch also alters
+     * the modification time. That is accepted only if the file has a build-id, since an equal
+     * fingerprint then proves that the content is the same. */
     const struct file_version *known = &identity->version;
     bool may_be_touched = has_build_id && version->device == known->device;
     bool is_same = version->size == known->size &&

@@ -6,12 +6,12 @@
 #include "daemon/modules/files/copy-plan.h"
 #include "daemon/modules/files/file-task.h"
 
-/* How long an unused module stays cached. A program that runs now and then keeps its rules and
- * names, but a freshly built file does not. */
+/* How long an unused module stays cached, so that a program that runs now and then keeps its rules
+ * and names. A fresh (recently modified) file will probably be rebuilt, so it goes sooner. */
 #define LINGER_NS (300 * NS_PER_S)
 #define FRESH_LINGER_NS (8 * NS_PER_S)
-/* Linkers replace a file, but cp overwrites it while the old code's last samples still need names.
- * So a fresh file up to this size is copied, even from the own root. */
+/* A fresh file up to this size is copied even if it is on the own root. A path fd is not enough: cp
+ * overwrites a file in place, perhaps before the last samples of the old code have names. */
 #define FRESH_COPY_MAX_BYTES (2u << 20)
 #define DESCRIPTORS_MAX 8192
 /* A deleted file is closed at the second check that finds it deleted. By then its samples have
@@ -21,9 +21,11 @@
  * otherwise. */
 #define SHORT_KEEP_PAUSE_NS (300 * NS_PER_MS)
 #define KEEP_PAUSE_NS (10 * NS_PER_S)
-/* The first slow copy may have met a cold page cache. After this many, a smaller part is tried. */
+/* After this many copies have timed out, a smaller part of the file is tried. One timeout may only
+ * mean that the page cache was cold. */
 #define SLOW_COPIES_MAX 2
-/* How long names wait for a large file's first unwind rules, whose reply starts the copy. */
+/* How long the lookup of a large file's names is delayed, so that its unwind rules are fetched
+ * first. The reply with the rules lists the ranges to copy. */
 #define FIRST_RULES_MS 40
 #define DEBUG_RETRIES_MAX 3
 
@@ -45,9 +47,10 @@ struct file_module {
     const char *path;
     struct file_identity identity;
     uint32_t first_uid;
-    struct file_mapper mappers[2]; /* the latest mapper, and the last that led to the file */
+    struct file_mapper mappers[2]; /* the latest, and the last through which the file was found */
     bool was_mapped;               /* it was still mapped when it was last inspected */
-    bool is_elsewhere;             /* on another mount, or under another root */
+    /* It is not on the own root, or its process has another root folder. */
+    bool is_elsewhere;
     unsigned debug_retries;
     bool is_retrying; /* its debug files are due to be searched for again */
 
@@ -95,7 +98,8 @@ static gboolean equal_files(const void *left, const void *right)
     const struct file_module *a = left;
     const struct file_module *b = right;
     struct file_version version = b->identity.version;
-    /* Anyone can make an overlay that shows any version, so only one user's overlays share. */
+    /* Each container's overlay has its own device, so the device is ignored. But any user can forge
+     * a file's version on an overlay, so this applies only to the files of one user. */
     if (file_identity_is_on_overlay(&a->identity) && file_identity_is_on_overlay(&b->identity) &&
         a->first_uid == b->first_uid)
         version.device = a->identity.version.device;
@@ -214,7 +218,7 @@ static void start_open(struct open_request *request)
         task->copy_fd = path_fd_duplicate(file->copy_fd);
     bool is_refused =
         request->need == NEED_LINES && (!is_held(file, NEED_LINES) || file->debug.has_large_file);
-    /* If the debug part was being copied, the copy was only cut short, and is not too large. */
+    /* If PART_DEBUG was being copied, then it fits, and the copy merely failed this time. */
     if (is_refused && (file->copying != PART_DEBUG || file->debug.has_large_file))
         task->opened.outcome = OPEN_TOO_LARGE;
     request->is_started = true;
@@ -302,7 +306,8 @@ static void keep(struct file_module *file, struct found_file *found)
     }
     if (file->copying != PART_NOTHING) {
         task->ranges = g_array_copy(file->plan.parts[file->copying].ranges);
-        /* A long copy must not start just after its process has ended, when an umount is likely. */
+        /* The first copy of a large file is made only while the file is mapped. Just after its
+         * process has ended an umount is likely, and the open file would make that fail. */
         task->needs_mapping =
             file->copy_attempts++ == 0 && file->identity.version.size > SMALL_FILE_BYTES;
     }
@@ -376,8 +381,8 @@ bool file_module_matches(const struct module *module, const struct file_mapper *
     const struct file_module *file = module->source;
     const struct file_version *version = &file->identity.version;
     struct file_version now;
-    /* A path fd in an overlay's layer has another device, and cannot show whether a higher layer
-     * has replaced the file. */
+    /* The devices differ if the path fd is in a layer of an overlay. Such a path fd proves nothing,
+     * because a higher layer may have replaced the file. */
     if (file->path_fd < 0 || !path_fd_version(file->path_fd, &now) ||
         now.device != version->device || file_mapper_is_older(mapper, version->changed_ns))
         return false;
@@ -396,8 +401,8 @@ unsigned file_module_delay_limit_ms(const struct module *module, enum need need)
 {
     const struct file_module *file = module->source;
     bool awaits_plan = file->path_fd < 0 && !file->plan.is_known;
-    /* The first reply with rules lists the ranges to copy. The first request for names finds the
-     * debug files. */
+    /* Two requests are urgent, because the mount may disappear: the first for rules, whose reply
+     * lists the ranges to copy, and the first for names, which finds the debug files. */
     if (need == NEED_RULE)
         return awaits_plan && file->was_mapped && !module->cache.rules ? 0 : UINT_MAX;
     if (!file->is_elsewhere || (module->cache.symbols && !file->is_retrying))
@@ -443,7 +448,8 @@ static struct file_module *file_new(struct file_modules *files, enum module_kind
     return file;
 }
 
-/* An earlier process may have ended, with its container, before everything was read. */
+/* Called when a process maps the file. Retries the lookups and the searches for debug files that
+ * may have failed because an earlier process, and its container, ended too soon. */
 static void retry_what_was_missed(struct file_module *file)
 {
     bool seeks_debug_files = file->debug.may_have_missed && file->is_elsewhere &&

@@ -39,10 +39,11 @@ struct module *file_modules_add_vdso(struct file_modules *files);
 /* Closes files that have been deleted. */
 void file_modules_sweep(struct file_modules *files, int64_t now_ns);
 
-/* True if the module's path fd proves that the mapping of its inode by `mapper` has the module's
- * content. */
+/* True if `mapper`, which maps the module's inode, is known to have mapped the same content. This
+ * is checked through the module's path fd, so without one the result is false. */
 bool file_module_matches(const struct module *module, const struct file_mapper *mapper);
-/* Notes that `mapper` has just run code of the module, so it can probably lead to the file. */
+/* Notes that `mapper` has just run code of the module, so the file can probably be found through
+ * it. */
 void file_module_note_mapper(struct module *module, const struct file_mapper *mapper);
 /* Returns how long a request for `need` may be delayed, given that the file's mount may
  * disappear. */

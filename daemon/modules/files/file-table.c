@@ -9,12 +9,13 @@
 
 #define LINGER_NS (60 * NS_PER_S)
 #define FRESH_LINGER_NS (2 * NS_PER_S)
-/* An inspection's result is kept long enough for the samples that waited for it. */
+/* The result of inspecting a file is kept this long, for the samples that waited for it. */
 #define RESULT_LIFETIME_NS (10 * NS_PER_S)
 #define RESULTS_MAX 256
-/* After each of a file's first few mappings, samples are read urgently, so that a brief program is
- * copied while it is still there. Once a file has been missed, all its mappings are urgent. For
- * other mappings, samples are read about as often as a busy machine's rings are anyway. */
+/* A file on another mount is copied only once a sample needs it, and a brief program's mount may
+ * soon be gone. So the rings are read within URGENT_READ_MS after each of a file's first
+ * URGENT_MAPPINGS mappings, and after every mapping once the file could not be found. USUAL_READ_MS
+ * applies otherwise, and is about how often a busy machine's rings are read anyway. */
 #define URGENT_MAPPINGS 4
 #define URGENT_READ_MS 2
 #define USUAL_READ_MS 12
@@ -24,8 +25,9 @@ struct file_table {
     struct file_modules *files;
     struct blocking_pool *pool;
     uint64_t root_device;
-    GHashTable *inodes;     /* struct mapped_file -> struct mapped_inode */
-    struct module *refused; /* for users who have no room; made on first use */
+    GHashTable *inodes; /* struct mapped_file -> struct mapped_inode */
+    /* For the mappings of users over their memory limit; made on first use. */
+    struct module *refused;
 };
 
 /* What an inspection found for one process's mapping. */
@@ -279,7 +281,8 @@ static bool is_inspected_when_mapped(const struct mapped_inode *inode)
     return inode->mapping.device == inode->table->root_device && !inode->is_ambiguous;
 }
 
-/* A path fd on the own root does no harm, and keeps a brief program that is deleted at once. */
+/* A file on the own root is inspected as soon as it is mapped. Its path fd blocks no umount, and
+ * keeps the file readable even if it is deleted at once. */
 static void inspect_if_on_own_root(struct mapped_inode *inode)
 {
     if (is_inspected_when_mapped(inode))
@@ -315,7 +318,8 @@ static struct mapped_inode *inode_new(struct file_table *table, const struct map
     return inode;
 }
 
-/* Returns the module for refused mappings. The table holds the reference. */
+/* Returns the module for the mappings of users over their memory limit. It is not a new
+ * reference. */
 static struct module *refuse(struct file_table *table)
 {
     if (!table->refused)
@@ -335,8 +339,8 @@ struct module *file_table_map(struct file_table *table, const struct mapped_file
     if (!inode)
         inode = inode_new(table, mapping);
 
-    /* This reference is taken even for a known file, because it restarts the placeholder's time in
-     * the cache. */
+    /* This reference is taken even for a known file. It resets the placeholder's idle time, so that
+     * the inode stays cached. */
     scoped(module) placeholder = module_ref(inode->placeholder);
     inode->mapping.mapper = *mapper;
     if (!mapper->mapped_ns)

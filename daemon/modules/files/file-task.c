@@ -83,7 +83,8 @@ void file_task_keep(void *data)
     bool is_wanted = task->path_fd < 0 || task->copies_own_root;
     if (!task->ranges || !is_wanted || (task->needs_mapping && !found.link[0]))
         return;
-    /* A small copy needs no guard, because it ends before an umount could start. */
+    /* A large copy stops if the file is unmapped, so that it does not make an umount fail. A small
+     * copy ends before an umount could start. */
     const char *guard = found.version.size > SMALL_FILE_BYTES ? found.link : "";
     scoped_fd int copy = content_copy(fd, found.version.size, task->ranges, guard);
     task->is_slow = copy < 0 && errno == ETIME;

@@ -33,7 +33,8 @@ struct file_task {
 struct file_task *file_task_new(const char *path, const struct file_identity *identity);
 void file_task_free(void *data);
 
-/* Sets `path_fd` if the file can be reached on the daemon's own root, and `copy_fd` otherwise. */
+/* Sets `path_fd` if the file can be reached on the daemon's own root. If it cannot, or with
+ * `copies_own_root`, copies `ranges` and sets `copy_fd`. */
 void file_task_keep(void *data);
 /* Sets `opened`, from `copy_fd` or `path_fd` if there is one, or else by borrowing the file. */
 void file_task_open(void *data);

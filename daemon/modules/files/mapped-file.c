@@ -47,7 +47,8 @@ static bool find_by_address(const struct mapped_file *file, uint32_t task, uint6
     return true;
 }
 
-/* Since the mapping was made, the inode may have been rewritten, or freed and reused. */
+/* Rejects a file that changed after the mapping was made: the inode may have been rewritten, or
+ * freed and reused. */
 static bool find_by_path(const struct mapped_file *file, uint32_t task, struct found_file *found)
 {
     scoped_fd int root = task ? procfs_open_root(task) : path_fd_of_own_root();
@@ -61,8 +62,8 @@ static bool find_by_path(const struct mapped_file *file, uint32_t task, struct f
     return true;
 }
 
-/* A loader maps a whole library and then replaces parts, and mprotect splits mappings, so the
- * range that was reported need not exist any more. */
+/* Looks up the mapping's present range in /proc/PID/maps. The reported range may no longer exist,
+ * because a loader replaces parts of a library's first mapping, and mprotect() splits mappings. */
 static bool find_by_current_range(const struct mapped_file *file, uint32_t task,
                                   struct found_file *found)
 {
@@ -80,7 +81,7 @@ bool mapped_file_find(const struct mapped_file *file, struct found_file *found)
 {
     const struct file_mapper *mapper = &file->mapper;
     found->path_fd = -1;
-    /* A process that forked and did not exec has its parent's mappings. */
+    /* The parent is tried too, because a child that has not called exec has the same mappings. */
     for (size_t i = 0; i <= FILE_MAPPER_PARENT; i++)
         if (is_new_task(mapper, i) &&
             find_by_address(file, mapper->tasks[i], mapper->start, mapper->end, found))

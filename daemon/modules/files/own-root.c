@@ -29,7 +29,8 @@ bool own_root_is_root_of(const struct file_mapper *mapper)
            (their_version.device == our_version.device && their_version.inode == our_version.inode);
 }
 
-/* A handle names a file within its file system, whichever mount it came from. */
+/* Reopens the file on the mount of `root_fd`. A file handle is valid on any mount of its file
+ * system. */
 static int find_by_handle(int path_fd, int root_fd)
 {
     g_autofree struct file_handle *handle = g_malloc(sizeof *handle + MAX_HANDLE_SZ);
@@ -60,7 +61,8 @@ int own_root_find(int path_fd)
                : -1;
 }
 
-/* An overlay shows a file with the size, times and owner that it has in its layer. */
+/* True if `path_fd`, a file in a layer, is the one that the overlay shows as `shown`. An overlay
+ * reports the size, times and owner that the file has in its layer. */
 static bool is_shown_as(int path_fd, const struct file_version *shown, uint64_t fingerprint)
 {
     struct file_version version;

@@ -1,4 +1,4 @@
-/* Lists the BPF programs that are loaded now, because kallsyms does not say where they end. */
+/* Lists the loaded BPF programs through bpf(), because kallsyms does not give their sizes. */
 #pragma once
 
 #include <glib.h>

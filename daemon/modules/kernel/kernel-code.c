@@ -15,7 +15,8 @@
 #define LOAD_LIMIT_S 60
 #define PROGRAMS_MAX 65536
 
-/* Kernel code that a record reported or that was listed, such as a BPF program. */
+/* Code that was added to the kernel at run time, such as a BPF program. It is known from a
+ * PERF_RECORD_KSYMBOL or from bpf_programs_list(). */
 struct program {
     uint64_t start;
     uint32_t size;
@@ -39,7 +40,7 @@ struct kernel_code {
     bool is_loading;
     bool has_tried;
     GQueue waiting;   /* modules that have pending names */
-    GQueue reloading; /* modules that are named when the running load ends */
+    GQueue reloading; /* modules to name when the current load of kallsyms ends */
 };
 
 struct load {

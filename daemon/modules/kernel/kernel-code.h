@@ -1,9 +1,9 @@
 /*
  * Gives kernel addresses their locations and names.
  *
- * The kernel reuses the addresses outside its core for other code, but a location keeps its name
- * forever. So the core is one struct module, each BPF program is another, and so is each successive
- * set of loadable kernel modules.
+ * A location's name never changes, but the kernel reuses the addresses outside its core image for
+ * other code. So the core has one struct module, and each BPF program has its own. All loadable
+ * kernel modules share another, which is replaced when one is loaded or unloaded.
  */
 #pragma once
 
@@ -24,8 +24,8 @@ void kernel_code_list_programs(struct kernel_code *code);
 /* True if the stack is inside a softirq. Always false until the symbols are loaded. */
 bool kernel_code_is_softirq(const struct kernel_code *code, const uint64_t *frames, size_t count);
 
-/* Queues a module whose pending names have been scheduled, and unschedules it once they are
- * named. */
+/* Queues a module that has pending lookups of names. Calls module_unschedule() once they are
+ * done. */
 void kernel_code_add(struct kernel_code *code, struct module *module);
 void kernel_code_hurry(struct kernel_code *code);
 /* Checks whether the set of loadable modules has changed, if their code has been sampled. */

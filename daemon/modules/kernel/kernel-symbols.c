@@ -12,7 +12,7 @@
 #define LINE_MAX_BYTES 4096
 /* A distribution's kernel with its usual modules has under 400,000 symbols. */
 #define SYMBOLS_MAX (4u << 20)
-/* Only per-CPU variables come before _text. */
+/* How far to search kallsyms for _text. Only per-CPU variables come before it. */
 #define TEXT_START_MAX_LINES 16384
 #define PAGE_BYTES 4096u
 
@@ -245,7 +245,9 @@ static uint64_t function_end(const struct kernel_symbols *symbols, const struct 
                                                        : entry->start;
     }
 
-    /* Code is allocated in whole pages, except for BPF programs, which are packed together. */
+    /* Outside a module's listed extent, a function is taken to end with its page, since code is
+     * allocated in whole pages. Code of an unknown owner gets no size: it may be a BPF program, and
+     * those share pages. */
     uint64_t page_end = (entry->start | (PAGE_BYTES - 1)) + 1;
     if (entry->owner == OWNER_UNKNOWN)
         return entry->start;

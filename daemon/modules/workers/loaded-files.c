@@ -5,7 +5,8 @@
 #define FILES_MAX 128
 
 /* A worker above this size closes each file that has been idle for RELOAD_FACTOR times as long as
- * it took to load. That limits the cost of reloading to 0.1% of a CPU. */
+ * it took to load, within IDLE_MIN_NS and IDLE_MAX_NS. So a file that is slow to reload stays open
+ * longer. */
 #define GROWN_BYTES (14u << 20)
 #define RELOAD_FACTOR 1000
 #define IDLE_MIN_NS (20 * NS_PER_S)

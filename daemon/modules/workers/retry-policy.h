@@ -8,12 +8,12 @@
 #include "daemon/modules/workers/worker-memory.h"
 #include "daemon/modules/workers/worker-process.h"
 
-/* Unless a reply is waiting, no pause between two loads of one file is longer than this. */
+/* The longest pause before a worker may load the same file again. */
 #define LOAD_PAUSE_MAX_NS (30 * NS_PER_S)
 
 enum retry {
     RETRY_IN_TURN,
-    RETRY_FIRST,     /* before other files can fill the new worker's memory */
+    RETRY_FIRST,     /* retry before other files can fill the new worker's memory */
     GIVE_UP_FOR_NOW, /* the lookups fail, but may be queued again */
     GIVE_UP_FOR_GOOD,
 };
@@ -30,5 +30,6 @@ void retry_policy_clear(struct retry_policy *policy);
 /* The worker failed while it was reading `module`. `outlook` applies to WORKER_LACKS_MEMORY. */
 enum retry retry_policy_decide(struct retry_policy *policy, struct module *module,
                                enum worker_failure failure, enum memory_outlook outlook);
-/* Whether this file was given up for good, perhaps as an earlier module. */
+/* True if retry_policy_decide() has banned the module's file. A ban is kept by file id, so it
+ * outlasts the module. */
 bool retry_policy_is_banned(const struct retry_policy *policy, const struct module *module);

@@ -19,7 +19,8 @@
 #define DEBUG_QUERIES_MAX 64 /* for one request */
 /* A file is given up after it has changed, or has failed to open in time, this often in a row. */
 #define REOPENINGS_MAX 4
-/* Rate limit: unless a reply is waiting, reloading one file takes at most 1/20 of a CPU. */
+/* Rate limit on reloading a file for names or lines: the pause is this many times the CPU time of
+ * the last load, up to LOAD_PAUSE_MAX_NS. It does not apply while a client is waiting. */
 #define LOAD_PAUSE_FACTOR 20
 #define HURRY_NS (300 * NS_PER_MS)
 
@@ -29,9 +30,9 @@ static const struct worker_role roles[] = {
     [NEED_LINES] = {WORKER_ROLE_LINES, 30, MEMORY_LINES_WORKER, {8, 48, 128}},
 };
 
-/* Waking a worker costs more than one lookup, so lookups are collected for this long. Samples wait
- * for rules, but nothing waits for names. Lookups of lines have been collected already, as names.
- */
+/* Waking a worker costs more than one lookup, so lookups are collected for this long. The delay for
+ * rules is short, because samples wait for them. Lines need no delay: their lookups are queued in
+ * batches, as the names arrive. */
 static const unsigned batch_delays_ms[] = {[NEED_RULE] = 40, [NEED_NAME] = 600, [NEED_LINES] = 0};
 
 /* A module whose file is being opened, or is open and waits to be sent to a worker. */
@@ -39,7 +40,7 @@ struct opening {
     struct worker_client *client;
     struct module *module;
     struct opened_file opened;
-    unsigned close_count; /* the module's count when the opening began */
+    unsigned close_count; /* the module's `close_count` when the opening began */
 };
 
 struct request {
@@ -50,7 +51,8 @@ struct request {
     size_t lookup_count;
     uint64_t start_cpu_ns;
     unsigned debug_query_count;
-    /* This worker may not have the module's debug file, so its answer will be discarded. */
+    /* This worker is not allowed to see the module's debug file, so its answer will be
+     * discarded. */
     bool needs_other_worker;
 
     /* The request cannot end while a debug file is being opened, even if its worker has stopped. */
@@ -225,7 +227,8 @@ static int on_timer(sd_event_source *source, uint64_t now_us G_GNUC_UNUSED, void
             timer_arm(source, OPENING_WAIT_MS);
             break;
         } else if (closing) {
-            /* This goes first, or a busy worker could keep another's deleted files open. */
+            /* Closing comes before lookups. Otherwise one worker's steady lookups could leave
+             * deleted files open in another worker. */
             send_request(client, closing, NULL, (struct opened_file){.fd = -1});
         } else if (client->next) {
             take_turn(client, g_steal_pointer(&client->next));
@@ -285,9 +288,8 @@ static void on_failed(void *context, struct worker *worker, enum worker_failure 
         [WORKER_TIMED_OUT] = "ran out of time",
     };
     struct worker_client *client = context;
-    /* Running out of memory is routine: it is how a worker evicts its files. `profctl status`
-     * counts every other failure and refers to the log, so each is logged, even if no file caused
-     * it. */
+    /* Running out of memory is routine: it is how a worker evicts its files. Every other failure is
+     * logged, even an idle worker's, because `profctl status` counts them and points to the log. */
     if (failure != WORKER_LACKS_MEMORY) {
         const struct module *read =
             worker == client->request.worker ? client->request.module : NULL;
@@ -308,9 +310,9 @@ static void on_evicted(void *context, struct worker *worker)
         requeue(client, module);
 }
 
-/* Whether the request's worker may have this debug file. If only another worker may, the module
- * moves there after this request. A debug file that no worker may have with its module is ignored.
- */
+/* Returns whether the request's worker may be given this debug file. If only another worker may,
+ * the module moves there after this request. If the module and the debug file may not share any
+ * worker, the debug file is ignored. */
 static bool admit_debug_file(struct worker_client *client, struct file_trust trust)
 {
     struct request *request = &client->request;

@@ -1,7 +1,7 @@
 /*
- * Gets modules' pending lookups of one need answered by workers. Users and their files take turns,
- * one batch of lookups at a time. Only one request is in progress at any moment, so that it is
- * clear which file has made a worker fail.
+ * Sends the modules' pending lookups of one kind (an enum need) to workers, and stores the answers.
+ * Users and their files take turns, one batch of lookups at a time. Only one request is in progress
+ * at any moment, so that it is clear which file has made a worker fail.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ struct worker_client *worker_client_new(sd_event *loop, const struct worker_prog
 /* Call it before freeing the modules. It does not drop its references to them. */
 void worker_client_free(struct worker_client *client);
 
-/* The module's lookups have been scheduled. Takes the reference that comes with that. */
+/* Queues a module that has pending lookups. Takes ownership of a reference to the module. */
 void worker_client_add(struct worker_client *client, struct module *module);
 /* Call when a reply to a client is waiting. For a moment, no lookup is deferred or runs at low
  * priority. */

@@ -3,7 +3,8 @@
 #include "common/clock.h"
 #include "daemon/os/log.h"
 
-/* The first worker has all system files. The others start small, and are reused when needed. */
+/* The first worker gets all system files. The others start with a small heap limit. When no worker
+ * may take a file, the least recently used of those others is replaced. */
 #define WORKERS_MAX 4
 /* This much of the budget is left unused, so that a worker need not stop as soon as another
  * consumer grows. */
@@ -58,7 +59,7 @@ void worker_stop(struct worker *worker)
     memory_budget_hold(pool->budget, pool->role->consumer, sum_limits(pool));
 }
 
-/* Frees the worker's place for files of any origin. */
+/* Stops the worker and forgets what it was given, so that it may take files of any origin. */
 static void reset_worker(struct worker *worker)
 {
     struct worker_pool *pool = worker->pool;
@@ -89,7 +90,8 @@ static bool start_worker(struct worker *worker)
 
 static struct worker *choose_worker(struct worker_pool *pool, struct file_trust trust)
 {
-    /* Best is a worker that has had such files already: it loses no option by taking one more. */
+    /* Prefers a worker whose `trust` this file does not change, so that the worker stays eligible
+     * for as many other files as before. */
     FOR_EACH_WORKER (worker, pool)
         if (file_trust_equal(file_trust_merge(worker->trust, trust), worker->trust) &&
             file_trust_may_share(worker->trust, trust))

@@ -17,14 +17,15 @@ struct worker_role {
     struct worker_sizes sizes;
 };
 
-/* A place in the pool. Its process may be stopped and started many times. */
+/* A slot in the pool. Its process may be stopped and started many times. */
 struct worker {
     struct worker_pool *pool;
     struct worker_process *process;
     struct worker_memory memory;
     struct loaded_files loaded;
-    /* Covers every file that the process has ever been given. It is kept when the process crashes
-     * or runs out of memory, so that the same files come back to the same heap limit. */
+    /* The combined trust of every file that the worker has been given. It is kept when the process
+     * crashes or runs out of memory, so that the same files return to this slot and its heap
+     * limit. */
     struct file_trust trust;
     int64_t used_ns;
 };
@@ -48,8 +49,9 @@ void worker_pool_free(struct worker_pool *pool);
 
 /* The worker that has the module's file open, or NULL. */
 struct worker *worker_pool_find(struct worker_pool *pool, uint64_t module_id);
-/* Returns a running worker that may be given files of this trust, and records that it has been.
- * This may stop other workers, so no request may be in progress. NULL if none can be started. */
+/* Returns a running worker that may be given a file of this trust, and adds `trust` to the
+ * worker's. Returns NULL if none can be started. This may stop other workers, so call it only when
+ * no request is in progress. */
 struct worker *worker_pool_acquire(struct worker_pool *pool, struct file_trust trust);
 /* Records that the worker is given one more file. Returns false if that is not allowed. */
 bool worker_admit(struct worker *worker, struct file_trust trust);

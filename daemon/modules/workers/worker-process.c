@@ -28,7 +28,7 @@
 struct worker_process {
     sd_event *loop;
     struct worker_settings settings;
-    pid_t pid; /* 0 if none runs; it cannot be reused, as it is reaped only after the kill */
+    pid_t pid; /* 0 if none runs; the PID cannot be reused until worker_process_stop() */
     int socket_fd;
     bool has_low_priority;
     sd_event_source *input;
