@@ -63,7 +63,8 @@ static bool matches(const char *pattern, const char *text)
     return g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
-/* Rewrites the other notations as a series of terms, each a number with a unit. */
+/* Rewrites notations such as "1:30:00" and "PT90S" as a series of terms, each a number with a
+ * unit. */
 static char *spell_as_terms(const char *plain)
 {
     static const char *const spellings[][2] = {

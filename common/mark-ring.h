@@ -24,7 +24,8 @@
 /* Kinds from this to 255 are reserved for future records that an older daemon may ignore without
  * counting them as lost. All cells of such a record after the first must be MARK_TEXT. */
 #define MARK_FIRST_OPTIONAL_KIND 128
-/* The daemon extends a ring's `expires_ns` to this far ahead, about once a second. */
+/* About once a second, the daemon sets each ring's `expires_ns` to this far in the future, which
+ * tells the library that the ring is still being read. */
 #define MARK_RING_LEASE_NS INT64_C(2500000000)
 
 enum mark_kind {
@@ -33,7 +34,8 @@ enum mark_kind {
     MARK_MOMENT,
     MARK_BEGIN,
     MARK_END,
-    MARK_THREAD_SUSPEND, /* these four give the new state; the library counts nested calls */
+    /* The library counts nested calls, so these four records give the resulting state. */
+    MARK_THREAD_SUSPEND,
     MARK_THREAD_RESUME,
     MARK_PROCESS_SUSPEND,
     MARK_PROCESS_RESUME,

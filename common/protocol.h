@@ -3,7 +3,8 @@
 
 #include "common/clock.h"
 
-/* libprofd has its own copy of these two, because it includes nothing but mark-ring.h. */
+/* libprofd repeats these two definitions, because mark-ring.h is the only header of common/ that it
+ * includes. */
 #define DEFAULT_SOCKET "/run/profd/socket"
 #define SOCKET_VARIABLE "PROFD_SOCKET"
 

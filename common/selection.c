@@ -47,7 +47,8 @@ void selection_free(struct selection *selection)
     g_free(selection);
 }
 
-/* Points the array at *next to the patterns, moves *next past that array, and returns the array. */
+/* Fills the array at *next with pointers to the patterns, and returns that array. Moves *next past
+ * it. */
 static ProtobufCBinaryData *lend_patterns(const GPtrArray *patterns, ProtobufCBinaryData **next)
 {
     ProtobufCBinaryData *values = *next;

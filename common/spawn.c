@@ -34,9 +34,10 @@ void spawn_prepare(void)
 }
 
 /*
- * The child shares our memory and our descriptor table, with the program as standard output.
- * close_range() gives the child a table of its own that holds only the reserved descriptors, so the
- * others are never copied or closed. Before Linux 5.9 the child has to copy them all.
+ * The child starts out sharing our memory and our descriptor table, in which the standard output is
+ * the executable file to run. close_range() gives the child a table of its own that holds only the
+ * reserved descriptors, so the others are never copied or closed. Before Linux 5.9 the child has to
+ * copy them all.
  */
 __attribute__((no_sanitize_address, no_sanitize_thread)) static int run_child(void *pointer)
 {
@@ -53,7 +54,8 @@ __attribute__((no_sanitize_address, no_sanitize_thread)) static int run_child(vo
 
 pid_t spawn_program(int program_fd, char *const *arguments, char *const *environment, int input_fd)
 {
-    /* Only the three lowest descriptors reach the child, so two of them are lent for the call. */
+    /* Only descriptors 0 to 2 reach the child, so `input_fd` and `program_fd` are passed as 0 and
+     * 1. Our own standard input and output are restored afterwards. */
     scoped_fd int saved_input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     scoped_fd int saved_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (saved_input < 0 || saved_output < 0)

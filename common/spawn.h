@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-/* The kernel always copies this many of the lowest descriptors to a child. */
+/* Even with close_range(), the kernel copies this many of the lowest descriptors to a child. */
 #define SPAWN_RESERVED_DESCRIPTORS 64
 
 /* Fills the reserved descriptors with /dev/null, so that no profiled file can get one of them. Call

@@ -50,7 +50,7 @@ void batch_free(struct batch *batch)
 
 bool event_is_lifecycle(const struct event *event)
 {
-    /* There is no default, so that the compiler asks about each new kind. */
+    /* The switch has no default, so that the compiler warns when a new kind is missing from it. */
     switch ((enum event_kind)event->kind) {
     case EVENT_START:
     case EVENT_EXEC:

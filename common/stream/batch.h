@@ -25,7 +25,7 @@ struct sample {
 };
 
 /* Returns whether the sample lies in the range, which excludes `until_ns`. A wait is cut to its
- * part inside the range; a CPU sample is in the range, with its whole weight, if its time is. */
+ * part inside the range. A CPU sample is judged by `time_ns` alone, and keeps its whole weight. */
 static inline bool sample_clip(struct sample *sample, int64_t since_ns, int64_t until_ns)
 {
     if (!(sample->flags & SAMPLE_OFF_CPU))
@@ -48,8 +48,8 @@ enum event_kind {
     EVENT_LOAD,      /* `name` is a path; `value` is 1 if the true time is earlier and unknown */
     EVENT_FIRST_RUN, /* the first sample with the file `name` on its stack */
     EVENT_CONNECT,   /* the process's libprofd connected to the daemon */
-    /* Annotations by `thread` of `process`. A mark from profctl has neither, and its `value` is the
-     * user's id. */
+    /* Annotations that `thread` of `process` made. A mark from profctl has no thread or process,
+     * and its `value` is the uid of its author. */
     EVENT_MARK,
     EVENT_REGION, /* has `duration_ns` */
     /* These describe the `duration_ns` that starts at `time_ns`. */

@@ -81,7 +81,8 @@ static uint32_t lost_entry(struct chunk_reader *reader, enum entry_kind kind)
 static struct id_target resolve_missing(struct chunk_reader *reader, enum entry_kind kind,
                                         uint32_t id)
 {
-    /* Only ids below the chunk's first id can belong to a missing chunk. */
+    /* An unknown id is allowed if a missing chunk could have defined it, which means that it is
+     * below the first id that this chunk defines. */
     uint32_t first_id = chunk_table_first_id(reader->chunk, kind);
     if (!id || !require(reader, !first_id || id < first_id, "an entry is used before it is added"))
         return (struct id_target){0};
@@ -243,7 +244,8 @@ static struct id_target read_process(struct chunk_reader *reader, void *row)
 {
     struct process_entry *process = row;
     struct id_target parent = resolve_target(reader, ENTRY_PROCESS, process->parent);
-    /* Any program can fork such a long chain, so the chunk is not damaged. */
+    /* Any program can fork a chain of processes this long, so the chain is cut here and the chunk
+     * does not count as damaged. */
     if (parent.depth >= STREAM_MAX_DEPTH)
         parent = (struct id_target){.id = lost_entry(reader, ENTRY_PROCESS), .depth = 1};
     process->parent = parent.id;

@@ -11,9 +11,9 @@ DEFINE_SCOPED(chunk_reader, chunk_reader_free)
 
 /*
  * Appends the chunk's samples, events and sources to `out`, with the dictionary's ids. An entry
- * that a missing chunk carried reads as "[lost]". Fails with ERROR_DAMAGED, leaving `out` as it
- * was. Every id in `out` is valid, every sample has a thread with a process, no weight or duration
- * is negative, and a time plus a duration cannot overflow.
+ * that was defined in a chunk that is missing from the stream reads as "[lost]". Fails with
+ * ERROR_DAMAGED, leaving `out` as it was. Every id in `out` is valid, every sample has a thread
+ * with a process, no weight or duration is negative, and a time plus a duration cannot overflow.
  *
  * Also fails once the dictionary and the reader hold more than 2 GiB. The caller must limit the
  * size of `out`.

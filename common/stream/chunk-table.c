@@ -24,7 +24,9 @@ struct column {
     size_t values_offset;
     size_t cell_offset; /* in a row */
     size_t cell_bytes;  /* 0 past the last column */
-    size_t level_bytes; /* the stride between PID namespaces' cells; 0 for a single cell */
+    /* If the column has a cell for each level of PID namespace, `level_bytes` is the distance
+     * between those cells. Otherwise it is 0. */
+    size_t level_bytes;
     enum coding coding;
     enum entry_kind target; /* what an ID or PARENT column refers to */
 };
@@ -174,7 +176,8 @@ static uint64_t first_reference(const Profd__Chunk *chunk, const struct column *
 {
     if (column->coding != ID && column->coding != PARENT)
         return 0;
-    /* If the chunk adds no such entry, this wraps to the highest id, so that no step is valid. */
+    /* If the chunk adds no entry of the target kind, this wraps to UINT32_MAX. A value that claims
+     * to be a new id then exceeds 32 bits, and decode_column() refuses it. */
     return (uint32_t)(chunk_table_first_id(chunk, column->target) - 1);
 }
 

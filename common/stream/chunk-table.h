@@ -24,7 +24,9 @@ enum table {
 struct name_row {
     uint32_t location;
     uint32_t frame_count;
-    uint32_t quality; /* enum name_quality; our reader derives it, as old streams lack it */
+    /* An enum name_quality. chunk-reader.c ignores it and derives the quality from the frames,
+     * because old streams lack this column. */
+    uint32_t quality;
 };
 
 struct frame_row {
@@ -41,9 +43,9 @@ size_t chunk_table_packed_row_bytes(unsigned table);
 uint32_t chunk_table_first_id(const Profd__Chunk *chunk, enum entry_kind kind);
 size_t chunk_table_count_rows(const Profd__Chunk *chunk, unsigned table);
 
-/* Adds a table to the chunk, after the tables that it refers to. Freeing the chunk with
- * protobuf_c_message_free_unpacked() frees the table. `first_id` matters only for a table of
- * entries. */
+/* Adds a table to the chunk. The tables that it refers to must have been added already. Freeing the
+ * chunk with protobuf_c_message_free_unpacked() frees the table. `first_id` matters only for a
+ * table of entries. */
 void chunk_table_encode(Profd__Chunk *chunk, unsigned table, uint32_t first_id, const void *rows,
                         size_t count);
 

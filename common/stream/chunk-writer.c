@@ -11,7 +11,8 @@
 #include "common/stream/chunk-table.h"
 #include "common/stream/framing.h"
 
-/* A chunk ends once it could be this large. One more row or source text still fits in a Record. */
+/* A chunk ends once `max_bytes`, the upper bound on its encoded size, reaches this. That leaves
+ * room in a Record for the row or source text that crossed the limit. */
 #define CHUNK_FULL_BYTES (4u << 20)
 #define SOURCE_PIECE_MAX_BYTES (8u << 20)
 #define SOURCE_FIELDS_MAX_BYTES 32
@@ -220,8 +221,9 @@ static uint32_t write_string(struct chunk_writer *writer, uint32_t id)
         size_t size = strlen(text) + 1;
         assign_id(writer, ENTRY_STRING, id);
         g_array_append_vals(writer->rows[ENTRY_STRING], text, size);
-        count_bytes(writer,
-                    size + sizeof(uint32_t)); /* the extra keeps rows under TABLE_MAX_ROWS */
+        /* Each string counts four extra bytes, so that a chunk is full before it has TABLE_MAX_ROWS
+         * strings. */
+        count_bytes(writer, size + sizeof(uint32_t));
     }
     return stream_id(writer, ENTRY_STRING, id);
 }

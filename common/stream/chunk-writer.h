@@ -1,4 +1,5 @@
-/* Encodes batches as chunks. A stream carries each entry once, and only those that it refers to. */
+/* Encodes batches as chunks. Each dictionary entry is written once, and only if something in the
+ * stream refers to it. */
 #pragma once
 
 #include "common/stream/batch.h"
@@ -10,12 +11,13 @@ void chunk_writer_free(struct chunk_writer *writer);
 DEFINE_SCOPED(chunk_writer, chunk_writer_free)
 
 /*
- * Appends length-prefixed Records to `out`: the batch, the entries that it needs, and the names
- * that locations already written have gained. A large batch is split into Records under
- * RECORD_MAX_BYTES. If there is nothing new, nothing is appended. `batch` may be NULL.
+ * Appends length-prefixed Records to `out`. They hold the batch, the dictionary entries that it
+ * needs, and any new names of locations that were written earlier. A large batch is split into
+ * Records under RECORD_MAX_BYTES. If there is nothing new, nothing is appended. `batch` may be
+ * NULL.
  *
- * A writer serves one dictionary. Its first chunk tells readers to forget the ids so far, so a
- * stream moves on to another dictionary by taking a new writer.
+ * Every call on one writer must pass the same dictionary. To continue a stream with another
+ * dictionary, create a new writer: its first chunk tells readers to forget all earlier ids.
  */
 void chunk_writer_write(struct chunk_writer *writer, const struct dictionary *dictionary,
                         const struct batch *batch, GByteArray *out);

@@ -209,7 +209,7 @@ static enum name_quality quality_of(const struct function_entry *function)
     return function->name ? NAME_QUALITY_SYMBOL : NAME_QUALITY_NONE;
 }
 
-/* Orders the names that one location can have, worst first. */
+/* Returns a higher number for a better name. */
 static unsigned rank_name(const struct dictionary *dictionary, const struct source_frame *frames)
 {
     const struct function_entry *function = dictionary_function(dictionary, frames->function);

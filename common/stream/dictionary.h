@@ -34,7 +34,7 @@ enum entry_kind {
 enum module_kind {
     MODULE_UNKNOWN, /* "[unknown]": an address in no known mapping */
     MODULE_FILE,
-    MODULE_KERNEL,    /* "[kernel]"; offsets count from _text, which hides its address */
+    MODULE_KERNEL,    /* "[kernel]"; offsets are from _text, to hide the kernel's address */
     MODULE_VDSO,      /* "[vdso]" */
     MODULE_ANONYMOUS, /* "[anonymous]": generated code; offsets are addresses */
     MODULE_LOST,      /* "[lost]": replaces entries that are missing from a stream */
@@ -47,10 +47,10 @@ struct module_entry {
     uint32_t path;       /* string */
     uint32_t build_id;   /* string, in hexadecimal */
     uint32_t owner_uid;  /* of the file */
-    uint32_t segments;   /* string: how offsets map to addresses, as chunk.proto spells it */
+    uint32_t segments;   /* string: how offsets map to addresses; see chunk.proto */
 };
 
-/* Why a function has no file and lines. */
+/* Whether a function has debug information and, if not, why. */
 enum debug_info {
     DEBUG_INFO_ABSENT,
     DEBUG_INFO_PRESENT,
@@ -73,15 +73,19 @@ struct function_entry {
     uint64_t address;
     uint32_t module;
     uint32_t name; /* string, demangled and without parameters; none without a symbol */
-    uint32_t file; /* string: where it is defined; with no line, the file that was compiled */
+    /* `file` is a string: the file that defines the function or, if `line` is 0, the file that was
+     * compiled. */
+    uint32_t file;
     uint32_t line;
     uint32_t size;       /* of the code at `address` */
     uint32_t debug_info; /* enum debug_info */
     uint32_t signature;  /* string: its parameters and qualifiers, "(int) const"; often none */
-    uint32_t is_public;  /* 1 if all public code with this name and signature is one function */
+    /* 1 if the name is not private to a source file. A module's public entries with the same name
+     * and signature are versions of one function. */
+    uint32_t is_public;
 };
 
-/* One function's position at a location. */
+/* The source position of a location within one function. A location in inlined code has several. */
 struct source_frame {
     uint32_t function;
     uint32_t file; /* string */
@@ -95,7 +99,8 @@ struct location_entry {
     uint32_t module;
 };
 
-/* A node of the prefix tree. A stack's id is its leaf's; kernel frames follow user frames. */
+/* One frame in the prefix tree of all stacks. A stack's id is the id of its leaf node. Kernel
+ * frames are on the leaf side of user frames. */
 struct stack_entry {
     uint32_t parent; /* stack: the caller */
     uint32_t location;
@@ -147,8 +152,9 @@ uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct threa
  * "[lost]". It never equals a real location. */
 uint32_t dictionary_add_placeholder(struct dictionary *dictionary, enum module_kind kind);
 
-/* Frames run from the real function to the innermost inlined one. They replace an earlier name only
- * if they have a higher quality, or if that name was made before debug information was read. */
+/* Names the location. `frames` run from the real function to the innermost inlined one. They
+ * replace an earlier name if they have a higher name_quality. At equal quality, they replace it
+ * only if the earlier name is DEBUG_INFO_NOT_READ and the new one is not. */
 void dictionary_name_location(struct dictionary *dictionary, uint32_t location,
                               const struct source_frame *frames, size_t count);
 enum name_quality dictionary_name_quality(const struct dictionary *dictionary, uint32_t location);
@@ -170,7 +176,8 @@ const struct thread_entry *dictionary_thread(const struct dictionary *dictionary
 const struct source_frame *dictionary_frames(const struct dictionary *dictionary, uint32_t location,
                                              size_t *count);
 
-/* For code that treats all kinds but strings alike: `entry` is the struct of that kind. */
+/* These two work for any kind except ENTRY_STRING. An entry is the struct of its kind, such as
+ * struct module_entry. */
 uint32_t dictionary_add(struct dictionary *dictionary, enum entry_kind kind, const void *entry);
 const void *dictionary_entry(const struct dictionary *dictionary, enum entry_kind kind,
                              uint32_t id);

@@ -2,11 +2,12 @@
 
 #include "common/error.h"
 
-/* Five bytes of varint hold 35 bits, which is more than any limit. */
+/* A length prefix has at most five bytes: 35 bits are enough for any `max_bytes`. */
 #define LENGTH_MAX_BYTES 5
 
-/* Two bytes of protobuf can unpack to a hundred, and repeats of one field are merged in quadratic
- * time. A budget for all that a message allocates bounds both. */
+/* Limits the total that unpacking one message may allocate. That bounds memory, since two bytes of
+ * protobuf can unpack to a hundred. It also bounds time, since protobuf-c merges repeats of one
+ * field in quadratic time. */
 #define UNPACKED_BYTES_PER_BYTE 16
 #define UNPACKED_SPARE_BYTES (1u << 20)
 

@@ -14,7 +14,8 @@ size_t id_map_bytes(const struct id_map *map)
     return map->count * sizeof *map->targets + map->run_count * sizeof *map->runs;
 }
 
-/* An array is full when its count is a power of two. */
+/* Makes room for one more element. The capacity doubles, so the array is full when `count` is 0 or
+ * a power of two. */
 static void *make_room(void *array, size_t count, size_t element_bytes)
 {
     return count & (count - 1) ? array : g_realloc_n(array, MAX(count * 2, 1), element_bytes);

@@ -5,8 +5,8 @@
 
 #include "common/error.h"
 
-/* The magic number is a skippable zstd frame, so that `zstd -d` reads the file. Its line ends
- * reveal a file that was mangled by a transfer in text mode. */
+/* The magic number is a skippable zstd frame, so that `zstd -d` reads the file. It contains "\r\n",
+ * so that a file whose line ends were converted in a transfer is refused. */
 static const uint8_t file_magic[] = {0x50, 0x2a, 0x4d, 0x18, 8,   0,    0,    0,
                                      'p',  'r',  'o',  'f',  'd', '\r', '\n', 0};
 static const uint8_t frame_magic[] = {0x28, 0xb5, 0x2f, 0xfd};
@@ -15,7 +15,8 @@ static const uint8_t frame_magic[] = {0x28, 0xb5, 0x2f, 0xfd};
 #define FRAME_HAS_CHECKSUM 0x04
 #define FRAME_START_BYTES (sizeof frame_magic + 1)
 
-/* Records share a frame up to this size. One damaged byte costs its whole frame. */
+/* Records share a frame up to this size. Frames are kept small because one damaged byte makes a
+ * whole frame unreadable. */
 #define FRAME_TARGET_BYTES (1u << 20)
 /* A frame can hold the largest Record and its length prefix. */
 #define FRAME_MAX_BYTES (RECORD_MAX_BYTES + 4)
@@ -33,7 +34,9 @@ struct file_reader {
     struct framing *records; /* from frames whose checksums are verified */
     GByteArray *frame;       /* what the current frame has yielded so far */
     uint64_t unpacked_bytes;
-    GError *failure; /* final, unless the file may merely be growing */
+    /* Every later call returns `failure`, unless more bytes at the end of the file could cure
+     * it. */
+    GError *failure;
     bool has_magic;
     bool has_header;
     bool inside_frame;
