@@ -115,7 +115,8 @@ static void remove_region(struct mark_buffer *buffer, void *key)
     buffer->user->open_regions -= g_hash_table_remove(buffer->regions, key);
 }
 
-/* Replaces any open region at the same depth. Such a region's end record was dropped. */
+/* If the thread already has an open region at this depth, that region's end record was dropped, and
+ * the new region replaces it. */
 static void begin_region(struct mark_buffer *buffer, const struct mark_record *record)
 {
     void *key = region_key(record->tid, record->depth);

@@ -6,7 +6,8 @@
 #include "common/stream/batch.h"
 #include "daemon/marks/ring-reader.h"
 
-/* How much more may be read and kept in the current second. */
+/* What is left of the current second's quota: ring cells to read, and marks and regions ("entries")
+ * to keep. */
 struct mark_quota {
     int64_t cells;
     int64_t entries;
@@ -18,7 +19,7 @@ struct mark_account {
     struct mark_quota quota;
     int64_t history_credit; /* how many more entries may go into history; names cost credit too */
 
-    /* How many of each the user has now. */
+    /* The user's current totals. `threads` counts the threads that have a struct suspension. */
     uint32_t buffers;
     uint32_t open_regions;
     uint32_t threads;
@@ -36,7 +37,7 @@ struct mark_buffer_entry {
 struct mark_buffer *mark_buffer_new(struct mark_account *user);
 void mark_buffer_free(struct mark_buffer *buffer);
 
-/* Reads the ring, within the buffer's quota and its user's. Returns the number of cells read. */
+/* Reads the ring, within the buffer's quota and its user's. Returns the work done, in cells. */
 uint32_t mark_buffer_read(struct mark_buffer *buffer, struct ring_reader *reader);
 void mark_buffer_refill_quota(struct mark_buffer *buffer);
 
@@ -47,5 +48,6 @@ int64_t mark_buffer_next_change_ns(struct mark_buffer *buffer, uint32_t tid, int
 /* Returns an array of struct mark_buffer_entry, which is valid until mark_buffer_reset(). */
 const GArray *mark_buffer_entries(const struct mark_buffer *buffer);
 /* Drops the entries, and the suspensions that ended before `time_ns`. Returns how many records were
- * lost since the last call: those past a limit, and those read too late to flag their samples. */
+ * lost since the last call. That counts records that exceeded a quota or a limit, and suspends and
+ * resumes that were read after their samples had been stored. */
 uint64_t mark_buffer_reset(struct mark_buffer *buffer, int64_t time_ns);

@@ -12,7 +12,7 @@
 #define HISTORY_CREDIT_PER_SECOND 1000
 #define HISTORY_CREDIT_MAX 2000000
 /* Rings are read whenever a batch is stored. A ring that fills faster than this could overflow
- * before the next batch, so a timer reads it sooner. */
+ * before the next batch, so a timer reads it after BUSY_INTERVAL_US. */
 #define BUSY_CELLS_PER_SECOND (MARK_RING_CELLS / 4)
 #define BUSY_INTERVAL_US 50000
 #define EXIT_GRACE_NS (2 * NS_PER_S)
@@ -141,14 +141,15 @@ static bool read_client(struct mark_clients *clients, struct mark_client *client
     return is_open && cells * NS_PER_S / BUSY_CELLS_PER_SECOND > elapsed_ns;
 }
 
-/* Returns true if the user can be removed. A user is kept until their credit is full again, or they
- * could get fresh credit by starting a new process. */
+/* Returns true if the user can be removed. A user is kept until `history_credit` is full again.
+ * Otherwise, starting a new process would reset the credit. */
 static gboolean refill_user(void *uid, void *value, void *elapsed_ns)
 {
     struct mark_account *account = &((struct user *)value)->account;
     int64_t earned = *(int64_t *)elapsed_ns / (NS_PER_S / HISTORY_CREDIT_PER_SECOND);
     account->quota = USER_QUOTA;
-    /* Root's credit is refilled each time, with more than its quota can spend. */
+    /* Root has no rate limit on history: it gets full credit each time, which is more than
+     * USER_QUOTA lets it spend. */
     account->history_credit =
         uid ? MIN(account->history_credit + earned, HISTORY_CREDIT_MAX) : HISTORY_CREDIT_MAX;
     return !account->buffers && account->history_credit == HISTORY_CREDIT_MAX;
@@ -157,7 +158,8 @@ static gboolean refill_user(void *uid, void *value, void *elapsed_ns)
 static void refill_quotas(struct mark_clients *clients)
 {
     int64_t now_ns = clock_boot_ns();
-    /* The period is a little under a second, because the time between two batches can be too. */
+    /* Quotas are refilled after a little under a second, because two batches can be less than a
+     * second apart. */
     if (now_ns < clients->refilled_ns + 850 * NS_PER_MS)
         return;
     int64_t elapsed_ns = now_ns - clients->refilled_ns;

@@ -17,8 +17,9 @@ struct mark_client {
     int64_t until_ns; /* when the process called exec or sent another ring; INT64_MAX until then */
     struct mark_buffer *buffer;
     struct thread_id_map *thread_ids;
-    uint64_t lost;    /* counts lost records; the pipeline reports and clears it */
-    bool is_reported; /* its connection has been reported; see mark_clients_reset_reported() */
+    uint64_t lost; /* counts lost records; the pipeline reports and clears it */
+    /* Whether its EVENT_CONNECT has been added to a batch. See mark_clients_reset_reported(). */
+    bool is_reported;
 
     struct ring_reader *reader;  /* NULL after the ring's final read */
     struct mark_client *earlier; /* the previous client with the same pid */
@@ -30,12 +31,14 @@ struct mark_clients *mark_clients_new(sd_event *loop, const struct process_table
 void mark_clients_free(struct mark_clients *clients);
 DEFINE_SCOPED(mark_clients, mark_clients_free)
 
-/* `source` passes every ring that programs have sent so far to mark_clients_add(). May be NULL. */
+/* Sets the callback that mark_clients_collect() calls, which may be NULL. The callback must pass
+ * every newly arrived ring to mark_clients_add(). */
 void mark_clients_set_source(struct mark_clients *clients, void (*source)(void *context),
                              void *context);
-/* Calls the source. */
+/* Adds the rings that have arrived, by calling the callback of mark_clients_set_source(). */
 void mark_clients_collect(struct mark_clients *clients);
-/* `on_added` is called for each new client, and should soon bring about mark_clients_match(). */
+/* `on_added` is called for each new client. It should arrange for mark_clients_match() to be called
+ * soon. */
 void mark_clients_listen(struct mark_clients *clients, void (*on_added)(void *context),
                          void *context);
 
@@ -45,7 +48,7 @@ bool mark_clients_add(struct mark_clients *clients, uint32_t pid, uint32_t uid, 
 /* Clears `is_reported` in every client. */
 void mark_clients_reset_reported(struct mark_clients *clients);
 
-/* In the next three, the process table is up to date until `known_ns`. */
+/* In the next three functions, `known_ns` is the time up to which the process table is current. */
 
 /* Finds the process of each new client. */
 void mark_clients_match(struct mark_clients *clients, int64_t known_ns);

@@ -144,8 +144,8 @@ static void revisit_holes(struct ring_reader *reader, mark_handler *handler, voi
     g_array_set_size(reader->holes, kept);
 }
 
-/* Reports each value of an overflow slot only once. A repeat could bring back an old state, because
- * the later change that ended that state may have been dropped from memory. */
+/* Reports each value of an overflow slot only once. Otherwise an old suspend could take effect
+ * again after the mark buffer has dropped the resume that ended it. */
 static void read_spill(const struct ring_reader *reader, const struct mark_spill *spill,
                        uint64_t *seen, enum mark_kind suspend, mark_handler *handler, void *context)
 {

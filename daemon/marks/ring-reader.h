@@ -20,16 +20,16 @@ typedef void mark_handler(void *context, const struct mark_record *record);
 
 /* Maps the ring's memfd. Borrows `fd`. */
 struct ring_reader *ring_reader_new(int fd, GError **error);
-/* Also expires the ring's lease, so that the program tries to reconnect. */
+/* Also sets the ring's `expires_ns` to 0, so that the program tries to reconnect. */
 void ring_reader_free(struct ring_reader *reader);
 
 int64_t ring_reader_created_ns(const struct ring_reader *reader);
 /* Returns how many records the program says were left unread in its previous ring. */
 uint64_t ring_reader_unread_before(const struct ring_reader *reader);
 
-/* Renews the ring's lease, reads about `max_cells` new cells at most, and calls `handler` for each
- * record. A thread's records come in order, followed by the suspends and resumes in the overflow
- * slots. Returns the work done, in cells. */
+/* Extends the ring's `expires_ns`, reads at most `max_cells` new cells, and calls `handler` for
+ * each record. Each thread's records come in order. The suspends and resumes in the overflow slots
+ * (struct mark_spill) come last. Returns the work done, in cells. */
 uint32_t ring_reader_read(struct ring_reader *reader, uint32_t max_cells, mark_handler *handler,
                           void *context);
 /* Returns how many records were dropped or malformed since the last call. With `is_last`, the count

@@ -12,7 +12,8 @@ struct runtimes *runtimes_new(struct symbolizer *symbolizer, const struct runtim
 /* Call it after the processes have been freed, and before the symbolizer is. */
 void runtimes_free(struct runtimes *runtimes);
 
-/* For the process table: generated code goes to a runtime, and files go to the symbolizer. */
+/* Returns the factory with which the process table creates modules. Runtimes create the modules of
+ * generated code, and the symbolizer creates the others. */
 struct module_factory runtimes_module_factory(struct runtimes *runtimes);
 
 enum runtime_step runtimes_step(const struct runtimes *runtimes, const struct unwind_rule *rule,

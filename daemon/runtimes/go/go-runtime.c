@@ -1,9 +1,10 @@
-/* The assembly of Go's runtime package shows what each of these functions saves, and where. */
+/* The stack layouts in this file come from the assembly source of Go's runtime package. */
 #include "daemon/runtimes/go/go-runtime.h"
 
 #include "daemon/capture/bpf/runtime-sections.h"
 
-/* Where asmcgocall keeps a depth and then the goroutine, and how much room it makes for them. */
+/* The frame that Go's asmcgocall makes on the system stack, which is `bytes` long. At offset
+ * `saved` it holds the depth of the goroutine's stack, and then a pointer to the goroutine. */
 struct c_call_frame {
     uint64_t saved;
     uint64_t bytes;
@@ -17,10 +18,12 @@ static const struct c_call_frame wide = {40, 64};
 /* What is known about the thread at the frame that the unwinder has reached. */
 struct go_walk {
     struct go_section goroutine; /* all zeros when the thread has no goroutine */
-    bool has_left_goroutine;     /* the scheduler has been passed, so callers ran for another one */
+    /* The unwinder has passed Go's scheduler, so the remaining frames ran for another goroutine. */
+    bool has_left_goroutine;
 };
 
-/* How a walk is kept in the cursor's `runtime_state` between two steps. */
+/* Indexes into the cursor's `runtime_state`, which holds a struct go_walk's changes between two
+ * calls of step(). */
 enum {
     STATE_SYSTEM_SP_CHANGE, /* added to the captured `system_sp` */
     STATE_HAS_LEFT_GOROUTINE,
@@ -37,8 +40,9 @@ static enum runtime_step move_to(struct frame_state *frame, uint64_t pointer)
     return RUNTIME_STEP_BY_RULE;
 }
 
-/* asmcgocall saves its depth in the goroutine's stack, since a callback may move that stack. If it
- * was on the system stack already, it saves no goroutine, and the stack pointer itself. */
+/* Finds the stack pointer from before asmcgocall switched stacks. asmcgocall saves it as a distance
+ * from the top of the goroutine's stack, because a callback may move that stack. If it was called
+ * on the system stack, it saves a null goroutine and the stack pointer itself. */
 static enum runtime_step leave_c_call(const struct go_walk *walk, struct c_call_frame layout,
                                       struct frame_state *frame)
 {
@@ -55,7 +59,8 @@ static enum runtime_step leave_c_call(const struct go_walk *walk, struct c_call_
     return is_on_goroutine(walk, pointer) ? move_to(frame, pointer) : RUNTIME_STEP_FAILED;
 }
 
-/* Each callback saves the system stack's pointer of the enclosing callback. */
+/* Moves from a callback from C back to the system stack. Callbacks can nest, so each has saved the
+ * previous `system_sp` there. */
 static enum runtime_step leave_callback(struct go_walk *walk, struct frame_state *frame)
 {
     uint64_t pointer = walk->goroutine.system_sp;

@@ -1,6 +1,7 @@
 /*
- * Go. A thread of a Go program moves between a goroutine's stack and the system stack, and this
- * runtime follows it from one to the other. The worker reads Go's rules and names from the file.
+ * Unwinds Go programs. A Go thread moves between a goroutine's stack and the system stack, and this
+ * runtime follows it from one to the other. The worker reads Go's unwind rules and names from the
+ * executable.
  */
 #pragma once
 

@@ -57,10 +57,12 @@ static void record_size_after(struct inherited_map *ancestor)
 }
 
 /*
- * Whether the ancestor's last line for an address describes inherited code. If that line was
- * written after the fork, earlier lines are unusable too: the descendant may have written the line,
- * through an inherited descriptor. A line from around the time of the fork is trusted only if it is
- * the only line for the address, and the descendants list their new code in their own maps.
+ * Whether the last line for an address in the ancestor's map describes inherited code.
+ *
+ * A line from before the fork does. A line from after the fork does not, and it makes earlier lines
+ * for the address unusable too, because the descendant may have written it through an inherited
+ * descriptor. A line from around the time of the fork is trusted only if it is the only line for
+ * the address, and the descendants list their new code in their own maps.
  */
 static bool is_inherited(const struct inherited_map *ancestor, const struct perf_map_match *match,
                          bool descendants_have_maps)
@@ -88,7 +90,8 @@ static void scan_ancestor(const struct inherited_map *ancestor, int path_fd,
 void inherited_maps_scan(struct inherited_maps *maps, const struct map_file *own, bool has_own_map,
                          struct perf_map_match *matches, size_t count)
 {
-    /* A map that has disappeared may have overridden any name in an older ancestor's map. */
+    /* The scan stops at a map that has disappeared or been replaced, because that map may have
+     * overridden any name in an older ancestor's map. */
     bool is_reliable = has_own_map || !maps->had_own_map;
     bool descendants_have_maps = has_own_map;
     maps->had_own_map |= has_own_map;

@@ -15,8 +15,8 @@ struct inherited_map {
     struct map_file map; /* holds no descriptor */
     int64_t forked_ns;
     uint64_t inode; /* 0 if the ancestor had no map */
-    /* The map's size at the fork lies between these two. `size_after` is read just after the fork.
-     */
+    /* The map's size at the fork lies between `size_before` and `size_after`, which is read just
+     * after the fork. */
     uint64_t size_before;
     uint64_t size_after;
     bool has_size_after;
@@ -35,7 +35,8 @@ struct inherited_maps inherited_maps_of_child(const struct map_file *parent, int
                                               const struct inherited_maps *of_parent,
                                               int64_t forked_ns);
 
-/* Names the matches that no line of the process's own map covers. Call it with no matches as soon
- * as possible after the fork, to record the maps' sizes. May block. */
+/* Looks in the ancestors' maps for each of `matches` that the process's own map did not cover. Call
+ * it with a `count` of 0 as soon as possible after the fork, to record the maps' sizes. May
+ * block. */
 void inherited_maps_scan(struct inherited_maps *maps, const struct map_file *own, bool has_own_map,
                          struct perf_map_match *matches, size_t count);

@@ -17,7 +17,7 @@
 #define MAP_MAX_BYTES (UINT64_C(256) << 20)
 #define BLOCK_BYTES (128u << 10)
 #define SCAN_LIMIT_NS (2 * NS_PER_S)
-/* Start times and file times are both coarse. */
+/* The margin for comparing a process's start time with a file's time, because both are coarse. */
 #define TIME_SLACK_NS (20 * NS_PER_MS)
 
 static int find_folder(int root_fd, struct file_version *version)
@@ -96,7 +96,8 @@ static int find_descriptor(const struct map_file *map, int number)
     return target && g_str_has_suffix(target, ending) ? procfs_open_fd(map->pid, number) : -1;
 }
 
-/* Cleaners of /tmp delete the maps of runtimes that go on writing them. */
+/* Looks for the map among the process's open descriptors, because a cleaner of /tmp may delete a
+ * map that the runtime is still writing. */
 static int find_deleted_map(struct map_file *map)
 {
     int fd = find_descriptor(map, map->writer_fd);
@@ -165,7 +166,8 @@ void map_file_scan(int path_fd, struct perf_map_match *matches, size_t count)
         return;
     scoped_fd int fd = path_fd_reopen(path_fd);
     uint64_t start = size > MAP_MAX_BYTES ? size - MAP_MAX_BYTES : 0;
-    /* The scan was cut short, and the unread part may override any name that was found. */
+    /* If the scan is cut short, all names are dropped, because the unread part may override any of
+     * them. Raising `line_count` keeps inherited maps from naming those addresses. */
     if (scan_from(fd, start, size, matches, count))
         return;
     for (size_t i = 0; i < count; i++) {

@@ -19,8 +19,9 @@ struct map_file {
     uint32_t uid;
     int64_t started_ns;
     struct file_version folder; /* its /tmp */
-    /* A path fd on the daemon's root mount, which outlives a container's mounts, or -1. It is the
-     * process's /tmp or, with `is_layer`, the upper layer of its overlay. */
+    /* A path fd of the process's /tmp or, with `is_layer`, of the upper layer of its overlay root;
+     * or -1. It is opened through the daemon's root mount, so it stays valid after a container's
+     * mounts are gone. */
     int own_root_fd;
     bool is_layer;
     int watch; /* an inotify watch of its /tmp, if there is no `own_root_fd`; else 0 or less */

@@ -12,7 +12,8 @@
 #include "daemon/runtimes/perf-map/inherited-maps.h"
 #include "daemon/runtimes/perf-map/map-watch.h"
 
-/* A map is scanned again after this many times as long as its last scan took. */
+/* The pause between two scans of a map is this many times the duration of the last scan, up to
+ * DELAY_MAX_NS. */
 #define RESCAN_FACTOR 100
 #define DELAY_MAX_NS (10 * NS_PER_S)
 /* When a map has just been written, its next scan may come this much early. */
@@ -40,16 +41,16 @@ struct jit_process {
     struct map_file map;
     int64_t refreshed_ns; /* when `map` was last brought up to date */
     struct inherited_maps inherited;
-    /* A copy of the map, made when it was last written in a watched folder. That folder may be gone
-     * by the time the process's last samples are read. */
+    /* A copy of the map, made when inotify last reported a write to it. The map's folder may be
+     * gone by the time the process's last samples are read. */
     int copy_fd;
     struct copy_charge charge;
     bool wants_copy;
     bool is_scanning;
-    bool is_hurried; /* a reply began to wait during the scan */
+    bool is_hurried; /* hurry() was called during the scan, and must be called again */
     bool has_failed;
     bool is_last_chance; /* if the scan finds no map, its locations stay unnamed */
-    size_t asked;        /* the scan covers this many of the pending lookups */
+    size_t asked;        /* how many lookups were pending when the last scan started */
     int64_t next_scan_ns;
 };
 
@@ -251,7 +252,8 @@ static void hurry(struct jit_process *jit)
     struct pending_lookups *pending = &jit->module->pending[NEED_NAME];
     jit->is_hurried = jit->is_scanning && !jit->has_failed;
     if (jit->has_failed && pending->is_scheduled) {
-        /* A reply must not wait for a file system that has stopped answering. */
+        /* The last scan timed out, so the lookups end without names. A reply must not wait for a
+         * file system that has stopped answering. */
         module_finish_lookups(jit->module, NEED_NAME, pending->locations->len);
         module_unschedule(jit->module, NEED_NAME);
         jit->asked = 0;
@@ -337,13 +339,13 @@ static struct module *claim_code(void *state, const struct anonymous_memory *mem
     module->source = jit;
     module->free_source = jit_process_free;
     g_hash_table_add(maps->processes, jit);
-    /* The first scan learns the process's owner and root, which is possible only while it lives. */
+    /* Scan at once, because the process's owner and /tmp can be read only while it lives. */
     start_scan(jit, false);
     return module;
 }
 
-/* While a process has no map, its locations wait for one, until the process ends or a reply needs
- * them. */
+/* If a process has no map yet, its locations stay pending until it writes one, it ends, or a call
+ * has `is_urgent`. */
 static void symbolize(void *state, bool is_urgent)
 {
     struct perf_maps *maps = state;
