@@ -42,8 +42,8 @@ static uint32_t add_thread(struct batch_builder *builder, const struct raw_sampl
     return dictionary_add_thread(dictionary, &thread);
 }
 
-/* A sample whose user frames are all missing gets the root [unknown], and one that has no frame of
- * any kind gets [kernel]. Returns 0 for any other sample. */
+/* Returns a root for a sample that has no user frames: [unknown] if it should have had some, or
+ * else [kernel] if it has no kernel frames either. Returns 0 for any other sample. */
 static uint32_t add_placeholder_root(struct batch_builder *builder, const struct raw_sample *raw,
                                      const struct frame_list *frames)
 {
@@ -160,7 +160,8 @@ const struct batch *batch_builder_take(struct batch_builder *builder, int64_t un
     for (size_t i = 0; i < batch->samples->len; i++) {
         struct sample *sample = &g_array_index(batch->samples, struct sample, i);
         builder->counts.incomplete += (sample->flags & SAMPLE_INCOMPLETE) != 0;
-        /* Times are rounded only now, because suspension is exact to the nanosecond. */
+        /* Times are rounded to microseconds this late because flagging suspended samples needs
+         * their exact times. */
         sample->time_ns -= sample->time_ns % NS_PER_US;
     }
     return batch;

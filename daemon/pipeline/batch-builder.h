@@ -1,6 +1,7 @@
 /*
  * Fills the next batch with unwound samples and with events, and counts every sample that is stored
- * or lost. Waits go into a second batch, which history does not keep, and are in no count.
+ * or lost. Waits go into a second batch, which history does not keep, and struct sample_counts
+ * leaves them out.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 #include "daemon/pipeline/raw-sample.h"
 #include "daemon/pipeline/wait-batch.h"
 
-/* taken = stored + pending + the losses whose cause counts samples */
+/* `taken` = `stored` + `pending` + the `losses` for which loss_cause_counts_samples() is true. */
 struct sample_counts {
     uint64_t taken;
     uint64_t stored;
@@ -35,20 +36,23 @@ struct sample batch_builder_sample_without_stack(struct batch_builder *builder,
 void batch_builder_lose_sample(struct batch_builder *builder, const struct raw_sample *raw);
 void batch_builder_count_loss(struct batch_builder *builder, uint32_t cause, uint64_t count);
 void batch_builder_count_wait_loss(struct batch_builder *builder, uint32_t cause, uint64_t count);
-/* A loss that belongs to one process of the current dictionary. */
+/* Adds an EVENT_LOSS for one process. `process` is an id in the current dictionary. */
 void batch_builder_add_process_loss(struct batch_builder *builder, uint32_t process, uint32_t cause,
                                     uint64_t count, int64_t until_ns);
 
-/* Adds the lifecycle events so far to the batch, and returns all of its events. */
+/* Moves the lifecycle events that are waiting into the batch, and returns all of the batch's
+ * events. */
 const GArray *batch_builder_update_events(struct batch_builder *builder);
-/* Flags the samples that their program had suspended, in the batch and in the list `pending`
- * (struct raw_sample). A wait is split where the answer changes. */
+/* Sets SAMPLE_SUSPENDED in each sample for which `test` is true, both in the batch and in the list
+ * `pending` (struct raw_sample). A wait is split at each time when the result of `test` changes. */
 void batch_builder_flag_suspended(struct batch_builder *builder, const GList *pending,
                                   suspension_test *test, void *context);
 
-/* Each returns all that was added since its last call, valid until its next call. */
+/* Each function ends its batch and returns it. The result is valid until that function is called
+ * again. */
 const struct batch *batch_builder_take(struct batch_builder *builder, int64_t until_ns);
 const struct batch *batch_builder_take_waits(struct batch_builder *builder, int64_t until_ns);
 
-/* `taken` is left 0, and `pending` counts only the samples in the unfinished batch. */
+/* In the result, `taken` is 0 and `pending` counts only the samples in the unfinished batch.
+ * pipeline_counts() adds the rest. */
 struct sample_counts batch_builder_counts(const struct batch_builder *builder);

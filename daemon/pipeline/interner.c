@@ -6,7 +6,8 @@
 struct interned_location {
     uint32_t generation; /* of the dictionary that the other fields refer to */
     uint32_t id;
-    /* The last stack that ended in the location, and its parent. Most locations have one caller. */
+    /* Caches the last stack that ended in this location, and that stack's parent. This saves a
+     * lookup, because most locations have only one caller. */
     uint32_t last_stack;
     uint32_t last_parent;
 };
@@ -20,7 +21,8 @@ struct unnamed {
     bool has_symbol; /* the dictionary has its symbol, and lacks only its lines */
 };
 
-/* A cache in front of the dictionary, whose own lookup hashes a process and all its ancestors. */
+/* Caches the dictionary id of each identity. Without it, every sample would hash its process and
+ * all of that process's ancestors. */
 #define PROCESS_CACHE_SLOTS 1024
 
 struct cached_process {

@@ -1,5 +1,5 @@
-/* Enters processes, locations and stacks into the current dictionary, and adds names as they come.
- */
+/* Adds processes, locations and stacks to the current dictionary, and adds the locations' names as
+ * they arrive. */
 #pragma once
 
 #include "daemon/modules/module.h"
@@ -18,13 +18,15 @@ void interner_restart(struct interner *interner);
 uint32_t interner_process(struct interner *interner, struct identity *identity);
 
 /* Returns the id of the stack that `frames` form on top of the stack `root`, which may be 0.
- * `seen_ns` is the time of the oldest sample that may need their names. */
+ * `seen_ns` is the time of the oldest sample that may need the names of these frames; see
+ * interner_unnamed_since_ns(). */
 uint32_t interner_stack(struct interner *interner, uint32_t root, const struct frame_list *frames,
                         int64_t seen_ns);
 
 /* Copies into the dictionary the names that locations have gained since the last call. */
 void interner_take_names(struct interner *interner);
-/* The oldest `seen_ns` of a location that lacks its final name, or INT64_MAX. */
+/* Returns the time of the oldest sample that may still be waiting for a symbol or source lines, or
+ * INT64_MAX. */
 int64_t interner_unnamed_since_ns(const struct interner *interner);
 /* Whether every location has at least its symbol. Some may still lack source lines. */
 bool interner_has_all_symbols(const struct interner *interner);

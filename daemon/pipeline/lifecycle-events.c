@@ -137,7 +137,8 @@ void lifecycle_events_note_change(struct lifecycle_events *lifecycle, struct pro
         find_reported(lifecycle, process)->has_start = true;
         return;
     }
-    /* Loads are reported only once a process is sampled, or they would be most of history. */
+    /* A process's loads are reported only after it has been sampled. Otherwise, loads would make up
+     * most of history. */
     const char *path = file_path(change.loaded);
     if (process->libraries && add_library(process, path, time_ns))
         note(lifecycle, process->identity, EVENT_LOAD, time_ns, path);
@@ -179,7 +180,8 @@ void lifecycle_events_note_sample(struct lifecycle_events *lifecycle, struct ide
     }
 }
 
-/* The kernel reports an exit when a process execs a setuid program. */
+/* Whether the event is the exit of a process that is still running. The kernel reports such an exit
+ * when a process execs a setuid program. */
 static bool is_false_exit(const struct lifecycle_events *lifecycle, const struct noted_event *noted)
 {
     const struct process *process = find_process(lifecycle, noted->identity);

@@ -15,15 +15,15 @@ void lifecycle_events_free(struct lifecycle_events *lifecycle);
 
 void lifecycle_events_note_change(struct lifecycle_events *lifecycle, struct process_change change,
                                   int64_t time_ns);
-/* Reports the process if it is new to the segment, and each library that runs for the first time.
- */
+/* Reports the sample's process if it is new to the segment, and an EVENT_FIRST_RUN for each library
+ * that is on a stack for the first time. */
 void lifecycle_events_note_sample(struct lifecycle_events *lifecycle, struct identity *identity,
                                   const struct frame_list *frames, int64_t time_ns);
 /* Reports the process's start, exec and libraries, even if the segment already has them. */
 void lifecycle_events_emit_all(struct lifecycle_events *lifecycle, struct process *process);
-/* The process table has forgotten the process. */
+/* Call it when the process table has removed the process. */
 void lifecycle_events_forget(struct lifecycle_events *lifecycle, uint32_t pid);
 
-/* Appends the events so far to `out`. They are held back until now because a process's owner
- * becomes known only a moment after its fork or exec. */
+/* Moves the reported events to `out`. Their processes are added to the dictionary only here,
+ * because a process's owner becomes known a moment after its fork or exec. */
 void lifecycle_events_write(struct lifecycle_events *lifecycle, struct batch *out);

@@ -9,6 +9,7 @@ enum unwind_result location_lookup_unwind(const struct raw_sample *raw,
                                           const struct runtimes *runtimes,
                                           struct unwind_cursor *cursor, struct frame_list *frames);
 
-/* Starts to identify every file that a pending sample's stack points into. The unwinder would reach
- * those files one at a time, by when their process and its mounts may be gone. */
+/* Starts to find the file behind each placeholder that a pending sample's stack points into. The
+ * unwinder would reach those placeholders one at a time, and the process and its mounts may be gone
+ * before it reaches the last. */
 void location_lookup_identify_ahead(const struct raw_sample *raw);

@@ -117,7 +117,8 @@ static void write_client(const struct merge *merge, struct mark_client *client, 
 void merge_marks(struct mark_clients *clients, struct interner *interner,
                  struct batch_builder *builder, const GList *pending, int64_t known_ns)
 {
-    /* A program sends its ring before it suspends anything, so each sample so far has its ring. */
+    /* A program sends its ring before it suspends anything. So after this call, the daemon has
+     * every ring that can affect the samples so far. */
     mark_clients_collect(clients);
     const GPtrArray *all = mark_clients_all(clients);
     if (!all->len)

@@ -21,8 +21,8 @@ void open_batch_backdate_loss(struct open_batch *open, uint32_t cause, int64_t t
  * the next call. */
 struct batch *open_batch_close(struct open_batch *open, int64_t until_ns);
 
-/* Durations are stored in microseconds: the nanoseconds are noise, and would double a sample's
- * size. */
+/* Durations are rounded to whole microseconds: the nanoseconds are noise, and would double a
+ * sample's size. */
 static inline int64_t round_to_us(int64_t duration_ns)
 {
     return (duration_ns + NS_PER_US / 2) / NS_PER_US * NS_PER_US;

@@ -79,7 +79,8 @@ static struct process_share *find_process(const struct user_share *user,
                 : NULL;
 }
 
-/* On a tie the result is `own`, which may be NULL. */
+/* Returns the share with the most bytes. A tie goes to `own`, the share of the sample that is being
+ * added, which may be NULL. */
 static struct user_share *largest_user(const struct pending_queue *queue, struct user_share *own)
 {
     GHashTableIter each;
@@ -91,7 +92,8 @@ static struct user_share *largest_user(const struct pending_queue *queue, struct
     return largest;
 }
 
-/* On a tie the result is `own`, which may be NULL. */
+/* Returns the share with the most bytes. A tie goes to `own`, the share of the sample that is being
+ * added, which may be NULL. */
 static struct process_share *largest_process(const struct user_share *user,
                                              struct process_share *own)
 {
@@ -169,7 +171,8 @@ void pending_queue_save_progress(struct pending_queue *queue, struct raw_sample 
 void pending_queue_remove(struct pending_queue *queue, struct raw_sample *copy)
 {
     struct entry *entry = g_hash_table_lookup(queue->entries, copy);
-    /* The saved key is used, because the identity may have learnt its owner since. */
+    /* This uses the saved key, because the identity's uid may have become known since the sample
+     * was added. */
     uint64_t user_key = entry->user_key;
     struct user_share *user = find_user(queue, user_key);
     struct process_share *process = find_process(user, copy);

@@ -1,7 +1,8 @@
 /*
- * The samples that wait for unwind rules or mappings, within a limit on memory. Any user may fill
- * the queue. When it is full, it evicts the newest sample of the largest process of the user who
- * holds the most. A user's waits count as another user, so that they cannot crowd out history.
+ * Holds the samples that wait for unwind rules or mappings, within a limit on memory. One user may
+ * fill the whole queue. When it is full, it picks the user who holds the most memory, then that
+ * user's process that holds the most, and evicts that process's newest sample. A user's waits are
+ * counted as if they were a separate user's, so that they cannot crowd out that user's CPU samples.
  */
 #pragma once
 
@@ -16,8 +17,8 @@ void pending_queue_free(struct pending_queue *queue);
 
 /* Returns the queue's copy of `sample`, or NULL if `sample` itself is the one to evict. */
 struct raw_sample *pending_queue_add(struct pending_queue *queue, const struct raw_sample *sample);
-/* Calls raw_sample_save_progress(). While the queue is full, a copy keeps its earlier progress
- * rather than grow. */
+/* Calls raw_sample_save_progress() and updates the memory accounting. Does nothing if the queue is
+ * full and the new progress is larger than the one already saved. */
 void pending_queue_save_progress(struct pending_queue *queue, struct raw_sample *copy,
                                  const struct unwind_cursor *cursor, const struct frame *frames,
                                  size_t count);

@@ -24,32 +24,35 @@ void pipeline_free(struct pipeline *pipeline);
 
 /* A kernel_event_handler, whose context is the pipeline. Events come in time order. */
 void pipeline_handle_event(void *context, const struct kernel_event *event);
-/* Adds an event of the daemon's own. Its ids are those of the current dictionary. */
+/* Adds an event that did not come from the kernel, such as a mark or a gap. Its ids are those of
+ * the current dictionary. */
 void pipeline_add_event(struct pipeline *pipeline, const struct event *event);
-/* Makes the next batch describe the process from its start, for a subscriber that has just come. */
+/* Repeats the process's start, exec and library loads in the next batch, for a live stream that has
+ * just begun. */
 void pipeline_describe_process(struct pipeline *pipeline, struct process *process);
-/* The same for the connections of libprofd's clients. */
+/* Repeats the EVENT_CONNECT of each libprofd client in the next batch. */
 void pipeline_describe_connections(struct pipeline *pipeline);
-/* The process table has forgotten the process. */
+/* Call it when the process table has removed the process. */
 void pipeline_forget_process(struct pipeline *pipeline, uint32_t pid);
 
 /* Goes on with the pending samples, after rules or mappings have arrived. */
 void pipeline_resume(struct pipeline *pipeline);
-/* When the oldest sample was taken that still lacks a frame or a name, or INT64_MAX. */
+/* Returns the time of the oldest sample that still lacks a frame or a name, or INT64_MAX. */
 int64_t pipeline_unresolved_since_ns(const struct pipeline *pipeline);
 /* Appends the pending samples to `out`, without stacks. */
 void pipeline_list_pending(struct pipeline *pipeline, struct batch *out);
 /* Counts all pending samples as lost. */
 void pipeline_drop_pending(struct pipeline *pipeline);
 
-/* Makes a sample of each open wait, up to `until_ns`. */
+/* For each wait that has not ended, makes a sample of its unreported part up to `until_ns`. */
 void pipeline_cut_waits(struct pipeline *pipeline, int64_t until_ns);
-/* Forgets the open waits, whose ends will not be reported. */
+/* Forgets the waits that have not ended. Call it when the kernel has stopped reporting waits. */
 void pipeline_drop_waits(struct pipeline *pipeline);
 
 /* Ends the batch, after all events up to `until_ns`. The result is valid until the next call. */
 struct batch_update pipeline_finish_batch(struct pipeline *pipeline, int64_t until_ns);
-/* Starts an empty dictionary, just after a batch has ended, and evicts cold locations. */
+/* Starts an empty dictionary, and evicts the cached locations that have not been used lately. Call
+ * it just after a batch has ended. */
 void pipeline_start_dictionary(struct pipeline *pipeline);
 
 struct interner *pipeline_interner(const struct pipeline *pipeline);

@@ -24,7 +24,7 @@ struct raw_sample {
     uint32_t nested_tids[NESTED_NAMESPACES_MAX];
     char thread_name[CAPTURE_NAME_BYTES];
 
-    /* The rest is set only in a copy. */
+    /* The fields below are set only in a copy from raw_sample_copy(). */
     struct unwind_progress *progress;
     struct location *awaited; /* the location whose rule it needs next, if it awaits a rule */
     struct sample_charge *charge;
@@ -34,8 +34,9 @@ struct raw_sample {
 /* The result borrows from both arguments. */
 struct raw_sample raw_sample_of(const struct kernel_event *sample, const struct process *process);
 
-/* The memory that a group of copies keeps alive, including each distinct mapping table once. A
- * process that maps something while a copy holds its table gets a new table. Starts as zeros. */
+/* Counts the memory that a set of copied samples keeps alive. That includes their mapping tables,
+ * each counted once: tables are copied on write, so an old one may live only for these samples. A
+ * zeroed struct is empty. */
 struct sample_charge {
     size_t bytes;
     GHashTable *tables; /* NULL while there are no copies */

@@ -6,7 +6,8 @@
 #include "daemon/os/timer.h"
 #include "daemon/pipeline/segment-policy.h"
 
-/* A pending sample misses one flush, and must still be stored within two seconds. */
+/* This is under a second, so that a sample that is still pending at one flush is stored by the
+ * next, within two seconds of its tick. */
 #define FLUSH_INTERVAL_US 900000
 /* However long a flush takes, work of a lower priority gets this much time before the next. */
 #define FLUSH_PAUSE_MIN_US 100000
@@ -95,7 +96,8 @@ static void on_lookups_finished(void *context)
 {
     struct recorder *recorder = context;
     interner_take_names(pipeline_interner(recorder->pipeline));
-    /* The segment gets its chance first, because resumed samples bring locations without names. */
+    /* Try to end the segment before resuming samples. They add unnamed locations, which would keep
+     * the segment open. */
     end_segment_if_due(recorder);
     pipeline_resume(recorder->pipeline);
 }
@@ -145,7 +147,8 @@ static void sweep(struct recorder *recorder, int64_t now_ns)
     }
     symbolizer_sweep(recorder->layers.symbolizer, extra_bytes);
     runtimes_symbolize(recorder->layers.runtimes, false);
-    /* This comes last because it restarts the sampling period: work after it is never sampled. */
+    /* This comes last because it restarts the sampling clocks. Work that always followed the
+     * restart would end before the first tick, and never be sampled. */
     sampler_maintain(sampler);
 }
 
@@ -182,7 +185,8 @@ struct recorder *recorder_new(sd_event *loop, struct sampler *sampler,
     process_table_listen(layers->processes, on_proc_read, recorder);
     mark_clients_listen(layers->mark_clients, on_client_added, recorder);
 
-    /* The rings are already open, so whatever changes during the scan is replayed over it. */
+    /* The rings are already open, so any change during this scan of /proc arrives afterwards as a
+     * kernel event. */
     process_table_scan(layers->processes, clock_boot_ns());
     recorder->control = sampling_control_new(sampler, recorder->pipeline, layers->processes);
     symbolizer_listen(layers->symbolizer,

@@ -16,7 +16,8 @@ struct recorder_state {
 /* Starts to sample. Takes ownership of `sampler`, and borrows the layers. */
 struct recorder *recorder_new(sd_event *loop, struct sampler *sampler,
                               const struct pipeline_layers *layers);
-/* Stops sampling and hands over what is left, after up to two seconds for its rules and names. */
+/* Stops sampling, waits up to two seconds for missing unwind rules and names, and hands the last
+ * batch to the subscribers. */
 void recorder_stop(struct recorder *recorder);
 void recorder_free(struct recorder *recorder);
 
@@ -33,25 +34,29 @@ void recorder_flush(struct recorder *recorder);
 /* Returns whether every sample up to `until_ns` is unwound and named. If not, it makes the pending
  * lookups urgent. */
 bool recorder_resolve_until(struct recorder *recorder, int64_t until_ns);
-/* Appends the samples that are not unwound yet, without stacks, and returns their dictionary. */
+/* Appends to `out` the samples that are not unwound yet, without stacks, and returns their
+ * dictionary. */
 struct dictionary *recorder_list_pending(struct recorder *recorder, struct batch *out);
 
 /* The processes, as of the last reading of the rings. */
 const struct process_table *recorder_processes(const struct recorder *recorder);
 
-/* Replaces the set of followed processes. The next batch describes each of them from its start. */
+/* Replaces the set of processes that live streams follow. The next batch repeats the start, exec
+ * and library loads of each. */
 void recorder_follow(struct recorder *recorder, const struct followed_process *followed,
                      size_t count);
-/* Loads the programs that time waits. Call it just before following a process with `wall`. The
+/* Loads the BPF programs that time waits. Call it just before following a process with `wall`. The
  * error is worded for the user. */
 bool recorder_prepare_waits(struct recorder *recorder, GError **error);
-/* Returns 0 while some waits before `until_ns` are still being read; call it again then. Otherwise
- * it makes samples of them, and returns the time to pass to recorder_resolve_until(). */
+/* Makes samples of all waits up to `until_ns`, and returns the time to pass to
+ * recorder_resolve_until(). Returns 0 instead while some of those waits are still being read, and
+ * the caller must try again. */
 int64_t recorder_close_waits(struct recorder *recorder, int64_t until_ns);
 
 /* Adds a mark of the user `uid` at the present time, and returns that time. */
 int64_t recorder_mark(struct recorder *recorder, const char *name, uint32_t uid);
-/* Suspends or resumes sampling on the whole machine, which must be a change. */
+/* Suspends or resumes sampling on the whole machine. `suspended` must differ from the current
+ * state. */
 void recorder_set_suspended(struct recorder *recorder, bool suspended);
 
 struct recorder_state recorder_state(const struct recorder *recorder);

@@ -13,7 +13,7 @@ struct sample_unwinder {
     struct batch_builder *builder;
     struct pending_queue *pending;
 
-    /* Of the sample that is being unwound. */
+    /* The state of the sample that is being unwound. */
     struct unwind_cursor cursor;
     struct frame_list frames;
 };

@@ -19,8 +19,8 @@ void sample_unwinder_submit(struct sample_unwinder *unwinder, const struct raw_s
 void sample_unwinder_resume(struct sample_unwinder *unwinder);
 /* Counts all pending samples as lost. */
 void sample_unwinder_drop_pending(struct sample_unwinder *unwinder);
-/* Call it just before symbolizer_evict_locations(). Pending samples keep only their kernel frames.
- */
+/* Call it just before symbolizer_evict_locations(). Pending samples drop their user frames, whose
+ * locations may be evicted, and are later unwound again from the start. */
 void sample_unwinder_release_locations(struct sample_unwinder *unwinder);
 
 /* The pending samples (struct raw_sample), oldest first. */

@@ -59,7 +59,8 @@ int64_t sampling_control_read_until_ns(const struct sampling_control *control)
     return control->read_until_ns;
 }
 
-/* Each batch gets its part of the gap, so that history has the gap even if the daemon is killed. */
+/* While sampling is suspended, each batch gets an EVENT_GAP for its own time, so that history has
+ * the gap even if the daemon is killed. */
 static void report_gap(struct sampling_control *control)
 {
     struct event gap = {
@@ -73,7 +74,8 @@ static void report_gap(struct sampling_control *control)
     control->gap_reported_until_ns = control->read_until_ns;
 }
 
-/* Each batch gets this loss, so that the loss lasts as long as the failure does. */
+/* While the BPF programs for waits are wanted but not loaded, each batch gets a loss, so that the
+ * losses cover the whole time without waits. */
 static void report_missing_waits(struct sampling_control *control)
 {
     struct kernel_event loss = {
@@ -117,7 +119,8 @@ static void apply_rates(struct sampling_control *control, bool describes_followe
         struct process *process = all->pdata[i];
         struct process_rate rate = wanted_rate(process, control->followed);
         bool is_followed = rate.frequency_hz && !process->exit_ns;
-        /* Nobody can make history thinner by asking for a lower rate. */
+        /* A followed process is sampled at `base_hz` or more, so that a client cannot take samples
+         * away from history. */
         rate.frequency_hz = is_followed ? MAX(rate.frequency_hz, base_hz) : 0;
         g_array_append_val(rates, rate);
         if (is_followed)
@@ -154,7 +157,8 @@ void sampling_control_follow(struct sampling_control *control,
     g_array_append_vals(g_array_set_size(control->followed, 0), followed, count);
     sampling_control_read_rings(control);
     update_waits(control);
-    /* Twice, because a child that was forked during the first round has inherited the old rate. */
+    /* Rates are applied twice, because a child that is forked during the first call inherits the
+     * old rate. */
     apply_rates(control, false);
     apply_rates(control, true);
     pipeline_describe_connections(control->pipeline);

@@ -35,15 +35,17 @@ void sampling_control_free(struct sampling_control *control);
 int64_t sampling_control_read_rings(struct sampling_control *control);
 /* As sampler_drain_soon(). */
 void sampling_control_read_soon(struct sampling_control *control, unsigned delay_ms);
-/* Call it before each batch ends. Adds the gap of a suspension, and the loss of waits that cannot
- * be timed. Returns the time up to which the rings have been read. */
+/* Call it before each batch ends. It adds an EVENT_GAP if sampling is suspended, and a loss if the
+ * BPF programs for waits failed to load. Returns the time up to which the rings have been read. */
 int64_t sampling_control_report(struct sampling_control *control);
 int64_t sampling_control_read_until_ns(const struct sampling_control *control);
 
-/* Replaces the set of followed processes. The next batch describes each of them from its start. */
+/* Replaces the set of followed processes. The next batch repeats the start, exec and library loads
+ * of each. */
 void sampling_control_follow(struct sampling_control *control,
                              const struct followed_process *followed, size_t count);
-/* Suspends or resumes sampling, which must be a change. Processes and marks are still tracked. */
+/* Suspends or resumes sampling. `suspended` must differ from the current state. Processes and marks
+ * are still tracked. */
 void sampling_control_set_suspended(struct sampling_control *control, bool suspended);
 struct machine_suspension sampling_control_suspension(const struct sampling_control *control);
 

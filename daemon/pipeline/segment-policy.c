@@ -6,14 +6,15 @@
 #define FULL_NS (120 * NS_PER_S)
 #define FULL_SAMPLES 500000
 #define FULL_DICTIONARY_BYTES (12u << 20)
-/* A query decodes whole segments, so a segment with this many samples lasts half as long. */
+/* A segment with this many samples is full after half of FULL_NS. A query decodes whole segments,
+ * so large ones would make it slow. */
 #define BUSY_SAMPLES 90000
 
 /* A full segment ends without its names after this long, or when its dictionary grows to this. */
 #define NAMES_GRACE_NS (60 * NS_PER_S)
 #define DICTIONARY_MAX_BYTES (24u << 20)
-/* It stops waiting for source lines sooner, to leave time for a moment when no symbol is missing.
- */
+/* After this long, a full segment stops waiting for source lines. That leaves the rest of
+ * NAMES_GRACE_NS to find a moment when no symbol is missing. */
 #define LINES_GRACE_NS (40 * NS_PER_S)
 
 void segment_policy_update(struct segment_policy *policy, const struct interner *interner,

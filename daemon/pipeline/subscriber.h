@@ -17,8 +17,9 @@ struct batch_update {
 struct subscriber {
     /* Called about once a second, also when the batch is empty. */
     void (*on_batch)(void *context, const struct batch_update *update);
-    /* Optional. The dictionary is about to be freed. */
+    /* Optional. Called just before the dictionary is freed. */
     void (*on_dictionary_end)(void *context, const struct dictionary *dictionary);
-    /* Optional. The memory that it holds outside the heap, which counts against the budget. */
+    /* Optional. Returns the memory that the subscriber holds outside the heap, which counts against
+     * the daemon's memory budget. */
     size_t (*extra_memory_bytes)(void *context);
 };

@@ -48,8 +48,9 @@ void wait_batch_count_loss(struct wait_batch *waits, uint32_t cause, uint64_t co
     waits->open.losses[cause] += count;
 }
 
-/* The first pieces are exact, and the remainder is cut into even slices. Each slice takes the state
- * at a random instant in it, so that a periodic program cannot bias the result. */
+/* The first WAIT_EXACT_PIECES pieces end exactly at a suspend or resume. The rest of the wait is
+ * cut into WAIT_SLICES equal slices. Each slice takes the state at a random instant in it, so that
+ * a periodic program cannot bias the result. */
 static void split_wait(struct sample wait, GArray *pieces, suspension_test *test, void *context)
 {
     size_t first = pieces->len;

@@ -21,8 +21,8 @@ static guint hash_wait(const void *pointer)
     return wait->tid ^ g_int64_hash(&wait->since_ns);
 }
 
-/* A thread can have two open waits for a moment, when a stack that was read too late is withdrawn.
- */
+/* The key includes `since_ns` because a thread can briefly have two open waits: its real one, and
+ * one that BPF is about to cancel because its stack was read too late. */
 static gboolean is_same_wait(const void *left, const void *right)
 {
     const struct open_wait *a = left;
