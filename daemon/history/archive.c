@@ -8,7 +8,8 @@
 #define DEFAULT_BYTES_PER_CPU (UINT64_C(256) << 20)
 /* Each segment in memory takes a file descriptor. */
 #define MEMORY_MAX_SEGMENTS 128
-/* When a full disk has room again, one write saves at most about this much, so queries go on. */
+/* When a full disk has room again, each archive_write() moves about this much from memory to the
+ * disk, so that queries can run in between. */
 #define SAVE_STEP_BYTES (8u << 20)
 /* A lost directory is created again only after nobody has changed it for this long. Otherwise a
  * new file would make `rm -rf` fail, and `mv new old` would move `new` into the fresh directory. */
@@ -162,7 +163,8 @@ static bool save_some(struct archive *archive, uint64_t budget_bytes, GError **e
     return true;
 }
 
-/* Deletes no file, because someone may have renamed the directory in order to keep it. */
+/* Removes the ended segments that are on disk from the index. Their files are not deleted, because
+ * someone may have renamed the directory in order to keep them. */
 static void forget_saved_segments(struct archive *archive)
 {
     GPtrArray *segments = archive->index.segments;
@@ -202,7 +204,8 @@ static void retry_disk(struct archive *archive)
     archive->next_save_ns = archive->index.until_ns + NS_PER_S / 2;
     if (!reopen_directory(archive))
         return;
-    /* Without an open segment there may be nothing to save, which would prove nothing. */
+    /* The error is cleared only while a segment is open. Otherwise there may have been nothing to
+     * write, and success would not show that the disk works. */
     g_autoptr(GError) error = NULL;
     if (!save_some(archive, SAVE_STEP_BYTES, &error) || !archive->current) {
         if (error)

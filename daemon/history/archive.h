@@ -10,7 +10,7 @@
 
 #include "daemon/history/index.h"
 
-/* The most history that is kept in memory for want of a disk. */
+/* The most history that is kept in memory when it cannot be written to a disk. */
 #define HISTORY_MEMORY_MAX_BYTES (UINT64_C(64) << 20)
 
 struct store_options {
@@ -52,6 +52,7 @@ void archive_check_directory(struct archive *archive);
 struct index *archive_index(struct archive *archive);
 /* `error` is valid until the archive next changes. */
 struct store_usage archive_usage(const struct archive *archive);
-/* The open segment if it has lost bytes, or else NULL. Later frames would refer to the lost ones,
- * so the archive discards them, and the caller should end the segment. */
+/* Returns the open segment if an append to it failed both on disk and in memory, or else NULL. The
+ * archive discards that segment's later zstd frames, which would refer to the lost ones, so the
+ * caller should end the segment. */
 const struct segment *archive_broken_segment(const struct archive *archive);

@@ -14,7 +14,7 @@ void backlog_add(struct backlog *backlog, struct segment_update *update);
 /* Removes and returns the oldest update, or NULL. */
 struct segment_update *backlog_take(struct backlog *backlog);
 
-/* Drops the bytes of ended segments, oldest first, until at most `max_bytes` are left. An update
- * without bytes stays in their place, so that their time reads as damaged. Returns the number of
- * samples that were dropped. */
+/* Drops the updates of ended segments, oldest first, until at most `max_bytes` are left. One empty
+ * update replaces them, so that queries report their time as damaged. Returns the number of samples
+ * that were dropped. */
 uint64_t backlog_limit(struct backlog *backlog, uint64_t max_bytes);

@@ -200,8 +200,8 @@ static gboolean is_same_segment(const void *left, const void *right)
     return sd_id128_equal(first->boot_id, second->boot_id) && first->since_ns == second->since_ns;
 }
 
-/* Deletes any file that holds the first part of a segment in `in_memory`, because its samples would
- * count twice. */
+/* Adds the directory's segments to `segments`. Deletes any file that holds the first part of a
+ * segment in `in_memory`, because that file's samples would count twice. */
 static void find_segments(const struct directory *directory, GPtrArray *in_memory,
                           GPtrArray *segments)
 {

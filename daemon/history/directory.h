@@ -19,8 +19,9 @@ struct directory {
 
 /* Creates and locks the directory. Succeeds on a full disk too. */
 struct directory *directory_open(const char *path, GError **error);
-/* Opens and locks whatever is at the path now, and keeps the number of `fd`. Refuses a directory
- * that gives control to a user who had none over the first directory. */
+/* Opens and locks the directory that is at the path now, and creates one if there is none. `fd`
+ * keeps its number, because segments borrow it. Refuses a directory that has an untrusted owner, or
+ * that more users can write to than the original one. */
 bool directory_reopen(struct directory *directory, GError **error);
 void directory_free(struct directory *directory);
 

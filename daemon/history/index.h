@@ -8,8 +8,9 @@ struct index {
     sd_id128_t boot_id;
     uint64_t last_sequence;
     int64_t until_ns; /* from boot: history is complete up to here */
-    /* The event loop's clock_epoch_ns(). Another thread's value can differ by microseconds, and one
-     * event must have the same Unix time in every reply. */
+    /* The result of clock_epoch_ns() in the event loop. Pool threads use this copy, because their
+     * own results can differ by microseconds, and an event must have the same Unix time in every
+     * reply. */
     int64_t epoch_ns;
 };
 
@@ -24,7 +25,7 @@ struct index_match {
 /* Adding the result to a time in the segment gives Unix time. */
 int64_t index_shift_ns(const struct index *index, const struct segment *segment);
 
-/* Returns NULL if the segment has been deleted since the search. */
+/* Returns NULL if the segment has been deleted since index_search() found it. */
 struct segment *index_find(const struct index *index, const struct index_match *match);
 
 /* Appends to `matches` the segments whose contents overlap a range of Unix time, oldest first.

@@ -8,7 +8,8 @@
 #include "common/stream/stream-file.h"
 #include "daemon/os/log.h"
 
-/* The most bytes that may follow the size in the heartbeat. A real heartbeat lags far less. */
+/* Recovery appends an End only if the file is at most this much longer than the heartbeat says,
+ * because it reads the extra bytes into memory. A real heartbeat lags far less. */
 #define TAIL_MAX_BYTES (256u << 20)
 
 static int64_t last_sample_ns(const struct batch *batch, int64_t since_ns)

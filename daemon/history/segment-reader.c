@@ -58,7 +58,8 @@ void segment_reader_free(struct segment_reader *reader)
     g_free(reader);
 }
 
-/* Opens the smallest file that has enough detail. The samples' file always has. */
+/* Opens the smallest of the segment's files that has enough detail: the totals, the outline, or
+ * else the samples. */
 static bool open_file(struct segment_reader *reader, GError **error)
 {
     const struct segment *segment = index_find(reader->index, &reader->match);

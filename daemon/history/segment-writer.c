@@ -9,15 +9,18 @@
 
 /* Level 2 is as cheap as level 1. Level 5 takes four times the CPU to save 2% of the bytes. */
 #define ZSTD_LEVEL 2
-/* A chunk of this many events is read in a few milliseconds. */
+/* An outline is split into chunks of about this many events, so that a query reads each one in a
+ * few milliseconds. */
 #define OUTLINE_CHUNK_EVENTS 16384
 /* With frames this large, most outlines are one frame, which is read whole or not at all. */
 #define OUTLINE_FRAME_BYTES (1u << 20)
-/* A smaller segment gets no outline: reading its samples is about as fast, and saves a block. */
+/* A smaller segment gets no outline. Reading its samples is about as fast, and an outline would
+ * take another disk block. */
 #define OUTLINE_WORTH_BYTES (16u << 10)
-/* A totals file is written only if its readers can skip at least this many outline events. */
+/* A totals file is written only if it has at least this many fewer events than the outline. */
 #define TOTALS_WORTH_EVENTS 512
-/* The totals file's events wait in memory until the segment ends. With more, it is not written. */
+/* The totals file's events stay in memory until the segment ends. A segment with this many gets no
+ * totals file. */
 #define TOTALS_MAX_EVENTS (4 * OUTLINE_CHUNK_EVENTS)
 
 /* Turns batches into Records, and Records into the zstd frames of one file. */

@@ -1,4 +1,5 @@
-/* Encodes batches into the bytes of one segment and of its outlines. It does no I/O. */
+/* Encodes batches into the bytes of one segment, and of its outline and totals files, which
+ * summarize it for timelines (docs/history.md). It does no I/O. */
 #pragma once
 
 #include "common/stream/dictionary.h"
@@ -19,8 +20,8 @@ void segment_writer_free(struct segment_writer *writer);
 struct segment_update *segment_writer_append(struct segment_writer *writer,
                                              const struct dictionary *dictionary,
                                              const struct batch *batch, int64_t until_ns);
-/* Returns the segment's last update. With a NULL `dictionary`, the segment gets neither the names
- * that came since the last append nor outlines. */
+/* Returns the segment's last update. With a NULL `dictionary`, the update lacks the names that
+ * arrived since the last append, and has no outline or totals file. */
 struct segment_update *segment_writer_end(struct segment_writer *writer,
                                           const struct dictionary *dictionary);
 

@@ -60,8 +60,8 @@ void segment_label_extend(struct segment_label *label, const struct batch *batch
         const struct sample *sample = &g_array_index(batch->samples, struct sample, i);
         extend_span(label, sample->time_ns, sample->flags & SAMPLE_OFF_CPU ? sample->weight_ns : 0);
     }
-    /* Lifecycle events are left out. Every segment repeats those of its processes, so every segment
-     * would span a long time. */
+    /* Lifecycle events do not extend the span. Every segment repeats the starts of its processes,
+     * so every span would reach back to the oldest process's start. */
     for (guint i = 0; i < batch->events->len; i++) {
         const struct event *event = &g_array_index(batch->events, struct event, i);
         if (event->kind != EVENT_UNKNOWN && !event_is_lifecycle(event))

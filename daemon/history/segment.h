@@ -18,11 +18,12 @@ struct segment_label {
     uint64_t sequence; /* a missing number means a lost segment */
     sd_id128_t boot_id;
     int64_t epoch_ns;
-    /* The time that was recorded. The segments of one run adjoin. */
+    /* The period during which the daemon recorded this segment. In one run of the daemon, each
+     * segment starts where the previous one ends. */
     int64_t since_ns;
     int64_t until_ns;
-    /* The time that the contents span. It can start earlier, because a wait or a region is stored
-     * when it ends. */
+    /* The period that the samples and events span. It can start before `since_ns`, because a wait
+     * or a region is stored when it ends. */
     int64_t earliest_ns;
     int64_t latest_ns;
     bool ended;
@@ -37,7 +38,8 @@ struct segment_update {
     struct segment_label label; /* after the update; the archive chooses the sequence number */
     GByteArray *frames;         /* to append to the segment's file */
     uint64_t sample_count;      /* in `frames` */
-    /* Whole files, or NULL. Only the update that ends a segment can have them. */
+    /* The complete outline and totals files, or NULL. Only the update that ends a segment can have
+     * them. */
     GByteArray *outline;
     GByteArray *totals;
 };

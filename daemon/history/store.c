@@ -7,9 +7,11 @@
 #include "daemon/history/segment-writer.h"
 #include "daemon/os/log.h"
 
-/* History is deleted a segment at a time, so one segment must be a small part of any limit. */
+/* History is deleted a segment at a time, so one segment must be a small part of the size limit and
+ * of the retention time. */
 #define SEGMENTS_PER_LIMIT 8
-/* An idle machine has only the heartbeat to write, and each job wakes two threads. */
+/* An idle machine has only the heartbeat file to write. It is written only this often, because each
+ * job wakes two threads. */
 #define IDLE_WRITE_INTERVAL_NS (5 * NS_PER_S)
 
 struct task {
@@ -43,7 +45,8 @@ struct store {
     bool is_task_cancelled;
     int64_t written_until_ns; /* of the last update that a job was given */
 
-    struct store_usage usage; /* the archive's after the last job; it owns its `error` */
+    /* `usage` is a copy of the archive's after the last job. The store owns `usage.error`. */
+    struct store_usage usage;
     char *stall_error; /* NULL unless a stall was reported and the backlog is not yet empty */
     uint64_t dropped_samples; /* since the backlog was last empty */
 };
@@ -116,8 +119,8 @@ static void report_caught_up(struct store *store)
 static void add_update(struct store *store, struct segment_update *update)
 {
     backlog_add(&store->backlog, update);
-    /* The backlog shares the limit with what a full disk has refused, but always has room for the
-     * largest segment. */
+    /* HISTORY_MEMORY_MAX_BYTES covers both the backlog and the segments that the archive holds in
+     * memory. The backlog always gets at least half, which is enough for the largest segment. */
     uint64_t refused_bytes = MIN(store->usage.memory_bytes, HISTORY_MEMORY_MAX_BYTES / 2);
     store->dropped_samples +=
         backlog_limit(&store->backlog, HISTORY_MEMORY_MAX_BYTES - refused_bytes);
@@ -161,7 +164,8 @@ static void start_job(struct store *store)
     *job = (struct job){.archive = store->archive, .update = backlog_take(&store->backlog)};
     if (job->update)
         store->written_until_ns = job->update->label.until_ns;
-    /* A task shares the job of the last write, so that a slow disk cannot starve tasks. */
+    /* A task runs in the same job as the backlog's last write. If it waited for a job with no
+     * write, a slow disk could starve it. */
     if (!store->backlog.updates.length && store->tasks.length) {
         g_autofree struct task *task = g_queue_pop_head(&store->tasks);
         job->task = *task;
@@ -211,7 +215,8 @@ void store_cancel(struct store *store, void *data)
     }
 }
 
-/* A run starts when the store is opened, unless its first batch has an earlier sample. */
+/* Returns the start of a new segment, which is the end of the previous one. The first segment
+ * starts when the store was opened, or at its first CPU sample if that is earlier. */
 static int64_t find_start_ns(const struct store *store, const struct batch *batch, int64_t until_ns)
 {
     int64_t start_ns = store->until_ns;
@@ -225,8 +230,9 @@ static int64_t find_start_ns(const struct store *store, const struct batch *batc
     return MIN(start_ns, until_ns);
 }
 
-/* Under small limits, a segment ends before the recorder ends it. While locations lack names, the
- * segment may grow twice as large, because names cannot be added after its end. */
+/* With a small size limit or retention time, the store ends a segment before the recorder would.
+ * While locations lack names, the segment may grow twice as large, because names cannot be added
+ * after its end. */
 static bool segment_is_full(struct store *store)
 {
     const struct segment_label *label = segment_writer_label(store->writer);

@@ -4,7 +4,7 @@
  * uses the archive, queries included, runs in the blocking pool, one job at a time. The running job
  * has the archive to itself, so there are no locks.
  *
- * Times that go in count from boot. Times that are asked for and that come out are Unix time.
+ * Times passed to store_append() count from boot. Queries and store_usage() use Unix time.
  */
 #pragma once
 
@@ -32,7 +32,8 @@ DEFINE_SCOPED(store, store_free)
  */
 void store_append(struct store *store, const struct dictionary *dictionary,
                   const struct batch *batch, int64_t until_ns);
-/* `dictionary` is the open segment's. The store does not need it afterwards. */
+/* Ends the open segment, unless it is empty. `dictionary` must be that segment's, and may be freed
+ * afterwards. */
 void store_end_segment(struct store *store, const struct dictionary *dictionary);
 
 /* Work that needs the archive. */
@@ -54,7 +55,8 @@ void store_cancel(struct store *store, void *data);
  * use the returned archive until its next call to the store. */
 struct archive *store_wait(struct store *store);
 
-/* As of the last job that finished. `error` is valid until the next call to the store. */
+/* Returns the archive's usage after the last finished job, plus the memory of unwritten updates.
+ * `error` is valid until the next call to the store. */
 struct store_usage store_usage(struct store *store);
 /* For how many seconds the running job has run, or 0 if that is less than STORE_STALL_S. */
 int store_stalled_s(const struct store *store);

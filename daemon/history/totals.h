@@ -4,7 +4,7 @@
 #include "common/stream/batch.h"
 #include "common/stream/dictionary.h"
 
-/* Periods are counted from `origin_ns`. */
+/* The 10 s periods are aligned to `origin_ns`. */
 struct totals *totals_new(int64_t origin_ns);
 void totals_free(struct totals *totals);
 
@@ -13,5 +13,6 @@ void totals_free(struct totals *totals);
 void totals_add(struct totals *totals, const struct dictionary *dictionary, const GArray *samples);
 size_t totals_count(const struct totals *totals);
 
-/* Moves the sums to `events` as EVENT_TOTALs, and clips their periods to the recorded time. */
+/* Moves the sums to `events` as EVENT_TOTALs. Their periods are clipped to the range from
+ * `since_ns` to `until_ns`, which is first widened to include every sample. */
 void totals_take(struct totals *totals, int64_t since_ns, int64_t until_ns, GArray *events);

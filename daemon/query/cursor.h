@@ -11,7 +11,7 @@ struct history_part {
     bool new_dictionary; /* the previous part had another dictionary, which has been freed */
     /* The samples and events in the range, all lifecycle events of the segments that are read, and
      * a gap for each stretch that is damaged or was never recorded. The batch is empty if the chunk
-     * had only late names, or nothing in the range. */
+     * had nothing in the range, or only names for earlier locations. */
     struct batch *batch;
 };
 

@@ -1,5 +1,6 @@
 /* Produces the reply to a HistoryRequest, a step at a time: reads history, filters it for the peer
- * and encodes it. Both functions use files, so they belong in the store's tasks. */
+ * and encodes it. Both functions can block on the disk, so call them only from a task of
+ * store_submit(). */
 #pragma once
 
 #include "daemon/history/archive.h"
@@ -14,7 +15,7 @@ struct history_query {
     struct reply_filter *filter; /* owned */
     struct event late_samples;   /* an EVENT_LOSS to send first, unless its value is 0 */
 
-    bool has_ended; /* a step has returned the End */
+    bool has_ended; /* history_query_step() has returned the reply's last record, `End` */
     struct history_cursor *cursor;
     struct reply_encoder *encoder;
 };

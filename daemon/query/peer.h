@@ -14,7 +14,7 @@
 struct peer {
     uint32_t uid;
     uint32_t pid;           /* in the daemon's PID namespace; 0 if the peer is outside it */
-    uint32_t pid_namespace; /* its inode if nested inside the daemon's; else 0 */
+    uint32_t pid_namespace; /* its namespace's inode if nested in the daemon's; else 0 */
     bool privileged;        /* root, or in group profd */
 };
 
@@ -22,7 +22,8 @@ struct peer {
  * if there is no such group. */
 gid_t peer_privileged_group(void);
 
-/* Never blocks, so a nested PID namespace is left as PID_NAMESPACE_UNREAD. */
+/* Fills in `peer` from the socket `fd`. It never blocks, so a peer in a nested PID namespace gets
+ * PID_NAMESPACE_UNREAD. */
 bool peer_identify(int fd, gid_t privileged_group, struct peer *peer);
 /* Returns the inode of the peer's PID namespace, or PID_NAMESPACE_UNKNOWN. Blocks while the peer is
  * stuck in an exec. */
@@ -30,8 +31,8 @@ uint32_t peer_read_pid_namespace(uint32_t pid, int64_t accepted_ns);
 
 bool peer_may_see(const struct peer *peer, uint32_t uid, bool dumpable);
 
-/* peer_level() returns the index in a process's `nested` ids of the PID that the peer knows it by,
- * or one of these values. */
+/* peer_level() says which of a process's PIDs the peer uses. It returns an index into the process's
+ * `nested` ids, or one of these values. */
 enum {
     LEVEL_OURS = -1,    /* the peer uses the same PIDs as the daemon */
     LEVEL_OUTSIDE = -2, /* the process is outside the peer's PID namespace */

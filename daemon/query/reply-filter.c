@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Stands for an entry that the peer does not get. In a cache, 0 means not yet decided. */
+/* The id of an entry that the reply leaves out. In `caches`, 0 means not yet decided. */
 #define HIDDEN UINT32_MAX
 
 enum cache {
@@ -75,7 +75,9 @@ static uint32_t cached(struct reply_filter *filter, enum cache cache, uint32_t i
     return shown;
 }
 
-/* Adds the process as the peer sees it, if only as an ancestor. The parent is already decided. */
+/* Adds a copy of the process with the PIDs that the peer uses, and returns its id. If the peer may
+ * not see the process, the copy keeps only the PID, parent and name, to serve as an ancestor. The
+ * parent must already be in the SHOWN_ANCESTOR cache. */
 static uint32_t decide_ancestor(struct reply_filter *filter, uint32_t id)
 {
     struct process_entry entry = *dictionary_process(filter->dictionary, id);
@@ -94,8 +96,8 @@ static uint32_t decide_ancestor(struct reply_filter *filter, uint32_t id)
     return dictionary_add_process(filter->dictionary, &entry);
 }
 
-/* Decides the process and its ancestors, oldest first. An ancestry can be STREAM_MAX_DEPTH long,
- * so recursion would overflow a thread's stack. */
+/* Calls decide_ancestor() on the process and its ancestors, oldest first. An ancestry can be
+ * STREAM_MAX_DEPTH long, so recursion would overflow a thread's stack. */
 static uint32_t translate_process(struct reply_filter *filter, uint32_t process)
 {
     GArray *undecided = g_array_set_size(filter->undecided, 0);
@@ -119,8 +121,8 @@ static bool is_target(const struct reply_filter *filter, uint32_t id)
     return !target->pid;
 }
 
-/* Ignores the selection, because the marks of unselected processes are sent too: a user can name
- * any mark as a time. */
+/* Does not apply `selection`, because the marks of unselected processes are sent too: a user can
+ * give any mark's name as the start or end of a time range. */
 static uint32_t decide_process(struct reply_filter *filter, uint32_t id)
 {
     const struct process_entry *entry = dictionary_process(filter->dictionary, id);
