@@ -5,7 +5,7 @@
 #include "daemon/pipeline/recorder.h"
 
 struct layers_options {
-    uint32_t frequency_hz; /* with 0, only followed processes are sampled or kept at all */
+    uint32_t frequency_hz; /* with 0, only processes that a live stream follows are recorded */
     bool no_bpf;
     const struct runtime *const *runtimes; /* normally all_runtimes */
 };
@@ -15,7 +15,7 @@ struct layers {
     struct recorder *recorder;
 };
 
-/* Samples from now on. Borrows its arguments. */
+/* Starts sampling. Borrows its arguments. */
 struct layers *layers_new(sd_event *loop, struct blocking_pool *pool, struct store *store,
                           const struct layers_options *options, GError **error);
 void layers_free(struct layers *layers);

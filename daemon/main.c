@@ -22,8 +22,9 @@
 #define EXIT_USAGE 2
 /* profd.service starts profd again after this status, and does not count it as a failure. */
 #define EXIT_RESTART 75
-/* Blocks of this size get their own mapping. Left alone, glibc raises the threshold to the largest
- * block that was ever freed, and then keeps such blocks in its heap. */
+/* malloc() uses mmap() for blocks of at least this size, so that free() returns them to the kernel.
+ * By default, glibc raises this threshold to the largest block that was ever freed, and then keeps
+ * such blocks in its heap. */
 #define MAPPED_BLOCK_MIN_BYTES (128 << 10)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_event, sd_event_unref)
@@ -36,8 +37,8 @@ static void raise_limit(int resource)
     setrlimit(resource, &limit);
 }
 
-/* This does not call sd_event_exit(), because the loop must run again to wait for the last names.
- */
+/* This does not call sd_event_exit(), because recorder_stop() runs the loop again to wait for the
+ * last samples' names. */
 static int on_stop_signal(sd_event_source *, const struct signalfd_siginfo *, void *stopping)
 {
     *(bool *)stopping = true;
@@ -68,8 +69,8 @@ static sd_event *loop_new(const struct config *config, bool *stopping, GError **
         result = sd_event_add_signal(loop, NULL, SIGINT, on_stop_signal, stopping);
     if (result >= 0)
         result = sd_event_add_signal(loop, NULL, SIGTERM, on_stop_signal, stopping);
-    /* A private daemon's standard input is a pipe from profctl, so it ends whenever profctl does.
-     */
+    /* A private daemon's standard input is a pipe from profctl. The daemon stops when the pipe
+     * closes, so that it never outlives profctl. */
     if (result >= 0 && config->is_private)
         result = sd_event_add_io(loop, NULL, STDIN_FILENO, EPOLLIN, on_parent_gone, stopping);
     if (result >= 0)
@@ -134,7 +135,8 @@ static bool run(int argc, char **argv, GError **error)
                       : config->is_private    ? LOG_WARNING
                                               : LOG_INFO);
     mallopt(M_MMAP_THRESHOLD, MAPPED_BLOCK_MIN_BYTES);
-    /* Queries run in pool threads. With a heap for each thread, they would keep 2 MB more. */
+    /* All threads share one malloc arena. Queries run in pool threads, and an arena for each thread
+     * would keep 2 MB more. */
     mallopt(M_ARENA_MAX, 1);
     raise_limit(RLIMIT_NOFILE);
     raise_limit(RLIMIT_MEMLOCK);

@@ -7,7 +7,8 @@
 /* A peer is disconnected if it takes too long to send its request, or stops reading. */
 #define REQUEST_TIMEOUT_US 10000000
 #define STALL_TIMEOUT_US 300000000
-/* Limits on reading a peer's PID namespace: its time, and how many of one user's reads may wait. */
+/* Reading a peer's PID namespace times out after NAMESPACE_LIMIT_S. Each user may have
+ * NAMESPACE_READS_MAX such reads queued. */
 #define NAMESPACE_LIMIT_S 1
 #define NAMESPACE_READS_MAX 4096
 
@@ -143,7 +144,8 @@ static bool write_output(struct connection *connection)
         account_buffer(connection->account, -size);
         set_deadline(connection, STALL_TIMEOUT_US);
     }
-    /* A reader that never quite catches up must not make the buffer grow. */
+    /* Drop the sent bytes once they are half of the buffer. Otherwise the buffer would keep growing
+     * for a reader that never quite catches up. */
     if (connection->sent_bytes >= output->len / 2) {
         g_byte_array_remove_range(output, 0, connection->sent_bytes);
         connection->sent_bytes = 0;
@@ -234,8 +236,8 @@ struct connection *connection_new(sd_event *loop, int fd, const struct peer *pee
         sd_event_add_time_relative(loop, &connection->deadline, CLOCK_MONOTONIC, REQUEST_TIMEOUT_US,
                                    0, on_deadline, connection) < 0)
         g_clear_pointer(&connection, connection_free);
-    /* sd-event's priorities are strict. At a higher priority than history replies, one user's
-     * constant requests would starve every query. */
+    /* sd-event always runs a higher priority first. So ordinary users' requests get the same low
+     * priority as history replies, or one user's constant requests would starve every query. */
     else if (!peer->privileged)
         sd_event_source_set_priority(connection->io, SD_EVENT_PRIORITY_IDLE);
     if (connection && peer->pid_namespace == PID_NAMESPACE_UNREAD)

@@ -30,8 +30,9 @@ struct connection *connection_new(sd_event *loop, int fd, const struct peer *pee
                                   GHashTable *all);
 void connection_free(struct connection *connection);
 
-/* If the first request has arrived with a descriptor, serves it now and frees the connection. This
- * never calls `on_request`, so no reply can be holding the connection. */
+/* If the first request has arrived with a descriptor (a libprofd ring), serves it now and frees the
+ * connection. Freeing is safe because this never calls `on_request`, so no reply refers to the
+ * connection. */
 void connection_collect_ring(struct connection *connection);
 
 void connection_set_handler(struct connection *connection, const struct connection_handler *handler,

@@ -6,7 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Returns how many descriptors the limit allows beyond the reserved ones and those of each CPU. */
+/* Returns RLIMIT_NOFILE less SPAWN_RESERVED_DESCRIPTORS and the descriptors that sampling takes for
+ * each CPU. */
 int64_t descriptor_limit_spare(void);
 /* Fails if there are too few spare descriptors for the daemon to run. */
 bool descriptor_limit_check(GError **error);

@@ -33,8 +33,8 @@ static const struct process *find_process(const struct recorder *recorder, const
                      pid);
 }
 
-/* The kernel reports no change of owner, so the known owner of a sleeping process may be stale.
- * Prefer /proc. */
+/* Reads the owner from /proc if it can. The kernel sends no event when a process changes its uid,
+ * so `identity` may be stale for a process that has not been sampled since. */
 static bool check_access(const struct peer *peer, const struct identity *identity, uint32_t pid,
                          GError **error)
 {

@@ -11,7 +11,8 @@
 #define READ_AHEAD_BYTES (256 << 10)
 /* Requested times are clamped to this, so that sums of times cannot overflow. */
 #define REQUEST_TIME_MAX_NS (INT64_MAX / 2)
-/* Every pattern is tried on every thread of a chunk, within one step of the query. */
+/* These limits keep each step of a query short, because one step tries every pattern on every
+ * thread of a chunk. */
 #define PATTERNS_MAX 256
 #define PATTERNS_MAX_BYTES 8192
 /* When the disk has not answered for this long, a request fails at once instead of waiting. */
@@ -19,7 +20,7 @@
 
 enum reply_state {
     REPLY_SYMBOLIZING, /* waiting for the last samples' unwind rules and names */
-    REPLY_READING,     /* a task of the store has the query */
+    REPLY_READING,     /* a task of the store is running the query's next step */
     REPLY_PAUSED,      /* waiting for the peer to read, or for the user's time quota */
     REPLY_ENDED,
 };
@@ -56,7 +57,8 @@ static void run_cleanup(struct archive *, void *data)
 {
     struct history_reply *reply = data;
     history_query_clear(&reply->query);
-    /* The decoded segment lay between blocks that are still in use, so free() kept its pages. */
+    /* Return the decoded segment's pages to the kernel. free() kept them, because they lie between
+     * heap blocks that are still in use. */
     malloc_trim(0);
 }
 

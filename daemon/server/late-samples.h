@@ -10,7 +10,7 @@
 #define SYMBOLIZE_POLL_US 2000
 
 /* Returns an EVENT_LOSS for the late samples in the range that pass `filter`. Its value is 0 if
- * there are none. Times count from boot. Restarts the filter, and leaves it on the recorder's
- * dictionary. */
+ * there are none. Times count from boot. Afterwards `filter` caches ids of the recorder's
+ * dictionary, so call reply_filter_restart() before using it with another. */
 struct event late_samples_count(struct recorder *recorder, struct reply_filter *filter,
                                 int64_t since_ns, int64_t until_ns, bool with_waits);

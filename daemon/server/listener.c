@@ -13,7 +13,8 @@ static int new_socket(void)
     return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-/* A daemon that was killed leaves its socket behind. */
+/* Removes the socket file that a killed daemon has left behind. Fails if a daemon still answers
+ * there. */
 static bool clear_path(const struct sockaddr_un *address, GError **error)
 {
     const char *path = address->sun_path;

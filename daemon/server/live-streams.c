@@ -10,7 +10,9 @@
 
 /* While this much is unsent, a stream's batches are dropped and counted. */
 #define BACKLOG_MAX_BYTES (4 << 20)
-/* A live stream cannot be requested again, so its end waits longer for unwinding than for names. */
+/* A stopped stream waits up to this long for its samples to be unwound. This is longer than
+ * SYMBOLIZE_WAIT_MAX_NS because, unlike a history query, a live stream cannot be requested
+ * again. */
 #define UNWINDING_MAX_NS (30 * NS_PER_S)
 
 struct live_streams {
@@ -65,8 +67,9 @@ static void look_for_exec(struct live_stream *stream, const struct dictionary *d
     }
 }
 
-/* The first sample at the higher rate also carries time from before the stream began, back to the
- * last slow tick. Limits weights so that they reach at most one fast period before the start. */
+/* A sample's weight is the time since the previous tick, so the first sample at the stream's higher
+ * rate includes time from before the stream began. This cuts weights so that they reach back at
+ * most one period of the stream's rate before `since_ns`. */
 static void clip_weights(const struct live_stream *stream, struct batch *batch)
 {
     if (!stream->target.pid)
@@ -148,7 +151,8 @@ static void report_unread_waits(struct live_stream *stream)
     reply_encoder_add_loss(stream->encoder, &loss);
 }
 
-/* Sends the End. Returns false instead if the stream should wait longer for its own samples. */
+/* Sends the stream's last record, `End`. Returns false instead if the stream should wait longer for
+ * its samples to be unwound. */
 static bool try_to_end(struct live_stream *stream)
 {
     struct recorder *recorder = stream->streams->recorder;

@@ -23,8 +23,9 @@
 /* Freeing more memory than this takes too long for the event loop. */
 #define QUICK_MEMORY_MAX_BYTES (4 << 20)
 
-/* Sockets have separate queues. They keep coming even from a user who is refused, so they must not
- * wait behind a FUSE file, whose flush no signal can interrupt. */
+/* Peers' sockets are closed in other queues than received descriptors. A received FUSE file can
+ * block its queue for good, because no signal interrupts its flush. Sockets must not wait behind
+ * it, because even a user who is refused can keep connecting. */
 static const struct queue_type received_queue = {.max_threads = 1,
                                                  .max_threads_in_all = THREADS_MAX};
 static const struct queue_type socket_queue = {.max_threads = 1, .max_threads_in_all = THREADS_MAX};
@@ -33,8 +34,9 @@ static void on_interrupt(int)
 {
 }
 
-/* Closes under a repeating signal. A pending signal ends the wait of a socket with SO_LINGER, even
- * if that socket was itself sent over the socket that is being closed. */
+/* Closes the descriptor while a timer keeps signalling this thread. The signal interrupts the close
+ * of a socket with SO_LINGER, even one that is queued as an unread descriptor inside the socket
+ * that is being closed. */
 static void run_close(void *fd)
 {
     sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESTART},

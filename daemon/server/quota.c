@@ -9,8 +9,8 @@
 #define ALL_BUFFERED_MAX_BYTES (40 << 20)
 #define BUFFERED_SHARE_BYTES (64 << 10)
 /* Rate limit on CPU time: an ordinary user gets a quarter of one CPU, with bursts of up to 2 s.
- * Each nanosecond of work moves `paid_until_ns` forward by WORK_PRICE, and work waits until that
- * time has come. */
+ * Each nanosecond of work moves `paid_until_ns` forward by WORK_PRICE nanoseconds, and the user's
+ * next work waits until `paid_until_ns`. */
 #define WORK_PRICE 4
 #define WORK_BURST_NS (2 * NS_PER_S * WORK_PRICE)
 #define DELAY_MAX_NS NS_PER_S

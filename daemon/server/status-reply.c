@@ -6,7 +6,8 @@
 #include "common/clock.h"
 #include "daemon/os/procfs/process.h"
 
-/* Long enough for the store to report a stall, if its check of the directory does not return. */
+/* How long a reply waits for the check of the state directory. It is longer than STORE_STALL_S, so
+ * that the reply reports a stall if the check hangs. */
 #define CHECK_WAIT_US (STORE_STALL_S * G_USEC_PER_SEC + 500000)
 
 struct status_reply {
