@@ -84,10 +84,13 @@ static void put_character(const struct json_writer *json, const char *at)
     gunichar character = g_utf8_get_char(at);
     if (found)
         fprintf(json->file, "\\%c", "\"\\bfnrt"[found - special]);
-    else if (character == '<' || (character <= 0xffff && escape_is_needed(character)))
-        fprintf(json->file, "\\u%04x", character);
-    else
+    else if (character != '<' && !escape_is_needed(character))
         fwrite_unlocked(at, 1, g_utf8_next_char(at) - at, json->file);
+    else if (character <= 0xffff)
+        fprintf(json->file, "\\u%04x", character);
+    else /* as a UTF-16 surrogate pair */
+        fprintf(json->file, "\\u%04x\\u%04x", 0xd7c0 + (character >> 10),
+                0xdc00 + (character & 0x3ff));
 }
 
 void json_write_string(struct json_writer *json, const char *key, const char *text)

@@ -52,6 +52,10 @@ static void test_hostile_names_are_escaped(void)
     /* ESC, a newline, DEL, a C1 control, a line separator, and a byte that is not UTF-8. */
     g_autofree char *text = json_to_text(write_string, "é\033\n\x7f\xc2\x9b\xe2\x80\xa8\xff\"\\</");
     g_assert_cmpstr(text, ==, "\"é\\u001b\\n\\u007f\\u009b\\u2028\ufffd\\\"\\\\</\"");
+
+    /* An invisible tag character, and an emoji. */
+    g_autofree char *astral = json_to_text(write_string, "\U000e0041\U0001f525");
+    g_assert_cmpstr(astral, ==, "\"\\udb40\\udc41\U0001f525\"");
 }
 
 static void test_a_name_cannot_close_the_script(void)
