@@ -53,7 +53,7 @@ struct mark_cell {
     };
 };
 
-/* An overflow slot. It holds the latest suspend or resume that did not fit in the cells, so that
+/* A spill slot. It holds the latest suspend or resume that did not fit in the cells, so that
  * the daemon learns the current state even when the ring is full. */
 struct mark_spill {
     _Atomic uint64_t change; /* see mark_change(); 0 for none */

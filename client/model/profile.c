@@ -6,14 +6,14 @@
 #include "common/stream/chunk-reader.h"
 #include "common/stream/framing.h"
 
-/* The profile's range, and the end of every event, lie between 0 and TIME_MAX_NS, which is years
- * below INT64_MAX. All weights add up to at most WEIGHT_MAX_NS. So no analysis has to check for
- * overflow. */
-#define TIME_MAX_NS INT64_C(9000000000000000000)
+/* The profile's range, and the end of every event, lie between 0 and PROFILE_TIME_MAX_NS, which is
+ * years below INT64_MAX. All weights add up to at most WEIGHT_MAX_NS. So no analysis has to check
+ * for overflow. */
+#define PROFILE_TIME_MAX_NS INT64_C(9000000000000000000)
 #define WEIGHT_MAX_NS (INT64_MAX / 2)
 /* A profile may use a quarter of the process's memory rlimit, because arrays grow by doubling and
  * views need memory too. */
-#define LIMIT_PER_PROFILE_BYTE 4
+#define RLIMIT_DIVISOR 4
 
 /* Under a memory rlimit, reading must stop with an error before an allocation fails. */
 static size_t find_max_bytes(void)
@@ -23,7 +23,7 @@ static size_t find_max_bytes(void)
     getrlimit(RLIMIT_AS, &space);
     getrlimit(RLIMIT_DATA, &data);
     rlim_t limit = MIN(space.rlim_cur, data.rlim_cur);
-    return MIN(limit / LIMIT_PER_PROFILE_BYTE, PROFILE_MAX_BYTES);
+    return MIN(limit / RLIMIT_DIVISOR, PROFILE_MAX_BYTES);
 }
 
 struct profile *profile_new(void)
@@ -71,7 +71,7 @@ void profile_continue(struct profile *profile, const struct profile *next)
 static int64_t unix_time_ns(const struct profile *profile, int64_t stream_ns)
 {
     __int128 unix_ns = (__int128)stream_ns + profile->epoch_ns;
-    return (int64_t)CLAMP(unix_ns, 0, TIME_MAX_NS);
+    return (int64_t)CLAMP(unix_ns, 0, PROFILE_TIME_MAX_NS);
 }
 
 static bool add_patterns(struct profile *profile, enum pattern_effect effect,
@@ -113,7 +113,7 @@ static bool add_header(struct profile *profile, const Profd__Header *header, GEr
 static bool count_sample(struct profile *profile, const struct sample *sample)
 {
     if (sample->weight_ns > WEIGHT_MAX_NS - profile->weight_ns || sample->time_ns < 0 ||
-        sample->time_ns >= TIME_MAX_NS - sample->weight_ns)
+        sample->time_ns >= PROFILE_TIME_MAX_NS - sample->weight_ns)
         return false;
 
     profile->weight_ns += sample->weight_ns;
@@ -155,8 +155,8 @@ static bool add_chunk(struct profile *profile, const Profd__Chunk *chunk, GError
 
     for (guint i = first_event; i < batch->events->len; i++) {
         struct event *event = &g_array_index(batch->events, struct event, i);
-        event->time_ns = MIN(event->time_ns, TIME_MAX_NS);
-        event->duration_ns = MIN(event->duration_ns, TIME_MAX_NS - MAX(event->time_ns, 0));
+        event->time_ns = MIN(event->time_ns, PROFILE_TIME_MAX_NS);
+        event->duration_ns = MIN(event->duration_ns, PROFILE_TIME_MAX_NS - MAX(event->time_ns, 0));
         if (event->kind == EVENT_LOSS && loss_cause_counts_samples(event->cause))
             profile->totals.lost += event->value;
     }

@@ -43,7 +43,7 @@ struct pusher {
 };
 
 /* Waits up to `wait_ns` for a signal. Returns true if one is pending. */
-static bool is_interrupted(const struct pusher *pusher, int64_t wait_ns)
+static bool wait_for_interrupt(const struct pusher *pusher, int64_t wait_ns)
 {
     struct pollfd interrupt = {pusher->interrupts->fd, POLLIN, 0};
     return poll(&interrupt, 1, (int)((wait_ns + NS_PER_MS - 1) / NS_PER_MS)) > 0;
@@ -65,7 +65,7 @@ static bool save(struct pusher *pusher, GError **error)
  * once. */
 static bool back_off(struct pusher *pusher, const GError *cause, int64_t pause_ns, GError **error)
 {
-    if (is_interrupted(pusher, 0))
+    if (wait_for_interrupt(pusher, 0))
         return true;
     if (++pusher->failures >= ATTEMPTS_MAX && pusher->settings->until_ns != INT64_MAX)
         return error_set(error, ERROR_FAILED, "%s; run this again to resume", cause->message);
@@ -74,7 +74,7 @@ static bool back_off(struct pusher *pusher, const GError *cause, int64_t pause_n
     pusher->settings->warn("%s; trying again in %s", cause->message, format_duration(wait_ns).text);
     if (!save(pusher, error))
         return false;
-    is_interrupted(pusher, wait_ns);
+    wait_for_interrupt(pusher, wait_ns);
     return true;
 }
 
@@ -190,7 +190,7 @@ static bool push_profile(struct pusher *pusher, struct profile *profile, struct 
         reset_failures(pusher);
     pusher->position.until_ns = range.until_ns;
     while (pusher->position.done < uploads->len) {
-        if (is_interrupted(pusher, 0))
+        if (wait_for_interrupt(pusher, 0))
             return true;
         if (!send_next(pusher, uploads, error))
             return false;
@@ -234,14 +234,14 @@ static bool push_history(struct pusher *pusher, GError **error)
     struct position *position = &pusher->position;
     for (;;) {
         position_follow_clock(position);
-        if (position->since_ns >= settings->until_ns || is_interrupted(pusher, 0))
+        if (position->since_ns >= settings->until_ns || wait_for_interrupt(pusher, 0))
             return true;
         struct range range = {position->since_ns, position->until_ns};
         if (range.until_ns <= range.since_ns)
             range.until_ns = MIN(range.since_ns + settings->interval_ns, settings->until_ns);
         int64_t early_ns = range.until_ns + LAG_NS - clock_unix_ns();
         if (early_ns > 0)
-            is_interrupted(pusher, MIN(early_ns, settings->interval_ns));
+            wait_for_interrupt(pusher, MIN(early_ns, settings->interval_ns));
         else if (!push_range(pusher, range, error))
             return false;
     }
@@ -256,7 +256,7 @@ static bool finish(const struct pusher *pusher, GError **error)
     if (!pusher->refused_samples)
         return true;
     struct short_text refused = format_counted(pusher->refused_samples, "sample", "samples");
-    if (!is_interrupted(pusher, 0))
+    if (!wait_for_interrupt(pusher, 0))
         return error_set(error, ERROR_FAILED, "the server refused %s: see the warnings above",
                          refused.text);
     pusher->settings->warn("the server refused %s", refused.text);

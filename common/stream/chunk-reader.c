@@ -64,7 +64,7 @@ static uint32_t lost_entry(struct chunk_reader *reader, enum entry_kind kind)
         return lost[kind];
 
     size_t count;
-    lost[ENTRY_LOCATION] = dictionary_add_placeholder(dictionary, MODULE_LOST);
+    lost[ENTRY_LOCATION] = dictionary_add_pseudo_location(dictionary, MODULE_LOST);
     lost[ENTRY_STRING] = dictionary_add_string(dictionary, "[lost]");
     lost[ENTRY_MODULE] = dictionary_location(dictionary, lost[ENTRY_LOCATION])->module;
     lost[ENTRY_FUNCTION] = dictionary_frames(dictionary, lost[ENTRY_LOCATION], &count)->function;

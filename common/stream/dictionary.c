@@ -187,7 +187,7 @@ static const char *placeholder_name(enum module_kind kind)
     }
 }
 
-uint32_t dictionary_add_placeholder(struct dictionary *dictionary, enum module_kind kind)
+uint32_t dictionary_add_pseudo_location(struct dictionary *dictionary, enum module_kind kind)
 {
     uint32_t name = dictionary_add_string(dictionary, placeholder_name(kind));
     /* Any offset can be a real address, so the placeholder gets a module of its own. */

@@ -150,7 +150,7 @@ uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct threa
 
 /* Adds the location that stands for a whole kind of module, named "[kernel]", "[unknown]" or
  * "[lost]". It never equals a real location. */
-uint32_t dictionary_add_placeholder(struct dictionary *dictionary, enum module_kind kind);
+uint32_t dictionary_add_pseudo_location(struct dictionary *dictionary, enum module_kind kind);
 
 /* Names the location. `frames` run from the real function to the innermost inlined one. They
  * replace an earlier name if they have a higher name_quality. At equal quality, they replace it

@@ -80,7 +80,8 @@ static void run_passes(void *context)
         pthread_mutex_unlock(&program->lock);
 
         int64_t began_ns = clock_boot_ns();
-        is_due |= __atomic_exchange_n(&program->skeleton->bss->has_unread, 0, __ATOMIC_SEQ_CST);
+        is_due |= __atomic_exchange_n(&program->skeleton->bss->has_wait_without_stack, 0,
+                                      __ATOMIC_SEQ_CST);
         int64_t pause_us = is_due ? run_pass(program, is_flushing) : PASS_INTERVAL_US;
 
         pthread_mutex_lock(&program->lock);

@@ -14,7 +14,7 @@
 #define UNFINISHED_OUTLINE "outline.new"
 /* Within these limits, no sum or difference of a label's times overflows. */
 #define EPOCH_MAX_NS (INT64_C(1) << 62)
-#define TIME_MAX_NS (INT64_C(1) << 60)
+#define LABEL_TIME_MAX_NS (INT64_C(1) << 60)
 
 char *segment_label_format(const struct segment_label *label)
 {
@@ -39,10 +39,10 @@ bool segment_label_parse(const char *name, struct segment_label *label)
            g_ascii_string_to_unsigned(fields[0], 10, 1, INT64_MAX, &label->sequence, NULL) &&
            sd_id128_from_string(fields[1], &label->boot_id) >= 0 &&
            parse_time(fields[2], EPOCH_MAX_NS, &label->epoch_ns) &&
-           parse_time(fields[3], TIME_MAX_NS, &label->since_ns) &&
-           parse_time(fields[4], TIME_MAX_NS, &label->until_ns) &&
-           parse_time(fields[5], TIME_MAX_NS, &label->earliest_ns) &&
-           parse_time(fields[6], TIME_MAX_NS, &label->latest_ns) &&
+           parse_time(fields[3], LABEL_TIME_MAX_NS, &label->since_ns) &&
+           parse_time(fields[4], LABEL_TIME_MAX_NS, &label->until_ns) &&
+           parse_time(fields[5], LABEL_TIME_MAX_NS, &label->earliest_ns) &&
+           parse_time(fields[6], LABEL_TIME_MAX_NS, &label->latest_ns) &&
            label->since_ns <= label->until_ns;
 }
 
@@ -68,9 +68,9 @@ void segment_label_extend(struct segment_label *label, const struct batch *batch
             extend_span(label, event->time_ns, event->duration_ns);
     }
     /* Keep the times within what segment_label_parse() accepts at the next start. */
-    label->until_ns = MIN(label->until_ns, TIME_MAX_NS);
-    label->latest_ns = MIN(label->latest_ns, TIME_MAX_NS);
-    label->earliest_ns = MAX(label->earliest_ns, -TIME_MAX_NS);
+    label->until_ns = MIN(label->until_ns, LABEL_TIME_MAX_NS);
+    label->latest_ns = MIN(label->latest_ns, LABEL_TIME_MAX_NS);
+    label->earliest_ns = MAX(label->earliest_ns, -LABEL_TIME_MAX_NS);
 }
 
 struct segment_update *segment_update_new(const struct segment_label *label)

@@ -144,7 +144,7 @@ static void revisit_holes(struct ring_reader *reader, mark_handler *handler, voi
     g_array_set_size(reader->holes, kept);
 }
 
-/* Reports each value of an overflow slot only once. Otherwise an old suspend could take effect
+/* Reports each value of a spill slot only once. Otherwise an old suspend could take effect
  * again after the mark buffer has dropped the resume that ended it. */
 static void read_spill(const struct ring_reader *reader, const struct mark_spill *spill,
                        uint64_t *seen, enum mark_kind suspend, mark_handler *handler, void *context)

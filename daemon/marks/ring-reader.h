@@ -28,7 +28,7 @@ int64_t ring_reader_created_ns(const struct ring_reader *reader);
 uint64_t ring_reader_unread_before(const struct ring_reader *reader);
 
 /* Extends the ring's `expires_ns`, reads at most `max_cells` new cells, and calls `handler` for
- * each record. Each thread's records come in order. The suspends and resumes in the overflow slots
+ * each record. Each thread's records come in order. The suspends and resumes in the spill slots
  * (struct mark_spill) come last. Returns the work done, in cells. */
 uint32_t ring_reader_read(struct ring_reader *reader, uint32_t max_cells, mark_handler *handler,
                           void *context);

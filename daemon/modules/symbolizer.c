@@ -13,7 +13,7 @@ struct symbolizer {
     struct copy_cache *copies;
     struct module_set *modules;
     struct file_modules *files;
-    struct file_table *mapped;
+    struct file_table *file_table;
     struct kernel_code *kernel;
     struct worker_program *worker_program;
     struct worker_client *workers[NEED_COUNT];
@@ -69,7 +69,7 @@ struct symbolizer *symbolizer_new(sd_event *loop, struct blocking_pool *pool, GE
     symbolizer->modules = modules;
     symbolizer->copies = copy_cache_new(&symbolizer->budget);
     symbolizer->files = file_modules_new(modules, pool, symbolizer->copies);
-    symbolizer->mapped = file_table_new(modules, symbolizer->files, pool);
+    symbolizer->file_table = file_table_new(modules, symbolizer->files, pool);
     symbolizer->kernel = kernel_code_new(loop, modules, pool);
     for (enum need need = 0; need < NEED_COUNT; need++)
         symbolizer->workers[need] = worker_client_new(loop, program, need, &symbolizer->budget);
@@ -86,7 +86,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
     worker_program_free(symbolizer->worker_program);
     kernel_code_free(symbolizer->kernel);
     module_set_free(symbolizer->modules);
-    file_table_free(symbolizer->mapped);
+    file_table_free(symbolizer->file_table);
     file_modules_free(symbolizer->files);
     copy_cache_free(symbolizer->copies);
     sd_event_source_disable_unref(symbolizer->progress_timer);
@@ -107,7 +107,7 @@ struct module_services symbolizer_services(const struct symbolizer *symbolizer)
 struct module *symbolizer_map_file(struct symbolizer *symbolizer, const struct mapped_file *file)
 {
     unsigned read_within_ms;
-    struct module *module = file_table_map(symbolizer->mapped, file, &read_within_ms);
+    struct module *module = file_table_map(symbolizer->file_table, file, &read_within_ms);
     if (read_within_ms && symbolizer->listener.read_soon)
         symbolizer->listener.read_soon(symbolizer->listener.context, read_within_ms);
     return module;

@@ -44,8 +44,8 @@ static uint32_t add_thread(struct batch_builder *builder, const struct raw_sampl
 
 /* Returns a root for a sample that has no user frames: [unknown] if it should have had some, or
  * else [kernel] if it has no kernel frames either. Returns 0 for any other sample. */
-static uint32_t add_placeholder_root(struct batch_builder *builder, const struct raw_sample *raw,
-                                     const struct frame_list *frames)
+static uint32_t add_pseudo_root(struct batch_builder *builder, const struct raw_sample *raw,
+                                const struct frame_list *frames)
 {
     if (frames->count &&
         (frames->frames[frames->count - 1].kind != FRAME_KERNEL || !raw->captured.user))
@@ -53,7 +53,7 @@ static uint32_t add_placeholder_root(struct batch_builder *builder, const struct
     struct dictionary *dictionary = interner_dictionary(builder->interner);
     bool is_unknown = raw->captured.user || raw->flags & SAMPLE_INCOMPLETE;
     enum module_kind kind = is_unknown ? MODULE_UNKNOWN : MODULE_KERNEL;
-    return dictionary_add_stack(dictionary, 0, dictionary_add_placeholder(dictionary, kind));
+    return dictionary_add_stack(dictionary, 0, dictionary_add_pseudo_location(dictionary, kind));
 }
 
 struct sample batch_builder_sample_without_stack(struct batch_builder *builder,
@@ -70,7 +70,7 @@ void batch_builder_add_sample(struct batch_builder *builder, const struct raw_sa
                               const struct frame_list *frames, bool is_whole, int64_t seen_ns)
 {
     struct sample sample = batch_builder_sample_without_stack(builder, raw);
-    uint32_t root = add_placeholder_root(builder, raw, frames);
+    uint32_t root = add_pseudo_root(builder, raw, frames);
     sample.stack = interner_stack(builder->interner, root, frames, seen_ns);
     sample.flags = raw->flags | (is_whole ? 0 : SAMPLE_INCOMPLETE);
     sample.stolen_us = MIN(round_to_us(raw->captured.stolen_ns) / NS_PER_US, UINT32_MAX);

@@ -16,7 +16,7 @@ struct merge {
     /* A cache of the last sample's thread, since the next sample is often of the same one. */
     const struct mark_client *client;
     uint32_t thread;
-    uint32_t own_tid;
+    uint32_t inner_tid;
 };
 
 static bool is_suspended(void *context, uint32_t thread_id, int64_t time_ns, int64_t *until_ns)
@@ -37,23 +37,23 @@ static bool is_suspended(void *context, uint32_t thread_id, int64_t time_ns, int
                   sizeof thread.name);
         merge->client = client;
         merge->thread = thread_id;
-        merge->own_tid =
+        merge->inner_tid =
             thread_id_map_note(client->thread_ids, mark_clients_process(merge->clients, client),
                                client->identity, &thread);
     }
     if (until_ns) {
-        int64_t change_ns = mark_buffer_next_change_ns(client->buffer, merge->own_tid, time_ns);
+        int64_t change_ns = mark_buffer_next_change_ns(client->buffer, merge->inner_tid, time_ns);
         *until_ns = MIN(*until_ns, change_ns);
     }
-    return mark_buffer_is_suspended(client->buffer, merge->own_tid, time_ns);
+    return mark_buffer_is_suspended(client->buffer, merge->inner_tid, time_ns);
 }
 
 static uint32_t add_thread(const struct merge *merge, const struct mark_client *client,
-                           uint32_t own_tid)
+                           uint32_t inner_tid)
 {
     struct mapped_thread thread =
         thread_id_map_find(client->thread_ids, mark_clients_process(merge->clients, client),
-                           client->identity, own_tid);
+                           client->identity, inner_tid);
     struct thread_entry entry = {
         .process = interner_process(merge->interner, client->identity),
         .tid = thread.tid,

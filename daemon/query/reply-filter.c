@@ -174,7 +174,7 @@ static uint32_t fold_kernel_frames(struct reply_filter *filter, uint32_t leaf)
     if (user == leaf)
         return leaf;
     return dictionary_add_stack(dictionary, user,
-                                dictionary_add_placeholder(dictionary, MODULE_KERNEL));
+                                dictionary_add_pseudo_location(dictionary, MODULE_KERNEL));
 }
 
 static void filter_sample(struct reply_filter *filter, struct sample sample)

@@ -189,7 +189,7 @@ static uint64_t alias_rank(const struct symbol_details *symbol)
     return score;
 }
 
-static bool is_more_public(const struct symbol_details *a, const struct symbol_details *b)
+static bool is_better_alias(const struct symbol_details *a, const struct symbol_details *b)
 {
     uint64_t a_score = alias_rank(a), b_score = alias_rank(b);
     return a_score != b_score ? a_score < b_score : strcmp(a->name, b->name) < 0;
@@ -208,13 +208,13 @@ static guint first_alias(const struct symbol_table *table, const struct range *r
     return position;
 }
 
-static const struct range *public_alias(const struct symbol_table *table, const struct range *range)
+static const struct range *best_alias(const struct symbol_table *table, const struct range *range)
 {
     for (guint position = first_alias(table, range); position < table->ranges->len; position++) {
         const struct range *alias = range_at(table, position);
         if (!same_bounds(alias, range))
             break;
-        if (is_more_public(details_of(table, alias), details_of(table, range)))
+        if (is_better_alias(details_of(table, alias), details_of(table, range)))
             range = alias;
     }
     return range;
@@ -305,7 +305,7 @@ static const struct range *original_of(struct symbol_table *table, const struct 
             found = other;
         }
     }
-    return public_alias(table, found);
+    return best_alias(table, found);
 }
 
 bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symbol *symbol)
@@ -313,7 +313,7 @@ bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symb
     const struct range *range = range_index_find(table->ranges, address);
     if (!range)
         return false;
-    *symbol = symbol_of(table, original_of(table, public_alias(table, range)));
+    *symbol = symbol_of(table, original_of(table, best_alias(table, range)));
     return true;
 }
 
@@ -337,13 +337,13 @@ bool symbol_table_find_label(const struct symbol_table *table, uint64_t address,
 const char *symbol_table_name_at(const struct symbol_table *table, uint64_t address)
 {
     const struct range *range = range_index_starting_at(table->ranges, address);
-    return range ? details_of(table, public_alias(table, range))->name : NULL;
+    return range ? details_of(table, best_alias(table, range))->name : NULL;
 }
 
 void symbol_table_prefer(const struct symbol_table *table, struct symbol *symbol, const char *name)
 {
     const struct range *range = range_index_starting_at(table->ranges, symbol->address);
-    range = range ? public_alias(table, range) : NULL;
+    range = range ? best_alias(table, range) : NULL;
     if (!range || details_of(table, range)->name != symbol->name)
         return;
     /* The lowest byte of a rank is the name's length, which only breaks ties. */
@@ -360,7 +360,7 @@ static int compare_alias_ranks(const void *left, const void *right, void *table)
 {
     const struct symbol_details *a = details_of(table, *(const struct range *const *)left);
     const struct symbol_details *b = details_of(table, *(const struct range *const *)right);
-    return is_more_public(b, a) - is_more_public(a, b);
+    return is_better_alias(b, a) - is_better_alias(a, b);
 }
 
 GArray *symbol_table_list_indirect(const struct symbol_table *table)

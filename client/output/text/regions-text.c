@@ -12,7 +12,7 @@
 #define GAP_WIDTH ((int)sizeof GAP - 1)
 
 enum column {
-    COLUMN_COUNT,
+    COLUMN_INSTANCES,
     COLUMN_SLOW,
     COLUMN_TOTAL,
     COLUMN_MEDIAN,

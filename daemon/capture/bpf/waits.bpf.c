@@ -51,7 +51,7 @@ const volatile __u32 iterator_writer = 0;
 __u64 chosen_ns;
 __u32 is_flushing; /* the iterator must also send the carried time */
 /* Read by the daemon. */
-__u32 has_unread;
+__u32 has_wait_without_stack;
 __u64 waits_lost;
 
 struct thread {
@@ -277,8 +277,8 @@ static __always_inline void leave_cpu(void *context, struct writer *writer,
     }
     thread->copying_ns = 0;
     thread->wait = now_ns;
-    if (!has_unread)
-        has_unread = 1;
+    if (!has_wait_without_stack)
+        has_wait_without_stack = 1;
 }
 
 /* Returns the carried time of the wait's length class, or NULL if the wait is too long to be
@@ -442,6 +442,6 @@ int read_waits(struct iterator_context *context)
         send_carried(&writer->scratch, task, thread);
     __u64 wait = *(volatile __u64 *)&thread->wait;
     if (wait && wait == SINCE_NS(wait) && !read_open_wait(&writer->scratch, task, thread, wait))
-        has_unread = 1;
+        has_wait_without_stack = 1;
     return 0;
 }

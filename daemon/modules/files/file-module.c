@@ -384,12 +384,12 @@ bool file_module_matches(const struct module *module, const struct file_mapper *
     /* The devices differ if the path fd is in a layer of an overlay. Such a path fd proves nothing,
      * because a higher layer may have replaced the file. */
     if (file->path_fd < 0 || !path_fd_version(file->path_fd, &now) ||
-        now.device != version->device || file_mapper_is_older(mapper, version->changed_ns))
+        now.device != version->device || file_mapper_mapped_before(mapper, version->changed_ns))
         return false;
     /* The file may have been deleted or renamed between the mapping and its report. */
     return file_version_equal(&now, version) ||
            (now.size == version->size && now.modified_ns == version->modified_ns &&
-            file_mapper_is_older(mapper, now.changed_ns));
+            file_mapper_mapped_before(mapper, now.changed_ns));
 }
 
 void file_module_note_mapper(struct module *module, const struct file_mapper *mapper)

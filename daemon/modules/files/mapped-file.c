@@ -13,7 +13,7 @@
 
 #define DELETED_SUFFIX " (deleted)"
 
-bool file_mapper_is_older(const struct file_mapper *mapper, int64_t unix_ns)
+bool file_mapper_mapped_before(const struct file_mapper *mapper, int64_t unix_ns)
 {
     return mapper->mapped_ns && unix_ns > mapper->mapped_ns + clock_epoch_ns() &&
            unix_ns <= clock_unix_ns();
@@ -40,7 +40,7 @@ static bool find_by_address(const struct mapped_file *file, uint32_t task, uint6
     scoped_fd int fd = task ? open(found->link, O_PATH | O_CLOEXEC) : -1;
     /* The file may have been unmapped, rewritten and mapped at the same address again. */
     if (!is_mapped_inode(file, fd, &found->version) ||
-        file_mapper_is_older(&file->mapper, found->version.modified_ns))
+        file_mapper_mapped_before(&file->mapper, found->version.modified_ns))
         return false;
     found->path_fd = g_steal_fd(&fd);
     found->task = task;
@@ -54,7 +54,7 @@ static bool find_by_path(const struct mapped_file *file, uint32_t task, struct f
     scoped_fd int root = task ? procfs_open_root(task) : path_fd_of_own_root();
     scoped_fd int fd = path_fd_open_in_root(root, file->path, 0);
     if (!is_mapped_inode(file, fd, &found->version) ||
-        file_mapper_is_older(&file->mapper, found->version.changed_ns))
+        file_mapper_mapped_before(&file->mapper, found->version.changed_ns))
         return false;
     found->path_fd = g_steal_fd(&fd);
     found->task = task;

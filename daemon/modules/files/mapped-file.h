@@ -37,4 +37,4 @@ char *mapped_file_plain_path(const struct mapped_file *file);
 
 /* True if the mapping is known to have been made before `unix_ns`. A time in the future only shows
  * that clocks disagree, so it gives false. */
-bool file_mapper_is_older(const struct file_mapper *mapper, int64_t unix_ns);
+bool file_mapper_mapped_before(const struct file_mapper *mapper, int64_t unix_ns);
