@@ -146,6 +146,15 @@ static bool step_to_caller(const struct unwind_rule *rule, const struct unwind_h
     return may_switch && ++cursor->stack_switches <= STACK_SWITCHES_MAX;
 }
 
+static struct frame *add_frame(struct unwind_cursor *cursor, struct location *location,
+                               struct frame_list *list)
+{
+    struct frame *frame = &list->frames[list->count++];
+    *frame = (struct frame){location, cursor->registers.values[REGISTER_SP], 0, FRAME_NATIVE};
+    cursor->frame_count++;
+    return frame;
+}
+
 enum unwind_result unwind(const struct user_state *state, const struct unwind_hooks *hooks,
                           struct unwind_cursor *cursor, struct frame_list *list)
 {
@@ -157,7 +166,12 @@ enum unwind_result unwind(const struct user_state *state, const struct unwind_ho
         struct code code = hooks->find_code(hooks->context, values[REGISTER_IP] - is_return);
         if (!code.location)
             return code.is_module_pending ? UNWIND_PENDING : UNWIND_INCOMPLETE;
-        if (!code.rule && !state->is_32_bit) {
+        /* 32-bit code is not unwound: its stack has only the leaf frame. */
+        if (state->is_32_bit) {
+            add_frame(cursor, code.location, list);
+            break;
+        }
+        if (!code.rule) {
             cursor->awaited = code.location;
             return UNWIND_PENDING;
         }
@@ -171,11 +185,8 @@ enum unwind_result unwind(const struct user_state *state, const struct unwind_ho
             code.location = trampoline.location ? trampoline.location : code.location;
         }
 
-        struct frame *frame = &list->frames[list->count++];
-        *frame = (struct frame){code.location, values[REGISTER_SP], 0, FRAME_NATIVE};
-        cursor->frame_count++;
-        /* 32-bit code is not unwound: its stack has only the leaf frame. */
-        if (state->is_32_bit || !step_to_caller(rule, hooks, cursor, &result))
+        struct frame *frame = add_frame(cursor, code.location, list);
+        if (!step_to_caller(rule, hooks, cursor, &result))
             break;
         frame->cfa = values[REGISTER_SP];
     }

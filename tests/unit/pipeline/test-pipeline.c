@@ -30,6 +30,7 @@ static bool keep_parent_in_parse(struct kernel_event *event)
     if (!is_of_scene(event, PARSE_SCENE))
         return event->pid == PARENT_PID && event->kind != KERNEL_EVENT_SAMPLE &&
                event->kind != KERNEL_EVENT_EXIT;
+    g_assert(event->task);
     model.task = *event->task;
     model.user = *event->sample.user;
     model.run = model.user.runs[0];
