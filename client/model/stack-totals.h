@@ -67,7 +67,6 @@ struct stack_totals *stack_totals_new(const struct profile *profile,
 void stack_totals_free(struct stack_totals *totals);
 DEFINE_SCOPED(stack_totals, stack_totals_free)
 
-/* `flags` tells CPU time from waiting. */
 static inline void thread_total_add(struct thread_total *total, uint32_t flags, uint64_t samples,
                                     int64_t weight_ns)
 {

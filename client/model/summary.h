@@ -15,8 +15,8 @@ struct summary {
     /* These count samples that are left out only because the program had suspended profiling. */
     uint64_t suspended_samples;
     int64_t suspended_ns;
-    /* These count samples that --hide or --focus leaves out, and that pass every other filter. A
-     * sample that both leave out counts as unfocused. The times include waiting. */
+    /* Samples that pass every other filter, but are dropped by --hide (hidden) or --focus
+     * (unfocused). If both options drop a sample, it is unfocused. The times include waiting. */
     uint64_t hidden_samples;
     int64_t hidden_ns;
     uint64_t unfocused_samples;

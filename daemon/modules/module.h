@@ -29,7 +29,7 @@ struct module {
 
     struct pending_lookups pending[NEED_COUNT];
     bool has_failed_lookups;  /* some lookups failed for a reason that may pass */
-    bool are_lines_too_large; /* its locations lack source lines because the DWARF is too large */
+    bool are_lines_too_large; /* its source lines are left out, because they do not fit in memory */
 
     struct module_set *set;
     uint64_t id;          /* never used twice, and never 0 */

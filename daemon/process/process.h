@@ -19,8 +19,8 @@ struct process {
     struct mapping_table *mappings;
     /* The module that names code in private memory that the process inherited at its fork. */
     struct module *inherited_code;
-    /* True if the process has mapped over some inherited code. Its ancestors' perf maps could then
-     * give wrong names to its children's code. */
+    /* True if the process has mapped new code over code that it inherited. The inherited perf maps
+     * may be stale there, so its children do not use them. */
     bool has_remapped_code;
     struct module *anonymous;  /* the module of its generated code, or NULL */
     GHashTable *threads;       /* tid -> name, for live threads */

@@ -57,8 +57,8 @@ struct request {
 
     /* The request cannot end while a debug file is being opened, even if its worker has stopped. */
     bool awaits_debug_file;
-    bool has_lost_worker;
-    bool has_worker_failed; /* false if the worker was stopped for the memory budget */
+    bool has_lost_worker;   /* the worker ended during this request */
+    bool has_worker_failed; /* it ended by a fault, and was not stopped for the memory budget */
 };
 
 struct worker_client {

@@ -1,5 +1,5 @@
 /*
- * A runtime can be added through `struct runtime` alone. This one is a toy virtual machine: its
+ * Tests `struct runtime` with a toy virtual machine, whose section and rules are faked. Its
  * generated code has frames of one word, and its section names the script that a frame runs.
  */
 #include "daemon/modules/module-set.h"

@@ -7,7 +7,7 @@
 
 #include "worker/arch/x86-64/function-finder.h"
 
-/* Builds the rule for a function that will resume at `address`, which is a return address if
- * `is_after_call`. Returns false unless some path from there is certain to return. */
+/* Builds the unwind rule for `address`. `is_after_call` says that it is a return address. Returns
+ * false if no path from there can be followed to a return or a tail call. */
 bool walk_to_return(struct function_finder *finder, uint64_t address, bool is_after_call,
                     struct rule_builder *builder);

@@ -71,9 +71,9 @@ function parseGlob(glob) {
   return tokens;
 }
 
-/** The glob is not turned into a regular expression, because a few stars could make that
- * exponentially slow. A name always matches itself, and a glob such as "[kernel]" matches nothing
- * else.
+/** Returns a test for `glob`. A name that equals the glob always matches. A glob that is just one
+ * [...] group, such as "[kernel]", is literal. No RegExp is used, because a few stars could make
+ * that exponentially slow.
  * @param {string} glob @returns {(name: string) => boolean} */
 export function compileGlob(glob) {
   if (!/[*?[\\]/.test(glob) || /^\[[^\]]*\]$/.test(glob)) return (name) => name === glob;
