@@ -310,9 +310,12 @@ static void test_more_files_than_descriptors(struct fixture *fixture,
     struct mapped_file file = map(fixture->path);
     struct module *modules[2 * DESCRIPTOR_LIMIT];
     for (size_t i = 0; i < G_N_ELEMENTS(modules); i++) {
-        g_autofree char *path = g_strdup_printf("/another/name/%zu", i);
+        /* Each spelling of the path is a module. Without root, only its path finds the file. */
+        g_autofree char *slashes = g_strnfill(i, '/');
+        g_autofree char *path = g_strconcat(slashes, fixture->path, NULL);
         file.path = path;
         modules[i] = add(fixture, file);
+        g_assert_true(i == 0 || modules[i] != modules[i - 1]);
         module_location(modules[i], fixture->offset);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(modules); i++) {
