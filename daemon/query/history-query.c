@@ -4,7 +4,7 @@
 #include "daemon/query/name-totals.h"
 
 /* A step ends at either limit, because writes and other queries are waiting for the archive. */
-#define STEP_US 5000
+#define STEP_US 2000
 #define STEP_BYTES (128 << 10)
 
 static void begin(struct history_query *query, struct archive *archive)

@@ -45,21 +45,26 @@ static void set_timer(struct history_reply *reply, uint64_t delay_us)
     sd_event_source_set_enabled(reply->timer, SD_EVENT_ONESHOT);
 }
 
+static void start_step(struct history_reply *reply);
+
+/* A step that need not wait starts at once, so that it runs while the last one's bytes are sent. */
 static void schedule_step(void *context)
 {
     struct history_reply *reply = context;
-    if (reply->state == REPLY_PAUSED &&
-        connection_waiting_bytes(reply->connection) < READ_AHEAD_BYTES)
-        set_timer(reply, account_delay_ns(reply->account) / NS_PER_US);
+    if (reply->state != REPLY_PAUSED ||
+        connection_waiting_bytes(reply->connection) >= READ_AHEAD_BYTES)
+        return;
+    int64_t delay_ns = account_delay_ns(reply->account);
+    if (delay_ns)
+        set_timer(reply, delay_ns / NS_PER_US);
+    else
+        start_step(reply);
 }
 
 static void run_cleanup(struct archive *, void *data)
 {
     struct history_reply *reply = data;
     history_query_clear(&reply->query);
-    /* Return the decoded segment's pages to the kernel. free() kept them, because they lie between
-     * heap blocks that are still in use. */
-    malloc_trim(0);
 }
 
 static void run_step(struct archive *archive, void *data)
@@ -84,6 +89,14 @@ static void finish_step(void *data, int64_t cpu_ns)
     schedule_step(reply);
 }
 
+static void start_step(struct history_reply *reply)
+{
+    static const struct store_task_type step = {run_step, finish_step};
+    sd_event_source_set_enabled(reply->timer, SD_EVENT_OFF);
+    reply->state = REPLY_READING;
+    store_submit(reply->store, &step, reply);
+}
+
 /* Stores all that has been sampled, and counts the samples that cannot be stored yet. */
 static void flush_samples(struct history_reply *reply)
 {
@@ -102,7 +115,6 @@ static void flush_samples(struct history_reply *reply)
 
 static int on_timer(sd_event_source *, uint64_t, void *context)
 {
-    static const struct store_task_type step = {run_step, finish_step};
     struct history_reply *reply = context;
     if (reply->state == REPLY_SYMBOLIZING) {
         if (reply->query.detail == DETAIL_SAMPLES &&
@@ -113,15 +125,18 @@ static int on_timer(sd_event_source *, uint64_t, void *context)
         }
         flush_samples(reply);
     }
-    reply->state = REPLY_READING;
-    store_submit(reply->store, &step, reply);
+    start_step(reply);
     return 0;
 }
 
 static void finish_cleanup(void *data, int64_t cpu_ns)
 {
     struct history_reply *reply = data;
-    account_charge_time(reply->account, cpu_ns);
+    int64_t start_ns = clock_boot_ns();
+    /* Return the decoded segment's pages to the kernel. free() kept them, because they lie between
+     * heap blocks that are still in use. The client has its reply by now, and does not wait. */
+    malloc_trim(0);
+    account_charge_time(reply->account, cpu_ns + clock_boot_ns() - start_ns);
     account_refund(reply->account, RESOURCE_QUERIES);
     g_free(reply);
 }
