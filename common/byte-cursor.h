@@ -14,10 +14,12 @@ struct byte_cursor {
     bool failed;
 };
 
-/* Moves past the next `size` bytes and returns them, or returns NULL if fewer are left. */
+/* Moves past the next `size` bytes and returns them, or returns NULL if fewer are left. A cursor
+ * with no `bytes` fails every read, even an empty one. */
 static inline const uint8_t *byte_cursor_bytes(struct byte_cursor *cursor, uint64_t size)
 {
-    if (cursor->position > cursor->size || size > cursor->size - cursor->position) {
+    if (!cursor->bytes || cursor->position > cursor->size ||
+        size > cursor->size - cursor->position) {
         cursor->failed = true;
         return NULL;
     }

@@ -1,6 +1,6 @@
 stream_fixture = static_library('stream-fixture', 'stream-fixture.c', dependencies: common_dep)
 
-foreach name : ['chunk', 'chunk-hostile', 'selection', 'stream-file']
+foreach name : ['byte-cursor', 'chunk', 'chunk-hostile', 'selection', 'stream-file']
   test(name,
     executable('test-' + name, 'test-' + name + '.c',
       link_with: stream_fixture,
