@@ -21,6 +21,8 @@ BUILD = Path(os.environ.get("PROFD_BUILD", Path(__file__).parents[2] / "build"))
 PLAIN_BUILD = Path(os.environ.get("PROFD_PLAIN_BUILD", BUILD)).resolve()
 # The daemon logs this when a worker has exited unexpectedly, or has sent an invalid reply.
 WORKER_DIED = re.compile(r"the worker for .* died.*")
+# LeakSanitizer logs this when a process is killed during its leak check. It reports no fault.
+KILLED_IN_LEAK_CHECK = re.compile(r"==\d+==Unable to get registers from thread \d+\.\n")
 
 
 @contextlib.contextmanager
@@ -162,7 +164,8 @@ class Testbed:
         self.expected_worker_signals.add(number.name)
 
     def _check_logs(self) -> None:
-        reports = [path.read_text() for path in self.private.glob("sanitizer.*")]
+        logs = (path.read_text() for path in self.private.glob("sanitizer.*"))
+        reports = [log for log in logs if KILLED_IN_LEAK_CHECK.sub("", log)]
         reports += [each.describe() for each in self.processes if each.has_sanitizer_report()]
         if not self.expected_worker_signals:
             reports += WORKER_DIED.findall("".join(each.errors for each in self.processes))

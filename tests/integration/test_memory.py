@@ -3,12 +3,14 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from harness import wire
 from harness.faults import expect_health
 from harness.large_programs import many_functions, with_compressed_dwarf
 from harness.margins import margin
@@ -104,17 +106,24 @@ def test_a_user_with_too_many_files_leaves_room_for_others(testbed, spawn, build
     expect_health(testbed, build)
 
 
-def test_lines_are_read_at_low_priority_until_a_reply_waits(testbed, profctl, spawn, build):
-    def niceness():
-        pid = workers(daemon).get("profd-lines")
-        return pid and os.getpriority(os.PRIO_PROCESS, pid) - os.getpriority(os.PRIO_PROCESS, 0)
+def test_lines_are_read_at_low_priority_until_a_reply_waits(testbed, spawn, build):
+    def niceness(pid):
+        return os.getpriority(os.PRIO_PROCESS, pid) - os.nice(0)
 
+    first, second = build("spin.c"), build("lines.c")
     daemon = testbed.start_daemon("--frequency", 499)
-    spawn(build("spin.c"), 0.2).finish()
-    wait_until(lambda: niceness() == 10, "the worker for lines")
-    assert os.getpriority(os.PRIO_PROCESS, workers(daemon)["profd-names"]) == os.nice(0)
-    profctl.start("record", "--", build("lines.c"), 0.2)
-    wait_until(lambda: niceness() == 0, "the worker to be hurried")
+    spawn(first, 0.2).finish()
+    lines = wait_until(lambda: workers(daemon).get("profd-lines"), "the worker for lines")
+    wait_until(lambda: niceness(lines) == 10, "a low priority")
+    assert niceness(workers(daemon)["profd-names"]) == 0
+
+    # The daemon meets the new program and the request together, so the reply has to wait.
+    daemon.process.send_signal(signal.SIGSTOP)
+    spawn(second, 0.2).finish()
+    with wire.connect(daemon.socket) as client:
+        client.sendall(wire.history_request())
+        daemon.process.send_signal(signal.SIGCONT)
+        wait_until(lambda: niceness(lines) == 0, "the worker to be hurried")
 
 
 def test_a_profile_says_how_offsets_map_to_addresses(daemon, profctl, spawn, build):
