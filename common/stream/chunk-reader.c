@@ -197,10 +197,12 @@ static struct id_target read_module(struct chunk_reader *reader, void *row)
     bool partial = is_missing(reader, ENTRY_STRING, module->path) ||
                    is_missing(reader, ENTRY_STRING, module->build_id) ||
                    is_missing(reader, ENTRY_STRING, module->segments);
-    module->kind = read_enum(module->kind, MODULE_LOST);
+    module->kind = read_enum(module->kind, MODULE_SCRIPT);
+    module->language = read_enum(module->language, LANGUAGE_COUNT - 1);
     module->path = resolve(reader, ENTRY_STRING, module->path);
     module->build_id = resolve(reader, ENTRY_STRING, module->build_id);
     module->segments = resolve(reader, ENTRY_STRING, module->segments);
+    module->unread_reason = resolve(reader, ENTRY_STRING, module->unread_reason);
     if (partial)
         return (struct id_target){.id = lost_entry(reader, ENTRY_MODULE)};
     return add_entry(reader, ENTRY_MODULE, module);

@@ -5,7 +5,8 @@
 
 /* Rows hold these enums with the stream's values. Add a new value last, both in C and in
  * chunk.proto. */
-G_STATIC_ASSERT((int)MODULE_LOST == PROFD__MODULE_KIND__MODULE_KIND_LOST);
+G_STATIC_ASSERT((int)MODULE_SCRIPT == PROFD__MODULE_KIND__MODULE_KIND_SCRIPT);
+G_STATIC_ASSERT((int)LANGUAGE_PYTHON == PROFD__LANGUAGE__LANGUAGE_PYTHON);
 G_STATIC_ASSERT((int)DEBUG_INFO_TOO_LARGE == PROFD__DEBUG_INFO__DEBUG_INFO_TOO_LARGE);
 G_STATIC_ASSERT((int)NAME_QUALITY_LINES == PROFD__NAME_QUALITY__NAME_QUALITY_LINES);
 G_STATIC_ASSERT((int)SAMPLE_SUSPENDED == PROFD__SAMPLE_FLAG__SAMPLE_FLAG_SUSPENDED);
@@ -61,7 +62,9 @@ static const struct layout layouts[TABLE_COUNT] = {
         COLUMN(Modules, file_id, module_entry, file_id, PLAIN),
         COLUMN(Modules, modified_ns, module_entry, modified_ns, PLAIN),
         COLUMN(Modules, owner_uid, module_entry, owner_uid, PLAIN),
-        COLUMN(Modules, segments, module_entry, segments, ID_OF(STRING))}},
+        COLUMN(Modules, segments, module_entry, segments, ID_OF(STRING)),
+        COLUMN(Modules, language, module_entry, language, PLAIN),
+        COLUMN(Modules, unread_reason, module_entry, unread_reason, ID_OF(STRING))}},
     [ENTRY_FUNCTION] = {TABLE(functions, function_entry), {
         COLUMN(Functions, module, function_entry, module, ID_OF(MODULE)),
         COLUMN(Functions, name, function_entry, name, ID_OF(STRING)),
@@ -71,7 +74,8 @@ static const struct layout layouts[TABLE_COUNT] = {
         COLUMN(Functions, size, function_entry, size, PLAIN),
         COLUMN(Functions, debug_info, function_entry, debug_info, PLAIN),
         COLUMN(Functions, signature, function_entry, signature, ID_OF(STRING)),
-        COLUMN(Functions, is_public, function_entry, is_public, PLAIN)}},
+        COLUMN(Functions, is_public, function_entry, is_public, PLAIN),
+        COLUMN(Functions, line_count, function_entry, line_count, PLAIN)}},
     [ENTRY_LOCATION] = {TABLE(locations, location_entry), {
         COLUMN(Locations, module, location_entry, module, ID_OF(MODULE)),
         COLUMN(Locations, offset, location_entry, offset, DELTA)}},

@@ -235,6 +235,7 @@ static uint32_t write_module(struct chunk_writer *writer, uint32_t id)
         row.path = write_string(writer, row.path);
         row.build_id = write_string(writer, row.build_id);
         row.segments = write_string(writer, row.segments);
+        row.unread_reason = write_string(writer, row.unread_reason);
         add_entry(writer, ENTRY_MODULE, id, &row);
     }
     return stream_id(writer, ENTRY_MODULE, id);

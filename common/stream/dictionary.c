@@ -3,10 +3,10 @@
 #include "common/stream/intern-table.h"
 
 /* Entries are hashed and compared as bytes, so these leave out the padding at a struct's end. */
-#define MODULE_KEY_BYTES (offsetof(struct module_entry, segments) + sizeof(uint32_t))
-#define FUNCTION_KEY_BYTES (offsetof(struct function_entry, is_public) + sizeof(uint32_t))
-G_STATIC_ASSERT(MODULE_KEY_BYTES == 2 * 8 + 5 * 4);
-G_STATIC_ASSERT(FUNCTION_KEY_BYTES == 8 + 8 * 4);
+#define MODULE_KEY_BYTES (offsetof(struct module_entry, unread_reason) + sizeof(uint32_t))
+#define FUNCTION_KEY_BYTES (offsetof(struct function_entry, line_count) + sizeof(uint32_t))
+G_STATIC_ASSERT(MODULE_KEY_BYTES == 2 * 8 + 7 * 4);
+G_STATIC_ASSERT(FUNCTION_KEY_BYTES == 8 + 9 * 4);
 G_STATIC_ASSERT(sizeof(struct process_entry) == 2 * 8 + (6 + 2 * NESTED_NAMESPACES_MAX) * 4);
 
 #define STRING_BLOCK_BYTES 16384
@@ -191,7 +191,7 @@ uint32_t dictionary_add_pseudo_location(struct dictionary *dictionary, enum modu
 {
     uint32_t name = dictionary_add_string(dictionary, placeholder_name(kind));
     /* Any offset can be a real address, so the placeholder gets a module of its own. */
-    struct module_entry module = {.file_id = UINT64_MAX, .kind = kind, .path = name};
+    struct module_entry module = {.file_id = FILE_ID_PLACEHOLDER, .kind = kind, .path = name};
     struct function_entry function = {
         .module = dictionary_add_module(dictionary, &module),
         .name = name,

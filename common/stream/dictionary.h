@@ -30,7 +30,7 @@ enum entry_kind {
     ENTRY_KIND_COUNT,
 };
 
-/* The values of module_kind, debug_info and name_quality are those in the stream. */
+/* The values of the enums below are those in the stream. */
 enum module_kind {
     MODULE_UNKNOWN, /* "[unknown]": an address in no known mapping */
     MODULE_FILE,
@@ -38,16 +38,28 @@ enum module_kind {
     MODULE_VDSO,      /* "[vdso]" */
     MODULE_ANONYMOUS, /* "[anonymous]": generated code; offsets are addresses */
     MODULE_LOST,      /* "[lost]": replaces entries that are missing from a stream */
+    MODULE_SCRIPT,    /* a source file that is interpreted */
 };
 
+enum language {
+    LANGUAGE_NONE,
+    LANGUAGE_PYTHON,
+    LANGUAGE_COUNT,
+};
+
+/* The `file_id` of a module that stands for code of its kind that is folded, lost or unread. */
+#define FILE_ID_PLACEHOLDER UINT64_MAX
+
 struct module_entry {
-    uint64_t file_id;    /* tells apart files that share a path and build-id */
+    uint64_t file_id;    /* tells apart files that share a path and build-id; see chunk.proto */
     int64_t modified_ns; /* the file's mtime: Unix time in every stream */
     uint32_t kind;       /* enum module_kind */
     uint32_t path;       /* string */
     uint32_t build_id;   /* string, in hexadecimal */
     uint32_t owner_uid;  /* of the file */
     uint32_t segments;   /* string: how offsets map to addresses; see chunk.proto */
+    uint32_t language; /* enum language: that of a script, or of the runtime in any other module */
+    uint32_t unread_reason; /* string: why that runtime's interpreted frames cannot be read */
 };
 
 /* Whether a function has debug information and, if not, why. */
@@ -83,6 +95,8 @@ struct function_entry {
     /* 1 if the name is not private to a source file. A module's public entries with the same name
      * and signature are versions of one function. */
     uint32_t is_public;
+    /* In a script: its lines from `line` on, or 0 for top-level code and the body of a class. */
+    uint32_t line_count;
 };
 
 /* The source position of a location within one function. A location in inlined code has several. */

@@ -116,10 +116,12 @@ static void add_random_code(struct dictionary *dictionary, GRand *random)
     struct module_entry module = {
         any_number(random),
         (int64_t)any_number(random),
-        below(random, MODULE_LOST + 1),
+        below(random, MODULE_SCRIPT + 1),
         any_string(dictionary, random),
         any_string(dictionary, random),
         any_number(random),
+        any_string(dictionary, random),
+        below(random, LANGUAGE_COUNT),
         any_string(dictionary, random),
     };
     struct function_entry function = {
@@ -132,6 +134,7 @@ static void add_random_code(struct dictionary *dictionary, GRand *random)
         below(random, DEBUG_INFO_COUNT),
         any_string(dictionary, random),
         below(random, 2),
+        any_number(random),
     };
     struct source_frame frames[3] = {
         {dictionary_add_function(dictionary, &function), function.file, any_number(random)}};
@@ -256,6 +259,9 @@ static void describe_module(GString *out, const struct dictionary *dictionary, u
                            dictionary_string(dictionary, module->path),
                            dictionary_string(dictionary, module->build_id), module->owner_uid);
     g_string_append(out, dictionary_string(dictionary, module->segments));
+    if (module->language || module->unread_reason)
+        g_string_append_printf(out, " %u %s", module->language,
+                               dictionary_string(dictionary, module->unread_reason));
 }
 
 static void describe_location(GString *out, const struct dictionary *dictionary, uint32_t id)
@@ -274,6 +280,8 @@ static void describe_location(GString *out, const struct dictionary *dictionary,
                                dictionary_string(dictionary, frames[i].file), frames[i].line);
         g_string_append(out, dictionary_string(dictionary, function->signature));
         g_string_append(out, function->is_public ? " public" : "");
+        if (function->line_count)
+            g_string_append_printf(out, " %u lines", function->line_count);
     }
 }
 
