@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import namespace
+from harness import namespace, pythons
 from harness.crashes import open_crash_log
 from harness.programs import Programs
 from harness.testbed import PLAIN_BUILD, Testbed, copy_binaries, public_folder
@@ -24,6 +24,24 @@ def pytest_configure(config):
             capture.stop_global_capturing()
         os.chdir(config.invocation_params.dir)
         namespace.enter([sys.executable, "-m", "pytest", *config.invocation_params.args])
+
+
+def pytest_generate_tests(metafunc):
+    if "python" in metafunc.fixturenames:
+        each = [pytest.param(python, id=python.name, marks=pytest.mark.runtimes)
+                for python in pythons.chosen()]
+        metafunc.parametrize("python", each, scope="module")
+
+
+def pytest_collection_modifyitems(items):
+    """Leaves out a test on a Python that it is not meant for, since a skipped test has failed."""
+    def applies(item):
+        if "python" not in item.fixturenames:
+            return True
+        python, only = item.callspec.params["python"], item.get_closest_marker("only_pythons")
+        return only.kwargs["where"](python) if only else python.is_supported
+
+    items[:] = filter(applies, items)
 
 
 @pytest.fixture(scope="session")
