@@ -1,5 +1,6 @@
-"""One VM for all the tests, with the package installed. CONTRIBUTING.md describes it."""
+"""The tests' VMs, with the package installed. CONTRIBUTING.md describes them."""
 
+import contextlib
 import os
 import subprocess
 import tarfile
@@ -43,6 +44,7 @@ def pack_files(scratch):
     programs += [build("processes/named.c", f"-DNAME={word}_work", "-static", name=f"static-{word}")
                  for word in ("one", "two")]
     programs.append(build("stacks/thread-locals.c", "-DLOCAL_BYTES=8000000"))
+    programs.append(HERE / "invoices.py")
     with tarfile.open(scratch / "files.tar", "w") as archive:
         for path in package, *programs:
             archive.add(path, path.name)
@@ -50,17 +52,33 @@ def pack_files(scratch):
 
 
 @pytest.fixture(scope="session")
-def machine():
+def files():
     if os.geteuid() != 0:
         pytest.exit("these tests need root, to build the VM's image: use sudo")
     subprocess.run([HERE / "build-image", FOLDER / "image"], check=True)
     with tempfile.TemporaryDirectory() as scratch:
-        machine = Machine(FOLDER / "image", pack_files(Path(scratch)), FOLDER / "console.log")
-        try:
-            machine.run(INSTALL)
-            yield machine
-        finally:
-            machine.close()
+        yield pack_files(Path(scratch))
+
+
+@contextlib.contextmanager
+def boot(kernel, files, console):
+    with contextlib.closing(Machine(FOLDER / "image", kernel, files, FOLDER / console)) as machine:
+        assert machine.run("uname --kernel-release").output.startswith(f"{kernel}.")
+        machine.run(INSTALL)
+        yield machine
+
+
+@pytest.fixture(scope="session")
+def machine(files):
+    with boot("6.1", files, "console.log") as machine:
+        yield machine
+
+
+@pytest.fixture(scope="module")
+def newer_machine(files):
+    """A second guest, on the newer kernel that Debian 12 offers. It lasts for one test file."""
+    with boot("6.12", files, "console-6.12.log") as machine:
+        yield machine
 
 
 @pytest.fixture

@@ -44,8 +44,8 @@ class Result:
 class Machine:
     """It has no network, sees `files` (a tar archive) as /dev/vdb, and never changes the image."""
 
-    def __init__(self, image: Path, files: Path, console: Path) -> None:
-        self.image, self.files, self.console = image, files, console
+    def __init__(self, image: Path, kernel: str, files: Path, console: Path) -> None:
+        self.image, self.kernel, self.files, self.console = image, kernel, files, console
         if may_have_kvm() and self.boot("kvm", KVM_BOOT_SECONDS):
             return
         assert self.boot("tcg,thread=multi", BOOT_SECONDS), f"no boot:\n{self.console_tail()}"
@@ -57,7 +57,8 @@ class Machine:
                 ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-accel", accelerator,
                  "-cpu", "max,la57=off", "-smp", str(CPUS), "-m", "1536", "-nic", "none",
                  "-nodefaults", "-display", "none", "-serial", "stdio", "-append", KERNEL_OPTIONS,
-                 "-kernel", self.image / "kernel", "-initrd", self.image / "initrd",
+                 "-kernel", self.image / f"kernel-{self.kernel}",
+                 "-initrd", self.image / f"initrd-{self.kernel}",
                  "-drive", f"file={self.image / 'disk'},format=raw,if=virtio,snapshot=on",
                  "-drive", f"file={self.files},format=raw,if=virtio,readonly=on",
                  "-chardev", f"socket,id=shell,fd={far_end.fileno()}", "-device", "virtio-serial",
