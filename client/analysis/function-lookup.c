@@ -61,12 +61,16 @@ static char *without_templates(const char *name)
     return g_strchomp(g_string_free(plain, FALSE));
 }
 
-static GArray *closest_candidates(const GArray *code, const struct function_query *query)
+/* Compares the query with the functions that the view folds, or with the others. */
+static GArray *closest_candidates(const struct view *view, const GArray *code,
+                                  const struct function_query *query, bool folded)
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(struct candidate));
     unsigned closest = FIT_NONE;
     for (guint i = 0; i < code->len; i++) {
         const struct candidate *candidate = &g_array_index(code, struct candidate, i);
+        if (view_folds(view, candidate->function) != folded)
+            continue;
         unsigned fit = function_query_fit(query, candidate->function);
         if (fit < closest)
             g_array_set_size(found, 0);
@@ -121,8 +125,9 @@ static void fail_unknown(GArray *code, const char *typed, const char *name, GErr
     }
     for (guint i = 0; i < code->len; i++) {
         struct candidate *candidate = &g_array_index(code, struct candidate, i);
-        g_autofree char *plain = without_templates(candidate->function->name);
-        candidate->distance = distance_to(name, plain);
+        const struct function *function = candidate->function;
+        g_autofree char *plain = function->is_script ? NULL : without_templates(function->name);
+        candidate->distance = distance_to(name, plain ?: function->name);
     }
     g_autofree char *nearest = list_candidates(code, NEAREST_LISTED, false);
     error_set(error, ERROR_FAILED,
@@ -130,19 +135,25 @@ static void fail_unknown(GArray *code, const char *typed, const char *name, GErr
               typed, nearest);
 }
 
-/* Returns, for each dictionary stack, whether it holds a function that matches the query. */
-static bool *find_stacks(const struct dictionary *dictionary, const struct function_query *query)
+/* Returns, for each dictionary stack, whether it holds a function that matches the query. Sets
+ * *is_folded if the view folds such a function. */
+static bool *find_stacks(const struct view *view, const struct function_query *query,
+                         bool *is_folded)
 {
+    const struct dictionary *dictionary = view->profile->dictionary;
     struct frame_table *table = frame_table_new(dictionary);
     uint32_t locations = dictionary_count(dictionary, ENTRY_LOCATION);
     g_autofree bool *is_at_location = g_new0(bool, (size_t)locations + 1);
     for (uint32_t id = 1; id <= locations; id++) {
         size_t count;
         const struct frame *frames = frame_table_expand(table, id, &count);
-        for (size_t i = 0; i < count; i++)
-            is_at_location[id] |=
-                function_query_fit(query, frame_table_function(table, frames[i].function)) !=
-                FIT_NONE;
+        for (size_t i = 0; i < count; i++) {
+            const struct function *function = frame_table_function(table, frames[i].function);
+            if (function_query_fit(query, function) == FIT_NONE)
+                continue;
+            is_at_location[id] = true;
+            *is_folded |= view_folds(view, frame_table_function(table, frames[0].function));
+        }
     }
     frame_table_free(table);
 
@@ -181,13 +192,20 @@ static const char *describe_verdict(enum verdict verdict)
 static bool explain_removal(const struct view *view, const char *typed,
                             const struct function_query *query, GError **error)
 {
-    g_autofree bool *is_on_stack = find_stacks(view->profile->dictionary, query);
+    bool is_folded = false;
+    g_autofree bool *is_on_stack = find_stacks(view, query, &is_folded);
     enum verdict verdict;
-    if (!view_best_verdict(view, is_on_stack, &verdict))
-        return false;
-    g_set_error(error, FUNCTION_LEFT_OUT, ERROR_FAILED, "'%s' was sampled, but is left out by %s",
-                typed, describe_verdict(verdict));
-    return true;
+    bool is_filtered = view_best_verdict(view, is_on_stack, &verdict);
+    if (is_filtered)
+        g_set_error(error, FUNCTION_LEFT_OUT, ERROR_FAILED,
+                    "'%s' was sampled, but is left out by %s%s", typed, describe_verdict(verdict),
+                    is_folded ? "; where a script runs, only --show-runtime shows it" : "");
+    else if (is_folded)
+        g_set_error(error, FUNCTION_LEFT_OUT, ERROR_FAILED,
+                    "'%s' was sampled, but is folded as the interpreter's own code: "
+                    "--show-runtime shows it",
+                    typed);
+    return is_filtered || is_folded;
 }
 
 static void fail_ambiguous(GArray *found, const char *typed, GError **error)
@@ -201,7 +219,11 @@ uint32_t function_lookup(const struct view *view, const char *typed, GError **er
 {
     scoped(function_query) query = function_query_new(typed);
     g_autoptr(GArray) code = shown_code(view);
-    g_autoptr(GArray) found = closest_candidates(code, query);
+    g_autoptr(GArray) found = closest_candidates(view, code, query, false);
+    if (!found->len) {
+        g_array_unref(found);
+        found = closest_candidates(view, code, query, true);
+    }
     if (found->len == 1)
         return g_array_index(found, struct candidate, 0).id;
     if (found->len)

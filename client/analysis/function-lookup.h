@@ -8,7 +8,8 @@
 
 /*
  * Returns the id of the one function that `typed` selects (see function-query.h), or 0 on error.
- * Only functions that the view shows are considered.
+ * Only functions that the view shows are considered. Of those, a function that the view folds out
+ * of some stacks is chosen only if no other matches.
  *
  * If no function matches, the error suggests similar names. If several match, the error lists them
  * in a form that can be typed.

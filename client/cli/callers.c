@@ -45,6 +45,7 @@ int command_callers(int argc, char **argv)
         return input_finish(input, EXIT_SUCCESS);
     }
 
+    show_folding_warning(view, function);
     scoped(callers) callers = callers_new(view, function);
     if (options->json)
         callers_json_print(stdout, view, input->origin, callers, options->limits.min_percent);

@@ -17,3 +17,6 @@ void show_warnings(const struct view *view, const char *origin);
 
 void show_tree(const struct options *options, const struct view *view, const char *origin,
                bool inverted);
+
+/* Warns if the view folds the function, and so shows only a part of its time. */
+void show_folding_warning(const struct view *view, uint32_t function);

@@ -138,6 +138,7 @@ static int show_function(const struct options *options, const struct input *inpu
         return EXIT_SUCCESS;
     }
 
+    show_folding_warning(view, function);
     g_autoptr(GPtrArray) measured = lines_measure(view, &function, 1);
     scoped(source_finder) finder = source_finder_new(view, folders);
     scoped(listing) listing = source_finder_list(finder, measured->pdata[0]);

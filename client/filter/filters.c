@@ -84,6 +84,8 @@ bool filters_set(struct filters *filters, const char *key, const char *value, in
         return add_ids(*key == 'p' ? selection->pids : selection->tids, key, value, error);
     if (strcmp(key, "include-suspended") == 0)
         return set_switch(&filters->include_suspended, key, value, error);
+    if (strcmp(key, "show-runtime") == 0)
+        return set_switch(&filters->show_runtime, key, value, error);
     if (strcmp(key, "slower-than") == 0)
         return add_slower_than(filters, value, error);
     for (enum pattern_effect effect = PATTERN_FOCUS; effect <= PATTERN_HIGHLIGHT; effect++)
@@ -135,6 +137,8 @@ void filters_each(const struct filters *filters, filter_visitor *visit, void *da
         visit("slower-than", filters->slower_than, data);
     if (filters->include_suspended)
         visit("include-suspended", NULL, data);
+    if (filters->show_runtime)
+        visit("show-runtime", NULL, data);
 }
 
 static void describe(const char *key, const char *value, void *text)
@@ -152,7 +156,8 @@ char *filters_describe(const struct filters *filters)
 
 static void check_filter(const char *key, const char *, void *processes_only)
 {
-    if (!g_strv_contains((const char *const[]){"pid", "process", "unit", NULL}, key))
+    if (!g_strv_contains((const char *const[]){"pid", "process", "unit", "show-runtime", NULL},
+                         key))
         *(bool *)processes_only = false;
 }
 

@@ -26,6 +26,10 @@ struct function {
     uint64_t address;
     bool is_public;
 
+    bool is_script;       /* the function is interpreted, and its module is its source file */
+    bool is_runtime;      /* it is an interpreter's own code, which views fold */
+    const char *language; /* a script's language, or NULL */
+
     /* The name plus a suffix that distinguishes the function from others of the same name in its
      * module: "parse(int)", "work (twin.c)". NULL if the name is unique. */
     const char *long_name;
@@ -41,8 +45,8 @@ static inline const char *function_label(const struct function *function)
 /* Orders by label, then module, then kind. Sorts use this to break ties. */
 int function_compare(const struct function *left, const struct function *right);
 
-/* Returns "c", "c++", "rust", "go" or "assembly". Returns NULL if neither the file name nor the
- * signature shows the language. */
+/* Returns a script's language, or else "c", "c++", "rust", "go" or "assembly". Returns NULL if
+ * neither the file name nor the signature shows the language. */
 const char *function_language(const struct function *function);
 
 /* Counts the trailing components that two paths share: 2 for "/a/src/x.c" and "src/x.c". Either

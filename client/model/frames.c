@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/model/function-identity.h"
+#include "client/model/runtimes.h"
 #include "common/stream/intern-table.h"
 
 struct expansion {
@@ -55,7 +56,10 @@ static struct function_occurrence occurrence_of(const struct dictionary *diction
          * kernel's symbols do not show when two addresses are parts of one function. */
         .address = module->kind == MODULE_FILE ? entry->address : 0,
         .is_public = entry->is_public,
+        .is_script = module->kind == MODULE_SCRIPT,
+        .language = module->kind == MODULE_SCRIPT ? runtime_language_key(module->language) : NULL,
     };
+    function.is_runtime = runtime_owns(dictionary, module, function.name);
     return (struct function_occurrence){function,
                                         module->build_id ?: (uint64_t)entry->module << 32};
 }
@@ -130,21 +134,26 @@ static uint32_t find_function(const struct frame_table *table, const struct func
     return intern_table_find(&table->functions, function, 0, *hash, function_equals);
 }
 
-uint32_t frame_table_add_name(struct frame_table *table, const char *name, const char *module,
-                              enum function_kind kind)
+/* Adds the function with a copy of its name, if it is new. */
+static uint32_t add_copy(struct frame_table *table, struct function function)
 {
-    struct function function = {.name = name, .module = module, .kind = kind};
     uint32_t hash;
     uint32_t id = find_function(table, &function, &hash);
     if (id)
         return id;
 
-    size_t name_bytes = strlen(name) + 1;
+    size_t name_bytes = strlen(function.name) + 1;
     struct function *copy = g_malloc(sizeof *copy + name_bytes);
     *copy = function;
-    copy->name = memcpy(copy + 1, name, name_bytes);
+    copy->name = memcpy(copy + 1, function.name, name_bytes);
     g_ptr_array_add(table->owned, copy);
     return intern_table_insert(&table->functions, &copy, hash);
+}
+
+uint32_t frame_table_add_name(struct frame_table *table, const char *name, const char *module,
+                              enum function_kind kind)
+{
+    return add_copy(table, (struct function){.name = name, .module = module, .kind = kind});
 }
 
 const struct function *frame_table_function(const struct frame_table *table, uint32_t id)
@@ -172,7 +181,13 @@ static uint32_t add_unnamed(struct frame_table *table, uint32_t module_id, uint6
     const struct module_entry *module = dictionary_module(table->dictionary, module_id);
     const char *name = module_name(table->dictionary, module);
     g_autofree char *placed = address ? g_strdup_printf("%s+0x%" PRIx64, name, address) : NULL;
-    return frame_table_add_name(table, placed ?: name, name, kind_in(module));
+    struct function function = {
+        .name = placed ?: name,
+        .module = name,
+        .kind = kind_in(module),
+        .is_runtime = runtime_owns(table->dictionary, module, ""),
+    };
+    return add_copy(table, function);
 }
 
 static uint32_t function_at(struct frame_table *table, const struct frame *frame)

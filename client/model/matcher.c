@@ -34,7 +34,7 @@ struct matcher {
     struct frame_table *frames;
     const struct dictionary *dictionary;
     bool has_focus;
-    /* unsigned, by step: the lowest fit of any function in the profile */
+    /* unsigned, by step: the lowest fit of any function in matcher_new()'s `code` */
     GArray *closest_fits;
     struct intern_table step_sets; /* bit sets of the steps that a function matches */
     struct intern_table states;
@@ -46,17 +46,17 @@ struct matcher {
     GArray *pending_stacks;               /* scratch space for matcher_follow() */
 };
 
-static void add_closest_fits(struct matcher *matcher, const struct pattern *pattern)
+static void add_closest_fits(struct matcher *matcher, const struct pattern *pattern,
+                             const GPtrArray *code)
 {
-    const GPtrArray *code = frame_table_named_code(matcher->frames);
     for (guint step = 0; step < pattern->step_count; step++) {
         unsigned closest = pattern_closest_fit(pattern, step, code);
         g_array_append_val(matcher->closest_fits, closest);
     }
 }
 
-struct matcher *matcher_new(const GPtrArray *patterns, struct frame_table *frames,
-                            const struct dictionary *dictionary)
+struct matcher *matcher_new(const GPtrArray *patterns, const GPtrArray *code,
+                            struct frame_table *frames, const struct dictionary *dictionary)
 {
     struct matcher *matcher = g_new(struct matcher, 1);
     *matcher = (struct matcher){
@@ -74,7 +74,7 @@ struct matcher *matcher_new(const GPtrArray *patterns, struct frame_table *frame
     for (guint i = 0; i < patterns->len; i++) {
         const struct pattern *pattern = patterns->pdata[i];
         steps += pattern->step_count;
-        add_closest_fits(matcher, pattern);
+        add_closest_fits(matcher, pattern, code);
         matcher->has_focus |= pattern->effect == PATTERN_FOCUS;
     }
     size_t set_bytes = (steps + WORD_BITS - 1) / WORD_BITS * sizeof(uint64_t);

@@ -17,10 +17,11 @@ struct match {
     uint8_t colour; /* enum colour, of the innermost highlight */
 };
 
-/* Borrows all three arguments. `patterns` holds struct pattern *. Function ids refer to
- * `frames`. */
-struct matcher *matcher_new(const GPtrArray *patterns, struct frame_table *frames,
-                            const struct dictionary *dictionary);
+/* `patterns` holds struct pattern *. A step matches the functions that it fits at least as closely
+ * as any in `code` (const struct function *). Function ids refer to `frames`. Borrows every
+ * argument but `code`. */
+struct matcher *matcher_new(const GPtrArray *patterns, const GPtrArray *code,
+                            struct frame_table *frames, const struct dictionary *dictionary);
 void matcher_free(struct matcher *matcher);
 
 uint32_t matcher_step(struct matcher *matcher, uint32_t state, uint32_t function);

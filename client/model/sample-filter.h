@@ -1,7 +1,8 @@
 /*
  * The filters that must see each sample by itself: the time range, the selection of processes and
  * threads, regions, and suspension. Patterns (--focus, --hide) depend only on the stack, so view.c
- * applies patterns later, once for each distinct stack.
+ * applies patterns later, once for each distinct stack. This filter also gives each sample its
+ * folded stack, so that samples which differ only in a runtime's frames share a total.
  */
 #pragma once
 
@@ -24,12 +25,16 @@ struct sample_filter {
     bool *is_selected;             /* indexed by dictionary thread id */
     struct region_filter *regions; /* NULL without --region and --slower-than */
     bool include_suspended;
+    /* From runtime_folding_map(). NULL with --show-runtime, or if the profile has no script. */
+    uint32_t *folded_stacks;
 };
 
-/* Borrows `profile`. `range` is the resolved form of the filters' --since and --until. */
+/* Borrows `profile`, and adds the folded stacks to its dictionary. `range` is the resolved form of
+ * the filters' --since and --until. */
 struct sample_filter *sample_filter_new(const struct profile *profile,
                                         const struct filters *filters, struct range range);
 void sample_filter_free(struct sample_filter *filter);
 
-/* Clips a wait to the filter's range. Never returns VERDICT_UNFOCUSED or VERDICT_HIDDEN. */
+/* Folds the sample's stack, and clips a wait to the filter's range. Never returns VERDICT_UNFOCUSED
+ * or VERDICT_HIDDEN. */
 enum verdict sample_filter_apply(const struct sample_filter *filter, struct sample *sample);

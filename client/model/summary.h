@@ -4,6 +4,13 @@
 #include "client/filter/time-spec.h"
 #include "common/stream/batch.h"
 
+/* The samples that have a frame in some kind of module. */
+struct module_samples {
+    uint64_t samples;
+    uint32_t module;     /* dictionary id of the module with the most of them */
+    bool reasons_differ; /* another of the modules has a different `unread_reason` */
+};
+
 struct summary {
     /* These count the samples that pass every filter. */
     uint64_t samples;
@@ -11,6 +18,10 @@ struct summary {
     int64_t cpu_ns;
     int64_t off_cpu_ns;
     int64_t stolen_ns; /* taken by the hypervisor; not included in cpu_ns */
+    /* with a marker in place of interpreted frames, such as "[python: frames missing]" */
+    struct module_samples interpreted_incomplete;
+    /* in a runtime whose interpreted frames the daemon cannot read */
+    struct module_samples interpreted_unread;
 
     /* These count samples that are left out only because the program had suspended profiling. */
     uint64_t suspended_samples;

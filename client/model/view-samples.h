@@ -11,7 +11,7 @@ struct sample_cursor {
     /* Also yields the samples that pass every filter except suspension. Their `stack` is 0. */
     bool include_suspended;
 
-    struct sample sample; /* a wait is clipped to the view's range */
+    struct sample sample; /* its stack is not folded; a wait is clipped to the view's range */
     uint32_t stack;       /* for view_stack() */
     guint index;          /* for view_sample_at() */
 

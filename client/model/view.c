@@ -2,6 +2,7 @@
  * stacks, from which view-paths.c builds the call tree. */
 #include "client/model/view.h"
 
+#include "client/model/view-interpreted.h"
 #include "client/model/view-paths.h"
 #include "common/clock.h"
 
@@ -151,8 +152,10 @@ static bool prepare_patterns(struct view *view, GError **error)
     if (!copy_patterns(view, view->profile->patterns, error) ||
         !copy_patterns(view, view->filters->patterns, error))
         return false;
-    if (view->patterns->len)
-        view->matcher = matcher_new(view->patterns, view->frames, view->profile->dictionary);
+    if (!view->patterns->len)
+        return true;
+    g_autoptr(GPtrArray) code = view_unfolded_code(view);
+    view->matcher = matcher_new(view->patterns, code, view->frames, view->profile->dictionary);
     return true;
 }
 
@@ -164,17 +167,19 @@ struct view *view_new(const struct profile *profile, const struct filters *filte
     view->filters = filters;
     view->range.since_ns = CLAMP(range.since_ns, profile->since_ns, profile->until_ns);
     view->range.until_ns = CLAMP(range.until_ns, view->range.since_ns, profile->until_ns);
+    /* This adds to the dictionary, so it comes before the tables that are sized by it. */
+    view->sample_filter = sample_filter_new(profile, filters, view->range);
     view->frames = frame_table_new(profile->dictionary);
     view_paths_init(view);
 
     if (!prepare_patterns(view, error))
         return NULL;
-    view->sample_filter = sample_filter_new(profile, filters, view->range);
     build_stacks(view);
     if (view->matcher)
         view->tallies = matcher_tally(view->matcher);
     if (!view_paths_build(view, error))
         return NULL;
+    view_interpreted_count(view);
     summary_add_events(&view->summary, profile->batch->events, view->range);
     return g_steal_pointer(&view);
 }
@@ -209,6 +214,26 @@ const struct function *view_function(const struct view *view, uint32_t id)
 const GPtrArray *view_named_code(const struct view *view)
 {
     return frame_table_named_code(view->frames);
+}
+
+bool view_folds_runtime(const struct view *view)
+{
+    return view->sample_filter->folded_stacks;
+}
+
+bool view_folds(const struct view *view, const struct function *function)
+{
+    return function->is_runtime && view_folds_runtime(view);
+}
+
+GPtrArray *view_unfolded_code(const struct view *view)
+{
+    const GPtrArray *named = view_named_code(view);
+    GPtrArray *code = g_ptr_array_sized_new(named->len);
+    for (guint i = 0; i < named->len; i++)
+        if (!view_folds(view, named->pdata[i]))
+            g_ptr_array_add(code, named->pdata[i]);
+    return code;
 }
 
 uint32_t view_stack_count(const struct view *view)

@@ -9,8 +9,9 @@
  *
  * From the root down, a stack consists of its process, "[incomplete]" if unwinding did not reach a
  * root, user frames including inlined ones, kernel frames, and "[off-cpu]" if the stack is a wait.
- * --focus and --hide match against the whole stack. --collapse then removes the frames below its
- * match, except "[off-cpu]".
+ * Without --show-runtime, a runtime's own frames are folded first. --focus and --hide match against
+ * all the frames that are left. --collapse then removes the frames below its match, except
+ * "[off-cpu]".
  */
 #pragma once
 
@@ -40,7 +41,7 @@ struct path {
 /* The total of the shown samples that share a process name, a stack and flags. */
 struct view_stack {
     uint32_t process_name; /* dictionary string id */
-    uint32_t stack;        /* dictionary id */
+    uint32_t stack;        /* dictionary id, after folding */
     uint32_t flags;        /* SAMPLE_INCOMPLETE and SAMPLE_OFF_CPU */
     uint32_t path;         /* the path that counts this stack as self time */
     uint64_t samples;
@@ -71,7 +72,8 @@ struct view {
 
 /*
  * Borrows `profile` and `filters`, which must not change while the view exists. `range` is the
- * result of time_range_resolve(). Fails if the call tree has more than VIEW_MAX_PATHS paths.
+ * result of time_range_resolve(). Fails if the call tree has more than VIEW_MAX_PATHS paths. The
+ * folded stacks are added to the profile's dictionary, which does not affect its other views.
  */
 struct view *view_new(const struct profile *profile, const struct filters *filters,
                       struct range range, GError **error);
@@ -89,6 +91,15 @@ const struct view_stack *view_stack(const struct view *view, uint32_t id);
 /* Returns every function of the profile that has a symbol (const struct function *), including
  * those that the view does not show. */
 const GPtrArray *view_named_code(const struct view *view);
+
+/* True if the view folds runtimes: the profile has a script, and there is no --show-runtime. */
+bool view_folds_runtime(const struct view *view);
+/* True if the function is left out of the stacks that have a script's frame. */
+bool view_folds(const struct view *view, const struct function *function);
+/* Returns a new array: view_named_code() without the functions that the view folds. A name that the
+ * user types is compared with these first, so that a folded `collect` cannot hide `Cart.collect`.
+ */
+GPtrArray *view_unfolded_code(const struct view *view);
 
 /* Returns the colour of the innermost highlight on the path, which may be on its last function. */
 enum colour view_path_colour(const struct view *view, uint32_t id);

@@ -1,10 +1,12 @@
 #include "client/present/view-description.h"
 
+#include "client/model/runtimes.h"
 #include "client/present/escape.h"
 #include "client/present/format.h"
 #include "common/clock.h"
 
 #define STOLEN_MIN_PERCENT 1
+#define REASON_MAX_BYTES 200
 
 G_GNUC_PRINTF(2, 3) static void add_phrase(GPtrArray *phrases, const char *format, ...)
 {
@@ -84,6 +86,45 @@ static void add_left_out(GPtrArray *phrases, const struct view *view)
     }
 }
 
+/* Returns the start of a phrase, such as "12 samples (0.4%)". The caller frees it. */
+static char *describe_share(const struct summary *summary, uint64_t samples)
+{
+    return g_strdup_printf("%s (%s)", format_samples(samples).text,
+                           format_percent((int64_t)samples, (int64_t)summary->samples).text);
+}
+
+static void add_incomplete(GPtrArray *phrases, const struct view *view)
+{
+    const struct summary *summary = &view->summary;
+    if (summary->incomplete) {
+        g_autofree char *share = describe_share(summary, summary->incomplete);
+        add_phrase(phrases, "%s did not reach a root: see [incomplete]", share);
+    }
+    const struct module_samples *marked = &summary->interpreted_incomplete;
+    if (!marked->samples)
+        return;
+    enum language language = dictionary_module(view->profile->dictionary, marked->module)->language;
+    g_autofree char *share = describe_share(summary, marked->samples);
+    add_phrase(phrases, "%s with %s frames missing or unnamed: see [%s: ...]", share,
+               runtime_language_title(language), runtime_language_key(language) ?: "...");
+}
+
+static void add_unread(GPtrArray *phrases, const struct view *view)
+{
+    const struct dictionary *dictionary = view->profile->dictionary;
+    const struct module_samples *unread = &view->summary.interpreted_unread;
+    if (!unread->samples)
+        return;
+    const struct module_entry *module = dictionary_module(dictionary, unread->module);
+    g_autofree char *share = describe_share(&view->summary, unread->samples);
+    g_autofree char *reason =
+        g_strndup(dictionary_string(dictionary, module->unread_reason), REASON_MAX_BYTES);
+    g_autofree char *safe = escape_for_terminal(reason);
+    add_phrase(phrases, "%s without %s frames%s: %s", share,
+               runtime_language_title(module->language),
+               unread->reasons_differ ? ", for reasons such as" : "", safe);
+}
+
 static GPtrArray *list_caveats(const struct view *view)
 {
     const struct summary *summary = &view->summary;
@@ -96,10 +137,8 @@ static GPtrArray *list_caveats(const struct view *view)
     add_left_out(phrases, view);
     add_losses(phrases, summary);
     add_gaps(phrases, summary);
-    if (summary->incomplete)
-        add_phrase(phrases, "%s (%s) did not reach a root: see [incomplete]",
-                   format_samples(summary->incomplete).text,
-                   format_percent((int64_t)summary->incomplete, (int64_t)summary->samples).text);
+    add_incomplete(phrases, view);
+    add_unread(phrases, view);
     if (summary->suspended_samples)
         add_phrase(phrases, "%s (%s ms) left out as suspended: --include-suspended shows them",
                    format_samples(summary->suspended_samples).text,

@@ -177,10 +177,11 @@ GPtrArray *uploads_new(struct profile *profile, struct range range,
     for (guint i = 0; i < all->len; i++)
         merge_threads(profile, all->pdata[i]);
 
-    /* The samples are already filtered, and their threads merged. Only --collapse remains to be
-     * applied. */
+    /* The samples are already filtered, and their threads merged. Only --collapse and folding
+     * remain to be applied. */
     scoped(filters) shaping = filters_new();
     shaping->include_suspended = TRUE;
+    shaping->show_runtime = settings->filters->show_runtime;
     for (guint i = 0; i < settings->filters->patterns->len; i++) {
         const struct pattern *pattern = settings->filters->patterns->pdata[i];
         g_autofree char *text = pattern_spell(pattern);

@@ -83,6 +83,14 @@ static void remove_filters(struct explorer *explorer)
     g_array_set_size(choices->tids, 0);
 }
 
+static void toggle_runtime(struct explorer *explorer)
+{
+    if (explorer->data.given->show_runtime)
+        explorer_show_message(explorer, "--show-runtime was given: start top without it to fold.");
+    else
+        change_choices(explorer)->filters->show_runtime ^= TRUE;
+}
+
 static void undo(struct explorer *explorer)
 {
     if (choices_undo(&explorer->choices))
@@ -108,7 +116,9 @@ static bool handle_filter_key(struct explorer *explorer, int key)
         remove_filters(explorer);
     else if (key == 'u')
         undo(explorer);
-    return key == 'x' || key == 'u';
+    else if (key == 'r')
+        toggle_runtime(explorer);
+    return key == 'x' || key == 'u' || key == 'r';
 }
 
 static void set_window(struct explorer *explorer, struct time_window window)

@@ -244,7 +244,9 @@ static int make_filters(struct explorer *explorer)
         };
         add_row(explorer, row);
     }
-    if (!patterns->len)
+    if (explorer->choices.filters->show_runtime)
+        add_note(explorer, INK_PLAIN, "show-runtime: r folds the interpreter's frames again.");
+    else if (!patterns->len)
         add_note(explorer, INK_FAINT, "Nothing yet: f focuses, h hides and c colours.");
     add_heading(explorer, "Kept in");
     add_note(explorer, INK_PLAIN, explorer->data.view_path);

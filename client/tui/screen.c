@@ -258,6 +258,7 @@ static void draw_help(struct canvas *canvas)
         {"h H", "hide path, function"},
         {"c C", "colour path, function"},
         {"z Z", "collapse path, function"},
+        {"r", "show or fold the runtime"},
         {"t", "pick threads"},
         {"v", "list filters and caveats"},
         {"x", "remove all filters"},

@@ -137,6 +137,9 @@ Arrows, *j*, *k*, *Page Up*, *Page Down*, *Home*, *End*
 	the function, wherever it is called. Pressing the key again removes the filter, or gives the next
 	colour. A new focus replaces earlier ones, including *--focus*.
 
+*r*
+	Show or fold an interpreter's own frames, as *--show-runtime* does.
+
 *t*, *v*, *x*, *u*
 	*t* picks threads. *v* lists the filters, and the data that is missing. *x* removes the filters.
 	*u* undoes.
@@ -154,7 +157,7 @@ Arrows, *j*, *k*, *Page Up*, *Page Down*, *Home*, *End*
 	*p* pauses, or returns to the present. *Esc* ends a search, a zoom or a selected range. *?* lists
 	the keys. *q* quits.
 
-The filters that you set with *f*, *h*, *c* and *z* are saved in a view file: _FILE_.view beside a
+The filters that you set with *f*, *h*, *c*, *z* and *r* are saved in a view file: _FILE_.view beside a
 profile, or else _~/.local/state/profd/top.view_ (under *XDG_STATE_HOME*, if that is set). *top*
 applies the file when it starts, and any other command accepts it with *--view*. *top* ignores times
 in the file, and drops comments when it rewrites the file. Selected ranges, picked threads and filters
@@ -303,8 +306,8 @@ from the command line are not saved.
 A key that ends in \_ns is in nanoseconds. A point in time is Unix time, or null when unknown. Each
 view has *summary* beside its own keys. Below, {...} is an object and [...] is an array.
 
-FUNCTION stands for the keys name, module, file, line, signature and language (c, c++, rust, go or
-assembly). The last four are null when unknown. A function that shares its name with another also has
+FUNCTION stands for the keys name, module, file, line, signature and language (c, c++, rust, go,
+assembly or python). The last four are null when unknown. A function that shares its name with another also has
 long_name, the name that screens show. ROW stands for FUNCTION, self_ns, total_ns and, with *--wall*,
 off_cpu_ns. An entry that *--highlight* colours also has highlight.
 
@@ -312,11 +315,14 @@ off_cpu_ns. An entry that *--highlight* colours also has highlight.
 	samples, cpu_ns, off_cpu_ns, stolen_ns, incomplete, lost, losses{CAUSE}, own_processes_only,
 	origin, host, since_ns, until_ns, gap_ns, data_ns, extent, suspended_samples, suspended_ns,
 	hidden_samples, hidden_ns, unfocused_samples, unfocused_ns, left_out_of_file_ns,
-	unnamed_locations, cut_short, patterns[{filter, pattern, matched, shown_ns}].
+	unnamed_locations, interpreted_incomplete, interpreted_unread, interpreted_unread_reason,
+	cut_short, patterns[{filter, pattern, matched, shown_ns}].
 
 	stolen_ns is time that a hypervisor took; cpu_ns does not include it. data_ns is the length of the
 	range minus its gaps: divide by data_ns to get a rate. extent is run (a command from start to
-	end), stretch (a time range) or null.
+	end), stretch (a time range) or null. interpreted_incomplete counts the samples with a frame such
+	as *[python: frames missing]*. interpreted_unread counts those of an interpreter whose frames
+	profd cannot read, and interpreted_unread_reason is the most common reason, or null.
 
 *tree*
 	roots[{ROW, children}], and pruned_ns where *--min* or *--depth* removed nodes
@@ -414,6 +420,26 @@ must match any of its values. If different filters are given, a sample must pass
 *--include-suspended*
 	Also show the samples that were taken while the program had suspended profiling.
 
+*--show-runtime*
+	Also show an interpreter's own C frames: see *SCRIPTS*.
+
+# SCRIPTS
+
+A Python function is a frame like any other, among the native frames. Its name is the qualified name,
+such as Order.price or <module>; before Python 3.11 it is the plain name. Its module is the base name
+of its file.
+
+In a stack that has a Python frame, the interpreter's own C frames are folded: they are left out, and
+their time goes to the nearest frame above them. Extensions, other libraries, the kernel and the root
+*\_start* stay. If the interpreter has symbols, the garbage collector shows as one frame,
+*[garbage collection]*. In a program that has Python linked in, only the functions Py\*, \_Py\* and
+\_TAIL_CALL\_\* are folded. Patterns match the folded stack. *--show-runtime* turns folding off, and a
+_.profd_ file always has every frame.
+
+*[python: frames missing]* and *[python: unnamed]* stand for frames that profd could not read. The
+header counts the samples that have one. It also counts the samples of an interpreter whose Python
+frames profd cannot read at all, and says why.
+
 # FUNCTIONS
 
 Different functions with the same name and module are kept apart. Screens, _pprof_ and _firefox_ add
@@ -450,8 +476,8 @@ hide = main;load_config  # a comment
 highlight = ngx_http_*=red
 ```
 
-Each key is the name of a filter option, and may be repeated like the option. *include-suspended* takes
-true or false. Times are saved as typed, so 10s always means the last ten seconds. A value in double
+Each key is the name of a filter option, and may be repeated like the option. *include-suspended* and
+*show-runtime* take true or false. Times are saved as typed, so 10s always means the last ten seconds. A value in double
 quotes may contain C escapes. An unknown key is an error.
 
 # TIMES

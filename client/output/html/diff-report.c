@@ -110,13 +110,15 @@ static void write_metadata(struct json_writer *json, const struct diff *diff,
     json_end_array(json);
 
     json_begin_array(json, "functions");
-    page_write_function(json, &(struct function){.name = "all", .kind = FUNCTION_PROCESS});
+    page_write_function(json, &(struct function){.name = "all", .kind = FUNCTION_PROCESS}, false);
     for (uint32_t id = 1; id <= function_count; id++) {
         /* Leave out the paths of source files: only patterns need them, and this page has none. */
         const struct function *function = &diff_function(diff, id)->function;
-        page_write_function(json, &(struct function){.name = function_label(function),
-                                                     .module = function->module,
-                                                     .kind = function->kind});
+        page_write_function(json,
+                            &(struct function){.name = function_label(function),
+                                               .module = function->module,
+                                               .kind = function->kind},
+                            false);
     }
     json_end_array(json);
 }

@@ -37,7 +37,7 @@ void page_end_json(struct json_writer *json)
     fputs("</script>\n", json->file);
 }
 
-void page_write_function(struct json_writer *json, const struct function *function)
+void page_write_function(struct json_writer *json, const struct function *function, bool is_folded)
 {
     static const char *const kinds[] = {
         [FUNCTION_USER] = "user",       [FUNCTION_KERNEL] = "kernel",
@@ -57,6 +57,8 @@ void page_write_function(struct json_writer *json, const struct function *functi
         json_write_uint(json, "line", function->line);
     if (function->address)
         json_write_printf(json, "address", "\"0x%" PRIx64 "\"", function->address);
+    if (is_folded)
+        json_write_bool(json, "isFolded", true);
     json_write_string(json, "module", function->module ?: "");
     json_write_string(json, "kind", kinds[function->kind]);
     json_end_object(json);

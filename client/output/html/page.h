@@ -17,8 +17,8 @@ void page_finish(FILE *file);
 struct json_writer page_begin_json(FILE *file, const char *id);
 void page_end_json(struct json_writer *json);
 
-/* Writes the function as the next element of an array. */
-void page_write_function(struct json_writer *json, const struct function *function);
+/* Writes the function as the next element of an array. `is_folded` is from view_folds(). */
+void page_write_function(struct json_writer *json, const struct function *function, bool is_folded);
 /* Writes the member "summary": how much data the view has, and what is missing from it. */
 void page_write_summary(struct json_writer *json, const struct view *view);
 

@@ -253,9 +253,10 @@ static void write_metadata(struct report *report)
     json_write_int(json, "length", view->range.until_ns - report->since_ns);
     page_write_summary(json, view);
     json_begin_array(json, "functions");
-    page_write_function(json, &(struct function){.name = "all", .kind = FUNCTION_PROCESS});
+    page_write_function(json, &(struct function){.name = "all", .kind = FUNCTION_PROCESS}, false);
     for (uint32_t id = 1; id <= view_function_count(view); id++)
-        page_write_function(json, view_function(view, id));
+        page_write_function(json, view_function(view, id),
+                            view_folds(view, view_function(view, id)));
     json_end_array(json);
     write_filters(report);
     write_processes(report);

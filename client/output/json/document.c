@@ -16,6 +16,17 @@ static void write_patterns(struct json_writer *json, const struct view *view)
     json_end_array(json);
 }
 
+static void write_interpreted(struct json_writer *json, const struct view *view)
+{
+    const struct dictionary *dictionary = view->profile->dictionary;
+    const struct module_samples *unread = &view->summary.interpreted_unread;
+    uint32_t reason = dictionary_module(dictionary, unread->module)->unread_reason;
+    json_write_uint(json, "interpreted_incomplete", view->summary.interpreted_incomplete.samples);
+    json_write_uint(json, "interpreted_unread", unread->samples);
+    json_write_string(json, "interpreted_unread_reason",
+                      reason ? dictionary_string(dictionary, reason) : NULL);
+}
+
 void document_write_summary(struct json_writer *json, const char *key, const struct view *view,
                             const char *origin)
 {
@@ -28,6 +39,7 @@ void document_write_summary(struct json_writer *json, const char *key, const str
     json_write_int(json, "off_cpu_ns", summary->off_cpu_ns);
     json_write_int(json, "stolen_ns", summary->stolen_ns);
     json_write_uint(json, "incomplete", summary->incomplete);
+    write_interpreted(json, view);
     json_write_uint(json, "lost", summary->lost);
     json_write_bool(json, "own_processes_only", profile->own_processes_only);
     json_write_string(json, "origin", origin);

@@ -185,7 +185,9 @@ static void check_sums(const struct view *view)
     uint64_t shown = 0;
     int64_t shown_ns = 0;
     for (struct sample_cursor at = {0}; view_next_sample(view, &at); shown++) {
-        g_assert_cmpuint(view_stack(view, at.stack)->stack, ==, at.sample.stack);
+        const uint32_t *folded = view->sample_filter->folded_stacks;
+        g_assert_cmpuint(view_stack(view, at.stack)->stack, ==,
+                         folded ? folded[at.sample.stack] : at.sample.stack);
         shown_ns += at.sample.weight_ns;
     }
     g_assert_cmpint(shown_ns, ==, view_path(view, 0)->total_ns);

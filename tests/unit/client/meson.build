@@ -8,6 +8,7 @@ foreach name : [
   'output',
   'patterns',
   'render',
+  'runtime-folding',
   'time-spec',
   'timeline',
   'view',

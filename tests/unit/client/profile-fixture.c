@@ -31,17 +31,65 @@ uint32_t fixture_process(struct fixture *fixture, const char *name, uint32_t par
     return dictionary_add_process(dictionary, &process);
 }
 
+/* Returns the number in the field at `index`, or 0 if there are fewer fields. */
+static uint64_t number_at(char **fields, guint index)
+{
+    return index < g_strv_length(fields) ? g_ascii_strtoull(fields[index], NULL, 0) : 0;
+}
+
+static uint32_t add_script_location(struct dictionary *dictionary, const char *name,
+                                    const char *place, uint64_t offset)
+{
+    g_auto(GStrv) fields = g_strsplit(place, ",", -1);
+    bool is_marker = g_str_equal(fields[0], "[python]");
+    struct module_entry module = {
+        .file_id = is_marker ? FILE_ID_PLACEHOLDER : number_at(fields, 4),
+        .kind = MODULE_SCRIPT,
+        .path = dictionary_add_string(dictionary, fields[0]),
+        .owner_uid = number_at(fields, 5),
+        .language = LANGUAGE_PYTHON,
+    };
+    struct function_entry function = {
+        .module = dictionary_add_module(dictionary, &module),
+        .name = dictionary_add_string(dictionary, name),
+        .file = is_marker ? 0 : module.path,
+        .line = number_at(fields, 1),
+        .debug_info = DEBUG_INFO_PRESENT,
+        .line_count = number_at(fields, 2),
+    };
+    struct source_frame frame = {dictionary_add_function(dictionary, &function), function.file,
+                                 number_at(fields, 3)};
+    uint32_t location = dictionary_add_location(dictionary, function.module, offset);
+    dictionary_name_location(dictionary, location, &frame, 1);
+    return location;
+}
+
+static uint32_t add_native_module(struct dictionary *dictionary, const char *text)
+{
+    bool is_runtime = g_str_has_prefix(text, "runtime:");
+    g_auto(GStrv) fields =
+        g_strsplit(is_runtime ? text + strlen("runtime:") : text, ",", 1 + is_runtime);
+    struct module_entry module = {
+        .kind = g_str_equal(text, "[kernel]") ? MODULE_KERNEL : MODULE_FILE,
+        .path = dictionary_add_string(dictionary, fields[0]),
+        .language = is_runtime ? LANGUAGE_PYTHON : LANGUAGE_NONE,
+        .unread_reason = dictionary_add_string(dictionary, fields[0] ? fields[1] : NULL),
+    };
+    return dictionary_add_module(dictionary, &module);
+}
+
 static uint32_t add_location(struct dictionary *dictionary, const char *text)
 {
     g_auto(GStrv) parts = g_strsplit(text, "@", 2);
-    struct module_entry module = {
-        .kind = g_strcmp0(parts[1], "[kernel]") == 0 ? MODULE_KERNEL : MODULE_FILE,
-        .path = dictionary_add_string(dictionary, parts[1] ?: "/opt/app"),
-    };
-    uint32_t module_id = dictionary_add_module(dictionary, &module);
+    if (parts[1] && g_str_has_prefix(parts[1], "script:"))
+        return add_script_location(dictionary, parts[0], parts[1] + strlen("script:"),
+                                   dictionary_add_string(dictionary, text));
+    uint32_t module_id = add_native_module(dictionary, parts[1] ?: "/opt/app");
     uint32_t location =
         dictionary_add_location(dictionary, module_id, dictionary_add_string(dictionary, text));
 
+    if (!*parts[0])
+        return location;
     g_auto(GStrv) names = g_strsplit(parts[0], "+", 4);
     struct source_frame frames[4] = {0};
     size_t count = 0;

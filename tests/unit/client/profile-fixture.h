@@ -22,7 +22,12 @@ uint32_t fixture_process(struct fixture *fixture, const char *name, uint32_t par
 /*
  * Adds a sample. `stack` is "process;root;…;leaf". A frame is "name" for a function in the module
  * "app", or "name@module", where the module "[kernel]" is the kernel. "outer+inlined" is one
- * location with two frames. The result is valid until the next sample is added.
+ * location with two frames, and "@module" has no name. The result is valid until the next sample is
+ * added.
+ *
+ * A Python frame is "name@script:PATH,FIRST_LINE,LINE_COUNT,LINE,FILE_ID,UID", where the numbers at
+ * the end may be left out. A frame of the interpreter is "name@runtime:PATH" or
+ * "name@runtime:PATH,UNREAD_REASON".
  */
 struct sample *fixture_add(struct fixture *fixture, const char *stack, int64_t weight_ms);
 /* The result is valid until the next event is added. */

@@ -4,8 +4,9 @@ import { byId } from "./dom.js";
 
 /**
  * @typedef {{name: string, module: string, kind: string, plainName?: string, signature?: string,
- *   file?: string, line?: number, address?: string}} FunctionInfo `name` is the text to show. If it
- *   has a suffix, as "parse(int)" does, `plainName` is the name without the suffix.
+ *   file?: string, line?: number, address?: string, isFolded?: boolean}} FunctionInfo `name` is the
+ *   text to show. If it has a suffix, as "parse(int)" does, `plainName` is the name without the
+ *   suffix. `isFolded` marks an interpreter's own code, which shows only where no script runs.
  * @typedef {{host: string, period: string, dataLength: string, amount: string, filters: string,
  *   whyEmpty: string, caveats: string[]}} Summary
  * @typedef {{name: string, kind: string, since: number, until: number, pid: number,

@@ -33,12 +33,14 @@ function isCode({ kind }) {
 }
 
 /** Returns 1 for each function that the step selects. A step is one part of a pattern such as
- * "a;b;c", and it selects the functions that fit it most closely.
+ * "a;b;c", and it selects the functions that fit it most closely. A folded function does
+ * not count as a closer fit.
  * @param {FunctionInfo[]} functions @param {string} step @param {boolean} inPath */
 function matchStep(functions, step, inPath) {
   const fits = functions.map(compileStep(step, inPath));
   const closest = fits.reduce(
-    (least, fit, id) => (isCode(functions[id]) ? Math.min(least, fit) : least),
+    (least, fit, id) =>
+      isCode(functions[id]) && !functions[id].isFolded ? Math.min(least, fit) : least,
     NO_FIT,
   );
   return Uint8Array.from(fits, (fit) => Number(fit !== NO_FIT && fit <= closest));
