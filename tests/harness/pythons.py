@@ -1,4 +1,4 @@
-"""The Pythons that the fixture `python` goes through.
+"""The Pythons that the fixture `python` goes through, and scripts for them.
 
 PROFD_PYTHONS lists their paths, with colons between them. The default is Debian's own.
 """
@@ -10,8 +10,18 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.programs import SOURCES
+
+SCRIPTS = SOURCES / "python"
 DEBIAN = "/usr/bin/python3"
 OLDEST, NEWEST = (3, 8), (3, 14)
+SPINNER = """import time
+def {function}():
+    end = time.thread_time() + {seconds}
+    while time.thread_time() < end:
+        for _ in range(1000): pass
+{function}()
+"""
 DESCRIBE = """
 import importlib.util, json, sys, sysconfig
 print(json.dumps({
@@ -19,6 +29,13 @@ print(json.dumps({
     "paths": sysconfig.get_paths(), "config": sysconfig.get_config_vars(),
     "has_greenlet": bool(importlib.util.find_spec("greenlet"))}, default=str))
 """
+
+
+def write_script(path: str | Path, function: str, seconds: float) -> Path:
+    """Writes a script whose line 6 calls `function`, which spins on lines 2 to 5."""
+    script = Path(path).absolute()
+    script.write_text(SPINNER.format(function=function, seconds=seconds), encoding="utf-8")
+    return script
 
 
 @dataclass(frozen=True)
@@ -69,6 +86,10 @@ class Python:
     @property
     def include_flags(self) -> list[str]:
         return [f"-isystem{folder}" for folder in self.include_folders]
+
+    def shown(self, qualified_name: str) -> str:
+        """What profd calls that function. Code objects have qualified names from 3.11 on."""
+        return qualified_name if self.version >= (3, 11) else qualified_name.rpartition(".")[2]
 
     def __str__(self) -> str:
         return str(self.path)

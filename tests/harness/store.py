@@ -9,40 +9,18 @@ import sys
 import threading
 import time
 import uuid
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from harness.wire import numbers, read_varint
+from harness.wire import Fields, decode, last, numbers
 
 PYROSCOPE = "/push.v1.PusherService/Push"
 PARCA = "/api/profiles/writeraw"
 
-Fields = dict[int, list[Any]]
 Answer = tuple[int, str, dict[str, str]]
-
-
-def decode(message: bytes) -> Fields:
-    fields: Fields = defaultdict(list)
-    at = 0
-    while at < len(message):
-        tag, at = read_varint(message, at)
-        value, at = read_varint(message, at)
-        assert tag & 7 in (0, 2)
-        if tag & 7 == 2:
-            assert at + value <= len(message)
-            fields[tag >> 3].append(message[at:at + value])
-            at += value
-        else:
-            fields[tag >> 3].append(value)
-    return fields
-
-
-def last(fields: Fields, number: int) -> int:
-    return fields[number][-1] if fields[number] else 0
 
 
 @dataclass

@@ -14,6 +14,7 @@ from typing import Any
 
 from harness import namespace
 from harness.folded import Profile
+from harness.pprof import Samples
 from harness.process import SANITIZER_STATUS, Argument, Process, wait_until
 
 BUILD = Path(os.environ.get("PROFD_BUILD", Path(__file__).parents[2] / "build")).resolve()
@@ -98,6 +99,9 @@ class Profctl:
 
     def folded(self, verb: str, *arguments: Argument, **options: Any) -> Profile:
         return Profile.parse(self(verb, "--format", "folded", *arguments, **options).output)
+
+    def pprof(self, verb: str, *arguments: Argument, **options: Any) -> Samples:
+        return Samples.parse(self(verb, "--format", "pprof", *arguments, **options).output_bytes)
 
 
 class Testbed:

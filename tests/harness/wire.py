@@ -3,10 +3,14 @@
 import os
 import pwd
 import socket
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 HEADER, CHUNK, END, STATUS, FAILURE = range(1, 6)
+
+Fields = dict[int, list[Any]]
 
 
 def varint(value: int) -> bytes:
@@ -52,6 +56,26 @@ def numbers(packed: bytes) -> Iterator[int]:
     while at < len(packed):
         value, at = read_varint(packed, at)
         yield value
+
+
+def decode(message: bytes) -> Fields:
+    fields: Fields = defaultdict(list)
+    at = 0
+    while at < len(message):
+        tag, at = read_varint(message, at)
+        value, at = read_varint(message, at)
+        assert tag & 7 in (0, 2)
+        if tag & 7 == 2:
+            assert at + value <= len(message)
+            fields[tag >> 3].append(message[at:at + value])
+            at += value
+        else:
+            fields[tag >> 3].append(value)
+    return fields
+
+
+def last(fields: Fields, number: int) -> int:
+    return fields[number][-1] if fields[number] else 0
 
 
 def parts(message: bytes) -> dict[int, bytes]:

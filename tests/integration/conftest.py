@@ -68,6 +68,14 @@ def build():
         yield Programs(folder)
 
 
+@pytest.fixture
+def extension(python, build, monkeypatch):
+    """Lets the test's scripts import the C extension `native`."""
+    library = build("python/native.c", "-shared", "-fPIC", *python.include_flags,
+                    compiler=python.compiler, name="native.so")
+    monkeypatch.setenv("PYTHONPATH", str(library.parent))
+
+
 @pytest.fixture(scope="module")
 def record_once(binaries):
     """`record_once(NAME, *command)` puts a profile of the command in the test's folder. The tests
