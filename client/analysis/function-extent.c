@@ -3,7 +3,6 @@
 #include <string.h>
 
 #define SIGNATURE_MAX_LINES 40
-#define FUNCTION_MAX_LINES 20000
 
 struct brace_scan {
     int braces;

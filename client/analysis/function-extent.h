@@ -4,6 +4,8 @@
 
 #include "client/analysis/source-lines.h"
 
+#define FUNCTION_MAX_LINES 20000
+
 /* Both functions take the line of the function's name, and return that same line if they find no
  * earlier start or later end. */
 uint32_t function_extent_first_line(const struct source_lines *source, uint32_t named);

@@ -65,16 +65,22 @@ static void count_frame(struct collector *collector, const struct frame *frame, 
     add_time(&line->heat, &line->last_stack, stack, time, is_leaf);
 }
 
-static struct file_heat *file_of(struct function_heat *function, uint32_t module, uint32_t file)
+static struct file_heat *file_of(const struct collector *collector, uint32_t function,
+                                 uint32_t module, uint32_t file)
 {
-    GArray *files = function->files;
+    GArray *files = collector->wanted[function]->files;
     for (guint i = 0; i < files->len; i++) {
         struct file_heat *known = &g_array_index(files, struct file_heat, i);
         if (known->module == module && known->file == file)
             return known;
     }
-    struct file_heat added = {module, file, g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-                              g_array_new(FALSE, FALSE, sizeof(struct line_heat))};
+    struct file_heat added = {
+        .module = module,
+        .file = file,
+        .is_script = dictionary_module(collector->dictionary, module)->kind == MODULE_SCRIPT,
+        .definitions = g_array_new(FALSE, FALSE, sizeof(struct definition)),
+        .lines = g_array_new(FALSE, FALSE, sizeof(struct line_heat)),
+    };
     g_array_append_val(files, added);
     return &g_array_index(files, struct file_heat, files->len - 1);
 }
@@ -92,11 +98,16 @@ static void add_location(const struct collector *collector, const struct heat_su
     if (!entry->file || !entry->line)
         return;
     uint32_t module = dictionary_location(collector->dictionary, heat_sum->location)->module;
-    GArray *definitions = file_of(function, module, entry->file)->definitions;
-    for (guint i = 0; i < definitions->len; i++)
-        if (g_array_index(definitions, uint32_t, i) == entry->line)
-            return;
-    g_array_append_val(definitions, entry->line);
+    GArray *definitions = file_of(collector, heat_sum->function, module, entry->file)->definitions;
+    for (guint i = 0; i < definitions->len; i++) {
+        struct definition *known = &g_array_index(definitions, struct definition, i);
+        if (known->line != entry->line)
+            continue;
+        /* A script was edited between runs. Only these lines were the function's in every run. */
+        known->line_count = MIN(known->line_count, entry->line_count);
+        return;
+    }
+    g_array_append_vals(definitions, &(struct definition){entry->line, entry->line_count}, 1);
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -116,8 +127,7 @@ static void distribute_sums(const struct collector *collector)
         struct line_heat line = {heat_sum->line, heat_sum->heat};
         if (!heat_sum->location)
             g_array_append_val(
-                file_of(collector->wanted[heat_sum->function], heat_sum->module, heat_sum->file)
-                    ->lines,
+                file_of(collector, heat_sum->function, heat_sum->module, heat_sum->file)->lines,
                 line);
     }
 }

@@ -15,11 +15,17 @@ struct line_heat {
     struct heat heat;
 };
 
+struct definition {
+    uint32_t line;
+    uint32_t line_count; /* as in struct function_entry: only for a script */
+};
+
 /* The part of a function that is in one source file of one build. The ids are the dictionary's. */
 struct file_heat {
     uint32_t module;
-    uint32_t file;       /* string id; 0 for code without debug information */
-    GArray *definitions; /* uint32_t: the line of each of the function's definitions */
+    uint32_t file; /* string id; 0 for code without debug information */
+    bool is_script;
+    GArray *definitions; /* struct definition */
     GArray *lines;       /* struct line_heat: the lines that have time, ascending */
 };
 

@@ -19,18 +19,29 @@ static int compare_rows(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-GArray *listing_rows(const struct file_heat *file, const struct source_lines *source)
+static void include_definition(GHashTable *shown, const struct source_lines *source,
+                               struct definition definition, bool is_script)
+{
+    if (is_script)
+        include_span(shown, source, definition.line,
+                     (int64_t)definition.line + MIN(definition.line_count, FUNCTION_MAX_LINES) - 1);
+    else
+        include_span(shown, source, function_extent_first_line(source, definition.line),
+                     function_extent_last_line(source, definition.line));
+}
+
+GArray *listing_rows(const struct file_heat *file, const struct source_lines *source,
+                     enum listing_purpose purpose)
 {
     g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < file->definitions->len; i++) {
-        uint32_t line = g_array_index(file->definitions, uint32_t, i);
-        include_span(shown, source, function_extent_first_line(source, line),
-                     function_extent_last_line(source, line));
-    }
+    for (guint i = 0; i < file->definitions->len; i++)
+        include_definition(shown, source, g_array_index(file->definitions, struct definition, i),
+                           file->is_script);
+    int context = file->is_script && purpose == LISTING_TO_SAVE ? 0 : CONTEXT_LINES;
     for (guint i = 0; i < file->lines->len; i++) {
         int64_t line = g_array_index(file->lines, struct line_heat, i).line;
         if (g_hash_table_add(shown, GUINT_TO_POINTER(line)))
-            include_span(shown, source, line - CONTEXT_LINES, line + CONTEXT_LINES);
+            include_span(shown, source, line - context, line + context);
     }
 
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct listing_row));
@@ -77,7 +88,7 @@ struct listing *listing_new(const struct function_heat *function)
 void listing_add_file(struct listing *listing, const struct file_heat *heat, const char *path,
                       const struct source_lines *source)
 {
-    struct listing_file file = {heat, path, source, listing_rows(heat, source)};
+    struct listing_file file = {heat, path, source, listing_rows(heat, source, LISTING_TO_SHOW)};
     g_array_append_val(listing->files, file);
 }
 

@@ -11,9 +11,17 @@ struct listing_row {
     const char *text; /* borrowed from the source_lines; NULL if missing */
 };
 
+enum listing_purpose {
+    LISTING_TO_SHOW,
+    /* For a file that others may get. A script's top-level code is always hot and often holds keys,
+     * so a script's lines get no context. */
+    LISTING_TO_SAVE,
+};
+
 /* Returns a new array of struct listing_row, in line order. It covers the whole of each definition,
  * and every other line that has time, with some context. */
-GArray *listing_rows(const struct file_heat *file, const struct source_lines *source);
+GArray *listing_rows(const struct file_heat *file, const struct source_lines *source,
+                     enum listing_purpose purpose);
 
 struct listing_file {
     const struct file_heat *heat;

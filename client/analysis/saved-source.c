@@ -44,7 +44,7 @@ const struct source_lines *saved_source_find(const struct saved_source *saved,
     uint64_t key = key_of(file->module, file->file);
     const struct source_lines *lines = g_hash_table_lookup(saved->files, &key);
     for (guint i = 0; lines && i < file->definitions->len; i++)
-        if (source_lines_text(lines, g_array_index(file->definitions, uint32_t, i)))
+        if (source_lines_text(lines, g_array_index(file->definitions, struct definition, i).line))
             return lines;
     for (guint i = 0; lines && i < file->lines->len; i++)
         if (source_lines_text(lines, g_array_index(file->lines, struct line_heat, i).line))

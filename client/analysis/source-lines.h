@@ -14,6 +14,8 @@ struct source_lines {
     GHashTable *texts; /* by line number: UTF-8, no newline; may hold control characters */
     char *path;        /* where the file was read; NULL if the text comes from the profile */
     char *problem;     /* why there is no text and what the user can do, or NULL */
+    /* The file changed after the binary was built, or after a process that ran the script
+     * started. */
     bool newer_than_module;
 };
 

@@ -24,7 +24,11 @@ static const char *why_no_lines(const struct dictionary *dictionary,
     const struct location_heat *first =
         &g_array_index(function->locations, struct location_heat, 0);
     uint32_t module = dictionary_location(dictionary, first->location)->module;
-    if (dictionary_module(dictionary, module)->kind != MODULE_FILE)
+    const struct module_entry *entry = dictionary_module(dictionary, module);
+    if (entry->kind == MODULE_SCRIPT ||
+        (entry->kind == MODULE_ANONYMOUS && entry->file_id == FILE_ID_PLACEHOLDER))
+        return "it has no file; `profctl callers` shows who calls it";
+    if (entry->kind != MODULE_FILE)
         return "it is in the kernel or was generated at run time; `profctl callers` shows who "
                "calls it";
     switch (dictionary_function(dictionary, first->source.function)->debug_info) {
@@ -61,6 +65,11 @@ static void warn_of_missing_source(const struct view *view, const struct listing
         const struct listing_file *file = &g_array_index(listing->files, struct listing_file, i);
         if (file->source->problem)
             command_warn("%s", file->source->problem);
+        else if (file->source->newer_than_module && file->heat->is_script)
+            command_warn("%s was edited after a process that ran it started, so its lines may have "
+                         "moved: restart the program, or name the right version's folder with "
+                         "--source-path DIR",
+                         file->source->path ?: file->path);
         else if (file->source->newer_than_module)
             command_warn("%s is newer than the binary, so its lines may have moved: rebuild and "
                          "record again, or name the right version's folder with --source-path DIR",
@@ -92,7 +101,10 @@ static bool add_instructions(struct listing *listing, const struct dictionary *d
         if (!g_hash_table_add(seen, GUINT_TO_POINTER(module)))
             continue;
         GBytes *content = NULL;
-        if (dictionary_module(dictionary, module)->kind != MODULE_FILE)
+        if (dictionary_module(dictionary, module)->kind == MODULE_SCRIPT)
+            error_set(first, ERROR_FAILED,
+                      "--asm does not apply to a script, which has no machine code: leave it out");
+        else if (dictionary_module(dictionary, module)->kind != MODULE_FILE)
             error_set(first, ERROR_FAILED, "this code is not in a file: leave out --asm");
         else if (contents->len == BUILDS_MAX)
             error_set(first, ERROR_FAILED, "over %d builds ran: choose with --pid", BUILDS_MAX);

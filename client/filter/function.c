@@ -7,7 +7,7 @@ int function_compare(const struct function *left, const struct function *right)
 {
     return strcmp(function_label(left), function_label(right))
                ?: strcmp(left->module, right->module)
-                      ?: (int)left->kind - (int)right->kind;
+                      ?: (int)left->kind - (int)right->kind ?: left->is_script - right->is_script;
 }
 
 const char *function_language(const struct function *function)

@@ -35,14 +35,14 @@ struct function {
     const char *long_name;
 };
 
-/* Returns the name to display. The label, module and kind together identify a function within a
- * profile. */
+/* Returns the name to display. The label, module, kind and `is_script` together identify a function
+ * within a profile. */
 static inline const char *function_label(const struct function *function)
 {
     return function->long_name ?: function->name;
 }
 
-/* Orders by label, then module, then kind. Sorts use this to break ties. */
+/* Orders by label, then module, then kind, with scripts last. Sorts use this to break ties. */
 int function_compare(const struct function *left, const struct function *right);
 
 /* Returns a script's language, or else "c", "c++", "rust", "go" or "assembly". Returns NULL if

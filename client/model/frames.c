@@ -41,6 +41,17 @@ static enum function_kind kind_in(const struct module_entry *module)
     return module->kind == MODULE_KERNEL ? FUNCTION_KERNEL : FUNCTION_USER;
 }
 
+/* A script's absolute path is one file, whichever user or container ran it. A relative path is a
+ * different file in each working directory, which the low half of `file_id` identifies. */
+static uint64_t build_of(const struct dictionary *dictionary, uint32_t module_id)
+{
+    const struct module_entry *module = dictionary_module(dictionary, module_id);
+    if (module->kind != MODULE_SCRIPT)
+        return module->build_id ?: (uint64_t)module_id << 32;
+    const char *path = dictionary_string(dictionary, module->path);
+    return *path == '/' || script_path_names_no_file(path) ? 0 : (uint32_t)module->file_id;
+}
+
 static struct function_occurrence occurrence_of(const struct dictionary *dictionary,
                                                 const struct function_entry *entry)
 {
@@ -60,8 +71,7 @@ static struct function_occurrence occurrence_of(const struct dictionary *diction
         .language = module->kind == MODULE_SCRIPT ? runtime_language_key(module->language) : NULL,
     };
     function.is_runtime = runtime_owns(dictionary, module, function.name);
-    return (struct function_occurrence){function,
-                                        module->build_id ?: (uint64_t)entry->module << 32};
+    return (struct function_occurrence){function, build_of(dictionary, entry->module)};
 }
 
 /* Collects the functions that have a name. It walks the locations and not the function entries,

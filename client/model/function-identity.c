@@ -86,6 +86,17 @@ static void resolve_group(GPtrArray *group, enum occurrence_source source, GStri
         identity_group_label(group, long_names);
 }
 
+static void resolve_script_group(GPtrArray *group, enum occurrence_source source,
+                                 GStringChunk *long_names)
+{
+    if (source == OCCURRENCES_OF_ENTRIES)
+        identity_scripts_join_copies(group);
+    else
+        identity_scripts_pair_profiles(group);
+    if (group->len > 1)
+        identity_scripts_label(group, long_names);
+}
+
 static bool name_list_equals(const void *entry, const void *key, size_t key_bytes G_GNUC_UNUSED)
 {
     return function_compare(((const struct name_list *)entry)->function, key) == 0;
@@ -130,7 +141,9 @@ struct function_identities *function_identities_new(const GArray *occurrences,
         const struct name_list *name_list = intern_table_entry(&name_lists, id);
         for (guint link = name_list->first; link; link = links[link])
             g_ptr_array_add(group, &identities->nodes[link - 1]);
-        if (group->len > 1)
+        if (group->len > 1 && name_list->function->is_script)
+            resolve_script_group(group, source, identities->long_names);
+        else if (group->len > 1)
             resolve_group(group, source, identities->long_names);
         for (guint i = 0; i < group->len; i++)
             g_ptr_array_add(identities->functions,

@@ -11,15 +11,17 @@
 
 struct function_occurrence {
     struct function function; /* what this occurrence tells about the function */
-    uint64_t build;           /* any number that is equal for all occurrences in one build */
+    /* Any number that is equal for all occurrences in one build. A script has no builds, and its
+     * entries are different functions if this number differs. */
+    uint64_t build;
 };
 
 enum occurrence_source {
     /* The occurrences are dictionary entries. One build can have several entries for a function. */
     OCCURRENCES_OF_ENTRIES,
     /* The occurrences are the functions of the two profiles in a diff, and each profile counts as
-     * one build. Functions of one name that cannot be paired one to one are merged into one,
-     * because a function that only one profile has would look like a change. */
+     * one build, 0 or 1. Functions of one name that cannot be paired one to one are merged into
+     * one, because a function that only one profile has would look like a change. */
     OCCURRENCES_OF_PROFILES,
 };
 

@@ -40,3 +40,11 @@ void identity_group_pair_builds(GPtrArray *known, GPtrArray *group, bool pool);
 
 /* Sets each root's `long_name`. The strings are stored in `text`. */
 void identity_group_label(const GPtrArray *group, GStringChunk *text);
+/* Returns the last `skipped` + 1 components of the path, or NULL if the path has fewer. */
+const char *identity_path_end(const char *path, unsigned skipped);
+
+/* The same steps for a group of scripts' functions. The first two leave only roots in `group`. */
+void identity_scripts_join_copies(GPtrArray *group);
+/* A node's `build` is 0 in the old profile of a diff, and 1 in the new one. */
+void identity_scripts_pair_profiles(GPtrArray *group);
+void identity_scripts_label(GPtrArray *group, GStringChunk *text);

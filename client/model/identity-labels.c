@@ -46,8 +46,7 @@ static struct overlap find_overlap(const GPtrArray *group, const struct function
     return overlap;
 }
 
-/* Returns the last `skipped` + 1 components of the path, or NULL if the path has fewer. */
-static const char *path_end(const char *path, unsigned skipped)
+const char *identity_path_end(const char *path, unsigned skipped)
 {
     for (const char *at = path + strlen(path); at > path; at--)
         if (at[-1] == '/' && skipped-- == 0)
@@ -58,11 +57,13 @@ static const char *path_end(const char *path, unsigned skipped)
 static void append_place(GString *label, const struct function *function, struct overlap overlap,
                          guint number)
 {
-    const char *file = function->file ? path_end(function->file, overlap.shared_components) : NULL;
+    const char *file =
+        function->file ? identity_path_end(function->file, overlap.shared_components) : NULL;
     if (file)
         g_string_append_printf(label, " (%s)", file);
     else if (function->file && function->line && !overlap.line_is_shared)
-        g_string_append_printf(label, " (%s:%u)", path_end(function->file, 0), function->line);
+        g_string_append_printf(label, " (%s:%u)", identity_path_end(function->file, 0),
+                               function->line);
     else if (function->address && !overlap.address_is_shared)
         g_string_append_printf(label, " (0x%" PRIx64 ")", function->address);
     else

@@ -5,6 +5,7 @@ client_sources += files(
   'identity-builds.c',
   'identity-copies.c',
   'identity-labels.c',
+  'identity-scripts.c',
   'matcher.c',
   'pattern-spelling.c',
   'profile.c',

@@ -70,3 +70,8 @@ bool runtime_collects_garbage(const struct module_entry *module, const char *nam
 {
     return module->language && is_listed(runtimes[module->language].collectors, name);
 }
+
+bool script_path_names_no_file(const char *path)
+{
+    return path[0] == '<' && g_str_has_suffix(path, ">");
+}

@@ -16,3 +16,6 @@ bool runtime_owns(const struct dictionary *dictionary, const struct module_entry
 
 /* True if a function of the runtime in `module` collects garbage. */
 bool runtime_collects_garbage(const struct module_entry *module, const char *name);
+
+/* True if a script's path, such as "<string>" or "<frozen os>", is not that of a file. */
+bool script_path_names_no_file(const char *path);

@@ -27,7 +27,7 @@ static GPtrArray *measure_hot(const struct view *view)
 static size_t add_file(GArray *sources, const struct file_heat *file,
                        const struct source_lines *lines)
 {
-    g_autoptr(GArray) listed = listing_rows(file, lines);
+    g_autoptr(GArray) listed = listing_rows(file, lines, LISTING_TO_SAVE);
     const struct listing_row *rows = (struct listing_row *)listed->data;
     size_t bytes = 0;
     for (guint first = 0, next; first < listed->len; first = MAX(next, first + 1)) {

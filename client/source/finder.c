@@ -1,19 +1,24 @@
 #include "client/source/finder.h"
 
-#include "client/model/view-threads.h"
+#include "client/model/runtimes.h"
 #include "client/source/guarded-file.h"
+#include "client/source/module-runners.h"
+#include "common/clock.h"
 #include "common/error.h"
 
 #define FINDER_MAX_BYTES ((size_t)128 << 20)
 #define PATH_MAX_SUFFIXES 32
+#define BOOT_ID_BYTES 16
+/* A start time that was read from /proc is rounded down by up to this much. */
+#define START_RESOLUTION_NS (10 * NS_PER_MS)
 
 struct source_finder {
     const struct view *view;
     const struct dictionary *dictionary;
     char **folders;
     struct saved_source *saved;
-    GHashTable *on_disk;      /* struct source_lines, by module and file */
-    GHashTable *module_users; /* by module: a GArray of the uids that ran it */
+    GHashTable *on_disk; /* struct source_lines, by module and file */
+    struct module_runners *runners;
     size_t bytes_read;
     bool stuck; /* a read has timed out, so no more files are tried */
 };
@@ -24,39 +29,29 @@ static bool is_from_this_machine(const struct profile *profile)
     return !profile->from_file || g_strcmp0(profile->host, g_get_host_name()) == 0;
 }
 
-static void add_module_user(struct source_finder *finder, uint32_t module, uint32_t uid)
+static bool is_from_this_boot(const struct profile *profile)
 {
-    GArray *users = g_hash_table_lookup(finder->module_users, GUINT_TO_POINTER(module));
-    if (!users) {
-        users = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-        g_hash_table_insert(finder->module_users, GUINT_TO_POINTER(module), users);
-    }
-    for (guint i = 0; i < users->len; i++)
-        if (g_array_index(users, uint32_t, i) == uid)
-            return;
-    g_array_append_val(users, uid);
+    size_t size = 0;
+    const uint8_t *bytes = profile->boot_id ? g_bytes_get_data(profile->boot_id, &size) : NULL;
+    g_autofree char *ours = NULL;
+    if (size != BOOT_ID_BYTES ||
+        !g_file_get_contents("/proc/sys/kernel/random/boot_id", &ours, NULL, NULL))
+        return false;
+    g_autoptr(GString) theirs = g_string_new(NULL);
+    for (size_t i = 0; i < size; i++)
+        g_string_append_printf(theirs, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
+                               bytes[i]);
+    return g_str_has_prefix(ours, theirs->str);
 }
 
-static void find_module_users(struct source_finder *finder)
+/* Inode numbers of namespaces are used again after a reboot, and history spans reboots. */
+static bool ran_since_boot(const struct profile *profile, const GArray *processes)
 {
-    const struct dictionary *dictionary = finder->dictionary;
-    g_autoptr(GArray) parts = view_thread_stacks(finder->view);
-    /* By stack id: 1 + the uid that was last recorded for that stack and its callers. It avoids
-     * walking a stack twice. */
-    g_autofree uint64_t *noted =
-        g_new0(uint64_t, (size_t)dictionary_count(dictionary, ENTRY_STACK) + 1);
-    for (guint i = 0; i < parts->len; i++) {
-        const struct thread_stack *part = &g_array_index(parts, struct thread_stack, i);
-        uint32_t process = dictionary_thread(dictionary, part->thread)->process;
-        uint64_t uid = dictionary_process(dictionary, process)->uid;
-        for (uint32_t id = view_stack(finder->view, part->stack)->stack;
-             id && noted[id] != uid + 1;) {
-            const struct stack_entry *node = dictionary_stack(dictionary, id);
-            add_module_user(finder, dictionary_location(dictionary, node->location)->module, uid);
-            noted[id] = uid + 1;
-            id = node->parent;
-        }
-    }
+    int64_t boot_ns = clock_epoch_ns();
+    for (guint i = 0; i < processes->len; i++)
+        if (g_array_index(processes, struct script_process, i).start_ns >= boot_ns)
+            return is_from_this_boot(profile);
+    return false;
 }
 
 struct source_finder *source_finder_new(const struct view *view, char **folders)
@@ -69,10 +64,8 @@ struct source_finder *source_finder_new(const struct view *view, char **folders)
         .folders = folders,
         .saved = saved_source_new(view->profile->batch->sources),
         .on_disk = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, free_lines),
-        .module_users = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .runners = module_runners_new(view),
     };
-    if (is_from_this_machine(view->profile))
-        find_module_users(finder);
     return finder;
 }
 
@@ -82,7 +75,7 @@ void source_finder_free(struct source_finder *finder)
         return;
     saved_source_free(finder->saved);
     g_hash_table_unref(finder->on_disk);
-    g_hash_table_unref(finder->module_users);
+    module_runners_free(finder->runners);
     g_free(finder);
 }
 
@@ -91,10 +84,8 @@ static GArray *readers_of(const struct source_finder *finder, uint32_t module, b
     const struct profile *profile = finder->view->profile;
     GArray *readers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     if (is_from_this_machine(profile)) {
-        const GArray *module_users =
-            g_hash_table_lookup(finder->module_users, GUINT_TO_POINTER(module));
-        if (module_users)
-            g_array_append_vals(readers, module_users->data, module_users->len);
+        const GArray *uids = module_runners_of(finder->runners, module)->uids;
+        g_array_append_vals(readers, uids->data, uids->len);
         g_array_append_val(readers, dictionary_module(finder->dictionary, module)->owner_uid);
     }
     if (profile->from_file && !in_folder)
@@ -111,13 +102,24 @@ struct search {
     GError *error; /* the first error other than "not found" */
 };
 
-static bool try_path(struct source_finder *finder, struct search *search, const char *path,
-                     const char *folder)
+static const char *why_out_of_reach(const char *path)
 {
+    return *path == '/' ? "it ran in a container or with mounts of its own, and no process that "
+                          "ran it is left to read it through"
+                        : "it is relative to another working directory, and no process that ran it "
+                          "is still there";
+}
+
+/* `request` says where to read. This adds the readers and the limit. */
+static bool try_path(struct source_finder *finder, struct search *search,
+                     struct guarded_read request)
+{
+    const char *path = request.path;
     if (finder->stuck)
         return false;
-    g_autoptr(GArray) readers = readers_of(finder, search->module, folder != NULL);
-    struct guarded_read request = {path, folder, readers, search->max_bytes};
+    g_autoptr(GArray) readers = readers_of(finder, search->module, request.beneath != NULL);
+    request.readers = readers;
+    request.max_bytes = search->max_bytes;
     g_autoptr(GError) error = NULL;
     search->content = guarded_file_read(&request, &search->modified_ns, &error);
     if (search->content) {
@@ -127,8 +129,25 @@ static bool try_path(struct source_finder *finder, struct search *search, const 
     }
     finder->stuck = error->code == ETIMEDOUT;
     if (!search->error && error->code != ENOENT)
-        error_set(&search->error, ERROR_FAILED, "%s is not read: %s", path, error->message);
+        error_set(&search->error, ERROR_FAILED, "%s is not read: %s", path,
+                  error->code == ESRCH ? why_out_of_reach(path) : error->message);
     return false;
+}
+
+/* Tries the path as the profiled program meant it. */
+static bool try_original(struct source_finder *finder, struct search *search, const char *path)
+{
+    const struct module_entry *module = dictionary_module(finder->dictionary, search->module);
+    struct guarded_read request = {.path = path, .file_id = module->file_id};
+    if (module->kind != MODULE_SCRIPT)
+        return try_path(finder, search, request);
+
+    GArray *processes = module_runners_of(finder->runners, search->module)->processes;
+    bool is_this_boot = ran_since_boot(finder->view->profile, processes);
+    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(struct script_process));
+    if (!script_root_is_ours(path, module->file_id, is_this_boot))
+        request.processes = is_this_boot ? processes : none;
+    return try_path(finder, search, request);
 }
 
 /* Tries each --source-path folder, and then the path itself. Under a folder, it tries the longest
@@ -141,16 +160,32 @@ static bool search_for(struct source_finder *finder, struct search *search, cons
             suffix += strspn(suffix, "/");
             g_autofree char *moved = g_build_filename(*folder, suffix, NULL);
             if (*suffix && !g_str_has_prefix(suffix, "../") &&
-                try_path(finder, search, moved, *folder))
+                try_path(finder, search, (struct guarded_read){.path = moved, .beneath = *folder}))
                 return true;
             suffix = strchr(suffix, '/');
         }
     }
-    if (try_path(finder, search, path, NULL))
+    if (try_original(finder, search, path))
         return true;
     if (!search->error)
         error_set(&search->error, ERROR_FAILED, "cannot find %s", path);
     return false;
+}
+
+/* Returns the time after which a change to a source file may have moved its lines, or 0. An
+ * interpreter reads a script at some time after its process starts. */
+static int64_t loaded_at_ns(const struct source_finder *finder, const struct file_heat *file)
+{
+    if (!file->is_script)
+        return dictionary_module(finder->dictionary, file->module)->modified_ns;
+    const GArray *processes = module_runners_of(finder->runners, file->module)->processes;
+    int64_t earliest_ns = INT64_MAX - START_RESOLUTION_NS;
+    for (guint i = 0; i < processes->len; i++) {
+        int64_t start_ns = g_array_index(processes, struct script_process, i).start_ns;
+        if (start_ns > 0)
+            earliest_ns = MIN(earliest_ns, start_ns);
+    }
+    return earliest_ns + START_RESOLUTION_NS;
 }
 
 static void read_source(struct source_finder *finder, const struct file_heat *file,
@@ -158,14 +193,17 @@ static void read_source(struct source_finder *finder, const struct file_heat *fi
 {
     const char *path = dictionary_string(finder->dictionary, file->file);
     struct search search = {.module = file->module, .max_bytes = SOURCE_MAX_BYTES};
-    if (finder->bytes_read > FINDER_MAX_BYTES) {
+    if (file->is_script && script_path_names_no_file(path)) {
+        lines->problem = g_strdup_printf(
+            "%s is not a file: the code was built into the interpreter, or made at run time", path);
+    } else if (finder->bytes_read > FINDER_MAX_BYTES) {
         lines->problem = g_strdup_printf("%s is not read: the limit is %zu MiB of source in all",
                                          path, FINDER_MAX_BYTES >> 20);
     } else if (search_for(finder, &search, path)) {
-        int64_t built_ns = dictionary_module(finder->dictionary, file->module)->modified_ns;
+        int64_t loaded_ns = loaded_at_ns(finder, file);
         source_lines_add(lines, 1, search.content);
         lines->path = search.path;
-        lines->newer_than_module = built_ns && search.modified_ns > built_ns;
+        lines->newer_than_module = loaded_ns && search.modified_ns > loaded_ns;
         finder->bytes_read += g_bytes_get_size(search.content);
         g_bytes_unref(search.content);
     } else {

@@ -4,7 +4,8 @@
  *
  * The profiled binary chooses those paths, so a file is read only if the binary's owner and every
  * user who ran it could also read it. A saved profile can claim any owner, so outside --source-path
- * it gets only files that everyone may read.
+ * it gets only files that everyone may read. A script's original path is followed only in the
+ * files that its process saw: see script-root.h.
  */
 #pragma once
 

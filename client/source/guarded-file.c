@@ -8,13 +8,16 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/magic.h>
+#include <linux/openat2.h>
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
 #include <pwd.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 
+#include "client/source/script-root.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/stream/dictionary.h"
@@ -29,6 +32,8 @@ struct job {
     char *beneath;
     GArray *readers;
     size_t max_bytes;
+    GArray *processes;
+    uint64_t file_id;
     GAsyncQueue *done;
     GBytes *content;
     int64_t modified_ns;
@@ -106,9 +111,27 @@ static int fail_with_errno(struct job *job)
     return -1;
 }
 
-/* Opens the path one component at a time, and checks the readers' access to each. Returns an O_PATH
- * descriptor, which does not open a device or block on a FIFO. */
-static int open_path_checked(struct job *job, struct stat *status)
+/* Opens `real`, a path from `root_fd` with no link or ".." in it, one component at a time, and
+ * checks the readers' access to each. Returns an O_PATH descriptor, which does not open a device or
+ * block on a FIFO. */
+static int open_components(struct job *job, int root_fd, const char *real, struct stat *status)
+{
+    g_auto(GStrv) names = g_strsplit(real, "/", -1);
+    scoped_fd int fd = -1;
+    for (char **name = names; *name; name++) {
+        int next =
+            openat(fd < 0 ? root_fd : fd, **name ? *name : ".", O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        fd_close(&fd);
+        fd = next;
+        if (fd < 0 || fstat(fd, status) != 0)
+            return fail_with_errno(job);
+        if (!check_readers(job, fd, status))
+            return -1;
+    }
+    return g_steal_fd(&fd);
+}
+
+static int open_in_own_root(struct job *job, struct stat *status)
 {
     g_autofree char *real = realpath(job->path, NULL);
     if (!real)
@@ -121,18 +144,48 @@ static int open_path_checked(struct job *job, struct stat *status)
             return -1;
         }
     }
-    g_auto(GStrv) names = g_strsplit(real, "/", -1);
-    scoped_fd int fd = AT_FDCWD;
-    for (char **name = names; *name; name++) {
-        int next = openat(fd, **name ? *name : "/", O_PATH | O_NOFOLLOW | O_CLOEXEC);
-        fd_close(&fd);
-        fd = next;
-        if (fd < 0 || fstat(fd, status) != 0)
-            return fail_with_errno(job);
-        if (!check_readers(job, fd, status))
-            return -1;
+    scoped_fd int root_fd = open("/", O_PATH | O_CLOEXEC);
+    return open_components(job, root_fd, real, status);
+}
+
+static char *path_of_fd(int fd)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    return g_file_read_link(link, NULL);
+}
+
+/* Returns the path of `fd` from the folder `root_fd`, starting with "/", or NULL. */
+static char *path_from_root(int root_fd, int fd)
+{
+    g_autofree char *root = path_of_fd(root_fd);
+    g_autofree char *whole = path_of_fd(fd);
+    g_autofree char *prefix = root ? g_build_filename(root, "/", NULL) : NULL;
+    return prefix && whole && g_str_has_prefix(whole, prefix) ? g_strdup(whole + strlen(prefix) - 1)
+                                                              : NULL;
+}
+
+/* The kernel resolves the links, and the resolved path is then walked to check the readers. A
+ * working directory is not a root, so ".." must fail there instead of staying in place. */
+static int open_in_script_root(struct job *job, struct stat *status)
+{
+    scoped_fd int root_fd = script_root_open(job->path, job->file_id, job->processes);
+    if (root_fd < 0) {
+        errno = ESRCH;
+        return fail_with_errno(job);
     }
-    return g_steal_fd(&fd);
+    struct open_how how = {
+        .flags = O_PATH | O_CLOEXEC,
+        .resolve = RESOLVE_NO_MAGICLINKS | (*job->path == '/' ? RESOLVE_IN_ROOT : RESOLVE_BENEATH),
+    };
+    scoped_fd int fd = (int)syscall(SYS_openat2, root_fd, job->path, &how, sizeof how);
+    if (fd < 0 && errno != EXDEV)
+        return fail_with_errno(job);
+    g_autofree char *real = fd < 0 ? NULL : path_from_root(root_fd, fd);
+    if (real)
+        return open_components(job, root_fd, real, status);
+    error_set(&job->error, ERROR_FAILED, "it leads out of its process's %s",
+              *job->path == '/' ? "root" : "working directory");
+    return -1;
 }
 
 /* Rejects the kernel's virtual files, such as those in /proc. Their content depends on who reads
@@ -163,7 +216,8 @@ static void read_content(struct job *job, int path_fd, size_t size)
 static void read_file(struct job *job)
 {
     struct stat status = {0};
-    scoped_fd int path_fd = open_path_checked(job, &status);
+    scoped_fd int path_fd =
+        job->processes ? open_in_script_root(job, &status) : open_in_own_root(job, &status);
     if (path_fd < 0)
         return;
     job->modified_ns = CLAMP(status.st_mtim.tv_sec, 0, INT64_MAX / NS_PER_S - 1) * NS_PER_S +
@@ -182,6 +236,7 @@ static void job_clear(void *data)
     g_free(job->path);
     g_free(job->beneath);
     g_array_unref(job->readers);
+    g_clear_pointer(&job->processes, g_array_unref);
     g_async_queue_unref(job->done);
     g_clear_pointer(&job->content, g_bytes_unref);
     g_clear_error(&job->error);
@@ -203,6 +258,8 @@ GBytes *guarded_file_read(const struct guarded_read *request, int64_t *modified_
     job->beneath = g_strdup(request->beneath);
     job->readers = g_array_copy(request->readers);
     job->max_bytes = request->max_bytes;
+    job->processes = request->processes ? g_array_copy(request->processes) : NULL;
+    job->file_id = request->file_id;
     job->done = g_async_queue_new();
     /* Read in a thread, because even stat() can block forever on a FUSE or network mount. */
     g_thread_unref(g_thread_new("source", run_job, g_atomic_rc_box_acquire(job)));

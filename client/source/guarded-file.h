@@ -12,8 +12,13 @@ struct guarded_read {
     /* uint32_t: the uids that must all have read access. UID_UNKNOWN means everyone. */
     GArray *readers;
     size_t max_bytes;
+    /* If `processes` is not NULL, the path is a script's and is resolved as its process would, but
+     * never outside the folder that script_root_open() finds with these two. */
+    GArray *processes;
+    uint64_t file_id;
 };
 
 /* Returns the content of an ordinary file, and sets its mtime. An error's code is ENOENT if the
- * file does not exist, and ETIMEDOUT if its file system hangs. Error messages omit the path. */
+ * file does not exist, and ETIMEDOUT if its file system hangs. It is ESRCH if none of
+ * `processes` leads to the file. Error messages omit the path. */
 GBytes *guarded_file_read(const struct guarded_read *request, int64_t *modified_ns, GError **error);

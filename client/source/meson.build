@@ -4,4 +4,6 @@ client_sources += files(
   'excerpts.c',
   'finder.c',
   'guarded-file.c',
+  'module-runners.c',
+  'script-root.c',
 )

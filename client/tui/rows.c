@@ -146,13 +146,19 @@ static void add_line(struct explorer *explorer, const struct listing_row *line, 
     add_row(explorer, row);
 }
 
-static void add_file(struct explorer *explorer, const struct listing_file *file, uint32_t function)
+/* `number` counts the listing's files from 1. Several may have one path, in different containers.
+ */
+static void add_file(struct explorer *explorer, const struct listing_file *file, uint32_t function,
+                     uint32_t number)
 {
     g_autofree char *heading = g_strdup_printf(
         "%s in %s", function_label(view_function(explorer->view, function)), file->path);
     add_heading(explorer, heading);
     if (file->source->problem)
         add_note(explorer, INK_WARNING, file->source->problem);
+    else if (file->source->newer_than_module && file->heat->is_script)
+        add_note(explorer, INK_WARNING,
+                 "This file was edited after the program started, so its lines may have moved.");
     else if (file->source->newer_than_module)
         add_note(explorer, INK_WARNING,
                  "This file is newer than the binary, so its lines may have moved.");
@@ -160,7 +166,7 @@ static void add_file(struct explorer *explorer, const struct listing_file *file,
     for (guint i = 0; i < file->rows->len; i++) {
         if (i && lines[i].text && lines[i].line != lines[i - 1].line + 1)
             add_row(explorer, (struct row){.kind = ROW_NOTE});
-        add_line(explorer, &lines[i], function, file->heat->file);
+        add_line(explorer, &lines[i], function, number);
     }
 }
 
@@ -178,13 +184,17 @@ static int add_listing(struct explorer *explorer, const struct listing *listing)
     uint32_t function = listing->function->function;
     explorer->whole_ns = listing->function->heat.total_ns;
     for (guint i = 0; i < listing->files->len; i++)
-        add_file(explorer, &g_array_index(listing->files, struct listing_file, i), function);
+        add_file(explorer, &g_array_index(listing->files, struct listing_file, i), function, i + 1);
     if (!listing->files->len) {
-        add_heading(explorer, function_label(view_function(explorer->view, function)));
+        const struct function *named = view_function(explorer->view, function);
+        add_heading(explorer, function_label(named));
         add_note(
             explorer, INK_WARNING,
-            "No source lines: they need debug information, from building with -g or from a "
-            "debug package. `profctl source --asm` shows a program's instructions without it.");
+            named->is_script || *named->name == '['
+                ? "No source lines: this frame has no file."
+                : "No source lines: they need debug information, from building with -g or from a "
+                  "debug package. `profctl source --asm` shows a program's instructions without "
+                  "it.");
     } else if (listing->unplaced.total_ns) {
         struct listing_row rest = {.heat = listing->unplaced, .text = "(code with no line)"};
         add_line(explorer, &rest, function, 0);

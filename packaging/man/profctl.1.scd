@@ -73,7 +73,7 @@ A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, a
 	Show a function's source. Each line has its self time, and its total time including inlined and
 	called code. *--asm* adds the instructions, if the binary still has the build-id that ran.
 	profctl looks for source in the saved profile, then under each _DIR_, then at the path from which
-	it was compiled. It looks for binaries under _DIR_ too.
+	it was compiled. It looks for binaries under _DIR_ too. For Python, see *SCRIPTS*.
 
 *timeline* [*--threads*] [*--totals*]
 	Draw a track for each process, or with *--threads* for each thread. A track shows CPU time, waits,
@@ -294,7 +294,8 @@ from the command line are not saved.
 	For *go tool pprof*, with mappings, build-ids, lines and inlined functions. The default sample
 	type is *cpu*, in nanoseconds. *--wall* adds the types *off-cpu* and *wall*, which is the sum of
 	the other two. Samples have the labels *process*, *thread*, *pid*, *tid* and, in a systemd service
-	or scope, *unit*.
+	or scope, *unit*. A script's frames have a file and line, and no mapping or address. If several
+	scripts have a function of one name, the file is added to it: <module> (billing.py).
 
 *firefox* (_.firefox.json_)
 	The Firefox Profiler's processed format, version 70: a track for each thread, with lines,
@@ -339,6 +340,7 @@ off_cpu_ns. An entry that *--highlight* colours also has highlight.
 	newer_than_binary, lines[{line, self_ns, total_ns, text}]}], instructions[{address, self_ns,
 	total_ns, text, target, path, line}].
 
+	For a script, newer_than_binary is true if the file was edited after a process that ran it started.
 	Here and in *callers*, if the filters remove the function, it has its name as typed, a null module
 	and no time.
 
@@ -439,6 +441,19 @@ _.profd_ file always has every frame.
 *[python: frames missing]* and *[python: unnamed]* stand for frames that profd could not read. The
 header counts the samples that have one. It also counts the samples of an interpreter whose Python
 frames profd cannot read at all, and says why.
+
+A function is known by its name, its file's path and its first line, whichever user or container ran
+it. If the function moves to another line while history runs, it shows as two. *diff* pairs functions
+across an edit, and across a move to another folder.
+
+*source* shows a function's lines as the interpreter counts them. Of code outside any function, such
+as <module> or a class's body, a _profd_ or _html_ file holds the sampled lines only, because such code
+often contains keys. *source* warns if a file was edited after a process that ran it started.
+Code from <string> or <frozen ...> has no file, and *--asm* does not apply to a script.
+
+A script may have run in a container, with mounts of its own, or by a relative path from another
+directory. profctl then reads its file through a process that ran it and still runs, and never from
+outside that process's root or working directory. If there is no such process, give *--source-path*.
 
 # FUNCTIONS
 

@@ -140,7 +140,8 @@ static uint32_t add_library(struct firefox_tables *tables, const struct frame *f
     uint32_t id = dictionary_location(tables->dictionary, frame->location)->module;
     const struct module_entry *module = dictionary_module(tables->dictionary, id);
     struct library_row row = {module->path, module->build_id};
-    return row.path ? numbering_add_row(&tables->libraries, &row, sizeof row) : 0;
+    bool is_binary = row.path && module->kind != MODULE_SCRIPT;
+    return is_binary ? numbering_add_row(&tables->libraries, &row, sizeof row) : 0;
 }
 
 static enum firefox_category category_of(enum function_kind kind)

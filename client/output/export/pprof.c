@@ -67,6 +67,8 @@ struct encoder {
     struct intern_table locations;
     struct intern_table functions;
     struct string_numbering strings;
+    GHashTable
+        *shared_names; /* from find_shared_names(); NULL until a script's function needs it */
     z_stream gzip;
     GByteArray *pending;
     GByteArray *compressed;
@@ -114,6 +116,32 @@ static uint32_t add_string(struct encoder *encoder, uint32_t string)
     return add_text(encoder, dictionary_string(encoder->dictionary, string));
 }
 
+/* Returns the set of labels that more than one of the view's functions has. */
+static GHashTable *find_shared_names(const struct view *view)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *shared = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t id = view_function_count(view); id > 0; id--) {
+        char *label = (char *)function_label(view_function(view, id));
+        if (!g_hash_table_add(seen, label))
+            g_hash_table_add(shared, label);
+    }
+    return shared;
+}
+
+/* pprof tools merge functions that have the same name. function_label() is unique only within a
+ * module, and every script has a "<module>", so such a name gets its file too. */
+static uint32_t add_name(struct encoder *encoder, const struct function *function)
+{
+    const char *label = function_label(function);
+    if (function->is_script && !encoder->shared_names)
+        encoder->shared_names = find_shared_names(encoder->view);
+    if (!function->is_script || !g_hash_table_contains(encoder->shared_names, label))
+        return add_text(encoder, label);
+    g_autofree char *placed = g_strdup_printf("%s (%s)", label, function->module);
+    return add_text(encoder, placed);
+}
+
 static uint32_t add_function(struct encoder *encoder, const struct frame *frame)
 {
     const struct function_entry *entry =
@@ -124,13 +152,10 @@ static uint32_t add_function(struct encoder *encoder, const struct frame *frame)
     if (id <= known)
         return id;
 
-    /* pprof tools merge functions that have the same name, so write function_label(), which is
-     * unique. Leave the system name unset, so that the tools show the name unchanged and do not
-     * shorten it. */
+    /* With no system name, pprof tools show the name unchanged and do not shorten it. */
     Pprof__Function function = PPROF__FUNCTION__INIT;
     function.id = id;
-    function.name_string =
-        add_text(encoder, function_label(view_function(encoder->view, row.function)));
+    function.name_string = add_name(encoder, view_function(encoder->view, row.function));
     function.file_string = add_string(encoder, row.file);
     function.first_line = row.file == entry->file ? entry->line : 0;
     WRITE_ELEMENT(encoder, functions, &function);
@@ -140,7 +165,9 @@ static uint32_t add_function(struct encoder *encoder, const struct frame *frame)
 static uint32_t add_mapping(struct encoder *encoder, const struct frame *frame)
 {
     const struct location_entry *place = dictionary_location(encoder->dictionary, frame->location);
-    if (!place->module)
+    /* A script is not mapped, and its offsets are not addresses. */
+    if (!place->module ||
+        dictionary_module(encoder->dictionary, place->module)->kind == MODULE_SCRIPT)
         return 0;
     struct mapping_row key = {.module = place->module};
     uint32_t id = numbering_add_row(&encoder->mappings, &key, sizeof key.module);
@@ -173,7 +200,8 @@ static uint32_t add_location(struct encoder *encoder, const struct frame *frames
     Pprof__Location location = PPROF__LOCATION__INIT;
     location.id = id;
     location.mapping_id = row->mapping;
-    location.address = dictionary_location(encoder->dictionary, frames->location)->offset;
+    if (row->mapping)
+        location.address = dictionary_location(encoder->dictionary, frames->location)->offset;
     location.lines = pointers;
     location.n_lines = depth;
     WRITE_ELEMENT(encoder, locations, &location);
@@ -390,6 +418,7 @@ static GBytes *encoder_finish(struct encoder *encoder)
     intern_table_clear(&encoder->locations);
     intern_table_clear(&encoder->functions);
     string_numbering_clear(&encoder->strings);
+    g_clear_pointer(&encoder->shared_names, g_hash_table_unref);
     g_byte_array_unref(encoder->pending);
     return g_byte_array_free_to_bytes(encoder->compressed);
 }

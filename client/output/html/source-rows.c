@@ -46,7 +46,7 @@ static void write_file(struct json_writer *json, const struct view *view, uint32
                        const struct file_heat *heat, const struct source_lines *lines,
                        struct intern_table *rows)
 {
-    g_autoptr(GArray) listed = listing_rows(heat, lines);
+    g_autoptr(GArray) listed = listing_rows(heat, lines, LISTING_TO_SAVE);
     bool has_text = false;
     for (guint i = 0; i < listed->len; i++)
         has_text |= g_array_index(listed, struct listing_row, i).text != NULL;
@@ -57,6 +57,7 @@ static void write_file(struct json_writer *json, const struct view *view, uint32
     json_begin_object(json, NULL);
     json_write_uint(json, "function", function);
     json_write_bool(json, "isNewer", lines->newer_than_module);
+    json_write_bool(json, "isScript", heat->is_script);
     json_write_string(json, "path", dictionary_string(view->profile->dictionary, heat->file));
     json_begin_array(json, "rows");
     for (guint i = 0; i < listed->len; i++) {

@@ -31,14 +31,24 @@ static size_t operator_length(const char *text)
     return 0;
 }
 
+/* Returns the length of a whole component of a script's name, such as "<locals>" or "<lambda>", at
+ * `at` in `name`, or 0. Its brackets are not template brackets either. */
+static size_t bracketed_length(const char *name, const char *at)
+{
+    if (*at != '<' || (at > name && at[-1] != '.'))
+        return 0;
+    size_t end = 1 + strspn(at + 1, "abcdefghijklmnopqrstuvwxyz");
+    return at[end] == '>' && strchr(". ", at[end + 1]) ? end + 1 : 0;
+}
+
 /* Drops template arguments that are nested deeper than `levels`. Returns NULL if the brackets are
  * unbalanced. */
 static char *drop_arguments(const char *name, int levels, const char *ellipsis)
 {
     g_autoptr(GString) kept = g_string_new(NULL);
     int depth = 0;
-    while (*name) {
-        size_t length = operator_length(name);
+    for (const char *whole = name; *name;) {
+        size_t length = operator_length(name) ?: bracketed_length(whole, name);
         if (!length && *name == '>' && depth)
             depth--;
         if (depth <= levels)
@@ -54,8 +64,10 @@ static char *drop_scopes(const char *name, int width, const char *ellipsis)
 {
     int left = terminal_width(name);
     int room = width - terminal_width(ellipsis);
+    /* Other names have dots too, such as "libc.so.6+0x1a2b0", and their start matters. */
+    const char *separator = strstr(name, ".<locals>.") ? "." : "::";
     for (const char *rest = name; *rest; rest = g_utf8_next_char(rest)) {
-        if (left <= room && g_str_has_prefix(rest, "::"))
+        if (left <= room && g_str_has_prefix(rest, separator))
             return g_strconcat(ellipsis, rest, NULL);
         left -= terminal_character_width(g_utf8_get_char(rest));
     }
@@ -93,7 +105,7 @@ static char *shorten_name(const char *name, int width, const char *ellipsis)
 {
     g_autofree char *safe = g_strdup(name);
     /* Keep the outermost brackets of Rust's "<Type as Trait>::method", which hold the type. */
-    int fewest_levels = safe[0] == '<';
+    int fewest_levels = safe[0] == '<' && !bracketed_length(safe, safe);
     for (int levels = NESTING_SHOWN_MAX; levels >= fewest_levels; levels--) {
         if (terminal_width(safe) <= width)
             break;

@@ -135,8 +135,10 @@ static void print_headings(const struct page *page, const char *title, const cha
 static void print_file_headings(const struct page *page, const struct listing_file *file)
 {
     const struct source_lines *source = file->source;
+    const char *newer = file->heat->is_script ? "  (edited after the program started)"
+                                              : "  (newer than the binary)";
     const char *note = source->problem             ? "  (source not available)"
-                       : source->newer_than_module ? "  (newer than the binary)"
+                       : source->newer_than_module ? newer
                        : source->path              ? ""
                                                    : "  (as saved in the profile)";
     print_headings(page, source->path ?: file->path, note);
@@ -273,9 +275,10 @@ void source_text_print(const struct terminal *terminal, const struct view *view,
     if (!listing->files->len && !listing->instructions->len)
         return;
 
-    g_autofree char *legend =
-        g_strdup_printf("Percent of this function. %s self, %s inlined and called code.",
-                        terminal->unicode ? "█" : "#", terminal->unicode ? "▒" : "=");
+    g_autofree char *legend = g_strdup_printf(
+        "Percent of this function. %s self, %s %scalled code.", terminal->unicode ? "█" : "#",
+        terminal->unicode ? "▒" : "=",
+        view_function(view, listing->function->function)->is_script ? "" : "inlined and ");
     fputc('\n', terminal->file);
     terminal_print_wrapped(terminal, STYLE_FAINT, 0, legend);
 }

@@ -4,6 +4,7 @@
 #include <json.h>
 #include <string.h>
 
+#include "client/analysis/diff.h"
 #include "client/cli/export-format.h"
 #include "client/filter/view-file.h"
 #include "client/model/time-range.h"
@@ -39,6 +40,7 @@ static const char *const filter_choices[] = {
     "since = start:app\nuntil = load:app",
     "since = +1500ms\nuntil = 11s",
     "process = a*\nunit = shop\ntid = 11",
+    "show-runtime = yes\nhighlight = <module>;price",
 };
 
 static struct time_axis axis_of(const struct view *view, struct range range, unsigned variant)
@@ -194,6 +196,39 @@ static void check_sums(const struct view *view)
     g_assert_cmpuint(shown, ==, view->summary.samples);
 }
 
+/* A folded stack has the same frames in the same order, except for a runtime's own. */
+static void check_folded_stack(const struct dictionary *dictionary, uint32_t whole, uint32_t folded)
+{
+    for (; whole; whole = dictionary_stack(dictionary, whole)->parent) {
+        uint32_t location = dictionary_stack(dictionary, whole)->location;
+        const struct module_entry *module =
+            dictionary_module(dictionary, dictionary_location(dictionary, location)->module);
+        if (module->language && module->kind != MODULE_SCRIPT)
+            continue;
+        while (folded && dictionary_stack(dictionary, folded)->location != location)
+            folded = dictionary_stack(dictionary, folded)->parent;
+        g_assert_cmpuint(folded, !=, 0);
+        folded = dictionary_stack(dictionary, folded)->parent;
+    }
+}
+
+static void check_scripts(const struct view *view)
+{
+    const struct dictionary *dictionary = view->profile->dictionary;
+    for (struct sample_cursor at = {0}; view_next_sample(view, &at);)
+        check_folded_stack(dictionary, at.sample.stack, view_stack(view, at.stack)->stack);
+    g_assert_cmpuint(view->summary.interpreted_incomplete.samples, <=, view->summary.samples);
+    g_assert_cmpuint(view->summary.interpreted_unread.samples, <=, view->summary.samples);
+
+    /* `top` folds one dictionary again and again. */
+    uint32_t stacks = dictionary_count(dictionary, ENTRY_STACK);
+    scoped(view) again = view_new(view->profile, view->filters, view->range, NULL);
+    g_assert_cmpuint(dictionary_count(dictionary, ENTRY_STACK), ==, stacks);
+    g_assert_cmpuint(view_path_count(again), ==, view_path_count(view));
+    scoped(diff) diff = diff_new(view, again, PER_RUN);
+    g_assert_cmpint(change_ns(&diff->whole), ==, 0);
+}
+
 static void run(struct input input)
 {
     struct question question = TAKE(&input, struct question);
@@ -217,7 +252,93 @@ static void run(struct input input)
     scoped(view) view = view_new(profile, filters, range, &error);
     g_assert_no_error(error);
     check_sums(view);
+    check_scripts(view);
     check_answer(view, question);
+}
+
+struct seed_frame {
+    const char *name;
+    const char *path;
+    enum module_kind kind;
+    uint32_t line;
+    uint32_t line_count;
+    const char *unread_reason;
+};
+
+static const struct seed_frame python_frames[] = {
+    {"_start", "/bin/python3", MODULE_FILE, 0, 0, NULL},
+    {"Py_RunMain", "/bin/python3", MODULE_FILE, 0, 0, NULL},
+    {"<module>", "/a/app.py", MODULE_SCRIPT, 1, 0, NULL},
+    {"price", "/a/app.py", MODULE_SCRIPT, 2, 2, NULL},
+    {"gc_collect", "/bin/python3", MODULE_FILE, 0, 0, NULL},
+    {"gc_collect_main", "/bin/python3", MODULE_FILE, 0, 0, NULL},
+    {"<module>", "/b/app.py", MODULE_SCRIPT, 1, 0, NULL},
+    {"[python: unnamed]", "[python]", MODULE_SCRIPT, 0, 0, NULL},
+    {"PyEval", "/bin/game", MODULE_FILE, 0, 0, NULL},
+    {"f.<locals>.<lambda>", "<string>", MODULE_SCRIPT, 1, 1, NULL},
+    {"f.<locals>.<lambda>", "<string>", MODULE_SCRIPT, 2, 1, NULL},
+    {"eval", "/bin/python4", MODULE_FILE, 0, 0, "it is too \x1b new"},
+};
+
+/* Adds the frame, and a script's source. Returns the frame's location. */
+static uint32_t add_python_frame(struct fixture *fixture, const struct seed_frame *frame)
+{
+    struct dictionary *dictionary = fixture->sent_dictionary;
+    struct module_entry module = {
+        .file_id = *frame->path == '[' ? FILE_ID_PLACEHOLDER : 0,
+        .kind = frame->kind,
+        .path = dictionary_add_string(dictionary, frame->path),
+        .language = LANGUAGE_PYTHON,
+        .unread_reason = dictionary_add_string(dictionary, frame->unread_reason),
+    };
+    struct function_entry function = {
+        .module = dictionary_add_module(dictionary, &module),
+        .name = dictionary_add_string(dictionary, frame->name),
+        .file = frame->line ? module.path : 0,
+        .line = frame->line,
+        .line_count = frame->line_count,
+    };
+    struct source_frame source = {dictionary_add_function(dictionary, &function), function.file,
+                                  frame->line};
+    uint32_t location = dictionary_add_location(dictionary, function.module, source.function);
+    dictionary_name_location(dictionary, location, &source, 1);
+    if (function.file) {
+        struct source_text text = {g_bytes_new_static("a\nb\nc\n", 6), function.module,
+                                   function.file, 1, false};
+        g_array_append_val(fixture->sent->sources, text);
+    }
+    return location;
+}
+
+/* Returns a stream with a sample for each prefix of python_frames. */
+static GByteArray *python_stream_new(void)
+{
+    GByteArray *stream = g_byte_array_new();
+    Profd__Header header = PROFD__HEADER__INIT;
+    header.version = STREAM_VERSION;
+    header.epoch_ns = FUZZ_EPOCH_NS;
+    framing_append_header(stream, &header);
+
+    scoped(fixture) fixture = fixture_new();
+    uint32_t thread = fixture_add_thread(fixture, "app", 0);
+    uint32_t stack = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(python_frames); i++) {
+        uint32_t location = add_python_frame(fixture, &python_frames[i]);
+        stack = dictionary_add_stack(fixture->sent_dictionary, stack, location);
+        struct sample sample = {STORY_SINCE_NS, NS_PER_MS, thread, stack, 0, 0};
+        g_array_append_val(fixture->sent->samples, sample);
+    }
+    fixture_write(fixture);
+    return g_byte_array_append(stream, fixture->bytes->data, fixture->bytes->len);
+}
+
+static void seed_python(GPtrArray *seeds)
+{
+    g_autoptr(GByteArray) stream = python_stream_new();
+    for (size_t i = 0; i < 2 * ANSWER_COUNT; i++) {
+        struct question question = {i / 2, i % 2 ? G_N_ELEMENTS(filter_choices) - 1 : 0, 0, 41 + i};
+        g_byte_array_append(seed_add(seeds, &question, sizeof question), stream->data, stream->len);
+    }
 }
 
 static void seed(GPtrArray *seeds)
@@ -230,6 +351,7 @@ static void seed(GPtrArray *seeds)
         struct question question = {turn, round == 1 ? i : 0, round * 2 + i % 2, 40 + i};
         memcpy(seed_add(seeds, story->data, story->len)->data, &question, sizeof question);
     }
+    seed_python(seeds);
 }
 
 const struct target target = {run, seed, &profd__record__descriptor, sizeof(struct question)};

@@ -9,6 +9,7 @@ foreach name : [
   'patterns',
   'render',
   'runtime-folding',
+  'scripts',
   'time-spec',
   'timeline',
   'view',

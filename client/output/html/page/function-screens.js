@@ -133,8 +133,10 @@ export class SourceScreen {
       total: 0,
       waiting: 0,
     });
-    return files.flatMap(({ path, rows, isNewer }) => [
-      remark(isNewer ? `${path} (edited after the build: lines may have moved)` : path),
+    const edited = (/** @type {boolean} */ isScript) =>
+      isScript ? "edited after the program started" : "edited after the build";
+    return files.flatMap(({ path, rows, isNewer, isScript }) => [
+      remark(isNewer ? `${path} (${edited(isScript)}: lines may have moved)` : path),
       ...rows.flatMap(([id, line, text], index) => [
         ...(index && line > rows[index - 1][1] + 1 ? [remark("⋯")] : []),
         {
@@ -189,7 +191,8 @@ export class SourceScreen {
       ),
     );
     this.#message.textContent = withSource.size
-      ? "This report has no source for this function. It holds only hot functions built with -g."
+      ? "This report has no source for this function. It holds only hot functions whose file " +
+        "could be read; compiled code needs -g."
       : "This report has no source: it was made with --no-source, or none could be read.";
     if (!rows.length) this.#message.append(this.#suggestFunctions(withSource));
     this.#message.hidden = rows.length > 0;

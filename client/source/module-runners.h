@@ -1,0 +1,18 @@
+/* Finds who ran each module in a view. The users decide which files may be read, and a script's
+ * processes show where its file is. */
+#pragma once
+
+#include "client/model/view.h"
+#include "client/source/script-root.h"
+
+struct runners {
+    GArray *uids;      /* uint32_t, each once */
+    GArray *processes; /* struct script_process; empty unless the module is a script */
+};
+
+struct module_runners *module_runners_new(const struct view *view);
+void module_runners_free(struct module_runners *all);
+
+/* `module` is a dictionary id. The arrays are empty if the view has no frame in the module. The
+ * result lives as long as `all`. */
+const struct runners *module_runners_of(struct module_runners *all, uint32_t module);
