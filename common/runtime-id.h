@@ -5,4 +5,5 @@ enum runtime_id {
     RUNTIME_NONE,
     RUNTIME_GO,
     RUNTIME_PERF_MAP,
+    RUNTIME_PYTHON,
 };

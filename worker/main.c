@@ -9,8 +9,11 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include "common/runtime-id.h"
 #include "proto/worker.pb-c.h"
+#include "worker/arch/arch.h"
 #include "worker/elf/part-ranges.h"
+#include "worker/elf/python-file.h"
 #include "worker/names/name-reader.h"
 #include "worker/protocol/channel.h"
 #include "worker/protocol/launch.h"
@@ -143,6 +146,15 @@ static void add_segments(Profd__WorkerReply *reply, GPtrArray *owned, const stru
     }
 }
 
+static void add_runtime(Profd__WorkerReply *reply, const struct elf_file *elf)
+{
+    struct python_file python;
+    if (arch_is_native(elf) && python_file_read(elf, &python)) {
+        reply->runtime = RUNTIME_PYTHON;
+        reply->runtime_version = python.minor;
+    }
+}
+
 static void add_ranges(Profd__WorkerReply *reply, GPtrArray *owned, const struct elf_file *elf)
 {
     g_autoptr(GArray) ranges = part_ranges_list(elf);
@@ -173,8 +185,10 @@ static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
         return channel_send(SOCKET_FD, &reply.base, -1);
 
     reply.build_id = file->elf->build_id;
-    if (!file->is_described)
+    if (!file->is_described) {
         add_segments(&reply, owned, file->elf);
+        add_runtime(&reply, file->elf);
+    }
     /* The ranges must be listed first, because reading DWARF rewrites the section headers. */
     if (request->is_borrowed)
         add_ranges(&reply, owned, file->elf);

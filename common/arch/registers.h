@@ -1,9 +1,10 @@
 /*
  * The processor's registers, for the daemon, the worker and the BPF programs.
  *
- * Each processor has a folder here, which meson puts on the include path. The folder has three
- * headers: <arch-registers.h>, <arch-perf.h> and <arch-bpf.h>. They define the registers and the
- * calling convention, how a perf sample holds the registers, and the layouts that BPF reads.
+ * Each processor has a folder here, which meson puts on the include path. The folder has four
+ * headers: <arch-registers.h>, <arch-perf.h>, <arch-bpf.h> and <arch-libc.h>. They define the
+ * registers and the calling convention, how a perf sample holds the registers, and the layouts that
+ * BPF reads in the kernel and in the C library.
  */
 #pragma once
 

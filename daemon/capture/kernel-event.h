@@ -20,6 +20,7 @@ enum kernel_event_kind {
     KERNEL_EVENT_MAPPING,
     KERNEL_EVENT_TASK,
     KERNEL_EVENT_KERNEL_CODE,
+    KERNEL_EVENT_RUNTIME_DATA, /* it comes before any sample whose runtime section refers to it */
     KERNEL_EVENT_LOSS,
     KERNEL_EVENT_SIDEBAND_GAP, /* sideband records may have been missed */
     /* The next three kinds have a `sample`, whose weight is how long the thread has waited so
@@ -72,6 +73,11 @@ struct kernel_event {
             const char *name; /* NULL if the code was unloaded */
         } kernel_code;
         struct {
+            struct runtime_section content;
+            int64_t start_ns; /* of the process */
+            uint32_t uid;
+        } runtime_data;
+        struct {
             uint32_t cause; /* a LossCause */
             uint64_t count;
         } loss;
@@ -81,5 +87,16 @@ struct kernel_event {
         } wait_end;
     };
 };
+
+static inline void kernel_event_set_runtime_data(struct kernel_event *event,
+                                                 const struct capture_runtime_data *header,
+                                                 const void *bytes)
+{
+    event->kind = KERNEL_EVENT_RUNTIME_DATA;
+    event->pid = header->pid;
+    event->runtime_data.content = (struct runtime_section){header->runtime, header->bytes, bytes};
+    event->runtime_data.start_ns = (int64_t)header->start_ns;
+    event->runtime_data.uid = header->uid;
+}
 
 typedef void kernel_event_handler(void *context, const struct kernel_event *event);

@@ -55,8 +55,11 @@ void wait_ring_refresh(struct wait_ring *ring)
     ring_buffer__consume(ring->buffer);
 }
 
+/* Runtime data has no time of its own, and is due at once. */
 static int64_t time_of(const struct capture_record *record)
 {
+    if (record->kind == CAPTURE_RUNTIME_DATA)
+        return 0;
     return (int64_t)(record->kind == WAIT_END ? ((const struct wait_end *)record)->until_ns
                                               : record->tick_ns + record->weight_ns);
 }
@@ -130,6 +133,14 @@ static void read_end(const struct wait_end *end, kernel_event_handler *handler, 
                      });
 }
 
+static void read_runtime_data(const struct capture_runtime_data *data, int64_t time_ns,
+                              kernel_event_handler *handler, void *context)
+{
+    struct kernel_event event = {.time_ns = time_ns};
+    kernel_event_set_runtime_data(&event, data, data + 1);
+    handler(context, &event);
+}
+
 void wait_ring_read(struct wait_ring *ring, int64_t until_ns, kernel_event_handler *handler,
                     void *context)
 {
@@ -141,6 +152,8 @@ void wait_ring_read(struct wait_ring *ring, int64_t until_ns, kernel_event_handl
         }
         if (record->kind == WAIT_END)
             read_end((const void *)record, handler, context);
+        else if (record->kind == CAPTURE_RUNTIME_DATA)
+            read_runtime_data((const void *)record, until_ns, handler, context);
         else
             read_wait(ring, record, handler, context);
         g_free(record);

@@ -18,6 +18,7 @@ struct named_function {
     uint64_t address;
     uint32_t size;
     uint32_t line;
+    uint32_t line_count;
     enum debug_info debug_info;
 };
 

@@ -25,6 +25,8 @@ struct module_set {
     GPtrArray *modules;
     uint64_t last_id;
     struct module_listener listener;
+    runtime_file_handler *on_runtime_file;
+    void *runtime_context;
     struct user_totals totals;
     int64_t next_warning_ns;
 };
@@ -52,6 +54,7 @@ static void module_free(void *pointer)
     g_free((char *)module->description.path);
     g_free((char *)module->description.build_id);
     g_free((char *)module->description.segments);
+    g_free((char *)module->description.unread_reason);
     g_free(module);
 }
 
@@ -72,6 +75,13 @@ void module_set_free(struct module_set *set)
     g_ptr_array_unref(set->modules);
     user_totals_clear(&set->totals);
     g_free(set);
+}
+
+void module_set_on_runtime_file(struct module_set *set, runtime_file_handler *handler,
+                                void *context)
+{
+    set->on_runtime_file = handler;
+    set->runtime_context = context;
 }
 
 struct module *module_set_add(struct module_set *set, enum module_kind kind, const char *path,
@@ -174,4 +184,10 @@ void module_notify_closed(struct module *module)
 void module_notify_progress(struct module *module)
 {
     module->set->listener.progress(module->set->listener.context);
+}
+
+void module_notify_runtime_file(struct module *module)
+{
+    if (module->set->on_runtime_file)
+        module->set->on_runtime_file(module->set->runtime_context, module);
 }

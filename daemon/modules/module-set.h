@@ -19,6 +19,11 @@ struct module_set *module_set_new(struct module_listener listener);
 /* Frees every module, with or without references, and does not call the listener. */
 void module_set_free(struct module_set *set);
 
+/* Sets the function that completes the description of a file that holds a language's runtime. */
+typedef void runtime_file_handler(void *context, struct module *module);
+void module_set_on_runtime_file(struct module_set *set, runtime_file_handler *handler,
+                                void *context);
+
 /* Returns a reference to a new module, which is charged to `uid`. */
 struct module *module_set_add(struct module_set *set, enum module_kind kind, const char *path,
                               uint32_t uid);
@@ -49,3 +54,5 @@ void module_free_source(struct module *module);
 void module_notify_wanted(struct module *module, enum need need);
 void module_notify_closed(struct module *module);
 void module_notify_progress(struct module *module);
+/* Calls the runtime_file_handler, if there is one. */
+void module_notify_runtime_file(struct module *module);

@@ -1,9 +1,10 @@
 /*
- * A module is anything that holds code: a mapped file, the vDSO, the kernel, or the anonymous
- * memory of one process.
+ * A module is anything that holds code: a mapped file, the vDSO, the kernel, the anonymous
+ * memory of one process, or a script.
  */
 #pragma once
 
+#include "common/runtime-id.h"
 #include "daemon/modules/location-cache.h"
 #include "daemon/modules/pending-lookups.h"
 #include "daemon/process/module-ref.h"
@@ -17,6 +18,8 @@ struct module_description {
     uint64_t file_id;     /* the same for an unchanged file in every run of the daemon */
     int64_t modified_ns;
     uint32_t owner_uid;
+    enum language language;
+    const char *unread_reason;
 };
 
 struct module {
@@ -24,6 +27,10 @@ struct module {
     struct location_cache cache;
     struct module_description description;
     bool is_described; /* the description is final */
+    /* For a file that holds a language's runtime: which one, and its version as the runtime's own
+     * code in the worker numbers it. */
+    enum runtime_id runtime;
+    uint32_t runtime_version;
     /* A placeholder stands for a mapped file until symbolizer_identify() says which file it is. */
     bool is_placeholder;
 

@@ -112,6 +112,8 @@ static uint32_t add_module(struct dictionary *dictionary, const struct module *m
         .build_id = dictionary_add_string(dictionary, description->build_id),
         .owner_uid = description->owner_uid,
         .segments = dictionary_add_string(dictionary, description->segments),
+        .language = description->language,
+        .unread_reason = dictionary_add_string(dictionary, description->unread_reason),
     };
     return dictionary_add_module(dictionary, &entry);
 }
@@ -134,6 +136,7 @@ static void name_location(struct dictionary *dictionary, uint32_t id,
             .debug_info = frame->function->debug_info,
             .signature = dictionary_add_string(dictionary, frame->function->signature),
             .is_public = frame->function->is_public,
+            .line_count = frame->function->line_count,
         };
         frames[i].function = dictionary_add_function(dictionary, &function);
         frames[i].file = dictionary_add_string(dictionary, frame->file);

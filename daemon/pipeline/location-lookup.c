@@ -50,7 +50,13 @@ static enum runtime_step step_runtime(void *context, const struct unwind_rule *r
                                       struct unwind_cursor *cursor)
 {
     const struct lookup *lookup = context;
-    return runtimes_step(lookup->runtimes, rule, cursor);
+    return runtimes_step(lookup->runtimes, rule, lookup->raw->runtime, cursor);
+}
+
+static enum runtime_step step_generated(void *context, struct unwind_cursor *cursor)
+{
+    const struct lookup *lookup = context;
+    return runtimes_step_generated(lookup->runtimes, lookup->raw->runtime, cursor);
 }
 
 enum unwind_result location_lookup_unwind(const struct raw_sample *raw,
@@ -58,7 +64,7 @@ enum unwind_result location_lookup_unwind(const struct raw_sample *raw,
                                           struct unwind_cursor *cursor, struct frame_list *frames)
 {
     struct lookup lookup = {raw, runtimes};
-    struct unwind_hooks hooks = {find_code, step_runtime, &lookup};
+    struct unwind_hooks hooks = {find_code, step_runtime, &lookup, step_generated};
     return unwind(raw->captured.user, &hooks, cursor, frames);
 }
 

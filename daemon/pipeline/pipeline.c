@@ -49,6 +49,8 @@ static void handle_sample(struct pipeline *pipeline, const struct kernel_event *
         return;
     pipeline->samples_taken++;
     struct raw_sample raw = raw_sample_of(event, process);
+    scoped(runtime_sample) runtime = raw.runtime =
+        runtimes_read_section(pipeline->layers.runtimes, event);
     sample_unwinder_submit(pipeline->unwinder, &raw);
 }
 
@@ -58,6 +60,8 @@ static void handle_wait(struct pipeline *pipeline, const struct kernel_event *ev
     if (!process->watched)
         return;
     struct raw_sample raw = raw_sample_of(event, process);
+    scoped(runtime_sample) runtime = raw.runtime =
+        runtimes_read_section(pipeline->layers.runtimes, event);
     raw.time_ns -= raw.captured.weight_ns;
     raw.flags |= SAMPLE_OFF_CPU | (event->kind == KERNEL_EVENT_UNREAD_WAIT ? SAMPLE_INCOMPLETE : 0);
     if (event->kind != KERNEL_EVENT_WAIT)
@@ -103,6 +107,9 @@ void pipeline_handle_event(void *context, const struct kernel_event *event)
         symbolizer_kernel_changed(symbolizer, event->kernel_code.address, event->kernel_code.size,
                                   event->kernel_code.name);
         break;
+    case KERNEL_EVENT_RUNTIME_DATA:
+        runtimes_receive(pipeline->layers.runtimes, event);
+        break;
     default:
         lifecycle_events_note_change(pipeline->lifecycle,
                                      process_table_apply(pipeline->layers.processes, event),
@@ -128,6 +135,7 @@ void pipeline_describe_connections(struct pipeline *pipeline)
 void pipeline_forget_process(struct pipeline *pipeline, uint32_t pid)
 {
     lifecycle_events_forget(pipeline->lifecycle, pid);
+    runtimes_forget_process(pipeline->layers.runtimes, pid);
 }
 
 void pipeline_resume(struct pipeline *pipeline)

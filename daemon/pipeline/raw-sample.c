@@ -67,6 +67,11 @@ static void refund_table(struct sample_charge *charge, struct mapping_table *map
         g_clear_pointer(&charge->tables, g_hash_table_unref);
 }
 
+static size_t runtime_bytes(const struct raw_sample *sample)
+{
+    return sample->runtime ? sample->runtime->bytes : 0;
+}
+
 struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sample_charge *charge)
 {
     static const struct user_state none;
@@ -93,8 +98,9 @@ struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sampl
     mapping_table_ref(copy->mappings);
     if (copy->inherited_code)
         module_ref(copy->inherited_code);
+    runtime_sample_ref(copy->runtime);
     copy->charge = charge;
-    charge->bytes += bytes;
+    charge->bytes += bytes + runtime_bytes(copy);
     for (struct mapping_table *each = copy->mappings; each; each = mapping_table_base(each))
         charge_table(charge, each);
     raw_sample_update_charge(copy);
@@ -139,12 +145,13 @@ void raw_sample_update_charge(const struct raw_sample *copy)
 
 void raw_sample_free(struct raw_sample *copy)
 {
-    copy->charge->bytes -= copy->bytes;
+    copy->charge->bytes -= copy->bytes + runtime_bytes(copy);
     for (struct mapping_table *each = copy->mappings; each; each = mapping_table_base(each))
         refund_table(copy->charge, each);
     identity_unref(copy->identity);
     mapping_table_unref(copy->mappings);
     g_clear_pointer(&copy->inherited_code, module_unref);
+    runtime_sample_unref(copy->runtime);
     drop_progress(copy);
     explicit_bzero(copy, copy->bytes);
     g_free(copy);

@@ -4,7 +4,7 @@
 
 #include "daemon/modules/module.h"
 #include "daemon/process/process.h"
-#include "daemon/unwind/unwind.h"
+#include "daemon/runtimes/runtime.h"
 
 /* How far a pending sample has been unwound. It holds a reference to the module of each frame. */
 struct unwind_progress {
@@ -19,7 +19,8 @@ struct raw_sample {
     struct captured_sample captured;
     struct identity *identity;
     struct mapping_table *mappings;
-    struct module *inherited_code; /* as in struct process; may be NULL */
+    struct module *inherited_code;  /* as in struct process; may be NULL */
+    struct runtime_sample *runtime; /* may be NULL */
     uint32_t tid;
     uint32_t nested_tids[NESTED_NAMESPACES_MAX];
     char thread_name[CAPTURE_NAME_BYTES];
@@ -31,7 +32,7 @@ struct raw_sample {
     size_t bytes;
 };
 
-/* The result borrows from both arguments. */
+/* The result borrows from both arguments. Its `runtime` is NULL. */
 struct raw_sample raw_sample_of(const struct kernel_event *sample, const struct process *process);
 
 /* Counts the memory that a set of copied samples keeps alive. That includes their mapping tables,

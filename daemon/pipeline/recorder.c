@@ -147,6 +147,7 @@ static void sweep(struct recorder *recorder, int64_t now_ns)
     }
     symbolizer_sweep(recorder->layers.symbolizer, extra_bytes);
     runtimes_symbolize(recorder->layers.runtimes, false);
+    runtimes_sweep(recorder->layers.runtimes, now_ns);
     /* This comes last because it restarts the sampling clocks. Work that always followed the
      * restart would end before the first tick, and never be sampled. */
     sampler_maintain(sampler);

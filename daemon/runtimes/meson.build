@@ -8,6 +8,12 @@ runtimes_dep = declare_dependency(
     'perf-map/map-watch.c',
     'perf-map/perf-map-runtime.c',
     'perf-map/perf-map.c',
+    'python/code-store.c',
+    'python/code.c',
+    'python/line-table.c',
+    'python/merge.c',
+    'python/python-runtime.c',
+    'python/trampoline.c',
     'runtimes.c',
     dependencies: runtimes_dependencies),
   dependencies: runtimes_dependencies)

@@ -13,27 +13,66 @@
 #include "daemon/process/module-factory.h"
 #include "daemon/unwind/unwind.h"
 
-/* Every function is optional. `state` is what `start` returned. */
+struct runtime_services {
+    struct module_services modules;
+    bool has_sections; /* false without BPF */
+};
+
+/* What a runtime makes of one sample's section. It is the first member of the runtime's own struct,
+ * and lives for as long as the sample is pending. */
+struct runtime_sample {
+    enum runtime_id runtime;
+    unsigned references;
+    size_t bytes;
+    void (*free)(struct runtime_sample *sample);
+};
+
+/* Both accept NULL. */
+struct runtime_sample *runtime_sample_ref(struct runtime_sample *sample);
+void runtime_sample_unref(struct runtime_sample *sample);
+DEFINE_SCOPED(runtime_sample, runtime_sample_unref)
+
+/* Every function is optional. `state` is what `start` returned. `sample` is what this runtime's
+ * `read_section` returned, or NULL. */
 struct runtime {
     enum runtime_id id;
-    void *(*start)(const struct module_services *services);
+    void *(*start)(const struct runtime_services *services);
     void (*stop)(void *state);
+
+    /* Completes the description of a file in which a worker has recognised this runtime. */
+    void (*describe_file)(void *state, struct module *module);
 
     /* Is offered a process's generated code. To claim the code, it returns a reference to a new
      * module, whose locations the runtime must then name. NULL leaves the code to the next
      * runtime. */
     struct module *(*claim_code)(void *state, const struct anonymous_memory *memory);
 
+    /* Takes a KERNEL_EVENT_RUNTIME_DATA with this runtime's id. */
+    void (*receive)(void *state, const struct kernel_event *event);
+    /* Is called as soon as a sample with this runtime's section arrives. It may return NULL. */
+    struct runtime_sample *(*read_section)(void *state, const struct kernel_event *event);
+
     /* Moves `cursor` towards the caller of a frame whose unwind rule has this runtime's id. `role`
      * is the rule's `runtime_role`. */
-    enum runtime_step (*step)(void *state, unsigned role, struct unwind_cursor *cursor);
+    enum runtime_step (*step)(void *state, unsigned role, struct runtime_sample *sample,
+                              struct unwind_cursor *cursor);
+    /* Is offered each frame of generated code that has no rule. RUNTIME_STEP_BY_RULE leaves it to
+     * the next runtime, and in the end to the frame pointer. */
+    enum runtime_step (*step_generated)(void *state, struct runtime_sample *sample,
+                                        struct unwind_cursor *cursor);
 
-    /* Inserts interpreted frames among the native ones, after a sample with this runtime's section
-     * has been unwound. */
-    void (*splice)(void *state, const struct user_state *user, struct frame_list *frames);
+    /* Is offered each sample after it has been unwound, and may insert up to SPLICED_MAX_FRAMES
+     * interpreted frames among the native ones. `is_whole` says whether those reach a root. */
+    void (*splice)(void *state, const struct user_state *user, struct runtime_sample *sample,
+                   bool is_whole, struct frame_list *frames);
 
     /* Names the pending locations of the runtime's modules. It is called about once a second. With
      * `is_urgent`, a reply or the end of a segment is waiting for the names, so the runtime must
      * finish those lookups or fail them. */
     void (*symbolize)(void *state, bool is_urgent);
+
+    /* The process has ended, and all of its samples have arrived. */
+    void (*forget_process)(void *state, uint32_t pid);
+    /* Frees what is no longer needed. It is called about once a second. */
+    void (*sweep)(void *state, int64_t now_ns);
 };

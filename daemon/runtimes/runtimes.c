@@ -1,9 +1,12 @@
 #include "daemon/runtimes/runtimes.h"
 
+#include "daemon/modules/module-set.h"
 #include "daemon/runtimes/go/go-runtime.h"
 #include "daemon/runtimes/perf-map/perf-map-runtime.h"
+#include "daemon/runtimes/python/python-runtime.h"
 
-const struct runtime *const all_runtimes[] = {&go_runtime, &perf_map_runtime, NULL};
+const struct runtime *const all_runtimes[] = {&go_runtime, &python_runtime, &perf_map_runtime,
+                                              NULL};
 
 struct started_runtime {
     const struct runtime *type;
@@ -16,7 +19,22 @@ struct runtimes {
     struct started_runtime started[];
 };
 
-struct runtimes *runtimes_new(struct symbolizer *symbolizer, const struct runtime *const *list)
+/* Visits the runtimes that have `function`. */
+#define FOR_EACH_WITH(function, each, runtimes)                    \
+    for (const struct started_runtime *each = (runtimes)->started; \
+         each < (runtimes)->started + (runtimes)->count; each++)   \
+        if (each->type->function)
+
+static void describe_file(void *context, struct module *module)
+{
+    const struct runtimes *runtimes = context;
+    FOR_EACH_WITH (describe_file, each, runtimes)
+        if (each->type->id == module->runtime)
+            each->type->describe_file(each->state, module);
+}
+
+struct runtimes *runtimes_new(struct symbolizer *symbolizer, const struct runtime *const *list,
+                              bool has_bpf)
 {
     size_t count = 0;
     while (list[count])
@@ -24,7 +42,8 @@ struct runtimes *runtimes_new(struct symbolizer *symbolizer, const struct runtim
     struct runtimes *runtimes = g_malloc(sizeof *runtimes + count * sizeof runtimes->started[0]);
     runtimes->symbolizer = symbolizer;
     runtimes->count = count;
-    struct module_services services = symbolizer_services(symbolizer);
+    struct runtime_services services = {symbolizer_services(symbolizer), has_bpf};
+    module_set_on_runtime_file(services.modules.modules, describe_file, runtimes);
     for (size_t i = 0; i < count; i++)
         runtimes->started[i] =
             (struct started_runtime){list[i], list[i]->start ? list[i]->start(&services) : NULL};
@@ -33,9 +52,8 @@ struct runtimes *runtimes_new(struct symbolizer *symbolizer, const struct runtim
 
 void runtimes_free(struct runtimes *runtimes)
 {
-    for (size_t i = 0; i < runtimes->count; i++)
-        if (runtimes->started[i].type->stop)
-            runtimes->started[i].type->stop(runtimes->started[i].state);
+    FOR_EACH_WITH (stop, each, runtimes)
+        each->type->stop(each->state);
     g_free(runtimes);
 }
 
@@ -64,11 +82,12 @@ static struct module *for_vdso(void *context, bool is_32_bit)
 static struct module *for_anonymous(void *context, const struct anonymous_memory *memory)
 {
     const struct runtimes *runtimes = context;
-    struct module *module = NULL;
-    for (size_t i = 0; i < runtimes->count && !module; i++)
-        if (runtimes->started[i].type->claim_code)
-            module = runtimes->started[i].type->claim_code(runtimes->started[i].state, memory);
-    return module;
+    FOR_EACH_WITH (claim_code, each, runtimes) {
+        struct module *module = each->type->claim_code(each->state, memory);
+        if (module)
+            return module;
+    }
+    return NULL;
 }
 
 struct module_factory runtimes_module_factory(struct runtimes *runtimes)
@@ -76,35 +95,85 @@ struct module_factory runtimes_module_factory(struct runtimes *runtimes)
     return (struct module_factory){for_file, for_vdso, for_anonymous, runtimes};
 }
 
-static const struct started_runtime *find_runtime(const struct runtimes *runtimes, unsigned id)
+struct runtime_sample *runtime_sample_ref(struct runtime_sample *sample)
 {
-    for (size_t i = 0; i < runtimes->count; i++)
-        if (runtimes->started[i].type->id == id)
-            return &runtimes->started[i];
+    if (sample)
+        sample->references++;
+    return sample;
+}
+
+void runtime_sample_unref(struct runtime_sample *sample)
+{
+    if (sample && !--sample->references)
+        sample->free(sample);
+}
+
+static struct runtime_sample *if_own(const struct started_runtime *runtime,
+                                     struct runtime_sample *sample)
+{
+    return sample && sample->runtime == runtime->type->id ? sample : NULL;
+}
+
+void runtimes_receive(const struct runtimes *runtimes, const struct kernel_event *event)
+{
+    FOR_EACH_WITH (receive, each, runtimes)
+        if (each->type->id == event->runtime_data.content.kind)
+            each->type->receive(each->state, event);
+}
+
+struct runtime_sample *runtimes_read_section(const struct runtimes *runtimes,
+                                             const struct kernel_event *event)
+{
+    FOR_EACH_WITH (read_section, each, runtimes)
+        if (event->sample.user && each->type->id == event->sample.user->runtime.kind)
+            return each->type->read_section(each->state, event);
     return NULL;
 }
 
 enum runtime_step runtimes_step(const struct runtimes *runtimes, const struct unwind_rule *rule,
-                                struct unwind_cursor *cursor)
+                                struct runtime_sample *sample, struct unwind_cursor *cursor)
 {
+    FOR_EACH_WITH (step, each, runtimes)
+        if (each->type->id == rule->runtime)
+            return each->type->step(each->state, rule->runtime_role, if_own(each, sample), cursor);
     /* Rules come from a worker, so the id may be anything. */
-    const struct started_runtime *runtime = find_runtime(runtimes, rule->runtime);
-    if (!runtime || !runtime->type->step)
-        return RUNTIME_STEP_FAILED;
-    return runtime->type->step(runtime->state, rule->runtime_role, cursor);
+    return RUNTIME_STEP_FAILED;
+}
+
+enum runtime_step runtimes_step_generated(const struct runtimes *runtimes,
+                                          struct runtime_sample *sample,
+                                          struct unwind_cursor *cursor)
+{
+    FOR_EACH_WITH (step_generated, each, runtimes) {
+        enum runtime_step step =
+            each->type->step_generated(each->state, if_own(each, sample), cursor);
+        if (step != RUNTIME_STEP_BY_RULE)
+            return step;
+    }
+    return RUNTIME_STEP_BY_RULE;
 }
 
 void runtimes_splice(const struct runtimes *runtimes, const struct user_state *user,
-                     struct frame_list *frames)
+                     struct runtime_sample *sample, bool is_whole, struct frame_list *frames)
 {
-    const struct started_runtime *runtime = find_runtime(runtimes, user->runtime.kind);
-    if (runtime && runtime->type->splice)
-        runtime->type->splice(runtime->state, user, frames);
+    FOR_EACH_WITH (splice, each, runtimes)
+        each->type->splice(each->state, user, if_own(each, sample), is_whole, frames);
 }
 
 void runtimes_symbolize(const struct runtimes *runtimes, bool is_urgent)
 {
-    for (size_t i = 0; i < runtimes->count; i++)
-        if (runtimes->started[i].type->symbolize)
-            runtimes->started[i].type->symbolize(runtimes->started[i].state, is_urgent);
+    FOR_EACH_WITH (symbolize, each, runtimes)
+        each->type->symbolize(each->state, is_urgent);
+}
+
+void runtimes_forget_process(const struct runtimes *runtimes, uint32_t pid)
+{
+    FOR_EACH_WITH (forget_process, each, runtimes)
+        each->type->forget_process(each->state, pid);
+}
+
+void runtimes_sweep(const struct runtimes *runtimes, int64_t now_ns)
+{
+    FOR_EACH_WITH (sweep, each, runtimes)
+        each->type->sweep(each->state, now_ns);
 }

@@ -1,5 +1,6 @@
 #include "daemon/unwind/unwind.h"
 
+#include "daemon/modules/rule-table.h"
 #include "daemon/unwind/expression.h"
 
 #define WORD_BYTES sizeof(uint64_t)
@@ -129,6 +130,10 @@ static bool step_to_caller(const struct unwind_rule *rule, const struct unwind_h
         action = RUNTIME_STEP_ROOT;
     else if (rule->runtime)
         action = hooks->step_runtime(hooks->context, rule, cursor);
+    else if (rule->kind == PROFD__RULE__KIND__FRAME_POINTER && rule == unwind_rule_absent() &&
+             hooks->step_generated)
+        action = hooks->step_generated(hooks->context, cursor);
+    cursor->callee_runtime = rule->runtime;
     *result = action == RUNTIME_STEP_ROOT ? UNWIND_WHOLE : UNWIND_INCOMPLETE;
     if (action == RUNTIME_STEP_BY_RULE ? !step(rule, is_exact, registers)
                                        : action != RUNTIME_STEP_DONE)

@@ -15,6 +15,7 @@ struct unwind_cursor {
     bool is_return_address;
     uint32_t frame_count;
     uint32_t stack_switches;
+    uint8_t callee_runtime;    /* the `runtime` of the previous frame's rule */
     uint64_t runtime_state[2]; /* whatever a runtime needs to remember between its steps */
     /* After UNWIND_PENDING: the location whose rule is missing, or NULL if the unwinder waits for a
      * file to be identified. */
@@ -42,6 +43,8 @@ struct unwind_hooks {
     enum runtime_step (*step_runtime)(void *context, const struct unwind_rule *rule,
                                       struct unwind_cursor *cursor);
     void *context;
+    /* Optional. Called for a frame of generated code, before its frame pointer is followed. */
+    enum runtime_step (*step_generated)(void *context, struct unwind_cursor *cursor);
 };
 
 /* Whatever the result, the frames that were appended are correct. */

@@ -29,6 +29,10 @@ bool arch_add_context_rules(struct elf_file *file, uint64_t address, struct rule
  * functions are roots or switch stacks. Returns false outside Go code. */
 bool arch_add_go_rules(const struct go_table *table, uint64_t address, struct rule_reply *reply);
 
+/* Returns the targets of the direct jumps that leave the `size` bytes of code at `start`, as
+ * uint64_t. */
+GArray *arch_list_jumps_out(const struct elf_file *file, uint64_t start, uint64_t size);
+
 /* A row of CFI, and the bounds of its function. */
 struct cfi_row {
     uint64_t function_start;

@@ -7,5 +7,6 @@ elf_dep = declare_dependency(
     'frame-index.c',
     'go-table.c',
     'part-ranges.c',
+    'python-file.c',
     dependencies: elf_dependencies),
   dependencies: elf_dependencies)

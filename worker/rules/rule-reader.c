@@ -3,6 +3,7 @@
 #include "worker/arch/arch.h"
 #include "worker/rules/cfi-row.h"
 #include "worker/rules/debug-frame.h"
+#include "worker/rules/python-rules.h"
 
 struct rule_reader {
     struct elf_file *file;
@@ -13,7 +14,8 @@ struct rule_reader {
 
     bool is_open;
     Dwarf_CFI *eh_frame;
-    struct go_table *go; /* NULL without Go code */
+    struct go_table *go;         /* NULL without Go code */
+    struct python_rules *python; /* NULL without CPython */
 
     bool has_sought_debug_frame;
     struct debug_frame debug_frame;
@@ -32,6 +34,7 @@ void rule_reader_free(struct rule_reader *reader)
     g_clear_pointer(&reader->reply, rule_reply_free);
     g_clear_pointer(&reader->eh_frame, dwarf_cfi_end);
     g_clear_pointer(&reader->go, go_table_free);
+    g_clear_pointer(&reader->python, python_rules_free);
     debug_frame_close(&reader->debug_frame);
     function_finder_free(reader->finder);
     g_free(reader);
@@ -56,8 +59,11 @@ static bool add_eh_frame_rules(struct rule_reader *reader, uint64_t address)
     struct cfi_row row;
     if (!elf_file_function_bounds(reader->file, address, &row.function_start, &row.function_end))
         return false;
-    if (cfi_row_read(reader->eh_frame, address, &row.builder, &row.row_start, &row.row_end) &&
-        !arch_replace_bad_cfi(reader->finder, &row, address, reader->reply))
+    if (!cfi_row_read(reader->eh_frame, address, &row.builder, &row.row_start, &row.row_end))
+        return true;
+    if (reader->python)
+        python_rules_mark(reader->python, address, &row);
+    if (!arch_replace_bad_cfi(reader->finder, &row, address, reader->reply))
         rule_reply_add_addresses(reader->reply, row.row_start, row.row_end, &row.builder);
     return true;
 }
@@ -75,6 +81,7 @@ static void add_rules(struct rule_reader *reader, uint64_t address)
     if (!reader->is_open) {
         reader->eh_frame = dwarf_getcfi_elf(reader->file->elf);
         reader->go = go_table_open(reader->file);
+        reader->python = python_rules_new(reader->file);
         reader->is_open = true;
     }
     if (!(reader->go && arch_add_go_rules(reader->go, address, reader->reply)) &&

@@ -1,6 +1,7 @@
-/* The layouts that the BPF programs need on x86-64: the kernel's, the C library's and Go's. */
+/* The layouts that the BPF programs need on x86-64: the kernel's and Go's. */
 #pragma once
 
+#include <arch-libc.h>
 #include <bpf/bpf_helpers.h>
 
 #include "common/arch/registers.h"
@@ -44,20 +45,6 @@ struct thread_struct {
 static __always_inline __u64 thread_pointer(const struct thread_struct *thread)
 {
     return thread->fsbase;
-}
-
-/* The start of the block that the thread pointer points to, in glibc and in musl. */
-struct thread_control_block {
-    __u64 self;
-    __u64 dtv;
-    __u64 library_words[2];
-};
-
-/* glibc repeats `self`, and then has flags. musl has the two links of a circular list of threads:
- * either both links point to `self` or neither does. */
-static __always_inline int is_control_block_of_glibc(const struct thread_control_block *control)
-{
-    return control->library_words[0] == control->self && control->library_words[1] != control->self;
 }
 
 /* Go keeps the pointer to the running g in thread-local storage: in the first word below the thread

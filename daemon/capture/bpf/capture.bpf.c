@@ -127,7 +127,7 @@ int on_tick(struct tick_context *context)
         return 0;
 
     struct capture_record *record = &cpu->scratch.record;
-    reset_scratch(&cpu->scratch);
+    reset_scratch(&cpu->scratch, level);
     record->tick_ns = tick.time_ns;
     record->weight_ns = weight.cpu_ns;
     record->stolen_ns = weight.stolen_ns;

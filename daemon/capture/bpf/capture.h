@@ -22,6 +22,7 @@ enum capture_kind {
     CAPTURE_PART = 1, /* stack bytes that belong to the next sample */
     CAPTURE_SAMPLE,
     CAPTURE_TASK, /* a process has just forked or exec'd; sent on the sideband ring */
+    CAPTURE_RUNTIME_DATA,
 };
 
 enum capture_flag {
@@ -61,6 +62,17 @@ struct capture_task_record {
     __u32 kind;
     __u32 unused;
     struct capture_task task;
+};
+
+/* The header of `bytes` bytes that later runtime sections of the process refer to, such as the name
+ * of a function. */
+struct capture_runtime_data {
+    __u32 kind;
+    __u16 runtime; /* enum runtime_id */
+    __u16 bytes;
+    __u64 start_ns;
+    __u32 pid;
+    __u32 uid;
 };
 
 /* The header of a part or a sample. After the header come `stack_bytes` bytes that were copied from

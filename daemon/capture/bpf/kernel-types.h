@@ -22,7 +22,34 @@ struct ns_common {
     unsigned int inum;
 };
 
+struct mnt_namespace {
+    struct ns_common ns;
+};
+
+struct nsproxy {
+    struct mnt_namespace *mnt_ns;
+};
+
+struct inode {
+    unsigned long i_ino;
+};
+
+struct dentry {
+    struct inode *d_inode;
+};
+
+struct path {
+    struct vfsmount *mnt;
+    struct dentry *dentry;
+};
+
+struct fs_struct {
+    struct path root;
+    struct path pwd;
+};
+
 struct pid_namespace {
+    struct task_struct *child_reaper;
     struct ns_common ns;
 };
 
@@ -118,6 +145,7 @@ struct task_struct {
     unsigned int flags;
     int on_cpu;
     struct sched_entity se;
+    unsigned long nvcsw;
     unsigned long nivcsw;
     struct mm_struct *mm;
     struct task_exec_state *exec_state;
@@ -129,6 +157,8 @@ struct task_struct {
     __u64 start_boottime;
     const struct cred *real_cred;
     char comm[16];
+    struct fs_struct *fs;
+    struct nsproxy *nsproxy;
     unsigned long sas_ss_sp;
     unsigned long sas_ss_size;
     __u64 self_exec_id;

@@ -1,52 +1,14 @@
 /* Copies the part of a thread's user stacks that is in use to a ring. */
 #pragma once
 
-#include "daemon/capture/bpf/stack-ranges.h"
-
-/* Each BPF program defines this function for its own ring. It returns 0, or an error if the ring is
- * full. */
-static __always_inline long send_bytes(void *context, void *bytes, __u64 size);
-
-/* The buffer in which a record is built. It is stored in a map. The copy loop keeps its state here
- * too, because the verifier can finish checking the loop only if it does not track that state. */
-struct scratch {
-    struct stack_ranges ranges; /* the ranges that are still to be copied */
-    __u64 ring_is_full;
-    struct capture_record record;
-    __u8 stack[CAPTURE_PART_MAX_BYTES + sizeof(struct go_section)];
-};
+#include "daemon/capture/bpf/python/section.h"
+#include "daemon/capture/bpf/scratch.h"
 
 struct copy {
     void *context;
     struct scratch *scratch;
     struct task_struct *task;
 };
-
-/* Forgets the previous sample's registers, stack and runtime section. */
-static __always_inline void reset_scratch(struct scratch *scratch)
-{
-    scratch->ring_is_full = 0;
-    scratch->record.stack_bytes = 0;
-    scratch->record.flags = 0;
-    scratch->record.runtime_kind = RUNTIME_NONE;
-}
-
-static __always_inline void send_record(void *context, struct scratch *scratch, __u32 kind)
-{
-    __u64 bytes = scratch->record.stack_bytes;
-    if (bytes > CAPTURE_PART_MAX_BYTES)
-        return;
-    scratch->record.kind = kind;
-    scratch->record.runtime_bytes = 0;
-    if (kind != CAPTURE_PART && scratch->record.runtime_kind == RUNTIME_GO) {
-        *(struct go_section *)(scratch->stack + bytes) = go_section_of(&scratch->ranges.go);
-        scratch->record.runtime_bytes = sizeof(struct go_section);
-        bytes += sizeof(struct go_section);
-    }
-    if (send_bytes(context, &scratch->record, sizeof scratch->record + bytes))
-        scratch->ring_is_full = 1;
-    scratch->record.stack_bytes = 0;
-}
 
 /* Copies the next page, and returns 1 to end the loop. A page that is not resident is skipped: an
  * interrupt cannot read such a page, and it holds no frame. */
@@ -100,8 +62,9 @@ static __always_inline int has_user_stack(struct task_struct *task)
            !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 
-/* Adds the task's registers and stack to the record, after reset_scratch(). Sends every part but
- * the last, which stays in the record. Returns the size of the stack. */
+/* Adds the task's registers, stack and runtime section to the record, after reset_scratch() and
+ * describe_task(). Sends every part but the last, which stays in the record. Returns the size of
+ * the stack. */
 static __always_inline __u64 copy_user_stack(void *context, struct task_struct *task,
                                              struct scratch *scratch, int is_remote)
 {
@@ -118,12 +81,21 @@ static __always_inline __u64 copy_user_stack(void *context, struct task_struct *
         return 0;
     }
 
+    read_python_section(context, task, scratch, is_remote);
     struct stack_ranges *ranges = &scratch->ranges;
     find_stack_ranges(ranges, record, task, is_remote);
+    /* Go's section replaces Python's, because the stack cannot be unwound without it. */
+    if (record->runtime_kind == RUNTIME_GO) {
+        *(struct go_section *)scratch_section(scratch) = go_section_of(&ranges->go);
+        scratch->section_bytes = sizeof(struct go_section);
+    }
     __u64 bytes =
         range_bytes(&ranges->signal) + range_bytes(&ranges->main) + range_bytes(&ranges->other);
     struct copy copy = {context, scratch, task};
     bpf_loop(CAPTURE_STACK_MAX_BYTES / CAPTURE_PAGE_BYTES + 2 * STACK_RANGES_MAX,
              is_remote ? copy_remote_page : copy_own_page, &copy, 0);
+    if (record->stack_bytes + scratch->section_bytes > CAPTURE_PART_MAX_BYTES &&
+        !scratch->ring_is_full)
+        send_record(context, scratch, CAPTURE_PART);
     return bytes;
 }

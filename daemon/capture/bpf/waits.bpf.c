@@ -167,10 +167,10 @@ static __noinline int begin_record(struct scratch *scratch, struct task_struct *
                                    __u64 since_ns, __u64 until_ns)
 {
     struct capture_record *record = &scratch->record;
-    reset_scratch(scratch);
+    int level = own_level(task);
+    reset_scratch(scratch, level);
     record->tick_ns = since_ns;
     record->weight_ns = until_ns > since_ns ? until_ns - since_ns : 0;
-    int level = own_level(task);
     if (level >= 0)
         describe_task(task, level, &record->task);
     return level >= 0;

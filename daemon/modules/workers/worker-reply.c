@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "daemon/modules/module-set.h"
 #include "worker/protocol/file-part.h"
 
 #define BUILD_ID_MAX_DIGITS 256
@@ -29,6 +30,10 @@ static void apply_description(struct module *module, const Profd__WorkerReply *r
         strspn(reply->build_id, "0123456789abcdef") == length)
         module->description.build_id = g_strdup(reply->build_id);
     module->description.segments = format_segments(reply);
+    module->runtime = reply->runtime;
+    module->runtime_version = reply->runtime_version;
+    if (module->runtime)
+        module_notify_runtime_file(module);
     module->is_described = true;
 }
 

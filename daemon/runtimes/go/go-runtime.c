@@ -118,7 +118,8 @@ static enum runtime_step switch_stack(unsigned role, bool is_exact, struct go_wa
     }
 }
 
-static enum runtime_step step(void *, unsigned role, struct unwind_cursor *cursor)
+static enum runtime_step step(void *, unsigned role, struct runtime_sample *,
+                              struct unwind_cursor *cursor)
 {
     uint64_t *state = cursor->runtime_state;
     const struct runtime_section *section = &cursor->registers.user->runtime;

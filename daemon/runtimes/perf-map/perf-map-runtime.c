@@ -289,8 +289,9 @@ static void on_map_written(void *context, int watch, uint32_t pid)
     }
 }
 
-static void *start(const struct module_services *services)
+static void *start(const struct runtime_services *all)
 {
+    const struct module_services *services = &all->modules;
     struct perf_maps *maps = g_new(struct perf_maps, 1);
     *maps = (struct perf_maps){
         .set = services->modules,

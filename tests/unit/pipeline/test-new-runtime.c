@@ -19,9 +19,9 @@ static struct {
     unsigned steps;
 } toy;
 
-static void *start(const struct module_services *services)
+static void *start(const struct runtime_services *services)
 {
-    toy = (typeof(toy)){.set = services->modules};
+    toy = (typeof(toy)){.set = services->modules.modules};
     return NULL;
 }
 
@@ -32,7 +32,8 @@ static struct module *claim_code(void *, const struct anonymous_memory *)
     return toy.module;
 }
 
-static enum runtime_step step(void *, unsigned, struct unwind_cursor *cursor)
+static enum runtime_step step(void *, unsigned, struct runtime_sample *,
+                              struct unwind_cursor *cursor)
 {
     uint64_t *values = cursor->registers.values;
     toy.steps++;
@@ -43,8 +44,11 @@ static enum runtime_step step(void *, unsigned, struct unwind_cursor *cursor)
 }
 
 /* The section is an address on the stack. The script's frame goes under the frame that holds it. */
-static void splice_script(void *, const struct user_state *user, struct frame_list *list)
+static void splice_script(void *, const struct user_state *user, struct runtime_sample *, bool,
+                          struct frame_list *list)
 {
+    if (user->runtime.kind != TOY_ID)
+        return;
     uint64_t anchor;
     g_assert_cmpuint(user->runtime.size, ==, sizeof anchor);
     memcpy(&anchor, user->runtime.bytes, sizeof anchor);
@@ -80,8 +84,14 @@ static void symbolize(void *, bool)
     }
 }
 
-static const struct runtime toy_runtime = {TOY_ID, start,         NULL,     claim_code,
-                                           step,   splice_script, symbolize};
+static const struct runtime toy_runtime = {
+    .id = TOY_ID,
+    .start = start,
+    .claim_code = claim_code,
+    .step = step,
+    .splice = splice_script,
+    .symbolize = symbolize,
+};
 
 /* A recorded sample in parse(), with two frames of the toy's on top. */
 static struct {

@@ -134,7 +134,7 @@ static struct code find_code(void *context, uint64_t address)
 static enum runtime_step step_go(void *, const struct unwind_rule *rule,
                                  struct unwind_cursor *cursor)
 {
-    return go_runtime.step(NULL, rule->runtime_role, cursor);
+    return go_runtime.step(NULL, rule->runtime_role, NULL, cursor);
 }
 
 enum unwind_result own_process_unwind(struct own_process *process, const struct snapshot *snapshot,

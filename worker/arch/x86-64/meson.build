@@ -5,6 +5,7 @@ arch_sources = files(
   'go-rules.c',
   'ifunc.c',
   'instruction.c',
+  'jumps.c',
   'no-cfi.c',
   'path.c',
   'plt.c',

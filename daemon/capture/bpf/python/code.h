@@ -1,0 +1,162 @@
+/*
+ * Gives a code object an id, and sends its names and line table when the id is new. They are copied
+ * during the sample because a moment later the object may be freed, or the process gone.
+ *
+ * Python reuses addresses at once, so an address is no id. From 3.12 on, each code object has a
+ * serial number. Without one, the id includes a hash of the names and the line table.
+ */
+#pragma once
+
+#include "daemon/capture/bpf/python/walk.h"
+
+#define PYTHON_HASHED_BYTES (PYTHON_HASHED_WORDS * sizeof(__u64))
+/* Sending a code object counts as this many bytes, besides its own. */
+#define PYTHON_SEND_COST_BYTES 256
+
+#define PYTHON_STRING_KIND 7
+#define PYTHON_STRING_IS_COMPACT 8
+#define PYTHON_STRING_IS_ASCII 16
+
+/* Sets `walk->span`. A string of a subclass of str is not compact, and counts as unreadable. */
+static __noinline void python_find_span(struct python_walker *walker, __u64 object, int is_string)
+{
+    struct python_walk *walk = walker->walk;
+    const struct python_layout *layout = &walk->layout;
+    walk->span = (struct python_span){0};
+    if (!python_read_object(walker, walk->object_bytes,
+                            is_string ? layout->ascii_text : layout->bytes_text, object))
+        return;
+    __u64 length = PYTHON_WORD(walk->object_bytes, layout->object_size);
+    if (!is_string) {
+        walk->span = (struct python_span){object + layout->bytes_text, length, 1};
+        return;
+    }
+    __u32 state =
+        PYTHON_FIELD(__u32, walk->object_bytes, layout->string_state) >> layout->string_kind_bit;
+    __u64 width = state & PYTHON_STRING_IS_COMPACT ? state & PYTHON_STRING_KIND : 0;
+    object += state & PYTHON_STRING_IS_ASCII ? layout->ascii_text : layout->compact_text;
+    walk->span = (struct python_span){object, length * width, width};
+}
+
+static __noinline __u64 python_hash_bytes(struct python_walker *walker, __u64 address, __u64 bytes)
+{
+    __u64 *words = walker->walk->words;
+    __builtin_memset(words, 0, PYTHON_HASHED_BYTES);
+    python_read(walker, words, bytes < PYTHON_HASHED_BYTES ? bytes : PYTHON_HASHED_BYTES, address);
+    __u64 hash = bytes;
+#pragma unroll
+    for (int i = 0; i < PYTHON_HASHED_WORDS; i++)
+        hash = python_mix(hash, words[i]);
+    return hash;
+}
+
+/* Hashes an object's length, and both ends of its content. */
+static __noinline __u64 python_hash_object(struct python_walker *walker, __u64 object,
+                                           int is_string)
+{
+    const struct python_span *span = &walker->walk->span;
+    python_find_span(walker, object, is_string);
+    __u64 hash = python_hash_bytes(walker, span->address, span->bytes);
+    if (span->bytes > PYTHON_HASHED_BYTES)
+        hash += python_hash_bytes(walker, span->address + span->bytes - PYTHON_HASHED_BYTES,
+                                  PYTHON_HASHED_BYTES);
+    return hash;
+}
+
+/* The code object is in `walk->code_bytes`. */
+static __always_inline __u64 python_code_id(struct python_walker *walker, __u64 address)
+{
+    struct python_walk *walk = walker->walk;
+    const struct python_layout *layout = &walk->layout;
+    const __u8 *code = walk->code_bytes;
+    __u64 version = layout->code_version ? PYTHON_FIELD(__u32, code, layout->code_version) : 0;
+    __u64 id = python_mix(walk->process_key, address);
+    id = python_mix(id, version << 32 | PYTHON_FIELD(__u32, code, layout->code_first_line));
+    id = python_mix(id, PYTHON_WORD(code, layout->code_name));
+    id = python_mix(id, PYTHON_WORD(code, layout->code_file));
+    id = python_mix(id, PYTHON_WORD(code, layout->code_lines));
+    if (version)
+        return id ?: 1;
+
+    if (PYTHON_WORD(code, layout->code_file) != walk->last_file) {
+        walk->last_file = PYTHON_WORD(code, layout->code_file);
+        walk->last_file_hash = python_hash_object(walker, walk->last_file, 1);
+    }
+    id = python_mix(id, walk->last_file_hash);
+    id = python_mix(id, python_hash_object(walker, PYTHON_WORD(code, layout->code_name), 1));
+    id = python_mix(id, python_hash_object(walker, PYTHON_WORD(code, layout->code_lines), 0));
+    return id ?: 1;
+}
+
+/* Copies `walk->span`. */
+static __noinline void python_copy_span(struct python_walker *walker, struct python_text *text,
+                                        __u8 *to, __u64 max_bytes)
+{
+    const struct python_span *span = &walker->walk->span;
+    __u64 bytes = span->bytes;
+    *text = (struct python_text){.is_cut = bytes > max_bytes};
+    if (bytes > max_bytes)
+        bytes = max_bytes;
+    barrier_var(bytes);
+    if (bytes <= max_bytes && !python_read(walker, to, bytes, span->address)) {
+        text->bytes = bytes;
+        text->width = span->width;
+    }
+}
+
+static __noinline void python_copy_code(struct python_walker *walker, __u64 id)
+{
+    struct python_walk *walk = walker->walk;
+    const struct python_layout *layout = &walk->layout;
+    const __u8 *code = walk->code_bytes;
+    struct python_code_record *record = walker->code;
+    record->id = id;
+    record->layout = walk->layout_index;
+    record->flags = PYTHON_FIELD(__u32, code, layout->code_flags);
+    record->first_line = PYTHON_FIELD(__s32, code, layout->code_first_line);
+
+    __u8 *text = (__u8 *)(record + 1);
+    python_find_span(walker, PYTHON_WORD(code, layout->code_name), 1);
+    python_copy_span(walker, &record->name, text, PYTHON_NAME_MAX_BYTES);
+
+    __u64 used = record->name.bytes;
+    python_find_span(walker, PYTHON_WORD(code, layout->code_file), 1);
+    barrier_var(used);
+    if (used > PYTHON_NAME_MAX_BYTES)
+        return;
+    python_copy_span(walker, &record->file, text + used, PYTHON_FILE_MAX_BYTES);
+
+    used = record->name.bytes + record->file.bytes;
+    python_find_span(walker, PYTHON_WORD(code, layout->code_lines), 0);
+    barrier_var(used);
+    if (used > PYTHON_NAME_MAX_BYTES + PYTHON_FILE_MAX_BYTES)
+        return;
+    python_copy_span(walker, &record->lines, text + used, PYTHON_LINES_MAX_BYTES);
+
+    used = sizeof *record + record->name.bytes + record->file.bytes + record->lines.bytes;
+    walk->send_bytes_left -= (__s64)used + PYTHON_SEND_COST_BYTES;
+    python_send_code(walker, used);
+}
+
+/* Returns false unless a live code object is at `address`. */
+static __noinline int python_read_code(struct python_walker *walker, __u64 address,
+                                       struct python_code_info *info)
+{
+    struct python_walk *walk = walker->walk;
+    const struct python_layout *layout = &walk->layout;
+    const __u8 *code = walk->code_bytes;
+    /* With a GIL, an object starts with its reference count. */
+    if (!python_read_object(walker, walk->code_bytes, layout->code_bytes, address) ||
+        PYTHON_WORD(code, layout->object_type) != walk->code_type ||
+        (!layout->is_free_threaded && !PYTHON_FIELD(__u32, code, 0)))
+        return 0;
+
+    info->address = address;
+    info->bytecode_bytes = 2 * PYTHON_WORD(code, layout->object_size);
+    info->first_traceable = 2ll * PYTHON_FIELD(__s32, code, layout->code_first_traceable);
+    info->thread_copies = PYTHON_WORD(code, layout->code_tlbc);
+    info->id = python_code_id(walker, address);
+    if (walk->send_bytes_left > 0 && !python_was_sent(walker, info->id))
+        python_copy_code(walker, info->id);
+    return 1;
+}
