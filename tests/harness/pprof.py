@@ -19,12 +19,12 @@ class Frame(NamedTuple):
     name: str
     file: str
     line: int
-    module: str  # its path
+    is_mapped: bool
 
     @property
     def is_python(self) -> bool:
-        """A script is its own module. A marker is no Python frame."""
-        return self.file == self.module != ""
+        """A script is not mapped. A marker has no file, and is no Python frame."""
+        return bool(self.file) and not self.is_mapped
 
     @property
     def is_marker(self) -> bool:
@@ -79,14 +79,13 @@ class Samples:
     def parse(cls, gzipped: bytes) -> "Samples":
         profile = decode(gzip.decompress(gzipped))
         strings = [text.decode() for text in profile[6]]
-        mappings, locations, functions = (
-            {last(row, 1): row for row in map(decode, profile[number])} for number in (3, 4, 5))
+        locations, functions = (
+            {last(row, 1): row for row in map(decode, profile[number])} for number in (4, 5))
 
         def frame(line: Fields, mapping: int) -> Frame:
             function = functions[last(line, 1)]
             return Frame(NAMESAKE_SUFFIX.sub("", strings[last(function, 2)]),
-                         strings[last(function, 4)], last(line, 2),
-                         strings[last(mappings[mapping], 5)] if mapping else "")
+                         strings[last(function, 4)], last(line, 2), mapping != 0)
 
         frames = {id: [frame(decode(line), last(row, 2)) for line in row[4]]
                   for id, row in locations.items()}

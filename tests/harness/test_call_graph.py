@@ -13,11 +13,11 @@ GRAPH = CallGraph(SCRIPT, Python.at(DEBIAN))
 
 def at(function, text):
     [number] = [number for number, line in enumerate(LINES, 1) if text in line]
-    return Frame(function, str(SCRIPT), number, str(SCRIPT))
+    return Frame(function, str(SCRIPT), number, is_mapped=False)
 
 
 def native(name):
-    return Frame(name, "", 0, "native.so")
+    return Frame(name, "", 0, is_mapped=True)
 
 
 TOP, CALLS = at("<module>", "globals()[scene]"), at("calls", "# -> calls_c")
