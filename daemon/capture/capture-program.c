@@ -85,6 +85,7 @@ struct capture_program *capture_program_load(GError **error)
         return error_from_errno(error, "cannot open the BPF program");
     skeleton->rodata->own_namespace = procfs_own_pid_namespace();
     skeleton->rodata->python_secret = (uint64_t)g_random_int() << 32 | g_random_int();
+    skeleton->rodata->reads_python = !g_getenv("PROFD_NO_PYTHON");
     skeleton->rodata->kvm_steal_offset = find_kvm_steal_offset();
     bpf_map__set_max_entries(skeleton->maps.cpu_states, libbpf_num_possible_cpus());
     if (capture_skeleton__load(skeleton) < 0 || capture_skeleton__attach(skeleton) < 0)

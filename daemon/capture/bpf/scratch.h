@@ -59,17 +59,16 @@ static __always_inline long send_runtime_data(void *context, struct scratch *scr
     const struct capture_task *task = &scratch->record.task;
     *(struct capture_runtime_data *)scratch->stack = (struct capture_runtime_data){
         CAPTURE_RUNTIME_DATA, runtime, bytes, task->start_ns, task->pid, task->uid};
-    return send_bytes(context, scratch->stack, sizeof(struct capture_runtime_data) + bytes);
+    return send_bytes(context, scratch->stack,
+                      at_most(sizeof(struct capture_runtime_data) + bytes, CAPTURE_PART_MAX_BYTES));
 }
 
 /* Every kind of record but CAPTURE_PART takes the runtime section with it. */
 static __always_inline void send_record(void *context, struct scratch *scratch, __u32 kind)
 {
-    __u64 bytes = scratch->record.stack_bytes;
-    __u64 section_bytes = kind == CAPTURE_PART ? 0 : scratch->section_bytes;
-    barrier_var(section_bytes);
-    if (bytes > CAPTURE_PART_MAX_BYTES || section_bytes > SECTION_MAX_BYTES)
-        return;
+    __u64 bytes = at_most(scratch->record.stack_bytes, CAPTURE_PART_MAX_BYTES);
+    __u64 section_bytes =
+        kind == CAPTURE_PART ? 0 : at_most(scratch->section_bytes, SECTION_MAX_BYTES);
     scratch->record.kind = kind;
     scratch->record.runtime_bytes = section_bytes;
     if (section_bytes)

@@ -69,19 +69,20 @@ static __always_inline __u64 copy_user_stack(void *context, struct task_struct *
                                              struct scratch *scratch, int is_remote)
 {
     struct capture_record *record = &scratch->record;
-    struct saved_registers user;
+    struct saved_registers *user = (void *)scratch->stack;
     /* An io_uring worker has an `ip` of 0: it belongs to a process, but never runs its code. */
     if (!has_user_stack(task) ||
-        bpf_probe_read_kernel(&user, sizeof user, (void *)bpf_task_pt_regs(task)) || !user.ip)
+        bpf_probe_read_kernel(user, sizeof *user, (void *)bpf_task_pt_regs(task)) || !user->ip)
         return 0;
     record->flags |= CAPTURE_HAS_USER_STACK;
-    store_registers(&user, record->registers);
-    if (is_32_bit_code(&user)) {
+    store_registers(user, record->registers);
+    if (is_32_bit_code(user)) {
         record->flags |= CAPTURE_IS_32_BIT;
         return 0;
     }
 
-    read_python_section(context, task, scratch, is_remote);
+    if (reads_python)
+        read_python_section(context, task, scratch, is_remote);
     struct stack_ranges *ranges = &scratch->ranges;
     find_stack_ranges(ranges, record, task, is_remote);
     /* Go's section replaces Python's, because the stack cannot be unwound without it. */

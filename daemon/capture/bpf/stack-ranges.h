@@ -135,10 +135,10 @@ static __always_inline struct go_section go_section_of(const struct go_thread *g
 }
 
 /* Fills `ranges`, starting from the registers in `record`. Sets the record's `runtime_kind` if the
- * thread has a goroutine. */
-static __always_inline void find_stack_ranges(struct stack_ranges *ranges,
-                                              struct capture_record *record,
-                                              struct task_struct *task, int is_remote)
+ * thread has a goroutine. It is not inlined, so that its locals do not add to the 512 bytes of
+ * stack that the deepest chain of calls may use. */
+static __noinline void find_stack_ranges(struct stack_ranges *ranges, struct capture_record *record,
+                                         struct task_struct *task, int is_remote)
 {
     ranges->signal = ranges->main = ranges->other = (struct stack_range){0};
 

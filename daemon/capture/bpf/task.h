@@ -69,8 +69,7 @@ static __always_inline enum capture_dumpable read_dumpable(struct task_struct *t
     return state == SUID_DUMP_USER ? CAPTURE_DUMPABLE : CAPTURE_NOT_DUMPABLE;
 }
 
-static __always_inline void describe_task(struct task_struct *task, int level,
-                                          struct capture_task *out)
+static __noinline void describe_task(struct task_struct *task, int level, struct capture_task *out)
 {
     struct task_struct *leader = task->group_leader;
     struct pid *thread = BPF_CORE_READ(task, thread_pid);

@@ -10,6 +10,8 @@
 #define SEARCHED_MAX_BYTES 4096
 #define CANDIDATES_MAX 3
 #define HOSTLESS_MAX 128
+/* An eval loop calls no deeper than this while it starts or ends. */
+#define BOOKKEEPING_MAX_DEPTH 2
 
 /* Two `missing` frames have a Python frame between them, or two native frames. */
 G_STATIC_ASSERT(2 * PYTHON_FRAMES_MAX + UNWIND_MAX_FRAMES / 2 + 2 <= SPLICED_MAX_FRAMES);
@@ -139,11 +141,18 @@ static bool find_hosts_by_value(struct python_merger *merger, const struct user_
     return true;
 }
 
-static bool leaf_is_starting_eval(const struct python_merger *merger)
+/* The innermost eval loop has no Python frame while it starts or ends. It may then call a few of
+ * the interpreter's own functions, but nothing else. */
+static bool may_be_starting_or_ending(const struct python_merger *merger, size_t eval)
 {
-    return merger->eval_count && merger->evals[0] == merger->first_user &&
-           merger->natives[merger->first_user].location->rule->runtime_role ==
-               PROFD__RULE__PYTHON_ROLE__EVAL_START;
+    const struct location *location = merger->natives[eval].location;
+    if (eval != merger->evals[0] || eval - merger->first_user > BOOKKEEPING_MAX_DEPTH)
+        return false;
+    for (size_t i = merger->first_user; i < eval; i++)
+        if (merger->natives[i].location->module != location->module)
+            return false;
+    return merger->stack->status != PYTHON_WITHOUT_INNERMOST ||
+           location->rule->runtime_role == PROFD__RULE__PYTHON_ROLE__EVAL_START;
 }
 
 static bool find_hosts(struct python_merger *merger, const struct user_state *user)
@@ -190,18 +199,15 @@ static size_t write_frames(const struct python_merger *merger, bool has_hosts,
         left && stack->status != PYTHON_CUT && merger->hosts[left - 1] < merger->native_count
             ? find_greenlet_start(merger, merger->hosts[left - 1])
             : merger->native_count;
-    /* An eval loop at the leaf has no frame while it starts or ends. */
-    bool is_leaf_excused =
-        has_hosts && (stack->status != PYTHON_WITHOUT_INNERMOST || leaf_is_starting_eval(merger));
     struct output output = {list->frames + FRAME_LIST_CAPACITY, missing, false};
     for (size_t i = merger->native_count + 1; i-- > 0;) {
         bool is_host = left && merger->hosts[left - 1] == i;
         if (i < merger->native_count) {
             const struct frame *native = &merger->natives[i];
-            /* The anchor of the last frame that was unwound cannot be matched. */
-            bool is_excused = is_host || i >= evals_end || (has_hosts && !native->cfa) ||
-                              (i == merger->first_user && is_leaf_excused);
-            bool lacks_frames = python_is_eval_frame(native) && !is_excused;
+            /* No anchor can be matched to the last frame that was unwound, which has no `cfa`. */
+            bool lacks_frames =
+                python_is_eval_frame(native) && !is_host && i < evals_end &&
+                !(has_hosts && (!native->cfa || may_be_starting_or_ending(merger, i)));
             output.is_marked &= python_is_eval_frame(native) ||
                                 native->location->module->description.language == LANGUAGE_PYTHON;
             *--output.next = *native;

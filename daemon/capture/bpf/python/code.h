@@ -42,7 +42,7 @@ static __noinline __u64 python_hash_bytes(struct python_walker *walker, __u64 ad
 {
     __u64 *words = walker->walk->words;
     __builtin_memset(words, 0, PYTHON_HASHED_BYTES);
-    python_read(walker, words, bytes < PYTHON_HASHED_BYTES ? bytes : PYTHON_HASHED_BYTES, address);
+    python_read(walker, words, at_most(bytes, PYTHON_HASHED_BYTES), address);
     __u64 hash = bytes;
 #pragma unroll
     for (int i = 0; i < PYTHON_HASHED_WORDS; i++)
@@ -88,20 +88,14 @@ static __always_inline __u64 python_code_id(struct python_walker *walker, __u64 
     return id ?: 1;
 }
 
-/* Copies `walk->span`. */
-static __noinline void python_copy_span(struct python_walker *walker, struct python_text *text,
-                                        __u8 *to, __u64 max_bytes)
+/* Copies the first `bytes` of `walk->span`. */
+static __always_inline void python_copy_span(struct python_walker *walker, struct python_text *text,
+                                             __u8 *to, __u64 bytes)
 {
     const struct python_span *span = &walker->walk->span;
-    __u64 bytes = span->bytes;
-    *text = (struct python_text){.is_cut = bytes > max_bytes};
-    if (bytes > max_bytes)
-        bytes = max_bytes;
-    barrier_var(bytes);
-    if (bytes <= max_bytes && !python_read(walker, to, bytes, span->address)) {
-        text->bytes = bytes;
-        text->width = span->width;
-    }
+    *text = (struct python_text){bytes, span->width, span->bytes > bytes};
+    if (python_read(walker, to, bytes, span->address))
+        *text = (struct python_text){0};
 }
 
 static __noinline void python_copy_code(struct python_walker *walker, __u64 id)
@@ -117,23 +111,20 @@ static __noinline void python_copy_code(struct python_walker *walker, __u64 id)
 
     __u8 *text = (__u8 *)(record + 1);
     python_find_span(walker, PYTHON_WORD(code, layout->code_name), 1);
-    python_copy_span(walker, &record->name, text, PYTHON_NAME_MAX_BYTES);
+    python_copy_span(walker, &record->name, text, at_most(walk->span.bytes, PYTHON_NAME_MAX_BYTES));
 
-    __u64 used = record->name.bytes;
     python_find_span(walker, PYTHON_WORD(code, layout->code_file), 1);
-    barrier_var(used);
-    if (used > PYTHON_NAME_MAX_BYTES)
-        return;
-    python_copy_span(walker, &record->file, text + used, PYTHON_FILE_MAX_BYTES);
+    python_copy_span(walker, &record->file,
+                     text + at_most(record->name.bytes, PYTHON_NAME_MAX_BYTES),
+                     at_most(walk->span.bytes, PYTHON_FILE_MAX_BYTES));
 
-    used = record->name.bytes + record->file.bytes;
     python_find_span(walker, PYTHON_WORD(code, layout->code_lines), 0);
-    barrier_var(used);
-    if (used > PYTHON_NAME_MAX_BYTES + PYTHON_FILE_MAX_BYTES)
-        return;
-    python_copy_span(walker, &record->lines, text + used, PYTHON_LINES_MAX_BYTES);
+    text += at_most(record->name.bytes + record->file.bytes,
+                    PYTHON_NAME_MAX_BYTES + PYTHON_FILE_MAX_BYTES);
+    python_copy_span(walker, &record->lines, text,
+                     at_most(walk->span.bytes, PYTHON_LINES_MAX_BYTES));
 
-    used = sizeof *record + record->name.bytes + record->file.bytes + record->lines.bytes;
+    __u64 used = sizeof *record + record->name.bytes + record->file.bytes + record->lines.bytes;
     walk->send_bytes_left -= (__s64)used + PYTHON_SEND_COST_BYTES;
     python_send_code(walker, used);
 }

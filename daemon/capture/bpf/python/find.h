@@ -40,10 +40,7 @@ static __always_inline int python_candidate_is_own(struct python_walker *walker)
 static long python_try_layout(__u64 index, struct python_walker *walker)
 {
     struct python_walk *walk = walker->walk;
-    if (index >= PYTHON_LAYOUT_COUNT)
-        return 1;
-    walk->layout = python_layouts[index];
-    walk->layout_index = index;
+    python_set_layout(walk, index);
     if (!python_candidate_is_own(walker))
         return 0;
     python_start_at(walker, walk->candidate);
@@ -79,8 +76,7 @@ static long python_try_key(__u64 index, struct python_walker *walker)
 {
     struct python_walk *walk = walker->walk;
     __u64 slot = walk->is_glibc ? 2 * index + 1 : index;
-    barrier_var(slot);
-    walk->candidate = walk->keys[slot % (2 * PYTHON_KEYS_IN_BLOCK)];
+    walk->candidate = walk->keys[at_most(slot, 2 * PYTHON_KEYS_IN_BLOCK - 1)];
     if (!python_is_pointer(walk->candidate))
         return 0;
     if (walk->code_type) {

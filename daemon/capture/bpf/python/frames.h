@@ -12,15 +12,6 @@
 #define PYTHON_CODE_READS_MAX 1100
 #define PYTHON_SEND_MAX_BYTES (256 << 10)
 
-#define PYTHON_CONTINUE 0
-#define PYTHON_STOP 1
-
-static __always_inline long python_stop(struct python_walker *walker, enum python_status status)
-{
-    walker->section->status = status;
-    return PYTHON_STOP;
-}
-
 /* In 3.11 and 3.12, each eval loop has a _PyCFrame, and those form a second chain. This moves to
  * the next one, provided that both chains agree on the next frame. */
 static __always_inline int python_leave_cframe(struct python_walker *walker, __u64 next_frame)
@@ -76,87 +67,88 @@ static __always_inline int python_find_anchor(struct python_walker *walker, __u6
     return walk->frame_bytes[layout->frame_owner] == PYTHON_OWNED_BY_GENERATOR;
 }
 
+static __always_inline struct python_frame *python_frame_at(struct python_walker *walker,
+                                                            __u64 index)
+{
+    return &walker->section->frames[at_most(index, PYTHON_FRAMES_MAX - 1)];
+}
+
 /* An entry frame is the anchor of the frame before it. It needs a place of its own only if its eval
  * loop has no other frame. */
-static __always_inline int python_add_entry_frame(struct python_walker *walker, __u64 next_frame,
-                                                  __u64 count)
+static __always_inline int python_add_entry_frame(struct python_walker *walker, __u64 next_frame)
 {
-    struct python_frame *frames = walker->section->frames;
-    __u64 last = count - 1;
-    barrier_var(last);
-    if (last < PYTHON_FRAMES_MAX && !frames[last].anchor) {
-        frames[last].anchor = walker->walk->frame;
-    } else {
-        frames[count] = (struct python_frame){.anchor = walker->walk->frame};
-        walker->section->count++;
-    }
+    struct python_section *section = walker->section;
+    if (!section->count || python_frame_at(walker, section->count - 1)->anchor)
+        *python_frame_at(walker, section->count++) = (struct python_frame){0};
+    python_frame_at(walker, section->count - 1)->anchor = walker->walk->frame;
     return !walker->walk->layout.cframe_previous || python_leave_cframe(walker, next_frame);
 }
 
-static long python_add_frame(__u64 index, struct python_walker *walker)
+static __always_inline int python_add_code_frame(struct python_walker *walker, __u64 next_frame)
 {
     struct python_walk *walk = walker->walk;
-    struct python_section *section = walker->section;
-    __u64 count = section->count;
-    if (!walk->frame)
-        return python_stop(walker, PYTHON_WHOLE);
-    barrier_var(count);
-    if (count >= PYTHON_FRAMES_MAX || !walk->code_reads_left)
-        return python_stop(walker, PYTHON_CUT);
-    if (!python_read_frame(walker))
-        return python_stop(walker, PYTHON_TORN);
-
-    __u64 next_frame = PYTHON_WORD(walk->frame_bytes, walk->layout.frame_previous);
-    if (next_frame == walk->frame)
-        return python_stop(walker, PYTHON_TORN);
-    if (python_is_entry_frame(walk)) {
-        if (!python_add_entry_frame(walker, next_frame, count))
-            return python_stop(walker, PYTHON_TORN);
-        walk->frame = next_frame;
-        return PYTHON_CONTINUE;
-    }
-
     __u64 address = python_code_of_frame(walk);
-    struct python_code_info *code =
-        &walk->recent_codes[python_mix(0, address) % PYTHON_RECENT_CODES];
+    __u64 slot = at_most(python_mix(0, address) % PYTHON_RECENT_CODES, PYTHON_RECENT_CODES - 1);
+    struct python_code_info *code = &walk->recent_codes[slot];
     if (!address || code->address != address) {
         walk->code_reads_left--;
         if (!python_read_code(walker, address, code))
-            return python_stop(walker, PYTHON_TORN);
+            return 0;
     }
-    struct python_frame *frame = &section->frames[count];
+    struct python_frame *frame = python_frame_at(walker, walker->section->count++);
     frame->code_id = code->id;
-    if (!python_find_position(walker, code, frame) ||
-        !python_find_anchor(walker, next_frame, frame) || (!next_frame && !frame->anchor))
-        return python_stop(walker, PYTHON_TORN);
-    section->count++;
-    walk->frame = next_frame;
-    return PYTHON_CONTINUE;
+    return python_find_position(walker, code, frame) &&
+           python_find_anchor(walker, next_frame, frame) && (next_frame || frame->anchor);
 }
 
-/* Runs twice at most. In 3.11 and 3.12, an eval loop that is starting may publish its _PyCFrame
- * before it has filled it in, so the second attempt starts at the _PyCFrame before that one. */
-static long python_attempt_walk(__u64 attempt, struct python_walker *walker)
+/* Returns false if the frame fails a check. */
+static __always_inline int python_add_frame(struct python_walker *walker)
+{
+    struct python_walk *walk = walker->walk;
+    if (!python_read_frame(walker))
+        return 0;
+    __u64 next_frame = PYTHON_WORD(walk->frame_bytes, walk->layout.frame_previous);
+    if (next_frame == walk->frame ||
+        !(python_is_entry_frame(walk) ? python_add_entry_frame(walker, next_frame)
+                                      : python_add_code_frame(walker, next_frame)))
+        return 0;
+    walk->frame = next_frame;
+    return 1;
+}
+
+/* In 3.11 and 3.12, an eval loop that is starting may publish its _PyCFrame before it has filled it
+ * in. So a walk that fails starts once more, at the _PyCFrame before that one. */
+static __always_inline int python_start_again(struct python_walker *walker)
+{
+    struct python_walk *walk = walker->walk;
+    if (walk->is_second_try++ || !walk->layout.cframe_previous)
+        return 0;
+    python_start_at(walker, walk->thread_state);
+    walk->cframe = python_read_word(walker, walk->cframe, walk->layout.cframe_previous);
+    walk->frame = python_read_word(walker, walk->cframe, walk->layout.cframe_frame);
+    walker->section->count = 0;
+    return 1;
+}
+
+/* Returns 1 to end the loop. The status stays PYTHON_TORN unless it is set here. */
+static long python_step(__u64 index, struct python_walker *walker)
 {
     struct python_walk *walk = walker->walk;
     struct python_section *section = walker->section;
-    python_start_at(walker, walk->thread_state);
-    if (attempt) {
-        walk->cframe = python_read_word(walker, walk->cframe, walk->layout.cframe_previous);
-        walk->frame = python_read_word(walker, walk->cframe, walk->layout.cframe_frame);
-    }
-    section->count = 0;
-    section->status = PYTHON_CUT;
-    bpf_loop(2 * PYTHON_FRAMES_MAX + 1, python_add_frame, walker, 0);
-    if (attempt)
-        section->status = section->status == PYTHON_WHOLE ? PYTHON_WITHOUT_INNERMOST : PYTHON_TORN;
-    return section->status != PYTHON_TORN || !walk->layout.cframe_previous;
+    if (!walk->frame)
+        section->status = walk->is_second_try ? PYTHON_WITHOUT_INNERMOST : PYTHON_WHOLE;
+    else if (section->count >= PYTHON_FRAMES_MAX || !walk->code_reads_left)
+        section->status = walk->is_second_try ? PYTHON_TORN : PYTHON_CUT;
+    else if (python_add_frame(walker) || python_start_again(walker))
+        return 0;
+    return 1;
 }
 
 /* Call it after python_find_thread(). Fills in the section, except for `near_ip`. */
 static __always_inline void python_walk_frames(struct python_walker *walker)
 {
     struct python_walk *walk = walker->walk;
+    walk->is_second_try = 0;
     walk->code_reads_left = PYTHON_CODE_READS_MAX;
     walk->send_bytes_left = PYTHON_SEND_MAX_BYTES;
     walk->last_file = 0;
@@ -164,5 +156,9 @@ static __always_inline void python_walk_frames(struct python_walker *walker)
     for (int i = 0; i < PYTHON_RECENT_CODES; i++)
         walk->recent_codes[i].address = 0;
     walker->section->layout = walk->layout_index;
-    bpf_loop(2, python_attempt_walk, walker, 0);
+    walker->section->status = PYTHON_TORN;
+    walker->section->count = 0;
+    python_start_at(walker, walk->thread_state);
+    /* Each frame may have an entry frame, which takes a step but no place. */
+    bpf_loop(2 * PYTHON_FRAMES_MAX + 1, python_step, walker, 0);
 }

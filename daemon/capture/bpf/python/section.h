@@ -15,6 +15,8 @@
 /* Random, and set before loading. Without it, a process could choose its code ids, and make those
  * of another process count as sent. */
 const volatile __u64 python_secret = 0;
+/* Set before loading. The benchmark clears it, to measure what the search costs other programs. */
+const volatile __u8 reads_python = 1;
 
 /* Neither table has a lock. An entry that is lost, or torn by two writers, is only made again. */
 struct python_process {
@@ -98,8 +100,7 @@ static __noinline void python_send_code(struct python_walker *walker, __u64 byte
     if (reader->is_remote && python_switch_count(reader->task) != scratch->python_switch_count)
         return;
     python_describe_files(code, reader->task, scratch->level);
-    if (bytes > PYTHON_CODE_MAX_BYTES ||
-        send_runtime_data(reader->context, scratch, RUNTIME_PYTHON, bytes))
+    if (send_runtime_data(reader->context, scratch, RUNTIME_PYTHON, bytes))
         return;
     /* A text whose page is not resident may be readable later. Retrying at every sample would cost
      * too much if it never is, so one retry in eight is made. */
@@ -118,19 +119,16 @@ static __always_inline __u64 python_check_of(const struct python_walk *walk)
 static __always_inline void python_recall(struct python_walk *walk,
                                           const struct python_process *known)
 {
-    __u64 index = walk->layout_index = known->layout_index;
+    python_set_layout(walk, known->layout_index);
     walk->code_type = known->code_type;
-    barrier_var(index);
-    if (index < PYTHON_LAYOUT_COUNT && known->check == python_check_of(walk))
-        walk->layout = python_layouts[index];
-    else
+    if (known->check != python_check_of(walk))
         walk->code_type = 0;
 }
 
 /* If the task is running Python, this sends its new code objects, and sets the record's section.
  * The record must already describe the task, and have its registers. */
-static __always_inline void read_python_section(void *context, struct task_struct *task,
-                                                struct scratch *scratch, int is_remote)
+static __noinline void read_python_section(void *context, struct task_struct *task,
+                                           struct scratch *scratch, int is_remote)
 {
     struct capture_record *record = &scratch->record;
     struct python_walk *walk = &scratch->python;

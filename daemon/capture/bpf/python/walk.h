@@ -3,11 +3,12 @@
  *
  * The walk is in three files: find.h finds the thread's state, frames.h follows its frames, and
  * code.h identifies their code objects. They use nothing of the kernel's, so that a test can run
- * them on a stopped process. Their includer provides bpf_loop(), barrier_var(), and the three
+ * them on a stopped process. Their includer provides bpf_loop(), and the three
  * functions that are declared here.
  */
 #pragma once
 
+#include "daemon/capture/bpf/at-most.h"
 #include "daemon/capture/bpf/python/layout-table.h"
 #include "daemon/capture/bpf/python/records.h"
 
@@ -51,6 +52,7 @@ struct python_walk {
 
     __u64 frame;  /* the next one to read */
     __u64 cframe; /* in 3.11 and 3.12: that of the eval loop that runs `frame` */
+    __u64 is_second_try;
     __u64 code_reads_left;
     __s64 send_bytes_left;
     __u64 last_file;
@@ -107,6 +109,12 @@ static __always_inline __u64 python_mix(__u64 hash, __u64 value)
     hash = (hash ^ value) * 0x9e3779b97f4a7c15ull;
     hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93ull;
     return hash ^ hash >> 32;
+}
+
+static __always_inline void python_set_layout(struct python_walk *walk, __u64 index)
+{
+    walk->layout_index = index;
+    walk->layout = python_layouts[at_most(index, PYTHON_LAYOUT_COUNT - 1)];
 }
 
 /* Sets `frame` and `cframe` to the innermost ones of a thread. */
