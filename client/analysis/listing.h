@@ -24,7 +24,8 @@ GArray *listing_rows(const struct file_heat *file, const struct source_lines *so
                      enum listing_purpose purpose);
 
 struct listing_file {
-    const struct file_heat *heat;
+    const struct file_heat *heat; /* of the first of `modules` */
+    GArray *modules;  /* uint32_t: dictionary ids; several if copies of a script are merged */
     const char *path; /* as given in the debug information */
     const struct source_lines *source;
     GArray *rows;
@@ -43,13 +44,16 @@ struct instruction {
 
 struct listing {
     const struct function_heat *function;
+    enum listing_purpose purpose;
     GArray *files;        /* struct listing_file */
     struct heat unplaced; /* the time of code without line information */
     GArray *instructions; /* struct instruction; empty unless requested */
 };
 
 /* The listing borrows `function`, and each `source` that is added. */
-struct listing *listing_new(const struct function_heat *function);
+struct listing *listing_new(const struct function_heat *function, enum listing_purpose purpose);
+/* A script is a separate module for each user and container that ran it. Those whose text agrees
+ * are listed as one file. */
 void listing_add_file(struct listing *listing, const struct file_heat *heat, const char *path,
                       const struct source_lines *source);
 void listing_free(struct listing *listing);

@@ -234,7 +234,7 @@ const struct source_lines *source_finder_find(struct source_finder *finder,
 struct listing *source_finder_list(struct source_finder *finder,
                                    const struct function_heat *function)
 {
-    struct listing *listing = listing_new(function);
+    struct listing *listing = listing_new(function, LISTING_TO_SHOW);
     for (guint i = 0; i < function->files->len; i++) {
         const struct file_heat *file = &g_array_index(function->files, struct file_heat, i);
         if (file->file)

@@ -4,12 +4,21 @@
 #include "client/analysis/saved-source.h"
 #include "client/output/html/page.h"
 
-/* One source line of one function. A row's id is its position in the table, from 1. */
+/* One source line of one function. The copies of a script that are listed as one file share their
+ * rows' ids. */
 struct row {
     uint32_t function;
     uint32_t module;
     uint32_t file;
     uint32_t line;
+    uint32_t id; /* from 1; not part of the key */
+};
+
+#define ROW_KEY_BYTES offsetof(struct row, id)
+
+struct rows {
+    struct intern_table table; /* struct row */
+    uint32_t last_id;
 };
 
 struct link {
@@ -17,17 +26,32 @@ struct link {
     uint32_t row;
 };
 
-static uint32_t find(const struct intern_table *table, const void *key)
+/* Returns the id of the row with the key of `row`, or 0. */
+static uint32_t find_row(const struct rows *rows, struct row row)
 {
-    uint32_t hash = intern_table_hash(table, key, table->entry_bytes);
-    return intern_table_find(table, key, table->entry_bytes, hash, intern_table_starts_with);
+    uint32_t hash = intern_table_hash(&rows->table, &row, ROW_KEY_BYTES);
+    uint32_t entry =
+        intern_table_find(&rows->table, &row, ROW_KEY_BYTES, hash, intern_table_starts_with);
+    return entry ? ((const struct row *)intern_table_entry(&rows->table, entry))->id : 0;
 }
 
-static uint32_t intern(struct intern_table *table, const void *key)
+static uint32_t add_row(struct rows *rows, uint32_t function, const struct listing_file *file,
+                        uint32_t line)
 {
-    return find(table, key)
-               ?: intern_table_insert(table, key,
-                                      intern_table_hash(table, key, table->entry_bytes));
+    struct row row = {function, 0, file->heat->file, line, ++rows->last_id};
+    for (guint i = 0; i < file->modules->len; i++) {
+        row.module = g_array_index(file->modules, uint32_t, i);
+        intern_table_insert(&rows->table, &row,
+                            intern_table_hash(&rows->table, &row, ROW_KEY_BYTES));
+    }
+    return row.id;
+}
+
+static uint32_t add_link(struct intern_table *links, struct link link)
+{
+    uint32_t hash = intern_table_hash(links, &link, sizeof link);
+    return intern_table_find(links, &link, sizeof link, hash, intern_table_starts_with)
+               ?: intern_table_insert(links, &link, hash);
 }
 
 static GPtrArray *measure_user_code(const struct view *view)
@@ -42,11 +66,10 @@ static GPtrArray *measure_user_code(const struct view *view)
     return lines_measure(view, (uint32_t *)ids->data, ids->len);
 }
 
-static void write_file(struct json_writer *json, const struct view *view, uint32_t function,
-                       const struct file_heat *heat, const struct source_lines *lines,
-                       struct intern_table *rows)
+static void write_file(struct json_writer *json, uint32_t function, const struct listing_file *file,
+                       struct rows *rows)
 {
-    g_autoptr(GArray) listed = listing_rows(heat, lines, LISTING_TO_SAVE);
+    const GArray *listed = file->rows;
     bool has_text = false;
     for (guint i = 0; i < listed->len; i++)
         has_text |= g_array_index(listed, struct listing_row, i).text != NULL;
@@ -56,13 +79,13 @@ static void write_file(struct json_writer *json, const struct view *view, uint32
     json_new_line(json);
     json_begin_object(json, NULL);
     json_write_uint(json, "function", function);
-    json_write_bool(json, "isNewer", lines->newer_than_module);
-    json_write_bool(json, "isScript", heat->is_script);
-    json_write_string(json, "path", dictionary_string(view->profile->dictionary, heat->file));
+    json_write_bool(json, "isNewer", file->source->newer_than_module);
+    json_write_bool(json, "isScript", file->heat->is_script);
+    json_write_string(json, "path", file->path);
     json_begin_array(json, "rows");
     for (guint i = 0; i < listed->len; i++) {
         const struct listing_row *row = &g_array_index(listed, struct listing_row, i);
-        uint32_t id = intern(rows, &(struct row){function, heat->module, heat->file, row->line});
+        uint32_t id = add_row(rows, function, file, row->line);
         json_begin_array(json, NULL);
         json_write_uint(json, NULL, id);
         json_write_uint(json, NULL, row->line);
@@ -74,46 +97,51 @@ static void write_file(struct json_writer *json, const struct view *view, uint32
 }
 
 static void write_files(struct json_writer *json, const struct view *view, const GArray *excerpts,
-                        struct intern_table *rows)
+                        struct rows *rows)
 {
     g_autoptr(GPtrArray) functions = measure_user_code(view);
     scoped(saved_source) saved = saved_source_new(excerpts);
     for (guint i = 0; i < functions->len; i++) {
         const struct function_heat *function = functions->pdata[i];
+        scoped(listing) listing = listing_new(function, LISTING_TO_SAVE);
         for (guint j = 0; j < function->files->len; j++) {
             const struct file_heat *heat = &g_array_index(function->files, struct file_heat, j);
             const struct source_lines *lines = heat->file ? saved_source_find(saved, heat) : NULL;
             if (lines)
-                write_file(json, view, function->function, heat, lines, rows);
+                listing_add_file(listing, heat,
+                                 dictionary_string(view->profile->dictionary, heat->file), lines);
         }
+        for (guint j = 0; j < listing->files->len; j++)
+            write_file(json, function->function,
+                       &g_array_index(listing->files, struct listing_file, j), rows);
     }
 }
 
 /* Adds a link for each frame whose source line is in `rows`, and returns the last link. The
  * innermost frame always gets a link, with row 0 if its line is not in `rows`. */
-static uint32_t link_frames(const struct view *view, const GArray *frames,
-                            const struct intern_table *rows, struct intern_table *links)
+static uint32_t link_frames(const struct view *view, const GArray *frames, const struct rows *rows,
+                            struct intern_table *links)
 {
     uint32_t link = 0;
     for (guint i = 0; i < frames->len; i++) {
         const struct frame *frame = &g_array_index(frames, struct frame, i);
         uint32_t module = dictionary_location(view->profile->dictionary, frame->location)->module;
-        uint32_t row = find(
-            rows, &(struct row){frame->function, module, frame->source.file, frame->source.line});
+        uint32_t row = find_row(
+            rows, (struct row){frame->function, module, frame->source.file, frame->source.line, 0});
         if (row || i + 1 == frames->len)
-            link = intern(links, &(struct link){link, row});
+            link = add_link(links, (struct link){link, row});
     }
     return link;
 }
 
-static void write_links(FILE *file, const struct view *view, const struct intern_table *rows)
+static void write_links(FILE *file, const struct view *view, const struct rows *rows)
 {
     struct intern_table links;
     intern_table_init(&links, sizeof(struct link));
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
     struct column stack_links = {0};
     column_add(&stack_links, 0);
-    for (uint32_t id = 1; rows->count && id <= view_stack_count(view); id++) {
+    for (uint32_t id = 1; rows->last_id && id <= view_stack_count(view); id++) {
         view_stack_frames(view, view_stack(view, id), frames);
         column_add(&stack_links, link_frames(view, frames, rows, &links));
     }
@@ -135,15 +163,15 @@ static void write_links(FILE *file, const struct view *view, const struct intern
 
 void source_rows_write(FILE *file, const struct view *view, const GArray *excerpts)
 {
-    struct intern_table rows;
-    intern_table_init(&rows, sizeof(struct row));
+    struct rows rows = {0};
+    intern_table_init(&rows.table, sizeof(struct row));
     struct json_writer json = page_begin_json(file, "source");
     json_begin_array(&json, "files");
     if (excerpts && excerpts->len)
         write_files(&json, view, excerpts, &rows);
     json_end_array(&json);
-    json_write_uint(&json, "rowCount", rows.count);
+    json_write_uint(&json, "rowCount", rows.last_id);
     page_end_json(&json);
     write_links(file, view, &rows);
-    intern_table_clear(&rows);
+    intern_table_clear(&rows.table);
 }
