@@ -131,6 +131,16 @@ static int open_components(struct job *job, int root_fd, const char *real, struc
     return g_steal_fd(&fd);
 }
 
+/* Returns the rest of `path` after `folder`, starting with "/", or NULL if the path is not inside
+ * the folder. Both are resolved paths, or NULL. */
+static const char *path_within(const char *folder, const char *path)
+{
+    if (!folder || !path || !g_str_has_prefix(path, folder))
+        return NULL;
+    const char *rest = strcmp(folder, "/") == 0 ? path : path + strlen(folder);
+    return *rest == '/' ? rest : NULL;
+}
+
 static int open_in_own_root(struct job *job, struct stat *status)
 {
     g_autofree char *real = realpath(job->path, NULL);
@@ -138,8 +148,7 @@ static int open_in_own_root(struct job *job, struct stat *status)
         return fail_with_errno(job);
     if (job->beneath) {
         g_autofree char *folder = realpath(job->beneath, NULL);
-        g_autofree char *prefix = folder ? g_build_filename(folder, "/", NULL) : NULL;
-        if (!prefix || !g_str_has_prefix(real, prefix)) {
+        if (!path_within(folder, real)) {
             error_set(&job->error, ERROR_FAILED, "it resolves to a file outside %s", job->beneath);
             return -1;
         }
@@ -152,16 +161,6 @@ static char *path_of_fd(int fd)
 {
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
     return g_file_read_link(link, NULL);
-}
-
-/* Returns the path of `fd` from the folder `root_fd`, starting with "/", or NULL. */
-static char *path_from_root(int root_fd, int fd)
-{
-    g_autofree char *root = path_of_fd(root_fd);
-    g_autofree char *whole = path_of_fd(fd);
-    g_autofree char *prefix = root ? g_build_filename(root, "/", NULL) : NULL;
-    return prefix && whole && g_str_has_prefix(whole, prefix) ? g_strdup(whole + strlen(prefix) - 1)
-                                                              : NULL;
 }
 
 /* The kernel resolves the links, and the resolved path is then walked to check the readers. A
@@ -180,7 +179,9 @@ static int open_in_script_root(struct job *job, struct stat *status)
     scoped_fd int fd = (int)syscall(SYS_openat2, root_fd, job->path, &how, sizeof how);
     if (fd < 0 && errno != EXDEV)
         return fail_with_errno(job);
-    g_autofree char *real = fd < 0 ? NULL : path_from_root(root_fd, fd);
+    g_autofree char *root = path_of_fd(root_fd);
+    g_autofree char *whole = fd < 0 ? NULL : path_of_fd(fd);
+    const char *real = path_within(root, whole);
     if (real)
         return open_components(job, root_fd, real, status);
     error_set(&job->error, ERROR_FAILED, "it leads out of its process's %s",

@@ -308,9 +308,9 @@ A key that ends in \_ns is in nanoseconds. A point in time is Unix time, or null
 view has *summary* beside its own keys. Below, {...} is an object and [...] is an array.
 
 FUNCTION stands for the keys name, module, file, line, signature and language (c, c++, rust, go,
-assembly or python). The last four are null when unknown. A function that shares its name with another also has
-long_name, the name that screens show. ROW stands for FUNCTION, self_ns, total_ns and, with *--wall*,
-off_cpu_ns. An entry that *--highlight* colours also has highlight.
+assembly or python). The last four are null when unknown. A function that shares its name with another
+also has long_name, the name that screens show. ROW stands for FUNCTION, self_ns, total_ns and, with
+*--wall*, off_cpu_ns. An entry that *--highlight* colours also has highlight.
 
 *summary*
 	samples, cpu_ns, off_cpu_ns, stolen_ns, incomplete, lost, losses{CAUSE}, own_processes_only,
