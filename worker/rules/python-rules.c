@@ -8,7 +8,7 @@
 /* The eval loop has up to 300 KB. */
 #define PART_MAX_BYTES (2u << 20)
 /* In this much of its start, the eval loop links its frame to the thread. */
-#define START_BYTES 640
+#define START_BYTES 256
 
 struct part {
     uint64_t start;

@@ -135,7 +135,7 @@ static long python_step(__u64 index, struct python_walker *walker)
 {
     struct python_walk *walk = walker->walk;
     struct python_section *section = walker->section;
-    if (!walk->frame)
+    if (!walk->frame && section->count)
         section->status = walk->is_second_try ? PYTHON_WITHOUT_INNERMOST : PYTHON_WHOLE;
     else if (section->count >= PYTHON_FRAMES_MAX || !walk->code_reads_left)
         section->status = walk->is_second_try ? PYTHON_TORN : PYTHON_CUT;
