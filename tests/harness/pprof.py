@@ -10,6 +10,7 @@ from harness.folded import INCOMPLETE
 from harness.wire import Fields, decode, last, numbers
 
 FRAMES_MISSING, UNNAMED = "[python: frames missing]", "[python: unnamed]"
+TRAMPOLINE = "[python: trampoline]"
 EVAL_LOOP = "_PyEval_EvalFrameDefault"
 # The export tells functions of one name apart by a suffix, such as " (twin.py)".
 NAMESAKE_SUFFIX = re.compile(r" \(.*\)$")
@@ -20,6 +21,7 @@ class Frame(NamedTuple):
     file: str
     line: int
     is_mapped: bool
+    is_inlined: bool = False
 
     @property
     def is_python(self) -> bool:
@@ -82,12 +84,13 @@ class Samples:
         locations, functions = (
             {last(row, 1): row for row in map(decode, profile[number])} for number in (4, 5))
 
-        def frame(line: Fields, mapping: int) -> Frame:
+        def frame(line: Fields, mapping: int, is_inlined: bool) -> Frame:
             function = functions[last(line, 1)]
             return Frame(NAMESAKE_SUFFIX.sub("", strings[last(function, 2)]),
-                         strings[last(function, 4)], last(line, 2), mapping != 0)
+                         strings[last(function, 4)], last(line, 2), mapping != 0, is_inlined)
 
-        frames = {id: [frame(decode(line), last(row, 2)) for line in row[4]]
+        frames = {id: [frame(decode(line), last(row, 2), place < len(row[4]))
+                       for place, line in enumerate(row[4], 1)]
                   for id, row in locations.items()}
 
         def sample(row: Fields) -> Sample:

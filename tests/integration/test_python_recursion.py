@@ -1,5 +1,7 @@
 """Deep Python stacks are whole up to the limit, and marked and counted past it."""
 
+from pathlib import Path
+
 import pytest
 
 from harness.margins import margin
@@ -7,6 +9,7 @@ from harness.pprof import FRAMES_MISSING
 from harness.pythons import SCRIPTS
 
 FRAME_LIMIT = 2048
+STACK_LIMIT_KIB = 1024
 SAVED = ("-i", "a.profd")
 
 
@@ -32,11 +35,17 @@ def test_a_thousand_calls_are_all_there(at_the_bottom):
 @pytest.mark.statistical
 def test_a_thousand_calls_through_c_alternate_with_its_frames(at_the_bottom):
     samples = at_the_bottom("descend_through_c", 1000)
-    assert samples.complete_share > margin(0.95, samples.not_complete)
+    assert samples.share(lambda sample: sample.is_marked) < margin(0.05, samples.not_complete)
+    # Some builds need more C stack for this than profd copies. They lose outer C frames only.
+    if int(Path("stack").read_text()) < STACK_LIMIT_KIB:
+        assert samples.complete_share > margin(0.95, samples.not_complete)
     level = ["native_call_back", "native_invoke", "descend_through_c"]
-    for sample in samples.where(lambda sample: sample.is_complete):
+    expected = ["<module>", "descend_through_c", *level * 999, "bottom"]
+    for sample in samples.where(lambda sample: not sample.is_marked):
+        assert sample.python_names == ["<module>", *["descend_through_c"] * 1000, "bottom"]
         names = [frame.name for frame in sample.frames if frame.is_python or frame.name in level]
-        assert names == ["<module>", "descend_through_c", *level * 999, "bottom"]
+        start = 0 if sample.is_complete else names.index("native_call_back")
+        assert names[start:] == expected[start - len(names):], sample
 
 
 @pytest.mark.statistical

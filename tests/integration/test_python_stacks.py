@@ -8,7 +8,7 @@ import pytest
 
 from harness.call_graph import CallGraph
 from harness.margins import margin
-from harness.pprof import EVAL_LOOP
+from harness.pprof import EVAL_LOOP, TRAMPOLINE
 from harness.pythons import SCRIPTS
 
 KNOWN = SCRIPTS / "known.py"
@@ -58,8 +58,9 @@ def test_throw_has_no_wrong_frame(profctl, python, extension):
 def test_python_frames_lie_directly_below_their_eval_loop(profctl, python, extension):
     samples = profctl.pprof("record", "--show-runtime", "--", python, KNOWN, 0.3, "calls")
     CallGraph(KNOWN, python).assert_right(samples)
-    hosts = {above.name for sample in samples if sample.is_complete
-             for above, frame in zip(sample.frames, sample.frames[1:])
+    stacks = [[frame for frame in sample.frames if not frame.is_inlined]
+              for sample in samples if sample.is_complete]
+    hosts = {above.name for stack in stacks for above, frame in zip(stack, stack[1:])
              if frame.is_python and not above.is_python}
     # In a stripped file, the cold part of the loop has an address for a name.
     assert {name.split(".cold")[0] for name in hosts if "+0x" not in name} == {EVAL_LOOP}
@@ -95,7 +96,8 @@ def test_perf_trampolines_do_no_harm(profctl, python, extension):
     report(python, "-X perf", samples)
     assert samples.complete_share >= margin(0.995, samples.not_complete)
     everything = profctl.pprof("export", "-i", "a.profd", "--show-runtime").functions
-    assert "[python: trampoline]" in everything - samples.functions
+    assert TRAMPOLINE in everything
+    assert not samples.through(TRAMPOLINE).where(lambda sample: sample.python)
     assert not [name for name in everything if name.startswith("py::")]
 
 

@@ -1,4 +1,7 @@
-"""recursion.py descend|descend_through_c DEPTH: spins below that many calls of the function."""
+"""recursion.py descend|descend_through_c DEPTH: spins below that many calls of the function.
+
+It writes the size of its C stack, in KiB, to the file `stack`.
+"""
 
 import sys
 import time
@@ -23,3 +26,5 @@ def descend_through_c(depth):
 
 sys.setrecursionlimit(100000)
 globals()[sys.argv[1]](int(sys.argv[2]))
+with open("/proc/self/status") as status, open("stack", "w") as output:
+    output.write(status.read().split("VmStk:")[1].split()[0])
