@@ -82,10 +82,10 @@ static enum decoded read_bpf_sample(struct decoder *decoder, struct byte_cursor 
     read_kernel_frames(decoder, fields, &out->sample);
     byte_cursor_bytes(fields, sizeof(uint32_t)); /* the size of what BPF wrote */
     struct byte_cursor ahead = *fields;
-    struct capture_runtime_data data = BYTE_CURSOR_READ(&ahead, struct capture_runtime_data);
-    if (data.kind == CAPTURE_RUNTIME_DATA) {
-        kernel_event_set_runtime_data(out, &data, byte_cursor_bytes(&ahead, data.bytes));
-        return ahead.failed ? DECODED_NOTHING : DECODED_EVENT;
+    if (BYTE_CURSOR_READ(&ahead, uint32_t) == CAPTURE_RUNTIME_DATA) {
+        struct capture_runtime_data data = BYTE_CURSOR_READ(fields, struct capture_runtime_data);
+        kernel_event_set_runtime_data(out, &data, byte_cursor_bytes(fields, data.bytes));
+        return DECODED_EVENT;
     }
 
     struct capture_record record = BYTE_CURSOR_READ(fields, struct capture_record);

@@ -9,6 +9,7 @@ seed_files = []
 seed_paths = []
 foreach name, flags : {
   'dwarf-5': [shared, '-gdwarf-5'],
+  'python': [shared, '-DPYTHON'],
   'debug-frame': [shared, '-gdwarf-4', without_eh_frame],
   'compressed': [shared, '-g1', '-gz', without_eh_frame],
   'stripped': [shared, '-s', '-fcf-protection', '-DLINKS'],
@@ -47,6 +48,7 @@ foreach name, target : {
           'wraps': ['elf_begin']},
   'marks': {'needs': [marks_dep, runtimes_dep]},
   'profile': {'needs': [client_dep, json_c]},
+  'python': {'needs': runtimes_dep, 'sources': files('../unit/runtimes/python-records.c')},
   'request': {'needs': server_dep, 'sources': 'support/idle-recorder.c',
               'wraps': ['peer_identify', 'peer_privileged_group']},
   'ring': {'needs': capture_dep},

@@ -47,4 +47,5 @@ def test_no_instruction_shows_a_wrong_chain(python, build, spawn):
              for frames in [f"-;<module>;main;once;{path}".split(";")]
              for depth in range(3, len(frames) + 1)}
     assert {chain.replace("Order.", "") for _, _, chain in walked} == legal
-    assert statuses["torn"] < STEPS / 200
+    # The script does little but enter eval loops, and 3.12 links one over some 20 instructions.
+    assert statuses["torn"] < STEPS / 100

@@ -26,3 +26,17 @@ int loop(int count)
         sum += twice(count);
     return sum;
 }
+
+#ifdef PYTHON
+/* An interpreter, whose eval loop has a cold part. */
+const unsigned long Py_Version = 0x030c01f0;
+__attribute__((cold)) int rarely(int count);
+int eval(int count) __asm__("_PyEval_EvalFrameDefault");
+
+int eval(int count)
+{
+    while (elsewhere(0, count))
+        count += count & 1 ? rarely(count) : count & 2 ? rarely(0) + 1 : 1;
+    return count;
+}
+#endif

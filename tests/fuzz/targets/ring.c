@@ -37,6 +37,9 @@ static void on_event(void *count, const struct kernel_event *event)
     case KERNEL_EVENT_SAMPLE:
         check_sample(&event->sample);
         break;
+    case KERNEL_EVENT_RUNTIME_DATA:
+        touch(event->runtime_data.content.bytes, event->runtime_data.content.size);
+        break;
     case KERNEL_EVENT_MAPPING:
         g_assert_cmpuint(event->mapping.start, <, event->mapping.end);
         name = event->mapping.path;

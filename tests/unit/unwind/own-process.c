@@ -141,6 +141,6 @@ enum unwind_result own_process_unwind(struct own_process *process, const struct 
                                       struct frame_list *frames)
 {
     frames->count = 0;
-    struct unwind_hooks hooks = {find_code, step_go, process->mappings};
+    struct unwind_hooks hooks = {find_code, step_go, process->mappings, NULL};
     return unwind(&snapshot->state, &hooks, &(struct unwind_cursor){0}, frames);
 }
