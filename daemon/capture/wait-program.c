@@ -110,6 +110,7 @@ static bool load(struct wait_program *program, GError **error)
         return error_from_errno(error, "cannot open the BPF programs for --wall");
     skeleton->rodata->own_namespace = procfs_own_pid_namespace();
     skeleton->rodata->python_secret = (uint64_t)g_random_int() << 32 | g_random_int();
+    skeleton->rodata->reads_python = !g_getenv("PROFD_NO_PYTHON");
     skeleton->rodata->iterator_writer = libbpf_num_possible_cpus();
     bpf_map__set_max_entries(skeleton->maps.writers, skeleton->rodata->iterator_writer + 1);
     if (waits_skeleton__load(skeleton) < 0 || waits_skeleton__attach(skeleton) < 0)

@@ -90,6 +90,9 @@ To let a user see everything from their next login:
 *PROFD_DEBUG*
 	When set, log in detail, including the kernel's reasons if it rejects the BPF program.
 
+*PROFD_NO_PYTHON*
+	When set, do not read Python's frames. Stacks have *[python: frames missing]* in their place.
+
 # FILES
 
 _/etc/profd.conf_
