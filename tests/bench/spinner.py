@@ -9,16 +9,25 @@ from harness.testbed import Testbed
 
 FREQUENCY_HZ = 5000
 SECONDS = 1
+SAVED = "spinner.profd"
 
 
-def gap_us(bench: Bench, testbed: Testbed, *profiler: Argument) -> float:
-    spinner = bench.build(str(Path(__file__).with_suffix(".c")))
+def gap_us(bench: Bench, testbed: Testbed, *profiler: Argument, keys: int = 0) -> float:
+    spinner = bench.build(str(Path(__file__).with_suffix(".c")), f"-DKEYS={keys}")
     errors = testbed.spawn(*profiler, spinner, SECONDS).finish().errors
     [(gap, count)] = re.findall(r"^gap (\S+) count (\d+)$", errors, re.MULTILINE)
-    assert int(count) > FREQUENCY_HZ * SECONDS / 2, f"only {count} gaps: is the machine busy?"
+    check_count(int(count))
     return float(gap)
 
 
+def check_count(gaps: int) -> None:
+    assert gaps > FREQUENCY_HZ * SECONDS / 2, f"only {gaps} gaps: is the machine busy?"
+
+
+def profd_record(testbed: Testbed, frequency_hz: int = FREQUENCY_HZ) -> list[Argument]:
+    """What to put before a command."""
+    return [testbed.profctl.path, "record", "--frequency", frequency_hz, "-o", SAVED, "--"]
+
+
 def profd_gap_us(bench: Bench, testbed: Testbed) -> float:
-    return gap_us(bench, testbed, testbed.profctl.path, "record", "--frequency", FREQUENCY_HZ,
-                  "-o", "spinner.profd", "--")
+    return gap_us(bench, testbed, *profd_record(testbed))
