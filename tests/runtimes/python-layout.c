@@ -19,6 +19,7 @@
 /* The walker takes these for granted. */
 _Static_assert(offsetof(PyTypeObject, tp_itemsize) == END(PyTypeObject, tp_basicsize), "");
 _Static_assert(offsetof(PyASCIIObject, length) == offsetof(PyVarObject, ob_size), "");
+_Static_assert(offsetof(PyUnicodeObject, data) == sizeof(PyCompactUnicodeObject), "");
 _Static_assert(CO_OPTIMIZED == 1, "");
 #if MINOR >= 11
 _Static_assert(FRAME_OWNED_BY_GENERATOR == 1 && FRAME_OWNED_BY_FRAME_OBJECT == 2, "");
@@ -79,6 +80,7 @@ static void print_code(void)
 #endif
 #if MINOR >= 12
     OFFSET("code_version", PyCodeObject, co_version);
+    OFFSET("code_extra", PyCodeObject, co_extra);
 #endif
 }
 

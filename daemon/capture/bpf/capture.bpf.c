@@ -122,12 +122,13 @@ int on_tick(struct tick_context *context)
 
     __u32 pid = process_id(task, level);
     const struct capture_rate *rate = bpf_map_lookup_elem(&rates, &pid);
-    weight = downsample(cpu, rate ? rate : &base_rate, weight);
+    rate = rate ?: &base_rate;
+    weight = downsample(cpu, rate, weight);
     if (!weight.cpu_ns)
         return 0;
 
     struct capture_record *record = &cpu->scratch.record;
-    reset_scratch(&cpu->scratch, level);
+    reset_scratch(&cpu->scratch, level, rate->period_ns);
     record->tick_ns = tick.time_ns;
     record->weight_ns = weight.cpu_ns;
     record->stolen_ns = weight.stolen_ns;

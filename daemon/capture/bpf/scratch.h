@@ -21,7 +21,9 @@ struct scratch {
     struct python_walk python;
     __u64 python_epoch;
     __u64 python_switch_count;
-    __u64 level; /* the task's own_level() */
+    __u64 python_cost_bytes; /* the walk took about as long as copying this much */
+    __u64 period_ns;         /* how often the task is sampled */
+    __u64 level;             /* the task's own_level() */
     __u64 ring_is_full;
     __u64 section_bytes;
     struct capture_record record;
@@ -30,9 +32,11 @@ struct scratch {
 };
 
 /* Forgets the previous sample's registers, stack and runtime section. */
-static __always_inline void reset_scratch(struct scratch *scratch, int level)
+static __always_inline void reset_scratch(struct scratch *scratch, int level, __u64 period_ns)
 {
     scratch->level = level;
+    scratch->period_ns = period_ns;
+    scratch->python_cost_bytes = 0;
     scratch->ring_is_full = 0;
     scratch->section_bytes = 0;
     scratch->record.stack_bytes = 0;

@@ -98,5 +98,5 @@ static __always_inline __u64 copy_user_stack(void *context, struct task_struct *
     if (record->stack_bytes + scratch->section_bytes > CAPTURE_PART_MAX_BYTES &&
         !scratch->ring_is_full)
         send_record(context, scratch, CAPTURE_PART);
-    return bytes;
+    return bytes + scratch->python_cost_bytes;
 }

@@ -17,8 +17,8 @@
 #include "daemon/capture/bpf/waits.h"
 
 /* The rate limit on stack copies: 500 a second for a thread, and 5,000 a second for a CPU. Each
- * copy adds its cost to the thread's and the CPU's `booked_until_ns`. A large stack costs as much
- * as one more copy for each STACK_COST_BYTES. */
+ * copy adds its cost to the thread's and the CPU's `booked_until_ns`. A large stack, or a deep one
+ * of Python's, costs as much as one more copy for each STACK_COST_BYTES. */
 #define THREAD_STACK_COST_NS 2000000
 #define CPU_STACK_COST_NS 200000
 #define STACK_COST_BYTES 16384
@@ -168,7 +168,7 @@ static __noinline int begin_record(struct scratch *scratch, struct task_struct *
 {
     struct capture_record *record = &scratch->record;
     int level = own_level(task);
-    reset_scratch(scratch, level);
+    reset_scratch(scratch, level, THREAD_STACK_COST_NS);
     record->tick_ns = since_ns;
     record->weight_ns = until_ns > since_ns ? until_ns - since_ns : 0;
     if (level >= 0)

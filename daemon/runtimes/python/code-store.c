@@ -7,10 +7,18 @@
 
 /* The extra time is for samples that are still in the rings. */
 #define IDLE_MAX_NS ((int64_t)PYTHON_RESEND_NS + 30 * NS_PER_S)
-/* Names go into history, so a process may bring in new ones only at a bounded rate: this many bytes
- * at first, and more with each of its samples. */
-#define NAME_CREDIT_MAX_BYTES (1 << 20)
-#define NAME_CREDIT_SAMPLE_BYTES 1024
+/*
+ * The rate limit on code objects, which take the daemon's time, and on new names, which also go
+ * into history. Each byte moves its process's `booked_until_ns` on by BYTE_COST_NS, and each sample
+ * moves it back. A process may be BURST_NS ahead. So it gets 8 MB at once, and then 64 KB a second
+ * and 8 KB a sample. A user gets USER_FACTOR times that, so that forking gains little, and so that
+ * one process cannot use up its user's share.
+ */
+#define BYTE_COST_NS INT64_C(15625)
+#define BURST_NS (125 * NS_PER_S)
+#define SAMPLE_CREDIT_NS (125 * NS_PER_MS)
+#define NEW_NAME_FACTOR 16
+#define USER_FACTOR 4
 /* Finding the largest process takes long, so it loses this share of its entries at once. */
 #define EVICTED_SHARE 8
 /* An entry, with malloc's overhead and its slot in the hash table. */
@@ -29,7 +37,8 @@ struct python_process_codes {
     struct python_code_store *store;
     int64_t start_ns;
     uint32_t uid;
-    int64_t name_credit_bytes;
+    bool has_trampolines;
+    int64_t booked_until_ns;
     size_t max_bytes; /* what its code objects could grow to, shared or not */
     GHashTable *by_id;
     GQueue by_use; /* the least recently used entry is first */
@@ -37,7 +46,8 @@ struct python_process_codes {
 
 struct python_code_store {
     size_t max_bytes;
-    GHashTable *processes; /* by PID */
+    GHashTable *processes;     /* by PID */
+    GHashTable *user_bookings; /* by uid: a `booked_until_ns`, as an int64_t */
     GHashTable *codes;
     struct intern_table hasher; /* used only for its seeded hash */
     struct user_totals totals;
@@ -105,6 +115,7 @@ struct python_code_store *python_code_store_new(size_t max_bytes)
     struct python_code_store *store = g_new(struct python_code_store, 1);
     store->max_bytes = max_bytes;
     store->processes = g_hash_table_new_full(NULL, NULL, NULL, process_free);
+    store->user_bookings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     store->codes = g_hash_table_new(hash_code, equal_codes);
     intern_table_init(&store->hasher, 1);
     user_totals_init(&store->totals);
@@ -115,6 +126,7 @@ void python_code_store_free(struct python_code_store *store)
 {
     g_hash_table_unref(store->processes);
     g_assert(store->totals.bytes == 0);
+    g_hash_table_unref(store->user_bookings);
     g_hash_table_unref(store->codes);
     intern_table_clear(&store->hasher);
     user_totals_clear(&store->totals);
@@ -146,7 +158,6 @@ static struct python_process_codes *add_process(struct python_code_store *store,
         *process = (struct python_process_codes){
             .store = store,
             .start_ns = event->runtime_data.start_ns,
-            .name_credit_bytes = NAME_CREDIT_MAX_BYTES,
             .by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
         };
         g_hash_table_insert(store->processes, GUINT_TO_POINTER(event->pid), process);
@@ -190,39 +201,64 @@ static bool make_room(struct python_code_store *store, uint32_t uid)
     return true;
 }
 
-/* Takes ownership of `code`. Returns a reference to it or to an equal one, or NULL if the process
- * has brought in too many new names. */
+static int64_t *booking_of_user(struct python_code_store *store, uint32_t uid)
+{
+    int64_t *booked_until_ns = g_hash_table_lookup(store->user_bookings, GUINT_TO_POINTER(uid));
+    if (!booked_until_ns)
+        g_hash_table_insert(store->user_bookings, GUINT_TO_POINTER(uid),
+                            booked_until_ns = g_new0(int64_t, 1));
+    return booked_until_ns;
+}
+
+static bool is_within_rate(struct python_process_codes *process, int64_t now_ns)
+{
+    return MAX(process->booked_until_ns, *booking_of_user(process->store, process->uid)) <
+           now_ns + BURST_NS;
+}
+
+static void book(struct python_process_codes *process, size_t bytes, int64_t now_ns)
+{
+    int64_t cost_ns = (int64_t)bytes * BYTE_COST_NS;
+    int64_t *of_user = booking_of_user(process->store, process->uid);
+    process->booked_until_ns = MAX(process->booked_until_ns, now_ns) + cost_ns;
+    *of_user = MAX(*of_user, now_ns) + cost_ns / USER_FACTOR;
+}
+
+/* Takes ownership of `code`. Returns a reference to it, or to an equal one. */
 static struct python_code *share_code(struct python_process_codes *process,
-                                      struct python_code *code)
+                                      struct python_code *code, int64_t now_ns)
 {
     struct python_code_store *store = process->store;
     code->hash = hash_content(store, code);
     struct python_code *shared = g_hash_table_lookup(store->codes, code);
-    if (!shared && process->name_credit_bytes > 0) {
-        process->name_credit_bytes -=
-            (int64_t)(strlen(code->function.name) + strlen(code->function.file));
-        shared = g_steal_pointer(&code);
+    if (shared) {
+        python_code_free(code);
+    } else {
+        book(process, NEW_NAME_FACTOR * (strlen(code->function.name) + strlen(code->function.file)),
+             now_ns);
+        shared = code;
         shared->store = store;
         g_hash_table_add(store->codes, shared);
         user_totals_update(&store->totals, owner_of(shared), 0, shared->bytes);
     }
-    g_clear_pointer(&code, python_code_free);
-    if (shared)
-        shared->references++;
+    shared->references++;
     return shared;
 }
 
 void python_code_store_add(struct python_code_store *store, const struct kernel_event *event)
 {
     uint32_t uid = event->runtime_data.uid;
-    uint64_t id;
-    struct python_code *code =
-        make_room(store, uid) ? python_code_new(&event->runtime_data.content, uid, &id) : NULL;
-    if (!code)
+    if (!make_room(store, uid))
         return;
     struct python_process_codes *process = add_process(store, event);
-    if (!(code = share_code(process, code)))
+    if (!is_within_rate(process, event->time_ns))
         return;
+    book(process, event->runtime_data.content.size, event->time_ns);
+    uint64_t id;
+    struct python_code *code = python_code_new(&event->runtime_data.content, uid, &id);
+    if (!code)
+        return;
+    code = share_code(process, code, event->time_ns);
 
     struct entry *entry = g_hash_table_lookup(process->by_id, &id);
     if (entry)
@@ -239,10 +275,17 @@ struct python_process_codes *python_code_store_sampled(struct python_code_store 
                                                        uint32_t pid, int64_t start_ns)
 {
     struct python_process_codes *process = find_process(store, pid, start_ns);
-    if (process)
-        process->name_credit_bytes =
-            MIN(process->name_credit_bytes + NAME_CREDIT_SAMPLE_BYTES, NAME_CREDIT_MAX_BYTES);
+    if (process) {
+        int64_t *of_user = booking_of_user(store, process->uid);
+        process->booked_until_ns = MAX(process->booked_until_ns - SAMPLE_CREDIT_NS, 0);
+        *of_user = MAX(*of_user - SAMPLE_CREDIT_NS, 0);
+    }
     return process;
+}
+
+bool python_process_note_trampolines(struct python_process_codes *process, bool has_trampolines)
+{
+    return process->has_trampolines |= has_trampolines;
 }
 
 struct location *python_code_store_hold(struct python_process_codes *process, uint64_t id,
@@ -281,12 +324,18 @@ static gboolean sweep_process(void *, void *pointer, void *now_ns)
     for (struct entry *oldest; (oldest = g_queue_peek_head(&process->by_use)) &&
                                oldest->used_ns < *(int64_t *)now_ns - IDLE_MAX_NS;)
         remove_entry(process, oldest);
-    return !process->by_use.length && process->name_credit_bytes > 0;
+    return !process->by_use.length && process->booked_until_ns <= *(int64_t *)now_ns;
+}
+
+static gboolean has_passed(void *, void *booked_until_ns, void *now_ns)
+{
+    return *(int64_t *)booked_until_ns <= *(int64_t *)now_ns;
 }
 
 void python_code_store_sweep(struct python_code_store *store, int64_t now_ns)
 {
     g_hash_table_foreach_remove(store->processes, sweep_process, &now_ns);
+    g_hash_table_foreach_remove(store->user_bookings, has_passed, &now_ns);
     /* Code objects grow as more of their lines are sampled, so this also enforces the limit. */
     make_room(store, UID_UNKNOWN);
 }

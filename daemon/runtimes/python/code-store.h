@@ -22,6 +22,8 @@ void python_code_store_add(struct python_code_store *store, const struct kernel_
  * until the store is next changed. */
 struct python_process_codes *python_code_store_sampled(struct python_code_store *store,
                                                        uint32_t pid, int64_t start_ns);
+/* Returns whether this sample of the process, or an earlier one, has had trampolines. */
+bool python_process_note_trampolines(struct python_process_codes *process, bool has_trampolines);
 /* Returns the location of a frame, or NULL if the id is unknown. The location stays valid until
  * python_code_store_release() is called for it. */
 struct location *python_code_store_hold(struct python_process_codes *process, uint64_t id,

@@ -46,10 +46,11 @@ static uint64_t file_id_of(const struct python_code_record *record, const char *
     return mounts ? mounts | record->root : 0;
 }
 
-/* A comprehension or a lambda that is in no function is top-level code too. */
+/* A comprehension or a lambda that is in no function is top-level code too. So is the function in
+ * which 3.14 evaluates the annotations of a file or a class, whose lines span all of that. */
 static bool is_function(const struct python_code_record *record, const char *name)
 {
-    return record->flags & CO_OPTIMIZED &&
+    return record->flags & CO_OPTIMIZED && !g_str_has_suffix(name, "__annotate__") &&
            (!g_str_has_suffix(name, ">") || strstr(name, ".<locals>."));
 }
 

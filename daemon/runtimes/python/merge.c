@@ -163,13 +163,19 @@ static bool find_hosts(struct python_merger *merger, const struct user_state *us
                                                           : find_hosts_by_address(merger);
 }
 
+static bool is_greenlets(const struct module *module)
+{
+    const char *name = strrchr(module->description.path, '/');
+    return name && (g_str_has_prefix(name, "/_greenlet.") || g_str_has_prefix(name, "/greenlet."));
+}
+
 /* A greenlet runs on the C stack of the code that switched to it first, and has its own chain of
  * Python frames. So the eval loops above it have no frames, and none is missing. */
 static size_t find_greenlet_start(const struct python_merger *merger, size_t outermost_host)
 {
     size_t end = next_eval(merger, outermost_host + 1);
     for (size_t i = outermost_host + 1; i < end; i++)
-        if (strstr(merger->natives[i].location->module->description.path, "greenlet"))
+        if (is_greenlets(merger->natives[i].location->module))
             return i;
     return merger->native_count;
 }

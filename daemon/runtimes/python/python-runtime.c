@@ -25,7 +25,8 @@ struct python_sample {
     struct runtime_sample base;
     const struct python *python;
     const struct python_layout *layout;
-    uint8_t near_ip[PYTHON_NEAR_IP_BYTES];
+    bool has_trampolines;
+    bool leaf_is_trampoline;
     struct python_stack stack;
     uint32_t last_eval_number; /* the place in the native stack of the last of `stack.evals` */
     struct python_stack_frame frames[];
@@ -99,7 +100,7 @@ static struct runtime_sample *read_section(void *state, const struct kernel_even
     struct byte_cursor bytes = {.bytes = content->bytes, .size = content->size};
     struct python_section section = BYTE_CURSOR_READ(&bytes, struct python_section);
     if (bytes.failed || !event->task || section.layout >= PYTHON_LAYOUT_COUNT ||
-        section.status >= PYTHON_TORN || section.count > PYTHON_FRAMES_MAX ||
+        section.status > PYTHON_TORN || section.count > PYTHON_FRAMES_MAX ||
         section.count * sizeof section.frames[0] != bytes.size - bytes.position)
         return NULL;
 
@@ -112,13 +113,17 @@ static struct runtime_sample *read_section(void *state, const struct kernel_even
         .base = {RUNTIME_PYTHON, .references = 1, .bytes = size, .free = free_sample},
         .python = python,
         .layout = layout,
+        .leaf_is_trampoline = python_trampoline_is_near(section.near_ip, sizeof section.near_ip),
         .stack = {layout->minor, section.status, section.count, sample->frames,
                   .evals = (struct eval_registers *)(sample->frames + section.count)},
     };
-    memcpy(sample->near_ip, section.near_ip, sizeof sample->near_ip);
 
     struct python_process_codes *process =
         python_code_store_sampled(python->codes, event->pid, (int64_t)event->task->start_ns);
+    /* A torn chain may have shown no code object, so the process's earlier samples count too. */
+    sample->has_trampolines =
+        process ? python_process_note_trampolines(process, section.has_trampolines)
+                : section.has_trampolines;
     for (size_t i = 0; i < section.count; i++) {
         struct python_frame frame = BYTE_CURSOR_READ(&bytes, struct python_frame);
         struct location *location =
@@ -149,18 +154,32 @@ static enum runtime_step step(void *, unsigned, struct runtime_sample *base,
     return RUNTIME_STEP_BY_RULE;
 }
 
-static bool leaf_is_trampoline(const struct python_sample *sample)
+static bool is_trampoline(const struct python_sample *sample, bool is_leaf, bool calls_eval)
 {
-    return sample && python_trampoline_is_near(sample->near_ip, sizeof sample->near_ip);
+    return sample && (is_leaf ? sample->leaf_is_trampoline : calls_eval && sample->has_trampolines);
 }
 
-static enum runtime_step step_generated(void *, struct runtime_sample *sample,
+/* Generated code that keeps no frame pointer, such as that of Python's own JIT, leaves an outer
+ * frame's in the register. An anchor below that pointer proves that following it would skip an eval
+ * loop. */
+static bool frame_pointer_skips_anchor(const struct python_sample *sample,
+                                       const uint64_t *registers)
+{
+    for (size_t i = 0;
+         sample && !python_has_frame_objects(sample->layout->minor) && i < sample->stack.count; i++)
+        if (sample->frames[i].anchor >= registers[REGISTER_SP])
+            return sample->frames[i].anchor < registers[REGISTER_FP];
+    return false;
+}
+
+static enum runtime_step step_generated(void *, struct runtime_sample *base,
                                         struct unwind_cursor *cursor)
 {
-    bool is_trampoline = cursor->frame_count == 1
-                             ? leaf_is_trampoline((struct python_sample *)sample)
-                             : cursor->callee_runtime == RUNTIME_PYTHON;
-    return is_trampoline ? python_trampoline_step(&cursor->registers) : RUNTIME_STEP_BY_RULE;
+    const struct python_sample *sample = (struct python_sample *)base;
+    if (is_trampoline(sample, cursor->frame_count == 1, cursor->callee_runtime == RUNTIME_PYTHON))
+        return python_trampoline_step(&cursor->registers);
+    return frame_pointer_skips_anchor(sample, cursor->registers.values) ? RUNTIME_STEP_FAILED
+                                                                        : RUNTIME_STEP_BY_RULE;
 }
 
 /* In Python's perf map, a trampoline has the name of its function, which would then appear twice.
@@ -173,7 +192,7 @@ static void rename_trampolines(const struct python *python, const struct python_
         if (frame->location->rule != unwind_rule_absent())
             continue;
         bool is_leaf = i == 0 || frame[-1].kind == FRAME_KERNEL;
-        if (is_leaf ? leaf_is_trampoline(sample) : python_is_eval_frame(&frame[-1]))
+        if (is_trampoline(sample, is_leaf, !is_leaf && python_is_eval_frame(&frame[-1])))
             frame->location = python->trampoline;
     }
 }

@@ -46,7 +46,7 @@ static void add_natives(void *state, const struct step *step, const struct user_
     static const struct unwind_rule eval = {.runtime = RUNTIME_PYTHON};
     static struct module python = {.description = {.path = "python", .language = LANGUAGE_PYTHON},
                                    .runtime = RUNTIME_PYTHON};
-    static struct module other = {.description.path = "greenlet"};
+    static struct module other = {.description.path = "/_greenlet.so"};
     static struct location locations[] = {{&python}, {&python, .rule = &eval}, {&other}, {&other}};
     locations[NATIVE_GENERATED].rule = unwind_rule_absent();
     python.runtime_version = step->minor;
@@ -133,7 +133,7 @@ static void seed(GPtrArray *seeds)
         g_byte_array_append(input, code->data, code->len);
 
         /* Each anchor is both in its host's frame and a value there. */
-        struct python_section section = {python_layout_index(minor), PYTHON_WHOLE, 2,
+        struct python_section section = {python_layout_index(minor), PYTHON_WHOLE, true, 2,
                                          "12345678\x55\x48\x89\xe5\xff\xd1\x5d\xc3"};
         struct python_frame frames[] = {{1, STACK_ADDRESS + 40, 2}, {2, STACK_ADDRESS + 64, -2}};
         struct step sample = {ACTION_SAMPLE,

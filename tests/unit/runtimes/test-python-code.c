@@ -93,6 +93,7 @@ static void test_top_level_code_has_no_extent(void)
     g_assert_cmpuint(line_count_of("main.<locals>.<lambda>", 1), ==, 2);
     g_assert_cmpuint(line_count_of("<module>", 0), ==, 0);
     g_assert_cmpuint(line_count_of("Settings", 0), ==, 0);
+    g_assert_cmpuint(line_count_of("Settings.__annotate__", 1), ==, 0);
     g_assert_cmpuint(line_count_of("<dictcomp>", 1), ==, 0);
 }
 
@@ -160,17 +161,36 @@ static void test_a_flood_costs_only_its_own_names(void)
     python_code_store_free(store);
 }
 
+/* Returns how many of the long, new names that the process sends at once are kept. */
+static unsigned flood(struct python_code_store *store, uint32_t pid, uint32_t uid)
+{
+    for (unsigned id = 1; id <= 1000; id++) {
+        g_autofree char *name = g_strdup_printf("%01000u", 1000 * pid + id);
+        add(store, pid, uid, id, name);
+    }
+    struct python_process_codes *process = python_code_store_sampled(store, pid, PYTHON_START_NS);
+    unsigned kept = 0;
+    for (struct location *each; (each = python_code_store_hold(process, kept + 1, 0, 0)); kept++)
+        python_code_store_release(each);
+    return kept;
+}
+
 static void test_new_names_are_rationed(void)
 {
-    struct python_code_store *store = python_code_store_new(64 * STORE_BYTES);
-    for (uint64_t id = 1; id <= 1100; id++) {
-        g_autofree char *name = g_strdup_printf("%01000u", (unsigned)id);
-        add(store, 1, UID, id, name);
-    }
-    g_assert_nonnull(name_of(store, 1, 1000));
-    g_assert_null(name_of(store, 1, 1100));
-    add(store, 1, UID, 1100, "after two samples");
-    g_assert_nonnull(name_of(store, 1, 1100));
+    struct python_code_store *store = python_code_store_new(64 * (size_t)STORE_BYTES);
+    unsigned of_process = flood(store, 1, UID);
+    g_assert_true(of_process > 400 && of_process < 500);
+    for (int i = 0; i < 3; i++)
+        python_code_store_sampled(store, 1, PYTHON_START_NS);
+    add(store, 1, UID, 2000, "after some samples");
+    g_assert_nonnull(name_of(store, 1, 2000));
+
+    g_assert_cmpuint(flood(store, 2, UID), ==, of_process);
+    unsigned of_forks = 0;
+    for (uint32_t pid = 3; pid < 20; pid++)
+        of_forks += flood(store, pid, UID);
+    g_assert_cmpuint(of_forks, <, 3 * (size_t)of_process);
+    g_assert_cmpuint(flood(store, 20, UID + 1), ==, of_process);
     python_code_store_free(store);
 }
 

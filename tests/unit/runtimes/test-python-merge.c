@@ -34,8 +34,8 @@ static struct location *native_location(struct named *named, const char *name)
     static const struct unwind_rule start = {.runtime = RUNTIME_PYTHON,
                                              .runtime_role = PROFD__RULE__PYTHON_ROLE__EVAL_START};
     static struct module python = {.description = {.path = "python3", .language = LANGUAGE_PYTHON}};
-    static struct module greenlet = {.description.path = "_greenlet.so"};
-    static struct module other = {.description.path = "other.so"};
+    static struct module greenlet = {.description.path = "/greenlet/_greenlet.so"};
+    static struct module other = {.description.path = "/greenlet/other.so"};
     *named = (struct named){.name = name};
     named->location.rule = g_str_equal(name, "eval")       ? &eval
                            : g_str_equal(name, "starting") ? &start

@@ -2,8 +2,9 @@
  * Gives a code object an id, and sends its names and line table when the id is new. They are copied
  * during the sample because a moment later the object may be freed, or the process gone.
  *
- * Python reuses addresses at once, so an address is no id. From 3.12 on, each code object has a
- * serial number. Without one, the id includes a hash of the names and the line table.
+ * Python reuses addresses at once, so an address is no id. Nor is the serial number that a code
+ * object has from 3.12 on, because each interpreter counts from the start. So the id also includes
+ * a hash of the names and the line table.
  */
 #pragma once
 
@@ -17,7 +18,7 @@
 #define PYTHON_STRING_IS_COMPACT 8
 #define PYTHON_STRING_IS_ASCII 16
 
-/* Sets `walk->span`. A string of a subclass of str is not compact, and counts as unreadable. */
+/* Sets `walk->span`. */
 static __noinline void python_find_span(struct python_walker *walker, __u64 object, int is_string)
 {
     struct python_walk *walk = walker->walk;
@@ -33,8 +34,11 @@ static __noinline void python_find_span(struct python_walker *walker, __u64 obje
     }
     __u32 state =
         PYTHON_FIELD(__u32, walk->object_bytes, layout->string_state) >> layout->string_kind_bit;
-    __u64 width = state & PYTHON_STRING_IS_COMPACT ? state & PYTHON_STRING_KIND : 0;
-    object += state & PYTHON_STRING_IS_ASCII ? layout->ascii_text : layout->compact_text;
+    __u64 width = state & PYTHON_STRING_KIND;
+    if (state & PYTHON_STRING_IS_COMPACT)
+        object += state & PYTHON_STRING_IS_ASCII ? layout->ascii_text : layout->compact_text;
+    else
+        object = python_read_word(walker, object, layout->compact_text);
     walk->span = (struct python_span){object, length * width, width};
 }
 
@@ -75,8 +79,6 @@ static __always_inline __u64 python_code_id(struct python_walker *walker, __u64 
     id = python_mix(id, PYTHON_WORD(code, layout->code_name));
     id = python_mix(id, PYTHON_WORD(code, layout->code_file));
     id = python_mix(id, PYTHON_WORD(code, layout->code_lines));
-    if (version)
-        return id ?: 1;
 
     if (PYTHON_WORD(code, layout->code_file) != walk->last_file) {
         walk->last_file = PYTHON_WORD(code, layout->code_file);
@@ -146,6 +148,8 @@ static __noinline int python_read_code(struct python_walker *walker, __u64 addre
     info->bytecode_bytes = 2 * PYTHON_WORD(code, layout->object_size);
     info->first_traceable = 2ll * PYTHON_FIELD(__s32, code, layout->code_first_traceable);
     info->thread_copies = PYTHON_WORD(code, layout->code_tlbc);
+    if (layout->code_extra && PYTHON_WORD(code, layout->code_extra))
+        walker->section->has_trampolines = 1;
     info->id = python_code_id(walker, address);
     if (walk->send_bytes_left > 0 && !python_was_sent(walker, info->id))
         python_copy_code(walker, info->id);

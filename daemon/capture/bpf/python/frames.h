@@ -7,10 +7,10 @@
 
 #include "daemon/capture/bpf/python/code.h"
 
-/* These bound the time that one sample takes. A code object that is not sent for lack of bytes is
- * sent with a later sample. */
+/* The limit on code objects bounds the time that one sample takes. A code object that is not sent
+ * for lack of bytes is sent with a later sample. */
 #define PYTHON_CODE_READS_MAX 1100
-#define PYTHON_SEND_MAX_BYTES (256 << 10)
+#define PYTHON_SEND_BYTES_FOR_EACH_READ 256
 
 /* In 3.11 and 3.12, each eval loop has a _PyCFrame, and those form a second chain. This moves to
  * the next one, provided that both chains agree on the next frame. */
@@ -149,16 +149,19 @@ static __always_inline void python_walk_frames(struct python_walker *walker)
 {
     struct python_walk *walk = walker->walk;
     walk->is_second_try = 0;
-    walk->code_reads_left = PYTHON_CODE_READS_MAX;
-    walk->send_bytes_left = PYTHON_SEND_MAX_BYTES;
+    walk->code_reads_left = walk->code_reads_max;
+    walk->send_bytes_left = (__s64)walk->code_reads_max * PYTHON_SEND_BYTES_FOR_EACH_READ;
     walk->last_file = 0;
 #pragma unroll
     for (int i = 0; i < PYTHON_RECENT_CODES; i++)
         walk->recent_codes[i].address = 0;
     walker->section->layout = walk->layout_index;
     walker->section->status = PYTHON_TORN;
+    walker->section->has_trampolines = 0;
     walker->section->count = 0;
     python_start_at(walker, walk->thread_state);
     /* Each frame may have an entry frame, which takes a step but no place. */
     bpf_loop(2 * PYTHON_FRAMES_MAX + 1, python_step, walker, 0);
+    if (walker->section->status == PYTHON_TORN)
+        walker->section->count = 0;
 }

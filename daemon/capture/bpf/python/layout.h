@@ -34,6 +34,7 @@ struct python_layout {
     __u8 code_file;
     __u8 code_lines;
     __u8 code_version;
+    __u8 code_extra; /* where `-X perf` keeps the code's trampoline */
     __u8 code_first_traceable;
     __u8 code_tlbc;
 
@@ -41,7 +42,7 @@ struct python_layout {
     __u8 string_state;
     __u8 string_kind_bit; /* a bit's number in the state. The bits `compact` and `ascii` follow. */
     __u8 ascii_text;
-    __u8 compact_text;
+    __u8 compact_text; /* any other string has a pointer to its text here */
 
     __u8 frame_words; /* up to 3.10: the frame type's tp_basicsize, in words */
 };

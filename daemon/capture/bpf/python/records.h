@@ -24,7 +24,7 @@ enum python_status {
     /* The chain failed a check, but is whole without its innermost eval loop. That is all of it
      * only if that loop is just starting. */
     PYTHON_WITHOUT_INNERMOST,
-    PYTHON_TORN, /* the chain failed a check. The sample gets no section. */
+    PYTHON_TORN, /* the chain failed a check. The section has no frames. */
 };
 
 struct python_frame {
@@ -37,8 +37,9 @@ struct python_frame {
 };
 
 struct python_section {
-    __u16 layout; /* an index into python_layouts */
-    __u16 status; /* enum python_status */
+    __u16 layout;         /* an index into python_layouts */
+    __u8 status;          /* enum python_status */
+    __u8 has_trampolines; /* a code object has the extra data that `-X perf` adds */
     __u32 count;
     /* From 3.12 on: the machine code around the instruction pointer, which is in the middle. */
     __u8 near_ip[PYTHON_NEAR_IP_BYTES];

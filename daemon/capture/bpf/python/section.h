@@ -11,6 +11,12 @@
 #define PYTHON_SENT_SETS (1 << 16)
 /* A process uses only this many of the sets, so it can displace few of the others' ids. */
 #define PYTHON_SENT_SETS_OF_PROCESS (1 << 12)
+/* Reading a code object takes up to half of this, so a walk leaves the thread at least half of its
+ * time at any rate of sampling. */
+#define PYTHON_PERIOD_NS_FOR_EACH_READ 900
+/* Reading these takes about as long as copying so many bytes of stack. */
+#define PYTHON_CODE_COST_BYTES 768
+#define PYTHON_FRAME_COST_BYTES 96
 
 /* Random, and set before loading. Without it, a process could choose its code ids, and make those
  * of another process count as sent. */
@@ -102,8 +108,8 @@ static __noinline void python_send_code(struct python_walker *walker, __u64 byte
     python_describe_files(code, reader->task, scratch->level);
     if (send_runtime_data(reader->context, scratch, RUNTIME_PYTHON, bytes))
         return;
-    /* A text whose page is not resident may be readable later. Retrying at every sample would cost
-     * too much if it never is, so one retry in eight is made. */
+    /* A text whose page is not resident may be readable later. It may also never be, so the code
+     * counts as sent after eight tries on average. */
     if (!(code->name.width && code->file.width && code->lines.width) && bpf_get_prandom_u32() % 8)
         return;
     __u64 *set = python_sent_set(reader, code->id);
@@ -156,14 +162,17 @@ static __noinline void read_python_section(void *context, struct task_struct *ta
 
     /* Each process has a phase of its own, so that they do not all send their code at once. */
     scratch->python_epoch = (bpf_ktime_get_boot_ns() + (key >> 8)) / PYTHON_RESEND_NS;
+    walk->code_reads_max =
+        at_most(scratch->period_ns / PYTHON_PERIOD_NS_FOR_EACH_READ, PYTHON_CODE_READS_MAX);
     if (is_remote)
         scratch->python_switch_count = task->nvcsw + task->nivcsw;
     python_walk_frames(&reader.walker);
-    if (section->status == PYTHON_TORN) {
+    scratch->python_cost_bytes =
+        (walk->code_reads_max - walk->code_reads_left) * PYTHON_CODE_COST_BYTES +
+        section->count * PYTHON_FRAME_COST_BYTES;
+    if (section->status == PYTHON_TORN)
         known->check = 0;
-        return;
-    }
-    if (known->check != python_check_of(walk))
+    else if (known->check != python_check_of(walk))
         *known =
             (struct python_process){python_check_of(walk), walk->code_type, walk->layout_index};
     if (walk->layout.minor >= 12)

@@ -36,7 +36,8 @@ struct python_span {
 
 /* It is kept in a map, so that the verifier does not track it. */
 struct python_walk {
-    /* The caller sets these two. */
+    /* The caller sets these three. */
+    __u64 code_reads_max; /* at most PYTHON_CODE_READS_MAX */
     __u64 thread_pointer;
     __u64 process_key; /* a secret number for the program that the process runs */
 

@@ -105,7 +105,7 @@ int main(int argc, char **argv)
     while (waitpid(child, &status, 0) == child && WIFSTOPPED(status) && WSTOPSIG(status) != SIGSTOP)
         ptrace(PTRACE_CONT, child, 0, 0);
 
-    static struct python_walk walk;
+    static struct python_walk walk = {.code_reads_max = PYTHON_CODE_READS_MAX};
     struct python_walker walker = {&walk, malloc(PYTHON_SECTION_MAX_BYTES),
                                    malloc(PYTHON_CODE_MAX_BYTES)};
     for (long steps = atol(argv[1]); steps > 0; steps--) {
