@@ -10,7 +10,7 @@
 
 #include "daemon/capture/bpf/python/walk.h"
 
-#define PYTHON_HASHED_BYTES (PYTHON_HASHED_WORDS * sizeof(__u64))
+#define PYTHON_PAGE_BYTES 4096
 /* Sending a code object counts as this many bytes, besides its own. */
 #define PYTHON_SEND_COST_BYTES 256
 
@@ -18,14 +18,20 @@
 #define PYTHON_STRING_IS_COMPACT 8
 #define PYTHON_STRING_IS_ASCII 16
 
-/* Sets `walk->span`. */
-static __noinline void python_find_span(struct python_walker *walker, __u64 object, int is_string)
+static __always_inline __u8 python_header_bytes(const struct python_walk *walk, int is_string)
+{
+    return is_string ? walk->layout.ascii_text : walk->layout.bytes_text;
+}
+
+/* Sets `walk->span`. Reads the object's header, and `more_bytes` after it, into `object_bytes`. */
+static __noinline void python_find_span(struct python_walker *walker, __u64 object, int is_string,
+                                        __u64 more_bytes)
 {
     struct python_walk *walk = walker->walk;
     const struct python_layout *layout = &walk->layout;
     walk->span = (struct python_span){0};
     if (!python_read_object(walker, walk->object_bytes,
-                            is_string ? layout->ascii_text : layout->bytes_text, object))
+                            python_header_bytes(walk, is_string) + more_bytes, object))
         return;
     __u64 length = PYTHON_WORD(walk->object_bytes, layout->object_size);
     if (!is_string) {
@@ -42,29 +48,41 @@ static __noinline void python_find_span(struct python_walker *walker, __u64 obje
     walk->span = (struct python_span){object, length * width, width};
 }
 
-static __noinline __u64 python_hash_bytes(struct python_walker *walker, __u64 address, __u64 bytes)
+/* Hashes up to PYTHON_HASHED_BYTES. It overwrites the word after them. */
+static __noinline __u64 python_hash_text(__u64 hash, __u8 *text, __u64 bytes)
 {
-    __u64 *words = walker->walk->words;
-    __builtin_memset(words, 0, PYTHON_HASHED_BYTES);
-    python_read(walker, words, at_most(bytes, PYTHON_HASHED_BYTES), address);
-    __u64 hash = bytes;
+    __builtin_memset(text + at_most(bytes, PYTHON_HASHED_BYTES), 0, sizeof(__u64));
 #pragma unroll
-    for (int i = 0; i < PYTHON_HASHED_WORDS; i++)
-        hash = python_mix(hash, words[i]);
+    for (__u64 at = 0; at < PYTHON_HASHED_BYTES; at += sizeof(__u64)) {
+        hash = python_mix(hash, PYTHON_WORD(text, at));
+        if (at + sizeof(__u64) >= bytes)
+            break;
+    }
     return hash;
 }
 
-/* Hashes an object's length, and both ends of its content. */
+/* Hashes an object's length, and both ends of its content. Reads are what a walk spends its time
+ * on, so the start of the content is read with the header, unless that could reach into another
+ * page. */
 static __noinline __u64 python_hash_object(struct python_walker *walker, __u64 object,
                                            int is_string)
 {
-    const struct python_span *span = &walker->walk->span;
-    python_find_span(walker, object, is_string);
-    __u64 hash = python_hash_bytes(walker, span->address, span->bytes);
-    if (span->bytes > PYTHON_HASHED_BYTES)
-        hash += python_hash_bytes(walker, span->address + span->bytes - PYTHON_HASHED_BYTES,
-                                  PYTHON_HASHED_BYTES);
-    return hash;
+    struct python_walk *walk = walker->walk;
+    const struct python_span *span = &walk->span;
+    __u64 content = object + python_header_bytes(walk, is_string);
+    __u64 ahead =
+        (object ^ (content + PYTHON_HASHED_BYTES)) < PYTHON_PAGE_BYTES ? PYTHON_HASHED_BYTES : 0;
+    python_find_span(walker, object, is_string, ahead);
+
+    __u8 *text = walk->object_bytes + python_header_bytes(walk, is_string);
+    if (!ahead || span->address != content)
+        python_read(walker, text, at_most(span->bytes, PYTHON_HASHED_BYTES), span->address);
+    __u64 hash = python_hash_text(span->bytes, text, span->bytes);
+    if (span->bytes <= PYTHON_HASHED_BYTES)
+        return hash;
+    __u64 rest = at_most(span->bytes - PYTHON_HASHED_BYTES, PYTHON_HASHED_BYTES);
+    python_read(walker, text, rest, span->address + span->bytes - rest);
+    return python_hash_text(hash, text, rest);
 }
 
 /* The code object is in `walk->code_bytes`. */
@@ -112,15 +130,15 @@ static __noinline void python_copy_code(struct python_walker *walker, __u64 id)
     record->first_line = PYTHON_FIELD(__s32, code, layout->code_first_line);
 
     __u8 *text = (__u8 *)(record + 1);
-    python_find_span(walker, PYTHON_WORD(code, layout->code_name), 1);
+    python_find_span(walker, PYTHON_WORD(code, layout->code_name), 1, 0);
     python_copy_span(walker, &record->name, text, at_most(walk->span.bytes, PYTHON_NAME_MAX_BYTES));
 
-    python_find_span(walker, PYTHON_WORD(code, layout->code_file), 1);
+    python_find_span(walker, PYTHON_WORD(code, layout->code_file), 1, 0);
     python_copy_span(walker, &record->file,
                      text + at_most(record->name.bytes, PYTHON_NAME_MAX_BYTES),
                      at_most(walk->span.bytes, PYTHON_FILE_MAX_BYTES));
 
-    python_find_span(walker, PYTHON_WORD(code, layout->code_lines), 0);
+    python_find_span(walker, PYTHON_WORD(code, layout->code_lines), 0, 0);
     text += at_most(record->name.bytes + record->file.bytes,
                     PYTHON_NAME_MAX_BYTES + PYTHON_FILE_MAX_BYTES);
     python_copy_span(walker, &record->lines, text,

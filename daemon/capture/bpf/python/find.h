@@ -11,7 +11,6 @@
 
 #include "daemon/capture/bpf/python/walk.h"
 
-#define PYTHON_KEYS_MAX 128
 /* Every layout's `state_thread_id` is among these words. */
 #define PYTHON_THREAD_ID_FIRST_OFFSET 136
 #define PYTHON_THREAD_ID_WORDS 6
@@ -61,7 +60,7 @@ static long python_try_layout(__u64 index, struct python_walker *walker)
 static __always_inline int python_candidate_may_be_own(struct python_walker *walker)
 {
     struct python_walk *walk = walker->walk;
-    __u64 *words = walk->words;
+    __u64 *words = (__u64 *)walk->object_bytes;
     python_read(walker, words, PYTHON_THREAD_ID_WORDS * sizeof *words,
                 walk->candidate + PYTHON_THREAD_ID_FIRST_OFFSET);
 #pragma unroll
@@ -83,8 +82,10 @@ static long python_try_key(__u64 index, struct python_walker *walker)
         if (!python_candidate_is_own(walker))
             return 0;
     } else {
-        if (python_candidate_may_be_own(walker))
-            bpf_loop(PYTHON_LAYOUT_COUNT, python_try_layout, walker, 0);
+        if (!python_candidate_may_be_own(walker))
+            return 0;
+        walk->has_near_miss = 1;
+        bpf_loop(PYTHON_LAYOUT_COUNT, python_try_layout, walker, 0);
         if (!walk->code_type)
             return 0;
     }
@@ -121,11 +122,31 @@ static __always_inline int python_thread_has_keys(struct python_walker *walker)
     return has_keys & 1;
 }
 
+/* Returns a number that changes whenever the value of one of the thread's keys does, at the cost of
+ * one read. Returns 0 unless all of the keys are in glibc's first block. */
+static __always_inline __u64 python_hash_keys(struct python_walker *walker)
+{
+    struct python_walk *walk = walker->walk;
+    if (!walk->is_glibc ||
+        python_read(walker, walk->keys, sizeof walk->keys + sizeof walk->key_blocks,
+                    walk->thread_pointer + GLIBC_KEY_BLOCKS_OFFSET - sizeof walk->keys))
+        return 0;
+    __u64 later_blocks = 0;
+    __u64 hash = walk->thread_pointer;
+#pragma unroll
+    for (int i = 1; i < PYTHON_KEY_BLOCKS; i++)
+        later_blocks |= walk->key_blocks[i];
+#pragma unroll
+    for (int i = 0; i < PYTHON_KEYS_IN_BLOCK; i++)
+        hash = hash * 0x7feb352d + walk->keys[2 * i + 1];
+    return later_blocks ? 0 : python_mix(walk->process_key, hash);
+}
+
 /* Call it after python_thread_has_keys(), with `code_type` and the layout set if they are known.
  * Returns whether this is a Python thread, and then they are set, as is `thread_state`. */
 static __always_inline int python_find_thread(struct python_walker *walker)
 {
-    walker->walk->thread_state = 0;
-    bpf_loop(PYTHON_KEYS_MAX / PYTHON_KEYS_IN_BLOCK, python_try_block_of_keys, walker, 0);
+    walker->walk->thread_state = walker->walk->has_near_miss = 0;
+    bpf_loop(PYTHON_KEY_BLOCKS, python_try_block_of_keys, walker, 0);
     return walker->walk->thread_state != 0;
 }

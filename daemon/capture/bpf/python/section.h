@@ -8,6 +8,10 @@
 #include "daemon/capture/bpf/task.h"
 
 #define PYTHON_KNOWN_PROCESSES 2048
+#define PYTHON_OTHER_THREADS 4096
+/* A thread that was not Python's is searched again at one sample in this many, in case a page was
+ * not resident. */
+#define PYTHON_SEARCH_AGAIN_ODDS 32
 #define PYTHON_SENT_SETS (1 << 16)
 /* A process uses only this many of the sets, so it can displace few of the others' ids. */
 #define PYTHON_SENT_SETS_OF_PROCESS (1 << 12)
@@ -24,7 +28,7 @@ const volatile __u64 python_secret = 0;
 /* Set before loading. The benchmark clears it, to measure what the search costs other programs. */
 const volatile __u8 reads_python = 1;
 
-/* Neither table has a lock. An entry that is lost, or torn by two writers, is only made again. */
+/* No table has a lock. An entry that is lost, or torn by two writers, is only made again. */
 struct python_process {
     __u64 check; /* a hash of the process's key and the other fields */
     __u64 code_type;
@@ -33,6 +37,7 @@ struct python_process {
 
 struct python_tables {
     struct python_process processes[PYTHON_KNOWN_PROCESSES];
+    __u64 other_threads[PYTHON_OTHER_THREADS]; /* their python_hash_keys() */
     __u64 sent[PYTHON_SENT_SETS][2];
 };
 
@@ -125,10 +130,29 @@ static __always_inline __u64 python_check_of(const struct python_walk *walk)
 static __always_inline void python_recall(struct python_walk *walk,
                                           const struct python_process *known)
 {
-    python_set_layout(walk, known->layout_index);
+    walk->layout_index = known->layout_index;
     walk->code_type = known->code_type;
     if (known->check != python_check_of(walk))
         walk->code_type = 0;
+    else
+        python_set_layout(walk, walk->layout_index);
+}
+
+/* Like python_find_thread(), but spares other programs the search for as long as their keys keep
+ * their values. */
+static __always_inline int python_find_thread_once(struct python_reader *reader)
+{
+    struct python_walk *walk = reader->walker.walk;
+    walk->keys_hash = walk->code_type ? 0 : python_hash_keys(&reader->walker);
+    __u64 *other = &reader->tables->other_threads[walk->keys_hash % PYTHON_OTHER_THREADS];
+    if (walk->keys_hash && *other == walk->keys_hash &&
+        bpf_get_prandom_u32() % PYTHON_SEARCH_AGAIN_ODDS)
+        return 0;
+    if (python_find_thread(&reader->walker))
+        return 1;
+    if (walk->keys_hash && !walk->has_near_miss)
+        *other = walk->keys_hash;
+    return 0;
 }
 
 /* If the task is running Python, this sends its new code objects, and sets the record's section.
@@ -157,7 +181,7 @@ static __noinline void read_python_section(void *context, struct task_struct *ta
     walk->process_key = key = python_mix(key, task->self_exec_id);
     struct python_process *known = &reader.tables->processes[key % PYTHON_KNOWN_PROCESSES];
     python_recall(walk, known);
-    if (!python_find_thread(&reader.walker))
+    if (!python_find_thread_once(&reader))
         return;
 
     /* Each process has a phase of its own, so that they do not all send their code at once. */

@@ -12,10 +12,12 @@
 #include "daemon/capture/bpf/python/layout-table.h"
 #include "daemon/capture/bpf/python/records.h"
 
-/* Holds a word at any offset that a layout can name. */
-#define PYTHON_OBJECT_BYTES (256 + 16)
+#define PYTHON_HASHED_BYTES 64
+/* Holds the bytes that are hashed, and another word, at any offset that a layout can name. */
+#define PYTHON_OBJECT_BYTES (256 + PYTHON_HASHED_BYTES + 8)
+#define PYTHON_KEYS_MAX 128
 #define PYTHON_KEYS_IN_BLOCK 32
-#define PYTHON_HASHED_WORDS 8
+#define PYTHON_KEY_BLOCKS (PYTHON_KEYS_MAX / PYTHON_KEYS_IN_BLOCK)
 #define PYTHON_RECENT_CODES 16
 
 /* What a frame needs from its code object. */
@@ -49,7 +51,10 @@ struct python_walk {
     __u64 thread_state;
     __u64 candidate;
     __u64 is_glibc;
+    __u64 keys_hash;
+    __u64 has_near_miss; /* a key may hold a thread's state, whose layout was not found */
     __u64 keys[2 * PYTHON_KEYS_IN_BLOCK];
+    __u64 key_blocks[PYTHON_KEY_BLOCKS]; /* follows `keys`, as it does in glibc */
 
     __u64 frame;  /* the next one to read */
     __u64 cframe; /* in 3.11 and 3.12: that of the eval loop that runs `frame` */
@@ -60,7 +65,6 @@ struct python_walk {
     __u64 last_file_hash;
     struct python_span span;
     struct python_code_info recent_codes[PYTHON_RECENT_CODES];
-    __u64 words[PYTHON_HASHED_WORDS];
     __u8 frame_bytes[PYTHON_OBJECT_BYTES];
     __u8 code_bytes[PYTHON_OBJECT_BYTES];
     __u8 object_bytes[PYTHON_OBJECT_BYTES];
