@@ -106,4 +106,5 @@ def test_a_flood_of_names_does_not_crowd_out_anothers(testbed, profctl, spawn, p
     for sample in spinning:
         assert re.fullmatch(r"<module>;run_round;link;new_\d+_0_;spin",
                             ";".join(sample.python_names))
-    assert profctl.json("dump", "--pid", flood.pid)["summary"]["samples"] > margin(200)
+    # The flood was large enough to meet a limit.
+    assert profctl.pprof("dump", "--pid", flood.pid).through(UNNAMED).count > margin(50)
