@@ -18,6 +18,12 @@ static guint count_execs(const struct process *process, int64_t time_ns)
                        g_array_index(process->execs, struct process_exec, i).time_ns <= time_ns);
 }
 
+int64_t process_events_last_exec_ns(const struct process *process, int64_t time_ns)
+{
+    guint count = count_execs(process, MIN(time_ns, INT64_MAX - SAME_EXEC_NS) + SAME_EXEC_NS);
+    return count ? g_array_index(process->execs, struct process_exec, count - 1).time_ns : 0;
+}
+
 /* Returns the start of the program that the process was running at `time_ns`. */
 static int64_t program_start_ns(const struct process *process, int64_t time_ns)
 {

@@ -20,7 +20,8 @@ struct process_library {
 
 struct process {
     uint32_t pid;
-    const char *name; /* the latest name */
+    const char *name;     /* the latest name */
+    uint32_t first_entry; /* dictionary id */
     int64_t start_ns;
     int64_t end_ns;
     struct process *parent; /* or NULL */
@@ -37,7 +38,6 @@ struct process {
     struct process *next_sibling; /* siblings are in order of start time */
 
     /* private */
-    uint32_t first_entry;
     bool is_listed;
 };
 

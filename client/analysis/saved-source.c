@@ -28,6 +28,10 @@ struct saved_source *saved_source_new(const GArray *excerpts)
         }
         source_lines_add(lines, excerpt->first_line, excerpt->text);
         lines->newer_than_module |= excerpt->newer_than_module;
+        if (excerpt->newer_than_module && !g_bytes_get_size(excerpt->text) && !lines->problem)
+            lines->problem = g_strdup(
+                "the script was edited after a process that ran it started, so its text was not "
+                "saved; name the right version's folder with --source-path DIR");
     }
     return saved;
 }
@@ -43,6 +47,8 @@ const struct source_lines *saved_source_find(const struct saved_source *saved,
 {
     uint64_t key = key_of(file->module, file->file);
     const struct source_lines *lines = g_hash_table_lookup(saved->files, &key);
+    if (lines && lines->problem)
+        return lines;
     for (guint i = 0; lines && i < file->definitions->len; i++)
         if (source_lines_text(lines, g_array_index(file->definitions, struct definition, i).line))
             return lines;

@@ -73,18 +73,18 @@ bool output_owns_stdout(const struct output *output)
     return output->options->json || (output->format && !output->path);
 }
 
-/* Returns the number of functions whose source code it included. */
-static unsigned write_format(const struct options *options, const struct export_format *format,
-                             const struct view *view, FILE *file)
+static struct excerpt_counts write_format(const struct options *options,
+                                          const struct export_format *format,
+                                          const struct view *view, FILE *file)
 {
+    struct excerpt_counts counts = {0};
     if (format->write) {
         format->write(file, view);
-        return 0;
+        return counts;
     }
-    unsigned functions = 0;
-    g_autoptr(GArray) excerpts = options->no_source ? NULL : excerpts_collect(view, &functions);
+    g_autoptr(GArray) excerpts = options->no_source ? NULL : excerpts_collect(view, &counts);
     format->write_with_source(file, view, excerpts);
-    return functions;
+    return counts;
 }
 
 static bool save(const struct options *options, const struct export_format *format,
@@ -93,7 +93,7 @@ static bool save(const struct options *options, const struct export_format *form
     scoped(atomic_file) file = atomic_file_open(path, backup_path, error);
     if (!file)
         return false;
-    unsigned functions = write_format(options, format, view, atomic_file_stream(file));
+    struct excerpt_counts counts = write_format(options, format, view, atomic_file_stream(file));
     off_t bytes = ftello(atomic_file_stream(file));
     if (!atomic_file_commit(file, error))
         return false;
@@ -101,9 +101,13 @@ static bool save(const struct options *options, const struct export_format *form
     g_autofree char *amount = view_description_amount(view);
     g_autofree char *size = bytes > 0 ? g_strdup_printf(" (%s)", format_size(bytes).text) : NULL;
     command_note("Saved %s%s: %s, with %s.", path, size ?: "", amount, format->content);
-    if (functions)
+    if (counts.functions)
         command_note("It also holds the source code of %s; --no-source leaves that out.",
-                     format_counted(functions, "function", "functions").text);
+                     format_counted(counts.functions, "function", "functions").text);
+    if (counts.edited_scripts)
+        command_note("It leaves out the source of %s edited after the program started, because "
+                     "lines that have moved may hold keys.",
+                     format_counted(counts.edited_scripts, "script", "scripts").text);
     return true;
 }
 

@@ -47,15 +47,24 @@ static size_t add_file(GArray *sources, const struct file_heat *file,
     return bytes;
 }
 
+/* `noted` is the set of the modules that have their empty excerpt. */
+static void add_edited_script(GArray *sources, const struct file_heat *file, GHashTable *noted)
+{
+    if (!g_hash_table_add(noted, GUINT_TO_POINTER(file->module)))
+        return;
+    struct source_text source = {g_bytes_new_static("", 0), file->module, file->file, 1, true};
+    g_array_append_val(sources, source);
+}
+
 static void clear_excerpt(void *excerpt)
 {
     g_bytes_unref(((struct source_text *)excerpt)->text);
 }
 
-GArray *excerpts_collect(const struct view *view, unsigned *function_count)
+GArray *excerpts_collect(const struct view *view, struct excerpt_counts *counts)
 {
     const struct profile *profile = view->profile;
-    *function_count = 0;
+    *counts = (struct excerpt_counts){0};
     if (profile->from_file && !profile->batch->sources->len)
         return NULL;
     g_autoptr(GPtrArray) hot = measure_hot(view);
@@ -64,6 +73,7 @@ GArray *excerpts_collect(const struct view *view, unsigned *function_count)
     GArray *excerpts = g_array_new(FALSE, FALSE, sizeof(struct source_text));
     g_array_set_clear_func(excerpts, clear_excerpt);
 
+    g_autoptr(GHashTable) edited = g_hash_table_new(NULL, NULL);
     size_t bytes = 0;
     for (guint i = 0; i < hot->len && bytes < EXCERPTS_MAX_BYTES; i++) {
         const GArray *files = ((struct function_heat *)hot->pdata[i])->files;
@@ -74,9 +84,13 @@ GArray *excerpts_collect(const struct view *view, unsigned *function_count)
                 continue;
             const struct source_lines *lines =
                 finder ? source_finder_find(finder, file) : saved_source_find(saved, file);
-            bytes += lines ? add_file(excerpts, file, lines) : 0;
+            if (lines && file->is_script && lines->newer_than_module)
+                add_edited_script(excerpts, file, edited);
+            else if (lines)
+                bytes += add_file(excerpts, file, lines);
         }
-        *function_count += bytes > earlier;
+        counts->functions += bytes > earlier;
     }
+    counts->edited_scripts = g_hash_table_size(edited);
     return excerpts;
 }

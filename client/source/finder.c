@@ -9,7 +9,8 @@
 #define FINDER_MAX_BYTES ((size_t)128 << 20)
 #define PATH_MAX_SUFFIXES 32
 #define BOOT_ID_BYTES 16
-/* A start time that was read from /proc is rounded down by up to this much. */
+/* A start time that was read from /proc is rounded down by up to this much. An edit so soon after
+ * the start goes unnoticed, but an interpreter takes about as long to reach its first script. */
 #define START_RESOLUTION_NS (10 * NS_PER_MS)
 
 struct source_finder {
@@ -98,8 +99,9 @@ struct search {
     size_t max_bytes;
     GBytes *content;
     char *path;
-    int64_t modified_ns;
-    GError *error; /* the first error other than "not found" */
+    struct file_times times;
+    bool is_in_folder; /* the file was found under --source-path */
+    GError *error;     /* the first error other than "not found" */
 };
 
 static const char *why_out_of_reach(const char *path)
@@ -121,9 +123,10 @@ static bool try_path(struct source_finder *finder, struct search *search,
     request.readers = readers;
     request.max_bytes = search->max_bytes;
     g_autoptr(GError) error = NULL;
-    search->content = guarded_file_read(&request, &search->modified_ns, &error);
+    search->content = guarded_file_read(&request, &search->times, &error);
     if (search->content) {
         search->path = g_strdup(path);
+        search->is_in_folder = request.beneath != NULL;
         g_clear_error(&search->error);
         return true;
     }
@@ -172,20 +175,18 @@ static bool search_for(struct source_finder *finder, struct search *search, cons
     return false;
 }
 
-/* Returns the time after which a change to a source file may have moved its lines, or 0. An
- * interpreter reads a script at some time after its process starts. */
-static int64_t loaded_at_ns(const struct source_finder *finder, const struct file_heat *file)
+/* True if the lines of the file that was found may have moved since its code was built or read. */
+static bool is_newer(const struct source_finder *finder, const struct file_heat *file,
+                     const struct search *search)
 {
-    if (!file->is_script)
-        return dictionary_module(finder->dictionary, file->module)->modified_ns;
-    const GArray *processes = module_runners_of(finder->runners, file->module)->processes;
-    int64_t earliest_ns = INT64_MAX - START_RESOLUTION_NS;
-    for (guint i = 0; i < processes->len; i++) {
-        int64_t start_ns = g_array_index(processes, struct script_process, i).start_ns;
-        if (start_ns > 0)
-            earliest_ns = MIN(earliest_ns, start_ns);
+    if (!file->is_script) {
+        int64_t built_ns = dictionary_module(finder->dictionary, file->module)->modified_ns;
+        return built_ns && search->times.modified_ns > built_ns;
     }
-    return earliest_ns + START_RESOLUTION_NS;
+    /* A file under --source-path is usually a later copy, whose ctime says nothing. */
+    int64_t edited_ns = search->is_in_folder ? search->times.modified_ns : search->times.changed_ns;
+    int64_t start_ns = module_runners_of(finder->runners, file->module)->program_start_ns;
+    return start_ns && edited_ns - START_RESOLUTION_NS > start_ns;
 }
 
 static void read_source(struct source_finder *finder, const struct file_heat *file,
@@ -200,10 +201,9 @@ static void read_source(struct source_finder *finder, const struct file_heat *fi
         lines->problem = g_strdup_printf("%s is not read: the limit is %zu MiB of source in all",
                                          path, FINDER_MAX_BYTES >> 20);
     } else if (search_for(finder, &search, path)) {
-        int64_t loaded_ns = loaded_at_ns(finder, file);
         source_lines_add(lines, 1, search.content);
         lines->path = search.path;
-        lines->newer_than_module = loaded_ns && search.modified_ns > loaded_ns;
+        lines->newer_than_module = is_newer(finder, file, &search);
         finder->bytes_read += g_bytes_get_size(search.content);
         g_bytes_unref(search.content);
     } else {
@@ -217,9 +217,9 @@ const struct source_lines *source_finder_find(struct source_finder *finder,
                                               const struct file_heat *file)
 {
     /* Prefer the source that the profile holds, unless it was newer than the binary when it was
-     * saved and the user gave --source-path. */
+     * saved and the user gave --source-path, or its text was left out. */
     const struct source_lines *saved = saved_source_find(finder->saved, file);
-    if (saved && !(saved->newer_than_module && finder->folders))
+    if (saved && !saved->problem && !(saved->newer_than_module && finder->folders))
         return saved;
     uint64_t key = (uint64_t)file->module << 32 | file->file;
     struct source_lines *lines = g_hash_table_lookup(finder->on_disk, &key);
@@ -227,6 +227,7 @@ const struct source_lines *source_finder_find(struct source_finder *finder,
         lines = source_lines_new();
         g_hash_table_insert(finder->on_disk, g_memdup2(&key, sizeof key), lines);
         read_source(finder, file, lines);
+        lines->newer_than_module |= saved && saved->problem && !finder->folders;
     }
     return lines->problem && saved ? saved : lines;
 }

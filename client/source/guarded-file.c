@@ -36,7 +36,7 @@ struct job {
     uint64_t file_id;
     GAsyncQueue *done;
     GBytes *content;
-    int64_t modified_ns;
+    struct file_times times;
     GError *error;
 };
 
@@ -131,6 +131,26 @@ static int open_components(struct job *job, int root_fd, const char *real, struc
     return g_steal_fd(&fd);
 }
 
+static int64_t time_ns_of(struct timespec time)
+{
+    return CLAMP(time.tv_sec, 0, INT64_MAX / NS_PER_S - 1) * NS_PER_S + time.tv_nsec;
+}
+
+/* Notes when each link in the job's path was made. `resolve` is as for openat2(). */
+static void note_links(struct job *job, int root_fd, uint64_t resolve)
+{
+    struct open_how how = {.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = resolve};
+    for (const char *end = job->path; *end;) {
+        end = strchrnul(end + 1, '/');
+        g_autofree char *start = g_strndup(job->path, end - job->path);
+        scoped_fd int fd = resolve ? (int)syscall(SYS_openat2, root_fd, start, &how, sizeof how)
+                                   : openat(root_fd, start, (int)how.flags);
+        struct stat status;
+        if (fd >= 0 && fstat(fd, &status) == 0 && S_ISLNK(status.st_mode))
+            job->times.changed_ns = MAX(job->times.changed_ns, time_ns_of(status.st_ctim));
+    }
+}
+
 /* Returns the rest of `path` after `folder`, starting with "/", or NULL if the path is not inside
  * the folder. Both are resolved paths, or NULL. */
 static const char *path_within(const char *folder, const char *path)
@@ -153,6 +173,7 @@ static int open_in_own_root(struct job *job, struct stat *status)
             return -1;
         }
     }
+    note_links(job, AT_FDCWD, 0);
     scoped_fd int root_fd = open("/", O_PATH | O_CLOEXEC);
     return open_components(job, root_fd, real, status);
 }
@@ -179,6 +200,7 @@ static int open_in_script_root(struct job *job, struct stat *status)
     scoped_fd int fd = (int)syscall(SYS_openat2, root_fd, job->path, &how, sizeof how);
     if (fd < 0 && errno != EXDEV)
         return fail_with_errno(job);
+    note_links(job, root_fd, how.resolve);
     g_autofree char *root = path_of_fd(root_fd);
     g_autofree char *whole = fd < 0 ? NULL : path_of_fd(fd);
     const char *real = path_within(root, whole);
@@ -208,10 +230,15 @@ static void read_content(struct job *job, int path_fd, size_t size)
     ssize_t got = fd < 0 ? -1 : 1;
     while (got > 0 && filled < size && (got = read(fd, bytes + filled, size - filled)) > 0)
         filled += got;
-    if (got < 0)
+    /* The times are taken last, so that they show an edit that was made during the read. */
+    struct stat status;
+    if (got < 0 || fstat(fd, &status) != 0) {
         fail_with_errno(job);
-    else
-        job->content = g_bytes_new_take(g_steal_pointer(&bytes), filled);
+        return;
+    }
+    job->content = g_bytes_new_take(g_steal_pointer(&bytes), filled);
+    job->times.modified_ns = time_ns_of(status.st_mtim);
+    job->times.changed_ns = MAX(job->times.changed_ns, time_ns_of(status.st_ctim));
 }
 
 static void read_file(struct job *job)
@@ -221,8 +248,6 @@ static void read_file(struct job *job)
         job->processes ? open_in_script_root(job, &status) : open_in_own_root(job, &status);
     if (path_fd < 0)
         return;
-    job->modified_ns = CLAMP(status.st_mtim.tv_sec, 0, INT64_MAX / NS_PER_S - 1) * NS_PER_S +
-                       status.st_mtim.tv_nsec;
     if (!is_ordinary_file(path_fd, &status))
         error_set(&job->error, ERROR_FAILED, "it is not a regular file");
     else if ((size_t)status.st_size > job->max_bytes)
@@ -252,7 +277,8 @@ static void *run_job(void *data)
     return NULL;
 }
 
-GBytes *guarded_file_read(const struct guarded_read *request, int64_t *modified_ns, GError **error)
+GBytes *guarded_file_read(const struct guarded_read *request, struct file_times *times,
+                          GError **error)
 {
     struct job *job = g_atomic_rc_box_new0(struct job);
     job->path = g_strdup(request->path);
@@ -274,7 +300,7 @@ GBytes *guarded_file_read(const struct guarded_read *request, int64_t *modified_
         g_propagate_error(error, g_steal_pointer(&job->error));
     } else {
         content = g_steal_pointer(&job->content);
-        *modified_ns = job->modified_ns;
+        *times = job->times;
     }
     g_atomic_rc_box_release_full(job, job_clear);
     return content;

@@ -18,7 +18,15 @@ struct guarded_read {
     uint64_t file_id;
 };
 
-/* Returns the content of an ordinary file, and sets its mtime. An error's code is ENOENT if the
+struct file_times {
+    int64_t modified_ns; /* the mtime, which a copy may keep */
+    /* The latest ctime of the file and of the symbolic links that the path names. No copy keeps a
+     * ctime, and a release is often replaced by changing a link. */
+    int64_t changed_ns;
+};
+
+/* Returns the content of an ordinary file, and sets its times. An error's code is ENOENT if the
  * file does not exist, and ETIMEDOUT if its file system hangs. It is ESRCH if none of
  * `processes` leads to the file. Error messages omit the path. */
-GBytes *guarded_file_read(const struct guarded_read *request, int64_t *modified_ns, GError **error);
+GBytes *guarded_file_read(const struct guarded_read *request, struct file_times *times,
+                          GError **error);

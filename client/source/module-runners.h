@@ -8,6 +8,9 @@
 struct runners {
     GArray *uids;      /* uint32_t, each once */
     GArray *processes; /* struct script_process; empty unless the module is a script */
+    /* For a script: when the first of those processes' programs started, or 0 if that is unknown.
+     * The interpreter read the script at some time after this. */
+    int64_t program_start_ns;
 };
 
 struct module_runners *module_runners_new(const struct view *view);

@@ -448,8 +448,15 @@ across an edit, and across a move to another folder.
 
 *source* shows a function's lines as the interpreter counts them. Of code outside any function, such
 as <module> or a class's body, a _profd_ or _html_ file holds the sampled lines only, because such code
-often contains keys. *source* warns if a file was edited after a process that ran it started.
-Code from <string> or <frozen ...> has no file, and *--asm* does not apply to a script.
+often contains keys. Code from <string> or <frozen ...> has no file, and *--asm* does not apply to a
+script.
+
+If a script was edited after a process that ran it started, its lines may have moved. *source* and
+*top* show it with a warning, and a _profd_ or _html_ file holds none of its text. A process starts at
+its exec, and a forked worker when its parent did. profctl goes by the change time of the file and of
+the symbolic links in its path, so *cp -p*, *rsync* and a package upgrade count as edits, and so does
+*chmod*. It does not notice that a folder was renamed. Under *--source-path*, it goes by the
+modification time.
 
 A script may have run in a container, with mounts of its own, or by a relative path from another
 directory. profctl then reads its file through a process that ran it and still runs, and never from

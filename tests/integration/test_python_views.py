@@ -178,12 +178,49 @@ def test_code_without_a_file_or_instructions(profctl, run):
     assert "# hot" in done.output and "--asm does not apply to a script" in done.errors
 
 
-def test_an_edit_is_warned_of(profctl, run):
-    script = write_program(Path.cwd())
-    run(DEBIAN, script)
+EDITED = "was edited after a process that ran it started"
+KEYS = "KEY = 's3cret'\n" * 20
+
+
+@pytest.mark.parametrize("edit", ["cat old/billing.py >app/billing.py",
+                                  "cp -p old/billing.py app/billing.py", "ln -sfn old app"])
+def test_an_edited_script_is_shown_with_a_warning_and_not_saved(profctl, spawn, run, edit):
+    os.utime(write_program(Path("old"), KEYS), (1, 1))
+    write_program(Path("new"))
+    Path("app").symlink_to("new")
+    run(DEBIAN, Path.cwd() / "app/billing.py")
     assert "edited" not in profctl("source", "price").errors
-    script.write_text("\n" + BILLING)
-    assert "was edited after a process that ran it started" in profctl("source", "price").errors
+    spawn("sh", "-c", edit).finish()
+    shown = profctl("source", "price")
+    assert "s3cret" in shown.output and EDITED in shown.errors
+
+    for flags in ["dump", "-o", "a.profd"], ["dump", "-o", "a.html"], \
+            ["export", "-i", "a.profd", "-o", "b.html"]:
+        assert re.search("leaves out the source of . scripts? edited", profctl(*flags).errors)
+    assert b"s3cret" not in spawn("zstd", "-dc", "a.profd").finish().output_bytes
+    assert "s3cret" not in Path("a.html").read_text() + Path("b.html").read_text()
+    assert "Not saved: it was edited" in source_in_report("b.html")[-1][-1]
+    assert EDITED in profctl("source", "price", "-i", "a.profd").errors
+    Path("app").unlink()
+    assert "its text was not saved" in source(profctl, "price", "-i", "a.profd")["problem"]
+
+
+def test_a_script_that_is_written_just_before_its_exec_is_saved(profctl):
+    write_program(Path.cwd())
+    launch = f"sleep 0.1; cp billing.py made.py; exec {DEBIAN} $PWD/made.py"
+    assert "edited" not in profctl("record", "-o", "a.profd", "--", "sh", "-c", launch).errors
+    Path("made.py").unlink()
+    assert texts(source(profctl, "price", "-i", "a.profd")) == PRICE
+
+
+def test_an_edit_before_a_fork_counts_for_the_child(profctl, daemon, spawn):
+    Path("views.py").write_text(VIEWS)
+    program = ("import os, time, views\n"
+               "time.sleep(0.05)\n"
+               f"with open('views.py', 'w') as file: file.write({KEYS!r})\n"
+               "os.wait() if os.fork() else views.index(0.3)")
+    spawn(DEBIAN, "-c", program).finish()
+    assert EDITED in profctl("source", "index").errors
 
 
 def test_a_script_is_read_only_if_its_user_may(profctl, run):
@@ -256,7 +293,6 @@ def test_copies_of_a_script_are_listed_once_if_their_text_agrees(profctl, run, c
     assert shown_ms == pytest.approx(hot["total_ns"] / 1e6, abs=0.051)
 
     script.write_text(BILLING.replace("# last", "# other"))
-    os.utime(script, (1, 1))
     assert len(profctl.json("source", "price")["files"]) == 2
 
 

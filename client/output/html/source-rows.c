@@ -73,17 +73,16 @@ static void write_file(struct json_writer *json, uint32_t function, const struct
     bool has_text = false;
     for (guint i = 0; i < listed->len; i++)
         has_text |= g_array_index(listed, struct listing_row, i).text != NULL;
-    if (!has_text)
+    if (!has_text && !file->source->problem)
         return;
 
     json_new_line(json);
     json_begin_object(json, NULL);
     json_write_uint(json, "function", function);
     json_write_bool(json, "isNewer", file->source->newer_than_module);
-    json_write_bool(json, "isScript", file->heat->is_script);
     json_write_string(json, "path", file->path);
     json_begin_array(json, "rows");
-    for (guint i = 0; i < listed->len; i++) {
+    for (guint i = 0; has_text && i < listed->len; i++) {
         const struct listing_row *row = &g_array_index(listed, struct listing_row, i);
         uint32_t id = add_row(rows, function, file, row->line);
         json_begin_array(json, NULL);

@@ -194,8 +194,8 @@ static void test_top_level_code_saves_its_sampled_lines_only(void)
         g_strdup_printf("py;<module>@script:%s,1,0,7;price@script:%s,2,4,5", path, path);
     scoped(fixture) fixture = fixture_new();
     fixture_add(fixture, stack, 1);
-    unsigned count;
-    g_autoptr(GArray) excerpts = excerpts_collect(fixture_view(fixture), &count);
+    struct excerpt_counts counts;
+    g_autoptr(GArray) excerpts = excerpts_collect(fixture_view(fixture), &counts);
     g_unlink(path);
     g_autofree char *text = join_excerpts(excerpts);
     g_assert_cmpstr(text, ==,

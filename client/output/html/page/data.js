@@ -12,8 +12,8 @@ import { byId } from "./dom.js";
  * @typedef {{name: string, kind: string, since: number, until: number, pid: number,
  *   tid: number}} TimelineEvent
  * @typedef {{name: string, pid: number, depth: number, start?: number, end?: number}} Process
- * @typedef {{function: number, path: string, isNewer: boolean, isScript: boolean,
- *   rows: [id: number, line: number, text: string][]}} SourceFile
+ * @typedef {{function: number, path: string, isNewer: boolean,
+ *   rows: [id: number, line: number, text: string][]}} SourceFile An edited script has no rows.
  * @typedef {{start: string, length: number, isNarrowed: boolean, summary: Summary,
  *   functions: FunctionInfo[], filters: {name: string, value: string}[],
  *   highlights: {name: string, colour: string}[], processes: Process[],

@@ -133,10 +133,11 @@ export class SourceScreen {
       total: 0,
       waiting: 0,
     });
-    const edited = (/** @type {boolean} */ isScript) =>
-      isScript ? "edited after the program started" : "edited after the build";
-    return files.flatMap(({ path, rows, isNewer, isScript }) => [
-      remark(isNewer ? `${path} (${edited(isScript)}: lines may have moved)` : path),
+    return files.flatMap(({ path, rows, isNewer }) => [
+      remark(
+        isNewer && rows.length ? `${path} (edited after the build: lines may have moved)` : path,
+      ),
+      ...(rows.length ? [] : [remark("Not saved: it was edited after the program started.")]),
       ...rows.flatMap(([id, line, text], index) => [
         ...(index && line > rows[index - 1][1] + 1 ? [remark("⋯")] : []),
         {
