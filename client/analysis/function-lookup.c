@@ -110,8 +110,8 @@ static char *list_candidates(GArray *candidates, guint most, bool with_modules)
     for (guint i = 0; i < MIN(candidates->len, most); i++) {
         const struct function *function = g_array_index(candidates, struct candidate, i).function;
         g_string_append_printf(list, "%s'%s%s%s'", i ? ", " : "",
-                               with_modules ? function->module : "", with_modules ? ":" : "",
-                               function_label(function));
+                               with_modules ? function_shown_module(function) : "",
+                               with_modules ? ":" : "", function_label(function));
     }
     return g_string_free(list, FALSE);
 }

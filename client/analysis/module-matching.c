@@ -10,6 +10,7 @@
 /* A process or a module on one side of the diff. */
 struct entity {
     const char *name;
+    const char *label; /* a binary's `module_label` */
     char *stem;
     char *build; /* identifies a module's build; "" if unknown or if there are several */
     int64_t time_ns;
@@ -55,7 +56,7 @@ static char *without_version(const char *name)
     return g_strdup_printf("%.*s%s", (int)length, name, suffix ? ".so" : "");
 }
 
-static void note_entity(GTree *entities, const char *name, int64_t time_ns)
+static struct entity *note_entity(GTree *entities, const char *name, int64_t time_ns)
 {
     struct entity *entity = g_tree_lookup(entities, name);
     if (!entity) {
@@ -64,6 +65,7 @@ static void note_entity(GTree *entities, const char *name, int64_t time_ns)
         g_tree_insert(entities, (char *)name, entity);
     }
     entity->time_ns = MAX(entity->time_ns, time_ns);
+    return entity;
 }
 
 static char *describe_build(const struct dictionary *dictionary, const struct module_entry *module)
@@ -104,8 +106,10 @@ static void gather_entities(struct module_matching *matching, enum side side,
     g_autoptr(GArray) times = functions_rank(view);
     for (guint i = 0; i < times->len; i++) {
         const struct function_time *time = &g_array_index(times, struct function_time, i);
-        note_entity(matching->modules[side], view_function(view, time->function)->module,
-                    time->total_ns);
+        const struct function *function = view_function(view, time->function);
+        struct entity *module =
+            note_entity(matching->modules[side], function->module, time->total_ns);
+        module->label = function->is_script ? NULL : function->module_label;
     }
     note_builds(matching->modules[side], view->profile->dictionary);
 }
@@ -202,6 +206,15 @@ static const char *common_name(const struct entity *entity, enum side side)
     return (side == SIDE_OLD ? entity->partner : entity)->name;
 }
 
+/* Gives the function the module that is paired with its own on the new side. */
+static void rename_module(struct function *function, const struct entity *module, enum side side)
+{
+    if (strcmp(function->module, common_name(module, side)) == 0)
+        return;
+    function->module = module->partner->name;
+    function->module_label = module->partner->label;
+}
+
 static void pair_functions(struct module_matching *matching,
                            const struct view *const views[SIDE_COUNT])
 {
@@ -215,7 +228,7 @@ static void pair_functions(struct module_matching *matching,
             const struct entity *module =
                 g_tree_lookup(matching->modules[side], occurrence.function.module);
             if (module && module->partner)
-                occurrence.function.module = common_name(module, side);
+                rename_module(&occurrence.function, module, side);
             g_array_append_val(occurrences, occurrence);
             g_hash_table_insert(matching->occurrences, code->pdata[i],
                                 GUINT_TO_POINTER(occurrences->len));
@@ -279,7 +292,10 @@ struct function module_matching_translate(struct module_matching *matching, enum
                                       : g_tree_lookup(matching->modules[side], function->module);
     if (!entity || !entity->partner)
         return common;
-    *(is_process ? &common.name : &common.module) = common_name(entity, side);
+    if (is_process)
+        common.name = common_name(entity, side);
+    else
+        rename_module(&common, entity, side);
 
     const char *offset = is_process ? NULL : offset_of(function);
     if (offset) {

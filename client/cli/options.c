@@ -130,7 +130,8 @@ static char *help_footer(const struct usage *usage)
                   "  2026-03-01T14:03, today, yesterday\n"
                   "  mark:NAME, load:LIBRARY, start:PROCESS    the latest such event\n\n"
                   "A PATTERN is a glob on function names, module:GLOB, or a path of direct\n"
-                  "calls, 'a;b;c'. A COLOUR is red, green, yellow, blue, magenta or cyan.\n\n");
+                  "calls, 'a;b;c'. With a /, GLOB matches a script's path: module:django/db/*.\n"
+                  "A COLOUR is red, green, yellow, blue, magenta or cyan.\n\n");
     if (usage->groups & OPTIONS_FILE)
         g_string_append_printf(text, "Formats: %s\n\n", formats);
     if (usage->examples)

@@ -30,6 +30,7 @@ enum name_fit {
  * is tried. */
 struct parse {
     char *name;
+    char *module;    /* the start of `name`, up to its first colon; NULL if that is part of "::" */
     char *signature; /* NULL if the text gives no parameters */
     char *place;     /* " (twin.c:12)", or NULL */
     char *file;
@@ -61,6 +62,9 @@ static void add_parse(struct function_query *query, const char *text, const char
 {
     struct parse *parse = &query->parses[query->count++];
     parse->name = signature ? g_strndup(text, signature - text) : g_strdup(text);
+    const char *module_end = strchr(parse->name, ':');
+    if (module_end && module_end[1] != ':')
+        parse->module = g_strndup(parse->name, module_end - parse->name);
     parse->signature = g_strdup(signature);
     parse->place = g_strdup(place);
     if (!place)
@@ -98,12 +102,17 @@ static struct function_query *split_text(const char *text)
     return query;
 }
 
+/* Returns NULL if the text has no ellipsis. */
+static char **split_at_ellipses(const char *text)
+{
+    const char *ellipsis = strstr(text, "…") ? "…" : "..";
+    return strstr(text, ellipsis) ? g_strsplit(text, ellipsis, -1) : NULL;
+}
+
 struct function_query *function_query_new(const char *typed)
 {
     struct function_query *query = split_text(typed);
-    const char *ellipsis = strstr(typed, "…") ? "…" : "..";
-    if (strstr(typed, ellipsis))
-        query->pieces = g_strsplit(typed, ellipsis, -1);
+    query->pieces = split_at_ellipses(typed);
     if (g_str_has_suffix(typed, KERNEL_SUFFIX)) {
         g_autofree char *before = g_strndup(typed, strlen(typed) - strlen(KERNEL_SUFFIX));
         query->in_kernel = split_text(before);
@@ -117,6 +126,7 @@ void function_query_free(struct function_query *query)
         return;
     for (size_t i = 0; i < query->count; i++) {
         g_free(query->parses[i].name);
+        g_free(query->parses[i].module);
         g_free(query->parses[i].signature);
         g_free(query->parses[i].place);
         g_free(query->parses[i].file);
@@ -185,22 +195,72 @@ static enum name_fit fit_name(const char *typed, const char *name)
     return glob_matches(typed, name) ? NAME_GLOB : fit_end(typed, name);
 }
 
-static enum name_fit fit_name_in_module(const char *typed, const struct function *function)
-{
-    size_t length = strlen(function->module);
-    enum name_fit fit = fit_name(typed, function->name);
-    if (strncmp(typed, function->module, length) != 0 || typed[length] != ':')
-        return fit;
-    enum name_fit in_module = fit_name(typed + length + 1, function->name);
-    return MIN(fit, in_module);
-}
-
 static bool ends_in_file(const char *path, const char *file)
 {
     if (!path || !g_str_has_suffix(path, file))
         return false;
     size_t start = strlen(path) - strlen(file);
     return !start || path[start - 1] == '/';
+}
+
+static bool fits_shortened(char **pieces, const char *label)
+{
+    if (!g_str_has_prefix(label, *pieces))
+        return false;
+    for (; label && pieces[1]; pieces++)
+        if ((label = strstr(label, *pieces)))
+            label += strlen(*pieces);
+    return label && g_str_has_suffix(label, *pieces);
+}
+
+static bool is_shortened_module(const char *typed, const struct function *function)
+{
+    g_auto(GStrv) pieces = split_at_ellipses(typed);
+    return pieces && fits_shortened(pieces, function_shown_module(function));
+}
+
+unsigned function_query_fit_module(const char *glob, const struct function *function)
+{
+    bool fits = glob_matches(glob, function->module);
+    if (!function->is_script) {
+        fits = fits || (function->module_label && glob_matches(glob, function->module_label));
+    } else if (function->file && strchr(glob, '/')) {
+        g_autofree char *in_any_folder = g_strconcat("*/", glob, NULL);
+        fits = ends_in_file(function->file, glob) || glob_matches(glob, function->file) ||
+               glob_matches(in_any_folder, function->file);
+    }
+    return fits ? FIT_EXACT : is_shortened_module(glob, function) ? FIT_SHORTENED : FIT_NONE;
+}
+
+static enum name_fit fit_either_name(const char *typed, const struct function *function)
+{
+    enum name_fit fit = fit_name(typed, function->name);
+    if (!function->module_label || function->is_script || function->long_name)
+        return fit;
+    g_autofree char *shown = function_shown_name(function);
+    enum name_fit as_shown = fit_name(typed, shown);
+    return MIN(fit, as_shown);
+}
+
+/* Returns the text after "MODULE:" if it names the function's module, or else NULL. */
+static const char *skip_module(const struct parse *parse, const struct function *function)
+{
+    size_t length = strlen(function->module);
+    if (strncmp(parse->name, function->module, length) == 0 && parse->name[length] == ':')
+        return parse->name + length + 1;
+    bool fits =
+        parse->module && (strcmp(parse->module, function_shown_module(function)) == 0 ||
+                          (function->is_script && ends_in_file(function->file, parse->module)) ||
+                          is_shortened_module(parse->module, function));
+    return fits ? parse->name + strlen(parse->module) + 1 : NULL;
+}
+
+static enum name_fit fit_name_in_module(const struct parse *parse, const struct function *function)
+{
+    const char *rest = skip_module(parse, function);
+    enum name_fit fit = fit_either_name(parse->name, function);
+    enum name_fit in_module = rest ? fit_either_name(rest, function) : NAME_NONE;
+    return MIN(fit, in_module);
 }
 
 /* Accepts the function's file, line or address as well as its current label, so that a pattern made
@@ -218,7 +278,7 @@ static bool fits_place(const struct parse *parse, const struct function *functio
  * parameters ranks below every function whose parameters match. */
 static unsigned fit_parse(const struct parse *parse, const struct function *function)
 {
-    enum name_fit name = fit_name_in_module(parse->name, function);
+    enum name_fit name = fit_name_in_module(parse, function);
     if (name == NAME_NONE || !fits_place(parse, function))
         return FIT_NONE;
     if (!parse->signature || g_strcmp0(parse->signature, function->signature) == 0)
@@ -230,21 +290,12 @@ static unsigned fit_parse(const struct parse *parse, const struct function *func
     return signature_fits(parse->signature, function->signature) ? 3 * name + 2 : FIT_NONE;
 }
 
-static bool fits_shortened(char **pieces, const char *label)
-{
-    if (!g_str_has_prefix(label, *pieces))
-        return false;
-    for (; label && pieces[1]; pieces++)
-        if ((label = strstr(label, *pieces)))
-            label += strlen(*pieces);
-    return label && g_str_has_suffix(label, *pieces);
-}
-
 unsigned function_query_fit(const struct function_query *query, const struct function *function)
 {
     if (query->in_kernel && function->kind == FUNCTION_KERNEL)
         query = query->in_kernel;
-    bool was_shortened = query->pieces && fits_shortened(query->pieces, function_label(function));
+    g_autofree char *shown = query->pieces ? function_shown_name(function) : NULL;
+    bool was_shortened = shown && fits_shortened(query->pieces, shown);
     unsigned best = was_shortened ? FIT_SHORTENED : FIT_NONE;
     for (size_t i = 0; i < query->count; i++) {
         unsigned fit = fit_parse(&query->parses[i], function);

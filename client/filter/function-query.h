@@ -7,7 +7,8 @@
  * template arguments. Each function gets a "fit", which is lower for a closer match, and the text
  * selects the functions with the lowest fit. So "read" selects a function named exactly "read" if
  * there is one, and otherwise File::read. A label that a screen has shortened with an ellipsis also
- * matches, with the worst fit.
+ * matches, with the worst fit. MODULE is a base name, a module as a screen shows it, or the end of
+ * a script's path.
  */
 #pragma once
 
@@ -26,6 +27,9 @@ DEFINE_SCOPED(function_query, function_query_free)
 /* Returns FIT_EXACT for the function's own label, higher values for looser matches, and FIT_NONE if
  * the text does not match. */
 unsigned function_query_fit(const struct function_query *query, const struct function *function);
+
+/* Returns the fit of "module:GLOB". A glob with a "/" matches a script's path, or its end. */
+unsigned function_query_fit_module(const char *glob, const struct function *function);
 
 /* Returns the name in the text, without its parameters and file. */
 const char *function_query_name(const struct function_query *query);

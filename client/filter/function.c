@@ -3,6 +3,18 @@
 #include <glib.h>
 #include <string.h>
 
+#include "common/compare.h"
+
+char *function_shown_name(const struct function *function)
+{
+    const char *label = function_label(function);
+    size_t length = strlen(function->module);
+    if (function->module_label && !function->is_script &&
+        strncmp(label, function->module, length) == 0 && label[length] == '+')
+        return g_strconcat(function->module_label, label + length, NULL);
+    return g_strdup(label);
+}
+
 int function_compare(const struct function *left, const struct function *right)
 {
     return strcmp(function_label(left), function_label(right))
@@ -38,6 +50,19 @@ unsigned function_files_shared(const char *left, const char *right)
         if (!i || !j || left[i - 1] != right[j - 1])
             return shared;
     }
+}
+
+int function_files_compare(const char *left, const char *right)
+{
+    size_t i = strlen(left);
+    size_t j = strlen(right);
+    while (i && j && left[i - 1] == right[j - 1]) {
+        i--;
+        j--;
+    }
+    if (!i || !j)
+        return ORDER(i, j);
+    return ORDER(left[i - 1] != '/', right[j - 1] != '/') ?: ORDER(left[i - 1], right[j - 1]);
 }
 
 bool function_is_in_header(const struct function *function)

@@ -33,6 +33,8 @@ struct function {
     /* The name plus a suffix that distinguishes the function from others of the same name in its
      * module: "parse(int)", "work (twin.c)". NULL if the name is unique. */
     const char *long_name;
+    /* What screens show in place of `module`, or NULL: see model/module-labels.h. */
+    const char *module_label;
 };
 
 /* Returns the name to display. The label, module, kind and `is_script` together identify a function
@@ -41,6 +43,15 @@ static inline const char *function_label(const struct function *function)
 {
     return function->long_name ?: function->name;
 }
+
+/* Screens show these two. JSON and the exports keep the label and `module`. */
+static inline const char *function_shown_module(const struct function *function)
+{
+    return function->module_label ?: function->module;
+}
+/* Returns the label, except that code without a symbol is named after its shown module. The caller
+ * frees the result. */
+char *function_shown_name(const struct function *function);
 
 /* Orders by label, then module, then kind, with scripts last. Sorts use this to break ties. */
 int function_compare(const struct function *left, const struct function *right);
@@ -52,6 +63,10 @@ const char *function_language(const struct function *function);
 /* Counts the trailing components that two paths share: 2 for "/a/src/x.c" and "src/x.c". Either
  * path may be NULL. */
 unsigned function_files_shared(const char *left, const char *right);
+
+/* Compares paths from the end, so that those which share the most trailing components are
+ * neighbours in a sort. */
+int function_files_compare(const char *left, const char *right);
 
 /* True if the function is defined in a header. Each file that includes the header may compile its
  * own copy of the function. */

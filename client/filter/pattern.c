@@ -121,7 +121,7 @@ unsigned pattern_step_fit(const struct pattern *pattern, guint step,
     }
     /* "module::name" is a C++ or Rust name, and not the prefix "module:". */
     if (g_str_has_prefix(text, MODULE_PREFIX) && text[strlen(MODULE_PREFIX)] != ':')
-        return glob_matches(text + strlen(MODULE_PREFIX), function->module) ? FIT_EXACT : FIT_NONE;
+        return function_query_fit_module(text + strlen(MODULE_PREFIX), function);
     return function_query_fit(pattern->queries->pdata[step], function);
 }
 

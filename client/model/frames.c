@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/model/function-identity.h"
+#include "client/model/module-labels.h"
 #include "client/model/runtimes.h"
 #include "common/stream/intern-table.h"
 
@@ -14,6 +15,7 @@ struct expansion {
 
 struct frame_table {
     const struct dictionary *dictionary;
+    GPtrArray *module_labels;
     struct function_identities *named_code;
     struct intern_table functions; /* const struct function * */
     /* functions without a symbol, each allocated together with its name */
@@ -52,13 +54,15 @@ static uint64_t build_of(const struct dictionary *dictionary, uint32_t module_id
     return *path == '/' || script_path_names_no_file(path) ? 0 : (uint32_t)module->file_id;
 }
 
-static struct function_occurrence occurrence_of(const struct dictionary *dictionary,
+static struct function_occurrence occurrence_of(const struct frame_table *table,
                                                 const struct function_entry *entry)
 {
+    const struct dictionary *dictionary = table->dictionary;
     const struct module_entry *module = dictionary_module(dictionary, entry->module);
     struct function function = {
         .name = dictionary_string(dictionary, entry->name),
         .module = module_name(dictionary, module),
+        .module_label = table->module_labels->pdata[entry->module],
         .kind = kind_in(module),
         .signature = entry->signature ? dictionary_string(dictionary, entry->signature) : NULL,
         .file = entry->file ? dictionary_string(dictionary, entry->file) : NULL,
@@ -87,7 +91,7 @@ static void find_named_code(struct frame_table *table)
             if (table->occurrences[id] || !dictionary_function(table->dictionary, id)->name)
                 continue;
             struct function_occurrence occurrence =
-                occurrence_of(table->dictionary, dictionary_function(table->dictionary, id));
+                occurrence_of(table, dictionary_function(table->dictionary, id));
             table->occurrences[id] = g_array_append_val(occurrences, occurrence)->len;
         }
     }
@@ -99,6 +103,7 @@ struct frame_table *frame_table_new(const struct dictionary *dictionary)
     size_t entries = (size_t)dictionary_count(dictionary, ENTRY_FUNCTION) + 1;
     struct frame_table *table = g_new(struct frame_table, 1);
     table->dictionary = dictionary;
+    table->module_labels = module_labels_new(dictionary);
     intern_table_init(&table->functions, sizeof(struct function *));
     table->owned = g_ptr_array_new_with_free_func(g_free);
     table->location_count = dictionary_count(dictionary, ENTRY_LOCATION);
@@ -118,6 +123,7 @@ void frame_table_free(struct frame_table *table)
     function_identities_free(table->named_code);
     intern_table_clear(&table->functions);
     g_ptr_array_unref(table->owned);
+    g_ptr_array_unref(table->module_labels);
     g_free(table->expansions);
     g_free(table->occurrences);
     g_free(table->merged);
@@ -194,6 +200,7 @@ static uint32_t add_unnamed(struct frame_table *table, uint32_t module_id, uint6
     struct function function = {
         .name = placed ?: name,
         .module = name,
+        .module_label = table->module_labels->pdata[module_id],
         .kind = kind_in(module),
         .is_runtime = runtime_owns(table->dictionary, module, ""),
     };

@@ -16,26 +16,11 @@ static const char *path_of(const struct identity_node *node)
     return node->function.file ?: "";
 }
 
-/* Compares from the end, with "/" first, so that the paths that share the most trailing components
- * are neighbours. */
-static int compare_path_ends(const char *left, const char *right)
-{
-    size_t i = strlen(left);
-    size_t j = strlen(right);
-    while (i && j && left[i - 1] == right[j - 1]) {
-        i--;
-        j--;
-    }
-    if (!i || !j)
-        return ORDER(i, j);
-    return ORDER(left[i - 1] != '/', right[j - 1] != '/') ?: ORDER(left[i - 1], right[j - 1]);
-}
-
 static int compare_places(const void *left_node, const void *right_node)
 {
     const struct identity_node *left = *(struct identity_node *const *)left_node;
     const struct identity_node *right = *(struct identity_node *const *)right_node;
-    return compare_path_ends(path_of(left), path_of(right))
+    return function_files_compare(path_of(left), path_of(right))
                ?: ORDER(left->function.line, right->function.line)
                       ?: ORDER(left->build, right->build);
 }

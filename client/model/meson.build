@@ -7,6 +7,7 @@ client_sources += files(
   'identity-labels.c',
   'identity-scripts.c',
   'matcher.c',
+  'module-labels.c',
   'pattern-spelling.c',
   'profile.c',
   'region-filter.c',

@@ -268,3 +268,12 @@ char *view_description_why_empty(const struct view *view)
         return g_strdup("No samples: the data is cut short before its first sample.");
     return g_strdup_printf("No samples: nothing was on a CPU for long enough in %s.", covered);
 }
+
+const char *view_description_script_language(const struct view *view)
+{
+    const struct dictionary *dictionary = view->profile->dictionary;
+    for (uint32_t id = dictionary_count(dictionary, ENTRY_MODULE); id > 0; id--)
+        if (dictionary_module(dictionary, id)->kind == MODULE_SCRIPT)
+            return runtime_language_title(dictionary_module(dictionary, id)->language);
+    return NULL;
+}

@@ -15,3 +15,7 @@ char *view_description_amount(const struct view *view);
 /* Returns a sentence that says why the view has no samples. It is not escaped. The caller frees
  * it. */
 char *view_description_why_empty(const struct view *view);
+
+/* Returns the language of the profile's scripts for a legend, such as "Python", or NULL if it has
+ * no script. */
+const char *view_description_script_language(const struct view *view);

@@ -29,6 +29,7 @@ static const struct {
     {{244, DEFAULT, 0}, {DEFAULT, DEFAULT, A_DIM}, A_DIM},
     {{74, DEFAULT, 0}, {COLOR_CYAN, DEFAULT, 0}, A_BOLD},
     {{172, DEFAULT, 0}, {COLOR_YELLOW, DEFAULT, 0}, A_BOLD},
+    {{72, DEFAULT, 0}, {COLOR_GREEN, DEFAULT, 0}, 0},
     {{140, DEFAULT, 0}, {COLOR_MAGENTA, DEFAULT, 0}, 0},
     {{68, DEFAULT, 0}, {COLOR_BLUE, DEFAULT, 0}, 0},
     {{137, DEFAULT, 0}, {COLOR_GREEN, DEFAULT, 0}, 0},
@@ -55,6 +56,8 @@ static const struct {
     {{16, 215, 0}, {COLOR_BLACK, COLOR_WHITE, 0}, A_REVERSE},
     {{16, 216, 0}, {COLOR_BLACK, COLOR_WHITE, 0}, A_REVERSE},
     {{16, 173, 0}, {COLOR_BLACK, COLOR_WHITE, 0}, A_REVERSE},
+    [INK_BOX_SCRIPT] = {{16, 151, 0}, {COLOR_GREEN, COLOR_WHITE, 0}, A_REVERSE},
+    {{16, 108, 0}, {COLOR_GREEN, COLOR_WHITE, 0}, A_REVERSE},
     [INK_BOX_KERNEL] = {{16, 146, 0}, {COLOR_MAGENTA, COLOR_WHITE, 0}, A_REVERSE},
     {{16, 110, 0}, {COLOR_BLUE, COLOR_WHITE, 0}, A_REVERSE},
     {{253, 240, 0}, {COLOR_BLACK, COLOR_WHITE, 0}, A_REVERSE},
@@ -239,5 +242,5 @@ enum ink ink_of_function(const struct function *function)
         [FUNCTION_PROCESS] = INK_STRONG,  [FUNCTION_INCOMPLETE] = INK_WARNING,
         [FUNCTION_OFF_CPU] = INK_WAITING,
     };
-    return of_kind[function->kind];
+    return function->is_script ? INK_SCRIPT : of_kind[function->kind];
 }

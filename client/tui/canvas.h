@@ -13,6 +13,7 @@ enum ink {
     INK_FAINT,
     INK_ACCENT,
     INK_WARNING,
+    INK_SCRIPT,
     INK_KERNEL,
     INK_WAITING,
     INK_COOL,
@@ -26,13 +27,15 @@ enum ink {
     /* The remaining inks are for the flame graph's boxes, and have their own background. */
     INK_BOX_HIGHLIGHT = INK_HIGHLIGHT + COLOUR_COUNT - 1,
     INK_BOX_FLAME = INK_BOX_HIGHLIGHT + COLOUR_COUNT - 1,
-    INK_BOX_KERNEL = INK_BOX_FLAME + 6,
+    INK_BOX_SCRIPT = INK_BOX_FLAME + 6,
+    INK_BOX_KERNEL = INK_BOX_SCRIPT + 2,
     INK_BOX_WAITING,
     INK_BOX_QUIET,
     INK_BOX_CURSOR,
     INK_COUNT,
 };
-#define INK_FLAME_SHADES (INK_BOX_KERNEL - INK_BOX_FLAME)
+#define INK_FLAME_SHADES (INK_BOX_SCRIPT - INK_BOX_FLAME)
+#define INK_SCRIPT_SHADES (INK_BOX_KERNEL - INK_BOX_SCRIPT)
 
 /* The background for inks that have none of their own. */
 enum background {

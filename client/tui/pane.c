@@ -5,6 +5,7 @@
 #include "client/output/text/highlight.h"
 #include "client/output/text/shorten.h"
 #include "client/present/format.h"
+#include "client/present/view-description.h"
 
 #define NARROW_COLUMNS 70
 #define WIDE_COLUMNS 110
@@ -264,7 +265,9 @@ static enum ink box_ink(const struct explorer *explorer, const struct row *row)
         return INK_BOX_QUIET;
     if (function->kind != FUNCTION_USER)
         return function->kind == FUNCTION_KERNEL ? INK_BOX_KERNEL : INK_BOX_WAITING;
-    return INK_BOX_FLAME + (explorer_key(0, function) >> 16) % INK_FLAME_SHADES;
+    uint64_t shade = explorer_key(0, function) >> 16;
+    return function->is_script ? INK_BOX_SCRIPT + shade % INK_SCRIPT_SHADES
+                               : INK_BOX_FLAME + shade % INK_FLAME_SHADES;
 }
 
 static void draw_box(struct explorer *explorer, const struct row *row, int y)
@@ -291,8 +294,20 @@ static int box_line(const struct explorer *explorer, const struct row *row)
     return area->top + area->height - 1 - row->depth + explorer->cursors[PANE_FLAME].scroll;
 }
 
+static void draw_legend(struct canvas *canvas, int y, const char *language)
+{
+    int x = canvas_print(canvas, y, 1, INK_BOX_SCRIPT, " %s ", language);
+    x = canvas_put(canvas, y, x + 1, INK_BOX_FLAME, " native ");
+    canvas_put(canvas, y, x + 1, INK_BOX_KERNEL, " kernel ");
+}
+
 void pane_draw_flame(struct explorer *explorer, struct area area)
 {
+    const char *language = view_description_script_language(explorer->view);
+    if (language && explorer->canvas->terminal.colour && area.height > 1) {
+        draw_legend(explorer->canvas, area.top, language);
+        area = (struct area){area.top + 1, area.height - 1};
+    }
     explorer->rows_area = area;
     int levels = 0;
     for (int i = 0; i < (int)explorer->rows->len; i++)

@@ -44,8 +44,8 @@ struct row *rows_add_function(struct explorer *explorer, uint32_t function, uint
     const struct function *named = view_function(explorer->view, function);
     struct row row = {
         .key = explorer_key(parent_key, named),
-        .text = g_strdup(function_label(named)),
-        .right_text = g_strdup(named->module),
+        .text = function_shown_name(named),
+        .right_text = g_strdup(function_shown_module(named)),
         .ink = ink_of_function(named),
         .function = function,
     };

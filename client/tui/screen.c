@@ -161,8 +161,9 @@ static void draw_detail(struct explorer *explorer, int y)
         g_string_append_printf(figures, ", %s waiting", format_milliseconds(row->off_cpu_ns).text);
     int figures_x = canvas->width - 1 - (int)figures->len;
     const struct function *function = view_function(explorer->view, row->function);
-    int x = canvas_put_name(canvas, y, 1, figures_x - 3, INK_STRONG, function_label(function)) + 2;
-    canvas_put_name(canvas, y, x, figures_x - x - 2, INK_FAINT, function->module);
+    g_autofree char *name = function_shown_name(function);
+    int x = canvas_put_name(canvas, y, 1, figures_x - 3, INK_STRONG, name) + 2;
+    canvas_put_name(canvas, y, x, figures_x - x - 2, INK_FAINT, function_shown_module(function));
     canvas_put(canvas, y, figures_x, INK_PLAIN, figures->str);
 }
 

@@ -187,8 +187,10 @@ void tree_rows_open_matches(struct explorer *explorer)
 {
     struct view *view = explorer->view;
     g_autofree bool *matches = g_new0(bool, (size_t)view_function_count(view) + 1);
-    for (uint32_t id = 1; id <= view_function_count(view); id++)
-        matches[id] = explorer_matches(explorer, function_label(view_function(view, id)));
+    for (uint32_t id = 1; id <= view_function_count(view); id++) {
+        g_autofree char *name = function_shown_name(view_function(view, id));
+        matches[id] = explorer_matches(explorer, name);
+    }
     g_autoptr(GArray) paths = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t id = 1; id <= view_path_count(view); id++)
         if (matches[view_path(view, id)->function])

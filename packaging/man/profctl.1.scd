@@ -429,7 +429,10 @@ must match any of its values. If different filters are given, a sample must pass
 
 A Python function is a frame like any other, among the native frames. Its name is the qualified name,
 such as Order.price or <module>; before Python 3.11 it is the plain name. Its module is the base name
-of its file.
+of its file. Screens show as much of the path as tells the profile's scripts apart, such as
+template/base.py, and always the folder of an \_\_init\_\_.py. They show an extension without its ABI
+tag, as \_json.so, unless two would look alike. JSON and the exports keep the whole base name. In *top*
+and the report, Python's frames are green.
 
 In a stack that has a Python frame, the interpreter's own C frames are folded: they are left out, and
 their time goes to the nearest frame above them. Extensions, other libraries, the kernel and the root
@@ -475,13 +478,17 @@ work (0x1130). _folded_ has plain names only.
 _NAME_ is a whole name, a glob on whole names, or a name's last components, with or without template
 arguments. In _PARAMETERS_, spaces, namespaces and template arguments are optional. _PLACE_ is the end
 of a source file's path, with or without :_LINE_, or the function's address. Only the closest matches
-count: read matches File::read only if the profile has no function named just read. A name that a
-screen has shortened can be typed as it is shown.
+count: read matches File::read only if the profile has no function named just read. _MODULE_ is a file's
+base name, or the end of a script's path. A name or module that a screen has shortened can be typed as
+it is shown.
 
 # PATTERNS
 
 A _PATTERN_ is one of: a function as above, which may match several functions; module:_GLOB_; or a
 path of direct calls, a;b;c. profctl warns if a pattern matches nothing.
+
+_GLOB_ matches a module's base name. If it has a /, it matches a script's whole path, or the end of the
+path from any folder on: module:django/db/\* is all the code under that folder.
 
 A _.profd_ that is saved with filters does not contain the hidden stacks, but records how much time they
 had. It does contain collapsed calls; its *--collapse* and *--highlight* patterns are stored, and applied

@@ -145,6 +145,23 @@ def test_names(profctl, saved):
     assert (caller["name"], [site["line"] for site in caller["sites"]]) == ("<module>", [14])
 
 
+def test_screens_show_modules_that_can_be_pasted(profctl):
+    program = "import json\nfor _ in range(300): json.loads('[' + '1,' * 30000 + '1]')\n" \
+              "import decimal\nfor _ in range(100): decimal.Decimal(7).ln(decimal.Context(300))"
+    profctl("record", "-o", "a.profd", "--", DEBIAN, "-c", program)
+    tree = profctl("tree", "-i", "a.profd", "--min", 0, env={"COLUMNS": "200"}).output
+    assert re.search(r"loads +json/__init__\.py$", tree, re.M) and ".cpython-" not in tree
+    assert profctl.json("callers", "json/__init__.py:loads", "-i", "a.profd")["module"] == \
+        "__init__.py"
+
+    name, address = re.search(r"(_decimal\.so(\+0x\w+)).* _decimal\.so$", tree, re.M).groups()
+    answer = profctl.json("callers", name, "-i", "a.profd")
+    assert answer["module"].startswith("_decimal.cpython-")
+    assert answer["name"] == answer["module"] + address
+    folded = profctl.folded("export", "-i", "a.profd", "--focus", "module:_decimal.so")
+    assert answer["name"] in folded.functions
+
+
 @pytest.mark.statistical
 def test_source_shows_the_whole_function_and_its_hot_line(profctl, saved):
     file = source(profctl, "price", *saved)
@@ -179,7 +196,9 @@ def test_code_without_a_file_or_instructions(profctl, run):
 
 
 EDITED = "was edited after a process that ran it started"
-KEYS = "KEY = 's3cret'\n" * 20
+# History has pytest's frames too, so a test's own source is saved, and must not spell the key.
+KEY = "open sesame"
+KEYS = f"KEY = {KEY!r}\n" * 20
 
 
 @pytest.mark.parametrize("edit", ["cat old/billing.py >app/billing.py",
@@ -192,13 +211,13 @@ def test_an_edited_script_is_shown_with_a_warning_and_not_saved(profctl, spawn, 
     assert "edited" not in profctl("source", "price").errors
     spawn("sh", "-c", edit).finish()
     shown = profctl("source", "price")
-    assert "s3cret" in shown.output and EDITED in shown.errors
+    assert KEY in shown.output and EDITED in shown.errors
 
     for flags in ["dump", "-o", "a.profd"], ["dump", "-o", "a.html"], \
             ["export", "-i", "a.profd", "-o", "b.html"]:
         assert re.search("leaves out the source of . scripts? edited", profctl(*flags).errors)
-    assert b"s3cret" not in spawn("zstd", "-dc", "a.profd").finish().output_bytes
-    assert "s3cret" not in Path("a.html").read_text() + Path("b.html").read_text()
+    assert KEY.encode() not in spawn("zstd", "-dc", "a.profd").finish().output_bytes
+    assert KEY not in Path("a.html").read_text() + Path("b.html").read_text()
     assert "Not saved: it was edited" in source_in_report("b.html")[-1][-1]
     assert EDITED in profctl("source", "price", "-i", "a.profd").errors
     Path("app").unlink()
@@ -381,6 +400,32 @@ def test_top_folds_what_arrives_later(testbed, run):
 def test_the_report_has_the_saved_source(profctl, saved):
     profctl("export", *saved, "-o", "report.html")
     assert [row[-1] for row in source_in_report("report.html")[1:]] == PRICE
+
+
+def test_scripts_have_a_colour_of_their_own_in_top(testbed, saved):
+    with open_top(testbed, *saved, "--focus", "price") as screen:
+        screen.press("3")
+        screen.wait_for(" Python   native ")
+        coloured = screen.tmux("capture-pane", "-p", "-e")
+    backgrounds = {text: re.search(rf"48;5;(\d+)m[^\x1b]*{text}", coloured)[1]
+                   for text in ("Python", "<module>", "Order.price", "__libc_start_main")}
+    assert {text for text, colour in backgrounds.items() if colour in ("108", "151")} == \
+        {"Python", "<module>", "Order.price"}
+
+
+def test_scripts_have_a_colour_of_their_own_in_the_report(profctl, saved):
+    profctl("export", *saved, "--focus", "price", "-o", "report.html")
+    with open_browser() as browser:
+        browser.open("report.html")
+        assert browser.texts("#screen .legend > span") == ["Python", "native", "kernel"]
+        for _ in "light", "dark":
+            # The rows are "all", the process, _start, two of libc, <module> and Order.price.
+            pixels = browser.evaluate(
+                "[2, 3, 4, 5, 6].map(row => [...document.querySelector('.flame canvas')"
+                ".getContext('2d').getImageData(300, 20 * row + 10, 1, 1).data])")
+            assert [green > red for red, green, _, _ in pixels] == [False] * 3 + [True] * 2
+            browser.click("button", "Theme")
+        assert not browser.problems
 
 
 HOSTILE = "\x1b]2;x\x07\nEVIL\r\x9b\u202e\"\\</script><!--%s%n;é"

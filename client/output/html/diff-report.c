@@ -117,6 +117,8 @@ static void write_metadata(struct json_writer *json, const struct diff *diff,
         page_write_function(json,
                             &(struct function){.name = function_label(function),
                                                .module = function->module,
+                                               .module_label = function->module_label,
+                                               .is_script = function->is_script,
                                                .kind = function->kind},
                             false);
     }

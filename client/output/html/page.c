@@ -57,6 +57,13 @@ void page_write_function(struct json_writer *json, const struct function *functi
         json_write_uint(json, "line", function->line);
     if (function->address)
         json_write_printf(json, "address", "\"0x%" PRIx64 "\"", function->address);
+    g_autofree char *shown_name = function->module_label ? function_shown_name(function) : NULL;
+    if (shown_name && strcmp(shown_name, function_label(function)) != 0)
+        json_write_string(json, "shownName", shown_name);
+    if (function->module_label)
+        json_write_string(json, "shownModule", function->module_label);
+    if (function->is_script)
+        json_write_bool(json, "isScript", true);
     if (is_folded)
         json_write_bool(json, "isFolded", true);
     json_write_string(json, "module", function->module ?: "");
@@ -78,6 +85,7 @@ void page_write_summary(struct json_writer *json, const struct view *view)
     json_write_string(json, "amount", amount);
     json_write_string(json, "filters", filters);
     json_write_string(json, "whyEmpty", why_empty ?: "");
+    json_write_string(json, "scriptLanguage", view_description_script_language(view) ?: "");
     json_write_strings(json, "caveats", caveats);
     json_end_object(json);
 }

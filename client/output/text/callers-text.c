@@ -76,14 +76,14 @@ static void add_neighbour(struct drawing *drawing, const struct neighbour *neigh
     g_autofree char *place = place_of(drawing, first, room / 2 - GUIDE_WIDTH);
     g_autofree char *detail =
         neighbour->sites->len == 1 && first->line ? g_strconcat(" at ", place, NULL) : g_strdup("");
-    g_autofree char *name = shorten_function(drawing->terminal, function_label(function),
-                                             room - terminal_width(detail));
+    g_autofree char *name =
+        shorten_label(drawing->terminal, function, room - terminal_width(detail));
     table_add(drawing->table, &(struct table_row){.total_ns = neighbour->total_ns,
                                                   .off_cpu_ns = neighbour->off_cpu_ns,
                                                   .guides = "",
                                                   .name = name,
                                                   .detail = detail,
-                                                  .module = function->module,
+                                                  .module = function_shown_module(function),
                                                   .style = table_style(function),
                                                   .colour = neighbour->colour});
     if (neighbour->sites->len > 1)
@@ -114,8 +114,9 @@ static void print_title(const struct drawing *drawing, const struct callers *cal
     const struct terminal *terminal = drawing->terminal;
     const struct function_time *time = &callers->time;
     const struct function *function = view_function(drawing->view, time->function);
-    g_autofree char *name = shorten_function(terminal, function_label(function), TITLE_NAME_WIDTH);
-    g_autofree char *module = shorten_text(terminal, function->module, PATH_NAME_WIDTH);
+    g_autofree char *name = shorten_label(terminal, function, TITLE_NAME_WIDTH);
+    g_autofree char *module =
+        shorten_text(terminal, function_shown_module(function), PATH_NAME_WIDTH);
     g_autofree char *title =
         g_strdup_printf("%s in %s: %s ms, %s of the time shown", name, module,
                         format_milliseconds(time->total_ns).text,
@@ -147,8 +148,8 @@ static void print_heaviest_path(const struct drawing *drawing, const struct call
     for (guint i = 0, calls; i < count; i += calls) {
         for (calls = 1; i + calls < count && functions[i + calls] == functions[i];)
             calls++;
-        g_autofree char *name = shorten_function(
-            terminal, function_label(view_function(drawing->view, functions[i])), PATH_NAME_WIDTH);
+        g_autofree char *name =
+            shorten_label(terminal, view_function(drawing->view, functions[i]), PATH_NAME_WIDTH);
         if (i)
             g_string_append(text, terminal->unicode ? " → " : " > ");
         g_string_append(text, name);

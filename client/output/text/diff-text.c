@@ -168,8 +168,8 @@ static bool print_functions(const struct report *report, const GArray *ranked, g
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < shown; i++) {
         uint32_t id = g_array_index(ranked, uint32_t, i);
-        const char *name = function_label(&diff_function(report->diff, id)->function);
-        g_ptr_array_add(names, shorten_function(terminal, name, room - module_width));
+        const struct function *function = &diff_function(report->diff, id)->function;
+        g_ptr_array_add(names, shorten_label(terminal, function, room - module_width));
         name_width = MAX(name_width, terminal_width(names->pdata[i]));
     }
 
@@ -182,7 +182,8 @@ static bool print_functions(const struct report *report, const GArray *ranked, g
     for (guint i = 0; i < shown; i++) {
         uint32_t id = g_array_index(ranked, uint32_t, i);
         const struct diff_function *row = diff_function(report->diff, id);
-        g_autofree char *module = shorten_text(terminal, row->function.module, room - name_width);
+        g_autofree char *module =
+            shorten_text(terminal, function_shown_module(&row->function), room - name_width);
         line = start_row(report, &row->self);
         append_change(report, line, &row->total);
         enum style style = append_highlight(report, line, row->colour, table_style(&row->function));
@@ -204,9 +205,8 @@ static char *describe_path(const struct report *report, const GArray *functions,
     g_autoptr(GString) calls = g_string_new(NULL);
     guint left = functions->len - 1;
     for (int name_width = room - 1; left > 0; left--) {
-        g_autofree char *name = shorten_function(
-            report->terminal, function_label(&diff_function(report->diff, ids[left])->function),
-            name_width);
+        g_autofree char *name = shorten_label(
+            report->terminal, &diff_function(report->diff, ids[left])->function, name_width);
         room -= terminal_width(name) + 1;
         if (room < 0)
             break;

@@ -9,15 +9,14 @@
 static void add_function(const struct terminal *terminal, struct table *table,
                          const struct function *function, const struct function_time *time)
 {
-    g_autofree char *name =
-        shorten_function(terminal, function_label(function), table_name_width(table));
+    g_autofree char *name = shorten_label(terminal, function, table_name_width(table));
     struct table_row row = {
         .self_ns = time->self_ns,
         .total_ns = time->total_ns,
         .off_cpu_ns = time->off_cpu_ns,
         .guides = "",
         .name = name,
-        .module = function->module,
+        .module = function_shown_module(function),
         .style = table_style(function),
         .colour = time->colour,
     };

@@ -140,3 +140,9 @@ char *shorten_function(const struct terminal *terminal, const char *name, int wi
     g_autofree char *end = drop_middle(distinction, width - terminal_width(start), ellipsis);
     return g_strconcat(start, end, NULL);
 }
+
+char *shorten_label(const struct terminal *terminal, const struct function *function, int width)
+{
+    g_autofree char *name = function_shown_name(function);
+    return shorten_function(terminal, name, width);
+}

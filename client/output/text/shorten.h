@@ -2,11 +2,15 @@
  * the caller frees them. */
 #pragma once
 
+#include "client/filter/function.h"
 #include "client/output/text/terminal.h"
 
 /* Drops template arguments from the innermost outwards, then leading scopes, and then the middle of
  * the name. A parameter list loses its middle. */
 char *shorten_function(const struct terminal *terminal, const char *name, int width);
+
+/* Applies shorten_function() to function_shown_name(). */
+char *shorten_label(const struct terminal *terminal, const struct function *function, int width);
 
 /* Drops the middle of the text. */
 char *shorten_text(const struct terminal *terminal, const char *text, int width);

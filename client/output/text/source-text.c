@@ -225,9 +225,8 @@ static void print_title(const struct page *page, const struct view *view)
 {
     const struct function_heat *heat = page->listing->function;
     const struct function *function = view_function(view, heat->function);
-    g_autofree char *name =
-        shorten_function(page->terminal, function_label(function), TITLE_NAME_WIDTH);
-    g_autofree char *module = escape_for_terminal(function->module);
+    g_autofree char *name = shorten_label(page->terminal, function, TITLE_NAME_WIDTH);
+    g_autofree char *module = escape_for_terminal(function_shown_module(function));
     g_autofree char *waiting =
         g_strdup_printf(" and %s ms waiting", format_milliseconds(heat->heat.off_cpu_ns).text);
     g_autofree char *title = g_strdup_printf(

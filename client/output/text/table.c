@@ -34,7 +34,7 @@ static int widest_module(const struct view *view, int limit)
 {
     int widest = strlen("module");
     for (uint32_t id = view_function_count(view); id > 0 && widest < limit; id--)
-        widest = MAX(widest, (int)strlen(view_function(view, id)->module));
+        widest = MAX(widest, (int)strlen(function_shown_module(view_function(view, id))));
     return MIN(widest, limit);
 }
 

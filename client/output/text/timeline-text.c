@@ -168,7 +168,7 @@ static void draw_label(const struct chart *chart, struct chart_row *row,
 {
     const struct function *function = view_function(chart->view, stretch->function);
     int end = column + room;
-    g_autofree char *name = shorten_function(chart->terminal, function_label(function), room);
+    g_autofree char *name = shorten_label(chart->terminal, function, room);
     g_autofree char *share = g_strdup_printf(
         " %.0f%% ", floor(100.0 * (double)stretch->function_ns / (double)stretch->total_ns));
     if (room > terminal_width(name))
@@ -202,7 +202,7 @@ static void draw_stretch(const struct chart *chart, struct chart_row *row,
     int first = (int)stretch->first;
     int last = (int)stretch->last;
     g_autofree char *whole =
-        escape_for_terminal(function_label(view_function(chart->view, stretch->function)));
+        shorten_label(chart->terminal, view_function(chart->view, stretch->function), G_MAXINT);
     int inside = last - first - 1;
     bool is_beside = inside < terminal_width(whole) && idle_after - 1 > inside;
     int room = is_beside ? idle_after - 1 : inside;

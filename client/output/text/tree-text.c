@@ -118,8 +118,8 @@ static struct line take_call(const struct drawing *drawing, guint index, int roo
     g_autofree char *repeats = call.frames > 1 ? g_strdup_printf(" %s%s", drawing->glyphs.times,
                                                                  format_count(call.frames).text)
                                                : g_strdup("");
-    g_autofree char *name = shorten_function(drawing->terminal, function_label(call.function),
-                                             room - terminal_width(repeats));
+    g_autofree char *name =
+        shorten_label(drawing->terminal, call.function, room - terminal_width(repeats));
     call.names = g_string_append(g_string_new(name), repeats);
     return call;
 }
@@ -133,7 +133,7 @@ static bool join_call(const struct drawing *drawing, struct line *line, const st
                 terminal_width(drawing->glyphs.arrow) + 1;
     if (line->total_ns != call->total_ns || line->self_ns || width > room ||
         line->colour != call->colour || line->function->kind != call->function->kind ||
-        strcmp(line->function->module, call->function->module) != 0)
+        strcmp(function_shown_module(line->function), function_shown_module(call->function)) != 0)
         return false;
     g_string_append_printf(line->names, " %s%s", drawing->glyphs.arrow, call->names->str);
     line->frames += call->frames;
@@ -195,7 +195,7 @@ static void draw_run(struct drawing *drawing)
             .off_cpu_ns = repeats ? 0 : line->off_cpu_ns,
             .guides = guides,
             .name = line->names->str,
-            .module = line->function ? line->function->module : NULL,
+            .module = line->function ? function_shown_module(line->function) : NULL,
             .style = line->function ? table_style(line->function) : STYLE_FAINT,
             .colour = line->colour,
         };

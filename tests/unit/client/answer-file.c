@@ -38,8 +38,11 @@ static uint32_t add_function(struct reader *reader, const char *declaration)
     const char *fields[FIELD_COUNT] = {[FIELD_MODULE] = "app"};
     for (size_t i = 0; given[i]; i++)
         fields[i] = g_strstrip(given[i]);
+    bool is_script = g_strcmp0(fields[FIELD_MODULE], fields[FIELD_FILE]) == 0;
     struct module_entry module = {
-        .kind = strcmp(fields[FIELD_MODULE], "[kernel]") == 0 ? MODULE_KERNEL : MODULE_FILE,
+        .kind = strcmp(fields[FIELD_MODULE], "[kernel]") == 0 ? MODULE_KERNEL
+                : is_script                                   ? MODULE_SCRIPT
+                                                              : MODULE_FILE,
         .path = dictionary_add_string(dictionary, fields[FIELD_MODULE]),
     };
     struct function_entry function = {

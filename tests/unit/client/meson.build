@@ -27,6 +27,7 @@ answer_files = files(
   'answers/gaps.txt',
   'answers/made-with.txt',
   'answers/names.txt',
+  'answers/scripts.txt',
   'answers/times.txt',
 )
 test_answers = executable('test-answers', 'test-answers.c', 'answer-file.c',

@@ -84,6 +84,34 @@ static void test_a_script_cannot_pass_for_a_library(void)
     g_assert_cmpuint(ranked->len, ==, 2);
 }
 
+static void test_modules_as_screens_show_them(void)
+{
+    static const char *const cases[][2] = {
+        {"a@script:/lib/db/base.py,1", "db/base.py"},
+        {"b@script:/lib/db/base.py,5,1,5,0,1000", "db/base.py"},
+        {"c@script:/lib/a/core/base.py,1", "a/core/base.py"},
+        {"d@script:/lib/b/core/base.py,1", "b/core/base.py"},
+        {"e@script:/core/base.py,1", "/core/base.py"},
+        {"f@script:base.py,1", "base.py"},
+        {"g@script:/lib/database.py,1", "database.py"},
+        {"h@script:/lib/json/__init__.py,1", "json/__init__.py"},
+        {"i@/lib/_json.cpython-311-x86_64-linux-gnu.so", "_json.so"},
+        {"j@/lib/_rust.abi3.so", "_rust.so"},
+        {"k@/lib/_ssl.cpython-311.so", "_ssl.cpython-311.so"},
+        {"l@/lib/_ssl.cpython-312.so", "_ssl.cpython-312.so"},
+    };
+    scoped(fixture) fixture = fixture_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        ADD(fixture, cases[i][0]);
+    const struct view *view = fixture_view(fixture);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *typed = g_strdup_printf("%s:%c", cases[i][1], cases[i][0][0]);
+        uint32_t id = function_lookup(view, typed, NULL);
+        g_assert_cmpuint(id, !=, 0);
+        g_assert_cmpstr(function_shown_module(view_function(view, id)), ==, cases[i][1]);
+    }
+}
+
 static void test_queries(void)
 {
     scoped(fixture) fixture = fixture_new();
@@ -238,6 +266,7 @@ int main(int argc, char **argv)
     g_test_add_func("/scripts/hundreds-of-namesakes", test_hundreds_of_namesakes_have_their_folder);
     g_test_add_func("/scripts/users-and-containers", test_users_and_containers_share_a_function);
     g_test_add_func("/scripts/not-a-library", test_a_script_cannot_pass_for_a_library);
+    g_test_add_func("/scripts/shown-modules", test_modules_as_screens_show_them);
     g_test_add_func("/scripts/queries", test_queries);
     g_test_add_func("/scripts/shortening", test_shortening);
     g_test_add_func("/scripts/diff", test_diff_pairs_across_an_edit_and_a_move);

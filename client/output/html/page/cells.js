@@ -1,4 +1,5 @@
 // Cells and columns that several screens use: times, percentages and function labels.
+import { shownAs } from "./data.js";
 import { element, swatch } from "./dom.js";
 import { COLOURS } from "./patterns.js";
 import { milliseconds, percent } from "./format.js";
@@ -49,11 +50,12 @@ export function timeColumns(
 
 /** @param {import("./data.js").FunctionInfo} info
  * @param {number} colour @param {boolean} isFound */
-export function functionLabel({ name, module, kind }, colour = 0, isFound = false) {
+export function functionLabel(info, colour = 0, isFound = false) {
+  const { name, module } = shownAs(info);
   return element(
     "span",
     "label",
-    swatch(COLOURS[colour] || kind),
+    swatch(COLOURS[colour] || (info.isScript ? "script" : info.kind)),
     element("span", isFound ? "name found" : "name", name),
     element("span", "muted", module),
   );

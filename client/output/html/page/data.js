@@ -4,11 +4,12 @@ import { byId } from "./dom.js";
 
 /**
  * @typedef {{name: string, module: string, kind: string, plainName?: string, signature?: string,
- *   file?: string, line?: number, address?: string, isFolded?: boolean}} FunctionInfo `name` is the
- *   text to show. If it has a suffix, as "parse(int)" does, `plainName` is the name without the
- *   suffix. `isFolded` marks an interpreter's own code, which shows only where no script runs.
+ *   file?: string, line?: number, address?: string, shownName?: string, shownModule?: string,
+ *   isScript?: boolean, isFolded?: boolean}} FunctionInfo If `name` has a suffix, as "parse(int)"
+ *   does, `plainName` is the name without the suffix. `isFolded` marks an interpreter's own code,
+ *   which shows only where no script runs.
  * @typedef {{host: string, period: string, dataLength: string, amount: string, filters: string,
- *   whyEmpty: string, caveats: string[]}} Summary
+ *   whyEmpty: string, scriptLanguage: string, caveats: string[]}} Summary
  * @typedef {{name: string, kind: string, since: number, until: number, pid: number,
  *   tid: number}} TimelineEvent
  * @typedef {{name: string, pid: number, depth: number, start?: number, end?: number}} Process
@@ -47,6 +48,11 @@ export function readColumn(name, Type) {
     values[i] = value += falls ? -size - 1 : size;
   }
   return values;
+}
+
+/** Returns the name and module that screens show. @param {FunctionInfo} info */
+export function shownAs({ name, module, shownName = name, shownModule = module }) {
+  return { name: shownName, module: shownModule };
 }
 
 /** Orders functions that have equal times, as function_compare() in client/filter/function.c does.

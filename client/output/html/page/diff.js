@@ -1,7 +1,7 @@
 // The page for a diff: a flame graph coloured by change, and a table of the functions that changed
 // most.
 import { functionLabel, timeCell, toolbar } from "./cells.js";
-import { isRanked, PathTree, readColumn, readJson } from "./data.js";
+import { isRanked, PathTree, readColumn, readJson, shownAs } from "./data.js";
 import { button, byId, element, legend } from "./dom.js";
 import { Flame, searchFunctions } from "./flame.js";
 import { showHeading } from "./shell.js";
@@ -95,7 +95,7 @@ class DiffFlameScreen {
 
   /** @param {number} path */
   #describe(path) {
-    const { name, module } = this.flame.tree.functionAt(path);
+    const { name, module } = shownAs(this.flame.tree.functionAt(path));
     const [before, after] = [this.#changes.before[path], this.#changes.after[path]];
     const remark = this.#changes.isNoise[path] ? ", within noise" : "";
     const share = !before ? "new" : !after ? "gone" : percent(after - before, before);

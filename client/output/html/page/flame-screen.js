@@ -1,16 +1,19 @@
 // The "Flame graph" screen of a report on one profile.
 import { toolbar } from "./cells.js";
-import { button, element } from "./dom.js";
+import { shownAs } from "./data.js";
+import { button, element, legend } from "./dom.js";
 import { Flame, timeThrough } from "./flame.js";
 import { COLOURS } from "./patterns.js";
 import { milliseconds, percent } from "./format.js";
 
-/** Returns a warm hue that depends only on the function. Functions of one module get similar hues.
+/** Returns a hue that depends only on the function: green for a script, and otherwise warm.
+ * Functions of one module get similar hues.
  * @param {import("./data.js").FunctionInfo} info */
-function hueOf({ name, module }) {
+function hueOf(info) {
+  const { name, module } = shownAs(info);
   const hash = (/** @type {string} */ text) =>
     [...text.slice(-64)].reduce((sum, each) => (sum * 31 + each.charCodeAt(0)) % 1009, 7) / 1009;
-  return Math.round(14 + 16 * hash(module) + 12 * hash(name));
+  return Math.round((info.isScript ? 140 : 14) + 16 * hash(module) + 12 * hash(name));
 }
 
 export class FlameScreen {
@@ -29,19 +32,26 @@ export class FlameScreen {
         const colour = COLOURS[report.totals.matches.colour[path]];
         if (colour || info.kind !== "user") return palette(colour || info.kind);
         const hue = (hues[tree.functionId[path]] ||= hueOf(info));
-        return `hsl(${hue} ${palette("code-saturation")} ${palette("code-lightness")})`;
+        const saturation = palette(info.isScript ? "script-saturation" : "code-saturation");
+        return `hsl(${hue} ${saturation} ${palette("code-lightness")})`;
       },
       describe: (path) => this.#describe(path),
       select: (path) => report.select(tree.functionId[path], tree.steps(path)),
       zoomed: () => this.show(),
     });
-    this.parts = [toolbar(this.#status, this.#reset), this.flame.root];
+    const { scriptLanguage } = report.profile.summary;
+    const colours = legend([
+      ["script", scriptLanguage],
+      ["user", "native"],
+      ["kernel", "kernel"],
+    ]);
+    this.parts = [toolbar(this.#status, scriptLanguage && colours, this.#reset), this.flame.root];
   }
 
   /** @param {number} path */
   #describe(path) {
     const { totals, profile } = this.report;
-    const { name, module } = profile.tree.functionAt(path);
+    const { name, module } = shownAs(profile.tree.functionAt(path));
     const { self, total, waiting } = totals.pathTimes(path);
     const share = `${milliseconds(total)} ms (${percent(total, totals.total[0])})`;
     return [

@@ -1,5 +1,6 @@
 // Draws a flame graph on a canvas, with the roots at the top. Only boxes that are wide enough to
 // see are laid out.
+import { shownAs } from "./data.js";
 import { element, fitText, prepareCanvas, readPalette, showTooltip } from "./dom.js";
 
 const BOX_HEIGHT = 20;
@@ -20,7 +21,7 @@ const MIN_LABEL_WIDTH = 28;
 export function searchFunctions(functions, search) {
   const query = search.trim().toLowerCase();
   if (!query) return null;
-  return Uint8Array.from(functions, ({ name, module }, id) =>
+  return Uint8Array.from(functions.map(shownAs), ({ name, module }, id) =>
     Number(id > 0 && `${name}\n${module}`.toLowerCase().includes(query)),
   );
 }
@@ -141,7 +142,7 @@ export class Flame {
     }
     if (width < MIN_LABEL_WIDTH) return;
     context.fillStyle = palette(dimmed ? "muted" : "box-text");
-    const text = fitText(context, this.tree.functionAt(path).name, width - 9);
+    const text = fitText(context, shownAs(this.tree.functionAt(path)).name, width - 9);
     context.fillText(text, left + 5, top + BOX_HEIGHT / 2);
   }
 

@@ -1,5 +1,6 @@
 // Scores how closely typed text matches a function. This mirrors client/filter/function-query.c and
 // signature.c, whose .h files give the rules.
+import { shownAs } from "./data.js";
 import { compileGlob } from "./glob.js";
 
 /**
@@ -9,6 +10,7 @@ import { compileGlob } from "./glob.js";
 
 export const NO_FIT = Infinity;
 const [WHOLE, GLOB, WITHOUT_TEMPLATES, END, END_WITHOUT_TEMPLATES, NO_NAME] = [0, 1, 2, 3, 4, 5];
+const SHORTENED = 6 * NO_NAME;
 
 /** Returns the index of the bracket that opens the one at `end`, or -1.
  * @param {string} text @param {number} end @param {string} brackets */
@@ -83,14 +85,18 @@ function compileName(typed) {
   return (name) => (name === typed ? WHOLE : fitsGlob(name) ? GLOB : fitEnd(typed, name));
 }
 
+/** @param {string | undefined} file @param {string} end */
+function endsInFile(file, end) {
+  return file === end || Boolean(file?.endsWith(`/${end}`));
+}
+
 /** @param {string} place " (twin.c:12)", " (0x1130)" or "" @param {FunctionInfo} info */
 function fitsPlace(place, { name, file, line, address }) {
   if (name.endsWith(place)) return true;
   const text = place.slice(" (".length, -")".length);
   if (address && /^0x[\da-fA-F]+$/.test(text) && BigInt(text) === BigInt(address)) return true;
   const [, path, number] = /^(.*?)(?::(0*[1-9]\d*))?$/su.exec(text) ?? [];
-  const isInFile = file === path || Boolean(file?.endsWith(`/${path}`));
-  return isInFile && (!number || Number(number) === line);
+  return endsInFile(file, path) && (!number || Number(number) === line);
 }
 
 /** @param {Parse} parse @returns {(info: FunctionInfo) => number} */
@@ -103,10 +109,27 @@ function compileParse({ name, signature, place }) {
     return test;
   };
   const typed = normalize(signature);
+  const typedModule = /^([^:]*):(?!:)/.exec(name)?.[1];
+  const pieces = splitAtEllipses(typedModule ?? "");
+  /** Returns the index after "MODULE:" if that names the function's module, or else 0.
+   * @param {FunctionInfo} info */
+  const skipModule = (info) => {
+    if (name.startsWith(`${info.module}:`)) return info.module.length + 1;
+    if (typedModule === undefined) return 0;
+    const { module } = shownAs(info);
+    const isInPath = info.isScript && endsInFile(info.file, typedModule);
+    const fits = typedModule === module || isInPath || fitsShortened(pieces, module);
+    return fits ? typedModule.length + 1 : 0;
+  };
   return (info) => {
-    const { module, plainName = info.name } = info;
-    const inModule = name.startsWith(`${module}:`) ? tail(module.length + 1)(plainName) : NO_NAME;
-    const fit = Math.min(tail(0)(plainName), inModule);
+    const { plainName, shownName } = info;
+    const fitFrom = (/** @type {number} */ start) =>
+      Math.min(
+        tail(start)(plainName ?? info.name),
+        shownName && !plainName ? tail(start)(shownName) : NO_NAME,
+      );
+    const start = skipModule(info);
+    const fit = Math.min(fitFrom(0), start ? fitFrom(start) : NO_NAME);
     if (fit === NO_NAME || !fitsPlace(place, info)) return NO_FIT;
     if (!signature || signature === info.signature) return 3 * fit;
     if (!info.signature) return 3 * (NO_NAME + fit);
@@ -134,6 +157,11 @@ function compileParses(text) {
   return [...splitSignature(text, ""), ...placed].map(compileParse);
 }
 
+/** @param {string} text */
+function splitAtEllipses(text) {
+  return text.split(text.includes("…") ? "…" : "..");
+}
+
 /** @param {string[]} pieces the text split at ellipses @param {string} label */
 function fitsShortened(pieces, label) {
   if (pieces.length < 2 || !label.startsWith(pieces[0])) return false;
@@ -150,10 +178,23 @@ function fitsShortened(pieces, label) {
 export function compileQuery(text) {
   const usual = compileParses(text);
   const inKernel = text.endsWith("_[k]") ? compileParses(text.slice(0, -"_[k]".length)) : usual;
-  const pieces = text.split(text.includes("…") ? "…" : "..");
+  const pieces = splitAtEllipses(text);
   return (info) =>
     Math.min(
-      fitsShortened(pieces, info.name) ? 6 * NO_NAME : NO_FIT,
+      fitsShortened(pieces, shownAs(info).name) ? SHORTENED : NO_FIT,
       ...(info.kind === "kernel" ? inKernel : usual).map((fit) => fit(info)),
     );
+}
+
+/** @param {string} glob the text after "module:" @returns {(info: FunctionInfo) => number} */
+export function compileModule(glob) {
+  const [fitsGlob, fitsInAnyFolder] = [glob, `*/${glob}`].map(compileGlob);
+  const pieces = splitAtEllipses(glob);
+  const fits = (/** @type {FunctionInfo} */ { module, shownModule, isScript, file }) => {
+    if (isScript && file && glob.includes("/"))
+      return endsInFile(file, glob) || fitsGlob(file) || fitsInAnyFolder(file);
+    return fitsGlob(module) || (!isScript && shownModule && fitsGlob(shownModule));
+  };
+  return (info) =>
+    fits(info) ? 0 : fitsShortened(pieces, shownAs(info).module) ? SHORTENED : NO_FIT;
 }

@@ -1,7 +1,6 @@
 // Parses and matches patterns as client/filter/pattern.c does, so that a saved view means the same
 // to profctl. The cases in tests/unit/client/answers check that the two agree.
-import { compileQuery, NO_FIT } from "./function-query.js";
-import { compileGlob } from "./glob.js";
+import { compileModule, compileQuery, NO_FIT } from "./function-query.js";
 
 /**
  * @typedef {import("./data.js").FunctionInfo} FunctionInfo
@@ -17,13 +16,12 @@ const MAX_PATTERN_BYTES = 65536;
 /** @param {string} step @param {boolean} inPath true if the pattern has several steps
  * @returns {(info: FunctionInfo) => number} gives the fit of a function */
 function compileStep(step, inPath) {
-  const fitModule = /^module:(?!:)/.test(step) && compileGlob(step.slice("module:".length));
+  const fitModule = /^module:(?!:)/.test(step) && compileModule(step.slice("module:".length));
   const fitCode = compileQuery(step);
   return (info) => {
     if (!isCode(info))
       return step === info.name && (info.kind !== "process" || inPath) ? 0 : NO_FIT;
-    if (fitModule) return fitModule(info.module) ? 0 : NO_FIT;
-    return fitCode(info);
+    return (fitModule || fitCode)(info);
   };
 }
 

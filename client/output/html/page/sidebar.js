@@ -1,4 +1,5 @@
 // Shows the selected function in the sidebar, and the active filters above the screen.
+import { shownAs } from "./data.js";
 import { button, byId, element, refill, swatch } from "./dom.js";
 import { counted, milliseconds, percent } from "./format.js";
 
@@ -31,7 +32,8 @@ export function showDetails(report) {
           "its callers and source.",
       ),
     ]);
-  const { name, module, kind, file, line } = profile.functions[id];
+  const { kind, file, line } = profile.functions[id];
+  const { name, module } = shownAs(profile.functions[id]);
   const { self, total, waiting } = totals.functionTimes(id);
   /** @type {[string, number][]} */
   const times = [
