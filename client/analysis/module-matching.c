@@ -107,8 +107,11 @@ static void gather_entities(struct module_matching *matching, enum side side,
     for (guint i = 0; i < times->len; i++) {
         const struct function_time *time = &g_array_index(times, struct function_time, i);
         const struct function *function = view_function(view, time->function);
-        struct entity *module =
-            note_entity(matching->modules[side], function->module, time->total_ns);
+        /* A script can be the main program only by the time under its top-level code. Otherwise
+         * two libraries that replace each other would be paired. */
+        bool may_be_main = !function->is_script || strcmp(function->name, "<module>") == 0;
+        struct entity *module = note_entity(matching->modules[side], function->module,
+                                            may_be_main ? time->total_ns : 0);
         module->label = function->is_script ? NULL : function->module_label;
     }
     note_builds(matching->modules[side], view->profile->dictionary);

@@ -185,6 +185,21 @@ static void test_diff_pairs_across_an_edit_and_a_move(void)
     expect_pairs(old, new, "0>64 1>16 2>8 4>4 8>2 16>1 32>32");
 }
 
+static void test_diff_pairs_main_scripts_and_not_libraries(void)
+{
+    scoped(fixture) old = fixture_new();
+    scoped(fixture) new = fixture_new();
+    fixture_add(old, "py;<module>@script:/s/app.py,1;load@script:/lib/json.py,3", 8);
+    fixture_add(new, "py;<module>@script:/s/app.py,1;load@script:/lib/pickle.py,3", 4);
+    expect_pairs(old, new, "0>4 0>0 8>0");
+
+    scoped(fixture) renamed = fixture_new();
+    fixture_add(old, "py;<module>@script:/s/app.py,1", 1);
+    fixture_add(renamed, "py;<module>@script:/s/next.py,1;load@script:/lib/json.py,3", 4);
+    fixture_add(renamed, "py;<module>@script:/s/next.py,1", 2);
+    expect_pairs(old, renamed, "1>2 8>4");
+}
+
 #define SCRIPT                  \
     "KEY = 'secret'\n"          \
     "def price(order):\n"       \
@@ -270,6 +285,7 @@ int main(int argc, char **argv)
     g_test_add_func("/scripts/queries", test_queries);
     g_test_add_func("/scripts/shortening", test_shortening);
     g_test_add_func("/scripts/diff", test_diff_pairs_across_an_edit_and_a_move);
+    g_test_add_func("/scripts/diff-of-libraries", test_diff_pairs_main_scripts_and_not_libraries);
     g_test_add_func("/scripts/top-level-source", test_top_level_code_saves_its_sampled_lines_only);
     g_test_add_func("/scripts/paths-that-are-not-ours", test_paths_that_are_not_ours);
     return g_test_run();
