@@ -62,6 +62,23 @@ def test_code_that_reuses_an_address_is_never_misnamed(daemon, profctl, python):
 
 
 @pytest.mark.statistical
+@pytest.mark.only_pythons(where=lambda python: python.is_supported and python.version >= (3, 13))
+def test_a_new_interpreter_does_not_get_the_last_ones_names(profctl, python):
+    profctl("record", "-o", "a.profd", "--", python, SCRIPTS / "subinterpreters.py")
+    for name in (f"twin_{number}" for number in range(7)):
+        samples = profctl.pprof("export", "-i", "a.profd", "--thread", name)
+        assert {each for each in samples.functions if each.startswith("twin_")} == {name}
+        assert samples.through(name).count > margin(30, samples)
+
+
+def test_a_path_may_be_of_a_subclass_of_str(profctl, python):
+    text = write_script("text", "made", 0.1).read_text()
+    samples = profctl.pprof("record", "--", python, "-c", f"""class Path(str): pass
+exec(compile({text!r}, Path("/srv/made.py"), "exec"))""")
+    assert {sample.python[-1].file for sample in samples.through("made")} == {"/srv/made.py"}
+
+
+@pytest.mark.statistical
 def test_code_made_by_exec_has_its_name_and_line(profctl, python):
     script = write_script("text", "made", 0.2)
     samples = profctl.pprof("record", "--", python, "-c", f"\nexec({script.read_text()!r})")

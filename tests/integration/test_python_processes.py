@@ -36,10 +36,12 @@ def test_each_forked_worker_has_its_own_names(testbed, profctl, spawn, python):
 
 @pytest.mark.statistical
 @pytest.mark.only_pythons(where=lambda python: python.is_supported and python.library.exists())
-@pytest.mark.parametrize("how", ["linked", "loaded"])
-def test_a_program_that_embeds_python(profctl, build, python, extension, how):
-    library = str(python.library) if how == "linked" else f'-DLIBRARY="{python.library}"'
-    host = build("python/host.c", library, f"-Wl,-rpath,{python.library.parent}",
+@pytest.mark.parametrize("keys", [None, 3, 40], ids=["linked", "loaded", "loaded-after-many-keys"])
+def test_a_program_that_embeds_python(profctl, build, python, extension, keys):
+    # glibc keeps the first 32 keys in the thread's own structure, and later ones elsewhere.
+    loading = [f'-DLIBRARY="{python.library}"', f"-DEARLIER_KEYS={keys}"]
+    library = loading if keys else [str(python.library)]
+    host = build("python/host.c", *library, f"-Wl,-rpath,{python.library.parent}",
                  compiler=python.compiler)
     script = SCRIPTS / "known.py"
     samples = profctl.pprof("record", "--", host, script, 0.3, "calls", "threads",

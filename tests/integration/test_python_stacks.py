@@ -9,7 +9,7 @@ import pytest
 from harness.call_graph import CallGraph
 from harness.margins import margin
 from harness.pprof import EVAL_LOOP, TRAMPOLINE
-from harness.pythons import SCRIPTS
+from harness.pythons import SCRIPTS, write_script
 
 KNOWN = SCRIPTS / "known.py"
 FAST = ("--frequency", 2999)
@@ -99,6 +99,25 @@ def test_perf_trampolines_do_no_harm(profctl, python, extension):
     assert TRAMPOLINE in everything
     assert not samples.through(TRAMPOLINE).where(lambda sample: sample.python)
     assert not [name for name in everything if name.startswith("py::")]
+
+
+@pytest.mark.statistical
+@pytest.mark.only_pythons(where=lambda python: python.is_supported and not python.is_musl)
+def test_other_generated_code_is_not_taken_for_a_trampoline(profctl, python):
+    samples = profctl.pprof("record", "--", python, SCRIPTS / "generated.py").through("callback")
+    assert samples.complete_share > margin(0.98, samples.not_complete)
+    for sample in samples.where(lambda sample: sample.is_complete):
+        assert sample.python_names == ["<module>", "main", "callback"]
+        assert sample.names[sample.names.index("callback") - 1] == "[anonymous]"
+
+
+@pytest.mark.only_pythons(where=lambda python: python.is_supported and python.version >= (3, 14))
+def test_pythons_own_jit_is_never_shown_as_the_caller_of_its_frames(profctl, python):
+    script = write_script("a.py", "work", 0.3)
+    samples = profctl.pprof("record", "--", python, script, env={"PYTHON_JIT": "1"}).through("work")
+    assert samples
+    for sample in samples:
+        assert "[anonymous]" not in sample.names[:sample.names.index("work")], sample
 
 
 @pytest.mark.statistical

@@ -1,7 +1,6 @@
 /*
  * host SCRIPT...: a program that embeds Python. It is linked with libpython, unless LIBRARY names
- * one to load. It then makes pthread keys first, so that Python's key is not among the 32 that
- * glibc keeps in the thread's own structure.
+ * one to load. It then makes EARLIER_KEYS pthread keys first, and works for a while with them.
  */
 #include <dlfcn.h>
 #include <err.h>
@@ -9,9 +8,12 @@
 
 #include "../spin.h"
 
-#define EARLIER_KEYS 40
-
 typedef int python_main(int argc, char **argv);
+
+FRAME static void host_works(void)
+{
+    SPIN(0.05);
+}
 
 #ifdef LIBRARY
 static python_main *find_python(void)
@@ -22,6 +24,7 @@ static python_main *find_python(void)
         if (pthread_key_create(&key, NULL) || pthread_setspecific(key, &values[i]))
             errx(1, "cannot make a key");
     }
+    host_works();
     void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_GLOBAL);
     if (!library)
         errx(1, "%s", dlerror());
@@ -35,11 +38,6 @@ static python_main *find_python(void)
     return Py_BytesMain;
 }
 #endif
-
-FRAME static void host_works(void)
-{
-    SPIN(0.05);
-}
 
 FRAME static int host_runs_python(int argc, char **argv)
 {
