@@ -134,7 +134,8 @@ static __always_inline struct thread *find_thread(struct task_struct *task)
     return bpf_map_lookup_elem(&threads, &key);
 }
 
-static __always_inline struct thread *add_thread(struct task_struct *task, __u64 wait)
+/* Not inlined, so that its local does not add to the stack of the deepest chain of calls. */
+static __noinline struct thread *add_thread(struct task_struct *task, __u64 wait)
 {
     __u64 key = (__u64)task;
     struct thread thread;

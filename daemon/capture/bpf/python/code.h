@@ -118,7 +118,8 @@ static __always_inline void python_copy_span(struct python_walker *walker, struc
         *text = (struct python_text){0};
 }
 
-static __noinline void python_copy_code(struct python_walker *walker, __u64 id)
+/* Fills `walker->code`, and returns its size. */
+static __noinline __u64 python_copy_code(struct python_walker *walker, __u64 id)
 {
     struct python_walk *walk = walker->walk;
     const struct python_layout *layout = &walk->layout;
@@ -144,9 +145,17 @@ static __noinline void python_copy_code(struct python_walker *walker, __u64 id)
     python_copy_span(walker, &record->lines, text,
                      at_most(walk->span.bytes, PYTHON_LINES_MAX_BYTES));
 
-    __u64 used = sizeof *record + record->name.bytes + record->file.bytes + record->lines.bytes;
-    walk->send_bytes_left -= (__s64)used + PYTHON_SEND_COST_BYTES;
-    python_send_code(walker, used);
+    return sizeof *record + record->name.bytes + record->file.bytes + record->lines.bytes;
+}
+
+/* Call it just after python_read_code(). */
+static __always_inline void python_send_code_if_new(struct python_walker *walker, __u64 id)
+{
+    if (walker->walk->send_bytes_left <= 0 || python_was_sent(walker, id))
+        return;
+    __u64 bytes = python_copy_code(walker, id);
+    walker->walk->send_bytes_left -= (__s64)bytes + PYTHON_SEND_COST_BYTES;
+    python_send_code(walker, bytes);
 }
 
 /* Returns false unless a live code object is at `address`. */
@@ -169,7 +178,5 @@ static __noinline int python_read_code(struct python_walker *walker, __u64 addre
     if (layout->code_extra && PYTHON_WORD(code, layout->code_extra))
         walker->section->has_trampolines = 1;
     info->id = python_code_id(walker, address);
-    if (walk->send_bytes_left > 0 && !python_was_sent(walker, info->id))
-        python_copy_code(walker, info->id);
     return 1;
 }

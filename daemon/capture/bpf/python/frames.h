@@ -94,6 +94,7 @@ static __always_inline int python_add_code_frame(struct python_walker *walker, _
         walk->code_reads_left--;
         if (!python_read_code(walker, address, code))
             return 0;
+        python_send_code_if_new(walker, code->id);
     }
     struct python_frame *frame = python_frame_at(walker, walker->section->count++);
     frame->code_id = code->id;
