@@ -20,10 +20,10 @@ struct runtimes {
 };
 
 /* Visits the runtimes that have `function`. */
-#define FOR_EACH_WITH(function, each, runtimes)                    \
-    for (const struct started_runtime *each = (runtimes)->started; \
-         each < (runtimes)->started + (runtimes)->count; each++)   \
-        if (each->type->function)
+#define FOR_EACH_WITH(function, each, runtimes)                      \
+    for (const struct started_runtime *(each) = (runtimes)->started; \
+         (each) < (runtimes)->started + (runtimes)->count; (each)++) \
+        if ((each)->type->function)
 
 static void describe_file(void *context, struct module *module)
 {

@@ -22,9 +22,9 @@ struct python_code {
     uint32_t hash;
 };
 
-/* `record` is a struct python_code_record with its texts, from a process of the user `uid`. Sets
+/* `content` is a struct python_code_record with its texts, from a process of the user `uid`. Sets
  * *id. Returns NULL if the record is malformed, or lacks the code's name or file. */
-struct python_code *python_code_new(const struct runtime_section *record, uint32_t uid,
+struct python_code *python_code_new(const struct runtime_section *content, uint32_t uid,
                                     uint64_t *id);
 void python_code_free(struct python_code *code);
 
