@@ -106,10 +106,11 @@ struct search {
 
 static const char *why_out_of_reach(const char *path)
 {
-    return *path == '/' ? "it ran in a container or with mounts of its own, and no process that "
-                          "ran it is left to read it through"
-                        : "it is relative to another working directory, and no process that ran it "
-                          "is still there";
+    return g_path_is_absolute(path)
+               ? "it ran in a container or with mounts of its own, and no process that "
+                 "ran it is left to read it through"
+               : "it is relative to another working directory, and no process that ran it "
+                 "is still there";
 }
 
 /* `request` says where to read. This adds the readers and the limit. */

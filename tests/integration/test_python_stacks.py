@@ -98,7 +98,9 @@ def test_perf_trampolines_do_no_harm(profctl, python, extension):
     everything = profctl.pprof("export", "-i", "a.profd", "--show-runtime").functions
     assert TRAMPOLINE in everything
     assert not samples.through(TRAMPOLINE).where(lambda sample: sample.python)
-    assert not [name for name in everything if name.startswith("py::")]
+    # A name from Python's perf map would show a function twice.
+    assert not samples.where(
+        lambda sample: sample.python and any(name.startswith("py::") for name in sample.names))
 
 
 @pytest.mark.statistical

@@ -28,6 +28,12 @@ static __always_inline int python_type_has_size(struct python_walker *walker, __
            python_read_word(walker, type_of_types, walk->layout.object_type) == type_of_types;
 }
 
+static __always_inline int python_is_code_type(struct python_walker *walker, __u64 type)
+{
+    const struct python_layout *layout = &walker->walk->layout;
+    return python_type_has_size(walker, type, layout->code_bytes, layout->code_item_bytes);
+}
+
 static __always_inline int python_candidate_is_own(struct python_walker *walker)
 {
     struct python_walk *walk = walker->walk;
@@ -43,11 +49,16 @@ static long python_try_layout(__u64 index, struct python_walker *walker)
     if (!python_candidate_is_own(walker))
         return 0;
     python_start_at(walker, walk->candidate);
-    if (!python_read_frame(walker) || python_is_entry_frame(walk))
+    if (!python_read_frame(walker))
         return 0;
+    if (python_is_entry_frame(walk)) {
+        walk->frame = PYTHON_WORD(walk->frame_bytes, walk->layout.frame_previous);
+        if (!python_read_frame(walker))
+            return 0;
+    }
 
     __u64 type = python_read_word(walker, python_code_of_frame(walk), walk->layout.object_type);
-    if (!python_type_has_size(walker, type, walk->layout.code_bytes, walk->layout.code_item_bytes))
+    if (!python_is_code_type(walker, type))
         return 0;
     if (walk->layout.frame_words &&
         !python_type_has_size(walker, PYTHON_WORD(walk->frame_bytes, walk->layout.object_type),

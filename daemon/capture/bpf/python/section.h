@@ -107,7 +107,8 @@ static __noinline void python_send_code(struct python_walker *walker, __u64 byte
     struct python_reader *reader = python_reader_of(walker);
     struct scratch *scratch = reader->scratch;
     struct python_code_record *code = walker->code;
-    /* If another thread has woken meanwhile, it may have freed the object while it was copied. */
+    /* If a sleeping thread has woken meanwhile, it may have freed the object while it was copied.
+     */
     if (reader->is_remote && python_switch_count(reader->task) != scratch->python_switch_count)
         return;
     python_describe_files(code, reader->task, scratch->level);
@@ -194,7 +195,8 @@ static __noinline void read_python_section(void *context, struct task_struct *ta
     scratch->python_cost_bytes =
         (walk->code_reads_max - walk->code_reads_left) * PYTHON_CODE_COST_BYTES +
         section->count * PYTHON_FRAME_COST_BYTES;
-    if (section->status == PYTHON_TORN)
+    /* The process may have unloaded libpython, and loaded it elsewhere. */
+    if (section->status == PYTHON_TORN && !python_is_code_type(&reader.walker, walk->code_type))
         known->check = 0;
     else if (known->check != python_check_of(walk))
         *known =

@@ -82,7 +82,7 @@ static void print_walk(struct python_walker *walker, const struct user_regs_stru
     if (python_thread_has_keys(walker) && python_find_thread(walker))
         python_walk_frames(walker);
     if (section->status == PYTHON_TORN || !has_live_anchors(walker, registers->rsp)) {
-        walker->walk->code_type = 0;
+        walker->walk->code_type = 0; /* so that the search, too, meets such moments */
         puts("- torn -");
         return;
     }
