@@ -131,9 +131,12 @@ static struct code find_code(void *context, uint64_t address)
     return (struct code){0};
 }
 
+/* A role means something only to its own runtime, and only Go's change how a frame is left. */
 static enum runtime_step step_go(void *, const struct unwind_rule *rule,
                                  struct unwind_cursor *cursor)
 {
+    if (rule->runtime != RUNTIME_GO)
+        return RUNTIME_STEP_BY_RULE;
     return go_runtime.step(NULL, rule->runtime_role, NULL, cursor);
 }
 
