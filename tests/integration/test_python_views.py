@@ -239,7 +239,7 @@ def test_an_edit_before_a_fork_counts_for_the_child(profctl, daemon, spawn):
                f"with open('views.py', 'w') as file: file.write({KEYS!r})\n"
                "os.wait() if os.fork() else views.index(0.3)")
     spawn(DEBIAN, "-c", program).finish()
-    assert EDITED in profctl("source", "index").errors
+    assert EDITED in profctl("source", "views.py:index").errors
 
 
 def test_a_script_is_read_only_if_its_user_may(profctl, run):
