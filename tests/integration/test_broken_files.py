@@ -2,6 +2,7 @@
 
 import os
 import random
+import secrets
 import shutil
 import signal
 import struct
@@ -204,7 +205,10 @@ def test_debug_links_that_the_program_controls(daemon, profctl, spawn, build):
 
 
 def test_roots_reports_hold_no_source_that_the_owner_cannot_read(daemon, profctl, spawn, build):
-    Path("secret.c").write_text("the password is swordfish\n" * 50)
+    # Before its exec, the process is a copy of pytest. A sample from then has another main(), and
+    # brings this function's own source into the reports.
+    password = secrets.token_hex()
+    Path("secret.c").write_text(f"the password is {password}\n" * 50)
     source = Path("secret.c").resolve()
     Path("spy.c").write_text(f'#line 1 "{source}"\n'
                              "int main(void) { for (volatile int i = 0; i < 1e8; i++); }\n")
@@ -216,8 +220,8 @@ def test_roots_reports_hold_no_source_that_the_owner_cannot_read(daemon, profctl
         profctl("dump", "--pid", pid, "-o", "a.profd")
         profctl("dump", "--pid", pid, "-o", "a.html")
         outputs = [subprocess.check_output(["zstd", "-dc", "a.profd"]), Path("a.html").read_bytes(),
-                   profctl("source", "main", "--pid", pid).output_bytes]
-        return [b"swordfish" in output for output in outputs]
+                   profctl("source", "spy:main", "--pid", pid).output_bytes]
+        return [password.encode() in output for output in outputs]
 
     assert all(leaks())
     source.chmod(0o600)
