@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.browser import SHIFT, open_browser
+from harness.programs import SOURCES
 from harness.testbed import Testbed, public_folder
 
 pytestmark = pytest.mark.time_limit(240)
@@ -28,6 +29,8 @@ def recordings(binaries, build):
         "frames": ["--wall", "--", "sh", "-c", f"{build.with_libprofd('frames.c')}; sleep 0.3"],
         "plugin": ["--", build("plugin-host.c"), plugin],
         "brief": ["--", "sh", "-c", f"for i in $(seq 40); do {build('spin.c')} 0.02; done"],
+        "namesakes": ["--", build("namesakes/statics.c", str(SOURCES / "namesakes/twin.c")),
+                      0.1, 0.2],
         "before": ["--", phases, 0.2, 0.7],
         "after": ["--", phases, 0.8, 0.2],
     }
@@ -93,16 +96,23 @@ def agree(browser, profctl):
     """Saves the page's view, and compares every figure with profctl's. Returns the functions."""
     view = browser.download("#save", Path("report.view").resolve())
     answer = profctl.json("functions", "-i", "shown.profd", "--view", view, "--min", 0)
-    expected = {(row["name"], row["module"]): [row["self_ns"], row["total_ns"],
-                                               row.get("off_cpu_ns", 0), row.get("highlight", "")]
-                for row in answer["functions"]}
+    expected = [(row["name"], row["module"], [row["self_ns"], row["total_ns"],
+                                              row.get("off_cpu_ns", 0), row.get("highlight", "")])
+                for row in answer["functions"]]
     colours = ["", "cyan", "yellow", "green", "red", "magenta", "blue"]
     rows = browser.evaluate(
         "report.totals.rank().map(row => ({...row, ...report.profile.functions[row.id]}))")
-    assert {(row["name"], row["module"]): [row["self"], row["total"], row["waiting"],
-                                           colours[row["colour"]]] for row in rows} == expected
+    times = [[row["self"], row["total"], row["waiting"], colours[row["colour"]]] for row in rows]
+    # The page adds to the names of functions that share one, and JSON does not.
+    assert sorted((row.get("plainName", row["name"]), row["module"], figures)
+                  for row, figures in zip(rows, times)) == sorted(expected)
     assert f" in {answer['summary']['samples']:,} sample" in browser.texts("#amount")[0]
-    return {name: times for (name, _), times in expected.items()}
+    return {row["name"]: figures for row, figures in zip(rows, times)}
+
+
+def test_functions_of_one_name_have_figures_of_their_own(browser, profctl, show):
+    show("namesakes")
+    assert {"work (statics.c)", "work (twin.c)"} <= agree(browser, profctl).keys()
 
 
 def test_the_table_of_functions_is_profctls(browser, profctl, show):

@@ -251,12 +251,17 @@ def test_a_script_is_read_only_if_its_user_may(profctl, run):
     assert not texts(file) and "may not read it" in file["problem"]
 
 
+# It is outside any function, because a report holds the source of pytest's functions if a child was
+# sampled before its exec.
+HOST_TEXT = "of the host"
+
+
 @pytest.fixture
 def contained(run):
     """Runs inside/billing.py as app/billing.py, where the host has another file."""
     def start(*wrapper):
         write_program(Path("inside"))
-        script = write_program(Path.cwd() / "app", "of the host\n" * 20)
+        script = write_program(Path.cwd() / "app", f"{HOST_TEXT}\n" * 20)
         return run("unshare", "--mount", "sh", "-c", 'mount --bind inside app && exec "$@"', "sh",
                    *wrapper, DEBIAN, script)
     return start
@@ -273,7 +278,7 @@ def test_a_containers_path_never_shows_the_hosts_file(profctl, contained):
     assert texts(source(profctl, "price", "--source-path", "inside")) == PRICE
     assert texts(source(profctl, "price", "-i", "alive.profd")) == PRICE
     profctl("dump", "--pid", process.pid, "-o", "gone.html")
-    assert "of the host" not in Path("gone.html").read_text()
+    assert HOST_TEXT not in Path("gone.html").read_text()
 
 
 def test_a_service_with_mounts_of_its_own_is_found_under_the_root(profctl, run):
