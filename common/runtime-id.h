@@ -6,4 +6,8 @@ enum runtime_id {
     RUNTIME_GO,
     RUNTIME_PERF_MAP,
     RUNTIME_PYTHON,
+    RUNTIME_JIT,
+    /* These two are ids of files only. RUNTIME_JIT handles their code. */
+    RUNTIME_HOTSPOT,
+    RUNTIME_V8,
 };

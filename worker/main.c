@@ -1,6 +1,7 @@
 /*
- * profd-worker: all parsing of ELF and DWARF happens in this program, inside a sandbox. It answers
- * requests on its standard input, a socket, until the socket is closed.
+ * profd-worker: all parsing of ELF, of DWARF and of a process's memory happens in this program,
+ * inside a sandbox. It answers requests on its standard input, a socket, until the socket is
+ * closed.
  */
 #include <malloc.h>
 #include <signal.h>
@@ -12,8 +13,10 @@
 #include "common/runtime-id.h"
 #include "proto/worker.pb-c.h"
 #include "worker/arch/arch.h"
+#include "worker/elf/jit-file.h"
 #include "worker/elf/part-ranges.h"
 #include "worker/elf/python-file.h"
+#include "worker/jit/jit-reader.h"
 #include "worker/names/name-reader.h"
 #include "worker/protocol/channel.h"
 #include "worker/protocol/launch.h"
@@ -146,12 +149,18 @@ static void add_segments(Profd__WorkerReply *reply, GPtrArray *owned, const stru
     }
 }
 
-static void add_runtime(Profd__WorkerReply *reply, const struct elf_file *elf)
+static void add_runtime(Profd__WorkerReply *reply, GPtrArray *owned, const struct elf_file *elf)
 {
     struct python_file python;
-    if (arch_is_native(elf) && python_file_read(elf, &python)) {
+    if (!arch_is_native(elf))
+        return;
+    if (python_file_read(elf, &python)) {
         reply->runtime = RUNTIME_PYTHON;
         reply->runtime_version = python.minor;
+    } else if ((reply->runtime = jit_file_runtime(elf))) {
+        GBytes *symbols = jit_file_list_symbols(elf, reply->runtime);
+        reply->runtime_symbols.data =
+            free_later(owned, g_bytes_unref_to_data(symbols, &reply->runtime_symbols.len));
     }
 }
 
@@ -187,7 +196,7 @@ static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
     reply.build_id = file->elf->build_id;
     if (!file->is_described) {
         add_segments(&reply, owned, file->elf);
-        add_runtime(&reply, file->elf);
+        add_runtime(&reply, owned, file->elf);
     }
     /* The ranges must be listed first, because reading DWARF rewrites the section headers. */
     if (request->is_borrowed)
@@ -240,6 +249,21 @@ static bool serve_one(struct worker *worker)
     return answer(worker, request);
 }
 
+/* The first request brings the process's memory, which is all that this worker ever gets. */
+static void serve_process(struct framing *requests)
+{
+    int fd = -1;
+    const Profd__WorkerRequest *request = channel_await(SOCKET_FD, requests, &fd);
+    if (!request || !request->jit || !request->jit->start)
+        return;
+    scoped(jit_reader) reader = jit_reader_new(request->jit->start, fd);
+    Profd__WorkerReply reply = PROFD__WORKER_REPLY__INIT;
+    do
+        reply.jit = (Profd__JitReply *)jit_reader_answer(reader, request->jit);
+    while (channel_send(SOCKET_FD, &reply.base, -1) &&
+           (request = channel_await(SOCKET_FD, requests, NULL)) && request->jit);
+}
+
 /* This reply is encoded in advance, because no memory is left when it is needed. */
 static GByteArray *lacks_memory_reply;
 
@@ -271,7 +295,8 @@ static void install_out_of_memory_handler(void)
 
 int main(int argc, char **argv)
 {
-    const char *const roles[] = {WORKER_ROLE_RULES, WORKER_ROLE_NAMES, WORKER_ROLE_LINES, NULL};
+    const char *const roles[] = {WORKER_ROLE_RULES, WORKER_ROLE_NAMES, WORKER_ROLE_LINES,
+                                 WORKER_ROLE_JIT, NULL};
     struct ucred parent;
     socklen_t size = sizeof parent;
     bool has_socket = getsockopt(SOCKET_FD, SOL_SOCKET, SO_PEERCRED, &parent, &size) == 0;
@@ -300,8 +325,11 @@ int main(int argc, char **argv)
         .requests = framing_new(&profd__worker_request__descriptor, WORKER_MESSAGE_MAX_BYTES),
         .files = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, open_file_free),
     };
-    while (serve_one(&worker))
-        release_pages(&worker);
+    if (g_str_equal(role, WORKER_ROLE_JIT))
+        serve_process(worker.requests);
+    else
+        while (serve_one(&worker))
+            release_pages(&worker);
     /* Exit handlers, such as LeakSanitizer's, need system calls that the sandbox refuses. */
     _exit(0);
 }

@@ -28,6 +28,9 @@ static const struct runtime runtimes[LANGUAGE_COUNT] = {
             .collectors = NAMES("collect", "collect_with_callback", "gc_collect*", "PyGC_Collect",
                                 "_PyGC_Collect*", "_Py_RunGC"),
         },
+    [LANGUAGE_JAVA] = {"java", "Java", "libjvm", NAMES("JVM_*"), NAMES("VM_GC*")},
+    [LANGUAGE_JAVASCRIPT] = {"javascript", "JavaScript", "node", NAMES("v8::*"),
+                             NAMES("v8::internal::Heap::CollectGarbage")},
 };
 
 const char *runtime_language_key(enum language language)

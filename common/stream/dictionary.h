@@ -44,6 +44,8 @@ enum module_kind {
 enum language {
     LANGUAGE_NONE,
     LANGUAGE_PYTHON,
+    LANGUAGE_JAVA,
+    LANGUAGE_JAVASCRIPT,
     LANGUAGE_COUNT,
 };
 

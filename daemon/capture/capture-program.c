@@ -170,6 +170,19 @@ void capture_program_drop_rate(struct capture_program *program, uint32_t pid)
         bpf_map_delete_elem(bpf_map__fd(program->skeleton->maps.rates), &pid);
 }
 
+int capture_program_jit_probes_fd(const struct capture_program *program)
+{
+    return bpf_map__fd(program->skeleton->maps.jit_probes);
+}
+
+bool capture_program_set_jit_probe(struct capture_program *program, uint32_t pid,
+                                   const struct jit_probe *probe)
+{
+    int map = capture_program_jit_probes_fd(program);
+    return (probe ? bpf_map_update_elem(map, &pid, probe, BPF_ANY)
+                  : bpf_map_delete_elem(map, &pid)) == 0;
+}
+
 uint64_t capture_program_take_lost(struct capture_program *program)
 {
     return __atomic_exchange_n(&program->skeleton->bss->samples_lost, 0, __ATOMIC_RELAXED);

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "common/scoped.h"
+#include "daemon/capture/bpf/jit-records.h"
 
 /* How often a process is to be sampled. */
 struct process_rate {
@@ -34,6 +35,12 @@ void capture_program_set_rates(struct capture_program *program, const struct pro
                                size_t count);
 /* Frees the map entry of a process that has ended. */
 void capture_program_drop_rate(struct capture_program *program, uint32_t pid);
+
+/* Sets what BPF reads in a process that generates code, or with NULL stops that. */
+bool capture_program_set_jit_probe(struct capture_program *program, uint32_t pid,
+                                   const struct jit_probe *probe);
+/* The map of those probes, which the programs of --wall share. */
+int capture_program_jit_probes_fd(const struct capture_program *program);
 
 /* Returns how many samples were lost to a full ring since the last call. */
 uint64_t capture_program_take_lost(struct capture_program *program);

@@ -284,6 +284,11 @@ void sampler_drop_rate(struct sampler *sampler, uint32_t pid)
         wait_program_drop(sampler->waits, pid);
 }
 
+bool sampler_set_jit_probe(struct sampler *sampler, uint32_t pid, const struct jit_probe *probe)
+{
+    return sampler->program && capture_program_set_jit_probe(sampler->program, pid, probe);
+}
+
 bool sampler_start_waits(struct sampler *sampler, GError **error)
 {
     if (!sampler->program)
@@ -291,7 +296,8 @@ bool sampler_start_waits(struct sampler *sampler, GError **error)
                          sampler->why_no_bpf);
     if (sampler->waits)
         return true;
-    sampler->waits = wait_program_load(sampler->pool, error);
+    sampler->waits =
+        wait_program_load(sampler->pool, capture_program_jit_probes_fd(sampler->program), error);
     if (!sampler->waits)
         return false;
     int fd = wait_program_ring_fd(sampler->waits);

@@ -42,6 +42,10 @@ void sampler_set_stopped(struct sampler *sampler, bool stopped);
 void sampler_set_rates(struct sampler *sampler, const struct process_rate *rates, size_t count);
 void sampler_drop_rate(struct sampler *sampler, uint32_t pid);
 
+/* Sets what BPF reads in a process that generates code, or with NULL stops that. Returns false
+ * without BPF, or if too many processes have a probe. */
+bool sampler_set_jit_probe(struct sampler *sampler, uint32_t pid, const struct jit_probe *probe);
+
 /* Loads the BPF programs that time waits. After that, sampler_set_rates() may ask for waits. */
 bool sampler_start_waits(struct sampler *sampler, GError **error);
 void sampler_stop_waits(struct sampler *sampler);

@@ -103,7 +103,7 @@ static const struct queue_type passes_queue = {.max_threads = STUCK_PROGRAMS_MAX
 static const struct job_type passes_job = {
     .run = run_passes, .free = unref, .queue = &passes_queue};
 
-static bool load(struct wait_program *program, GError **error)
+static bool load(struct wait_program *program, int jit_probes_fd, GError **error)
 {
     struct waits_skeleton *skeleton = program->skeleton = waits_skeleton__open();
     if (!skeleton)
@@ -113,7 +113,8 @@ static bool load(struct wait_program *program, GError **error)
     skeleton->rodata->reads_python = !g_getenv("PROFD_NO_PYTHON");
     skeleton->rodata->iterator_writer = libbpf_num_possible_cpus();
     bpf_map__set_max_entries(skeleton->maps.writers, skeleton->rodata->iterator_writer + 1);
-    if (waits_skeleton__load(skeleton) < 0 || waits_skeleton__attach(skeleton) < 0)
+    if (bpf_map__reuse_fd(skeleton->maps.jit_probes, jit_probes_fd) < 0 ||
+        waits_skeleton__load(skeleton) < 0 || waits_skeleton__attach(skeleton) < 0)
         return error_from_errno(error, "leave out --wall: the kernel refused its BPF programs, "
                                        "which need Linux 5.18 (PROFD_DEBUG=1 makes profd log why)");
     malloc_trim(0); /* parsing the kernel's BTF used megabytes */
@@ -123,7 +124,8 @@ static bool load(struct wait_program *program, GError **error)
            error_from_errno(error, "cannot keep the iterator for --wall");
 }
 
-struct wait_program *wait_program_load(struct blocking_pool *pool, GError **error)
+struct wait_program *wait_program_load(struct blocking_pool *pool, int jit_probes_fd,
+                                       GError **error)
 {
     if (blocking_pool_count_all(pool, &passes_queue) >= STUCK_PROGRAMS_MAX) {
         error_set(error, ERROR_FAILED,
@@ -137,7 +139,7 @@ struct wait_program *wait_program_load(struct blocking_pool *pool, GError **erro
     program->references = 1;
     pthread_mutex_init(&program->lock, NULL);
     condition_init(&program->changed);
-    if (!load(program, error)) {
+    if (!load(program, jit_probes_fd, error)) {
         unref(program);
         return NULL;
     }

@@ -6,7 +6,8 @@
 #include "daemon/os/blocking-pool.h"
 
 /* Loads and attaches the BPF programs. No process is chosen yet. */
-struct wait_program *wait_program_load(struct blocking_pool *pool, GError **error);
+struct wait_program *wait_program_load(struct blocking_pool *pool, int jit_probes_fd,
+                                       GError **error);
 /* Detaches the programs at once. They are unloaded when the iterator's job has finished. */
 void wait_program_free(struct wait_program *program);
 

@@ -75,6 +75,31 @@ struct location *module_location(struct module *module, uint64_t offset)
     return location;
 }
 
+struct location *module_named_location(struct module *module, const struct symbol_info *symbol_info)
+{
+    uint64_t offset = symbol_info_offset(symbol_info);
+    struct location *location = location_table_find(&module->cache.locations, offset);
+    if (!location && has_room_for_location(module)) {
+        location = location_table_add(&module->cache.locations, offset);
+        location->module = module;
+        location->rule = unwind_rule_unreadable();
+        location->symbol_info = symbol_pool_add_copy(module_symbol_pool(module), symbol_info);
+        module_charge(module, module->uid);
+    }
+    if (location)
+        location_touch(location);
+    return location;
+}
+
+void module_describe_again(struct module *module)
+{
+    g_autoptr(GPtrArray) locations = location_table_list(&module->cache.locations);
+    for (guint i = 0; i < locations->len; i++) {
+        struct location *location = locations->pdata[i];
+        memset(location->user_data, 0, sizeof location->user_data);
+    }
+}
+
 /* In a stream, only a more detailed name may replace a location's name. So generated code gets a
  * new file id, and with it new locations, when an address comes to hold another function. */
 static void change_file_id(struct module *module)
@@ -150,12 +175,13 @@ static bool has_pending_lookups(const struct module *module)
 
 void location_cache_evict(struct module *module, unsigned warm_rounds)
 {
-    if (module->description.kind == MODULE_ANONYMOUS && !has_pending_lookups(module)) {
+    if (module->pending[NEED_NAME].is_abandoned)
+        return;
+    if (module->description.kind != MODULE_ANONYMOUS) {
+        evict_cold_locations(module, warm_rounds);
+    } else if (!has_pending_lookups(module)) {
         change_file_id(module);
         location_cache_clear(&module->cache);
-    } else if (module->description.kind != MODULE_ANONYMOUS &&
-               !module->pending[NEED_NAME].is_abandoned) {
-        evict_cold_locations(module, warm_rounds);
     }
     module_charge(module, module->uid);
 }

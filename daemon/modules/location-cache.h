@@ -25,6 +25,13 @@ size_t location_cache_bytes(const struct location_cache *cache);
 struct location *module_location(struct module *module, uint64_t offset);
 struct symbol_pool *module_symbol_pool(struct module *module);
 
+/* Finds or adds the location that has this name, in a module of scripts or stubs whose offsets mean
+ * nothing. It copies `symbol_info`. Returns NULL if there is no room. */
+struct location *module_named_location(struct module *module,
+                                       const struct symbol_info *symbol_info);
+/* Call it when the description of a module has changed, so that later samples have the new one. */
+void module_describe_again(struct module *module);
+
 /* Renames a location of generated code, whose addresses are reused. Samples that were already
  * stored keep the old name. */
 void location_rename(struct location *location, const struct symbol_info *symbol_info);

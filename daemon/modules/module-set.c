@@ -55,6 +55,7 @@ static void module_free(void *pointer)
     g_free((char *)module->description.build_id);
     g_free((char *)module->description.segments);
     g_free((char *)module->description.unread_reason);
+    g_clear_pointer(&module->runtime_symbols, g_bytes_unref);
     g_free(module);
 }
 
@@ -114,7 +115,8 @@ struct module *module_set_add_unreadable(struct module_set *set, enum module_kin
 
 void module_charge(struct module *module, uint32_t uid)
 {
-    size_t bytes = location_cache_bytes(&module->cache);
+    size_t bytes = location_cache_bytes(&module->cache) +
+                   (module->runtime_symbols ? g_bytes_get_size(module->runtime_symbols) : 0);
     user_totals_update(&module->set->totals, module->uid, module->cache.charged_bytes, 0);
     user_totals_update(&module->set->totals, uid, 0, bytes);
     module->uid = uid;
@@ -181,9 +183,9 @@ void module_notify_closed(struct module *module)
     module->set->listener.closed(module->set->listener.context, module);
 }
 
-void module_notify_progress(struct module *module)
+void module_set_notify_progress(struct module_set *set)
 {
-    module->set->listener.progress(module->set->listener.context);
+    set->listener.progress(set->listener.context);
 }
 
 void module_notify_runtime_file(struct module *module)

@@ -53,6 +53,6 @@ void module_free_source(struct module *module);
 /* Each calls the listener. */
 void module_notify_wanted(struct module *module, enum need need);
 void module_notify_closed(struct module *module);
-void module_notify_progress(struct module *module);
+void module_set_notify_progress(struct module_set *set);
 /* Calls the runtime_file_handler, if there is one. */
 void module_notify_runtime_file(struct module *module);

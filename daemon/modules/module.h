@@ -31,6 +31,7 @@ struct module {
      * code in the worker numbers it. */
     enum runtime_id runtime;
     uint32_t runtime_version;
+    GBytes *runtime_symbols; /* for HotSpot and V8: a JitSymbols, which only workers read */
     /* A placeholder stands for a mapped file until symbolizer_identify() says which file it is. */
     bool is_placeholder;
 

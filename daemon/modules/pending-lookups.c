@@ -47,7 +47,7 @@ void module_finish_lookups(struct module *module, enum need need, size_t count)
     g_ptr_array_remove_range(locations, 0, count);
     module_charge(module, module->uid);
     if (count > 0)
-        module_notify_progress(module);
+        module_set_notify_progress(module->set);
 }
 
 bool module_unschedule(struct module *module, enum need need)

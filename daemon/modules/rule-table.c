@@ -109,6 +109,15 @@ static uint32_t intern_rule(struct rule_table *table, struct unwind_rule *rule)
     return table->rules->len - 1;
 }
 
+const struct unwind_rule *rule_table_intern(struct rule_table *table, const Profd__Rule *message)
+{
+    struct unwind_rule *rule = rule_from_message(message, NULL);
+    if (!rule)
+        return NULL;
+    uint32_t index = intern_rule(table, rule);
+    return table->rules->pdata[index];
+}
+
 static bool intern_rules(struct rule_table *table, const Profd__Rules *rules, uint32_t *indexes)
 {
     for (size_t i = 0; i < rules->n_rules; i++) {

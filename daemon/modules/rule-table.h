@@ -13,7 +13,7 @@
 
 struct unwind_rule;
 
-/* The rule for code that has no unwind tables, such as generated code: follow the frame pointer. */
+/* The rule for generated code: stop, unless a runtime knows better. */
 const struct unwind_rule *unwind_rule_absent(void);
 /* The rule for a file that could not be read: stop, since its code may have no frame pointers. */
 const struct unwind_rule *unwind_rule_unreadable(void);
@@ -25,6 +25,9 @@ DEFINE_SCOPED(rule_table, rule_table_free)
 /* Adds the rules in a worker's reply, which is untrusted. Returns false, and covers no new offsets,
  * if the reply is malformed or the table would exceed its limit. */
 bool rule_table_add(struct rule_table *table, const Profd__Rules *rules);
+
+/* Returns the table's copy of one untrusted rule, for no range. Returns NULL if it is malformed. */
+const struct unwind_rule *rule_table_intern(struct rule_table *table, const Profd__Rule *message);
 
 /* Returns NULL if no reply has covered `offset`. A rule lives as long as its table. */
 const struct unwind_rule *rule_table_find(const struct rule_table *table, uint64_t offset);

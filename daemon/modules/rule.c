@@ -6,7 +6,7 @@
 
 const struct unwind_rule *unwind_rule_absent(void)
 {
-    static const struct unwind_rule rule = {.kind = PROFD__RULE__KIND__FRAME_POINTER};
+    static const struct unwind_rule rule = {.kind = PROFD__RULE__KIND__STOP};
     return &rule;
 }
 

@@ -28,6 +28,24 @@ bool symbol_info_awaits_dwarf(const struct symbol_info *symbol_info)
     return symbol_info->frames[0].function->debug_info == DEBUG_INFO_NOT_READ;
 }
 
+/* The hash is a strong one, so that a process cannot get its own name onto another's location. */
+uint64_t symbol_info_offset(const struct symbol_info *symbol_info)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    for (size_t i = 0; i < symbol_info->count; i++) {
+        const struct named_function *function = symbol_info->frames[i].function;
+        uint32_t numbers[] = {function->line, function->line_count, symbol_info->frames[i].line};
+        g_checksum_update(checksum, (const uint8_t *)numbers, sizeof numbers);
+        const char *texts[] = {function->name ?: "", function->signature ?: "",
+                               function->file ?: ""};
+        for (size_t j = 0; j < G_N_ELEMENTS(texts); j++)
+            g_checksum_update(checksum, (const uint8_t *)texts[j], (gssize)strlen(texts[j]) + 1);
+    }
+    uint64_t digest[4];
+    g_checksum_get_digest(checksum, (uint8_t *)digest, &(gsize){sizeof digest});
+    return digest[0] >> 2; /* short enough that the difference of two is a varint of 9 bytes */
+}
+
 /* Strings are interned first, so functions can be hashed and compared by their strings' pointers.
  */
 static guint hash_function(const void *pointer)
@@ -42,7 +60,8 @@ static gboolean equal_functions(const void *left, const void *right)
     const struct named_function *b = right;
     return a->name == b->name && a->signature == b->signature && a->file == b->file &&
            a->address == b->address && a->size == b->size && a->line == b->line &&
-           a->debug_info == b->debug_info && a->is_public == b->is_public;
+           a->line_count == b->line_count && a->debug_info == b->debug_info &&
+           a->is_public == b->is_public;
 }
 
 static guint hash_symbol_info(const void *pointer)

@@ -10,6 +10,13 @@ const struct symbol_info *symbol_info_unknown(void);
 /* Whether the name came from a symbol table, in a file whose DWARF has not been read yet. */
 bool symbol_info_awaits_dwarf(const struct symbol_info *symbol_info);
 
+/*
+ * The offset of a location that has no address, such as a script's. In a stream, a module and an
+ * offset are one location, with one name. So the offset depends on the name alone, and all runs of
+ * a script share their stacks.
+ */
+uint64_t symbol_info_offset(const struct symbol_info *symbol_info);
+
 struct symbol_pool *symbol_pool_new(void);
 void symbol_pool_free(struct symbol_pool *pool);
 

@@ -98,10 +98,11 @@ void symbolizer_listen(struct symbolizer *symbolizer, struct symbolizer_listener
     symbolizer->listener = listener;
 }
 
-struct module_services symbolizer_services(const struct symbolizer *symbolizer)
+struct module_services symbolizer_services(struct symbolizer *symbolizer)
 {
-    return (struct module_services){symbolizer->loop, symbolizer->pool, symbolizer->modules,
-                                    symbolizer->copies};
+    return (struct module_services){symbolizer->loop,           symbolizer->pool,
+                                    symbolizer->modules,        symbolizer->copies,
+                                    symbolizer->worker_program, &symbolizer->budget};
 }
 
 struct module *symbolizer_map_file(struct symbolizer *symbolizer, const struct mapped_file *file)

@@ -15,6 +15,9 @@ struct symbolizer_usage {
     uint64_t workers_cpu_ns;       /* includes workers that have ended */
     uint64_t workers_memory_bytes; /* includes the copies of files that they read */
     uint32_t workers_killed;
+    /* These two mean what they do in the Status message. */
+    uint32_t jit_workers;
+    uint32_t processes_without_worker;
 };
 
 /* Both functions are optional. */
@@ -28,12 +31,14 @@ struct symbolizer_listener {
     void *context;
 };
 
-/* What a language runtime needs in order to keep modules of its own. */
+/* What a language runtime needs in order to keep modules and workers of its own. */
 struct module_services {
     sd_event *loop;
     struct blocking_pool *pool;
     struct module_set *modules;
     struct copy_cache *copies;
+    const struct worker_program *program;
+    struct memory_budget *budget;
 };
 
 /* The caller must have blocked SIGCHLD, and must ignore SIGPIPE. */
@@ -44,7 +49,7 @@ void symbolizer_free(struct symbolizer *symbolizer);
 DEFINE_SCOPED(symbolizer, symbolizer_free)
 
 void symbolizer_listen(struct symbolizer *symbolizer, struct symbolizer_listener listener);
-struct module_services symbolizer_services(const struct symbolizer *symbolizer);
+struct module_services symbolizer_services(struct symbolizer *symbolizer);
 
 /* Each returns a new reference, and never fails or blocks. A file may get a placeholder. */
 struct module *symbolizer_map_file(struct symbolizer *symbolizer, const struct mapped_file *file);

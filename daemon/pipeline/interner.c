@@ -101,14 +101,18 @@ uint32_t interner_process(struct interner *interner, struct identity *identity)
     return cached->id = dictionary_add_process(interner->dictionary, &entry);
 }
 
-static uint32_t add_module(struct dictionary *dictionary, const struct module *module)
+/* A runtime may keep all of a process's scripts in one module. In the dictionary, each source file
+ * is a module. `function` may be NULL. */
+static uint32_t add_module(struct dictionary *dictionary, const struct module *module,
+                           const struct named_function *function)
 {
     const struct module_description *description = &module->description;
+    const char *script = description->kind == MODULE_SCRIPT && function ? function->file : NULL;
     struct module_entry entry = {
         .file_id = description->file_id,
         .modified_ns = description->modified_ns,
         .kind = description->kind,
-        .path = dictionary_add_string(dictionary, description->path),
+        .path = dictionary_add_string(dictionary, script ?: description->path),
         .build_id = dictionary_add_string(dictionary, description->build_id),
         .owner_uid = description->owner_uid,
         .segments = dictionary_add_string(dictionary, description->segments),
@@ -122,13 +126,15 @@ static void name_location(struct dictionary *dictionary, uint32_t id,
                           const struct location *location)
 {
     uint32_t module = dictionary_location(dictionary, id)->module;
+    bool is_script = location->module->description.kind == MODULE_SCRIPT;
     struct source_frame frames[INLINE_MAX_DEPTH];
     size_t count = MIN(location->symbol_info->count, INLINE_MAX_DEPTH);
     for (size_t i = 0; i < count; i++) {
         const struct named_frame *frame = &location->symbol_info->frames[i];
         struct function_entry function = {
             .address = frame->function->address,
-            .module = module,
+            .module = i > 0 && is_script ? add_module(dictionary, location->module, frame->function)
+                                         : module,
             .name = dictionary_add_string(dictionary, frame->function->name),
             .file = dictionary_add_string(dictionary, frame->function->file),
             .line = frame->function->line,
@@ -148,8 +154,10 @@ static void name_location(struct dictionary *dictionary, uint32_t id,
 static uint32_t add_location(struct interner *interner, struct location *location, int64_t seen_ns)
 {
     struct dictionary *dictionary = interner->dictionary;
-    uint32_t id = dictionary_add_location(dictionary, add_module(dictionary, location->module),
-                                          location->offset);
+    const struct symbol_info *name = location->symbol_info;
+    uint32_t module =
+        add_module(dictionary, location->module, name ? name->frames[0].function : NULL);
+    uint32_t id = dictionary_add_location(dictionary, module, location->offset);
     if (location->symbol_info)
         name_location(dictionary, id, location);
     if (!location->symbol_info || location->awaits_lines) {

@@ -2,12 +2,15 @@
 
 #include <string.h>
 
+#include "common/stream/batch.h"
+
 /* How much of each run of stack bytes is searched for addresses, starting at its leaf end. */
 #define SCANNED_MAX_BYTES (64u << 10)
 
 struct lookup {
     const struct raw_sample *raw;
     const struct runtimes *runtimes;
+    struct unwinding_sample sample;
 };
 
 /* Returns NULL while the mapping's file is still being examined. */
@@ -21,11 +24,8 @@ static struct module *identify(const struct raw_sample *raw, const struct mappin
     return found.module;
 }
 
-static bool is_inherited_code(const struct raw_sample *raw, const struct mapping *mapping)
-{
-    return mapping->is_private_memory && raw->inherited_code &&
-           mapping->mapped_ns < raw->identity->start_ns;
-}
+/* Stands for a location in generated code until a runtime has had the chance to name the frame. */
+static struct location generated_code;
 
 static struct code find_code(void *context, uint64_t address)
 {
@@ -33,11 +33,12 @@ static struct code find_code(void *context, uint64_t address)
     const struct mapping *mapping = mapping_table_find(lookup->raw->mappings, address);
     if (!mapping)
         return (struct code){0};
+    if (mapping->module->description.kind == MODULE_ANONYMOUS &&
+        !lookup->raw->captured.user->is_32_bit)
+        return (struct code){&generated_code, unwind_rule_absent(), false};
     uint64_t offset = address - mapping->start + mapping->offset;
-    bool is_inherited = is_inherited_code(lookup->raw, mapping);
-    struct location *location =
-        module_location(is_inherited ? lookup->raw->inherited_code : mapping->module, offset);
-    if (G_UNLIKELY(!location || !location->symbol_info) && !is_inherited) {
+    struct location *location = module_location(mapping->module, offset);
+    if (G_UNLIKELY(!location || !location->symbol_info)) {
         struct module *module = identify(lookup->raw, mapping);
         if (!module)
             return (struct code){.is_module_pending = true};
@@ -50,21 +51,47 @@ static enum runtime_step step_runtime(void *context, const struct unwind_rule *r
                                       struct unwind_cursor *cursor)
 {
     const struct lookup *lookup = context;
-    return runtimes_step(lookup->runtimes, rule, lookup->raw->runtime, cursor);
+    return runtimes_step(lookup->runtimes, rule, &lookup->sample, cursor);
+}
+
+static struct location *generated_location(const struct raw_sample *raw, uint64_t address)
+{
+    const struct mapping *mapping = mapping_table_find(raw->mappings, address);
+    bool is_inherited = mapping->is_private_memory && raw->inherited_code &&
+                        mapping->mapped_ns < raw->identity->start_ns;
+    return module_location(is_inherited ? raw->inherited_code : mapping->module, address);
 }
 
 static enum runtime_step step_generated(void *context, struct unwind_cursor *cursor)
 {
     const struct lookup *lookup = context;
-    return runtimes_step_generated(lookup->runtimes, lookup->raw->runtime, cursor);
+    uint64_t address = cursor->registers.values[REGISTER_IP] - cursor->is_return_address;
+    size_t count = cursor->list->count;
+    enum runtime_step step = runtimes_step_generated(lookup->runtimes, &lookup->sample, cursor);
+    struct frame *frame = &cursor->list->frames[count - 1];
+    if (step != RUNTIME_STEP_PENDING && cursor->list->count >= count &&
+        frame->location == &generated_code)
+        frame->location = generated_location(lookup->raw, address);
+    return step;
 }
 
 enum unwind_result location_lookup_unwind(const struct raw_sample *raw,
                                           const struct runtimes *runtimes,
                                           struct unwind_cursor *cursor, struct frame_list *frames)
 {
-    struct lookup lookup = {raw, runtimes};
+    bool is_wait = raw->flags & SAMPLE_OFF_CPU;
+    struct lookup lookup = {.raw = raw, .runtimes = runtimes};
     struct unwind_hooks hooks = {find_code, step_runtime, &lookup, step_generated};
+    lookup.sample = (struct unwinding_sample){
+        .identity = raw->identity,
+        .exec_ns = raw->exec_ns,
+        .mappings = raw->mappings,
+        .tid = raw->tid,
+        .time_ns = raw->time_ns + (is_wait ? raw->captured.weight_ns : 0),
+        .cpu_ns = is_wait ? 0 : raw->captured.weight_ns,
+        .section = raw->runtime,
+        .hooks = &hooks,
+    };
     return unwind(raw->captured.user, &hooks, cursor, frames);
 }
 

@@ -193,6 +193,7 @@ void pipeline_start_dictionary(struct pipeline *pipeline)
     interner_restart(pipeline->interner);
     pipeline_describe_connections(pipeline);
     sample_unwinder_release_locations(pipeline->unwinder);
+    runtimes_evict(pipeline->layers.runtimes);
     symbolizer_evict_locations(pipeline->layers.symbolizer);
 }
 

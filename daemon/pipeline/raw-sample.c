@@ -13,6 +13,7 @@ struct raw_sample raw_sample_of(const struct kernel_event *sample, const struct 
         .time_ns = sample->time_ns,
         .captured = sample->sample,
         .identity = process->identity,
+        .exec_ns = process->exec_ns,
         .mappings = process->mappings,
         .inherited_code = process->inherited_code,
         .tid = sample->tid,

@@ -18,6 +18,7 @@ struct raw_sample {
     uint32_t flags; /* enum sample_flag */
     struct captured_sample captured;
     struct identity *identity;
+    int64_t exec_ns; /* as in struct process */
     struct mapping_table *mappings;
     struct module *inherited_code;  /* as in struct process; may be NULL */
     struct runtime_sample *runtime; /* may be NULL */

@@ -279,10 +279,12 @@ void recorder_set_suspended(struct recorder *recorder, bool suspended)
 
 struct recorder_state recorder_state(const struct recorder *recorder)
 {
+    struct symbolizer_usage workers = symbolizer_usage(recorder->layers.symbolizer);
+    runtimes_add_usage(recorder->layers.runtimes, &workers);
     return (struct recorder_state){
         .suspension = sampling_control_suspension(recorder->control),
         .sampler = sampler_state(sampling_control_sampler(recorder->control)),
         .counts = pipeline_counts(recorder->pipeline),
-        .workers = symbolizer_usage(recorder->layers.symbolizer),
+        .workers = workers,
     };
 }

@@ -9,13 +9,16 @@
 #pragma once
 
 #include "common/runtime-id.h"
+#include "daemon/capture/sampler.h"
 #include "daemon/modules/symbolizer.h"
+#include "daemon/process/mapping-table.h"
 #include "daemon/process/module-factory.h"
 #include "daemon/unwind/unwind.h"
 
 struct runtime_services {
     struct module_services modules;
-    bool has_sections; /* false without BPF */
+    bool has_sections;       /* false without BPF */
+    struct sampler *sampler; /* NULL in a replay. It is gone by the time `stop` is called. */
 };
 
 /* What a runtime makes of one sample's section. It is the first member of the runtime's own struct,
@@ -32,14 +35,25 @@ struct runtime_sample *runtime_sample_ref(struct runtime_sample *sample);
 void runtime_sample_unref(struct runtime_sample *sample);
 DEFINE_SCOPED(runtime_sample, runtime_sample_unref)
 
-/* Every function is optional. `state` is what `start` returned. `sample` is what this runtime's
- * `read_section` returned, or NULL. */
+/* The sample that is being unwound. */
+struct unwinding_sample {
+    const struct identity *identity;
+    int64_t exec_ns; /* as in struct process */
+    const struct mapping_table *mappings;
+    uint32_t tid;
+    int64_t time_ns;                /* a moment at which the thread had this stack */
+    int64_t cpu_ns;                 /* 0 for a wait */
+    struct runtime_sample *section; /* what some runtime's `read_section` returned, or NULL */
+    const struct unwind_hooks *hooks;
+};
+
+/* Every function is optional. `state` is what `start` returned. */
 struct runtime {
     enum runtime_id id;
     void *(*start)(const struct runtime_services *services);
     void (*stop)(void *state);
 
-    /* Completes the description of a file in which a worker has recognised this runtime. */
+    /* Completes the description of a file in which a worker has recognised any runtime. */
     void (*describe_file)(void *state, struct module *module);
 
     /* Is offered a process's generated code. To claim the code, it returns a reference to a new
@@ -52,17 +66,18 @@ struct runtime {
     /* Is called as soon as a sample with this runtime's section arrives. It may return NULL. */
     struct runtime_sample *(*read_section)(void *state, const struct kernel_event *event);
 
-    /* Moves `cursor` towards the caller of a frame whose unwind rule has this runtime's id. `role`
-     * is the rule's `runtime_role`. */
-    enum runtime_step (*step)(void *state, unsigned role, struct runtime_sample *sample,
-                              struct unwind_cursor *cursor);
-    /* Is offered each frame of generated code that has no rule. RUNTIME_STEP_BY_RULE leaves it to
-     * the next runtime, and in the end to the frame pointer. */
-    enum runtime_step (*step_generated)(void *state, struct runtime_sample *sample,
+    /* Moves `cursor` towards the caller of a frame whose unwind rule has this runtime's id. After
+     * RUNTIME_STEP_PENDING, the runtime must call module_set_notify_progress(). */
+    enum runtime_step (*step)(void *state, const struct unwind_rule *rule,
+                              const struct unwinding_sample *sample, struct unwind_cursor *cursor);
+    /* Is offered each frame of generated code. RUNTIME_STEP_BY_RULE leaves it to the next runtime.
+     */
+    enum runtime_step (*step_generated)(void *state, const struct unwinding_sample *sample,
                                         struct unwind_cursor *cursor);
 
     /* Is offered each sample after it has been unwound, and may insert up to SPLICED_MAX_FRAMES
-     * interpreted frames among the native ones. `is_whole` says whether those reach a root. */
+     * interpreted frames among the native ones. `is_whole` says whether those reach a root.
+     * `sample` is what this runtime's `read_section` returned, or NULL. */
     void (*splice)(void *state, const struct user_state *user, struct runtime_sample *sample,
                    bool is_whole, struct frame_list *frames);
 
@@ -75,4 +90,8 @@ struct runtime {
     void (*forget_process)(void *state, uint32_t pid);
     /* Frees what is no longer needed. It is called about once a second. */
     void (*sweep)(void *state, int64_t now_ns);
+    /* Is called before each symbolizer_evict_locations(), which see. */
+    void (*evict)(void *state);
+    /* Adds what the runtime's own workers use. */
+    void (*add_usage)(void *state, struct symbolizer_usage *usage);
 };

@@ -2,11 +2,12 @@
 
 #include "daemon/modules/module-set.h"
 #include "daemon/runtimes/go/go-runtime.h"
+#include "daemon/runtimes/jit/jit-runtime.h"
 #include "daemon/runtimes/perf-map/perf-map-runtime.h"
 #include "daemon/runtimes/python/python-runtime.h"
 
-const struct runtime *const all_runtimes[] = {&go_runtime, &python_runtime, &perf_map_runtime,
-                                              NULL};
+const struct runtime *const all_runtimes[] = {&go_runtime, &python_runtime, &jit_runtime,
+                                              &perf_map_runtime, NULL};
 
 struct started_runtime {
     const struct runtime *type;
@@ -29,12 +30,11 @@ static void describe_file(void *context, struct module *module)
 {
     const struct runtimes *runtimes = context;
     FOR_EACH_WITH (describe_file, each, runtimes)
-        if (each->type->id == module->runtime)
-            each->type->describe_file(each->state, module);
+        each->type->describe_file(each->state, module);
 }
 
-struct runtimes *runtimes_new(struct symbolizer *symbolizer, const struct runtime *const *list,
-                              bool has_bpf)
+struct runtimes *runtimes_new(struct symbolizer *symbolizer, struct sampler *sampler,
+                              const struct runtime *const *list, bool has_bpf)
 {
     size_t count = 0;
     while (list[count])
@@ -42,7 +42,7 @@ struct runtimes *runtimes_new(struct symbolizer *symbolizer, const struct runtim
     struct runtimes *runtimes = g_malloc(sizeof *runtimes + count * sizeof runtimes->started[0]);
     runtimes->symbolizer = symbolizer;
     runtimes->count = count;
-    struct runtime_services services = {symbolizer_services(symbolizer), has_bpf};
+    struct runtime_services services = {symbolizer_services(symbolizer), has_bpf, sampler};
     module_set_on_runtime_file(services.modules.modules, describe_file, runtimes);
     for (size_t i = 0; i < count; i++)
         runtimes->started[i] =
@@ -131,22 +131,21 @@ struct runtime_sample *runtimes_read_section(const struct runtimes *runtimes,
 }
 
 enum runtime_step runtimes_step(const struct runtimes *runtimes, const struct unwind_rule *rule,
-                                struct runtime_sample *sample, struct unwind_cursor *cursor)
+                                const struct unwinding_sample *sample, struct unwind_cursor *cursor)
 {
     FOR_EACH_WITH (step, each, runtimes)
         if (each->type->id == rule->runtime)
-            return each->type->step(each->state, rule->runtime_role, if_own(each, sample), cursor);
+            return each->type->step(each->state, rule, sample, cursor);
     /* Rules come from a worker, so the id may be anything. */
     return RUNTIME_STEP_FAILED;
 }
 
 enum runtime_step runtimes_step_generated(const struct runtimes *runtimes,
-                                          struct runtime_sample *sample,
+                                          const struct unwinding_sample *sample,
                                           struct unwind_cursor *cursor)
 {
     FOR_EACH_WITH (step_generated, each, runtimes) {
-        enum runtime_step step =
-            each->type->step_generated(each->state, if_own(each, sample), cursor);
+        enum runtime_step step = each->type->step_generated(each->state, sample, cursor);
         if (step != RUNTIME_STEP_BY_RULE)
             return step;
     }
@@ -176,4 +175,16 @@ void runtimes_sweep(const struct runtimes *runtimes, int64_t now_ns)
 {
     FOR_EACH_WITH (sweep, each, runtimes)
         each->type->sweep(each->state, now_ns);
+}
+
+void runtimes_evict(const struct runtimes *runtimes)
+{
+    FOR_EACH_WITH (evict, each, runtimes)
+        each->type->evict(each->state);
+}
+
+void runtimes_add_usage(const struct runtimes *runtimes, struct symbolizer_usage *usage)
+{
+    FOR_EACH_WITH (add_usage, each, runtimes)
+        each->type->add_usage(each->state, usage);
 }

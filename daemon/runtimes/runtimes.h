@@ -7,9 +7,9 @@
 /* All of the daemon's runtimes, ending with NULL. The last one claims any generated code. */
 extern const struct runtime *const all_runtimes[];
 
-/* Borrows its arguments. `list` ends with NULL. */
-struct runtimes *runtimes_new(struct symbolizer *symbolizer, const struct runtime *const *list,
-                              bool has_bpf);
+/* Borrows its arguments. `sampler` may be NULL, and `list` ends with NULL. */
+struct runtimes *runtimes_new(struct symbolizer *symbolizer, struct sampler *sampler,
+                              const struct runtime *const *list, bool has_bpf);
 /* Call it after the processes have been freed, and before the symbolizer is. */
 void runtimes_free(struct runtimes *runtimes);
 
@@ -22,15 +22,18 @@ void runtimes_receive(const struct runtimes *runtimes, const struct kernel_event
 struct runtime_sample *runtimes_read_section(const struct runtimes *runtimes,
                                              const struct kernel_event *event);
 
-/* `sample` is the result of runtimes_read_section(). */
 enum runtime_step runtimes_step(const struct runtimes *runtimes, const struct unwind_rule *rule,
-                                struct runtime_sample *sample, struct unwind_cursor *cursor);
+                                const struct unwinding_sample *sample,
+                                struct unwind_cursor *cursor);
 enum runtime_step runtimes_step_generated(const struct runtimes *runtimes,
-                                          struct runtime_sample *sample,
+                                          const struct unwinding_sample *sample,
                                           struct unwind_cursor *cursor);
+/* `sample` is the result of runtimes_read_section(). */
 void runtimes_splice(const struct runtimes *runtimes, const struct user_state *user,
                      struct runtime_sample *sample, bool is_whole, struct frame_list *frames);
 
 void runtimes_symbolize(const struct runtimes *runtimes, bool is_urgent);
 void runtimes_forget_process(const struct runtimes *runtimes, uint32_t pid);
 void runtimes_sweep(const struct runtimes *runtimes, int64_t now_ns);
+void runtimes_evict(const struct runtimes *runtimes);
+void runtimes_add_usage(const struct runtimes *runtimes, struct symbolizer_usage *usage);

@@ -40,6 +40,8 @@ static void describe_recorder(const struct recorder_state *state, Profd__Status 
     status->workers_cpu_ns = state->workers.workers_cpu_ns;
     status->workers_memory_bytes = state->workers.workers_memory_bytes;
     status->workers_killed = state->workers.workers_killed;
+    status->jit_workers = state->workers.jit_workers;
+    status->processes_without_worker = state->workers.processes_without_worker;
 }
 
 static void describe_suspension(const struct machine_suspension *suspension, Profd__Status *status)

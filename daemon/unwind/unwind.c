@@ -97,7 +97,7 @@ static bool is_root(const struct unwind_rule *rule, const struct frame_state *st
     return rule->kind == PROFD__RULE__KIND__ROOT;
 }
 
-static bool step(const struct unwind_rule *rule, bool is_exact, struct frame_state *state)
+bool unwind_apply_rule(const struct unwind_rule *rule, bool is_exact, struct frame_state *state)
 {
     if (rule->kind == PROFD__RULE__KIND__FRAME_POINTER)
         return step_by_frame_pointer(state);
@@ -130,12 +130,17 @@ static bool step_to_caller(const struct unwind_rule *rule, const struct unwind_h
         action = RUNTIME_STEP_ROOT;
     else if (rule->runtime)
         action = hooks->step_runtime(hooks->context, rule, cursor);
-    else if (rule->kind == PROFD__RULE__KIND__FRAME_POINTER && rule == unwind_rule_absent() &&
-             hooks->step_generated)
+    else if (rule == unwind_rule_absent() && hooks->step_generated)
         action = hooks->step_generated(hooks->context, cursor);
+    if (action == RUNTIME_STEP_PENDING) {
+        *result = UNWIND_PENDING;
+        return false;
+    }
     cursor->callee_runtime = rule->runtime;
+    cursor->callee_role = cursor->role;
+    cursor->role = 0;
     *result = action == RUNTIME_STEP_ROOT ? UNWIND_WHOLE : UNWIND_INCOMPLETE;
-    if (action == RUNTIME_STEP_BY_RULE ? !step(rule, is_exact, registers)
+    if (action == RUNTIME_STEP_BY_RULE ? !unwind_apply_rule(rule, is_exact, registers)
                                        : action != RUNTIME_STEP_DONE)
         return false;
 
@@ -160,10 +165,27 @@ static struct frame *add_frame(struct unwind_cursor *cursor, struct location *lo
     return frame;
 }
 
+void unwind_rename_frame(struct unwind_cursor *cursor, struct location *location)
+{
+    cursor->list->frames[cursor->list->count - 1].location = location;
+}
+
+void unwind_add_frame(struct unwind_cursor *cursor, struct location *location)
+{
+    add_frame(cursor, location, cursor->list)->kind = FRAME_INTERPRETED;
+}
+
+void unwind_drop_frame(struct unwind_cursor *cursor)
+{
+    cursor->list->count--;
+    cursor->frame_count--;
+}
+
 enum unwind_result unwind(const struct user_state *state, const struct unwind_hooks *hooks,
                           struct unwind_cursor *cursor, struct frame_list *list)
 {
     attach_cursor(cursor, state);
+    cursor->list = list;
     const uint64_t *values = cursor->registers.values;
     enum unwind_result result = UNWIND_INCOMPLETE;
     while (cursor->frame_count < UNWIND_MAX_FRAMES) {
@@ -187,12 +209,18 @@ enum unwind_result unwind(const struct user_state *state, const struct unwind_ho
             struct code trampoline = hooks->find_code(hooks->context, values[REGISTER_IP]);
             if (trampoline.is_module_pending)
                 return UNWIND_PENDING;
-            code.location = trampoline.location ? trampoline.location : code.location;
+            if (trampoline.location && trampoline.rule != unwind_rule_absent())
+                code.location = trampoline.location;
         }
 
+        size_t count = list->count;
+        uint32_t frame_count = cursor->frame_count;
         struct frame *frame = add_frame(cursor, code.location, list);
-        if (!step_to_caller(rule, hooks, cursor, &result))
+        if (!step_to_caller(rule, hooks, cursor, &result)) {
+            list->count = result == UNWIND_PENDING ? count : list->count;
+            cursor->frame_count = result == UNWIND_PENDING ? frame_count : cursor->frame_count;
             break;
+        }
         frame->cfa = values[REGISTER_SP];
     }
     return result;

@@ -15,11 +15,15 @@ struct unwind_cursor {
     bool is_return_address;
     uint32_t frame_count;
     uint32_t stack_switches;
-    uint8_t callee_runtime;    /* the `runtime` of the previous frame's rule */
+    uint8_t callee_runtime; /* the `runtime` of the previous frame's rule */
+    /* A runtime may set `role` in a step. It is the `callee_role` of the next step alone. */
+    uint8_t role;
+    uint8_t callee_role;
     uint64_t runtime_state[2]; /* whatever a runtime needs to remember between its steps */
     /* After UNWIND_PENDING: the location whose rule is missing, or NULL if the unwinder waits for a
-     * file to be identified. */
+     * file to be identified or for a runtime. */
     struct location *awaited;
+    struct frame_list *list; /* during a step, it ends with that step's frame */
 };
 
 /* What is known about the code at one address. */
@@ -34,6 +38,7 @@ enum runtime_step {
     RUNTIME_STEP_ROOT,    /* the frame has no caller */
     RUNTIME_STEP_BY_RULE, /* the frame's rule applies, to registers that may have been adjusted */
     RUNTIME_STEP_DONE,    /* the registers are now the caller's */
+    RUNTIME_STEP_PENDING, /* the registers are unchanged, and the step must be tried again later */
 };
 
 struct unwind_hooks {
@@ -43,7 +48,7 @@ struct unwind_hooks {
     enum runtime_step (*step_runtime)(void *context, const struct unwind_rule *rule,
                                       struct unwind_cursor *cursor);
     void *context;
-    /* Optional. Called for a frame of generated code, before its frame pointer is followed. */
+    /* Optional. Called for a frame of generated code, which has no rule. */
     enum runtime_step (*step_generated)(void *context, struct unwind_cursor *cursor);
 };
 
@@ -57,3 +62,16 @@ enum unwind_result {
 /* Appends native frames to `list`, from where `cursor` stands. */
 enum unwind_result unwind(const struct user_state *state, const struct unwind_hooks *hooks,
                           struct unwind_cursor *cursor, struct frame_list *list);
+
+/* The rest is for a runtime's step. */
+
+/* Turns `registers` into the caller's. `is_exact` says that the frame was interrupted. */
+bool unwind_apply_rule(const struct unwind_rule *rule, bool is_exact,
+                       struct frame_state *registers);
+
+/* Gives the step's frame another location. */
+void unwind_rename_frame(struct unwind_cursor *cursor, struct location *location);
+/* Adds an interpreted frame as the caller of the step's frame. A step may add only one. */
+void unwind_add_frame(struct unwind_cursor *cursor, struct location *location);
+/* Removes the step's frame, which has turned out not to be one. The step must then fail. */
+void unwind_drop_frame(struct unwind_cursor *cursor);

@@ -16,8 +16,8 @@ def in_order(folders: list[str], below: list[str]) -> dict[str, list[str]]:
 
 COMMON = ["proto/", "common/*", "common/stream/", "common/arch/"]
 SHARED = COMMON + ["worker/protocol/"]
-WORKER_CORE = ["worker/elf/", "worker/rule-writer/", "worker/arch/*"]
-WORKER_READERS = ["worker/rules/", "worker/names/"]
+WORKER_CORE = ["worker/memory/", "worker/elf/", "worker/rule-writer/", "worker/arch/*"]
+WORKER_READERS = ["worker/rules/", "worker/names/", "worker/jit/"]
 CLIENT_CORE = ["client/filter/", "client/model/", "client/analysis/"]
 CLIENT_IO = ["client/connection/", "client/source/"]
 OUTPUTS = [f"client/output/{name}/" for name in ("text", "json", "html", "export")]

@@ -173,10 +173,20 @@ static struct frame_index *index_frames(const struct elf_file *file)
     return frame_index_new(file->header.e_ident, table, frames);
 }
 
-bool elf_file_function_bounds(struct elf_file *file, uint64_t address, uint64_t *start,
-                              uint64_t *end)
+static const struct frame_index *frames_of(struct elf_file *file)
 {
     if (!file->frames)
         file->frames = index_frames(file);
-    return frame_index_find(file->frames, address, start, end);
+    return file->frames;
+}
+
+bool elf_file_function_bounds(struct elf_file *file, uint64_t address, uint64_t *start,
+                              uint64_t *end)
+{
+    return frame_index_find(frames_of(file), address, start, end);
+}
+
+uint64_t elf_file_function_spacing(struct elf_file *file, uint64_t address)
+{
+    return frame_index_spacing(frames_of(file), address);
 }

@@ -47,3 +47,5 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
  * Returns false if no FDE covers the address. */
 bool elf_file_function_bounds(struct elf_file *file, uint64_t address, uint64_t *start,
                               uint64_t *end);
+/* See frame_index_spacing(). */
+uint64_t elf_file_function_spacing(struct elf_file *file, uint64_t address);

@@ -234,3 +234,11 @@ bool frame_index_find(const struct frame_index *index, uint64_t address, uint64_
     *end = bounds.end;
     return true;
 }
+
+uint64_t frame_index_spacing(const struct frame_index *index, uint64_t address)
+{
+    size_t count = LOWER_BOUND(row, index->count, function_start(index, row) <= address);
+    return count > 0 && count < index->count
+               ? function_start(index, count) - function_start(index, count - 1)
+               : 0;
+}

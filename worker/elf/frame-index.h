@@ -23,3 +23,5 @@ void frame_index_free(struct frame_index *index);
 
 bool frame_index_find(const struct frame_index *index, uint64_t address, uint64_t *start,
                       uint64_t *end);
+/* Returns the distance between the starts of the FDEs on either side of `address`, or 0. */
+uint64_t frame_index_spacing(const struct frame_index *index, uint64_t address);

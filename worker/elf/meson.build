@@ -6,6 +6,7 @@ elf_dep = declare_dependency(
     'elf-file.c',
     'frame-index.c',
     'go-table.c',
+    'jit-file.c',
     'part-ranges.c',
     'python-file.c',
     dependencies: elf_dependencies),

@@ -1,9 +1,15 @@
 #include "worker/rules/rule-reader.h"
 
 #include "worker/arch/arch.h"
+#include "worker/arch/generated.h"
+#include "worker/elf/jit-file.h"
 #include "worker/rules/cfi-row.h"
 #include "worker/rules/debug-frame.h"
 #include "worker/rules/python-rules.h"
+
+/* V8's builtins are one block of about 2 MB that has no CFI. A stripped file has no symbol for it,
+ * but no other code without CFI is nearly this large. */
+#define V8_BUILTINS_MIN_BYTES (512u << 10)
 
 struct rule_reader {
     struct elf_file *file;
@@ -16,6 +22,7 @@ struct rule_reader {
     Dwarf_CFI *eh_frame;
     struct go_table *go;         /* NULL without Go code */
     struct python_rules *python; /* NULL without CPython */
+    bool has_v8;
 
     bool has_sought_debug_frame;
     struct debug_frame debug_frame;
@@ -76,17 +83,27 @@ static bool add_debug_frame_rules(struct rule_reader *reader, uint64_t address)
     return add_row(reader->reply, reader->debug_frame.cfi, address);
 }
 
+static bool add_v8_rules(struct rule_reader *reader, uint64_t address)
+{
+    if (!reader->has_v8 || elf_file_function_spacing(reader->file, address) < V8_BUILTINS_MIN_BYTES)
+        return false;
+    arch_add_v8_builtin_rule(reader->file, address, reader->reply);
+    return true;
+}
+
 static void add_rules(struct rule_reader *reader, uint64_t address)
 {
     if (!reader->is_open) {
         reader->eh_frame = dwarf_getcfi_elf(reader->file->elf);
         reader->go = go_table_open(reader->file);
         reader->python = python_rules_new(reader->file);
+        reader->has_v8 = jit_file_runtime(reader->file) == RUNTIME_V8;
         reader->is_open = true;
     }
     if (!(reader->go && arch_add_go_rules(reader->go, address, reader->reply)) &&
         !arch_add_context_rules(reader->file, address, reader->reply) &&
-        !add_eh_frame_rules(reader, address) && !add_debug_frame_rules(reader, address))
+        !add_eh_frame_rules(reader, address) && !add_v8_rules(reader, address) &&
+        !add_debug_frame_rules(reader, address))
         arch_add_no_cfi_rule(reader->finder, address, reader->reply);
 }
 

@@ -14,7 +14,8 @@ enum {
     REGISTER_FP,
     REGISTER_SP,
     REGISTER_R8,
-    REGISTER_R10 = 10,
+    REGISTER_R9,
+    REGISTER_R10,
     REGISTER_R12 = 12,
     REGISTER_R13,
     REGISTER_IP = 16,
@@ -27,6 +28,13 @@ enum {
 #define REGISTER_CLONE_RESULT REGISTER_AX
 #define REGISTERS_CALLEE_SAVED \
     (REGISTER_BIT(REGISTER_BX) | REGISTER_BIT(REGISTER_FP) | (register_mask)0xf << REGISTER_R12)
+
+/* Where the virtual machines' interpreters keep their state, and how V8 calls a function. */
+#define HOTSPOT_REGISTER_METHOD REGISTER_BX
+#define HOTSPOT_REGISTER_BYTECODE REGISTER_R13
+#define V8_REGISTER_FUNCTION REGISTER_DI
+#define V8_REGISTER_BYTECODE_OFFSET REGISTER_R9
+#define V8_REGISTER_SCRATCH REGISTER_R10
 
 /* A function may use this many bytes below the stack pointer. */
 #define RED_ZONE_BYTES 128

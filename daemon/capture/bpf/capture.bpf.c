@@ -175,7 +175,10 @@ int on_exec(__u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[0];
     int level = own_level(task);
-    if (level >= 0)
-        send_task(arguments, task, level);
+    if (level < 0)
+        return 0;
+    __u32 pid = process_id(task, level);
+    bpf_map_delete_elem(&jit_probes, &pid);
+    send_task(arguments, task, level);
     return 0;
 }

@@ -1,7 +1,8 @@
 /*
  * A runtime section is what BPF reads from a language runtime's own data structures during a
  * sample. The capture layer passes the section on as a kind and bytes. Only that runtime's code in
- * daemon/runtimes interprets the bytes. Python's section is in python/records.h.
+ * daemon/runtimes interprets the bytes. Other sections are in python/records.h and
+ * jit-records.h.
  */
 #pragma once
 

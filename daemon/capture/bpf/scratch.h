@@ -1,10 +1,12 @@
 /* The buffer in which records are built, and the functions that send them. */
 #pragma once
 
+#include "daemon/capture/bpf/jit-records.h"
 #include "daemon/capture/bpf/python/walk.h"
 #include "daemon/capture/bpf/stack-ranges.h"
 
 #define SECTION_MAX_BYTES PYTHON_SECTION_MAX_BYTES
+_Static_assert(JIT_SECTION_MAX_BYTES <= SECTION_MAX_BYTES, "every kind of section fits");
 _Static_assert(SECTION_MAX_BYTES <= CAPTURE_PART_MAX_BYTES, "a section fits in a record");
 _Static_assert(sizeof(struct capture_runtime_data) + PYTHON_CODE_MAX_BYTES <=
                    CAPTURE_PART_MAX_BYTES,
@@ -19,11 +21,12 @@ static __always_inline long send_bytes(void *context, void *bytes, __u64 size);
 struct scratch {
     struct stack_ranges ranges; /* the ranges that are still to be copied */
     struct python_walk python;
+    struct js_walk js;
     __u64 python_epoch;
     __u64 python_switch_count;
-    __u64 python_cost_bytes; /* the walk took about as long as copying this much */
-    __u64 period_ns;         /* how often the task is sampled */
-    __u64 level;             /* the task's own_level() */
+    __u64 section_cost_bytes; /* reading the section took about as long as copying this much */
+    __u64 period_ns;          /* how often the task is sampled */
+    __u64 level;              /* the task's own_level() */
     __u64 ring_is_full;
     __u64 section_bytes;
     struct capture_record record;
@@ -36,7 +39,7 @@ static __always_inline void reset_scratch(struct scratch *scratch, int level, __
 {
     scratch->level = level;
     scratch->period_ns = period_ns;
-    scratch->python_cost_bytes = 0;
+    scratch->section_cost_bytes = 0;
     scratch->ring_is_full = 0;
     scratch->section_bytes = 0;
     scratch->record.stack_bytes = 0;

@@ -1,6 +1,7 @@
 /* Copies the part of a thread's user stacks that is in use to a ring. */
 #pragma once
 
+#include "daemon/capture/bpf/jit-section.h"
 #include "daemon/capture/bpf/python/section.h"
 #include "daemon/capture/bpf/scratch.h"
 
@@ -83,9 +84,11 @@ static __always_inline __u64 copy_user_stack(void *context, struct task_struct *
 
     if (reads_python)
         read_python_section(context, task, scratch, is_remote);
+    if (record->runtime_kind == RUNTIME_NONE)
+        read_jit_section(task, scratch, is_remote);
     struct stack_ranges *ranges = &scratch->ranges;
     find_stack_ranges(ranges, record, task, is_remote);
-    /* Go's section replaces Python's, because the stack cannot be unwound without it. */
+    /* Go's section replaces any other, because the stack cannot be unwound without it. */
     if (record->runtime_kind == RUNTIME_GO) {
         *(struct go_section *)scratch_section(scratch) = go_section_of(&ranges->go);
         scratch->section_bytes = sizeof(struct go_section);
@@ -98,5 +101,5 @@ static __always_inline __u64 copy_user_stack(void *context, struct task_struct *
     if (record->stack_bytes + scratch->section_bytes > CAPTURE_PART_MAX_BYTES &&
         !scratch->ring_is_full)
         send_record(context, scratch, CAPTURE_PART);
-    return bytes + scratch->python_cost_bytes;
+    return bytes + scratch->section_cost_bytes;
 }

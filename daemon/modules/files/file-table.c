@@ -239,7 +239,7 @@ static void finish_inspection(void *context, void *data)
     struct mapped_inode *inode = context;
     struct inspection *inspection = g_steal_pointer(&inode->inspection);
     scoped(module) placeholder = inode->placeholder;
-    module_notify_progress(placeholder);
+    module_set_notify_progress(placeholder->set);
     if (!data) {
         take_late_inspection(inode, inspection);
         return;

@@ -5,6 +5,7 @@
 
 #include "daemon/modules/module-set.h"
 #include "worker/protocol/file-part.h"
+#include "worker/protocol/jit-symbols.h"
 
 #define BUILD_ID_MAX_DIGITS 256
 
@@ -32,6 +33,10 @@ static void apply_description(struct module *module, const Profd__WorkerReply *r
     module->description.segments = format_segments(reply);
     module->runtime = reply->runtime;
     module->runtime_version = reply->runtime_version;
+    if ((module->runtime == RUNTIME_HOTSPOT || module->runtime == RUNTIME_V8) &&
+        reply->runtime_symbols.len <= JIT_SYMBOLS_MAX_BYTES)
+        module->runtime_symbols =
+            g_bytes_new(reply->runtime_symbols.data, reply->runtime_symbols.len);
     if (module->runtime)
         module_notify_runtime_file(module);
     module->is_described = true;

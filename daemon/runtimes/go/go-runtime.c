@@ -118,8 +118,8 @@ static enum runtime_step switch_stack(unsigned role, bool is_exact, struct go_wa
     }
 }
 
-static enum runtime_step step(void *, unsigned role, struct runtime_sample *,
-                              struct unwind_cursor *cursor)
+static enum runtime_step step(void *, const struct unwind_rule *rule,
+                              const struct unwinding_sample *, struct unwind_cursor *cursor)
 {
     uint64_t *state = cursor->runtime_state;
     const struct runtime_section *section = &cursor->registers.user->runtime;
@@ -129,7 +129,7 @@ static enum runtime_step step(void *, unsigned role, struct runtime_sample *,
     uint64_t captured_sp = walk.goroutine.system_sp;
     walk.goroutine.system_sp += state[STATE_SYSTEM_SP_CHANGE];
     enum runtime_step result =
-        switch_stack(role, !cursor->is_return_address, &walk, &cursor->registers);
+        switch_stack(rule->runtime_role, !cursor->is_return_address, &walk, &cursor->registers);
     state[STATE_SYSTEM_SP_CHANGE] = walk.goroutine.system_sp - captured_sp;
     state[STATE_HAS_LEFT_GOROUTINE] = walk.has_left_goroutine;
     return result;

@@ -3,6 +3,7 @@
 #include "common/byte-cursor.h"
 #include "daemon/capture/bpf/python/layout-table.h"
 #include "daemon/capture/bpf/python/records.h"
+#include "daemon/modules/symbol-pool.h"
 
 /* The flag of a function's code, as opposed to a file's or a class body's. */
 #define CO_OPTIMIZED 1
@@ -116,20 +117,6 @@ bool python_code_equal(const struct python_code *left, const struct python_code 
            memcmp(left->ranges, right->ranges, left->range_count * sizeof *left->ranges) == 0;
 }
 
-/* In a stream, a module and an offset are one location, with one name. So the offset depends on the
- * name alone, and all runs of a script share their stacks. The hash is a strong one, so that a
- * process cannot get its own name onto another's location. */
-static uint64_t offset_of(const struct named_function *function, uint32_t line)
-{
-    uint32_t numbers[] = {function->line, function->line_count, line};
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    g_checksum_update(checksum, (const uint8_t *)numbers, sizeof numbers);
-    g_checksum_update(checksum, (const uint8_t *)function->name, -1);
-    uint64_t digest[4];
-    g_checksum_get_digest(checksum, (uint8_t *)digest, &(gsize){sizeof digest});
-    return digest[0] >> 2; /* short enough that the difference of two is a varint of 9 bytes */
-}
-
 struct location *python_location_new(struct module *module, const struct named_function *function,
                                      uint32_t line)
 {
@@ -138,7 +125,7 @@ struct location *python_location_new(struct module *module, const struct named_f
     symbol_info->count = 1;
     symbol_info->frames[0] = (struct named_frame){function, function->file, line};
     *location = (struct location){
-        .module = module, .offset = offset_of(function, line), .symbol_info = symbol_info};
+        .module = module, .offset = symbol_info_offset(symbol_info), .symbol_info = symbol_info};
     return location;
 }
 

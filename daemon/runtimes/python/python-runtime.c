@@ -65,6 +65,8 @@ static void stop(void *state)
 static void describe_file(void *state, struct module *module)
 {
     const struct python *python = state;
+    if (module->runtime != RUNTIME_PYTHON)
+        return;
     unsigned oldest = python_layouts[0].minor;
     unsigned newest = python_layouts[PYTHON_LAYOUT_COUNT - 1].minor;
     unsigned minor = module->runtime_version;
@@ -136,11 +138,18 @@ static struct runtime_sample *read_section(void *state, const struct kernel_even
     return &sample->base;
 }
 
+static struct python_sample *section_of(const struct unwinding_sample *unwinding)
+{
+    struct runtime_sample *section = unwinding->section;
+    return section && section->runtime == RUNTIME_PYTHON ? (struct python_sample *)section : NULL;
+}
+
 /* An eval loop is unwound by its own rule. Up to 3.10, the merge also needs its registers. */
-static enum runtime_step step(void *, unsigned, struct runtime_sample *base,
+static enum runtime_step step(void *, const struct unwind_rule *,
+                              const struct unwinding_sample *unwinding,
                               struct unwind_cursor *cursor)
 {
-    struct python_sample *sample = (struct python_sample *)base;
+    struct python_sample *sample = section_of(unwinding);
     /* A sample that is unwound a second time has the registers already. */
     if (!sample || !python_has_frame_objects(sample->layout->minor) ||
         cursor->frame_count <= sample->last_eval_number ||
@@ -159,27 +168,13 @@ static bool is_trampoline(const struct python_sample *sample, bool is_leaf, bool
     return sample && (is_leaf ? sample->leaf_is_trampoline : calls_eval && sample->has_trampolines);
 }
 
-/* Generated code that keeps no frame pointer, such as that of Python's own JIT, leaves an outer
- * frame's in the register. An anchor below that pointer proves that following it would skip an eval
- * loop. */
-static bool frame_pointer_skips_anchor(const struct python_sample *sample,
-                                       const uint64_t *registers)
-{
-    for (size_t i = 0;
-         sample && !python_has_frame_objects(sample->layout->minor) && i < sample->stack.count; i++)
-        if (sample->frames[i].anchor >= registers[REGISTER_SP])
-            return sample->frames[i].anchor < registers[REGISTER_FP];
-    return false;
-}
-
-static enum runtime_step step_generated(void *, struct runtime_sample *base,
+static enum runtime_step step_generated(void *, const struct unwinding_sample *unwinding,
                                         struct unwind_cursor *cursor)
 {
-    const struct python_sample *sample = (struct python_sample *)base;
-    if (is_trampoline(sample, cursor->frame_count == 1, cursor->callee_runtime == RUNTIME_PYTHON))
-        return python_trampoline_step(&cursor->registers);
-    return frame_pointer_skips_anchor(sample, cursor->registers.values) ? RUNTIME_STEP_FAILED
-                                                                        : RUNTIME_STEP_BY_RULE;
+    return is_trampoline(section_of(unwinding), cursor->frame_count == 1,
+                         cursor->callee_runtime == RUNTIME_PYTHON)
+               ? python_trampoline_step(&cursor->registers)
+               : RUNTIME_STEP_BY_RULE;
 }
 
 /* In Python's perf map, a trampoline has the name of its function, which would then appear twice.

@@ -60,9 +60,11 @@ static void add_natives(void *state, const struct step *step, const struct user_
         cursor.registers.values[REGISTER_SP] = cursor.registers.values[REGISTER_FP] = frame->sp;
         cursor.frame_count++;
         if (kind == NATIVE_EVAL)
-            python_runtime.step(state, 0, sample, &cursor);
+            python_runtime.step(state, NULL, &(struct unwinding_sample){.section = sample},
+                                &cursor);
         else if (kind == NATIVE_GENERATED)
-            python_runtime.step_generated(state, sample, &cursor);
+            python_runtime.step_generated(state, &(struct unwinding_sample){.section = sample},
+                                          &cursor);
         cursor.callee_runtime = kind == NATIVE_EVAL ? RUNTIME_PYTHON : RUNTIME_NONE;
     }
 }

@@ -45,7 +45,7 @@ static struct code find_code(void *context, uint64_t address)
 static enum runtime_step step_go(void *, const struct unwind_rule *rule,
                                  struct unwind_cursor *cursor)
 {
-    return go_runtime.step(NULL, rule->runtime_role, NULL, cursor);
+    return go_runtime.step(NULL, rule, NULL, cursor);
 }
 
 static bool may_be_root(const struct unwind_rule *rule)

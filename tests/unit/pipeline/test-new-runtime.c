@@ -32,7 +32,7 @@ static struct module *claim_code(void *, const struct anonymous_memory *)
     return toy.module;
 }
 
-static enum runtime_step step(void *, unsigned, struct runtime_sample *,
+static enum runtime_step step(void *, const struct unwind_rule *, const struct unwinding_sample *,
                               struct unwind_cursor *cursor)
 {
     uint64_t *values = cursor->registers.values;

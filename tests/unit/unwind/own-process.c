@@ -137,7 +137,7 @@ static enum runtime_step step_go(void *, const struct unwind_rule *rule,
 {
     if (rule->runtime != RUNTIME_GO)
         return RUNTIME_STEP_BY_RULE;
-    return go_runtime.step(NULL, rule->runtime_role, NULL, cursor);
+    return go_runtime.step(NULL, rule, NULL, cursor);
 }
 
 enum unwind_result own_process_unwind(struct own_process *process, const struct snapshot *snapshot,

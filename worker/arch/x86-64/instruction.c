@@ -15,12 +15,12 @@
  *   .  nothing      b  a byte           z  2 or 4 bytes            w  2 bytes
  *   m  ModRM        B  ModRM, a byte    Z  ModRM, 2 or 4 bytes     d  4 bytes
  *   p  (a prefix)   r  (REX)            v  2, 4 or 8 bytes         x  (not decoded)
- *   t, T  ModRM and, for TEST alone, what B and Z have
+ *   q  8 bytes      t, T  ModRM and, for TEST alone, what B and Z have
  */
 static const char plain_forms[16][17] = {
     "mmmmbzxxmmmmbzxx", "mmmmbzxxmmmmbzxx", "mmmmbzpxmmmmbzpx", "mmmmbzpxmmmmbzpx",
     "rrrrrrrrrrrrrrrr", "................", "xxxmppppzZbBxxxx", "bbbbbbbbbbbbbbbb",
-    "BZxBmmmmmmmmmmmx", "..........x.....", "xxxx....bz......", "bbbbbbbbvvvvvvvv",
+    "BZxBmmmmmmmmmmmm", "..........x.....", "qqqq....bz......", "bbbbbbbbvvvvvvvv",
     "BBw.xxBZx.xx.xxx", "mmmmxxx.mmmmmmmm", "bbbbxxxxddxbxxxx", "pxpp..tT..xx..mm",
 };
 static const char escaped_forms[16][17] = {
@@ -124,6 +124,8 @@ static unsigned immediate_bytes(char form, const struct instruction *instruction
         return 2;
     case 'd':
         return 4;
+    case 'q':
+        return 8;
     case 'z':
     case 'Z':
         return sized;
@@ -138,12 +140,25 @@ static unsigned immediate_bytes(char form, const struct instruction *instruction
     }
 }
 
-bool instruction_decode(const struct elf_file *file, uint64_t address,
-                        struct instruction *instruction)
+static struct byte_cursor fetch(struct code_source source, uint64_t address, uint8_t *buffer)
 {
-    struct decoder decoder = {0};
-    decoder.cursor.bytes = elf_file_bytes(file, address, &decoder.cursor.size);
-    decoder.cursor.size = MIN(decoder.cursor.size, INSTRUCTION_MAX_BYTES);
+    struct byte_cursor cursor = {0};
+    if (source.file) {
+        cursor.bytes = elf_file_bytes(source.file, address, &cursor.size);
+        cursor.size = MIN(cursor.size, INSTRUCTION_MAX_BYTES);
+    } else if (address >= source.start && address < source.end) {
+        /* The last instruction of a mapping has fewer bytes after it. */
+        cursor = (struct byte_cursor){.bytes = buffer, .size = INSTRUCTION_MAX_BYTES};
+        while (cursor.size && !process_memory_try(source.memory, address, buffer, cursor.size))
+            cursor.size--;
+    }
+    return cursor;
+}
+
+bool instruction_read(struct code_source source, uint64_t address, struct instruction *instruction)
+{
+    uint8_t buffer[INSTRUCTION_MAX_BYTES];
+    struct decoder decoder = {.cursor = fetch(source, address, buffer)};
     *instruction = (struct instruction){.reg = OPERAND_OTHER, .rm = OPERAND_OTHER};
 
     char form = read_opcode(&decoder, instruction);
@@ -152,7 +167,21 @@ bool instruction_decode(const struct elf_file *file, uint64_t address,
     instruction->immediate =
         byte_cursor_signed(&decoder.cursor, immediate_bytes(form, instruction));
     instruction->next = address + decoder.cursor.position;
-    return form != 'x' && !decoder.cursor.failed;
+    /* With any other group, the opcode of pop is the prefix of AMD's XOP instructions. */
+    return form != 'x' && !decoder.cursor.failed &&
+           (instruction->opcode != 0x8f || instruction->group == 0);
+}
+
+bool instruction_find_call(struct code_source source, uint64_t address, struct instruction *call)
+{
+    /* The usual 5-byte call is tried first, because the last bytes of its displacement may look
+     * like a shorter call. */
+    static const uint8_t sizes[] = {5, 6, 2, 3, 4, 7, 8};
+    for (size_t i = 0; i < sizeof sizes; i++)
+        if (instruction_read(source, address - sizes[i], call) && call->next == address &&
+            instruction_flow(call) == FLOW_CALL)
+            return true;
+    return false;
 }
 
 enum flow instruction_flow(const struct instruction *instruction)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "worker/elf/elf-file.h"
+#include "worker/memory/process-memory.h"
 
 /* An operand is one of the 16 registers, by its DWARF number, or one of these values. */
 enum {
@@ -30,10 +31,26 @@ struct instruction {
     int64_t immediate;
 };
 
-/* Returns false if the bytes are not in the file, or are not an instruction that user code may
+/* Where instructions are read from: a file, or else a part of a process's memory. */
+struct code_source {
+    const struct elf_file *file;
+    struct process_memory *memory;
+    uint64_t start;
+    uint64_t end;
+};
+
+/* Returns false if the source lacks the bytes, or they are not an instruction that user code may
  * run. */
-bool instruction_decode(const struct elf_file *file, uint64_t address,
-                        struct instruction *instruction);
+bool instruction_read(struct code_source source, uint64_t address, struct instruction *instruction);
+
+static inline bool instruction_decode(const struct elf_file *file, uint64_t address,
+                                      struct instruction *instruction)
+{
+    return instruction_read((struct code_source){.file = file}, address, instruction);
+}
+
+/* Finds a call that returns to `address`. */
+bool instruction_find_call(struct code_source source, uint64_t address, struct instruction *call);
 
 enum flow {
     FLOW_NEXT,

@@ -64,19 +64,6 @@ static bool is_in_clone_tail(const struct elf_file *file, uint64_t address)
     return false;
 }
 
-static bool find_call_before(const struct elf_file *file, uint64_t address,
-                             struct instruction *call)
-{
-    /* The usual 5-byte call is tried first, because the last bytes of its displacement may look
-     * like a shorter call. */
-    static const uint8_t sizes[] = {5, 6, 2, 3, 4, 7, 8};
-    for (size_t i = 0; i < sizeof sizes; i++)
-        if (instruction_decode(file, address - sizes[i], call) && call->next == address &&
-            instruction_flow(call) == FLOW_CALL)
-            return true;
-    return false;
-}
-
 /* The kernel's ucontext is at the stack pointer, and its saved registers start at byte 40. */
 static void build_signal_frame(struct rule_builder *builder)
 {
@@ -130,7 +117,7 @@ static void build_after_call(struct function_finder *finder, uint64_t address,
         builder->rule.is_trampoline = true;
     } else if (offset_in_musl_clone(file, address) >= MUSL_CLONE_TEST_BYTES) {
         rule_builder_init(builder, PROFD__RULE__KIND__ROOT);
-    } else if (find_call_before(file, address, &call)) {
+    } else if (instruction_find_call((struct code_source){.file = file}, address, &call)) {
         no_cfi_build_rule(finder, address, &call, builder);
     } else {
         rule_builder_init(builder, PROFD__RULE__KIND__STOP);

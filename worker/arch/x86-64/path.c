@@ -37,7 +37,7 @@ bool value_is_on_stack(struct value address)
             address.base == BASE_REALIGNED);
 }
 
-static struct value load(struct path *path, struct value address)
+struct value path_load(struct path *path, struct value address)
 {
     if (!value_is_on_stack(address))
         return unknown;
@@ -66,7 +66,7 @@ static void push(struct path *path, struct value content)
 
 static void pop(struct path *path, unsigned target)
 {
-    struct value content = load(path, path->registers[REGISTER_SP]);
+    struct value content = path_load(path, path->registers[REGISTER_SP]);
     path->registers[REGISTER_SP] = value_plus(path->registers[REGISTER_SP], WORD_BYTES);
     path->registers[target] = content;
 }
@@ -120,7 +120,7 @@ static bool apply_move(struct path *path, const struct instruction *instruction)
     else if (instruction->opcode == 0x89)
         *rm = *reg;
     else if (instruction->opcode == 0x8b)
-        *reg = instruction->is_memory ? load(path, address) : *rm;
+        *reg = instruction->is_memory ? path_load(path, address) : *rm;
     else if (instruction->opcode == 0x8d)
         *reg = address;
     else if (is_arithmetic && !instruction->is_memory && instruction->group == 0)
@@ -145,7 +145,7 @@ void path_apply(struct path *path, const struct instruction *instruction)
         push(path, unknown);
     } else if (opcode >= 0x58 && opcode <= 0x5f) {
         pop(path, instruction->embedded);
-    } else if (opcode == 0x9d) {
+    } else if (opcode == 0x9d || opcode == 0x8f) {
         pop(path, OPERAND_OTHER);
     } else if (opcode == 0xc9) {
         path->registers[REGISTER_SP] = path->registers[REGISTER_FP];
@@ -166,6 +166,11 @@ void path_apply_call(struct path *path)
 {
     path->failed |= !path_is_aligned_like_call(path, path->registers[REGISTER_SP]);
     path->sp_at_call = path->registers[REGISTER_SP];
+    path_forget_scratch_registers(path);
+}
+
+void path_forget_scratch_registers(struct path *path)
+{
     for (unsigned number = 0; number < REGISTER_IP; number++)
         if (number != REGISTER_SP && !(REGISTERS_CALLEE_SAVED & REGISTER_BIT(number)))
             path->registers[number] = unknown;

@@ -55,11 +55,15 @@ struct value value_plus(struct value value, int64_t addend);
 struct path path_start(uint64_t address);
 /* Returns NULL if the path has not written to that address. */
 struct slot *path_find_slot(struct path *path, struct value address);
+/* Returns the word at `address`, which is unknown unless that is on the stack. */
+struct value path_load(struct path *path, struct value address);
 
 /* path_apply() executes an instruction of FLOW_NEXT, and path_apply_call() executes a call. Neither
  * changes the path's `address`. */
 void path_apply(struct path *path, const struct instruction *instruction);
 void path_apply_call(struct path *path);
+/* Executes a call in code that need not keep the stack aligned. */
+void path_forget_scratch_registers(struct path *path);
 
 /* Whether `sp` has the 16-byte alignment that the stack had at the path's latest call. This detects
  * a path that has run past a call that never returns, and on into the next function: the alignment

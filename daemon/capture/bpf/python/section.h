@@ -192,7 +192,7 @@ static __noinline void read_python_section(void *context, struct task_struct *ta
     if (is_remote)
         scratch->python_switch_count = task->nvcsw + task->nivcsw;
     python_walk_frames(&reader.walker);
-    scratch->python_cost_bytes =
+    scratch->section_cost_bytes =
         (walk->code_reads_max - walk->code_reads_left) * PYTHON_CODE_COST_BYTES +
         section->count * PYTHON_FRAME_COST_BYTES;
     /* The process may have unloaded libpython, and loaded it elsewhere. */

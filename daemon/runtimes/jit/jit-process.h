@@ -1,0 +1,63 @@
+/* One process that generates code: its sites, and the questions to its worker. */
+#pragma once
+
+#include "daemon/runtimes/jit/jit-workers.h"
+#include "daemon/runtimes/jit/site-table.h"
+#include "daemon/runtimes/runtime.h"
+
+/* What all such processes share. */
+struct jit_services {
+    struct runtime_services runtime;
+    struct jit_workers *workers;
+    struct user_totals site_totals;
+    uint32_t last_probe_id;
+};
+
+/* The file of a virtual machine, as one process has mapped it. */
+struct vm_file {
+    enum runtime_id runtime; /* RUNTIME_NONE for any other JIT */
+    GBytes *symbols;
+    uint64_t address; /* as in JitStart */
+};
+
+/* What the daemon knows about the virtual machine. See JitDescription. */
+struct vm_facts {
+    enum runtime_id runtime; /* RUNTIME_NONE once HotSpot has been refused */
+    enum language language;
+    const char *unread_reason; /* why its frames get no names at present, or NULL */
+    uint64_t code_start;
+    uint64_t code_end;
+    uint64_t regexp_marker;
+};
+
+/* Takes a reference to `file.symbols`. */
+struct jit_process *jit_process_new(struct jit_services *services,
+                                    const struct unwinding_sample *sample, struct vm_file file);
+void jit_process_free(struct jit_process *process);
+
+/* Compares the program that the sample ran with this one: negative if that was an earlier one. */
+int jit_process_compare(const struct jit_process *process, const struct unwinding_sample *sample);
+const struct vm_facts *jit_process_facts(const struct jit_process *process);
+struct site_table *jit_process_sites(const struct jit_process *process);
+
+/* Call it before a sample looks up sites. Returns the sample's section, or NULL if it has none. */
+const struct jit_section *jit_process_note_sample(struct jit_process *process,
+                                                  const struct unwinding_sample *sample,
+                                                  const struct user_state *user,
+                                                  struct jit_section *copy);
+
+/* Returns the site if its reading counts for the sample. Otherwise it returns NULL, and sets
+ * *is_pending if the sample should try again after the worker's next reply. The site is valid until
+ * the next call. `section` may be NULL. */
+const struct site *jit_process_find(struct jit_process *process,
+                                    const struct unwinding_sample *sample,
+                                    const struct jit_section *section, const struct site_key *key,
+                                    uint64_t hint, bool *is_pending);
+
+/* A frame could not be read, which reading sooner might have helped. */
+void jit_process_note_loss(struct jit_process *process);
+
+/* Call it about once a second. Returns false if the process can be forgotten. */
+bool jit_process_sweep(struct jit_process *process, int64_t now_ns);
+/* Whether the process has lately needed a worker, and all were taken. */
+bool jit_process_lacks_worker(const struct jit_process *process);

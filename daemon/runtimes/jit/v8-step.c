@@ -1,0 +1,197 @@
+/*
+ * Unwinds and names V8's frames. BPF has recorded which function each frame runs. The frame's
+ * address only adds the line and the inlined functions, if the code there is still that function's.
+ */
+#include "common/search.h"
+#include "daemon/runtimes/jit/jit-frame.h"
+
+#define KIND(name) PROFD__JIT_QUESTION__KIND__##name
+#define BYTECODE_MAX_BYTES (1u << 28)
+
+static size_t record_count(const struct jit_frame *frame)
+{
+    size_t size = frame->cursor->registers.user->runtime.size;
+    return frame->section ? (size - sizeof *frame->section) / sizeof(struct js_frame) : 0;
+}
+
+/* The record's `function` is 0 if there is none. */
+static struct js_frame record_at(const struct jit_frame *frame, size_t index)
+{
+    struct js_frame record = {0};
+    const uint8_t *bytes = frame->cursor->registers.user->runtime.bytes;
+    if (index < record_count(frame))
+        memcpy(&record, bytes + sizeof *frame->section + index * sizeof record, sizeof record);
+    return record;
+}
+
+static struct js_frame record_of_frame_pointer(const struct jit_frame *frame)
+{
+    uint64_t pointer = frame->cursor->registers.values[REGISTER_FP];
+    size_t count = MAX(record_count(frame), JS_CANDIDATE_COUNT) - JS_CANDIDATE_COUNT;
+    size_t index =
+        LOWER_BOUND(i, count, record_at(frame, JS_CANDIDATE_COUNT + i).frame_pointer < pointer);
+    struct js_frame record = record_at(frame, JS_CANDIDATE_COUNT + index);
+    return record.frame_pointer == pointer ? record : (struct js_frame){0};
+}
+
+/* Fails for a slot below the stack pointer, which a frame that is being built has yet to write. */
+static bool read_slot(const struct jit_frame *frame, int offset, uint64_t *value)
+{
+    struct frame_state *registers = &frame->cursor->registers;
+    uint64_t slot;
+    return frame_state_register(registers, REGISTER_FP, &slot) &&
+           slot + offset >= registers->values[REGISTER_SP] &&
+           frame_state_read(registers, slot + offset, value);
+}
+
+static bool has_function_slot(const struct jit_frame *frame)
+{
+    uint64_t unused;
+    return read_slot(frame, V8_FRAME_FUNCTION, &unused);
+}
+
+static const struct site *find_site(struct jit_frame *frame, struct site_key key,
+                                    const struct js_frame *record)
+{
+    key.script_id = record->script_id;
+    key.literal_id = record->literal_id;
+    key.source_length = record->source_length;
+    key.tid = frame->sample->tid;
+    return record->function ? jit_frame_find(frame, key, record->function) : NULL;
+}
+
+static struct location *location_of(const struct site *site)
+{
+    return site ? site->location : NULL;
+}
+
+static struct location *find_function(struct jit_frame *frame, const struct js_frame *record)
+{
+    return location_of(find_site(frame, (struct site_key){.kind = KIND(FUNCTION)}, record))
+               ?: jit_frame_marker(frame, MARKER_UNNAMED);
+}
+
+static bool is_code(const struct jit_frame *frame, uint64_t address)
+{
+    return mapping_table_find(frame->sample->mappings, address - 1);
+}
+
+static enum runtime_step finish(struct jit_frame *frame, const struct unwind_rule *rule)
+{
+    static const struct unwind_rule framed = {.kind = PROFD__RULE__KIND__FRAME_POINTER};
+    struct unwind_cursor *cursor = frame->cursor;
+    return !frame->is_pending && unwind_apply_rule(rule ?: &framed, !cursor->is_return_address,
+                                                   &cursor->registers)
+               ? RUNTIME_STEP_DONE
+               : RUNTIME_STEP_FAILED;
+}
+
+/* A bytecode that calls nothing keeps its offset in a register, and does not save it in the frame.
+ * That register is known only if the bytecode's code is the interrupted frame. */
+static uint64_t bytecode_offset(const struct jit_frame *frame)
+{
+    uint64_t offset;
+    if (!frame_state_register(&frame->cursor->registers, V8_REGISTER_BYTECODE_OFFSET, &offset))
+        offset = read_slot(frame, V8_FRAME_BYTECODE_OFFSET, &offset) ? offset >> 32 : 0;
+    return offset < BYTECODE_MAX_BYTES ? offset : 0;
+}
+
+enum runtime_step v8_step_builtin(struct jit_frame *frame, const struct unwind_rule *rule)
+{
+    struct unwind_cursor *cursor = frame->cursor;
+    struct frame_state caller = cursor->registers;
+    if (rule->kind == PROFD__RULE__KIND__CALL && unwind_apply_rule(rule, true, &caller) &&
+        is_code(frame, caller.values[REGISTER_IP])) {
+        cursor->registers = caller;
+        return RUNTIME_STEP_DONE;
+    }
+
+    /* A builtin such as the interpreter runs in a function's own frame. */
+    struct js_frame record =
+        has_function_slot(frame) ? record_of_frame_pointer(frame) : (struct js_frame){0};
+    struct location *location = NULL;
+    bool is_interpreter = rule->runtime_role == PROFD__RULE__V8_ROLE__INTERPRETER;
+    if (is_interpreter)
+        location = location_of(
+            find_site(frame, (struct site_key){.kind = KIND(FUNCTION), .address = bytecode_offset(frame)}, &record));
+    if (is_interpreter || record.function)
+        unwind_add_frame(cursor, location ?: find_function(frame, &record));
+    return finish(frame, NULL);
+}
+
+/* While a function has no frame, its return address is on top of the stack or in the scratch
+ * register, or else it has just pushed the frame pointer. */
+static bool surely_has_frame(const struct jit_frame *frame)
+{
+    struct frame_state *registers = &frame->cursor->registers;
+    const uint64_t *values = registers->values;
+    uint64_t top;
+    return values[REGISTER_FP] > values[REGISTER_SP] &&
+           frame_state_read(registers, values[REGISTER_SP], &top) && top != values[REGISTER_FP] &&
+           !is_code(frame, top) && !is_code(frame, values[V8_REGISTER_SCRATCH]);
+}
+
+/* The worker accepts only the function whose code is at the address. */
+static struct location *find_candidate(struct jit_frame *frame, struct site_key key)
+{
+    struct js_frame records[] = {record_at(frame, JS_ENTERING), record_at(frame, JS_LEAVING),
+                                 record_of_frame_pointer(frame)};
+    struct location *location = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(records) && !location; i++)
+        location = location_of(find_site(frame, key, &records[i]));
+    return location;
+}
+
+static void name_frame(struct jit_frame *frame, bool has_frame)
+{
+    struct unwind_cursor *cursor = frame->cursor;
+    const struct vm_facts *facts = jit_process_facts(frame->process);
+    uint64_t address = cursor->registers.values[REGISTER_IP];
+    uint64_t marker = 1;
+    bool is_other = has_frame && read_slot(frame, V8_FRAME_CONTEXT, &marker) && marker % 2 == 0;
+    /* WebAssembly keeps its address as its name, for a perf map to explain. */
+    if ((!frame->section && facts->unread_reason) || (is_other && marker != facts->regexp_marker))
+        return;
+
+    bool is_built = has_frame && has_function_slot(frame);
+    struct js_frame record = is_built ? record_of_frame_pointer(frame) : (struct js_frame){0};
+    struct site_key key = {.kind = KIND(JS_RETURN), .address = address};
+    if (!cursor->is_return_address)
+        key = (struct site_key){.kind = KIND(JS_INTERRUPTED), .address = address,
+                                .code_bytes = frame->section ? frame->section->code_bytes : 0};
+    else if (record.return_address == (uint32_t)address)
+        key.code_bytes = record.code_bytes;
+
+    struct location *location = is_built || cursor->is_return_address
+                                    ? location_of(find_site(frame, key, &record))
+                                    : find_candidate(frame, key);
+    if (!location && !record.function && frame->section)
+        location = location_of(jit_frame_find(frame, key, 0));
+    if (location || !record.function || !cursor->is_return_address) {
+        unwind_rename_frame(cursor, location ?: find_function(frame, &record));
+        return;
+    }
+    /* The call may have been made by a function that is inlined here. */
+    unwind_rename_frame(cursor, jit_frame_marker(frame, MARKER_FRAMES_MISSING));
+    unwind_add_frame(cursor, find_function(frame, &record));
+}
+
+enum runtime_step v8_step_generated(struct jit_frame *frame)
+{
+    struct unwind_cursor *cursor = frame->cursor;
+    if (cursor->is_return_address || surely_has_frame(frame)) {
+        name_frame(frame, true);
+        return finish(frame, NULL);
+    }
+    struct site_key key = {.kind = KIND(INTERRUPTED), .address = cursor->registers.values[REGISTER_IP],
+                           .code_bytes = frame->section ? frame->section->code_bytes : 0};
+    const struct site *site = jit_frame_find(frame, key, 0);
+    bool has_frame = site && site->rule && site->rule->kind == PROFD__RULE__KIND__FRAME_POINTER;
+    struct frame_state caller = cursor->registers;
+    bool has_caller = site && site->rule && unwind_apply_rule(site->rule, true, &caller);
+    name_frame(frame, has_frame);
+    if (frame->is_pending || !has_caller)
+        return RUNTIME_STEP_FAILED;
+    cursor->registers = caller;
+    return RUNTIME_STEP_DONE;
+}

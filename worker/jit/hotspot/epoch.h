@@ -1,0 +1,22 @@
+/*
+ * An epoch is a time in which a few of the JVM's counters keep their values. The JVM frees no code
+ * and no method that is on a stack until one of them has changed.
+ */
+#pragma once
+
+#include "worker/jit/hotspot/layout.h"
+
+#define EPOCH_MAX_COUNTERS 4
+
+struct epoch_counters {
+    size_t count;
+    uint64_t addresses[EPOCH_MAX_COUNTERS];
+    uint32_t masks[EPOCH_MAX_COUNTERS];
+    uint32_t first_values[EPOCH_MAX_COUNTERS]; /* when the JVM starts */
+    uint32_t values[EPOCH_MAX_COUNTERS];
+    bool is_complete; /* false if the file is stripped of the symbols of some */
+};
+
+struct epoch_counters epoch_counters_find(const struct jvm *jvm, const struct vm_symbols *symbols);
+/* Updates `values`. Returns true if they are still the first ones. */
+bool epoch_counters_read(const struct jvm *jvm, struct epoch_counters *counters);
