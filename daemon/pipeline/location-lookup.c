@@ -92,7 +92,11 @@ enum unwind_result location_lookup_unwind(const struct raw_sample *raw,
         .section = raw->runtime,
         .hooks = &hooks,
     };
-    return unwind(raw->captured.user, &hooks, cursor, frames);
+    enum unwind_result result = unwind(raw->captured.user, &hooks, cursor, frames);
+    if (result != UNWIND_PENDING)
+        runtimes_splice(runtimes, raw->captured.user, &lookup.sample, result == UNWIND_WHOLE,
+                        frames);
+    return result;
 }
 
 static bool has_placeholders(const struct mapping_table *table)

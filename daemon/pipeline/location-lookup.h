@@ -4,7 +4,8 @@
 #include "daemon/pipeline/raw-sample.h"
 #include "daemon/runtimes/runtimes.h"
 
-/* Calls unwind() on a sample that has a user stack, and whose mappings are ready. */
+/* Calls unwind() on a sample that has a user stack, and whose mappings are ready. Unless the sample
+ * is then pending, the runtimes splice their frames in. */
 enum unwind_result location_lookup_unwind(const struct raw_sample *raw,
                                           const struct runtimes *runtimes,
                                           struct unwind_cursor *cursor, struct frame_list *frames);

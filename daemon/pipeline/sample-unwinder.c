@@ -54,8 +54,6 @@ static bool try_to_finish(struct sample_unwinder *unwinder, const struct raw_sam
             location_lookup_unwind(raw, unwinder->runtimes, &unwinder->cursor, &unwinder->frames);
         if (result == UNWIND_PENDING)
             return false;
-        runtimes_splice(unwinder->runtimes, user, raw->runtime, result == UNWIND_WHOLE,
-                        &unwinder->frames);
     }
     int64_t oldest_ns = MIN(raw->time_ns, sample_unwinder_pending_since_ns(unwinder));
     batch_builder_add_sample(unwinder->builder, raw, &unwinder->frames, result == UNWIND_WHOLE,

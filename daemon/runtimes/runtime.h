@@ -76,10 +76,9 @@ struct runtime {
                                         struct unwind_cursor *cursor);
 
     /* Is offered each sample after it has been unwound, and may insert up to SPLICED_MAX_FRAMES
-     * interpreted frames among the native ones. `is_whole` says whether those reach a root.
-     * `sample` is what this runtime's `read_section` returned, or NULL. */
-    void (*splice)(void *state, const struct user_state *user, struct runtime_sample *sample,
-                   bool is_whole, struct frame_list *frames);
+     * interpreted frames among the native ones. `is_whole` says whether those reach a root. */
+    void (*splice)(void *state, const struct user_state *user,
+                   const struct unwinding_sample *sample, bool is_whole, struct frame_list *frames);
 
     /* Names the pending locations of the runtime's modules. It is called about once a second. With
      * `is_urgent`, a reply or the end of a segment is waiting for the names, so the runtime must

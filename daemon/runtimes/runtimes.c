@@ -108,12 +108,6 @@ void runtime_sample_unref(struct runtime_sample *sample)
         sample->free(sample);
 }
 
-static struct runtime_sample *if_own(const struct started_runtime *runtime,
-                                     struct runtime_sample *sample)
-{
-    return sample && sample->runtime == runtime->type->id ? sample : NULL;
-}
-
 void runtimes_receive(const struct runtimes *runtimes, const struct kernel_event *event)
 {
     FOR_EACH_WITH (receive, each, runtimes)
@@ -153,10 +147,11 @@ enum runtime_step runtimes_step_generated(const struct runtimes *runtimes,
 }
 
 void runtimes_splice(const struct runtimes *runtimes, const struct user_state *user,
-                     struct runtime_sample *sample, bool is_whole, struct frame_list *frames)
+                     const struct unwinding_sample *sample, bool is_whole,
+                     struct frame_list *frames)
 {
     FOR_EACH_WITH (splice, each, runtimes)
-        each->type->splice(each->state, user, if_own(each, sample), is_whole, frames);
+        each->type->splice(each->state, user, sample, is_whole, frames);
 }
 
 void runtimes_symbolize(const struct runtimes *runtimes, bool is_urgent)

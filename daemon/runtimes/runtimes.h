@@ -28,9 +28,9 @@ enum runtime_step runtimes_step(const struct runtimes *runtimes, const struct un
 enum runtime_step runtimes_step_generated(const struct runtimes *runtimes,
                                           const struct unwinding_sample *sample,
                                           struct unwind_cursor *cursor);
-/* `sample` is the result of runtimes_read_section(). */
 void runtimes_splice(const struct runtimes *runtimes, const struct user_state *user,
-                     struct runtime_sample *sample, bool is_whole, struct frame_list *frames);
+                     const struct unwinding_sample *sample, bool is_whole,
+                     struct frame_list *frames);
 
 void runtimes_symbolize(const struct runtimes *runtimes, bool is_urgent);
 void runtimes_forget_process(const struct runtimes *runtimes, uint32_t pid);

@@ -164,6 +164,23 @@ static enum runtime_step step_generated(void *state, const struct unwinding_samp
     return step_frame(state, NULL, sample, cursor);
 }
 
+/* It inserts nothing. But V8 runs its own C++ for a while before any script, and a worker that
+ * starts then is ready in time. */
+static void splice_frames(void *state, const struct user_state *user,
+                          const struct unwinding_sample *sample, bool, struct frame_list *list)
+{
+    const struct frame *leaf = list->frames;
+    while (leaf < list->frames + list->count && leaf->kind == FRAME_KERNEL)
+        leaf++;
+    if (user->runtime.kind == RUNTIME_JIT || leaf == list->frames + list->count ||
+        leaf->location->module->runtime != RUNTIME_V8)
+        return;
+    bool is_pending;
+    struct jit_process *process = find_process(state, sample, user, &is_pending);
+    if (process)
+        jit_process_note_sample(process, sample, user, &(struct jit_section){0});
+}
+
 static void forget_process(void *state, uint32_t pid)
 {
     g_hash_table_remove(((struct jit *)state)->processes, GUINT_TO_POINTER(pid));
@@ -212,6 +229,7 @@ const struct runtime jit_runtime = {
     .claim_code = claim_code,
     .step = step,
     .step_generated = step_generated,
+    .splice = splice_frames,
     .forget_process = forget_process,
     .sweep = sweep,
     .evict = evict,

@@ -211,12 +211,13 @@ static const struct module *find_interpreter(const struct frame_list *list)
     return NULL;
 }
 
-static void splice_frames(void *state, const struct user_state *user, struct runtime_sample *base,
-                          bool is_whole, struct frame_list *list)
+static void splice_frames(void *state, const struct user_state *user,
+                          const struct unwinding_sample *unwinding, bool is_whole,
+                          struct frame_list *list)
 {
     static const struct python_stack torn = {.status = PYTHON_TORN};
     struct python *python = state;
-    const struct python_sample *sample = (struct python_sample *)base;
+    const struct python_sample *sample = section_of(unwinding);
     const struct module *interpreter = find_interpreter(list);
     if (interpreter ? interpreter->description.unread_reason != NULL : !sample)
         return;

@@ -100,7 +100,8 @@ static void take_sample(void *state, const struct step *step, const GByteArray *
     if (step->is_whole & 2)
         python_runtime.forget_process(state, step->pid);
     add_natives(state, step, &user, sample, &list);
-    python_runtime.splice(state, &user, sample, step->is_whole & 1, &list);
+    python_runtime.splice(state, &user, &(struct unwinding_sample){.section = sample},
+                          step->is_whole & 1, &list);
     check_frames(step, &list);
 }
 

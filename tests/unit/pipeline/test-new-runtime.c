@@ -44,8 +44,8 @@ static enum runtime_step step(void *, const struct unwind_rule *, const struct u
 }
 
 /* The section is an address on the stack. The script's frame goes under the frame that holds it. */
-static void splice_script(void *, const struct user_state *user, struct runtime_sample *, bool,
-                          struct frame_list *list)
+static void splice_script(void *, const struct user_state *user, const struct unwinding_sample *,
+                          bool, struct frame_list *list)
 {
     if (user->runtime.kind != TOY_ID)
         return;

@@ -81,6 +81,26 @@ static bool leaves_code(const struct exit_search *search, const struct instructi
            (flow == FLOW_JUMP && (target < search->place.start || target >= search->place.end));
 }
 
+/* A stub that passes an exception on jumps to a handler that it has looked up, with the return
+ * address in rdx. */
+static bool build_jump(const struct exit_search *search, struct path *path,
+                       const struct instruction *jump)
+{
+    const struct value *registers = path->registers;
+    bool is_through_register = instruction_flow(jump) == FLOW_JUMP_INDIRECT && !jump->is_memory;
+    struct value ip = {.kind = VALUE_UNKNOWN};
+    if (is_through_register && search->jumps == JUMPS_ARE_RETURNS)
+        ip = registers[jump->rm];
+    if (is_through_register && ip.kind == VALUE_UNKNOWN &&
+        registers[REGISTER_DX].kind == VALUE_LOADED &&
+        value_is_same(path_load(path, value_plus(registers[REGISTER_SP], -WORD_BYTES)),
+                      registers[REGISTER_DX]))
+        ip = registers[REGISTER_DX];
+    return value_is_recoverable(ip)
+               ? build_rule(registers[REGISTER_SP], ip, registers[REGISTER_FP], search->builder)
+               : build_return(path, search->builder);
+}
+
 static enum path_verdict find_exit(void *context, struct path *path,
                                    const struct instruction *instruction)
 {
@@ -95,12 +115,7 @@ static enum path_verdict find_exit(void *context, struct path *path,
     } else if (flow == FLOW_RETURN) {
         is_found = build_return(path, search->builder);
     } else if (search->jumps != JUMPS_IGNORED && leaves_code(search, instruction)) {
-        struct value target = path->registers[instruction->rm];
-        is_found = search->jumps == JUMPS_ARE_RETURNS && !instruction->is_memory &&
-                           value_is_recoverable(target)
-                       ? build_rule(path->registers[REGISTER_SP], target,
-                                    path->registers[REGISTER_FP], search->builder)
-                       : build_return(path, search->builder);
+        is_found = build_jump(search, path, instruction);
     } else if (instruction->opcode == OPCODE_LEAVE &&
                path->registers[REGISTER_FP].kind == VALUE_LOADED) {
         /* The stub has saved and restored all registers, rbp among them. */
@@ -185,6 +200,11 @@ static enum path_verdict find_adapter_exit(void *builder, struct path *path,
 
 bool arch_build_hotspot_adapter_rule(struct code_place place, struct rule_builder *builder)
 {
+    /* For its one call, which patches the caller's code, it keeps the stack pointer in r13. */
+    if (place.is_return_address)
+        return follows_call(place) &&
+               build_rule(value_plus(value_of_register(REGISTER_R13), WORD_BYTES),
+                          word_at(REGISTER_R13, 0), value_of_register(REGISTER_FP), builder);
     struct path path = path_start(place.address);
     return path_search_run(&(struct path_search){code_of(place), find_adapter_exit, builder, true},
                            &path);

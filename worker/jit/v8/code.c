@@ -13,6 +13,7 @@
 #define INTERPRETER_DATA_BYTECODE 8
 /* An entry of the table of inlined functions: where it is called, and its index in the literals. */
 #define INLINING_BYTES 16
+#define EXIT_BYTES 4
 
 static enum code_tier tier_of(const struct v8_heap *heap, int32_t flags)
 {
@@ -80,7 +81,8 @@ static bool add_baseline_frame(const struct function_reader *reader, const struc
 }
 
 static bool add_turbofan_frames(const struct function_reader *reader, const struct v8_code *code,
-                                uint64_t outer, uint64_t code_offset, struct answer *answer)
+                                uint64_t outer, uint64_t code_offset, bool is_return,
+                                struct answer *answer)
 {
     const struct v8_heap *heap = reader->heap;
     const struct v8_version *version = &heap->layout.version;
@@ -91,10 +93,19 @@ static bool add_turbofan_frames(const struct function_reader *reader, const stru
         !v8_bytes_open(heap, v8_array_element(heap, code->data, version->deopt_inlining),
                        &inlinings))
         return false;
-    /* The exits for deoptimization come last, and the table has nothing about them. */
+    /* The exits for deoptimization come last, and the table has nothing about them. A frame that is
+     * to be deoptimized returns to one, whose entry has the offset that it would have returned to.
+     */
     int32_t exits = v8_integer(v8_array_element(heap, code->data, version->deopt_inlining + 1));
-    if (exits > 0 && code_offset >= (uint32_t)exits)
-        return true;
+    if (exits > 0 && code_offset >= (uint32_t)exits) {
+        uint64_t distance = code_offset - exits;
+        int32_t original =
+            v8_integer(v8_code_deopt_field(heap, code, distance / EXIT_BYTES, DEOPT_PC));
+        if (!is_return || distance % EXIT_BYTES || original <= 0 || original > exits)
+            return true;
+        code_offset = original;
+    }
+    code_offset -= is_return;
 
     struct source_position place = positions_find(table, (int64_t)code_offset);
     while (place.inlining != NOT_INLINED) {
@@ -125,7 +136,7 @@ bool v8_code_add_frames(const struct function_reader *reader, const struct v8_co
     if (code->tier < TIER_MAGLEV || !function_matches(heap, function, question))
         return false;
     if (code->tier == TIER_TURBOFAN
-            ? !add_turbofan_frames(reader, code, function, code_offset - is_return, answer)
+            ? !add_turbofan_frames(reader, code, function, code_offset, is_return, answer)
             : is_return && !maglev_add_frames(reader, code, function, code_offset, answer))
         return false;
     return is_return || answer->message.n_frames ||

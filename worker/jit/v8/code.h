@@ -19,6 +19,22 @@ struct v8_code {
     uint64_t data; /* the deoptimization data, or in baseline code the bytecode */
 };
 
+/* The fields of an entry in the deoptimization data. The code has an exit for each entry. */
+enum deopt_field {
+    DEOPT_BYTECODE_OFFSET,
+    DEOPT_TRANSLATION,
+    DEOPT_PC,
+    DEOPT_FIELD_COUNT,
+};
+
+static inline uint64_t v8_code_deopt_field(const struct v8_heap *heap, const struct v8_code *code,
+                                           uint64_t entry, enum deopt_field field)
+{
+    /* Three numbers come between the table of inlined functions and the entries. */
+    uint64_t first = heap->layout.version.deopt_inlining + 4;
+    return v8_array_element(heap, code->data, (int64_t)(first + entry * DEOPT_FIELD_COUNT + field));
+}
+
 /* Returns false if no Code object holds `address`. */
 bool v8_code_find(const struct v8_heap *heap, uint64_t address, struct v8_code *code);
 

@@ -4,11 +4,7 @@
 #define SAFEPOINTS_MAX (1 << 17)
 #define NO_RECORD (-1)
 
-/* Indexes in the deoptimization data. The entries follow the table of inlined functions. */
-#define TRANSLATIONS 0
-#define ENTRIES_AFTER_INLINING 4
-#define ENTRY_WORDS 3
-#define ENTRY_TRANSLATION 1
+#define TRANSLATIONS 0 /* an index in the deoptimization data */
 
 /* The first two opcodes begin an interpreter's frame, and the last one repeats operations. */
 #define FRAME_OPCODES 2
@@ -135,12 +131,10 @@ bool maglev_add_frames(const struct function_reader *reader, const struct v8_cod
     if (record < 0)
         return true;
 
-    int64_t entry = version->deopt_inlining + ENTRIES_AFTER_INLINING + record * ENTRY_WORDS;
     struct v8_bytes bytes;
     if (!v8_bytes_open(heap, v8_array_element(heap, code->data, TRANSLATIONS), &bytes))
         return false;
-    bytes.next +=
-        (uint32_t)v8_integer(v8_array_element(heap, code->data, entry + ENTRY_TRANSLATION));
+    bytes.next += (uint32_t)v8_integer(v8_code_deopt_field(heap, code, record, DEOPT_TRANSLATION));
     struct js_frame_record frames[JIT_INLINE_MAX_DEPTH];
     uint64_t literals = v8_array_element(heap, code->data, version->deopt_literals);
     uint64_t function = 0;
