@@ -34,7 +34,8 @@ struct layers *layers_new(sd_event *loop, struct blocking_pool *pool, struct sto
         return NULL;
 
     bool has_bpf = !sampler_state(sampler).why_no_bpf;
-    struct runtimes *runtimes = runtimes_new(symbolizer, sampler, options->runtimes, has_bpf);
+    struct capture_control capture = {sampler, sampler_drain_soon, sampler_set_jit_probe};
+    struct runtimes *runtimes = runtimes_new(symbolizer, capture, options->runtimes, has_bpf);
     struct process_table *processes =
         process_table_new(process_source_new(pool), runtimes_module_factory(runtimes),
                           options->frequency_hz, has_bpf);

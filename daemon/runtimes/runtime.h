@@ -9,16 +9,23 @@
 #pragma once
 
 #include "common/runtime-id.h"
-#include "daemon/capture/sampler.h"
+#include "daemon/capture/bpf/jit-records.h"
 #include "daemon/modules/symbolizer.h"
-#include "daemon/process/mapping-table.h"
 #include "daemon/process/module-factory.h"
 #include "daemon/unwind/unwind.h"
 
+/* What a runtime may ask of the sampler. It is all zeros in a replay, and must not be used in
+ * `stop`. The functions are those of sampler.h. */
+struct capture_control {
+    struct sampler *sampler;
+    void (*drain_soon)(struct sampler *sampler, unsigned delay_ms);
+    bool (*set_jit_probe)(struct sampler *sampler, uint32_t pid, const struct jit_probe *probe);
+};
+
 struct runtime_services {
     struct module_services modules;
-    bool has_sections;       /* false without BPF */
-    struct sampler *sampler; /* NULL in a replay. It is gone by the time `stop` is called. */
+    bool has_sections; /* false without BPF */
+    struct capture_control capture;
 };
 
 /* What a runtime makes of one sample's section. It is the first member of the runtime's own struct,

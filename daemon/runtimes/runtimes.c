@@ -33,7 +33,7 @@ static void describe_file(void *context, struct module *module)
         each->type->describe_file(each->state, module);
 }
 
-struct runtimes *runtimes_new(struct symbolizer *symbolizer, struct sampler *sampler,
+struct runtimes *runtimes_new(struct symbolizer *symbolizer, struct capture_control capture,
                               const struct runtime *const *list, bool has_bpf)
 {
     size_t count = 0;
@@ -42,7 +42,7 @@ struct runtimes *runtimes_new(struct symbolizer *symbolizer, struct sampler *sam
     struct runtimes *runtimes = g_malloc(sizeof *runtimes + count * sizeof runtimes->started[0]);
     runtimes->symbolizer = symbolizer;
     runtimes->count = count;
-    struct runtime_services services = {symbolizer_services(symbolizer), has_bpf, sampler};
+    struct runtime_services services = {symbolizer_services(symbolizer), has_bpf, capture};
     module_set_on_runtime_file(services.modules.modules, describe_file, runtimes);
     for (size_t i = 0; i < count; i++)
         runtimes->started[i] =

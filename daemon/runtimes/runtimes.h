@@ -7,8 +7,8 @@
 /* All of the daemon's runtimes, ending with NULL. The last one claims any generated code. */
 extern const struct runtime *const all_runtimes[];
 
-/* Borrows its arguments. `sampler` may be NULL, and `list` ends with NULL. */
-struct runtimes *runtimes_new(struct symbolizer *symbolizer, struct sampler *sampler,
+/* Borrows its arguments. `list` ends with NULL. */
+struct runtimes *runtimes_new(struct symbolizer *symbolizer, struct capture_control capture,
                               const struct runtime *const *list, bool has_bpf);
 /* Call it after the processes have been freed, and before the symbolizer is. */
 void runtimes_free(struct runtimes *runtimes);

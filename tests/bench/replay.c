@@ -104,7 +104,8 @@ int main(int argc, char **argv)
     struct store_options options = {argv[1], 3600 * NS_PER_S, 0, 1, RECORDING_FREQUENCY_HZ};
     daemon.store = or_exit(store_open(pool, &options, &error), &error);
     layers->symbolizer = or_exit(symbolizer_new(daemon.loop, pool, &error), &error);
-    layers->runtimes = runtimes_new(layers->symbolizer, NULL, all_runtimes, true);
+    layers->runtimes =
+        runtimes_new(layers->symbolizer, (struct capture_control){0}, all_runtimes, true);
     layers->processes =
         process_table_new(process_source_new(pool), runtimes_module_factory(layers->runtimes),
                           RECORDING_FREQUENCY_HZ, true);

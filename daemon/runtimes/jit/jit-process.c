@@ -74,9 +74,9 @@ struct jit_process {
 
 static void set_probe(struct jit_process *process, const struct jit_probe *probe)
 {
-    struct sampler *sampler = process->services->runtime.sampler;
-    bool is_set = sampler && (probe || process->probe_id) &&
-                  sampler_set_jit_probe(sampler, process->pid, probe);
+    const struct capture_control *capture = &process->services->runtime.capture;
+    bool is_set = capture->sampler && (probe || process->probe_id) &&
+                  capture->set_jit_probe(capture->sampler, process->pid, probe);
     process->probe_id = is_set && probe ? probe->id : 0;
 }
 
@@ -357,9 +357,9 @@ static void note_new_sample(struct jit_process *process, const struct unwinding_
         timer_arm(process->send_timer, 0);
     }
     int64_t delay_ms = (sample->time_ns - process->calm_since_ns) / CALM_SHARE / NS_PER_MS;
-    struct sampler *sampler = process->services->runtime.sampler;
-    if (sampler && sample->cpu_ns && delay_ms <= DELAY_MAX_MS)
-        sampler_drain_soon(sampler, MAX(delay_ms, DELAY_MIN_MS));
+    const struct capture_control *capture = &process->services->runtime.capture;
+    if (capture->sampler && sample->cpu_ns && delay_ms <= DELAY_MAX_MS)
+        capture->drain_soon(capture->sampler, MAX(delay_ms, DELAY_MIN_MS));
 }
 
 const struct jit_section *jit_process_note_sample(struct jit_process *process,

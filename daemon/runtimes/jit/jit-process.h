@@ -1,6 +1,7 @@
 /* One process that generates code: its sites, and the questions to its worker. */
 #pragma once
 
+#include "daemon/process/mapping-table.h"
 #include "daemon/runtimes/jit/jit-workers.h"
 #include "daemon/runtimes/jit/site-table.h"
 #include "daemon/runtimes/runtime.h"

@@ -39,7 +39,7 @@ static void *start(const struct runtime_services *services)
 static void stop(void *state)
 {
     struct jit *jit = state;
-    jit->services.runtime.sampler = NULL;
+    jit->services.runtime.capture.sampler = NULL;
     g_hash_table_unref(jit->processes);
     jit_workers_free(jit->services.workers);
     user_totals_clear(&jit->services.site_totals);
@@ -57,9 +57,9 @@ static void describe_file(void *, struct module *module)
 /* It claims nothing, since perf maps name what a worker cannot. But samples may follow soon. */
 static struct module *claim_code(void *state, const struct anonymous_memory *memory)
 {
-    struct sampler *sampler = ((struct jit *)state)->services.runtime.sampler;
-    if (sampler && !memory->forked_ns)
-        sampler_drain_soon(sampler, FIRST_DELAY_MS);
+    const struct capture_control *capture = &((struct jit *)state)->services.runtime.capture;
+    if (capture->sampler && !memory->forked_ns)
+        capture->drain_soon(capture->sampler, FIRST_DELAY_MS);
     return NULL;
 }
 

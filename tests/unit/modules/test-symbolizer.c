@@ -55,7 +55,8 @@ static void set_up(struct fixture *fixture, const void *data G_GNUC_UNUSED)
     fixture->symbolizer = symbolizer_new(fixture->loop, fixture->pool, NULL);
     symbolizer_listen(fixture->symbolizer,
                       (struct symbolizer_listener){count_progress, NULL, fixture});
-    fixture->runtimes = runtimes_new(fixture->symbolizer, NULL, all_runtimes, true);
+    fixture->runtimes =
+        runtimes_new(fixture->symbolizer, (struct capture_control){0}, all_runtimes, true);
     fixture->folder = g_dir_make_tmp("profd-test-XXXXXX", NULL);
     fixture->path = g_build_filename(fixture->folder, "library.so", NULL);
     fixture->offset = offset_of(dlopen(library_path("alpha"), RTLD_NOW), "alpha");
