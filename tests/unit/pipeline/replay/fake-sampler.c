@@ -199,3 +199,8 @@ bool fake_sampler_watches_waits(void)
 {
     return the_sampler->watches_waits;
 }
+
+bool sampler_set_jit_probe(struct sampler *, uint32_t, const struct jit_probe *)
+{
+    return false;
+}
