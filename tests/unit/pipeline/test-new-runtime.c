@@ -17,25 +17,29 @@ static struct {
     struct module_set *set;
     struct module *module;
     unsigned steps;
+    uint64_t awaited;     /* the address whose frame the toy must read before it can step */
+    uint64_t lowest_read; /* it has read the frames from this address up */
 } toy;
 
 static void *start(const struct runtime_services *services)
 {
-    toy = (typeof(toy)){.set = services->modules.modules};
+    toy = (typeof(toy)){.set = services->modules.modules, .lowest_read = UINT64_MAX};
     return NULL;
 }
 
 static struct module *claim_code(void *, const struct anonymous_memory *)
 {
     toy.module = module_set_add(toy.set, MODULE_ANONYMOUS, "[toy]", 0);
-    toy.module->pending[NEED_RULE].is_abandoned = false;
     return toy.module;
 }
 
-static enum runtime_step step(void *, const struct unwind_rule *, const struct unwinding_sample *,
-                              struct unwind_cursor *cursor)
+static enum runtime_step step(void *, const struct unwinding_sample *, struct unwind_cursor *cursor)
 {
     uint64_t *values = cursor->registers.values;
+    if (values[REGISTER_IP] < toy.lowest_read) {
+        toy.awaited = values[REGISTER_IP];
+        return RUNTIME_STEP_PENDING;
+    }
     toy.steps++;
     if (!frame_state_read(&cursor->registers, values[REGISTER_SP], &values[REGISTER_IP]))
         return RUNTIME_STEP_FAILED;
@@ -59,36 +63,32 @@ static void splice_script(void *, const struct user_state *user, const struct un
     *host = (struct frame){module_location(toy.module, SCRIPT), .kind = FRAME_INTERPRETED};
 }
 
-static void look_up(struct location *location, enum need need)
-{
-    static const struct unwind_rule rule = {.runtime = TOY_ID};
-    uint64_t offset = location->offset;
-    const char *name = offset == SCRIPT ? "script" : offset < INNER ? "outer" : "inner";
-    if (need == NEED_RULE)
-        location->rule = &rule;
-    else
-        location_rename(location,
-                        symbol_pool_add_symbol(module_symbol_pool(toy.module), name, offset, 1));
-}
-
 static void symbolize(void *, bool)
 {
-    for (enum need need = NEED_RULE; toy.module && need <= NEED_NAME; need++) {
-        const GPtrArray *locations = toy.module->pending[need].locations;
-        if (!locations->len)
-            continue;
-        for (size_t i = 0; i < locations->len; i++)
-            look_up(locations->pdata[i], need);
-        module_finish_lookups(toy.module, need, locations->len);
-        module_unschedule(toy.module, need);
+    if (toy.awaited) {
+        toy.lowest_read = toy.awaited;
+        toy.awaited = 0;
+        module_set_notify_progress(toy.set);
     }
+    const GPtrArray *locations = toy.module ? toy.module->pending[NEED_NAME].locations : NULL;
+    if (!locations || !locations->len)
+        return;
+    for (size_t i = 0; i < locations->len; i++) {
+        struct location *location = locations->pdata[i];
+        uint64_t offset = location->offset;
+        const char *name = offset == SCRIPT ? "script" : offset < INNER ? "outer" : "inner";
+        location_rename(location,
+                        symbol_pool_add_symbol(module_symbol_pool(toy.module), name, offset, 1));
+    }
+    module_finish_lookups(toy.module, NEED_NAME, locations->len);
+    module_unschedule(toy.module, NEED_NAME);
 }
 
 static const struct runtime toy_runtime = {
     .id = TOY_ID,
     .start = start,
     .claim_code = claim_code,
-    .step = step,
+    .step_generated = step,
     .splice = splice_script,
     .symbolize = symbolize,
 };
