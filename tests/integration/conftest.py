@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import namespace, pythons
+from harness import namespace, pythons, virtual_machines
 from harness.crashes import open_crash_log
 from harness.programs import Programs
 from harness.testbed import PLAIN_BUILD, Testbed, copy_binaries, public_folder
@@ -14,6 +14,10 @@ from harness.testbed import PLAIN_BUILD, Testbed, copy_binaries, public_folder
 # The daemon samples pytest too. While Python parses a call tree, its stack is twice as deep as that
 # tree, and a sample of that stack then deepens the next tree.
 sys.setrecursionlimit(20000)
+
+# A test that takes one of these fixtures runs once for each chosen version.
+RUNTIMES = {"python": pythons.chosen, "java": lambda: virtual_machines.chosen("java"),
+            "node": lambda: virtual_machines.chosen("node")}
 
 
 def pytest_configure(config):
@@ -27,19 +31,18 @@ def pytest_configure(config):
 
 
 def pytest_generate_tests(metafunc):
-    if "python" in metafunc.fixturenames:
-        each = [pytest.param(python, id=python.name, marks=pytest.mark.runtimes)
-                for python in pythons.chosen()]
-        metafunc.parametrize("python", each, scope="module")
+    for fixture in RUNTIMES.keys() & metafunc.fixturenames:
+        each = [pytest.param(runtime, id=runtime.name, marks=pytest.mark.runtimes)
+                for runtime in RUNTIMES[fixture]()]
+        metafunc.parametrize(fixture, each, scope="module")
 
 
 def pytest_collection_modifyitems(items):
-    """Leaves out a test on a Python that it is not meant for, since a skipped test has failed."""
+    """Leaves out a test on a version that it is not meant for, since a skipped test has failed."""
     def applies(item):
-        if "python" not in item.fixturenames:
-            return True
-        python, only = item.callspec.params["python"], item.get_closest_marker("only_pythons")
-        return only.kwargs["where"](python) if only else python.is_supported
+        only = item.get_closest_marker("only_versions")
+        runtimes = [item.callspec.params[name] for name in RUNTIMES.keys() & item.fixturenames]
+        return all(only.kwargs["where"](each) if only else each.is_supported for each in runtimes)
 
     items[:] = filter(applies, items)
 

@@ -62,7 +62,7 @@ def test_code_that_reuses_an_address_is_never_misnamed(daemon, profctl, python):
 
 
 @pytest.mark.statistical
-@pytest.mark.only_pythons(where=lambda python: python.is_supported and python.version >= (3, 13))
+@pytest.mark.only_versions(where=lambda python: python.is_supported and python.version >= (3, 13))
 def test_a_new_interpreter_does_not_get_the_last_ones_names(profctl, python):
     profctl("record", "-o", "a.profd", "--", python, SCRIPTS / "subinterpreters.py")
     for name in (f"twin_{number}" for number in range(7)):

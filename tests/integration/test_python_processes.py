@@ -35,7 +35,7 @@ def test_each_forked_worker_has_its_own_names(testbed, profctl, spawn, python):
 
 
 @pytest.mark.statistical
-@pytest.mark.only_pythons(where=lambda python: python.is_supported and python.library.exists())
+@pytest.mark.only_versions(where=lambda python: python.is_supported and python.library.exists())
 @pytest.mark.parametrize("keys", [None, 3, 40], ids=["linked", "loaded", "loaded-after-many-keys"])
 def test_a_program_that_embeds_python(profctl, build, python, extension, keys):
     # glibc keeps the first 32 keys in the thread's own structure, and later ones elsewhere.
@@ -74,7 +74,7 @@ def test_a_container_has_its_own_script(testbed, profctl, spawn, python):
 
 
 @pytest.mark.statistical
-@pytest.mark.only_pythons(where=lambda python: not python.is_supported)
+@pytest.mark.only_versions(where=lambda python: not python.is_supported)
 def test_another_version_keeps_its_native_frames_and_the_header_says_why(profctl, python):
     profctl("record", "-o", "a.profd", "--", python, write_script("app.py", "work", 0.3))
     samples = profctl.pprof("export", "-i", "a.profd")

@@ -87,7 +87,7 @@ def test_library_code_agrees_with_what_python_itself_reports(profctl, python):
 
 
 @pytest.mark.statistical
-@pytest.mark.only_pythons(where=lambda python: python.is_supported and python.version >= (3, 12))
+@pytest.mark.only_versions(where=lambda python: python.is_supported and python.version >= (3, 12))
 def test_perf_trampolines_do_no_harm(profctl, python, extension):
     profctl("record", *FAST, "-o", "a.profd", "--", *WITH_OWN_TMP, python, "-X", "perf", KNOWN, 0.5,
             *scenes(python))
@@ -104,7 +104,7 @@ def test_perf_trampolines_do_no_harm(profctl, python, extension):
 
 
 @pytest.mark.statistical
-@pytest.mark.only_pythons(where=lambda python: python.is_supported and not python.is_musl)
+@pytest.mark.only_versions(where=lambda python: python.is_supported and not python.is_musl)
 def test_other_generated_code_is_not_taken_for_a_trampoline(profctl, python):
     samples = profctl.pprof("record", "--", python, SCRIPTS / "generated.py").through("callback")
     assert samples.complete_share > margin(0.98, samples.not_complete)
@@ -113,7 +113,7 @@ def test_other_generated_code_is_not_taken_for_a_trampoline(profctl, python):
         assert sample.names[sample.names.index("callback") - 1] == "[anonymous]"
 
 
-@pytest.mark.only_pythons(where=lambda python: python.is_supported and python.version >= (3, 14))
+@pytest.mark.only_versions(where=lambda python: python.is_supported and python.version >= (3, 14))
 def test_pythons_own_jit_is_never_shown_as_the_caller_of_its_frames(profctl, python):
     script = write_script("a.py", "work", 0.3)
     samples = profctl.pprof("record", "--", python, script, env={"PYTHON_JIT": "1"}).through("work")
@@ -123,7 +123,7 @@ def test_pythons_own_jit_is_never_shown_as_the_caller_of_its_frames(profctl, pyt
 
 
 @pytest.mark.statistical
-@pytest.mark.only_pythons(where=lambda python: python.is_supported and python.has_greenlet)
+@pytest.mark.only_versions(where=lambda python: python.is_supported and python.has_greenlet)
 def test_each_greenlet_has_its_own_frames(profctl, python):
     script = SCRIPTS / "greenlets.py"
     samples = profctl.pprof("record", *FAST, "--", python, script, 0.5)

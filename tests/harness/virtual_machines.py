@@ -1,0 +1,51 @@
+"""The JDKs and the Nodes that the fixtures `java` and `node` go through.
+
+PROFD_JAVAS and PROFD_NODES list the paths of their programs, with colons between them. The default
+is the one on the PATH.
+"""
+
+import functools
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+SUPPORTED = {"java": (11, 17, 21, 25), "node": (18, 20, 22, 24)}
+
+
+@dataclass(frozen=True)
+class VirtualMachine:
+    """`str(it)` is its path, so it can stand in a command."""
+
+    path: Path
+    version: int
+
+    @classmethod
+    def at(cls, path: str) -> "VirtualMachine":
+        said = subprocess.check_output([path, "--version"], text=True)
+        return cls(Path(path).resolve(), int(re.findall(r"\d+", said)[0]))
+
+    @property
+    def home(self) -> Path:
+        """Has the folders `bin` and `include`."""
+        return self.path.parent.parent
+
+    @property
+    def is_supported(self) -> bool:
+        return self.version in SUPPORTED[self.path.name]
+
+    @property
+    def name(self) -> str:
+        """Such as "java21", or "node18-system". It is part of each test's name."""
+        return f"{self.path.name}{self.version}{'-system' * self.path.is_relative_to('/usr')}"
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+
+@functools.cache
+def chosen(program: str) -> list[VirtualMachine]:
+    paths = os.environ.get(f"PROFD_{program.upper()}S") or shutil.which(program) or program
+    return [VirtualMachine.at(path) for path in paths.split(":")]
