@@ -109,11 +109,14 @@ static void change_file_id(struct module *module)
 
 void location_rename(struct location *location, const struct symbol_info *symbol_info)
 {
-    if (location->symbol_info && location->symbol_info != symbol_info) {
+    const struct symbol_info *old = location->symbol_info;
+    location->symbol_info = symbol_info;
+    if (old == symbol_info_unknown()) {
+        location_notify_named(location);
+    } else if (old && old != symbol_info) {
         change_file_id(location->module);
         memset(location->user_data, 0, sizeof location->user_data);
     }
-    location->symbol_info = symbol_info;
 }
 
 /* Whether a lookup failed because the file was out of reach, or there was no room. */

@@ -33,7 +33,7 @@ struct location *module_named_location(struct module *module,
 void module_describe_again(struct module *module);
 
 /* Renames a location of generated code, whose addresses are reused. Samples that were already
- * stored keep the old name. */
+ * stored keep the old name, if there was one. */
 void location_rename(struct location *location, const struct symbol_info *symbol_info);
 
 /*

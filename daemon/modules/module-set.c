@@ -183,6 +183,12 @@ void module_notify_closed(struct module *module)
     module->set->listener.closed(module->set->listener.context, module);
 }
 
+void location_notify_named(const struct location *location)
+{
+    const struct module_listener *listener = &location->module->set->listener;
+    listener->named(listener->context, location);
+}
+
 void module_set_notify_progress(struct module_set *set)
 {
     set->listener.progress(set->listener.context);

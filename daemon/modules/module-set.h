@@ -13,6 +13,8 @@ struct module_listener {
     /* Some locations have gained rules or names. */
     void (*progress)(void *context);
     void *context;
+    /* A location whose lookup had ended without a name has one now. */
+    void (*named)(void *context, const struct location *location);
 };
 
 struct module_set *module_set_new(struct module_listener listener);
@@ -53,6 +55,7 @@ void module_free_source(struct module *module);
 /* Each calls the listener. */
 void module_notify_wanted(struct module *module, enum need need);
 void module_notify_closed(struct module *module);
+void location_notify_named(const struct location *location);
 void module_set_notify_progress(struct module_set *set);
 /* Calls the runtime_file_handler, if there is one. */
 void module_notify_runtime_file(struct module *module);

@@ -40,6 +40,13 @@ static void on_closed(void *context, struct module *module)
         worker_client_forget(symbolizer->workers[need], module);
 }
 
+static void on_named(void *context, const struct location *location)
+{
+    struct symbolizer *symbolizer = context;
+    if (symbolizer->listener.named)
+        symbolizer->listener.named(symbolizer->listener.context, location);
+}
+
 static void on_progress(void *context)
 {
     struct symbolizer *symbolizer = context;
@@ -62,8 +69,8 @@ struct symbolizer *symbolizer_new(sd_event *loop, struct blocking_pool *pool, GE
         return NULL;
 
     struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
-    struct module_set *modules =
-        module_set_new((struct module_listener){on_wanted, on_closed, on_progress, symbolizer});
+    struct module_set *modules = module_set_new(
+        (struct module_listener){on_wanted, on_closed, on_progress, symbolizer, on_named});
     symbolizer->loop = loop;
     symbolizer->pool = pool;
     symbolizer->modules = modules;

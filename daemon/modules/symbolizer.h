@@ -20,7 +20,7 @@ struct symbolizer_usage {
     uint32_t processes_without_worker;
 };
 
-/* Both functions are optional. */
+/* All functions are optional. */
 struct symbolizer_listener {
     /* Files have been identified, or locations have gained rules or names. It is called from the
      * event loop, never from inside a call to the symbolizer. */
@@ -29,6 +29,8 @@ struct symbolizer_listener {
      * within `delay_ms`, and again from time to time, so that the file is copied in time. */
     void (*read_soon)(void *context, unsigned delay_ms);
     void *context;
+    /* A location whose lookup had ended without a name has one now. */
+    void (*named)(void *context, const struct location *location);
 };
 
 /* What a language runtime needs in order to keep modules and workers of its own. */

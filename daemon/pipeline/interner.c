@@ -204,6 +204,13 @@ void interner_take_names(struct interner *interner)
     g_array_set_size(interner->unnamed, kept);
 }
 
+void interner_take_late_name(struct interner *interner, const struct location *location)
+{
+    const struct interned_location *interned = (const void *)location->user_data;
+    if (interned->generation == interner->generation)
+        name_location(interner->dictionary, interned->id, location);
+}
+
 int64_t interner_unnamed_since_ns(const struct interner *interner)
 {
     int64_t oldest_ns = INT64_MAX;

@@ -25,6 +25,8 @@ uint32_t interner_stack(struct interner *interner, uint32_t root, const struct f
 
 /* Copies into the dictionary the names that locations have gained since the last call. */
 void interner_take_names(struct interner *interner);
+/* The same for a location whose lookup had already ended without a name. */
+void interner_take_late_name(struct interner *interner, const struct location *location);
 /* Returns the time of the oldest sample that may still be waiting for a symbol or source lines, or
  * INT64_MAX. */
 int64_t interner_unnamed_since_ns(const struct interner *interner);

@@ -27,6 +27,13 @@ static struct module *identify(const struct raw_sample *raw, const struct mappin
 /* Stands for a location in generated code until a runtime has had the chance to name the frame. */
 static struct location generated_code;
 
+/* If such a file is not ELF, it is unwound like generated code. .NET's precompiled code is one. */
+static bool may_be_plain_code(const struct module *module)
+{
+    const char *path = module->description.path;
+    return g_str_has_suffix(path, ".dll") || g_str_has_prefix(path, "/memfd:");
+}
+
 static struct code find_code(void *context, uint64_t address)
 {
     const struct lookup *lookup = context;
@@ -44,6 +51,9 @@ static struct code find_code(void *context, uint64_t address)
             return (struct code){.is_module_pending = true};
         location = module_location(module, offset);
     }
+    if (G_UNLIKELY(location && location->rule == unwind_rule_unreadable() &&
+                   may_be_plain_code(location->module)))
+        return (struct code){location, unwind_rule_absent(), false};
     return (struct code){location, location ? location->rule : NULL, false};
 }
 

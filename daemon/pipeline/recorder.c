@@ -102,6 +102,12 @@ static void on_lookups_finished(void *context)
     pipeline_resume(recorder->pipeline);
 }
 
+static void on_named(void *context, const struct location *location)
+{
+    struct recorder *recorder = context;
+    interner_take_late_name(pipeline_interner(recorder->pipeline), location);
+}
+
 static void read_soon(void *context, unsigned delay_ms)
 {
     struct recorder *recorder = context;
@@ -190,8 +196,8 @@ struct recorder *recorder_new(sd_event *loop, struct sampler *sampler,
      * kernel event. */
     process_table_scan(layers->processes, clock_boot_ns());
     recorder->control = sampling_control_new(sampler, recorder->pipeline, layers->processes);
-    symbolizer_listen(layers->symbolizer,
-                      (struct symbolizer_listener){on_lookups_finished, read_soon, recorder});
+    symbolizer_listen(layers->symbolizer, (struct symbolizer_listener){
+                                              on_lookups_finished, read_soon, recorder, on_named});
     recorder->segment.since_ns = recorder_read_rings(recorder);
     return recorder;
 }

@@ -120,14 +120,15 @@ void process_exec(struct process *process, const char *name, int64_t time_ns)
     process_set_thread(process, identity->pid, name);
 }
 
-/* A JIT that never has memory both writable and executable maps a memfd twice, shared. A program or
- * a library that is loaded from a memfd is mapped privately. */
+/* A JIT that never has memory both writable and executable maps one file twice, shared. A program
+ * or a library that is loaded from a memfd is mapped privately. */
 static bool is_anonymous(const struct captured_mapping *mapping)
 {
     const char *path = mapping->path;
     return !mapping->inode || path[0] != '/' || g_str_has_prefix(path, "/dev/zero") ||
            g_str_has_prefix(path, "/anon_hugepage") || g_str_has_prefix(path, "/SYSV") ||
-           (mapping->is_shared && g_str_has_prefix(path, "/memfd:"));
+           (mapping->is_shared &&
+            (g_str_has_prefix(path, "/memfd:") || g_str_has_prefix(path, "/dev/shm/")));
 }
 
 struct mapping process_describe_mapping(struct process *process,

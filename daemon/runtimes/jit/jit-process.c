@@ -270,8 +270,8 @@ struct jit_process *jit_process_new(struct jit_services *services,
         .pid = identity->pid,
         .start_ns = identity->start_ns,
         .exec_ns = sample->exec_ns,
-        .file = {file.runtime, file.symbols ? g_bytes_ref(file.symbols) : NULL, file.address},
-        .facts = {file.runtime, language},
+        .file = file,
+        .facts = {file.runtime, language, file.is_erlang},
         .sites = site_table_new(services->runtime.modules.modules, &services->site_totals,
                                 identity->uid, language),
         .questions = g_ptr_array_new(),
@@ -279,6 +279,8 @@ struct jit_process *jit_process_new(struct jit_services *services,
         .credit_ns = BURST_NS,
         .calm_since_ns = MAX(identity->start_ns, sample->exec_ns),
     };
+    if (file.symbols)
+        g_bytes_ref(file.symbols);
     set_problem(process, NULL);
     return process;
 }

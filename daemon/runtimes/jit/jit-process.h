@@ -19,12 +19,14 @@ struct vm_file {
     enum runtime_id runtime; /* RUNTIME_NONE for any other JIT */
     GBytes *symbols;
     uint64_t address; /* as in JitStart */
+    bool is_erlang;
 };
 
 /* What the daemon knows about the virtual machine. See JitDescription. */
 struct vm_facts {
     enum runtime_id runtime; /* RUNTIME_NONE once HotSpot has been refused */
     enum language language;
+    bool is_erlang;
     const char *unread_reason; /* why its frames get no names at present, or NULL */
     uint64_t code_start;
     uint64_t code_end;

@@ -96,6 +96,11 @@ static enum runtime_step step_unknown_jit(struct jit_frame *frame)
 {
     struct unwind_cursor *cursor = frame->cursor;
     bool is_return = cursor->is_return_address;
+    /* With frame pointers on, Erlang starts the stack of each of its processes with a null one. */
+    uint64_t frame_pointer;
+    if (jit_process_facts(frame->process)->is_erlang && is_return &&
+        frame_state_register(&cursor->registers, REGISTER_FP, &frame_pointer) && !frame_pointer)
+        return RUNTIME_STEP_ROOT;
     struct site_key key = {
         .kind =
             is_return ? PROFD__JIT_QUESTION__KIND__RETURN : PROFD__JIT_QUESTION__KIND__INTERRUPTED,

@@ -13,11 +13,13 @@ static bool find_mapped(const struct mapping_table *table, struct vm_file *file)
         const struct mapping *mappings = mapping_table_all(table, &count);
         for (const struct mapping *each = mappings; each < mappings + count; each++) {
             const struct module *module = each->module;
+            file->is_erlang |= g_str_has_suffix(module->description.path, "/beam.smp");
             if (!module->runtime_symbols || each->end - each->start <= largest)
                 continue;
             largest = each->end - each->start;
-            *file = (struct vm_file){module->runtime, module->runtime_symbols,
-                                     each->start - each->offset};
+            file->runtime = module->runtime;
+            file->symbols = module->runtime_symbols;
+            file->address = each->start - each->offset;
         }
     }
     return file->runtime;

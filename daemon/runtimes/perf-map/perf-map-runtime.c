@@ -267,10 +267,12 @@ static void scan_if_due(struct jit_process *jit, int64_t now_ns)
     const struct pending_lookups *pending = &jit->module->pending[NEED_NAME];
     if (jit->is_scanning || now_ns < jit->next_scan_ns)
         return;
+    /* Once a query has ended the lookups, only a scan can notice that a map has appeared. */
+    size_t count = jit->module->cache.locations.count;
+    bool may_change = jit->map.version.inode || jit->has_failed || count > pending->locations->len;
     if (pending->is_scheduled && kill((pid_t)jit->map.pid, 0) < 0 && errno == ESRCH)
         start_scan(jit, true);
-    else if (pending->locations->len > jit->asked || (jit->module->cache.locations.count > 0 &&
-                                                      (jit->map.version.inode || jit->has_failed)))
+    else if (pending->locations->len > jit->asked || (count > 0 && may_change))
         start_scan(jit, false);
 }
 

@@ -64,6 +64,13 @@ static bool follow(struct search_state *state, struct path *path)
         case FLOW_JUMP:
             next += instruction.immediate;
             break;
+        case FLOW_JUMP_INDIRECT:
+            /* A JIT's stub jumps through a pointer that lies beside it. */
+            if (!search->code.memory || !instruction.is_memory || instruction.rm != OPERAND_RIP ||
+                !process_memory_try(search->code.memory, next + instruction.displacement, &next,
+                                    sizeof next))
+                return false;
+            break;
         default:
             return false;
         }

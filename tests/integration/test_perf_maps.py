@@ -1,4 +1,4 @@
-"""Code that is generated as a program runs, and the perf maps that name it."""
+"""The perf maps that name code that is generated as a program runs."""
 
 import os
 import subprocess
@@ -8,6 +8,7 @@ import pytest
 
 from harness.faults import expect_health
 from harness.margins import margin
+from harness.perf_maps import WITH_OWN_TMP
 from harness.process import descendants, wait_until
 from harness.programs import SOURCES
 from harness.stuck_mount import stuck_mount
@@ -16,10 +17,6 @@ from harness.true_stacks import assert_true_roots
 FOLDER = SOURCES / "runtimes"
 CONTAINER = ["unshare", "--pid", "--fork", "--kill-child"]
 NOBODY = ["setpriv", "--reuid=nobody", "--regid=1", "--clear-groups"]
-# Other PID namespaces have the same PIDs, and so the same names for their maps.
-WITH_OWN_TMP = ["unshare", "--mount", "sh", "-c",
-                'exec 3<"$0" && mount -t tmpfs tmpfs /tmp && cat <&3 >"/tmp/${0##*/}" && '
-                'chmod 755 /tmp/* && cd /tmp && exec "$@"']
 FIRST_SLOT = "10000000 40"
 
 
@@ -80,6 +77,21 @@ def test_a_map_that_is_written_last_names_earlier_samples(seconds_in, spawn, bui
     compiler.run(0, "-")  # its /tmp goes with it, so it must give profd a moment, as Java does
     compiler.process.communicate()
     assert seconds_in("late") > margin(0.9)
+
+
+@pytest.mark.statistical
+@pytest.mark.parametrize("first_map", ["", "10000040 40 other\n"], ids=["none", "partial"])
+def test_a_later_map_names_what_a_query_left_anonymous(seconds_in, spawn, build, first_map):
+    compiler = Compiler(spawn, build)
+    if first_map:
+        compiler.map.write_text(first_map)
+    compiler.run(0, "-")
+    unnamed_seconds = seconds_in("[anonymous]")
+    assert unnamed_seconds > margin(0.1)
+    with compiler.map.open("a", buffering=1) as still_open:  # closing it would notify profd
+        still_open.write(f"{FIRST_SLOT} late\n")
+        wait_until(lambda: seconds_in("late"), "its name")
+    assert (seconds_in("late"), seconds_in("[anonymous]")) == (unnamed_seconds, 0)
 
 
 @pytest.mark.threads
@@ -202,9 +214,13 @@ def having(profile, *parts):
     return profile.where(matches)
 
 
+UNREAD = pytest.mark.only_versions(where=lambda runtime: not runtime.is_supported)
+
+
+@UNREAD
 @pytest.mark.statistical
-def test_node(daemon, profctl):
-    profile = profctl.folded("record", "--", *WITH_OWN_TMP, FOLDER / "orders.js", "node",
+def test_a_node_that_profd_cannot_read_is_named_by_its_map(daemon, profctl, node):
+    profile = profctl.folded("record", "--show-runtime", "--", *WITH_OWN_TMP, FOLDER / "orders.js", node,
                              "--perf-basic-prof", "--interpreted-frames-native-stack",
                              "--no-turbo-inlining", "orders.js").of("node")
     assert_true_roots(profile.where(lambda stack: any("orders.js" in f for f in stack.frames)))
@@ -213,11 +229,12 @@ def test_node(daemon, profctl):
         assert having(profile, "_start", "node::Start", "serve ", *callees).seconds > margin(0.1)
 
 
+@UNREAD
 @pytest.mark.statistical
-def test_java(daemon, profctl):
-    subprocess.run(["javac", "-d", ".", FOLDER / "Orders.java"], check=True)
+def test_a_jvm_that_profd_cannot_read_is_named_by_its_map(daemon, profctl, java):
+    subprocess.run([java.home / "bin/javac", "-d", ".", FOLDER / "Orders.java"], check=True)
     profile = profctl.folded(
-        "record", "--", *WITH_OWN_TMP, "Orders.class", "java", "-XX:+PreserveFramePointer",
+        "record", "--", *WITH_OWN_TMP, "Orders.class", java, "-XX:+PreserveFramePointer",
         "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:-Inline", "Orders")
     priced = having(profile, "Orders.price")
     assert_true_roots(priced)
