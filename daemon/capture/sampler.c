@@ -20,6 +20,10 @@
  * reported at most this often. */
 #define GAP_REPORT_PAUSE_NS (500 * NS_PER_MS)
 
+/* The waits that are open when a process is chosen are read early, since a virtual machine's cannot
+ * be named until its worker has started. */
+#define OPEN_WAITS_DELAY_MS 20
+
 struct sampler {
     struct blocking_pool *pool;
     struct capture_program *program; /* NULL without BPF */
@@ -265,8 +269,10 @@ void sampler_set_rates(struct sampler *sampler, const struct process_rate *rates
 {
     if (sampler->program)
         capture_program_set_rates(sampler->program, rates, count);
-    if (sampler->waits)
+    if (sampler->waits) {
         wait_program_choose(sampler->waits, rates, count);
+        sampler_drain_soon(sampler, OPEN_WAITS_DELAY_MS);
+    }
     uint32_t highest_hz = sampler->base_hz;
     for (size_t i = 0; i < count; i++)
         highest_hz = MAX(highest_hz, rates[i].frequency_hz);
@@ -286,7 +292,10 @@ void sampler_drop_rate(struct sampler *sampler, uint32_t pid)
 
 bool sampler_set_jit_probe(struct sampler *sampler, uint32_t pid, const struct jit_probe *probe)
 {
-    return sampler->program && capture_program_set_jit_probe(sampler->program, pid, probe);
+    bool is_set = sampler->program && capture_program_set_jit_probe(sampler->program, pid, probe);
+    if (probe && sampler->waits)
+        wait_program_note_probe(sampler->waits);
+    return is_set;
 }
 
 bool sampler_start_waits(struct sampler *sampler, GError **error)

@@ -180,6 +180,11 @@ void wait_program_choose(struct wait_program *program, const struct process_rate
     pthread_cond_signal(&program->changed);
 }
 
+void wait_program_note_probe(struct wait_program *program)
+{
+    __atomic_store_n(&program->skeleton->bss->has_wait_without_stack, 1, __ATOMIC_SEQ_CST);
+}
+
 void wait_program_drop(struct wait_program *program, uint32_t pid)
 {
     bpf_map_delete_elem(bpf_map__fd(program->skeleton->maps.chosen), &pid);

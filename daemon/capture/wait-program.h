@@ -18,6 +18,8 @@ int wait_program_ring_fd(const struct wait_program *program);
  * newer process that was chosen at its fork, because of its parent, stays chosen. */
 void wait_program_choose(struct wait_program *program, const struct process_rate *rates,
                          size_t count);
+/* Has the stacks of open waits read again where the process has gained a JIT probe since. */
+void wait_program_note_probe(struct wait_program *program);
 /* Frees the map entry of a process that has ended. */
 void wait_program_drop(struct wait_program *program, uint32_t pid);
 

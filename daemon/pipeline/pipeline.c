@@ -64,10 +64,16 @@ static void handle_wait(struct pipeline *pipeline, const struct kernel_event *ev
         runtimes_read_section(pipeline->layers.runtimes, event);
     raw.time_ns -= raw.captured.weight_ns;
     raw.flags |= SAMPLE_OFF_CPU | (event->kind == KERNEL_EVENT_UNREAD_WAIT ? SAMPLE_INCOMPLETE : 0);
-    if (event->kind != KERNEL_EVENT_WAIT)
+    if (event->kind != KERNEL_EVENT_WAIT) {
         sample_unwinder_submit(pipeline->unwinder, &raw);
-    else if (!wait_table_open(pipeline->open_waits, &raw))
+    } else if (!wait_table_open(pipeline->open_waits, &raw)) {
         batch_builder_lose_sample(pipeline->builder, &raw);
+    } else if (raw.captured.weight_ns && raw.captured.user && !raw.captured.user->runtime.kind) {
+        /* It may have begun long ago, in a virtual machine that has no worker yet. A piece of no
+         * length starts one in time for the first real piece. */
+        raw.captured.weight_ns = 0;
+        sample_unwinder_submit(pipeline->unwinder, &raw);
+    }
 }
 
 void pipeline_handle_event(void *context, const struct kernel_event *event)

@@ -60,6 +60,9 @@ bool wait_table_open(struct wait_table *table, const struct raw_sample *wait)
         return false;
     struct open_wait *open = g_new(struct open_wait, 1);
     *open = (struct open_wait){wait->tid, wait->time_ns, raw_sample_copy(wait, &table->charge)};
+    const struct open_wait *earlier = g_hash_table_lookup(table->open, open);
+    if (earlier)
+        open->rest->time_ns = earlier->rest->time_ns;
     g_hash_table_add(table->open, open);
     return true;
 }

@@ -17,7 +17,8 @@ sys.setrecursionlimit(20000)
 
 # A test that takes one of these fixtures runs once for each chosen version.
 RUNTIMES = {"python": pythons.chosen, "java": lambda: virtual_machines.chosen("java"),
-            "node": lambda: virtual_machines.chosen("node")}
+            "node": lambda: virtual_machines.chosen("node"),
+            "java_or_node": lambda: RUNTIMES["java"]() + RUNTIMES["node"]()}
 
 
 def pytest_configure(config):

@@ -72,8 +72,9 @@ static __always_inline long search_frame_pointer(struct js_reader *reader)
 {
     struct js_walk *walk = &reader->scratch->js;
     __u64 sp = reader->scratch->record.registers[REGISTER_SP];
-    if (walk->links >= JS_LINKS_MIN || (walk->links && !walk->frame_pointer) ||
-        walk->search - sp >= JS_SEARCH_BYTES)
+    /* Any pointer to a zero on the stack looks like a whole chain of one link. */
+    int is_whole = walk->links > 1 && !walk->frame_pointer && walk->search == sp;
+    if (walk->links >= JS_LINKS_MIN || is_whole || walk->search - sp >= JS_SEARCH_BYTES)
         return 1;
     ((struct jit_section *)scratch_section(reader->scratch))->frame_count = 0;
     walk->frame_pointer = js_read_word(reader, walk->search);

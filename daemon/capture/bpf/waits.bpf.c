@@ -60,6 +60,7 @@ struct thread {
     __u64 booked_until_ns;
     __u64 carried_ns[LENGTH_CLASSES];
     __u32 tid;
+    __u32 lacks_jit_probe; /* when this wait's stack was read */
 };
 
 /* The state for sending records to the ring. Each CPU has its own, and so does the iterator. */
@@ -271,6 +272,7 @@ static __always_inline void leave_cpu(void *context, struct writer *writer,
         blank_tracing_frames(frames);
         if (send_open(scratch, bytes)) {
             thread->tid = scratch->record.task.tid;
+            thread->lacks_jit_probe = scratch->record.runtime_kind == RUNTIME_NONE;
             thread->copying_ns = (bpf_ktime_get_boot_ns() - now_ns) | 1;
             thread->wait = now_ns | HAS_STACK;
             return;
@@ -408,7 +410,9 @@ static __always_inline int read_open_wait(struct scratch *scratch, struct task_s
                                           struct thread *thread, __u64 wait)
 {
     __u64 now_ns = bpf_ktime_get_boot_ns();
-    if (BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) || !begin_record(scratch, task, wait, now_ns))
+    __u64 since_ns = SINCE_NS(wait);
+    if (BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) ||
+        !begin_record(scratch, task, since_ns, now_ns))
         return 0;
     copy_user_stack(0, task, scratch, 1);
     long bytes = bpf_get_task_stack(task, end_user_stack(scratch),
@@ -416,13 +420,14 @@ static __always_inline int read_open_wait(struct scratch *scratch, struct task_s
     if (*(volatile __u64 *)&thread->wait != wait)
         return 1;
     if (!send_open(scratch, bytes)) {
-        if (is_flushing)
+        if (is_flushing && !(wait & HAS_STACK))
             __sync_fetch_and_add(&waits_lost, 1);
         return 0;
     }
     thread->tid = scratch->record.task.tid;
+    thread->lacks_jit_probe = scratch->record.runtime_kind == RUNTIME_NONE && !(wait & HAS_STACK);
     if (__sync_val_compare_and_swap(&thread->wait, wait, wait | HAS_STACK) != wait)
-        send_end(scratch->record.task.tid, wait, wait, 0);
+        send_end(scratch->record.task.tid, since_ns, since_ns, 0);
     return 1;
 }
 
@@ -431,7 +436,8 @@ int read_waits(struct iterator_context *context)
 {
     struct task_struct *task = context->task;
     struct writer *writer = find_writer(iterator_writer);
-    if (!task || !writer || chosen_level(task) < 0)
+    int level = task ? chosen_level(task) : -1;
+    if (!writer || level < 0)
         return 0;
     struct thread *thread = find_thread(task);
     if (!thread && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
@@ -442,7 +448,12 @@ int read_waits(struct iterator_context *context)
     if (is_flushing)
         send_carried(&writer->scratch, task, thread);
     __u64 wait = *(volatile __u64 *)&thread->wait;
-    if (wait && wait == SINCE_NS(wait) && !read_open_wait(&writer->scratch, task, thread, wait))
+    /* A virtual machine that was idle gets its probe only when the daemon has seen a wait of it. */
+    __u32 pid = process_id(task, level);
+    int needs_stack = wait & HAS_STACK
+                          ? thread->lacks_jit_probe && bpf_map_lookup_elem(&jit_probes, &pid)
+                          : wait && !(wait & IS_UNSTARTED);
+    if (needs_stack && !read_open_wait(&writer->scratch, task, thread, wait))
         has_wait_without_stack = 1;
     return 0;
 }
