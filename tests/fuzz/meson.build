@@ -25,6 +25,7 @@ foreach name, flags : {
 endforeach
 
 seed_files_flag = '-DSEED_FILES="@0@"'.format(':'.join(seed_paths))
+seed_folder_flag = '-DSEED_FOLDER="@0@"'.format(meson.current_source_dir() / 'seeds')
 
 fuzz_support = static_library('fuzz-support',
   'support/driver.c',
@@ -46,6 +47,10 @@ foreach name, target : {
                   'wraps': ['g_file_get_contents']},
   'elf': {'needs': [names_dep, rules_dep, runtimes_dep], 'sources': seed_files,
           'wraps': ['elf_begin']},
+  'jit-frames': {'needs': runtimes_dep, 'wraps': ['jit_workers_acquire', 'jit_client_release',
+                                                  'jit_client_can_send', 'jit_client_send']},
+  'jit-memory': {'needs': [jit_dep, runtimes_dep], 'sources': 'support/stopped-vm.c',
+                 'wraps': ['process_memory_read', 'process_memory_try', 'process_memory_number']},
   'marks': {'needs': [marks_dep, runtimes_dep]},
   'profile': {'needs': [client_dep, json_c]},
   'python': {'needs': runtimes_dep, 'sources': files('../unit/runtimes/python-records.c')},
@@ -58,7 +63,7 @@ foreach name, target : {
   'worker-reply': {'needs': runtimes_dep},
 }
   code = static_library('fuzz-' + name, 'targets' / name + '.c', target.get('sources', []),
-    c_args: ['-Wno-missing-field-initializers', seed_files_flag],
+    c_args: ['-Wno-missing-field-initializers', seed_files_flag, seed_folder_flag],
     dependencies: target['needs'])
   link_args = get_option('fuzz') ? ['-fsanitize=fuzzer', '-no-pie'] : []
   foreach function : ['clock_boot_ns', 'clock_epoch_ns', 'clock_unix_ns'] + target.get('wraps', [])
