@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness.package import find_or_build_package
-from harness.programs import Programs
+from harness.programs import SOURCES, Programs
 from harness.testbed import WORKER_DIED
 from vm.machine import Machine
 
@@ -44,7 +44,9 @@ def pack_files(scratch):
     programs += [build("processes/named.c", f"-DNAME={word}_work", "-static", name=f"static-{word}")
                  for word in ("one", "two")]
     programs.append(build("stacks/thread-locals.c", "-DLOCAL_BYTES=8000000"))
-    programs.append(HERE / "invoices.py")
+    subprocess.run(["javac", "--release", "11", "-d", scratch, SOURCES / "sleepers/Sleepers.java"],
+                   check=True)
+    programs += [HERE / "invoices.py", SOURCES / "sleepers/sleepers.js", scratch / "Sleepers.class"]
     with tarfile.open(scratch / "files.tar", "w") as archive:
         for path in package, *programs:
             archive.add(path, path.name)

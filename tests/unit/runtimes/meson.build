@@ -1,4 +1,4 @@
-foreach name : ['perf-map', 'python-code', 'python-merge']
+foreach name : ['jit-site', 'jit-workers', 'perf-map', 'python-code', 'python-merge']
   test(name,
     executable('test-' + name, 'test-' + name + '.c', 'python-records.c',
       c_args: '-Wno-missing-field-initializers',

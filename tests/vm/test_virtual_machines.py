@@ -1,0 +1,60 @@
+"""Debian's own Java and Node, on Debian's kernels and under the unit's sandbox."""
+
+import re
+
+import pytest
+
+from harness.folded import Profile
+from harness.margins import about, margin
+from vm.machine import MARGIN
+
+# Each round of work is 0.3 s of CPU.
+ROUNDS = "yes '' | head -n 10 |"
+JAVA = "java -cp /usr/local/bin Sleepers"
+NODE = "node /usr/local/bin/sleepers.js"
+EACH = pytest.mark.parametrize("command, prefix", [(JAVA, "Sleepers."), (NODE, "")],
+                               ids=["java", "node"])
+
+
+def assert_calls_are_named(machine, command, prefix):
+    working = machine.profile(f"{ROUNDS} {command}", "user").through(f"{prefix}privateWork")
+    assert working.seconds > margin(1.5)
+    assert working.share(f"{prefix}main", f"{prefix}privateWork") > margin(0.95)
+    assert working.whole_share > margin(0.9)
+
+
+@EACH
+@pytest.mark.smoke
+@pytest.mark.statistical
+def test_history_names_the_functions(vm, command, prefix):
+    assert_calls_are_named(vm, command, prefix)
+
+
+@EACH
+@pytest.mark.statistical
+def test_history_names_the_functions_on_6_12(newer_machine, command, prefix):
+    newer_machine.run("systemctl start profd")
+    assert_calls_are_named(newer_machine, command, prefix)
+
+
+@EACH
+@pytest.mark.statistical
+def test_a_wait_that_began_before_profd_is_named(vm, command, prefix):
+    vm.run(f"rm -f said; (sleep 600 | {command} >said 2>&1 &); "
+           "until grep -qs ready said; do sleep 1; done", "user")
+    vm.run("systemctl restart profd")
+    recorded = vm.run(f"profctl attach $(pgrep -u user -x {command.split()[0]}) --wall "
+                      "--duration 10s --format folded").output
+    asleep = Profile.parse(recorded).through(f"{prefix}hibernate", "...", "[off-cpu]")
+    assert asleep.seconds == about(10, rel=MARGIN)
+
+
+@pytest.mark.statistical
+def test_without_bpf_java_is_named_and_the_header_explains_node(vm):
+    with vm.service_with("ExecStart=", "ExecStart=profd --no-bpf"):
+        assert_calls_are_named(vm, JAVA, "Sleepers.")
+        since = vm.now()
+        profile = vm.profile(f"{ROUNDS} {NODE}", "user").of("node")
+        tree = vm.run(f"profctl tree --since {since}", "user").output
+    assert "privateWork" not in profile.functions
+    assert re.search(r"^! .*JavaScript.*profd runs without BPF", tree, re.MULTILINE)
