@@ -8,8 +8,8 @@ from harness.folded import Profile
 from harness.margins import about, margin
 from vm.machine import MARGIN
 
-# Each round of work is 0.3 s of CPU.
-ROUNDS = "yes '' | head -n 10 |"
+# Each of these 10 bytes makes the program work for 0.3 s.
+ROUNDS = "seq 5 |"
 JAVA = "java -cp /usr/local/bin Sleepers"
 NODE = "node /usr/local/bin/sleepers.js"
 EACH = pytest.mark.parametrize("command, prefix", [(JAVA, "Sleepers."), (NODE, "")],
