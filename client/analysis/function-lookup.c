@@ -136,12 +136,12 @@ static void fail_unknown(GArray *code, const char *typed, const char *name, GErr
 }
 
 /* Returns, for each dictionary stack, whether it holds a function that matches the query. Sets
- * *is_folded if the view folds such a function. */
+ * *is_folded if the view folds such a function, and *is_inlined if --no-inline removes one. */
 static bool *find_stacks(const struct view *view, const struct function_query *query,
-                         bool *is_folded)
+                         bool *is_folded, bool *is_inlined)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
-    struct frame_table *table = frame_table_new(dictionary);
+    struct frame_table *table = frame_table_new(dictionary, true);
     uint32_t locations = dictionary_count(dictionary, ENTRY_LOCATION);
     g_autofree bool *is_at_location = g_new0(bool, (size_t)locations + 1);
     for (uint32_t id = 1; id <= locations; id++) {
@@ -151,7 +151,9 @@ static bool *find_stacks(const struct view *view, const struct function_query *q
             const struct function *function = frame_table_function(table, frames[i].function);
             if (function_query_fit(query, function) == FIT_NONE)
                 continue;
-            is_at_location[id] = true;
+            bool is_removed = i > 0 && view->filters->no_inline;
+            is_at_location[id] |= !is_removed;
+            *is_inlined |= is_removed;
             *is_folded |= view_folds(view, frame_table_function(table, frames[0].function));
         }
     }
@@ -193,7 +195,8 @@ static bool explain_removal(const struct view *view, const char *typed,
                             const struct function_query *query, GError **error)
 {
     bool is_folded = false;
-    g_autofree bool *is_on_stack = find_stacks(view, query, &is_folded);
+    bool is_inlined = false;
+    g_autofree bool *is_on_stack = find_stacks(view, query, &is_folded, &is_inlined);
     enum verdict verdict;
     bool is_filtered = view_best_verdict(view, is_on_stack, &verdict);
     if (is_filtered)
@@ -202,10 +205,13 @@ static bool explain_removal(const struct view *view, const char *typed,
                     is_folded ? "; where a script runs, only --show-runtime shows it" : "");
     else if (is_folded)
         g_set_error(error, FUNCTION_LEFT_OUT, ERROR_FAILED,
-                    "'%s' was sampled, but is folded as the interpreter's own code: "
+                    "'%s' was sampled, but is folded as the runtime's own code: "
                     "--show-runtime shows it",
                     typed);
-    return is_filtered || is_folded;
+    else if (is_inlined)
+        g_set_error(error, FUNCTION_LEFT_OUT, ERROR_FAILED,
+                    "'%s' was sampled only where it is inlined: drop --no-inline", typed);
+    return is_filtered || is_folded || is_inlined;
 }
 
 static void fail_ambiguous(GArray *found, const char *typed, GError **error)

@@ -58,7 +58,7 @@ static void count_frame(struct collector *collector, const struct frame *frame, 
     add_time(&location->heat, &location->last_stack, stack, time, is_leaf);
 
     key.location = 0;
-    key.module = dictionary_location(collector->dictionary, frame->location)->module;
+    key.module = frame->module;
     key.file = frame->source.line ? frame->source.file : 0;
     key.line = key.file ? frame->source.line : 0;
     struct heat_sum *line = sum_at(collector, intern_sum(collector, &key));
@@ -74,10 +74,12 @@ static struct file_heat *file_of(const struct collector *collector, uint32_t fun
         if (known->module == module && known->file == file)
             return known;
     }
+    const struct module_entry *entry = dictionary_module(collector->dictionary, module);
     struct file_heat added = {
         .module = module,
         .file = file,
-        .is_script = dictionary_module(collector->dictionary, module)->kind == MODULE_SCRIPT,
+        .is_script = entry->kind == MODULE_SCRIPT,
+        .is_java = entry->kind == MODULE_SCRIPT && entry->language == LANGUAGE_JAVA,
         .definitions = g_array_new(FALSE, FALSE, sizeof(struct definition)),
         .lines = g_array_new(FALSE, FALSE, sizeof(struct line_heat)),
     };
@@ -97,8 +99,8 @@ static void add_location(const struct collector *collector, const struct heat_su
         dictionary_function(collector->dictionary, frame->source.function);
     if (!entry->file || !entry->line)
         return;
-    uint32_t module = dictionary_location(collector->dictionary, heat_sum->location)->module;
-    GArray *definitions = file_of(collector, heat_sum->function, module, entry->file)->definitions;
+    GArray *definitions =
+        file_of(collector, heat_sum->function, frame->module, entry->file)->definitions;
     for (guint i = 0; i < definitions->len; i++) {
         struct definition *known = &g_array_index(definitions, struct definition, i);
         if (known->line != entry->line)

@@ -25,6 +25,7 @@ struct file_heat {
     uint32_t module;
     uint32_t file; /* string id; 0 for code without debug information */
     bool is_script;
+    bool is_java;        /* a script of any language on the JVM */
     GArray *definitions; /* struct definition */
     GArray *lines;       /* struct line_heat: the lines that have time, ascending */
 };

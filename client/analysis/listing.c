@@ -20,11 +20,14 @@ static int compare_rows(const void *left, const void *right)
 }
 
 static void include_definition(GHashTable *shown, const struct source_lines *source,
-                               struct definition definition, bool is_script)
+                               struct definition definition, const struct file_heat *file)
 {
-    if (is_script)
-        include_span(shown, source, definition.line,
-                     (int64_t)definition.line + MIN(definition.line_count, FUNCTION_MAX_LINES) - 1);
+    /* A class gives the lines of a method's statements, without its heading and its last brace. */
+    int margin = file->is_java && definition.line_count;
+    if (file->is_script)
+        include_span(shown, source, (int64_t)definition.line - margin,
+                     (int64_t)definition.line + MIN(definition.line_count, FUNCTION_MAX_LINES) - 1 +
+                         margin);
     else
         include_span(shown, source, function_extent_first_line(source, definition.line),
                      function_extent_last_line(source, definition.line));
@@ -36,7 +39,7 @@ GArray *listing_rows(const struct file_heat *file, const struct source_lines *so
     g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < file->definitions->len; i++)
         include_definition(shown, source, g_array_index(file->definitions, struct definition, i),
-                           file->is_script);
+                           file);
     int context = file->is_script && purpose == LISTING_TO_SAVE ? 0 : CONTEXT_LINES;
     for (guint i = 0; i < file->lines->len; i++) {
         int64_t line = g_array_index(file->lines, struct line_heat, i).line;

@@ -4,6 +4,7 @@
 
 #include "client/analysis/functions.h"
 #include "client/model/function-identity.h"
+#include "client/model/runtimes.h"
 
 #define PROCESS_NAME_MAX_BYTES 15
 
@@ -92,6 +93,13 @@ static void note_builds(GTree *modules, const struct dictionary *dictionary)
     }
 }
 
+static bool is_top_level(const struct function *function)
+{
+    return strcmp(function->name, "<module>") == 0 ||
+           (strcmp(function->name, "(anonymous)") == 0 && function->line == 1 && function->file &&
+            !script_path_is_built_in(function->file));
+}
+
 static void gather_entities(struct module_matching *matching, enum side side,
                             const struct view *view)
 {
@@ -109,7 +117,7 @@ static void gather_entities(struct module_matching *matching, enum side side,
         const struct function *function = view_function(view, time->function);
         /* A script can be the main program only by the time under its top-level code. Otherwise
          * two libraries that replace each other would be paired. */
-        bool may_be_main = !function->is_script || strcmp(function->name, "<module>") == 0;
+        bool may_be_main = !function->is_script || is_top_level(function);
         struct entity *module = note_entity(matching->modules[side], function->module,
                                             may_be_main ? time->total_ns : 0);
         module->label = function->is_script ? NULL : function->module_label;

@@ -10,7 +10,7 @@
 #include "client/present/view-description.h"
 
 #define FOLDED_CODE \
-    "the interpreter's own code, which is folded wherever a script runs: --show-runtime shows it"
+    "the runtime's own code, which is folded around its program's frames: --show-runtime shows it"
 
 bool show_header(const struct terminal *terminal, const struct view *view, const char *origin)
 {
@@ -79,8 +79,7 @@ static void show_pattern_warning(const struct view *view, guint index, const cha
                          ? "each step must call the next directly, as `profctl tree` shows them"
                          : "it must fit a whole name or its last components, so add * or see "
                            "`profctl functions`",
-                     view_folds_runtime(view) ? "; an interpreter's own code needs --show-runtime"
-                                              : "");
+                     view_folds_runtime(view) ? "; a runtime's own code needs --show-runtime" : "");
 }
 
 void show_folding_warning(const struct view *view, uint32_t function)

@@ -25,6 +25,10 @@ static const char *why_no_lines(const struct dictionary *dictionary,
         &g_array_index(function->locations, struct location_heat, 0);
     uint32_t module = dictionary_location(dictionary, first->location)->module;
     const struct module_entry *entry = dictionary_module(dictionary, module);
+    if (entry->kind == MODULE_SCRIPT && entry->file_id != FILE_ID_PLACEHOLDER &&
+        entry->language == LANGUAGE_JAVA)
+        return "it is a native method, or its class is <generated> or was compiled without line "
+               "numbers; `profctl callers` shows who calls it";
     if (entry->kind == MODULE_SCRIPT ||
         (entry->kind == MODULE_ANONYMOUS && entry->file_id == FILE_ID_PLACEHOLDER))
         return "it has no file; `profctl callers` shows who calls it";
@@ -103,7 +107,8 @@ static bool add_instructions(struct listing *listing, const struct dictionary *d
         GBytes *content = NULL;
         if (dictionary_module(dictionary, module)->kind == MODULE_SCRIPT)
             error_set(first, ERROR_FAILED,
-                      "--asm does not apply to a script, which has no machine code: leave it out");
+                      "--asm does not apply to a script or to Java, whose code is in no file: "
+                      "leave it out");
         else if (dictionary_module(dictionary, module)->kind != MODULE_FILE)
             error_set(first, ERROR_FAILED, "this code is not in a file: leave out --asm");
         else if (contents->len == BUILDS_MAX)
@@ -168,7 +173,7 @@ int command_source(int argc, char **argv)
     const GOptionEntry entries[] = {
         {"asm", 0, 0, G_OPTION_ARG_NONE, &with_instructions, "Also show its instructions", NULL},
         {"source-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &folders,
-         "Look here for files that have moved", "DIR"},
+         "Look here for files that have moved, and for Java's", "DIR"},
         G_OPTION_ENTRY_NULL,
     };
     const struct usage usage = {

@@ -177,6 +177,9 @@ static void print_text(const Profd__Status *status, const struct losses *losses)
     print_history(status, now_ns);
     print_cost("Daemon", status->daemon_cpu_ns, status->daemon_memory_bytes, age_ns);
     print_cost("Workers", status->workers_cpu_ns, status->workers_memory_bytes, age_ns);
+    if (status->jit_workers)
+        print_row("", "%s the generated code of one process, such as Java or Node",
+                  format_counted(status->jit_workers, "worker reads", "workers each read").text);
     if (status->own_processes_only)
         print_row("Access", "your own processes only; members of the group profd see all");
 }
@@ -190,8 +193,14 @@ static void print_warnings(const Profd__Status *status)
                      format_duration(status->retention_ns).text);
     if (*status->history_error)
         command_warn("history is not reaching the disk: %s", status->history_error);
+    if (status->processes_without_worker)
+        command_warn(
+            "%s without a worker, so the generated code has no names and stacks may end "
+            "there: workers are limited, and the busiest processes come first",
+            format_counted(status->processes_without_worker, "process goes", "processes go").text);
     if (status->workers_killed)
-        command_warn("%s died reading a binary, which may lack names: see `journalctl -u profd`",
+        command_warn("%s died reading a binary or a process, which may lack names: see `journalctl "
+                     "-u profd`",
                      format_counted(status->workers_killed, "worker", "workers").text);
 }
 

@@ -86,6 +86,8 @@ bool filters_set(struct filters *filters, const char *key, const char *value, in
         return set_switch(&filters->include_suspended, key, value, error);
     if (strcmp(key, "show-runtime") == 0)
         return set_switch(&filters->show_runtime, key, value, error);
+    if (strcmp(key, "no-inline") == 0)
+        return set_switch(&filters->no_inline, key, value, error);
     if (strcmp(key, "slower-than") == 0)
         return add_slower_than(filters, value, error);
     for (enum pattern_effect effect = PATTERN_FOCUS; effect <= PATTERN_HIGHLIGHT; effect++)
@@ -139,6 +141,8 @@ void filters_each(const struct filters *filters, filter_visitor *visit, void *da
         visit("include-suspended", NULL, data);
     if (filters->show_runtime)
         visit("show-runtime", NULL, data);
+    if (filters->no_inline)
+        visit("no-inline", NULL, data);
 }
 
 static void describe(const char *key, const char *value, void *text)
@@ -156,8 +160,9 @@ char *filters_describe(const struct filters *filters)
 
 static void check_filter(const char *key, const char *, void *processes_only)
 {
-    if (!g_strv_contains((const char *const[]){"pid", "process", "unit", "show-runtime", NULL},
-                         key))
+    if (!g_strv_contains(
+            (const char *const[]){"pid", "process", "unit", "show-runtime", "no-inline", NULL},
+            key))
         *(bool *)processes_only = false;
 }
 

@@ -11,6 +11,7 @@ struct filters {
     struct selection *selection;
     gboolean include_suspended;
     gboolean show_runtime;
+    gboolean no_inline;
     GPtrArray *regions; /* names or globs */
     char *slower_than;  /* as typed, or NULL */
     int64_t slower_than_ns;
@@ -34,8 +35,8 @@ void filters_each(const struct filters *filters, filter_visitor *visit, void *da
  * caller frees the result. */
 char *filters_describe(const struct filters *filters);
 
-/* True if the only filters are times, --pid, --process, --unit and --show-runtime, none of which
- * needs threads or stacks. */
+/* True if the only filters are times, --pid, --process, --unit, --show-runtime and --no-inline,
+ * none of which needs threads or stacks. */
 bool filters_choose_processes_only(const struct filters *filters);
 
 /* Like filters_choose_processes_only(), but also allows the filters that remove no samples. */

@@ -183,7 +183,8 @@ static enum name_fit fit_end(const char *typed, const char *name)
     }
     if (right == name)
         return NAME_WITHOUT_TEMPLATES;
-    if (!*typed || !strchr(":./", right[-1]))
+    /* Java writes a nested class as Order$Line, but "$" also occurs within a name. */
+    if (!*typed || !strchr(strchr(typed, '.') ? ":./$" : ":./", right[-1]))
         return NAME_NONE;
     return skipped ? NAME_END_WITHOUT_TEMPLATES : NAME_END;
 }

@@ -27,7 +27,8 @@ struct function {
     bool is_public;
 
     bool is_script;       /* the function is interpreted, and its module is its source file */
-    bool is_runtime;      /* it is an interpreter's own code, which views fold */
+    bool is_runtime;      /* it is a runtime's own code, which views fold */
+    bool is_host;         /* it is a part of a program such as node, and may be folded */
     const char *language; /* a script's language, or NULL */
 
     /* The name plus a suffix that distinguishes the function from others of the same name in its

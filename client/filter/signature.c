@@ -28,6 +28,9 @@ static char *normalize(const char *at)
             length = strlen(ANONYMOUS);
         } else if (g_str_has_prefix(at + length, "::")) {
             length += 2;
+        } else if (length && (at[length] == '.' || at[length] == '$') &&
+                   word_length(at + length + 1)) {
+            length++; /* Java's package or outer class */
         } else if (starts_type && const_depth < 0 && length == 5 && g_str_has_prefix(at, "const")) {
             const_depth = depth;
         } else if (length) {

@@ -1,4 +1,4 @@
-/* Compares C++ parameter lists, which people and compilers spell in different ways. */
+/* Compares C++ and Java parameter lists, which people and compilers spell in different ways. */
 #pragma once
 
 #include <stdbool.h>

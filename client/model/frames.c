@@ -15,6 +15,7 @@ struct expansion {
 
 struct frame_table {
     const struct dictionary *dictionary;
+    bool with_inlined;
     GPtrArray *module_labels;
     struct function_identities *named_code;
     struct intern_table functions; /* const struct function * */
@@ -34,7 +35,8 @@ static const char *module_name(const struct dictionary *dictionary,
         return "[kernel]";
     const char *path = dictionary_string(dictionary, module->path);
     const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
+    bool is_built_in = module->kind == MODULE_SCRIPT && script_path_is_built_in(path);
+    const char *name = slash && !is_built_in ? slash + 1 : path;
     return *name ? name : "[unknown]";
 }
 
@@ -74,7 +76,9 @@ static struct function_occurrence occurrence_of(const struct frame_table *table,
         .is_script = module->kind == MODULE_SCRIPT,
         .language = module->kind == MODULE_SCRIPT ? runtime_language_key(module->language) : NULL,
     };
-    function.is_runtime = runtime_owns(dictionary, module, function.name);
+    enum code_role role = runtime_role(dictionary, module, function.name);
+    function.is_runtime = role == ROLE_RUNTIME;
+    function.is_host = role == ROLE_HOST;
     return (struct function_occurrence){function, build_of(dictionary, entry->module)};
 }
 
@@ -98,11 +102,12 @@ static void find_named_code(struct frame_table *table)
     table->named_code = function_identities_new(occurrences, OCCURRENCES_OF_ENTRIES);
 }
 
-struct frame_table *frame_table_new(const struct dictionary *dictionary)
+struct frame_table *frame_table_new(const struct dictionary *dictionary, bool with_inlined)
 {
     size_t entries = (size_t)dictionary_count(dictionary, ENTRY_FUNCTION) + 1;
     struct frame_table *table = g_new(struct frame_table, 1);
     table->dictionary = dictionary;
+    table->with_inlined = with_inlined;
     table->module_labels = module_labels_new(dictionary);
     intern_table_init(&table->functions, sizeof(struct function *));
     table->owned = g_ptr_array_new_with_free_func(g_free);
@@ -202,7 +207,7 @@ static uint32_t add_unnamed(struct frame_table *table, uint32_t module_id, uint6
         .module = name,
         .module_label = table->module_labels->pdata[module_id],
         .kind = kind_in(module),
-        .is_runtime = runtime_owns(table->dictionary, module, ""),
+        .is_runtime = runtime_role(table->dictionary, module, "") == ROLE_RUNTIME,
     };
     return add_copy(table, function);
 }
@@ -226,19 +231,30 @@ static uint32_t function_at(struct frame_table *table, const struct frame *frame
     return add_unnamed(table, location->module, in_file ? location->offset : 0);
 }
 
+static uint32_t module_of(const struct dictionary *dictionary, const struct frame *frame)
+{
+    uint32_t outer = dictionary_location(dictionary, frame->location)->module;
+    uint32_t own = dictionary_function(dictionary, frame->source.function)->module;
+    return dictionary_module(dictionary, outer)->kind == MODULE_SCRIPT &&
+                   dictionary_module(dictionary, own)->kind == MODULE_SCRIPT
+               ? own
+               : outer;
+}
+
 const struct frame *frame_table_expand(struct frame_table *table, uint32_t location, size_t *count)
 {
     struct expansion *expansion = &table->expansions[location];
     if (!expansion->frames) {
         size_t named;
         const struct source_frame *sources = dictionary_frames(table->dictionary, location, &named);
-        expansion->count = MAX(named, 1);
+        expansion->count = table->with_inlined ? MAX(named, 1) : 1;
         expansion->frames = g_new(struct frame, expansion->count);
         for (size_t i = 0; i < expansion->count; i++) {
             struct frame *frame = &expansion->frames[i];
             *frame = (struct frame){.location = location, .inlined = i > 0};
             if (named)
                 frame->source = sources[i];
+            frame->module = module_of(table->dictionary, frame);
             frame->function = function_at(table, frame);
         }
     }

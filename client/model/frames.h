@@ -13,12 +13,14 @@
 struct frame {
     uint32_t function;
     uint32_t location;
+    uint32_t module; /* the location's, except that an inlined function of a script has its own */
     struct source_frame source;
     bool inlined; /* inlined into the previous frame, which has the same location */
 };
 
-/* Borrows `dictionary`, which must not change while the table exists. */
-struct frame_table *frame_table_new(const struct dictionary *dictionary);
+/* Borrows `dictionary`, which must not change while the table exists. Without `with_inlined`, a
+ * location has only the frame that holds its code. */
+struct frame_table *frame_table_new(const struct dictionary *dictionary, bool with_inlined);
 void frame_table_free(struct frame_table *table);
 
 /* Returns the frames at a location, outermost first. There is always at least one. The frames live

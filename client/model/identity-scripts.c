@@ -1,6 +1,7 @@
-/* Identifies the functions of scripts. They have no addresses, parameters or copies: a function is
- * its name, its file's path and its first line. A large application has hundreds of functions with
- * one name and module, such as "<module>" in "__init__.py", so every step here works by sorting. */
+/* Identifies the functions of scripts. They have no addresses or copies: a function is
+ * its name, its parameters if it is Java's, its file's path and its first line. A large application
+ * has hundreds of functions with one name and module, such as "<module>" in "__init__.py", so every
+ * step here works by sorting. */
 #include <string.h>
 
 #include "client/model/identity-group.h"
@@ -16,13 +17,30 @@ static const char *path_of(const struct identity_node *node)
     return node->function.file ?: "";
 }
 
+static int compare_definitions(const struct identity_node *left, const struct identity_node *right)
+{
+    return function_files_compare(path_of(left), path_of(right))
+               ?: ORDER(left->function.line, right->function.line);
+}
+
+static int compare_signatures(const struct identity_node *left, const struct identity_node *right)
+{
+    return g_strcmp0(left->function.signature, right->function.signature);
+}
+
 static int compare_places(const void *left_node, const void *right_node)
 {
     const struct identity_node *left = *(struct identity_node *const *)left_node;
     const struct identity_node *right = *(struct identity_node *const *)right_node;
-    return function_files_compare(path_of(left), path_of(right))
-               ?: ORDER(left->function.line, right->function.line)
-                      ?: ORDER(left->build, right->build);
+    return compare_definitions(left, right)
+               ?: compare_signatures(left, right) ?: ORDER(left->build, right->build);
+}
+
+static int compare_overloads(const void *left, const void *right)
+{
+    return compare_signatures(*(struct identity_node *const *)left,
+                              *(struct identity_node *const *)right)
+               ?: compare_places(left, right);
 }
 
 void identity_scripts_join_copies(GPtrArray *group)
@@ -54,6 +72,38 @@ static guint end_of_run(const GPtrArray *group, guint first, unsigned components
     return end;
 }
 
+/* Pairs the functions that start at the same line, and leaves in `old` and `new` those that an edit
+ * may have moved. These come after the last pair. A function before it is one that only one profile
+ * has sampled, which is common among a file's many "(anonymous)". Returns true if it paired any. */
+static bool pair_unmoved(GPtrArray *old, GPtrArray *new)
+{
+    if (end_of_run(old, 0, UINT_MAX) < old->len || end_of_run(new, 0, UINT_MAX) < new->len ||
+        node_at(old, 0)->function.signature)
+        return false;
+    guint old_end = 0;
+    guint new_end = 0;
+    for (guint i = 0, j = 0; i < old->len && j < new->len;) {
+        int order = ORDER(node_at(old, i)->function.line, node_at(new, j)->function.line);
+        if (order == 0) {
+            identity_node_join(node_at(new, j), node_at(old, i));
+            old_end = i + 1;
+            new_end = j + 1;
+        }
+        i += order <= 0;
+        j += order >= 0;
+    }
+    g_ptr_array_remove_range(old, 0, old_end);
+    g_ptr_array_remove_range(new, 0, new_end);
+    return old_end;
+}
+
+static void pair_run(GPtrArray *old, GPtrArray *new)
+{
+    bool has_pair = pair_unmoved(old, new);
+    if (old->len && new->len)
+        identity_group_pair_builds(old, new, !has_pair);
+}
+
 /* Pairs the functions of each run that has both profiles' functions. Returns the other runs' nodes,
  * in the same order. */
 static GPtrArray *pair_runs(const GPtrArray *group, unsigned components)
@@ -66,7 +116,7 @@ static GPtrArray *pair_runs(const GPtrArray *group, unsigned components)
         for (guint i = first; i < end; i++)
             g_ptr_array_add(node_at(group, i)->build ? new : old, node_at(group, i));
         if (old->len && new->len)
-            identity_group_pair_builds(old, new, true);
+            pair_run(old, new);
         else
             g_ptr_array_extend(unpaired, old->len ? old : new, NULL, NULL);
     }
@@ -102,27 +152,29 @@ static bool has_line_of(const GPtrArray *group, guint index, guint other)
 
 /* Labels the functions of one file. `file` is the end of its path that no other file has, or NULL.
  */
-static void label_file(const GPtrArray *group, guint first, guint end, const char *file,
-                       GStringChunk *text)
+static void label_file(const GPtrArray *group, guint first, guint end, const char *name,
+                       const char *file, GStringChunk *text)
 {
     g_autoptr(GString) label = g_string_new(NULL);
     for (guint i = first; i < end; i++) {
         struct function *function = &node_at(group, i)->function;
         bool line_is_shared = (i > first && has_line_of(group, i, i - 1)) ||
                               (i + 1 < end && has_line_of(group, i, i + 1));
-        if (file && end - first == 1)
-            g_string_printf(label, "%s (%s)", function->name, file);
+        if (group->len == 1)
+            g_string_assign(label, name);
+        else if (file && end - first == 1)
+            g_string_printf(label, "%s (%s)", name, file);
         else if (file && function->line && !line_is_shared)
-            g_string_printf(label, "%s (%s:%u)", function->name, file, function->line);
+            g_string_printf(label, "%s (%s:%u)", name, file, function->line);
         else
-            g_string_printf(label, "%s (#%u)", function->name, i + 1);
+            g_string_printf(label, "%s (#%u)", name, i + 1);
         function->long_name = g_string_chunk_insert(text, label->str);
     }
 }
 
-void identity_scripts_label(GPtrArray *group, GStringChunk *text)
+/* `group` is sorted by place, and its labels start with `name`. */
+static void label_places(const GPtrArray *group, const char *name, GStringChunk *text)
 {
-    g_ptr_array_sort(group, compare_places);
     for (guint first = 0, end; first < group->len; first = end) {
         end = end_of_run(group, first, UINT_MAX);
         unsigned before = first ? count_shared(group, first - 1, first) : 0;
@@ -130,6 +182,22 @@ void identity_scripts_label(GPtrArray *group, GStringChunk *text)
         const char *path = node_at(group, first)->function.file;
         const char *file = path ? identity_path_end(path, MAX(before, after)) : NULL;
         /* An absolute path is never the end of another, because its first "/" counts too. */
-        label_file(group, first, end, file ?: path && *path == '/' ? path : NULL, text);
+        label_file(group, first, end, name, file ?: path && *path == '/' ? path : NULL, text);
+    }
+}
+
+void identity_scripts_label(GPtrArray *group, GStringChunk *text)
+{
+    g_ptr_array_sort(group, compare_overloads);
+    g_autoptr(GPtrArray) alike = g_ptr_array_new();
+    for (guint i = 0; i < group->len; i++) {
+        const struct identity_node *node = node_at(group, i);
+        g_ptr_array_add(alike, group->pdata[i]);
+        if (i + 1 < group->len && compare_signatures(node, node_at(group, i + 1)) == 0)
+            continue;
+        const char *signature = alike->len < group->len ? node->function.signature : NULL;
+        g_autofree char *name = g_strconcat(node->function.name, signature, NULL);
+        label_places(alike, name, text);
+        g_ptr_array_set_size(alike, 0);
     }
 }

@@ -13,6 +13,8 @@ client_sources += files(
   'region-filter.c',
   'runtime-folding.c',
   'runtimes.c',
+  'unread-runtimes.c',
+  'v8-builtins.c',
   'sample-filter.c',
   'stack-totals.c',
   'summary.c',

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "client/model/identity-group.h"
+#include "client/model/runtimes.h"
 
 static const char *path_of(const struct dictionary *dictionary, uint32_t module)
 {
@@ -39,7 +40,8 @@ static void label_scripts(const struct dictionary *dictionary, GPtrArray *labels
     }
     g_array_sort(paths, compare_paths);
     for (uint32_t id = 1; id < labels->len; id++)
-        if (dictionary_module(dictionary, id)->kind == MODULE_SCRIPT)
+        if (dictionary_module(dictionary, id)->kind == MODULE_SCRIPT &&
+            !script_path_is_built_in(path_of(dictionary, id)))
             labels->pdata[id] = label_script(paths, path_of(dictionary, id));
 }
 

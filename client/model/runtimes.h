@@ -1,5 +1,5 @@
 /* What profctl knows about each language's runtime: the interpreter or virtual machine that runs
- * its scripts. */
+ * its scripts. Here, a Java source file counts as a script too. */
 #pragma once
 
 #include "common/stream/dictionary.h"
@@ -9,13 +9,31 @@ const char *runtime_language_key(enum language language);
 /* Returns the name in messages, such as "Python", or "interpreted" if the language is not known. */
 const char *runtime_language_title(enum language language);
 
-/* True if the function called `name` in `module` is a runtime's own code, which views fold. `name`
- * is "" for code without a symbol. */
-bool runtime_owns(const struct dictionary *dictionary, const struct module_entry *module,
-                  const char *name);
+enum code_role {
+    ROLE_NATIVE,
+    ROLE_SCRIPT,
+    ROLE_RUNTIME, /* the runtime's own code, which views fold */
+    /* The rest of a program such as node. It calls scripts, and also does work for them, such as
+     * compressing or reading files. */
+    ROLE_HOST,
+};
 
-/* True if a function of the runtime in `module` collects garbage. */
-bool runtime_collects_garbage(const struct module_entry *module, const char *name);
+/* Returns the role of the function called `name` in `module`. `name` is "" for code without a
+ * symbol. */
+enum code_role runtime_role(const struct dictionary *dictionary, const struct module_entry *module,
+                            const char *name);
 
-/* True if a script's path, such as "<string>" or "<frozen os>", is not that of a file. */
+/* Returns what a function of the runtime does, as a programmer would call it:
+ * "[garbage collection]" or "JSON.parse". Returns NULL for most functions. The caller frees the
+ * result. */
+char *runtime_activity(enum language language, const char *name);
+
+/* True if the runtime has threads of its own for activities such as garbage collection. */
+bool runtime_has_own_threads(enum language language);
+
+/* True if a script's path, such as "node:internal/fs/utils", names a module that is built into
+ * Node. */
+bool script_path_is_built_in(const char *path);
+
+/* True if a script's path, such as "<string>", "[eval]" or "node:fs", is not that of a file. */
 bool script_path_names_no_file(const char *path);

@@ -1,6 +1,5 @@
 #include "client/model/sample-filter.h"
 
-#include "client/model/runtime-folding.h"
 #include "common/clock.h"
 
 struct sample_filter *sample_filter_new(const struct profile *profile,
@@ -13,7 +12,7 @@ struct sample_filter *sample_filter_new(const struct profile *profile,
         .is_selected = g_new0(bool, (size_t)thread_count + 1),
         .regions = region_filter_new(profile, filters),
         .include_suspended = filters->include_suspended,
-        .folded_stacks = filters->show_runtime ? NULL : runtime_folding_map(profile->dictionary),
+        .folding = filters->show_runtime ? NULL : runtime_folding_new(profile->dictionary),
     };
     for (uint32_t id = thread_count; id > 0; id--)
         filter->is_selected[id] = selection_has_thread(filters->selection, profile->dictionary, id);
@@ -26,14 +25,14 @@ void sample_filter_free(struct sample_filter *filter)
         return;
     region_filter_free(filter->regions);
     g_free(filter->is_selected);
-    g_free(filter->folded_stacks);
+    runtime_folding_free(filter->folding);
     g_free(filter);
 }
 
 enum verdict sample_filter_apply(const struct sample_filter *filter, struct sample *sample)
 {
-    if (filter->folded_stacks)
-        sample->stack = filter->folded_stacks[sample->stack];
+    if (filter->folding)
+        sample->stack = filter->folding->stacks[sample->stack];
     /* A thread cannot leave a region while it waits, so one instant of a wait decides its region.
      * The end of the wait is used, because the start may be too early: the daemon moves it back
      * when it adds the time of other, unsampled waits to this one. */

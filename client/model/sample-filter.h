@@ -9,6 +9,7 @@
 #include "client/filter/filters.h"
 #include "client/model/profile.h"
 #include "client/model/region-filter.h"
+#include "client/model/runtime-folding.h"
 
 /* The first filter that rejects a sample. A higher value is closer to being shown. */
 enum verdict {
@@ -25,8 +26,7 @@ struct sample_filter {
     bool *is_selected;             /* indexed by dictionary thread id */
     struct region_filter *regions; /* NULL without --region and --slower-than */
     bool include_suspended;
-    /* From runtime_folding_map(). NULL with --show-runtime, or if the profile has no script. */
-    uint32_t *folded_stacks;
+    struct runtime_folding *folding; /* NULL with --show-runtime, or if nothing can be folded */
 };
 
 /* Borrows `profile`, and adds the folded stacks to its dictionary. `range` is the resolved form of

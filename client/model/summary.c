@@ -1,5 +1,18 @@
 #include "client/model/summary.h"
 
+struct module_samples summary_all_languages(const struct module_samples *by_language)
+{
+    struct module_samples all = {0};
+    uint64_t most = 0;
+    for (int language = 0; language < LANGUAGE_COUNT; language++) {
+        all.samples += by_language[language].samples;
+        if (by_language[language].samples > most)
+            all.module = by_language[language].module;
+        most = MAX(most, by_language[language].samples);
+    }
+    return all;
+}
+
 bool event_touches(const struct event *event, struct range range)
 {
     return range.since_ns < range.until_ns && event->time_ns < range.until_ns &&

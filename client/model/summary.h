@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/filter/time-spec.h"
+#include "client/model/unread-runtimes.h"
 #include "common/stream/batch.h"
 
 /* The samples that have a frame in some kind of module. */
@@ -19,9 +20,11 @@ struct summary {
     int64_t off_cpu_ns;
     int64_t stolen_ns; /* taken by the hypervisor; not included in cpu_ns */
     /* with a marker in place of interpreted frames, such as "[python: frames missing]" */
-    struct module_samples interpreted_incomplete;
+    struct module_samples interpreted_incomplete[LANGUAGE_COUNT];
     /* in a runtime whose interpreted frames the daemon cannot read */
-    struct module_samples interpreted_unread;
+    struct module_samples interpreted_unread[LANGUAGE_COUNT];
+    /* in an interpreter that profd does not know, or in unnamed generated code; by runtime id */
+    uint64_t unread_runtimes[UNREAD_RUNTIME_COUNT];
 
     /* These count samples that are left out only because the program had suspended profiling. */
     uint64_t suspended_samples;
@@ -45,6 +48,9 @@ struct summary {
     int64_t gaps_ns[GAP_CAUSE_COUNT];
     int64_t data_ns; /* the time in the range outside gaps; rates are divided by it */
 };
+
+/* Returns the sum over all languages. Its module is that of the language with the most samples. */
+struct module_samples summary_all_languages(const struct module_samples *by_language);
 
 /* True if the event's time or span overlaps the range. */
 bool event_touches(const struct event *event, struct range range);

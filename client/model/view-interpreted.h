@@ -3,5 +3,6 @@
 
 #include "client/model/view.h"
 
-/* Sets the summary's `interpreted_incomplete` and `interpreted_unread` from the view's stacks. */
+/* Sets the summary's `interpreted_incomplete`, `interpreted_unread` and `unread_runtimes` from the
+ * view's stacks. */
 void view_interpreted_count(struct view *view);

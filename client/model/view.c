@@ -169,7 +169,7 @@ struct view *view_new(const struct profile *profile, const struct filters *filte
     view->range.until_ns = CLAMP(range.until_ns, view->range.since_ns, profile->until_ns);
     /* This adds to the dictionary, so it comes before the tables that are sized by it. */
     view->sample_filter = sample_filter_new(profile, filters, view->range);
-    view->frames = frame_table_new(profile->dictionary);
+    view->frames = frame_table_new(profile->dictionary, !filters->no_inline);
     view_paths_init(view);
 
     if (!prepare_patterns(view, error))
@@ -216,14 +216,22 @@ const GPtrArray *view_named_code(const struct view *view)
     return frame_table_named_code(view->frames);
 }
 
+const struct frame *view_location_frames(const struct view *view, uint32_t location, size_t *count)
+{
+    return frame_table_expand(view->frames, location, count);
+}
+
 bool view_folds_runtime(const struct view *view)
 {
-    return view->sample_filter->folded_stacks;
+    return view->sample_filter->folding;
 }
 
 bool view_folds(const struct view *view, const struct function *function)
 {
-    return function->is_runtime && view_folds_runtime(view);
+    const struct runtime_folding *folding = view->sample_filter->folding;
+    return folding &&
+           (function->is_runtime ||
+            (function->is_host && g_hash_table_contains(folding->host_names, function->name)));
 }
 
 GPtrArray *view_unfolded_code(const struct view *view)

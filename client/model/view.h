@@ -8,9 +8,10 @@
  *   samples  the individual samples, in view-samples.h: only for outputs with a time axis
  *
  * From the root down, a stack consists of its process, "[incomplete]" if unwinding did not reach a
- * root, user frames including inlined ones, kernel frames, and "[off-cpu]" if the stack is a wait.
- * Without --show-runtime, a runtime's own frames are folded first. --focus and --hide match against
- * all the frames that are left. --collapse then removes the frames below its match, except
+ * root, user frames including inlined ones unless --no-inline, kernel frames, and "[off-cpu]" if
+ * the stack is a wait. Without --show-runtime, a runtime's own frames are folded first. --focus and
+ * --hide match against all the frames that are left. --collapse then removes the frames below its
+ * match, except
  * "[off-cpu]".
  */
 #pragma once
@@ -92,9 +93,9 @@ const struct view_stack *view_stack(const struct view *view, uint32_t id);
  * those that the view does not show. */
 const GPtrArray *view_named_code(const struct view *view);
 
-/* True if the view folds runtimes: the profile has a script, and there is no --show-runtime. */
+/* True if the view folds runtimes: the profile has one, and there is no --show-runtime. */
 bool view_folds_runtime(const struct view *view);
-/* True if the function is left out of the stacks that have a script's frame. */
+/* True if the function is left out of folded stacks: see runtime-folding.h. */
 bool view_folds(const struct view *view, const struct function *function);
 /* Returns a new array: view_named_code() without the functions that the view folds. A name that the
  * user types is compared with these first, so that a folded `collect` cannot hide `Cart.collect`.
@@ -107,6 +108,9 @@ enum colour view_path_colour(const struct view *view, uint32_t id);
 /* Fills `frames` (struct frame) with the frames of the stack, from its process down. There is one
  * frame for each function on the stack's path. */
 void view_stack_frames(const struct view *view, const struct view_stack *stack, GArray *frames);
+
+/* Returns the frames at a dictionary location, outermost first. They live as long as the view. */
+const struct frame *view_location_frames(const struct view *view, uint32_t location, size_t *count);
 
 /* True if the filters on processes and threads select this dictionary thread. */
 bool view_selects_thread(const struct view *view, uint32_t thread);

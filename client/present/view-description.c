@@ -6,6 +6,9 @@
 #include "common/clock.h"
 
 #define STOLEN_MIN_PERCENT 1
+/* A runtime that profd cannot read is mentioned once it has this much of the view. */
+#define UNREAD_MIN_PERCENT 10
+#define UNREAD_MIN_SAMPLES 5
 #define REASON_MAX_BYTES 200
 
 G_GNUC_PRINTF(2, 3) static void add_phrase(GPtrArray *phrases, const char *format, ...)
@@ -100,19 +103,20 @@ static void add_incomplete(GPtrArray *phrases, const struct view *view)
         g_autofree char *share = describe_share(summary, summary->incomplete);
         add_phrase(phrases, "%s did not reach a root: see [incomplete]", share);
     }
-    const struct module_samples *marked = &summary->interpreted_incomplete;
-    if (!marked->samples)
-        return;
-    enum language language = dictionary_module(view->profile->dictionary, marked->module)->language;
-    g_autofree char *share = describe_share(summary, marked->samples);
-    add_phrase(phrases, "%s with %s frames missing or unnamed: see [%s: ...]", share,
-               runtime_language_title(language), runtime_language_key(language) ?: "...");
+    for (enum language language = 0; language < LANGUAGE_COUNT; language++) {
+        uint64_t marked = summary->interpreted_incomplete[language].samples;
+        if (!marked)
+            continue;
+        g_autofree char *share = describe_share(summary, marked);
+        add_phrase(phrases, "%s with %s frames missing or unnamed: see [%s: ...]", share,
+                   runtime_language_title(language), runtime_language_key(language) ?: "...");
+    }
 }
 
-static void add_unread(GPtrArray *phrases, const struct view *view)
+static void add_unread(GPtrArray *phrases, const struct view *view,
+                       const struct module_samples *unread)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
-    const struct module_samples *unread = &view->summary.interpreted_unread;
     if (!unread->samples)
         return;
     const struct module_entry *module = dictionary_module(dictionary, unread->module);
@@ -120,9 +124,28 @@ static void add_unread(GPtrArray *phrases, const struct view *view)
     g_autofree char *reason =
         g_strndup(dictionary_string(dictionary, module->unread_reason), REASON_MAX_BYTES);
     g_autofree char *safe = escape_for_terminal(reason);
-    add_phrase(phrases, "%s without %s frames%s: %s", share,
+    const char *advice = unread_runtime_advice(module);
+    add_phrase(phrases, "%s without %s frames%s: %s%s%s", share,
                runtime_language_title(module->language),
-               unread->reasons_differ ? ", for reasons such as" : "", safe);
+               unread->reasons_differ ? ", for reasons such as" : "", safe, advice ? "; " : "",
+               advice ?: "");
+}
+
+static void add_unread_runtimes(GPtrArray *phrases, const struct summary *summary)
+{
+    for (unsigned id = 0; id < UNREAD_RUNTIME_COUNT; id++) {
+        const struct unread_runtime *runtime = unread_runtime_at(id);
+        uint64_t samples = summary->unread_runtimes[id];
+        if (samples < UNREAD_MIN_SAMPLES || samples * 100 < summary->samples * UNREAD_MIN_PERCENT)
+            continue;
+        g_autofree char *share = describe_share(summary, samples);
+        if (runtime->interprets)
+            add_phrase(phrases, "%s in %s, without the program's own functions: %s", share,
+                       runtime->title, runtime->advice);
+        else
+            add_phrase(phrases, "%s in unnamed code that %s generated, [anonymous]: %s", share,
+                       runtime->title ?: "a program", runtime->advice);
+    }
 }
 
 static GPtrArray *list_caveats(const struct view *view)
@@ -138,7 +161,9 @@ static GPtrArray *list_caveats(const struct view *view)
     add_losses(phrases, summary);
     add_gaps(phrases, summary);
     add_incomplete(phrases, view);
-    add_unread(phrases, view);
+    for (int language = 0; language < LANGUAGE_COUNT; language++)
+        add_unread(phrases, view, &summary->interpreted_unread[language]);
+    add_unread_runtimes(phrases, summary);
     if (summary->suspended_samples)
         add_phrase(phrases, "%s (%s ms) left out as suspended: --include-suspended shows them",
                    format_samples(summary->suspended_samples).text,
@@ -269,11 +294,18 @@ char *view_description_why_empty(const struct view *view)
     return g_strdup_printf("No samples: nothing was on a CPU for long enough in %s.", covered);
 }
 
-const char *view_description_script_language(const struct view *view)
+char *view_description_script_languages(const struct view *view)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
-    for (uint32_t id = dictionary_count(dictionary, ENTRY_MODULE); id > 0; id--)
-        if (dictionary_module(dictionary, id)->kind == MODULE_SCRIPT)
-            return runtime_language_title(dictionary_module(dictionary, id)->language);
-    return NULL;
+    bool has[LANGUAGE_COUNT] = {0};
+    for (uint32_t id = dictionary_count(dictionary, ENTRY_MODULE); id > 0; id--) {
+        const struct module_entry *module = dictionary_module(dictionary, id);
+        has[module->language] |= module->kind == MODULE_SCRIPT;
+    }
+    GString *titles = g_string_new(NULL);
+    for (enum language language = 0; language < LANGUAGE_COUNT; language++)
+        if (has[language])
+            g_string_append_printf(titles, "%s%s", titles->len ? ", " : "",
+                                   runtime_language_title(language));
+    return g_string_free(titles, !titles->len);
 }

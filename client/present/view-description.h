@@ -16,6 +16,6 @@ char *view_description_amount(const struct view *view);
  * it. */
 char *view_description_why_empty(const struct view *view);
 
-/* Returns the language of the profile's scripts for a legend, such as "Python", or NULL if it has
- * no script. */
-const char *view_description_script_language(const struct view *view);
+/* Returns the languages of the profile's scripts for a legend, such as "Python, Java", or NULL if
+ * it has no script. The caller frees the result. */
+char *view_description_script_languages(const struct view *view);

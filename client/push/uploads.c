@@ -182,6 +182,7 @@ GPtrArray *uploads_new(struct profile *profile, struct range range,
     scoped(filters) shaping = filters_new();
     shaping->include_suspended = TRUE;
     shaping->show_runtime = settings->filters->show_runtime;
+    shaping->no_inline = settings->filters->no_inline;
     for (guint i = 0; i < settings->filters->patterns->len; i++) {
         const struct pattern *pattern = settings->filters->patterns->pdata[i];
         g_autofree char *text = pattern_spell(pattern);

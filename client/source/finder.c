@@ -2,12 +2,15 @@
 
 #include "client/model/runtimes.h"
 #include "client/source/guarded-file.h"
+#include "client/source/java-index.h"
+#include "client/source/java-package.h"
 #include "client/source/module-runners.h"
 #include "common/clock.h"
 #include "common/error.h"
 
 #define FINDER_MAX_BYTES ((size_t)128 << 20)
 #define PATH_MAX_SUFFIXES 32
+#define NAMESAKES_MAX 256
 #define BOOT_ID_BYTES 16
 /* A start time that was read from /proc is rounded down by up to this much. An edit so soon after
  * the start goes unnoticed, but an interpreter takes about as long to reach its first script. */
@@ -18,7 +21,8 @@ struct source_finder {
     const struct dictionary *dictionary;
     char **folders;
     struct saved_source *saved;
-    GHashTable *on_disk; /* struct source_lines, by module and file */
+    GHashTable *on_disk;      /* struct source_lines, by module and file */
+    GHashTable *java_indexes; /* struct java_index, by folder; each is made when first needed */
     struct module_runners *runners;
     size_t bytes_read;
     bool stuck; /* a read has timed out, so no more files are tried */
@@ -65,6 +69,8 @@ struct source_finder *source_finder_new(const struct view *view, char **folders)
         .folders = folders,
         .saved = saved_source_new(view->profile->batch->sources),
         .on_disk = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, free_lines),
+        .java_indexes =
+            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)java_index_free),
         .runners = module_runners_new(view),
     };
     return finder;
@@ -76,6 +82,7 @@ void source_finder_free(struct source_finder *finder)
         return;
     saved_source_free(finder->saved);
     g_hash_table_unref(finder->on_disk);
+    g_hash_table_unref(finder->java_indexes);
     module_runners_free(finder->runners);
     g_free(finder);
 }
@@ -103,6 +110,13 @@ struct search {
     bool is_in_folder; /* the file was found under --source-path */
     GError *error;     /* the first error other than "not found" */
 };
+
+static void search_clear(struct search *search)
+{
+    g_clear_pointer(&search->content, g_bytes_unref);
+    g_clear_pointer(&search->path, g_free);
+    g_clear_error(&search->error);
+}
 
 static const char *why_out_of_reach(const char *path)
 {
@@ -176,6 +190,88 @@ static bool search_for(struct source_finder *finder, struct search *search, cons
     return false;
 }
 
+/* Like try_path(), but takes the file only if it has the package of the class at `path`. */
+static bool try_java_file(struct source_finder *finder, struct search *search, const char *path,
+                          struct guarded_read request)
+{
+    struct search attempt = {.module = search->module, .max_bytes = search->max_bytes};
+    if (try_path(finder, &attempt, request) && java_package_fits(attempt.content, path)) {
+        g_clear_error(&search->error);
+        *search = attempt;
+        return true;
+    }
+    if (!search->error)
+        search->error = g_steal_pointer(&attempt.error);
+    search_clear(&attempt);
+    return false;
+}
+
+static const struct java_index *java_index_of(struct source_finder *finder, const char *folder)
+{
+    struct java_index *index = g_hash_table_lookup(finder->java_indexes, folder);
+    if (!index) {
+        index = java_index_new(folder, !finder->folders);
+        g_hash_table_insert(finder->java_indexes, (char *)folder, index);
+    }
+    return index;
+}
+
+/* Nothing shows which of two different files ran, so it then sets the search's error and returns
+ * true. `in_package_folders` chooses the files that lie in their package's folders, as Kotlin's
+ * need not. */
+static bool try_java_namesakes(struct source_finder *finder, struct search *search,
+                               const char *path, const char *folder, bool in_package_folders)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *ending = g_strconcat("/", path, NULL);
+    const GPtrArray *files = java_index_find(java_index_of(finder, folder), name);
+    for (guint i = 0, tries = 0; files && i < files->len && tries < NAMESAKES_MAX; i++) {
+        struct guarded_read request = {.path = files->pdata[i], .beneath = folder};
+        if (g_str_has_suffix(request.path, ending) != in_package_folders)
+            continue;
+        tries++;
+        struct search other = {.module = search->module, .max_bytes = search->max_bytes};
+        try_java_file(finder, search->content ? &other : search, path, request);
+        if (other.content && !g_bytes_equal(other.content, search->content))
+            error_set(&search->error, ERROR_FAILED, "%s could be %s or %s, which differ", path,
+                      search->path, other.path);
+        search_clear(&other);
+        if (search->content && search->error)
+            break;
+    }
+    return search->content;
+}
+
+/* A class does not say where its source is. This tries each --source-path folder, or else the
+ * working directory: first as the root of the packages, then as the package's own folder, and then
+ * as a project that has the file somewhere. */
+static bool search_for_java(struct source_finder *finder, struct search *search, const char *path)
+{
+    static char *const here[] = {".", NULL};
+    g_autofree char *name = g_path_get_basename(path);
+    const char *cut_short = NULL;
+    for (char *const *folder = finder->folders ?: here; *folder && java_is_source_name(name);
+         folder++) {
+        g_autofree char *in_root = g_build_filename(*folder, path, NULL);
+        g_autofree char *in_package = g_build_filename(*folder, name, NULL);
+        if (try_java_file(finder, search, path,
+                          (struct guarded_read){.path = in_root, .beneath = *folder}) ||
+            try_java_file(finder, search, path,
+                          (struct guarded_read){.path = in_package, .beneath = *folder}) ||
+            try_java_namesakes(finder, search, path, *folder, true) ||
+            try_java_namesakes(finder, search, path, *folder, false))
+            return !search->error;
+        if (java_index_is_cut_short(java_index_of(finder, *folder)))
+            cut_short = *folder;
+    }
+    if (!search->error && cut_short)
+        error_set(&search->error, ERROR_FAILED, "cannot find %s, and %s is too large to search",
+                  path, cut_short);
+    else if (!search->error)
+        error_set(&search->error, ERROR_FAILED, "cannot find %s", path);
+    return false;
+}
+
 /* True if the lines of the file that was found may have moved since its code was built or read. */
 static bool is_newer(const struct source_finder *finder, const struct file_heat *file,
                      const struct search *search)
@@ -197,21 +293,20 @@ static void read_source(struct source_finder *finder, const struct file_heat *fi
     struct search search = {.module = file->module, .max_bytes = SOURCE_MAX_BYTES};
     if (file->is_script && script_path_names_no_file(path)) {
         lines->problem = g_strdup_printf(
-            "%s is not a file: the code was built into the interpreter, or made at run time", path);
+            "%s is not a file: the code was built into the runtime, or made at run time", path);
     } else if (finder->bytes_read > FINDER_MAX_BYTES) {
         lines->problem = g_strdup_printf("%s is not read: the limit is %zu MiB of source in all",
                                          path, FINDER_MAX_BYTES >> 20);
-    } else if (search_for(finder, &search, path)) {
+    } else if ((file->is_java ? search_for_java : search_for)(finder, &search, path)) {
         source_lines_add(lines, 1, search.content);
-        lines->path = search.path;
+        lines->path = g_steal_pointer(&search.path);
         lines->newer_than_module = is_newer(finder, file, &search);
         finder->bytes_read += g_bytes_get_size(search.content);
-        g_bytes_unref(search.content);
     } else {
         lines->problem = g_strconcat(search.error->message,
                                      "; name a folder that has it with --source-path DIR", NULL);
-        g_error_free(search.error);
     }
+    search_clear(&search);
 }
 
 const struct source_lines *source_finder_find(struct source_finder *finder,

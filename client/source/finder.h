@@ -5,7 +5,8 @@
  * The profiled binary chooses those paths, so a file is read only if the binary's owner and every
  * user who ran it could also read it. A saved profile can claim any owner, so outside --source-path
  * it gets only files that everyone may read. A script's original path is followed only in the
- * files that its process saw: see script-root.h.
+ * files that its process saw: see script-root.h. Java's source has no original path, and is found
+ * by its package; without --source-path, the working directory counts as one for it.
  */
 #pragma once
 

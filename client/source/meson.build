@@ -4,6 +4,8 @@ client_sources += files(
   'excerpts.c',
   'finder.c',
   'guarded-file.c',
+  'java-index.c',
+  'java-package.c',
   'module-runners.c',
   'script-root.c',
 )

@@ -121,7 +121,10 @@ static void add_stacks(struct module_runners *all, const struct view *view)
                 dictionary_process(dictionary, noted[id])->uid == uid)
                 break;
             const struct stack_entry *node = dictionary_stack(dictionary, id);
-            add_runner(all, dictionary_location(dictionary, node->location)->module, process);
+            size_t count;
+            const struct frame *frames = view_location_frames(view, node->location, &count);
+            for (size_t j = 0; j < count; j++)
+                add_runner(all, frames[j].module, process);
             noted[id] = process;
             id = node->parent;
         }

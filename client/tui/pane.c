@@ -303,7 +303,7 @@ static void draw_legend(struct canvas *canvas, int y, const char *language)
 
 void pane_draw_flame(struct explorer *explorer, struct area area)
 {
-    const char *language = view_description_script_language(explorer->view);
+    g_autofree char *language = view_description_script_languages(explorer->view);
     if (language && explorer->canvas->terminal.colour && area.height > 1) {
         draw_legend(explorer->canvas, area.top, language);
         area = (struct area){area.top + 1, area.height - 1};

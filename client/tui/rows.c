@@ -190,8 +190,8 @@ static int add_listing(struct explorer *explorer, const struct listing *listing)
         add_heading(explorer, function_label(named));
         add_note(
             explorer, INK_WARNING,
-            named->is_script || *named->name == '['
-                ? "No source lines: this frame has no file."
+            named->is_script || *named->module == '[' || *named->name == '['
+                ? "No source lines: this frame has no file, or no line numbers."
                 : "No source lines: they need debug information, from building with -g or from a "
                   "debug package. `profctl source --asm` shows a program's instructions without "
                   "it.");
@@ -255,7 +255,7 @@ static int make_filters(struct explorer *explorer)
         add_row(explorer, row);
     }
     if (explorer->choices.filters->show_runtime)
-        add_note(explorer, INK_PLAIN, "show-runtime: r folds the interpreter's frames again.");
+        add_note(explorer, INK_PLAIN, "show-runtime: r folds the runtime's frames again.");
     else if (!patterns->len)
         add_note(explorer, INK_FAINT, "Nothing yet: f focuses, h hides and c colours.");
     add_heading(explorer, "Kept in");

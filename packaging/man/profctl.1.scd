@@ -73,7 +73,8 @@ A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, a
 	Show a function's source. Each line has its self time, and its total time including inlined and
 	called code. *--asm* adds the instructions, if the binary still has the build-id that ran.
 	profctl looks for source in the saved profile, then under each _DIR_, then at the path from which
-	it was compiled. It looks for binaries under _DIR_ too. For Python, see *SCRIPTS*.
+	it was compiled. It looks for binaries under _DIR_ too. For Python, Java and JavaScript, see
+	*SCRIPTS*.
 
 *timeline* [*--threads*] [*--totals*]
 	Draw a track for each process, or with *--threads* for each thread. A track shows CPU time, waits,
@@ -138,7 +139,7 @@ Arrows, *j*, *k*, *Page Up*, *Page Down*, *Home*, *End*
 	colour. A new focus replaces earlier ones, including *--focus*.
 
 *r*
-	Show or fold an interpreter's own frames, as *--show-runtime* does.
+	Show or fold a runtime's own frames, as *--show-runtime* does.
 
 *t*, *v*, *x*, *u*
 	*t* picks threads. *v* lists the filters, and the data that is missing. *x* removes the filters.
@@ -189,7 +190,8 @@ from the command line are not saved.
 
 *status*
 	Show how profd samples, how much history it holds, how many samples it has lost, and its CPU and
-	memory use.
+	memory use. It also counts the workers that each read one process's generated code, such as Java's
+	or Node's, and warns if any process has lately gone without one.
 
 *mark* _NAME_
 	Add a mark, a named point in time, to history and to running recordings. _NAME_ may have up to 100
@@ -308,8 +310,8 @@ A key that ends in \_ns is in nanoseconds. A point in time is Unix time, or null
 view has *summary* beside its own keys. Below, {...} is an object and [...] is an array.
 
 FUNCTION stands for the keys name, module, file, line, signature and language (c, c++, rust, go,
-assembly or python). The last four are null when unknown. A function that shares its name with another
-also has long_name, the name that screens show. ROW stands for FUNCTION, self_ns, total_ns and, with
+assembly, python, java or javascript). The last four are null when unknown. A function that shares its name
+with another also has long_name, the name that screens show. ROW stands for FUNCTION, self_ns, total_ns and, with
 *--wall*, off_cpu_ns. An entry that *--highlight* colours also has highlight.
 
 *summary*
@@ -317,13 +319,15 @@ also has long_name, the name that screens show. ROW stands for FUNCTION, self_ns
 	origin, host, since_ns, until_ns, gap_ns, data_ns, extent, suspended_samples, suspended_ns,
 	hidden_samples, hidden_ns, unfocused_samples, unfocused_ns, left_out_of_file_ns,
 	unnamed_locations, interpreted_incomplete, interpreted_unread, interpreted_unread_reason,
-	cut_short, patterns[{filter, pattern, matched, shown_ns}].
+	unread_runtimes[{runtime, samples, advice}], cut_short, patterns[{filter, pattern, matched, shown_ns}].
 
 	stolen_ns is time that a hypervisor took; cpu_ns does not include it. data_ns is the length of the
 	range minus its gaps: divide by data_ns to get a rate. extent is run (a command from start to
 	end), stretch (a time range) or null. interpreted_incomplete counts the samples with a frame such
 	as *[python: frames missing]*. interpreted_unread counts those of an interpreter whose frames
 	profd cannot read, and interpreted_unread_reason is the most common reason, or null.
+	unread_runtimes counts the samples of each of the *OTHER RUNTIMES*, however few they are; runtime
+	is null for generated code of an unknown origin.
 
 *tree*
 	roots[{ROW, children}], and pruned_ns where *--min* or *--depth* removed nodes
@@ -380,7 +384,7 @@ also has long_name, the name that screens show. ROW stands for FUNCTION, self_ns
 	losses{CAUSE}, history_since_ns, history_bytes, history_max_bytes, retention_ns, state_dir,
 	history_cut_short, history_error, daemon_cpu_ns, daemon_memory_bytes, workers_cpu_ns,
 	workers_memory_bytes, workers_killed, connections, own_processes_only, suspended,
-	suspended_since_ns, suspended_until_ns, suspended_ns
+	suspended_since_ns, suspended_until_ns, suspended_ns, jit_workers, processes_without_worker
 
 # FILTERS
 
@@ -423,7 +427,11 @@ must match any of its values. If different filters are given, a sample must pass
 	Also show the samples that were taken while the program had suspended profiling.
 
 *--show-runtime*
-	Also show an interpreter's own C frames: see *SCRIPTS*.
+	Also show an interpreter's or virtual machine's own frames: see *SCRIPTS*.
+
+*--no-inline*
+	Leave out inlined frames. Their time counts as that of the function that holds them, at the line of
+	the call. A _.profd_ file keeps them.
 
 # SCRIPTS
 
@@ -432,7 +440,7 @@ such as Order.price or <module>; before Python 3.11 it is the plain name. Its mo
 of its file. Screens show as much of the path as tells the profile's scripts apart, such as
 template/base.py, and always the folder of an \_\_init\_\_.py. They show an extension without its ABI
 tag, as \_json.so, unless two would look alike. JSON and the exports keep the whole base name. In *top*
-and the report, Python's frames are green.
+and the report, the frames of Python, Java and JavaScript are green.
 
 In a stack that has a Python frame, the interpreter's own C frames are folded: they are left out, and
 their time goes to the nearest frame above them. Extensions, other libraries, the kernel and the root
@@ -465,6 +473,52 @@ A script may have run in a container, with mounts of its own, or by a relative p
 directory. profctl then reads its file through a process that ran it and still runs, and never from
 outside that process's root or working directory. If there is no such process, give *--source-path*.
 
+## Java and JavaScript
+
+The rules above hold for Java and JavaScript too, with these differences.
+
+A Java method has its package, as in com.shop.Order.price, and its parameters are its signature. A
+JavaScript function has its own name, or is (anonymous). Screens add what tells namesakes apart:
+parse(int), or (anonymous) (app.js:12). Functions of one name that start on one line count as one.
+A function is one row in whichever tier it ran, and has its own file as its module even where it is
+inlined. The module of code that is built into Node is its whole name, such as node:internal/fs/utils, so
+module:node:\* matches all of it. Java's path is its package's folders: module:com/shop/\*.
+
+The frames of libjvm.so, of Java's launcher, of V8 and of their generated stubs are folded. What
+the virtual machine does stays visible as one frame, also in its own threads:
+
+- For both: *[garbage collection]*, *[compilation]* and *[deoptimization]*.
+- For Java: *[class loading]*, and *[safepoint]* while threads are stopped.
+- For JavaScript: *[regular expression]*, and the built-ins that a script called, such as JSON.parse
+  and Array.prototype.sort.
+
+These names come from the virtual machine's symbols. Without a symbol, the time goes to the caller:
+Debian's libnode.so has one for JSON.parse, but none for Array.prototype.sort. So does the time of a
+built-in that V8 has inlined. The rest of node, such as its zlib, OpenSSL and libuv, is folded where it
+calls a script, and stays where it works for one. JNI libraries and addons always stay.
+
+*[java: unnamed]*, *[javascript: unnamed]* and *[javascript: frames missing]* are counted in the header.
+*[java: virtual thread]* stands between a carrier thread's frames and those of a virtual thread.
+
+Code from node:..., <anonymous>, [eval] or <generated> has no file. A class does not say where its
+source is, so profctl looks for Java, Kotlin, Scala and Groovy under each *--source-path* _DIR_, or else
+under the working directory. _DIR_ may be the root of the packages, the file's own folder, or any folder
+above them, such as a project's. A file counts only if it declares the class's package, and if two
+different files do, profctl shows neither. The search leaves out hidden folders, node_modules, links to
+folders and other file systems, and stops after 500,000 names or 3 seconds. The working directory is
+searched in depth only if it has src, .git, or a file of Maven, Gradle, sbt or Ant. profctl cannot tell
+that a file was edited between the build and the start of the process.
+
+# OTHER RUNTIMES
+
+If at least a tenth of the samples, and at least five, are in a runtime that profd cannot read, the
+header names the runtime and says what would help. profctl knows a runtime by the names of its files.
+
+- For .NET, Mono, Erlang, Deno, Wasmtime, Julia and Node's WebAssembly, it counts the samples with
+  unnamed generated code, *[anonymous]*. It does the same for code of an unknown origin.
+- For Ruby, PHP, Perl, Lua, LuaJIT, PyPy, R, Tcl, Bun and OpenJ9, it also counts the samples in the
+  runtime's own files, unless a perf map names one of their frames.
+
 # FUNCTIONS
 
 Different functions with the same name and module are kept apart. Screens, _pprof_ and _firefox_ add
@@ -476,7 +530,7 @@ work (0x1130). _folded_ has plain names only.
 	\[_MODULE_:]_NAME_[(_PARAMETERS_)][ (_PLACE_)]
 
 _NAME_ is a whole name, a glob on whole names, or a name's last components, with or without template
-arguments. In _PARAMETERS_, spaces, namespaces and template arguments are optional. _PLACE_ is the end
+arguments. In _PARAMETERS_, spaces, namespaces, packages and template arguments are optional. _PLACE_ is the end
 of a source file's path, with or without :_LINE_, or the function's address. Only the closest matches
 count: read matches File::read only if the profile has no function named just read. _MODULE_ is a file's
 base name, or the end of a script's path. A name or module that a screen has shortened can be typed as
@@ -505,8 +559,9 @@ hide = main;load_config  # a comment
 highlight = ngx_http_*=red
 ```
 
-Each key is the name of a filter option, and may be repeated like the option. *include-suspended* and
-*show-runtime* take true or false. Times are saved as typed, so 10s always means the last ten seconds. A value in double
+Each key is the name of a filter option, and may be repeated like the option. *include-suspended*,
+*show-runtime* and *no-inline* take true or false.
+Times are saved as typed, so 10s always means the last ten seconds. A value in double
 quotes may contain C escapes. An unknown key is an error.
 
 # TIMES

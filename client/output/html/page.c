@@ -85,7 +85,8 @@ void page_write_summary(struct json_writer *json, const struct view *view)
     json_write_string(json, "amount", amount);
     json_write_string(json, "filters", filters);
     json_write_string(json, "whyEmpty", why_empty ?: "");
-    json_write_string(json, "scriptLanguage", view_description_script_language(view) ?: "");
+    g_autofree char *languages = view_description_script_languages(view);
+    json_write_string(json, "scriptLanguage", languages ?: "");
     json_write_strings(json, "caveats", caveats);
     json_end_object(json);
 }

@@ -118,15 +118,14 @@ static void write_files(struct json_writer *json, const struct view *view, const
 
 /* Adds a link for each frame whose source line is in `rows`, and returns the last link. The
  * innermost frame always gets a link, with row 0 if its line is not in `rows`. */
-static uint32_t link_frames(const struct view *view, const GArray *frames, const struct rows *rows,
+static uint32_t link_frames(const GArray *frames, const struct rows *rows,
                             struct intern_table *links)
 {
     uint32_t link = 0;
     for (guint i = 0; i < frames->len; i++) {
         const struct frame *frame = &g_array_index(frames, struct frame, i);
-        uint32_t module = dictionary_location(view->profile->dictionary, frame->location)->module;
-        uint32_t row = find_row(
-            rows, (struct row){frame->function, module, frame->source.file, frame->source.line, 0});
+        uint32_t row = find_row(rows, (struct row){frame->function, frame->module,
+                                                   frame->source.file, frame->source.line, 0});
         if (row || i + 1 == frames->len)
             link = add_link(links, (struct link){link, row});
     }
@@ -142,7 +141,7 @@ static void write_links(FILE *file, const struct view *view, const struct rows *
     column_add(&stack_links, 0);
     for (uint32_t id = 1; rows->last_id && id <= view_stack_count(view); id++) {
         view_stack_frames(view, view_stack(view, id), frames);
-        column_add(&stack_links, link_frames(view, frames, rows, &links));
+        column_add(&stack_links, link_frames(frames, rows, &links));
     }
 
     struct column parents = {0};

@@ -19,12 +19,24 @@ static void write_patterns(struct json_writer *json, const struct view *view)
 static void write_interpreted(struct json_writer *json, const struct view *view)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
-    const struct module_samples *unread = &view->summary.interpreted_unread;
-    uint32_t reason = dictionary_module(dictionary, unread->module)->unread_reason;
-    json_write_uint(json, "interpreted_incomplete", view->summary.interpreted_incomplete.samples);
-    json_write_uint(json, "interpreted_unread", unread->samples);
+    struct module_samples unread = summary_all_languages(view->summary.interpreted_unread);
+    uint32_t reason = dictionary_module(dictionary, unread.module)->unread_reason;
+    json_write_uint(json, "interpreted_incomplete",
+                    summary_all_languages(view->summary.interpreted_incomplete).samples);
+    json_write_uint(json, "interpreted_unread", unread.samples);
     json_write_string(json, "interpreted_unread_reason",
                       reason ? dictionary_string(dictionary, reason) : NULL);
+    json_begin_array(json, "unread_runtimes");
+    for (unsigned id = 0; id < UNREAD_RUNTIME_COUNT; id++) {
+        if (!view->summary.unread_runtimes[id])
+            continue;
+        json_begin_object(json, NULL);
+        json_write_string(json, "runtime", unread_runtime_at(id)->title);
+        json_write_uint(json, "samples", view->summary.unread_runtimes[id]);
+        json_write_string(json, "advice", unread_runtime_at(id)->advice);
+        json_end_object(json);
+    }
+    json_end_array(json);
 }
 
 void document_write_summary(struct json_writer *json, const char *key, const struct view *view,

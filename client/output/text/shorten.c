@@ -60,12 +60,21 @@ static char *drop_arguments(const char *name, int levels, const char *ellipsis)
     return depth ? NULL : g_strdup(kept->str);
 }
 
+/* Returns what comes between the name's scopes. Names such as "libc.so.6+0x1a2b0", "work.part.0"
+ * and "net/http.serve" have dots too, but their start matters. */
+static const char *separator_of(const char *name)
+{
+    const char *last = strrchr(name, '.');
+    bool is_dotted =
+        last != strchr(name, '.') && !g_ascii_isdigit(last[1]) && !strpbrk(name, ":/+( ");
+    return is_dotted || strstr(name, ".<locals>.") ? "." : "::";
+}
+
 static char *drop_scopes(const char *name, int width, const char *ellipsis)
 {
     int left = terminal_width(name);
     int room = width - terminal_width(ellipsis);
-    /* Other names have dots too, such as "libc.so.6+0x1a2b0", and their start matters. */
-    const char *separator = strstr(name, ".<locals>.") ? "." : "::";
+    const char *separator = separator_of(name);
     for (const char *rest = name; *rest; rest = g_utf8_next_char(rest)) {
         if (left <= room && g_str_has_prefix(rest, separator))
             return g_strconcat(ellipsis, rest, NULL);
@@ -134,7 +143,8 @@ char *shorten_function(const struct terminal *terminal, const char *name, int wi
     scoped(function_query) parts = function_query_new(safe);
     const char *plain = function_query_name(parts);
     const char *distinction = safe + strlen(plain);
-    int needed = terminal_width(ellipsis) + terminal_width(g_strrstr(plain, "::") ?: plain);
+    int needed =
+        terminal_width(ellipsis) + terminal_width(g_strrstr(plain, separator_of(plain)) ?: plain);
     int room = MAX(width - terminal_width(distinction), CLAMP(needed, width / 2, width * 2 / 3));
     g_autofree char *start = shorten_name(plain, room, ellipsis);
     g_autofree char *end = drop_middle(distinction, width - terminal_width(start), ellipsis);

@@ -7,6 +7,7 @@
 #include "client/analysis/diff.h"
 #include "client/cli/export-format.h"
 #include "client/filter/view-file.h"
+#include "client/model/runtimes.h"
 #include "client/model/time-range.h"
 #include "client/model/view-samples.h"
 #include "client/output/json/functions-json.h"
@@ -40,6 +41,7 @@ static const char *const filter_choices[] = {
     "since = start:app\nuntil = load:app",
     "since = +1500ms\nuntil = 11s",
     "process = a*\nunit = shop\ntid = 11",
+    "no-inline = yes\nhide = parse(int)",
     "show-runtime = yes\nhighlight = <module>;price",
 };
 
@@ -187,9 +189,9 @@ static void check_sums(const struct view *view)
     uint64_t shown = 0;
     int64_t shown_ns = 0;
     for (struct sample_cursor at = {0}; view_next_sample(view, &at); shown++) {
-        const uint32_t *folded = view->sample_filter->folded_stacks;
+        const struct runtime_folding *folding = view->sample_filter->folding;
         g_assert_cmpuint(view_stack(view, at.stack)->stack, ==,
-                         folded ? folded[at.sample.stack] : at.sample.stack);
+                         folding ? folding->stacks[at.sample.stack] : at.sample.stack);
         shown_ns += at.sample.weight_ns;
     }
     g_assert_cmpint(shown_ns, ==, view_path(view, 0)->total_ns);
@@ -203,7 +205,8 @@ static void check_folded_stack(const struct dictionary *dictionary, uint32_t who
         uint32_t location = dictionary_stack(dictionary, whole)->location;
         const struct module_entry *module =
             dictionary_module(dictionary, dictionary_location(dictionary, location)->module);
-        if (module->language && module->kind != MODULE_SCRIPT)
+        if (module->kind != MODULE_SCRIPT &&
+            (module->language || runtime_role(dictionary, module, "") == ROLE_RUNTIME))
             continue;
         while (folded && dictionary_stack(dictionary, folded)->location != location)
             folded = dictionary_stack(dictionary, folded)->parent;
@@ -217,8 +220,10 @@ static void check_scripts(const struct view *view)
     const struct dictionary *dictionary = view->profile->dictionary;
     for (struct sample_cursor at = {0}; view_next_sample(view, &at);)
         check_folded_stack(dictionary, at.sample.stack, view_stack(view, at.stack)->stack);
-    g_assert_cmpuint(view->summary.interpreted_incomplete.samples, <=, view->summary.samples);
-    g_assert_cmpuint(view->summary.interpreted_unread.samples, <=, view->summary.samples);
+    g_assert_cmpuint(summary_all_languages(view->summary.interpreted_incomplete).samples, <=,
+                     view->summary.samples);
+    g_assert_cmpuint(summary_all_languages(view->summary.interpreted_unread).samples, <=,
+                     view->summary.samples);
 
     /* `top` folds one dictionary again and again. */
     uint32_t stacks = dictionary_count(dictionary, ENTRY_STACK);
@@ -263,32 +268,61 @@ struct seed_frame {
     uint32_t line;
     uint32_t line_count;
     const char *unread_reason;
+    const char *signature;
+    bool is_inlined; /* into the frame before it */
 };
 
 static const struct seed_frame python_frames[] = {
-    {"_start", "/bin/python3", MODULE_FILE, 0, 0, NULL},
-    {"Py_RunMain", "/bin/python3", MODULE_FILE, 0, 0, NULL},
-    {"<module>", "/a/app.py", MODULE_SCRIPT, 1, 0, NULL},
-    {"price", "/a/app.py", MODULE_SCRIPT, 2, 2, NULL},
-    {"gc_collect", "/bin/python3", MODULE_FILE, 0, 0, NULL},
-    {"gc_collect_main", "/bin/python3", MODULE_FILE, 0, 0, NULL},
-    {"<module>", "/b/app.py", MODULE_SCRIPT, 1, 0, NULL},
-    {"[python: unnamed]", "[python]", MODULE_SCRIPT, 0, 0, NULL},
-    {"PyEval", "/bin/game", MODULE_FILE, 0, 0, NULL},
-    {"f.<locals>.<lambda>", "<string>", MODULE_SCRIPT, 1, 1, NULL},
-    {"f.<locals>.<lambda>", "<string>", MODULE_SCRIPT, 2, 1, NULL},
-    {"eval", "/bin/python4", MODULE_FILE, 0, 0, "it is too \x1b new"},
+    {"_start", "/bin/python3", MODULE_FILE, 0, 0, NULL, NULL, false},
+    {"Py_RunMain", "/bin/python3", MODULE_FILE, 0, 0, NULL, NULL, false},
+    {"<module>", "/a/app.py", MODULE_SCRIPT, 1, 0, NULL, NULL, false},
+    {"price", "/a/app.py", MODULE_SCRIPT, 2, 2, NULL, NULL, false},
+    {"gc_collect", "/bin/python3", MODULE_FILE, 0, 0, NULL, NULL, false},
+    {"gc_collect_main", "/bin/python3", MODULE_FILE, 0, 0, NULL, NULL, false},
+    {"<module>", "/b/app.py", MODULE_SCRIPT, 1, 0, NULL, NULL, false},
+    {"[python: unnamed]", "[python]", MODULE_SCRIPT, 0, 0, NULL, NULL, false},
+    {"PyEval", "/bin/game", MODULE_FILE, 0, 0, NULL, NULL, false},
+    {"f.<locals>.<lambda>", "<string>", MODULE_SCRIPT, 1, 1, NULL, NULL, false},
+    {"f.<locals>.<lambda>", "<string>", MODULE_SCRIPT, 2, 1, NULL, NULL, false},
+    {"eval", "/bin/python4", MODULE_FILE, 0, 0, "it is too \x1b new", NULL, false},
 };
 
-/* Adds the frame, and a script's source. Returns the frame's location. */
-static uint32_t add_python_frame(struct fixture *fixture, const struct seed_frame *frame)
+static const struct seed_frame java_frames[] = {
+    {.name = "JavaMain", .path = "/lib/libjli.so", .kind = MODULE_FILE},
+    {.name = "JavaCalls::call", .path = "/lib/libjvm.so", .kind = MODULE_FILE},
+    {.name = "call stub", .path = "[java]", .kind = MODULE_ANONYMOUS},
+    {"a.b.Order.parse", "a/b/Order.java", MODULE_SCRIPT, 1, 2, NULL, "(int)", false},
+    {"a.b.Order.parse", "a/b/Order.java", MODULE_SCRIPT, 1, 1, NULL, "(Map$Entry)", false},
+    {"a.c.Order.<init>", "a/c/Order.java", MODULE_SCRIPT, 2, 0, NULL, "()", true},
+    {.name = "[java: virtual thread]", .path = "[java]", .kind = MODULE_SCRIPT},
+    {.name = "a.b.Order$$Lambda.run", .path = "<generated>", .kind = MODULE_SCRIPT},
+    {.name = "Compile::Compile", .path = "/lib/libjvm.so", .kind = MODULE_FILE},
+    {.path = "/jit", .kind = MODULE_ANONYMOUS, .unread_reason = "it is JDK 8"},
+};
+
+static const struct seed_frame javascript_frames[] = {
+    {.name = "node::Start", .path = "/bin/node", .kind = MODULE_FILE},
+    {"(anonymous)", "node:internal/main", MODULE_SCRIPT, 1, 0, NULL, NULL, false},
+    {"(anonymous)", "/a/app.js", MODULE_SCRIPT, 1, 0, NULL, NULL, false},
+    {"(anonymous)", "/a/app.js", MODULE_SCRIPT, 2, 1, NULL, NULL, true},
+    {.name = "Builtins_ArrayMap", .path = "/bin/node", .kind = MODULE_FILE},
+    {.name = "deflate", .path = "/bin/node", .kind = MODULE_FILE},
+    {.name = "Builtins_ArrayMap", .path = "/bin/node", .kind = MODULE_FILE},
+    {.name = "[javascript: unnamed]", .path = "[javascript]", .kind = MODULE_SCRIPT},
+    {.name = "v8::internal::Scavenger::Process", .path = "/bin/node", .kind = MODULE_FILE},
+    {.name = "Perl_runops", .path = "/lib/libperl.so.5", .kind = MODULE_FILE},
+};
+
+/* Adds the frame's function, and a script's source. */
+static struct source_frame add_seed_frame(struct fixture *fixture, const struct seed_frame *frame,
+                                          enum language language)
 {
     struct dictionary *dictionary = fixture->sent_dictionary;
     struct module_entry module = {
         .file_id = *frame->path == '[' ? FILE_ID_PLACEHOLDER : 0,
         .kind = frame->kind,
         .path = dictionary_add_string(dictionary, frame->path),
-        .language = LANGUAGE_PYTHON,
+        .language = language,
         .unread_reason = dictionary_add_string(dictionary, frame->unread_reason),
     };
     struct function_entry function = {
@@ -297,21 +331,21 @@ static uint32_t add_python_frame(struct fixture *fixture, const struct seed_fram
         .file = frame->line ? module.path : 0,
         .line = frame->line,
         .line_count = frame->line_count,
+        .signature = dictionary_add_string(dictionary, frame->signature),
     };
     struct source_frame source = {dictionary_add_function(dictionary, &function), function.file,
                                   frame->line};
-    uint32_t location = dictionary_add_location(dictionary, function.module, source.function);
-    dictionary_name_location(dictionary, location, &source, 1);
     if (function.file) {
         struct source_text text = {g_bytes_new_static("a\nb\nc\n", 6), function.module,
                                    function.file, 1, false};
         g_array_append_val(fixture->sent->sources, text);
     }
-    return location;
+    return source;
 }
 
-/* Returns a stream with a sample for each prefix of python_frames. */
-static GByteArray *python_stream_new(void)
+/* Returns a stream with a sample for each prefix of the frames. */
+static GByteArray *script_stream_new(const struct seed_frame *frames, size_t count,
+                                     enum language language)
 {
     GByteArray *stream = g_byte_array_new();
     Profd__Header header = PROFD__HEADER__INIT;
@@ -322,9 +356,16 @@ static GByteArray *python_stream_new(void)
     scoped(fixture) fixture = fixture_new();
     uint32_t thread = fixture_add_thread(fixture, "app", 0);
     uint32_t stack = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(python_frames); i++) {
-        uint32_t location = add_python_frame(fixture, &python_frames[i]);
-        stack = dictionary_add_stack(fixture->sent_dictionary, stack, location);
+    struct dictionary *dictionary = fixture->sent_dictionary;
+    for (size_t i = 0; i < count; i++) {
+        struct source_frame sources[2] = {add_seed_frame(fixture, &frames[i], language)};
+        bool has_inlined = i + 1 < count && frames[i + 1].is_inlined;
+        if (has_inlined)
+            sources[1] = add_seed_frame(fixture, &frames[++i], language);
+        uint32_t module = dictionary_function(dictionary, sources->function)->module;
+        uint32_t location = dictionary_add_location(dictionary, module, i);
+        dictionary_name_location(dictionary, location, sources, 1 + has_inlined);
+        stack = dictionary_add_stack(dictionary, stack, location);
         struct sample sample = {STORY_SINCE_NS, NS_PER_MS, thread, stack, 0, 0};
         g_array_append_val(fixture->sent->samples, sample);
     }
@@ -332,11 +373,13 @@ static GByteArray *python_stream_new(void)
     return g_byte_array_append(stream, fixture->bytes->data, fixture->bytes->len);
 }
 
-static void seed_python(GPtrArray *seeds)
+static void seed_scripts(GPtrArray *seeds, const struct seed_frame *frames, size_t count,
+                         enum language language)
 {
-    g_autoptr(GByteArray) stream = python_stream_new();
-    for (size_t i = 0; i < 2 * ANSWER_COUNT; i++) {
-        struct question question = {i / 2, i % 2 ? G_N_ELEMENTS(filter_choices) - 1 : 0, 0, 41 + i};
+    g_autoptr(GByteArray) stream = script_stream_new(frames, count, language);
+    for (size_t i = 0; i < 3 * ANSWER_COUNT; i++) {
+        struct question question = {i / 3, i % 3 ? G_N_ELEMENTS(filter_choices) - i % 3 : 0, 0,
+                                    41 + i};
         g_byte_array_append(seed_add(seeds, &question, sizeof question), stream->data, stream->len);
     }
 }
@@ -351,7 +394,9 @@ static void seed(GPtrArray *seeds)
         struct question question = {turn, round == 1 ? i : 0, round * 2 + i % 2, 40 + i};
         memcpy(seed_add(seeds, story->data, story->len)->data, &question, sizeof question);
     }
-    seed_python(seeds);
+    seed_scripts(seeds, python_frames, G_N_ELEMENTS(python_frames), LANGUAGE_PYTHON);
+    seed_scripts(seeds, java_frames, G_N_ELEMENTS(java_frames), LANGUAGE_JAVA);
+    seed_scripts(seeds, javascript_frames, G_N_ELEMENTS(javascript_frames), LANGUAGE_JAVASCRIPT);
 }
 
 const struct target target = {run, seed, &profd__record__descriptor, sizeof(struct question)};

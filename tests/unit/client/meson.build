@@ -13,6 +13,7 @@ foreach name : [
   'time-spec',
   'timeline',
   'view',
+  'virtual-machines',
 ]
   test(name,
     executable('test-' + name, 'test-' + name + '.c',
@@ -29,6 +30,7 @@ answer_files = files(
   'answers/names.txt',
   'answers/scripts.txt',
   'answers/times.txt',
+  'answers/virtual-machines.txt',
 )
 test_answers = executable('test-answers', 'test-answers.c', 'answer-file.c',
   link_with: profile_fixture,

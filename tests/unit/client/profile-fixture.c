@@ -37,42 +37,67 @@ static uint64_t number_at(char **fields, guint index)
     return index < g_strv_length(fields) ? g_ascii_strtoull(fields[index], NULL, 0) : 0;
 }
 
-static uint32_t add_script_location(struct dictionary *dictionary, const char *name,
-                                    const char *place, uint64_t offset)
+static enum language language_of(const char *path)
 {
-    g_auto(GStrv) fields = g_strsplit(place, ",", -1);
-    bool is_marker = g_str_equal(fields[0], "[python]");
+    if (strstr(path, ".js") || strstr(path, "node") || strstr(path, "javascript"))
+        return LANGUAGE_JAVASCRIPT;
+    return strstr(path, "java") || strstr(path, "jvm") ? LANGUAGE_JAVA : LANGUAGE_PYTHON;
+}
+
+static struct source_frame add_script_frame(struct dictionary *dictionary, const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "@script:", 2);
+    g_auto(GStrv) fields = g_strsplit(parts[1], ",", -1);
+    bool is_marker = fields[0][0] == '[';
     struct module_entry module = {
         .file_id = is_marker ? FILE_ID_PLACEHOLDER : number_at(fields, 4),
         .kind = MODULE_SCRIPT,
         .path = dictionary_add_string(dictionary, fields[0]),
         .owner_uid = number_at(fields, 5),
-        .language = LANGUAGE_PYTHON,
+        .language = language_of(fields[0]),
     };
+    const char *signature = module.language == LANGUAGE_JAVA ? strchr(parts[0], '(') : NULL;
+    g_autofree char *name = g_strndup(parts[0], strlen(parts[0]) - strlen(signature ?: ""));
     struct function_entry function = {
         .module = dictionary_add_module(dictionary, &module),
         .name = dictionary_add_string(dictionary, name),
+        .signature = dictionary_add_string(dictionary, signature),
         .file = is_marker ? 0 : module.path,
         .line = number_at(fields, 1),
         .debug_info = DEBUG_INFO_PRESENT,
         .line_count = number_at(fields, 2),
     };
-    struct source_frame frame = {dictionary_add_function(dictionary, &function), function.file,
+    return (struct source_frame){dictionary_add_function(dictionary, &function), function.file,
                                  number_at(fields, 3)};
-    uint32_t location = dictionary_add_location(dictionary, function.module, offset);
-    dictionary_name_location(dictionary, location, &frame, 1);
+}
+
+static uint32_t add_script_location(struct dictionary *dictionary, const char *text)
+{
+    g_auto(GStrv) texts = g_strsplit(text, "|", 4);
+    struct source_frame frames[4] = {0};
+    size_t count = 0;
+    for (; texts[count]; count++)
+        frames[count] = add_script_frame(dictionary, texts[count]);
+    uint32_t module = dictionary_function(dictionary, frames->function)->module;
+    uint32_t location =
+        dictionary_add_location(dictionary, module, dictionary_add_string(dictionary, text));
+    dictionary_name_location(dictionary, location, frames, count);
     return location;
 }
 
 static uint32_t add_native_module(struct dictionary *dictionary, const char *text)
 {
-    bool is_runtime = g_str_has_prefix(text, "runtime:");
+    bool is_generated = g_str_has_prefix(text, "generated:");
+    bool is_runtime = is_generated || g_str_has_prefix(text, "runtime:");
     g_auto(GStrv) fields =
-        g_strsplit(is_runtime ? text + strlen("runtime:") : text, ",", 1 + is_runtime);
+        g_strsplit(is_runtime ? strchr(text, ':') + 1 : text, ",", 1 + is_runtime);
     struct module_entry module = {
-        .kind = g_str_equal(text, "[kernel]") ? MODULE_KERNEL : MODULE_FILE,
+        .kind = is_generated                    ? MODULE_ANONYMOUS
+                : g_str_equal(text, "[kernel]") ? MODULE_KERNEL
+                                                : MODULE_FILE,
         .path = dictionary_add_string(dictionary, fields[0]),
-        .language = is_runtime ? LANGUAGE_PYTHON : LANGUAGE_NONE,
+        .language =
+            is_runtime && !strstr(text, "[anonymous]") ? language_of(fields[0]) : LANGUAGE_NONE,
         .unread_reason = dictionary_add_string(dictionary, fields[0] ? fields[1] : NULL),
     };
     return dictionary_add_module(dictionary, &module);
@@ -80,10 +105,9 @@ static uint32_t add_native_module(struct dictionary *dictionary, const char *tex
 
 static uint32_t add_location(struct dictionary *dictionary, const char *text)
 {
+    if (strstr(text, "@script:"))
+        return add_script_location(dictionary, text);
     g_auto(GStrv) parts = g_strsplit(text, "@", 2);
-    if (parts[1] && g_str_has_prefix(parts[1], "script:"))
-        return add_script_location(dictionary, parts[0], parts[1] + strlen("script:"),
-                                   dictionary_add_string(dictionary, text));
     uint32_t module_id = add_native_module(dictionary, parts[1] ?: "/opt/app");
     uint32_t location =
         dictionary_add_location(dictionary, module_id, dictionary_add_string(dictionary, text));

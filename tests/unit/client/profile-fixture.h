@@ -25,9 +25,10 @@ uint32_t fixture_process(struct fixture *fixture, const char *name, uint32_t par
  * location with two frames, and "@module" has no name. The result is valid until the next sample is
  * added.
  *
- * A Python frame is "name@script:PATH,FIRST_LINE,LINE_COUNT,LINE,FILE_ID,UID", where the numbers at
- * the end may be left out. A frame of the interpreter is "name@runtime:PATH" or
- * "name@runtime:PATH,UNREAD_REASON".
+ * A script's frame is "name@script:PATH,FIRST_LINE,LINE_COUNT,LINE,FILE_ID,UID", where the numbers
+ * at the end may be left out. "|" joins it to a frame that is inlined there. A frame of the runtime
+ * is "name@runtime:PATH" or "name@runtime:PATH,UNREAD_REASON", and generated code has "generated:"
+ * in that place. The language follows from the path, and is Python by default.
  */
 struct sample *fixture_add(struct fixture *fixture, const char *stack, int64_t weight_ms);
 /* The result is valid until the next event is added. */

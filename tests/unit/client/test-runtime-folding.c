@@ -133,8 +133,8 @@ static void test_the_header_counts_what_is_missing(void)
     g_assert_true(filters_set(fixture->filters, "hide", "price", 0, NULL));
     g_assert_true(filters_set(fixture->filters, "hide", "read", 0, NULL));
     const struct summary *summary = &fixture_view(fixture)->summary;
-    g_assert_cmpuint(summary->interpreted_incomplete.samples, ==, 1);
-    g_assert_cmpuint(summary->interpreted_unread.samples, ==, 0);
+    g_assert_cmpuint(summary->interpreted_incomplete[LANGUAGE_PYTHON].samples, ==, 1);
+    g_assert_cmpuint(summary->interpreted_unread[LANGUAGE_PYTHON].samples, ==, 0);
 }
 
 int main(int argc, char **argv)

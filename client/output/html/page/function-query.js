@@ -11,6 +11,7 @@ import { compileGlob } from "./glob.js";
 export const NO_FIT = Infinity;
 const [WHOLE, GLOB, WITHOUT_TEMPLATES, END, END_WITHOUT_TEMPLATES, NO_NAME] = [0, 1, 2, 3, 4, 5];
 const SHORTENED = 6 * NO_NAME;
+const TOKENS = /\(anonymous namespace\)::|\w*::|\w+[.$](?=\w)|\w+|[^ ]/gsu;
 
 /** Returns the index of the bracket that opens the one at `end`, or -1.
  * @param {string} text @param {number} end @param {string} brackets */
@@ -26,8 +27,8 @@ function opening(text, end, [open, close]) {
  * @param {string} signature */
 function normalize(signature) {
   let [plain, depth, constDepth] = ["", 0, -1];
-  for (const [token] of signature.matchAll(/\(anonymous namespace\)::|\w*::|\w+|[^ ]/gsu)) {
-    if (token.endsWith("::")) continue;
+  for (const [token] of signature.matchAll(TOKENS)) {
+    if (/::$|\w[.$]$/.test(token)) continue;
     if (token === "const" && constDepth < 0 && "(,<".includes(plain.at(-1) ?? " ")) {
       constDepth = depth;
       continue;
@@ -75,7 +76,7 @@ function fitEnd(typed, name) {
     else return NO_NAME;
   }
   if (!right) return WITHOUT_TEMPLATES;
-  if (!typed || !":./".includes(name[right - 1] ?? " ")) return NO_NAME;
+  if (!typed || !(typed.includes(".") ? ":./$" : ":./").includes(name[right - 1] ?? " ")) return NO_NAME;
   return skipped ? END_WITHOUT_TEMPLATES : END;
 }
 
