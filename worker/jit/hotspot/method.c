@@ -143,6 +143,13 @@ bool method_add_frame(const struct jvm *jvm, uint64_t method, int64_t index, str
     char *address = strstr(class_name, "+0x");
     if (address)
         *address = 0;
+    /* Before JDK 21, so does the number of a lambda's class. */
+    char *number = strrchr(class_name, '$');
+    if (number && g_ascii_isdigit(number[1])) {
+        *number = 0;
+        if (!g_str_has_suffix(class_name, "$$Lambda"))
+            *number = '$';
+    }
     frame->file = join_surrogates(format_path(class_name, source));
     frame->name = join_surrogates(g_strconcat(g_strdelimit(class_name, "/", '.'), ".", name, NULL));
     frame->signature = join_surrogates(format_signature(descriptor));
