@@ -114,7 +114,7 @@ static const struct runtime runtimes[LANGUAGE_COUNT] = {
             .title = "JavaScript",
             /* In a stripped file, the code without a symbol is mostly V8's builtins. */
             .functions = NAMES("v8::*", "Builtins_*", "", "cppgc::*", "heap::base::*", "std::*",
-                               "absl::*", "PushAllRegistersAndIterateStack"),
+                               "absl::*", "*thunk to v8::*", "PushAllRegistersAndIterateStack"),
             .file_name = "node",
             .role_in_file = ROLE_HOST,
             .activities = v8_activities,

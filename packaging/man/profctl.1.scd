@@ -310,9 +310,9 @@ A key that ends in \_ns is in nanoseconds. A point in time is Unix time, or null
 view has *summary* beside its own keys. Below, {...} is an object and [...] is an array.
 
 FUNCTION stands for the keys name, module, file, line, signature and language (c, c++, rust, go,
-assembly, python, java or javascript). The last four are null when unknown. A function that shares its name
-with another also has long_name, the name that screens show. ROW stands for FUNCTION, self_ns, total_ns and, with
-*--wall*, off_cpu_ns. An entry that *--highlight* colours also has highlight.
+assembly, python, java or javascript). The last four are null when unknown. A function that shares its
+name with another also has long_name, the name that screens show. ROW stands for FUNCTION, self_ns,
+total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours also has highlight.
 
 *summary*
 	samples, cpu_ns, off_cpu_ns, stolen_ns, incomplete, lost, losses{CAUSE}, own_processes_only,
@@ -479,10 +479,10 @@ The rules above hold for Java and JavaScript too, with these differences.
 
 A Java method has its package, as in com.shop.Order.price, and its parameters are its signature. A
 JavaScript function has its own name, or is (anonymous). Screens add what tells namesakes apart:
-parse(int), or (anonymous) (app.js:12). Functions of one name that start on one line count as one.
-A function is one row in whichever tier it ran, and has its own file as its module even where it is
-inlined. The module of code that is built into Node is its whole name, such as node:internal/fs/utils, so
-module:node:\* matches all of it. Java's path is its package's folders: module:com/shop/\*.
+parse(int), or (anonymous) (app.js:12). Functions of one name that start on one line count as one. A
+function is one row in whichever tier it ran, and has its own file as its module even where it is
+inlined. The module of code that is built into Node is its whole name, such as node:internal/fs/utils,
+so module:node:\* matches all of it. Java's path is its package's folders: module:com/shop/\*.
 
 The frames of libjvm.so, of Java's launcher, of V8 and of their generated stubs are folded. What
 the virtual machine does stays visible as one frame, also in its own threads:
@@ -530,11 +530,11 @@ work (0x1130). _folded_ has plain names only.
 	\[_MODULE_:]_NAME_[(_PARAMETERS_)][ (_PLACE_)]
 
 _NAME_ is a whole name, a glob on whole names, or a name's last components, with or without template
-arguments. In _PARAMETERS_, spaces, namespaces, packages and template arguments are optional. _PLACE_ is the end
-of a source file's path, with or without :_LINE_, or the function's address. Only the closest matches
-count: read matches File::read only if the profile has no function named just read. _MODULE_ is a file's
-base name, or the end of a script's path. A name or module that a screen has shortened can be typed as
-it is shown.
+arguments. In _PARAMETERS_, spaces, namespaces, packages and template arguments are optional. _PLACE_
+is the end of a source file's path, with or without :_LINE_, or the function's address. Only the
+closest matches count: read matches File::read only if the profile has no function named just read.
+_MODULE_ is a file's base name, or the end of a script's path. A name or module that a screen has
+shortened can be typed as it is shown.
 
 # PATTERNS
 
@@ -560,9 +560,8 @@ highlight = ngx_http_*=red
 ```
 
 Each key is the name of a filter option, and may be repeated like the option. *include-suspended*,
-*show-runtime* and *no-inline* take true or false.
-Times are saved as typed, so 10s always means the last ten seconds. A value in double
-quotes may contain C escapes. An unknown key is an error.
+*show-runtime* and *no-inline* take true or false. Times are saved as typed, so 10s always means the
+last ten seconds. A value in double quotes may contain C escapes. An unknown key is an error.
 
 # TIMES
 

@@ -105,8 +105,8 @@ static void *render_deep_stack(void *view)
         g_autofree char *text = render(view, 100, inverted);
         g_assert_cmpint(count_of(text, '\n'), <, 40);
         g_autofree char *json = render(view, 0, inverted);
-        g_assert_cmpint(count_of(json, '['), ==, 16003);
-        g_assert_cmpint(count_of(json, ']'), ==, 16003);
+        g_assert_cmpint(count_of(json, '['), ==, 16004);
+        g_assert_cmpint(count_of(json, ']'), ==, 16004);
     }
     g_autofree char *folded = fixture_folded(view);
     g_assert_cmpint(count_of(folded, ';'), ==, 16000);
