@@ -43,7 +43,7 @@ static const struct activity hotspot_activities[] = {
            "PSPromotionManager::*", "ParCompactionManager::*", "PS*Task::work", "*RootsTask::work",
            "*Compact*Task::work", "*Task::do_it", "GenCollectedHeap::do_collection",
            /* ZGC, whose older form is called X in JDK 21, and Shenandoah */
-           "VM_[XZ][MORV]*", "[XZ]*Task::work", "[XZ]Driver*::gc", "ZDriver::run_gc_cycle",
+           "VM_[XZ][MORV]*", "[XZ]*::work", "[XZ]Driver*::gc", "ZDriver::run_gc_cycle",
            "ZGeneration*::collect", "VM_Shenandoah*", "Shenandoah*Task*::work",
            "Shenandoah*GC::collect")},
     {COMPILATION,

@@ -60,8 +60,6 @@ unsigned unread_runtime_of(const struct dictionary *dictionary, const struct mod
 
 const char *unread_runtime_advice(const struct module_entry *module)
 {
-    if (module->kind != MODULE_ANONYMOUS)
-        return NULL;
     if (module->language == LANGUAGE_JAVA)
         return "from JDK 16 on, `jcmd PID Compiler.perfmap` names the compiled methods";
     if (module->language == LANGUAGE_JAVASCRIPT)

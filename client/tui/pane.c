@@ -282,7 +282,7 @@ static void draw_box(struct explorer *explorer, const struct row *row, int y)
     if (end - x >= BOX_SHORTENS_FROM)
         x = canvas_put_name(canvas, y, x, end - x, ink, row->text);
     else if (end - x > 2)
-        x = canvas_put_start(canvas, y, x, end - x, ink, row->text);
+        x = canvas_put_start(canvas, y, x, end - x, ink, shorten_to_method(row->text));
     struct short_text percent = format_percent(row->total_ns, explorer->whole_ns);
     if (end - x > PERCENT_WIDTH + 2)
         canvas_put(canvas, y, end - 1 - (int)strlen(percent.text), ink, percent.text);

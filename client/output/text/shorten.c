@@ -70,6 +70,12 @@ static const char *separator_of(const char *name)
     return is_dotted || strstr(name, ".<locals>.") ? "." : "::";
 }
 
+const char *shorten_to_method(const char *name)
+{
+    g_autofree char *plain = g_strndup(name, strcspn(name, "( "));
+    return *separator_of(plain) == '.' ? name + (strrchr(plain, '.') + 1 - plain) : name;
+}
+
 static char *drop_scopes(const char *name, int width, const char *ellipsis)
 {
     int left = terminal_width(name);

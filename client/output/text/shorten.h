@@ -12,6 +12,10 @@ char *shorten_function(const struct terminal *terminal, const char *name, int wi
 /* Applies shorten_function() to function_shown_name(). */
 char *shorten_label(const struct terminal *terminal, const struct function *function, int width);
 
+/* Returns the end of a dotted name, such as "price(int)" of "com.shop.Order.price(int)", or else
+ * the whole name. The result points into `name`, and is not escaped. */
+const char *shorten_to_method(const char *name);
+
 /* Drops the middle of the text. */
 char *shorten_text(const struct terminal *terminal, const char *text, int width);
 

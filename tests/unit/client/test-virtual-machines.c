@@ -161,6 +161,9 @@ static void test_a_package_is_shortened_first(void)
     struct terminal terminal = {.unicode = true};
     g_autofree char *text = shorten_function(&terminal, "com.shop.billing.Order.parse(int)", 24);
     g_assert_cmpstr(text, ==, "….Order.parse(int)");
+    g_assert_cmpstr(shorten_to_method("com.shop.Order.get() (Order.java:1)"), ==,
+                    "get() (Order.java:1)");
+    g_assert_cmpstr(shorten_to_method("libc.so.6+0x1a2b0"), ==, "libc.so.6+0x1a2b0");
 }
 
 /* Returns the change of the function with this label, in milliseconds. */

@@ -71,10 +71,20 @@ export function prepareCanvas(canvas, width, height) {
   return context;
 }
 
-/** Returns the text, shortened with an ellipsis if it is wider than `width`.
+/** Matches the scopes of a name such as com.shop.Order.price, but not of libc.so.6 or work.cold. */
+const DOTTED_SCOPES = /^(?:[\w$]{1,99}\.){2,20}(?=[A-Za-z_$<][\w$<>]*(?:[( ]|$))/;
+
+/** Returns the text, shortened with an ellipsis if it is wider than `width`. A dotted name first
+ * loses its scopes, since most of a program's names start alike.
  * @param {CanvasRenderingContext2D} context @param {string} text @param {number} width */
 export function fitText(context, text, width) {
-  let shown = printable(text.slice(0, Math.ceil(width / 2)));
+  const scopes = DOTTED_SCOPES.exec(text)?.[0] ?? "";
+  let rest = text;
+  for (let at = 0; at < scopes.length && context.measureText(rest).width > width; ) {
+    at = scopes.indexOf(".", at) + 1;
+    rest = `…${text.slice(at)}`;
+  }
+  let shown = printable(rest.slice(0, Math.ceil(width / 2)));
   for (let size; shown && (size = context.measureText(shown).width) > width;) {
     const kept = Math.floor((shown.length * width) / size) - 2;
     shown = kept > 0 ? `${shown.slice(0, kept)}…` : "";
