@@ -74,7 +74,7 @@ struct cached_replacement {
 
 /* `cache` is indexed by function id. It saves comparing a name once for each of its addresses. */
 static struct replacement replace_location(struct dictionary *dictionary, uint32_t location,
-                                           struct cached_replacement *cache)
+                                           GArray *cache)
 {
     uint32_t module = dictionary_location(dictionary, location)->module;
     struct replacement outermost = {0};
@@ -82,10 +82,13 @@ static struct replacement replace_location(struct dictionary *dictionary, uint32
     for (size_t i = 0; i < count; i++) {
         const struct source_frame *frames = dictionary_frames(dictionary, location, &count);
         uint32_t function = count ? frames[i].function : 0;
-        if (cache[function].module != module)
-            cache[function] =
+        g_array_set_size(cache, MAX(cache->len, function + 1));
+        struct cached_replacement *cached =
+            &g_array_index(cache, struct cached_replacement, function);
+        if (cached->module != module)
+            *cached =
                 (struct cached_replacement){module, replace_function(dictionary, module, function)};
-        struct replacement replacement = cache[function].replacement;
+        struct replacement replacement = cached->replacement;
         if (i == 0)
             outermost = replacement;
         if (outermost.role != ROLE_RUNTIME)
@@ -100,8 +103,7 @@ static struct replacement replace_location(struct dictionary *dictionary, uint32
 static GArray *find_replacements(struct dictionary *dictionary)
 {
     uint32_t count = dictionary_count(dictionary, ENTRY_LOCATION);
-    g_autofree struct cached_replacement *cache =
-        g_new0(struct cached_replacement, (size_t)dictionary_count(dictionary, ENTRY_FUNCTION) + 1);
+    g_autoptr(GArray) cache = g_array_new(FALSE, TRUE, sizeof(struct cached_replacement));
     GArray *array = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct replacement)), 1);
     for (uint32_t id = 1; id <= count; id++) {
         struct replacement replacement = replace_location(dictionary, id, cache);

@@ -82,7 +82,7 @@ export function fitText(context, text, width) {
   let rest = text;
   for (let at = 0; at < scopes.length && context.measureText(rest).width > width; ) {
     at = scopes.indexOf(".", at) + 1;
-    rest = `…${text.slice(at)}`;
+    rest = text.slice(at);
   }
   let shown = printable(rest.slice(0, Math.ceil(width / 2)));
   for (let size; shown && (size = context.measureText(shown).width) > width;) {
