@@ -206,6 +206,7 @@ void recorder_stop(struct recorder *recorder)
 {
     int64_t now_ns = recorder_read_rings(recorder);
     sd_event_source_set_enabled(recorder->flush_timer, SD_EVENT_OFF);
+    runtimes_forget_sampler(recorder->layers.runtimes);
     sampling_control_stop(recorder->control);
     while (!recorder_resolve_until(recorder, INT64_MAX - 1) &&
            clock_boot_ns() < now_ns + STOP_WAIT_NS)

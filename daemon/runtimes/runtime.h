@@ -15,7 +15,7 @@
 #include "daemon/unwind/unwind.h"
 
 /* What a runtime may ask of the sampler. It is all zeros in a replay, and must not be used in
- * `stop`. The functions are those of sampler.h. */
+ * `stop` or after `forget_sampler`. The functions are those of sampler.h. */
 struct capture_control {
     struct sampler *sampler;
     void (*drain_soon)(struct sampler *sampler, unsigned delay_ms);
@@ -59,6 +59,8 @@ struct runtime {
     enum runtime_id id;
     void *(*start)(const struct runtime_services *services);
     void (*stop)(void *state);
+    /* The sampler is about to be freed. Samples that are pending may still be unwound. */
+    void (*forget_sampler)(void *state);
 
     /* Completes the description of a file in which a worker has recognised any runtime. */
     void (*describe_file)(void *state, struct module *module);

@@ -178,6 +178,12 @@ void runtimes_evict(const struct runtimes *runtimes)
         each->type->evict(each->state);
 }
 
+void runtimes_forget_sampler(const struct runtimes *runtimes)
+{
+    FOR_EACH_WITH (forget_sampler, each, runtimes)
+        each->type->forget_sampler(each->state);
+}
+
 void runtimes_add_usage(const struct runtimes *runtimes, struct symbolizer_usage *usage)
 {
     FOR_EACH_WITH (add_usage, each, runtimes)

@@ -36,4 +36,5 @@ void runtimes_symbolize(const struct runtimes *runtimes, bool is_urgent);
 void runtimes_forget_process(const struct runtimes *runtimes, uint32_t pid);
 void runtimes_sweep(const struct runtimes *runtimes, int64_t now_ns);
 void runtimes_evict(const struct runtimes *runtimes);
+void runtimes_forget_sampler(const struct runtimes *runtimes);
 void runtimes_add_usage(const struct runtimes *runtimes, struct symbolizer_usage *usage);

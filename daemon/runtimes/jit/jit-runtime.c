@@ -36,10 +36,15 @@ static void *start(const struct runtime_services *services)
     return jit;
 }
 
+static void forget_sampler(void *state)
+{
+    ((struct jit *)state)->services.runtime.capture.sampler = NULL;
+}
+
 static void stop(void *state)
 {
     struct jit *jit = state;
-    jit->services.runtime.capture.sampler = NULL;
+    forget_sampler(jit);
     g_hash_table_unref(jit->processes);
     jit_workers_free(jit->services.workers);
     user_totals_clear(&jit->services.site_totals);
@@ -230,6 +235,7 @@ const struct runtime jit_runtime = {
     .id = RUNTIME_JIT,
     .start = start,
     .stop = stop,
+    .forget_sampler = forget_sampler,
     .describe_file = describe_file,
     .claim_code = claim_code,
     .step = step,
