@@ -12,6 +12,8 @@
  * is its age, less a LOSS_SHARE for each frame that could not be read.
  */
 #define CALM_SHARE 200
+/* A young JVM frees code several times while most of its code is new, so the share starts lower. */
+#define YOUNG_MS 60000
 #define LOSS_SHARE 64
 #define DELAY_MIN_MS 10
 #define DELAY_MAX_MS 500
@@ -358,7 +360,8 @@ static void note_new_sample(struct jit_process *process, const struct unwinding_
         process->wants_reply = true;
         timer_arm(process->send_timer, 0);
     }
-    int64_t delay_ms = (sample->time_ns - process->calm_since_ns) / CALM_SHARE / NS_PER_MS;
+    int64_t calm_ms = (sample->time_ns - process->calm_since_ns) / NS_PER_MS;
+    int64_t delay_ms = calm_ms / CALM_SHARE * MIN(calm_ms, YOUNG_MS) / YOUNG_MS;
     const struct capture_control *capture = &process->services->runtime.capture;
     if (capture->sampler && sample->cpu_ns && delay_ms <= DELAY_MAX_MS)
         capture->drain_soon(capture->sampler, MAX(delay_ms, DELAY_MIN_MS));
