@@ -20,6 +20,7 @@ struct unwind_cursor {
     uint8_t role;
     uint8_t callee_role;
     uint64_t runtime_state[2]; /* whatever a runtime needs to remember between its steps */
+    uint64_t prefetched_until; /* a runtime has asked about the stack's words below this address */
     /* After UNWIND_PENDING: the location whose rule is missing, or NULL if the unwinder waits for a
      * file to be identified or for a runtime. */
     struct location *awaited;

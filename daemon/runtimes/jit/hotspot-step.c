@@ -8,6 +8,7 @@
 #define INTERPRETER_METHOD (-24)
 #define INTERPRETER_BYTECODE (-64)
 #define METHOD_MAX_BYTES 65536
+#define PREFETCH_BYTES (16u << 10)
 
 /* What the previous frame was, in the cursor's `callee_role`. */
 enum callee {
@@ -26,18 +27,20 @@ static bool read_slot(struct frame_state *registers, int offset, uint64_t *value
            frame_state_read(registers, slot + offset, value);
 }
 
-/* A running frame keeps its bytecode's address in a register, and saves it only for a call. */
+/* A frame keeps its bytecode's address in a register, and saves it only for some calls. Native code
+ * preserves that register, but Java code does not. */
 static struct site_key interpreted_key(const struct unwind_cursor *cursor, unsigned role)
 {
     struct frame_state registers = cursor->registers;
     struct site_key key = {.kind = KIND(FUNCTION)};
-    bool is_running = !cursor->is_return_address;
+    uint64_t current;
     if (role == ROLE(METHOD_ENTRY) || !read_slot(&registers, INTERPRETER_METHOD, &key.method))
-        key.method = is_running ? registers.values[HOTSPOT_REGISTER_METHOD] : 0;
-    else if (read_slot(&registers, INTERPRETER_BYTECODE, &key.address) && is_running &&
-             registers.values[HOTSPOT_REGISTER_BYTECODE] - key.address + METHOD_MAX_BYTES <
-                 2 * (uint64_t)METHOD_MAX_BYTES)
-        key.address = registers.values[HOTSPOT_REGISTER_BYTECODE];
+        key.method = cursor->is_return_address ? 0 : registers.values[HOTSPOT_REGISTER_METHOD];
+    else if (read_slot(&registers, INTERPRETER_BYTECODE, &key.address) &&
+             cursor->callee_role == CALLEE_NATIVE &&
+             frame_state_register(&registers, HOTSPOT_REGISTER_BYTECODE, &current) &&
+             current - key.address + METHOD_MAX_BYTES < 2 * (uint64_t)METHOD_MAX_BYTES)
+        key.address = current;
     return key;
 }
 
@@ -58,12 +61,13 @@ static const struct site *find_code(struct jit_frame *frame, struct frame_state 
         return site;
     if (!site->rule || !unwind_apply_rule(site->rule, false, registers))
         return NULL;
-    site =
-        jit_frame_find(frame, (struct site_key){.kind = KIND(RETURN), .address = registers->values[REGISTER_IP]}, 0);
+    site = jit_frame_find(
+        frame, (struct site_key){.kind = KIND(RETURN), .address = registers->values[REGISTER_IP]},
+        0);
     return site && site->role == ROLE(CALL_SITE) ? site : NULL;
 }
 
-enum runtime_step hotspot_step(struct jit_frame *frame)
+static enum runtime_step step(struct jit_frame *frame)
 {
     struct unwind_cursor *cursor = frame->cursor;
     const struct vm_facts *facts = jit_process_facts(frame->process);
@@ -105,4 +109,46 @@ enum runtime_step hotspot_step(struct jit_frame *frame)
                    : site.role == ROLE(SAFEPOINT) ? CALLEE_SAFEPOINT
                                                   : CALLEE_STUB;
     return RUNTIME_STEP_DONE;
+}
+
+static const struct site *ask(const struct jit_frame *frame, struct site_key key)
+{
+    bool is_pending;
+    return jit_process_find(frame->process, frame->sample, frame->section, &key, 0, &is_pending);
+}
+
+/* Each unread frame hides the next, so a new stack would take a reply for each of its frames, and
+ * the JVM may free code meanwhile. This asks at once about each word that may be a return address,
+ * and about the interpreted frame that the word below it may point to. */
+static void prefetch(const struct jit_frame *frame)
+{
+    const struct vm_facts *facts = jit_process_facts(frame->process);
+    struct frame_state registers = frame->cursor->registers;
+    uint64_t start = registers.values[REGISTER_SP];
+    uint64_t word;
+    frame->cursor->prefetched_until = start + PREFETCH_BYTES;
+    for (uint64_t slot = start, below = 0;
+         slot - start < PREFETCH_BYTES && frame_state_read(&registers, slot, &word);
+         slot += sizeof word, below = word) {
+        if (word < facts->code_start || word >= facts->code_end)
+            continue;
+        const struct site *site =
+            ask(frame, (struct site_key){.kind = KIND(RETURN), .address = word});
+        struct site_key key = {.kind = KIND(FUNCTION)};
+        if ((!site || site->role == ROLE(INTERPRETED)) && below - slot < PREFETCH_BYTES &&
+            frame_state_read(&registers, below + INTERPRETER_METHOD, &key.method) &&
+            frame_state_read(&registers, below + INTERPRETER_BYTECODE, &key.address))
+            ask(frame, key);
+    }
+}
+
+enum runtime_step hotspot_step(struct jit_frame *frame)
+{
+    const struct unwind_cursor *cursor = frame->cursor;
+    enum runtime_step result = step(frame);
+    /* In a warm process, only the interrupted instruction is often new. */
+    if (frame->is_pending && cursor->is_return_address &&
+        cursor->registers.values[REGISTER_SP] >= cursor->prefetched_until)
+        prefetch(frame);
+    return result;
 }
