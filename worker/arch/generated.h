@@ -47,6 +47,9 @@ bool arch_build_hotspot_method_rule(struct code_place place, const struct hotspo
 /* For a stub. `frame_bytes` is 0 if the JVM records none. */
 bool arch_build_hotspot_stub_rule(struct code_place place, uint32_t frame_bytes,
                                   struct rule_builder *builder);
+/* For a stub that turns a compiled frame into interpreted ones. */
+bool arch_build_hotspot_deoptimization_rule(struct code_place place, uint32_t frame_bytes,
+                                            struct rule_builder *builder);
 /* For the code that adapts a call between the interpreter and compiled code. */
 bool arch_build_hotspot_adapter_rule(struct code_place place, struct rule_builder *builder);
 

@@ -9,8 +9,8 @@
 #define HOTSPOT_UNLOADING_CYCLE "_ZN9CodeCache16_unloading_cycleE"
 #define HOTSPOT_SWEEPS "_ZN14NMethodSweeper11_traversalsE"
 #define HOTSPOT_SWEPT_METHODS "_ZN14NMethodSweeper28_total_nof_methods_reclaimedE"
+#define HOTSPOT_REDEFINITIONS "_ZN11JvmtiExport19_redefinition_countE"
 #define HOTSPOT_STUB_LIST "_ZN12StubCodeDesc5_listE"
-#define HOTSPOT_RETURN_BARRIER "_ZN12StubRoutines19_cont_returnBarrierE"
 
 #define V8_CONSTANT_PREFIX "v8dbg_"
 #define V8_MAJOR "_ZN2v88internal7Version6major_E"

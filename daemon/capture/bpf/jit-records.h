@@ -8,7 +8,7 @@
 #include <linux/types.h>
 
 #define JIT_PROBES_MAX 4096
-#define JIT_COUNTERS_MAX 4
+#define JIT_COUNTERS_MAX 6
 /* A deeper stack has records for the frames at its leaf end. */
 #define JS_FRAMES_MAX 1024
 

@@ -6,7 +6,7 @@
 #define PERFORMANCE_COUNTERS_MAX 2048
 
 /* Returns 0 under -XX:-UsePerfData. */
-static uint64_t find_unloaded_classes(const struct jvm *jvm)
+static uint64_t find_counter(const struct jvm *jvm, const char *wanted)
 {
     uint64_t prologue = JVM_WORD(jvm, 0, counters);
     if (!prologue)
@@ -14,10 +14,10 @@ static uint64_t find_unloaded_classes(const struct jvm *jvm)
     int count = MIN(JVM_INT(jvm, prologue, counters_count), PERFORMANCE_COUNTERS_MAX);
     uint64_t entry = prologue + JVM_INT(jvm, prologue, counters_first);
     for (int i = 0; i < count; i++, entry += JVM_INT(jvm, entry, counter_size)) {
-        char name[32];
+        char name[48];
         process_memory_string(jvm->memory, entry + JVM_INT(jvm, entry, counter_name), name,
                               sizeof name);
-        if (g_str_equal(name, "java.cls.unloadedClasses"))
+        if (g_str_equal(name, wanted))
             return entry + JVM_INT(jvm, entry, counter_value);
     }
     return 0;
@@ -26,7 +26,7 @@ static uint64_t find_unloaded_classes(const struct jvm *jvm)
 static bool add_counter(struct epoch_counters *counters, uint64_t address, uint32_t mask,
                         uint32_t first_value)
 {
-    if (!address)
+    if (!address || counters->count == EPOCH_MAX_COUNTERS)
         return false;
     counters->addresses[counters->count] = address;
     counters->masks[counters->count] = mask;
@@ -37,19 +37,29 @@ static bool add_counter(struct epoch_counters *counters, uint64_t address, uint3
 struct epoch_counters epoch_counters_find(const struct jvm *jvm, const struct vm_symbols *symbols)
 {
     struct epoch_counters counters = {0};
-    /* Up to JDK 17 a sweeper frees code, and later the garbage collector does. */
+    /* Up to JDK 17 a sweeper frees code, no sooner than two sweeps after it was on a stack. Later
+     * the collector does, which counts the start of its marking as well as the end. So in both
+     * counters, the lowest bit does not matter. */
     if (jvm->layout.version <= 17)
         counters.is_complete =
-            add_counter(&counters, vm_symbols_find(symbols, HOTSPOT_SWEEPS).address, ~0u, 0) &&
+            add_counter(&counters, vm_symbols_find(symbols, HOTSPOT_SWEEPS).address, ~1u, 0) &&
             add_counter(&counters, vm_symbols_find(symbols, HOTSPOT_SWEPT_METHODS).address, ~0u, 0);
     else
         counters.is_complete =
-            add_counter(&counters, vm_symbols_find(symbols, HOTSPOT_GC_EPOCH).address, ~0u, 2);
+            add_counter(&counters, vm_symbols_find(symbols, HOTSPOT_GC_EPOCH).address, ~1u, 2);
     /* This one wraps around after three steps, so it is never enough by itself. */
     add_counter(&counters, vm_symbols_find(symbols, HOTSPOT_UNLOADING_CYCLE).address, 0xff, 1);
 
+    /* A redefined class's old methods are freed though no class is unloaded. Where the JVM does not
+     * count redefinitions, it counts the collections that free them: full and concurrent ones. */
+    if (!add_counter(&counters, vm_symbols_find(symbols, HOTSPOT_REDEFINITIONS).address, ~0u, 0)) {
+        add_counter(&counters, find_counter(jvm, "sun.gc.collector.1.invocations"), ~0u, 0);
+        add_counter(&counters, find_counter(jvm, "sun.gc.collector.2.invocations"), ~0u, 0);
+    }
+
+    /* The last resort counts the young collections too, which are frequent and free nothing. */
     uint64_t collections = JVM_WORD(jvm, 0, java_heap) + jvm->layout.java_heap_collections;
-    if (!add_counter(&counters, find_unloaded_classes(jvm), ~0u, 0) || !counters.is_complete)
+    if (!add_counter(&counters, find_counter(jvm, "java.cls.unloadedClasses"), ~0u, 0))
         add_counter(&counters, collections, ~0u, 0);
     return counters;
 }

@@ -6,7 +6,7 @@
 
 #include "worker/jit/hotspot/layout.h"
 
-#define EPOCH_MAX_COUNTERS 4
+#define EPOCH_MAX_COUNTERS 6
 
 struct epoch_counters {
     size_t count;

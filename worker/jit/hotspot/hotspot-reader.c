@@ -14,8 +14,7 @@
 struct hotspot {
     struct jvm jvm;
     struct epoch_counters counters;
-    uint64_t stub_list;      /* 0 in a stripped file, like the next */
-    uint64_t return_barrier; /* the address of the variable */
+    uint64_t stub_list; /* 0 in a stripped file */
     bool records_every_instruction;
 };
 
@@ -42,7 +41,6 @@ static void *open_hotspot(struct process_memory *memory, const struct vm_symbols
         return NULL;
     hotspot->counters = epoch_counters_find(jvm, symbols);
     hotspot->stub_list = vm_symbols_find(symbols, HOTSPOT_STUB_LIST).address;
-    hotspot->return_barrier = vm_symbols_find(symbols, HOTSPOT_RETURN_BARRIER).address;
     hotspot->records_every_instruction = is_flag_set(jvm, "DebugNonSafepoints");
 
     description->n_counter_addresses = description->n_counter_masks = hotspot->counters.count;
@@ -115,7 +113,7 @@ static bool answer_nmethod(const struct hotspot *hotspot, const struct code_blob
     answer->message.role = ROLE(COMPILED);
     answer->has_rule = true;
 
-    if (place.is_return_address && !is_native &&
+    if ((place.is_return_address || is_polled) && !is_native &&
         (place.address == nmethod.deopt_handlers[0] ||
          place.address == nmethod.deopt_handlers[1])) {
         answer_deoptimized(&nmethod, answer);
@@ -123,12 +121,14 @@ static bool answer_nmethod(const struct hotspot *hotspot, const struct code_blob
     }
     /* These two belong to no frame: they are on the way to the callee. A native method without a
      * frame is one that links a method handle. */
-    if ((is_native && !blob->frame_bytes) ||
-        (!is_native && arch_is_hotspot_call_stub(place, &frame))) {
+    if (is_native ? !blob->frame_bytes : arch_is_hotspot_call_stub(place, &frame)) {
         answer->message.role = ROLE(STUB);
-        arch_build_hotspot_frame_rule(0, &answer->rule);
-        answer_add_stub(answer, "call stub");
-        return !place.is_return_address;
+        if (is_native)
+            answer->has_rule = arch_build_hotspot_stub_rule(place, 0, &answer->rule);
+        else
+            arch_build_hotspot_frame_rule(0, &answer->rule);
+        answer_add_stub(answer, is_native ? "method handle stub" : "static call stub");
+        return true;
     }
 
     if (place.is_return_address && is_native) {
@@ -154,11 +154,11 @@ static void answer_stub(const struct hotspot *hotspot, const struct code_blob *b
 {
     const struct jvm *jvm = &hotspot->jvm;
     struct code_piece stub = blob->code;
-    code_cache_find_stub(jvm, hotspot->stub_list, place.address - place.is_return_address, &stub);
+    code_cache_find_stub(jvm, hotspot->stub_list, place.address, &stub);
     answer->message.identity = identity_mix(answer->message.identity, g_str_hash(blob->code.name));
     answer->has_rule = true;
-    if (place.is_return_address && hotspot->return_barrier &&
-        place.address == process_memory_word(jvm->memory, hotspot->return_barrier)) {
+    /* These copy a virtual thread's frames from the heap. The oldest copied one returns to them. */
+    if (g_str_has_prefix(stub.name, "Cont thaw") || g_str_has_prefix(stub.name, "cont_")) {
         answer->message.role = ROLE(CONTINUATION);
         answer->has_rule = false;
     } else if (place.is_return_address && place.address == JVM_WORD(jvm, 0, call_stub_return)) {
@@ -170,6 +170,10 @@ static void answer_stub(const struct hotspot *hotspot, const struct code_blob *b
         arch_build_hotspot_frame_rule(0, &answer->rule);
     } else if (g_str_equal(blob->code.name, "I2C/C2I adapters")) {
         answer->has_rule = arch_build_hotspot_adapter_rule(place, &answer->rule);
+    } else if (g_str_equal(stub.name, "DeoptimizationBlob") ||
+               g_str_equal(stub.name, "UncommonTrapBlob")) {
+        answer->has_rule =
+            arch_build_hotspot_deoptimization_rule(place, blob->frame_bytes, &answer->rule);
     } else {
         answer->message.role =
             g_str_equal(stub.name, "SafepointBlob") ? ROLE(SAFEPOINT) : ROLE(STUB);

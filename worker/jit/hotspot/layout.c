@@ -18,13 +18,12 @@ static bool is_supported(unsigned version)
     return version == 11 || version == 17 || version == 21 || version == 25;
 }
 
+/* The first Java thread is listed after the heap and its counters have been set up. */
 static bool has_started(const struct jvm *jvm, const struct vm_structs *structs)
 {
     uint64_t address;
-    return vm_structs_find(structs, "StubRoutines::_call_stub_return_address", &address) &&
-           process_memory_word(jvm->memory, address) &&
-           vm_structs_find(structs, "AbstractInterpreter::_code", &address) &&
-           process_memory_word(jvm->memory, address);
+    return vm_structs_find(structs, "Threads::_number_of_threads", &address) &&
+           process_memory_int(jvm->memory, address);
 }
 
 static unsigned read_version(const struct jvm *jvm, const struct vm_structs *structs)
