@@ -8,6 +8,7 @@ runtimes_dep = declare_dependency(
     'jit/jit-runtime.c',
     'jit/jit-workers.c',
     'jit/memory-file.c',
+    'jit/other-step.c',
     'jit/site-table.c',
     'jit/site.c',
     'jit/v8-step.c',

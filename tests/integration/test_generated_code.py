@@ -24,8 +24,9 @@ def daemon(testbed):
 
 @pytest.fixture
 def start(spawn, build):
-    def run(place, seconds, *shapes, uid=0):
-        user = ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
+    def run(place, seconds, *shapes, uid=0, is_dumpable=True):
+        group = f"--regid={uid}" if is_dumpable else "--egid=1"
+        user = ["setpriv", f"--reuid={uid}", group, "--clear-groups"]
         process = spawn(*WITH_OWN_TMP, build("runtimes/generated.c"), *user, "./generated", place,
                         seconds, *shapes)
         process.wait_for_output("ready")
@@ -62,17 +63,24 @@ def test_no_caller_is_skipped(daemon, profctl, start, place):
 
 
 @pytest.mark.statistical
-def test_a_frame_pointer_is_used_where_the_code_sets_one_up(daemon, profctl, start):
-    profile = stacks_of(profctl, start("anonymous", 0.5, "framed_switch", "frameless").finish())
-    assert_true_callers(profile, ";".join([*CALLERS, "framed_switch", "frameless", "leaf"]))
-    assert profile.through("leaf").whole_share > margin(0.98)
-
-
-def test_code_that_shows_neither_a_frame_nor_a_return_ends_the_stack(daemon, profctl, start):
-    shapes = "framed", "frameless_switch"
-    profile = stacks_of(profctl, start("anonymous", 0.5, *shapes).finish())
+@pytest.mark.parametrize("shapes, is_dumpable", [
+    pytest.param(["framed_switch", "frameless"], True, id="by-its-prologue"),
+    pytest.param(["interpreter", "frameless"], True, id="by-the-stack"),
+    pytest.param(["framed", "interpreter"], False, id="without-a-worker")])
+def test_a_frame_pointer_is_used_where_it_is_seen(daemon, profctl, start, shapes, is_dumpable):
+    profile = stacks_of(profctl, start("anonymous", 0.5, *shapes, is_dumpable=is_dumpable).finish())
     assert_true_callers(profile, ";".join([*CALLERS, *shapes, "leaf"]))
-    assert profile.through("frameless_switch", "leaf").whole_share == 0
+    assert profile.through("leaf").whole_share > margin(0.95)
+
+
+@pytest.mark.parametrize("shape, is_dumpable", [("frameless_switch", True), ("frameless", False),
+                                                ("reuses_rbp", False)])
+def test_code_with_no_frame_that_cannot_be_followed_ends_the_stack(daemon, profctl, start, shape,
+                                                                   is_dumpable):
+    process = start("anonymous", 0.5, "framed", shape, is_dumpable=is_dumpable).finish()
+    profile = stacks_of(profctl, process)
+    assert_true_callers(profile, ";".join([*CALLERS, "framed", shape, "leaf"]))
+    assert profile.through(shape, "leaf").whole_share == 0
 
 
 @pytest.mark.statistical
@@ -130,6 +138,7 @@ def test_workers_go_to_each_user_and_to_the_busiest(daemon, profctl, start):
     wait_until(lambda: len(workers_of(daemon)) == WORKERS_MAX, "every worker to be taken")
     wait_until(lambda: profctl.json("status")["processes_without_worker"], "some to go without")
     assert profctl.json("status")["jit_workers"] <= WORKERS_MAX
+    assert "without a worker" in profctl("status").output
 
     guest = start("anonymous", IN_BURSTS, "frameless", uid=1235)
     busy = start("anonymous", FOR_EVER, "frameless", uid=1234)

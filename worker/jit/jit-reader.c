@@ -66,14 +66,24 @@ static bool has_same_code(struct process_memory *memory, const Profd__JitQuestio
     return !question->code_bytes || process_memory_word(memory, address) == question->code_bytes;
 }
 
-static bool answer_unknown_jit(struct process_memory *memory, const Profd__JitQuestion *question,
+/* Even a JVM that is refused tells whether it was started with -XX:+PreserveFramePointer. */
+static bool keeps_frame_pointers(const struct jit_reader *reader)
+{
+    uint64_t flag = vm_symbols_find(reader->symbols, HOTSPOT_KEEPS_FRAME_POINTERS).address;
+    return flag && process_memory_byte(reader->memory, flag);
+}
+
+static bool answer_unknown_jit(const struct jit_reader *reader, const Profd__JitQuestion *question,
                                struct answer *answer)
 {
+    struct process_memory *memory = reader->memory;
     struct code_place place = {memory, 0, UINT64_MAX, question->address,
                                question->kind == PROFD__JIT_QUESTION__KIND__RETURN};
     /* Code that is no longer mapped must fail, rather than have no caller. */
     process_memory_byte(memory, question->address - place.is_return_address);
-    answer->has_rule = arch_build_generated_rule(place, &answer->rule);
+    rule_builder_init(&answer->rule, PROFD__RULE__KIND__FRAME_POINTER);
+    answer->has_rule = (place.is_return_address && keeps_frame_pointers(reader)) ||
+                       arch_build_generated_rule(place, &answer->rule);
     answer->message.identity = 1;
     return question->kind <= PROFD__JIT_QUESTION__KIND__RETURN;
 }
@@ -84,7 +94,7 @@ static struct answer *answer_one(struct jit_reader *reader, const Profd__JitQues
     process_memory_begin(reader->memory, QUESTION_MAX_PAGES);
     bool is_answered =
         has_same_code(reader->memory, question) &&
-        (!reader->vm ? answer_unknown_jit(reader->memory, question, answer)
+        (!reader->vm ? answer_unknown_jit(reader, question, answer)
                      : reader->state && reader->vm->answer(reader->state, question, answer));
     answer_finish(answer, !is_answered || process_memory_has_failed(reader->memory) ||
                               process_memory_has_ended(reader->memory));

@@ -10,6 +10,7 @@
 #define HOTSPOT_SWEEPS "_ZN14NMethodSweeper11_traversalsE"
 #define HOTSPOT_SWEPT_METHODS "_ZN14NMethodSweeper28_total_nof_methods_reclaimedE"
 #define HOTSPOT_REDEFINITIONS "_ZN11JvmtiExport19_redefinition_countE"
+#define HOTSPOT_KEEPS_FRAME_POINTERS "PreserveFramePointer"
 #define HOTSPOT_STUB_LIST "_ZN12StubCodeDesc5_listE"
 
 #define V8_CONSTANT_PREFIX "v8dbg_"

@@ -28,5 +28,6 @@ static inline struct location *jit_frame_marker(const struct jit_frame *frame, e
 
 /* Each does what a runtime's `step` does. If it sets `is_pending`, it has not moved the cursor. */
 enum runtime_step hotspot_step(struct jit_frame *frame);
+enum runtime_step other_jit_step(struct jit_frame *frame);
 enum runtime_step v8_step_generated(struct jit_frame *frame);
 enum runtime_step v8_step_builtin(struct jit_frame *frame, const struct unwind_rule *rule);

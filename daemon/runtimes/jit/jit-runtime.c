@@ -97,27 +97,6 @@ static struct jit_process *find_process(struct jit *jit, const struct unwinding_
     return entry->process;
 }
 
-static enum runtime_step step_unknown_jit(struct jit_frame *frame)
-{
-    struct unwind_cursor *cursor = frame->cursor;
-    bool is_return = cursor->is_return_address;
-    /* With frame pointers on, Erlang starts the stack of each of its processes with a null one. */
-    uint64_t frame_pointer;
-    if (jit_process_facts(frame->process)->is_erlang && is_return &&
-        frame_state_register(&cursor->registers, REGISTER_FP, &frame_pointer) && !frame_pointer)
-        return RUNTIME_STEP_ROOT;
-    struct site_key key = {
-        .kind =
-            is_return ? PROFD__JIT_QUESTION__KIND__RETURN : PROFD__JIT_QUESTION__KIND__INTERRUPTED,
-        .address = cursor->registers.values[REGISTER_IP],
-        .code_bytes = frame->section && cursor->frame_count == 1 ? frame->section->code_bytes : 0,
-    };
-    const struct site *site = jit_frame_find(frame, key, 0);
-    return site && site->rule && unwind_apply_rule(site->rule, !is_return, &cursor->registers)
-               ? RUNTIME_STEP_DONE
-               : RUNTIME_STEP_FAILED;
-}
-
 static void explain(struct module *module, const struct vm_facts *facts)
 {
     struct module_description *description = &module->description;
@@ -145,12 +124,13 @@ static enum runtime_step step_frame(struct jit *jit, const struct unwind_rule *r
 
     const struct vm_facts *facts = jit_process_facts(frame.process);
     uint64_t address = cursor->registers.values[REGISTER_IP] - cursor->is_return_address;
-    bool is_java = facts->runtime == RUNTIME_HOTSPOT;
+    /* A JVM that no worker has described is like any other JIT. */
+    bool is_java = facts->runtime == RUNTIME_HOTSPOT && (facts->code_end || !facts->unread_reason);
     enum runtime_step step = facts->runtime == RUNTIME_V8
                                  ? rule ? v8_step_builtin(&frame, rule) : v8_step_generated(&frame)
                              : rule    ? RUNTIME_STEP_BY_RULE
                              : is_java ? hotspot_step(&frame)
-                                       : step_unknown_jit(&frame);
+                                       : other_jit_step(&frame);
     if (frame.is_pending)
         return RUNTIME_STEP_PENDING;
     if (facts->language) {

@@ -31,6 +31,8 @@ __asm__(".pushsection .rodata; .balign 128; shapes:"
     SHAPE("frameless", "sub $24, %rsp;" CALL_NEXT "add $24, %rsp; ret")
     SHAPE("reuses_rbp", "push %rbp; mov (%rbp), %rbp;" CALL_NEXT "pop %rbp; ret")
     SHAPE("framed_switch", "push %rbp; mov %rsp, %rbp;" CALL_NEXT JUMP_BY_REGISTER "pop %rbp; ret")
+    SHAPE("interpreter", "push %rbp; mov %rsp, %rbp;" JUMP_BY_REGISTER CALL_NEXT JUMP_BY_REGISTER
+          "pop %rbp; ret")
     SHAPE("frameless_switch", "push %rax;" CALL_NEXT JUMP_BY_REGISTER "pop %rax; ret")
     ".balign 128; .byte 0; .popsection");
 // clang-format on
