@@ -22,7 +22,7 @@ struct code_place {
 bool arch_build_generated_rule(struct code_place place, struct rule_builder *builder);
 
 /* For an interrupted instruction of V8's. The rule follows the frame pointer if the code has a
- * frame. */
+ * frame. The place's start is 0 if it is unknown. */
 bool arch_build_v8_rule(struct code_place place, struct rule_builder *builder);
 /* Adds the rules of an address in V8's builtins, with their V8Role. */
 void arch_add_v8_builtin_rule(const struct elf_file *file, uint64_t address,

@@ -23,7 +23,7 @@ static const char *const hotspot_prefixes[] = {
     NULL,
 };
 static const char *const v8_prefixes[] = {
-    V8_CONSTANT_PREFIX, V8_MAJOR, V8_MINOR, V8_BYTECODE_SIZES, V8_OPERAND_COUNTS, NULL,
+    V8_CONSTANT_PREFIX, V8_MAJOR, V8_MINOR, V8_BYTECODE_SIZES, NULL,
 };
 
 static bool has_name(const Elf_Data *names, const char *name)

@@ -15,6 +15,7 @@ struct jit_reader {
     struct vm_symbols *symbols;
     const struct vm_reader *vm; /* NULL for any other JIT */
     void *state;                /* NULL until the virtual machine has started up */
+    bool is_v8;                 /* even if it is refused: every version builds its frames alike */
 
     Profd__JitReply reply;
     Profd__JitDescription description;
@@ -30,6 +31,7 @@ struct jit_reader *jit_reader_new(const Profd__JitStart *start, int memory_fd)
     reader->vm = start->runtime == RUNTIME_HOTSPOT ? &hotspot_reader
                  : start->runtime == RUNTIME_V8    ? &v8_reader
                                                    : NULL;
+    reader->is_v8 = start->runtime == RUNTIME_V8;
     reader->answers = g_ptr_array_new_with_free_func(answer_free);
     return reader;
 }
@@ -83,7 +85,8 @@ static bool answer_unknown_jit(const struct jit_reader *reader, const Profd__Jit
     process_memory_byte(memory, question->address - place.is_return_address);
     rule_builder_init(&answer->rule, PROFD__RULE__KIND__FRAME_POINTER);
     answer->has_rule = (place.is_return_address && keeps_frame_pointers(reader)) ||
-                       arch_build_generated_rule(place, &answer->rule);
+                       arch_build_generated_rule(place, &answer->rule) ||
+                       (reader->is_v8 && arch_build_v8_rule(place, &answer->rule));
     answer->message.identity = 1;
     return question->kind <= PROFD__JIT_QUESTION__KIND__RETURN;
 }
@@ -99,6 +102,28 @@ static struct answer *answer_one(struct jit_reader *reader, const Profd__JitQues
     answer_finish(answer, !is_answered || process_memory_has_failed(reader->memory) ||
                               process_memory_has_ended(reader->memory));
     return answer;
+}
+
+static GBytes *pack_answer(const struct answer *answer)
+{
+    uint8_t *bytes = g_malloc(profd__jit_answer__get_packed_size(&answer->message) + 1);
+    return g_bytes_new_take(bytes, profd__jit_answer__pack(&answer->message, bytes));
+}
+
+/* Fails each answer whose names a second reading does not give again. */
+static void confirm_names(struct jit_reader *reader, const Profd__JitRequest *request)
+{
+    process_memory_forget(reader->memory);
+    for (guint i = 0; i < reader->answers->len; i++) {
+        struct answer *answer = reader->answers->pdata[i];
+        if (!answer->message.n_frames)
+            continue;
+        struct answer *again = answer_one(reader, request->questions[i]);
+        g_autoptr(GBytes) first = pack_answer(answer);
+        g_autoptr(GBytes) second = pack_answer(again);
+        answer_free(again);
+        answer_finish(answer, !g_bytes_equal(first, second));
+    }
 }
 
 const Profd__JitReply *jit_reader_answer(struct jit_reader *reader,
@@ -117,6 +142,8 @@ const Profd__JitReply *jit_reader_answer(struct jit_reader *reader,
         bytes += profd__jit_answer__get_packed_size(&answer->message);
         g_ptr_array_add(reader->answers, answer);
     }
+    if (reader->state && reader->vm->moves_objects)
+        confirm_names(reader, request);
     G_STATIC_ASSERT(offsetof(struct answer, message) == 0);
     reply->answers = (Profd__JitAnswer **)reader->answers->pdata;
     reply->n_answers = reader->answers->len;

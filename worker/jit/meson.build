@@ -17,6 +17,7 @@ jit_dep = declare_dependency(
     'v8/line-index.c',
     'v8/maglev.c',
     'v8/positions.c',
+  'v8/script-list.c',
     'v8/v8-reader.c',
     dependencies: arch_dep),
   dependencies: arch_dep)

@@ -17,6 +17,8 @@ struct vm_reader {
     bool (*answer)(void *state, const Profd__JitQuestion *question, struct answer *answer);
     /* Optional. Adds the counters to the reply, as an array that belongs to the state. */
     void (*read_epoch)(void *state, Profd__JitReply *reply);
+    /* An object may move between two reads of one answer, so names count only if read twice. */
+    bool moves_objects;
 };
 
 extern const struct vm_reader hotspot_reader;

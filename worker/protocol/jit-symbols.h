@@ -17,4 +17,3 @@
 #define V8_MAJOR "_ZN2v88internal7Version6major_E"
 #define V8_MINOR "_ZN2v88internal7Version6minor_E"
 #define V8_BYTECODE_SIZES "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE"
-#define V8_OPERAND_COUNTS "_ZZN2v88internal29TranslationOpcodeOperandCount"

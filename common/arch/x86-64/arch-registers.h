@@ -34,7 +34,9 @@ enum {
 #define HOTSPOT_REGISTER_BYTECODE REGISTER_R13
 #define V8_REGISTER_FUNCTION REGISTER_DI
 #define V8_REGISTER_BYTECODE_OFFSET REGISTER_R9
-#define V8_REGISTER_SCRATCH REGISTER_R10
+#define V8_REGISTER_BYTECODE REGISTER_R12
+/* A function that is returning may hold its return address in one of these. */
+#define V8_REGISTERS_SCRATCH REGISTER_R9, REGISTER_R10
 
 /* A function may use this many bytes below the stack pointer. */
 #define RED_ZONE_BYTES 128

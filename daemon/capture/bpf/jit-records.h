@@ -17,6 +17,10 @@ struct js_offsets {
     __u8 shared; /* 0 if the process is not V8 */
     __u8 script;
     __u8 literal_id;
+    /* These lead from an object to its heap's count of full garbage collections. */
+    __u8 has_page_metadata;
+    __u8 page_heap;
+    __u16 collections;
 };
 
 /* Tells BPF what to read in one process. */
@@ -48,8 +52,8 @@ struct jit_section {
     __u32 probe_id;
     __u16 has_counters;
     __u16 frame_count;
-    __u32 counters[JIT_COUNTERS_MAX];
-    __u64 code_bytes; /* the 8 bytes at the interrupted instruction, or 0 */
+    __u32 counters[JIT_COUNTERS_MAX]; /* for V8, the first counts the thread's full collections */
+    __u64 code_bytes;                 /* the 8 bytes at the interrupted instruction, or 0 */
     /* Only for V8: the candidates, whose `function` may be 0, and then frames by rising address. */
     struct js_frame frames[];
 };
@@ -61,6 +65,7 @@ struct jit_section {
  * integer in place of the context. */
 #define V8_FRAME_CONTEXT (-8)
 #define V8_FRAME_FUNCTION (-16)
+#define V8_FRAME_BYTECODE (-32)
 #define V8_FRAME_BYTECODE_OFFSET (-40)
 
 /* The state of a walk over V8's frames. It is kept in a map, so that the verifier does not track

@@ -36,6 +36,21 @@ static __noinline __u64 js_read_word(struct js_reader *reader, __u64 address)
     return read_user_word(address, reader->task, reader->is_remote != 0);
 }
 
+static __always_inline void read_js_collections(struct js_reader *reader)
+{
+    struct js_walk *walk = &reader->scratch->js;
+    __u64 address = walk->script & -(__u64)JS_PAGE_BYTES;
+    if (walk->offsets.has_page_metadata)
+        address = js_read_word(reader, address + JS_PAGE_METADATA);
+    address = js_read_word(reader, address + walk->offsets.page_heap);
+    if (!address)
+        return;
+    __u32 count = js_read_word(reader, address + walk->offsets.collections);
+    struct jit_section *section = scratch_section(reader->scratch);
+    section->counters[0] = count;
+    section->has_counters = 1;
+}
+
 /* No type is checked: while the garbage collector moves an object, the old copy has no valid type,
  * but still has its fields. A frame of C++ may give a record that means nothing. */
 static __noinline int read_js_function(struct js_reader *reader, __u64 function,
@@ -59,6 +74,8 @@ static __noinline int read_js_function(struct js_reader *reader, __u64 function,
         walk->script = script;
         walk->script_id = js_read_word(reader, script - 1 + JS_SCRIPT_ID) >> 32;
         walk->source_length = js_read_word(reader, source - 1 + JS_STRING_LENGTH - 4) >> 32;
+        if (!((struct jit_section *)scratch_section(reader->scratch))->has_counters)
+            read_js_collections(reader);
     }
     frame->script_id = walk->script_id;
     frame->source_length = walk->source_length;
@@ -145,7 +162,7 @@ static __noinline void read_jit_section(struct task_struct *task, struct scratch
             failed |= read_user(&section->counters[i], sizeof section->counters[i],
                                 probe->counter_addresses[i], task, is_remote);
     }
-    section->has_counters = !failed;
+    section->has_counters = !failed && !probe->js.shared;
     record->runtime_kind = RUNTIME_JIT;
     scratch->section_bytes = sizeof *section;
     scratch->js.offsets = probe->js;

@@ -171,7 +171,8 @@ static bool take_description(struct jit_process *process, const Profd__JitDescri
     struct jit_probe probe = {
         .id = process->probe_id ?: ++process->services->last_probe_id,
         .js = {description->shared_offset, description->script_offset,
-               description->literal_id_offset},
+               description->literal_id_offset, description->has_page_metadata,
+               description->page_heap_offset, description->collections_offset},
     };
     for (size_t i = 0; i < count; i++) {
         probe.counter_addresses[i] = description->counter_addresses[i];
@@ -230,7 +231,10 @@ static bool on_replied(struct jit_client *client, const Profd__JitReply *reply, 
             site->is_read = false;
             return false;
         }
-        site_note_reading(site, answer->identity, epoch, process->sent_ns, now_ns);
+        const uint32_t own[JIT_COUNTERS_MAX] = {answer->counter};
+        site_note_reading(site, answer->identity,
+                          answer->has_counter ? epoch_of(process, own) : epoch, process->sent_ns,
+                          now_ns);
     }
     g_ptr_array_remove_range(process->questions, 0, reply->n_answers);
     process->sent_count = 0;

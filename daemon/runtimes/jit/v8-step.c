@@ -34,13 +34,15 @@ static struct js_frame record_of_frame_pointer(const struct jit_frame *frame)
     return record.frame_pointer == pointer ? record : (struct js_frame){0};
 }
 
-/* Fails for a slot below the stack pointer, which a frame that is being built has yet to write. */
+/* Fails for a slot below the stack pointer, which a frame that is being built has yet to write. A
+ * builtin builds the frames of baseline code, so the interrupted stack pointer counts too. */
 static bool read_slot(const struct jit_frame *frame, int offset, uint64_t *value)
 {
     struct frame_state *registers = &frame->cursor->registers;
     uint64_t slot;
     return frame_state_register(registers, REGISTER_FP, &slot) &&
-           slot + offset >= registers->values[REGISTER_SP] &&
+           slot + offset >=
+               MAX(registers->values[REGISTER_SP], registers->user->registers[REGISTER_SP]) &&
            frame_state_read(registers, slot + offset, value);
 }
 
@@ -76,24 +78,33 @@ static bool is_code(const struct jit_frame *frame, uint64_t address)
     return mapping_table_find(frame->sample->mappings, address - 1);
 }
 
-static enum runtime_step finish(struct jit_frame *frame, const struct unwind_rule *rule)
+static enum runtime_step follow_frame_pointer(struct jit_frame *frame)
 {
     static const struct unwind_rule framed = {.kind = PROFD__RULE__KIND__FRAME_POINTER};
     struct unwind_cursor *cursor = frame->cursor;
-    return !frame->is_pending && unwind_apply_rule(rule ?: &framed, !cursor->is_return_address,
-                                                   &cursor->registers)
+    return !frame->is_pending &&
+                   unwind_apply_rule(&framed, !cursor->is_return_address, &cursor->registers)
                ? RUNTIME_STEP_DONE
                : RUNTIME_STEP_FAILED;
 }
 
-/* A bytecode that calls nothing keeps its offset in a register, and does not save it in the frame.
- * That register is known only if the bytecode's code is the interrupted frame. */
+/* The interpreter saves a bytecode's offset in the frame only before a call. Until then it is in a
+ * register, which counts only if the interrupted builtin has this frame's bytecode at hand too. */
 static uint64_t bytecode_offset(const struct jit_frame *frame)
 {
-    uint64_t offset;
-    if (!frame_state_register(&frame->cursor->registers, V8_REGISTER_BYTECODE_OFFSET, &offset))
-        offset = read_slot(frame, V8_FRAME_BYTECODE_OFFSET, &offset) ? offset >> 32 : 0;
-    return offset < BYTECODE_MAX_BYTES ? offset : 0;
+    const uint64_t *interrupted = frame->cursor->registers.user->registers;
+    uint64_t word;
+    if (frame->cursor->frame_count == 2 && frame->cursor->callee_runtime == RUNTIME_JIT &&
+        read_slot(frame, V8_FRAME_BYTECODE, &word) && word == interrupted[V8_REGISTER_BYTECODE] &&
+        interrupted[V8_REGISTER_BYTECODE_OFFSET] < BYTECODE_MAX_BYTES)
+        return interrupted[V8_REGISTER_BYTECODE_OFFSET];
+    return read_slot(frame, V8_FRAME_BYTECODE_OFFSET, &word) && !(uint32_t)word ? word >> 32 : 0;
+}
+
+static struct location *find_bytecode(struct jit_frame *frame, const struct js_frame *record)
+{
+    struct site_key key = {.kind = KIND(FUNCTION), .address = bytecode_offset(frame)};
+    return location_of(find_site(frame, key, record)) ?: find_function(frame, record);
 }
 
 enum runtime_step v8_step_builtin(struct jit_frame *frame, const struct unwind_rule *rule)
@@ -109,26 +120,27 @@ enum runtime_step v8_step_builtin(struct jit_frame *frame, const struct unwind_r
     /* A builtin such as the interpreter runs in a function's own frame. */
     struct js_frame record =
         has_function_slot(frame) ? record_of_frame_pointer(frame) : (struct js_frame){0};
-    struct location *location = NULL;
-    bool is_interpreter = rule->runtime_role == PROFD__RULE__V8_ROLE__INTERPRETER;
-    if (is_interpreter)
-        location = location_of(
-            find_site(frame, (struct site_key){.kind = KIND(FUNCTION), .address = bytecode_offset(frame)}, &record));
-    if (is_interpreter || record.function)
-        unwind_add_frame(cursor, location ?: find_function(frame, &record));
-    return finish(frame, NULL);
+    if (rule->runtime_role == PROFD__RULE__V8_ROLE__INTERPRETER)
+        unwind_add_frame(cursor, find_bytecode(frame, &record));
+    else if (record.function)
+        unwind_add_frame(cursor, find_function(frame, &record));
+    return follow_frame_pointer(frame);
 }
 
-/* While a function has no frame, its return address is on top of the stack or in the scratch
+/* While a function has no frame, its return address is on top of the stack or in a scratch
  * register, or else it has just pushed the frame pointer. */
 static bool surely_has_frame(const struct jit_frame *frame)
 {
     struct frame_state *registers = &frame->cursor->registers;
     const uint64_t *values = registers->values;
+    static const uint8_t scratch[] = {V8_REGISTERS_SCRATCH};
+    for (size_t i = 0; i < G_N_ELEMENTS(scratch); i++)
+        if (is_code(frame, values[scratch[i]]))
+            return false;
     uint64_t top;
     return values[REGISTER_FP] > values[REGISTER_SP] &&
            frame_state_read(registers, values[REGISTER_SP], &top) && top != values[REGISTER_FP] &&
-           !is_code(frame, top) && !is_code(frame, values[V8_REGISTER_SCRATCH]);
+           !is_code(frame, top);
 }
 
 /* The worker accepts only the function whose code is at the address. */
@@ -149,22 +161,25 @@ static void name_frame(struct jit_frame *frame, bool has_frame)
     uint64_t address = cursor->registers.values[REGISTER_IP];
     uint64_t marker = 1;
     bool is_other = has_frame && read_slot(frame, V8_FRAME_CONTEXT, &marker) && marker % 2 == 0;
-    /* WebAssembly keeps its address as its name, for a perf map to explain. */
-    if ((!frame->section && facts->unread_reason) || (is_other && marker != facts->regexp_marker))
+    /* WebAssembly and a V8 that cannot be read keep their addresses, for a perf map to explain. */
+    if ((!record_count(frame) && facts->unread_reason) ||
+        (is_other && marker != facts->regexp_marker))
         return;
 
     bool is_built = has_frame && has_function_slot(frame);
     struct js_frame record = is_built ? record_of_frame_pointer(frame) : (struct js_frame){0};
     struct site_key key = {.kind = KIND(JS_RETURN), .address = address};
     if (!cursor->is_return_address)
-        key = (struct site_key){.kind = KIND(JS_INTERRUPTED), .address = address,
+        key = (struct site_key){.kind = KIND(JS_INTERRUPTED),
+                                .address = address,
                                 .code_bytes = frame->section ? frame->section->code_bytes : 0};
     else if (record.return_address == (uint32_t)address)
         key.code_bytes = record.code_bytes;
 
-    struct location *location = is_built || cursor->is_return_address
-                                    ? location_of(find_site(frame, key, &record))
-                                    : find_candidate(frame, key);
+    const struct site *site = find_site(frame, key, &record);
+    struct location *location = is_built ? location_of(site) : find_candidate(frame, key);
+    if (site && site->role == PROFD__JIT_ANSWER__ROLE__INTERPRETED && cursor->is_return_address)
+        location = find_bytecode(frame, &record);
     if (!location && !record.function && frame->section)
         location = location_of(jit_frame_find(frame, key, 0));
     if (location || !record.function || !cursor->is_return_address) {
@@ -181,9 +196,10 @@ enum runtime_step v8_step_generated(struct jit_frame *frame)
     struct unwind_cursor *cursor = frame->cursor;
     if (cursor->is_return_address || surely_has_frame(frame)) {
         name_frame(frame, true);
-        return finish(frame, NULL);
+        return follow_frame_pointer(frame);
     }
-    struct site_key key = {.kind = KIND(INTERRUPTED), .address = cursor->registers.values[REGISTER_IP],
+    struct site_key key = {.kind = KIND(INTERRUPTED),
+                           .address = cursor->registers.values[REGISTER_IP],
                            .code_bytes = frame->section ? frame->section->code_bytes : 0};
     const struct site *site = jit_frame_find(frame, key, 0);
     bool has_frame = site && site->rule && site->rule->kind == PROFD__RULE__KIND__FRAME_POINTER;

@@ -214,4 +214,4 @@ static bool answer_question(void *state, const Profd__JitQuestion *question, str
     return true;
 }
 
-const struct vm_reader hotspot_reader = {open_hotspot, g_free, answer_question, read_epoch};
+const struct vm_reader hotspot_reader = {open_hotspot, g_free, answer_question, read_epoch, false};

@@ -1,14 +1,14 @@
 #include "worker/jit/v8/code.h"
 
+#include "common/js-script.h"
 #include "worker/jit/v8/maglev.h"
 
 #define CODE_ALIGNMENT 32
-/* A page of V8's heap starts at a multiple of this, and only a large object spans several. */
-#define HEAP_PAGE_BYTES (256u << 10)
-#define CODE_MAX_BYTES (4 * HEAP_PAGE_BYTES)
+#define CODE_MAX_BYTES (4 * JS_PAGE_BYTES)
 #define STREAM_CODE 8
 #define KIND_MASK 15
 #define KIND_REGEXP 3
+#define KIND_INTERPRETED_FROM_BASELINE (-1)
 #define WRAPPER_FUNCTION 8
 #define INTERPRETER_DATA_BYTECODE 8
 /* An entry of the table of inlined functions: where it is called, and its index in the literals. */
@@ -21,6 +21,9 @@ static enum code_tier tier_of(const struct v8_heap *heap, int32_t flags)
     int32_t above_baseline = kind - heap->layout.baseline_kind;
     if (above_baseline >= 0 && above_baseline <= TIER_TURBOFAN - TIER_BASELINE)
         return TIER_BASELINE + above_baseline;
+    /* WebAssembly's kinds are between these two. */
+    if (kind > KIND_REGEXP && above_baseline < KIND_INTERPRETED_FROM_BASELINE)
+        return TIER_WRAPPER;
     return kind == KIND_REGEXP ? TIER_REGEXP : TIER_OTHER;
 }
 
@@ -119,12 +122,39 @@ static bool add_turbofan_frames(const struct function_reader *reader, const stru
     return function_add_frame(reader, outer, place.position, answer);
 }
 
+/* A function may be optimized again, with other functions inlined, and get the same address. But
+ * only a full collection frees code, so the count of those is the answer's epoch. */
+static void identify(const struct v8_heap *heap, const struct v8_code *code, uint64_t function,
+                     struct answer *answer)
+{
+    const struct v8_version *version = &heap->layout.version;
+    Profd__JitAnswer *message = &answer->message;
+    /* V8 numbers its optimizations. Dead code keeps its number, but may give other frames. */
+    uint64_t identity =
+        identity_mix(0, v8_array_element(heap, code->data, version->deopt_function - 1));
+    for (size_t i = 0; i < message->n_frames; i++) {
+        identity = identity_mix(identity, g_str_hash(message->frames[i]->name));
+        identity = identity_mix(identity, g_str_hash(message->frames[i]->file));
+        identity = identity_mix(identity, message->frames[i]->line);
+    }
+    message->identity = identity;
+    message->has_counter = true;
+    message->counter =
+        process_memory_int(heap->memory, v8_owner_of(heap, function) + version->heap_collections);
+}
+
 bool v8_code_add_frames(const struct function_reader *reader, const struct v8_code *code,
                         const Profd__JitQuestion *question, struct answer *answer)
 {
     const struct v8_heap *heap = reader->heap;
     bool is_return = question->kind == PROFD__JIT_QUESTION__KIND__JS_RETURN;
     uint64_t code_offset = question->address - code->start;
+    if (code->tier == TIER_OTHER) {
+        answer->message.role = PROFD__JIT_ANSWER__ROLE__INTERPRETED;
+        return function_matches(heap, question->function, question) &&
+               function_interpreter(heap, question->function) == code->object &&
+               function_add_frame(reader, question->function, NO_POSITION, answer);
+    }
     if (code->tier == TIER_BASELINE)
         return function_matches(heap, question->function, question) &&
                add_baseline_frame(reader, code, question->function, code_offset - is_return,
@@ -139,6 +169,9 @@ bool v8_code_add_frames(const struct function_reader *reader, const struct v8_co
             ? !add_turbofan_frames(reader, code, function, code_offset, is_return, answer)
             : is_return && !maglev_add_frames(reader, code, function, code_offset, answer))
         return false;
-    return is_return || answer->message.n_frames ||
-           function_add_frame(reader, function, NO_POSITION, answer);
+    if (!is_return && !answer->message.n_frames &&
+        !function_add_frame(reader, function, NO_POSITION, answer))
+        return false;
+    identify(heap, code, function, answer);
+    return true;
 }

@@ -6,6 +6,7 @@
 enum code_tier {
     TIER_OTHER,
     TIER_REGEXP,
+    TIER_WRAPPER, /* between JavaScript and WebAssembly */
     TIER_BASELINE,
     TIER_MAGLEV,
     TIER_TURBOFAN,

@@ -6,8 +6,14 @@
 #define SHARED_DATA 8
 #define SCRIPT_NAME 16
 #define SCRIPT_LINE_OFFSET 24
+#define SCRIPT_FUNCTIONS 88
 #define INTERPRETER_DATA_BYTECODE 8
+#define INTERPRETER_DATA_CODE 16
 #define BYTECODE_LENGTH 8
+
+#define KIND_MASK 31
+#define KIND_MEMBERS_INITIALIZER 24
+#define KIND_STATIC_INITIALIZER 25
 
 /* A ScopeInfo is a row of words, some of which are there only if its flags say so. */
 #define SCOPE_FLAGS 1
@@ -52,14 +58,26 @@ bool function_matches(const struct v8_heap *heap, uint64_t function,
            source.length == question->source_length;
 }
 
-uint64_t function_bytecode(const struct v8_heap *heap, uint64_t function)
+/* Returns the bytecode, or the InterpreterData that holds it. */
+static uint64_t interpreted_data(const struct v8_heap *heap, uint64_t function)
 {
     uint64_t data = v8_field(heap, function, SHARED_DATA);
-    if (v8_is(heap, data, V8_CODE))
-        data = v8_field(heap, data, heap->layout.version.code_deopt_data);
+    return v8_is(heap, data, V8_CODE) ? v8_field(heap, data, heap->layout.version.code_deopt_data)
+                                      : data;
+}
+
+uint64_t function_bytecode(const struct v8_heap *heap, uint64_t function)
+{
+    uint64_t data = interpreted_data(heap, function);
     if (v8_is(heap, data, V8_INTERPRETER_DATA))
         data = v8_field(heap, data, INTERPRETER_DATA_BYTECODE);
     return v8_is(heap, data, V8_BYTECODE_ARRAY) ? data : 0;
+}
+
+uint64_t function_interpreter(const struct v8_heap *heap, uint64_t function)
+{
+    uint64_t data = interpreted_data(heap, function);
+    return v8_is(heap, data, V8_INTERPRETER_DATA) ? v8_field(heap, data, INTERPRETER_DATA_CODE) : 0;
 }
 
 static uint64_t scope_word(const struct v8_heap *heap, uint64_t scope, uint64_t index)
@@ -121,6 +139,15 @@ static bool read_name(const struct v8_heap *heap, uint64_t string, uint32_t max_
     return true;
 }
 
+/* From Node 22 on, the functions that set a class's fields bear the name of the class. */
+static const char *initializer_name(const struct v8_heap *heap, uint64_t function)
+{
+    int32_t kind = v8_int_field(heap, function, heap->layout.shared_flags) & KIND_MASK;
+    return kind == KIND_MEMBERS_INITIALIZER  ? "<instance_members_initializer>"
+           : kind == KIND_STATIC_INITIALIZER ? "<static_initializer>"
+                                             : NULL;
+}
+
 /* An ECMAScript module is known by its URL. */
 static bool read_path(const struct v8_heap *heap, uint64_t script, char **path)
 {
@@ -133,6 +160,15 @@ static bool read_path(const struct v8_heap *heap, uint64_t script, char **path)
     return true;
 }
 
+/* A script's list of its functions is weak too. */
+static bool is_live(const struct function_reader *reader, uint64_t script, uint64_t function)
+{
+    const struct v8_heap *heap = reader->heap;
+    uint64_t functions = v8_field(heap, script, SCRIPT_FUNCTIONS);
+    return v8_array_element(heap, functions, literal_id_of(heap, function)) == function &&
+           script_is_live(reader->scripts, heap, script);
+}
+
 bool function_add_frame(const struct function_reader *reader, uint64_t function, int64_t position,
                         struct answer *answer)
 {
@@ -140,11 +176,15 @@ bool function_add_frame(const struct function_reader *reader, uint64_t function,
     uint64_t script = script_of(heap, function);
     struct v8_text text;
     struct function_source source;
-    if (!script || !v8_text_find(heap, v8_field(heap, script, JS_SCRIPT_SOURCE), &text) ||
+    if (!script || !is_live(reader, script, function) ||
+        !v8_text_find(heap, v8_field(heap, script, JS_SCRIPT_SOURCE), &text) ||
         !read_source(heap, function, text.length, &source) || position > source.end)
         return false;
     Profd__JitFrame *frame = answer_add_caller(answer);
-    if (!frame || !read_name(heap, source.name, JIT_NAME_MAX_BYTES, &frame->name) ||
+    if (!frame)
+        return false;
+    frame->name = g_strdup(initializer_name(heap, function));
+    if (!read_name(heap, source.name, JIT_NAME_MAX_BYTES, &frame->name) ||
         !read_name(heap, source.inferred_name, JIT_NAME_MAX_BYTES, &frame->name) ||
         !read_path(heap, script, &frame->file))
         return false;

@@ -6,7 +6,6 @@
 #define MAP_TYPE 12
 #define ARRAY_LENGTH 8
 #define ARRAY_DATA 16
-#define WEAK_TAG 2
 #define STRING_DATA 16 /* the characters, the first part, the whole string, or the resource */
 #define STRING_MORE 24 /* the second part, the offset of a slice, or the external characters */
 
@@ -51,6 +50,15 @@ int32_t v8_type_of(const struct v8_heap *heap, uint64_t object)
                : V8_NO_TYPE;
 }
 
+uint64_t v8_owner_of(const struct v8_heap *heap, uint64_t object)
+{
+    const struct v8_version *version = &heap->layout.version;
+    uint64_t header = object & -(uint64_t)JS_PAGE_BYTES;
+    if (version->has_page_metadata)
+        header = process_memory_word(heap->memory, header + JS_PAGE_METADATA);
+    return process_memory_word(heap->memory, header + version->page_heap);
+}
+
 uint64_t v8_array_element(const struct v8_heap *heap, uint64_t array, int64_t index)
 {
     static const enum v8_type kinds[] = {V8_FIXED_ARRAY, V8_WEAK_FIXED_ARRAY,
@@ -60,7 +68,8 @@ uint64_t v8_array_element(const struct v8_heap *heap, uint64_t array, int64_t in
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         if (type == heap->layout.types[kinds[i]] && index >= 0 &&
             index < v8_integer(v8_field(heap, array, ARRAY_LENGTH)))
-            return v8_field(heap, array, ARRAY_DATA + index * sizeof array) & ~(uint64_t)WEAK_TAG;
+            return v8_field(heap, array, ARRAY_DATA + index * sizeof array) &
+                   ~(uint64_t)V8_WEAK_TAG;
     return 0;
 }
 

@@ -15,6 +15,7 @@ struct v8_heap {
 };
 
 #define V8_NO_TYPE (-2)
+#define V8_WEAK_TAG 2
 
 /* Returns the instance type, or V8_NO_TYPE if `object` is not an object with a valid map. */
 int32_t v8_type_of(const struct v8_heap *heap, uint64_t object);
@@ -39,6 +40,9 @@ static inline int32_t v8_integer(uint64_t word)
 {
     return (int32_t)(word >> 32);
 }
+
+/* Each thread has a heap of its own. Returns the address of the object's struct Heap, or 0. */
+uint64_t v8_owner_of(const struct v8_heap *heap, uint64_t object);
 
 /* Returns an element of any kind of array of objects, or 0. A weak pointer is made strong. */
 uint64_t v8_array_element(const struct v8_heap *heap, uint64_t array, int64_t index);

@@ -3,13 +3,15 @@
 #include <glib.h>
 
 #define NO_CONSTANT (-1)
+#define OPERANDS_22 "5333213432103311111111111111111101111121"
+#define OPERANDS_24 "643321343331003311101111111111111111101111121"
 
 /* The columns are in the order of struct v8_version. */
 static const struct v8_version versions[] = {
-    {10, 2, 18, 128, 16, 24, 0, 40, 48, 32, 54, 2, 6, 7, false, 0, 0},
-    {11, 3, 20, 16, 16, 24, 40, 56, 48, 32, 54, 2, 6, 7, false, 0, 0},
-    {12, 4, 22, 32, 8, 16, 40, 52, 48, 24, 64, 2, 6, 7, false, 0, 12},
-    {13, 6, 24, 32, 8, 16, 40, 56, 52, 24, 64, 3, 7, 8, true, 4, 14},
+    {10, 2, 18, 128, 16, 24, 0, 40, 48, 32, 56, 2, 6, 7, false, false, 16, 616, 0, 0, ""},
+    {11, 3, 20, 16, 16, 24, 40, 56, 48, 32, 54, 2, 6, 7, false, false, 16, 576, 0, 0, ""},
+    {12, 4, 22, 32, 8, 16, 40, 52, 48, 24, 64, 2, 6, 7, false, false, 24, 432, 0, 12, OPERANDS_22},
+    {13, 6, 24, 32, 8, 16, 40, 56, 52, 24, 64, 3, 7, 8, true, true, 64, 568, 4, 14, OPERANDS_24},
 };
 
 static const char *const type_names[V8_TYPE_COUNT] = {
@@ -28,6 +30,7 @@ static const char *const type_names[V8_TYPE_COUNT] = {
     [V8_TRUSTED_BYTE_ARRAY] = "TrustedByteArray",
     [V8_TRUSTED_FIXED_ARRAY] = "TrustedFixedArray",
     [V8_TRUSTED_WEAK_FIXED_ARRAY] = "TrustedWeakFixedArray",
+    [V8_WEAK_ARRAY_LIST] = "WeakArrayList",
     [V8_WEAK_FIXED_ARRAY] = "WeakFixedArray",
 };
 
@@ -79,11 +82,11 @@ char *v8_layout_read(struct process_memory *memory, const struct vm_symbols *sym
     layout->shared_name = read_constant(constants, "class_SharedFunctionInfo__name_or_scope_info");
     layout->shared_script = read_constant(constants, "class_SharedFunctionInfo__script");
     int32_t flags = read_constant(constants, "class_SharedFunctionInfo__flags");
+    layout->shared_flags = flags;
     layout->shared_literal_id = flags + (int32_t)sizeof flags;
     layout->baseline_kind = read_constant(constants, "CodeKindBaseline");
     layout->regexp_frame_type = MAX(read_constant(constants, "frametype_IrregexpFrame"), 0);
     layout->bytecode_sizes = vm_symbols_find(symbols, V8_BYTECODE_SIZES);
-    layout->operand_counts = vm_symbols_find(symbols, V8_OPERAND_COUNTS);
     if ((layout->function_shared | layout->shared_name | layout->shared_script | flags |
          layout->baseline_kind | layout->types[V8_SHARED_FUNCTION_INFO]) < 0)
         return g_strdup_printf("this build of Node %u does not describe its objects",

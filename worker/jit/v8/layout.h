@@ -23,6 +23,7 @@ enum v8_type {
     V8_TRUSTED_BYTE_ARRAY,
     V8_TRUSTED_FIXED_ARRAY,
     V8_TRUSTED_WEAK_FIXED_ARRAY,
+    V8_WEAK_ARRAY_LIST,
     V8_WEAK_FIXED_ARRAY,
     V8_TYPE_COUNT,
 };
@@ -45,8 +46,12 @@ struct v8_version {
     uint8_t deopt_function;
     uint8_t deopt_inlining;
     bool has_fixed_scope_positions; /* a ScopeInfo has them before its variable part */
-    uint8_t safepoint_count;        /* in Maglev's table */
-    uint8_t translation_begin;      /* the first of the two opcodes; 0 without Maglev */
+    bool has_page_metadata;         /* most of a page's header is elsewhere */
+    uint8_t page_heap;
+    uint16_t heap_collections;  /* the count of full garbage collections */
+    uint8_t safepoint_count;    /* in Maglev's table */
+    uint8_t translation_begin;  /* the first of the two opcodes; 0 without Maglev */
+    const char *operand_counts; /* a digit for each opcode of a translation */
 };
 
 struct v8_layout {
@@ -55,12 +60,11 @@ struct v8_layout {
     int32_t function_shared;
     int32_t shared_name;
     int32_t shared_script;
+    int32_t shared_flags;
     int32_t shared_literal_id;
     int32_t baseline_kind;
-    int32_t regexp_frame_type; /* 0 if such a frame has no marker */
-    /* Tables in the file. A stripped file may lack them. */
-    struct vm_symbol bytecode_sizes;
-    struct vm_symbol operand_counts;
+    int32_t regexp_frame_type;       /* 0 if such a frame has no marker */
+    struct vm_symbol bytecode_sizes; /* a stripped Node 24 lacks this table */
 };
 
 /* Returns NULL, or a new string that says why profd cannot read this V8. */

@@ -51,7 +51,7 @@ struct translation {
 
 static unsigned opcode_count(const struct v8_heap *heap)
 {
-    return heap->layout.operand_counts.size / sizeof(int32_t);
+    return strlen(heap->layout.version.operand_counts);
 }
 
 static struct operation read_operation(const struct v8_heap *heap, struct v8_bytes *bytes)
@@ -59,9 +59,7 @@ static struct operation read_operation(const struct v8_heap *heap, struct v8_byt
     struct operation operation = {.opcode = v8_bytes_next(bytes)};
     if (operation.opcode >= opcode_count(heap))
         return (struct operation){opcode_count(heap) - 1, {operation.opcode - opcode_count(heap)}};
-    uint64_t slot = heap->layout.operand_counts.address + operation.opcode * sizeof(int32_t);
-    int32_t count = MIN(process_memory_int(heap->memory, slot), OPERANDS_MAX);
-    for (int32_t i = 0; i < count; i++)
+    for (int i = 0; i < heap->layout.version.operand_counts[operation.opcode] - '0'; i++)
         operation.operands[i] = v8_bytes_varint(bytes);
     return operation;
 }
@@ -125,11 +123,12 @@ bool maglev_add_frames(const struct function_reader *reader, const struct v8_cod
 {
     const struct v8_heap *heap = reader->heap;
     const struct v8_version *version = &heap->layout.version;
-    int64_t record = version->translation_begin && opcode_count(heap)
-                         ? find_record(heap, code, code_offset)
-                         : NO_RECORD;
-    if (record < 0)
+    if (!version->translation_begin)
         return true;
+    /* Such a call cannot run JavaScript. It allocates, say, so the function is still running. */
+    int64_t record = find_record(heap, code, code_offset);
+    if (record < 0)
+        return function_add_frame(reader, outer, NO_POSITION, answer);
 
     struct v8_bytes bytes;
     if (!v8_bytes_open(heap, v8_array_element(heap, code->data, TRANSLATIONS), &bytes))

@@ -7,12 +7,13 @@
 struct v8 {
     struct v8_heap heap;
     struct line_index *lines;
+    struct script_lists scripts;
 };
 
 static void *open_v8(struct process_memory *memory, const struct vm_symbols *symbols,
                      Profd__JitDescription *description)
 {
-    g_autofree struct v8 *v8 = g_new(struct v8, 1);
+    g_autofree struct v8 *v8 = g_new0(struct v8, 1);
     v8->heap.memory = memory;
     g_autofree char *refusal = v8_layout_read(memory, symbols, &v8->heap.layout);
     if (process_memory_has_failed(memory) || (description->refusal = g_steal_pointer(&refusal)))
@@ -22,6 +23,16 @@ static void *open_v8(struct process_memory *memory, const struct vm_symbols *sym
     description->shared_offset = layout->function_shared;
     description->script_offset = layout->shared_script;
     description->literal_id_offset = layout->shared_literal_id;
+    description->has_page_metadata = layout->version.has_page_metadata;
+    description->page_heap_offset = layout->version.page_heap;
+    description->collections_offset = layout->version.heap_collections;
+    /* The one counter has no fixed address, because each thread has its own. */
+    static uint64_t no_address = 0;
+    static uint32_t mask = UINT32_MAX;
+    description->counter_addresses = &no_address;
+    description->counter_masks = &mask;
+    description->n_counter_addresses = description->n_counter_masks = 1;
+    description->has_all_counters = true;
     description->regexp_marker = (uint64_t)layout->regexp_frame_type << 1;
     v8->lines = line_index_new();
     return g_steal_pointer(&v8);
@@ -58,6 +69,8 @@ static bool answer_code(const struct function_reader *reader, const Profd__JitQu
         return v8_code_add_frames(reader, &code, question, answer);
     if (code.tier == TIER_REGEXP)
         answer_add_stub(answer, "[regular expression]");
+    if (code.tier == TIER_WRAPPER)
+        answer_add_stub(answer, "[WebAssembly call]");
     return true;
 }
 
@@ -74,7 +87,7 @@ static bool answer_rule(const struct v8_heap *heap, uint64_t address, struct ans
 static bool answer_question(void *state, const Profd__JitQuestion *question, struct answer *answer)
 {
     struct v8 *v8 = state;
-    struct function_reader reader = {&v8->heap, v8->lines, question->tid};
+    struct function_reader reader = {&v8->heap, v8->lines, &v8->scripts, question->tid};
     switch (question->kind) {
     case PROFD__JIT_QUESTION__KIND__INTERRUPTED:
         return answer_rule(&v8->heap, question->address, answer);
@@ -88,4 +101,5 @@ static bool answer_question(void *state, const Profd__JitQuestion *question, str
     }
 }
 
-const struct vm_reader v8_reader = {open_v8, close_v8, answer_question, NULL};
+const struct vm_reader v8_reader = {
+    .open = open_v8, .close = close_v8, .answer = answer_question, .moves_objects = true};
