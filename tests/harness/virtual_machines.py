@@ -12,6 +12,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness import namespace
+
 SUPPORTED = {"java": (11, 17, 21, 25), "node": (18, 20, 22, 24)}
 
 
@@ -38,8 +40,14 @@ class VirtualMachine:
 
     @property
     def name(self) -> str:
-        """Such as "java21", or "node18-system". It is part of each test's name."""
-        return f"{self.path.name}{self.version}{'-system' * self.path.is_relative_to('/usr')}"
+        """Such as "java21", "node20-system" or "node18-debian". It is part of each test's name."""
+        origin = "-system" * self.path.is_relative_to("/usr") + "-debian" * self.is_unpacked
+        return f"{self.path.name}{self.version}{origin}"
+
+    @property
+    def is_unpacked(self) -> bool:
+        """True if tests/runtimes/install-debian-node has made it from Debian's packages."""
+        return self.home.name == "debian-node"
 
     def __str__(self) -> str:
         return str(self.path)
@@ -48,4 +56,11 @@ class VirtualMachine:
 @functools.cache
 def chosen(program: str) -> list[VirtualMachine]:
     paths = os.environ.get(f"PROFD_{program.upper()}S") or shutil.which(program) or program
-    return [VirtualMachine.at(path) for path in paths.split(":")]
+    machines = [VirtualMachine.at(path) for path in paths.split(":")]
+    for machine in machines:
+        # Debian's Node loads parts of itself from /usr/share/nodejs.
+        if machine.is_unpacked and namespace.is_private():
+            layers = f"lowerdir={machine.home}/usr/share:/usr/share"
+            subprocess.run(["mount", "-t", "overlay", "-o", layers, "overlay", "/usr/share"],
+                           check=True)
+    return machines
