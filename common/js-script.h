@@ -6,6 +6,9 @@
 #define JS_SCRIPT_SOURCE 8
 #define JS_SCRIPT_ID 64
 #define JS_STRING_LENGTH 12
+/* Before Node 22, a function that has a breakpoint or counts its coverage has a DebugInfo in place
+ * of its script. That has the function where a Script has its source, and the script here. */
+#define JS_DEBUG_INFO_SCRIPT 24
 
 /* A page of the heap starts at a multiple of this, and only a large object spans several. From
  * Node 24 on, most of a page's header is elsewhere, and the page has a pointer to it. */

@@ -125,6 +125,12 @@ def test_inlining_replacement_and_deoptimization(testbed, profctl, node, flags):
     assert len([row for row in rows if "innermost" in row["name"]]) == 1
 
 
+def test_functions_that_count_their_coverage(testbed, node, monkeypatch):
+    monkeypatch.setenv("NODE_V8_COVERAGE", "coverage")
+    samples, output = record(testbed, node, SCRIPTS / "closures.cjs", 0.2)
+    ErrorStacks(output).assert_agree(samples)
+
+
 def test_each_worker_thread_has_its_own_names(testbed, node):
     samples, output = record(testbed, node, SCRIPTS / "threads.cjs", 0.25)
     covered = ErrorStacks(output).assert_agree(samples)

@@ -69,6 +69,10 @@ static __noinline int read_js_function(struct js_reader *reader, __u64 function,
         return 0;
     if (script != walk->script) {
         __u64 source = js_read_word(reader, script - 1 + JS_SCRIPT_SOURCE);
+        if (source == shared) {
+            script = js_read_word(reader, script - 1 + JS_DEBUG_INFO_SCRIPT);
+            source = js_read_word(reader, script - 1 + JS_SCRIPT_SOURCE);
+        }
         if (!is_js_object(source))
             return 0;
         walk->script = script;

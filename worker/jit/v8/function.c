@@ -39,6 +39,8 @@ static uint64_t script_of(const struct v8_heap *heap, uint64_t function)
     uint64_t script = v8_is(heap, function, V8_SHARED_FUNCTION_INFO)
                           ? v8_field(heap, function, heap->layout.shared_script)
                           : 0;
+    if (script && v8_field(heap, script, JS_SCRIPT_SOURCE) == function)
+        script = v8_field(heap, script, JS_DEBUG_INFO_SCRIPT);
     return v8_is(heap, script, V8_SCRIPT) ? script : 0;
 }
 
