@@ -143,8 +143,10 @@ def judge_churn(sample):
 
 @pytest.mark.statistical
 @pytest.mark.parametrize("how, collector, is_late", [
-    ("load", "G1", False), ("load", "G1", True), ("load", "Z", True),
-    ("redefine", "G1", False)], ids=lambda value: {True: "late", False: "prompt"}.get(value))
+    ("load", "G1", False), ("load", "G1", True), ("redefine", "G1", False),
+    pytest.param("load", "Z", True, marks=pytest.mark.only_versions(
+        where=lambda java: java.is_supported and java.version > 11))  # which unloads no class
+], ids=lambda value: {True: "late", False: "prompt"}.get(value))
 def test_code_that_takes_the_place_of_other_code_never_gets_its_name(
         testbed, profctl, spawn, programs, how, collector, is_late):
     daemon = testbed.start_daemon("--frequency", 999)
