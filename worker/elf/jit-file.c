@@ -12,15 +12,9 @@
 /* Each is the start of the names that are listed. A name that is not exported is in .symtab, and
  * the code that reads the process can do without it. */
 static const char *const hotspot_prefixes[] = {
-    "gHotSpotVM",
-    HOTSPOT_GC_EPOCH,
-    HOTSPOT_UNLOADING_CYCLE,
-    HOTSPOT_SWEEPS,
-    HOTSPOT_SWEPT_METHODS,
-    HOTSPOT_STUB_LIST,
-    HOTSPOT_REDEFINITIONS,
-    HOTSPOT_KEEPS_FRAME_POINTERS,
-    NULL,
+    "gHotSpotVM",      HOTSPOT_GC_EPOCH,      HOTSPOT_UNLOADING_CYCLE,      HOTSPOT_SWEEPS,
+
+    HOTSPOT_STUB_LIST, HOTSPOT_REDEFINITIONS, HOTSPOT_KEEPS_FRAME_POINTERS, NULL,
 };
 static const char *const v8_prefixes[] = {
     V8_CONSTANT_PREFIX, V8_MAJOR, V8_MINOR, V8_BYTECODE_SIZES, NULL,

@@ -8,7 +8,6 @@
 #define HOTSPOT_GC_EPOCH "_ZN9CodeCache9_gc_epochE"
 #define HOTSPOT_UNLOADING_CYCLE "_ZN9CodeCache16_unloading_cycleE"
 #define HOTSPOT_SWEEPS "_ZN14NMethodSweeper11_traversalsE"
-#define HOTSPOT_SWEPT_METHODS "_ZN14NMethodSweeper28_total_nof_methods_reclaimedE"
 #define HOTSPOT_REDEFINITIONS "_ZN11JvmtiExport19_redefinition_countE"
 #define HOTSPOT_KEEPS_FRAME_POINTERS "PreserveFramePointer"
 #define HOTSPOT_STUB_LIST "_ZN12StubCodeDesc5_listE"

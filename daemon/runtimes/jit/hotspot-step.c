@@ -111,12 +111,6 @@ static enum runtime_step step(struct jit_frame *frame)
     return RUNTIME_STEP_DONE;
 }
 
-static const struct site *ask(const struct jit_frame *frame, struct site_key key)
-{
-    bool is_pending;
-    return jit_process_find(frame->process, frame->sample, frame->section, &key, 0, &is_pending);
-}
-
 /* Each unread frame hides the next, so a new stack would take a reply for each of its frames, and
  * the JVM may free code meanwhile. This asks at once about each word that may be a return address,
  * and about the interpreted frame that the word below it may point to. */
@@ -132,13 +126,13 @@ static void prefetch(const struct jit_frame *frame)
          slot += sizeof word, below = word) {
         if (word < facts->code_start || word >= facts->code_end)
             continue;
-        const struct site *site =
-            ask(frame, (struct site_key){.kind = KIND(RETURN), .address = word});
+        const struct site *site = jit_process_prefetch(
+            frame->process, &(struct site_key){.kind = KIND(RETURN), .address = word});
         struct site_key key = {.kind = KIND(FUNCTION)};
         if ((!site || site->role == ROLE(INTERPRETED)) && below - slot < PREFETCH_BYTES &&
             frame_state_read(&registers, below + INTERPRETER_METHOD, &key.method) &&
             frame_state_read(&registers, below + INTERPRETER_BYTECODE, &key.address))
-            ask(frame, key);
+            jit_process_prefetch(frame->process, &key);
     }
 }
 

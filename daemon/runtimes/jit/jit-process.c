@@ -191,8 +191,10 @@ static bool take_description(struct jit_process *process, const Profd__JitDescri
 static epoch_id epoch_of(const struct jit_process *process, const uint32_t *counters)
 {
     epoch_id epoch = 1;
-    for (size_t i = 0; i < process->counter_count; i++)
+    for (size_t i = 1; i < process->counter_count; i++)
         epoch = file_id_mix(epoch, counters[i] & process->counter_masks[i]);
+    if (process->counter_count)
+        epoch += counters[0] & process->counter_masks[0];
     return epoch ?: 1;
 }
 
@@ -391,14 +393,37 @@ static struct sighting sighting_of(const struct jit_process *process,
     struct sighting sighting = {.time_ns = sample->time_ns};
     if (!process->counter_count)
         return (struct sighting){sample->time_ns, epoch_of(process, NULL),
-                                 process->is_gone ? 0 : UNKNOWN_JIT_MAX_DISTANCE_NS};
+                                 process->is_gone ? 0 : UNKNOWN_JIT_MAX_DISTANCE_NS, false};
     if (section && section->has_counters)
         sighting.epoch = epoch_of(process, section->counters);
     else if (sample->time_ns >= process->epoch_from_ns &&
              sample->time_ns <= process->epoch_until_ns)
         sighting.epoch = process->epoch;
+    sighting.outlives_epoch = process->has_all_counters;
     sighting.max_distance_ns = process->has_all_counters ? 0 : STRIPPED_JVM_MAX_DISTANCE_NS;
     return sighting;
+}
+
+static void ask(struct jit_process *process, struct site *site)
+{
+    if (!site->is_asked)
+        g_ptr_array_add(process->questions, site);
+    site->is_asked = true;
+}
+
+const struct site *jit_process_prefetch(struct jit_process *process, const struct site_key *key)
+{
+    struct site *site = site_table_get(process->sites, key);
+    if (!site)
+        return NULL;
+    /* The code may not have been on the stack, so the sample proves nothing about it. For the same
+     * reason it is asked about only once in an epoch, and not again after a failure. */
+    bool is_due = site->is_read ? site->identity && site->asked_ns < process->epoch_from_ns &&
+                                      site->read_epoch != process->epoch
+                                : !site->asked_ns;
+    if (is_due)
+        ask(process, site);
+    return site->is_read ? site : NULL;
 }
 
 const struct site *jit_process_find(struct jit_process *process,
@@ -423,9 +448,8 @@ const struct site *jit_process_find(struct jit_process *process,
     if (site->proven_epoch == process->epoch && site->is_read && process->has_all_counters &&
         sighting.epoch == EPOCH_UNKNOWN && sample->time_ns > process->epoch_until_ns) {
         process->wants_reply = true;
-    } else if (!site->is_asked) {
-        site->is_asked = true;
-        g_ptr_array_add(process->questions, site);
+    } else {
+        ask(process, site);
     }
     site->hint = hint;
     timer_arm(process->send_timer, 0);

@@ -57,6 +57,10 @@ const struct site *jit_process_find(struct jit_process *process,
                                     const struct jit_section *section, const struct site_key *key,
                                     uint64_t hint, bool *is_pending);
 
+/* Adds a question about a site that a pending sample may turn out to need. Returns the site if it
+ * has a reading, which need not count for the sample. */
+const struct site *jit_process_prefetch(struct jit_process *process, const struct site_key *key);
+
 /* A frame could not be read, which reading sooner might have helped. */
 void jit_process_note_loss(struct jit_process *process);
 

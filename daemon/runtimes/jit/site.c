@@ -28,7 +28,8 @@ static bool is_proven_by_epoch(const struct site *site, struct sighting sighting
          ABS(sighting.time_ns - site->read_ns) > sighting.max_distance_ns))
         return false;
     return sighting.epoch == site->proven_epoch ||
-           (sighting.epoch == site->read_epoch && sighting.time_ns <= site->read_ns);
+           (site->read_epoch - sighting.epoch <= sighting.outlives_epoch &&
+            sighting.time_ns <= site->read_ns);
 }
 
 enum site_verdict site_judge(struct site *site, struct sighting sighting)

@@ -22,7 +22,8 @@ struct site_key {
     uint32_t tid;
 };
 
-/* Stands for the values of all counters. See worker/jit/hotspot/epoch.h. */
+/* Stands for the values of all counters. A step of the first adds 1 to it. See
+ * worker/jit/hotspot/epoch.h. */
 typedef uint64_t epoch_id;
 #define EPOCH_UNKNOWN 0
 
@@ -32,6 +33,7 @@ struct sighting {
     epoch_id epoch;
     /* 0 if an equal epoch is proof enough. Otherwise the reading must also be within this time. */
     int64_t max_distance_ns;
+    bool outlives_epoch; /* the code is not freed in the epoch with the next id either */
 };
 
 struct site {

@@ -8,7 +8,7 @@
 
 static enum site_verdict judge(struct site *site, int64_t time_ns, epoch_id epoch)
 {
-    return site_judge(site, (struct sighting){time_ns, epoch});
+    return site_judge(site, (struct sighting){.time_ns = time_ns, .epoch = epoch});
 }
 
 static void test_same_epoch(void)
@@ -44,9 +44,20 @@ static void test_weak_epoch(void)
 {
     struct site site = {0};
     site_note_reading(&site, 7, 1, 100, 101);
-    g_assert_cmpint(site_judge(&site, (struct sighting){40, 1, 50}), ==, SITE_LOST);
-    g_assert_cmpint(site_judge(&site, (struct sighting){60, 1, 50}), ==, SITE_VALID);
-    g_assert_cmpint(site_judge(&site, (struct sighting){160, 1, 50}), ==, SITE_UNREAD);
+    g_assert_cmpint(site_judge(&site, (struct sighting){40, 1, 50, false}), ==, SITE_LOST);
+    g_assert_cmpint(site_judge(&site, (struct sighting){60, 1, 50, false}), ==, SITE_VALID);
+    g_assert_cmpint(site_judge(&site, (struct sighting){160, 1, 50, false}), ==, SITE_UNREAD);
+}
+
+static void test_next_epoch(void)
+{
+    struct site site = {0};
+    site_note_reading(&site, 7, 5, 20, 21);
+    g_assert_cmpint(site_judge(&site, (struct sighting){10, 3, 0, true}), ==, SITE_LOST);
+    g_assert_cmpint(site_judge(&site, (struct sighting){11, 4, 0, false}), ==, SITE_LOST);
+    g_assert_cmpint(site_judge(&site, (struct sighting){11, 4, 0, true}), ==, SITE_VALID);
+    /* Code that ran before an epoch may be freed in it. */
+    g_assert_cmpint(site_judge(&site, (struct sighting){30, 6, 0, true}), ==, SITE_UNREAD);
 }
 
 /* Code is replaced at random, but never in an epoch in which it has run. Samples are judged late
@@ -95,6 +106,7 @@ int main(int argc, char **argv)
     g_test_add_func("/site/read-too-late", test_read_too_late);
     g_test_add_func("/site/between-readings", test_between_readings);
     g_test_add_func("/site/weak-epoch", test_weak_epoch);
+    g_test_add_func("/site/next-epoch", test_next_epoch);
     g_test_add_func("/site/never-another", test_never_another);
     return g_test_run();
 }

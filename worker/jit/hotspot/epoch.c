@@ -37,25 +37,25 @@ static bool add_counter(struct epoch_counters *counters, uint64_t address, uint3
 struct epoch_counters epoch_counters_find(const struct jvm *jvm, const struct vm_symbols *symbols)
 {
     struct epoch_counters counters = {0};
-    /* Up to JDK 17 a sweeper frees code, no sooner than two sweeps after it was on a stack. Later
-     * the collector does, which counts the start of its marking as well as the end. So in both
-     * counters, the lowest bit does not matter. */
-    if (jvm->layout.version <= 17)
-        counters.is_complete =
-            add_counter(&counters, vm_symbols_find(symbols, HOTSPOT_SWEEPS).address, ~1u, 0) &&
-            add_counter(&counters, vm_symbols_find(symbols, HOTSPOT_SWEPT_METHODS).address, ~0u, 0);
-    else
-        counters.is_complete =
-            add_counter(&counters, vm_symbols_find(symbols, HOTSPOT_GC_EPOCH).address, ~1u, 2);
+    /* Up to JDK 17 a sweeper frees code, no sooner than two sweeps after it was on a stack, unless
+     * a collection has unloaded it. Later the collector frees it, which also counts the start of
+     * its marking in the lowest bit. */
+    bool has_sweeper = jvm->layout.version <= 17;
+    counters.is_complete =
+        has_sweeper
+            ? add_counter(&counters, vm_symbols_find(symbols, HOTSPOT_SWEEPS).address, ~0u, 0)
+            : add_counter(&counters, vm_symbols_find(symbols, HOTSPOT_GC_EPOCH).address, ~1u, 2);
     /* This one wraps around after three steps, so it is never enough by itself. */
     add_counter(&counters, vm_symbols_find(symbols, HOTSPOT_UNLOADING_CYCLE).address, 0xff, 1);
 
     /* A redefined class's old methods are freed though no class is unloaded. Where the JVM does not
-     * count redefinitions, it counts the collections that free them: full and concurrent ones. */
-    if (!add_counter(&counters, vm_symbols_find(symbols, HOTSPOT_REDEFINITIONS).address, ~0u, 0)) {
+     * count redefinitions, it counts the collections that unload: full and concurrent ones. */
+    bool counts_redefinitions =
+        add_counter(&counters, vm_symbols_find(symbols, HOTSPOT_REDEFINITIONS).address, ~0u, 0);
+    if (has_sweeper || !counts_redefinitions)
         add_counter(&counters, find_counter(jvm, "sun.gc.collector.1.invocations"), ~0u, 0);
+    if (!counts_redefinitions)
         add_counter(&counters, find_counter(jvm, "sun.gc.collector.2.invocations"), ~0u, 0);
-    }
 
     /* The last resort counts the young collections too, which are frequent and free nothing. */
     uint64_t collections = JVM_WORD(jvm, 0, java_heap) + jvm->layout.java_heap_collections;
@@ -70,7 +70,7 @@ bool epoch_counters_read(const struct jvm *jvm, struct epoch_counters *counters)
     for (size_t i = 0; i < counters->count; i++) {
         counters->values[i] =
             process_memory_int(jvm->memory, counters->addresses[i]) & counters->masks[i];
-        is_first &= counters->values[i] == counters->first_values[i];
+        is_first &= counters->values[i] - counters->first_values[i] <= (i == 0);
     }
     return is_first;
 }

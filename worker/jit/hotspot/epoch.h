@@ -1,6 +1,7 @@
 /*
  * An epoch is a time in which a few of the JVM's counters keep their values. The JVM frees no code
- * and no method that is on a stack until one of them has changed.
+ * and no method that is on a stack until one of them has changed. If it has all counters, a single
+ * step of the first is not enough either.
  */
 #pragma once
 
@@ -18,5 +19,5 @@ struct epoch_counters {
 };
 
 struct epoch_counters epoch_counters_find(const struct jvm *jvm, const struct vm_symbols *symbols);
-/* Updates `values`. Returns true if they are still the first ones. */
+/* Updates `values`. Returns true if the JVM cannot have freed anything yet. */
 bool epoch_counters_read(const struct jvm *jvm, struct epoch_counters *counters);
