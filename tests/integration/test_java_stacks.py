@@ -57,6 +57,7 @@ def assert_right(programs, samples, what, whole):
 
 
 @pytest.mark.statistical
+@pytest.mark.plain_build
 def test_javac(daemon, profctl, java, programs):
     sources = [Path(f"Part{number}.java") for number in range(300)]
     for number, source in enumerate(sources):
