@@ -40,7 +40,9 @@ class VirtualMachine:
 
     @property
     def name(self) -> str:
-        """Such as "java21", "node20-system" or "node18-debian". It is part of each test's name."""
+        """Such as "java21", "node22.6" or "node20-system". It is part of each test's name."""
+        if self.home.name.startswith(f"{self.path.name}{self.version}."):
+            return self.home.name
         origin = "-system" * self.path.is_relative_to("/usr") + "-debian" * self.is_unpacked
         return f"{self.path.name}{self.version}{origin}"
 

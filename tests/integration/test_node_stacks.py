@@ -1,7 +1,9 @@
 """JavaScript's stacks are whole, and have the names, files and lines that Error.stack gives."""
 
+import functools
 import json
 import re
+import subprocess
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
@@ -20,13 +22,19 @@ NATIVES = "--allow-natives-syntax"
 PERF_FLAGS = ["--perf-basic-prof", "--interpreted-frames-native-stack"]
 
 
+@functools.cache
+def has_maglev(node):
+    setting = "process.config.variables.v8_enable_maglev"
+    return node.version >= 22 and subprocess.check_output([node.path, "-p", setting]) == b"1\n"
+
+
 def up_to(tier, node):
     """The flags that make `tier` the highest."""
     no_optimizer = "--no-opt" if node.version == 18 else "--max-opt=1"
     return {"ignition": [no_optimizer, "--no-sparkplug"],
             "sparkplug": [no_optimizer, "--always-sparkplug"],
             "maglev": ["--maglev", "--max-opt=2"],
-            "turbofan": ["--no-maglev"] if node.version >= 22 else []}[tier]
+            "turbofan": ["--no-maglev"] if has_maglev(node) else []}[tier]
 
 
 def assert_figures(samples):
@@ -98,7 +106,7 @@ def test_each_kind_of_function(testbed, node, tier):
         "inner", "later", "evaluated", "contained", "revive", "thrower", "計算"}
 
 
-@pytest.mark.only_versions(where=lambda node: node.is_supported and node.version >= 22)
+@pytest.mark.only_versions(where=lambda node: node.is_supported and has_maglev(node))
 @pytest.mark.parametrize("script", ["features.cjs", "tiers.cjs", "closures.cjs"])
 def test_maglev(testbed, node, script):
     samples, output = record(testbed, node, NATIVES, *up_to("maglev", node), SCRIPTS / script, 0.2)
