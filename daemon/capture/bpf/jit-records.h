@@ -11,6 +11,7 @@
 #define JIT_COUNTERS_MAX 6
 /* A deeper stack has records for the frames at its leaf end. */
 #define JS_FRAMES_MAX 1024
+#define JS_THREAD_SLOTS 8
 
 /* The offsets that lead from a JSFunction to what identifies it. */
 struct js_offsets {
@@ -21,6 +22,9 @@ struct js_offsets {
     __u8 has_page_metadata;
     __u8 page_heap;
     __u16 collections;
+    /* These lead on from the heap to the frame through which its thread has called C++. */
+    __u8 isolate;
+    __u16 exit_frame;
 };
 
 /* Tells BPF what to read in one process. */
@@ -28,6 +32,9 @@ struct jit_probe {
     __u64 counter_addresses[JIT_COUNTERS_MAX]; /* 0 where there are fewer */
     __u32 id;                                  /* is copied to each section */
     struct js_offsets js;
+    /* BPF remembers here where each thread has the pointer to its exit frame, by a hash of the TID.
+     */
+    __u64 exit_frame_slots[JS_THREAD_SLOTS];
 };
 
 struct js_frame {
@@ -67,6 +74,12 @@ struct jit_section {
 #define V8_FRAME_FUNCTION (-16)
 #define V8_FRAME_BYTECODE (-32)
 #define V8_FRAME_BYTECODE_OFFSET (-40)
+/* C++ calls JavaScript through an entry frame, which has one of two markers. That frame points to
+ * the exit frame through which older JavaScript has called the C++. */
+#define V8_ENTRY_MARKER 2
+#define V8_CONSTRUCT_ENTRY_MARKER 4
+#define V8_ENTRY_FRAME_EXIT_FRAME (-64)
+#define V8_MARKER_MAX 126
 
 /* The state of a walk over V8's frames. It is kept in a map, so that the verifier does not track
  * it. */
@@ -75,9 +88,10 @@ struct js_walk {
     __u64 frame_pointer;
     __u64 floor; /* the next frame is above this */
     __u64 return_address;
-    __u64 links;  /* how many frames have been passed */
-    __u64 search; /* the next word of the stack that may be a saved frame pointer */
-    __u64 script; /* the last one that was read, and what identifies it */
+    __u64 exit_frame_slot; /* 0 if it is unknown */
+    __u64 links;           /* how many frames have been passed */
+    __u64 search;          /* the next word of the stack that may be a saved frame pointer */
+    __u64 script;          /* the last one that was read, and what identifies it */
     __u32 script_id;
     __u32 source_length;
     __u64 words[4]; /* the function, the context, the saved frame pointer and the return address */

@@ -36,7 +36,7 @@ static __noinline __u64 js_read_word(struct js_reader *reader, __u64 address)
     return read_user_word(address, reader->task, reader->is_remote != 0);
 }
 
-static __always_inline void read_js_collections(struct js_reader *reader)
+static __always_inline void read_js_heap(struct js_reader *reader)
 {
     struct js_walk *walk = &reader->scratch->js;
     __u64 address = walk->script & -(__u64)JS_PAGE_BYTES;
@@ -49,6 +49,8 @@ static __always_inline void read_js_collections(struct js_reader *reader)
     struct jit_section *section = scratch_section(reader->scratch);
     section->counters[0] = count;
     section->has_counters = 1;
+    walk->exit_frame_slot =
+        js_read_word(reader, address + walk->offsets.isolate) + walk->offsets.exit_frame;
 }
 
 /* No type is checked: while the garbage collector moves an object, the old copy has no valid type,
@@ -79,7 +81,7 @@ static __noinline int read_js_function(struct js_reader *reader, __u64 function,
         walk->script_id = js_read_word(reader, script - 1 + JS_SCRIPT_ID) >> 32;
         walk->source_length = js_read_word(reader, source - 1 + JS_STRING_LENGTH - 4) >> 32;
         if (!((struct jit_section *)scratch_section(reader->scratch))->has_counters)
-            read_js_collections(reader);
+            read_js_heap(reader);
     }
     frame->script_id = walk->script_id;
     frame->source_length = walk->source_length;
@@ -102,6 +104,19 @@ static __always_inline long search_frame_pointer(struct js_reader *reader)
     walk->floor = walk->search += sizeof(__u64);
     walk->links = walk->return_address = 0;
     return 0;
+}
+
+/* Native code need not keep the chain of frame pointers, so V8 has pointers that lead past it. The
+ * walk follows the one at `slot` if that leads to a frame of V8's own, further up the stack. */
+static __always_inline void skip_native_frames(struct js_reader *reader, __u64 slot)
+{
+    struct js_walk *walk = &reader->scratch->js;
+    __u64 pointer = js_read_word(reader, slot);
+    if (pointer - walk->floor >= CAPTURE_STACK_MAX_BYTES)
+        return;
+    __u64 marker = js_read_word(reader, pointer + V8_FRAME_CONTEXT);
+    if (marker && marker <= V8_MARKER_MAX && marker % 2 == 0)
+        walk->frame_pointer = pointer;
 }
 
 static long read_js_frame(__u32 index, struct js_reader *reader)
@@ -127,6 +142,9 @@ static long read_js_frame(__u32 index, struct js_reader *reader)
     walk->floor = walk->frame_pointer + FRAME_CALLER_SP_OFFSET;
     walk->frame_pointer = walk->words[2];
     walk->return_address = walk->words[3];
+    if (walk->words[1] == V8_ENTRY_MARKER || walk->words[1] == V8_CONSTRUCT_ENTRY_MARKER)
+        skip_native_frames(reader,
+                           walk->floor - FRAME_CALLER_SP_OFFSET + V8_ENTRY_FRAME_EXIT_FRAME);
     return section->frame_count >= JS_FRAMES_MAX;
 }
 
@@ -137,6 +155,8 @@ static __always_inline void read_js_frames(struct js_reader *reader, struct jit_
     walk->frame_pointer = registers[REGISTER_FP];
     walk->floor = walk->search = registers[REGISTER_SP];
     walk->links = walk->return_address = walk->script = 0;
+    if (walk->exit_frame_slot)
+        skip_native_frames(reader, walk->exit_frame_slot);
     read_js_function(reader, registers[V8_REGISTER_FUNCTION], &section->frames[JS_ENTERING]);
     read_js_function(reader, js_read_word(reader, walk->floor - sizeof(__u64) + V8_FRAME_FUNCTION),
                      &section->frames[JS_LEAVING]);
@@ -151,7 +171,7 @@ static __noinline void read_jit_section(struct task_struct *task, struct scratch
                                         int is_remote)
 {
     struct capture_record *record = &scratch->record;
-    const struct jit_probe *probe = bpf_map_lookup_elem(&jit_probes, &record->task.pid);
+    struct jit_probe *probe = bpf_map_lookup_elem(&jit_probes, &record->task.pid);
     if (!probe)
         return;
     struct js_reader reader = {scratch, task, is_remote};
@@ -170,6 +190,11 @@ static __noinline void read_jit_section(struct task_struct *task, struct scratch
     record->runtime_kind = RUNTIME_JIT;
     scratch->section_bytes = sizeof *section;
     scratch->js.offsets = probe->js;
-    if (probe->js.shared)
-        read_js_frames(&reader, section);
+    if (!probe->js.shared)
+        return;
+    __u64 *remembered = &probe->exit_frame_slots[record->task.tid % JS_THREAD_SLOTS];
+    scratch->js.exit_frame_slot = *remembered;
+    read_js_frames(&reader, section);
+    if (section->has_counters)
+        *remembered = scratch->js.exit_frame_slot;
 }

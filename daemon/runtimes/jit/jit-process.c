@@ -172,7 +172,8 @@ static bool take_description(struct jit_process *process, const Profd__JitDescri
         .id = process->probe_id ?: ++process->services->last_probe_id,
         .js = {description->shared_offset, description->script_offset,
                description->literal_id_offset, description->has_page_metadata,
-               description->page_heap_offset, description->collections_offset},
+               description->page_heap_offset, description->collections_offset,
+               description->isolate_offset, description->exit_frame_offset},
     };
     for (size_t i = 0; i < count; i++) {
         probe.counter_addresses[i] = description->counter_addresses[i];

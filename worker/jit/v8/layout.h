@@ -48,7 +48,9 @@ struct v8_version {
     bool has_fixed_scope_positions; /* a ScopeInfo has them before its variable part */
     bool has_page_metadata;         /* most of a page's header is elsewhere */
     uint8_t page_heap;
-    uint16_t heap_collections;  /* the count of full garbage collections */
+    uint16_t heap_collections; /* the count of full garbage collections */
+    uint8_t heap_isolate;
+    uint16_t isolate_exit_frame;
     uint8_t safepoint_count;    /* in Maglev's table */
     uint8_t translation_begin;  /* the first of the two opcodes; 0 without Maglev */
     const char *operand_counts; /* a digit for each opcode of a translation */

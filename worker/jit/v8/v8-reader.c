@@ -26,6 +26,8 @@ static void *open_v8(struct process_memory *memory, const struct vm_symbols *sym
     description->has_page_metadata = layout->version.has_page_metadata;
     description->page_heap_offset = layout->version.page_heap;
     description->collections_offset = layout->version.heap_collections;
+    description->isolate_offset = layout->version.heap_isolate;
+    description->exit_frame_offset = layout->version.isolate_exit_frame;
     /* The one counter has no fixed address, because each thread has its own. */
     static uint64_t no_address = 0;
     static uint32_t mask = UINT32_MAX;
