@@ -85,3 +85,13 @@ def test_other_settings(daemon, profctl, programs, flag):
     samples, _ = record(profctl, *programs.command("Mix", flag), 0.7, frequency=FREQUENCY)
     assert_right(programs, samples, flag, whole=0.95)
     assert SCENES <= samples.functions
+
+
+@pytest.mark.statistical
+@pytest.mark.parametrize("flag", [
+    "-XX:-TieredCompilation", "-XX:TieredStopAtLevel=1",
+    "-XX:CompileCommand=exclude,shop.Stubs::*"], ids=["C2", "C1", "interpreted"])
+def test_exception_stubs_and_intrinsics(daemon, profctl, programs, flag):
+    command = programs.command("Stubs", flag, "-Xbatch", "-XX:CompileCommand=dontinline,*::raise")
+    samples, _ = record(profctl, *command, 0.6, frequency=FREQUENCY)
+    assert_right(programs, samples, f"Stubs, {flag}", whole=0.99)

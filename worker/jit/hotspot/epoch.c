@@ -59,7 +59,8 @@ struct epoch_counters epoch_counters_find(const struct jvm *jvm, const struct vm
 
     /* The last resort counts the young collections too, which are frequent and free nothing. */
     uint64_t collections = JVM_WORD(jvm, 0, java_heap) + jvm->layout.java_heap_collections;
-    if (!add_counter(&counters, find_counter(jvm, "java.cls.unloadedClasses"), ~0u, 0))
+    if (!add_counter(&counters, find_counter(jvm, "java.cls.unloadedClasses"), ~0u, 0) &&
+        (has_sweeper || !counters.is_complete))
         add_counter(&counters, collections, ~0u, 0);
     return counters;
 }

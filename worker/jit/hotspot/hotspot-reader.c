@@ -175,8 +175,9 @@ static void answer_stub(const struct hotspot *hotspot, const struct code_blob *b
         answer->has_rule =
             arch_build_hotspot_deoptimization_rule(place, blob->frame_bytes, &answer->rule);
     } else {
-        answer->message.role =
-            g_str_equal(stub.name, "SafepointBlob") ? ROLE(SAFEPOINT) : ROLE(STUB);
+        /* No call pushed the address that these return to. For the second, it is a handler's. */
+        if (g_str_equal(stub.name, "SafepointBlob") || strstr(stub.name, "handle_exception"))
+            answer->message.role = ROLE(SAFEPOINT);
         answer->has_rule =
             arch_build_hotspot_stub_rule(within(place, &stub), blob->frame_bytes, &answer->rule);
     }
