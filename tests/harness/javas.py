@@ -5,6 +5,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 from harness.folded import INCOMPLETE
 from harness.java_classes import ClassPath
 from harness.pprof import Frame, Sample, Samples
@@ -18,6 +20,12 @@ UNNAMED, VIRTUAL_THREAD = "[java: unnamed]", "[java: virtual thread]"
 CALL_STUB, NO_SOURCE = "call_stub", "<generated>"
 UTF8 = {"LC_ALL": "C.UTF-8"}
 THREAD_ROOTS = ("clone", "__clone", "clone3", "__clone3")
+
+
+def on_installed_jdks(since: int) -> pytest.MarkDecorator:
+    """Leaves a case to `tests/run runtimes`, to keep the default run short."""
+    return pytest.mark.only_versions(where=lambda java: (
+        java.is_supported and java.version >= since and not java.name.endswith("system")))
 
 
 def is_java(frame: Frame) -> bool:

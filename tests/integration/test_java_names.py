@@ -10,8 +10,8 @@ import pytest
 from harness.folded import INCOMPLETE
 from harness.java_calls import CallOracle
 from harness.javas import (CALL_STUB, NO_SOURCE, UNNAMED, VIRTUAL_THREAD, JavaPrograms, in_java,
-                           is_java, is_whole, java_frames, java_names, not_whole, plain_name,
-                           record)
+                           is_java, is_whole, java_frames, java_names, not_whole, on_installed_jdks,
+                           plain_name, record)
 from harness.margins import margin
 from harness.pprof import Frame
 
@@ -144,8 +144,7 @@ def judge_churn(sample):
 @pytest.mark.statistical
 @pytest.mark.parametrize("how, collector, is_late", [
     ("load", "G1", False), ("load", "G1", True), ("redefine", "G1", False),
-    pytest.param("load", "Z", True, marks=pytest.mark.only_versions(
-        where=lambda java: java.is_supported and java.version > 11))  # which unloads no class
+    pytest.param("load", "Z", True, marks=on_installed_jdks(since=17))  # earlier, it frees no class
 ], ids=lambda value: {True: "late", False: "prompt"}.get(value))
 def test_code_that_takes_the_place_of_other_code_never_gets_its_name(
         testbed, profctl, spawn, programs, how, collector, is_late):

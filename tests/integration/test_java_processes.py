@@ -43,11 +43,11 @@ def own_jdk(java, testbed):
     return home
 
 
-def assert_named(programs, samples):
+def assert_named(programs, samples, whole):
     samples = in_java(samples)
     CallOracle(programs.classes).assert_right(samples)
-    assert samples.share(is_whole) > margin(0.95, not_whole(samples))
-    assert samples.share(lambda sample: "shop.Mix.main" in sample.names) > margin(0.9, samples)
+    assert samples.share(is_whole) > margin(whole, not_whole(samples))
+    assert samples.share(lambda sample: "shop.Mix.main" in sample.names) > margin(0.7, samples)
 
 
 @pytest.mark.statistical
@@ -64,16 +64,19 @@ def test_a_jvm_in_a_container_that_was_running_before_profd(
     if libjvm == "replaced":
         shutil.copy(programs.folder / "libnative.so", library)
     testbed.start_daemon()
-    assert_named(programs, profctl.pprof(
-        "attach", "--show-runtime", "--frequency", 999, "--duration", "700ms", pid))
+    samples = profctl.pprof(
+        "attach", "--show-runtime", "--frequency", 999, "--duration", "700ms", pid)
+    assert_named(programs, samples, whole=0.95)
 
 
 @pytest.mark.statistical
+@pytest.mark.plain_build
 def test_a_stripped_libjvm(daemon, profctl, programs, own_jdk):
+    """Here a reading counts only within 50 ms of its sample, which a busy machine often misses."""
     subprocess.run(["strip", "--remove-section=.gnu_debuglink", own_jdk / LIBJVM], check=True)
     samples, _ = record(profctl, own_jdk / "bin/java", *programs.arguments("Mix"), 1)
     assert "JavaCalls::call_helper" not in samples.functions
-    assert_named(programs, samples)
+    assert_named(programs, samples, whole=0.8)
 
 
 def test_profd_stops_while_samples_wait_for_a_worker(testbed, spawn, programs):

@@ -7,7 +7,7 @@ import pytest
 
 from harness.folded import INCOMPLETE
 from harness.java_calls import CHECKED, CallOracle
-from harness.javas import JavaPrograms, in_java, is_whole, not_whole, record
+from harness.javas import JavaPrograms, in_java, is_whole, not_whole, on_installed_jdks, record
 from harness.margins import margin
 
 # More samples find rarer faults, and give better figures.
@@ -76,14 +76,15 @@ def test_streams_jni_intrinsics_reflection_and_exceptions(daemon, profctl, progr
 
 
 @pytest.mark.statistical
-@pytest.mark.parametrize("flag", [
-    "-XX:+UseParallelGC", "-XX:+UseSerialGC", "-XX:+UseZGC", "-Xint", "-Xshare:off",
-    "-XX:-UsePerfData", pytest.param("-XX:+UseShenandoahGC", marks=pytest.mark.only_versions(
-        where=lambda java: java.is_supported and java.version > 11))])
-def test_other_settings(daemon, profctl, programs, flag):
-    """The run is short, and some of these make the JVM free code often. So more is unread."""
+@pytest.mark.parametrize("flag, whole", [
+    ("-XX:+UseParallelGC", 0.98), ("-XX:+UseSerialGC", 0.98), ("-Xint", 0.95),
+    pytest.param("-Xshare:off", 0.98, marks=on_installed_jdks(since=11)),
+    # With these, most collections may have freed code, and this program has many.
+    ("-XX:+UseZGC", 0.9), ("-XX:-UsePerfData", 0.9),
+    pytest.param("-XX:+UseShenandoahGC", 0.9, marks=on_installed_jdks(since=17))])
+def test_other_settings(daemon, profctl, programs, flag, whole):
     samples, _ = record(profctl, *programs.command("Mix", flag), 0.7, frequency=FREQUENCY)
-    assert_right(programs, samples, flag, whole=0.95)
+    assert_right(programs, samples, flag, whole)
     assert SCENES <= samples.functions
 
 
