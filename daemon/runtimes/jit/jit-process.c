@@ -257,9 +257,12 @@ static void on_ended(struct jit_client *client, enum worker_end reason)
     set_problem(process, reason == WORKER_END_FORBIDDEN ? forbidden
                          : reason == WORKER_END_FAILED  ? failed_worker
                                                         : NULL);
+    /* A process that has just renamed itself, as Node 24 does when it starts, is not found until a
+     * drain has brought its new name. */
+    int64_t first_ns = process->is_gone ? DELAY_MIN_MS * NS_PER_MS : RETRY_MIN_NS;
     if (reason != WORKER_END_DISMISSED)
         process->next_start_ns =
-            clock_boot_ns() + (RETRY_MIN_NS << MIN(process->failures, RETRY_MAX_DOUBLINGS));
+            clock_boot_ns() + (first_ns << MIN(process->failures, RETRY_MAX_DOUBLINGS));
     process->failures += reason != WORKER_END_DISMISSED;
 }
 
