@@ -403,7 +403,8 @@ static struct sighting sighting_of(const struct jit_process *process,
     else if (sample->time_ns >= process->epoch_from_ns &&
              sample->time_ns <= process->epoch_until_ns)
         sighting.epoch = process->epoch;
-    sighting.outlives_epoch = process->has_all_counters;
+    /* V8's next collection may free any code that has returned. */
+    sighting.outlives_epoch = process->has_all_counters && process->file.runtime == RUNTIME_HOTSPOT;
     sighting.max_distance_ns = process->has_all_counters ? 0 : STRIPPED_JVM_MAX_DISTANCE_NS;
     return sighting;
 }
