@@ -4,7 +4,7 @@ const { run, spin } = require("./witness.cjs");
 const callBack = require(process.argv[3]);
 
 function calledBack() {
-    return spin(10000);
+    return spin(40000);
 }
 
 function callsAddon() {
