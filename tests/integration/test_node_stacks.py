@@ -199,10 +199,10 @@ def test_a_deep_recursion_is_whole_and_its_inner_frames_are_named(testbed, node)
 
 def test_native_code_without_frame_pointers_hides_no_function(testbed, build, node):
     addon = build("node/addon.c", "-shared", "-fPIC", name="addon.node")
-    samples, output = record(testbed, node, SCRIPTS / "addon.cjs", 0.4, addon)
+    samples, output = record(testbed, node, SCRIPTS / "addon.cjs", 0.2, addon)
     truth = ErrorStacks(output)
     truth.assert_agree(samples)
     inside = samples.through("addon_calls_back")
     for part in (inside.through("spin"), inside.where(lambda sample: "spin" not in sample.names)):
-        assert part.count > margin(30, inside)
+        assert part.count > margin(80, inside)
         assert part.share(truth.is_exact) > margin(0.8, part)

@@ -18,7 +18,7 @@ static void *addon_calls_back(void *env, void *info)
     void *function;
     void *result = NULL;
     napi_get_cb_info(env, info, &count, &function, NULL, NULL);
-    __asm__ volatile("mov $20000, %%ebp; 1: dec %%ebp; jnz 1b" : : "r"(buffer) : "rbp", "memory");
+    __asm__ volatile("mov $60000, %%ebp; 1: dec %%ebp; jnz 1b" : : "r"(buffer) : "rbp", "memory");
     napi_call_function(env, function, function, 0, NULL, &result);
     return result;
 }

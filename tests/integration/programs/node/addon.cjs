@@ -1,14 +1,14 @@
-// Calls the addon that is its second argument, which calls back.
+// Calls the addon that is its second argument, which spins and then calls back.
 const { run, spin } = require("./witness.cjs");
 
 const callBack = require(process.argv[3]);
 
-function calledBack() {
-    return spin(40000);
+function mostlyInAddon() {
+    return callBack(() => spin(1));
 }
 
-function callsAddon() {
-    return callBack(calledBack);
+function mostlyInCallback() {
+    return callBack(() => spin(1000000));
 }
 
-run([callsAddon]);
+run([mostlyInAddon, mostlyInCallback]);
