@@ -134,7 +134,9 @@ static bool try_path(struct source_finder *finder, struct search *search,
     const char *path = request.path;
     if (finder->stuck)
         return false;
-    g_autoptr(GArray) readers = readers_of(finder, search->module, request.beneath != NULL);
+    /* The user vouches for a --source-path, but not for the working directory. */
+    g_autoptr(GArray) readers =
+        readers_of(finder, search->module, request.beneath && finder->folders);
     request.readers = readers;
     request.max_bytes = search->max_bytes;
     g_autoptr(GError) error = NULL;

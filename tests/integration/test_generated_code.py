@@ -12,7 +12,7 @@ from harness.perf_maps import WITH_OWN_TMP
 from harness.process import descendants, proc_fields, wait_until
 from harness.true_stacks import assert_true_callers, assert_true_roots
 
-WORKERS_MAX = 24
+WORKERS_MAX, PROCESSES_MAX = 24, 4096
 FOR_EVER, IN_BURSTS = 1000, 0
 CALLERS = "main", "with_frame", "without_frame"
 
@@ -24,11 +24,11 @@ def daemon(testbed):
 
 @pytest.fixture
 def start(spawn, build):
-    def run(place, seconds, *shapes, uid=0, is_dumpable=True):
+    def run(place, seconds, *shapes, uid=0, is_dumpable=True, children=0):
         group = f"--regid={uid}" if is_dumpable else "--egid=1"
         user = ["setpriv", f"--reuid={uid}", group, "--clear-groups"]
         process = spawn(*WITH_OWN_TMP, build("runtimes/generated.c"), *user, "./generated", place,
-                        seconds, *shapes)
+                        seconds, *shapes, env={"CHILDREN": str(children)})
         process.wait_for_output("ready")
         return process
     return run
@@ -90,6 +90,33 @@ def test_code_in_a_file_that_is_not_elf_is_unwound(daemon, profctl, start, place
     in_leaf = profile.through("leaf")
     assert in_leaf.whole_share > margin(0.95)
     assert {stack.user[-5:-2] for stack in in_leaf.stacks if not stack.incomplete} == {CALLERS}
+
+
+@pytest.mark.statistical
+@pytest.mark.only_versions(where=lambda machine: machine.is_supported and not machine.is_unpacked)
+def test_a_librarys_own_code_in_a_virtual_machine(daemon, profctl, spawn, build, java_or_node):
+    library = build("runtimes/generated.c", "-DPRELOADED", "-shared", "-fPIC", "-Wl,-Bsymbolic",
+                    name="generated.so")
+    Path("Idle.java").write_text(
+        "class Idle { public static void main(String[] words) throws Exception { "
+        "Thread.sleep(99999); } }")
+    idle = (["-XX:-UsePerfData", "Idle.java"] if java_or_node.path.name == "java"
+            else ["--eval", "setTimeout(() => {}, 99999)"])
+    process = spawn(java_or_node, *idle, env={"LD_PRELOAD": str(library)}).finish()
+    in_leaf = profctl.folded("dump", "--pid", process.pid, "--show-runtime").through("leaf")
+    assert in_leaf.whole_share > margin(0.9)
+    whole = {stack.user[-6:-3] for stack in in_leaf.stacks if not stack.incomplete}
+    assert whole == {CALLERS}
+    assert not any(name.startswith("[java") for name in in_leaf.functions)
+
+
+@pytest.mark.plain_build
+@pytest.mark.statistical
+def test_one_users_many_processes_leave_room_for_anothers(testbed, profctl, start):
+    testbed.start_daemon("--frequency", 9999)
+    start("anonymous", IN_BURSTS, "framed", uid=1234, children=PROCESSES_MAX + 400)
+    profile = stacks_of(profctl, start("anonymous", 0.5, "frameless").finish())
+    assert profile.through("leaf").whole_share > margin(0.8)
 
 
 @pytest.mark.plain_build

@@ -143,6 +143,13 @@ def test_java_source_is_saved_from_the_projects_folder(profctl, shop):
     assert share_of_line(source(profctl, "Tax.add", *shop), "// inlined") > margin(0.9)
 
 
+def test_a_saved_profile_reads_no_private_java_unless_its_folder_is_named(profctl, bare):
+    shutil.copytree(PROGRAMS / "billing", "project")
+    Path(f"project/{SOURCE_ROOT.partition('/')[2]}/com/shop/Order.java").chmod(0o600)
+    assert not text_of(source(profctl, "price", *bare, cwd="project"))
+    assert "// hot" in text_of(source(profctl, "price", *bare, "--source-path", "project"))
+
+
 def test_java_source_is_found_by_its_package(profctl, bare):
     shutil.copytree(PROGRAMS / "billing", "project/billing")
     assert re.search("cannot find com/shop/Order.java.*--source-path",

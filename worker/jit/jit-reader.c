@@ -4,6 +4,7 @@
 #include "worker/arch/generated.h"
 #include "worker/jit/vm-reader.h"
 
+#define KIND(name) PROFD__JIT_QUESTION__KIND__##name
 /* A reply stops growing at this size, and the daemon asks the remaining questions again. */
 #define REPLY_ENOUGH_BYTES (128u << 10)
 /* These bound the time that hostile memory can take. The largest need is to index a script. */
@@ -60,11 +61,15 @@ static void open_machine(struct jit_reader *reader)
         reader->reply.description = &reader->description;
 }
 
+static bool is_return(const Profd__JitQuestion *question)
+{
+    return question->kind == KIND(RETURN) || question->kind == KIND(JS_RETURN) ||
+           question->kind == KIND(OTHER_RETURN);
+}
+
 static bool has_same_code(struct process_memory *memory, const Profd__JitQuestion *question)
 {
-    bool is_return = question->kind == PROFD__JIT_QUESTION__KIND__RETURN ||
-                     question->kind == PROFD__JIT_QUESTION__KIND__JS_RETURN;
-    uint64_t address = question->address - (is_return ? sizeof question->code_bytes : 0);
+    uint64_t address = question->address - (is_return(question) ? sizeof question->code_bytes : 0);
     return !question->code_bytes || process_memory_word(memory, address) == question->code_bytes;
 }
 
@@ -72,33 +77,33 @@ static bool has_same_code(struct process_memory *memory, const Profd__JitQuestio
 static bool keeps_frame_pointers(const struct jit_reader *reader)
 {
     uint64_t flag = vm_symbols_find(reader->symbols, HOTSPOT_KEEPS_FRAME_POINTERS).address;
-    return flag && process_memory_byte(reader->memory, flag);
+    return reader->refusal && flag && process_memory_byte(reader->memory, flag);
 }
 
 static bool answer_unknown_jit(const struct jit_reader *reader, const Profd__JitQuestion *question,
                                struct answer *answer)
 {
     struct process_memory *memory = reader->memory;
-    struct code_place place = {memory, 0, UINT64_MAX, question->address,
-                               question->kind == PROFD__JIT_QUESTION__KIND__RETURN};
+    struct code_place place = {memory, 0, UINT64_MAX, question->address, is_return(question)};
     /* Code that is no longer mapped must fail, rather than have no caller. */
     process_memory_byte(memory, question->address - place.is_return_address);
     rule_builder_init(&answer->rule, PROFD__RULE__KIND__FRAME_POINTER);
     answer->has_rule = (place.is_return_address && keeps_frame_pointers(reader)) ||
                        arch_build_generated_rule(place, &answer->rule) ||
-                       (reader->is_v8 && arch_build_v8_rule(place, &answer->rule));
+                       (question->kind == KIND(INTERRUPTED) && reader->is_v8 &&
+                        arch_build_v8_rule(place, &answer->rule));
     answer->message.identity = 1;
-    return question->kind <= PROFD__JIT_QUESTION__KIND__RETURN;
+    return question->kind <= KIND(RETURN) || question->kind >= KIND(OTHER_INTERRUPTED);
 }
 
 static struct answer *answer_one(struct jit_reader *reader, const Profd__JitQuestion *question)
 {
     struct answer *answer = answer_new();
     process_memory_begin(reader->memory, QUESTION_MAX_PAGES);
-    bool is_answered =
-        has_same_code(reader->memory, question) &&
-        (!reader->vm ? answer_unknown_jit(reader, question, answer)
-                     : reader->state && reader->vm->answer(reader->state, question, answer));
+    bool is_answered = has_same_code(reader->memory, question) &&
+                       (!reader->vm || question->kind >= KIND(OTHER_INTERRUPTED)
+                            ? answer_unknown_jit(reader, question, answer)
+                            : reader->state && reader->vm->answer(reader->state, question, answer));
     answer_finish(answer, !is_answered || process_memory_has_failed(reader->memory) ||
                               process_memory_has_ended(reader->memory));
     return answer;

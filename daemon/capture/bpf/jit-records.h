@@ -81,6 +81,16 @@ struct jit_section {
 #define V8_ENTRY_FRAME_EXIT_FRAME (-64)
 #define V8_MARKER_MAX 126
 
+static inline __attribute__((always_inline)) int is_js_object(__u64 word)
+{
+    return (word & 0xffff800000000007) == 1 && word >> 16;
+}
+
+static inline __attribute__((always_inline)) int is_v8_marker(__u64 word)
+{
+    return word && word <= V8_MARKER_MAX && word % 2 == 0;
+}
+
 /* The state of a walk over V8's frames. It is kept in a map, so that the verifier does not track
  * it. */
 struct js_walk {

@@ -25,12 +25,6 @@ struct js_reader {
     __u64 is_remote;
 };
 
-/* Pointers are checked before they are followed, because a read that faults is slow. */
-static __always_inline int is_js_object(__u64 word)
-{
-    return (word & 0xffff800000000007) == 1 && word >> 16;
-}
-
 static __noinline __u64 js_read_word(struct js_reader *reader, __u64 address)
 {
     return read_user_word(address, reader->task, reader->is_remote != 0);
@@ -53,7 +47,8 @@ static __always_inline void read_js_heap(struct js_reader *reader)
         js_read_word(reader, address + walk->offsets.isolate) + walk->offsets.exit_frame;
 }
 
-/* No type is checked: while the garbage collector moves an object, the old copy has no valid type,
+/* Pointers are checked before they are followed, because a read that faults is slow. No type is
+ * checked: while the garbage collector moves an object, the old copy has no valid type,
  * but still has its fields. A frame of C++ may give a record that means nothing. */
 static __noinline int read_js_function(struct js_reader *reader, __u64 function,
                                        struct js_frame *frame)
@@ -115,7 +110,7 @@ static __always_inline void skip_native_frames(struct js_reader *reader, __u64 s
     if (pointer - walk->floor >= CAPTURE_STACK_MAX_BYTES)
         return;
     __u64 marker = js_read_word(reader, pointer + V8_FRAME_CONTEXT);
-    if (marker && marker <= V8_MARKER_MAX && marker % 2 == 0)
+    if (is_v8_marker(marker))
         walk->frame_pointer = pointer;
 }
 

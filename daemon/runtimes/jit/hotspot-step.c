@@ -2,7 +2,6 @@
 #include "daemon/runtimes/jit/jit-frame.h"
 
 #define ROLE(name) PROFD__JIT_ANSWER__ROLE__##name
-#define KIND(name) PROFD__JIT_QUESTION__KIND__##name
 
 /* Offsets from the frame pointer of the interpreter's frames. The JVM does not export them. */
 #define INTERPRETER_METHOD (-24)
@@ -81,7 +80,7 @@ static enum runtime_step step(struct jit_frame *frame)
     /* An address that the rule of generated code led to is a frame only if it passes the checks. */
     if (!found || (cursor->callee_role == CALLEE_JAVA && !may_call_java(found->role))) {
         if (!found && !frame->is_pending)
-            jit_process_note_loss(frame->process);
+            jit_process_note_loss(frame->process, frame->sample);
         unwind_drop_frame(cursor);
         return RUNTIME_STEP_FAILED;
     }

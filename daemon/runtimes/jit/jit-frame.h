@@ -3,6 +3,8 @@
 
 #include "daemon/runtimes/jit/jit-process.h"
 
+#define KIND(name) PROFD__JIT_QUESTION__KIND__##name
+
 struct jit_frame {
     struct jit_process *process;
     const struct unwinding_sample *sample;
@@ -19,10 +21,23 @@ static inline const struct site *jit_frame_find(struct jit_frame *frame, struct 
                                                 hint, &frame->is_pending);
 }
 
+static inline bool jit_frame_is_code(const struct jit_frame *frame, uint64_t address)
+{
+    return mapping_table_find(frame->sample->mappings, address - 1);
+}
+
+static inline enum runtime_step jit_frame_follow_pointer(struct jit_frame *frame)
+{
+    static const struct unwind_rule framed = {.kind = PROFD__RULE__KIND__FRAME_POINTER};
+    return !frame->is_pending && unwind_apply_rule(&framed, false, &frame->cursor->registers)
+               ? RUNTIME_STEP_DONE
+               : RUNTIME_STEP_FAILED;
+}
+
 static inline struct location *jit_frame_marker(const struct jit_frame *frame, enum marker marker)
 {
     if (frame->section && !frame->is_pending && marker != MARKER_VIRTUAL_THREAD)
-        jit_process_note_loss(frame->process);
+        jit_process_note_loss(frame->process, frame->sample);
     return site_table_marker(jit_process_sites(frame->process), marker);
 }
 

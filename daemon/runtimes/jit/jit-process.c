@@ -9,12 +9,14 @@
  * A reading is useless once the process has ended or has freed the code, so the rings are read
  * early for such a process. The delay is this share of the time for which the process has been
  * calm, so its exit costs it 1 sample in 400, and an old service needs no extra wake-ups. That time
- * is its age, less a LOSS_SHARE for each frame that could not be read.
+ * is its age, less a LOSS_SHARE for each sample that was read too late. Some losses have no cure,
+ * so it stays above a quarter of the age, or above CALM_FLOOR_NS.
  */
 #define CALM_SHARE 200
 /* A young JVM frees code several times while most of its code is new, so the share starts lower. */
 #define YOUNG_MS 60000
 #define LOSS_SHARE 64
+#define CALM_FLOOR_NS (25 * NS_PER_S)
 #define DELAY_MIN_MS 10
 #define DELAY_MAX_MS 500
 /* How far from a sample a reading may be, where no counters prove that the code is the same. */
@@ -25,6 +27,11 @@
 #define BURST_NS (2 * NS_PER_S)
 #define SAMPLE_CREDIT_NS (250 * NS_PER_US)
 #define QUESTION_COST_NS (10 * NS_PER_US)
+/* Each reply makes the daemon copy the frames of each pending sample. */
+#define PENDING_COST_NS 1000
+#define PENDING_FRAME_COST_NS 30
+/* A worker that has served for this long makes up for earlier failures. */
+#define RETRY_RESET_NS (60 * NS_PER_S)
 #define RETRY_MIN_NS (250 * NS_PER_MS)
 #define RETRY_MAX_DOUBLINGS 11
 #define LACK_SHOWN_NS (10 * NS_PER_S)
@@ -34,6 +41,7 @@ static const char not_dumpable[] = "the process is not dumpable, so profd does n
 static const char forbidden[] = "a security module keeps profd from reading the process's memory";
 static const char no_worker[] = "more processes generate code than profd has workers for";
 static const char failed_worker[] = "the worker that reads the process's memory has failed";
+static const char too_costly[] = "the process generates code faster than profd may read it";
 static const char no_bpf[] = "profd runs without BPF";
 
 struct jit_process {
@@ -57,7 +65,10 @@ struct jit_process {
 
     int64_t sampled_ns;
     int64_t calm_since_ns;
+    int64_t late_ns;       /* the time of the last sample for which a reading came too late */
+    int64_t counted_ns;    /* the same, once that has cost the sample a name */
     int64_t next_start_ns; /* no worker is started before this */
+    int64_t started_ns;    /* when the latest one was */
     int64_t lacked_ns;
     unsigned failures;
     bool is_gone; /* the last worker found no process */
@@ -87,6 +98,7 @@ static void set_problem(struct jit_process *process, const char *problem)
     bool needs_bpf =
         process->file.runtime == RUNTIME_V8 && !process->services->runtime.has_sections;
     process->facts.unread_reason = process->refusal ?: needs_bpf ? no_bpf : problem;
+    process->facts.was_unread |= process->facts.unread_reason != NULL;
 }
 
 static void notify(struct jit_process *process)
@@ -153,6 +165,7 @@ static void on_started(struct jit_client *client, uint64_t script_file_id)
         site_table_set_file_id(process->sites, script_file_id);
     process->needs_start = process->wants_reply = true;
     process->is_gone = false;
+    process->started_ns = clock_boot_ns();
     send_questions(NULL, 0, process);
 }
 
@@ -199,6 +212,13 @@ static epoch_id epoch_of(const struct jit_process *process, const uint32_t *coun
     return epoch ?: 1;
 }
 
+/* No counter tells when such code is freed, so all of it is in the same epoch. */
+static bool has_no_epochs(const struct jit_process *process, const struct site *site)
+{
+    return !process->counter_count ||
+           site->key.kind >= PROFD__JIT_QUESTION__KIND__OTHER_INTERRUPTED;
+}
+
 static epoch_id take_epoch(struct jit_process *process, const Profd__JitReply *reply,
                            int64_t now_ns)
 {
@@ -223,21 +243,25 @@ static bool on_replied(struct jit_client *client, const Profd__JitReply *reply, 
 
     int64_t now_ns = clock_boot_ns();
     epoch_id epoch = take_epoch(process, reply, now_ns);
+    if (now_ns - process->started_ns > RETRY_RESET_NS)
+        process->failures = 0;
+    bool has_room = site_table_make_room(process->sites);
     for (size_t i = 0; i < reply->n_answers; i++) {
         struct site *site = process->questions->pdata[i];
         const Profd__JitAnswer *answer = reply->answers[i];
         site->is_asked = false;
         site->asked_ns = process->sent_ns;
-        if (answer->has_failed)
+        if (answer->has_failed || !has_room)
             continue;
         if (!site_table_fill(process->sites, site, answer)) {
             site->is_read = false;
             return false;
         }
         const uint32_t own[JIT_COUNTERS_MAX] = {answer->counter};
-        site_note_reading(site, answer->identity,
-                          answer->has_counter ? epoch_of(process, own) : epoch, process->sent_ns,
-                          now_ns);
+        epoch_id read_in = has_no_epochs(process, site) ? EPOCH_ONLY
+                           : answer->has_counter        ? epoch_of(process, own)
+                                                        : epoch;
+        site_note_reading(site, answer->identity, read_in, process->sent_ns, now_ns);
     }
     g_ptr_array_remove_range(process->questions, 0, reply->n_answers);
     process->sent_count = 0;
@@ -277,13 +301,13 @@ struct jit_process *jit_process_new(struct jit_services *services,
                                                              : LANGUAGE_NONE;
     struct jit_process *process = g_new(struct jit_process, 1);
     *process = (struct jit_process){
-        .client = {&client_type, identity->uid},
+        .client = {.type = &client_type, .uid = identity->uid},
         .services = services,
         .pid = identity->pid,
         .start_ns = identity->start_ns,
         .exec_ns = sample->exec_ns,
         .file = file,
-        .facts = {file.runtime, language, file.is_erlang},
+        .facts = {.runtime = file.runtime, .language = language, .is_erlang = file.is_erlang},
         .sites = site_table_new(services->runtime.modules.modules, &services->site_totals,
                                 identity->uid, language),
         .questions = g_ptr_array_new(),
@@ -334,8 +358,12 @@ struct site_table *jit_process_sites(const struct jit_process *process)
 
 static bool has_worker(struct jit_process *process, const struct identity *identity)
 {
-    if (process->credit_ns <= 0 || !identity->dumpable)
+    if (!identity->dumpable)
         return false;
+    if (process->credit_ns <= 0) {
+        set_problem(process, too_costly);
+        return false;
+    }
     if (process->client.worker)
         return true;
     int64_t now_ns = clock_boot_ns();
@@ -362,7 +390,8 @@ static void note_new_sample(struct jit_process *process, const struct unwinding_
         process->is_described = false;
         return;
     }
-    if (process->facts.unread_reason == not_dumpable)
+    if (process->facts.unread_reason == not_dumpable ||
+        (process->facts.unread_reason == too_costly && process->credit_ns > BURST_NS / 16))
         set_problem(process, NULL);
     /* BPF needs the description before any of V8's frames can be named. */
     if (process->file.runtime && !process->is_described && process->facts.unread_reason != no_bpf &&
@@ -390,13 +419,13 @@ const struct jit_section *jit_process_note_sample(struct jit_process *process,
     return copy->probe_id == process->probe_id ? copy : NULL;
 }
 
-static struct sighting sighting_of(const struct jit_process *process,
+static struct sighting sighting_of(const struct jit_process *process, const struct site *site,
                                    const struct unwinding_sample *sample,
                                    const struct jit_section *section)
 {
     struct sighting sighting = {.time_ns = sample->time_ns};
-    if (!process->counter_count)
-        return (struct sighting){sample->time_ns, epoch_of(process, NULL),
+    if (has_no_epochs(process, site))
+        return (struct sighting){sample->time_ns, EPOCH_ONLY,
                                  process->is_gone ? 0 : UNKNOWN_JIT_MAX_DISTANCE_NS, false};
     if (section && section->has_counters)
         sighting.epoch = epoch_of(process, section->counters);
@@ -441,11 +470,13 @@ const struct site *jit_process_find(struct jit_process *process,
         return NULL;
     if (site->is_read && !site->identity)
         return site;
-    struct sighting sighting = sighting_of(process, sample, section);
+    struct sighting sighting = sighting_of(process, site, sample, section);
     enum site_verdict verdict = site_judge(site, sighting);
     if (G_LIKELY(verdict == SITE_VALID))
         return site;
 
+    if (verdict == SITE_LOST)
+        process->late_ns = sample->time_ns;
     if (verdict == SITE_LOST || !has_worker(process, sample->identity))
         return NULL;
     *is_pending = true;
@@ -461,9 +492,23 @@ const struct site *jit_process_find(struct jit_process *process,
     return NULL;
 }
 
-void jit_process_note_loss(struct jit_process *process)
+void jit_process_note_loss(struct jit_process *process, const struct unwinding_sample *sample)
 {
-    process->calm_since_ns += (process->sampled_ns - process->calm_since_ns) / LOSS_SHARE;
+    if (process->late_ns != sample->time_ns || process->counted_ns == sample->time_ns)
+        return;
+    process->counted_ns = sample->time_ns;
+    int64_t age_ns = process->sampled_ns - MAX(process->start_ns, process->exec_ns);
+    int64_t calm_ns = process->sampled_ns - process->calm_since_ns;
+    process->calm_since_ns =
+        process->sampled_ns - MAX(calm_ns - calm_ns / LOSS_SHARE, MIN(age_ns / 4, CALM_FLOOR_NS));
+}
+
+/* The square makes a very deep stack use up the credit before it takes much of the daemon's time.
+ */
+void jit_process_note_pending(struct jit_process *process, size_t frame_count)
+{
+    int64_t count = (int64_t)frame_count;
+    process->credit_ns -= PENDING_COST_NS + count * (PENDING_FRAME_COST_NS + count / 32);
 }
 
 bool jit_process_sweep(struct jit_process *process, int64_t now_ns)

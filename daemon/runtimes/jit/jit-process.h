@@ -28,6 +28,7 @@ struct vm_facts {
     enum language language;
     bool is_erlang;
     const char *unread_reason; /* why its frames get no names at present, or NULL */
+    bool was_unread;           /* it has had such a reason */
     uint64_t code_start;
     uint64_t code_end;
     uint64_t regexp_marker;
@@ -61,8 +62,10 @@ const struct site *jit_process_find(struct jit_process *process,
  * has a reading, which need not count for the sample. */
 const struct site *jit_process_prefetch(struct jit_process *process, const struct site_key *key);
 
-/* A frame could not be read, which reading sooner might have helped. */
-void jit_process_note_loss(struct jit_process *process);
+/* A frame of the sample has no name. If a reading came too late, later ones come sooner. */
+void jit_process_note_loss(struct jit_process *process, const struct unwinding_sample *sample);
+/* Charges the process for keeping a sample pending at that depth. */
+void jit_process_note_pending(struct jit_process *process, size_t frame_count);
 
 /* Call it about once a second. Returns false if the process can be forgotten. */
 bool jit_process_sweep(struct jit_process *process, int64_t now_ns);

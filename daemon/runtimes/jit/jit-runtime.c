@@ -11,6 +11,8 @@
 
 struct entry {
     struct jit_process *process;
+    uint32_t uid;
+    int64_t sampled_ns;
     int64_t next_search_ns; /* INT64_MAX once a virtual machine has been found */
 };
 
@@ -68,16 +70,45 @@ static struct module *claim_code(void *state, const struct anonymous_memory *mem
     return NULL;
 }
 
-/* Returns NULL if there is no room, or if the process has become another program since the sample.
- */
+/* Forgets the process that was sampled longest ago, of the user who has the most. */
+static void make_room(struct jit *jit)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    size_t most = 0;
+    uint32_t greediest = 0;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, jit->processes);
+    for (struct entry *entry; g_hash_table_iter_next(&each, NULL, (void **)&entry);) {
+        void *uid = GUINT_TO_POINTER(entry->uid);
+        size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, uid)) + 1;
+        g_hash_table_insert(counts, uid, GSIZE_TO_POINTER(count));
+        greediest = count > most ? entry->uid : greediest;
+        most = MAX(most, count);
+    }
+    void *pid;
+    void *oldest_pid = NULL;
+    int64_t oldest_ns = INT64_MAX;
+    g_hash_table_iter_init(&each, jit->processes);
+    for (struct entry *entry; g_hash_table_iter_next(&each, &pid, (void **)&entry);) {
+        if (entry->uid == greediest && entry->sampled_ns < oldest_ns) {
+            oldest_pid = pid;
+            oldest_ns = entry->sampled_ns;
+        }
+    }
+    g_hash_table_remove(jit->processes, oldest_pid);
+}
+
+/* Returns NULL if the process has become another program since the sample. */
 static struct jit_process *find_process(struct jit *jit, const struct unwinding_sample *sample,
                                         const struct user_state *user, bool *is_pending)
 {
     void *pid = GUINT_TO_POINTER(sample->identity->pid);
     struct entry *entry = g_hash_table_lookup(jit->processes, pid);
     int order = entry ? jit_process_compare(entry->process, sample) : 1;
-    if (order < 0 || (!entry && g_hash_table_size(jit->processes) >= PROCESSES_MAX))
+    if (order < 0)
         return NULL;
+    if (entry)
+        entry->sampled_ns = sample->time_ns;
     if (order == 0 && sample->time_ns < entry->next_search_ns)
         return entry->process;
 
@@ -89,8 +120,12 @@ static struct jit_process *find_process(struct jit *jit, const struct unwinding_
     if (order > 0 || file.runtime) {
         /* The old one must go first, since it removes its probe. */
         g_hash_table_remove(jit->processes, pid);
+        if (g_hash_table_size(jit->processes) >= PROCESSES_MAX)
+            make_room(jit);
         entry = g_new(struct entry, 1);
-        entry->process = jit_process_new(&jit->services, sample, file);
+        *entry = (struct entry){.process = jit_process_new(&jit->services, sample, file),
+                                .uid = sample->identity->uid,
+                                .sampled_ns = sample->time_ns};
         g_hash_table_insert(jit->processes, pid, entry);
     }
     entry->next_search_ns = file.runtime ? INT64_MAX : sample->time_ns + SEARCH_INTERVAL_NS;
@@ -100,7 +135,7 @@ static struct jit_process *find_process(struct jit *jit, const struct unwinding_
 static void explain(struct module *module, const struct vm_facts *facts)
 {
     struct module_description *description = &module->description;
-    if (!facts->language || g_strcmp0(description->unread_reason, facts->unread_reason) == 0)
+    if (g_strcmp0(description->unread_reason, facts->unread_reason) == 0)
         return;
     g_free((char *)description->unread_reason);
     description->unread_reason = g_strdup(facts->unread_reason);
@@ -124,20 +159,26 @@ static enum runtime_step step_frame(struct jit *jit, const struct unwind_rule *r
 
     const struct vm_facts *facts = jit_process_facts(frame.process);
     uint64_t address = cursor->registers.values[REGISTER_IP] - cursor->is_return_address;
-    /* A JVM that no worker has described is like any other JIT. */
-    bool is_java = facts->runtime == RUNTIME_HOTSPOT && (facts->code_end || !facts->unread_reason);
+    /* A JVM that no worker can describe is like any other JIT, and so is a library's own code. */
+    bool is_java = facts->runtime == RUNTIME_HOTSPOT &&
+                   (facts->code_end ? address >= facts->code_start && address < facts->code_end
+                                    : !facts->unread_reason);
     enum runtime_step step = facts->runtime == RUNTIME_V8
                                  ? rule ? v8_step_builtin(&frame, rule) : v8_step_generated(&frame)
                              : rule    ? RUNTIME_STEP_BY_RULE
                              : is_java ? hotspot_step(&frame)
                                        : other_jit_step(&frame);
-    if (frame.is_pending)
+    if (frame.is_pending) {
+        jit_process_note_pending(frame.process, cursor->frame_count);
         return RUNTIME_STEP_PENDING;
-    if (facts->language) {
-        struct module *markers = site_table_markers(jit_process_sites(frame.process));
-        explain(markers, facts);
-        if (!rule && facts->unread_reason)
-            explain(mapping_table_find(sample->mappings, address)->module, facts);
+    }
+    if (facts->language && facts->was_unread) {
+        explain(site_table_markers(jit_process_sites(frame.process)), facts);
+        /* Any other module may be shared with a process that can be read. */
+        const struct mapping *mapping = mapping_table_find(sample->mappings, address);
+        if (mapping->module->description.kind == MODULE_ANONYMOUS &&
+            (!mapping->mapped_ns || mapping->mapped_ns >= sample->identity->start_ns))
+            explain(mapping->module, facts);
     }
     return step;
 }

@@ -1,16 +1,10 @@
 /* Unwinds generated code about which only its instructions and its stack tell. */
 #include "daemon/runtimes/jit/jit-frame.h"
 
-#define KIND(name) PROFD__JIT_QUESTION__KIND__##name
 #define FRAME_MAX_BYTES 4096
 /* The cursor's `callee_role` after a frame whose code could not be followed. That code may have
  * moved the stack pointer of its caller, as HotSpot's interpreter does. */
 #define CALLEE_UNFOLLOWED UINT8_MAX
-
-static bool is_code(const struct jit_frame *frame, uint64_t address)
-{
-    return mapping_table_find(frame->sample->mappings, address - 1);
-}
 
 /*
  * If the frame pointer were a caller's, the frame's own return address would lie below it, or be in
@@ -23,7 +17,7 @@ static bool shows_frame_pointer(const struct jit_frame *frame, uint64_t pointer)
     const uint64_t *values = registers->values;
     for (unsigned number = 0; !frame->cursor->is_return_address && number < REGISTER_COUNT;
          number++)
-        if (values[number] != values[REGISTER_IP] && is_code(frame, values[number]))
+        if (values[number] != values[REGISTER_IP] && jit_frame_is_code(frame, values[number]))
             return false;
     if (pointer - values[REGISTER_SP] > FRAME_MAX_BYTES)
         return false;
@@ -31,14 +25,13 @@ static bool shows_frame_pointer(const struct jit_frame *frame, uint64_t pointer)
     uint64_t word;
     for (uint64_t slot = values[REGISTER_SP]; slot < return_slot; slot += sizeof word)
         if (!frame_state_read(registers, slot, &word) ||
-            (word != values[REGISTER_IP] && is_code(frame, word)))
+            (word != values[REGISTER_IP] && jit_frame_is_code(frame, word)))
             return false;
-    return frame_state_read(registers, return_slot, &word) && is_code(frame, word);
+    return frame_state_read(registers, return_slot, &word) && jit_frame_is_code(frame, word);
 }
 
 enum runtime_step other_jit_step(struct jit_frame *frame)
 {
-    static const struct unwind_rule framed = {.kind = PROFD__RULE__KIND__FRAME_POINTER};
     struct unwind_cursor *cursor = frame->cursor;
     bool is_return = cursor->is_return_address;
     uint64_t pointer;
@@ -48,7 +41,7 @@ enum runtime_step other_jit_step(struct jit_frame *frame)
         return RUNTIME_STEP_ROOT;
 
     struct site_key key = {
-        .kind = is_return ? KIND(RETURN) : KIND(INTERRUPTED),
+        .kind = is_return ? KIND(OTHER_RETURN) : KIND(OTHER_INTERRUPTED),
         .address = cursor->registers.values[REGISTER_IP],
         .code_bytes = frame->section && cursor->frame_count == 1 ? frame->section->code_bytes : 0,
     };
@@ -61,9 +54,8 @@ enum runtime_step other_jit_step(struct jit_frame *frame)
         cursor->registers = caller;
         return RUNTIME_STEP_DONE;
     }
-    if (frame->is_pending || !has_pointer || !shows_frame_pointer(frame, pointer) ||
-        !unwind_apply_rule(&framed, !is_return, &cursor->registers))
+    if (frame->is_pending || !has_pointer || !shows_frame_pointer(frame, pointer))
         return RUNTIME_STEP_FAILED;
     cursor->role = CALLEE_UNFOLLOWED;
-    return RUNTIME_STEP_DONE;
+    return jit_frame_follow_pointer(frame);
 }

@@ -6,6 +6,7 @@
 #define SITES_MAX (1u << 16)
 /* A site, with malloc's overhead and its slot in the hash table. */
 #define SITE_BYTES (sizeof(struct site) + 32)
+#define SMALL_BYTES (SITES_MAX / 16 * SITE_BYTES)
 #define WARM_ROUNDS 2
 
 struct site_table {
@@ -108,6 +109,23 @@ static bool has_room(const struct site_table *table)
            user_totals_has_room(table->totals, table->uid, ALL_SITES_MAX_BYTES);
 }
 
+static void clear(struct site_table *table)
+{
+    g_hash_table_foreach_remove(table->sites, forget_site, NULL);
+    table->asked_count = g_hash_table_size(table->sites);
+    rule_table_free(table->rules);
+    table->rules = rule_table_new();
+    charge(table);
+}
+
+/* A full table starts again. A small one does not, or no sample would ever have all its sites. */
+bool site_table_make_room(struct site_table *table)
+{
+    if (!has_room(table) && table->charged_bytes > SMALL_BYTES + table->asked_count * SITE_BYTES)
+        clear(table);
+    return has_room(table);
+}
+
 struct site *site_table_get(struct site_table *table, const struct site_key *key)
 {
     struct site *site = g_hash_table_lookup(table->sites, key);
@@ -115,16 +133,7 @@ struct site *site_table_get(struct site_table *table, const struct site_key *key
         site->idle_rounds = 0;
         return site;
     }
-    /* A full table starts again. A small one does not, or no sample would ever have all its sites.
-     */
-    if (!has_room(table) && g_hash_table_size(table->sites) > SITES_MAX / 16 + table->asked_count) {
-        g_hash_table_foreach_remove(table->sites, forget_site, NULL);
-        table->asked_count = g_hash_table_size(table->sites);
-        rule_table_free(table->rules);
-        table->rules = rule_table_new();
-        charge(table);
-    }
-    if (!has_room(table))
+    if (!site_table_make_room(table))
         return NULL;
     site = g_new(struct site, 1);
     *site = (struct site){.key = *key};
@@ -201,5 +210,8 @@ static gboolean evict_site(void *pointer, void *, void *)
 void site_table_evict(struct site_table *table)
 {
     g_hash_table_foreach_remove(table->sites, evict_site, NULL);
+    /* Rules are freed only all at once. */
+    if (rule_table_bytes(table->rules) > 4 * SITE_BYTES * g_hash_table_size(table->sites))
+        clear(table);
     charge(table);
 }

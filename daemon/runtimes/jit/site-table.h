@@ -22,6 +22,8 @@ void site_table_free(struct site_table *table);
 /* See `file_id` in chunk.proto. */
 void site_table_set_file_id(struct site_table *table, uint64_t file_id);
 
+/* Returns false if the table cannot take more. It may free every site that is not asked for. */
+bool site_table_make_room(struct site_table *table);
 /* Finds or adds a site. Returns NULL if there is no room. A site that is not asked for is valid
  * only until the next call. */
 struct site *site_table_get(struct site_table *table, const struct site_key *key);

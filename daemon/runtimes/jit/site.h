@@ -22,10 +22,11 @@ struct site_key {
     uint32_t tid;
 };
 
-/* Stands for the values of all counters. A step of the first adds 1 to it. See
+/* Stands for the values of all counters. It rises with the first, less its masked bits. See
  * worker/jit/hotspot/epoch.h. */
 typedef uint64_t epoch_id;
 #define EPOCH_UNKNOWN 0
+#define EPOCH_ONLY 1 /* where there are no counters */
 
 /* When a site was on a thread's stack. */
 struct sighting {

@@ -5,7 +5,6 @@
 #include "common/search.h"
 #include "daemon/runtimes/jit/jit-frame.h"
 
-#define KIND(name) PROFD__JIT_QUESTION__KIND__##name
 #define BYTECODE_MAX_BYTES (1u << 28)
 
 static size_t record_count(const struct jit_frame *frame)
@@ -73,21 +72,6 @@ static struct location *find_function(struct jit_frame *frame, const struct js_f
                ?: jit_frame_marker(frame, MARKER_UNNAMED);
 }
 
-static bool is_code(const struct jit_frame *frame, uint64_t address)
-{
-    return mapping_table_find(frame->sample->mappings, address - 1);
-}
-
-static enum runtime_step follow_frame_pointer(struct jit_frame *frame)
-{
-    static const struct unwind_rule framed = {.kind = PROFD__RULE__KIND__FRAME_POINTER};
-    struct unwind_cursor *cursor = frame->cursor;
-    return !frame->is_pending &&
-                   unwind_apply_rule(&framed, !cursor->is_return_address, &cursor->registers)
-               ? RUNTIME_STEP_DONE
-               : RUNTIME_STEP_FAILED;
-}
-
 /* The interpreter saves a bytecode's offset in the frame only before a call. Until then it is in a
  * register, which counts only if the interrupted builtin has this frame's bytecode at hand too. */
 static uint64_t bytecode_offset(const struct jit_frame *frame)
@@ -112,7 +96,7 @@ enum runtime_step v8_step_builtin(struct jit_frame *frame, const struct unwind_r
     struct unwind_cursor *cursor = frame->cursor;
     struct frame_state caller = cursor->registers;
     if (rule->kind == PROFD__RULE__KIND__CALL && unwind_apply_rule(rule, true, &caller) &&
-        is_code(frame, caller.values[REGISTER_IP])) {
+        jit_frame_is_code(frame, caller.values[REGISTER_IP])) {
         cursor->registers = caller;
         return RUNTIME_STEP_DONE;
     }
@@ -124,7 +108,7 @@ enum runtime_step v8_step_builtin(struct jit_frame *frame, const struct unwind_r
         unwind_add_frame(cursor, find_bytecode(frame, &record));
     else if (record.function)
         unwind_add_frame(cursor, find_function(frame, &record));
-    return follow_frame_pointer(frame);
+    return jit_frame_follow_pointer(frame);
 }
 
 /* While a function has no frame, its return address is on top of the stack or in a scratch
@@ -135,12 +119,12 @@ static bool surely_has_frame(const struct jit_frame *frame)
     const uint64_t *values = registers->values;
     static const uint8_t scratch[] = {V8_REGISTERS_SCRATCH};
     for (size_t i = 0; i < G_N_ELEMENTS(scratch); i++)
-        if (is_code(frame, values[scratch[i]]))
+        if (jit_frame_is_code(frame, values[scratch[i]]))
             return false;
     uint64_t top;
     return values[REGISTER_FP] > values[REGISTER_SP] &&
            frame_state_read(registers, values[REGISTER_SP], &top) && top != values[REGISTER_FP] &&
-           !is_code(frame, top);
+           !jit_frame_is_code(frame, top);
 }
 
 /* The worker accepts only the function whose code is at the address. */
@@ -154,11 +138,57 @@ static struct location *find_candidate(struct jit_frame *frame, struct site_key 
     return location;
 }
 
+/* Whether the frame pointer leads to a context and a function, which are tagged pointers. */
+static bool has_function_slots(const struct jit_frame *frame)
+{
+    uint64_t context;
+    uint64_t function;
+    return read_slot(frame, V8_FRAME_CONTEXT, &context) &&
+           read_slot(frame, V8_FRAME_FUNCTION, &function) && is_js_object(context) &&
+           is_js_object(function);
+}
+
+static struct site_key code_key(const struct jit_frame *frame)
+{
+    const struct unwind_cursor *cursor = frame->cursor;
+    bool is_return = cursor->is_return_address;
+    return (struct site_key){
+        .kind = is_return ? KIND(JS_RETURN) : KIND(JS_INTERRUPTED),
+        .address = cursor->registers.values[REGISTER_IP],
+        .code_bytes = frame->section && !is_return ? frame->section->code_bytes : 0,
+    };
+}
+
+static bool is_called_by_v8(struct jit_frame *frame)
+{
+    const struct unwind_hooks *hooks = frame->sample->hooks;
+    uint64_t address;
+    if (!read_slot(frame, FRAME_RETURN_ADDRESS_OFFSET, &address))
+        return false;
+    struct code code = hooks->find_code(hooks->context, address - 1);
+    frame->is_pending |= code.location ? !code.rule : code.is_module_pending;
+    return code.rule && (code.rule == unwind_rule_absent() || code.rule->runtime == RUNTIME_JIT);
+}
+
+/* An addon may generate code of its own, which need not keep a frame pointer. */
+static bool is_v8_code(struct jit_frame *frame)
+{
+    const struct unwind_cursor *cursor = frame->cursor;
+    if (cursor->callee_runtime == RUNTIME_JIT || has_function_slots(frame))
+        return true;
+    uint64_t marker;
+    bool may_be_v8 =
+        read_slot(frame, V8_FRAME_CONTEXT, &marker)
+            ? is_v8_marker(marker) || (!cursor->is_return_address && !has_function_slot(frame))
+            : !cursor->is_return_address;
+    return (may_be_v8 && is_called_by_v8(frame)) ||
+           (frame->section && location_of(jit_frame_find(frame, code_key(frame), 0)));
+}
+
 static void name_frame(struct jit_frame *frame, bool has_frame)
 {
     struct unwind_cursor *cursor = frame->cursor;
     const struct vm_facts *facts = jit_process_facts(frame->process);
-    uint64_t address = cursor->registers.values[REGISTER_IP];
     uint64_t marker = 1;
     bool is_other = has_frame && read_slot(frame, V8_FRAME_CONTEXT, &marker) && marker % 2 == 0;
     /* WebAssembly and a V8 that cannot be read keep their addresses, for a perf map to explain. */
@@ -168,19 +198,16 @@ static void name_frame(struct jit_frame *frame, bool has_frame)
 
     bool is_built = has_frame && has_function_slot(frame);
     struct js_frame record = is_built ? record_of_frame_pointer(frame) : (struct js_frame){0};
-    struct site_key key = {.kind = KIND(JS_RETURN), .address = address};
-    if (!cursor->is_return_address)
-        key = (struct site_key){.kind = KIND(JS_INTERRUPTED),
-                                .address = address,
-                                .code_bytes = frame->section ? frame->section->code_bytes : 0};
-    else if (record.return_address == (uint32_t)address)
+    struct site_key key = code_key(frame);
+    if (cursor->is_return_address && record.return_address == (uint32_t)key.address)
         key.code_bytes = record.code_bytes;
 
     const struct site *site = find_site(frame, key, &record);
     struct location *location = is_built ? location_of(site) : find_candidate(frame, key);
     if (site && site->role == PROFD__JIT_ANSWER__ROLE__INTERPRETED && cursor->is_return_address)
         location = find_bytecode(frame, &record);
-    if (!location && !record.function && frame->section)
+    /* Nothing proves the name of a stub, so a frame that may be a function's does not take it. */
+    if (!location && !record.function && frame->section && !(is_built && has_function_slots(frame)))
         location = location_of(jit_frame_find(frame, key, 0));
     if (location || !record.function || !cursor->is_return_address) {
         unwind_rename_frame(cursor, location ?: find_function(frame, &record));
@@ -194,9 +221,11 @@ static void name_frame(struct jit_frame *frame, bool has_frame)
 enum runtime_step v8_step_generated(struct jit_frame *frame)
 {
     struct unwind_cursor *cursor = frame->cursor;
+    if (!is_v8_code(frame))
+        return other_jit_step(frame);
     if (cursor->is_return_address || surely_has_frame(frame)) {
         name_frame(frame, true);
-        return follow_frame_pointer(frame);
+        return jit_frame_follow_pointer(frame);
     }
     struct site_key key = {.kind = KIND(INTERRUPTED),
                            .address = cursor->registers.values[REGISTER_IP],

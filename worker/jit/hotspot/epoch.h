@@ -1,7 +1,8 @@
 /*
  * An epoch is a time in which a few of the JVM's counters keep their values. The JVM frees no code
  * and no method that is on a stack until one of them has changed. If it has all counters, a single
- * step of the first is not enough either.
+ * rise of the first by 1 is not enough either. From JDK 21 on, one collection is enough, but there
+ * the first counter rises by 2.
  */
 #pragma once
 

@@ -10,7 +10,6 @@
 #define KIND_REGEXP 3
 #define KIND_INTERPRETED_FROM_BASELINE (-1)
 #define WRAPPER_FUNCTION 8
-#define INTERPRETER_DATA_BYTECODE 8
 /* An entry of the table of inlined functions: where it is called, and its index in the literals. */
 #define INLINING_BYTES 16
 #define EXIT_BYTES 4

@@ -16,6 +16,9 @@ struct v8_heap {
 
 #define V8_NO_TYPE (-2)
 #define V8_WEAK_TAG 2
+/* Offsets that are the same in every version. */
+#define BYTECODE_LENGTH 8
+#define INTERPRETER_DATA_BYTECODE 8
 
 /* Returns the instance type, or V8_NO_TYPE if `object` is not an object with a valid map. */
 int32_t v8_type_of(const struct v8_heap *heap, uint64_t object);

@@ -1,7 +1,6 @@
 #include "worker/jit/v8/positions.h"
 
 #define IS_EXTERNAL 1
-#define BYTECODE_LENGTH 8
 /* The first two bytecodes are prefixes that widen the operands of the next. */
 #define PREFIX_COUNT 2
 

@@ -1,16 +1,21 @@
 /*
  * generated PLACE SECONDS SHAPE...: copies a function of each shape to the place, lists it in its
  * perf map, and runs the chain main, with_frame, without_frame, SHAPE..., leaf. With 0 seconds it
- * runs in short bursts for ever. SIGUSR1 makes it not dumpable.
+ * runs in short bursts for ever. SIGUSR1 makes it not dumpable. With $CHILDREN, it first forks that
+ * many, which each run the chain briefly and then sleep.
+ *
+ * Built with -DPRELOADED, it does so on a thread of another program, and ends that program.
  */
 #include <assert.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "../spin.h"
@@ -91,7 +96,7 @@ FRAME int main(int count, char **arguments)
 
     char path[40];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
-    FILE *map = fopen(path, "w");
+    FILE *map = fopen(getenv("LD_PRELOAD") ? "/dev/null" : path, "w");
     char *start = map_code(arguments[1], code);
     link_function *chain[CODE_BYTES / SLOT_BYTES];
     for (int i = 0; i < length; i++) {
@@ -101,6 +106,14 @@ FRAME int main(int count, char **arguments)
     chain[length] = leaf;
     fclose(map);
 
+    for (int left = atoi(getenv("CHILDREN") ?: "0"); left > 0; left--) {
+        pid_t child = fork();
+        if (!child) {
+            with_frame(chain, 0.0004);
+            raise(SIGSTOP);
+        }
+        waitpid(child, NULL, WUNTRACED);
+    }
     signal(SIGUSR1, hide);
     puts("ready");
     fflush(stdout);
@@ -112,4 +125,19 @@ FRAME int main(int count, char **arguments)
     with_frame(chain, seconds);
     /* Its /tmp may go with it. */
     usleep(1200000);
+    _exit(0);
 }
+
+#ifdef PRELOADED
+static void *run_main(void *)
+{
+    usleep(500000);
+    main(5, (char *[]){"", "anonymous", "0.7", "framed", "frameless"});
+    return NULL;
+}
+
+static __attribute__((constructor)) void start_thread_for_main(void)
+{
+    pthread_create(&(pthread_t){0}, NULL, run_main, NULL);
+}
+#endif
