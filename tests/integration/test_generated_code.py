@@ -165,7 +165,7 @@ def test_workers_go_to_each_user_and_to_the_busiest(daemon, profctl, start):
     wait_until(lambda: len(workers_of(daemon)) == WORKERS_MAX, "every worker to be taken")
     wait_until(lambda: profctl.json("status")["processes_without_worker"], "some to go without")
     assert profctl.json("status")["jit_workers"] <= WORKERS_MAX
-    assert "without a worker" in profctl("status").output
+    assert "without a worker" in profctl("status").errors
 
     guest = start("anonymous", IN_BURSTS, "frameless", uid=1235)
     busy = start("anonymous", FOR_EVER, "frameless", uid=1234)

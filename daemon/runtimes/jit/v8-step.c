@@ -206,8 +206,7 @@ static void name_frame(struct jit_frame *frame, bool has_frame)
     struct location *location = is_built ? location_of(site) : find_candidate(frame, key);
     if (site && site->role == PROFD__JIT_ANSWER__ROLE__INTERPRETED && cursor->is_return_address)
         location = find_bytecode(frame, &record);
-    /* Nothing proves the name of a stub, so a frame that may be a function's does not take it. */
-    if (!location && !record.function && frame->section && !(is_built && has_function_slots(frame)))
+    if (!location && !record.function && frame->section)
         location = location_of(jit_frame_find(frame, key, 0));
     if (location || !record.function || !cursor->is_return_address) {
         unwind_rename_frame(cursor, location ?: find_function(frame, &record));

@@ -123,23 +123,21 @@ static bool add_turbofan_frames(const struct function_reader *reader, const stru
 
 /* A function may be optimized again, with other functions inlined, and get the same address. But
  * only a full collection frees code, so the count of those is the answer's epoch. */
-static void identify(const struct v8_heap *heap, const struct v8_code *code, uint64_t function,
+static void identify(const struct v8_heap *heap, uint64_t number, uint64_t object,
                      struct answer *answer)
 {
     const struct v8_version *version = &heap->layout.version;
     Profd__JitAnswer *message = &answer->message;
-    /* V8 numbers its optimizations. Dead code keeps its number, but may give other frames. */
-    uint64_t identity =
-        identity_mix(0, v8_array_element(heap, code->data, version->deopt_function - 1));
+    uint64_t identity = identity_mix(0, number);
     for (size_t i = 0; i < message->n_frames; i++) {
         identity = identity_mix(identity, g_str_hash(message->frames[i]->name));
-        identity = identity_mix(identity, g_str_hash(message->frames[i]->file));
+        identity = identity_mix(identity, g_str_hash(message->frames[i]->file ?: ""));
         identity = identity_mix(identity, message->frames[i]->line);
     }
     message->identity = identity;
     message->has_counter = true;
     message->counter =
-        process_memory_int(heap->memory, v8_owner_of(heap, function) + version->heap_collections);
+        process_memory_int(heap->memory, v8_owner_of(heap, object) + version->heap_collections);
 }
 
 bool v8_code_add_frames(const struct function_reader *reader, const struct v8_code *code,
@@ -171,6 +169,17 @@ bool v8_code_add_frames(const struct function_reader *reader, const struct v8_co
     if (!is_return && !answer->message.n_frames &&
         !function_add_frame(reader, function, NO_POSITION, answer))
         return false;
-    identify(heap, code, function, answer);
+    /* V8 numbers its optimizations. Dead code keeps its number, but may give other frames. */
+    identify(heap, v8_array_element(heap, code->data, heap->layout.version.deopt_function - 1),
+             function, answer);
     return true;
+}
+
+void v8_code_add_stub(const struct v8_heap *heap, const struct v8_code *code, struct answer *answer)
+{
+    if (code->tier != TIER_REGEXP && code->tier != TIER_WRAPPER)
+        return;
+    answer_add_stub(answer,
+                    code->tier == TIER_REGEXP ? "[regular expression]" : "[WebAssembly call]");
+    identify(heap, code->start, code->object, answer);
 }

@@ -44,3 +44,6 @@ bool v8_code_find(const struct v8_heap *heap, uint64_t address, struct v8_code *
  * address, an interrupted instruction gets the function alone, and a call gets no frame. */
 bool v8_code_add_frames(const struct function_reader *reader, const struct v8_code *code,
                         const Profd__JitQuestion *question, struct answer *answer);
+/* Adds a frame if the code is of a kind that belongs to no function, and has a name. */
+void v8_code_add_stub(const struct v8_heap *heap, const struct v8_code *code,
+                      struct answer *answer);

@@ -69,10 +69,7 @@ static bool answer_code(const struct function_reader *reader, const Profd__JitQu
         return !question->function;
     if (question->function)
         return v8_code_add_frames(reader, &code, question, answer);
-    if (code.tier == TIER_REGEXP)
-        answer_add_stub(answer, "[regular expression]");
-    if (code.tier == TIER_WRAPPER)
-        answer_add_stub(answer, "[WebAssembly call]");
+    v8_code_add_stub(reader->heap, &code, answer);
     return true;
 }
 

@@ -109,6 +109,7 @@ FRAME int main(int count, char **arguments)
     for (int left = atoi(getenv("CHILDREN") ?: "0"); left > 0; left--) {
         pid_t child = fork();
         if (!child) {
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
             with_frame(chain, 0.0004);
             raise(SIGSTOP);
         }
