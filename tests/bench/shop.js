@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { once } from "node:events";
 import http from "node:http";
 import { text } from "node:stream/consumers";
+import { runInThisContext } from "node:vm";
 
 const GAP_MIN_NS = 1500;
 
@@ -39,8 +40,7 @@ async function serve() {
   }
 }
 
-function spin(depth, seconds) {
-  if (depth > 1) return spin(depth - 1, seconds);
+function spin(seconds) {
   const gaps = [];
   for (let last = performance.now(), end = last + seconds * 1000; last < end; ) {
     const gap = performance.now() - last;
@@ -52,5 +52,9 @@ function spin(depth, seconds) {
 
 console.log("ready");
 const [depth, seconds] = process.argv.slice(2).map(Number);
-if (depth) process.stdin.on("data", () => console.log(JSON.stringify(spin(depth, seconds))));
+// Each function has a script of its own, so that a profiler can reuse nothing from the frame before.
+let outermost = spin;
+for (let level = 1; level < depth; level++)
+  outermost = runInThisContext(`(callee) => function spin(seconds) { return callee(seconds); } // ${level}`)(outermost);
+if (depth) process.stdin.on("data", () => console.log(JSON.stringify(outermost(seconds))));
 else await serve();

@@ -12,6 +12,7 @@
 /* A deeper stack has records for the frames at its leaf end. */
 #define JS_FRAMES_MAX 1024
 #define JS_THREAD_SLOTS 8
+#define JS_OBJECT_BYTES 72
 
 /* The offsets that lead from a JSFunction to what identifies it. */
 struct js_offsets {
@@ -105,4 +106,5 @@ struct js_walk {
     __u32 script_id;
     __u32 source_length;
     __u64 words[4]; /* the function, the context, the saved frame pointer and the return address */
+    __u8 object[JS_OBJECT_BYTES];
 };

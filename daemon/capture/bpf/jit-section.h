@@ -30,6 +30,18 @@ static __noinline __u64 js_read_word(struct js_reader *reader, __u64 address)
     return read_user_word(address, reader->task, reader->is_remote != 0);
 }
 
+/* Reads the start of an object at once, since each read costs far more than its bytes do. */
+static __noinline void read_js_object(struct js_reader *reader, __u64 object, __u64 size)
+{
+    __u8 *bytes = reader->scratch->js.object;
+    if (read_user(bytes, at_most(size, JS_OBJECT_BYTES), object - 1, reader->task,
+                  reader->is_remote != 0))
+        __builtin_memset(bytes, 0, JS_OBJECT_BYTES);
+}
+
+#define JS_FIELD(type, walk, offset) \
+    (*(type *)((walk)->object + at_most(offset, JS_OBJECT_BYTES - sizeof(type))))
+
 static __always_inline void read_js_heap(struct js_reader *reader)
 {
     struct js_walk *walk = &reader->scratch->js;
@@ -48,8 +60,8 @@ static __always_inline void read_js_heap(struct js_reader *reader)
 }
 
 /* Pointers are checked before they are followed, because a read that faults is slow. No type is
- * checked: while the garbage collector moves an object, the old copy has no valid type,
- * but still has its fields. A frame of C++ may give a record that means nothing. */
+ * checked: while the garbage collector moves an object, the old copy has no valid type, but still
+ * has its fields. A frame of C++ may give a record that means nothing. */
 static __noinline int read_js_function(struct js_reader *reader, __u64 function,
                                        struct js_frame *frame)
 {
@@ -59,21 +71,23 @@ static __noinline int read_js_function(struct js_reader *reader, __u64 function,
         is_js_object(function) ? js_read_word(reader, function - 1 + walk->offsets.shared) : 0;
     if (!is_js_object(shared))
         return 0;
+    read_js_object(reader, shared, walk->offsets.literal_id + sizeof(__u32));
+    frame->literal_id = JS_FIELD(__u32, walk, walk->offsets.literal_id);
+    __u64 script = JS_FIELD(__u64, walk, walk->offsets.script);
     /* A built-in function has no number. */
-    frame->literal_id = js_read_word(reader, shared - 1 + walk->offsets.literal_id - 4) >> 32;
-    __u64 script = js_read_word(reader, shared - 1 + walk->offsets.script);
     if ((__s32)frame->literal_id < 0 || !is_js_object(script))
         return 0;
     if (script != walk->script) {
-        __u64 source = js_read_word(reader, script - 1 + JS_SCRIPT_SOURCE);
-        if (source == shared) {
-            script = js_read_word(reader, script - 1 + JS_DEBUG_INFO_SCRIPT);
-            source = js_read_word(reader, script - 1 + JS_SCRIPT_SOURCE);
+        read_js_object(reader, script, JS_SCRIPT_ID + sizeof(__u64));
+        if (JS_FIELD(__u64, walk, JS_SCRIPT_SOURCE) == shared) {
+            script = JS_FIELD(__u64, walk, JS_DEBUG_INFO_SCRIPT);
+            read_js_object(reader, script, JS_SCRIPT_ID + sizeof(__u64));
         }
+        __u64 source = JS_FIELD(__u64, walk, JS_SCRIPT_SOURCE);
         if (!is_js_object(source))
             return 0;
         walk->script = script;
-        walk->script_id = js_read_word(reader, script - 1 + JS_SCRIPT_ID) >> 32;
+        walk->script_id = JS_FIELD(__u64, walk, JS_SCRIPT_ID) >> 32;
         walk->source_length = js_read_word(reader, source - 1 + JS_STRING_LENGTH - 4) >> 32;
         if (!((struct jit_section *)scratch_section(reader->scratch))->has_counters)
             read_js_heap(reader);

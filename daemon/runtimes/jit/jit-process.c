@@ -9,13 +9,14 @@
  * A reading is useless once the process has ended or has freed the code, so the rings are read
  * early for such a process. The delay is this share of the time for which the process has been
  * calm, so its exit costs it 1 sample in 400, and an old service needs no extra wake-ups. That time
- * is its age, less a LOSS_SHARE for each sample that was read too late. Some losses have no cure,
- * so it stays above a quarter of the age, or above CALM_FLOOR_NS.
+ * is its age. A sample that was read too late cuts it by the sample's share of LOSS_SCALE_US, so a
+ * loss of 2% or more keeps the reading early. Some losses have no cure, so it stays above a quarter
+ * of the age, or above CALM_FLOOR_NS.
  */
 #define CALM_SHARE 200
 /* A young JVM frees code several times while most of its code is new, so the share starts lower. */
 #define YOUNG_MS 60000
-#define LOSS_SHARE 64
+#define LOSS_SCALE_US (2 * G_USEC_PER_SEC)
 #define CALM_FLOOR_NS (25 * NS_PER_S)
 #define DELAY_MIN_MS 10
 #define DELAY_MAX_MS 500
@@ -499,8 +500,8 @@ void jit_process_note_loss(struct jit_process *process, const struct unwinding_s
     process->counted_ns = sample->time_ns;
     int64_t age_ns = process->sampled_ns - MAX(process->start_ns, process->exec_ns);
     int64_t calm_ns = process->sampled_ns - process->calm_since_ns;
-    process->calm_since_ns =
-        process->sampled_ns - MAX(calm_ns - calm_ns / LOSS_SHARE, MIN(age_ns / 4, CALM_FLOOR_NS));
+    calm_ns -= calm_ns / LOSS_SCALE_US * MIN(sample->cpu_ns / NS_PER_US, LOSS_SCALE_US);
+    process->calm_since_ns = process->sampled_ns - MAX(calm_ns, MIN(age_ns / 4, CALM_FLOOR_NS));
 }
 
 /* The square makes a very deep stack use up the credit before it takes much of the daemon's time.

@@ -9,27 +9,30 @@ from pathlib import Path
 
 from bench import spinner
 from bench.fixture import ROUNDS, Bench
-from bench.groups.overhead import BUSY_SECONDS, WARM_SECONDS
+from bench.groups.overhead import BUSY_SECONDS
 from bench.table import Row, median_row
 from harness.faults import Cued
+from harness.pprof import Sample
 from harness.process import Argument, descendants, proc_fields
 from harness.testbed import Testbed
 
 FOLDER = Path(__file__).resolve().parents[1]
 SERVICES = {"Java": ["java", FOLDER / "Shop.java"], "Node": ["node", FOLDER / "shop.js"]}
-DEPTH = 40
+DEEP = 100
+# By then the code is compiled, and profd no longer reads the rings early for the process.
+WARM_SECONDS = 120
 
 
-def gaps_us(bench: Bench, command: list[Argument]) -> list[float]:
+def gaps_us(bench: Bench, command: list[Argument], depth: int) -> list[float]:
     """The median of each round but the first, in which the code is compiled."""
     with bench.testbed() as testbed:
         testbed.start_daemon("--frequency", spinner.FREQUENCY_HZ)
-        program = Cued(testbed, *command, DEPTH, spinner.SECONDS)
+        program = Cued(testbed, *command, depth, spinner.SECONDS)
         for _ in range(1 + ROUNDS):
             program.spin()
         program.process.communicate()
         spinning = testbed.profctl.folded("dump", "--pid", program.pid).where(
-            lambda stack: sum(name.endswith("spin") for name in stack.frames) == DEPTH)
+            lambda stack: sum(name.endswith("spin") for name in stack.frames) == depth)
         assert spinning.seconds > ROUNDS * spinner.SECONDS / 2, "the calls have no names"
         rounds = [json.loads(line) for line in program.process.output.splitlines()[2:]]
     for gaps_ns in rounds:
@@ -45,9 +48,12 @@ def counts(testbed: Testbed, pid: int) -> tuple[float, float, int]:
             (status["daemon_cpu_ns"] + status["workers_cpu_ns"]) / 1e9, status["samples_taken"])
 
 
+def is_sound(sample: Sample) -> bool:
+    return not any(name.startswith(("[incomplete]", "[java:", "[javascript:"))
+                   for name in sample.names)
+
+
 def service_rows(bench: Bench, name: str, command: list[Argument]) -> Iterator[Row]:
-    gaps = gaps_us(bench, command)
-    yield median_row(f"{name}: held up a sample, {DEPTH} calls deep", gaps, "µs")
     with bench.testbed() as testbed:
         daemon = testbed.start_daemon()
         pid = testbed.spawn(*command).pid
@@ -57,15 +63,22 @@ def service_rows(bench: Bench, name: str, command: list[Argument]) -> Iterator[R
             totals.append(counts(testbed, pid))
         [worker] = (fields for fields in map(proc_fields, descendants(daemon.pid))
                     if fields["Name"] == "profd-jit")
-        profile = testbed.profctl.folded("dump", "--since", f"{BUSY_SECONDS * ROUNDS}s",
-                                         "--pid", pid)
+        samples = testbed.profctl.pprof("dump", "--since", f"{BUSY_SECONDS * ROUNDS}s",
+                                        "--pid", pid)
+    depth = round(sum(sample.count * sum(not frame.is_mapped for frame in sample.frames if frame.file)
+                      for sample in samples) / samples.count)
+    gaps = gaps_us(bench, command, depth)
+    yield Row(f"{name}: the service's mean depth of calls", depth, decimals=0)
+    yield median_row(f"{name}: held up a sample, at that depth", gaps, "µs")
+    yield median_row(f"{name}: held up a sample, {DEEP} deep", gaps_us(bench, command, DEEP), "µs")
     # One of the rounds pays for the end of a segment, so they are added up.
-    service_s, profd_s, samples = (last - first for first, last in zip(totals[0], totals[-1]))
-    yield Row(f"{name}: profd's CPU a sample", profd_s / samples * 1e6, "µs")
+    service_s, profd_s, taken = (last - first for first, last in zip(totals[0], totals[-1]))
+    yield Row(f"{name}: profd's CPU a sample", profd_s / taken * 1e6, "µs")
     yield Row(f"{name}: of the service's CPU, in all",
-              100 * (profd_s + samples * statistics.median(gaps) / 1e6) / service_s, "%",
+              100 * (profd_s + taken * statistics.median(gaps) / 1e6) / service_s, "%",
               at_most=0.5, decimals=2)
-    yield Row(f"{name}: whole stacks", 100 * profile.whole_share, "%", decimals=2)
+    yield Row(f"{name}: whole stacks with no marker", 100 * samples.share(is_sound), "%",
+              decimals=2)
     for figure, field in ("own memory", "RssAnon"), ("peak resident memory", "VmHWM"):
         yield Row(f"{name}: the worker's {figure}", int(worker[field].split()[0]) / 976.6, "MB")
 
