@@ -111,7 +111,8 @@ int main(int argc, char **argv)
                           RECORDING_FREQUENCY_HZ, true);
     layers->mark_clients = mark_clients_new(daemon.loop, layers->processes);
     daemon.pipeline = pipeline_new(layers);
-    symbolizer_listen(layers->symbolizer, (struct symbolizer_listener){on_progress, NULL, &daemon});
+    symbolizer_listen(layers->symbolizer,
+                      (struct symbolizer_listener){.progress = on_progress, .context = &daemon});
     process_table_listen(layers->processes, on_progress, &daemon);
 
     for (int pass = 0; pass < PASSES; pass++) {

@@ -220,8 +220,8 @@ UNREAD = pytest.mark.only_versions(where=lambda runtime: not runtime.is_supporte
 @UNREAD
 @pytest.mark.statistical
 def test_a_node_that_profd_cannot_read_is_named_by_its_map(daemon, profctl, node):
-    profile = profctl.folded("record", "--show-runtime", "--", *WITH_OWN_TMP, FOLDER / "orders.js", node,
-                             "--perf-basic-prof", "--interpreted-frames-native-stack",
+    profile = profctl.folded("record", "--show-runtime", "--", *WITH_OWN_TMP, FOLDER / "orders.js",
+                             node, "--perf-basic-prof", "--interpreted-frames-native-stack",
                              "--no-turbo-inlining", "orders.js").of("node")
     assert_true_roots(profile.where(lambda stack: any("orders.js" in f for f in stack.frames)))
     assert profile.whole_share > margin(0.9)

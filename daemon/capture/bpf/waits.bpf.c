@@ -431,13 +431,23 @@ static __always_inline int read_open_wait(struct scratch *scratch, struct task_s
     return 1;
 }
 
+/* A virtual machine that was idle gets its probe only once the daemon has seen a wait of it. This
+ * is not inlined, so that the verifier checks what follows only once. */
+static __noinline int needs_stack(struct task_struct *task, const struct thread *thread, __u64 wait)
+{
+    if (!(wait & HAS_STACK))
+        return wait && !(wait & IS_UNSTARTED);
+    int level = own_level(task);
+    __u32 pid = level < 0 ? 0 : process_id(task, level);
+    return thread->lacks_jit_probe && bpf_map_lookup_elem(&jit_probes, &pid);
+}
+
 SEC("iter.s/task")
 int read_waits(struct iterator_context *context)
 {
     struct task_struct *task = context->task;
     struct writer *writer = find_writer(iterator_writer);
-    int level = task ? chosen_level(task) : -1;
-    if (!writer || level < 0)
+    if (!task || !writer || chosen_level(task) < 0)
         return 0;
     struct thread *thread = find_thread(task);
     if (!thread && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
@@ -448,12 +458,7 @@ int read_waits(struct iterator_context *context)
     if (is_flushing)
         send_carried(&writer->scratch, task, thread);
     __u64 wait = *(volatile __u64 *)&thread->wait;
-    /* A virtual machine that was idle gets its probe only when the daemon has seen a wait of it. */
-    __u32 pid = process_id(task, level);
-    int needs_stack = wait & HAS_STACK
-                          ? thread->lacks_jit_probe && bpf_map_lookup_elem(&jit_probes, &pid)
-                          : wait && !(wait & IS_UNSTARTED);
-    if (needs_stack && !read_open_wait(&writer->scratch, task, thread, wait))
+    if (needs_stack(task, thread, wait) && !read_open_wait(&writer->scratch, task, thread, wait))
         has_wait_without_stack = 1;
     return 0;
 }

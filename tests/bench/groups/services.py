@@ -65,8 +65,8 @@ def service_rows(bench: Bench, name: str, command: list[Argument]) -> Iterator[R
                     if fields["Name"] == "profd-jit")
         samples = testbed.profctl.pprof("dump", "--since", f"{BUSY_SECONDS * ROUNDS}s",
                                         "--pid", pid)
-    depth = round(sum(sample.count * sum(not frame.is_mapped for frame in sample.frames if frame.file)
-                      for sample in samples) / samples.count)
+    depth = round(sum(sample.count for sample in samples for frame in sample.frames
+                      if frame.file and not frame.is_mapped) / samples.count)
     gaps = gaps_us(bench, command, depth)
     yield Row(f"{name}: the service's mean depth of calls", depth, decimals=0)
     yield median_row(f"{name}: held up a sample, at that depth", gaps, "µs")

@@ -54,7 +54,7 @@ static void set_up(struct fixture *fixture, const void *data G_GNUC_UNUSED)
     fixture->pool = blocking_pool_new(fixture->loop, NULL);
     fixture->symbolizer = symbolizer_new(fixture->loop, fixture->pool, NULL);
     symbolizer_listen(fixture->symbolizer,
-                      (struct symbolizer_listener){count_progress, NULL, fixture});
+                      (struct symbolizer_listener){.progress = count_progress, .context = fixture});
     fixture->runtimes =
         runtimes_new(fixture->symbolizer, (struct capture_control){0}, all_runtimes, true);
     fixture->folder = g_dir_make_tmp("profd-test-XXXXXX", NULL);
