@@ -49,7 +49,7 @@ void jit_client_release(struct jit_client *client);
 
 /* Whether the client's worker has started, and has answered every request. */
 bool jit_client_can_send(const struct jit_client *client);
-void jit_client_send(struct jit_client *client, const Profd__JitRequest *request);
+void jit_client_send(struct jit_client *client, const Profd__JitRequest *jit);
 
 /* Ends idle workers. */
 void jit_workers_sweep(struct jit_workers *workers, int64_t now_ns);

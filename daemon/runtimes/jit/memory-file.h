@@ -25,5 +25,5 @@ struct memory_file {
 
 struct memory_file *memory_file_new(const struct identity *identity);
 /* May block. */
-void memory_file_open(void *file);
+void memory_file_open(void *data);
 void memory_file_free(void *file);
