@@ -279,8 +279,8 @@ static void ignore_log(const char *, GLogLevelFlags, const char *, void *)
 {
 }
 
-/* GLib and libdw abort when an allocation fails. The handler then sends a `lacks_memory` reply, so
- * that the daemon can tell a lack of memory from a crash. */
+/* When an allocation fails, GLib and libdw abort, or libdw uses the null pointer. The handler then
+ * sends a `lacks_memory` reply, so that the daemon can tell a lack of memory from a crash. */
 static void install_out_of_memory_handler(void)
 {
     Profd__WorkerReply reply = PROFD__WORKER_REPLY__INIT;
@@ -291,6 +291,9 @@ static void install_out_of_memory_handler(void)
     g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, ignore_log, NULL);
     signal(SIGABRT, on_abort);
     signal(SIGTRAP, on_abort);
+#ifndef __SANITIZE_ADDRESS__
+    signal(SIGSEGV, on_abort);
+#endif
 }
 
 int main(int argc, char **argv)

@@ -3,11 +3,13 @@
 import re
 import shutil
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from harness import wire
 from harness.faults import expect_health, signal_workers
 from harness.process import descendants, wait_until
 from harness.testbed import BUILD
@@ -101,3 +103,32 @@ def test_an_overwritten_file_is_not_run(testbed, prefix, spawn, build):
 
 def test_it_explains_itself_when_run_by_hand(spawn, binaries):
     assert "is started by profd" in spawn(binaries / "profd-worker").finish(2).only_error()
+
+
+def ask_for_lines(worker, memory_bytes, library, debug_file):
+    """Returns the fields of the worker's answer, or None if it gave none."""
+    def send(message, path):
+        with open(path) as file:
+            socket.send_fds(ours, [wire.varint(len(message)) + message], [file.fileno()])
+
+    ours, theirs = socket.socketpair()
+    with subprocess.Popen([worker, "lines", str(memory_bytes)], stdin=theirs), ours:
+        theirs.close()
+        offsets = b"".join(map(wire.varint, range(0x11000, 0x80000, 0x2c00)))
+        send(wire.field(2, 1) + wire.field(3, offsets), library)
+        while reply := ours.recv(1 << 20):
+            fields = wire.decode(reply[wire.read_varint(reply, 0)[1]:])
+            if not fields[1]:
+                return fields
+            send(b"", debug_file)
+
+
+@pytest.mark.plain_build
+def test_running_out_of_memory_is_never_a_crash(testbed):
+    library = "/usr/lib/x86_64-linux-gnu/libm.so.6"
+    [(folder, name)] = re.findall(r"Build ID: (..)(\w+)", output_of("readelf", "-n", library))
+    debug_file = f"/usr/lib/debug/.build-id/{folder}/{name}.debug"
+    answers = [ask_for_lines(testbed.binaries / "profd-worker", limit, library, debug_file)
+               for limit in range(1 << 20, 6 << 20, 64 << 10)]
+    assert None not in answers
+    assert {wire.last(fields, 8) for fields in answers} == {0, 1}, "`lacks_memory` never changes"
