@@ -17,10 +17,16 @@ EACH = pytest.mark.parametrize("command, prefix", [(JAVA, "Sleepers."), (NODE, "
 
 
 def assert_calls_are_named(machine, command, prefix):
-    working = machine.profile(f"{ROUNDS} {command}", "user").through(f"{prefix}privateWork")
-    assert working.seconds > margin(1.5)
-    assert working.share(f"{prefix}main", f"{prefix}privateWork") > margin(0.95)
-    assert working.whole_share > margin(0.9)
+    """Emulation makes the worker so slow that it can use up its share of time, and then frames are
+    unnamed for a while. So the shares of named frames are left to the end-to-end tests."""
+    since = machine.now()
+    profile = machine.profile(f"{ROUNDS} {command}", "user")
+    print(machine.run(f"profctl functions --since {since} --min 100").output)
+    main, work = f"{prefix}main", f"{prefix}privateWork"
+    whole = profile.where(lambda stack: not stack.incomplete)
+    assert whole.through(main, work).seconds > margin(0.3, profile)
+    callers = {stack.frames[stack.frames.index(work) - 1] for stack in whole.through(work).stacks}
+    assert all(name == main or name.startswith("[java") for name in callers), callers
 
 
 @EACH

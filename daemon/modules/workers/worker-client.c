@@ -282,11 +282,6 @@ static void retry_after_failure(struct worker_client *client, struct module *mod
 static void on_failed(void *context, struct worker *worker, enum worker_failure failure,
                       enum memory_outlook outlook)
 {
-    static const char *const verbs[] = {
-        [WORKER_CRASHED] = "died",
-        [WORKER_STALLED] = "stalled",
-        [WORKER_TIMED_OUT] = "ran out of time",
-    };
     struct worker_client *client = context;
     /* Running out of memory is routine: it is how a worker evicts its files. Every other failure is
      * logged, even an idle worker's, because `profctl status` counts them and points to the log. */
@@ -295,7 +290,8 @@ static void on_failed(void *context, struct worker *worker, enum worker_failure 
             worker == client->request.worker ? client->request.module : NULL;
         client->failure_count++;
         log_line(LOG_NOTICE, "the worker for %s %s while %s%s", roles[client->need].name,
-                 verbs[failure], read ? "reading " : "idle", read ? read->description.path : "");
+                 worker_failure_verb(failure), read ? "reading " : "idle",
+                 read ? read->description.path : "");
     }
     struct module *module = abort_request(client, worker, true);
     if (module)

@@ -225,3 +225,14 @@ void worker_process_free(struct worker_process *worker)
     sd_event_source_disable_unref(worker->watchdog);
     g_free(worker);
 }
+
+const char *worker_failure_verb(enum worker_failure failure)
+{
+    static const char *const verbs[] = {
+        [WORKER_CRASHED] = "died",
+        [WORKER_STALLED] = "stalled",
+        [WORKER_TIMED_OUT] = "ran out of time",
+        [WORKER_LACKS_MEMORY] = "ran out of memory",
+    };
+    return verbs[failure];
+}

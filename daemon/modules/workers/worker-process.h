@@ -20,6 +20,9 @@ enum worker_failure {
     WORKER_LACKS_MEMORY,
 };
 
+/* For the log, such as "died". */
+const char *worker_failure_verb(enum worker_failure failure);
+
 struct worker_settings {
     const struct worker_program *program;
     const char *role;

@@ -19,6 +19,7 @@ struct jit_worker {
     struct jit_workers *pool;
     struct worker_process *process; /* created on first use, and kept */
     struct jit_client *client;      /* NULL while the slot is free */
+    uint32_t pid;
     struct blocking_job *opening;
     int memory_fd; /* until the first request has taken it */
     bool awaits_reply;
@@ -75,9 +76,10 @@ static bool on_reply(void *context, const Profd__WorkerReply *reply)
     return true;
 }
 
-static void on_failure(void *context, enum worker_failure)
+static void on_failure(void *context, enum worker_failure failure)
 {
     struct jit_worker *worker = context;
+    log_line(LOG_NOTICE, "the worker for process %u %s", worker->pid, worker_failure_verb(failure));
     worker->pool->killed++;
     if (worker->client)
         end(worker, WORKER_END_FAILED);
@@ -172,6 +174,7 @@ bool jit_workers_acquire(struct jit_workers *workers, struct jit_client *client,
         workers->services.program, WORKER_ROLE_JIT, CPU_LIMIT_S, on_reply, on_failure, worker};
     worker->process = worker->process ?: worker_process_new(workers->services.loop, settings);
     worker->client = client;
+    worker->pid = identity->pid;
     worker->used_ns = now_ns;
     worker->cpu_ns = worker_process_cpu_ns(worker->process);
     worker->opening = blocking_pool_start(workers->services.pool, file_id_mix(3, client->uid),
