@@ -27,7 +27,9 @@ class VirtualMachine:
     @classmethod
     def at(cls, path: str) -> "VirtualMachine":
         said = subprocess.check_output([path, "--version"], text=True)
-        return cls(Path(path).resolve(), int(re.findall(r"\d+", said)[0]))
+        # A JVM may first warn that one in another PID namespace has its file in /tmp.
+        [version] = re.findall(r"^(?:openjdk |java |v)(\d+)", said, re.MULTILINE)
+        return cls(Path(path).resolve(), int(version))
 
     @property
     def home(self) -> Path:

@@ -171,7 +171,7 @@ def test_time_is_on_the_line_that_runs(testbed, node, tier):
 
 
 def test_regular_expressions_and_webassembly(testbed, node):
-    samples, output = record(testbed, node, SCRIPTS / "foreign.cjs", 0.25)
+    samples, output = record(testbed, node, SCRIPTS / "foreign.cjs", 0.6)
     assert_figures(samples)
     covered = ErrorStacks(output).assert_agree(samples)
     matching = covered.through("matches")

@@ -94,11 +94,10 @@ def test_a_user_sees_only_their_own_names(testbed, profctl, start, name):
     assert b"privateWork" in to_root and b"privateWork" not in to_user
 
 
-# An unpacked Node finds its library by a variable, which such a process ignores.
-@pytest.mark.only_versions(where=lambda machine: machine.is_supported and not machine.is_unpacked)
-def test_a_process_that_is_not_dumpable_is_not_read(testbed, profctl, start):
+def test_a_process_that_is_not_dumpable_is_not_read(testbed, profctl, build, start):
     daemon = testbed.start_daemon("--frequency", 499)
-    program = start("setpriv", "--egid=daemon", "--clear-groups")
+    library = build("sleepers/hidden.c", "-shared", "-fPIC", name="hidden.so")
+    program = start("env", f"LD_PRELOAD={library}")
     program.spin()
     assert "not dumpable" in profctl("functions", "--pid", program.pid).output
     assert b"privateWork" not in wire.ask(daemon.socket, "root", wire.history_request())

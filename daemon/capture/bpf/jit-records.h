@@ -102,6 +102,7 @@ struct js_walk {
     __u64 exit_frame_slot; /* 0 if it is unknown */
     __u64 links;           /* how many frames have been passed */
     __u64 search;          /* the next word of the stack that may be a saved frame pointer */
+    __u64 is_thorough;     /* that search goes on until it finds a function */
     __u64 script;          /* the last one that was read, and what identifies it */
     __u32 script_id;
     __u32 source_length;

@@ -7,7 +7,10 @@
 #define JS_LINKS_MAX (2 * JS_FRAMES_MAX)
 /* A thread that runs JavaScript has at least this many frames. */
 #define JS_LINKS_MIN 4
+/* How much of the stack is searched for a frame pointer. The long wait of a thread that has never
+ * been seen in JavaScript is worth a longer search, which also passes over stale chains. */
 #define JS_SEARCH_BYTES 1024
+#define JS_WAIT_SEARCH_BYTES 8192
 /* Reading a frame takes about as long as copying so many bytes of stack. */
 #define JS_FRAME_COST_BYTES 384
 
@@ -106,9 +109,12 @@ static __always_inline long search_frame_pointer(struct js_reader *reader)
     __u64 sp = reader->scratch->record.registers[REGISTER_SP];
     /* Any pointer to a zero on the stack looks like a whole chain of one link. */
     int is_whole = walk->links > 1 && !walk->frame_pointer && walk->search == sp;
-    if (walk->links >= JS_LINKS_MIN || is_whole || walk->search - sp >= JS_SEARCH_BYTES)
+    struct jit_section *section = scratch_section(reader->scratch);
+    __u64 searched = walk->search - sp;
+    if (walk->is_thorough ? section->frame_count || searched >= JS_WAIT_SEARCH_BYTES
+                          : walk->links >= JS_LINKS_MIN || is_whole || searched >= JS_SEARCH_BYTES)
         return 1;
-    ((struct jit_section *)scratch_section(reader->scratch))->frame_count = 0;
+    section->frame_count = 0;
     walk->frame_pointer = js_read_word(reader, walk->search);
     walk->floor = walk->search += sizeof(__u64);
     walk->links = walk->return_address = 0;
@@ -164,6 +170,7 @@ static __always_inline void read_js_frames(struct js_reader *reader, struct jit_
     walk->frame_pointer = registers[REGISTER_FP];
     walk->floor = walk->search = registers[REGISTER_SP];
     walk->links = walk->return_address = walk->script = 0;
+    walk->is_thorough = reader->is_remote && !walk->exit_frame_slot;
     if (walk->exit_frame_slot)
         skip_native_frames(reader, walk->exit_frame_slot);
     read_js_function(reader, registers[V8_REGISTER_FUNCTION], &section->frames[JS_ENTERING]);
