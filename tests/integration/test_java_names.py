@@ -27,8 +27,7 @@ def programs(java, build):
 
 
 def printed_stacks(output):
-    """Leaves out the JVM's own warnings, which start with a time in brackets."""
-    lines = re.sub(r"(?m)(?<=\$\$Lambda)\$\d+|^\[[\d.]+s\].*\n", "", output).splitlines()
+    lines = re.sub(r"(?<=\$\$Lambda)\$\d+", "", output).splitlines()
     return {tuple(line.split()[1:]) for line in lines if line.startswith("stack ")}
 
 
