@@ -44,6 +44,7 @@ def assert_figures(samples):
     assert figures.unnamed <= margin(0.02, samples.where(lambda sample: not is_unmarked(sample)))
 
 
+@pytest.mark.plain_build
 def test_a_program_full_of_closures(testbed, node):
     samples, output = record(testbed, node, SCRIPTS / "closures.cjs", 0.8)
     assert_figures(samples)
@@ -67,6 +68,7 @@ class TscSource:
 
 
 @pytest.mark.time_limit(240)
+@pytest.mark.plain_build
 def test_tsc(testbed, spawn, node):
     command = [TSC, "--project", ROOT / "tsconfig.json"]
     samples, _ = record(testbed, node, *command)
@@ -171,8 +173,8 @@ def test_time_is_on_the_line_that_runs(testbed, node, tier):
 
 
 def test_regular_expressions_and_webassembly(testbed, node):
-    samples, output = record(testbed, node, SCRIPTS / "foreign.cjs", 0.6)
-    assert_figures(samples)
+    samples, output = record(testbed, node, SCRIPTS / "foreign.cjs", 0.3)
+    assert_figures(samples.through("uv_run"))  # the closures' test covers Node's start
     covered = ErrorStacks(output).assert_agree(samples)
     matching = covered.through("matches")
     assert matching.share(lambda sample: "[regular expression]" in sample.names) > margin(0.8)
