@@ -147,7 +147,7 @@ const Profd__JitReply *jit_reader_answer(struct jit_reader *reader,
         bytes += profd__jit_answer__get_packed_size(&answer->message);
         g_ptr_array_add(reader->answers, answer);
     }
-    if (reader->state && reader->vm->moves_objects)
+    if (reader->vm && reader->vm->moves_objects)
         confirm_names(reader, request);
     G_STATIC_ASSERT(offsetof(struct answer, message) == 0);
     reply->answers = (Profd__JitAnswer **)reader->answers->pdata;

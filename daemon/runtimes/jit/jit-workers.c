@@ -125,7 +125,7 @@ static struct jit_worker *least_deserving(struct jit_workers *workers, uint32_t 
             continue;
         size_t share =
             2 * count_of_user(workers, each->client->uid) + (each->client->uid == uid) * 3;
-        if (share > most ||
+        if (!least || share > most ||
             (share == most && each->client->recent_cpu_ns < least->client->recent_cpu_ns)) {
             least = each;
             most = share;

@@ -21,13 +21,13 @@ static bool shows_frame_pointer(const struct jit_frame *frame, uint64_t pointer)
             return false;
     if (pointer - values[REGISTER_SP] > FRAME_MAX_BYTES)
         return false;
-    uint64_t return_slot = pointer + FRAME_RETURN_ADDRESS_OFFSET;
     uint64_t word;
-    for (uint64_t slot = values[REGISTER_SP]; slot < return_slot; slot += sizeof word)
+    for (uint64_t slot = values[REGISTER_SP]; slot < pointer; slot += sizeof word)
         if (!frame_state_read(registers, slot, &word) ||
             (word != values[REGISTER_IP] && jit_frame_is_code(frame, word)))
             return false;
-    return frame_state_read(registers, return_slot, &word) && jit_frame_is_code(frame, word);
+    return frame_state_read(registers, pointer + FRAME_RETURN_ADDRESS_OFFSET, &word) &&
+           jit_frame_is_code(frame, word);
 }
 
 enum runtime_step other_jit_step(struct jit_frame *frame)
