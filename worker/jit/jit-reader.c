@@ -153,7 +153,7 @@ const Profd__JitReply *jit_reader_answer(struct jit_reader *reader,
     reply->answers = (Profd__JitAnswer **)reader->answers->pdata;
     reply->n_answers = reader->answers->len;
 
-    if (reader->state && reader->vm->read_epoch) {
+    if (reader->vm && reader->state && reader->vm->read_epoch) {
         process_memory_forget(reader->memory);
         process_memory_begin(reader->memory, OPEN_MAX_PAGES);
         reader->vm->read_epoch(reader->state, reply);
