@@ -186,7 +186,7 @@ def test_regular_expressions_and_webassembly(testbed, node):
 
 
 def test_a_deep_recursion_is_whole_and_its_inner_frames_are_named(testbed, node):
-    samples, _ = record(testbed, node, *up_to("sparkplug", node), SCRIPTS / "deep.cjs", 0.1)
+    samples, _ = record(testbed, node, *up_to("sparkplug", node), SCRIPTS / "deep.cjs", 0.3)
     bottom = samples.through("descend").through("spin").where(
         lambda sample: "recordStack" not in sample.names)
     assert bottom.share(is_whole) > margin(0.95, bottom)
