@@ -7,6 +7,7 @@ libexecdir_from_bindir = run_command('realpath', '--canonicalize-missing', '--no
 worker_protocol_dep = declare_dependency(
   link_with: static_library('worker-protocol',
     'channel.c',
+    'debug-file.c',
     'launch.c',
     c_args: '-DLIBEXECDIR_FROM_BINDIR="@0@"'.format(libexecdir_from_bindir),
     dependencies: common_dep),
