@@ -29,10 +29,13 @@
 /* Mapped pages are released after this many page faults. Each fault maps 64 KB or more of a
  * file. */
 #define FAULTS_BEFORE_RELEASE 64
+/* Decompressed DWARF may take three quarters of the heap, which leaves room for indexes. The daemon
+ * restarts a worker that runs out with a larger heap, of up to this size. */
+#define REGROWN_HEAP_BYTES (128u << 20)
 
 struct worker {
     bool reads_rules;
-    bool reads_dwarf;
+    struct dwarf_policy dwarf_policy;
     bool has_borrowed_file; /* the file, or its debug file, must be closed after this reply */
     struct framing *requests;
     GHashTable *files;    /* struct open_file by id */
@@ -87,7 +90,7 @@ static void add_file(struct worker *worker, uint64_t id, int fd)
     if (worker->reads_rules)
         file->rules = rule_reader_new(elf, ask_for_debug_file, worker);
     else
-        file->names = name_reader_new(elf, worker->reads_dwarf, ask_for_debug_file, worker);
+        file->names = name_reader_new(elf, worker->dwarf_policy, ask_for_debug_file, worker);
     g_hash_table_replace(worker->files, &file->id, file);
 }
 
@@ -116,7 +119,8 @@ static Profd__WorkerFrame *encode_frame(GPtrArray *owned, const struct read_fram
 }
 
 static void add_symbol_infos(Profd__WorkerReply *reply, GPtrArray *owned,
-                             struct name_reader *reader, const uint64_t *offsets, size_t count)
+                             struct name_reader *reader, bool by_address, const uint64_t *offsets,
+                             size_t count)
 {
     reply->symbol_infos = free_later(owned, g_new(Profd__WorkerSymbolInfo *, count));
     size_t bytes = 0;
@@ -124,13 +128,15 @@ static void add_symbol_infos(Profd__WorkerReply *reply, GPtrArray *owned,
         Profd__WorkerSymbolInfo *symbol_info = free_later(owned, g_new(Profd__WorkerSymbolInfo, 1));
         profd__worker_symbol_info__init(symbol_info);
         const struct read_frame *frames =
-            name_reader_read(reader, offsets[i], &symbol_info->n_frames);
+            (by_address ? name_reader_read_address : name_reader_read)(reader, offsets[i],
+                                                                       &symbol_info->n_frames);
         symbol_info->frames = free_later(owned, g_new(Profd__WorkerFrame *, symbol_info->n_frames));
         for (size_t depth = 0; depth < symbol_info->n_frames; depth++)
             symbol_info->frames[depth] = encode_frame(owned, &frames[depth]);
         reply->symbol_infos[reply->n_symbol_infos++] = symbol_info;
         bytes += profd__worker_symbol_info__get_packed_size(symbol_info);
     }
+    reply->has_read_dwarf = name_reader_has_dwarf(reader);
 }
 
 static void add_segments(Profd__WorkerReply *reply, GPtrArray *owned, const struct elf_file *elf)
@@ -183,6 +189,7 @@ static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
 {
     /* The offsets are copied, because asking for a debug file invalidates `request`. */
     size_t count = request->n_offsets;
+    bool by_address = request->by_address;
     worker->has_borrowed_file = request->is_borrowed;
     g_autofree uint64_t *offsets = g_memdup2(request->offsets, count * sizeof *offsets);
     struct open_file *file = g_hash_table_lookup(worker->files, &request->file);
@@ -197,6 +204,9 @@ static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
     if (!file->is_described) {
         add_segments(&reply, owned, file->elf);
         add_runtime(&reply, owned, file->elf);
+        reply.is_debug_file = file->elf->is_debug_file;
+        reply.is_cut_short = file->elf->is_cut_short;
+        reply.has_own_dwarf = elf_file_has_dwarf(file->elf);
     }
     /* The ranges must be listed first, because reading DWARF rewrites the section headers. */
     if (request->is_borrowed)
@@ -205,7 +215,7 @@ static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
     if (worker->reads_rules)
         reply.rules = (Profd__Rules *)rule_reader_read(file->rules, offsets, count);
     else
-        add_symbol_infos(&reply, owned, file->names, offsets, count);
+        add_symbol_infos(&reply, owned, file->names, by_address, offsets, count);
     bool is_sent = channel_send(SOCKET_FD, &reply.base, -1);
     if (worker->has_borrowed_file)
         g_hash_table_remove(worker->files, &file->id);
@@ -317,14 +327,16 @@ int main(int argc, char **argv)
     closefrom(STDERR_FILENO + 1);
 
     g_autoptr(GError) error = NULL;
-    if (!sandbox_enter(parent.pid, g_ascii_strtoull(argv[2], NULL, 10), &error)) {
+    uint64_t heap_bytes = g_ascii_strtoull(argv[2], NULL, 10);
+    if (!sandbox_enter(parent.pid, heap_bytes, &error)) {
         fprintf(stderr, "profd-worker: %s\n", error->message);
         return 1;
     }
 
     struct worker worker = {
         .reads_rules = g_str_equal(role, WORKER_ROLE_RULES),
-        .reads_dwarf = g_str_equal(role, WORKER_ROLE_LINES),
+        .dwarf_policy = {.reads_dwarf = g_str_equal(role, WORKER_ROLE_LINES),
+                         .inflated_max_bytes = MAX(heap_bytes, REGROWN_HEAP_BYTES) / 4 * 3},
         .requests = framing_new(&profd__worker_request__descriptor, WORKER_MESSAGE_MAX_BYTES),
         .files = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, open_file_free),
     };

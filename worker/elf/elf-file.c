@@ -27,6 +27,20 @@ static bool read_program_header(const struct elf_file *file, int index, GElf_Phd
     return index < PROGRAM_HEADERS_MAX && gelf_getphdr(file->elf, index, header);
 }
 
+static bool lacks_code(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    return gelf_getshdr(elf_file_section(file, ".text"), &header) && header.sh_type == SHT_NOBITS;
+}
+
+static bool is_cut_short(const struct elf_file *file)
+{
+    size_t size = 0;
+    elf_rawfile(file->elf, &size);
+    return file->header.e_shoff > size ||
+           (uint64_t)file->header.e_shnum * file->header.e_shentsize > size - file->header.e_shoff;
+}
+
 struct elf_file *elf_file_open(int fd, GError **error)
 {
     scoped(elf_file) file = g_new0(struct elf_file, 1);
@@ -42,10 +56,15 @@ struct elf_file *elf_file_open(int fd, GError **error)
     if (elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header))
         return error_set(error, ERROR_DAMAGED, "not an ELF file");
 
+    file->is_debug_file = lacks_code(file);
+    file->is_cut_short = is_cut_short(file);
     GElf_Phdr header;
-    for (int i = 0; read_program_header(file, i, &header); i++)
+    for (int i = 0; read_program_header(file, i, &header); i++) {
+        if (file->is_debug_file)
+            header.p_filesz = 0;
         if (header.p_type == PT_LOAD)
             g_array_append_val(file->segments, header);
+    }
     file->build_id = read_build_id(file->elf);
     return g_steal_pointer(&file);
 }
@@ -144,6 +163,17 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
         if (g_strcmp0(elf_file_section_name(file, section), name) == 0)
             return section;
     return NULL;
+}
+
+bool elf_file_has_section(const struct elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    return gelf_getshdr(elf_file_section(file, name), &header) && header.sh_type != SHT_NOBITS;
+}
+
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+    return elf_file_has_section(file, ".debug_info") || elf_file_has_section(file, ".zdebug_info");
 }
 
 /* Returns up to `size` bytes at `address`, and stops at the end of the segment. */

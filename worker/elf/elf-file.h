@@ -13,6 +13,10 @@ struct elf_file {
     GElf_Ehdr header;
     char *build_id;   /* in hexadecimal; "" when it has none */
     GArray *segments; /* GElf_Phdr of type PT_LOAD */
+    /* A separate debug file keeps its binary's headers, but none of the bytes that they describe.
+     * Its segments have a p_filesz of 0 here, whatever the file says. */
+    bool is_debug_file;
+    bool is_cut_short; /* the file ends before its section headers do */
 
     struct frame_index *frames; /* private; created on first use */
 };
@@ -42,6 +46,9 @@ const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, siz
 const char *elf_file_section_name(const struct elf_file *file, Elf_Scn *section);
 /* Returns NULL if there is no such section. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
+/* False too if the section has no bytes in the file. */
+bool elf_file_has_section(const struct elf_file *file, const char *name);
+bool elf_file_has_dwarf(const struct elf_file *file);
 
 /* Finds the bounds of the function around `address` in .eh_frame, which even a stripped file has.
  * Returns false if no FDE covers the address. */

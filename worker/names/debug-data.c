@@ -14,9 +14,6 @@
 #define MINI_DEBUG_MAX_BYTES (60u << 20)
 /* Decompressing the output of xz -9 needs this much. */
 #define DECODER_MAX_BYTES (66u << 20)
-/* The limit on a file's debug sections once they are decompressed. It leaves room in the worker's
- * heap for indexes. Uncompressed sections are mapped, and do not count. */
-#define INFLATED_MAX_BYTES (96u << 20)
 
 struct search {
     debug_file_finder *find;
@@ -26,17 +23,6 @@ struct search {
     bool wants_symbols;   /* accept a file that has .symtab but no DWARF */
     bool saw_stale;
 };
-
-static bool has_section(const struct elf_file *file, const char *name)
-{
-    GElf_Shdr header;
-    return gelf_getshdr(elf_file_section(file, name), &header) && header.sh_type != SHT_NOBITS;
-}
-
-static bool has_dwarf(const struct elf_file *file)
-{
-    return has_section(file, ".debug_info") || has_section(file, ".zdebug_info");
-}
 
 /* The file is read and not mapped, so that its pages do not add to the worker's resident memory. */
 static bool has_crc(int fd, uint32_t expected)
@@ -67,8 +53,8 @@ static struct elf_file *search_for(struct search *search, enum debug_file_kind k
         /* A debug link often has the same name as the stripped file, so the stripped file may be a
          * candidate itself. */
         scoped(elf_file) candidate = elf_file_open(fd, NULL);
-        if (!candidate ||
-            !(has_dwarf(candidate) || (search->wants_symbols && has_section(candidate, ".symtab"))))
+        if (!candidate || !(elf_file_has_dwarf(candidate) ||
+                            (search->wants_symbols && elf_file_has_section(candidate, ".symtab"))))
             continue;
         if (is_same_build(search, kind, candidate))
             return g_steal_pointer(&candidate);
@@ -81,7 +67,7 @@ static void find_separate(struct debug_data *data, const struct elf_file *file,
                           struct search search)
 {
     search.build_id = file->build_id;
-    search.wants_symbols = !has_section(file, ".symtab");
+    search.wants_symbols = !elf_file_has_section(file, ".symtab");
     data->separate = search_for(&search, DEBUG_FILE_BY_BUILD_ID, file->build_id);
     if (!data->separate) {
         const char *link = dwelf_elf_gnu_debuglink(file->elf, &search.crc);
@@ -91,9 +77,9 @@ static void find_separate(struct debug_data *data, const struct elf_file *file,
         data->missing = DEBUG_INFO_STALE;
 }
 
-static bool is_too_large(const struct elf_file *file)
+static bool is_too_large(const struct debug_data *data, const struct elf_file *file)
 {
-    return debug_sections_inflated_bytes(file, DEBUG_USE_LINES) > INFLATED_MAX_BYTES;
+    return debug_sections_inflated_bytes(file, DEBUG_USE_LINES) > data->inflated_max_bytes;
 }
 
 static Dwarf *open_dwarf(const struct elf_file *file)
@@ -126,7 +112,7 @@ static void attach_shared(struct debug_data *data, struct search search)
     data->shared = search_for(&search, DEBUG_FILE_BY_BUILD_ID, build_id->str);
     if (!data->shared)
         data->shared = search_for(&search, DEBUG_FILE_BY_PATH, path);
-    if (data->shared && !is_too_large(data->shared))
+    if (data->shared && !is_too_large(data, data->shared))
         data->shared_dwarf = open_dwarf(data->shared);
     if (data->shared_dwarf)
         dwarf_setalt(data->dwarf, data->shared_dwarf);
@@ -162,21 +148,23 @@ static void open_mini(struct debug_data *data, const struct elf_file *file)
         data->mini = elf_memory((char *)data->mini_image->data, data->mini_image->len);
 }
 
-struct debug_data *debug_data_open(const struct elf_file *file, bool reads_dwarf,
+struct debug_data *debug_data_open(const struct elf_file *file, struct dwarf_policy policy,
                                    debug_file_finder *find, void *context)
 {
     struct debug_data *data = g_new0(struct debug_data, 1);
+    data->inflated_max_bytes = policy.inflated_max_bytes;
     struct search search = {.find = find, .context = context};
-    if (!has_dwarf(file))
+    if (!elf_file_has_dwarf(file))
         find_separate(data, file, search);
-    if (!data->separate || !has_section(data->separate, ".symtab"))
+    if (!data->separate || !elf_file_has_section(data->separate, ".symtab"))
         open_mini(data, file);
 
     data->holder = data->separate ? data->separate : file;
-    if (!has_dwarf(data->holder))
+    if (!elf_file_has_dwarf(data->holder))
         return data;
-    if (!reads_dwarf || is_too_large(data->holder)) {
-        data->missing = is_too_large(data->holder) ? DEBUG_INFO_TOO_LARGE : DEBUG_INFO_NOT_READ;
+    if (!policy.reads_dwarf || is_too_large(data, data->holder)) {
+        data->missing =
+            is_too_large(data, data->holder) ? DEBUG_INFO_TOO_LARGE : DEBUG_INFO_NOT_READ;
         return data;
     }
     data->dwarf = open_dwarf(data->holder);

@@ -10,6 +10,13 @@
 #include "worker/elf/elf-file.h"
 #include "worker/protocol/debug-file.h"
 
+struct dwarf_policy {
+    bool reads_dwarf;
+    /* The limit on a file's debug sections once they are decompressed. Uncompressed sections are
+     * mapped, and do not count. */
+    uint64_t inflated_max_bytes;
+};
+
 /* Any of the pointers may be NULL. */
 struct debug_data {
     Dwarf *dwarf;
@@ -20,12 +27,13 @@ struct debug_data {
     Elf *mini;                     /* MiniDebugInfo: symbols only */
 
     /* Private. */
+    uint64_t inflated_max_bytes;
     GByteArray *mini_image;
     Dwarf *shared_dwarf;
 };
 
 /* Borrows `file`. If the file has DWARF but `reads_dwarf` is false, `missing` is
  * DEBUG_INFO_NOT_READ. */
-struct debug_data *debug_data_open(const struct elf_file *file, bool reads_dwarf,
+struct debug_data *debug_data_open(const struct elf_file *file, struct dwarf_policy policy,
                                    debug_file_finder *find, void *context);
 void debug_data_free(struct debug_data *data);

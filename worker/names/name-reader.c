@@ -13,7 +13,7 @@
 
 struct name_reader {
     struct elf_file *file;
-    bool reads_dwarf;
+    struct dwarf_policy policy;
     debug_file_finder *find;
     void *context;
 
@@ -28,12 +28,12 @@ struct name_reader {
     struct frame_list list;
 };
 
-struct name_reader *name_reader_new(struct elf_file *file, bool reads_dwarf,
+struct name_reader *name_reader_new(struct elf_file *file, struct dwarf_policy policy,
                                     debug_file_finder *find, void *context)
 {
     struct name_reader *reader = g_new0(struct name_reader, 1);
     reader->file = file;
-    reader->reads_dwarf = reads_dwarf;
+    reader->policy = policy;
     reader->find = find;
     reader->context = context;
     reader->list.names = g_ptr_array_new_with_free_func(g_free);
@@ -63,7 +63,7 @@ void name_reader_release_pages(const struct name_reader *reader)
 static void open_tables(struct name_reader *reader)
 {
     struct debug_data *debug =
-        debug_data_open(reader->file, reader->reads_dwarf, reader->find, reader->context);
+        debug_data_open(reader->file, reader->policy, reader->find, reader->context);
     Elf *files[] = {reader->file->elf, debug->separate ? debug->separate->elf : NULL, debug->mini};
     reader->debug = debug;
     reader->symbols = symbol_table_new(files, G_N_ELEMENTS(files));
@@ -148,8 +148,9 @@ static void read_address(struct name_reader *reader, uint64_t address)
         go_frames_add_inlined(reader->go, address, &reader->list);
 }
 
-const struct read_frame *name_reader_read(struct name_reader *reader, uint64_t offset,
-                                          size_t *count)
+/* `address` is NULL for an offset that no segment loads. */
+static const struct read_frame *read_frames(struct name_reader *reader, const uint64_t *address,
+                                            size_t *count)
 {
     if (!reader->debug)
         open_tables(reader);
@@ -158,10 +159,27 @@ const struct read_frame *name_reader_read(struct name_reader *reader, uint64_t o
     g_ptr_array_set_size(list->names, 0);
     list->frames[0] = (struct read_frame){.debug_info = reader->debug->missing};
     list->count = 1;
-
-    uint64_t address;
-    if (elf_file_address(reader->file, offset, &address))
-        read_address(reader, address);
+    if (address)
+        read_address(reader, *address);
     *count = list->count;
     return list->frames;
+}
+
+const struct read_frame *name_reader_read(struct name_reader *reader, uint64_t offset,
+                                          size_t *count)
+{
+    uint64_t address;
+    return read_frames(reader, elf_file_address(reader->file, offset, &address) ? &address : NULL,
+                       count);
+}
+
+const struct read_frame *name_reader_read_address(struct name_reader *reader, uint64_t address,
+                                                  size_t *count)
+{
+    return read_frames(reader, &address, count);
+}
+
+bool name_reader_has_dwarf(const struct name_reader *reader)
+{
+    return reader->units != NULL;
 }

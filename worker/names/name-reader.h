@@ -1,9 +1,7 @@
 /* Resolves a file's addresses to functions, inlined frames, files and lines. */
 #pragma once
 
-#include "common/stream/dictionary.h"
-#include "worker/elf/elf-file.h"
-#include "worker/protocol/debug-file.h"
+#include "worker/names/debug-data.h"
 
 /* The fields mean what they do in struct function_entry and struct source_frame. A string is NULL
  * if unknown, and has at most STRING_MAX_BYTES. */
@@ -22,7 +20,7 @@ struct read_frame {
 
 /* Borrows `file` and `context`. It reads nothing until the first lookup. If `reads_dwarf` is false,
  * a frame that DWARF could improve is marked DEBUG_INFO_NOT_READ. */
-struct name_reader *name_reader_new(struct elf_file *file, bool reads_dwarf,
+struct name_reader *name_reader_new(struct elf_file *file, struct dwarf_policy policy,
                                     debug_file_finder *find, void *context);
 void name_reader_free(struct name_reader *reader);
 DEFINE_SCOPED(name_reader, name_reader_free)
@@ -34,3 +32,9 @@ void name_reader_release_pages(const struct name_reader *reader);
  * it. They are valid until the next call. */
 const struct read_frame *name_reader_read(struct name_reader *reader, uint64_t offset,
                                           size_t *count);
+/* Like name_reader_read(), for a link-time address. A debug file has no offsets for its code. */
+const struct read_frame *name_reader_read_address(struct name_reader *reader, uint64_t address,
+                                                  size_t *count);
+
+/* Whether the lookups so far have had DWARF to read. */
+bool name_reader_has_dwarf(const struct name_reader *reader);

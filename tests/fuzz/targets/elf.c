@@ -69,7 +69,8 @@ static void check_string(const char *text)
 
 static void check_names(struct elf_file *file, const uint64_t *offsets)
 {
-    scoped(name_reader) reader = name_reader_new(file, true, find_itself, NULL);
+    scoped(name_reader) reader =
+        name_reader_new(file, (struct dwarf_policy){true, 96u << 20}, find_itself, NULL);
     for (size_t i = 0; i < OFFSET_COUNT; i++) {
         size_t count = 0;
         const struct read_frame *frames = name_reader_read(reader, offsets[i], &count);

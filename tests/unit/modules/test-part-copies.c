@@ -34,7 +34,8 @@ static struct elf_file *copy_of(const struct elf_file *file, enum file_part part
 
 static char *describe_names(struct elf_file *file, bool reads_dwarf, const uint64_t *offsets)
 {
-    scoped(name_reader) reader = name_reader_new(file, reads_dwarf, find_nothing, NULL);
+    scoped(name_reader) reader =
+        name_reader_new(file, (struct dwarf_policy){reads_dwarf, 96u << 20}, find_nothing, NULL);
     GString *text = g_string_new(file->build_id);
     for (size_t i = 0; i < OFFSET_COUNT; i++) {
         size_t count;

@@ -45,7 +45,8 @@ int main(int argc, char **argv)
         return 1;
     }
 
-    scoped(name_reader) reader = name_reader_new(file, true, open_candidate, argv + 2);
+    scoped(name_reader) reader =
+        name_reader_new(file, (struct dwarf_policy){true, 96u << 20}, open_candidate, argv + 2);
     for (char line[32]; fgets(line, sizeof(line), stdin);) {
         uint64_t offset;
         if (!elf_file_offset(file, strtoull(line, NULL, 16), &offset))
