@@ -8,6 +8,7 @@ modules_dep = declare_dependency(
     'files/copy-plan.c',
     'files/debug-files.c',
     'files/debug-search.c',
+    'files/debug-watch.c',
     'files/file-identity.c',
     'files/file-module.c',
     'files/file-table.c',

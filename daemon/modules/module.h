@@ -24,6 +24,8 @@ struct module_description {
 
 struct module {
     struct module_refcount references; /* must come first */
+    /* Each frame in the module must go through symbolizer_identify() first. */
+    bool needs_identifying;
     struct location_cache cache;
     struct module_description description;
     bool is_described; /* the description is final */
@@ -38,6 +40,7 @@ struct module {
     struct pending_lookups pending[NEED_COUNT];
     bool has_failed_lookups;  /* some lookups failed for a reason that may pass */
     bool are_lines_too_large; /* its source lines are left out, because they do not fit in memory */
+    bool has_debug_file;      /* a worker has been given one */
 
     struct module_set *set;
     uint64_t id;          /* never used twice, and never 0 */
@@ -51,7 +54,7 @@ struct module {
     GDestroyNotify free_source;
 };
 
-/* The result of symbolizer_identify(): the real module behind a placeholder. */
+/* The result of symbolizer_identify(): the module that a frame really lies in. */
 struct identification {
     struct module *module; /* NULL while the file is being examined; not a new reference */
     bool is_final;         /* false if the file was not found, so a later call may do better */

@@ -126,8 +126,14 @@ struct identification symbolizer_identify(struct module *module, const struct fi
     struct identification found = module->is_placeholder ? file_table_identify(module, mapper)
                                                          : (struct identification){module, true};
     if (found.module && found.module->description.kind == MODULE_FILE && found.module->source)
-        file_module_note_mapper(found.module, mapper);
+        found.module = file_module_identify(found.module, mapper);
+    found.is_final &= found.module != NULL;
     return found;
+}
+
+void symbolizer_recheck_debug_files(struct symbolizer *symbolizer)
+{
+    file_modules_recheck_debug_files(symbolizer->files);
 }
 
 /* The 32-bit vDSO gets no rules or names. The daemon can copy only its own 64-bit vDSO, and does

@@ -57,9 +57,13 @@ struct module_services symbolizer_services(struct symbolizer *symbolizer);
 struct module *symbolizer_map_file(struct symbolizer *symbolizer, const struct mapped_file *file);
 struct module *symbolizer_map_vdso(struct symbolizer *symbolizer, bool is_32_bit);
 
-/* Call it when a sample has a frame in a placeholder, or at a new address of any module. Returns
- * the real module. From now on, its file is reached through the process `mapper`. */
+/* Call it when a sample has a frame in a placeholder, in a module that `needs_identifying`, or at a
+ * new address of any module. Returns the real module. From now on, its file is reached through the
+ * process `mapper`. */
 struct identification symbolizer_identify(struct module *module, const struct file_mapper *mapper);
+
+/* Makes the samples that follow use every debug file that is there now. */
+void symbolizer_recheck_debug_files(struct symbolizer *symbolizer);
 
 /* The result is valid until the next sweep, unless the caller takes a reference to its module. */
 struct location *symbolizer_kernel_location(struct symbolizer *symbolizer, uint64_t address);

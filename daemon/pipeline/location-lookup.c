@@ -44,7 +44,8 @@ static struct code find_code(void *context, uint64_t address)
         !lookup->raw->captured.user->is_32_bit)
         return (struct code){&generated_code, unwind_rule_absent(), false};
     uint64_t offset = address - mapping->start + mapping->offset;
-    struct location *location = module_location(mapping->module, offset);
+    struct location *location =
+        mapping->module->needs_identifying ? NULL : module_location(mapping->module, offset);
     if (G_UNLIKELY(!location || !location->symbol_info)) {
         struct module *module = identify(lookup->raw, mapping);
         if (!module)

@@ -249,6 +249,8 @@ void recorder_follow(struct recorder *recorder, const struct followed_process *f
                      size_t count)
 {
     sampling_control_follow(recorder->control, followed, count);
+    if (count > 0)
+        symbolizer_recheck_debug_files(recorder->layers.symbolizer);
 }
 
 bool recorder_prepare_waits(struct recorder *recorder, GError **error)

@@ -41,8 +41,8 @@ bool mapping_table_is_ready(const struct mapping_table *table);
  * pending. */
 bool mapping_table_merge_base(struct mapping_table **table);
 
-/* Replaces the mapping's placeholder module with the real one, in every table that shares the
- * mapping. */
+/* Replaces the mapping's placeholder or outdated module with the real one, in every table that
+ * shares the mapping. */
 void mapping_replace_placeholder(const struct mapping *mapping, struct module *module);
 
 const struct mapping *mapping_table_find(const struct mapping_table *table, uint64_t address);

@@ -35,6 +35,8 @@ struct search_task {
     uint32_t first_uid;
     struct file_mapper mapper;
     enum elsewhere elsewhere;
+    bool lists_candidates;
+    struct debug_candidates candidates;
     struct opened_file opened;
     int path_fd;       /* set if the outcome is OPEN_ON_OWN_ROOT */
     bool is_root_gone; /* nothing was found, and the module's own file was out of reach too */
@@ -46,6 +48,7 @@ struct query {
     size_t charged_bytes;
     file_opened *done;
     void *context;
+    int watch_number; /* -1 unless the watch awaits this search's candidates */
 };
 
 static struct search_task *task_new(const struct debug_files *files,
@@ -112,6 +115,8 @@ static void run_search(void *data)
     struct opened_file *opened = &task->opened;
     struct found_file found;
     scoped_fd int root = task->search.root_fd = file_mapper_find_root(&task->mapper, &found.task);
+    if (task->lists_candidates)
+        task->candidates = debug_search_list(&task->search);
     scoped_fd int path_fd = found.path_fd = debug_search_find(&task->search);
     task->is_root_gone = path_fd < 0 && !leads_to_module(root, task);
     uint64_t charged_bytes = opened->version.size;
@@ -199,6 +204,9 @@ static void finish_search(void *context, void *data)
     struct search_task *task = data;
     struct opened_file opened = task ? task->opened : (struct opened_file){OPEN_STUCK, .fd = -1};
     const struct held_file *held = find_held(files, opened.version);
+    if (query->watch_number >= 0)
+        debug_watch_set_seen(files->watch, query->watch_number, task ? &task->candidates : NULL);
+    query->watch_number = -1;
     files->may_have_missed |= !task || task->is_root_gone;
     if (opened.outcome == OPEN_TOO_LARGE && held && held->is_copy)
         opened = (struct opened_file){OPEN_COPY, path_fd_duplicate(held->fd), opened.version,
@@ -228,9 +236,12 @@ void debug_files_open(struct debug_files *files, const struct debug_search *sear
                       void *context)
 {
     struct query *query = g_new(struct query, 1);
-    *query = (struct query){files, may_borrow, 0, done, context};
+    *query =
+        (struct query){files, may_borrow, 0, done, context, debug_watch_add(files->watch, search)};
     files->queries = g_slist_prepend(files->queries, query);
-    start_search(query, task_new(files, search, mapper));
+    struct search_task *task = task_new(files, search, mapper);
+    task->lists_candidates = query->watch_number >= 0;
+    start_search(query, task);
 }
 
 unsigned debug_files_count_descriptors(const struct debug_files *files)
@@ -246,6 +257,24 @@ bool debug_files_has_deleted(const struct debug_files *files)
             return true;
     }
     return false;
+}
+
+bool debug_files_forget_rewritten(struct debug_files *files)
+{
+    bool has_any = false;
+    for (GSList *link = files->held, *next; link; link = next) {
+        struct held_file *held = link->data;
+        struct file_version now;
+        next = link->next;
+        if (held->is_copy || !path_fd_version(held->fd, &now) ||
+            (now.size == held->version.size && now.modified_ns == held->version.modified_ns))
+            continue;
+        blocking_pool_close(files->pool, files->queue_key, &held->fd);
+        files->held = g_slist_delete_link(files->held, link);
+        g_free(held);
+        has_any = true;
+    }
+    return has_any;
 }
 
 void debug_files_close(struct debug_files *files)

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/scoped.h"
+#include "daemon/modules/file-id.h"
 #include "daemon/os/path-fd.h"
 
 static int find_candidate(const struct debug_search *search, int root_fd, const char *path)
@@ -36,4 +37,24 @@ int debug_search_find(const struct debug_search *search)
         }
     }
     return -1;
+}
+
+struct debug_candidates debug_search_list(const struct debug_search *search)
+{
+    struct debug_candidates list = {0};
+    struct debug_search next = *search;
+    for (; list.count < DEBUG_CANDIDATES_MAX; list.count++) {
+        next.index = list.count;
+        scoped_fd int fd = debug_search_find(&next);
+        struct file_version version;
+        if (fd < 0 || !path_fd_version(fd, &version))
+            break;
+        /* The device is left out, because each container of one image has its own. */
+        const uint64_t parts[] = {version.inode, version.size, version.modified_ns,
+                                  version.changed_ns};
+        for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+            list.files[list.count].id = file_id_mix(list.files[list.count].id, parts[i]);
+        list.files[list.count].changed_ns = version.changed_ns;
+    }
+    return list;
 }

@@ -5,6 +5,8 @@
 
 #include "worker/protocol/debug-file.h"
 
+#define DEBUG_CANDIDATES_MAX 8
+
 struct debug_search {
     enum debug_file_kind kind;
     char *name;
@@ -18,3 +20,14 @@ struct debug_search {
  * to the module's owner, or a world-readable file that belongs to root. So no other user can supply
  * names for this code, and the module cannot make the daemon read secrets. May block. */
 int debug_search_find(const struct debug_search *search);
+
+struct debug_candidates {
+    size_t count;
+    struct {
+        uint64_t id;        /* changes whenever the file does */
+        int64_t changed_ns; /* Unix time */
+    } files[DEBUG_CANDIDATES_MAX];
+};
+
+/* Lists the first candidates, whatever `search->index` is. May block. */
+struct debug_candidates debug_search_list(const struct debug_search *search);

@@ -53,6 +53,8 @@ struct file_module {
     bool is_elsewhere;
     unsigned debug_retries;
     bool is_retrying; /* its debug files are due to be searched for again */
+    struct debug_watch watch;
+    bool is_renewed; /* another module has taken its place in `known` */
 
     int path_fd;
     bool is_deleted;
@@ -327,6 +329,13 @@ void file_module_open(struct module *module, enum need need, file_opened *done, 
         start_open(request);
 }
 
+/* A file on the own root is not searched for under its mapper's root, because anyone could run the
+ * file under a root that makes the search hang. */
+static struct file_mapper debug_mapper(const struct file_module *file)
+{
+    return file->is_elsewhere ? file->mappers[0] : (struct file_mapper){.uid = file->first_uid};
+}
+
 void file_module_open_debug(struct module *module, enum need need,
                             const Profd__WorkerDebugQuery *query, file_opened *done, void *context)
 {
@@ -339,10 +348,7 @@ void file_module_open_debug(struct module *module, enum need need,
         .owner_uid = file->identity.version.owner_uid,
     };
     file->is_retrying = false;
-    /* A file on the own root is not searched for under its mapper's root, because anyone could run
-     * the file under a root that makes the search hang. */
-    struct file_mapper mapper =
-        file->is_elsewhere ? file->mappers[0] : (struct file_mapper){.uid = file->first_uid};
+    struct file_mapper mapper = debug_mapper(file);
     debug_files_open(&file->debug, &search, &mapper, need != NEED_LINES, done, context);
 }
 
@@ -352,9 +358,14 @@ void file_module_close(struct module *module, int *fd)
     blocking_pool_close(file->files->pool, queue_key(file), fd);
 }
 
-bool file_module_has_changed(const struct module *module, const struct opened_file *opened)
+bool file_module_has_changed(struct module *module, const struct opened_file *opened)
 {
-    const struct file_module *file = module->source;
+    struct file_module *file = module->source;
+    if (debug_files_forget_rewritten(&file->debug)) {
+        count_descriptors(file);
+        module_notify_closed(module);
+        return true;
+    }
     int fd = opened->outcome == OPEN_ON_OWN_ROOT ? file->path_fd : opened->fd;
     struct file_version now;
     return opened->outcome != OPEN_COPY && fd >= 0 &&
@@ -392,9 +403,17 @@ bool file_module_matches(const struct module *module, const struct file_mapper *
             file_mapper_mapped_before(mapper, now.changed_ns));
 }
 
+static void update_needs_identifying(struct file_module *file)
+{
+    file->module->needs_identifying = file->is_renewed || debug_watch_wants_frames(&file->watch);
+}
+
 void file_module_note_mapper(struct module *module, const struct file_mapper *mapper)
 {
-    ((struct file_module *)module->source)->mappers[0] = *mapper;
+    struct file_module *file = module->source;
+    file->mappers[0] = *mapper;
+    debug_watch_note_mapping(&file->watch, mapper->mapped_ns);
+    update_needs_identifying(file);
 }
 
 unsigned file_module_delay_limit_ms(const struct module *module, enum need need)
@@ -413,7 +432,9 @@ unsigned file_module_delay_limit_ms(const struct module *module, enum need need)
 static void file_free(void *pointer)
 {
     struct file_module *file = pointer;
-    g_hash_table_remove(file->files->known, file);
+    if (!file->is_renewed)
+        g_hash_table_remove(file->files->known, file);
+    debug_watch_clear(&file->watch);
     close_path_fd(file);
     close_copies(file);
     debug_files_clear(&file->debug);
@@ -421,6 +442,8 @@ static void file_free(void *pointer)
     g_slist_free_full(file->requests, g_free);
     g_free(file);
 }
+
+static void on_checked(void *owner, bool has_new_file);
 
 static struct file_module *file_new(struct file_modules *files, enum module_kind kind,
                                     const struct file_module *key)
@@ -440,12 +463,82 @@ static struct file_module *file_new(struct file_modules *files, enum module_kind
                                        .queue_key = queue_key(file) + 1,
                                        .cache = files->copies,
                                        .charge = &file->charge,
+                                       .watch = &file->watch,
                                        .module_version = &file->identity.version,
                                        .first_uid = file->first_uid};
+    file->watch = (struct debug_watch){.pool = files->pool,
+                                       .queue_key = queue_key(file) + 2,
+                                       .checked = on_checked,
+                                       .owner = file};
     module->source = file;
     module->free_source = file_free;
     g_hash_table_add(files->known, file);
     return file;
+}
+
+static struct file_module *mapped_file_new(struct file_modules *files,
+                                           const struct file_module *key)
+{
+    struct file_module *file = file_new(files, MODULE_FILE, key);
+    const struct file_identity *identity = &key->identity;
+    file->module->linger_ns = file_identity_is_fresh(identity) ? FRESH_LINGER_NS : LINGER_NS;
+    file->module->description.file_id = file_identity_hash(identity);
+    file->module->description.modified_ns = identity->version.modified_ns;
+    file->module->description.owner_uid = identity->version.owner_uid;
+    copy_plan_init(&file->plan, identity->version.size);
+    return file;
+}
+
+/* The new module has no references yet. */
+static struct file_module *renew(const struct file_module *old)
+{
+    struct file_module key = {
+        .path = old->path,
+        .identity = old->identity,
+        .first_uid = old->first_uid,
+        .mappers = {old->mappers[0], old->mappers[1]},
+        .was_mapped = old->was_mapped,
+        .is_elsewhere = old->is_elsewhere,
+    };
+    struct file_module *file = mapped_file_new(old->files, &key);
+    scoped(module) module = file->module;
+    /* In a stream, only a more detailed name may replace a location's name. A new file id gives the
+     * module new locations. */
+    module->description.file_id = file_id_mix(module->description.file_id, clock_unix_ns());
+    file->watch.renewals = old->watch.renewals;
+    file->debug.latest_device = old->debug.latest_device;
+    file->path_fd = path_fd_duplicate(old->path_fd);
+    if (file->path_fd < 0)
+        keep(file, NULL);
+    count_descriptors(file);
+    return file;
+}
+
+static void on_checked(void *owner, bool has_new_file)
+{
+    struct file_module *file = owner;
+    scoped(module) module = file->module;
+    if (has_new_file && module_set_has_room(module->set, file->first_uid)) {
+        file->is_renewed = true;
+        module->linger_ns = 0;
+        renew(file);
+    }
+    update_needs_identifying(file);
+    module_set_notify_progress(module->set);
+}
+
+struct module *file_module_identify(struct module *module, const struct file_mapper *mapper)
+{
+    struct file_module *file = module->source;
+    /* A sleeping process can keep a renewed module for longer than its successor is kept. */
+    if (file->is_renewed)
+        file = g_hash_table_lookup(file->files->known, file) ?: renew(file);
+    file_module_note_mapper(file->module, mapper);
+    struct file_mapper searched = debug_mapper(file);
+    if (debug_watch_note_frame(&file->watch, &searched))
+        module_ref(file->module);
+    update_needs_identifying(file);
+    return debug_watch_holds_samples(&file->watch) ? NULL : file->module;
 }
 
 /* Called when a process maps the file. Retries the lookups and the searches for debug files that
@@ -482,16 +575,10 @@ struct module *file_modules_add(struct file_modules *files, const struct mapped_
     if (is_new && !module_set_has_room(files->set, mapping->mapper.uid))
         return NULL;
     bool is_fresh = file_identity_is_fresh(identity);
-    if (is_new) {
-        file = file_new(files, MODULE_FILE, &key);
-        file->module->linger_ns = is_fresh ? FRESH_LINGER_NS : LINGER_NS;
-        file->module->description.file_id = file_identity_hash(identity);
-        file->module->description.modified_ns = identity->version.modified_ns;
-        file->module->description.owner_uid = identity->version.owner_uid;
-        copy_plan_init(&file->plan, identity->version.size);
-    } else {
+    if (is_new)
+        file = mapped_file_new(files, &key);
+    else
         module_ref(file->module);
-    }
 
     file->mappers[0] = file->mappers[1] = mapping->mapper;
     file->debug.latest_device = identity->version.device;
@@ -539,6 +626,23 @@ void file_modules_sweep(struct file_modules *files, int64_t now_ns)
     g_autoptr(GList) open_files = g_list_copy(files->open_files.head);
     for (GList *link = open_files; link; link = link->next)
         close_if_deleted(link->data);
+
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, files->known);
+    for (struct file_module *file; g_hash_table_iter_next(&each, (void **)&file, NULL);) {
+        debug_watch_note_time(&file->watch, now_ns);
+        update_needs_identifying(file);
+    }
+}
+
+void file_modules_recheck_debug_files(struct file_modules *files)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, files->known);
+    for (struct file_module *file; g_hash_table_iter_next(&each, (void **)&file, NULL);) {
+        debug_watch_note_recording(&file->watch);
+        update_needs_identifying(file);
+    }
 }
 
 struct file_modules *file_modules_new(struct module_set *set, struct blocking_pool *pool,

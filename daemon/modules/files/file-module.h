@@ -7,6 +7,9 @@
  *
  * If a part is needed and has no copy, the file is "borrowed": it is found again through a process
  * that maps it, and closed after one request to a worker.
+ *
+ * When a module gets a new debug file, it is "renewed": an empty module takes its place for later
+ * samples. The old one stays as it is, since pending samples and lookups point into its cache.
  */
 #pragma once
 
@@ -36,8 +39,9 @@ struct module *file_modules_add(struct file_modules *files, const struct mapped_
 /* Returns a new reference. */
 struct module *file_modules_add_vdso(struct file_modules *files);
 
-/* Closes files that have been deleted. */
+/* Closes files that have been deleted, and schedules the checks for new debug files. */
 void file_modules_sweep(struct file_modules *files, int64_t now_ns);
+void file_modules_recheck_debug_files(struct file_modules *files);
 
 /* True if `mapper`, which maps the module's inode, is known to have mapped the same content. This
  * is checked through the module's path fd, so without one the result is false. */
@@ -45,6 +49,9 @@ bool file_module_matches(const struct module *module, const struct file_mapper *
 /* Notes that `mapper` has just run code of the module, so the file can probably be found through
  * it. */
 void file_module_note_mapper(struct module *module, const struct file_mapper *mapper);
+/* Like file_module_note_mapper(), for a sample's frame. Returns the module that the frame belongs
+ * to, which is not a new reference, or NULL if the sample must wait. */
+struct module *file_module_identify(struct module *module, const struct file_mapper *mapper);
 /* Returns how long a request for `need` may be delayed, given that the file's mount may
  * disappear. */
 unsigned file_module_delay_limit_ms(const struct module *module, enum need need);
@@ -58,9 +65,9 @@ void file_module_open_debug(struct module *module, enum need need,
 /* Closes a descriptor from either function above in the blocking pool, and sets *fd to -1. */
 void file_module_close(struct module *module, int *fd);
 
-/* True if the file may have been written to since it was opened. A borrowed file must still be
- * open. */
-bool file_module_has_changed(const struct module *module, const struct opened_file *opened);
+/* True if the file or one of its debug files may have been written to since it was opened. A
+ * borrowed file must still be open. */
+bool file_module_has_changed(struct module *module, const struct opened_file *opened);
 /* Call it for each worker reply about the module. The reply may list the ranges that are worth
  * copying. */
 void file_module_note_reply(struct module *module, const Profd__WorkerReply *reply);

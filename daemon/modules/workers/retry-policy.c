@@ -4,6 +4,7 @@
 #include "daemon/os/log.h"
 
 #define BANNED_FILES_MAX 4096
+#define BANNED_LINGER_NS (NS_PER_S * 24 * 3600)
 /* One crash or stall proves little, because another file of the worker may have caused it. */
 #define FAILURES_MAX 2
 /* This many restarts are enough to grow from the smallest heap limit to the largest. */
@@ -25,10 +26,16 @@ bool retry_policy_is_banned(const struct retry_policy *policy, const struct modu
     return g_hash_table_contains(policy->banned_files, &module->description.file_id);
 }
 
-static enum retry ban(struct retry_policy *policy, const struct module *module, const char *reason)
+static enum retry ban(struct retry_policy *policy, struct module *module, const char *reason)
 {
     log_line(LOG_WARNING, "reading %s %s: profd will read no more %s from it",
              module->description.path, reason, policy->role_name);
+    /* The debug file may be at fault, and may be repaired. Only the module would notice that, so
+     * the module stays as the record of the ban. */
+    if (module->has_debug_file) {
+        module->linger_ns = BANNED_LINGER_NS;
+        return GIVE_UP_FOR_GOOD;
+    }
     if (g_hash_table_size(policy->banned_files) >= BANNED_FILES_MAX)
         g_hash_table_remove_all(policy->banned_files);
     g_hash_table_add(policy->banned_files,

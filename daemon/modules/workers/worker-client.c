@@ -333,6 +333,7 @@ static void send_debug_file(struct worker_client *client, const struct opened_fi
         worker_process_send(request->worker->process, &message, empty);
         return;
     }
+    request->module->has_debug_file |= opened->fd >= 0;
     message.is_borrowed = opened->outcome == OPEN_BORROWED;
     if (message.is_borrowed)
         loaded_files_close(&request->worker->loaded, request->module->id);

@@ -64,7 +64,9 @@ static void test_judged_by_the_first_user_beside_the_module(void)
 
     for (int is_beside = 1; is_beside >= 0; is_beside--) {
         struct copy_charge charge = {0};
-        struct debug_files files = {pool, 0, cache, &charge, &version, .first_uid = geteuid()};
+        struct debug_watch watch = {0};
+        struct debug_files files = {
+            pool, 0, cache, &charge, &watch, &version, .first_uid = geteuid()};
         struct debug_search search = {DEBUG_FILE_BY_PATH, path, 0, "/a", geteuid(), -1};
         struct opened_file opened = {.fd = -1};
         debug_files_open(&files, &search, &(struct file_mapper){.uid = geteuid() + 1}, true,
@@ -75,6 +77,7 @@ static void test_judged_by_the_first_user_beside_the_module(void)
         g_assert_cmpint(file_trust_may_share(owners, opened.trust), ==, is_beside);
         fd_close(&opened.fd);
         debug_files_clear(&files);
+        debug_watch_clear(&watch);
         copy_cache_refund(cache, &charge, SIZE_MAX);
         version.device++;
     }
@@ -84,10 +87,60 @@ static void test_judged_by_the_first_user_beside_the_module(void)
     g_unlink(path);
 }
 
+static void note_checked(void *result, bool has_new_file)
+{
+    *(int *)result = has_new_file;
+}
+
+/* Returns whether the check found a new file, or -1 if none was made. */
+static int check(sd_event *loop, struct debug_watch *watch)
+{
+    int result = -1;
+    watch->owner = &result;
+    debug_watch_note_recording(watch);
+    if (debug_watch_note_frame(watch, &(struct file_mapper){0}))
+        while (result < 0)
+            sd_event_run(loop, UINT64_MAX);
+    watch->owner = NULL;
+    return result;
+}
+
+static void test_watch_reports_new_files_at_a_limited_rate(void)
+{
+    g_autofree char *folder = g_dir_make_tmp("profd-test-XXXXXX", NULL);
+    g_autofree char *path = g_build_filename(folder, "a.debug", NULL);
+    sd_event *loop = NULL;
+    g_assert_cmpint(sd_event_new(&loop), >=, 0);
+    struct debug_watch watch = {blocking_pool_new(loop, NULL), .checked = note_checked};
+    struct debug_search search = {DEBUG_FILE_BY_PATH, path, 0, "/a", geteuid(), -1};
+    g_assert_cmpint(check(loop, &watch), ==, -1);
+
+    g_assert_true(g_file_set_contents(path, "old", -1, NULL));
+    struct debug_candidates seen = debug_search_list(&search);
+    debug_watch_set_seen(&watch, debug_watch_add(&watch, &search), &seen);
+    g_assert_cmpint(debug_watch_add(&watch, &search), ==, -1);
+    g_assert_cmpint(check(loop, &watch), ==, false);
+    g_unlink(path);
+    g_assert_cmpint(check(loop, &watch), ==, false);
+
+    g_assert_true(g_file_set_contents(path, "newer", -1, NULL));
+    int reports = 0;
+    for (int i = 0; i < 100; i++)
+        reports += check(loop, &watch) == true;
+    g_assert_true(reports >= 8 && reports <= 12);
+
+    debug_watch_clear(&watch);
+    blocking_pool_free(watch.pool);
+    sd_event_unref(loop);
+    g_unlink(path);
+    g_rmdir(folder);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/debug-search/candidates", test_candidates);
     g_test_add_func("/debug-search/first-user", test_judged_by_the_first_user_beside_the_module);
+    g_test_add_func("/debug-search/watch", test_watch_reports_new_files_at_a_limited_rate);
     return g_test_run();
 }
