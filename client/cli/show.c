@@ -91,13 +91,12 @@ void show_folding_warning(const struct view *view, uint32_t function)
 void show_warnings(const struct view *view, const char *origin)
 {
     show_libprofd_warning(view);
-    show_unused_debug_data(
-        view, DEBUG_INFO_UNREADABLE,
-        "profd cannot read the debug information; if it is compressed with "
-        "zstd, run `objcopy --compress-debug-sections=zlib` on it and restart profd");
+    show_unused_debug_data(view, DEBUG_INFO_UNREADABLE,
+                           "profd cannot read the debug information; if it is compressed with "
+                           "zstd, run `objcopy --compress-debug-sections=zlib` on it");
     show_unused_debug_data(view, DEBUG_INFO_STALE,
                            "the debug file belongs to another build; install the debug package of "
-                           "the same version, or make the file again, and restart profd");
+                           "the same version, or make the file again");
     show_unused_debug_data(view, DEBUG_INFO_NOT_READ,
                            "profd had not read the debug information yet, or the file had gone");
     show_unused_debug_data(

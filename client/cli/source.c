@@ -38,11 +38,10 @@ static const char *why_no_lines(const struct dictionary *dictionary,
     switch (dictionary_function(dictionary, first->source.function)->debug_info) {
     case DEBUG_INFO_UNREADABLE:
         return "its debug information is in a form that profd cannot read; for future samples, "
-               "build without -gz=zstd, or run `objcopy --compress-debug-sections=zlib` on it and "
-               "restart profd";
+               "build without -gz=zstd, or run `objcopy --compress-debug-sections=zlib` on it";
     case DEBUG_INFO_STALE:
         return "its debug file belongs to another build; for future samples, install the debug "
-               "package of the same version, or make the debug file again, and restart profd";
+               "package of the same version, or make the debug file again";
     case DEBUG_INFO_NOT_READ:
         return "profd had not read its debug information yet, or the file had gone; if the "
                "program still runs, try again";
@@ -54,8 +53,7 @@ static const char *why_no_lines(const struct dictionary *dictionary,
                "-g";
     default:
         return "it has no debug information; for future samples, build with -g and do not strip, "
-               "or install its debug package (-dbgsym, -debuginfo) and restart profd. --asm works "
-               "without";
+               "or install its debug package (-dbgsym, -debuginfo). --asm works without";
     }
 }
 
