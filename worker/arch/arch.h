@@ -17,6 +17,11 @@ struct function_finder *function_finder_new(struct elf_file *file);
 void function_finder_free(struct function_finder *finder);
 DEFINE_SCOPED(function_finder, function_finder_free)
 
+/* Finds the bounds of the function around `address` by reading instructions. A part of a function
+ * that lies apart from the rest counts as a function. */
+bool arch_find_function(struct function_finder *finder, uint64_t address, uint64_t *start,
+                        uint64_t *end);
+
 /* Adds a rule for `address`, which no CFI describes, by reading the instructions around it. */
 void arch_add_no_cfi_rule(struct function_finder *finder, uint64_t address,
                           struct rule_reply *reply);
@@ -59,8 +64,9 @@ enum slot_kind {
 
 enum slot_kind arch_slot_kind(const GElf_Rela *relocation);
 /* Returns the size of each stub in the PLT section that starts at `address`, or 0 if the file is
- * for another processor. */
-unsigned arch_plt_stub_bytes(const struct elf_file *file, uint64_t address);
+ * for another processor. *header_bytes is the size of a retpoline that comes before the stubs and
+ * that they all share, or 0. */
+unsigned arch_plt_stub_bytes(const struct elf_file *file, uint64_t address, unsigned *header_bytes);
 /* Finds the address of the GOT slot through which the stub at `stub` jumps. */
 bool arch_plt_find_slot(const struct elf_file *file, uint64_t stub, uint64_t *slot);
 

@@ -4,10 +4,14 @@
 #include "worker/arch/arch.h"
 #include "worker/names/range-index.h"
 
+/* The retpoline cannot be named after its target, since every stub of the PLT goes through it. */
+#define SHARED_STUB_NAME "retpoline"
+
 struct plt_table {
     const struct elf_file *file;
     const struct symbol_table *symbols;
-    GArray *sections;    /* a range index; each value is the size of the section's stubs */
+    GArray *sections;    /* a range index; each value is the size of the range's stubs, or 0 for a
+                            shared retpoline */
     GHashTable *targets; /* maps a GOT slot's address to a name; filled on first use */
 };
 
@@ -23,10 +27,14 @@ struct plt_table *plt_table_new(const struct elf_file *file, const struct symbol
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         if (!gelf_getshdr(elf_file_section(file, names[i]), &header))
             continue;
-        unsigned stub_bytes = arch_plt_stub_bytes(file, header.sh_addr);
-        if (stub_bytes)
-            range_index_add(table->sections, header.sh_addr, header.sh_addr + header.sh_size,
-                            stub_bytes);
+        unsigned header_bytes;
+        unsigned stub_bytes = arch_plt_stub_bytes(file, header.sh_addr, &header_bytes);
+        if (!stub_bytes || header_bytes >= header.sh_size)
+            continue;
+        if (header_bytes)
+            range_index_add(table->sections, header.sh_addr, header.sh_addr + header_bytes, 0);
+        range_index_add(table->sections, header.sh_addr + header_bytes,
+                        header.sh_addr + header.sh_size, stub_bytes);
     }
     range_index_sort(table->sections);
     return table;
@@ -82,6 +90,13 @@ bool plt_table_find(struct plt_table *table, uint64_t address, struct symbol *st
     const struct range *section = range_index_find(table->sections, address);
     if (!section)
         return false;
+    if (!section->value) {
+        *stub = (struct symbol){.name = SHARED_STUB_NAME,
+                                .address = section->start,
+                                .size = section->size,
+                                .is_public = true};
+        return true;
+    }
     uint64_t start = address - (address - section->start) % section->value;
     uint64_t slot;
     if (!arch_plt_find_slot(table->file, start, &slot))

@@ -52,11 +52,6 @@ static void compare_at(struct function_finder *finder, Dwarf_CFI *cfi, uint64_t 
     }
 }
 
-static bool is_padding(const struct instruction *instruction)
-{
-    return instruction->opcode == 0x90 || instruction->opcode == OPCODE_ESCAPED + 0x1f;
-}
-
 static void compare_function(struct function_finder *finder, Dwarf_CFI *cfi, uint64_t address,
                              uint64_t end, struct tally *tally)
 {
@@ -66,7 +61,7 @@ static void compare_function(struct function_finder *finder, Dwarf_CFI *cfi, uin
          i++) {
         if (instruction_flow(&instruction) == FLOW_CALL)
             compare_at(finder, cfi, instruction.next, &instruction, tally);
-        else if (i % INSTRUCTION_STRIDE == 0 && !is_padding(&instruction))
+        else if (i % INSTRUCTION_STRIDE == 0 && !instruction_is_padding(&instruction))
             compare_at(finder, cfi, address, NULL, tally);
         address = instruction.next;
     }

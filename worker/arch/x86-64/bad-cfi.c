@@ -1,35 +1,85 @@
-/* Recognises the two kinds of x86-64 code whose CFI is known to be wrong. */
-#include "worker/arch/arch.h"
-#include "worker/arch/x86-64/function-finder.h"
+/* Recognises x86-64 code that contradicts its CFI. */
+#include "worker/arch/x86-64/call-rule.h"
+#include "worker/arch/x86-64/no-cfi.h"
 #include "worker/arch/x86-64/path.h"
+#include "worker/arch/x86-64/retpoline.h"
 
-#define EMPTY_FDE_SCAN_BYTES 512
+#define FDE_SCAN_MAX_BYTES (64u << 10)
 #define HANDLER_SEARCH_MAX_INSTRUCTIONS 128
+
+static bool is_unmoved(const struct path *path)
+{
+    return value_is_same(path->registers[REGISTER_SP], value_of_register(REGISTER_SP));
+}
 
 static bool moves_stack_pointer(const struct elf_file *file, uint64_t start, uint64_t end)
 {
     struct path path = path_start(start);
     struct instruction instruction;
-    for (uint64_t here = start; here < end && instruction_decode(file, here, &instruction);
-         here = instruction.next) {
+    for (uint64_t here = start;
+         here < end && is_unmoved(&path) && instruction_decode(file, here, &instruction);
+         here = instruction.next)
         path_apply(&path, &instruction);
-        if (!value_is_same(path.registers[REGISTER_SP], value_of_register(REGISTER_SP)))
-            return true;
-    }
-    return false;
+    return !is_unmoved(&path);
 }
 
-/* Some assembly, such as swapcontext, has an FDE with no instructions. That FDE claims that the
- * return address is always on top of the stack, even after the code has pushed something. */
-static bool is_empty_fde(const struct elf_file *file, const struct cfi_row *row)
+/* An FDE with one row claims that the return address is always at one distance from the stack
+ * pointer. That cannot hold throughout code that moves the stack pointer. Assembly often has such
+ * an FDE: an empty one, or one that describes an interpreter's frame and also covers its helpers.
+ */
+static bool has_too_few_rows(const struct elf_file *file, const struct cfi_row *row)
 {
     const Profd__Rule *rule = &row->builder.rule;
     uint64_t start = row->function_start;
     return row->row_start <= start && row->row_end >= row->function_end &&
-           rule->kind == PROFD__RULE__KIND__CALL && rule->n_recoveries == 2 &&
-           rule->recoveries[0]->source == REGISTER_SP &&
-           rule->recoveries[0]->offset == WORD_BYTES &&
-           moves_stack_pointer(file, start, MIN(row->function_end, start + EMPTY_FDE_SCAN_BYTES));
+           rule->kind == PROFD__RULE__KIND__CALL && rule->recoveries[0]->source == REGISTER_SP &&
+           rule->recoveries[1]->source == REGISTER_CFA &&
+           moves_stack_pointer(file, start, MIN(row->function_end, start + FDE_SCAN_MAX_BYTES));
+}
+
+/* Whether the only row of an FDE can be right at `address`. It is taken to describe code that is
+ * jumped to, until that code moves the stack pointer. Code that is called has one more word on the
+ * stack. An empty FDE describes nothing. */
+static bool only_row_applies(struct function_finder *finder, const struct cfi_row *row,
+                             uint64_t address)
+{
+    uint64_t here;
+    uint64_t end;
+    struct path path = path_start(0);
+    if (function_finder_bounds(finder, address, &here, &end) && here >= row->function_start)
+        path.registers[REGISTER_SP].offset = -WORD_BYTES;
+    else
+        here = row->function_start;
+    if (row->builder.recoveries[0].offset == WORD_BYTES || address - here > FDE_SCAN_MAX_BYTES)
+        return false;
+
+    struct instruction instruction;
+    for (; instruction_decode(function_finder_file(finder), here, &instruction);
+         here = instruction.next) {
+        if (instruction.next > address)
+            return is_unmoved(&path);
+        path_apply(&path, &instruction);
+        if (instruction_flow(&instruction) >= FLOW_JUMP)
+            path = path_start(0);
+    }
+    return false;
+}
+
+/* GCC's CFI overlooks the call that leads to a retpoline inside a function, and the word that a
+ * returning retpoline discards. In both, only the retpoline's own word is above the return address.
+ */
+static bool build_retpoline_rule(struct function_finder *finder, uint64_t address,
+                                 struct rule_builder *builder)
+{
+    struct retpoline retpoline;
+    uint64_t start;
+    uint64_t end;
+    if (!retpoline_find(function_finder_file(finder), address, &retpoline))
+        return false;
+    rule_builder_init_call(builder, REGISTER_SP, WORD_BYTES + retpoline.pushed_bytes);
+    return retpoline.flow == FLOW_RETURN ||
+           (function_finder_bounds(finder, retpoline.call, &start, &end) &&
+            start == retpoline.call);
 }
 
 /* Whether the function can end by jumping to an exception handler, as _Unwind_Resume does. Only
@@ -87,12 +137,19 @@ bool arch_replace_bad_cfi(struct function_finder *finder, struct cfi_row *row, u
                           struct rule_reply *reply)
 {
     const struct elf_file *file = function_finder_file(finder);
-    if (is_empty_fde(file, row)) {
-        arch_add_no_cfi_rule(finder, address, reply);
+    if (has_too_few_rows(file, row)) {
+        no_cfi_add_rule(finder, address,
+                        only_row_applies(finder, row, address) ? &row->builder : NULL, reply);
         return true;
     }
-    if (!may_enter_handler(row))
-        return false;
+    if (!may_enter_handler(row)) {
+        if (!retpoline_may_be_in(file, row->function_start, row->function_end))
+            return false;
+        struct rule_builder builder;
+        bool is_better = build_retpoline_rule(finder, address, &builder);
+        rule_reply_add_addresses(reply, address, address + 1, is_better ? &builder : &row->builder);
+        return true;
+    }
 
     /* The lookup may be for code interrupted at `address`, or for a caller whose call instruction
      * ends there and returns to `address` + 1. Each case gets a rule. */

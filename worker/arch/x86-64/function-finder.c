@@ -7,7 +7,8 @@
  * neighbours. */
 #define BLOCK_BYTES (256u << 10)
 #define BLOCKS_MAX 64
-#define CALLEES_MAX 65536
+#define FACTS_MAX 65536
+#define CALLEES_MAX 4096
 #define CALLEE_MAX_INSTRUCTIONS 512
 #define CALLEE_MAX_DEPTH 4
 #define PADDING_MAX_BYTES 64
@@ -15,8 +16,9 @@
 struct function_finder {
     struct elf_file *file;
     GHashTable *blocks;         /* maps a block's number to its function starts */
-    GHashTable *callees;        /* maps a function's address to whether it returns */
+    GHashTable *facts;          /* maps fact_key() to that fact's value */
     GHashTable *noreturn_slots; /* GOT slots of imports that never return; filled on first use */
+    unsigned callees_left;      /* how many more functions may be read to judge the present call */
 };
 
 struct function_finder *function_finder_new(struct elf_file *file)
@@ -24,14 +26,14 @@ struct function_finder *function_finder_new(struct elf_file *file)
     struct function_finder *finder = g_new0(struct function_finder, 1);
     finder->file = file;
     finder->blocks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    finder->callees = g_hash_table_new(NULL, NULL);
+    finder->facts = g_hash_table_new(NULL, NULL);
     return finder;
 }
 
 void function_finder_free(struct function_finder *finder)
 {
     g_hash_table_unref(finder->blocks);
-    g_hash_table_unref(finder->callees);
+    g_hash_table_unref(finder->facts);
     g_clear_pointer(&finder->noreturn_slots, g_hash_table_unref);
     g_free(finder);
 }
@@ -61,6 +63,30 @@ bool function_finder_bounds(struct function_finder *finder, uint64_t address, ui
     if (next > 0)
         *start = g_array_index(starts, uint64_t, next - 1);
     return next > 0;
+}
+
+static void *fact_key(enum code_fact fact, uint64_t address)
+{
+    return GSIZE_TO_POINTER(address * FACT_COUNT + fact);
+}
+
+bool function_finder_recall(const struct function_finder *finder, enum code_fact fact,
+                            uint64_t address, unsigned *value)
+{
+    void *known = NULL;
+    bool is_known =
+        g_hash_table_lookup_extended(finder->facts, fact_key(fact, address), NULL, &known);
+    *value = GPOINTER_TO_UINT(known);
+    return is_known;
+}
+
+unsigned function_finder_remember(struct function_finder *finder, enum code_fact fact,
+                                  uint64_t address, unsigned value)
+{
+    if (g_hash_table_size(finder->facts) >= FACTS_MAX)
+        g_hash_table_remove_all(finder->facts);
+    g_hash_table_insert(finder->facts, fact_key(fact, address), GUINT_TO_POINTER(value));
+    return value;
 }
 
 static bool is_noreturn_import(const char *name)
@@ -132,11 +158,6 @@ static bool leads_to_noreturn_import(struct function_finder *finder,
                                  GSIZE_TO_POINTER(instruction->next + instruction->displacement));
 }
 
-static bool is_padding(const struct instruction *instruction)
-{
-    return instruction->opcode == 0x90 || instruction->opcode == OPCODE_ESCAPED + 0x1f;
-}
-
 static bool is_trap(const struct instruction *instruction)
 {
     unsigned opcode = instruction->opcode;
@@ -151,7 +172,8 @@ static bool is_last_in_function(struct function_finder *finder, const struct ins
     uint64_t here = call->next;
     struct instruction instruction;
     while (here < end && end - here <= PADDING_MAX_BYTES &&
-           instruction_decode(finder->file, here, &instruction) && is_padding(&instruction))
+           instruction_decode(finder->file, here, &instruction) &&
+           instruction_is_padding(&instruction))
         here = instruction.next;
     return here == end;
 }
@@ -193,21 +215,20 @@ static bool callee_returns(struct function_finder *finder, const struct instruct
     if (call->opcode != 0xe8)
         return !leads_to_noreturn_import(finder, call);
     uint64_t callee = call->next + call->immediate;
-    void *known;
-    if (g_hash_table_lookup_extended(finder->callees, GSIZE_TO_POINTER(callee), NULL, &known))
-        return known != NULL;
-    if (depth == CALLEE_MAX_DEPTH || g_hash_table_size(finder->callees) >= CALLEES_MAX)
+    unsigned returns;
+    if (function_finder_recall(finder, FACT_MAY_RETURN, callee, &returns))
+        return returns;
+    if (depth == CALLEE_MAX_DEPTH || finder->callees_left == 0)
         return true;
+    finder->callees_left--;
     /* While a function is being analysed, a recursive call to it is assumed to return. */
-    g_hash_table_insert(finder->callees, GSIZE_TO_POINTER(callee), GINT_TO_POINTER(true));
-    bool returns = reaches_return(finder, callee, depth);
-    g_hash_table_insert(finder->callees, GSIZE_TO_POINTER(callee), GINT_TO_POINTER(returns));
-    return returns;
+    function_finder_remember(finder, FACT_MAY_RETURN, callee, true);
+    return function_finder_remember(finder, FACT_MAY_RETURN, callee,
+                                    reaches_return(finder, callee, depth));
 }
 
 bool function_finder_call_returns(struct function_finder *finder, const struct instruction *call)
 {
-    if (g_hash_table_size(finder->callees) >= CALLEES_MAX)
-        g_hash_table_remove_all(finder->callees);
+    finder->callees_left = CALLEES_MAX;
     return !is_last_in_function(finder, call) && callee_returns(finder, call, 0);
 }

@@ -28,7 +28,7 @@ static bool grows_stack(const struct instruction *instruction)
             instruction->immediate > 0);
 }
 
-static bool starts_with_prologue(const struct elf_file *file, uint64_t start)
+bool function_starts_has_prologue(const struct elf_file *file, uint64_t start)
 {
     struct instruction instruction;
     for (uint64_t here = start; here - start < PROLOGUE_MAX_BYTES; here = instruction.next) {
@@ -79,7 +79,7 @@ static void add_references(struct search *search, uint64_t address, uint64_t end
         uint64_t target =
             is_call ? address + instruction.immediate : address_taken(search->file, &instruction);
         if (target && is_wanted(search, target) &&
-            (is_call || starts_with_prologue(search->file, target)))
+            (is_call || function_starts_has_prologue(search->file, target)))
             g_array_append_val(search->starts, target);
     }
 }

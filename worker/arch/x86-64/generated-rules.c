@@ -17,7 +17,8 @@ static enum path_verdict find_return(void *builder, struct path *path,
         return PATH_DEAD_END;
     if (flow == FLOW_CALL)
         path_apply_call(path);
-    return flow == FLOW_RETURN && path_build_return(path, builder) ? PATH_FOUND : PATH_GOES_ON;
+    bool returns = flow == FLOW_RETURN && value_is_on_stack(path->registers[REGISTER_SP]);
+    return returns && path_build_return(path, builder) ? PATH_FOUND : PATH_GOES_ON;
 }
 
 /* Executes the code from a `push %rbp`, until it has pointed the frame pointer into its frame. */

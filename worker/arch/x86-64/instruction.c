@@ -24,7 +24,7 @@ static const char plain_forms[16][17] = {
     "BBw.xxBZx.xx.xxx", "mmmmxxx.mmmmmmmm", "bbbbxxxxddxbxxxx", "pxpp..tT..xx..mm",
 };
 static const char escaped_forms[16][17] = {
-    "mmmmx.xxxxx.xmxx", "mmmmmmmmmmmmmmmm", "xxxxxxxxmmmmmmmm", "x.x.xxxxxxxxxxxx",
+    "mmmmx.xxxxx.xm.B", "mmmmmmmmmmmmmmmm", "xxxxxxxxmmmmmmmm", "x.x.xxxxxxxxxxxx",
     "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "BBBBmmm.xxxxmmmm",
     "dddddddddddddddd", "mmmmmmmmmmmmmmmm", "xx.mBmxxxxxmBmmm", "mmmmmmmmmxBmmmmm",
     "mmBmBBBm........", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmx",
@@ -52,16 +52,16 @@ static char form_in_map(unsigned map, unsigned byte)
 {
     if (map == 1)
         return escaped_forms[byte >> 4][byte & 15];
-    return map == 2 ? 'm' : map == 3 ? 'B' : 'x';
+    return map == 2 || map == 9 ? 'm' : map == 3 || map == 8 ? 'B' : 'x';
 }
 
 static char read_vector_opcode(struct decoder *decoder, unsigned prefix, struct instruction *out)
 {
     unsigned first = next_byte(decoder);
-    byte_cursor_unsigned(&decoder->cursor, prefix == 0xc5 ? 0 : prefix == 0xc4 ? 1 : 2);
+    byte_cursor_unsigned(&decoder->cursor, prefix == 0xc5 ? 0 : prefix == 0x62 ? 2 : 1);
     unsigned byte = next_byte(decoder);
     out->opcode = OPCODE_EXTENDED | byte;
-    return form_in_map(prefix == 0xc5 ? 1 : first & 7, byte);
+    return form_in_map(prefix == 0xc5 ? 1 : first & (prefix == 0x62 ? 7 : 31), byte);
 }
 
 /* Returns the opcode's letter from the tables of forms above. */
@@ -80,7 +80,10 @@ static char read_opcode(struct decoder *decoder, struct instruction *out)
     out->opcode = byte;
     out->is_wide = decoder->rex & REX_W;
     out->embedded = register_number(byte, decoder->rex & REX_B);
-    if (byte == 0xc4 || byte == 0xc5 || byte == 0x62)
+    /* With any group but 0, the opcode of pop is the prefix of AMD's XOP instructions. */
+    struct byte_cursor ahead = decoder->cursor;
+    bool is_xop = byte == 0x8f && byte_cursor_unsigned(&ahead, 1) & 0x38;
+    if (byte == 0xc4 || byte == 0xc5 || byte == 0x62 || is_xop)
         return read_vector_opcode(decoder, byte, out);
     if (byte != 0x0f)
         return form;
@@ -167,9 +170,7 @@ bool instruction_read(struct code_source source, uint64_t address, struct instru
     instruction->immediate =
         byte_cursor_signed(&decoder.cursor, immediate_bytes(form, instruction));
     instruction->next = address + decoder.cursor.position;
-    /* With any other group, the opcode of pop is the prefix of AMD's XOP instructions. */
-    return form != 'x' && !decoder.cursor.failed &&
-           (instruction->opcode != 0x8f || instruction->group == 0);
+    return form != 'x' && !decoder.cursor.failed;
 }
 
 bool instruction_find_call(struct code_source source, uint64_t address, struct instruction *call)
@@ -210,6 +211,14 @@ enum flow instruction_flow(const struct instruction *instruction)
     default:
         return FLOW_NEXT;
     }
+}
+
+bool instruction_is_padding(const struct instruction *instruction)
+{
+    unsigned opcode = instruction->opcode;
+    bool is_zeros = opcode == 0 && instruction->is_memory && instruction->rm == REGISTER_AX &&
+                    instruction->reg == REGISTER_AX;
+    return opcode == 0x90 || opcode == OPCODE_ESCAPED + 0x1f || opcode == 0xcc || is_zeros;
 }
 
 bool arch_is_native(const struct elf_file *file)

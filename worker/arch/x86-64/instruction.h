@@ -12,7 +12,8 @@ enum {
 
 /* These flags are added to the last byte of an opcode, to say which prefix it had. */
 #define OPCODE_ESCAPED 0x100  /* after 0f */
-#define OPCODE_EXTENDED 0x200 /* after 0f 38, 0f 3a, VEX or EVEX: never a jump, push or pop */
+#define OPCODE_EXTENDED 0x200 /* after 0f 38, 0f 3a, VEX, EVEX or XOP: never a jump, push or pop \
+                               */
 
 struct instruction {
     uint64_t next; /* the address of the next instruction */
@@ -63,3 +64,6 @@ enum flow {
 };
 
 enum flow instruction_flow(const struct instruction *instruction);
+
+/* Whether it is one of the instructions that fill the space between functions. */
+bool instruction_is_padding(const struct instruction *instruction);

@@ -1,5 +1,6 @@
 arch_sources = files(
   'bad-cfi.c',
+  'function-extent.c',
   'function-finder.c',
   'function-starts.c',
   'generated-rules.c',
@@ -14,5 +15,6 @@ arch_sources = files(
   'path.c',
   'plt.c',
   'prologue.c',
+  'retpoline.c',
   'v8-rules.c',
   'walk.c')

@@ -30,7 +30,7 @@ static bool is_in_entry_stub(struct function_finder *finder, uint64_t address)
     uint64_t entry = file->header.e_entry;
     struct rule_builder unused;
     if (!entry || address - entry >= ENTRY_STUB_MAX_BYTES ||
-        (file->header.e_type != ET_EXEC && walk_to_return(finder, entry, false, &unused)))
+        (file->header.e_type != ET_EXEC && walk_to_return(finder, entry, NULL, &unused)))
         return false;
 
     struct instruction instruction;
@@ -98,7 +98,7 @@ void no_cfi_build_rule(struct function_finder *finder, uint64_t address,
                        const struct instruction *call, struct rule_builder *builder)
 {
     bool continues = !call || function_finder_call_returns(finder, call);
-    if ((continues && walk_to_return(finder, address, call != NULL, builder)) ||
+    if ((continues && walk_to_return(finder, address, call, builder)) ||
         prologue_build_rule(finder, address, call != NULL, builder))
         return;
     /* If the function has not set up a frame pointer, following rbp would skip its caller. */
@@ -170,19 +170,34 @@ bool arch_add_context_rules(struct elf_file *file, uint64_t address, struct rule
     return true;
 }
 
+static struct rule_builder *choose(struct rule_builder *derived, struct rule_builder *fallback)
+{
+    bool is_weak = derived->rule.kind == PROFD__RULE__KIND__STOP ||
+                   derived->rule.kind == PROFD__RULE__KIND__FRAME_POINTER;
+    return is_weak && fallback ? fallback : derived;
+}
+
 /* The lookup may be for code interrupted at `address`, or for a caller whose call instruction ends
  * there and returns to `address` + 1. Each case gets a rule. */
+void no_cfi_add_rule(struct function_finder *finder, uint64_t address,
+                     struct rule_builder *fallback, struct rule_reply *reply)
+{
+    struct rule_builder builder;
+    build_after_call(finder, address + 1, &builder);
+    uint32_t after_call = rule_reply_intern(reply, choose(&builder, fallback)) + 1;
+    build_interrupted(finder, address, &builder);
+    struct rule_builder *interrupted = choose(&builder, fallback);
+    interrupted->rule.after_call = after_call;
+    rule_reply_add_addresses(reply, address, address + 1, interrupted);
+}
+
 void arch_add_no_cfi_rule(struct function_finder *finder, uint64_t address,
                           struct rule_reply *reply)
 {
-    struct rule_builder builder;
-    if (is_in_entry_stub(finder, address)) {
-        rule_builder_init(&builder, PROFD__RULE__KIND__ROOT);
-    } else {
-        build_after_call(finder, address + 1, &builder);
-        uint32_t after_call = rule_reply_intern(reply, &builder) + 1;
-        build_interrupted(finder, address, &builder);
-        builder.rule.after_call = after_call;
-    }
-    rule_reply_add_addresses(reply, address, address + 1, &builder);
+    struct rule_builder root;
+    rule_builder_init(&root, PROFD__RULE__KIND__ROOT);
+    if (is_in_entry_stub(finder, address))
+        rule_reply_add_addresses(reply, address, address + 1, &root);
+    else
+        no_cfi_add_rule(finder, address, NULL, reply);
 }

@@ -10,3 +10,8 @@
  * before that address, or NULL if the function was interrupted there. */
 void no_cfi_build_rule(struct function_finder *finder, uint64_t address,
                        const struct instruction *call, struct rule_builder *builder);
+
+/* Adds the rules for `address`. Where the instructions do not show the frame, it adds `fallback`
+ * unless that is NULL, and may change it. */
+void no_cfi_add_rule(struct function_finder *finder, uint64_t address,
+                     struct rule_builder *fallback, struct rule_reply *reply);

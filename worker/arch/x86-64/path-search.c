@@ -1,6 +1,8 @@
 #include "worker/arch/x86-64/path-search.h"
 
-#define INSTRUCTIONS_MAX 4096
+/* Unrolled assembly, such as a matrix product's, has the longest functions. */
+#define FILE_INSTRUCTIONS_MAX 32768
+#define MEMORY_INSTRUCTIONS_MAX 4096
 #define PENDING_PATHS_MAX 64
 
 struct search_state {
@@ -26,7 +28,8 @@ static bool visit(struct search_state *state, const struct path *path)
     }
     g_hash_table_insert(state->visited, key, GUINT_TO_POINTER(state->stack_pointers->len));
     g_array_append_vals(state->stack_pointers, sp, 1);
-    state->failed |= state->stack_pointers->len > INSTRUCTIONS_MAX;
+    state->failed |= state->stack_pointers->len >
+                     (state->search->code.file ? FILE_INSTRUCTIONS_MAX : MEMORY_INSTRUCTIONS_MAX);
     return !state->failed;
 }
 

@@ -17,7 +17,8 @@ bool value_is_comparable(struct value a, struct value b)
 struct value value_plus(struct value value, int64_t addend)
 {
     int32_t *term = value.kind == VALUE_SUM ? &value.offset : &value.addend;
-    if (value.kind == VALUE_UNKNOWN || __builtin_add_overflow(*term, addend, term))
+    if (value.kind == VALUE_UNKNOWN || (value.kind == VALUE_LOADED_TWICE && addend) ||
+        __builtin_add_overflow(*term, addend, term))
         return unknown;
     return value;
 }
@@ -39,16 +40,20 @@ bool value_is_on_stack(struct value address)
 
 struct value path_load(struct path *path, struct value address)
 {
-    if (!value_is_on_stack(address))
+    bool is_loadable = address.kind == VALUE_SUM || address.kind == VALUE_LOADED;
+    if (path->follows_any_pointer ? !is_loadable : !value_is_on_stack(address))
         return unknown;
     const struct slot *slot = path_find_slot(path, address);
-    address.kind = VALUE_LOADED;
+    address.kind = address.kind == VALUE_SUM ? VALUE_LOADED : VALUE_LOADED_TWICE;
     return slot ? slot->content : address;
 }
 
 static void store(struct path *path, struct value address, struct value content)
 {
-    if (!value_is_on_stack(address))
+    struct value sp = path->registers[REGISTER_SP];
+    bool is_beside_sp =
+        sp.kind != VALUE_UNKNOWN && address.kind == sp.kind && address.base == sp.base;
+    if (!value_is_on_stack(address) && !(path->follows_any_pointer && is_beside_sp))
         return;
     struct slot *slot = path_find_slot(path, address);
     if (!slot && path->slot_count < SLOTS_MAX)
@@ -83,6 +88,12 @@ static unsigned overwritten_register(const struct instruction *instruction)
     case 0x81:
     case 0x83:
         return instruction->group == 7 ? OPERAND_OTHER : rm;
+    case 0xf7: /* not, neg */
+        return instruction->group == 2 || instruction->group == 3 ? rm : OPERAND_OTHER;
+    case 0xff: /* inc, dec */
+        return instruction->group < 2 ? rm : OPERAND_OTHER;
+    case OPCODE_ESCAPED + 0x7e: /* movq from a vector register */
+        return instruction->is_wide ? rm : OPERAND_OTHER;
     case 0x89:
     case 0xc1:
     case 0xc7:
@@ -154,6 +165,11 @@ void path_apply(struct path *path, const struct instruction *instruction)
         path->registers[overwritten_register(instruction)] = unknown;
     }
     path->registers[OPERAND_OTHER] = unknown;
+
+    struct value *sp = &path->registers[REGISTER_SP];
+    if (path->follows_any_pointer && sp->kind == VALUE_UNKNOWN && !path->has_realigned)
+        *sp = (struct value){.kind = VALUE_SUM, .base = BASE_REALIGNED};
+    path->has_realigned |= sp->base == BASE_REALIGNED;
 }
 
 bool path_is_aligned_like_call(const struct path *path, struct value sp)
@@ -169,11 +185,16 @@ void path_apply_call(struct path *path)
     path_forget_scratch_registers(path);
 }
 
-void path_forget_scratch_registers(struct path *path)
+void path_forget_registers(struct path *path, register_mask registers)
 {
     for (unsigned number = 0; number < REGISTER_IP; number++)
-        if (number != REGISTER_SP && !(REGISTERS_CALLEE_SAVED & REGISTER_BIT(number)))
+        if (registers & REGISTER_BIT(number))
             path->registers[number] = unknown;
+}
+
+void path_forget_scratch_registers(struct path *path)
+{
+    path_forget_registers(path, ~(REGISTERS_CALLEE_SAVED | REGISTER_BIT(REGISTER_SP)));
 }
 
 struct path path_start(uint64_t address)

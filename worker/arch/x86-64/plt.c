@@ -3,14 +3,17 @@
 
 #include "common/byte-cursor.h"
 #include "worker/arch/arch.h"
+#include "worker/arch/x86-64/retpoline.h"
 
 #define STUB_BYTES 16
 #define SHORT_STUB_BYTES 8
+#define LAZY_RETPOLINE_OFFSET 13
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define BND_PREFIX "\xf2"
 #define MOVE_TO_R11 "\x41\xbb"
 #define JUMP_THROUGH_SLOT "\xff\x25"
+#define LOAD_SLOT_TO_R11 "\x4c\x8b\x1d"
 #define PUSH_NUMBER "\x68"
 #define TWO_BYTE_NOP "\x66\x90"
 
@@ -31,10 +34,18 @@ static bool take(struct byte_cursor *code, const char *bytes)
     return true;
 }
 
-unsigned arch_plt_stub_bytes(const struct elf_file *file, uint64_t address)
+unsigned arch_plt_stub_bytes(const struct elf_file *file, uint64_t address, unsigned *header_bytes)
 {
+    *header_bytes = 0;
     if (file->header.e_machine != EM_X86_64)
         return 0;
+    /* With retpolines, lld has one layout for lazy binding and one without. */
+    struct retpoline retpoline;
+    bool is_lazy = retpoline_find(file, address + LAZY_RETPOLINE_OFFSET, &retpoline);
+    if (is_lazy || retpoline_find(file, address, &retpoline)) {
+        *header_bytes = (is_lazy ? 3 : 2) * STUB_BYTES;
+        return (is_lazy ? 2 : 1) * STUB_BYTES;
+    }
     struct byte_cursor code = code_at(file, address);
     take(&code, BND_PREFIX);
     if (!take(&code, JUMP_THROUGH_SLOT))
@@ -60,7 +71,7 @@ bool arch_plt_find_slot(const struct elf_file *file, uint64_t stub, uint64_t *sl
     if (take(&code, MOVE_TO_R11))
         byte_cursor_signed(&code, 4);
     take(&code, BND_PREFIX);
-    if (!take(&code, JUMP_THROUGH_SLOT))
+    if (!take(&code, JUMP_THROUGH_SLOT) && !take(&code, LOAD_SLOT_TO_R11))
         return false;
     int64_t distance = byte_cursor_signed(&code, 4);
     *slot = stub + code.position + distance;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "worker/arch/x86-64/path.h"
+#include "worker/arch/x86-64/walk.h"
 
 #define INSTRUCTIONS_MAX 4096
 #define PENDING_PATHS_MAX 256
@@ -99,7 +99,7 @@ static void follow(struct search *search, struct path *path)
             path_apply(path, &instruction);
             forget_locals(path);
         } else if (flow == FLOW_CALL) {
-            path_apply_call(path);
+            walk_apply_call(search->finder, path, &instruction);
             if (search->is_after_call && path->address == search->goal)
                 reach_goal(search, path);
             if (!function_finder_call_returns(search->finder, &instruction))

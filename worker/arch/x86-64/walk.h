@@ -6,8 +6,13 @@
 #pragma once
 
 #include "worker/arch/x86-64/function-finder.h"
+#include "worker/arch/x86-64/path.h"
 
-/* Builds the unwind rule for `address`. `is_after_call` says that it is a return address. Returns
- * false if no path from there can be followed to a return or a tail call. */
-bool walk_to_return(struct function_finder *finder, uint64_t address, bool is_after_call,
-                    struct rule_builder *builder);
+/* Builds the unwind rule for `address`. `call` is the call that returns there, or NULL if the code
+ * was interrupted there. Returns false if no path can be followed to a return or a tail call. */
+bool walk_to_return(struct function_finder *finder, uint64_t address,
+                    const struct instruction *call, struct rule_builder *builder);
+
+/* Executes a call that the file makes. */
+void walk_apply_call(struct function_finder *finder, struct path *path,
+                     const struct instruction *call);
