@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "worker/arch/arch.h"
 #include "worker/names/dwarf-frames.h"
 #include "worker/names/go-frames.h"
 #include "worker/names/ifunc-table.h"
@@ -25,6 +26,7 @@ struct name_reader {
     struct unit_table *units; /* NULL without DWARF */
     struct go_table *go;      /* NULL without Go code */
 
+    struct function_finder *finder;
     struct frame_list list;
 };
 
@@ -36,6 +38,7 @@ struct name_reader *name_reader_new(struct elf_file *file, struct dwarf_policy p
     reader->policy = policy;
     reader->find = find;
     reader->context = context;
+    reader->finder = function_finder_new(file);
     reader->list.names = g_ptr_array_new_with_free_func(g_free);
     return reader;
 }
@@ -48,6 +51,7 @@ void name_reader_free(struct name_reader *reader)
     g_clear_pointer(&reader->stubs, plt_table_free);
     g_clear_pointer(&reader->symbols, symbol_table_free);
     g_clear_pointer(&reader->debug, debug_data_free);
+    function_finder_free(reader->finder);
     g_ptr_array_unref(reader->list.names);
     g_free(reader);
 }
@@ -131,6 +135,8 @@ static void identify_function(struct name_reader *reader, uint64_t address)
     } else if (symbol_table_find_label(reader->symbols, address, &symbol) &&
                !elf_file_function_bounds(reader->file, symbol.address, &start, &end)) {
         set_function(list, symbol, "");
+    } else if (arch_find_function(reader->finder, address, &start, &end)) {
+        set_function(list, (struct symbol){.address = start, .size = end - start}, "");
     }
 }
 
