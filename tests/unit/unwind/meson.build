@@ -41,5 +41,8 @@ foreach name, sources : {
 endforeach
 
 # Run by tests/integration/test_stack_oracle.py.
-executable('compare-stacks', 'compare-stacks.c', 'libdw-stack.c', 'own-process.c', 'tracer.c',
+traced = files('own-process.c', 'stopped-thread.c', 'tracer.c')
+executable('compare-stacks', 'compare-stacks.c', 'libdw-stack.c', traced,
+  dependencies: [runtimes_dep, rules_dep, dependency('threads')])
+executable('step-stacks', 'step-stacks.c', traced,
   dependencies: [runtimes_dep, rules_dep, dependency('threads')])
