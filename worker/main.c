@@ -13,6 +13,7 @@
 #include "common/runtime-id.h"
 #include "proto/worker.pb-c.h"
 #include "worker/arch/arch.h"
+#include "worker/elf/embedded-images.h"
 #include "worker/elf/jit-file.h"
 #include "worker/elf/part-ranges.h"
 #include "worker/elf/python-file.h"
@@ -44,7 +45,8 @@ struct worker {
 
 struct open_file {
     uint64_t id;
-    struct elf_file *elf;
+    struct elf_file *elf; /* NULL for an archive, in which only embedded images are looked for */
+    int archive_fd;
     struct rule_reader *rules;
     struct name_reader *names;
     bool has_pages;
@@ -56,7 +58,8 @@ static void open_file_free(void *pointer)
     struct open_file *file = pointer;
     g_clear_pointer(&file->rules, rule_reader_free);
     g_clear_pointer(&file->names, name_reader_free);
-    elf_file_free(file->elf);
+    g_clear_pointer(&file->elf, elf_file_free);
+    fd_close(&file->archive_fd);
     g_free(file);
 }
 
@@ -80,14 +83,17 @@ static int ask_for_debug_file(void *context, enum debug_file_kind kind, const ch
 }
 
 /* Takes ownership of `fd`. */
-static void add_file(struct worker *worker, uint64_t id, int fd)
+static void add_file(struct worker *worker, uint64_t id, int fd, uint64_t image_start)
 {
-    struct elf_file *elf = elf_file_open(fd, NULL);
-    if (!elf)
+    scoped_fd int archive_fd = worker->reads_rules && !image_start ? dup(fd) : -1;
+    struct elf_file *elf = elf_file_open_at(fd, image_start, NULL);
+    if (!elf && archive_fd < 0)
         return;
     struct open_file *file = g_new(struct open_file, 1);
-    *file = (struct open_file){.id = id, .elf = elf};
-    if (worker->reads_rules)
+    *file = (struct open_file){.id = id, .elf = elf, .archive_fd = -1};
+    if (!elf)
+        file->archive_fd = g_steal_fd(&archive_fd);
+    else if (worker->reads_rules)
         file->rules = rule_reader_new(elf, ask_for_debug_file, worker);
     else
         file->names = name_reader_new(elf, worker->dwarf_policy, ask_for_debug_file, worker);
@@ -178,11 +184,40 @@ static void add_ranges(Profd__WorkerReply *reply, GPtrArray *owned, const struct
         const struct part_range *listed = &g_array_index(ranges, struct part_range, i);
         Profd__WorkerRange *range = free_later(owned, g_new(Profd__WorkerRange, 1));
         profd__worker_range__init(range);
-        range->offset = listed->offset;
+        range->offset = elf->start + listed->offset;
         range->size = listed->size;
         range->part = listed->part;
         reply->ranges[reply->n_ranges++] = range;
     }
+}
+
+static void add_images(Profd__WorkerReply *reply, GPtrArray *owned, const struct open_file *file,
+                       const uint64_t *offsets, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        reply->has_foreign_offsets |= !embedded_images_is_own_code(file->elf, offsets[i]);
+    g_autoptr(GArray) images = embedded_images_find(file->elf ? file->elf->fd : file->archive_fd,
+                                                    file->elf, offsets, count);
+    reply->images = free_later(owned, g_new(Profd__WorkerImage *, images->len));
+    for (guint i = 0; i < images->len; i++) {
+        const struct embedded_image *found = &g_array_index(images, struct embedded_image, i);
+        Profd__WorkerImage *image = free_later(owned, g_new(Profd__WorkerImage, 1));
+        profd__worker_image__init(image);
+        image->start = found->start;
+        image->end = found->end;
+        image->code_start = found->code_start;
+        image->code_end = found->code_end;
+        reply->images[reply->n_images++] = image;
+    }
+}
+
+static bool send_reply(struct worker *worker, const Profd__WorkerReply *reply,
+                       const struct open_file *file)
+{
+    bool is_sent = channel_send(SOCKET_FD, &reply->base, -1);
+    if (file && worker->has_borrowed_file)
+        g_hash_table_remove(worker->files, &file->id);
+    return is_sent;
 }
 
 static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
@@ -196,9 +231,11 @@ static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
 
     g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
     Profd__WorkerReply reply = PROFD__WORKER_REPLY__INIT;
-    reply.unreadable = !file;
-    if (!file)
-        return channel_send(SOCKET_FD, &reply.base, -1);
+    if (file && worker->reads_rules && !(file->elf && file->elf->start))
+        add_images(&reply, owned, file, offsets, count);
+    reply.unreadable = !file || !file->elf;
+    if (!file || !file->elf)
+        return send_reply(worker, &reply, file);
 
     reply.build_id = file->elf->build_id;
     if (!file->is_described) {
@@ -216,10 +253,7 @@ static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
         reply.rules = (Profd__Rules *)rule_reader_read(file->rules, offsets, count);
     else
         add_symbol_infos(&reply, owned, file->names, by_address, offsets, count);
-    bool is_sent = channel_send(SOCKET_FD, &reply.base, -1);
-    if (worker->has_borrowed_file)
-        g_hash_table_remove(worker->files, &file->id);
-    return is_sent;
+    return send_reply(worker, &reply, file);
 }
 
 /* Drops the resident pages of mapped files. They count as the worker's memory, and would soon be
@@ -255,7 +289,7 @@ static bool serve_one(struct worker *worker)
     if (request->n_files_to_close > 0)
         malloc_trim(0);
     if (fd >= 0)
-        add_file(worker, request->file, g_steal_fd(&fd));
+        add_file(worker, request->file, g_steal_fd(&fd), request->image_start);
     return answer(worker, request);
 }
 

@@ -121,14 +121,25 @@ struct module *symbolizer_map_file(struct symbolizer *symbolizer, const struct m
     return module;
 }
 
+static bool is_readable_file(const struct module *module)
+{
+    return module->description.kind == MODULE_FILE && module->source;
+}
+
 struct identification symbolizer_identify(struct module *module, const struct file_mapper *mapper)
 {
     struct identification found = module->is_placeholder ? file_table_identify(module, mapper)
                                                          : (struct identification){module, true};
-    if (found.module && found.module->description.kind == MODULE_FILE && found.module->source)
+    if (found.module && is_readable_file(found.module))
         found.module = file_module_identify(found.module, mapper);
     found.is_final &= found.module != NULL;
     return found;
+}
+
+struct module *symbolizer_identify_image(struct module *module, const struct file_mapper *mapper,
+                                         uint64_t *offset)
+{
+    return is_readable_file(module) ? file_module_identify_image(module, mapper, offset) : module;
 }
 
 void symbolizer_recheck_debug_files(struct symbolizer *symbolizer)

@@ -61,6 +61,11 @@ struct module *symbolizer_map_vdso(struct symbolizer *symbolizer, bool is_32_bit
  * new address of any module. Returns the real module. From now on, its file is reached through the
  * process `mapper`. */
 struct identification symbolizer_identify(struct module *module, const struct file_mapper *mapper);
+/* Call it next, with that real module. If an ELF image inside the module's file holds *offset, this
+ * converts the offset and returns the image's module, or NULL if the sample must wait. Otherwise it
+ * returns `module`. */
+struct module *symbolizer_identify_image(struct module *module, const struct file_mapper *mapper,
+                                         uint64_t *offset);
 
 /* Makes the samples that follow use every debug file that is there now. */
 void symbolizer_recheck_debug_files(struct symbolizer *symbolizer);

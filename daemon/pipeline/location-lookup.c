@@ -13,15 +13,17 @@ struct lookup {
     struct unwinding_sample sample;
 };
 
-/* Returns NULL while the mapping's file is still being examined. */
-static struct module *identify(const struct raw_sample *raw, const struct mapping *mapping)
+/* Returns NULL while the mapping's file is still being examined. Converts `offset`, an offset in
+ * that file, to one in the module. */
+static struct module *identify(const struct raw_sample *raw, const struct mapping *mapping,
+                               uint64_t *offset)
 {
     struct file_mapper mapper =
         file_mapper_of(raw->identity, raw->tid, mapping->start, mapping->end, mapping->mapped_ns);
     struct identification found = symbolizer_identify(mapping->module, &mapper);
     if (found.is_final)
         mapping_replace_placeholder(mapping, found.module);
-    return found.module;
+    return found.module ? symbolizer_identify_image(found.module, &mapper, offset) : NULL;
 }
 
 /* Stands for a location in generated code until a runtime has had the chance to name the frame. */
@@ -47,7 +49,7 @@ static struct code find_code(void *context, uint64_t address)
     struct location *location =
         mapping->module->needs_identifying ? NULL : module_location(mapping->module, offset);
     if (G_UNLIKELY(!location || !location->symbol_info)) {
-        struct module *module = identify(lookup->raw, mapping);
+        struct module *module = identify(lookup->raw, mapping, &offset);
         if (!module)
             return (struct code){.is_module_pending = true};
         location = module_location(module, offset);
@@ -132,7 +134,7 @@ void location_lookup_identify_ahead(const struct raw_sample *raw)
             memcpy(&word, run->bytes + at, sizeof word);
             const struct mapping *mapping = mapping_table_find(raw->mappings, word);
             if (mapping && mapping->module->is_placeholder)
-                identify(raw, mapping);
+                identify(raw, mapping, &(uint64_t){0});
         }
     }
 }

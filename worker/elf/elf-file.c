@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "common/error.h"
 #include "worker/elf/frame-index.h"
@@ -41,20 +42,62 @@ static bool is_cut_short(const struct elf_file *file)
            (uint64_t)file->header.e_shnum * file->header.e_shentsize > size - file->header.e_shoff;
 }
 
+static Elf *map_embedded_image(struct elf_file *file)
+{
+    struct stat status;
+    if (fstat(file->fd, &status) < 0 || (uint64_t)status.st_size <= file->start)
+        return NULL;
+    size_t size = status.st_size - file->start;
+    char *mapping = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file->fd, (off_t)file->start);
+    if (mapping == MAP_FAILED)
+        return NULL;
+    file->mapping = mapping;
+    file->mapped_bytes = size;
+    return elf_memory(mapping, size);
+}
+
+/* Returns the offset of the first page of the section headers. */
+static size_t section_headers_page(const struct elf_file *file)
+{
+    size_t offset = MIN(file->header.e_shoff, file->mapped_bytes);
+    return offset - offset % getpagesize();
+}
+
+/* In an image from elf_memory(), libelf changes the section headers in place. The rest stays
+ * read-only, because writable pages count towards the limit on the worker's heap. */
+static bool allow_changes(const struct elf_file *file)
+{
+    size_t count = 0;
+    if (elf_getshdrnum(file->elf, &count) != 0 || count == 0)
+        return true;
+    size_t start = section_headers_page(file);
+    size_t size = getpagesize() + count * sizeof(Elf64_Shdr);
+    return mprotect(file->mapping + start, MIN(size, file->mapped_bytes - start),
+                    PROT_READ | PROT_WRITE) == 0;
+}
+
 struct elf_file *elf_file_open(int fd, GError **error)
+{
+    return elf_file_open_at(fd, 0, error);
+}
+
+struct elf_file *elf_file_open_at(int fd, uint64_t start, GError **error)
 {
     scoped(elf_file) file = g_new0(struct elf_file, 1);
     file->fd = fd;
+    file->start = start;
     file->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
 
     /* The file is mapped, so that only the pages that are needed are read. If the file shrinks, the
      * worker dies of SIGBUS, which the daemon treats like any other crash. */
     elf_version(EV_CURRENT);
-    file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    file->elf = start ? map_embedded_image(file) : elf_begin(fd, ELF_C_READ_MMAP, NULL);
     if (!file->elf)
         return error_set(error, ERROR_DAMAGED, "cannot read the ELF file: %s", elf_errmsg(-1));
     if (elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header))
         return error_set(error, ERROR_DAMAGED, "not an ELF file");
+    if (start && !allow_changes(file))
+        return error_from_errno(error, "cannot map the section headers");
 
     file->is_debug_file = lacks_code(file);
     file->is_cut_short = is_cut_short(file);
@@ -75,6 +118,8 @@ void elf_file_free(struct elf_file *file)
     g_array_unref(file->segments);
     g_free(file->build_id);
     elf_end(file->elf);
+    if (file->mapping)
+        munmap(file->mapping, file->mapped_bytes);
     fd_close(&file->fd);
     g_free(file);
 }
@@ -83,8 +128,10 @@ void elf_file_release_pages(const struct elf_file *file)
 {
     size_t size;
     char *bytes = elf_rawfile(file->elf, &size);
+    /* Releasing an embedded image's section headers would undo the changes to them. */
     if (bytes)
-        madvise(bytes, size, MADV_DONTNEED);
+        madvise(bytes, file->mapping && file->header.e_shoff ? section_headers_page(file) : size,
+                MADV_DONTNEED);
 }
 
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)

@@ -17,12 +17,18 @@ struct elf_file {
      * Its segments have a p_filesz of 0 here, whatever the file says. */
     bool is_debug_file;
     bool is_cut_short; /* the file ends before its section headers do */
+    /* Where an embedded image begins in its file, or 0. All other offsets count from there. */
+    uint64_t start;
+    char *mapping; /* of an embedded image, up to the end of its file */
+    size_t mapped_bytes;
 
     struct frame_index *frames; /* private; created on first use */
 };
 
 /* Takes ownership of `fd`, even on failure. */
 struct elf_file *elf_file_open(int fd, GError **error);
+/* The same, for the image that begins at `start`, which is a multiple of the page size. */
+struct elf_file *elf_file_open_at(int fd, uint64_t start, GError **error);
 void elf_file_free(struct elf_file *file);
 DEFINE_SCOPED(elf_file, elf_file_free)
 

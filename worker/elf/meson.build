@@ -4,6 +4,7 @@ elf_dep = declare_dependency(
   link_with: static_library('elf-file',
     'debug-sections.c',
     'elf-file.c',
+    'embedded-images.c',
     'frame-index.c',
     'go-table.c',
     'jit-file.c',

@@ -21,12 +21,11 @@ static GArray *ranges_new(void)
     return g_array_new(FALSE, FALSE, sizeof(struct byte_range));
 }
 
-void copy_plan_init(struct copy_plan *plan, uint64_t file_bytes)
+void copy_plan_init(struct copy_plan *plan, struct byte_range image)
 {
     *plan = (struct copy_plan){0};
-    struct byte_range whole = {0, file_bytes};
-    if (file_bytes <= SMALL_FILE_BYTES)
-        set_part(plan, PART_DEBUG, g_array_append_val(ranges_new(), whole), file_bytes);
+    if (image.end - image.start <= SMALL_FILE_BYTES)
+        set_part(plan, PART_DEBUG, g_array_append_val(ranges_new(), image), image.end);
 }
 
 void copy_plan_take_reply(struct copy_plan *plan, uint64_t file_bytes,

@@ -17,8 +17,9 @@ struct copy_plan {
     bool is_known;
 };
 
-/* The plan for a small file is known at once. A large file's comes with a worker's reply. */
-void copy_plan_init(struct copy_plan *plan, uint64_t file_bytes);
+/* `image` is the part of the file that the module is. The plan for a small one is known at once. A
+ * large one's comes with a worker's reply. */
+void copy_plan_init(struct copy_plan *plan, struct byte_range image);
 void copy_plan_take_reply(struct copy_plan *plan, uint64_t file_bytes,
                           const Profd__WorkerReply *reply);
 void copy_plan_clear(struct copy_plan *plan);

@@ -28,6 +28,7 @@
  * first. The reply with the rules lists the ranges to copy. */
 #define FIRST_RULES_MS 40
 #define DEBUG_RETRIES_MAX 3
+#define EMBEDDED_CODE_MAX 256
 
 struct file_modules {
     struct module_set *set;
@@ -40,12 +41,21 @@ struct file_modules {
     int64_t next_check_ns;
 };
 
+/* One executable segment of an image that is embedded in a file. */
+struct embedded_code {
+    struct byte_range range;
+    struct module *module; /* a reference */
+};
+
 /* The `source` of a module that is a file. */
 struct file_module {
     struct file_modules *files;
     struct module *module;
     const char *path;
     struct file_identity identity;
+    struct byte_range image; /* the whole file, unless the module is an embedded image */
+    GArray *embedded;        /* struct embedded_code, or NULL */
+    bool has_foreign_code;   /* code has run outside the file's own executable segments */
     uint32_t first_uid;
     struct file_mapper mappers[2]; /* the latest, and the last through which the file was found */
     bool was_mapped;               /* it was still mapped when it was last inspected */
@@ -92,7 +102,8 @@ static const enum file_part needed_parts[NEED_COUNT] = {
 
 static guint hash_file(const void *pointer)
 {
-    return file_identity_hash(&((const struct file_module *)pointer)->identity);
+    const struct file_module *file = pointer;
+    return file_identity_hash(&file->identity) + file_id_mix(0, file->image.start);
 }
 
 static gboolean equal_files(const void *left, const void *right)
@@ -105,7 +116,7 @@ static gboolean equal_files(const void *left, const void *right)
     if (file_identity_is_on_overlay(&a->identity) && file_identity_is_on_overlay(&b->identity) &&
         a->first_uid == b->first_uid)
         version.device = a->identity.version.device;
-    return file_version_equal(&a->identity.version, &version) &&
+    return file_version_equal(&a->identity.version, &version) && a->image.start == b->image.start &&
            a->identity.fingerprint == b->identity.fingerprint && g_str_equal(a->path, b->path);
 }
 
@@ -171,7 +182,8 @@ static void limit_descriptors(struct file_modules *files)
 static struct file_task *task_new(const struct file_module *file)
 {
     struct file_task *task = file_task_new(file->path, &file->identity);
-    task->has_build_id = file->module->description.build_id != NULL;
+    /* An embedded image's build-id is not in the page that the fingerprint covers. */
+    task->has_build_id = file->module->description.build_id && !file->image.start;
     task->first_uid = file->first_uid;
     task->copy_trust = file->copy_trust;
     task->mappers[0] = file->mappers[0];
@@ -184,6 +196,18 @@ static void note_found(struct file_module *file, const struct file_task *task)
 {
     if (task && task->found_mapper >= 0)
         file->mappers[1] = task->mappers[task->found_mapper];
+}
+
+static bool is_small(const struct file_module *file)
+{
+    return file->image.end - file->image.start <= SMALL_FILE_BYTES;
+}
+
+/* The parts of a large file leave out any embedded image, so the search for one needs the file. */
+static bool has_copy_for(const struct file_module *file, enum need need)
+{
+    return file->copied >= needed_parts[need] &&
+           (need != NEED_RULE || !file->has_foreign_code || is_small(file));
 }
 
 static bool is_held(const struct file_module *file, enum need need)
@@ -216,7 +240,7 @@ static void start_open(struct open_request *request)
 {
     struct file_module *file = request->file;
     struct file_task *task = task_new(file);
-    if (file->copied >= needed_parts[request->need])
+    if (has_copy_for(file, request->need))
         task->copy_fd = path_fd_duplicate(file->copy_fd);
     bool is_refused =
         request->need == NEED_LINES && (!is_held(file, NEED_LINES) || file->debug.has_large_file);
@@ -292,8 +316,10 @@ static enum file_part reserve_copy(struct file_module *file)
 }
 
 /* Starts a job to keep the file, unless one is running or it is too soon. If it starts one, it
- * takes ownership of the path fd in `found`, which may be NULL. */
-static void keep(struct file_module *file, struct found_file *found)
+ * takes ownership of the path fd in `found`, which may be NULL. So may `relative`, another
+ * module of the same file, whose copy is used if it is whole: the file's mount may be gone. */
+static void keep(struct file_module *file, struct found_file *found,
+                 const struct file_module *relative)
 {
     if (file->is_being_kept || clock_boot_ns() < file->next_keep_ns)
         return;
@@ -306,12 +332,15 @@ static void keep(struct file_module *file, struct found_file *found)
         task->found = *found;
         found->path_fd = -1;
     }
+    if (relative && is_small(relative) && relative->copy_fd >= 0) {
+        task->whole_copy_fd = path_fd_duplicate(relative->copy_fd);
+        task->copy_trust = relative->copy_trust;
+    }
     if (file->copying != PART_NOTHING) {
         task->ranges = g_array_copy(file->plan.parts[file->copying].ranges);
         /* The first copy of a large file is made only while the file is mapped. Just after its
          * process has ended an umount is likely, and the open file would make that fail. */
-        task->needs_mapping =
-            file->copy_attempts++ == 0 && file->identity.version.size > SMALL_FILE_BYTES;
+        task->needs_mapping = file->copy_attempts++ == 0 && !is_small(file);
     }
     module_ref(file->module);
     blocking_pool_start(file->files->pool, queue_key(file), &keep_job, task, file);
@@ -324,7 +353,7 @@ void file_module_open(struct module *module, enum need need, file_opened *done, 
     *request = (struct open_request){file, need, done, context, false};
     file->requests = g_slist_prepend(file->requests, request);
     if (!is_held(file, need))
-        keep(file, NULL);
+        keep(file, NULL, NULL);
     if (!file->is_being_kept)
         start_open(request);
 }
@@ -380,10 +409,10 @@ void file_module_note_reply(struct module *module, const Profd__WorkerReply *rep
     limit_descriptors(file->files);
     if (file->plan.is_known || file->path_fd >= 0)
         return;
-    copy_plan_take_reply(&file->plan, file->identity.version.size, reply);
+    copy_plan_take_reply(&file->plan, file->image.end, reply);
     if (file->plan.is_known) {
         file->next_keep_ns = 0;
-        keep(file, NULL);
+        keep(file, NULL, NULL);
     }
 }
 
@@ -405,7 +434,8 @@ bool file_module_matches(const struct module *module, const struct file_mapper *
 
 static void update_needs_identifying(struct file_module *file)
 {
-    file->module->needs_identifying = file->is_renewed || debug_watch_wants_frames(&file->watch);
+    file->module->needs_identifying =
+        file->is_renewed || file->embedded || debug_watch_wants_frames(&file->watch);
 }
 
 void file_module_note_mapper(struct module *module, const struct file_mapper *mapper)
@@ -435,6 +465,7 @@ static void file_free(void *pointer)
     if (!file->is_renewed)
         g_hash_table_remove(file->files->known, file);
     debug_watch_clear(&file->watch);
+    g_clear_pointer(&file->embedded, g_array_unref);
     close_path_fd(file);
     close_copies(file);
     debug_files_clear(&file->debug);
@@ -482,35 +513,49 @@ static struct file_module *mapped_file_new(struct file_modules *files,
     struct file_module *file = file_new(files, MODULE_FILE, key);
     const struct file_identity *identity = &key->identity;
     file->module->linger_ns = file_identity_is_fresh(identity) ? FRESH_LINGER_NS : LINGER_NS;
-    file->module->description.file_id = file_identity_hash(identity);
+    file->module->description.file_id =
+        file_identity_hash(identity) + file_id_mix(0, key->image.start);
     file->module->description.modified_ns = identity->version.modified_ns;
     file->module->description.owner_uid = identity->version.owner_uid;
-    copy_plan_init(&file->plan, identity->version.size);
+    copy_plan_init(&file->plan, key->image);
     return file;
 }
 
-/* The new module has no references yet. */
+static struct file_module relative_key(const struct file_module *file, struct byte_range image)
+{
+    return (struct file_module){
+        .path = file->path,
+        .identity = file->identity,
+        .image = image,
+        .first_uid = file->first_uid,
+        .mappers = {file->mappers[0], file->mappers[1]},
+        .was_mapped = file->was_mapped,
+        .is_elsewhere = file->is_elsewhere,
+    };
+}
+
+/* Makes another module of the same file as `relative`. It has no references yet. */
+static struct file_module *relative_new(const struct file_module *relative, struct byte_range image)
+{
+    struct file_module key = relative_key(relative, image);
+    struct file_module *file = mapped_file_new(relative->files, &key);
+    scoped(module) module = file->module;
+    file->debug.latest_device = relative->debug.latest_device;
+    file->path_fd = path_fd_duplicate(relative->path_fd);
+    if (file->path_fd < 0 || relative->copy_fd >= 0)
+        keep(file, NULL, relative);
+    count_descriptors(file);
+    return file;
+}
+
 static struct file_module *renew(const struct file_module *old)
 {
-    struct file_module key = {
-        .path = old->path,
-        .identity = old->identity,
-        .first_uid = old->first_uid,
-        .mappers = {old->mappers[0], old->mappers[1]},
-        .was_mapped = old->was_mapped,
-        .is_elsewhere = old->is_elsewhere,
-    };
-    struct file_module *file = mapped_file_new(old->files, &key);
-    scoped(module) module = file->module;
+    struct file_module *file = relative_new(old, old->image);
     /* In a stream, only a more detailed name may replace a location's name. A new file id gives the
      * module new locations. */
-    module->description.file_id = file_id_mix(module->description.file_id, clock_unix_ns());
+    struct module_description *description = &file->module->description;
+    description->file_id = file_id_mix(description->file_id, clock_unix_ns());
     file->watch.renewals = old->watch.renewals;
-    file->debug.latest_device = old->debug.latest_device;
-    file->path_fd = path_fd_duplicate(old->path_fd);
-    if (file->path_fd < 0)
-        keep(file, NULL);
-    count_descriptors(file);
     return file;
 }
 
@@ -541,6 +586,81 @@ struct module *file_module_identify(struct module *module, const struct file_map
     return debug_watch_holds_samples(&file->watch) ? NULL : file->module;
 }
 
+static struct embedded_code *find_embedded(const struct file_module *file, uint64_t offset)
+{
+    for (guint i = 0; file->embedded && i < file->embedded->len; i++) {
+        struct embedded_code *code = &g_array_index(file->embedded, struct embedded_code, i);
+        if (offset >= code->range.start && offset < code->range.end)
+            return code;
+    }
+    return NULL;
+}
+
+struct module *file_module_identify_image(struct module *module, const struct file_mapper *mapper,
+                                          uint64_t *offset)
+{
+    struct embedded_code *code = find_embedded(module->source, *offset);
+    if (!code)
+        return module;
+    *offset -= file_module_image_start(code->module);
+    struct module *image = file_module_identify(code->module, mapper);
+    if (image && image != code->module) {
+        module_unref(code->module);
+        code->module = module_ref(image);
+    }
+    return image;
+}
+
+uint64_t file_module_image_start(const struct module *module)
+{
+    return ((const struct file_module *)module->source)->image.start;
+}
+
+bool file_module_has_images(const struct module *module)
+{
+    return ((const struct file_module *)module->source)->embedded;
+}
+
+static void embedded_code_clear(void *code)
+{
+    module_unref(((struct embedded_code *)code)->module);
+}
+
+static void add_embedded(struct file_module *file, const Profd__WorkerImage *image)
+{
+    bool is_sound = 0 < image->start && image->start <= image->code_start &&
+                    image->code_start < image->code_end && image->code_end <= image->end &&
+                    image->end <= file->image.end;
+    if (!is_sound || find_embedded(file, image->code_start) ||
+        (file->embedded && file->embedded->len >= EMBEDDED_CODE_MAX) ||
+        !module_set_has_room(file->files->set, file->first_uid))
+        return;
+    if (!file->embedded) {
+        file->embedded = g_array_new(FALSE, FALSE, sizeof(struct embedded_code));
+        g_array_set_clear_func(file->embedded, embedded_code_clear);
+    }
+    struct file_module key = relative_key(file, (struct byte_range){image->start, image->end});
+    struct file_module *inner =
+        g_hash_table_lookup(file->files->known, &key) ?: relative_new(file, key.image);
+    struct embedded_code code = {{image->code_start, image->code_end}, module_ref(inner->module)};
+    g_array_append_val(file->embedded, code);
+}
+
+bool file_module_take_images(struct module *module, const struct opened_file *opened,
+                             const Profd__WorkerReply *reply)
+{
+    struct file_module *file = module->source;
+    if (!reply->has_foreign_offsets || file->image.start)
+        return true;
+    file->has_foreign_code = true;
+    if (opened->outcome == OPEN_COPY && !is_small(file))
+        return false;
+    for (size_t i = 0; i < reply->n_images; i++)
+        add_embedded(file, reply->images[i]);
+    update_needs_identifying(file);
+    return true;
+}
+
 /* Called when a process maps the file. Retries the lookups and the searches for debug files that
  * may have failed because an earlier process, and its container, ended too soon. */
 static void retry_what_was_missed(struct file_module *file)
@@ -559,6 +679,15 @@ static void retry_what_was_missed(struct file_module *file)
     module_retry_lookups(file->module, seeks_debug_files);
 }
 
+/* Passes on to an embedded image what a new mapping of its file has brought. */
+static void note_new_mapping(struct file_module *image, const struct file_module *outer)
+{
+    image->mappers[0] = image->mappers[1] = outer->mappers[0];
+    image->debug.latest_device = outer->debug.latest_device;
+    image->was_mapped = outer->was_mapped;
+    retry_what_was_missed(image);
+}
+
 struct module *file_modules_add(struct file_modules *files, const struct mapped_file *mapping,
                                 struct inspected_file *inspected)
 {
@@ -567,6 +696,7 @@ struct module *file_modules_add(struct file_modules *files, const struct mapped_
     struct file_module key = {
         .path = path,
         .identity = *identity,
+        .image = {0, identity->version.size},
         .first_uid = mapping->mapper.uid,
         .is_elsewhere = inspected->own_root_path_fd < 0 || !inspected->has_own_root,
     };
@@ -584,11 +714,14 @@ struct module *file_modules_add(struct file_modules *files, const struct mapped_
     file->debug.latest_device = identity->version.device;
     file->was_mapped = inspected->found.link[0] != '\0';
     retry_what_was_missed(file);
+    for (guint i = 0; file->embedded && i < file->embedded->len; i++)
+        note_new_mapping(g_array_index(file->embedded, struct embedded_code, i).module->source,
+                         file);
     if (file->path_fd < 0)
         file->path_fd = g_steal_fd(&inspected->own_root_path_fd);
     if (file->path_fd < 0 ? file->copy_fd < 0
                           : is_new && is_fresh && identity->version.size <= FRESH_COPY_MAX_BYTES)
-        keep(file, &inspected->found);
+        keep(file, &inspected->found, NULL);
     count_descriptors(file);
     limit_descriptors(files);
     return file->module;

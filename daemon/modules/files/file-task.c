@@ -12,6 +12,7 @@ struct file_task *file_task_new(const char *path, const struct file_identity *id
         .identity = *identity,
         .path_fd = -1,
         .found.path_fd = -1,
+        .whole_copy_fd = -1,
         .copy_fd = -1,
         .opened.fd = -1,
         .found_mapper = -1,
@@ -24,6 +25,7 @@ void file_task_free(void *data)
     struct file_task *task = data;
     fd_close(&task->path_fd);
     fd_close(&task->found.path_fd);
+    fd_close(&task->whole_copy_fd);
     fd_close(&task->copy_fd);
     fd_close(&task->opened.fd);
     g_clear_pointer(&task->ranges, g_array_unref);
@@ -70,6 +72,11 @@ static struct file_trust examine(const struct file_task *task, int fd)
 void file_task_keep(void *data)
 {
     struct file_task *task = data;
+    if (task->whole_copy_fd >= 0 && task->ranges) {
+        task->copy_fd =
+            content_copy(task->whole_copy_fd, task->identity.version.size, task->ranges, "");
+        return;
+    }
     struct found_file found;
     scoped_fd int fd = open_original(task, &found);
     scoped_fd int path_fd = found.path_fd;

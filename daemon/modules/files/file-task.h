@@ -18,6 +18,7 @@ struct file_task {
 
     /* The inputs of file_task_keep(). */
     struct found_file found; /* its path fd is -1 unless the file is already found */
+    int whole_copy_fd;       /* a copy to copy from, whose trust is `copy_trust`, or -1 */
     GArray *ranges;          /* the ranges to copy, or NULL */
     bool copies_own_root;    /* copy even a file that is on the own root */
     bool needs_mapping;      /* copy only while a process maps the file */

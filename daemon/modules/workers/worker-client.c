@@ -121,6 +121,7 @@ static void send_request(struct worker_client *client, struct worker *worker, st
     if (module) {
         const GPtrArray *locations = module->pending[client->need].locations;
         message.file = module->id;
+        message.image_start = file_module_image_start(module);
         message.n_offsets = MIN(locations->len, BATCH_MAX_LOCATIONS);
         for (size_t i = 0; i < message.n_offsets; i++)
             offsets[i] = ((const struct location *)locations->pdata[i])->offset;
@@ -401,8 +402,14 @@ static bool handle_answer(struct worker_client *client, const Profd__WorkerReply
             requeue(client, end_request(client));
         else
             give_up(client, end_request(client), true);
-    } else if (request->needs_other_worker) {
+    } else if (request->needs_other_worker ||
+               (client->need == NEED_RULE &&
+                !file_module_take_images(module, &request->opened, reply))) {
         worker_pool_close_file(client->pool, module->id);
+        requeue(client, end_request(client));
+    } else if (reply->unreadable && client->need == NEED_RULE && file_module_has_images(module)) {
+        /* An archive has no rules of its own, but a later lookup may find another image. */
+        module_finish_lookups(module, NEED_RULE, request->lookup_count);
         requeue(client, end_request(client));
     } else if (reply->unreadable) {
         give_up(client, end_request(client), true);

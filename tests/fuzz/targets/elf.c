@@ -5,6 +5,7 @@
 
 #include "daemon/modules/rule-table.h"
 #include "tests/fuzz/support/target.h"
+#include "worker/elf/embedded-images.h"
 #include "worker/elf/part-ranges.h"
 #include "worker/names/name-reader.h"
 #include "worker/rules/rule-reader.h"
@@ -85,6 +86,28 @@ static void check_names(struct elf_file *file, const uint64_t *offsets)
     }
 }
 
+/* Reads the input again as the second page of an archive. */
+static void check_embedded(const uint64_t *offsets)
+{
+    size_t start = getpagesize();
+    g_autofree char *bytes = g_malloc0(start + image.size);
+    memcpy(bytes + start, image.bytes, image.size);
+    scoped_fd int fd = memory_file(bytes, start + image.size);
+    uint64_t shifted[OFFSET_COUNT];
+    for (size_t i = 0; i < OFFSET_COUNT; i++)
+        shifted[i] = start + offsets[i];
+    g_autoptr(GArray) images = embedded_images_find(fd, NULL, shifted, OFFSET_COUNT);
+    for (guint i = 0; i < images->len; i++) {
+        const struct embedded_image *found = &g_array_index(images, struct embedded_image, i);
+        g_assert_true(start <= found->start && found->start <= found->code_start &&
+                      found->code_start < found->code_end && found->code_end <= found->end &&
+                      found->end <= start + image.size);
+    }
+    scoped(elf_file) file = elf_file_open_at(g_steal_fd(&fd), start, NULL);
+    if (file && images->len > 0)
+        check_names(file, offsets);
+}
+
 static void run(struct input input)
 {
     g_autofree char *bytes = g_memdup2(input.bytes, input.size);
@@ -100,6 +123,7 @@ static void run(struct input input)
     choose_offsets(file, offsets);
     check_rules(file, offsets);
     check_names(file, offsets);
+    check_embedded(offsets);
 }
 
 static void seed(GPtrArray *seeds)

@@ -66,7 +66,7 @@ static void check_locations(struct module *module, struct location *before)
 static void check_plan(const Profd__WorkerReply *reply)
 {
     struct copy_plan plan;
-    copy_plan_init(&plan, FILE_BYTES);
+    copy_plan_init(&plan, (struct byte_range){0, FILE_BYTES});
     copy_plan_take_reply(&plan, FILE_BYTES, reply);
     for (enum file_part part = PART_SYMBOLS; part <= PART_DEBUG; part++) {
         const GArray *ranges = plan.parts[part].ranges;
