@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "client/cli/command.h"
+#include "client/names/fetcher.h"
 #include "common/error.h"
 
 static const struct verb {
@@ -98,6 +99,7 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    fetcher_run_if_called(argv[0]);
     /* Take only the character set from the locale, so that numbers and messages are the same
      * everywhere. */
     setlocale(LC_CTYPE, "");

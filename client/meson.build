@@ -1,6 +1,8 @@
 client_dependencies = [common_dep, libm]
 client_dependencies += [dependency('capstone', include_type: 'system'), libelf, libdw]
-client_dependencies += dependency('zlib')
+client_dependencies += [dependency('zlib'), worker_protocol_dep]
+# Only its header is needed: see names/fetcher.h.
+client_dependencies += dependency('libdebuginfod').partial_dependency(compile_args: true)
 client_dependencies += dependency('ncursesw', include_type: 'system')
 
 client_sources = []
@@ -8,8 +10,10 @@ subdir('filter')
 subdir('model')
 subdir('analysis')
 subdir('connection')
-subdir('source')
 subdir('present')
+subdir('files')
+subdir('names')
+subdir('source')
 subdir('output/text')
 subdir('output/json')
 subdir('output/html')

@@ -5,10 +5,12 @@
 
 #include "client/cli/command.h"
 #include "client/cli/push.h"
+#include "client/names/fetcher.h"
 #include "client/push/pusher.h"
 
 int main(int argc, char **argv)
 {
+    fetcher_run_if_called(argv[0]);
     setlocale(LC_CTYPE, "");
     g_set_prgname("profctl push");
     /* Ignore SIGPIPE, so that writing to a closed standard error cannot kill the program after an

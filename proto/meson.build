@@ -2,7 +2,8 @@ protoc_c = find_program('protoc-c')
 
 proto_sources = []
 proto_headers = []
-foreach name : ['stream', 'chunk', 'jit', 'pprof', 'push', 'request', 'rules', 'worker']
+foreach name : ['stream', 'chunk', 'jit', 'name-cache', 'pprof', 'push', 'request', 'rules',
+  'worker']
   generated = custom_target(name + '.pb-c',
     input: name + '.proto',
     output: [name + '.pb-c.c', name + '.pb-c.h'],

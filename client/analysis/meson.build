@@ -9,6 +9,7 @@ client_sources += files(
   'lines.c',
   'listing.c',
   'module-matching.c',
+  'nameless-code.c',
   'normalization.c',
   'process-events.c',
   'process-tree.c',

@@ -158,9 +158,11 @@ struct input *input_open_for(const struct options *options, enum input_need need
         g_propagate_error(error, cause);
         return NULL;
     }
+    if (options->needs_names)
+        namer_improve(options->namer, input->profile);
     input->view = view_new(input->profile, options->filters, range, error);
     if (input->view)
-        show_warnings(input->view, input->origin);
+        show_warnings(options, input->view, input->origin);
     return input->view ? g_steal_pointer(&input) : NULL;
 }
 

@@ -10,6 +10,7 @@ client_sources += files(
   'export.c',
   'functions.c',
   'input.c',
+  'naming.c',
   'options.c',
   'output.c',
   'processes.c',

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "client/cli/export-format.h"
+#include "client/cli/naming.h"
 #include "client/cli/saved-view.h"
 #include "client/connection/connection.h"
 #include "common/clock.h"
@@ -110,6 +111,9 @@ static void add_shared_entries(GOptionGroup *group, unsigned groups, struct opti
         {OPTIONS_FILTERS,
          {"no-inline", 0, 0, G_OPTION_ARG_NONE, &options->filters->no_inline,
           "Count inlined frames as the function that holds them", NULL}},
+        {OPTIONS_FILTERS,
+         {"debug-dir", 0, CALLBACK(take_filter),
+          "Look for binaries and debug files under this folder too", "DIR"}},
         {OPTIONS_SOCKET,
          {"socket", 0, 0, G_OPTION_ARG_FILENAME, &options->socket,
           "The daemon's socket, in place of PROFD_SOCKET", "PATH"}},
@@ -219,6 +223,19 @@ static bool save_view(const struct usage *usage, const struct options *options, 
     return saved_view_save(options->filters, options->save_view, error);
 }
 
+static bool check_debug_dirs(const GPtrArray *folders, GError **error)
+{
+    for (guint i = 0; i < folders->len; i++) {
+        const char *folder = folders->pdata[i];
+        g_autofree char *inside = g_build_filename(folder, ".", NULL);
+        if (access(inside, R_OK) != 0)
+            return error_set(error, ERROR_USAGE,
+                             "--debug-dir takes a folder, and cannot read '%s': %s", folder,
+                             g_strerror(errno));
+    }
+    return true;
+}
+
 struct options *options_parse(const struct usage *usage, int argc, char **argv, GError **error)
 {
     scoped(options) options = g_new0(struct options, 1);
@@ -236,7 +253,8 @@ struct options *options_parse(const struct usage *usage, int argc, char **argv, 
     }
     words[argc] = NULL;
     options->arguments = copy_arguments(words + 1, usage->takes_command);
-    if (!check_arguments(usage, options->arguments, error))
+    if (!check_arguments(usage, options->arguments, error) ||
+        !check_debug_dirs(options->filters->debug_dirs, error))
         return NULL;
     if (options->filters->slower_than && !options->filters->regions->len && !usage->lists_regions)
         return error_set(error, ERROR_USAGE,
@@ -245,6 +263,10 @@ struct options *options_parse(const struct usage *usage, int argc, char **argv, 
         return NULL;
     if (!options->socket)
         options->socket = g_strdup(connection_default_socket());
+    options->needs_names = !usage->lists_no_functions || options->filters->patterns->len;
+    options->progress = progress_new(false);
+    options->namer = namer_new(NAMER_FOR_ONE_ANSWER, options->filters->debug_dirs,
+                               g_getenv("DEBUGINFOD_URLS"), naming_listener(options->progress));
     return g_steal_pointer(&options);
 }
 
@@ -252,6 +274,8 @@ void options_free(struct options *options)
 {
     if (!options)
         return;
+    g_clear_pointer(&options->namer, namer_free);
+    progress_free(options->progress);
     g_strfreev(options->arguments);
     g_free(options->socket);
     g_free(options->input);

@@ -3,7 +3,7 @@
 
 #include "client/analysis/tree.h"
 #include "client/filter/filters.h"
-#include "common/scoped.h"
+#include "client/names/namer.h"
 
 enum option_group {
     OPTIONS_SOCKET = 1 << 0,  /* --socket */
@@ -31,8 +31,9 @@ struct usage {
     /* True if the arguments are a command to run. Any number of them is then allowed, and option
      * parsing stops at the first argument. */
     bool takes_command;
-    bool reads_arguments; /* the arguments name profiles, which must not be overwritten */
-    bool lists_regions;   /* --slower-than is allowed without --region */
+    bool reads_arguments;    /* the arguments name profiles, which must not be overwritten */
+    bool lists_regions;      /* --slower-than is allowed without --region */
+    bool lists_no_functions; /* only its patterns need names */
 };
 
 struct options {
@@ -46,6 +47,9 @@ struct options {
     gboolean no_source;
     struct filters *filters;
     struct tree_limits limits;
+    struct namer *namer; /* with --debug-dir and DEBUGINFOD_URLS */
+    bool needs_names;
+    struct progress *progress; /* the namer's */
 };
 
 /* Fails with ERROR_USAGE. On --help it prints the help and exits. */

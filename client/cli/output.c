@@ -82,7 +82,8 @@ static struct excerpt_counts write_format(const struct options *options,
         format->write(file, view);
         return counts;
     }
-    g_autoptr(GArray) excerpts = options->no_source ? NULL : excerpts_collect(view, &counts);
+    g_autoptr(GArray) excerpts =
+        options->no_source ? NULL : excerpts_collect(view, options->namer, &counts);
     format->write_with_source(file, view, excerpts);
     return counts;
 }
@@ -156,12 +157,13 @@ static int present_filtered(struct output *output, const struct profile *profile
         return command_fail(error);
     scoped(view) view = view_new(profile, filters, range, &error);
     if (view)
-        show_warnings(view, origin);
+        show_warnings(output->options, view, origin);
     return view ? output_present_view(output, view, origin) : command_fail(error);
 }
 
-int output_present(struct output *output, const struct profile *profile, const char *origin)
+int output_present(struct output *output, struct profile *profile, const char *origin)
 {
+    namer_improve(output->options->namer, profile);
     if (output->keeping == OUTPUT_ONLY)
         return present_filtered(output, profile, origin);
 

@@ -29,7 +29,7 @@ bool output_owns_stdout(const struct output *output);
  * header: "history", a file name, a command line, or "nginx (pid 812)". Prints its own warnings and
  * errors, and returns the exit status. If the profile is cut short, the caller must explain why.
  */
-int output_present(struct output *output, const struct profile *profile, const char *origin);
+int output_present(struct output *output, struct profile *profile, const char *origin);
 
 /* Like output_present(), for samples that are already filtered. It never saves DEFAULT_PROFILE. */
 int output_present_view(struct output *output, const struct view *view, const char *origin);

@@ -23,6 +23,7 @@ int command_processes(int argc, char **argv)
                     "  profctl processes --since 5m --process cc1",
         .groups = OPTIONS_VIEW,
         .entries = entries,
+        .lists_no_functions = true,
     };
 
     g_autoptr(GError) error = NULL;

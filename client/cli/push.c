@@ -3,6 +3,7 @@
 #include "client/cli/push.h"
 
 #include "client/cli/command.h"
+#include "client/cli/naming.h"
 #include "client/model/time-range.h"
 #include "common/clock.h"
 #include "common/duration.h"
@@ -62,6 +63,8 @@ static struct options *parse_arguments(struct push_options *options, int argc, c
         {"timeout", 0, 0, text, &options->timeout, "The time limit for each request (30s)", "D"},
         {"cursor", 0, 0, text, &options->cursor_file, "Save the position reached in this file",
          "FILE"},
+        {"debuginfod", 0, 0, text, &options->debuginfod_urls,
+         "Download debug files from these servers; DEBUGINFOD_URLS is ignored", "URLS"},
         {"once", 0, 0, G_OPTION_ARG_NONE, &options->once, "Push up to now, and exit", NULL},
         G_OPTION_ENTRY_NULL,
     };
@@ -83,6 +86,9 @@ struct push_options *push_options_parse(int argc, char **argv, GError **error)
     options->shared = parse_arguments(options, argc, argv, error);
     if (!options->shared)
         return NULL;
+    options->namer =
+        namer_new(NAMER_FOR_SERVICE, options->shared->filters->debug_dirs, options->debuginfod_urls,
+                  naming_listener(options->shared->progress));
     options->settings = (struct push_settings){
         .url = options->shared->arguments[0],
         .api = options->api,
@@ -93,6 +99,7 @@ struct push_options *push_options_parse(int argc, char **argv, GError **error)
         .socket = options->shared->socket,
         .filters = options->shared->filters,
         .labels = options->labels,
+        .namer = options->namer,
         .cursor_file = options->cursor_file,
         .warn = command_warn,
         .note = command_note,
@@ -104,7 +111,9 @@ void push_options_free(struct push_options *options)
 {
     if (!options)
         return;
+    g_clear_pointer(&options->namer, namer_free);
     options_free(options->shared);
+    g_free(options->debuginfod_urls);
     g_free(options->api);
     g_free(options->tenant);
     g_free(options->auth_user);

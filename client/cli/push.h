@@ -14,6 +14,8 @@ struct push_options {
     char *auth_user;
     char *token_file;
     char *ca_file;
+    char *debuginfod_urls;
+    struct namer *namer;
     char *cursor_file;
     char *interval;
     char *timeout;

@@ -30,6 +30,7 @@ int command_regions(int argc, char **argv)
                     "  profctl tree --since 10m --region frame --slower-than 20ms",
         .groups = OPTIONS_VIEW,
         .lists_regions = true,
+        .lists_no_functions = true,
     };
 
     g_autoptr(GError) error = NULL;

@@ -3,6 +3,7 @@
 #include "client/analysis/libprofd-warning.h"
 #include "client/analysis/unused-debug-data.h"
 #include "client/cli/command.h"
+#include "client/cli/naming.h"
 #include "client/output/json/tree-json.h"
 #include "client/output/text/summary-text.h"
 #include "client/output/text/tree-text.h"
@@ -88,9 +89,13 @@ void show_folding_warning(const struct view *view, uint32_t function)
         command_warn("%s is " FOLDED_CODE, function_label(view_function(view, function)));
 }
 
-void show_warnings(const struct view *view, const char *origin)
+void show_warnings(const struct options *options, const struct view *view, const char *origin)
 {
     show_libprofd_warning(view);
+    g_autofree char *advice =
+        options->needs_names ? naming_advice(view, namer_has_servers(options->namer)) : NULL;
+    if (advice)
+        command_warn("%s", advice);
     show_unused_debug_data(view, DEBUG_INFO_UNREADABLE,
                            "profd cannot read the debug information; if it is compressed with "
                            "zstd, run `objcopy --compress-debug-sections=zlib` on it");

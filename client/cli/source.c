@@ -95,33 +95,31 @@ static bool add_instructions(struct listing *listing, const struct dictionary *d
 {
     const GArray *files = listing->function->files;
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) contents = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    struct module_files builds[BUILDS_MAX];
+    size_t count = 0;
     uint32_t modules[BUILDS_MAX] = {0};
     for (guint i = 0; i < files->len; i++) {
         uint32_t module = g_array_index(files, struct file_heat, i).module;
         GError **first = *error ? NULL : error;
         if (!g_hash_table_add(seen, GUINT_TO_POINTER(module)))
             continue;
-        GBytes *content = NULL;
         if (dictionary_module(dictionary, module)->kind == MODULE_SCRIPT)
             error_set(first, ERROR_FAILED,
                       "--asm does not apply to a script or to Java, whose code is in no file: "
                       "leave it out");
         else if (dictionary_module(dictionary, module)->kind != MODULE_FILE)
             error_set(first, ERROR_FAILED, "this code is not in a file: leave out --asm");
-        else if (contents->len == BUILDS_MAX)
+        else if (count == BUILDS_MAX)
             error_set(first, ERROR_FAILED, "over %d builds ran: choose with --pid", BUILDS_MAX);
-        else
-            content = source_finder_read_binary(finder, module, first);
-        if (content) {
-            modules[contents->len] = module;
-            g_ptr_array_add(contents, content);
-        }
+        else if (source_finder_read_binary(finder, module, &builds[count], first))
+            modules[count++] = module;
     }
-    if (!drop_root(*error ? NULL : error))
-        return false;
-    for (guint i = 0; i < contents->len; i++)
-        disassembly_add(listing, dictionary, modules[i], contents->pdata[i], *error ? NULL : error);
+    bool is_safe = drop_root(*error ? NULL : error);
+    for (size_t i = 0; i < count; i++) {
+        if (is_safe)
+            disassembly_add(listing, dictionary, modules[i], &builds[i], *error ? NULL : error);
+        module_files_clear(&builds[i]);
+    }
     return !*error;
 }
 
@@ -155,7 +153,8 @@ static int show_function(const struct options *options, const struct input *inpu
 
     show_folding_warning(view, function);
     g_autoptr(GPtrArray) measured = lines_measure(view, &function, 1);
-    scoped(source_finder) finder = source_finder_new(view, folders);
+    scoped(source_finder) finder = source_finder_new(
+        view, (struct source_places){.folders = folders, .namer = options->namer});
     scoped(listing) listing = source_finder_list(finder, measured->pdata[0]);
     if (with_instructions && !add_instructions(listing, view->profile->dictionary, finder, &error))
         g_prefix_error(&error, "cannot show instructions: ");

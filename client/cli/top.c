@@ -6,6 +6,7 @@
 
 #include "client/cli/command.h"
 #include "client/cli/input.h"
+#include "client/cli/naming.h"
 #include "client/cli/saved-view.h"
 #include "client/connection/feed.h"
 #include "client/connection/interrupts.h"
@@ -25,7 +26,10 @@ struct session {
     struct interrupts *interrupts;
     struct feed *samples; /* both feeds are NULL when showing a file */
     struct feed *totals;
-    char *saved; /* the text that the view file had when last read or written */
+    struct profile *profile; /* the one that is shown */
+    struct namer *namer;
+    bool has_advised; /* on missing names, or there was no need */
+    char *saved;      /* the text that the view file had when last read or written */
     int64_t refresh_at_ns;
     int signal; /* the signal that ended the session, or 0 */
 };
@@ -69,12 +73,45 @@ static void save_choices(struct session *session)
 static int read_source(struct explorer *explorer, uint32_t function, listing_callback *callback)
 {
     g_autoptr(GPtrArray) measured = lines_measure(explorer->view, &function, 1);
-    scoped(source_finder) finder = source_finder_new(explorer->view, explorer->data.source_folders);
+    scoped(source_finder) finder = source_finder_new(explorer->view, *explorer->data.source_places);
     scoped(listing) listing = source_finder_list(finder, measured->pdata[0]);
     return callback(explorer, listing);
 }
 
-static void advance_feeds(struct session *session, bool refresh)
+static void show_message(void *explorer, const char *text)
+{
+    explorer_show_message(explorer, "%s", text);
+}
+
+static void show_progress(void *explorer, const char *text)
+{
+    if (text)
+        screen_draw_progress(((struct explorer *)explorer)->canvas, text);
+}
+
+/* The source pane may be waiting for a download too, so its rows are made again. */
+static void improve_names(struct session *session, bool has_new_samples, bool refresh)
+{
+    struct explorer *explorer = session->explorer;
+    bool awaits_download = refresh && namer_is_downloading(session->namer);
+    if (awaits_download)
+        g_clear_pointer(&explorer->message, g_free);
+    if (has_new_samples || awaits_download)
+        explorer->views_are_stale |= namer_improve(session->namer, session->profile);
+    explorer->rows_are_stale |= awaits_download;
+}
+
+static void advise_once(struct session *session)
+{
+    struct explorer *explorer = session->explorer;
+    if (session->has_advised || explorer->message || !explorer->view->summary.samples)
+        return;
+    session->has_advised = true;
+    explorer->message = naming_advice(explorer->view, namer_has_servers(session->namer));
+}
+
+/* Returns true if the samples changed. */
+static bool advance_feeds(struct session *session, bool refresh)
 {
     struct explorer *explorer = session->explorer;
     struct explorer_data *data = &explorer->data;
@@ -82,13 +119,15 @@ static void advance_feeds(struct session *session, bool refresh)
     bool is_long = time_window_needs_totals(window);
     feed_want(session->samples, is_long ? window->chosen : window->span, window->follows);
     feed_want(session->totals, is_long ? window->span : (struct range){0}, false);
-    explorer->views_are_stale |= feed_advance(session->samples, refresh);
+    bool has_new_samples = feed_advance(session->samples, refresh);
+    explorer->views_are_stale |= has_new_samples;
     explorer->views_are_stale |= feed_advance(session->totals, false);
 
-    data->samples = feed_profile(session->samples) ?: data->samples;
+    data->samples = session->profile = feed_profile(session->samples) ?: session->profile;
     data->totals = feed_profile(session->totals);
     data->problem = feed_problem(session->samples) ?: feed_problem(session->totals);
     data->is_loading = feed_is_loading(session->samples) || feed_is_loading(session->totals);
+    return has_new_samples;
 }
 
 static int64_t own_cpu_ns(void)
@@ -101,10 +140,10 @@ static bool show(struct session *session, GError **error)
     struct explorer *explorer = session->explorer;
     bool refresh = clock_boot_ns() >= session->refresh_at_ns;
     int64_t cpu_before_ns = own_cpu_ns();
-    if (session->samples)
-        advance_feeds(session, refresh);
+    improve_names(session, session->samples && advance_feeds(session, refresh), refresh);
     if (!explorer_update(explorer, error))
         return false;
+    advise_once(session);
     save_choices(session);
     screen_draw(explorer);
     if (refresh)
@@ -171,10 +210,11 @@ static int explore(const struct options *options, const struct input *input, cha
     scoped(feed) samples =
         options->input ? NULL : feed_new(options->socket, selection, DETAIL_SAMPLES);
     scoped(feed) totals = samples ? feed_new(options->socket, selection, DETAIL_TOTALS) : NULL;
+    struct source_places places = {.folders = source_folders, .namer = options->namer};
     struct explorer_data data = {
         .samples = input->profile,
         .given = options->filters,
-        .source_folders = source_folders,
+        .source_places = &places,
         .origin = input->origin,
         .view_path = view_path,
         .problem = input->damage ? input->damage->message : NULL,
@@ -183,7 +223,17 @@ static int explore(const struct options *options, const struct input *input, cha
     scoped(explorer) explorer =
         explorer_new(canvas, data, g_steal_pointer(&chosen), first_window(options, input));
     struct session session = {
-        explorer, interrupts, samples, totals, view_file_format(explorer->choices.filters), 0, 0};
+        .explorer = explorer,
+        .interrupts = interrupts,
+        .samples = samples,
+        .totals = totals,
+        .profile = input->profile,
+        .namer = options->namer,
+        .has_advised = options->input != NULL,
+        .saved = view_file_format(explorer->choices.filters),
+    };
+    namer_hand_over(options->namer, NAMER_FOR_SCREEN,
+                    (struct namer_listener){show_message, show_message, show_progress, explorer});
     run(&session, error);
     save_choices(&session);
     g_free(session.saved);

@@ -161,7 +161,7 @@ bool feed_advance(struct feed *feed, bool refresh)
     return changed;
 }
 
-const struct profile *feed_profile(const struct feed *feed)
+struct profile *feed_profile(const struct feed *feed)
 {
     return feed->profile;
 }

@@ -30,7 +30,7 @@ void feed_want(struct feed *feed, struct range range, bool follow);
 bool feed_advance(struct feed *feed, bool refresh);
 
 /* Returns the latest profile that loaded completely, or NULL. */
-const struct profile *feed_profile(const struct feed *feed);
+struct profile *feed_profile(const struct feed *feed);
 /* True if feed_profile() does not yet cover the requested range. */
 bool feed_is_loading(const struct feed *feed);
 /* Returns why the last request failed, or NULL. The feed retries by itself. */

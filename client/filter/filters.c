@@ -11,6 +11,7 @@ struct filters *filters_new(void)
     filters->selection = selection_new();
     filters->patterns = patterns_new();
     filters->regions = g_ptr_array_new_with_free_func(g_free);
+    filters->debug_dirs = g_ptr_array_new_with_free_func(g_free);
     return filters;
 }
 
@@ -23,6 +24,7 @@ void filters_free(struct filters *filters)
     selection_free(filters->selection);
     g_ptr_array_unref(filters->patterns);
     g_ptr_array_unref(filters->regions);
+    g_ptr_array_unref(filters->debug_dirs);
     g_free(filters->slower_than);
     g_free(filters);
 }
@@ -74,6 +76,20 @@ static bool add_slower_than(struct filters *filters, const char *value, GError *
     return true;
 }
 
+/* The shell leaves the ~ in `--debug-dir=~/debug`, and a view file has no shell. */
+static bool add_debug_dir(struct filters *filters, const char *value, GError **error)
+{
+    if (!*value)
+        return error_set(error, ERROR_USAGE, "--debug-dir takes a folder, and is empty");
+    bool is_in_home = strcmp(value, "~") == 0 || g_str_has_prefix(value, "~/");
+    g_autofree char *path = is_in_home ? g_build_filename(g_get_home_dir(), value + 1, NULL) : NULL;
+    g_autofree char *here = g_get_current_dir();
+    g_ptr_array_add(filters->debug_dirs, path || g_path_is_absolute(value)
+                                             ? g_strdup(path ?: value)
+                                             : g_build_filename(here, value, NULL));
+    return true;
+}
+
 bool filters_set(struct filters *filters, const char *key, const char *value, int64_t now_ns,
                  GError **error)
 {
@@ -90,6 +106,8 @@ bool filters_set(struct filters *filters, const char *key, const char *value, in
         return set_switch(&filters->no_inline, key, value, error);
     if (strcmp(key, "slower-than") == 0)
         return add_slower_than(filters, value, error);
+    if (strcmp(key, "debug-dir") == 0)
+        return add_debug_dir(filters, value, error);
     for (enum pattern_effect effect = PATTERN_FOCUS; effect <= PATTERN_HIGHLIGHT; effect++)
         if (strcmp(key, pattern_effect_name(effect)) == 0)
             return patterns_add(filters->patterns, effect, value, error);

@@ -15,7 +15,8 @@ struct filters {
     GPtrArray *regions; /* names or globs */
     char *slower_than;  /* as typed, or NULL */
     int64_t slower_than_ns;
-    GPtrArray *patterns; /* struct pattern * */
+    GPtrArray *patterns;   /* struct pattern * */
+    GPtrArray *debug_dirs; /* absolute paths; not a filter, but a view file keeps them */
 };
 
 struct filters *filters_new(void);
@@ -26,8 +27,8 @@ DEFINE_SCOPED(filters, filters_free)
 bool filters_set(struct filters *filters, const char *key, const char *value, int64_t now_ns,
                  GError **error);
 
-/* Calls `visit` for each filter except --since and --until, with a key and value that filters_set()
- * accepts. The value is NULL for an on/off flag. */
+/* Calls `visit` for each filter except --since, --until and --debug-dir, with a key and value that
+ * filters_set() accepts. The value is NULL for an on/off flag. */
 typedef void filter_visitor(const char *key, const char *value, void *data);
 void filters_each(const struct filters *filters, filter_visitor *visit, void *data);
 

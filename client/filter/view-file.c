@@ -106,7 +106,7 @@ char *view_file_format(const struct filters *filters)
     GString *text = g_string_new(
         "# Filters for `profctl COMMAND --view FILE`. Each key is a flag, and may repeat:\n"
         "# since, until, pid, tid, process, thread, unit, focus, hide, collapse, highlight,\n"
-        "# region, slower-than, include-suspended, show-runtime, no-inline.\n"
+        "# region, slower-than, include-suspended, show-runtime, no-inline, debug-dir.\n"
         "[view]\n"
         "version = " VERSION "\n");
     if (filters->since)
@@ -114,5 +114,7 @@ char *view_file_format(const struct filters *filters)
     if (filters->until)
         append_line("until", filters->until->text, text);
     filters_each(filters, append_line, text);
+    for (guint i = 0; i < filters->debug_dirs->len; i++)
+        append_line("debug-dir", filters->debug_dirs->pdata[i], text);
     return g_string_free(text, FALSE);
 }

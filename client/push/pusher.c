@@ -4,6 +4,7 @@
 
 #include "client/connection/interrupts.h"
 #include "client/model/summary.h"
+#include "client/names/namer.h"
 #include "client/present/format.h"
 #include "client/push/cursor.h"
 #include "client/push/endpoint.h"
@@ -225,6 +226,7 @@ static bool push_range(struct pusher *pusher, struct range range, GError **error
     if (pusher->position.since_ns > range.since_ns)
         return save(pusher, error);
     log_missing(pusher, profile, &summary, range);
+    namer_improve(pusher->settings->namer, profile);
     return push_profile(pusher, profile, range, error);
 }
 

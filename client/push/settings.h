@@ -19,6 +19,7 @@ struct push_settings {
     const char *socket;
     const struct filters *filters; /* its times are resolved into since_ns and until_ns */
     char *const *labels;           /* "NAME=VALUE"; ends in NULL */
+    struct namer *namer;
     const char *cursor_file;
     int64_t interval_ns;
     int64_t since_ns; /* where to start when there is no cursor file */

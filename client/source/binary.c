@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <gelf.h>
 
 #include "common/error.h"
@@ -18,7 +17,6 @@ struct symbol {
 struct binary {
     GBytes *content;
     Elf *elf;
-    int debug_fd;
     Elf *debug_elf;
     Dwarf *dwarf;
     GArray *symbols;     /* struct symbol, sorted by address */
@@ -84,27 +82,28 @@ static bool has_build_id(Elf *elf, const char *wanted)
     return size > 0 && strcmp(found->str, wanted) == 0;
 }
 
-static void open_debug_file(struct binary *binary, const char *build_id)
+static Elf *open_elf(GBytes *content)
 {
-    g_autofree char *path =
-        g_strdup_printf("/usr/lib/debug/.build-id/%.2s/%s.debug", build_id, build_id + 2);
-    binary->debug_fd = open(path, O_RDONLY | O_CLOEXEC);
-    binary->debug_elf = elf_begin(binary->debug_fd, ELF_C_READ_MMAP, NULL);
+    return elf_memory((char *)g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+}
+
+static void open_debug_file(struct binary *binary, GBytes *content)
+{
+    binary->debug_elf = open_elf(content);
     if (!binary->debug_elf)
         return;
     read_sections(binary, binary->debug_elf);
     binary->dwarf = dwarf_begin_elf(binary->debug_elf, DWARF_C_READ, NULL);
 }
 
-struct binary *binary_open(GBytes *content, const char *build_id, GError **error)
+struct binary *binary_open(const struct module_files *files, const char *build_id, GError **error)
 {
     scoped(binary) binary = g_new0(struct binary, 1);
-    binary->content = g_bytes_ref(content);
-    binary->debug_fd = -1;
+    binary->content = files->binary;
     binary->symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
     binary->imports = g_hash_table_new(NULL, NULL);
     elf_version(EV_CURRENT);
-    binary->elf = elf_memory((char *)g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+    binary->elf = open_elf(files->binary);
 
     GElf_Ehdr header;
     if (!*build_id)
@@ -114,15 +113,15 @@ struct binary *binary_open(GBytes *content, const char *build_id, GError **error
     if (!gelf_getehdr(binary->elf, &header) || !has_build_id(binary->elf, build_id))
         return error_set(error, ERROR_FAILED,
                          "is not the build that ran (build-id %s): record again, or name a folder "
-                         "that has that build with --source-path DIR",
+                         "that has that build with --debug-dir DIR",
                          build_id);
     if (header.e_machine != EM_X86_64)
         return error_set(error, ERROR_FAILED, "is not x86-64 code: leave out --asm");
 
     read_sections(binary, binary->elf);
     binary->dwarf = dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
-    if (!binary->dwarf)
-        open_debug_file(binary, build_id);
+    if (!binary->dwarf && files->debug_file)
+        open_debug_file(binary, files->debug_file);
     g_array_sort(binary->symbols, compare_symbols);
     return g_steal_pointer(&binary);
 }
@@ -134,10 +133,8 @@ void binary_free(struct binary *binary)
     dwarf_end(binary->dwarf);
     elf_end(binary->debug_elf);
     elf_end(binary->elf);
-    fd_close(&binary->debug_fd);
     g_array_unref(binary->symbols);
     g_hash_table_unref(binary->imports);
-    g_bytes_unref(binary->content);
     g_free(binary);
 }
 

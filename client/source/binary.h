@@ -5,11 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/scoped.h"
+#include "client/names/namer.h"
 
-/* Fails unless `content` is an x86-64 file with that build-id. The caller prefixes error messages
- * with the path. */
-struct binary *binary_open(GBytes *content, const char *build_id, GError **error);
+/* Fails unless the binary is an x86-64 file with that build-id. Borrows `files`. The caller
+ * prefixes error messages with the path. */
+struct binary *binary_open(const struct module_files *files, const char *build_id, GError **error);
 void binary_free(struct binary *binary);
 DEFINE_SCOPED(binary, binary_free)
 

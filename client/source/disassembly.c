@@ -3,6 +3,7 @@
 #include <capstone.h>
 #include <inttypes.h>
 
+#include "client/names/address-map.h"
 #include "client/source/binary.h"
 #include "common/error.h"
 
@@ -44,10 +45,13 @@ static int compare_hits(const void *left, const void *right)
 static void collect_hits_and_names(struct disassembly *state)
 {
     const GArray *locations = state->listing->function->locations;
+    struct address_map map = address_map_stated(state->dictionary, state->module);
     for (guint i = 0; i < locations->len; i++) {
         const struct location_heat *heat = &g_array_index(locations, struct location_heat, i);
         const struct location_entry *entry = dictionary_location(state->dictionary, heat->location);
         struct sampled_address hit = {binary_address(state->binary, entry->offset), heat};
+        /* Another copy of the build can have its code at other offsets. */
+        address_map_find(&map, entry->offset, &hit.address);
         if (entry->module == state->module)
             g_array_append_val(state->hits, hit);
     }
@@ -217,11 +221,11 @@ static void add_blocks(struct disassembly *state)
 }
 
 bool disassembly_add(struct listing *listing, const struct dictionary *dictionary, uint32_t module,
-                     GBytes *content, GError **error)
+                     const struct module_files *files, GError **error)
 {
     const struct module_entry *entry = dictionary_module(dictionary, module);
     scoped(binary) binary =
-        binary_open(content, dictionary_string(dictionary, entry->build_id), error);
+        binary_open(files, dictionary_string(dictionary, entry->build_id), error);
     if (!binary) {
         g_prefix_error(error, "%s ", dictionary_string(dictionary, entry->path));
         return false;

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "client/analysis/listing.h"
+#include "client/names/namer.h"
 
 /*
- * Adds the function's instructions in one module to the listing. `content` is the module's file; it
- * is rejected unless its build-id matches the code that ran. The file is untrusted, so the caller
+ * Adds the function's instructions in one module to the listing. The binary is
+ * rejected unless its build-id matches the code that ran. The files are untrusted, so the caller
  * must drop root privileges first.
  */
 bool disassembly_add(struct listing *listing, const struct dictionary *dictionary, uint32_t module,
-                     GBytes *content, GError **error);
+                     const struct module_files *files, GError **error);

@@ -61,16 +61,18 @@ static void clear_excerpt(void *excerpt)
     g_bytes_unref(((struct source_text *)excerpt)->text);
 }
 
-GArray *excerpts_collect(const struct view *view, struct excerpt_counts *counts)
+GArray *excerpts_collect(const struct view *view, struct namer *namer,
+                         struct excerpt_counts *counts)
 {
     const struct profile *profile = view->profile;
     *counts = (struct excerpt_counts){0};
-    if (profile->from_file && !profile->batch->sources->len)
+    bool was_saved_without = profile->from_file && !profile->batch->sources->len;
+    if (was_saved_without && !(namer && namer_has_servers(namer)))
         return NULL;
     g_autoptr(GPtrArray) hot = measure_hot(view);
-    scoped(saved_source) saved = saved_source_new(profile->batch->sources);
-    scoped(source_finder) finder = profile->from_file ? NULL : source_finder_new(view, NULL);
-    GArray *excerpts = g_array_new(FALSE, FALSE, sizeof(struct source_text));
+    scoped(source_finder) finder = source_finder_new(
+        view, (struct source_places){.namer = namer, .skips_local_files = profile->from_file});
+    g_autoptr(GArray) excerpts = g_array_new(FALSE, FALSE, sizeof(struct source_text));
     g_array_set_clear_func(excerpts, clear_excerpt);
 
     g_autoptr(GHashTable) edited = g_hash_table_new(NULL, NULL);
@@ -82,15 +84,14 @@ GArray *excerpts_collect(const struct view *view, struct excerpt_counts *counts)
             const struct file_heat *file = &g_array_index(files, struct file_heat, j);
             if (!file->file)
                 continue;
-            const struct source_lines *lines =
-                finder ? source_finder_find(finder, file) : saved_source_find(saved, file);
-            if (lines && file->is_script && lines->newer_than_module)
+            const struct source_lines *lines = source_finder_find(finder, file);
+            if (file->is_script && lines->newer_than_module)
                 add_edited_script(excerpts, file, edited);
-            else if (lines)
+            else
                 bytes += add_file(excerpts, file, lines);
         }
         counts->functions += bytes > earlier;
     }
     counts->edited_scripts = g_hash_table_size(edited);
-    return excerpts;
+    return was_saved_without && !excerpts->len ? NULL : g_steal_pointer(&excerpts);
 }

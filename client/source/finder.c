@@ -1,7 +1,8 @@
 #include "client/source/finder.h"
 
+#include "client/files/guarded-file.h"
+#include "client/files/readers.h"
 #include "client/model/runtimes.h"
-#include "client/source/guarded-file.h"
 #include "client/source/java-index.h"
 #include "client/source/java-package.h"
 #include "client/source/module-runners.h"
@@ -20,6 +21,8 @@ struct source_finder {
     const struct view *view;
     const struct dictionary *dictionary;
     char **folders;
+    struct namer *namer;
+    bool skips_local_files;
     struct saved_source *saved;
     GHashTable *on_disk;      /* struct source_lines, by module and file */
     GHashTable *java_indexes; /* struct java_index, by folder; each is made when first needed */
@@ -27,12 +30,6 @@ struct source_finder {
     size_t bytes_read;
     bool stuck; /* a read has timed out, so no more files are tried */
 };
-
-/* The user ids in another machine's profile mean nothing on this machine. */
-static bool is_from_this_machine(const struct profile *profile)
-{
-    return !profile->from_file || g_strcmp0(profile->host, g_get_host_name()) == 0;
-}
 
 static bool is_from_this_boot(const struct profile *profile)
 {
@@ -59,14 +56,16 @@ static bool ran_since_boot(const struct profile *profile, const GArray *processe
     return false;
 }
 
-struct source_finder *source_finder_new(const struct view *view, char **folders)
+struct source_finder *source_finder_new(const struct view *view, struct source_places places)
 {
     GDestroyNotify free_lines = (GDestroyNotify)source_lines_free;
     struct source_finder *finder = g_new(struct source_finder, 1);
     *finder = (struct source_finder){
         .view = view,
         .dictionary = view->profile->dictionary,
-        .folders = folders,
+        .folders = places.folders,
+        .namer = places.namer,
+        .skips_local_files = places.skips_local_files,
         .saved = saved_source_new(view->profile->batch->sources),
         .on_disk = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, free_lines),
         .java_indexes =
@@ -85,20 +84,6 @@ void source_finder_free(struct source_finder *finder)
     g_hash_table_unref(finder->java_indexes);
     module_runners_free(finder->runners);
     g_free(finder);
-}
-
-static GArray *readers_of(const struct source_finder *finder, uint32_t module, bool in_folder)
-{
-    const struct profile *profile = finder->view->profile;
-    GArray *readers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    if (is_from_this_machine(profile)) {
-        const GArray *uids = module_runners_of(finder->runners, module)->uids;
-        g_array_append_vals(readers, uids->data, uids->len);
-        g_array_append_val(readers, dictionary_module(finder->dictionary, module)->owner_uid);
-    }
-    if (profile->from_file && !in_folder)
-        g_array_append_vals(readers, &(uint32_t){UID_UNKNOWN}, 1);
-    return readers;
 }
 
 struct search {
@@ -132,11 +117,13 @@ static bool try_path(struct source_finder *finder, struct search *search,
                      struct guarded_read request)
 {
     const char *path = request.path;
-    if (finder->stuck)
+    if (finder->stuck || finder->skips_local_files)
         return false;
     /* The user vouches for a --source-path, but not for the working directory. */
     g_autoptr(GArray) readers =
-        readers_of(finder, search->module, request.beneath && finder->folders);
+        readers_list(finder->view->profile, search->module,
+                     module_runners_of(finder->runners, search->module)->uids,
+                     request.beneath && finder->folders);
     request.readers = readers;
     request.max_bytes = search->max_bytes;
     g_autoptr(GError) error = NULL;
@@ -288,6 +275,23 @@ static bool is_newer(const struct source_finder *finder, const struct file_heat 
     return start_ns && edited_ns - START_RESOLUTION_NS > start_ns;
 }
 
+/* A server's copy is of the very build that ran, so it is better than a file that has changed. */
+static bool search_with_servers(struct source_finder *finder, struct search *search,
+                                const struct file_heat *file)
+{
+    const char *path = dictionary_string(finder->dictionary, file->file);
+    bool is_found = search_for(finder, search, path);
+    if (!finder->namer || (is_found && (search->is_in_folder || !is_newer(finder, file, search))))
+        return is_found;
+    GBytes *copy = namer_download_source(finder->namer, finder->view->profile, file->module, path,
+                                         search->max_bytes);
+    if (copy) {
+        search_clear(search);
+        *search = (struct search){.content = copy, .path = g_strdup(path)};
+    }
+    return search->content;
+}
+
 static void read_source(struct source_finder *finder, const struct file_heat *file,
                         struct source_lines *lines)
 {
@@ -299,13 +303,14 @@ static void read_source(struct source_finder *finder, const struct file_heat *fi
     } else if (finder->bytes_read > FINDER_MAX_BYTES) {
         lines->problem = g_strdup_printf("%s is not read: the limit is %zu MiB of source in all",
                                          path, FINDER_MAX_BYTES >> 20);
-    } else if ((file->is_java ? search_for_java : search_for)(finder, &search, path)) {
+    } else if (file->is_java ? !finder->skips_local_files && search_for_java(finder, &search, path)
+                             : search_with_servers(finder, &search, file)) {
         source_lines_add(lines, 1, search.content);
         lines->path = g_steal_pointer(&search.path);
         lines->newer_than_module = is_newer(finder, file, &search);
         finder->bytes_read += g_bytes_get_size(search.content);
     } else {
-        lines->problem = g_strconcat(search.error->message,
+        lines->problem = g_strconcat(search.error ? search.error->message : path,
                                      "; name a folder that has it with --source-path DIR", NULL);
     }
     search_clear(&search);
@@ -343,12 +348,20 @@ struct listing *source_finder_list(struct source_finder *finder,
     return listing;
 }
 
-GBytes *source_finder_read_binary(struct source_finder *finder, uint32_t module, GError **error)
+bool source_finder_read_binary(struct source_finder *finder, uint32_t module,
+                               struct module_files *files, GError **error)
 {
+    *files = namer_map_files(finder->namer, finder->view->profile, module,
+                             module_runners_of(finder->runners, module)->uids);
+    if (files->binary)
+        return true;
     uint32_t path = dictionary_module(finder->dictionary, module)->path;
     struct search search = {.module = module, .max_bytes = BINARY_MAX_BYTES};
-    if (!search_for(finder, &search, dictionary_string(finder->dictionary, path)))
+    if (!search_for(finder, &search, dictionary_string(finder->dictionary, path))) {
         g_propagate_error(error, search.error);
+        module_files_clear(files);
+    }
     g_free(search.path);
-    return search.content;
+    files->binary = search.content;
+    return files->binary;
 }

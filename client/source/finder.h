@@ -1,6 +1,6 @@
 /*
  * Finds the source files and binaries that a profile names: in the profile itself, under
- * --source-path, or at their original paths.
+ * --source-path, at their original paths, or on the debuginfod servers.
  *
  * The profiled binary chooses those paths, so a file is read only if the binary's owner and every
  * user who ran it could also read it. A saved profile can claim any owner, so outside --source-path
@@ -11,12 +11,18 @@
 #pragma once
 
 #include "client/analysis/saved-source.h"
+#include "client/names/namer.h"
 
 #define BINARY_MAX_BYTES ((size_t)1 << 30)
 
-/* Borrows `view` and `folders`. `folders` lists the --source-path folders and ends in NULL, or is
- * NULL itself. */
-struct source_finder *source_finder_new(const struct view *view, char **folders);
+struct source_places {
+    char **folders;      /* those of --source-path; ends in NULL, or is NULL itself */
+    struct namer *namer; /* for the debuginfod servers, and for --debug-dir; may be NULL */
+    bool skips_local_files;
+};
+
+/* Borrows `view`, and what `places` points to. */
+struct source_finder *source_finder_new(const struct view *view, struct source_places places);
 void source_finder_free(struct source_finder *finder);
 DEFINE_SCOPED(source_finder, source_finder_free)
 
@@ -30,6 +36,7 @@ const struct source_lines *source_finder_find(struct source_finder *finder,
 struct listing *source_finder_list(struct source_finder *finder,
                                    const struct function_heat *function);
 
-/* Reads the module's file from a --source-path folder, or else from its original path. The file
- * found there may be a different build from the one that ran. */
-GBytes *source_finder_read_binary(struct source_finder *finder, uint32_t module, GError **error);
+/* Gets the module's binary and debug file by their build-id. Failing that, it reads the file under
+ * a --source-path folder or at the original path, which may be another build. */
+bool source_finder_read_binary(struct source_finder *finder, uint32_t module,
+                               struct module_files *files, GError **error);

@@ -3,9 +3,7 @@ client_sources += files(
   'disassembly.c',
   'excerpts.c',
   'finder.c',
-  'guarded-file.c',
   'java-index.c',
   'java-package.c',
   'module-runners.c',
-  'script-root.c',
 )

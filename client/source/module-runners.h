@@ -2,8 +2,8 @@
  * processes show where its file is. */
 #pragma once
 
+#include "client/files/script-root.h"
 #include "client/model/view.h"
-#include "client/source/script-root.h"
 
 struct runners {
     GArray *uids;      /* uint32_t, each once */

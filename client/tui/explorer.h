@@ -73,7 +73,7 @@ struct explorer_data {
     const struct profile *samples;
     const struct profile *totals; /* history's totals, for a long span; otherwise NULL */
     const struct filters *given;  /* the filters from the command line */
-    char **source_folders;
+    const struct source_places *source_places;
     const char *origin;
     const char *view_path; /* the view file, where the user's filters are saved */
     const char *problem;   /* why the data is incomplete, or NULL */

@@ -202,6 +202,23 @@ static void draw_hints(struct explorer *explorer, int y)
     draw_hint(canvas, y, &end, (struct key_help){"q", "quit"}, canvas->width);
 }
 
+static void put_message(struct canvas *canvas, const char *message)
+{
+    g_autofree char *text = shorten_text(&canvas->terminal, message, canvas->width - 2);
+    canvas_put(canvas, canvas->height - 1, 1, INK_STRONG, text);
+}
+
+void screen_draw_progress(struct canvas *canvas, const char *text)
+{
+    if (canvas->width < WIDTH_MIN)
+        return;
+    canvas->background = BACKGROUND_BAR;
+    canvas_fill(canvas, canvas->height - 1, 0, canvas->width, INK_PLAIN, " ");
+    put_message(canvas, text);
+    canvas->background = BACKGROUND_NONE;
+    canvas_show(canvas);
+}
+
 static void draw_last_line(struct explorer *explorer)
 {
     struct canvas *canvas = explorer->canvas;
@@ -213,9 +230,7 @@ static void draw_last_line(struct explorer *explorer)
         x = canvas_put(canvas, y, x, INK_STRONG, explorer->search->str);
         canvas_put(canvas, y, x, INK_TAB, " ");
     } else if (explorer->message) {
-        g_autofree char *text =
-            shorten_text(&canvas->terminal, explorer->message, canvas->width - 2);
-        canvas_put(canvas, y, 1, INK_STRONG, text);
+        put_message(canvas, explorer->message);
     } else {
         draw_hints(explorer, y);
     }

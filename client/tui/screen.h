@@ -5,3 +5,6 @@
 
 /* The explorer must be up to date. */
 void screen_draw(struct explorer *explorer);
+
+/* Replaces only the last line, while the explorer cannot be brought up to date. */
+void screen_draw_progress(struct canvas *canvas, const char *text);

@@ -216,15 +216,11 @@ static unsigned rank_name(const struct dictionary *dictionary, const struct sour
     return 2 * quality_of(function) + (function->debug_info != DEBUG_INFO_NOT_READ);
 }
 
-void dictionary_name_location(struct dictionary *dictionary, uint32_t location,
-                              const struct source_frame *frames, size_t count)
+void dictionary_replace_name(struct dictionary *dictionary, uint32_t location,
+                             const struct source_frame *frames, size_t count)
 {
     struct stored_location *stored = stored_location(dictionary, location);
-    if (!location)
-        return;
     if (stored->frame_count) {
-        if (rank_name(dictionary, frames) <= rank_name(dictionary, stored->frames))
-            return;
         dictionary->text_and_frame_bytes -= stored->frame_count * sizeof *frames;
         g_free(stored->frames);
         g_array_append_val(dictionary->renamed, location);
@@ -232,6 +228,15 @@ void dictionary_name_location(struct dictionary *dictionary, uint32_t location,
     stored->frame_count = MIN(count, INLINE_MAX_DEPTH);
     stored->frames = g_memdup2(frames, stored->frame_count * sizeof *frames);
     dictionary->text_and_frame_bytes += stored->frame_count * sizeof *frames;
+}
+
+void dictionary_name_location(struct dictionary *dictionary, uint32_t location,
+                              const struct source_frame *frames, size_t count)
+{
+    const struct stored_location *stored = stored_location(dictionary, location);
+    if (location && (!stored->frame_count ||
+                     rank_name(dictionary, frames) > rank_name(dictionary, stored->frames)))
+        dictionary_replace_name(dictionary, location, frames, count);
 }
 
 enum name_quality dictionary_name_quality(const struct dictionary *dictionary, uint32_t location)

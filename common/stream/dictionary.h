@@ -173,6 +173,9 @@ uint32_t dictionary_add_pseudo_location(struct dictionary *dictionary, enum modu
  * only if the earlier name is DEBUG_INFO_NOT_READ and the new one is not. */
 void dictionary_name_location(struct dictionary *dictionary, uint32_t location,
                               const struct source_frame *frames, size_t count);
+/* Names the location, whatever name it has. */
+void dictionary_replace_name(struct dictionary *dictionary, uint32_t location,
+                             const struct source_frame *frames, size_t count);
 enum name_quality dictionary_name_quality(const struct dictionary *dictionary, uint32_t location);
 /* Returns the locations whose names have been replaced, in order of replacement. The result is
  * valid until the next dictionary_name_location(). */

@@ -119,6 +119,8 @@ class Testbed:
         self.socket = self.private / "socket"
         self.environment = {
             "PROFD_SOCKET": str(self.socket),
+            "XDG_CACHE_HOME": str(self.private / "cache"),
+            "DEBUGINFOD_URLS": "",
             **sanitizer_options(f":log_path={self.private}/sanitizer"),
         }
         self.processes: list[Process] = []

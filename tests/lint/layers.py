@@ -19,7 +19,7 @@ SHARED = COMMON + ["worker/protocol/"]
 WORKER_CORE = ["worker/memory/", "worker/elf/", "worker/rule-writer/", "worker/arch/*"]
 WORKER_READERS = ["worker/rules/", "worker/names/", "worker/jit/"]
 CLIENT_CORE = ["client/filter/", "client/model/", "client/analysis/"]
-CLIENT_IO = ["client/connection/", "client/source/"]
+CLIENT_IO = ["client/connection/", "client/files/", "client/names/", "client/source/"]
 OUTPUTS = [f"client/output/{name}/" for name in ("text", "json", "html", "export")]
 RENDERING = SHARED + CLIENT_CORE + ["client/present/"]
 
@@ -36,7 +36,8 @@ LAYERS = {
     **in_order(["daemon/os/", "daemon/capture/", "daemon/process/", "daemon/modules/",
                 "daemon/unwind/", "daemon/runtimes/", "daemon/marks/", "daemon/pipeline/",
                 "daemon/history/", "daemon/query/", "daemon/server/", "daemon/*"], SHARED),
-    **in_order(CLIENT_CORE + CLIENT_IO, SHARED),
+    **in_order(CLIENT_CORE, SHARED),
+    **in_order(CLIENT_IO, RENDERING),
     # Code that draws or formats never talks to the daemon, and never reads a file.
     **dict.fromkeys(["client/present/"] + OUTPUTS, RENDERING),
     "client/tui/": RENDERING + OUTPUTS,

@@ -5,11 +5,13 @@
 
 #include "common/clock.h"
 #include "daemon/modules/kernel/bpf-programs.h"
+#include "daemon/modules/kernel/kernel-build-id.h"
 #include "daemon/modules/kernel/kernel-symbols.h"
 #include "daemon/os/log.h"
 #include "daemon/os/timer.h"
 
 #define KALLSYMS_PATH "/proc/kallsyms"
+#define NOTES_PATH "/sys/kernel/notes"
 #define MODULES_PATH "/proc/modules"
 #define NAME_DELAY_MS 600
 #define LOAD_LIMIT_S 60
@@ -201,6 +203,7 @@ struct kernel_code *kernel_code_new(sd_event *loop, struct module_set *set,
     code->base = kernel_symbols_text_start(KALLSYMS_PATH);
     code->file_id = file_id_mix(g_str_hash(kernel.release), g_str_hash(kernel.version));
     code->core = add_module(code, code->file_id);
+    code->core->description.build_id = kernel_build_id_read(NOTES_PATH);
     code->loadable = add_module(code, code->file_id);
     code->programs = g_tree_new_full(compare_programs, NULL, NULL, program_free);
     kernel_code_list_programs(code);

@@ -238,7 +238,7 @@ static void test_top_level_code_saves_its_sampled_lines_only(void)
     scoped(fixture) fixture = fixture_new();
     fixture_add(fixture, stack, 1);
     struct excerpt_counts counts;
-    g_autoptr(GArray) excerpts = excerpts_collect(fixture_view(fixture), &counts);
+    g_autoptr(GArray) excerpts = excerpts_collect(fixture_view(fixture), NULL, &counts);
     g_unlink(path);
     g_autofree char *text = join_excerpts(excerpts);
     g_assert_cmpstr(text, ==,
@@ -255,7 +255,7 @@ static char *problem_of(const char *path, const char *file_id)
     const struct view *view = fixture_view(fixture);
     g_autoptr(GPtrArray) measured =
         lines_measure(view, &(uint32_t){function_lookup(view, "price", NULL)}, 1);
-    scoped(source_finder) finder = source_finder_new(view, NULL);
+    scoped(source_finder) finder = source_finder_new(view, (struct source_places){0});
     scoped(listing) listing = source_finder_list(finder, measured->pdata[0]);
     return g_strdup(g_array_index(listing->files, struct listing_file, 0).source->problem);
 }

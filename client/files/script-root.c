@@ -1,4 +1,4 @@
-#include "client/source/script-root.h"
+#include "client/files/script-root.h"
 
 #include <fcntl.h>
 #include <string.h>

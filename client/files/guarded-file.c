@@ -3,7 +3,7 @@
  * another user. It checks each path component through an open descriptor, so that the component
  * cannot be swapped between the check and the read.
  */
-#include "client/source/guarded-file.h"
+#include "client/files/guarded-file.h"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -12,12 +12,13 @@
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
 #include <pwd.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 
-#include "client/source/script-root.h"
+#include "client/files/script-root.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/stream/dictionary.h"
@@ -34,7 +35,10 @@ struct job {
     size_t max_bytes;
     GArray *processes;
     uint64_t file_id;
+    bool only_opens;
     GAsyncQueue *done;
+    int fd;
+    struct stat status;
     GBytes *content;
     struct file_times times;
     GError *error;
@@ -221,13 +225,32 @@ static bool is_ordinary_file(int fd, const struct stat *status)
            system.f_type != DEBUGFS_MAGIC && system.f_type != TRACEFS_MAGIC;
 }
 
-static void read_content(struct job *job, int path_fd, size_t size)
+static bool open_file(struct job *job)
 {
+    scoped_fd int path_fd = job->processes ? open_in_script_root(job, &job->status)
+                                           : open_in_own_root(job, &job->status);
+    if (path_fd < 0)
+        return false;
+    if (!is_ordinary_file(path_fd, &job->status))
+        return error_set(&job->error, ERROR_FAILED, "it is not a regular file");
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", path_fd);
-    scoped_fd int fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    job->fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (job->fd < 0)
+        fail_with_errno(job);
+    return job->fd >= 0;
+}
+
+static void read_content(struct job *job)
+{
+    scoped_fd int fd = g_steal_fd(&job->fd);
+    size_t size = job->status.st_size;
+    if (size > job->max_bytes) {
+        error_set(&job->error, ERROR_FAILED, "it is larger than %zu MiB", job->max_bytes >> 20);
+        return;
+    }
     g_autofree char *bytes = g_malloc(size + 1);
     size_t filled = 0;
-    ssize_t got = fd < 0 ? -1 : 1;
+    ssize_t got = 1;
     while (got > 0 && filled < size && (got = read(fd, bytes + filled, size - filled)) > 0)
         filled += got;
     /* The times are taken last, so that they show an edit that was made during the read. */
@@ -241,21 +264,6 @@ static void read_content(struct job *job, int path_fd, size_t size)
     job->times.changed_ns = MAX(job->times.changed_ns, time_ns_of(status.st_ctim));
 }
 
-static void read_file(struct job *job)
-{
-    struct stat status = {0};
-    scoped_fd int path_fd =
-        job->processes ? open_in_script_root(job, &status) : open_in_own_root(job, &status);
-    if (path_fd < 0)
-        return;
-    if (!is_ordinary_file(path_fd, &status))
-        error_set(&job->error, ERROR_FAILED, "it is not a regular file");
-    else if ((size_t)status.st_size > job->max_bytes)
-        error_set(&job->error, ERROR_FAILED, "it is larger than %zu MiB", job->max_bytes >> 20);
-    else
-        read_content(job, path_fd, status.st_size);
-}
-
 static void job_clear(void *data)
 {
     struct job *job = data;
@@ -264,44 +272,80 @@ static void job_clear(void *data)
     g_array_unref(job->readers);
     g_clear_pointer(&job->processes, g_array_unref);
     g_async_queue_unref(job->done);
+    fd_close(&job->fd);
     g_clear_pointer(&job->content, g_bytes_unref);
     g_clear_error(&job->error);
 }
 
+static void job_unref(struct job *job)
+{
+    g_atomic_rc_box_release_full(job, job_clear);
+}
+DEFINE_SCOPED(job, job_unref)
+
 static void *run_job(void *data)
 {
-    struct job *job = data;
-    read_file(job);
+    scoped(job) job = data;
+    if (open_file(job) && !job->only_opens)
+        read_content(job);
     g_async_queue_push(job->done, job);
-    g_atomic_rc_box_release_full(job, job_clear);
     return NULL;
 }
 
-GBytes *guarded_file_read(const struct guarded_read *request, struct file_times *times,
-                          GError **error)
+/* The thread blocks every signal, so that a signal that the caller catches cannot end the program
+ * through this thread. */
+static void start_thread(struct job *job)
 {
-    struct job *job = g_atomic_rc_box_new0(struct job);
+    sigset_t all;
+    sigset_t earlier;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &earlier);
+    g_thread_unref(g_thread_new("guarded-file", run_job, g_atomic_rc_box_acquire(job)));
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+}
+
+/* Returns the finished job. It runs in a thread, because even stat() can block forever on a FUSE or
+ * network mount. */
+static struct job *run(const struct guarded_read *request, bool only_opens, GError **error)
+{
+    scoped(job) job = g_atomic_rc_box_new0(struct job);
     job->path = g_strdup(request->path);
     job->beneath = g_strdup(request->beneath);
     job->readers = g_array_copy(request->readers);
     job->max_bytes = request->max_bytes;
     job->processes = request->processes ? g_array_copy(request->processes) : NULL;
     job->file_id = request->file_id;
+    job->only_opens = only_opens;
     job->done = g_async_queue_new();
-    /* Read in a thread, because even stat() can block forever on a FUSE or network mount. */
-    g_thread_unref(g_thread_new("source", run_job, g_atomic_rc_box_acquire(job)));
+    job->fd = -1;
+    start_thread(job);
 
     /* Allow one more second for each 16 MiB that may have to be read. */
     guint64 timeout_s = GUARDED_TIMEOUT_S + (request->max_bytes >> 24);
-    GBytes *content = NULL;
-    if (!g_async_queue_timeout_pop(job->done, timeout_s * G_USEC_PER_SEC)) {
+    if (!g_async_queue_timeout_pop(job->done, timeout_s * G_USEC_PER_SEC))
         g_set_error_literal(error, PROFD_ERROR, ETIMEDOUT, "its file system does not answer");
-    } else if (job->error) {
+    else if (job->error)
         g_propagate_error(error, g_steal_pointer(&job->error));
-    } else {
-        content = g_steal_pointer(&job->content);
-        *times = job->times;
-    }
-    g_atomic_rc_box_release_full(job, job_clear);
-    return content;
+    else
+        return g_steal_pointer(&job);
+    return NULL;
+}
+
+GBytes *guarded_file_read(const struct guarded_read *request, struct file_times *times,
+                          GError **error)
+{
+    scoped(job) job = run(request, false, error);
+    if (!job)
+        return NULL;
+    *times = job->times;
+    return g_steal_pointer(&job->content);
+}
+
+int guarded_file_open(const struct guarded_read *request, struct stat *status, GError **error)
+{
+    scoped(job) job = run(request, true, error);
+    if (!job)
+        return -1;
+    *status = job->status;
+    return g_steal_fd(&job->fd);
 }

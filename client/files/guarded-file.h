@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 #define GUARDED_TIMEOUT_S 3
 
@@ -30,3 +31,6 @@ struct file_times {
  * `processes` leads to the file. Error messages omit the path. */
 GBytes *guarded_file_read(const struct guarded_read *request, struct file_times *times,
                           GError **error);
+
+/* Like guarded_file_read(), but returns a descriptor to read from, or -1. Ignores `max_bytes`. */
+int guarded_file_open(const struct guarded_read *request, struct stat *status, GError **error);

@@ -1,0 +1,5 @@
+client_sources += files(
+  'guarded-file.c',
+  'readers.c',
+  'script-root.c',
+)

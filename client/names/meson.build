@@ -1,0 +1,16 @@
+client_sources += files(
+  'address-map.c',
+  'cache-folder.c',
+  'downloads.c',
+  'fetcher.c',
+  'file-search.c',
+  'folder-index.c',
+  'module-naming.c',
+  'name-merge.c',
+  'name-source.c',
+  'namer.c',
+  'source-table.c',
+  'waiter.c',
+  'wanted-modules.c',
+  'worker-session.c',
+)
