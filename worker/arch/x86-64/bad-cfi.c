@@ -1,5 +1,4 @@
 /* Recognises x86-64 code that contradicts its CFI. */
-#include "worker/arch/x86-64/call-rule.h"
 #include "worker/arch/x86-64/no-cfi.h"
 #include "worker/arch/x86-64/path.h"
 #include "worker/arch/x86-64/retpoline.h"
@@ -65,23 +64,6 @@ static bool only_row_applies(struct function_finder *finder, const struct cfi_ro
     return false;
 }
 
-/* GCC's CFI overlooks the call that leads to a retpoline inside a function, and the word that a
- * returning retpoline discards. In both, only the retpoline's own word is above the return address.
- */
-static bool build_retpoline_rule(struct function_finder *finder, uint64_t address,
-                                 struct rule_builder *builder)
-{
-    struct retpoline retpoline;
-    uint64_t start;
-    uint64_t end;
-    if (!retpoline_find(function_finder_file(finder), address, &retpoline))
-        return false;
-    rule_builder_init_call(builder, REGISTER_SP, WORD_BYTES + retpoline.pushed_bytes);
-    return retpoline.flow == FLOW_RETURN ||
-           (function_finder_bounds(finder, retpoline.call, &start, &end) &&
-            start == retpoline.call);
-}
-
 /* Whether the function can end by jumping to an exception handler, as _Unwind_Resume does. Only
  * such functions save rax and rdx, which carry the exception to the handler, without saving rcx. */
 static bool may_enter_handler(const struct cfi_row *row)
@@ -142,14 +124,13 @@ bool arch_replace_bad_cfi(struct function_finder *finder, struct cfi_row *row, u
                         only_row_applies(finder, row, address) ? &row->builder : NULL, reply);
         return true;
     }
-    if (!may_enter_handler(row)) {
-        if (!retpoline_may_be_in(file, row->function_start, row->function_end))
-            return false;
-        struct rule_builder builder;
-        bool is_better = build_retpoline_rule(finder, address, &builder);
-        rule_reply_add_addresses(reply, address, address + 1, is_better ? &builder : &row->builder);
+    /* GCC's CFI takes a retpoline's frame for the function's, from the retpoline on. */
+    if (retpoline_is_in(file, row->function_start, row->function_end)) {
+        no_cfi_add_rule(finder, address, NULL, reply);
         return true;
     }
+    if (!may_enter_handler(row))
+        return false;
 
     /* The lookup may be for code interrupted at `address`, or for a caller whose call instruction
      * ends there and returns to `address` + 1. Each case gets a rule. */

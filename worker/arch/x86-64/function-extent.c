@@ -9,6 +9,7 @@
 #define SEARCH_MAX_BYTES (128u << 10)
 
 struct sweep {
+    struct function_finder *finder;
     struct elf_file *file;
     uint64_t low;
     uint64_t high;
@@ -32,7 +33,8 @@ static void mark_reached(struct sweep *sweep, uint64_t start)
             if (flow == FLOW_BRANCH || flow == FLOW_JUMP)
                 g_array_append_val(pending, target);
             sweep->has_switch |= flow == FLOW_JUMP_INDIRECT && instruction.rm != OPERAND_RIP;
-            if (flow >= FLOW_JUMP)
+            if (flow >= FLOW_JUMP ||
+                (flow == FLOW_CALL && !function_finder_call_returns(sweep->finder, &instruction)))
                 break;
         }
     }
@@ -82,7 +84,7 @@ static bool keep_to_section(struct sweep *sweep, uint64_t address)
 bool arch_find_function(struct function_finder *finder, uint64_t address, uint64_t *start,
                         uint64_t *end)
 {
-    struct sweep sweep = {.file = function_finder_file(finder)};
+    struct sweep sweep = {.finder = finder, .file = function_finder_file(finder)};
     if (!arch_is_native(sweep.file))
         return false;
     bool has_start = function_finder_bounds(finder, address, &sweep.low, &sweep.high);

@@ -2,6 +2,7 @@
 
 #include "common/search.h"
 #include "worker/arch/x86-64/function-starts.h"
+#include "worker/arch/x86-64/retpoline.h"
 
 /* Function starts are found one block of code at a time, by searching the block and its two
  * neighbours. */
@@ -195,7 +196,7 @@ static bool reaches_return(struct function_finder *finder, uint64_t start, unsig
         if (g_hash_table_size(visited) > CALLEE_MAX_INSTRUCTIONS ||
             !instruction_decode(finder->file, address, &instruction))
             return true;
-        enum flow flow = instruction_flow(&instruction);
+        enum flow flow = retpoline_flow(finder->file, &instruction);
         if (flow == FLOW_RETURN || (flow == FLOW_END && !is_trap(&instruction)) ||
             (flow == FLOW_JUMP_INDIRECT && !leads_to_noreturn_import(finder, &instruction)))
             return true;

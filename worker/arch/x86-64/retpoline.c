@@ -5,6 +5,7 @@
 #include "worker/arch/x86-64/path.h"
 
 #define OPCODE_CALL 0xe8
+#define CALL_BYTES 5
 /* From the call to the callee's return. */
 #define RETPOLINE_MAX_BYTES 32
 #define SPECULATION_TRAP "\xf3\x90\x0f\xae\xe8" /* pause; lfence */
@@ -48,16 +49,20 @@ bool retpoline_find(const struct elf_file *file, uint64_t address, struct retpol
         enum flow flow = read_callee(file, &call, &last);
         bool has_pushed = address == call.next + call.immediate ||
                           (address == last && flow == FLOW_JUMP_INDIRECT);
-        *retpoline = (struct retpoline){address - back, flow, has_pushed ? WORD_BYTES : 0};
+        *retpoline = (struct retpoline){address - back, has_pushed ? WORD_BYTES : 0};
         if (flow != FLOW_CALL && (back == 0 || has_pushed || address == last))
             return true;
     }
     return false;
 }
 
-bool retpoline_may_be_in(const struct elf_file *file, uint64_t start, uint64_t end)
+bool retpoline_is_in(const struct elf_file *file, uint64_t start, uint64_t end)
 {
     size_t size;
     const uint8_t *code = elf_file_bytes(file, start, &size);
-    return code && memmem(code, MIN(size, end - start), SPECULATION_TRAP, strlen(SPECULATION_TRAP));
+    const uint8_t *trap =
+        code ? memmem(code, MIN(size, end - start), SPECULATION_TRAP, strlen(SPECULATION_TRAP))
+             : NULL;
+    struct retpoline retpoline;
+    return trap && retpoline_find(file, start + (trap - code) - CALL_BYTES, &retpoline);
 }

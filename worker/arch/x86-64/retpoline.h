@@ -11,13 +11,11 @@ enum flow retpoline_flow(const struct elf_file *file, const struct instruction *
 
 struct retpoline {
     uint64_t call;
-    enum flow flow;
     unsigned pushed_bytes; /* by how much the stack has grown since just before the call */
 };
 
 /* Finds the retpoline whose call or callee has an instruction at `address`. */
 bool retpoline_find(const struct elf_file *file, uint64_t address, struct retpoline *retpoline);
 
-/* A quick test of the code from `start` to `end`, for the loop that compilers put after the call.
- */
-bool retpoline_may_be_in(const struct elf_file *file, uint64_t start, uint64_t end);
+/* Quickly tests the code from `start` to `end` for a retpoline as compilers write it. */
+bool retpoline_is_in(const struct elf_file *file, uint64_t start, uint64_t end);
