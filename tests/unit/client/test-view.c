@@ -65,6 +65,14 @@ static void test_unnamed_code(void)
         fixture_add(fixture, "app", 1)->stack = dictionary_add_stack(dictionary, 0, location);
     }
     assert_folded(fixture, "app;a:b?\ufffd.so+0x1a2b0 2000\napp;a:b?\ufffd.so+0x3 1000");
+
+    module.segments = dictionary_add_string(dictionary, "0,10,400000 1000,200,601000");
+    module.path = dictionary_add_string(dictionary, "/bin/fixed");
+    uint32_t location =
+        dictionary_add_location(dictionary, dictionary_add_module(dictionary, &module), 0x1042);
+    fixture_add(fixture, "app", 5)->stack = dictionary_add_stack(dictionary, 0, location);
+    g_autofree char *folded = fixture_folded(fixture_view(fixture));
+    g_assert_nonnull(strstr(folded, "app;fixed+0x601042 5000"));
 }
 
 static void test_filters(void)
