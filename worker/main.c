@@ -27,6 +27,8 @@
 #define SOCKET_FD STDIN_FILENO
 /* A reply stops growing at this size, and the daemon asks again for the remaining offsets. */
 #define SYMBOL_INFOS_ENOUGH_BYTES (256u << 10)
+/* It also stops after this many queries for debug files, because the daemon limits them. */
+#define DEBUG_QUERIES_ENOUGH 16
 /* Mapped pages are released after this many page faults. Each fault maps 64 KB or more of a
  * file. */
 #define FAULTS_BEFORE_RELEASE 64
@@ -37,7 +39,8 @@
 struct worker {
     bool reads_rules;
     struct dwarf_policy dwarf_policy;
-    bool has_borrowed_file; /* the file, or its debug file, must be closed after this reply */
+    bool has_borrowed_file;     /* the file, or its debug file, must be closed after this reply */
+    unsigned debug_query_count; /* for this request */
     struct framing *requests;
     GHashTable *files;    /* struct open_file by id */
     long released_faults; /* the count of page faults when pages were last released */
@@ -74,6 +77,7 @@ static int ask_for_debug_file(void *context, enum debug_file_kind kind, const ch
     reply.query = &query;
 
     struct worker *worker = context;
+    worker->debug_query_count++;
     int fd = -1;
     const Profd__WorkerRequest *answer = channel_send(SOCKET_FD, &reply.base, -1)
                                              ? channel_await(SOCKET_FD, worker->requests, &fd)
@@ -124,13 +128,15 @@ static Profd__WorkerFrame *encode_frame(GPtrArray *owned, const struct read_fram
     return frame;
 }
 
-static void add_symbol_infos(Profd__WorkerReply *reply, GPtrArray *owned,
-                             struct name_reader *reader, bool by_address, const uint64_t *offsets,
-                             size_t count)
+static void add_symbol_infos(const struct worker *worker, Profd__WorkerReply *reply,
+                             GPtrArray *owned, struct name_reader *reader, bool by_address,
+                             const uint64_t *offsets, size_t count)
 {
     reply->symbol_infos = free_later(owned, g_new(Profd__WorkerSymbolInfo *, count));
     size_t bytes = 0;
-    for (size_t i = 0; i < count && bytes < SYMBOL_INFOS_ENOUGH_BYTES; i++) {
+    for (size_t i = 0; i < count && bytes < SYMBOL_INFOS_ENOUGH_BYTES &&
+                       worker->debug_query_count < DEBUG_QUERIES_ENOUGH;
+         i++) {
         Profd__WorkerSymbolInfo *symbol_info = free_later(owned, g_new(Profd__WorkerSymbolInfo, 1));
         profd__worker_symbol_info__init(symbol_info);
         const struct read_frame *frames =
@@ -226,6 +232,7 @@ static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
     size_t count = request->n_offsets;
     bool by_address = request->by_address;
     worker->has_borrowed_file = request->is_borrowed;
+    worker->debug_query_count = 0;
     g_autofree uint64_t *offsets = g_memdup2(request->offsets, count * sizeof *offsets);
     struct open_file *file = g_hash_table_lookup(worker->files, &request->file);
 
@@ -245,14 +252,13 @@ static bool answer(struct worker *worker, const Profd__WorkerRequest *request)
         reply.is_cut_short = file->elf->is_cut_short;
         reply.has_own_dwarf = elf_file_has_dwarf(file->elf);
     }
-    /* The ranges must be listed first, because reading DWARF rewrites the section headers. */
     if (request->is_borrowed)
         add_ranges(&reply, owned, file->elf);
     file->has_pages = file->is_described = true;
     if (worker->reads_rules)
         reply.rules = (Profd__Rules *)rule_reader_read(file->rules, offsets, count);
     else
-        add_symbol_infos(&reply, owned, file->names, by_address, offsets, count);
+        add_symbol_infos(worker, &reply, owned, file->names, by_address, offsets, count);
     return send_reply(worker, &reply, file);
 }
 

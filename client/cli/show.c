@@ -51,8 +51,10 @@ static void show_unused_debug_data(const struct view *view, enum debug_info reas
     if (!modules->len)
         return;
     struct short_text others = format_counted(modules->len - 1, "other file", "other files");
-    command_warn("no lines or inlined functions for %s%s%s: %s", (const char *)modules->pdata[0],
-                 modules->len > 1 ? " and " : "", modules->len > 1 ? others.text : "", explanation);
+    command_warn("no %sinlined functions for %s%s%s: %s",
+                 debug_info_lacks_only_inlines(reason) ? "" : "lines or ",
+                 (const char *)modules->pdata[0], modules->len > 1 ? " and " : "",
+                 modules->len > 1 ? others.text : "", explanation);
 }
 
 /* True if a step of the pattern fits a function that the view folds, and no other. */
@@ -97,8 +99,7 @@ void show_warnings(const struct options *options, const struct view *view, const
     if (advice)
         command_warn("%s", advice);
     show_unused_debug_data(view, DEBUG_INFO_UNREADABLE,
-                           "profd cannot read the debug information; if it is compressed with "
-                           "zstd, run `objcopy --compress-debug-sections=zlib` on it");
+                           "the debug information is damaged, or in a form that profd cannot read");
     show_unused_debug_data(view, DEBUG_INFO_STALE,
                            "the debug file belongs to another build; install the debug package of "
                            "the same version, or make the file again");
@@ -108,6 +109,16 @@ void show_warnings(const struct options *options, const struct view *view, const
         view, DEBUG_INFO_TOO_LARGE,
         "the debug information does not fit in profd's memory; put the file on the "
         "root file system, and run `objcopy --decompress-debug-sections` on it");
+    show_unused_debug_data(view, DEBUG_INFO_INLINES_MISSING,
+                           "they are in a .dwo, .dwp or dwz file that profd did not find; put it "
+                           "beside the program, or under --debug-dir");
+    show_unused_debug_data(view, DEBUG_INFO_INLINES_STALE,
+                           "the .dwo, .dwp or dwz file belongs to another build");
+    show_unused_debug_data(view, DEBUG_INFO_INLINES_UNREADABLE,
+                           "the .dwo, .dwp or dwz file is damaged, or too large");
+    show_unused_debug_data(view, DEBUG_INFO_INLINES_UNKNOWN_GO,
+                           "profd cannot read them from the tables of this version of Go; build "
+                           "without -ldflags=-s and -w, and do not strip");
     const struct summary *summary = &view->summary;
     if (!summary->samples && !summary->hidden_samples && !summary->unfocused_samples)
         return;

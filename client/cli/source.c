@@ -37,8 +37,7 @@ static const char *why_no_lines(const struct dictionary *dictionary,
                "calls it";
     switch (dictionary_function(dictionary, first->source.function)->debug_info) {
     case DEBUG_INFO_UNREADABLE:
-        return "its debug information is in a form that profd cannot read; for future samples, "
-               "build without -gz=zstd, or run `objcopy --compress-debug-sections=zlib` on it";
+        return "its debug information is damaged, or in a form that profd cannot read";
     case DEBUG_INFO_STALE:
         return "its debug file belongs to another build; for future samples, install the debug "
                "package of the same version, or make the debug file again";
@@ -48,6 +47,7 @@ static const char *why_no_lines(const struct dictionary *dictionary,
     case DEBUG_INFO_TOO_LARGE:
         return "its debug information does not fit in profd's memory; for future samples, put the "
                "file on the root file system, and run `objcopy --decompress-debug-sections` on it";
+    case DEBUG_INFO_INLINES_MISSING ... DEBUG_INFO_INLINES_UNKNOWN_GO:
     case DEBUG_INFO_PRESENT:
         return "its debug information has no lines for this code; for future samples, build with "
                "-g";

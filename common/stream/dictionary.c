@@ -213,7 +213,8 @@ static enum name_quality quality_of(const struct function_entry *function)
 static unsigned rank_name(const struct dictionary *dictionary, const struct source_frame *frames)
 {
     const struct function_entry *function = dictionary_function(dictionary, frames->function);
-    return 2 * quality_of(function) + (function->debug_info != DEBUG_INFO_NOT_READ);
+    return 3 * quality_of(function) + (function->debug_info != DEBUG_INFO_NOT_READ) +
+           debug_info_lacks_only_inlines(function->debug_info);
 }
 
 void dictionary_replace_name(struct dictionary *dictionary, uint32_t location,

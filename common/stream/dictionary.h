@@ -72,8 +72,18 @@ enum debug_info {
     DEBUG_INFO_STALE,      /* a separate debug file was found, but belongs to another build */
     DEBUG_INFO_NOT_READ,   /* the daemon had not read it yet, or no longer had the file */
     DEBUG_INFO_TOO_LARGE,  /* for the daemon's memory budget */
+    /* With these, the function has lines but no inlined functions: see DebugInfo in chunk.proto. */
+    DEBUG_INFO_INLINES_MISSING,
+    DEBUG_INFO_INLINES_STALE,
+    DEBUG_INFO_INLINES_UNREADABLE,
+    DEBUG_INFO_INLINES_UNKNOWN_GO,
     DEBUG_INFO_COUNT,
 };
+
+static inline bool debug_info_lacks_only_inlines(enum debug_info debug_info)
+{
+    return debug_info >= DEBUG_INFO_INLINES_MISSING && debug_info <= DEBUG_INFO_INLINES_UNKNOWN_GO;
+}
 
 enum name_quality {
     NAME_QUALITY_UNNAMED, /* the location has no frames yet */
@@ -170,7 +180,8 @@ uint32_t dictionary_add_pseudo_location(struct dictionary *dictionary, enum modu
 
 /* Names the location. `frames` run from the real function to the innermost inlined one. They
  * replace an earlier name if they have a higher name_quality. At equal quality, they replace it
- * only if the earlier name is DEBUG_INFO_NOT_READ and the new one is not. */
+ * only if the earlier name is DEBUG_INFO_NOT_READ and the new one is not, or if only the new one
+ * has lines. */
 void dictionary_name_location(struct dictionary *dictionary, uint32_t location,
                               const struct source_frame *frames, size_t count);
 /* Names the location, whatever name it has. */

@@ -24,6 +24,15 @@ foreach name, flags : {
   seed_paths += seed.full_path()
 endforeach
 
+foreach name : ['zstd', 'split-4', 'split-5', 'package', 'supplement']
+  seed = custom_target(name + '.elf',
+    input: 'seeds/library.c',
+    output: name + '.elf',
+    command: [files('seeds/build-with-parts'), name, '@OUTPUT@', small_file, shared, '@INPUT@'])
+  seed_files += seed
+  seed_paths += seed.full_path()
+endforeach
+
 seed_files_flag = '-DSEED_FILES="@0@"'.format(':'.join(seed_paths))
 seed_folder_flag = '-DSEED_FOLDER="@0@"'.format(meson.current_source_dir() / 'seeds')
 

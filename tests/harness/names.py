@@ -16,6 +16,10 @@ class DebugInfo(enum.IntEnum):
     PRESENT = 1
     UNREADABLE = 2
     STALE = 3
+    INLINES_MISSING = 6
+    INLINES_STALE = 7
+    INLINES_UNREADABLE = 8
+    INLINES_UNKNOWN_GO = 9
 
 
 class Frame(NamedTuple):

@@ -2,7 +2,6 @@
 
 import random
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ from harness.names import LIBC, DebugInfo, installed_debug_file, resolve, run, s
 from harness.programs import SOURCES
 
 SHAPES = SOURCES / "names" / "shapes.c"
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 LAYOUTS = [
     ("gcc", ""),
     ("gcc", "-fuse-ld=lld"),
@@ -216,38 +216,16 @@ def test_mini_debug_info(build):
     assert summary(answers) == {("private_work", False, DebugInfo.ABSENT)}
 
 
-def test_dwz_changes_nothing(build):
-    program = build("names/shop.cpp")
-    for name in ("first", "second"):
-        shutil.copy(program, name)
-    run("dwz", "-m", "common.debug", "first", "second")
-    shared = Path("common.debug").rename("moved.debug")
-    code = [address for span in symbols(program).values() for address in span]
-    expected = resolve(program, code)
-    assert resolve(Path("first"), code, program, shared) == expected
-
-    # Without the shared file, inlined calls have no names: their callers keep their own lines.
-    for frames, whole in zip(resolve(Path("first"), code), expected):
-        assert (frames[0].name, frames[0].line) == (whole[0].name, whole[0].line)
-
-
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_split_dwarf_has_lines_without_inlined_frames(compiler):
-    run(compiler, "-O2", "-g", "-gsplit-dwarf", "-c", SHAPES)
-    run(compiler, "shapes.o", "-o", "program")
-    answers = resolve(Path("program"), private_work(Path("program")))
-    assert {(f.name, f.function_file) for [f] in answers} == {("private_work", str(SHAPES))}
-    assert line_of("store") in {frame.line for [frame] in answers}
-
-
-def test_zstd_sections_give_names_and_a_reason(build):
+def test_zstd_sections_are_read(build):
     program = build("names/shapes.c")
     run("objcopy", "--compress-debug-sections=zstd", program, "program")
-    answers = resolve(Path("program"), private_work(program))
-    if answers[0][0].line:  # libdw reads them from version 0.189 on
-        assert_whole(answers)
-    else:
-        assert summary(answers) == {("private_work", False, DebugInfo.UNREADABLE)}
+    assert_whole(resolve(Path("program"), private_work(program)))
+
+    image = Path("program").read_bytes()
+    assert ZSTD_MAGIC in image
+    Path("damaged").write_bytes(image.replace(ZSTD_MAGIC, b"none"))
+    assert summary(resolve(Path("damaged"), private_work(program))) == {
+        ("private_work", False, DebugInfo.UNREADABLE)}
 
 
 @pytest.mark.parametrize("compiler, flags", [("g++", []), ("g++", ["-flto"]), ("clang++", [])])

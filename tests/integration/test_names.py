@@ -1,5 +1,6 @@
 """Names and lines through the daemon. Each test records many builds of one program at once."""
 
+import contextlib
 import re
 import shutil
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.margins import margin
+from harness.mounts import mounted
 from harness.names import run, symbols
 from harness.programs import SOURCES
 
@@ -109,18 +111,21 @@ def test_debug_data_is_found_wherever_it_is(build, record_here):
     Path(".debug").mkdir()
     split_off(program, "below", ".debug/below")
     split_off(build("lines.c", "-Wl,--build-id=none"), "by-crc", "by-crc.debug")
-    for name in ("zlib", "zlib-gnu"):
+    for name in ("zlib", "zlib-gnu", "zstd"):
         run("objcopy", f"--compress-debug-sections={name}", program, name)
     for name in ("dwz", "dwz-whole"):
         shutil.copy(program, name)
     run("dwz", "-m", "common.debug", "-M", "common.debug", "dwz", "dwz-whole")
     split_off("dwz-whole", "dwz-split", "dwz-split.debug")
+    for name in ("dwz-5", "dwz-5-twin"):
+        shutil.copy(program, name)
+    run("dwz", "-5", "-m", "common.sup", "-M", "common.sup", "dwz-5", "dwz-5-twin")
 
-    names = ["beside", "below", "by-crc", "zlib", "zlib-gnu", "dwz", "dwz-split"]
+    names = ["beside", "below", "by-crc", "zlib", "zlib-gnu", "zstd", "dwz", "dwz-split", "dwz-5"]
     recording = record_here(*names)
     for name in names:
         recording.assert_lines(name)
-    assert "no lines" not in recording.errors
+    assert "inlined functions" not in recording.errors
 
 
 def test_libc_has_names_and_lines_from_its_debug_package(record):
@@ -132,17 +137,50 @@ def test_libc_has_names_and_lines_from_its_debug_package(record):
 
 
 @pytest.mark.statistical
-def test_split_dwarf_has_lines_without_inlined_frames(record_here):
-    variants = {"gcc-dwo": "gcc -gdwarf-5", "clang-dwo": "clang -gdwarf-5", "dwp": "gcc -gdwarf-4"}
-    for name, command in variants.items():
-        run(*command.split(), "-O2", "-gsplit-dwarf", "-c", LINES, "-o", f"{name}.o")
-        run("gcc", f"{name}.o", "-o", name)
-    run("dwp", "-e", "dwp")
-    Path("dwp.dwo").unlink()
-    recording = record_here(*variants)
-    for name in variants:
+@pytest.mark.parametrize("is_mounted", [False, True], ids=["own-root", "other-mount"])
+def test_split_dwarf_has_inlined_frames_or_a_reason(testbed, profctl, record, is_mounted):
+    folder = testbed.folder / "programs"
+    folder.mkdir()
+    variants = {"gcc-dwo": "gcc -gdwarf-5", "clang-dwo": "clang -gdwarf-5", "dwp": "gcc -gdwarf-4",
+                "gone": "gcc -g", "stale": "gcc -g"}
+    with mounted(folder / "mount") if is_mounted else contextlib.nullcontext(folder) as folder:
+        for name, command in variants.items():
+            run(*command.split(), "-O2", "-gsplit-dwarf", "-c", LINES, "-o", folder / f"{name}.o")
+            run("gcc", folder / f"{name}.o", "-o", folder / name)
+        run("dwp", "-o", folder / "dwp.dwp", folder / "dwp.dwo")
+        (folder / "dwp.dwo").unlink()
+        (folder / "gone.dwo").unlink()
+        shutil.copy(folder / "clang-dwo.dwo", folder / "stale.dwo")
+        recording = record(*(f"{folder / name} {SECONDS}" for name in variants))
+
+    for name in ("gcc-dwo", "clang-dwo", "dwp"):
+        recording.assert_lines(name)
+    for name, reason in ("gone", "did not find"), ("stale", "belongs to another build"):
         recording.assert_named(name)
         recording.assert_time_is_on(name, "two_lines", "seventy", "thirty")
+        assert "inlined" not in recording.profile.of(name).functions
+        assert re.search(f"no inlined functions for {name}: .*{reason}", recording.errors)
+    assert not profctl("tree", "-i", "a.profd", "--process", "dwp").errors
+
+
+def test_a_program_of_many_split_units_has_the_inlined_frames_of_each(record):
+    """There are more files than the daemon keeps for a module, or gives out for one request."""
+    count = 70
+    Path("unit.c").write_text(
+        "static inline void inside(void) { for (volatile int i = 0; i < 100000; i++); }\n"
+        "void NAME(void) { inside(); }\n")
+    for n in range(count):
+        run("gcc", "-O1", "-g", "-gsplit-dwarf", f"-DNAME=unit{n}", "-c", "unit.c", "-o", f"{n}.o")
+    calls = "".join(f"void unit{n}(void); unit{n}();" for n in range(count))
+    Path("main.c").write_text(
+        f"#include <time.h>\nint main(void) {{ while (clock() < 500000) {{ {calls} }} }}\n")
+    run("gcc", "main.c", *(f"{n}.o" for n in range(count)), "-o", "many")
+    recording = record("./many")
+    profile = recording.profile.of("many")
+    units = {name for name in profile.functions if name.startswith("unit")}
+    assert len(units) > count / 2
+    assert sum(bool(profile.through(name, "inside")) for name in units) > 0.9 * len(units)
+    assert "inlined functions" not in recording.errors
 
 
 @pytest.mark.statistical
@@ -173,22 +211,6 @@ def test_a_stale_debug_file_is_refused_aloud(build, profctl, record_here, identi
     for errors in (recording.errors, profctl("tree", "-i", "a.profd").errors):
         assert "for stale: the debug file belongs to another build" in errors
     assert not profctl("tree", "-i", "a.profd", "--process", "sound").errors
-
-
-@pytest.mark.statistical
-def test_zstd_sections_have_names_and_a_hint_that_works(build, profctl, record_here):
-    run("objcopy", "--compress-debug-sections=zstd", build("lines.c"), "packed")
-    run("objcopy", "--compress-debug-sections=zlib", "packed", "cured")
-    recording = record_here("packed", "cured")
-    recording.assert_lines("cured")
-    recording.assert_named("packed")
-    if "inlined" in recording.profile.of("packed").functions:  # with libdw 0.189 or later
-        recording.assert_lines("packed")
-        return
-    cure = "objcopy --compress-debug-sections=zlib"
-    recording.assert_no_lines("packed", "two_lines", cure)
-    for errors in (recording.errors, profctl("functions", "-i", "a.profd").errors):
-        assert "no lines or inlined functions for packed: " in errors and cure in errors
 
 
 def host_of(build, library, name):

@@ -1,8 +1,9 @@
-elf_dependencies = [common_dep, libelf, libdw]
+elf_dependencies = [common_dep, libelf, libdw, zstd, dependency('zlib')]
 
 elf_dep = declare_dependency(
   link_with: static_library('elf-file',
     'debug-sections.c',
+    'dwarf-view.c',
     'elf-file.c',
     'embedded-images.c',
     'frame-index.c',

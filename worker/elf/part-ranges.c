@@ -16,7 +16,8 @@ static enum file_part part_of(const GElf_Shdr *header, const char *name, bool is
                                                                             : PART_CODE;
     /* Go keeps its tables among the program's data. */
     bool is_table = header->sh_type != SHT_PROGBITS || g_str_has_prefix(name, ".eh_frame") ||
-                    g_str_has_prefix(name, ".gnu_debug") || (is_go && header->sh_flags & SHF_ALLOC);
+                    g_str_has_prefix(name, ".gnu_debug") || g_str_equal(name, ".debug_sup") ||
+                    (is_go && header->sh_flags & SHF_ALLOC);
     return is_table ? PART_SYMBOLS : PART_NOTHING;
 }
 

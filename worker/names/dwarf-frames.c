@@ -15,7 +15,7 @@ static uint32_t number_of(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word number;
-    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) == 0 ? number : 0;
+    return dwarf_formudata(die_attribute(die, name, &attribute), &number) == 0 ? number : 0;
 }
 
 /* A file number refers to the file list of the unit that holds the attribute. */
@@ -23,7 +23,7 @@ static const char *path_of(const struct lookup *lookup, Dwarf_Die *die, unsigned
 {
     Dwarf_Attribute attribute;
     Dwarf_Word file;
-    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &file) != 0)
+    if (dwarf_formudata(die_attribute(die, name, &attribute), &file) != 0)
         return NULL;
     struct dwarf_unit *home = unit_table_get(lookup->units, attribute.cu, lookup->unit);
     return home ? dwarf_unit_path(home, file) : NULL;
@@ -48,14 +48,15 @@ bool dwarf_frames_identify(struct unit_table *units, uint64_t address, struct fr
 {
     struct lookup lookup = {units, unit_table_find(units, address), address};
     Dwarf_Die function;
-    Dwarf_Addr base, start, end;
-    if (!lookup.unit || !dwarf_unit_function(lookup.unit, address, &function) ||
-        dwarf_ranges(&function, 0, &base, &start, &end) <= 0)
+    if (!lookup.unit || !dwarf_unit_function(lookup.unit, address, &function))
+        return false;
+    struct die_ranges code = dwarf_unit_ranges(lookup.unit, &function);
+    if (!die_ranges_next(&code))
         return false;
     list->frames[0].name = name_of(&lookup, &function, list);
     list->frames[0].signature = signature_of(&function, list->frames[0].name, list);
-    list->frames[0].address = start;
-    list->frames[0].size = end - start;
+    list->frames[0].address = code.start;
+    list->frames[0].size = code.end - code.start;
     return true;
 }
 
@@ -65,9 +66,7 @@ const char *dwarf_frames_symbol_at(struct unit_table *units, uint64_t address)
     Dwarf_Die function;
     if (!unit || !dwarf_unit_function(unit, address, &function))
         return NULL;
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(&function, DW_AT_linkage_name, &attribute))
-               ?: dwarf_diename(&function);
+    return die_string(&function, DW_AT_linkage_name) ?: die_string(&function, DW_AT_name);
 }
 
 /* Sets where the function is defined. Only its entry address is used, so that all addresses of the
@@ -91,25 +90,34 @@ static void add_definition(struct unit_table *units, struct read_frame *frame)
             frame->function_line = row->line;
         }
     }
-    frame->debug_info = DEBUG_INFO_PRESENT;
+    frame->debug_info = dwarf_unit_debug_info(lookup.unit);
+}
+
+static bool covers(const struct lookup *lookup, Dwarf_Die *die)
+{
+    for (struct die_ranges code = dwarf_unit_ranges(lookup->unit, die); die_ranges_next(&code);)
+        if (lookup->address >= code.start && lookup->address < code.end)
+            return true;
+    return false;
 }
 
 /* Finds the outermost inlined call inside `scope` that covers the address. */
-static bool find_call(Dwarf_Die *scope, uint64_t address, unsigned depth, Dwarf_Die *call)
+static bool find_call(const struct lookup *lookup, Dwarf_Die *scope, unsigned depth,
+                      Dwarf_Die *call)
 {
     Dwarf_Die die;
     if (depth >= DIE_MAX_DEPTH || dwarf_child(scope, &die) != 0)
         return false;
     do {
         int tag = dwarf_tag(&die);
-        if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
+        if (tag == DW_TAG_inlined_subroutine && covers(lookup, &die)) {
             *call = die;
             return true;
         }
         /* A block's own address ranges are ignored, because GCC leaves some of the block's code out
          * of them. */
         if ((tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) &&
-            find_call(&die, address, depth + 1, call))
+            find_call(lookup, &die, depth + 1, call))
             return true;
     } while (dwarf_siblingof(&die, &die) == 0);
     return false;
@@ -118,7 +126,7 @@ static bool find_call(Dwarf_Die *scope, uint64_t address, unsigned depth, Dwarf_
 static const void *name_attribute(Dwarf_Die *die)
 {
     Dwarf_Attribute attribute;
-    return dwarf_attr_integrate(die, DW_AT_name, &attribute) ? attribute.valp : NULL;
+    return die_attribute(die, DW_AT_name, &attribute) ? attribute.valp : NULL;
 }
 
 /* Whether `call` is a part of `caller` that GCC split off, as foo.part.0, and then inlined back. In
@@ -136,7 +144,7 @@ static bool is_own_part(Dwarf_Die *caller, Dwarf_Die *call)
  * line then belongs to none of the listed frames. */
 static bool add_calls(const struct lookup *lookup, Dwarf_Die scope, struct frame_list *list)
 {
-    for (Dwarf_Die call; find_call(&scope, lookup->address, 0, &call); scope = call) {
+    for (Dwarf_Die call; find_call(lookup, &scope, 0, &call); scope = call) {
         if (is_own_part(&scope, &call))
             continue;
         struct read_frame *caller = &list->frames[list->count - 1];

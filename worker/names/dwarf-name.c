@@ -5,17 +5,14 @@
 #include "worker/names/dwarf-signature.h"
 #include "worker/names/symbol-name.h"
 
-/* These limits end the search if damaged entries refer to each other in a cycle. */
-#define REFERENCES_MAX 16
+/* This limit ends the search if damaged entries refer to each other in a cycle. */
 #define SCOPES_MAX 64
 
 /* C functions can have linkage names too, but those are internal aliases, and are ignored. */
 static const char *mangled_name(Dwarf_Die *die)
 {
-    Dwarf_Attribute attribute;
-    const char *name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
-    if (!name)
-        name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
+    const char *name =
+        die_string(die, DW_AT_linkage_name) ?: die_string(die, DW_AT_MIPS_linkage_name);
     return name && symbol_name_is_mangled(name) ? name : NULL;
 }
 
@@ -29,14 +26,9 @@ static char *demangled_name(Dwarf_Die *die)
  * anywhere. */
 static Dwarf_Die declaration_of(Dwarf_Die die)
 {
-    for (int i = 0; i < REFERENCES_MAX; i++) {
-        Dwarf_Attribute attribute;
-        Dwarf_Die target;
-        if (!dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute), &target) &&
-            !dwarf_formref_die(dwarf_attr(&die, DW_AT_specification, &attribute), &target))
-            break;
-        die = target;
-    }
+    Dwarf_Die origin;
+    for (int i = 0; i < DIE_REFERENCES_MAX && die_origin(&die, &origin); i++)
+        die = origin;
     return die;
 }
 
@@ -50,15 +42,15 @@ static void prepend_scope(GString *name, Dwarf_Die *scope, const char *scope_nam
     g_string_prepend(name, scope_name);
 }
 
-char *dwarf_name_of(struct unit_table *units, const struct dwarf_unit *unit, Dwarf_Die *function)
+char *dwarf_name_of(struct unit_table *units, struct dwarf_unit *unit, Dwarf_Die *function)
 {
     char *demangled = demangled_name(function);
-    if (demangled || !dwarf_diename(function))
+    if (demangled || !die_string(function, DW_AT_name))
         return demangled;
 
     /* GCC gives no linkage name to a function that is private to a file, so its scopes are
      * collected here. */
-    g_autoptr(GString) name = g_string_new(dwarf_diename(function));
+    g_autoptr(GString) name = g_string_new(die_string(function, DW_AT_name));
     Dwarf_Die scope = *function;
     for (int i = 0; i < SCOPES_MAX; i++) {
         Dwarf_Die declaration = declaration_of(scope);
@@ -68,7 +60,7 @@ char *dwarf_name_of(struct unit_table *units, const struct dwarf_unit *unit, Dwa
         if (dwarf_tag(&scope) == DW_TAG_lexical_block)
             continue;
         g_autofree char *qualified = demangled_name(&scope);
-        prepend_scope(name, &scope, qualified ? qualified : dwarf_diename(&scope));
+        prepend_scope(name, &scope, qualified ? qualified : die_string(&scope, DW_AT_name));
         if (qualified)
             break;
     }

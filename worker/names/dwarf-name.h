@@ -8,7 +8,7 @@
 
 /* Returns the name with its namespaces and classes, or NULL. `unit` is the unit that refers to the
  * function. The caller frees the result. */
-char *dwarf_name_of(struct unit_table *units, const struct dwarf_unit *unit, Dwarf_Die *function);
+char *dwarf_name_of(struct unit_table *units, struct dwarf_unit *unit, Dwarf_Die *function);
 
 /* Returns the parameter list of a C++ function, or NULL. `name` is the result of dwarf_name_of().
  * The caller frees the result. */

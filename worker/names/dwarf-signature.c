@@ -5,23 +5,24 @@
 #include <string.h>
 
 #include "common/stream/dictionary.h"
+#include "worker/names/die.h"
 
 /* This limit ends the search if damaged types refer to each other in a cycle. */
 #define TYPE_MAX_DEPTH 32
 
 static bool is_cpp(Dwarf_Die *die)
 {
-    Dwarf_Die unit;
-    int language = dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+    unsigned language = die_language(die);
     return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
            language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
 }
 
-/* Returns NULL for void. `type` and `die` may be the same pointer. */
+/* Returns NULL for void, and for a type that is in a missing file or unit. `type` and `die` may be
+ * the same pointer. */
 static Dwarf_Die *type_of(Dwarf_Die *die, Dwarf_Die *type)
 {
     Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type);
+    return die_follow(die_attribute(die, DW_AT_type, &attribute), type);
 }
 
 static bool append_type_name(GString *text, const char *name)
@@ -64,9 +65,9 @@ static bool append_type(GString *text, Dwarf_Die *type, const char *alias, bool 
     case DW_TAG_structure_type:
     case DW_TAG_union_type:
     case DW_TAG_enumeration_type:
-        return append_type_name(text, dwarf_diename(type) ?: alias);
+        return append_type_name(text, die_string(type, DW_AT_name) ?: alias);
     case DW_TAG_typedef:
-        alias = dwarf_diename(type);
+        alias = die_string(type, DW_AT_name);
         break;
     case DW_TAG_restrict_type:
         break;
@@ -89,8 +90,9 @@ static bool append_type(GString *text, Dwarf_Die *type, const char *alias, bool 
         return false;
     }
     Dwarf_Die inner;
-    if (!append_type(text, type_of(type, &inner), *suffix ? NULL : alias, behind_pointer || *suffix,
-                     depth + 1))
+    Dwarf_Die *target = type_of(type, &inner);
+    if ((!target && dwarf_hasattr(type, DW_AT_type)) ||
+        !append_type(text, target, *suffix ? NULL : alias, behind_pointer || *suffix, depth + 1))
         return false;
     g_string_append(text, suffix);
     return true;
@@ -98,9 +100,11 @@ static bool append_type(GString *text, Dwarf_Die *type, const char *alias, bool 
 
 static bool points_to_const(Dwarf_Die *parameter)
 {
-    Dwarf_Die type;
-    return type_of(parameter, &type) && dwarf_peel_type(&type, &type) == 0 &&
-           type_of(&type, &type) && dwarf_tag(&type) == DW_TAG_const_type;
+    Dwarf_Die type = *parameter;
+    for (int i = 0; i < TYPE_MAX_DEPTH && type_of(&type, &type); i++)
+        if (dwarf_tag(&type) == DW_TAG_pointer_type)
+            return type_of(&type, &type) && dwarf_tag(&type) == DW_TAG_const_type;
+    return false;
 }
 
 char *dwarf_signature_of(Dwarf_Die *declaration)

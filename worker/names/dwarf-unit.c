@@ -8,6 +8,8 @@
 
 struct dwarf_unit {
     Dwarf_Die root;
+    struct split_unit *split; /* if it is set, it has the entries, and `root` is its skeleton */
+    enum debug_info debug_info;
     uint64_t code_start;
     const char *build_directory;
     struct line_header *header;
@@ -18,11 +20,13 @@ struct dwarf_unit {
 };
 
 struct dwarf_unit *dwarf_unit_new(Dwarf_Die *root, const struct line_sections *sections,
-                                  const char *build_directory, uint64_t code_start)
+                                  const char *build_directory, uint64_t code_start,
+                                  enum debug_info debug_info)
 {
     struct dwarf_unit *unit = g_new0(struct dwarf_unit, 1);
     unit->root = *root;
     unit->code_start = code_start;
+    unit->debug_info = debug_info;
 
     Dwarf_Attribute attribute;
     const char *own_directory = dwarf_formstring(dwarf_attr(root, DW_AT_comp_dir, &attribute));
@@ -34,12 +38,31 @@ struct dwarf_unit *dwarf_unit_new(Dwarf_Die *root, const struct line_sections *s
     return unit;
 }
 
+void dwarf_unit_set_split(struct dwarf_unit *unit, struct split_unit *split,
+                          enum debug_info debug_info)
+{
+    g_clear_pointer(&unit->functions, g_array_unref);
+    g_clear_pointer(&unit->scopes, g_hash_table_unref);
+    g_clear_pointer(&unit->split, split_unit_free);
+    unit->split = split;
+    unit->debug_info = debug_info;
+}
+
+const struct split_unit *dwarf_unit_split(const struct dwarf_unit *unit)
+{
+    return unit->split;
+}
+
+enum debug_info dwarf_unit_debug_info(const struct dwarf_unit *unit)
+{
+    return unit->debug_info;
+}
+
 void dwarf_unit_free(struct dwarf_unit *unit)
 {
     line_header_free(unit->header);
     g_clear_pointer(&unit->lines, line_table_free);
-    g_clear_pointer(&unit->functions, g_array_unref);
-    g_clear_pointer(&unit->scopes, g_hash_table_unref);
+    dwarf_unit_set_split(unit, NULL, DEBUG_INFO_ABSENT);
     g_free(unit);
 }
 
@@ -60,12 +83,16 @@ const struct line_table *dwarf_unit_lines(struct dwarf_unit *unit)
     return unit->lines;
 }
 
-void dwarf_index_code(GArray *index, Dwarf_Die *die, uint64_t code_start)
+struct die_ranges dwarf_unit_ranges(const struct dwarf_unit *unit, Dwarf_Die *die)
 {
-    Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
-        if (start >= code_start)
-            range_index_add(index, start, end, dwarf_dieoffset(die));
+    return (struct die_ranges){.die = die, .base = unit->split ? &unit->split->base : NULL};
+}
+
+void dwarf_index_code(GArray *index, struct die_ranges ranges, uint64_t code_start)
+{
+    while (die_ranges_next(&ranges))
+        if (ranges.start >= code_start)
+            range_index_add(index, ranges.start, ranges.end, dwarf_dieoffset(ranges.die));
 }
 
 static bool may_hold_functions(int tag)
@@ -95,7 +122,7 @@ static bool index_children(struct dwarf_unit *unit, Dwarf_Die *parent, unsigned 
             continue;
         bool is_function = tag == DW_TAG_subprogram;
         if (is_function)
-            dwarf_index_code(unit->functions, &die, unit->code_start);
+            dwarf_index_code(unit->functions, dwarf_unit_ranges(unit, &die), unit->code_start);
         bool needs_scope =
             index_children(unit, &die, depth + 1) || (is_function && lacks_linkage_name(&die));
         if (needs_scope && depth > 0)
@@ -106,19 +133,31 @@ static bool index_children(struct dwarf_unit *unit, Dwarf_Die *parent, unsigned 
     return any_scoped;
 }
 
+static Dwarf_Die root_of_entries(const struct dwarf_unit *unit)
+{
+    return unit->split ? unit->split->root : unit->root;
+}
+
+static bool entry_at(const struct dwarf_unit *unit, Dwarf_Off offset, Dwarf_Die *die)
+{
+    return dwarf_offdie(dwarf_cu_getdwarf(root_of_entries(unit).cu), offset, die);
+}
+
 static void index_entries(struct dwarf_unit *unit)
 {
     if (unit->functions)
         return;
     unit->functions = range_index_new();
     unit->scopes = g_hash_table_new(NULL, NULL);
-    index_children(unit, &unit->root, 0);
+    Dwarf_Die root = root_of_entries(unit);
+    index_children(unit, &root, 0);
     range_index_sort(unit->functions);
 }
 
-static bool function_of(const struct dwarf_unit *unit, const struct range *range, Dwarf_Die *die)
+const GArray *dwarf_unit_functions(struct dwarf_unit *unit)
 {
-    return dwarf_offdie(dwarf_cu_getdwarf(unit->root.cu), range->value, die);
+    index_entries(unit);
+    return unit->functions;
 }
 
 /* When gold folds identical functions into one, DWARF describes all of them at the same address,
@@ -139,8 +178,8 @@ static const struct range *choose_folded_function(struct dwarf_unit *unit, const
         Dwarf_Die die;
         Dwarf_Attribute attribute;
         Dwarf_Word line;
-        if (function_of(unit, candidate, &die) &&
-            dwarf_formudata(dwarf_attr_integrate(&die, DW_AT_decl_line, &attribute), &line) == 0 &&
+        if (entry_at(unit, candidate->value, &die) &&
+            dwarf_formudata(die_attribute(&die, DW_AT_decl_line, &attribute), &line) == 0 &&
             line <= row->line && line >= chosen_line) {
             chosen = candidate;
             chosen_line = line;
@@ -153,7 +192,7 @@ bool dwarf_unit_function(struct dwarf_unit *unit, uint64_t address, Dwarf_Die *f
 {
     index_entries(unit);
     const struct range *range = range_index_find(unit->functions, address);
-    return range && function_of(unit, choose_folded_function(unit, range), function);
+    return range && entry_at(unit, choose_folded_function(unit, range)->value, function);
 }
 
 bool dwarf_unit_scope(struct dwarf_unit *unit, const Dwarf_Die *die, Dwarf_Die *scope)
@@ -161,6 +200,5 @@ bool dwarf_unit_scope(struct dwarf_unit *unit, const Dwarf_Die *die, Dwarf_Die *
     index_entries(unit);
     Dwarf_Die copy = *die;
     void *offset = g_hash_table_lookup(unit->scopes, GSIZE_TO_POINTER(dwarf_dieoffset(&copy)));
-    return offset &&
-           dwarf_offdie(dwarf_cu_getdwarf(unit->root.cu), GPOINTER_TO_SIZE(offset), scope);
+    return offset && entry_at(unit, GPOINTER_TO_SIZE(offset), scope);
 }

@@ -7,6 +7,7 @@ names_dependencies = [
 names_dep = declare_dependency(
   link_with: static_library('names',
     'debug-data.c',
+    'die.c',
     'dwarf-frames.c',
     'dwarf-name.c',
     'dwarf-signature.c',
@@ -18,6 +19,7 @@ names_dep = declare_dependency(
     'name-reader.c',
     'plt-table.c',
     'range-index.c',
+    'split-dwarf.c',
     'symbol-name.c',
     'symbol-table.c',
     'unit-table.c',

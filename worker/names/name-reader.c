@@ -60,8 +60,10 @@ void name_reader_release_pages(const struct name_reader *reader)
 {
     if (reader->debug && reader->debug->separate)
         elf_file_release_pages(reader->debug->separate);
-    if (reader->debug && reader->debug->shared)
-        elf_file_release_pages(reader->debug->shared);
+    if (reader->debug && reader->debug->shared_file)
+        elf_file_release_pages(reader->debug->shared_file);
+    if (reader->units)
+        unit_table_release_pages(reader->units);
 }
 
 static void open_tables(struct name_reader *reader)
@@ -73,7 +75,9 @@ static void open_tables(struct name_reader *reader)
     reader->symbols = symbol_table_new(files, G_N_ELEMENTS(files));
     reader->stubs = plt_table_new(reader->file, reader->symbols);
     reader->ifuncs = ifunc_table_new(reader->file, reader->symbols);
-    reader->units = debug->dwarf ? unit_table_new(debug) : NULL;
+    reader->units = debug->main.view
+                        ? unit_table_new(debug, reader->symbols, reader->find, reader->context)
+                        : NULL;
     reader->go = go_table_open(reader->file);
 }
 

@@ -340,6 +340,15 @@ const char *symbol_table_name_at(const struct symbol_table *table, uint64_t addr
     return range ? details_of(table, best_alias(table, range))->name : NULL;
 }
 
+bool symbol_table_contradicts(const struct symbol_table *table, uint64_t address, uint32_t size)
+{
+    for (guint i = range_index_count_started(table->ranges, address);
+         i > 0 && range_at(table, i - 1)->start == address; i--)
+        if (range_at(table, i - 1)->size == size)
+            return false;
+    return size && range_index_find(table->ranges, address);
+}
+
 void symbol_table_prefer(const struct symbol_table *table, struct symbol *symbol, const char *name)
 {
     const struct range *range = range_index_starting_at(table->ranges, symbol->address);

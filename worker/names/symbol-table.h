@@ -29,6 +29,9 @@ bool symbol_table_find_label(const struct symbol_table *table, uint64_t address,
 /* The name of the symbol that starts exactly at `address`, even one without a size, or NULL. */
 const char *symbol_table_name_at(const struct symbol_table *table, uint64_t address);
 
+/* Whether a function cannot have these bounds: a symbol covers `address`, and none has them. */
+bool symbol_table_contradicts(const struct symbol_table *table, uint64_t address, uint32_t size);
+
 /* Renames a result of symbol_table_find() to `name`, if `name` is an alias that ranks as well as
  * the current name, apart from its length. See alias_rank(). */
 void symbol_table_prefer(const struct symbol_table *table, struct symbol *symbol, const char *name);

@@ -24,12 +24,20 @@ static void add_relative_paths(GPtrArray *paths, const char *directory, const ch
         g_ptr_array_add(paths, g_build_filename(DEBUG_DIRECTORY, shared, NULL));
 }
 
+/* The file is where it was built, or it has been moved along with the module. */
+static void add_split_unit_paths(GPtrArray *paths, const char *directory, const char *name)
+{
+    g_ptr_array_add(paths, g_build_filename(g_path_is_absolute(name) ? "" : directory, name, NULL));
+    g_autofree char *base_name = g_path_get_basename(name);
+    add_link_paths(paths, directory, base_name);
+}
+
 GPtrArray *debug_file_list_paths(enum debug_file_kind kind, const char *name,
                                  const char *module_path)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     size_t length = strlen(name);
-    if (length == 0 || length >= PATH_MAX)
+    if ((length == 0 && kind != DEBUG_FILE_PACKAGE) || length >= PATH_MAX)
         return paths;
 
     g_autofree char *directory = g_path_get_dirname(module_path);
@@ -40,6 +48,12 @@ GPtrArray *debug_file_list_paths(enum debug_file_kind kind, const char *name,
     } else if (kind == DEBUG_FILE_BY_LINK) {
         if (!strchr(name, '/'))
             add_link_paths(paths, directory, name);
+    } else if (kind == DEBUG_FILE_PACKAGE) {
+        g_autofree char *module_name = g_path_get_basename(module_path);
+        g_autofree char *package_name = g_strconcat(module_name, ".dwp", NULL);
+        add_link_paths(paths, directory, package_name);
+    } else if (kind == DEBUG_FILE_SPLIT_UNIT) {
+        add_split_unit_paths(paths, directory, name);
     } else if (g_path_is_absolute(name)) {
         g_ptr_array_add(paths, g_strdup(name));
     } else {

@@ -3,8 +3,6 @@
 #include <elfutils/libdwelf.h>
 #include <zlib.h>
 
-#include "worker/elf/debug-sections.h"
-
 #define CANDIDATES_MAX 16
 /* The limit on the decompressed .debug_frame. It is ten times that of a large Go program. */
 #define INFLATED_MAX_BYTES (64u << 20)
@@ -52,15 +50,18 @@ struct debug_frame debug_frame_open(const struct elf_file *file, debug_file_find
             return frame;
         file = frame.separate;
     }
-    if (debug_sections_inflated_bytes(file, DEBUG_USE_FRAMES) <= INFLATED_MAX_BYTES)
-        frame.dwarf = debug_sections_open(file, DEBUG_USE_FRAMES);
-    frame.cfi = frame.dwarf ? dwarf_getcfi(frame.dwarf) : NULL;
+    if (debug_sections_heap_bytes(file, DEBUG_USE_FRAMES, false) <= INFLATED_MAX_BYTES)
+        frame.sections = debug_sections_read(file, DEBUG_USE_FRAMES, false);
+    if (frame.sections)
+        frame.view = dwarf_view_new(frame.sections->bytes, file->header.e_machine);
+    frame.cfi = frame.view ? dwarf_getcfi(frame.view->dwarf) : NULL;
     return frame;
 }
 
 void debug_frame_close(struct debug_frame *frame)
 {
     frame->cfi = NULL;
-    g_clear_pointer(&frame->dwarf, dwarf_end);
+    g_clear_pointer(&frame->view, dwarf_view_free);
+    g_clear_pointer(&frame->sections, debug_sections_free);
     g_clear_pointer(&frame->separate, elf_file_free);
 }

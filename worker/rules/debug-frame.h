@@ -1,15 +1,14 @@
 /* Finds a file's .debug_frame, in the file itself or in its separate debug file. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
-#include "worker/elf/elf-file.h"
+#include "worker/elf/dwarf-view.h"
 #include "worker/protocol/debug-file.h"
 
 /* All fields are NULL if no .debug_frame was found. */
 struct debug_frame {
     Dwarf_CFI *cfi;
-    Dwarf *dwarf;
+    struct debug_sections *sections;
+    struct dwarf_view *view;
     struct elf_file *separate;
 };
 

@@ -44,6 +44,7 @@ struct search_task {
 
 struct query {
     struct debug_files *files;
+    enum debug_file_kind kind;
     bool may_borrow;
     size_t charged_bytes;
     file_opened *done;
@@ -167,6 +168,17 @@ static bool hold(struct debug_files *files, const struct opened_file *opened, in
     return true;
 }
 
+static bool is_split(const struct query *query)
+{
+    return query->kind == DEBUG_FILE_PACKAGE || query->kind == DEBUG_FILE_SPLIT_UNIT;
+}
+
+/* A worker closes a .dwo file at once, so there is nothing to track. */
+static bool is_kept(const struct query *query)
+{
+    return query->kind != DEBUG_FILE_SPLIT_UNIT;
+}
+
 static const struct job_type search_job;
 
 /* Each user has a separate queue, because a process's root can lead to that user's stuck mount. */
@@ -183,9 +195,10 @@ static bool search_again(struct query *query, const struct search_task *first)
 {
     struct debug_files *files = query->files;
     uint64_t size = first->opened.version.size;
-    bool is_copied = size <= COPY_MAX_BYTES && g_slist_length(files->held) < HELD_MAX &&
+    bool is_copied = size <= COPY_MAX_BYTES &&
+                     (!is_kept(query) || g_slist_length(files->held) < HELD_MAX) &&
                      copy_cache_charge(files->cache, files->charge, size, true);
-    files->has_large_file |= size > COPY_MAX_BYTES;
+    files->has_large_file |= size > COPY_MAX_BYTES && !is_split(query);
     if (!is_copied && !query->may_borrow)
         return false;
     query->charged_bytes = is_copied ? size : 0;
@@ -215,11 +228,17 @@ static void finish_search(void *context, void *data)
              search_again(query, task))
         return;
 
-    bool is_new_copy = query->charged_bytes && opened.outcome == OPEN_COPY && !held;
+    /* The module keeps its lines, and the worker reports that the inlined functions are missing. */
+    if (opened.outcome == OPEN_TOO_LARGE && is_split(query))
+        opened.outcome = OPEN_MISSING;
+
+    bool is_new_copy =
+        is_kept(query) && query->charged_bytes && opened.outcome == OPEN_COPY && !held;
     files->charge->jobs -= query->charged_bytes > 0;
     if (!(is_new_copy && hold(files, &opened, opened.fd)))
         copy_cache_refund(files->cache, files->charge, query->charged_bytes);
-    if (opened.outcome == OPEN_ON_OWN_ROOT && !held && !hold(files, &opened, task->path_fd))
+    if (opened.outcome == OPEN_ON_OWN_ROOT && is_kept(query) && !held &&
+        !hold(files, &opened, task->path_fd))
         opened.outcome = OPEN_BORROWED;
     if (task)
         task->opened.fd = -1;
@@ -236,8 +255,8 @@ void debug_files_open(struct debug_files *files, const struct debug_search *sear
                       void *context)
 {
     struct query *query = g_new(struct query, 1);
-    *query =
-        (struct query){files, may_borrow, 0, done, context, debug_watch_add(files->watch, search)};
+    *query = (struct query){
+        files, search->kind, may_borrow, 0, done, context, debug_watch_add(files->watch, search)};
     files->queries = g_slist_prepend(files->queries, query);
     struct search_task *task = task_new(files, search, mapper);
     task->lists_candidates = query->watch_number >= 0;

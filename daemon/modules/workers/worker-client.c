@@ -365,7 +365,7 @@ static void on_debug_file(void *context, struct opened_file opened)
 static bool handle_debug_query(struct worker_client *client, const Profd__WorkerDebugQuery *query)
 {
     struct request *request = &client->request;
-    if (!request->module || query->kind > DEBUG_FILE_BY_PATH ||
+    if (!request->module || query->kind >= DEBUG_FILE_KIND_COUNT ||
         ++request->debug_query_count > DEBUG_QUERIES_MAX)
         return false;
     request->awaits_debug_file = true;
