@@ -15,9 +15,10 @@ foreach name, flags : {
   'stripped': [shared, '-s', '-fcf-protection', '-DLINKS'],
   'bare': [shared, '-s', without_eh_frame],
   'go': ['-static', '-s', '-Wl,--entry=0'],
+  'go-pie': ['-static-pie', '-s', '-Wl,--entry=0'],
 }
   seed = custom_target(name + '.elf',
-    input: name == 'go' ? 'seeds/go-table.s' : 'seeds/library.c',
+    input: name.startswith('go') ? 'seeds/go-table.s' : 'seeds/library.c',
     output: name + '.elf',
     command: [find_program('gcc'), small_file, flags, '@INPUT@', '-o', '@OUTPUT@'])
   seed_files += seed

@@ -44,6 +44,9 @@ struct go_values {
     unsigned instruction_bytes;
 };
 
+/* Whether Go built the file, whatever its version. */
+bool go_table_is_expected(const struct elf_file *file);
+
 /* Borrows `file`. Returns NULL unless the file is a 64-bit program built by Go 1.18 or later. */
 struct go_table *go_table_open(const struct elf_file *file);
 void go_table_free(struct go_table *table);
@@ -55,6 +58,12 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 /* Returns the file and line of `address`. In inlined code, they are in the inlined function. */
 struct go_position go_table_position(const struct go_table *table,
                                      const struct go_function *function, uint64_t address);
+
+/* Searches for the lists of inlined calls, which the next two functions need. */
+void go_table_find_inlined_calls(struct go_table *table);
+
+/* Whether the function has inlined calls that were not found, as with an unknown version of Go. */
+bool go_table_lacks_inlined_calls(const struct go_table *table, const struct go_function *function);
 
 /* Finds the innermost inlined call at `address`. Returns false if there is none. */
 bool go_table_inlined_call(const struct go_table *table, const struct go_function *function,

@@ -6,6 +6,7 @@ elf_dep = declare_dependency(
     'dwarf-view.c',
     'elf-file.c',
     'embedded-images.c',
+    'elf-pointers.c',
     'frame-index.c',
     'go-table.c',
     'jit-file.c',

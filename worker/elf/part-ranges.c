@@ -1,6 +1,7 @@
 #include "worker/elf/part-ranges.h"
 
 #include "worker/elf/debug-sections.h"
+#include "worker/elf/go-table.h"
 
 #define HEADER_RANGES 3
 
@@ -40,7 +41,7 @@ GArray *part_ranges_list(const struct elf_file *file)
     add(ranges, 0, sizeof *elf, PART_SYMBOLS);
     add(ranges, elf->e_phoff, elf->e_phnum * sizeof(GElf_Phdr), PART_SYMBOLS);
     add(ranges, elf->e_shoff, elf->e_shnum * sizeof(GElf_Shdr), PART_SYMBOLS);
-    bool is_go = elf_file_section(file, ".go.buildinfo");
+    bool is_go = go_table_is_expected(file);
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
         if (gelf_getshdr(section, &header))

@@ -165,18 +165,20 @@ static bool add_calls(const struct lookup *lookup, Dwarf_Die scope, struct frame
     return true;
 }
 
-void dwarf_frames_add(struct unit_table *units, uint64_t address, struct frame_list *list)
+bool dwarf_frames_add(struct unit_table *units, uint64_t address, struct frame_list *list)
 {
     add_definition(units, &list->frames[0]);
 
     struct lookup lookup = {units, unit_table_find(units, address), address};
     Dwarf_Die function;
-    if (!lookup.unit || (dwarf_unit_function(lookup.unit, address, &function) &&
-                         !add_calls(&lookup, function, list)))
-        return;
+    if (!lookup.unit)
+        return false;
+    if (dwarf_unit_function(lookup.unit, address, &function) && !add_calls(&lookup, function, list))
+        return true;
 
     const struct line_row *row = line_table_find(dwarf_unit_lines(lookup.unit), address);
     struct read_frame *leaf = &list->frames[list->count - 1];
     leaf->file = row ? dwarf_unit_path(lookup.unit, row->file) : NULL;
     leaf->line = row ? row->line : 0;
+    return true;
 }

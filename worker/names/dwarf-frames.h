@@ -16,9 +16,9 @@ struct frame_list {
 /* Sets the name and bounds of the first frame, for a function that has no symbol. */
 bool dwarf_frames_identify(struct unit_table *units, uint64_t address, struct frame_list *list);
 
-/* Completes the first frame, and appends the inlined frames. Does nothing for code that has no
+/* Completes the first frame, and appends the inlined frames. Returns false for code that has no
  * DWARF. */
-void dwarf_frames_add(struct unit_table *units, uint64_t address, struct frame_list *list);
+bool dwarf_frames_add(struct unit_table *units, uint64_t address, struct frame_list *list);
 
 /* Returns the symbol name of the function that DWARF describes at `address`, or NULL. */
 const char *dwarf_frames_symbol_at(struct unit_table *units, uint64_t address);

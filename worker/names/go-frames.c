@@ -26,6 +26,8 @@ void go_frames_add_inlined(const struct go_table *table, uint64_t address, struc
     struct go_function function;
     if (!go_table_find(table, address, &function))
         return;
+    if (go_table_lacks_inlined_calls(table, &function))
+        list->frames[0].debug_info = DEBUG_INFO_INLINES_UNKNOWN_GO;
 
     struct read_frame inlined[INLINE_MAX_DEPTH - 1]; /* innermost first */
     size_t count = 0;

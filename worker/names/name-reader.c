@@ -79,6 +79,11 @@ static void open_tables(struct name_reader *reader)
                         ? unit_table_new(debug, reader->symbols, reader->find, reader->context)
                         : NULL;
     reader->go = go_table_open(reader->file);
+    if (reader->go)
+        go_table_find_inlined_calls(reader->go);
+    else if (!reader->units && !debug->missing && !reader->file->is_debug_file &&
+             go_table_is_expected(reader->file))
+        debug->missing = DEBUG_INFO_UNREADABLE;
 }
 
 static void set_function(struct frame_list *list, struct symbol symbol, const char *suffix)
@@ -152,9 +157,9 @@ static void read_address(struct name_reader *reader, uint64_t address)
         return;
     }
     identify_function(reader, address);
-    if (reader->units)
-        dwarf_frames_add(reader->units, address, &reader->list);
-    else if (reader->go)
+    /* A Go program that was linked with -w can still have the DWARF of its C code. */
+    bool has_dwarf = reader->units && dwarf_frames_add(reader->units, address, &reader->list);
+    if (!has_dwarf && reader->go)
         go_frames_add_inlined(reader->go, address, &reader->list);
 }
 
