@@ -20,10 +20,11 @@ enum name_fit {
     NAME_NONE,
 };
 
-/* An ordinary fit is 3 times the name_fit, plus 0 to 2 for how well the parameters match. The two
+/* An ordinary fit is 3 times the name_fit, plus 0 to 2 for how well the parameters match. The
  * values below are higher, and so worse, than any ordinary fit. */
 #define FIT_UNKNOWN_PARAMETERS (3 * NAME_NONE)
 #define FIT_SHORTENED (2 * FIT_UNKNOWN_PARAMETERS)
+#define FIT_ANY_CASE (2 * FIT_SHORTENED)
 
 /* One way to split the text into a name, parameters and a place, which is a suffix such as "
  * (twin.c:12)". A name can itself hold parentheses, as "operator()" does, so every possible split
@@ -291,6 +292,29 @@ static unsigned fit_parse(const struct parse *parse, const struct function *func
     return signature_fits(parse->signature, function->signature) ? 3 * name + 2 : FIT_NONE;
 }
 
+/* Whether the function may be from Fortran, Ada or Pascal, whose compilers change the case of
+ * names. Without a file, the name must be all in one case, and be qualified or end as Fortran's. */
+static bool ignores_case(const struct function *function)
+{
+    if (function->file && *function->file)
+        return g_regex_match_simple("[.](f|for|ftn|fpp|f[0-9][0-9]|ad[bs]|pas|pp|lpr|dpr|inc)$",
+                                    function->file, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    return g_regex_match_simple("^(?=[^a-z]*$|[^A-Z]*$).*([.]|::|_$)", function->name, G_REGEX_RAW,
+                                0);
+}
+
+/* Fortran's symbols have an underscore more than its names. */
+static unsigned fit_in_any_case(const char *typed, const struct function *function)
+{
+    const char *name = function->name;
+    size_t length = strlen(typed);
+    size_t end = strlen(name) - (g_str_has_suffix(name, "_") && !g_str_has_suffix(typed, "_"));
+    if (!length || length > end || g_ascii_strncasecmp(typed, name + end - length, length) != 0 ||
+        (length < end && !strchr(":.", name[end - length - 1])) || !ignores_case(function))
+        return FIT_NONE;
+    return FIT_ANY_CASE + (length < end);
+}
+
 unsigned function_query_fit(const struct function_query *query, const struct function *function)
 {
     if (query->in_kernel && function->kind == FUNCTION_KERNEL)
@@ -302,5 +326,5 @@ unsigned function_query_fit(const struct function_query *query, const struct fun
         unsigned fit = fit_parse(&query->parses[i], function);
         best = MIN(best, fit);
     }
-    return best;
+    return best == FIT_NONE ? fit_in_any_case(query->parses[0].name, function) : best;
 }

@@ -534,7 +534,8 @@ arguments. In _PARAMETERS_, spaces, namespaces, packages and template arguments 
 is the end of a source file's path, with or without :_LINE_, or the function's address. Only the
 closest matches count: read matches File::read only if the profile has no function named just read.
 _MODULE_ is a file's base name, or the end of a script's path. A name or module that a screen has
-shortened can be typed as it is shown.
+shortened can be typed as it is shown. If nothing matches more closely, a plain _NAME_ matches a
+function of Fortran, Ada or Pascal in any case, and dgemm matches dgemm\_.
 
 # PATTERNS
 

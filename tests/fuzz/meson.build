@@ -10,6 +10,7 @@ seed_paths = []
 foreach name, flags : {
   'dwarf-5': [shared, '-gdwarf-5'],
   'python': [shared, '-DPYTHON'],
+  'languages': [shared, '-DLANGUAGES'],
   'debug-frame': [shared, '-gdwarf-4', without_eh_frame],
   'compressed': [shared, '-g1', '-gz', without_eh_frame],
   'stripped': [shared, '-s', '-fcf-protection', '-DLINKS'],

@@ -69,6 +69,14 @@ const char *dwarf_frames_symbol_at(struct unit_table *units, uint64_t address)
     return die_string(&function, DW_AT_linkage_name) ?: die_string(&function, DW_AT_name);
 }
 
+enum source_language dwarf_frames_language_at(struct unit_table *units, uint64_t address)
+{
+    struct dwarf_unit *unit = unit_table_find(units, address);
+    Dwarf_Die function;
+    return unit && dwarf_unit_function(unit, address, &function) ? dwarf_name_language(&function)
+                                                                 : SOURCE_UNKNOWN;
+}
+
 /* Sets where the function is defined. Only its entry address is used, so that all addresses of the
  * function get the same answer. */
 static void add_definition(struct unit_table *units, struct read_frame *frame)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "worker/names/language-name.h"
 #include "worker/names/name-reader.h"
 #include "worker/names/unit-table.h"
 
@@ -22,3 +23,6 @@ bool dwarf_frames_add(struct unit_table *units, uint64_t address, struct frame_l
 
 /* Returns the symbol name of the function that DWARF describes at `address`, or NULL. */
 const char *dwarf_frames_symbol_at(struct unit_table *units, uint64_t address);
+
+/* Returns the language of the function that DWARF describes at `address`. */
+enum source_language dwarf_frames_language_at(struct unit_table *units, uint64_t address);

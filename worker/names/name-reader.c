@@ -7,10 +7,13 @@
 #include "worker/names/go-frames.h"
 #include "worker/names/ifunc-table.h"
 #include "worker/names/plt-table.h"
+#include "worker/names/symbol-language.h"
 #include "worker/names/symbol-name.h"
 #include "worker/names/symbol-table.h"
 
 #define STUB_SUFFIX "@plt"
+/* The symbol of every Fortran program. Only DWARF has the program's own name. */
+#define FORTRAN_MAIN "MAIN__"
 
 struct name_reader {
     struct elf_file *file;
@@ -21,6 +24,7 @@ struct name_reader {
     /* The first lookup creates these. */
     struct debug_data *debug;
     struct symbol_table *symbols;
+    struct symbol_languages *languages;
     struct plt_table *stubs;
     struct ifunc_table *ifuncs;
     struct unit_table *units; /* NULL without DWARF */
@@ -49,6 +53,7 @@ void name_reader_free(struct name_reader *reader)
     g_clear_pointer(&reader->units, unit_table_free);
     g_clear_pointer(&reader->ifuncs, ifunc_table_free);
     g_clear_pointer(&reader->stubs, plt_table_free);
+    g_clear_pointer(&reader->languages, symbol_languages_free);
     g_clear_pointer(&reader->symbols, symbol_table_free);
     g_clear_pointer(&reader->debug, debug_data_free);
     function_finder_free(reader->finder);
@@ -73,6 +78,7 @@ static void open_tables(struct name_reader *reader)
     Elf *files[] = {reader->file->elf, debug->separate ? debug->separate->elf : NULL, debug->mini};
     reader->debug = debug;
     reader->symbols = symbol_table_new(files, G_N_ELEMENTS(files));
+    reader->languages = symbol_languages_new(files, G_N_ELEMENTS(files));
     reader->stubs = plt_table_new(reader->file, reader->symbols);
     reader->ifuncs = ifunc_table_new(reader->file, reader->symbols);
     reader->units = debug->main.view
@@ -86,25 +92,43 @@ static void open_tables(struct name_reader *reader)
         debug->missing = DEBUG_INFO_UNREADABLE;
 }
 
-static void set_function(struct frame_list *list, struct symbol symbol, const char *suffix)
+static enum source_language language_of(struct name_reader *reader, const struct symbol *symbol,
+                                        bool is_stub)
 {
+    enum source_language language = reader->units && !is_stub
+                                        ? dwarf_frames_language_at(reader->units, symbol->address)
+                                        : SOURCE_UNKNOWN;
+    return language ?: symbol_languages_find(reader->languages, symbol, is_stub);
+}
+
+static void set_function(struct name_reader *reader, struct symbol symbol, const char *suffix)
+{
+    struct frame_list *list = &reader->list;
     list->frames[0].address = symbol.address;
     list->frames[0].size = symbol.size;
     if (!symbol.name)
         return;
-    g_autofree char *readable = symbol_name_readable(symbol.name);
+    enum source_language language = language_of(reader, &symbol, *suffix);
+    if (language == SOURCE_FORTRAN && reader->units && g_str_equal(symbol.name, FORTRAN_MAIN))
+        symbol.name = dwarf_frames_symbol_at(reader->units, symbol.address) ?: symbol.name;
+
+    scoped_language_name readable = language_name_decode(symbol.name, language);
+    /* Decoding removes what makes a symbol unique in Rust, Ada, OCaml and Pascal. Several functions
+     * may then have the same readable name, so `is_public` must be false. */
+    bool is_unique = language == SOURCE_FORTRAN;
+    if (!readable.name) {
+        readable.name = symbol_name_readable(symbol.name);
+        readable.signature = symbol_name_signature(symbol.name, readable.name);
+        is_unique = readable.signature || !symbol_name_is_mangled(symbol.name);
+    }
     char *name =
-        g_strdup_printf("%.*s%s", (int)(STRING_MAX_BYTES - strlen(suffix)), readable, suffix);
+        g_strdup_printf("%.*s%s", (int)(STRING_MAX_BYTES - strlen(suffix)), readable.name, suffix);
     g_ptr_array_add(list->names, name);
     list->frames[0].name = name;
-    char *signature = symbol_name_signature(symbol.name, readable);
-    g_ptr_array_add(list->names, signature);
-    list->frames[0].signature = signature;
+    list->frames[0].signature = readable.signature;
+    g_ptr_array_add(list->names, g_steal_pointer(&readable.signature));
     list->frames[0].function_file = symbol.file;
-    /* Demangling removes the hash that makes a Rust symbol unique. Several functions may then have
-     * the same readable name, so `is_public` must be false. */
-    list->frames[0].is_public =
-        symbol.is_public && (signature || !symbol_name_is_mangled(symbol.name));
+    list->frames[0].is_public = symbol.is_public && is_unique;
 }
 
 /* If the linker has folded identical functions into one, this chooses the name of the function
@@ -127,7 +151,7 @@ static void identify_function(struct name_reader *reader, uint64_t address)
     if (symbol_table_find(reader->symbols, address, &symbol)) {
         ifunc_table_rename(reader->ifuncs, &symbol);
         prefer_described_alias(reader, &symbol);
-        set_function(list, symbol, "");
+        set_function(reader, symbol, "");
         return;
     }
     if (reader->units && dwarf_frames_identify(reader->units, address, list))
@@ -140,12 +164,12 @@ static void identify_function(struct name_reader *reader, uint64_t address)
         symbol =
             (struct symbol){.name = name, .address = start, .size = MIN(end - start, UINT32_MAX)};
         ifunc_table_rename(reader->ifuncs, &symbol);
-        set_function(list, symbol, "");
+        set_function(reader, symbol, "");
     } else if (symbol_table_find_label(reader->symbols, address, &symbol) &&
                !elf_file_function_bounds(reader->file, symbol.address, &start, &end)) {
-        set_function(list, symbol, "");
+        set_function(reader, symbol, "");
     } else if (arch_find_function(reader->finder, address, &start, &end)) {
-        set_function(list, (struct symbol){.address = start, .size = end - start}, "");
+        set_function(reader, (struct symbol){.address = start, .size = end - start}, "");
     }
 }
 
@@ -153,7 +177,7 @@ static void read_address(struct name_reader *reader, uint64_t address)
 {
     struct symbol stub;
     if (plt_table_find(reader->stubs, address, &stub)) {
-        set_function(&reader->list, stub, STUB_SUFFIX);
+        set_function(reader, stub, STUB_SUFFIX);
         return;
     }
     identify_function(reader, address);

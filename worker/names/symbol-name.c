@@ -7,9 +7,6 @@
 
 #include "common/stream/dictionary.h"
 
-/* The C++ demangler takes about 200 bytes of stack for each byte of a name. */
-#define MANGLED_MAX_BYTES 32768
-
 #define STD_STRING "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 
 /* These suffixes mark parts and specialized copies of one function, and the versions that
@@ -33,9 +30,20 @@ static bool is_listed(const char *word, size_t length, const char *const *list)
     return false;
 }
 
+/* OCaml 5 puts a dot before a function's name, which may begin like a suffix: "camlFoo.fmap_12". */
+static bool looks_like_ocaml(const char *symbol)
+{
+    if (!g_str_has_prefix(symbol, "caml") || !g_ascii_isupper(symbol[strlen("caml")]))
+        return false;
+    const char *number = strrchr(symbol, '_');
+    return number && number[1] && !number[1 + strspn(number + 1, "0123456789")];
+}
+
 /* Drops each trailing ".word" and ".word.123" whose word is listed. */
 static size_t without_suffixes(const char *symbol, size_t length, const char *const *list)
 {
+    if (looks_like_ocaml(symbol))
+        return length;
     for (size_t end = length;;) {
         const char *dot = memrchr(symbol, '.', end);
         if (!dot || dot == symbol)
@@ -111,7 +119,7 @@ static bool run_demanglers(const char *symbol, int options, GString *text)
                                       &demangling);
 }
 
-static char *stem_of(const char *symbol)
+char *symbol_name_stem(const char *symbol)
 {
     symbol = symbol_name_unprefixed(symbol);
     size_t length = symbol_name_stem_length(symbol);
@@ -132,14 +140,14 @@ static GString *demangle(const char *stem, int options)
 
 char *symbol_name_readable(const char *symbol)
 {
-    g_autofree char *stem = stem_of(symbol);
+    g_autofree char *stem = symbol_name_stem(symbol);
     g_autoptr(GString) text = demangle(stem, DMGL_NO_OPTS);
     return text ? g_strndup(text->str, MIN(text->len, STRING_MAX_BYTES)) : g_steal_pointer(&stem);
 }
 
 char *symbol_name_signature(const char *symbol, const char *readable)
 {
-    g_autofree char *stem = stem_of(symbol);
+    g_autofree char *stem = symbol_name_stem(symbol);
     g_autoptr(GString) text = demangle(stem, DMGL_PARAMS | DMGL_RET_DROP);
     size_t name_length = strlen(readable);
     if (!text || !g_str_has_prefix(text->str, readable) || text->str[name_length] != '(')

@@ -4,9 +4,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The C++ demangler takes about 200 bytes of stack for each byte of a name. */
+#define MANGLED_MAX_BYTES 32768
+
 /* The stem is the name of the function that this symbol is a part or a copy of. For
  * "foo.part.0.cold" it is "foo", so this returns 3. */
 size_t symbol_name_stem_length(const char *symbol);
+
+/* Returns the stem, also without what link-time optimization or glibc has added, and cut at
+ * STRING_MAX_BYTES. The caller frees the result. */
+char *symbol_name_stem(const char *symbol);
 
 /* Whether link-time optimization renamed a static function to make it global: "foo.lto_priv.0". */
 bool symbol_name_was_private(const char *symbol);

@@ -9,9 +9,6 @@
 /* In .gnu.version, this marks an old version that is kept only for programs linked long ago. */
 #define VERSION_HIDDEN 0x8000
 #define LABEL_MAX_BYTES 4096
-/* Larger symbol tables are skipped, because a sparse file could claim one larger than the machine's
- * memory. The limit allows eleven million symbols. */
-#define SECTION_MAX_BYTES (256u << 20)
 
 struct symbol_details {
     const char *name;
@@ -94,7 +91,7 @@ static uint32_t add_source(struct symbol_table *table, const char *name)
 static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, size_t strings)
 {
     Elf_Data *symbols = elf_getdata(section, NULL);
-    if (symbols && symbols->d_size > SECTION_MAX_BYTES)
+    if (symbols && symbols->d_size > SYMBOLS_MAX_BYTES)
         return;
     Elf_Data *versions = versions_of(elf, section);
     uint32_t source = 0;

@@ -27,6 +27,22 @@ int loop(int count)
     return sum;
 }
 
+#ifdef LANGUAGES
+/* The names of other languages are decoded only if there are symbols like these. */
+int cart_E, __gnat_version, camlCart__frametable, _gfortran_stop;
+#define DEFINE(function, symbol)             \
+    int function(int count) __asm__(symbol); \
+    int function(int count)                  \
+    {                                        \
+        return elsewhere(0, count) + 1;      \
+    }
+DEFINE(of_fortran, "__cart_MOD_total")
+DEFINE(of_ada, "cart__Oadd__2")
+DEFINE(of_ocaml, "camlCart__go$27_87")
+DEFINE(of_pascal, "CART$_$TCART_$__$$_TOTAL$LONGINT$$INT64")
+DEFINE(of_d, "_D4shop__T5twiceTiZQjFNkMAxaZi")
+#endif
+
 #ifdef PYTHON
 /* An interpreter, whose eval loop has a cold part. */
 const unsigned long Py_Version = 0x030c01f0;

@@ -1,6 +1,6 @@
 custom_target(kwargs: worker_beside_tests)
 
-foreach name : ['range-index', 'symbol-name']
+foreach name : ['language-name', 'range-index', 'symbol-name']
   test(name, executable('test-' + name, 'test-' + name + '.c', dependencies: names_dep))
 endforeach
 

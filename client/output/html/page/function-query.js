@@ -11,6 +11,7 @@ import { compileGlob } from "./glob.js";
 export const NO_FIT = Infinity;
 const [WHOLE, GLOB, WITHOUT_TEMPLATES, END, END_WITHOUT_TEMPLATES, NO_NAME] = [0, 1, 2, 3, 4, 5];
 const SHORTENED = 6 * NO_NAME;
+const ANY_CASE = 2 * SHORTENED;
 const TOKENS = /\(anonymous namespace\)::|\w*::|\w+[.$](?=\w)|\w+|[^ ]/gsu;
 
 /** Returns the index of the bracket that opens the one at `end`, or -1.
@@ -175,13 +176,37 @@ function fitsShortened(pieces, label) {
   return label.slice(at).endsWith(pieces[pieces.length - 1]);
 }
 
+/** Whether the function may be from Fortran, Ada or Pascal.
+ * @param {string} name @param {string | undefined} file */
+function ignoresCase(name, file) {
+  if (file) return /[.](f|for|ftn|fpp|f\d\d|ad[bs]|pas|pp|lpr|dpr|inc)$/i.test(file);
+  return /^(?=[^a-z]*$|[^A-Z]*$).*([.]|::|_$)/.test(name);
+}
+
+/** @param {string} text */
+function lowerAscii(text) {
+  return text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+}
+
+/** @param {string} typed in lower case @param {FunctionInfo} info */
+function fitInAnyCase(typed, info) {
+  const name = info.plainName ?? info.name;
+  const end = name.length - Number(name.endsWith("_") && !typed.endsWith("_"));
+  const start = end - typed.length;
+  if (!typed || start < 0 || (start && !":.".includes(name[start - 1]))) return NO_FIT;
+  const fits = lowerAscii(name.slice(start, end)) === typed && ignoresCase(name, info.file);
+  return fits ? ANY_CASE + Number(start > 0) : NO_FIT;
+}
+
 /** @param {string} text @returns {(info: FunctionInfo) => number} 0 for the closest fit */
 export function compileQuery(text) {
   const usual = compileParses(text);
   const inKernel = text.endsWith("_[k]") ? compileParses(text.slice(0, -"_[k]".length)) : usual;
   const pieces = splitAtEllipses(text);
+  const lowered = lowerAscii(text);
   return (info) =>
     Math.min(
+      fitInAnyCase(lowered, info),
       fitsShortened(pieces, shownAs(info).name) ? SHORTENED : NO_FIT,
       ...(info.kind === "kernel" ? inKernel : usual).map((fit) => fit(info)),
     );
