@@ -68,6 +68,12 @@ GArray *file_search_list_for_query(const struct file_search *search, enum debug_
 {
     GArray *candidates = candidates_new();
     g_autoptr(GPtrArray) paths = debug_file_list_paths(kind, name, asking_path);
+    /* A package is named after the program, and the file that asks may be its debug file. */
+    const struct dictionary *dictionary = search->profile->dictionary;
+    const char *own_path =
+        dictionary_string(dictionary, dictionary_module(dictionary, search->module)->path);
+    if (kind == DEBUG_FILE_PACKAGE && g_path_is_absolute(own_path))
+        g_ptr_array_extend_and_steal(paths, debug_file_list_paths(kind, name, own_path));
     for (guint i = 0; i < paths->len; i++)
         add(candidates, (struct candidate){.place = PLACE_DEBUG_PATH, .path = paths->pdata[i]});
     if (kind != DEBUG_FILE_BY_BUILD_ID) {

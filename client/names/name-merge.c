@@ -39,7 +39,11 @@ static bool is_better(const struct dictionary *dictionary, uint32_t location,
     const struct function_entry *known = location_function(dictionary, location);
     if (!*outer->name)
         return !known->name && !known->address && outer->address;
-    return !known->name || outer->debug_info == DEBUG_INFO_PRESENT ||
+    /* A file with the inlined functions has turned up, and the user should learn what is wrong. */
+    bool has_better_reason = known->debug_info == DEBUG_INFO_INLINES_MISSING &&
+                             outer->debug_info != DEBUG_INFO_INLINES_MISSING &&
+                             debug_info_lacks_only_inlines(outer->debug_info);
+    return !known->name || outer->debug_info == DEBUG_INFO_PRESENT || has_better_reason ||
            (name_has_lines(symbol_info) && !known->line);
 }
 

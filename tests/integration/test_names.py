@@ -163,6 +163,28 @@ def test_split_dwarf_has_inlined_frames_or_a_reason(testbed, profctl, record, is
     assert not profctl("tree", "-i", "a.profd", "--process", "dwp").errors
 
 
+@pytest.mark.statistical
+def test_split_dwarf_that_turns_up_later_gives_inlined_frames(profctl, record_here):
+    for folder in ("files", "package", "stale"):
+        Path(folder).mkdir()
+    for level, folder in ("-O1", "stale"), ("-O2", "files"):
+        run("gcc", level, "-gdwarf-4", "-gsplit-dwarf", "-c", LINES)
+        Path("lines.dwo").rename(f"{folder}/lines.dwo")
+    run("gcc", "lines.o", "-o", "split")
+    run("dwp", "-o", "package/split.dwp", "files/lines.dwo")
+    run("objcopy", "--only-keep-debug", "split", "package/any-name")
+    assert "inlined" not in record_here("split").profile.of("split").functions
+
+    def view(folder):
+        return "-i", "a.profd", "--process", "split", "--debug-dir", folder
+
+    assert "belongs to another build" in profctl("tree", *view("stale")).errors
+    for folder in ("files", "package"):
+        assert not profctl("tree", *view(folder)).errors
+        assert profctl.folded("export", *view(folder)).share("caller", "inlined") > margin(0)
+        Path("split").unlink(missing_ok=True)
+
+
 def test_a_program_of_many_split_units_has_the_inlined_frames_of_each(record):
     """There are more files than the daemon keeps for a module, or gives out for one request."""
     count = 70
