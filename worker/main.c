@@ -18,6 +18,7 @@
 #include "worker/elf/part-ranges.h"
 #include "worker/elf/python-file.h"
 #include "worker/jit/jit-reader.h"
+#include "worker/memory/page-comparison.h"
 #include "worker/names/name-reader.h"
 #include "worker/protocol/channel.h"
 #include "worker/protocol/launch.h"
@@ -314,6 +315,31 @@ static void serve_process(struct framing *requests)
            (request = channel_await(SOCKET_FD, requests, NULL)) && request->jit);
 }
 
+static void serve_comparison(struct framing *requests)
+{
+    scoped_fd int file_fd = -1;
+    scoped_fd int memory_fd = -1;
+    Profd__WorkerReply reply = PROFD__WORKER_REPLY__INIT;
+    if (!channel_await(SOCKET_FD, requests, &file_fd) || !channel_send(SOCKET_FD, &reply.base, -1))
+        return;
+    const Profd__WorkerRequest *request = channel_await(SOCKET_FD, requests, &memory_fd);
+    const Profd__WorkerComparison *asked = request ? request->comparison : NULL;
+    if (!asked)
+        return;
+    struct page_comparison comparison = {asked->start, asked->end, asked->probe, asked->offset,
+                                         asked->is_offset_estimated};
+    g_autoptr(GBytes) bits = page_comparison_run(&comparison, memory_fd, file_fd);
+    Profd__WorkerEqualPages pages = PROFD__WORKER_EQUAL_PAGES__INIT;
+    if (bits) {
+        pages.bits.data = (void *)g_bytes_get_data(bits, &pages.bits.len);
+        pages.offset = comparison.offset;
+        reply.equal_pages = &pages;
+    }
+    /* The daemon takes an exit for a crash, so the worker waits to be stopped. */
+    if (channel_send(SOCKET_FD, &reply.base, -1))
+        channel_await(SOCKET_FD, requests, NULL);
+}
+
 /* This reply is encoded in advance, because no memory is left when it is needed. */
 static GByteArray *lacks_memory_reply;
 
@@ -348,8 +374,8 @@ static void install_out_of_memory_handler(void)
 
 int main(int argc, char **argv)
 {
-    const char *const roles[] = {WORKER_ROLE_RULES, WORKER_ROLE_NAMES, WORKER_ROLE_LINES,
-                                 WORKER_ROLE_JIT, NULL};
+    const char *const roles[] = {WORKER_ROLE_RULES, WORKER_ROLE_NAMES,   WORKER_ROLE_LINES,
+                                 WORKER_ROLE_JIT,   WORKER_ROLE_COMPARE, NULL};
     struct ucred parent;
     socklen_t size = sizeof parent;
     bool has_socket = getsockopt(SOCKET_FD, SOL_SOCKET, SO_PEERCRED, &parent, &size) == 0;
@@ -382,6 +408,8 @@ int main(int argc, char **argv)
     };
     if (g_str_equal(role, WORKER_ROLE_JIT))
         serve_process(worker.requests);
+    else if (g_str_equal(role, WORKER_ROLE_COMPARE))
+        serve_comparison(worker.requests);
     else
         while (serve_one(&worker))
             release_pages(&worker);

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "daemon/modules/files/file-table.h"
 #include "daemon/modules/kernel/kernel-code.h"
+#include "daemon/modules/workers/code-comparer.h"
 #include "daemon/modules/workers/worker-client.h"
 #include "daemon/os/timer.h"
 
@@ -17,6 +18,7 @@ struct symbolizer {
     struct kernel_code *kernel;
     struct worker_program *worker_program;
     struct worker_client *workers[NEED_COUNT];
+    struct code_comparer *comparer;
     struct module *vdso; /* both vDSO modules are created on first use */
     struct module *vdso_32_bit;
 
@@ -62,6 +64,13 @@ static int report_progress(sd_event_source *source G_GNUC_UNUSED, uint64_t now_u
     return 0;
 }
 
+static void on_compared(void *context)
+{
+    struct symbolizer *symbolizer = context;
+    if (symbolizer->listener.compared)
+        symbolizer->listener.compared(symbolizer->listener.context);
+}
+
 struct symbolizer *symbolizer_new(sd_event *loop, struct blocking_pool *pool, GError **error)
 {
     scoped(worker_program) program = worker_program_open(error);
@@ -81,6 +90,8 @@ struct symbolizer *symbolizer_new(sd_event *loop, struct blocking_pool *pool, GE
     for (enum need need = 0; need < NEED_COUNT; need++)
         symbolizer->workers[need] = worker_client_new(loop, program, need, &symbolizer->budget);
     symbolizer->worker_program = g_steal_pointer(&program);
+    struct module_services services = symbolizer_services(symbolizer);
+    symbolizer->comparer = code_comparer_new(&services, on_compared, symbolizer);
     symbolizer->progress_timer = timer_new(loop, report_progress, symbolizer);
     memory_budget_measure_daemon(&symbolizer->budget, 0);
     return symbolizer;
@@ -90,6 +101,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 {
     for (enum need need = 0; need < NEED_COUNT; need++)
         worker_client_free(symbolizer->workers[need]);
+    code_comparer_free(symbolizer->comparer);
     worker_program_free(symbolizer->worker_program);
     kernel_code_free(symbolizer->kernel);
     module_set_free(symbolizer->modules);
@@ -140,6 +152,14 @@ struct module *symbolizer_identify_image(struct module *module, const struct fil
                                          uint64_t *offset)
 {
     return is_readable_file(module) ? file_module_identify_image(module, mapper, offset) : module;
+}
+
+bool symbolizer_compare_moved(struct symbolizer *symbolizer, struct moved_code *moved,
+                              struct module *file, const struct identity *identity,
+                              uint64_t address)
+{
+    return is_readable_file(file) &&
+           code_comparer_ask(symbolizer->comparer, moved, file, identity, address);
 }
 
 void symbolizer_recheck_debug_files(struct symbolizer *symbolizer)
@@ -220,7 +240,8 @@ void symbolizer_evict_locations(struct symbolizer *symbolizer)
 
 struct symbolizer_usage symbolizer_usage(const struct symbolizer *symbolizer)
 {
-    struct symbolizer_usage usage = {.workers_memory_bytes = copy_cache_bytes(symbolizer->copies)};
+    struct symbolizer_usage usage = {.workers_cpu_ns = code_comparer_cpu_ns(symbolizer->comparer),
+                                     .workers_memory_bytes = copy_cache_bytes(symbolizer->copies)};
     for (enum need need = 0; need < NEED_COUNT; need++)
         worker_client_add_usage(symbolizer->workers[need], &usage);
     return usage;

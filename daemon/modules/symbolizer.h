@@ -11,6 +11,8 @@
 #include "daemon/modules/module.h"
 #include "daemon/os/blocking-pool.h"
 
+struct moved_code;
+
 struct symbolizer_usage {
     uint64_t workers_cpu_ns;       /* includes workers that have ended */
     uint64_t workers_memory_bytes; /* includes the copies of files that they read */
@@ -31,6 +33,9 @@ struct symbolizer_listener {
     void *context;
     /* A location whose lookup had ended without a name has one now. */
     void (*named)(void *context, const struct location *location);
+    /* Samples that waited for symbolizer_compare_moved() can go on, once the rings have been read:
+     * they tell whether the memory was replaced before it was compared. */
+    void (*compared)(void *context);
 };
 
 /* What a language runtime needs in order to keep modules and workers of its own. */
@@ -66,6 +71,13 @@ struct identification symbolizer_identify(struct module *module, const struct fi
  * returns `module`. */
 struct module *symbolizer_identify_image(struct module *module, const struct file_mapper *mapper,
                                          uint64_t *offset);
+
+/* Call it when a frame at `address` of the process `identity` lies in a page of `moved` that is not
+ * known to be the file's, and may yet be. `file` is the identified module of `moved->file`. Returns
+ * true if the sample should wait for a comparison. */
+bool symbolizer_compare_moved(struct symbolizer *symbolizer, struct moved_code *moved,
+                              struct module *file, const struct identity *identity,
+                              uint64_t address);
 
 /* Makes the samples that follow use every debug file that is there now. */
 void symbolizer_recheck_debug_files(struct symbolizer *symbolizer);

@@ -10,6 +10,7 @@ os_dep = declare_dependency(
     'process-source.c',
     'procfs/maps.c',
     'procfs/mount-info.c',
+    'procfs/neighbours.c',
     'procfs/process.c',
     'procfs/system.c',
     'timer.c',

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/stream/batch.h"
+#include "daemon/process/moved-code.h"
 
 /* How much of each run of stack bytes is searched for addresses, starting at its leaf end. */
 #define SCANNED_MAX_BYTES (64u << 10)
@@ -13,17 +14,20 @@ struct lookup {
     struct unwinding_sample sample;
 };
 
-/* Returns NULL while the mapping's file is still being examined. Converts `offset`, an offset in
- * that file, to one in the module. */
-static struct module *identify(const struct raw_sample *raw, const struct mapping *mapping,
-                               uint64_t *offset)
+static struct file_mapper mapper_of(const struct raw_sample *raw, const struct mapping *mapping)
 {
-    struct file_mapper mapper =
-        file_mapper_of(raw->identity, raw->tid, mapping->start, mapping->end, mapping->mapped_ns);
+    return file_mapper_of(raw->identity, raw->tid, mapping->start, mapping->end,
+                          mapping->mapped_ns);
+}
+
+/* Returns NULL while the mapping's file is still being examined. */
+static struct module *identify(const struct raw_sample *raw, const struct mapping *mapping)
+{
+    struct file_mapper mapper = mapper_of(raw, mapping);
     struct identification found = symbolizer_identify(mapping->module, &mapper);
     if (found.is_final)
         mapping_replace_placeholder(mapping, found.module);
-    return found.module ? symbolizer_identify_image(found.module, &mapper, offset) : NULL;
+    return found.module;
 }
 
 /* Stands for a location in generated code until a runtime has had the chance to name the frame. */
@@ -36,12 +40,9 @@ static bool may_be_plain_code(const struct module *module)
     return g_str_has_suffix(path, ".dll") || g_str_has_prefix(path, "/memfd:");
 }
 
-static struct code find_code(void *context, uint64_t address)
+static struct code find_in_mapping(const struct lookup *lookup, const struct mapping *mapping,
+                                   uint64_t address)
 {
-    const struct lookup *lookup = context;
-    const struct mapping *mapping = mapping_table_find(lookup->raw->mappings, address);
-    if (!mapping)
-        return (struct code){0};
     if (mapping->module->description.kind == MODULE_ANONYMOUS &&
         !lookup->raw->captured.user->is_32_bit)
         return (struct code){&generated_code, unwind_rule_absent(), false};
@@ -49,7 +50,9 @@ static struct code find_code(void *context, uint64_t address)
     struct location *location =
         mapping->module->needs_identifying ? NULL : module_location(mapping->module, offset);
     if (G_UNLIKELY(!location || !location->symbol_info)) {
-        struct module *module = identify(lookup->raw, mapping, &offset);
+        struct module *module = identify(lookup->raw, mapping);
+        struct file_mapper mapper = mapper_of(lookup->raw, mapping);
+        module = module ? symbolizer_identify_image(module, &mapper, &offset) : NULL;
         if (!module)
             return (struct code){.is_module_pending = true};
         location = module_location(module, offset);
@@ -58,6 +61,42 @@ static struct code find_code(void *context, uint64_t address)
                    may_be_plain_code(location->module)))
         return (struct code){location, unwind_rule_absent(), false};
     return (struct code){location, location ? location->rule : NULL, false};
+}
+
+static struct code find_in_moved_code(const struct lookup *lookup, const struct mapping *mapping,
+                                      uint64_t address)
+{
+    const struct raw_sample *raw = lookup->raw;
+    struct moved_code *moved = mapping->moved;
+    /* A file that is ELF stands for itself, unless it is a copy of the other's header too. */
+    struct code own = find_in_mapping(lookup, mapping, address);
+    bool is_elf = mapping->is_file && own.location && own.location->module->is_described;
+    if (!own.location || !own.rule || (is_elf && !(moved->may_have_header && !mapping->offset)))
+        return own;
+
+    if (!moved->is_final && !moved_code_is_equal(moved, address)) {
+        struct module *file = identify(raw, &moved->file);
+        if (!file || symbolizer_compare_moved(runtimes_symbolizer(lookup->runtimes), moved, file,
+                                              raw->identity, address))
+            return (struct code){.is_module_pending = true};
+    }
+    bool has_header = moved->start - moved->file.start + moved->file.offset == 0 &&
+                      moved_code_is_equal(moved, moved->start);
+    bool is_leaf = address == raw->captured.user->registers[REGISTER_IP];
+    return moved_code_is_equal(moved, address) && (!is_elf || has_header) &&
+                   moved_code_holds_for(moved, raw->time_ns, is_leaf)
+               ? find_in_mapping(lookup, &moved->file, address)
+               : own;
+}
+
+static struct code find_code(void *context, uint64_t address)
+{
+    const struct lookup *lookup = context;
+    const struct mapping *mapping = mapping_table_find(lookup->raw->mappings, address);
+    if (!mapping)
+        return (struct code){0};
+    return G_UNLIKELY(mapping->moved) ? find_in_moved_code(lookup, mapping, address)
+                                      : find_in_mapping(lookup, mapping, address);
 }
 
 static enum runtime_step step_runtime(void *context, const struct unwind_rule *rule,
@@ -134,7 +173,7 @@ void location_lookup_identify_ahead(const struct raw_sample *raw)
             memcpy(&word, run->bytes + at, sizeof word);
             const struct mapping *mapping = mapping_table_find(raw->mappings, word);
             if (mapping && mapping->module->is_placeholder)
-                identify(raw, mapping, &(uint64_t){0});
+                identify(raw, mapping);
         }
     }
 }

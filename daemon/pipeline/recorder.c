@@ -196,8 +196,9 @@ struct recorder *recorder_new(sd_event *loop, struct sampler *sampler,
      * kernel event. */
     process_table_scan(layers->processes, clock_boot_ns());
     recorder->control = sampling_control_new(sampler, recorder->pipeline, layers->processes);
-    symbolizer_listen(layers->symbolizer, (struct symbolizer_listener){
-                                              on_lookups_finished, read_soon, recorder, on_named});
+    symbolizer_listen(layers->symbolizer,
+                      (struct symbolizer_listener){on_lookups_finished, read_soon, recorder,
+                                                   on_named, on_proc_read});
     recorder->segment.since_ns = recorder_read_rings(recorder);
     return recorder;
 }

@@ -1,4 +1,5 @@
 /* Applies sideband events and samples to the process table. */
+#include "daemon/process/moved-code.h"
 #include "daemon/process/process-table-private.h"
 
 /* Without BPF: how often the owner of a process is read again while the process is sampled. */
@@ -49,6 +50,10 @@ static struct process_change apply_mapping(struct process_table *table, struct p
     if (!process->watched)
         return (struct process_change){0};
     struct mapping added = process_describe_mapping(process, &table->modules, mapping);
+    const struct mapping *file = moved_code_note_replacement(process->mappings, &added);
+    if (file)
+        process_guess_moved_code(process, &added, mapping->mapping.path, file);
+    process_guess_copied_code(process, &added, process->mappings);
     mapping_table_add(&process->mappings, added);
     process_table_charge(table, process);
     return (struct process_change){EVENT_LOAD, process, added.module};

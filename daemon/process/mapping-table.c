@@ -3,6 +3,7 @@
 #include <glib.h>
 
 #include "common/search.h"
+#include "daemon/process/moved-code.h"
 
 struct mapping_table {
     /* The mappings are disjoint and sorted highest first. The kernel places new mappings at ever
@@ -20,7 +21,16 @@ static struct mapping *at(const struct mapping_table *table, size_t index)
 
 static void mapping_clear(void *pointer)
 {
-    module_unref(((struct mapping *)pointer)->module);
+    struct mapping *mapping = pointer;
+    module_unref(mapping->module);
+    g_clear_pointer(&mapping->moved, moved_code_unref);
+}
+
+static void add_references(const struct mapping *mapping)
+{
+    module_ref(mapping->module);
+    if (mapping->moved)
+        moved_code_ref(mapping->moved);
 }
 
 struct mapping_table *mapping_table_new(void)
@@ -55,7 +65,7 @@ static void unshare_table(struct mapping_table **table)
     *table = mapping_table_new();
     g_array_append_vals((*table)->mappings, shared->mappings->data, shared->mappings->len);
     for (size_t i = 0; i < shared->mappings->len; i++)
-        module_ref(at(shared, i)->module);
+        add_references(at(shared, i));
     if (shared->base)
         (*table)->base = mapping_table_ref(shared->base);
     mapping_table_unref(shared);
@@ -79,7 +89,7 @@ static void split_at(struct mapping_table *table, uint64_t address)
     struct mapping upper = *lower;
     upper.start = lower->end = address;
     upper.offset += address - lower->start;
-    module_ref(upper.module);
+    add_references(&upper);
     g_array_insert_val(table->mappings, index, upper);
 }
 
@@ -135,7 +145,7 @@ static void append_range(struct mapping_table *table, const struct mapping_table
         piece.start = MAX(piece.start, start);
         piece.end = MIN(piece.end, end);
         piece.offset += piece.start - at(from, i)->start;
-        module_ref(piece.module);
+        add_references(&piece);
         g_array_append_val(table->mappings, piece);
     }
 }
@@ -156,7 +166,7 @@ bool mapping_table_merge_base(struct mapping_table **shared)
     for (size_t i = 0; i < table->mappings->len; i++) {
         const struct mapping *own = at(table, i);
         append_range(merged, table->base, own->end, gap_end);
-        module_ref(own->module);
+        add_references(own);
         g_array_append_vals(merged->mappings, own, 1);
         gap_end = own->start;
     }
@@ -189,6 +199,16 @@ bool mapping_table_overlaps_older(const struct mapping_table *table, const struc
         if (at(table, i)->mapped_ns < time_ns)
             return true;
     return table->base != NULL;
+}
+
+const struct mapping *mapping_table_overlapped(const struct mapping_table *table,
+                                               const struct mapping *mapping, size_t *count)
+{
+    size_t first = index_at_or_below(table, mapping->end - 1);
+    *count = 0;
+    while (first + *count < table->mappings->len && at(table, first + *count)->end > mapping->start)
+        ++*count;
+    return *count ? at(table, first) : NULL;
 }
 
 const struct mapping *mapping_table_all(const struct mapping_table *table, size_t *count)

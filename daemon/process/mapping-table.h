@@ -20,13 +20,17 @@ struct mapping {
     struct module *module;
     int64_t mapped_ns;      /* 0 if the mapping was found in /proc */
     bool is_private_memory; /* anonymous and not shared, so a fork copies it */
+    bool is_file;
+    bool is_offset_estimated; /* only in a struct moved_code, until the comparison */
+    uint32_t inode; /* the low bits, which tell a new file from one that is reported again */
+    struct moved_code *moved; /* NULL unless the mapping may be a copy of a file's code */
 };
 
 struct mapping_table *mapping_table_new(void);
 struct mapping_table *mapping_table_ref(struct mapping_table *table);
 void mapping_table_unref(struct mapping_table *table);
 
-/* Adds `mapping`, which replaces whatever it overlaps. Takes ownership of its module reference. */
+/* Adds `mapping`, which replaces whatever it overlaps. Takes ownership of its references. */
 void mapping_table_add(struct mapping_table **table, struct mapping mapping);
 
 /* Gives a pending base to a table that has none. Returns a new reference to the base. */
@@ -49,5 +53,8 @@ const struct mapping *mapping_table_find(const struct mapping_table *table, uint
 /* True if `mapping` overlaps a mapping made before `time_ns`. Always true while there is a base. */
 bool mapping_table_overlaps_older(const struct mapping_table *table, const struct mapping *mapping,
                                   int64_t time_ns);
+/* Returns those of the table's own mappings that `mapping` overlaps. */
+const struct mapping *mapping_table_overlapped(const struct mapping_table *table,
+                                               const struct mapping *mapping, size_t *count);
 /* Returns the table's own mappings, without those of its base. */
 const struct mapping *mapping_table_all(const struct mapping_table *table, size_t *count);

@@ -6,6 +6,7 @@ process_dep = declare_dependency(
     'kernel-events.c',
     'mapping-table.c',
     'maps-requests.c',
+    'moved-code.c',
     'proc-recovery.c',
     'process-table.c',
     'process.c',

@@ -85,6 +85,20 @@ void recover_unknown_code(struct process_table *table, struct process *process,
         request_mappings(table, process, sample->tid);
 }
 
+static struct mapping describe(struct process_table *table, struct process *process,
+                               const struct maps_request *request,
+                               const struct procfs_mapping *read)
+{
+    struct kernel_event event = {
+        .kind = KERNEL_EVENT_MAPPING,
+        .pid = request->query.pid,
+        .tid = request->query.tid,
+        .mapping = {read->path, read->start, read->end, read->offset, read->device, read->inode,
+                    .is_shared = read->is_shared},
+    };
+    return process_describe_mapping(process, &table->modules, &event);
+}
+
 static struct mapping_table *build_base_table(struct process_table *table, struct process *process,
                                               const struct maps_request *request)
 {
@@ -97,15 +111,20 @@ static struct mapping_table *build_base_table(struct process_table *table, struc
         const struct mapping *reported = mapping_table_find(process->mappings, read->start);
         if (reported && reported->end >= read->end)
             continue;
-        struct kernel_event event = {
-            .kind = KERNEL_EVENT_MAPPING,
-            .pid = request->query.pid,
-            .tid = request->query.tid,
-            .mapping = {read->path, read->start, read->end, read->offset, read->device, read->inode,
-                        .is_shared = read->is_shared},
-        };
-        mapping_table_add(&content, process_describe_mapping(process, &table->modules, &event));
+        struct mapping mapping = describe(table, process, request, read);
+        if (read->neighbour) {
+            struct mapping file = describe(table, process, request, read->neighbour);
+            file.is_offset_estimated = true;
+            if (file.is_file)
+                process_guess_moved_code(process, &mapping, read->path, &file);
+            module_unref(file.module);
+        }
+        mapping_table_add(&content, mapping);
     }
+    size_t count;
+    struct mapping *all = (struct mapping *)mapping_table_all(content, &count);
+    for (size_t i = 0; i < count; i++)
+        process_guess_copied_code(process, &all[i], content);
     return content;
 }
 

@@ -2,11 +2,15 @@
 
 #include <string.h>
 
+#include "daemon/process/moved-code.h"
+
 /* The most libraries that are listed for one process. Frames in further files still get names, but
  * no load event is reported for those files. */
 #define LIBRARIES_MAX 4096
 /* The memory that one library takes, without its path. */
 #define LIBRARY_BYTES 80
+/* A program moves its code when it starts, in a few pieces. */
+#define MOVED_CODE_MAX 256
 
 G_STATIC_ASSERT(CAPTURE_NESTED_MAX == NESTED_NAMESPACES_MAX);
 
@@ -36,6 +40,7 @@ struct process *process_fork(const struct process *parent, const struct module_f
     if (copy.parent_code || mapping_table_base(parent->mappings))
         child->inherited_code = modules->for_anonymous(modules->context, &copy);
     child->watched = parent->watched;
+    child->moved_count = parent->moved_count;
     child->exec_id = parent->exec_id;
     child->identity->uid = parent->identity->uid;
     process_set_thread(child, pid, name);
@@ -69,6 +74,7 @@ void process_forget_mappings(struct process *process)
     process->mappings = mapping_table_new();
     g_clear_pointer(&process->inherited_code, module_unref);
     process->exec_id = EXEC_ID_UNKNOWN;
+    process->moved_count = 0;
 }
 
 bool process_add_library(struct process *process, const char *path, int64_t mapped_ns)
@@ -139,6 +145,7 @@ struct mapping process_describe_mapping(struct process *process,
     const struct identity *identity = process->identity;
     struct mapping mapping = {seen->start, seen->end, seen->offset, .mapped_ns = event->time_ns};
 
+    mapping.inode = (uint32_t)seen->inode;
     if (strcmp(seen->path, "[vdso]") == 0) {
         mapping.module = modules->for_vdso(modules->context, seen->end <= UINT32_MAX);
     } else if (is_anonymous(seen)) {
@@ -153,8 +160,25 @@ struct mapping process_describe_mapping(struct process *process,
         mapping.is_private_memory = !seen->is_shared;
     } else {
         mapping.module = modules->for_file(modules->context, identity, event);
+        mapping.is_file = true;
     }
     return mapping;
+}
+
+void process_guess_moved_code(struct process *process, struct mapping *mapping, const char *path,
+                              const struct mapping *file)
+{
+    if (process->moved_count < MOVED_CODE_MAX)
+        mapping->moved = moved_code_new(mapping, path, file);
+    process->moved_count += mapping->moved != NULL;
+}
+
+void process_guess_copied_code(struct process *process, struct mapping *mapping,
+                               const struct mapping_table *table)
+{
+    struct mapping file;
+    if (!mapping->moved && process->moved_count && moved_code_may_be_copied(table, mapping, &file))
+        process_guess_moved_code(process, mapping, "", &file);
 }
 
 void process_rename(struct process *process, const char *name, int64_t time_ns)

@@ -31,6 +31,7 @@ struct process {
     int64_t next_maps_read_ns; /* the earliest time to read its mappings again */
     uint32_t recovered_gap;    /* the number of the last sideband gap that it has recovered from */
     int32_t exec_id;           /* identifies the program that `mappings` belong to */
+    unsigned moved_count;      /* the guesses at moved code since its exec */
     bool owner_known;          /* its owner has been seen since its fork or exec */
     bool lacks_mappings;       /* its mappings could not be read, or were dropped */
     bool watched;              /* the table keeps its mappings */
@@ -67,6 +68,12 @@ void process_exec(struct process *process, const char *name, int64_t time_ns);
 struct mapping process_describe_mapping(struct process *process,
                                         const struct module_factory *modules,
                                         const struct kernel_event *event);
+/* Notes that `mapping`, whose path is `path`, may be a copy of the code of `file`. */
+void process_guess_moved_code(struct process *process, struct mapping *mapping, const char *path,
+                              const struct mapping *file);
+/* Like process_guess_moved_code(), if `mapping` may be a second copy of moved code in `table`. */
+void process_guess_copied_code(struct process *process, struct mapping *mapping,
+                               const struct mapping_table *table);
 
 void process_rename(struct process *process, const char *name, int64_t time_ns);
 /* Copies the owner and the nested ids from `task`. A NULL `cgroup` leaves the cgroup unchanged. */

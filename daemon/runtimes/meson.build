@@ -7,7 +7,6 @@ runtimes_dep = declare_dependency(
     'jit/jit-process.c',
     'jit/jit-runtime.c',
     'jit/jit-workers.c',
-    'jit/memory-file.c',
     'jit/other-step.c',
     'jit/site-table.c',
     'jit/site.c',

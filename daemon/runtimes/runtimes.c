@@ -57,6 +57,11 @@ void runtimes_free(struct runtimes *runtimes)
     g_free(runtimes);
 }
 
+struct symbolizer *runtimes_symbolizer(const struct runtimes *runtimes)
+{
+    return runtimes->symbolizer;
+}
+
 static struct module *for_file(void *context, const struct identity *identity,
                                const struct kernel_event *event)
 {

@@ -15,6 +15,7 @@ void runtimes_free(struct runtimes *runtimes);
 
 /* Returns the factory with which the process table creates modules. Runtimes create the modules of
  * generated code, and the symbolizer creates the others. */
+struct symbolizer *runtimes_symbolizer(const struct runtimes *runtimes);
 struct module_factory runtimes_module_factory(struct runtimes *runtimes);
 
 void runtimes_receive(const struct runtimes *runtimes, const struct kernel_event *event);

@@ -63,8 +63,8 @@ directory. *systemctl cat profd* gives the reason for each capability. These cap
 so the sandbox limits the damage from bugs, but would not contain a compromised daemon. That is why
 programs' files are parsed by separate worker processes, which run as user 65534, with no capabilities
 and under a narrow system call filter. A process that generates code, such as Java or Node, gets a
-worker of its own, which can read that process's memory and nothing else. A process that is not
-dumpable gets none.
+worker of its own, which can read that process's memory and nothing else. Another compares code that a
+process has moved to huge pages with its file. A process that is not dumpable gets neither.
 
 # MOUNTS AND MEMORY
 

@@ -109,3 +109,20 @@ def test_churned_functions_have_no_wrong_name(testbed, profctl, spawn, node, del
     hosted = named.through("host").where(
         lambda sample: any(frame.is_inlined for frame in script_frames(sample)))
     assert hosted.count > margin(30, samples)
+
+
+@pytest.mark.parametrize("daemon_starts", ["first", "later"])
+def test_a_node_that_moves_its_code_to_large_pages(testbed, profctl, spawn, node, daemon_starts):
+    """Node leaves its code in place if the kernel has no transparent huge pages."""
+    if daemon_starts == "first":
+        testbed.start_daemon("--frequency", FREQUENCY)
+    program = spawn(node, "--use-largepages=silent", SCRIPTS / "closures.cjs", 0.3)
+    if daemon_starts == "later":
+        wait_until(lambda: cpu_seconds(program.pid) > 0.25, "Node to compile its first functions")
+        program.send_signal(signal.SIGSTOP)
+        testbed.start_daemon("--frequency", FREQUENCY)
+        program.send_signal(signal.SIGCONT)
+    truth = ErrorStacks(program.finish().output)
+    covered = truth.assert_agree(profctl.pprof("dump", "--show-runtime"))
+    assert covered.count > margin(450, covered)
+    assert covered.through("[anonymous]").count < margin(0.02 * covered.count)

@@ -1,3 +1,4 @@
 memory_dep = declare_dependency(
-  link_with: static_library('process-memory', 'process-memory.c', dependencies: common_dep),
+  link_with: static_library('process-memory', 'page-comparison.c', 'process-memory.c',
+    dependencies: common_dep),
   dependencies: common_dep)

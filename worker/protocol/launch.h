@@ -9,10 +9,11 @@
 
 #include "common/scoped.h"
 
-#define WORKER_ROLE_RULES "rules" /* unwind rules */
-#define WORKER_ROLE_NAMES "names" /* function names, from symbol tables */
-#define WORKER_ROLE_LINES "lines" /* function names, lines and inlined frames, from DWARF too */
-#define WORKER_ROLE_JIT "jit"     /* rules and names of one process's generated code */
+#define WORKER_ROLE_RULES "rules"     /* unwind rules */
+#define WORKER_ROLE_NAMES "names"     /* function names, from symbol tables */
+#define WORKER_ROLE_LINES "lines"     /* function names, lines and inlined frames, from DWARF too */
+#define WORKER_ROLE_JIT "jit"         /* rules and names of one process's generated code */
+#define WORKER_ROLE_COMPARE "compare" /* whether one process's memory holds one file's bytes */
 /* With this as its only argument, the worker writes its version to the socket and exits. */
 #define WORKER_VERSION_QUERY "version"
 

@@ -13,6 +13,7 @@
 
 /* The start time's index in /proc/PID/stat, counted from the field after the name. */
 #define STAT_START_FIELD 19
+#define STAT_CODE_FIELD 23
 /* The kernel allows 32 levels of PID namespaces below the initial one. */
 #define NAMESPACE_LEVELS_MAX 33
 
@@ -174,11 +175,15 @@ bool procfs_read_origin(uint32_t pid, uint32_t nesting, struct procfs_origin *or
     const char *name_end = text ? strrchr(text, ')') : NULL;
     if (!name_end || !name_end[1])
         return false;
-    g_auto(GStrv) fields = g_strsplit(name_end + 2, " ", STAT_START_FIELD + 2);
+    g_auto(GStrv) fields = g_strsplit(name_end + 2, " ", STAT_CODE_FIELD + 3);
     if (g_strv_length(fields) <= STAT_START_FIELD)
         return false;
     origin->start_ns = (int64_t)(g_ascii_strtoull(fields[STAT_START_FIELD], NULL, 10) *
                                  (NS_PER_S / sysconf(_SC_CLK_TCK)));
+    if (g_strv_length(fields) > STAT_CODE_FIELD + 1) {
+        origin->code_start = g_ascii_strtoull(fields[STAT_CODE_FIELD], NULL, 10);
+        origin->code_end = g_ascii_strtoull(fields[STAT_CODE_FIELD + 1], NULL, 10);
+    }
     return true;
 }
 

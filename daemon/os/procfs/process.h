@@ -49,6 +49,8 @@ struct procfs_origin {
      * read. */
     uint32_t namespaces[PROCFS_NESTED_MAX];
     uint32_t innermost_namespace;
+    uint64_t code_start; /* the addresses of its program's code, which only an exec changes */
+    uint64_t code_end;
 };
 
 struct procfs_thread {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "daemon/modules/symbolizer.h"
-#include "daemon/runtimes/jit/memory-file.h"
+#include "daemon/modules/workers/memory-file.h"
 #include "proto/jit.pb-c.h"
 
 #define JIT_WORKERS_MAX 24

@@ -6,6 +6,7 @@
 #include "daemon/modules/kernel/kernel-symbols.h"
 #include "daemon/os/procfs/maps.h"
 #include "daemon/os/procfs/mount-info.h"
+#include "daemon/os/procfs/neighbours.h"
 #include "daemon/os/procfs/process.h"
 #include "daemon/runtimes/perf-map/perf-map.h"
 #include "tests/fuzz/support/target.h"
@@ -73,6 +74,28 @@ static void check_kernel_symbols(struct input input)
         struct kernel_symbol symbol;
         if (kernel_symbols_find(symbols, address, &symbol))
             g_assert_true(*symbol.name && address - symbol.start < symbol.size);
+    }
+}
+
+/* The neighbour that is found for a mapping must be the data of another file. */
+static void check_neighbours(struct input input)
+{
+    g_autofree char *text = input_text(input);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    g_autoptr(GArray) code = g_array_new(FALSE, FALSE, sizeof(struct procfs_mapping));
+    struct neighbour_search *search = neighbour_search_new(code);
+    struct procfs_mapping mapping;
+    for (char **line = lines; *line && procfs_parse_mapping(*line, &mapping); line++) {
+        if (mapping.is_executable)
+            g_array_append_val(code, mapping);
+        neighbour_search_add(search, &mapping);
+    }
+    neighbour_search_free(search);
+    for (guint i = 0; i < code->len; i++) {
+        mapping = g_array_index(code, struct procfs_mapping, i);
+        g_autofree struct procfs_mapping *found = mapping.neighbour;
+        g_autofree char *path = found ? found->path : NULL;
+        g_assert_true(!found || (path && !found->is_executable && found->inode != mapping.inode));
     }
 }
 
@@ -149,6 +172,8 @@ static const struct {
                    "retention = 1h30m\nmax_size = 1.5GiB\nno-bpf = yes\n; state-dir = /a\n"},
     {check_segment_name, "0000000001_0123456789abcdef0123456789abcdef_17_3_4_-2_5_ended.profd"},
     {check_mount, "7 1 0:50 /a /usr rw - overlay none rw,lowerdir=/b\\040c:d::/e,upperdir=/f\n"},
+    {check_neighbours, "1000-2000 r--p 0 08:01 42 /a\n2000-3000 r-xp 0 00:00 0 \n"
+                       "3000-4000 rw-p 2000 08:01 42 /a\n"},
 };
 
 static void run(struct input input)

@@ -1,4 +1,4 @@
-#include "daemon/runtimes/jit/memory-file.h"
+#include "daemon/modules/workers/memory-file.h"
 
 #include <fcntl.h>
 #include <string.h>
