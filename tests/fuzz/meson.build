@@ -15,6 +15,8 @@ foreach name, flags : {
   'compressed': [shared, '-g1', '-gz', without_eh_frame],
   'stripped': [shared, '-s', '-fcf-protection', '-DLINKS'],
   'bare': [shared, '-s', without_eh_frame],
+  'retpolines': [shared, '-s', '-mindirect-branch=thunk', '-mfunction-return=thunk',
+                 '-fcf-protection=none', '-fuse-ld=lld', '-Wl,-z,retpolineplt'],
   'go': ['-static', '-s', '-Wl,--entry=0'],
   'go-pie': ['-static-pie', '-s', '-Wl,--entry=0'],
 }

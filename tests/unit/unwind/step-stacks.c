@@ -21,6 +21,10 @@
 #define IDLE_STEPS_MAX 200
 #define CALL_MAX_BYTES 8
 #define SYSCALL 0x050f
+#define PAUSE 0x90f3
+#define RETURN 0xc3
+#define JUMP 0xe9
+#define JUMP_BYTES 5
 
 struct call {
     uint64_t cfa;
@@ -99,6 +103,15 @@ static void check(struct stepper *stepper, pid_t tid, char **maps)
                ip - start + g_ascii_strtoull(strchr(line, ' ') + strlen(" r-xp "), NULL, 16));
 }
 
+/* A retpoline's call is never returned to. What follows it is a pause, or a jump to one. */
+static bool is_speculation_trap(pid_t tid, uint64_t address)
+{
+    uint64_t code = peek(tid, address);
+    if ((uint8_t)code == JUMP)
+        code = peek(tid, address + JUMP_BYTES + (int32_t)(code >> 8));
+    return (uint16_t)code == PAUSE;
+}
+
 static void follow_calls(GArray *shadow, pid_t tid, const struct user_regs_struct *before,
                          const struct user_regs_struct *after)
 {
@@ -107,7 +120,11 @@ static void follow_calls(GArray *shadow, pid_t tid, const struct user_regs_struc
     if (!shadow->len || after->rsp != before->rsp - sizeof(uint64_t))
         return;
     struct call call = {before->rsp, peek(tid, after->rsp)};
-    if (call.return_address - before->rip <= CALL_MAX_BYTES && after->rip != call.return_address)
+    bool is_call = call.return_address - before->rip - 1 < CALL_MAX_BYTES &&
+                   after->rip != call.return_address &&
+                   !is_speculation_trap(tid, call.return_address);
+    /* Code that has popped its return address pushes it back just before it returns. */
+    if (is_call || (uint8_t)peek(tid, after->rip) == RETURN)
         g_array_append_val(shadow, call);
 }
 
