@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "client/model/code-segments.h"
 #include "client/model/function-identity.h"
 #include "client/model/module-labels.h"
 #include "client/model/runtimes.h"
 #include "common/stream/intern-table.h"
-#include "worker/protocol/file-part.h"
 
 struct expansion {
     struct frame *frames;
@@ -213,21 +213,6 @@ static uint32_t add_unnamed(struct frame_table *table, uint32_t module_id, uint6
     return add_copy(table, function);
 }
 
-/* Returns the address that objdump and addr2line use, or `offset` if the profile does not say. */
-static uint64_t address_at(const struct dictionary *dictionary, const struct module_entry *module,
-                           uint64_t offset)
-{
-    const char *text = dictionary_string(dictionary, module->segments);
-    for (unsigned count = 0; count < CODE_SEGMENTS_MAX && *text; count++) {
-        uint64_t fields[3]; /* a segment's offset, size and address */
-        for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-            fields[i] = g_ascii_strtoull(text + (*text == ','), (char **)&text, 16);
-        if (offset - fields[0] < fields[1])
-            return offset - fields[0] + fields[2];
-    }
-    return offset;
-}
-
 static uint32_t function_at(struct frame_table *table, const struct frame *frame)
 {
     uint32_t id = frame->source.function;
@@ -243,10 +228,13 @@ static uint32_t function_at(struct frame_table *table, const struct frame *frame
      * can look up. Other code is named by its module alone, because naming generated code by
      * address would split one function into hundreds. */
     const struct location_entry *location = dictionary_location(table->dictionary, frame->location);
-    const struct module_entry *module = dictionary_module(table->dictionary, location->module);
-    return add_unnamed(
-        table, location->module,
-        module->kind == MODULE_FILE ? address_at(table->dictionary, module, location->offset) : 0);
+    if (dictionary_module(table->dictionary, location->module)->kind != MODULE_FILE)
+        return add_unnamed(table, location->module, 0);
+    struct address_map map = address_map_stated(table->dictionary, location->module);
+    uint64_t address;
+    return add_unnamed(table, location->module,
+                       address_map_find(&map, location->offset, &address) ? address
+                                                                          : location->offset);
 }
 
 static uint32_t module_of(const struct dictionary *dictionary, const struct frame *frame)

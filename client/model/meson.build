@@ -1,5 +1,6 @@
 client_sources += files(
   'event-search.c',
+  'code-segments.c',
   'frames.c',
   'function-identity.c',
   'identity-builds.c',
