@@ -18,6 +18,7 @@
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 
+#include "client/files/fuse-mounts.h"
 #include "client/files/script-root.h"
 #include "common/clock.h"
 #include "common/error.h"
@@ -35,6 +36,7 @@ struct job {
     size_t max_bytes;
     GArray *processes;
     uint64_t file_id;
+    GHashTable *avoided_mounts;
     bool only_opens;
     GAsyncQueue *done;
     int fd;
@@ -227,6 +229,8 @@ static bool is_ordinary_file(int fd, const struct stat *status)
 
 static bool open_file(struct job *job)
 {
+    if (job->avoided_mounts && fuse_mounts_are_entered(job->avoided_mounts, job->path))
+        return error_set(&job->error, ERROR_FAILED, "it is on a FUSE mount, which could hang");
     scoped_fd int path_fd = job->processes ? open_in_script_root(job, &job->status)
                                            : open_in_own_root(job, &job->status);
     if (path_fd < 0)
@@ -271,6 +275,7 @@ static void job_clear(void *data)
     g_free(job->beneath);
     g_array_unref(job->readers);
     g_clear_pointer(&job->processes, g_array_unref);
+    g_clear_pointer(&job->avoided_mounts, g_hash_table_unref);
     g_async_queue_unref(job->done);
     fd_close(&job->fd);
     g_clear_pointer(&job->content, g_bytes_unref);
@@ -315,6 +320,8 @@ static struct job *run(const struct guarded_read *request, bool only_opens, GErr
     job->max_bytes = request->max_bytes;
     job->processes = request->processes ? g_array_copy(request->processes) : NULL;
     job->file_id = request->file_id;
+    job->avoided_mounts =
+        request->avoided_mounts ? g_hash_table_ref(request->avoided_mounts) : NULL;
     job->only_opens = only_opens;
     job->done = g_async_queue_new();
     job->fd = -1;

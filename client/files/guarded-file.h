@@ -17,6 +17,7 @@ struct guarded_read {
      * never outside the folder that script_root_open() finds with these two. */
     GArray *processes;
     uint64_t file_id;
+    GHashTable *avoided_mounts; /* from fuse_mounts_list(), or NULL */
 };
 
 struct file_times {

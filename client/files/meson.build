@@ -1,4 +1,5 @@
 client_sources += files(
+  'fuse-mounts.c',
   'guarded-file.c',
   'readers.c',
   'script-root.c',

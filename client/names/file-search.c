@@ -142,8 +142,10 @@ static int open_guarded(const struct file_search *search, const struct candidate
     }
     g_autoptr(GArray) readers = readers_list(search->profile, search->module, search->runner_uids,
                                              candidate->folder != NULL);
-    struct guarded_read request = {
-        .path = candidate->path, .beneath = candidate->folder, .readers = readers};
+    struct guarded_read request = {.path = candidate->path,
+                                   .beneath = candidate->folder,
+                                   .readers = readers,
+                                   .avoided_mounts = is_users_choice ? NULL : search->fuse_mounts};
     g_autoptr(GError) cause = NULL;
     scoped_fd int fd = guarded_file_open(&request, status, &cause);
     if (fd < 0) {

@@ -32,6 +32,7 @@ struct file_search {
     const GArray *runner_uids;
     const struct folder_index *folders;
     struct downloads *downloads; /* NULL without servers */
+    GHashTable *fuse_mounts;     /* only a --debug-dir may be on one */
     /* Set once a file system has hung. Then only files under a --debug-dir and downloads are tried.
      */
     bool *is_stuck;

@@ -1,5 +1,6 @@
 #include "client/names/namer.h"
 
+#include "client/files/fuse-mounts.h"
 #include "client/names/module-naming.h"
 #include "client/present/format.h"
 #include "common/clock.h"
@@ -25,6 +26,7 @@ struct namer {
     struct source_table *sources;
     struct downloads *downloads; /* NULL without servers */
     struct folder_index *folders;
+    GHashTable *fuse_mounts;
     int64_t forget_at_ns;
     bool is_stuck;
     bool is_downloading;
@@ -56,6 +58,7 @@ void namer_free(struct namer *namer)
 {
     source_table_free(namer->sources);
     g_clear_pointer(&namer->folders, folder_index_free);
+    g_clear_pointer(&namer->fuse_mounts, g_hash_table_unref);
     g_clear_pointer(&namer->downloads, downloads_free);
     cache_folder_free(namer->context.cache);
     worker_starter_clear(&namer->starter);
@@ -142,6 +145,8 @@ static void forget_if_due(struct namer *namer)
         return;
     namer->forget_at_ns = clock_boot_ns() + MEMORY_NS;
     namer->is_stuck = false;
+    g_clear_pointer(&namer->fuse_mounts, g_hash_table_unref);
+    namer->fuse_mounts = fuse_mounts_list();
     source_table_clear(namer->sources);
     g_clear_pointer(&namer->folders, folder_index_free);
     namer->folders = folder_index_new(namer->debug_dirs);
@@ -187,8 +192,9 @@ static void finish(struct namer *namer, bool is_unfinished)
 static struct file_search search_for(struct namer *namer, const struct profile *profile,
                                      uint32_t module, const GArray *runner_uids)
 {
-    return (struct file_search){profile,        module,           runner_uids,
-                                namer->folders, namer->downloads, &namer->is_stuck};
+    return (struct file_search){profile,         module,           runner_uids,
+                                namer->folders,  namer->downloads, namer->fuse_mounts,
+                                &namer->is_stuck};
 }
 
 static void warn_of_problems(struct namer *namer, const GPtrArray *problems)

@@ -6,8 +6,12 @@ that is left in the namespace.
 """
 
 import contextlib
+import ctypes
+import fcntl
 import os
 import signal
+import socket
+import struct
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -16,6 +20,8 @@ from typing import NoReturn
 
 MARK = "PROFD_TEST_NAMESPACE"
 UNSHARE = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
+CLONE_NEWNET = 0x40000000
+SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 
 
 def is_private() -> bool:
@@ -36,6 +42,20 @@ def bind_mount(source: Path, target: str) -> Iterator[None]:
         yield
     finally:
         subprocess.run(["umount", "--lazy", target], check=True)
+
+
+@contextlib.contextmanager
+def private_network() -> Iterator[None]:
+    """Gives this thread, and what it starts, a network that has only a loopback of its own."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    with open("/proc/thread-self/ns/net") as earlier:
+        assert libc.unshare(CLONE_NEWNET) == 0, os.strerror(ctypes.get_errno())
+        try:
+            with socket.socket() as probe:
+                fcntl.ioctl(probe, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+            yield
+        finally:
+            assert libc.setns(earlier.fileno(), CLONE_NEWNET) == 0
 
 
 def run_as_init(command: list[str]) -> int:
