@@ -1,13 +1,14 @@
 """Go's stacks, through each place where its runtime leaves a goroutine's stack."""
 
-import subprocess
+import re
+import struct
 from pathlib import Path
 
 import pytest
 
 from harness.margins import margin
 from harness.mounts import install_large, mounted
-from harness.names import resolve, run, symbols
+from harness.names import DebugInfo, resolve, run, symbols
 from harness.programs import SOURCES
 from harness.true_stacks import assert_true_roots
 
@@ -18,17 +19,9 @@ SCHEDULER_ROOTS = {"runtime.mcall", "runtime.morestack"}
 
 
 @pytest.fixture
-def go_build(testbed, monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("GOCACHE", str(tmp_path_factory.getbasetemp() / "go"))
-
-    def go_build(source, *flags):
-        program = testbed.folder / "program"
-        folder, target = (source, ".") if source.is_dir() else (source.parent, source.name)
-        subprocess.run(["go", "build", "-buildvcs=false", *flags, "-o", program, target],
-                       cwd=folder, check=True)
-        return program
-
-    return go_build
+def go_build(testbed, go, tmp_path_factory):
+    cache = tmp_path_factory.getbasetemp() / "go"
+    return lambda source, *flags: go.build(source, testbed.folder / "program", cache, *flags)
 
 
 def assert_true_go_roots(profile):
@@ -101,6 +94,62 @@ def test_a_stripped_program_has_the_lines_and_inlines_of_its_dwarf(go_build):
     marked = {line.split("// ")[-1]: n for n, line in enumerate(source.read_text().split("\n"), 1)}
     assert [("main.compute", str(source), marked["compute"]),
             ("main.mix", str(source), marked["mix"])] in without
+
+
+def inlined_frames(program, addresses):
+    return [[(frame.name, frame.line, frame.debug_info) for frame in frames]
+            for frames in resolve(program, addresses)]
+
+
+@pytest.mark.statistical
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_pointers_that_only_relocations_set(daemon, profctl, go_build, linker):
+    """lld leaves them at zero in the file. With -w, only the C code may have DWARF."""
+    program = go_build(FOLDER / "goroutines.go", "-buildmode=pie",
+                       f"-ldflags=-w -linkmode=external -extldflags=-fuse-ld={linker}")
+    code = symbols(program)["main.compute"]
+    run("objcopy", "--strip-all", program, "stripped")
+    for each in program, Path("stripped"):
+        assert ["main.compute", "main.mix"] in [[f.name for f in fs] for fs in resolve(each, code)]
+    if linker == "lld":
+        profile = profctl.folded("record", "--", "./stripped").of("stripped")
+        assert_true_go_roots(profile)
+        assert profile.whole_share > margin(0.93)
+        assert profile.through("main.repeat", "main.compute", "main.mix").seconds > margin(0)
+
+
+def test_another_layout_of_moduledata_is_read_or_reported(go_build):
+    """Go 1.27 has three more fields before the pointer to the inlined calls."""
+    program = go_build(FOLDER / "goroutines.go", "-ldflags=-w")
+    code = symbols(program)["main.compute"]
+    whole = inlined_frames(program, code)
+    assert any(frames[1:] for frames in whole)
+
+    listed = {line.split()[-1]: line.split()[0] for line in run("nm", program).splitlines()}
+    module, calls, table = (
+        int(listed.get(name) or listed[name.replace(":", ".")], 16)
+        for name in ("runtime.firstmoduledata", "go:func.*", "runtime.pclntab"))
+    image = program.read_bytes()
+    [(offset, start)] = re.findall(r"LOAD +(\w+) (\w+)", run("readelf", "-lW", program))[:1]
+    module, table = (address - int(start, 16) + int(offset, 16) for address in (module, table))
+    field = image.index(struct.pack("Q", calls), module, module + 512)
+
+    def changed(name, *edits):
+        copy = bytearray(image)
+        for position, data in edits:
+            copy[position:position + len(data)] = data
+        Path(name).write_bytes(copy)
+        Path(name).chmod(0o755)
+        return Path(name)
+
+    moved = changed("moved", (field, struct.pack("4Q", 0, 0, 0, calls)))
+    assert inlined_frames(moved, code) == whole
+    for wrong in 0, calls + 4, calls + 16, calls - 4096:
+        answers = inlined_frames(changed("lost", (field, struct.pack("Q", wrong))), code)
+        assert answers == [[("main.compute", frames[-1][1], DebugInfo.INLINES_UNKNOWN_GO)]
+                           for frames in whole]
+    answers = inlined_frames(changed("future", (table, b"\xf2")), code)
+    assert {frame for [frame] in answers} == {("main.compute", 0, DebugInfo.UNREADABLE)}
 
 
 @pytest.mark.statistical
