@@ -59,8 +59,9 @@ static char *decode_fortran(char *stem)
 static char *decode_ada(char *stem)
 {
     drop_number(stem, '.');
-    /* libiberty has room for one attribute such as "SO", which it expands to "'Output". */
-    if (strchr(stem, 'S') == strrchr(stem, 'S')) {
+    /* libiberty has room for one code such as "SO" or "DF", which are "'Output" and ".Finalize". */
+    const char *code = strpbrk(stem, "SD");
+    if (!code || !strpbrk(code + 1, "SD")) {
         g_autofree char *name = ada_demangle(stem, DMGL_NO_OPTS);
         if (name && *name != '<')
             return g_steal_pointer(&name);

@@ -35,7 +35,8 @@ static void test_ada(void)
                  {"cart__Oadd", "cart.\"+\""}, {"cart___elabb", "cart'Elab_Body"},
                  {"cart__clerkTB", "cart.clerkTB"}, {"cart__itemSO", "cart.item'Output"},
                  {"aSO__bSO__cSO__dSO__eSO", "aSO.bSO.cSO.dSO.eSO"},
-                 {"ada__text_io__put_line__2", "ada.text_io.put_line"}, {"Exported"}, {""});
+                 {"ada__text_io__put_line__2", "ada.text_io.put_line"}, {"aSO__bDF", "aSO.bDF"},
+                 {"Exported"}, {""});
 }
 
 static void test_ocaml(void)
