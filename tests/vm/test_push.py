@@ -17,7 +17,10 @@ END
         /usr/local/bin/take-push
     echo s3cret | install --mode 640 --group profd-push /dev/stdin /etc/profd-push.token
     echo URL=http://localhost:4040 >/etc/profd-push.conf
-    echo OPTIONS=--interval 2s --unit shop --token-file /etc/profd-push.token >>/etc/profd-push.conf
+    mkdir -p /opt/debug
+    cp /usr/local/bin/spin /opt/debug
+    echo OPTIONS=--interval 2s --unit shop --token-file /etc/profd-push.token \
+        --debug-dir /opt/debug >>/etc/profd-push.conf
 """
 
 
@@ -36,3 +39,7 @@ def test_pushes_other_users_units_once_it_is_started(vm):
     assert "Bearer s3cret" in pushed and "service_name shop " in pushed
     journal = vm.run("journalctl --sync; journalctl --unit profd-push").output
     assert "Pushed" in journal and "Failed with result" not in journal and "s3cret" not in journal
+
+    # A worker has entered its own sandbox inside the service's, and has read the build-id.
+    assert "worker" not in journal and "crashed" not in journal
+    assert vm.run("grep -rlE '[0-9a-f]{40}' /var/cache/profd-push/profd").output
