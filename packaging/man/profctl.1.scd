@@ -71,9 +71,10 @@ A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, a
 
 *source* _FUNCTION_ [*--asm*] [*--source-path* _DIR_]
 	Show a function's source. Each line has its self time, and its total time including inlined and
-	called code. *--asm* adds the instructions, if the binary still has the build-id that ran.
-	profctl looks for source in the saved profile, then under each _DIR_, then at the path from which
-	it was compiled. It looks for binaries under _DIR_ too. For Python, Java and JavaScript, see
+	called code. *--asm* adds the instructions, from a binary with the build-id that ran: see
+	*STRIPPED PROGRAMS*. profctl looks for source in the saved profile, then under each _DIR_, then at
+	the path from which it was compiled. If that file is missing or newer than the binary, it asks the
+	debuginfod servers. It looks for binaries under _DIR_ too. For Python, Java and JavaScript, see
 	*SCRIPTS*.
 
 *timeline* [*--threads*] [*--totals*]
@@ -161,7 +162,7 @@ Arrows, *j*, *k*, *Page Up*, *Page Down*, *Home*, *End*
 The filters that you set with *f*, *h*, *c*, *z* and *r* are saved in a view file: _FILE_.view beside a
 profile, or else _~/.local/state/profd/top.view_ (under *XDG_STATE_HOME*, if that is set). *top*
 applies the file when it starts, and any other command accepts it with *--view*. *top* ignores times
-in the file, and drops comments when it rewrites the file. Selected ranges, picked threads and filters
+and *debug-dir* in the file, and drops comments when it rewrites the file. Selected ranges, picked threads and filters
 from the command line are not saved.
 
 # COMPARING PROFILES
@@ -244,6 +245,10 @@ from the command line are not saved.
 *--cursor* _FILE_
 	Use this cursor file. By default, _~/.local/state/profd_ has a cursor file for each combination of
 	endpoint, tenant, socket and filters.
+
+*--debuginfod* _URLS_
+	Download debug files from these servers, with spaces between them. *push* ignores
+	*DEBUGINFOD_URLS*.
 
 *--once*
 	Exit when history up to now has been sent. The exit status is 1 if the server refused any profile,
@@ -433,6 +438,27 @@ must match any of its values. If different filters are given, a sample must pass
 	Leave out inlined frames. Their time counts as that of the function that holds them, at the line of
 	the call. A _.profd_ file keeps them.
 
+*--debug-dir* _DIR_
+	Also look for binaries and debug files in and under _DIR_: see *STRIPPED PROGRAMS*. It may be
+	repeated.
+
+# STRIPPED PROGRAMS
+
+Every command that shows or writes functions first improves the profile's names. For code that lacks
+lines, it looks for a file with the same build-id: at the program's own path, in _/usr/lib/debug_, under
+each *--debug-dir*, and on the servers in *DEBUGINFOD_URLS*. That gives functions, lines and inlined
+frames, to history and to saved profiles, and whatever is saved or pushed carries them. A module without a
+build-id is never renamed. A file of another build, a damaged file and a failing server each cost a warning.
+
+A file is read only if the program's owner and the users who ran it could read it too. For a saved profile,
+anyone must be able to read it, unless it is under *--debug-dir*.
+
+Downloads go busiest module first, and Ctrl-C skips them. The answer waits 10 s for them at most. The
+download that is then under way goes on in the background, as *profd-fetch*, for the next command. The
+kernel's debug file comes last, and only if a quarter of the time is in the kernel.
+
+If a tenth of the time is in code without names, a warning lists the modules and says how to get them.
+
 # SCRIPTS
 
 A Python function is a frame like any other, among the native frames. Its name is the qualified name,
@@ -560,7 +586,7 @@ hide = main;load_config  # a comment
 highlight = ngx_http_*=red
 ```
 
-Each key is the name of a filter option, and may be repeated like the option. *include-suspended*,
+Each key is the name of a filter option or *debug-dir*, and may be repeated like the option. *include-suspended*,
 *show-runtime* and *no-inline* take true or false. Times are saved as typed, so 10s always means the
 last ten seconds. A value in double quotes may contain C escapes. An unknown key is an error.
 
@@ -605,6 +631,13 @@ us, ms, s, m, h, d, w, month and y. 1:30:00 and PT1H30M work too, and a number w
 
 *PROFD_SOCKET*
 	The daemon's socket. The default is _/run/profd/socket_. *--socket* overrides this variable.
+
+*DEBUGINFOD_URLS*
+	Servers of debug files and source, with spaces between them. Without it, nothing is downloaded. The
+	other variables of *debuginfod-client-config*(7) apply too.
+
+*XDG_CACHE_HOME*
+	Names are cached in its folder _profd_, by default _~/.cache/profd_. It may be deleted at any time.
 
 *NO_COLOR*
 	Turns colour off.

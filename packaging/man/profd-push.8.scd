@@ -26,6 +26,9 @@ _/etc/profd-push.conf_
 _/var/lib/profd-push/cursor_
 	The time up to which the service has sent history.
 
+_/var/cache/profd-push_
+	Cached names, and the files that *--debuginfod* has downloaded.
+
 # SEE ALSO
 
 *profctl*(1), *profd*(8)

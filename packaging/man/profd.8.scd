@@ -74,9 +74,7 @@ fail only during such a copy, or while it reads a program that is too large to c
 
 The daemon, its workers and those copies share 256 MB. Function names are looked up first. Line numbers
 are read at low priority, and are left out for a file whose debug information does not fit.
-
-profd caches a program's symbols for as long as the program is in use. After installing debug symbols,
-run *systemctl restart profd*.
+*profctl*(1) then reads them when it is asked. profd notices a new debug file by itself.
 
 # ACCESS
 

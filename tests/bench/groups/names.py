@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from bench.fixture import DEBUG_FILES, ROUNDS, Bench
 from bench.table import Row, median_row
 from harness.testbed import Testbed
-from harness.workloads import RUN
+from harness.workloads import IN_A_ROW
 
-NAMES = ("sqlite", "xz", "python", "compile", "short-lived")
 REPEATS = 15
 
 
@@ -23,8 +22,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     with bench.testbed() as testbed:
         shutil.copytree(DEBUG_FILES, testbed.folder / "debug", symlinks=True)
         with bench.without_debug_files():
-            script = "; ".join(f"{RUN} {name}" for name in NAMES)
-            testbed.profctl("record", "-o", "a.profd", "--", "sh", "-c", script)
+            testbed.profctl("record", "-o", "a.profd", "--", *IN_A_ROW)
             for title, flags in (("no debug files", ()), ("--debug-dir", ("--debug-dir", "debug"))):
                 first = []
                 for _ in range(ROUNDS):
