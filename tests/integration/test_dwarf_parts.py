@@ -67,6 +67,28 @@ def test_split_dwarf_changes_nothing(command, packer):
         assert resolve(program, code, Path("program.dwp")) == whole
 
 
+def test_large_split_files_are_read_again_or_refused():
+    def pad(part, megabytes):
+        run("objcopy", "--dump-section=.debug_str.dwo=strings", part)
+        with open("strings", "ab") as strings:
+            strings.write(bytes(megabytes << 20))
+        run("objcopy", "--update-section=.debug_str.dwo=strings", part)
+
+    objects = compile_units("gcc -g", "-gsplit-dwarf")
+    run("gcc", *objects, "-o", "program")
+    program, parts = Path("program"), [name.with_suffix(".dwo") for name in objects]
+    spans = symbols(program)
+    code = [*spans["first"], *spans["private_work"], *spans["second"]] * 2
+    whole = resolve(program, code, *parts)
+    for part in parts:
+        pad(part, 9)  # more than the reader keeps
+    assert resolve(program, code, *parts) == whole
+
+    pad(parts[0], 24)
+    assert_only_lines(resolve(program, spans["first"], parts[0]), whole,
+                      DebugInfo.INLINES_UNREADABLE)
+
+
 @pytest.mark.parametrize("command", ["g++", "g++ -fdebug-types-section", "clang++"])
 def test_split_dwarf_has_the_same_cpp_names(command):
     def names(*parts):
