@@ -65,6 +65,7 @@ struct unwind_rule *rule_from_message(const Profd__Rule *message,
     rule->size_bytes = size_bytes;
     rule->kind = message->kind;
     rule->is_trampoline = message->is_trampoline;
+    rule->is_trusted = message->is_trusted;
     rule->runtime = message->runtime;
     rule->runtime_role = message->runtime_role;
     rule->recovery_count = message->n_recoveries;

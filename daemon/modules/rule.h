@@ -27,6 +27,7 @@ struct unwind_rule {
     uint32_t size_bytes;
     uint8_t kind;
     bool is_trampoline;
+    bool is_trusted;
     uint8_t runtime; /* enum runtime_id */
     uint8_t runtime_role;
     uint8_t recovery_count;

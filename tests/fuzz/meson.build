@@ -11,6 +11,7 @@ foreach name, flags : {
   'dwarf-5': [shared, '-gdwarf-5'],
   'python': [shared, '-DPYTHON'],
   'languages': [shared, '-DLANGUAGES'],
+  'ocaml': [shared, '-s', '-DOCAML'],
   'debug-frame': [shared, '-gdwarf-4', without_eh_frame],
   'compressed': [shared, '-g1', '-gz', without_eh_frame],
   'stripped': [shared, '-s', '-fcf-protection', '-DLINKS'],

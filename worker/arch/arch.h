@@ -52,6 +52,20 @@ struct cfi_row {
 bool arch_replace_bad_cfi(struct function_finder *finder, struct cfi_row *row, uint64_t address,
                           struct rule_reply *reply);
 
+/* The right rule is the row at `row_address`, with a CFA that is `added_bytes` higher, and that is
+ * based on `source` instead of the stack pointer. */
+struct cfa_correction {
+    uint64_t row_address;
+    int64_t added_bytes;
+    unsigned source;
+};
+
+/* Whether the row seems to be of OCaml code, and has a CFA that is based on the stack pointer. */
+bool arch_is_ocaml_row(const struct elf_file *file, const struct cfi_row *row);
+/* For such a row. Returns false if the CFA at `address` cannot be known. */
+bool arch_correct_ocaml_cfa(const struct elf_file *file, const struct cfi_row *row,
+                            uint64_t address, struct cfa_correction *correction);
+
 /* Whether libdw reports this callee-saved register as undefined if the CFI omits it. */
 bool arch_libdw_omits_register(unsigned number);
 

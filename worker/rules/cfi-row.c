@@ -142,6 +142,18 @@ static void add_registers(struct rule_builder *builder, Dwarf_Frame *frame)
     }
 }
 
+/* OCaml marks the functions that switch stacks as signal frames, so that debuggers go on past them.
+ * They are called like any other function, and have their return address where a call puts it. */
+static void correct_signal_mark(struct rule_builder *builder)
+{
+    const Profd__Recovery *address = &builder->recoveries[1];
+    if (address->n_opcodes || address->source != REGISTER_CFA ||
+        address->offset != FRAME_RETURN_ADDRESS_OFFSET - FRAME_CALLER_SP_OFFSET)
+        return;
+    builder->rule.kind = PROFD__RULE__KIND__CALL;
+    builder->rule.is_trampoline = false;
+}
+
 static void translate_frame(struct rule_builder *builder, Dwarf_Frame *frame, int return_column,
                             bool is_signal)
 {
@@ -151,18 +163,21 @@ static void translate_frame(struct rule_builder *builder, Dwarf_Frame *frame, in
         count = 0;
     rule_builder_init(builder, is_signal ? PROFD__RULE__KIND__SIGNAL : PROFD__RULE__KIND__CALL);
     builder->rule.is_trampoline = is_signal;
+    builder->rule.is_trusted = true;
     add_expression(builder, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED,
                    (struct expression){operations, count});
 
     /* An undefined return address marks a root, but only if the CFI keeps the return address in its
      * usual column. Any other column is undefined simply because the CFI does not mention it. */
     enum column column = add_column(builder, frame, return_column, REGISTER_IP);
-    if (column == COLUMN_ADDED)
+    if (column == COLUMN_ADDED) {
+        correct_signal_mark(builder);
         add_registers(builder, frame);
-    else if (column == COLUMN_UNDEFINED && return_column == REGISTER_RETURN_ADDRESS)
+    } else if (column == COLUMN_UNDEFINED && return_column == REGISTER_RETURN_ADDRESS) {
         rule_builder_init(builder, PROFD__RULE__KIND__ROOT);
-    else
+    } else {
         rule_builder_init(builder, PROFD__RULE__KIND__STOP);
+    }
 }
 
 /* After DW_CFA_restore_state, libdw reports the start of an earlier row. It reports the ends of

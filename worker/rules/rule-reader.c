@@ -60,6 +60,22 @@ static bool add_row(struct rule_reply *reply, Dwarf_CFI *cfi, uint64_t address)
     return true;
 }
 
+static void add_ocaml_rule(struct rule_reader *reader, struct cfi_row *row, uint64_t address)
+{
+    struct cfa_correction correction;
+    Profd__Recovery *cfa = &row->builder.recoveries[0];
+    if (arch_correct_ocaml_cfa(reader->file, row, address, &correction) &&
+        cfi_row_read(reader->eh_frame, correction.row_address, &row->builder, &row->row_start,
+                     &row->row_end) &&
+        row->builder.rule.n_recoveries && !cfa->n_opcodes && cfa->source == REGISTER_SP) {
+        cfa->source = correction.source;
+        cfa->offset += correction.added_bytes;
+    } else {
+        rule_builder_init(&row->builder, PROFD__RULE__KIND__STOP);
+    }
+    rule_reply_add_addresses(reader->reply, address, address + 1, &row->builder);
+}
+
 /* Returns false if .eh_frame has no FDE for the address. A broken FDE adds no rule. */
 static bool add_eh_frame_rules(struct rule_reader *reader, uint64_t address)
 {
@@ -70,7 +86,11 @@ static bool add_eh_frame_rules(struct rule_reader *reader, uint64_t address)
         return true;
     if (reader->python)
         python_rules_mark(reader->python, address, &row);
-    if (!arch_replace_bad_cfi(reader->finder, &row, address, reader->reply))
+    if (arch_replace_bad_cfi(reader->finder, &row, address, reader->reply))
+        return true;
+    if (arch_is_ocaml_row(reader->file, &row))
+        add_ocaml_rule(reader, &row, address);
+    else
         rule_reply_add_addresses(reader->reply, row.row_start, row.row_end, &row.builder);
     return true;
 }

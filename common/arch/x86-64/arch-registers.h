@@ -18,6 +18,7 @@ enum {
     REGISTER_R10,
     REGISTER_R12 = 12,
     REGISTER_R13,
+    REGISTER_R14,
     REGISTER_IP = 16,
     REGISTER_COUNT,
 };
@@ -37,6 +38,12 @@ enum {
 #define V8_REGISTER_BYTECODE REGISTER_R12
 /* A function that is returning may hold its return address in one of these. */
 #define V8_REGISTERS_SCRATCH REGISTER_R9, REGISTER_R10
+
+/* OCaml 5's domain, and where its stack pointer is kept during a call to C: of a function that does
+ * not allocate, or by the runtime's assembly. */
+#define OCAML_REGISTER_DOMAIN REGISTER_R14
+#define OCAML_REGISTER_NOALLOC_SP REGISTER_BX
+#define OCAML_REGISTER_RUNTIME_SP REGISTER_R13
 
 /* A function may use this many bytes below the stack pointer. */
 #define RED_ZONE_BYTES 128

@@ -56,3 +56,13 @@ int eval(int count)
     return count;
 }
 #endif
+
+#ifdef OCAML
+/* Like OCaml's code: a handler, a detour to the collector, and the function that raises. */
+__asm__(".text; allocate: .cfi_startproc; push %rbp; .cfi_def_cfa_offset 16; mov %rsp, %rbp;"
+        "push 48(%r14); .cfi_def_cfa_offset 24; cmp (%r14), %r15; jb 2f;"
+        "1: pop 48(%r14); .cfi_def_cfa_offset 16; pop %rbp; ret;"
+        "2: call allocate; jmp 1b; push $1; call allocate; pop %r10; jmp 1b; call throw;"
+        ".cfi_endproc; throw: .cfi_startproc; testq $1, 192(%r14); mov %rsp, %r13;"
+        "mov 48(%r14), %rsp; pop 48(%r14); .cfi_def_cfa_offset 0; ret; .cfi_endproc");
+#endif

@@ -10,6 +10,7 @@ arch_sources = files(
   'instruction.c',
   'jumps.c',
   'no-cfi.c',
+  'ocaml-cfi.c',
   'path-rule.c',
   'path-search.c',
   'path.c',

@@ -10,6 +10,9 @@
 #define MUSL_CLONE_TEST_BYTES 4
 #define MUSL_CLONE_THREAD_BYTES 15
 #define BRANCH_TARGET_MARK "\xf3\x0f\x1e\xfa" /* endbr64 */
+#define DEAD_END_MAX_INSTRUCTIONS 16
+#define OPCODE_HALT 0xf4
+#define OPCODE_UNDEFINED (OPCODE_ESCAPED + 0x0b) /* ud2 */
 #define OPCODE_SYSCALL (OPCODE_ESCAPED + 0x05)
 
 #define HAS_CODE(file, address, literal) has_code(file, address, literal, sizeof(literal) - 1)
@@ -107,6 +110,22 @@ void no_cfi_build_rule(struct function_finder *finder, uint64_t address,
                       has_pointer ? PROFD__RULE__KIND__FRAME_POINTER : PROFD__RULE__KIND__STOP);
 }
 
+/* Whether the code at `address` runs straight into a call that never returns, or into a trap. */
+static bool is_dead_end(struct function_finder *finder, uint64_t address)
+{
+    struct instruction instruction;
+    for (unsigned i = 0; i < DEAD_END_MAX_INSTRUCTIONS &&
+                         instruction_decode(function_finder_file(finder), address, &instruction);
+         i++, address = instruction.next) {
+        enum flow flow = instruction_flow(&instruction);
+        if (flow == FLOW_CALL && !function_finder_call_returns(finder, &instruction))
+            return true;
+        if (flow > FLOW_CALL)
+            return instruction.opcode == OPCODE_HALT || instruction.opcode == OPCODE_UNDEFINED;
+    }
+    return false;
+}
+
 static void build_after_call(struct function_finder *finder, uint64_t address,
                              struct rule_builder *builder)
 {
@@ -119,6 +138,11 @@ static void build_after_call(struct function_finder *finder, uint64_t address,
         rule_builder_init(builder, PROFD__RULE__KIND__ROOT);
     } else if (instruction_find_call((struct code_source){.file = file}, address, &call)) {
         no_cfi_build_rule(finder, address, &call, builder);
+    } else if (is_dead_end(finder, address)) {
+        /* No call pushed this address, and the code there has no caller to return to. That is how
+         * Boost.Context and its like begin a fiber's stack. */
+        rule_builder_init(builder, PROFD__RULE__KIND__ROOT);
+        builder->rule.is_trampoline = true;
     } else {
         rule_builder_init(builder, PROFD__RULE__KIND__STOP);
     }
@@ -161,7 +185,7 @@ bool arch_add_context_rules(struct elf_file *file, uint64_t address, struct rule
     struct rule_builder builder;
     rule_builder_init(&builder, PROFD__RULE__KIND__ROOT);
     if (address < start) {
-        builder.rule.is_trampoline = true;
+        builder.rule.is_trampoline = builder.rule.is_trusted = true;
         uint32_t after_call = rule_reply_intern(reply, &builder) + 1;
         rule_builder_init(&builder, PROFD__RULE__KIND__STOP);
         builder.rule.after_call = after_call;
