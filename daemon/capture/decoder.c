@@ -13,7 +13,7 @@
 
 /* The most runs in one sample. In the worst case, every second page of the stack is not resident,
  * so each page that is copied is a separate run. */
-#define RUNS_MAX (CAPTURE_STACK_MAX_BYTES / CAPTURE_PAGE_BYTES / 2 + 8)
+#define RUNS_MAX (CAPTURE_PAGES_MAX / 2 + CAPTURE_RANGES_MAX)
 /* BPF sends a deep stack as several records: parts, and then the sample. One interrupt writes them
  * all, so if the parts have waited this long, their sample was lost. */
 #define PARTS_OVERDUE_NS (500 * NS_PER_MS)

@@ -30,6 +30,7 @@ struct user_state {
     size_t run_count;
     struct runtime_section runtime;
     bool is_32_bit;
+    bool is_off_own_stack; /* false if that is unknown */
 };
 
 /* Fills in all of `user` but the runs. `runtime_bytes` points to the record's runtime section. */
@@ -41,4 +42,5 @@ static inline void user_state_read_record(struct user_state *user,
     user->runtime =
         (struct runtime_section){record->runtime_kind, record->runtime_bytes, runtime_bytes};
     user->is_32_bit = record->flags & CAPTURE_IS_32_BIT;
+    user->is_off_own_stack = record->flags & CAPTURE_IS_OFF_OWN_STACK;
 }

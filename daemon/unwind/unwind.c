@@ -4,9 +4,14 @@
 #include "daemon/unwind/expression.h"
 
 #define WORD_BYTES sizeof(uint64_t)
-/* Only an interrupted frame, a signal frame or a runtime's frame may have its caller on another
- * stack. Without this limit, two forged frames could lead to each other for ever. */
+/* An interrupted frame, a signal frame or a runtime's frame may have its caller on another stack.
+ * Without this limit, two forged frames could lead to each other for ever. */
 #define STACK_SWITCHES_MAX 8
+/* Unwind tables may lead to another stack too. Each such step is checked against all earlier
+ * frames. */
+#define TABLE_SWITCHES_MAX CAPTURE_RANGES_MAX
+/* On a fiber's stack, whose top is unknown, this much above a frame is searched for callers. */
+#define FIBER_TOP_BYTES 1024
 
 static inline bool recover(const struct unwind_rule *rule, const struct recovery *recovery,
                            struct frame_state *state, uint64_t *value)
@@ -118,6 +123,27 @@ static void attach_cursor(struct unwind_cursor *cursor, const struct user_state 
     cursor->awaited = NULL;
 }
 
+/* A function that switches stacks cannot find its caller by its own stack pointer alone. */
+static bool may_leave_stack(const struct unwind_rule *rule)
+{
+    const struct recovery *cfa = &rule->recoveries[0];
+    if (!rule->is_trusted || !rule->recovery_count)
+        return false;
+    for (size_t i = 1; i < rule->recovery_count; i++)
+        if (rule->recoveries[i].target == REGISTER_SP)
+            return true;
+    return cfa->operation_count || cfa->source != REGISTER_SP;
+}
+
+/* Whether the unwinder has been at this stack pointer before. */
+static bool has_passed(const struct frame_list *list, uint64_t pointer)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->frames[i].sp == pointer)
+            return true;
+    return false;
+}
+
 /* Moves the cursor to the caller. Returns false if that fails, and sets *result to the reason. */
 static bool step_to_caller(const struct unwind_rule *rule, const struct unwind_hooks *hooks,
                            struct unwind_cursor *cursor, enum unwind_result *result)
@@ -146,14 +172,63 @@ static bool step_to_caller(const struct unwind_rule *rule, const struct unwind_h
 
     bool is_signal = rule->kind == PROFD__RULE__KIND__SIGNAL;
     cursor->is_return_address = !is_signal;
+    cursor->is_from_trusted_rule = action == RUNTIME_STEP_BY_RULE && rule->is_trusted && !is_signal;
     registers->values[REGISTER_IP] = strip_return_address(registers->values[REGISTER_IP]);
     uint64_t caller_sp = registers->values[REGISTER_SP];
     if (caller_sp > callee_sp)
         return true;
     /* The stack pointer did not rise, which is valid only for a switch of stacks. A signal frame
      * must at least change the stack pointer, or it would be its own caller. */
+    if (!is_signal && !rule->runtime && may_leave_stack(rule))
+        return ++cursor->table_switches <= TABLE_SWITCHES_MAX &&
+               !has_passed(cursor->list, caller_sp);
     bool may_switch = is_signal ? caller_sp != callee_sp : is_exact || rule->runtime;
     return may_switch && ++cursor->stack_switches <= STACK_SWITCHES_MAX;
+}
+
+/* Returns the rule for a frame whose address is a return address. */
+static const struct unwind_rule *rule_after_call(const struct unwind_rule *rule)
+{
+    return rule->after_call ?: rule;
+}
+
+/* The byte before a function has no rule, or that of a return. Code that makes a call has more than
+ * its return address on the stack. */
+static bool may_be_caller(const struct unwind_rule *rule)
+{
+    if (rule == unwind_rule_absent() || rule == unwind_rule_unreadable())
+        return true;
+    if (!rule->recovery_count)
+        return rule->kind != PROFD__RULE__KIND__STOP;
+    const struct recovery *cfa = &rule->recoveries[0];
+    return cfa->operation_count || cfa->source != REGISTER_SP || cfa->offset != WORD_BYTES;
+}
+
+/* A return address of zero ends a stack, unless there are callers above it: then it was
+ * overwritten, or the rule is wrong. Another fiber's stack may lie above a fiber's, so there the
+ * search is short. */
+static enum unwind_result judge_zero_address(const struct unwind_hooks *hooks,
+                                             struct unwind_cursor *cursor)
+{
+    const struct user_state *user = cursor->registers.user;
+    uint64_t start = cursor->registers.values[REGISTER_SP];
+    uint64_t reach = user->is_off_own_stack ? FIBER_TOP_BYTES : CAPTURE_STACK_MAX_BYTES;
+    for (const struct stack_run *run = user->runs; run < user->runs + user->run_count; run++) {
+        uint64_t word;
+        size_t at = start > run->address ? start - run->address : 0;
+        for (; at < run->size && run->size - at >= sizeof word && run->address + at - start < reach;
+             at += sizeof word) {
+            memcpy(&word, run->bytes + at, sizeof word);
+            struct code code = hooks->find_code(hooks->context, word - 1);
+            if (code.is_module_pending || (code.location && !code.rule)) {
+                cursor->awaited = code.location;
+                return UNWIND_PENDING;
+            }
+            if (code.location && may_be_caller(rule_after_call(code.rule)))
+                return UNWIND_INCOMPLETE;
+        }
+    }
+    return UNWIND_WHOLE;
 }
 
 static struct frame *add_frame(struct unwind_cursor *cursor, struct location *location,
@@ -190,6 +265,8 @@ enum unwind_result unwind(const struct user_state *state, const struct unwind_ho
     enum unwind_result result = UNWIND_INCOMPLETE;
     while (cursor->frame_count < UNWIND_MAX_FRAMES) {
         bool is_return = cursor->is_return_address;
+        if (!values[REGISTER_IP] && cursor->is_from_trusted_rule)
+            return judge_zero_address(hooks, cursor);
         struct code code = hooks->find_code(hooks->context, values[REGISTER_IP] - is_return);
         if (!code.location)
             return code.is_module_pending ? UNWIND_PENDING : UNWIND_INCOMPLETE;
@@ -203,9 +280,12 @@ enum unwind_result unwind(const struct user_state *state, const struct unwind_ho
             return UNWIND_PENDING;
         }
 
-        const struct unwind_rule *rule =
-            is_return && code.rule->after_call ? code.rule->after_call : code.rule;
+        const struct unwind_rule *rule = is_return ? rule_after_call(code.rule) : code.rule;
         if (is_return && rule->is_trampoline) {
+            /* Two guesses in a row make no root. */
+            if (rule->kind == PROFD__RULE__KIND__ROOT && !rule->is_trusted &&
+                !cursor->is_from_trusted_rule)
+                return UNWIND_INCOMPLETE;
             struct code trampoline = hooks->find_code(hooks->context, values[REGISTER_IP]);
             if (trampoline.is_module_pending)
                 return UNWIND_PENDING;

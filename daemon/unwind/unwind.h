@@ -13,8 +13,10 @@ struct unwind_cursor {
     struct frame_state registers; /* of the next frame */
     /* The next frame's address is a return address, rather than an interrupted instruction. */
     bool is_return_address;
+    bool is_from_trusted_rule; /* a trusted rule read the next frame's address from the stack */
     uint32_t frame_count;
     uint32_t stack_switches;
+    uint32_t table_switches;
     uint8_t callee_runtime; /* the `runtime` of the previous frame's rule */
     /* A runtime may set `role` in a step. It is the `callee_role` of the next step alone. */
     uint8_t role;

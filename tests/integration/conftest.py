@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import go_compilers, namespace, pythons, virtual_machines
+from harness import go_compilers, namespace, ocamls, pythons, virtual_machines
 from harness.crashes import open_crash_log
 from harness.programs import Programs
 from harness.testbed import PLAIN_BUILD, Testbed, copy_binaries, public_folder
@@ -18,7 +18,7 @@ sys.setrecursionlimit(20000)
 # A test that takes one of these fixtures runs once for each chosen version.
 RUNTIMES = {"python": pythons.chosen, "java": lambda: virtual_machines.chosen("java"),
             "node": lambda: virtual_machines.chosen("node"),
-            "go": go_compilers.chosen,
+            "go": go_compilers.chosen, "ocaml": ocamls.chosen,
             "java_or_node": lambda: RUNTIMES["java"]() + RUNTIMES["node"]()}
 
 

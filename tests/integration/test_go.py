@@ -160,3 +160,21 @@ def test_a_large_program_on_another_mount(testbed, daemon, profctl, go_build):
         profile = profctl.folded("record", "--", program).of("program")
     assert_true_go_roots(profile)
     assert profile.whole_share > margin(0.93)
+
+
+@pytest.mark.statistical
+@pytest.mark.parametrize("mode, local_bytes", [("c-archive", 4096), ("c-archive", 1_500_000),
+                                               ("c-shared", 4096), ("loaded", 4096)])
+def test_a_library_is_whole_behind_the_thread_local_data_of_c(profctl, build, go_build, mode,
+                                                              local_bytes):
+    kind = "c-shared" if mode == "loaded" else mode
+    library = str(go_build(FOLDER / "go-library", f"-buildmode={kind}"))
+    flags, arguments = ([], [library]) if mode == "loaded" else (
+        ["-Wl,--no-as-needed,--undefined=enter", library], [])
+    host = build("runtimes/go-host.c", f"-DLOCAL_BYTES={local_bytes}", *flags)
+    in_c = profctl.folded("record", "--", host, *arguments).of("go-host").through("c_work")
+    assert_true_roots(in_c)
+    assert in_c.whole_share > margin(0.9, in_c)
+    for thread in ("main", "start_thread"):
+        assert in_c.share(thread, "call_go", "enter", "...", "main.enter", "...",
+                          "c_work") > margin(0.4, in_c)

@@ -1,4 +1,4 @@
-/* The layouts that the BPF programs need on x86-64: the kernel's and Go's. */
+/* The layouts that the BPF programs need on x86-64: the kernel's, and that of a call. */
 #pragma once
 
 #include <arch-libc.h>
@@ -47,11 +47,11 @@ static __always_inline __u64 thread_pointer(const struct thread_struct *thread)
     return thread->fsbase;
 }
 
-/* Go keeps the pointer to the running g in thread-local storage: in the first word below the thread
- * pointer, or lower if C code has thread-local data too. This many words are searched. */
-#define GO_G_SLOTS 32
-
-static __always_inline __u64 go_g_slot_address(const struct thread_struct *thread, __u64 slot)
+/* Whether the 8 bytes of code end in a call: a direct one, or one through a register or through
+ * memory. The second byte of those says how long they are. */
+static __always_inline int ends_in_call(__u64 code)
 {
-    return thread_pointer(thread) - 8 * (slot + 1);
+    return (code >> 24 & 0xff) == 0xe8 || (code >> 48 & 0x38ff) == 0x10ff ||
+           (code >> 40 & 0xb8ff) == 0x10ff || (code >> 32 & 0xffff) == 0x54ff ||
+           (code >> 16 & 0x78ff) == 0x10ff || (code >> 8 & 0x7fff) == 0x14ff;
 }

@@ -13,6 +13,10 @@
 #define CAPTURE_STACK_MAX_BYTES (1 << 20)
 /* Only this much is copied of a stack that is larger, or whose top is unknown. */
 #define CAPTURE_FALLBACK_BYTES (64 << 10)
+/* A sample has ranges of memory from several stacks, and two for each effect handler in OCaml. */
+#define CAPTURE_RANGES_MAX 68
+/* For all the ranges together. Each may begin and end within a page. */
+#define CAPTURE_PAGES_MAX (CAPTURE_STACK_MAX_BYTES / CAPTURE_PAGE_BYTES + CAPTURE_RANGES_MAX)
 #define CAPTURE_NESTED_MAX 4
 #define CAPTURE_NAME_BYTES 16
 #define CAPTURE_RATES_MAX 32768
@@ -28,6 +32,7 @@ enum capture_kind {
 enum capture_flag {
     CAPTURE_HAS_USER_STACK = 1,
     CAPTURE_IS_32_BIT = 2,
+    CAPTURE_IS_OFF_OWN_STACK = 4, /* not on the stack that the thread started with */
 };
 
 enum capture_dumpable {

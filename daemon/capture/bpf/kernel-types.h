@@ -86,7 +86,10 @@ struct css_set {
 };
 
 struct mm_struct {
+    unsigned long start_code;
+    unsigned long end_code;
     unsigned long start_stack;
+    unsigned long mmap_base;
     unsigned long task_size;
     unsigned long flags;
 };

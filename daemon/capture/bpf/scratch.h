@@ -19,7 +19,9 @@ static __always_inline long send_bytes(void *context, void *bytes, __u64 size);
 /* It is stored in a map. Loops keep their state here too, because the verifier can finish checking
  * a loop only if it does not track that state. */
 struct scratch {
-    struct stack_ranges ranges; /* the ranges that are still to be copied */
+    struct stack_ranges ranges;
+    __u64 next_range;  /* the index of the range that is being copied */
+    __u64 range_bytes; /* how much of the ranges has been gone through */
     struct python_walk python;
     struct js_walk js;
     __u64 python_epoch;

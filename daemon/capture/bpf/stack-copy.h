@@ -17,13 +17,11 @@ static __always_inline long copy_page(struct copy *copy, int is_remote)
 {
     struct scratch *scratch = copy->scratch;
     struct capture_record *record = &scratch->record;
-    struct stack_ranges *ranges = &scratch->ranges;
-    struct stack_range *range = range_bytes(&ranges->signal) ? &ranges->signal
-                                : range_bytes(&ranges->main) ? &ranges->main
-                                                             : &ranges->other;
-    __u64 address = range->start;
-    if (address >= range->end || scratch->ring_is_full)
+    struct range_list *list = &scratch->ranges.search.list;
+    if (scratch->next_range >= list->count || scratch->ring_is_full)
         return 1;
+    struct stack_range *range = range_at(list, scratch->next_range);
+    __u64 address = range->start;
 
     if (record->stack_bytes > CAPTURE_PART_MAX_BYTES - CAPTURE_PAGE_BYTES ||
         (record->stack_bytes && record->stack_address + record->stack_bytes != address))
@@ -42,6 +40,8 @@ static __always_inline long copy_page(struct copy *copy, int is_remote)
     if (!read_user(scratch->stack + used, size, address, copy->task, is_remote))
         record->stack_bytes = used + size;
     range->start = address + size;
+    scratch->range_bytes += size;
+    scratch->next_range += range->start >= range->end;
     return 0;
 }
 
@@ -93,13 +93,11 @@ static __always_inline __u64 copy_user_stack(void *context, struct task_struct *
         *(struct go_section *)scratch_section(scratch) = go_section_of(&ranges->go);
         scratch->section_bytes = sizeof(struct go_section);
     }
-    __u64 bytes =
-        range_bytes(&ranges->signal) + range_bytes(&ranges->main) + range_bytes(&ranges->other);
+    scratch->next_range = scratch->range_bytes = 0;
     struct copy copy = {context, scratch, task};
-    bpf_loop(CAPTURE_STACK_MAX_BYTES / CAPTURE_PAGE_BYTES + 2 * STACK_RANGES_MAX,
-             is_remote ? copy_remote_page : copy_own_page, &copy, 0);
+    bpf_loop(CAPTURE_PAGES_MAX, is_remote ? copy_remote_page : copy_own_page, &copy, 0);
     if (record->stack_bytes + scratch->section_bytes > CAPTURE_PART_MAX_BYTES &&
         !scratch->ring_is_full)
         send_record(context, scratch, CAPTURE_PART);
-    return bytes + scratch->section_cost_bytes;
+    return scratch->range_bytes + scratch->section_cost_bytes;
 }

@@ -2,62 +2,25 @@
  * to its top. */
 #pragma once
 
-#include "daemon/capture/bpf/capture.h"
 #include "daemon/capture/bpf/go-thread.h"
+#include "daemon/capture/bpf/ocaml-thread.h"
 #include "daemon/capture/bpf/runtime-sections.h"
-#include "daemon/capture/bpf/thread-locals.h"
+#include "daemon/capture/bpf/stack-links.h"
 
-/* At most three stacks are in use: a signal stack, the stack that the signal interrupted, and in Go
- * the thread's other stack. */
-#define STACK_RANGES_MAX 3
+/* The kernel maps nothing else this near the top of a process's first stack. */
+#define FIRST_STACK_BYTES (128 << 20)
 /* In a Go program without C code, system stacks are at most this large and are on Go's heap. The
  * bounds that Go records for them are exact. */
 #define GO_OWN_SYSTEM_STACK_MAX_BYTES (32 << 10)
 #define VDSO_MAX_DEPTH 4
 
-struct stack_range {
-    __u64 start;
-    __u64 end;
-};
-
-/* A range that is not needed is empty. */
 struct stack_ranges {
-    struct stack_range signal;
-    struct stack_range main;
-    struct stack_range other;
     struct go_thread go;
-    struct dtv_search dtv;
+    union {
+        struct stack_search search;
+        struct ocaml_thread ocaml; /* begins with `search` */
+    };
 };
-
-static __always_inline __u64 range_bytes(const struct stack_range *range)
-{
-    return range->start < range->end ? range->end - range->start : 0;
-}
-
-static __always_inline __u64 nearer_top(__u64 pointer, __u64 top, __u64 candidate)
-{
-    return candidate >= pointer && candidate < top ? candidate : top;
-}
-
-/* Returns the range to copy of the stack that `pointer` is in. `hint` is the caller's best upper
- * bound for the top of that stack. */
-static __always_inline struct stack_range range_from(__u64 pointer, __u64 hint,
-                                                     struct task_struct *task)
-{
-    __u64 too_far = pointer + CAPTURE_STACK_MAX_BYTES;
-    __u64 top = nearer_top(pointer, too_far, hint);
-    top = nearer_top(pointer, top, task->mm->start_stack);
-    return (struct stack_range){pointer - RED_ZONE_BYTES,
-                                top != too_far ? top : pointer + CAPTURE_FALLBACK_BYTES};
-}
-
-/* Like range_from(), for a stack that the C library gave the thread, or for a coroutine's stack. */
-static __always_inline struct stack_range thread_range_from(struct stack_ranges *ranges,
-                                                            __u64 pointer, struct task_struct *task,
-                                                            int is_remote)
-{
-    return range_from(pointer, thread_locals_start(&ranges->dtv, pointer, task, is_remote), task);
-}
 
 /* Returns the stack pointer that is saved in the outermost signal frame, or 0. The frame has to be
  * searched for, because it lies below the processor's extended state, whose size is unknown. The
@@ -97,19 +60,20 @@ static __always_inline int is_in_callback(const struct go_thread *go, struct tas
     return earlier - go->system.saved_sp < CAPTURE_STACK_MAX_BYTES;
 }
 
-static __always_inline void find_go_ranges(struct stack_ranges *ranges, __u64 pointer,
-                                           struct capture_record *record, struct task_struct *task,
-                                           int is_remote)
+static __noinline void find_go_ranges(struct stack_ranges *ranges, __u64 pointer,
+                                      struct capture_record *record, struct task_struct *task,
+                                      int is_remote)
 {
     const struct go_thread *go = &ranges->go;
+    struct range_list *list = &ranges->search.list;
     /* In Go the thread pointer does not bound a stack: it points into the heap that holds the
      * stacks. */
     __u64 system_top =
         go->system.top - go->system.bottom <= GO_OWN_SYSTEM_STACK_MAX_BYTES ? go->system.top : 0;
     int is_on_goroutine = go_stack_holds(&go->goroutine, pointer);
     __u64 top = is_on_goroutine ? go->goroutine.top : system_top;
-    ranges->main =
-        top ? range_from(pointer, top, task) : thread_range_from(ranges, pointer, task, is_remote);
+    add_range(list, top ? range_from(pointer, top, task)
+                        : thread_range_from(&ranges->search.words, pointer, task, is_remote));
     if (!go->goroutine.top)
         return;
 
@@ -117,9 +81,10 @@ static __always_inline void find_go_ranges(struct stack_ranges *ranges, __u64 po
     if (!is_on_goroutine) {
         pointer = goroutine_pointer(go, record->registers[REGISTER_FP], task, is_remote);
         if (go_stack_holds(&go->goroutine, pointer))
-            ranges->other = range_from(pointer, go->goroutine.top, task);
+            add_range(list, range_from(pointer, go->goroutine.top, task));
     } else if (!system_top && is_in_callback(go, task, is_remote)) {
-        ranges->other = thread_range_from(ranges, go->system.saved_sp, task, is_remote);
+        add_range(list,
+                  thread_range_from(&ranges->search.words, go->system.saved_sp, task, is_remote));
     }
 }
 
@@ -134,17 +99,50 @@ static __always_inline struct go_section go_section_of(const struct go_thread *g
     };
 }
 
-/* Fills `ranges`, starting from the registers in `record`. Sets the record's `runtime_kind` if the
- * thread has a goroutine. It is not inlined, so that its locals do not add to the 512 bytes of
- * stack that the deepest chain of calls may use. */
+/* Adds the current stack of a thread that does not run Go, and any stacks that it came from. */
+static __always_inline void find_native_ranges(struct stack_ranges *ranges, __u64 pointer,
+                                               struct capture_record *record,
+                                               struct task_struct *task, int is_remote)
+{
+    struct stack_search *search = &ranges->search;
+    __u64 hint = thread_locals_start(&search->words, pointer, task, is_remote);
+    add_range(&search->list, range_from(pointer, hint, task));
+    int is_first_thread = task->pid == task->tgid;
+    int is_on_own = is_first_thread ? task->mm->start_stack - pointer < FIRST_STACK_BYTES
+                                    : hint - pointer < CAPTURE_STACK_MAX_BYTES;
+    if (!is_on_own) {
+        record->flags |= CAPTURE_IS_OFF_OWN_STACK;
+    } else if (!task->sas_ss_size) {
+        add_frames_below(search, pointer, record->registers[REGISTER_FP], task, is_remote);
+        return;
+    }
+
+    struct thread_notes *notes = notes_of(task);
+    if (!notes)
+        return;
+    ranges->ocaml.pointer = pointer;
+    bpf_probe_read_kernel(search->registers, sizeof search->registers, record->registers);
+    if (task->sas_ss_size && find_ocaml_thread(&ranges->ocaml, notes, is_on_own, task, is_remote)) {
+        add_ocaml_stacks(&ranges->ocaml, task, is_remote);
+    } else if (!is_on_own && is_search_due(&notes->link_misses)) {
+        __u64 own_top = is_first_thread ? task->mm->start_stack
+                                        : all_thread_locals_start(&search->words, task, is_remote);
+        if (add_linked_stacks(search, own_top, task, is_remote))
+            notes->link_misses = 0;
+    }
+}
+
+/* Fills the list of ranges, starting from the registers in `record`. Sets the record's
+ * `runtime_kind` if the thread has a goroutine. It is not inlined, so that its locals do not add to
+ * the 512 bytes of stack that the deepest chain of calls may use. */
 static __noinline void find_stack_ranges(struct stack_ranges *ranges, struct capture_record *record,
                                          struct task_struct *task, int is_remote)
 {
-    ranges->signal = ranges->main = ranges->other = (struct stack_range){0};
-
+    ranges->search.list.count = 0;
     __u64 pointer = record->registers[REGISTER_SP];
     if (pointer - task->sas_ss_sp < task->sas_ss_size) {
-        ranges->signal = range_from(pointer, task->sas_ss_sp + task->sas_ss_size, task);
+        add_range(&ranges->search.list,
+                  range_from(pointer, task->sas_ss_sp + task->sas_ss_size, task));
         pointer = interrupted_pointer(task, is_remote);
         if (!pointer)
             return;
@@ -152,5 +150,5 @@ static __noinline void find_stack_ranges(struct stack_ranges *ranges, struct cap
     if (find_go_thread(&ranges->go, task, is_remote))
         find_go_ranges(ranges, pointer, record, task, is_remote);
     else
-        ranges->main = thread_range_from(ranges, pointer, task, is_remote);
+        find_native_ranges(ranges, pointer, record, task, is_remote);
 }

@@ -6,61 +6,21 @@
  */
 #pragma once
 
-#include "daemon/capture/bpf/user-memory.h"
+#include "daemon/capture/bpf/range-list.h"
+#include "daemon/capture/bpf/word-search.h"
 
 /* If the thread pointer is this close to the stack pointer, everything between them is copied. That
  * costs no more than reading the DTV. */
 #define THREAD_LOCALS_IGNORED_BYTES (8 << 10)
 /* Enough for 1,024 modules in glibc. A longer vector is assumed not to be a DTV. */
 #define DTV_MAX_WORDS 2048
-#define DTV_READ_WORDS 64
-
-/* The state of the search loop. It is kept in a map, so that the verifier does not track it. */
-struct dtv_search {
-    __u64 next_address;
-    __u64 words_left;
-    __u64 stack_pointer;
-    __u64 nearest_block;
-    __u64 words[DTV_READ_WORDS];
-};
-
-struct dtv_loop {
-    struct dtv_search *search;
-    struct task_struct *task;
-};
-
-static __always_inline long search_dtv_word(__u32 index, struct dtv_loop *loop, int is_remote)
-{
-    struct dtv_search *search = loop->search;
-    if (index % DTV_READ_WORDS == 0) {
-        __u64 count = search->words_left < DTV_READ_WORDS ? search->words_left : DTV_READ_WORDS;
-        barrier_var(count);
-        if (count > DTV_READ_WORDS || read_user(search->words, count * sizeof(__u64),
-                                                search->next_address, loop->task, is_remote))
-            return 1;
-        search->next_address += count * sizeof(__u64);
-        search->words_left -= count;
-    }
-    __u64 block = search->words[index % DTV_READ_WORDS];
-    if (block > search->stack_pointer && block < search->nearest_block)
-        search->nearest_block = block;
-    return 0;
-}
-
-static long search_own_dtv_word(__u32 index, struct dtv_loop *loop)
-{
-    return search_dtv_word(index, loop, 0);
-}
-
-static long search_remote_dtv_word(__u32 index, struct dtv_loop *loop)
-{
-    return search_dtv_word(index, loop, 1);
-}
+/* Thread-local data is sought only this far below the thread pointer. */
+#define THREAD_LOCALS_MAX_BYTES (16 << 20)
 
 /* Returns the start of the nearest block of thread-local data above `stack_pointer`, or else the
  * thread pointer. */
-static __always_inline __u64 thread_locals_start(struct dtv_search *search, __u64 stack_pointer,
-                                                 struct task_struct *task, int is_remote)
+static __noinline __u64 thread_locals_start(struct word_search *search, __u64 stack_pointer,
+                                            struct task_struct *task, int is_remote)
 {
     __u64 self = thread_pointer(&task->thread);
     struct thread_control_block control;
@@ -77,12 +37,24 @@ static __always_inline __u64 thread_locals_start(struct dtv_search *search, __u6
     if (entries > DTV_MAX_WORDS / entry_words)
         return self;
 
-    search->next_address = control.dtv + entry_bytes;
-    search->words_left = entries * entry_words;
-    search->stack_pointer = stack_pointer;
-    search->nearest_block = self;
-    struct dtv_loop loop = {search, task};
-    bpf_loop(search->words_left, is_remote ? search_remote_dtv_word : search_own_dtv_word, &loop,
-             0);
-    return search->nearest_block;
+    __u64 first = control.dtv + entry_bytes;
+    begin_search(search, first, first + entries * entry_bytes);
+    return lowest_word(search, stack_pointer, self, task, is_remote);
+}
+
+/* Returns the start of all the blocks that lie below the thread pointer. */
+static __always_inline __u64 all_thread_locals_start(struct word_search *search,
+                                                     struct task_struct *task, int is_remote)
+{
+    __u64 self = thread_pointer(&task->thread);
+    __u64 floor = self > THREAD_LOCALS_MAX_BYTES ? self - THREAD_LOCALS_MAX_BYTES : 0;
+    return thread_locals_start(search, floor, task, is_remote);
+}
+
+/* Like range_from(), for a stack that the C library gave the thread, or for a coroutine's stack. */
+static __always_inline struct stack_range thread_range_from(struct word_search *search,
+                                                            __u64 pointer, struct task_struct *task,
+                                                            int is_remote)
+{
+    return range_from(pointer, thread_locals_start(search, pointer, task, is_remote), task);
 }

@@ -42,6 +42,7 @@ void rules_make(void (*use)(const Profd__Rules *rules, GPtrArray *seeds), GPtrAr
     for (uint32_t i = 0; i < RULES_RANGE_COUNT; i++) {
         profd__rule__init(list[i] = &each[i]);
         each[i].kind = kinds[i];
+        each[i].is_trusted = TRUE;
         each[i].recoveries = i ? with_expression : plain;
         each[i].n_recoveries = kinds[i] >= PROFD__RULE__KIND__CALL ? G_N_ELEMENTS(plain) : 0;
         starts[i] = i * RULES_RANGE_BYTES;

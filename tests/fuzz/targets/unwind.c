@@ -79,9 +79,11 @@ static void unwind_thread(struct program *program, const struct thread *thread, 
 
     frames->count = 0;
     struct unwind_hooks hooks = {find_code, step_go, program};
-    enum unwind_result result = unwind(&state, &hooks, &(struct unwind_cursor){0}, frames);
+    struct unwind_cursor cursor = {0};
+    enum unwind_result result = unwind(&state, &hooks, &cursor, frames);
     g_assert_cmpuint(frames->count, <=, UNWIND_MAX_FRAMES);
-    if (result == UNWIND_WHOLE)
+    bool is_at_zero = cursor.is_from_trusted_rule && !cursor.registers.values[REGISTER_IP];
+    if (result == UNWIND_WHOLE && !is_at_zero)
         g_assert_true(
             may_be_root(program->last_rule) ||
             (may_be_trampoline(program->earlier_rule) && may_be_root(program->earlier_rule)));

@@ -23,8 +23,11 @@ enum {
     UNREADABLE = 0x700,
     EPILOGUE = 0x800,
     BY_RAX = 0x900,
-    UNFETCHED = 0xa00,
-    UNMAPPED = 0xb00,
+    TRUSTED = 0xa00,
+    SWITCH = 0xb00,
+    DEAD_END = 0xc00,
+    UNFETCHED = 0xd00,
+    UNMAPPED = 0xe00,
 };
 
 static struct frame_list frames;
@@ -53,7 +56,16 @@ static struct rule_table *make_table(void)
     rule_builder_add(&builder, REGISTER_BX, STORED, REGISTER_CFA, -16);
     rule_reply_add_offsets(reply, EPILOGUE, BY_RAX, &builder);
     rule_builder_init_call(&builder, REGISTER_AX, 8);
-    rule_reply_add_offsets(reply, BY_RAX, UNFETCHED, &builder);
+    rule_reply_add_offsets(reply, BY_RAX, TRUSTED, &builder);
+    rule_builder_init_call(&builder, REGISTER_SP, 8);
+    builder.rule.is_trusted = true;
+    rule_reply_add_offsets(reply, TRUSTED, SWITCH, &builder);
+    rule_builder_init_call(&builder, REGISTER_BX, 8);
+    builder.rule.is_trusted = true;
+    rule_reply_add_offsets(reply, SWITCH, DEAD_END, &builder);
+    rule_builder_init(&builder, PROFD__RULE__KIND__ROOT);
+    builder.rule.is_trampoline = true;
+    rule_reply_add_offsets(reply, DEAD_END, UNFETCHED, &builder);
 
     struct rule_table *table = rule_table_new();
     g_assert_true(rule_table_add(table, rule_reply_message(reply)));
@@ -165,6 +177,45 @@ static void test_story(const void *argument)
         if (frames.count)
             g_assert_cmphex((uintptr_t)frames.frames[frames.count - 1].location, ==, story->last);
     }
+}
+
+/* The stack pointer starts at the third word. The first two stand for a stack at a lower address.
+ */
+static enum unwind_result unwind_words(uint64_t ip, const uint64_t stack[5])
+{
+    scoped(rule_table) table = make_table();
+    struct stack_run run = {STACK, (const uint8_t *)stack, 5 * sizeof *stack};
+    struct user_state state = {
+        .registers = {[REGISTER_IP] = ip, [REGISTER_SP] = STACK + 16, [REGISTER_BX] = STACK},
+        .runs = &run,
+        .run_count = 1};
+    struct unwind_hooks hooks = {.find_code = find_code, .context = table};
+    frames.count = 0;
+    return unwind(&state, &hooks, &(struct unwind_cursor){0}, &frames);
+}
+
+#define EXPECT(result, ip, ...) \
+    g_assert_cmpint(unwind_words(ip, (uint64_t[5]){__VA_ARGS__}), ==, result)
+
+static void test_other_stacks(void)
+{
+    EXPECT(UNWIND_WHOLE, PLAIN, ROOT + 9, 0, SWITCH + 9);
+    EXPECT(UNWIND_INCOMPLETE, PLAIN, ROOT + 9, 0, BY_RBX + 9);
+    EXPECT(UNWIND_INCOMPLETE, PLAIN, SWITCH + 9, 0, SWITCH + 9);
+    g_assert_cmpuint(frames.count, ==, 3);
+}
+
+static void test_fiber_roots(void)
+{
+    EXPECT(UNWIND_WHOLE, TRUSTED, 0);
+    EXPECT(UNWIND_INCOMPLETE, PLAIN, 0);
+    /* Above the zero: a pointer to a function, a caller, and code that is not known yet. */
+    EXPECT(UNWIND_WHOLE, TRUSTED, 0, 0, 0, 0, ROOT);
+    EXPECT(UNWIND_INCOMPLETE, TRUSTED, 0, 0, 0, 0, BY_RBX + 9);
+    EXPECT(UNWIND_PENDING, TRUSTED, 0, 0, 0, 0, UNFETCHED + 9);
+
+    EXPECT(UNWIND_WHOLE, TRUSTED, 0, 0, DEAD_END + 9);
+    EXPECT(UNWIND_INCOMPLETE, PLAIN, 0, 0, DEAD_END + 9);
 }
 
 static void test_depth_and_32_bit(void)
@@ -312,5 +363,7 @@ int main(int argc, char **argv)
     g_test_add_func("/unwind/expressions", test_expressions);
     g_test_add_func("/rule-table/hostile-replies", test_hostile_replies);
     g_test_add_func("/rule-table/first-reply-wins", test_first_reply_wins);
+    g_test_add_func("/unwind/other-stacks", test_other_stacks);
+    g_test_add_func("/unwind/fiber-roots", test_fiber_roots);
     return g_test_run();
 }
