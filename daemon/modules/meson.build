@@ -9,6 +9,7 @@ modules_dep = declare_dependency(
     'files/debug-files.c',
     'files/debug-search.c',
     'files/debug-watch.c',
+    'files/embedded-modules.c',
     'files/file-identity.c',
     'files/file-module.c',
     'files/file-table.c',

@@ -1,6 +1,7 @@
 #include "daemon/modules/symbolizer.h"
 
 #include "common/clock.h"
+#include "daemon/modules/files/embedded-modules.h"
 #include "daemon/modules/files/file-table.h"
 #include "daemon/modules/kernel/kernel-code.h"
 #include "daemon/modules/workers/code-comparer.h"

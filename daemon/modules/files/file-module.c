@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 
 #include "common/clock.h"
-#include "daemon/modules/files/copy-plan.h"
+#include "daemon/modules/files/file-module-private.h"
 #include "daemon/modules/files/file-task.h"
 
 /* How long an unused module stays cached, so that a program that runs now and then keeps its rules
@@ -28,7 +28,6 @@
  * first. The reply with the rules lists the ranges to copy. */
 #define FIRST_RULES_MS 40
 #define DEBUG_RETRIES_MAX 3
-#define EMBEDDED_CODE_MAX 256
 
 struct file_modules {
     struct module_set *set;
@@ -39,51 +38,6 @@ struct file_modules {
     size_t descriptors;
     size_t descriptors_max;
     int64_t next_check_ns;
-};
-
-/* One executable segment of an image that is embedded in a file. */
-struct embedded_code {
-    struct byte_range range;
-    struct module *module; /* a reference */
-};
-
-/* The `source` of a module that is a file. */
-struct file_module {
-    struct file_modules *files;
-    struct module *module;
-    const char *path;
-    struct file_identity identity;
-    struct byte_range image; /* the whole file, unless the module is an embedded image */
-    GArray *embedded;        /* struct embedded_code, or NULL */
-    bool has_foreign_code;   /* code has run outside the file's own executable segments */
-    uint32_t first_uid;
-    struct file_mapper mappers[2]; /* the latest, and the last through which the file was found */
-    bool was_mapped;               /* it was still mapped when it was last inspected */
-    /* It is not on the own root, or its process has another root folder. */
-    bool is_elsewhere;
-    unsigned debug_retries;
-    bool is_retrying; /* its debug files are due to be searched for again */
-    struct debug_watch watch;
-    bool is_renewed; /* another module has taken its place in `known` */
-
-    int path_fd;
-    bool is_deleted;
-    int copy_fd;
-    struct file_trust copy_trust;
-    enum file_part copied;
-    struct copy_plan plan;
-    struct copy_charge charge;
-    struct debug_files debug;
-    unsigned descriptors;
-    GList open_link; /* in `open_files` while it has descriptors */
-
-    /* The state of the job that keeps the file. */
-    bool is_being_kept;
-    enum file_part copying;
-    unsigned copy_attempts;
-    unsigned slow_copies;
-    int64_t next_keep_ns;
-    GSList *requests; /* struct open_request, until each is finished */
 };
 
 struct open_request {
@@ -196,11 +150,6 @@ static void note_found(struct file_module *file, const struct file_task *task)
 {
     if (task && task->found_mapper >= 0)
         file->mappers[1] = task->mappers[task->found_mapper];
-}
-
-static bool is_small(const struct file_module *file)
-{
-    return file->image.end - file->image.start <= SMALL_FILE_BYTES;
 }
 
 /* The parts of a large file leave out any embedded image, so the search for one needs the file. */
@@ -432,12 +381,6 @@ bool file_module_matches(const struct module *module, const struct file_mapper *
             file_mapper_mapped_before(mapper, now.changed_ns));
 }
 
-static void update_needs_identifying(struct file_module *file)
-{
-    file->module->needs_identifying =
-        file->is_renewed || file->embedded || debug_watch_wants_frames(&file->watch);
-}
-
 void file_module_note_mapper(struct module *module, const struct file_mapper *mapper)
 {
     struct file_module *file = module->source;
@@ -548,6 +491,12 @@ static struct file_module *relative_new(const struct file_module *relative, stru
     return file;
 }
 
+struct file_module *file_module_of_image(const struct file_module *outer, struct byte_range image)
+{
+    struct file_module key = relative_key(outer, image);
+    return g_hash_table_lookup(outer->files->known, &key) ?: relative_new(outer, image);
+}
+
 static struct file_module *renew(const struct file_module *old)
 {
     struct file_module *file = relative_new(old, old->image);
@@ -584,81 +533,6 @@ struct module *file_module_identify(struct module *module, const struct file_map
         module_ref(file->module);
     update_needs_identifying(file);
     return debug_watch_holds_samples(&file->watch) ? NULL : file->module;
-}
-
-static struct embedded_code *find_embedded(const struct file_module *file, uint64_t offset)
-{
-    for (guint i = 0; file->embedded && i < file->embedded->len; i++) {
-        struct embedded_code *code = &g_array_index(file->embedded, struct embedded_code, i);
-        if (offset >= code->range.start && offset < code->range.end)
-            return code;
-    }
-    return NULL;
-}
-
-struct module *file_module_identify_image(struct module *module, const struct file_mapper *mapper,
-                                          uint64_t *offset)
-{
-    struct embedded_code *code = find_embedded(module->source, *offset);
-    if (!code)
-        return module;
-    *offset -= file_module_image_start(code->module);
-    struct module *image = file_module_identify(code->module, mapper);
-    if (image && image != code->module) {
-        module_unref(code->module);
-        code->module = module_ref(image);
-    }
-    return image;
-}
-
-uint64_t file_module_image_start(const struct module *module)
-{
-    return ((const struct file_module *)module->source)->image.start;
-}
-
-bool file_module_has_images(const struct module *module)
-{
-    return ((const struct file_module *)module->source)->embedded;
-}
-
-static void embedded_code_clear(void *code)
-{
-    module_unref(((struct embedded_code *)code)->module);
-}
-
-static void add_embedded(struct file_module *file, const Profd__WorkerImage *image)
-{
-    bool is_sound = 0 < image->start && image->start <= image->code_start &&
-                    image->code_start < image->code_end && image->code_end <= image->end &&
-                    image->end <= file->image.end;
-    if (!is_sound || find_embedded(file, image->code_start) ||
-        (file->embedded && file->embedded->len >= EMBEDDED_CODE_MAX) ||
-        !module_set_has_room(file->files->set, file->first_uid))
-        return;
-    if (!file->embedded) {
-        file->embedded = g_array_new(FALSE, FALSE, sizeof(struct embedded_code));
-        g_array_set_clear_func(file->embedded, embedded_code_clear);
-    }
-    struct file_module key = relative_key(file, (struct byte_range){image->start, image->end});
-    struct file_module *inner =
-        g_hash_table_lookup(file->files->known, &key) ?: relative_new(file, key.image);
-    struct embedded_code code = {{image->code_start, image->code_end}, module_ref(inner->module)};
-    g_array_append_val(file->embedded, code);
-}
-
-bool file_module_take_images(struct module *module, const struct opened_file *opened,
-                             const Profd__WorkerReply *reply)
-{
-    struct file_module *file = module->source;
-    if (!reply->has_foreign_offsets || file->image.start)
-        return true;
-    file->has_foreign_code = true;
-    if (opened->outcome == OPEN_COPY && !is_small(file))
-        return false;
-    for (size_t i = 0; i < reply->n_images; i++)
-        add_embedded(file, reply->images[i]);
-    update_needs_identifying(file);
-    return true;
 }
 
 /* Called when a process maps the file. Retries the lookups and the searches for debug files that

@@ -8,10 +8,6 @@
  * If a part is needed and has no copy, the file is "borrowed": it is found again through a process
  * that maps it, and closed after one request to a worker.
  *
- * An ELF image inside another file, such as a library in an archive, is a module of its own, whose
- * offsets count from the image's start. Mappings refer to the module of the outer file, whose
- * worker reports the images when it is asked for their unwind rules.
- *
  * When a module gets a new debug file, it is "renewed": an empty module takes its place for later
  * samples. The old one stays as it is, since pending samples and lookups point into its cache.
  */
@@ -56,18 +52,6 @@ void file_module_note_mapper(struct module *module, const struct file_mapper *ma
 /* Like file_module_note_mapper(), for a sample's frame. Returns the module that the frame belongs
  * to, which is not a new reference, or NULL if the sample must wait. */
 struct module *file_module_identify(struct module *module, const struct file_mapper *mapper);
-/* If an embedded image holds *offset, converts that and returns file_module_identify() of the
- * image. Otherwise returns `module`. */
-struct module *file_module_identify_image(struct module *module, const struct file_mapper *mapper,
-                                          uint64_t *offset);
-/* Returns where the module's ELF image begins in its file. */
-uint64_t file_module_image_start(const struct module *module);
-bool file_module_has_images(const struct module *module);
-/* Adds the images that a worker has found in `opened`. Returns false if the request must be made
- * again with the whole file, because `opened` was a copy of some parts. */
-bool file_module_take_images(struct module *module, const struct opened_file *opened,
-                             const Profd__WorkerReply *reply);
-
 /* Returns how long a request for `need` may be delayed, given that the file's mount may
  * disappear. */
 unsigned file_module_delay_limit_ms(const struct module *module, enum need need);

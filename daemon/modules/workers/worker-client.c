@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "common/clock.h"
-#include "daemon/modules/files/file-module.h"
+#include "daemon/modules/files/embedded-modules.h"
 #include "daemon/modules/workers/retry-policy.h"
 #include "daemon/modules/workers/turn-queue.h"
 #include "daemon/modules/workers/worker-pool.h"
