@@ -65,11 +65,11 @@ static int report_progress(sd_event_source *source G_GNUC_UNUSED, uint64_t now_u
     return 0;
 }
 
-static void on_compared(void *context)
+static void read_rings(void *context)
 {
     struct symbolizer *symbolizer = context;
-    if (symbolizer->listener.compared)
-        symbolizer->listener.compared(symbolizer->listener.context);
+    if (symbolizer->listener.read_rings)
+        symbolizer->listener.read_rings(symbolizer->listener.context);
 }
 
 struct symbolizer *symbolizer_new(sd_event *loop, struct blocking_pool *pool, GError **error)
@@ -92,7 +92,7 @@ struct symbolizer *symbolizer_new(sd_event *loop, struct blocking_pool *pool, GE
         symbolizer->workers[need] = worker_client_new(loop, program, need, &symbolizer->budget);
     symbolizer->worker_program = g_steal_pointer(&program);
     struct module_services services = symbolizer_services(symbolizer);
-    symbolizer->comparer = code_comparer_new(&services, on_compared, symbolizer);
+    symbolizer->comparer = code_comparer_new(&services, read_rings, symbolizer);
     symbolizer->progress_timer = timer_new(loop, report_progress, symbolizer);
     memory_budget_measure_daemon(&symbolizer->budget, 0);
     return symbolizer;

@@ -33,9 +33,8 @@ struct symbolizer_listener {
     void *context;
     /* A location whose lookup had ended without a name has one now. */
     void (*named)(void *context, const struct location *location);
-    /* Samples that waited for symbolizer_compare_moved() can go on, once the rings have been read:
-     * they tell whether the memory was replaced before it was compared. */
-    void (*compared)(void *context);
+    /* Must apply all kernel events up to now. It is called from the event loop. */
+    void (*read_rings)(void *context);
 };
 
 /* What a language runtime needs in order to keep modules and workers of its own. */

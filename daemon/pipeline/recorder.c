@@ -114,6 +114,11 @@ static void read_soon(void *context, unsigned delay_ms)
     sampling_control_read_soon(recorder->control, delay_ms);
 }
 
+static void read_rings(void *recorder)
+{
+    recorder_read_rings(recorder);
+}
+
 static void on_proc_read(void *context)
 {
     struct recorder *recorder = context;
@@ -198,7 +203,7 @@ struct recorder *recorder_new(sd_event *loop, struct sampler *sampler,
     recorder->control = sampling_control_new(sampler, recorder->pipeline, layers->processes);
     symbolizer_listen(layers->symbolizer,
                       (struct symbolizer_listener){on_lookups_finished, read_soon, recorder,
-                                                   on_named, on_proc_read});
+                                                   on_named, read_rings});
     recorder->segment.since_ns = recorder_read_rings(recorder);
     return recorder;
 }

@@ -44,7 +44,7 @@ void moved_code_unref(struct moved_code *moved)
 static void note_replaced(struct moved_code *moved, const struct mapping *old,
                           const struct mapping *mapping)
 {
-    if (moved->is_final && mapping->mapped_ns > moved->compared_ns)
+    if (moved->is_final)
         return;
     moved->replaced_ns = mapping->mapped_ns;
     moved->was_given_up |=

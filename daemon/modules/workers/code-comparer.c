@@ -32,10 +32,11 @@ struct comparison {
 
 struct code_comparer {
     struct blocking_pool *pool;
+    struct module_set *modules;
     struct comparison slots[WORKERS_MAX];
     GHashTable *limits; /* uid -> struct rate_limit */
     sd_event_source *timer;
-    void (*compared)(void *context);
+    void (*read_rings)(void *context);
     void *context;
 };
 
@@ -77,7 +78,7 @@ static void finish(struct comparison *comparison, bool has_failed)
     rate_limit_charge(limit_of(comparer, comparison->uid),
                       (now_ns - comparison->started_ns) * COST_FACTOR);
     release(comparison);
-    timer_arm(comparer->timer, 0);
+    module_set_notify_progress(comparer->modules);
 }
 
 static void send_memory(struct comparison *comparison)
@@ -107,6 +108,8 @@ static bool on_reply(void *context, const Profd__WorkerReply *reply)
     if (pages && pages->bits.len > MOVED_MAX_BYTES / MOVED_PAGE_BYTES / 8)
         return false;
     if (pages) {
+        /* No sample may use the answer before it is known whether the memory had been replaced. */
+        comparison->comparer->read_rings(comparison->comparer->context);
         g_clear_pointer(&moved->equal_pages, g_bytes_unref);
         if (pages->bits.len > 0) {
             moved->equal_pages = g_bytes_new(pages->bits.data, pages->bits.len);
@@ -201,19 +204,20 @@ bool code_comparer_ask(struct code_comparer *comparer, struct moved_code *moved,
 static int on_timer(sd_event_source *, uint64_t, void *context)
 {
     struct code_comparer *comparer = context;
-    comparer->compared(comparer->context);
+    module_set_notify_progress(comparer->modules);
     return 0;
 }
 
 struct code_comparer *code_comparer_new(const struct module_services *services,
-                                        void (*compared)(void *context), void *context)
+                                        void (*read_rings)(void *context), void *context)
 {
     struct code_comparer *comparer = g_new(struct code_comparer, 1);
     *comparer = (struct code_comparer){
         .pool = services->pool,
+        .modules = services->modules,
         .limits = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .timer = timer_new(services->loop, on_timer, comparer),
-        .compared = compared,
+        .read_rings = read_rings,
         .context = context,
     };
     for (struct comparison *each = comparer->slots; each < comparer->slots + WORKERS_MAX; each++) {

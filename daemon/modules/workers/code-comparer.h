@@ -7,9 +7,9 @@
 #include "daemon/modules/symbolizer.h"
 #include "daemon/process/moved-code.h"
 
-/* `compared` is called from the event loop when samples that waited can go on. */
+/* `read_rings` is as in struct symbolizer_listener. */
 struct code_comparer *code_comparer_new(const struct module_services *services,
-                                        void (*compared)(void *context), void *context);
+                                        void (*read_rings)(void *context), void *context);
 /* Call it before freeing the modules. */
 void code_comparer_free(struct code_comparer *comparer);
 
