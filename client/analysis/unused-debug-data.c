@@ -16,11 +16,15 @@ GPtrArray *unused_debug_data_find(const struct view *view, enum debug_info reaso
         return modules;
 
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
-    for (uint32_t id = 1; id <= view_stack_count(view); id++) {
-        view_stack_frames(view, view_stack(view, id), frames);
-        for (guint i = 0; i < frames->len; i++) {
-            const struct frame *frame = &g_array_index(frames, struct frame, i);
+    g_autofree bool *is_visited =
+        g_new0(bool, (size_t)dictionary_count(dictionary, ENTRY_STACK) + 1);
+    for (uint32_t leaf = 1; leaf <= view_stack_count(view); leaf++) {
+        for (uint32_t id = view_stack(view, leaf)->stack; id && !is_visited[id];
+             id = dictionary_stack(dictionary, id)->parent) {
+            is_visited[id] = true;
+            size_t count;
+            const struct frame *frame =
+                view_location_frames(view, dictionary_stack(dictionary, id)->location, &count);
             char *module = (char *)view_function(view, frame->function)->module;
             if (dictionary_function(dictionary, frame->source.function)->debug_info == reason &&
                 g_hash_table_add(listed, module))

@@ -1,12 +1,12 @@
 #include "client/cli/show.h"
 
 #include "client/analysis/libprofd-warning.h"
-#include "client/analysis/unused-debug-data.h"
 #include "client/cli/command.h"
 #include "client/cli/naming.h"
 #include "client/output/json/tree-json.h"
 #include "client/output/text/summary-text.h"
 #include "client/output/text/tree-text.h"
+#include "client/present/debug-info-reasons.h"
 #include "client/present/format.h"
 #include "client/present/view-description.h"
 
@@ -42,19 +42,6 @@ static void show_libprofd_warning(const struct view *view)
                  "suspensions are missing: run it with PROFD_DEBUG=1 to see why",
                  dictionary_string(view->profile->dictionary, first->name), first->pid,
                  processes->len > 1 ? " and " : "", processes->len > 1 ? others.text : "");
-}
-
-static void show_unused_debug_data(const struct view *view, enum debug_info reason,
-                                   const char *explanation)
-{
-    g_autoptr(GPtrArray) modules = unused_debug_data_find(view, reason);
-    if (!modules->len)
-        return;
-    struct short_text others = format_counted(modules->len - 1, "other file", "other files");
-    command_warn("no %sinlined functions for %s%s%s: %s",
-                 debug_info_lacks_only_inlines(reason) ? "" : "lines or ",
-                 (const char *)modules->pdata[0], modules->len > 1 ? " and " : "",
-                 modules->len > 1 ? others.text : "", explanation);
 }
 
 /* True if a step of the pattern fits a function that the view folds, and no other. */
@@ -98,27 +85,14 @@ void show_warnings(const struct options *options, const struct view *view, const
         options->needs_names ? naming_advice(view, namer_has_servers(options->namer)) : NULL;
     if (advice)
         command_warn("%s", advice);
-    show_unused_debug_data(view, DEBUG_INFO_UNREADABLE,
-                           "the debug information is damaged, or in a form that profd cannot read");
-    show_unused_debug_data(view, DEBUG_INFO_STALE,
-                           "the debug file belongs to another build; install the debug package of "
-                           "the same version, or make the file again");
-    show_unused_debug_data(view, DEBUG_INFO_NOT_READ,
-                           "profd had not read the debug information yet, or the file had gone");
-    show_unused_debug_data(
-        view, DEBUG_INFO_TOO_LARGE,
-        "the debug information does not fit in profd's memory; put the file on the "
-        "root file system, and run `objcopy --decompress-debug-sections` on it");
-    show_unused_debug_data(view, DEBUG_INFO_INLINES_MISSING,
-                           "they are in a .dwo, .dwp or dwz file that profd did not find; put it "
-                           "beside the program, or under --debug-dir");
-    show_unused_debug_data(view, DEBUG_INFO_INLINES_STALE,
-                           "the .dwo, .dwp or dwz file belongs to another build");
-    show_unused_debug_data(view, DEBUG_INFO_INLINES_UNREADABLE,
-                           "the .dwo, .dwp or dwz file is damaged, or too large");
-    show_unused_debug_data(view, DEBUG_INFO_INLINES_UNKNOWN_GO,
-                           "profd cannot read them from the tables of this version of Go; build "
-                           "without -ldflags=-s and -w, and do not strip");
+    /* A tree that lacks only inlined frames looks whole, so its header says so. JSON has none. */
+    for (enum debug_info reason = 0; reason < DEBUG_INFO_COUNT; reason++) {
+        g_autofree char *line = debug_info_lacks_only_inlines(reason) && !options->json
+                                    ? NULL
+                                    : debug_info_reason_describe(view, reason);
+        if (line)
+            command_warn("%s", line);
+    }
     const struct summary *summary = &view->summary;
     if (!summary->samples && !summary->hidden_samples && !summary->unfocused_samples)
         return;

@@ -8,6 +8,7 @@
 #include "client/cli/show.h"
 #include "client/output/json/source-json.h"
 #include "client/output/text/source-text.h"
+#include "client/present/debug-info-reasons.h"
 #include "client/source/disassembly.h"
 #include "client/source/finder.h"
 #include "common/error.h"
@@ -32,29 +33,19 @@ static const char *why_no_lines(const struct dictionary *dictionary,
     if (entry->kind == MODULE_SCRIPT ||
         (entry->kind == MODULE_ANONYMOUS && entry->file_id == FILE_ID_PLACEHOLDER))
         return "it has no file; `profctl callers` shows who calls it";
+    if (entry->kind == MODULE_KERNEL && entry->build_id)
+        return "install the kernel's debug package, or give --debug-dir a folder with its vmlinux";
     if (entry->kind != MODULE_FILE)
         return "it is in the kernel or was generated at run time; `profctl callers` shows who "
                "calls it";
-    switch (dictionary_function(dictionary, first->source.function)->debug_info) {
-    case DEBUG_INFO_UNREADABLE:
-        return "its debug information is damaged, or in a form that profd cannot read";
-    case DEBUG_INFO_STALE:
-        return "its debug file belongs to another build; for future samples, install the debug "
-               "package of the same version, or make the debug file again";
-    case DEBUG_INFO_NOT_READ:
-        return "profd had not read its debug information yet, or the file had gone; if the "
-               "program still runs, try again";
-    case DEBUG_INFO_TOO_LARGE:
-        return "its debug information does not fit in profd's memory; for future samples, put the "
-               "file on the root file system, and run `objcopy --decompress-debug-sections` on it";
-    case DEBUG_INFO_INLINES_MISSING ... DEBUG_INFO_INLINES_UNKNOWN_GO:
-    case DEBUG_INFO_PRESENT:
+    enum debug_info reason = dictionary_function(dictionary, first->source.function)->debug_info;
+    if (reason == DEBUG_INFO_PRESENT || debug_info_lacks_only_inlines(reason))
         return "its debug information has no lines for this code; for future samples, build with "
                "-g";
-    default:
-        return "it has no debug information; for future samples, build with -g and do not strip, "
-               "or install its debug package (-dbgsym, -debuginfo). --asm works without";
-    }
+    return debug_info_reason(reason)
+               ?: "it has no debug information; install its debug package (-dbgsym, -debuginfo), "
+                  "set DEBUGINFOD_URLS or give --debug-dir, or else build with -g and record "
+                  "again. --asm works without";
 }
 
 static void warn_of_missing_source(const struct view *view, const struct listing *listing)

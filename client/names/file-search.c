@@ -13,7 +13,7 @@
 #define KERNEL_PATHS                                       \
     "{" DEBUG_DIRECTORY "/boot/vmlinux-*," DEBUG_DIRECTORY \
     "/lib/modules/*/vmlinux," DEBUG_DIRECTORY              \
-    "/usr/lib/modules/*/vmlinux*,/boot/vmlinux-*,/lib/modules/*/build/vmlinux}"
+    "/usr/lib/modules/*/vmlinux*,/boot/vmlinux-*[!z],/lib/modules/*/build/vmlinux}"
 
 static void candidate_clear(void *candidate)
 {

@@ -9,6 +9,9 @@
 /* A program has often been upgraded since it ran, or ran in a container. So another file at its
  * path is worth a warning only if the missing names matter this much. */
 #define OWN_PATH_WARNING_MIN_SHARE 0.01
+/* The kernel's functions have names already, and its debug file has hundreds of megabytes. Only
+ * with this share of the time is that file worth a download, or the wrong one a warning. */
+#define KERNEL_MIN_SHARE 0.25
 
 struct run {
     struct module_naming *naming;
@@ -23,7 +26,7 @@ struct run {
 static void add_problem(struct run *run, const struct candidate *candidate, const char *problem)
 {
     const struct wanted_module *wanted = run->naming->wanted;
-    if (candidate->place == PLACE_KERNEL ||
+    if ((candidate->place == PLACE_KERNEL && wanted->self_share < KERNEL_MIN_SHARE) ||
         (candidate->place == PLACE_OWN_PATH &&
          (!wanted->lacks_names || wanted->self_share < OWN_PATH_WARNING_MIN_SHARE)))
         return;
@@ -173,7 +176,7 @@ static bool download_own_files(struct run *run)
 {
     const struct wanted_module *wanted = run->naming->wanted;
     bool is_kernel = dictionary_module(run->dictionary, wanted->module)->kind == MODULE_KERNEL;
-    if (wanted->seems_complete || (is_kernel && wanted->self_share < KERNEL_DOWNLOAD_MIN_SHARE))
+    if (wanted->seems_complete || (is_kernel && wanted->self_share < KERNEL_MIN_SHARE))
         return false;
     /* A server has a binary with symbols but no DWARF only as a binary. */
     return download(run, FETCH_DEBUG_FILE, run->build_id) ||

@@ -5,10 +5,6 @@
 #include "client/names/source-table.h"
 #include "client/names/wanted-modules.h"
 
-/* The kernel's debug file has hundreds of megabytes, so it is downloaded only for a profile that
- * has this share of its time in the kernel. */
-#define KERNEL_DOWNLOAD_MIN_SHARE 0.25
-
 struct module_naming {
     struct profile *profile;
     const struct wanted_module *wanted;

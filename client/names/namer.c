@@ -274,8 +274,8 @@ bool namer_improve(struct namer *namer, struct profile *profile)
         source_table_clear(namer->sources);
     warn_of_problems(namer, problems);
     warn_of_missing(namer, missing);
-    if (namer->debug_dirs->len && namer->use == NAMER_FOR_ONE_ANSWER && !has_changed &&
-        !problems->len && !is_unfinished)
+    if (namer->debug_dirs->len && namer->use == NAMER_FOR_ONE_ANSWER && !problems->len &&
+        !is_unfinished)
         warn_of_useless_folders(namer, profile->dictionary);
     finish(namer, is_unfinished);
     return has_changed;

@@ -1,4 +1,5 @@
 client_sources += files(
+  'debug-info-reasons.c',
   'diff-description.c',
   'escape.c',
   'format.c',

@@ -1,6 +1,7 @@
 #include "client/present/view-description.h"
 
 #include "client/model/runtimes.h"
+#include "client/present/debug-info-reasons.h"
 #include "client/present/escape.h"
 #include "client/present/format.h"
 #include "common/clock.h"
@@ -148,6 +149,16 @@ static void add_unread_runtimes(GPtrArray *phrases, const struct summary *summar
     }
 }
 
+static void add_missing_inlines(GPtrArray *phrases, const struct view *view)
+{
+    for (enum debug_info reason = 0; reason < DEBUG_INFO_COUNT; reason++) {
+        g_autofree char *line =
+            debug_info_lacks_only_inlines(reason) ? debug_info_reason_describe(view, reason) : NULL;
+        if (line)
+            g_ptr_array_add(phrases, escape_for_terminal(line));
+    }
+}
+
 static GPtrArray *list_caveats(const struct view *view)
 {
     const struct summary *summary = &view->summary;
@@ -164,6 +175,7 @@ static GPtrArray *list_caveats(const struct view *view)
     for (int language = 0; language < LANGUAGE_COUNT; language++)
         add_unread(phrases, view, &summary->interpreted_unread[language]);
     add_unread_runtimes(phrases, summary);
+    add_missing_inlines(phrases, view);
     if (summary->suspended_samples)
         add_phrase(phrases, "%s (%s ms) left out as suspended: --include-suspended shows them",
                    format_samples(summary->suspended_samples).text,
