@@ -1,6 +1,7 @@
 profile_fixture = static_library('profile-fixture', 'profile-fixture.c', dependencies: client_dep)
 
 foreach name : [
+  'address-map',
   'diff',
   'exports',
   'function-identity',
