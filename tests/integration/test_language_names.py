@@ -68,6 +68,15 @@ def test_without_dwarf_other_symbols_tell_the_language(witnesses, symbol, name):
         assert names_by_symbol(Path("library"))[symbol] == expected
 
 
+def test_ocaml_functions_are_named_by_their_modules(ocaml):
+    program = ocaml.build("shop.ml")
+    names = set(names_by_symbol(program).values())
+    assert {name for name in names if name.startswith("Shop.")} == {
+        "Shop.entry", "Shop.fun", "Shop.fmap_prices", "Shop.+!", "Shop.total'", "Shop.step_2"}
+    assert {"Stdlib.List.map", "Stdlib.^", "caml_start_program"} <= names
+    assert not [name for name in names if name.startswith("camlS")]
+
+
 @pytest.mark.statistical
 def test_functions_are_found_as_the_source_spells_them(profctl):
     shutil.copy(compile_fortran("-g", "-fno-inline"), "outlined")

@@ -84,6 +84,9 @@ size_t language_name_ocaml_prefix_length(const char *symbol)
     const char *separator = NULL;
     for (const char *at = symbol; *end != '.' && (at = strstr(at, "__")) && at < end; at += 2)
         separator = g_ascii_isupper(at[2]) ? NULL : separator ?: at;
+    /* A functor's name is capitalized, as a module's is. */
+    if (!separator && !*end)
+        separator = g_strrstr(symbol, "__");
     const char *name = separator ? separator + 2 : *end ? end + 1 : end;
     return *name ? name - symbol : 0;
 }

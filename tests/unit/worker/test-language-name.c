@@ -41,17 +41,17 @@ static void test_ada(void)
 
 static void test_ocaml(void)
 {
-    ASSERT_NAMES(SOURCE_OCAML, {"camlCart__total_81", "Cart.total"},
-                 {"camlCart.total_81", "Cart.total"}, {"camlCart$total_81", "Cart.total"},
-                 {"camlStdlib__List__map_236", "Stdlib.List.map"},
-                 {"camlStdlib__List.map_333", "Stdlib.List.map"},
-                 {"camlDune__exe__Main__run_7", "Dune.exe.Main.run"},
-                 {"camlCart__a__b_90", "Cart.a__b"}, {"camlCart___hidden_9", "Cart._hidden"},
-                 {"camlCart.step_2_93", "Cart.step_2"}, {"camlCart.fmap_5", "Cart.fmap"},
-                 {"camlCart.entry", "Cart.entry"}, {"camlCart__$2b$21_83", "Cart.+!"},
-                 {"camlCart__go$27_87", "Cart.go'"}, {"camlStdlib.$5e_139", "Stdlib.^"},
-                 {"camlStdlib$$$5e_139", "Stdlib.^"}, {"camlCart.a$00$2", "Cart.a$00$2"},
-                 {"caml_apply2"}, {"camlfoo__bar_1"}, {"camlCart"}, {"camlCart."}, {"caml"});
+    ASSERT_NAMES(
+        SOURCE_OCAML, {"camlCart__total_81", "Cart.total"}, {"camlCart.total_81", "Cart.total"},
+        {"camlCart$total_81", "Cart.total"}, {"camlStdlib__List__map_236", "Stdlib.List.map"},
+        {"camlStdlib__List.map_333", "Stdlib.List.map"},
+        {"camlDune__exe__Main__run_7", "Dune.exe.Main.run"}, {"camlCart__a__b_90", "Cart.a__b"},
+        {"camlCart___hidden_9", "Cart._hidden"}, {"camlCart.step_2_93", "Cart.step_2"},
+        {"camlCart.fmap_5", "Cart.fmap"}, {"camlCart.entry", "Cart.entry"},
+        {"camlCart__$2b$21_83", "Cart.+!"}, {"camlCart__go$27_87", "Cart.go'"},
+        {"camlStdlib.$5e_139", "Stdlib.^"}, {"camlStdlib$$$5e_139", "Stdlib.^"},
+        {"camlCart.a$00$2", "Cart.a$00$2"}, {"camlStdlib__Set__Make_951", "Stdlib.Set.Make"},
+        {"caml_apply2"}, {"camlfoo__bar_1"}, {"camlCart"}, {"camlCart."}, {"caml"});
 }
 
 static void test_pascal(void)
