@@ -57,7 +57,8 @@ def test_code_that_moved_before_the_daemon_started(testbed, profctl, spawn, comm
 
 def test_a_forked_child_of_a_program_on_another_mount(daemon, profctl, install):
     with mounted(Path("mount")) as folder:
-        profile = profctl.folded("record", "--", install(folder / "moved"), "anonymous", 0.3, "fork")
+        program = install(folder / "moved")
+        profile = profctl.folded("record", "--", program, "anonymous", 0.3, "fork")
     assert profile.of("moved").share(*CALLS) > margin(0.8)
 
 

@@ -60,7 +60,8 @@ def test_each_record_has_the_debug_file_as_it_is_then(daemon, profctl, build):
 
 @pytest.mark.statistical
 def test_unwind_rules_come_from_a_new_debug_file(daemon, profctl, build):
-    content = split_off(build("files/described.c", NO_ID, "-fno-asynchronous-unwind-tables"), "described")
+    program = build("files/described.c", NO_ID, "-fno-asynchronous-unwind-tables")
+    content = split_off(program, "described")
     before = profctl.folded("record", "--", "./described", 0.15).of("described")
     assert before.whole_share < margin(0.2)
     Path("described.debug").write_bytes(content)
