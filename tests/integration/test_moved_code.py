@@ -33,9 +33,19 @@ def commands(install):
                for layout, flags in LAYOUTS.items() for way in ("exact", "memfd", "all")}}
 
 
-def test_moved_code_keeps_its_names(daemon, profctl, commands):
-    script = " && ".join(f"{program} {way} 0.15" for program, way in commands.values())
-    profile = profctl.folded("record", "--", "sh", "-c", script)
+@pytest.fixture
+def sample(testbed, profctl, spawn):
+    """Runs the commands one after another, and returns all of history."""
+    def run(*commands):
+        testbed.start_daemon("--frequency", 999)
+        for command in commands:
+            spawn(*command).wait_for_output("done")
+        return profctl.folded("dump")
+    return run
+
+
+def test_moved_code_keeps_its_names(sample, commands):
+    profile = sample(*([*command, 0.1] for command in commands.values()))
     for name in commands:
         assert profile.of(name).share(*CALLS) > margin(0.8, (name, profile.of(name)))
         assert_true_roots(profile.of(name))
@@ -55,17 +65,16 @@ def test_code_that_moved_before_the_daemon_started(testbed, profctl, spawn, comm
         assert profile.share(*CALLS) > margin(0.8, (name, profile))
 
 
-def test_a_forked_child_of_a_program_on_another_mount(daemon, profctl, install):
+def test_a_forked_child_of_a_program_on_another_mount(sample, install):
     with mounted(Path("mount")) as folder:
-        program = install(folder / "moved")
-        profile = profctl.folded("record", "--", program, "anonymous", 0.3, "fork")
+        profile = sample([install(folder / "moved"), "anonymous", 0.2, "fork"])
     assert profile.of("moved").share(*CALLS) > margin(0.8)
 
 
 @pytest.mark.parametrize("way, then", [("anonymous", "patch"), ("anonymous", "replace"),
                                        ("stay", "replace"), ("stay", "restore")])
-def test_other_code_at_the_same_address_has_no_name(daemon, profctl, install, way, then):
-    profile = profctl.folded("record", "--", install("moved"), way, 0.3, then).of("moved")
+def test_other_code_at_the_same_address_has_no_name(sample, install, way, then):
+    profile = sample([install("moved"), way, 0.2, then]).of("moved")
     assert "victim" not in profile.functions
     assert profile.share("[anonymous]") > margin(0.3)
     assert profile.share(*CALLS) > margin(0.3)
@@ -81,7 +90,7 @@ def test_other_code_that_was_there_before_the_daemon_started(testbed, profctl, s
     assert profile.share("main", "run_other_code", "[anonymous]") > margin(0.8)
 
 
-def test_memory_that_is_not_dumpable_is_not_compared(daemon, profctl, install):
-    profile = profctl.folded("record", "--", install("moved"), "anonymous", 0.2, "secret")
+def test_memory_that_is_not_dumpable_is_not_compared(sample, install):
+    profile = sample([install("moved"), "anonymous", 0.2, "secret"])
     assert "inner" not in profile.of("moved").functions
     assert profile.of("moved").share("[anonymous]") > margin(0.8)

@@ -1,8 +1,15 @@
-/* moved WAY SECONDS [THEN]: moves its code as mover.c does, prints "ready", and spends that much
- * CPU time in main -> outer -> inner. THEN is one of: fork      it does so in a child patch     it
- * also calls other code, which it writes over the function `victim` in its copy replace   it also
- * calls other code, in new memory that it maps over `victim` restore   like replace, but it then
- * puts the bytes of `victim` back secret    it is not dumpable */
+/*
+ * moved WAY SECONDS [THEN]: moves its code as mover.c does, prints "ready", and spends that much
+ * CPU time in main -> outer -> inner. It then prints "done", and stays alive so that its memory can
+ * be compared however late the daemon is. THEN is one of:
+ *
+ *   fork      it does so in a child
+ *   patch     it also calls other code, which it writes over the function `victim` in its copy
+ *   replace   it also calls other code, in new memory that it maps over `victim`
+ *   restore   like replace, but it then puts the bytes of `victim` back
+ *   secret    it is not dumpable
+ */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,6 +77,9 @@ FRAME int main(int argc, char **argv)
         return wait(NULL) < 0;
     if (*then == 'p' || *then == 'r')
         run_other_code(then, seconds);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     outer(seconds);
-    return 0;
+    puts("done");
+    fflush(stdout);
+    return pause();
 }
