@@ -299,3 +299,19 @@ def test_without_dwarf_only_a_static_function_has_a_file(build, flags):
     starts = [int(row[0], 16) for row in rows if row[-1] in ("work", "run_twin")]
     assert {(f.name, f.function_file, f.function_line) for [f] in resolve(program, starts)} == {
         ("work", "statics.c", 0), ("work", "twin.c", 0), ("run_twin", "", 0)}
+
+
+@pytest.mark.parametrize("section", [".symtab", ".dynsym", ".rela.dyn", ".rela.plt"])
+def test_a_table_with_more_rows_than_an_int_counts_is_skipped(build, section):
+    """_init has neither DWARF nor an unwind table, so naming it goes through every table."""
+    program = build("spin.c")
+    image = bytearray(program.read_bytes())
+    index = int(re.search(rf"\[ *(\d+)\] {section} ", run("readelf", "-SW", program))[1])
+    size_at = int.from_bytes(image[40:48], "little") + 64 * index + 32
+    image[size_at:size_at + 8] = (24 << 32).to_bytes(8, "little")
+    with Path("huge").open("wb") as file:
+        file.write(image)
+        file.truncate(1 << 37)
+    start = int(re.search(r"(\w+) T _init", run("nm", program))[1], 16)
+    main = int(re.search(r"(\w+) T main", run("nm", program))[1], 16)
+    assert resolve("huge", [start, main])[1][0].name == "main"

@@ -12,6 +12,7 @@
 #define PROGRAM_HEADERS_MAX 1024
 /* Real build-ids have 8 to 32 bytes. */
 #define BUILD_ID_MAX_BYTES 64
+#define TABLE_MAX_BYTES (256u << 20)
 
 static char *read_build_id(Elf *elf)
 {
@@ -210,6 +211,14 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
         if (g_strcmp0(elf_file_section_name(file, section), name) == 0)
             return section;
     return NULL;
+}
+
+Elf_Data *elf_file_table(Elf_Scn *section)
+{
+    GElf_Shdr header;
+    return gelf_getshdr(section, &header) && header.sh_size <= TABLE_MAX_BYTES
+               ? elf_getdata(section, NULL)
+               : NULL;
 }
 
 bool elf_file_has_section(const struct elf_file *file, const char *name)

@@ -52,6 +52,9 @@ const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, siz
 const char *elf_file_section_name(const struct elf_file *file, Elf_Scn *section);
 /* Returns NULL if there is no such section. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
+/* Returns a section's symbols or relocations. Returns NULL if there are over eleven million: a
+ * sparse file can claim more than an int can count, and than the machine's memory holds. */
+Elf_Data *elf_file_table(Elf_Scn *section);
 /* False too if the section has no bytes in the file. */
 bool elf_file_has_section(const struct elf_file *file, const char *name);
 bool elf_file_has_dwarf(const struct elf_file *file);

@@ -13,8 +13,8 @@ static bool next_section(struct elf_pointers *pointers)
     while ((pointers->section = elf_nextscn(elf, pointers->section))) {
         if (gelf_getshdr(pointers->section, &header) && header.sh_type == SHT_RELA &&
             (header.sh_flags & SHF_ALLOC) && header.sh_size <= SECTION_MAX_BYTES) {
-            pointers->relocations = elf_getdata(pointers->section, NULL);
-            pointers->symbols = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+            pointers->relocations = elf_file_table(pointers->section);
+            pointers->symbols = elf_file_table(elf_getscn(elf, header.sh_link));
             pointers->index = 0;
             return true;
         }

@@ -68,7 +68,7 @@ GBytes *jit_file_list_symbols(const struct elf_file *file, enum runtime_id runti
 
     Elf_Scn *section = elf_file_section(file, ".symtab") ?: elf_file_section(file, ".dynsym");
     GElf_Shdr header;
-    Elf_Data *table = gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
+    Elf_Data *table = gelf_getshdr(section, &header) ? elf_file_table(section) : NULL;
     uint64_t base = file_address(file);
     GElf_Sym symbol;
     for (int i = 0; count < JIT_SYMBOLS_MAX && gelf_getsym(table, i, &symbol); i++) {

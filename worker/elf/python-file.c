@@ -55,7 +55,7 @@ static bool read_symbols(const struct elf_file *file, const char *table, struct 
 
     *python = (struct python_file){0};
     bool is_python = false;
-    Elf_Data *symbols = elf_getdata(section, NULL);
+    Elf_Data *symbols = elf_file_table(section);
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
         const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);

@@ -60,7 +60,7 @@ static const char *target_name(const struct plt_table *table, size_t symbols_ind
     GElf_Shdr header;
     GElf_Sym symbol;
     if (!gelf_getshdr(symbols, &header) ||
-        !gelf_getsym(elf_getdata(symbols, NULL), GELF_R_SYM(relocation->r_info), &symbol))
+        !gelf_getsym(elf_file_table(symbols), GELF_R_SYM(relocation->r_info), &symbol))
         return NULL;
     return elf_strptr(table->file->elf, header.sh_link, symbol.st_name);
 }
@@ -74,7 +74,7 @@ static void read_targets(struct plt_table *table)
         if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA ||
             !(header.sh_flags & SHF_ALLOC))
             continue;
-        Elf_Data *relocations = elf_getdata(section, NULL);
+        Elf_Data *relocations = elf_file_table(section);
         GElf_Rela relocation;
         for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
             const char *name = target_name(table, header.sh_link, &relocation);

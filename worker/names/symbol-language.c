@@ -1,4 +1,5 @@
 #include "worker/names/symbol-language.h"
+#include "worker/elf/elf-file.h"
 
 #include <string.h>
 
@@ -94,10 +95,10 @@ static void read_file(struct symbol_languages *languages, Elf *elf)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || header.sh_size > SYMBOLS_MAX_BYTES ||
+        if (!gelf_getshdr(section, &header) ||
             (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
             continue;
-        Elf_Data *symbols = elf_getdata(section, NULL);
+        Elf_Data *symbols = elf_file_table(section);
         GElf_Sym symbol;
         for (int i = 0; gelf_getsym(symbols, i, &symbol); i++)
             note_symbol(languages, elf_strptr(elf, header.sh_link, symbol.st_name) ?: "",

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/stream/dictionary.h"
+#include "worker/elf/elf-file.h"
 #include "worker/names/range-index.h"
 #include "worker/names/symbol-name.h"
 
@@ -68,7 +69,7 @@ static Elf_Data *versions_of(Elf *elf, Elf_Scn *symbols)
     for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section))
         if (gelf_getshdr(section, &header) && header.sh_type == SHT_GNU_versym &&
             header.sh_link == elf_ndxscn(symbols))
-            return elf_getdata(section, NULL);
+            return elf_file_table(section);
     return NULL;
 }
 
@@ -90,9 +91,7 @@ static uint32_t add_source(struct symbol_table *table, const char *name)
 
 static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, size_t strings)
 {
-    Elf_Data *symbols = elf_getdata(section, NULL);
-    if (symbols && symbols->d_size > SYMBOLS_MAX_BYTES)
-        return;
+    Elf_Data *symbols = elf_file_table(section);
     Elf_Data *versions = versions_of(elf, section);
     uint32_t source = 0;
     GElf_Sym symbol;

@@ -5,10 +5,6 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Larger symbol tables are skipped, because a sparse file could claim one larger than the machine's
- * memory. The limit allows eleven million symbols. */
-#define SYMBOLS_MAX_BYTES (256u << 20)
-
 struct symbol {
     const char *name; /* still mangled; of several aliases, the one that a programmer would call */
     uint64_t address;

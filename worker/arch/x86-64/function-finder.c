@@ -129,12 +129,12 @@ static void add_noreturn_slots(struct function_finder *finder, Elf_Scn *section,
     GElf_Shdr header;
     if (!symbols || !gelf_getshdr(symbols, &header) || header.sh_type != SHT_DYNSYM)
         return;
-    Elf_Data *relocations = elf_getdata(section, NULL);
+    Elf_Data *relocations = elf_file_table(section);
     GElf_Rela relocation;
     GElf_Sym symbol;
     for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
         if (arch_slot_kind(&relocation) != SLOT_SYMBOL ||
-            !gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(relocation.r_info), &symbol))
+            !gelf_getsym(elf_file_table(symbols), (int)GELF_R_SYM(relocation.r_info), &symbol))
             continue;
         const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
         if (name && is_noreturn_import(name))

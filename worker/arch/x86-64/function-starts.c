@@ -44,7 +44,7 @@ bool function_starts_has_prologue(const struct elf_file *file, uint64_t start)
 /* Skips .cold symbols: a function's cold part is entered with its frame already set up. */
 static void add_symbols(struct search *search, Elf_Scn *section, size_t strings)
 {
-    Elf_Data *symbols = elf_getdata(section, NULL);
+    Elf_Data *symbols = elf_file_table(section);
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
         if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !is_wanted(search, symbol.st_value))

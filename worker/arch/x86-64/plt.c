@@ -60,7 +60,7 @@ bool arch_plt_find_slot(const struct elf_file *file, uint64_t stub, uint64_t *sl
     /* In a file with a .plt.sec, the stubs in .plt serve only for lazy binding. They push the
      * number of a relocation. */
     if (take(&code, ENDBR64) && take(&code, PUSH_NUMBER)) {
-        Elf_Data *relocations = elf_getdata(elf_file_section(file, ".rela.plt"), NULL);
+        Elf_Data *relocations = elf_file_table(elf_file_section(file, ".rela.plt"));
         GElf_Rela relocation;
         if (!gelf_getrela(relocations, byte_cursor_signed(&code, 4), &relocation))
             return false;
