@@ -63,10 +63,13 @@ static bool drop_privileges(void)
                            setresuid(NOBODY, NOBODY, NOBODY) < 0))
         return false;
 
-    /* A parent that is not root may have passed on ambient capabilities. */
+    /* A parent that is not root may have passed on ambient capabilities. One that has none may be
+     * in a service that is not allowed to call capset. */
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    return syscall(SYS_capset, &header, none) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0;
+    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3];
+    bool has_none = syscall(SYS_capget, &header, held) == 0 && memcmp(held, none, sizeof none) == 0;
+    return (has_none || syscall(SYS_capset, &header, none) == 0) && prctl(PR_SET_DUMPABLE, 0) == 0;
 }
 
 static int allow_if(scmp_filter_ctx filter, int call, struct scmp_arg_cmp condition)

@@ -124,9 +124,10 @@ char *naming_advice(const struct view *view, bool has_servers)
     g_string_append(line, ": ");
     if (packaged)
         append_packages(line, packaged, has_servers);
-    g_string_append(
-        line, has_build_id ? "give --debug-dir a folder with the debug files or unstripped builds"
-                           : "without a build-id, names cannot be added later, so link with "
-                             "-Wl,--build-id or do not strip");
+    g_string_append(line,
+                    has_build_id
+                        ? "give --debug-dir a folder with the debug files or unstripped builds"
+                        : "without a build-id, these samples cannot be named later, so link with "
+                          "-Wl,--build-id or do not strip");
     return g_string_free(line, FALSE);
 }

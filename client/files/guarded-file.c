@@ -37,6 +37,7 @@ struct job {
     GArray *processes;
     uint64_t file_id;
     GHashTable *avoided_mounts;
+    bool refuses_link;
     bool only_opens;
     GAsyncQueue *done;
     int fd;
@@ -231,6 +232,8 @@ static bool open_file(struct job *job)
 {
     if (job->avoided_mounts && fuse_mounts_are_entered(job->avoided_mounts, job->path))
         return error_set(&job->error, ERROR_FAILED, "it is on a FUSE mount, which could hang");
+    if (job->refuses_link && g_file_test(job->path, G_FILE_TEST_IS_SYMLINK))
+        return error_set(&job->error, ERROR_FAILED, "it is a symbolic link");
     scoped_fd int path_fd = job->processes ? open_in_script_root(job, &job->status)
                                            : open_in_own_root(job, &job->status);
     if (path_fd < 0)
@@ -322,6 +325,7 @@ static struct job *run(const struct guarded_read *request, bool only_opens, GErr
     job->file_id = request->file_id;
     job->avoided_mounts =
         request->avoided_mounts ? g_hash_table_ref(request->avoided_mounts) : NULL;
+    job->refuses_link = request->refuses_link;
     job->only_opens = only_opens;
     job->done = g_async_queue_new();
     job->fd = -1;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
 
@@ -17,6 +18,7 @@ struct guarded_read {
      * never outside the folder that script_root_open() finds with these two. */
     GArray *processes;
     uint64_t file_id;
+    bool refuses_link;          /* the path's last component must not be a symbolic link */
     GHashTable *avoided_mounts; /* from fuse_mounts_list(), or NULL */
 };
 

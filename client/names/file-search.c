@@ -75,7 +75,9 @@ GArray *file_search_list_for_query(const struct file_search *search, enum debug_
     if (kind == DEBUG_FILE_PACKAGE && g_path_is_absolute(own_path))
         g_ptr_array_extend_and_steal(paths, debug_file_list_paths(kind, name, own_path));
     for (guint i = 0; i < paths->len; i++)
-        add(candidates, (struct candidate){.place = PLACE_DEBUG_PATH, .path = paths->pdata[i]});
+        add(candidates, (struct candidate){.place = kind == DEBUG_FILE_BY_BUILD_ID ? PLACE_BUILD_ID
+                                                                                   : PLACE_LINKED,
+                                           .path = paths->pdata[i]});
     if (kind != DEBUG_FILE_BY_BUILD_ID) {
         for (guint i = 0; i < paths->len; i++)
             add_namesakes(search, candidates, paths->pdata[i], FOLDER_CANDIDATES_MAX);
@@ -136,7 +138,8 @@ static int open_guarded(const struct file_search *search, const struct candidate
                         struct stat *status, GError **error)
 {
     bool is_users_choice = candidate->place == PLACE_FOLDER;
-    if (*search->is_stuck && !is_users_choice) {
+    search->state->has_tried_folder |= is_users_choice;
+    if (search->state->is_stuck && !is_users_choice) {
         g_set_error_literal(error, PROFD_ERROR, ENOENT, "it is not tried");
         return -1;
     }
@@ -145,11 +148,13 @@ static int open_guarded(const struct file_search *search, const struct candidate
     struct guarded_read request = {.path = candidate->path,
                                    .beneath = candidate->folder,
                                    .readers = readers,
-                                   .avoided_mounts = is_users_choice ? NULL : search->fuse_mounts};
+                                   .refuses_link = candidate->place == PLACE_LINKED,
+                                   .avoided_mounts =
+                                       is_users_choice ? NULL : search->state->fuse_mounts};
     g_autoptr(GError) cause = NULL;
     scoped_fd int fd = guarded_file_open(&request, status, &cause);
     if (fd < 0) {
-        *search->is_stuck |= cause->code == ETIMEDOUT;
+        search->state->is_stuck |= cause->code == ETIMEDOUT;
         g_propagate_error(error, g_steal_pointer(&cause));
         return -1;
     }

@@ -12,9 +12,10 @@
 
 enum place {
     PLACE_OWN_PATH,
-    PLACE_DEBUG_PATH, /* where a build-id or a link in a file says */
-    PLACE_KERNEL,     /* where the debug file of any installed kernel is */
-    PLACE_FOLDER,     /* under a --debug-dir */
+    PLACE_BUILD_ID, /* in DEBUG_DIRECTORY */
+    PLACE_LINKED,   /* where a file says that its debug file is */
+    PLACE_KERNEL,   /* where the debug file of any installed kernel is */
+    PLACE_FOLDER,   /* under a --debug-dir */
     PLACE_DOWNLOAD,
 };
 
@@ -25,6 +26,14 @@ struct candidate {
     enum fetch_kind kind; /* for PLACE_DOWNLOAD */
 };
 
+/* What the searches for all modules share. */
+struct search_state {
+    GHashTable *fuse_mounts; /* only a --debug-dir may be on one */
+    /* A file system has hung, so only files under a --debug-dir and downloads are tried. */
+    bool is_stuck;
+    bool has_tried_folder; /* a file under a --debug-dir has been a candidate */
+};
+
 /* All of it is borrowed. */
 struct file_search {
     const struct profile *profile;
@@ -32,10 +41,7 @@ struct file_search {
     const GArray *runner_uids;
     const struct folder_index *folders;
     struct downloads *downloads; /* NULL without servers */
-    GHashTable *fuse_mounts;     /* only a --debug-dir may be on one */
-    /* Set once a file system has hung. Then only files under a --debug-dir and downloads are tried.
-     */
-    bool *is_stuck;
+    struct search_state *state;
 };
 
 /* Lists the files (struct candidate) that may have the module's build-id, its binary first. */

@@ -26,9 +26,8 @@ struct namer {
     struct source_table *sources;
     struct downloads *downloads; /* NULL without servers */
     struct folder_index *folders;
-    GHashTable *fuse_mounts;
+    struct search_state search_state;
     int64_t forget_at_ns;
-    bool is_stuck;
     bool is_downloading;
     bool was_missing; /* the servers lacked a file of the current module */
 };
@@ -58,7 +57,7 @@ void namer_free(struct namer *namer)
 {
     source_table_free(namer->sources);
     g_clear_pointer(&namer->folders, folder_index_free);
-    g_clear_pointer(&namer->fuse_mounts, g_hash_table_unref);
+    g_clear_pointer(&namer->search_state.fuse_mounts, g_hash_table_unref);
     g_clear_pointer(&namer->downloads, downloads_free);
     cache_folder_free(namer->context.cache);
     worker_starter_clear(&namer->starter);
@@ -144,9 +143,9 @@ static void forget_if_due(struct namer *namer)
         (namer->use == NAMER_FOR_ONE_ANSWER || clock_boot_ns() < namer->forget_at_ns))
         return;
     namer->forget_at_ns = clock_boot_ns() + MEMORY_NS;
-    namer->is_stuck = false;
-    g_clear_pointer(&namer->fuse_mounts, g_hash_table_unref);
-    namer->fuse_mounts = fuse_mounts_list();
+    namer->search_state.is_stuck = false;
+    g_clear_pointer(&namer->search_state.fuse_mounts, g_hash_table_unref);
+    namer->search_state.fuse_mounts = fuse_mounts_list();
     source_table_clear(namer->sources);
     g_clear_pointer(&namer->folders, folder_index_free);
     namer->folders = folder_index_new(namer->debug_dirs);
@@ -192,9 +191,8 @@ static void finish(struct namer *namer, bool is_unfinished)
 static struct file_search search_for(struct namer *namer, const struct profile *profile,
                                      uint32_t module, const GArray *runner_uids)
 {
-    return (struct file_search){profile,         module,           runner_uids,
-                                namer->folders,  namer->downloads, namer->fuse_mounts,
-                                &namer->is_stuck};
+    return (struct file_search){profile,        module,           runner_uids,
+                                namer->folders, namer->downloads, &namer->search_state};
 }
 
 static void warn_of_problems(struct namer *namer, const GPtrArray *problems)
@@ -233,6 +231,8 @@ static void warn_of_useless_folders(struct namer *namer, const struct dictionary
 
 bool namer_improve(struct namer *namer, struct profile *profile)
 {
+    if (*(g_getenv("PROFD_STORED_NAMES") ?: ""))
+        return false;
     g_autoptr(GPtrArray) modules = wanted_modules_list(profile);
     if (!modules->len)
         return false;
@@ -274,8 +274,8 @@ bool namer_improve(struct namer *namer, struct profile *profile)
         source_table_clear(namer->sources);
     warn_of_problems(namer, problems);
     warn_of_missing(namer, missing);
-    if (namer->debug_dirs->len && namer->use == NAMER_FOR_ONE_ANSWER && !problems->len &&
-        !is_unfinished)
+    if (namer->debug_dirs->len && namer->use == NAMER_FOR_ONE_ANSWER &&
+        !namer->search_state.has_tried_folder && !is_unfinished)
         warn_of_useless_folders(namer, profile->dictionary);
     finish(namer, is_unfinished);
     return has_changed;

@@ -636,6 +636,9 @@ us, ms, s, m, h, d, w, month and y. 1:30:00 and PT1H30M work too, and a number w
 	Servers of debug files and source, with spaces between them. Without it, nothing is downloaded. The
 	other variables of *debuginfod-client-config*(7) apply too.
 
+*PROFD_STORED_NAMES*
+	If it is not empty, names are shown as they were stored, and no debug file is looked for.
+
 *XDG_CACHE_HOME*
 	Names are cached in its folder _profd_, by default _~/.cache/profd_. It may be deleted at any time.
 

@@ -108,6 +108,12 @@ def testbed(request, crash_log, monkeypatch):
 
 
 @pytest.fixture
+def stored_names(monkeypatch):
+    """profctl adds no names, so that it cannot hide what the daemon failed to read."""
+    monkeypatch.setenv("PROFD_STORED_NAMES", "1")
+
+
+@pytest.fixture
 def profctl(testbed):
     return testbed.profctl
 

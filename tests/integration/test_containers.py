@@ -11,6 +11,7 @@ from harness.folded import Profile
 from harness.margins import margin
 from harness.process import descendants, wait_until
 
+pytestmark = pytest.mark.usefixtures("stored_names")
 CONTAINER = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
 LIBRARIES = ["/lib/x86_64-linux-gnu/libc.so.6", "/lib64/ld-linux-x86-64.so.2"]
 ON_OVERLAY = """

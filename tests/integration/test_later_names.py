@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import saved_files
+from harness.large_programs import with_compressed_dwarf
 from harness.namespace import bind_mount
 from harness.pprof import Samples
 from harness.stripped import LINES, Shop, assert_named, assert_nameless, put, run
@@ -161,6 +162,16 @@ def test_root_keeps_no_cache_in_another_users_home(export, shop):
     home = {"HOME": os.path.abspath("home"), "XDG_CACHE_HOME": ""}
     assert_named(export("--debug-dir", "debug", env=home)[0])
     assert not os.listdir("home")
+
+
+@pytest.mark.plain_build
+def test_dwarf_that_is_too_large_for_the_daemon_is_read(daemon, profctl, shop):
+    with_compressed_dwarf(shop.unstripped, Path("large"), 120)
+    stored = {"PROFD_STORED_NAMES": "1"}
+    assert "does not fit" in profctl("record", "-o", "a.profd", "--", "./large", env=stored).errors
+    done = profctl("export", "-i", "a.profd", "--format", "pprof")
+    assert_named(Samples.parse(done.output_bytes))
+    assert "does not fit" not in done.errors
 
 
 def test_every_view_has_the_names(profctl, testbed, shop, own_path):

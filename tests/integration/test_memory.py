@@ -16,6 +16,7 @@ from harness.large_programs import many_functions, with_compressed_dwarf
 from harness.margins import margin
 from harness.process import descendants, wait_until
 
+pytestmark = pytest.mark.usefixtures("stored_names")
 WHOLE = "_start", "...", "main", "outer", "inner"
 MAP_MANY_FILES = """
 import mmap, os, sys

@@ -14,6 +14,7 @@ from harness.mounts import LARGE_BYTES, EndWatch, held_files, install_large, mou
 from harness.process import wait_until
 from harness.testbed import public_folder
 
+pytestmark = pytest.mark.usefixtures("stored_names")
 INSTALLERS = {"small": shutil.copy, "large": install_large}
 WHOLE = "_start", "...", "main", "outer", "inner"
 

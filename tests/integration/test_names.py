@@ -12,6 +12,7 @@ from harness.mounts import mounted
 from harness.names import run, symbols
 from harness.programs import SOURCES
 
+pytestmark = pytest.mark.usefixtures("stored_names")
 LINES = SOURCES / "lines.c"
 SECONDS = 0.04
 # The functions stay in the order in which they are written.
@@ -164,7 +165,8 @@ def test_split_dwarf_has_inlined_frames_or_a_reason(testbed, profctl, record, is
 
 
 @pytest.mark.statistical
-def test_split_dwarf_that_turns_up_later_gives_inlined_frames(profctl, record_here):
+def test_split_dwarf_that_turns_up_later_gives_inlined_frames(profctl, record_here, monkeypatch):
+    monkeypatch.delenv("PROFD_STORED_NAMES")
     for folder in ("files", "package", "stale"):
         Path(folder).mkdir()
     for level, folder in ("-O1", "stale"), ("-O2", "files"):
@@ -178,7 +180,10 @@ def test_split_dwarf_that_turns_up_later_gives_inlined_frames(profctl, record_he
     def view(folder):
         return "-i", "a.profd", "--process", "split", "--debug-dir", folder
 
-    assert "belongs to another build" in profctl("tree", *view("stale")).errors
+    stale = profctl("tree", *view("stale"), env={"COLUMNS": "200"})
+    assert "! no inlined functions for split: the .dwo, .dwp or dwz file belongs" in stale.output
+    assert not stale.errors
+    assert "belongs to another build" in profctl("tree", "--json", *view("stale")).errors
     for folder in ("files", "package"):
         assert not profctl("tree", *view(folder)).errors
         assert profctl.folded("export", *view(folder)).share("caller", "inlined") > margin(0)

@@ -1,8 +1,4 @@
-"""Debug files that are installed, repaired or replaced while the daemon runs.
-
-profctl can name a module by its build-id, which would hide what the daemon did. So a program here
-has no build-id, or its debug file is removed before profctl runs.
-"""
+"""Debug files that are installed, repaired or replaced while the daemon runs."""
 
 import shutil
 import subprocess
@@ -18,6 +14,7 @@ from harness.names import run
 from harness.namespace import bind_mount
 from harness.process import wait_until
 
+pytestmark = pytest.mark.usefixtures("stored_names")
 NO_ID = "-Wl,--build-id=none"
 CALLS = ("_start", "...", "main", "outer", "inner")
 

@@ -8,6 +8,7 @@ from harness import wire
 from harness.faults import expect_health, is_profiled, run_newcomer
 from harness.process import wait_until
 
+pytestmark = pytest.mark.usefixtures("stored_names")
 CPUS = os.sysconf("SC_NPROCESSORS_ONLN")
 FEWEST_DESCRIPTORS = 164 + 3 * CPUS
 

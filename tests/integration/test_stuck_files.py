@@ -16,6 +16,8 @@ from harness.stuck_mount import stuck_mount
 from harness.testbed import WORKER_DIED
 from harness.true_stacks import assert_true_roots, entry_names
 
+pytestmark = pytest.mark.usefixtures("stored_names")
+
 
 @pytest.fixture
 def on_cue(testbed, build):

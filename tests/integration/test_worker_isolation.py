@@ -12,6 +12,8 @@ from harness.faults import aged
 from harness.mounts import mounted
 from harness.process import descendants, wait_until
 
+pytestmark = pytest.mark.usefixtures("stored_names")
+
 ALICE, BOB = "nobody", "daemon"
 ROLES = 3
 
