@@ -8,6 +8,7 @@
 #include "client/cli/command.h"
 #include "client/cli/export-format.h"
 #include "client/cli/show.h"
+#include "client/connection/interrupts.h"
 #include "client/model/time-range.h"
 #include "client/present/format.h"
 #include "client/present/view-description.h"
@@ -73,7 +74,14 @@ bool output_owns_stdout(const struct output *output)
     return output->options->json || (output->format && !output->path);
 }
 
-static struct excerpt_counts write_format(const struct options *options,
+/* Waiting for names or source can take long. If the samples exist nowhere else, a signal must end
+ * only that wait. Returns NULL otherwise. */
+static struct interrupts *hold_signals(const struct output *output)
+{
+    return output->keeping == OUTPUT_KEEP_PROFILE ? interrupts_catch(NULL) : NULL;
+}
+
+static struct excerpt_counts write_format(const struct output *output,
                                           const struct export_format *format,
                                           const struct view *view, FILE *file)
 {
@@ -82,19 +90,22 @@ static struct excerpt_counts write_format(const struct options *options,
         format->write(file, view);
         return counts;
     }
+    const struct options *options = output->options;
+    struct interrupts *held = hold_signals(output);
     g_autoptr(GArray) excerpts =
         options->no_source ? NULL : excerpts_collect(view, options->namer, &counts);
+    interrupts_free(held);
     format->write_with_source(file, view, excerpts);
     return counts;
 }
 
-static bool save(const struct options *options, const struct export_format *format,
+static bool save(const struct output *output, const struct export_format *format,
                  const struct view *view, const char *path, const char *backup_path, GError **error)
 {
     scoped(atomic_file) file = atomic_file_open(path, backup_path, error);
     if (!file)
         return false;
-    struct excerpt_counts counts = write_format(options, format, view, atomic_file_stream(file));
+    struct excerpt_counts counts = write_format(output, format, view, atomic_file_stream(file));
     off_t bytes = ftello(atomic_file_stream(file));
     if (!atomic_file_commit(file, error))
         return false;
@@ -121,8 +132,8 @@ int output_present_view(struct output *output, const struct view *view, const ch
 
     g_autoptr(GError) error = NULL;
     if (!output->path)
-        write_format(output->options, output->format, view, stdout);
-    else if (!save(output->options, output->format, view, output->path, NULL, &error))
+        write_format(output, output->format, view, stdout);
+    else if (!save(output, output->format, view, output->path, NULL, &error))
         return command_fail(error);
     g_auto(GStrv) caveats = view_description_caveats(view);
     for (char **caveat = caveats; *caveat; caveat++)
@@ -133,13 +144,13 @@ int output_present_view(struct output *output, const struct view *view, const ch
 
 /* Saves the profile unfiltered, so that the user can ask other questions without recording
  * again. */
-static bool keep_profile(const struct options *options, const struct profile *profile)
+static bool keep_profile(const struct output *output, const struct profile *profile)
 {
     g_autoptr(GError) error = NULL;
     scoped(filters) none = filters_new();
     none->include_suspended = true;
     scoped(view) view = view_new(profile, none, (struct range){0, INT64_MAX}, &error);
-    if (view && save(options, export_format_by_name("profd", NULL), view, DEFAULT_PROFILE,
+    if (view && save(output, export_format_by_name("profd", NULL), view, DEFAULT_PROFILE,
                      DEFAULT_PROFILE ".old", &error))
         return true;
     command_warn("the samples were not kept: %s", error->message);
@@ -163,7 +174,9 @@ static int present_filtered(struct output *output, const struct profile *profile
 
 int output_present(struct output *output, struct profile *profile, const char *origin)
 {
+    struct interrupts *held = hold_signals(output);
     namer_improve(output->options->namer, profile);
+    interrupts_free(held);
     if (output->keeping == OUTPUT_ONLY)
         return present_filtered(output, profile, origin);
 
@@ -178,7 +191,7 @@ int output_present(struct output *output, struct profile *profile, const char *o
     bool keeps = !output->format || status != EXIT_SUCCESS;
     if (!output->format && !output->options->json && profile->totals.samples)
         command_note("%s", "");
-    if (keeps && keep_profile(output->options, profile))
+    if (keeps && keep_profile(output, profile))
         command_note("Next: profctl functions -i " DEFAULT_PROFILE);
     sigprocmask(SIG_SETMASK, &earlier, NULL);
     return status;

@@ -228,6 +228,26 @@ def test_progress_is_shown_and_ctrl_c_skips_the_download(testbed, profctl, shop,
         assert not any(map(is_running, children))
 
 
+@pytest.mark.parametrize("awaited, number", [("/debuginfo", signal.SIGHUP),
+                                             ("/source/", signal.SIGTERM)])
+def test_a_signal_during_a_download_loses_no_recording(daemon, profctl, awaited, number):
+    shop = Shop.build(Path("shop"))
+    shop.source.unlink()
+
+    def answer(reply):
+        if shop.build_id + awaited in reply.path:
+            reply.server.released.wait()
+        reply.send(*[shop.debug_file.read_bytes()] if shop.build_id in reply.path else [b"", 404])
+
+    with fake_server(answer) as server:
+        running = profctl.start("record", "--format", "profd", "--", shop.stripped,
+                                env={"DEBUGINFOD_URLS": server.url})
+        wait_until(lambda: any(shop.build_id + awaited in path for path in server.paths), awaited)
+        running.send_signal(number)
+        put(running.finish().output_bytes, "a.profd")
+    assert profctl.pprof("export", "-i", "a.profd").count
+
+
 def test_live_top_goes_on_while_it_downloads(daemon, profctl, spawn, testbed, shop):
     spawn(put(shop.stripped, "shop").resolve(), 30)
     with serving(shop, in_two_halves(shop.debug_file.read_bytes())) as server:
