@@ -1,6 +1,7 @@
 #include "client/names/cache-folder.h"
 
 #include <fcntl.h>
+#include <pwd.h>
 #include <stdbool.h>
 
 #include "common/compare.h"
@@ -31,22 +32,34 @@ struct cache_folder *cache_folder_new(void)
     return g_new0(struct cache_folder, 1);
 }
 
-/* Under `sudo -E`, root has another user's home. That user could forge names in a cache there. */
 static bool is_another_users(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && status.st_uid != 0 && status.st_uid != geteuid();
 }
 
+char **cache_environment(void)
+{
+    const struct passwd *user = getpwuid(geteuid());
+    const char *own_home = user ? user->pw_dir : "/";
+    g_autofree char *given = g_canonicalize_filename(g_get_user_cache_dir(), NULL);
+    g_autofree char *parent = g_path_get_dirname(given);
+    g_autofree char *own = g_build_filename(own_home, ".cache", NULL);
+    char **environment =
+        g_environ_setenv(g_get_environ(), "XDG_CACHE_HOME",
+                         is_another_users(parent) || is_another_users(given) ? own : given, TRUE);
+    return g_environ_setenv(environment, "HOME", own_home, is_another_users(g_get_home_dir()));
+}
+
 static void prepare(struct cache_folder *cache)
 {
     cache->is_prepared = true;
-    g_autofree char *home = g_path_get_dirname(g_get_user_cache_dir());
-    g_autofree char *path = g_build_filename(g_get_user_cache_dir(), "profd", NULL);
+    g_auto(GStrv) environment = cache_environment();
+    g_autofree char *path =
+        g_build_filename(g_environ_getenv(environment, "XDG_CACHE_HOME"), "profd", NULL);
     struct stat program;
     struct stat status;
-    if (is_another_users(home) || is_another_users(g_get_user_cache_dir()) ||
-        g_mkdir_with_parents(path, 0700) != 0 || lstat(path, &status) != 0 ||
+    if (g_mkdir_with_parents(path, 0700) != 0 || lstat(path, &status) != 0 ||
         status.st_uid != geteuid() || (S_ISDIR(status.st_mode) && (status.st_mode & 0022)) ||
         stat("/proc/self/exe", &program) != 0)
         return;

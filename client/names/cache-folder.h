@@ -11,6 +11,10 @@
 #define CACHE_MAX_FILES 4096
 #define CACHE_FILE_MAX_BYTES (64u << 20)
 
+/* Returns the environment, with a HOME and an XDG_CACHE_HOME that belong to no other user. Under
+ * `sudo -E` root has the home of a user, who could forge names and source in a cache there. */
+char **cache_environment(void);
+
 struct cache_folder *cache_folder_new(void);
 /* If anything was written, this deletes the files used longest ago, down to the limits. */
 void cache_folder_free(struct cache_folder *cache);

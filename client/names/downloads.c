@@ -129,7 +129,7 @@ static bool start_fetcher(struct downloads *downloads, GError **error)
     downloads->socket_fd = pair[0];
 
     g_auto(GStrv) environment =
-        g_environ_setenv(g_get_environ(), "DEBUGINFOD_URLS", downloads->urls, TRUE);
+        g_environ_setenv(cache_environment(), "DEBUGINFOD_URLS", downloads->urls, TRUE);
     if (*(g_getenv(CACHE_VARIABLE) ?: "")) {
         g_autofree char *absolute = g_canonicalize_filename(g_getenv(CACHE_VARIABLE), NULL);
         environment = g_environ_setenv(environment, CACHE_VARIABLE, absolute, TRUE);

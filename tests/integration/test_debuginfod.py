@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.debuginfod import fake_server, start_debuginfod
-from harness.namespace import private_network
+from harness.namespace import bind_mount, private_network
 from harness.pprof import Samples
 from harness.process import descendants, is_running, wait_until
 from harness.store import Store
@@ -146,6 +146,20 @@ def test_the_second_query_asks_no_server(export, shop):
         assert server.paths == asked and shop.build_id in asked[0]
     assert_named(samples)
     assert not errors
+
+
+def test_root_keeps_no_cache_in_another_users_home(profctl, shop, saved):
+    """This is `sudo -E`. libdebuginfod prefers a cache of its older name, if there is one."""
+    os.makedirs("theirs/.debuginfod_client_cache")
+    shutil.chown("theirs", "nobody")
+    passwd = put(f"root:x:0:0::{os.getcwd()}/own:/bin/sh\n".encode(), "passwd")
+    with serving(shop, lambda reply: reply.send(shop.debug_file.read_bytes())) as server:
+        env = {"HOME": os.path.abspath("theirs"), "XDG_CACHE_HOME": "",
+               "DEBUGINFOD_URLS": server.url}
+        with bind_mount(passwd, "/etc/passwd"):
+            assert_named(profctl.pprof("export", "-i", "a.profd", env=env))
+    assert [path.name for path in Path("theirs").rglob("*")] == [".debuginfod_client_cache"]
+    assert sorted(os.listdir("own/.cache")) == ["debuginfod_client", "profd"]
 
 
 def test_the_busiest_module_is_asked_for_first(daemon, profctl, spawn):

@@ -155,15 +155,6 @@ def test_names_come_without_a_cache(export, shop):
     assert_named(export("--debug-dir", "debug", env={"XDG_CACHE_HOME": "/proc/none"})[0])
 
 
-def test_root_keeps_no_cache_in_another_users_home(export, shop):
-    put(shop.debug_file, "debug/x")
-    os.mkdir("home")
-    os.chown("home", NOBODY, -1)
-    home = {"HOME": os.path.abspath("home"), "XDG_CACHE_HOME": ""}
-    assert_named(export("--debug-dir", "debug", env=home)[0])
-    assert not os.listdir("home")
-
-
 @pytest.mark.plain_build
 def test_dwarf_that_is_too_large_for_the_daemon_is_read(daemon, profctl, shop):
     with_compressed_dwarf(shop.unstripped, Path("large"), 120)
