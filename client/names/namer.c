@@ -288,8 +288,10 @@ GBytes *namer_download_source(struct namer *namer, const struct profile *profile
     if (!namer->downloads || !module_can_be_renamed(profile->dictionary, entry) ||
         !g_path_is_absolute(path) || strlen(path) >= PATH_MAX)
         return NULL;
+    /* The path goes into the URL as it is, where ".." would lead out of a mirror's folder. */
+    g_autofree char *direct = g_canonicalize_filename(path, NULL);
     struct download wanted = {FETCH_SOURCE, dictionary_string(profile->dictionary, entry->build_id),
-                              path, path};
+                              direct, path};
     begin(namer);
     download(namer, &wanted);
     finish(namer, false);

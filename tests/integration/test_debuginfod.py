@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import saved_files
 from harness.debuginfod import fake_server, start_debuginfod
 from harness.namespace import bind_mount, private_network
 from harness.pprof import Samples
@@ -114,6 +115,25 @@ def test_a_saved_file_gets_names_source_and_instructions(profctl, export, real_s
                                        env=real_server).errors
     profctl("export", "-i", "a.profd", "-o", "b.profd", env=real_server)
     assert "/* line: price */" in profctl("source", "price", "-i", "b.profd").output
+
+
+def test_source_is_found_by_an_indirect_path_that_stays_on_the_server(daemon, profctl, testbed):
+    os.makedirs("build/objects")
+    shop = Shop.build(Path("build"), f"-fdebug-prefix-map={os.getcwd()}/build/source="
+                      f"{os.getcwd()}/build/objects/../source")
+    shop.source.parent.chmod(0o700)
+    put(shop.debug_file, "served/debug")
+    env = {"DEBUGINFOD_URLS": start_debuginfod(testbed, Path("served"), shop.build_id)}
+    profctl("record", "--no-source", "-o", "a.profd", "--", shop.stripped, env=env)
+    assert "/* line: price */" in profctl("source", "price", "-i", "a.profd", env=env).output
+
+    os.makedirs(f"mirror/buildid/{shop.build_id}/source")
+    put(b"not for the profile\n" * 40, "private").chmod(0o600)
+    path = profctl.json("source", "price", "-i", "a.profd")["files"][0]["path"]
+    saved_files.replace_text("a.profd", path, "/../../../../private")
+    done = profctl("source", "price", "-i", "a.profd",
+                   env={"DEBUGINFOD_URLS": Path("mirror").resolve().as_uri()})
+    assert "../private" in done.errors and "not for the profile" not in done.output
 
 
 def test_the_file_that_dwz_shares_is_downloaded_too(daemon, profctl, testbed):
