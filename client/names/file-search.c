@@ -8,8 +8,11 @@
 #include "common/clock.h"
 #include "common/error.h"
 
-/* A store of many builds has many files of one name, and a build tree has several copies. */
-#define FOLDER_CANDIDATES_MAX 8
+/* A store of many builds has many files of one name, and many copies of a file that did not change.
+ */
+#define NAMESAKES_MAX 8
+#define OF_ONE_BUILD_MAX 16
+#define COPIES_MAX 4
 #define KERNEL_PATHS                                       \
     "{" DEBUG_DIRECTORY "/boot/vmlinux-*," DEBUG_DIRECTORY \
     "/lib/modules/*/vmlinux," DEBUG_DIRECTORY              \
@@ -38,20 +41,39 @@ static void add(GArray *candidates, struct candidate candidate)
     g_array_append_val(candidates, candidate);
 }
 
-static void add_from_folders(GArray *candidates, const GPtrArray *files, guint most)
+static void add_from_folder(GArray *candidates, const struct folder_file *file)
 {
-    for (guint i = 0; files && i < MIN(files->len, most); i++) {
+    add(candidates,
+        (struct candidate){.place = PLACE_FOLDER, .path = file->path, .folder = file->folder});
+}
+
+/* Files of one size count as copies. Those of a stripped binary must not crowd out its debug file.
+ */
+static void add_of_one_build(GArray *candidates, const GPtrArray *files)
+{
+    off_t sizes[OF_ONE_BUILD_MAX];
+    guint count = 0;
+    for (guint i = 0; files && i < files->len && count < OF_ONE_BUILD_MAX; i++) {
         const struct folder_file *file = files->pdata[i];
-        add(candidates,
-            (struct candidate){.place = PLACE_FOLDER, .path = file->path, .folder = file->folder});
+        guint copies = 0;
+        for (guint j = 0; j < count; j++)
+            copies += sizes[j] == file->bytes;
+        if (copies < COPIES_MAX) {
+            sizes[count++] = file->bytes;
+            add_from_folder(candidates, file);
+        }
     }
 }
 
+/* Adds the file at `path`, if it is under a --debug-dir, and the first `most` of its name. */
 static void add_namesakes(const struct file_search *search, GArray *candidates, const char *path,
                           guint most)
 {
     g_autofree char *name = g_path_get_basename(path);
-    add_from_folders(candidates, folder_index_by_name(search->folders, name), most);
+    const GPtrArray *files = folder_index_by_name(search->folders, name);
+    for (guint i = 0; files && i < files->len; i++)
+        if (i < most || strcmp(((struct folder_file *)files->pdata[i])->path, path) == 0)
+            add_from_folder(candidates, files->pdata[i]);
 }
 
 static void add_download(const struct file_search *search, GArray *candidates, enum fetch_kind kind,
@@ -79,11 +101,13 @@ GArray *file_search_list_for_query(const struct file_search *search, enum debug_
                                                                                    : PLACE_LINKED,
                                            .path = paths->pdata[i]});
     if (kind != DEBUG_FILE_BY_BUILD_ID) {
+        /* A worker tries only the first few, so the likeliest come first. */
         for (guint i = 0; i < paths->len; i++)
-            add_namesakes(search, candidates, paths->pdata[i], FOLDER_CANDIDATES_MAX);
+            add_namesakes(search, candidates, paths->pdata[i], 0);
+        for (guint i = 0; i < paths->len; i++)
+            add_namesakes(search, candidates, paths->pdata[i], NAMESAKES_MAX);
     } else if (paths->len) {
-        add_from_folders(candidates, folder_index_by_build_id(search->folders, name),
-                         FOLDER_CANDIDATES_MAX);
+        add_of_one_build(candidates, folder_index_by_build_id(search->folders, name));
         add_download(search, candidates, FETCH_DEBUG_FILE, name);
     }
     return candidates;

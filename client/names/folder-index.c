@@ -57,7 +57,7 @@ static void walk(struct folder_index *index, char *folder)
             continue;
         struct folder_file *file = g_new(struct folder_file, 1);
         *file = (struct folder_file){g_strdup(entry->fts_path), is_link ? NULL : folder,
-                                     cache_file_version(&status), NULL};
+                                     cache_file_version(&status), NULL, status.st_size};
         if (status.st_size < (off_t)sizeof(Elf32_Ehdr))
             file->build_id = g_strdup("");
         g_ptr_array_add(index->files, file);

@@ -11,6 +11,7 @@ struct folder_file {
     const char *folder; /* NULL for a symbolic link, which may lead anywhere */
     char *version;      /* see cache_file_version() */
     char *build_id;     /* "" if it has none; NULL if the file has not been read */
+    off_t bytes;
 };
 
 /* Walks the folders, and reads no file. Borrows `folders` (char *). */

@@ -243,6 +243,24 @@ def test_a_good_file_beside_wrong_ones_is_used(export, shop, other_build):
     assert not errors
 
 
+def test_copies_of_the_binary_do_not_hide_its_debug_file(export, shop):
+    for release in range(20):
+        put(shop.stripped, f"debug/releases/{release}/shop")
+    put(shop.debug_file, "debug/symbols/x")
+    assert_named(export("--debug-dir", "debug")[0])
+
+
+def test_split_dwarf_is_found_among_that_of_many_builds(daemon, profctl):
+    """The builds are private, so only --debug-dir reaches the file beside the binary."""
+    shop = Shop.build(Path("builds/z"), "-gsplit-dwarf")
+    [other] = Shop.build(Path("other"), "-gsplit-dwarf", "-O1").unstripped.parent.glob("*.dwo")
+    for build in range(20):
+        put(other, f"builds/{build}/{other.name}")
+    Path("builds").chmod(0o700)
+    profctl("record", "-o", "a.profd", "--", put(shop.stripped, "bin/shop"))
+    assert_named(profctl.pprof("export", "-i", "a.profd", "--debug-dir", "builds"))
+
+
 def test_spoiled_dwarf_gives_symbols_and_a_warning(export, shop):
     Path("noise").write_bytes(b"\xee" * 500)
     os.mkdir("debug")
