@@ -13,6 +13,7 @@ struct folder_index {
     GHashTable *by_name;
     GHashTable *by_build_id;
     const char *cut_short;
+    char *unreadable;
     bool has_read_cache;
     guint identified; /* the files before this one are in `by_build_id` */
 };
@@ -50,6 +51,8 @@ static void walk(struct folder_index *index, char *folder)
             index->cut_short = folder;
             break;
         }
+        if (entry->fts_info == FTS_DNR && !index->unreadable)
+            index->unreadable = g_strdup(entry->fts_path);
         struct stat status = *entry->fts_statp;
         bool is_link = entry->fts_info == FTS_SL;
         if ((is_link ? stat(entry->fts_path, &status) != 0 : entry->fts_info != FTS_F) ||
@@ -87,6 +90,7 @@ void folder_index_free(struct folder_index *index)
     g_hash_table_unref(index->by_build_id);
     g_hash_table_unref(index->by_name);
     g_ptr_array_unref(index->files);
+    g_free(index->unreadable);
     g_free(index);
 }
 
@@ -174,6 +178,11 @@ bool folder_index_identify(struct folder_index *index, struct cache_folder *cach
     bool has_read = false;
     for (; index->identified < index->files->len; index->identified++) {
         struct folder_file *file = index->files->pdata[index->identified];
+        /* This is not cached, because the user can gain access to a file that does not change. */
+        if (!file->build_id && access(file->path, R_OK) != 0) {
+            index->unreadable = index->unreadable ?: g_strdup(file->path);
+            continue;
+        }
         if (!file->build_id) {
             waiter_describe(waiter, "Reading build-ids: file %u of %u", index->identified + 1,
                             index->files->len);
@@ -203,4 +212,9 @@ const GPtrArray *folder_index_by_name(const struct folder_index *index, const ch
 const char *folder_index_cut_short(const struct folder_index *index)
 {
     return index->cut_short;
+}
+
+const char *folder_index_unreadable(const struct folder_index *index)
+{
+    return index->unreadable;
 }

@@ -30,3 +30,5 @@ const GPtrArray *folder_index_by_name(const struct folder_index *index, const ch
 
 /* Returns a folder that had more than FOLDER_MAX_ENTRIES, or NULL. */
 const char *folder_index_cut_short(const struct folder_index *index);
+/* Returns a file or folder that the user may not read, or NULL. */
+const char *folder_index_unreadable(const struct folder_index *index);

@@ -226,7 +226,9 @@ static void warn_of_useless_folders(struct namer *namer, const struct dictionary
                 namer->folders,
                 dictionary_string(dictionary, dictionary_module(dictionary, id)->build_id)))
             return;
-    warn(namer, "no file under --debug-dir has the build-id of any code in the profile");
+    const char *unreadable = folder_index_unreadable(namer->folders);
+    warn(namer, "no file under --debug-dir has the build-id of any code in the profile%s%s",
+         unreadable ? ", but you may not read " : "", unreadable ?: "");
 }
 
 bool namer_improve(struct namer *namer, struct profile *profile)

@@ -278,6 +278,23 @@ def test_a_folder_that_names_nothing_or_is_missing_is_reported(profctl, export, 
         assert "--debug-dir takes a folder" in done.only_error()
 
 
+def test_a_file_that_the_user_may_not_read_is_reported_and_tried_again(profctl, spawn, shop,
+                                                                       own_path):
+    shutil.chown(put(shop.debug_file, "debug/x"), group=4321)
+    os.chmod("debug/x", 0o640)
+    os.chmod("a.profd", 0o644)
+    os.mkdir("cache")
+    shutil.chown("cache", "nobody")
+
+    def export(groups):
+        return spawn("setpriv", "--reuid", NOBODY, "--regid", NOBODY, "--groups", groups,
+                     profctl.path, "export", "-i", "a.profd", "--format", "pprof", "--debug-dir",
+                     "debug", env={"XDG_CACHE_HOME": os.path.abspath("cache")}).finish()
+
+    assert f"but you may not read {os.path.abspath('debug/x')}" in export(NOBODY).errors
+    assert_named(Samples.parse(export(4321).output_bytes))
+
+
 def test_a_module_without_a_build_id_is_never_renamed(daemon, profctl, spawn):
     shop = Shop.build(Path("build"), "-Wl,--build-id=none")
     path = ran_and_deleted(spawn, shop.stripped)
