@@ -10,6 +10,7 @@
 #define MEMORY_NS (120 * NS_PER_S)
 #define KEPT_WORKERS_MAX 4
 #define PROBLEMS_SHOWN_MAX 4
+#define DOWNLOADS_SHOWN_MAX 4
 #define WARNINGS_REMEMBERED_MAX 4096
 /* A module that the servers lack is worth a warning if its missing names matter this much. */
 #define MISSING_WARNING_MIN_SHARE 0.01
@@ -29,7 +30,8 @@ struct namer {
     struct search_state search_state;
     int64_t forget_at_ns;
     bool is_downloading;
-    bool was_missing; /* the servers lacked a file of the current module */
+    unsigned download_count; /* since the last finish() */
+    bool was_missing;        /* the servers lacked a file of the current module */
 };
 
 struct namer *namer_new(enum namer_use use, const GPtrArray *debug_dirs, const char *urls,
@@ -116,7 +118,7 @@ static bool download(void *context, const struct download *wanted)
     g_autoptr(GError) error = NULL;
     bool is_done = downloads_get(namer->downloads, wanted, &bytes, &error);
     namer->context.deadline_ns += clock_boot_ns() - began_ns;
-    if (is_done && wanted->kind != FETCH_SOURCE) {
+    if (is_done && wanted->kind != FETCH_SOURCE && ++namer->download_count <= DOWNLOADS_SHOWN_MAX) {
         g_autofree char *text =
             g_strdup_printf("Downloaded %s (%s).", wanted->title, format_size(bytes).text);
         namer->listener.note(namer->listener.context, text);
@@ -176,6 +178,12 @@ static bool begin(struct namer *namer)
 
 static void finish(struct namer *namer, bool is_unfinished)
 {
+    if (namer->download_count > DOWNLOADS_SHOWN_MAX) {
+        g_autofree char *text =
+            g_strdup_printf("Downloaded %u more.", namer->download_count - DOWNLOADS_SHOWN_MAX);
+        namer->listener.note(namer->listener.context, text);
+    }
+    namer->download_count = 0;
     if (take_ctrl_c(namer))
         warn(namer, "reading debug files was stopped, so names may be missing");
     else if (namer->starter.error)

@@ -192,6 +192,20 @@ def test_the_busiest_module_is_asked_for_first(daemon, profctl, spawn):
     assert asked[:2] == [shops[1].build_id, shops[0].build_id]
 
 
+def test_many_downloads_take_a_few_lines(daemon, profctl, spawn, shop):
+    """The builds differ only in their build-ids."""
+    served = {}
+    for last in range(7):
+        ids = bytes.fromhex(shop.build_id), bytes.fromhex(shop.build_id)[:-1] + bytes([last])
+        spawn(put(shop.stripped.read_bytes().replace(*ids), f"{last}/shop").resolve(), 0.1).finish()
+        served[f"/buildid/{ids[1].hex()}/debuginfo"] = shop.debug_file.read_bytes().replace(*ids)
+    with fake_server(lambda reply: reply.send(served.get(reply.path, b""),
+                                              200 if reply.path in served else 404)) as server:
+        done = profctl("functions", "--process", "shop", env={"DEBUGINFOD_URLS": server.url})
+    assert "shop+0x" not in done.output
+    assert done.errors.count("Downloaded the debug file") == 4 and "Downloaded 3 more" in done.errors
+
+
 def test_a_wrong_file_costs_a_warning_and_is_not_kept(export, shop):
     content = shop.debug_file.read_bytes()
     other = Shop.build(Path("other"), "-DRATE=5").debug_file.read_bytes()
