@@ -135,10 +135,16 @@ static void evict(const char *folder)
     }
 }
 
-void cache_folder_free(struct cache_folder *cache)
+void cache_folder_trim(struct cache_folder *cache)
 {
     if (cache->has_grown)
         evict(cache->path);
+    cache->has_grown = false;
+}
+
+void cache_folder_free(struct cache_folder *cache)
+{
+    cache_folder_trim(cache);
     g_free(cache->path);
     g_free(cache->program);
     g_free(cache);

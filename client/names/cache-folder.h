@@ -17,6 +17,8 @@ char **cache_environment(void);
 
 struct cache_folder *cache_folder_new(void);
 /* If anything was written, this deletes the files used longest ago, down to the limits. */
+void cache_folder_trim(struct cache_folder *cache);
+/* Trims it too. */
 void cache_folder_free(struct cache_folder *cache);
 DEFINE_SCOPED(cache_folder, cache_folder_free)
 

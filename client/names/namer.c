@@ -149,6 +149,8 @@ static void forget_if_due(struct namer *namer)
     g_clear_pointer(&namer->search_state.fuse_mounts, g_hash_table_unref);
     namer->search_state.fuse_mounts = fuse_mounts_list();
     source_table_clear(namer->sources);
+    cache_folder_trim(namer->context.cache);
+    g_clear_error(&namer->starter.error);
     g_clear_pointer(&namer->folders, folder_index_free);
     namer->folders = folder_index_new(namer->debug_dirs);
     if (folder_index_cut_short(namer->folders))
