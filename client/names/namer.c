@@ -166,13 +166,10 @@ static bool begin(struct namer *namer)
 {
     bool is_first = !namer->folders;
     forget_if_due(namer);
-    if (is_first || namer->use != NAMER_FOR_ONE_ANSWER) {
-        namer->is_downloading = false;
-        if (namer->downloads)
-            downloads_allow(namer->downloads, namer->use == NAMER_FOR_SCREEN
-                                                  ? SCREEN_DOWNLOAD_WAIT_NS
-                                                  : NAMER_DOWNLOAD_LIMIT_S * NS_PER_S);
-    }
+    if (namer->downloads && (is_first || namer->use != NAMER_FOR_ONE_ANSWER))
+        downloads_allow(namer->downloads, namer->use == NAMER_FOR_SCREEN
+                                              ? SCREEN_DOWNLOAD_WAIT_NS
+                                              : NAMER_DOWNLOAD_LIMIT_S * NS_PER_S);
     namer->context.deadline_ns = clock_boot_ns() + NAMER_READ_LIMIT_S * NS_PER_S;
     return folder_index_identify(namer->folders, namer->context.cache, &namer->starter,
                                  &namer->waiter, namer->context.deadline_ns);
@@ -243,6 +240,8 @@ static void warn_of_useless_folders(struct namer *namer, const struct dictionary
 
 bool namer_improve(struct namer *namer, struct profile *profile)
 {
+    /* One answer warns of unfinished downloads only once. */
+    namer->is_downloading &= namer->use == NAMER_FOR_ONE_ANSWER;
     if (*(g_getenv("PROFD_STORED_NAMES") ?: ""))
         return false;
     g_autoptr(GPtrArray) modules = wanted_modules_list(profile);
