@@ -45,9 +45,8 @@ static void note(void *progress, const char *text)
 static void show_progress(void *progress, const char *text)
 {
     g_autofree char *safe = text ? escape_for_terminal(text) : NULL;
-    g_autofree char *line = g_strconcat(safe, ". Ctrl-C skips it", NULL);
     if (text)
-        progress_draw(progress, line);
+        progress_draw(progress, safe);
     else
         progress_erase(progress);
 }

@@ -34,6 +34,14 @@ struct namer {
     bool was_missing;        /* the servers lacked a file of the current module */
 };
 
+static void show_progress(void *context, const char *text)
+{
+    const struct namer *namer = context;
+    const char *hint = namer->use == NAMER_FOR_ONE_ANSWER ? ". Ctrl-C skips it" : NULL;
+    g_autofree char *line = text ? g_strconcat(text, hint, NULL) : NULL;
+    namer->listener.show_progress(namer->listener.context, line);
+}
+
 struct namer *namer_new(enum namer_use use, const GPtrArray *debug_dirs, const char *urls,
                         struct namer_listener listener)
 {
@@ -43,7 +51,7 @@ struct namer *namer_new(enum namer_use use, const GPtrArray *debug_dirs, const c
         .debug_dirs = debug_dirs,
         .listener = listener,
         .warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .waiter = {.show = listener.show_progress, .context = listener.context},
+        .waiter = {.show = show_progress, .context = namer},
         .context = {cache_folder_new(), &namer->starter, &namer->waiter, 0},
     };
     if (urls && urls[strspn(urls, " \t\r\n")])
@@ -71,8 +79,6 @@ void namer_hand_over(struct namer *namer, enum namer_use use, struct namer_liste
 {
     namer->use = use;
     namer->listener = listener;
-    namer->waiter.show = listener.show_progress;
-    namer->waiter.context = listener.context;
 }
 
 bool namer_has_servers(const struct namer *namer)
