@@ -159,7 +159,7 @@ struct input *input_open_for(const struct options *options, enum input_need need
         return NULL;
     }
     if (options->needs_names)
-        namer_improve(options->namer, input->profile);
+        namer_improve(options->namer, input->profile, options->filters->selection);
     input->view = view_new(input->profile, options->filters, range, error);
     if (input->view)
         show_warnings(options, input->view, input->origin);

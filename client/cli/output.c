@@ -175,7 +175,7 @@ static int present_filtered(struct output *output, const struct profile *profile
 int output_present(struct output *output, struct profile *profile, const char *origin)
 {
     struct interrupts *held = hold_signals(output);
-    namer_improve(output->options->namer, profile);
+    namer_improve(output->options->namer, profile, NULL);
     interrupts_free(held);
     if (output->keeping == OUTPUT_ONLY)
         return present_filtered(output, profile, origin);

@@ -97,7 +97,8 @@ static void improve_names(struct session *session, bool has_new_samples, bool re
     if (awaits_download)
         g_clear_pointer(&explorer->message, g_free);
     if (has_new_samples || awaits_download)
-        explorer->views_are_stale |= namer_improve(session->namer, session->profile);
+        explorer->views_are_stale |=
+            namer_improve(session->namer, session->profile, explorer->data.given->selection);
     explorer->rows_are_stale |= awaits_download;
 }
 

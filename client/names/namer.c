@@ -244,13 +244,13 @@ static void warn_of_useless_folders(struct namer *namer, const struct dictionary
          unreadable ? ", but you may not read " : "", unreadable ?: "");
 }
 
-bool namer_improve(struct namer *namer, struct profile *profile)
+bool namer_improve(struct namer *namer, struct profile *profile, const struct selection *selection)
 {
     /* One answer warns of unfinished downloads only once. */
     namer->is_downloading &= namer->use == NAMER_FOR_ONE_ANSWER;
     if (*(g_getenv("PROFD_STORED_NAMES") ?: ""))
         return false;
-    g_autoptr(GPtrArray) modules = wanted_modules_list(profile);
+    g_autoptr(GPtrArray) modules = wanted_modules_list(profile, selection);
     if (!modules->len)
         return false;
     g_autoptr(GPtrArray) problems = g_ptr_array_new_with_free_func(g_free);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "client/model/profile.h"
+#include "common/selection.h"
 
 #define NAMER_READ_LIMIT_S 60
 #define NAMER_DOWNLOAD_LIMIT_S 10
@@ -34,8 +35,9 @@ DEFINE_SCOPED(namer, namer_free)
 
 void namer_hand_over(struct namer *namer, enum namer_use use, struct namer_listener listener);
 
-/* Returns true if a name changed, which invalidates the profile's views. */
-bool namer_improve(struct namer *namer, struct profile *profile);
+/* Improves what the selected threads ran, or all of them if `selection` is NULL. Returns true if a
+ * name changed, which invalidates the profile's views. */
+bool namer_improve(struct namer *namer, struct profile *profile, const struct selection *selection);
 
 bool namer_has_servers(const struct namer *namer);
 /* True if asking again soon may give more, because a download is under way. */

@@ -57,15 +57,21 @@ static uint64_t bit_of_user(struct survey *survey, uint32_t uid)
 }
 
 /* Returns each dictionary stack's usage. Element 0 has that of the whole profile. */
-static struct usage *measure_stacks(struct survey *survey, const GArray *samples)
+static struct usage *measure_stacks(struct survey *survey, const GArray *samples,
+                                    const struct selection *selection)
 {
     const struct dictionary *dictionary = survey->dictionary;
     uint32_t count = dictionary_count(dictionary, ENTRY_STACK);
     struct usage *stacks = g_new0(struct usage, (size_t)count + 1);
-    g_autofree uint64_t *user_of_thread =
-        g_new0(uint64_t, (size_t)dictionary_count(dictionary, ENTRY_THREAD) + 1);
+    uint32_t thread_count = dictionary_count(dictionary, ENTRY_THREAD);
+    g_autofree uint64_t *user_of_thread = g_new0(uint64_t, (size_t)thread_count + 1);
+    g_autofree bool *is_left_out = g_new0(bool, (size_t)thread_count + 1);
+    for (uint32_t id = 1; selection && id <= thread_count; id++)
+        is_left_out[id] = !selection_has_thread(selection, dictionary, id);
     for (guint i = 0; i < samples->len; i++) {
         const struct sample *sample = &g_array_index(samples, struct sample, i);
+        if (is_left_out[sample->thread])
+            continue;
         if (!user_of_thread[sample->thread]) {
             uint32_t process = dictionary_thread(dictionary, sample->thread)->process;
             user_of_thread[sample->thread] =
@@ -177,7 +183,7 @@ static int compare_modules(const void *left, const void *right, void *dictionary
                       ?: ORDER(b->calling_ns, a->calling_ns);
 }
 
-GPtrArray *wanted_modules_list(const struct profile *profile)
+GPtrArray *wanted_modules_list(const struct profile *profile, const struct selection *selection)
 {
     const struct dictionary *dictionary = profile->dictionary;
     uint32_t count = dictionary_count(dictionary, ENTRY_MODULE);
@@ -185,7 +191,7 @@ GPtrArray *wanted_modules_list(const struct profile *profile)
     struct survey survey = {dictionary, .uids[USERS_MAX] = UID_UNKNOWN, .modules = modules};
     g_autofree bool *is_sampled =
         g_new0(bool, (size_t)dictionary_count(dictionary, ENTRY_LOCATION) + 1);
-    g_autofree struct usage *stacks = measure_stacks(&survey, profile->batch->samples);
+    g_autofree struct usage *stacks = measure_stacks(&survey, profile->batch->samples, selection);
     g_autofree struct usage *usages = measure_modules(dictionary, stacks, is_sampled);
     for (uint32_t id = 1; id <= count; id++)
         if (usages[id].users &&

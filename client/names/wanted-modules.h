@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/model/profile.h"
+#include "common/selection.h"
 
 struct wanted_module {
     uint32_t module;     /* dictionary id; it has a build-id */
@@ -15,8 +16,9 @@ struct wanted_module {
     bool seems_complete;
 };
 
-/* Returns struct wanted_module, busiest first, but with the kernel last. */
-GPtrArray *wanted_modules_list(const struct profile *profile);
+/* Returns struct wanted_module, busiest first, but with the kernel last. `selection` may be NULL.
+ */
+GPtrArray *wanted_modules_list(const struct profile *profile, const struct selection *selection);
 
 /* True if the module has a build-id, and one that is safe in a path or a URL. */
 bool module_can_be_renamed(const struct dictionary *dictionary, const struct module_entry *module);

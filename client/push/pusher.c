@@ -226,7 +226,7 @@ static bool push_range(struct pusher *pusher, struct range range, GError **error
     if (pusher->position.since_ns > range.since_ns)
         return save(pusher, error);
     log_missing(pusher, profile, &summary, range);
-    namer_improve(pusher->settings->namer, profile);
+    namer_improve(pusher->settings->namer, profile, NULL);
     return push_profile(pusher, profile, range, error);
 }
 

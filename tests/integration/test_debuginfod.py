@@ -192,6 +192,17 @@ def test_the_busiest_module_is_asked_for_first(daemon, profctl, spawn):
     assert asked[:2] == [shops[1].build_id, shops[0].build_id]
 
 
+def test_nothing_is_asked_about_processes_that_are_filtered_out(daemon, profctl, spawn, shop):
+    other = Shop.build(Path("other"), "-DRATE=5")
+    spawn(put(shop.stripped, "shop").resolve()).finish()
+    spawn(other.stripped).finish()
+    profctl("dump", "-o", "all.profd")
+    with serving(shop, lambda reply: reply.send(shop.debug_file.read_bytes())) as server:
+        assert_named(profctl.pprof("export", "-i", "all.profd", "--process", "shop",
+                                   env={"DEBUGINFOD_URLS": server.url}))
+    assert not any(other.build_id in path for path in server.paths)
+
+
 def test_many_downloads_take_a_few_lines(daemon, profctl, spawn, shop):
     """The builds differ only in their build-ids."""
     served = {}
