@@ -153,7 +153,7 @@ static bool start(struct downloads *downloads, const struct download *wanted, GE
     if (is_one_left_behind(downloads)) {
         g_set_error_literal(error, DOWNLOADS_ERROR, DOWNLOAD_UNFINISHED,
                             "a download that an earlier command began is still under way, so no "
-                            "other starts: ask again later for more names");
+                            "other starts");
         return false;
     }
     if (!downloads->pid && !start_fetcher(downloads, error))
@@ -231,13 +231,11 @@ static bool await_running(struct downloads *downloads, GError **error)
         downloads->is_stopped = true;
         g_set_error_literal(error, DOWNLOADS_ERROR, DOWNLOAD_STOPPED, "stopped");
     } else if (downloads->latest.bytes) {
-        g_set_error(error, DOWNLOADS_ERROR, DOWNLOAD_UNFINISHED,
-                    "%s is still downloading (%s): ask again later for more names",
+        g_set_error(error, DOWNLOADS_ERROR, DOWNLOAD_UNFINISHED, "%s is still downloading (%s)",
                     downloads->running_title, describe_progress(&downloads->latest).text);
     } else {
         g_set_error(error, DOWNLOADS_ERROR, DOWNLOAD_UNFINISHED,
-                    "the debuginfod servers have not yet answered about %s: ask again later for "
-                    "more names",
+                    "the debuginfod servers have not yet answered about %s",
                     downloads->running_title);
     }
     return false;

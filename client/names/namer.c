@@ -140,7 +140,8 @@ static bool download(void *context, const struct download *wanted)
     else if (error->code == DOWNLOAD_UNFINISHED && namer->use == NAMER_FOR_SCREEN)
         namer->listener.note(namer->listener.context, error->message);
     else if (error->code == DOWNLOAD_UNFINISHED && !namer->is_downloading)
-        warn(namer, "%s", error->message);
+        warn(namer, "%s%s", error->message,
+             namer->use == NAMER_FOR_ONE_ANSWER ? ": ask again later" : "");
     namer->is_downloading |= error->code == DOWNLOAD_UNFINISHED;
     return false;
 }

@@ -312,7 +312,7 @@ def test_live_top_goes_on_while_it_downloads(daemon, profctl, spawn, testbed, sh
     with serving(shop, in_two_halves(shop.debug_file.read_bytes())) as server:
         with open_terminal(testbed, "env", f"DEBUGINFOD_URLS={server.url}", profctl.path, "top",
                            "--process", "shop") as terminal:
-            terminal.wait_for("is still downloading")
+            assert "ask again" not in terminal.wait_for("is still downloading")
             terminal.wait_for("shop+0x")
             server.released.set()
             terminal.wait_for("add_tax")
