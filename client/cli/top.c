@@ -96,9 +96,12 @@ static void improve_names(struct session *session, bool has_new_samples, bool re
     bool awaits_download = refresh && namer_is_downloading(session->namer);
     if (awaits_download)
         g_clear_pointer(&explorer->message, g_free);
-    if (has_new_samples || awaits_download)
-        explorer->views_are_stale |=
-            namer_improve(session->namer, session->profile, explorer->data.given->selection);
+    /* The view file can select processes that the command line, and so the first naming, left out.
+     */
+    bool is_widened = !selection_is_empty(explorer->choices.filters->selection);
+    if (has_new_samples || awaits_download || (is_widened && !explorer->view))
+        explorer->views_are_stale |= namer_improve(
+            session->namer, session->profile, is_widened ? NULL : explorer->data.given->selection);
     explorer->rows_are_stale |= awaits_download;
 }
 

@@ -185,6 +185,14 @@ def test_every_view_has_the_names(profctl, testbed, shop, own_path):
         terminal.wait_for("add_tax")
 
 
+def test_top_names_the_processes_that_its_view_file_adds(profctl, testbed, shop, own_path):
+    put(shop.debug_file, "debug/x")
+    profctl("functions", "-i", "a.profd", "--process", "shop", "--save-view", "a.profd.view")
+    with open_terminal(testbed, profctl.path, "top", "-i", "a.profd", "--process", "absent",
+                       "--debug-dir", "debug") as terminal:
+        terminal.wait_for("add_tax")
+
+
 def test_live_top_has_the_names(daemon, profctl, spawn, testbed, shop):
     put(shop.debug_file, "debug/x")
     with open_terminal(testbed, profctl.path, "top", "--process", "shop", "--debug-dir",
