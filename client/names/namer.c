@@ -19,7 +19,7 @@ struct namer {
     enum namer_use use;
     const GPtrArray *debug_dirs;
     struct namer_listener listener;
-    GHashTable *warnings; /* those given so far */
+    GHashTable *warnings; /* those given so far, and the paths that the servers lacked */
 
     struct waiter waiter;
     struct worker_starter starter;
@@ -91,15 +91,21 @@ bool namer_is_downloading(const struct namer *namer)
     return namer->is_downloading;
 }
 
+/* Returns true the first time that it gets the text. */
+static bool is_news(struct namer *namer, const char *text)
+{
+    if (g_hash_table_size(namer->warnings) == WARNINGS_REMEMBERED_MAX)
+        g_hash_table_remove_all(namer->warnings);
+    return g_hash_table_add(namer->warnings, g_strdup(text));
+}
+
 G_GNUC_PRINTF(2, 3) static void warn(struct namer *namer, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = g_strdup_vprintf(format, arguments);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (g_hash_table_size(namer->warnings) == WARNINGS_REMEMBERED_MAX)
-        g_hash_table_remove_all(namer->warnings);
-    if (g_hash_table_add(namer->warnings, text))
+    if (is_news(namer, text))
         namer->listener.warn(namer->listener.context, text);
 }
 
@@ -211,16 +217,13 @@ static struct file_search search_for(struct namer *namer, const struct profile *
 
 static void warn_of_problems(struct namer *namer, const GPtrArray *problems)
 {
-    g_autoptr(GHashTable) distinct = g_hash_table_new(g_str_hash, g_str_equal);
+    unsigned count = 0;
     for (guint i = 0; i < problems->len; i++)
-        if (g_hash_table_add(distinct, problems->pdata[i]) &&
-            g_hash_table_size(distinct) <= PROBLEMS_SHOWN_MAX)
-            warn(namer, "%s", (char *)problems->pdata[i]);
-    if (g_hash_table_size(distinct) > PROBLEMS_SHOWN_MAX)
+        if (is_news(namer, problems->pdata[i]) && ++count <= PROBLEMS_SHOWN_MAX)
+            namer->listener.warn(namer->listener.context, problems->pdata[i]);
+    if (count > PROBLEMS_SHOWN_MAX)
         warn(namer, "%s could not be used either",
-             format_counted(g_hash_table_size(distinct) - PROBLEMS_SHOWN_MAX, "other file",
-                            "other files")
-                 .text);
+             format_counted(count - PROBLEMS_SHOWN_MAX, "other file", "other files").text);
 }
 
 static void warn_of_missing(struct namer *namer, const GPtrArray *paths)
@@ -278,14 +281,14 @@ bool namer_improve(struct namer *namer, struct profile *profile, const struct se
                           namer->use == NAMER_FOR_ONE_ANSWER ? 0 : KEPT_WORKERS_MAX);
         has_changed |= naming.has_changed;
         is_unfinished |= naming.is_unfinished;
+        const char *path = dictionary_string(
+            profile->dictionary, dictionary_module(profile->dictionary, wanted->module)->path);
         if (naming.has_lines || wanted->seems_complete)
             g_ptr_array_set_size(problems, (int)earlier_problems);
         else if (namer->was_missing && !naming.has_changed && problems->len == earlier_problems &&
-                 wanted->lacks_names && wanted->self_share >= MISSING_WARNING_MIN_SHARE)
-            g_ptr_array_add(missing,
-                            (char *)dictionary_string(
-                                profile->dictionary,
-                                dictionary_module(profile->dictionary, wanted->module)->path));
+                 wanted->lacks_names && wanted->self_share >= MISSING_WARNING_MIN_SHARE &&
+                 is_news(namer, path))
+            g_ptr_array_add(missing, (char *)path);
     }
     /* This writes the cache, which a command that ends by a signal would otherwise lose. */
     if (namer->use == NAMER_FOR_ONE_ANSWER)

@@ -245,6 +245,18 @@ def test_a_server_that_fails_costs_a_warning(export, shop, fault):
     assert sum("debuginfod servers" in line for line in errors.splitlines()) == 1, errors
 
 
+def test_a_file_that_the_servers_lack_is_reported_once(daemon, profctl, spawn, shop):
+    """diff names two profiles in turn, as top and push name many."""
+    for name in ("first", "second"):
+        spawn(put(shop.stripped, f"shop-{name}").resolve(), 0.3 if name == "first" else 0.1).finish()
+        profctl("dump", "--process", "shop-*", "-o", f"{name}.profd")
+    with fake_server(lambda reply: reply.send(b"", 404)) as server:
+        errors = profctl("diff", "first.profd", "second.profd",
+                         env={"DEBUGINFOD_URLS": server.url}).errors
+    lacked = "".join(line for line in errors.splitlines() if "sent no debug file" in line)
+    assert lacked.count("shop-first") == lacked.count("shop-second") == 1, errors
+
+
 def test_a_slow_download_ends_in_the_background(export, shop):
     with serving(shop, in_two_halves(shop.debug_file.read_bytes())) as server:
         samples, errors = export(server.url)
