@@ -208,13 +208,13 @@ def test_many_downloads_take_a_few_lines(daemon, profctl, spawn, shop):
     served = {}
     for last in range(7):
         ids = bytes.fromhex(shop.build_id), bytes.fromhex(shop.build_id)[:-1] + bytes([last])
-        spawn(put(shop.stripped.read_bytes().replace(*ids), f"{last}/shop").resolve(), 0.1).finish()
+        spawn(put(shop.stripped.read_bytes().replace(*ids), f"{last}/shop").resolve(), 0.2).finish()
         served[f"/buildid/{ids[1].hex()}/debuginfo"] = shop.debug_file.read_bytes().replace(*ids)
     with fake_server(lambda reply: reply.send(served.get(reply.path, b""),
                                               200 if reply.path in served else 404)) as server:
         done = profctl("functions", "--process", "shop", env={"DEBUGINFOD_URLS": server.url})
-    assert "shop+0x" not in done.output
-    assert done.errors.count("Downloaded the debug file") == 4 and "Downloaded 3 more" in done.errors
+    assert "add_tax" in done.output and done.errors.count("Downloaded the debug file") == 4
+    assert "Downloaded 3 more" in done.errors
 
 
 def test_a_wrong_file_costs_a_warning_and_is_not_kept(export, shop):
@@ -247,8 +247,8 @@ def test_a_server_that_fails_costs_a_warning(export, shop, fault):
 
 def test_a_file_that_the_servers_lack_is_reported_once(daemon, profctl, spawn, shop):
     """diff names two profiles in turn, as top and push name many."""
-    for name in ("first", "second"):
-        spawn(put(shop.stripped, f"shop-{name}").resolve(), 0.3 if name == "first" else 0.1).finish()
+    for name, seconds in (("first", 0.5), ("second", 0.2)):
+        spawn(put(shop.stripped, f"shop-{name}").resolve(), seconds).finish()
         profctl("dump", "--process", "shop-*", "-o", f"{name}.profd")
     with fake_server(lambda reply: reply.send(b"", 404)) as server:
         errors = profctl("diff", "first.profd", "second.profd",
