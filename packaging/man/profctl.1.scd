@@ -455,7 +455,8 @@ anyone must be able to read it, unless it is under *--debug-dir*.
 
 Downloads go busiest module first, and Ctrl-C skips them. The answer waits 10 s for them at most. The
 download that is then under way goes on in the background, as *profd-fetch*, for the next command. The
-kernel's debug file comes last, and only if a quarter of the time is in the kernel.
+kernel's debug file comes last, and only if a quarter of the time is in the kernel. In *record* and
+*attach*, SIGTERM and SIGHUP also end only the wait, so the samples are still saved.
 
 If a tenth of the time is in code without names, a warning lists the modules and says how to get them.
 
@@ -637,7 +638,7 @@ us, ms, s, m, h, d, w, month and y. 1:30:00 and PT1H30M work too, and a number w
 	other variables of *debuginfod-client-config*(7) apply too.
 
 *PROFD_STORED_NAMES*
-	If it is not empty, names are shown as they were stored, and no debug file is looked for.
+	If it is not empty, names are shown as they were stored.
 
 *XDG_CACHE_HOME*
 	Names are cached in its folder _profd_, by default _~/.cache/profd_. It may be deleted at any time.
