@@ -31,7 +31,7 @@ static bool is_valid_recovery(const Profd__Recovery *recovery)
 static bool is_valid_rule(const Profd__Rule *message, size_t *operation_count)
 {
     *operation_count = 0;
-    if ((unsigned)message->kind > PROFD__RULE__KIND__CLONE || message->runtime > UINT8_MAX ||
+    if ((unsigned)message->kind > PROFD__RULE__KIND__THUNK || message->runtime > UINT8_MAX ||
         message->runtime_role > UINT8_MAX)
         return false;
     if (message->kind < PROFD__RULE__KIND__CALL)

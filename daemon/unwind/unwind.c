@@ -144,6 +144,42 @@ static bool has_passed(const struct frame_list *list, uint64_t pointer)
     return false;
 }
 
+/* The byte before a function has no rule, or that of a return. Code that makes a call has more than
+ * its return address on the stack. */
+static bool may_be_caller(const struct unwind_rule *rule)
+{
+    if (rule == unwind_rule_absent() || rule == unwind_rule_unreadable())
+        return true;
+    if (!rule->recovery_count)
+        return rule->kind != PROFD__RULE__KIND__STOP;
+    const struct recovery *cfa = &rule->recoveries[0];
+    return cfa->operation_count || cfa->source != REGISTER_SP || cfa->offset != WORD_BYTES;
+}
+
+/* A function that has a frame at the jump's target has jumped within itself, so it is a thunk's
+ * caller: then this sets *is_at_target. Otherwise the caller is that of the target. */
+static enum runtime_step step_through_jump(const struct unwind_rule *rule,
+                                           const struct unwind_hooks *hooks,
+                                           struct unwind_cursor *cursor, bool *is_at_target)
+{
+    struct frame_state there = cursor->registers;
+    if (!step_by_rule(rule, true, &there))
+        return RUNTIME_STEP_FAILED;
+    struct code target = hooks->find_code(hooks->context, there.values[REGISTER_IP]);
+    if (target.is_module_pending || (target.location && !target.rule)) {
+        cursor->awaited = target.location;
+        return RUNTIME_STEP_PENDING;
+    }
+    if (!target.location || (target.rule->kind != PROFD__RULE__KIND__CALL &&
+                             target.rule->kind != PROFD__RULE__KIND__FRAME_POINTER))
+        return RUNTIME_STEP_FAILED;
+    cursor->registers = there;
+    *is_at_target = rule->kind == PROFD__RULE__KIND__THUNK && may_be_caller(target.rule);
+    return *is_at_target || unwind_apply_rule(target.rule, true, &cursor->registers)
+               ? RUNTIME_STEP_DONE
+               : RUNTIME_STEP_FAILED;
+}
+
 /* Moves the cursor to the caller. Returns false if that fails, and sets *result to the reason. */
 static bool step_to_caller(const struct unwind_rule *rule, const struct unwind_hooks *hooks,
                            struct unwind_cursor *cursor, enum unwind_result *result)
@@ -152,8 +188,11 @@ static bool step_to_caller(const struct unwind_rule *rule, const struct unwind_h
     bool is_exact = !cursor->is_return_address;
     uint64_t callee_sp = registers->values[REGISTER_SP];
     enum runtime_step action = RUNTIME_STEP_BY_RULE;
+    bool is_at_target = false;
     if (is_root(rule, registers))
         action = RUNTIME_STEP_ROOT;
+    else if (rule->kind == PROFD__RULE__KIND__JUMP || rule->kind == PROFD__RULE__KIND__THUNK)
+        action = step_through_jump(rule, hooks, cursor, &is_at_target);
     else if (rule->runtime)
         action = hooks->step_runtime(hooks->context, rule, cursor);
     else if (rule == unwind_rule_absent() && hooks->step_generated)
@@ -171,7 +210,7 @@ static bool step_to_caller(const struct unwind_rule *rule, const struct unwind_h
         return false;
 
     bool is_signal = rule->kind == PROFD__RULE__KIND__SIGNAL;
-    cursor->is_return_address = !is_signal;
+    cursor->is_return_address = !is_signal && !is_at_target;
     cursor->is_from_trusted_rule = action == RUNTIME_STEP_BY_RULE && rule->is_trusted && !is_signal;
     registers->values[REGISTER_IP] = strip_return_address(registers->values[REGISTER_IP]);
     uint64_t caller_sp = registers->values[REGISTER_SP];
@@ -190,18 +229,6 @@ static bool step_to_caller(const struct unwind_rule *rule, const struct unwind_h
 static const struct unwind_rule *rule_after_call(const struct unwind_rule *rule)
 {
     return rule->after_call ?: rule;
-}
-
-/* The byte before a function has no rule, or that of a return. Code that makes a call has more than
- * its return address on the stack. */
-static bool may_be_caller(const struct unwind_rule *rule)
-{
-    if (rule == unwind_rule_absent() || rule == unwind_rule_unreadable())
-        return true;
-    if (!rule->recovery_count)
-        return rule->kind != PROFD__RULE__KIND__STOP;
-    const struct recovery *cfa = &rule->recoveries[0];
-    return cfa->operation_count || cfa->source != REGISTER_SP || cfa->offset != WORD_BYTES;
 }
 
 /* A return address of zero ends a stack, unless there are callers above it: then it was

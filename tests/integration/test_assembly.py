@@ -78,6 +78,27 @@ def test_every_instruction_of_a_retpoline_has_its_true_stack(step, build, compil
     assert not offsets(checks, "incomplete", "retpolines")
 
 
+@pytest.mark.parametrize("compiler, flags", [
+    pytest.param("clang", ("-mretpoline",), id="clang"),
+    pytest.param("gcc", (*THUNKS, "-fjump-tables"), id="gcc"),
+    pytest.param("gcc", (*THUNKS, "-fjump-tables", "-s", *NO_CFI), id="gcc-no-cfi"),
+    pytest.param("gcc", (*INLINE_THUNKS, "-fjump-tables"), id="gcc-inline"),
+])
+def test_a_retpoline_within_a_function_gives_no_false_frame(step, build, compiler, flags):
+    program = build("stacks/dispatch.c", *flags, compiler=compiler)
+    assert len(offsets(step(program, steps=3000, period_us=10000), "whole", "dispatch")) > 40
+
+
+@pytest.mark.statistical
+def test_a_thunk_is_under_the_function_that_jumps_within_itself(profctl, build):
+    program = build("stacks/dispatch.c", *GCC, "-mindirect-branch=thunk", "-fjump-tables")
+    profile = profctl.folded("record", "--frequency", 999, "--", program).of("dispatch")
+    in_thunk = profile.where(lambda stack: "indirect_thunk" in stack.frames[-1])
+    assert {stack.frames[-3:-1] for stack in in_thunk.stacks} == {
+        ("main", "by_goto"), ("main", "by_table")}
+    assert in_thunk.whole_share == 1
+
+
 @pytest.mark.parametrize("binding", ["lazy", "now"])
 def test_retpoline_stubs_are_named(build, binding):
     program = build("stacks/retpolines.c", *LLD, f"-Wl,-z,{binding}", compiler="clang")

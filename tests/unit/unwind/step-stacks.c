@@ -65,13 +65,23 @@ static struct call *call_at(GArray *shadow, size_t depth)
     return &g_array_index(shadow, struct call, shadow->len - depth);
 }
 
-static bool agrees(const struct stepper *stepper, bool is_whole)
+/* A thunk that serves a computed goto has the goto's target for its caller. That frame has the
+ * address that is in a register, and no return address on the stack. */
+static bool has_target_frame(const struct frame_list *list, const struct user_state *state)
 {
-    const struct frame_list *list = &stepper->frames;
-    if (list->count > stepper->shadow->len + 1 || (is_whole && list->count <= stepper->shadow->len))
+    for (int i = 0; list->count > 1 && i < REGISTER_IP; i++)
+        if (state->registers[i] == (uintptr_t)list->frames[1].location &&
+            list->frames[1].sp - list->frames[0].sp <= sizeof(uint64_t))
+            return true;
+    return false;
+}
+
+static bool agrees(GArray *shadow, const struct frame *frames, size_t count, bool is_whole)
+{
+    if (count > shadow->len + 1 || (is_whole && count <= shadow->len))
         return false;
-    for (size_t i = 1; i < list->count; i++)
-        if ((uintptr_t)list->frames[i].location + 1 != call_at(stepper->shadow, i)->return_address)
+    for (size_t i = 1; i < count; i++)
+        if ((uintptr_t)frames[i].location + 1 != call_at(shadow, i)->return_address)
             return false;
     return true;
 }
@@ -81,16 +91,18 @@ static void check(struct stepper *stepper, pid_t tid, char **maps)
     struct snapshot snapshot;
     if (!take_snapshot(tid, maps, stepper->stack, &snapshot))
         return;
-    const struct frame *frames = stepper->frames.frames;
     bool is_whole =
         own_process_unwind(stepper->process, &snapshot, &stepper->frames) == UNWIND_WHOLE;
+    size_t skipped = has_target_frame(&stepper->frames, &snapshot.state);
+    const struct frame *frames = stepper->frames.frames + skipped;
+    size_t count = stepper->frames.count - skipped;
     if (is_whole && !stepper->shadow->len) {
-        for (size_t i = stepper->frames.count; i-- > 1;) {
+        for (size_t i = count; i-- > 1;) {
             struct call call = {frames[i].sp, (uintptr_t)frames[i].location + 1};
             g_array_append_val(stepper->shadow, call);
         }
     }
-    bool is_false = stepper->shadow->len && !agrees(stepper, is_whole);
+    bool is_false = stepper->shadow->len && !agrees(stepper->shadow, frames, count, is_whole);
 
     uint64_t start, end, ip = snapshot.state.registers[REGISTER_IP];
     const char *line = find_mapping(maps, ip, &start, &end);

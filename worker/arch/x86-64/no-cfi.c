@@ -4,6 +4,7 @@
 
 #include "worker/arch/x86-64/call-rule.h"
 #include "worker/arch/x86-64/prologue.h"
+#include "worker/arch/x86-64/retpoline.h"
 #include "worker/arch/x86-64/walk.h"
 
 #define ENTRY_STUB_MAX_BYTES 128
@@ -148,6 +149,26 @@ static void build_after_call(struct function_finder *finder, uint64_t address,
     }
 }
 
+/* A retpoline's jump may be a call, a tail call or a computed goto. Only its target tells which. */
+static bool build_jump(struct function_finder *finder, uint64_t address,
+                       struct rule_builder *builder)
+{
+    struct retpoline retpoline;
+    if (!retpoline_find(function_finder_file(finder), address, &retpoline) ||
+        retpoline.target.kind != VALUE_SUM)
+        return false;
+    uint64_t start;
+    uint64_t end;
+    bool is_thunk =
+        function_finder_bounds(finder, retpoline.call, &start, &end) && start == retpoline.call;
+    rule_builder_init(builder, is_thunk ? PROFD__RULE__KIND__THUNK : PROFD__RULE__KIND__JUMP);
+    rule_builder_add(builder, REGISTER_CFA, PROFD__RECOVERY__METHOD__COMPUTED, REGISTER_SP,
+                     retpoline.pushed_bytes);
+    rule_builder_add(builder, REGISTER_IP, PROFD__RECOVERY__METHOD__COMPUTED, retpoline.target.base,
+                     retpoline.target.offset);
+    return true;
+}
+
 static void build_interrupted(struct function_finder *finder, uint64_t address,
                               struct rule_builder *builder)
 {
@@ -161,7 +182,7 @@ static void build_interrupted(struct function_finder *finder, uint64_t address,
     } else if (is_sigreturn(file, address) || is_sigreturn(file, address - 7) ||
                is_sigreturn(file, address - 9)) {
         build_signal_frame(builder);
-    } else {
+    } else if (!build_jump(finder, address, builder)) {
         no_cfi_build_rule(finder, address, NULL, builder);
     }
 }

@@ -2,17 +2,15 @@
 
 #include <string.h>
 
-#include "worker/arch/x86-64/path.h"
-
 #define OPCODE_CALL 0xe8
 #define CALL_BYTES 5
 /* From the call to the callee's return. */
 #define RETPOLINE_MAX_BYTES 32
 #define SPECULATION_TRAP "\xf3\x90\x0f\xae\xe8" /* pause; lfence */
 
-/* Also sets *last to the address of the callee's return. */
+/* Also sets *last to the address of the callee's return and, for a jump, *target. */
 static enum flow read_callee(const struct elf_file *file, const struct instruction *call,
-                             uint64_t *last)
+                             uint64_t *last, struct value *target)
 {
     struct instruction first;
     struct instruction second;
@@ -27,14 +25,18 @@ static enum flow read_callee(const struct elf_file *file, const struct instructi
     path_apply(&path, &first);
     if (value_is_same(path.registers[REGISTER_SP], value_plus(slot, WORD_BYTES)))
         return FLOW_RETURN;
-    return path_find_slot(&path, slot) ? FLOW_JUMP_INDIRECT : FLOW_CALL;
+    if (!path_find_slot(&path, slot))
+        return FLOW_CALL;
+    *target = path_load(&path, slot);
+    return FLOW_JUMP_INDIRECT;
 }
 
 enum flow retpoline_flow(const struct elf_file *file, const struct instruction *instruction)
 {
     uint64_t last;
+    struct value target;
     enum flow flow = instruction_flow(instruction);
-    return flow == FLOW_CALL ? read_callee(file, instruction, &last) : flow;
+    return flow == FLOW_CALL ? read_callee(file, instruction, &last, &target) : flow;
 }
 
 bool retpoline_find(const struct elf_file *file, uint64_t address, struct retpoline *retpoline)
@@ -46,10 +48,11 @@ bool retpoline_find(const struct elf_file *file, uint64_t address, struct retpol
         if (!elf_file_read(file, address - back, &opcode, 1) || opcode != OPCODE_CALL ||
             !instruction_decode(file, address - back, &call))
             continue;
-        enum flow flow = read_callee(file, &call, &last);
+        struct value target = {0};
+        enum flow flow = read_callee(file, &call, &last, &target);
         bool has_pushed = address == call.next + call.immediate ||
                           (address == last && flow == FLOW_JUMP_INDIRECT);
-        *retpoline = (struct retpoline){address - back, has_pushed ? WORD_BYTES : 0};
+        *retpoline = (struct retpoline){address - back, has_pushed ? WORD_BYTES : 0, target};
         if (flow != FLOW_CALL && (back == 0 || has_pushed || address == last))
             return true;
     }

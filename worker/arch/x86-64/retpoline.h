@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "worker/arch/x86-64/instruction.h"
+#include "worker/arch/x86-64/path.h"
 
 /* Like instruction_flow(), but gives FLOW_JUMP_INDIRECT or FLOW_RETURN for a retpoline's call. */
 enum flow retpoline_flow(const struct elf_file *file, const struct instruction *instruction);
@@ -12,6 +12,8 @@ enum flow retpoline_flow(const struct elf_file *file, const struct instruction *
 struct retpoline {
     uint64_t call;
     unsigned pushed_bytes; /* by how much the stack has grown since just before the call */
+    /* For a jump: its target, in terms of the registers at the address. Otherwise it is unknown. */
+    struct value target;
 };
 
 /* Finds the retpoline whose call or callee has an instruction at `address`. */

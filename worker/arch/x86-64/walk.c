@@ -12,7 +12,6 @@
 struct walk {
     struct function_finder *finder;
     uint64_t start;
-    bool is_in_retpoline_callee;
     unsigned depth;               /* of a callee that is being followed; otherwise 0 */
     uint64_t exit;                /* the return that find_own_stack() must reach */
     struct rule_builder *builder; /* for find_exit() */
@@ -140,16 +139,15 @@ static bool has_slot_operand(const struct elf_file *file, uint64_t address, unsi
 }
 
 /* An indirect jump may belong to a switch statement. It counts as a tail call only if it goes
- * through the GOT, or is a retpoline that the walk began in or that a PLT's stub leads to. */
+ * through the GOT, or is a retpoline that a PLT's stub leads to. */
 static bool is_tail_call(const struct walk *walk, const struct path *path,
                          const struct instruction *jump)
 {
     if (instruction_flow(jump) != FLOW_CALL)
         return jump->rm == OPERAND_RIP;
     GElf_Shdr plt;
-    return path->address == walk->start ||
-           (gelf_getshdr(elf_file_section(function_finder_file(walk->finder), ".plt"), &plt) &&
-            path->address - plt.sh_addr < plt.sh_size);
+    return gelf_getshdr(elf_file_section(function_finder_file(walk->finder), ".plt"), &plt) &&
+           path->address - plt.sh_addr < plt.sh_size;
 }
 
 /* The first entry of a PLT jumps to the loader with two extra words on the stack. It is recognised
@@ -172,9 +170,7 @@ static enum path_verdict find_exit(void *context, struct path *path,
         return PATH_GOES_ON;
     if (flow == FLOW_JUMP_INDIRECT ? !is_tail_call(walk, path, instruction) : flow != FLOW_RETURN)
         return PATH_DEAD_END;
-    /* All of a PLT's stubs share the retpoline of its first entry, and come to it far more often.
-     */
-    if (flow == FLOW_JUMP_INDIRECT && !walk->is_in_retpoline_callee &&
+    if (flow == FLOW_JUMP_INDIRECT &&
         enters_loader(function_finder_file(walk->finder), path->address))
         path->registers[REGISTER_SP] = value_plus(path->registers[REGISTER_SP], 2 * WORD_BYTES);
     return path_build_return(path, walk->builder) && stays_on_stack(walk, path) ? PATH_FOUND
@@ -218,7 +214,6 @@ bool walk_to_return(struct function_finder *finder, uint64_t address,
     } else if (retpoline_find(file, address, &retpoline)) {
         path.address = retpoline.call;
         path.registers[REGISTER_SP].offset = (int32_t)retpoline.pushed_bytes;
-        walk.is_in_retpoline_callee = address != retpoline.call;
     } else {
         relate_copies(file, &path);
     }
