@@ -65,3 +65,14 @@ def test_a_boost_fiber_begins_where_boost_made_it(profctl, build):
     assert set(profile.through("step").roots) == {"make_fcontext"}
     assert profile.through("step").whole_share == 1
     assert profile.share("take_turns", "step") > margin(0.8, profile)
+
+
+@pytest.mark.statistical
+def test_no_search_reads_a_device(profctl, build):
+    def reads(memory):
+        command = build("stacks/doorbell.c"), memory
+        output = profctl("record", "--frequency", 999, "-o", "out.folded", "--", *command).output
+        return [int(count) for count in output.split()]
+
+    assert all(reads("plain"))
+    assert reads("driver") == [0] * 5

@@ -33,6 +33,7 @@ struct go_thread {
     struct go_stack goroutine;
     __u64 has_switched; /* the thread is on another stack, so `goroutine.saved_sp` is valid */
     __u64 running;      /* the address of the running g, or 0 */
+    __u64 is_guessing;  /* the thread is not yet known to be Go's */
     __u64 tries_left;
     struct word_search words;
 };
@@ -42,10 +43,12 @@ static __always_inline int go_stack_holds(const struct go_stack *stack, __u64 ad
     return address >= stack->bottom && address < stack->top;
 }
 
-static __always_inline int read_go_stack(struct go_stack *stack, __u64 address,
-                                         struct task_struct *task, int is_remote)
+static __always_inline int read_go(const struct go_thread *go, void *to, __u32 size, __u64 address,
+                                   struct task_struct *task, int is_remote)
 {
-    return is_word_address(address) && !read_user(stack, sizeof *stack, address, task, is_remote);
+    return is_word_address(address) &&
+           !(go->is_guessing ? read_guessed(to, size, address, task, is_remote)
+                             : read_user(to, size, address, task, is_remote));
 }
 
 /* Sets `go->running` if `candidate` is a g. To check that, it follows the g to its m, and the m's
@@ -53,11 +56,12 @@ static __always_inline int read_go_stack(struct go_stack *stack, __u64 address,
 static __noinline int try_running(struct go_thread *go, __u64 candidate, struct task_struct *task,
                                   int is_remote)
 {
-    if (!read_go_stack(&go->goroutine, candidate, task, is_remote))
+    if (!read_go(go, &go->goroutine, sizeof go->goroutine, candidate, task, is_remote))
         return 0;
     __u64 thread = go->goroutine.thread;
-    if (!is_word_address(thread) ||
-        !read_go_stack(&go->system, read_user_word(thread, task, is_remote), task, is_remote) ||
+    __u64 system;
+    if (!read_go(go, &system, sizeof system, thread, task, is_remote) ||
+        !read_go(go, &go->system, sizeof go->system, system, task, is_remote) ||
         go->system.thread != thread)
         return 0;
     go->running = candidate;
@@ -69,7 +73,7 @@ static __always_inline long seek_running(struct go_thread *go, struct task_struc
 {
     if (!has_words_left(&go->words))
         return 1;
-    __u64 word = take_word(&go->words, 1, task, is_remote);
+    __u64 word = take_guessed_word(&go->words, 1, task, is_remote);
     return is_word_address(word) && (try_running(go, word, task, is_remote) || !--go->tries_left);
 }
 DEFINE_SEARCH(seek_running)
@@ -99,8 +103,10 @@ static __always_inline void find_running(struct go_thread *go, struct task_struc
     if (!notes)
         return;
     __u64 slot = notes->go_slot ?: thread_pointer(&task->thread) - WORD_BYTES;
-    if (!try_running(go, read_user_word(slot, task, is_remote), task, is_remote) &&
-        !notes->go_slot && is_search_due(&notes->go_misses))
+    go->is_guessing = !notes->go_slot;
+    if (try_running(go, read_user_word(slot, task, is_remote), task, is_remote))
+        notes->go_slot = slot;
+    else if (!notes->go_slot && is_search_due(&notes->go_misses))
         search_thread_locals(go, notes, task, is_remote);
 }
 
@@ -117,7 +123,7 @@ static __noinline int find_go_thread(struct go_thread *go, struct task_struct *t
     __u64 thread = go->system.thread;
     for (__u64 offset = GO_CURRENT_OFFSET; offset <= GO_CURRENT_OFFSET + 8; offset += 8) {
         __u64 current = read_user_word(thread + offset, task, is_remote);
-        if (read_go_stack(&go->goroutine, current, task, is_remote) &&
+        if (read_go(go, &go->goroutine, sizeof go->goroutine, current, task, is_remote) &&
             go->goroutine.thread == thread) {
             go->has_switched = current != go->running;
             return 1;

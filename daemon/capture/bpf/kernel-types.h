@@ -85,7 +85,16 @@ struct css_set {
     struct cgroup *dfl_cgrp;
 };
 
+struct vm_area_struct {
+    unsigned long vm_flags;
+};
+
+struct maple_tree {
+    void *ma_root;
+};
+
 struct mm_struct {
+    struct maple_tree mm_mt; /* from Linux 6.1 on */
     unsigned long start_code;
     unsigned long end_code;
     unsigned long start_stack;

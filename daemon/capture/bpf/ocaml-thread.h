@@ -61,7 +61,8 @@ static __noinline int read_ocaml_stack(struct ocaml_thread *ocaml, __u64 address
 {
     struct ocaml_stack *stack = &ocaml->stack;
     ocaml->stack_address = address;
-    return is_word_address(address) && !read_user(stack, sizeof *stack, address, task, is_remote) &&
+    return is_word_address(address) &&
+           !read_guessed(stack, sizeof *stack, address, task, is_remote) &&
            stack->handler - address < OCAML_STACK_MAX_BYTES &&
            stack->saved_sp - address <= stack->handler - address;
 }
@@ -76,7 +77,7 @@ static __noinline int read_ocaml_domain(struct ocaml_thread *ocaml, __u64 addres
                                         struct task_struct *task, int is_remote)
 {
     struct ocaml_domain *domain = &ocaml->domain;
-    if (!address || read_user(domain, sizeof *domain, address, task, is_remote) ||
+    if (!address || read_guessed(domain, sizeof *domain, address, task, is_remote) ||
         domain->young_start >= domain->young_end || domain->young_pointer > domain->young_end ||
         domain->young_trigger - domain->young_start > domain->young_end - domain->young_start ||
         !read_ocaml_stack(ocaml, domain->current_stack, task, is_remote))

@@ -11,6 +11,13 @@ struct copy {
     struct task_struct *task;
 };
 
+/* Whether the range that is being copied may go on past its stack. */
+static __always_inline int has_guessed_bounds(const struct scratch *scratch)
+{
+    return scratch->record.flags & CAPTURE_IS_OFF_OWN_STACK ||
+           (scratch->next_range && scratch->record.runtime_kind != RUNTIME_GO);
+}
+
 /* Copies the next page, and returns 1 to end the loop. A page that is not resident is skipped: an
  * interrupt cannot read such a page, and it holds no frame. */
 static __always_inline long copy_page(struct copy *copy, int is_remote)
@@ -37,7 +44,8 @@ static __always_inline long copy_page(struct copy *copy, int is_remote)
 
     if (!used)
         record->stack_address = address;
-    if (!read_user(scratch->stack + used, size, address, copy->task, is_remote))
+    if (!(has_guessed_bounds(scratch) && is_device_memory(address, copy->task)) &&
+        !read_user(scratch->stack + used, size, address, copy->task, is_remote))
         record->stack_bytes = used + size;
     range->start = address + size;
     scratch->range_bytes += size;

@@ -18,7 +18,7 @@
 #define OWN_LINK_WORDS 7
 #define OTHER_LINK_WORDS 2
 /* The stacks between the current one and the thread's own are sought only this near the current
- * one. That spares most other pointers a read, above all those to a device's memory. */
+ * one. That spares most other pointers a read. */
 #define LINK_REACH_BYTES (32 << 20)
 /* The top of such a stack is unknown. Its range grows by this much at a time, for as long as there
  * is a return address in the range's last bytes. */
@@ -45,9 +45,9 @@ struct stack_search {
     __u64 frame[OWN_LINK_WORDS];
 };
 
-/* Reading a device's register can change it. No pointer to one is unaligned, or points into the
- * program's code, or into the libraries that were loaded before the first thread's data. */
-static __always_inline int is_safe_to_read(__u64 address, struct task_struct *task)
+/* Spares most pointers to data a read. An aligned word counts only if it points into the program's
+ * code, or into the libraries that were loaded before the first thread's data. */
+static __always_inline int may_be_code(__u64 address, struct task_struct *task)
 {
     struct mm_struct *memory = task->mm;
     return address % 4 || (address >= memory->start_code && address < memory->end_code) ||
@@ -56,15 +56,17 @@ static __always_inline int is_safe_to_read(__u64 address, struct task_struct *ta
 
 static __noinline int is_return_address(__u64 word, struct task_struct *task, int is_remote)
 {
-    return is_address(word) && is_safe_to_read(word, task) &&
-           ends_in_call(read_user_word(word - WORD_BYTES, task, is_remote));
+    __u64 code;
+    return is_address(word) && may_be_code(word, task) &&
+           !read_guessed(&code, sizeof code, word - sizeof code, task, is_remote) &&
+           ends_in_call(code);
 }
 
 /* Whether one of the `count` words at `address` is a return address. */
 static __always_inline int has_return_address(struct stack_search *search, __u64 address, int count,
                                               struct task_struct *task, int is_remote)
 {
-    if (read_user(search->frame, count * WORD_BYTES, address, task, is_remote))
+    if (read_guessed(search->frame, count * WORD_BYTES, address, task, is_remote))
         return 0;
 #pragma unroll
     for (int i = 0; i < count; i++)
@@ -113,7 +115,7 @@ static __always_inline long seek_link(struct stack_search *search, struct task_s
         if (REGISTERS_CALLEE_SAVED & REGISTER_BIT(number))
             word = search->registers[number];
     } else if (has_words_left(&search->words)) {
-        word = take_word(&search->words, 0, task, is_remote);
+        word = take_guessed_word(&search->words, 0, task, is_remote);
         if (search->words.end - search->words.start < LAST_BYTES &&
             is_return_address(word, task, is_remote) &&
             !is_listed(&search->list, search->words.end)) {

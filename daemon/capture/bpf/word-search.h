@@ -1,8 +1,7 @@
 /* Goes through a range of a task's memory word by word, for the searches that find its stacks. */
 #pragma once
 
-#include "daemon/capture/bpf/capture.h"
-#include "daemon/capture/bpf/user-memory.h"
+#include "daemon/capture/bpf/device-memory.h"
 
 #define WORD_BYTES sizeof(__u64)
 /* A search looks at no more words than this in one sample. */
@@ -17,7 +16,8 @@ struct word_search {
     __u64 start; /* the words from `start` to `end` are still to come */
     __u64 end;
     __u64 chunk_address;
-    __u64 above; /* for lowest_word() */
+    __u64 checked_page; /* for take_guessed_word() */
+    __u64 above;        /* for lowest_word() */
     __u64 lowest;
     __u64 chunk[CHUNK_WORDS];
 };
@@ -59,7 +59,7 @@ static __always_inline void begin_search(struct word_search *search, __u64 start
 {
     search->start = start & -WORD_BYTES;
     search->end = end & -WORD_BYTES;
-    search->chunk_address = 1;
+    search->chunk_address = search->checked_page = 1;
 }
 
 static __always_inline int has_words_left(const struct word_search *search)
@@ -84,6 +84,22 @@ static __always_inline __u64 take_word(struct word_search *search, int is_highes
     else
         search->start = (address & -step) + step;
     return search->chunk[address / WORD_BYTES % CHUNK_WORDS];
+}
+
+/* Like take_word(), in a range whose bounds are a guess. A device's page is not read. */
+static __always_inline __u64 take_guessed_word(struct word_search *search, int is_highest,
+                                               struct task_struct *task, int is_remote)
+{
+    __u64 page = (is_highest ? search->end - 1 : search->start) & -(__u64)CAPTURE_PAGE_BYTES;
+    if (page == search->checked_page || !is_device_memory(page, task)) {
+        search->checked_page = page;
+        return take_word(search, is_highest, task, is_remote);
+    }
+    if (is_highest)
+        search->end = page;
+    else
+        search->start = page + CAPTURE_PAGE_BYTES;
+    return 0;
 }
 
 static __always_inline void keep_lowest(struct word_search *search, __u64 word)
