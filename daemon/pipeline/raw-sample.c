@@ -138,6 +138,15 @@ void raw_sample_save_progress(struct raw_sample *copy, const struct unwind_curso
     copy->charge->bytes += progress_bytes(count);
 }
 
+void raw_sample_await(struct raw_sample *copy, struct location *location)
+{
+    if (copy->awaited)
+        module_unref(copy->awaited->module);
+    copy->awaited = location;
+    if (location)
+        module_ref(location->module);
+}
+
 void raw_sample_update_charge(const struct raw_sample *copy)
 {
     for (struct mapping_table *each = copy->mappings; each; each = mapping_table_base(each))
@@ -154,6 +163,7 @@ void raw_sample_free(struct raw_sample *copy)
     g_clear_pointer(&copy->inherited_code, module_unref);
     runtime_sample_unref(copy->runtime);
     drop_progress(copy);
+    raw_sample_await(copy, NULL);
     explicit_bzero(copy, copy->bytes);
     g_free(copy);
 }

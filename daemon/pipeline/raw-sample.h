@@ -49,6 +49,9 @@ struct raw_sample *raw_sample_copy(const struct raw_sample *sample, struct sampl
 /* Replaces the copy's `progress`. */
 void raw_sample_save_progress(struct raw_sample *copy, const struct unwind_cursor *cursor,
                               const struct frame *frames, size_t count);
+/* Sets `awaited`, which may be NULL. The copy keeps the location's module alive: its mappings may
+ * not, once a new debug file has given them another module. */
+void raw_sample_await(struct raw_sample *copy, struct location *location);
 /* Recomputes the charge for the copy's mappings, which grow when /proc has been read. */
 void raw_sample_update_charge(const struct raw_sample *copy);
 /* Wipes the stack bytes, and refunds the charge. */

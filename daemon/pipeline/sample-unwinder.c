@@ -65,7 +65,7 @@ static void save_progress(struct sample_unwinder *unwinder, struct raw_sample *c
 {
     pending_queue_save_progress(unwinder->pending, copy, &unwinder->cursor, unwinder->frames.frames,
                                 unwinder->frames.count);
-    copy->awaited = unwinder->cursor.awaited;
+    raw_sample_await(copy, unwinder->cursor.awaited);
 }
 
 static void load_progress(struct sample_unwinder *unwinder, const struct unwind_progress *progress)

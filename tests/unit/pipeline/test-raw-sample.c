@@ -91,11 +91,29 @@ static void test_a_copy_has_its_own_runtime_section(void)
     process_free(process);
 }
 
+static void test_a_copy_keeps_the_module_that_it_awaits(void)
+{
+    struct module_set *set = module_set_new((struct module_listener){0});
+    struct location location = {.module = module_set_add(set, MODULE_FILE, "/lib/plugin.so", 0)};
+    struct process *process = process_new(identity_new(1, 1, "host", NULL));
+    struct sample_charge charge = {0};
+    struct raw_sample *copy = keep_sample(process, &charge);
+    raw_sample_await(copy, &location);
+    raw_sample_await(copy, &location);
+    module_unref(location.module);
+    g_assert_cmpuint(location.module->references.count, ==, 1);
+    raw_sample_free(copy);
+    g_assert_cmpuint(location.module->references.count, ==, 0);
+    process_free(process);
+    module_set_free(set);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/raw-sample/charge", test_each_state_of_the_mappings_is_charged_once);
     g_test_add_func("/raw-sample/listing", test_a_listing_is_charged_once_it_arrives);
     g_test_add_func("/raw-sample/runtime-section", test_a_copy_has_its_own_runtime_section);
+    g_test_add_func("/raw-sample/awaited", test_a_copy_keeps_the_module_that_it_awaits);
     return g_test_run();
 }
