@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "daemon/capture/bpf/capture.h"
 #include "daemon/capture/bpf/user-memory.h"
 
 /* VM_PFNMAP, VM_IO and VM_MIXEDMAP: a driver has chosen the pages. */
@@ -30,7 +29,7 @@ static __always_inline __u64 read_kernel_word(const __u64 *address)
 }
 
 /* It is global, so that the verifier checks it only once. */
-__noinline int is_in_device_mapping(__u64 node, __u64 address)
+__noinline __u64 readable_end_in_tree(__u64 node, __u64 address)
 {
 #pragma nounroll
     for (int level = 0; level < MAPLE_MAX_HEIGHT && node; level++) {
@@ -43,25 +42,28 @@ __noinline int is_in_device_mapping(__u64 node, __u64 address)
         while (index < slots - 1 && read_kernel_word(words + 1 + index) - 1 < address - 1)
             index++;
         node = read_kernel_word(words + slots + index);
-        if (type == MAPLE_LEAF)
-            return node &&
-                   BPF_CORE_READ((struct vm_area_struct *)node, vm_flags) & DEVICE_MAPPING_FLAGS;
+        const struct vm_area_struct *mapping = (const struct vm_area_struct *)node;
+        if (type == MAPLE_LEAF && mapping)
+            return BPF_CORE_READ(mapping, vm_flags) & DEVICE_MAPPING_FLAGS
+                       ? 0
+                       : BPF_CORE_READ(mapping, vm_end) ?: address + 1;
     }
-    return 0;
+    return address + 1;
 }
 
-static __always_inline int is_device_memory(__u64 address, struct task_struct *task)
+/* Returns 0 if `address` is a device's. Otherwise no memory from there to the result is. */
+static __always_inline __u64 readable_end(__u64 address, struct task_struct *task)
 {
-    return bpf_core_field_exists(struct mm_struct, mm_mt) &&
-           is_in_device_mapping((__u64)BPF_CORE_READ(task, mm, mm_mt.ma_root), address);
+    return bpf_core_field_exists(struct mm_struct, mm_mt)
+               ? readable_end_in_tree((__u64)BPF_CORE_READ(task, mm, mm_mt.ma_root), address)
+               : address + 1;
 }
 
 /* Like read_user(), for up to a page at an address that the program may use for anything. */
 static __always_inline long read_guessed(void *to, __u32 size, __u64 address,
                                          struct task_struct *task, int is_remote)
 {
-    __u64 last = address + size - 1;
-    return is_device_memory(address, task) ||
-           (last % CAPTURE_PAGE_BYTES < size - 1 && is_device_memory(last, task)) ||
+    __u64 end = readable_end(address, task);
+    return !end || (end < address + size && !readable_end(address + size - 1, task)) ||
            read_user(to, size, address, task, is_remote);
 }

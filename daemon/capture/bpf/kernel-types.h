@@ -86,6 +86,7 @@ struct css_set {
 };
 
 struct vm_area_struct {
+    unsigned long vm_end;
     unsigned long vm_flags;
 };
 

@@ -22,6 +22,7 @@ struct scratch {
     struct stack_ranges ranges;
     __u64 next_range;  /* the index of the range that is being copied */
     __u64 range_bytes; /* how much of the ranges has been gone through */
+    __u64 checked_end; /* that range has no device's memory below this */
     struct python_walk python;
     struct js_walk js;
     __u64 python_epoch;

@@ -11,11 +11,16 @@ struct copy {
     struct task_struct *task;
 };
 
-/* Whether the range that is being copied may go on past its stack. */
-static __always_inline int has_guessed_bounds(const struct scratch *scratch)
+/* A range whose bounds are a guess may go on past its stack, and into a device's memory. */
+static __always_inline int may_copy(struct scratch *scratch, __u64 address,
+                                    struct task_struct *task)
 {
-    return scratch->record.flags & CAPTURE_IS_OFF_OWN_STACK ||
-           (scratch->next_range && scratch->record.runtime_kind != RUNTIME_GO);
+    int is_guess = scratch->record.flags & CAPTURE_IS_OFF_OWN_STACK ||
+                   (scratch->next_range && scratch->record.runtime_kind != RUNTIME_GO);
+    if (!is_guess || address < scratch->checked_end)
+        return 1;
+    scratch->checked_end = readable_end(address, task);
+    return scratch->checked_end != 0;
 }
 
 /* Copies the next page, and returns 1 to end the loop. A page that is not resident is skipped: an
@@ -44,12 +49,15 @@ static __always_inline long copy_page(struct copy *copy, int is_remote)
 
     if (!used)
         record->stack_address = address;
-    if (!(has_guessed_bounds(scratch) && is_device_memory(address, copy->task)) &&
+    if (may_copy(scratch, address, copy->task) &&
         !read_user(scratch->stack + used, size, address, copy->task, is_remote))
         record->stack_bytes = used + size;
     range->start = address + size;
     scratch->range_bytes += size;
-    scratch->next_range += range->start >= range->end;
+    if (range->start >= range->end) {
+        scratch->next_range++;
+        scratch->checked_end = 0;
+    }
     return 0;
 }
 
@@ -101,7 +109,7 @@ static __always_inline __u64 copy_user_stack(void *context, struct task_struct *
         *(struct go_section *)scratch_section(scratch) = go_section_of(&ranges->go);
         scratch->section_bytes = sizeof(struct go_section);
     }
-    scratch->next_range = scratch->range_bytes = 0;
+    scratch->next_range = scratch->range_bytes = scratch->checked_end = 0;
     struct copy copy = {context, scratch, task};
     bpf_loop(CAPTURE_PAGES_MAX, is_remote ? copy_remote_page : copy_own_page, &copy, 0);
     if (record->stack_bytes + scratch->section_bytes > CAPTURE_PART_MAX_BYTES &&

@@ -1,6 +1,7 @@
 /* Goes through a range of a task's memory word by word, for the searches that find its stacks. */
 #pragma once
 
+#include "daemon/capture/bpf/capture.h"
 #include "daemon/capture/bpf/device-memory.h"
 
 #define WORD_BYTES sizeof(__u64)
@@ -91,7 +92,7 @@ static __always_inline __u64 take_guessed_word(struct word_search *search, int i
                                                struct task_struct *task, int is_remote)
 {
     __u64 page = (is_highest ? search->end - 1 : search->start) & -(__u64)CAPTURE_PAGE_BYTES;
-    if (page == search->checked_page || !is_device_memory(page, task)) {
+    if (page == search->checked_page || readable_end(page, task)) {
         search->checked_page = page;
         return take_word(search, is_highest, task, is_remote);
     }
