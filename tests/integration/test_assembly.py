@@ -76,6 +76,7 @@ def test_every_instruction_of_a_retpoline_has_its_true_stack(step, build, compil
     checks = step(program, steps=3000, period_us=10000)
     assert len(offsets(checks, "whole", "retpolines")) > 15
     assert not offsets(checks, "incomplete", "retpolines")
+    assert not offsets(checks, "jumping", "retpolines")
 
 
 @pytest.mark.parametrize("compiler, flags", [
@@ -89,14 +90,13 @@ def test_a_retpoline_within_a_function_gives_no_false_frame(step, build, compile
     assert len(offsets(step(program, steps=3000, period_us=10000), "whole", "dispatch")) > 40
 
 
-@pytest.mark.statistical
-def test_a_thunk_is_under_the_function_that_jumps_within_itself(profctl, build):
+def test_a_thunk_is_under_the_function_that_jumps_within_itself(step, build):
     program = build("stacks/dispatch.c", *GCC, "-mindirect-branch=thunk", "-fjump-tables")
-    profile = profctl.folded("record", "--frequency", 999, "--", program).of("dispatch")
-    in_thunk = profile.where(lambda stack: "indirect_thunk" in stack.frames[-1])
-    assert {stack.frames[-3:-1] for stack in in_thunk.stacks} == {
-        ("main", "by_goto"), ("main", "by_table")}
-    assert in_thunk.whole_share == 1
+    checks = step(program, steps=3000, period_us=10000)
+    thunks = set(re.findall(r"^0*(\w+) . __x86_indirect_thunk", run("nm", program), re.MULTILINE))
+    assert thunks
+    assert thunks <= offsets(checks, "jumping", "dispatch")
+    assert not offsets(checks, "incomplete", "dispatch")
 
 
 @pytest.mark.parametrize("binding", ["lazy", "now"])

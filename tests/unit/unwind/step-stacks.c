@@ -6,8 +6,9 @@
  * The shadow stack begins as the first whole stack. So a wrong first stack shows as well, once the
  * thread returns or another instruction's rule disagrees.
  *
- * It prints a line for each instruction and caller that it has checked: "whole", "incomplete" or
- * "false", the file, and the offset in that file.
+ * It prints a line for each instruction and caller that it has checked: "whole", "incomplete",
+ * "false" or "jumping", the file, and the offset in that file. The last is a whole stack in which a
+ * thunk is under the function that has jumped to it.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -108,9 +109,10 @@ static void check(struct stepper *stepper, pid_t tid, char **maps)
     const char *line = find_mapping(maps, ip, &start, &end);
     if (line && strchr(line, '/'))
         printf("%s\t%s\t%" G_GINT64_MODIFIER "x\n",
-               is_false   ? "false"
-               : is_whole ? "whole"
-                          : "incomplete",
+               is_false    ? "false"
+               : !is_whole ? "incomplete"
+               : skipped   ? "jumping"
+                           : "whole",
                strrchr(line, '/') + 1,
                ip - start + g_ascii_strtoull(strchr(line, ' ') + strlen(" r-xp "), NULL, 16));
 }
