@@ -68,11 +68,14 @@ def test_a_boost_fiber_begins_where_boost_made_it(profctl, build):
 
 
 @pytest.mark.statistical
-def test_no_search_reads_a_device(profctl, build):
+def test_searches_are_bounded_and_read_no_device(profctl, build):
     def reads(memory):
         command = build("stacks/doorbell.c"), memory
         output = profctl("record", "--frequency", 999, "-o", "out.folded", "--", *command).output
         return [int(count) for count in output.split()]
 
-    assert all(reads("plain"))
-    assert reads("driver") == [0] * 5
+    counts = reads("plain")
+    assert all(counts)
+    # Some processors count a read once for each byte, and two samples may come in a row.
+    assert max(counts) <= 2 * 8 * 2048
+    assert reads("driver") == [0] * 6

@@ -115,7 +115,7 @@ static __always_inline long seek_c_link(struct ocaml_thread *ocaml, struct task_
     call->saved_sp = take_word(words, 0, task, is_remote);
     if (!is_word_address(call->stack) || call->saved_sp - call->stack - 1 >= OCAML_STACK_MAX_BYTES)
         return 0;
-    if (!is_return_address(call->return_address, task, is_remote) ||
+    if (!is_return_address(&ocaml->search.links, call->return_address, task, is_remote) ||
         !read_ocaml_stack(ocaml, call->stack, task, is_remote) ||
         ocaml->stack.saved_sp != call->saved_sp ||
         !has_return_address(&ocaml->search, call->saved_sp, OTHER_LINK_WORDS, task, is_remote))
@@ -135,6 +135,7 @@ static __always_inline int find_c_link(struct ocaml_thread *ocaml, struct task_s
                  nearer_top(ocaml->pointer, end, ocaml->pointer + OCAML_SEARCHED_BYTES));
     ocaml->c_link = ocaml->call.stack = ocaml->call.saved_sp = 0;
     search->links.tries_left = LINK_TRIES_MAX;
+    search->links.reads_left = LINK_READS_MAX;
     RUN_SEARCH(seek_c_link, ocaml, task, is_remote);
     return ocaml->c_link != 0;
 }

@@ -25,6 +25,10 @@
 #define GROWTH_BYTES (32ull << 10)
 #define LAST_BYTES (8 << 10)
 #define LINK_TRIES_MAX 256
+/* Interrupts are off during a search, so it may follow only this many pointers. A read that fails
+ * may have faulted, which is slow, so it counts several times. */
+#define LINK_READS_MAX 2048
+#define FAILED_READ_COST 4
 #define TRIED_WORDS 32
 
 struct link_search {
@@ -33,6 +37,7 @@ struct link_search {
     __u64 range;     /* the index of the range that is being searched */
     __u64 register_number;
     __u64 tries_left;
+    __s64 reads_left;
     __u64 tried[TRIED_WORDS]; /* a recursion has the same words in each frame */
 };
 
@@ -54,11 +59,23 @@ static __always_inline int may_be_code(__u64 address, struct task_struct *task)
            (address >= thread_pointer(&task->group_leader->thread) && address < memory->mmap_base);
 }
 
-static __noinline int is_return_address(__u64 word, struct task_struct *task, int is_remote)
+/* Returns false if the read fails, or if the search has had its share of reads. */
+static __always_inline int follow(struct link_search *links, void *to, __u32 size, __u64 address,
+                                  struct task_struct *task, int is_remote)
+{
+    if (links->reads_left <= 0)
+        return 0;
+    int has_failed = read_guessed(to, size, address, task, is_remote);
+    links->reads_left -= has_failed ? FAILED_READ_COST : 1;
+    return !has_failed;
+}
+
+static __noinline int is_return_address(struct link_search *links, __u64 word,
+                                        struct task_struct *task, int is_remote)
 {
     __u64 code;
     return is_address(word) && may_be_code(word, task) &&
-           !read_guessed(&code, sizeof code, word - sizeof code, task, is_remote) &&
+           follow(links, &code, sizeof code, word - sizeof code, task, is_remote) &&
            ends_in_call(code);
 }
 
@@ -66,11 +83,11 @@ static __noinline int is_return_address(__u64 word, struct task_struct *task, in
 static __always_inline int has_return_address(struct stack_search *search, __u64 address, int count,
                                               struct task_struct *task, int is_remote)
 {
-    if (read_guessed(search->frame, count * WORD_BYTES, address, task, is_remote))
+    if (!follow(&search->links, search->frame, count * WORD_BYTES, address, task, is_remote))
         return 0;
 #pragma unroll
     for (int i = 0; i < count; i++)
-        if (is_return_address(search->frame[i], task, is_remote))
+        if (is_return_address(&search->links, search->frame[i], task, is_remote))
             return 1;
     return 0;
 }
@@ -117,7 +134,7 @@ static __always_inline long seek_link(struct stack_search *search, struct task_s
     } else if (has_words_left(&search->words)) {
         word = take_guessed_word(&search->words, 0, task, is_remote);
         if (search->words.end - search->words.start < LAST_BYTES &&
-            is_return_address(word, task, is_remote) &&
+            is_return_address(links, word, task, is_remote) &&
             !is_listed(&search->list, search->words.end)) {
             search->words.end += GROWTH_BYTES;
             range_at(&search->list, links->range)->end = search->words.end;
@@ -129,7 +146,7 @@ static __always_inline long seek_link(struct stack_search *search, struct task_s
         return 1;
     }
     try_link(search, word, task, is_remote);
-    return 0;
+    return links->reads_left <= 0;
 }
 DEFINE_SEARCH(seek_link)
 
@@ -144,6 +161,7 @@ static __always_inline int add_linked_stacks(struct stack_search *search, __u64 
     links->own_top = links->own_start = own_top;
     links->range = count - 1;
     links->tries_left = LINK_TRIES_MAX;
+    links->reads_left = LINK_READS_MAX;
     struct stack_range *current = range_at(&search->list, links->range);
     __u64 end = current->end;
     current->end &= -WORD_BYTES;
@@ -165,6 +183,7 @@ static __always_inline int add_linked_stacks(struct stack_search *search, __u64 
 static __noinline void add_frames_below(struct stack_search *search, __u64 pointer, __u64 frame,
                                         struct task_struct *task, int is_remote)
 {
+    search->links.reads_left = LINK_READS_MAX;
     if (pointer - RED_ZONE_BYTES - frame < CAPTURE_STACK_MAX_BYTES && is_word_address(frame) &&
         has_return_address(search, frame, OTHER_LINK_WORDS, task, is_remote))
         add_range(&search->list,

@@ -1,7 +1,7 @@
 /*
- * Holds pointers to a word in the places where profd looks for stacks, and prints how often the
- * word is read in each scene. A hardware watchpoint counts the reads. With the argument "driver",
- * the word is in a ring of io_uring, which is mapped as a device's memory is.
+ * Holds pointers to a word in the places where profd looks for stacks, and prints for each scene
+ * how often one sample has read the word at most. A hardware watchpoint counts the reads. With the
+ * argument "driver", the word is in a ring of io_uring, which is mapped as a device's memory is.
  */
 #include <err.h>
 #include <linux/hw_breakpoint.h>
@@ -25,12 +25,21 @@
 
 static char *ring;
 static char *doorbell;
+static int counter_fd;
+static unsigned long most_reads;
 static __thread char *volatile thread_local_pointer;
 
 static void hold(void *first, void *second, void *third)
 {
     void *volatile words[] = {first, second, third};
-    SPIN(0.05);
+    unsigned long before = 0, count;
+    double end = thread_seconds() + 0.05;
+    for (int is_last = 0; !is_last; before = count) {
+        is_last = thread_seconds() > end;
+        if (read(counter_fd, &count, sizeof count) < 0)
+            err(1, "no watchpoint");
+        most_reads = count - before > most_reads ? count - before : most_reads;
+    }
     (void)words;
 }
 
@@ -73,6 +82,18 @@ static void stack_link(void)
     on_fiber(hold_link, ring - 16 * STACK_BYTES);
 }
 
+/* Each pointer leads to the thread's own stack, and each word there to the doorbell. */
+static void many_pointers(void)
+{
+    char *volatile words[8];
+    for (size_t i = 0; i < 8; i++)
+        words[i] = doorbell + 1;
+    char *stack = ring - 12 * STACK_BYTES;
+    for (size_t i = 0; i < 2 * STACK_BYTES / sizeof(void *); i++)
+        ((void **)(stack + STACK_BYTES))[i] = (void *)words;
+    on_fiber(hold_nothing, stack);
+}
+
 static void like_go(void)
 {
     sigaltstack(&(stack_t){.ss_sp = malloc(32 << 10), .ss_size = 32 << 10}, NULL);
@@ -95,13 +116,11 @@ static void *count_reads(void *scene)
         .bp_addr = (unsigned long)doorbell,
         .bp_len = HW_BREAKPOINT_LEN_8,
     };
-    int fd = (int)syscall(SYS_perf_event_open, &watchpoint, 0, -1, -1, 0);
+    most_reads = 0;
+    counter_fd = (int)syscall(SYS_perf_event_open, &watchpoint, 0, -1, -1, 0);
     ((void (*)(void))scene)();
-    unsigned long count;
-    if (read(fd, &count, sizeof count) < 0)
-        err(1, "no watchpoint");
-    printf("%lu\n", count);
-    close(fd);
+    printf("%lu\n", most_reads);
+    close(counter_fd);
     return NULL;
 }
 
@@ -119,7 +138,7 @@ int main(int argc, char **argv)
     memset(ring, 0, RING_BYTES);
     doorbell = ring + 64;
 
-    void *scenes[] = {past_top, stack_link, return_address, like_go, like_ocaml};
+    void *scenes[] = {past_top, stack_link, return_address, like_go, like_ocaml, many_pointers};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++) {
         pthread_t thread;
         pthread_create(&thread, NULL, count_reads, scenes[i]);
