@@ -11,9 +11,9 @@ enum {
 };
 
 /* These flags are added to the last byte of an opcode, to say which prefix it had. */
-#define OPCODE_ESCAPED 0x100  /* after 0f */
-#define OPCODE_EXTENDED 0x200 /* after 0f 38, 0f 3a, VEX, EVEX or XOP: never a jump, push or pop \
-                               */
+#define OPCODE_ESCAPED 0x100 /* after 0f */
+/* After 0f 38, 0f 3a, VEX, EVEX or XOP: never a jump, push or pop. */
+#define OPCODE_EXTENDED 0x200
 
 struct instruction {
     uint64_t next; /* the address of the next instruction */
