@@ -1,5 +1,6 @@
 /* profctl's main(): finds the verb in a table, and runs it. */
 #include <locale.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,8 @@
 #include "client/cli/command.h"
 #include "client/names/fetcher.h"
 #include "common/error.h"
+
+#define MAPPED_BLOCK_MIN_BYTES (1 << 20)
 
 static const struct verb {
     const char *heading; /* starts a new group in --help, or NULL */
@@ -103,6 +106,8 @@ int main(int argc, char **argv)
     /* Take only the character set from the locale, so that numbers and messages are the same
      * everywhere. */
     setlocale(LC_CTYPE, "");
+    /* By default glibc raises this once a large array is freed, and then keeps later ones. */
+    mallopt(M_MMAP_THRESHOLD, MAPPED_BLOCK_MIN_BYTES);
     int status = run(argc - 1, argv + 1);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;

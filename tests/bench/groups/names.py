@@ -12,9 +12,9 @@ from harness.workloads import IN_A_ROW
 REPEATS = 15
 
 
-def query_ms(testbed: Testbed, *flags: str) -> float:
+def query_ms(testbed: Testbed, *flags: str, **environment: str) -> float:
     start = time.perf_counter()
-    testbed.profctl("functions", "-i", "a.profd", *flags)
+    testbed.profctl("functions", "-i", "a.profd", *flags, env=environment)
     return 1000 * (time.perf_counter() - start)
 
 
@@ -23,6 +23,8 @@ def measure(bench: Bench) -> Iterator[Row]:
         shutil.copytree(DEBUG_FILES, testbed.folder / "debug", symlinks=True)
         with bench.without_debug_files():
             testbed.profctl("record", "-o", "a.profd", "--", *IN_A_ROW)
+            yield median_row("stored names alone", [query_ms(testbed, PROFD_STORED_NAMES="1")
+                                                    for _ in range(REPEATS)], "ms")
             for title, flags in (("no debug files", ()), ("--debug-dir", ("--debug-dir", "debug"))):
                 first = []
                 for _ in range(ROUNDS):
