@@ -82,7 +82,6 @@ def test_history_has_regions_and_marks(testbed, profctl, spawn, frames):
     assert regions(profctl, "--since", "mark:halfway")["frame"]["count"] == 10
 
 
-@pytest.mark.usefixtures("stored_names")
 def test_a_region_counts_whole_across_segments_and_ranges(testbed, profctl, spawn, frames):
     daemon = testbed.start_daemon("--retention", "16s", "--frequency", 999)
     program = spawn(frames, 3.5)

@@ -52,6 +52,14 @@ static void run_frames(void)
     pthread_join(thread, NULL);
 }
 
+/* Retention counts elapsed time, of which a busy machine needs far more than of CPU time. */
+static double elapsed_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2) {
@@ -59,7 +67,7 @@ int main(int argc, char **argv)
         return 0;
     }
     profd_begin("long");
-    for (double seconds = strtod(argv[1], NULL); thread_seconds() < seconds;)
+    for (double end = elapsed_seconds() + strtod(argv[1], NULL); elapsed_seconds() < end;)
         quick_work();
     profd_end();
     return 0;
