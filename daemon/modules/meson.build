@@ -14,6 +14,7 @@ modules_dep = declare_dependency(
     'files/file-module.c',
     'files/file-table.c',
     'files/file-task.c',
+    'files/file-keeping.c',
     'files/file-mapper.c',
     'files/mapped-file.c',
     'files/own-root.c',
