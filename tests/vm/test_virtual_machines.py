@@ -17,10 +17,19 @@ EACH = pytest.mark.parametrize("command, prefix", [(JAVA, "Sleepers."), (NODE, "
 
 
 def assert_calls_are_named(machine, command, prefix):
-    """Emulation makes the worker so slow that it can use up its share of time, and then frames are
-    unnamed for a while. So the shares of named frames are left to the end-to-end tests."""
+    """Emulation makes the worker so slow that the program's start could use up its share of time.
+    So the start is not sampled, and the shares of named frames are left to the end-to-end tests."""
+    machine.run("profctl suspend")
+    try:
+        machine.run(f"""
+            rm -f said go ended; mkfifo go
+            ({{ cat go | {command}; touch ended; }} >said 2>&1 &)
+            until grep -qs ready said; do sleep 0.5; done
+        """, "user")
+    finally:
+        machine.run("profctl resume")
     since = machine.now()
-    profile = machine.profile(f"{ROUNDS} {command}", "user")
+    profile = machine.profile(f"{ROUNDS} cat >go; until [ -e ended ]; do sleep 0.5; done", "user")
     print(machine.run(f"profctl functions --since {since} --min 100").output)
     main, work = f"{prefix}main", f"{prefix}privateWork"
     whole = profile.where(lambda stack: not stack.incomplete)
