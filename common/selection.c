@@ -3,14 +3,21 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "common/container-id.h"
+
+#define CGROUP_MOUNT "/sys/fs/cgroup"
+
 struct selection *selection_new(void)
 {
     struct selection *selection = g_new(struct selection, 1);
     selection->pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     selection->tids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    selection->uids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     selection->processes = g_ptr_array_new_with_free_func(g_free);
     selection->threads = g_ptr_array_new_with_free_func(g_free);
     selection->units = g_ptr_array_new_with_free_func(g_free);
+    selection->containers = g_ptr_array_new_with_free_func(g_free);
+    selection->cgroups = g_ptr_array_new_with_free_func(g_free);
     return selection;
 }
 
@@ -29,9 +36,12 @@ struct selection *selection_from_message(const Profd__Selection *message)
         return selection;
     g_array_append_vals(selection->pids, message->pids, message->n_pids);
     g_array_append_vals(selection->tids, message->tids, message->n_tids);
+    g_array_append_vals(selection->uids, message->uids, message->n_uids);
     add_patterns(selection->processes, message->processes, message->n_processes);
     add_patterns(selection->threads, message->threads, message->n_threads);
     add_patterns(selection->units, message->units, message->n_units);
+    add_patterns(selection->containers, message->containers, message->n_containers);
+    add_patterns(selection->cgroups, message->cgroups, message->n_cgroups);
     return selection;
 }
 
@@ -41,9 +51,12 @@ void selection_free(struct selection *selection)
         return;
     g_array_unref(selection->pids);
     g_array_unref(selection->tids);
+    g_array_unref(selection->uids);
     g_ptr_array_unref(selection->processes);
     g_ptr_array_unref(selection->threads);
     g_ptr_array_unref(selection->units);
+    g_ptr_array_unref(selection->containers);
+    g_ptr_array_unref(selection->cgroups);
     g_free(selection);
 }
 
@@ -58,10 +71,15 @@ static ProtobufCBinaryData *lend_patterns(const GPtrArray *patterns, ProtobufCBi
     return values;
 }
 
+static size_t count_patterns(const struct selection *selection)
+{
+    return (size_t)selection->processes->len + selection->threads->len + selection->units->len +
+           selection->containers->len + selection->cgroups->len;
+}
+
 Profd__Selection *selection_to_message(const struct selection *selection)
 {
-    size_t count =
-        (size_t)selection->processes->len + selection->threads->len + selection->units->len;
+    size_t count = count_patterns(selection);
     Profd__Selection *message = g_malloc(sizeof *message + count * sizeof(ProtobufCBinaryData));
     ProtobufCBinaryData *next = (ProtobufCBinaryData *)(message + 1);
     profd__selection__init(message);
@@ -69,19 +87,25 @@ Profd__Selection *selection_to_message(const struct selection *selection)
     message->pids = (uint32_t *)selection->pids->data;
     message->n_tids = selection->tids->len;
     message->tids = (uint32_t *)selection->tids->data;
+    message->n_uids = selection->uids->len;
+    message->uids = (uint32_t *)selection->uids->data;
     message->n_processes = selection->processes->len;
     message->processes = lend_patterns(selection->processes, &next);
     message->n_threads = selection->threads->len;
     message->threads = lend_patterns(selection->threads, &next);
     message->n_units = selection->units->len;
     message->units = lend_patterns(selection->units, &next);
+    message->n_containers = selection->containers->len;
+    message->containers = lend_patterns(selection->containers, &next);
+    message->n_cgroups = selection->cgroups->len;
+    message->cgroups = lend_patterns(selection->cgroups, &next);
     return message;
 }
 
 bool selection_is_empty(const struct selection *selection)
 {
-    return !selection->pids->len && !selection->tids->len && !selection->processes->len &&
-           !selection->threads->len && !selection->units->len;
+    return !selection->pids->len && !selection->tids->len && !selection->uids->len &&
+           !count_patterns(selection);
 }
 
 static bool ids_allow(const GArray *ids, uint32_t id)
@@ -98,7 +122,7 @@ static bool name_matches(const char *pattern, const char *name)
     return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
 }
 
-static bool cgroup_matches(const char *pattern, const char *path)
+static bool unit_matches(const char *pattern, const char *path)
 {
     if (pattern[0] == '/')
         return name_matches(pattern, path);
@@ -116,11 +140,56 @@ static bool cgroup_matches(const char *pattern, const char *path)
     return false;
 }
 
+/* A cgroup holds the processes of the cgroups below it. */
+static bool cgroup_matches(const char *pattern, const char *path)
+{
+    if (g_str_has_prefix(pattern, CGROUP_MOUNT "/"))
+        pattern += strlen(CGROUP_MOUNT);
+    pattern += strspn(pattern, "/");
+    size_t length = strlen(pattern);
+    g_autofree char *plain = g_strndup(pattern, length - g_str_has_suffix(pattern, "/"));
+    g_autofree char *ancestor = g_strdup(path + strspn(path, "/"));
+    while (!name_matches(plain, ancestor)) {
+        if (!*ancestor)
+            return false;
+        *(strrchr(ancestor, '/') ?: ancestor) = '\0';
+    }
+    return true;
+}
+
+/* Wildcards do not apply to labels. Otherwise "*sh" would also choose "node refresh". */
+static bool label_matches(const char *pattern, const char *label)
+{
+    if (!*pattern || !g_str_has_suffix(label, pattern))
+        return false;
+    size_t start = strlen(label) - strlen(pattern);
+    /* After a colon comes a server's role, which is no file name. */
+    return !start || (start > 1 && label[start - 1] == ' ' && label[start - 2] != ':');
+}
+
+static bool container_matches(const char *pattern, const char *id, const char *host_name)
+{
+    if (!*id)
+        return false;
+    g_autofree char *both = container_name_with_id(host_name, id);
+    return name_matches(pattern, id) || name_matches(pattern, both) ||
+           (*host_name && name_matches(pattern, host_name)) ||
+           container_id_starts_with(id, pattern);
+}
+
 static bool patterns_allow(const GPtrArray *patterns, const char *text,
                            bool (*matches)(const char *pattern, const char *text))
 {
     for (guint i = 0; i < patterns->len; i++)
         if (matches(patterns->pdata[i], text))
+            return true;
+    return !patterns->len;
+}
+
+static bool containers_allow(const GPtrArray *patterns, const char *id, const char *host_name)
+{
+    for (guint i = 0; i < patterns->len; i++)
+        if (container_matches(patterns->pdata[i], id, host_name))
             return true;
     return !patterns->len;
 }
@@ -131,9 +200,14 @@ bool selection_has_process(const struct selection *selection, const struct dicti
     const struct process_entry *entry = dictionary_process(dictionary, process);
     const char *name = dictionary_string(dictionary, entry->name);
     const char *cgroup = dictionary_string(dictionary, entry->cgroup);
-    return ids_allow(selection->pids, entry->pid) &&
-           patterns_allow(selection->processes, name, name_matches) &&
-           patterns_allow(selection->units, cgroup, cgroup_matches);
+    const char *label = dictionary_string(dictionary, entry->label);
+    return ids_allow(selection->pids, entry->pid) && ids_allow(selection->uids, entry->uid) &&
+           (patterns_allow(selection->processes, name, name_matches) ||
+            patterns_allow(selection->processes, label, label_matches)) &&
+           patterns_allow(selection->units, cgroup, unit_matches) &&
+           patterns_allow(selection->cgroups, cgroup, cgroup_matches) &&
+           containers_allow(selection->containers, dictionary_string(dictionary, entry->container),
+                            dictionary_string(dictionary, entry->host_name));
 }
 
 bool selection_has_thread(const struct selection *selection, const struct dictionary *dictionary,

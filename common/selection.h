@@ -9,13 +9,18 @@
 
 /* A thread is selected if it matches at least one value in each field that has values. */
 struct selection {
-    GArray *pids;         /* uint32_t */
-    GArray *tids;         /* uint32_t */
-    GPtrArray *processes; /* fnmatch(3) patterns, owned */
+    GArray *pids; /* uint32_t */
+    GArray *tids; /* uint32_t */
+    GArray *uids; /* uint32_t */
+    /* The rest are fnmatch(3) patterns, and are owned. Besides a name, a process's pattern may be a
+     * whole label, or the file name at the end of one. */
+    GPtrArray *processes;
     GPtrArray *threads;
     /* A pattern is compared with each systemd unit or slice in the cgroup's path, with and without
      * ".service". A pattern that starts with "/" is compared with the whole path. */
     GPtrArray *units;
+    GPtrArray *containers; /* a host name, an id or the start of one, or "HOST (SHORT-ID)" */
+    GPtrArray *cgroups;    /* the path of the process's cgroup, or of one above it */
 };
 
 struct selection *selection_new(void);
@@ -28,7 +33,7 @@ DEFINE_SCOPED(selection, selection_free)
 Profd__Selection *selection_to_message(const struct selection *selection);
 
 bool selection_is_empty(const struct selection *selection);
-/* Checks only `pids`, `processes` and `units`. */
+/* Checks every field except `tids` and `threads`. */
 bool selection_has_process(const struct selection *selection, const struct dictionary *dictionary,
                            uint32_t process);
 bool selection_has_thread(const struct selection *selection, const struct dictionary *dictionary,

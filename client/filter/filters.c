@@ -1,5 +1,6 @@
 #include "client/filter/filters.h"
 
+#include <pwd.h>
 #include <stdio.h>
 
 #include "common/duration.h"
@@ -54,6 +55,25 @@ static bool add_ids(GArray *ids, const char *key, const char *value, GError **er
                      value, strcmp(key, "pid") == 0 ? "--process" : "--thread");
 }
 
+static bool add_users(GArray *uids, const char *value, GError **error)
+{
+    g_auto(GStrv) words = g_strsplit(value, ",", -1);
+    if (!*words)
+        return error_set(error, ERROR_USAGE, "--uid takes a user's name or number, and is empty");
+    for (char **word = words; *word; word++) {
+        guint64 uid;
+        if (!g_ascii_string_to_unsigned(g_strstrip(*word), 10, 0, UID_UNKNOWN - 1, &uid, NULL)) {
+            const struct passwd *user = getpwnam(*word);
+            if (!user)
+                return error_set(error, ERROR_USAGE,
+                                 "this machine has no user '%.40s': give --uid a number", *word);
+            uid = user->pw_uid;
+        }
+        g_array_append_vals(uids, &(uint32_t){uid}, 1);
+    }
+    return true;
+}
+
 static bool set_switch(gboolean *on, const char *key, const char *value, GError **error)
 {
     g_autofree char *word = g_ascii_strdown(value, -1);
@@ -98,6 +118,10 @@ bool filters_set(struct filters *filters, const char *key, const char *value, in
         return set_time_spec(*key == 's' ? &filters->since : &filters->until, value, now_ns, error);
     if (strcmp(key, "pid") == 0 || strcmp(key, "tid") == 0)
         return add_ids(*key == 'p' ? selection->pids : selection->tids, key, value, error);
+    if (strcmp(key, "uid") == 0)
+        return add_users(selection->uids, value, error);
+    if (strcmp(key, "by") == 0)
+        return grouping_parse(value, &filters->by, error);
     if (strcmp(key, "include-suspended") == 0)
         return set_switch(&filters->include_suspended, key, value, error);
     if (strcmp(key, "show-runtime") == 0)
@@ -112,11 +136,13 @@ bool filters_set(struct filters *filters, const char *key, const char *value, in
         if (strcmp(key, pattern_effect_name(effect)) == 0)
             return patterns_add(filters->patterns, effect, value, error);
 
-    GPtrArray *globs = strcmp(key, "process") == 0  ? selection->processes
-                       : strcmp(key, "thread") == 0 ? selection->threads
-                       : strcmp(key, "unit") == 0   ? selection->units
-                       : strcmp(key, "region") == 0 ? filters->regions
-                                                    : NULL;
+    GPtrArray *globs = strcmp(key, "process") == 0     ? selection->processes
+                       : strcmp(key, "thread") == 0    ? selection->threads
+                       : strcmp(key, "unit") == 0      ? selection->units
+                       : strcmp(key, "container") == 0 ? selection->containers
+                       : strcmp(key, "cgroup") == 0    ? selection->cgroups
+                       : strcmp(key, "region") == 0    ? filters->regions
+                                                       : NULL;
     if (!globs)
         return error_set(error, ERROR_USAGE,
                          "'%.40s' is not a filter: `profctl tree --help` lists them", key);
@@ -147,6 +173,9 @@ void filters_each(const struct filters *filters, filter_visitor *visit, void *da
     visit_globs("process", filters->selection->processes, visit, data);
     visit_globs("thread", filters->selection->threads, visit, data);
     visit_globs("unit", filters->selection->units, visit, data);
+    visit_globs("container", filters->selection->containers, visit, data);
+    visit_globs("cgroup", filters->selection->cgroups, visit, data);
+    visit_ids("uid", filters->selection->uids, visit, data);
     for (guint i = 0; i < filters->patterns->len; i++) {
         const struct pattern *pattern = filters->patterns->pdata[i];
         g_autofree char *value = pattern_spell(pattern);
@@ -161,6 +190,8 @@ void filters_each(const struct filters *filters, filter_visitor *visit, void *da
         visit("show-runtime", NULL, data);
     if (filters->no_inline)
         visit("no-inline", NULL, data);
+    if (filters->by != GROUP_BY_PROCESS)
+        visit("by", grouping_name(filters->by), data);
 }
 
 static void describe(const char *key, const char *value, void *text)
@@ -178,9 +209,9 @@ char *filters_describe(const struct filters *filters)
 
 static void check_filter(const char *key, const char *, void *processes_only)
 {
-    if (!g_strv_contains(
-            (const char *const[]){"pid", "process", "unit", "show-runtime", "no-inline", NULL},
-            key))
+    if (!g_strv_contains((const char *const[]){"pid", "process", "unit", "container", "cgroup",
+                                               "uid", "show-runtime", "no-inline", "by", NULL},
+                         key))
         *(bool *)processes_only = false;
 }
 

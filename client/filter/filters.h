@@ -1,6 +1,7 @@
 /* The filters that the user gave, in parsed form. Nothing here depends on a profile. */
 #pragma once
 
+#include "client/filter/grouping.h"
 #include "client/filter/pattern.h"
 #include "client/filter/time-spec.h"
 #include "common/selection.h"
@@ -9,6 +10,7 @@ struct filters {
     struct time_spec *since; /* NULL: from the start */
     struct time_spec *until; /* NULL: to the end */
     struct selection *selection;
+    enum grouping by;
     gboolean include_suspended;
     gboolean show_runtime;
     gboolean no_inline;
@@ -36,8 +38,8 @@ void filters_each(const struct filters *filters, filter_visitor *visit, void *da
  * caller frees the result. */
 char *filters_describe(const struct filters *filters);
 
-/* True if the only filters are times, --pid, --process, --unit, --show-runtime and --no-inline,
- * none of which needs threads or stacks. */
+/* True if no filter needs threads or stacks: they choose times or whole processes, or shape what is
+ * shown. */
 bool filters_choose_processes_only(const struct filters *filters);
 
 /* Like filters_choose_processes_only(), but also allows the filters that remove no samples. */

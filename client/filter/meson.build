@@ -4,6 +4,7 @@ client_sources += files(
   'filters.c',
   'function-query.c',
   'function.c',
+  'grouping.c',
   'pattern.c',
   'signature.c',
   'time-spec.c',

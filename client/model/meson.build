@@ -1,6 +1,7 @@
 client_sources += files(
   'event-search.c',
   'code-segments.c',
+  'container-names.c',
   'frames.c',
   'function-identity.c',
   'identity-builds.c',
@@ -19,6 +20,7 @@ client_sources += files(
   'sample-filter.c',
   'stack-totals.c',
   'summary.c',
+  'thread-groups.c',
   'time-range.c',
   'view-interpreted.c',
   'view-paths.c',

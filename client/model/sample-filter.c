@@ -1,5 +1,6 @@
 #include "client/model/sample-filter.h"
 
+#include "client/model/thread-groups.h"
 #include "common/clock.h"
 
 struct sample_filter *sample_filter_new(const struct profile *profile,
@@ -10,6 +11,7 @@ struct sample_filter *sample_filter_new(const struct profile *profile,
     *filter = (struct sample_filter){
         .range = range,
         .is_selected = g_new0(bool, (size_t)thread_count + 1),
+        .group_of_thread = thread_groups_new(profile, filters->by),
         .regions = region_filter_new(profile, filters),
         .include_suspended = filters->include_suspended,
         .folding = filters->show_runtime ? NULL : runtime_folding_new(profile->dictionary),
@@ -25,6 +27,7 @@ void sample_filter_free(struct sample_filter *filter)
         return;
     region_filter_free(filter->regions);
     g_free(filter->is_selected);
+    g_free(filter->group_of_thread);
     runtime_folding_free(filter->folding);
     g_free(filter);
 }

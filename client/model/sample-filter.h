@@ -24,13 +24,14 @@ enum verdict {
 struct sample_filter {
     struct range range;
     bool *is_selected;             /* indexed by dictionary thread id */
+    uint32_t *group_of_thread;     /* from thread_groups_new() */
     struct region_filter *regions; /* NULL without --region and --slower-than */
     bool include_suspended;
     struct runtime_folding *folding; /* NULL with --show-runtime, or if nothing can be folded */
 };
 
-/* Borrows `profile`, and adds the folded stacks to its dictionary. `range` is the resolved form of
- * the filters' --since and --until. */
+/* Borrows `profile`, and adds the folded stacks and the groups' names to its dictionary. `range` is
+ * the resolved form of the filters' --since and --until. */
 struct sample_filter *sample_filter_new(const struct profile *profile,
                                         const struct filters *filters, struct range range);
 void sample_filter_free(struct sample_filter *filter);

@@ -23,16 +23,16 @@ struct summation {
 };
 
 /* Returns, for each thread, the thread id that its totals are stored under: its own id, or with
- * TOTALS_BY_PROCESS_NAME that of the first thread with the same process name. */
-static uint32_t *group_threads(const struct dictionary *dictionary, enum totals_grouping grouping)
+ * TOTALS_BY_GROUP that of the first thread in its group. */
+static uint32_t *group_threads(const struct dictionary *dictionary,
+                               const struct sample_filter *filter, enum totals_grouping grouping)
 {
     uint32_t count = dictionary_count(dictionary, ENTRY_THREAD);
     uint32_t *groups = g_new0(uint32_t, (size_t)count + 1);
     g_autofree uint32_t *first_with_name =
         g_new0(uint32_t, (size_t)dictionary_count(dictionary, ENTRY_STRING) + 1);
     for (uint32_t id = 1; id <= count; id++) {
-        uint32_t process = dictionary_thread(dictionary, id)->process;
-        uint32_t *first = &first_with_name[dictionary_process(dictionary, process)->name];
+        uint32_t *first = &first_with_name[filter->group_of_thread[id]];
         *first = *first ?: id;
         groups[id] = grouping == TOTALS_BY_THREAD ? id : *first;
     }
@@ -136,7 +136,7 @@ struct stack_totals *stack_totals_new(const struct profile *profile,
     for (size_t i = 0; i < thread_slots; i++)
         totals->latest_sample_ns[i] = -1;
 
-    g_autofree uint32_t *groups = group_threads(profile->dictionary, options.grouping);
+    g_autofree uint32_t *groups = group_threads(profile->dictionary, filter, options.grouping);
     struct intern_table table;
     intern_table_init(&table, sizeof(struct stack_total));
     struct summation summation = {profile, filter, options, groups, totals, &table};

@@ -9,7 +9,7 @@
 
 /* Which threads share a total. */
 enum totals_grouping {
-    TOTALS_BY_PROCESS_NAME,
+    TOTALS_BY_GROUP, /* the groups of --by: see thread-groups.h */
     TOTALS_BY_THREAD,
 };
 
@@ -24,8 +24,7 @@ struct totals_options {
 
 /* The sum of the samples that agree in the first four fields. */
 struct stack_total {
-    /* Dictionary id of the thread. With TOTALS_BY_PROCESS_NAME, of the first thread with that
-     * process name. */
+    /* Dictionary id of the thread. With TOTALS_BY_GROUP, of the first thread in the group. */
     uint32_t thread;
     uint32_t stack;   /* dictionary id */
     uint16_t flags;   /* SAMPLE_INCOMPLETE and SAMPLE_OFF_CPU */

@@ -108,23 +108,21 @@ static void count_modules(struct view *view, const struct lack *lacks)
 }
 
 /* A stack that ends in generated code may have no other frame. It then gets the runtime that other
- * stacks of its process show. */
+ * stacks of its group show. */
 static void count_runtimes(struct view *view, const struct lack *lacks)
 {
     size_t slots = (size_t)dictionary_count(view->profile->dictionary, ENTRY_STRING) + 1;
-    g_autofree uint8_t *of_process = g_new0(uint8_t, slots);
+    g_autofree uint8_t *of_group = g_new0(uint8_t, slots);
     for (uint32_t id = 1; id <= view_stack_count(view); id++) {
         const struct view_stack *stack = view_stack(view, id);
-        of_process[stack->process_name] =
-            of_process[stack->process_name] ?: lacks[stack->stack].runtime;
+        of_group[stack->group] = of_group[stack->group] ?: lacks[stack->stack].runtime;
     }
     for (uint32_t id = 1; id <= view_stack_count(view); id++) {
         const struct view_stack *stack = view_stack(view, id);
         struct lack lack = lacks[stack->stack];
         bool is_interpreted = unread_runtime_at(lack.runtime)->interprets && !lack.has_named_jit;
         if (!lack.unread && (lack.is_unnamed || is_interpreted))
-            view->summary.unread_runtimes[lack.runtime ?: of_process[stack->process_name]] +=
-                stack->samples;
+            view->summary.unread_runtimes[lack.runtime ?: of_group[stack->group]] += stack->samples;
     }
 }
 

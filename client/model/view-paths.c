@@ -47,10 +47,10 @@ static uint32_t pseudo_function(const struct view *view, enum function_kind kind
     return frame_table_add_name(view->frames, *name ? name : "[unknown]", "", kind);
 }
 
-uint32_t view_process_function(const struct view *view, uint32_t process_name)
+uint32_t view_group_function(const struct view *view, uint32_t group)
 {
     return pseudo_function(view, FUNCTION_PROCESS,
-                           dictionary_string(view->profile->dictionary, process_name));
+                           dictionary_string(view->profile->dictionary, group));
 }
 
 uint32_t view_incomplete_function(const struct view *view)
@@ -116,9 +116,9 @@ static uint32_t *assign_roots(struct view *view)
     uint32_t incomplete = 0;
     for (uint32_t id = 1; id <= view_stack_count(view); id++) {
         struct view_stack *stack = &g_array_index(view->stacks, struct view_stack, id);
-        uint32_t *root = &root_of_name[stack->process_name];
+        uint32_t *root = &root_of_name[stack->group];
         stack->path = *root =
-            *root ?: extend_path(view, 0, view_process_function(view, stack->process_name));
+            *root ?: extend_path(view, 0, view_group_function(view, stack->group));
         if (stack->flags & SAMPLE_INCOMPLETE) {
             incomplete = incomplete ?: view_incomplete_function(view);
             stack->path = extend_path(view, *root, incomplete);
@@ -293,7 +293,7 @@ void view_stack_frames(const struct view *view, const struct view_stack *stack, 
     }
     if (incomplete)
         *--next = (struct frame){.function = view_incomplete_function(view)};
-    *--next = (struct frame){.function = view_process_function(view, stack->process_name)};
+    *--next = (struct frame){.function = view_group_function(view, stack->group)};
 
     if (path_match(view, stack->path).collapsed)
         g_array_set_size(frames, path_depth(view, stack->path) - waits);

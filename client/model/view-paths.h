@@ -8,7 +8,7 @@ void view_paths_clear(struct view *view);
 /* Sets each stack's `path`, and sums the times. Fails beyond VIEW_MAX_PATHS. */
 bool view_paths_build(struct view *view, GError **error);
 
-/* These return the ids of the pseudo-functions. `process_name` is a dictionary string id. */
-uint32_t view_process_function(const struct view *view, uint32_t process_name);
+/* These return the ids of the pseudo-functions. `group` is a dictionary string id. */
+uint32_t view_group_function(const struct view *view, uint32_t group);
 uint32_t view_incomplete_function(const struct view *view);
 uint32_t view_off_cpu_function(const struct view *view);

@@ -3,7 +3,7 @@
 #define STACK_KEY_BYTES offsetof(struct view_stack, path)
 
 struct stack_key {
-    uint32_t process_name;
+    uint32_t group;
     uint32_t stack;
     uint32_t flags;
 };
@@ -21,7 +21,6 @@ static void index_stacks(const struct view *view, struct intern_table *index)
 
 GArray *view_thread_stacks(const struct view *view)
 {
-    const struct dictionary *dictionary = view->profile->dictionary;
     scoped(stack_totals) totals = stack_totals_new(
         view->profile, view->sample_filter, (struct totals_options){.grouping = TOTALS_BY_THREAD});
     struct intern_table index;
@@ -29,9 +28,7 @@ GArray *view_thread_stacks(const struct view *view)
     GArray *parts = g_array_new(FALSE, FALSE, sizeof(struct thread_stack));
     for (uint32_t id = 1; id <= totals->count; id++) {
         const struct stack_total *total = &totals->stacks[id];
-        uint32_t process = dictionary_thread(dictionary, total->thread)->process;
-        struct stack_key key = {dictionary_process(dictionary, process)->name, total->stack,
-                                total->flags};
+        struct stack_key key = {view_thread_group(view, total->thread), total->stack, total->flags};
         uint32_t stack =
             intern_table_find(&index, &key, sizeof key, intern_table_hash(&index, &key, sizeof key),
                               intern_table_starts_with);

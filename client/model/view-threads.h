@@ -1,5 +1,5 @@
 /* A view's totals split by thread, for the few analyses and exports that tell threads apart. The
- * view's own stacks merge all threads of one process name, which takes far less memory. So these
+ * view's own stacks merge all threads of one group, which takes far less memory. So these
  * functions may sum the samples again, and must not be called after profile_drop_samples(). */
 #pragma once
 

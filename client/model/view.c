@@ -6,18 +6,11 @@
 #include "client/model/view-paths.h"
 #include "common/clock.h"
 
-static uint32_t process_name_of(const struct view *view, const struct stack_total *total)
-{
-    const struct dictionary *dictionary = view->profile->dictionary;
-    uint32_t process = dictionary_thread(dictionary, total->thread)->process;
-    return dictionary_process(dictionary, process)->name;
-}
-
 /* Returns the matcher's state after the last frame of the total's stack. */
 static uint32_t match_patterns(const struct view *view, const struct stack_total *total)
 {
-    uint32_t state =
-        matcher_step(view->matcher, 0, view_process_function(view, process_name_of(view, total)));
+    uint32_t state = matcher_step(
+        view->matcher, 0, view_group_function(view, view_thread_group(view, total->thread)));
     if (total->flags & SAMPLE_INCOMPLETE)
         state = matcher_step(view->matcher, state, view_incomplete_function(view));
     state = matcher_follow(view->matcher, state, total->stack);
@@ -44,7 +37,7 @@ static uint32_t add_stack(struct view *view, const struct stack_total *total)
     view->summary.stolen_ns +=
         (int64_t)MIN((unsigned __int128)total->stolen_us * NS_PER_US, room_ns);
     struct view_stack stack = {
-        .process_name = process_name_of(view, total),
+        .group = view_thread_group(view, total->thread),
         .stack = total->stack,
         .flags = total->flags,
         .samples = total->samples,
@@ -102,7 +95,7 @@ static void build_stacks(struct view *view)
 {
     guint sample_count = view->profile->batch->samples->len;
     uint32_t *ids = g_new0(uint32_t, sample_count);
-    struct totals_options options = {.grouping = TOTALS_BY_PROCESS_NAME, .total_of_sample = ids};
+    struct totals_options options = {.grouping = TOTALS_BY_GROUP, .total_of_sample = ids};
     scoped(stack_totals) totals = stack_totals_new(view->profile, view->sample_filter, options);
     g_autofree uint32_t *stack_of_total = add_totals(view, totals);
     /* Converts `ids` from the ids of totals to those of the view's stacks. If every total is shown,
@@ -115,7 +108,7 @@ static void build_stacks(struct view *view)
 
 bool view_best_verdict(const struct view *view, const bool *is_marked, enum verdict *verdict)
 {
-    struct totals_options options = {.grouping = TOTALS_BY_PROCESS_NAME, .keep_rejected = true};
+    struct totals_options options = {.grouping = TOTALS_BY_GROUP, .keep_rejected = true};
     scoped(stack_totals) totals = stack_totals_new(view->profile, view->sample_filter, options);
     bool found = false;
     *verdict = VERDICT_OUT_OF_RANGE;
@@ -133,6 +126,11 @@ bool view_best_verdict(const struct view *view, const bool *is_marked, enum verd
 bool view_selects_thread(const struct view *view, uint32_t thread)
 {
     return view->sample_filter->is_selected[thread];
+}
+
+uint32_t view_thread_group(const struct view *view, uint32_t thread)
+{
+    return view->sample_filter->group_of_thread[thread];
 }
 
 static bool copy_patterns(struct view *view, const GPtrArray *patterns, GError **error)

@@ -7,9 +7,10 @@
  *   threads  those totals split by thread, in view-threads.h
  *   samples  the individual samples, in view-samples.h: only for outputs with a time axis
  *
- * From the root down, a stack consists of its process, "[incomplete]" if unwinding did not reach a
- * root, user frames including inlined ones unless --no-inline, kernel frames, and "[off-cpu]" if
- * the stack is a wait. Without --show-runtime, a runtime's own frames are folded first. --focus and
+ * From the root down, a stack consists of its process or other group, "[incomplete]" if unwinding
+ * did not reach a root, user frames including inlined ones unless --no-inline, kernel frames, and
+ * "[off-cpu]" if the stack is a wait. Without --show-runtime, a runtime's own frames are folded
+ * first. --focus and
  * --hide match against all the frames that are left. --collapse then removes the frames below its
  * match, except
  * "[off-cpu]".
@@ -39,12 +40,12 @@ struct path {
     int64_t off_cpu_ns; /* the part of total_ns that is waiting */
 };
 
-/* The total of the shown samples that share a process name, a stack and flags. */
+/* The total of the shown samples that share a group, a stack and flags. */
 struct view_stack {
-    uint32_t process_name; /* dictionary string id */
-    uint32_t stack;        /* dictionary id, after folding */
-    uint32_t flags;        /* SAMPLE_INCOMPLETE and SAMPLE_OFF_CPU */
-    uint32_t path;         /* the path that counts this stack as self time */
+    uint32_t group; /* from view_thread_group() */
+    uint32_t stack; /* dictionary id, after folding */
+    uint32_t flags; /* SAMPLE_INCOMPLETE and SAMPLE_OFF_CPU */
+    uint32_t path;  /* the path that counts this stack as self time */
     uint64_t samples;
     int64_t weight_ns;
     double squared_weights; /* the sum of each weight squared, in ns²: the variance of weight_ns */
@@ -114,6 +115,10 @@ const struct frame *view_location_frames(const struct view *view, uint32_t locat
 
 /* True if the filters on processes and threads select this dictionary thread. */
 bool view_selects_thread(const struct view *view, uint32_t thread);
+
+/* Returns the dictionary string that names the thread's group under --by. Each group is a root of
+ * the call tree, with the kind FUNCTION_PROCESS. */
+uint32_t view_thread_group(const struct view *view, uint32_t thread);
 
 /* Considers the samples whose stack is marked in `is_marked`, which is indexed by dictionary stack
  * id. Sets *verdict to the verdict of the one that comes closest to being shown. Returns false if

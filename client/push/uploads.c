@@ -1,5 +1,6 @@
 #include "client/push/uploads.h"
 
+#include "client/model/thread-groups.h"
 #include "client/model/view-samples.h"
 #include "client/output/export/pprof.h"
 #include "client/push/labels.h"
@@ -56,7 +57,7 @@ static struct series *find_series(GPtrArray *all, GHashTable *by_key,
 {
     const struct process_entry *process =
         dictionary_process(dictionary, dictionary_thread(dictionary, thread)->process);
-    g_autofree char *unit = pprof_unit(dictionary_string(dictionary, process->cgroup));
+    g_autofree char *unit = cgroup_unit(dictionary_string(dictionary, process->cgroup));
     g_autofree char *key = g_strdup_printf("%u/%s", process->name, unit);
     struct series *series = g_hash_table_lookup(by_key, key);
     if (!series) {

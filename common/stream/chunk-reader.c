@@ -255,6 +255,10 @@ static struct id_target read_process(struct chunk_reader *reader, void *row)
     process->since_ns = read_time(reader, process->since_ns);
     process->name = resolve(reader, ENTRY_STRING, process->name);
     process->cgroup = resolve(reader, ENTRY_STRING, process->cgroup);
+    process->label = resolve(reader, ENTRY_STRING, process->label);
+    process->container = resolve(reader, ENTRY_STRING, process->container);
+    process->host_name = resolve(reader, ENTRY_STRING, process->host_name);
+    process->unused = 0;
     process->dumpable = read_enum(process->dumpable, 1);
     struct id_target target = add_entry(reader, ENTRY_PROCESS, process);
     target.depth = parent.depth + 1;

@@ -1,7 +1,7 @@
 #include "common/stream/chunk-table.h"
 
 #define VARINT_MAX_BYTES 10
-#define COLUMNS_MAX 10
+#define COLUMNS_MAX 13
 
 /* Rows hold these enums with the stream's values. Add a new value last, both in C and in
  * chunk.proto. */
@@ -92,6 +92,9 @@ static const struct layout layouts[TABLE_COUNT] = {
         COLUMN(Processes, cgroup, process_entry, cgroup, ID_OF(STRING)),
         COLUMN(Processes, uid, process_entry, uid, PLAIN),
         COLUMN(Processes, dumpable, process_entry, dumpable, PLAIN),
+        COLUMN(Processes, label, process_entry, label, ID_OF(STRING)),
+        COLUMN(Processes, container, process_entry, container, ID_OF(STRING)),
+        COLUMN(Processes, host_name, process_entry, host_name, ID_OF(STRING)),
         COLUMN(Processes, nested_namespace, process_entry, nested[0].pid_namespace,
                BY_LEVEL(struct nested_id)),
         COLUMN(Processes, nested_pid, process_entry, nested[0].id, BY_LEVEL(struct nested_id))}},

@@ -323,6 +323,9 @@ static uint32_t write_process(struct chunk_writer *writer, uint32_t process)
         row.parent = stream_id(writer, ENTRY_PROCESS, row.parent);
         row.name = write_string(writer, row.name);
         row.cgroup = write_string(writer, row.cgroup);
+        row.label = write_string(writer, row.label);
+        row.container = write_string(writer, row.container);
+        row.host_name = write_string(writer, row.host_name);
         add_entry(writer, ENTRY_PROCESS, id, &row);
     }
     g_array_set_size(writer->path, 0);

@@ -7,7 +7,7 @@
 #define FUNCTION_KEY_BYTES (offsetof(struct function_entry, line_count) + sizeof(uint32_t))
 G_STATIC_ASSERT(MODULE_KEY_BYTES == 2 * 8 + 7 * 4);
 G_STATIC_ASSERT(FUNCTION_KEY_BYTES == 8 + 9 * 4);
-G_STATIC_ASSERT(sizeof(struct process_entry) == 2 * 8 + (6 + 2 * NESTED_NAMESPACES_MAX) * 4);
+G_STATIC_ASSERT(sizeof(struct process_entry) == 2 * 8 + (10 + 2 * NESTED_NAMESPACES_MAX) * 4);
 
 #define STRING_BLOCK_BYTES 16384
 

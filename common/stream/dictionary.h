@@ -147,6 +147,10 @@ struct process_entry {
     uint32_t cgroup;   /* string: its path in the unified hierarchy */
     uint32_t uid;      /* or UID_UNKNOWN */
     uint32_t dumpable; /* 1 if the user `uid` may inspect the process */
+    uint32_t label;    /* string: "python3 billing.py"; none if there is nothing to add to `name` */
+    uint32_t container; /* string: the container's id; none outside containers */
+    uint32_t host_name; /* string: the container's own host name, or none */
+    uint32_t unused;    /* 0. Entries are compared as bytes, so they must have no padding. */
     struct nested_id nested[NESTED_NAMESPACES_MAX]; /* outermost first */
 };
 
@@ -201,6 +205,12 @@ const struct location_entry *dictionary_location(const struct dictionary *dictio
 const struct stack_entry *dictionary_stack(const struct dictionary *dictionary, uint32_t id);
 const struct process_entry *dictionary_process(const struct dictionary *dictionary, uint32_t id);
 const struct thread_entry *dictionary_thread(const struct dictionary *dictionary, uint32_t id);
+
+/* Returns the process's label or, if it has none, its name. */
+static inline uint32_t process_entry_label(const struct process_entry *process)
+{
+    return process->label ?: process->name;
+}
 
 /* Sets *count to 0 while the location has no name. */
 const struct source_frame *dictionary_frames(const struct dictionary *dictionary, uint32_t location,

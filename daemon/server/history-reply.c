@@ -176,13 +176,17 @@ static bool check_patterns(const Profd__Selection *selection, GError **error)
 {
     if (!selection)
         return true;
-    size_t count = selection->n_processes + selection->n_threads + selection->n_units;
+    size_t count = selection->n_processes + selection->n_threads + selection->n_units +
+                   selection->n_containers + selection->n_cgroups;
     size_t bytes = sum_bytes(selection->processes, selection->n_processes) +
                    sum_bytes(selection->threads, selection->n_threads) +
-                   sum_bytes(selection->units, selection->n_units);
+                   sum_bytes(selection->units, selection->n_units) +
+                   sum_bytes(selection->containers, selection->n_containers) +
+                   sum_bytes(selection->cgroups, selection->n_cgroups);
     return (count <= PATTERNS_MAX && bytes <= PATTERNS_MAX_BYTES) ||
            error_set(error, ERROR_FAILED,
-                     "give at most %d of --process, --thread and --unit, in %d bytes together",
+                     "give at most %d of --process, --thread, --unit, --container and --cgroup, in "
+                     "%d bytes together",
                      PATTERNS_MAX, PATTERNS_MAX_BYTES);
 }
 

@@ -7,6 +7,7 @@
 
 #include <zlib.h>
 
+#include "client/model/thread-groups.h"
 #include "client/model/view-samples.h"
 #include "client/model/view-threads.h"
 #include "client/output/export/export.h"
@@ -230,15 +231,6 @@ static void add_stack(struct encoder *encoder, const struct total *total, GArray
     }
 }
 
-char *pprof_unit(const char *cgroup)
-{
-    g_auto(GStrv) parts = g_strsplit(cgroup, "/", -1);
-    for (guint i = g_strv_length(parts); i-- > 0;)
-        if (g_str_has_suffix(parts[i], ".service") || g_str_has_suffix(parts[i], ".scope"))
-            return g_strdup(parts[i]);
-    return g_strdup("");
-}
-
 static Pprof__Label label_of(struct encoder *encoder, const char *key, uint32_t text,
                              uint32_t number)
 {
@@ -258,7 +250,7 @@ static void write_sample(struct encoder *encoder, struct total *total)
 {
     const struct thread_entry *thread = dictionary_thread(encoder->dictionary, total->thread);
     const struct process_entry *process = dictionary_process(encoder->dictionary, thread->process);
-    g_autofree char *unit = pprof_unit(dictionary_string(encoder->dictionary, process->cgroup));
+    g_autofree char *unit = cgroup_unit(dictionary_string(encoder->dictionary, process->cgroup));
     Pprof__Label labels[5];
     labels[0] = label_of(encoder, "process", add_string(encoder, process->name), 0);
     labels[1] = label_of(encoder, "thread", add_string(encoder, thread->name), 0);

@@ -21,7 +21,3 @@ GBytes *pprof_encode(const struct view *view);
  * time taken is proportional to their number.
  */
 GBytes *pprof_encode_samples(const struct view *view, const GArray *samples);
-
-/* Returns the "unit" label for a cgroup path: its innermost service or scope, or "". The caller
- * frees it. */
-char *pprof_unit(const char *cgroup);

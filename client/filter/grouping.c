@@ -1,0 +1,26 @@
+#include "client/filter/grouping.h"
+
+#include "common/error.h"
+
+static const char *const names[GROUPING_COUNT + 1] = {
+    [GROUP_BY_PROCESS] = "process",     [GROUP_BY_LABEL] = "label", [GROUP_BY_PID] = "pid",
+    [GROUP_BY_THREAD] = "thread",       [GROUP_BY_TID] = "tid",     [GROUP_BY_UNIT] = "unit",
+    [GROUP_BY_CONTAINER] = "container", [GROUP_BY_USER] = "user",   [GROUP_BY_NONE] = "none",
+};
+
+const char *grouping_name(enum grouping grouping)
+{
+    return names[grouping];
+}
+
+bool grouping_parse(const char *text, enum grouping *grouping, GError **error)
+{
+    for (enum grouping known = 0; known < GROUPING_COUNT; known++) {
+        if (g_ascii_strcasecmp(text, names[known]) == 0) {
+            *grouping = known;
+            return true;
+        }
+    }
+    g_autofree char *list = g_strjoinv(", ", (char **)names);
+    return error_set(error, ERROR_USAGE, "--by takes one of %s; not '%.40s'", list, text);
+}

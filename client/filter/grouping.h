@@ -1,0 +1,23 @@
+/* The values of --by: what a tree's roots and a timeline's tracks stand for. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum grouping {
+    GROUP_BY_PROCESS, /* by name; the default */
+    GROUP_BY_LABEL,
+    GROUP_BY_PID,
+    GROUP_BY_THREAD, /* by name */
+    GROUP_BY_TID,
+    GROUP_BY_UNIT,
+    GROUP_BY_CONTAINER,
+    GROUP_BY_USER,
+    GROUP_BY_NONE,
+    GROUPING_COUNT,
+};
+
+/* Returns the word that --by takes. */
+const char *grouping_name(enum grouping grouping);
+/* Fails with ERROR_USAGE. */
+bool grouping_parse(const char *text, enum grouping *grouping, GError **error);
