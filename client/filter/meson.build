@@ -5,6 +5,7 @@ client_sources += files(
   'function-query.c',
   'function.c',
   'grouping.c',
+  'nearest-word.c',
   'pattern.c',
   'signature.c',
   'time-spec.c',
