@@ -91,12 +91,14 @@ void process_events_read(struct process_tree *process_tree, const struct profile
     for (guint i = 0; i < profile->batch->events->len; i++) {
         struct event *event = &g_array_index(profile->batch->events, struct event, i);
         struct process *process = process_tree->by_entry[event->process];
-        uint32_t name = dictionary_process(dictionary, event->process)->name;
+        const struct process_entry *entry = dictionary_process(dictionary, event->process);
         if (!event->process || event->time_ns < 0)
             continue;
         if (event->kind == EVENT_EXEC)
-            add_exec(process,
-                     (struct process_exec){dictionary_string(dictionary, name), event->time_ns});
+            add_exec(process, (struct process_exec){
+                                  dictionary_string(dictionary, entry->name),
+                                  dictionary_string(dictionary, process_entry_label(entry)),
+                                  event->time_ns});
         else if (event->kind == EVENT_LOAD || event->kind == EVENT_FIRST_RUN)
             g_ptr_array_add(of_libraries, event);
     }

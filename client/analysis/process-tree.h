@@ -7,6 +7,7 @@
 /* In this file, a time is 0 if unknown. Names are raw bytes, and live as long as the profile. */
 struct process_exec {
     const char *name;
+    const char *label;
     int64_t time_ns;
 };
 
@@ -20,8 +21,13 @@ struct process_library {
 
 struct process {
     uint32_t pid;
-    const char *name;     /* the latest name */
-    uint32_t first_entry; /* dictionary id */
+    uint32_t first_entry; /* dictionary ids */
+    uint32_t latest_entry;
+    /* These four are the latest ones. */
+    const char *name;
+    const char *label;     /* the name, if there is nothing to add */
+    const char *container; /* as screens show it; NULL outside containers */
+    const char *container_id;
     int64_t start_ns;
     int64_t end_ns;
     struct process *parent; /* or NULL */

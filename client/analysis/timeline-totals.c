@@ -3,7 +3,9 @@
  * because a bucket of ten minutes would average a spike away. */
 #include "client/analysis/timeline-coverage.h"
 #include "client/analysis/track.h"
+#include "client/model/thread-groups.h"
 #include "common/clock.h"
+#include "common/compare.h"
 
 /* At one period for each cell, this covers over 100 days. A longer range gets longer cells. */
 #define CELLS_MAX (1 << 20)
@@ -120,16 +122,15 @@ static void move_to_buckets(const struct builder *builder, int64_t *cpu_ns, stru
     }
 }
 
-static uint32_t name_of(const struct dictionary *dictionary, const struct event *total)
+static uint32_t name_of(const uint32_t *groups, const struct event *total)
 {
-    return dictionary_process(dictionary, total->process)->name;
+    return groups[total->process];
 }
 
-static int compare_names(const void *left, const void *right, void *dictionary)
+static int compare_names(const void *left, const void *right, void *groups)
 {
-    uint32_t first = name_of(dictionary, *(struct event *const *)left);
-    uint32_t second = name_of(dictionary, *(struct event *const *)right);
-    return (first > second) - (first < second);
+    return ORDER(name_of(groups, *(struct event *const *)left),
+                 name_of(groups, *(struct event *const *)right));
 }
 
 void timeline_fill_from_totals(struct timeline *timeline, const struct view *view)
@@ -148,12 +149,13 @@ void timeline_fill_from_totals(struct timeline *timeline, const struct view *vie
     scoped(coverage) coverage = coverage_new(timeline->gaps, timeline->range, 0);
     struct builder builder = {timeline, cells, coverage, name_ns, total_ns, 0};
 
-    g_ptr_array_sort_with_data(totals, compare_names, dictionary);
+    g_autofree uint32_t *groups = process_groups_new(view->profile, view->filters->by);
+    g_ptr_array_sort_with_data(totals, compare_names, groups);
     for (guint i = 0; i < totals->len;) {
-        uint32_t name = name_of(dictionary, totals->pdata[i]);
-        for (; i < totals->len && name_of(dictionary, totals->pdata[i]) == name; i++)
+        uint32_t name = name_of(groups, totals->pdata[i]);
+        for (; i < totals->len && name_of(groups, totals->pdata[i]) == name; i++)
             add_total(&builder, totals->pdata[i]);
-        struct track *track = track_new(dictionary_string(dictionary, name));
+        struct track *track = track_new(name ? dictionary_string(dictionary, name) : "[unknown]");
         move_to_buckets(&builder, name_ns, track);
         g_ptr_array_add(timeline->tracks, track);
     }

@@ -61,8 +61,8 @@ static void add_events(struct timeline *timeline, const struct profile *profile)
                 .time_ns = event->time_ns,
                 .pid = dictionary_process(dictionary, event->process)->pid,
                 .tid = dictionary_thread(dictionary, event->thread)->tid,
-                .process = dictionary_string(dictionary,
-                                             dictionary_process(dictionary, event->process)->name),
+                .process = dictionary_string(dictionary, process_entry_label(dictionary_process(
+                                                             dictionary, event->process))),
                 .uid = event->process ? dictionary_process(dictionary, event->process)->uid
                                       : (uint32_t)event->value,
             };

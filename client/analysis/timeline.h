@@ -1,5 +1,5 @@
 /* A timeline shows activity over time. The range is divided into equal buckets, and there is one
- * track for each process, thread or process name that ran. */
+ * track for each process, thread or group that ran. */
 #pragma once
 
 #include "client/analysis/process-tree.h"
@@ -9,7 +9,8 @@
 enum track_kind {
     TRACK_PROCESS,
     TRACK_THREAD,
-    TRACK_NAME, /* all processes of one name, from the profile's EVENT_TOTALs */
+    TRACK_GROUP, /* one of the groups of --by */
+    TRACK_NAME,  /* such a group too, but from the profile's EVENT_TOTALs */
 };
 
 struct bucket {
@@ -41,6 +42,8 @@ struct stretch {
 
 struct track {
     const char *name;              /* raw bytes */
+    const char *label;             /* the label that all of its processes have, or else `name` */
+    const char *container;         /* the container that all of them are in, or NULL */
     const struct process *process; /* NULL if the track covers several processes */
     uint32_t tid;                  /* 0 unless the track is a single thread */
     uint32_t count;                /* the number of processes or threads; 0 for TRACK_NAME */
@@ -62,8 +65,8 @@ struct timeline_mark {
     int64_t time_ns;
     uint32_t pid; /* `pid` and `tid` are 0 for a mark made with profctl */
     uint32_t tid;
-    const char *process;
-    uint32_t uid; /* the user who made the mark */
+    const char *process; /* its label */
+    uint32_t uid;        /* the user who made the mark */
 };
 
 struct timeline {

@@ -3,10 +3,12 @@
 #include "client/analysis/track.h"
 #include "client/model/view-samples.h"
 
-/* A process, or for TRACK_THREAD a thread. The dictionary may have several entries for one task. */
+/* A process or a thread; for TRACK_GROUP, its time in one group. The dictionary may have several
+ * entries for one task. */
 struct task {
     const struct process *process;
-    uint32_t tid; /* 0 for a process */
+    uint32_t tid;   /* 0 for a process */
+    uint32_t group; /* for TRACK_GROUP: from view_thread_group() */
     const char *name;
     struct range sampled; /* from the start of the first sample to the end of the last */
     int64_t named_ns;
@@ -45,6 +47,8 @@ static GArray *find_tasks(const struct view *view, const struct process_tree *pr
                           enum track_kind kind, uint32_t *task_of_thread)
 {
     const struct dictionary *dictionary = view->profile->dictionary;
+    bool of_threads =
+        kind == TRACK_THREAD || (kind == TRACK_GROUP && grouping_needs_threads(view->filters->by));
     GArray *tasks = g_array_new(FALSE, FALSE, sizeof(struct task));
     g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (struct sample_cursor at = {0}; view_next_sample(view, &at);) {
@@ -53,11 +57,16 @@ static GArray *find_tasks(const struct view *view, const struct process_tree *pr
         if (!*number) {
             const struct thread_entry *thread = dictionary_thread(dictionary, sample.thread);
             const struct process *process = process_tree_find(process_tree, thread->process);
-            struct task task = {process, kind == TRACK_THREAD ? thread->tid : 0, process->name,
-                                .sampled = {sample.time_ns, sample.time_ns}};
-            *number = GPOINTER_TO_UINT(
-                find_or_add(numbers, g_strdup_printf("%u %u", process->first_entry, task.tid),
-                            GUINT_TO_POINTER(tasks->len + 1)));
+            struct task task = {
+                .process = process,
+                .tid = of_threads ? thread->tid : 0,
+                .group = kind == TRACK_GROUP ? view_thread_group(view, sample.thread) : 0,
+                .name = process->name,
+                .sampled = {sample.time_ns, sample.time_ns},
+            };
+            *number = GPOINTER_TO_UINT(find_or_add(
+                numbers, g_strdup_printf("%u %u %u", process->first_entry, task.tid, task.group),
+                GUINT_TO_POINTER(tasks->len + 1)));
             if (*number > tasks->len)
                 g_array_append_val(tasks, task);
         }
@@ -85,7 +94,7 @@ static char *make_sharing_key(const struct task *task, const struct view *view, 
     int64_t until_ns =
         process->end_ns ? MIN(process->end_ns, view->range.until_ns) : view->range.until_ns;
     if (MAX(until_ns - since_ns, 0) < brief_ns && !has_id(selection->pids, process->pid))
-        return g_strdup_printf("%zu %s%s", strlen(process->name), process->name, task->name);
+        return g_strdup_printf("%p %p %s", process->container, process->name, task->name);
     /* There are no events for the start and end of a thread, so its lifetime is estimated from its
      * samples. */
     if (task->tid && task->tid != process->pid &&
@@ -98,11 +107,16 @@ static void add_task(struct track *track, const struct task *task)
 {
     if (!track->count++) {
         track->process = task->process;
+        track->label = task->process->label;
+        track->container = task->process->container;
         track->tid = task->tid;
         track->start_ns = task->process->start_ns;
         return;
     }
     track->process = track->process == task->process ? track->process : NULL;
+    /* Dictionary strings are interned, so equal ones have one address. */
+    track->label = track->label == task->process->label ? track->label : track->name;
+    track->container = track->container == task->process->container ? track->container : NULL;
     track->tid = 0;
     track->start_ns = MIN(track->start_ns, task->process->start_ns);
 }
@@ -117,7 +131,12 @@ struct track_plan *track_plan_new(const struct view *view, const struct process_
     GPtrArray *tracks = g_ptr_array_new_with_free_func(track_free);
     for (guint i = 0; i < tasks->len; i++) {
         struct task *task = &g_array_index(tasks, struct task, i);
-        char *key = make_sharing_key(task, view, brief_ns);
+        bool is_group = kind == TRACK_GROUP;
+        char *key =
+            is_group ? g_strdup_printf("%u", task->group) : make_sharing_key(task, view, brief_ns);
+        if (is_group)
+            task->name = task->group ? dictionary_string(view->profile->dictionary, task->group)
+                                     : "[unknown]";
         task->track = tracks->len + 1;
         if (key)
             task->track = GPOINTER_TO_UINT(find_or_add(shared, key, GUINT_TO_POINTER(task->track)));

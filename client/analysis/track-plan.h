@@ -1,5 +1,5 @@
-/* Assigns a view's threads to tracks. Brief processes or threads with the same name share a track.
- * On separate tracks, each of a thousand compiler runs would look idle. */
+/* Assigns a view's threads to tracks. Brief processes or threads with the same name and container
+ * share a track. On separate tracks, each of a thousand compiler runs would look idle. */
 #pragma once
 
 #include "client/analysis/timeline.h"

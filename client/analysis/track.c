@@ -5,6 +5,7 @@ struct track *track_new(const char *name)
     struct track *track = g_new(struct track, 1);
     *track = (struct track){
         .name = name,
+        .label = name,
         .stretches = g_array_new(FALSE, FALSE, sizeof(struct stretch)),
         .waits = g_array_new(FALSE, FALSE, sizeof(struct stretch)),
         .buckets = g_array_new(FALSE, TRUE, sizeof(struct bucket)),

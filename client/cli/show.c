@@ -40,8 +40,9 @@ static void show_libprofd_warning(const struct view *view)
         format_counted(processes->len - 1, "other process", "other processes");
     command_warn("%s (pid %u)%s%s loaded libprofd but never connected, so any marks, regions and "
                  "suspensions are missing: run it with PROFD_DEBUG=1 to see why",
-                 dictionary_string(view->profile->dictionary, first->name), first->pid,
-                 processes->len > 1 ? " and " : "", processes->len > 1 ? others.text : "");
+                 dictionary_string(view->profile->dictionary, process_entry_label(first)),
+                 first->pid, processes->len > 1 ? " and " : "",
+                 processes->len > 1 ? others.text : "");
 }
 
 /* True if a step of the pattern fits a function that the view folds, and no other. */

@@ -21,8 +21,8 @@ static struct input *open_input(const struct options *options, bool threads, boo
         return error_set(error, ERROR_USAGE, "only history has totals: drop --totals or -i");
     if (totals && !totals_suffice)
         return error_set(error, ERROR_USAGE,
-                         "totals have no threads or stacks: drop --totals, or choose by "
-                         "--pid, --process and --unit alone");
+                         "totals have no threads or stacks: drop --totals, or choose and group by "
+                         "processes alone");
     if (totals)
         return input_open_for(options, INPUT_TOTALS, error);
     return input_open_for(options, totals_suffice ? INPUT_OVERVIEW : INPUT_SAMPLES, error);
@@ -68,10 +68,12 @@ int command_timeline(int argc, char **argv)
         return command_fail(error);
 
     struct terminal terminal = terminal_of(stdout);
-    enum track_kind kind = threads ? TRACK_THREAD : TRACK_PROCESS;
-    scoped(timeline) timeline =
-        timeline_new(input->view, input->is_totals ? TRACK_NAME : kind,
-                     options->json ? JSON_BUCKETS : timeline_text_bucket_count(&terminal));
+    enum track_kind kind = threads                                    ? TRACK_THREAD
+                           : options->filters->by == GROUP_BY_PROCESS ? TRACK_PROCESS
+                                                                      : TRACK_GROUP;
+    scoped(timeline) timeline = timeline_new(
+        input->view, input->is_totals ? TRACK_NAME : kind,
+        options->json ? JSON_BUCKETS : timeline_text_bucket_count(&terminal, input->view));
     if (input->is_totals) {
         input->view->summary.cpu_ns = timeline->total->cpu_ns;
         input->view->summary.stolen_ns = timeline->stolen_ns;

@@ -217,7 +217,7 @@ static void check_filter(const char *key, const char *, void *processes_only)
 
 bool filters_choose_processes_only(const struct filters *filters)
 {
-    bool processes_only = true;
+    bool processes_only = !grouping_needs_threads(filters->by);
     filters_each(filters, check_filter, &processes_only);
     return processes_only;
 }

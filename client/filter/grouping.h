@@ -21,3 +21,8 @@ enum grouping {
 const char *grouping_name(enum grouping grouping);
 /* Fails with ERROR_USAGE. */
 bool grouping_parse(const char *text, enum grouping *grouping, GError **error);
+
+static inline bool grouping_needs_threads(enum grouping by)
+{
+    return by == GROUP_BY_THREAD || by == GROUP_BY_TID;
+}

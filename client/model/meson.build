@@ -11,6 +11,7 @@ client_sources += files(
   'matcher.c',
   'module-labels.c',
   'pattern-spelling.c',
+  'process-lives.c',
   'profile.c',
   'region-filter.c',
   'runtime-folding.c',

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "client/model/container-names.h"
-#include "common/stream/intern-table.h"
+#include "client/model/process-lives.h"
 
 char *cgroup_unit(const char *cgroup)
 {
@@ -13,32 +13,6 @@ char *cgroup_unit(const char *cgroup)
         if (g_str_has_suffix(parts[i], ".service") || g_str_has_suffix(parts[i], ".scope"))
             return g_strdup(parts[i]);
     return g_strdup("");
-}
-
-/* Processes that share a key share a group, which is named once. */
-struct group {
-    int64_t start_ns;
-    uint64_t key;
-    uint32_t latest; /* its process entry with the latest `since_ns` */
-    uint32_t name;
-};
-
-static struct group key_of(const struct process_entry *process, enum grouping by)
-{
-    switch (by) {
-    case GROUP_BY_PROCESS:
-        return (struct group){.key = process->name};
-    case GROUP_BY_LABEL:
-        return (struct group){.key = process_entry_label(process)};
-    case GROUP_BY_PID:
-        return (struct group){.start_ns = process->start_ns, .key = process->pid};
-    case GROUP_BY_UNIT:
-        return (struct group){.key = process->cgroup};
-    case GROUP_BY_USER:
-        return (struct group){.key = process->uid};
-    default:
-        return (struct group){0};
-    }
 }
 
 /* A cgroup that systemd did not make is shown by its path. */
@@ -60,30 +34,12 @@ static char *name_user(const struct profile *profile, uint32_t uid)
     return user ? g_strdup(user->pw_name) : g_strdup_printf("%u", uid);
 }
 
-static char *name_group(const struct profile *profile, const struct process_entry *process,
-                        enum grouping by)
+/* Adds "NAME ID". The kernel uses ids again, so a later task with the same text gets a number. */
+static uint32_t name_task(struct dictionary *dictionary, GHashTable *uses, uint32_t own_name,
+                          uint32_t task_id)
 {
-    const struct dictionary *dictionary = profile->dictionary;
-    const char *label = dictionary_string(dictionary, process_entry_label(process));
-    switch (by) {
-    case GROUP_BY_PROCESS:
-        return g_strdup(dictionary_string(dictionary, process->name));
-    case GROUP_BY_LABEL:
-        return g_strdup(label);
-    case GROUP_BY_PID:
-        return g_strdup_printf("%s %u", *label ? label : "[unknown]", process->pid);
-    case GROUP_BY_UNIT:
-        return name_unit(dictionary_string(dictionary, process->cgroup));
-    case GROUP_BY_USER:
-        return name_user(profile, process->uid);
-    default:
-        return g_strdup("all");
-    }
-}
-
-/* The kernel uses a PID again. A later process with the same label and PID gets a number. */
-static uint32_t add_unique_name(struct dictionary *dictionary, GHashTable *uses, const char *name)
-{
+    g_autofree char *name = g_strdup_printf(
+        "%s %u", own_name ? dictionary_string(dictionary, own_name) : "[unknown]", task_id);
     uint32_t id = dictionary_add_string(dictionary, name);
     guint count = GPOINTER_TO_UINT(g_hash_table_lookup(uses, GUINT_TO_POINTER(id))) + 1;
     g_hash_table_insert(uses, GUINT_TO_POINTER(id), GUINT_TO_POINTER(count));
@@ -102,20 +58,36 @@ static uint32_t *group_by_container(struct dictionary *dictionary)
     return names;
 }
 
-static uint32_t add_to_group(struct intern_table *groups, const struct dictionary *dictionary,
-                             uint32_t process, enum grouping by)
+/* A process has one group throughout, under its latest label. */
+static void group_by_pid(const struct profile *profile, uint32_t *names)
 {
-    const size_t key_bytes = offsetof(struct group, latest);
-    const struct process_entry *entry = dictionary_process(dictionary, process);
-    struct group key = key_of(entry, by);
-    key.latest = process;
-    uint32_t hash = intern_table_hash(groups, &key, key_bytes);
-    uint32_t id = intern_table_find(groups, &key, key_bytes, hash, intern_table_starts_with)
-                      ?: intern_table_insert(groups, &key, hash);
-    struct group *group = intern_table_entry(groups, id);
-    if (entry->since_ns >= dictionary_process(dictionary, group->latest)->since_ns)
-        group->latest = process;
-    return id;
+    struct dictionary *dictionary = profile->dictionary;
+    scoped(process_lives) lives = process_lives_new(profile);
+    g_autofree uint32_t *of_life = g_new0(uint32_t, lives->count);
+    g_autoptr(GHashTable) uses = g_hash_table_new(NULL, NULL);
+    for (uint32_t id = 1; id < lives->count; id++) {
+        const struct process_entry *entry =
+            dictionary_process(dictionary, lives->lives[id].latest_entry);
+        of_life[id] = name_task(dictionary, uses, process_entry_label(entry), entry->pid);
+    }
+    for (uint32_t id = dictionary_count(dictionary, ENTRY_PROCESS); id > 0; id--)
+        names[id] = of_life[lives->of_entry[id]];
+}
+
+/* `known` caches the result by cgroup or by user. */
+static uint32_t name_owner(const struct profile *profile, const struct process_entry *process,
+                           enum grouping by, GHashTable *known)
+{
+    void *key = GUINT_TO_POINTER(by == GROUP_BY_UNIT ? process->cgroup : process->uid);
+    void *id;
+    if (!g_hash_table_lookup_extended(known, key, NULL, &id)) {
+        g_autofree char *name =
+            by == GROUP_BY_UNIT ? name_unit(dictionary_string(profile->dictionary, process->cgroup))
+                                : name_user(profile, process->uid);
+        id = GUINT_TO_POINTER(dictionary_add_string(profile->dictionary, name));
+        g_hash_table_insert(known, key, id);
+    }
+    return GPOINTER_TO_UINT(id);
 }
 
 uint32_t *process_groups_new(const struct profile *profile, enum grouping by)
@@ -125,47 +97,39 @@ uint32_t *process_groups_new(const struct profile *profile, enum grouping by)
         return group_by_container(dictionary);
     uint32_t count = dictionary_count(dictionary, ENTRY_PROCESS);
     uint32_t *names = g_new0(uint32_t, (size_t)count + 1);
-    struct intern_table groups;
-    intern_table_init(&groups, sizeof(struct group));
-    for (uint32_t id = 1; id <= count; id++)
-        names[id] = add_to_group(&groups, dictionary, id, by);
-
-    g_autoptr(GHashTable) uses = g_hash_table_new(NULL, NULL);
-    for (uint32_t id = 1; id <= groups.count; id++) {
-        struct group *group = intern_table_entry(&groups, id);
-        g_autofree char *name =
-            name_group(profile, dictionary_process(dictionary, group->latest), by);
-        group->name = by == GROUP_BY_PID ? add_unique_name(dictionary, uses, name)
-                                         : dictionary_add_string(dictionary, name);
+    if (by == GROUP_BY_PID) {
+        group_by_pid(profile, names);
+        return names;
     }
-    for (uint32_t id = 1; id <= count; id++)
-        names[id] = ((const struct group *)intern_table_entry(&groups, names[id]))->name;
-    intern_table_clear(&groups);
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    for (uint32_t id = 1; id <= count; id++) {
+        const struct process_entry *process = dictionary_process(dictionary, id);
+        if (by == GROUP_BY_PROCESS)
+            names[id] = process->name;
+        else if (by == GROUP_BY_LABEL)
+            names[id] = process_entry_label(process);
+        else if (by == GROUP_BY_UNIT || by == GROUP_BY_USER)
+            names[id] = name_owner(profile, process, by, known);
+        else
+            names[id] = dictionary_add_string(dictionary, "all");
+    }
     return names;
 }
 
 /* A thread is renamed soon after it starts, so its last entry names it throughout. */
 static void group_by_tid(struct dictionary *dictionary, const uint32_t *of_process, uint32_t *names)
 {
-    struct intern_table groups;
-    intern_table_init(&groups, sizeof(struct group));
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     g_autoptr(GHashTable) uses = g_hash_table_new(NULL, NULL);
-    const size_t key_bytes = offsetof(struct group, latest);
     for (uint32_t id = dictionary_count(dictionary, ENTRY_THREAD); id > 0; id--) {
         const struct thread_entry *thread = dictionary_thread(dictionary, id);
-        struct group key = {.key = (uint64_t)of_process[thread->process] << 32 | thread->tid};
-        uint32_t hash = intern_table_hash(&groups, &key, key_bytes);
-        uint32_t group =
-            intern_table_find(&groups, &key, key_bytes, hash, intern_table_starts_with);
-        if (!group) {
-            const char *own = dictionary_string(dictionary, thread->name);
-            g_autofree char *name = g_strdup_printf("%s %u", *own ? own : "[unknown]", thread->tid);
-            key.name = add_unique_name(dictionary, uses, name);
-            group = intern_table_insert(&groups, &key, hash);
+        uint64_t key = (uint64_t)of_process[thread->process] << 32 | thread->tid;
+        names[id] = GPOINTER_TO_UINT(g_hash_table_lookup(known, &key));
+        if (!names[id]) {
+            names[id] = name_task(dictionary, uses, thread->name, thread->tid);
+            g_hash_table_insert(known, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(names[id]));
         }
-        names[id] = ((const struct group *)intern_table_entry(&groups, group))->name;
     }
-    intern_table_clear(&groups);
 }
 
 uint32_t *thread_groups_new(const struct profile *profile, enum grouping by)

@@ -1,5 +1,4 @@
-/* Puts each thread of a profile in one of the groups of --by. A group is known by its name, which
- * is written so that the filter of the same kind accepts it. */
+/* Puts each thread of a profile in one of the groups of --by. A group is known by its name. */
 #pragma once
 
 #include "client/filter/grouping.h"
@@ -11,11 +10,6 @@ uint32_t *thread_groups_new(const struct profile *profile, enum grouping by);
 
 /* Like thread_groups_new(), for each dictionary process. `by` must not be a grouping of threads. */
 uint32_t *process_groups_new(const struct profile *profile, enum grouping by);
-
-static inline bool grouping_needs_threads(enum grouping by)
-{
-    return by == GROUP_BY_THREAD || by == GROUP_BY_TID;
-}
 
 /* Returns the innermost service or scope in a cgroup's path, or "". The caller frees it. */
 char *cgroup_unit(const char *cgroup);

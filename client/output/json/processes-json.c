@@ -8,6 +8,9 @@ static void write_process(struct json_writer *json, const struct process *proces
     json_write_uint(json, "pid", process->pid);
     json_write_int_or_null(json, "ppid", process->parent ? process->parent->pid : 0);
     json_write_string(json, "name", process->name);
+    json_write_string(json, "label", process->label);
+    json_write_string(json, "container", process->container);
+    json_write_string(json, "container_id", process->container_id);
     json_write_int_or_null(json, "start_ns", process->start_ns);
     json_write_int_or_null(json, "end_ns", process->end_ns);
     json_write_int(json, "cpu_ns", process->cpu_ns);
@@ -18,6 +21,7 @@ static void write_process(struct json_writer *json, const struct process *proces
         const struct process_exec *exec = &g_array_index(process->execs, struct process_exec, i);
         json_begin_object(json, NULL);
         json_write_string(json, "name", exec->name);
+        json_write_string(json, "label", exec->label);
         json_write_int_or_null(json, "time_ns", exec->time_ns);
         json_end_object(json);
     }
@@ -28,6 +32,7 @@ static void write_process(struct json_writer *json, const struct process *proces
         json_begin_object(json, NULL);
         json_write_uint(json, "pid", ancestor->pid);
         json_write_string(json, "name", ancestor->name);
+        json_write_string(json, "label", ancestor->label);
         json_end_object(json);
     }
     json_end_array(json);

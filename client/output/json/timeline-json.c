@@ -26,6 +26,9 @@ static void write_track(struct json_writer *json, const char *key, const struct 
     json_new_line(json);
     json_begin_object(json, key);
     json_write_string(json, "name", track->name);
+    json_write_string(json, "label", track->label);
+    if (track->container)
+        json_write_string(json, "container", track->container);
     if (track->process)
         json_write_uint(json, "pid", track->process->pid);
     if (track->tid)

@@ -7,6 +7,7 @@
 #define LIBRARY_ROWS_MAX 40
 #define GUIDES_MAX 16
 #define NAME_MIN_WIDTH 16
+#define CONTAINER_WIDTH 48
 
 enum column {
     COLUMN_PID,
@@ -84,7 +85,7 @@ static void add_exec(struct listing *listing, const struct process *process,
     struct row row = {
         .cells[COLUMN_START] = timestamp_cell(listing, exec->time_ns),
         .guides = draw_guides(listing, process, true),
-        .name = g_strconcat("exec ", exec->name, NULL),
+        .name = g_strconcat("exec ", exec->label, NULL),
         .style = STYLE_COOL,
     };
     g_array_append_val(listing->rows, row);
@@ -124,9 +125,16 @@ static void add_process(struct listing *listing, const struct process *process)
                   time_cell(process->off_cpu_ns), timestamp_cell(listing, process->start_ns),
                   timestamp_cell(listing, process->end_ns)},
         .guides = draw_guides(listing, process, false),
-        .name = g_strdup(*process->name ? process->name : "[unknown]"),
+        .name = g_strdup(*process->label ? process->label : "[unknown]"),
         .style = process->cpu_ns || process->off_cpu_ns ? STYLE_STRONG : STYLE_PLAIN,
     };
+    /* A container is named where it begins in the tree. */
+    if (process->container &&
+        (!process->parent || process->parent->container != process->container)) {
+        g_autofree char *container =
+            shorten_text(listing->terminal, process->container, CONTAINER_WIDTH);
+        row.remark = g_strconcat("in container ", container, NULL);
+    }
     g_array_append_val(listing->rows, row);
 
     guint next = 0;

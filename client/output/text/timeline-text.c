@@ -12,8 +12,8 @@
 #define DEFAULT_COLUMNS 100
 #define DEFAULT_TRACKS 10
 #define NAME_WIDTH 15 /* the kernel's limit on a process name */
+#define LONG_NAME_WIDTH 28
 #define FIGURE_WIDTH 9
-#define MARGIN_WIDTH (NAME_WIDTH + 1 + FIGURE_WIDTH + 1)
 #define TOTAL_ROWS 3
 #define LEVELS 8
 /* A label narrower than this would be unreadable, and is not drawn. */
@@ -66,9 +66,23 @@ struct chart {
     GArray *notes;
 };
 
-uint32_t timeline_text_bucket_count(const struct terminal *terminal)
+static int name_width(const struct view *view)
 {
-    return CLAMP((terminal->columns ?: DEFAULT_COLUMNS) - MARGIN_WIDTH, 10, TIMELINE_MAX_BUCKETS);
+    enum grouping by = view->filters->by;
+    bool is_short = by == GROUP_BY_PROCESS || by == GROUP_BY_THREAD || by == GROUP_BY_USER ||
+                    by == GROUP_BY_NONE;
+    return is_short ? NAME_WIDTH : LONG_NAME_WIDTH;
+}
+
+static int margin_width(const struct view *view)
+{
+    return name_width(view) + 1 + FIGURE_WIDTH + 1;
+}
+
+uint32_t timeline_text_bucket_count(const struct terminal *terminal, const struct view *view)
+{
+    return CLAMP((terminal->columns ?: DEFAULT_COLUMNS) - margin_width(view), 10,
+                 TIMELINE_MAX_BUCKETS);
 }
 
 static const char *glyph(const struct chart *chart, enum sign sign)
@@ -99,10 +113,10 @@ static struct short_text format_load(double load)
 static void print_row(const struct chart *chart, const struct chart_row *row, enum style style,
                       const char *name, const char *figure)
 {
-    g_autofree char *safe = shorten_text(chart->terminal, name, NAME_WIDTH);
+    g_autofree char *safe = shorten_text(chart->terminal, name, name_width(chart->view));
     g_autoptr(GString) margin = g_string_new(NULL);
     terminal_append(chart->terminal, margin, style, safe);
-    int padding = MARGIN_WIDTH - 1 - terminal_width(safe) - terminal_width(figure);
+    int padding = margin_width(chart->view) - 1 - terminal_width(safe) - terminal_width(figure);
     g_string_append_printf(margin, "%*s", MAX(padding, 1), "");
     terminal_append(chart->terminal, margin, style == STYLE_STRONG ? STYLE_PLAIN : style, figure);
     g_string_append_c(margin, ' ');
@@ -293,11 +307,41 @@ static void print_waiting(const struct chart *chart, const struct track *track)
         print_row(chart, waits, STYLE_PLAIN, "", "");
 }
 
+/* True if a track's `count` is of threads, and not of processes. */
+static bool counts_threads(const struct chart *chart)
+{
+    enum track_kind kind = chart->timeline->kind;
+    return kind == TRACK_THREAD ||
+           (kind == TRACK_GROUP && grouping_needs_threads(chart->view->filters->by));
+}
+
+/* Says whose track follows, if its name does not: "cc1plus parser.cc  in container builder". */
+static void print_owner(const struct chart *chart, const struct track *track)
+{
+    const struct terminal *terminal = chart->terminal;
+    int room = (margin_width(chart->view) + chart->width) / 2;
+    bool has_label = !strstr(track->name, track->label);
+    g_autoptr(GString) line = g_string_new(NULL);
+    if (has_label) {
+        g_autofree char *label = shorten_text(terminal, track->label, room);
+        terminal_append(terminal, line, STYLE_STRONG, label);
+    }
+    if (track->container && track->container != track->name) {
+        g_autofree char *container = shorten_text(terminal, track->container, MAX(room - 15, 8));
+        g_autofree char *text =
+            g_strconcat(has_label ? "  " : "", "in container ", container, NULL);
+        terminal_append(terminal, line, STYLE_FAINT, text);
+    }
+    if (line->len)
+        fprintf(terminal->file, "%s\n", line->str);
+}
+
 static char *describe_members(const struct chart *chart, const struct track *track)
 {
+    const char *tasks = chart->timeline->kind == TRACK_GROUP ? "processes" : "runs";
     if (track->count > 1)
         return g_strdup_printf("  %s %s", format_count(track->count).text,
-                               chart->timeline->kind == TRACK_THREAD ? "threads" : "runs");
+                               counts_threads(chart) ? "threads" : tasks);
     return track->tid ? g_strdup_printf("  tid %u", track->tid)
                       : g_strdup_printf("  pid %u", track->process->pid);
 }
@@ -310,6 +354,7 @@ static void print_track(struct chart *chart, const struct track *track, double f
         print_row(chart, bars, STYLE_STRONG, track->name, format_load(track->peak_load).text);
         return;
     }
+    print_owner(chart, track);
     print_row(chart, bars, STYLE_STRONG, track->name, format_duration(track->cpu_ns).text);
     g_autofree char *id = describe_members(chart, track);
     scoped(chart_row) stretches = draw_stretches(chart, track, false);
@@ -318,9 +363,8 @@ static void print_track(struct chart *chart, const struct track *track, double f
     if (!track->process || !with_process)
         return;
     scoped(chart_row) events = draw_process(chart, track->process);
-    g_autofree char *owner = chart->timeline->kind == TRACK_THREAD
-                                 ? g_strdup_printf("  pid %u", track->process->pid)
-                                 : g_strdup("");
+    g_autofree char *owner =
+        counts_threads(chart) ? g_strdup_printf("  pid %u", track->process->pid) : g_strdup("");
     if (!chart_row_is_empty(events))
         print_row(chart, events, STYLE_FAINT, owner, "");
 }
@@ -411,11 +455,6 @@ static void print_legend(const struct chart *chart, double full_load)
 
 static void print_rest(const struct chart *chart, guint shown)
 {
-    static const char *const nouns[][2] = {
-        [TRACK_PROCESS] = {"process", "processes"},
-        [TRACK_THREAD] = {"thread", "threads"},
-        [TRACK_NAME] = {"name", "names"},
-    };
     const struct timeline *timeline = chart->timeline;
     int64_t rest_ns = 0;
     uint64_t count = 0;
@@ -424,9 +463,12 @@ static void print_rest(const struct chart *chart, guint shown)
         rest_ns += track->cpu_ns;
         count += MAX(track->count, 1);
     }
+    struct short_text members =
+        timeline->kind == TRACK_NAME ? format_counted(count, "name", "names")
+        : counts_threads(chart)      ? format_counted(count, "thread", "threads")
+                                     : format_counted(count, "process", "processes");
     g_autofree char *text = g_strdup_printf(
-        "Only in the total: %s with %s ms (%s) of CPU. --min 0 shows all.",
-        format_counted(count, nouns[timeline->kind][0], nouns[timeline->kind][1]).text,
+        "Only in the total: %s with %s ms (%s) of CPU. --min 0 shows all.", members.text,
         format_milliseconds(rest_ns).text, format_percent(rest_ns, timeline->total->cpu_ns).text);
     if (shown < timeline->tracks->len)
         terminal_print_wrapped(chart->terminal, STYLE_FAINT, 0, text);
@@ -447,7 +489,7 @@ static char *describe_owner(const struct note *note)
         return note->mark->uid ? g_strdup_printf("  by user %u", note->mark->uid)
                                : g_strdup("  by root");
     g_autofree char *process =
-        escape_for_terminal(note->mark ? note->mark->process : note->process->name);
+        escape_for_terminal(note->mark ? note->mark->process : note->process->label);
     return g_strconcat(*process ? "  in " : "", process, NULL);
 }
 
@@ -492,7 +534,7 @@ static void print_tracks(struct chart *chart, const GPtrArray *tracks, double fu
         const struct track *track = tracks->pdata[i];
         if (!i || chart->timeline->kind != TRACK_NAME)
             fputc('\n', chart->terminal->file);
-        chart->has_shared_track |= track->count > 1;
+        chart->has_shared_track |= track->count > 1 && chart->timeline->kind != TRACK_GROUP;
         print_track(chart, track, full_load,
                     g_hash_table_add(drawn_processes, (void *)track->process));
     }
@@ -526,7 +568,7 @@ void timeline_text_print(const struct terminal *terminal, const struct view *vie
      * CPU. */
     if (full_load > 0.8 && full_load < 1.3)
         full_load = 1;
-    if (timeline->kind != TRACK_NAME)
+    if (timeline->kind == TRACK_PROCESS || timeline->kind == TRACK_THREAD)
         g_ptr_array_sort(tracks, compare_starts);
 
     find_gaps(&chart);
@@ -554,7 +596,7 @@ void timeline_text_print_totals_header(const struct terminal *terminal, const st
     g_string_printf(line, "%s (%s)", format_range(view->range.since_ns, view->range.until_ns).text,
                     format_duration(view->range.until_ns - view->range.since_ns).text);
     terminal_print_wrapped(terminal, STYLE_PLAIN, 2, line->str);
-    g_string_printf(line, "%s ms of CPU in stored totals, by name; the figures below are peaks",
+    g_string_printf(line, "%s ms of CPU in stored totals; the figures below are peaks",
                     format_milliseconds(view->summary.cpu_ns).text);
     terminal_print_wrapped(terminal, STYLE_PLAIN, 2, line->str);
     g_auto(GStrv) caveats = view_description_notes(view);

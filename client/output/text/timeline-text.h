@@ -5,7 +5,7 @@
 #include "client/output/text/time-axis.h"
 
 /* Returns how many buckets fit beside the tracks' names. */
-uint32_t timeline_text_bucket_count(const struct terminal *terminal);
+uint32_t timeline_text_bucket_count(const struct terminal *terminal, const struct view *view);
 
 /* Replaces summary_text_print() for a view that has history's totals and no samples. */
 void timeline_text_print_totals_header(const struct terminal *terminal, const struct view *view,

@@ -76,7 +76,7 @@ static void show_timeline(FILE *file, const struct terminal *terminal, const str
 {
     enum track_kind kind = variant / 2 % (TRACK_NAME + 1);
     scoped(timeline) timeline =
-        timeline_new(view, kind, terminal ? timeline_text_bucket_count(terminal) : 10);
+        timeline_new(view, kind, terminal ? timeline_text_bucket_count(terminal, view) : 10);
     struct time_axis axis = axis_of(view, timeline->range, variant);
     if (!terminal)
         timeline_json_print(file, view, "input", timeline, -1);
