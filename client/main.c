@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "client/cli/command.h"
+#include "client/cli/hints.h"
+#include "client/filter/nearest-word.h"
 #include "client/names/fetcher.h"
 #include "common/error.h"
 
@@ -54,6 +56,25 @@ static void print_help(FILE *file)
         file);
 }
 
+static char *suggest_verb(const char *typed)
+{
+    const char *names[G_N_ELEMENTS(verbs) + 1] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
+        names[i] = verbs[i].name;
+    const char *nearest = nearest_word(typed + strspn(typed, "-"), names);
+    char *hint = typed[0] == '-' ? hint_for_flag(typed) : g_strdup(hint_for_verb(typed));
+    return hint ?: nearest ? g_strdup_printf("did you mean `profctl %s`?", nearest) : NULL;
+}
+
+static int refuse_verb(const char *typed)
+{
+    g_autofree char *hint = suggest_verb(typed);
+    g_autoptr(GError) error = NULL;
+    error_set(&error, ERROR_USAGE, "'%s' is not a command%s: %s", typed,
+              typed[0] == '-' ? ", and options go after one" : "", hint ?: "see `profctl --help`");
+    return command_fail(error);
+}
+
 static int run_verb(int argc, char **argv)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++) {
@@ -63,10 +84,7 @@ static int run_verb(int argc, char **argv)
         g_set_prgname(name);
         return verbs[i].run(argc, argv);
     }
-    g_autoptr(GError) error = NULL;
-    error_set(&error, ERROR_USAGE, "'%s' is not a command%s: see `profctl --help`", argv[0],
-              argv[0][0] == '-' ? ", and options go after one" : "");
-    return command_fail(error);
+    return refuse_verb(argv[0]);
 }
 
 /* Moves the verb in front of a leading --socket, as in `profctl --socket PATH status`. */
@@ -90,7 +108,8 @@ static int run(int argc, char **argv)
         puts("profctl " PROFD_VERSION);
         return EXIT_SUCCESS;
     }
-    if (!g_strv_contains((const char *const[]){"--help", "-h", "help", NULL}, argv[0])) {
+    if (!g_strv_contains((const char *const[]){"--help", "--help-all", "-h", "help", NULL},
+                         argv[0])) {
         put_verb_first(argc, argv);
         return run_verb(argc, argv);
     }
@@ -108,12 +127,5 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "");
     /* By default glibc raises this once a large array is freed, and then keeps later ones. */
     mallopt(M_MMAP_THRESHOLD, MAPPED_BLOCK_MIN_BYTES);
-    int status = run(argc - 1, argv + 1);
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return status;
-
-    g_autoptr(GError) error = NULL;
-    error_from_errno(&error, "cannot write to standard output");
-    command_fail(error);
-    return status ?: EXIT_FAILURE;
+    return command_finish(run(argc - 1, argv + 1));
 }

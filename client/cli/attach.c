@@ -78,7 +78,7 @@ int command_attach(int argc, char **argv)
     g_auto(SamplingOptions) sampling = {0};
     g_autofree char *duration = NULL;
     const GOptionEntry entries[] = {
-        {"duration", 0, 0, G_OPTION_ARG_FILENAME, &duration, "Stop after this long", "D"},
+        {"duration", 'd', 0, G_OPTION_ARG_FILENAME, &duration, "Stop after this long", "D"},
         SAMPLING_ENTRIES(sampling),
         G_OPTION_ENTRY_NULL,
     };
@@ -89,6 +89,7 @@ int command_attach(int argc, char **argv)
                     "  profctl attach 812 --duration 10s -o nginx.profd",
         .groups = OPTIONS_SOCKET | OPTIONS_OUTPUT,
         .entries = entries,
+        .common_flags = "output json pid tid unit container by focus",
         .argument_count = 1,
     };
 

@@ -21,6 +21,16 @@ int command_fail(const GError *error)
     return is_usage ? EXIT_USAGE : EXIT_FAILURE;
 }
 
+int command_finish(int status)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    g_autoptr(GError) error = NULL;
+    error_from_errno(&error, "cannot write to standard output");
+    command_fail(error);
+    return status ?: EXIT_FAILURE;
+}
+
 void command_warn(const char *format, ...)
 {
     va_list arguments;

@@ -28,6 +28,9 @@ command_function command_timeline;
 command_function command_top;
 command_function command_tree;
 
+/* Flushes standard output. Returns `status`, or reports and returns a failure to write. */
+int command_finish(int status);
+
 /* The next three functions flush standard output, and then print one escaped line. */
 
 /* Prints "profctl: MESSAGE". Returns EXIT_USAGE for ERROR_USAGE or a GOption error, and otherwise

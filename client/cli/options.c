@@ -1,12 +1,12 @@
 #include "client/cli/options.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/cli/export-format.h"
+#include "client/cli/command.h"
+#include "client/cli/help.h"
 #include "client/cli/naming.h"
 #include "client/cli/saved-view.h"
 #include "client/connection/connection.h"
@@ -53,12 +53,20 @@ static gboolean take_percent(const char *flag, const char *value, void *data, GE
     return TRUE;
 }
 
-static void add_shared_entries(GOptionGroup *group, unsigned groups, struct options *options)
+static gboolean take_nothing(const char *, const char *, void *, GError **)
+{
+    return TRUE;
+}
+
+/* A row without a `group` starts a heading in --help. A verb's own flag replaces a shared one of
+ * the same name. */
+static void add_shared_flags(GArray *flags, unsigned groups, struct options *options)
 {
     const struct {
         enum option_group group;
         GOptionEntry entry;
     } shared[] = {
+        {0, {.description = "Files"}},
         {OPTIONS_INPUT,
          {"input", 'i', 0, G_OPTION_ARG_FILENAME, &options->input,
           "Read a saved profile; - is standard input", "FILE"}},
@@ -72,15 +80,29 @@ static void add_shared_entries(GOptionGroup *group, unsigned groups, struct opti
          {"no-source", 0, 0, G_OPTION_ARG_NONE, &options->no_source,
           "Leave source code out of a saved file", NULL}},
         {OPTIONS_JSON, {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print JSON", NULL}},
-        {OPTIONS_DEPTH,
-         {"depth", 0, CALLBACK(take_depth), "Show N levels; processes are the first", "N"}},
-        {OPTIONS_MIN,
-         {"min", 0, CALLBACK(take_percent), "Leave out rows under this share of the time",
-          "PERCENT"}},
-        {OPTIONS_FILTERS, {"since", 0, CALLBACK(take_filter), "Only from this time on", "T"}},
+        {OPTIONS_FILTERS, {"view", 0, CALLBACK(take_view), "Apply saved filters", "FILE"}},
+        {OPTIONS_FILTERS,
+         {"save-view", 0, 0, G_OPTION_ARG_FILENAME, &options->save_view,
+          "Save these filters as an editable file", "FILE"}},
+        {OPTIONS_FILTERS,
+         {"debug-dir", 0, CALLBACK(take_filter),
+          "Look for binaries and debug files under this folder too", "DIR"}},
+
+        {0, {.description = "Time"}},
+        {OPTIONS_FILTERS,
+         {"since", 0, CALLBACK(take_filter), "Only from this time on: 10m, 03:10, mark:NAME", "T"}},
         {OPTIONS_FILTERS, {"until", 0, CALLBACK(take_filter), "Only before this time", "T"}},
-        {OPTIONS_FILTERS, {"pid", 0, CALLBACK(take_filter), "Only this process", "N"}},
-        {OPTIONS_FILTERS, {"tid", 0, CALLBACK(take_filter), "Only this thread", "N"}},
+        {OPTIONS_FILTERS,
+         {"region", 0, CALLBACK(take_filter), "Only inside regions of this name", "NAME"}},
+        {OPTIONS_FILTERS,
+         {"slower-than", 0, CALLBACK(take_filter), "Only regions that took longer", "D"}},
+        {OPTIONS_FILTERS,
+         {"include-suspended", 0, 0, G_OPTION_ARG_NONE, &options->filters->include_suspended,
+          "Include samples from while profiling was suspended", NULL}},
+
+        {0, {.description = "Processes"}},
+        {OPTIONS_FILTERS, {"pid", 'p', CALLBACK(take_filter), "Only this process", "N"}},
+        {OPTIONS_FILTERS, {"tid", 't', CALLBACK(take_filter), "Only this thread", "N"}},
         {OPTIONS_FILTERS,
          {"process", 0, CALLBACK(take_filter), "Only processes of this name or label", "GLOB"}},
         {OPTIONS_FILTERS,
@@ -92,9 +114,8 @@ static void add_shared_entries(GOptionGroup *group, unsigned groups, struct opti
         {OPTIONS_FILTERS,
          {"cgroup", 0, CALLBACK(take_filter), "Only this cgroup and those below it", "GLOB"}},
         {OPTIONS_FILTERS, {"uid", 0, CALLBACK(take_filter), "Only this user's processes", "USER"}},
-        {OPTIONS_FILTERS,
-         {"by", 0, CALLBACK(take_filter),
-          "Group by process, label, pid, thread, tid, unit, container, user or none", "WHAT"}},
+
+        {0, {.description = "Stacks"}},
         {OPTIONS_FILTERS, {"focus", 0, CALLBACK(take_filter), "Only stacks that match", "PATTERN"}},
         {OPTIONS_FILTERS,
          {"hide", 0, CALLBACK(take_filter), "Leave out stacks that match", "PATTERN"}},
@@ -104,94 +125,64 @@ static void add_shared_entries(GOptionGroup *group, unsigned groups, struct opti
          {"highlight", 0, CALLBACK(take_filter), "Colour paths that match; may end in =COLOUR",
           "PATTERN"}},
         {OPTIONS_FILTERS,
-         {"region", 0, CALLBACK(take_filter), "Only inside regions of this name", "NAME"}},
-        {OPTIONS_FILTERS,
-         {"slower-than", 0, CALLBACK(take_filter), "Only regions that took longer", "D"}},
-        {OPTIONS_FILTERS, {"view", 0, CALLBACK(take_view), "Apply saved filters", "FILE"}},
-        {OPTIONS_FILTERS,
-         {"save-view", 0, 0, G_OPTION_ARG_FILENAME, &options->save_view,
-          "Save these filters as an editable file", "FILE"}},
-        {OPTIONS_FILTERS,
-         {"include-suspended", 0, 0, G_OPTION_ARG_NONE, &options->filters->include_suspended,
-          "Include samples from while profiling was suspended", NULL}},
-        {OPTIONS_FILTERS,
          {"show-runtime", 0, 0, G_OPTION_ARG_NONE, &options->filters->show_runtime,
           "Also show an interpreter's or virtual machine's own frames", NULL}},
         {OPTIONS_FILTERS,
          {"no-inline", 0, 0, G_OPTION_ARG_NONE, &options->filters->no_inline,
           "Count inlined frames as the function that holds them", NULL}},
+
+        {0, {.description = "Rows"}},
         {OPTIONS_FILTERS,
-         {"debug-dir", 0, CALLBACK(take_filter),
-          "Look for binaries and debug files under this folder too", "DIR"}},
+         {"by", 0, CALLBACK(take_filter),
+          "Group by process|label|pid|thread|tid|unit|container|user|none", "WHAT"}},
+        {OPTIONS_DEPTH,
+         {"depth", 0, CALLBACK(take_depth), "Show N levels; processes are the first", "N"}},
+        {OPTIONS_MIN,
+         {"min", 0, CALLBACK(take_percent), "Leave out rows under this share of the time",
+          "PERCENT"}},
+
+        {0, {.description = "Other"}},
         {OPTIONS_SOCKET,
          {"socket", 0, 0, G_OPTION_ARG_FILENAME, &options->socket,
           "The daemon's socket, in place of PROFD_SOCKET", "PATH"}},
+        {OPTIONS_FILTERS,
+         {"stacks", 'g', G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, take_nothing,
+          "Changes nothing: stacks are always recorded", NULL}},
+        {OPTIONS_FILTERS, {"call-graph", 0, CALLBACK(take_nothing), "Changes nothing", "MODE"}},
+        {OPTIONS_SOCKET,
+         {"help", 'h', 0, G_OPTION_ARG_NONE, &options->help, "Explain the common options", NULL}},
+        {OPTIONS_SOCKET,
+         {"help-all", 0, 0, G_OPTION_ARG_NONE, &options->help_all, "Explain every option", NULL}},
     };
+    const char *heading = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
-        if (groups & shared[i].group)
-            g_option_group_add_entries(group,
-                                       (GOptionEntry[]){shared[i].entry, G_OPTION_ENTRY_NULL});
+        if (!shared[i].group)
+            heading = shared[i].entry.description;
+        else if ((groups & shared[i].group) && !flags_find(flags, shared[i].entry.long_name))
+            g_array_append_vals(flags, &(struct flag){shared[i].entry, heading}, 1);
 }
 
-static char *help_footer(const struct usage *usage)
+static GArray *list_flags(const struct usage *usage, struct options *options)
 {
-    GString *text = g_string_new(NULL);
-    g_autofree char *formats = export_format_list();
-    if (usage->groups & OPTIONS_FILTERS)
-        g_string_append(
-            text, "A time T is one of:\n"
-                  "  10s, 1.5m, 1h30m, 1d      that long ago; in a file, before its end\n"
-                  "  +2s                       after a file's start\n"
-                  "  03:10, 14:03:20.250       the latest such local time\n"
-                  "  2026-03-01T14:03, today, yesterday\n"
-                  "  mark:NAME, load:LIBRARY, start:PROCESS    the latest such event\n\n"
-                  "A PATTERN is a glob on function names, module:GLOB, or a path of direct\n"
-                  "calls, 'a;b;c'. With a /, GLOB matches a script's path: module:django/db/*.\n"
-                  "A COLOUR is red, green, yellow, blue, magenta or cyan.\n\n");
-    if (usage->groups & OPTIONS_FILE)
-        g_string_append_printf(text, "Formats: %s\n\n", formats);
-    if (usage->examples)
-        g_string_append_printf(text, "Examples:\n%s", usage->examples);
-    return g_strchomp(g_string_free(text, FALSE));
+    GArray *flags = g_array_new(FALSE, FALSE, sizeof(struct flag));
+    for (const GOptionEntry *own = usage->entries; own && own->long_name; own++)
+        g_array_append_vals(flags, &(struct flag){*own, NULL}, 1);
+    add_shared_flags(flags, usage->groups, options);
+    return flags;
 }
 
-/* Replaces the ellipsis in GLib's "[OPTION…]", which would print as "?" outside a UTF-8 locale. */
-static void print_help(const char *text)
-{
-    g_autoptr(GString) plain = g_string_new(text);
-    g_string_replace(plain, "…", "...", 0);
-    fputs(plain->str, stdout);
-}
-
-static GOptionContext *context_new(const struct usage *usage, struct options *options)
+/* Stores the value of each flag in `words`, which command_line_split() has written. */
+static bool apply_flags(const GArray *flags, char ***words, struct options *options, GError **error)
 {
     GOptionGroup *group = g_option_group_new("main", "", "", options, NULL);
-    if (usage->entries)
-        g_option_group_add_entries(group, usage->entries);
-    add_shared_entries(group, usage->groups, options);
-
-    g_autofree char *footer = help_footer(usage);
-    GOptionContext *context = g_option_context_new(usage->arguments);
+    for (guint i = 0; i < flags->len; i++)
+        g_option_group_add_entries(
+            group,
+            (GOptionEntry[]){g_array_index(flags, struct flag, i).entry, G_OPTION_ENTRY_NULL});
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_main_group(context, group);
-    g_option_context_set_summary(context, usage->summary);
-    g_option_context_set_description(context, footer);
-    g_option_context_set_strict_posix(context, usage->takes_command);
-    g_set_print_handler(print_help);
-    return context;
-}
-
-/* Copies the arguments without the "--", which GLib keeps if a later word looks like an option. */
-static char **copy_arguments(char **rest, bool takes_command)
-{
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    bool separated = false;
-    for (char **word = rest; *word; word++) {
-        if (!separated && strcmp(*word, "--") == 0 && (word == rest || !takes_command))
-            separated = true;
-        else
-            g_strv_builder_add(builder, *word);
-    }
-    return g_strv_builder_end(builder);
+    g_option_context_set_help_enabled(context, FALSE);
+    return g_option_context_parse_strv(context, words, error);
 }
 
 static bool check_arguments(const struct usage *usage, char **arguments, GError **error)
@@ -200,7 +191,7 @@ static bool check_arguments(const struct usage *usage, char **arguments, GError 
     if (count < usage->argument_count)
         return error_set(error, ERROR_USAGE, "missing %s: see `%s --help`", usage->arguments,
                          g_get_prgname());
-    if (count == usage->argument_count || usage->takes_command)
+    if (count == usage->argument_count || usage->takes_command || usage->takes_more)
         return true;
     const char *extra = arguments[usage->argument_count];
     if ((usage->groups & OPTIONS_INPUT) && g_file_test(extra, G_FILE_TEST_IS_REGULAR))
@@ -245,23 +236,22 @@ static bool check_debug_dirs(const GPtrArray *folders, GError **error)
     return true;
 }
 
-struct options *options_parse(const struct usage *usage, int argc, char **argv, GError **error)
+struct options *options_parse(const struct usage *usage, int, char **argv, GError **error)
 {
     scoped(options) options = g_new0(struct options, 1);
     options->filters = filters_new();
     options->limits.min_percent = -1;
 
-    g_autoptr(GOptionContext) context = context_new(usage, options);
-    g_autofree char **words = g_memdup2(argv, (argc + 1) * sizeof *argv);
-    g_autoptr(GError) cause = NULL;
-    if (!g_option_context_parse(context, &argc, &words, &cause)) {
-        if (cause->domain != G_OPTION_ERROR)
-            return error_set(error, cause->code, "%s", cause->message);
-        return error_set(error, ERROR_USAGE, "%c%s: see `%s --help`",
-                         g_ascii_tolower(cause->message[0]), cause->message + 1, g_get_prgname());
+    g_autoptr(GArray) flags = list_flags(usage, options);
+    g_auto(CommandLine) line = {0};
+    if (!command_line_split(&line, flags, argv, usage->takes_command, error) ||
+        !apply_flags(flags, &line.flags, options, error))
+        return NULL;
+    if (options->help || options->help_all) {
+        help_print(usage, flags, options->help_all);
+        exit(command_finish(EXIT_SUCCESS));
     }
-    words[argc] = NULL;
-    options->arguments = copy_arguments(words + 1, usage->takes_command);
+    options->arguments = g_steal_pointer(&line.arguments);
     if (!check_arguments(usage, options->arguments, error) ||
         !check_debug_dirs(options->filters->debug_dirs, error))
         return NULL;

@@ -6,7 +6,7 @@
 #include "client/names/namer.h"
 
 enum option_group {
-    OPTIONS_SOCKET = 1 << 0,  /* --socket */
+    OPTIONS_SOCKET = 1 << 0,  /* --socket, --help */
     OPTIONS_INPUT = 1 << 1,   /* -i */
     OPTIONS_FILTERS = 1 << 2, /* --since, --pid, … */
     OPTIONS_JSON = 1 << 3,    /* --json */
@@ -27,7 +27,11 @@ struct usage {
     unsigned groups;      /* enum option_group */
     /* The verb's own options, or NULL. G_OPTION_ARG_FILENAME accepts any bytes. */
     const GOptionEntry *entries;
+    /* The shared options that --help explains, with spaces between their names. NULL gives those
+     * that suit a view. */
+    const char *common_flags;
     unsigned argument_count;
+    bool takes_more; /* `argument_count` is only the least number */
     /* True if the arguments are a command to run. Any number of them is then allowed, and option
      * parsing stops at the first argument. */
     bool takes_command;
@@ -43,6 +47,8 @@ struct options {
     char *output;
     char *format;
     char *save_view;
+    gboolean help;
+    gboolean help_all;
     gboolean json;
     gboolean no_source;
     struct filters *filters;

@@ -73,9 +73,10 @@ static struct options *parse_arguments(struct push_options *options, int argc, c
         .argument_count = 1,
         .summary = "Sends history to Grafana Pyroscope or Parca, and resumes where it left off.",
         .examples = "  profctl push http://localhost:4040\n"
-                    "  profctl push --api parca --since 30m --once http://localhost:7070\n",
+                    "  profctl push --api parca --since 30m --once http://localhost:7070",
         .groups = OPTIONS_SOCKET | OPTIONS_FILTERS,
         .entries = entries,
+        .common_flags = "since until",
     };
     return options_parse(&usage, argc, argv, error);
 }

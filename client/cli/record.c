@@ -168,6 +168,7 @@ int command_record(int argc, char **argv)
                     "  sudo profctl record --user $USER -o tests.profd -- ./run-tests",
         .groups = OPTIONS_SOCKET | OPTIONS_OUTPUT,
         .entries = entries,
+        .common_flags = "output format json depth min by focus",
         .argument_count = 1,
         .takes_command = true,
     };

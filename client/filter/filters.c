@@ -3,6 +3,7 @@
 #include <pwd.h>
 #include <stdio.h>
 
+#include "client/filter/nearest-word.h"
 #include "common/duration.h"
 #include "common/error.h"
 
@@ -110,6 +111,20 @@ static bool add_debug_dir(struct filters *filters, const char *value, GError **e
     return true;
 }
 
+static bool refuse_key(const char *key, GError **error)
+{
+    g_auto(GStrv) keys = g_strsplit("since until pid tid process thread unit container cgroup uid "
+                                    "by focus hide skip collapse highlight region slower-than "
+                                    "include-suspended show-runtime no-inline debug-dir",
+                                    " ", -1);
+    const char *nearest = nearest_word(key, (const char *const *)keys);
+    if (nearest)
+        return error_set(error, ERROR_USAGE, "'%.40s' is not a filter: did you mean %s?", key,
+                         nearest);
+    return error_set(error, ERROR_USAGE,
+                     "'%.40s' is not a filter: `profctl tree --help` lists them", key);
+}
+
 bool filters_set(struct filters *filters, const char *key, const char *value, int64_t now_ns,
                  GError **error)
 {
@@ -144,8 +159,7 @@ bool filters_set(struct filters *filters, const char *key, const char *value, in
                        : strcmp(key, "region") == 0    ? filters->regions
                                                        : NULL;
     if (!globs)
-        return error_set(error, ERROR_USAGE,
-                         "'%.40s' is not a filter: `profctl tree --help` lists them", key);
+        return refuse_key(key, error);
     if (!g_ptr_array_find_with_equal_func(globs, value, g_str_equal, NULL))
         g_ptr_array_add(globs, g_strdup(value));
     return true;

@@ -1,5 +1,6 @@
 #include "client/filter/grouping.h"
 
+#include "client/filter/nearest-word.h"
 #include "common/error.h"
 
 static const char *const names[GROUPING_COUNT + 1] = {
@@ -22,5 +23,9 @@ bool grouping_parse(const char *text, enum grouping *grouping, GError **error)
         }
     }
     g_autofree char *list = g_strjoinv(", ", (char **)names);
+    const char *nearest = nearest_word(text, names);
+    if (nearest)
+        return error_set(error, ERROR_USAGE, "--by takes no '%.40s': did you mean %s? It takes %s",
+                         text, nearest, list);
     return error_set(error, ERROR_USAGE, "--by takes one of %s; not '%.40s'", list, text);
 }

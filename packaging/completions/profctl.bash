@@ -11,9 +11,10 @@ _profctl_value() {
     case $3:$2 in
     *:FILE | *:PATH | *:DIR | *:OLD | *:NEW) compopt -o default ;;
     --format:*) _profctl_offer "$1" -W "$(sed -n 's/([^)]*)//g; s/,//g; s/^Formats://p' <<<"$4")" ;;
-    --per:*) _profctl_offer "$1" -W "${2//|/ }" ;;
-    --user:*) _profctl_offer "$1" -u ;;
-    --pid:* | *:PID) _profctl_offer "$1" -W "$(compgen -G '/proc/[0-9]*' | cut -d/ -f3)" ;;
+    --user:* | --uid:*) _profctl_offer "$1" -u ;;
+    --pid:* | -p:* | *:PID) _profctl_offer "$1" -W "$(compgen -G '/proc/[0-9]*' | cut -d/ -f3)" ;;
+    -*) _profctl_offer "$1" -W "$(grep -E -e "^  (-., )?$3[=,]" <<<"$4" |
+        grep -Eo '[a-z]+(\|[a-z]+)+' | tr '|' ' ')" ;;
     esac
 }
 
@@ -45,8 +46,8 @@ _profctl() {
         return
     done
 
-    help=$("$program" "$verb" --help 2>/dev/null)
-    if [[ $flag =~ ^--?[a-z][a-z-]*$ ]]; then
+    help=$("$program" "$verb" --help-all 2>/dev/null)
+    if [[ $flag =~ ^--?[a-zA-Z][a-z-]*$ ]]; then
         placeholder=$(sed -En "s/^  (-., )?$flag(, --[a-z-]+)?=([^ ]+).*/\3/p" <<<"$help")
     fi
     if [[ -n ${placeholder-} ]]; then

@@ -15,8 +15,13 @@ and percent. A stack that does not reach its root is shown under *[incomplete]*,
 counts every lost sample. Root and members of group *profd* see every process; other users see only
 their own processes.
 
-*profctl --help* lists the commands, *profctl* _COMMAND_ *--help* (or *-h*) lists a command's
-options, and *profctl --version* shows the version.
+*profctl --help* lists the commands, *profctl* _COMMAND_ *--help* (or *-h*) explains a command's
+common options and lists the rest, and *--help-all* explains them all. *profctl --version* shows the
+version.
+
+Short options may be joined, and followed directly by their value: *-gF99*. *-g* (or *--stacks*) and
+*--call-graph* _MODE_ are accepted, as *perf*(1) has them, and change nothing. A misspelt command,
+option or name is answered with the nearest one.
 
 # GETTING SAMPLES
 
@@ -27,7 +32,7 @@ also save _profile.profd_ in the current directory, and rename an existing one t
 	Run a command, as user _NAME_ if given, and profile it and its descendants. If no profd is
 	running, start a private daemon, which needs root.
 
-*attach* _PID_ [*--duration* _D_]
+*attach* _PID_ [*-d*, *--duration* _D_]
 	Profile a running process and its descendants until the process exits, the duration _D_ passes,
 	or you press Ctrl-C.
 
@@ -39,7 +44,7 @@ also save _profile.profd_ in the current directory, and rename an existing one t
 
 *record* and *attach* also take:
 
-*--frequency* _HZ_
+*-F*, *--frequency* _HZ_
 	Samples per second. The default is 999; root and group *profd* may ask for up to 10000.
 
 *--wall*
@@ -399,7 +404,7 @@ must match any of its values. If different filters are given, a sample must pass
 *--since* _T_, *--until* _T_
 	Only this time range: see *TIMES*. If an option is repeated, the last one counts.
 
-*--pid* _N_, *--tid* _N_
+*-p*, *--pid* _N_, *-t*, *--tid* _N_
 	Only this process, or this thread.
 
 *--process* _GLOB_, *--thread* _GLOB_

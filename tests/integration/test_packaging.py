@@ -168,7 +168,7 @@ def manual(prefix, page):
 def test_manual_has_every_verb_and_flag(prefix, profctl):
     wanted = set(verbs_of(profctl))
     for verb in verbs_of(profctl):
-        wanted |= flags_in(profctl(verb, "--help").output)
+        wanted |= flags_in(profctl(verb, "--help-all").output)
     assert wanted - manual(prefix, "profctl.1") == set(), "add to packaging/man/profctl.1.scd"
 
 
@@ -225,6 +225,10 @@ COMPLETIONS = {
     "status --js": "status --json",
     "dump --format fol": "dump --format folded",
     "dump --format=fol": "dump --format=folded",
+    "tree --by cont": "tree --by container",
+    "tree --by=lab": "tree --by=label",
+    "diff --per sec": "diff --per second",
+    "tree --no-inl": "tree --no-inline",
     "tree -i sav": "tree -i saved.profd",
     "tree --input=sav": "tree --input=saved.profd",
     "record --user nobod": "record --user nobody",
@@ -245,7 +249,8 @@ def test_completes(shell, testbed, prefix):
 
 @pytest.mark.parametrize("shell", ["bash", "zsh"])
 def test_completion_lists_every_verb_and_flag(shell, testbed, prefix, profctl):
-    flags = {flag for flag in flags_in(profctl("record", "--help").output) if flag[1] == "-"}
+    flags = {flag for flag in flags_in(profctl("record", "--help-all").output)
+             if flag[1] == "-"}
     for typed, wanted in (("", set(verbs_of(profctl))), ("record --", flags)):
         with open_shell(shell, testbed, prefix) as terminal:
             terminal.press(f"profctl {typed}", "Tab", "Tab")
