@@ -12,28 +12,35 @@ static int compare_times(const void *left_time, const void *right_time, void *vi
                             view_function(view, right->function));
 }
 
-GArray *functions_rank(const struct view *view)
+struct function_time *functions_sum(const struct view *view, const uint32_t *row_of_function,
+                                    size_t count)
 {
-    size_t count = view_function_count(view);
-    g_autofree struct function_time *times = g_new0(struct function_time, count + 1);
+    struct function_time *times = g_new0(struct function_time, count + 1);
     g_autofree uint32_t *open_calls = g_new0(uint32_t, count + 1);
     for (struct path_visit visit = {0}; view_visit_next(view, &visit);) {
         const struct path *path = view_path(view, visit.path);
-        struct function_time *time = &times[path->function];
+        uint32_t row = row_of_function ? row_of_function[path->function] : path->function;
+        struct function_time *time = &times[row];
         if (visit.leaving) {
-            open_calls[path->function]--;
+            open_calls[row]--;
             continue;
         }
         enum colour colour = view_path_colour(view, visit.path);
         time->colour = !time->function || time->colour == colour ? colour : COLOUR_NONE;
         time->function = path->function;
         time->self_ns += path->self_ns;
-        if (open_calls[path->function]++ == 0) {
+        if (open_calls[row]++ == 0) {
             time->total_ns += path->total_ns;
             time->off_cpu_ns += path->off_cpu_ns;
         }
     }
+    return times;
+}
 
+GArray *functions_rank(const struct view *view)
+{
+    size_t count = view_function_count(view);
+    g_autofree struct function_time *times = functions_sum(view, NULL, count);
     GArray *ranked = g_array_new(FALSE, FALSE, sizeof(struct function_time));
     for (uint32_t id = 1; id <= count; id++) {
         enum function_kind kind = view_function(view, id)->kind;
@@ -42,14 +49,4 @@ GArray *functions_rank(const struct view *view)
     }
     g_array_sort_with_data(ranked, compare_times, (void *)view);
     return ranked;
-}
-
-guint functions_count_above(const struct view *view, const GArray *ranked, double min_percent)
-{
-    double min_ns = (double)view_path(view, 0)->total_ns * min_percent / 100;
-    guint count = 0;
-    while (count < ranked->len &&
-           (double)g_array_index(ranked, struct function_time, count).self_ns >= min_ns)
-        count++;
-    return count;
 }

@@ -15,5 +15,8 @@ struct function_time {
  * first. Processes and "[incomplete]" are left out. */
 GArray *functions_rank(const struct view *view);
 
-/* Counts the ranked functions whose self time is at least `min_percent` of the view's time. */
-guint functions_count_above(const struct view *view, const GArray *ranked, double min_percent);
+/* Sums functions into rows, whose numbers go up to `count`. If `row_of_function` is NULL, a
+ * function's row is its id. Returns a new array by row, in which `function` is any one of the row's
+ * functions, or 0 if the view has none of them. */
+struct function_time *functions_sum(const struct view *view, const uint32_t *row_of_function,
+                                    size_t count);

@@ -5,6 +5,12 @@ struct tree {
     bool inverted;
     /* scratch, by function: a child's index plus one; all 0 between calls */
     uint32_t *child_of_function;
+    struct path_samples *samples; /* by path; NULL until a walk needs them */
+};
+
+struct path_samples {
+    uint32_t self;
+    uint32_t total;
 };
 
 struct level {
@@ -16,6 +22,7 @@ struct tree_walk {
     struct tree *tree;
     int max_depth;
     double min_ns;
+    uint32_t min_samples;
     GArray *levels; /* struct level; those beyond `depth` are kept to reuse their memory */
     guint depth;
     struct tree_row top;
@@ -23,7 +30,7 @@ struct tree_walk {
 
 struct tree *tree_new(const struct view *view, bool inverted)
 {
-    struct tree *tree = g_new(struct tree, 1);
+    struct tree *tree = g_new0(struct tree, 1);
     tree->view = view;
     tree->inverted = inverted;
     tree->child_of_function = g_new0(uint32_t, (size_t)view_function_count(view) + 1);
@@ -35,6 +42,7 @@ void tree_free(struct tree *tree)
     if (!tree)
         return;
     g_free(tree->child_of_function);
+    g_free(tree->samples);
     g_free(tree);
 }
 
@@ -44,8 +52,21 @@ static void node_clear(void *element)
     g_clear_pointer(&node->more_cursors, g_array_unref);
 }
 
-static void add_callees(const struct view *view, uint32_t parent, GArray *children)
+static struct path_samples *count_samples(const struct view *view)
 {
+    struct path_samples *samples = g_new0(struct path_samples, (size_t)view_path_count(view) + 1);
+    for (uint32_t id = 1; id <= view_stack_count(view); id++)
+        samples[view_stack(view, id)->path].self += (uint32_t)view_stack(view, id)->samples;
+    for (uint32_t id = view_path_count(view); id > 0; id--) {
+        samples[id].total += samples[id].self;
+        samples[view_path(view, id)->parent].total += samples[id].total;
+    }
+    return samples;
+}
+
+static void add_callees(const struct tree *tree, uint32_t parent, GArray *children)
+{
+    const struct view *view = tree->view;
     for (uint32_t id = view_path(view, parent)->first_child; id;) {
         const struct path *path = view_path(view, id);
         struct tree_node child = {
@@ -55,6 +76,7 @@ static void add_callees(const struct view *view, uint32_t parent, GArray *childr
             .total_ns = path->total_ns,
             .off_cpu_ns = path->off_cpu_ns,
             .path = id,
+            .samples = tree->samples ? tree->samples[id].total : 0,
         };
         g_array_append_val(children, child);
         id = path->next_sibling;
@@ -88,6 +110,7 @@ static void advance_cursor(struct tree *tree, struct inverted_cursor cursor, GAr
     struct tree_node *child = &g_array_index(children, struct tree_node, *index - 1);
     const struct path *leaf = view_path(tree->view, cursor.leaf);
     child->total_ns += leaf->self_ns;
+    child->samples += tree->samples ? tree->samples[cursor.leaf].self : 0;
     if (child->colour != colour)
         child->colour = COLOUR_NONE;
     /* A path's `off_cpu_ns` includes its children's, so it is added only for a path without
@@ -132,7 +155,7 @@ static void add_callers(struct tree *tree, const struct tree_node *node, GArray 
 static void add_children(struct tree *tree, const struct tree_node *node, GArray *children)
 {
     if (!node || !tree->inverted)
-        add_callees(tree->view, node ? node->path : 0, children);
+        add_callees(tree, node ? node->path : 0, children);
     else if (node->path)
         add_running_functions(tree, node->path, children);
     else
@@ -158,6 +181,20 @@ GArray *tree_children(struct tree *tree, const struct tree_node *node)
     return children;
 }
 
+static bool is_within_limits(const struct tree_walk *walk, const struct tree_node *node)
+{
+    bool is_long_wait = node->off_cpu_ns && (double)node->off_cpu_ns >= walk->min_ns;
+    return (double)node->total_ns >= walk->min_ns &&
+           (node->samples >= walk->min_samples || is_long_wait);
+}
+
+static void count_pruned(struct tree_row *parent, int64_t total_ns, int64_t off_cpu_ns)
+{
+    parent->pruned_children++;
+    parent->pruned_ns += total_ns;
+    parent->pruned_off_cpu_ns += off_cpu_ns;
+}
+
 /* Pushes the children of `node` as the walk's deepest level, and counts them in `row`. */
 static void descend(struct tree_walk *walk, const struct tree_node *node, struct tree_row *row)
 {
@@ -167,18 +204,18 @@ static void descend(struct tree_walk *walk, const struct tree_node *node, struct
     struct level *level = &g_array_index(walk->levels, struct level, walk->depth++);
     level->next = 0;
     add_children(walk->tree, node, g_array_set_size(level->nodes, 0));
+    struct tree_node *nodes = (struct tree_node *)level->nodes->data;
     for (guint i = 0; i < level->nodes->len; i++) {
-        const struct tree_node *child = &g_array_index(level->nodes, struct tree_node, i);
-        if (too_deep || (double)child->total_ns < walk->min_ns) {
-            row->pruned_children++;
-            row->pruned_ns += child->total_ns;
-            row->pruned_off_cpu_ns += child->off_cpu_ns;
-        } else {
-            row->children++;
+        struct tree_node child = nodes[i];
+        bool is_heaviest_root = walk->depth == 1 && !i && walk->min_samples;
+        if (too_deep || !(is_heaviest_root || is_within_limits(walk, &child))) {
+            count_pruned(row, child.total_ns, child.off_cpu_ns);
+            continue;
         }
+        nodes[i] = nodes[row->children];
+        nodes[row->children++] = child;
     }
-    if (row->pruned_children)
-        g_array_set_size(level->nodes, row->children);
+    g_array_set_size(level->nodes, row->children);
 }
 
 static void level_clear(void *element)
@@ -195,11 +232,17 @@ struct tree_walk *tree_walk_new(struct tree *tree, struct tree_limits limits)
         .tree = tree,
         .max_depth = limits.depth,
         .min_ns = (double)whole->total_ns * limits.min_percent / 100,
+        .min_samples = limits.min_samples,
         .levels = g_array_new(FALSE, FALSE, sizeof(struct level)),
         .top = {.total_ns = whole->total_ns, .off_cpu_ns = whole->off_cpu_ns, .last = true},
     };
     g_array_set_clear_func(walk->levels, level_clear);
-    descend(walk, NULL, &walk->top);
+    if (limits.min_samples && !tree->samples)
+        tree->samples = count_samples(tree->view);
+    struct tree_node root = {.path = whole->first_child};
+    bool skips_root = tree->view->filters->by == GROUP_BY_NONE && root.path &&
+                      !view_path(tree->view, root.path)->self_ns;
+    descend(walk, skips_root ? &root : NULL, &walk->top);
     return walk;
 }
 
@@ -240,4 +283,32 @@ bool tree_walk_next(struct tree_walk *walk, struct tree_row *row)
 const struct tree_row *tree_walk_top(const struct tree_walk *walk)
 {
     return &walk->top;
+}
+
+void tree_rows_prune(GArray *rows, struct tree_row *top, double min_ns, uint32_t kept_groups)
+{
+    struct tree_row *all = (struct tree_row *)rows->data;
+    /* By depth: the latest row that stays. It is the parent or the earlier sibling of later rows.
+     */
+    g_autofree struct tree_row **latest = g_new0(struct tree_row *, (size_t)rows->len + 1);
+    guint kept = 0;
+    uint32_t roots = 0;
+    for (guint i = 0; i < rows->len;) {
+        struct tree_row row = all[i++];
+        struct tree_row *parent = row.depth ? latest[row.depth - 1] : top;
+        if ((!row.depth && roots++ < kept_groups) || (double)row.total_ns >= min_ns) {
+            all[kept] = row;
+            latest[row.depth] = &all[kept++];
+            latest[row.depth + 1] = NULL;
+            continue;
+        }
+        parent->children--;
+        count_pruned(parent, row.total_ns, row.off_cpu_ns);
+        /* Siblings are sorted by time, so the later ones are pruned too. */
+        if (latest[row.depth])
+            latest[row.depth]->last = true;
+        while (i < rows->len && all[i].depth > row.depth)
+            i++;
+    }
+    g_array_set_size(rows, kept);
 }

@@ -7,13 +7,25 @@
 #include "client/output/json/functions-json.h"
 #include "client/output/text/functions-text.h"
 
+static gboolean take_order(const char *, const char *value, void *options, GError **error)
+{
+    return filters_set(((struct options *)options)->filters, "sort", value, 0, error);
+}
+
 int command_functions(int argc, char **argv)
 {
+    const GOptionEntry entries[] = {
+        {"sort", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, take_order,
+         "Rank by self time (the default) or by total time", "self|total"},
+        G_OPTION_ENTRY_NULL,
+    };
     const struct usage usage = {
-        .summary = "Ranks functions by self time, in a saved profile or the last 60 seconds.",
+        .summary = "Ranks functions, in a saved profile or the last 60 seconds.",
         .examples = "  profctl functions -i profile.profd\n"
+                    "  profctl functions --by module --sort total\n"
                     "  profctl functions --since 1h --unit nginx --json",
         .groups = OPTIONS_VIEW | OPTIONS_MIN,
+        .entries = entries,
     };
 
     g_autoptr(GError) error = NULL;
@@ -22,6 +34,10 @@ int command_functions(int argc, char **argv)
     if (!input)
         return command_fail(error);
 
+    if (options->filters->by != GROUP_BY_PROCESS && options->filters->by != GROUP_BY_NONE)
+        command_note("each row sums all processes: for each %s's functions, use `profctl tree "
+                     "--inverted --depth 2 --by %s`",
+                     grouping_name(options->filters->by), grouping_name(options->filters->by));
     struct terminal terminal = terminal_of(stdout);
     if (options->json) {
         functions_json_print(stdout, input->view, input->origin, options->limits.min_percent);

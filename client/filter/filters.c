@@ -83,6 +83,23 @@ static bool set_switch(gboolean *on, const char *key, const char *value, GError 
            error_set(error, ERROR_USAGE, "%s takes true or false, not '%s'", key, value);
 }
 
+static bool set_grouping(struct filters *filters, const char *value, GError **error)
+{
+    filters->by = GROUP_BY_PROCESS;
+    filters->rows = g_ascii_strcasecmp(value, "module") == 0 ? ROWS_OF_MODULES
+                    : g_ascii_strcasecmp(value, "file") == 0 ? ROWS_OF_FILES
+                                                             : ROWS_OF_FUNCTIONS;
+    return filters->rows != ROWS_OF_FUNCTIONS || grouping_parse(value, &filters->by, error);
+}
+
+static bool set_order(struct filters *filters, const char *value, GError **error)
+{
+    filters->sorts_by_total = g_ascii_strcasecmp(value, "total") == 0;
+    return filters->sorts_by_total || g_ascii_strcasecmp(value, "self") == 0 ||
+           error_set(error, ERROR_USAGE,
+                     "--sort takes self or total, not '%.40s': to group rows, use --by", value);
+}
+
 /* A repeated filter matches any of its values, so only the shortest duration matters. */
 static bool add_slower_than(struct filters *filters, const char *value, GError **error)
 {
@@ -136,7 +153,9 @@ bool filters_set(struct filters *filters, const char *key, const char *value, in
     if (strcmp(key, "uid") == 0)
         return add_users(selection->uids, value, error);
     if (strcmp(key, "by") == 0)
-        return grouping_parse(value, &filters->by, error);
+        return set_grouping(filters, value, error);
+    if (strcmp(key, "sort") == 0)
+        return set_order(filters, value, error);
     if (strcmp(key, "include-suspended") == 0)
         return set_switch(&filters->include_suspended, key, value, error);
     if (strcmp(key, "show-runtime") == 0)
@@ -206,6 +225,10 @@ void filters_each(const struct filters *filters, filter_visitor *visit, void *da
         visit("no-inline", NULL, data);
     if (filters->by != GROUP_BY_PROCESS)
         visit("by", grouping_name(filters->by), data);
+    if (filters->rows != ROWS_OF_FUNCTIONS)
+        visit("by", filters->rows == ROWS_OF_MODULES ? "module" : "file", data);
+    if (filters->sorts_by_total)
+        visit("sort", "total", data);
 }
 
 static void describe(const char *key, const char *value, void *text)

@@ -6,11 +6,20 @@
 #include "client/filter/time-spec.h"
 #include "common/selection.h"
 
+/* What a row of `profctl functions` is. */
+enum function_rows {
+    ROWS_OF_FUNCTIONS,
+    ROWS_OF_MODULES,
+    ROWS_OF_FILES,
+};
+
 struct filters {
     struct time_spec *since; /* NULL: from the start */
     struct time_spec *until; /* NULL: to the end */
     struct selection *selection;
     enum grouping by;
+    enum function_rows rows; /* also from --by */
+    bool sorts_by_total;
     gboolean include_suspended;
     gboolean show_runtime;
     gboolean no_inline;

@@ -102,7 +102,9 @@ static void write_lines(FILE *file, const struct view *view, const struct fold *
         g_string_append(line, elements[view_path(view, id)->function].text);
         if (folds[id].self_ns) {
             int64_t self_us = (folds[id].self_ns + NS_PER_US / 2) / NS_PER_US;
-            fwrite(line->str, 1, line->len, file);
+            /* With --by none the root is left out, unless it is all that the line has. */
+            const char *callee = view->filters->by == GROUP_BY_NONE ? strchr(line->str, ';') : NULL;
+            fputs(callee ? callee + 1 : line->str, file);
             fprintf(file, " %" PRId64 "\n", MAX(self_us, 1));
         }
         g_string_append_c(line, ';');

@@ -5,6 +5,7 @@ client_sources += files(
   'functions-text.c',
   'processes-text.c',
   'regions-text.c',
+  'root-text.c',
   'shorten.c',
   'source-text.c',
   'summary-text.c',

@@ -20,6 +20,7 @@ struct table {
     const char *heading;
     int64_t whole_ns;
     bool has_waits;
+    bool has_modules; /* some row shows a module */
     int time_width;
     int bar_width;    /* 0 hides the bar */
     int module_width; /* 0 hides the module */
@@ -43,17 +44,19 @@ static int widest_module(const struct view *view, int limit)
 static void choose_widths(struct table *table, const struct view *view)
 {
     int columns = table->terminal->columns ?: G_MAXINT;
-    int times = (table->order == TABLE_TOTAL_ONLY ? 1 : 2) + table->has_waits;
+    bool has_kernel = table->order == TABLE_TOTAL_THEN_KERNEL;
+    int times = (table->order == TABLE_TOTAL_ONLY || has_kernel ? 1 : 2) + table->has_waits;
     table->time_width = MAX(strlen(format_milliseconds(table->whole_ns).text), strlen("total ms"));
     table->bar_width = columns >= 110 ? 10 : columns >= 80 && times < 3 ? 5 : 0;
-    table->module_width = columns < 70 ? 0 : widest_module(view, CLAMP(columns / 7, 12, 28));
+    table->module_width =
+        columns < 70 || has_kernel ? 0 : widest_module(view, CLAMP(columns / 7, 12, 28));
 
     for (guint i = 0; i < view->patterns->len; i++)
         if (((const struct pattern *)view->patterns->pdata[i])->colour)
             table->mark_width = MARK_WIDTH;
 
     int used = times * (table->time_width + GAP_WIDTH) + PERCENT_WIDTH + GAP_WIDTH;
-    used += table->mark_width;
+    used += table->mark_width + (has_kernel ? PERCENT_WIDTH + GAP_WIDTH : 0);
     used += table->bar_width ? table->bar_width + 1 : 0;
     if (columns - used - table->module_width - GAP_WIDTH < NAME_WIDTH_MIN)
         table->module_width = 0;
@@ -124,6 +127,7 @@ void table_add(struct table *table, const struct table_row *row)
     g_autofree char *module =
         shorten_text(table->terminal, row->module && table->module_width ? row->module : "",
                      table->module_width);
+    table->has_modules |= *module != '\0';
     struct table_row kept = *row;
     kept.guides = g_string_chunk_insert_const(table->text, row->guides);
     kept.name = g_string_chunk_insert_const(table->text, row->name);
@@ -131,6 +135,11 @@ void table_add(struct table *table, const struct table_row *row)
     kept.detail = row->detail ? g_string_chunk_insert_const(table->text, row->detail) : "";
     g_array_append_val(table->rows, kept);
     table->widest_name = MAX(table->widest_name, text_width(&kept));
+}
+
+guint table_row_count(const struct table *table)
+{
+    return table->rows->len;
 }
 
 static void append_spaces(GString *line, int count)
@@ -177,6 +186,15 @@ static void append_bar(const struct table *table, GString *line, const struct ta
     append_spaces(line, table->bar_width - terminal_width(bar->str));
 }
 
+static void append_kernel_share(const struct table *table, GString *line,
+                                const struct table_row *row)
+{
+    append_number(
+        table, line, PERCENT_WIDTH, STYLE_KERNEL,
+        row->kernel_ns ? format_percent(row->kernel_ns, row->total_ns - row->off_cpu_ns).text : "");
+    append_spaces(line, GAP_WIDTH);
+}
+
 static void append_name(const struct table *table, GString *line, const struct table_row *row)
 {
     enum style style = row->colour ? highlight_style(row->colour) : row->style;
@@ -212,6 +230,8 @@ static void print_row(const struct table *table, const struct table_row *row)
     else if (table->order == TABLE_TOTAL_THEN_SELF)
         append_time(table, line, share_of(table, row->self_ns) >= 0.05 ? STYLE_STRONG : style,
                     row->self_ns);
+    else if (table->order == TABLE_TOTAL_THEN_KERNEL)
+        append_kernel_share(table, line, row);
     if (table->has_waits)
         append_time(table, line, STYLE_WAITING, row->off_cpu_ns);
     append_name(table, line, row);
@@ -225,12 +245,14 @@ static void print_headings(const struct table *table, const char *heading)
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%*s  %*s", width, by_self ? "self ms" : "total ms", PERCENT_WIDTH, "%");
     append_spaces(text, (table->bar_width ? table->bar_width + 1 : 0) + GAP_WIDTH);
-    if (table->order != TABLE_TOTAL_ONLY)
+    if (table->order == TABLE_TOTAL_THEN_KERNEL)
+        g_string_append(text, "kernel  ");
+    else if (table->order != TABLE_TOTAL_ONLY)
         g_string_append_printf(text, "%*s  ", width, by_self ? "total ms" : "self ms");
     if (table->has_waits)
         g_string_append_printf(text, "%*s  ", width, "wait ms");
     append_spaces(text, table->mark_width);
-    if (table->module_width)
+    if (table->has_modules)
         g_string_append_printf(text, "%-*s  module", table->widest_name, heading);
     else
         g_string_append(text, heading);

@@ -12,6 +12,7 @@ enum table_order {
     TABLE_TOTAL_THEN_SELF, /* the percentage and the bar always show the first time */
     TABLE_SELF_THEN_TOTAL,
     TABLE_TOTAL_ONLY,
+    TABLE_TOTAL_THEN_KERNEL, /* for processes and other groups, which have no module */
 };
 
 /* A time of 0 is left blank. */
@@ -19,6 +20,7 @@ struct table_row {
     int64_t self_ns;
     int64_t total_ns;
     int64_t off_cpu_ns;
+    int64_t kernel_ns;  /* shown as a share of the row's CPU time */
     const char *guides; /* escaped text before the name, such as tree lines */
     const char *name;   /* escaped; together with `guides`, at most table_name_width() wide */
     const char *detail; /* escaped text after the name, within the same width; or NULL */
@@ -42,4 +44,6 @@ void table_set_whole(struct table *table, int64_t whole_ns);
 void table_add_heading(struct table *table, const char *heading);
 
 void table_add(struct table *table, const struct table_row *row);
+/* Returns the number of rows that have been added. */
+guint table_row_count(const struct table *table);
 void table_print(const struct table *table);

@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "client/output/text/root-text.h"
 #include "client/output/text/shorten.h"
 #include "client/output/text/table.h"
 #include "client/present/format.h"
@@ -15,6 +16,13 @@
 /* A run of more lines than this shows only its two ends, unless --min is given. */
 #define RUN_LINES_MAX 40
 #define RUN_END_LINES 12
+/* Without --min, the tree has at most this many lines, which with its header is about two screens.
+ */
+#define FITTED_LINES 72
+/* With fewer samples, the standard error of a time is half of that time or more. */
+#define FITTED_MIN_SAMPLES 5
+/* A reader who asks who was busy needs these roots, even if their calls do not fit. */
+#define FITTED_ROOTS 12
 
 struct glyphs {
     const char *branch;
@@ -34,7 +42,7 @@ struct fork {
 /* The calls of a run that are printed on one line. */
 struct line {
     GString *names;
-    const struct function *function;
+    const struct function *function; /* NULL if the line counts calls in several modules */
     enum colour colour;
     uint32_t frames;
     int64_t self_ns;
@@ -45,13 +53,15 @@ struct line {
 struct drawing {
     const struct terminal *terminal;
     const struct view *view;
+    const struct root_details *roots;
     struct table *table;
     struct glyphs glyphs;
     struct tree_limits limits;
     bool inverted;
     bool cuts_runs;
-    GArray *forks; /* struct fork, from the process down */
-    GArray *run;   /* struct tree_row, each the only child of the one before */
+    bool is_compact; /* the whole tree would not fit, so the kernel's runs are cut short */
+    GArray *forks;   /* struct fork, from the process down */
+    GArray *run;     /* struct tree_row, each the only child of the one before */
     int64_t pruned_ns;
 };
 
@@ -124,6 +134,11 @@ static struct line take_call(const struct drawing *drawing, guint index, int roo
     return call;
 }
 
+static double min_ns(const struct drawing *drawing)
+{
+    return (double)view_path(drawing->view, 0)->total_ns * drawing->limits.min_percent / 100;
+}
+
 /* Appends `call` to `line` if it fits, and both have the same total time, module, kind and colour.
  * Only the last call on a line may have self time. */
 static bool join_call(const struct drawing *drawing, struct line *line, const struct line *call,
@@ -164,25 +179,42 @@ static GArray *fold_run(const struct drawing *drawing)
     return lines;
 }
 
-static void cut_middle(const struct drawing *drawing, GArray *lines)
+/* Replaces `count` lines by one that counts their calls. */
+static void cut_lines(const struct drawing *drawing, GArray *lines, guint first, guint count)
 {
-    struct line *middle = &g_array_index(lines, struct line, RUN_END_LINES);
-    guint others = lines->len - 2 * RUN_END_LINES - 1;
-    for (guint i = 1; i <= others; i++) {
-        middle->frames += middle[i].frames;
-        middle->self_ns += middle[i].self_ns;
+    struct line *cut = &g_array_index(lines, struct line, first);
+    for (guint i = 1; i < count; i++) {
+        cut->frames += cut[i].frames;
+        cut->self_ns += cut[i].self_ns;
+        if (cut->function &&
+            (!cut[i].function || strcmp(cut[i].function->module, cut->function->module) != 0))
+            cut->function = NULL;
     }
-    middle->function = NULL;
-    g_string_printf(middle->names, "%s %s calls", shorten_ellipsis(drawing->terminal),
-                    format_count(middle->frames).text);
-    g_array_remove_range(lines, RUN_END_LINES + 1, others);
+    g_string_printf(cut->names, "%s %s calls", shorten_ellipsis(drawing->terminal),
+                    format_count(cut->frames).text);
+    g_array_remove_range(lines, first + 1, count - 1);
+}
+
+/* Keeps the line that is nearest to the running function. The caller in user space already says
+ * what the kernel was asked to do. */
+static void cut_kernel_lines(const struct drawing *drawing, GArray *lines)
+{
+    guint first = 0;
+    guint count = 0;
+    for (guint i = 0; i < lines->len; i++)
+        if (g_array_index(lines, struct line, i).function->kind == FUNCTION_KERNEL && !count++)
+            first = i;
+    if (count > 2)
+        cut_lines(drawing, lines, first + drawing->inverted, count - 1);
 }
 
 static void draw_run(struct drawing *drawing)
 {
     g_autoptr(GArray) lines = fold_run(drawing);
+    if (drawing->is_compact)
+        cut_kernel_lines(drawing, lines);
     if (drawing->cuts_runs && lines->len > RUN_LINES_MAX)
-        cut_middle(drawing, lines);
+        cut_lines(drawing, lines, RUN_END_LINES, lines->len - 2 * RUN_END_LINES);
     for (guint i = 0; i < lines->len; i++) {
         const struct line *line = &g_array_index(lines, struct line, i);
         g_autofree char *guides = draw_guides(drawing, i == 0);
@@ -237,9 +269,10 @@ static void close_forks(struct drawing *drawing, uint32_t depth)
 
 static bool is_rest_worth_a_line(const struct drawing *drawing, const struct tree_row *row)
 {
-    double whole_ns = (double)view_path(drawing->view, 0)->total_ns;
-    return row->pruned_children &&
-           (double)row->pruned_ns * 100 >= whole_ns * drawing->limits.min_percent;
+    /* As a row's only child, the line says little. */
+    if (row->function && !row->children && (drawing->is_compact || drawing->limits.depth == 1))
+        return false;
+    return row->pruned_children && (double)row->pruned_ns >= min_ns(drawing);
 }
 
 static void add_row(struct drawing *drawing, const struct tree_row *row)
@@ -249,14 +282,77 @@ static void add_row(struct drawing *drawing, const struct tree_row *row)
         if (drawing->forks->len)
             innermost_fork(drawing)->open = !row->last || innermost_fork(drawing)->shows_rest;
     }
-    g_array_append_val(drawing->run, *row);
-    drawing->pruned_ns += row->pruned_ns;
+    if (drawing->limits.depth != 1)
+        drawing->pruned_ns += row->pruned_ns;
 
     struct fork fork = {.row = *row, .shows_rest = is_rest_worth_a_line(drawing, row)};
-    if (row->children == 1 && !fork.shows_rest && row->depth > 0)
-        return;
-    draw_run(drawing);
+    const struct root_detail *root = root_details_find(drawing->roots, row->function);
+    if (root) {
+        const char *trunk = row->children || fork.shows_rest ? drawing->glyphs.trunk : "  ";
+        root_text_add(drawing->terminal, drawing->table, drawing->view, row, root, trunk);
+    } else {
+        g_array_append_val(drawing->run, *row);
+        if (row->children == 1 && !fork.shows_rest)
+            return;
+        draw_run(drawing);
+    }
     g_array_append_val(drawing->forks, fork);
+}
+
+static struct table *choose_table(const struct drawing *drawing)
+{
+    enum grouping by = drawing->view->filters->by;
+    if (drawing->limits.depth == 1 && by != GROUP_BY_NONE)
+        return table_new(drawing->terminal, drawing->view, TABLE_TOTAL_THEN_KERNEL,
+                         grouping_name(by));
+    if (drawing->inverted)
+        return table_new(drawing->terminal, drawing->view, TABLE_TOTAL_ONLY,
+                         "function, then callers");
+    return table_new(drawing->terminal, drawing->view, TABLE_TOTAL_THEN_SELF, "function");
+}
+
+static void begin_drawing(struct drawing *drawing)
+{
+    table_free(drawing->table);
+    drawing->table = choose_table(drawing);
+    drawing->pruned_ns = 0;
+}
+
+static void end_drawing(struct drawing *drawing, const struct tree_row *top)
+{
+    close_forks(drawing, 0);
+    drawing->pruned_ns += top->pruned_ns;
+    if (is_rest_worth_a_line(drawing, top))
+        draw_rest(drawing, top);
+}
+
+static void draw_all(struct drawing *drawing, struct tree_walk *walk)
+{
+    begin_drawing(drawing);
+    for (struct tree_row row; tree_walk_next(walk, &row);)
+        add_row(drawing, &row);
+    end_drawing(drawing, tree_walk_top(walk));
+}
+
+/* Makes the tree compact, and then raises the limit on a branch's share, until it fits. */
+static void draw_fitted(struct drawing *drawing, struct tree_walk *walk)
+{
+    static const double percents[] = {0.5, 0.5, 0.7, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 15, 20, 30};
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct tree_row));
+    for (struct tree_row row; tree_walk_next(walk, &row);)
+        g_array_append_val(rows, row);
+    struct tree_row top = *tree_walk_top(walk);
+    for (size_t step = 0; step < G_N_ELEMENTS(percents); step++) {
+        drawing->limits.min_percent = percents[step];
+        drawing->is_compact = step > 0;
+        tree_rows_prune(rows, &top, min_ns(drawing), FITTED_ROOTS);
+        begin_drawing(drawing);
+        for (guint i = 0; i < rows->len; i++)
+            add_row(drawing, &g_array_index(rows, struct tree_row, i));
+        end_drawing(drawing, &top);
+        if (table_row_count(drawing->table) <= FITTED_LINES)
+            return;
+    }
 }
 
 static void print_footer(const struct drawing *drawing)
@@ -264,15 +360,18 @@ static void print_footer(const struct drawing *drawing)
     if (!drawing->pruned_ns)
         return;
     const struct tree_limits *limits = &drawing->limits;
+    const struct view *view = drawing->view;
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "Not broken down: %s ms (%s) in branches",
                     format_milliseconds(drawing->pruned_ns).text,
-                    format_percent(drawing->pruned_ns, view_path(drawing->view, 0)->total_ns).text);
+                    format_percent(drawing->pruned_ns, view_path(view, 0)->total_ns).text);
     if (limits->min_percent > 0)
-        g_string_append_printf(text, " under %g%%%s", limits->min_percent,
-                               limits->depth ? " or" : "");
-    if (limits->depth)
-        g_string_append_printf(text, " beyond --depth %d.", limits->depth);
+        g_string_append_printf(text, " under %g%%", limits->min_percent);
+    if (limits->min_samples)
+        g_string_append_printf(text, " or %u samples", limits->min_samples);
+    if (limits->depth > 1)
+        g_string_append_printf(text, "%s beyond --depth %d.", limits->min_percent > 0 ? " or" : "",
+                               limits->depth);
     else
         g_string_append(text, ". --min 0 shows all.");
     fputc('\n', drawing->terminal->file);
@@ -282,34 +381,27 @@ static void print_footer(const struct drawing *drawing)
 void tree_text_print(const struct terminal *terminal, const struct view *view, bool inverted,
                      struct tree_limits limits)
 {
-    scoped(table) table =
-        inverted ? table_new(terminal, view, TABLE_TOTAL_ONLY, "function, then callers")
-                 : table_new(terminal, view, TABLE_TOTAL_THEN_SELF, "function");
+    bool is_fitted = limits.min_percent < 0;
+    if (is_fitted)
+        limits = (struct tree_limits){limits.depth, TABLE_MIN_PERCENT, FITTED_MIN_SAMPLES};
     g_autoptr(GArray) forks = g_array_new(FALSE, FALSE, sizeof(struct fork));
     g_autoptr(GArray) run = g_array_new(FALSE, FALSE, sizeof(struct tree_row));
+    scoped(root_details) roots = root_details_new(view);
     struct drawing drawing = {
         .terminal = terminal,
         .view = view,
-        .table = table,
+        .roots = roots,
         .glyphs = choose_glyphs(terminal, inverted),
         .limits = limits,
         .inverted = inverted,
-        .cuts_runs = limits.min_percent < 0,
+        .cuts_runs = is_fitted,
         .forks = forks,
         .run = run,
     };
-    if (limits.min_percent < 0)
-        drawing.limits.min_percent = TABLE_MIN_PERCENT;
-
     scoped(tree) tree = tree_new(view, inverted);
-    scoped(tree_walk) walk = tree_walk_new(tree, drawing.limits);
-    for (struct tree_row row; tree_walk_next(walk, &row);)
-        add_row(&drawing, &row);
-    close_forks(&drawing, 0);
-    const struct tree_row *top = tree_walk_top(walk);
-    drawing.pruned_ns += top->pruned_ns;
-    if (is_rest_worth_a_line(&drawing, top))
-        draw_rest(&drawing, top);
-    table_print(table);
+    scoped(tree_walk) walk = tree_walk_new(tree, limits);
+    (is_fitted ? draw_fitted : draw_all)(&drawing, walk);
+    table_print(drawing.table);
     print_footer(&drawing);
+    table_free(drawing.table);
 }

@@ -4,6 +4,7 @@
 #include "client/analysis/tree.h"
 #include "client/output/text/terminal.h"
 
-/* By default, it prunes branches under TABLE_MIN_PERCENT. A footer says how much was pruned. */
+/* Without a minimum, it prunes as much as it must to fit two screens. A footer says how much was
+ * pruned. */
 void tree_text_print(const struct terminal *terminal, const struct view *view, bool inverted,
                      struct tree_limits limits);

@@ -27,11 +27,18 @@ static char *render(const struct view *view, int columns, bool inverted)
     return text;
 }
 
+/* Adds a sample for each millisecond. */
+static void add_samples(struct fixture *fixture, const char *stack, int count)
+{
+    for (int i = 0; i < count; i++)
+        fixture_add(fixture, stack, 1);
+}
+
 static struct fixture *small_fixture(void)
 {
     struct fixture *fixture = fixture_new();
-    fixture_add(fixture, "app;_start;main;parse;parse;parse", 600);
-    fixture_add(fixture, "app;_start;main;save;write@libc.so.6", 399);
+    add_samples(fixture, "app;_start;main;parse;parse;parse", 600);
+    add_samples(fixture, "app;_start;main;save;write@libc.so.6", 399);
     fixture_add(fixture, "app;_start;main;tiny", 1);
     return fixture;
 }
@@ -48,7 +55,8 @@ static void test_tree_text(void)
                     "   399.0   39.9% ██                 └ save         app\n"
                     "   399.0   39.9% ██        399.0      → write      libc.so.6\n"
                     "\n"
-                    "Not broken down: 1.0 ms (0.1%) in branches under 0.5%. --min 0 shows all.\n");
+                    "Not broken down: 1.0 ms (0.1%) in branches under 0.5% or 5 samples. --min "
+                    "0\nshows all.\n");
 }
 
 static json_object *first_of(json_object *object, const char *key)
@@ -78,6 +86,7 @@ static void test_fits_the_terminal(void)
         g_string_append_printf(stack, ";日本語::vector<pair<int, string<%d>>>::a_rather_long_name",
                                i);
         g_autofree char *fork = g_strconcat(stack->str, ";x@lib-with-a-very-long-name.so.1", NULL);
+        add_samples(fixture, fork, 5);
         fixture_add(fixture, fork, 10)->flags = i % 2 ? SAMPLE_OFF_CPU : 0;
     }
     const struct view *view = fixture_view(fixture);
@@ -105,8 +114,8 @@ static void *render_deep_stack(void *view)
         g_autofree char *text = render(view, 100, inverted);
         g_assert_cmpint(count_of(text, '\n'), <, 40);
         g_autofree char *json = render(view, 0, inverted);
-        g_assert_cmpint(count_of(json, '['), ==, 16004);
-        g_assert_cmpint(count_of(json, ']'), ==, 16004);
+        g_assert_cmpint(count_of(json, '['), ==, 16005);
+        g_assert_cmpint(count_of(json, ']'), ==, 16005);
     }
     g_autofree char *folded = fixture_folded(view);
     g_assert_cmpint(count_of(folded, ';'), ==, 16000);
@@ -119,7 +128,7 @@ static void test_deep_stack_needs_no_recursion(void)
     g_autoptr(GString) stack = g_string_new("app");
     for (int i = 0; i < 8000; i++)
         g_string_append(stack, ";even;odd");
-    fixture_add(fixture, stack->str, 1);
+    add_samples(fixture, stack->str, 5);
 
     pthread_attr_t small_stack;
     pthread_t thread;
