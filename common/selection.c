@@ -158,7 +158,7 @@ static bool cgroup_matches(const char *pattern, const char *path)
 }
 
 /* Wildcards do not apply to labels. Otherwise "*sh" would also choose "node refresh". */
-static bool label_matches(const char *pattern, const char *label)
+bool label_matches(const char *pattern, const char *label)
 {
     if (!*pattern || !g_str_has_suffix(label, pattern))
         return false;

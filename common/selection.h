@@ -32,6 +32,9 @@ DEFINE_SCOPED(selection, selection_free)
 /* The result borrows from `selection`. Free the result with g_free(). */
 Profd__Selection *selection_to_message(const struct selection *selection);
 
+/* True if `pattern` is the whole label, or the file name at its end. */
+bool label_matches(const char *pattern, const char *label);
+
 bool selection_is_empty(const struct selection *selection);
 /* Checks every field except `tids` and `threads`. */
 bool selection_has_process(const struct selection *selection, const struct dictionary *dictionary,

@@ -7,16 +7,18 @@
 #include "client/output/json/functions-json.h"
 #include "client/output/text/functions-text.h"
 
-static gboolean take_order(const char *, const char *value, void *options, GError **error)
+static gboolean take_ranking(const char *flag, const char *value, void *options, GError **error)
 {
-    return filters_set(((struct options *)options)->filters, "sort", value, 0, error);
+    return filters_set(((struct options *)options)->filters, flag + strlen("--"), value, 0, error);
 }
 
 int command_functions(int argc, char **argv)
 {
     const GOptionEntry entries[] = {
-        {"sort", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, take_order,
-         "Rank by self time (the default) or by total time", "self|total"},
+        {"by", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, take_ranking,
+         "A row for each module|file, in place of each function", "WHAT"},
+        {"sort", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, take_ranking,
+         "Rank by self|total time", "TIME"},
         G_OPTION_ENTRY_NULL,
     };
     const struct usage usage = {
@@ -26,6 +28,7 @@ int command_functions(int argc, char **argv)
                     "  profctl functions --since 1h --unit nginx --json",
         .groups = OPTIONS_VIEW | OPTIONS_MIN,
         .entries = entries,
+        .ranks_functions = true,
     };
 
     g_autoptr(GError) error = NULL;

@@ -77,7 +77,7 @@ static bool resolve_in_history(const struct options *options, int64_t now_ns, st
     scoped(profile) outline = NULL;
     if (time_range_needs_events(filters)) {
         enum detail detail = time_range_needs_processes(filters) ? DETAIL_OUTLINE : DETAIL_TOTALS;
-        outline = history_fetch(options->socket, 0, 0, NULL, detail, error);
+        outline = history_fetch(options->socket, 0, 0, NULL, detail, TOTALS_KEY_NAME, error);
         if (!outline || !outline->ended)
             return false;
     }
@@ -94,9 +94,9 @@ static void fetch(struct input *input, const struct options *options, enum input
     const struct selection *selection =
         need == INPUT_ALL_PROCESSES ? NULL : options->filters->selection;
     input->is_totals = need == INPUT_OVERVIEW || need == INPUT_TOTALS;
-    input->profile =
-        history_fetch(options->socket, range.since_ns, range.until_ns, selection,
-                      input->is_totals ? DETAIL_TOTALS : DETAIL_SAMPLES, &input->damage);
+    input->profile = history_fetch(options->socket, range.since_ns, range.until_ns, selection,
+                                   input->is_totals ? DETAIL_TOTALS : DETAIL_SAMPLES,
+                                   grouping_totals_key(options->filters->by), &input->damage);
 }
 
 static bool read_history(struct input *input, const struct options *options, enum input_need need,

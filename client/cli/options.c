@@ -23,6 +23,14 @@ static gboolean take_filter(const char *flag, const char *value, void *data, GEr
                        clock_unix_ns(), error);
 }
 
+static gboolean take_grouping(const char *flag, const char *value, void *data, GError **error)
+{
+    if (!take_filter(flag, value, data, error))
+        return FALSE;
+    return ((struct options *)data)->filters->rows == ROWS_OF_FUNCTIONS ||
+           error_set(error, ERROR_USAGE, "only `profctl functions` takes --by %s", value);
+}
+
 static gboolean take_view(const char *flag G_GNUC_UNUSED, const char *value, void *data,
                           GError **error)
 {
@@ -133,7 +141,7 @@ static void add_shared_flags(GArray *flags, unsigned groups, struct options *opt
 
         {0, {.description = "Rows"}},
         {OPTIONS_FILTERS,
-         {"by", 0, CALLBACK(take_filter),
+         {"by", 0, CALLBACK(take_grouping),
           "Group by process|label|pid|thread|tid|unit|container|user|none", "WHAT"}},
         {OPTIONS_DEPTH,
          {"depth", 0, CALLBACK(take_depth), "Show N levels; processes are the first", "N"}},
@@ -260,6 +268,10 @@ struct options *options_parse(const struct usage *usage, int, char **argv, GErro
                          "--slower-than needs --region NAME: `profctl regions` lists the names");
     if (options->save_view && !save_view(usage, options, error))
         return NULL;
+    if (!usage->ranks_functions) { /* these came from a view file */
+        options->filters->rows = ROWS_OF_FUNCTIONS;
+        options->filters->sorts_by_total = false;
+    }
     if (!options->socket)
         options->socket = g_strdup(connection_default_socket());
     options->needs_names = !usage->lists_no_functions || options->filters->patterns->len;

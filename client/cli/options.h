@@ -36,6 +36,7 @@ struct usage {
      * parsing stops at the first argument. */
     bool takes_command;
     bool reads_arguments;    /* the arguments name profiles, which must not be overwritten */
+    bool ranks_functions;    /* --sort, --by module and --by file apply */
     bool lists_regions;      /* --slower-than is allowed without --region */
     bool lists_no_functions; /* only its patterns need names */
 };

@@ -76,7 +76,7 @@ void feed_want(struct feed *feed, struct range range, bool follow)
 static void ask_history(struct feed *feed, struct range range, GError **error)
 {
     feed->history = history_ask(feed->socket_path, MAX(range.since_ns, 1), range.until_ns,
-                                feed->selection, feed->detail, error);
+                                feed->selection, feed->detail, TOTALS_KEY_NAME, error);
     feed->loading = profile_new();
 }
 

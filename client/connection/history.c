@@ -5,7 +5,7 @@
 
 struct connection *history_ask(const char *socket_path, int64_t since_ns, int64_t until_ns,
                                const struct selection *selection, enum detail detail,
-                               GError **error)
+                               enum totals_key totals_key, GError **error)
 {
     g_autofree Profd__Selection *selected = selection ? selection_to_message(selection) : NULL;
     Profd__HistoryRequest history = PROFD__HISTORY_REQUEST__INIT;
@@ -14,6 +14,7 @@ struct connection *history_ask(const char *socket_path, int64_t since_ns, int64_
     history.selection = selected;
     history.outline = detail != DETAIL_SAMPLES;
     history.totals_only = detail == DETAIL_TOTALS;
+    history.totals_key = (Profd__TotalsKey)totals_key;
     Profd__Request request = PROFD__REQUEST__INIT;
     request.kind_case = PROFD__REQUEST__KIND_HISTORY;
     request.history = &history;
@@ -21,10 +22,11 @@ struct connection *history_ask(const char *socket_path, int64_t since_ns, int64_
 }
 
 struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t until_ns,
-                              const struct selection *selection, enum detail detail, GError **error)
+                              const struct selection *selection, enum detail detail,
+                              enum totals_key totals_key, GError **error)
 {
     scoped(connection) connection =
-        history_ask(socket_path, since_ns, until_ns, selection, detail, error);
+        history_ask(socket_path, since_ns, until_ns, selection, detail, totals_key, error);
     if (!connection)
         return NULL;
 

@@ -19,9 +19,9 @@ struct profile;
  */
 struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t until_ns,
                               const struct selection *selection, enum detail detail,
-                              GError **error);
+                              enum totals_key totals_key, GError **error);
 
 /* Sends the same request as history_fetch(), but does not wait. Read the answer with reply.h. */
 struct connection *history_ask(const char *socket_path, int64_t since_ns, int64_t until_ns,
                                const struct selection *selection, enum detail detail,
-                               GError **error);
+                               enum totals_key totals_key, GError **error);

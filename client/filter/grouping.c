@@ -29,3 +29,13 @@ bool grouping_parse(const char *text, enum grouping *grouping, GError **error)
                          text, nearest, list);
     return error_set(error, ERROR_USAGE, "--by takes one of %s; not '%.40s'", list, text);
 }
+
+enum totals_key grouping_totals_key(enum grouping by)
+{
+    static const enum totals_key keys[GROUPING_COUNT] = {
+        [GROUP_BY_LABEL] = TOTALS_KEY_LABEL, [GROUP_BY_PID] = TOTALS_KEY_PROCESS,
+        [GROUP_BY_UNIT] = TOTALS_KEY_OWNER,  [GROUP_BY_CONTAINER] = TOTALS_KEY_OWNER,
+        [GROUP_BY_USER] = TOTALS_KEY_OWNER,
+    };
+    return keys[by];
+}

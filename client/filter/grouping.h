@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "common/stream/detail.h"
+
 enum grouping {
     GROUP_BY_PROCESS, /* by name; the default */
     GROUP_BY_LABEL,
@@ -21,6 +23,9 @@ enum grouping {
 const char *grouping_name(enum grouping grouping);
 /* Fails with ERROR_USAGE. */
 bool grouping_parse(const char *text, enum grouping *grouping, GError **error);
+
+/* Returns what history's totals must keep of a process for this grouping. */
+enum totals_key grouping_totals_key(enum grouping by);
 
 static inline bool grouping_needs_threads(enum grouping by)
 {

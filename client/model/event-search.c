@@ -53,12 +53,8 @@ static void note_name(struct search *search, struct known_name known_name)
         *known = known_name;
 }
 
-static void consider(struct search *search, const char *name, int64_t time_ns, bool preferred)
+static void add_match(struct search *search, int64_t time_ns, bool preferred)
 {
-    const char *pattern = search->spec->name;
-    note_name(search, (struct known_name){name, preferred, time_ns});
-    if (strcmp(pattern, name) != 0 && fnmatch(pattern, name, 0) != 0)
-        return;
     enum rank rank = preferred ? RANK_PREFERRED : RANK_FALLBACK;
     if (time_ns >= search->before_ns)
         rank = RANK_TOO_LATE;
@@ -66,6 +62,22 @@ static void consider(struct search *search, const char *name, int64_t time_ns, b
         search->rank = rank;
         search->time_ns = time_ns;
     }
+}
+
+static void consider(struct search *search, const char *name, int64_t time_ns, bool preferred)
+{
+    const char *pattern = search->spec->name;
+    note_name(search, (struct known_name){name, preferred, time_ns});
+    if (strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0)
+        add_match(search, time_ns, preferred);
+}
+
+static void consider_start(struct search *search, const struct dictionary *dictionary,
+                           const struct process_entry *process, int64_t time_ns, bool preferred)
+{
+    consider(search, dictionary_string(dictionary, process->name), time_ns, preferred);
+    if (label_matches(search->spec->name, dictionary_string(dictionary, process->label)))
+        add_match(search, time_ns, preferred);
 }
 
 /* Any user can make a mark with any name. In history, marks by root and by the caller are therefore
@@ -104,7 +116,7 @@ static void consider_event(struct search *search, const struct event *event,
         const struct process_entry *process = dictionary_process(dictionary, event->process);
         bool is_fork = event->kind == EVENT_START &&
                        dictionary_process(dictionary, process->parent)->name == process->name;
-        consider(search, dictionary_string(dictionary, process->name), event->time_ns, !is_fork);
+        consider_start(search, dictionary, process, event->time_ns, !is_fork);
     }
 }
 
@@ -115,8 +127,7 @@ static void consider_processes(struct search *search, const struct dictionary *d
     for (uint32_t id = dictionary_count(dictionary, ENTRY_PROCESS); id > 0; id--) {
         const struct process_entry *process = dictionary_process(dictionary, id);
         if (process->start_ns > 0)
-            consider(search, dictionary_string(dictionary, process->name), process->start_ns,
-                     false);
+            consider_start(search, dictionary, process, process->start_ns, false);
     }
 }
 

@@ -14,7 +14,7 @@ struct profile *history_reader_fetch(const struct push_settings *settings, struc
     int64_t asked_ns = clock_boot_ns();
     scoped(connection) connection =
         history_ask(settings->socket, range.since_ns, range.until_ns, settings->filters->selection,
-                    DETAIL_SAMPLES, error);
+                    DETAIL_SAMPLES, TOTALS_KEY_NAME, error);
     scoped(profile) profile = profile_new();
     if (!connection || !reply_begin(connection, interrupt_fd, profile, error))
         return NULL;

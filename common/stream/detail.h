@@ -9,6 +9,15 @@ enum detail {
     DETAIL_TOTALS,  /* totals, marks, gaps and losses only */
 };
 
+/* Which processes share a total in DETAIL_TOTALS. The values are those of TotalsKey in
+ * request.proto. */
+enum totals_key {
+    TOTALS_KEY_NAME,
+    TOTALS_KEY_LABEL,
+    TOTALS_KEY_OWNER,
+    TOTALS_KEY_PROCESS,
+};
+
 static inline bool detail_has_event(enum detail detail, const struct event *event)
 {
     return detail != DETAIL_TOTALS || event->kind == EVENT_TOTAL || event->kind == EVENT_MARK ||

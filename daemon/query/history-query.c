@@ -1,7 +1,7 @@
 #include "daemon/query/history-query.h"
 
 #include "daemon/query/cursor.h"
-#include "daemon/query/name-totals.h"
+#include "daemon/query/merged-totals.h"
 
 /* A step ends at either limit, because writes and other queries are waiting for the archive. */
 #define STEP_US 2000
@@ -32,7 +32,7 @@ static void encode_next_part(struct history_query *query)
     }
     struct batch *shown = reply_filter_apply(query->filter, part->dictionary, part->batch);
     if (query->detail == DETAIL_TOTALS)
-        name_totals_merge(part->dictionary, shown->events);
+        totals_merge(part->dictionary, shown->events, query->totals_key);
     reply_encoder_add(query->encoder, part->dictionary, shown);
 }
 

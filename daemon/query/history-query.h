@@ -12,6 +12,7 @@ struct history_query {
     struct reply_header header; /* a `since_ns` of 0 means the start of history */
     int64_t until_ns;
     enum detail detail;
+    enum totals_key totals_key;
     struct reply_filter *filter; /* owned */
     struct event late_samples;   /* an EVENT_LOSS to send first, unless its value is 0 */
 

@@ -4,7 +4,7 @@ query_dep = declare_dependency(
   link_with: static_library('query',
     'cursor.c',
     'history-query.c',
-    'name-totals.c',
+    'merged-totals.c',
     'peer.c',
     'reply-encoder.c',
     'reply-filter.c',

@@ -222,6 +222,7 @@ void history_reply_start(sd_event *loop, struct recorder *recorder, struct store
         .header.own_processes_only = !peer->privileged,
         .until_ns = request->until_ns ? CLAMP(request->until_ns, 1, now_ns) : now_ns,
         .detail = request->outline ? outline_detail : DETAIL_SAMPLES,
+        .totals_key = (enum totals_key)request->totals_key,
         .filter = reply_filter_new(peer, selection_from_message(request->selection), NULL),
     };
     connection_set_handler(connection, &handler, reply);

@@ -5,6 +5,7 @@ foreach name : [
   'diff',
   'exports',
   'function-identity',
+  'grouping',
   'json-writer',
   'output',
   'patterns',

@@ -184,7 +184,7 @@ static void test_caveats(void)
     g_assert_cmpstr(text, ==,
                     "partial: the data is cut short, and later samples are missing\n"
                     "1,200 samples lost\n"
-                    "1 sample (25.0%) did not reach a root: see [incomplete]");
+                    "1 sample (0.1%) did not reach a root: see [incomplete]");
 }
 
 static void test_stolen_time_is_noted_when_it_matters(void)
