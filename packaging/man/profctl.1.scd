@@ -62,11 +62,18 @@ also save _profile.profd_ in the current directory, and rename an existing one t
 A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, as *dump* does.
 
 *tree* [*--inverted*]
-	Show the call tree, with processes as its roots. With *--inverted*, the functions that were
-	running come directly below each process, and each function has its callers below it.
+	Show the call tree. Its roots are process names, or the groups of *--by*, and each lists its busiest
+	labels. With *--inverted*, the functions that were running come directly below each root, and each
+	function has its callers below it. *--depth 1* gives a table of the roots, with the share of each
+	one's CPU time that was in the kernel.
 
-*functions*
-	Rank functions by self time.
+	Without *--min*, the text fits about two screens. It leaves out branches under 0.5% and those with
+	under 5 samples, except long waits. If that is not enough, it shortens chains of kernel calls, and
+	then raises the 0.5%. Its last line says what it left out.
+
+*functions* [*--by* module|file] [*--sort* self|total]
+	Rank functions by self time, or by total time. With *--by*, each row is a module, or the source file
+	that defines the functions. Each row sums all of the chosen processes.
 
 *callers* _FUNCTION_
 	Split a function's time among its callers and among its callees, by call site, and show the
@@ -83,26 +90,27 @@ A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, a
 	*SCRIPTS*.
 
 *timeline* [*--threads*] [*--totals*]
-	Draw a track for each process, or with *--threads* for each thread. A track shows CPU time, waits,
+	Draw a track for each process, for each group of *--by*, or with *--threads* for each thread. A
+	track shows CPU time, waits,
 	the functions that dominate each period, and the start, execs, library loads and exit. Time in
 	the kernel counts for the function that entered the kernel. Marks, gaps and losses are drawn too.
 	The time of the peak load is printed as *--since* and *--until* options. Without *--min*, only the
 	ten busiest tracks are drawn.
 
-	Processes of the same name share a track if each lasted under a fifth of the range, and so do
+	Processes of the same name and container share a track if each lasted under a fifth of the range, and so do
 	threads; *--pid*, *--tid* or a shorter range separates them. A period on the CPU is labelled with
 	a function only if the period has at least 8 samples, and the function's share is above a third
 	by more than chance explains. With 30 samples or more, the label gives the share. CPU load is
 	computed over the time that has data, so gaps do not lower it.
 
 	For a range of history over 10 minutes, or with *--totals*, the timeline is drawn from the stored
-	10-second CPU totals. It then shows the whole machine, and the ten process names with the highest
-	peaks. *--pid*, *--process* and *--unit* apply to totals. With any other filter, or with
-	*--threads*, profctl reads every sample instead.
+	10-second CPU totals. It then shows the whole machine, and the ten process names or other groups
+	with the highest peaks. Totals have no threads or stacks, so with an option that needs them, profctl
+	reads every sample instead.
 
 *processes* [*--libraries*]
 	Show the process tree, including ancestors that have exited or were never sampled. Each process
-	has its start, execs, exit and CPU time, and the times at which each library was loaded and first
+	has its label, container, start, execs, exit and CPU time, and the times at which each library was loaded and first
 	ran. Unknown values are left blank. A large tree shows only the libraries that were loaded after
 	start-up, unless *--libraries* is given.
 
@@ -340,10 +348,11 @@ total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours als
 	is null for generated code of an unknown origin.
 
 *tree*
-	roots[{ROW, children}], and pruned_ns where *--min* or *--depth* removed nodes
+	roots[{ROW, children}], and pruned_ns where *--min* or *--depth* removed nodes. Except with
+	*--by none*, a root also has kernel_ns, and labels[{label, total_ns}] with the busiest first.
 
 *functions*
-	functions[{ROW}]
+	functions[{ROW}]. With *--by*, name is the module or the file.
 
 *callers*
 	function, ROW, recursive_ns, heaviest_path{ns, frames[{FUNCTION}]}, and callers and
@@ -363,14 +372,17 @@ total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours als
 	tid}], gaps[{start_ns, end_ns}], losses[{start_ns, end_ns, cause, count}].
 
 	total and each of the tracks have cpu_ns, off_cpu_ns, peak_cpus, buckets[{start_ns, cpu_ns,
-	data_ns}], and name, pid, tid and count where they apply. They also have stretches and waits,
+	data_ns}], and name, label, container, pid, tid and count where they apply. They also have stretches and waits,
 	each [{FUNCTION, start_ns, end_ns, ns, total_ns}]: the periods that one function dominates, on and
 	off the CPU. count is how many processes or threads share the track. data_ns is the length of the bucket
 	minus its gaps. If from_totals is true, the summary's samples and incomplete are not counted.
 
 *processes*
-	processes[{pid, ppid, name, start_ns, end_ns, cpu_ns, off_cpu_ns, execs[{name, time_ns}],
-	ancestors[{pid, name}], libraries[{path, loaded_ns, first_sample_ns}]}]
+	processes[{pid, ppid, name, label, container, container_id, start_ns, end_ns, cpu_ns, off_cpu_ns,
+	execs[{name, label, time_ns}], ancestors[{pid, name, label}], libraries[{path, loaded_ns,
+	first_sample_ns}]}]
+
+	container is the name that screens show. It and container_id are null outside containers.
 
 *regions*
 	regions[{name, count, total_ns, min_ns, median_ns, p99_ns, max_ns, slow_count}], straddling,
@@ -412,6 +424,16 @@ must match any of its values. If different filters are given, a sample must pass
 
 *--unit* _GLOB_
 	Only this systemd unit.
+
+*--by* _WHAT_
+	Choose what the roots of a tree, the first element of *folded* and a timeline's tracks are.
+	*process*, the default, and *thread* group by name. *label*, *unit*, *container* and *user* group by
+	those. *pid* and *tid* keep each process or thread apart, and add #2 where an id was used again.
+	With *none*, stacks start at their outermost function.
+
+	A unit is the innermost service or scope; a cgroup outside any is shown by its path, and the root
+	cgroup as *[no unit]*. Processes outside containers are *[host]*. In a profile from another machine,
+	a user is a number.
 
 *--focus* _PATTERN_, *--hide* _PATTERN_
 	*--focus* keeps only the stacks that contain a match, and *--hide* drops them. The header says how
@@ -626,8 +648,8 @@ last ten seconds. A value in double quotes may contain C escapes. An unknown key
 
 mark:_NAME_, load:_LIBRARY_, start:_PROCESS_
 	The time of that event. If it happened more than once, *--until* uses the latest occurrence, and
-	*--since* uses the latest one before *--until*. _LIBRARY_ is a glob on the file's base name. Loads
-	and marks by a process that the other filters select take precedence over any others. In history,
+	*--since* uses the latest one before *--until*. _LIBRARY_ is a glob on the file's base name, and
+	_PROCESS_ is as for *--process*. Loads and marks by a process that the other filters select take precedence over any others. In history,
 	root's marks and your own take precedence over other users' marks.
 
 A duration _D_ is one or more numbers with units, as in 250ms, 1h30m or "2 hours". The units are ns,
