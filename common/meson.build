@@ -3,6 +3,7 @@ common_dependencies = [glib, proto_dep, zstd]
 common_dep = declare_dependency(
   link_with: static_library('common',
     'clock.c',
+    'container-cgroup.c',
     'container-id.c',
     'duration.c',
     'error.c',

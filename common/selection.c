@@ -79,7 +79,7 @@ static size_t count_patterns(const struct selection *selection)
 
 Profd__Selection *selection_to_message(const struct selection *selection)
 {
-    size_t count = count_patterns(selection);
+    size_t count = count_patterns(selection) + 1;
     Profd__Selection *message = g_malloc(sizeof *message + count * sizeof(ProtobufCBinaryData));
     ProtobufCBinaryData *next = (ProtobufCBinaryData *)(message + 1);
     profd__selection__init(message);
@@ -95,10 +95,12 @@ Profd__Selection *selection_to_message(const struct selection *selection)
     message->threads = lend_patterns(selection->threads, &next);
     message->n_units = selection->units->len;
     message->units = lend_patterns(selection->units, &next);
-    message->n_containers = selection->containers->len;
-    message->containers = lend_patterns(selection->containers, &next);
     message->n_cgroups = selection->cgroups->len;
     message->cgroups = lend_patterns(selection->cgroups, &next);
+    message->n_containers = selection->containers->len;
+    message->containers = lend_patterns(selection->containers, &next);
+    if (message->n_containers)
+        message->containers[message->n_containers++] = (ProtobufCBinaryData){0};
     return message;
 }
 
@@ -167,14 +169,22 @@ bool label_matches(const char *pattern, const char *label)
     return !start || (start > 1 && label[start - 1] == ' ' && label[start - 2] != ':');
 }
 
+/* In "HOST (ID)" the id alone decides, since a container may have had other host names. */
 static bool container_matches(const char *pattern, const char *id, const char *host_name)
 {
     if (!*id)
+        return strcmp(pattern, CONTAINER_NONE) == 0;
+    const char *open = g_str_has_suffix(pattern, ")") ? g_strrstr(pattern, " (") : NULL;
+    if (open) {
+        g_autofree char *typed = g_strndup(open + 2, strlen(open) - strlen(" ()"));
+        if (container_id_is_typed_as(id, typed))
+            return true;
+    }
+    if (strcmp(pattern, CONTAINER_NONE) == 0)
         return false;
-    g_autofree char *both = container_name_with_id(host_name, id);
-    return name_matches(pattern, id) || name_matches(pattern, both) ||
-           (*host_name && name_matches(pattern, host_name)) ||
-           container_id_starts_with(id, pattern);
+    g_autofree char *short_id = container_id_shorten(id);
+    return container_id_is_typed_as(id, pattern) || name_matches(pattern, short_id) ||
+           name_matches(pattern, id) || (!open && name_matches(pattern, host_name));
 }
 
 static bool patterns_allow(const GPtrArray *patterns, const char *text,
@@ -207,7 +217,7 @@ bool selection_has_process(const struct selection *selection, const struct dicti
            patterns_allow(selection->units, cgroup, unit_matches) &&
            patterns_allow(selection->cgroups, cgroup, cgroup_matches) &&
            containers_allow(selection->containers, dictionary_string(dictionary, entry->container),
-                            dictionary_string(dictionary, entry->host_name));
+                            dictionary_string(dictionary, dictionary_host_name(dictionary, entry)));
 }
 
 bool selection_has_thread(const struct selection *selection, const struct dictionary *dictionary,

@@ -19,8 +19,10 @@ struct selection {
     /* A pattern is compared with each systemd unit or slice in the cgroup's path, with and without
      * ".service". A pattern that starts with "/" is compared with the whole path. */
     GPtrArray *units;
-    GPtrArray *containers; /* a host name, an id or the start of one, or "HOST (SHORT-ID)" */
-    GPtrArray *cgroups;    /* the path of the process's cgroup, or of one above it */
+    /* A host name, an id as container_id_is_typed_as() takes it, "HOST (ID)", or CONTAINER_NONE.
+     * The empty pattern matches a container that has no host name. */
+    GPtrArray *containers;
+    GPtrArray *cgroups; /* the path of the process's cgroup, or of one above it */
 };
 
 struct selection *selection_new(void);
@@ -29,7 +31,9 @@ struct selection *selection_from_message(const Profd__Selection *message);
 void selection_free(struct selection *selection);
 DEFINE_SCOPED(selection, selection_free)
 
-/* The result borrows from `selection`. Free the result with g_free(). */
+/* The result borrows from `selection`. Free the result with g_free(). It also asks for containers
+ * that have no host name yet, since the daemon cannot know which name they will get. So apply the
+ * selection to the reply too. */
 Profd__Selection *selection_to_message(const struct selection *selection);
 
 /* True if `pattern` is the whole label, or the file name at its end. */

@@ -1,5 +1,11 @@
-/* Names the containers of a profile. A container is shown by its host name, with its short id if it
- * has no host name or shares it with another container of the profile. */
+/*
+ * Names the containers of a profile. No two get the same name, and --container takes each name for
+ * the whole of that container's life.
+ *
+ * A container is shown by its host name: "web". Without one it is shown by its short id. It is
+ * shown by both, "web (3f2a1b9c0d12)", if it shares the host name, has had another, or has one that
+ * could pass for something else.
+ */
 #pragma once
 
 #include "common/stream/dictionary.h"

@@ -26,7 +26,8 @@ struct dictionary {
     struct intern_table tables[ENTRY_KIND_COUNT];
     GStringChunk *text;
     size_t text_and_frame_bytes;
-    GArray *renamed; /* uint32_t: locations */
+    GArray *renamed;        /* uint32_t: locations */
+    GHashTable *host_names; /* a container's id -> a host name of it; both are strings */
 };
 
 struct dictionary *dictionary_new(void)
@@ -45,6 +46,7 @@ struct dictionary *dictionary_new(void)
         intern_table_init(&dictionary->tables[kind], entry_bytes[kind]);
     dictionary->text = g_string_chunk_new(STRING_BLOCK_BYTES);
     dictionary->renamed = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    dictionary->host_names = g_hash_table_new(NULL, NULL);
     return dictionary;
 }
 
@@ -63,6 +65,7 @@ void dictionary_free(struct dictionary *dictionary)
         intern_table_clear(&dictionary->tables[kind]);
     g_string_chunk_free(dictionary->text);
     g_array_unref(dictionary->renamed);
+    g_hash_table_unref(dictionary->host_names);
     g_free(dictionary);
 }
 
@@ -144,7 +147,18 @@ uint32_t dictionary_add_stack(struct dictionary *dictionary, uint32_t parent, ui
 
 uint32_t dictionary_add_process(struct dictionary *dictionary, const struct process_entry *entry)
 {
+    if (entry->container && entry->host_name)
+        g_hash_table_insert(dictionary->host_names, GUINT_TO_POINTER(entry->container),
+                            GUINT_TO_POINTER(entry->host_name));
     return intern(&dictionary->tables[ENTRY_PROCESS], entry, sizeof *entry);
+}
+
+uint32_t dictionary_host_name(const struct dictionary *dictionary,
+                              const struct process_entry *process)
+{
+    void *container = GUINT_TO_POINTER(process->container);
+    return process->host_name
+               ?: GPOINTER_TO_UINT(g_hash_table_lookup(dictionary->host_names, container));
 }
 
 uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct thread_entry *entry)
@@ -167,8 +181,9 @@ uint32_t dictionary_add(struct dictionary *dictionary, enum entry_kind kind, con
         const struct stack_entry *stack = entry;
         return dictionary_add_stack(dictionary, stack->parent, stack->location);
     }
-    struct intern_table *table = &dictionary->tables[kind];
-    return intern(table, entry, table->entry_bytes);
+    if (kind == ENTRY_PROCESS)
+        return dictionary_add_process(dictionary, entry);
+    return dictionary_add_thread(dictionary, entry);
 }
 
 static const char *placeholder_name(enum module_kind kind)

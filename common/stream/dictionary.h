@@ -206,6 +206,11 @@ const struct stack_entry *dictionary_stack(const struct dictionary *dictionary, 
 const struct process_entry *dictionary_process(const struct dictionary *dictionary, uint32_t id);
 const struct thread_entry *dictionary_thread(const struct dictionary *dictionary, uint32_t id);
 
+/* Returns the process's host name. A container gets that a moment after it starts, so an entry
+ * without one takes it from another entry of its container. */
+uint32_t dictionary_host_name(const struct dictionary *dictionary,
+                              const struct process_entry *process);
+
 /* Returns the process's label or, if it has none, its name. */
 static inline uint32_t process_entry_label(const struct process_entry *process)
 {

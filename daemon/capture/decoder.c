@@ -70,6 +70,7 @@ static void set_task(struct decoder *decoder, const struct capture_task *task,
     decoder->task = *task;
     decoder->task.process_name[CAPTURE_NAME_BYTES - 1] = 0;
     decoder->task.thread_name[CAPTURE_NAME_BYTES - 1] = 0;
+    decoder->task.place.host_name[CAPTURE_HOST_NAME_BYTES - 1] = 0;
     out->task = &decoder->task;
     out->pid = task->pid;
     out->tid = task->tid;

@@ -7,7 +7,6 @@
 #include <sys/vfs.h>
 
 #include "common/scoped.h"
-#include "daemon/os/procfs/process.h"
 
 /* A cgroup's id is also its file handle, of this type. */
 #define FILEID_KERNFS 0xfe
@@ -25,13 +24,15 @@ static void release_path(void *path)
         g_ref_string_release(path);
 }
 
-struct cgroup_paths *cgroup_paths_new(void)
+struct cgroup_paths *cgroup_paths_new(enum cgroup_version version)
 {
     struct cgroup_paths *paths = g_new0(struct cgroup_paths, 1);
     paths->by_id = g_hash_table_new_full(NULL, NULL, NULL, release_path);
     struct statfs system;
     bool unified = statfs("/sys/fs/cgroup", &system) == 0 && system.f_type == CGROUP2_SUPER_MAGIC;
-    paths->mount_path = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/unified";
+    paths->mount_path = version == CGROUP_V1 ? "/sys/fs/cgroup/pids"
+                        : unified            ? "/sys/fs/cgroup"
+                                             : "/sys/fs/cgroup/unified";
     paths->mount_fd = open(paths->mount_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return paths;
 }

@@ -4,7 +4,9 @@
 #include <glib.h>
 #include <stdint.h>
 
-struct cgroup_paths *cgroup_paths_new(void);
+#include "daemon/os/procfs/process.h"
+
+struct cgroup_paths *cgroup_paths_new(enum cgroup_version version);
 void cgroup_paths_free(struct cgroup_paths *paths);
 
 /* Returns an interned string that is valid until the next call, or NULL if the cgroup is gone. */

@@ -8,6 +8,7 @@ os_dep = declare_dependency(
     'mapping-probe.c',
     'path-fd.c',
     'process-source.c',
+    'procfs/host-name.c',
     'procfs/maps.c',
     'procfs/mount-info.c',
     'procfs/neighbours.c',

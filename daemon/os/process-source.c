@@ -7,7 +7,7 @@
 
 struct source {
     struct blocking_pool *pool;
-    struct cgroup_paths *cgroups;
+    struct cgroup_paths *cgroups[CGROUP_VERSIONS];
 };
 
 struct origin_task {
@@ -15,11 +15,13 @@ struct origin_task {
     uint32_t nesting;
     bool is_found;
     struct procfs_origin origin;
+    struct procfs_host_name host;
 };
 
 static void run_read_origin(void *data)
 {
     struct origin_task *task = data;
+    task->host = procfs_read_host_name(task->pid);
     task->is_found = procfs_read_origin(task->pid, task->nesting, &task->origin);
 }
 
@@ -37,6 +39,7 @@ static bool read_origin(struct blocking_pool *pool, struct process_snapshot *sna
     if (!task)
         return true;
     snapshot->origin = task->origin;
+    snapshot->host = task->host;
     snapshot->has_origin = task->is_found;
     return task->is_found;
 }
@@ -65,7 +68,7 @@ static bool read_snapshot(struct blocking_pool *pool, uint32_t pid, enum snapsho
         !(read_origin(pool, snapshot) && reread_owner(&snapshot->status)))
         return false;
     snapshot->dumpable = procfs_read_dumpable(&snapshot->status);
-    snapshot->cgroup = procfs_read_cgroup(pid);
+    procfs_read_cgroups(pid, snapshot->cgroups);
     if (parts & SNAPSHOT_THREADS)
         snapshot->threads = procfs_read_threads(pid);
     return true;
@@ -158,22 +161,23 @@ static void start_read_maps(void *context, const struct maps_query *query,
     blocking_pool_start(source->pool, query->uid, &type, g_memdup2(&task, sizeof task), read);
 }
 
-static GRefString *find_cgroup(void *context, uint64_t id)
+static GRefString *find_cgroup(void *context, enum cgroup_version version, uint64_t id)
 {
-    return cgroup_paths_find(((struct source *)context)->cgroups, id);
+    return cgroup_paths_find(((struct source *)context)->cgroups[version], id);
 }
 
 static void source_free(void *context)
 {
     struct source *source = context;
-    cgroup_paths_free(source->cgroups);
+    cgroup_paths_free(source->cgroups[CGROUP_V1]);
+    cgroup_paths_free(source->cgroups[CGROUP_V2]);
     g_free(source);
 }
 
 struct process_source process_source_new(struct blocking_pool *pool)
 {
     struct source *source = g_new(struct source, 1);
-    *source = (struct source){pool, cgroup_paths_new()};
+    *source = (struct source){pool, {cgroup_paths_new(CGROUP_V1), cgroup_paths_new(CGROUP_V2)}};
     return (struct process_source){
         .read = read_one,
         .read_all = read_all,

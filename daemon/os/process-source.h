@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "daemon/os/procfs/host-name.h"
 #include "daemon/os/procfs/maps.h"
 #include "daemon/os/procfs/process.h"
 
@@ -18,17 +19,19 @@ enum snapshot_parts {
 struct process_snapshot {
     struct procfs_status status;
     enum procfs_dumpable dumpable;
-    char *cgroup;    /* or NULL */
-    GArray *threads; /* struct procfs_thread, or NULL if they were not asked for */
+    char *cgroups[CGROUP_VERSIONS]; /* each may be NULL */
+    GArray *threads;                /* struct procfs_thread, or NULL if they were not asked for */
     /* False without SNAPSHOT_ORIGIN, or if the read would block, as it does while any process of
      * the same user is stuck in an exec. */
     bool has_origin;
     struct procfs_origin origin;
+    struct procfs_host_name host; /* read with the origin */
 };
 
 static inline void process_snapshot_clear(struct process_snapshot *snapshot)
 {
-    g_clear_pointer(&snapshot->cgroup, g_free);
+    g_clear_pointer(&snapshot->cgroups[CGROUP_V1], g_free);
+    g_clear_pointer(&snapshot->cgroups[CGROUP_V2], g_free);
     g_clear_pointer(&snapshot->threads, g_array_unref);
 }
 
@@ -63,7 +66,7 @@ struct process_source {
     void (*start_read_maps)(void *context, const struct maps_query *query,
                             struct background_read *read);
     /* Returns an interned path that is valid until the next call, or NULL if the cgroup is gone. */
-    GRefString *(*find_cgroup)(void *context, uint64_t id);
+    GRefString *(*find_cgroup)(void *context, enum cgroup_version version, uint64_t id);
     /* The event loop must not run afterwards if a background read is still under way. */
     void (*free)(void *context);
     void *context;

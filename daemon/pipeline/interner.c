@@ -93,6 +93,8 @@ uint32_t interner_process(struct interner *interner, struct identity *identity)
         .parent = identity->parent ? interner_process(interner, identity->parent) : 0,
         .name = dictionary_add_string(interner->dictionary, identity->name),
         .cgroup = dictionary_add_string(interner->dictionary, identity->cgroup),
+        .container = dictionary_add_string(interner->dictionary, identity->container),
+        .host_name = dictionary_add_string(interner->dictionary, identity->host_name),
         .uid = identity->uid,
         .dumpable = identity->dumpable,
     };

@@ -35,6 +35,10 @@ struct identity *identity_successor(const struct identity *identity, int64_t sin
         identity_ref(next->parent);
     if (next->cgroup)
         g_ref_string_acquire(next->cgroup);
+    if (next->container)
+        g_ref_string_acquire(next->container);
+    if (next->host_name)
+        g_ref_string_acquire(next->host_name);
     return next;
 }
 
@@ -75,6 +79,8 @@ static void identity_clear(void *pointer)
     struct identity *identity = pointer;
     g_clear_pointer(&identity->parent, identity_unref);
     g_clear_pointer(&identity->cgroup, g_ref_string_release);
+    g_clear_pointer(&identity->container, g_ref_string_release);
+    g_clear_pointer(&identity->host_name, g_ref_string_release);
 }
 
 void identity_unref(struct identity *identity)

@@ -19,6 +19,8 @@ struct identity {
     int64_t start_ns;        /* when the process started */
     int64_t since_ns;        /* when this identity began */
     GRefString *cgroup;      /* interned, or NULL */
+    GRefString *container;   /* interned: its id, or NULL */
+    GRefString *host_name;   /* interned: the container's own, or NULL */
     uint32_t pid;
     uint32_t uid;
     uint32_t depth; /* the number of ancestors */

@@ -34,7 +34,11 @@ static void apply_task(struct process_table *table, struct process *process,
     const struct capture_task *task = event->task;
     if (!process->identity->name[0])
         g_strlcpy(process->identity->name, task->process_name, CAPTURE_NAME_BYTES);
-    GRefString *cgroup = table->source.find_cgroup(table->source.context, task->cgroup_id);
+    const struct process_source *source = &table->source;
+    GRefString *cgroup = source->find_cgroup(source->context, CGROUP_V2, task->cgroup_id);
+    uint64_t v1_id = task->place.v1_cgroup_id;
+    GRefString *v1_cgroup = v1_id ? source->find_cgroup(source->context, CGROUP_V1, v1_id) : NULL;
+    containers_place(table, process, task, cgroup, v1_cgroup, event->time_ns);
     process_set_owner(process, task, cgroup, event->time_ns);
 }
 

@@ -2,6 +2,7 @@ process_dependencies = [os_dep]
 
 process_dep = declare_dependency(
   link_with: static_library('process',
+    'containers.c',
     'identity.c',
     'kernel-events.c',
     'mapping-table.c',

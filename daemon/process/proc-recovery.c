@@ -17,6 +17,7 @@
 #define MAPS_PAUSE_MAX_NS (5 * NS_PER_S)
 
 G_STATIC_ASSERT(PROCFS_NESTED_MAX == CAPTURE_NESTED_MAX);
+G_STATIC_ASSERT(PROCFS_HOST_NAME_BYTES <= CAPTURE_HOST_NAME_BYTES);
 G_STATIC_ASSERT(PROCFS_NAME_BYTES == CAPTURE_NAME_BYTES);
 
 static void request_mappings(struct process_table *table, struct process *process, uint32_t tid)
@@ -166,7 +167,9 @@ static struct capture_task task_of(const struct process_snapshot *snapshot)
         .pid = status->pid,
         .uid = status->effective_uid,
         .dumpable = dumpable[snapshot->dumpable],
+        .place.uts_namespace = snapshot->host.uts_namespace,
     };
+    memcpy(task.place.host_name, snapshot->host.name, sizeof snapshot->host.name);
     memcpy(task.process_name, status->name, sizeof task.process_name);
     for (size_t i = 0; i < CAPTURE_NESTED_MAX; i++)
         task.nested[i] = (struct capture_nested){.pid_namespace = snapshot->origin.namespaces[i],
@@ -174,11 +177,15 @@ static struct capture_task task_of(const struct process_snapshot *snapshot)
     return task;
 }
 
-static void set_owner(struct process *process, const struct capture_task *task, const char *cgroup,
+static void set_owner(struct process_table *table, struct process *process,
+                      const struct capture_task *task, const struct process_snapshot *snapshot,
                       int64_t time_ns)
 {
-    g_autoptr(GRefString) interned = cgroup ? g_ref_string_new_intern(cgroup) : NULL;
-    process_set_owner(process, task, interned, time_ns);
+    char *const *paths = snapshot->cgroups;
+    g_autoptr(GRefString) v2 = paths[CGROUP_V2] ? g_ref_string_new_intern(paths[CGROUP_V2]) : NULL;
+    g_autoptr(GRefString) v1 = paths[CGROUP_V1] ? g_ref_string_new_intern(paths[CGROUP_V1]) : NULL;
+    containers_place(table, process, task, v2, v1, time_ns);
+    process_set_owner(process, task, v2, time_ns);
 }
 
 static void presume_dead(struct process *process, int64_t time_ns)
@@ -227,7 +234,7 @@ static struct process *update_process(struct process_table *table, struct proces
     }
     process->recovered_gap = table->latest_gap.number;
     process_rename(process, task->process_name, time_ns);
-    set_owner(process, task, snapshot->cgroup, time_ns);
+    set_owner(table, process, task, snapshot, time_ns);
     set_threads(table, process, snapshot->threads, time_ns);
     return process;
 }
@@ -304,7 +311,7 @@ void recover_owner(struct process_table *table, struct process *process, int64_t
         strcmp(snapshot.status.name, process->identity->name) != 0)
         return;
     struct capture_task task = task_of(&snapshot);
-    set_owner(process, &task, snapshot.cgroup, time_ns);
+    set_owner(table, process, &task, &snapshot, time_ns);
 }
 
 /* Sorts parents before their children. */
@@ -329,6 +336,7 @@ static void add_missed_process(struct process_table *table, const struct process
         return;
     snapshot.has_origin = old->has_origin;
     snapshot.origin = old->origin;
+    snapshot.host = old->host;
     apply_snapshot(table, &snapshot, time_ns);
 }
 

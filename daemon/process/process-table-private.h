@@ -2,6 +2,7 @@
  * What the parts of the process table share:
  *
  *   process-table.c   stores the processes, and limits their memory
+ *   containers.c      decides which container a process is in
  *   proc-recovery.c   reads from /proc what the kernel's events did not report
  *   kernel-events.c   applies sideband events and samples
  *
@@ -34,6 +35,7 @@ struct process_table {
     struct user_totals totals;
     struct process_source source;
     struct module_factory modules;
+    struct containers containers;
     bool watch_all;
     bool has_bpf;
 

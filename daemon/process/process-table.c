@@ -19,6 +19,7 @@ struct process_table *process_table_new(struct process_source source, struct mod
         .has_bpf = has_bpf,
     };
     user_totals_init(&table->totals);
+    containers_init(&table->containers);
     return table;
 }
 
@@ -26,6 +27,7 @@ void process_table_free(struct process_table *table)
 {
     g_hash_table_unref(table->by_pid);
     user_totals_clear(&table->totals);
+    containers_clear(&table->containers);
     maps_requests_free(table->maps);
     g_clear_pointer(&table->scan.snapshots, g_array_unref);
     table->source.free(table->source.context);

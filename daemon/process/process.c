@@ -43,6 +43,7 @@ struct process *process_fork(const struct process *parent, const struct module_f
     child->moved_count = parent->moved_count;
     child->exec_id = parent->exec_id;
     child->identity->uid = parent->identity->uid;
+    container_facts_inherit(child, parent);
     process_set_thread(child, pid, name);
     return child;
 }
@@ -52,6 +53,7 @@ void process_free(struct process *process)
     if (process->totals)
         user_totals_update(process->totals, process->charged_uid, process->charged_bytes, 0);
     identity_unref(process->identity);
+    container_facts_clear(&process->container_facts);
     mapping_table_unref(process->mappings);
     g_clear_pointer(&process->anonymous, module_unref);
     g_clear_pointer(&process->inherited_code, module_unref);

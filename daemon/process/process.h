@@ -3,6 +3,7 @@
 
 #include "daemon/capture/kernel-event.h"
 #include "daemon/os/user-totals.h"
+#include "daemon/process/containers.h"
 #include "daemon/process/identity.h"
 #include "daemon/process/mapping-table.h"
 #include "daemon/process/module-factory.h"
@@ -35,6 +36,8 @@ struct process {
     bool owner_known;          /* its owner has been seen since its fork or exec */
     bool lacks_mappings;       /* its mappings could not be read, or were dropped */
     bool watched;              /* the table keeps its mappings */
+
+    struct container_facts container_facts;
 
     /* Path -> struct library, for each file that the program has loaded. NULL until the process is
      * sampled. */

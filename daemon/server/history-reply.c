@@ -15,6 +15,8 @@
  * thread of a chunk. */
 #define PATTERNS_MAX 256
 #define PATTERNS_MAX_BYTES 8192
+/* Each process is compared with each of a request's users. */
+#define UIDS_MAX 256
 /* When the disk has not answered for this long, a request fails at once instead of waiting. */
 #define STALL_MAX_S 10
 
@@ -176,8 +178,11 @@ static bool check_patterns(const Profd__Selection *selection, GError **error)
 {
     if (!selection)
         return true;
+    if (selection->n_uids > UIDS_MAX)
+        return error_set(error, ERROR_FAILED, "give at most %d users with --uid", UIDS_MAX);
+    /* selection_to_message() adds one pattern to those of --container. */
     size_t count = selection->n_processes + selection->n_threads + selection->n_units +
-                   selection->n_containers + selection->n_cgroups;
+                   MAX(selection->n_containers, 1) - 1 + selection->n_cgroups;
     size_t bytes = sum_bytes(selection->processes, selection->n_processes) +
                    sum_bytes(selection->threads, selection->n_threads) +
                    sum_bytes(selection->units, selection->n_units) +

@@ -19,6 +19,8 @@
 #define CAPTURE_PAGES_MAX (CAPTURE_STACK_MAX_BYTES / CAPTURE_PAGE_BYTES + CAPTURE_RANGES_MAX)
 #define CAPTURE_NESTED_MAX 4
 #define CAPTURE_NAME_BYTES 16
+/* The kernel's 64 bytes, with zeros up to the end of struct capture_place. */
+#define CAPTURE_HOST_NAME_BYTES 68
 #define CAPTURE_RATES_MAX 32768
 #define CAPTURE_RATE_SLOTS 32
 
@@ -48,6 +50,13 @@ struct capture_nested {
     __u32 tid;
 };
 
+/* What tells a task's container, beside its cgroup and its PID namespaces. */
+struct capture_place {
+    __u64 v1_cgroup_id;  /* in the hierarchy of the controller "pids"; 0 without cgroup v1 */
+    __u32 uts_namespace; /* its inode; 0 late in an exit */
+    char host_name[CAPTURE_HOST_NAME_BYTES];
+};
+
 /* The facts about a task that perf's own records lack. The ids are those of the daemon's PID
  * namespace. */
 struct capture_task {
@@ -61,6 +70,7 @@ struct capture_task {
     struct capture_nested nested[CAPTURE_NESTED_MAX];
     char process_name[CAPTURE_NAME_BYTES];
     char thread_name[CAPTURE_NAME_BYTES];
+    struct capture_place place;
 };
 
 struct capture_task_record {

@@ -10,6 +10,7 @@
 #define SUID_DUMP_USER 1
 #define MMF_DUMPABLE_MASK 3
 #define MAX_PID_NS_LEVEL 32
+#define HOST_NAME_MAX 64
 
 /* The context of a perf_event program, as the verifier presents it. */
 struct tick_context {
@@ -26,7 +27,17 @@ struct mnt_namespace {
     struct ns_common ns;
 };
 
+struct new_utsname {
+    char nodename[65];
+};
+
+struct uts_namespace {
+    struct new_utsname name;
+    struct ns_common ns;
+};
+
 struct nsproxy {
+    struct uts_namespace *uts_ns;
     struct mnt_namespace *mnt_ns;
 };
 
@@ -77,11 +88,25 @@ struct kernfs_node {
     __u64 id;
 };
 
+struct cgroup_root {
+    int hierarchy_id; /* 0 for cgroup v2 */
+};
+
 struct cgroup {
     struct kernfs_node *kn;
+    struct cgroup_root *root;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+};
+
+enum cgroup_subsys_id {
+    pids_cgrp_id
 };
 
 struct css_set {
+    struct cgroup_subsys_state *subsys[1];
     struct cgroup *dfl_cgrp;
 };
 

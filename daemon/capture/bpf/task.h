@@ -69,6 +69,30 @@ static __always_inline enum capture_dumpable read_dumpable(struct task_struct *t
     return state == SUID_DUMP_USER ? CAPTURE_DUMPABLE : CAPTURE_NOT_DUMPABLE;
 }
 
+static __always_inline __u64 read_v1_cgroup_id(struct task_struct *task)
+{
+    if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, pids_cgrp_id))
+        return 0;
+    struct cgroup_subsys_state *state = 0;
+    char *states =
+        (char *)BPF_CORE_READ(task, cgroups) + bpf_core_field_offset(struct css_set, subsys);
+    __u64 index = bpf_core_enum_value(enum cgroup_subsys_id, pids_cgrp_id);
+    bpf_probe_read_kernel(&state, sizeof(void *), states + index * sizeof(void *));
+    struct cgroup *cgroup = BPF_CORE_READ(state, cgroup);
+    return BPF_CORE_READ(cgroup, root, hierarchy_id) ? BPF_CORE_READ(cgroup, kn, id) : 0;
+}
+
+/* Every sample has the host name, since a program can change it at any time. A failed read, as
+ * after the task has left its namespaces, gives zeros. */
+static __always_inline void describe_place(struct task_struct *task, struct capture_place *out)
+{
+    struct uts_namespace *uts = task->nsproxy->uts_ns;
+    out->v1_cgroup_id = read_v1_cgroup_id(task);
+    out->uts_namespace = uts->ns.inum;
+    __builtin_memset(out->host_name + HOST_NAME_MAX, 0, sizeof out->host_name - HOST_NAME_MAX);
+    bpf_core_read(out->host_name, HOST_NAME_MAX, &uts->name.nodename);
+}
+
 static __noinline void describe_task(struct task_struct *task, int level, struct capture_task *out)
 {
     struct task_struct *leader = task->group_leader;
@@ -84,6 +108,7 @@ static __noinline void describe_task(struct task_struct *task, int level, struct
     out->exec_id = task->self_exec_id;
     bpf_core_read(out->process_name, CAPTURE_NAME_BYTES, &leader->comm);
     bpf_core_read(out->thread_name, CAPTURE_NAME_BYTES, &task->comm);
+    describe_place(task, &out->place);
 
     __builtin_memset(out->nested, 0, sizeof out->nested);
     __u32 deepest = BPF_CORE_READ(thread, level);

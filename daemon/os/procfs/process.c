@@ -187,14 +187,18 @@ bool procfs_read_origin(uint32_t pid, uint32_t nesting, struct procfs_origin *or
     return true;
 }
 
-char *procfs_read_cgroup(uint32_t pid)
+void procfs_read_cgroups(uint32_t pid, char *paths[CGROUP_VERSIONS])
 {
+    paths[CGROUP_V1] = paths[CGROUP_V2] = NULL;
     g_autofree char *text = read_text(pid, "cgroup");
     g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
-    for (char **line = lines; *line; line++)
-        if (g_str_has_prefix(*line, "0::"))
-            return g_strdup(*line + strlen("0::"));
-    return NULL;
+    for (char **line = lines; *line; line++) {
+        const char *controllers = *line + strspn(*line, G_CSET_DIGITS);
+        if (g_str_has_prefix(*line, "0::") && !paths[CGROUP_V2])
+            paths[CGROUP_V2] = g_strdup(*line + strlen("0::"));
+        else if (g_str_has_prefix(controllers, ":pids:") && !paths[CGROUP_V1])
+            paths[CGROUP_V1] = g_strdup(controllers + strlen(":pids:"));
+    }
 }
 
 GArray *procfs_read_threads(uint32_t pid)

@@ -53,6 +53,14 @@ struct procfs_origin {
     uint64_t code_end;
 };
 
+/* cgroup v1 has many hierarchies. That of the controller "pids" stands for them, because systemd
+ * and every container runtime use it. */
+enum cgroup_version {
+    CGROUP_V1,
+    CGROUP_V2,
+    CGROUP_VERSIONS
+};
+
 struct procfs_thread {
     uint32_t tid;
     char name[PROCFS_NAME_BYTES];
@@ -75,8 +83,8 @@ enum procfs_dumpable procfs_read_dumpable(const struct procfs_status *status);
  * reused during any earlier read. */
 bool procfs_read_origin(uint32_t pid, uint32_t nesting, struct procfs_origin *origin);
 
-/* The path of the process's cgroup v2, or NULL. */
-char *procfs_read_cgroup(uint32_t pid);
+/* Sets each of `paths` to a new string, or to NULL. */
+void procfs_read_cgroups(uint32_t pid, char *paths[CGROUP_VERSIONS]);
 /* An array of struct procfs_thread, without the threads that are exiting. */
 GArray *procfs_read_threads(uint32_t pid);
 /* Zeros if there is no such process. */

@@ -1,6 +1,8 @@
 /* Fuzzes the daemon's text parsers. The first byte chooses the parser. */
 #include <string.h>
 
+#include "common/container-cgroup.h"
+#include "common/container-id.h"
 #include "daemon/config.h"
 #include "daemon/history/segment.h"
 #include "daemon/modules/kernel/kernel-symbols.h"
@@ -111,7 +113,16 @@ static void check_proc(struct input input)
     g_assert_cmpuint(strlen(status.name), <, PROCFS_NAME_BYTES);
     procfs_read_origin(MADE_UP_PID, status.nesting, &(struct procfs_origin){0});
     procfs_read_memory(MADE_UP_PID);
-    g_free(procfs_read_cgroup(MADE_UP_PID));
+    char *cgroups[CGROUP_VERSIONS];
+    procfs_read_cgroups(MADE_UP_PID, cgroups);
+    for (size_t i = 0; i < CGROUP_VERSIONS; i++) {
+        struct cgroup_container container = cgroup_container_find(cgroups[i] ?: "");
+        g_assert_cmpuint(container.path_bytes, <=, strlen(cgroups[i] ?: ""));
+        g_autofree char *shown = container_id_shorten(container.id ?: "");
+        g_assert_true(!container.id || container_id_is_typed_as(container.id, shown));
+        g_free(container.id);
+        g_free(cgroups[i]);
+    }
 }
 
 /* An overlay's layers must be absolute paths. */

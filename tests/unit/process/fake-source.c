@@ -84,7 +84,7 @@ static void start_read_maps(void *context, const struct maps_query *query,
     deliver_later(context, read, mappings);
 }
 
-static GRefString *find_cgroup(void *, uint64_t)
+static GRefString *find_cgroup(void *, enum cgroup_version, uint64_t)
 {
     return NULL;
 }

@@ -73,6 +73,7 @@ static void edit_task(const struct editor *editor, void *unaligned)
     memcpy(&task, unaligned, sizeof task);
     task.start_ns = editor->started_ns[task.pid % 2];
     task.cgroup_id = 0;
+    task.place = (struct capture_place){0};
     task.uid = RECORDED_UID;
     memcpy(unaligned, &task, sizeof task);
 }
