@@ -2,8 +2,12 @@
 
 #include <math.h>
 
+#include "common/clock.h"
+
 #define BRANCH_KEY_BYTES offsetof(struct branch, node)
 #define PREFETCH_DISTANCE 8
+/* Waits are timed exactly and have no sampling noise, yet no two runs wait equally long. */
+#define WAITS_JITTER_PERCENT 2
 
 /* An entry in the hash table of children. Most nodes have one child, which `first_child` finds, so
  * only the later children are in the table. */
@@ -41,6 +45,31 @@ const struct change *diff_node_self(const struct diff *diff, uint32_t id)
 const struct diff_function *diff_function(const struct diff *diff, uint32_t id)
 {
     return diff->functions->pdata[id];
+}
+
+uint32_t diff_function_count(const struct diff *diff)
+{
+    return diff->functions->len - 1;
+}
+
+uint32_t diff_stack_node(const struct diff *diff, enum side side, uint32_t stack)
+{
+    return diff->stack_nodes[side][stack];
+}
+
+struct estimate diff_scale(const struct diff *diff, enum side side, int64_t weight_ns,
+                           double squared_weights)
+{
+    double scale = diff->normalization.scales[side];
+    return (struct estimate){llroundl((long double)weight_ns * scale),
+                             squared_weights * scale * scale};
+}
+
+bool diff_is_notable(const struct diff *diff, const struct change *change)
+{
+    int64_t jitter_ns = diff->has_waits ? change_longer_ns(change) / 100 * WAITS_JITTER_PERCENT : 0;
+    return !significance_row_is_noise(&diff->sampling, change) &&
+           ABS(change_ns(change)) > MAX(jitter_ns, diff->has_waits ? NS_PER_MS : 0);
 }
 
 static int compare_identities(const void *left, const void *right)
@@ -125,52 +154,41 @@ static uint32_t *merge_paths(struct diff *diff, enum side side)
     return nodes;
 }
 
-static void add_estimate(struct estimate *sum, struct estimate part)
-{
-    sum->time_ns += part.time_ns;
-    sum->variance += part.variance;
-}
-
-static void add_change(struct change *sum, const struct change *part)
-{
-    for (int side = 0; side < SIDE_COUNT; side++)
-        add_estimate(&sum->sides[side], part->sides[side]);
-}
-
 static void add_self(struct diff *diff, uint32_t id, enum side side, struct estimate estimate)
 {
     if (!node_at(diff, id)->self)
         node_at(diff, id)->self =
             g_array_append_vals(diff->selves, &(struct change){0}, 1)->len - 1;
-    add_estimate(&self_at(diff, id)->sides[side], estimate);
-    add_estimate(&diff->whole.sides[side], estimate);
+    estimate_add(&self_at(diff, id)->sides[side], estimate);
+    estimate_add(&diff->whole.sides[side], estimate);
 }
 
 static void add_side(struct diff *diff, enum side side)
 {
     const struct view *view = diff->views[side];
     g_autofree uint32_t *nodes = merge_paths(diff, side);
-    double scale = diff->normalization.scales[side];
+    uint32_t frequency_hz = view->profile->frequency_hz;
+    if (frequency_hz)
+        diff->sampling.periods_ns[side] =
+            diff->normalization.scales[side] * NS_PER_S / frequency_hz;
     uint32_t count = view_stack_count(view);
+    diff->stack_nodes[side] = g_new0(uint32_t, (size_t)count + 1);
     for (uint32_t id = 1; id <= count; id++) {
         uint32_t upcoming = view_stack(view, MIN(id + PREFETCH_DISTANCE, count))->path;
         __builtin_prefetch(node_at(diff, nodes[upcoming]));
         const struct view_stack *stack = view_stack(view, id);
-        struct estimate estimate = {.time_ns = llroundl((long double)stack->weight_ns * scale)};
-        if (!(stack->flags & SAMPLE_OFF_CPU)) {
-            estimate.variance = stack->squared_weights * scale * scale;
-            add_estimate(&diff->sampling.cpu.sides[side], estimate);
+        bool waits = stack->flags & SAMPLE_OFF_CPU;
+        struct estimate estimate =
+            diff_scale(diff, side, stack->weight_ns, waits ? 0 : stack->squared_weights);
+        if (!waits) {
+            estimate_add(&diff->sampling.cpu.sides[side], estimate);
             diff->sampling.samples[side] += stack->samples;
         } else if (!diff->has_waits) {
             continue;
         }
+        diff->stack_nodes[side][id] = nodes[stack->path];
         add_self(diff, nodes[stack->path], side, estimate);
     }
-}
-
-static int64_t longer_ns(const struct change *change)
-{
-    return MAX(change->sides[SIDE_OLD].time_ns, change->sides[SIDE_NEW].time_ns);
 }
 
 /* Walks the tree depth first. `totals` holds the running total of each node from the root down to
@@ -188,7 +206,7 @@ static void sum_functions(struct diff *diff)
                                ? node->colour
                                : COLOUR_NONE;
         is_seen[node->function] = true;
-        add_change(&function->self, self_at(diff, id));
+        change_add(&function->self, self_at(diff, id));
         open_calls[node->function]++;
         if (++depth >= totals->len)
             g_array_set_size(totals, depth + 1);
@@ -196,10 +214,10 @@ static void sum_functions(struct diff *diff)
 
         for (id = node->first_child; !id && node->function; node = node_at(diff, node->parent)) {
             struct change *total = &g_array_index(totals, struct change, depth--);
-            add_change(total - 1, total);
+            change_add(total - 1, total);
             function = diff->functions->pdata[node->function];
             if (--open_calls[node->function] == 0)
-                add_change(&function->total, total);
+                change_add(&function->total, total);
             id = node->next_sibling;
         }
     }
@@ -244,20 +262,23 @@ void diff_free(struct diff *diff)
     g_ptr_array_unref(diff->functions);
     g_array_unref(diff->nodes);
     g_array_unref(diff->selves);
+    for (int side = 0; side < SIDE_COUNT; side++)
+        g_free(diff->stack_nodes[side]);
     module_matching_free(diff->matching);
     g_free(diff);
 }
 
 static bool reaches(const struct diff *diff, const struct change *change, double min_percent)
 {
-    return (double)ABS(change_ns(change)) * 100 >= (double)longer_ns(&diff->whole) * min_percent;
+    return (double)ABS(change_ns(change)) * 100 >=
+           (double)change_longer_ns(&diff->whole) * min_percent;
 }
 
 static int compare_changes(const struct change *left, const struct change *right)
 {
     int64_t order = ABS(change_ns(right)) - ABS(change_ns(left));
     if (!order)
-        order = longer_ns(right) - longer_ns(left);
+        order = change_longer_ns(right) - change_longer_ns(left);
     return (order > 0) - (order < 0);
 }
 
@@ -306,7 +327,7 @@ GArray *diff_rank_paths(const struct diff *diff, double min_percent)
     for (uint32_t id = 1; id <= diff_node_count(diff); id++) {
         __builtin_prefetch(self_at(diff, MIN(id + 8 * PREFETCH_DISTANCE, diff_node_count(diff))));
         const struct change *self = self_at(diff, id);
-        struct ranked_node row = {ABS(change_ns(self)), longer_ns(self), id};
+        struct ranked_node row = {ABS(change_ns(self)), change_longer_ns(self), id};
         if (row.longer_ns && reaches(diff, self, min_percent))
             g_array_append_val(rows, row);
     }

@@ -39,6 +39,7 @@ struct diff {
     struct intern_table branches;
     GPtrArray *functions;
     GTree *function_ids;
+    uint32_t *stack_nodes[SIDE_COUNT];
 };
 
 /* Borrows the views. */
@@ -50,7 +51,20 @@ DEFINE_SCOPED(diff, diff_free)
 uint32_t diff_node_count(const struct diff *diff);
 const struct diff_node *diff_node(const struct diff *diff, uint32_t id);
 const struct change *diff_node_self(const struct diff *diff, uint32_t id);
+uint32_t diff_function_count(const struct diff *diff);
 const struct diff_function *diff_function(const struct diff *diff, uint32_t id);
+
+/* Returns the node that has one of a view's stacks as self time, or 0 for a wait that is ignored.
+ */
+uint32_t diff_stack_node(const struct diff *diff, enum side side, uint32_t stack);
+
+/* Converts a sum of one side's samples to the diff's unit. */
+struct estimate diff_scale(const struct diff *diff, enum side side, int64_t weight_ns,
+                           double squared_weights);
+
+/* True if the change is worth naming as a cause: it is beyond noise, and not a trifle of waiting.
+ */
+bool diff_is_notable(const struct diff *diff, const struct change *change);
 
 /*
  * These return the ids (uint32_t) of the functions, and of the nodes that have self time. The

@@ -1,5 +1,7 @@
 client_sources += files(
   'callers.c',
+  'diff-causes.c',
+  'diff-paths.c',
   'diff.c',
   'function-extent.c',
   'function-lookup.c',

@@ -162,20 +162,35 @@ static struct entity *unpaired_main_program(GTree *entities, const struct view *
     return found;
 }
 
-static void pair_entities(GTree *const entities[SIDE_COUNT],
-                          const struct view *const views[SIDE_COUNT])
+static void pair_by_name(GTree *const entities[SIDE_COUNT])
 {
-    GTree *old = entities[SIDE_OLD];
-    GTree *new = entities[SIDE_NEW];
-    for (GTreeNode *node = g_tree_node_first(old); node; node = g_tree_node_next(node))
-        pair(g_tree_node_value(node), g_tree_lookup(new, g_tree_node_key(node)));
+    for (GTreeNode *node = g_tree_node_first(entities[SIDE_OLD]); node;
+         node = g_tree_node_next(node))
+        pair(g_tree_node_value(node), g_tree_lookup(entities[SIDE_NEW], g_tree_node_key(node)));
+}
 
-    g_autoptr(GTree) old_stems = unpaired_by_stem(old);
-    g_autoptr(GTree) new_stems = unpaired_by_stem(new);
+static void pair_by_stem(GTree *const entities[SIDE_COUNT])
+{
+    g_autoptr(GTree) old_stems = unpaired_by_stem(entities[SIDE_OLD]);
+    g_autoptr(GTree) new_stems = unpaired_by_stem(entities[SIDE_NEW]);
     for (GTreeNode *node = g_tree_node_first(old_stems); node; node = g_tree_node_next(node))
         pair(g_tree_node_value(node), g_tree_lookup(new_stems, g_tree_node_key(node)));
+}
 
-    pair(unpaired_main_program(old, views[SIDE_OLD]), unpaired_main_program(new, views[SIDE_NEW]));
+bool module_matching_pairs_main_programs(const struct view *const views[SIDE_COUNT])
+{
+    for (int side = 0; side < SIDE_COUNT; side++)
+        if (views[side]->profile->extent == EXTENT_STRETCH && !views[side]->profile->from_file)
+            return false;
+    return true;
+}
+
+static void pair_main_programs(GTree *const entities[SIDE_COUNT],
+                               const struct view *const views[SIDE_COUNT])
+{
+    if (module_matching_pairs_main_programs(views))
+        pair(unpaired_main_program(entities[SIDE_OLD], views[SIDE_OLD]),
+             unpaired_main_program(entities[SIDE_NEW], views[SIDE_NEW]));
 }
 
 /* Returns the unpaired process that is named after the module, or NULL. The kernel truncates
@@ -197,6 +212,18 @@ static void pair_processes_by_program(struct module_matching *matching)
         if (module->partner)
             pair(unpaired_process_of(matching->processes[SIDE_OLD], module),
                  unpaired_process_of(matching->processes[SIDE_NEW], module->partner));
+    }
+}
+
+static void pair_roots(struct module_matching *matching, const struct view *const views[SIDE_COUNT])
+{
+    enum grouping by = views[SIDE_NEW]->filters->by;
+    pair_by_name(matching->processes);
+    if (by == GROUP_BY_PROCESS)
+        pair_by_stem(matching->processes);
+    if (by == GROUP_BY_PROCESS || by == GROUP_BY_LABEL) {
+        pair_main_programs(matching->processes, views);
+        pair_processes_by_program(matching);
     }
 }
 
@@ -255,9 +282,10 @@ struct module_matching *module_matching_new(const struct view *const views[SIDE_
     matching->name = g_string_new(NULL);
     gather_entities(matching, SIDE_OLD, views[SIDE_OLD]);
     gather_entities(matching, SIDE_NEW, views[SIDE_NEW]);
-    pair_entities(matching->processes, views);
-    pair_entities(matching->modules, views);
-    pair_processes_by_program(matching);
+    pair_by_name(matching->modules);
+    pair_by_stem(matching->modules);
+    pair_main_programs(matching->modules, views);
+    pair_roots(matching, views);
     pair_functions(matching, views);
     list_renamings(matching->renamings, matching->processes[SIDE_OLD], true);
     list_renamings(matching->renamings, matching->modules[SIDE_OLD], false);

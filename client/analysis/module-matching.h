@@ -1,7 +1,8 @@
 /*
  * Pairs the processes and modules of two profiles for a diff. Equal names are paired first. Then
  * two names are paired if they differ only in a version number, or if each is the program that has
- * over half of its profile's time.
+ * over half of its profile's time. Roots that are not programs, such as users or PIDs, are paired
+ * only by equal names.
  */
 #pragma once
 
@@ -17,6 +18,9 @@ struct renaming {
     const char *names[SIDE_COUNT];
     bool is_process;
 };
+
+/* False if a view is of history. There the busiest programs of two periods may be unrelated. */
+bool module_matching_pairs_main_programs(const struct view *const views[SIDE_COUNT]);
 
 /* Borrows the views. */
 struct module_matching *module_matching_new(const struct view *const views[SIDE_COUNT]);

@@ -5,15 +5,16 @@
 #define ROW_DEVIATIONS 3
 #define WHOLE_DEVIATIONS 2
 
-static double typical_weight_ns(const struct estimate *cpu)
+double significance_weight_ns(const struct sampling *sampling, enum side side)
 {
-    return cpu->time_ns ? cpu->variance / (double)cpu->time_ns : 0;
+    const struct estimate *cpu = &sampling->cpu.sides[side];
+    return cpu->time_ns ? cpu->variance / (double)cpu->time_ns : sampling->periods_ns[side];
 }
 
 /*
  * Returns the variance that the change would have if the true time were the same in both profiles.
  * That time is estimated from the samples of both, allowing for their rates. This is needed because
- * a profile with a low rate may have no samples of a function, and so no variance of its own.
+ * a short range or a low rate may have no samples of a function, and so no variance of its own.
  */
 static double variance_if_unchanged(const struct sampling *sampling, const struct change *change)
 {
@@ -21,7 +22,7 @@ static double variance_if_unchanged(const struct sampling *sampling, const struc
     double samples_per_ns = 0;
     double weights_ns = 0;
     for (int side = 0; side < SIDE_COUNT; side++) {
-        double weight_ns = typical_weight_ns(&sampling->cpu.sides[side]);
+        double weight_ns = significance_weight_ns(sampling, side);
         if (weight_ns <= 0)
             return 0;
         samples += change->sides[side].variance / (weight_ns * weight_ns);
@@ -31,15 +32,16 @@ static double variance_if_unchanged(const struct sampling *sampling, const struc
     return samples / samples_per_ns * weights_ns;
 }
 
-static int64_t deviations_ns(double count, double variance)
+static int64_t deviations_ns(double count, const struct sampling *sampling,
+                             const struct change *change)
 {
-    return llround(fmin(count * sqrt(variance), 0x1p62));
+    double seen = change->sides[SIDE_OLD].variance + change->sides[SIDE_NEW].variance;
+    return llround(fmin(count * sqrt(fmax(seen, variance_if_unchanged(sampling, change))), 0x1p62));
 }
 
 int64_t significance_row_noise_ns(const struct sampling *sampling, const struct change *change)
 {
-    double seen = change->sides[SIDE_OLD].variance + change->sides[SIDE_NEW].variance;
-    return deviations_ns(ROW_DEVIATIONS, fmax(seen, variance_if_unchanged(sampling, change)));
+    return deviations_ns(ROW_DEVIATIONS, sampling, change);
 }
 
 bool significance_row_is_noise(const struct sampling *sampling, const struct change *change)
@@ -49,8 +51,7 @@ bool significance_row_is_noise(const struct sampling *sampling, const struct cha
 
 int64_t significance_total_noise_ns(const struct sampling *sampling)
 {
-    const struct estimate *sides = sampling->cpu.sides;
-    return deviations_ns(WHOLE_DEVIATIONS, sides[SIDE_OLD].variance + sides[SIDE_NEW].variance);
+    return deviations_ns(WHOLE_DEVIATIONS, sampling, &sampling->cpu);
 }
 
 bool significance_total_is_noise(const struct sampling *sampling)

@@ -30,12 +30,34 @@ static inline int64_t change_ns(const struct change *change)
     return change->sides[SIDE_NEW].time_ns - change->sides[SIDE_OLD].time_ns;
 }
 
+static inline int64_t change_longer_ns(const struct change *change)
+{
+    return MAX(change->sides[SIDE_OLD].time_ns, change->sides[SIDE_NEW].time_ns);
+}
+
+static inline void estimate_add(struct estimate *sum, struct estimate part)
+{
+    sum->time_ns += part.time_ns;
+    sum->variance += part.variance;
+}
+
+static inline void change_add(struct change *sum, const struct change *part)
+{
+    for (int side = 0; side < SIDE_COUNT; side++)
+        estimate_add(&sum->sides[side], part->sides[side]);
+}
+
 /* The CPU time of both views. */
 struct sampling {
     struct change cpu;
     uint64_t samples[SIDE_COUNT];
-    bool cut_short; /* one of the profiles is truncated */
+    double
+        periods_ns[SIDE_COUNT]; /* from the profile's rate, and scaled like `cpu`; 0 if unknown */
+    bool cut_short;             /* one of the profiles is truncated */
 };
+
+/* Returns the time that a typical sample of that side stands for. */
+double significance_weight_ns(const struct sampling *sampling, enum side side);
 
 /* Returns the largest change in one function or path that counts as noise. This is three standard
  * deviations, because a diff has many rows and each row can deviate by chance. */

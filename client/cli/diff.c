@@ -1,10 +1,9 @@
-/* profctl diff: did my change help? */
+/* profctl diff: what changed? */
 #include <stdlib.h>
 
 #include "client/cli/atomic-file.h"
 #include "client/cli/command.h"
-#include "client/cli/input.h"
-#include "client/model/view-samples.h"
+#include "client/cli/diff-sides.h"
 #include "client/output/html/report.h"
 #include "client/output/json/diff-json.h"
 #include "client/output/text/diff-text.h"
@@ -35,30 +34,15 @@ static bool parse_per(const char *text, enum per *per, GError **error)
     return error_set(error, ERROR_USAGE, "--per takes run or second, not '%s'", text);
 }
 
-static struct input *open_side(const struct options *options, enum side side, GError **error)
-{
-    char *path = options->arguments[side];
-    if (strcmp(path, "-") == 0 && strcmp(options->arguments[!side], "-") == 0)
-        return error_set(error, ERROR_USAGE, "only one profile can be standard input: name a file");
-    struct input *input = input_open_file(options, path, error);
-    /* A filter's error message does not name the file, so add the name. */
-    if (!input && !strstr((*error)->message, strcmp(path, "-") == 0 ? "standard input" : path))
-        g_prefix_error(error, "%s: ", path);
-    if (input) {
-        view_drop_samples(input->view);
-        profile_drop_samples(input->profile);
-    }
-    return input;
-}
-
 static void show_diff(const struct options *options, const struct diff *diff,
-                      const char *const origins[SIDE_COUNT], double limit_percent)
+                      const struct diff_causes *causes, const char *const origins[SIDE_COUNT],
+                      double limit_percent)
 {
     struct terminal terminal = terminal_of(stdout);
     if (options->json)
-        diff_json_print(stdout, diff, origins, options->limits.min_percent, limit_percent);
+        diff_json_print(stdout, diff, causes, origins, options->limits.min_percent, limit_percent);
     else
-        diff_text_print(&terminal, diff, origins, options->limits.min_percent);
+        diff_text_print(&terminal, diff, causes, origins, options->limits.min_percent);
     for (int side = 0; side < SIDE_COUNT; side++) {
         if (diff->views[side]->summary.samples)
             continue;
@@ -79,13 +63,13 @@ static bool check_report_path(const struct options *options, const char *path, G
     return atomic_file_check(path, error);
 }
 
-static bool save_report(const char *path, const struct diff *diff,
+static bool save_report(const char *path, const struct diff *diff, const struct diff_causes *causes,
                         const char *const origins[SIDE_COUNT], GError **error)
 {
     scoped(atomic_file) file = atomic_file_open(path, NULL, error);
     if (!file)
         return false;
-    diff_report_write(atomic_file_stream(file), diff, origins);
+    diff_report_write(atomic_file_stream(file), diff, causes, origins);
     if (!atomic_file_commit(file, error))
         return false;
     command_note("Saved %s, with stacks, times and names.", path);
@@ -129,14 +113,17 @@ int command_diff(int argc, char **argv)
         {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &limit,
          "Exit 3 if CPU time grew by more, beyond noise; 1 if samples are too few", "PERCENT"},
         {"per", 0, 0, G_OPTION_ARG_FILENAME, &per_text,
-         "Compare totals (the default for record) or rates (for dump and attach)", "run|second"},
+         "Compare totals (the default for record) or rates (for the rest)", "run|second"},
         G_OPTION_ENTRY_NULL,
     };
     const struct usage usage = {
         .arguments = "OLD NEW",
-        .summary = "Ranks functions and paths by their change in time between two saved profiles.\n"
-                   "Filters apply to both.",
+        .summary =
+            "Says which process and call path changed, and ranks functions by their change.\n"
+            "Each side is a saved profile, or a range of history, T..T. An empty end is now,\n"
+            "and an empty start is a minute before the end. Filters apply to both sides.",
         .examples = "  profctl diff before.profd after.profd\n"
+                    "  profctl diff 1h..mark:deploy mark:deploy..\n"
                     "  profctl diff main.profd branch.profd --focus parse --fail-above 5",
         .groups = OPTIONS_SOCKET | OPTIONS_FILTERS | OPTIONS_JSON | OPTIONS_MIN,
         .entries = entries,
@@ -152,18 +139,20 @@ int command_diff(int argc, char **argv)
         (per_text && !parse_per(per_text, &per, &error)) ||
         (report && !check_report_path(options, report, &error)))
         return command_fail(error);
-    scoped(input) old = open_side(options, SIDE_OLD, &error);
-    scoped(input) new = old ? open_side(options, SIDE_NEW, &error) : NULL;
-    if (!new)
+    scoped(diff_sides) sides = diff_sides_open(options, &error);
+    if (!sides)
         return command_fail(error);
 
+    const struct input *old = sides->inputs[SIDE_OLD];
+    const struct input *new = sides->inputs[SIDE_NEW];
     scoped(diff) diff = diff_new(old->view, new->view, per);
     const char *const origins[] = {old->origin, new->origin};
     if (!check_rates(diff, origins, &error))
         return command_fail(error);
+    struct diff_causes causes = diff_causes_find(diff, sides->labels);
     if (!report)
-        show_diff(options, diff, origins, limit_percent);
-    else if (!save_report(report, diff, origins, &error))
+        show_diff(options, diff, &causes, origins, limit_percent);
+    else if (!save_report(report, diff, &causes, origins, &error))
         return command_fail(error);
     g_auto(GStrv) warnings = diff_description_warnings(diff);
     for (char **warning = warnings; *warning; warning++)

@@ -8,12 +8,10 @@
 #include "client/cli/show.h"
 #include "client/connection/history.h"
 #include "client/model/time-range.h"
-#include "common/clock.h"
 #include "common/error.h"
 #include "common/protocol.h"
 #include "common/stream/stream-file.h"
 
-#define DEFAULT_LOOK_BACK_NS (60 * NS_PER_S)
 /* These limits bound the time that reading a file takes. The profile's memory limit is not enough:
  * empty records use no memory, so a small compressed file of them could take hours to read. */
 #define FILE_MAX_RECORDS (1u << 22)
@@ -84,7 +82,7 @@ static bool resolve_in_history(const struct options *options, int64_t now_ns, st
     if (!time_range_resolve(filters, (struct range){0, now_ns}, outline, range, error))
         return false;
     if (!filters->since)
-        range->since_ns = MIN(range->until_ns, now_ns) - DEFAULT_LOOK_BACK_NS;
+        range->since_ns = MIN(range->until_ns, now_ns) - INPUT_LOOK_BACK_NS;
     return true;
 }
 
@@ -141,6 +139,17 @@ static void suggest_saved_profile(const struct options *options, GError *error)
     error->message = g_strconcat(cause, "; or read the profile here: -i " DEFAULT_PROFILE, NULL);
 }
 
+static bool add_view(struct input *input, const struct options *options, struct range range,
+                     GError **error)
+{
+    if (options->needs_names)
+        namer_improve(options->namer, input->profile, options->filters->selection);
+    input->view = view_new(input->profile, options->filters, range, error);
+    if (input->view)
+        show_warnings(options, input->view, input->origin);
+    return input->view != NULL;
+}
+
 struct input *input_open(const struct options *options, GError **error)
 {
     return input_open_for(options, INPUT_SAMPLES, error);
@@ -158,12 +167,22 @@ struct input *input_open_for(const struct options *options, enum input_need need
         g_propagate_error(error, cause);
         return NULL;
     }
-    if (options->needs_names)
-        namer_improve(options->namer, input->profile, options->filters->selection);
-    input->view = view_new(input->profile, options->filters, range, error);
-    if (input->view)
-        show_warnings(options, input->view, input->origin);
-    return input->view ? g_steal_pointer(&input) : NULL;
+    return add_view(input, options, range, error) ? g_steal_pointer(&input) : NULL;
+}
+
+struct input *input_open_range(const struct options *options, const char *origin,
+                               struct range range, int64_t now_ns, GError **error)
+{
+    scoped(input) input = g_new0(struct input, 1);
+    input->origin = origin;
+    fetch(input, options, INPUT_SAMPLES,
+          (struct range){MAX(range.since_ns, 1), range.until_ns < now_ns ? range.until_ns : 0});
+    if (!input->profile) {
+        g_propagate_error(error, g_steal_pointer(&input->damage));
+        return NULL;
+    }
+    g_prefix_error(&input->damage, "%s: ", origin);
+    return add_view(input, options, range, error) ? g_steal_pointer(&input) : NULL;
 }
 
 struct input *input_open_file(const struct options *options, char *argument, GError **error)

@@ -3,6 +3,10 @@
 
 #include "client/cli/options.h"
 #include "client/model/view.h"
+#include "common/clock.h"
+
+/* The length of a range of history whose start is not given. */
+#define INPUT_LOOK_BACK_NS (60 * NS_PER_S)
 
 struct input {
     struct profile *profile;
@@ -27,6 +31,10 @@ struct input *input_open_for(const struct options *options, enum input_need need
 
 /* Like input_open(), but reads the file `argument` instead of the file after -i. */
 struct input *input_open_file(const struct options *options, char *argument, GError **error);
+/* Reads a range of history that ends by `now_ns`, whatever --since and --until say. Borrows
+ * `origin`. */
+struct input *input_open_range(const struct options *options, const char *origin,
+                               struct range range, int64_t now_ns, GError **error);
 void input_free(struct input *input);
 DEFINE_SCOPED(input, input_free)
 

@@ -5,6 +5,7 @@ client_sources += files(
   'child.c',
   'command.c',
   'control.c',
+  'diff-sides.c',
   'diff.c',
   'export-format.c',
   'export.c',

@@ -7,6 +7,7 @@ client_sources += files(
   'grouping.c',
   'nearest-word.c',
   'pattern.c',
+  'range-spec.c',
   'signature.c',
   'time-spec.c',
   'time-zone.c',

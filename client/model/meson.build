@@ -24,6 +24,7 @@ client_sources += files(
   'thread-groups.c',
   'time-range.c',
   'view-interpreted.c',
+  'view-labels.c',
   'view-paths.c',
   'view-samples.c',
   'view-threads.c',

@@ -54,8 +54,8 @@ static bool resolve_end(const struct time_spec *spec, const struct filters *filt
                       : time_spec_resolve(spec, data, time_ns, error);
 }
 
-bool time_range_resolve(const struct filters *filters, struct range data,
-                        const struct profile *events, struct range *range, GError **error)
+bool time_range_find_ends(const struct filters *filters, struct range data,
+                          const struct profile *events, struct range *range, GError **error)
 {
     const struct time_spec *since = filters->since;
     const struct time_spec *until = filters->until;
@@ -65,7 +65,16 @@ bool time_range_resolve(const struct filters *filters, struct range data,
         return false;
     if (range->since_ns > range->until_ns)
         move_recurring_end(filters, data, range);
+    return true;
+}
 
+bool time_range_resolve(const struct filters *filters, struct range data,
+                        const struct profile *events, struct range *range, GError **error)
+{
+    const struct time_spec *since = filters->since;
+    const struct time_spec *until = filters->until;
+    if (!time_range_find_ends(filters, data, events, range, error))
+        return false;
     if (since && until && range->since_ns > range->until_ns)
         return error_set(error, ERROR_USAGE,
                          "--since %s is later than --until %s: swap them, or give whole dates",

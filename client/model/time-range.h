@@ -21,3 +21,7 @@ bool time_range_needs_processes(const struct filters *filters);
  */
 bool time_range_resolve(const struct filters *filters, struct range data,
                         const struct profile *events, struct range *range, GError **error);
+
+/* Like time_range_resolve(), but may return a range that is backwards. */
+bool time_range_find_ends(const struct filters *filters, struct range data,
+                          const struct profile *events, struct range *range, GError **error);

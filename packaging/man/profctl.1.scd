@@ -181,20 +181,31 @@ from the command line are not saved.
 # COMPARING PROFILES
 
 *diff* _OLD_ _NEW_ [*--per* run|second] [*-o* _FILE_.html] [*--fail-above* _PERCENT_]
-	Rank functions and call paths by their change in self time between two saved profiles. Filters
-	apply to both profiles, and *--min* applies to the size of the change. A *~* marks a change within
-	sampling noise. The noise estimate does not cover a program that takes a different time on each run.
+	Say which processes and call paths account for the change, and then rank functions and call paths
+	by their change in self time. Filters apply to both sides, and *--min* applies to the size of the
+	change. A *~* marks a change within sampling noise. The noise estimate does not cover a program that
+	takes a different time on each run.
 
-	Two runs of a command (*record*) are compared by total time. Two time ranges (*dump*, *attach*)
-	are compared per second of data. Any other pair is compared by total time, with a warning if their
-	lengths differ by over 2%. The header says which method is used, and *--per* overrides it. A profile
-	that has no data anywhere in its range cannot be compared per second.
+	Each side is a saved profile or, if no file has that name, a range of history, _T_.._T_, of up to
+	1,024 bytes. An empty end is now, and an end such as +30s counts from the start. An empty start is
+	*--since*, or else a minute before the end. *--since* and *--until* narrow both ranges; there, +5s
+	counts from each range's start. A range that is backwards or empty is an error, and ranges that
+	overlap get a warning.
+
+	The first lines name up to three causes that are beyond noise. A cause is a process, or whatever
+	*--by* groups. It is narrowed to a label or a container that has most of its change. Under it is
+	the deepest call path that has two thirds of that change; the path ends where it enters the kernel.
+
+	Two runs of a command (*record*) are compared by total time. Two time ranges (history, *dump*,
+	*attach*) are compared per second of data, without their gaps. Any other pair is compared by total
+	time, with a warning if their lengths differ by over 2%. The header says which method is used, and
+	*--per* overrides it. A side that has no data anywhere in its range cannot be compared per second.
 
 	Functions match by name, parameters and module, even if the program was renamed or a library's
 	version changed. Several functions of the same name match by their source files. Code without a
 	symbol matches only within one build; between builds it is summed as _MODULE_+[unnamed].
 
-	With *-o*, write an HTML page instead of text. It has a table of the functions, and a flame graph
+	With *-o*, write an HTML page instead of text. It has the same first lines, a table of the functions, and a flame graph
 	that is red where time grew, blue where it shrank and grey where the change is within noise.
 
 	With *--fail-above*, exit 3 if the filtered CPU time grew by more than _PERCENT_, beyond sampling
@@ -391,7 +402,8 @@ total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours als
 	straddling is how many regions extend beyond the range.
 
 *diff*
-	old_summary, per, cpu, gate{limit_percent, result}, renamed[{kind, old, new}],
+	old_summary, per, cpu, gate{limit_percent, result},
+	explanation{verdict, lacks_samples, lines, causes}, renamed[{kind, old, new}],
 	functions[{FUNCTION, self, total}], paths[{path, self}].
 
 	summary describes the new profile. Each cpu, self and total is {old_ns, new_ns, change_ns, noise_ns,
@@ -399,6 +411,13 @@ total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours als
 	second. gate is null without *--fail-above*; its result is passed, within_noise, failed,
 	too_few_samples or cut_short. kind is process or module. path lists names from the process down to
 	the leaf. If a function on the path shares its name with another, the entry also has long_path.
+
+	lines are the first lines of the text. verdict is unchanged, explained, spread or cancelled.
+	lacks_samples is true if lost or suspended samples could explain the change. causes is [{kind, name,
+	label, container, total, spread_below{path}, function{FUNCTION, self}, paths[{path, total}]}], the
+	largest first. Its kind is grew, shrank, appeared, vanished, or moved if only its paths changed.
+	name is the root's; label is null if the cause has several. spread_below is null if one path has
+	most of the change. Otherwise function, unless null, has most of it through many callers.
 
 *status*, which has no summary
 	version, pid, started_ns, capture, capture_reason, cpu_count, frequency_hz,

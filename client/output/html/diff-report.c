@@ -31,15 +31,8 @@ static struct change *sum_totals(const struct diff *diff)
 {
     struct change *totals = g_new0(struct change, (size_t)diff_node_count(diff) + 1);
     for (uint32_t id = diff_node_count(diff); id > 0; id--) {
-        for (int side = 0; side < SIDE_COUNT; side++) {
-            const struct estimate *self = &diff_node_self(diff, id)->sides[side];
-            struct estimate *total = &totals[id].sides[side];
-            struct estimate *parent = &totals[diff_node(diff, id)->parent].sides[side];
-            total->time_ns += self->time_ns;
-            total->variance += self->variance;
-            parent->time_ns += total->time_ns;
-            parent->variance += total->variance;
-        }
+        change_add(&totals[id], diff_node_self(diff, id));
+        change_add(&totals[diff_node(diff, id)->parent], &totals[id]);
     }
     return totals;
 }
@@ -93,6 +86,28 @@ static void write_normalization(struct json_writer *json, const struct diff *dif
     json_write_strings(json, "warnings", warnings);
 }
 
+static void write_causes(struct json_writer *json, const struct diff *diff,
+                         const struct diff_causes *causes)
+{
+    g_autoptr(GArray) lines = diff_description_causes(diff, causes);
+    g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    json_begin_array(json, "causes");
+    for (guint i = 0; i < lines->len; i++) {
+        const struct diff_line *line = &g_array_index(lines, struct diff_line, i);
+        json_begin_object(json, NULL);
+        json_write_string(json, "text", line->text);
+        json_write_bool(json, "isDetail", line->is_detail);
+        json_write_int(json, "direction", line->direction);
+        diff_path_functions(diff, line->node, functions);
+        json_begin_array(json, "calls");
+        for (guint j = 0; j < functions->len; j++)
+            json_write_uint(json, NULL, g_array_index(functions, uint32_t, j));
+        json_end_array(json);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 static void write_metadata(struct json_writer *json, const struct diff *diff,
                            const char *const origins[SIDE_COUNT], uint32_t function_count)
 {
@@ -125,13 +140,15 @@ static void write_metadata(struct json_writer *json, const struct diff *diff,
     json_end_array(json);
 }
 
-void diff_report_write(FILE *file, const struct diff *diff, const char *const origins[SIDE_COUNT])
+void diff_report_write(FILE *file, const struct diff *diff, const struct diff_causes *causes,
+                       const char *const origins[SIDE_COUNT])
 {
     page_begin(file);
     uint32_t function_count = write_nodes(file, diff);
     write_function_changes(file, diff, function_count);
 
     struct json_writer json = page_begin_json(file, "diff");
+    write_causes(&json, diff, causes);
     write_metadata(&json, diff, origins, function_count);
     page_end_json(&json);
     page_finish(file);

@@ -4,10 +4,11 @@
 
 #include <stdio.h>
 
-#include "client/analysis/diff.h"
+#include "client/analysis/diff-causes.h"
 
 /* `excerpts` (struct source_text) is the source code to include, or NULL. */
 void report_write(FILE *file, const struct view *view, const GArray *excerpts);
 
 /* Writes a page with a differential flame graph, and the functions ranked by their change. */
-void diff_report_write(FILE *file, const struct diff *diff, const char *const origins[SIDE_COUNT]);
+void diff_report_write(FILE *file, const struct diff *diff, const struct diff_causes *causes,
+                       const char *const origins[SIDE_COUNT]);

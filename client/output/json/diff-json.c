@@ -1,6 +1,7 @@
 #include "client/output/json/diff-json.h"
 
 #include "client/output/json/document.h"
+#include "client/present/diff-description.h"
 
 static void write_change(struct json_writer *json, const char *key, const struct change *change,
                          int64_t noise_ns, bool within_noise)
@@ -129,8 +130,91 @@ static void write_paths(struct json_writer *json, const struct diff *diff, doubl
     json_end_array(json);
 }
 
-void diff_json_print(FILE *file, const struct diff *diff, const char *const origins[SIDE_COUNT],
-                     double min_percent, double limit_percent)
+static void write_changed_paths(struct json_writer *json, const struct diff *diff,
+                                const struct changed_paths *found)
+{
+    g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GPtrArray) quoted = g_ptr_array_new_with_free_func(g_free);
+    if (found->fork) {
+        diff_path_functions(diff, found->fork, functions);
+        json_begin_object(json, "spread_below");
+        write_names(json, diff, functions, quoted);
+        write_long_names(json, diff, functions);
+        json_end_object(json);
+    } else {
+        json_write_null(json, "spread_below");
+    }
+    if (found->function) {
+        json_begin_object(json, "function");
+        document_write_identity(json, &diff_function(diff, found->function)->function);
+        write_row(json, diff, "self", &found->function_change);
+        json_end_object(json);
+    } else {
+        json_write_null(json, "function");
+    }
+    json_begin_array(json, "paths");
+    for (unsigned i = 0; i < found->count; i++) {
+        diff_path_functions(diff, found->paths[i].node, functions);
+        json_begin_object(json, NULL);
+        write_names(json, diff, functions, quoted);
+        write_long_names(json, diff, functions);
+        write_row(json, diff, "total", &found->paths[i].change);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_cause(struct json_writer *json, const struct diff *diff,
+                        const struct cause *cause)
+{
+    static const char *const kinds[] = {
+        [CAUSE_GREW] = "grew",         [CAUSE_SHRANK] = "shrank", [CAUSE_APPEARED] = "appeared",
+        [CAUSE_VANISHED] = "vanished", [CAUSE_MOVED] = "moved",
+    };
+    json_new_line(json);
+    json_begin_object(json, NULL);
+    json_write_string(json, "kind", kinds[cause->kind]);
+    json_write_string(json, "name",
+                      diff_function(diff, diff_node(diff, cause->root)->function)->function.name);
+    json_write_string(json, "label", cause->label);
+    json_write_string(json, "container", cause->container);
+    write_row(json, diff, "total", &cause->change);
+    write_changed_paths(json, diff, &cause->paths);
+    json_end_object(json);
+}
+
+static void write_explanation(struct json_writer *json, const struct diff *diff,
+                              const struct diff_causes *found)
+{
+    static const char *const verdicts[] = {
+        [DIFF_UNCHANGED] = "unchanged",
+        [DIFF_EXPLAINED] = "explained",
+        [DIFF_SPREAD] = "spread",
+        [DIFF_CANCELLED] = "cancelled",
+    };
+    json_new_line(json);
+    json_begin_object(json, "explanation");
+    json_write_string(json, "verdict", verdicts[found->verdict]);
+    json_write_bool(json, "lacks_samples",
+                    found->lacks_samples[SIDE_OLD] || found->lacks_samples[SIDE_NEW]);
+    g_autoptr(GArray) lines = diff_description_causes(diff, found);
+    json_begin_array(json, "lines");
+    for (guint i = 0; i < lines->len; i++) {
+        g_autofree char *text =
+            diff_description_whole_line(diff, &g_array_index(lines, struct diff_line, i));
+        json_write_string(json, NULL, text);
+    }
+    json_end_array(json);
+    json_begin_array(json, "causes");
+    for (unsigned i = 0; i < found->count; i++)
+        write_cause(json, diff, &found->causes[i]);
+    json_end_array(json);
+    json_end_object(json);
+}
+
+void diff_json_print(FILE *file, const struct diff *diff, const struct diff_causes *causes,
+                     const char *const origins[SIDE_COUNT], double min_percent,
+                     double limit_percent)
 {
     const struct sampling *sampling = &diff->sampling;
     struct document *document = document_begin(file, diff->views[SIDE_NEW], origins[SIDE_NEW]);
@@ -142,6 +226,7 @@ void diff_json_print(FILE *file, const struct diff *diff, const char *const orig
     write_change(json, "cpu", &sampling->cpu, significance_total_noise_ns(sampling),
                  significance_total_is_noise(sampling));
     write_gate(json, diff, limit_percent);
+    write_explanation(json, diff, causes);
     write_renamings(json, module_matching_renamings(diff->matching));
     write_functions(json, diff, min_percent);
     write_paths(json, diff, min_percent);

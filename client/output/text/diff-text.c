@@ -12,6 +12,7 @@
 #define SCREENFUL_PATHS 8
 #define NAME_WIDTH_MIN 20
 #define NAME_WIDTH_MAX 100
+#define CAUSE_WIDTH_MAX 240
 #define MODULE_WIDTH_MAX 20
 /* The width of a space plus the symbol for a highlight or for a change within noise. */
 #define MARK_WIDTH 2
@@ -23,15 +24,6 @@ struct report {
     int time_width;
 };
 
-static struct short_text signed_milliseconds(int64_t time_ns)
-{
-    struct short_text result;
-    const char *sign = time_ns > 0 ? "+" : "-";
-    g_snprintf(result.text, sizeof result.text, "%s%.90s", time_ns ? sign : "",
-               format_milliseconds(ABS(time_ns)).text);
-    return result;
-}
-
 static double percent_of_old(const struct change *change, int64_t time_ns)
 {
     return 100.0 * (double)time_ns / (double)change->sides[SIDE_OLD].time_ns;
@@ -39,12 +31,10 @@ static double percent_of_old(const struct change *change, int64_t time_ns)
 
 static void print_whole(const struct terminal *terminal, const struct diff *diff)
 {
-    g_autofree char *normalization = diff_description_normalization(diff);
-    terminal_print_wrapped(terminal, STYLE_PLAIN, 2, normalization);
     const struct sampling *sampling = &diff->sampling;
     const struct change *cpu = &sampling->cpu;
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "CPU time: %s %s", signed_milliseconds(change_ns(cpu)).text,
+    g_string_printf(text, "CPU time: %s %s", diff_description_signed(change_ns(cpu)).text,
                     diff_description_unit(diff));
     if (cpu->sides[SIDE_OLD].time_ns)
         g_string_append_printf(text, " (%+.1f%%)", percent_of_old(cpu, change_ns(cpu)));
@@ -53,6 +43,8 @@ static void print_whole(const struct terminal *terminal, const struct diff *diff
                            format_milliseconds(significance_total_noise_ns(sampling)).text,
                            diff_description_unit(diff));
     terminal_print_wrapped(terminal, STYLE_STRONG, 2, text->str);
+    g_autofree char *normalization = diff_description_normalization(diff);
+    terminal_print_wrapped(terminal, STYLE_PLAIN, 2, normalization);
 }
 
 static void print_matching(const struct terminal *terminal, const struct diff *diff)
@@ -85,7 +77,7 @@ static void append_change(const struct report *report, GString *line, const stru
     bool is_noise = significance_row_is_noise(&report->diff->sampling, change);
     enum style direction = change_ns(change) > 0 ? STYLE_HOT : STYLE_COOL;
     append_cell(report, line, is_noise ? STYLE_FAINT : direction,
-                signed_milliseconds(change_ns(change)).text, is_noise ? " ~" : "  ");
+                diff_description_signed(change_ns(change)).text, is_noise ? " ~" : "  ");
 }
 
 static GString *start_row(const struct report *report, const struct change *self)
@@ -254,22 +246,54 @@ static void print_tables(const struct report *report)
     terminal_print_wrapped(report->terminal, STYLE_FAINT, 0, footer->str);
 }
 
+static void print_cause_line(const struct report *report, const struct diff_line *line)
+{
+    const struct terminal *terminal = report->terminal;
+    enum style style = line->direction > 0   ? STYLE_HOT
+                       : line->direction < 0 ? STYLE_COOL
+                       : line->is_detail     ? STYLE_PLAIN
+                                             : STYLE_STRONG;
+    g_autofree char *safe = shorten_text(terminal, line->text, CAUSE_WIDTH_MAX);
+    if (!line->is_detail) {
+        terminal_print_wrapped(terminal, style, 2, safe);
+        return;
+    }
+    int room = MAX(MIN(terminal->columns ?: G_MAXINT, CAUSE_WIDTH_MAX) - 2, NAME_WIDTH_MIN);
+    GString *text = g_string_new("  ");
+    if (!line->node) {
+        g_autofree char *fitted = shorten_text(terminal, line->text, room);
+        finish_line(report, text, style, fitted);
+        return;
+    }
+    g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    diff_path_functions(report->diff, line->node, functions);
+    g_autofree char *path = describe_path(
+        report, functions, CLAMP(room - terminal_width(safe), NAME_WIDTH_MIN, NAME_WIDTH_MAX));
+    terminal_append(terminal, text, style, safe);
+    finish_line(report, text, STYLE_PLAIN, path);
+}
+
 void diff_text_print(const struct terminal *terminal, const struct diff *diff,
-                     const char *const origins[SIDE_COUNT], double min_percent)
+                     const struct diff_causes *causes, const char *const origins[SIDE_COUNT],
+                     double min_percent)
 {
     struct report report = {terminal, diff, min_percent,
                             .time_width =
                                 (int)(strlen("total ") + strlen(diff_description_unit(diff)))};
+    g_autoptr(GArray) lines = diff_description_causes(diff, causes);
+    for (guint i = 0; i < lines->len; i++)
+        print_cause_line(&report, &g_array_index(lines, struct diff_line, i));
+    print_whole(terminal, diff);
+    print_matching(terminal, diff);
     for (int side = 0; side < SIDE_COUNT; side++) {
         g_autofree char *title =
             g_strconcat(side == SIDE_OLD ? "old: " : "new: ", origins[side], NULL);
-        summary_text_print(terminal, diff->views[side], title);
         fputc('\n', terminal->file);
+        summary_text_print(terminal, diff->views[side], title);
         int64_t whole_ns = diff->whole.sides[side].time_ns;
-        report.time_width = MAX(report.time_width, (int)strlen(signed_milliseconds(whole_ns).text));
+        report.time_width =
+            MAX(report.time_width, (int)strlen(diff_description_signed(whole_ns).text));
     }
-    print_whole(terminal, diff);
-    print_matching(terminal, diff);
     if (diff_node_count(diff))
         print_tables(&report);
 }

@@ -1,7 +1,8 @@
-/* Fuzzes the parsers of profctl's arguments: durations, times, patterns and view files. The first
- * byte chooses the parser. */
+/* Fuzzes the parsers of profctl's arguments: durations, times, ranges, patterns and view files. The
+ * first byte chooses the parser. */
 #include <string.h>
 
+#include "client/filter/range-spec.h"
 #include "client/filter/view-file.h"
 #include "tests/fuzz/support/target.h"
 
@@ -33,6 +34,14 @@ static void check_time_spec(const char *text)
             g_assert_cmpint(calendar_time_next(&spec->calendar, ranges[i].until_ns), >,
                             ranges[i].until_ns);
     }
+}
+
+static void check_range_spec(const char *text)
+{
+    g_autoptr(GError) error = NULL;
+    scoped(range_spec) spec = range_spec_parse(text, FUZZ_NOW_NS, &error);
+    g_assert_true(!spec != !error);
+    g_assert_true(!spec || strstr(text, ".."));
 }
 
 /* Saved files store a pattern as text. That text must parse to the same pattern. */
@@ -90,6 +99,7 @@ static const struct {
                       "hide = \"a\\tb\\303\"\nhighlight = 'a;b=blue'\r\n--focus = {closure#0}|"
                       "process = a*\nunit = b\nregion = c\nslower_than = 1ms\n"
                       "include-suspended = on"},
+    {check_range_spec, "1h..mark:v1.2|mark:a..b..|..14:03:20.250|1.5m .. +2s|../a.profd"},
 };
 
 static void run(struct input input)

@@ -4,7 +4,7 @@
 #include <json.h>
 #include <string.h>
 
-#include "client/analysis/diff.h"
+#include "client/analysis/diff-causes.h"
 #include "client/cli/export-format.h"
 #include "client/filter/view-file.h"
 #include "client/model/runtimes.h"
@@ -234,6 +234,20 @@ static void check_scripts(const struct view *view)
     g_assert_cmpint(change_ns(&diff->whole), ==, 0);
 }
 
+/* Compares the view with its own first half. */
+static void check_causes(const struct view *view)
+{
+    struct range half = view->range;
+    half.until_ns -= (half.until_ns - half.since_ns) / 2;
+    scoped(view) old = view_new(view->profile, view->filters, half, NULL);
+    scoped(view_labels) old_labels = view_labels_new(old, LABELS_WITH_STACKS);
+    scoped(view_labels) new_labels = view_labels_new(view, LABELS_WITH_STACKS);
+    scoped(diff) diff = diff_new(old, view, PER_SECOND);
+    struct diff_causes found =
+        diff_causes_find(diff, (struct view_labels *const[]){old_labels, new_labels});
+    g_assert_true(found.count || found.verdict == DIFF_UNCHANGED || found.verdict == DIFF_SPREAD);
+}
+
 static void run(struct input input)
 {
     struct question question = TAKE(&input, struct question);
@@ -258,6 +272,7 @@ static void run(struct input input)
     g_assert_no_error(error);
     check_sums(view);
     check_scripts(view);
+    check_causes(view);
     check_answer(view, question);
 }
 

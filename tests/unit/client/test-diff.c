@@ -1,5 +1,7 @@
 /* Tests how a diff pairs processes, modules and functions, and which changes count as noise. */
+#include "client/filter/range-spec.h"
 #include "client/output/text/diff-text.h"
+#include "client/present/diff-description.h"
 #include "tests/unit/client/profile-fixture.h"
 
 struct comparison {
@@ -29,6 +31,14 @@ static const struct diff *compare(struct comparison *both)
     diff_free(both->diff);
     both->diff = diff_new(fixture_view(both->old), fixture_view(both->new), PER_UNSTATED);
     return both->diff;
+}
+
+static struct diff_causes explain(struct comparison *both)
+{
+    const struct diff *diff = compare(both);
+    scoped(view_labels) old = view_labels_new(diff->views[SIDE_OLD], LABELS_WITH_STACKS);
+    scoped(view_labels) new = view_labels_new(diff->views[SIDE_NEW], LABELS_WITH_STACKS);
+    return diff_causes_find(diff, (struct view_labels *const[]){old, new});
 }
 
 static void add_samples(struct fixture *fixture, const char *stack, int count, int64_t weight_ms)
@@ -249,6 +259,205 @@ static void test_waits_count_when_both_have_them(void)
     g_assert_cmpint(change_ns(&both->diff->sampling.cpu), ==, 0);
 }
 
+/* Adds samples of 1 ms, in a process with that label and container, either of which may be NULL. */
+static void add_labelled(struct fixture *fixture, const char *label, const char *container,
+                         const char *stack, int count)
+{
+    struct dictionary *dictionary = fixture->profile->dictionary;
+    for (int i = 0; i < count; i++) {
+        struct sample *sample = fixture_add(fixture, stack, 1);
+        struct thread_entry thread = *dictionary_thread(dictionary, sample->thread);
+        struct process_entry process = *dictionary_process(dictionary, thread.process);
+        process.label = dictionary_add_string(dictionary, label);
+        process.container = process.host_name = dictionary_add_string(dictionary, container);
+        thread.process = dictionary_add_process(dictionary, &process);
+        sample->thread = dictionary_add_thread(dictionary, &thread);
+    }
+}
+
+static struct comparison *ranges_new(void)
+{
+    struct comparison *both = comparison_new();
+    both->old->profile->extent = both->new->profile->extent = EXTENT_STRETCH;
+    both->old->profile->frequency_hz = both->new->profile->frequency_hz = 1000;
+    return both;
+}
+
+static void assert_summary(struct comparison *both, const char *expected)
+{
+    struct diff_causes causes = explain(both);
+    g_autoptr(GArray) lines = diff_description_causes(both->diff, &causes);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < lines->len; i++) {
+        g_autofree char *line =
+            diff_description_whole_line(both->diff, &g_array_index(lines, struct diff_line, i));
+        g_string_append_printf(text, "%s%s", i ? "\n" : "", line);
+    }
+    g_assert_cmpstr(text->str, ==, expected);
+}
+
+#define UNCHANGED "No process or call path changed beyond sampling noise."
+#define CANCELLED "\nGrowth and shrinkage cancel out in the total."
+
+static void test_the_cause_is_the_deepest_path_with_most_of_the_change(void)
+{
+    scoped(comparison) both = comparison_new();
+    add_samples(both->old, "app;main;steady", 500, 1);
+    add_samples(both->new, "app;main;steady", 510, 1);
+    assert_summary(both, UNCHANGED);
+    add_samples(both->new, "app;main;load;parse;a", 200, 1);
+    add_samples(both->new, "app;main;load;parse;b", 200, 1);
+    assert_summary(both, "app grew: +410.0 ms, from 500.0 to 910.0\n"
+                         "+400.0 ms in app;main;load;parse");
+    add_samples(both->new, "app;main;write;entry@[kernel];copy@[kernel]", 2000, 1);
+    assert_summary(both, "app grew: +2,410.0 ms, from 500.0 to 2,910.0\n"
+                         "+2,000.0 ms in app;main;write;entry");
+}
+
+static void test_a_label_and_its_container_are_named(void)
+{
+    scoped(comparison) both = ranges_new();
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        struct fixture *fixture = side == SIDE_OLD ? both->old : both->new;
+        add_labelled(fixture, "py a.py", "web", "py;main;work", 1000);
+        add_labelled(fixture, "py b.py", "web", "py;main;work", 100);
+        add_labelled(fixture, "py b.py", "jobs", "py;main;work", side == SIDE_OLD ? 100 : 900);
+    }
+    assert_summary(both, "py b.py grew in container jobs: +80.0 ms/s, from 20.0 to 100.0\n"
+                         "+80.0 ms/s in py;main;work");
+    both->old->filters->by = both->new->filters->by = GROUP_BY_CONTAINER;
+    assert_summary(both, "py b.py (container jobs) grew: +80.0 ms/s, from 10.0 to 90.0\n"
+                         "+80.0 ms/s in jobs;main;work");
+}
+
+static void test_many_labels_stay_one_process(void)
+{
+    scoped(comparison) both = ranges_new();
+    for (int i = 0; i < 20; i++) {
+        g_autofree char *label = g_strdup_printf("cc1 %d.c", i);
+        add_labelled(both->new, label, NULL, "cc1;main;compile", 50);
+    }
+    assert_summary(both, "cc1 appeared: +100.0 ms/s, with no samples before\n"
+                         "+100.0 ms/s in cc1;main;compile");
+}
+
+static void test_in_history_another_program_is_no_renaming(void)
+{
+    scoped(comparison) both = ranges_new();
+    add_samples(both->old, "gzip;deflate@gzip", 1000, 1);
+    add_samples(both->new, "sort;merge@sort", 900, 1);
+    assert_summary(both, "gzip vanished: -100.0 ms/s, with no samples after\n"
+                         "-100.0 ms/s in gzip;deflate\n"
+                         "sort appeared: +90.0 ms/s, with no samples before\n"
+                         "+90.0 ms/s in sort;merge" CANCELLED);
+
+    scoped(comparison) scripts = ranges_new();
+    add_labelled(scripts->old, "py a.py", NULL, "py;work", 1000);
+    add_labelled(scripts->new, "py b.py", NULL, "py;work", 900);
+    assert_summary(scripts, "py a.py vanished: -100.0 ms/s, with no samples after\n"
+                            "-100.0 ms/s in py;work\n"
+                            "py b.py appeared: +90.0 ms/s, with no samples before\n"
+                            "+90.0 ms/s in py;work" CANCELLED);
+    scripts->old->profile->extent = scripts->new->profile->extent = EXTENT_RUN;
+    assert_summary(scripts, UNCHANGED);
+}
+
+static void test_only_programs_are_paired_by_version(void)
+{
+    scoped(comparison) both = ranges_new();
+    add_labelled(both->old, NULL, "web-1", "app;main", 100);
+    add_labelled(both->new, NULL, "web-2", "app;main", 100);
+    both->old->filters->by = both->new->filters->by = GROUP_BY_CONTAINER;
+    g_assert_cmpuint(module_matching_renamings(compare(both)->matching)->len, ==, 0);
+}
+
+static void test_time_that_moves_within_a_process(void)
+{
+    scoped(comparison) both = comparison_new();
+    add_samples(both->old, "app;main;parse", 800, 1);
+    add_samples(both->old, "app;main;render", 200, 1);
+    add_samples(both->new, "app;main;parse", 300, 1);
+    add_samples(both->new, "app;main;render", 700, 1);
+    assert_summary(both, "app is level within noise, at 1,000.0 ms, but its time moved:\n"
+                         "+500.0 ms in app;main;render\n-500.0 ms in app;main;parse" CANCELLED);
+}
+
+static void test_a_spread_change_is_called_so(void)
+{
+    scoped(comparison) paths = comparison_new();
+    scoped(comparison) processes = ranges_new();
+    for (int i = 0; i < 10; i++) {
+        g_autofree char *stack = g_strdup_printf("app;main;f%d;malloc", i);
+        add_samples(paths->old, stack, 100, 1);
+        add_samples(paths->new, stack, 200, 1);
+        g_autofree char *process = g_strdup_printf("%c;main", 'a' + i);
+        add_samples(processes->old, process, 100, 1);
+        add_samples(processes->new, process, 130, 1);
+    }
+    assert_summary(paths, "app grew: +1,000.0 ms, from 1,000.0 to 2,000.0\n"
+                          "no single call path: spread below app;main\n"
+                          "+1,000.0 ms in malloc, from many callers");
+    assert_summary(processes, "No single process accounts for the change.");
+}
+
+static void test_missing_data_invents_no_change(void)
+{
+    scoped(comparison) gap = ranges_new();
+    add_samples(gap->old, "app;main", 200, 1);
+    add_samples(gap->new, "app;main", 1000, 1);
+    fixture_add_event(gap->old, EVENT_GAP, NULL, 0)->duration_ns = 8 * NS_PER_S;
+    assert_summary(gap, UNCHANGED);
+
+    scoped(comparison) brief = ranges_new();
+    add_samples(brief->old, "app;main", 1000, 1);
+    brief->new->profile->until_ns = FIXTURE_START_NS + 5 * NS_PER_MS;
+    assert_summary(brief, UNCHANGED);
+    g_assert_true(significance_total_is_noise(&brief->diff->sampling));
+
+    scoped(comparison) loss = ranges_new();
+    add_samples(loss->old, "app;main", 1000, 1);
+    add_samples(loss->new, "app;main", 500, 1);
+    fixture_add_event(loss->old, EVENT_LOSS, NULL, 0)->value = 500;
+    g_assert_false(explain(loss).lacks_samples[SIDE_OLD]);
+    fixture_add_event(loss->new, EVENT_LOSS, NULL, 0)->value = 500;
+    g_assert_true(explain(loss).lacks_samples[SIDE_NEW]);
+}
+
+static void test_chance_is_seldom_called_a_cause(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    int causes = 0;
+    for (int trial = 0; trial < 40; trial++) {
+        scoped(comparison) both = ranges_new();
+        for (int i = 0; i < 1000; i++) {
+            g_autofree char *stack =
+                g_strdup_printf("%c;f%d;g%d", g_rand_int_range(random, 'a', 'd'),
+                                g_rand_int_range(random, 0, 4), g_rand_int_range(random, 0, 4));
+            fixture_add(g_rand_boolean(random) ? both->old : both->new, stack, 1);
+        }
+        causes += explain(both).verdict != DIFF_UNCHANGED;
+    }
+    g_assert_cmpint(causes, <=, 2);
+}
+
+static void test_ranges_split_at_the_dots_between_two_times(void)
+{
+    const struct {
+        const char *text, *since, *until;
+    } cases[] = {
+        {"1.5h..0.5h", "1.5h", "0.5h"},     {"mark:v1.2..mark:v1.3", "mark:v1.2", "mark:v1.3"},
+        {"mark:a..b..", "mark:a..b", NULL}, {"mark:done...", "mark:done.", NULL},
+        {"..mark:a..b", NULL, "mark:a..b"}, {"14:00:00.5 .. +3s", "14:00:00.5", "+3s"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        scoped(range_spec) spec = range_spec_parse(cases[i].text, FIXTURE_START_NS, NULL);
+        g_assert_cmpstr(spec->since ? spec->since->text : NULL, ==, cases[i].since);
+        g_assert_cmpstr(spec->until ? spec->until->text : NULL, ==, cases[i].until);
+    }
+    g_assert_null(range_spec_parse("../a.profd", FIXTURE_START_NS, NULL));
+    g_assert_null(range_spec_parse("2h...1h", FIXTURE_START_NS, NULL));
+}
+
 static void test_text_fits_and_is_inert(void)
 {
     scoped(comparison) both = comparison_new();
@@ -260,7 +469,8 @@ static void test_text_fits_and_is_inert(void)
     g_autofree char *text = NULL;
     size_t size;
     struct terminal terminal = {.file = open_memstream(&text, &size), .columns = 80};
-    diff_text_print(&terminal, compare(both), (const char *const[]){"a", "b"}, -1);
+    struct diff_causes causes = explain(both);
+    diff_text_print(&terminal, both->diff, &causes, (const char *const[]){"a", "b"}, -1);
     fclose(terminal.file);
     g_assert_null(strchr(text, '\033'));
     g_assert_nonnull(strstr(text, "-5.0 ~"));
@@ -284,6 +494,22 @@ int main(int argc, char **argv)
     g_test_add_func("/diff/chance-is-seldom-a-change", test_chance_is_seldom_called_a_change);
     g_test_add_func("/diff/gate", test_gate);
     g_test_add_func("/diff/waits", test_waits_count_when_both_have_them);
+    g_test_add_func("/diff/the-cause-is-the-deepest-path-with-most-of-the-change",
+                    test_the_cause_is_the_deepest_path_with_most_of_the_change);
+    g_test_add_func("/diff/a-label-and-its-container-are-named",
+                    test_a_label_and_its_container_are_named);
+    g_test_add_func("/diff/many-labels-stay-one-process", test_many_labels_stay_one_process);
+    g_test_add_func("/diff/in-history-another-program-is-no-renaming",
+                    test_in_history_another_program_is_no_renaming);
+    g_test_add_func("/diff/only-programs-are-paired-by-version",
+                    test_only_programs_are_paired_by_version);
+    g_test_add_func("/diff/time-that-moves-within-a-process",
+                    test_time_that_moves_within_a_process);
+    g_test_add_func("/diff/a-spread-change-is-called-so", test_a_spread_change_is_called_so);
+    g_test_add_func("/diff/missing-data-invents-no-change", test_missing_data_invents_no_change);
+    g_test_add_func("/diff/chance-is-seldom-called-a-cause", test_chance_is_seldom_called_a_cause);
+    g_test_add_func("/diff/ranges-split-at-the-dots-between-two-times",
+                    test_ranges_split_at_the_dots_between_two_times);
     g_test_add_func("/diff/text-fits-and-is-inert", test_text_fits_and_is_inert);
     return g_test_run();
 }

@@ -10,11 +10,15 @@ import { milliseconds, percent } from "./format.js";
 
 /**
  * @typedef {{cpuChange: number, cpuNoise: number, hasWaits: boolean, basis: string,
- *   unit: string, warnings: string[],
+ *   unit: string, warnings: string[], causes: CauseLine[],
  *   functions: import("./data.js").FunctionInfo[],
  *   sides: {origin: string, summary: import("./data.js").Summary}[]}} DiffJson
+ * @typedef {{text: string, isDetail: boolean, direction: number, calls: number[]}} CauseLine The
+ *   line ends with the path whose function ids are in `calls`.
  * @typedef {ReturnType<typeof readChanges>} Changes
  */
+
+const SHOWN_CALLS = 5;
 
 /** @param {string} prefix */
 function readChanges(prefix) {
@@ -166,9 +170,30 @@ function diffFunctionsScreen(functions, shell, unit) {
   };
 }
 
+/** @param {PathTree} tree @param {number[]} calls */
+function findPath(tree, calls) {
+  let path = 0;
+  for (const id of calls) for (path++; tree.functionId[path] !== id; ) path = tree.end[path];
+  return path;
+}
+
+/** @param {CauseLine} line @param {PathTree} tree @param {(path: number) => void} reveal */
+function causeLine({ text, isDetail, direction, calls }, tree, reveal) {
+  const colour = direction > 0 ? "grew" : direction < 0 ? "shrank" : "";
+  const line = element("li", isDetail ? "detail" : "", element("span", colour, text));
+  if (!calls.length) return line;
+  const names = calls.map((id) => shownAs(tree.functions[id]).name);
+  const shown =
+    names.length > SHOWN_CALLS + 1 ? [names[0], "…", ...names.slice(-SHOWN_CALLS)] : names;
+  const link = button("", () => reveal(findPath(tree, calls)), shown.join(" → "));
+  link.title = "Zoom the flame graph to this path";
+  line.append(link);
+  return line;
+}
+
 /** @param {import("./shell.js").Shell} shell */
 export function openDiff(shell) {
-  const { sides, functions, cpuChange, cpuNoise, hasWaits, basis, unit, warnings } =
+  const { sides, functions, cpuChange, cpuNoise, hasWaits, basis, unit, warnings, causes } =
     /** @type {DiffJson} */ (readJson("diff"));
   const caveats = sides.flatMap(({ origin, summary }) =>
     [...summary.caveats, summary.whyEmpty].filter(Boolean).map((text) => `${origin}: ${text}`),
@@ -195,8 +220,14 @@ export function openDiff(shell) {
   );
   if (sides.every(({ summary }) => summary.whyEmpty))
     shell.message = "No samples in either profile.";
-  shell.setScreens([
-    new DiffFlameScreen(new PathTree(functions), shell, unit),
-    diffFunctionsScreen(functions, shell, unit),
-  ]);
+  const tree = new PathTree(functions);
+  const graph = new DiffFlameScreen(tree, shell, unit);
+  const reveal = (/** @type {number} */ path) => {
+    shell.go(graph.name);
+    graph.flame.zoomTo(path);
+  };
+  const summary = element("ul", "causes", ...causes.map((line) => causeLine(line, tree, reveal)));
+  summary.ariaLabel = "What changed";
+  byId("caveats").before(summary);
+  shell.setScreens([graph, diffFunctionsScreen(functions, shell, unit)]);
 }
