@@ -1,25 +1,20 @@
 #include "client/analysis/function-lookup.h"
 
+#include "client/analysis/nearest-function.h"
 #include "common/error.h"
 
-#define NEAREST_LISTED 3
 #define CANDIDATES_LISTED 8
-/* The edit distance uses at most this many bytes of a name, to bound its cost. */
-#define COMPARED_BYTES 64
 
 struct candidate {
     uint32_t id;
     const struct function *function;
     int64_t weight_ns; /* the time of the function's heaviest path */
-    size_t distance;
 };
 
 static int compare_candidates(const void *left_candidate, const void *right_candidate)
 {
     const struct candidate *left = left_candidate;
     const struct candidate *right = right_candidate;
-    if (left->distance != right->distance)
-        return left->distance < right->distance ? -1 : 1;
     if (left->weight_ns != right->weight_ns)
         return left->weight_ns > right->weight_ns ? -1 : 1;
     return function_compare(left->function, right->function);
@@ -27,38 +22,14 @@ static int compare_candidates(const void *left_candidate, const void *right_cand
 
 static GArray *shown_code(const struct view *view)
 {
-    g_autofree int64_t *weights_ns = g_new0(int64_t, (size_t)view_function_count(view) + 1);
-    for (uint32_t id = view_path_count(view); id > 0; id--) {
-        const struct path *path = view_path(view, id);
-        weights_ns[path->function] = MAX(weights_ns[path->function], MAX(path->total_ns, 1));
-    }
+    g_autofree int64_t *weights_ns = view_function_weights(view);
     GArray *code = g_array_new(FALSE, FALSE, sizeof(struct candidate));
     for (uint32_t id = 1; id <= view_function_count(view); id++) {
-        struct candidate candidate = {id, view_function(view, id), weights_ns[id], 0};
+        struct candidate candidate = {id, view_function(view, id), weights_ns[id]};
         if (weights_ns[id] && *candidate.function->module)
             g_array_append_val(code, candidate);
     }
     return code;
-}
-
-static char *without_templates(const char *name)
-{
-    GString *plain = g_string_new(NULL);
-    int depth = 0;
-    for (const char *at = name; *at; at++) {
-        if (!depth && g_str_has_suffix(plain->str, "operator") && strchr("<>-", *at)) {
-            size_t symbols = strspn(at, "<>-=");
-            g_string_append_len(plain, at, (gssize)symbols);
-            at += symbols - 1;
-        } else if (*at == '<') {
-            depth++;
-        } else if (*at == '>' && depth) {
-            depth--;
-        } else if (!depth) {
-            g_string_append_c(plain, *at);
-        }
-    }
-    return g_strchomp(g_string_free(plain, FALSE));
 }
 
 /* Compares the query with the functions that the view folds, or with the others. */
@@ -81,58 +52,18 @@ static GArray *closest_candidates(const struct view *view, const GArray *code,
     return found;
 }
 
-/* Returns a sort key for suggestions. The key orders first by the fewest edits that make `typed` a
- * substring of `name`, ignoring case, and then by the length of `name`. */
-static size_t distance_to(const char *typed, const char *name)
-{
-    size_t length = strnlen(typed, COMPARED_BYTES);
-    size_t name_length = strlen(name);
-    size_t edits[COMPARED_BYTES + 1];
-    for (size_t i = 0; i <= length; i++)
-        edits[i] = i;
-    size_t fewest = length;
-    for (const char *at = name + name_length - MIN(name_length, COMPARED_BYTES); *at; at++) {
-        size_t diagonal = 0;
-        for (size_t i = 1; i <= length; i++) {
-            size_t replaced = diagonal + (g_ascii_tolower(typed[i - 1]) != g_ascii_tolower(*at));
-            diagonal = edits[i];
-            edits[i] = MIN(replaced, MIN(edits[i], edits[i - 1]) + 1);
-        }
-        fewest = MIN(fewest, edits[length]);
-    }
-    return fewest * STRING_MAX_BYTES + name_length;
-}
-
-static char *list_candidates(GArray *candidates, guint most, bool with_modules)
-{
-    g_array_sort(candidates, compare_candidates);
-    GString *list = g_string_new(NULL);
-    for (guint i = 0; i < MIN(candidates->len, most); i++) {
-        const struct function *function = g_array_index(candidates, struct candidate, i).function;
-        g_string_append_printf(list, "%s'%s%s%s'", i ? ", " : "",
-                               with_modules ? function_shown_module(function) : "",
-                               with_modules ? ":" : "", function_label(function));
-    }
-    return g_string_free(list, FALSE);
-}
-
-static void fail_unknown(GArray *code, const char *typed, const char *name, GError **error)
+static void fail_unknown(const struct view *view, const GArray *code, const char *typed,
+                         GError **error)
 {
     if (!code->len) {
         error_set(error, ERROR_FAILED,
                   "no function '%s': no samples match; widen the range or drop a filter", typed);
         return;
     }
-    for (guint i = 0; i < code->len; i++) {
-        struct candidate *candidate = &g_array_index(code, struct candidate, i);
-        const struct function *function = candidate->function;
-        g_autofree char *plain = function->is_script ? NULL : without_templates(function->name);
-        candidate->distance = distance_to(name, plain ?: function->name);
-    }
-    g_autofree char *nearest = list_candidates(code, NEAREST_LISTED, false);
+    g_autofree char *nearest = nearest_functions(view, typed);
     error_set(error, ERROR_FAILED,
-              "no function '%s' in these samples; nearest: %s; `profctl functions` lists them all",
-              typed, nearest);
+              "no function '%s' in these samples%s%s; `profctl functions` lists them all", typed,
+              nearest ? "; nearest: " : "", nearest ?: "");
 }
 
 /* Returns, for each dictionary stack, whether it holds a function that matches the query. Sets
@@ -168,7 +99,16 @@ static bool *find_stacks(const struct view *view, const struct function_query *q
     return is_on_stack;
 }
 
-static const char *describe_verdict(enum verdict verdict)
+static const char *describe_shaping(const struct view *view)
+{
+    bool collapses = view_has_pattern(view, PATTERN_COLLAPSE);
+    if (!view_has_pattern(view, PATTERN_SKIP))
+        return "--collapse: drop or narrow that filter";
+    return collapses ? "--skip or --collapse: drop or narrow them"
+                     : "--skip: drop or narrow that filter";
+}
+
+static const char *describe_verdict(const struct view *view, enum verdict verdict)
 {
     switch (verdict) {
     case VERDICT_OUT_OF_RANGE:
@@ -182,7 +122,7 @@ static const char *describe_verdict(enum verdict verdict)
     case VERDICT_SUSPENDED:
         return "the program, which had suspended profiling: add --include-suspended";
     case VERDICT_SHOWN:
-        return "--collapse: drop or narrow that filter";
+        return describe_shaping(view);
     default:
         return "a filter: drop it";
     }
@@ -201,7 +141,8 @@ static bool explain_removal(const struct view *view, const char *typed,
     bool is_filtered = view_best_verdict(view, is_on_stack, &verdict);
     if (is_filtered)
         g_set_error(error, FUNCTION_LEFT_OUT, ERROR_FAILED,
-                    "'%s' was sampled, but is left out by %s%s", typed, describe_verdict(verdict),
+                    "'%s' was sampled, but is left out by %s%s", typed,
+                    describe_verdict(view, verdict),
                     is_folded ? "; where a script runs, only --show-runtime shows it" : "");
     else if (is_folded)
         g_set_error(error, FUNCTION_LEFT_OUT, ERROR_FAILED,
@@ -216,9 +157,15 @@ static bool explain_removal(const struct view *view, const char *typed,
 
 static void fail_ambiguous(GArray *found, const char *typed, GError **error)
 {
-    g_autofree char *list = list_candidates(found, CANDIDATES_LISTED, true);
+    g_array_sort(found, compare_candidates);
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (guint i = 0; i < MIN(found->len, CANDIDATES_LISTED); i++) {
+        const struct function *function = g_array_index(found, struct candidate, i).function;
+        g_string_append_printf(list, "%s'%s:%s'", i ? ", " : "", function_shown_module(function),
+                               function_label(function));
+    }
     error_set(error, ERROR_FAILED, "'%s' fits %u functions; choose one: %s%s", typed, found->len,
-              list, found->len > CANDIDATES_LISTED ? ", ..." : "");
+              list->str, found->len > CANDIDATES_LISTED ? ", ..." : "");
 }
 
 uint32_t function_lookup(const struct view *view, const char *typed, GError **error)
@@ -235,6 +182,6 @@ uint32_t function_lookup(const struct view *view, const char *typed, GError **er
     if (found->len)
         fail_ambiguous(found, typed, error);
     else if (!explain_removal(view, typed, query, error))
-        fail_unknown(code, typed, function_query_name(query), error);
+        fail_unknown(view, code, typed, error);
     return 0;
 }

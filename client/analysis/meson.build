@@ -12,6 +12,7 @@ client_sources += files(
   'listing.c',
   'module-matching.c',
   'nameless-code.c',
+  'nearest-function.c',
   'normalization.c',
   'process-events.c',
   'process-tree.c',

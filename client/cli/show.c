@@ -8,10 +8,8 @@
 #include "client/output/text/tree-text.h"
 #include "client/present/debug-info-reasons.h"
 #include "client/present/format.h"
+#include "client/present/pattern-warning.h"
 #include "client/present/view-description.h"
-
-#define FOLDED_CODE \
-    "the runtime's own code, which is folded around its program's frames: --show-runtime shows it"
 
 bool show_header(const struct terminal *terminal, const struct view *view, const char *origin)
 {
@@ -45,34 +43,6 @@ static void show_libprofd_warning(const struct view *view)
                  processes->len > 1 ? others.text : "");
 }
 
-/* True if a step of the pattern fits a function that the view folds, and no other. */
-static bool needs_folded_code(const struct view *view, const struct pattern *pattern)
-{
-    if (!view_folds_runtime(view))
-        return false;
-    g_autoptr(GPtrArray) unfolded = view_unfolded_code(view);
-    for (guint step = 0; step < pattern->step_count; step++)
-        if (pattern_closest_fit(pattern, step, unfolded) == FIT_NONE &&
-            pattern_closest_fit(pattern, step, view_named_code(view)) != FIT_NONE)
-            return true;
-    return false;
-}
-
-static void show_pattern_warning(const struct view *view, guint index, const char *origin)
-{
-    const struct pattern *pattern = view->patterns->pdata[index];
-    const char *flag = pattern_effect_name(pattern->effect);
-    if (needs_folded_code(view, pattern))
-        command_warn("--%s '%s' names " FOLDED_CODE, flag, pattern->text);
-    else if (!view->tallies[index].matched)
-        command_warn("--%s '%s' matches nothing in %s: %s%s", flag, pattern->text, origin,
-                     pattern->step_count > 1
-                         ? "each step must call the next directly, as `profctl tree` shows them"
-                         : "it must fit a whole name or its last components, so add * or see "
-                           "`profctl functions`",
-                     view_folds_runtime(view) ? "; a runtime's own code needs --show-runtime" : "");
-}
-
 void show_folding_warning(const struct view *view, uint32_t function)
 {
     if (view_folds(view, view_function(view, function)))
@@ -94,11 +64,11 @@ void show_warnings(const struct options *options, const struct view *view, const
         if (line)
             command_warn("%s", line);
     }
-    const struct summary *summary = &view->summary;
-    if (!summary->samples && !summary->hidden_samples && !summary->unfocused_samples)
-        return;
-    for (guint i = view->profile->patterns->len; i < view->patterns->len; i++)
-        show_pattern_warning(view, i, origin);
+    for (guint i = view->profile->patterns->len; i < view->patterns->len; i++) {
+        g_autofree char *warning = pattern_warning(view, i, origin);
+        if (warning)
+            command_warn("%s", warning);
+    }
 }
 
 void show_tree(const struct options *options, const struct view *view, const char *origin,

@@ -261,8 +261,8 @@ bool filters_choose_processes_only(const struct filters *filters)
 
 static void check_removing_filter(const char *key, const char *value, void *processes_only)
 {
-    if (!g_strv_contains((const char *const[]){"collapse", "highlight", "include-suspended", NULL},
-                         key))
+    if (!g_strv_contains(
+            (const char *const[]){"collapse", "skip", "highlight", "include-suspended", NULL}, key))
         check_filter(key, value, processes_only);
 }
 

@@ -6,6 +6,7 @@
 #include <glib.h>
 #include <string.h>
 
+#include "client/filter/name-spellings.h"
 #include "client/filter/signature.h"
 
 #define KERNEL_SUFFIX "_[k]"
@@ -154,7 +155,8 @@ bool glob_matches(const char *glob, const char *name)
 static const char *arguments_start(const char *name, const char *end)
 {
     for (int depth = 0; end-- > name;) {
-        depth += (*end == '>') - (*end == '<');
+        bool is_arrow = depth && end > name && end[-1] == '-';
+        depth += (*end == '>' && !is_arrow) - (*end == '<');
         if (!depth)
             return end;
     }
@@ -234,9 +236,28 @@ unsigned function_query_fit_module(const char *glob, const struct function *func
     return fits ? FIT_EXACT : is_shortened_module(glob, function) ? FIT_SHORTENED : FIT_NONE;
 }
 
+/* Every spelling has the words of the name, which rules out most names without an allocation. */
+static enum name_fit fit_spellings(const char *typed, const char *name)
+{
+    const char *word = typed + strlen(typed);
+    while (word > typed && (g_ascii_isalnum(word[-1]) || word[-1] == '_'))
+        word--;
+    if (!strstr(name, word))
+        return NAME_NONE;
+    g_auto(GStrv) spellings = name_spellings(name);
+    enum name_fit best = NAME_NONE;
+    for (char **spelling = spellings; *spelling; spelling++) {
+        enum name_fit fit = fit_end(typed, *spelling);
+        best = MIN(best, fit);
+    }
+    return best;
+}
+
 static enum name_fit fit_either_name(const char *typed, const struct function *function)
 {
     enum name_fit fit = fit_name(typed, function->name);
+    if (fit == NAME_NONE)
+        fit = fit_spellings(typed, function->name);
     if (!function->module_label || function->is_script || function->long_name)
         return fit;
     g_autofree char *shown = function_shown_name(function);

@@ -4,12 +4,12 @@
  *   [MODULE:]NAME[(PARAMETERS)][ (FILE[:LINE])][_[k]]
  *
  * NAME is a whole name, a glob on whole names, or the last components of a name, with or without
- * template arguments. Each function gets a "fit", which is lower for a closer match, and the text
- * selects the functions with the lowest fit. So "read" selects a function named exactly "read" if
- * there is one, and otherwise File::read. A label that a screen has shortened with an ellipsis also
- * matches, with a worse fit. Last of all, a plain NAME matches in any case for the languages that
- * ignore case. MODULE is a base name, a module as a screen shows it, or the end of
- * a script's path.
+ * template arguments, also in the plainer forms of name-spellings.h. Each function gets a "fit",
+ * which is lower for a closer match, and the text selects the functions with the lowest fit. So
+ * "read" selects a function named exactly "read" if there is one, and otherwise File::read. A label
+ * that a screen has shortened with an ellipsis also matches, with a worse fit. Last of all, a plain
+ * NAME matches in any case for the languages that ignore case. MODULE is a base name, a module as a
+ * screen shows it, or the end of a script's path.
  */
 #pragma once
 

@@ -2,13 +2,12 @@
 
 #include <string.h>
 
+#include "client/filter/standard-library.h"
 #include "common/error.h"
-
-#define MODULE_PREFIX "module:"
 
 const char *pattern_effect_name(enum pattern_effect effect)
 {
-    static const char *const names[] = {"focus", "hide", "collapse", "highlight"};
+    static const char *const names[] = {"focus", "hide", "collapse", "skip", "highlight"};
     return names[effect];
 }
 
@@ -58,7 +57,7 @@ static bool split_steps(struct pattern *pattern, GError **error)
     pattern->step_count = g_strv_length(pattern->steps);
     bool whole = pattern->step_count > 0;
     for (char **step = pattern->steps; *step; step++)
-        whole &= *g_strstrip(*step) && strcmp(*step, MODULE_PREFIX) != 0;
+        whole &= *g_strstrip(*step) && strcmp(*step, PATTERN_MODULE_PREFIX) != 0;
     if (!whole)
         return error_set(
             error, ERROR_USAGE,
@@ -109,6 +108,14 @@ char *pattern_spell(const struct pattern *pattern)
                        NULL);
 }
 
+const char *pattern_step_module(const char *step)
+{
+    /* "module::name" is a C++ or Rust name, and not the prefix "module:". */
+    size_t length = strlen(PATTERN_MODULE_PREFIX);
+    return g_str_has_prefix(step, PATTERN_MODULE_PREFIX) && step[length] != ':' ? step + length
+                                                                                : NULL;
+}
+
 unsigned pattern_step_fit(const struct pattern *pattern, guint step,
                           const struct function *function)
 {
@@ -117,11 +124,17 @@ unsigned pattern_step_fit(const struct pattern *pattern, guint step,
         /* A process name matches only in a pattern of several steps, such as "nginx;main", which is
          * how a line of folded stacks starts. */
         bool may_match = function->kind != FUNCTION_PROCESS || pattern->step_count > 1;
+        /* --skip removes only code. */
+        may_match &= pattern->effect != PATTERN_SKIP || step + 1 < pattern->step_count;
         return may_match && strcmp(text, function->name) == 0 ? FIT_EXACT : FIT_NONE;
     }
-    /* "module::name" is a C++ or Rust name, and not the prefix "module:". */
-    if (g_str_has_prefix(text, MODULE_PREFIX) && text[strlen(MODULE_PREFIX)] != ':')
-        return function_query_fit_module(text + strlen(MODULE_PREFIX), function);
+    bool is_system = strcmp(text, PATTERN_SYSTEM) == 0;
+    if (is_system && function->kind == FUNCTION_KERNEL)
+        return FIT_EXACT;
+    if (is_system || strcmp(text, PATTERN_STANDARD) == 0)
+        return function_is_standard(function) ? FIT_EXACT : FIT_NONE;
+    if (pattern_step_module(text))
+        return function_query_fit_module(pattern_step_module(text), function);
     return function_query_fit(pattern->queries->pdata[step], function);
 }
 

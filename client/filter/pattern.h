@@ -1,5 +1,5 @@
-/* The argument of --focus, --hide, --collapse and --highlight. A pattern is one or more steps,
- * separated by semicolons. Each step matches a function or a module. */
+/* The argument of --focus, --hide, --collapse, --skip and --highlight. A pattern is one or more
+ * steps, separated by semicolons. Each step matches a function, a module or a named set. */
 #pragma once
 
 #include <glib.h>
@@ -11,10 +11,16 @@
 /* The limit applies to the sum over all of a view's patterns. */
 #define PATTERN_MAX_STEPS 1024
 
+#define PATTERN_MODULE_PREFIX "module:"
+/* The named sets: the code of standard-library.h, and that together with the kernel. */
+#define PATTERN_STANDARD "@std"
+#define PATTERN_SYSTEM "@system"
+
 enum pattern_effect {
     PATTERN_FOCUS,
     PATTERN_HIDE,
     PATTERN_COLLAPSE,
+    PATTERN_SKIP,
     PATTERN_HIGHLIGHT,
 };
 
@@ -47,6 +53,8 @@ GPtrArray *patterns_new(void);
 
 /* Returns text that patterns_add() parses to the same pattern. The caller frees the text. */
 char *pattern_spell(const struct pattern *pattern);
+/* Returns the glob of a step such as "module:libc*", or NULL for any other step. */
+const char *pattern_step_module(const char *step);
 /* Returns how closely one step matches the function, on the scale of function_query_fit(). */
 unsigned pattern_step_fit(const struct pattern *pattern, guint step,
                           const struct function *function);

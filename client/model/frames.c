@@ -141,6 +141,18 @@ const GPtrArray *frame_table_named_code(const struct frame_table *table)
     return function_identities_functions(table->named_code);
 }
 
+void frame_table_collect_code(const struct frame_table *table, uint32_t location, GHashTable *code)
+{
+    size_t count;
+    const struct source_frame *frames = dictionary_frames(table->dictionary, location, &count);
+    for (size_t i = 0; i < (table->with_inlined ? count : MIN(count, 1)); i++) {
+        guint occurrence = table->occurrences[frames[i].function];
+        if (occurrence)
+            g_hash_table_add(
+                code, (void *)function_identities_function(table->named_code, occurrence - 1));
+    }
+}
+
 static bool function_equals(const void *entry, const void *key, size_t key_bytes G_GNUC_UNUSED)
 {
     return function_compare(*(struct function *const *)entry, key) == 0;
@@ -257,7 +269,8 @@ const struct frame *frame_table_expand(struct frame_table *table, uint32_t locat
         expansion->frames = g_new(struct frame, expansion->count);
         for (size_t i = 0; i < expansion->count; i++) {
             struct frame *frame = &expansion->frames[i];
-            *frame = (struct frame){.location = location, .inlined = i > 0};
+            *frame =
+                (struct frame){.location = location, .inlined = i > 0, .follows_holder = i > 0};
             if (named)
                 frame->source = sources[i];
             frame->module = module_of(table->dictionary, frame);

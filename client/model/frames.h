@@ -15,7 +15,9 @@ struct frame {
     uint32_t location;
     uint32_t module; /* the location's, except that an inlined function of a script has its own */
     struct source_frame source;
-    bool inlined; /* inlined into the previous frame, which has the same location */
+    bool inlined;
+    /* The previous frame holds this inlined one. False if --skip has removed all that do. */
+    bool follows_holder;
 };
 
 /* Borrows `dictionary`, which must not change while the table exists. Without `with_inlined`, a
@@ -36,6 +38,9 @@ uint32_t frame_table_function_count(const struct frame_table *table);
  * is new. Borrows `module`. */
 uint32_t frame_table_add_name(struct frame_table *table, const char *name, const char *module,
                               enum function_kind kind);
+
+/* Adds the functions at a location that have a symbol to the set `code`, and gives them no ids. */
+void frame_table_collect_code(const struct frame_table *table, uint32_t location, GHashTable *code);
 
 /* Returns every function of the profile that has a symbol (const struct function *), including
  * those that have no id yet. */

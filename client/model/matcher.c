@@ -9,7 +9,7 @@
  * stores only as many `words` as the patterns need. */
 struct state {
     struct match match;
-    uint32_t padding;
+    uint8_t padding[sizeof(uint64_t) - sizeof(struct match)];
     struct {
         uint64_t current; /* the latest frames match the pattern up to this step */
         uint64_t passed;  /* on a pattern's last step: the pattern has matched */
@@ -145,6 +145,7 @@ static void apply(struct match *match, const struct pattern *pattern)
     match->unfocused &= pattern->effect != PATTERN_FOCUS;
     match->hidden |= pattern->effect == PATTERN_HIDE;
     match->collapsed |= pattern->effect == PATTERN_COLLAPSE;
+    match->skipped |= pattern->effect == PATTERN_SKIP;
     match->colour = pattern->colour ?: match->colour;
 }
 
@@ -153,6 +154,7 @@ static uint32_t advance(struct matcher *matcher, uint32_t from, uint32_t steps)
     const uint64_t *set = intern_table_entry(&matcher->step_sets, steps);
     const struct state before = state_at(matcher, from);
     struct state after = before;
+    after.match.skipped = false;
     for (guint word = 0; word < WORDS_MAX; word++)
         after.words[word].current = 0;
 
@@ -170,6 +172,8 @@ static uint32_t advance(struct matcher *matcher, uint32_t from, uint32_t steps)
             }
         }
     }
+    for (guint word = 0; after.match.skipped && word < WORDS_MAX; word++)
+        after.words[word].current |= before.words[word].current;
     return intern(&matcher->states, &after);
 }
 

@@ -3,6 +3,8 @@
  * state is a small integer that records the progress of every pattern. Each glob is tested once for
  * each function, and each frame costs one lookup however many patterns there are. State 0 is the
  * start, before the process.
+ *
+ * A path may name a skipped frame or leave it out, so it matches with and without --skip.
  */
 #pragma once
 
@@ -14,6 +16,7 @@ struct match {
     bool unfocused; /* there are --focus patterns, and none has matched */
     bool hidden;
     bool collapsed;
+    bool skipped;   /* of the latest frame alone */
     uint8_t colour; /* enum colour, of the innermost highlight */
 };
 

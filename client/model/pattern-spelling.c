@@ -18,7 +18,8 @@ static bool can_match_literally(const char *name)
 static void append_escaped(GString *text, const char *name)
 {
     for (const char *at = name; *at; at++) {
-        if (strchr("*?[\\", *at) || (at == name && g_str_has_prefix(name, "module:")))
+        if (strchr("*?[\\", *at) ||
+            (at == name && (*at == '@' || g_str_has_prefix(name, PATTERN_MODULE_PREFIX))))
             g_string_append_c(text, '\\');
         g_string_append_c(text, needs_wildcard(name, at) ? '?' : *at);
     }

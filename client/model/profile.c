@@ -107,6 +107,7 @@ static bool add_header(struct profile *profile, const Profd__Header *header, GEr
     profile->reader = chunk_reader_new(profile->dictionary, header->epoch_ns);
     profile->left_out_ns = (int64_t)MIN(header->left_out_ns, (uint64_t)WEIGHT_MAX_NS);
     return add_patterns(profile, PATTERN_COLLAPSE, header->collapse, header->n_collapse, error) &&
+           add_patterns(profile, PATTERN_SKIP, header->skip, header->n_skip, error) &&
            add_patterns(profile, PATTERN_HIGHLIGHT, header->highlight, header->n_highlight, error);
 }
 

@@ -45,7 +45,7 @@ struct profile {
     enum extent extent; /* from a file's Header, or set by the code that asked the daemon */
 
     /* These fields record the patterns that a file was saved with. */
-    GPtrArray *patterns; /* struct pattern *: collapses and highlights, which every view applies */
+    GPtrArray *patterns; /* struct pattern *: collapses, skips and highlights, for every view */
     int64_t left_out_ns; /* the time that --hide and --focus removed */
 
     bool from_file; /* not from the daemon, so its contents are untrusted */

@@ -35,6 +35,7 @@ struct summary {
     int64_t hidden_ns;
     uint64_t unfocused_samples;
     int64_t unfocused_ns;
+    int64_t skipped_ns; /* the self time that --skip has moved to callers */
     /* Samples in the range that the filters on processes, threads or regions leave out. */
     uint64_t unselected_samples;
     /* Samples of the selected processes and threads, whatever the other filters say. */

@@ -12,6 +12,7 @@
 struct cached_path {
     uint32_t root;
     uint32_t path;
+    uint32_t state; /* for keeps_frame() */
 };
 
 /* An entry in the hash table of children. Most paths have one child, which `first_child` finds
@@ -63,18 +64,15 @@ uint32_t view_off_cpu_function(const struct view *view)
     return pseudo_function(view, FUNCTION_OFF_CPU, "[off-cpu]");
 }
 
-static struct match path_match(const struct view *view, uint32_t id)
+static uint32_t path_state(const struct view *view, uint32_t id)
 {
-    if (!view->matcher)
-        return (struct match){0};
-    return matcher_match(view->matcher, g_array_index(view->path_states, uint32_t, id));
+    return view->matcher ? g_array_index(view->path_states, uint32_t, id) : 0;
 }
 
 static uint32_t add_path(struct view *view, uint32_t parent, uint32_t function)
 {
     if (view->matcher) {
-        uint32_t state = matcher_step(view->matcher,
-                                      g_array_index(view->path_states, uint32_t, parent), function);
+        uint32_t state = matcher_step(view->matcher, path_state(view, parent), function);
         g_array_append_val(view->path_states, state);
     }
     struct path path = {.parent = parent, .function = function};
@@ -86,9 +84,6 @@ static uint32_t add_path(struct view *view, uint32_t parent, uint32_t function)
 
 static uint32_t extend_path(struct view *view, uint32_t parent, uint32_t function)
 {
-    if (path_match(view, parent).collapsed &&
-        view_function(view, function)->kind != FUNCTION_OFF_CPU)
-        return parent;
     uint32_t first = path_at(view, parent)->first_child;
     if (!first)
         return add_path(view, parent, function);
@@ -137,6 +132,35 @@ static uint32_t *assign_roots(struct view *view)
     return order;
 }
 
+/* Whether a frame of code outlasts --collapse and --skip. `state` is the matcher's state after the
+ * frames above, including the skipped ones, so it can differ from the state of their path. */
+static bool keeps_frame(const struct view *view, uint32_t *state, uint32_t function)
+{
+    if (!view->removes_frames)
+        return true;
+    if (matcher_match(view->matcher, *state).collapsed)
+        return false;
+    *state = matcher_step(view->matcher, *state, function);
+    return !matcher_match(view->matcher, *state).skipped;
+}
+
+static uint32_t outermost_function(const struct view *view, uint32_t node)
+{
+    const struct stack_entry *entry = dictionary_stack(view->profile->dictionary, node);
+    while (entry->parent)
+        entry = dictionary_stack(view->profile->dictionary, entry->parent);
+    return frame_table_expand(view->frames, entry->location, &(size_t){0})->function;
+}
+
+/* Returns the path of a stack whose innermost frame is skipped. `path` has its other frames. */
+static uint32_t pass_to_caller(struct view *view, const struct view_stack *stack, uint32_t path)
+{
+    if (!(stack->flags & SAMPLE_OFF_CPU))
+        view->summary.skipped_ns += stack->weight_ns;
+    return path == stack->path ? extend_path(view, path, outermost_function(view, stack->stack))
+                               : path;
+}
+
 /* Returns the path at which the stack ends, adding paths as needed. Stops early beyond
  * VIEW_MAX_PATHS. `pending_nodes` is scratch space. */
 static uint32_t find_stack_path(struct view *view, const struct view_stack *stack,
@@ -151,15 +175,19 @@ static uint32_t find_stack_path(struct view *view, const struct view_stack *stac
         g_array_append_val(pending_nodes, node);
 
     uint32_t path = node ? cached_paths[node].path : root;
+    uint32_t state = node ? cached_paths[node].state : path_state(view, root);
     for (guint i = pending_nodes->len; i > 0 && view_path_count(view) <= VIEW_MAX_PATHS; i--) {
         node = g_array_index(pending_nodes, uint32_t, i - 1);
         size_t count;
         const struct frame *frames =
             frame_table_expand(view->frames, dictionary_stack(dictionary, node)->location, &count);
         for (size_t j = 0; j < count; j++)
-            path = extend_path(view, path, frames[j].function);
-        cached_paths[node] = (struct cached_path){.root = root, .path = path};
+            if (keeps_frame(view, &state, frames[j].function))
+                path = extend_path(view, path, frames[j].function);
+        cached_paths[node] = (struct cached_path){root, path, state};
     }
+    if (view->removes_frames && matcher_match(view->matcher, state).skipped)
+        path = pass_to_caller(view, stack, path);
     return stack->flags & SAMPLE_OFF_CPU ? extend_path(view, path, view_off_cpu_function(view))
                                          : path;
 }
@@ -255,15 +283,17 @@ const struct path *view_path(const struct view *view, uint32_t id)
 
 enum colour view_path_colour(const struct view *view, uint32_t id)
 {
-    return path_match(view, id).colour;
+    return view->matcher ? matcher_match(view->matcher, path_state(view, id)).colour : COLOUR_NONE;
 }
 
-static guint path_depth(const struct view *view, uint32_t id)
+int64_t *view_function_weights(const struct view *view)
 {
-    guint depth = 0;
-    for (; id; id = path_at(view, id)->parent)
-        depth++;
-    return depth;
+    int64_t *weights_ns = g_new0(int64_t, (size_t)view_function_count(view) + 1);
+    for (uint32_t id = view_path_count(view); id > 0; id--) {
+        const struct path *path = view_path(view, id);
+        weights_ns[path->function] = MAX(weights_ns[path->function], MAX(path->total_ns, 1));
+    }
+    return weights_ns;
 }
 
 static guint count_code_frames(const struct view *view, uint32_t node)
@@ -275,6 +305,27 @@ static guint count_code_frames(const struct view *view, uint32_t node)
         node = entry->parent;
     }
     return sum;
+}
+
+/* Applies --collapse and --skip to a whole stack, whose code starts at `first`. */
+static void remove_frames(const struct view *view, GArray *array, guint first)
+{
+    struct frame *frames = (struct frame *)array->data;
+    uint32_t state = 0;
+    for (guint i = 0; i < first; i++)
+        state = matcher_step(view->matcher, state, frames[i].function);
+    guint kept = first;
+    bool has_holder = false;
+    for (guint i = first; i < array->len; i++) {
+        has_holder &= frames[i].inlined;
+        if (!keeps_frame(view, &state, frames[i].function))
+            continue;
+        frames[kept] = frames[i];
+        frames[kept++].follows_holder = has_holder;
+        has_holder = true;
+    }
+    bool needs_outermost = kept == first && matcher_match(view->matcher, state).skipped;
+    g_array_set_size(array, kept + needs_outermost);
 }
 
 void view_stack_frames(const struct view *view, const struct view_stack *stack, GArray *frames)
@@ -295,8 +346,8 @@ void view_stack_frames(const struct view *view, const struct view_stack *stack, 
         *--next = (struct frame){.function = view_incomplete_function(view)};
     *--next = (struct frame){.function = view_group_function(view, stack->group)};
 
-    if (path_match(view, stack->path).collapsed)
-        g_array_set_size(frames, path_depth(view, stack->path) - waits);
+    if (view->removes_frames)
+        remove_frames(view, frames, 1 + incomplete);
     if (waits)
         g_array_append_vals(frames, &(struct frame){.function = view_off_cpu_function(view)}, 1);
 }

@@ -144,6 +144,43 @@ static bool copy_patterns(struct view *view, const GPtrArray *patterns, GError *
     return true;
 }
 
+/* Returns, for each location, whether a selected thread was ever sampled in it. The time range does
+ * not count, so that a pattern keeps its meaning while the user moves through time. */
+static bool *find_selected_locations(const struct view *view)
+{
+    const struct dictionary *dictionary = view->profile->dictionary;
+    const GArray *samples = view->profile->batch->samples;
+    uint32_t stacks = dictionary_count(dictionary, ENTRY_STACK);
+    g_autofree bool *is_sampled = g_new0(bool, (size_t)stacks + 1);
+    for (guint i = 0; i < samples->len; i++) {
+        const struct sample *sample = &g_array_index(samples, struct sample, i);
+        is_sampled[sample->stack] |= view_selects_thread(view, sample->thread);
+    }
+    bool *is_selected = g_new0(bool, (size_t)dictionary_count(dictionary, ENTRY_LOCATION) + 1);
+    for (uint32_t id = stacks; id > 0; id--) {
+        const struct stack_entry *node = dictionary_stack(dictionary, id);
+        is_sampled[node->parent] |= is_sampled[id];
+        is_selected[node->location] |= is_sampled[id];
+    }
+    return is_selected;
+}
+
+static GPtrArray *find_contenders(const struct view *view)
+{
+    g_autofree bool *is_selected =
+        selection_is_empty(view->filters->selection) ? NULL : find_selected_locations(view);
+    g_autoptr(GHashTable) code = g_hash_table_new(NULL, NULL);
+    for (uint32_t id = dictionary_count(view->profile->dictionary, ENTRY_LOCATION); id > 0; id--)
+        if (!is_selected || is_selected[id])
+            frame_table_collect_code(view->frames, id, code);
+    const GPtrArray *named = view_named_code(view);
+    GPtrArray *contenders = g_ptr_array_new();
+    for (guint i = 0; i < named->len; i++)
+        if (g_hash_table_contains(code, named->pdata[i]) && !view_folds(view, named->pdata[i]))
+            g_ptr_array_add(contenders, named->pdata[i]);
+    return contenders;
+}
+
 static bool prepare_patterns(struct view *view, GError **error)
 {
     view->patterns = patterns_new();
@@ -152,8 +189,11 @@ static bool prepare_patterns(struct view *view, GError **error)
         return false;
     if (!view->patterns->len)
         return true;
-    g_autoptr(GPtrArray) code = view_unfolded_code(view);
-    view->matcher = matcher_new(view->patterns, code, view->frames, view->profile->dictionary);
+    view->removes_frames =
+        view_has_pattern(view, PATTERN_COLLAPSE) || view_has_pattern(view, PATTERN_SKIP);
+    view->contenders = find_contenders(view);
+    view->matcher =
+        matcher_new(view->patterns, view->contenders, view->frames, view->profile->dictionary);
     return true;
 }
 
@@ -190,6 +230,7 @@ void view_free(struct view *view)
     sample_filter_free(view->sample_filter);
     g_ptr_array_unref(view->patterns);
     g_free(view->tallies);
+    g_clear_pointer(&view->contenders, g_ptr_array_unref);
     frame_table_free(view->frames);
     view_paths_clear(view);
     g_clear_pointer(&view->stacks, g_array_unref);
@@ -219,6 +260,14 @@ const struct frame *view_location_frames(const struct view *view, uint32_t locat
     return frame_table_expand(view->frames, location, count);
 }
 
+bool view_has_pattern(const struct view *view, enum pattern_effect effect)
+{
+    for (guint i = 0; i < view->patterns->len; i++)
+        if (((const struct pattern *)view->patterns->pdata[i])->effect == effect)
+            return true;
+    return false;
+}
+
 bool view_folds_runtime(const struct view *view)
 {
     return view->sample_filter->folding;
@@ -230,16 +279,6 @@ bool view_folds(const struct view *view, const struct function *function)
     return folding &&
            (function->is_runtime ||
             (function->is_host && g_hash_table_contains(folding->host_names, function->name)));
-}
-
-GPtrArray *view_unfolded_code(const struct view *view)
-{
-    const GPtrArray *named = view_named_code(view);
-    GPtrArray *code = g_ptr_array_sized_new(named->len);
-    for (guint i = 0; i < named->len; i++)
-        if (!view_folds(view, named->pdata[i]))
-            g_ptr_array_add(code, named->pdata[i]);
-    return code;
 }
 
 uint32_t view_stack_count(const struct view *view)

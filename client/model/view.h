@@ -10,10 +10,9 @@
  * From the root down, a stack consists of its process or other group, "[incomplete]" if unwinding
  * did not reach a root, user frames including inlined ones unless --no-inline, kernel frames, and
  * "[off-cpu]" if the stack is a wait. Without --show-runtime, a runtime's own frames are folded
- * first. --focus and
- * --hide match against all the frames that are left. --collapse then removes the frames below its
- * match, except
- * "[off-cpu]".
+ * first. Patterns match against all the frames that are left. --collapse then removes the frames
+ * below its match, except "[off-cpu]". --skip removes the frames that it matches, but leaves the
+ * outermost one in a stack that would have no code at all, so that some function has its time.
  */
 #pragma once
 
@@ -58,6 +57,10 @@ struct view {
     struct summary summary;
     GPtrArray *patterns; /* struct pattern *: those saved in the profile, then the filters' */
     struct pattern_tally *tallies; /* one for each pattern */
+    /* const struct function *: the code that competes to be a step's closest fit, or NULL without
+     * patterns. A `work` that is folded, or is in a process that was not chosen, must not hide
+     * `Cart.work`. */
+    GPtrArray *contenders;
     struct sample_filter *sample_filter;
     int64_t *latest_sample_ns; /* see struct stack_totals */
 
@@ -69,6 +72,7 @@ struct view {
     struct thread_total *thread_totals; /* before patterns are applied */
     uint32_t *stack_of_sample;          /* 0 for a sample that is not shown */
     struct matcher *matcher;            /* NULL without patterns */
+    bool removes_frames;                /* there is a --collapse or a --skip */
     GArray *path_states;                /* uint32_t: the matcher's state at each path */
 };
 
@@ -94,16 +98,19 @@ const struct view_stack *view_stack(const struct view *view, uint32_t id);
  * those that the view does not show. */
 const GPtrArray *view_named_code(const struct view *view);
 
+bool view_has_pattern(const struct view *view, enum pattern_effect effect);
+
 /* True if the view folds runtimes: the profile has one, and there is no --show-runtime. */
 bool view_folds_runtime(const struct view *view);
 /* True if the function is left out of folded stacks: see runtime-folding.h. */
 bool view_folds(const struct view *view, const struct function *function);
-/* Returns a new array: view_named_code() without the functions that the view folds. A name that the
- * user types is compared with these first, so that a folded `collect` cannot hide `Cart.collect`.
- */
-GPtrArray *view_unfolded_code(const struct view *view);
 
-/* Returns the colour of the innermost highlight on the path, which may be on its last function. */
+/* Returns a new array, indexed by function id, with the time of each function's heaviest path. That
+ * is at least 1 if the view shows the function, and otherwise 0. */
+int64_t *view_function_weights(const struct view *view);
+
+/* Returns the colour of the innermost highlight on the path, which may be on its last function. A
+ * skipped frame gives no colour. */
 enum colour view_path_colour(const struct view *view, uint32_t id);
 
 /* Fills `frames` (struct frame) with the frames of the stack, from its process down. There is one

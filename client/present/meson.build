@@ -4,5 +4,6 @@ client_sources += files(
   'escape.c',
   'format.c',
   'json-writer.c',
+  'pattern-warning.c',
   'view-description.c',
 )

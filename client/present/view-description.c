@@ -85,9 +85,19 @@ static void add_left_out(GPtrArray *phrases, const struct view *view)
     for (guint i = 0; i < view->profile->patterns->len; i++) {
         const struct pattern *pattern = view->profile->patterns->pdata[i];
         g_autofree char *safe = escape_for_terminal(pattern->text);
-        if (pattern->effect == PATTERN_COLLAPSE)
-            add_phrase(phrases, "the file was saved with --collapse %s", safe);
+        if (pattern->effect != PATTERN_HIGHLIGHT)
+            add_phrase(phrases, "the file was saved with --%s %s",
+                       pattern_effect_name(pattern->effect), safe);
     }
+    bool has_skipped = false;
+    for (guint i = 0; i < view->patterns->len; i++)
+        has_skipped |= ((const struct pattern *)view->patterns->pdata[i])->effect == PATTERN_SKIP &&
+                       view->tallies[i].shown_ns;
+    if (has_skipped)
+        add_phrase(phrases,
+                   "frames left out by --skip: their %s ms (%s) count as their callers' own",
+                   format_milliseconds(summary->skipped_ns).text,
+                   format_percent(summary->skipped_ns, view_path(view, 0)->total_ns).text);
 }
 
 /* Returns the start of a phrase, such as "12 samples (0.4%)". The caller frees it. */

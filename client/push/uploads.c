@@ -178,8 +178,8 @@ GPtrArray *uploads_new(struct profile *profile, struct range range,
     for (guint i = 0; i < all->len; i++)
         merge_threads(profile, all->pdata[i]);
 
-    /* The samples are already filtered, and their threads merged. Only --collapse and folding
-     * remain to be applied. */
+    /* The samples are already filtered, and their threads merged. Only --collapse, --skip and
+     * folding remain to be applied. */
     scoped(filters) shaping = filters_new();
     shaping->include_suspended = TRUE;
     shaping->show_runtime = settings->filters->show_runtime;
@@ -187,7 +187,7 @@ GPtrArray *uploads_new(struct profile *profile, struct range range,
     for (guint i = 0; i < settings->filters->patterns->len; i++) {
         const struct pattern *pattern = settings->filters->patterns->pdata[i];
         g_autofree char *text = pattern_spell(pattern);
-        if (pattern->effect == PATTERN_COLLAPSE &&
+        if ((pattern->effect == PATTERN_COLLAPSE || pattern->effect == PATTERN_SKIP) &&
             !patterns_add(shaping->patterns, pattern->effect, text, error))
             return NULL;
     }

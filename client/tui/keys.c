@@ -63,6 +63,12 @@ static void toggle_pattern(struct explorer *explorer, enum pattern_effect effect
     const struct row *row = explorer_current(explorer);
     if (!row || !row->function)
         return;
+    if (effect == PATTERN_SKIP && !*view_function(explorer->view, row->function)->module) {
+        explorer_show_message(explorer, "Only a function can be skipped.");
+        return;
+    }
+    /* A path's skip removes its last step, but in an inverted path the row is the first. */
+    whole_path &= effect != PATTERN_SKIP || !explorer->is_inverted;
     g_autoptr(GArray) functions = calls_of(explorer, row, whole_path);
     g_auto(GStrv) texts = pattern_spell_calls(explorer->view, functions);
     explorer->cursors[explorer->pane].key = row->key;
@@ -105,6 +111,7 @@ static bool handle_filter_key(struct explorer *explorer, int key)
     static const char letters[] = {[PATTERN_FOCUS] = 'f',
                                    [PATTERN_HIDE] = 'h',
                                    [PATTERN_COLLAPSE] = 'z',
+                                   [PATTERN_SKIP] = 'd',
                                    [PATTERN_HIGHLIGHT] = 'c'};
     for (enum pattern_effect effect = 0; effect < G_N_ELEMENTS(letters); effect++) {
         if (key == letters[effect] || key == g_ascii_toupper(letters[effect])) {

@@ -274,6 +274,7 @@ static void draw_help(struct canvas *canvas)
         {"h H", "hide path, function"},
         {"c C", "colour path, function"},
         {"z Z", "collapse path, function"},
+        {"d D", "skip this call, function"},
         {"r", "show or fold the runtime"},
         {"t", "pick threads"},
         {"v", "list filters and caveats"},

@@ -147,8 +147,8 @@ Arrows, *j*, *k*, *Page Up*, *Page Down*, *Home*, *End*
 */*, *n*, *N*
 	*/* searches for a part of a name, ignoring case. *n* and *N* go to the next and previous match.
 
-*f*, *h*, *c*, *z*
-	Focus on, hide, colour or collapse the call path under the cursor. The capital letter applies to
+*f*, *h*, *c*, *z*, *d*
+	Focus on, hide, colour, collapse or skip the call path under the cursor. The capital letter applies to
 	the function, wherever it is called. Pressing the key again removes the filter, or gives the next
 	colour. A new focus replaces earlier ones, including *--focus*.
 
@@ -346,7 +346,7 @@ total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours als
 *summary*
 	samples, cpu_ns, off_cpu_ns, stolen_ns, incomplete, lost, losses{CAUSE}, own_processes_only,
 	origin, host, since_ns, until_ns, gap_ns, data_ns, extent, suspended_samples, suspended_ns,
-	hidden_samples, hidden_ns, unfocused_samples, unfocused_ns, left_out_of_file_ns,
+	hidden_samples, hidden_ns, skipped_ns, unfocused_samples, unfocused_ns, left_out_of_file_ns,
 	unnamed_locations, interpreted_incomplete, interpreted_unread, interpreted_unread_reason,
 	unread_runtimes[{runtime, samples, advice}], cut_short, patterns[{filter, pattern, matched, shown_ns}].
 
@@ -461,6 +461,13 @@ must match any of its values. If different filters are given, a sample must pass
 *--collapse* _PATTERN_
 	Count the time of a matching function's callees as its self time. *--focus* and *--hide* still see
 	those callees.
+
+*--skip* _PATTERN_
+	Leave out the matching frames, and keep the stack. Their self time goes to the caller, at the line of
+	the call. *--skip @std* leaves a program's own functions. A path skips only its last step. A root,
+	*[incomplete]* and *[off-cpu]* are never skipped, and a stack that would have no function left keeps
+	its outermost one. The other patterns still see skipped frames, and a path may name them or leave
+	them out. *--highlight* counts the time through a skipped function, but colours nothing for it.
 
 *--highlight* _PATTERN_[=_COLOUR_]
 	Mark matching functions and their callees in red, green, yellow, blue, magenta or cyan.
@@ -603,24 +610,31 @@ work (0x1130). _folded_ has plain names only.
 	\[_MODULE_:]_NAME_[(_PARAMETERS_)][ (_PLACE_)]
 
 _NAME_ is a whole name, a glob on whole names, or a name's last components, with or without template
-arguments. In _PARAMETERS_, spaces, namespaces, packages and template arguments are optional. _PLACE_
+arguments. What a compiler adds may be left out: Cart::fmt and Debug::fmt match <Cart as Debug>::fmt,
+and Cart.Add matches main.(\*Cart[...]).Add. In _PARAMETERS_, spaces, namespaces, packages and template arguments are optional. _PLACE_
 is the end of a source file's path, with or without :_LINE_, or the function's address. Only the
-closest matches count: read matches File::read only if the profile has no function named just read.
+closest matches count: read matches File::read only if the chosen processes have no function named just read.
 _MODULE_ is a file's base name, or the end of a script's path. A name or module that a screen has
 shortened can be typed as it is shown. If nothing matches more closely, a plain _NAME_ matches a
 function of Fortran, Ada or Pascal in any case, and dgemm matches dgemm\_.
 
 # PATTERNS
 
-A _PATTERN_ is one of: a function as above, which may match several functions; module:_GLOB_; or a
-path of direct calls, a;b;c. profctl warns if a pattern matches nothing.
+A _PATTERN_ is one of: a function as above, which may match several functions; module:_GLOB_; *@std* or
+*@system*; or a path of direct calls, a;b;c. profctl warns if a pattern matches nothing, and gives the
+nearest name.
+
+*@std* is the standard libraries of C, C++, Rust, Go, Python, Java and Node, also where they are inlined
+or linked into the program, and PLT stubs. It goes by a function's module and source file, or by its name
+if the file is unknown. Garbage collectors and Python's C extensions are not in it. *@system* is *@std*
+and the kernel.
 
 _GLOB_ matches a module's base name. If it has a /, it matches a script's whole path, or the end of the
 path from any folder on: module:django/db/\* is all the code under that folder.
 
 A _.profd_ that is saved with filters does not contain the hidden stacks, but records how much time they
-had. It does contain collapsed calls; its *--collapse* and *--highlight* patterns are stored, and applied
-when the file is read.
+had. It does contain collapsed and skipped calls; its *--collapse*, *--skip* and *--highlight* patterns
+are stored, and applied when the file is read.
 
 # VIEW FILES
 

@@ -24,6 +24,9 @@ FILTERS = [
     ["--hide", "callee"],
     ["--collapse", "caller"],
     ["--collapse", "inlined"],
+    ["--skip", "caller"],
+    ["--skip", "inlined", "--skip", "@system"],
+    ["--no-inline"],
     ["--since", "+0.1s", "--until", "+0.3s"],
 ]
 

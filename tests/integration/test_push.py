@@ -106,6 +106,14 @@ def test_filters_choose_what_is_sent(history, store, push):
     assert {names[-1] for names, _, _ in upload.stacks} == {"outer"}
 
 
+def test_skipped_frames_are_not_sent(history, store, push):
+    push(store.url, "--process", "spin", "--focus", "outer", "--skip", "outer")
+    [upload] = store.uploads
+    stacks = [";".join(names) for names, _, _ in upload.stacks]
+    assert any("main;inner" in each for each in stacks)
+    assert not any("outer" in names for names, _, _ in upload.stacks)
+
+
 def test_large_profile_is_cut_into_stretches(daemon, store, push, profctl, build):
     profctl("record", "--frequency", 10000, "-o", "out.folded", "--", build("spin.c"), 4)
     push(store.url)

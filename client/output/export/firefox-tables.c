@@ -172,7 +172,7 @@ static struct frame_row describe_frame(struct firefox_tables *tables, const stru
     const struct function_row *function = intern_table_entry(&tables->functions, row.function);
     if (frame->source.file && add_source(tables, frame->source.file) == function->source)
         row.line = frame->source.line;
-    if (frame->inlined) {
+    if (frame->follows_holder) {
         row.symbol = caller->symbol;
         row.inline_depth = caller->inline_depth + 1;
     } else if (row.library) {

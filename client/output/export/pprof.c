@@ -28,7 +28,7 @@ enum value {
     VALUE_KIND_COUNT
 };
 
-/* This struct and the three below are rows of intern tables. A row is looked up by its leading
+/* This struct and the four below are rows of intern tables. A row is looked up by its leading
  * fields. */
 struct total {
     uint32_t stack; /* the view's stack id */
@@ -43,13 +43,18 @@ struct mapping_row {
     bool has_lines;
 };
 
-/* `depth` is the number of frames at the address, including inlined ones. --collapse can cut a
- * stack between inlined frames, so one address may have rows with different depths. */
+/* --collapse and --skip can remove some of the inlined frames at an address, and not the same ones
+ * in every stack, so one address may have several rows. */
 struct location_row {
     uint32_t location;
-    uint32_t depth;
-    uint32_t innermost_function;
+    uint32_t chain; /* the innermost frame's id in `chains` */
     uint32_t mapping;
+};
+
+struct chain_row {
+    uint32_t holder; /* the id of the frame that this one is inlined into, or 0 */
+    uint32_t function;
+    uint32_t line;
 };
 
 /* pprof stores the source file on the function and not on the line, so a function gets one row for
@@ -66,6 +71,7 @@ struct encoder {
     struct intern_table totals;
     struct intern_table mappings;
     struct intern_table locations;
+    struct intern_table chains;
     struct intern_table functions;
     struct string_numbering strings;
     GHashTable
@@ -181,7 +187,11 @@ static uint32_t add_mapping(struct encoder *encoder, const struct frame *frame)
 /* `frames` are the frames at one address, outermost first. */
 static uint32_t add_location(struct encoder *encoder, const struct frame *frames, uint32_t depth)
 {
-    struct location_row key = {frames->location, depth, frames[depth - 1].function, 0};
+    struct location_row key = {.location = frames->location};
+    for (uint32_t i = 0; i < depth; i++) {
+        struct chain_row chain = {key.chain, frames[i].function, frames[i].source.line};
+        key.chain = numbering_add_row(&encoder->chains, &chain, sizeof chain);
+    }
     uint32_t known = encoder->locations.count;
     uint32_t id =
         numbering_add_row(&encoder->locations, &key, offsetof(struct location_row, mapping));
@@ -218,7 +228,7 @@ static void add_stack(struct encoder *encoder, const struct total *total, GArray
     const struct frame *frames = (const struct frame *)array->data;
     for (uint32_t end = array->len; end > 1;) {
         uint32_t start = end - 1;
-        while (frames[start].inlined)
+        while (frames[start].follows_holder)
             start--;
         uint64_t id = add_location(encoder, &frames[start], end - start);
         g_array_append_val(ids, id);
@@ -386,6 +396,7 @@ static void encoder_init(struct encoder *encoder, const struct view *view)
     intern_table_init(&encoder->totals, sizeof(struct total));
     intern_table_init(&encoder->mappings, sizeof(struct mapping_row));
     intern_table_init(&encoder->locations, sizeof(struct location_row));
+    intern_table_init(&encoder->chains, sizeof(struct chain_row));
     intern_table_init(&encoder->functions, sizeof(struct function_row));
     string_numbering_init(&encoder->strings);
     if (deflateInit2(&encoder->gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
@@ -408,6 +419,7 @@ static GBytes *encoder_finish(struct encoder *encoder)
     intern_table_clear(&encoder->totals);
     intern_table_clear(&encoder->mappings);
     intern_table_clear(&encoder->locations);
+    intern_table_clear(&encoder->chains);
     intern_table_clear(&encoder->functions);
     string_numbering_clear(&encoder->strings);
     g_clear_pointer(&encoder->shared_names, g_hash_table_unref);

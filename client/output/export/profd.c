@@ -75,6 +75,9 @@ static void write_header(struct encoder *encoder)
     const struct summary *summary = &encoder->view->summary;
     g_autoptr(GArray) collapse = spell_patterns(encoder->view, PATTERN_COLLAPSE);
     g_autoptr(GArray) highlight = spell_patterns(encoder->view, PATTERN_HIGHLIGHT);
+    g_autoptr(GArray) skip = spell_patterns(encoder->view, PATTERN_SKIP);
+    header.skip = (ProtobufCBinaryData *)skip->data;
+    header.n_skip = skip->len;
     header.collapse = (ProtobufCBinaryData *)collapse->data;
     header.n_collapse = collapse->len;
     header.highlight = (ProtobufCBinaryData *)highlight->data;

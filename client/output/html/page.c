@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "client/filter/name-spellings.h"
+#include "client/filter/standard-library.h"
 #include "client/present/format.h"
 #include "client/present/view-description.h"
 
@@ -64,6 +66,15 @@ void page_write_function(struct json_writer *json, const struct function *functi
         json_write_string(json, "shownModule", function->module_label);
     if (function->is_script)
         json_write_bool(json, "isScript", true);
+    if (function_is_standard(function))
+        json_write_bool(json, "isStandard", true);
+    g_auto(GStrv) spellings = name_spellings(function->name);
+    if (*spellings) {
+        json_begin_array(json, "spellings");
+        for (char **spelling = spellings; *spelling; spelling++)
+            json_write_string(json, NULL, *spelling);
+        json_end_array(json);
+    }
     if (is_folded)
         json_write_bool(json, "isFolded", true);
     json_write_string(json, "module", function->module ?: "");

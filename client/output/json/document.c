@@ -65,6 +65,7 @@ void document_write_summary(struct json_writer *json, const char *key, const str
     json_write_int(json, "suspended_ns", summary->suspended_ns);
     json_write_uint(json, "hidden_samples", summary->hidden_samples);
     json_write_int(json, "hidden_ns", summary->hidden_ns);
+    json_write_int(json, "skipped_ns", summary->skipped_ns);
     json_write_uint(json, "unfocused_samples", summary->unfocused_samples);
     json_write_int(json, "unfocused_ns", summary->unfocused_ns);
     json_write_int(json, "left_out_of_file_ns", profile->left_out_ns);

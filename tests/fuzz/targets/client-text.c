@@ -2,7 +2,10 @@
  * first byte chooses the parser. */
 #include <string.h>
 
+#include "client/filter/name-spellings.h"
+#include "client/filter/nearest-word.h"
 #include "client/filter/range-spec.h"
+#include "client/filter/standard-library.h"
 #include "client/filter/view-file.h"
 #include "tests/fuzz/support/target.h"
 
@@ -63,6 +66,13 @@ static void check_pattern(const char *text)
         for (guint step = 0; step < pattern->step_count; step++)
             for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
                 pattern_step_fit(pattern, step, &functions[i]);
+        /* The text stands for a profiled program's names too. */
+        const struct function named = {.name = text, .module = "app"};
+        pattern_step_fit(pattern, 0, &named);
+        function_is_standard(&named);
+        g_strfreev(name_spellings(text));
+        g_autofree char *plain = name_without_templates(text);
+        g_assert_cmpuint(word_distance(text, plain), ==, word_distance(plain, text));
         g_autofree char *spelling = pattern_spell(pattern);
         g_assert_true(patterns_add(patterns, effect, spelling, NULL));
         g_assert_cmpuint(patterns->len, ==, 1);

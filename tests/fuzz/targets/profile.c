@@ -42,6 +42,7 @@ static const char *const filter_choices[] = {
     "since = +1500ms\nuntil = 11s",
     "process = a*\nunit = shop\ntid = 11",
     "no-inline = yes\nhide = parse(int)",
+    "skip = @system\nskip = main;*\nhighlight = *",
     "show-runtime = yes\nhighlight = <module>;price",
 };
 

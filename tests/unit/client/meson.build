@@ -27,10 +27,14 @@ endforeach
 
 # profctl and the report's JavaScript must both give the answers in these files.
 answer_files = files(
+  'answers/any-case.txt',
   'answers/gaps.txt',
+  'answers/languages.txt',
   'answers/made-with.txt',
   'answers/names.txt',
   'answers/scripts.txt',
+  'answers/skip.txt',
+  'answers/standard-libraries.txt',
   'answers/times.txt',
   'answers/virtual-machines.txt',
 )

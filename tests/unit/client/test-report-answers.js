@@ -148,7 +148,7 @@ function ask(profile, question) {
   const highlight = verb === "matches" ? [["highlight", argument]] : [];
   const choices = choose(profile, [...question.filters, ...highlight]);
   if (!choices) return ["refused"];
-  const totals = new Totals(profile, choices, matchPatterns(profile.tree, choices.patterns));
+  const totals = new Totals(profile, choices, matchPatterns(profile, choices));
   return VERBS[verb](totals, choices, argument);
 }
 

@@ -225,8 +225,9 @@ static void assert_threads_add_up(const struct view *view)
 
 static void test_filtered_views_add_up(void)
 {
-    static const char *const patterns[] = {"a", "b;c", "c;c;*", "module:[kernel]", "[off-cpu]"};
-    for (guint32 seed = 0; seed < 60; seed++) {
+    static const char *const patterns[] = {"a",         "b;c", "c;c;*", "module:[kernel]",
+                                           "[off-cpu]", "*"};
+    for (guint32 seed = 0; seed < 120; seed++) {
         scoped(fixture) fixture = random_fixture(seed);
         int64_t whole_ns = view_path(fixture_view(fixture), 0)->total_ns;
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);

@@ -5,9 +5,10 @@ import { byId } from "./dom.js";
 /**
  * @typedef {{name: string, module: string, kind: string, plainName?: string, signature?: string,
  *   file?: string, line?: number, address?: string, shownName?: string, shownModule?: string,
- *   isScript?: boolean, isFolded?: boolean}} FunctionInfo If `name` has a suffix, as "parse(int)"
- *   does, `plainName` is the name without the suffix. `isFolded` marks an interpreter's own code,
- *   which shows only where no script runs.
+ *   isScript?: boolean, isFolded?: boolean, isStandard?: boolean, spellings?: string[]}}
+ *   FunctionInfo If `name` has a suffix, as "parse(int)" does, `plainName` is the name without the
+ *   suffix. `isFolded` marks an interpreter's own code, which shows only where no script runs. The
+ *   last two are from standard-library.h and name-spellings.h in client/filter.
  * @typedef {{host: string, period: string, dataLength: string, amount: string, filters: string,
  *   whyEmpty: string, scriptLanguage: string, caveats: string[]}} Summary
  * @typedef {{name: string, kind: string, since: number, until: number, pid: number,
@@ -66,10 +67,14 @@ export function compareFunctions(left, right) {
  * path 0 is the parent of all processes. */
 export class PathTree {
   /** @param {FunctionInfo[]} functions */
-  constructor(functions) {
+  constructor(
+    functions,
+    functionId = readColumn("path-function", Int32Array),
+    depth = readColumn("path-depth", Int32Array),
+  ) {
     this.functions = functions;
-    const functionId = (this.functionId = readColumn("path-function", Int32Array));
-    const depth = (this.depth = readColumn("path-depth", Int32Array));
+    this.functionId = functionId;
+    this.depth = depth;
     const count = (this.count = depth.length);
     const parent = (this.parent = new Int32Array(count));
     /** The index just after a path's last descendant. */
@@ -112,6 +117,11 @@ export class PathTree {
   functionAt(path) {
     return this.functions[this.functionId[path]];
   }
+}
+
+/** @param {FunctionInfo} info */
+export function isCode({ kind }) {
+  return kind === "user" || kind === "kernel";
 }
 
 /** Processes and "[incomplete]" appear in stacks, but not in lists of functions.

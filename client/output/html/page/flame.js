@@ -47,6 +47,8 @@ export class Flame {
   #total = new Float64Array(1);
   /** @type {Uint8Array | null} */
   #found = null;
+  /** @type {Int32Array | null} */
+  #parents = null;
   #canvas = document.createElement("canvas");
   #extent = element("div", "", this.#canvas);
 
@@ -76,6 +78,9 @@ export class Flame {
   show(total, found) {
     this.#total = total;
     this.#found = found;
+    // A skip numbers the paths anew.
+    if (this.#parents !== this.tree.parent) this.zoom = this.cursor = 0;
+    this.#parents = this.tree.parent;
     while (this.zoom && !total[this.zoom]) this.zoom = this.tree.parent[this.zoom];
     while (this.cursor && !total[this.cursor]) this.cursor = this.tree.parent[this.cursor];
     this.#layOut();

@@ -18,6 +18,7 @@ const TOKENS = /\(anonymous namespace\)::|\w*::|\w+[.$](?=\w)|\w+|[^ ]/gsu;
  * @param {string} text @param {number} end @param {string} brackets */
 function opening(text, end, [open, close]) {
   for (let at = end, depth = 0; at >= 0; at--) {
+    if (depth && text.startsWith("->", at - 1)) continue;
     depth += Number(text[at] === close) - Number(text[at] === open);
     if (!depth) return at;
   }
@@ -81,10 +82,13 @@ function fitEnd(typed, name) {
   return skipped ? END_WITHOUT_TEMPLATES : END;
 }
 
-/** @param {string} typed @returns {(name: string) => number} */
+/** @param {string} typed @returns {(name: string, spellings?: string[]) => number} */
 function compileName(typed) {
   const fitsGlob = compileGlob(typed);
-  return (name) => (name === typed ? WHOLE : fitsGlob(name) ? GLOB : fitEnd(typed, name));
+  return (name, spellings = []) => {
+    const fit = name === typed ? WHOLE : fitsGlob(name) ? GLOB : fitEnd(typed, name);
+    return fit < NO_NAME ? fit : Math.min(fit, ...spellings.map((each) => fitEnd(typed, each)));
+  };
 }
 
 /** @param {string | undefined} file @param {string} end */
@@ -103,7 +107,7 @@ function fitsPlace(place, { name, file, line, address }) {
 
 /** @param {Parse} parse @returns {(info: FunctionInfo) => number} */
 function compileParse({ name, signature, place }) {
-  /** @type {Map<number, (name: string) => number>} */
+  /** @type {Map<number, ReturnType<typeof compileName>>} */
   const tails = new Map();
   const tail = (/** @type {number} */ start) => {
     const test = tails.get(start) ?? compileName(name.slice(start));
@@ -127,7 +131,7 @@ function compileParse({ name, signature, place }) {
     const { plainName, shownName } = info;
     const fitFrom = (/** @type {number} */ start) =>
       Math.min(
-        tail(start)(plainName ?? info.name),
+        tail(start)(plainName ?? info.name, info.spellings),
         shownName && !plainName ? tail(start)(shownName) : NO_NAME,
       );
     const start = skipModule(info);

@@ -1,6 +1,9 @@
 // Parses and matches patterns as client/filter/pattern.c does, so that a saved view means the same
 // to profctl. The cases in tests/unit/client/answers check that the two agree.
+import { isCode } from "./data.js";
 import { compileModule, compileQuery, NO_FIT } from "./function-query.js";
+import { showStacks, skipFrames, wholeStacks } from "./skipping.js";
+import { chosenThreads } from "./totals.js";
 
 /**
  * @typedef {import("./data.js").FunctionInfo} FunctionInfo
@@ -21,27 +24,42 @@ function compileStep(step, inPath) {
   return (info) => {
     if (!isCode(info))
       return step === info.name && (info.kind !== "process" || inPath) ? 0 : NO_FIT;
+    if (step === "@system" && info.kind === "kernel") return 0;
+    if (step === "@system" || step === "@std") return info.isStandard ? 0 : NO_FIT;
     return (fitModule || fitCode)(info);
   };
 }
 
-/** @param {FunctionInfo} info */
-function isCode({ kind }) {
-  return kind === "user" || kind === "kernel";
+/** Returns 1 for each function that competes to be a step's closest fit: the code of the chosen
+ * threads, unless it is folded.
+ * @param {import("./data.js").Profile} profile @param {import("./state.js").Choices} choices */
+function findContenders(profile, choices) {
+  const { functions, sampleThread, sampleStack } = profile;
+  const contends = Uint8Array.from(functions, (info) => Number(isCode(info) && !info.isFolded));
+  if (!choices.tasks.ids.length || !choices.patterns.length) return contends;
+  const { tree, stackPath } = wholeStacks(profile);
+  const chosen = chosenThreads(profile, choices);
+  const [isSampled, ran] = [new Uint8Array(tree.count), new Uint8Array(functions.length)];
+  sampleStack.forEach((stack, i) => (isSampled[stackPath[stack]] |= chosen[sampleThread[i]]));
+  for (let path = tree.count - 1; path > 0; path--) {
+    isSampled[tree.parent[path]] |= isSampled[path];
+    ran[tree.functionId[path]] |= isSampled[path];
+  }
+  return contends.map((each, id) => each & ran[id]);
 }
 
-/** Returns 1 for each function that the step selects. A step is one part of a pattern such as
- * "a;b;c", and it selects the functions that fit it most closely. A folded function does
- * not count as a closer fit.
- * @param {FunctionInfo[]} functions @param {string} step @param {boolean} inPath */
-function matchStep(functions, step, inPath) {
-  const fits = functions.map(compileStep(step, inPath));
-  const closest = fits.reduce(
-    (least, fit, id) =>
-      isCode(functions[id]) && !functions[id].isFolded ? Math.min(least, fit) : least,
-    NO_FIT,
-  );
-  return Uint8Array.from(fits, (fit) => Number(fit !== NO_FIT && fit <= closest));
+/** Returns, for each step of a pattern such as "a;b;c", 1 for each function that the step selects:
+ * those that fit it as closely as any contender.
+ * @param {FunctionInfo[]} functions @param {Uint8Array} contends @param {Pattern} pattern */
+function matchSteps(functions, contends, { effect, text }) {
+  return splitSteps(text).map((step, index, { length }) => {
+    const fits = functions.map(compileStep(step, length > 1));
+    const closest = fits.reduce((min, fit, id) => (contends[id] ? Math.min(min, fit) : min), NO_FIT);
+    const needsCode = effect === "skip" && index === length - 1;
+    return Uint8Array.from(fits, (fit, id) =>
+      Number(fit !== NO_FIT && fit <= closest && (!needsCode || isCode(functions[id]))),
+    );
+  });
 }
 
 /** Strips ASCII white space only, as profctl does. @param {string} text */
@@ -74,7 +92,7 @@ function parsePattern(effect, typed) {
 function findProblem(patterns, filters) {
   const steps = patterns.flatMap(({ text }) => splitSteps(text));
   const fixedSteps = filters
-    .filter(({ name }) => ["focus", "hide", "collapse"].includes(name))
+    .filter(({ name }) => ["focus", "hide", "collapse", "skip"].includes(name))
     .flatMap(({ value }) => splitSteps(value));
   const unknown = patterns.find(({ colour }) => !COLOURS.includes(colour));
   if (unknown) return `'${unknown.colour}' is not a colour: use ${COLOURS.slice(1).join(", ")}.`;
@@ -117,7 +135,7 @@ function canMatchLiterally(name) {
 function spellFunction(functions, { name, plainName = name, module }) {
   if (!module) return name;
   const escaped = plainName
-    .replace(/[*?[\\]|^m(?=odule:)/g, "\\$&")
+    .replace(/[*?[\\]|^m(?=odule:)|^@/g, "\\$&")
     .replace(/;|^[ \t\n\f\r]|[ \t\n\f\r]$/g, "?")
     .replace(/\ufffd+/g, "*");
   const suffix = name.slice(plainName.length);
@@ -142,42 +160,56 @@ export function spellCalls(functions, calls) {
   return steps.length ? [text] : [];
 }
 
-/** @param {import("./data.js").PathTree} tree @param {string} text
- * @param {(path: number) => void} visit is called for each path at which the pattern ends */
-function findEnds({ functions, functionId, parent, count }, text, visit) {
-  const steps = splitSteps(text);
-  const stepMatches = steps.map((step) => matchStep(functions, step, steps.length > 1));
-  const last = stepMatches[steps.length - 1];
-  for (let path = 1; path < count; path++) {
-    if (!last[functionId[path]]) continue;
-    let step = steps.length - 2;
-    let at = parent[path];
-    for (; step >= 0 && at && stepMatches[step][functionId[at]]; at = parent[at]) step--;
-    if (step < 0) visit(path);
+/** Whether a pattern's steps end at the path. They may name a skipped frame, or leave it out.
+ * @param {import("./data.js").PathTree} tree @param {Uint8Array[]} steps @param {number} path
+ * @param {Uint8Array} [skipped] by path */
+function endsAt({ functionId, parent }, steps, path, skipped) {
+  if (!steps[steps.length - 1][functionId[path]]) return false;
+  /** The steps that the frame `at` could be, or -1 once all have matched. */
+  let wanted = [steps.length - 2];
+  for (let at = parent[path]; at && wanted.length && !wanted.includes(-1); at = parent[at]) {
+    const next = wanted.filter((step) => steps[step][functionId[at]]).map((step) => step - 1);
+    wanted = skipped?.[at] ? [...new Set([...wanted, ...next])] : next;
   }
+  return wanted.includes(-1);
 }
 
-/** @param {import("./data.js").PathTree} tree @param {Pattern[]} patterns @returns {PathMatches} */
-export function matchPatterns(tree, patterns) {
+/** Matches the chosen patterns, and gives the profile the tree that their skips leave. The result
+ * depends on the patterns and the tasks, but not on the range.
+ * @param {import("./data.js").Profile} profile @param {import("./state.js").Choices} choices
+ * @returns {PathMatches} */
+export function matchPatterns(profile, choices) {
+  const whole = wholeStacks(profile);
+  const contends = findContenders(profile, choices);
+  const patterns = choices.patterns.map((pattern) => ({
+    ...pattern,
+    steps: matchSteps(profile.functions, contends, pattern),
+  }));
+  const has = (/** @type {string} */ wanted) => patterns.some(({ effect }) => effect === wanted);
   const [FOCUSED, HIDDEN] = [1, 2];
-  const wanted = patterns.some(({ effect }) => effect === "focus") ? FOCUSED : 0;
-  const passed = new Uint8Array(tree.count);
-  const colour = new Uint8Array(tree.count);
-  const shown = new Uint8Array(tree.count).fill(1);
+  const [passed, skipped] = [0, 0].map(() => new Uint8Array(whole.tree.count));
   const unmatched = new Set(patterns.map(({ text }) => text));
-  for (const pattern of patterns) {
-    let found = false;
-    findEnds(tree, pattern.text, (path) => {
-      found = true;
-      if (pattern.effect === "highlight") colour[path] = COLOURS.indexOf(pattern.colour);
-      else passed[path] |= pattern.effect === "hide" ? HIDDEN : FOCUSED;
-    });
-    if (found) unmatched.delete(pattern.text);
+  for (let path = 1; patterns.length && path < whole.tree.count; path++) {
+    passed[path] = passed[whole.tree.parent[path]];
+    for (const { effect, text, steps } of patterns) {
+      if (!endsAt(whole.tree, steps, path, skipped)) continue;
+      unmatched.delete(text);
+      skipped[path] |= Number(effect === "skip");
+      passed[path] |= effect === "hide" ? HIDDEN : effect === "focus" ? FOCUSED : 0;
+    }
   }
-  for (let path = 1; patterns.length && path < tree.count; path++) {
-    passed[path] |= passed[tree.parent[path]];
-    colour[path] ||= colour[tree.parent[path]];
-    shown[path] = passed[path] === wanted ? 1 : 0;
+  const wanted = has("focus") ? FOCUSED : 0;
+  let shown = passed.map((each) => Number(each === wanted));
+  showStacks(profile, has("skip") ? skipFrames(profile, skipped, shown) : whole);
+  const { tree } = profile;
+  if (has("skip")) shown = new Uint8Array(tree.count).fill(1, 1);
+
+  const colour = new Uint8Array(tree.count);
+  const highlights = patterns.filter((each) => each.colour);
+  for (let path = 1; highlights.length && path < tree.count; path++) {
+    colour[path] = colour[tree.parent[path]];
+    for (const each of highlights)
+      if (endsAt(tree, each.steps, path)) colour[path] = COLOURS.indexOf(each.colour);
   }
   return { shown, colour, unmatched };
 }

@@ -26,11 +26,7 @@ export class Report {
     this.shell = shell;
     this.state = new State(profile);
     this.choices = this.state.choices;
-    this.totals = new Totals(
-      profile,
-      this.choices,
-      matchPatterns(profile.tree, this.choices.patterns),
-    );
+    this.totals = new Totals(profile, this.choices, matchPatterns(profile, this.choices));
     this.timeline = new Timeline(this);
     const tree = new CallTreeScreen(this);
     this.#listen(tree);
@@ -57,6 +53,7 @@ export class Report {
       ["h", "hide"],
       ["f", "focus"],
       ["c", "highlight"],
+      ["x", "skip"],
     ]) {
       shell.keys[key] = () => this.applyTo(effect, this.selected.steps);
       shell.keys[key.toUpperCase()] = () => this.applyTo(effect, [this.selected.id]);
@@ -97,9 +94,9 @@ export class Report {
   #update() {
     const { choices } = this.state;
     const matches =
-      choices.patterns === this.choices.patterns
+      choices.patterns === this.choices.patterns && choices.tasks === this.choices.tasks
         ? this.totals.matches
-        : matchPatterns(this.profile.tree, choices.patterns);
+        : matchPatterns(this.profile, choices);
     this.choices = choices;
     this.totals = new Totals(this.profile, choices, matches);
     this.#show();

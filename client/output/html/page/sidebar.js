@@ -6,7 +6,7 @@ import { counted, milliseconds, percent } from "./format.js";
 /** @typedef {import("./report.js").Report} Report */
 
 const MAX_TASK_CHIPS = 8;
-const EFFECT_LABELS = { hide: "Hide", focus: "Focus", highlight: "Colour" };
+const EFFECT_LABELS = { hide: "Hide", skip: "Skip", focus: "Focus", highlight: "Colour" };
 
 /** @param {Report} report @param {string} title @param {number[]} steps */
 function actions(report, title, steps) {

@@ -51,7 +51,8 @@ export function viewCaveat(profile, { patterns }) {
   const keys = profile.filters.map(({ name }) => name);
   if (keys.includes("focus") && patterns.some(({ effect }) => effect === "focus"))
     return "The saved focus replaces this report's --focus, so profctl may show more stacks.";
-  if (keys.includes("collapse") && patterns.some(({ effect }) => effect !== "highlight"))
-    return "In profctl the saved patterns also match calls that --collapse removed from this page.";
+  const shaping = keys.find((key) => key === "collapse" || key === "skip");
+  if (shaping && patterns.some(({ effect }) => effect !== "highlight"))
+    return `In profctl the saved patterns also match calls that --${shaping} removed from this page.`;
   return "";
 }

@@ -1,0 +1,103 @@
+#include "client/filter/name-spellings.h"
+
+#include <glib.h>
+#include <stdbool.h>
+#include <string.h>
+
+static bool ends_in_word(const GString *text)
+{
+    return text->len && (g_ascii_isalnum(text->str[text->len - 1]) ||
+                         text->str[text->len - 1] == '_' || text->str[text->len - 1] & 0x80);
+}
+
+static bool ends_in(const GString *text, const char *end)
+{
+    return text->len >= strlen(end) && strcmp(text->str + text->len - strlen(end), end) == 0;
+}
+
+/* Returns the first `wanted` that is outside the brackets which open after `at`, or NULL. */
+static const char *find_outside(const char *at, const char *brackets, const char *wanted)
+{
+    for (int depth = 0; *at && depth >= 0; at++) {
+        if (!depth && strncmp(at, wanted, strlen(wanted)) == 0)
+            return at;
+        if (g_str_has_prefix(at, "->"))
+            at++;
+        else
+            depth += (*at == brackets[0]) - (*at == brackets[1]);
+    }
+    return NULL;
+}
+
+static char *without_decorations(const char *name)
+{
+    GString *plain = g_string_new(NULL);
+    for (const char *at = name; *at; at++) {
+        if (*at == '[' && ends_in_word(plain) && !ends_in(plain, "operator")) {
+            const char *end = find_outside(at + 1, "[]", "]");
+            if (!end)
+                break;
+            at = end;
+        } else if (g_str_has_prefix(at, ".(*")) {
+            g_string_append_c(plain, '.');
+            at += strlen("(*");
+        } else if (g_str_has_prefix(at, ".<locals>")) {
+            at += strlen("<locals>");
+        } else if (g_str_has_prefix(at, "::<")) {
+            at++;
+        } else if (*at == '$' && ends_in_word(plain) && strchr(at, '.')) {
+            g_string_append_c(plain, '.');
+        } else if (!g_str_has_prefix(at, ").")) {
+            g_string_append_c(plain, *at);
+        }
+    }
+    return g_string_free(plain, FALSE);
+}
+
+static void add_spelling(GPtrArray *spellings, const char *name, const char *text)
+{
+    g_autofree char *plain = without_decorations(text);
+    if (strcmp(plain, name) != 0)
+        g_ptr_array_add(spellings, g_steal_pointer(&plain));
+}
+
+/* Adds the method under the type or trait that lies from `start` to `end`. */
+static void add_method(GPtrArray *spellings, const char *start, const char *end, const char *method)
+{
+    start += *start == '&';
+    if (g_str_has_prefix(start, "mut ") || g_str_has_prefix(start, "dyn "))
+        start += strlen("mut ");
+    g_autofree char *text = g_strdup_printf("%.*s%s", (int)(end - start), start, method);
+    add_spelling(spellings, "", text);
+}
+
+char **name_spellings(const char *name)
+{
+    GPtrArray *spellings = g_ptr_array_new();
+    const char *impl = find_outside(name, "<>", "<impl ");
+    const char *start = *name == '<' ? name + 1 : impl ? impl + strlen("<impl ") : NULL;
+    const char *end = start ? find_outside(start, "<>", ">::") : NULL;
+    if (end) {
+        const char *word = *name == '<' ? " as " : " for ";
+        const char *middle = find_outside(start, "<>", word);
+        add_method(spellings, start, middle ?: end, end + 1);
+        if (middle)
+            add_method(spellings, middle + strlen(word), end, end + 1);
+    } else {
+        add_spelling(spellings, name, name);
+    }
+    g_ptr_array_add(spellings, NULL);
+    return (char **)g_ptr_array_free(spellings, FALSE);
+}
+
+char *name_without_templates(const char *name)
+{
+    GString *plain = g_string_new(NULL);
+    for (const char *at = name; *at; at++) {
+        if (*at != '<' || !ends_in_word(plain) || ends_in(plain, "operator"))
+            g_string_append_c(plain, *at);
+        else if (!(at = find_outside(at + 1, "<>", ">")))
+            break;
+    }
+    return g_string_free(plain, FALSE);
+}
