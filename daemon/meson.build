@@ -1,8 +1,8 @@
 libbpf = dependency('libbpf', version: '>= 1.1')
 
 # The layers, lowest first.
-foreach layer : ['os', 'capture', 'process', 'modules', 'unwind', 'runtimes', 'marks', 'pipeline',
-                 'history', 'query', 'server']
+foreach layer : ['labels', 'os', 'capture', 'process', 'modules', 'unwind', 'runtimes', 'marks',
+                 'pipeline', 'history', 'query', 'server']
   subdir(layer)
 endforeach
 

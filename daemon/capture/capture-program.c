@@ -11,6 +11,7 @@
 #include "common/error.h"
 #include "daemon/capture/bpf/capture.h"
 #include "daemon/capture/kernel-support.h"
+#include "daemon/labels/programs.h"
 #include "daemon/os/log.h"
 
 #include "daemon/capture/bpf/capture.skel.h"
@@ -73,6 +74,14 @@ static int64_t find_kvm_steal_offset(void)
     return steal < 0 || queue < 0 ? 0 : steal - queue;
 }
 
+/* Programs that share a stem get the largest of their limits. */
+static void add_program_stem(void *map, uint32_t stem, uint32_t max_bytes)
+{
+    uint32_t known = 0;
+    if (bpf_map_lookup_elem(bpf_map__fd(map), &stem, &known) < 0 || known < max_bytes)
+        bpf_map_update_elem(bpf_map__fd(map), &stem, &max_bytes, BPF_ANY);
+}
+
 struct capture_program *capture_program_load(GError **error)
 {
     if (!check_kernel(error))
@@ -91,6 +100,7 @@ struct capture_program *capture_program_load(GError **error)
     if (capture_skeleton__load(skeleton) < 0 || capture_skeleton__attach(skeleton) < 0)
         return error_from_errno(error, "the kernel refused the BPF program, which needs Linux 5.17 "
                                        "and CAP_SYS_ADMIN (PROFD_DEBUG=1 shows its reasons)");
+    programs_list_stems(add_program_stem, skeleton->maps.program_stems);
     malloc_trim(0); /* parsing the kernel's BTF used megabytes */
     return g_steal_pointer(&program);
 }

@@ -76,6 +76,19 @@ static void set_task(struct decoder *decoder, const struct capture_task *task,
     out->tid = task->tid;
 }
 
+static enum decoded read_task(struct decoder *decoder, struct byte_cursor *fields,
+                              struct kernel_event *out)
+{
+    struct capture_task_record record = BYTE_CURSOR_READ(fields, struct capture_task_record);
+    fields->failed |=
+        record.kind != CAPTURE_FORK && record.kind != CAPTURE_EXEC && record.kind != CAPTURE_TITLE;
+    out->kind = KERNEL_EVENT_TASK;
+    const char *text = (const char *)byte_cursor_bytes(fields, record.text_bytes);
+    out->text = (struct captured_text){record.kind, text, record.text_bytes};
+    set_task(decoder, &record.task, out);
+    return DECODED_EVENT;
+}
+
 static enum decoded read_bpf_sample(struct decoder *decoder, struct byte_cursor *fields,
                                     struct kernel_event *out)
 {
@@ -83,7 +96,10 @@ static enum decoded read_bpf_sample(struct decoder *decoder, struct byte_cursor 
     read_kernel_frames(decoder, fields, &out->sample);
     byte_cursor_bytes(fields, sizeof(uint32_t)); /* the size of what BPF wrote */
     struct byte_cursor ahead = *fields;
-    if (BYTE_CURSOR_READ(&ahead, uint32_t) == CAPTURE_RUNTIME_DATA) {
+    uint32_t kind = BYTE_CURSOR_READ(&ahead, uint32_t);
+    if (kind == CAPTURE_TITLE)
+        return read_task(decoder, fields, out);
+    if (kind == CAPTURE_RUNTIME_DATA) {
         struct capture_runtime_data data = BYTE_CURSOR_READ(fields, struct capture_runtime_data);
         kernel_event_set_runtime_data(out, &data, byte_cursor_bytes(fields, data.bytes));
         return DECODED_EVENT;
@@ -179,17 +195,6 @@ static enum decoded read_perf_sample(struct decoder *decoder, struct byte_cursor
     return DECODED_EVENT;
 }
 
-static enum decoded read_task(struct decoder *decoder, struct byte_cursor *fields,
-                              struct kernel_event *out)
-{
-    byte_cursor_bytes(fields, sizeof(uint64_t) + sizeof(uint32_t)); /* time and size */
-    struct capture_task_record record = BYTE_CURSOR_READ(fields, struct capture_task_record);
-    fields->failed |= record.kind != CAPTURE_TASK;
-    out->kind = KERNEL_EVENT_TASK;
-    set_task(decoder, &record.task, out);
-    return DECODED_EVENT;
-}
-
 static void read_mapping(struct byte_cursor *fields, struct kernel_event *out)
 {
     struct captured_mapping *mapping = &out->mapping;
@@ -240,8 +245,10 @@ static enum decoded read_record(struct decoder *decoder, const struct perf_event
 {
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
-        if (decoder->format == RING_SIDEBAND)
+        if (decoder->format == RING_SIDEBAND) {
+            byte_cursor_bytes(fields, sizeof(uint64_t) + sizeof(uint32_t)); /* time and size */
             return read_task(decoder, fields, out);
+        }
         out->kind = KERNEL_EVENT_SAMPLE;
         return decoder->format == RING_BPF_SAMPLES ? read_bpf_sample(decoder, fields, out)
                                                    : read_perf_sample(decoder, fields, out);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "daemon/capture/bpf/capture.h"
@@ -52,6 +53,13 @@ struct captured_mapping {
     bool is_shared;
 };
 
+/* A command line or a title. It may hold secrets, so only a label is kept of it. */
+struct captured_text {
+    enum capture_kind kind; /* CAPTURE_FORK, CAPTURE_EXEC or CAPTURE_TITLE */
+    const char *bytes;
+    size_t size;
+};
+
 /* The event's pointers are valid only until the handler returns. */
 struct kernel_event {
     enum kernel_event_kind kind;
@@ -62,7 +70,8 @@ struct kernel_event {
     union {
         struct captured_sample sample;
         struct captured_mapping mapping;
-        const char *name; /* after an exec or a rename */
+        struct captured_text text; /* with KERNEL_EVENT_TASK */
+        const char *name;          /* after an exec or a rename */
         struct {
             uint32_t pid;
             uint32_t tid;

@@ -1,4 +1,4 @@
-os_dependencies = [common_dep, libsystemd, dependency('threads')]
+os_dependencies = [labels_dep, libsystemd, dependency('threads')]
 
 os_dep = declare_dependency(
   link_with: static_library('os',
@@ -8,6 +8,7 @@ os_dep = declare_dependency(
     'mapping-probe.c',
     'path-fd.c',
     'process-source.c',
+    'procfs/command-line.c',
     'procfs/host-name.c',
     'procfs/maps.c',
     'procfs/mount-info.c',

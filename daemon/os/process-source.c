@@ -3,7 +3,7 @@
 #include "daemon/os/blocking-pool.h"
 #include "daemon/os/cgroup-paths.h"
 
-#define MAPS_LIMIT_S 2
+#define READ_LIMIT_S 2
 
 struct source {
     struct blocking_pool *pool;
@@ -101,10 +101,10 @@ static GArray *read_all(void *context)
     return read_all_snapshots(((struct source *)context)->pool);
 }
 
-/* The job data of start_read_all() and start_read_maps(). */
+/* The job data of each background read. */
 struct read_task {
     struct blocking_pool *pool;
-    struct maps_query query;
+    struct process_query query;
     GArray *result;
 };
 
@@ -138,23 +138,51 @@ static void start_read_all(void *context, struct background_read *read)
     blocking_pool_start(source->pool, 0, &type, g_memdup2(&task, sizeof task), read);
 }
 
-static void run_read_maps(void *data)
+/* Discards the result if the PID belongs to a newer process. If the process has merely ended, the
+ * result is still wanted. */
+static void discard_if_reused(struct read_task *task)
 {
-    struct read_task *task = data;
-    task->result = procfs_read_executable_mappings(task->query.pid, task->query.tid);
-    /* Discards the mappings if the PID belongs to a newer process. If the process has merely ended,
-     * its mappings are still wanted. */
     struct procfs_origin origin;
     if (procfs_read_origin(task->query.pid, 0, &origin) &&
         origin.start_ns >= task->query.started_before_ns)
         g_array_set_size(task->result, 0);
 }
 
-static void start_read_maps(void *context, const struct maps_query *query,
+static void run_read_maps(void *data)
+{
+    struct read_task *task = data;
+    task->result = procfs_read_executable_mappings(task->query.pid, task->query.tid);
+    discard_if_reused(task);
+}
+
+static void start_read_maps(void *context, const struct process_query *query,
                             struct background_read *read)
 {
     static const struct queue_type queue = {.max_threads = 4};
-    static const struct job_type type = {run_read_maps, finish_read, read_task_free, MAPS_LIMIT_S,
+    static const struct job_type type = {run_read_maps, finish_read, read_task_free, READ_LIMIT_S,
+                                         &queue};
+    struct source *source = context;
+    struct read_task task = {.query = *query};
+    blocking_pool_start(source->pool, query->uid, &type, g_memdup2(&task, sizeof task), read);
+}
+
+static void run_read_label(void *data)
+{
+    struct read_task *task = data;
+    struct procfs_label label;
+    task->result = g_array_new(FALSE, FALSE, sizeof label);
+    if (procfs_read_label(task->query.pid, &label))
+        g_array_append_val(task->result, label);
+    if (label.program[0] || label.role)
+        discard_if_reused(task);
+}
+
+static void start_read_label(void *context, const struct process_query *query,
+                             struct background_read *read)
+{
+    /* These reads have threads of their own, so that stuck ones cost nothing but labels. */
+    static const struct queue_type queue = {.max_threads = 2, .max_threads_in_all = 16};
+    static const struct job_type type = {run_read_label, finish_read, read_task_free, READ_LIMIT_S,
                                          &queue};
     struct source *source = context;
     struct read_task task = {.query = *query};
@@ -183,6 +211,7 @@ struct process_source process_source_new(struct blocking_pool *pool)
         .read_all = read_all,
         .start_read_all = start_read_all,
         .start_read_maps = start_read_maps,
+        .start_read_label = start_read_label,
         .find_cgroup = find_cgroup,
         .free = source_free,
         .context = source,

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "daemon/os/procfs/command-line.h"
 #include "daemon/os/procfs/host-name.h"
 #include "daemon/os/procfs/maps.h"
 #include "daemon/os/procfs/process.h"
@@ -45,7 +46,7 @@ struct background_read {
     void (*done)(struct background_read *read, GArray *result);
 };
 
-struct maps_query {
+struct process_query {
     uint32_t pid;
     uint32_t tid; /* a live thread */
     uint32_t uid; /* a stuck read delays only other reads for the same user */
@@ -63,8 +64,11 @@ struct process_source {
     /* Does the work of `read_all` in the background. */
     void (*start_read_all)(void *context, struct background_read *read);
     /* The result is an array of struct procfs_mapping: the executable ones, lowest first. */
-    void (*start_read_maps)(void *context, const struct maps_query *query,
+    void (*start_read_maps)(void *context, const struct process_query *query,
                             struct background_read *read);
+    /* The result has one struct procfs_label, or none if the process has no command line. */
+    void (*start_read_label)(void *context, const struct process_query *query,
+                             struct background_read *read);
     /* Returns an interned path that is valid until the next call, or NULL if the cgroup is gone. */
     GRefString *(*find_cgroup)(void *context, enum cgroup_version version, uint64_t id);
     /* The event loop must not run afterwards if a background read is still under way. */

@@ -95,6 +95,7 @@ uint32_t interner_process(struct interner *interner, struct identity *identity)
         .cgroup = dictionary_add_string(interner->dictionary, identity->cgroup),
         .container = dictionary_add_string(interner->dictionary, identity->container),
         .host_name = dictionary_add_string(interner->dictionary, identity->host_name),
+        .label = dictionary_add_string(interner->dictionary, identity->label),
         .uid = identity->uid,
         .dumpable = identity->dumpable,
     };

@@ -4,6 +4,9 @@
 #include "daemon/pipeline/sample-unwinder.h"
 #include "daemon/pipeline/wait-table.h"
 
+/* The most samples that wait for the end of an exec. */
+#define IN_EXEC_MAX 256
+
 struct pipeline {
     struct pipeline_layers layers;
     struct interner *interner;
@@ -11,6 +14,10 @@ struct pipeline {
     struct batch_builder *builder;
     struct sample_unwinder *unwinder;
     struct wait_table *open_waits;
+    /* Copies of samples that were taken in an exec, before BPF sent the arguments. They wait, until
+     * the end of the batch at the latest, so that they get the new program's label. */
+    GQueue in_exec;
+    struct sample_charge in_exec_charge;
     uint64_t samples_taken;
 };
 
@@ -32,8 +39,23 @@ struct pipeline *pipeline_new(const struct pipeline_layers *layers)
     return pipeline;
 }
 
+/* A `pid` of 0 releases the samples of all processes. */
+static void release_in_exec(struct pipeline *pipeline, uint32_t pid)
+{
+    for (GList *link = pipeline->in_exec.head, *next = NULL; link; link = next) {
+        struct raw_sample *raw = link->data;
+        next = link->next;
+        if (pid && raw->identity->pid != pid)
+            continue;
+        g_queue_delete_link(&pipeline->in_exec, link);
+        sample_unwinder_submit(pipeline->unwinder, raw);
+        raw_sample_free(raw);
+    }
+}
+
 void pipeline_free(struct pipeline *pipeline)
 {
+    g_queue_clear_full(&pipeline->in_exec, (GDestroyNotify)raw_sample_free);
     wait_table_free(pipeline->open_waits);
     sample_unwinder_free(pipeline->unwinder);
     batch_builder_free(pipeline->builder);
@@ -51,7 +73,10 @@ static void handle_sample(struct pipeline *pipeline, const struct kernel_event *
     struct raw_sample raw = raw_sample_of(event, process);
     scoped(runtime_sample) runtime = raw.runtime =
         runtimes_read_section(pipeline->layers.runtimes, event);
-    sample_unwinder_submit(pipeline->unwinder, &raw);
+    if (process->label.awaits_arguments && pipeline->in_exec.length < IN_EXEC_MAX)
+        g_queue_push_tail(&pipeline->in_exec, raw_sample_copy(&raw, &pipeline->in_exec_charge));
+    else
+        sample_unwinder_submit(pipeline->unwinder, &raw);
 }
 
 static void handle_wait(struct pipeline *pipeline, const struct kernel_event *event)
@@ -120,6 +145,8 @@ void pipeline_handle_event(void *context, const struct kernel_event *event)
         lifecycle_events_note_change(pipeline->lifecycle,
                                      process_table_apply(pipeline->layers.processes, event),
                                      event->time_ns);
+        if (event->kind == KERNEL_EVENT_TASK)
+            release_in_exec(pipeline, event->pid);
     }
 }
 
@@ -182,6 +209,7 @@ void pipeline_drop_waits(struct pipeline *pipeline)
 
 struct batch_update pipeline_finish_batch(struct pipeline *pipeline, int64_t until_ns)
 {
+    release_in_exec(pipeline, 0);
     pipeline_cut_waits(pipeline, until_ns);
     merge_marks(pipeline->layers.mark_clients, pipeline->interner, pipeline->builder,
                 sample_unwinder_pending(pipeline->unwinder), until_ns);
@@ -212,6 +240,6 @@ struct sample_counts pipeline_counts(const struct pipeline *pipeline)
 {
     struct sample_counts counts = batch_builder_counts(pipeline->builder);
     counts.taken = pipeline->samples_taken;
-    counts.pending += sample_unwinder_pending_on_cpu(pipeline->unwinder);
+    counts.pending += sample_unwinder_pending_on_cpu(pipeline->unwinder) + pipeline->in_exec.length;
     return counts;
 }

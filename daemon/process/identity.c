@@ -39,6 +39,8 @@ struct identity *identity_successor(const struct identity *identity, int64_t sin
         g_ref_string_acquire(next->container);
     if (next->host_name)
         g_ref_string_acquire(next->host_name);
+    if (next->label)
+        g_ref_string_acquire(next->label);
     return next;
 }
 
@@ -81,6 +83,7 @@ static void identity_clear(void *pointer)
     g_clear_pointer(&identity->cgroup, g_ref_string_release);
     g_clear_pointer(&identity->container, g_ref_string_release);
     g_clear_pointer(&identity->host_name, g_ref_string_release);
+    g_clear_pointer(&identity->label, g_ref_string_release);
 }
 
 void identity_unref(struct identity *identity)

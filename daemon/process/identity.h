@@ -1,6 +1,6 @@
 /*
- * An identity is a process's name, owner and cgroup during one period of its life. A change to any
- * of them makes a new identity, so earlier samples keep the values of their own time.
+ * An identity is a process's name, label, owner and cgroup during one period of its life. A change
+ * to any of them makes a new identity, so earlier samples keep the values of their own time.
  */
 #pragma once
 
@@ -21,6 +21,7 @@ struct identity {
     GRefString *cgroup;      /* interned, or NULL */
     GRefString *container;   /* interned: its id, or NULL */
     GRefString *host_name;   /* interned: the container's own, or NULL */
+    GRefString *label;       /* interned, or NULL */
     uint32_t pid;
     uint32_t uid;
     uint32_t depth; /* the number of ancestors */

@@ -21,8 +21,10 @@ static struct process_change apply_fork(struct process_table *table,
         table, parent ? process_fork(parent, &table->modules, fork->pid, name, fork->time_ns)
                       : process_new(identity_new(fork->pid, fork->time_ns, name, NULL)));
     /* The parent is outside the daemon's PID namespace, so no event reported its mappings. */
-    if (!parent)
+    if (!parent) {
         recover_threads_and_mappings(table, child, fork->time_ns);
+        labels_recover(table, child);
+    }
     if (!table->has_bpf)
         recover_owner(table, child, fork->time_ns);
     return (struct process_change){EVENT_START, child, NULL};
@@ -51,6 +53,7 @@ static struct process_change apply_mapping(struct process_table *table, struct p
         process_set_thread(process, mapping->tid, process->identity->name);
     if (!table->has_bpf && !process->owner_read_ns)
         recover_owner(table, process, mapping->time_ns);
+    labels_note_mapping(table, process);
     if (!process->watched)
         return (struct process_change){0};
     struct mapping added = process_describe_mapping(process, &table->modules, mapping);
@@ -76,6 +79,7 @@ struct process_change process_table_apply(struct process_table *table,
     switch (sideband->kind) {
     case KERNEL_EVENT_EXEC:
         process_exec(process, sideband->name, sideband->time_ns);
+        labels_note_exec(table, process);
         return (struct process_change){EVENT_EXEC, process, NULL};
     case KERNEL_EVENT_MAPPING:
         return apply_mapping(table, process, sideband);
@@ -94,6 +98,7 @@ struct process_change process_table_apply(struct process_table *table,
     case KERNEL_EVENT_TASK:
         if (is_same_process(process, (int64_t)sideband->task->start_ns)) {
             apply_task(table, process, sideband);
+            labels_note_task(table, process, sideband);
             /* A known exec id is kept, so that the next sample notices an exec that was missed. */
             if (process->exec_id == EXEC_ID_UNKNOWN)
                 process->exec_id = sideband->task->exec_id;
@@ -126,6 +131,7 @@ struct process *process_table_sampled(struct process_table *table,
     }
 
     recover_unknown_code(table, process, sample);
+    labels_note_sample(table, process, sample);
     process->sampled_ns = sample->time_ns;
     /* The pipeline adds libraries to a process when it is sampled, so they are charged here. */
     if (process->library_bytes > process->charged_bytes)

@@ -49,7 +49,7 @@ void maps_requests_free(struct maps_requests *requests)
 
 static void start_read(struct maps_requests *requests, struct entry *entry)
 {
-    const struct maps_query *query = &entry->request.query;
+    const struct process_query *query = &entry->request.query;
     g_hash_table_insert(requests->running, GUINT_TO_POINTER(query->pid), entry);
     requests->source->start_read_maps(requests->source->context, query, &entry->read);
 }
@@ -66,7 +66,7 @@ static void on_read_done(struct background_read *read, GArray *mappings)
     requests->on_finished(requests->context);
 }
 
-void maps_requests_add(struct maps_requests *requests, struct maps_query query,
+void maps_requests_add(struct maps_requests *requests, struct process_query query,
                        struct mapping_table *base)
 {
     struct entry *entry = g_new(struct entry, 1);

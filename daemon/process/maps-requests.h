@@ -8,7 +8,7 @@
 #include "daemon/process/mapping-table.h"
 
 struct maps_request {
-    struct maps_query query;
+    struct process_query query;
     int64_t asked_ns;
     struct mapping_table *base; /* pending; whoever takes the finished request fills it */
     /* The result: struct procfs_mapping, lowest first. NULL if the read ran out of time, or a later
@@ -22,7 +22,7 @@ struct maps_requests *maps_requests_new(const struct process_source *source,
 void maps_requests_free(struct maps_requests *requests);
 
 /* Takes ownership of the reference to `base`. */
-void maps_requests_add(struct maps_requests *requests, struct maps_query query,
+void maps_requests_add(struct maps_requests *requests, struct process_query query,
                        struct mapping_table *base);
 /* Returns the request that finished first, or NULL. The caller frees it. */
 struct maps_request *maps_requests_take(struct maps_requests *requests);

@@ -9,6 +9,7 @@ process_dep = declare_dependency(
     'maps-requests.c',
     'moved-code.c',
     'proc-recovery.c',
+    'process-labels.c',
     'process-table.c',
     'process.c',
     dependencies: process_dependencies),

@@ -23,8 +23,8 @@ G_STATIC_ASSERT(PROCFS_NAME_BYTES == CAPTURE_NAME_BYTES);
 static void request_mappings(struct process_table *table, struct process *process, uint32_t tid)
 {
     const struct identity *identity = process->identity;
-    struct maps_query query = {identity->pid, tid, identity->uid,
-                               identity->start_ns + START_TOLERANCE_NS};
+    struct process_query query = {identity->pid, tid, identity->uid,
+                                  identity->start_ns + START_TOLERANCE_NS};
     maps_requests_add(table->maps, query, mapping_table_add_base(&process->mappings));
 }
 
@@ -233,9 +233,14 @@ static struct process *update_process(struct process_table *table, struct proces
         process_table_insert(table, process);
     }
     process->recovered_gap = table->latest_gap.number;
+    /* A new name suggests a missed exec. With BPF, the next sample shows any other. */
+    if (strcmp(process->identity->name, task->process_name) != 0)
+        process_forget_label(process, time_ns);
     process_rename(process, task->process_name, time_ns);
     set_owner(table, process, task, snapshot, time_ns);
     set_threads(table, process, snapshot->threads, time_ns);
+    if (snapshot->status.has_memory)
+        labels_recover(table, process);
     return process;
 }
 
@@ -407,6 +412,7 @@ void process_table_apply_reads(struct process_table *table)
         apply_scan(table, snapshots, table->scan.gap, false);
         table->scan.is_running = false;
     }
+    labels_apply_reads(table);
     for (struct maps_request *request; (request = maps_requests_take(table->maps));) {
         apply_maps(table, request);
         maps_request_free(request);
@@ -417,5 +423,6 @@ GArray *process_table_sweep(struct process_table *table, int64_t now_ns)
 {
     /* A gap during a scan needs another scan. Starting it here leaves a pause between the two. */
     start_scan_if_needed(table);
+    labels_sweep(table, now_ns);
     return process_table_remove_exited(table, now_ns);
 }

@@ -3,6 +3,7 @@
  *
  *   process-table.c   stores the processes, and limits their memory
  *   containers.c      decides which container a process is in
+ *   process-labels.c  keeps each process's label up to date
  *   proc-recovery.c   reads from /proc what the kernel's events did not report
  *   kernel-events.c   applies sideband events and samples
  *
@@ -30,6 +31,14 @@ struct scan {
     GArray *snapshots; /* the result, once there is one */
 };
 
+struct label_read {
+    struct background_read read; /* first, so that both have one address */
+    struct process_table *table;
+    uint32_t pid;
+    int64_t asked_ns;
+    GArray *result;
+};
+
 struct process_table {
     GHashTable *by_pid;
     struct user_totals totals;
@@ -42,6 +51,8 @@ struct process_table {
     struct gap latest_gap;
     struct scan scan;
     struct maps_requests *maps;
+    GHashTable *label_reads; /* the set of all struct label_read */
+    GQueue finished_label_reads;
     void (*on_read)(void *context);
     void *context;
 };
@@ -66,6 +77,18 @@ void process_table_charge(struct process_table *table, struct process *process);
 GArray *process_table_remove_exited(struct process_table *table, int64_t now_ns);
 /* Calls the table's `on_read`, after a background read has finished. `context` is the table. */
 void process_table_notify(void *context);
+
+/* Call each of these after the event has been applied to `process`. */
+void labels_note_exec(struct process_table *table, struct process *process);
+void labels_note_mapping(struct process_table *table, struct process *process);
+void labels_note_task(struct process_table *table, struct process *process,
+                      const struct kernel_event *event);
+void labels_note_sample(struct process_table *table, struct process *process,
+                        const struct kernel_event *sample);
+/* Starts to read the label from /proc, because the process's events may have been missed. */
+void labels_recover(struct process_table *table, struct process *process);
+void labels_apply_reads(struct process_table *table);
+void labels_sweep(struct process_table *table, int64_t now_ns);
 
 /* Reads the process with this PID again, if it has not been read since the latest gap. Call it
  * before an event changes the process. */

@@ -6,6 +6,13 @@
 /* The memory limit for the mappings and libraries of all processes. */
 #define MAX_BYTES (48u << 20)
 
+static void label_read_free(void *pointer)
+{
+    struct label_read *read = pointer;
+    g_clear_pointer(&read->result, g_array_unref);
+    g_free(read);
+}
+
 struct process_table *process_table_new(struct process_source source, struct module_factory modules,
                                         bool watch_all, bool has_bpf)
 {
@@ -15,6 +22,7 @@ struct process_table *process_table_new(struct process_source source, struct mod
         .source = source,
         .modules = modules,
         .maps = maps_requests_new(&table->source, process_table_notify, table),
+        .label_reads = g_hash_table_new_full(NULL, NULL, label_read_free, NULL),
         .watch_all = watch_all,
         .has_bpf = has_bpf,
     };
@@ -29,6 +37,8 @@ void process_table_free(struct process_table *table)
     user_totals_clear(&table->totals);
     containers_clear(&table->containers);
     maps_requests_free(table->maps);
+    g_queue_clear(&table->finished_label_reads);
+    g_hash_table_unref(table->label_reads);
     g_clear_pointer(&table->scan.snapshots, g_array_unref);
     table->source.free(table->source.context);
     g_free(table);

@@ -21,7 +21,20 @@ struct process *process_new(struct identity *identity)
     process->mappings = mapping_table_new();
     process->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     process->exec_id = EXEC_ID_UNKNOWN;
+    process->label.may_have_unknown_title = true;
     return process;
+}
+
+/* A child runs its parent's program, but does not have its parent's role. */
+static void inherit_label(struct process *child, const struct label_state *parent)
+{
+    struct label_state *state = &child->label;
+    state->program = parent->program ? g_ref_string_acquire(parent->program) : NULL;
+    state->inherited_role = parent->role ?: parent->inherited_role;
+    state->has_exec_id = parent->has_exec_id;
+    state->exec_id = parent->exec_id;
+    state->wants_read = !parent->program && (parent->wants_read || parent->read);
+    process_update_label(child, 0);
 }
 
 struct process *process_fork(const struct process *parent, const struct module_factory *modules,
@@ -44,6 +57,7 @@ struct process *process_fork(const struct process *parent, const struct module_f
     child->exec_id = parent->exec_id;
     child->identity->uid = parent->identity->uid;
     container_facts_inherit(child, parent);
+    inherit_label(child, &parent->label);
     process_set_thread(child, pid, name);
     return child;
 }
@@ -54,6 +68,7 @@ void process_free(struct process *process)
         user_totals_update(process->totals, process->charged_uid, process->charged_bytes, 0);
     identity_unref(process->identity);
     container_facts_clear(&process->container_facts);
+    g_clear_pointer(&process->label.program, g_ref_string_release);
     mapping_table_unref(process->mappings);
     g_clear_pointer(&process->anonymous, module_unref);
     g_clear_pointer(&process->inherited_code, module_unref);
@@ -120,6 +135,7 @@ void process_exec(struct process *process, const char *name, int64_t time_ns)
     process->next_maps_read_ns = 0;
     process->lacks_mappings = false;
 
+    process_forget_label(process, 0);
     process_forget_mappings(process);
     g_clear_pointer(&process->anonymous, module_unref);
     process_forget_libraries(process);
@@ -181,6 +197,24 @@ void process_guess_copied_code(struct process *process, struct mapping *mapping,
     struct mapping file;
     if (!mapping->moved && process->moved_count && moved_code_may_be_copied(table, mapping, &file))
         process_guess_moved_code(process, mapping, "", &file);
+}
+
+void process_update_label(struct process *process, int64_t since_ns)
+{
+    const char *label = process->label.role ?: process->label.program;
+    if (g_strcmp0(label, process->identity->label) == 0)
+        return;
+    struct identity *identity = since_ns ? next_identity(process, since_ns) : process->identity;
+    g_clear_pointer(&identity->label, g_ref_string_release);
+    identity->label = label ? g_ref_string_new_intern(label) : NULL;
+    identity_note_change(identity);
+}
+
+void process_forget_label(struct process *process, int64_t time_ns)
+{
+    g_clear_pointer(&process->label.program, g_ref_string_release);
+    process->label = (struct label_state){0};
+    process_update_label(process, time_ns);
 }
 
 void process_rename(struct process *process, const char *name, int64_t time_ns)

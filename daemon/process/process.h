@@ -5,6 +5,7 @@
 #include "daemon/os/user-totals.h"
 #include "daemon/process/containers.h"
 #include "daemon/process/identity.h"
+#include "daemon/process/label-state.h"
 #include "daemon/process/mapping-table.h"
 #include "daemon/process/module-factory.h"
 
@@ -17,6 +18,7 @@ struct library {
 
 struct process {
     struct identity *identity;
+    struct label_state label;
     struct mapping_table *mappings;
     /* The module that names code in private memory that the process inherited at its fork. */
     struct module *inherited_code;
@@ -78,6 +80,11 @@ void process_guess_moved_code(struct process *process, struct mapping *mapping, 
 void process_guess_copied_code(struct process *process, struct mapping *mapping,
                                const struct mapping_table *table);
 
+/* Gives the identity the label that `process->label` now says. With a `since_ns` of 0, the label
+ * has held all along and has only now been learnt, so there is no new identity. */
+void process_update_label(struct process *process, int64_t since_ns);
+/* Call it if the process may have become another program. */
+void process_forget_label(struct process *process, int64_t time_ns);
 void process_rename(struct process *process, const char *name, int64_t time_ns);
 /* Copies the owner and the nested ids from `task`. A NULL `cgroup` leaves the cgroup unchanged. */
 void process_set_owner(struct process *process, const struct capture_task *task, GRefString *cgroup,

@@ -65,6 +65,7 @@ foreach name, target : {
                                                   'jit_client_can_send', 'jit_client_send']},
   'jit-memory': {'needs': [jit_dep, runtimes_dep], 'sources': 'support/stopped-vm.c',
                  'wraps': ['process_memory_read', 'process_memory_try', 'process_memory_number']},
+  'label': {'needs': labels_dep},
   'marks': {'needs': [marks_dep, runtimes_dep]},
   'profile': {'needs': [client_dep, json_c]},
   'python': {'needs': runtimes_dep, 'sources': files('../unit/runtimes/python-records.c')},

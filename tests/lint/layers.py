@@ -33,9 +33,10 @@ LAYERS = {
     # "worker/arch/" is the processors' folders, which are reached only through worker/arch/arch.h.
     **dict.fromkeys(["worker/arch/"] + WORKER_READERS, SHARED + WORKER_CORE),
     "worker/*": SHARED + WORKER_CORE + WORKER_READERS,
-    **in_order(["daemon/os/", "daemon/capture/", "daemon/process/", "daemon/modules/",
-                "daemon/unwind/", "daemon/runtimes/", "daemon/marks/", "daemon/pipeline/",
-                "daemon/history/", "daemon/query/", "daemon/server/", "daemon/*"], SHARED),
+    **in_order(["daemon/labels/", "daemon/os/", "daemon/capture/", "daemon/process/",
+                "daemon/modules/", "daemon/unwind/", "daemon/runtimes/", "daemon/marks/",
+                "daemon/pipeline/", "daemon/history/", "daemon/query/", "daemon/server/",
+                "daemon/*"], SHARED),
     **in_order(CLIENT_CORE, SHARED),
     **in_order(CLIENT_IO, RENDERING),
     # Code that draws or formats never talks to the daemon, and never reads a file.

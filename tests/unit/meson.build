@@ -1,5 +1,5 @@
 # One folder for each layer, one GLib test program for each file.
-foreach layer : ['common', 'worker', 'os', 'capture', 'process', 'modules', 'unwind', 'runtimes',
-                 'pipeline', 'history', 'query', 'server', 'config', 'client']
+foreach layer : ['common', 'worker', 'labels', 'os', 'capture', 'process', 'modules', 'unwind',
+                 'runtimes', 'pipeline', 'history', 'query', 'server', 'config', 'client']
   subdir(layer)
 endforeach

@@ -5,6 +5,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "daemon/capture/bpf/command-line.h"
 #include "daemon/capture/bpf/stack-copy.h"
 #include "daemon/capture/bpf/steal.h"
 #include "daemon/capture/bpf/task.h"
@@ -97,6 +98,16 @@ static __always_inline int is_on_task_stack(const struct tick_context *context,
     return pointer >= bounds[0] && pointer <= bounds[1];
 }
 
+/* The record is built where the stack bytes will go. */
+static __always_inline void send_title(void *context, struct task_struct *task,
+                                       struct scratch *scratch)
+{
+    struct title_buffer *title = (void *)scratch->stack;
+    title->record.kind = CAPTURE_TITLE;
+    title->record.task = scratch->record.task;
+    send_bytes(context, title, copy_title(title, task));
+}
+
 SEC("perf_event")
 int on_tick(struct tick_context *context)
 {
@@ -133,6 +144,8 @@ int on_tick(struct tick_context *context)
     record->weight_ns = weight.cpu_ns;
     record->stolen_ns = weight.stolen_ns;
     describe_task(task, level, &record->task);
+    if (is_title_due(task, record) && has_user_stack(task))
+        send_title(context, task, &cpu->scratch);
     copy_user_stack(context, task, &cpu->scratch, 0);
     if (!cpu->scratch.ring_is_full)
         send_record(context, &cpu->scratch, CAPTURE_SAMPLE);
@@ -141,11 +154,9 @@ int on_tick(struct tick_context *context)
     return 0;
 }
 
-static __always_inline void send_task(void *context, struct task_struct *task, int level)
+static __always_inline void send_sideband(void *context, void *record, __u64 size)
 {
-    struct capture_task_record record = {.kind = CAPTURE_TASK};
-    describe_task(task, level, &record.task);
-    bpf_perf_event_output(context, &sideband_rings, BPF_F_CURRENT_CPU, &record, sizeof record);
+    bpf_perf_event_output(context, &sideband_rings, BPF_F_CURRENT_CPU, record, size);
 }
 
 /* Gives a child its parent's rate before the child first runs, and removes any rate that an earlier
@@ -166,7 +177,16 @@ int on_fork(__u64 *arguments)
         bpf_map_update_elem(&rates, &pid, rate, BPF_ANY);
     else
         bpf_map_delete_elem(&rates, &pid);
-    send_task(arguments, child, level);
+
+    struct title_buffer *buffer = bpf_map_lookup_elem(&fork_buffers, &(__u32){0});
+    if (!buffer)
+        return 0;
+    buffer->record.kind = CAPTURE_FORK;
+    buffer->record.text_bytes = 0;
+    describe_task(child, level, &buffer->record.task);
+    __u64 size = is_titled_server(buffer->record.task.process_name) ? copy_title(buffer, parent)
+                                                                    : sizeof buffer->record;
+    send_sideband(arguments, buffer, size);
     return 0;
 }
 
@@ -179,6 +199,14 @@ int on_exec(__u64 *arguments)
         return 0;
     __u32 pid = process_id(task, level);
     bpf_map_delete_elem(&jit_probes, &pid);
-    send_task(arguments, task, level);
+
+    struct exec_buffer *buffer = bpf_map_lookup_elem(&exec_buffers, &(__u32){0});
+    if (!buffer)
+        return 0;
+    buffer->record.kind = CAPTURE_EXEC;
+    describe_task(task, level, &buffer->record.task);
+    copy_arguments(buffer, task);
+    send_sideband(arguments, &buffer->record,
+                  sizeof buffer->record + at_most(buffer->record.text_bytes, ARGUMENTS_MAX_BYTES));
     return 0;
 }

@@ -27,8 +27,10 @@
 enum capture_kind {
     CAPTURE_PART = 1, /* stack bytes that belong to the next sample */
     CAPTURE_SAMPLE,
-    CAPTURE_TASK, /* a process has just forked or exec'd; sent on the sideband ring */
+    CAPTURE_FORK, /* sent on the sideband ring, with the title that a server's child inherits */
     CAPTURE_RUNTIME_DATA,
+    CAPTURE_EXEC,  /* sent on the sideband ring, with the arguments of a known program */
+    CAPTURE_TITLE, /* sent just before a sample of a server */
 };
 
 enum capture_flag {
@@ -73,9 +75,10 @@ struct capture_task {
     struct capture_place place;
 };
 
+/* The header of a fork, an exec or a title. */
 struct capture_task_record {
     __u32 kind;
-    __u32 unused;
+    __u32 text_bytes; /* of the arguments or the title that follow */
     struct capture_task task;
 };
 

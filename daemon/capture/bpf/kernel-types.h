@@ -124,6 +124,8 @@ struct mm_struct {
     unsigned long start_code;
     unsigned long end_code;
     unsigned long start_stack;
+    unsigned long arg_start;
+    unsigned long arg_end;
     unsigned long mmap_base;
     unsigned long task_size;
     unsigned long flags;

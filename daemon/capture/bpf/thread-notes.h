@@ -1,5 +1,6 @@
 /* What earlier samples have found out about a thread, so that no search is repeated needlessly.
- * Only threads that need a search come here. A note is a hint, and is checked at each use. */
+ * Only threads that need a search, or have a title, come here. A note is a hint, and is checked at
+ * each use. */
 #pragma once
 
 #include "daemon/capture/bpf/kernel-types.h"
@@ -17,6 +18,7 @@ struct thread_notes {
     __u64 ocaml_domain;
     __u32 ocaml_misses;
     __u32 link_misses;
+    __u64 title_due_ns;
 };
 
 struct {

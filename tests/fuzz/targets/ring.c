@@ -40,6 +40,9 @@ static void on_event(void *count, const struct kernel_event *event)
     case KERNEL_EVENT_RUNTIME_DATA:
         touch(event->runtime_data.content.bytes, event->runtime_data.content.size);
         break;
+    case KERNEL_EVENT_TASK:
+        touch(event->text.bytes, event->text.size);
+        break;
     case KERNEL_EVENT_MAPPING:
         g_assert_cmpuint(event->mapping.start, <, event->mapping.end);
         name = event->mapping.path;
@@ -116,7 +119,7 @@ static void seed_sideband(GByteArray *seed)
     append(seed, record_end(PUT(record_begin(PERF_RECORD_FORK, 0), uint64_t, ids, ids, 1, 1)));
     append(seed, record_end(PUT(record_begin(PERF_RECORD_LOST, 0), uint64_t, 0, 3, 1)));
     GByteArray *task = PUT(record_begin(PERF_RECORD_SAMPLE, 0), uint32_t, 1, 0, 0);
-    append(seed, record_end(PUT(task, struct capture_task_record, {.kind = CAPTURE_TASK})));
+    append(seed, record_end(PUT(task, struct capture_task_record, {.kind = CAPTURE_FORK})));
 }
 
 static void seed(GPtrArray *seeds)

@@ -60,7 +60,7 @@ static void keep_result(struct background_read *read, GArray *result)
 }
 
 /* Starts a scan if `query` is NULL. */
-static GArray *read_in_background(const struct maps_query *query)
+static GArray *read_in_background(const struct process_query *query)
 {
     sd_event *loop;
     g_assert_cmpint(sd_event_new(&loop), >=, 0);
@@ -83,7 +83,7 @@ static void test_maps_are_of_the_expected_process(void)
 {
     struct procfs_mapping own_code;
     g_assert_true(procfs_find_mapping(0, (uintptr_t)keep_result, &own_code));
-    struct maps_query query = {getpid(), getpid(), getuid(), clock_boot_ns() + 1};
+    struct process_query query = {getpid(), getpid(), getuid(), clock_boot_ns() + 1};
     g_autoptr(GArray) mappings = read_in_background(&query);
     unsigned matches = 0;
     for (guint i = 0; i < mappings->len; i++) {

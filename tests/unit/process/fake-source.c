@@ -72,7 +72,7 @@ static void start_read_all(void *context, struct background_read *read)
     deliver_later(context, read, snapshots_of_all(context));
 }
 
-static void start_read_maps(void *context, const struct maps_query *query,
+static void start_read_maps(void *context, const struct process_query *query,
                             struct background_read *read)
 {
     const struct fake_process *process = find(context, query->pid);
@@ -82,6 +82,18 @@ static void start_read_maps(void *context, const struct maps_query *query,
         g_array_append_val(mappings, mapping);
     }
     deliver_later(context, read, mappings);
+}
+
+static void start_read_label(void *context, const struct process_query *query,
+                             struct background_read *read)
+{
+    const struct fake_process *process = find(context, query->pid);
+    GArray *labels = g_array_new(FALSE, FALSE, sizeof(struct procfs_label));
+    if (process && process->start_ns < query->started_before_ns)
+        g_array_append_val(labels, process->label);
+    struct delivery delivery = {read, labels};
+    g_queue_push_tail(&((struct fake_source *)context)->label_reads,
+                      g_memdup2(&delivery, sizeof delivery));
 }
 
 static GRefString *find_cgroup(void *, enum cgroup_version, uint64_t)
@@ -100,13 +112,14 @@ static void clear(void *context)
     struct fake_source *fake = context;
     g_hash_table_unref(fake->processes);
     g_queue_clear_full(&fake->reads, delivery_free);
+    g_queue_clear_full(&fake->label_reads, delivery_free);
 }
 
 struct process_source fake_source_init(struct fake_source *fake)
 {
     *fake = (struct fake_source){.processes = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-    return (struct process_source){read_one, read_all, start_read_all, start_read_maps, find_cgroup,
-                                   clear,    fake};
+    return (struct process_source){read_one,         read_all,    start_read_all, start_read_maps,
+                                   start_read_label, find_cgroup, clear,          fake};
 }
 
 void fake_source_put(struct fake_source *fake, struct fake_process process)
@@ -120,10 +133,20 @@ void fake_source_remove(struct fake_source *fake, uint32_t pid)
     g_hash_table_remove(fake->processes, GUINT_TO_POINTER(pid));
 }
 
-bool fake_source_deliver(struct fake_source *fake)
+static bool deliver(GQueue *reads)
 {
-    g_autofree struct delivery *delivery = g_queue_pop_head(&fake->reads);
+    g_autofree struct delivery *delivery = g_queue_pop_head(reads);
     if (delivery)
         delivery->read->done(delivery->read, delivery->result);
     return delivery;
+}
+
+bool fake_source_deliver(struct fake_source *fake)
+{
+    return deliver(&fake->reads);
+}
+
+bool fake_source_deliver_label(struct fake_source *fake)
+{
+    return deliver(&fake->label_reads);
 }

@@ -13,11 +13,13 @@ struct fake_process {
     const char *name;
     uint64_t code; /* the address of its one executable mapping */
     bool is_stuck; /* in an exec, so that its origin cannot be read */
+    struct procfs_label label;
 };
 
 struct fake_source {
     GHashTable *processes;
-    GQueue reads;   /* background reads that have not been delivered */
+    GQueue reads; /* background reads that have not been delivered */
+    GQueue label_reads;
     unsigned waits; /* calls that could have made the event loop wait */
 };
 
@@ -29,3 +31,5 @@ void fake_source_remove(struct fake_source *fake, uint32_t pid);
 /* Delivers the oldest background read, which saw /proc as it was when the read started. Returns
  * false if there is none. */
 bool fake_source_deliver(struct fake_source *fake);
+/* The same for the reads of labels, which have a queue of their own. */
+bool fake_source_deliver_label(struct fake_source *fake);
