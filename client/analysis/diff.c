@@ -344,10 +344,8 @@ const struct pattern *diff_uneven_pattern(const struct diff *diff)
     for (guint i = 0; i < patterns->len; i++) {
         const struct pattern *pattern = patterns->pdata[i];
         for (guint step = 0; step < pattern->step_count; step++) {
-            unsigned old =
-                pattern_closest_fit(pattern, step, view_named_code(diff->views[SIDE_OLD]));
-            unsigned new =
-                pattern_closest_fit(pattern, step, view_named_code(diff->views[SIDE_NEW]));
+            unsigned old = pattern_closest_fit(pattern, step, diff->views[SIDE_OLD]->contenders);
+            unsigned new = pattern_closest_fit(pattern, step, diff->views[SIDE_NEW]->contenders);
             if (old != new &&old != FIT_NONE &&new != FIT_NONE)
                 return pattern;
         }

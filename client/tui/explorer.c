@@ -175,7 +175,12 @@ void explorer_move_to(struct explorer *explorer, int index, int direction)
 
 bool explorer_matches(const struct explorer *explorer, const char *text)
 {
-    return explorer->search->len && text && strcasestr(text, explorer->search->str);
+    if (!explorer->search->len || !text)
+        return false;
+    /* What `source` accepts need not be a part of the name: Cart::add for Cart<int>::add. */
+    scoped(function_query) query = function_query_new(explorer->search->str);
+    return strcasestr(text, explorer->search->str) ||
+           function_query_fit(query, &(struct function){.name = text, .module = ""}) != FIT_NONE;
 }
 
 static uint64_t hash_text(uint64_t hash, const char *text)

@@ -3,6 +3,7 @@
 #include "client/analysis/callers.h"
 #include "client/output/text/source-text.h"
 #include "client/present/escape.h"
+#include "client/present/pattern-warning.h"
 #include "client/present/view-description.h"
 #include "client/tui/tree-rows.h"
 
@@ -267,6 +268,11 @@ static int make_filters(struct explorer *explorer)
         add_note(explorer, INK_PLAIN, given);
         if (choices_replace_focus(&explorer->choices))
             add_note(explorer, INK_FAINT, "The focus chosen here replaces any --focus.");
+    }
+    for (guint i = 0; i < explorer->view->patterns->len; i++) {
+        g_autofree char *warning = pattern_warning(explorer->view, i, "these samples");
+        if (warning)
+            add_note(explorer, INK_WARNING, warning);
     }
     g_auto(GStrv) caveats = view_description_notes(explorer->view);
     if (*caveats || explorer->data.problem)

@@ -99,7 +99,9 @@ static int draw_pattern(struct explorer *explorer, guint index, int y, int x)
         name = pattern->steps[pattern->step_count - 1];
     }
     x = canvas_put_name(canvas, y, x, CHIP_MAX_WIDTH, ink, name);
-    if (pattern->colour)
+    if (view->summary.samples && !view->tallies[index].matched)
+        x = canvas_put(canvas, y, x, INK_FAINT, " no match");
+    else if (pattern->colour)
         x = canvas_print(
             canvas, y, x, INK_FAINT, " %s",
             format_percent(view->tallies[index].shown_ns, view_path(view, 0)->total_ns).text);

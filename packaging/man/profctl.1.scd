@@ -145,7 +145,7 @@ Arrows, *j*, *k*, *Page Up*, *Page Down*, *Home*, *End*
 	*i* inverts the tree and the flame graph. *o* orders functions by self time or by total time.
 
 */*, *n*, *N*
-	*/* searches for a part of a name, ignoring case. *n* and *N* go to the next and previous match.
+	*/* searches for a part of a name, ignoring case, or for a name as *source* takes it. *n* and *N* go to the next and previous match.
 
 *f*, *h*, *c*, *z*, *d*
 	Focus on, hide, colour, collapse or skip the call path under the cursor. The capital letter applies to

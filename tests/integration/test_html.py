@@ -190,6 +190,28 @@ def test_patterns_mean_what_they_mean_to_profctl(browser, profctl, show):
     assert "No samples are left" in browser.texts("#screen")[0]
 
 
+def test_a_skip_moves_time_and_lines_as_in_profctl(browser, profctl, show):
+    show("lines")
+    whole = agree(browser, profctl)
+    for effect, text in [("skip", "@system"), ("skip", "inlined"), ("skip", "caller;callee"),
+                         ("hide", "caller;inlined;callee"), ("highlight", "main;caller")]:
+        add_pattern(browser, effect, text)
+        left = agree(browser, profctl)
+    assert "inlined" not in left and "callee" in left
+    view = browser.download("#save", Path("report.view").resolve())
+    select_function(browser, "caller")
+    browser.press("s")
+    [file] = profctl.json("source", "caller", "-i", "shown.profd", "--view", view)["files"]
+    for comment in ("inlined call", "last of loop"):
+        [line] = [line for line in file["lines"] if f"/* {comment} */" in line["text"]]
+        [row] = [row for row in table(browser) if row[-1] == line["text"]]
+        assert number(row[0]) == pytest.approx(line["self_ns"] / 1e6, abs=0.051) and row[0]
+    browser.press(*"uuuuu")
+    assert agree(browser, profctl) == whole
+    add_pattern(browser, "skip", "recrusive")
+    assert "nearest: recursive" in browser.texts(".chip")[0]
+
+
 def test_source_is_hot_where_profctl_says_and_follows_the_range(browser, profctl, show):
     show("lines")
     browser.drag("#lanes", 0.05, 1)

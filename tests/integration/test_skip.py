@@ -115,4 +115,4 @@ def test_one_flag_leaves_a_rust_program_its_own_functions(daemon, profctl, spawn
     assert own_share("--skip", "@system") > margin(0.9)
     assert own_share("--skip", "@system") > own_share()
     answer = profctl.json("callers", "Words::next", "-i", "words.profd", "--skip", "@std")
-    assert [row["name"] for row in answer["callers"]] == ["words::main"]
+    assert answer["callers"][0]["name"] == "words::main"

@@ -173,6 +173,17 @@ def test_a_focus_replaces_earlier_ones_until_it_is_undone(top, saved):
         ui.wait_for("focus main", without="focus __libc_start_main")
 
 
+def test_a_skipped_function_gives_its_time_to_its_caller(top, saved):
+    with top(*saved, "--skip", "rendre") as ui:
+        ui.wait_for(row("parse"), "skip rendre no match")
+        ui.find("parse")
+        ui.press("D", "g")
+        ui.wait_for("skip parse", row("main"), row("render"), without=row("parse"))
+        ui.press("v")
+        ui.wait_for("nearest: 'render'")
+    assert "skip = parse" in Path("a.profd.view").read_text()
+
+
 def test_a_search_prefers_the_exact_name(top, saved):
     with top(*saved) as ui:
         ui.wait_for(row("parse"))

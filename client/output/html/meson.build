@@ -4,7 +4,7 @@ client_sources += files('diff-report.c', 'page.c', 'report.c', 'source-rows.c')
 client_sources += custom_target('page-text.c',
   input: files('embed.py', 'page/page.html', 'page/style.css',
     'page/format.js', 'page/dom.js', 'page/data.js', 'page/glob.js', 'page/function-query.js',
-    'page/skipping.js', 'page/patterns.js', 'page/state.js',
+    'page/nearest-function.js', 'page/skipping.js', 'page/patterns.js', 'page/state.js',
     'page/view-file.js', 'page/totals.js', 'page/table.js', 'page/flame.js', 'page/tracks.js',
     'page/timeline.js', 'page/cells.js', 'page/tree-rows.js',
     'page/call-tree.js', 'page/function-screens.js',

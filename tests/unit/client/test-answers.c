@@ -5,6 +5,7 @@
 #include <locale.h>
 
 #include "client/analysis/callers.h"
+#include "client/analysis/nearest-function.h"
 #include "client/analysis/timeline.h"
 #include "client/analysis/tree.h"
 #include "client/filter/view-file.h"
@@ -181,6 +182,14 @@ static void answer_patterns(GString *text, const struct view *view, const char *
     }
 }
 
+/* The view has the question's pattern as a highlight. */
+static void answer_nearest(GString *text, const struct view *view, const char *)
+{
+    g_autofree char *list = nearest_steps(view, view->patterns->pdata[0], 0);
+    if (list)
+        g_string_append_printf(text, "%.*s\n", (int)strcspn(list + 1, "'"), list + 1);
+}
+
 static void append_filter(const char *key, const char *value, void *text)
 {
     g_string_append_printf(text, "%s = %s\n", key, value ?: "true");
@@ -200,7 +209,7 @@ static const struct {
     {"summary", answer_summary},   {"functions", answer_functions}, {"tree", answer_tree},
     {"inverted", answer_inverted}, {"callers", answer_callers},     {"processes", answer_processes},
     {"timeline", answer_timeline}, {"matches", answer_matches},     {"spell", answer_spell},
-    {"patterns", answer_patterns}, {"view-file", answer_filters},
+    {"patterns", answer_patterns}, {"view-file", answer_filters},   {"nearest", answer_nearest},
 };
 
 static bool set_filters(struct filters *filters, const GPtrArray *lines)
@@ -227,7 +236,7 @@ static char *ask(const struct answer_file *file, const struct question *question
     scoped(filters) filters = filters_new();
     bool is_valid =
         set_filters(filters, file->made_with) && set_filters(filters, question->filters);
-    if (strcmp(words[0], "matches") == 0)
+    if (strcmp(words[0], "matches") == 0 || strcmp(words[0], "nearest") == 0)
         is_valid &= filters_set(filters, "highlight", words[1], 0, NULL);
     scoped(view) view = is_valid ? make_view(file->fixture->profile, filters) : NULL;
     if (!view)

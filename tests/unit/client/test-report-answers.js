@@ -128,6 +128,7 @@ const VERBS = {
       .map((path) => tree.steps(path).map((id) => written(functions[id])))
       .map((names) => names.join(";"))
       .sort(),
+  nearest: ({ matches }) => [...matches.unmatched.values()].filter(Boolean),
   spell: ({ profile }, _, calls) =>
     spellCalls(
       profile.functions,
@@ -145,7 +146,7 @@ const VERBS = {
 
 function ask(profile, question) {
   const [, verb, argument] = /^(\S+) ?(.*)$/s.exec(question.text);
-  const highlight = verb === "matches" ? [["highlight", argument]] : [];
+  const highlight = ["matches", "nearest"].includes(verb) ? [["highlight", argument]] : [];
   const choices = choose(profile, [...question.filters, ...highlight]);
   if (!choices) return ["refused"];
   const totals = new Totals(profile, choices, matchPatterns(profile, choices));

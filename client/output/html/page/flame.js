@@ -2,6 +2,7 @@
 // see are laid out.
 import { shownAs } from "./data.js";
 import { element, fitText, prepareCanvas, readPalette, showTooltip } from "./dom.js";
+import { compileQuery, NO_FIT } from "./function-query.js";
 
 const BOX_HEIGHT = 20;
 const MIN_BOX_WIDTH = 0.6;
@@ -21,8 +22,11 @@ const MIN_LABEL_WIDTH = 28;
 export function searchFunctions(functions, search) {
   const query = search.trim().toLowerCase();
   if (!query) return null;
+  const fit = compileQuery(search.trim());
   return Uint8Array.from(functions.map(shownAs), ({ name, module }, id) =>
-    Number(id > 0 && `${name}\n${module}`.toLowerCase().includes(query)),
+    Number(
+      id > 0 && (`${name}\n${module}`.toLowerCase().includes(query) || fit(functions[id]) < NO_FIT),
+    ),
   );
 }
 

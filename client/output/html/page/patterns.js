@@ -2,14 +2,16 @@
 // to profctl. The cases in tests/unit/client/answers check that the two agree.
 import { isCode } from "./data.js";
 import { compileModule, compileQuery, NO_FIT } from "./function-query.js";
+import { nearestFunction } from "./nearest-function.js";
 import { showStacks, skipFrames, wholeStacks } from "./skipping.js";
 import { chosenThreads } from "./totals.js";
 
 /**
  * @typedef {import("./data.js").FunctionInfo} FunctionInfo
  * @typedef {{effect: string, text: string, colour: string}} Pattern
- * @typedef {{shown: Uint8Array, colour: Uint8Array, unmatched: Set<string>}} PathMatches
- *   `shown` and `colour` are indexed by path. `unmatched` has the patterns that match nothing.
+ * @typedef {{shown: Uint8Array, colour: Uint8Array, unmatched: Map<string, string>}} PathMatches
+ *   `shown` and `colour` are indexed by path. `unmatched` has the patterns that match nothing, each
+ *   with the function that may have been meant, or "".
  */
 
 export const COLOURS = ["", "cyan", "yellow", "green", "red", "magenta", "blue"];
@@ -188,7 +190,7 @@ export function matchPatterns(profile, choices) {
   const has = (/** @type {string} */ wanted) => patterns.some(({ effect }) => effect === wanted);
   const [FOCUSED, HIDDEN] = [1, 2];
   const [passed, skipped] = [0, 0].map(() => new Uint8Array(whole.tree.count));
-  const unmatched = new Set(patterns.map(({ text }) => text));
+  const unmatched = new Map(patterns.map(({ text }) => [text, ""]));
   for (let path = 1; patterns.length && path < whole.tree.count; path++) {
     passed[path] = passed[whole.tree.parent[path]];
     for (const { effect, text, steps } of patterns) {
@@ -197,6 +199,10 @@ export function matchPatterns(profile, choices) {
       skipped[path] |= Number(effect === "skip");
       passed[path] |= effect === "hide" ? HIDDEN : effect === "focus" ? FOCUSED : 0;
     }
+  }
+  for (const { text, steps } of patterns.filter((each) => unmatched.has(each.text))) {
+    const unknown = splitSteps(text).find((_, index) => !steps[index].includes(1));
+    if (unknown) unmatched.set(text, nearestFunction(profile.functions, unknown));
   }
   const wanted = has("focus") ? FOCUSED : 0;
   let shown = passed.map((each) => Number(each === wanted));

@@ -102,7 +102,9 @@ export function showFilters(report) {
     ),
     ...patterns.map((pattern) => {
       const { effect, text, colour } = pattern;
-      const remark = totals.matches.unmatched.has(text) ? " (no match)" : "";
+      const nearest = totals.matches.unmatched.get(text);
+      const advice = nearest ? `; nearest: ${nearest.length > 40 ? "…" : ""}${nearest.slice(-40)}` : "";
+      const remark = nearest === undefined ? "" : ` (no match${advice})`;
       const remove = () => report.choose({ patterns: patterns.filter((each) => each !== pattern) });
       return chip(remove, `${colour ? "colour" : effect}${remark}`, text, colour);
     }),
