@@ -4,6 +4,12 @@
 #include <stdbool.h>
 #include <string.h>
 
+/* g_str_has_prefix() measures the whole text, which would make a pass over a name quadratic. */
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
 static bool ends_in_word(const GString *text)
 {
     return text->len && (g_ascii_isalnum(text->str[text->len - 1]) ||
@@ -19,9 +25,9 @@ static bool ends_in(const GString *text, const char *end)
 static const char *find_outside(const char *at, const char *brackets, const char *wanted)
 {
     for (int depth = 0; *at && depth >= 0; at++) {
-        if (!depth && strncmp(at, wanted, strlen(wanted)) == 0)
+        if (!depth && starts_with(at, wanted))
             return at;
-        if (g_str_has_prefix(at, "->"))
+        if (starts_with(at, "->"))
             at++;
         else
             depth += (*at == brackets[0]) - (*at == brackets[1]);
@@ -32,22 +38,23 @@ static const char *find_outside(const char *at, const char *brackets, const char
 static char *without_decorations(const char *name)
 {
     GString *plain = g_string_new(NULL);
+    const char *last_dot = strrchr(name, '.') ?: name;
     for (const char *at = name; *at; at++) {
         if (*at == '[' && ends_in_word(plain) && !ends_in(plain, "operator")) {
             const char *end = find_outside(at + 1, "[]", "]");
             if (!end)
                 break;
             at = end;
-        } else if (g_str_has_prefix(at, ".(*")) {
+        } else if (starts_with(at, ".(*")) {
             g_string_append_c(plain, '.');
             at += strlen("(*");
-        } else if (g_str_has_prefix(at, ".<locals>")) {
+        } else if (starts_with(at, ".<locals>")) {
             at += strlen("<locals>");
-        } else if (g_str_has_prefix(at, "::<")) {
+        } else if (starts_with(at, "::<")) {
             at++;
-        } else if (*at == '$' && ends_in_word(plain) && strchr(at, '.')) {
+        } else if (*at == '$' && ends_in_word(plain) && at < last_dot) {
             g_string_append_c(plain, '.');
-        } else if (!g_str_has_prefix(at, ").")) {
+        } else if (!starts_with(at, ").")) {
             g_string_append_c(plain, *at);
         }
     }
@@ -65,7 +72,7 @@ static void add_spelling(GPtrArray *spellings, const char *name, const char *tex
 static void add_method(GPtrArray *spellings, const char *start, const char *end, const char *method)
 {
     start += *start == '&';
-    if (g_str_has_prefix(start, "mut ") || g_str_has_prefix(start, "dyn "))
+    if (starts_with(start, "mut ") || starts_with(start, "dyn "))
         start += strlen("mut ");
     g_autofree char *text = g_strdup_printf("%.*s%s", (int)(end - start), start, method);
     add_spelling(spellings, "", text);

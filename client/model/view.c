@@ -165,18 +165,27 @@ static bool *find_selected_locations(const struct view *view)
     return is_selected;
 }
 
+/* Returns the set of the functions that the selected threads ran, or NULL if that may be any. */
+static GHashTable *find_selected_code(const struct view *view)
+{
+    if (selection_is_empty(view->filters->selection) && !view->filters->no_inline)
+        return NULL;
+    g_autofree bool *is_selected = find_selected_locations(view);
+    GHashTable *code = g_hash_table_new(NULL, NULL);
+    for (uint32_t id = dictionary_count(view->profile->dictionary, ENTRY_LOCATION); id > 0; id--)
+        if (is_selected[id])
+            frame_table_collect_code(view->frames, id, code);
+    return code;
+}
+
 static GPtrArray *find_contenders(const struct view *view)
 {
-    g_autofree bool *is_selected =
-        selection_is_empty(view->filters->selection) ? NULL : find_selected_locations(view);
-    g_autoptr(GHashTable) code = g_hash_table_new(NULL, NULL);
-    for (uint32_t id = dictionary_count(view->profile->dictionary, ENTRY_LOCATION); id > 0; id--)
-        if (!is_selected || is_selected[id])
-            frame_table_collect_code(view->frames, id, code);
+    g_autoptr(GHashTable) code = find_selected_code(view);
     const GPtrArray *named = view_named_code(view);
     GPtrArray *contenders = g_ptr_array_new();
     for (guint i = 0; i < named->len; i++)
-        if (g_hash_table_contains(code, named->pdata[i]) && !view_folds(view, named->pdata[i]))
+        if ((!code || g_hash_table_contains(code, named->pdata[i])) &&
+            !view_folds(view, named->pdata[i]))
             g_ptr_array_add(contenders, named->pdata[i]);
     return contenders;
 }
