@@ -26,7 +26,7 @@ def folded(profctl, *flags):
 
 def functions(profctl, *flags):
     answer = profctl.json("functions", "--min", 0, *flags)
-    return {row["name"]: row for row in answer["functions"]}
+    return {(row["module"], row["long_name"]): row for row in answer["functions"]}
 
 
 @pytest.mark.parametrize("flags, skipped", SHAPES)
@@ -70,15 +70,16 @@ def test_skipped_time_is_on_the_line_of_the_call(profctl):
 
 
 def test_the_header_says_how_much_time_moved(profctl):
-    moved_ns = functions(profctl, *SAVED)["callee"]["self_ns"]
+    moved_ns = functions(profctl, *SAVED)["lines", "callee"]["self_ns"]
     assert profctl.json("tree", *SAVED, "--skip", "callee")["summary"]["skipped_ns"] == moved_ns
     assert "frames left out by --skip" in profctl("tree", *SAVED, "--skip", "callee").output
 
 
 def test_functions_hold_all_the_time_whatever_is_skipped(profctl):
     whole, bare = (functions(profctl, *SAVED, *flags) for flags in ((), ("--skip", "*")))
-    assert "main" not in bare
-    assert len({sum(row["self_ns"] for row in rows.values()) for rows in (whole, bare)}) == 1
+    assert ("lines", "main") in whole.keys() - bare.keys()
+    whole_ns, bare_ns = (sum(row["self_ns"] for row in rows.values()) for rows in (whole, bare))
+    assert bare_ns == whole_ns
 
 
 @pytest.mark.parametrize("flag, pattern, advice", [
