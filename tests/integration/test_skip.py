@@ -26,7 +26,7 @@ def folded(profctl, *flags):
 
 def functions(profctl, *flags):
     answer = profctl.json("functions", "--min", 0, *flags)
-    return {(row["module"], row["long_name"]): row for row in answer["functions"]}
+    return {(row["module"], row.get("long_name", row["name"])): row for row in answer["functions"]}
 
 
 @pytest.mark.parametrize("flags, skipped", SHAPES)
