@@ -40,6 +40,11 @@ static size_t count_digits(const char *id)
     return digits > SHORT_DIGITS && id + digits == find_tag(id) ? digits : 0;
 }
 
+char *container_id_without_tag(const char *id)
+{
+    return g_strndup(id, find_tag(id) - id);
+}
+
 char *container_id_shorten(const char *id)
 {
     return g_strndup(id, count_digits(id) ? SHORT_DIGITS : find_tag(id) - id);

@@ -20,6 +20,8 @@
 char *container_id_with_tag(const char *id, const char *path, size_t path_bytes);
 /* The kernel soon gives a namespace's inode to another, so the id depends on its first process. */
 char *container_id_of_namespace(uint32_t inode, uint32_t init_pid, int64_t init_start_ns);
+/* Returns the id as its runtime knows it. */
+char *container_id_without_tag(const char *id);
 /* Drops the tag, and cuts a hexadecimal id to 12 digits, as `docker ps` does. */
 char *container_id_shorten(const char *id);
 /* Like container_id_shorten(), but keeps the tag. */

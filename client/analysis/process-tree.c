@@ -5,6 +5,7 @@
 #include "client/model/process-lives.h"
 #include "client/model/view-threads.h"
 #include "common/compare.h"
+#include "common/container-id.h"
 
 static void process_free(void *pointer)
 {
@@ -52,7 +53,10 @@ static void name_processes(struct process_tree *process_tree, struct dictionary 
         process->label = dictionary_string(dictionary, process_entry_label(entry));
         if (entry->container) {
             process->container = dictionary_string(dictionary, containers[process->latest_entry]);
-            process->container_id = dictionary_string(dictionary, entry->container);
+            g_autofree char *id =
+                container_id_without_tag(dictionary_string(dictionary, entry->container));
+            process->container_id =
+                dictionary_string(dictionary, dictionary_add_string(dictionary, id));
         }
     }
 }

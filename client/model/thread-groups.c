@@ -5,6 +5,7 @@
 
 #include "client/model/container-names.h"
 #include "client/model/process-lives.h"
+#include "common/container-id.h"
 
 char *cgroup_unit(const char *cgroup)
 {
@@ -52,7 +53,7 @@ static uint32_t name_task(struct dictionary *dictionary, GHashTable *uses, uint3
 static uint32_t *group_by_container(struct dictionary *dictionary)
 {
     uint32_t *names = container_names_new(dictionary);
-    uint32_t host = dictionary_add_string(dictionary, "[host]");
+    uint32_t host = dictionary_add_string(dictionary, CONTAINER_NONE);
     for (uint32_t id = dictionary_count(dictionary, ENTRY_PROCESS); id > 0; id--)
         names[id] = names[id] ?: host;
     return names;

@@ -49,22 +49,19 @@ static int compare_names(const void *left, const void *right, void *)
     return strcmp(left, right);
 }
 
-GTree *labels_new(const char *host, const char *unit, const char *process, char *const *settings)
+GTree *labels_new(const char *host, const struct dictionary *dictionary,
+                  const struct series_key *key, char *const *settings)
 {
     GTree *labels = g_tree_new_full(compare_names, NULL, g_free, g_free);
     /* Grafana finds CPU profiles by this name. */
     set_label(labels, "__name__", "process_cpu");
     set_label(labels, "host", host);
-    set_label(labels, "process", process);
-    if (*unit)
-        set_label(labels, "unit", unit);
-
-    /* "service_name" is the systemd service's name, or else the process name. A scope unit is named
-     * after one login or container, so its name would not aggregate across machines. */
-    g_autofree char *service = g_str_has_suffix(unit, ".service")
-                                   ? g_strndup(unit, strlen(unit) - strlen(".service"))
-                                   : g_strdup(process);
-    set_label(labels, "service_name", service);
+    set_label(labels, "process", dictionary_string(dictionary, key->process));
+    set_label(labels, "service_name", dictionary_string(dictionary, key->service));
+    if (key->unit)
+        set_label(labels, "unit", dictionary_string(dictionary, key->unit));
+    if (key->container)
+        set_label(labels, "container", dictionary_string(dictionary, key->container));
 
     for (; settings && *settings; settings++) {
         g_auto(GStrv) parts = g_strsplit(*settings, "=", 2);

@@ -5,6 +5,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "client/push/series-key.h"
+
 /* The limit on --label options. Pyroscope accepts 30 labels, but profd and Pyroscope each add some
  * of their own. */
 #define LABELS_MAX 20
@@ -13,6 +15,7 @@
 /* Checks the "NAME=VALUE" strings of --label. `settings` may be NULL. Fails with ERROR_USAGE. */
 bool labels_check(char *const *settings, GError **error);
 
-/* Returns a map from label names to values. `unit` may be empty. Values are escaped to printable
+/* Returns a map from label names to values. Values are escaped to printable
  * UTF-8. */
-GTree *labels_new(const char *host, const char *unit, const char *process, char *const *settings);
+GTree *labels_new(const char *host, const struct dictionary *dictionary,
+                  const struct series_key *key, char *const *settings);

@@ -8,6 +8,8 @@ push_sources = files(
   'labels.c',
   'parca-pprof.c',
   'pusher.c',
-  'uploads.c')
+  'series-key.c',
+  'uploads.c',
+  'workload-name.c')
 
 push_dependencies = [client_dep, dependency('libcurl', include_type: 'system')]

@@ -1,6 +1,5 @@
 #include "client/push/uploads.h"
 
-#include "client/model/thread-groups.h"
 #include "client/model/view-samples.h"
 #include "client/output/export/pprof.h"
 #include "client/push/labels.h"
@@ -11,14 +10,11 @@
  * MB. */
 #define UPLOAD_MAX_SAMPLES 16000
 #define UPLOAD_MAX_BYTES (1 << 20)
-/* A series is the samples of one systemd unit and process name. This limit keeps a program that
- * renames itself constantly from flooding the store with series. */
+/* This limit keeps a program that renames itself constantly from flooding the store with series. */
 #define SERIES_MAX 500
 
 struct series {
-    char *unit;
-    uint32_t name;   /* the process name's string id */
-    uint32_t cgroup; /* the string id of any one cgroup in the unit */
+    struct series_key key;
     int64_t weight_ns;
     GArray *samples; /* guint: indexes of the profile's samples */
 };
@@ -26,7 +22,6 @@ struct series {
 static void series_free(void *data)
 {
     struct series *series = data;
-    g_free(series->unit);
     g_array_unref(series->samples);
     g_free(series);
 }
@@ -39,30 +34,24 @@ static void upload_free(void *data)
     g_free(upload);
 }
 
-static struct series *add_series(GPtrArray *all, const char *unit, uint32_t name, uint32_t cgroup)
+static struct series *add_series(GPtrArray *all, struct series_key key)
 {
     struct series *series = g_new(struct series, 1);
-    *series = (struct series){
-        .unit = g_strdup(unit),
-        .name = name,
-        .cgroup = cgroup,
-        .samples = g_array_new(FALSE, FALSE, sizeof(guint)),
-    };
+    *series = (struct series){.key = key, .samples = g_array_new(FALSE, FALSE, sizeof(guint))};
     g_ptr_array_add(all, series);
     return series;
 }
 
-static struct series *find_series(GPtrArray *all, GHashTable *by_key,
-                                  const struct dictionary *dictionary, uint32_t thread)
+static struct series *find_series(GPtrArray *all, GHashTable *by_key, struct dictionary *dictionary,
+                                  const struct sample *sample)
 {
-    const struct process_entry *process =
-        dictionary_process(dictionary, dictionary_thread(dictionary, thread)->process);
-    g_autofree char *unit = cgroup_unit(dictionary_string(dictionary, process->cgroup));
-    g_autofree char *key = g_strdup_printf("%u/%s", process->name, unit);
-    struct series *series = g_hash_table_lookup(by_key, key);
+    uint32_t process = dictionary_thread(dictionary, sample->thread)->process;
+    struct series_key key = series_key_of(dictionary, process, sample->time_ns);
+    g_autoptr(GBytes) bytes = g_bytes_new(&key, sizeof key);
+    struct series *series = g_hash_table_lookup(by_key, bytes);
     if (!series) {
-        series = add_series(all, unit, process->name, process->cgroup);
-        g_hash_table_insert(by_key, g_steal_pointer(&key), series);
+        series = add_series(all, key);
+        g_hash_table_insert(by_key, g_steal_pointer(&bytes), series);
     }
     return series;
 }
@@ -82,12 +71,13 @@ static GPtrArray *collect_series(const struct profile *profile, const struct fil
     if (!view)
         return NULL;
     GPtrArray *all = g_ptr_array_new_with_free_func(series_free);
-    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) by_key =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     size_t threads = dictionary_count(profile->dictionary, ENTRY_THREAD);
     g_autofree struct series **of_thread = g_new0(struct series *, threads + 1);
     for (struct sample_cursor at = {0}; view_next_sample(view, &at);) {
         struct series **series = &of_thread[at.sample.thread];
-        *series = *series ?: find_series(all, by_key, profile->dictionary, at.sample.thread);
+        *series = *series ?: find_series(all, by_key, profile->dictionary, &at.sample);
         (*series)->weight_ns += at.sample.weight_ns;
         g_array_append_val((*series)->samples, at.index);
     }
@@ -99,7 +89,8 @@ static void merge_least_busy(GPtrArray *all, struct dictionary *dictionary)
 {
     if (all->len <= SERIES_MAX)
         return;
-    struct series *other = add_series(all, "", dictionary_add_string(dictionary, "[other]"), 0);
+    uint32_t name = dictionary_add_string(dictionary, "[other]");
+    struct series *other = add_series(all, (struct series_key){.process = name, .service = name});
     for (guint i = SERIES_MAX - 1; i < all->len - 1; i++) {
         const struct series *series = all->pdata[i];
         g_array_append_vals(other->samples, series->samples->data, series->samples->len);
@@ -111,7 +102,7 @@ static void merge_least_busy(GPtrArray *all, struct dictionary *dictionary)
  * series for each thread name, and keep equal stacks apart by PID. */
 static void merge_threads(struct profile *profile, const struct series *series)
 {
-    struct process_entry process = {.name = series->name, .cgroup = series->cgroup};
+    struct process_entry process = {.name = series->key.process, .cgroup = series->key.unit};
     struct thread_entry entry = {.process = dictionary_add_process(profile->dictionary, &process)};
     uint32_t thread = dictionary_add_thread(profile->dictionary, &entry);
     for (guint i = 0; i < series->samples->len; i++)
@@ -156,8 +147,9 @@ static bool add_upload(GPtrArray *uploads, const struct view *view, const struct
 static void add_uploads(GPtrArray *uploads, const struct view *view, const struct series *series,
                         char *const *settings)
 {
-    const char *name = dictionary_string(view->profile->dictionary, series->name);
-    g_autoptr(GTree) labels = labels_new(view->profile->host ?: "", series->unit, name, settings);
+    const struct profile *profile = view->profile;
+    g_autoptr(GTree) labels =
+        labels_new(profile->host ?: "", profile->dictionary, &series->key, settings);
     int64_t step_ns = view->range.until_ns - view->range.since_ns;
     for (int64_t since_ns = view->range.since_ns; since_ns < view->range.until_ns;) {
         struct range part = {since_ns, MIN(since_ns + step_ns, view->range.until_ns)};

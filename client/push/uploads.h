@@ -12,7 +12,7 @@ struct upload {
 };
 
 /*
- * Returns an array of pointers to struct upload. Each pair of systemd unit and process name gets
+ * Returns an array of pointers to struct upload. Each series gets
  * one upload or, if that would be too large, several for consecutive times. The same history always
  * gives the same list. It rewrites the profile's samples, so do not use the profile afterwards.
  */

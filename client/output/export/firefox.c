@@ -278,14 +278,17 @@ static void write_id(struct encoder *encoder, const char *key, uint32_t id,
 static void write_thread(struct encoder *encoder, struct thread_row *row)
 {
     struct json_writer *json = encoder->json;
-    const struct process machine = {.name = "Whole machine"};
+    const struct process machine = {.name = "Whole machine", .label = "Whole machine"};
     const struct process *process = row->process ?: &machine;
     const char *name =
         row->process ? dictionary_string(encoder->dictionary, row->name) : process->name;
     json_new_line(json);
     json_begin_object(json, NULL);
     json_write_string(json, "name", name);
-    json_write_string(json, "processName", process->name);
+    g_autofree char *process_name =
+        process->container ? g_strdup_printf("%s in %s", process->label, process->container)
+                           : g_strdup(process->label);
+    json_write_string(json, "processName", process_name);
     write_id(encoder, "pid", process->pid, row->process);
     write_id(encoder, "tid", row->tid, row->process);
     json_write_bool(json, "isMainThread", row->tid == process->pid);

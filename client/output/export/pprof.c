@@ -7,6 +7,7 @@
 
 #include <zlib.h>
 
+#include "client/model/container-names.h"
 #include "client/model/thread-groups.h"
 #include "client/model/view-samples.h"
 #include "client/model/view-threads.h"
@@ -76,6 +77,7 @@ struct encoder {
     struct string_numbering strings;
     GHashTable
         *shared_names; /* from find_shared_names(); NULL until a script's function needs it */
+    uint32_t *container_names; /* by process; NULL until a process in a container needs it */
     z_stream gzip;
     GByteArray *pending;
     GByteArray *compressed;
@@ -256,17 +258,28 @@ static size_t value_count(const struct encoder *encoder)
     return encoder->has_waiting ? VALUE_KIND_COUNT : VALUE_OFF_CPU;
 }
 
+static uint32_t add_container(struct encoder *encoder, uint32_t process)
+{
+    if (!dictionary_process(encoder->dictionary, process)->container)
+        return 0;
+    if (!encoder->container_names)
+        encoder->container_names = container_names_new(encoder->view->profile->dictionary);
+    return add_string(encoder, encoder->container_names[process]);
+}
+
 static void write_sample(struct encoder *encoder, struct total *total)
 {
     const struct thread_entry *thread = dictionary_thread(encoder->dictionary, total->thread);
     const struct process_entry *process = dictionary_process(encoder->dictionary, thread->process);
     g_autofree char *unit = cgroup_unit(dictionary_string(encoder->dictionary, process->cgroup));
-    Pprof__Label labels[5];
+    Pprof__Label labels[7];
     labels[0] = label_of(encoder, "process", add_string(encoder, process->name), 0);
     labels[1] = label_of(encoder, "thread", add_string(encoder, thread->name), 0);
     labels[2] = label_of(encoder, "unit", add_text(encoder, unit), 0);
     labels[3] = label_of(encoder, "pid", 0, process->pid);
     labels[4] = label_of(encoder, "tid", 0, thread->tid);
+    labels[5] = label_of(encoder, "label", add_string(encoder, process->label), 0);
+    labels[6] = label_of(encoder, "container", add_container(encoder, thread->process), 0);
 
     Pprof__Label *known[G_N_ELEMENTS(labels)];
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
@@ -423,6 +436,7 @@ static GBytes *encoder_finish(struct encoder *encoder)
     intern_table_clear(&encoder->functions);
     string_numbering_clear(&encoder->strings);
     g_clear_pointer(&encoder->shared_names, g_hash_table_unref);
+    g_free(encoder->container_names);
     g_byte_array_unref(encoder->pending);
     return g_byte_array_free_to_bytes(encoder->compressed);
 }

@@ -4,8 +4,8 @@
  * The sample types are samples/count and, as the default, cpu/nanoseconds. A profile with waits
  * also has off-cpu/nanoseconds and wall/nanoseconds; wall time is the sum of CPU and off-CPU time.
  * The process is a label and not a frame. Each sample has the string labels "process", "thread"
- * and, if there is one, "unit", and the numeric labels "pid" and "tid". Every string is valid
- * UTF-8.
+ * and, where the process has them, "unit", "label" and "container", and the numeric labels "pid"
+ * and "tid". Every string is valid UTF-8.
  */
 #pragma once
 

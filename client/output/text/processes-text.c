@@ -7,7 +7,8 @@
 #define LIBRARY_ROWS_MAX 40
 #define GUIDES_MAX 16
 #define NAME_MIN_WIDTH 16
-#define CONTAINER_WIDTH 48
+/* A pod's name and a short id fit, since --container must take what is shown. */
+#define CONTAINER_WIDTH 80
 
 enum column {
     COLUMN_PID,
