@@ -5,8 +5,6 @@
 
 #include "common/container-id.h"
 
-#define CGROUP_MOUNT "/sys/fs/cgroup"
-
 struct selection *selection_new(void)
 {
     struct selection *selection = g_new(struct selection, 1);
@@ -142,19 +140,32 @@ static bool unit_matches(const char *pattern, const char *path)
     return false;
 }
 
-/* A cgroup holds the processes of the cgroups below it. */
+/* Users copy a cgroup's path from where it is mounted. */
+static const char *skip_mount(const char *pattern)
+{
+    static const char *const mounts[] = {"/sys/fs/cgroup/unified", "/sys/fs/cgroup"};
+    for (size_t i = 0; i < G_N_ELEMENTS(mounts); i++)
+        if (g_str_has_prefix(pattern, mounts[i]) && strchr("/", pattern[strlen(mounts[i])]))
+            return pattern + strlen(mounts[i]);
+    return pattern;
+}
+
+/* A cgroup holds the processes of the cgroups below it. A pattern without a slash is also compared
+ * with each cgroup's own name. */
 static bool cgroup_matches(const char *pattern, const char *path)
 {
-    if (g_str_has_prefix(pattern, CGROUP_MOUNT "/"))
-        pattern += strlen(CGROUP_MOUNT);
+    bool is_name = !strchr(pattern, '/');
+    pattern = skip_mount(pattern);
     pattern += strspn(pattern, "/");
-    size_t length = strlen(pattern);
-    g_autofree char *plain = g_strndup(pattern, length - g_str_has_suffix(pattern, "/"));
+    g_autofree char *plain = g_strndup(pattern, strlen(pattern) - g_str_has_suffix(pattern, "/"));
     g_autofree char *ancestor = g_strdup(path + strspn(path, "/"));
     while (!name_matches(plain, ancestor)) {
+        char *slash = strrchr(ancestor, '/');
         if (!*ancestor)
             return false;
-        *(strrchr(ancestor, '/') ?: ancestor) = '\0';
+        if (is_name && slash && name_matches(plain, slash + 1))
+            return true;
+        *(slash ?: ancestor) = '\0';
     }
     return true;
 }
@@ -174,8 +185,8 @@ static bool container_matches(const char *pattern, const char *id, const char *h
 {
     if (!*id)
         return strcmp(pattern, CONTAINER_NONE) == 0;
-    const char *open = g_str_has_suffix(pattern, ")") ? g_strrstr(pattern, " (") : NULL;
-    if (open) {
+    bool has_id = g_str_has_suffix(pattern, ")");
+    for (const char *open = pattern; has_id && (open = strstr(open, " (")); open++) {
         g_autofree char *typed = g_strndup(open + 2, strlen(open) - strlen(" ()"));
         if (container_id_is_typed_as(id, typed))
             return true;
@@ -184,7 +195,7 @@ static bool container_matches(const char *pattern, const char *id, const char *h
         return false;
     g_autofree char *short_id = container_id_shorten(id);
     return container_id_is_typed_as(id, pattern) || name_matches(pattern, short_id) ||
-           name_matches(pattern, id) || (!open && name_matches(pattern, host_name));
+           name_matches(pattern, id) || (!has_id && name_matches(pattern, host_name));
 }
 
 static bool patterns_allow(const GPtrArray *patterns, const char *text,

@@ -22,7 +22,7 @@ struct selection {
     /* A host name, an id as container_id_is_typed_as() takes it, "HOST (ID)", or CONTAINER_NONE.
      * The empty pattern matches a container that has no host name. */
     GPtrArray *containers;
-    GPtrArray *cgroups; /* the path of the process's cgroup, or of one above it */
+    GPtrArray *cgroups; /* the path or the name of the process's cgroup, or of one above it */
 };
 
 struct selection *selection_new(void);

@@ -1,3 +1,5 @@
+series_key_sources = files('series-key.c', 'workload-name.c')
+
 # Only profd-push links these sources, so that profctl does not have to load libcurl.
 push_sources = files(
   'api.c',
@@ -8,8 +10,6 @@ push_sources = files(
   'labels.c',
   'parca-pprof.c',
   'pusher.c',
-  'series-key.c',
-  'uploads.c',
-  'workload-name.c')
+  'uploads.c') + series_key_sources
 
 push_dependencies = [client_dep, dependency('libcurl', include_type: 'system')]

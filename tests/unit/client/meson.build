@@ -2,6 +2,7 @@ profile_fixture = static_library('profile-fixture', 'profile-fixture.c', depende
 
 foreach name : [
   'address-map',
+  'container-names',
   'diff',
   'exports',
   'function-identity',
@@ -24,6 +25,11 @@ foreach name : [
     suite: 'client',
     protocol: 'tap')
 endforeach
+
+test('series-key',
+  executable('test-series-key', 'test-series-key.c', series_key_sources, dependencies: client_dep),
+  suite: 'client',
+  protocol: 'tap')
 
 # profctl and the report's JavaScript must both give the answers in these files.
 answer_files = files(

@@ -1,12 +1,18 @@
 /* Tests which threads a selection matches, also after it is encoded in a request and decoded. */
 #include "common/selection.h"
 
+#define ID "3f2a1b9c0d12e4f5a6b7c8d9e0f1a2b3c4d5e6f708192a3b4c5d6e7f80910a1b"
+
 /* Returns whether the selection matches thread 11, "worker-1", of process 10, "nginx". */
 static bool takes_worker(const struct selection *original)
 {
     scoped(dictionary) dictionary = dictionary_new();
     struct process_entry process = {
         .pid = 10,
+        .uid = 33,
+        .label = dictionary_add_string(dictionary, "nginx: worker"),
+        .container = dictionary_add_string(dictionary, ID "@0123"),
+        .host_name = dictionary_add_string(dictionary, "shop-x2k4p"),
         .name = dictionary_add_string(dictionary, "nginx"),
         .cgroup = dictionary_add_string(dictionary, "/system.slice/web\\x2dfront.service/pool"),
     };
@@ -70,10 +76,71 @@ static void test_units(void)
     g_assert_false(unit_takes_worker(""));
 }
 
+#define TAKES_WORKER(field, pattern)                          \
+    ({                                                        \
+        scoped(selection) selection = selection_new();        \
+        g_ptr_array_add(selection->field, g_strdup(pattern)); \
+        takes_worker(selection);                              \
+    })
+
+static void test_containers(void)
+{
+    static const char *const taken[] = {"shop-x2k4p",
+                                        "shop-*",
+                                        "3f2a",
+                                        "3f2a1b9c0d12",
+                                        "3f*",
+                                        (ID),
+                                        "shop-x2k4p (3f2a1b9c0d12)",
+                                        "earlier (3f2a1b9c0d12@0123)"};
+    static const char *const refused[] = {
+        "shop", "3f2", "3f2b", "[host]", "shop-x2k4p (aaaaaaaaaaaa)", "3f2a1b9c0d12@4567",
+        " ()",  ")"};
+    for (size_t i = 0; i < G_N_ELEMENTS(taken); i++)
+        g_assert_true(TAKES_WORKER(containers, taken[i]));
+    for (size_t i = 0; i < G_N_ELEMENTS(refused); i++)
+        g_assert_false(TAKES_WORKER(containers, refused[i]));
+}
+
+static void test_cgroups(void)
+{
+    static const char *const taken[] = {"/",
+                                        "/system.slice",
+                                        "system.slice/",
+                                        "/sys/fs/cgroup",
+                                        "/sys/fs/cgroup/system.slice",
+                                        "/sys/fs/cgroup/unified/system.slice",
+                                        "*/pool",
+                                        "/system.slice/web\\x2dfront.service",
+                                        "web\\x2dfront.service",
+                                        "pool",
+                                        "web*"};
+    static const char *const refused[] = {"/system", "/user.slice", "/pool", "poo"};
+    for (size_t i = 0; i < G_N_ELEMENTS(taken); i++)
+        g_assert_true(TAKES_WORKER(cgroups, taken[i]));
+    for (size_t i = 0; i < G_N_ELEMENTS(refused); i++)
+        g_assert_false(TAKES_WORKER(cgroups, refused[i]));
+}
+
+static void test_labels_and_users(void)
+{
+    g_assert_true(TAKES_WORKER(processes, "nginx: worker"));
+    g_assert_false(TAKES_WORKER(processes, "worker"));
+    g_assert_false(TAKES_WORKER(processes, "*worker"));
+    scoped(selection) selection = selection_new();
+    add_id(selection->uids, 0);
+    g_assert_false(takes_worker(selection));
+    add_id(selection->uids, 33);
+    g_assert_true(takes_worker(selection));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/selection/any-value-of-every-field", test_any_value_of_every_field);
     g_test_add_func("/selection/units", test_units);
+    g_test_add_func("/selection/containers", test_containers);
+    g_test_add_func("/selection/cgroups", test_cgroups);
+    g_test_add_func("/selection/labels-and-users", test_labels_and_users);
     return g_test_run();
 }

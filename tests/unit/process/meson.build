@@ -1,4 +1,4 @@
-foreach name : ['mapping-table', 'process-table']
+foreach name : ['containers', 'mapping-table', 'process-table']
   test(name,
     executable('test-' + name, 'test-' + name + '.c', 'fake-source.c', dependencies: process_dep),
     suite: 'process',
