@@ -232,7 +232,7 @@ from the command line are not saved.
 
 *push* _URL_
 	Send history to Grafana Pyroscope or Parca until SIGTERM or Ctrl-C, as one pprof profile for each
-	interval, unit and process name. *push* retries after temporary failures, and exits 1 on permanent
+	interval, unit, container and process name. *push* retries after temporary failures, and exits 1 on permanent
 	ones. It records its position in a cursor file, and continues from there when it is started again.
 	*profd-push*(8) describes how to run it as a service.
 
@@ -253,7 +253,8 @@ from the command line are not saved.
 	may be from 1s to 10m.
 
 *--label* _NAME_=_VALUE_
-	Add a label. There may be up to 20, of 1,024 bytes each. A label may replace host or service_name.
+	Add a label. There may be up to 20, of 1,024 bytes each. A label may replace host, container or
+	service_name.
 
 *--token-file* _FILE_, *--auth-user* _NAME_
 	_FILE_ holds one line of up to 16 KiB. Send that line as a bearer token or, with *--auth-user*, as
@@ -324,14 +325,14 @@ from the command line are not saved.
 *pprof* (_.pb.gz_)
 	For *go tool pprof*, with mappings, build-ids, lines and inlined functions. The default sample
 	type is *cpu*, in nanoseconds. *--wall* adds the types *off-cpu* and *wall*, which is the sum of
-	the other two. Samples have the labels *process*, *thread*, *pid*, *tid* and, in a systemd service
-	or scope, *unit*. A script's frames have a file and line, and no mapping or address. If several
+	the other two. Samples have the labels *process*, *thread*, *pid*, *tid* and, where the process
+	has them, *unit*, *label* and *container*. A script's frames have a file and line, and no mapping or address. If several
 	scripts have a function of one name, the file is added to it: <module> (billing.py).
 
 *firefox* (_.firefox.json_)
 	The Firefox Profiler's processed format, version 70: a track for each thread, with lines,
 	inlined functions and libraries. Marks, regions, losses and gaps are markers, and waits are a
-	separate category.
+	separate category. A process is named by its label and container: python3 billing.py in web.
 
 # JSON KEYS
 
@@ -439,10 +440,24 @@ must match any of its values. If different filters are given, a sample must pass
 	Only this process, or this thread.
 
 *--process* _GLOB_, *--thread* _GLOB_
-	Only processes, or threads, of this name.
+	Only processes, or threads, of this name. Without wildcards, *--process* also takes a whole label or
+	its file name: billing.py.
 
 *--unit* _GLOB_
 	Only this systemd unit.
+
+*--container* _GLOB_
+	Only this container: its host name, at least four first digits of its id, or whatever a screen shows
+	for it. *[host]* is all that runs outside containers.
+
+	A container is shown by its host name, or without one by its short id. It is shown by both, as in
+	"web (3f2a1b9c0d12)", if it shares the name, has had another, or has unusual characters in it.
+
+*--cgroup* _GLOB_
+	Only this cgroup and those below it: a path, with or without /sys/fs/cgroup, or one cgroup's name.
+
+*--uid* _USER_
+	Only processes of this effective user: a name or a number, or up to 256 with commas between them.
 
 *--by* _WHAT_
 	Choose what the roots of a tree, the first element of *folded* and a timeline's tracks are.

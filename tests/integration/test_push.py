@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from harness import wire
+from harness.containers import in_container, is_in_a_service
 from harness.process import wait_until
 from harness.store import PARCA, PYROSCOPE, Store
 from harness.testbed import BUILD
@@ -98,6 +99,28 @@ def test_sends_history_with_its_labels(history, store, push, profctl, suffix, fl
     assert upload.sample_labels <= (set() if PARCA in path else {"process", "unit"})
     assert any("main;outer;inner" in ";".join(names) for names, _, _ in upload.stacks)
     assert upload.headers["Authorization"] is upload.headers["X-Scope-OrgID"] is None
+
+
+def test_a_restarted_container_stays_in_its_series(daemon, store, push, profctl, spawn, build):
+    for pod in "shop-7d9f8b6c5d-x2k4p", "shop-5b8c9d7f44-q7wxm":
+        spawn(*in_container(pod, build("spin.c"), 0.15)).finish()
+    Path("billing.py").write_text("import time\nwhile time.process_time() < 0.15: pass")
+    for default_name in "3f2a1b9c0d12", "aa00bb11cc22":
+        spawn(*in_container(default_name, "/usr/bin/python3", "billing.py")).finish()
+    push(store.url, "--container", "*")
+    assert_whole(store, profctl)
+    [pods], [script] = store.of("spin"), [
+        upload for upload in store.of("python3") if upload.labels["service_name"] != "python3"]
+    assert pods.sample_labels <= {"process", "unit"} and "container" not in script.labels
+    if is_in_a_service():
+        assert pods.labels["service_name"] + ".service" == pods.labels["unit"]
+    else:
+        assert pods.labels["service_name"] == pods.labels["container"] == "shop"
+        assert script.labels["service_name"] == "python3 billing.py"
+
+    Path("cursor").unlink()
+    push(store.url, "--process", "spin", "--label", "container=mine")
+    assert store.uploads[-1].labels["container"] == "mine"
 
 
 def test_filters_choose_what_is_sent(history, store, push):
