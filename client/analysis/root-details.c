@@ -59,10 +59,12 @@ static void merge_labels(void *, void *root, void *)
     struct label_time *labels = (struct label_time *)array->data;
     guint kept = 0;
     for (guint i = 0; i < array->len; i++) {
-        if (kept && compare_labels(&labels[kept - 1], &labels[i]) == 0)
+        if (kept && compare_labels(&labels[kept - 1], &labels[i]) == 0) {
             labels[kept - 1].total_ns += labels[i].total_ns;
-        else
+            labels[kept - 1].samples += labels[i].samples;
+        } else {
             labels[kept++] = labels[i];
+        }
     }
     g_array_sort(g_array_set_size(array, kept), compare_times);
 }
@@ -86,7 +88,7 @@ struct root_details *root_details_new(const struct view *view)
         uint32_t name = process_entry_label(
             dictionary_process(dictionary, dictionary_thread(dictionary, id)->process));
         struct label_time label = {name ? dictionary_string(dictionary, name) : "[unknown]",
-                                   totals[id].cpu_ns + totals[id].off_cpu_ns};
+                                   totals[id].cpu_ns + totals[id].off_cpu_ns, totals[id].samples};
         g_array_append_val(
             ensure_root(details, view, of_group, view_thread_group(view, id))->labels, label);
     }

@@ -6,6 +6,7 @@
 struct label_time {
     const char *label; /* raw bytes; a process's name if it has no label */
     int64_t total_ns;
+    uint64_t samples;
 };
 
 struct root_detail {

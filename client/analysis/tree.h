@@ -8,6 +8,10 @@
 
 #include "client/model/view.h"
 
+/* By default, text shows no branch with fewer samples: its standard error would be half of its
+ * time. */
+#define TREE_MIN_SAMPLES 5
+
 struct tree_limits {
     int depth;          /* the number of levels, counting the processes; 0 for no limit */
     double min_percent; /* percent of the view's time; negative if not given */

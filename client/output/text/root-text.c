@@ -4,7 +4,7 @@
 #include "client/present/format.h"
 
 #define LABELS_MAX 4
-/* A label gets a row if it has this share of its root, or is the busiest. */
+/* A label with enough samples gets a row if it has this share of its root, or is the busiest. */
 #define LABEL_MIN_PERCENT 5
 /* The labels of a smaller root would crowd out the calls of the larger ones. */
 #define ROOT_MIN_PERCENT 2
@@ -16,9 +16,11 @@ static const struct label_time *label_at(const struct root_detail *root, guint i
 
 static guint count_shown(const struct root_detail *root, int64_t root_ns)
 {
-    guint count = 1;
+    guint count = 0;
     while (count < MIN(root->labels->len, LABELS_MAX) &&
-           (double)label_at(root, count)->total_ns * 100 >= (double)root_ns * LABEL_MIN_PERCENT)
+           label_at(root, count)->samples >= TREE_MIN_SAMPLES &&
+           (!count ||
+            (double)label_at(root, count)->total_ns * 100 >= (double)root_ns * LABEL_MIN_PERCENT))
         count++;
     return count;
 }
@@ -64,7 +66,7 @@ void root_text_add(const struct terminal *terminal, struct table *table, const s
 
     bool is_large =
         (double)row->total_ns * 100 >= (double)view_path(view, 0)->total_ns * ROOT_MIN_PERCENT;
-    bool name_says_all = g_str_has_prefix(name, label) && count_shown(root, row->total_ns) == 1;
+    bool name_says_all = g_str_has_prefix(name, label) && count_shown(root, row->total_ns) <= 1;
     if (is_large && !name_says_all)
         add_labels(terminal, table, root, row->total_ns, guides);
 }

@@ -315,12 +315,18 @@ static bool counts_threads(const struct chart *chart)
            (kind == TRACK_GROUP && grouping_needs_threads(chart->view->filters->by));
 }
 
+static const char *margin_name(const struct chart *chart, const struct track *track)
+{
+    bool label_fits = chart->timeline->kind == TRACK_PROCESS && strlen(track->label) <= NAME_WIDTH;
+    return label_fits && g_str_has_prefix(track->label, track->name) ? track->label : track->name;
+}
+
 /* Says whose track follows, if its name does not: "cc1plus parser.cc  in container builder". */
 static void print_owner(const struct chart *chart, const struct track *track)
 {
     const struct terminal *terminal = chart->terminal;
     int room = (margin_width(chart->view) + chart->width) / 2;
-    bool has_label = !strstr(track->name, track->label);
+    bool has_label = !strstr(margin_name(chart, track), track->label);
     g_autoptr(GString) line = g_string_new(NULL);
     if (has_label) {
         g_autofree char *label = shorten_text(terminal, track->label, room);
@@ -355,7 +361,8 @@ static void print_track(struct chart *chart, const struct track *track, double f
         return;
     }
     print_owner(chart, track);
-    print_row(chart, bars, STYLE_STRONG, track->name, format_duration(track->cpu_ns).text);
+    print_row(chart, bars, STYLE_STRONG, margin_name(chart, track),
+              format_duration(track->cpu_ns).text);
     g_autofree char *id = describe_members(chart, track);
     scoped(chart_row) stretches = draw_stretches(chart, track, false);
     print_row(chart, stretches, STYLE_FAINT, id, "");

@@ -19,8 +19,6 @@
 /* Without --min, the tree has at most this many lines, which with its header is about two screens.
  */
 #define FITTED_LINES 72
-/* With fewer samples, the standard error of a time is half of that time or more. */
-#define FITTED_MIN_SAMPLES 5
 /* A reader who asks who was busy needs these roots, even if their calls do not fit. */
 #define FITTED_ROOTS 12
 
@@ -383,7 +381,7 @@ void tree_text_print(const struct terminal *terminal, const struct view *view, b
 {
     bool is_fitted = limits.min_percent < 0;
     if (is_fitted)
-        limits = (struct tree_limits){limits.depth, TABLE_MIN_PERCENT, FITTED_MIN_SAMPLES};
+        limits = (struct tree_limits){limits.depth, TABLE_MIN_PERCENT, TREE_MIN_SAMPLES};
     g_autoptr(GArray) forks = g_array_new(FALSE, FALSE, sizeof(struct fork));
     g_autoptr(GArray) run = g_array_new(FALSE, FALSE, sizeof(struct tree_row));
     scoped(root_details) roots = root_details_new(view);
