@@ -1,5 +1,6 @@
 client_sources += files(
   'callers.c',
+  'consumers.c',
   'diff-causes.c',
   'diff-paths.c',
   'diff.c',

@@ -205,7 +205,8 @@ static bool check_arguments(const struct usage *usage, char **arguments, GError 
     if (count == usage->argument_count || usage->takes_command || usage->takes_more)
         return true;
     const char *extra = arguments[usage->argument_count];
-    if ((usage->groups & OPTIONS_INPUT) && g_file_test(extra, G_FILE_TEST_IS_REGULAR))
+    if ((usage->groups & OPTIONS_INPUT) && !usage->takes_input &&
+        g_file_test(extra, G_FILE_TEST_IS_REGULAR))
         return error_set(error, ERROR_USAGE, "unexpected argument '%s': to read it, use `-i %s`",
                          extra, extra);
     return error_set(error, ERROR_USAGE, "unexpected argument '%s': see `%s --help`", extra,
@@ -263,6 +264,8 @@ struct options *options_parse(const struct usage *usage, int, char **argv, GErro
         exit(command_finish(EXIT_SUCCESS));
     }
     options->arguments = g_steal_pointer(&line.arguments);
+    if (usage->takes_input && !options->input && options->arguments[0] && !options->arguments[1])
+        options->input = g_steal_pointer(&options->arguments[0]);
     if (!check_arguments(usage, options->arguments, error) ||
         !check_debug_dirs(options->filters->debug_dirs, error))
         return NULL;

@@ -35,6 +35,7 @@ struct usage {
     /* True if the arguments are a command to run. Any number of them is then allowed, and option
      * parsing stops at the first argument. */
     bool takes_command;
+    bool takes_input;        /* one argument is allowed, and means the same as -i */
     bool reads_arguments;    /* the arguments name profiles, which must not be overwritten */
     bool ranks_functions;    /* --sort, --by module and --by file apply */
     bool lists_regions;      /* --slower-than is allowed without --region */

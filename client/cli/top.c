@@ -253,13 +253,15 @@ int command_top(int argc, char **argv)
         G_OPTION_ENTRY_NULL,
     };
     const struct usage usage = {
+        .arguments = "[FILE]",
         .summary = "Explores a saved profile, or the machine live and back into history. Press ? "
                    "for a list of keys.",
         .examples = "  profctl top --process postgres\n"
                     "  profctl top --since 12h\n"
-                    "  profctl top -i profile.profd",
+                    "  profctl top profile.profd",
         .groups = OPTIONS_SOCKET | OPTIONS_INPUT | OPTIONS_FILTERS,
         .entries = entries,
+        .takes_input = true,
     };
 
     g_autoptr(GError) error = NULL;

@@ -28,6 +28,8 @@ void filters_free(struct filters *filters)
     g_ptr_array_unref(filters->regions);
     g_ptr_array_unref(filters->debug_dirs);
     g_free(filters->slower_than);
+    for (enum grouping by = 0; by < GROUPING_COUNT; by++)
+        g_free(filters->only_groups[by]);
     g_free(filters);
 }
 

@@ -18,6 +18,9 @@ struct filters {
     struct time_spec *until; /* NULL: to the end */
     struct selection *selection;
     enum grouping by;
+    /* For each grouping, the name of the only group to show, or NULL. `top` sets these, because a
+     * flag cannot name every group exactly. */
+    char *only_groups[GROUPING_COUNT];
     enum function_rows rows; /* also from --by */
     bool sorts_by_total;
     gboolean include_suspended;

@@ -3,6 +3,14 @@
 #include "client/model/thread-groups.h"
 #include "common/clock.h"
 
+static void keep_group(bool *is_selected, const struct profile *profile, enum grouping by,
+                       const char *name)
+{
+    g_autofree uint32_t *groups = thread_groups_new(profile, by);
+    for (uint32_t id = dictionary_count(profile->dictionary, ENTRY_THREAD); id > 0; id--)
+        is_selected[id] &= strcmp(dictionary_string(profile->dictionary, groups[id]), name) == 0;
+}
+
 struct sample_filter *sample_filter_new(const struct profile *profile,
                                         const struct filters *filters, struct range range)
 {
@@ -18,6 +26,9 @@ struct sample_filter *sample_filter_new(const struct profile *profile,
     };
     for (uint32_t id = thread_count; id > 0; id--)
         filter->is_selected[id] = selection_has_thread(filters->selection, profile->dictionary, id);
+    for (enum grouping by = 0; by < GROUPING_COUNT; by++)
+        if (filters->only_groups[by])
+            keep_group(filter->is_selected, profile, by, filters->only_groups[by]);
     return filter;
 }
 

@@ -205,6 +205,14 @@ int canvas_put_name(struct canvas *canvas, int y, int x, int width, enum ink ink
     return canvas_put(canvas, y, x, ink, fitted);
 }
 
+int canvas_put_label(struct canvas *canvas, int y, int x, int width, enum ink ink, const char *text)
+{
+    if (width < 4)
+        return x;
+    g_autofree char *fitted = shorten_text(&canvas->terminal, text, width);
+    return canvas_put(canvas, y, x, ink, fitted);
+}
+
 int canvas_put_start(struct canvas *canvas, int y, int x, int width, enum ink ink, const char *text)
 {
     g_autofree char *safe = escape_for_terminal(text);

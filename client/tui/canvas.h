@@ -80,6 +80,9 @@ int canvas_print(struct canvas *canvas, int y, int x, enum ink ink, const char *
     G_GNUC_PRINTF(5, 6);
 /* Draws a function's name, shortened to `width` by shorten_function(). */
 int canvas_put_name(struct canvas *canvas, int y, int x, int width, enum ink ink, const char *name);
+/* Draws a label or other text, shortened to `width` by shorten_text(). */
+int canvas_put_label(struct canvas *canvas, int y, int x, int width, enum ink ink,
+                     const char *text);
 /* Draws as much of the start of the text as fits in `width`, with an ellipsis if it is cut. */
 int canvas_put_start(struct canvas *canvas, int y, int x, int width, enum ink ink,
                      const char *text);

@@ -1,5 +1,7 @@
 #include "client/tui/choices.h"
 
+#include "common/container-id.h"
+
 #define UNDO_MAX 200
 
 struct merge {
@@ -33,6 +35,7 @@ void choices_init(struct choices *choices, struct filters *filters, struct time_
         .filters = filters,
         .tids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .window = window,
+        .by = GROUPING_COUNT,
     };
 }
 
@@ -46,6 +49,7 @@ void choices_clear(struct choices *choices)
 {
     filters_free(choices->filters);
     g_array_unref(choices->tids);
+    choices_remove_picks(choices);
     g_queue_clear_full(&choices->earlier, free_state);
 }
 
@@ -55,6 +59,10 @@ void choices_remember(struct choices *choices)
     choices_init(state, filters_new(), choices->window);
     add_filters(state->filters, choices->filters, NULL);
     state->has_focused = choices->has_focused;
+    state->by = choices->by;
+    for (enum grouping by = 0; by < GROUPING_COUNT; by++)
+        state->picks[by] = g_strdup(choices->picks[by]);
+    state->container_of_label = g_strdup(choices->container_of_label);
     g_array_append_vals(state->tids, choices->tids->data, choices->tids->len);
     g_queue_push_head(&choices->earlier, state);
     if (choices->earlier.length > UNDO_MAX)
@@ -68,6 +76,7 @@ bool choices_undo(struct choices *choices)
         return false;
     filters_free(choices->filters);
     g_array_unref(choices->tids);
+    choices_remove_picks(choices);
     state->earlier = choices->earlier;
     *choices = *state;
     return true;
@@ -89,6 +98,65 @@ bool choices_replace_focus(const struct choices *choices)
     return false;
 }
 
+static enum grouping pick_of(enum grouping by)
+{
+    return consumers_are_labels(by) ? GROUP_BY_LABEL : by;
+}
+
+/* `except` is the grouping whose pick is left out, or GROUPING_COUNT. */
+static void apply_picks(const struct choices *choices, struct filters *filters,
+                        enum grouping except)
+{
+    for (enum grouping by = 0; by < GROUPING_COUNT; by++) {
+        const char *name = by == except ? NULL : choices->picks[by];
+        const char *container = choices->container_of_label;
+        if (by == GROUP_BY_CONTAINER && by != except && except != GROUP_BY_LABEL && !name &&
+            container)
+            name = *container ? container : CONTAINER_NONE;
+        g_free(filters->only_groups[by]);
+        filters->only_groups[by] = g_strdup(name);
+    }
+}
+
+void choices_lift_pick(const struct choices *choices, struct filters *filters)
+{
+    apply_picks(choices, filters, pick_of(filters->by));
+}
+
+bool choices_has_pick(const struct choices *choices, enum grouping by,
+                      const struct consumer *consumer)
+{
+    return g_strcmp0(choices->picks[pick_of(by)], consumer->name) == 0 &&
+           (!consumers_are_labels(by) ||
+            strcmp(choices->container_of_label ?: consumer->container, consumer->container) == 0);
+}
+
+void choices_toggle_pick(struct choices *choices, enum grouping by, const struct consumer *consumer)
+{
+    bool was_picked = choices_has_pick(choices, by, consumer);
+    g_free(choices->picks[pick_of(by)]);
+    choices->picks[pick_of(by)] = was_picked ? NULL : g_strdup(consumer->name);
+    if (consumers_are_labels(by) || by == GROUP_BY_CONTAINER)
+        g_clear_pointer(&choices->container_of_label, g_free);
+    if (consumers_are_labels(by) && !was_picked)
+        choices->container_of_label = g_strdup(consumer->container);
+}
+
+bool choices_have_picks(const struct choices *choices)
+{
+    for (enum grouping by = 0; by < GROUPING_COUNT; by++)
+        if (choices->picks[by])
+            return true;
+    return false;
+}
+
+void choices_remove_picks(struct choices *choices)
+{
+    for (enum grouping by = 0; by < GROUPING_COUNT; by++)
+        g_clear_pointer(&choices->picks[by], g_free);
+    g_clear_pointer(&choices->container_of_label, g_free);
+}
+
 struct filters *choices_apply(const struct choices *choices, const struct filters *given,
                               bool with_threads, GError **error)
 {
@@ -99,6 +167,11 @@ struct filters *choices_apply(const struct choices *choices, const struct filter
         remove_focuses(filters->patterns);
     if (!add_filters(filters, choices->filters, error))
         return NULL;
+    if (choices->by != GROUPING_COUNT)
+        filters->by = choices->by;
+    else if (given->by != GROUP_BY_PROCESS)
+        filters->by = given->by;
+    apply_picks(choices, filters, GROUPING_COUNT);
     if (with_threads && choices->tids->len)
         g_array_append_vals(g_array_set_size(filters->selection->tids, 0), choices->tids->data,
                             choices->tids->len);

@@ -2,6 +2,7 @@
  * are kept for undo. */
 #pragma once
 
+#include "client/analysis/consumers.h"
 #include "client/filter/filters.h"
 #include "client/model/view.h"
 #include "client/tui/time-window.h"
@@ -10,8 +11,13 @@ struct choices {
     struct filters *filters; /* added to the command line's filters, and saved in the view file */
     GArray *tids;            /* uint32_t: the selected threads; empty means all */
     struct time_window window;
+    enum grouping by; /* overrides that of `filters`; GROUPING_COUNT until the user changes it */
 
     /* private */
+    /* For each grouping, the consumer that the user narrowed the view to, or NULL. Picks are not
+     * saved. A label's pick has its container, which is "" for the host. */
+    char *picks[GROUPING_COUNT];
+    char *container_of_label;
     bool has_focused; /* the user set a focus in this session */
     GQueue earlier;
 };
@@ -41,5 +47,18 @@ struct filters *choices_apply(const struct choices *choices, const struct filter
  */
 bool choices_toggle_patterns(struct choices *choices, enum pattern_effect effect, char **texts,
                              GError **error);
+
+/* Narrows the view to a consumer of the grouping `by`, or widens it again if it is the one that is
+ * picked. The picks of other groupings stay, so a container and then a script in it can be chosen.
+ */
+void choices_toggle_pick(struct choices *choices, enum grouping by,
+                         const struct consumer *consumer);
+bool choices_has_pick(const struct choices *choices, enum grouping by,
+                      const struct consumer *consumer);
+/* Takes the pick of their own grouping out of filters that came from choices_apply(). */
+void choices_lift_pick(const struct choices *choices, struct filters *filters);
+bool choices_have_picks(const struct choices *choices);
+void choices_remove_picks(struct choices *choices);
+
 void choices_toggle_thread(struct choices *choices, uint32_t tid);
 bool choices_has_thread(const struct choices *choices, uint32_t tid);

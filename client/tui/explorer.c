@@ -5,7 +5,7 @@
 #define FNV_OFFSET UINT64_C(0xcbf29ce484222325)
 #define FNV_PRIME UINT64_C(0x100000001b3)
 
-static void clear_row(void *element)
+void row_clear(void *element)
 {
     struct row *row = element;
     g_free(row->prefix);
@@ -28,7 +28,7 @@ struct explorer *explorer_new(struct canvas *canvas, struct explorer_data data,
         .search = g_string_new(NULL),
         .drag_x = -1,
     };
-    g_array_set_clear_func(explorer->rows, clear_row);
+    g_array_set_clear_func(explorer->rows, row_clear);
     choices_init(&explorer->choices, chosen, window);
     if (!window.is_history)
         explorer->bounds = (struct range){data.samples->since_ns, data.samples->until_ns};
@@ -37,6 +37,8 @@ struct explorer *explorer_new(struct canvas *canvas, struct explorer_data data,
 
 static void drop_views(struct explorer *explorer)
 {
+    g_clear_pointer(&explorer->consumers, g_array_unref);
+    g_clear_pointer(&explorer->roots, root_details_free);
     g_clear_pointer(&explorer->timeline, timeline_free);
     g_clear_pointer(&explorer->span_view, view_free);
     g_clear_pointer(&explorer->view, view_free);

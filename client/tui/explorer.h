@@ -6,6 +6,7 @@
 #pragma once
 
 #include "client/analysis/listing.h"
+#include "client/analysis/root-details.h"
 #include "client/analysis/timeline.h"
 #include "client/tui/canvas.h"
 #include "client/tui/choices.h"
@@ -21,6 +22,7 @@ enum pane {
     PANE_SOURCE,
     /* The remaining panes have no tab. They open on top of one of the panes above. */
     PANE_THREADS,
+    PANE_BUSY,
     PANE_FILTERS,
     PANE_HELP,
     PANE_COUNT,
@@ -42,8 +44,9 @@ struct row {
     char *right_text; /* drawn at the right edge: usually the module */
     enum ink ink;
     enum colour colour;
-    uint32_t function; /* the view's function id, or 0 */
-    uint32_t number;   /* threads pane: the TID; filters pane: 1 + the pattern's index */
+    uint32_t function;        /* the view's function id, or 0 */
+    uint32_t number;          /* threads pane: the TID; filters pane: 1 + the pattern's index */
+    struct consumer consumer; /* busy pane only */
     int64_t self_ns;
     int64_t total_ns;
     int64_t off_cpu_ns;
@@ -56,6 +59,9 @@ struct row {
     int x; /* the left edge of a flame graph box */
     int width;
 };
+
+/* Frees the strings of a struct row. */
+void row_clear(void *element);
 
 struct cursor {
     /* The key of the row under the cursor. It is 0 until the user moves the cursor, which until
@@ -97,6 +103,8 @@ struct explorer {
     struct view *view;      /* covers the time range that the panes show */
     struct view *span_view; /* covers the whole timeline bar; NULL if `view` already does */
     struct timeline *timeline;
+    GArray *consumers; /* these two are made on demand, by busy.c */
+    struct root_details *roots;
     GArray *rows;     /* struct row: the current pane's rows */
     int64_t whole_ns; /* the time that counts as 100% in those rows */
 
@@ -114,6 +122,7 @@ struct explorer {
 
     /* These record where things were last drawn, so that mouse clicks can be mapped to them. */
     struct area timeline_bar_area;
+    struct area busy_area; /* without its heading */
     struct area rows_area;
     int tabs_y;
     int tab_ends[PANE_TAB_COUNT];

@@ -3,6 +3,7 @@
 #include <curses.h>
 
 #include "client/model/pattern-spelling.h"
+#include "client/tui/busy.h"
 #include "client/tui/navigation.h"
 #include "client/tui/pane.h"
 #include "client/tui/timeline-bar.h"
@@ -78,6 +79,9 @@ static void toggle_pattern(struct explorer *explorer, enum pattern_effect effect
     } else if (!choices_toggle_patterns(change_choices(explorer), effect, texts, &error)) {
         choices_undo(&explorer->choices);
         explorer_show_message(explorer, "%s", error->message);
+    } else if (!*view_function(explorer->view, g_array_index(functions, uint32_t, 0))->module) {
+        /* The pattern starts with a root, which exists only under this grouping. */
+        explorer->choices.filters->by = explorer->filters->by;
     }
 }
 
@@ -87,6 +91,38 @@ static void remove_filters(struct explorer *explorer)
     filters_free(choices->filters);
     choices->filters = filters_new();
     g_array_set_size(choices->tids, 0);
+    choices_remove_picks(choices);
+}
+
+static bool has_pattern_from_a_root(const struct view *view)
+{
+    for (guint i = 0; i < view->patterns->len; i++) {
+        const struct pattern *pattern = view->patterns->pdata[i];
+        for (uint32_t id = 1; pattern->step_count > 1 && id <= view_function_count(view); id++) {
+            const struct function *function = view_function(view, id);
+            if (function->kind == FUNCTION_PROCESS &&
+                strcmp(function->name, pattern->steps[0]) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* The groupings that look most like the default come last. */
+static void change_grouping(struct explorer *explorer, int direction)
+{
+    static const enum grouping order[GROUPING_COUNT] = {
+        GROUP_BY_PROCESS, GROUP_BY_PID, GROUP_BY_CONTAINER, GROUP_BY_UNIT,  GROUP_BY_USER,
+        GROUP_BY_THREAD,  GROUP_BY_TID, GROUP_BY_NONE,      GROUP_BY_LABEL,
+    };
+    int at = 0;
+    while (order[at] != explorer->filters->by)
+        at++;
+    change_choices(explorer)->by = order[(at + direction + GROUPING_COUNT) % GROUPING_COUNT];
+    explorer->cursors[PANE_BUSY] = (struct cursor){0};
+    if (has_pattern_from_a_root(explorer->view))
+        explorer_show_message(
+            explorer, "A filter's path starts at a root of the last grouping: u goes back.");
 }
 
 static void toggle_runtime(struct explorer *explorer)
@@ -125,7 +161,11 @@ static bool handle_filter_key(struct explorer *explorer, int key)
         undo(explorer);
     else if (key == 'r')
         toggle_runtime(explorer);
-    return key == 'x' || key == 'u' || key == 'r';
+    else if (key == 'b' || key == 'B')
+        change_grouping(explorer, key == 'b' ? 1 : -1);
+    else
+        return false;
+    return true;
 }
 
 static void set_window(struct explorer *explorer, struct time_window window)
@@ -178,6 +218,12 @@ static void pick_thread(struct explorer *explorer, uint32_t tid, bool alone)
         show_pane(explorer, explorer->tab);
 }
 
+static void pick_consumer(struct explorer *explorer, const struct consumer *consumer)
+{
+    choices_toggle_pick(change_choices(explorer), explorer->filters->by, consumer);
+    show_pane(explorer, explorer->tab);
+}
+
 static void activate(struct explorer *explorer, int key)
 {
     const struct row *row = explorer_current(explorer);
@@ -185,6 +231,8 @@ static void activate(struct explorer *explorer, int key)
         return;
     if (explorer->pane == PANE_THREADS) {
         pick_thread(explorer, row->number, key != ' ');
+    } else if (explorer->pane == PANE_BUSY) {
+        pick_consumer(explorer, &row->consumer);
     } else if (explorer->pane == PANE_FILTERS) {
         g_ptr_array_remove_index(change_choices(explorer)->filters->patterns, row->number - 1);
     } else if (explorer->pane == PANE_TREE) {
@@ -241,6 +289,7 @@ static void handle_search_key(struct explorer *explorer, int key)
 static void handle_click(struct explorer *explorer, int y, int x)
 {
     int index = pane_row_at(explorer, y, x);
+    int line = y - explorer->busy_area.top;
     struct area bar = explorer->timeline_bar_area;
     if (y >= bar.top && y < bar.top + bar.height) {
         explorer->drag_x = x;
@@ -249,6 +298,9 @@ static void handle_click(struct explorer *explorer, int y, int x)
         while (x >= explorer->tab_ends[pane])
             pane++;
         show_pane(explorer, pane);
+    } else if (line >= 0 && line < explorer->busy_area.height &&
+               line < (int)busy_consumers(explorer)->len) {
+        pick_consumer(explorer, &g_array_index(busy_consumers(explorer), struct consumer, line));
     } else if (index == explorer->cursors[explorer->pane].index) {
         activate(explorer, ' ');
     } else if (index >= 0) {
@@ -309,6 +361,8 @@ static void handle_pane_key(struct explorer *explorer, int key)
         show_pane(explorer, PANE_SOURCE);
     } else if (key == 't' || key == 'v' || key == '?') {
         toggle_pane(explorer, key == 't' ? PANE_THREADS : key == 'v' ? PANE_FILTERS : PANE_HELP);
+    } else if (key == 'w') {
+        toggle_pane(explorer, PANE_BUSY);
     } else if (key == 'i') {
         explorer->is_inverted = !explorer->is_inverted;
         explorer->cursors[PANE_TREE] = explorer->cursors[PANE_FLAME] = (struct cursor){0};

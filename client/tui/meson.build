@@ -1,4 +1,5 @@
 client_sources += files(
+  'busy.c',
   'canvas.c',
   'choices.c',
   'explorer.c',

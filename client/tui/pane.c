@@ -6,6 +6,7 @@
 #include "client/output/text/shorten.h"
 #include "client/present/format.h"
 #include "client/present/view-description.h"
+#include "client/tui/busy.h"
 
 #define NARROW_COLUMNS 70
 #define WIDE_COLUMNS 110
@@ -15,9 +16,13 @@
 #define PERCENT_WIDTH 7
 #define MILLISECONDS_WIDTH 11
 #define RIGHT_TEXT_MAX_WIDTH 24
+#define BUSY_RIGHT_MIN_WIDTH 9
 #define NAME_MIN_WIDTH 24
 /* The number of rows that stay visible above and below the cursor. */
 #define SCROLL_MARGIN 3
+/* The busiest consumers take 1/BUSY_PARTS of the lines above the functions, up to a limit. */
+#define BUSY_PARTS 4
+#define BUSY_LINES_MAX 10
 
 /* The x position at which each column begins, or 0 if the column is hidden. */
 struct columns {
@@ -43,7 +48,10 @@ static int measure_right_texts(const struct explorer *explorer)
     int width = 0;
     for (int i = 0; i < (int)explorer->rows->len; i++)
         width = MAX(width, (int)strlen(explorer_row(explorer, i)->right_text ?: ""));
-    return width ? MIN(MAX(width, 7), MIN(RIGHT_TEXT_MAX_WIDTH, explorer->canvas->width / 5)) : 0;
+    bool has_labels = explorer->pane == PANE_THREADS || explorer->pane == PANE_BUSY;
+    int room = has_labels ? explorer->canvas->width / 3
+                          : MIN(RIGHT_TEXT_MAX_WIDTH, explorer->canvas->width / 5);
+    return width ? MIN(MAX(width, has_labels ? BUSY_RIGHT_MIN_WIDTH : 7), room) : 0;
 }
 
 static struct columns lay_out(const struct explorer *explorer)
@@ -51,7 +59,7 @@ static struct columns lay_out(const struct explorer *explorer)
     enum pane pane = explorer->pane;
     int width = explorer->canvas->width;
     bool has_time = pane != PANE_FILTERS;
-    bool has_self = has_time && pane != PANE_THREADS;
+    bool has_self = has_time && pane != PANE_THREADS && pane != PANE_BUSY;
     bool leads_with_self = pane == PANE_FUNCTIONS && !explorer->sorts_by_total;
     bool is_wide = width >= WIDE_COLUMNS;
 
@@ -106,10 +114,8 @@ static void draw_file_title(struct explorer *explorer, int y, int x)
 static void draw_headings(struct explorer *explorer, const struct columns *columns, int y)
 {
     static const char *const titles[PANE_COUNT][2] = {
-        [PANE_FUNCTIONS] = {"function", "module"},
-        [PANE_TREE] = {"process, and what it calls", "module"},
-        [PANE_CALLERS] = {"% of this function", "where"},
-        [PANE_SOURCE] = {" line", ""},
+        [PANE_FUNCTIONS] = {"function", "module"},           [PANE_TREE] = {"", "module"},
+        [PANE_CALLERS] = {"% of this function", "where"},    [PANE_SOURCE] = {" line", ""},
         [PANE_THREADS] = {"        tid  thread", "process"},
     };
     struct canvas *canvas = explorer->canvas;
@@ -118,12 +124,20 @@ static void draw_headings(struct explorer *explorer, const struct columns *colum
     put_figure(canvas, y, columns->total_ms, MILLISECONDS_WIDTH, INK_FAINT, "total ms");
     put_figure(canvas, y, columns->total_percent, PERCENT_WIDTH, INK_FAINT, "total");
     bool is_inverted = explorer->pane == PANE_TREE && explorer->is_inverted;
-    canvas_put(canvas, y, columns->text, INK_FAINT,
-               is_inverted ? "what ran, and its callers" : titles[explorer->pane][0]);
+    bool is_busy = explorer->pane == PANE_BUSY;
+    const char *title = is_busy ? busy_title(explorer) : titles[explorer->pane][0];
+    int x = canvas_put(canvas, y, columns->text, INK_FAINT,
+                       is_inverted ? "what ran, and its callers" : title);
+    if (explorer->pane == PANE_TREE && !is_inverted) {
+        enum grouping by = explorer->filters->by;
+        canvas_print(canvas, y, x, INK_FAINT, "%s, and what it calls",
+                     by == GROUP_BY_NONE ? "all" : grouping_name(by));
+    }
     if (explorer->pane == PANE_SOURCE)
         draw_file_title(explorer, y, columns->text + (int)strlen(" line  "));
     else if (columns->right_text < canvas->width - 1)
-        canvas_put(canvas, y, columns->right_text, INK_FAINT, titles[explorer->pane][1]);
+        canvas_put(canvas, y, columns->right_text, INK_FAINT,
+                   is_busy ? busy_right_title(explorer) : titles[explorer->pane][1]);
 }
 
 static double share_of(const struct explorer *explorer, int64_t time_ns)
@@ -136,6 +150,15 @@ static enum ink heat_ink(double share)
     return share >= 0.4 ? INK_HOT : share >= 0.1 ? INK_WARM : INK_COOL;
 }
 
+static void draw_heavy_bar(struct canvas *canvas, const struct columns *columns, int y,
+                           double share, enum ink ink)
+{
+    int halves = (int)lround(2 * share * columns->bar_width);
+    canvas_fill(canvas, y, columns->bar, halves / 2, ink, canvas_glyph(canvas, "━", "#"));
+    if (halves % 2)
+        canvas_put(canvas, y, columns->bar + halves / 2, ink, canvas_glyph(canvas, "╸", "+"));
+}
+
 /* In the functions and tree panes, the bar is a heavy line for self time, and a light line for the
  * rest of the total time. In other panes, all of the total time is heavy. */
 static void draw_bar(struct explorer *explorer, const struct columns *columns,
@@ -144,14 +167,11 @@ static void draw_bar(struct explorer *explorer, const struct columns *columns,
     struct canvas *canvas = explorer->canvas;
     bool shows_self = explorer->pane == PANE_FUNCTIONS || explorer->pane == PANE_TREE;
     double share = share_of(explorer, shows_self ? row->self_ns : row->total_ns);
-    int halves = (int)lround(2 * share * columns->bar_width);
     canvas_fill(canvas, y, columns->bar,
                 (int)lround(share_of(explorer, row->total_ns) * columns->bar_width), INK_FAINT,
                 canvas_glyph(canvas, "─", "-"));
-    enum ink ink = row->colour ? ink_of_colour(row->colour) : heat_ink(share);
-    canvas_fill(canvas, y, columns->bar, halves / 2, ink, canvas_glyph(canvas, "━", "#"));
-    if (halves % 2)
-        canvas_put(canvas, y, columns->bar + halves / 2, ink, canvas_glyph(canvas, "╸", "+"));
+    draw_heavy_bar(canvas, columns, y, share,
+                   row->colour ? ink_of_colour(row->colour) : heat_ink(share));
 }
 
 static void draw_times(struct explorer *explorer, const struct columns *columns,
@@ -184,6 +204,13 @@ static enum ink text_ink(const struct explorer *explorer, const struct row *row)
     return row->colour ? ink_of_colour(row->colour) : row->ink;
 }
 
+/* A label such as "python3 billing.py" must not be shortened as if it were a dotted function name.
+ */
+static bool is_code(const struct explorer *explorer, const struct row *row)
+{
+    return row->function && view_function(explorer->view, row->function)->kind != FUNCTION_PROCESS;
+}
+
 static void draw_item(struct explorer *explorer, const struct columns *columns,
                       const struct row *row, int y)
 {
@@ -195,15 +222,17 @@ static void draw_item(struct explorer *explorer, const struct columns *columns,
     prefix =
         g_utf8_offset_to_pointer(prefix, MIN(columns->skipped_prefix, g_utf8_strlen(prefix, -1)));
     int x = canvas_put(canvas, y, columns->text, INK_FAINT, prefix);
+    typeof(canvas_put_name) *put = is_code(explorer, row) || explorer->pane == PANE_FILTERS
+                                       ? canvas_put_name
+                                       : canvas_put_label;
     if (explorer->pane == PANE_SOURCE)
         canvas_put_start(canvas, y, x, MAX(canvas->width - x, 1), text_ink(explorer, row),
                          row->text);
     else
-        x = canvas_put_name(canvas, y, x, columns->right_text - 1 - x, text_ink(explorer, row),
-                            row->text);
+        x = put(canvas, y, x, columns->right_text - 1 - x, text_ink(explorer, row), row->text);
     if (row->right_text && x < columns->right_text)
-        canvas_put_name(canvas, y, columns->right_text, canvas->width - 1 - columns->right_text,
-                        INK_FAINT, row->right_text);
+        put(canvas, y, columns->right_text, canvas->width - 1 - columns->right_text, INK_FAINT,
+            row->right_text);
 }
 
 static void draw_row(struct explorer *explorer, const struct columns *columns,
@@ -251,6 +280,75 @@ void pane_draw_table(struct explorer *explorer, struct area area)
         draw_row(explorer, &columns, explorer_row(explorer, i), area.top + i - first);
 }
 
+/* Returns where the right texts of the first `count` consumers start, or the screen's edge. */
+static int place_busy_right_texts(struct explorer *explorer, int count)
+{
+    int width = 0;
+    for (int i = 0; i < count && explorer->canvas->width >= NARROW_COLUMNS; i++) {
+        struct row row =
+            busy_row(explorer, &g_array_index(busy_consumers(explorer), struct consumer, i));
+        if (row.right_text)
+            width = MAX(width, MAX((int)strlen(row.right_text), BUSY_RIGHT_MIN_WIDTH));
+        row_clear(&row);
+    }
+    return explorer->canvas->width - 1 - MIN(width, explorer->canvas->width / 4);
+}
+
+/* The three figures take the places of the table's first ones. */
+static void put_busy_figures(struct canvas *canvas, int y, enum ink share_ink, enum ink ink,
+                             const char *const texts[3])
+{
+    put_figure(canvas, y, 1, MILLISECONDS_WIDTH, ink, texts[0]);
+    put_figure(canvas, y, 1 + MILLISECONDS_WIDTH, PERCENT_WIDTH, share_ink, texts[1]);
+    put_figure(canvas, y, 1 + MILLISECONDS_WIDTH + PERCENT_WIDTH, PERCENT_WIDTH, ink, texts[2]);
+}
+
+static void draw_consumer(struct explorer *explorer, const struct columns *columns,
+                          const struct consumer *consumer, int y)
+{
+    struct canvas *canvas = explorer->canvas;
+    const struct summary *summary = &explorer->view->summary;
+    double share = (double)consumer->cpu_ns / (double)MAX(summary->cpu_ns, 1);
+    double load = 100 * (double)consumer->cpu_ns / (double)MAX(summary->data_ns, 1);
+    g_autofree char *percent = g_strdup_printf("%.*f%%", load < 999.9, load);
+    put_busy_figures(canvas, y, heat_ink(share), INK_PLAIN,
+                     (const char *const[]){format_milliseconds(consumer->cpu_ns).text,
+                                           format_percent(consumer->cpu_ns, summary->cpu_ns).text,
+                                           percent});
+    if (columns->bar)
+        draw_heavy_bar(canvas, columns, y, share, heat_ink(share));
+    struct row row = busy_row(explorer, consumer);
+    canvas_put_label(canvas, y, columns->text, columns->right_text - 1 - columns->text, row.ink,
+                     row.text);
+    if (row.right_text)
+        canvas_put_label(canvas, y, columns->right_text, canvas->width - 1 - columns->right_text,
+                         INK_FAINT, row.right_text);
+    row_clear(&row);
+}
+
+struct area pane_draw_busy(struct explorer *explorer, struct area area)
+{
+    struct canvas *canvas = explorer->canvas;
+    const GArray *consumers = busy_consumers(explorer);
+    int count = MIN((int)consumers->len, MIN(area.height / BUSY_PARTS, BUSY_LINES_MAX));
+    explorer->busy_area = (struct area){area.top + 1, count};
+    if (!count)
+        return area;
+    struct columns columns = lay_out(explorer);
+    columns.right_text = place_busy_right_texts(explorer, count);
+    put_busy_figures(canvas, area.top, INK_FAINT, INK_FAINT,
+                     (const char *const[]){"CPU ms", "share", "%CPU"});
+    int x = canvas_put(canvas, area.top, columns.text, INK_FAINT, busy_title(explorer));
+    if (count < (int)consumers->len)
+        canvas_print(canvas, area.top, x, INK_FAINT, " (w: all %u)", consumers->len);
+    if (columns.right_text < canvas->width - 1)
+        canvas_put(canvas, area.top, columns.right_text, INK_FAINT, busy_right_title(explorer));
+    for (int i = 0; i < count; i++)
+        draw_consumer(explorer, &columns, &g_array_index(consumers, struct consumer, i),
+                      area.top + 1 + i);
+    return (struct area){area.top + 1 + count, area.height - 1 - count};
+}
+
 static enum ink box_ink(const struct explorer *explorer, const struct row *row)
 {
     const struct function *function = view_function(explorer->view, row->function);
@@ -279,7 +377,9 @@ static void draw_box(struct explorer *explorer, const struct row *row, int y)
     int end = row->x + row->width;
     if (row->colour && !canvas->terminal.colour && x < end)
         x = canvas_put(canvas, y, x, ink, highlight_mark(&canvas->terminal, row->colour));
-    if (end - x >= BOX_SHORTENS_FROM)
+    if (!is_code(explorer, row) && end - x > 2)
+        x = canvas_put_start(canvas, y, x, end - x, ink, row->text);
+    else if (end - x >= BOX_SHORTENS_FROM)
         x = canvas_put_name(canvas, y, x, end - x, ink, row->text);
     else if (end - x > 2)
         x = canvas_put_start(canvas, y, x, end - x, ink, shorten_to_method(row->text));

@@ -5,6 +5,7 @@
 #include "client/present/escape.h"
 #include "client/present/pattern-warning.h"
 #include "client/present/view-description.h"
+#include "client/tui/busy.h"
 #include "client/tui/tree-rows.h"
 
 /* These are passed as `parent_key`, so that a function that is both a caller and a callee gets a
@@ -45,7 +46,8 @@ struct row *rows_add_function(struct explorer *explorer, uint32_t function, uint
     const struct function *named = view_function(explorer->view, function);
     struct row row = {
         .key = explorer_key(parent_key, named),
-        .text = function_shown_name(named),
+        .text = named->kind == FUNCTION_PROCESS ? busy_root_text(explorer, function)
+                                                : function_shown_name(named),
         .right_text = g_strdup(function_shown_module(named)),
         .ink = ink_of_function(named),
         .function = function,
@@ -229,7 +231,7 @@ static int make_threads(struct explorer *explorer)
             .key = (uint64_t)track->tid + 1,
             .prefix = g_strdup_printf("[%c] %7u  ", is_picked ? 'x' : ' ', track->tid),
             .text = g_strdup(track->name),
-            .right_text = g_strdup_printf("%s %u", track->process->name, track->process->pid),
+            .right_text = g_strdup_printf("%s %u", track->process->label, track->process->pid),
             .ink = is_picked ? INK_ACCENT : INK_PLAIN,
             .number = track->tid,
             .total_ns = track->cpu_ns + track->off_cpu_ns,
@@ -255,9 +257,12 @@ static int make_filters(struct explorer *explorer)
         };
         add_row(explorer, row);
     }
+    bool has_picks = choices_have_picks(&explorer->choices);
+    if (has_picks)
+        add_note(explorer, INK_PLAIN, "What you picked with w, which is not saved: x removes it.");
     if (explorer->choices.filters->show_runtime)
         add_note(explorer, INK_PLAIN, "show-runtime: r folds the runtime's frames again.");
-    else if (!patterns->len)
+    else if (!patterns->len && !has_picks)
         add_note(explorer, INK_FAINT, "Nothing yet: f focuses, h hides and c colours.");
     add_heading(explorer, "Kept in");
     add_note(explorer, INK_PLAIN, explorer->data.view_path);
@@ -296,11 +301,16 @@ int rows_make(struct explorer *explorer)
         [PANE_FLAME] = flame_rows_make,    [PANE_CALLERS] = make_callers,
         [PANE_SOURCE] = make_source,       [PANE_THREADS] = make_threads,
         [PANE_FILTERS] = make_filters,     [PANE_HELP] = make_nothing,
+        [PANE_BUSY] = busy_rows_make,
     };
     explorer->whole_ns = view_path(explorer->view, 0)->total_ns;
     if (explorer->pane >= PANE_TAB_COUNT || explorer->view->summary.samples)
         return makers[explorer->pane](explorer);
-    g_autofree char *why = view_description_why_empty(explorer->view);
+    g_autofree char *why =
+        choices_have_picks(&explorer->choices)
+            ? g_strdup(
+                  "What you picked has no samples here: w picks again, and x removes all filters.")
+            : view_description_why_empty(explorer->view);
     add_note(explorer, INK_PLAIN, explorer->data.is_loading ? "Reading history..." : why);
     return 0;
 }

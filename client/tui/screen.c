@@ -5,6 +5,7 @@
 #include "client/present/view-description.h"
 #include "client/tui/pane.h"
 #include "client/tui/timeline-bar.h"
+#include "common/container-id.h"
 
 #define WIDTH_MIN 40
 #define HEIGHT_MIN 13
@@ -116,6 +117,18 @@ static void describe_selection(const char *key, const char *value, void *text)
     g_string_append_printf(text, "%s%s%s   ", key, value ? " " : "", value ?: "");
 }
 
+static void describe_picks(const struct filters *filters, GString *text)
+{
+    for (enum grouping by = 0; by < GROUPING_COUNT; by++) {
+        const char *name = filters->only_groups[by];
+        bool goes_unsaid = by == GROUP_BY_CONTAINER && filters->only_groups[GROUP_BY_LABEL] &&
+                           g_strcmp0(name, CONTAINER_NONE) == 0;
+        if (name && !goes_unsaid)
+            g_string_append_printf(text, "%s %s   ",
+                                   by == GROUP_BY_LABEL ? "only" : grouping_name(by), name);
+    }
+}
+
 static void mark_overflow(struct canvas *canvas, int y, int x)
 {
     static const char more[] = " v: more ";
@@ -128,6 +141,7 @@ static int draw_filters(struct explorer *explorer, int y)
 {
     g_autoptr(GString) selection = g_string_new(NULL);
     filters_each(explorer->filters, describe_selection, selection);
+    describe_picks(explorer->filters, selection);
     int x = canvas_put(explorer->canvas, y, 1, INK_ACCENT, selection->str);
     for (guint i = 0; i < explorer->view->patterns->len; i++)
         x = draw_pattern(explorer, i, y, x);
@@ -164,7 +178,9 @@ static void draw_detail(struct explorer *explorer, int y)
     int figures_x = canvas->width - 1 - (int)figures->len;
     const struct function *function = view_function(explorer->view, row->function);
     g_autofree char *name = function_shown_name(function);
-    int x = canvas_put_name(canvas, y, 1, figures_x - 3, INK_STRONG, name) + 2;
+    int x = 2 + (function->kind == FUNCTION_PROCESS
+                     ? canvas_put_label(canvas, y, 1, figures_x - 3, INK_STRONG, row->text)
+                     : canvas_put_name(canvas, y, 1, figures_x - 3, INK_STRONG, name));
     canvas_put_name(canvas, y, x, figures_x - x - 2, INK_FAINT, function_shown_module(function));
     canvas_put(canvas, y, figures_x, INK_PLAIN, figures->str);
 }
@@ -180,12 +196,13 @@ static void draw_hint(struct canvas *canvas, int y, int *x, struct key_help hint
 static void draw_hints(struct explorer *explorer, int y)
 {
     static const struct key_help of_pane[PANE_COUNT][3] = {
-        [PANE_FUNCTIONS] = {{"Enter", "callers"}},
+        [PANE_FUNCTIONS] = {{"Enter", "callers"}, {"w", "who"}, {"b", "group"}},
         [PANE_TREE] = {{"Enter", "open"}},
         [PANE_FLAME] = {{"Enter", "zoom"}},
         [PANE_CALLERS] = {{"Enter", "go there"}},
         [PANE_SOURCE] = {{"Enter", "next hot line"}},
         [PANE_THREADS] = {{"Enter", "only this"}, {"Space", "pick"}, {"Esc", "back"}},
+        [PANE_BUSY] = {{"Enter", "only this, or all"}, {"b", "group"}, {"Esc", "back"}},
         [PANE_FILTERS] = {{"Enter", "remove"}, {"x", "remove all"}, {"Esc", "back"}},
         [PANE_HELP] = {{"Esc", "back"}},
     };
@@ -266,6 +283,10 @@ static void draw_help(struct canvas *canvas)
         {"Esc", "end search, zoom or range"},
         {"q", "quit"},
         {NULL, ""},
+        {NULL, "Who is busy"},
+        {"w", "list them, and pick one"},
+        {"b B", "next, previous grouping"},
+        {NULL, ""},
         {NULL, "On the timeline"},
         {canvas_glyph(canvas, "▲ ! ░", "^ ! ?"), "a mark, a loss, no data"},
         {NULL, NULL},
@@ -304,6 +325,9 @@ static void draw_body(struct explorer *explorer)
     draw_tabs(explorer, bar.top + bar.height);
     int y = draw_caveats(explorer, draw_filters(explorer, bar.top + bar.height + 1));
     struct area rows = {y, height - 2 - y};
+    explorer->busy_area = (struct area){0};
+    if (explorer->pane == PANE_FUNCTIONS)
+        rows = pane_draw_busy(explorer, rows);
     if (explorer->pane == PANE_FLAME && explorer_current(explorer))
         pane_draw_flame(explorer, rows);
     else

@@ -123,11 +123,14 @@ A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, a
 
 # THE TERMINAL UI
 
-*top* [*--source-path* _DIR_]
-	Explore the profile given by *-i* _FILE_, or else the last minute, live. Under a timeline, *top*
+*top* [_FILE_] [*--source-path* _DIR_]
+	Explore the profile in _FILE_, as with *-i*, or else the last minute, live. Under a timeline, *top*
 	has five panes: functions, the call tree, a flame graph, callers and source. *--since* sets how
 	much time is shown. With *--until*, or with a range over ten minutes, *top* starts paused. If the
 	daemon restarts, *top* waits for it. The terminal must be at least 40 columns by 13 lines.
+
+	Above the functions are the busiest processes, one line for each label in each container, or the
+	groups of *--by*. A line has its share of the CPU time shown, and its %CPU, where 100% is one CPU.
 
 *1* to *5*, *Tab*
 	Choose a pane. The callers and source panes show the function under the cursor. *s* is the same
@@ -154,6 +157,11 @@ Arrows, *j*, *k*, *Page Up*, *Page Down*, *Home*, *End*
 
 *r*
 	Show or fold a runtime's own frames, as *--show-runtime* does.
+
+*w*, *b*, *B*
+	*w* lists who is busy. There, *Enter* narrows every pane to one row, or widens it again. *b* and
+	*B* go to the next and previous grouping of *--by*. A row stays picked under other groupings, so
+	you can pick a container and then a process in it. Picks are not saved.
 
 *t*, *v*, *x*, *u*
 	*t* picks threads. *v* lists the filters, and the data that is missing. *x* removes the filters.

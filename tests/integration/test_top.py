@@ -79,6 +79,66 @@ def shown_milliseconds(screen, name):
     return float(re.search(rf"([\d.]+) +[\d.]+% [^%\n]* {name} ", screen)[1])
 
 
+@pytest.fixture
+def scripts(record_once):
+    """Two scripts on the host, and one of them again in a container."""
+    for name in "billing", "report":
+        Path(f"{name}.py").write_text(
+            f"import time\ndef {name}_work():\n"
+            "    while time.process_time() < 0.25: sum(range(999))\n"
+            f"{name}_work()\n")
+    record_once("who.profd", "sh", "-c",
+                f"cd {Path.cwd()}; /usr/bin/python3 billing.py; /usr/bin/python3 report.py; "
+                "unshare --uts --pid --ipc --mount-proc --fork "
+                "sh -c 'hostname web; exec /usr/bin/python3 billing.py'")
+    return "who.profd"
+
+
+ON_HOST, IN_WEB = r"%.* python3 billing.py$", r"%.* python3 billing.py +web$"
+
+
+def test_the_first_screen_says_who_is_busy_and_one_row_can_be_picked(top, scripts):
+    with top(scripts, columns=80, rows=24) as ui:
+        ui.wait_for(ON_HOST, IN_WEB, row("python3 report.py"), "self ms .* function")
+        ui.press("2")
+        ui.wait_for("▾ python3 billing.py, report.py")
+        ui.press("t")
+        ui.wait_for(r"python3 report.py \d+$")
+        ui.press("1", "w", "/", *"report", "Enter", "Enter")
+        ui.wait_for("only python3 report.py", row("report_work"), without="billing")
+        ui.press("w")
+        ui.wait_for(ON_HOST, IN_WEB, "^▌.* python3 report.py")
+        ui.press("Enter")
+        ui.wait_for(ON_HOST, IN_WEB, "self ms", without="only")
+    assert not Path(f"{scripts}.view").exists()
+
+
+def test_a_container_and_then_what_runs_in_it(top, scripts):
+    with top(scripts, "--by", "container") as ui:
+        ui.wait_for("by container", r"%.* \[host\] ", r"%.* web +python3 billing.py")
+        ui.press("w", "/", *"web", "Enter", "Enter", "B", "B")
+        ui.wait_for("^ container web$", IN_WEB, without=f"report|{ON_HOST}")
+        ui.press("x", "b")
+        ui.wait_for("by pid", r"%.* python3 report.py \d+$")
+        ui.press("u", "u")
+        ui.wait_for("^ container web$", without="report")
+    with top(scripts, "--container", "web", "--uid", "root") as ui:
+        ui.wait_for(IN_WEB, row("billing_work"), without=f"report|{ON_HOST}")
+
+
+def test_a_path_from_a_group_is_saved_with_its_grouping(top, scripts):
+    with top(scripts, "--by", "container") as ui:
+        ui.wait_for("q quit")
+        ui.press("2")
+        ui.find("web")
+        ui.press("f", "q")
+        ui.wait_for("exit status 0")
+    with top(scripts) as ui:
+        ui.wait_for("by container", "focus web", row("billing_work"), without="report")
+        ui.press("b")
+        ui.wait_for("a root of the last grouping")
+
+
 def test_every_pane_at_80_by_24(top, saved):
     with top(*saved, columns=80, rows=24) as ui:
         ui.wait_for(row("parse"), row("render"), "q quit")
@@ -247,7 +307,7 @@ def test_hours_of_history_show_totals_and_a_range(top, daemon, spawn, build):
 def test_resizing(top, saved):
     with top(*saved) as ui:
         ui.wait_for("total ms")
-        for pane in "235v?1":
+        for pane in "235vw?1":
             for columns, rows, expected in ((20, 5, "Needs 40x13"), (40, 13, "^.{33}q quit$"),
                                             (200, 60, "^.{193}q quit$")):
                 ui.terminal.tmux("resize-window", "-x", columns, "-y", rows)
@@ -269,7 +329,7 @@ def test_hostile_names_are_text(top, daemon, profctl, build):
     shutil.copy(build("two-phases.c"), name)
     profctl("record", "-o", "a.profd", "--", f"./{name}", 0.2, 0.1)
     with top("-i", "a.profd") as ui:
-        for pane in "123t":
+        for pane in "123tw":
             ui.press(pane)
             ui.wait_for(r"\\x1b\]2;x\\x07\\xff%s\*\[")
         assert ui.ask("#{pane_title}") != "x"
