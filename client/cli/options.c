@@ -264,8 +264,11 @@ struct options *options_parse(const struct usage *usage, int, char **argv, GErro
         exit(command_finish(EXIT_SUCCESS));
     }
     options->arguments = g_steal_pointer(&line.arguments);
-    if (usage->takes_input && !options->input && options->arguments[0] && !options->arguments[1])
-        options->input = g_steal_pointer(&options->arguments[0]);
+    char **arguments = options->arguments;
+    if (usage->takes_input && !options->input && *arguments) {
+        options->input = *arguments;
+        memmove(arguments, arguments + 1, g_strv_length(arguments) * sizeof *arguments);
+    }
     if (!check_arguments(usage, options->arguments, error) ||
         !check_debug_dirs(options->filters->debug_dirs, error))
         return NULL;

@@ -54,7 +54,8 @@ static void add_cause(GArray *lines, const struct diff *diff, const struct cause
         cause->container && diff->views[SIDE_NEW]->filters->by != GROUP_BY_CONTAINER;
     g_autofree char *place =
         adds_container ? g_strconcat(" in container ", cause->container, NULL) : g_strdup("");
-    const char *unit = diff_description_unit(diff);
+    g_autofree char *unit =
+        g_strconcat(diff_description_unit(diff), diff->has_waits ? " with waiting" : "", NULL);
     struct short_text change = diff_description_signed(change_ns(&cause->change));
     struct short_text old = format_milliseconds(cause->change.sides[SIDE_OLD].time_ns);
     struct short_text new = format_milliseconds(cause->change.sides[SIDE_NEW].time_ns);
@@ -105,7 +106,8 @@ GArray *diff_description_causes(const struct diff *diff, const struct diff_cause
         add_line(lines, (struct diff_line){0},
                  "No process or call path changed beyond sampling noise.");
     else if (found->verdict == DIFF_SPREAD)
-        add_line(lines, (struct diff_line){0}, "No single process accounts for the change.");
+        add_line(lines, (struct diff_line){0}, "No single process accounts for the change.%s",
+                 found->count ? " The largest parts:" : "");
     for (unsigned i = 0; i < found->count; i++) {
         add_cause(lines, diff, &found->causes[i]);
         add_paths(lines, diff, &found->causes[i].paths);

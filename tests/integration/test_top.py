@@ -349,6 +349,9 @@ def test_the_terminal_is_restored_after_a_signal(top, testbed, daemon, number):
 
 def test_refusals_name_the_next_step(top, profctl):
     assert "profctl functions" in profctl("top", status=1).only_error()
+    assert "unexpected argument 'b'" in profctl("top", "a", "b", status=2).only_error()
+    with top("absent.profd") as ui:
+        ui.wait_for("cannot read absent.profd", "exit status 1")
     with top() as ui:
         ui.wait_for("profd is not running", "exit status 1")
 

@@ -257,6 +257,9 @@ static void test_waits_count_when_both_have_them(void)
     both->old->profile->wall = true;
     assert_paths(compare(both), "app;main;read;[off-cpu] 0 700\napp;main 5 5");
     g_assert_cmpint(change_ns(&both->diff->sampling.cpu), ==, 0);
+    g_assert_cmpint(explain(both).causes[0].kind, ==, CAUSE_GREW);
+    fixture_add(both->old, "app;main;read", 695)->flags = SAMPLE_OFF_CPU;
+    g_assert_cmpint(explain(both).verdict, ==, DIFF_UNCHANGED);
 }
 
 /* Adds samples of 1 ms, in a process with that label and container, either of which may be NULL. */
