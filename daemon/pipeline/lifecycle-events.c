@@ -188,14 +188,26 @@ static bool is_false_exit(const struct lifecycle_events *lifecycle, const struct
     return noted->event.kind == EVENT_EXIT && process && process->exit_ns != noted->event.time_ns;
 }
 
+/* Whether the event is an exec that has not ended yet, so that its label is still unknown. */
+static bool awaits_label(const struct lifecycle_events *lifecycle, const struct noted_event *noted)
+{
+    const struct process *process = find_process(lifecycle, noted->identity);
+    return noted->event.kind == EVENT_EXEC && process && process->label.awaits_arguments &&
+           process->identity == noted->identity && !process->exit_ns;
+}
+
 void lifecycle_events_write(struct lifecycle_events *lifecycle, struct batch *out)
 {
-    for (size_t i = 0; i < lifecycle->noted->len; i++) {
-        struct noted_event *noted = &g_array_index(lifecycle->noted, struct noted_event, i);
-        if (is_false_exit(lifecycle, noted))
-            continue;
-        noted->event.process = interner_process(lifecycle->interner, noted->identity);
-        g_array_append_val(out->events, noted->event);
+    size_t count = lifecycle->noted->len;
+    for (size_t i = 0; i < count; i++) {
+        struct noted_event noted = g_array_index(lifecycle->noted, struct noted_event, i);
+        if (awaits_label(lifecycle, &noted)) {
+            note(lifecycle, noted.identity, EVENT_EXEC, noted.event.time_ns, NULL);
+        } else if (!is_false_exit(lifecycle, &noted)) {
+            noted.event.process = interner_process(lifecycle->interner, noted.identity);
+            g_array_append_val(out->events, noted.event);
+        }
     }
-    g_array_set_size(lifecycle->noted, 0);
+    if (count)
+        g_array_remove_range(lifecycle->noted, 0, count);
 }

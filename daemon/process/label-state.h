@@ -16,7 +16,7 @@ struct label_state {
     bool awaits_arguments; /* it is in an exec, at whose end BPF sends them */
     bool wants_read;       /* of /proc */
     unsigned reads;        /* of /proc, since it last wanted one */
-    bool has_swept_title;
+    bool has_swept_title; /* its title has been read from /proc, or soon will be */
     int64_t next_read_ns;    /* without BPF: of its title */
     struct label_read *read; /* the read that is under way for this program, or NULL */
 };

@@ -31,6 +31,7 @@ static void inherit_label(struct process *child, const struct label_state *paren
     struct label_state *state = &child->label;
     state->program = parent->program ? g_ref_string_acquire(parent->program) : NULL;
     state->inherited_role = parent->role ?: parent->inherited_role;
+    state->may_have_unknown_title = !parent->role && (!parent->has_swept_title || parent->read);
     state->has_exec_id = parent->has_exec_id;
     state->exec_id = parent->exec_id;
     state->wants_read = !parent->program && (parent->wants_read || parent->read);
@@ -214,7 +215,9 @@ void process_forget_label(struct process *process, int64_t time_ns)
 {
     g_clear_pointer(&process->label.program, g_ref_string_release);
     process->label = (struct label_state){0};
-    process_update_label(process, time_ns);
+    if (time_ns)
+        next_identity(process, time_ns);
+    process_update_label(process, 0);
 }
 
 void process_rename(struct process *process, const char *name, int64_t time_ns)

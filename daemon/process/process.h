@@ -83,7 +83,8 @@ void process_guess_copied_code(struct process *process, struct mapping *mapping,
 /* Gives the identity the label that `process->label` now says. With a `since_ns` of 0, the label
  * has held all along and has only now been learnt, so there is no new identity. */
 void process_update_label(struct process *process, int64_t since_ns);
-/* Call it if the process may have become another program. */
+/* Call it if the process may have become another program. Unless `time_ns` is 0, a new identity
+ * begins then. */
 void process_forget_label(struct process *process, int64_t time_ns);
 void process_rename(struct process *process, const char *name, int64_t time_ns);
 /* Copies the owner and the nested ids from `task`. A NULL `cgroup` leaves the cgroup unchanged. */

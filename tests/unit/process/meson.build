@@ -1,4 +1,4 @@
-foreach name : ['containers', 'mapping-table', 'process-table']
+foreach name : ['containers', 'mapping-table', 'process-labels', 'process-table']
   test(name,
     executable('test-' + name, 'test-' + name + '.c', 'fake-source.c', dependencies: process_dep),
     suite: 'process',
