@@ -98,7 +98,8 @@ void labels_note_exec(struct process_table *table, struct process *process)
 void labels_note_mapping(struct process_table *table, struct process *process)
 {
     /* Without BPF: a new program maps its files just as its arguments become readable. */
-    read_if_wanted(table, process);
+    if (!table->has_bpf)
+        read_if_wanted(table, process);
 }
 
 void labels_note_task(struct process_table *table, struct process *process,
@@ -114,6 +115,9 @@ void labels_note_task(struct process_table *table, struct process *process,
         g_autofree char *label =
             label_from_arguments(text->bytes, text->size, event->task->process_name);
         set_program(process, label);
+        /* BPF cut the command line short. /proc has more of it, if the process lives long enough.
+         */
+        state->wants_read = !label && text->size && text->bytes[text->size - 1];
         return;
     }
     check_exec_id(table, process, event->task, event->time_ns);

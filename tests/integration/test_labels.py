@@ -115,7 +115,7 @@ def test_interpreters(daemon, spawn, secret):
         spawn(*command).finish()
     write("arguments", "Main")
     for command in ([PYTHON, "-Sc", f"'{secret}'", secret], [PYTHON, "-S", "-", secret],
-                    [PYTHON, "--unknown", secret], [PYTHON, *["-S"] * 1000, "-X", secret, "a.py"],
+                    [PYTHON, "--unknown", secret],
                     ["sh", "-c", secret, secret], ["bash", "-s", secret], ["bash", "-o", secret],
                     ["node", "--eval=1", secret], ["perl", "-e", secret],
                     ["java", "@arguments", secret], ["true", secret],
@@ -178,6 +178,11 @@ def test_processes_that_are_older_than_the_daemon(testbed, profctl, spawn, secre
     for label, process in old.items():
         wait_for_label(profctl, process.pid, label)
     assert_kept(daemon, ["python3 old.py"], secret)
+
+
+def test_a_command_line_that_is_too_long_for_bpf(daemon, profctl, spawn):
+    write("late.py", BUSY.format(60))
+    wait_for_label(profctl, spawn(PYTHON, *["-S"] * 20000, "late.py").pid, "python3 late.py")
 
 
 def test_an_exec_whose_records_were_lost(daemon, profctl, spawn, build):

@@ -11,6 +11,11 @@
 #define PROGRAM_STEMS_MAX 128
 /* It bounds the time that is added to an exec. */
 #define ARGUMENT_READS_MAX 8192
+/* Rate limit on each CPU, so that long command lines cannot fill the sideband ring: 4 MB a second,
+ * in bursts of 128 KiB. Past it, only the start of a command line is copied. */
+#define ARGUMENT_BYTE_COST_NS 250
+#define ARGUMENTS_BURST_NS ((128 << 10) * ARGUMENT_BYTE_COST_NS)
+#define ARGUMENTS_START_BYTES 1024
 /* A title is read again after an eighth of the process's age, or this long if that is less. */
 #define TITLE_INTERVAL_MAX_NS 250000000
 
@@ -27,6 +32,7 @@ struct exec_buffer {
     struct program_stem stem;
     __u64 address; /* of the next byte to read */
     __u64 end;
+    __u64 paid_off_ns; /* when the rate limit will be unused again */
     __u32 max_bytes;
     __u32 is_skipping; /* `address` is in the part of an argument that is cut off */
     struct capture_task_record record;
@@ -78,9 +84,11 @@ static long copy_argument(__u32 index, struct exec_buffer **context)
     /* A read that fills its room may have stopped before the terminator. */
     __u32 was_skipping = buffer->is_skipping;
     buffer->is_skipping = size == OPERAND_MAX_BYTES;
-    buffer->address += size - buffer->is_skipping;
-    if (was_skipping)
+    __u64 next = buffer->address + size - buffer->is_skipping;
+    if (was_skipping) {
+        buffer->address = next;
         return 0;
+    }
     if (index && word[0] == '-' && size >= OPTION_MAX_BYTES) {
         size = OPTION_MAX_BYTES;
         word[OPTION_MAX_BYTES - 2] = ARGUMENT_CUT_MARK;
@@ -88,8 +96,9 @@ static long copy_argument(__u32 index, struct exec_buffer **context)
     } else if (size == OPERAND_MAX_BYTES) {
         word[OPERAND_MAX_BYTES - 2] = ARGUMENT_CUT_MARK;
     }
-    if (used + size > buffer->max_bytes)
+    if (used + size >= buffer->max_bytes)
         return 1;
+    buffer->address = next;
     buffer->record.text_bytes = used + size;
     return 0;
 }
@@ -109,11 +118,19 @@ static __always_inline void copy_arguments(struct exec_buffer *buffer, struct ta
     if (!max_bytes)
         return;
 
-    buffer->max_bytes = *max_bytes;
+    __u64 now_ns = bpf_ktime_get_boot_ns();
+    __u64 unpaid_ns = buffer->paid_off_ns > now_ns ? buffer->paid_off_ns - now_ns : 0;
+    buffer->max_bytes = unpaid_ns < ARGUMENTS_BURST_NS ? *max_bytes : ARGUMENTS_START_BYTES;
     buffer->is_skipping = 0;
     buffer->end =
         buffer->address + at_most(task->mm->arg_end - buffer->address, ARGUMENTS_SCANNED_MAX_BYTES);
     bpf_loop(ARGUMENT_READS_MAX, copy_argument, &context, 0);
+    /* An argument without a terminator tells the daemon that there are more. */
+    if (buffer->address < task->mm->arg_end)
+        buffer->text[at_most(buffer->record.text_bytes++, ARGUMENTS_MAX_BYTES)] = ARGUMENT_CUT_MARK;
+    if (unpaid_ns < ARGUMENTS_BURST_NS)
+        buffer->paid_off_ns =
+            now_ns + unpaid_ns + buffer->record.text_bytes * ARGUMENT_BYTE_COST_NS;
 }
 
 /* Returns the size of the record, which has no text if the title cannot be read. */
