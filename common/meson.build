@@ -7,6 +7,7 @@ common_dep = declare_dependency(
     'container-id.c',
     'duration.c',
     'error.c',
+    'selection-miss.c',
     'selection.c',
     'spawn.c',
     'stream/batch.c',

@@ -1,18 +1,9 @@
-/* profctl attach: profiles a process that is already running. */
+/* profctl attach: profiles processes that are already running. */
+#include "client/cli/attach.h"
+
 #include "client/cli/command.h"
 #include "client/cli/recording-session.h"
 #include "common/error.h"
-
-static bool parse_pid(const char *text, uint32_t *pid, GError **error)
-{
-    g_autofree char *number = g_strstrip(g_strdup(text));
-    guint64 value;
-    if (!g_ascii_string_to_unsigned(number, 10, 1, INT32_MAX, &value, NULL))
-        return error_set(error, ERROR_USAGE,
-                         "\"%s\" is not a process id: find one with `pgrep NAME`", text);
-    *pid = value;
-    return true;
-}
 
 static bool parse_duration(const char *text, int64_t *duration_ns, GError **error)
 {
@@ -23,30 +14,16 @@ static bool parse_duration(const char *text, int64_t *duration_ns, GError **erro
     return true;
 }
 
-/* Returns "nginx (pid 812)". If /proc hides the process, it returns "pid 812" and does not fail,
- * because the daemon may still let this user profile the process. */
-static char *describe_process(uint32_t pid, GError **error)
-{
-    if (kill(pid, 0) < 0 && errno == ESRCH)
-        return error_set(error, ERROR_FAILED,
-                         "no such process: %u; if it has ended, try `profctl dump --pid %u`", pid,
-                         pid);
-    g_autofree char *path = g_strdup_printf("/proc/%u/comm", pid);
-    g_autofree char *name = NULL;
-    if (!g_file_get_contents(path, &name, NULL, NULL))
-        return g_strdup_printf("pid %u", pid);
-    return g_strdup_printf("%s (pid %u)", g_strchomp(name), pid);
-}
-
 static struct recording_session *record_samples(struct connection *connection,
-                                                Profd__FollowRequest *follow, int64_t duration_ns,
+                                                Profd__FollowRequest *follow,
+                                                struct targets *targets, int64_t duration_ns,
                                                 GError **error)
 {
     scoped(interrupts) interrupts = interrupts_catch(error);
     if (!interrupts)
         return NULL;
     struct recording_session *session =
-        recording_session_begin(connection, interrupts, follow, error);
+        recording_session_begin(connection, interrupts, follow, targets, false, error);
     if (!session)
         return NULL;
     struct interrupt interrupt;
@@ -55,21 +32,21 @@ static struct recording_session *record_samples(struct connection *connection,
     return session;
 }
 
-static int attach(const struct options *options, Profd__FollowRequest *follow, int64_t duration_ns)
+int attach_run(const struct options *options, Profd__FollowRequest *follow, int64_t duration_ns)
 {
     g_autoptr(GError) error = NULL;
-    scoped(output) output = output_new(options, OUTPUT_KEEP_PROFILE, &error);
+    scoped(targets) targets = targets_new(options->arguments, options->filters, &error);
+    scoped(output) output = targets ? output_new(options, OUTPUT_KEEP_PROFILE, &error) : NULL;
     if (!output)
-        return command_fail(error);
-    g_autofree char *origin = describe_process(follow->pid, &error);
-    if (!origin)
         return command_fail(error);
     scoped(connection) connection = connection_open(options->socket, &error);
     if (!connection)
         return command_fail(error);
-    scoped(recording_session) session = record_samples(connection, follow, duration_ns, &error);
+    scoped(recording_session) session =
+        record_samples(connection, follow, targets, duration_ns, &error);
     if (!session)
         return command_fail(error);
+    g_autofree char *origin = targets_title(targets);
     return recording_session_present(session, output, origin);
 }
 
@@ -83,23 +60,25 @@ int command_attach(int argc, char **argv)
         G_OPTION_ENTRY_NULL,
     };
     const struct usage usage = {
-        .arguments = "PID",
-        .summary = "Profiles a running process and its descendants, until it exits or Ctrl-C.",
+        .arguments = "TARGET...",
+        .summary = "Profiles running processes and their descendants, until they exit or Ctrl-C.\n"
+                   "A TARGET is a PID, a name, a glob or a label. Without one, the options choose.",
         .examples = "  profctl attach 812\n"
-                    "  profctl attach 812 --duration 10s -o nginx.profd",
+                    "  profctl attach nginx billing.py -d 10s -o shop.profd\n"
+                    "  profctl attach --unit postgresql --wall",
         .groups = OPTIONS_SOCKET | OPTIONS_OUTPUT,
         .entries = entries,
         .common_flags = "output json pid tid unit container by focus",
-        .argument_count = 1,
+        .takes_more = true,
+        .records = true,
     };
 
     g_autoptr(GError) error = NULL;
     Profd__FollowRequest follow = PROFD__FOLLOW_REQUEST__INIT;
     int64_t duration_ns = 0;
     scoped(options) options = options_parse(&usage, argc, argv, &error);
-    if (!options || !parse_pid(options->arguments[0], &follow.pid, &error) ||
-        !sampling_options_apply(&sampling, &follow, &error) ||
+    if (!options || !sampling_options_apply(&sampling, &follow, &error) ||
         (duration && !parse_duration(duration, &duration_ns, &error)))
         return command_fail(error);
-    return attach(options, &follow, duration_ns);
+    return attach_run(options, &follow, duration_ns);
 }

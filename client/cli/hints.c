@@ -59,7 +59,14 @@ static const struct hint flag_owners[] = {
     {"--depth", "record, attach, dump, export, tree"},
     {"--min", "record, attach, dump, export, tree, functions, callers, timeline, diff"},
     {"-i --input", "export, tree, functions, callers, source, timeline, processes, regions, top"},
+    {"-p --pid -t --tid --process --thread --unit --container --cgroup --uid --since --until "
+     "--region --slower-than --include-suspended --focus --hide --skip --collapse --highlight "
+     "--show-runtime --no-inline --by --view --save-view --debug-dir -g --stacks --call-graph",
+     "the commands that show samples, such as tree"},
+    {"--json", "record, attach, dump, export, tree, functions, callers, source, timeline, "
+               "processes, regions, diff, status"},
     {"--inverted", "tree"},
+    {"--sort", "functions"},
     {"--asm", "source"},
     {"--source-path", "source, top"},
     {"--threads --totals", "timeline"},

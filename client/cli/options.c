@@ -284,6 +284,7 @@ struct options *options_parse(const struct usage *usage, int, char **argv, GErro
     if (!options->socket)
         options->socket = g_strdup(connection_default_socket());
     options->needs_names = !usage->lists_no_functions || options->filters->patterns->len;
+    options->records = usage->records;
     options->progress = progress_new(false);
     options->namer = namer_new(NAMER_FOR_ONE_ANSWER, options->filters->debug_dirs,
                                g_getenv("DEBUGINFOD_URLS"), naming_listener(options->progress));

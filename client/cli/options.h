@@ -36,6 +36,7 @@ struct usage {
      * parsing stops at the first argument. */
     bool takes_command;
     bool takes_input;        /* one argument is allowed, and means the same as -i */
+    bool records;            /* it takes new samples, and reads no history */
     bool reads_arguments;    /* the arguments name profiles, which must not be overwritten */
     bool ranks_functions;    /* --sort, --by module and --by file apply */
     bool lists_regions;      /* --slower-than is allowed without --region */
@@ -57,6 +58,7 @@ struct options {
     struct tree_limits limits;
     struct namer *namer; /* with --debug-dir and DEBUGINFOD_URLS */
     bool needs_names;
+    bool records;
     struct progress *progress; /* the namer's */
 };
 

@@ -1,4 +1,5 @@
 /* profctl record: runs a command and profiles it, through a private daemon if none is running. */
+#include "client/cli/attach.h"
 #include "client/cli/child.h"
 #include "client/cli/command.h"
 #include "client/cli/recording-session.h"
@@ -8,6 +9,7 @@
 struct recording {
     struct child_setup setup;
     Profd__FollowRequest follow;
+    struct targets *targets; /* NULL to profile the command itself */
     struct connection *connection;
     struct private_daemon *private_daemon; /* NULL when a daemon was running */
     char *socket_path;
@@ -103,10 +105,12 @@ static int run_command(struct recording *recording)
     if (!child)
         return command_fail(error);
 
-    recording->follow.pid = child->pid;
-    recording->follow.from_exec = true;
-    scoped(recording_session) session =
-        recording_session_begin(recording->connection, interrupts, &recording->follow, &error);
+    if (!recording->targets) {
+        recording->follow.pid = child->pid;
+        recording->follow.from_exec = true;
+    }
+    scoped(recording_session) session = recording_session_begin(
+        recording->connection, interrupts, &recording->follow, recording->targets, true, &error);
     if (!session) {
         /* End the child first. It inherited the private daemon's keepalive pipe, so the daemon
          * cannot exit while the child lives. */
@@ -147,7 +151,8 @@ static int record(struct recording *recording, const struct options *options)
     scoped(recording_session) session = recording->session;
     if (!session)
         return child_status;
-    g_autofree char *origin = g_strjoinv(" ", options->arguments);
+    g_autofree char *origin = recording->targets ? targets_title(recording->targets)
+                                                 : g_strjoinv(" ", options->arguments);
     int own_status = recording_session_present(session, output, origin);
     return child_status ?: own_status;
 }
@@ -163,14 +168,16 @@ int command_record(int argc, char **argv)
     };
     const struct usage usage = {
         .arguments = "-- COMMAND...",
-        .summary = "Runs a command, and profiles it and its descendants.",
+        .summary =
+            "Runs a command, and profiles it and its descendants. With -p or -t, it profiles\n"
+            "those instead, while the command runs.",
         .examples = "  profctl record -- make -j8\n"
                     "  sudo profctl record --user $USER -o tests.profd -- ./run-tests",
         .groups = OPTIONS_SOCKET | OPTIONS_OUTPUT,
         .entries = entries,
         .common_flags = "output format json depth min by focus",
-        .argument_count = 1,
         .takes_command = true,
+        .records = true,
     };
 
     g_autoptr(GError) error = NULL;
@@ -179,5 +186,17 @@ int command_record(int argc, char **argv)
     if (!options || !sampling_options_apply(&sampling, &recording.follow, &error) ||
         (user && !find_user(user, &recording.setup.user, &error)))
         return command_fail(error);
-    return record(&recording, options);
+
+    /* As filters, ids could match nothing: the command has none yet. perf attaches to them. */
+    const struct selection *selection = options->filters->selection;
+    bool has_ids = selection->pids->len || selection->tids->len;
+    if (!*options->arguments && has_ids)
+        return attach_run(options, &recording.follow, 0);
+    if (!*options->arguments) {
+        error_set(&error, ERROR_USAGE, "missing %s: see `profctl record --help`", usage.arguments);
+        return command_fail(error);
+    }
+    scoped(targets) targets = recording.targets =
+        has_ids ? targets_new((char *[]){NULL}, options->filters, &error) : NULL;
+    return error ? command_fail(error) : record(&recording, options);
 }

@@ -35,15 +35,32 @@ bool sampling_options_apply(const struct sampling_options *sampling, Profd__Foll
            parse_frequency(sampling->frequency, &follow->frequency_hz, error);
 }
 
+static bool read_choice(struct targets *targets, struct connection *connection, int interrupt_fd,
+                        struct profile *profile, GError **error)
+{
+    const Profd__Record *next = targets_read_choice(targets, connection, interrupt_fd, error);
+    if (!next || !profile_add_record(profile, next, error))
+        return false;
+    g_autofree char *description = targets_describe(targets);
+    if (description)
+        command_note("%s", description);
+    return true;
+}
+
 struct recording_session *recording_session_begin(struct connection *connection,
                                                   struct interrupts *interrupts,
-                                                  Profd__FollowRequest *follow, GError **error)
+                                                  Profd__FollowRequest *follow,
+                                                  struct targets *targets, bool has_command,
+                                                  GError **error)
 {
+    if (targets)
+        targets_fill_request(targets, follow);
     Profd__Request request = PROFD__REQUEST__INIT;
     request.kind_case = PROFD__REQUEST__KIND_FOLLOW;
     request.follow = follow;
     scoped(profile) profile = profile_new();
     if (!connection_send(connection, &request, error) ||
+        (targets && !read_choice(targets, connection, interrupts->fd, profile, error)) ||
         !reply_begin(connection, interrupts->fd, profile, error))
         return NULL;
 
@@ -53,7 +70,7 @@ struct recording_session *recording_session_begin(struct connection *connection,
         .profile = g_steal_pointer(&profile),
         .connection = connection,
         .interrupts = interrupts,
-        .progress = progress_new(follow->from_exec),
+        .progress = progress_new(has_command),
         .began_ns = clock_boot_ns(),
     };
     return session;

@@ -1,9 +1,10 @@
-/* The part that `record` and `attach` share: receives a process's live samples and shows progress,
+/* The part that `record` and `attach` share: receives live samples and shows progress,
  * until the recording ends. */
 #pragma once
 
 #include "client/cli/output.h"
 #include "client/cli/progress.h"
+#include "client/cli/targets.h"
 #include "client/connection/connection.h"
 #include "client/connection/interrupts.h"
 #include "client/model/profile.h"
@@ -32,7 +33,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SamplingOptions, sampling_options_clear)
      "Leave out the processes that it starts", NULL}
 /* clang-format on */
 
-/* Copies the sampling options into `follow`. The caller sets `pid` and `from_exec`. Fails with
+/* Copies the sampling options into `follow`. The caller chooses the processes. Fails with
  * ERROR_USAGE. */
 bool sampling_options_apply(const struct sampling_options *sampling, Profd__FollowRequest *follow,
                             GError **error);
@@ -48,11 +49,14 @@ struct recording_session {
     int64_t began_ns; /* CLOCK_BOOTTIME */
 };
 
-/* Returns once the process is being sampled. Borrows `connection` and `interrupts` until
- * recording_session_stop(). */
+/* Returns once the processes are being sampled. They are `targets`, or if that is NULL, `follow`'s.
+ * `has_command` says that a command shares the terminal. Borrows `connection` and `interrupts`
+ * until recording_session_stop(). */
 struct recording_session *recording_session_begin(struct connection *connection,
                                                   struct interrupts *interrupts,
-                                                  Profd__FollowRequest *follow, GError **error);
+                                                  Profd__FollowRequest *follow,
+                                                  struct targets *targets, bool has_command,
+                                                  GError **error);
 void recording_session_free(struct recording_session *session);
 DEFINE_SCOPED(recording_session, recording_session_free)
 

@@ -2,6 +2,7 @@
 
 #include "client/analysis/libprofd-warning.h"
 #include "client/cli/command.h"
+#include "client/cli/misspelling.h"
 #include "client/cli/naming.h"
 #include "client/output/json/tree-json.h"
 #include "client/output/text/summary-text.h"
@@ -51,6 +52,8 @@ void show_folding_warning(const struct view *view, uint32_t function)
 
 void show_warnings(const struct options *options, const struct view *view, const char *origin)
 {
+    bool is_history = !view->profile->from_file && !options->records;
+    misspelling_warn(view, origin, is_history ? options->socket : NULL);
     show_libprofd_warning(view);
     g_autofree char *advice =
         options->needs_names ? naming_advice(view, namer_has_servers(options->namer)) : NULL;

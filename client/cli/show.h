@@ -11,8 +11,8 @@ bool show_header(const struct terminal *terminal, const struct view *view, const
 /* If the view has no samples, prints the reason on standard error. */
 void show_why_empty(const struct view *view);
 
-/* Warns about patterns that match no stack, programs whose libprofd never connected, debug
- * information that could not be used, and missing names. */
+/* Warns about misspelt names, patterns that match no stack, programs whose libprofd never
+ * connected, debug information that could not be used, and missing names. */
 void show_warnings(const struct options *options, const struct view *view, const char *origin);
 
 void show_tree(const struct options *options, const struct view *view, const char *origin,

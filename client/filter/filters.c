@@ -133,7 +133,7 @@ static bool add_debug_dir(struct filters *filters, const char *value, GError **e
 static bool refuse_key(const char *key, GError **error)
 {
     g_auto(GStrv) keys = g_strsplit("since until pid tid process thread unit container cgroup uid "
-                                    "by focus hide skip collapse highlight region slower-than "
+                                    "by sort focus hide skip collapse highlight region slower-than "
                                     "include-suspended show-runtime no-inline debug-dir",
                                     " ", -1);
     const char *nearest = nearest_word(key, (const char *const *)keys);

@@ -23,7 +23,8 @@ bool grouping_parse(const char *text, enum grouping *grouping, GError **error)
         }
     }
     g_autofree char *list = g_strjoinv(", ", (char **)names);
-    const char *nearest = nearest_word(text, names);
+    const char *nearest = nearest_word(text, names)
+                              ?: nearest_word(text, (const char *const[]){"module", "file", NULL});
     if (nearest)
         return error_set(error, ERROR_USAGE, "--by takes no '%.40s': did you mean %s? It takes %s",
                          text, nearest, list);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/filter/nearest-word.h"
 #include "common/error.h"
 
 #define LISTED_NAMES_MAX 60
@@ -136,6 +137,15 @@ static gboolean is_outside(void *name, void *, void *set)
     return !g_hash_table_contains(set, name);
 }
 
+static const char *find_nearest(const char *typed, const GList *names)
+{
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    for (; names; names = names->next)
+        g_ptr_array_add(words, (char *)((const struct known_name *)names->data)->name);
+    g_ptr_array_add(words, NULL);
+    return nearest_word(typed, (const char *const *)words->pdata);
+}
+
 static bool fail_listing_names(const struct search *search, GError **error)
 {
     const char *text = search->spec->text;
@@ -155,6 +165,11 @@ static bool fail_listing_names(const struct search *search, GError **error)
                                ((const struct known_name *)name->data)->name);
     if (name)
         g_string_append_printf(list, " and %u more", g_list_length(name));
+    const char *nearest = find_nearest(search->spec->name, names);
+    if (nearest)
+        return error_set(error, ERROR_FAILED,
+                         "nothing matches %s: did you mean '%s'? Or choose from %s", text, nearest,
+                         list->str);
     return error_set(error, ERROR_FAILED, "nothing matches %s: choose from %s", text, list->str);
 }
 

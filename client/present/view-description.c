@@ -250,7 +250,8 @@ static char *describe_filters(const struct view *view, const char *const *keys)
     return g_strchug(g_string_free(flag_list.flags, FALSE));
 }
 
-static const char *const selecting_keys[] = {"pid", "tid", "process", "thread", "unit", NULL};
+static const char *const selecting_keys[] = {"pid",       "tid",    "process", "thread", "unit",
+                                             "container", "cgroup", "uid",     NULL};
 
 /*
  * Returns a sentence that names the filter that left the view empty. Filters apply in a fixed

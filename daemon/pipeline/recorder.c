@@ -252,10 +252,10 @@ const struct process_table *recorder_processes(const struct recorder *recorder)
 }
 
 void recorder_follow(struct recorder *recorder, const struct followed_process *followed,
-                     size_t count)
+                     size_t count, bool describes)
 {
-    sampling_control_follow(recorder->control, followed, count);
-    if (count > 0)
+    sampling_control_follow(recorder->control, followed, count, describes);
+    if (count > 0 && describes)
         symbolizer_recheck_debug_files(recorder->layers.symbolizer);
 }
 

@@ -41,10 +41,10 @@ struct dictionary *recorder_list_pending(struct recorder *recorder, struct batch
 /* The processes, as of the last reading of the rings. */
 const struct process_table *recorder_processes(const struct recorder *recorder);
 
-/* Replaces the set of processes that live streams follow. The next batch repeats the start, exec
- * and library loads of each. */
+/* Replaces the set of processes that live streams follow. If `describes`, the next batch repeats
+ * the start, exec and library loads of each. */
 void recorder_follow(struct recorder *recorder, const struct followed_process *followed,
-                     size_t count);
+                     size_t count, bool describes);
 /* Loads the BPF programs that time waits. Call it just before following a process with `wall`. The
  * error is worded for the user. */
 bool recorder_prepare_waits(struct recorder *recorder, GError **error);

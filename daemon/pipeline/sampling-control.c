@@ -1,5 +1,6 @@
 #include "daemon/pipeline/sampling-control.h"
 
+#include "common/compare.h"
 #include "daemon/os/log.h"
 
 struct sampling_control {
@@ -8,7 +9,7 @@ struct sampling_control {
     struct process_table *processes;
     int64_t read_until_ns;
 
-    GArray *followed; /* struct followed_process */
+    GArray *followed; /* struct followed_process, by PID */
     bool lacks_waits; /* waits are wanted, but their BPF programs did not load */
 
     struct machine_suspension suspension;
@@ -93,18 +94,38 @@ int64_t sampling_control_report(struct sampling_control *control)
     return control->read_until_ns;
 }
 
-static struct process_rate wanted_rate(const struct process *process, const GArray *followed)
+static int compare_pids(const void *left, const void *right)
+{
+    return ORDER(((const struct followed_process *)left)->pid,
+                 ((const struct followed_process *)right)->pid);
+}
+
+/* Adds what clients want for `identity`, which is the process of `rate` or one of its ancestors. */
+static void add_wishes(struct process_rate *rate, const struct identity *identity, bool is_ancestor,
+                       GArray *followed)
+{
+    guint first = 0;
+    if (!g_array_binary_search(followed, &(struct followed_process){.pid = identity->pid},
+                               compare_pids, &first))
+        return;
+    const struct followed_process *all = (const void *)followed->data;
+    while (first && all[first - 1].pid == identity->pid)
+        first--;
+    for (guint i = first; i < followed->len && all[i].pid == identity->pid; i++) {
+        if (all[i].start_ns != identity->start_ns || (is_ancestor && !all[i].children))
+            continue;
+        rate->frequency_hz = MAX(rate->frequency_hz, all[i].frequency_hz);
+        rate->inherited |= all[i].children;
+        rate->wall |= all[i].wall;
+        rate->wall_inherited |= all[i].wall && all[i].children;
+    }
+}
+
+static struct process_rate wanted_rate(const struct process *process, GArray *followed)
 {
     struct process_rate rate = {.pid = process->identity->pid};
-    for (size_t i = 0; i < followed->len; i++) {
-        const struct followed_process *each = &g_array_index(followed, struct followed_process, i);
-        if (identity_is(process->identity, each->pid, each->start_ns, each->children)) {
-            rate.frequency_hz = MAX(rate.frequency_hz, each->frequency_hz);
-            rate.inherited |= each->children;
-            rate.wall |= each->wall;
-            rate.wall_inherited |= each->wall && each->children;
-        }
-    }
+    for (const struct identity *each = process->identity; each; each = each->parent)
+        add_wishes(&rate, each, each != process->identity, followed);
     return rate;
 }
 
@@ -152,16 +173,18 @@ static bool update_waits(struct sampling_control *control)
 }
 
 void sampling_control_follow(struct sampling_control *control,
-                             const struct followed_process *followed, size_t count)
+                             const struct followed_process *followed, size_t count, bool describes)
 {
     g_array_append_vals(g_array_set_size(control->followed, 0), followed, count);
+    g_array_sort(control->followed, compare_pids);
     sampling_control_read_rings(control);
     update_waits(control);
     /* Rates are applied twice, because a child that is forked during the first call inherits the
      * old rate. */
     apply_rates(control, false);
-    apply_rates(control, true);
-    pipeline_describe_connections(control->pipeline);
+    apply_rates(control, describes);
+    if (describes)
+        pipeline_describe_connections(control->pipeline);
 }
 
 void sampling_control_set_suspended(struct sampling_control *control, bool suspended)

@@ -40,10 +40,10 @@ void sampling_control_read_soon(struct sampling_control *control, unsigned delay
 int64_t sampling_control_report(struct sampling_control *control);
 int64_t sampling_control_read_until_ns(const struct sampling_control *control);
 
-/* Replaces the set of followed processes. The next batch repeats the start, exec and library loads
- * of each. */
+/* Replaces the set of followed processes. If `describes`, the next batch repeats the start, exec
+ * and library loads of each. */
 void sampling_control_follow(struct sampling_control *control,
-                             const struct followed_process *followed, size_t count);
+                             const struct followed_process *followed, size_t count, bool describes);
 /* Suspends or resumes sampling. `suspended` must differ from the current state. Processes and marks
  * are still tracked. */
 void sampling_control_set_suspended(struct sampling_control *control, bool suspended);

@@ -90,12 +90,3 @@ void identity_unref(struct identity *identity)
 {
     g_rc_box_release_full(identity, identity_clear);
 }
-
-bool identity_is(const struct identity *identity, uint32_t pid, int64_t start_ns,
-                 bool or_descendant)
-{
-    for (; identity; identity = or_descendant ? identity->parent : NULL)
-        if (identity->pid == pid && identity->start_ns == start_ns)
-            return true;
-    return false;
-}

@@ -46,7 +46,3 @@ struct identity *identity_shorten_ancestry(const struct identity *identity, iden
 void identity_note_change(struct identity *identity);
 struct identity *identity_ref(struct identity *identity);
 void identity_unref(struct identity *identity);
-
-/* True if `identity` is the given process or, with `or_descendant`, one of its descendants. */
-bool identity_is(const struct identity *identity, uint32_t pid, int64_t start_ns,
-                 bool or_descendant);

@@ -17,7 +17,8 @@ enum cache {
 struct reply_filter {
     struct peer peer;
     struct selection *selection;
-    struct target_process target; /* a pid of 0 means all processes */
+    struct target_rule rule;
+    GHashTable *targets; /* PID -> its start, an int64_t; NULL means all processes */
     struct dictionary *dictionary;
     GArray *caches[CACHE_COUNT]; /* uint32_t, by id: the id that is shown in its place */
     GArray *undecided;           /* uint32_t: scratch space for translate_process() */
@@ -25,13 +26,15 @@ struct reply_filter {
 };
 
 struct reply_filter *reply_filter_new(const struct peer *peer, struct selection *selection,
-                                      const struct target_process *target)
+                                      const struct target_rule *rule)
 {
     struct reply_filter *filter = g_new0(struct reply_filter, 1);
     filter->peer = *peer;
     filter->selection = selection;
-    if (target)
-        filter->target = *target;
+    if (rule) {
+        filter->rule = *rule;
+        filter->targets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    }
     for (size_t i = 0; i < CACHE_COUNT; i++)
         filter->caches[i] = g_array_new(FALSE, TRUE, sizeof(uint32_t));
     filter->undecided = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -39,8 +42,15 @@ struct reply_filter *reply_filter_new(const struct peer *peer, struct selection 
     return filter;
 }
 
+void reply_filter_add_target(struct reply_filter *filter, uint32_t pid, int64_t start_ns)
+{
+    g_hash_table_insert(filter->targets, GUINT_TO_POINTER(pid),
+                        g_memdup2(&start_ns, sizeof start_ns));
+}
+
 void reply_filter_free(struct reply_filter *filter)
 {
+    g_clear_pointer(&filter->targets, g_hash_table_unref);
     for (size_t i = 0; i < CACHE_COUNT; i++)
         g_array_unref(filter->caches[i]);
     g_array_unref(filter->undecided);
@@ -109,16 +119,31 @@ static uint32_t translate_process(struct reply_filter *filter, uint32_t process)
     return process ? *cache_slot(filter, SHOWN_ANCESTOR, process) : HIDDEN;
 }
 
-static bool is_target(const struct reply_filter *filter, uint32_t id)
+/* An ancestor that the peer may not see never matches, or its descendants would give it away. */
+static bool matches_rule(const struct reply_filter *filter, uint32_t id)
 {
-    const struct target_process *target = &filter->target;
-    while (target->pid && id) {
+    const struct process_entry *entry = dictionary_process(filter->dictionary, id);
+    return filter->rule.selection && peer_may_see(&filter->peer, entry->uid, entry->dumpable) &&
+           peer_level(&filter->peer, entry->nested) != LEVEL_OUTSIDE &&
+           selection_has_process(filter->rule.selection, filter->dictionary, id);
+}
+
+static bool is_target(const struct reply_filter *filter, uint32_t process)
+{
+    for (uint32_t id = process; filter->targets && id;) {
         const struct process_entry *entry = dictionary_process(filter->dictionary, id);
-        if (entry->pid == target->pid && entry->start_ns == target->start_ns)
+        const int64_t *start_ns =
+            g_hash_table_lookup(filter->targets, GUINT_TO_POINTER(entry->pid));
+        if (start_ns && *start_ns == entry->start_ns)
             return true;
-        id = target->with_descendants ? entry->parent : 0;
+        if (entry->pid == filter->peer.pid)
+            return false;
+        /* An older ancestor that still matched at the start is among `targets`. */
+        if ((id == process || entry->since_ns >= filter->rule.since_ns) && matches_rule(filter, id))
+            return true;
+        id = filter->rule.with_descendants ? entry->parent : 0;
     }
-    return !target->pid;
+    return !filter->targets;
 }
 
 /* Does not apply `selection`, because the marks of unselected processes are sent too: a user can

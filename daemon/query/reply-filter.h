@@ -10,16 +10,19 @@
 #include "common/stream/batch.h"
 #include "daemon/query/peer.h"
 
-/* The process that a live stream is about. */
-struct target_process {
-    uint32_t pid; /* in the daemon's PID namespace */
-    int64_t start_ns;
+/* Which processes a live stream is about, besides those given to reply_filter_add_target(). The
+ * peer and its own descendants never follow from this rule. */
+struct target_rule {
+    const struct selection *selection; /* also the processes that match; borrowed, or NULL */
+    int64_t since_ns;                  /* when the stream began */
     bool with_descendants;
 };
 
-/* Takes ownership of `selection`. A NULL `target` means all processes. */
+/* Takes ownership of `selection`. A NULL `rule` means all processes. */
 struct reply_filter *reply_filter_new(const struct peer *peer, struct selection *selection,
-                                      const struct target_process *target);
+                                      const struct target_rule *rule);
+/* Only for a filter with a rule, and before its first use. `pid` is the daemon's. */
+void reply_filter_add_target(struct reply_filter *filter, uint32_t pid, int64_t start_ns);
 void reply_filter_free(struct reply_filter *filter);
 DEFINE_SCOPED(reply_filter, reply_filter_free)
 

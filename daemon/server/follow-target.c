@@ -1,86 +1,134 @@
 #include "daemon/server/follow-target.h"
 
-#include "common/error.h"
-#include "common/protocol.h"
-#include "daemon/os/procfs/process.h"
+#include "daemon/server/candidates.h"
 
-#define UNPRIVILEGED_MAX_HZ 999
-
-static uint32_t pid_for_peer(const struct peer *peer, const struct identity *identity)
+struct follow_target *follow_target_new(void)
 {
-    int level = peer_level(peer, identity->nested);
-    return level == LEVEL_OURS ? identity->pid : level >= 0 ? identity->nested[level].id : 0;
+    struct follow_target *target = g_new0(struct follow_target, 1);
+    target->members = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return target;
 }
 
-static const struct process *find_process(const struct recorder *recorder, const struct peer *peer,
-                                          uint32_t pid, GError **error)
+void follow_target_free(struct follow_target *target)
 {
-    g_autoptr(GPtrArray) all = process_table_list(recorder_processes(recorder));
-    const struct process *with_thread = NULL;
-    for (size_t i = 0; i < all->len; i++) {
-        const struct process *process = all->pdata[i];
-        if (!process->exit_ns && pid_for_peer(peer, process->identity) == pid)
-            return process;
-        if (!peer->pid_namespace && g_hash_table_contains(process->threads, GUINT_TO_POINTER(pid)))
-            with_thread = process;
-    }
-    if (with_thread && !with_thread->exit_ns)
-        return error_set(error, ERROR_FAILED,
-                         "%u is a thread: attach to its process, %u, and add --tid %u", pid,
-                         with_thread->identity->pid, pid);
-    return error_set(error, ERROR_FAILED,
-                     "there is no process %u: if it has ended, try `profctl dump --pid %u`", pid,
-                     pid);
+    if (!target)
+        return;
+    g_hash_table_unref(target->members);
+    selection_free(target->selection);
+    g_free(target);
 }
 
-/* Reads the owner from /proc if it can. The kernel sends no event when a process changes its uid,
- * so `identity` may be stale for a process that has not been sampled since. */
-static bool check_access(const struct peer *peer, const struct identity *identity, uint32_t pid,
-                         GError **error)
+static void add_member(struct follow_target *target, struct follow_member member)
 {
-    uint32_t uid = identity->uid;
-    bool dumpable = identity->dumpable;
-    struct procfs_status status;
-    if (procfs_read_status(identity->pid, &status)) {
-        uid = status.effective_uid;
-        enum procfs_dumpable found = procfs_read_dumpable(&status);
-        if (found != PROCFS_DUMPABLE_UNKNOWN)
-            dumpable = found == PROCFS_DUMPABLE;
-    }
-    return peer_may_see(peer, uid, dumpable) ||
-           error_set(error, ERROR_FAILED, "process %u %s: use sudo, or join group profd", pid,
-                     uid == peer->uid ? "is setuid or not dumpable"
-                                      : "belongs to another user, or is setuid");
+    g_hash_table_insert(target->members, GUINT_TO_POINTER(member.pid),
+                        g_memdup2(&member, sizeof member));
 }
 
-bool follow_target_find(const struct recorder *recorder, const struct peer *peer,
-                        const Profd__FollowRequest *request, struct followed_process *target,
-                        GError **error)
+void follow_target_add(struct follow_target *target, uint32_t pid, int64_t start_ns)
 {
-    if (request->wall && !request->pid)
-        return error_set(error, ERROR_FAILED,
-                         "--wall is for one process and its children: name one");
-    if (!request->pid) {
-        *target =
-            (struct followed_process){.frequency_hz = recorder_state(recorder).sampler.base_hz};
-        return true;
-    }
+    target->first_pid = target->first_pid ?: pid;
+    add_member(target, (struct follow_member){.pid = pid, .start_ns = start_ns});
+}
 
-    uint32_t frequency_hz = request->frequency_hz ? request->frequency_hz : FOLLOW_DEFAULT_HZ;
-    if (frequency_hz > FREQUENCY_MAX_HZ)
-        return error_set(error, ERROR_FAILED, "%u Hz is too much: ask for at most %d", frequency_hz,
-                         FREQUENCY_MAX_HZ);
-    if (frequency_hz > UNPRIVILEGED_MAX_HZ && !peer->privileged)
-        return error_set(error, ERROR_FAILED, "%u Hz needs root or group profd: ask for at most %d",
-                         frequency_hz, UNPRIVILEGED_MAX_HZ);
+struct follow_member *follow_target_member(const struct follow_target *target, uint32_t pid)
+{
+    return g_hash_table_lookup(target->members, GUINT_TO_POINTER(pid));
+}
 
-    const struct process *process = find_process(recorder, peer, request->pid, error);
-    if (!process)
-        return false;
+static struct follow_member *find_member(const struct follow_target *target,
+                                         const struct identity *identity)
+{
+    struct follow_member *member = follow_target_member(target, identity->pid);
+    return member && member->start_ns == identity->start_ns ? member : NULL;
+}
+
+/* True if BPF has given the process its rate at the fork. */
+static bool inherits_rate(const struct follow_target *target, const struct identity *identity)
+{
+    for (identity = identity->parent; identity && target->children; identity = identity->parent)
+        if (find_member(target, identity))
+            return true;
+    return false;
+}
+
+static gboolean is_gone(void *, void *value, void *processes)
+{
+    const struct follow_member *member = value;
+    const struct process *process = process_table_find(processes, member->pid);
+    return !process || process->identity->start_ns != member->start_ns;
+}
+
+/* Returns true if the process needs another rate than it has. */
+static bool reconsider(struct follow_target *target, struct candidates *candidates,
+                       const struct process *process)
+{
     const struct identity *identity = process->identity;
-    if (!check_access(peer, identity, request->pid, error))
+    const struct follow_member *member = find_member(target, identity);
+    if (member && !member->is_newcomer)
         return false;
-    *target = (struct followed_process){identity->pid, identity->start_ns, frequency_hz,
-                                        request->children, request->wall};
-    return true;
+    bool matches = candidates_match(candidates, process, target->selection);
+    if (member && !matches)
+        g_hash_table_remove(target->members, GUINT_TO_POINTER(identity->pid));
+    else if (!member && matches && g_hash_table_size(target->members) < FOLLOW_MEMBERS_MAX)
+        add_member(target, (struct follow_member){identity->pid, identity->start_ns, true, false});
+    else
+        return false;
+    return !inherits_rate(target, identity);
+}
+
+bool follow_target_update(struct follow_target *target, const struct recorder *recorder,
+                          const struct peer *peer)
+{
+    const struct process_table *processes = recorder_processes(recorder);
+    g_hash_table_foreach_remove(target->members, is_gone, (void *)processes);
+    if (!target->selection)
+        return false;
+
+    scoped(candidates) candidates = candidates_new(peer);
+    g_autoptr(GPtrArray) all = process_table_list(processes);
+    uint64_t earlier_serial = target->seen_serial;
+    bool has_changed = false;
+    for (guint i = 0; i < all->len; i++) {
+        const struct process *process = all->pdata[i];
+        target->seen_serial = MAX(target->seen_serial, process->identity->serial);
+        if (process->identity->serial > earlier_serial && !process->exit_ns)
+            has_changed |= reconsider(target, candidates, process);
+    }
+    return has_changed;
+}
+
+static gboolean is_live(void *, void *member, void *)
+{
+    return !((const struct follow_member *)member)->has_exited;
+}
+
+struct follow_member *follow_target_live_member(const struct follow_target *target)
+{
+    return g_hash_table_find(target->members, is_live, NULL);
+}
+
+void follow_target_list(const struct follow_target *target, GArray *followed)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, target->members);
+    for (struct follow_member *member; g_hash_table_iter_next(&each, NULL, (void **)&member);) {
+        struct followed_process process = {member->pid, member->start_ns, target->frequency_hz,
+                                           target->children, target->wall};
+        g_array_append_val(followed, process);
+    }
+}
+
+struct reply_filter *follow_target_filter(const struct follow_target *target,
+                                          const struct peer *peer, int64_t chosen_ns)
+{
+    if (target->is_everything)
+        return reply_filter_new(peer, selection_new(), NULL);
+    struct reply_filter *filter =
+        reply_filter_new(peer, selection_new(),
+                         &(struct target_rule){target->selection, chosen_ns, target->children});
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, target->members);
+    for (struct follow_member *member; g_hash_table_iter_next(&each, NULL, (void **)&member);)
+        reply_filter_add_target(filter, member->pid, member->start_ns);
+    return filter;
 }

@@ -6,17 +6,12 @@
 #include "common/error.h"
 #include "daemon/query/history-query.h"
 #include "daemon/server/late-samples.h"
+#include "daemon/server/pattern-limits.h"
 
 /* While this much is unsent, no more history is read. */
 #define READ_AHEAD_BYTES (256 << 10)
 /* Requested times are clamped to this, so that sums of times cannot overflow. */
 #define REQUEST_TIME_MAX_NS (INT64_MAX / 2)
-/* These limits keep each step of a query short, because one step tries every pattern on every
- * thread of a chunk. */
-#define PATTERNS_MAX 256
-#define PATTERNS_MAX_BYTES 8192
-/* Each process is compared with each of a request's users. */
-#define UIDS_MAX 256
 /* When the disk has not answered for this long, a request fails at once instead of waiting. */
 #define STALL_MAX_S 10
 
@@ -166,42 +161,13 @@ static bool check_disk(struct store *store, GError **error)
                      store_usage(store).error);
 }
 
-static size_t sum_bytes(const ProtobufCBinaryData *patterns, size_t count)
-{
-    size_t bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        bytes += patterns[i].len;
-    return bytes;
-}
-
-static bool check_patterns(const Profd__Selection *selection, GError **error)
-{
-    if (!selection)
-        return true;
-    if (selection->n_uids > UIDS_MAX)
-        return error_set(error, ERROR_FAILED, "give at most %d users with --uid", UIDS_MAX);
-    /* selection_to_message() adds one pattern to those of --container. */
-    size_t count = selection->n_processes + selection->n_threads + selection->n_units +
-                   MAX(selection->n_containers, 1) - 1 + selection->n_cgroups;
-    size_t bytes = sum_bytes(selection->processes, selection->n_processes) +
-                   sum_bytes(selection->threads, selection->n_threads) +
-                   sum_bytes(selection->units, selection->n_units) +
-                   sum_bytes(selection->containers, selection->n_containers) +
-                   sum_bytes(selection->cgroups, selection->n_cgroups);
-    return (count <= PATTERNS_MAX && bytes <= PATTERNS_MAX_BYTES) ||
-           error_set(error, ERROR_FAILED,
-                     "give at most %d of --process, --thread, --unit, --container and --cgroup, in "
-                     "%d bytes together",
-                     PATTERNS_MAX, PATTERNS_MAX_BYTES);
-}
-
 void history_reply_start(sd_event *loop, struct recorder *recorder, struct store *store,
                          struct connection *connection, const Profd__HistoryRequest *request)
 {
     static const struct connection_handler handler = {.on_drained = schedule_step,
                                                       .on_closed = on_closed};
     g_autoptr(GError) error = NULL;
-    if (!check_patterns(request->selection, &error) || !check_disk(store, &error) ||
+    if (!pattern_limits_check(request->selection, &error) || !check_disk(store, &error) ||
         !account_charge(connection_account(connection), RESOURCE_QUERIES, &error)) {
         connection_fail(connection, "%s", error->message);
         return;

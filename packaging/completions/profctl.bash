@@ -6,13 +6,21 @@ _profctl_offer() {
     mapfile -t COMPREPLY < <(compgen "${@:2}" -- "$1")
 }
 
+# _profctl_names WORD. Any user can choose a process's name, and compgen expands its words, so only
+# plain names are offered.
+_profctl_names() {
+    _profctl_offer "$1" -W "$(grep -ahsxE '[A-Za-z0-9_.+-]+' /proc/[0-9]*/comm | sort -u)"
+    [[ $1 != [0-9]* ]] || _profctl_offer "$1" -W "$(compgen -G '/proc/[0-9]*' | cut -d/ -f3)"
+}
+
 # _profctl_value WORD PLACEHOLDER FLAG HELP
 _profctl_value() {
     case $3:$2 in
     *:FILE | *:PATH | *:DIR | *:OLD | *:NEW) compopt -o default ;;
     --format:*) _profctl_offer "$1" -W "$(sed -n 's/([^)]*)//g; s/,//g; s/^Formats://p' <<<"$4")" ;;
     --user:* | --uid:*) _profctl_offer "$1" -u ;;
-    --pid:* | -p:* | *:PID) _profctl_offer "$1" -W "$(compgen -G '/proc/[0-9]*' | cut -d/ -f3)" ;;
+    --pid:* | -p:*) _profctl_offer "$1" -W "$(compgen -G '/proc/[0-9]*' | cut -d/ -f3)" ;;
+    --process:* | *:TARGET) _profctl_names "$1" ;;
     -*) _profctl_offer "$1" -W "$(grep -E -e "^  (-., )?$3[=,]" <<<"$4" |
         grep -Eo '[a-z]+(\|[a-z]+)+' | tr '|' ' ')" ;;
     esac

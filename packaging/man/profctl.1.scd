@@ -32,9 +32,19 @@ also save _profile.profd_ in the current directory, and rename an existing one t
 	Run a command, as user _NAME_ if given, and profile it and its descendants. If no profd is
 	running, start a private daemon, which needs root.
 
-*attach* _PID_ [*-d*, *--duration* _D_]
-	Profile a running process and its descendants until the process exits, the duration _D_ passes,
-	or you press Ctrl-C.
+	With *-p* or *-t*, profile those processes or threads instead, as *attach* does, while the command
+	runs: *record -p 812 -- sleep 10*. The command may then be left out.
+
+*attach* [_TARGET_...] [*-d*, *--duration* _D_]
+	Profile running processes and their descendants until those processes have all exited, the
+	duration _D_ passes, or you press Ctrl-C. A _TARGET_ is a PID, a list of PIDs, or a pattern as for
+	*--process*, which also takes in the processes that match later. Each must match now, and
+	profctl never chooses itself.
+
+	Without a _TARGET_, the first of *-p*, *-t* and *--process* that is given takes its place. *-t*
+	profiles only those threads. The other filters apply as usual, so *attach python3 --container web*
+	chooses the Python processes of that container. *--unit*, *--container*, *--cgroup* and *--uid*
+	also choose by themselves. The recording then goes on through a restart, until _D_ or Ctrl-C.
 
 *dump*
 	Read the daemon's history. The default range is the 60 seconds before *--until*, or before now.
@@ -55,7 +65,7 @@ also save _profile.profd_ in the current directory, and rename an existing one t
 	still get their own stack. Waits are not kept in history. This option needs BPF.
 
 *--no-children*
-	Leave out the process's descendants.
+	Leave out the descendants, except those that are chosen themselves.
 
 # VIEWS
 

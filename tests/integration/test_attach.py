@@ -124,7 +124,7 @@ def test_a_zombie_is_not_waited_for(daemon, profctl, spawn):
     assert profctl("attach", zombie.pid, status=None).returncode in (0, 1)
 
 
-@pytest.mark.parametrize("text", ["0", "nginx", "12x", "1.5", "", "99999999999"])
+@pytest.mark.parametrize("text", ["0", "", " ", "1,0", "99999999999"])
 def test_what_is_not_a_pid(profctl, text):
     assert "pgrep" in profctl("attach", text, status=2).only_error()
 

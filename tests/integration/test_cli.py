@@ -44,7 +44,7 @@ def test_help_lists_the_verbs_and_each_has_its_own(profctl):
 
 
 @pytest.mark.parametrize("arguments", [
-    ["frobnicate"], ["record"], ["record", "--"], ["attach"], ["attach", "1", "2"], ["export"],
+    ["frobnicate"], ["record"], ["record", "--"], ["attach"], ["export"],
     ["status", "extra"], ["dump", "--no-such-flag"], ["dump", "--since"], ["dump", "--pid", "x"],
     ["dump", "-o", "a.jpeg"], ["tree", "--depth", "deep"], ["tree", "--min", "-1"],
     ["status", "--socket", "/" + "long" * 30],

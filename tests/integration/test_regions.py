@@ -44,6 +44,11 @@ def test_lengths_by_name(profctl, saved):
     assert "\x1b" not in profctl("regions", "-i", saved, "--slower-than", 0).output
 
 
+def test_a_misspelt_region_gets_the_nearest(profctl, saved):
+    assert "did you mean 'frame'?" in profctl("tree", "-i", saved, "--region", "fram").errors
+    assert "did you mean" not in profctl("tree", "-i", saved, "--region", "fram*").errors
+
+
 def test_a_region_holds_its_own_threads_samples_even_if_that_is_renamed(profctl, saved):
     inside = functions(profctl, "-i", saved, "--region", "frame")
     assert not {"bystander", "between_frames"} & inside.keys()

@@ -54,7 +54,7 @@ int64_t recorder_close_waits(struct recorder *recorder, int64_t until_ns)
     return recorder->has_unread_waits ? 0 : until_ns;
 }
 
-void recorder_follow(struct recorder *recorder, const struct followed_process *, size_t count)
+void recorder_follow(struct recorder *recorder, const struct followed_process *, size_t count, bool)
 {
     recorder->followed_count = count;
 }

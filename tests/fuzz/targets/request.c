@@ -111,7 +111,8 @@ static void check_reply(const GByteArray *reply, bool is_over)
         if (record->kind_case == PROFD__RECORD__KIND_CHUNK)
             chunk_reader_read(client->reader, record->chunk, client->received, &error);
         else
-            has_final_record = record->kind_case != PROFD__RECORD__KIND_HEADER;
+            has_final_record = record->kind_case != PROFD__RECORD__KIND_HEADER &&
+                               record->kind_case != PROFD__RECORD__KIND_CHOICE;
     }
     g_assert_no_error(error);
     g_assert_false(framing_has_partial(framing));
@@ -171,6 +172,12 @@ static void seed(GPtrArray *seeds)
              kind++)
             seed_add(seeds, (uint8_t[]){who, 2, kind << 3 | 2, 0}, 4);
     }
+    Profd__FollowRequest follow = PROFD__FOLLOW_REQUEST__INIT;
+    follow.selection = &selection;
+    request.kind_case = PROFD__REQUEST__KIND_FOLLOW;
+    request.follow = &follow;
+    for (size_t who = 0; who < G_N_ELEMENTS(peers); who++)
+        framing_append(seed_add(seeds, &(uint8_t){who}, 1), &request.base);
     seed_add(seeds,
              (uint8_t[]){0, 2, PROFD__REQUEST__KIND_FOLLOW << 3 | 2, 0, 2,
                          PROFD__REQUEST__KIND_STOP << 3 | 2, 0},

@@ -370,7 +370,7 @@ static void follow_parents_waits(struct fixture *fixture)
                                       .start_ns = fixture->origin_ns + PARENT_START_NS,
                                       .frequency_hz = 99,
                                       .wall = true};
-    recorder_follow(fixture->recorder, &parent, 1);
+    recorder_follow(fixture->recorder, &parent, 1, true);
     g_assert_true(fake_sampler_watches_waits());
 }
 
@@ -433,7 +433,7 @@ static void test_open_waits_end_with_the_last_reader(struct fixture *fixture, co
     follow_parents_waits(fixture);
     send_like_model(KERNEL_EVENT_WAIT, 0);
     fixture_advance(fixture, 10 * NS_PER_MS);
-    recorder_follow(fixture->recorder, NULL, 0);
+    recorder_follow(fixture->recorder, NULL, 0, true);
     g_assert_false(fake_sampler_watches_waits());
     fixture_advance(fixture, NS_PER_S);
     assert_waits(fixture, "  1000 " PARSE_STACK " 10ms\n");

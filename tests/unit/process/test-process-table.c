@@ -18,6 +18,16 @@ struct fixture {
     struct capture_task shell;
 };
 
+/* True if `identity` is the given process or, with `or_descendant`, one of its descendants. */
+static bool identity_is(const struct identity *identity, uint32_t pid, int64_t start_ns,
+                        bool or_descendant)
+{
+    for (; identity; identity = or_descendant ? identity->parent : NULL)
+        if (identity->pid == pid && identity->start_ns == start_ns)
+            return true;
+    return false;
+}
+
 static enum event_kind tell(struct fixture *fixture, struct kernel_event event)
 {
     event.time_ns = fixture->now_ns += NS_PER_MS;

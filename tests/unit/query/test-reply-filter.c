@@ -93,11 +93,20 @@ static struct fixture *send_through(struct reply_filter *filter, struct fixture 
     return reply;
 }
 
+struct target_process {
+    uint32_t pid;
+    int64_t start_ns;
+    struct target_rule rule;
+};
+
 /* Takes ownership of `selection`, which may be NULL. */
 static struct fixture *ask(struct fixture *machine, const struct peer *peer,
                            struct selection *selection, const struct target_process *target)
 {
-    scoped(reply_filter) filter = reply_filter_new(peer, selection ?: selection_new(), target);
+    scoped(reply_filter) filter =
+        reply_filter_new(peer, selection ?: selection_new(), target ? &target->rule : NULL);
+    if (target && target->pid)
+        reply_filter_add_target(filter, target->pid, target->start_ns);
     return send_through(filter, machine);
 }
 
@@ -356,11 +365,35 @@ static void test_target_process(void)
     scoped(fixture) alone = ask(machine, &alice, NULL, &shell);
     assert_samples(alone, "shell:200");
 
-    shell.with_descendants = true;
+    shell.rule.with_descendants = true;
     scoped(fixture) to_alice = ask(machine, &alice, NULL, &shell);
     assert_samples(to_alice, "shell:200 make:300 cc:400 boxed:700 twice:800");
     scoped(fixture) to_root = ask(machine, &root, NULL, &shell);
     assert_samples(to_root, "shell:200 make:300 cc:400 agent:500 boxed:700 twice:800");
+}
+
+static struct fixture *ask_by_name(struct fixture *machine, const struct peer *peer,
+                                   const char *pattern, int64_t since_ns)
+{
+    scoped(selection) selection = selection_new();
+    g_ptr_array_add(selection->processes, g_strdup(pattern));
+    return ask(machine, peer, NULL, &(struct target_process){.rule = {selection, since_ns, true}});
+}
+
+static void test_targets_that_match_later(void)
+{
+    scoped(fixture) machine = machine_new();
+    scoped(fixture) new_make = ask_by_name(machine, &alice, "make", 250);
+    assert_samples(new_make, "make:300 cc:400");
+    /* Had it still been running as `make` at the start, it would have been given by its PID. */
+    scoped(fixture) old_make = ask_by_name(machine, &alice, "make", 350);
+    assert_samples(old_make, "make:300");
+    scoped(fixture) of_hidden_ancestor = ask_by_name(machine, &alice, "sshd", 0);
+    assert_samples(of_hidden_ancestor, "");
+
+    struct peer make = {.uid = ALICE, .pid = 300};
+    scoped(fixture) to_make = ask_by_name(machine, &make, "shell", 0);
+    assert_samples(to_make, "shell:200 boxed:700 twice:800");
 }
 
 static void test_new_dictionary_reuses_ids(void)
@@ -428,6 +461,7 @@ int main(int argc, char **argv)
     g_test_add_func("/reply-filter/selection", test_selection);
     g_test_add_func("/reply-filter/selection-reveals-nothing", test_selection_reveals_nothing);
     g_test_add_func("/reply-filter/target-process", test_target_process);
+    g_test_add_func("/reply-filter/targets-that-match-later", test_targets_that_match_later);
     g_test_add_func("/reply-filter/new-dictionary-reuses-ids", test_new_dictionary_reuses_ids);
     g_test_add_func("/reply-filter/longest-ancestry-needs-little-stack",
                     test_longest_ancestry_needs_little_stack);

@@ -1,5 +1,5 @@
 server_wraps = []
-foreach function : ['clock_boot_ns', 'clock_epoch_ns', 'follow_target_find', 'peer_identify']
+foreach function : ['clock_boot_ns', 'clock_epoch_ns', 'follow_request_resolve', 'peer_identify']
   server_wraps += '-Wl,--wrap=' + function
 endforeach
 

@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "daemon/server/follow-target.h"
+#include "daemon/server/follow-request.h"
 
 static _Atomic int64_t now_ns;
 static struct peer next_peer;
@@ -15,7 +15,7 @@ static struct peer next_peer;
 typeof(clock_boot_ns) __wrap_clock_boot_ns;
 typeof(clock_epoch_ns) __wrap_clock_epoch_ns;
 typeof(peer_identify) __wrap_peer_identify;
-typeof(follow_target_find) __wrap_follow_target_find;
+typeof(follow_request_resolve) __wrap_follow_request_resolve;
 
 int64_t __wrap_clock_boot_ns(void)
 {
@@ -33,17 +33,18 @@ bool __wrap_peer_identify(int, gid_t, struct peer *peer)
     return true;
 }
 
-bool __wrap_follow_target_find(const struct recorder *, const struct peer *,
-                               const Profd__FollowRequest *request, struct followed_process *target,
-                               GError **)
+struct follow_target *__wrap_follow_request_resolve(const struct recorder *, const struct peer *,
+                                                    const Profd__FollowRequest *request,
+                                                    GByteArray *, GError **)
 {
-    *target = (struct followed_process){
-        .pid = request->pid,
-        .frequency_hz = request->frequency_hz,
-        .children = request->children,
-        .wall = request->wall,
-    };
-    return true;
+    struct follow_target *target = follow_target_new();
+    target->is_everything = !request->pid;
+    target->frequency_hz = request->frequency_hz;
+    target->children = request->children;
+    target->wall = request->wall;
+    if (request->pid)
+        follow_target_add(target, request->pid, 0);
+    return target;
 }
 
 static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
