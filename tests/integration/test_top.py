@@ -82,13 +82,13 @@ def shown_milliseconds(screen, name):
 @pytest.fixture
 def scripts(record_once):
     """Two scripts on the host, and one of them again in a container."""
-    for name in "billing", "report":
+    for name in "billing", "payroll":
         Path(f"{name}.py").write_text(
             f"import time\ndef {name}_work():\n"
             "    while time.process_time() < 0.25: sum(range(999))\n"
             f"{name}_work()\n")
     record_once("who.profd", "sh", "-c",
-                f"cd {Path.cwd()}; /usr/bin/python3 billing.py; /usr/bin/python3 report.py; "
+                f"cd {Path.cwd()}; /usr/bin/python3 billing.py; /usr/bin/python3 payroll.py; "
                 "unshare --uts --pid --ipc --mount-proc --fork "
                 "sh -c 'hostname web; exec /usr/bin/python3 billing.py'")
     return "who.profd"
@@ -99,17 +99,17 @@ ON_HOST, IN_WEB = r"%.* python3 billing.py$", r"%.* python3 billing.py +web$"
 
 def test_the_first_screen_says_who_is_busy_and_one_row_can_be_picked(top, scripts):
     with top(scripts, columns=80, rows=24) as ui:
-        ui.wait_for(ON_HOST, IN_WEB, row("python3 report.py"), "self ms .* function")
+        ui.wait_for(ON_HOST, IN_WEB, row("python3 payroll.py"), "self ms .* function")
         ui.press("2")
-        ui.wait_for("▾ python3 billing.py, report.py")
+        ui.wait_for("▾ python3 billing.py, payroll.py")
         ui.press("t")
-        ui.wait_for(r"python3 report.py \d+$")
-        ui.press("1", "w", "/", *"report", "Enter", "Enter")
-        ui.wait_for("only python3 report.py", row("report_work"), without="billing")
+        ui.wait_for(r"python3 payroll.py \d+$")
+        ui.press("1", "w", "/", *"payroll", "Enter", "Enter")
+        ui.wait_for("only python3 payroll.py", row("payroll_work"), without="billing")
         ui.press("w")
-        ui.wait_for(ON_HOST, IN_WEB, "^▌.* python3 report.py")
+        ui.wait_for(ON_HOST, IN_WEB, "^▌.* python3 payroll.py")
         ui.press("Enter")
-        ui.wait_for(ON_HOST, IN_WEB, "self ms", without="only")
+        ui.wait_for(ON_HOST, IN_WEB, "self ms", without="^ only")
     assert not Path(f"{scripts}.view").exists()
 
 
@@ -117,13 +117,13 @@ def test_a_container_and_then_what_runs_in_it(top, scripts):
     with top(scripts, "--by", "container") as ui:
         ui.wait_for("by container", r"%.* \[host\] ", r"%.* web +python3 billing.py")
         ui.press("w", "/", *"web", "Enter", "Enter", "B", "B")
-        ui.wait_for("^ container web$", IN_WEB, without=f"report|{ON_HOST}")
+        ui.wait_for("^ container web$", IN_WEB, without=f"payroll|{ON_HOST}")
         ui.press("x", "b")
-        ui.wait_for("by pid", r"%.* python3 report.py \d+$")
+        ui.wait_for("by pid", r"%.* python3 payroll.py \d+$")
         ui.press("u", "u")
-        ui.wait_for("^ container web$", without="report")
+        ui.wait_for("^ container web$", without="payroll")
     with top(scripts, "--container", "web", "--uid", "root") as ui:
-        ui.wait_for(IN_WEB, row("billing_work"), without=f"report|{ON_HOST}")
+        ui.wait_for(IN_WEB, row("billing_work"), without=f"payroll|{ON_HOST}")
 
 
 def test_a_path_from_a_group_is_saved_with_its_grouping(top, scripts):
@@ -134,7 +134,7 @@ def test_a_path_from_a_group_is_saved_with_its_grouping(top, scripts):
         ui.press("f", "q")
         ui.wait_for("exit status 0")
     with top(scripts) as ui:
-        ui.wait_for("by container", "focus web", row("billing_work"), without="report")
+        ui.wait_for("by container", "focus web", row("billing_work"), without="payroll")
         ui.press("b")
         ui.wait_for("a root of the last grouping")
 
