@@ -1,7 +1,7 @@
 #include "client/analysis/root-details.h"
 
+#include "client/model/view-labels.h"
 #include "client/model/view-paths.h"
-#include "client/model/view-threads.h"
 #include "common/compare.h"
 
 struct root_details {
@@ -51,7 +51,7 @@ static int compare_times(const void *left, const void *right)
                ?: compare_labels(left, right);
 }
 
-/* Turns a root's entries for each thread into one for each label. */
+/* Turns a root's entries for each container into one for each label. */
 static void merge_labels(void *, void *root, void *)
 {
     GArray *array = ((struct root_detail *)root)->labels;
@@ -81,16 +81,13 @@ struct root_details *root_details_new(const struct view *view)
         if (!(stack->flags & SAMPLE_OFF_CPU) && ends_in_kernel(dictionary, stack->stack))
             ensure_root(details, view, of_group, stack->group)->kernel_ns += stack->weight_ns;
     }
-    g_autofree struct thread_total *totals = view_thread_totals(view);
-    for (uint32_t id = dictionary_count(dictionary, ENTRY_THREAD); id > 0; id--) {
-        if (!totals[id].samples)
-            continue;
-        uint32_t name = process_entry_label(
-            dictionary_process(dictionary, dictionary_thread(dictionary, id)->process));
-        struct label_time label = {name ? dictionary_string(dictionary, name) : "[unknown]",
-                                   totals[id].cpu_ns + totals[id].off_cpu_ns, totals[id].samples};
-        g_array_append_val(
-            ensure_root(details, view, of_group, view_thread_group(view, id))->labels, label);
+    scoped(view_labels) labels = view_labels_new(view, LABELS_ONLY);
+    for (guint i = 0; i < labels->totals->len; i++) {
+        const struct label_total *total = &g_array_index(labels->totals, struct label_total, i);
+        struct label_time label = {total->label ? dictionary_string(dictionary, total->label)
+                                                : "[unknown]",
+                                   total->cpu_ns + total->off_cpu_ns, total->samples};
+        g_array_append_val(ensure_root(details, view, of_group, total->group)->labels, label);
     }
     g_hash_table_foreach(details->by_function, merge_labels, NULL);
     return details;

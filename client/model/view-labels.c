@@ -42,6 +42,7 @@ static uint32_t *find_only_labels(const struct view *view, const uint32_t *conta
 static void add_to_total(struct label_total *total, const struct sample_cursor *at)
 {
     int64_t weight_ns = at->sample.weight_ns;
+    total->samples++;
     if (at->sample.flags & SAMPLE_OFF_CPU) {
         total->stack = total->stack ?: at->stack;
         total->off_cpu_ns += weight_ns;
