@@ -6,6 +6,9 @@
 #include "daemon/labels/screening.h"
 
 #define KEPT_MAX_BYTES 100
+/* These two bound the time that one command line can take. */
+#define OPTIONS_MAX 256
+#define CANDIDATES_MAX 32
 /* The kernel keeps this much of a process's name. */
 #define PROCESS_NAME_LENGTH 15
 
@@ -83,7 +86,8 @@ static struct kept keep_module(const char *word)
 
 static struct kept find_script(struct program *program, struct arguments arguments)
 {
-    for (const char *word; (word = take(&arguments));) {
+    const char *word = NULL;
+    for (int count = 0; count <= OPTIONS_MAX && (word = take(&arguments)); count++) {
         if (word[0] != '-' && word[0] != '+')
             return keep_operand(program, word);
         if (is_option_of(&program->flag, word))
@@ -101,13 +105,24 @@ static struct kept find_script(struct program *program, struct arguments argumen
     return (struct kept){0};
 }
 
+/* A quick test, which most of a long command line fails: folders, definitions and object files. */
+static bool may_be_source(const char *word)
+{
+    const char *ending = strrchr(word, '.');
+    return word[0] != '-' && ending && g_ascii_isalpha(ending[1]) && ending[1] != 'o' &&
+           strlen(ending) <= strlen(".java") && !strchr(ending, '/');
+}
+
 static struct kept find_source(struct program *program, struct arguments arguments)
 {
     const char *previous = "";
-    for (const char *word; (word = take(&arguments)); previous = word) {
+    int count = 0;
+    for (const char *word; count < CANDIDATES_MAX && (word = take(&arguments)); previous = word) {
+        if (!may_be_source(word))
+            continue;
+        count++;
         /* A response file may end with an option. */
-        if (word[0] == '-' || previous[0] == '@' ||
-            (previous[0] == '-' && !is_option_of(&program->flag, previous)))
+        if (previous[0] == '@' || (previous[0] == '-' && !is_option_of(&program->flag, previous)))
             continue;
         struct kept kept = keep_operand(program, word);
         if (kept.text)

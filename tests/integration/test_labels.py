@@ -182,7 +182,8 @@ def test_processes_that_are_older_than_the_daemon(testbed, profctl, spawn, secre
 
 def test_a_command_line_that_is_too_long_for_bpf(daemon, profctl, spawn):
     write("late.py", BUSY.format(60))
-    wait_for_label(profctl, spawn(PYTHON, *["-S"] * 20000, "late.py").pid, "python3 late.py")
+    options = ["-X", "x" * 400] * 100
+    wait_for_label(profctl, spawn(PYTHON, *options, "late.py").pid, "python3 late.py")
 
 
 def test_an_exec_whose_records_were_lost(daemon, profctl, spawn, build):

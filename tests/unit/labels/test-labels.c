@@ -232,6 +232,18 @@ static void test_long_words(void)
     assert_label("python3 /folder/secre\1", NULL, NULL);
 }
 
+static void test_many_words(void)
+{
+    g_autoptr(GString) compiler = g_string_new("cc1");
+    g_autoptr(GString) interpreter = g_string_new("python3");
+    for (int i = 0; i < 1000; i++) {
+        g_string_append(compiler, " -I ../include.d/x a.o");
+        g_string_append(interpreter, " -S");
+    }
+    assert_label(g_string_append(compiler, " a.c")->str, NULL, "cc1 a.c");
+    assert_label(g_string_append(interpreter, " a.py")->str, NULL, NULL);
+}
+
 static void test_titles(void)
 {
     for (const struct example *each = titles; each->text; each++)
@@ -248,6 +260,7 @@ int main(int argc, char **argv)
     g_test_add_func("/labels/name-must-agree", test_name_must_agree);
     g_test_add_func("/labels/cut-short", test_cut_short);
     g_test_add_func("/labels/long-words", test_long_words);
+    g_test_add_func("/labels/many-words", test_many_words);
     g_test_add_func("/labels/titles", test_titles);
     return g_test_run();
 }

@@ -26,7 +26,7 @@ static void tell(struct fixture *fixture, struct kernel_event event)
 
 #define TELL(fixture, what, ...) tell(fixture, (struct kernel_event){.kind = what, __VA_ARGS__})
 #define SEND(fixture, kind, bytes) \
-    TELL(fixture, KERNEL_EVENT_TASK, .task = &(fixture)->task, .text = {kind, bytes, sizeof bytes})
+    TELL(fixture, KERNEL_EVENT_TASK, .task = &(fixture)->task, .text = {kind, bytes, sizeof(bytes)})
 
 static void sample(struct fixture *fixture, bool has_bpf)
 {
