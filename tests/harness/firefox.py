@@ -1,171 +1,171 @@
-"""Reads version 70 of the Firefox Profiler's processed format, and checks the format's rules."""
+"""Headless Firefox, driven with WebDriver BiDi. It runs in a network that has only a loopback."""
 
+import base64
+import contextlib
 import json
-from collections.abc import Callable, Iterator
+import os
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-Rule = Callable[[Any], bool]
-COLOURS = ("transparent purple green orange yellow lightblue blue brown magenta red lightred "
-           "darkgrey grey").split()
+from harness.namespace import private_network
+from harness.process import wait_until
 
-
-def of(*types: type) -> Rule:
-    return lambda value: type(value) in types
-
-
-def among(*values: object) -> Rule:
-    return lambda value: value in values
-
-
-def either(rule: Rule, none: object = None) -> Rule:
-    return lambda value: value == none or rule(value)
-
-
-def index_into(table: list[Any] | dict[str, Any]) -> Rule:
-    length = len(table) if isinstance(table, list) else table["length"]
-    return lambda value: type(value) is int and 0 <= value < length
-
-
-TEXT, WHOLE, NUMBER, FLAG, LIST = of(str), of(int), of(int, float), of(bool), of(list)
+# WebDriver writes these keys as characters of Unicode's private use area.
+KEYS = {"Backspace": "\ue003", "Tab": "\ue004", "Enter": "\ue006", "Shift": "\ue008",
+        "Escape": "\ue00c", "End": "\ue010", "Home": "\ue011", "ArrowLeft": "\ue012",
+        "ArrowUp": "\ue013", "ArrowRight": "\ue014", "ArrowDown": "\ue015"}
+PREFERENCES = {
+    # Fewer processes make the start cheaper.
+    "fission.autostart": False, "dom.ipc.processPrelaunch.enabled": False,
+    "browser.newtab.preload": False,
+    # The page keeps the keyboard.
+    "browser.download.alwaysOpenPanel": False, "focusmanager.testmode": True,
+    # Automation would lift these limits, which a user's Firefox has. 200 is the rate of older ones.
+    "security.fileuri.strict_origin_policy": True, "dom.navigation.navigationRateLimit.count": 200,
+}
+# BiDi's log leaves out what the page's policy refuses.
+LOG_REFUSALS = """() => addEventListener('securitypolicyviolation', event =>
+    console.error('Content Security Policy: ' + event.violatedDirective))"""
+FINAL_TEXT_FRAME, MASKED, LENGTH_16, LENGTH_64, MASK = 0x81, 0x80, 126, 127, 0x55
 
 
-def check_object(found: dict[str, Any], **rules: Rule) -> None:
-    for key, rule in rules.items():
-        assert rule(found[key]), f"{key} is {found[key]!r}"
+class Connection:
+    """As much of a WebSocket as Firefox needs: each message is one frame of text."""
+
+    def __init__(self, peer: socket.socket) -> None:
+        self.peer = peer
+        self.reader = peer.makefile("rb")
+        self.last_id = 0
+        self.problems: list[Any] = []
+        self.requests: list[str] = []
+        peer.sendall(f"GET /session HTTP/1.1\r\nHost: 127.0.0.1:{peer.getpeername()[1]}\r\n"
+                     "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
+                     f"Sec-WebSocket-Key: {base64.b64encode(os.urandom(16)).decode()}\r\n\r\n"
+                     .encode())
+        assert b" 101 " in (status := self.reader.readline()), status
+        while self.reader.readline().strip():
+            pass
+        self.call("session.new", capabilities={})
+        self.call("session.subscribe", events=["log.entryAdded", "network.beforeRequestSent"])
+        self.call("script.addPreloadScript", functionDeclaration=LOG_REFUSALS)
+
+    def receive(self) -> dict[str, Any]:
+        header = self.reader.read(2)
+        assert header and header[0] == FINAL_TEXT_FRAME, "Firefox has closed the connection"
+        length = header[1]
+        if length >= LENGTH_16:
+            length = int.from_bytes(self.reader.read(2 if length == LENGTH_16 else 8), "big")
+        message = json.loads(self.reader.read(length))
+        if message.get("method") == "log.entryAdded" and message["params"]["level"] == "error":
+            self.problems.append(message["params"])
+        elif message.get("method") == "network.beforeRequestSent":
+            self.requests.append(message["params"]["request"]["url"])
+        return message
+
+    def call(self, method: str, **parameters: Any) -> Any:
+        self.last_id += 1
+        text = json.dumps({"id": self.last_id, "method": method, "params": parameters}).encode()
+        size = len(text)
+        length = (struct.pack("!B", MASKED | size) if size < LENGTH_16 else
+                  struct.pack("!BH", MASKED | LENGTH_16, size) if size < 1 << 16 else
+                  struct.pack("!BQ", MASKED | LENGTH_64, size))
+        # A client must mask what it sends, and Firefox refuses a mask of zeros.
+        self.peer.sendall(bytes([FINAL_TEXT_FRAME, *length, *[MASK] * 4,
+                                 *(byte ^ MASK for byte in text)]))
+        while (message := self.receive()).get("id") != self.last_id:
+            pass
+        assert "error" not in message, message
+        return message["result"]
 
 
-def check_table(table: dict[str, Any], **rules: Rule) -> None:
-    assert set(table) == {"length", *rules}
-    for key, rule in rules.items():
-        assert len(table[key]) == table["length"], f"{key} has another length"
-        assert all(map(rule, table[key])), f"{key} is {table[key]!r}"
+class Tab:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.context = connection.call("browsingContext.create", type="window")["context"]
+
+    def call(self, method: str, **parameters: Any) -> Any:
+        return self.connection.call(method, context=self.context, **parameters)
+
+    def close(self) -> None:
+        self.call("browsingContext.close")
+
+    def navigate(self, url: str) -> None:
+        self.call("browsingContext.navigate", url=url, wait="complete")
+
+    def reload(self) -> None:
+        self.call("browsingContext.reload", wait="complete")
+
+    def resize(self, width: int, height: int) -> None:
+        self.call("browsingContext.setViewport", viewport={"width": width, "height": height})
+
+    def evaluate(self, expression: str) -> Any:
+        answer = self.connection.call(
+            "script.evaluate", target={"context": self.context}, awaitPromise=True,
+            expression=f"Promise.resolve({expression}).then(each => JSON.stringify(each ?? null))")
+        assert answer["type"] == "success", (answer, self.connection.problems)
+        return json.loads(answer["result"]["value"])
+
+    def act(self, device: str, actions: list[dict[str, Any]]) -> None:
+        self.call("input.performActions",
+                  actions=[{"type": device, "id": device, "actions": actions}])
+
+    def mouse(self, action: str, x: float, y: float) -> None:
+        """`action` is Pressed, Moved or Released."""
+        kinds = {"Pressed": ["pointerDown"], "Moved": [], "Released": ["pointerUp"]}[action]
+        self.point(x, y, kinds)
+
+    def point(self, x: float, y: float, kinds: list[str]) -> None:
+        self.act("pointer", [{"type": "pointerMove", "x": round(x), "y": round(y)},
+                             *({"type": kind, "button": 0} for kind in kinds)])
+
+    def click(self, x: float, y: float, times: int) -> None:
+        # Firefox would otherwise count an earlier click at this place towards a double click.
+        self.call("input.releaseActions")
+        self.point(x, y, ["pointerDown", "pointerUp"] * times)
+
+    def press(self, key: str, shift: bool) -> None:
+        held = [KEYS["Shift"]] * shift + [KEYS.get(key, key)]
+        self.act("key", [*({"type": "keyDown", "value": each} for each in held),
+                         *({"type": "keyUp", "value": each} for each in reversed(held))])
+
+    def type(self, text: str) -> None:
+        self.act("key", [{"type": kind, "value": each}
+                         for each in text for kind in ("keyDown", "keyUp")])
+
+    def save_downloads_in(self, folder: Path) -> None:
+        self.connection.call("browser.setDownloadBehavior",
+                             downloadBehavior={"type": "allowed", "destinationFolder": str(folder)})
+
+    def screenshot(self) -> str:
+        return self.call("browsingContext.captureScreenshot")["data"]
 
 
-def check_meta(meta: dict[str, Any]) -> None:
-    check_object(meta, preprocessedProfileVersion=among(70), version=WHOLE, interval=NUMBER,
-                 startTime=NUMBER, processType=WHOLE, product=TEXT, stackwalk=among(0, 1))
-    assert meta["sampleUnits"] == {"time": "ms", "eventDelay": "ms", "threadCPUDelta": "ns"}
-    for category in meta["categories"]:
-        check_object(category, name=TEXT, color=among(*COLOURS), subcategories=among(["Other"]))
-    assert "grey" in [category["color"] for category in meta["categories"]]
-    for schema in meta["markerSchema"]:
-        check_object(schema, name=TEXT, display=LIST, fields=LIST)
-        assert set(schema["display"]) <= {"marker-chart", "marker-table", "timeline-overview"}
-        for field in schema["fields"]:
-            check_object(field, key=TEXT, format=among("string"))
-    for section in meta.get("extra", []):
-        check_object(section, label=TEXT, entries=LIST)
-        for entry in section["entries"]:
-            check_object(entry, label=TEXT, format=among("string"), value=TEXT)
-
-
-def check_shared(profile: dict[str, Any]) -> None:
-    shared = profile["shared"]
-    assert all(map(TEXT, shared["stringArray"]))
-    string, library = index_into(shared["stringArray"]), index_into(profile["libs"])
-    source, original = index_into(shared["sources"]), index_into(shared["sourceLocationTable"])
-    for each in profile["libs"]:
-        check_object(each, arch=TEXT, name=TEXT, path=TEXT, debugName=TEXT, debugPath=TEXT,
-                     breakpadId=TEXT, codeId=either(TEXT))
-    stacks = shared["stackTable"]
-    check_table(stacks, frame=index_into(shared["frameTable"]), prefixOffset=WHOLE)
-    assert all(0 <= offset <= row for row, offset in enumerate(stacks["prefixOffset"]))
-    check_table(shared["frameTable"], func=index_into(shared["funcTable"]), address=WHOLE,
-                lib=either(library, -1), inlineDepth=among(*range(256)),
-                category=either(index_into(profile["meta"]["categories"])),
-                subcategory=among(0, None), innerWindowID=either(WHOLE),
-                nativeSymbol=either(index_into(shared["nativeSymbols"])),
-                line=either(WHOLE), column=either(WHOLE), originalLocation=either(original))
-    check_table(shared["funcTable"], name=string, isJS=FLAG, relevantForJS=FLAG,
-                resource=either(index_into(shared["resourceTable"]), -1), source=either(source),
-                lineNumber=either(WHOLE), columnNumber=either(WHOLE),
-                originalLocation=either(original))
-    check_table(shared["resourceTable"], name=string, host=either(string), type=among(*range(6)))
-    check_table(shared["nativeSymbols"], libIndex=library, address=WHOLE, name=string,
-                functionSize=either(WHOLE))
-    check_table(shared["sources"], id=either(TEXT), filename=string, startLine=WHOLE,
-                startColumn=WHOLE, sourceMapURL=either(string), content=either(TEXT))
-    check_table(shared["sourceLocationTable"], source=source, line=WHOLE, column=WHOLE)
-
-
-def check_thread(profile: dict[str, Any], thread: dict[str, Any]) -> None:
-    shared, meta = profile["shared"], profile["meta"]
-    check_object(thread, name=TEXT, processType=TEXT, isMainThread=FLAG, pid=TEXT, tid=of(int, str),
-                 processStartupTime=NUMBER, processShutdownTime=either(NUMBER),
-                 registerTime=NUMBER, unregisterTime=either(NUMBER), pausedRanges=LIST)
-    samples = dict(thread["samples"])
-    assert samples.pop("weightType") == "tracing-ms"
-    check_table(samples, stack=either(index_into(shared["stackTable"])), time=NUMBER,
-                weight=NUMBER, threadCPUDelta=either(NUMBER))
-    assert samples["time"] == sorted(samples["time"])
-    schemas = [schema["name"] for schema in meta["markerSchema"]]
-    check_table(thread["markers"], name=index_into(shared["stringArray"]), phase=among(*range(4)),
-                startTime=NUMBER, endTime=NUMBER, category=index_into(meta["categories"]),
-                data=either(lambda data: data["type"] in schemas))
-
-
-class Frame(NamedTuple):
-    name: str
-    category: str
-    line: int | None
-    inline_depth: int
-
-
-class Sample(NamedTuple):
-    thread: str
-    frames: list[Frame]  # from the process down
-    ns: int
-    cpu_ns: int
-
-
-class Marker(NamedTuple):
-    thread: str
-    name: str
-    category: str
-    start_ms: float
-    end_ms: float
-
-
-class FirefoxProfile:
-    def __init__(self, path: str) -> None:
-        self.raw = json.loads(Path(path).read_bytes().decode("utf-8"))
-        self.threads = self.raw["threads"]
-        self.shared = self.raw["shared"]
-        check_meta(self.raw["meta"])
-        check_shared(self.raw)
-        for thread in self.threads:
-            check_thread(self.raw, thread)
-        assert len({thread["tid"] for thread in self.threads}) == len(self.threads) > 0
-
-    def category(self, index: int) -> str:
-        return self.raw["meta"]["categories"][index]["name"]
-
-    def frames(self, stack: int) -> list[Frame]:
-        stacks, table = self.shared["stackTable"], self.shared["frameTable"]
-        frames = []
-        while True:
-            row = stacks["frame"][stack]
-            name = self.shared["stringArray"][self.shared["funcTable"]["name"][table["func"][row]]]
-            frames.append(Frame(name, self.category(table["category"][row]), table["line"][row],
-                                table["inlineDepth"][row]))
-            if not stacks["prefixOffset"][stack]:
-                return frames[::-1]
-            stack -= stacks["prefixOffset"][stack]
-
-    def samples(self) -> Iterator[Sample]:
-        for thread in self.threads:
-            table = thread["samples"]
-            for stack, ms, cpu_ns in zip(table["stack"], table["weight"], table["threadCPUDelta"]):
-                if stack is None:
-                    assert ms == cpu_ns == 0
-                else:
-                    yield Sample(thread["name"], self.frames(stack), round(ms * 1e6), cpu_ns)
-
-    def markers(self) -> Iterator[Marker]:
-        for thread in self.threads:
-            table = thread["markers"]
-            for row, name in enumerate(table["name"]):
-                yield Marker(thread["name"], self.shared["stringArray"][name],
-                             self.category(table["category"][row]),
-                             table["startTime"][row], table["endTime"][row])
+@contextlib.contextmanager
+def start_firefox() -> Iterator[Tab]:
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    assert program, "no firefox on the PATH: run packaging/install-deps --tests"
+    with contextlib.ExitStack() as stack:
+        home = Path(stack.enter_context(
+            tempfile.TemporaryDirectory(prefix="profd-browser-", ignore_cleanup_errors=True)))
+        (home / "user.js").write_text("".join(f'user_pref("{name}", {json.dumps(value)});\n'
+                                              for name, value in PREFERENCES.items()))
+        with private_network():
+            peer = stack.enter_context(socket.socket())
+            process = stack.enter_context(subprocess.Popen(
+                [program, "--headless", "--no-remote", "--profile", home,
+                 "--remote-debugging-port", "0"],
+                env={"PATH": os.environ["PATH"], "HOME": str(home)}, start_new_session=True,
+                stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
+            stack.callback(os.killpg, process.pid, signal.SIGKILL)
+        address = home / "WebDriverBiDiServer.json"
+        wait_until(lambda: address.exists() and address.read_text().endswith("}"),
+                   "Firefox to listen", 120)
+        peer.connect(("127.0.0.1", json.loads(address.read_text())["ws_port"]))
+        yield Tab(Connection(peer))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.browser import SHIFT, open_browser
+from harness.browser import open_browser
 from harness.programs import SOURCES
 from harness.testbed import Testbed, public_folder
 
@@ -285,7 +285,7 @@ def test_the_keyboard_is_enough(browser, profctl, show):
     browser.press("1", "ArrowDown")
     assert browser.texts("#details h2") == ["lines"]
     browser.press("r", "ArrowRight", "ArrowRight")
-    browser.press("ArrowRight", modifiers=SHIFT)
+    browser.press("ArrowRight", shift=True)
     since, until = browser.evaluate("report.choices.range.map(at => at / report.profile.length)")
     assert (since, until) == pytest.approx((0.05, 0.2))
 
