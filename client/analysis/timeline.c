@@ -65,6 +65,8 @@ static void add_events(struct timeline *timeline, const struct profile *profile)
                                                              dictionary, event->process))),
                 .uid = event->process ? dictionary_process(dictionary, event->process)->uid
                                       : (uint32_t)event->value,
+                .process_entry = event->process,
+                .thread_entry = event->thread,
             };
             g_array_append_val(timeline->marks, mark);
         }

@@ -65,8 +65,10 @@ struct timeline_mark {
     int64_t time_ns;
     uint32_t pid; /* `pid` and `tid` are 0 for a mark made with profctl */
     uint32_t tid;
-    const char *process; /* its label */
-    uint32_t uid;        /* the user who made the mark */
+    const char *process;    /* its label */
+    uint32_t uid;           /* the user who made the mark */
+    uint32_t process_entry; /* dictionary ids, or 0 */
+    uint32_t thread_entry;
 };
 
 struct timeline {

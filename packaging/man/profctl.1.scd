@@ -335,10 +335,12 @@ from the command line are not saved.
 
 *html* (_.html_)
 	One interactive page that works offline: a timeline, a flame graph, the call tree, functions,
-	callers, source, processes and events. *?* lists its keys. The browser remembers the selected range
-	and what you hid, focused on or coloured, and "Save view" writes these choices to a file for
-	*--view*. Samples that profctl's filters removed are not in the page, so only *--highlight* can be
-	undone there.
+	callers with their call sites, source, processes, events and regions. *?* lists its keys. The page's
+	address holds the whole view, and without one the browser restores the last filters. "Save view"
+	writes the range, filters and grouping to a file for *--view*. Samples that profctl's filters removed
+	are not in the page, so only *--highlight* and *--by* can be changed there. For that, the page holds
+	the label, container, unit and user of each process. Clock times are in profctl's time zone, and can
+	be switched to UTC or the browser's.
 
 *pprof* (_.pb.gz_)
 	For *go tool pprof*, with mappings, build-ids, lines and inlined functions. The default sample

@@ -30,9 +30,6 @@ PREFERENCES = {
     # Automation would lift these limits, which a user's Firefox has. 200 is the rate of older ones.
     "security.fileuri.strict_origin_policy": True, "dom.navigation.navigationRateLimit.count": 200,
 }
-# BiDi's log leaves out what the page's policy refuses.
-LOG_REFUSALS = """() => addEventListener('securitypolicyviolation', event =>
-    console.error('Content Security Policy: ' + event.violatedDirective))"""
 FINAL_TEXT_FRAME, MASKED, LENGTH_16, LENGTH_64, MASK = 0x81, 0x80, 126, 127, 0x55
 
 
@@ -54,7 +51,6 @@ class Connection:
             pass
         self.call("session.new", capabilities={})
         self.call("session.subscribe", events=["log.entryAdded", "network.beforeRequestSent"])
-        self.call("script.addPreloadScript", functionDeclaration=LOG_REFUSALS)
 
     def receive(self) -> dict[str, Any]:
         header = self.reader.read(2)

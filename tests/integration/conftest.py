@@ -1,12 +1,16 @@
 """Fixtures of the end-to-end tests. CONTRIBUTING.md describes them."""
 
+import contextlib
+import functools
 import os
+import re
 import sys
 from pathlib import Path
 
 import pytest
 
 from harness import go_compilers, namespace, ocamls, pythons, virtual_machines
+from harness.browser import USUAL, open_browser
 from harness.crashes import open_crash_log
 from harness.programs import Programs
 from harness.testbed import PLAIN_BUILD, Testbed, copy_binaries, public_folder
@@ -37,6 +41,8 @@ def pytest_generate_tests(metafunc):
         each = [pytest.param(runtime, id=runtime.name, marks=pytest.mark.runtimes)
                 for runtime in RUNTIMES[fixture]()]
         metafunc.parametrize(fixture, each, scope="module")
+    if metafunc.definition.get_closest_marker("firefox"):
+        metafunc.parametrize("browser", sorted({USUAL, "firefox"}), indirect=True)
 
 
 def pytest_collection_modifyitems(items):
@@ -87,13 +93,43 @@ def record_once(binaries):
     of one file share the recording."""
     recordings = {}
 
-    def record(name, *command):
-        if command not in recordings:
+    def record(name, *command, flags=()):
+        if (command, flags) not in recordings:
             with Testbed(binaries) as testbed:
-                testbed.profctl("record", "-o", name, "--", *command)
-                recordings[command] = (testbed.folder / name).read_bytes()
-        Path(name).write_bytes(recordings[command])
+                testbed.profctl("record", *flags, "-o", name, "--", *command)
+                recordings[command, flags] = (testbed.folder / name).read_bytes()
+        Path(name).write_bytes(recordings[command, flags])
     return record
+
+
+@pytest.fixture(scope="module")
+def start_browser():
+    """The tests of one file share each browser."""
+    with contextlib.ExitStack() as stack:
+        yield functools.cache(lambda name: stack.enter_context(open_browser(name)))
+
+
+@pytest.fixture
+def browser(request, start_browser):
+    browser = start_browser(getattr(request, "param", USUAL))
+    browser.problems.clear()
+    browser.requests.clear()
+    browser.resize()
+    yield browser
+    browser.evaluate("localStorage.clear()")
+    assert not browser.problems
+    assert not [url for url in browser.requests if not re.match(r"file:[^#]*\.html(#|$)", url)]
+
+
+@pytest.fixture
+def scenes(browser, profctl, record_once, build):
+    """The browser, showing report.html of shown.profd, in which a shell ran scenes.c and sleep.
+    Tests count its call paths, so a stray incomplete stack is left out."""
+    record_once("shown.profd", "sh", "-c", f"{build.with_libprofd('scenes.c')}; sleep 0.1; :",
+                flags=("--wall",))
+    profctl("export", "-i", "shown.profd", "-o", "report.html", "--hide", "[incomplete]")
+    browser.open("report.html")
+    return browser
 
 
 @pytest.fixture(autouse=True)

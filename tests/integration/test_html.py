@@ -8,14 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from harness.browser import open_browser
 from harness.programs import SOURCES
+from harness.report_page import ROWS, add_pattern, agree, number, save_view, select_function, table
 from harness.testbed import Testbed, public_folder
 
 pytestmark = pytest.mark.time_limit(240)
 
 SCREENS = "1234567"
-ROWS = ".rows .row"
 HOSTILE_FUNCTION = b'</script><img src=x><!--"\\\x1b[31m;\xff*\xe2\x80\xae # 7'
 HOSTILE_PROCESS = b"<b>'\x1b\xff"
 
@@ -42,22 +41,6 @@ def recordings(binaries, build):
         yield folder
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    with open_browser() as browser:
-        yield browser
-
-
-@pytest.fixture
-def browser(chromium):
-    chromium.problems.clear()
-    chromium.requests.clear()
-    yield chromium
-    chromium.evaluate("localStorage.clear()")
-    assert not chromium.problems
-    assert all(url.endswith("/report.html") for url in chromium.requests)
-
-
 @pytest.fixture
 def show(browser, profctl, recordings):
     def show(name, *flags):
@@ -66,48 +49,6 @@ def show(browser, profctl, recordings):
         profctl("export", "-i", "shown.profd", "-o", "report.html", *flags)
         browser.open("report.html")
     return show
-
-
-def table(browser):
-    """Returns the visible rows, each as a list of its cells' texts."""
-    return browser.evaluate(f"[...document.querySelectorAll('{ROWS}')]"
-                            ".map(row => [...row.children].map(cell => cell.textContent))")
-
-
-def number(text):
-    return float(text.replace(",", "").replace("−", "-") or 0)
-
-
-def add_pattern(browser, effect, text):
-    browser.click("#pattern")
-    browser.type(text)
-    browser.click(f"#pattern-form [value={effect}]")
-
-
-def select_function(browser, name):
-    browser.click("#tabs button", "Functions")
-    browser.click("#search")
-    browser.type(name)
-    browser.click(f"{ROWS} .name", name)
-    browser.evaluate("search.value = ''; search.dispatchEvent(new Event('input')); search.blur()")
-
-
-def agree(browser, profctl):
-    """Saves the page's view, and compares every figure with profctl's. Returns the functions."""
-    view = browser.download("#save", Path("report.view").resolve())
-    answer = profctl.json("functions", "-i", "shown.profd", "--view", view, "--min", 0)
-    expected = [(row["name"], row["module"], [row["self_ns"], row["total_ns"],
-                                              row.get("off_cpu_ns", 0), row.get("highlight", "")])
-                for row in answer["functions"]]
-    colours = ["", "cyan", "yellow", "green", "red", "magenta", "blue"]
-    rows = browser.evaluate(
-        "report.totals.rank().map(row => ({...row, ...report.profile.functions[row.id]}))")
-    times = [[row["self"], row["total"], row["waiting"], colours[row["colour"]]] for row in rows]
-    # The page adds to the names of functions that share one, and JSON does not.
-    assert sorted((row.get("plainName", row["name"]), row["module"], figures)
-                  for row, figures in zip(rows, times)) == sorted(expected)
-    assert f" in {answer['summary']['samples']:,} sample" in browser.texts("#amount")[0]
-    return {row["name"]: figures for row, figures in zip(rows, times)}
 
 
 def test_functions_of_one_name_have_figures_of_their_own(browser, profctl, show):
@@ -198,7 +139,7 @@ def test_a_skip_moves_time_and_lines_as_in_profctl(browser, profctl, show):
         add_pattern(browser, effect, text)
         left = agree(browser, profctl)
     assert "inlined" not in left and "callee" in left
-    view = browser.download("#save", Path("report.view").resolve())
+    view = save_view(browser)
     select_function(browser, "caller")
     browser.press("s")
     [file] = profctl.json("source", "caller", "-i", "shown.profd", "--view", view)["files"]
@@ -215,7 +156,7 @@ def test_a_skip_moves_time_and_lines_as_in_profctl(browser, profctl, show):
 def test_source_is_hot_where_profctl_says_and_follows_the_range(browser, profctl, show):
     show("lines")
     browser.drag("#lanes", 0.05, 1)
-    view = browser.download("#save", Path("report.view").resolve())
+    view = save_view(browser)
     for name, comment in (("two_lines", "thirty"), ("caller", "inlined call"),
                           ("recursive", "recursion")):
         select_function(browser, name)
@@ -239,8 +180,9 @@ def test_callers_and_callees_are_profctls_also_in_recursion(browser, profctl, sh
         select_function(browser, name)
         browser.press("b")
         answer = profctl.json("callers", name, "-i", "shown.profd", "--min", 0)
-        sides = browser.evaluate("report.shell.screen.tables.map(({rows}) => rows.map(row =>"
-                                 "[report.profile.functions[row.id].name, row.total]))")
+        sides = browser.evaluate("report.shell.screen.tables.map(({rows}) => rows"
+                                 ".filter(row => !row.isInner)"
+                                 ".map(row => [report.profile.functions[row.id].name, row.total]))")
         for rows, side in zip(sides, ("callers", "callees")):
             assert sorted(rows) == sorted([each["name"], each["ns"]] for each in answer[side])
         assert answer["callers"][0]["name"] in table(browser)[0][-1]
@@ -282,7 +224,7 @@ def test_the_keyboard_is_enough(browser, profctl, show):
     assert len(table(browser)) == 1
     browser.press("ArrowRight", "ArrowRight")
     assert browser.texts("#details h2") == ["_start"]
-    browser.press("1", "ArrowDown")
+    browser.press("1", "ArrowUp")
     assert browser.texts("#details h2") == ["lines"]
     browser.press("r", "ArrowRight", "ArrowRight")
     browser.press("ArrowRight", shift=True)
@@ -324,7 +266,7 @@ def test_tracks_events_and_processes_can_be_chosen(browser, profctl, show):
     assert "slow_work" in chosen and "bystander" not in chosen
 
     browser.press("7")
-    assert "frameregion" in [row[-1] for row in table(browser)]
+    assert any(row[-1].startswith("frameregionrenamed ") for row in table(browser))
     browser.click(".head button", "Length")
     browser.click(ROWS, times=2)
     slowest = agree(browser, profctl)
@@ -369,7 +311,7 @@ def test_the_policy_refuses_every_other_script(browser, show):
     page.write_text(page.read_text().replace("</body>", "<script>window.ran = 1</script></body>"))
     browser.open(page)
     assert browser.evaluate("[window.ran ?? 0, Boolean(window.report)]") == [0, True]
-    assert "Content Security Policy" in str(browser.problems.pop())
+    assert re.search("Content.Security.Policy", str(browser.problems.pop()))
 
 
 def test_a_gap_in_history_is_told_and_has_its_place_in_time(browser, daemon, profctl, spawn, build):

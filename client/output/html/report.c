@@ -3,11 +3,15 @@
 #include "client/output/html/report.h"
 
 #include <inttypes.h>
+#include <time.h>
 
 #include "client/analysis/track-plan.h"
 #include "client/model/view-samples.h"
+#include "client/output/html/call-sites.h"
+#include "client/output/html/groupings.h"
 #include "client/output/html/page.h"
 #include "client/output/html/source-rows.h"
+#include "common/clock.h"
 
 struct report {
     FILE *file;
@@ -15,10 +19,27 @@ struct report {
     const struct dictionary *dictionary;
     const struct timeline *timeline;
     int64_t since_ns;
-    uint32_t *thread_indexes; /* maps a dictionary thread id to 1 + its index in `threads` */
-    GArray *threads;          /* uint32_t: the dictionary's thread ids */
+    uint32_t *thread_indexes;    /* maps a dictionary thread id to 1 + its index in `threads` */
+    GArray *threads;             /* uint32_t: the dictionary's thread ids */
+    GHashTable *process_indexes; /* maps a struct process to 1 + its index in `processes` */
+    GPtrArray *processes;
     struct json_writer json;
 };
+
+static uint32_t process_index(struct report *report, const struct process *process)
+{
+    if (!g_hash_table_contains(report->process_indexes, process)) {
+        g_ptr_array_add(report->processes, (void *)process);
+        g_hash_table_insert(report->process_indexes, (void *)process,
+                            GUINT_TO_POINTER(report->processes->len));
+    }
+    return GPOINTER_TO_UINT(g_hash_table_lookup(report->process_indexes, process)) - 1;
+}
+
+static const struct process *find_process(const struct report *report, uint32_t entry)
+{
+    return process_tree_find(report->timeline->process_tree, entry);
+}
 
 static uint32_t thread_index(struct report *report, uint32_t thread)
 {
@@ -84,15 +105,18 @@ static struct json_writer *begin_element(struct report *report, const char *name
     return json;
 }
 
+/* `process` may be NULL, and `thread`, a dictionary id, may be 0. */
 static void write_event(struct report *report, const char *kind, const char *name,
-                        struct range range, uint32_t pid, uint32_t tid)
+                        struct range range, const struct process *process, uint32_t thread)
 {
     struct json_writer *json = begin_element(report, name);
     json_write_string(json, "kind", kind);
     json_write_int(json, "since", range.since_ns - report->since_ns);
     json_write_int(json, "until", range.until_ns - report->since_ns);
-    json_write_uint(json, "pid", pid);
-    json_write_uint(json, "tid", tid);
+    if (process)
+        json_write_uint(json, "process", process_index(report, process));
+    if (thread)
+        json_write_uint(json, "thread", thread_index(report, thread));
     json_end_object(json);
 }
 
@@ -112,8 +136,7 @@ static void write_regions(struct report *report)
             continue;
         const struct thread_entry *thread = dictionary_thread(report->dictionary, event->thread);
         write_event(report, "region", dictionary_string(report->dictionary, event->name),
-                    span_of(event), dictionary_process(report->dictionary, thread->process)->pid,
-                    thread->tid);
+                    span_of(event), find_process(report, thread->process), event->thread);
     }
 }
 
@@ -125,7 +148,7 @@ static void write_loads(struct report *report, const struct process *process)
         if (library->is_late && library->loaded_ns >= report->since_ns &&
             library->loaded_ns < report->view->range.until_ns)
             write_event(report, "load", library->path,
-                        (struct range){library->loaded_ns, library->loaded_ns}, process->pid, 0);
+                        (struct range){library->loaded_ns, library->loaded_ns}, process, 0);
     }
 }
 
@@ -136,21 +159,22 @@ static void write_events(struct report *report)
     for (guint i = 0; i < timeline->marks->len; i++) {
         const struct timeline_mark *mark = &g_array_index(timeline->marks, struct timeline_mark, i);
         write_event(report, "mark", mark->name, (struct range){mark->time_ns, mark->time_ns},
-                    mark->pid, mark->tid);
+                    mark->pid ? find_process(report, mark->process_entry) : NULL,
+                    mark->thread_entry);
     }
     /* The page spans the whole view, but the timeline omits the time before history began. Show
      * that time as a gap. */
     if (timeline->range.since_ns > report->since_ns)
         write_event(report, "gap", "no data",
-                    (struct range){report->since_ns, timeline->range.since_ns}, 0, 0);
+                    (struct range){report->since_ns, timeline->range.since_ns}, NULL, 0);
     for (guint i = 0; i < timeline->gaps->len; i++)
         write_event(report, "gap", "no data",
-                    span_of(&g_array_index(timeline->gaps, struct event, i)), 0, 0);
+                    span_of(&g_array_index(timeline->gaps, struct event, i)), NULL, 0);
     for (guint i = 0; i < timeline->losses->len; i++) {
         const struct event *loss = &g_array_index(timeline->losses, struct event, i);
         g_autofree char *name =
             g_strdup_printf("%" PRIu64 " lost (%s)", loss->value, loss_cause_name(loss->cause));
-        write_event(report, "loss", name, span_of(loss), 0, 0);
+        write_event(report, "loss", name, span_of(loss), NULL, 0);
     }
     for (guint i = 0; i < timeline->process_tree->listed->len; i++)
         write_loads(report, timeline->process_tree->listed->pdata[i]);
@@ -161,6 +185,10 @@ static void write_events(struct report *report)
 static void write_process(struct report *report, const struct process *process)
 {
     struct json_writer *json = begin_element(report, process->name);
+    if (strcmp(process->label, process->name) != 0)
+        json_write_string(json, "label", process->label);
+    if (process->container)
+        json_write_string(json, "container", process->container);
     json_write_uint(json, "pid", process->pid);
     json_write_uint(json, "depth", process->depth);
     if (process->start_ns)
@@ -173,12 +201,6 @@ static void write_process(struct report *report, const struct process *process)
 static void write_processes(struct report *report)
 {
     const struct process_tree *process_tree = report->timeline->process_tree;
-    g_autoptr(GPtrArray) processes = g_ptr_array_copy(process_tree->listed, NULL, NULL);
-    g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL);
-    g_ptr_array_set_free_func(processes, NULL);
-    for (guint i = 0; i < processes->len; i++)
-        g_hash_table_insert(indexes, processes->pdata[i], GUINT_TO_POINTER(i));
-
     int64_t brief_ns = report->timeline->brief_ns;
     scoped(track_plan) by_process =
         track_plan_new(report->view, process_tree, TRACK_PROCESS, brief_ns);
@@ -188,15 +210,11 @@ static void write_processes(struct report *report)
     for (guint i = 0; i < report->threads->len; i++) {
         uint32_t id = g_array_index(report->threads, uint32_t, i);
         const struct thread_entry *thread = dictionary_thread(report->dictionary, id);
-        void *process = (void *)process_tree_find(process_tree, thread->process);
-        if (!g_hash_table_contains(indexes, process)) {
-            g_hash_table_insert(indexes, process, GUINT_TO_POINTER(processes->len));
-            g_ptr_array_add(processes, process);
-        }
         struct json_writer *json =
             begin_element(report, dictionary_string(report->dictionary, thread->name));
         json_write_uint(json, "tid", thread->tid);
-        json_write_uint(json, "process", GPOINTER_TO_UINT(g_hash_table_lookup(indexes, process)));
+        json_write_uint(json, "process",
+                        process_index(report, find_process(report, thread->process)));
         json_begin_array(json, "tracks");
         json_write_uint(json, NULL, by_process->track_of_thread[id]);
         json_write_uint(json, NULL, by_thread->track_of_thread[id]);
@@ -206,8 +224,8 @@ static void write_processes(struct report *report)
     json_end_array(&report->json);
 
     json_begin_array(&report->json, "processes");
-    for (guint i = 0; i < processes->len; i++)
-        write_process(report, processes->pdata[i]);
+    for (guint i = 0; i < report->processes->len; i++)
+        write_process(report, report->processes->pdata[i]);
     json_end_array(&report->json);
 }
 
@@ -244,6 +262,22 @@ static void write_filters(struct report *report)
     json_write_bool(&report->json, "isNarrowed", narrowed);
 }
 
+/* The page shows clock times as profctl does. The range has two zones if daylight saving begins or
+ * ends in it. */
+static void write_zones(struct report *report)
+{
+    struct range range = report->view->range;
+    json_begin_array(&report->json, "zones");
+    for (int end = 0; end < 2; end++) {
+        struct tm time = {0};
+        localtime_r(&(time_t){(end ? range.until_ns : range.since_ns) / NS_PER_S}, &time);
+        struct json_writer *json = begin_element(report, time.tm_zone ?: "");
+        json_write_int(json, "offset", time.tm_gmtoff);
+        json_end_object(json);
+    }
+    json_end_array(&report->json);
+}
+
 static void write_metadata(struct report *report)
 {
     const struct view *view = report->view;
@@ -251,6 +285,8 @@ static void write_metadata(struct report *report)
     struct json_writer *json = &report->json;
     json_write_printf(json, "start", "\"%" PRId64 "\"", report->since_ns);
     json_write_int(json, "length", view->range.until_ns - report->since_ns);
+    json_write_string(json, "by", grouping_name(view->filters->by));
+    write_zones(report);
     page_write_summary(json, view);
     json_begin_array(json, "functions");
     page_write_function(json, &(struct function){.name = "all", .kind = FUNCTION_PROCESS}, false);
@@ -259,8 +295,9 @@ static void write_metadata(struct report *report)
                             view_folds(view, view_function(view, id)));
     json_end_array(json);
     write_filters(report);
-    write_processes(report);
+    /* Events add threads and processes that have no samples. */
     write_events(report);
+    write_processes(report);
     page_end_json(json);
 }
 
@@ -271,6 +308,8 @@ void report_write(FILE *file, const struct view *view, const GArray *excerpts)
     g_autoptr(GArray) threads = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autofree uint32_t *thread_indexes =
         g_new0(uint32_t, (size_t)dictionary_count(dictionary, ENTRY_THREAD) + 1);
+    g_autoptr(GHashTable) process_indexes = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) processes = g_ptr_array_new();
     struct report report = {
         .file = file,
         .view = view,
@@ -279,11 +318,18 @@ void report_write(FILE *file, const struct view *view, const GArray *excerpts)
         .since_ns = view->range.since_ns,
         .thread_indexes = thread_indexes,
         .threads = threads,
+        .process_indexes = process_indexes,
+        .processes = processes,
     };
+    /* The page lists processes in the order of their indexes. */
+    for (guint i = 0; i < timeline->process_tree->listed->len; i++)
+        process_index(&report, timeline->process_tree->listed->pdata[i]);
     page_begin(file);
     write_paths(&report);
     write_samples(&report);
     source_rows_write(file, view, excerpts);
+    call_sites_write(file, view);
     write_metadata(&report);
+    groupings_write(file, view->profile, threads);
     page_finish(file);
 }

@@ -48,4 +48,9 @@ def measure(bench: Bench) -> Iterator[Row]:
             times = [select_range(browser, 0.02 * (turn + 1)) for turn in range(SELECTIONS)]
             yield Row(f"range selection: {name}", 1000 * statistics.median(times), "ms",
                       at_most=200, decimals=0)
+        for by in "pid", "none":
+            began = time.perf_counter()
+            browser.choose("#grouping", by)
+            yield Row(f"grouping by {by}", 1000 * (time.perf_counter() - began), "ms",
+                      at_most=2000, decimals=0)
         assert not browser.problems, browser.problems

@@ -35,6 +35,7 @@ test('series-key',
 answer_files = files(
   'answers/any-case.txt',
   'answers/gaps.txt',
+  'answers/groups.txt',
   'answers/languages.txt',
   'answers/made-with.txt',
   'answers/names.txt',

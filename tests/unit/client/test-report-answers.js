@@ -6,6 +6,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 
 import { readProfile } from "../../../client/output/html/page/data.js";
+import { regroup } from "../../../client/output/html/page/grouping.js";
 import { Totals } from "../../../client/output/html/page/totals.js";
 import {
   addPatterns,
@@ -58,6 +59,8 @@ function choose(profile, filters) {
     if (key === "since" || key === "until") {
       choices.range ??= [0, profile.length];
       choices.range[Number(key === "until")] = parseFloat(value) * NS_PER_MS;
+    } else if (key === "by") {
+      choices.by = value;
     } else if (key === "pid" || key === "tid") {
       choices.tasks = { key, ids: [...choices.tasks.ids, Number(value)] };
     } else {
@@ -144,11 +147,12 @@ const VERBS = {
       .filter((line) => line && !line.startsWith("#")),
 };
 
-function ask(profile, question) {
+function ask(base, question) {
   const [, verb, argument] = /^(\S+) ?(.*)$/s.exec(question.text);
   const highlight = ["matches", "nearest"].includes(verb) ? [["highlight", argument]] : [];
-  const choices = choose(profile, [...question.filters, ...highlight]);
+  const choices = choose(base, [...question.filters, ...highlight]);
   if (!choices) return ["refused"];
+  const profile = regroup(base, choices.by ?? base.by);
   const totals = new Totals(profile, choices, matchPatterns(profile, choices));
   return VERBS[verb](totals, choices, argument);
 }

@@ -1,11 +1,10 @@
 // The "Call tree" screen, top-down or inverted. Only the rows of open branches are computed.
 import { functionLabel, timeColumns, toolbar } from "./cells.js";
 import { button, element } from "./dom.js";
+import { listMatches, pathMatches } from "./search.js";
 import { Table } from "./table.js";
 import { childRows } from "./tree-rows.js";
 
-const INDENT = 14;
-const MAX_INDENTS = 48;
 const MAX_OPENED_AT_ONCE = 256;
 
 /** @typedef {import("./tree-rows.js").TreeRow} TreeRow */
@@ -17,11 +16,12 @@ function hasChildren({ self, total }) {
 
 export class CallTreeScreen {
   name = "Call tree";
-  inverted = false;
   /** The keys of the open rows: first for the top-down tree, then for the inverted tree. */
   #open = [new Set([""]), new Set([""])];
   /** For the top-down tree and then the inverted tree: true until that tree is first shown. */
   #isFresh = [true, true];
+  /** A search, a skip or another grouping makes both trees fresh again. @type {unknown[]} */
+  #shape = [];
   /** @type {Uint8Array | null} */
   #leadsToFound = null;
   #toggle = button("", () => this.invert(), "Invert");
@@ -31,7 +31,7 @@ export class CallTreeScreen {
   constructor(report) {
     this.report = report;
     /** @type {Table<TreeRow>} */
-    this.table = new Table({
+    this.table = new Table(report.shell, {
       name: "tree",
       columns: [
         ...timeColumns(report, ["total", "self"]).map((column) => ({
@@ -45,7 +45,11 @@ export class CallTreeScreen {
         },
       ],
       identify: (row) => row.key,
-      select: (row) => report.select(row.id, this.#steps(row)),
+      select: (row) =>
+        this.inverted
+          ? { selection: [row.id], row: `tree:${row.key}` }
+          : { selection: this.#steps(row) },
+      depth: (row) => row.depth,
       open: (row) => this.#setOpen(row, !this.#opened.has(row.key)),
       press: (row, key) => this.#press(row, key),
       attributes: (row) => ({
@@ -63,14 +67,61 @@ export class CallTreeScreen {
     return this.inverted && row.depth ? { ...row, self: row.depth === 1 ? row.total : 0 } : row;
   }
 
+  get inverted() {
+    return this.report.shell.view.inverted;
+  }
+
   get #opened() {
     return this.#open[Number(this.inverted)];
   }
 
   invert() {
-    this.inverted = !this.inverted;
-    this.table.cursor = -1;
-    this.show();
+    this.report.shell.go(this.name, { inverted: !this.inverted });
+  }
+
+  highlighted() {
+    const row = this.table.current;
+    return row ? { id: row.id, steps: this.#steps(row) } : null;
+  }
+
+  /** Returns the key of the row for the view's selection. In the inverted tree, that row is below
+   * the function in which the selection's time is mostly spent. */
+  #selectedKey() {
+    const { totals, profile, shell } = this.report;
+    const { tree } = profile;
+    if (this.inverted && this.table.wantedKey) return this.table.wantedKey;
+    const path = tree.find(shell.view.selection, totals.total);
+    if (!path) return "";
+    if (!this.inverted || tree.depth[path] === 1) return `/${tree.steps(path).join("/")}`;
+    let leaf = path;
+    for (let next; (next = tree.children(leaf, totals.total)[0]); leaf = next)
+      if (totals.pathTimes(leaf).self >= totals.total[next]) break;
+    const steps = tree.steps(leaf);
+    return `/${[steps[0], ...steps.slice(tree.depth[path] - 1).reverse()].join("/")}`;
+  }
+
+  /** The matches are call paths. The inverted tree merges those, so there they are functions. */
+  matches() {
+    const { totals, profile, found, shell } = this.report;
+    const row = this.table.current;
+    const select = (/** @type {number[]} */ selection) => {
+      shell.adjust({ selection, row: "" });
+      shell.show();
+    };
+    if (!this.inverted)
+      return pathMatches(profile.tree, totals.total, found, row?.paths[0] ?? 0, (path) =>
+        select(profile.tree.steps(path)),
+      );
+    const functions = profile.functions
+      .flatMap((_, id) => (found?.[id] ? [totals.functionTimes(id)] : []))
+      .sort((left, right) => totals.compareTotals(left, right));
+    const cursor = functions.findIndex(({ id }) => id === row?.id);
+    return listMatches(
+      functions,
+      ({ total }) => total,
+      cursor,
+      (index) => select([functions[index].id]),
+    );
   }
 
   show() {
@@ -81,12 +132,13 @@ export class CallTreeScreen {
     this.#toggle.ariaPressed = String(this.inverted);
     this.#hint.textContent =
       (this.inverted
-        ? "Open a process for the functions that were running, and a function for its callers"
+        ? "Open a root for the functions that were running, and a function for its callers"
         : "Open a function for the functions that it calls") +
       (found ? "; only stacks with a match" : "");
-    const earlier = this.#leadsToFound;
+    if (tree.parent !== this.#shape[0] || found !== this.#shape[1]) this.#isFresh = [true, true];
+    this.#shape = [tree.parent, found];
     this.#leadsToFound = found && this.#markFound(tree, found);
-    if (this.#isFresh[Number(this.inverted)] || found || earlier) {
+    if (this.#isFresh[Number(this.inverted)]) {
       const [heaviest] = this.#children(null);
       if (!this.inverted) this.#openHeaviest(heaviest);
       else if (heaviest) this.#opened.add(heaviest.key);
@@ -112,13 +164,15 @@ export class CallTreeScreen {
   }
 
   #list() {
+    const selected = this.#selectedKey();
     const rows = [];
     for (let waiting = this.#children(null).reverse(), row; (row = waiting.pop());) {
       rows.push(row);
+      if (selected.startsWith(`${row.key}/`)) this.#opened.add(row.key);
       if (this.#opened.has(row.key))
         for (const child of this.#children(row).reverse()) waiting.push(child);
     }
-    this.table.show(rows);
+    this.table.show(rows, selected);
   }
 
   /** @param {TreeRow | null} above */
@@ -136,15 +190,11 @@ export class CallTreeScreen {
 
   /** @param {TreeRow} row */
   #label(row) {
-    const { id, key, depth, colour } = row;
+    const { id, key, colour } = row;
     const { profile, found } = this.report;
     const label = functionLabel(profile.functions[id], colour, Boolean(found?.[id]));
     const arrow = this.#opened.has(key) ? "▾" : "▸";
     label.prepend(element("span", "twisty", hasChildren(row) ? arrow : ""));
-    // The indentation wraps around in a deep stack, so that names stay visible. The label then
-    // gives the depth.
-    if (depth >= MAX_INDENTS) label.append(element("span", "muted", `depth ${depth}`));
-    label.style.paddingLeft = `${(depth % MAX_INDENTS) * INDENT}px`;
     return label;
   }
 

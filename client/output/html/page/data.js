@@ -11,16 +11,20 @@ import { byId } from "./dom.js";
  *   last two are from standard-library.h and name-spellings.h in client/filter.
  * @typedef {{host: string, period: string, dataLength: string, amount: string, filters: string,
  *   whyEmpty: string, scriptLanguage: string, caveats: string[]}} Summary
- * @typedef {{name: string, kind: string, since: number, until: number, pid: number,
- *   tid: number}} TimelineEvent
- * @typedef {{name: string, pid: number, depth: number, start?: number, end?: number}} Process
+ * @typedef {{name: string, kind: string, since: number, until: number, index: number,
+ *   process?: number, thread?: number}} TimelineEvent The last three are indexes in the profile.
+ * @typedef {{name: string, label: string, container?: string, pid: number, depth: number,
+ *   start?: number, end?: number}} Process
+ * @typedef {{names: string[], ofThread: Int32Array}} Grouping
  * @typedef {{function: number, path: string, isNewer: boolean,
  *   rows: [id: number, line: number, text: string][]}} SourceFile An edited script has no rows.
  * @typedef {{start: string, length: number, isNarrowed: boolean, summary: Summary,
+ *   by: string, zones: {name: string, offset: number}[],
  *   functions: FunctionInfo[], filters: {name: string, value: string}[],
  *   highlights: {name: string, colour: string}[], processes: Process[],
  *   threads: {name: string, tid: number, process: number,
  *     tracks: [byProcess: number, byThread: number]}[], events: TimelineEvent[]}} ReportJson
+ *   A thread that has events but no samples has track 0.
  * @typedef {ReturnType<typeof readProfile>} Profile
  */
 
@@ -113,6 +117,40 @@ export class PathTree {
     return steps.reverse();
   }
 
+  /** Follows function ids from a root down, as far as there is time. Returns the last path.
+   * @param {number[]} steps @param {Float64Array} total */
+  follow(steps, total) {
+    let path = 0;
+    for (const id of steps) {
+      let child = path + 1;
+      while (child < this.end[path] && this.functionId[child] !== id) child = this.end[child];
+      if (child >= this.end[path] || !total[child]) break;
+      path = child;
+    }
+    return path;
+  }
+
+  /** Returns the path of a view's selection, or 0 if it has no time. A function alone stands for
+   * its heaviest path, if possible below `within`.
+   * @param {number[]} selection @param {Float64Array} total @returns {number} */
+  find(selection, total, within = 0) {
+    if (selection.length !== 1) {
+      const path = this.follow(selection, total);
+      return this.depth[path] === selection.length ? path : 0;
+    }
+    let [heaviest, most] = [0, 0];
+    for (let path = within; path < this.end[within]; path++)
+      if (this.functionId[path] === selection[0] && total[path] > most)
+        [heaviest, most] = [path, total[path]];
+    return heaviest || !within ? heaviest : this.find(selection, total);
+  }
+
+  /** True if `path` is `ancestor` or lies below it.
+   * @param {number} ancestor @param {number} path */
+  holds(ancestor, path) {
+    return ancestor <= path && path < this.end[ancestor];
+  }
+
   /** @param {number} path */
   functionAt(path) {
     return this.functions[this.functionId[path]];
@@ -130,6 +168,30 @@ export function isRanked(info) {
   return info.kind !== "process" && info.kind !== "incomplete";
 }
 
+/** @returns {Record<string, Grouping>} by the value of --by */
+function readGroupings() {
+  const groups = Object.entries(/** @type {Record<string, string[]>} */ (readJson("groups")));
+  return Object.fromEntries(
+    groups.map(([by, names]) => [by, { names, ofThread: readColumn(`group-${by}`, Int32Array) }]),
+  );
+}
+
+function readCalls() {
+  return {
+    .../** @type {{paths: string[]}} */ (readJson("sites")),
+    siteFile: readColumn("site-file", Int32Array),
+    siteLine: readColumn("site-line", Float64Array),
+    pairCaller: readColumn("pair-caller", Int32Array),
+    pairCallee: readColumn("pair-callee", Int32Array),
+    pairSite: readColumn("pair-site", Int32Array),
+    /** An index of the pairs, which is filled on first use. @type {Map<number, number>} */
+    usual: new Map(),
+    detourParent: readColumn("detour-parent", Int32Array),
+    detourDepth: readColumn("detour-depth", Int32Array),
+    detourSite: readColumn("detour-site", Int32Array),
+  };
+}
+
 export function readProfile() {
   const json = /** @type {ReportJson} */ (readJson("report"));
   const tree = new PathTree(json.functions);
@@ -137,8 +199,14 @@ export function readProfile() {
   const stackWaits = new Uint8Array(stackPath.length);
   for (let stack = 1; stack < stackPath.length; stack++)
     stackWaits[stack] = Number(tree.functionAt(stackPath[stack]).kind === "waiting");
+  for (const process of json.processes) process.label ||= process.name ||= "[unknown]";
+  json.events.sort((left, right) => left.since - right.since || right.until - left.until);
+  json.events.forEach((event, index) => (event.index = index));
   return {
     ...json,
+    groupings: readGroupings(),
+    calls: readCalls(),
+    stackDetour: readColumn("stack-detour", Int32Array),
     tree,
     stackPath,
     stackWaits,

@@ -3,7 +3,8 @@
 import { functionLabel, timeCell, toolbar } from "./cells.js";
 import { isRanked, PathTree, readColumn, readJson, shownAs } from "./data.js";
 import { button, byId, element, legend } from "./dom.js";
-import { Flame, searchFunctions } from "./flame.js";
+import { Flame } from "./flame.js";
+import { searchFunctions } from "./search.js";
 import { showHeading } from "./shell.js";
 import { Table } from "./table.js";
 import { milliseconds, percent } from "./format.js";
@@ -19,6 +20,7 @@ import { milliseconds, percent } from "./format.js";
  */
 
 const SHOWN_CALLS = 5;
+const WIDTHS = ["", "old", "new"];
 
 /** @param {string} prefix */
 function readChanges(prefix) {
@@ -44,17 +46,9 @@ function changeCell({ before, after, isNoise }, index) {
 class DiffFlameScreen {
   name = "Flame graph";
   #changes = readChanges("path");
-  #width = 0;
   #reset = button("", () => this.flame.zoomTo(0), "Zoom out");
   #choices = ["Both", "Old", "New"].map((label, index) =>
-    button(
-      "",
-      () => {
-        this.#width = index;
-        this.show();
-      },
-      label,
-    ),
+    button("", () => this.shell.change({ widths: WIDTHS[index] }), label),
   );
 
   /** @param {PathTree} tree @param {import("./shell.js").Shell} shell @param {string} unit */
@@ -67,15 +61,15 @@ class DiffFlameScreen {
     const description = element("span", "name spring");
     description.role = "status";
     /** @type {Flame} */
-    this.flame = new Flame(tree, {
+    this.flame = new Flame(shell, tree, {
       fill: (path, palette) => this.#fill(path, palette),
       describe: (path) => this.#describe(path),
-      select: (path) =>
-        description.replaceChildren(
-          element("span", "", this.#describe(path).filter(Boolean).join(" · ")),
-        ),
-      zoomed: () => this.show(),
+      isColoured: (path) => !this.#changes.isNoise[path],
     });
+    shell.moved = () => {
+      const lines = this.flame.cursor ? this.#describe(this.flame.cursor) : [];
+      description.replaceChildren(element("span", "", lines.filter(Boolean).join(" · ")));
+    };
     const key = legend([
       ["red", "grew"],
       ["blue", "shrank"],
@@ -111,12 +105,17 @@ class DiffFlameScreen {
     ];
   }
 
+  matches() {
+    return this.flame.matches();
+  }
+
   show() {
+    const width = Math.max(WIDTHS.indexOf(this.shell.view.widths), 0);
     this.flame.show(
-      this.widths[this.#width],
+      this.widths[width],
       searchFunctions(this.flame.tree.functions, this.shell.search),
     );
-    this.#choices.forEach((each, index) => (each.ariaPressed = String(index === this.#width)));
+    this.#choices.forEach((each, index) => (each.ariaPressed = String(index === width)));
     this.#reset.toggleAttribute("disabled", !this.flame.zoom);
   }
 }
@@ -145,7 +144,7 @@ function diffFunctionsScreen(functions, shell, unit) {
       rank: (id) => changes.after[id],
     },
   ];
-  const table = new Table({
+  const table = new Table(shell, {
     name: "changes",
     columns: [
       ...columns("Self", self),
@@ -153,6 +152,8 @@ function diffFunctionsScreen(functions, shell, unit) {
       { title: "Function", classes: "wide", cell: (id) => functionLabel(functions[id]) },
     ],
     identify: (id) => id,
+    select: (id) => ({ selection: [id] }),
+    open: () => shell.go("Flame graph"),
   });
   const ranked = [...functions.keys()]
     .filter((id) => isRanked(functions[id]) && total.before[id] + total.after[id])
@@ -163,21 +164,18 @@ function diffFunctionsScreen(functions, shell, unit) {
       toolbar(element("span", "muted", "~ marks a change within sampling noise")),
       table.root,
     ],
+    matches: () => table.matches(() => true),
     show: () => {
       const found = searchFunctions(functions, shell.search);
-      table.show(ranked.filter((id) => !found || found[id]));
+      table.show(
+        ranked.filter((id) => !found || found[id]),
+        shell.view.selection.at(-1),
+      );
     },
   };
 }
 
-/** @param {PathTree} tree @param {number[]} calls */
-function findPath(tree, calls) {
-  let path = 0;
-  for (const id of calls) for (path++; tree.functionId[path] !== id; ) path = tree.end[path];
-  return path;
-}
-
-/** @param {CauseLine} line @param {PathTree} tree @param {(path: number) => void} reveal */
+/** @param {CauseLine} line @param {PathTree} tree @param {(calls: number[]) => void} reveal */
 function causeLine({ text, isDetail, direction, calls }, tree, reveal) {
   const colour = direction > 0 ? "grew" : direction < 0 ? "shrank" : "";
   const line = element("li", isDetail ? "detail" : "", element("span", colour, text));
@@ -185,7 +183,7 @@ function causeLine({ text, isDetail, direction, calls }, tree, reveal) {
   const names = calls.map((id) => shownAs(tree.functions[id]).name);
   const shown =
     names.length > SHOWN_CALLS + 1 ? [names[0], "…", ...names.slice(-SHOWN_CALLS)] : names;
-  const link = button("", () => reveal(findPath(tree, calls)), shown.join(" → "));
+  const link = button("", () => reveal(calls), shown.join(" → "));
   link.title = "Zoom the flame graph to this path";
   line.append(link);
   return line;
@@ -222,10 +220,8 @@ export function openDiff(shell) {
     shell.message = "No samples in either profile.";
   const tree = new PathTree(functions);
   const graph = new DiffFlameScreen(tree, shell, unit);
-  const reveal = (/** @type {number} */ path) => {
-    shell.go(graph.name);
-    graph.flame.zoomTo(path);
-  };
+  const reveal = (/** @type {number[]} */ calls) =>
+    shell.go(graph.name, { zoom: calls, selection: calls });
   const summary = element("ul", "causes", ...causes.map((line) => causeLine(line, tree, reveal)));
   summary.ariaLabel = "What changed";
   byId("caveats").before(summary);

@@ -33,6 +33,14 @@ export function refill(parent, children) {
   parent.querySelectorAll("button")[place]?.focus({ preventScroll: true });
 }
 
+/** @param {HTMLElement} node a <select> @param {string[]} values @param {string[]} texts
+ * @param {(value: string) => void} chosen */
+export function fillSelect(node, values, texts, chosen) {
+  const select = /** @type {HTMLSelectElement} */ (node);
+  select.append(...values.map((value, index) => new Option(printable(texts[index]), value)));
+  select.addEventListener("change", () => chosen(select.value));
+}
+
 /** @param {string} colour the name of a colour variable in the style sheet */
 export function swatch(colour) {
   const node = element("span", "swatch");

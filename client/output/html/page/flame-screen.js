@@ -24,10 +24,10 @@ export class FlameScreen {
   /** @param {import("./report.js").Report} report */
   constructor(report) {
     this.report = report;
-    const { tree } = report.profile;
-    const hues = new Uint8Array(tree.functions.length);
-    this.flame = new Flame(tree, {
+    const hues = new Uint8Array(report.profile.functions.length);
+    this.flame = new Flame(report.shell, report.profile.tree, {
       fill: (path, palette) => {
+        const { tree } = report.profile;
         const info = tree.functionAt(path);
         const colour = COLOURS[report.totals.matches.colour[path]];
         if (colour || info.kind !== "user") return palette(colour || info.kind);
@@ -36,8 +36,7 @@ export class FlameScreen {
         return `hsl(${hue} ${saturation} ${palette("code-lightness")})`;
       },
       describe: (path) => this.#describe(path),
-      select: (path) => report.select(tree.functionId[path], tree.steps(path)),
-      zoomed: () => this.show(),
+      isColoured: (path) => report.totals.matches.colour[path] > 0,
     });
     const { scriptLanguage } = report.profile.summary;
     const colours = legend([
@@ -62,12 +61,21 @@ export class FlameScreen {
     ];
   }
 
+  highlighted() {
+    return this.flame.highlighted();
+  }
+
+  matches() {
+    return this.flame.matches();
+  }
+
   show() {
     const {
       totals: { total },
       found,
       profile,
     } = this.report;
+    this.flame.tree = profile.tree;
     this.flame.show(total, found);
     const time = found ? timeThrough(profile.tree, total, found) : 0;
     this.#status.textContent = found

@@ -2,33 +2,22 @@
 // see are laid out.
 import { shownAs } from "./data.js";
 import { element, fitText, prepareCanvas, readPalette, showTooltip } from "./dom.js";
-import { compileQuery, NO_FIT } from "./function-query.js";
+import { pathMatches } from "./search.js";
 
 const BOX_HEIGHT = 20;
 const MIN_BOX_WIDTH = 0.6;
 const MIN_LABEL_WIDTH = 28;
+const MIN_CURSOR_WIDTH = 3;
+const MIN_MATCH_WIDTH = 60;
 
 /**
  * @typedef {{path: number, left: number, width: number}} Box
  * @typedef {object} FlameOptions
  * @property {(path: number, palette: import("./dom.js").Palette) => string} fill
  * @property {(path: number) => string[]} describe
- * @property {(path: number) => void} [select]
- * @property {() => void} zoomed
+ * @property {(path: number) => boolean} isColoured true if the box's colour has a meaning that a
+ *   search must not fade
  */
-
-/** Returns 1 for each function id that matches the search, or null if the search is empty.
- * @param {import("./data.js").FunctionInfo[]} functions @param {string} search */
-export function searchFunctions(functions, search) {
-  const query = search.trim().toLowerCase();
-  if (!query) return null;
-  const fit = compileQuery(search.trim());
-  return Uint8Array.from(functions.map(shownAs), ({ name, module }, id) =>
-    Number(
-      id > 0 && (`${name}\n${module}`.toLowerCase().includes(query) || fit(functions[id]) < NO_FIT),
-    ),
-  );
-}
 
 /** Returns the time of the stacks that hold any function in `found`.
  * @param {import("./data.js").PathTree} tree @param {Float64Array} total
@@ -43,28 +32,34 @@ export function timeThrough(tree, total, found) {
 }
 
 export class Flame {
+  /** The paths of the view's zoom and selection. */
   zoom = 0;
   cursor = 0;
+  /** Saved here because an element loses its scroll position while another screen is shown. */
+  #scrollTop = 0;
   /** @type {Box[][]} by depth, from the left */
   levels = [];
   /** @type {Float64Array} */
   #total = new Float64Array(1);
   /** @type {Uint8Array | null} */
   #found = null;
-  /** @type {Int32Array | null} */
-  #parents = null;
   #canvas = document.createElement("canvas");
   #extent = element("div", "", this.#canvas);
 
-  /** @param {import("./data.js").PathTree} tree @param {FlameOptions} options */
-  constructor(tree, options) {
+  /** @param {import("./shell.js").Shell} shell @param {import("./data.js").PathTree} tree
+   * @param {FlameOptions} options */
+  constructor(shell, tree, options) {
+    this.shell = shell;
     this.tree = tree;
     this.options = options;
     this.root = element("div", "flame", this.#extent);
     this.root.tabIndex = 0;
     this.root.role = "application";
     this.root.ariaLabel = "Flame graph: arrow keys move, Enter zooms in, Escape zooms out";
-    this.root.addEventListener("scroll", () => this.#draw());
+    this.root.addEventListener("scroll", () => {
+      this.#scrollTop = this.root.scrollTop;
+      this.#draw();
+    });
     this.root.addEventListener("keydown", (event) => this.#press(event));
     this.#canvas.addEventListener("mousemove", (event) => {
       const box = this.#boxAt(event);
@@ -75,26 +70,60 @@ export class Flame {
     this.#canvas.addEventListener("dblclick", (event) =>
       this.zoomTo(this.#boxAt(event)?.path ?? 0),
     );
-    new ResizeObserver(() => this.#layOut()).observe(this.root);
+    new ResizeObserver(() => {
+      this.#layOut();
+      this.#draw();
+    }).observe(this.root);
   }
 
   /** @param {Float64Array} total by path @param {Uint8Array | null} found by function */
   show(total, found) {
     this.#total = total;
     this.#found = found;
-    // A skip numbers the paths anew.
-    if (this.#parents !== this.tree.parent) this.zoom = this.cursor = 0;
-    this.#parents = this.tree.parent;
-    while (this.zoom && !total[this.zoom]) this.zoom = this.tree.parent[this.zoom];
-    while (this.cursor && !total[this.cursor]) this.cursor = this.tree.parent[this.cursor];
+    const { tree, cursor: earlier } = this;
+    const { zoom, selection } = this.shell.view;
+    this.zoom = tree.follow(zoom, total);
+    this.cursor = tree.find(selection, total, this.zoom);
+    // A selection from another screen may lie beside the zoom, which then widens to show it.
+    while (!tree.holds(this.zoom, this.cursor) && !tree.holds(this.cursor, this.zoom))
+      this.zoom = tree.parent[this.zoom];
     this.#layOut();
+    this.root.scrollTop = this.#scrollTop;
+    if (this.cursor && this.cursor !== earlier) this.#reveal(2);
+    this.#draw();
   }
 
   /** @param {number} path */
   zoomTo(path) {
-    this.zoom = path;
-    this.#layOut();
-    this.options.zoomed();
+    this.shell.change({ zoom: this.tree.steps(path) });
+  }
+
+  /** @returns {import("./shell.js").Highlight | null} */
+  highlighted() {
+    const { tree, cursor } = this;
+    return cursor ? { id: tree.functionId[cursor], steps: tree.steps(cursor) } : null;
+  }
+
+  matches() {
+    const { tree } = this;
+    const total = this.#total;
+    return pathMatches(tree, total, this.#found, this.cursor, (path) => {
+      // Zooms in just so far that the match is wide enough to read.
+      const most = (total[path] * this.root.clientWidth) / MIN_MATCH_WIDTH;
+      let zoom = path;
+      while (zoom && total[tree.parent[zoom]] <= most) zoom = tree.parent[zoom];
+      this.shell.adjust({ selection: tree.steps(path), zoom: tree.steps(zoom) });
+      this.shell.show();
+    });
+  }
+
+  /** @param {number} margin how many levels to show around the cursor */
+  #reveal(margin) {
+    const top = this.tree.depth[this.cursor] * BOX_HEIGHT;
+    const lowest = top + (1 + margin) * BOX_HEIGHT - this.root.clientHeight;
+    const highest = top - margin * BOX_HEIGHT;
+    this.root.scrollTop = Math.max(Math.min(this.root.scrollTop, highest), lowest);
+    this.#scrollTop = this.root.scrollTop;
   }
 
   #layOut() {
@@ -111,16 +140,17 @@ export class Flame {
         return tree.children(box.path, this.#total).flatMap((path) => {
           const size = this.#total[path] * scale;
           right += size;
-          return size < MIN_BOX_WIDTH ? [] : [{ path, left: right - size, width: size }];
+          const isShown = size >= MIN_BOX_WIDTH || tree.holds(path, this.cursor);
+          return isShown ? [{ path, left: right - size, width: size }] : [];
         });
       });
     }
     this.#extent.style.height = `${this.levels.length * BOX_HEIGHT}px`;
-    this.#draw();
   }
 
   #draw() {
     const { clientWidth, clientHeight, scrollTop } = this.root;
+    if (!clientWidth) return;
     const height = Math.min(clientHeight, this.levels.length * BOX_HEIGHT);
     const context = prepareCanvas(this.#canvas, clientWidth, height);
     const palette = readPalette();
@@ -128,14 +158,25 @@ export class Flame {
     for (let depth = Math.floor(scrollTop / BOX_HEIGHT); depth < last; depth++)
       for (const box of this.levels[depth])
         this.#drawBox(context, palette, box, depth * BOX_HEIGHT - scrollTop);
+    const depth = this.tree.depth[this.cursor];
+    const box = this.cursor ? this.levels[depth]?.find(({ path }) => path === this.cursor) : null;
+    if (!box) return;
+    const width = Math.max(box.width - 3, MIN_CURSOR_WIDTH);
+    const left = Math.min(box.left + 1, clientWidth - width - 1);
+    context.strokeStyle = palette("text");
+    context.lineWidth = 2;
+    context.strokeRect(left, depth * BOX_HEIGHT - scrollTop + 1, width, BOX_HEIGHT - 3);
   }
 
   /** @param {CanvasRenderingContext2D} context @param {import("./dom.js").Palette} palette
    * @param {Box} box @param {number} top */
   #drawBox(context, palette, { path, left, width }, top) {
-    const dimmed = this.#found && !this.#found[this.tree.functionId[path]];
-    context.globalAlpha = this.tree.depth[path] < this.tree.depth[this.zoom] ? 0.55 : 1;
-    context.fillStyle = dimmed ? palette("dimmed") : this.options.fill(path, palette);
+    const isFound = this.#found?.[this.tree.functionId[path]];
+    const isFaded = this.#found
+      ? !isFound && !this.options.isColoured(path)
+      : this.tree.depth[path] < this.tree.depth[this.zoom];
+    context.globalAlpha = isFaded ? 0.45 : 1;
+    context.fillStyle = this.options.fill(path, palette);
     if (width < MIN_LABEL_WIDTH) {
       context.fillRect(left, top, width > 2 ? width - 1 : width, BOX_HEIGHT - 1);
     } else {
@@ -144,13 +185,10 @@ export class Flame {
       context.fill();
     }
     context.globalAlpha = 1;
-    if (path && path === this.cursor) {
-      context.strokeStyle = palette("text");
-      context.lineWidth = 2;
-      context.strokeRect(left + 1, top + 1, Math.max(width - 3, 1), BOX_HEIGHT - 3);
-    }
+    context.fillStyle = palette("match");
+    if (isFound) context.fillRect(left, top + BOX_HEIGHT - 4, Math.max(width - 1, 1), 3);
     if (width < MIN_LABEL_WIDTH) return;
-    context.fillStyle = palette(dimmed ? "muted" : "box-text");
+    context.fillStyle = palette(isFaded ? "text" : "box-text");
     const text = fitText(context, shownAs(this.tree.functionAt(path)).name, width - 9);
     context.fillText(text, left + 5, top + BOX_HEIGHT / 2);
   }
@@ -165,17 +203,16 @@ export class Flame {
   #moveTo(box) {
     if (!box) return;
     this.cursor = box.path;
-    const top = this.tree.depth[box.path] * BOX_HEIGHT;
-    const lowest = top + BOX_HEIGHT - this.root.clientHeight;
-    this.root.scrollTop = Math.min(top, Math.max(this.root.scrollTop, lowest));
+    this.#reveal(0);
     this.#draw();
-    this.options.select?.(box.path);
+    this.shell.adjust({ selection: this.tree.steps(box.path), zoom: this.tree.steps(this.zoom) });
   }
 
   /** @param {KeyboardEvent} event */
   #press(event) {
     const { parent, depth } = this.tree;
-    const { cursor } = this;
+    // If a filter has removed the selection, the keys go on from what is left of its path.
+    const cursor = this.cursor || this.tree.follow(this.shell.view.selection, this.#total);
     const [above, level, below] = [-1, 0, 1].map((step) => this.levels[depth[cursor] + step] ?? []);
     const place = level.findIndex(({ path }) => path === cursor);
     /** @type {Record<string, () => void>} */
@@ -184,7 +221,7 @@ export class Flame {
       ArrowDown: () => this.#moveTo(below.find(({ path }) => parent[path] === cursor)),
       ArrowLeft: () => this.#moveTo(level[place - 1]),
       ArrowRight: () => this.#moveTo(level[place + 1]),
-      Enter: () => this.zoomTo(cursor),
+      Enter: () => this.cursor && this.zoomTo(this.cursor),
       Escape: () => this.zoomTo(0),
     };
     if (!(event.key in actions) || event.altKey) return;

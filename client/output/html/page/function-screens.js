@@ -1,8 +1,9 @@
-// The "Functions", "Callers" and "Source" screens.
+// The "Functions" and "Source" screens.
 import { functionLabel, timeColumns, toolbar } from "./cells.js";
 import { button, element } from "./dom.js";
+import { holdsSearch } from "./search.js";
 import { Table } from "./table.js";
-import { counted, milliseconds, percent } from "./format.js";
+import { counted, milliseconds } from "./format.js";
 
 const MAX_OFFERED = 8;
 
@@ -12,14 +13,6 @@ const MAX_OFFERED = 8;
  * @typedef {import("./totals.js").Times & {key: string, line: number, text: string}} SourceRow
  */
 
-/** @param {Report} report @param {string} title
- * @returns {import("./table.js").Column<FunctionRow>} */
-function nameColumn(report, title) {
-  const cell = (/** @type {FunctionRow} */ { id, colour }) =>
-    functionLabel(report.profile.functions[id], colour, Boolean(report.found?.[id]));
-  return { title, classes: "wide", cell };
-}
-
 export class FunctionsScreen {
   name = "Functions";
   #count = element("span", "muted");
@@ -28,75 +21,45 @@ export class FunctionsScreen {
   constructor(report) {
     this.report = report;
     /** @type {Table<FunctionRow>} */
-    this.table = new Table({
+    this.table = new Table(report.shell, {
       name: "functions",
       columns: [
         ...timeColumns(report, ["self", "total"], { sortable: true }),
-        nameColumn(report, "Function"),
+        {
+          title: "Function",
+          classes: "wide",
+          cell: (/** @type {FunctionRow} */ { id, colour }) =>
+            functionLabel(report.profile.functions[id], colour, Boolean(report.found?.[id])),
+        },
       ],
       identify: (row) => row.id,
-      select: (row) => report.select(row.id),
+      select: (row) => ({ selection: [row.id] }),
       open: () => report.shell.go("Callers"),
     });
     this.parts = [toolbar(this.#count), this.table.root];
   }
 
+  /** @returns {import("./shell.js").Highlight | null} */
+  highlighted() {
+    const id = this.table.current?.id;
+    return id ? { id, steps: [id] } : null;
+  }
+
+  matches() {
+    return this.table.matches(() => true);
+  }
+
   show() {
-    const { totals, found } = this.report;
+    const { totals, found, shell } = this.report;
     const rows = totals.rank().filter(({ id }) => !found || found[id]);
     this.#count.textContent = `${counted(rows.length, "function")}${found ? " found" : ""}`;
-    this.table.show(rows);
-  }
-}
-
-export class CallersScreen {
-  name = "Callers";
-  #heading = toolbar();
-  #subject = 0;
-
-  /** @param {Report} report */
-  constructor(report) {
-    this.report = report;
-    const whole = () => report.totals.functionTimes(this.#subject).total;
-    /** @type {Table<FunctionRow>[]} */
-    this.tables = [
-      ["callers", "Called by"],
-      ["callees", "Calls"],
-    ].map(
-      ([name, title]) =>
-        new Table({
-          name,
-          columns: [...timeColumns(report, ["total"], { whole }), nameColumn(report, title)],
-          identify: (/** @type {FunctionRow} */ row) => row.id,
-          open: (row) => {
-            report.select(row.id);
-            this.show();
-          },
-        }),
-    );
-    this.parts = [this.#heading, ...this.tables.map(({ root }) => element("div", "half", root))];
-  }
-
-  show() {
-    const { totals, profile } = this.report;
-    const id = (this.#subject = this.report.subject(() => true));
-    const { self, total, colour } = totals.functionTimes(id);
-    this.#heading.replaceChildren(
-      functionLabel(profile.functions[id], colour),
-      element(
-        "span",
-        "muted spring",
-        `${milliseconds(total)} ms, ${percent(self, total)} self`,
-      ),
-      element("span", "muted", "Double-click or Enter goes to a function"),
-    );
-    totals.neighbours(id).forEach((rows, side) => this.tables[side].show(rows));
+    this.table.show(rows, shell.view.selection.at(-1));
   }
 }
 
 export class SourceScreen {
   name = "Source";
-  #heading = toolbar();
+  #heading = element("div", "bar chosen");
   #message = element("div", "message");
   #subject = 0;
   #hottest = 0;
@@ -111,13 +74,22 @@ export class SourceScreen {
       { title: "Line", classes: "narrow muted", cell: ({ line }) => String(line || "") },
       { title: "", classes: "wide", cell: (row) => this.#code(row) },
     ];
-    this.table = new Table({ name: "source", columns, identify: (row) => row.key });
+    /** @type {Table<SourceRow>} */
+    this.table = new Table(report.shell, { name: "source", columns, identify: (row) => row.key });
     this.parts = [this.#heading, this.#message, this.table.root];
   }
 
   /** @param {SourceRow} row */
-  #code({ line, text, total }) {
+  #isFound({ line, text }) {
+    const { search } = this.report.shell;
+    return line && search && holdsSearch(search, text);
+  }
+
+  /** @param {SourceRow} row */
+  #code(row) {
+    const { line, text, total } = row;
     const node = element("span", line ? "code" : "muted", text || " ");
+    node.classList.toggle("found", Boolean(this.#isFound(row)));
     if (total) node.style.setProperty("--part", `${8 + (47 * total) / this.#hottest}%`);
     return node;
   }
@@ -125,8 +97,9 @@ export class SourceScreen {
   /** @param {import("./data.js").SourceFile[]} files @returns {SourceRow[]} */
   #rows(files) {
     const heat = this.report.totals.sumRows();
+    let remarks = 0;
     const remark = (/** @type {string} */ text) => ({
-      key: text,
+      key: `remark-${remarks++}`,
       line: 0,
       text,
       self: 0,
@@ -141,7 +114,7 @@ export class SourceScreen {
       ...rows.flatMap(([id, line, text], index) => [
         ...(index && line > rows[index - 1][1] + 1 ? [remark("⋯")] : []),
         {
-          key: String(id),
+          key: `${line}:${path}`,
           line,
           text,
           self: heat.self[id],
@@ -159,15 +132,20 @@ export class SourceScreen {
       .rank()
       .filter(({ id }) => withSource.has(id))
       .slice(0, MAX_OFFERED);
-    const go = (/** @type {number} */ id) => {
-      report.select(id);
-      report.shell.go(this.name);
-    };
+    const go = (/** @type {number} */ id) => report.shell.go(this.name, { selection: [id] });
     return element(
       "div",
       "",
       ...hottest.map(({ id }) => button("name", () => go(id), report.profile.functions[id].name)),
     );
+  }
+
+  highlighted() {
+    return this.#subject ? { id: this.#subject, steps: [this.#subject] } : null;
+  }
+
+  matches() {
+    return this.table.matches((row) => this.#isFound(row));
   }
 
   show() {
@@ -177,7 +155,6 @@ export class SourceScreen {
     } = this.report;
     const withSource = new Set(source.files.map((file) => file.function));
     const id = this.report.subject((each) => withSource.has(each));
-    const isOther = id !== this.#subject;
     this.#subject = id;
     const rows = this.#rows(source.files.filter((file) => file.function === id));
     const { self, total, colour } = totals.functionTimes(id);
@@ -199,10 +176,7 @@ export class SourceScreen {
     this.#message.hidden = rows.length > 0;
     this.table.root.hidden = !rows.length;
     this.#hottest = rows.reduce((most, row) => Math.max(most, row.total), 0);
-    this.table.show(rows);
-    if (!isOther) return;
-    const hottest = rows.findIndex((row) => row.total === this.#hottest);
-    this.table.moveTo(hottest + 5);
-    this.table.moveTo(hottest);
+    const hottest = rows.find((row) => row.total === this.#hottest);
+    this.table.show(rows, this.table.wantedKey || hottest?.key);
   }
 }

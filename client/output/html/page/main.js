@@ -1,6 +1,8 @@
 // The entry point: opens the report or the diff that the page holds.
+import { pageId } from "./address.js";
 import { readProfile } from "./data.js";
 import { openDiff } from "./diff.js";
+import { byId } from "./dom.js";
 import { Report } from "./report.js";
 import { Shell, showHeading } from "./shell.js";
 
@@ -20,8 +22,9 @@ function openReport(shell) {
 }
 
 function openPage() {
-  const shell = new Shell();
-  return document.getElementById("data-diff") ? openDiff(shell) : openReport(shell);
+  const diff = document.getElementById("data-diff");
+  const shell = new Shell(pageId((diff ?? byId("data-report")).textContent ?? ""));
+  return diff ? openDiff(shell) : openReport(shell);
 }
 
 // Exposes the report to the browser's console and to tests.

@@ -9,7 +9,8 @@ import { chosenThreads } from "./totals.js";
 /**
  * @typedef {import("./data.js").FunctionInfo} FunctionInfo
  * @typedef {{effect: string, text: string, colour: string}} Pattern
- * @typedef {{shown: Uint8Array, colour: Uint8Array, unmatched: Map<string, string>}} PathMatches
+ * @typedef {{shown: Uint8Array, colour: Uint8Array, unmatched: Map<string, string>,
+ *   skipped: Uint8Array}} PathMatches `skipped` is indexed by the paths before any skip.
  *   `shown` and `colour` are indexed by path. `unmatched` has the patterns that match nothing, each
  *   with the function that may have been meant, or "".
  */
@@ -81,7 +82,7 @@ export function spellPattern({ text, colour }) {
 
 /** Splits "=COLOUR" off a highlight. Only a word is a colour, so "operator==" has none.
  * @param {string} effect @param {string} typed @returns {Pattern} */
-function parsePattern(effect, typed) {
+export function parsePattern(effect, typed) {
   const parts = effect === "highlight" ? /^(.*)=(.*)$/su.exec(typed) : null;
   const word = strip(parts?.[2] ?? "");
   if (!parts || !/^#?[a-zA-Z\d]+$/.test(word)) return { effect, text: strip(typed), colour: "" };
@@ -91,7 +92,7 @@ function parsePattern(effect, typed) {
 /** Returns the reason why profctl would refuse the patterns, or "". The patterns in `filters`,
  * which the report was made with, count towards MAX_STEPS, because a saved view holds them too.
  * @param {Pattern[]} patterns @param {import("./data.js").Profile["filters"]} filters */
-function findProblem(patterns, filters) {
+export function findProblem(patterns, filters) {
   const steps = patterns.flatMap(({ text }) => splitSteps(text));
   const fixedSteps = filters
     .filter(({ name }) => ["focus", "hide", "collapse", "skip"].includes(name))
@@ -217,5 +218,5 @@ export function matchPatterns(profile, choices) {
     for (const each of highlights)
       if (endsAt(tree, each.steps, path)) colour[path] = COLOURS.indexOf(each.colour);
   }
-  return { shown, colour, unmatched };
+  return { shown, colour, unmatched, skipped };
 }

@@ -1,36 +1,55 @@
-// The report on one profile. After each change of filters it recomputes the totals and redraws
-// every part of the page.
+// The report on one profile. After each change of the view it recomputes what depends on that
+// change, and redraws every part of the page.
 import { CallTreeScreen } from "./call-tree.js";
-import { byId, showNotice } from "./dom.js";
+import { CallersScreen } from "./callers-screen.js";
+import { byId, fillSelect, showNotice } from "./dom.js";
 import { EventsScreen, ProcessesScreen } from "./event-screens.js";
 import { Totals } from "./totals.js";
-import { searchFunctions } from "./flame.js";
 import { FlameScreen } from "./flame-screen.js";
-import { CallersScreen, FunctionsScreen, SourceScreen } from "./function-screens.js";
+import { FunctionsScreen, SourceScreen } from "./function-screens.js";
+import { regroup } from "./grouping.js";
 import { addPatterns, matchPatterns, spellCalls } from "./patterns.js";
+import { RegionsScreen } from "./regions-screen.js";
+import { searchFunctions } from "./search.js";
 import { showDetails, showFilters } from "./sidebar.js";
-import { State } from "./state.js";
+import { choicesOf, isSame, PLAIN_VIEW } from "./state.js";
 import { Timeline } from "./timeline.js";
 import { formatView, viewCaveat } from "./view-file.js";
 
+/** @typedef {import("./state.js").Choices} Choices */
+
 export class Report {
-  /** The selected function, and the chain of calls by which the user reached it.
-   * @type {{id: number, steps: number[]}} */
-  selected = { id: 0, steps: [] };
   /** @type {Uint8Array | null} */
   found = null;
+  #search = "";
+  /** The choices that undo goes back to. @type {Choices[]} */
+  #earlier = [];
+  /** The profile in the grouping that the report was made with. */
+  #base;
 
   /** @param {import("./data.js").Profile} profile @param {import("./shell.js").Shell} shell */
   constructor(profile, shell) {
-    this.profile = profile;
+    const { by, length, filters, groupings, highlights, functions, events } = profile;
+    this.profile = this.#base = profile;
     this.shell = shell;
-    this.state = new State(profile);
-    this.choices = this.state.choices;
+    const patterns = highlights.map(({ name, colour }) => ({
+      effect: "highlight",
+      text: name,
+      colour,
+    }));
+    shell.rules = {
+      id: shell.rules.id,
+      initial: { ...PLAIN_VIEW, by, patterns },
+      length,
+      filters,
+      groupings: Object.keys(groupings),
+      countFunctions: (each) => functions.length + (each === by ? 0 : groupings[each].names.length),
+    };
+    this.choices = choicesOf(shell.rules.initial);
     this.totals = new Totals(profile, this.choices, matchPatterns(profile, this.choices));
     this.timeline = new Timeline(this);
     const tree = new CallTreeScreen(this);
     this.#listen(tree);
-    this.#show();
     shell.setScreens([
       new FlameScreen(this),
       tree,
@@ -39,24 +58,29 @@ export class Report {
       new SourceScreen(this),
       new ProcessesScreen(this),
       new EventsScreen(this),
+      ...(events.some(({ kind }) => kind === "region") ? [new RegionsScreen(this)] : []),
     ]);
+  }
+
+  /** What the keys and the sidebar act on. */
+  get highlighted() {
+    return this.shell.shown?.highlighted?.() ?? null;
   }
 
   /** @param {CallTreeScreen} tree */
   #listen(tree) {
     const { shell, timeline } = this;
-    shell.changed = () => {
-      this.found = searchFunctions(this.profile.functions, shell.search);
-      this.#show();
-    };
+    shell.changed = () => this.#update();
+    shell.hasTime = (id) => this.totals.functionTimes(id).total > 0;
+    shell.moved = () => showDetails(this);
     for (const [key, effect] of [
       ["h", "hide"],
       ["f", "focus"],
       ["c", "highlight"],
       ["x", "skip"],
     ]) {
-      shell.keys[key] = () => this.applyTo(effect, this.selected.steps);
-      shell.keys[key.toUpperCase()] = () => this.applyTo(effect, [this.selected.id]);
+      shell.keys[key] = () => this.applyToHighlight(effect, false);
+      shell.keys[key.toUpperCase()] = () => this.applyToHighlight(effect, true);
     }
     Object.assign(shell.keys, {
       a: () => timeline.clear(),
@@ -65,16 +89,13 @@ export class Report {
       s: () => shell.go("Source"),
       t: () => timeline.toggleThreads(),
       z: () => timeline.toggleZoom(),
-      i: () => {
-        tree.invert();
-        shell.go(tree.name);
-      },
-      u: () => {
-        this.state.undo();
-        this.#update();
-      },
+      i: () => tree.invert(),
+      g: () => byId("grouping").focus(),
+      u: () => this.#undo(),
     });
-    byId("save").hidden = byId("sidebar").hidden = false;
+    const { groupings } = shell.rules;
+    fillSelect(byId("grouping"), groupings, groupings, (by) => this.choose({ by }));
+    byId("save").hidden = byId("by").hidden = byId("sidebar").hidden = false;
     byId("save").addEventListener("click", () => this.#save());
     byId("pattern-form").addEventListener("submit", (event) => {
       event.preventDefault();
@@ -84,67 +105,89 @@ export class Report {
     });
   }
 
-  /** @param {Partial<import("./state.js").Choices>} change */
-  choose(change) {
-    if (!this.state.choose(change) && change.patterns)
-      showNotice("This browser does not let the page store your filters: use Save view.");
-    this.#update();
+  /** @param {Partial<Choices>} change @param {string} gesture see AddressHistory.step() */
+  choose(change, gesture = "") {
+    const { view } = this.shell;
+    if ((change.by ?? view.by) === view.by) return this.shell.change(change, gesture);
+    // Call paths start at a root, and the old roots are gone. A selected function stays.
+    const id = this.highlighted?.id ?? 0;
+    const selection = id && this.profile.functions[id].kind !== "process" ? [id] : [];
+    const unmatched = this.totals.matches.unmatched.size;
+    this.shell.change({ ...change, selection, zoom: [], row: "" });
+    if (this.totals.matches.unmatched.size > unmatched && !change.patterns)
+      showNotice("A pattern that starts at a root matches only in a grouping that has that root.");
+  }
+
+  #undo() {
+    const choices = this.#earlier.pop();
+    if (!choices) return;
+    const kept = this.#earlier.length;
+    this.choose(choices);
+    this.#earlier.length = kept;
   }
 
   #update() {
-    const { choices } = this.state;
-    const matches =
-      choices.patterns === this.choices.patterns && choices.tasks === this.choices.tasks
+    const { shell, choices: earlier, profile: earlierProfile } = this;
+    const choices = choicesOf(shell.view);
+    if (!isSame(choices, earlier)) {
+      this.#earlier.push(earlier);
+      this.choices = choices;
+      if (choices.by !== earlier.by) this.profile = regroup(this.#base, choices.by);
+      const matches = isSame({ ...choices, range: null }, { ...earlier, range: null })
         ? this.totals.matches
         : matchPatterns(this.profile, choices);
-    this.choices = choices;
-    this.totals = new Totals(this.profile, choices, matches);
-    this.#show();
-  }
-
-  #show() {
-    this.shell.message = this.totals.samples
+      this.totals = new Totals(this.profile, choices, matches);
+    }
+    if (shell.search !== this.#search || this.profile !== earlierProfile)
+      this.found = searchFunctions(this.profile.functions, (this.#search = shell.search));
+    shell.message = this.totals.samples
       ? ""
       : "No samples are left: clear the range, or remove a filter.";
+    /** @type {HTMLSelectElement} */ (byId("grouping")).value = choices.by;
     showFilters(this);
     this.timeline.show();
-    this.shell.show();
-    showDetails(this);
-  }
-
-  /** @param {number} id */
-  select(id, steps = [id]) {
-    this.selected = { id, steps };
-    showDetails(this);
+    shell.show();
   }
 
   /** Returns the selected function. If there is none, selects the hottest function that `suits`
    * accepts, or else the hottest of all.
    * @param {(id: number) => boolean} suits */
   subject(suits) {
-    if (!this.selected.id) {
-      const ranked = this.totals.rank();
-      this.select((ranked.find(({ id }) => suits(id)) ?? ranked[0])?.id ?? 0);
-    }
-    return this.selected.id;
+    const selected = this.shell.view.selection.at(-1);
+    if (selected) return selected;
+    const ranked = this.totals.rank();
+    const id = (ranked.find((each) => suits(each.id)) ?? ranked[0])?.id ?? 0;
+    if (id) this.shell.record({ selection: [id] });
+    return id;
   }
 
-  /** Adds the processes or threads to the filter, or removes them if all are in the filter already.
-   * @param {"pid" | "tid"} key @param {number[]} ids */
-  toggleTasks(key, ids) {
+  /** Adds the tasks to the filter, or removes them if all are in the filter already.
+   * @param {import("./state.js").Tasks} toggled */
+  toggleTasks({ key, ids }) {
     const { tasks } = this.choices;
     const chosen = new Set(tasks.key === key ? tasks.ids : []);
     const drops = ids.every((id) => chosen.has(id));
     for (const id of ids) chosen[drops ? "delete" : "add"](id);
-    this.choose({ tasks: { key, ids: [...chosen] } });
+    this.choose({ tasks: chosen.size ? { key, ids: [...chosen] } : PLAIN_VIEW.tasks });
+  }
+
+  /** @param {string} effect @param {boolean} everywhere true for the function, not just its path */
+  applyToHighlight(effect, everywhere) {
+    const { highlighted } = this;
+    if (!highlighted) {
+      if (!this.shell.shown?.apply?.(effect)) showNotice("Select a function first.");
+      return;
+    }
+    // A skip removes only the last call of its pattern, which must be the highlighted one.
+    const { id, steps } = highlighted;
+    this.#applyTo(effect, everywhere || (effect === "skip" && steps.at(-1) !== id) ? [id] : steps);
   }
 
   /** @param {string} effect @param {number[]} steps */
-  applyTo(effect, steps) {
-    if (!steps[0]) return showNotice("Select a function first.");
+  #applyTo(effect, steps) {
     const texts = spellCalls(this.profile.functions, steps);
     if (texts.length) this.#addPatterns(effect, texts);
-    else showNotice("A pattern cannot hold this process's name: click its track name instead.");
+    else showNotice("A pattern cannot hold this root's name: click its track name instead.");
   }
 
   /** Returns false if the patterns are refused. @param {string} effect @param {string[]} texts */

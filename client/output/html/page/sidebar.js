@@ -1,28 +1,30 @@
 // Shows the selected function in the sidebar, and the active filters above the screen.
 import { shownAs } from "./data.js";
 import { button, byId, element, refill, swatch } from "./dom.js";
-import { counted, milliseconds, percent } from "./format.js";
+import { counted, milliseconds, percent, printable } from "./format.js";
 
 /** @typedef {import("./report.js").Report} Report */
 
 const MAX_TASK_CHIPS = 8;
 const EFFECT_LABELS = { hide: "Hide", skip: "Skip", focus: "Focus", highlight: "Colour" };
 
-/** @param {Report} report @param {string} title @param {number[]} steps */
-function actions(report, title, steps) {
+/** @param {Report} report @param {string} title @param {boolean} everywhere */
+function actions(report, title, everywhere) {
   const buttons = Object.entries(EFFECT_LABELS).map(([effect, label]) =>
-    button("", () => report.applyTo(effect, steps), label),
+    button("", () => report.applyToHighlight(effect, everywhere), label),
   );
-  return [element("h3", "", title), element("div", "buttons", ...buttons)];
+  return section(title, element("div", "buttons", ...buttons));
+}
+
+/** @param {string} title @param {HTMLElement[]} parts */
+function section(title, ...parts) {
+  return element("section", "", element("h3", "", title), ...parts);
 }
 
 /** @param {Report} report */
 export function showDetails(report) {
-  const {
-    selected: { id, steps },
-    profile,
-    totals,
-  } = report;
+  const { profile, totals } = report;
+  const { id = 0, steps = [] } = report.highlighted ?? {};
   if (!id)
     return refill(byId("details"), [
       element(
@@ -48,17 +50,24 @@ export function showDetails(report) {
       element("span", "", `${milliseconds(time)} ms`),
       element("span", "muted", percent(time, totals.total[0])),
     ]);
-  const description = kind === "incomplete" ? "stacks that were not unwound to their root" : kind;
+  const description =
+    { incomplete: "stacks that were not unwound to their root", process: profile.by }[kind] ?? kind;
   const links = ["Callers", "Source"].map((each) => button("", () => report.shell.go(each), each));
   refill(byId("details"), [
-    element("h2", "", name),
-    element("p", "muted", module || description),
-    ...(file ? [element("p", "muted", `${file.split("/").at(-1)}${line ? `:${line}` : ""}`)] : []),
-    element("h3", "", "Wherever it is called"),
-    element("div", "figures", ...cells),
-    element("div", "buttons", ...links),
-    ...actions(report, "This function", [id]),
-    ...(steps.length > 1 ? actions(report, "This path only", steps) : []),
+    element(
+      "div",
+      "subject",
+      element("h2", "", name),
+      element("p", "muted", module || description),
+      file ? element("p", "muted", `${file.split("/").at(-1)}${line ? `:${line}` : ""}`) : "",
+    ),
+    section(
+      "Wherever it is called",
+      element("div", "figures", ...cells),
+      element("div", "buttons", ...links),
+    ),
+    actions(report, "This function", true),
+    ...(steps.length > 1 ? [actions(report, "This path only", false)] : []),
   ]);
 }
 
@@ -74,8 +83,18 @@ function chip(remove, kind, text, colour = "") {
     element("span", "name", short),
     element("span", "muted", "×"),
   );
-  node.title = `Remove: ${text}`;
+  node.title = `Remove: ${printable(text)}`;
   return node;
+}
+
+/** @param {import("./data.js").Profile} profile @param {string} key @param {number | string} id */
+function describeTask({ threads, processes, groupings }, key, id) {
+  if (key !== "pid" && key !== "tid") return String(id);
+  const { names, ofThread } = groupings[key];
+  const thread = threads.findLastIndex(
+    ({ tid, process }) => id === (key === "tid" ? tid : processes[process].pid),
+  );
+  return names[ofThread[thread]] ?? String(id);
 }
 
 /** @param {Report} report */
@@ -91,13 +110,13 @@ export function showFilters(report) {
     `${profile.hasWaits ? ` and ${milliseconds(waiting)} ms of waiting` : ""}` +
     ` in ${counted(totals.samples, "sample")}`;
 
-  const noun = tasks.key === "tid" ? "thread" : "run";
+  const noun = { tid: "thread", pid: "run" }[tasks.key] ?? "group";
   const chips = [
     ...(tasks.ids.length > MAX_TASK_CHIPS ? [tasks.ids] : tasks.ids.map((id) => [id])).map((ids) =>
       chip(
-        () => report.toggleTasks(tasks.key, ids),
+        () => report.toggleTasks({ key: tasks.key, ids }),
         tasks.key,
-        ids.length > 1 ? counted(ids.length, noun) : String(ids[0]),
+        ids.length > 1 ? counted(ids.length, noun) : describeTask(profile, tasks.key, ids[0]),
       ),
     ),
     ...patterns.map((pattern) => {

@@ -1,5 +1,6 @@
 // Removes skipped frames from the profile, as client/model/view-paths.c does. The profile's tree and
 // its columns by stack are replaced in place, so the screens need to know nothing about skipping.
+import { Chains, numberDepthFirst } from "./chains.js";
 import { isCode, PathTree } from "./data.js";
 
 /**
@@ -28,44 +29,6 @@ export function wholeStacks(profile) {
 export function showStacks(profile, { tree, ...columns }) {
   Object.assign(profile.tree, tree);
   Object.assign(profile, columns);
-}
-
-/** Chains of values that share their beginnings. Node 0 is the empty chain. */
-class Chains {
-  parent = [0];
-  value = [0];
-  /** @type {Map<number, number>} */
-  #nodes = new Map();
-
-  /** @param {number} limit exceeds every value */
-  constructor(limit) {
-    this.limit = limit;
-  }
-
-  /** @param {number} parent @param {number} value */
-  extend(parent, value) {
-    const key = parent * this.limit + value;
-    const known = this.#nodes.get(key);
-    if (known) return known;
-    this.#nodes.set(key, this.parent.length);
-    this.value.push(value);
-    return this.parent.push(parent) - 1;
-  }
-}
-
-/** Returns the tree of these calls, and the path of each node.
- * @param {PathTree["functions"]} functions @param {Chains} calls */
-function numberDepthFirst(functions, { parent, value }) {
-  const size = new Int32Array(parent.length).fill(1);
-  for (let node = parent.length - 1; node > 0; node--) size[parent[node]] += size[node];
-  const [pathOf, used, functionId, depth] = [0, 0, 0, 0].map(() => new Int32Array(parent.length));
-  for (let node = 1; node < parent.length; node++) {
-    const above = pathOf[parent[node]];
-    const path = (pathOf[node] = above + 1 + used[parent[node]]);
-    used[parent[node]] += size[node];
-    [functionId[path], depth[path]] = [value[node], depth[above] + 1];
-  }
-  return { tree: new PathTree(functions, functionId, depth), pathOf };
 }
 
 /** Returns each stack's source lines without those of the skipped frames. A stack's links are for

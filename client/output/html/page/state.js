@@ -1,16 +1,59 @@
-// The filters that the user has chosen, with undo. They are saved in localStorage for each report,
-// so they survive closing the window.
+// Everything that the user has chosen in the page, and the settings that outlast a tab.
 
 /**
  * @typedef {[since: number, until: number]} Span
- * @typedef {object} Choices immutable, so that undo can keep the earlier values
+ * @typedef {{key: string, ids: (number | string)[]}} Tasks The chosen PIDs or TIDs, or for any
+ *   other value of --by, the names of the chosen groups. No ids means all.
+ * @typedef {object} Choices the part of a view that decides the figures
  * @property {import("./patterns.js").Pattern[]} patterns
  * @property {Span | null} range
- * @property {{key: "pid" | "tid", ids: number[]}} tasks the chosen ids; empty means all
+ * @property {Tasks} tasks
+ * @property {string} by a value of --by
+ * @typedef {object} Looks the rest of a view
+ * @property {string} screen
+ * @property {string} search
+ * @property {number[]} selection function ids: a call path from its root down, or one function
+ * @property {string} row "TABLE:KEY" of the highlighted row, where `selection` does not tell it
+ * @property {string} sort "TABLE:COLUMN" for each sorted table, with commas between them
+ * @property {number[]} zoom the call path that fills the flame graph's width
+ * @property {Span | null} span the time that fills the timeline's width
+ * @property {boolean} inverted
+ * @property {boolean} threads true if the timeline has a track for each thread
+ * @property {string} clock the time zone of clock times
+ * @property {string} widths the side of a diff that gives the flame graph's widths
+ * @typedef {Choices & Looks} View immutable
  */
 
-/** Returns null if the setting is missing or the browser refuses storage. The page works without
- * storage.
+/** @type {View} */
+export const PLAIN_VIEW = {
+  screen: "",
+  search: "",
+  selection: [],
+  row: "",
+  sort: "",
+  zoom: [],
+  span: null,
+  inverted: false,
+  threads: false,
+  clock: "",
+  widths: "",
+  patterns: [],
+  range: null,
+  tasks: { key: "pid", ids: [] },
+  by: "",
+};
+
+/** @param {Choices} view @returns {Choices} */
+export function choicesOf({ patterns, range, tasks, by }) {
+  return { patterns, range, tasks, by };
+}
+
+/** @param {unknown} left @param {unknown} right */
+export function isSame(left, right) {
+  return left === right || JSON.stringify(left) === JSON.stringify(right);
+}
+
+/** Returns null if the setting is missing or the browser refuses storage.
  * @param {string} key @returns {unknown} */
 export function loadSetting(key) {
   try {
@@ -20,40 +63,11 @@ export function loadSetting(key) {
   }
 }
 
-/** @param {string} key @param {unknown} value @returns {boolean} false if storage failed */
+/** @param {string} key @param {unknown} value */
 export function saveSetting(key, value) {
   try {
     localStorage.setItem(`profd-1:${key}`, JSON.stringify(value));
-    return true;
   } catch {
-    return false;
-  }
-}
-
-export class State {
-  /** @type {Choices[]} */
-  #earlier = [];
-
-  /** @param {import("./data.js").Profile} profile */
-  constructor({ start, length, summary, highlights }) {
-    this.key = JSON.stringify([start, length, summary.amount, summary.filters, highlights]);
-    /** @type {Choices} */
-    this.choices = /** @type {Choices | null} */ (loadSetting(this.key)) ?? {
-      patterns: highlights.map(({ name, colour }) => ({ effect: "highlight", text: name, colour })),
-      range: null,
-      tasks: { key: "pid", ids: [] },
-    };
-  }
-
-  /** @param {Partial<Choices>} change @returns {boolean} false if storage failed */
-  choose(change) {
-    this.#earlier.push(this.choices);
-    this.choices = { ...this.choices, ...change };
-    return saveSetting(this.key, this.choices);
-  }
-
-  undo() {
-    this.choices = this.#earlier.pop() ?? this.choices;
-    saveSetting(this.key, this.choices);
+    // The page works without storage, since its address holds the view.
   }
 }

@@ -1,57 +1,48 @@
 // The timeline above every screen. It shows tracks and events, and lets the user select a range of
 // time.
+import { AXIS_HEIGHT, drawAxis, listClocks } from "./clock.js";
 import {
   button,
   byId,
   element,
-  fitText,
+  fillSelect,
   legend,
   prepareCanvas,
   readPalette,
   refill,
   showTooltip,
 } from "./dom.js";
+import { describeOwner } from "./events.js";
+import { drawLane, drawTrack, LANE_HEIGHT, listLanes, TRACK_HEIGHT } from "./lanes.js";
+import { isSame, PLAIN_VIEW } from "./state.js";
+import { chosenThreads } from "./totals.js";
 import { bucketLoad, fillBuckets, LAYERS, listTracks } from "./tracks.js";
-import { counted, duration, offset, percent } from "./format.js";
+import { counted, duration, offset, percent, printable } from "./format.js";
 
 const BUCKET_WIDTH = 3;
-const LANE_HEIGHT = 22;
-const TRACK_HEIGHT = 30;
 const MIN_DRAG_WIDTH = 3;
 const MIN_SPAN_NS = 1000;
-/** @type {[string, string[]][]} */
-const EVENT_LANES = [
-  ["Missing data", ["gap", "loss"]],
-  ["Marks", ["mark"]],
-  ["Regions", ["region"]],
-  ["Library loads", ["load"]],
-];
-/** @type {Record<string, string>} */
-export const EVENT_COLOURS = {
-  gap: "process",
-  loss: "incomplete",
-  mark: "accent",
-  region: "region",
-  load: "magenta",
-};
 
 /**
  * @typedef {import("./state.js").Span} Span
  * @typedef {import("./data.js").TimelineEvent} TimelineEvent
- * @typedef {import("./dom.js").Palette} Palette
+ * @typedef {import("./tracks.js").Track} Track
  */
 
-/** @param {TimelineEvent} event */
-function describeEvent({ name, kind, since, until, pid }) {
-  const length = until > since ? ` for ${duration(until - since)}` : "";
-  return [name, `${kind} at ${offset(since)}${length}${pid ? `, pid ${pid}` : ""}`];
+/** Returns what tells a track from others of its name. @param {Track} track */
+function describeTrack({ tasks: { key, ids }, containers }) {
+  const members = ids.length > 1 ? counted(ids.length, key === "tid" ? "thread" : "run") : "";
+  const id = members || (typeof ids[0] === "number" ? String(ids[0]) : "");
+  const [container] = containers.size === 1 ? containers : [];
+  return `${id}${container ? ` in ${container}` : ""}`.trim();
 }
 
 export class Timeline {
-  byThread = false;
   width = 0;
-  /** @type {import("./tracks.js").Track[]} */
+  /** @type {Track[]} */
   #tracks;
+  /** The grouping and the view's `threads` that `#tracks` are for. */
+  #trackInputs;
   /** @type {Float32Array[]} */
   #loads = [];
   /** The inputs that `#loads` and the canvas were last computed from. @type {unknown[]} */
@@ -59,23 +50,26 @@ export class Timeline {
   /** @type {number | null} */
   #dragStart = null;
   #lanes = byId("lanes");
+  #clocks;
 
   /** @param {import("./report.js").Report} report */
   constructor(report) {
-    const { profile } = (this.report = report);
-    /** @type {Span} */
-    this.span = [0, profile.length];
+    const { profile, shell } = (this.report = report);
     this.#tracks = listTracks(profile, false);
+    this.#trackInputs = [profile.by, false];
     const busiestFirst = this.#tracks.flatMap(({ threads }) => threads);
-    const names = busiestFirst.map((each) => profile.processes[profile.threads[each].process].name);
-    this.processNames = [...new Set(names)];
-    this.eventLanes = EVENT_LANES.map(([name, kinds]) => ({
-      name,
-      events: profile.events
-        .filter(({ kind }) => kinds.includes(kind))
-        .sort((left, right) => left.since - right.since || right.until - left.until),
-    })).filter(({ events }) => events.length);
-    this.tracksTop = (1 + this.eventLanes.length) * LANE_HEIGHT;
+    const owners = busiestFirst.map((each) => profile.processes[profile.threads[each].process]);
+    this.processNames = [...new Set(owners.map(({ label }) => label))];
+    this.eventLanes = listLanes(profile);
+    this.tracksTop = this.eventLanes.length * LANE_HEIGHT;
+    this.#clocks = listClocks(profile);
+    fillSelect(
+      byId("zone"),
+      this.#clocks.map(({ id }) => id),
+      this.#clocks.map(({ name }) => name),
+      (clock) => shell.change({ clock }),
+    );
+    byId("axis-name").style.height = `${AXIS_HEIGHT}px`;
 
     byId("timeline").hidden = false;
     const kinds = ["user", "kernel", ...(profile.hasWaits ? ["waiting"] : [])];
@@ -99,34 +93,43 @@ export class Timeline {
     new ResizeObserver(() => this.show()).observe(this.#lanes);
   }
 
+  /** The time that the timeline shows. @returns {Span} */
+  get span() {
+    return this.report.shell.view.span ?? [0, this.report.profile.length];
+  }
+
+  get clock() {
+    return this.#clocks.find(({ id }) => id === this.report.shell.view.clock) ?? this.#clocks[0];
+  }
+
   toggleThreads() {
-    this.byThread = !this.byThread;
-    this.#tracks = listTracks(this.report.profile, this.byThread);
-    this.show();
+    this.report.shell.change({ threads: !this.report.shell.view.threads });
   }
 
   toggleZoom() {
-    this.span = this.#zoomTarget() ?? [0, this.report.profile.length];
-    this.show();
+    this.report.shell.change({ span: this.#zoomTarget() });
   }
 
   clear() {
-    this.span = [0, this.report.profile.length];
-    this.report.choose({ range: null, tasks: { key: "pid", ids: [] } });
+    this.report.shell.change({ span: null, range: null, tasks: PLAIN_VIEW.tasks });
   }
 
   #zoomTarget() {
     const { range } = this.report.choices;
-    return range && String(range) !== String(this.span) ? range : null;
+    return isSame(range, this.span) ? null : range;
   }
 
   show() {
-    const { choices, totals, profile } = this.report;
+    const { choices, totals, profile, shell } = this.report;
+    if (!isSame(this.#trackInputs, [profile.by, shell.view.threads]))
+      this.#tracks = listTracks(profile, shell.view.threads);
+    this.#trackInputs = [profile.by, shell.view.threads];
+    const chosen = chosenThreads(profile, choices);
     // The names come first, because they decide whether a scroll bar takes some of the width.
-    this.#showNames();
+    this.#showNames(chosen);
     const width = (this.width = this.#lanes.clientWidth);
     if (!width) return;
-    const inputs = [totals.matches, choices.tasks, this.#tracks, this.span, width];
+    const inputs = [totals.matches, this.#tracks, String(this.span), width];
     if (inputs.some((part, i) => part !== this.#inputs[i]))
       this.#loads = fillBuckets(
         totals,
@@ -135,39 +138,40 @@ export class Timeline {
         this.span,
         Math.ceil(width / BUCKET_WIDTH),
       );
-    const theme = document.documentElement.dataset.theme;
-    if ([...inputs, theme].some((part, i) => part !== this.#inputs[i])) this.#draw(width);
-    this.#inputs = [...inputs, theme];
+    const looks = [...inputs, document.documentElement.dataset.theme, this.clock];
+    if (looks.some((part, i) => part !== this.#inputs[i])) this.#draw(width, chosen);
+    this.#inputs = looks;
 
     const zoomed = this.span[1] - this.span[0] < profile.length;
     byId("zoom").textContent = zoomed && !this.#zoomTarget() ? "Zoom out" : "Zoom in";
     byId("zoom").toggleAttribute("disabled", !zoomed && !this.#zoomTarget());
     byId("clear").toggleAttribute("disabled", !choices.range && !choices.tasks.ids.length);
-    byId("threads").ariaPressed = String(this.byThread);
+    byId("threads").ariaPressed = String(shell.view.threads || profile.by === "tid");
+    /** @type {HTMLSelectElement} */ (byId("zone")).value = this.clock.id;
+    byId("date").textContent = this.clock.date(this.span[0]);
     this.#showRange(choices.range);
   }
 
-  #showNames() {
+  /** @param {Uint8Array} chosen by thread */
+  #showNames(chosen) {
     const { totals, choices } = this.report;
-    const key = this.byThread ? "tid" : "pid";
-    const lanes = ["", ...this.eventLanes.map(({ name }) => name)].map((name) =>
-      element("div", "muted", name),
+    const lanes = this.eventLanes.map(({ name }) =>
+      element("div", "muted", element("span", "name", name)),
     );
-    const chosen = new Set(choices.tasks.key === key ? choices.tasks.ids : []);
-    const tracks = this.#tracks.map(({ name, ids: [...ids], threads }) => {
-      const members = ids.length > 1 ? counted(ids.length, this.byThread ? "thread" : "run") : "";
+    const tracks = this.#tracks.map((track) => {
+      const { name, tasks, threads } = track;
       const cpu = threads.length
         ? threads.reduce((sum, each) => sum + totals.threadCpu[each], 0)
         : totals.total[0] - totals.waiting[0];
       const parts = [
         element("span", "name", name),
-        element("span", "muted spring", members || ids.join()),
+        element("span", "name muted", describeTrack(track)),
         element("span", "muted", cpu ? duration(cpu) : ""),
       ];
-      if (!ids.length) return element("div", "", ...parts);
-      const node = button("", () => this.report.toggleTasks(key, ids), ...parts);
-      node.title = members ? `Choose these ${members}` : `Choose ${key} ${ids[0]}`;
-      node.ariaPressed = String(ids.every((id) => chosen.has(id)));
+      if (!tasks.ids.length) return element("div", "track", ...parts);
+      const node = button("track", () => this.report.toggleTasks(tasks), ...parts);
+      node.title = printable(`Choose ${name} ${describeTrack(track)}`);
+      node.ariaPressed = String(choices.tasks.ids.length > 0 && threads.every((at) => chosen[at]));
       return node;
     });
     for (const lane of lanes) lane.style.height = `${LANE_HEIGHT}px`;
@@ -179,8 +183,9 @@ export class Timeline {
   #showRange(range) {
     const selection = byId("selection");
     selection.hidden = !range;
+    byId("range").title = range ? range.map(offset).join(" to ") : "";
     byId("range").textContent = range
-      ? `${offset(range[0])} to ${offset(range[1])} (${duration(range[1] - range[0])})`
+      ? `${range.map((at) => this.clock.time(at)).join(" to ")} (${duration(range[1] - range[0])})`
       : "Drag to select a range";
     if (!range) return;
     const [left, right] = range.map((time) =>
@@ -206,95 +211,57 @@ export class Timeline {
     return Math.max(0, Math.min(clientX - left, width));
   }
 
-  /** @param {number} width */
-  #draw(width) {
-    const height = this.tracksTop + this.#tracks.length * TRACK_HEIGHT;
-    const canvas = /** @type {HTMLCanvasElement} */ (this.#lanes.firstElementChild);
-    const context = prepareCanvas(canvas, width, height);
-    const palette = readPalette();
-    context.font = "11px system-ui, sans-serif";
-    this.#drawAxis(context, palette, height);
-    this.#loads.forEach((loads, index) =>
-      this.#drawTrack(context, palette, loads, this.tracksTop + (index + 1) * TRACK_HEIGHT - 1),
-    );
-    this.eventLanes.forEach(({ events }, index) =>
-      this.#drawEvents(context, palette, events, (index + 1) * LANE_HEIGHT),
-    );
-    context.fillStyle = palette("line");
-    for (let y = LANE_HEIGHT; y <= height; y += y < this.tracksTop ? LANE_HEIGHT : TRACK_HEIGHT)
-      context.fillRect(0, y - 1, width, 1);
+  /** Returns how far the pointer is below the top of the first lane, or -1 if it is on the axis,
+   * under which the lanes scroll. @param {MouseEvent} event */
+  #pointerY({ clientY }) {
+    if (clientY < byId("axis").getBoundingClientRect().bottom) return -1;
+    return clientY - byId("tracks").getBoundingClientRect().top;
   }
 
-  /** @param {CanvasRenderingContext2D} context @param {Palette} palette @param {number} height */
-  #drawAxis(context, palette, height) {
-    const [since, until] = this.span;
-    const least = ((until - since) * 80) / this.width;
-    const power = 10 ** Math.floor(Math.log10(least));
-    const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
-    const decimals = Math.max(0, 9 - Math.floor(Math.log10(step)));
-    for (let tick = Math.ceil(since / step); tick * step < until; tick++) {
-      const x = Math.round(this.#xOf(tick * step));
-      context.fillStyle = palette("dimmed");
-      context.fillRect(x, 0, 1, height);
-      context.fillStyle = palette("muted");
-      context.fillText(`${((tick * step) / 1e9).toFixed(decimals)} s`, x + 5, LANE_HEIGHT / 2);
+  /** @param {number} width @param {Uint8Array} chosen by thread */
+  #draw(width, chosen) {
+    const height = this.tracksTop + this.#tracks.length * TRACK_HEIGHT;
+    const context = prepareCanvas(/** @type {HTMLCanvasElement} */ (byId("tracks")), width, height);
+    const palette = readPalette();
+    const pen = { context, palette, width, xOf: (/** @type {number} */ time) => this.#xOf(time) };
+    const ticks = this.clock
+      .ticks(this.span, width)
+      .map(({ at, lines }) => ({ x: Math.round(this.#xOf(at)), lines }));
+    drawAxis(/** @type {HTMLCanvasElement} */ (byId("axis")), palette, width, ticks);
+    context.font = "11px system-ui, sans-serif";
+    context.fillStyle = palette("dimmed");
+    for (const { x } of ticks) context.fillRect(x, 0, 1, height);
+    this.#tracks.forEach(({ threads }, index) => {
+      context.globalAlpha = !threads.length || threads.some((at) => chosen[at]) ? 1 : 0.5;
+      drawTrack(pen, this.#loads[index], this.tracksTop + (index + 1) * TRACK_HEIGHT - 1);
+    });
+    context.globalAlpha = 1;
+    this.eventLanes.forEach(({ events }, index) => drawLane(pen, events, index * LANE_HEIGHT));
+    context.fillStyle = palette("line");
+    for (let y = 0; y < height;) {
+      y += y < this.tracksTop ? LANE_HEIGHT : TRACK_HEIGHT;
+      context.fillRect(0, y - 1, width, 1);
     }
   }
 
-  /** The track's full height is one CPU, or the peak load if that is higher. Waiting is drawn in
-   * the space that is left.
-   * @param {CanvasRenderingContext2D} context @param {Palette} palette
-   * @param {Float32Array} loads @param {number} bottom */
-  #drawTrack(context, palette, loads, bottom) {
-    const count = loads.length / LAYERS.length;
-    const step = this.width / count;
-    const room = TRACK_HEIGHT - 4;
-    let peak = 1;
-    for (let bucket = 0; bucket < count; bucket++)
-      peak = Math.max(peak, bucketLoad(loads, bucket).cpu);
-    const filled = new Float32Array(count);
-    LAYERS.forEach((layer, index) => {
-      context.fillStyle = palette(layer);
-      for (let bucket = 0; bucket < count; bucket++) {
-        const load = loads[bucket * LAYERS.length + index];
-        if (!load) continue;
-        const size = Math.min((load / peak) * room, room - filled[bucket]);
-        const left = Math.round(bucket * step);
-        filled[bucket] += size;
-        context.fillRect(
-          left,
-          bottom - filled[bucket],
-          Math.round((bucket + 1) * step) - left,
-          size,
-        );
-      }
-    });
+  /** @param {number} time */
+  #describeTime(time) {
+    return `${this.clock.time(time)} (${offset(time)})`;
   }
 
-  /** @param {CanvasRenderingContext2D} context @param {Palette} palette
-   * @param {TimelineEvent[]} events @param {number} top */
-  #drawEvents(context, palette, events, top) {
-    let drawnTo = -Infinity;
-    events.forEach(({ name, kind, since, until }, index) => {
-      const [left, right] = [Math.max(this.#xOf(since), 0), Math.min(this.#xOf(until), this.width)];
-      if (right < left || right < drawnTo + 0.5) return;
-      drawnTo = right;
-      context.fillStyle = palette(EVENT_COLOURS[kind]);
-      context.fillRect(left, top + 3, Math.max(right - left - 1, 2), LANE_HEIGHT - 7);
-      const next = events[index + 1] ? this.#xOf(events[index + 1].since) : Infinity;
-      const room = (until > since ? right : Math.min(next, this.width)) - left - 9;
-      const label = kind === "load" ? name.slice(name.lastIndexOf("/") + 1) : name;
-      context.fillStyle = palette("text");
-      if (room > 16)
-        context.fillText(fitText(context, label, room), left + 5, top + LANE_HEIGHT / 2);
-    });
+  /** @param {TimelineEvent} event */
+  #describeEvent(event) {
+    const { name, kind, since, until } = event;
+    const length = until > since ? ` for ${duration(until - since)}` : "";
+    const owner = describeOwner(this.report.profile, event);
+    return [name, `${kind} at ${this.#describeTime(since)}${length}`, owner];
   }
 
   /** Returns the innermost event under the pointer. @param {PointerEvent} event */
   #eventAt(event) {
     const x = this.#pointerX(event);
     const [since, until] = [this.#timeAt(x - 4), this.#timeAt(x + 4)];
-    const events = this.eventLanes[Math.floor(event.offsetY / LANE_HEIGHT) - 1]?.events ?? [];
+    const events = this.eventLanes[Math.floor(this.#pointerY(event) / LANE_HEIGHT)]?.events ?? [];
     const time = this.#timeAt(x);
     return (
       events.filter((each) => each.since <= time && each.until >= time).pop() ??
@@ -316,9 +283,9 @@ export class Timeline {
       return showTooltip(event, []);
     }
     const hit = this.#eventAt(event);
-    const index = Math.floor((event.offsetY - this.tracksTop) / TRACK_HEIGHT);
+    const index = Math.floor((this.#pointerY(event) - this.tracksTop) / TRACK_HEIGHT);
     const loads = this.#loads[index];
-    if (!loads) return showTooltip(event, hit ? describeEvent(hit) : []);
+    if (!loads) return showTooltip(event, hit ? this.#describeEvent(hit) : []);
     const x = Math.min(this.#pointerX(event), this.width - 1);
     const { cpu, waiting } = bucketLoad(
       loads,
@@ -329,8 +296,8 @@ export class Timeline {
       ({ kind, since, until }) => kind === "gap" && since <= time && time < until,
     );
     showTooltip(event, [
-      this.#tracks[index].name,
-      `${isInGap ? "No data" : `${percent(cpu, 1)} of one CPU`} at ${offset(time)}`,
+      `${this.#tracks[index].name} ${describeTrack(this.#tracks[index])}`,
+      `${isInGap ? "No data" : `${percent(cpu, 1)} of one CPU`} at ${this.#describeTime(time)}`,
       ...(waiting ? [`Threads waiting: ${waiting.toFixed(1)}`] : []),
     ]);
   }
@@ -341,29 +308,31 @@ export class Timeline {
     const range = this.#dragged(event);
     const hit = this.#eventAt(event);
     this.#dragStart = null;
-    if (range) this.selectRange(range);
-    else if (hit) this.selectEvent(hit);
+    if (range) this.report.choose({ range: this.#fit(range) });
+    else if (hit) this.report.choose(this.choicesFor(hit));
     else if (this.report.choices.range) this.report.choose({ range: null });
   }
 
-  /** Selects the event's time. For an event with no length, it selects the time up to the next
-   * event of the same kind.
-   * @param {TimelineEvent} event */
-  selectEvent({ kind, since, until }) {
+  /** Returns the choices that select an event's time, and a region's thread. For an event with no
+   * length, that is the time up to the next event of the same kind.
+   * @param {TimelineEvent} event @returns {Partial<import("./state.js").Choices>} */
+  choicesFor({ kind, since, until, thread = -1 }) {
+    const owner = kind === "region" && this.report.profile.threads[thread];
+    if (owner) return { range: this.#fit([since, until]), tasks: { key: "tid", ids: [owner.tid] } };
     const next = this.report.profile.events.reduce(
       (first, each) =>
         each.kind === kind && each.since > since ? Math.min(first, each.since) : first,
       Infinity,
     );
-    this.selectRange([since, until > since ? until : next]);
+    return { range: this.#fit([since, until > since ? until : next]) };
   }
 
-  /** @param {Span} range */
-  selectRange([since, until]) {
+  /** @param {Span} range @returns {Span} */
+  #fit([since, until]) {
     const { length } = this.report.profile;
     const end = Math.min(Math.max(Math.round(until), Math.round(since) + MIN_SPAN_NS), length);
     const start = Math.max(Math.min(Math.round(since), end - MIN_SPAN_NS), 0);
-    this.report.choose({ range: [start, end] });
+    return [start, end];
   }
 
   /** @param {KeyboardEvent} event */
@@ -374,11 +343,11 @@ export class Timeline {
     event.preventDefault();
     const { choices, profile } = this.report;
     const step = (this.span[1] - this.span[0]) / 20;
-    if (!choices.range) return this.selectRange([this.span[0], this.span[0] + 2 * step]);
+    const select = (/** @type {Span} */ range) =>
+      this.report.choose({ range: this.#fit(range) }, "range");
+    if (!choices.range) return select([this.span[0], this.span[0] + 2 * step]);
     const [since, until] = choices.range;
     const shift = Math.max(-since, Math.min(direction * step, profile.length - until));
-    this.selectRange(
-      event.shiftKey ? [since, until + direction * step] : [since + shift, until + shift],
-    );
+    select(event.shiftKey ? [since, until + direction * step] : [since + shift, until + shift]);
   }
 }

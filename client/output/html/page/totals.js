@@ -4,13 +4,16 @@ import { compareFunctions, isRanked } from "./data.js";
 
 /** @typedef {{self: number, total: number, waiting: number}} Times */
 
-/** Returns 1 for each of the report's threads that the user's PID or TID filter selects.
- * @param {import("./data.js").Profile} profile @param {import("./state.js").Choices} choices */
-export function chosenThreads({ threads, processes }, { tasks }) {
-  const ids = new Set(tasks.ids);
-  return Uint8Array.from(threads, ({ tid, process }) =>
-    Number(!ids.size || ids.has(tasks.key === "tid" ? tid : processes[process].pid)),
-  );
+/** Returns 1 for each of the report's threads that the user has chosen.
+ * @param {import("./data.js").Profile} profile
+ * @param {{tasks: import("./state.js").Tasks}} choices */
+export function chosenThreads({ threads, processes, groupings }, { tasks: { key, ids } }) {
+  const chosen = new Set(ids);
+  const { names, ofThread } = groupings[key];
+  return Uint8Array.from(threads, ({ tid, process }, thread) => {
+    const id = key === "tid" ? tid : key === "pid" ? processes[process].pid : null;
+    return Number(!chosen.size || chosen.has(id ?? names[ofThread[thread]]));
+  });
 }
 
 export class Totals {

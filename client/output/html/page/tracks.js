@@ -12,12 +12,19 @@ export const LAYERS = ["user", ...COLOURS.slice(1), "kernel", "waiting"];
  * this. In a bucket that is nearly all gap, one sample would otherwise look like a busy CPU. */
 const LOAD_MIN_PART = 0.25;
 
-/** `ids` are the track's PIDs or TIDs. There are several if short-lived processes with one name
- * share the track, and none if the track is a sum of other tracks.
- * @typedef {{name: string, ids: Set<number>, threads: number[]}} Track */
+/** A click on a track chooses its `tasks`. A track has several ids if short-lived processes with
+ * one name share it, and none if it is a sum of other tracks. `containers` has "" for the host.
+ * @typedef {{name: string, containers: Set<string>, tasks: import("./state.js").Tasks,
+ *   threads: number[]}} Track */
 
-/** Returns the tracks, busiest first. If there are several, a "Total" track of the chosen threads
- * comes before them.
+/** @param {string} name @param {number[]} threads @returns {Track} */
+function sumTrack(name, threads) {
+  return { name, containers: new Set(), tasks: { key: "pid", ids: [] }, threads };
+}
+
+/** Returns the tracks, busiest first: one for each process, or for each group if the profile is
+ * grouped by something else. If there are several, a "Total" track of the chosen threads comes
+ * before them.
  * @param {import("./data.js").Profile} profile @param {boolean} byThread @returns {Track[]} */
 export function listTracks(profile, byThread) {
   const { threads, processes, sampleThread, sampleTime, sampleWeight, sampleStack } = profile;
@@ -28,31 +35,36 @@ export function listTracks(profile, byThread) {
     (profile.stackWaits[sampleStack[i]] ? waiting : cpu)[thread] += sampleWeight[i];
     lastSeen[thread] = Math.max(lastSeen[thread], sampleTime[i]);
   });
-  /** @type {Map<number, Track & {time: number, waiting: number, named: number}>} */
-  const found = new Map();
-  threads.forEach(({ name, tid, process, tracks }, thread) => {
-    const key = tracks[Number(byThread)];
-    const track = found.get(key) ?? {
-      name: "",
-      ids: new Set(),
-      threads: [],
-      time: 0,
-      waiting: 0,
-      named: -Infinity,
-    };
+  const key = byThread ? "tid" : profile.by === "process" ? "pid" : profile.by;
+  const { names, ofThread } = profile.groupings[key];
+  const isGroup = key !== "pid" && key !== "tid";
+  /** @type {Map<number, number[]>} */
+  const members = new Map();
+  threads.forEach(({ tracks }, thread) => {
+    if (!tracks[0]) return;
+    const number = isGroup ? ofThread[thread] : tracks[Number(key === "tid")];
+    if (!members.has(number)) members.set(number, []);
+    members.get(number)?.push(thread);
+  });
+  const found = [...members].map(([number, own]) => {
+    const owners = own.map((thread) => processes[threads[thread].process]);
     // A track takes its name from its latest sample. Samples are not sorted by time.
-    if (lastSeen[thread] >= track.named) {
-      track.name = (byThread && name) || processes[process].name || "[unknown]";
-      track.named = lastSeen[thread];
-    }
-    track.ids.add(byThread ? tid : processes[process].pid);
-    track.threads.push(thread);
-    track.time += cpu[thread];
-    track.waiting += waiting[thread];
-    found.set(key, track);
+    const latest = threads[own.reduce((a, b) => (lastSeen[b] >= lastSeen[a] ? b : a))];
+    const { name, label } = processes[latest.process];
+    const shared = owners.every((each) => each.label === label) ? label : name;
+    const hasOwnName = key === "tid" && latest.name && latest.name !== name;
+    const ids = own.map((thread, i) => (key === "tid" ? threads[thread].tid : owners[i].pid));
+    return {
+      name: isGroup ? names[number] : hasOwnName ? latest.name : shared,
+      containers: new Set(key === "container" ? [] : owners.map((each) => each.container ?? "")),
+      tasks: { key, ids: isGroup ? [names[number]] : [...new Set(ids)] },
+      threads: own,
+      time: own.reduce((sum, thread) => sum + cpu[thread], 0),
+      waiting: own.reduce((sum, thread) => sum + waiting[thread], 0),
+    };
   });
   /** @type {Track[]} */
-  const tracks = [...found.values()].sort(
+  const tracks = found.sort(
     (left, right) =>
       right.time - left.time ||
       right.waiting - left.waiting ||
@@ -61,10 +73,10 @@ export function listTracks(profile, byThread) {
   if (tracks.length > MAX_TRACKS) {
     const rest = tracks.splice(MAX_TRACKS - 1);
     const threads = rest.flatMap((each) => each.threads);
-    const count = rest.reduce((sum, { ids }) => sum + ids.size, 0);
-    tracks.push({ name: `${count} more`, ids: new Set(), threads });
+    const count = rest.reduce((sum, { tasks }) => sum + tasks.ids.length, 0);
+    tracks.push(sumTrack(`${count} more`, threads));
   }
-  return tracks.length > 1 ? [{ name: "Total", ids: new Set(), threads: [] }, ...tracks] : tracks;
+  return tracks.length > 1 ? [sumTrack("Total", []), ...tracks] : tracks;
 }
 
 /** Returns the fraction of each bucket that has data, which is the part outside gaps. A sample next
