@@ -117,19 +117,37 @@ uint32_t *process_groups_new(const struct profile *profile, enum grouping by)
     return names;
 }
 
-/* A thread is renamed soon after it starts, so its last entry names it throughout. */
+static uint64_t task_key(const struct dictionary *dictionary, const uint32_t *of_process,
+                         uint32_t id)
+{
+    const struct thread_entry *thread = dictionary_thread(dictionary, id);
+    return (uint64_t)of_process[thread->process] << 32 | thread->tid;
+}
+
+static int64_t thread_since_ns(const struct dictionary *dictionary, uint32_t id)
+{
+    return dictionary_process(dictionary, dictionary_thread(dictionary, id)->process)->since_ns;
+}
+
+/* A thread is renamed soon after it starts, so its latest entry names it throughout. That need not
+ * be its last entry: a wait from before an exec can arrive after the samples that follow it. */
 static void group_by_tid(struct dictionary *dictionary, const uint32_t *of_process, uint32_t *names)
 {
-    g_autoptr(GHashTable) known = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(GHashTable) latest = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     g_autoptr(GHashTable) uses = g_hash_table_new(NULL, NULL);
-    for (uint32_t id = dictionary_count(dictionary, ENTRY_THREAD); id > 0; id--) {
-        const struct thread_entry *thread = dictionary_thread(dictionary, id);
-        uint64_t key = (uint64_t)of_process[thread->process] << 32 | thread->tid;
-        names[id] = GPOINTER_TO_UINT(g_hash_table_lookup(known, &key));
-        if (!names[id]) {
-            names[id] = name_task(dictionary, uses, thread->name, thread->tid);
-            g_hash_table_insert(known, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(names[id]));
-        }
+    uint32_t count = dictionary_count(dictionary, ENTRY_THREAD);
+    for (uint32_t id = count; id > 0; id--) {
+        uint64_t key = task_key(dictionary, of_process, id);
+        uint32_t other = GPOINTER_TO_UINT(g_hash_table_lookup(latest, &key));
+        if (!other || thread_since_ns(dictionary, id) > thread_since_ns(dictionary, other))
+            g_hash_table_insert(latest, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(id));
+    }
+    for (uint32_t id = count; id > 0; id--) {
+        uint64_t key = task_key(dictionary, of_process, id);
+        uint32_t named = GPOINTER_TO_UINT(g_hash_table_lookup(latest, &key));
+        const struct thread_entry *thread = dictionary_thread(dictionary, named);
+        names[id] = names[named] =
+            names[named] ?: name_task(dictionary, uses, thread->name, thread->tid);
     }
 }
 
