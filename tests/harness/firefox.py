@@ -62,7 +62,10 @@ class Connection:
         if message.get("method") == "log.entryAdded" and message["params"]["level"] == "error":
             self.problems.append(message["params"])
         elif message.get("method") == "network.beforeRequestSent":
-            self.requests.append(message["params"]["request"]["url"])
+            url = message["params"]["request"]["url"]
+            # Firefox draws the arrow of a <select> with a font of its own.
+            if not url.startswith("data:font/"):
+                self.requests.append(url)
         return message
 
     def call(self, method: str, **parameters: Any) -> Any:
