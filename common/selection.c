@@ -77,7 +77,7 @@ static size_t count_patterns(const struct selection *selection)
 
 Profd__Selection *selection_to_message(const struct selection *selection)
 {
-    size_t count = count_patterns(selection) + 1;
+    size_t count = count_patterns(selection);
     Profd__Selection *message = g_malloc(sizeof *message + count * sizeof(ProtobufCBinaryData));
     ProtobufCBinaryData *next = (ProtobufCBinaryData *)(message + 1);
     profd__selection__init(message);
@@ -97,8 +97,6 @@ Profd__Selection *selection_to_message(const struct selection *selection)
     message->cgroups = lend_patterns(selection->cgroups, &next);
     message->n_containers = selection->containers->len;
     message->containers = lend_patterns(selection->containers, &next);
-    if (message->n_containers)
-        message->containers[message->n_containers++] = (ProtobufCBinaryData){0};
     return message;
 }
 

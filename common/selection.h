@@ -31,9 +31,7 @@ struct selection *selection_from_message(const Profd__Selection *message);
 void selection_free(struct selection *selection);
 DEFINE_SCOPED(selection, selection_free)
 
-/* The result borrows from `selection`. Free the result with g_free(). It also asks for containers
- * that have no host name yet, since the daemon cannot know which name they will get. So apply the
- * selection to the reply too. */
+/* The result borrows from `selection`. Free the result with g_free(). */
 Profd__Selection *selection_to_message(const struct selection *selection);
 
 /* True if `pattern` is the whole label, or the file name at its end. */

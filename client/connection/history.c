@@ -1,13 +1,29 @@
 #include "client/connection/history.h"
 
+#include <string.h>
+
 #include "client/connection/interrupts.h"
 #include "client/connection/reply.h"
+
+/* A container gets its host name a moment after it starts, and the daemon cannot know which it will
+ * be. So this also asks for containers without one, which the view then keeps or drops. Returns the
+ * message's new array. */
+static ProtobufCBinaryData *add_unnamed_containers(Profd__Selection *message)
+{
+    ProtobufCBinaryData *patterns = g_new0(ProtobufCBinaryData, message->n_containers + 1);
+    memcpy(patterns, message->containers, message->n_containers++ * sizeof *patterns);
+    return message->containers = patterns;
+}
 
 struct connection *history_ask(const char *socket_path, int64_t since_ns, int64_t until_ns,
                                const struct selection *selection, enum detail detail,
                                enum totals_key totals_key, GError **error)
 {
     g_autofree Profd__Selection *selected = selection ? selection_to_message(selection) : NULL;
+    /* Totals are merged by the daemon, so no view could drop them. */
+    g_autofree ProtobufCBinaryData *containers = NULL;
+    if (selected && selected->n_containers && detail != DETAIL_TOTALS)
+        containers = add_unnamed_containers(selected);
     Profd__HistoryRequest history = PROFD__HISTORY_REQUEST__INIT;
     history.since_ns = since_ns;
     history.until_ns = until_ns;

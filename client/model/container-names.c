@@ -120,7 +120,8 @@ static bool try_names(struct dictionary *dictionary, GList *containers)
         struct container *container = each->data;
         const struct claims *claims =
             g_hash_table_lookup(by_name, GUINT_TO_POINTER(container->name));
-        bool is_reserved = !strcmp(dictionary_string(dictionary, container->name), CONTAINER_NONE);
+        bool is_reserved = !container->name ||
+                           !strcmp(dictionary_string(dictionary, container->name), CONTAINER_NONE);
         if (container->form == FORM_WHOLE_ID || !(is_reserved || must_yield(container, claims)))
             continue;
         container->form++;

@@ -129,7 +129,8 @@ GArray *file_search_list(const struct file_search *search)
     const char *build_id = dictionary_string(dictionary, module->build_id);
     char *path = (char *)dictionary_string(dictionary, module->path);
     GArray *candidates = candidates_new();
-    if (module->kind == MODULE_FILE && g_path_is_absolute(path))
+    /* runc runs itself from a detached mount of that one file, whose path is "/". */
+    if (module->kind == MODULE_FILE && g_path_is_absolute(path) && path[1])
         add(candidates, (struct candidate){.place = PLACE_OWN_PATH, .path = path});
     add_download(search, candidates, FETCH_BINARY, build_id);
 

@@ -23,7 +23,7 @@ bool pattern_limits_check(const Profd__Selection *selection, GError **error)
         return true;
     if (selection->n_uids > UIDS_MAX)
         return error_set(error, ERROR_FAILED, "give at most %d users with --uid", UIDS_MAX);
-    /* selection_to_message() adds one pattern to those of --container. */
+    /* profctl adds the empty pattern to those of --container. */
     size_t count = selection->n_processes + selection->n_threads + selection->n_units +
                    MAX(selection->n_containers, 1) - 1 + selection->n_cgroups;
     size_t bytes = sum_bytes(selection->processes, selection->n_processes) +

@@ -56,7 +56,7 @@ fuzz_replay = static_library('fuzz-replay', 'support/replay.c', dependencies: gl
 
 # `wraps` are the functions that a target replaces with its own.
 foreach name, target : {
-  'client-text': {'needs': client_dep},
+  'client-text': {'needs': client_dep, 'sources': series_key_sources},
   'daemon-text': {'needs': [runtimes_dep, query_dep], 'sources': files('../../daemon/config.c'),
                   'wraps': ['g_file_get_contents']},
   'elf': {'needs': [names_dep, rules_dep, runtimes_dep], 'sources': seed_files,

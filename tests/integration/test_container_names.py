@@ -77,6 +77,9 @@ def test_what_is_a_container(testbed, profctl, spawn, spin):
     assert all(re.fullmatch(rf"twin \({SHORT_ID}\)", name) for name in (first, second))
     assert unnamed is None if is_in_a_service() else re.fullmatch(SHORT_ID, unnamed)
     assert_each_name_selects_its_container(profctl)
+    for since in "5m", "2d":
+        chosen = profctl("timeline", "--since", since, "--container", "web").output
+        assert "named" in chosen and "unnamed" not in chosen
     outside = profctl.folded("dump", "--container", "[host]").processes
     assert "no-pids" in outside and "named" not in outside
 

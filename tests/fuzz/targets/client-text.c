@@ -1,5 +1,5 @@
-/* Fuzzes the parsers of profctl's arguments: durations, times, ranges, patterns and view files. The
- * first byte chooses the parser. */
+/* Fuzzes the parsers of profctl's arguments: durations, times, ranges, patterns and view files, and
+ * the names of containers. The first byte chooses the parser. */
 #include <string.h>
 
 #include "client/filter/name-spellings.h"
@@ -7,6 +7,9 @@
 #include "client/filter/range-spec.h"
 #include "client/filter/standard-library.h"
 #include "client/filter/view-file.h"
+#include "client/model/container-names.h"
+#include "client/push/series-key.h"
+#include "common/container-id.h"
 #include "tests/fuzz/support/target.h"
 
 #define CENTURY_NS (INT64_C(36525) * 86400 * NS_PER_S)
@@ -94,6 +97,35 @@ static void check_view_file(const char *text)
     g_assert_cmpstr(saved_again, ==, saved);
 }
 
+/* Each line is a container's id, a tab and a host name. No two containers may get one name, and
+ * --container must take each name. */
+static void check_containers(const char *text)
+{
+    scoped(dictionary) dictionary = dictionary_new();
+    g_auto(GStrv) lines = g_strsplit(text, "\n", 8);
+    for (char **line = lines; *line; line++) {
+        char *tab = strchr(*line, '\t');
+        if (!tab || tab == *line)
+            continue;
+        *tab = '\0';
+        /* The daemon tags any id that a user may have chosen. */
+        g_autofree char *id = container_id_with_tag(*line, *line, strlen(*line));
+        struct process_entry process = {.container = dictionary_add_string(dictionary, id),
+                                        .host_name = dictionary_add_string(dictionary, tab + 1)};
+        series_key_of(dictionary, dictionary_add_process(dictionary, &process), 0);
+    }
+    g_autofree uint32_t *names = container_names_new(dictionary);
+    for (uint32_t id = dictionary_count(dictionary, ENTRY_PROCESS); id > 0; id--) {
+        scoped(selection) selection = selection_new();
+        g_ptr_array_add(selection->containers, g_strdup(dictionary_string(dictionary, names[id])));
+        g_assert_true(selection_has_process(selection, dictionary, id));
+        for (uint32_t other = 1; other < id; other++)
+            g_assert_true((names[id] == names[other]) ==
+                          (dictionary_process(dictionary, id)->container ==
+                           dictionary_process(dictionary, other)->container));
+    }
+}
+
 static const struct {
     void (*check)(const char *text);
     const char *seeds; /* separated by '|' */
@@ -110,6 +142,8 @@ static const struct {
                       "process = a*\nunit = b\nregion = c\nslower_than = 1ms\n"
                       "include-suspended = on"},
     {check_range_spec, "1h..mark:v1.2|mark:a..b..|..14:03:20.250|1.5m .. +2s|../a.profd"},
+    {check_containers,
+     "a\tweb\nb\tweb\nweb\t\na\told|0123456789abcdef\tshop-7d9f8b6c5d-x2k4p\n[host]\t"},
 };
 
 static void run(struct input input)

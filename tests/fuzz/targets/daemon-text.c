@@ -178,6 +178,8 @@ static const struct {
     {check_proc, "1000-2000 r-xp 00001000 08:01 42   /a b (deleted)\n3000-4000 rwxp 0 00:00 0 \n"
                  "Name:\ta\\nb\nState:\tS\nTgid:\t7\nUid:\t1\t1\t1\t1\nNStgid:\t7\t1\n"
                  "NSpid:\t7\t1\nVmSize:\t8 kB\nSigIgn:\t0000000000000004\n0::/init.scope\n"
+                 "3:pids:/lxc.payload.a/machine-b\\x2dc.scope/payload/docker-"
+                 "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef.scope\n"
                  "7 (a) b) S 1 7 7 0 -1 4 0 0 0 0 0 0 0 0 20 0 1 0 100 0\n"},
     {check_config, "\xef\xbb\xbf[profd]\nsocket = '/run/a b' # here\nfrequency = 99 Hz\r\n"
                    "retention = 1h30m\nmax_size = 1.5GiB\nno-bpf = yes\n; state-dir = /a\n"},
