@@ -55,11 +55,20 @@ void containers_clear(struct containers *containers)
     container_facts_clear(&containers->host);
 }
 
+/* For a task that is exiting, /proc shows the root of cgroup v1, or a cgroup that has since been
+ * removed. The task has not left its container. */
+static bool is_move(GRefString *known, GRefString *seen, bool is_v1)
+{
+    return seen && seen != known && !g_str_has_suffix(seen, " (deleted)") &&
+           !(is_v1 && strcmp(seen, "/") == 0);
+}
+
 /* Returns true if the cgroups have changed. */
 static bool note_cgroups(struct container_facts *facts, GRefString *cgroup, GRefString *v1_cgroup)
 {
-    bool has_moved = cgroup && replace(&facts->cgroup, cgroup);
-    has_moved |= v1_cgroup && replace(&facts->v1_cgroup, v1_cgroup);
+    bool has_moved = is_move(facts->cgroup, cgroup, false) && replace(&facts->cgroup, cgroup);
+    has_moved |=
+        is_move(facts->v1_cgroup, v1_cgroup, true) && replace(&facts->v1_cgroup, v1_cgroup);
     if (!has_moved)
         return false;
     struct cgroup_container found = cgroup_container_find(facts->cgroup ?: "");

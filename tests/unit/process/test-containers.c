@@ -15,6 +15,7 @@ enum cgroup {
     DOCKER,
     OTHER_DOCKER,
     WITHIN_DOCKER,
+    REMOVED,
     CGROUP_COUNT
 };
 
@@ -181,6 +182,8 @@ static void test_cgroups(struct fixture *fixture, const void *)
     struct capture_task beside = fork_from(fixture, pause);
     beside.cgroup_id = OTHER_DOCKER;
     ASSERT_IN(fixture, beside, OTHER_ID, "pod");
+    beside.cgroup_id = REMOVED;
+    ASSERT_IN(fixture, beside, OTHER_ID, "pod");
     beside.cgroup_id = GONE;
     ASSERT_IN(fixture, beside, OTHER_ID, "pod");
 
@@ -205,6 +208,9 @@ static void test_cgroup_v1(struct fixture *fixture, const void *)
 {
     struct capture_task task = fork_from(fixture, fixture->host);
     task.place.v1_cgroup_id = DOCKER;
+    ASSERT_IN(fixture, task, ID, NULL);
+    /* So /proc shows a task that is exiting. */
+    task.place.v1_cgroup_id = ROOT;
     ASSERT_IN(fixture, task, ID, NULL);
 }
 
@@ -243,6 +249,7 @@ int main(int argc, char **argv)
     cgroups[DOCKER] = g_ref_string_new_intern("/docker/" ID);
     cgroups[OTHER_DOCKER] = g_ref_string_new_intern("/docker/" OTHER_ID);
     cgroups[WITHIN_DOCKER] = g_ref_string_new_intern("/docker/" ID "/docker/" OTHER_ID);
+    cgroups[REMOVED] = g_ref_string_new_intern("/docker/" OTHER_ID " (deleted)");
 #define ADD(path, test) \
     g_test_add("/containers/" path, struct fixture, NULL, set_up, test, tear_down)
     ADD("namespaces", test_namespaces);
