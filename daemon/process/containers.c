@@ -194,8 +194,9 @@ static bool enter_cgroup(struct walk *walk, const struct container_facts *facts)
 static bool may_be_sandbox(const struct container_facts *init)
 {
     const char *cgroup = init->cgroup && init->cgroup[1] ? init->cgroup : init->v1_cgroup ?: "";
-    return !init->is_init_of_root || g_str_has_suffix(cgroup, ".service") ||
-           strstr(cgroup, ".service/");
+    /* A terminal's scope lies below its user's service. */
+    const char *service = g_strrstr(cgroup, ".service");
+    return !init->is_init_of_root || (service && !strstr(service, ".scope"));
 }
 
 static void enter_namespace(struct walk *walk, const struct process *init, size_t level)

@@ -1,5 +1,6 @@
 """Starts containers that are only namespaces, so that no test changes this machine's cgroups."""
 
+import re
 from pathlib import Path
 
 from harness.process import Argument
@@ -15,4 +16,4 @@ def in_container(host_name: str, *command: Argument) -> list[Argument]:
 
 def is_in_a_service() -> bool:
     """Namespaces within a systemd service count as that service's sandbox."""
-    return ".service" in Path("/proc/self/cgroup").read_text()
+    return bool(re.search(r"\.service(?!.*\.scope)", Path("/proc/self/cgroup").read_text()))

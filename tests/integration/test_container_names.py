@@ -15,6 +15,7 @@ from harness.wire import decode, last
 
 pytestmark = pytest.mark.usefixtures("stored_names")
 SHORT_ID = "[0-9a-f]{12}"
+ALL = "--since", "5m"
 PYTHON = "/usr/bin/python3"
 BURN = """import sys, time
 while time.process_time() < float(sys.argv[1]):
@@ -31,14 +32,14 @@ def spin(build):
 def containers_of(profctl, *flags, **options):
     """Maps each process's name to the containers that such processes ran in."""
     found = {}
-    for process in profctl.json("processes", *flags, **options)["processes"]:
+    for process in profctl.json("processes", *ALL, *flags, **options)["processes"]:
         found.setdefault(process["name"], set()).add(process["container"])
     return found
 
 
 def cpu_ns_by_container(profctl, *flags):
-    roots = profctl.json("tree", "--by", "container", "--depth", 1, "--min", 0, *flags)["roots"]
-    return {root["name"]: root["total_ns"] for root in roots}
+    tree = profctl.json("tree", *ALL, "--by", "container", "--depth", 1, "--min", 0, *flags)
+    return {root["name"]: root["total_ns"] for root in tree["roots"]}
 
 
 def assert_each_name_selects_its_container(profctl):
@@ -80,7 +81,7 @@ def test_what_is_a_container(testbed, profctl, spawn, spin):
     for since in "5m", "2d":
         chosen = profctl("timeline", "--since", since, "--container", "web").output
         assert "named" in chosen and "unnamed" not in chosen
-    outside = profctl.folded("dump", "--container", "[host]").processes
+    outside = profctl.folded("dump", *ALL, "--container", "[host]").processes
     assert "no-pids" in outside and "named" not in outside
 
 
@@ -96,7 +97,7 @@ def test_a_name_is_taken_for_the_containers_whole_life(testbed, profctl, spawn):
                 pass"""
     spawn(*UNSHARE, PYTHON, "-c", script, "late").finish()
     spawn(*UNSHARE, PYTHON, "-c", script, "old", "new").finish()
-    _, late, renamed = sorted(cpu_ns_by_container(profctl))
+    late, renamed = sorted(cpu_ns_by_container(profctl).keys() - {"[host]"})
     assert late == "late" and re.fullmatch(rf"new \({SHORT_ID}\)", renamed)
     assert_each_name_selects_its_container(profctl)
 

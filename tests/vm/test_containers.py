@@ -59,7 +59,6 @@ def test_a_sandboxed_service_is_no_container(vm):
     assert found["sandboxed"] == found["private-pids"] == (None, None)
 
 
-@pytest.mark.smoke
 def test_a_container_older_than_the_daemon_has_its_name(vm):
     """Its process only exits, so the name comes from the daemon's first reading of /proc."""
     vm.run(f"""
