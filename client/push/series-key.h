@@ -12,5 +12,5 @@ struct series_key {
     uint32_t container; /* or none */
 };
 
-/* Adds the key's strings to the dictionary. `time_ns` is that of a sample of the process. */
-struct series_key series_key_of(struct dictionary *dictionary, uint32_t process, int64_t time_ns);
+/* Adds the key's strings to the dictionary. `id` is a process, and `time_ns` one of its samples. */
+struct series_key series_key_of(struct dictionary *dictionary, uint32_t id, int64_t time_ns);
