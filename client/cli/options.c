@@ -66,14 +66,26 @@ static gboolean take_nothing(const char *, const char *, void *, GError **)
     return TRUE;
 }
 
-/* A row without a `group` starts a heading in --help. A verb's own flag replaces a shared one of
- * the same name. */
-static void add_shared_flags(GArray *flags, unsigned groups, struct options *options)
+/* A row without a `group` starts a heading in --help. */
+struct shared_row {
+    enum option_group group;
+    GOptionEntry entry;
+};
+
+/* A verb's own flag replaces a shared one of the same name. */
+static void add_rows(GArray *flags, unsigned groups, const struct shared_row *rows, size_t count)
 {
-    const struct {
-        enum option_group group;
-        GOptionEntry entry;
-    } shared[] = {
+    const char *heading = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (!rows[i].group)
+            heading = rows[i].entry.description;
+        else if ((groups & rows[i].group) && !flags_find(flags, rows[i].entry.long_name))
+            g_array_append_vals(flags, &(struct flag){rows[i].entry, heading}, 1);
+}
+
+static void add_choosing_flags(GArray *flags, unsigned groups, struct options *options)
+{
+    const struct shared_row rows[] = {
         {0, {.description = "Files"}},
         {OPTIONS_INPUT,
          {"input", 'i', 0, G_OPTION_ARG_FILENAME, &options->input,
@@ -122,7 +134,13 @@ static void add_shared_flags(GArray *flags, unsigned groups, struct options *opt
         {OPTIONS_FILTERS,
          {"cgroup", 0, CALLBACK(take_filter), "Only this cgroup and those below it", "GLOB"}},
         {OPTIONS_FILTERS, {"uid", 0, CALLBACK(take_filter), "Only this user's processes", "USER"}},
+    };
+    add_rows(flags, groups, rows, G_N_ELEMENTS(rows));
+}
 
+static void add_shaping_flags(GArray *flags, unsigned groups, struct options *options)
+{
+    const struct shared_row rows[] = {
         {0, {.description = "Stacks"}},
         {OPTIONS_FILTERS, {"focus", 0, CALLBACK(take_filter), "Only stacks that match", "PATTERN"}},
         {OPTIONS_FILTERS,
@@ -165,12 +183,7 @@ static void add_shared_flags(GArray *flags, unsigned groups, struct options *opt
         {OPTIONS_SOCKET,
          {"help-all", 0, 0, G_OPTION_ARG_NONE, &options->help_all, "Explain every option", NULL}},
     };
-    const char *heading = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
-        if (!shared[i].group)
-            heading = shared[i].entry.description;
-        else if ((groups & shared[i].group) && !flags_find(flags, shared[i].entry.long_name))
-            g_array_append_vals(flags, &(struct flag){shared[i].entry, heading}, 1);
+    add_rows(flags, groups, rows, G_N_ELEMENTS(rows));
 }
 
 static GArray *list_flags(const struct usage *usage, struct options *options)
@@ -178,7 +191,8 @@ static GArray *list_flags(const struct usage *usage, struct options *options)
     GArray *flags = g_array_new(FALSE, FALSE, sizeof(struct flag));
     for (const GOptionEntry *own = usage->entries; own && own->long_name; own++)
         g_array_append_vals(flags, &(struct flag){*own, NULL}, 1);
-    add_shared_flags(flags, usage->groups, options);
+    add_choosing_flags(flags, usage->groups, options);
+    add_shaping_flags(flags, usage->groups, options);
     return flags;
 }
 
