@@ -70,6 +70,19 @@ def test_each_way_to_name_processes(daemon, profctl, start):
         assert profctl.folded("attach", *arguments, "-d", "0.2").processes == expected, arguments
 
 
+def test_by_label(daemon, profctl, spawn):
+    scripts = {}
+    for name in ("billing.py", "mailer.py"):
+        Path(name).write_text("print('ready', flush=True)\ninput()\n")
+        scripts[name] = spawn("/usr/bin/python3", name, stdin=subprocess.PIPE)
+        scripts[name].wait_for_output("ready")
+    for pattern in ("billing.py", "python3 billing.py"):
+        errors = profctl("attach", pattern, "-d", "10ms").errors
+        assert f"Attached to python3 billing.py (pid {scripts['billing.py'].pid})," in errors
+        assert "mailer" not in errors
+    assert "did you mean 'mailer.py'?" in profctl("attach", "mailer", status=1).only_error()
+
+
 def test_says_what_it_attached_to(daemon, profctl, start_idle):
     pids = [start_idle("worker").pid for _ in range(5)]
     boss = start_idle("boss")

@@ -66,7 +66,7 @@ def test_misspelt_names_in_history_and_in_a_file(daemon, profctl, spawn, build):
     spawn(build("spin.c", name="billing"), 0.3).finish()
     profctl("mark", "deploy")
     profctl("dump", "-o", "a.profd")
-    for source in ([], ["-i", "a.profd"]):
+    for source in (["--until", "mark:deploy"], ["-i", "a.profd"]):
         for flags in (["--process", "biling"], ["--thread", "biling"],
                       ["--process", "billing", "--process", "Billing"]):
             errors = profctl("tree", *source, *flags).errors

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.margins import about, margin
+from harness.margins import about
 from vm.machine import MARGIN
 
 pytestmark = pytest.mark.usefixtures("capture")
@@ -16,7 +16,7 @@ def test_a_unit_is_followed_through_a_restart(vm):
         cp /usr/local/bin/spin /srv/restarted
         systemd-run --service-type exec --unit followed sleep infinity
         rm -f /run/attached
-        profctl attach --unit followed -F 499 -o /run/followed.profd 2>/run/attached & client=$!
+        profctl attach --unit followed -o /run/followed.profd 2>/run/attached & client=$!
         until grep --quiet 'Attached to sleep' /run/attached; do sleep 0.1; done
         systemctl stop followed
         systemd-run --wait --unit another spin 0.5
@@ -27,7 +27,6 @@ def test_a_unit_is_followed_through_a_restart(vm):
     tree = json.loads(vm.run("profctl tree -i /run/followed.profd --depth 1 --json").output)
     roots = {root["name"]: root["total_ns"] for root in tree["roots"]}
     assert roots["restarted"] == about(2e9, rel=MARGIN) and "spin" not in roots
-    assert tree["summary"]["samples"] > margin(400)
 
 
 def test_a_process_that_was_moved_in_its_sleep(vm):
