@@ -6,6 +6,9 @@
 #include "common/container-id.h"
 #include "daemon/process/process-table-private.h"
 
+/* No namespace has this inode. */
+#define UTS_LEFT 1
+
 /* Returns true if that changed *slot. `text` is interned, or NULL. */
 static bool replace(GRefString **slot, GRefString *text)
 {
@@ -86,6 +89,12 @@ static bool note_namespaces(struct container_facts *facts, const struct capture_
 {
     if (!task->place.uts_namespace)
         return false;
+    /* An init that starts a container within its own, as unshare(1) does, moves to that one's UTS
+     * namespace. Its own container keeps its name. */
+    if (facts->is_named_init && facts->place.uts_namespace != task->place.uts_namespace) {
+        facts->place.uts_namespace = UTS_LEFT;
+        return false;
+    }
     bool has_changed = memcmp(&facts->place, &task->place, sizeof task->place) != 0;
     facts->place = task->place;
     for (size_t level = 0; level < CAPTURE_NESTED_MAX; level++) {
@@ -223,6 +232,7 @@ static void apply_facts(struct process_table *table, struct process *process, in
         if (!init)
             continue;
         update_host_name(&init->container_facts, &facts->place);
+        init->container_facts.is_named_init |= !!own_host_name(&walk, &init->container_facts);
         if (!enter_cgroup(&walk, &init->container_facts))
             enter_namespace(&walk, init, level);
         walk.outer = &init->container_facts;

@@ -29,6 +29,7 @@ struct container_facts {
     unsigned id_depth;     /* as in struct cgroup_container */
     int64_t init_start_ns; /* 0 unless the process is an init */
     bool is_init_of_root;  /* it was root's when it was first seen */
+    bool is_named_init;    /* its UTS namespace has named a container */
     bool is_applied;       /* the process's identity follows from these facts */
 };
 

@@ -231,6 +231,19 @@ static void test_nested(struct fixture *fixture, const void *)
     ASSERT_IN(fixture, node, ID, "node");
 }
 
+static void test_init_starts_a_container(struct fixture *fixture, const void *)
+{
+    struct capture_task outer = unshare_from(fixture, fixture->host, 7, 8, "outer");
+    g_autofree char *id = g_strdup(see(fixture, &outer)->container);
+    outer.place.uts_namespace = 9;
+    ASSERT_IN(fixture, outer, id, "outer");
+    struct capture_task inner = unshare_from(fixture, outer, 10, 0, "inner");
+    set_host_name(&outer, "inner");
+    ASSERT_IN(fixture, outer, id, "outer");
+    g_assert_cmpstr(see(fixture, &inner)->container, !=, id);
+    g_assert_cmpstr(see(fixture, &inner)->host_name, ==, "inner");
+}
+
 static void test_daemon_in_a_container(struct fixture *fixture, const void *)
 {
     fixture->host.cgroup_id = DOCKER;
@@ -259,6 +272,7 @@ int main(int argc, char **argv)
     ADD("shared-with-the-host", test_shared_with_the_host);
     ADD("cgroup-v1", test_cgroup_v1);
     ADD("nested", test_nested);
+    ADD("init-starts-a-container", test_init_starts_a_container);
     ADD("daemon-in-a-container", test_daemon_in_a_container);
     return g_test_run();
 }
