@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import names
-from harness.firefox import FirefoxProfile
+from harness.firefox_profile import FirefoxProfile
 from harness.margins import margin
 from harness.testbed import Testbed
 

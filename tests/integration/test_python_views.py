@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness.browser import open_browser
-from harness.firefox import FirefoxProfile
+from harness.firefox_profile import FirefoxProfile
 from harness.margins import margin
 from harness.process import wait_until
 from harness.pythons import DEBIAN

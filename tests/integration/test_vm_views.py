@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.browser import open_browser
-from harness.firefox import FirefoxProfile
+from harness.firefox_profile import FirefoxProfile
 from harness.margins import margin
 from harness.terminal import open_terminal
 from harness.testbed import Testbed
