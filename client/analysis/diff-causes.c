@@ -42,7 +42,8 @@ static void add_members(GArray *members, const struct diff *diff, enum side side
         struct member member = {
             .root = root_of(diff, diff_stack_node(diff, side, total->stack)),
             .label = dictionary_string(dictionary, total->label),
-            .container = dictionary_string(dictionary, total->container),
+            .container = module_matching_container(diff->matching, side,
+                                                   dictionary_string(dictionary, total->container)),
             .side = side,
             .total = total,
             .time = diff_scale(diff, side, time_ns, total->squared_weights),
@@ -85,31 +86,34 @@ static GArray *split(const struct member *members, guint count,
     return subjects;
 }
 
-/* Returns the label that all of the subject's members on that side have: "" if there are no such
- * members, and NULL if their labels differ. */
-static const char *only_label(const struct subject *subject, enum side side)
+static bool has_one_label(const struct subject *subject, enum side side)
 {
-    const char *label = NULL;
+    const struct member *first = NULL;
     for (guint i = 0; i < subject->count; i++) {
         const struct member *member = &subject->members[i];
-        if (member->side == side && label && strcmp(label, member->label) != 0)
-            return NULL;
-        label = member->side == side ? member->label : label;
+        if (member->side != side)
+            continue;
+        first = first ?: member;
+        if (!share_label(first, member))
+            return false;
     }
-    return label ?: "";
+    return true;
 }
 
+/* Returns the label that all of the subject's members have, or NULL. */
 static const char *label_of(const struct subject *subject)
 {
-    const char *old = only_label(subject, SIDE_OLD);
-    const char *new = only_label(subject, SIDE_NEW);
-    return old && new && (*old || *new) ? (*new ? new : old) : NULL;
+    for (guint i = 1; i < subject->count; i++)
+        if (!share_label(subject->members, &subject->members[i]))
+            return NULL;
+    return *subject->members->label ? subject->members->label : NULL;
 }
 
-/* True if the root is one program under two names, as module-matching.h pairs them. */
+/* True if the root is one program under two labels: module-matching.h has paired its names, or each
+ * side is a run of one script. */
 static bool is_renamed(const struct diff *diff, const struct subject *root)
 {
-    if (!label_of(root))
+    if (!has_one_label(root, SIDE_OLD) || !has_one_label(root, SIDE_NEW))
         return false;
     const char *name =
         diff_function(diff, diff_node(diff, root->members->root)->function)->function.name;
@@ -119,7 +123,8 @@ static bool is_renamed(const struct diff *diff, const struct subject *root)
         if (renaming->is_process && strcmp(renaming->names[SIDE_NEW], name) == 0)
             return true;
     }
-    return module_matching_pairs_main_programs(diff->views);
+    return diff->views[SIDE_OLD]->profile->extent != EXTENT_STRETCH &&
+           diff->views[SIDE_NEW]->profile->extent != EXTENT_STRETCH;
 }
 
 static int compare_changes(const void *left, const void *right)
@@ -161,6 +166,8 @@ static bool add_changed_labels(GArray *changed, const struct diff *diff, const s
     return changed->len > first;
 }
 
+/* Returns the container whose change comes closest to the subject's, if within a third of it. A far
+ * larger change is no cause either: that container has taken over from another. */
 static const char *find_container(const struct subject *subject)
 {
     g_autoptr(GHashTable) changes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
@@ -173,14 +180,13 @@ static const char *find_container(const struct subject *subject)
     }
     int64_t whole_ns = change_ns(&subject->change);
     const char *found = g_hash_table_size(changes) == 1 ? subject->members->container : "";
-    int64_t most_ns = most_of(ABS(whole_ns));
+    int64_t least_ns = ABS(whole_ns) - most_of(ABS(whole_ns));
     for (guint i = 0; i < subject->count; i++) {
         const char *container = subject->members[i].container;
-        int64_t own_ns =
-            change_ns(g_hash_table_lookup(changes, container)) * (whole_ns < 0 ? -1 : 1);
-        if (own_ns > most_ns) {
+        int64_t rest_ns = ABS(whole_ns - change_ns(g_hash_table_lookup(changes, container)));
+        if (rest_ns < least_ns) {
             found = container;
-            most_ns = own_ns;
+            least_ns = rest_ns;
         }
     }
     return *found ? found : NULL;
@@ -208,12 +214,13 @@ static GHashTable *collect_selves(const struct diff *diff, const struct subject 
                                   struct view_labels *const labels[SIDE_COUNT])
 {
     GHashTable *selves = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    bool is_added[SIDE_COUNT] = {0};
+    /* A group's stacks are not split by container, so several members may have the same ones. */
+    g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < label->count; i++) {
         const struct member *member = &label->members[i];
-        if (!is_added[member->side])
+        size_t key = (size_t)member->total->group * SIDE_COUNT + member->side;
+        if (g_hash_table_add(added, GSIZE_TO_POINTER(key)))
             add_selves(selves, diff, member, labels[member->side]);
-        is_added[member->side] = true;
     }
     return selves;
 }

@@ -1,6 +1,7 @@
 client_sources += files(
   'callers.c',
   'consumers.c',
+  'container-matching.c',
   'diff-causes.c',
   'diff-paths.c',
   'diff.c',

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "client/analysis/container-matching.h"
 #include "client/analysis/functions.h"
 #include "client/model/function-identity.h"
 #include "client/model/runtimes.h"
@@ -21,6 +22,8 @@ struct entity {
 struct module_matching {
     GTree *processes[SIDE_COUNT]; /* struct entity, by name */
     GTree *modules[SIDE_COUNT];
+    struct container_matching *containers;
+    bool roots_are_containers;
     GArray *renamings;
     GString *name;
     struct function_identities *functions;
@@ -177,7 +180,8 @@ static void pair_by_stem(GTree *const entities[SIDE_COUNT])
         pair(g_tree_node_value(node), g_tree_lookup(new_stems, g_tree_node_key(node)));
 }
 
-bool module_matching_pairs_main_programs(const struct view *const views[SIDE_COUNT])
+/* In history, the busiest programs of two periods may be unrelated. */
+static bool pairs_main_programs(const struct view *const views[SIDE_COUNT])
 {
     for (int side = 0; side < SIDE_COUNT; side++)
         if (views[side]->profile->extent == EXTENT_STRETCH && !views[side]->profile->from_file)
@@ -188,7 +192,7 @@ bool module_matching_pairs_main_programs(const struct view *const views[SIDE_COU
 static void pair_main_programs(GTree *const entities[SIDE_COUNT],
                                const struct view *const views[SIDE_COUNT])
 {
-    if (module_matching_pairs_main_programs(views))
+    if (pairs_main_programs(views))
         pair(unpaired_main_program(entities[SIDE_OLD], views[SIDE_OLD]),
              unpaired_main_program(entities[SIDE_NEW], views[SIDE_NEW]));
 }
@@ -218,6 +222,9 @@ static void pair_processes_by_program(struct module_matching *matching)
 static void pair_roots(struct module_matching *matching, const struct view *const views[SIDE_COUNT])
 {
     enum grouping by = views[SIDE_NEW]->filters->by;
+    matching->containers = container_matching_new(views[SIDE_OLD]->profile->dictionary,
+                                                  views[SIDE_NEW]->profile->dictionary);
+    matching->roots_are_containers = by == GROUP_BY_CONTAINER;
     pair_by_name(matching->processes);
     if (by == GROUP_BY_PROCESS)
         pair_by_stem(matching->processes);
@@ -300,6 +307,7 @@ void module_matching_free(struct module_matching *matching)
         g_tree_unref(matching->processes[side]);
         g_tree_unref(matching->modules[side]);
     }
+    container_matching_free(matching->containers);
     function_identities_free(matching->functions);
     g_hash_table_unref(matching->occurrences);
     g_array_unref(matching->renamings);
@@ -326,6 +334,10 @@ struct function module_matching_translate(struct module_matching *matching, enum
 
     struct function common = *function;
     bool is_process = function->kind == FUNCTION_PROCESS;
+    if (is_process && matching->roots_are_containers) {
+        common.name = module_matching_container(matching, side, function->name);
+        return common;
+    }
     const struct entity *entity = is_process
                                       ? g_tree_lookup(matching->processes[side], function->name)
                                       : g_tree_lookup(matching->modules[side], function->module);
@@ -344,6 +356,12 @@ struct function module_matching_translate(struct module_matching *matching, enum
         common.name = matching->name->str;
     }
     return common;
+}
+
+const char *module_matching_container(const struct module_matching *matching, enum side side,
+                                      const char *shown)
+{
+    return container_matching_name(matching->containers, side == SIDE_NEW, shown);
 }
 
 const GArray *module_matching_renamings(const struct module_matching *matching)

@@ -1,8 +1,8 @@
 /*
  * Pairs the processes and modules of two profiles for a diff. Equal names are paired first. Then
  * two names are paired if they differ only in a version number, or if each is the program that has
- * over half of its profile's time. Roots that are not programs, such as users or PIDs, are paired
- * only by equal names.
+ * over half of its profile's time. Containers are paired by container-matching.h. Other roots, such
+ * as users or PIDs, are paired only by equal names.
  */
 #pragma once
 
@@ -19,9 +19,6 @@ struct renaming {
     bool is_process;
 };
 
-/* False if a view is of history. There the busiest programs of two periods may be unrelated. */
-bool module_matching_pairs_main_programs(const struct view *const views[SIDE_COUNT]);
-
 /* Borrows the views. */
 struct module_matching *module_matching_new(const struct view *const views[SIDE_COUNT]);
 void module_matching_free(struct module_matching *matching);
@@ -36,6 +33,10 @@ void module_matching_free(struct module_matching *matching);
  */
 struct function module_matching_translate(struct module_matching *matching, enum side side,
                                           const struct function *function, bool *pooled);
+
+/* Translates the name under which one side shows a container. */
+const char *module_matching_container(const struct module_matching *matching, enum side side,
+                                      const char *shown);
 
 /* Returns the pairs whose names differ (struct renaming), processes first. */
 const GArray *module_matching_renamings(const struct module_matching *matching);

@@ -62,8 +62,7 @@ static GHashTable *find_containers(const struct dictionary *dictionary)
     return containers;
 }
 
-/* The kernel takes any bytes as a host name, such as "[host]" or "web (3f2a1b9c0d12)". */
-static bool is_ordinary(const char *host_name)
+bool host_name_is_ordinary(const char *host_name)
 {
     return *host_name &&
            !host_name[strspn(host_name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-_")];
@@ -137,7 +136,7 @@ uint32_t *container_names_new(struct dictionary *dictionary)
     for (GList *each = containers; each; each = each->next) {
         struct container *container = each->data;
         g_autofree char *short_id = container_id_shorten(container->id);
-        if (container->was_renamed || !is_ordinary(container->host_name) ||
+        if (container->was_renamed || !host_name_is_ordinary(container->host_name) ||
             strcmp(container->host_name, short_id) == 0)
             container->form = FORM_SHORT_ID;
     }

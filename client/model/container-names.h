@@ -13,3 +13,7 @@
 /* Returns, for each dictionary process, the string id of its container's name, or 0 outside
  * containers. Adds those strings to the dictionary. The caller frees the array. */
 uint32_t *container_names_new(struct dictionary *dictionary);
+
+/* False if the name is empty or has unusual characters. The kernel takes any bytes as a host name,
+ * such as "[host]" or "web (3f2a1b9c0d12)". */
+bool host_name_is_ordinary(const char *host_name);

@@ -29,4 +29,5 @@ client_sources += files(
   'view-samples.c',
   'view-threads.c',
   'view.c',
+  'workload-name.c',
 )

@@ -1,4 +1,4 @@
-series_key_sources = files('series-key.c', 'workload-name.c')
+series_key_sources = files('series-key.c')
 
 # Only profd-push links these sources, so that profctl does not have to load libcurl.
 push_sources = files(

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "client/model/thread-groups.h"
-#include "client/push/workload-name.h"
+#include "client/model/workload-name.h"
 #include "common/clock.h"
 #include "common/container-cgroup.h"
 #include "common/container-id.h"

@@ -214,6 +214,9 @@ from the command line are not saved.
 	*--by* groups. It is narrowed to a label or a container that has most of its change. Under it is
 	the deepest call path that has two thirds of that change; the path ends where it enters the kernel.
 
+	If a workload's containers differ between the sides, as after a deploy, they are compared as one.
+	Its name is their host name without the suffixes that Kubernetes or Docker generated.
+
 	Two runs of a command (*record*) are compared by total time. Two time ranges (history, *dump*,
 	*attach*) are compared per second of data, without their gaps. Any other pair is compared by total
 	time, with a warning if their lengths differ by over 2%. The header says which method is used, and

@@ -374,6 +374,63 @@ static void test_only_programs_are_paired_by_version(void)
     g_assert_cmpuint(module_matching_renamings(compare(both)->matching)->len, ==, 0);
 }
 
+static void test_two_dumps_do_not_lend_one_script_the_time_of_another(void)
+{
+    scoped(comparison) both = ranges_new();
+    both->old->profile->from_file = both->new->profile->from_file = true;
+    add_labelled(both->old, "py a.py", NULL, "py;work", 200);
+    add_labelled(both->new, "py b.py", NULL, "py;work", 900);
+    assert_summary(both, "py b.py appeared: +90.0 ms/s, with no samples before\n"
+                         "+90.0 ms/s in py;work\n"
+                         "py a.py vanished: -20.0 ms/s, with no samples after\n"
+                         "-20.0 ms/s in py;work");
+    both->old->profile->extent = both->new->profile->extent = EXTENT_RUN;
+    assert_summary(both, "py grew: +700.0 ms, from 200.0 to 900.0\n+700.0 ms in py;work");
+}
+
+static void test_a_deploy_replaces_containers_and_changes_nothing(void)
+{
+    scoped(comparison) both = ranges_new();
+    both->old->filters->by = both->new->filters->by = GROUP_BY_CONTAINER;
+    add_labelled(both->old, "py a.py", "shop-7d9f8c6b5-x2x7k", "py;work", 1000);
+    add_labelled(both->new, "py a.py", "shop-7d9f8c6b5-x2x7k", "py;work", 100);
+    add_labelled(both->new, "py a.py", "shop-5c8d7b9f4-q4w8z", "py;work", 450);
+    add_labelled(both->new, "py a.py", "shop-5c8d7b9f4-m2n6p", "py;work", 450);
+    assert_summary(both, UNCHANGED);
+
+    add_labelled(both->old, "py b.py", "shop-7d9f8c6b5-x2x7k", "py;idle", 500);
+    add_labelled(both->new, "py b.py", "shop-5c8d7b9f4-q4w8z", "py;idle", 500);
+    add_labelled(both->new, "py a.py", "shop-5c8d7b9f4-q4w8z", "py;audit", 400);
+    add_labelled(both->new, "py a.py", "shop-5c8d7b9f4-m2n6p", "py;audit", 400);
+    assert_summary(both, "py a.py (container shop) grew: +80.0 ms/s, from 100.0 to 180.0\n"
+                         "+80.0 ms/s in shop;audit");
+    both->old->filters->by = both->new->filters->by = GROUP_BY_PROCESS;
+    assert_summary(both, "py a.py grew in container shop: +80.0 ms/s, from 100.0 to 180.0\n"
+                         "+80.0 ms/s in py;audit");
+}
+
+static void test_replicas_that_stay_are_kept_apart(void)
+{
+    scoped(comparison) both = ranges_new();
+    add_labelled(both->old, NULL, "shop-x2x7k", "app;work", 500);
+    add_labelled(both->old, NULL, "shop-q4w8z", "app;work", 500);
+    add_labelled(both->new, NULL, "shop-x2x7k", "app;work", 500);
+    add_labelled(both->new, NULL, "shop-q4w8z", "app;work", 1500);
+    assert_summary(both, "app grew in container shop-q4w8z: +100.0 ms/s, from 100.0 to 200.0\n"
+                         "+100.0 ms/s in app;work");
+}
+
+static void test_a_container_that_takes_over_is_not_blamed(void)
+{
+    scoped(comparison) both = ranges_new();
+    add_labelled(both->old, NULL, "blue", "app;work", 2000);
+    add_labelled(both->new, NULL, "green", "app;work", 2000);
+    add_labelled(both->old, NULL, "jobs", "app;work", 100);
+    add_labelled(both->new, NULL, "jobs", "app;work", 900);
+    assert_summary(both, "app grew in container jobs: +80.0 ms/s, from 210.0 to 290.0\n"
+                         "+80.0 ms/s in app;work");
+}
+
 static void test_time_that_moves_within_a_process(void)
 {
     scoped(comparison) both = comparison_new();
@@ -506,6 +563,14 @@ int main(int argc, char **argv)
                     test_in_history_another_program_is_no_renaming);
     g_test_add_func("/diff/only-programs-are-paired-by-version",
                     test_only_programs_are_paired_by_version);
+    g_test_add_func("/diff/two-dumps-do-not-lend-one-script-the-time-of-another",
+                    test_two_dumps_do_not_lend_one_script_the_time_of_another);
+    g_test_add_func("/diff/a-deploy-replaces-containers-and-changes-nothing",
+                    test_a_deploy_replaces_containers_and_changes_nothing);
+    g_test_add_func("/diff/replicas-that-stay-are-kept-apart",
+                    test_replicas_that_stay_are_kept_apart);
+    g_test_add_func("/diff/a-container-that-takes-over-is-not-blamed",
+                    test_a_container_that_takes_over_is_not_blamed);
     g_test_add_func("/diff/time-that-moves-within-a-process",
                     test_time_that_moves_within_a_process);
     g_test_add_func("/diff/a-spread-change-is-called-so", test_a_spread_change_is_called_so);

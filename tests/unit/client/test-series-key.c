@@ -1,8 +1,8 @@
 /* Chooses the labels that push gives to processes in and outside containers. */
 #include <glib.h>
 
+#include "client/model/workload-name.h"
 #include "client/push/series-key.h"
-#include "client/push/workload-name.h"
 #include "common/clock.h"
 
 #define ID "3f2a1b9c0d12e4f5a6b7c8d9e0f1a2b3c4d5e6f708192a3b4c5d6e7f80910a1b"

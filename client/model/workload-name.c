@@ -1,4 +1,4 @@
-#include "client/push/workload-name.h"
+#include "client/model/workload-name.h"
 
 #include <glib.h>
 #include <limits.h>
