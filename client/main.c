@@ -21,10 +21,11 @@ static const struct verb {
     command_function *run;
 } verbs[] = {
     {"Get samples", "record", "-- CMD...", "run a command and profile it", command_record},
-    {NULL, "attach", "PID", "profile a running process", command_attach},
+    {NULL, "attach", "PID|NAME...", "profile running processes", command_attach},
     {NULL, "dump", "[--since T]", "look back in history", command_dump},
     {NULL, "export", "-i FILE", "show or convert a saved profile", command_export},
-    {"Ask about history, or about -i FILE", "tree", "", "where did the time go?", command_tree},
+    {"Ask about history, or about -i FILE", "tree", "", "where did the time go, and whose was it?",
+     command_tree},
     {NULL, "functions", "", "what is hottest?", command_functions},
     {NULL, "callers", "FUNCTION", "who is responsible, and what does it call?", command_callers},
     {NULL, "source", "FUNCTION", "which lines?", command_source},
@@ -32,7 +33,8 @@ static const struct verb {
     {NULL, "processes", "", "who started whom, and with which libraries?", command_processes},
     {NULL, "regions", "", "how long did each marked region take?", command_regions},
     {NULL, "top", "", "explore all of that in the terminal, live", command_top},
-    {"Compare saved profiles", "diff", "OLD NEW", "did my change help?", command_diff},
+    {"Compare two files, or two ranges of history", "diff", "OLD NEW", "what changed?",
+     command_diff},
     {"The daemon", "status", "", "what it samples, keeps and costs", command_status},
     {NULL, "mark", "NAME", "name this moment", command_mark},
     {NULL, "suspend", "", "stop sampling on the whole machine", command_suspend},
@@ -51,9 +53,7 @@ static void print_help(FILE *file)
         g_autofree char *form = g_strjoin(" ", verbs[i].name, verbs[i].arguments, NULL);
         fprintf(file, "  %-22s%s\n", form, verbs[i].summary);
     }
-    fputs(
-        "\n`profctl COMMAND --help` lists a command's options; `profctl --version` the version.\n",
-        file);
+    fputs("\n`profctl COMMAND --help` lists its options; `profctl --version` the version.\n", file);
 }
 
 static char *suggest_verb(const char *typed)
@@ -63,7 +63,9 @@ static char *suggest_verb(const char *typed)
         names[i] = verbs[i].name;
     const char *nearest = nearest_word(typed + strspn(typed, "-"), names);
     char *hint = typed[0] == '-' ? hint_for_flag(typed) : g_strdup(hint_for_verb(typed));
-    return hint ?: nearest ? g_strdup_printf("did you mean `profctl %s`?", nearest) : NULL;
+    if (hint || nearest)
+        return hint ?: g_strdup_printf("did you mean `profctl %s`?", nearest);
+    return g_strdup(hint_for_misspelt_verb(typed));
 }
 
 static int refuse_verb(const char *typed)

@@ -28,8 +28,8 @@ int command_mark(int argc, char **argv)
 {
     const struct usage usage = {
         .arguments = "NAME",
-        .summary = "Names this moment in history and in running recordings. Everyone sees root's "
-                   "marks;\nyours are seen by you, root and group profd.",
+        .summary = "Names this moment in history and in running recordings. Everyone sees root's\n"
+                   "marks; yours are seen by you, root and group profd.",
         .examples = "  profctl mark deploy\n"
                     "  profctl tree --since mark:deploy",
         .groups = OPTIONS_SOCKET,
@@ -58,8 +58,8 @@ int command_mark(int argc, char **argv)
 int command_suspend(int argc, char **argv)
 {
     const struct usage usage = {
-        .summary = "Stops sampling on the whole machine, until `profctl resume` or until profd "
-                   "restarts.\nIt needs root or group profd.",
+        .summary = "Stops sampling on the whole machine, until `profctl resume` or until profd\n"
+                   "restarts. It needs root or group profd.",
         .groups = OPTIONS_SOCKET,
     };
     Profd__SuspendRequest suspend = PROFD__SUSPEND_REQUEST__INIT;

@@ -4,6 +4,7 @@
 #include "client/cli/atomic-file.h"
 #include "client/cli/command.h"
 #include "client/cli/diff-sides.h"
+#include "client/cli/show.h"
 #include "client/output/html/report.h"
 #include "client/output/json/diff-json.h"
 #include "client/output/text/diff-text.h"
@@ -111,9 +112,9 @@ int command_diff(int argc, char **argv)
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &report,
          "Write a page with a differential flame graph", "FILE.html"},
         {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &limit,
-         "Exit 3 if CPU time grew by more, beyond noise; 1 if samples are too few", "PERCENT"},
+         "Exit 3 if CPU time grew by more; 1 on too few samples", "PERCENT"},
         {"per", 0, 0, G_OPTION_ARG_FILENAME, &per_text,
-         "Compare totals (the default for record) or rates (for the rest)", "run|second"},
+         "Compare totals (the default for record) or rates", "run|second"},
         G_OPTION_ENTRY_NULL,
     };
     const struct usage usage = {
@@ -128,7 +129,7 @@ int command_diff(int argc, char **argv)
         .groups = OPTIONS_SOCKET | OPTIONS_FILTERS | OPTIONS_JSON | OPTIONS_MIN,
         .entries = entries,
         .argument_count = SIDE_COUNT,
-        .reads_arguments = true,
+        .compares = true,
     };
 
     g_autoptr(GError) error = NULL;
@@ -145,6 +146,8 @@ int command_diff(int argc, char **argv)
 
     const struct input *old = sides->inputs[SIDE_OLD];
     const struct input *new = sides->inputs[SIDE_NEW];
+    if (!show_naming_advice(options, new->view))
+        show_naming_advice(options, old->view);
     scoped(diff) diff = diff_new(old->view, new->view, per);
     const char *const origins[] = {old->origin, new->origin};
     if (!check_rates(diff, origins, &error))

@@ -59,8 +59,8 @@ static bool write_flag(struct splitter *splitter, const struct flag *flag, const
 {
     const char *name = flag->entry.long_name;
     if (value && !takes_value(flag))
-        return error_set(error, ERROR_USAGE, "--%s takes no value: leave out '=%.40s'", name,
-                         value);
+        return error_set(error, ERROR_USAGE, "--%s takes no value: give it alone, or leave it out",
+                         name);
     if (!value && takes_value(flag)) {
         if (!*splitter->next)
             return error_set(error, ERROR_USAGE, "missing argument for --%s: see `%s --help-all`",
@@ -102,6 +102,12 @@ static bool read_short(struct splitter *splitter, const char *word, GError **err
     return true;
 }
 
+/* "-" is standard input, and "-2h..-1h" is a range of history. */
+static bool is_flag(const char *word)
+{
+    return word[0] == '-' && word[1] && !(g_ascii_isdigit(word[1]) && strstr(word, ".."));
+}
+
 bool command_line_split(struct command_line *line, const GArray *flags, char **argv,
                         bool takes_command, GError **error)
 {
@@ -111,7 +117,7 @@ bool command_line_split(struct command_line *line, const GArray *flags, char **a
     g_strv_builder_add(written, argv[0]);
     for (bool has_flags = true; *splitter.next && !splitter.wants_help;) {
         const char *word = *splitter.next++;
-        if (!has_flags || word[0] != '-' || !word[1]) {
+        if (!has_flags || !is_flag(word)) {
             g_strv_builder_add(arguments, word);
             has_flags &= !takes_command;
         } else if (strcmp(word, "--") == 0) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/cli/export-format.h"
+#include "client/output/text/terminal.h"
 
 #define FORM_COLUMNS 22
 #define HEADING_COLUMNS 11
@@ -78,8 +79,11 @@ static void explain_values(void)
          "  03:10, 14:03:20.250       the latest such local time\n"
          "  2026-03-01T14:03, today, yesterday\n"
          "  mark:NAME, load:LIBRARY, start:PROCESS    the latest such event\n\n"
-         "A PATTERN is a glob on function names, module:GLOB, or a path of direct\n"
-         "calls, 'a;b;c'. With a /, GLOB matches a script's path: module:django/db/*.\n"
+         "A PATTERN is one of:\n"
+         "  Cart::add, add, 'read_*'  a function's name, its end, or a glob\n"
+         "  module:GLOB               a binary or script; with a /, a script's path\n"
+         "  @std, @system             the standard libraries; those and the kernel\n"
+         "  'a;b;c'                   a path of direct calls\n\n"
          "A COLOUR is red, green, yellow, blue, magenta or cyan.");
 }
 
@@ -95,7 +99,10 @@ void help_print(const struct usage *usage, const GArray *flags, bool explains_al
         explain_values();
     if (usage->groups & OPTIONS_FILE) {
         g_autofree char *formats = export_format_list();
-        printf("\nFormats: %s\n", formats);
+        g_autofree char *line = g_strconcat("Formats: ", formats, NULL);
+        putchar('\n');
+        terminal_print_wrapped(&(struct terminal){.file = stdout, .columns = LINE_COLUMNS},
+                               STYLE_PLAIN, 2, line);
     }
     if (usage->examples)
         printf("\nExamples:\n%s\n", usage->examples);

@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "client/filter/nearest-word.h"
+
 struct hint {
     const char *words; /* with spaces between them */
     const char *text;
@@ -10,7 +12,7 @@ struct hint {
 static const struct hint verb_hints[] = {
     {"report show view",
      "use `profctl tree -i profile.profd`, `profctl functions -i profile.profd`, or "
-     "`profctl top -i profile.profd` to explore it"},
+     "`profctl top profile.profd` to explore it"},
     {"script convert", "use `profctl export -i profile.profd --format folded`"},
     {"flamegraph flame flamechart html",
      "use `profctl export -i profile.profd -o profile.html`, or for history "
@@ -42,6 +44,8 @@ static const struct hint flag_hints[] = {
     {"--off-cpu", "use `profctl record --wall` or `profctl attach --wall`"},
     {"-c --count --rate", "`record` and `attach` take a rate as -F HZ"},
     {"-u", "use --uid USER"},
+    {"--group-by --group", "use --by WHAT"},
+    {"-n --top --limit", "rows are limited by their share of the time: use --min PERCENT"},
     {"-G", "use --cgroup GLOB"},
     {"--comm --comms --name", "use --process GLOB"},
     {"--time --from --to", "use --since T and --until T"},
@@ -90,6 +94,16 @@ static const char *find(const struct hint *hints, size_t count, const char *type
 const char *hint_for_verb(const char *typed)
 {
     return find(verb_hints, G_N_ELEMENTS(verb_hints), typed);
+}
+
+const char *hint_for_misspelt_verb(const char *typed)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(verb_hints); i++) {
+        g_auto(GStrv) words = g_strsplit(verb_hints[i].words, " ", -1);
+        if (nearest_word(typed, (const char *const *)words))
+            return verb_hints[i].text;
+    }
+    return NULL;
 }
 
 char *hint_for_flag(const char *typed)

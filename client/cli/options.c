@@ -106,7 +106,7 @@ static void add_choosing_flags(GArray *flags, unsigned groups, struct options *o
           "Save these filters as an editable file", "FILE"}},
         {OPTIONS_FILTERS,
          {"debug-dir", 0, CALLBACK(take_filter),
-          "Look for binaries and debug files under this folder too", "DIR"}},
+          "Also look for binaries and debug files in this folder", "DIR"}},
 
         {0, {.description = "Time"}},
         {OPTIONS_FILTERS,
@@ -155,15 +155,15 @@ static void add_shaping_flags(GArray *flags, unsigned groups, struct options *op
           "PATTERN"}},
         {OPTIONS_FILTERS,
          {"show-runtime", 0, 0, G_OPTION_ARG_NONE, &options->filters->show_runtime,
-          "Also show an interpreter's or virtual machine's own frames", NULL}},
+          "Also show the interpreter's or the VM's own frames", NULL}},
         {OPTIONS_FILTERS,
          {"no-inline", 0, 0, G_OPTION_ARG_NONE, &options->filters->no_inline,
           "Count inlined frames as the function that holds them", NULL}},
 
         {0, {.description = "Rows"}},
         {OPTIONS_FILTERS,
-         {"by", 0, CALLBACK(take_grouping),
-          "Group by process|label|pid|thread|tid|unit|container|user|none", "WHAT"}},
+         {"by", 0, CALLBACK(take_grouping), "process|label|pid|thread|tid|unit|container|user|none",
+          "WHAT"}},
         {OPTIONS_DEPTH,
          {"depth", 0, CALLBACK(take_depth), "Show N levels; processes are the first", "N"}},
         {OPTIONS_MIN,
@@ -239,7 +239,7 @@ static bool is_input(const char *path, const char *input)
 static bool save_view(const struct usage *usage, const struct options *options, GError **error)
 {
     bool overwrites = is_input(options->save_view, options->input);
-    for (char **argument = options->arguments; usage->reads_arguments && *argument; argument++)
+    for (char **argument = options->arguments; usage->compares && *argument; argument++)
         overwrites |= is_input(options->save_view, *argument);
     if (overwrites)
         return error_set(
@@ -260,6 +260,17 @@ static bool check_debug_dirs(const GPtrArray *folders, GError **error)
                              g_strerror(errno));
     }
     return true;
+}
+
+/* The table of `--depth 1` has no functions, but `record` also saves them. */
+static void decide_on_names(const struct usage *usage, struct options *options)
+{
+    bool has_patterns = options->filters->patterns->len;
+    bool lists_roots = options->limits.depth == 1 && options->filters->by != GROUP_BY_NONE &&
+                       !options->output && !options->format;
+    bool shows_names = has_patterns || !(usage->lists_no_functions || lists_roots);
+    options->needs_names = shows_names || usage->records;
+    options->warns_of_names = shows_names && !usage->compares;
 }
 
 struct options *options_parse(const struct usage *usage, int, char **argv, GError **error)
@@ -297,7 +308,7 @@ struct options *options_parse(const struct usage *usage, int, char **argv, GErro
     }
     if (!options->socket)
         options->socket = g_strdup(connection_default_socket());
-    options->needs_names = !usage->lists_no_functions || options->filters->patterns->len;
+    decide_on_names(usage, options);
     options->records = usage->records;
     options->progress = progress_new(false);
     options->namer = namer_new(NAMER_FOR_ONE_ANSWER, options->filters->debug_dirs,

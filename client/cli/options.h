@@ -37,7 +37,7 @@ struct usage {
     bool takes_command;
     bool takes_input;        /* one argument is allowed, and means the same as -i */
     bool records;            /* it takes new samples, and reads no history */
-    bool reads_arguments;    /* the arguments name profiles, which must not be overwritten */
+    bool compares;           /* the arguments name two profiles, which must not be overwritten */
     bool ranks_functions;    /* --sort, --by module and --by file apply */
     bool lists_regions;      /* --slower-than is allowed without --region */
     bool lists_no_functions; /* only its patterns need names */
@@ -58,6 +58,7 @@ struct options {
     struct tree_limits limits;
     struct namer *namer; /* with --debug-dir and DEBUGINFOD_URLS */
     bool needs_names;
+    bool warns_of_names; /* show_warnings() says how to get missing names */
     bool records;
     struct progress *progress; /* the namer's */
 };

@@ -17,7 +17,7 @@ int command_processes(int argc, char **argv)
         {0},
     };
     const struct usage usage = {
-        .summary = "Shows the process tree, with execs and libraries, of a saved profile or the "
+        .summary = "Shows the process tree, with execs and libraries, of a saved profile or the\n"
                    "last 60 seconds.",
         .examples = "  profctl processes -i profile.profd\n"
                     "  profctl processes --since 5m --process cc1",

@@ -64,7 +64,7 @@ static struct options *parse_arguments(struct push_options *options, int argc, c
         {"cursor", 0, 0, text, &options->cursor_file, "Save the position reached in this file",
          "FILE"},
         {"debuginfod", 0, 0, text, &options->debuginfod_urls,
-         "Download debug files from these servers; DEBUGINFOD_URLS is ignored", "URLS"},
+         "Servers of debug files; DEBUGINFOD_URLS is ignored", "URLS"},
         {"once", 0, 0, G_OPTION_ARG_NONE, &options->once, "Push up to now, and exit", NULL},
         G_OPTION_ENTRY_NULL,
     };

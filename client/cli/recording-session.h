@@ -27,7 +27,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SamplingOptions, sampling_options_clear)
 /* Expands to the sampling options, for a verb's table of GOptionEntry. */
 #define SAMPLING_ENTRIES(sampling)                                                                \
     {"frequency", 'F', 0, G_OPTION_ARG_FILENAME, &(sampling).frequency,                           \
-     "Samples a second (999; root and group profd: up to 10000)", "HZ"},                           \
+     "Samples a second: 999, or with privilege up to 10000", "HZ"},                                \
     {"wall", 0, 0, G_OPTION_ARG_NONE, &(sampling).wall, "Count time spent waiting too", NULL},    \
     {"no-children", 0, 0, G_OPTION_ARG_NONE, &(sampling).no_children,                             \
      "Leave out the processes that it starts", NULL}

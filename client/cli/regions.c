@@ -23,8 +23,8 @@ static void explain_no_regions(const struct filters *filters)
 int command_regions(int argc, char **argv)
 {
     const struct usage usage = {
-        .summary = "Shows how long the regions between profd_begin() and profd_end() took, in a "
-                   "saved\nprofile or the last 60 seconds. --slower-than also lists the slow ones.",
+        .summary = "Shows how long the regions between profd_begin() and profd_end() took, in a\n"
+                   "saved profile or the last 60 seconds. --slower-than also lists the slow ones.",
         .examples = "  profctl regions -i profile.profd\n"
                     "  profctl regions --since 10m --region frame --slower-than 20ms\n"
                     "  profctl tree --since 10m --region frame --slower-than 20ms",

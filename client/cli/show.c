@@ -50,15 +50,21 @@ void show_folding_warning(const struct view *view, uint32_t function)
         command_warn("%s is " FOLDED_CODE, function_label(view_function(view, function)));
 }
 
+bool show_naming_advice(const struct options *options, const struct view *view)
+{
+    g_autofree char *advice = naming_advice(view, namer_has_servers(options->namer));
+    if (advice)
+        command_warn("%s", advice);
+    return advice != NULL;
+}
+
 void show_warnings(const struct options *options, const struct view *view, const char *origin)
 {
     bool is_history = !view->profile->from_file && !options->records;
     misspelling_warn(view, origin, is_history ? options->socket : NULL);
     show_libprofd_warning(view);
-    g_autofree char *advice =
-        options->needs_names ? naming_advice(view, namer_has_servers(options->namer)) : NULL;
-    if (advice)
-        command_warn("%s", advice);
+    if (options->warns_of_names)
+        show_naming_advice(options, view);
     /* A tree that lacks only inlined frames looks whole, so its header says so. JSON has none. */
     for (enum debug_info reason = 0; reason < DEBUG_INFO_COUNT; reason++) {
         g_autofree char *line = debug_info_lacks_only_inlines(reason) && !options->json

@@ -15,6 +15,9 @@ void show_why_empty(const struct view *view);
  * connected, debug information that could not be used, and missing names. */
 void show_warnings(const struct options *options, const struct view *view, const char *origin);
 
+/* If much of the time lacks names, says how to get them and returns true. */
+bool show_naming_advice(const struct options *options, const struct view *view);
+
 void show_tree(const struct options *options, const struct view *view, const char *origin,
                bool inverted);
 

@@ -53,8 +53,8 @@ int command_timeline(int argc, char **argv)
         {0},
     };
     const struct usage usage = {
-        .summary = "Draws who ran when, and in which functions, in a saved profile or the last 60 "
-                   "seconds.",
+        .summary = "Draws who ran when, and in which functions, in a saved profile or the\n"
+                   "last 60 seconds.",
         .examples = "  profctl timeline -i profile.profd --threads\n"
                     "  profctl timeline --since 12h",
         .groups = OPTIONS_VIEW | OPTIONS_MIN,

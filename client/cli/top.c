@@ -254,8 +254,8 @@ int command_top(int argc, char **argv)
     };
     const struct usage usage = {
         .arguments = "[FILE]",
-        .summary = "Explores a saved profile, or the machine live and back into history. Press ? "
-                   "for a list of keys.",
+        .summary = "Explores a saved profile, or the machine live and back into history.\n"
+                   "Press ? for a list of keys.",
         .examples = "  profctl top --process postgres\n"
                     "  profctl top --since 12h\n"
                     "  profctl top profile.profd",

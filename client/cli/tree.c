@@ -16,6 +16,7 @@ int command_tree(int argc, char **argv)
     const struct usage usage = {
         .summary = "Shows the call tree of a saved profile, or of the last 60 seconds of history.",
         .examples = "  profctl tree -i profile.profd --min 2\n"
+                    "  profctl tree --by unit --depth 1\n"
                     "  profctl tree --since 5m --process postgres --inverted",
         .groups = OPTIONS_VIEW | OPTIONS_TREE,
         .entries = entries,

@@ -121,7 +121,7 @@ def test_both_sides_have_one_now(diff):
     result = json.loads(run.output)
     assert result["summary"]["since_ns"] == result["old_summary"]["since_ns"]
     assert result["explanation"]["verdict"] == "unchanged" and "overlap" in run.errors
-    result = answer(diff, "1h..1s", "1s..", "--process", "first", "--per", "run")
+    result = answer(diff, "-1h..-1s", "1s..", "--process", "first", "--per", "run")
     assert result["old_summary"]["until_ns"] == result["summary"]["since_ns"]
 
 

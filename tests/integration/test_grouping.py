@@ -105,6 +105,14 @@ def test_default_tree_fits_two_screens(profctl, build_profile):
         assert "or 5 samples" in " ".join(text.split())
 
 
+def test_missing_names_get_one_warning_where_functions_are_shown(profctl, build_profile):
+    def warnings(*arguments):
+        return profctl(*arguments).errors.count("lacks names")
+
+    assert warnings("tree", *build_profile) == warnings("diff", "make.profd", "make.profd") == 1
+    assert warnings("tree", "--depth", 1, *build_profile) == 0
+
+
 def test_functions_by_module_and_file(profctl, build_profile):
     functions = profctl.json("functions", *build_profile)["functions"]
     modules = profctl.json("functions", "--by", "module", *build_profile)["functions"]

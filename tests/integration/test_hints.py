@@ -30,7 +30,9 @@ def verbs(profctl):
     ("tree --no_inline", "--no-inline?"), ("tree --json=no", "takes no value"),
     ("tree -p", "--pid"), ("tree -Z", "-Z: see"), ("tree -\xe9", "-\xe9: see"),
     ("tree --by contaner", "did you mean container?"), ("tree --by threads", "mean thread?"),
-    ("functions --by modules", "did you mean module?"),
+    ("functions --by modules", "did you mean module?"), ("tree --by uid", "mean user?"),
+    ("tree --by pod", "mean container?"), ("tree --by unit,label", "one grouping"),
+    ("tree --group-by unit", "use --by"), ("reprot", "`profctl tree -i"),
 ])
 def test_wrong_words(profctl, typed, hint):
     assert hint in profctl(*typed.split(), status=2, env={"LANG": "C.UTF-8"}).only_error()
@@ -45,7 +47,9 @@ def test_help_is_short_and_names_every_flag(profctl, verbs):
     for verb in verbs:
         short = profctl(verb, "--help").output
         assert len(short.splitlines()) <= 40, verb
-        assert flags_in(profctl(verb, "--help-all").output) - {"-g", "-h", "-t", "-p", "-i"} <= set(
+        whole = profctl(verb, "--help-all").output
+        assert not [line for line in (short + whole).splitlines() if len(line) > 80], verb
+        assert flags_in(whole) - {"-g", "-h", "-t", "-p", "-i"} <= set(
             re.findall(r"-[\w-]+", short)), verb
 
 

@@ -35,7 +35,7 @@ static void add_labels(const struct terminal *terminal, struct table *table,
             "%s%6s ", guides, format_percent(label_at(root, i)->total_ns, root_ns).text);
         g_autofree char *others =
             i + 1 == shown && shown < root->labels->len
-                ? g_strdup_printf(", +%s", format_count(root->labels->len - shown).text)
+                ? g_strdup_printf(" and %s more", format_count(root->labels->len - shown).text)
                 : g_strdup("");
         int room = table_name_width(table) - terminal_width(before) - terminal_width(others);
         g_autofree char *label = shorten_text(terminal, label_at(root, i)->label, MAX(room, 1));

@@ -326,16 +326,17 @@ static void print_owner(const struct chart *chart, const struct track *track)
 {
     const struct terminal *terminal = chart->terminal;
     int room = (margin_width(chart->view) + chart->width) / 2;
-    bool has_label = !strstr(margin_name(chart, track), track->label);
+    bool has_container = track->container && track->container != track->name;
+    /* A container alone would read as the heading of all the tracks below. */
+    bool has_label = has_container || !strstr(margin_name(chart, track), track->label);
     g_autoptr(GString) line = g_string_new(NULL);
     if (has_label) {
         g_autofree char *label = shorten_text(terminal, track->label, room);
         terminal_append(terminal, line, STYLE_STRONG, label);
     }
-    if (track->container && track->container != track->name) {
+    if (has_container) {
         g_autofree char *container = shorten_text(terminal, track->container, MAX(room - 15, 8));
-        g_autofree char *text =
-            g_strconcat(has_label ? "  " : "", "in container ", container, NULL);
+        g_autofree char *text = g_strconcat("  in container ", container, NULL);
         terminal_append(terminal, line, STYLE_FAINT, text);
     }
     if (line->len)
