@@ -38,6 +38,13 @@ class Top:
         self.press("/", *name, "Enter", "Escape")
         self.wait_for(rf"^ {name}\b.* ms", without="search:")
 
+    def drag(self, y, down, up):
+        """Presses and releases the mouse, in whichever encoding top has asked for."""
+        if self.ask("#{mouse_sgr_flag}") == "1":
+            self.press("-l", f"\x1b[<0;{down};{y}M\x1b[<0;{up};{y}m")
+        else:
+            self.press("-l", f"\x1b[M {32 + down:c}{32 + y:c}\x1b[M#{32 + up:c}{32 + y:c}")
+
     def ask(self, form):
         return self.terminal.tmux("display-message", "-p", form).strip()
 
@@ -113,6 +120,14 @@ def test_the_first_screen_says_who_is_busy_and_one_row_can_be_picked(top, script
     assert not Path(f"{scripts}.view").exists()
 
 
+def test_a_click_picks_a_busy_row(top, scripts):
+    with top(scripts, columns=80, rows=24) as ui:
+        lines = ui.wait_for(ON_HOST, IN_WEB, "q quit").splitlines()
+        [y] = [number for number, line in enumerate(lines, 1) if re.search(IN_WEB, line)]
+        ui.drag(y, 40, 40)
+        ui.wait_for("only python3 billing.py +container web", IN_WEB, without=f"payroll|{ON_HOST}")
+
+
 def test_a_container_and_then_what_runs_in_it(top, scripts):
     with top(scripts, "--by", "container") as ui:
         ui.wait_for("by container", r"%.* \[host\] ", r"%.* web +python3 billing.py")
@@ -181,9 +196,7 @@ def test_figures_are_those_of_functions_also_in_a_range(top, saved, profctl):
 def test_dragging_on_the_timeline_chooses_a_range(top, saved):
     with top(*saved) as ui:
         ui.wait_for(row("render"))
-        # Down in column 9 and up in column 38, in whichever encoding top has asked for.
-        is_sgr = ui.ask("#{mouse_sgr_flag}") == "1"
-        ui.press("-l", "\x1b[<0;9;3M\x1b[<0;38;3m" if is_sgr else "\x1b[M )#\x1b[M#F#")
+        ui.drag(3, 9, 38)
         ui.wait_for("^ {7}.━{30}[─┬]", without=row("render"))
 
 
@@ -242,6 +255,16 @@ def test_a_skipped_function_gives_its_time_to_its_caller(top, saved):
         ui.press("v")
         ui.wait_for("nearest: 'render'")
     assert "skip = parse" in Path("a.profd.view").read_text()
+
+
+def test_skipped_time_is_the_same_as_in_functions(top, saved, profctl):
+    flags = *saved, "--skip", "parse"
+    with top(*flags) as ui:
+        screen = ui.wait_for(row("main"), row("render"), "q quit", without=row("parse"))
+    [main] = [each for each in profctl.json("functions", *flags)["functions"]
+              if each["name"] == "main"]
+    shown = re.search(r"([\d.]+) +[\d.]+% +[\d.]+ +[\d.]+% [^%\n]* main ", screen)[1]
+    assert float(shown) == pytest.approx(main["self_ns"] / 1e6, abs=0.06)
 
 
 def test_a_search_prefers_the_exact_name(top, saved):

@@ -45,6 +45,9 @@ void story_add(struct fixture *fixture)
                                 .pid = 11,
                                 .parent = dictionary_thread(dictionary, threads[0])->process,
                                 .uid = STORY_UID,
+                                .label = dictionary_add_string(dictionary, "app app.py"),
+                                .container = dictionary_add_string(dictionary, "3f2a1b9c0d12"),
+                                .host_name = dictionary_add_string(dictionary, "shop-x2x7k"),
                                 .nested = {{STORY_PID_NAMESPACE, 1}},
                             });
     uint32_t stacks[3] = {fixture_add_stack(fixture, "/app", "main;work;work"),
@@ -85,7 +88,13 @@ void story_add(struct fixture *fixture)
 static void exaggerate(struct fixture *fixture, int64_t epoch_ns)
 {
     const char *name = "\x1b[2J\n\xff\xe2\x80\xae\xe6\xbc\xa2</script>\"\\;%s";
-    uint32_t thread = fixture_add_thread(fixture, name, 1);
+    struct dictionary *dictionary = fixture->sent_dictionary;
+    struct thread_entry entry =
+        *dictionary_thread(dictionary, fixture_add_thread(fixture, name, 1));
+    struct process_entry process = *dictionary_process(dictionary, entry.process);
+    process.label = process.container = process.host_name = process.cgroup = entry.name;
+    entry.process = dictionary_add_process(dictionary, &process);
+    uint32_t thread = dictionary_add_thread(dictionary, &entry);
     uint32_t stack = fixture_add_stack(fixture, name, name);
     int64_t latest_ns = TIME_MAX_NS - epoch_ns;
     GArray *samples = fixture->sent->samples;
@@ -99,7 +108,7 @@ static void exaggerate(struct fixture *fixture, int64_t epoch_ns)
         event.time_ns = i % 2 ? latest_ns : -TIME_MAX_NS / 2;
         event.duration_ns = event.duration_ns ? TIME_MAX_NS : 0;
         event.value = UINT64_MAX;
-        event.name = dictionary_thread(fixture->sent_dictionary, thread)->name;
+        event.name = entry.name;
         g_array_append_val(events, event);
     }
 }

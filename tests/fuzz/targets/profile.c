@@ -4,17 +4,20 @@
 #include <json.h>
 #include <string.h>
 
+#include "client/analysis/consumers.h"
 #include "client/analysis/diff-causes.h"
 #include "client/cli/export-format.h"
 #include "client/filter/view-file.h"
 #include "client/model/runtimes.h"
 #include "client/model/time-range.h"
 #include "client/model/view-samples.h"
+#include "client/output/json/diff-json.h"
 #include "client/output/json/functions-json.h"
 #include "client/output/json/processes-json.h"
 #include "client/output/json/regions-json.h"
 #include "client/output/json/timeline-json.h"
 #include "client/output/json/tree-json.h"
+#include "client/output/text/diff-text.h"
 #include "client/output/text/functions-text.h"
 #include "client/output/text/processes-text.h"
 #include "client/output/text/regions-text.h"
@@ -22,12 +25,13 @@
 #include "client/output/text/timeline-text.h"
 #include "client/output/text/tree-text.h"
 #include "client/present/escape.h"
+#include "client/present/pattern-warning.h"
 #include "common/stream/stream-file.h"
 #include "tests/fuzz/support/streams.h"
 
 struct question {
     uint8_t answer;
-    uint8_t filters;
+    uint8_t filters; /* the remainder by their count chooses filters, and the quotient a grouping */
     uint8_t variant; /* chooses the output's options */
     uint8_t columns;
 };
@@ -41,6 +45,8 @@ static const char *const filter_choices[] = {
     "since = start:app\nuntil = load:app",
     "since = +1500ms\nuntil = 11s",
     "process = a*\nunit = shop\ntid = 11",
+    "container = *\ncgroup = system.slice\nprocess = app.py",
+    "skip = work\ncollapse = idle\nno-inline = yes\nfocus = main\nhide = wrok",
     "no-inline = yes\nhide = parse(int)",
     "skip = @system\nskip = main;*\nhighlight = *",
     "show-runtime = yes\nhighlight = <module>;price",
@@ -55,7 +61,7 @@ static struct time_axis axis_of(const struct view *view, struct range range, uns
 static void show_tree(FILE *file, const struct terminal *terminal, const struct view *view,
                       unsigned variant)
 {
-    struct tree_limits limits = {.depth = variant & 2 ? 3 : 0, .min_percent = -1};
+    struct tree_limits limits = {.depth = variant & 4 ? 1 : variant & 2 ? 3 : 0, .min_percent = -1};
     if (!terminal)
         tree_json_print(file, view, "input", variant & 1, limits);
     else if (view->summary.samples)
@@ -76,6 +82,8 @@ static void show_timeline(FILE *file, const struct terminal *terminal, const str
                           unsigned variant)
 {
     enum track_kind kind = variant / 2 % (TRACK_NAME + 1);
+    if (kind == TRACK_NAME && grouping_needs_threads(view->filters->by))
+        kind = TRACK_GROUP;
     scoped(timeline) timeline =
         timeline_new(view, kind, terminal ? timeline_text_bucket_count(terminal, view) : 10);
     struct time_axis axis = axis_of(view, timeline->range, variant);
@@ -107,8 +115,28 @@ static void show_regions(FILE *file, const struct terminal *terminal, const stru
         regions_text_print(terminal, view, regions, &axis, FUZZ_NOW_NS);
 }
 
+/* Compares the view with its own first half. */
+static void show_diff(FILE *file, const struct terminal *terminal, const struct view *view,
+                      unsigned variant)
+{
+    struct range half = view->range;
+    half.until_ns -= (half.until_ns - half.since_ns) / 2;
+    scoped(view) old = view_new(view->profile, view->filters, half, NULL);
+    scoped(view_labels) old_labels = view_labels_new(old, LABELS_WITH_STACKS);
+    scoped(view_labels) new_labels = view_labels_new(view, LABELS_WITH_STACKS);
+    scoped(diff) diff = diff_new(old, view, variant & 1 ? PER_RUN : PER_SECOND);
+    struct diff_causes found =
+        diff_causes_find(diff, (struct view_labels *const[]){old_labels, new_labels});
+    g_assert_true(found.count || found.verdict == DIFF_UNCHANGED || found.verdict == DIFF_SPREAD);
+    const char *const origins[] = {"old", "new"};
+    if (terminal)
+        diff_text_print(terminal, diff, &found, origins, -1);
+    else
+        diff_json_print(file, diff, &found, origins, -1, -1);
+}
+
 static void (*const shows[])(FILE *, const struct terminal *, const struct view *, unsigned) = {
-    show_tree, show_functions, show_timeline, show_processes, show_regions};
+    show_tree, show_functions, show_timeline, show_processes, show_regions, show_diff};
 static const char *const formats[] = {"profd", "folded", "pprof", "firefox", "html"};
 #define ANSWER_COUNT (2 * G_N_ELEMENTS(shows) + G_N_ELEMENTS(formats))
 
@@ -235,18 +263,28 @@ static void check_scripts(const struct view *view)
     g_assert_cmpint(change_ns(&diff->whole), ==, 0);
 }
 
-/* Compares the view with its own first half. */
-static void check_causes(const struct view *view)
+/* Whatever is skipped or collapsed, a stack's frames are those of its path. */
+static void check_frames(const struct view *view)
 {
-    struct range half = view->range;
-    half.until_ns -= (half.until_ns - half.since_ns) / 2;
-    scoped(view) old = view_new(view->profile, view->filters, half, NULL);
-    scoped(view_labels) old_labels = view_labels_new(old, LABELS_WITH_STACKS);
-    scoped(view_labels) new_labels = view_labels_new(view, LABELS_WITH_STACKS);
-    scoped(diff) diff = diff_new(old, view, PER_SECOND);
-    struct diff_causes found =
-        diff_causes_find(diff, (struct view_labels *const[]){old_labels, new_labels});
-    g_assert_true(found.count || found.verdict == DIFF_UNCHANGED || found.verdict == DIFF_SPREAD);
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
+    for (uint32_t id = 1; id <= view_stack_count(view); id++) {
+        uint32_t path = view_stack(view, id)->path;
+        view_stack_frames(view, view_stack(view, id), frames);
+        for (guint i = frames->len; i-- > 0; path = view_path(view, path)->parent)
+            g_assert_cmpuint(g_array_index(frames, struct frame, i).function, ==,
+                             view_path(view, path)->function);
+        g_assert_cmpuint(path, ==, 0);
+    }
+}
+
+/* The rows of `top` that say who is busy hold all the time. */
+static void check_consumers(const struct view *view)
+{
+    g_autoptr(GArray) consumers = consumers_rank(view);
+    int64_t cpu_ns = 0;
+    for (guint i = 0; i < consumers->len; i++)
+        cpu_ns += g_array_index(consumers, struct consumer, i).cpu_ns;
+    g_assert_cmpint(cpu_ns, ==, view->summary.cpu_ns);
 }
 
 static void run(struct input input)
@@ -265,6 +303,9 @@ static void run(struct input input)
     scoped(filters) filters = filters_new();
     const char *choice = filter_choices[question.filters % G_N_ELEMENTS(filter_choices)];
     g_assert_true(view_file_parse(filters, choice, strlen(choice), FUZZ_NOW_NS, NULL));
+    filters->by = question.filters / G_N_ELEMENTS(filter_choices) % GROUPING_COUNT;
+    filters->rows = question.variant / 2 % (ROWS_OF_FILES + 1);
+    filters->sorts_by_total = question.variant & 8;
     g_autoptr(GError) error = NULL;
     struct range range = {profile->since_ns, profile->until_ns};
     if (!time_range_resolve(filters, range, profile, &range, &error))
@@ -273,7 +314,10 @@ static void run(struct input input)
     g_assert_no_error(error);
     check_sums(view);
     check_scripts(view);
-    check_causes(view);
+    check_frames(view);
+    check_consumers(view);
+    for (guint i = 0; i < view->patterns->len; i++)
+        g_free(pattern_warning(view, i, "input"));
     check_answer(view, question);
 }
 
@@ -400,6 +444,17 @@ static void seed_scripts(GPtrArray *seeds, const struct seed_frame *frames, size
     }
 }
 
+/* Asks for each answer under each grouping, of the story that has hostile names. */
+static void seed_groupings(GPtrArray *seeds)
+{
+    const GByteArray *story = seeds->pdata[STORY_SEED_COUNT - 1];
+    for (size_t i = 0; i < ANSWER_COUNT * GROUPING_COUNT; i++) {
+        struct question question = {i % ANSWER_COUNT,
+                                    i / ANSWER_COUNT * G_N_ELEMENTS(filter_choices), i, 61 + i};
+        memcpy(seed_add(seeds, story->data, story->len)->data, &question, sizeof question);
+    }
+}
+
 static void seed(GPtrArray *seeds)
 {
     streams_seed(seeds, sizeof(struct question));
@@ -410,6 +465,7 @@ static void seed(GPtrArray *seeds)
         struct question question = {turn, round == 1 ? i : 0, round * 2 + i % 2, 40 + i};
         memcpy(seed_add(seeds, story->data, story->len)->data, &question, sizeof question);
     }
+    seed_groupings(seeds);
     seed_scripts(seeds, python_frames, G_N_ELEMENTS(python_frames), LANGUAGE_PYTHON);
     seed_scripts(seeds, java_frames, G_N_ELEMENTS(java_frames), LANGUAGE_JAVA);
     seed_scripts(seeds, javascript_frames, G_N_ELEMENTS(javascript_frames), LANGUAGE_JAVASCRIPT);
