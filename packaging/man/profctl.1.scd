@@ -15,6 +15,10 @@ and percent. A stack that does not reach its root is shown under *[incomplete]*,
 counts every lost sample. Root and members of group *profd* see every process; other users see only
 their own processes.
 
+A process's _label_ tells it from others of its name. It adds an interpreter's script, a compiler's or
+linker's file, or a server's role: python3 billing.py, cc1plus parser.cc, postgres: checkpointer. Any
+other process has its name as its label. No other part of a command line is kept.
+
 *profctl --help* lists the commands, *profctl* _COMMAND_ *--help* (or *-h*) explains a command's
 common options and lists the rest, and *--help-all* explains them all. *profctl --version* shows the
 version.
@@ -101,16 +105,15 @@ A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, a
 
 *timeline* [*--threads*] [*--totals*]
 	Draw a track for each process, for each group of *--by*, or with *--threads* for each thread. A
-	track shows CPU time, waits,
-	the functions that dominate each period, and the start, execs, library loads and exit. Time in
-	the kernel counts for the function that entered the kernel. Marks, gaps and losses are drawn too.
-	The time of the peak load is printed as *--since* and *--until* options. Without *--min*, only the
-	ten busiest tracks are drawn.
+	track shows CPU time, waits, the functions that dominate each period, and the start, execs, library
+	loads and exit. Time in the kernel counts for the function that entered the kernel. Marks, gaps and
+	losses are drawn too. The time of the peak load is printed as *--since* and *--until* options. Without
+	*--min*, only the ten busiest tracks are drawn.
 
 	Processes of the same name and container share a track if each lasted under a fifth of the range, and so do
-	threads; *--pid*, *--tid* or a shorter range separates them. A period on the CPU is labelled with
+	threads; *--pid*, *--tid* or a shorter range separates them. A period on the CPU is named after
 	a function only if the period has at least 8 samples, and the function's share is above a third
-	by more than chance explains. With 30 samples or more, the label gives the share. CPU load is
+	by more than chance explains. With 30 samples or more, the share is given too. CPU load is
 	computed over the time that has data, so gaps do not lower it.
 
 	For a range of history over 10 minutes, or with *--totals*, the timeline is drawn from the stored
@@ -120,9 +123,9 @@ A view reads the profile given by *-i* _FILE_. Without *-i*, it reads history, a
 
 *processes* [*--libraries*]
 	Show the process tree, including ancestors that have exited or were never sampled. Each process
-	has its label, container, start, execs, exit and CPU time, and the times at which each library was loaded and first
-	ran. Unknown values are left blank. A large tree shows only the libraries that were loaded after
-	start-up, unless *--libraries* is given.
+	has its label, container, start, execs, exit and CPU time, and the times at which each library was
+	loaded and first ran. Unknown values are left blank. A large tree shows only the libraries that were
+	loaded after start-up, unless *--libraries* is given.
 
 *regions* [*--slower-than* _D_]
 	For each region name, show the count, and the total, median, 99th percentile and maximum
@@ -158,7 +161,8 @@ Arrows, *j*, *k*, *Page Up*, *Page Down*, *Home*, *End*
 	*i* inverts the tree and the flame graph. *o* orders functions by self time or by total time.
 
 */*, *n*, *N*
-	*/* searches for a part of a name, ignoring case, or for a name as *source* takes it. *n* and *N* go to the next and previous match.
+	*/* searches for a part of a name, ignoring case, or for a name as *source* takes it. *n* and *N* go to
+	the next and previous match.
 
 *f*, *h*, *c*, *z*, *d*
 	Focus on, hide, colour, collapse or skip the call path under the cursor. The capital letter applies to
@@ -184,17 +188,17 @@ Arrows, *j*, *k*, *Page Up*, *Page Down*, *Home*, *End*
 *+*, *-*, *<*, *>*
 	*+* zooms the timeline in, to the selected range if there is one, and *-* zooms out. *<* and *>*
 	move it. When the timeline covers over ten minutes of history, it shows CPU totals, to which only
-	*--pid*, *--process* and *--unit* apply, and the panes show a range of at most ten minutes.
+	the filters on processes apply, and the panes show a range of at most ten minutes.
 
 *p*, *Esc*, *?*, *q*
 	*p* pauses, or returns to the present. *Esc* ends a search, a zoom or a selected range. *?* lists
 	the keys. *q* quits.
 
-The filters that you set with *f*, *h*, *c*, *z* and *r* are saved in a view file: _FILE_.view beside a
+The filters that you set with *f*, *h*, *c*, *z*, *d* and *r* are saved in a view file: _FILE_.view beside a
 profile, or else _~/.local/state/profd/top.view_ (under *XDG_STATE_HOME*, if that is set). *top*
 applies the file when it starts, and any other command accepts it with *--view*. *top* ignores times
-and *debug-dir* in the file, and drops comments when it rewrites the file. Selected ranges, picked threads and filters
-from the command line are not saved.
+and *debug-dir* in the file, and drops comments when it rewrites the file. Selected ranges, picked
+threads and filters from the command line are not saved.
 
 # COMPARING PROFILES
 
@@ -226,8 +230,9 @@ from the command line are not saved.
 	version changed. Several functions of the same name match by their source files. Code without a
 	symbol matches only within one build; between builds it is summed as _MODULE_+[unnamed].
 
-	With *-o*, write an HTML page instead of text. It has the same first lines, a table of the functions, and a flame graph
-	that is red where time grew, blue where it shrank and grey where the change is within noise.
+	With *-o*, write an HTML page instead of text. It has the same first lines, a table of the functions,
+	and a flame graph that is red where time grew, blue where it shrank and grey where the change is within
+	noise.
 
 	With *--fail-above*, exit 3 if the filtered CPU time grew by more than _PERCENT_, beyond sampling
 	noise. Exit 1 if a profile is truncated or has no samples, or if neither profile has 100 samples.
@@ -253,9 +258,9 @@ from the command line are not saved.
 
 *push* _URL_
 	Send history to Grafana Pyroscope or Parca until SIGTERM or Ctrl-C, as one pprof profile for each
-	interval, unit, container and process name. *push* retries after temporary failures, and exits 1 on permanent
-	ones. It records its position in a cursor file, and continues from there when it is started again.
-	*profd-push*(8) describes how to run it as a service.
+	interval, unit, container and process name. *push* retries after temporary failures, and exits 1 on
+	permanent ones. It records its position in a cursor file, and continues from there when it is started
+	again. *profd-push*(8) describes how to run it as a service.
 
 	*--since* applies only if there is no cursor file yet. Its default is now; with *--once*, or with an
 	*--until* in the past, its default is one interval before the end. *--until* ends the run. The other
@@ -319,7 +324,7 @@ from the command line are not saved.
 	Print JSON: see *JSON KEYS*.
 
 *--depth* _N_
-	Show _N_ levels of a tree; processes are the first level.
+	Show _N_ levels of a tree; its roots are the first level.
 
 *--min* _PERCENT_
 	Leave out entries with less than this share of the time. *--min* and *--depth* apply to text and
@@ -349,8 +354,9 @@ from the command line are not saved.
 	For *go tool pprof*, with mappings, build-ids, lines and inlined functions. The default sample
 	type is *cpu*, in nanoseconds. *--wall* adds the types *off-cpu* and *wall*, which is the sum of
 	the other two. Samples have the labels *process*, *thread*, *pid*, *tid* and, where the process
-	has them, *unit*, *label* and *container*. A script's frames have a file and line, and no mapping or address. If several
-	scripts have a function of one name, the file is added to it: <module> (billing.py).
+	has them, *unit*, *label* and *container*. A script's frames have a file and line, and no mapping or
+	address. If several scripts have a function of one name, the file is added to it: <module>
+	(billing.py).
 
 *firefox* (_.firefox.json_)
 	The Firefox Profiler's processed format, version 70: a track for each thread, with lines,
@@ -407,10 +413,11 @@ total_ns and, with *--wall*, off_cpu_ns. An entry that *--highlight* colours als
 	tid}], gaps[{start_ns, end_ns}], losses[{start_ns, end_ns, cause, count}].
 
 	total and each of the tracks have cpu_ns, off_cpu_ns, peak_cpus, buckets[{start_ns, cpu_ns,
-	data_ns}], and name, label, container, pid, tid and count where they apply. They also have stretches and waits,
-	each [{FUNCTION, start_ns, end_ns, ns, total_ns}]: the periods that one function dominates, on and
-	off the CPU. count is how many processes or threads share the track. data_ns is the length of the bucket
-	minus its gaps. If from_totals is true, the summary's samples and incomplete are not counted.
+	data_ns}], and name, label, container, pid, tid and count where they apply. They also have stretches
+	and waits, each [{FUNCTION, start_ns, end_ns, ns, total_ns}]: the periods that one function dominates,
+	on and off the CPU. count is how many processes or threads share the track. data_ns is the length of
+	the bucket minus its gaps. If from_totals is true, the summary's samples and incomplete are not
+	counted.
 
 *processes*
 	processes[{pid, ppid, name, label, container, container_id, start_ns, end_ns, cpu_ns, off_cpu_ns,
@@ -649,18 +656,20 @@ work (0x1130). _folded_ has plain names only.
 
 _NAME_ is a whole name, a glob on whole names, or a name's last components, with or without template
 arguments. What a compiler adds may be left out: Cart::fmt and Debug::fmt match <Cart as Debug>::fmt,
-and Cart.Add matches main.(\*Cart[...]).Add. In _PARAMETERS_, spaces, namespaces, packages and template arguments are optional. _PLACE_
-is the end of a source file's path, with or without :_LINE_, or the function's address. Only the
-closest matches count: read matches File::read only if the chosen processes have no function named just read.
-_MODULE_ is a file's base name, or the end of a script's path. A name or module that a screen has
-shortened can be typed as it is shown. If nothing matches more closely, a plain _NAME_ matches a
-function of Fortran, Ada or Pascal in any case, and dgemm matches dgemm\_.
+and Cart.Add matches main.(\*Cart[...]).Add. In _PARAMETERS_, spaces, namespaces, packages and template
+arguments are optional. _PLACE_ is the end of a source file's path, with or without :_LINE_, or the
+function's address. Only the closest matches count: read matches File::read only if the chosen
+processes have no function named just read. _MODULE_ is a file's base name, or the end of a script's
+path. A name or module that a screen has shortened can be typed as it is shown. If nothing matches more
+closely, a plain _NAME_ matches a function of Fortran, Ada or Pascal in any case, and dgemm matches
+dgemm\_.
 
 # PATTERNS
 
 A _PATTERN_ is one of: a function as above, which may match several functions; module:_GLOB_; *@std* or
-*@system*; or a path of direct calls, a;b;c. profctl warns if a pattern matches nothing, and gives the
-nearest name.
+*@system*; or a path of direct calls, a;b;c. A path may start at a root, such as a process's name, and
+then matches only under a *--by* that has that root. profctl warns if a pattern matches nothing, and
+gives the nearest name.
 
 *@std* is the standard libraries of C, C++, Rust, Go, Python, Java and Node, also where they are inlined
 or linked into the program, and PLT stubs. It goes by a function's module and source file, or by its name
@@ -685,9 +694,10 @@ hide = main;load_config  # a comment
 highlight = ngx_http_*=red
 ```
 
-Each key is the name of a filter option or *debug-dir*, and may be repeated like the option. *include-suspended*,
-*show-runtime* and *no-inline* take true or false. Times are saved as typed, so 10s always means the
-last ten seconds. A value in double quotes may contain C escapes. An unknown key is an error.
+Each key is the name of an option under *FILTERS*, or *sort*, and may be repeated like the option.
+*include-suspended*, *show-runtime* and *no-inline* take true or false. Times are saved as typed, so
+10s always means the last ten seconds. A value in double quotes may contain C escapes. An unknown key
+is an error.
 
 # TIMES
 
@@ -720,8 +730,9 @@ last ten seconds. A value in double quotes may contain C escapes. An unknown key
 mark:_NAME_, load:_LIBRARY_, start:_PROCESS_
 	The time of that event. If it happened more than once, *--until* uses the latest occurrence, and
 	*--since* uses the latest one before *--until*. _LIBRARY_ is a glob on the file's base name, and
-	_PROCESS_ is as for *--process*. Loads and marks by a process that the other filters select take precedence over any others. In history,
-	root's marks and your own take precedence over other users' marks.
+	_PROCESS_ is as for *--process*. Loads and marks by a process that the other filters select take
+	precedence over any others. In history, root's marks and your own take precedence over other users'
+	marks.
 
 A duration _D_ is one or more numbers with units, as in 250ms, 1h30m or "2 hours". The units are ns,
 us, ms, s, m, h, d, w, month and y. 1:30:00 and PT1H30M work too, and a number without a unit is seconds.
@@ -758,7 +769,9 @@ saved from truncated data.
 
 ```
 profctl record -- make -j8
-profctl attach 812 --duration 10s -o nginx.profd
+profctl attach nginx -d 10s -o nginx.profd
+profctl tree --by unit --depth 1
+profctl diff 1h..mark:deploy mark:deploy..
 profctl dump --since 03:10 --until 03:15 --unit nginx
 profctl tree --inverted -i nginx.profd
 ```

@@ -41,8 +41,8 @@ def history(binaries, build):
         wait_until(lambda: "serve" in profctl("functions", "--pid", shop.pid).output, "names")
         profctl("mark", "warm")
         wait_for_cpu(shop, 0.15)
-        flag.touch()
         profctl("mark", "v1.2")
+        flag.touch()
         wait_for_cpu(shop, 1)
         profctl("mark", "a..b")
         for script in shop, steady:
