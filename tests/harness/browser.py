@@ -27,7 +27,9 @@ class Browser:
         self.requests: list[str] = tab.connection.requests
         self.evaluate = tab.evaluate
         self.mouse = tab.mouse
-        tab.resize(WIDTH, HEIGHT)
+        self.size = (WIDTH, HEIGHT)
+        self.loads = 0
+        tab.resize(*self.size)
 
     @contextlib.contextmanager
     def second_tab(self) -> Iterator["Browser"]:
@@ -42,13 +44,15 @@ class Browser:
         self.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
 
     def resize(self, width: int = WIDTH, height: int = HEIGHT) -> None:
-        self.tab.resize(width, height)
-        self.settle()
+        if (width, height) != self.size:
+            self.size = (width, height)
+            self.tab.resize(*self.size)
+            self.settle()
 
     def open(self, path: str | Path, fragment: str = "") -> None:
-        """Loads the page anew, even if the tab already shows it."""
-        self.tab.navigate("about:blank")
-        self.tab.navigate(Path(path).resolve().as_uri() + fragment)
+        """The query makes the browser load the page anew, even if the tab already shows it."""
+        self.loads += 1
+        self.tab.navigate(f"{Path(path).resolve().as_uri()}?{self.loads}{fragment}")
         self.settle()
 
     def reload(self) -> None:

@@ -166,5 +166,6 @@ def start_firefox() -> Iterator[Tab]:
         address = home / "WebDriverBiDiServer.json"
         wait_until(lambda: address.exists() and address.read_text().endswith("}"),
                    "Firefox to listen", 120)
+        peer.settimeout(120)
         peer.connect(("127.0.0.1", json.loads(address.read_text())["ws_port"]))
         yield Tab(Connection(peer))

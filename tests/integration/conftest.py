@@ -118,7 +118,7 @@ def browser(request, start_browser):
     yield browser
     browser.evaluate("localStorage.clear()")
     assert not browser.problems
-    assert not [url for url in browser.requests if not re.match(r"file:[^#]*\.html(#|$)", url)]
+    assert not [url for url in browser.requests if not re.match(r"file:[^?]*\.html\?", url)]
 
 
 @pytest.fixture
