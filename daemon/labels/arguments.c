@@ -135,9 +135,13 @@ static struct kept find_source(struct program *program, struct arguments argumen
 static struct kept find_output(struct program *program, struct arguments arguments)
 {
     const char *output = "";
-    for (const char *word; (word = take(&arguments));)
+    for (const char *word; (word = take(&arguments));) {
+        /* After this option of mold's come another program and its arguments. */
+        if (strcmp(word, "-run") == 0 || strcmp(word, "--run") == 0)
+            return (struct kept){0};
         if (strcmp(word, "-o") == 0)
             output = take(&arguments) ?: "";
+    }
     return keep_operand(program, output);
 }
 

@@ -105,16 +105,20 @@ const char *path_base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* True if `text` is empty, or a version such as "3.13t" or "-12". */
+/* True if `text` is empty, or a version such as "3.13t" or "-12". It must not take "ld-2.31.so" for
+ * the linker: that is glibc's loader, whose arguments are those of any program. */
 static bool is_version(const char *text)
 {
-    static struct word_pattern version = {.text = "-?[0-9][0-9.]*[a-z]{0,2}"};
+    static struct word_pattern version = {.text = "-?[0-9]+(\\.[0-9]+)*[a-z]{0,2}"};
     return !*text || word_pattern_matches(&version, text);
 }
 
+/* A target ends in a system or an ABI. Otherwise "copy-to-gold" would be a linker. */
 static bool is_target(const char *name, size_t length)
 {
-    static struct word_pattern target = {.text = "avr-|([a-z0-9_.]+-){2,4}"};
+    static struct word_pattern target = {
+        .text = "avr-|([a-z0-9_.]+-){1,3}(linux|elf|none|eabi|gnu|musl|uclibc|android|mingw|cygwin|"
+                "wasi|darwin|[a-z]+bsd)[a-z0-9_.]*-"};
     g_autofree char *prefix = g_strndup(name, length);
     return word_pattern_matches(&target, prefix);
 }
