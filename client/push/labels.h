@@ -15,7 +15,6 @@
 /* Checks the "NAME=VALUE" strings of --label. `settings` may be NULL. Fails with ERROR_USAGE. */
 bool labels_check(char *const *settings, GError **error);
 
-/* Returns a map from label names to values. Values are escaped to printable
- * UTF-8. */
+/* Returns a map from label names to values. Values are escaped to printable UTF-8. */
 GTree *labels_new(const char *host, const struct dictionary *dictionary,
                   const struct series_key *key, char *const *settings);

@@ -12,9 +12,12 @@
 #define LASTING_NS (10 * NS_PER_S)
 #define CONTAINER_START_NS (2 * NS_PER_S)
 
-/* Services whose cgroup may hold many containers, and whose name says nothing about them. */
-static const char *const managers[] = {"user@", "containerd", "docker",  "crio",  "podman",
-                                       "k3s",   "rke2",       "kubelet", "snap.", NULL};
+/* The starts of services whose cgroup may hold many containers, and whose name says nothing about
+ * them. A service such as "podman-shop.service" runs one container, and is not among them. */
+static const char *const managers[] = {
+    "user@",           "containerd.service", "docker.service", "crio.service",   "podman.service",
+    "kubelet.service", "k3s.service",        "k3s-agent.",     "rke2-server.",   "rke2-agent.",
+    "snap.docker.",    "snap.lxd.",          "snap.k8s.",      "snap.microk8s.", NULL};
 /* The label of any other program is a file that it works on, or a role within one service. */
 static const char *const interpreters[] = {"java", "python", "pypy", "node", "deno", "bun",
                                            "ruby", "perl",   "php",  "lua",  NULL};

@@ -12,9 +12,9 @@ struct upload {
 };
 
 /*
- * Returns an array of pointers to struct upload. Each series gets
- * one upload or, if that would be too large, several for consecutive times. The same history always
- * gives the same list. It rewrites the profile's samples, so do not use the profile afterwards.
+ * Returns an array of pointers to struct upload. Each series gets one upload or, if that would be
+ * too large, several for consecutive times. The same history always gives the same list. It
+ * rewrites the profile's samples, so do not use the profile afterwards.
  */
 GPtrArray *uploads_new(struct profile *profile, struct range range,
                        const struct push_settings *settings, GError **error);

@@ -101,6 +101,10 @@ static void test_containers(void)
     EXPECT("shop|shop.service|", "/system.slice/shop.service/libpod-payload-" ID,
            .host_name = "web");
     EXPECT("shop|shop.service|", "/system.slice/shop.service", .host_name = "web");
+    EXPECT("podman-shop|podman-shop.service|", "/podman-shop.service/libpod-payload-" ID,
+           .host_name = "web");
+    EXPECT("docker.shop|docker.shop.service|", "/docker.shop.service", .host_name = "web");
+    EXPECT("snap.shop.api|snap.shop.api.service|", "/snap.shop.api.service", .host_name = "web");
 }
 
 static void test_labels_of_lasting_programs(void)
