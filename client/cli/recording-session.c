@@ -41,6 +41,9 @@ static bool read_choice(struct targets *targets, struct connection *connection, 
     const Profd__Record *next = targets_read_choice(targets, connection, interrupt_fd, error);
     if (!next || !profile_add_record(profile, next, error))
         return false;
+    g_autofree char *ended = targets_describe_ended(targets);
+    if (ended)
+        command_warn("%s", ended);
     g_autofree char *description = targets_describe(targets);
     if (description)
         command_note("%s", description);

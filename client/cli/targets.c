@@ -83,18 +83,21 @@ static bool take_flags(struct targets *targets, struct selection *given, GError 
     return true;
 }
 
-static bool check_pids(const GArray *pids, GError **error)
+/* Fails if every target is a process that has ended. */
+static bool check_pids(const struct targets *targets, GError **error)
 {
+    const GArray *pids = targets->pids;
+    bool has_target = !pids->len || targets->selection->processes->len;
+    uint32_t pid = 0;
     for (guint i = 0; i < pids->len; i++) {
-        uint32_t pid = g_array_index(pids, uint32_t, i);
+        pid = g_array_index(pids, uint32_t, i);
         if (!pid)
             return error_set(error, ERROR_USAGE, "0 is not a process id: try `pgrep NAME`");
-        if (kill((pid_t)pid, 0) < 0 && errno == ESRCH)
-            return error_set(error, ERROR_FAILED,
-                             "no such process: %u; if it has ended, try `profctl dump --pid %u`",
-                             pid, pid);
+        has_target |= kill((pid_t)pid, 0) == 0 || errno != ESRCH;
     }
-    return true;
+    return has_target ||
+           error_set(error, ERROR_FAILED,
+                     "no such process: %u; if it has ended, try `profctl dump --pid %u`", pid, pid);
 }
 
 static void chosen_clear(void *chosen)
@@ -113,7 +116,7 @@ struct targets *targets_new(char **words, struct filters *filters, GError **erro
     for (char **word = words; *word; word++)
         if (!add_word(targets, *word, error))
             return NULL;
-    if ((!*words && !take_flags(targets, given, error)) || !check_pids(targets->pids, error))
+    if ((!*words && !take_flags(targets, given, error)) || !check_pids(targets, error))
         return NULL;
 
     if (selection->processes->len || !targets->pids->len) {
@@ -125,11 +128,8 @@ struct targets *targets_new(char **words, struct filters *filters, GError **erro
     if (selection_is_empty(selection) && !targets->pids->len)
         return error_set(error, ERROR_USAGE,
                          "missing TARGET: give a PID, a process's name, --unit or --container");
-    if (!selection_is_empty(selection)) {
+    if (!selection_is_empty(selection))
         targets->message = selection_to_message(selection);
-        /* Leaves out its pattern for containers without a name, which would all be attached. */
-        targets->message->n_containers = selection->containers->len;
-    }
     return g_steal_pointer(&targets);
 }
 
@@ -225,6 +225,21 @@ const Profd__Record *targets_read_choice(struct targets *targets, struct connect
 static const struct chosen *chosen_at(const struct targets *targets, guint index)
 {
     return &g_array_index(targets->chosen, struct chosen, index);
+}
+
+char *targets_describe_ended(const struct targets *targets)
+{
+    g_autoptr(GString) pids = g_string_new(NULL);
+    guint count = 0;
+    for (guint i = 0; i < targets->pids->len; i++) {
+        struct chosen asked = {g_array_index(targets->pids, uint32_t, i), NULL};
+        if (!g_array_binary_search(targets->chosen, &asked, compare_chosen, NULL) &&
+            count++ < LISTED_PIDS_MAX)
+            g_string_append_printf(pids, "%s%u", pids->len ? ", " : "", asked.pid);
+    }
+    if (count > LISTED_PIDS_MAX)
+        g_string_append_printf(pids, " and %u more", count - LISTED_PIDS_MAX);
+    return count ? g_strdup_printf("no such process: %s; profiling the rest", pids->str) : NULL;
 }
 
 static void append_patterns(GString *text, const char *kind, const GPtrArray *patterns)

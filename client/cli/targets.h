@@ -24,9 +24,11 @@ void targets_fill_request(struct targets *targets, Profd__FollowRequest *follow)
 const Profd__Record *targets_read_choice(struct targets *targets, struct connection *connection,
                                          int interrupt_fd, GError **error);
 
-/* The next two need targets_read_choice(). The caller frees the result. */
+/* The rest need targets_read_choice(). The caller frees the result. */
 
 /* Returns a title for the profile, such as "nginx (pid 812)" or "nginx (5 processes)". */
 char *targets_title(const struct targets *targets);
 /* Returns a sentence that lists the processes, or NULL if the user gave the PID of the only one. */
 char *targets_describe(const struct targets *targets);
+/* Returns a warning that lists the given PIDs that the daemon did not find, or NULL. */
+char *targets_describe_ended(const struct targets *targets);

@@ -41,7 +41,7 @@ static bool choose(struct resolution *resolution, const struct process *process,
     return true;
 }
 
-static bool refuse_missing(const struct resolution *resolution, uint32_t pid, GError **error)
+static bool check_is_no_thread(const struct resolution *resolution, uint32_t pid, GError **error)
 {
     for (guint i = 0; i < resolution->all->len && !resolution->peer->pid_namespace; i++) {
         const struct process *process = resolution->all->pdata[i];
@@ -50,11 +50,10 @@ static bool refuse_missing(const struct resolution *resolution, uint32_t pid, GE
                              "%u is a thread: attach to its process, %u, and add --tid %u", pid,
                              process->identity->pid, pid);
     }
-    return error_set(error, ERROR_FAILED,
-                     "there is no process %u: if it has ended, try `profctl dump --pid %u`", pid,
-                     pid);
+    return true;
 }
 
+/* Leaves out a process that has ended, as one of those that pgrep has just listed may have. */
 static bool choose_pids(struct resolution *resolution, const uint32_t *pids, size_t count,
                         GError **error)
 {
@@ -68,9 +67,9 @@ static bool choose_pids(struct resolution *resolution, const uint32_t *pids, siz
     }
     for (size_t i = 0; i < count; i++) {
         const struct process *process = g_hash_table_lookup(by_pid, GUINT_TO_POINTER(pids[i]));
-        if (!process)
-            return refuse_missing(resolution, pids[i], error);
-        if (follow_target_member(resolution->target, process->identity->pid))
+        if (!process && !check_is_no_thread(resolution, pids[i], error))
+            return false;
+        if (!process || follow_target_member(resolution->target, process->identity->pid))
             continue;
         uint32_t id = candidates_describe(resolution->candidates, process);
         const struct process_entry *entry =
@@ -84,6 +83,17 @@ static bool choose_pids(struct resolution *resolution, const uint32_t *pids, siz
             return false;
     }
     return true;
+}
+
+static bool check_any_chosen(const struct resolution *resolution,
+                             const Profd__FollowRequest *request, GError **error)
+{
+    if (resolution->chosen->len)
+        return true;
+    uint32_t pid = request->pid ?: request->pids[0];
+    return error_set(error, ERROR_FAILED,
+                     "there is no process %u: if it has ended, try `profctl dump --pid %u`", pid,
+                     pid);
 }
 
 /* The words do not depend on processes that the peer may not see. */
@@ -218,7 +228,8 @@ struct follow_target *follow_request_resolve(const struct recorder *recorder,
     struct resolution resolution = {peer, all, candidates, target, chosen, NULL};
     bool is_resolved = choose_pids(&resolution, &request->pid, request->pid != 0, error) &&
                        choose_pids(&resolution, request->pids, request->n_pids, error) &&
-                       (!target->selection || choose_selected(&resolution, error));
+                       (target->selection ? choose_selected(&resolution, error)
+                                          : check_any_chosen(&resolution, request, error));
     if (wants_choice)
         append_choice(&resolution, !is_resolved, records);
     selection_miss_free(resolution.miss);

@@ -42,8 +42,8 @@ also save _profile.profd_ in the current directory, and rename an existing one t
 *attach* [_TARGET_...] [*-d*, *--duration* _D_]
 	Profile running processes and their descendants until those processes have all exited, the
 	duration _D_ passes, or you press Ctrl-C. A _TARGET_ is a PID, a list of PIDs, or a pattern as for
-	*--process*, which also takes in the processes that match later. Each must match now, and
-	profctl never chooses itself.
+	*--process*, which also takes in the processes that match later. Each pattern must match now, and
+	profctl never chooses itself. A PID that has ended gets a warning, if there are other targets.
 
 	Without a _TARGET_, the first of *-p*, *-t* and *--process* that is given takes its place. *-t*
 	profiles only those threads. The other filters apply as usual, so *attach python3 --container web*

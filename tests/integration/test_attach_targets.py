@@ -1,6 +1,7 @@
 """profctl attach by name, label and container, to several at once, and with perf's flags."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -68,6 +69,16 @@ def test_each_way_to_name_processes(daemon, profctl, start):
         ([one.pid, two.pid, "--pid", two.pid], {"shop-two"}),
     ]:
         assert profctl.folded("attach", *arguments, "-d", "0.2").processes == expected, arguments
+
+
+def test_a_pid_that_has_ended_gets_a_warning(daemon, profctl, spawn, start_idle):
+    alive, gone, zombie = start_idle("alive"), spawn("true").finish(), spawn("true")
+    os.waitid(os.P_PID, zombie.pid, os.WEXITED | os.WNOWAIT)
+    for target in alive.pid, "alive":
+        errors = profctl("attach", gone.pid, target, zombie.pid, "-d", "10ms").errors
+        assert f"no such process: {gone.pid}, {zombie.pid};" in errors
+        assert f"Attached to alive (pid {alive.pid})" in errors
+    assert "no process" in profctl("attach", gone.pid, zombie.pid, status=1).only_error()
 
 
 def test_by_label(daemon, profctl, spawn):
