@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import re
 import secrets
 import signal
 import subprocess
@@ -248,11 +249,12 @@ def test_nginx(testbed, daemon, profctl, spawn, secret):
 @pytest.mark.statistical
 def test_postgresql(testbed, daemon, profctl, spawn, secret):
     programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
-    spawn(programs / "initdb", "--no-sync", "--auth=trust", "--username", secret, "data",
-          user=USER).finish()
+    spawn(programs / "initdb", "--no-sync", "--auth=trust", "--locale=C", "--username", secret,
+          "data", user=USER).finish()
     server = spawn(programs / "postgres", "-D", "data", "-k", testbed.folder, "-h", "", "-F",
                    "-c", f"cluster_name={secret}", user=USER)
     wait_until(lambda: "ready to accept" in server.errors, "PostgreSQL to start")
+    profctl("mark", "serving")
 
     def query(text, user=secret):
         return spawn(programs / "psql", "-XAt", "-h", testbed.folder, "-p", 5432, "-U", user,
@@ -263,6 +265,7 @@ def test_postgresql(testbed, daemon, profctl, spawn, secret):
         busy = f"select pg_backend_pid(), count(*) {secret} from generate_series(1, 50000)"
         users = [secret, "checkpointer"] * 5
         backends = {int(query(busy, user)[0].split("|")[0]) for user in users}
+        busiest = query("select pg_backend_pid(), count(*) from generate_series(1, 3000000)")
         helpers = dict(line.split("|") for line in
                        query("select backend_type, pid from pg_stat_activity"))
         for role in ROLES:
@@ -271,7 +274,12 @@ def test_postgresql(testbed, daemon, profctl, spawn, secret):
         server.send_signal(signal.SIGINT)
         server.finish()
 
-    listed = profctl.json("processes", "--process", "postgres")["processes"]
+    table = profctl("tree", "--since", "mark:serving", "--process", "postgres", "--by", "pid",
+                    "--depth", 1).output
+    first_row = re.search(r"kernel +pid\n(.*)", table)[1]
+    assert first_row.endswith(f" postgres: backend {busiest[0].split('|')[0]}"), table
+
+    listed = profctl.json("processes", "--since", "10m", "--process", "postgres")["processes"]
     labels = {each["pid"]: each["label"] for each in listed}
     for role in ROLES:
         assert labels.get(int(helpers[role]), f"postgres: {role}") == f"postgres: {role}"
