@@ -178,6 +178,16 @@ bool label_matches(const char *pattern, const char *label)
     return !start || (start > 1 && label[start - 1] == ' ' && label[start - 2] != ':');
 }
 
+/* Some servers also take their title as their name, which is then cut to "gunicorn: worke". Such a
+ * process still answers to the server's name. */
+static bool process_matches(const char *pattern, const char *name, const char *label)
+{
+    size_t length = strlen(pattern);
+    return name_matches(pattern, name) || label_matches(pattern, label) ||
+           (g_str_has_prefix(name, pattern) && name[length] == ':' &&
+            strncmp(name, label, length + 1) == 0);
+}
+
 /* In "HOST (ID)" the id alone decides, since a container may have had other host names. */
 static bool container_matches(const char *pattern, const char *id, const char *host_name)
 {
@@ -205,10 +215,11 @@ static bool patterns_allow(const GPtrArray *patterns, const char *text,
     return !patterns->len;
 }
 
-static bool containers_allow(const GPtrArray *patterns, const char *id, const char *host_name)
+static bool patterns_allow_pair(const GPtrArray *patterns, const char *first, const char *second,
+                                bool (*matches)(const char *pattern, const char *, const char *))
 {
     for (guint i = 0; i < patterns->len; i++)
-        if (container_matches(patterns->pdata[i], id, host_name))
+        if (matches(patterns->pdata[i], first, second))
             return true;
     return !patterns->len;
 }
@@ -220,13 +231,13 @@ bool selection_has_process(const struct selection *selection, const struct dicti
     const char *name = dictionary_string(dictionary, entry->name);
     const char *cgroup = dictionary_string(dictionary, entry->cgroup);
     const char *label = dictionary_string(dictionary, entry->label);
+    const char *container = dictionary_string(dictionary, entry->container);
+    const char *host_name = dictionary_string(dictionary, dictionary_host_name(dictionary, entry));
     return ids_allow(selection->pids, entry->pid) && ids_allow(selection->uids, entry->uid) &&
-           (patterns_allow(selection->processes, name, name_matches) ||
-            patterns_allow(selection->processes, label, label_matches)) &&
+           patterns_allow_pair(selection->processes, name, label, process_matches) &&
            patterns_allow(selection->units, cgroup, unit_matches) &&
            patterns_allow(selection->cgroups, cgroup, cgroup_matches) &&
-           containers_allow(selection->containers, dictionary_string(dictionary, entry->container),
-                            dictionary_string(dictionary, dictionary_host_name(dictionary, entry)));
+           patterns_allow_pair(selection->containers, container, host_name, container_matches);
 }
 
 bool selection_has_thread(const struct selection *selection, const struct dictionary *dictionary,

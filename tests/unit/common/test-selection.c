@@ -134,6 +134,25 @@ static void test_labels_and_users(void)
     g_assert_true(takes_worker(selection));
 }
 
+static bool takes_process(const char *pattern, const char *name, const char *label)
+{
+    scoped(dictionary) dictionary = dictionary_new();
+    struct process_entry process = {.name = dictionary_add_string(dictionary, name),
+                                    .label = dictionary_add_string(dictionary, label)};
+    scoped(selection) selection = selection_new();
+    g_ptr_array_add(selection->processes, g_strdup(pattern));
+    return selection_has_process(selection, dictionary,
+                                 dictionary_add_process(dictionary, &process));
+}
+
+static void test_server_named_by_its_title(void)
+{
+    g_assert_true(takes_process("gunicorn", "gunicorn: worke", "gunicorn: worker"));
+    g_assert_false(takes_process("guni", "gunicorn: worke", "gunicorn: worker"));
+    g_assert_false(takes_process("shop", "shop: mailer", ""));
+    g_assert_false(takes_process("redis", "redis-server", "redis: rdb-bgsave"));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -142,5 +161,6 @@ int main(int argc, char **argv)
     g_test_add_func("/selection/containers", test_containers);
     g_test_add_func("/selection/cgroups", test_cgroups);
     g_test_add_func("/selection/labels-and-users", test_labels_and_users);
+    g_test_add_func("/selection/server-named-by-its-title", test_server_named_by_its_title);
     return g_test_run();
 }
