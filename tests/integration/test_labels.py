@@ -56,7 +56,7 @@ def wait_for_role(daemon, profctl, pid, label):
     """A server that sleeps has no samples, but attaching to it puts its entry in history."""
     def is_stored():
         profctl("attach", pid, "--duration", "0.2s", status=None)
-        return f"\0{label}\0".encode() in wire.ask(daemon.socket, "root", wire.history_request())
+        return f"{label}\0".encode() in wire.ask(daemon.socket, "root", wire.history_request())
 
     wait_until(is_stored, f"the label {label}")
 
@@ -80,7 +80,7 @@ def stored_bytes(daemon):
 def assert_kept(daemon, labels, secret):
     found = stored_bytes(daemon)
     # Once in the reply, and once in the segment.
-    assert [label for label in labels if found.count(f"\0{label}\0".encode()) < 2] == []
+    assert [label for label in labels if found.count(f"{label}\0".encode()) < 2] == []
     assert secret.encode() not in found
 
 
