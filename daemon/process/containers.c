@@ -6,7 +6,7 @@
 #include "common/container-id.h"
 #include "daemon/process/process-table-private.h"
 
-/* No namespace has this inode. */
+/* Replaces the UTS namespace of an init that has left it. No real namespace has this inode. */
 #define UTS_LEFT 1
 
 /* Returns true if that changed *slot. `text` is interned, or NULL. */
