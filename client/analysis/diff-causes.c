@@ -1,5 +1,7 @@
 #include "client/analysis/diff-causes.h"
 
+#include "common/compare.h"
+
 /* A root is split into at most this many labels. A build's hundreds of files stay one compiler. */
 #define LABELS_MAX 3
 /* How many of the busiest roots whose total did not change are searched for time that moved. */
@@ -57,8 +59,7 @@ static int compare_members(const void *left_member, const void *right_member)
 {
     const struct member *left = left_member;
     const struct member *right = right_member;
-    return (left->root > right->root) - (left->root < right->root)
-               ?: strcmp(left->label, right->label);
+    return ORDER(left->root, right->root) ?: strcmp(left->label, right->label);
 }
 
 static bool share_root(const struct member *left, const struct member *right)
@@ -129,16 +130,14 @@ static bool is_renamed(const struct diff *diff, const struct subject *root)
 
 static int compare_changes(const void *left, const void *right)
 {
-    int64_t order = ABS(change_ns(&((const struct subject *)right)->change)) -
-                    ABS(change_ns(&((const struct subject *)left)->change));
-    return (order > 0) - (order < 0);
+    return ORDER(ABS(change_ns(&((const struct subject *)right)->change)),
+                 ABS(change_ns(&((const struct subject *)left)->change)));
 }
 
 static int compare_times(const void *left, const void *right)
 {
-    int64_t order = change_longer_ns(&((const struct subject *)right)->change) -
-                    change_longer_ns(&((const struct subject *)left)->change);
-    return (order > 0) - (order < 0);
+    return ORDER(change_longer_ns(&((const struct subject *)right)->change),
+                 change_longer_ns(&((const struct subject *)left)->change));
 }
 
 /* Adds the root's labels that changed, if the other labels together changed little. */
@@ -274,7 +273,7 @@ static int64_t size_ns(const struct cause *cause)
 
 static int compare_causes(const void *left, const void *right)
 {
-    return (size_ns(right) > size_ns(left)) - (size_ns(right) < size_ns(left));
+    return ORDER(size_ns(right), size_ns(left));
 }
 
 static GArray *list_causes(const struct diff *diff, struct view_labels *const labels[SIDE_COUNT])

@@ -162,8 +162,8 @@ static void add_shaping_flags(GArray *flags, unsigned groups, struct options *op
 
         {0, {.description = "Rows"}},
         {OPTIONS_FILTERS,
-         {"by", 0, CALLBACK(take_grouping), "process|label|pid|thread|tid|unit|container|user|none",
-          "WHAT"}},
+         {"by", 0, CALLBACK(take_grouping),
+          "Group by label|pid|thread|tid|unit|container|user|none", "WHAT"}},
         {OPTIONS_DEPTH,
          {"depth", 0, CALLBACK(take_depth), "Show N levels; processes are the first", "N"}},
         {OPTIONS_MIN,

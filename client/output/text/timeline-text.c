@@ -317,7 +317,8 @@ static bool counts_threads(const struct chart *chart)
 
 static const char *margin_name(const struct chart *chart, const struct track *track)
 {
-    bool label_fits = chart->timeline->kind == TRACK_PROCESS && strlen(track->label) <= NAME_WIDTH;
+    bool label_fits = chart->timeline->kind == TRACK_PROCESS && !track->container &&
+                      strlen(track->label) <= NAME_WIDTH;
     return label_fits && g_str_has_prefix(track->label, track->name) ? track->label : track->name;
 }
 
