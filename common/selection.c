@@ -168,14 +168,28 @@ static bool cgroup_matches(const char *pattern, const char *path)
     return true;
 }
 
+/* Takes "ld app", and names with a target or a version, such as "aarch64-linux-gnu-ld.bfd". */
+static bool is_linkers_label(const char *label)
+{
+    static const char *const linkers[] = {"ld", "gold", "lld", "mold", "collect", "link", NULL};
+    g_autofree char *program = g_strndup(label, strcspn(label, " "));
+    g_auto(GStrv) parts = g_strsplit_set(program, "-." G_CSET_DIGITS, -1);
+    for (char **part = parts; *part; part++)
+        if (g_strv_contains(linkers, *part))
+            return true;
+    return false;
+}
+
 /* Wildcards do not apply to labels. Otherwise "*sh" would also choose "node refresh". */
 bool label_matches(const char *pattern, const char *label)
 {
     if (!*pattern || !g_str_has_suffix(label, pattern))
         return false;
     size_t start = strlen(label) - strlen(pattern);
-    /* After a colon comes a server's role, which is no file name. */
-    return !start || (start > 1 && label[start - 1] == ' ' && label[start - 2] != ':');
+    /* After a colon comes a server's role, which is no file name. A linker's file is another
+     * program, and whoever asks for that one does not mean its linker. */
+    return !start || (start > 1 && label[start - 1] == ' ' && label[start - 2] != ':' &&
+                      !is_linkers_label(label));
 }
 
 /* Some servers also take their title as their name, which is then cut to "gunicorn: worke". Such a

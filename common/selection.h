@@ -34,7 +34,7 @@ DEFINE_SCOPED(selection, selection_free)
 /* The result borrows from `selection`. Free the result with g_free(). */
 Profd__Selection *selection_to_message(const struct selection *selection);
 
-/* True if `pattern` is the whole label, or the file name at its end. */
+/* True if `pattern` is the whole label, or the file name at its end, unless that is a linker's. */
 bool label_matches(const char *pattern, const char *label);
 
 bool selection_is_empty(const struct selection *selection);

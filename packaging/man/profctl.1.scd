@@ -471,7 +471,7 @@ must match any of its values. If different filters are given, a sample must pass
 
 *--process* _GLOB_, *--thread* _GLOB_
 	Only processes, or threads, of this name. Without wildcards, *--process* also takes a whole label or
-	its file name: billing.py. A server that renames itself after its role, as gunicorn does, still
+	its file name: billing.py. A linker needs its whole label, since its file names another program. A server that renames itself after its role, as gunicorn does, still
 	answers to its own name.
 
 *--unit* _GLOB_

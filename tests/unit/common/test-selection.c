@@ -153,6 +153,15 @@ static void test_server_named_by_its_title(void)
     g_assert_false(takes_process("redis", "redis-server", "redis: rdb-bgsave"));
 }
 
+static void test_a_program_is_not_its_linker(void)
+{
+    g_assert_false(takes_process("app", "ld", "ld app"));
+    g_assert_false(takes_process("app", "collect2", "collect2 app"));
+    g_assert_false(takes_process("app", "aarch64-linux-g", "aarch64-linux-gnu-ld.bfd app"));
+    g_assert_true(takes_process("ld app", "ld", "ld app"));
+    g_assert_true(takes_process("link", "python3", "python3 link"));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -160,6 +169,7 @@ int main(int argc, char **argv)
     g_test_add_func("/selection/units", test_units);
     g_test_add_func("/selection/containers", test_containers);
     g_test_add_func("/selection/cgroups", test_cgroups);
+    g_test_add_func("/selection/a-program-is-not-its-linker", test_a_program_is_not_its_linker);
     g_test_add_func("/selection/labels-and-users", test_labels_and_users);
     g_test_add_func("/selection/server-named-by-its-title", test_server_named_by_its_title);
     return g_test_run();
