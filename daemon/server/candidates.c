@@ -1,5 +1,7 @@
 #include "daemon/server/candidates.h"
 
+#include <sys/stat.h>
+
 #include "daemon/os/procfs/process.h"
 #include "daemon/pipeline/interner.h"
 
@@ -65,13 +67,23 @@ uint32_t candidates_describe(struct candidates *candidates, const struct process
     return describe(candidates, process, true, false);
 }
 
+/* It is much quicker than describe(), which an ordinary user could otherwise make the event loop do
+ * for every process of the machine. A folder of /proc belongs to the process's effective user. */
+static bool is_of_another_user(const struct peer *peer, uint32_t pid)
+{
+    g_autofree char *path = procfs_path(pid, ".");
+    struct stat folder;
+    return stat(path, &folder) == 0 && folder.st_uid != peer->uid;
+}
+
 uint32_t candidates_add(struct candidates *candidates, const struct process *process,
                         const struct selection *selection)
 {
     const struct peer *peer = candidates->peer;
     const struct identity *identity = process->identity;
     if (!identity->pid || identity->pid == peer->pid || process->exit_ns ||
-        peer_level(peer, identity->nested) == LEVEL_OUTSIDE)
+        peer_level(peer, identity->nested) == LEVEL_OUTSIDE ||
+        (!peer->privileged && is_of_another_user(peer, identity->pid)))
         return 0;
     uint32_t id = describe(candidates, process, !peer->privileged || selection->uids->len,
                            selection->units->len || selection->cgroups->len);
