@@ -62,9 +62,9 @@ static void add_names(GHashTable *names, enum field field, const struct dictiona
     if (field == FIELD_PROCESS) {
         add_name(names, dictionary_string(dictionary, entry->name));
         add_name(names, label);
-        /* After a colon comes a server's role, which chooses nothing alone. */
-        if (strchr(label, ' ') && !strstr(label, ": "))
-            add_name(names, strrchr(label, ' ') + 1);
+        const char *space = strrchr(label, ' ');
+        if (space && label_matches(space + 1, label))
+            add_name(names, space + 1);
     } else if (field == FIELD_UNIT) {
         add_units(names, cgroup);
     } else if (field == FIELD_CGROUP) {

@@ -1,5 +1,5 @@
 /* Tests which threads a selection matches, also after it is encoded in a request and decoded. */
-#include "common/selection.h"
+#include "common/selection-miss.h"
 
 #define ID "3f2a1b9c0d12e4f5a6b7c8d9e0f1a2b3c4d5e6f708192a3b4c5d6e7f80910a1b"
 
@@ -162,6 +162,23 @@ static void test_a_program_is_not_its_linker(void)
     g_assert_true(takes_process("link", "python3", "python3 link"));
 }
 
+static void test_every_suggestion_matches(void)
+{
+    static const char *const labels[] = {"ld shop", "nginx: worker", "python3 billing.py"};
+    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
+        scoped(dictionary) dictionary = dictionary_new();
+        struct process_entry process = {.label = dictionary_add_string(dictionary, labels[i])};
+        g_autoptr(GArray) processes = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+        add_id(processes, dictionary_add_process(dictionary, &process));
+        scoped(selection) selection = selection_new();
+        g_ptr_array_add(selection->processes, g_strdup("other"));
+        scoped(selection_miss) miss = selection_miss_find(selection, dictionary, processes);
+        g_assert_cmpuint(miss->names->len, >, 0);
+        for (guint name = 0; name < miss->names->len; name++)
+            g_assert_true(takes_process(miss->names->pdata[name], "", labels[i]));
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -172,5 +189,6 @@ int main(int argc, char **argv)
     g_test_add_func("/selection/a-program-is-not-its-linker", test_a_program_is_not_its_linker);
     g_test_add_func("/selection/labels-and-users", test_labels_and_users);
     g_test_add_func("/selection/server-named-by-its-title", test_server_named_by_its_title);
+    g_test_add_func("/selection/every-suggestion-matches", test_every_suggestion_matches);
     return g_test_run();
 }
