@@ -14,8 +14,8 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
          "--disable-background-networking", "--disable-component-update", "--remote-debugging-pipe"]
 SHIFT = 8
 # The browser's own action for a key, such as scrolling or deleting, goes by these codes.
-KEY_CODES = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "End": 35, "Home": 36,
-             "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
+KEY_CODES = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "PageDown": 34, "End": 35,
+             "Home": 36, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
 
 
 class Connection:
@@ -69,10 +69,18 @@ class Tab:
         self.call("Target.closeTarget", **self.target)
 
     def load(self, method: str, **parameters: Any) -> None:
+        """Passes over the events of other tabs, and of the blank page that a tab starts with."""
         self.connection.send(self.session, method, **parameters)
-        for event in "Page.frameNavigated", "Page.loadEventFired":
-            while self.connection.receive().get("method") != event:
-                pass
+        while self.next_event("Page.frameNavigated")["frame"]["url"] == "about:blank":
+            pass
+        self.next_event("Page.loadEventFired")
+
+    def next_event(self, method: str) -> dict[str, Any]:
+        while True:
+            message = self.connection.receive()
+            assert "error" not in message, message
+            if message.get("method") == method and self.session.items() <= message.items():
+                return message["params"]
 
     def navigate(self, url: str) -> None:
         self.load("Page.navigate", url=url)

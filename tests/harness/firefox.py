@@ -19,8 +19,8 @@ from harness.process import wait_until
 
 # WebDriver writes these keys as characters of Unicode's private use area.
 KEYS = {"Backspace": "\ue003", "Tab": "\ue004", "Enter": "\ue006", "Shift": "\ue008",
-        "Escape": "\ue00c", "End": "\ue010", "Home": "\ue011", "ArrowLeft": "\ue012",
-        "ArrowUp": "\ue013", "ArrowRight": "\ue014", "ArrowDown": "\ue015"}
+        "Escape": "\ue00c", "PageDown": "\ue00f", "End": "\ue010", "Home": "\ue011",
+        "ArrowLeft": "\ue012", "ArrowUp": "\ue013", "ArrowRight": "\ue014", "ArrowDown": "\ue015"}
 PREFERENCES = {
     # Fewer processes make the start cheaper.
     "fission.autostart": False, "dom.ipc.processPrelaunch.enabled": False,

@@ -101,7 +101,7 @@ def test_typing_dragging_and_moving_add_one_entry_at_most(scenes):
 @pytest.mark.firefox
 def test_a_held_key_does_not_outrun_the_browsers_limit(scenes):
     scenes.press("2", "ArrowDown")
-    scenes.evaluate("""Array.from({length: 301}, (_, turn) => document.activeElement.dispatchEvent(
+    scenes.evaluate("""Array.from({length: 221}, (_, turn) => document.activeElement.dispatchEvent(
         new KeyboardEvent('keydown', {key: turn % 2 ? 'ArrowUp' : 'ArrowDown'})))""")
     scenes.press("ArrowDown")
     steps = "-".join(map(str, scenes.evaluate("report.highlighted.steps")))

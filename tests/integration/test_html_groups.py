@@ -46,10 +46,12 @@ def profctls_roots(profctl, *flags):
 def test_processes_have_their_labels_and_containers_as_text(browser, show):
     show()
     browser.press("6")
-    for shown in browser.texts("#track-names button"), browser.texts(f"{ROWS} .label"):
-        for label, host in (("billing.py", "web"), ("billing.py", SHOWN_HOST),
-                            ("<b>tax\ufffd.py", "web")):
-            assert any(f"python3 {label}" in each and f"in {host}" in each for each in shown), shown
+    # The two scripts in "web" share a track if they happen to be brief.
+    for selector, label, host in (("#track-names button", "billing.py", SHOWN_HOST),
+                                  (ROWS, "billing.py", SHOWN_HOST), (ROWS, "billing.py", "web"),
+                                  (ROWS, "<b>tax\ufffd.py", "web")):
+        shown = browser.texts(selector)
+        assert any(f"python3 {label}" in each and f"in {host}" in each for each in shown), shown
     browser.press("8")
     assert browser.texts(f"{ROWS} .muted")[0].endswith(" in web")
     browser.press("7")

@@ -150,14 +150,15 @@ def test_search_steps_through_call_paths_and_brings_them_into_sight(scenes):
 
 
 def test_search_steps_on_every_screen(scenes):
-    for keys, text in ("i", "descend"), ("3", "draw"), ("4", "shade"), ("45", "second call"), (
-            "6", "sleep"), ("7", "drawn"), ("8", "load"):
-        select_function(scenes, "draw")
-        scenes.press(*keys)
+    """The kernel has functions such as mas_descend, so a function is named with its module."""
+    select_function(scenes, "draw")
+    for key, text in (("4", "scenes:shade"), ("3", "scenes:draw"), ("5", "second call"),
+                      ("i", "scenes:descend"), ("6", "sleep"), ("7", "drawn"), ("8", "load")):
+        scenes.press(key)
         search(scenes, text)
         scenes.click("#next-match")
-        assert scenes.texts("#match-count") == ["1 of 1"], keys
-        assert text in scenes.texts(HIGHLIGHTED)[0]
+        assert scenes.texts("#match-count") == ["1 of 1"], key
+        assert text.removeprefix("scenes:") in scenes.texts(HIGHLIGHTED)[0]
     search(scenes, "nothing")
     scenes.press("n")
     assert scenes.texts("#match-count") == ["0 found"]
@@ -175,6 +176,7 @@ def test_search_keeps_colours(scenes):
 
 
 def test_sorting_scrolls_to_the_top(scenes):
+    scenes.resize(height=480)
     scenes.press("7", "End")
     scroll = "document.querySelector('.table').scrollTop"
     assert scenes.evaluate(scroll) > 0

@@ -79,6 +79,7 @@ def test_events_and_processes_follow_the_range(scenes):
 
 
 def test_the_axis_stays_in_sight_and_is_not_shaded(scenes):
+    scenes.resize(height=480)
     scenes.press("t")
     scenes.drag("#lanes", 0.4, 0.5)
     scroller = "document.getElementById('lanes-scroller')"
@@ -93,7 +94,7 @@ def test_the_axis_stays_in_sight_and_is_not_shaded(scenes):
 
 
 def test_clock_times_are_in_the_zone_that_the_page_names(scenes, profctl):
-    profctl("export", "-i", "shown.profd", "-o", "report.html", env={"TZ": "Asia/Kolkata"})
+    profctl("export", "-i", "shown.profd", "-o", "report.html", env={"TZ": "IST-5:30"})
     scenes.open("report.html")
     [mark] = profctl.json("timeline", "-i", "shown.profd")["marks"]
     scenes.press("7")
@@ -125,10 +126,11 @@ def test_deep_names_and_source_have_room(scenes, width):
     scenes.press("2")
     search(scenes, "descend")
     scenes.press("n", "*")
-    for _ in range(9):
-        scenes.press(*["ArrowDown"] * 7)
+    for _ in range(4):
+        scenes.press("PageDown")
         assert scenes.texts(f"{HIGHLIGHTED} .name") == ["descend"]
         assert is_in_sight(scenes, f"{HIGHLIGHTED} .name")
+    assert scenes.evaluate("report.highlighted.steps.length") > 45
     assert scenes.evaluate("document.querySelector('.table').scrollLeft") == 0
     select_function(scenes, "shade")
     scenes.press("s")

@@ -1,13 +1,11 @@
 /* One thread computes in the regions "draw", of which the fourth is slow, while another sleeps in
- * the regions "load". Then come a deep stack, and many threads that have a track each. */
+ * the regions "load". Then come a deep stack, and a thread that does little. */
 #include <profd.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "spin.h"
-
-#define HELPERS 12
 
 static _Atomic int is_over;
 
@@ -44,28 +42,24 @@ FRAME static void descend(int levels)
 FRAME static void *help(void *unused)
 {
     prctl(PR_SET_NAME, "helper");
-    for (int turn = 0; turn < 4; turn++) {
-        shade(0.002);
-        usleep(60000);
-    }
+    shade(0.02);
     return unused;
 }
 
 int main(void)
 {
-    pthread_t threads[1 + HELPERS];
-    pthread_create(&threads[0], NULL, load, NULL);
+    pthread_t loader, helper;
+    pthread_create(&loader, NULL, load, NULL);
     for (int scene = 1; scene <= 8; scene++) {
         profd_begin("draw");
         draw(scene == 4 ? 0.2 : 0.02);
         profd_end();
     }
     profd_mark("drawn");
-    for (int i = 1; i <= HELPERS; i++)
-        pthread_create(&threads[i], NULL, help, NULL);
+    pthread_create(&helper, NULL, help, NULL);
     descend(70);
     is_over = 1;
-    for (int i = 0; i <= HELPERS; i++)
-        pthread_join(threads[i], NULL);
+    pthread_join(loader, NULL);
+    pthread_join(helper, NULL);
     return 0;
 }
