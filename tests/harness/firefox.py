@@ -42,6 +42,7 @@ class Connection:
         self.last_id = 0
         self.problems: list[Any] = []
         self.requests: list[str] = []
+        self.loaded: set[str] = set()
         peer.sendall(f"GET /session HTTP/1.1\r\nHost: 127.0.0.1:{peer.getpeername()[1]}\r\n"
                      "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
                      f"Sec-WebSocket-Key: {base64.b64encode(os.urandom(16)).decode()}\r\n\r\n"
@@ -50,7 +51,8 @@ class Connection:
         while self.reader.readline().strip():
             pass
         self.call("session.new", capabilities={})
-        self.call("session.subscribe", events=["log.entryAdded", "network.beforeRequestSent"])
+        self.call("session.subscribe",
+                  events=["log.entryAdded", "network.beforeRequestSent", "browsingContext.load"])
 
     def receive(self) -> dict[str, Any]:
         header = self.reader.read(2)
@@ -61,6 +63,9 @@ class Connection:
         message = json.loads(self.reader.read(length))
         if message.get("method") == "log.entryAdded" and message["params"]["level"] == "error":
             self.problems.append(message["params"])
+        elif message.get("method") == "browsingContext.load":
+            if message["params"]["url"] != "about:blank":
+                self.loaded.add(message["params"]["context"])
         elif message.get("method") == "network.beforeRequestSent":
             url = message["params"]["request"]["url"]
             # Firefox draws the arrow of a <select> with a font of its own.
@@ -95,11 +100,19 @@ class Tab:
     def close(self) -> None:
         self.call("browsingContext.close")
 
+    def load(self, method: str, **parameters: Any) -> None:
+        """Firefox answers as soon as the old or the new page changes its own address, which may be
+        before the new one has loaded."""
+        self.connection.loaded.discard(self.context)
+        self.call(method, wait="complete", **parameters)
+        while self.context not in self.connection.loaded:
+            self.connection.receive()
+
     def navigate(self, url: str) -> None:
-        self.call("browsingContext.navigate", url=url, wait="complete")
+        self.load("browsingContext.navigate", url=url)
 
     def reload(self) -> None:
-        self.call("browsingContext.reload", wait="complete")
+        self.load("browsingContext.reload")
 
     def resize(self, width: int, height: int) -> None:
         self.call("browsingContext.setViewport", viewport={"width": width, "height": height})
