@@ -124,22 +124,35 @@ static uint64_t task_key(const struct dictionary *dictionary, const uint32_t *of
     return (uint64_t)of_process[thread->process] << 32 | thread->tid;
 }
 
-static int64_t thread_since_ns(const struct dictionary *dictionary, uint32_t id)
+/* Returns, for each dictionary thread, the latest time at which it is known to have been in use. */
+static int64_t *find_last_uses(const struct profile *profile)
 {
-    return dictionary_process(dictionary, dictionary_thread(dictionary, id)->process)->since_ns;
+    const struct dictionary *dictionary = profile->dictionary;
+    uint32_t count = dictionary_count(dictionary, ENTRY_THREAD);
+    int64_t *last_ns = g_new0(int64_t, (size_t)count + 1);
+    for (uint32_t id = 1; id <= count; id++)
+        last_ns[id] =
+            dictionary_process(dictionary, dictionary_thread(dictionary, id)->process)->since_ns;
+    for (guint i = 0; i < profile->batch->samples->len; i++) {
+        const struct sample *sample = &g_array_index(profile->batch->samples, struct sample, i);
+        last_ns[sample->thread] = MAX(last_ns[sample->thread], sample->time_ns);
+    }
+    return last_ns;
 }
 
 /* A thread is renamed soon after it starts, so its latest entry names it throughout. That need not
- * be its last entry: a wait from before an exec can arrive after the samples that follow it. */
-static void group_by_tid(struct dictionary *dictionary, const uint32_t *of_process, uint32_t *names)
+ * be its last entry: a wait from before a rename or an exec can arrive after later samples. */
+static void group_by_tid(const struct profile *profile, const uint32_t *of_process, uint32_t *names)
 {
+    struct dictionary *dictionary = profile->dictionary;
+    g_autofree int64_t *last_ns = find_last_uses(profile);
     g_autoptr(GHashTable) latest = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     g_autoptr(GHashTable) uses = g_hash_table_new(NULL, NULL);
     uint32_t count = dictionary_count(dictionary, ENTRY_THREAD);
     for (uint32_t id = count; id > 0; id--) {
         uint64_t key = task_key(dictionary, of_process, id);
         uint32_t other = GPOINTER_TO_UINT(g_hash_table_lookup(latest, &key));
-        if (!other || thread_since_ns(dictionary, id) > thread_since_ns(dictionary, other))
+        if (!other || last_ns[id] > last_ns[other])
             g_hash_table_insert(latest, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(id));
     }
     for (uint32_t id = count; id > 0; id--) {
@@ -161,7 +174,7 @@ uint32_t *thread_groups_new(const struct profile *profile, enum grouping by)
                                     : by == GROUP_BY_THREAD ? GROUP_BY_NONE
                                                             : by);
     if (by == GROUP_BY_TID) {
-        group_by_tid(dictionary, of_process, names);
+        group_by_tid(profile, of_process, names);
         return names;
     }
     for (uint32_t id = 1; id <= count; id++) {

@@ -40,6 +40,13 @@ def test_selecting_a_region_chooses_its_thread(scenes, profctl, where):
     assert not scenes.texts(".chip")
 
 
+def test_a_chosen_region_names_its_thread(scenes):
+    scenes.press("8")
+    search(scenes, "load")
+    scenes.press("ArrowDown", "ArrowDown", "Enter")
+    assert re.fullmatch(r"tidloader \d+×", *scenes.texts(".chip"))
+
+
 def test_the_figures_of_regions_are_profctls(scenes, profctl):
     scenes.press("8")
     region = longest_draw(scenes)

@@ -99,6 +99,15 @@ static void test_each_grouping(void)
     expect_folded(fixture, "none", "main 67000|main;read_[k] 10000");
 }
 
+static void test_a_thread_has_the_name_of_its_latest_sample(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    ADD(fixture, "main", 2, .pid = 5, .tid = 6, .name = "app", .thread = "loader");
+    ADD(fixture, "main", 1, .pid = 5, .tid = 6, .name = "app");
+    g_array_index(fixture->profile->batch->samples, struct sample, 1).time_ns += NS_PER_MS * 5;
+    expect_folded(fixture, "tid", "loader 6;main 3000");
+}
+
 static void test_another_machines_users_are_numbers(void)
 {
     scoped(fixture) fixture = fixture_new();
@@ -312,6 +321,8 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/grouping/each-grouping", test_each_grouping);
+    g_test_add_func("/grouping/a-thread-has-the-name-of-its-latest-sample",
+                    test_a_thread_has_the_name_of_its_latest_sample);
     g_test_add_func("/grouping/another-machines-users-are-numbers",
                     test_another_machines_users_are_numbers);
     g_test_add_func("/grouping/pid-follows-one-process", test_pid_follows_one_process);
