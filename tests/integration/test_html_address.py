@@ -142,12 +142,15 @@ def test_a_damaged_or_hostile_address_gives_a_working_page(scenes, profctl):
                                                     for key in chance.sample(keys, 6))
                  for screen in screens * 6]
     fragments += [own + "".join(f"&{key}={MARKUP}" for key in keys), "#%", own + "&hide=a" * 2000]
+    # These would take minutes if a pattern's time grew with the square of its length.
+    fragments += [f"{own}&hide=a{'+' * 500000}a", own + f"&hide={'[' * 65000}" * 7]
     for fragment in fragments:
         scenes.evaluate(f"void (location.hash = {fragment!r})")
         scenes.settle()
-        assert not scenes.problems and not scenes.texts("img"), fragment
+        assert not scenes.problems and not scenes.texts("img"), fragment[:999]
         assert not {"\x1b", "\u202e"} & set(scenes.evaluate("document.body.innerText"))
-    scenes.open("report.html", f"{own}&screen=functions&range=9-1&selection=99999999&by=x&hide=;")
+    scenes.open("report.html", f"{own}&screen=functions&range=9-1&selection=99999999&by=x&hide=;"
+                f"&search={'x' * 1001}")
     assert "does not fit" in scenes.texts("#notice")[0]
     assert scenes.texts(ROWS) and agree(scenes, profctl) == everything
 

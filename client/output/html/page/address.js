@@ -1,7 +1,7 @@
 // Writes a view as the part of the page's address after "#", and reads it back. Anyone can write an
 // address, so each value is checked, and a bad one is left out.
 import { findProblem, parsePattern, spellPattern } from "./patterns.js";
-import { isSame } from "./state.js";
+import { isSame, MAX_SEARCH_LENGTH } from "./state.js";
 
 const MAX_ADDRESS_LENGTH = 1 << 19;
 const ADDRESS_EFFECTS = ["hide", "skip", "focus", "highlight"];
@@ -85,10 +85,11 @@ export function parseAddress(text, rules) {
 
   const by = groupings.find((each) => each === fields.get("by")) ?? initial.by;
   const patterns = readPatterns(fields, rules);
+  const search = fields.get("search") ?? "";
   /** @type {View} */
   const view = {
     screen: fields.get("screen") ?? "",
-    search: fields.get("search") ?? "",
+    search: search.length > MAX_SEARCH_LENGTH ? "" : search,
     selection: readNumbers(fields.get("selection"), rules.countFunctions(by)),
     row: fields.get("row") ?? "",
     sort: fields.get("sort") ?? "",

@@ -78,7 +78,8 @@ function fitEnd(typed, name) {
     else return NO_NAME;
   }
   if (!right) return WITHOUT_TEMPLATES;
-  if (!typed || !(typed.includes(".") ? ":./$" : ":./").includes(name[right - 1] ?? " ")) return NO_NAME;
+  const separators = typed.includes(".") ? ":./$" : ":./";
+  if (!typed || !separators.includes(name[right - 1] ?? " ")) return NO_NAME;
   return skipped ? END_WITHOUT_TEMPLATES : END;
 }
 

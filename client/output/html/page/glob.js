@@ -28,8 +28,10 @@ const BRACKET_ITEM = new RegExp(
 
 /** Parses the bracket expression whose "[" is at `start`. Returns null if no "]" closes it.
  * @param {string} glob @param {number} start
+ * @param {Set<number>} tried where earlier expressions had items. One that closed has been passed,
+ *   so meeting one of these means that no "]" follows. Without it, "[[[[…" takes quadratic time.
  * @returns {{test: CharacterTest, end: number} | null} */
-function parseBracket(glob, start) {
+function parseBracket(glob, start, tried) {
   const isNegated = /[!^]/.test(glob[start + 1] ?? "");
   /** @type {((character: string) => boolean | undefined)[]} undefined for an unknown class */
   const items = [];
@@ -38,7 +40,8 @@ function parseBracket(glob, start) {
   for (; glob[at] !== "]" || !items.length; at = BRACKET_ITEM.lastIndex) {
     BRACKET_ITEM.lastIndex = at;
     const item = BRACKET_ITEM.exec(glob);
-    if (!item) return null;
+    if (!item || (items.length && tried.has(at))) return null;
+    if (items.length) tried.add(at);
     const [, name, ...ends] = item;
     const [low, high = low] = ends.filter(Boolean);
     if (name === undefined) items.push((character) => character >= low && character <= high);
@@ -53,19 +56,20 @@ function parseBracket(glob, start) {
   return { test, end: at + 1 };
 }
 
-/** Splits the glob into tokens. A "*" becomes null, and every other token becomes a function that
- * tests one character.
+/** Splits the glob into tokens. A run of "*" becomes null, and every other token becomes a function
+ * that tests one character.
  * @param {string} glob */
 function parseGlob(glob) {
   /** @type {(CharacterTest | null)[]} */
   const tokens = [];
+  const tried = new Set();
   for (let at = 0; at < glob.length; ) {
-    const bracket = glob[at] === "[" ? parseBracket(glob, at) : null;
+    const bracket = glob[at] === "[" ? parseBracket(glob, at, tried) : null;
     // A backslash at the very end has no literal, and so matches nothing.
     const [text, literal] = /^\\?(.?)/su.exec(glob.slice(at, at + 3)) ?? [""];
     if (bracket) tokens.push(bracket.test);
-    else if (text === "*") tokens.push(null);
-    else tokens.push((character) => text === "?" || character === literal);
+    else if (text !== "*") tokens.push((character) => text === "?" || character === literal);
+    else if (tokens.at(-1) !== null) tokens.push(null);
     at = bracket?.end ?? at + text.length;
   }
   return tokens;
@@ -87,6 +91,6 @@ export function compileGlob(glob) {
       else if (star >= 0) [token, at] = [star, ++resume];
       else return name === glob;
     }
-    return tokens.slice(token).every((each) => !each) || name === glob;
+    return token + Number(tokens[token] === null) === tokens.length || name === glob;
   };
 }

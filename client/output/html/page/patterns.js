@@ -18,6 +18,8 @@ import { chosenThreads } from "./totals.js";
 export const COLOURS = ["", "cyan", "yellow", "green", "red", "magenta", "blue"];
 const MAX_STEPS = 1024;
 const MAX_PATTERN_BYTES = 65536;
+/** Each suggestion compares the pattern with every function. */
+const MAX_SUGGESTIONS = 8;
 
 /** @param {string} step @param {boolean} inPath true if the pattern has several steps
  * @returns {(info: FunctionInfo) => number} gives the fit of a function */
@@ -65,9 +67,10 @@ function matchSteps(functions, contends, { effect, text }) {
   });
 }
 
-/** Strips ASCII white space only, as profctl does. @param {string} text */
+/** Strips ASCII white space only, as profctl does. The lookbehind keeps a long run of spaces in the
+ * middle from taking quadratic time. @param {string} text */
 function strip(text) {
-  return text.replace(/^[ \t\n\f\r]+|[ \t\n\f\r]+$/g, "");
+  return text.replace(/^[ \t\n\f\r]+|(?<![ \t\n\f\r])[ \t\n\f\r]+$/g, "");
 }
 
 /** @param {string} text */
@@ -201,7 +204,8 @@ export function matchPatterns(profile, choices) {
       passed[path] |= effect === "hide" ? HIDDEN : effect === "focus" ? FOCUSED : 0;
     }
   }
-  for (const { text, steps } of patterns.filter((each) => unmatched.has(each.text))) {
+  const misspelt = patterns.filter((each) => unmatched.has(each.text));
+  for (const { text, steps } of misspelt.slice(-MAX_SUGGESTIONS)) {
     const unknown = splitSteps(text).find((_, index) => !steps[index].includes(1));
     if (unknown) unmatched.set(text, nearestFunction(profile.functions, unknown));
   }

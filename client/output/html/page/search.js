@@ -2,6 +2,7 @@
 import { shownAs } from "./data.js";
 import { byId } from "./dom.js";
 import { compileQuery, NO_FIT } from "./function-query.js";
+import { MAX_SEARCH_LENGTH } from "./state.js";
 
 /** @typedef {object} Matches what a screen has found, in the order of stepping
  * @property {number} count
@@ -70,6 +71,7 @@ export class SearchField {
   constructor(shell) {
     this.shell = shell;
     const { field } = this;
+    field.maxLength = MAX_SEARCH_LENGTH;
     field.addEventListener("input", () => shell.change({ search: field.value }, "search"));
     field.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && !event.isComposing) this.step(event.shiftKey ? -1 : 1);

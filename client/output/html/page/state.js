@@ -24,6 +24,8 @@
  * @typedef {Choices & Looks} View immutable
  */
 
+export const MAX_SEARCH_LENGTH = 1000;
+
 /** @type {View} */
 export const PLAIN_VIEW = {
   screen: "",
