@@ -1,5 +1,7 @@
 """Labels, containers and --by in the report."""
 
+import re
+
 import pytest
 
 from harness.containers import in_container
@@ -64,6 +66,24 @@ def test_processes_have_their_labels_and_containers_as_text(browser, show):
             browser.press(screen)
             assert not browser.texts("img, b")
             assert not {"\x1b", "\u202e"} & set(browser.evaluate("document.body.innerText"))
+
+
+def test_a_root_names_its_labels(browser, profctl, show):
+    show("--process", "python3")
+    root = profctl.json("tree", "-i", "shown.profd", "--process", "python3")["roots"][0]
+    expected = {each["label"].split()[-1]: 100 * each["total_ns"] / root["total_ns"]
+                for each in root["labels"]}
+    browser.evaluate("""void (window.drawn = [], CanvasRenderingContext2D.prototype.fillText =
+        text => drawn.push(text))""")
+    browser.press("ArrowDown", "2")
+    [text] = set(browser.texts(".labels, #details .subject p"))
+    assert f"python3 · {text}" in browser.evaluate("drawn")
+    shares = re.findall(r"(\S+) ([\d.]+)%", text.replace("\ufffd", "\u202e"))
+    assert {label: float(share) for label, share in shares} == pytest.approx(expected, abs=0.051)
+    browser.press("6")
+    browser.click(ROWS, "billing.py", times=2)
+    browser.press("2")
+    assert browser.texts(".labels") == ["billing.py"]
 
 
 @pytest.mark.parametrize("made_by", ["process", "none", "tid"])

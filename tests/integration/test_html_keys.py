@@ -72,6 +72,12 @@ def test_keys_go_to_the_highlight_after_a_click_on_a_button(scenes):
     assert highlighted(scenes) == ["main"]
 
 
+def test_escape_returns_the_keys_from_the_list_of_groupings(scenes):
+    select_function(scenes, "draw")
+    scenes.press("g", "ArrowDown", "Escape", "Enter")
+    assert scenes.texts("#grouping :checked, #tabs [aria-selected=true]") == ["label", "Callers"]
+
+
 @pytest.mark.firefox
 def test_in_callers_keys_act_on_the_highlighted_row(scenes):
     select_function(scenes, "draw")

@@ -1,6 +1,7 @@
 // The "Call tree" screen, top-down or inverted. Only the rows of open branches are computed.
 import { functionLabel, timeColumns, toolbar } from "./cells.js";
 import { button, element } from "./dom.js";
+import { describeLabels } from "./root-labels.js";
 import { listMatches, pathMatches } from "./search.js";
 import { Table } from "./table.js";
 import { childRows } from "./tree-rows.js";
@@ -191,8 +192,10 @@ export class CallTreeScreen {
   /** @param {TreeRow} row */
   #label(row) {
     const { id, key, colour } = row;
-    const { profile, found } = this.report;
+    const { profile, found, totals } = this.report;
     const label = functionLabel(profile.functions[id], colour, Boolean(found?.[id]));
+    const labels = describeLabels(totals, id);
+    if (labels) label.append(element("span", "muted labels", labels));
     const arrow = this.#opened.has(key) ? "▾" : "▸";
     label.prepend(element("span", "twisty", hasChildren(row) ? arrow : ""));
     return label;

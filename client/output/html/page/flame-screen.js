@@ -4,6 +4,7 @@ import { shownAs } from "./data.js";
 import { button, element, legend } from "./dom.js";
 import { Flame, timeThrough } from "./flame.js";
 import { COLOURS } from "./patterns.js";
+import { describeLabels } from "./root-labels.js";
 import { milliseconds, percent } from "./format.js";
 
 /** Returns a hue that depends only on the function: green for a script, and otherwise warm.
@@ -36,6 +37,7 @@ export class FlameScreen {
         return `hsl(${hue} ${saturation} ${palette("code-lightness")})`;
       },
       describe: (path) => this.#describe(path),
+      remark: (path) => describeLabels(report.totals, report.profile.tree.functionId[path]),
       isColoured: (path) => report.totals.matches.colour[path] > 0,
     });
     const { scriptLanguage } = report.profile.summary;
@@ -55,7 +57,7 @@ export class FlameScreen {
     const share = `${milliseconds(total)} ms (${percent(total, totals.total[0])})`;
     return [
       name,
-      module,
+      module || describeLabels(totals, profile.tree.functionId[path]),
       `${share}, ${milliseconds(self)} ms self`,
       waiting ? `${milliseconds(waiting)} ms waiting` : "",
     ];

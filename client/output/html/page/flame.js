@@ -15,6 +15,7 @@ const MIN_MATCH_WIDTH = 60;
  * @typedef {object} FlameOptions
  * @property {(path: number, palette: import("./dom.js").Palette) => string} fill
  * @property {(path: number) => string[]} describe
+ * @property {(path: number) => string} [remark] follows the name in a box
  * @property {(path: number) => boolean} isColoured true if the box's colour has a meaning that a
  *   search must not fade
  */
@@ -189,7 +190,9 @@ export class Flame {
     if (isFound) context.fillRect(left, top + BOX_HEIGHT - 4, Math.max(width - 1, 1), 3);
     if (width < MIN_LABEL_WIDTH) return;
     context.fillStyle = palette(isFaded ? "text" : "box-text");
-    const text = fitText(context, shownAs(this.tree.functionAt(path)).name, width - 9);
+    const { name } = shownAs(this.tree.functionAt(path));
+    const remark = this.options.remark?.(path);
+    const text = fitText(context, remark ? `${name} · ${remark}` : name, width - 9);
     context.fillText(text, left + 5, top + BOX_HEIGHT / 2);
   }
 

@@ -235,7 +235,9 @@ export class Shell {
   /** @param {KeyboardEvent} event */
   #press(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || byId("help").hasAttribute("open")) return;
-    if (event.target instanceof HTMLInputElement) {
+    if (event.target instanceof HTMLSelectElement && event.key === "Escape") {
+      this.#focusScreen();
+    } else if (event.target instanceof HTMLInputElement) {
       if (!["Escape", "ArrowDown"].includes(event.key) || event.isComposing) return;
       event.preventDefault();
       this.#focusScreen();

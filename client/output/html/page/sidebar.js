@@ -2,6 +2,7 @@
 import { shownAs } from "./data.js";
 import { button, byId, element, refill, swatch } from "./dom.js";
 import { counted, milliseconds, percent, printable } from "./format.js";
+import { describeLabels } from "./root-labels.js";
 
 /** @typedef {import("./report.js").Report} Report */
 
@@ -58,7 +59,7 @@ export function showDetails(report) {
       "div",
       "subject",
       element("h2", "", name),
-      element("p", "muted", module || description),
+      element("p", "muted", module || describeLabels(totals, id) || description),
       file ? element("p", "muted", `${file.split("/").at(-1)}${line ? `:${line}` : ""}`) : "",
     ),
     section(
@@ -122,7 +123,9 @@ export function showFilters(report) {
     ...patterns.map((pattern) => {
       const { effect, text, colour } = pattern;
       const nearest = totals.matches.unmatched.get(text);
-      const advice = nearest ? `; nearest: ${nearest.length > 40 ? "…" : ""}${nearest.slice(-40)}` : "";
+      const advice = nearest
+        ? `; nearest: ${nearest.length > 40 ? "…" : ""}${nearest.slice(-40)}`
+        : "";
       const remark = nearest === undefined ? "" : ` (no match${advice})`;
       const remove = () => report.choose({ patterns: patterns.filter((each) => each !== pattern) });
       return chip(remove, `${colour ? "colour" : effect}${remark}`, text, colour);
