@@ -68,7 +68,8 @@ def test_processes_have_their_labels_and_containers_as_text(browser, show):
             assert not {"\x1b", "\u202e"} & set(browser.evaluate("document.body.innerText"))
 
 
-def test_a_root_names_its_labels(browser, profctl, show):
+def test_a_root_names_its_labels_and_keeps_its_name_whole(browser, profctl, show):
+    browser.resize(900)
     show("--process", "python3")
     root = profctl.json("tree", "-i", "shown.profd", "--process", "python3")["roots"][0]
     expected = {each["label"].split()[-1]: 100 * each["total_ns"] / root["total_ns"]
@@ -80,6 +81,10 @@ def test_a_root_names_its_labels(browser, profctl, show):
     assert f"python3 · {text}" in browser.evaluate("drawn")
     shares = re.findall(r"(\S+) ([\d.]+)%", text.replace("\ufffd", "\u202e"))
     assert {label: float(share) for label, share in shares} == pytest.approx(expected, abs=0.051)
+    name = browser.place("#details h2")["width"]
+    browser.evaluate("void (document.querySelector('.subject p').hidden = true)")
+    assert browser.place("#details h2")["width"] == name
+    browser.resize()
     browser.press("6")
     browser.click(ROWS, "billing.py", times=2)
     browser.press("2")
