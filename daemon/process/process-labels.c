@@ -61,14 +61,18 @@ static void set_program(struct process *process, const char *label)
     process_update_label(process, 0);
 }
 
-/* A title that has no role changes nothing, because it may have been read half written. */
+/* A title that has no role changes nothing, because it may have been read half written. The role
+ * in the first title that is read also holds for the time before. A later one holds from then on.
+ */
 static void set_role(struct process *process, const char *role, int64_t time_ns)
 {
     struct label_state *state = &process->label;
+    bool is_first = !state->has_read_title;
+    state->has_read_title = true;
     if (!role || role == state->role || role == state->inherited_role ||
         (state->may_have_unknown_title && time_ns < process->identity->start_ns + TITLE_SET_NS))
         return;
-    int64_t since_ns = state->role ? MAX(time_ns, process->identity->since_ns) : 0;
+    int64_t since_ns = is_first ? 0 : MAX(time_ns, process->identity->since_ns);
     state->role = role;
     state->inherited_role = NULL;
     process_update_label(process, since_ns);
