@@ -78,10 +78,20 @@ static bool set_max_size(struct config *config, const char *value)
     return true;
 }
 
+static bool set_switch(bool *on, const char *value)
+{
+    *on = IS_ONE_OF(value, "true", "yes", "on", "1");
+    return *on || IS_ONE_OF(value, "false", "no", "off", "0");
+}
+
+static bool set_stalls(struct config *config, const char *value)
+{
+    return set_switch(&config->stalls, value);
+}
+
 static bool set_no_bpf(struct config *config, const char *value)
 {
-    config->no_bpf = IS_ONE_OF(value, "true", "yes", "on", "1");
-    return config->no_bpf || IS_ONE_OF(value, "false", "no", "off", "0");
+    return set_switch(&config->no_bpf, value);
 }
 
 /* Each setting is both a flag and a key in the configuration file. */
@@ -103,6 +113,7 @@ static const struct setting {
     {"max-size", set_max_size, "SIZE",
      "Keep at most this much history (256M for each CPU, within a tenth of the file system)",
      "a size from 64K to 1024T, such as 500M or 1GiB"},
+    {"stalls", set_stalls, "BOOL", "Keep waits in history (true)", "true or false"},
     {"no-bpf", set_no_bpf, NULL, "Capture stacks without BPF, at a higher cost", "true or false"},
 };
 #define SETTING_COUNT G_N_ELEMENTS(settings)
@@ -292,6 +303,7 @@ struct config *config_load(int argc, char **argv, GError **error)
         .state_dir = g_strdup(DEFAULT_STATE_DIR),
         .frequency_hz = DEFAULT_FREQUENCY_HZ,
         .retention_ns = DEFAULT_RETENTION_NS,
+        .stalls = true,
         .is_private = flags.is_private,
     };
     bool has_file =

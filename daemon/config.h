@@ -13,6 +13,7 @@ struct config {
     uint32_t frequency_hz;
     int64_t retention_ns;
     uint64_t max_bytes; /* 0 means the store's default */
+    bool stalls;
     bool no_bpf;
     bool is_private; /* started by `profctl record` with --private; reads no file */
 };

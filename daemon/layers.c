@@ -33,6 +33,11 @@ struct layers *layers_new(sd_event *loop, struct blocking_pool *pool, struct sto
     if (!symbolizer)
         return NULL;
 
+    if (options->stalls)
+        sampler_enable_sweeps(sampler);
+    if (sampler_state(sampler).has_sweeps)
+        store_note_waits(store);
+
     bool has_bpf = !sampler_state(sampler).why_no_bpf;
     struct capture_control capture = {sampler, sampler_drain_soon, sampler_set_jit_probe};
     struct runtimes *runtimes = runtimes_new(symbolizer, capture, options->runtimes, has_bpf);

@@ -8,6 +8,7 @@ struct layers_options {
     uint32_t frequency_hz; /* with 0, only processes that a live stream follows are recorded */
     bool no_bpf;
     const struct runtime *const *runtimes; /* normally all_runtimes */
+    bool stalls;                           /* history keeps waits */
 };
 
 struct layers {

@@ -95,7 +95,7 @@ static bool serve(sd_event *loop, struct blocking_pool *pool, const struct confi
 {
     struct daemon_facts facts = {config->state_dir, config->retention_ns, clock_boot_ns(), 0};
     struct layers_options options = {config->is_private ? 0 : config->frequency_hz, config->no_bpf,
-                                     all_runtimes};
+                                     all_runtimes, config->stalls && !config->is_private};
     scoped(layers) layers = layers_new(loop, pool, store, &options, error);
     if (!layers)
         return false;
@@ -108,6 +108,9 @@ static bool serve(sd_event *loop, struct blocking_pool *pool, const struct confi
     struct sampler_state sampler = recorder_state(recorder).sampler;
     if (sampler.why_no_bpf)
         log_line(LOG_WARNING, "stacks are cut at 64 KB and cost more: %s", sampler.why_no_bpf);
+    else if (sampler.sweeps_flaw)
+        log_line(LOG_WARNING, "history keeps %s: %s", sampler.has_sweeps ? "waits" : "no waits",
+                 sampler.sweeps_flaw);
     log_line(LOG_INFO, "sampling %u CPUs at %u Hz", sampler.cpu_count, sampler.base_hz);
     sd_notify(false, "READY=1");
 

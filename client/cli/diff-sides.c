@@ -63,9 +63,8 @@ static bool fetch_events(const struct options *options, struct range_spec *const
     }
     if (!needs_events || (!specs[SIDE_OLD] && !specs[SIDE_NEW]))
         return true;
-    *events =
-        history_fetch(options->socket, 0, 0, NULL, needs_processes ? DETAIL_OUTLINE : DETAIL_TOTALS,
-                      TOTALS_KEY_NAME, error);
+    struct history_request request = {.detail = needs_processes ? DETAIL_OUTLINE : DETAIL_TOTALS};
+    *events = history_fetch(options->socket, request, error);
     return *events && (*events)->ended;
 }
 

@@ -50,6 +50,7 @@ static bool read_file(struct input *input, const struct options *options, struct
 
     input->profile = profile_new();
     input->profile->from_file = true;
+    input->profile->wants_waits = options->filters->wall;
     read_records(input->profile, fd, &input->damage);
     g_prefix_error(&input->damage, "%s: ", input->origin);
     if (!input->profile->started) {
@@ -75,7 +76,7 @@ static bool resolve_in_history(const struct options *options, int64_t now_ns, st
     scoped(profile) outline = NULL;
     if (time_range_needs_events(filters)) {
         enum detail detail = time_range_needs_processes(filters) ? DETAIL_OUTLINE : DETAIL_TOTALS;
-        outline = history_fetch(options->socket, 0, 0, NULL, detail, TOTALS_KEY_NAME, error);
+        outline = history_fetch(options->socket, (struct history_request){.detail = detail}, error);
         if (!outline || !outline->ended)
             return false;
     }
@@ -92,9 +93,15 @@ static void fetch(struct input *input, const struct options *options, enum input
     const struct selection *selection =
         need == INPUT_ALL_PROCESSES ? NULL : options->filters->selection;
     input->is_totals = need == INPUT_OVERVIEW || need == INPUT_TOTALS;
-    input->profile = history_fetch(options->socket, range.since_ns, range.until_ns, selection,
-                                   input->is_totals ? DETAIL_TOTALS : DETAIL_SAMPLES,
-                                   grouping_totals_key(options->filters->by), &input->damage);
+    struct history_request request = {
+        .since_ns = range.since_ns,
+        .until_ns = range.until_ns,
+        .selection = selection,
+        .detail = input->is_totals ? DETAIL_TOTALS : DETAIL_SAMPLES,
+        .totals_key = grouping_totals_key(options->filters->by),
+        .wall = options->filters->wall,
+    };
+    input->profile = history_fetch(options->socket, request, &input->damage);
 }
 
 static bool read_history(struct input *input, const struct options *options, enum input_need need,

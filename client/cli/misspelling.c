@@ -37,9 +37,12 @@ static struct selection_miss *find_in_history(const struct view *view, const cha
     if (needs_threads)
         range.since_ns = MAX(range.since_ns, range.until_ns - THREAD_SEARCH_NS);
     g_autoptr(GError) error = NULL;
-    scoped(profile) all =
-        history_fetch(socket_path, MAX(range.since_ns, 1), MAX(range.until_ns, 1), NULL,
-                      needs_threads ? DETAIL_SAMPLES : DETAIL_OUTLINE, TOTALS_KEY_NAME, &error);
+    struct history_request request = {
+        .since_ns = MAX(range.since_ns, 1),
+        .until_ns = MAX(range.until_ns, 1),
+        .detail = needs_threads ? DETAIL_SAMPLES : DETAIL_OUTLINE,
+    };
+    scoped(profile) all = history_fetch(socket_path, request, &error);
     struct selection_miss *miss = error ? NULL : find_miss(view->filters->selection, all);
     if (miss && !needs_threads && g_str_equal(miss->key, "thread")) {
         selection_miss_free(miss);

@@ -114,6 +114,12 @@ static void print_capture(const Profd__Status *status)
                   status->frequency_hz, status->current_frequency_hz);
     else
         print_row("Rate", "%u Hz", status->frequency_hz);
+    if (status->stalls)
+        print_row("Waits", "kept in history%s%s", *status->stalls_reason ? ", " : "",
+                  status->stalls_reason);
+    else
+        print_row("Waits", "not kept in history: %s",
+                  *status->stalls_reason ? status->stalls_reason : "`stalls` is off");
     if (status->suspended_until_ns)
         print_row("Gaps", "suspended for %s in all, last from %s",
                   format_duration(status->suspended_ns).text,
@@ -135,6 +141,8 @@ static void print_losses(const Profd__Status *status, const struct losses *losse
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_SLOW_READER] = "samples, because a client fell behind",
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND] = "fork, exec, mmap and exit records",
         [PROFD__LOSS_CAUSE__LOSS_CAUSE_MARKS] = "marks and regions",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_UNREAD] = "waits of `attach` and `record`, at least",
+        [PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_NOT_KEPT] = "times that a thread's waits were missed",
     };
     print_row("Lost", "%s (%s)", format_counted(losses->samples, "sample", "samples").text,
               format_percent(losses->samples, status->samples_taken).text);

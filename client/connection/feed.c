@@ -75,8 +75,13 @@ void feed_want(struct feed *feed, struct range range, bool follow)
 
 static void ask_history(struct feed *feed, struct range range, GError **error)
 {
-    feed->history = history_ask(feed->socket_path, MAX(range.since_ns, 1), range.until_ns,
-                                feed->selection, feed->detail, TOTALS_KEY_NAME, error);
+    struct history_request request = {
+        .since_ns = MAX(range.since_ns, 1),
+        .until_ns = range.until_ns,
+        .selection = feed->selection,
+        .detail = feed->detail,
+    };
+    feed->history = history_ask(feed->socket_path, request, error);
     feed->loading = profile_new();
 }
 

@@ -15,34 +15,34 @@ static ProtobufCBinaryData *add_unnamed_containers(Profd__Selection *message)
     return message->containers = patterns;
 }
 
-struct connection *history_ask(const char *socket_path, int64_t since_ns, int64_t until_ns,
-                               const struct selection *selection, enum detail detail,
-                               enum totals_key totals_key, GError **error)
+struct connection *history_ask(const char *socket_path, struct history_request request,
+                               GError **error)
 {
-    g_autofree Profd__Selection *selected = selection ? selection_to_message(selection) : NULL;
+    g_autofree Profd__Selection *selected =
+        request.selection ? selection_to_message(request.selection) : NULL;
     /* Totals are merged by the daemon, so no view could drop them. */
     g_autofree ProtobufCBinaryData *containers = NULL;
-    if (selected && selected->n_containers && detail != DETAIL_TOTALS)
+    if (selected && selected->n_containers && request.detail != DETAIL_TOTALS)
         containers = add_unnamed_containers(selected);
     Profd__HistoryRequest history = PROFD__HISTORY_REQUEST__INIT;
-    history.since_ns = since_ns;
-    history.until_ns = until_ns;
+    history.since_ns = request.since_ns;
+    history.until_ns = request.until_ns;
     history.selection = selected;
-    history.outline = detail != DETAIL_SAMPLES;
-    history.totals_only = detail == DETAIL_TOTALS;
-    history.totals_key = (Profd__TotalsKey)totals_key;
-    Profd__Request request = PROFD__REQUEST__INIT;
-    request.kind_case = PROFD__REQUEST__KIND_HISTORY;
-    request.history = &history;
-    return connection_ask(socket_path, &request, error);
+    history.outline = request.detail != DETAIL_SAMPLES;
+    history.totals_only = request.detail == DETAIL_TOTALS;
+    history.totals_key = (Profd__TotalsKey)request.totals_key;
+    history.wall = request.wall;
+    history.waits_only = request.waits_only;
+    Profd__Request message = PROFD__REQUEST__INIT;
+    message.kind_case = PROFD__REQUEST__KIND_HISTORY;
+    message.history = &history;
+    return connection_ask(socket_path, &message, error);
 }
 
-struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t until_ns,
-                              const struct selection *selection, enum detail detail,
-                              enum totals_key totals_key, GError **error)
+struct profile *history_fetch(const char *socket_path, struct history_request request,
+                              GError **error)
 {
-    scoped(connection) connection =
-        history_ask(socket_path, since_ns, until_ns, selection, detail, totals_key, error);
+    scoped(connection) connection = history_ask(socket_path, request, error);
     if (!connection)
         return NULL;
 

@@ -10,18 +10,23 @@
 
 struct profile;
 
-/*
- * Requests a range of history, and waits for all of it. Times are Unix nanoseconds: a `since_ns` of
- * 0 is the start of history, and an `until_ns` of 0 is now. `selection` may be NULL.
- *
- * Returns NULL if the reply never begins. If Ctrl-C or a silent daemon interrupts the reply later,
- * it returns the partial profile and also sets `error`.
- */
-struct profile *history_fetch(const char *socket_path, int64_t since_ns, int64_t until_ns,
-                              const struct selection *selection, enum detail detail,
-                              enum totals_key totals_key, GError **error);
+/* What to ask for. Times are Unix nanoseconds. */
+struct history_request {
+    int64_t since_ns;                  /* 0: from the start of history */
+    int64_t until_ns;                  /* 0: until now */
+    const struct selection *selection; /* may be NULL */
+    enum detail detail;
+    enum totals_key totals_key;
+    bool wall;       /* with DETAIL_SAMPLES: waits too */
+    bool waits_only; /* with `wall`: no samples of CPU time */
+};
 
-/* Sends the same request as history_fetch(), but does not wait. Read the answer with reply.h. */
-struct connection *history_ask(const char *socket_path, int64_t since_ns, int64_t until_ns,
-                               const struct selection *selection, enum detail detail,
-                               enum totals_key totals_key, GError **error);
+/* Asks, and waits for the whole reply. Returns NULL if the reply never begins. If Ctrl-C or a
+ * silent daemon interrupts the reply later, it returns the partial profile and also sets `error`.
+ */
+struct profile *history_fetch(const char *socket_path, struct history_request request,
+                              GError **error);
+
+/* Like history_fetch(), but does not wait. Read the answer with reply.h. */
+struct connection *history_ask(const char *socket_path, struct history_request request,
+                               GError **error);

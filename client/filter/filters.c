@@ -134,7 +134,7 @@ static bool refuse_key(const char *key, GError **error)
 {
     g_auto(GStrv) keys = g_strsplit("since until pid tid process thread unit container cgroup uid "
                                     "by sort focus hide skip collapse highlight region slower-than "
-                                    "include-suspended show-runtime no-inline debug-dir",
+                                    "wall include-suspended show-runtime no-inline debug-dir",
                                     " ", -1);
     const char *nearest = nearest_word(key, (const char *const *)keys);
     if (nearest)
@@ -158,6 +158,8 @@ bool filters_set(struct filters *filters, const char *key, const char *value, in
         return set_grouping(filters, value, error);
     if (strcmp(key, "sort") == 0)
         return set_order(filters, value, error);
+    if (strcmp(key, "wall") == 0)
+        return set_switch(&filters->wall, key, value, error);
     if (strcmp(key, "include-suspended") == 0)
         return set_switch(&filters->include_suspended, key, value, error);
     if (strcmp(key, "show-runtime") == 0)
@@ -219,6 +221,8 @@ void filters_each(const struct filters *filters, filter_visitor *visit, void *da
     visit_globs("region", filters->regions, visit, data);
     if (filters->slower_than)
         visit("slower-than", filters->slower_than, data);
+    if (filters->wall)
+        visit("wall", NULL, data);
     if (filters->include_suspended)
         visit("include-suspended", NULL, data);
     if (filters->show_runtime)
@@ -249,7 +253,8 @@ char *filters_describe(const struct filters *filters)
 static void check_filter(const char *key, const char *, void *processes_only)
 {
     if (!g_strv_contains((const char *const[]){"pid", "process", "unit", "container", "cgroup",
-                                               "uid", "show-runtime", "no-inline", "by", NULL},
+                                               "uid", "show-runtime", "no-inline", "by", "wall",
+                                               NULL},
                          key))
         *(bool *)processes_only = false;
 }

@@ -23,6 +23,7 @@ struct filters {
     char *only_groups[GROUPING_COUNT];
     enum function_rows rows; /* also from --by */
     bool sorts_by_total;
+    gboolean wall; /* history's waits count too */
     gboolean include_suspended;
     gboolean show_runtime;
     gboolean no_inline;

@@ -99,7 +99,8 @@ static bool add_header(struct profile *profile, const Profd__Header *header, GEr
     profile->cpu_count = header->cpu_count;
     profile->frequency_hz = header->frequency_hz;
     profile->own_processes_only = header->own_processes_only;
-    profile->wall = header->wall;
+    profile->wall = header->wall || (header->stalls && profile->wants_waits);
+    profile->stalls = header->stalls;
     profile->extent =
         (uint32_t)header->extent < EXTENT_COUNT ? (enum extent)header->extent : EXTENT_UNKNOWN;
     profile->epoch_ns = header->epoch_ns;
@@ -114,7 +115,7 @@ static bool add_header(struct profile *profile, const Profd__Header *header, GEr
 static bool count_sample(struct profile *profile, const struct sample *sample)
 {
     if (sample->weight_ns > WEIGHT_MAX_NS - profile->weight_ns || sample->time_ns < 0 ||
-        sample->time_ns >= PROFILE_TIME_MAX_NS - sample->weight_ns)
+        sample->time_ns >= PROFILE_TIME_MAX_NS - MAX(sample->weight_ns, sample_extent_ns(sample)))
         return false;
 
     profile->weight_ns += sample->weight_ns;
@@ -138,6 +139,16 @@ static size_t profile_bytes(const struct profile *profile)
            batch->sources->len * sizeof(struct source_text) + profile->source_bytes;
 }
 
+static void drop_waits(GArray *samples, guint first)
+{
+    guint kept = first;
+    for (guint i = first; i < samples->len; i++)
+        if (sample_is_of(&g_array_index(samples, struct sample, i), SAMPLES_OF_CPU))
+            g_array_index(samples, struct sample, kept++) =
+                g_array_index(samples, struct sample, i);
+    g_array_set_size(samples, kept);
+}
+
 static bool add_chunk(struct profile *profile, const Profd__Chunk *chunk, GError **error)
 {
     struct batch *batch = profile->batch;
@@ -153,6 +164,8 @@ static bool add_chunk(struct profile *profile, const Profd__Chunk *chunk, GError
                                                                 : "");
     if (!chunk_reader_read(profile->reader, chunk, batch, error))
         return false;
+    if (profile->stalls && !profile->wall)
+        drop_waits(batch->samples, first_sample);
 
     for (guint i = first_event; i < batch->events->len; i++) {
         struct event *event = &g_array_index(batch->events, struct event, i);

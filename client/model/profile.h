@@ -34,13 +34,16 @@ struct profile {
     int64_t since_ns;
     int64_t until_ns;
 
-    bool started; /* the Header record has arrived, and has set the next six fields */
+    bool started; /* the Header record has arrived, and has set the next seven fields */
     char *host;
     GBytes *boot_id;
     uint32_t cpu_count;
     uint32_t frequency_hz;
     bool own_processes_only;
     bool wall;
+    bool stalls; /* its waits are history's, of which only the long ones are timed one by one */
+
+    bool wants_waits; /* set before reading: keep the waits of a segment of history */
 
     enum extent extent; /* from a file's Header, or set by the code that asked the daemon */
 
@@ -86,4 +89,4 @@ void profile_continue(struct profile *profile, const struct profile *next);
 
 /* The most memory that a profile may use, which is about 30 million samples. An rlimit can lower
  * it. Beyond the limit, profile_add_record() fails. */
-#define PROFILE_MAX_BYTES ((size_t)960 << 20)
+#define PROFILE_MAX_BYTES ((size_t)1200 << 20)

@@ -43,16 +43,26 @@ void sample_filter_free(struct sample_filter *filter)
     g_free(filter);
 }
 
+/* A thread cannot leave a region while it waits, so one instant of a wait decides its region. The
+ * ends of a wait in history are estimates, so its middle is used. A sum has the stack of its last
+ * wait, and so may a wait without a reason, which older files do not flag as a sum. */
+static int64_t telling_instant_ns(const struct sample *sample)
+{
+    int64_t extent_ns = sample_extent_ns(sample);
+    bool is_single =
+        !(sample->flags & SAMPLE_SUMMED) && wait_reason_of(sample->flags) != WAIT_OTHER;
+    return sample->time_ns + (is_single ? extent_ns / 2 : MAX(extent_ns - NS_PER_US, 0));
+}
+
 enum verdict sample_filter_apply(const struct sample_filter *filter, struct sample *sample)
 {
     if (filter->folding)
         sample->stack = filter->folding->stacks[sample->stack];
-    /* A thread cannot leave a region while it waits, so one instant of a wait decides its region.
-     * The end of the wait is used, because the start may be too early: the daemon moves it back
-     * when it adds the time of other, unsampled waits to this one. */
-    int64_t instant_ns = sample->time_ns;
-    if (sample->flags & SAMPLE_OFF_CPU)
-        instant_ns += MAX(sample->weight_ns - NS_PER_US, 0);
+    enum wait_reason reason = wait_reason_of(sample->flags);
+    if (sample->flags & SAMPLE_OFF_CPU && !(sample->flags & (SAMPLE_UNUSUAL | SAMPLE_HELD)) &&
+        reason != WAIT_CPU && reason != WAIT_DISK && reason != WAIT_PAGE)
+        sample->flags |= SAMPLE_IDLE;
+    int64_t instant_ns = telling_instant_ns(sample);
     if (!sample_clip(sample, filter->range.since_ns, filter->range.until_ns))
         return VERDICT_OUT_OF_RANGE;
     if (!filter->is_selected[sample->thread])

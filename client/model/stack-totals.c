@@ -79,7 +79,7 @@ static bool filter_sample(const struct summation *summation, guint index,
     pending->total = (struct stack_total){
         .thread = summation->group_of_thread[sample.thread],
         .stack = sample.stack,
-        .flags = sample.flags & (SAMPLE_INCOMPLETE | SAMPLE_OFF_CPU),
+        .flags = sample.flags & ~SAMPLE_SUSPENDED,
         .verdict = verdict,
         .samples = 1,
         .weight_ns = weight_ns,

@@ -27,7 +27,7 @@ struct stack_total {
     /* Dictionary id of the thread. With TOTALS_BY_GROUP, of the first thread in the group. */
     uint32_t thread;
     uint32_t stack;   /* dictionary id */
-    uint16_t flags;   /* SAMPLE_INCOMPLETE and SAMPLE_OFF_CPU */
+    uint16_t flags;   /* the samples', without SAMPLE_SUSPENDED */
     uint16_t verdict; /* from sample_filter_apply() */
     uint32_t samples;
     int64_t weight_ns;

@@ -43,7 +43,7 @@ struct path {
 struct view_stack {
     uint32_t group; /* from view_thread_group() */
     uint32_t stack; /* dictionary id, after folding */
-    uint32_t flags; /* SAMPLE_INCOMPLETE and SAMPLE_OFF_CPU */
+    uint32_t flags; /* the samples', without SAMPLE_SUSPENDED */
     uint32_t path;  /* the path that counts this stack as self time */
     uint64_t samples;
     int64_t weight_ns;

@@ -46,7 +46,9 @@ static void add_losses(GPtrArray *phrases, const struct summary *summary)
         struct short_text things = loss_cause_counts_samples(cause)
                                        ? format_samples(count)
                                        : format_counted(count, "record", "records");
-        if (count)
+        if (count && cause == PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_NOT_KEPT)
+            add_phrase(phrases, "history lacks waits of this time: `profctl status` may say why");
+        else if (count)
             add_phrase(phrases, "%s %s", things.text, endings[cause] ?: "lost");
     }
 }

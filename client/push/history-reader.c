@@ -12,9 +12,12 @@ struct profile *history_reader_fetch(const struct push_settings *settings, struc
                                      int interrupt_fd, bool *is_complete, GError **error)
 {
     int64_t asked_ns = clock_boot_ns();
-    scoped(connection) connection =
-        history_ask(settings->socket, range.since_ns, range.until_ns, settings->filters->selection,
-                    DETAIL_SAMPLES, TOTALS_KEY_NAME, error);
+    struct history_request request = {
+        .since_ns = range.since_ns,
+        .until_ns = range.until_ns,
+        .selection = settings->filters->selection,
+    };
+    scoped(connection) connection = history_ask(settings->socket, request, error);
     scoped(profile) profile = profile_new();
     if (!connection || !reply_begin(connection, interrupt_fd, profile, error))
         return NULL;

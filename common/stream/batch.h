@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "common/scoped.h"
+#include "common/wait-reason.h"
 #include "proto/chunk.pb-c.h"
 
 /* The values of the enums in this file are those in the stream. */
@@ -13,7 +14,32 @@ enum sample_flag {
     SAMPLE_INCOMPLETE = 1, /* the user stack does not reach its root */
     SAMPLE_OFF_CPU = 2,    /* a wait, which began at `time_ns` */
     SAMPLE_SUSPENDED = 4,  /* the program had suspended profiling */
+    /* The rest are only for waits. */
+    SAMPLE_SUMMED = 8,   /* a sum of waits, with the stack of one of them */
+    SAMPLE_UNUSUAL = 16, /* until then, the thread had mostly waited at another place */
+    SAMPLE_HELD = 32,    /* the thread was uninterruptible, stopped or frozen */
+    /* These two are never in a stream. */
+    SAMPLE_TRACED = 64, /* in the daemon: timed for a live stream, and not meant for history */
+    SAMPLE_IDLE = 128,  /* in a view: the thread was only waiting for work */
 };
+
+/* A wait's flags also hold its reason. */
+#define SAMPLE_REASON_SHIFT 8
+#define SAMPLE_REASON_BITS (15u << SAMPLE_REASON_SHIFT)
+#define SAMPLE_STREAM_FLAGS (SAMPLE_REASON_BITS | (SAMPLE_TRACED - 1))
+
+static inline uint32_t wait_flags(enum wait_reason reason)
+{
+    return SAMPLE_OFF_CPU | (uint32_t)reason << SAMPLE_REASON_SHIFT;
+}
+
+static inline enum wait_reason wait_reason_of(uint32_t flags)
+{
+    return (flags & SAMPLE_REASON_BITS) >> SAMPLE_REASON_SHIFT;
+}
+
+/* Returns the word that users see and type, such as "disk". */
+const char *wait_reason_name(enum wait_reason reason);
 
 struct sample {
     int64_t time_ns;
@@ -22,21 +48,44 @@ struct sample {
     uint32_t stack;
     uint32_t flags;
     uint32_t stolen_us; /* time that the hypervisor took; not part of `weight_ns` */
+    /* With SAMPLE_SUMMED: the time that the waits are spread over, and about how many they are. */
+    uint32_t span_us;
+    uint32_t wait_count;
 };
+
+/* Returns the time from `time_ns` on over which a wait's weight is spread evenly, or 0 for a sample
+ * of CPU time. */
+static inline int64_t sample_extent_ns(const struct sample *sample)
+{
+    return sample->flags & SAMPLE_OFF_CPU ? MAX(sample->weight_ns, sample->span_us * INT64_C(1000))
+                                          : 0;
+}
+
+/* Cuts a wait to its part inside the range. Returns false, and changes nothing, if it has none. */
+bool wait_clip(struct sample *wait, int64_t since_ns, int64_t until_ns);
 
 /* Returns whether the sample lies in the range, which excludes `until_ns`. A wait is cut to its
  * part inside the range. A CPU sample is judged by `time_ns` alone, and keeps its whole weight. */
 static inline bool sample_clip(struct sample *sample, int64_t since_ns, int64_t until_ns)
 {
-    if (!(sample->flags & SAMPLE_OFF_CPU))
-        return sample->time_ns >= since_ns && sample->time_ns < until_ns;
-    int64_t start_ns = MAX(sample->time_ns, since_ns);
-    int64_t end_ns = MIN(sample->time_ns + sample->weight_ns, until_ns);
-    if (end_ns <= start_ns)
-        return false;
-    sample->time_ns = start_ns;
-    sample->weight_ns = end_ns - start_ns;
-    return true;
+    return sample->flags & SAMPLE_OFF_CPU
+               ? wait_clip(sample, since_ns, until_ns)
+               : sample->time_ns >= since_ns && sample->time_ns < until_ns;
+}
+
+/* The kinds of samples that a reader of the daemon's batches may want. */
+enum sample_kind {
+    SAMPLES_OF_CPU = 1,
+    SAMPLES_OF_SWEPT_WAITS = 2, /* the waits that history keeps */
+    SAMPLES_OF_TRACED_WAITS = 4,
+};
+
+/* `kinds` is a sum of enum sample_kind. */
+static inline bool sample_is_of(const struct sample *sample, unsigned kinds)
+{
+    return kinds & (!(sample->flags & SAMPLE_OFF_CPU) ? SAMPLES_OF_CPU
+                    : sample->flags & SAMPLE_TRACED   ? SAMPLES_OF_TRACED_WAITS
+                                                      : SAMPLES_OF_SWEPT_WAITS);
 }
 
 enum event_kind {
@@ -84,6 +133,8 @@ struct event {
 /* Whether the event is a step in the life of a process: a start, exec, exit, load, first run or
  * connection. */
 bool event_is_lifecycle(const struct event *event);
+/* False for a loss of waits whose kind is not among `kinds`, a sum of enum sample_kind. */
+bool event_concerns(const struct event *event, unsigned kinds);
 /* Adds CPU time and stolen time to an EVENT_TOTAL. */
 void event_add_to_total(struct event *total, uint64_t cpu_ns, uint32_t stolen_us);
 
@@ -105,12 +156,14 @@ struct batch {
 struct batch *batch_new(void);
 /* Applies sample_clip() to each sample, and removes the samples that are outside the range. */
 void batch_clip_samples(struct batch *batch, int64_t since_ns, int64_t until_ns);
+/* Appends the samples of `kinds`, a sum of enum sample_kind, and the events that concern them. */
+void batch_append_kinds(struct batch *batch, const struct batch *from, unsigned kinds);
 void batch_clear(struct batch *batch);
 bool batch_is_empty(const struct batch *batch);
 void batch_free(struct batch *batch);
 DEFINE_SCOPED(batch, batch_free)
 
-#define LOSS_CAUSE_COUNT (PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_UNREAD + 1)
+#define LOSS_CAUSE_COUNT (PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_NOT_KEPT + 1)
 
 /* True if a loss with this cause counts samples, rather than marks or kernel records. */
 bool loss_cause_counts_samples(uint32_t cause);

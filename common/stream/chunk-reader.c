@@ -10,7 +10,6 @@
 #include "common/stream/chunk-table.h"
 #include "common/stream/id-map.h"
 
-#define KNOWN_FLAGS (SAMPLE_INCOMPLETE | SAMPLE_OFF_CPU | SAMPLE_SUSPENDED)
 #define PREFETCH_ROWS 16
 #define HELD_MAX_BYTES ((size_t)2 << 30)
 
@@ -339,6 +338,17 @@ static void *append_table(struct chunk_reader *reader, unsigned table, GArray *o
     return decode_into(reader, table, rows) ? rows : NULL;
 }
 
+/* Also drops what has no meaning for the sample's kind. */
+static void drop_unknown_flags(struct sample *sample)
+{
+    sample->flags &=
+        sample->flags & SAMPLE_OFF_CPU ? SAMPLE_STREAM_FLAGS : SAMPLE_INCOMPLETE | SAMPLE_SUSPENDED;
+    if (wait_reason_of(sample->flags) >= WAIT_REASON_COUNT)
+        sample->flags &= ~SAMPLE_REASON_BITS;
+    if (!(sample->flags & SAMPLE_SUMMED))
+        sample->span_us = sample->wait_count = 0;
+}
+
 static void read_samples(struct chunk_reader *reader, GArray *out)
 {
     size_t count;
@@ -359,7 +369,7 @@ static void read_samples(struct chunk_reader *reader, GArray *out)
         sample->weight_ns = read_duration(reader, (__int128)sample->weight_ns * weight_unit_ns);
         sample->thread = resolve(reader, ENTRY_THREAD, sample->thread);
         sample->stack = resolve(reader, ENTRY_STACK, sample->stack);
-        sample->flags &= KNOWN_FLAGS;
+        drop_unknown_flags(sample);
     }
 }
 

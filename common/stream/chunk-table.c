@@ -10,7 +10,8 @@ G_STATIC_ASSERT((int)LANGUAGE_JAVASCRIPT == PROFD__LANGUAGE__LANGUAGE_JAVASCRIPT
 G_STATIC_ASSERT((int)DEBUG_INFO_INLINES_UNKNOWN_GO ==
                 PROFD__DEBUG_INFO__DEBUG_INFO_INLINES_UNKNOWN_GO);
 G_STATIC_ASSERT((int)NAME_QUALITY_LINES == PROFD__NAME_QUALITY__NAME_QUALITY_LINES);
-G_STATIC_ASSERT((int)SAMPLE_SUSPENDED == PROFD__SAMPLE_FLAG__SAMPLE_FLAG_SUSPENDED);
+G_STATIC_ASSERT((int)SAMPLE_HELD == PROFD__SAMPLE_FLAG__SAMPLE_FLAG_HELD);
+G_STATIC_ASSERT((int)WAIT_CPU == PROFD__WAIT_REASON__WAIT_REASON_CPU);
 G_STATIC_ASSERT((int)EVENT_GAP == PROFD__EVENT_KIND__EVENT_KIND_GAP);
 G_STATIC_ASSERT((int)GAP_NEWER_FORMAT == PROFD__GAP_CAUSE__GAP_CAUSE_NEWER_FORMAT);
 
@@ -117,7 +118,9 @@ static const struct layout layouts[TABLE_COUNT] = {
         COLUMN(Samples, thread, sample, thread, ID_OF(THREAD)),
         COLUMN(Samples, stack, sample, stack, ID_OF(STACK)),
         COLUMN(Samples, flags, sample, flags, PLAIN),
-        COLUMN(Samples, stolen_us, sample, stolen_us, PLAIN)}},
+        COLUMN(Samples, stolen_us, sample, stolen_us, PLAIN),
+        COLUMN(Samples, span_us, sample, span_us, PLAIN),
+        COLUMN(Samples, wait_count, sample, wait_count, PLAIN)}},
     [TABLE_EVENTS] = {TABLE(events, event), {
         COLUMN(Events, kind, event, kind, PLAIN),
         COLUMN(Events, time_ns, event, time_ns, DELTA),

@@ -349,6 +349,7 @@ static void write_sample(struct chunk_writer *writer, struct sample row)
     row.weight_ns = write_duration(row.weight_ns);
     row.thread = write_thread(writer, row.thread);
     row.stack = write_stack(writer, row.stack);
+    row.flags &= SAMPLE_STREAM_FLAGS;
     add_row(writer, TABLE_SAMPLES, &row);
 }
 

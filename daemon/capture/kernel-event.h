@@ -24,13 +24,21 @@ enum kernel_event_kind {
     KERNEL_EVENT_RUNTIME_DATA, /* it comes before any sample whose runtime section refers to it */
     KERNEL_EVENT_LOSS,
     KERNEL_EVENT_SIDEBAND_GAP, /* sideband records may have been missed */
-    /* The next three kinds have a `sample`, whose weight is how long the thread has waited so
-     * far. */
-    KERNEL_EVENT_WAIT,        /* the wait lasts until its KERNEL_EVENT_WAIT_END */
-    KERNEL_EVENT_UNREAD_WAIT, /* the wait is over, and its stack was never read */
-    KERNEL_EVENT_FIRST_WAIT,  /* the wait is over: a new thread has begun to run */
-    KERNEL_EVENT_WAIT_END,
-    KERNEL_EVENT_WAIT_LOSS,
+    /* A `sample` without weight: the stack of a waiting thread. It may replace an earlier one with
+     * the same `stack_id`. */
+    KERNEL_EVENT_WAIT_STACK,
+    /* A `wait`, or a part of one. It is of the thread of `stack_id`, or if that is 0, of `tid`. */
+    KERNEL_EVENT_WAIT,
+    KERNEL_EVENT_WAIT_RELEASE, /* no more waits will have the `stack_id` */
+};
+
+/* The fields mean what they do in struct sample. */
+struct captured_wait {
+    int64_t since_ns;
+    int64_t weight_ns;
+    int64_t span_ns;
+    uint32_t count;
+    uint32_t flags;
 };
 
 struct captured_sample {
@@ -67,8 +75,12 @@ struct kernel_event {
     uint32_t pid;
     uint32_t tid;
     const struct capture_task *task; /* with KERNEL_EVENT_TASK, and with samples taken by BPF */
+    uint64_t stack_id;
+    bool
+        is_stack_unread; /* with KERNEL_EVENT_WAIT_STACK: the thread had one, but it is not known */
     union {
         struct captured_sample sample;
+        struct captured_wait wait;
         struct captured_mapping mapping;
         struct captured_text text; /* with KERNEL_EVENT_TASK */
         const char *name;          /* after an exec or a rename */
@@ -90,10 +102,6 @@ struct kernel_event {
             uint32_t cause; /* a LossCause */
             uint64_t count;
         } loss;
-        struct {
-            int64_t since_ns;
-            int64_t carried_ns; /* the time of other waits, which is added to this one */
-        } wait_end;
     };
 };
 

@@ -5,8 +5,7 @@
 #include "daemon/capture/cpu-table.h"
 #include "daemon/capture/proc-steal.h"
 #include "daemon/capture/ring-merge.h"
-#include "daemon/capture/wait-program.h"
-#include "daemon/capture/wait-ring.h"
+#include "daemon/capture/waits/tracer.h"
 #include "daemon/os/log.h"
 #include "daemon/os/procfs/system.h"
 #include "proto/chunk.pb-c.h"
@@ -31,8 +30,9 @@ struct sampler {
     struct proc_steal *steal; /* NULL with BPF */
     struct drain_scheduler *scheduler;
     struct cpu_table *cpus;
-    struct wait_program *waits; /* NULL while nobody asks for waits */
-    struct wait_ring *wait_ring;
+    struct tracer *tracer;   /* NULL while nobody asks for exact waits */
+    struct sweeper *sweeper; /* NULL unless history keeps waits */
+    char *why_no_sweeps;
 
     uint32_t base_hz;
     uint32_t clock_hz;
@@ -43,13 +43,12 @@ struct sampler {
     bool has_sideband_gap; /* and it has not been reported yet */
     int64_t next_gap_report_ns;
 
-    kernel_event_handler *handler;
-    void *context;
+    struct wait_sink sink; /* all other events go to its handler too */
 };
 
 static void report(struct sampler *sampler, struct kernel_event event)
 {
-    sampler->handler(sampler->context, &event);
+    wait_sink_send(&sampler->sink, &event);
 }
 
 static bool choose_capture(struct sampler *sampler, bool no_bpf, GError **error)
@@ -135,7 +134,9 @@ struct sampler *sampler_new(sd_event *loop, struct blocking_pool *pool, uint32_t
 
 void sampler_free(struct sampler *sampler)
 {
-    sampler_stop_waits(sampler);
+    sampler_stop_tracing(sampler);
+    g_clear_pointer(&sampler->sweeper, sweeper_free);
+    g_free(sampler->why_no_sweeps);
     g_clear_pointer(&sampler->cpus, cpu_table_free);
     g_clear_pointer(&sampler->scheduler, drain_scheduler_free);
     g_clear_pointer(&sampler->program, capture_program_free);
@@ -144,24 +145,44 @@ void sampler_free(struct sampler *sampler)
     g_free(sampler);
 }
 
+void sampler_enable_sweeps(struct sampler *sampler)
+{
+    g_autoptr(GError) error = NULL;
+    if (sampler->program)
+        sampler->sweeper =
+            sweeper_new(capture_program_jit_probes_fd(sampler->program), &sampler->sink, &error);
+    if (!sampler->sweeper)
+        sampler->why_no_sweeps = g_strdup(error ? error->message : "that needs BPF");
+}
+
 void sampler_start(struct sampler *sampler, kernel_event_handler *handler, void *context)
 {
-    sampler->handler = handler;
-    sampler->context = context;
+    sampler->sink = (struct wait_sink){.handler = handler, .context = context};
+    if (sampler->sweeper)
+        sweeper_begin(sampler->sweeper);
     arm_clocks(sampler);
+}
+
+static void read_waits(struct sampler *sampler, int64_t until_ns)
+{
+    if (sampler->tracer)
+        tracer_read(sampler->tracer, until_ns);
+    if (sampler->sweeper)
+        sweeper_read(sampler->sweeper, until_ns);
 }
 
 /* Delivers an event from a perf ring, after the waits that came before the event. */
 static void forward_event(void *context, const struct kernel_event *event)
 {
     struct sampler *sampler = context;
-    if (sampler->wait_ring)
-        wait_ring_read(sampler->wait_ring, event->time_ns, sampler->handler, sampler->context);
+    read_waits(sampler, event->time_ns);
+    if (sampler->sweeper && event->kind == KERNEL_EVENT_SAMPLE && event->sample.stolen_ns)
+        sweeper_note_steal(sampler->sweeper, event->tid, event->sample.stolen_ns);
     /* A ring can overflow during a drain and have room again by the next one, in which case only
      * the loss record shows the gap. */
     sampler->has_sideband_gap |= event->kind == KERNEL_EVENT_LOSS &&
                                  event->loss.cause == PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND;
-    sampler->handler(sampler->context, event);
+    wait_sink_send(&sampler->sink, event);
 }
 
 static void report_sideband_gap(struct sampler *sampler, int64_t now_ns)
@@ -171,23 +192,6 @@ static void report_sideband_gap(struct sampler *sampler, int64_t now_ns)
     sampler->has_sideband_gap = false;
     report(sampler, (struct kernel_event){.kind = KERNEL_EVENT_SIDEBAND_GAP, .time_ns = now_ns});
     sampler->next_gap_report_ns = clock_boot_ns() + GAP_REPORT_PAUSE_NS;
-}
-
-static void report_loss(struct sampler *sampler, enum kernel_event_kind kind, int64_t now_ns,
-                        uint32_t cause, uint64_t count)
-{
-    if (count)
-        report(sampler,
-               (struct kernel_event){.kind = kind, .time_ns = now_ns, .loss = {cause, count}});
-}
-
-static void read_waits_and_losses(struct sampler *sampler, int64_t now_ns)
-{
-    wait_ring_read(sampler->wait_ring, now_ns, sampler->handler, sampler->context);
-    report_loss(sampler, KERNEL_EVENT_WAIT_LOSS, now_ns, PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL,
-                wait_program_take_lost(sampler->waits));
-    report_loss(sampler, KERNEL_EVENT_WAIT_LOSS, now_ns, PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_UNREAD,
-                wait_program_take_failed_passes(sampler->waits));
 }
 
 static void add_steal(void *context, size_t cpu, int64_t steal_ns, int64_t span_ns)
@@ -202,8 +206,8 @@ int64_t sampler_drain(struct sampler *sampler)
     int64_t now_ns = clock_boot_ns();
     if (sampler->steal)
         proc_steal_read(sampler->steal, now_ns, add_steal, sampler);
-    if (sampler->wait_ring)
-        wait_ring_refresh(sampler->wait_ring);
+    if (sampler->tracer)
+        tracer_refresh(sampler->tracer);
     for (int cpu = 0; cpu < sampler->cpus->possible_count; cpu++) {
         struct cpu_events *events = sampler->cpus->by_number[cpu];
         if (events) {
@@ -216,12 +220,11 @@ int64_t sampler_drain(struct sampler *sampler)
     }
     GPtrArray *rings = sampler->cpus->rings;
     ring_merge((struct event_ring **)rings->pdata, rings->len, now_ns, forward_event, sampler);
-    if (sampler->wait_ring)
-        read_waits_and_losses(sampler, now_ns);
+    read_waits(sampler, now_ns);
 
     if (sampler->program)
-        report_loss(sampler, KERNEL_EVENT_LOSS, now_ns, PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL,
-                    capture_program_take_lost(sampler->program));
+        wait_sink_lose(&sampler->sink, PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL,
+                       capture_program_take_lost(sampler->program));
     report_sideband_gap(sampler, now_ns);
     return now_ns;
 }
@@ -259,6 +262,12 @@ void sampler_maintain(struct sampler *sampler)
 
 void sampler_set_stopped(struct sampler *sampler, bool stopped)
 {
+    if (sampler->sweeper && stopped && !sampler->is_stopped) {
+        sampler_sweep(sampler, true);
+        sweeper_reset(sampler->sweeper);
+    } else if (sampler->sweeper && !stopped && sampler->is_stopped) {
+        sweeper_begin(sampler->sweeper);
+    }
     sampler->is_stopped = stopped;
     if (sampler->program)
         capture_program_set_stopped(sampler->program, stopped);
@@ -269,8 +278,8 @@ void sampler_set_rates(struct sampler *sampler, const struct process_rate *rates
 {
     if (sampler->program)
         capture_program_set_rates(sampler->program, rates, count);
-    if (sampler->waits) {
-        wait_program_choose(sampler->waits, rates, count);
+    if (sampler->tracer) {
+        trace_program_choose(tracer_program(sampler->tracer), rates, count);
         sampler_drain_soon(sampler, OPEN_WAITS_DELAY_MS);
     }
     uint32_t highest_hz = sampler->base_hz;
@@ -286,52 +295,73 @@ void sampler_drop_rate(struct sampler *sampler, uint32_t pid)
 {
     if (sampler->program)
         capture_program_drop_rate(sampler->program, pid);
-    if (sampler->waits)
-        wait_program_drop(sampler->waits, pid);
+    if (sampler->tracer)
+        trace_program_drop(tracer_program(sampler->tracer), pid);
 }
 
 bool sampler_set_jit_probe(struct sampler *sampler, uint32_t pid, const struct jit_probe *probe)
 {
     bool is_set = sampler->program && capture_program_set_jit_probe(sampler->program, pid, probe);
-    if (probe && sampler->waits)
-        wait_program_note_probe(sampler->waits);
+    if (probe && sampler->tracer)
+        trace_program_note_probe(tracer_program(sampler->tracer));
+    if (probe && is_set && sampler->sweeper)
+        sweeper_note_probe(sampler->sweeper, pid);
     return is_set;
 }
 
-bool sampler_start_waits(struct sampler *sampler, GError **error)
+static int tracer_ring_fd(const struct sampler *sampler)
+{
+    return trace_program_ring_fd(tracer_program(sampler->tracer));
+}
+
+bool sampler_start_tracing(struct sampler *sampler, GError **error)
 {
     if (!sampler->program)
         return error_set(error, ERROR_FAILED, "leave out --wall, which needs BPF: %s",
                          sampler->why_no_bpf);
-    if (sampler->waits)
+    if (sampler->tracer)
         return true;
-    sampler->waits =
-        wait_program_load(sampler->pool, capture_program_jit_probes_fd(sampler->program), error);
-    if (!sampler->waits)
-        return false;
-    int fd = wait_program_ring_fd(sampler->waits);
-    sampler->wait_ring = wait_ring_new(fd, error);
-    if (!sampler->wait_ring) {
-        g_clear_pointer(&sampler->waits, wait_program_free);
-        return false;
-    }
-    drain_scheduler_add_ring(sampler->scheduler, RING_KIND_WAITS, fd);
-    return true;
+    sampler->tracer = tracer_new(sampler->pool, capture_program_jit_probes_fd(sampler->program),
+                                 &sampler->sink, error);
+    if (sampler->tracer)
+        drain_scheduler_add_ring(sampler->scheduler, RING_KIND_WAITS, tracer_ring_fd(sampler));
+    return sampler->tracer;
 }
 
-void sampler_stop_waits(struct sampler *sampler)
+void sampler_stop_tracing(struct sampler *sampler)
 {
-    if (!sampler->waits)
+    if (!sampler->tracer)
         return;
-    drain_scheduler_remove_ring(sampler->scheduler, RING_KIND_WAITS,
-                                wait_program_ring_fd(sampler->waits));
-    g_clear_pointer(&sampler->wait_ring, wait_ring_free);
-    g_clear_pointer(&sampler->waits, wait_program_free);
+    drain_scheduler_remove_ring(sampler->scheduler, RING_KIND_WAITS, tracer_ring_fd(sampler));
+    g_clear_pointer(&sampler->tracer, tracer_free);
 }
 
-bool sampler_flush_waits(struct sampler *sampler, int64_t until_ns)
+bool sampler_flush_traced(struct sampler *sampler, int64_t until_ns)
 {
-    return !sampler->waits || wait_program_flush(sampler->waits, until_ns);
+    return !sampler->tracer || trace_program_flush(tracer_program(sampler->tracer), until_ns);
+}
+
+void sampler_cut_traced(struct sampler *sampler, int64_t until_ns)
+{
+    if (sampler->tracer)
+        tracer_cut(sampler->tracer, until_ns);
+}
+
+static void drain_for_sweep(void *sampler)
+{
+    sampler_drain(sampler);
+}
+
+void sampler_sweep(struct sampler *sampler, bool is_forced)
+{
+    if (sampler->sweeper && !sampler->is_stopped && (is_forced || sweeper_is_due(sampler->sweeper)))
+        sweeper_sweep(sampler->sweeper, drain_for_sweep, sampler);
+}
+
+void sampler_cut_swept(struct sampler *sampler, enum sweep_cut cut, GHashTable *whole_pids)
+{
+    if (sampler->sweeper)
+        sweeper_cut(sampler->sweeper, cut, whole_pids);
 }
 
 struct sampler_state sampler_state(const struct sampler *sampler)
@@ -341,5 +371,7 @@ struct sampler_state sampler_state(const struct sampler *sampler)
         .cpu_count = sampler->cpus->open_count,
         .base_hz = sampler->base_hz,
         .clock_hz = sampler->clock_hz,
+        .has_sweeps = sampler->sweeper,
+        .sweeps_flaw = sampler->sweeper ? sweeper_flaw(sampler->sweeper) : sampler->why_no_sweeps,
     };
 }

@@ -20,6 +20,7 @@ struct segment_reader {
     struct file_reader *file;
     struct chunk_reader *chunks;
     bool has_read_chunk;
+    bool lacks_waits;      /* its Header says so */
     uint64_t open_bytes;   /* an open segment's size when reading began; else 0 */
     struct totals *totals; /* NULL unless totals are being summed from the samples */
     int64_t read_until_ns;
@@ -89,8 +90,10 @@ static bool read_chunk(struct segment_reader *reader, struct batch *batch, GErro
 {
     lseek(reader->fd, reader->position, SEEK_SET);
     const Profd__Record *record = file_reader_next(reader->file, error);
-    if (record && record->kind_case == PROFD__RECORD__KIND_HEADER)
+    if (record && record->kind_case == PROFD__RECORD__KIND_HEADER) {
+        reader->lacks_waits = !record->header->stalls;
         record = file_reader_next(reader->file, error);
+    }
     reader->position = lseek(reader->fd, 0, SEEK_CUR);
 
     if (!record) {
@@ -153,4 +156,15 @@ bool segment_reader_read(struct segment_reader *reader, struct batch *batch)
         index_add_gap(batch->events, report_failure(reader, error),
                       MIN(reader->read_until_ns, match->until_ns - 1), match->until_ns);
     return more;
+}
+
+struct event segment_reader_missing_waits(const struct segment_reader *reader)
+{
+    return (struct event){
+        .kind = EVENT_LOSS,
+        .cause = PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_NOT_KEPT,
+        .time_ns = reader->match.since_ns,
+        .duration_ns = reader->match.until_ns - reader->match.since_ns,
+        .value = reader->lacks_waits,
+    };
 }

@@ -98,6 +98,7 @@ struct segment_writer *segment_writer_new(const struct segment_facts *facts, int
     header.cpu_count = facts->cpu_count;
     header.frequency_hz = facts->frequency_hz;
     header.since_ns = since_ns;
+    header.stalls = facts->has_waits;
     GByteArray *record = g_byte_array_new();
     framing_append_header(record, &header);
 

@@ -11,6 +11,7 @@ struct segment_facts {
     uint32_t cpu_count;
     uint32_t frequency_hz;
     bool wants_outline;
+    bool has_waits;
 };
 
 struct segment_writer *segment_writer_new(const struct segment_facts *facts, int64_t since_ns);

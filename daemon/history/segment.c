@@ -58,7 +58,7 @@ void segment_label_extend(struct segment_label *label, const struct batch *batch
     label->latest_ns = MAX(label->latest_ns, until_ns);
     for (guint i = 0; i < batch->samples->len; i++) {
         const struct sample *sample = &g_array_index(batch->samples, struct sample, i);
-        extend_span(label, sample->time_ns, sample->flags & SAMPLE_OFF_CPU ? sample->weight_ns : 0);
+        extend_span(label, sample->time_ns, sample_extent_ns(sample));
     }
     /* Lifecycle events do not extend the span. Every segment repeats the starts of its processes,
      * so every span would reach back to the oldest process's start. */

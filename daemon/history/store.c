@@ -245,9 +245,16 @@ static bool segment_is_full(struct store *store)
                MAX(store->retention_ns / SEGMENTS_PER_LIMIT, NS_PER_S) * shares;
 }
 
-void store_append(struct store *store, const struct dictionary *dictionary,
-                  const struct batch *batch, int64_t until_ns)
+void store_note_waits(struct store *store)
 {
+    store->facts.has_waits = true;
+}
+
+void store_append(struct store *store, const struct dictionary *dictionary, const struct batch *all,
+                  int64_t until_ns)
+{
+    scoped(batch) batch = batch_new();
+    batch_append_kinds(batch, all, SAMPLES_OF_CPU | SAMPLES_OF_SWEPT_WAITS);
     if (!store->writer)
         store->writer = segment_writer_new(&store->facts, find_start_ns(store, batch, until_ns));
     add_update(store, segment_writer_append(store->writer, dictionary, batch, until_ns));

@@ -22,16 +22,19 @@ struct store *store_open(struct blocking_pool *pool, const struct store_options 
 void store_free(struct store *store);
 DEFINE_SCOPED(store, store_free)
 
+/* Has the segments say that they hold waits. Call it before the first store_append(). */
+void store_note_waits(struct store *store);
+
 /*
- * Adds the batch to the open segment, or starts a segment with it. One dictionary serves a whole
- * segment. Call it about once a second, even with an empty batch, which records that history is
- * complete up to `until_ns`.
+ * Adds the batch, less its traced waits, to the open segment, or starts a segment with it. One
+ * dictionary serves a whole segment. Call it about once a second, even with an empty batch, which
+ * records that history is complete up to `until_ns`.
  *
  * The write starts at once, or after the running job. It never fails: bytes that the disk refuses
  * or has not yet taken stay in memory, up to a limit.
  */
-void store_append(struct store *store, const struct dictionary *dictionary,
-                  const struct batch *batch, int64_t until_ns);
+void store_append(struct store *store, const struct dictionary *dictionary, const struct batch *all,
+                  int64_t until_ns);
 /* Ends the open segment, unless it is empty. `dictionary` must be that segment's, and may be freed
  * afterwards. */
 void store_end_segment(struct store *store, const struct dictionary *dictionary);

@@ -213,6 +213,11 @@ bool mark_buffer_is_suspended(struct mark_buffer *buffer, uint32_t tid, int64_t 
     return suspension_at(&buffer->process, time_ns) || (thread && suspension_at(thread, time_ns));
 }
 
+bool mark_buffer_has_suspensions(const struct mark_buffer *buffer)
+{
+    return buffer->process.changes || g_hash_table_size(buffer->threads);
+}
+
 int64_t mark_buffer_next_change_ns(struct mark_buffer *buffer, uint32_t tid, int64_t time_ns)
 {
     struct suspension *thread = g_hash_table_lookup(buffer->threads, GUINT_TO_POINTER(tid));

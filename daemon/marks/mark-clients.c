@@ -319,6 +319,19 @@ struct mark_client *mark_clients_find(const struct mark_clients *clients, uint32
     return NULL;
 }
 
+GHashTable *mark_clients_list_suspending(const struct mark_clients *clients)
+{
+    GHashTable *pids = NULL;
+    const GPtrArray *all = mark_clients_all(clients);
+    for (guint i = 0; i < all->len; i++) {
+        const struct mark_client *client = all->pdata[i];
+        if (mark_buffer_has_suspensions(client->buffer))
+            g_hash_table_add(pids = pids ?: g_hash_table_new(NULL, NULL),
+                             GUINT_TO_POINTER(client->pid));
+    }
+    return pids;
+}
+
 int64_t mark_clients_next_change_ns(const struct mark_clients *clients, uint32_t pid,
                                     int64_t time_ns)
 {

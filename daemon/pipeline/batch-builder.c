@@ -1,24 +1,23 @@
 #include "daemon/pipeline/batch-builder.h"
 
-#include <string.h>
-
 #include "daemon/pipeline/open-batch.h"
 
 struct batch_builder {
     struct interner *interner;
     struct lifecycle_events *lifecycle;
     struct open_batch open;
-    struct wait_batch *waits;
+    struct wait_table *waits;
     struct sample_counts counts;
 };
 
 struct batch_builder *batch_builder_new(struct interner *interner,
-                                        struct lifecycle_events *lifecycle)
+                                        struct lifecycle_events *lifecycle,
+                                        struct wait_table *waits)
 {
     struct batch_builder *builder = g_new0(struct batch_builder, 1);
     builder->interner = interner;
     builder->lifecycle = lifecycle;
-    builder->waits = wait_batch_new();
+    builder->waits = waits;
     open_batch_init(&builder->open);
     return builder;
 }
@@ -26,20 +25,7 @@ struct batch_builder *batch_builder_new(struct interner *interner,
 void batch_builder_free(struct batch_builder *builder)
 {
     open_batch_clear(&builder->open);
-    wait_batch_free(builder->waits);
     g_free(builder);
-}
-
-static uint32_t add_thread(struct batch_builder *builder, const struct raw_sample *raw)
-{
-    struct dictionary *dictionary = interner_dictionary(builder->interner);
-    struct thread_entry thread = {
-        .process = interner_process(builder->interner, raw->identity),
-        .tid = raw->tid,
-        .name = dictionary_add_string(dictionary, raw->thread_name),
-    };
-    memcpy(thread.nested_tids, raw->nested_tids, sizeof thread.nested_tids);
-    return dictionary_add_thread(dictionary, &thread);
 }
 
 /* Returns a root for a sample that has no user frames: [unknown] if it should have had some, or
@@ -62,23 +48,24 @@ struct sample batch_builder_sample_without_stack(struct batch_builder *builder,
     return (struct sample){
         .time_ns = raw->time_ns,
         .weight_ns = round_to_us(raw->captured.weight_ns),
-        .thread = add_thread(builder, raw),
+        .thread = interner_thread(builder->interner, raw),
     };
 }
 
 void batch_builder_add_sample(struct batch_builder *builder, const struct raw_sample *raw,
                               const struct frame_list *frames, bool is_whole, int64_t seen_ns)
 {
-    struct sample sample = batch_builder_sample_without_stack(builder, raw);
     uint32_t root = add_pseudo_root(builder, raw, frames);
-    sample.stack = interner_stack(builder->interner, root, frames, seen_ns);
-    sample.flags = raw->flags | (is_whole ? 0 : SAMPLE_INCOMPLETE);
-    sample.stolen_us = MIN(round_to_us(raw->captured.stolen_ns) / NS_PER_US, UINT32_MAX);
-    if (sample.flags & SAMPLE_OFF_CPU) {
-        wait_batch_add(builder->waits, raw, sample);
-        wait_batch_forget(builder->waits, raw);
+    uint32_t stack = interner_stack(builder->interner, root, frames, seen_ns, raw->stack_id);
+    if (raw->stack_id) {
+        wait_table_set_stack(builder->waits, raw, stack,
+                             is_whole && !(raw->flags & SAMPLE_INCOMPLETE));
         return;
     }
+    struct sample sample = batch_builder_sample_without_stack(builder, raw);
+    sample.stack = stack;
+    sample.flags = raw->flags | (is_whole ? 0 : SAMPLE_INCOMPLETE);
+    sample.stolen_us = MIN(round_to_us(raw->captured.stolen_ns) / NS_PER_US, UINT32_MAX);
     g_array_append_val(builder->open.batch->samples, sample);
     lifecycle_events_note_sample(builder->lifecycle, raw->identity, frames, raw->time_ns);
 }
@@ -94,17 +81,11 @@ void batch_builder_count_loss(struct batch_builder *builder, uint32_t cause, uin
     builder->open.losses[cause] += count;
 }
 
-void batch_builder_count_wait_loss(struct batch_builder *builder, uint32_t cause, uint64_t count)
-{
-    wait_batch_count_loss(builder->waits, cause, count);
-}
-
 void batch_builder_lose_sample(struct batch_builder *builder, const struct raw_sample *raw)
 {
     uint32_t cause = PROFD__LOSS_CAUSE__LOSS_CAUSE_UNWIND_QUEUE;
-    if (raw->flags & SAMPLE_OFF_CPU) {
-        wait_batch_forget(builder->waits, raw);
-        batch_builder_count_wait_loss(builder, cause, 1);
+    if (raw->stack_id) {
+        wait_table_set_stack(builder->waits, raw, 0, false);
         return;
     }
     batch_builder_count_loss(builder, cause, 1);
@@ -141,13 +122,11 @@ void batch_builder_flag_suspended(struct batch_builder *builder, const GList *pe
         if (test(context, sample->thread, sample->time_ns, NULL))
             sample->flags |= SAMPLE_SUSPENDED;
     }
-    wait_batch_split(builder->waits, test, context);
+    wait_table_split(builder->waits, test, context);
     for (; pending; pending = pending->next) {
         struct raw_sample *raw = pending->data;
         struct sample sample = batch_builder_sample_without_stack(builder, raw);
-        if (raw->flags & SAMPLE_OFF_CPU)
-            wait_batch_split_early(builder->waits, raw, sample, test, context);
-        else if (test(context, sample.thread, sample.time_ns, NULL))
+        if (test(context, sample.thread, sample.time_ns, NULL))
             raw->flags |= SAMPLE_SUSPENDED;
     }
 }
@@ -164,12 +143,8 @@ const struct batch *batch_builder_take(struct batch_builder *builder, int64_t un
          * their exact times. */
         sample->time_ns -= sample->time_ns % NS_PER_US;
     }
+    wait_table_take(builder->waits, batch->samples);
     return batch;
-}
-
-const struct batch *batch_builder_take_waits(struct batch_builder *builder, int64_t until_ns)
-{
-    return wait_batch_take(builder->waits, until_ns);
 }
 
 struct sample_counts batch_builder_counts(const struct batch_builder *builder)

@@ -1,13 +1,12 @@
 /*
  * Fills the next batch with unwound samples and with events, and counts every sample that is stored
- * or lost. Waits go into a second batch, which history does not keep, and struct sample_counts
- * leaves them out.
+ * or lost. struct sample_counts has the losses of waits, but not the waits that are stored.
  */
 #pragma once
 
 #include "daemon/pipeline/lifecycle-events.h"
 #include "daemon/pipeline/raw-sample.h"
-#include "daemon/pipeline/wait-batch.h"
+#include "daemon/pipeline/wait-table.h"
 
 /* `taken` = `stored` + `pending` + the `losses` for which loss_cause_counts_samples() is true. */
 struct sample_counts {
@@ -20,10 +19,11 @@ struct sample_counts {
 
 /* Borrows its arguments. */
 struct batch_builder *batch_builder_new(struct interner *interner,
-                                        struct lifecycle_events *lifecycle);
+                                        struct lifecycle_events *lifecycle,
+                                        struct wait_table *waits);
 void batch_builder_free(struct batch_builder *builder);
 
-/* `seen_ns` is passed to interner_stack(). */
+/* Takes a sample of CPU time or a wait's stack. `seen_ns` is passed to interner_stack(). */
 void batch_builder_add_sample(struct batch_builder *builder, const struct raw_sample *raw,
                               const struct frame_list *frames, bool is_whole, int64_t seen_ns);
 /* The ids in `event` are those of the current dictionary. */
@@ -32,10 +32,9 @@ void batch_builder_add_event(struct batch_builder *builder, const struct event *
 struct sample batch_builder_sample_without_stack(struct batch_builder *builder,
                                                  const struct raw_sample *raw);
 
-/* Counts a sample that will never be unwound. */
+/* Counts a sample that will never be unwound. A wait loses only its stack. */
 void batch_builder_lose_sample(struct batch_builder *builder, const struct raw_sample *raw);
 void batch_builder_count_loss(struct batch_builder *builder, uint32_t cause, uint64_t count);
-void batch_builder_count_wait_loss(struct batch_builder *builder, uint32_t cause, uint64_t count);
 /* Adds an EVENT_LOSS for one process. `process` is an id in the current dictionary. */
 void batch_builder_add_process_loss(struct batch_builder *builder, uint32_t process, uint32_t cause,
                                     uint64_t count, int64_t until_ns);
@@ -48,10 +47,8 @@ const GArray *batch_builder_update_events(struct batch_builder *builder);
 void batch_builder_flag_suspended(struct batch_builder *builder, const GList *pending,
                                   suspension_test *test, void *context);
 
-/* Each function ends its batch and returns it. The result is valid until that function is called
- * again. */
+/* Ends the batch and returns it. The result is valid until the next call. */
 const struct batch *batch_builder_take(struct batch_builder *builder, int64_t until_ns);
-const struct batch *batch_builder_take_waits(struct batch_builder *builder, int64_t until_ns);
 
 /* In the result, `taken` is 0 and `pending` counts only the samples in the unfinished batch.
  * pipeline_counts() adds the rest. */

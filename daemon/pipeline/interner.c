@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+/* In a location's `generation`: only waits have it so far. A sample of CPU time then adds it again,
+ * so that a reply without waits knows which names it needs. */
+#define ONLY_IN_WAITS (1u << 31)
+
 /* What the interner keeps in a location's `user_data`. */
 struct interned_location {
     uint32_t generation; /* of the dictionary that the other fields refer to */
@@ -19,6 +23,7 @@ struct unnamed {
     struct location *location; /* the list holds a reference to its module */
     int64_t seen_ns;
     bool has_symbol; /* the dictionary has its symbol, and lacks only its lines */
+    bool is_of_wait;
 };
 
 /* Caches the dictionary id of each identity. Without it, every sample would hash its process and
@@ -71,13 +76,14 @@ uint32_t interner_generation(const struct interner *interner)
     return interner->generation;
 }
 
-void interner_restart(struct interner *interner)
+struct dictionary *interner_restart(struct interner *interner)
 {
     forget_unnamed(interner);
-    dictionary_free(interner->dictionary);
+    struct dictionary *old = interner->dictionary;
     interner->dictionary = dictionary_new();
     interner->generation++;
     memset(interner->processes, 0, sizeof interner->processes);
+    return old;
 }
 
 /* The recursion is bounded by ANCESTRY_MAX_DEPTH. */
@@ -102,6 +108,17 @@ uint32_t interner_process(struct interner *interner, struct identity *identity)
     memcpy(entry.nested, identity->nested, sizeof entry.nested);
     cached->serial = identity->serial;
     return cached->id = dictionary_add_process(interner->dictionary, &entry);
+}
+
+uint32_t interner_thread(struct interner *interner, const struct raw_sample *raw)
+{
+    struct thread_entry thread = {
+        .process = interner_process(interner, raw->identity),
+        .tid = raw->tid,
+        .name = dictionary_add_string(interner->dictionary, raw->thread_name),
+    };
+    memcpy(thread.nested_tids, raw->nested_tids, sizeof thread.nested_tids);
+    return dictionary_add_thread(interner->dictionary, &thread);
 }
 
 /* A runtime may keep all of a process's scripts in one module. In the dictionary, each source file
@@ -154,7 +171,8 @@ static void name_location(struct dictionary *dictionary, uint32_t id,
     dictionary_name_location(dictionary, id, frames, count);
 }
 
-static uint32_t add_location(struct interner *interner, struct location *location, int64_t seen_ns)
+static uint32_t add_location(struct interner *interner, struct location *location, int64_t seen_ns,
+                             bool is_wait)
 {
     struct dictionary *dictionary = interner->dictionary;
     const struct symbol_info *name = location->symbol_info;
@@ -164,7 +182,7 @@ static uint32_t add_location(struct interner *interner, struct location *locatio
     if (location->symbol_info)
         name_location(dictionary, id, location);
     if (!location->symbol_info || location->awaits_lines) {
-        struct unnamed unnamed = {id, location, seen_ns, location->symbol_info != NULL};
+        struct unnamed unnamed = {id, location, seen_ns, location->symbol_info != NULL, is_wait};
         module_ref(location->module);
         g_array_append_val(interner->unnamed, unnamed);
     }
@@ -172,15 +190,17 @@ static uint32_t add_location(struct interner *interner, struct location *locatio
 }
 
 uint32_t interner_stack(struct interner *interner, uint32_t root, const struct frame_list *frames,
-                        int64_t seen_ns)
+                        int64_t seen_ns, bool is_wait)
 {
+    uint32_t mark = is_wait ? ONLY_IN_WAITS : 0;
     uint32_t stack = root;
     for (size_t i = frames->count; i-- > 0;) {
         struct location *location = frames->frames[i].location;
         struct interned_location *interned = (struct interned_location *)location->user_data;
-        if (interned->generation != interner->generation)
-            *interned = (struct interned_location){.generation = interner->generation,
-                                                   .id = add_location(interner, location, seen_ns)};
+        if ((interned->generation & ~mark) != interner->generation)
+            *interned = (struct interned_location){
+                .generation = interner->generation | mark,
+                .id = add_location(interner, location, seen_ns, is_wait)};
         if (!interned->last_stack || interned->last_parent != stack) {
             interned->last_parent = stack;
             interned->last_stack = dictionary_add_stack(interner->dictionary, stack, interned->id);
@@ -210,15 +230,18 @@ void interner_take_names(struct interner *interner)
 void interner_take_late_name(struct interner *interner, const struct location *location)
 {
     const struct interned_location *interned = (const void *)location->user_data;
-    if (interned->generation == interner->generation)
+    if ((interned->generation & ~ONLY_IN_WAITS) == interner->generation)
         name_location(interner->dictionary, interned->id, location);
 }
 
-int64_t interner_unnamed_since_ns(const struct interner *interner)
+int64_t interner_unnamed_since_ns(const struct interner *interner, bool with_waits)
 {
     int64_t oldest_ns = INT64_MAX;
-    for (size_t i = 0; i < interner->unnamed->len; i++)
-        oldest_ns = MIN(oldest_ns, g_array_index(interner->unnamed, struct unnamed, i).seen_ns);
+    for (size_t i = 0; i < interner->unnamed->len; i++) {
+        const struct unnamed *unnamed = &g_array_index(interner->unnamed, struct unnamed, i);
+        if (with_waits || !unnamed->is_of_wait)
+            oldest_ns = MIN(oldest_ns, unnamed->seen_ns);
+    }
     return oldest_ns;
 }
 

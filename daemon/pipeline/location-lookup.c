@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "common/stream/batch.h"
 #include "daemon/process/moved-code.h"
 
 /* How much of each run of stack bytes is searched for addresses, starting at its leaf end. */
@@ -131,7 +130,6 @@ enum unwind_result location_lookup_unwind(const struct raw_sample *raw,
                                           const struct runtimes *runtimes,
                                           struct unwind_cursor *cursor, struct frame_list *frames)
 {
-    bool is_wait = raw->flags & SAMPLE_OFF_CPU;
     struct lookup lookup = {.raw = raw, .runtimes = runtimes};
     struct unwind_hooks hooks = {find_code, step_runtime, &lookup, step_generated};
     lookup.sample = (struct unwinding_sample){
@@ -139,8 +137,8 @@ enum unwind_result location_lookup_unwind(const struct raw_sample *raw,
         .exec_ns = raw->exec_ns,
         .mappings = raw->mappings,
         .tid = raw->tid,
-        .time_ns = raw->time_ns + (is_wait ? raw->captured.weight_ns : 0),
-        .cpu_ns = is_wait ? 0 : raw->captured.weight_ns,
+        .time_ns = raw->time_ns,
+        .cpu_ns = raw->captured.weight_ns,
         .section = raw->runtime,
         .hooks = &hooks,
     };

@@ -4,8 +4,9 @@
 
 #include "common/clock.h"
 
-/* Suspensions are remembered for this long, since a sample can arrive after later ones. */
-#define SAMPLE_DELAY_MAX_NS NS_PER_S
+/* Suspensions are remembered for this long, since a sample can arrive after later ones, and a sweep
+ * reports waits late. */
+#define SAMPLE_DELAY_MAX_NS (2500 * NS_PER_MS)
 
 struct merge {
     struct batch_builder *builder;

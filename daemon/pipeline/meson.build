@@ -15,7 +15,8 @@ pipeline_dep = declare_dependency(
     'sample-unwinder.c',
     'sampling-control.c',
     'segment-policy.c',
-    'wait-batch.c',
+    'stack-mover.c',
+    'wait-splitter.c',
     'wait-table.c',
     dependencies: pipeline_dependencies),
   dependencies: pipeline_dependencies)

@@ -1,7 +1,5 @@
 #include "daemon/pipeline/pending-queue.h"
 
-#include "common/stream/batch.h"
-
 struct user_share {
     struct sample_charge charge;
     GHashTable *processes; /* struct process_share, by PID */
@@ -15,17 +13,16 @@ struct process_share {
 struct entry {
     GList in_queue;   /* its data is the copy */
     GList in_process; /* its data is the entry */
-    uint64_t user_key;
+    uint32_t uid;
     size_t bytes;
 };
 
 struct pending_queue {
     size_t max_bytes;
     size_t bytes;
-    size_t on_cpu_count;
     GQueue samples;
     GHashTable *entries; /* by copy */
-    GHashTable *users;   /* struct user_share, by user_key_of() */
+    GHashTable *users;   /* struct user_share, by uid */
     eviction_handler *handler;
     void *context;
 };
@@ -57,19 +54,9 @@ void pending_queue_free(struct pending_queue *queue)
     g_free(queue);
 }
 
-static bool is_wait(const struct raw_sample *sample)
+static struct user_share *find_user(const struct pending_queue *queue, uint32_t uid)
 {
-    return sample->flags & SAMPLE_OFF_CPU;
-}
-
-static uint64_t user_key_of(const struct raw_sample *sample)
-{
-    return (uint64_t)sample->identity->uid << 1 | is_wait(sample);
-}
-
-static struct user_share *find_user(const struct pending_queue *queue, uint64_t key)
-{
-    return g_hash_table_lookup(queue->users, GSIZE_TO_POINTER(key));
+    return g_hash_table_lookup(queue->users, GUINT_TO_POINTER(uid));
 }
 
 static struct process_share *find_process(const struct user_share *user,
@@ -109,7 +96,7 @@ static struct process_share *largest_process(const struct user_share *user,
 static bool make_room(struct pending_queue *queue, const struct raw_sample *sample)
 {
     while (queue->bytes >= queue->max_bytes) {
-        struct user_share *own_user = find_user(queue, user_key_of(sample));
+        struct user_share *own_user = find_user(queue, sample->identity->uid);
         struct user_share *user = largest_user(queue, own_user);
         struct process_share *own_process = user == own_user ? find_process(user, sample) : NULL;
         struct process_share *process = largest_process(user, own_process);
@@ -126,12 +113,12 @@ struct raw_sample *pending_queue_add(struct pending_queue *queue, const struct r
 {
     if (!make_room(queue, sample))
         return NULL;
-    uint64_t user_key = user_key_of(sample);
-    struct user_share *user = find_user(queue, user_key);
+    uint32_t uid = sample->identity->uid;
+    struct user_share *user = find_user(queue, uid);
     if (!user) {
         user = g_new0(struct user_share, 1);
         user->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-        g_hash_table_insert(queue->users, GSIZE_TO_POINTER(user_key), user);
+        g_hash_table_insert(queue->users, GUINT_TO_POINTER(uid), user);
     }
     struct process_share *process = find_process(user, sample);
     if (!process) {
@@ -142,13 +129,12 @@ struct raw_sample *pending_queue_add(struct pending_queue *queue, const struct r
     size_t before = user->charge.bytes;
     struct raw_sample *copy = raw_sample_copy(sample, &user->charge);
     struct entry *entry = g_new(struct entry, 1);
-    *entry = (struct entry){{.data = copy}, {.data = entry}, user_key, user->charge.bytes - before};
+    *entry = (struct entry){{.data = copy}, {.data = entry}, uid, user->charge.bytes - before};
     g_hash_table_insert(queue->entries, copy, entry);
     g_queue_push_tail_link(&queue->samples, &entry->in_queue);
     g_queue_push_tail_link(&process->entries, &entry->in_process);
     process->bytes += entry->bytes;
     queue->bytes += entry->bytes;
-    queue->on_cpu_count += !is_wait(copy);
     return copy;
 }
 
@@ -159,7 +145,7 @@ void pending_queue_save_progress(struct pending_queue *queue, struct raw_sample 
     if (copy->progress && count > copy->progress->count && queue->bytes >= queue->max_bytes)
         return;
     struct entry *entry = g_hash_table_lookup(queue->entries, copy);
-    struct user_share *user = find_user(queue, entry->user_key);
+    struct user_share *user = find_user(queue, entry->uid);
     size_t before = user->charge.bytes;
     raw_sample_save_progress(copy, cursor, frames, count);
     size_t growth = user->charge.bytes - before; /* wraps around if the progress has shrunk */
@@ -171,15 +157,14 @@ void pending_queue_save_progress(struct pending_queue *queue, struct raw_sample 
 void pending_queue_remove(struct pending_queue *queue, struct raw_sample *copy)
 {
     struct entry *entry = g_hash_table_lookup(queue->entries, copy);
-    /* This uses the saved key, because the identity's uid may have become known since the sample
+    /* This uses the saved uid, because the identity's may have become known since the sample
      * was added. */
-    uint64_t user_key = entry->user_key;
-    struct user_share *user = find_user(queue, user_key);
+    uint32_t uid = entry->uid;
+    struct user_share *user = find_user(queue, uid);
     struct process_share *process = find_process(user, copy);
     g_queue_unlink(&queue->samples, &entry->in_queue);
     g_queue_unlink(&process->entries, &entry->in_process);
     process->bytes -= entry->bytes;
-    queue->on_cpu_count -= !is_wait(copy);
     g_hash_table_remove(queue->entries, copy);
     if (!process->entries.length)
         g_hash_table_remove(user->processes, GUINT_TO_POINTER(copy->identity->pid));
@@ -188,15 +173,10 @@ void pending_queue_remove(struct pending_queue *queue, struct raw_sample *copy)
     raw_sample_free(copy);
     queue->bytes -= before - user->charge.bytes;
     if (!g_hash_table_size(user->processes))
-        g_hash_table_remove(queue->users, GSIZE_TO_POINTER(user_key));
+        g_hash_table_remove(queue->users, GUINT_TO_POINTER(uid));
 }
 
 const GQueue *pending_queue_samples(const struct pending_queue *queue)
 {
     return &queue->samples;
-}
-
-size_t pending_queue_on_cpu_count(const struct pending_queue *queue)
-{
-    return queue->on_cpu_count;
 }

@@ -1,8 +1,7 @@
 /*
  * Holds the samples that wait for unwind rules or mappings, within a limit on memory. One user may
  * fill the whole queue. When it is full, it picks the user who holds the most memory, then that
- * user's process that holds the most, and evicts that process's newest sample. A user's waits are
- * counted as if they were a separate user's, so that they cannot crowd out that user's CPU samples.
+ * user's process that holds the most, and evicts that process's newest sample.
  */
 #pragma once
 
@@ -27,5 +26,3 @@ void pending_queue_remove(struct pending_queue *queue, struct raw_sample *copy);
 
 /* The copies (struct raw_sample), in the order in which they were added. */
 const GQueue *pending_queue_samples(const struct pending_queue *queue);
-/* Counts the copies that are not waits. */
-size_t pending_queue_on_cpu_count(const struct pending_queue *queue);

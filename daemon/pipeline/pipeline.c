@@ -13,7 +13,10 @@ struct pipeline {
     struct lifecycle_events *lifecycle;
     struct batch_builder *builder;
     struct sample_unwinder *unwinder;
-    struct wait_table *open_waits;
+    /* The stacks of waits have a queue of their own, so that they cannot crowd out samples of CPU
+     * time, or delay a reply that has no waits. */
+    struct sample_unwinder *wait_unwinder;
+    struct wait_table *waits;
     /* Copies of samples that were taken in an exec, before BPF sent the arguments. They wait, until
      * the end of the batch at the latest, so that they get the new program's label. */
     GQueue in_exec;
@@ -21,21 +24,18 @@ struct pipeline {
     uint64_t samples_taken;
 };
 
-static void submit_wait(void *unwinder, const struct raw_sample *wait)
-{
-    sample_unwinder_submit(unwinder, wait);
-}
-
 struct pipeline *pipeline_new(const struct pipeline_layers *layers)
 {
     struct pipeline *pipeline = g_new0(struct pipeline, 1);
     pipeline->layers = *layers;
     pipeline->interner = interner_new();
     pipeline->lifecycle = lifecycle_events_new(pipeline->interner, layers->processes);
-    pipeline->builder = batch_builder_new(pipeline->interner, pipeline->lifecycle);
+    pipeline->waits = wait_table_new(pipeline->interner);
+    pipeline->builder = batch_builder_new(pipeline->interner, pipeline->lifecycle, pipeline->waits);
     pipeline->unwinder =
         sample_unwinder_new(layers->symbolizer, layers->runtimes, pipeline->builder);
-    pipeline->open_waits = wait_table_new(submit_wait, pipeline->unwinder);
+    pipeline->wait_unwinder =
+        sample_unwinder_new(layers->symbolizer, layers->runtimes, pipeline->builder);
     return pipeline;
 }
 
@@ -56,8 +56,9 @@ static void release_in_exec(struct pipeline *pipeline, uint32_t pid)
 void pipeline_free(struct pipeline *pipeline)
 {
     g_queue_clear_full(&pipeline->in_exec, (GDestroyNotify)raw_sample_free);
-    wait_table_free(pipeline->open_waits);
     sample_unwinder_free(pipeline->unwinder);
+    sample_unwinder_free(pipeline->wait_unwinder);
+    wait_table_free(pipeline->waits);
     batch_builder_free(pipeline->builder);
     lifecycle_events_free(pipeline->lifecycle);
     interner_free(pipeline->interner);
@@ -69,10 +70,16 @@ static void handle_sample(struct pipeline *pipeline, const struct kernel_event *
     struct process *process = process_table_sampled(pipeline->layers.processes, event);
     if (!process->watched)
         return;
-    pipeline->samples_taken++;
     struct raw_sample raw = raw_sample_of(event, process);
     scoped(runtime_sample) runtime = raw.runtime =
         runtimes_read_section(pipeline->layers.runtimes, event);
+    if (event->kind == KERNEL_EVENT_WAIT_STACK) {
+        raw.flags = event->is_stack_unread ? SAMPLE_INCOMPLETE : 0;
+        wait_table_expect_stack(pipeline->waits, &raw);
+        sample_unwinder_submit(pipeline->wait_unwinder, &raw);
+        return;
+    }
+    pipeline->samples_taken++;
     if (process->label.awaits_arguments && pipeline->in_exec.length < IN_EXEC_MAX)
         g_queue_push_tail(&pipeline->in_exec, raw_sample_copy(&raw, &pipeline->in_exec_charge));
     else
@@ -81,24 +88,18 @@ static void handle_sample(struct pipeline *pipeline, const struct kernel_event *
 
 static void handle_wait(struct pipeline *pipeline, const struct kernel_event *event)
 {
-    struct process *process = process_table_sampled(pipeline->layers.processes, event);
-    if (!process->watched)
+    if (event->stack_id) {
+        wait_table_add(pipeline->waits, event->stack_id, &event->wait);
         return;
-    struct raw_sample raw = raw_sample_of(event, process);
-    scoped(runtime_sample) runtime = raw.runtime =
-        runtimes_read_section(pipeline->layers.runtimes, event);
-    raw.time_ns -= raw.captured.weight_ns;
-    raw.flags |= SAMPLE_OFF_CPU | (event->kind == KERNEL_EVENT_UNREAD_WAIT ? SAMPLE_INCOMPLETE : 0);
-    if (event->kind != KERNEL_EVENT_WAIT) {
-        sample_unwinder_submit(pipeline->unwinder, &raw);
-    } else if (!wait_table_open(pipeline->open_waits, &raw)) {
-        batch_builder_lose_sample(pipeline->builder, &raw);
-    } else if (raw.captured.weight_ns && raw.captured.user && !raw.captured.user->runtime.kind) {
-        /* It may have begun long ago, in a virtual machine that has no worker yet. A piece of no
-         * length starts one in time for the first real piece. */
-        raw.captured.weight_ns = 0;
-        sample_unwinder_submit(pipeline->unwinder, &raw);
     }
+    /* A later process with that PID must not get the wait. */
+    const struct process *process = process_table_find(pipeline->layers.processes, event->pid);
+    if (!process || process->identity->start_ns > event->wait.since_ns + event->wait.weight_ns)
+        return;
+    struct raw_sample raw =
+        raw_sample_of(&(struct kernel_event){.pid = event->pid, .tid = event->tid}, process);
+    wait_table_add_without_stack(pipeline->waits, interner_thread(pipeline->interner, &raw),
+                                 &event->wait);
 }
 
 void pipeline_handle_event(void *context, const struct kernel_event *event)
@@ -107,6 +108,7 @@ void pipeline_handle_event(void *context, const struct kernel_event *event)
     struct symbolizer *symbolizer = pipeline->layers.symbolizer;
     switch (event->kind) {
     case KERNEL_EVENT_SAMPLE:
+    case KERNEL_EVENT_WAIT_STACK:
         handle_sample(pipeline, event);
         break;
     case KERNEL_EVENT_IDLE_TICK:
@@ -115,15 +117,10 @@ void pipeline_handle_event(void *context, const struct kernel_event *event)
             handle_sample(pipeline, event);
         break;
     case KERNEL_EVENT_WAIT:
-    case KERNEL_EVENT_UNREAD_WAIT:
-    case KERNEL_EVENT_FIRST_WAIT:
         handle_wait(pipeline, event);
         break;
-    case KERNEL_EVENT_WAIT_END:
-        wait_table_end(pipeline->open_waits, event);
-        break;
-    case KERNEL_EVENT_WAIT_LOSS:
-        batch_builder_count_wait_loss(pipeline->builder, event->loss.cause, event->loss.count);
+    case KERNEL_EVENT_WAIT_RELEASE:
+        wait_table_release(pipeline->waits, event->stack_id);
         break;
     case KERNEL_EVENT_LOSS:
         batch_builder_count_loss(pipeline->builder, event->loss.cause, event->loss.count);
@@ -174,12 +171,15 @@ void pipeline_forget_process(struct pipeline *pipeline, uint32_t pid)
 void pipeline_resume(struct pipeline *pipeline)
 {
     sample_unwinder_resume(pipeline->unwinder);
+    sample_unwinder_resume(pipeline->wait_unwinder);
 }
 
-int64_t pipeline_unresolved_since_ns(const struct pipeline *pipeline)
+int64_t pipeline_unresolved_since_ns(const struct pipeline *pipeline, bool with_waits)
 {
-    return MIN(sample_unwinder_pending_since_ns(pipeline->unwinder),
-               interner_unnamed_since_ns(pipeline->interner));
+    int64_t since_ns = MIN(sample_unwinder_pending_since_ns(pipeline->unwinder),
+                           interner_unnamed_since_ns(pipeline->interner, with_waits));
+    return with_waits ? MIN(since_ns, sample_unwinder_pending_since_ns(pipeline->wait_unwinder))
+                      : since_ns;
 }
 
 void pipeline_list_pending(struct pipeline *pipeline, struct batch *out)
@@ -190,43 +190,35 @@ void pipeline_list_pending(struct pipeline *pipeline, struct batch *out)
         sample.flags = raw->flags;
         g_array_append_val(out->samples, sample);
     }
+    wait_table_list(pipeline->waits, out->samples);
 }
 
 void pipeline_drop_pending(struct pipeline *pipeline)
 {
     sample_unwinder_drop_pending(pipeline->unwinder);
-}
-
-void pipeline_cut_waits(struct pipeline *pipeline, int64_t until_ns)
-{
-    wait_table_cut(pipeline->open_waits, until_ns);
-}
-
-void pipeline_drop_waits(struct pipeline *pipeline)
-{
-    wait_table_clear(pipeline->open_waits);
+    sample_unwinder_drop_pending(pipeline->wait_unwinder);
 }
 
 struct batch_update pipeline_finish_batch(struct pipeline *pipeline, int64_t until_ns)
 {
     release_in_exec(pipeline, 0);
-    pipeline_cut_waits(pipeline, until_ns);
     merge_marks(pipeline->layers.mark_clients, pipeline->interner, pipeline->builder,
                 sample_unwinder_pending(pipeline->unwinder), until_ns);
     return (struct batch_update){
         .dictionary = interner_dictionary(pipeline->interner),
         .generation = interner_generation(pipeline->interner),
         .batch = batch_builder_take(pipeline->builder, until_ns),
-        .waits = batch_builder_take_waits(pipeline->builder, until_ns),
         .until_ns = until_ns,
     };
 }
 
 void pipeline_start_dictionary(struct pipeline *pipeline)
 {
-    interner_restart(pipeline->interner);
+    scoped(dictionary) old = interner_restart(pipeline->interner);
+    wait_table_move_stacks(pipeline->waits, old);
     pipeline_describe_connections(pipeline);
     sample_unwinder_release_locations(pipeline->unwinder);
+    sample_unwinder_release_locations(pipeline->wait_unwinder);
     runtimes_evict(pipeline->layers.runtimes);
     symbolizer_evict_locations(pipeline->layers.symbolizer);
 }
@@ -240,6 +232,6 @@ struct sample_counts pipeline_counts(const struct pipeline *pipeline)
 {
     struct sample_counts counts = batch_builder_counts(pipeline->builder);
     counts.taken = pipeline->samples_taken;
-    counts.pending += sample_unwinder_pending_on_cpu(pipeline->unwinder) + pipeline->in_exec.length;
+    counts.pending += sample_unwinder_pending_count(pipeline->unwinder) + pipeline->in_exec.length;
     return counts;
 }

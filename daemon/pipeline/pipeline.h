@@ -38,16 +38,11 @@ void pipeline_forget_process(struct pipeline *pipeline, uint32_t pid);
 /* Goes on with the pending samples, after rules or mappings have arrived. */
 void pipeline_resume(struct pipeline *pipeline);
 /* Returns the time of the oldest sample that still lacks a frame or a name, or INT64_MAX. */
-int64_t pipeline_unresolved_since_ns(const struct pipeline *pipeline);
-/* Appends the pending samples to `out`, without stacks. */
+int64_t pipeline_unresolved_since_ns(const struct pipeline *pipeline, bool with_waits);
+/* Appends the pending samples and waits to `out`, without stacks. */
 void pipeline_list_pending(struct pipeline *pipeline, struct batch *out);
 /* Counts all pending samples as lost. */
 void pipeline_drop_pending(struct pipeline *pipeline);
-
-/* For each wait that has not ended, makes a sample of its unreported part up to `until_ns`. */
-void pipeline_cut_waits(struct pipeline *pipeline, int64_t until_ns);
-/* Forgets the waits that have not ended. Call it when the kernel has stopped reporting waits. */
-void pipeline_drop_waits(struct pipeline *pipeline);
 
 /* Ends the batch, after all events up to `until_ns`. The result is valid until the next call. */
 struct batch_update pipeline_finish_batch(struct pipeline *pipeline, int64_t until_ns);

@@ -16,6 +16,7 @@ struct raw_sample raw_sample_of(const struct kernel_event *sample, const struct 
         .exec_ns = process->exec_ns,
         .mappings = process->mappings,
         .inherited_code = process->inherited_code,
+        .stack_id = sample->stack_id,
         .tid = sample->tid,
     };
     const struct capture_task *task = sample->task;

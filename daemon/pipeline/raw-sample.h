@@ -22,6 +22,7 @@ struct raw_sample {
     struct mapping_table *mappings;
     struct module *inherited_code;  /* as in struct process; may be NULL */
     struct runtime_sample *runtime; /* may be NULL */
+    uint64_t stack_id;              /* of a wait's stack; 0 in a sample of CPU time */
     uint32_t tid;
     uint32_t nested_tids[NESTED_NAMESPACES_MAX];
     char thread_name[CAPTURE_NAME_BYTES];

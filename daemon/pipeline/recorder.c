@@ -7,8 +7,11 @@
 #include "daemon/pipeline/segment-policy.h"
 
 /* This is under a second, so that a sample that is still pending at one flush is stored by the
- * next, within two seconds of its tick. */
-#define FLUSH_INTERVAL_US 900000
+ * next, within two seconds of its tick. It varies, or else every sweep would find a periodic thread
+ * in the same wait. */
+#define FLUSH_INTERVAL_MIN_US 820000
+#define FLUSH_INTERVAL_MAX_US 980000
+G_STATIC_ASSERT(FLUSH_INTERVAL_MAX_US *NS_PER_US <= SWEEP_INTERVAL_MAX_NS);
 /* However long a flush takes, work of a lower priority gets this much time before the next. */
 #define FLUSH_PAUSE_MIN_US 100000
 #define STOP_WAIT_NS (2 * NS_PER_S)
@@ -27,6 +30,7 @@ struct recorder {
     struct sampling_control *control;
     struct segment_policy segment;
     GArray *subscriptions;
+    bool has_sweep_readers;
 };
 
 static const struct subscription *subscription_at(const struct recorder *recorder, size_t index)
@@ -63,8 +67,19 @@ void recorder_flush(struct recorder *recorder)
     }
 }
 
+/* A program's suspensions are soon forgotten, so its waits cannot be left to add up. */
+static void cut_swept(struct recorder *recorder, enum sweep_cut cut)
+{
+    struct sampler *sampler = sampling_control_sampler(recorder->control);
+    g_autoptr(GHashTable) pids = mark_clients_list_suspending(recorder->layers.mark_clients);
+    if (sampler)
+        sampler_cut_swept(sampler, cut, pids);
+}
+
+/* Each segment gets its own time's waits, so that it can be read or deleted alone. */
 static void end_segment(struct recorder *recorder)
 {
+    cut_swept(recorder, CUT_ALL);
     recorder_flush(recorder);
     const struct dictionary *dictionary =
         interner_dictionary(pipeline_interner(recorder->pipeline));
@@ -142,7 +157,7 @@ static void on_client_added(void *context)
 }
 
 /* The work that each layer does once a second. */
-static void sweep(struct recorder *recorder, int64_t now_ns)
+static void tidy(struct recorder *recorder, int64_t now_ns)
 {
     struct sampler *sampler = sampling_control_sampler(recorder->control);
     g_autoptr(GArray) forgotten = process_table_sweep(recorder->layers.processes, now_ns);
@@ -168,15 +183,18 @@ static int on_flush_timer(sd_event_source *timer, uint64_t, void *context)
 {
     struct recorder *recorder = context;
     int64_t now_ns = recorder_read_rings(recorder);
+    sampler_sweep(sampling_control_sampler(recorder->control), false);
+    cut_swept(recorder, recorder->has_sweep_readers ? CUT_FOR_READER : CUT_STALLS);
     recorder_flush(recorder);
     segment_policy_update(&recorder->segment, pipeline_interner(recorder->pipeline), now_ns);
     end_segment_if_due(recorder);
-    sweep(recorder, now_ns);
+    tidy(recorder, now_ns);
 
     uint64_t woke_us = 0;
     sd_event_now(recorder->loop, CLOCK_MONOTONIC, &woke_us);
     uint64_t earliest_us = g_get_monotonic_time() + FLUSH_PAUSE_MIN_US;
-    sd_event_source_set_time(timer, MAX(woke_us + FLUSH_INTERVAL_US, earliest_us));
+    uint64_t next_us = woke_us + g_random_int_range(FLUSH_INTERVAL_MIN_US, FLUSH_INTERVAL_MAX_US);
+    sd_event_source_set_time(timer, MAX(next_us, earliest_us));
     return sd_event_source_set_enabled(timer, SD_EVENT_ONESHOT);
 }
 
@@ -193,7 +211,7 @@ struct recorder *recorder_new(sd_event *loop, struct sampler *sampler,
         .subscriptions = g_array_new(FALSE, FALSE, sizeof(struct subscription)),
     };
     sd_event_source_set_priority(recorder->flush_timer, SD_EVENT_PRIORITY_IMPORTANT);
-    timer_arm(recorder->flush_timer, FLUSH_INTERVAL_US / 1000);
+    timer_arm(recorder->flush_timer, FLUSH_INTERVAL_MIN_US / 1000);
     process_table_listen(layers->processes, on_proc_read, recorder);
     mark_clients_listen(layers->mark_clients, on_client_added, recorder);
 
@@ -210,11 +228,12 @@ struct recorder *recorder_new(sd_event *loop, struct sampler *sampler,
 
 void recorder_stop(struct recorder *recorder)
 {
-    int64_t now_ns = recorder_read_rings(recorder);
+    int64_t now_ns = recorder_sweep(recorder, false);
+    cut_swept(recorder, CUT_ALL);
     sd_event_source_set_enabled(recorder->flush_timer, SD_EVENT_OFF);
     runtimes_forget_sampler(recorder->layers.runtimes);
     sampling_control_stop(recorder->control);
-    while (!recorder_resolve_until(recorder, INT64_MAX - 1) &&
+    while (!recorder_resolve_until(recorder, INT64_MAX - 1, true) &&
            clock_boot_ns() < now_ns + STOP_WAIT_NS)
         sd_event_run(recorder->loop, 10000);
     pipeline_drop_pending(recorder->pipeline);
@@ -231,9 +250,9 @@ void recorder_free(struct recorder *recorder)
     g_free(recorder);
 }
 
-bool recorder_resolve_until(struct recorder *recorder, int64_t until_ns)
+bool recorder_resolve_until(struct recorder *recorder, int64_t until_ns, bool with_waits)
 {
-    if (pipeline_unresolved_since_ns(recorder->pipeline) > until_ns)
+    if (pipeline_unresolved_since_ns(recorder->pipeline, with_waits) > until_ns)
         return true;
     symbolizer_hurry(recorder->layers.symbolizer);
     runtimes_symbolize(recorder->layers.runtimes, true);
@@ -259,18 +278,30 @@ void recorder_follow(struct recorder *recorder, const struct followed_process *f
         symbolizer_recheck_debug_files(recorder->layers.symbolizer);
 }
 
-bool recorder_prepare_waits(struct recorder *recorder, GError **error)
+bool recorder_prepare_tracing(struct recorder *recorder, GError **error)
 {
-    return sampler_start_waits(sampling_control_sampler(recorder->control), error);
+    return sampler_start_tracing(sampling_control_sampler(recorder->control), error);
 }
 
-int64_t recorder_close_waits(struct recorder *recorder, int64_t until_ns)
+int64_t recorder_close_traced(struct recorder *recorder, int64_t until_ns)
 {
-    if (!sampler_flush_waits(sampling_control_sampler(recorder->control), until_ns))
-        return 0;
-    int64_t now_ns = recorder_read_rings(recorder);
-    pipeline_cut_waits(recorder->pipeline, now_ns);
-    return now_ns;
+    return sampler_flush_traced(sampling_control_sampler(recorder->control), until_ns)
+               ? recorder_read_rings(recorder)
+               : 0;
+}
+
+int64_t recorder_sweep(struct recorder *recorder, bool cuts)
+{
+    recorder_read_rings(recorder);
+    sampler_sweep(sampling_control_sampler(recorder->control), true);
+    if (cuts)
+        cut_swept(recorder, CUT_FOR_READER);
+    return recorder_read_rings(recorder);
+}
+
+void recorder_set_sweep_readers(struct recorder *recorder, bool has_readers)
+{
+    recorder->has_sweep_readers = has_readers;
 }
 
 int64_t recorder_mark(struct recorder *recorder, const char *name, uint32_t uid)

@@ -33,7 +33,7 @@ void recorder_flush(struct recorder *recorder);
 
 /* Returns whether every sample up to `until_ns` is unwound and named. If not, it makes the pending
  * lookups urgent. */
-bool recorder_resolve_until(struct recorder *recorder, int64_t until_ns);
+bool recorder_resolve_until(struct recorder *recorder, int64_t until_ns, bool with_waits);
 /* Appends to `out` the samples that are not unwound yet, without stacks, and returns their
  * dictionary. */
 struct dictionary *recorder_list_pending(struct recorder *recorder, struct batch *out);
@@ -47,11 +47,17 @@ void recorder_follow(struct recorder *recorder, const struct followed_process *f
                      size_t count, bool describes);
 /* Loads the BPF programs that time waits. Call it just before following a process with `wall`. The
  * error is worded for the user. */
-bool recorder_prepare_waits(struct recorder *recorder, GError **error);
-/* Makes samples of all waits up to `until_ns`, and returns the time to pass to
+bool recorder_prepare_tracing(struct recorder *recorder, GError **error);
+/* Makes samples of all traced waits up to `until_ns`, and returns the time to pass to
  * recorder_resolve_until(). Returns 0 instead while some of those waits are still being read, and
  * the caller must try again. */
-int64_t recorder_close_waits(struct recorder *recorder, int64_t until_ns);
+int64_t recorder_close_traced(struct recorder *recorder, int64_t until_ns);
+
+/* Sweeps now, for a reader of history's waits. If `cuts`, the next batch gets the waits that have
+ * not ended, and all sums. Returns the time to pass to recorder_resolve_until(). */
+int64_t recorder_sweep(struct recorder *recorder, bool cuts);
+/* While `has_readers`, every batch gets those. */
+void recorder_set_sweep_readers(struct recorder *recorder, bool has_readers);
 
 /* Adds a mark of the user `uid` at the present time, and returns that time. */
 int64_t recorder_mark(struct recorder *recorder, const char *name, uint32_t uid);

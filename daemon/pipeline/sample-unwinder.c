@@ -139,9 +139,9 @@ const GList *sample_unwinder_pending(const struct sample_unwinder *unwinder)
     return pending_queue_samples(unwinder->pending)->head;
 }
 
-size_t sample_unwinder_pending_on_cpu(const struct sample_unwinder *unwinder)
+size_t sample_unwinder_pending_count(const struct sample_unwinder *unwinder)
 {
-    return pending_queue_on_cpu_count(unwinder->pending);
+    return pending_queue_samples(unwinder->pending)->length;
 }
 
 int64_t sample_unwinder_pending_since_ns(const struct sample_unwinder *unwinder)

@@ -25,7 +25,6 @@ void sample_unwinder_release_locations(struct sample_unwinder *unwinder);
 
 /* The pending samples (struct raw_sample), oldest first. */
 const GList *sample_unwinder_pending(const struct sample_unwinder *unwinder);
-/* Counts the pending samples that are not waits. */
-size_t sample_unwinder_pending_on_cpu(const struct sample_unwinder *unwinder);
+size_t sample_unwinder_pending_count(const struct sample_unwinder *unwinder);
 /* When the oldest pending sample was taken, or INT64_MAX. */
 int64_t sample_unwinder_pending_since_ns(const struct sample_unwinder *unwinder);

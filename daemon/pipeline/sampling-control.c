@@ -32,6 +32,8 @@ struct sampling_control *sampling_control_new(struct sampler *sampler, struct pi
 
 void sampling_control_stop(struct sampling_control *control)
 {
+    if (control->sampler)
+        sampler_cut_traced(control->sampler, control->read_until_ns);
     g_clear_pointer(&control->sampler, sampler_free);
 }
 
@@ -80,7 +82,7 @@ static void report_gap(struct sampling_control *control)
 static void report_missing_waits(struct sampling_control *control)
 {
     struct kernel_event loss = {
-        .kind = KERNEL_EVENT_WAIT_LOSS,
+        .kind = KERNEL_EVENT_LOSS,
         .loss = {PROFD__LOSS_CAUSE__LOSS_CAUSE_WAITS_UNREAD, 1},
     };
     if (control->lacks_waits)
@@ -91,6 +93,8 @@ int64_t sampling_control_report(struct sampling_control *control)
 {
     report_gap(control);
     report_missing_waits(control);
+    if (control->sampler)
+        sampler_cut_traced(control->sampler, control->read_until_ns);
     return control->read_until_ns;
 }
 
@@ -161,14 +165,13 @@ static bool update_waits(struct sampling_control *control)
         are_wanted |= g_array_index(control->followed, struct followed_process, i).wall;
     g_autoptr(GError) error = NULL;
     report_missing_waits(control);
-    control->lacks_waits = are_wanted && !sampler_start_waits(control->sampler, &error);
+    control->lacks_waits = are_wanted && !sampler_start_tracing(control->sampler, &error);
     if (control->lacks_waits)
         log_line(LOG_WARNING, "%s", error->message);
     else if (are_wanted)
         return true;
-    sampler_stop_waits(control->sampler);
-    pipeline_cut_waits(control->pipeline, control->read_until_ns);
-    pipeline_drop_waits(control->pipeline);
+    sampler_cut_traced(control->sampler, control->read_until_ns);
+    sampler_stop_tracing(control->sampler);
     return false;
 }
 

@@ -33,8 +33,9 @@ enum segment_action segment_policy_action(const struct segment_policy *policy,
     if (!policy->full_since_ns)
         return SEGMENT_CONTINUE;
     int64_t overdue_ns = now_ns - policy->full_since_ns;
-    bool has_names = overdue_ns > LINES_GRACE_NS ? interner_has_all_symbols(interner)
-                                                 : interner_unnamed_since_ns(interner) == INT64_MAX;
+    bool has_names = overdue_ns > LINES_GRACE_NS
+                         ? interner_has_all_symbols(interner)
+                         : interner_unnamed_since_ns(interner, true) == INT64_MAX;
     if (has_names || overdue_ns > NAMES_GRACE_NS ||
         dictionary_bytes(interner_dictionary(interner)) >= DICTIONARY_MAX_BYTES)
         return SEGMENT_END;

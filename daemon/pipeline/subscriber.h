@@ -8,8 +8,7 @@
 struct batch_update {
     struct dictionary *dictionary; /* a subscriber may add entries to it */
     uint32_t generation;           /* changes whenever the dictionary is a new one */
-    const struct batch *batch;     /* samples of CPU time, and events */
-    const struct batch *waits;     /* only while someone has asked for waits */
+    const struct batch *batch;     /* with every kind of sample: see enum sample_kind */
     int64_t until_ns;              /* the kernel's rings have been read up to this time */
 };
 

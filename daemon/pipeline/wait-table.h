@@ -1,19 +1,35 @@
-/* The waits that have not ended yet. Each keeps a copy of its stack, and is reported in pieces. */
+/*
+ * Joins waits to their stacks. A stack is unwound once, and is then only two ids of the dictionary,
+ * for as long as waits may refer to it. A wait stays here until its stack has been unwound.
+ */
 #pragma once
 
-#include "daemon/pipeline/raw-sample.h"
+#include "daemon/pipeline/interner.h"
+#include "daemon/pipeline/wait-splitter.h"
 
-/* Is called with each piece of a wait, as a sample that it borrows. */
-typedef void wait_piece_handler(void *context, const struct raw_sample *piece);
-
-struct wait_table *wait_table_new(wait_piece_handler *handler, void *context);
+/* Borrows `interner`. */
+struct wait_table *wait_table_new(struct interner *interner);
 void wait_table_free(struct wait_table *table);
 
-/* Copies `wait`, whose time is when the wait began. Returns false if there is no room. If the
- * wait is open already, the rest of it gets this stack. */
-bool wait_table_open(struct wait_table *table, const struct raw_sample *wait);
-/* Reports the last piece of the wait that a KERNEL_EVENT_WAIT_END refers to. */
-void wait_table_end(struct wait_table *table, const struct kernel_event *end);
-/* Reports every open wait up to `until_ns`. */
-void wait_table_cut(struct wait_table *table, int64_t until_ns);
-void wait_table_clear(struct wait_table *table);
+/* Call it before `raw` goes to the unwinder. */
+void wait_table_expect_stack(struct wait_table *table, const struct raw_sample *raw);
+/* `stack` is an id of the dictionary, or 0 if `raw` will never be unwound. */
+void wait_table_set_stack(struct wait_table *table, const struct raw_sample *raw, uint32_t stack,
+                          bool is_whole);
+void wait_table_release(struct wait_table *table, uint64_t stack_id);
+
+/* Ignores a wait whose stack was never expected. */
+void wait_table_add(struct wait_table *table, uint64_t stack_id, const struct captured_wait *wait);
+/* `thread` is an id of the dictionary. */
+void wait_table_add_without_stack(struct wait_table *table, uint32_t thread,
+                                  const struct captured_wait *wait);
+
+/* Splits the waits that have been added since the last wait_table_take(). */
+void wait_table_split(struct wait_table *table, suspension_test *test, void *context);
+/* Moves the waits that have their stacks to `samples`. */
+void wait_table_take(struct wait_table *table, GArray *samples);
+/* Appends the waits that are left, without stacks. */
+void wait_table_list(const struct wait_table *table, GArray *samples);
+
+/* Call it just after the interner has started a new dictionary. */
+void wait_table_move_stacks(struct wait_table *table, const struct dictionary *old);

@@ -7,6 +7,7 @@ struct history_cursor {
     int64_t since_ns;
     int64_t until_ns;
     enum detail detail;
+    bool reports_missing_waits;
     GArray *matches; /* struct index_match */
     guint next_match;
     struct segment_reader *reader;
@@ -29,6 +30,11 @@ struct history_cursor *history_cursor_new(const struct index *index, int64_t sin
         index_search(cursor->index, cursor->since_ns, cursor->until_ns, cursor->matches,
                      cursor->part.batch->events);
     return cursor;
+}
+
+void history_cursor_report_missing_waits(struct history_cursor *cursor)
+{
+    cursor->reports_missing_waits = true;
 }
 
 void history_cursor_free(struct history_cursor *cursor)
@@ -101,8 +107,12 @@ struct history_part *history_cursor_next(struct history_cursor *cursor)
     }
     /* A segment is read to its end, even past the range, because any later chunk may bring
      * names. */
-    if (!segment_reader_read(cursor->reader, part->batch))
+    if (!segment_reader_read(cursor->reader, part->batch)) {
+        struct event missing = segment_reader_missing_waits(cursor->reader);
+        if (missing.value && cursor->reports_missing_waits)
+            g_array_append_val(part->batch->events, missing);
         g_clear_pointer(&cursor->reader, segment_reader_free);
+    }
     batch_clip_samples(part->batch, cursor->since_ns, cursor->until_ns);
     keep_events_in_range(cursor, part->batch->events);
     return part;

@@ -12,6 +12,8 @@ static void begin(struct history_query *query, struct archive *archive)
     int64_t since_ns = query->header.since_ns;
     query->cursor =
         history_cursor_new(archive_index(archive), since_ns, query->until_ns, query->detail);
+    if (query->header.wall)
+        history_cursor_report_missing_waits(query->cursor);
     struct reply_header header = query->header;
     header.since_ns = MIN(since_ns ? since_ns : archive_usage(archive).since_ns, query->until_ns);
     query->encoder = reply_encoder_new(&header, 0);

@@ -31,6 +31,7 @@ struct reply_encoder *reply_encoder_new(const struct reply_header *header, int64
     message.since_ns = header->since_ns;
     message.own_processes_only = header->own_processes_only;
     message.wall = header->wall;
+    message.stalls = header->stalls;
 
     struct reply_encoder *encoder = g_new(struct reply_encoder, 1);
     *encoder = (struct reply_encoder){g_byte_array_new(), chunk_writer_new(shift_ns), shift_ns, 0};

@@ -10,6 +10,7 @@ struct reply_header {
     uint32_t cpu_count;
     bool own_processes_only;
     bool wall;
+    bool stalls;
 };
 
 /* Encodes the Header. Adding `shift_ns` to a time in a batch gives Unix time. */

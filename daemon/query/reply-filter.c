@@ -17,6 +17,7 @@ enum cache {
 struct reply_filter {
     struct peer peer;
     struct selection *selection;
+    unsigned kinds;
     struct target_rule rule;
     GHashTable *targets; /* PID -> its start, an int64_t; NULL means all processes */
     struct dictionary *dictionary;
@@ -31,6 +32,7 @@ struct reply_filter *reply_filter_new(const struct peer *peer, struct selection 
     struct reply_filter *filter = g_new0(struct reply_filter, 1);
     filter->peer = *peer;
     filter->selection = selection;
+    filter->kinds = SAMPLES_OF_CPU;
     if (rule) {
         filter->rule = *rule;
         filter->targets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -46,6 +48,11 @@ void reply_filter_add_target(struct reply_filter *filter, uint32_t pid, int64_t 
 {
     g_hash_table_insert(filter->targets, GUINT_TO_POINTER(pid),
                         g_memdup2(&start_ns, sizeof start_ns));
+}
+
+void reply_filter_set_kinds(struct reply_filter *filter, unsigned kinds)
+{
+    filter->kinds = kinds;
 }
 
 void reply_filter_free(struct reply_filter *filter)
@@ -204,6 +211,8 @@ static uint32_t fold_kernel_frames(struct reply_filter *filter, uint32_t leaf)
 
 static void filter_sample(struct reply_filter *filter, struct sample sample)
 {
+    if (!sample_is_of(&sample, filter->kinds))
+        return;
     sample.thread = cached(filter, SHOWN_THREAD, sample.thread, decide_thread);
     if (sample.thread == HIDDEN)
         return;
@@ -222,7 +231,7 @@ static bool is_other_users_mark(const struct peer *peer, const struct event *eve
 
 static void filter_event(struct reply_filter *filter, struct event event)
 {
-    if (is_other_users_mark(&filter->peer, &event))
+    if (!event_concerns(&event, filter->kinds) || is_other_users_mark(&filter->peer, &event))
         return;
     if (event.process) {
         event.process = cached(filter, SHOWN_PROCESS, event.process, decide_process);

@@ -23,6 +23,8 @@ struct reply_filter *reply_filter_new(const struct peer *peer, struct selection 
                                       const struct target_rule *rule);
 /* Only for a filter with a rule, and before its first use. `pid` is the daemon's. */
 void reply_filter_add_target(struct reply_filter *filter, uint32_t pid, int64_t start_ns);
+/* `kinds` is a sum of enum sample_kind. At first it is SAMPLES_OF_CPU. */
+void reply_filter_set_kinds(struct reply_filter *filter, unsigned kinds);
 void reply_filter_free(struct reply_filter *filter);
 DEFINE_SCOPED(reply_filter, reply_filter_free)
 

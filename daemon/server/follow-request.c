@@ -209,8 +209,7 @@ struct follow_target *follow_request_resolve(const struct recorder *recorder,
     scoped(follow_target) target = follow_target_new();
     bool wants_choice = request->n_pids || request->selection;
     if (!request->pid && !wants_choice) {
-        if (request->wall)
-            return error_set(error, ERROR_FAILED, "--wall is for chosen processes: name some");
+        target->stalls = request->wall;
         target->is_everything = true;
         target->frequency_hz = recorder_state(recorder).sampler.base_hz;
         return g_steal_pointer(&target);

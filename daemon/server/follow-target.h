@@ -22,7 +22,8 @@ struct follow_target {
     bool is_everything;    /* every process, at the base rate; there are no members */
     bool outlives_members; /* it is a unit or a container, which may be restarted */
     bool children;
-    bool wall;
+    bool wall;   /* the members' waits are traced */
+    bool stalls; /* with `is_everything`: history's waits are sent too */
     uint32_t frequency_hz;
     uint32_t first_pid;          /* of the first member that was added */
     GHashTable *members;         /* PID -> struct follow_member */

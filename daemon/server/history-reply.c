@@ -16,6 +16,9 @@
 #define STALL_MAX_S 10
 
 enum reply_state {
+    /* With waits, it first sweeps and waits for those stacks. That may start the worker of an idle
+     * virtual machine, whose stacks the second sweep reads again. */
+    REPLY_SWEEPING,
     REPLY_SYMBOLIZING, /* waiting for the last samples' unwind rules and names */
     REPLY_READING,     /* a task of the store is running the query's next step */
     REPLY_PAUSED,      /* waiting for the peer to read, or for the user's time quota */
@@ -28,6 +31,7 @@ struct history_reply {
     struct recorder *recorder;
     struct store *store;
     sd_event_source *timer;
+    int64_t symbolize_until_ns;
     int64_t symbolize_deadline_ns;
     enum reply_state state;
 
@@ -104,24 +108,41 @@ static void flush_samples(struct history_reply *reply)
         int64_t epoch_ns = clock_epoch_ns();
         query->late_samples =
             late_samples_count(reply->recorder, query->filter, query->header.since_ns - epoch_ns,
-                               query->until_ns - epoch_ns, false);
+                               query->until_ns - epoch_ns);
         query->late_samples.time_ns += epoch_ns;
     }
     account_charge_time(reply->account, clock_boot_ns() - start_ns);
 }
 
+static void sweep(struct history_reply *reply, bool cuts)
+{
+    int64_t start_ns = clock_boot_ns();
+    reply->symbolize_until_ns = recorder_sweep(reply->recorder, cuts);
+    account_charge_time(reply->account, clock_boot_ns() - start_ns);
+}
+
+static bool is_symbolized(struct history_reply *reply)
+{
+    return reply->query.detail != DETAIL_SAMPLES ||
+           clock_boot_ns() >= reply->symbolize_deadline_ns ||
+           recorder_resolve_until(reply->recorder, reply->symbolize_until_ns,
+                                  reply->query.header.wall);
+}
+
 static int on_timer(sd_event_source *, uint64_t, void *context)
 {
     struct history_reply *reply = context;
-    if (reply->state == REPLY_SYMBOLIZING) {
-        if (reply->query.detail == DETAIL_SAMPLES &&
-            clock_boot_ns() < reply->symbolize_deadline_ns &&
-            !recorder_resolve_until(reply->recorder, reply->query.until_ns - clock_epoch_ns())) {
-            set_timer(reply, SYMBOLIZE_POLL_US);
-            return 0;
-        }
-        flush_samples(reply);
+    if (reply->state == REPLY_SWEEPING && is_symbolized(reply)) {
+        sweep(reply, true);
+        reply->state = REPLY_SYMBOLIZING;
     }
+    if (reply->state == REPLY_SWEEPING ||
+        (reply->state == REPLY_SYMBOLIZING && !is_symbolized(reply))) {
+        set_timer(reply, SYMBOLIZE_POLL_US);
+        return 0;
+    }
+    if (reply->state == REPLY_SYMBOLIZING)
+        flush_samples(reply);
     start_step(reply);
     return 0;
 }
@@ -178,6 +199,7 @@ void history_reply_start(sd_event *loop, struct recorder *recorder, struct store
     enum detail outline_detail = request->totals_only ? DETAIL_TOTALS : DETAIL_OUTLINE;
     struct sampler_state sampler = recorder_state(recorder).sampler;
     const struct peer *peer = connection_peer(connection);
+    bool wall = request->wall && !request->outline;
     struct history_reply *reply = g_new(struct history_reply, 1);
     *reply = (struct history_reply){
         .connection = connection,
@@ -185,17 +207,26 @@ void history_reply_start(sd_event *loop, struct recorder *recorder, struct store
         .recorder = recorder,
         .store = store,
         .symbolize_deadline_ns = read_until_ns + SYMBOLIZE_WAIT_MAX_NS,
+        .state = wall ? REPLY_SWEEPING : REPLY_SYMBOLIZING,
     };
     reply->query = (struct history_query){
         .header.since_ns = request->since_ns ? CLAMP(request->since_ns, 1, REQUEST_TIME_MAX_NS) : 0,
         .header.frequency_hz = sampler.base_hz,
         .header.cpu_count = sampler.cpu_count,
         .header.own_processes_only = !peer->privileged,
+        .header.wall = wall,
+        .header.stalls = wall,
         .until_ns = request->until_ns ? CLAMP(request->until_ns, 1, now_ns) : now_ns,
         .detail = request->outline ? outline_detail : DETAIL_SAMPLES,
         .totals_key = (enum totals_key)request->totals_key,
         .filter = reply_filter_new(peer, selection_from_message(request->selection), NULL),
     };
+    reply->symbolize_until_ns = reply->query.until_ns - clock_epoch_ns();
+    if (wall) {
+        reply_filter_set_kinds(reply->query.filter,
+                               SAMPLES_OF_SWEPT_WAITS | (request->waits_only ? 0 : SAMPLES_OF_CPU));
+        sweep(reply, false);
+    }
     connection_set_handler(connection, &handler, reply);
     if (sd_event_add_time(loop, &reply->timer, CLOCK_MONOTONIC, 0, 1, on_timer, reply) < 0)
         connection_fail(connection, "profd is out of memory: try again");

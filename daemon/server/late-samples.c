@@ -1,7 +1,7 @@
 #include "daemon/server/late-samples.h"
 
 struct event late_samples_count(struct recorder *recorder, struct reply_filter *filter,
-                                int64_t since_ns, int64_t until_ns, bool with_waits)
+                                int64_t since_ns, int64_t until_ns)
 {
     scoped(batch) pending = batch_new();
     struct dictionary *dictionary = recorder_list_pending(recorder, pending);
@@ -14,11 +14,8 @@ struct event late_samples_count(struct recorder *recorder, struct reply_filter *
     int64_t last_ns = since_ns;
     for (size_t i = 0; i < shown->samples->len; i++) {
         const struct sample *sample = &g_array_index(shown->samples, struct sample, i);
-        bool is_wait = sample->flags & SAMPLE_OFF_CPU;
-        if (is_wait && !with_waits)
-            continue;
         first_ns = MIN(first_ns, sample->time_ns);
-        last_ns = MAX(last_ns, sample->time_ns + (is_wait ? sample->weight_ns : 1));
+        last_ns = MAX(last_ns, sample->time_ns + MAX(sample_extent_ns(sample), 1));
         loss.value++;
     }
     loss.time_ns = first_ns;

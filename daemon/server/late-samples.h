@@ -13,4 +13,4 @@
  * there are none. Times count from boot. Afterwards `filter` caches ids of the recorder's
  * dictionary, so call reply_filter_restart() before using it with another. */
 struct event late_samples_count(struct recorder *recorder, struct reply_filter *filter,
-                                int64_t since_ns, int64_t until_ns, bool with_waits);
+                                int64_t since_ns, int64_t until_ns);

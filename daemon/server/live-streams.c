@@ -49,13 +49,16 @@ struct live_stream {
 static void update_rates(struct live_streams *streams, bool describes)
 {
     g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct followed_process));
+    bool has_sweep_readers = false;
     for (size_t i = 0; i < streams->all->len; i++) {
         const struct live_stream *stream = streams->all->pdata[i];
+        has_sweep_readers |= stream->target->stalls && stream->until_ns == INT64_MAX;
         /* A stopped stream that wants waits stays followed, because its open waits are read after
          * the stop. */
         if (stream->until_ns == INT64_MAX || stream->target->wall)
             follow_target_list(stream->target, targets);
     }
+    recorder_set_sweep_readers(streams->recorder, has_sweep_readers);
     recorder_follow(streams->recorder, (const void *)targets->data, targets->len, describes);
 }
 
@@ -137,8 +140,6 @@ static void on_batch(void *context, const struct batch_update *update)
         struct live_stream *stream = streams->all->pdata[i];
         int64_t since_ns = clock_boot_ns();
         send_batch(stream, update->dictionary, update->generation, update->batch);
-        if (stream->target->wall && !batch_is_empty(update->waits))
-            send_batch(stream, update->dictionary, update->generation, update->waits);
         account_charge_time(connection_account(stream->connection), clock_boot_ns() - since_ns);
     }
 }
@@ -164,8 +165,7 @@ static bool try_to_end(struct live_stream *stream)
     recorder_flush(recorder);
     struct event late = {0};
     if (!stream->exec_pid)
-        late = late_samples_count(recorder, stream->filter, stream->since_ns, stream->until_ns,
-                                  stream->target->wall);
+        late = late_samples_count(recorder, stream->filter, stream->since_ns, stream->until_ns);
     int64_t now_ns = clock_boot_ns();
     if (late.value && now_ns < stream->until_ns + UNWINDING_MAX_NS) {
         stream->deadline_ns = now_ns + SYMBOLIZE_WAIT_MAX_NS;
@@ -186,10 +186,12 @@ static int on_end_timer(sd_event_source *timer, uint64_t, void *context)
     struct recorder *recorder = stream->streams->recorder;
     if (!stream->symbolize_until_ns)
         stream->symbolize_until_ns = stream->target->wall
-                                         ? recorder_close_waits(recorder, stream->until_ns)
-                                         : stream->until_ns;
+                                         ? recorder_close_traced(recorder, stream->until_ns)
+                                     : stream->target->stalls ? recorder_sweep(recorder, true)
+                                                              : stream->until_ns;
+    bool with_waits = stream->target->wall || stream->target->stalls;
     bool is_due = (stream->symbolize_until_ns &&
-                   recorder_resolve_until(recorder, stream->symbolize_until_ns)) ||
+                   recorder_resolve_until(recorder, stream->symbolize_until_ns, with_waits)) ||
                   clock_boot_ns() >= stream->deadline_ns;
     if (!is_due || !try_to_end(stream)) {
         sd_event_source_set_time_relative(timer, SYMBOLIZE_POLL_US);
@@ -320,7 +322,7 @@ void live_streams_add(struct live_streams *streams, struct connection *connectio
     struct follow_target *target =
         follow_request_resolve(streams->recorder, peer, request, choice, &error);
     connection_send(connection, choice);
-    if (!target || (target->wall && !recorder_prepare_waits(streams->recorder, &error))) {
+    if (!target || (target->wall && !recorder_prepare_tracing(streams->recorder, &error))) {
         connection_fail(connection, "%s", error->message);
         follow_target_free(target);
         return;
@@ -340,6 +342,9 @@ void live_streams_add(struct live_streams *streams, struct connection *connectio
         .exec_pid = request->from_exec ? target->first_pid : 0,
         .dropped = dropped_batches_new(),
     };
+    reply_filter_set_kinds(stream->filter, SAMPLES_OF_CPU |
+                                               (target->wall ? SAMPLES_OF_TRACED_WAITS : 0) |
+                                               (target->stalls ? SAMPLES_OF_SWEPT_WAITS : 0));
     g_ptr_array_add(streams->all, stream);
     update_rates(streams, true);
     stream->since_ns = clock_boot_ns();
@@ -350,7 +355,8 @@ void live_streams_add(struct live_streams *streams, struct connection *connectio
         .frequency_hz = MAX(target->frequency_hz, sampler.base_hz),
         .cpu_count = sampler.cpu_count,
         .own_processes_only = !peer->privileged,
-        .wall = target->wall,
+        .wall = target->wall || target->stalls,
+        .stalls = target->stalls,
     };
     stream->encoder = reply_encoder_new(&header, stream->epoch_ns);
     send_encoded(stream);

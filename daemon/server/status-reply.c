@@ -30,6 +30,8 @@ static void describe_recorder(const struct recorder_state *state, Profd__Status 
     const char *why_no_bpf = state->sampler.why_no_bpf;
     status->capture = why_no_bpf ? "perf" : "bpf";
     status->capture_reason = (char *)(why_no_bpf ? why_no_bpf : "");
+    status->stalls = state->sampler.has_sweeps;
+    status->stalls_reason = (char *)(state->sampler.sweeps_flaw ?: "");
     status->cpu_count = state->sampler.cpu_count;
     status->frequency_hz = state->sampler.base_hz;
     status->current_frequency_hz = state->sampler.clock_hz;

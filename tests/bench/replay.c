@@ -48,7 +48,7 @@ static void on_progress(void *context)
 
 static void flush(struct daemon *daemon, int64_t until_ns)
 {
-    while (pipeline_unresolved_since_ns(daemon->pipeline) != INT64_MAX) {
+    while (pipeline_unresolved_since_ns(daemon->pipeline, true) != INT64_MAX) {
         symbolizer_hurry(daemon->layers.symbolizer);
         runtimes_symbolize(daemon->layers.runtimes, true);
         sd_event_run(daemon->loop, 10000);

@@ -88,5 +88,5 @@ CAPPED = [capped("samples", "as"), capped("events", "as"), capped("sources", "da
 def test_more_than_memory_allows(spawn, profctl, flood, limit):
     cap = ["prlimit", f"--{limit}={CAP_BYTES}"] if limit else []
     done = read(spawn, profctl, FLOODS[flood]() * 200, *cap).finish(1)
-    assert f"over {100 if limit else 960} MiB of memory" in done.errors
+    assert f"over {100 if limit else 1200} MiB of memory" in done.errors
     assert '"samples":' in done.output

@@ -70,6 +70,7 @@ static void write_header(struct encoder *encoder)
     header.since_ns = encoder->view->range.since_ns;
     header.own_processes_only = profile->own_processes_only;
     header.wall = profile->wall;
+    header.stalls = profile->wall && profile->stalls;
     header.extent = (Profd__Extent)profile->extent;
 
     const struct summary *summary = &encoder->view->summary;

@@ -37,6 +37,18 @@ static __always_inline int is_32_bit_code(const struct saved_registers *user)
     return (__u16)user->cs == USER_32_BIT_SEGMENT;
 }
 
+/* Negative if the thread entered the kernel by an interrupt or an exception. */
+static __always_inline long system_call_number(const struct saved_registers *user)
+{
+    return (long)user->orig_ax;
+}
+
+/* `index` is 0, 1 or 2. */
+static __always_inline __u64 system_call_argument(const struct saved_registers *user, int index)
+{
+    return index == 0 ? user->di : index == 1 ? user->si : user->dx;
+}
+
 /* The processor's part of a task_struct. libbpf finds the offset in the running kernel's BTF. */
 struct thread_struct {
     unsigned long fsbase;

@@ -93,6 +93,12 @@ struct capture_runtime_data {
     __u32 uid;
 };
 
+/* Why a thread is off the CPU. */
+struct wait_cause {
+    __u8 reason;  /* enum wait_reason */
+    __u8 is_held; /* it is uninterruptible, stopped or frozen */
+};
+
 /* The header of a part or a sample. After the header come `stack_bytes` bytes that were copied from
  * `stack_address`, and then `runtime_bytes` bytes of a runtime section. A part has no runtime
  * section. */
@@ -102,7 +108,10 @@ struct capture_record {
     __u64 stack_address;
     __u64 tick_ns; /* the same in a sample and its parts */
     __u64 weight_ns;
-    __u64 stolen_ns;    /* time that the hypervisor took; not part of `weight_ns` */
+    union {
+        __u64 stolen_ns; /* time that the hypervisor took; not part of `weight_ns` */
+        struct wait_cause cause;
+    };
     __u16 flags;        /* enum capture_flag */
     __u16 runtime_kind; /* enum runtime_id */
     __u16 runtime_bytes;

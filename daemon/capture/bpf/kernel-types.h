@@ -17,6 +17,14 @@ struct tick_context {
     struct saved_registers interrupted;
 };
 
+/* The context of a task iterator. `task` is NULL in a last call. */
+struct iterator_context {
+    struct {
+        struct seq_file *seq;
+    } * meta;
+    struct task_struct *task;
+};
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct ns_common {
@@ -41,8 +49,27 @@ struct nsproxy {
     struct mnt_namespace *mnt_ns;
 };
 
+struct super_block {
+    unsigned long s_magic;
+};
+
 struct inode {
+    unsigned short i_mode;
+    struct super_block *i_sb;
     unsigned long i_ino;
+};
+
+struct file {
+    struct inode *f_inode;
+};
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
 };
 
 struct dentry {
@@ -52,6 +79,10 @@ struct dentry {
 struct path {
     struct vfsmount *mnt;
     struct dentry *dentry;
+};
+
+struct nameidata {
+    struct path path;
 };
 
 struct fs_struct {
@@ -121,6 +152,7 @@ struct maple_tree {
 
 struct mm_struct {
     struct maple_tree mm_mt; /* from Linux 6.1 on */
+    void *pgd;
     unsigned long start_code;
     unsigned long end_code;
     unsigned long start_stack;
@@ -151,6 +183,7 @@ struct task_exec_state {
 
 struct rq {
     struct task_struct *idle;
+    __u64 clock;
     __u64 prev_steal_time;    /* with CONFIG_PARAVIRT */
     __u64 prev_steal_time_rq; /* with CONFIG_PARAVIRT_TIME_ACCOUNTING */
 };
@@ -160,7 +193,30 @@ struct cfs_rq {
 };
 
 struct sched_entity {
-    struct cfs_rq *cfs_rq; /* with CONFIG_FAIR_GROUP_SCHED; set for tasks of every class */
+    __u64 sum_exec_runtime;
+    __u64 prev_sum_exec_runtime; /* as of the latest arrival on a CPU, in the fair class only */
+    struct cfs_rq *cfs_rq;       /* with CONFIG_FAIR_GROUP_SCHED; set for tasks of every class */
+};
+
+/* With CONFIG_SCHED_INFO. The times are on the run queue's clock. */
+struct sched_info {
+    unsigned long pcount;
+    __u64 run_delay;
+    __u64 last_arrival;
+    __u64 last_queued;
+};
+
+struct restart_block {
+    union {
+        struct {
+            __u32 *uaddr;
+            __u32 val;
+        } futex;
+    };
+};
+
+struct signal_struct {
+    int nr_threads;
 };
 
 struct hrtimer {
@@ -181,15 +237,22 @@ struct bpf_perf_event_data_kern {
 };
 
 struct task_struct {
+    unsigned int __state;
     void *stack;
     unsigned int flags;
     int on_cpu;
     struct sched_entity se;
+    struct sched_info sched_info;
     unsigned long nvcsw;
     unsigned long nivcsw;
     struct mm_struct *mm;
     struct task_exec_state *exec_state;
+    int exit_state;
     unsigned int in_execve : 1;
+    unsigned int in_iowait : 1;
+    unsigned int frozen : 1;
+    unsigned int in_memstall : 1; /* with CONFIG_PSI */
+    struct restart_block restart_block;
     int pid;
     int tgid;
     struct task_struct *group_leader;
@@ -197,7 +260,10 @@ struct task_struct {
     __u64 start_boottime;
     const struct cred *real_cred;
     char comm[16];
+    struct nameidata *nameidata;
     struct fs_struct *fs;
+    struct files_struct *files;
+    struct signal_struct *signal;
     struct nsproxy *nsproxy;
     unsigned long sas_ss_sp;
     unsigned long sas_ss_size;

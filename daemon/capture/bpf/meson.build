@@ -3,7 +3,7 @@ bpftool = find_program('bpftool', '/usr/sbin/bpftool')
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: true).stdout().strip()
 
 skeletons = []
-foreach name : ['capture', 'waits']
+foreach name : ['capture', 'sweep', 'waits']
   object = custom_target(name + '.bpf.o',
     input: name + '.bpf.c',
     output: name + '.bpf.o',

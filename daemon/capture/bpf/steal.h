@@ -2,7 +2,7 @@
  * tick-weight.h. */
 #pragma once
 
-#include "daemon/capture/bpf/kernel-types.h"
+#include "daemon/capture/bpf/task.h"
 #include "daemon/capture/bpf/tick-weight.h"
 
 /* KVM's steal counter is ignored if it is this far ahead of the scheduler's copy. */
@@ -17,15 +17,6 @@ struct steal_counters {
     __u64 steal_ns;
     __u64 idle_exits;
 };
-
-/* Finds the CPU's run queue through the task, because BPF can use the symbol `runqueues` only in a
- * kernel with CONFIG_KALLSYMS_ALL. */
-static __always_inline struct rq *run_queue_of(struct task_struct *task)
-{
-    if (!bpf_core_field_exists(task->se.cfs_rq))
-        return 0;
-    return BPF_CORE_READ(task, se.cfs_rq, rq);
-}
 
 /* The scheduler's two steal counters work on any hypervisor, but lag by up to a jiffy. The lag
  * would leave steal time in the sample that was delayed, and subtract it from later samples. KVM's

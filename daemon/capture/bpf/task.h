@@ -44,6 +44,15 @@ static __always_inline __u32 process_id(struct task_struct *task, int level)
     return own_namespace ? id_at(BPF_CORE_READ(task, group_leader, thread_pid), level) : task->tgid;
 }
 
+/* Finds the CPU's run queue through the task, because BPF can use the symbol `runqueues` only in a
+ * kernel with CONFIG_KALLSYMS_ALL. */
+static __always_inline struct rq *run_queue_of(struct task_struct *task)
+{
+    if (!bpf_core_field_exists(task->se.cfs_rq))
+        return 0;
+    return BPF_CORE_READ(task, se.cfs_rq, rq);
+}
+
 static __always_inline enum capture_dumpable read_dumpable(struct task_struct *task)
 {
     /* As for ptrace, the real, effective and saved user ids must be equal. */

@@ -12,9 +12,8 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-#include "daemon/capture/bpf/stack-copy.h"
-#include "daemon/capture/bpf/task.h"
-#include "daemon/capture/bpf/waits.h"
+#include "daemon/capture/bpf/wait-cause.h"
+#include "daemon/capture/bpf/wait-stack.h"
 
 /* The rate limit on stack copies: 500 a second for a thread, and 5,000 a second for a CPU. Each
  * copy adds its cost to the thread's and the CPU's `booked_until_ns`. A large stack, or a deep one
@@ -57,6 +56,7 @@ __u64 waits_lost;
 struct thread {
     __u64 wait;       /* when the thread left the CPU, or 0; the iterator also writes it */
     __u64 copying_ns; /* how long the switch took to copy this wait's stack, or 0 */
+    __u64 delay_ns;   /* run_delay_ns() when the wait began */
     __u64 booked_until_ns;
     __u64 carried_ns[LENGTH_CLASSES];
     __u32 tid;
@@ -67,11 +67,6 @@ struct thread {
 struct writer {
     __u64 booked_until_ns;
     struct scratch scratch;
-};
-
-struct iterator_context {
-    void *meta;
-    struct task_struct *task;
 };
 
 /* The chosen processes, by PID. The value says whether the process's children are chosen too. */
@@ -112,9 +107,10 @@ static __always_inline long send_bytes(void *context, void *bytes, __u64 size)
                               used > WAIT_RING_BYTES / 8 ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
-static __always_inline void send_end(__u32 tid, __u64 since_ns, __u64 until_ns, __u64 carried_ns)
+static __always_inline void send_end(__u32 tid, __u64 since_ns, __u64 until_ns, __u64 carried_ns,
+                                     __u64 runnable_ns)
 {
-    struct wait_end end = {WAIT_END, tid, since_ns, until_ns, carried_ns};
+    struct wait_end end = {WAIT_END, tid, since_ns, until_ns, carried_ns, runnable_ns};
     if (bpf_ringbuf_output(&wait_ring, &end, sizeof end, BPF_RB_NO_WAKEUP))
         __sync_fetch_and_add(&waits_lost, 1);
 }
@@ -127,6 +123,18 @@ static __always_inline int chosen_level(struct task_struct *task)
         return -1;
     __u32 pid = process_id(task, level);
     return bpf_map_lookup_elem(&chosen, &pid) ? level : -1;
+}
+
+/* Returns how long the task has been runnable in all, with the time that it is still queued for.
+ * It is only right during a switch on the task's CPU, or while the task is not queued. */
+static __noinline __u64 run_delay_ns(struct task_struct *task)
+{
+    if (!bpf_core_field_exists(task->sched_info.run_delay))
+        return 0;
+    struct rq *queue = run_queue_of(task);
+    __u64 queued_ns = task->sched_info.last_queued;
+    __u64 now_ns = queued_ns && queue ? BPF_CORE_READ(queue, clock) : 0;
+    return task->sched_info.run_delay + (now_ns > queued_ns ? now_ns - queued_ns : 0);
 }
 
 static __always_inline struct thread *find_thread(struct task_struct *task)
@@ -200,22 +208,6 @@ static __always_inline void send_carried(struct scratch *scratch, struct task_st
         send_stackless(scratch, task, WAIT_UNREAD, now_ns - total_ns, now_ns);
 }
 
-/* Sends the last part of the user stack, and returns the buffer for the kernel's frames. */
-static __always_inline void *end_user_stack(struct scratch *scratch)
-{
-    if (scratch->record.stack_bytes && !scratch->ring_is_full)
-        send_record(0, scratch, CAPTURE_PART);
-    return scratch->stack;
-}
-
-static __always_inline int send_open(struct scratch *scratch, long frame_bytes)
-{
-    scratch->record.stack_bytes = frame_bytes > 0 ? frame_bytes : 0;
-    if (!scratch->ring_is_full)
-        send_record(0, scratch, WAIT_OPEN);
-    return !scratch->ring_is_full;
-}
-
 /* Decides at random whether to copy a stack. The probability changes slowly, so that it favours no
  * particular wait in a program's loop. */
 static __always_inline int rate_limit_allows(__u64 booked_until_ns, __u64 now_ns)
@@ -245,12 +237,12 @@ static __always_inline void blank_tracing_frames(__u64 *frames)
 }
 
 static __always_inline void leave_cpu(void *context, struct writer *writer,
-                                      struct task_struct *task, __u64 now_ns)
+                                      struct task_struct *task, __u64 now_ns, int is_preempted)
 {
     struct thread *thread = find_thread(task);
     /* The iterator may have opened a wait just as the thread woke. This cancels such a wait. */
     if (thread && thread->wait & HAS_STACK)
-        send_end(thread->tid, SINCE_NS(thread->wait), SINCE_NS(thread->wait), 0);
+        send_end(thread->tid, SINCE_NS(thread->wait), SINCE_NS(thread->wait), 0, 0);
     if (chosen_level(task) < 0) {
         if (thread)
             forget_thread(task);
@@ -270,9 +262,11 @@ static __always_inline void leave_cpu(void *context, struct writer *writer,
         __u64 *frames = end_user_stack(scratch);
         long bytes = bpf_get_stack(context, frames, WAIT_KERNEL_FRAMES_MAX * sizeof *frames, 0);
         blank_tracing_frames(frames);
+        find_wait_cause(task, is_preempted, &scratch->record.cause);
         if (send_open(scratch, bytes)) {
             thread->tid = scratch->record.task.tid;
             thread->lacks_jit_probe = scratch->record.runtime_kind == RUNTIME_NONE;
+            thread->delay_ns = run_delay_ns(task);
             thread->copying_ns = (bpf_ktime_get_boot_ns() - now_ns) | 1;
             thread->wait = now_ns | HAS_STACK;
             return;
@@ -334,7 +328,8 @@ static __always_inline void enter_cpu(struct writer *writer, struct task_struct 
     __u64 longest_ns = 0;
     __u64 *carry = find_carry(thread, now_ns - since_ns, &longest_ns);
     if (wait & HAS_STACK)
-        send_end(thread->tid, since_ns, now_ns, take_carried(thread, now_ns - since_ns));
+        send_end(thread->tid, since_ns, now_ns, take_carried(thread, now_ns - since_ns),
+                 run_delay_ns(task) - thread->delay_ns);
     else if (carry && !(wait & IS_UNSTARTED) && since_ns > chosen_ns)
         __sync_fetch_and_add(carry, now_ns - since_ns);
     else
@@ -352,7 +347,7 @@ int on_switch(__u64 *arguments)
         return 0;
     __u64 now_ns = SINCE_NS(bpf_ktime_get_boot_ns());
     enter_cpu(writer, (void *)arguments[2], now_ns);
-    leave_cpu(arguments, writer, (void *)arguments[1], now_ns);
+    leave_cpu(arguments, writer, (void *)arguments[1], now_ns, (__u8)arguments[0]);
     return 0;
 }
 
@@ -414,9 +409,9 @@ static __always_inline int read_open_wait(struct scratch *scratch, struct task_s
     if (BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) ||
         !begin_record(scratch, task, since_ns, now_ns))
         return 0;
-    copy_user_stack(0, task, scratch, 1);
-    long bytes = bpf_get_task_stack(task, end_user_stack(scratch),
-                                    WAIT_KERNEL_FRAMES_MAX * sizeof(__u64), 0);
+    long bytes = copy_sleeping_stack(task, scratch);
+    find_wait_cause(task, 0, &scratch->record.cause);
+    thread->delay_ns = run_delay_ns(task);
     if (*(volatile __u64 *)&thread->wait != wait)
         return 1;
     if (!send_open(scratch, bytes)) {
@@ -427,7 +422,7 @@ static __always_inline int read_open_wait(struct scratch *scratch, struct task_s
     thread->tid = scratch->record.task.tid;
     thread->lacks_jit_probe = scratch->record.runtime_kind == RUNTIME_NONE && !(wait & HAS_STACK);
     if (__sync_val_compare_and_swap(&thread->wait, wait, wait | HAS_STACK) != wait)
-        send_end(scratch->record.task.tid, since_ns, since_ns, 0);
+        send_end(scratch->record.task.tid, since_ns, since_ns, 0, 0);
     return 1;
 }
 

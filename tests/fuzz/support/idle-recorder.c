@@ -23,7 +23,7 @@ int64_t recorder_read_rings(struct recorder *)
     return clock_boot_ns();
 }
 
-bool recorder_resolve_until(struct recorder *recorder, int64_t)
+bool recorder_resolve_until(struct recorder *recorder, int64_t, bool)
 {
     return !recorder->waiting;
 }
@@ -44,14 +44,25 @@ const struct process_table *recorder_processes(const struct recorder *recorder)
     return recorder->processes;
 }
 
-bool recorder_prepare_waits(struct recorder *, GError **)
+bool recorder_prepare_tracing(struct recorder *, GError **)
 {
     return true;
 }
 
-int64_t recorder_close_waits(struct recorder *recorder, int64_t until_ns)
+int64_t recorder_close_traced(struct recorder *recorder, int64_t until_ns)
 {
     return recorder->has_unread_waits ? 0 : until_ns;
+}
+
+int64_t recorder_sweep(struct recorder *recorder, bool cuts)
+{
+    recorder->cut_count += cuts;
+    return clock_boot_ns();
+}
+
+void recorder_set_sweep_readers(struct recorder *recorder, bool has_readers)
+{
+    recorder->has_sweep_readers = has_readers;
 }
 
 void recorder_follow(struct recorder *recorder, const struct followed_process *, size_t count, bool)

@@ -10,6 +10,8 @@ struct recorder {
     const struct subscriber *subscriber;
     void *context;
     size_t followed_count;
+    unsigned cut_count;
+    bool has_sweep_readers;
 
     /* A test sets these to make the server wait. */
     const GArray *waiting;         /* struct sample: the samples that lack unwind rules, or NULL */

@@ -57,10 +57,8 @@ static void publish_story(struct recorder *recorder, struct fixture *fixture)
     story_add(fixture);
     for (guint i = 0; i < fixture->sent->samples->len; i++)
         g_array_index(fixture->sent->samples, struct sample, i).time_ns = FUZZ_BOOT_NS + i;
-    scoped(batch) waits = batch_new();
     recorder->subscriber->on_batch(
-        recorder->context,
-        &(struct batch_update){fixture->sent_dictionary, 1, fixture->sent, waits});
+        recorder->context, &(struct batch_update){fixture->sent_dictionary, 1, fixture->sent, 0});
 }
 
 static int send_request(const char *path, struct input input)

@@ -216,6 +216,8 @@ void fixture_add_random(struct fixture *fixture, GRand *random, int count)
             any_id(dictionary, random, ENTRY_STACK),
             below(random, 8),
             any_number(random),
+            0,
+            0,
         };
         g_array_append_val(fixture->sent->samples, sample);
     }

@@ -42,7 +42,7 @@ static void test_late_names(struct fixture *fixture)
 static void add_sample(struct fixture *fixture, int64_t second, int64_t length_s, uint32_t flags)
 {
     struct sample sample = {
-        fixture->start_ns + second * NS_PER_S, length_s * NS_PER_S, 1, 1, flags, 0};
+        fixture->start_ns + second * NS_PER_S, length_s * NS_PER_S, 1, 1, flags, 0, 0, 0};
     g_array_append_val(fixture->batch->samples, sample);
 }
 

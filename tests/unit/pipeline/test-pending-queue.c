@@ -35,7 +35,6 @@ static void tear_down(struct fixture *fixture, const void *)
         last_ns = oldest->time_ns;
         pending_queue_remove(fixture->queue, oldest);
     }
-    g_assert_cmpuint(pending_queue_on_cpu_count(fixture->queue), ==, 0);
     pending_queue_free(fixture->queue);
     for (size_t pid = 0; pid < PID_MAX; pid++)
         g_clear_pointer(&fixture->processes[pid], process_free);
@@ -87,14 +86,6 @@ static void test_a_small_process_loses_nothing(struct fixture *fixture, const vo
     g_assert_cmpint(held_by(fixture, 3), ==, 20);
 }
 
-static void test_waits_leave_room_for_history(struct fixture *fixture, const void *)
-{
-    for (uint32_t pid = 10; pid < 20; pid++)
-        offer(fixture, 0, pid, SAMPLE_OFF_CPU, ROOM);
-    offer(fixture, 0, 10, 0, ROOM);
-    g_assert_cmpuint(pending_queue_on_cpu_count(fixture->queue), ==, ROOM / 2);
-}
-
 static void test_an_owner_may_be_learnt_meanwhile(struct fixture *fixture, const void *)
 {
     offer(fixture, UID_UNKNOWN, 1, 0, ROOM);
@@ -112,7 +103,6 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     add("/pending-queue/users", test_users_share_before_processes);
     add("/pending-queue/small-process", test_a_small_process_loses_nothing);
-    add("/pending-queue/waits", test_waits_leave_room_for_history);
     add("/pending-queue/late-owner", test_an_owner_may_be_learnt_meanwhile);
     return g_test_run();
 }

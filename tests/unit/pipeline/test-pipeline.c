@@ -11,6 +11,7 @@
 /* In the recording, a sample's weight in milliseconds is the number of its scene. */
 #define PARSE_SCENE 1
 #define DEEP_SCENE 3
+#define STACK_ID 7
 
 static bool is_of_scene(const struct kernel_event *event, int scene)
 {
@@ -56,6 +57,7 @@ static void send_like_model(enum kernel_event_kind kind, int64_t weight_ns)
         .pid = PARENT_PID,
         .tid = PARENT_PID,
         .task = &model.task,
+        .stack_id = kind == KERNEL_EVENT_WAIT_STACK ? STACK_ID : 0,
         .sample = {.weight_ns = weight_ns, .user = &model.user},
     });
 }
@@ -65,10 +67,10 @@ static void send_sample(void)
     send_like_model(KERNEL_EVENT_SAMPLE, NS_PER_MS);
 }
 
-static void send_loss(enum kernel_event_kind kind, uint32_t cause, uint64_t count)
+static void send_loss(uint32_t cause, uint64_t count)
 {
-    fake_sampler_send(
-        &(struct kernel_event){.kind = kind, .time_ns = clock_boot_ns(), .loss = {cause, count}});
+    fake_sampler_send(&(struct kernel_event){
+        .kind = KERNEL_EVENT_LOSS, .time_ns = clock_boot_ns(), .loss = {cause, count}});
 }
 
 static void assert_stacks(struct fixture *fixture, const char *expected)
@@ -169,10 +171,10 @@ static void test_lost_records_are_counted(struct fixture *fixture, const void *)
 {
     start_parent(fixture);
     fixture_advance(fixture, 500 * NS_PER_MS);
-    send_loss(KERNEL_EVENT_LOSS, PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL, 3);
-    send_loss(KERNEL_EVENT_LOSS, PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL, 4);
-    send_loss(KERNEL_EVENT_LOSS, PROFD__LOSS_CAUSE__LOSS_CAUSE_MALFORMED, 1);
-    send_loss(KERNEL_EVENT_LOSS, PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND, 20);
+    send_loss(PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL, 3);
+    send_loss(PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL, 4);
+    send_loss(PROFD__LOSS_CAUSE__LOSS_CAUSE_MALFORMED, 1);
+    send_loss(PROFD__LOSS_CAUSE__LOSS_CAUSE_SIDEBAND, 20);
     fixture_flush(fixture);
     fixture_flush(fixture);
     assert_events(fixture, "loss",
@@ -362,24 +364,15 @@ static void test_suspension_is_a_gap(struct fixture *fixture, const void *)
     g_assert_cmpint(recorder_state(fixture->recorder).suspension.ended_ns, ==, 1250 * NS_PER_MS);
 }
 
-static void follow_parents_waits(struct fixture *fixture)
+static void send_wait(uint64_t stack_id, int64_t length_ns, uint32_t flags)
 {
-    start_parent(fixture);
-    g_assert_true(recorder_prepare_waits(fixture->recorder, NULL));
-    struct followed_process parent = {.pid = PARENT_PID,
-                                      .start_ns = fixture->origin_ns + PARENT_START_NS,
-                                      .frequency_hz = 99,
-                                      .wall = true};
-    recorder_follow(fixture->recorder, &parent, 1, true);
-    g_assert_true(fake_sampler_watches_waits());
-}
-
-static void end_wait(int64_t since_ns, int64_t carried_ns)
-{
-    fake_sampler_send(&(struct kernel_event){.kind = KERNEL_EVENT_WAIT_END,
-                                             .time_ns = clock_boot_ns(),
+    struct captured_wait wait = {clock_boot_ns() - length_ns, length_ns,
+                                 .flags = wait_flags(WAIT_LOCK) | flags};
+    fake_sampler_send(&(struct kernel_event){.kind = KERNEL_EVENT_WAIT,
+                                             .pid = PARENT_PID,
                                              .tid = PARENT_PID,
-                                             .wait_end = {since_ns, carried_ns}});
+                                             .stack_id = stack_id,
+                                             .wait = wait});
 }
 
 /* Flushes, and compares the waits that have been handed out since the last call. */
@@ -390,53 +383,55 @@ static void assert_waits(struct fixture *fixture, const char *expected)
     g_string_truncate(fixture->waits, 0);
 }
 
-static void test_a_wait_is_cut_at_each_batch(struct fixture *fixture, const void *)
+static void test_waits_share_a_stack_until_its_release(struct fixture *fixture, const void *)
 {
-    follow_parents_waits(fixture);
-    int64_t since_ns = clock_boot_ns();
-    /* Its stack is read 100 ms after the wait began. */
-    fixture_advance(fixture, 100 * NS_PER_MS);
-    send_like_model(KERNEL_EVENT_WAIT, 100 * NS_PER_MS);
-    fixture_advance(fixture, 200 * NS_PER_MS);
+    start_parent(fixture);
+    send_like_model(KERNEL_EVENT_WAIT_STACK, 0);
+    fixture_advance(fixture, 300 * NS_PER_MS);
+    send_wait(STACK_ID, 300 * NS_PER_MS, SAMPLE_TRACED);
     assert_waits(fixture, "  1000 " PARSE_STACK " 300ms\n");
     fixture_advance(fixture, 400 * NS_PER_MS);
+    send_wait(STACK_ID, 400 * NS_PER_MS, SAMPLE_TRACED);
+    fake_sampler_send(
+        &(struct kernel_event){.kind = KERNEL_EVENT_WAIT_RELEASE, .stack_id = STACK_ID});
     assert_waits(fixture, "  1300 " PARSE_STACK " 400ms\n");
-
-    fixture_advance(fixture, 50 * NS_PER_MS);
-    end_wait(since_ns, 0);
-    fixture_advance(fixture, NS_PER_S);
-    assert_waits(fixture, "  1700 " PARSE_STACK " 50ms\n");
-    fixture_advance(fixture, NS_PER_S);
+    send_wait(STACK_ID, 400 * NS_PER_MS, SAMPLE_TRACED);
     assert_waits(fixture, "");
 
-    /* Waits are not in history, and not in the counts. */
+    /* Traced waits are not in history, and no wait is in the counts. */
     assert_stacks(fixture, PARSE_STACK " 2x 2ms\n");
     g_assert_cmpuint(fixture_counts(fixture).taken, ==, 2);
 }
 
-static void test_a_wait_carries_the_time_of_skipped_ones(struct fixture *fixture, const void *)
+/* By then, the stack's locations have been evicted too. */
+static void test_a_stack_outlives_its_dictionary(struct fixture *fixture, const void *)
 {
-    follow_parents_waits(fixture);
-    int64_t since_ns = clock_boot_ns();
-    send_like_model(KERNEL_EVENT_WAIT, 0);
-    fixture_advance(fixture, 10 * NS_PER_MS);
-    end_wait(since_ns, 30 * NS_PER_MS);
-    assert_waits(fixture, "   970 " PARSE_STACK " 40ms\n");
-
-    send_loss(KERNEL_EVENT_WAIT_LOSS, PROFD__LOSS_CAUSE__LOSS_CAUSE_RING_FULL, 2);
-    assert_waits(fixture, "  1010 loss ring_full 2\n");
-    assert_events(fixture, "loss", "");
+    start_parent(fixture);
+    send_like_model(KERNEL_EVENT_WAIT_STACK, 0);
+    fixture_run_seconds(fixture, 1000);
+    send_wait(STACK_ID, NS_PER_S, 0);
+    assert_waits(fixture, "1000000 " PARSE_STACK " 1000ms\n");
 }
 
-static void test_open_waits_end_with_the_last_reader(struct fixture *fixture, const void *)
+static void test_a_wait_without_a_stack_is_kept(struct fixture *fixture, const void *)
 {
-    follow_parents_waits(fixture);
-    send_like_model(KERNEL_EVENT_WAIT, 0);
-    fixture_advance(fixture, 10 * NS_PER_MS);
+    start_parent(fixture);
+    send_wait(0, 100 * NS_PER_MS, 0);
+    assert_waits(fixture, "   900 2/program [incomplete];[unknown] 100ms\n");
+}
+
+static void test_tracing_ends_with_the_last_reader(struct fixture *fixture, const void *)
+{
+    start_parent(fixture);
+    g_assert_true(recorder_prepare_tracing(fixture->recorder, NULL));
+    struct followed_process parent = {.pid = PARENT_PID,
+                                      .start_ns = fixture->origin_ns + PARENT_START_NS,
+                                      .frequency_hz = 99,
+                                      .wall = true};
+    recorder_follow(fixture->recorder, &parent, 1, true);
+    g_assert_true(fake_sampler_watches_waits());
     recorder_follow(fixture->recorder, NULL, 0, true);
     g_assert_false(fake_sampler_watches_waits());
-    fixture_advance(fixture, NS_PER_S);
-    assert_waits(fixture, "  1000 " PARSE_STACK " 10ms\n");
 }
 
 int main(int argc, char **argv)
@@ -457,8 +452,9 @@ int main(int argc, char **argv)
     fixture_add_test("/pipeline/segments/size", test_a_segment_ends_by_size);
     fixture_add_test("/pipeline/segments/late-names", test_a_segment_waits_for_late_names);
     fixture_add_test("/pipeline/suspension", test_suspension_is_a_gap);
-    fixture_add_test("/pipeline/waits/cut", test_a_wait_is_cut_at_each_batch);
-    fixture_add_test("/pipeline/waits/carried", test_a_wait_carries_the_time_of_skipped_ones);
-    fixture_add_test("/pipeline/waits/last-reader", test_open_waits_end_with_the_last_reader);
+    fixture_add_test("/pipeline/waits/shared-stack", test_waits_share_a_stack_until_its_release);
+    fixture_add_test("/pipeline/waits/dictionary", test_a_stack_outlives_its_dictionary);
+    fixture_add_test("/pipeline/waits/no-stack", test_a_wait_without_a_stack_is_kept);
+    fixture_add_test("/pipeline/waits/last-reader", test_tracing_ends_with_the_last_reader);
     return g_test_run();
 }

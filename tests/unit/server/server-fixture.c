@@ -58,7 +58,6 @@ static void run_test(const void *test)
     struct daemon daemon = {
         .folder = g_dir_make_tmp("profd-server-XXXXXX", NULL),
         .sampled = fixture_new(),
-        .waits = batch_new(),
         .generation = 1,
     };
     g_autofree char *path = g_build_filename(daemon.folder, "socket", NULL);
@@ -81,7 +80,6 @@ static void run_test(const void *test)
     blocking_pool_free(daemon.pool);
     sd_event_unref(daemon.loop);
     fixture_free(daemon.sampled);
-    batch_free(daemon.waits);
     g_assert_no_errno(nftw(daemon.folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS));
     g_free(daemon.folder);
 }
@@ -116,8 +114,7 @@ uint32_t daemon_add_process(struct daemon *daemon, const char *name, uint32_t pi
 void daemon_add_sample(struct daemon *daemon, struct sample sample)
 {
     sample.time_ns += START_NS;
-    struct batch *batch = sample.flags & SAMPLE_OFF_CPU ? daemon->waits : daemon->sampled->sent;
-    g_array_append_val(batch->samples, sample);
+    g_array_append_val(daemon->sampled->sent->samples, sample);
 }
 
 void daemon_add_event(struct daemon *daemon, struct event event)
@@ -129,10 +126,9 @@ void daemon_add_event(struct daemon *daemon, struct event event)
 void daemon_publish(struct daemon *daemon)
 {
     struct batch_update update = {daemon->sampled->sent_dictionary, daemon->generation,
-                                  daemon->sampled->sent, daemon->waits, now_ns};
+                                  daemon->sampled->sent, now_ns};
     daemon->recorder.subscriber->on_batch(daemon->recorder.context, &update);
     batch_clear(daemon->sampled->sent);
-    batch_clear(daemon->waits);
 }
 
 void daemon_change_dictionary(struct daemon *daemon)

@@ -20,7 +20,6 @@ struct daemon {
     struct listener *listener;
     struct server *server;
     struct fixture *sampled; /* its `sent` is the next batch */
-    struct batch *waits;     /* the next batch of waits */
     uint32_t generation;
 };
 

@@ -30,8 +30,14 @@ static void store_second(struct daemon *daemon, int64_t second, int count)
     uint32_t other = daemon_add_process(daemon, "secret", 8, USER + 1);
     for (int i = 0; i < count; i++) {
         g_autofree char *name = g_strdup_printf("%010000d", i);
-        struct sample sample = {
-            second * NS_PER_S + i, 1, mine, fixture_add_stack(daemon->sampled, "a", name), 0, 0};
+        struct sample sample = {second * NS_PER_S + i,
+                                1,
+                                mine,
+                                fixture_add_stack(daemon->sampled, "a", name),
+                                0,
+                                0,
+                                0,
+                                0};
         daemon_add_sample(daemon, sample);
         sample.thread = other;
         daemon_add_sample(daemon, sample);

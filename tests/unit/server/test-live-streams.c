@@ -6,7 +6,8 @@
 
 #define LOSS(cause) PROFD__LOSS_CAUSE__LOSS_CAUSE_##cause
 #define ADD_SAMPLE(daemon, ...) daemon_add_sample(daemon, (struct sample){__VA_ARGS__})
-#define ADD_WAIT(daemon, ...) ADD_SAMPLE(daemon, .flags = SAMPLE_OFF_CPU, __VA_ARGS__)
+#define ADD_WAIT(daemon, ...) \
+    ADD_SAMPLE(daemon, .flags = SAMPLE_OFF_CPU | SAMPLE_TRACED, __VA_ARGS__)
 #define ADD_EVENT(daemon, ...) daemon_add_event(daemon, (struct event){__VA_ARGS__})
 #define FOLLOW(daemon, uid, ...) \
     follow(daemon, uid, (Profd__FollowRequest){.frequency_hz = 1000, __VA_ARGS__})
@@ -40,9 +41,7 @@ static void poll_at(struct client *client, int64_t time_ns)
 static GArray *hold_samples(struct daemon *daemon)
 {
     GArray *waiting = g_array_copy(daemon->sampled->sent->samples);
-    g_array_append_vals(waiting, daemon->waits->samples->data, daemon->waits->samples->len);
     batch_clear(daemon->sampled->sent);
-    batch_clear(daemon->waits);
     daemon->recorder.waiting = waiting;
     daemon->recorder.dictionary = daemon->sampled->sent_dictionary;
     return waiting;

@@ -133,28 +133,45 @@ void sampler_set_stopped(struct sampler *sampler, bool stopped)
     sampler->is_stopped = stopped;
 }
 
-bool sampler_start_waits(struct sampler *sampler, GError **)
+bool sampler_start_tracing(struct sampler *sampler, GError **)
 {
     return sampler->watches_waits = true;
 }
 
-void sampler_stop_waits(struct sampler *sampler)
+void sampler_stop_tracing(struct sampler *sampler)
 {
     sampler->watches_waits = false;
 }
 
-bool sampler_flush_waits(struct sampler *, int64_t)
+bool sampler_flush_traced(struct sampler *, int64_t)
 {
     return true;
 }
 
 struct sampler_state sampler_state(const struct sampler *sampler)
 {
-    return (struct sampler_state){NULL, FAKE_CPUS, sampler->base_hz, sampler->base_hz};
+    return (struct sampler_state){
+        .cpu_count = FAKE_CPUS, .base_hz = sampler->base_hz, .clock_hz = sampler->base_hz};
 }
 
 /* A recording has no clocks or rates to set. */
 void sampler_drain_soon(struct sampler *, unsigned)
+{
+}
+
+void sampler_enable_sweeps(struct sampler *)
+{
+}
+
+void sampler_sweep(struct sampler *, bool)
+{
+}
+
+void sampler_cut_swept(struct sampler *, enum sweep_cut, GHashTable *)
+{
+}
+
+void sampler_cut_traced(struct sampler *, int64_t)
 {
 }
 

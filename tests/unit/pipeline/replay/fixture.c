@@ -29,7 +29,10 @@ void fixture_use_runtimes(const struct runtime *const *list)
 static void on_batch(void *context, const struct batch_update *update)
 {
     struct fixture *fixture = context;
-    answer_append_batch(fixture->waits, update->dictionary, update->waits, fixture->origin_ns);
+    scoped(batch) waits = batch_new();
+    batch_append_kinds(waits, update->batch, SAMPLES_OF_SWEPT_WAITS | SAMPLES_OF_TRACED_WAITS);
+    g_array_set_size(waits->events, 0);
+    answer_append_batch(fixture->waits, update->dictionary, waits, fixture->origin_ns);
 }
 
 static void start_daemon(struct fixture *fixture)
@@ -47,8 +50,9 @@ static void start_daemon(struct fixture *fixture)
     };
     fixture->store = store_open(fixture->pool, &store_options, &error);
     g_assert_no_error(error);
-    fixture->layers = layers_new(fixture->loop, fixture->pool, fixture->store,
-                                 &(struct layers_options){FREQUENCY_HZ, false, runtimes}, &error);
+    fixture->layers =
+        layers_new(fixture->loop, fixture->pool, fixture->store,
+                   &(struct layers_options){FREQUENCY_HZ, false, runtimes, false}, &error);
     g_assert_no_error(error);
     fixture->recorder = fixture->layers->recorder;
     static const struct subscriber subscriber = {.on_batch = on_batch};
@@ -147,7 +151,7 @@ void fixture_flush(struct fixture *fixture)
 
 void fixture_finish(struct fixture *fixture)
 {
-    while (!recorder_resolve_until(fixture->recorder, recorder_read_rings(fixture->recorder)))
+    while (!recorder_resolve_until(fixture->recorder, recorder_read_rings(fixture->recorder), true))
         g_assert_cmpint(sd_event_run(fixture->loop, POLL_INTERVAL_US), >=, 0);
     fixture_flush(fixture);
 }

@@ -6,28 +6,26 @@
 #include "daemon/os/blocking-pool.h"
 
 /* Loads and attaches the BPF programs. No process is chosen yet. */
-struct wait_program *wait_program_load(struct blocking_pool *pool, int jit_probes_fd,
-                                       GError **error);
+struct trace_program *trace_program_load(struct blocking_pool *pool, int jit_probes_fd,
+                                         GError **error);
 /* Detaches the programs at once. They are unloaded when the iterator's job has finished. */
-void wait_program_free(struct wait_program *program);
+void trace_program_free(struct trace_program *program);
 
 /* Returns the BPF ring buffer that the programs write to. */
-int wait_program_ring_fd(const struct wait_program *program);
+int trace_program_ring_fd(const struct trace_program *program);
 
 /* Chooses the processes whose waits are timed. `rates` lists every process that the daemon knows. A
  * newer process that was chosen at its fork, because of its parent, stays chosen. */
-void wait_program_choose(struct wait_program *program, const struct process_rate *rates,
-                         size_t count);
+void trace_program_choose(struct trace_program *program, const struct process_rate *rates,
+                          size_t count);
 /* Has the stacks of open waits read again where the process has gained a JIT probe since. */
-void wait_program_note_probe(struct wait_program *program);
+void trace_program_note_probe(struct trace_program *program);
 /* Frees the map entry of a process that has ended. */
-void wait_program_drop(struct wait_program *program, uint32_t pid);
+void trace_program_drop(struct trace_program *program, uint32_t pid);
 
 /* Returns whether all waits up to `until_ns` are in the ring. If not, it starts a pass that writes
  * them. */
-bool wait_program_flush(struct wait_program *program, int64_t until_ns);
+bool trace_program_flush(struct trace_program *program, int64_t until_ns);
 
-/* Returns how many passes have failed since the last call. */
-uint64_t wait_program_take_failed_passes(struct wait_program *program);
-/* Returns how many waits were lost to a full ring or map since the last call. */
-uint64_t wait_program_take_lost(struct wait_program *program);
+/* Returns how many waits were lost since the last call. A pass that failed counts as one. */
+uint64_t trace_program_take_lost(struct trace_program *program);

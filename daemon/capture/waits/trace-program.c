@@ -1,9 +1,8 @@
-#include "daemon/capture/wait-program.h"
+#include "daemon/capture/waits/trace-program.h"
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
 #include <malloc.h>
-#include <time.h>
 
 #include "common/clock.h"
 #include "common/error.h"
@@ -17,13 +16,13 @@
 #define PASS_INTERVAL_US 10000
 /* A pass visits every task on the machine. Passes may use this share of one CPU. */
 #define PASS_CPU_PERCENT 5
-/* A pass that is stuck on a page fault keeps its thread and its ring after wait_program_free().
+/* A pass that is stuck on a page fault keeps its thread and its ring after trace_program_free().
  * This limits how many can be stuck. */
 #define STUCK_PROGRAMS_MAX 4
 
 /* The iterator can sleep on a process's memory, so it runs as a job in the blocking pool. The job
  * and the event loop share this struct. */
-struct wait_program {
+struct trace_program {
     struct waits_skeleton *skeleton;
     int iterator_fd;
     uint64_t failed_passes; /* atomic */
@@ -39,7 +38,7 @@ struct wait_program {
 
 static void unref(void *pointer)
 {
-    struct wait_program *program = pointer;
+    struct trace_program *program = pointer;
     if (__atomic_sub_fetch(&program->references, 1, __ATOMIC_ACQ_REL) > 0)
         return;
     fd_close(&program->iterator_fd);
@@ -49,29 +48,23 @@ static void unref(void *pointer)
     g_free(program);
 }
 
-static int64_t thread_cpu_us(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return used.tv_sec * G_USEC_PER_SEC + used.tv_nsec / NS_PER_US;
-}
-
 /* Returns how long to pause before the next pass. The iterator writes to the ring, so read()
  * returns no data. */
-static int64_t run_pass(struct wait_program *program, bool is_flushing)
+static int64_t run_pass(struct trace_program *program, bool is_flushing)
 {
-    int64_t before_us = thread_cpu_us();
+    int64_t before_ns = clock_thread_cpu_ns();
     program->skeleton->bss->is_flushing = is_flushing;
     scoped_fd int fd = bpf_iter_create(program->iterator_fd);
     char nothing = 0;
     if (fd < 0 || read(fd, &nothing, sizeof nothing) < 0)
         __atomic_fetch_add(&program->failed_passes, 1, __ATOMIC_RELAXED);
-    return MAX((thread_cpu_us() - before_us) * 100 / PASS_CPU_PERCENT, PASS_INTERVAL_US);
+    return MAX((clock_thread_cpu_ns() - before_ns) / NS_PER_US * 100 / PASS_CPU_PERCENT,
+               PASS_INTERVAL_US);
 }
 
 static void run_passes(void *context)
 {
-    struct wait_program *program = context;
+    struct trace_program *program = context;
     pthread_mutex_lock(&program->lock);
     while (!program->is_stopped) {
         bool is_flushing = program->flushed_ns < program->flush_until_ns;
@@ -103,7 +96,7 @@ static const struct queue_type passes_queue = {.max_threads = STUCK_PROGRAMS_MAX
 static const struct job_type passes_job = {
     .run = run_passes, .free = unref, .queue = &passes_queue};
 
-static bool load(struct wait_program *program, int jit_probes_fd, GError **error)
+static bool load(struct trace_program *program, int jit_probes_fd, GError **error)
 {
     struct waits_skeleton *skeleton = program->skeleton = waits_skeleton__open();
     if (!skeleton)
@@ -124,8 +117,8 @@ static bool load(struct wait_program *program, int jit_probes_fd, GError **error
            error_from_errno(error, "cannot keep the iterator for --wall");
 }
 
-struct wait_program *wait_program_load(struct blocking_pool *pool, int jit_probes_fd,
-                                       GError **error)
+struct trace_program *trace_program_load(struct blocking_pool *pool, int jit_probes_fd,
+                                         GError **error)
 {
     if (blocking_pool_count_all(pool, &passes_queue) >= STUCK_PROGRAMS_MAX) {
         error_set(error, ERROR_FAILED,
@@ -134,7 +127,7 @@ struct wait_program *wait_program_load(struct blocking_pool *pool, int jit_probe
                   STUCK_PROGRAMS_MAX);
         return NULL;
     }
-    struct wait_program *program = g_new0(struct wait_program, 1);
+    struct trace_program *program = g_new0(struct trace_program, 1);
     program->iterator_fd = -1;
     program->references = 1;
     pthread_mutex_init(&program->lock, NULL);
@@ -148,7 +141,7 @@ struct wait_program *wait_program_load(struct blocking_pool *pool, int jit_probe
     return program;
 }
 
-void wait_program_free(struct wait_program *program)
+void trace_program_free(struct trace_program *program)
 {
     waits_skeleton__detach(program->skeleton);
     pthread_mutex_lock(&program->lock);
@@ -158,13 +151,13 @@ void wait_program_free(struct wait_program *program)
     unref(program);
 }
 
-int wait_program_ring_fd(const struct wait_program *program)
+int trace_program_ring_fd(const struct trace_program *program)
 {
     return bpf_map__fd(program->skeleton->maps.wait_ring);
 }
 
-void wait_program_choose(struct wait_program *program, const struct process_rate *rates,
-                         size_t count)
+void trace_program_choose(struct trace_program *program, const struct process_rate *rates,
+                          size_t count)
 {
     int map = bpf_map__fd(program->skeleton->maps.chosen);
     program->skeleton->bss->chosen_ns = clock_boot_ns();
@@ -180,17 +173,17 @@ void wait_program_choose(struct wait_program *program, const struct process_rate
     pthread_cond_signal(&program->changed);
 }
 
-void wait_program_note_probe(struct wait_program *program)
+void trace_program_note_probe(struct trace_program *program)
 {
     __atomic_store_n(&program->skeleton->bss->has_wait_without_stack, 1, __ATOMIC_SEQ_CST);
 }
 
-void wait_program_drop(struct wait_program *program, uint32_t pid)
+void trace_program_drop(struct trace_program *program, uint32_t pid)
 {
     bpf_map_delete_elem(bpf_map__fd(program->skeleton->maps.chosen), &pid);
 }
 
-bool wait_program_flush(struct wait_program *program, int64_t until_ns)
+bool trace_program_flush(struct trace_program *program, int64_t until_ns)
 {
     scoped_lock(&program->lock);
     if (until_ns > program->flush_until_ns) {
@@ -200,12 +193,8 @@ bool wait_program_flush(struct wait_program *program, int64_t until_ns)
     return program->flushed_ns >= until_ns;
 }
 
-uint64_t wait_program_take_failed_passes(struct wait_program *program)
+uint64_t trace_program_take_lost(struct trace_program *program)
 {
-    return __atomic_exchange_n(&program->failed_passes, 0, __ATOMIC_RELAXED);
-}
-
-uint64_t wait_program_take_lost(struct wait_program *program)
-{
-    return __atomic_exchange_n(&program->skeleton->bss->waits_lost, 0, __ATOMIC_RELAXED);
+    return __atomic_exchange_n(&program->skeleton->bss->waits_lost, 0, __ATOMIC_RELAXED) +
+           __atomic_exchange_n(&program->failed_passes, 0, __ATOMIC_RELAXED);
 }

@@ -1,13 +1,13 @@
-#include "daemon/capture/wait-ring.h"
+#include "daemon/capture/waits/wait-ring.h"
 
 #include <bpf/libbpf.h>
 #include <string.h>
 
 #include "common/error.h"
-#include "daemon/capture/bpf/waits.h"
 
 struct wait_ring {
     struct ring_buffer *buffer;
+    struct wait_ring_reader reader;
     GQueue records; /* copies, queued so that they can be merged with other rings in time order */
     size_t queued_bytes;
     GPtrArray *parts; /* by capture_record.writer: a GPtrArray of CAPTURE_PART records */
@@ -31,12 +31,13 @@ static int queue_record(void *context, void *bytes, size_t size)
     return ring->queued_bytes < WAIT_RING_BYTES ? 0 : -EAGAIN;
 }
 
-struct wait_ring *wait_ring_new(int fd, GError **error)
+struct wait_ring *wait_ring_new(int fd, struct wait_ring_reader reader, GError **error)
 {
     g_autofree struct wait_ring *ring = g_new0(struct wait_ring, 1);
+    ring->reader = reader;
     ring->buffer = ring_buffer__new(fd, queue_record, ring, NULL);
     if (!ring->buffer)
-        return error_from_errno(error, "cannot map the ring for --wall");
+        return error_from_errno(error, "cannot map the ring for waits");
     ring->parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     return g_steal_pointer(&ring);
 }
@@ -86,26 +87,22 @@ static size_t read_kernel_frames(const struct capture_record *record, uint64_t *
     return count;
 }
 
-static void read_wait(struct wait_ring *ring, struct capture_record *record,
-                      kernel_event_handler *handler, void *context)
+static void read_stack(struct wait_ring *ring, struct capture_record *record)
 {
     record->task.process_name[CAPTURE_NAME_BYTES - 1] = 0;
     record->task.thread_name[CAPTURE_NAME_BYTES - 1] = 0;
     uint64_t frames[WAIT_KERNEL_FRAMES_MAX];
-    struct kernel_event wait = {
-        .kind = record->kind == WAIT_OPEN     ? KERNEL_EVENT_WAIT
-                : record->kind == WAIT_UNREAD ? KERNEL_EVENT_UNREAD_WAIT
-                                              : KERNEL_EVENT_FIRST_WAIT,
+    struct kernel_event stack = {
+        .kind = KERNEL_EVENT_WAIT_STACK,
         .time_ns = time_of(record),
         .pid = record->task.pid,
         .tid = record->task.tid,
         .task = &record->task,
-        .sample.weight_ns = (int64_t)record->weight_ns,
         .sample.kernel_frames = frames,
         .sample.kernel_frame_count = read_kernel_frames(record, frames),
     };
     if (!(record->flags & CAPTURE_HAS_USER_STACK)) {
-        handler(context, &wait);
+        ring->reader.on_stack(ring->reader.context, record, &stack);
         return;
     }
 
@@ -118,31 +115,20 @@ static void read_wait(struct wait_ring *ring, struct capture_record *record,
     }
     struct user_state user = {.runs = runs, .run_count = parts->len};
     user_state_read_record(&user, record, (const uint8_t *)(record + 1) + record->stack_bytes);
-    wait.sample.user = &user;
-    handler(context, &wait);
+    stack.sample.user = &user;
+    ring->reader.on_stack(ring->reader.context, record, &stack);
     g_ptr_array_set_size(parts, 0);
 }
 
-static void read_end(const struct wait_end *end, kernel_event_handler *handler, void *context)
-{
-    handler(context, &(struct kernel_event){
-                         .kind = KERNEL_EVENT_WAIT_END,
-                         .time_ns = (int64_t)end->until_ns,
-                         .tid = end->tid,
-                         .wait_end = {(int64_t)end->since_ns, (int64_t)end->carried_ns},
-                     });
-}
-
-static void read_runtime_data(const struct capture_runtime_data *data, int64_t time_ns,
-                              kernel_event_handler *handler, void *context)
+static void read_runtime_data(struct wait_ring *ring, const struct capture_runtime_data *data,
+                              int64_t time_ns)
 {
     struct kernel_event event = {.time_ns = time_ns};
     kernel_event_set_runtime_data(&event, data, data + 1);
-    handler(context, &event);
+    ring->reader.on_runtime_data(ring->reader.context, &event);
 }
 
-void wait_ring_read(struct wait_ring *ring, int64_t until_ns, kernel_event_handler *handler,
-                    void *context)
+void wait_ring_read(struct wait_ring *ring, int64_t until_ns)
 {
     while (ring->records.head && time_of(ring->records.head->data) <= until_ns) {
         struct capture_record *record = g_queue_pop_head(&ring->records);
@@ -151,11 +137,11 @@ void wait_ring_read(struct wait_ring *ring, int64_t until_ns, kernel_event_handl
             continue;
         }
         if (record->kind == WAIT_END)
-            read_end((const void *)record, handler, context);
+            ring->reader.on_end(ring->reader.context, (const void *)record);
         else if (record->kind == CAPTURE_RUNTIME_DATA)
-            read_runtime_data((const void *)record, until_ns, handler, context);
+            read_runtime_data(ring, (const void *)record, until_ns);
         else
-            read_wait(ring, record, handler, context);
+            read_stack(ring, record);
         g_free(record);
     }
 }
