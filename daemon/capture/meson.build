@@ -18,9 +18,11 @@ capture_dep = declare_dependency(
     'waits/stack-budget.c',
     'waits/sweep-program.c',
     'waits/sweeper.c',
+    'waits/thread-interval.c',
     'waits/thread-ledger.c',
     'waits/trace-program.c',
     'waits/tracer.c',
     'waits/wait-ring.c',
+    'waits/wait-sum.c',
     dependencies: capture_dependencies),
   dependencies: capture_dependencies)

@@ -1,10 +1,6 @@
 #include "daemon/capture/waits/thread-ledger.h"
 
-/* A running thread's CPU time lags by up to a tick, so one interval's error cancels the next one's.
- */
-#define COUNTER_LAG_MAX_NS (10 * NS_PER_MS)
-/* A smaller sum is not reported, nor is a smaller one that has no stack when its thread ends. */
-#define SUM_MIN_NS NS_PER_MS
+/* A smaller sum is not reported if it has no stack when its thread ends. */
 #define LAST_SUM_MIN_NS (100 * NS_PER_MS)
 /* Time in the run queue below this share is the usual delay of waking up, and counts as part of the
  * waits that it follows. */
@@ -94,53 +90,21 @@ static void report(const struct thread_ledger *ledger, struct ledger_context *co
 static void report_sum(const struct thread_ledger *ledger, struct ledger_context *context,
                        struct wait_sum *sum, uint64_t stack_id, uint32_t flags)
 {
-    if (sum->time_ns >= SUM_MIN_NS)
+    if (sum->time_ns >= WAIT_SUM_MIN_NS)
         report(ledger, context, stack_id,
                (struct captured_wait){sum->since_ns, sum->time_ns, sum->until_ns - sum->since_ns,
                                       sum->count, flags | SAMPLE_OFF_CPU | SAMPLE_SUMMED});
     *sum = (struct wait_sum){0};
 }
 
-static void add_sum(struct wait_sum *sum, struct wait_sum more)
-{
-    if (more.time_ns > 0) {
-        bool is_first = sum->time_ns < SUM_MIN_NS;
-        sum->since_ns = is_first ? more.since_ns : MIN(sum->since_ns, more.since_ns);
-        sum->until_ns = is_first ? more.until_ns : MAX(sum->until_ns, more.until_ns);
-    }
-    sum->time_ns += more.time_ns;
-    sum->count += MIN(more.count, UINT32_MAX - sum->count);
-}
-
-/* Removes the first part of the sum, and returns it. */
-static struct wait_sum take_share(struct wait_sum *sum, double share)
-{
-    if (sum->time_ns <= 0 || share <= 0)
-        return (struct wait_sum){0};
-    struct wait_sum part = {
-        .time_ns = (int64_t)((double)sum->time_ns * share),
-        .since_ns = sum->since_ns,
-        .until_ns = sum->since_ns + (int64_t)((double)(sum->until_ns - sum->since_ns) * share),
-        .count = (uint32_t)((2 * (double)sum->count * share + 1) / 2),
-    };
-    *sum = (struct wait_sum){sum->time_ns - part.time_ns, part.until_ns, sum->until_ns,
-                             sum->count - part.count};
-    return part;
-}
-
-static double density_of(const struct wait_sum *sum)
-{
-    return (double)sum->time_ns / (double)MAX(sum->until_ns - sum->since_ns, 1);
-}
-
 static void report_place(struct thread_ledger *ledger, struct ledger_context *context,
                          enum wait_kind_of_place kind)
 {
     struct place_sum *place = &ledger->places[kind];
-    if (kind == IN_RUN_QUEUE && density_of(&place->sum) < RUN_QUEUE_MIN_SHARE &&
+    if (kind == IN_RUN_QUEUE && wait_sum_share(&place->sum) < RUN_QUEUE_MIN_SHARE &&
         ledger->places[AT_USUAL_PLACE].stack_id) {
         place->sum.count = 0;
-        add_sum(&ledger->places[AT_USUAL_PLACE].sum, take_share(&place->sum, 1));
+        wait_sum_add(&ledger->places[AT_USUAL_PLACE].sum, wait_sum_take(&place->sum, 1));
     }
     report_sum(ledger, context, &place->sum, place->stack_id,
                kind == IN_RUN_QUEUE ? wait_flags(WAIT_CPU) : place->flags);
@@ -150,7 +114,7 @@ static bool is_change(const struct wait_sum *sum, const struct wait_sum *more)
 {
     return more->since_ns - sum->until_ns > CHANGE_PAUSE_NS ||
            (more->until_ns - more->since_ns > CHANGE_PAUSE_NS &&
-            ABS(density_of(sum) - density_of(more)) > CHANGE_SHARE);
+            ABS(wait_sum_share(sum) - wait_sum_share(more)) > CHANGE_SHARE);
 }
 
 static void add_to_place(struct thread_ledger *ledger, struct ledger_context *context,
@@ -159,21 +123,21 @@ static void add_to_place(struct thread_ledger *ledger, struct ledger_context *co
     struct place_sum *place = &ledger->places[kind];
     if (more.time_ns <= 0 || ledger->last.is_kernel_thread)
         return;
-    bool is_slight = kind == IN_RUN_QUEUE && density_of(&place->sum) < RUN_QUEUE_MIN_SHARE &&
-                     density_of(&more) < RUN_QUEUE_MIN_SHARE;
-    if (place->sum.time_ns >= SUM_MIN_NS && (place->stack_id || kind == IN_RUN_QUEUE) &&
-        !is_slight && context->spare_sums >= 1 && is_change(&place->sum, &more)) {
+    bool was_slight = kind == IN_RUN_QUEUE && wait_sum_share(&place->sum) < RUN_QUEUE_MIN_SHARE;
+    bool is_slight = was_slight && wait_sum_share(&more) < RUN_QUEUE_MIN_SHARE;
+    if (place->sum.time_ns >= WAIT_SUM_MIN_NS && (place->stack_id || was_slight) && !is_slight &&
+        context->spare_sums >= 1 && is_change(&place->sum, &more)) {
         context->spare_sums--;
         report_place(ledger, context, kind);
     }
-    add_sum(&place->sum, more);
+    wait_sum_add(&place->sum, more);
     place->unread_ns += is_slight ? 0 : more.time_ns;
 }
 
 static void report_all_sums(struct thread_ledger *ledger, struct ledger_context *context)
 {
     enum wait_kind_of_place kind = ledger->last_claimant;
-    add_to_place(ledger, context, kind, take_share(&ledger->unclaimed, 1));
+    add_to_place(ledger, context, kind, wait_sum_take(&ledger->unclaimed, 1));
     for (kind = PLACE_KIND_COUNT; kind-- > 0;)
         report_place(ledger, context, kind);
 }
@@ -193,8 +157,9 @@ static void report_timed(struct thread_ledger *ledger, struct ledger_context *co
     struct found_wait *wait = &ledger->wait;
     if (until_ns <= wait->reported_ns)
         return;
-    /* No sum may be spread over a stall. */
-    if (is_stall(ledger, until_ns - wait->since_ns))
+    /* No sum may be spread over a long stall. */
+    int64_t length_ns = until_ns - wait->since_ns;
+    if (is_stall(ledger, length_ns) && length_ns >= context->interval_ns)
         report_all_sums(ledger, context);
     if (wait->reported_ns - wait->since_ns > MAX(ledger->lead_ns, SETTLING_NS) &&
         ledger->lead_ns < LEAD_MAX_NS)
@@ -248,6 +213,17 @@ static void learn_habits(struct thread_ledger *ledger, struct ledger_context *co
     ledger->lead_ns = MIN(ABS(ledger->lead_ns), LEAD_MAX_NS);
 }
 
+/* A stall keeps its stack to itself, so that its caller gets none of the usual waiting. The
+ * exception is a stack that was read in turn while others went unread: that is a random draw. */
+static bool stands_alone(const struct thread_ledger *ledger, int64_t length_ns)
+{
+    const struct found_wait *wait = &ledger->wait;
+    bool is_draw = wait->has_unread_before && !is_stall(ledger, age_ns(ledger));
+    /* A thread's first wait looks like a stall only for lack of habits. */
+    return wait->kind != IN_RUN_QUEUE && ledger->usual_place && !is_draw &&
+           is_stall(ledger, length_ns) && is_timed(ledger, length_ns);
+}
+
 /* A sweep finds a wait with a chance in proportion to its length. So a short one stands for a whole
  * interval, and claims all the unclaimed time. One that no sweep could miss stands for itself
  * alone. `queued` is the time in the run queue that is being added up. */
@@ -256,35 +232,29 @@ static void end_wait(struct thread_ledger *ledger, struct ledger_context *contex
 {
     struct found_wait *wait = &ledger->wait;
     int64_t length_ns = until_ns - wait->since_ns;
-    bool has_stall = is_stall(ledger, length_ns);
-    struct wait_sum claim = {0};
-    if (wait->kind != IN_RUN_QUEUE)
-        claim =
-            take_share(&ledger->unclaimed, 1 - (double)length_ns / (double)context->interval_ns);
-    if (claim.time_ns && !has_stall)
+    bool is_blocked = wait->kind != IN_RUN_QUEUE;
+    double share = is_blocked ? 1 - (double)length_ns / (double)context->interval_ns : 0;
+    struct wait_sum claim = wait_sum_take(&ledger->unclaimed, share);
+    if (stands_alone(ledger, length_ns)) {
+        claim.count = (uint32_t)((claim.time_ns + length_ns / 2) / length_ns);
+        report_sum(ledger, context, &claim, wait->stack_id, wait->flags);
+        report_timed(ledger, context, until_ns);
+        return;
+    }
+
+    if (claim.time_ns)
         ledger->last_claimant = wait->kind;
     if (!ledger->places[wait->kind].stack_id)
         ledger->places[wait->kind].flags = wait->flags;
-
-    if (is_timed(ledger, length_ns)) {
-        claim.count = (uint32_t)((claim.time_ns + length_ns / 2) / length_ns);
-        /* The first wait at the usual place looks like a stall only for lack of habits. */
-        bool stands_alone = has_stall && (ledger->usual_place || wait->kind == IN_RUN_QUEUE);
-        if (wait->stack_id && (!stands_alone || wait->kind == IN_RUN_QUEUE))
-            lend_stack(ledger, context);
-        if (stands_alone)
-            report_sum(ledger, context, &claim, wait->stack_id, wait->flags);
-        report_timed(ledger, context, until_ns);
-    } else {
-        add_sum(wait->kind == IN_RUN_QUEUE ? queued : &claim, take_untimed(wait, until_ns));
-    }
+    if (!is_timed(ledger, length_ns))
+        wait_sum_add(is_blocked ? &claim : queued, take_untimed(wait, until_ns));
     add_to_place(ledger, context, wait->kind, claim);
-    if (wait->stack_id && length_ns < TIMED_WAIT_MIN_NS)
+    if (wait->stack_id) {
         lend_stack(ledger, context);
-    if (wait->stack_id && wait->stack_id == ledger->places[wait->kind].stack_id)
         report_place(ledger, context, wait->kind);
-    if (wait->kind != IN_RUN_QUEUE)
-        learn_habits(ledger, context, length_ns);
+    }
+    ledger->places[wait->kind].has_unread |= !wait->stack_id;
+    report_timed(ledger, context, until_ns);
 }
 
 /* `last` is already the state in which the wait was found. */
@@ -302,55 +272,6 @@ static void begin_wait(struct thread_ledger *ledger, int64_t since_ns)
         wait->flags |= SAMPLE_UNUSUAL;
 }
 
-/* Returns when the last wait ended, given a later arrival and that the wait still went on at
- * `unchanged_ns`. Only the first arrival tells exactly. */
-static int64_t find_end_ns(const struct thread_state *last, const struct thread_arrival *arrival,
-                           int64_t unchanged_ns, int64_t changed_ns)
-{
-    int64_t arrived_ns = (int64_t)arrival->time_ns;
-    bool is_plausible = arrived_ns >= unchanged_ns - COUNTER_LAG_MAX_NS &&
-                        arrived_ns <= changed_ns + COUNTER_LAG_MAX_NS;
-    if (is_plausible && arrival->count == last->arrival.count + 1) {
-        /* Some kernels note that a thread is queued while it sleeps, and count all that as delay.
-         */
-        bool was_woken = last->activity == THREAD_BLOCKED && !last->queued_ns;
-        return arrived_ns - (was_woken ? (int64_t)(arrival->delay_ns - last->arrival.delay_ns) : 0);
-    }
-    int64_t latest_ns = is_plausible ? MIN(arrived_ns, changed_ns) : changed_ns;
-    return latest_ns - unchanged_ns <= 3 * SWEEP_WATCH_INTERVAL_NS ? (unchanged_ns + latest_ns) / 2
-                                                                   : unchanged_ns;
-}
-
-static int64_t date_end(const struct thread_state *last, const struct thread_arrival *arrival,
-                        const struct thread_watch *watch, int64_t now_ns)
-{
-    int64_t seen_ns = (int64_t)last->seen_ns;
-    int64_t unchanged_ns = watch ? MAX((int64_t)watch->unchanged_ns, seen_ns) : seen_ns;
-    int64_t end_ns = watch && watch->changed_ns ? find_end_ns(last, &watch->arrival, unchanged_ns,
-                                                              (int64_t)watch->changed_ns)
-                                                : find_end_ns(last, arrival, unchanged_ns, now_ns);
-    return CLAMP(end_ns, seen_ns, MAX(now_ns, seen_ns));
-}
-
-/* Returns when the thread last left the CPU. */
-static int64_t find_departure_ns(const struct thread_ledger *ledger,
-                                 const struct thread_state *state)
-{
-    const struct thread_state *last = &ledger->last;
-    uint64_t run_ns = state->run_ns - last->run_ns;
-    uint32_t arrivals = state->arrival.count - last->arrival.count;
-    if (!arrivals)
-        return (int64_t)(last->seen_ns + run_ns) + ledger->stolen_ns;
-    return (int64_t)(state->arrival.time_ns +
-                     (state->slice_ns <= run_ns ? state->slice_ns : run_ns / arrivals));
-}
-
-static int64_t total_delay_ns(const struct thread_state *state)
-{
-    bool is_queued = state->queued_ns && state->queued_ns < state->seen_ns;
-    return (int64_t)(state->arrival.delay_ns + (is_queued ? state->seen_ns - state->queued_ns : 0));
-}
-
 static void drop_stacks(struct thread_ledger *ledger, struct ledger_context *context)
 {
     set_stack(ledger, context, &ledger->wait.stack_id, 0);
@@ -358,67 +279,35 @@ static void drop_stacks(struct thread_ledger *ledger, struct ledger_context *con
         set_stack(ledger, context, &ledger->places[kind].stack_id, 0);
 }
 
-static void observe_change(struct thread_ledger *ledger, struct ledger_context *context,
-                           const struct thread_state *state, const struct thread_watch *watch,
-                           bool has_run)
+void thread_ledger_observe(struct thread_ledger *ledger, struct ledger_context *context,
+                           const struct thread_state *state, const struct thread_watch *watch)
 {
-    const struct thread_state last = ledger->last;
-    int64_t since_ns = (int64_t)last.seen_ns;
-    int64_t now_ns = MAX((int64_t)state->seen_ns, since_ns);
-    /* The time between the old wait's end and the new one's start is what the counters divide. */
-    int64_t end_ns = last.activity == THREAD_RUNNING ? since_ns
-                     : has_run ? date_end(&last, &state->arrival, watch, now_ns)
-                               : CLAMP((int64_t)state->queued_ns, since_ns, now_ns);
-    int64_t start_ns = state->activity == THREAD_RUNNING ? now_ns
-                       : has_run                         ? find_departure_ns(ledger, state)
-                                                         : end_ns;
-    if (state->activity == THREAD_RUNNABLE)
-        start_ns = MAX(start_ns, (int64_t)state->queued_ns);
-    /* Readers would join two waits that touch. */
-    start_ns = MIN(MAX(start_ns, end_ns + (has_run ? 2 * NS_PER_US : 0)), now_ns);
-
-    int64_t delay_ns = total_delay_ns(state) - total_delay_ns(&last);
-    delay_ns -= last.activity == THREAD_RUNNABLE || last.queued_ns ? end_ns - since_ns : 0;
-    delay_ns -=
-        state->queued_ns ? now_ns - MAX((int64_t)state->queued_ns, MIN(end_ns, start_ns)) : 0;
-    uint32_t sleeps = state->sleeps - last.sleeps;
-    struct wait_sum queued = {CLAMP(delay_ns, 0, start_ns - end_ns), end_ns, start_ns,
-                              state->arrival.count - last.arrival.count};
-    struct wait_sum blocked = {start_ns - end_ns - queued.time_ns -
-                                   (int64_t)(state->run_ns - last.run_ns) - ledger->stolen_ns,
-                               end_ns, start_ns,
-                               sleeps - (sleeps && state->activity == THREAD_BLOCKED)};
-
-    if (is_waiting(&last))
-        end_wait(ledger, context, end_ns, &queued);
+    bool has_run = thread_has_run(&ledger->last, state);
+    if (!has_run && state->activity == ledger->last.activity) {
+        ledger->last = *state;
+        return;
+    }
+    struct thread_interval interval = thread_interval_between(&ledger->last, ledger->wait.since_ns,
+                                                              state, watch, ledger->stolen_ns);
+    ledger->stolen_ns = 0;
+    if (is_waiting(&ledger->last))
+        end_wait(ledger, context, interval.wait_end_ns, &interval.queued);
+    if (is_waiting(&ledger->last) && ledger->wait.kind != IN_RUN_QUEUE)
+        learn_habits(ledger, context, interval.wait_end_ns - ledger->wait.since_ns);
+    /* A thread that has only been woken still has the same stack. */
     if (has_run)
         set_stack(ledger, context, &ledger->wait.stack_id, 0);
-    if (state->exec_id != last.exec_id) {
+    if (state->exec_id != ledger->last.exec_id) {
         report_all_sums(ledger, context);
         drop_stacks(ledger, context);
         *ledger = (struct thread_ledger){.cut_ns = ledger->cut_ns};
     }
     ledger->last = *state;
-    /* Whatever else is missing from a thread that never slept went to interrupts. */
-    if (blocked.count || last.activity == THREAD_BLOCKED)
-        add_sum(&ledger->unclaimed, blocked);
+    wait_sum_add(&ledger->unclaimed, interval.blocked);
     ledger->unclaimed.time_ns = MAX(ledger->unclaimed.time_ns, -COUNTER_LAG_MAX_NS);
-    add_to_place(ledger, context, IN_RUN_QUEUE, queued);
+    add_to_place(ledger, context, IN_RUN_QUEUE, interval.queued);
     if (state->activity != THREAD_RUNNING)
-        begin_wait(ledger, start_ns);
-}
-
-void thread_ledger_observe(struct thread_ledger *ledger, struct ledger_context *context,
-                           const struct thread_state *state, const struct thread_watch *watch)
-{
-    const struct thread_state *last = &ledger->last;
-    bool has_run = state->sleeps != last->sleeps || state->preemptions != last->preemptions ||
-                   state->activity == THREAD_RUNNING || last->activity == THREAD_RUNNING;
-    if (!has_run && state->activity == last->activity)
-        ledger->last = *state;
-    else
-        observe_change(ledger, context, state, watch, has_run);
-    ledger->stolen_ns = 0;
+        begin_wait(ledger, interval.wait_start_ns);
 }
 
 void thread_ledger_begin(struct thread_ledger *ledger, struct ledger_context *context,
@@ -445,10 +334,9 @@ void thread_ledger_end(struct thread_ledger *ledger, struct ledger_context *cont
     const struct thread_state *last = &ledger->last;
     if (is_waiting(last))
         end_wait(ledger, context,
-                 watch ? date_end(last, &last->arrival, watch, until_ns) : (int64_t)last->seen_ns,
-                 &queued);
+                 thread_last_wait_end_ns(last, ledger->wait.since_ns, watch, until_ns), &queued);
     add_to_place(ledger, context, IN_RUN_QUEUE, queued);
-    add_to_place(ledger, context, ledger->last_claimant, take_share(&ledger->unclaimed, 1));
+    add_to_place(ledger, context, ledger->last_claimant, wait_sum_take(&ledger->unclaimed, 1));
     for (struct place_sum *place = ledger->places; place < ledger->places + PLACE_KIND_COUNT;
          place++)
         if (!place->stack_id && place->sum.time_ns < LAST_SUM_MIN_NS)
@@ -488,6 +376,8 @@ void thread_ledger_set_stack(struct thread_ledger *ledger, struct ledger_context
     set_stack(ledger, context, &ledger->wait.stack_id, stack_id);
     ledger->lacks_probe |= !has_section;
     struct place_sum *place = &ledger->places[ledger->wait.kind];
+    ledger->wait.has_unread_before = place->has_unread;
+    place->has_unread = false;
     place->unread_ns = 0;
     if (!place->stack_id && age_ns(ledger) < TIMED_WAIT_MIN_NS)
         lend_stack(ledger, context);

@@ -8,8 +8,7 @@
  */
 #pragma once
 
-#include "common/clock.h"
-#include "daemon/capture/bpf/sweep.h"
+#include "daemon/capture/waits/thread-interval.h"
 #include "daemon/capture/waits/wait-sink.h"
 
 #define TIMED_WAIT_MIN_NS (250 * NS_PER_MS)
@@ -20,14 +19,6 @@ struct ledger_context {
     int64_t interval_ns; /* the longest time between sweeps */
     /* How many more sums may be reported early, only to show when a thread's waiting changed. */
     double spare_sums;
-};
-
-/* Waiting that is not reported yet. It lies somewhere between the two times. */
-struct wait_sum {
-    int64_t time_ns;
-    int64_t since_ns;
-    int64_t until_ns;
-    uint32_t count;
 };
 
 /* Summed waiting is kept apart by these kinds, so that a rare kind is not given the stack of a
@@ -45,6 +36,7 @@ struct place_sum {
     uint64_t stack_id; /* or 0 */
     uint64_t place;    /* of that stack */
     uint32_t flags;    /* of that stack, or else of the latest wait */
+    bool has_unread;   /* a wait that was found since then has gone without a stack */
 };
 
 struct found_wait {
@@ -53,6 +45,7 @@ struct found_wait {
     uint64_t stack_id; /* or 0 */
     uint32_t flags;
     enum wait_kind_of_place kind;
+    bool has_unread_before; /* `has_unread` when its stack was read */
 };
 
 struct thread_ledger {
