@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -68,6 +69,25 @@ def test_wall_shows_where_each_thread_sleeps(testbed, profctl, start, name, is_o
         asleep = profile.through(*path, "...", "[off-cpu]")
         assert asleep.seconds == about(seconds, profile, rel=0.2)
         assert asleep.seconds < seconds * 1.05
+        assert asleep.whole_share > margin(0.9)
+
+
+@pytest.mark.statistical
+@pytest.mark.parametrize("is_older_than_profd", [False, True], ids=["seen", "idle"])
+def test_history_shows_where_each_thread_sleeps(testbed, profctl, start, name, is_older_than_profd):
+    if not is_older_than_profd:
+        testbed.start_daemon()
+    program = start()
+    program.spin()
+    wait_until(lambda: is_asleep(program.pid), "its sleep")
+    if is_older_than_profd:
+        testbed.start_daemon()
+    profctl("mark", "asleep")
+    time.sleep(1)
+    profile = profctl.folded("dump", "--wall", "--pid", program.pid, "--since", "mark:asleep")
+    for path in [name("hibernate")], [name("main"), name("listen")]:
+        asleep = profile.through(*path, "...", "[off-cpu]")
+        assert asleep.seconds > margin(0.9, profile)
         assert asleep.whole_share > margin(0.9)
 
 

@@ -4,7 +4,6 @@
  * lock naps SECONDS         one thread works, and naps briefly in two functions rally SECONDS two
  * threads wake each other as fast as they can; prints their switches
  */
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -32,6 +31,7 @@ static KEPT void *restless(void *first_us)
     usleep((useconds_t)(size_t)first_us);
     for (;;)
         usleep(150000);
+    return NULL;
 }
 
 static KEPT double take_order(void)
@@ -50,6 +50,7 @@ static KEPT void *clerk(void *)
         wants_stall = 0;
         printf("take_order %f\n", take_order());
     }
+    return NULL;
 }
 
 static void crowd(int count)

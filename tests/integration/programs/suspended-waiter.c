@@ -1,12 +1,13 @@
-/* Sleeps once while profiling is suspended, and once while it is not. */
+/* Sleeps once while profiling is suspended, and once while it is not. With an argument, the first
+ * sleep is twice as long. */
 #include <profd.h>
 #include <unistd.h>
 
 #include "spin.h"
 
-static FRAME void hidden_nap(void)
+static FRAME void hidden_nap(int times)
 {
-    usleep(1200000);
+    usleep(1200000 * times);
 }
 
 static FRAME void shown_nap(void)
@@ -14,10 +15,10 @@ static FRAME void shown_nap(void)
     usleep(300000);
 }
 
-int main(void)
+int main(int argc, char **)
 {
     profd_suspend(PROFD_THREAD);
-    hidden_nap();
+    hidden_nap(argc);
     profd_resume(PROFD_THREAD);
     shown_nap();
     return 0;
