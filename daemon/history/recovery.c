@@ -69,6 +69,7 @@ static void append_end(struct segment *segment)
     g_byte_array_set_size(frame, 0);
 
     Profd__End end = PROFD__END__INIT;
+    end.recovered = true;
     end.until_ns = segment->label.until_ns;
     framing_append_end(records, &end);
     file_packer_pack(packer, records, frame);

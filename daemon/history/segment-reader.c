@@ -20,7 +20,7 @@ struct segment_reader {
     struct file_reader *file;
     struct chunk_reader *chunks;
     bool has_read_chunk;
-    bool lacks_waits;      /* its Header says so */
+    bool lacks_waits;     
     uint64_t open_bytes;   /* an open segment's size when reading began; else 0 */
     struct totals *totals; /* NULL unless totals are being summed from the samples */
     int64_t read_until_ns;
@@ -101,6 +101,9 @@ static bool read_chunk(struct segment_reader *reader, struct batch *batch, GErro
             error_set(error, ERROR_CUT_SHORT, "its end is missing");
         return false;
     }
+    /* A crash loses the waits that had not ended, or were still being added up. */
+    if (record->kind_case == PROFD__RECORD__KIND_END)
+        reader->lacks_waits |= record->end->recovered;
     if (record->kind_case != PROFD__RECORD__KIND_CHUNK)
         return record->kind_case != PROFD__RECORD__KIND_END;
     reader->has_read_chunk = true;

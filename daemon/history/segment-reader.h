@@ -14,6 +14,6 @@ void segment_reader_free(struct segment_reader *reader);
 
 /* Fills `batch`, which must be empty. Returns false if this was the segment's last batch. */
 bool segment_reader_read(struct segment_reader *reader, struct batch *batch);
-/* Returns an EVENT_LOSS for the segment's time, whose value is 0 if the daemon kept waits then.
+/* Returns an EVENT_LOSS for the segment's time, whose value is 0 if it has all its waits.
  * Call it after the segment has been read. */
 struct event segment_reader_missing_waits(const struct segment_reader *reader);

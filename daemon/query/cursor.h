@@ -19,7 +19,7 @@ struct history_part {
  * segment that retention deletes before the cursor reaches it becomes a gap. */
 struct history_cursor *history_cursor_new(const struct index *index, int64_t since_ns,
                                           int64_t until_ns, enum detail detail);
-/* Adds a loss for each segment that was recorded without waits. */
+/* Adds a loss for each segment that lacks some or all of its waits. */
 void history_cursor_report_missing_waits(struct history_cursor *cursor);
 void history_cursor_free(struct history_cursor *cursor);
 DEFINE_SCOPED(history_cursor, history_cursor_free)

@@ -37,7 +37,7 @@ suspended.
 
 With *--wall*, a wait is split at each suspend and resume. If the state changes over 64 times in one
 second of one wait, the suspended share of that wait is estimated. It is also estimated for a thread that
-waits so often that only some of its waits get a stack.
+waits so often that only some of its waits get a stack, and for short waits in history.
 
 A name is copied, up to *PROFD_NAME_MAX* (100) bytes; a longer name is truncated at a UTF-8 character
 boundary. NULL and "" are shown as *[unnamed]*.

@@ -31,6 +31,9 @@ A flag overrides the setting of the same name in *profd.conf*(5), which gives th
 	Keep at most this much history. The default is 256M for each CPU, but at most a tenth of the
 	file system.
 
+*--stalls* *true*|*false*
+	Keep waits in history. The default is true.
+
 *--state-dir* _DIR_
 	Keep history in this directory. The default is _/var/lib/profd_.
 
@@ -41,7 +44,7 @@ A flag overrides the setting of the same name in *profd.conf*(5), which gives th
 *--no-bpf*
 	Capture stacks without BPF, at a higher cost. Interrupt handling on an idle CPU is then not
 	sampled, at most 64 KiB of a stack is copied, unwinding does not cross to another stack for Go or
-	signal handlers, and *--wall* is not available. profd falls back to this mode if it cannot use
+	signal handlers, and there are no waits. profd falls back to this mode if it cannot use
 	BPF. Inside a PID namespace, profd does not start without BPF.
 
 *--config* _FILE_

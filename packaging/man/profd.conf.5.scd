@@ -27,6 +27,10 @@ A line is _name_ = _value_, a comment that starts with *#* or *;*, or the option
 	are powers of 1024, so 1g, 1GB and 1GiB are the same. The default is 256M for each CPU, but at most
 	a tenth of the file system.
 
+*stalls* = *true* | *false*
+	Keep waits in history, for *profctl waits* and *--wall*. The default is true. *attach* and *record*
+	take *--wall* either way.
+
 *state-dir* = _DIR_
 	Where history is kept. The default is _/var/lib/profd_. For the service to use another directory,
 	create it as root and allow it with *systemctl edit profd*:

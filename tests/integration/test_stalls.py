@@ -185,3 +185,17 @@ def test_stalls_can_be_turned_off(testbed, profctl, spawn, build):
     assert (summary["off_cpu_ns"], summary["lost"]) == (0, 0)
     assert summary["losses"]["waits_not_kept"] > 0
     assert profctl.json("tree")["summary"]["losses"]["waits_not_kept"] == 0
+
+
+def test_a_crash_keeps_a_stall_and_says_what_it_lost(testbed, profctl, spawn, build):
+    daemon = testbed.start_daemon()
+    crowd = spawn(build("stalls.c"), "crowd", 1)
+    crowd.wait_for_output("ready")
+    crowd.send_signal(signal.SIGSTOP)
+    wait_until(lambda: waits(profctl, "--pid", crowd.pid, "--reason", "other").seconds > 1, "it")
+    assert profctl.json("tree", "--wall")["summary"]["losses"]["waits_not_kept"] == 0
+    daemon.kill()
+
+    testbed.start_daemon("--stalls", "false")
+    assert waits(profctl, "--pid", crowd.pid, "--reason", "other").seconds > 1
+    assert profctl.json("tree", "--wall")["summary"]["losses"]["waits_not_kept"] == 2
