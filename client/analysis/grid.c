@@ -26,6 +26,14 @@ bool grid_take(struct grid grid, struct range *span, uint32_t *cell, int64_t *pa
     return true;
 }
 
+int64_t grid_take_share(int64_t *left_ns, int64_t part_ns, int64_t rest_ns)
+{
+    int64_t share_ns =
+        rest_ns ? (int64_t)((__int128)*left_ns * part_ns / (part_ns + rest_ns)) : *left_ns;
+    *left_ns -= share_ns;
+    return share_ns;
+}
+
 static int compare_loads(const void *left, const void *right)
 {
     double first = *(const double *)left;

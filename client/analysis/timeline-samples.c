@@ -17,6 +17,7 @@
 struct attribution {
     uint32_t function;
     enum colour colour;
+    bool is_idle;
 };
 
 struct track_sample {
@@ -64,25 +65,42 @@ static void add_highlight(struct bucket *bucket, enum colour colour, int64_t tim
     }
 }
 
-static void add_sample(struct builder *builder, const struct sample *sample,
-                       struct attribution attribution)
+static void add_cpu_sample(struct builder *builder, const struct sample *sample,
+                           struct attribution attribution)
 {
     enum colour colour = attribution.colour;
-    bool is_wait = sample->flags & SAMPLE_OFF_CPU;
     struct track *track = builder->track;
-    int64_t since_ns = sample->time_ns - (is_wait ? 0 : sample->weight_ns / 2);
+    int64_t since_ns = sample->time_ns - sample->weight_ns / 2;
     struct range span = {since_ns, since_ns + sample->weight_ns};
     uint32_t index;
     for (int64_t part_ns; grid_take(builder->grid, &span, &index, &part_ns);) {
         stretch_finder_add(&builder->stretches, sample, attribution.function, index, part_ns);
-        *track_time_in(track, index, is_wait) += part_ns;
-        *track_time_in(builder->timeline->total, index, is_wait) += part_ns;
-        if (is_wait)
-            continue;
+        track_ensure_bucket(track, index)->cpu_ns += part_ns;
+        track_ensure_bucket(builder->timeline->total, index)->cpu_ns += part_ns;
         builder->all_squared_weights += (double)part_ns * (double)sample->weight_ns;
         if (colour != COLOUR_NONE) {
             add_highlight(track_ensure_bucket(track, index), colour, part_ns);
             add_highlight(track_ensure_bucket(builder->timeline->total, index), colour, part_ns);
+        }
+    }
+}
+
+static void add_wait(struct builder *builder, const struct sample *wait,
+                     struct attribution attribution)
+{
+    struct track *tracks[] = {builder->track, builder->timeline->total};
+    struct range span = {wait->time_ns, wait->time_ns + sample_extent_ns(wait)};
+    int64_t left_ns = wait->weight_ns;
+    uint32_t index;
+    for (int64_t part_ns; grid_take(builder->grid, &span, &index, &part_ns);) {
+        int64_t share_ns = grid_take_share(&left_ns, part_ns, span.until_ns - span.since_ns);
+        if (!share_ns)
+            continue;
+        stretch_finder_add(&builder->stretches, wait, attribution.function, index, share_ns);
+        for (size_t i = 0; i < G_N_ELEMENTS(tracks); i++) {
+            track_ensure_bucket(tracks[i], index)->off_cpu_ns += share_ns;
+            if (!attribution.is_idle)
+                track_add_stalled(tracks[i], index, wait_reason_of(wait->flags), share_ns);
         }
     }
 }
@@ -99,7 +117,8 @@ static void fill_track(struct builder *builder, struct track *track, const GArra
 
         struct track_sample track_sample = g_array_index(track_samples, struct track_sample, i);
         struct sample sample = view_sample_at(builder->view, track_sample.sample).sample;
-        add_sample(builder, &sample, builder->attributions[track_sample.stack]);
+        (sample.flags & SAMPLE_OFF_CPU ? add_wait : add_cpu_sample)(
+            builder, &sample, builder->attributions[track_sample.stack]);
     }
     stretch_finder_finish(&builder->stretches);
 }
@@ -113,7 +132,8 @@ static struct attribution *attribute_stacks(const struct view *view)
             view_path(view, view_stack(view, MIN(id + PREFETCH_SAMPLES, count))->path));
         uint32_t path = view_stack(view, id)->path;
         attributions[id] =
-            (struct attribution){attributed_function(view, path), view_path_colour(view, path)};
+            (struct attribution){attributed_function(view, path), view_path_colour(view, path),
+                                 view_stack(view, id)->flags & SAMPLE_IDLE};
     }
     return attributions;
 }

@@ -38,18 +38,8 @@ static struct grid choose_cells(struct range range, const GPtrArray *totals)
     return cells;
 }
 
-/* Takes the fraction part_ns / (part_ns + rest_ns) out of *left_ns, and returns the amount
- * taken. */
-static int64_t take_share(int64_t *left_ns, int64_t part_ns, int64_t rest_ns)
-{
-    int64_t share_ns =
-        rest_ns ? (int64_t)((__int128)*left_ns * part_ns / (part_ns + rest_ns)) : *left_ns;
-    *left_ns -= share_ns;
-    return share_ns;
-}
-
-/* Like take_share(), where `part_ns` is the time just before `rest`. The shares are in proportion
- * to the time outside gaps, unless all of the time is in gaps. */
+/* Like grid_take_share(), where `part_ns` is the time just before `rest`. The shares are in
+ * proportion to the time outside gaps, unless all of the time is in gaps. */
 static int64_t take_covered_share(const struct builder *builder, int64_t *left_ns, int64_t part_ns,
                                   struct range rest)
 {
@@ -57,8 +47,8 @@ static int64_t take_covered_share(const struct builder *builder, int64_t *left_n
         coverage_data_ns(builder->coverage, (struct range){rest.since_ns - part_ns, rest.since_ns});
     int64_t rest_data_ns = coverage_data_ns(builder->coverage, rest);
     return part_data_ns + rest_data_ns
-               ? take_share(left_ns, part_data_ns, rest_data_ns)
-               : take_share(left_ns, part_ns, rest.until_ns - rest.since_ns);
+               ? grid_take_share(left_ns, part_data_ns, rest_data_ns)
+               : grid_take_share(left_ns, part_ns, rest.until_ns - rest.since_ns);
 }
 
 /* A total that crosses an end of the range counts in proportion to the part inside. */
@@ -70,11 +60,11 @@ static void add_total(struct builder *builder, const struct event *total)
                          MIN(total->time_ns + duration_ns, range.until_ns)};
     int64_t value_ns = (int64_t)MIN(total->value, (uint64_t)(SUM_MAX_NS - builder->sum_ns));
     int64_t inside_ns = span.until_ns - span.since_ns;
-    int64_t left_ns = take_share(&value_ns, inside_ns, duration_ns - inside_ns);
+    int64_t left_ns = grid_take_share(&value_ns, inside_ns, duration_ns - inside_ns);
     builder->sum_ns += left_ns;
     int64_t stolen_ns =
         MIN(total->stolen_us * NS_PER_US, SUM_MAX_NS - builder->timeline->stolen_ns);
-    builder->timeline->stolen_ns += take_share(&stolen_ns, inside_ns, duration_ns - inside_ns);
+    builder->timeline->stolen_ns += grid_take_share(&stolen_ns, inside_ns, duration_ns - inside_ns);
     uint32_t cell;
     for (int64_t part_ns; grid_take(builder->cells, &span, &cell, &part_ns);) {
         int64_t share_ns = take_covered_share(builder, &left_ns, part_ns, span);

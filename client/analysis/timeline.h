@@ -16,6 +16,8 @@ enum track_kind {
 struct bucket {
     int64_t cpu_ns;
     int64_t off_cpu_ns;
+    int64_t stalled_ns;      /* the part of `off_cpu_ns` that is not idle */
+    enum wait_reason reason; /* the reason that has the most of `stalled_ns` */
     /* The average number of busy CPUs, over the time that has data. For TRACK_NAME it is the
      * highest load in any 10 s period, so that spikes stay visible. */
     double load;
@@ -50,6 +52,8 @@ struct track {
     int64_t start_ns;              /* the start of the earliest process; 0 if unknown */
     int64_t cpu_ns;
     int64_t off_cpu_ns;
+    int64_t stalled_ns;                   /* the part of `off_cpu_ns` that is not idle */
+    int64_t reason_ns[WAIT_REASON_COUNT]; /* `stalled_ns`, by reason */
     int64_t highlighted_ns;
     double peak_load;
     GArray *stretches; /* struct stretch of CPU time, in time order */
@@ -58,6 +62,7 @@ struct track {
     /* private: only the buckets from the first to the last active one are stored */
     uint32_t first_bucket;
     GArray *buckets;
+    GArray *reason_buckets[WAIT_REASON_COUNT]; /* int64_t, from bucket 0; NULL if there is none */
 };
 
 struct timeline_mark {
@@ -106,6 +111,8 @@ int64_t timeline_bucket_start_ns(const struct timeline *timeline, uint32_t index
 struct range timeline_bucket_range(const struct timeline *timeline, uint32_t index);
 
 struct bucket track_bucket(const struct track *track, uint32_t index);
+/* Returns the part of a bucket's `stalled_ns` that has this reason. */
+int64_t track_reason_ns(const struct track *track, enum wait_reason reason, uint32_t index);
 
 /* Returns how many of `tracks` to show, counted from the first, so that every track with at least
  * `min_percent` of the total time is included. */

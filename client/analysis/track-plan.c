@@ -30,7 +30,7 @@ static void *find_or_add(GHashTable *table, char *owned_key, void *value)
 static void add_sample(struct task *task, const struct dictionary *dictionary,
                        const struct sample *sample)
 {
-    int64_t length_ns = sample->flags & SAMPLE_OFF_CPU ? sample->weight_ns : 0;
+    int64_t length_ns = sample_extent_ns(sample);
     task->sampled.since_ns = MIN(task->sampled.since_ns, sample->time_ns);
     task->sampled.until_ns = MAX(task->sampled.until_ns, sample->time_ns + length_ns);
     if (!task->tid || sample->time_ns < task->named_ns)

@@ -19,6 +19,8 @@ void track_free(void *track)
     g_array_unref(freed->stretches);
     g_array_unref(freed->waits);
     g_array_unref(freed->buckets);
+    for (int reason = 0; reason < WAIT_REASON_COUNT; reason++)
+        g_clear_pointer(&freed->reason_buckets[reason], g_array_unref);
     g_free(freed);
 }
 
@@ -44,4 +46,28 @@ int64_t *track_time_in(struct track *track, uint32_t index, bool is_wait)
 {
     struct bucket *bucket = track_ensure_bucket(track, index);
     return is_wait ? &bucket->off_cpu_ns : &bucket->cpu_ns;
+}
+
+int64_t track_reason_ns(const struct track *track, enum wait_reason reason, uint32_t index)
+{
+    const GArray *times_ns = track->reason_buckets[reason];
+    return times_ns && index < times_ns->len ? g_array_index(times_ns, int64_t, index) : 0;
+}
+
+void track_add_stalled(struct track *track, uint32_t index, enum wait_reason reason,
+                       int64_t time_ns)
+{
+    GArray **times_ns = &track->reason_buckets[reason];
+    if (!*times_ns)
+        *times_ns = g_array_new(FALSE, TRUE, sizeof(int64_t));
+    if (index >= (*times_ns)->len)
+        g_array_set_size(*times_ns, index + 1);
+    g_array_index(*times_ns, int64_t, index) += time_ns;
+    track->reason_ns[reason] += time_ns;
+    track->stalled_ns += time_ns;
+
+    struct bucket *bucket = track_ensure_bucket(track, index);
+    bucket->stalled_ns += time_ns;
+    if (track_reason_ns(track, reason, index) > track_reason_ns(track, bucket->reason, index))
+        bucket->reason = reason;
 }

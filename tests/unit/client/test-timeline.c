@@ -183,6 +183,42 @@ static void test_a_thread_has_its_latest_name(void)
     g_assert_cmpstr(((struct track *)timeline->tracks->pdata[0])->name, ==, "last");
 }
 
+static struct sample *add_wait(struct fixture *fixture, const char *stack, enum wait_reason reason,
+                               int64_t start_ms, int64_t length_ms)
+{
+    struct sample *wait = fixture_add(fixture, stack, length_ms);
+    wait->time_ns += start_ms * NS_PER_MS;
+    wait->flags = wait_flags(reason);
+    return wait;
+}
+
+static void test_buckets_have_the_waiting_that_is_not_idle(void)
+{
+    scoped(fixture) fixture = fixture_new();
+    fixture->profile->stalls = true;
+    add_wait(fixture, "app;loop;epoll_wait@libc.so.6", WAIT_POLL, 0, 10000);
+    add_wait(fixture, "app;save", WAIT_DISK, 2000, 1500)->flags |= SAMPLE_HELD;
+    struct sample *sum = add_wait(fixture, "app;work", WAIT_CPU, 0, 1000);
+    sum->flags |= SAMPLE_SUMMED;
+    sum->span_us = 10 * 1000 * 1000;
+    scoped(timeline) timeline = timeline_new(fixture_view(fixture), TRACK_PROCESS, BUCKETS);
+
+    const struct track *tracks[] = {timeline->total, timeline->tracks->pdata[0]};
+    for (size_t i = 0; i < G_N_ELEMENTS(tracks); i++) {
+        g_assert_cmpint(tracks[i]->off_cpu_ns, ==, 12500 * NS_PER_MS);
+        g_assert_cmpint(tracks[i]->stalled_ns, ==, 2500 * NS_PER_MS);
+        g_assert_cmpint(tracks[i]->reason_ns[WAIT_DISK], ==, 1500 * NS_PER_MS);
+        g_assert_cmpint(tracks[i]->reason_ns[WAIT_POLL], ==, 0);
+        for (uint32_t index = 0; index < BUCKETS; index++) {
+            bool is_saving = index >= 20 && index < 35;
+            struct bucket bucket = track_bucket(tracks[i], index);
+            g_assert_cmpint(bucket.stalled_ns, ==, (is_saving ? 110 : 10) * NS_PER_MS);
+            g_assert_cmpint(bucket.reason, ==, is_saving ? WAIT_DISK : WAIT_CPU);
+            g_assert_cmpint(track_reason_ns(tracks[i], WAIT_CPU, index), ==, 10 * NS_PER_MS);
+        }
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -193,5 +229,6 @@ int main(int argc, char **argv)
     g_test_add_func("/timeline/load", test_a_load_is_of_the_time_that_has_data);
     g_test_add_func("/timeline/peak", test_a_peak_is_a_whole_plateau_or_a_spike_on_it);
     g_test_add_func("/timeline/thread-name", test_a_thread_has_its_latest_name);
+    g_test_add_func("/timeline/stalled", test_buckets_have_the_waiting_that_is_not_idle);
     return g_test_run();
 }
