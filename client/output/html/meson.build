@@ -1,10 +1,11 @@
 client_sources += files('call-sites.c', 'diff-report.c', 'groupings.c', 'page.c', 'report.c',
-  'source-rows.c')
+  'source-rows.c', 'wait-columns.c')
 
 # Order matters: list each module after the modules whose classes and constants it uses on load.
 client_sources += custom_target('page-text.c',
   input: files('embed.py', 'page/page.html', 'page/style.css',
-    'page/format.js', 'page/dom.js', 'page/data.js', 'page/glob.js', 'page/function-query.js',
+    'page/format.js', 'page/dom.js', 'page/data.js', 'page/waits.js', 'page/glob.js',
+    'page/function-query.js',
     'page/nearest-function.js', 'page/chains.js', 'page/skipping.js', 'page/patterns.js',
     'page/state.js', 'page/address.js', 'page/history.js', 'page/search.js', 'page/grouping.js',
     'page/view-file.js', 'page/totals.js', 'page/call-sites.js', 'page/events.js',
@@ -12,6 +13,6 @@ client_sources += custom_target('page-text.c',
     'page/timeline.js', 'page/cells.js', 'page/tree-rows.js', 'page/root-labels.js',
     'page/call-tree.js', 'page/function-screens.js', 'page/callers-screen.js',
     'page/event-screens.js', 'page/regions-screen.js', 'page/flame-screen.js', 'page/shell.js',
-    'page/sidebar.js', 'page/report.js', 'page/diff.js', 'page/main.js'),
+    'page/sidebar.js', 'page/wait-bar.js', 'page/report.js', 'page/diff.js', 'page/main.js'),
   output: 'page-text.c',
   command: [find_program('python3'), '@INPUT@', '@OUTPUT@'])

@@ -11,6 +11,7 @@
 #include "client/output/html/groupings.h"
 #include "client/output/html/page.h"
 #include "client/output/html/source-rows.h"
+#include "client/output/html/wait-columns.h"
 #include "common/clock.h"
 
 struct report {
@@ -84,8 +85,9 @@ static void write_samples(struct report *report)
     struct column stacks = {0};
     struct column threads = {0};
     for (struct sample_cursor at = {0}; view_next_sample(report->view, &at);) {
-        column_add(&times, at.sample.time_ns - report->since_ns);
-        column_add(&weights, at.sample.weight_ns);
+        struct sample sample = wait_columns_sample(report->view, &at);
+        column_add(&times, sample.time_ns - report->since_ns);
+        column_add(&weights, sample.weight_ns);
         column_add(&stacks, at.stack);
         column_add(&threads, thread_index(report, at.sample.thread));
     }
@@ -286,6 +288,7 @@ static void write_metadata(struct report *report)
     json_write_printf(json, "start", "\"%" PRId64 "\"", report->since_ns);
     json_write_int(json, "length", view->range.until_ns - report->since_ns);
     json_write_string(json, "by", grouping_name(view->filters->by));
+    json_write_bool(json, "isFromSweeps", view->profile->stalls);
     write_zones(report);
     page_write_summary(json, view);
     json_begin_array(json, "functions");
@@ -327,6 +330,7 @@ void report_write(FILE *file, const struct view *view, const GArray *excerpts)
     page_begin(file);
     write_paths(&report);
     write_samples(&report);
+    wait_columns_write(file, view);
     source_rows_write(file, view, excerpts);
     call_sites_write(file, view);
     write_metadata(&report);

@@ -15,6 +15,7 @@ import {
   spellCalls,
   spellPattern,
 } from "../../../client/output/html/page/patterns.js";
+import { choicesOf, PLAIN_VIEW } from "../../../client/output/html/page/state.js";
 import { bucketLoad, fillBuckets, listTracks } from "../../../client/output/html/page/tracks.js";
 import { childRows } from "../../../client/output/html/page/tree-rows.js";
 import { formatView } from "../../../client/output/html/page/view-file.js";
@@ -52,7 +53,7 @@ function loadReport(html) {
 
 /** Returns the choices that a reader makes to get these filters, or null if the page refuses. */
 function choose(profile, filters) {
-  const choices = { patterns: [], range: null, tasks: { key: "pid", ids: [] } };
+  const choices = { ...choicesOf(PLAIN_VIEW), by: profile.by };
   // In the page a new focus replaces the earlier ones, so they are all added together.
   const focuses = filters.filter(([key]) => key === "focus").map(([, value]) => value);
   for (const [key, value] of filters) {
@@ -120,6 +121,7 @@ const VERBS = {
     const loads = fillBuckets(totals, choices, tracks, [0, profile.length], Number(count));
     return tracks.flatMap(({ name, threads }, index) => {
       const buckets = Array.from({ length: count }, (_, at) => bucketLoad(loads[index], at));
+      for (const each of buckets) each.waiting += each.idle;
       const line = (key) => [name, key, ...buckets.map((each) => Math.round(100 * each[key]))];
       const keys = buckets.some(({ waiting }) => waiting) ? ["cpu", "waiting"] : ["cpu"];
       return threads.length ? keys.map((key) => line(key).join(" ")) : [];
@@ -152,7 +154,7 @@ function ask(base, question) {
   const highlight = ["matches", "nearest"].includes(verb) ? [["highlight", argument]] : [];
   const choices = choose(base, [...question.filters, ...highlight]);
   if (!choices) return ["refused"];
-  const profile = regroup(base, choices.by ?? base.by);
+  const profile = regroup(base, choices.by);
   const totals = new Totals(profile, choices, matchPatterns(profile, choices));
   return VERBS[verb](totals, choices, argument);
 }

@@ -2,6 +2,7 @@
 // address, so each value is checked, and a bad one is left out.
 import { findProblem, parsePattern, spellPattern } from "./patterns.js";
 import { isSame, MAX_SEARCH_LENGTH } from "./state.js";
+import { REASONS } from "./waits.js";
 
 const MAX_ADDRESS_LENGTH = 1 << 19;
 const ADDRESS_EFFECTS = ["hide", "skip", "focus", "highlight"];
@@ -59,6 +60,13 @@ function readTasks(fields, { groupings, initial }) {
   return { key, ids: [...new Set(/** @type {(number | string)[]} */ (ids))] };
 }
 
+/** Returns no reasons unless all are known. @param {string | null} text */
+function readReasons(text) {
+  const words = text?.split("-") ?? [];
+  const isValid = words.every((word) => REASONS.includes(word));
+  return isValid ? REASONS.filter((name) => words.includes(name)) : [];
+}
+
 /** @param {URLSearchParams} fields @param {AddressRules} rules */
 function readPatterns(fields, { filters }) {
   const patterns = [...fields]
@@ -104,6 +112,8 @@ export function parseAddress(text, rules) {
     range: readSpan(fields.get("range"), length),
     tasks: readTasks(fields, rules),
     by,
+    reason: readReasons(fields.get("reason")),
+    "no-idle": initial["no-idle"] !== (fields.get("no-idle") === String(!initial["no-idle"])),
   };
   const used = new Set(new URLSearchParams(formatAddress(view, rules)).keys());
   const isDamaged = [...fields].some(

@@ -19,12 +19,13 @@ import { byId } from "./dom.js";
  * @typedef {{function: number, path: string, isNewer: boolean,
  *   rows: [id: number, line: number, text: string][]}} SourceFile An edited script has no rows.
  * @typedef {{start: string, length: number, isNarrowed: boolean, summary: Summary,
- *   by: string, zones: {name: string, offset: number}[],
+ *   by: string, isFromSweeps: boolean, zones: {name: string, offset: number}[],
  *   functions: FunctionInfo[], filters: {name: string, value: string}[],
  *   highlights: {name: string, colour: string}[], processes: Process[],
  *   threads: {name: string, tid: number, process: number,
  *     tracks: [byProcess: number, byThread: number]}[], events: TimelineEvent[]}} ReportJson
- *   A thread that has events but no samples has track 0.
+ *   A thread that has events but no samples has track 0. `isFromSweeps` is true if the waits are
+ *   history's.
  * @typedef {ReturnType<typeof readProfile>} Profile
  */
 
@@ -35,7 +36,7 @@ export function readJson(name) {
 
 /** Decodes a column that column_add() in page.c wrote, and removes its <script> element to free the
  * memory.
- * @template {Int32Array | Float64Array} T
+ * @template {Uint8Array | Int32Array | Float64Array} T
  * @param {string} name @param {new (count: number) => T} Type */
 export function readColumn(name, Type) {
   const holder = byId(`data-${name}`);
@@ -196,9 +197,7 @@ export function readProfile() {
   const json = /** @type {ReportJson} */ (readJson("report"));
   const tree = new PathTree(json.functions);
   const stackPath = readColumn("stack-path", Int32Array);
-  const stackWaits = new Uint8Array(stackPath.length);
-  for (let stack = 1; stack < stackPath.length; stack++)
-    stackWaits[stack] = Number(tree.functionAt(stackPath[stack]).kind === "waiting");
+  const stackWaits = readColumn("stack-wait", Uint8Array);
   for (const process of json.processes) process.label ||= process.name ||= "[unknown]";
   json.events.sort((left, right) => left.since - right.since || right.until - left.until);
   json.events.forEach((event, index) => (event.index = index));
@@ -210,9 +209,12 @@ export function readProfile() {
     tree,
     stackPath,
     stackWaits,
-    hasWaits: stackWaits.includes(1),
+    hasWaits: stackWaits.some(Boolean),
     sampleTime: readColumn("sample-time", Float64Array),
     sampleWeight: readColumn("sample-weight", Float64Array),
+    /** In microseconds. This and `sampleCount` are empty if no wait is summed. */
+    sampleSpan: readColumn("sample-span", Float64Array),
+    sampleCount: readColumn("sample-count", Float64Array),
     sampleStack: readColumn("sample-stack", Int32Array),
     sampleThread: readColumn("sample-thread", Int32Array),
     source: /** @type {{files: SourceFile[], rowCount: number}} */ (readJson("source")),

@@ -1,7 +1,7 @@
 // Draws the rows of the timeline: lanes of events, and tracks of load.
 import { fitText } from "./dom.js";
 import { EVENT_COLOURS } from "./events.js";
-import { bucketLoad, LAYERS } from "./tracks.js";
+import { bucketLoad, FIRST_WAIT_LAYER, IDLE_LAYER, LAYERS } from "./tracks.js";
 
 export const LANE_HEIGHT = 22;
 export const TRACK_HEIGHT = 30;
@@ -54,19 +54,24 @@ export function drawLane({ context, palette, width, xOf }, events, top) {
   });
 }
 
-/** The track's full height is one CPU, or the peak load if that is higher. Waiting is drawn in the
- * space that is left.
+/** The track's full height is one CPU, or the peak load if that is higher. Waiting is drawn on top,
+ * with a scale of its own, so that neither can make the other too small to see. Both shrink if
+ * they do not fit together. Idle waiting gets the space that is left.
  * @param {Pen} pen @param {Float32Array} loads @param {number} bottom */
 export function drawTrack({ context, palette, width }, loads, bottom) {
   const count = loads.length / LAYERS.length;
   const step = width / count;
   const room = TRACK_HEIGHT - 4;
-  let peak = 1;
-  for (let bucket = 0; bucket < count; bucket++)
-    peak = Math.max(peak, bucketLoad(loads, bucket).cpu);
+  const buckets = Array.from({ length: count }, (_, bucket) => bucketLoad(loads, bucket));
+  const peakOf = (/** @type {(load: (typeof buckets)[0]) => number} */ measure) =>
+    buckets.reduce((most, load) => Math.max(most, measure(load)), 1);
+  const [cpuPeak, waitPeak] = [peakOf(({ cpu }) => cpu), peakOf(({ waiting }) => waiting)];
+  const excess = peakOf(({ cpu, waiting }) => cpu / cpuPeak + waiting / waitPeak);
   const filled = new Float32Array(count);
   LAYERS.forEach((layer, index) => {
     context.fillStyle = palette(layer);
+    const peak =
+      index === IDLE_LAYER ? 1 : excess * (index < FIRST_WAIT_LAYER ? cpuPeak : waitPeak);
     for (let bucket = 0; bucket < count; bucket++) {
       const load = loads[bucket * LAYERS.length + index];
       if (!load) continue;

@@ -15,6 +15,8 @@ import { showDetails, showFilters } from "./sidebar.js";
 import { choicesOf, isSame, PLAIN_VIEW } from "./state.js";
 import { Timeline } from "./timeline.js";
 import { formatView, viewCaveat } from "./view-file.js";
+import { WaitBar } from "./wait-bar.js";
+import { IDLE_WAIT } from "./waits.js";
 
 /** @typedef {import("./state.js").Choices} Choices */
 
@@ -37,9 +39,11 @@ export class Report {
       text: name,
       colour,
     }));
+    // History has every thread of the machine, and nearly all of their time is idle.
+    const hidesIdle = profile.isFromSweeps && profile.stackWaits.some((kind) => kind & IDLE_WAIT);
     shell.rules = {
       id: shell.rules.id,
-      initial: { ...PLAIN_VIEW, by, patterns },
+      initial: { ...PLAIN_VIEW, by, patterns, "no-idle": hidesIdle },
       length,
       filters,
       groupings: Object.keys(groupings),
@@ -48,6 +52,7 @@ export class Report {
     this.choices = choicesOf(shell.rules.initial);
     this.totals = new Totals(profile, this.choices, matchPatterns(profile, this.choices));
     this.timeline = new Timeline(this);
+    this.waitBar = new WaitBar(this);
     const tree = new CallTreeScreen(this);
     this.#listen(tree);
     shell.setScreens([
@@ -90,6 +95,7 @@ export class Report {
       t: () => timeline.toggleThreads(),
       z: () => timeline.toggleZoom(),
       i: () => tree.invert(),
+      I: () => this.waitBar.toggleIdle(),
       g: () => byId("grouping").focus(),
       u: () => this.#undo(),
     });
@@ -140,11 +146,13 @@ export class Report {
     }
     if (shell.search !== this.#search || this.profile !== earlierProfile)
       this.found = searchFunctions(this.profile.functions, (this.#search = shell.search));
+    const idleAdvice = choices["no-idle"] ? "show idle waits, " : "";
     shell.message = this.totals.samples
       ? ""
-      : "No samples are left: clear the range, or remove a filter.";
+      : `No samples are left: ${idleAdvice}clear the range, or remove a filter.`;
     /** @type {HTMLSelectElement} */ (byId("grouping")).value = choices.by;
     showFilters(this);
+    this.waitBar.show();
     this.timeline.show();
     shell.show();
   }

@@ -101,7 +101,7 @@ function describeTask({ threads, processes, groupings }, key, id) {
 /** @param {Report} report */
 export function showFilters(report) {
   const {
-    choices: { patterns, tasks },
+    choices: { patterns, tasks, reason, "no-idle": hidesIdle },
     totals,
     profile,
   } = report;
@@ -120,6 +120,8 @@ export function showFilters(report) {
         ids.length > 1 ? counted(ids.length, noun) : describeTask(profile, tasks.key, ids[0]),
       ),
     ),
+    ...reason.map((name) => chip(() => report.waitBar.toggleReason(name), "reason", name)),
+    ...(hidesIdle ? [chip(() => report.choose({ "no-idle": false }), "hide", "idle waits")] : []),
     ...patterns.map((pattern) => {
       const { effect, text, colour } = pattern;
       const nearest = totals.matches.unmatched.get(text);

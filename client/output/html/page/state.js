@@ -4,11 +4,13 @@
  * @typedef {[since: number, until: number]} Span
  * @typedef {{key: string, ids: (number | string)[]}} Tasks The chosen PIDs or TIDs, or for any
  *   other value of --by, the names of the chosen groups. No ids means all.
- * @typedef {object} Choices the part of a view that decides the figures
+ * @typedef {Filters & {"no-idle": boolean}} Choices the part of a view that decides the figures
+ * @typedef {object} Filters
  * @property {import("./patterns.js").Pattern[]} patterns
  * @property {Span | null} range
  * @property {Tasks} tasks
  * @property {string} by a value of --by
+ * @property {string[]} reason the chosen reasons for waiting. None means all, and CPU time too
  * @typedef {object} Looks the rest of a view
  * @property {string} screen
  * @property {string} search
@@ -43,11 +45,13 @@ export const PLAIN_VIEW = {
   range: null,
   tasks: { key: "pid", ids: [] },
   by: "",
+  reason: [],
+  "no-idle": false,
 };
 
 /** @param {Choices} view @returns {Choices} */
-export function choicesOf({ patterns, range, tasks, by }) {
-  return { patterns, range, tasks, by };
+export function choicesOf({ patterns, range, tasks, by, reason, "no-idle": hidesIdle }) {
+  return { patterns, range, tasks, by, reason, "no-idle": hidesIdle };
 }
 
 /** @param {unknown} left @param {unknown} right */

@@ -18,6 +18,7 @@ import { isSame, PLAIN_VIEW } from "./state.js";
 import { chosenThreads } from "./totals.js";
 import { bucketLoad, fillBuckets, LAYERS, listTracks } from "./tracks.js";
 import { counted, duration, offset, percent, printable } from "./format.js";
+import { REASONS } from "./waits.js";
 
 const BUCKET_WIDTH = 3;
 const MIN_DRAG_WIDTH = 3;
@@ -35,6 +36,11 @@ function describeTrack({ tasks: { key, ids }, containers }) {
   const id = members || (typeof ids[0] === "number" ? String(ids[0]) : "");
   const [container] = containers.size === 1 ? containers : [];
   return `${id}${container ? ` in ${container}` : ""}`.trim();
+}
+
+/** Returns a line for a tooltip, or none. @param {string} state @param {number} threads */
+function describeWaiting(state, threads) {
+  return threads >= 0.005 ? [`Threads ${state}: ${threads.toFixed(2)}`] : [];
 }
 
 export class Timeline {
@@ -72,8 +78,7 @@ export class Timeline {
     byId("axis-name").style.height = `${AXIS_HEIGHT}px`;
 
     byId("timeline").hidden = false;
-    const kinds = ["user", "kernel", ...(profile.hasWaits ? ["waiting"] : [])];
-    byId("legend").append(legend(kinds.map((kind) => [kind, kind])));
+    byId("legend").append(legend(["user", "kernel"].map((kind) => [kind, kind])));
     byId("zoom").addEventListener("click", () => this.toggleZoom());
     byId("clear").addEventListener("click", () => this.clear());
     byId("threads").addEventListener("click", () => this.toggleThreads());
@@ -287,7 +292,7 @@ export class Timeline {
     const loads = this.#loads[index];
     if (!loads) return showTooltip(event, hit ? this.#describeEvent(hit) : []);
     const x = Math.min(this.#pointerX(event), this.width - 1);
-    const { cpu, waiting } = bucketLoad(
+    const { cpu, idle, byReason } = bucketLoad(
       loads,
       Math.floor(((x / this.width) * loads.length) / LAYERS.length),
     );
@@ -298,7 +303,8 @@ export class Timeline {
     showTooltip(event, [
       `${this.#tracks[index].name} ${describeTrack(this.#tracks[index])}`,
       `${isInGap ? "No data" : `${percent(cpu, 1)} of one CPU`} at ${this.#describeTime(time)}`,
-      ...(waiting ? [`Threads waiting: ${waiting.toFixed(1)}`] : []),
+      ...REASONS.flatMap((name, reason) => describeWaiting(`waiting (${name})`, byReason[reason])),
+      ...describeWaiting("idle", idle),
     ]);
   }
 

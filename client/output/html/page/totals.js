@@ -1,6 +1,7 @@
 // Sums the samples that pass the user's filters, as client/model and client/analysis do. The cases
 // in tests/unit/client/answers check that the two agree.
 import { compareFunctions, isRanked } from "./data.js";
+import { clipWait, keptKinds } from "./waits.js";
 
 /** @typedef {{self: number, total: number, waiting: number}} Times */
 
@@ -42,7 +43,8 @@ export class Totals {
     const { sampleTime, sampleWeight, sampleStack, sampleThread, stackPath, stackWaits } =
       this.profile;
     const { stackTime, threadCpu, threadWaiting } = this;
-    const [since, until] = choices.range ?? [0, Infinity];
+    const [since, until] = choices.range ?? [0, this.profile.length];
+    const kept = keptKinds(choices);
     const chosen = chosenThreads(this.profile, choices);
     const shown = new Uint8Array(stackPath.length);
     for (let stack = 1; stack < shown.length; stack++)
@@ -53,8 +55,9 @@ export class Totals {
       if (time >= until || !chosen[sampleThread[i]]) continue;
       const stack = sampleStack[i];
       let weight = sampleWeight[i];
-      if (stackWaits[stack]) weight = Math.min(time + weight, until) - Math.max(time, since);
-      if (stackWaits[stack] ? weight <= 0 : time < since) continue;
+      if (!kept[stackWaits[stack]]) continue;
+      if (stackWaits[stack]) weight = clipWait(this.profile, i, weight, since, until);
+      if (stackWaits[stack] ? weight < 0 : time < since) continue;
       if (!shown[stack]) {
         leftOut += weight;
         continue;

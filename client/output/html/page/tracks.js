@@ -2,11 +2,15 @@
 // split into coloured layers.
 import { chosenThreads } from "./totals.js";
 import { COLOURS } from "./patterns.js";
+import { IDLE_WAIT, keptKinds, reasonColour, reasonOf, REASONS, waitExtent } from "./waits.js";
 
 const MAX_TRACKS = 48;
+const CPU_LAYERS = ["user", ...COLOURS.slice(1), "kernel"];
 /** A bucket is drawn as a stacked bar with these layers, from the bottom up. A highlight colour has
  * the same index here as in COLOURS. */
-export const LAYERS = ["user", ...COLOURS.slice(1), "kernel", "waiting"];
+export const LAYERS = [...CPU_LAYERS, ...REASONS.map((_, reason) => reasonColour(reason)), "idle"];
+export const FIRST_WAIT_LAYER = CPU_LAYERS.length;
+export const IDLE_LAYER = LAYERS.length - 1;
 
 /** A bucket's load is divided by the fraction of the bucket that has data, but never by less than
  * this. In a bucket that is nearly all gap, one sample would otherwise look like a busy CPU. */
@@ -24,7 +28,7 @@ function sumTrack(name, threads) {
 
 /** Returns the tracks, busiest first: one for each process, or for each group if the profile is
  * grouped by something else. If there are several, a "Total" track of the chosen threads comes
- * before them.
+ * before them. Waiting counts as being busy, unless it is idle.
  * @param {import("./data.js").Profile} profile @param {boolean} byThread @returns {Track[]} */
 export function listTracks(profile, byThread) {
   const { threads, processes, sampleThread, sampleTime, sampleWeight, sampleStack } = profile;
@@ -32,7 +36,8 @@ export function listTracks(profile, byThread) {
   const waiting = new Float64Array(threads.length);
   const lastSeen = new Float64Array(threads.length).fill(-Infinity);
   sampleThread.forEach((thread, i) => {
-    (profile.stackWaits[sampleStack[i]] ? waiting : cpu)[thread] += sampleWeight[i];
+    const kind = profile.stackWaits[sampleStack[i]];
+    if (!(kind & IDLE_WAIT)) (kind ? waiting : cpu)[thread] += sampleWeight[i];
     lastSeen[thread] = Math.max(lastSeen[thread], sampleTime[i]);
   });
   const key = byThread ? "tid" : profile.by === "process" ? "pid" : profile.by;
@@ -66,8 +71,7 @@ export function listTracks(profile, byThread) {
   /** @type {Track[]} */
   const tracks = found.sort(
     (left, right) =>
-      right.time - left.time ||
-      right.waiting - left.waiting ||
+      right.time + right.waiting - (left.time + left.waiting) ||
       Number(left.name > right.name) - Number(left.name < right.name),
   );
   if (tracks.length > MAX_TRACKS) {
@@ -114,11 +118,16 @@ export function fillBuckets({ profile, matches }, choices, tracks, [since, until
   const trackOf = new Int32Array(profile.threads.length);
   tracks.forEach(({ threads }, index) => threads.forEach((thread) => (trackOf[thread] = index)));
   const chosen = chosenThreads(profile, choices);
+  const kept = keptKinds(choices);
   const layerOf = new Int8Array(stackPath.length);
   stackPath.forEach((path, stack) => {
-    const { kind } = tree.functionAt(path);
-    const colour = kind === "waiting" ? 0 : matches.colour[path];
-    layerOf[stack] = matches.shown[path] ? colour || Math.max(LAYERS.indexOf(kind), 0) : -1;
+    const wait = profile.stackWaits[stack];
+    if (!matches.shown[path] || !kept[wait]) layerOf[stack] = -1;
+    else if (wait)
+      layerOf[stack] = wait & IDLE_WAIT ? IDLE_LAYER : FIRST_WAIT_LAYER + reasonOf(wait);
+    else
+      layerOf[stack] =
+        matches.colour[path] || Math.max(LAYERS.indexOf(tree.functionAt(path).kind), 0);
   });
 
   const scale = count / (until - since);
@@ -138,9 +147,11 @@ export function fillBuckets({ profile, matches }, choices, tracks, [since, until
     // first or last bucket, but this page's buckets can be much shorter than a sample, and would
     // show a spike.
     const start = (sampleTime[i] - (isWait ? 0 : sampleWeight[i] / 2) - since) * scale;
-    const end = Math.min(start + sampleWeight[i] * scale, count);
+    const extent = isWait ? waitExtent(profile, i) : sampleWeight[i];
+    const end = Math.min(start + extent * scale, count);
+    const density = extent ? sampleWeight[i] / extent : 0;
     for (let bucket = Math.max(Math.floor(start), 0); bucket < end; bucket++) {
-      const part = Math.min(end, bucket + 1) - Math.max(start, bucket);
+      const part = (Math.min(end, bucket + 1) - Math.max(start, bucket)) * density;
       loads[track][bucket * LAYERS.length + layer] += part;
       if (track && chosen[sampleThread[i]]) loads[0][bucket * LAYERS.length + layer] += part;
     }
@@ -154,10 +165,14 @@ export function fillBuckets({ profile, matches }, choices, tracks, [since, until
   return loads;
 }
 
-/** Returns the average numbers of running and of waiting threads in a bucket.
+/** Returns the average numbers of threads in a bucket that run, that wait, and that wait for work.
+ * `waiting` does not include `idle`.
  * @param {Float32Array} loads @param {number} bucket */
 export function bucketLoad(loads, bucket) {
   const layers = loads.subarray(bucket * LAYERS.length, (bucket + 1) * LAYERS.length);
-  const waiting = layers[LAYERS.length - 1];
-  return { cpu: Math.max(layers.reduce((sum, load) => sum + load, 0) - waiting, 0), waiting };
+  let [cpu, waiting] = [0, 0];
+  for (let layer = 0; layer < FIRST_WAIT_LAYER; layer++) cpu += layers[layer];
+  for (let layer = FIRST_WAIT_LAYER; layer < IDLE_LAYER; layer++) waiting += layers[layer];
+  const byReason = layers.subarray(FIRST_WAIT_LAYER, IDLE_LAYER);
+  return { cpu, waiting, idle: layers[IDLE_LAYER], byReason };
 }

@@ -40,7 +40,7 @@ function taskIds(profile, tasks) {
 
 /** @param {Profile} profile @param {Choices} choices */
 export function formatView(profile, choices) {
-  const { patterns, range } = choices;
+  const { patterns, range, reason, "no-idle": hidesIdle } = choices;
   const tasks = taskIds(profile, choices.tasks);
   const span = range ?? (profile.isNarrowed ? [0, profile.length] : []);
   // If a view file repeats a key, a sample may match either value. So the user's narrower choice
@@ -49,6 +49,8 @@ export function formatView(profile, choices) {
     "by",
     tasks.ids.length ? tasks.key : "",
     patterns.some(({ effect }) => effect === "focus") ? "focus" : "",
+    reason.length ? "reason" : "",
+    hidesIdle ? "no-idle" : "",
   ];
   return [
     "# Filters for `profctl COMMAND --view FILE`.\n[view]\nversion = 1\n",
@@ -57,6 +59,8 @@ export function formatView(profile, choices) {
       .filter(({ name }) => !replaced.includes(name))
       .map(({ name, value }) => viewLine(name, value)),
     profile.by === "process" ? "" : viewLine("by", profile.by),
+    ...reason.map((name) => viewLine("reason", name)),
+    hidesIdle ? viewLine("no-idle", "true") : "",
     ...tasks.ids.map((id) => viewLine(tasks.key, String(id))),
     ...patterns.map((pattern) => viewLine(pattern.effect, spellPattern(pattern))),
   ].join("");
