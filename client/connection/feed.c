@@ -10,6 +10,21 @@
  * and each attempt may be expensive. */
 #define RETRY_NS (20 * NS_PER_S)
 #define EXCESS_MIN_NS (60 * NS_PER_S)
+/* By then the daemon has stored all earlier waiting. It holds a young wait back for up to two
+ * sweeps, and the more threads there are, the less often it stores their sums. */
+#define SETTLE_MIN_NS (2 * NS_PER_S)
+#define SETTLE_PER_THREAD_NS NS_PER_MS
+#define SETTLE_MAX_NS (20 * NS_PER_S)
+
+/* A profile that is being loaded, to replace the feed's. */
+struct load {
+    struct connection *live;
+    struct profile *live_header; /* NULL until the live stream's Header has arrived */
+    int64_t settle_ns;           /* the delay between that Header and the request for history */
+    int64_t ask_at_ns;           /* CLOCK_BOOTTIME of that request */
+    struct connection *history;
+    struct profile *profile;
+};
 
 struct feed {
     const char *socket_path;
@@ -17,16 +32,15 @@ struct feed {
     enum detail detail;
     struct range wanted;
     bool follows;
+    bool wall;
     bool is_loading;
 
     struct profile *profile;
-    struct connection *live;
-    struct profile *live_header; /* NULL until the live stream's Header has arrived */
-    struct connection *history;
-    struct profile *loading;
+    struct connection *live; /* continues `profile` */
+    struct load load;
 
     GError *problem;
-    int64_t start_at_ns; /* CLOCK_BOOTTIME of the next request; 0 if none is due */
+    int64_t start_at_ns; /* CLOCK_BOOTTIME of the next load; 0 if none is due */
 };
 
 struct feed *feed_new(const char *socket_path, const struct selection *selection,
@@ -37,12 +51,18 @@ struct feed *feed_new(const char *socket_path, const struct selection *selection
     return feed;
 }
 
+static void load_clear(struct load *load)
+{
+    g_clear_pointer(&load->live, connection_free);
+    g_clear_pointer(&load->live_header, profile_free);
+    g_clear_pointer(&load->history, connection_free);
+    g_clear_pointer(&load->profile, profile_free);
+}
+
 static void disconnect(struct feed *feed)
 {
     g_clear_pointer(&feed->live, connection_free);
-    g_clear_pointer(&feed->live_header, profile_free);
-    g_clear_pointer(&feed->history, connection_free);
-    g_clear_pointer(&feed->loading, profile_free);
+    load_clear(&feed->load);
 }
 
 void feed_free(struct feed *feed)
@@ -58,18 +78,25 @@ static int64_t length_of(struct range range)
     return range.until_ns - range.since_ns;
 }
 
-void feed_want(struct feed *feed, struct range range, bool follow)
+/* A live profile lacks its latest waits, which would have come with the next batches. */
+static bool covers(const struct profile *profile, struct range range, bool wall)
 {
-    if (follow == feed->follows && length_of(range) == length_of(feed->wanted) &&
+    return profile && profile->wall == wall && !(wall && profile->is_live) &&
+           profile->since_ns <= range.since_ns && range.until_ns <= profile->until_ns;
+}
+
+void feed_want(struct feed *feed, struct range range, bool follow, bool wall)
+{
+    if (follow == feed->follows && wall == feed->wall &&
+        length_of(range) == length_of(feed->wanted) &&
         (follow || range.since_ns == feed->wanted.since_ns))
         return;
     feed->wanted = range;
     feed->follows = follow;
+    feed->wall = wall;
     disconnect(feed);
     g_clear_error(&feed->problem);
-    bool is_loaded = !follow && feed->profile && feed->profile->since_ns <= range.since_ns &&
-                     range.until_ns <= feed->profile->until_ns;
-    feed->is_loading = length_of(range) > 0 && !is_loaded;
+    feed->is_loading = length_of(range) > 0 && (follow || !covers(feed->profile, range, wall));
     feed->start_at_ns = feed->is_loading ? clock_boot_ns() : 0;
 }
 
@@ -80,50 +107,76 @@ static void ask_history(struct feed *feed, struct range range, GError **error)
         .until_ns = range.until_ns,
         .selection = feed->selection,
         .detail = feed->detail,
+        .wall = feed->wall,
     };
-    feed->history = history_ask(feed->socket_path, request, error);
-    feed->loading = profile_new();
+    feed->load.history = history_ask(feed->socket_path, request, error);
+    feed->load.profile = profile_new();
+}
+
+/* There is no delay unless a live stream keeps the screen up to date meanwhile. */
+static int64_t find_settle_ns(const struct feed *feed)
+{
+    if (!feed->wall || !feed->live)
+        return 0;
+    int64_t threads = dictionary_count(feed->profile->dictionary, ENTRY_THREAD);
+    return MIN(SETTLE_MIN_NS + threads * SETTLE_PER_THREAD_NS, SETTLE_MAX_NS);
 }
 
 static void start(struct feed *feed, GError **error)
 {
-    disconnect(feed);
     feed->start_at_ns = 0;
     if (!feed->follows) {
         ask_history(feed, feed->wanted, error);
         return;
     }
     Profd__FollowRequest follow = PROFD__FOLLOW_REQUEST__INIT;
+    follow.wall = feed->wall;
     Profd__Request request = PROFD__REQUEST__INIT;
     request.kind_case = PROFD__REQUEST__KIND_FOLLOW;
     request.follow = &follow;
-    feed->live = connection_ask(feed->socket_path, &request, error);
+    feed->load.live = connection_ask(feed->socket_path, &request, error);
+    feed->load.settle_ns = find_settle_ns(feed);
 }
 
-static void await_live_header(struct feed *feed, GError **error)
+static bool await_live_header(struct load *load, GError **error)
 {
-    const Profd__Record *record = connection_next(feed->live, error);
+    const Profd__Record *record = connection_next(load->live, error);
     if (!record)
-        return;
+        return false;
     scoped(profile) header = profile_new();
     if (!profile_add_record(header, record, error) || !header->started)
+        return false;
+    load->live_header = g_steal_pointer(&header);
+    load->ask_at_ns = clock_boot_ns() + load->settle_ns;
+    return true;
+}
+
+static void await_turn_of_history(struct feed *feed, GError **error)
+{
+    struct load *load = &feed->load;
+    if ((!load->live_header && !await_live_header(load, error)) ||
+        clock_boot_ns() < load->ask_at_ns)
         return;
-    ask_history(feed, (struct range){header->since_ns - length_of(feed->wanted), header->since_ns},
-                error);
-    feed->live_header = g_steal_pointer(&header);
+    int64_t seam_ns = load->live_header->since_ns;
+    ask_history(feed, (struct range){seam_ns - length_of(feed->wanted), seam_ns}, error);
 }
 
 static bool await_history(struct feed *feed, GError **error)
 {
-    if (!reply_catch_up(feed->history, feed->loading, error) || !feed->loading->ended)
+    struct load *load = &feed->load;
+    if (!reply_catch_up(load->history, load->profile, error) || !load->profile->ended)
         return false;
-    g_clear_pointer(&feed->history, connection_free);
     g_clear_error(&feed->problem);
     profile_free(feed->profile);
-    feed->profile = g_steal_pointer(&feed->loading);
+    feed->profile = g_steal_pointer(&load->profile);
     feed->is_loading = false;
+    g_clear_pointer(&feed->live, connection_free);
+    feed->live = g_steal_pointer(&load->live);
     if (feed->live)
-        profile_continue(feed->profile, feed->live_header);
+        profile_continue(feed->profile, load->live_header);
+    if (feed->live && feed->wall && !load->settle_ns)
+        feed->start_at_ns = clock_boot_ns();
+    load_clear(load);
     return true;
 }
 
@@ -131,9 +184,12 @@ static void take_live_samples(struct feed *feed, GError **error)
 {
     struct profile *profile = feed->profile;
     int64_t length_ns = length_of(feed->wanted);
-    if (reply_catch_up(feed->live, profile, error) &&
-        (profile->ended ||
-         profile->until_ns - profile->since_ns > length_ns + MAX(length_ns, EXCESS_MIN_NS)))
+    if (!reply_catch_up(feed->live, profile, error))
+        return;
+    if (profile->ended)
+        disconnect(feed);
+    bool is_long = profile->until_ns - profile->since_ns > length_ns + MAX(length_ns, EXCESS_MIN_NS);
+    if (profile->ended || (is_long && !feed->load.live))
         feed->start_at_ns = clock_boot_ns();
 }
 
@@ -151,13 +207,13 @@ bool feed_advance(struct feed *feed, bool refresh)
 {
     GError *error = NULL;
     bool changed = false;
-    if (feed->start_at_ns && feed->start_at_ns <= clock_boot_ns()) {
+    if (feed->start_at_ns && feed->start_at_ns <= clock_boot_ns())
         start(feed, &error);
-    } else if (feed->history) {
+    else if (feed->load.history)
         changed = await_history(feed, &error);
-    } else if (feed->live && !feed->live_header) {
-        await_live_header(feed, &error);
-    } else if (feed->live && refresh) {
+    else if (feed->load.live)
+        await_turn_of_history(feed, &error);
+    if (!error && feed->live && (refresh || changed)) {
         take_live_samples(feed, &error);
         changed = true;
     }
@@ -183,7 +239,8 @@ const char *feed_problem(const struct feed *feed)
 
 int feed_fd(const struct feed *feed)
 {
-    if (feed->history)
-        return connection_fd(feed->history);
-    return feed->live && !feed->live_header ? connection_fd(feed->live) : -1;
+    const struct load *load = &feed->load;
+    if (load->history)
+        return connection_fd(load->history);
+    return load->live && !load->live_header ? connection_fd(load->live) : -1;
 }

@@ -4,6 +4,11 @@
  * To follow the present, the feed opens a live stream, loads history up to the start of that
  * stream, and then appends the live samples. It repeats these steps periodically, to drop old
  * samples and so bound its memory, and also after the daemon restarts.
+ *
+ * The daemon cuts waits where history and the live stream meet, so none counts twice. But it stores
+ * a wait some time after the wait began, and history that is read at once lacks that part. So with
+ * waits, the first load is followed by another, which lets a few seconds pass before it reads
+ * history. Every later load does the same, while the old live stream keeps the profile growing.
  */
 #pragma once
 
@@ -19,8 +24,8 @@ void feed_free(struct feed *feed);
 DEFINE_SCOPED(feed, feed_free)
 
 /* Requests `range`, unless it is already loaded or is empty. With `follow`, only the range's length
- * matters, and the range ends at the present. */
-void feed_want(struct feed *feed, struct range range, bool follow);
+ * matters, and the range ends at the present. With `wall`, the profile has waits too. */
+void feed_want(struct feed *feed, struct range range, bool follow, bool wall);
 
 /*
  * Reads what has arrived; live samples are read only if `refresh` is true. Returns true if the
