@@ -33,4 +33,5 @@ client_sources += files(
   'track.c',
   'tree.c',
   'unused-debug-data.c',
+  'wait-lanes.c',
 )

@@ -121,8 +121,9 @@ static bool advance_feeds(struct session *session, bool refresh)
     struct explorer_data *data = &explorer->data;
     const struct time_window *window = &explorer->choices.window;
     bool is_long = time_window_needs_totals(window);
-    feed_want(session->samples, is_long ? window->chosen : window->span, window->follows);
-    feed_want(session->totals, is_long ? window->span : (struct range){0}, false);
+    feed_want(session->samples, is_long ? window->chosen : window->span, window->follows,
+              explorer_has_waits(explorer));
+    feed_want(session->totals, is_long ? window->span : (struct range){0}, false, false);
     bool has_new_samples = feed_advance(session->samples, refresh);
     explorer->views_are_stale |= has_new_samples;
     explorer->views_are_stale |= feed_advance(session->totals, false);
@@ -258,6 +259,7 @@ int command_top(int argc, char **argv)
                    "Press ? for a list of keys.",
         .examples = "  profctl top --process postgres\n"
                     "  profctl top --since 12h\n"
+                    "  profctl top --wall --since 10m\n"
                     "  profctl top profile.profd",
         .groups = OPTIONS_SOCKET | OPTIONS_INPUT | OPTIONS_FILTERS,
         .entries = entries,

@@ -243,6 +243,21 @@ enum ink ink_of_colour(enum colour colour)
     return colour ? INK_HIGHLIGHT + colour - 1 : INK_PLAIN;
 }
 
+enum ink ink_of_reason(enum wait_reason reason)
+{
+    switch (reason) {
+    case WAIT_LOCK:
+        return ink_of_colour(COLOUR_RED);
+    case WAIT_DISK:
+    case WAIT_PAGE:
+        return ink_of_colour(COLOUR_MAGENTA);
+    case WAIT_CPU:
+        return ink_of_colour(COLOUR_YELLOW);
+    default:
+        return INK_WAITING;
+    }
+}
+
 enum ink ink_of_function(const struct function *function)
 {
     static const enum ink of_kind[] = {

@@ -4,6 +4,7 @@
 
 #include "client/filter/pattern.h"
 #include "client/output/text/terminal.h"
+#include "common/wait-reason.h"
 
 /* An ink is a named style: a colour and attributes. Each ink has three forms, for terminals with
  * 256 colours, eight colours and no colour. */
@@ -92,4 +93,5 @@ void canvas_fill(struct canvas *canvas, int y, int x, int width, enum ink ink, c
 const char *canvas_glyph(const struct canvas *canvas, const char *unicode, const char *ascii);
 
 enum ink ink_of_colour(enum colour colour);
+enum ink ink_of_reason(enum wait_reason reason);
 enum ink ink_of_function(const struct function *function);

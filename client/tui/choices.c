@@ -60,6 +60,7 @@ void choices_remember(struct choices *choices)
     add_filters(state->filters, choices->filters, NULL);
     state->has_focused = choices->has_focused;
     state->by = choices->by;
+    state->hides_waits = choices->hides_waits;
     for (enum grouping by = 0; by < GROUPING_COUNT; by++)
         state->picks[by] = g_strdup(choices->picks[by]);
     state->container_of_label = g_strdup(choices->container_of_label);
@@ -157,6 +158,11 @@ void choices_remove_picks(struct choices *choices)
     g_clear_pointer(&choices->container_of_label, g_free);
 }
 
+bool choices_want_waits(const struct choices *choices, const struct filters *given)
+{
+    return !choices->hides_waits && (given->wall || choices->filters->wall);
+}
+
 struct filters *choices_apply(const struct choices *choices, const struct filters *given,
                               bool with_threads, GError **error)
 {
@@ -171,6 +177,7 @@ struct filters *choices_apply(const struct choices *choices, const struct filter
         filters->by = choices->by;
     else if (given->by != GROUP_BY_PROCESS)
         filters->by = given->by;
+    filters->wall &= !choices->hides_waits;
     apply_picks(choices, filters, GROUPING_COUNT);
     if (with_threads && choices->tids->len)
         g_array_append_vals(g_array_set_size(filters->selection->tids, 0), choices->tids->data,

@@ -12,6 +12,7 @@ struct choices {
     GArray *tids;            /* uint32_t: the selected threads; empty means all */
     struct time_window window;
     enum grouping by; /* overrides that of `filters`; GROUPING_COUNT until the user changes it */
+    bool hides_waits; /* overrides the command line and the profile */
 
     /* private */
     /* For each grouping, the consumer that the user narrowed the view to, or NULL. Picks are not
@@ -33,6 +34,9 @@ bool choices_undo(struct choices *choices);
 
 /* True if a focus that the user set in the UI replaces the command line's --focus. */
 bool choices_replace_focus(const struct choices *choices);
+
+/* True if history should be asked for waits. */
+bool choices_want_waits(const struct choices *choices, const struct filters *given);
 
 /* Returns new filters that combine `given`, the command line's filters, with the choices. Fails if
  * there are too many patterns. */

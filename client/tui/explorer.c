@@ -4,6 +4,8 @@
 
 #define FNV_OFFSET UINT64_C(0xcbf29ce484222325)
 #define FNV_PRIME UINT64_C(0x100000001b3)
+/* The timeline may have one lane of waits for so many lines of the screen. */
+#define LINES_PER_LANE 8
 
 void row_clear(void *element)
 {
@@ -39,6 +41,7 @@ static void drop_views(struct explorer *explorer)
 {
     g_clear_pointer(&explorer->consumers, g_array_unref);
     g_clear_pointer(&explorer->roots, root_details_free);
+    g_clear_pointer(&explorer->lanes, g_array_unref);
     g_clear_pointer(&explorer->timeline, timeline_free);
     g_clear_pointer(&explorer->span_view, view_free);
     g_clear_pointer(&explorer->view, view_free);
@@ -58,11 +61,21 @@ void explorer_free(struct explorer *explorer)
     g_free(explorer);
 }
 
+bool explorer_has_waits(const struct explorer *explorer)
+{
+    const struct choices *choices = &explorer->choices;
+    return choices->window.is_history ? choices_want_waits(choices, explorer->data.given)
+                                      : explorer->data.samples->wall && !choices->hides_waits;
+}
+
 static void make_timeline(struct explorer *explorer, bool of_totals)
 {
     const struct view *view = explorer->span_view ?: explorer->view;
     explorer->timeline = timeline_new(view, of_totals ? TRACK_NAME : TRACK_PROCESS,
                                       MAX(explorer->canvas->width - TIMELINE_BAR_MARGIN - 1, 1));
+    if (explorer_has_waits(explorer))
+        explorer->lanes =
+            wait_lanes_new(explorer->timeline, MAX(explorer->canvas->height / LINES_PER_LANE, 1));
     /* timeline_new() omits the time before history began. So if the timeline starts later than the
      * view, its start is the start of history. */
     if (explorer->choices.window.is_history &&
@@ -135,6 +148,29 @@ bool explorer_update(struct explorer *explorer, GError **error)
         make_rows(explorer);
     explorer->views_are_stale = explorer->rows_are_stale = false;
     return true;
+}
+
+void explorer_show_pane(struct explorer *explorer, enum pane pane)
+{
+    const struct row *row = explorer_current(explorer);
+    if (row && row->function) {
+        const struct function *function = view_function(explorer->view, row->function);
+        uint64_t key = explorer_key(0, function);
+        if (*function->module && key != explorer->selected_function && pane < PANE_TAB_COUNT) {
+            explorer->selected_function = key;
+            explorer->cursors[PANE_CALLERS] = explorer->cursors[PANE_SOURCE] = (struct cursor){0};
+        }
+    }
+    explorer->pane = pane;
+    explorer->tab = pane < PANE_TAB_COUNT ? pane : explorer->tab;
+    explorer->rows_are_stale = true;
+}
+
+struct choices *explorer_change_choices(struct explorer *explorer)
+{
+    choices_remember(&explorer->choices);
+    explorer->views_are_stale = true;
+    return &explorer->choices;
 }
 
 void explorer_show_message(struct explorer *explorer, const char *format, ...)

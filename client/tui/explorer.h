@@ -8,6 +8,7 @@
 #include "client/analysis/listing.h"
 #include "client/analysis/root-details.h"
 #include "client/analysis/timeline.h"
+#include "client/analysis/wait-lanes.h"
 #include "client/tui/canvas.h"
 #include "client/tui/choices.h"
 
@@ -103,6 +104,7 @@ struct explorer {
     struct view *view;      /* covers the time range that the panes show */
     struct view *span_view; /* covers the whole timeline bar; NULL if `view` already does */
     struct timeline *timeline;
+    GArray *lanes;     /* struct wait_lane, of the timeline; NULL while waits are off */
     GArray *consumers; /* these two are made on demand, by busy.c */
     struct root_details *roots;
     GArray *rows;     /* struct row: the current pane's rows */
@@ -138,6 +140,14 @@ DEFINE_SCOPED(explorer, explorer_free)
 /* Rebuilds stale views and rows. If the view cannot be built, it undoes the user's last change and
  * tries again. It fails only if the second try fails too. */
 bool explorer_update(struct explorer *explorer, GError **error);
+
+/* True if waits are turned on. History's may still be loading. */
+bool explorer_has_waits(const struct explorer *explorer);
+
+/* The function under the cursor becomes that of the callers and source panes. */
+void explorer_show_pane(struct explorer *explorer, enum pane pane);
+/* Saves the choices for undo, and returns them to be changed. */
+struct choices *explorer_change_choices(struct explorer *explorer);
 
 void explorer_show_message(struct explorer *explorer, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -8,6 +8,7 @@
 #include "client/tui/pane.h"
 #include "client/tui/timeline-bar.h"
 #include "client/tui/tree-rows.h"
+#include "client/tui/wait-keys.h"
 
 #define ESCAPE 0x1b
 #define DELETE 0x7f
@@ -15,32 +16,9 @@
 #define SEARCH_MAX_BYTES 256
 #define WHEEL_ROWS 3
 
-static void show_pane(struct explorer *explorer, enum pane pane)
-{
-    const struct row *row = explorer_current(explorer);
-    if (row && row->function) {
-        const struct function *function = view_function(explorer->view, row->function);
-        uint64_t key = explorer_key(0, function);
-        if (*function->module && key != explorer->selected_function && pane < PANE_TAB_COUNT) {
-            explorer->selected_function = key;
-            explorer->cursors[PANE_CALLERS] = explorer->cursors[PANE_SOURCE] = (struct cursor){0};
-        }
-    }
-    explorer->pane = pane;
-    explorer->tab = pane < PANE_TAB_COUNT ? pane : explorer->tab;
-    explorer->rows_are_stale = true;
-}
-
 static void toggle_pane(struct explorer *explorer, enum pane pane)
 {
-    show_pane(explorer, explorer->pane == pane ? explorer->tab : pane);
-}
-
-static struct choices *change_choices(struct explorer *explorer)
-{
-    choices_remember(&explorer->choices);
-    explorer->views_are_stale = true;
-    return &explorer->choices;
+    explorer_show_pane(explorer, explorer->pane == pane ? explorer->tab : pane);
 }
 
 /* Returns the ids of the functions on the path to `row`, outermost first. Without `whole_path`, or
@@ -76,7 +54,7 @@ static void toggle_pattern(struct explorer *explorer, enum pattern_effect effect
     g_autoptr(GError) error = NULL;
     if (!*texts) {
         explorer_show_message(explorer, "No pattern can match this name: pick threads with t.");
-    } else if (!choices_toggle_patterns(change_choices(explorer), effect, texts, &error)) {
+    } else if (!choices_toggle_patterns(explorer_change_choices(explorer), effect, texts, &error)) {
         choices_undo(&explorer->choices);
         explorer_show_message(explorer, "%s", error->message);
     } else if (!*view_function(explorer->view, g_array_index(functions, uint32_t, 0))->module) {
@@ -87,7 +65,7 @@ static void toggle_pattern(struct explorer *explorer, enum pattern_effect effect
 
 static void remove_filters(struct explorer *explorer)
 {
-    struct choices *choices = change_choices(explorer);
+    struct choices *choices = explorer_change_choices(explorer);
     filters_free(choices->filters);
     choices->filters = filters_new();
     g_array_set_size(choices->tids, 0);
@@ -118,7 +96,8 @@ static void change_grouping(struct explorer *explorer, int direction)
     int at = 0;
     while (order[at] != explorer->filters->by)
         at++;
-    change_choices(explorer)->by = order[(at + direction + GROUPING_COUNT) % GROUPING_COUNT];
+    explorer_change_choices(explorer)->by =
+        order[(at + direction + GROUPING_COUNT) % GROUPING_COUNT];
     explorer->cursors[PANE_BUSY] = (struct cursor){0};
     if (has_pattern_from_a_root(explorer->view))
         explorer_show_message(
@@ -130,7 +109,7 @@ static void toggle_runtime(struct explorer *explorer)
     if (explorer->data.given->show_runtime)
         explorer_show_message(explorer, "--show-runtime was given: start top without it to fold.");
     else
-        change_choices(explorer)->filters->show_runtime ^= TRUE;
+        explorer_change_choices(explorer)->filters->show_runtime ^= TRUE;
 }
 
 static void undo(struct explorer *explorer)
@@ -174,7 +153,7 @@ static void set_window(struct explorer *explorer, struct time_window window)
     if (memcmp(&window.span, &earlier->span, sizeof window.span) != 0 ||
         memcmp(&window.chosen, &earlier->chosen, sizeof window.chosen) != 0 ||
         window.follows != earlier->follows)
-        change_choices(explorer)->window = window;
+        explorer_change_choices(explorer)->window = window;
     else
         explorer_show_message(explorer, "The time range is at its limit.");
 }
@@ -209,19 +188,19 @@ static bool handle_time_key(struct explorer *explorer, int key)
 
 static void pick_thread(struct explorer *explorer, uint32_t tid, bool alone)
 {
-    struct choices *choices = change_choices(explorer);
+    struct choices *choices = explorer_change_choices(explorer);
     bool was_alone = choices->tids->len == 1 && choices_has_thread(choices, tid);
     if (alone && !was_alone)
         g_array_set_size(choices->tids, 0);
     choices_toggle_thread(choices, tid);
     if (alone)
-        show_pane(explorer, explorer->tab);
+        explorer_show_pane(explorer, explorer->tab);
 }
 
 static void pick_consumer(struct explorer *explorer, const struct consumer *consumer)
 {
-    choices_toggle_pick(change_choices(explorer), explorer->filters->by, consumer);
-    show_pane(explorer, explorer->tab);
+    choices_toggle_pick(explorer_change_choices(explorer), explorer->filters->by, consumer);
+    explorer_show_pane(explorer, explorer->tab);
 }
 
 static void activate(struct explorer *explorer, int key)
@@ -234,7 +213,8 @@ static void activate(struct explorer *explorer, int key)
     } else if (explorer->pane == PANE_BUSY) {
         pick_consumer(explorer, &row->consumer);
     } else if (explorer->pane == PANE_FILTERS) {
-        g_ptr_array_remove_index(change_choices(explorer)->filters->patterns, row->number - 1);
+        g_ptr_array_remove_index(explorer_change_choices(explorer)->filters->patterns,
+                                 row->number - 1);
     } else if (explorer->pane == PANE_TREE) {
         navigation_set_open(explorer, !row->is_open);
     } else if (explorer->pane == PANE_FLAME) {
@@ -242,14 +222,14 @@ static void activate(struct explorer *explorer, int key)
     } else if (explorer->pane == PANE_SOURCE) {
         navigation_to_next_hottest(explorer);
     } else {
-        show_pane(explorer, PANE_CALLERS);
+        explorer_show_pane(explorer, PANE_CALLERS);
     }
 }
 
 static void go_back(struct explorer *explorer)
 {
     if (explorer->pane >= PANE_TAB_COUNT) {
-        show_pane(explorer, explorer->tab);
+        explorer_show_pane(explorer, explorer->tab);
     } else if (explorer->search->len) {
         g_string_truncate(explorer->search, 0);
     } else if (explorer->pane == PANE_FLAME && explorer->zoom->len) {
@@ -297,7 +277,7 @@ static void handle_click(struct explorer *explorer, int y, int x)
         enum pane pane = 0;
         while (x >= explorer->tab_ends[pane])
             pane++;
-        show_pane(explorer, pane);
+        explorer_show_pane(explorer, pane);
     } else if (line >= 0 && line < explorer->busy_area.height &&
                line < (int)busy_consumers(explorer)->len) {
         pick_consumer(explorer, &g_array_index(busy_consumers(explorer), struct consumer, line));
@@ -353,12 +333,12 @@ static bool handle_move_key(struct explorer *explorer, int key)
 static void handle_pane_key(struct explorer *explorer, int key)
 {
     if (key >= '1' && key < '1' + PANE_TAB_COUNT) {
-        show_pane(explorer, key - '1');
+        explorer_show_pane(explorer, key - '1');
     } else if (key == '\t' || key == KEY_BTAB) {
-        show_pane(explorer,
-                  (explorer->tab + (key == '\t' ? 1 : PANE_TAB_COUNT - 1)) % PANE_TAB_COUNT);
+        explorer_show_pane(explorer, (explorer->tab + (key == '\t' ? 1 : PANE_TAB_COUNT - 1)) %
+                                         PANE_TAB_COUNT);
     } else if (key == 's') {
-        show_pane(explorer, PANE_SOURCE);
+        explorer_show_pane(explorer, PANE_SOURCE);
     } else if (key == 't' || key == 'v' || key == '?') {
         toggle_pane(explorer, key == 't' ? PANE_THREADS : key == 'v' ? PANE_FILTERS : PANE_HELP);
     } else if (key == 'w') {
@@ -366,7 +346,7 @@ static void handle_pane_key(struct explorer *explorer, int key)
     } else if (key == 'i') {
         explorer->is_inverted = !explorer->is_inverted;
         explorer->cursors[PANE_TREE] = explorer->cursors[PANE_FLAME] = (struct cursor){0};
-        show_pane(explorer, explorer->tab == PANE_FLAME ? PANE_FLAME : PANE_TREE);
+        explorer_show_pane(explorer, explorer->tab == PANE_FLAME ? PANE_FLAME : PANE_TREE);
     } else if (key == 'o') {
         explorer->sorts_by_total = !explorer->sorts_by_total;
         explorer->cursors[PANE_FUNCTIONS] = (struct cursor){0};
@@ -417,7 +397,7 @@ enum key_result keys_handle_next(struct explorer *explorer)
     } else if (key == 'q') {
         return KEYS_QUIT;
     } else if (!handle_move_key(explorer, key) && !handle_filter_key(explorer, key) &&
-               !handle_time_key(explorer, key)) {
+               !handle_time_key(explorer, key) && !wait_keys_handle(explorer, key)) {
         handle_pane_key(explorer, key);
     }
     return KEYS_HANDLED;

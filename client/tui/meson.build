@@ -3,6 +3,7 @@ client_sources += files(
   'canvas.c',
   'choices.c',
   'explorer.c',
+  'help.c',
   'keys.c',
   'navigation.c',
   'pane.c',
@@ -11,4 +12,5 @@ client_sources += files(
   'time-window.c',
   'timeline-bar.c',
   'tree-rows.c',
+  'wait-keys.c',
 )

@@ -3,21 +3,14 @@
 #include "client/output/text/highlight.h"
 #include "client/output/text/shorten.h"
 #include "client/present/view-description.h"
+#include "client/tui/help.h"
 #include "client/tui/pane.h"
 #include "client/tui/timeline-bar.h"
 #include "common/container-id.h"
 
 #define WIDTH_MIN 40
 #define HEIGHT_MIN 13
-#define HELP_COLUMN_WIDTH 39
-#define HELP_KEY_WIDTH 9
 #define CHIP_MAX_WIDTH 28
-
-/* An entry whose `key` is NULL is a heading. */
-struct key_help {
-    const char *key;
-    const char *meaning;
-};
 
 static void draw_state(struct explorer *explorer, int *x)
 {
@@ -146,6 +139,7 @@ static int draw_filters(struct explorer *explorer, int y)
     for (guint i = 0; i < explorer->view->patterns->len; i++)
         x = draw_pattern(explorer, i, y, x);
     mark_overflow(explorer->canvas, y, x - 3);
+    x = timeline_bar_draw_legend(explorer, y, x);
     return y + (x > 1);
 }
 
@@ -256,71 +250,10 @@ static void draw_last_line(struct explorer *explorer)
     canvas->background = BACKGROUND_NONE;
 }
 
-static void draw_help_column(struct canvas *canvas, int x, const struct key_help *lines)
-{
-    for (int y = 2; lines->meaning && y < canvas->height - 1; lines++, y++) {
-        if (lines->key) {
-            canvas_put(canvas, y, x + 1, INK_ACCENT, lines->key);
-            canvas_put(canvas, y, x + 1 + HELP_KEY_WIDTH, INK_PLAIN, lines->meaning);
-        } else {
-            canvas_put(canvas, y, x, INK_STRONG, lines->meaning);
-        }
-    }
-}
-
-static void draw_help(struct canvas *canvas)
-{
-    const struct key_help left[] = {
-        {NULL, "Look"},
-        {"1-5 Tab", "choose a pane"},
-        {"arrows", "move, open, close; j k too"},
-        {"Enter", "open, zoom or go there"},
-        {"e", "open the heaviest path"},
-        {"s", "this function's source"},
-        {"i", "invert tree and flame graph"},
-        {"o", "order by self or by total"},
-        {"/ n N", "search; next, previous"},
-        {"Esc", "end search, zoom or range"},
-        {"q", "quit"},
-        {NULL, ""},
-        {NULL, "Who is busy"},
-        {"w", "list them, and pick one"},
-        {"b B", "next, previous grouping"},
-        {NULL, ""},
-        {NULL, "On the timeline"},
-        {canvas_glyph(canvas, "▲ ! ░", "^ ! ?"), "a mark, a loss, no data"},
-        {NULL, NULL},
-    };
-    static const struct key_help right[] = {
-        {NULL, "Filter"},
-        {"f F", "focus on path, on function"},
-        {"h H", "hide path, function"},
-        {"c C", "colour path, function"},
-        {"z Z", "collapse path, function"},
-        {"d D", "skip this call, function"},
-        {"r", "show or fold the runtime"},
-        {"t", "pick threads"},
-        {"v", "list filters and caveats"},
-        {"x", "remove all filters"},
-        {"u", "undo"},
-        {NULL, ""},
-        {NULL, "Time"},
-        {"[ ]", "choose a range, and move it"},
-        {"{ }", "make it shorter, longer"},
-        {"drag", "choose it with the mouse"},
-        {"+ -", "zoom in, out into history"},
-        {"< >", "earlier, later"},
-        {"p", "pause, or return to now"},
-        {NULL, NULL},
-    };
-    draw_help_column(canvas, 1, left);
-    draw_help_column(canvas, 1 + HELP_COLUMN_WIDTH, right);
-}
-
 static void draw_body(struct explorer *explorer)
 {
     int height = explorer->canvas->height;
-    struct area bar = {1, 2 + CLAMP(height / 10, 1, 4)};
+    struct area bar = {1, 2 + CLAMP(height / 10, 1, 4) + timeline_bar_lane_lines(explorer)};
     timeline_bar_draw(explorer, bar);
     draw_tabs(explorer, bar.top + bar.height);
     int y = draw_caveats(explorer, draw_filters(explorer, bar.top + bar.height + 1));
@@ -344,7 +277,7 @@ void screen_draw(struct explorer *explorer)
     } else {
         draw_title(explorer);
         if (explorer->pane == PANE_HELP)
-            draw_help(canvas);
+            help_draw(canvas);
         else
             draw_body(explorer);
         draw_last_line(explorer);

@@ -37,25 +37,36 @@ static bool is_chosen(const struct explorer *explorer, int x)
            x <= column_at(explorer->timeline, chosen.until_ns - 1);
 }
 
-static void draw_column(struct explorer *explorer, struct area chart, int x, double top_load)
+static const char *block_of(const struct canvas *canvas, int eighths)
 {
     static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     static const char *const signs[] = {" ", "_", "_", ".", ".", ":", ":", "#", "#"};
+    return canvas_glyph(canvas, blocks[eighths], signs[eighths]);
+}
+
+/* Sets the background of a column. Returns false if the column lies outside the chosen range. */
+static bool begin_column(struct explorer *explorer, int x)
+{
+    struct canvas *canvas = explorer->canvas;
+    canvas->background =
+        is_chosen(explorer, x) && canvas->terminal.colour ? BACKGROUND_BAR : BACKGROUND_NONE;
+    return !range_length_ns(explorer->choices.window.chosen) || is_chosen(explorer, x);
+}
+
+static void draw_column(struct explorer *explorer, struct area chart, int x, double top_load)
+{
     struct canvas *canvas = explorer->canvas;
     struct bucket bucket = track_bucket(explorer->timeline->total, x - TIMELINE_BAR_MARGIN);
     int level = (int)MAX(lround(bucket.load / top_load * chart.height * EIGHTHS), bucket.load > 0);
     double coloured =
         bucket.cpu_ns ? level * (double)bucket.highlighted_ns / (double)bucket.cpu_ns : 0;
-    bool is_left_out = range_length_ns(explorer->choices.window.chosen) && !is_chosen(explorer, x);
-    canvas->background =
-        is_chosen(explorer, x) && canvas->terminal.colour ? BACKGROUND_BAR : BACKGROUND_NONE;
+    bool is_left_out = !begin_column(explorer, x);
     for (int line = 0; line < chart.height; line++) {
         int part = CLAMP(level - line * EIGHTHS, 0, EIGHTHS);
         enum ink ink = is_left_out                              ? INK_FAINT
                        : coloured > line * EIGHTHS + part / 2.0 ? ink_of_colour(bucket.colour)
                                                                 : INK_WARM;
-        canvas_put(canvas, chart.top + chart.height - 1 - line, x, ink,
-                   canvas_glyph(canvas, blocks[part], signs[part]));
+        canvas_put(canvas, chart.top + chart.height - 1 - line, x, ink, block_of(canvas, part));
     }
     canvas->background = BACKGROUND_NONE;
 }
@@ -73,6 +84,65 @@ static void draw_chart(struct explorer *explorer, struct area chart)
         canvas_put(explorer->canvas, chart.top + 2, 1, INK_FAINT, "total");
     for (uint32_t i = 0; i < timeline->bucket_count; i++)
         draw_column(explorer, chart, TIMELINE_BAR_MARGIN + (int)i, top_load);
+}
+
+static const char *lane_name(const struct wait_lane *lane, guint lane_count)
+{
+    return lane->reason != WAIT_REASON_COUNT ? wait_reason_name(lane->reason)
+           : lane_count > 1                  ? "rest"
+                                             : "waits";
+}
+
+static void draw_lane(struct explorer *explorer, const struct wait_lane *lane, int y)
+{
+    struct canvas *canvas = explorer->canvas;
+    enum ink ink = ink_of_reason(lane->reason);
+    canvas_print(canvas, y, 0, ink, "%*s", TIMELINE_BAR_MARGIN - 1,
+                 lane_name(lane, explorer->lanes->len));
+    for (uint32_t i = 0; i < explorer->timeline->bucket_count; i++) {
+        int x = TIMELINE_BAR_MARGIN + (int)i;
+        double share = wait_lane_share(lane, explorer->timeline, i);
+        /* A full block would join the lane above. */
+        int level = (int)MAX(lround(share * (EIGHTHS - 1)), share > 0);
+        canvas_put(canvas, y, x, begin_column(explorer, x) ? ink : INK_FAINT,
+                   block_of(canvas, level));
+    }
+    canvas->background = BACKGROUND_NONE;
+}
+
+static void draw_lanes(struct explorer *explorer, int y)
+{
+    const GArray *lanes = explorer->lanes;
+    for (guint i = 0; i < lanes->len; i++)
+        draw_lane(explorer, &g_array_index(lanes, struct wait_lane, i), y + (int)i);
+    if (lanes->len)
+        return;
+    const char *why = explorer->timeline->kind == TRACK_NAME ? "are drawn for up to ten minutes"
+                      : explorer->data.is_loading            ? "are being read"
+                                                             : "have no stall to draw";
+    canvas_print(explorer->canvas, y, 1, INK_FAINT, "waits %s", why);
+}
+
+int timeline_bar_lane_lines(const struct explorer *explorer)
+{
+    return explorer->lanes ? MAX((int)explorer->lanes->len, 1) : 0;
+}
+
+int timeline_bar_draw_legend(struct explorer *explorer, int y, int x)
+{
+    struct canvas *canvas = explorer->canvas;
+    const GArray *lanes = explorer->lanes;
+    if (!lanes || !lanes->len)
+        return x;
+    x = canvas_print(canvas, y, x, INK_FAINT,
+                     "%s = threads waiting:", block_of(canvas, EIGHTHS - 1));
+    for (guint i = 0; i < lanes->len; i++) {
+        const struct wait_lane *lane = &g_array_index(lanes, struct wait_lane, i);
+        x = canvas_put(canvas, y, x, INK_FAINT, i ? ", " : " ");
+        x = canvas_print(canvas, y, x, ink_of_reason(lane->reason), "%s %.*f",
+                         lane_name(lane, lanes->len), lane->top_threads < 0.95, lane->top_threads);
+    }
+    return x + 3;
 }
 
 static void put_chart_row(struct canvas *canvas, struct terminal *plain,
@@ -136,7 +206,10 @@ void timeline_bar_draw(struct explorer *explorer, struct area area)
     if (!range_length_ns(explorer->timeline->range))
         return;
     int rule_y = area.top + area.height - 2;
-    draw_chart(explorer, (struct area){area.top, area.height - 2});
+    int lanes_y = rule_y - timeline_bar_lane_lines(explorer);
+    draw_chart(explorer, (struct area){area.top, lanes_y - area.top});
+    if (explorer->lanes)
+        draw_lanes(explorer, lanes_y);
     draw_axis(explorer, rule_y);
     draw_events(explorer, explorer->timeline->gaps, rule_y,
                 canvas_glyph(explorer->canvas, "░", "?"));

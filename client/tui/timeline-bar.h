@@ -1,11 +1,16 @@
-/* Draws the timeline above the panes: CPU load over time, with the chosen range, marks and gaps. */
+/* Draws the timeline above the panes: CPU load and waiting over time, with the chosen range, marks
+ * and gaps. */
 #pragma once
 
 #include "client/output/text/time-axis.h"
 #include "client/tui/explorer.h"
 
-/* The last two lines of `area` hold the axis. */
+/* The last two lines of `area` hold the axis, and timeline_bar_lane_lines() above them the waits.
+ */
 void timeline_bar_draw(struct explorer *explorer, struct area area);
+int timeline_bar_lane_lines(const struct explorer *explorer);
+/* Draws the scales of the lanes, if there are any. Returns the next free column. */
+int timeline_bar_draw_legend(struct explorer *explorer, int y, int x);
 
 struct time_axis timeline_bar_axis(const struct explorer *explorer);
 
