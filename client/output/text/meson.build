@@ -12,6 +12,9 @@ client_sources += files(
   'table.c',
   'terminal.c',
   'time-axis.c',
+  'timeline-chart.c',
+  'timeline-events.c',
   'timeline-text.c',
+  'timeline-tracks.c',
   'tree-text.c',
 )
