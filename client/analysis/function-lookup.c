@@ -114,7 +114,10 @@ static const char *describe_verdict(const struct view *view, enum verdict verdic
     case VERDICT_OUT_OF_RANGE:
         return "the time range: widen it";
     case VERDICT_UNSELECTED:
-        return "the choice of processes and threads: widen it";
+        return view->filters->reasons ? "--reason, or the choice of processes and threads: widen it"
+                                      : "the choice of processes and threads: widen it";
+    case VERDICT_IDLE:
+        return "--no-idle: use --wall instead";
     case VERDICT_UNFOCUSED:
         return "--focus: drop or widen that filter";
     case VERDICT_HIDDEN:

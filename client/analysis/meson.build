@@ -24,6 +24,7 @@ client_sources += files(
   'saved-source.c',
   'significance.c',
   'source-lines.c',
+  'stalls.c',
   'timeline-coverage.c',
   'timeline-samples.c',
   'timeline-stretches.c',
@@ -34,4 +35,5 @@ client_sources += files(
   'tree.c',
   'unused-debug-data.c',
   'wait-lanes.c',
+  'wait-places.c',
 )

@@ -77,7 +77,7 @@ int command_attach(int argc, char **argv)
     Profd__FollowRequest follow = PROFD__FOLLOW_REQUEST__INIT;
     int64_t duration_ns = 0;
     scoped(options) options = options_parse(&usage, argc, argv, &error);
-    if (!options || !sampling_options_apply(&sampling, &follow, &error) ||
+    if (!options || !sampling_options_apply(&sampling, options->filters, &follow, &error) ||
         (duration && !parse_duration(duration, &duration_ns, &error)))
         return command_fail(error);
     return attach_run(options, &follow, duration_ns);

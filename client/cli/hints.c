@@ -21,8 +21,9 @@ static const struct hint verb_hints[] = {
     {"stat", "profd reads no hardware counters; `profctl processes` has each process's CPU time, "
              "and `profctl status` describes the daemon"},
     {"list evlist mem c2c", "profd has no events to choose from: it samples CPU time, and with "
-                            "`profctl record --wall` waiting too"},
-    {"sched lock offcpu", "use `profctl record --wall` or `profctl attach --wall` to see waiting"},
+                            "--wall waiting too"},
+    {"sched lock offcpu stalls",
+     "use `profctl waits`, or `profctl attach --wall` to time every wait"},
     {"trace probe", "profd traces no calls; `profctl regions` times what a program marks with "
                     "libprofd"},
     {"timechart", "use `profctl timeline`"},
@@ -38,10 +39,8 @@ static const struct hint flag_hints[] = {
     {"-a --all-cpus --all --system-wide -C --cpu",
      "profd samples the whole machine all the time: use `profctl dump --since 10s`, or "
      "`profctl top`"},
-    {"-e --event --events",
-     "profd samples only CPU time, so leave it out; `profctl record --wall` and "
-     "`profctl attach --wall` add waiting"},
-    {"--off-cpu", "use `profctl record --wall` or `profctl attach --wall`"},
+    {"-e --event --events", "profd samples only CPU time, so leave it out; --wall adds waiting"},
+    {"--off-cpu", "use --wall, or `profctl waits`"},
     {"-c --count --rate", "`record` and `attach` take a rate as -F HZ"},
     {"-u", "use --uid USER"},
     {"--group-by --group", "use --by WHAT"},
@@ -55,7 +54,7 @@ static const struct hint flag_hints[] = {
 
 /* The flags that only some verbs take, with those verbs. A test compares this with their --help. */
 static const struct hint flag_owners[] = {
-    {"-F --frequency --wall --no-children", "record, attach"},
+    {"-F --frequency --no-children", "record, attach"},
     {"-d --duration", "attach"},
     {"--user", "record; --uid chooses a user's processes"},
     {"--format --no-source", "record, attach, dump, export"},
@@ -64,7 +63,8 @@ static const struct hint flag_owners[] = {
     {"--min", "record, attach, dump, export, tree, functions, callers, timeline, diff"},
     {"-i --input", "export, tree, functions, callers, source, timeline, processes, regions, top"},
     {"-p --pid -t --tid --process --thread --unit --container --cgroup --uid --since --until "
-     "--region --slower-than --include-suspended --focus --hide --skip --collapse --highlight "
+     "--wall --no-idle --reason --region --slower-than --include-suspended --focus --hide --skip "
+     "--collapse --highlight "
      "--show-runtime --no-inline --by --view --save-view --debug-dir -g --stacks --call-graph",
      "the commands that show samples, such as tree"},
     {"--json", "record, attach, dump, export, tree, functions, callers, source, timeline, "

@@ -23,6 +23,11 @@ static gboolean take_filter(const char *flag, const char *value, void *data, GEr
                        clock_unix_ns(), error);
 }
 
+static gboolean take_switch(const char *flag, const char *, void *data, GError **error)
+{
+    return take_filter(flag, "true", data, error);
+}
+
 static gboolean take_grouping(const char *flag, const char *value, void *data, GError **error)
 {
     if (!take_filter(flag, value, data, error))
@@ -115,6 +120,12 @@ static void add_choosing_flags(GArray *flags, unsigned groups, struct options *o
         {OPTIONS_FILTERS,
          {"wall", 0, 0, G_OPTION_ARG_NONE, &options->filters->wall, "Count time spent waiting too",
           NULL}},
+        {OPTIONS_FILTERS,
+         {"no-idle", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, take_switch,
+          "Like --wall, without threads that only wait for work", NULL}},
+        {OPTIONS_FILTERS,
+         {"reason", 0, CALLBACK(take_filter), "Only waits for disk, lock, cpu, network, ...",
+          "WHY"}},
         {OPTIONS_FILTERS,
          {"region", 0, CALLBACK(take_filter), "Only inside regions of this name", "NAME"}},
         {OPTIONS_FILTERS,

@@ -183,7 +183,8 @@ int command_record(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     struct recording recording = {.follow = PROFD__FOLLOW_REQUEST__INIT};
     scoped(options) options = options_parse(&usage, argc, argv, &error);
-    if (!options || !sampling_options_apply(&sampling, &recording.follow, &error) ||
+    if (!options ||
+        !sampling_options_apply(&sampling, options->filters, &recording.follow, &error) ||
         (user && !find_user(user, &recording.setup.user, &error)))
         return command_fail(error);
 

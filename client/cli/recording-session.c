@@ -25,11 +25,11 @@ static bool parse_frequency(const char *text, uint32_t *frequency_hz, GError **e
     return true;
 }
 
-bool sampling_options_apply(const struct sampling_options *sampling, Profd__FollowRequest *follow,
-                            GError **error)
+bool sampling_options_apply(const struct sampling_options *sampling, const struct filters *filters,
+                            Profd__FollowRequest *follow, GError **error)
 {
     follow->children = !sampling->no_children;
-    follow->wall = sampling->wall;
+    follow->wall = filters->wall;
     follow->frequency_hz = FOLLOW_DEFAULT_HZ;
     return !sampling->frequency ||
            parse_frequency(sampling->frequency, &follow->frequency_hz, error);

@@ -11,7 +11,6 @@
 
 struct sampling_options {
     char *frequency;
-    gboolean wall;
     gboolean no_children;
 };
 
@@ -28,15 +27,14 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SamplingOptions, sampling_options_clear)
 #define SAMPLING_ENTRIES(sampling)                                                                \
     {"frequency", 'F', 0, G_OPTION_ARG_FILENAME, &(sampling).frequency,                           \
      "Samples a second: 999, or with privilege up to 10000", "HZ"},                                \
-    {"wall", 0, 0, G_OPTION_ARG_NONE, &(sampling).wall, "Count time spent waiting too", NULL},    \
     {"no-children", 0, 0, G_OPTION_ARG_NONE, &(sampling).no_children,                             \
      "Leave out the processes that it starts", NULL}
 /* clang-format on */
 
-/* Copies the sampling options into `follow`. The caller chooses the processes. Fails with
- * ERROR_USAGE. */
-bool sampling_options_apply(const struct sampling_options *sampling, Profd__FollowRequest *follow,
-                            GError **error);
+/* Copies the sampling options and --wall into `follow`. The caller chooses the processes. Fails
+ * with ERROR_USAGE. */
+bool sampling_options_apply(const struct sampling_options *sampling, const struct filters *filters,
+                            Profd__FollowRequest *follow, GError **error);
 
 struct recording_session {
     struct profile *profile;

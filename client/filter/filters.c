@@ -6,6 +6,7 @@
 #include "client/filter/nearest-word.h"
 #include "common/duration.h"
 #include "common/error.h"
+#include "common/stream/batch.h"
 
 struct filters *filters_new(void)
 {
@@ -85,6 +86,37 @@ static bool set_switch(gboolean *on, const char *key, const char *value, GError 
            error_set(error, ERROR_USAGE, "%s takes true or false, not '%s'", key, value);
 }
 
+static bool add_reasons(struct filters *filters, const char *value, GError **error)
+{
+    const char *names[WAIT_REASON_COUNT + 1] = {0};
+    for (enum wait_reason reason = 0; reason < WAIT_REASON_COUNT; reason++)
+        names[reason] = wait_reason_name(reason);
+    g_auto(GStrv) words = g_strsplit(*value ? value : " ", ",", -1);
+    for (char **word = words; *word; word++) {
+        enum wait_reason reason = 0;
+        while (names[reason] && g_ascii_strcasecmp(names[reason], g_strstrip(*word)) != 0)
+            reason++;
+        if (!names[reason]) {
+            g_autofree char *list = g_strjoinv(", ", (char **)names + 1);
+            return error_set(error, ERROR_USAGE, "--reason takes %s or %s, not '%.40s'", list,
+                             names[WAIT_OTHER], *word);
+        }
+        filters->reasons |= 1u << reason;
+    }
+    return true;
+}
+
+/* Sets --wall, or one of the filters that imply it. */
+static bool set_waiting(struct filters *filters, const char *key, const char *value, GError **error)
+{
+    bool is_set =
+        strcmp(key, "reason") == 0
+            ? add_reasons(filters, value, error)
+            : set_switch(*key == 'w' ? &filters->wall : &filters->no_idle, key, value, error);
+    filters->wall |= filters->no_idle || filters->reasons;
+    return is_set;
+}
+
 static bool set_grouping(struct filters *filters, const char *value, GError **error)
 {
     filters->by = GROUP_BY_PROCESS;
@@ -134,7 +166,8 @@ static bool refuse_key(const char *key, GError **error)
 {
     g_auto(GStrv) keys = g_strsplit("since until pid tid process thread unit container cgroup uid "
                                     "by sort focus hide skip collapse highlight region slower-than "
-                                    "wall include-suspended show-runtime no-inline debug-dir",
+                                    "wall reason no-idle include-suspended show-runtime no-inline "
+                                    "debug-dir",
                                     " ", -1);
     const char *nearest = nearest_word(key, (const char *const *)keys);
     if (nearest)
@@ -158,8 +191,8 @@ bool filters_set(struct filters *filters, const char *key, const char *value, in
         return set_grouping(filters, value, error);
     if (strcmp(key, "sort") == 0)
         return set_order(filters, value, error);
-    if (strcmp(key, "wall") == 0)
-        return set_switch(&filters->wall, key, value, error);
+    if (strcmp(key, "wall") == 0 || strcmp(key, "no-idle") == 0 || strcmp(key, "reason") == 0)
+        return set_waiting(filters, key, value, error);
     if (strcmp(key, "include-suspended") == 0)
         return set_switch(&filters->include_suspended, key, value, error);
     if (strcmp(key, "show-runtime") == 0)
@@ -221,8 +254,13 @@ void filters_each(const struct filters *filters, filter_visitor *visit, void *da
     visit_globs("region", filters->regions, visit, data);
     if (filters->slower_than)
         visit("slower-than", filters->slower_than, data);
-    if (filters->wall)
+    if (filters->wall && !filters->no_idle && !filters->reasons)
         visit("wall", NULL, data);
+    if (filters->no_idle)
+        visit("no-idle", NULL, data);
+    for (enum wait_reason reason = 0; reason < WAIT_REASON_COUNT; reason++)
+        if (filters->reasons >> reason & 1)
+            visit("reason", wait_reason_name(reason), data);
     if (filters->include_suspended)
         visit("include-suspended", NULL, data);
     if (filters->show_runtime)

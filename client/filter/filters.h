@@ -23,7 +23,9 @@ struct filters {
     char *only_groups[GROUPING_COUNT];
     enum function_rows rows; /* also from --by */
     bool sorts_by_total;
-    gboolean wall; /* history's waits count too */
+    gboolean wall;    /* waits count too; the next two imply it */
+    gboolean no_idle; /* leaves out the threads' waits for work */
+    unsigned reasons; /* a bit for each enum wait_reason; if any is set, only those waits count */
     gboolean include_suspended;
     gboolean show_runtime;
     gboolean no_inline;

@@ -8,6 +8,7 @@ client_sources += files(
   'identity-copies.c',
   'identity-labels.c',
   'identity-scripts.c',
+  'idle-waits.c',
   'matcher.c',
   'module-labels.c',
   'pattern-spelling.c',
@@ -29,5 +30,7 @@ client_sources += files(
   'view-samples.c',
   'view-threads.c',
   'view.c',
+  'wait-frame.c',
+  'waiting-functions.c',
   'workload-name.c',
 )

@@ -22,6 +22,9 @@ struct sample_filter *sample_filter_new(const struct profile *profile,
         .group_of_thread = thread_groups_new(profile, filters->by),
         .regions = region_filter_new(profile, filters),
         .include_suspended = filters->include_suspended,
+        .no_idle = filters->no_idle,
+        .reasons = filters->reasons,
+        .idle = idle_waits_new(profile),
         .folding = filters->show_runtime ? NULL : runtime_folding_new(profile->dictionary),
     };
     for (uint32_t id = thread_count; id > 0; id--)
@@ -37,6 +40,7 @@ void sample_filter_free(struct sample_filter *filter)
     if (!filter)
         return;
     region_filter_free(filter->regions);
+    idle_waits_free(filter->idle);
     g_free(filter->is_selected);
     g_free(filter->group_of_thread);
     runtime_folding_free(filter->folding);
@@ -56,12 +60,11 @@ static int64_t telling_instant_ns(const struct sample *sample)
 
 enum verdict sample_filter_apply(const struct sample_filter *filter, struct sample *sample)
 {
+    bool is_wait = sample->flags & SAMPLE_OFF_CPU;
+    if (is_wait && idle_waits_include(filter->idle, sample))
+        sample->flags |= SAMPLE_IDLE;
     if (filter->folding)
         sample->stack = filter->folding->stacks[sample->stack];
-    enum wait_reason reason = wait_reason_of(sample->flags);
-    if (sample->flags & SAMPLE_OFF_CPU && !(sample->flags & (SAMPLE_UNUSUAL | SAMPLE_HELD)) &&
-        reason != WAIT_CPU && reason != WAIT_DISK && reason != WAIT_PAGE)
-        sample->flags |= SAMPLE_IDLE;
     int64_t instant_ns = telling_instant_ns(sample);
     if (!sample_clip(sample, filter->range.since_ns, filter->range.until_ns))
         return VERDICT_OUT_OF_RANGE;
@@ -69,7 +72,12 @@ enum verdict sample_filter_apply(const struct sample_filter *filter, struct samp
         return VERDICT_UNSELECTED;
     if (filter->regions && !region_filter_covers(filter->regions, sample->thread, instant_ns, 0))
         return VERDICT_UNSELECTED;
-    if ((sample->flags & SAMPLE_SUSPENDED) && !filter->include_suspended)
-        return VERDICT_SUSPENDED;
+    if (filter->reasons && !(is_wait && filter->reasons >> wait_reason_of(sample->flags) & 1))
+        return VERDICT_UNSELECTED;
+    bool is_left_idle = sample->flags & SAMPLE_IDLE && filter->no_idle;
+    if (sample->flags & SAMPLE_SUSPENDED && !filter->include_suspended)
+        return is_left_idle ? VERDICT_UNSELECTED : VERDICT_SUSPENDED;
+    if (is_left_idle)
+        return VERDICT_IDLE;
     return VERDICT_SHOWN;
 }

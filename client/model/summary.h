@@ -18,6 +18,8 @@ struct summary {
     uint64_t incomplete;
     int64_t cpu_ns;
     int64_t off_cpu_ns;
+    int64_t idle_ns;   /* the part of off_cpu_ns in which threads only waited for work */
+    int64_t summed_ns; /* the part of off_cpu_ns whose stacks are statistical */
     int64_t stolen_ns; /* taken by the hypervisor; not included in cpu_ns */
     /* with a marker in place of interpreted frames, such as "[python: frames missing]" */
     struct module_samples interpreted_incomplete[LANGUAGE_COUNT];
@@ -29,6 +31,7 @@ struct summary {
     /* These count samples that are left out only because the program had suspended profiling. */
     uint64_t suspended_samples;
     int64_t suspended_ns;
+    int64_t idle_left_out_ns; /* by --no-idle alone */
     /* Samples that pass every other filter, but are dropped by --hide (hidden) or --focus
      * (unfocused). If both options drop a sample, it is unfocused. The times include waiting. */
     uint64_t hidden_samples;
@@ -36,7 +39,7 @@ struct summary {
     uint64_t unfocused_samples;
     int64_t unfocused_ns;
     int64_t skipped_ns; /* the self time that --skip has moved to callers */
-    /* Samples in the range that the filters on processes, threads or regions leave out. */
+    /* Samples in the range that the filters on processes, threads, regions or reasons leave out. */
     uint64_t unselected_samples;
     /* Samples of the selected processes and threads, whatever the other filters say. */
     uint64_t selected_in_range;

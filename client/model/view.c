@@ -36,6 +36,8 @@ static uint32_t add_stack(struct view *view, const struct stack_total *total)
     uint64_t room_ns = INT64_MAX - view->summary.stolen_ns;
     view->summary.stolen_ns +=
         (int64_t)MIN((unsigned __int128)total->stolen_us * NS_PER_US, room_ns);
+    view->summary.idle_ns += total->flags & SAMPLE_IDLE ? total->weight_ns : 0;
+    view->summary.summed_ns += total->flags & SAMPLE_SUMMED ? total->weight_ns : 0;
     struct view_stack stack = {
         .group = view_thread_group(view, total->thread),
         .stack = total->stack,
@@ -55,6 +57,8 @@ static void count_left_out(struct summary *summary, const struct stack_total *to
     if (verdict == VERDICT_SUSPENDED) {
         summary->suspended_samples += total->samples;
         summary->suspended_ns += total->weight_ns;
+    } else if (verdict == VERDICT_IDLE) {
+        summary->idle_left_out_ns += total->weight_ns;
     } else if (verdict == VERDICT_HIDDEN && total->verdict == VERDICT_SHOWN) {
         summary->hidden_samples += total->samples;
         summary->hidden_ns += total->weight_ns;

@@ -81,6 +81,9 @@ static void add_left_out(GPtrArray *phrases, const struct view *view)
         add_phrase(phrases, "%s ms (%s) hidden as outside --focus",
                    format_milliseconds(summary->unfocused_ns).text,
                    format_percent(summary->unfocused_ns, whole_ns).text);
+    if (summary->idle_left_out_ns)
+        add_phrase(phrases, "%s ms of idle waiting left out",
+                   format_milliseconds(summary->idle_left_out_ns).text);
     if (view->profile->left_out_ns)
         add_phrase(phrases, "%s ms hidden by --hide or --focus when the file was saved",
                    format_milliseconds(view->profile->left_out_ns).text);
@@ -213,6 +216,11 @@ GStrv view_description_notes(const struct view *view)
 {
     const struct summary *summary = &view->summary;
     GPtrArray *phrases = list_caveats(view);
+    if (summary->summed_ns)
+        add_phrase(phrases,
+                   "%s ms (%s) of the waiting is short waits, whose callers are statistical",
+                   format_milliseconds(summary->summed_ns).text,
+                   format_percent(summary->summed_ns, summary->off_cpu_ns).text);
     if (summary->stolen_ns >= MAX(summary->cpu_ns / 100 * STOLEN_MIN_PERCENT, NS_PER_MS))
         add_phrase(phrases, "the hypervisor stole another %s ms (%s), which is not counted",
                    format_milliseconds(summary->stolen_ns).text,
@@ -267,11 +275,14 @@ static char *blame_filter(const struct view *view)
     const char *const hiding[] = {"hide", NULL};
     const char *const focusing[] = {"focus", NULL};
     const char *const in_regions[] = {"region", "slower-than", NULL};
+    const char *const of_reasons[] = {"reason", NULL};
     uint64_t left_out = summary->hidden_samples ?: summary->unfocused_samples;
     if (left_out)
         keys = summary->hidden_samples ? hiding : focusing;
     else if ((left_out = summary->selected_in_range) && view->sample_filter->regions)
         keys = in_regions;
+    else if (left_out && view->filters->reasons)
+        keys = of_reasons;
     else
         left_out = summary->unselected_samples;
     if (!left_out)
@@ -289,6 +300,8 @@ char *view_description_why_empty(const struct view *view)
     int64_t length_ns = view->range.until_ns - view->range.since_ns;
     if (summary->suspended_samples)
         return g_strdup("No samples except suspended ones: --include-suspended shows them.");
+    if (summary->idle_left_out_ns)
+        return g_strdup("No samples except idle waits: --wall without --no-idle shows them.");
     char *blame = blame_filter(view);
     if (blame)
         return blame;

@@ -1,0 +1,247 @@
+#include "client/model/idle-waits.h"
+
+#include "client/filter/standard-library.h"
+#include "client/model/runtimes.h"
+#include "client/model/waiting-functions.h"
+#include "common/stream/intern-table.h"
+
+/* A resting place has at least this share of its thread's waiting. */
+#define RESTING_MIN_PERCENT 5
+
+/* What a stack says about a wait in it. A place is a chain of functions, whatever their lines. */
+struct stack_facts {
+    uint64_t place;  /* a hash of the chain */
+    uint16_t depth;  /* of the chain; 0 if the stack has no user frames */
+    uint8_t meaning; /* enum wait_meaning: that of the outermost function that has one */
+    bool has_script;
+    bool ends_in_own_python; /* its innermost script is Python's, and not of the standard library */
+    bool lacks_frames;
+    bool is_needed;
+};
+
+struct thread_facts {
+    uint32_t first; /* the first dictionary thread of this task, which has the next four fields */
+    uint32_t resting_depth;
+    uint64_t resting_place;
+    int64_t resting_ns;
+    int64_t waited_ns;
+    bool rests_in_known_function;
+    bool is_shell;
+};
+
+struct idle_waits {
+    struct stack_facts *stacks;
+    struct thread_facts *threads;
+};
+
+/* The waits of one thread at one place that the first two rules leave open. */
+struct place_total {
+    uint64_t place;
+    uint32_t thread;
+    uint32_t depth;
+    int64_t total_ns;
+    int64_t unusual_ns;
+};
+#define PLACE_KEY_BYTES offsetof(struct place_total, total_ns)
+
+enum answer {
+    ANSWER_OPEN,
+    ANSWER_IDLE,
+    ANSWER_HELD_UP
+};
+
+/* Returns the facts of a stack that has this location alone. A runtime's frames add nothing to a
+ * place, because they differ between interpreted and compiled calls of the same script. */
+static struct stack_facts read_location(const struct dictionary *dictionary, uint32_t id)
+{
+    const struct location_entry *location = dictionary_location(dictionary, id);
+    const struct module_entry *module = dictionary_module(dictionary, location->module);
+    struct stack_facts facts = {.is_needed = true, .has_script = module->kind == MODULE_SCRIPT};
+    facts.lacks_frames = facts.has_script && module->file_id == FILE_ID_PLACEHOLDER;
+    facts.ends_in_own_python =
+        facts.has_script && !facts.lacks_frames && module->language == LANGUAGE_PYTHON &&
+        !function_is_standard(&(struct function){
+            .name = "", .file = dictionary_string(dictionary, module->path), .is_script = true});
+    size_t count;
+    const struct source_frame *frames = dictionary_frames(dictionary, id, &count);
+    for (size_t i = 0; module->kind != MODULE_KERNEL && i < MAX(count, 1); i++) {
+        uint32_t name = count ? dictionary_function(dictionary, frames[i].function)->name : 0;
+        const char *text = dictionary_string(dictionary, name);
+        facts.meaning = facts.meaning ?: waiting_function_meaning(text);
+        if (runtime_role(dictionary, module, text) == ROLE_RUNTIME)
+            continue;
+        facts.place = facts.place * 0x100000001b3 + (name ?: (uint64_t)id << 32);
+        facts.depth++;
+    }
+    return facts;
+}
+
+static struct stack_facts extend_stack(struct stack_facts caller, struct stack_facts location)
+{
+    struct stack_facts facts = caller;
+    /* The multiplier makes the hash the same whether or not calls are inlined. */
+    for (unsigned i = 0; i < location.depth; i++)
+        facts.place *= 0x100000001b3;
+    facts.place += location.place;
+    facts.depth = MIN(caller.depth + location.depth, UINT16_MAX);
+    facts.has_script |= location.has_script;
+    if (location.has_script)
+        facts.ends_in_own_python = location.ends_in_own_python;
+    facts.lacks_frames |= location.lacks_frames;
+    /* An event loop also calls the work, which may wait for something else. */
+    if (caller.meaning == MEANING_NONE || (caller.meaning == MEANING_LOOP && location.meaning))
+        facts.meaning = location.meaning;
+    return facts;
+}
+
+static void read_stacks(struct stack_facts *stacks, const struct dictionary *dictionary)
+{
+    uint32_t count = dictionary_count(dictionary, ENTRY_STACK);
+    for (uint32_t id = count; id > 0; id--)
+        stacks[dictionary_stack(dictionary, id)->parent].is_needed |= stacks[id].is_needed;
+    g_autofree struct stack_facts *locations =
+        g_new0(struct stack_facts, (size_t)dictionary_count(dictionary, ENTRY_LOCATION) + 1);
+    for (uint32_t id = 1; id <= count; id++) {
+        const struct stack_entry *node = dictionary_stack(dictionary, id);
+        if (!stacks[id].is_needed)
+            continue;
+        if (!locations[node->location].is_needed)
+            locations[node->location] = read_location(dictionary, node->location);
+        stacks[id] = extend_stack(stacks[node->parent], locations[node->location]);
+    }
+}
+
+/* A task has several dictionary threads if its name changes, or its process's. */
+static struct thread_facts *read_threads(const struct dictionary *dictionary)
+{
+    uint32_t count = dictionary_count(dictionary, ENTRY_THREAD);
+    struct thread_facts *threads = g_new0(struct thread_facts, (size_t)count + 1);
+    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
+    for (uint32_t id = 1; id <= count; id++) {
+        const struct thread_entry *thread = dictionary_thread(dictionary, id);
+        const struct process_entry *process = dictionary_process(dictionary, thread->process);
+        uint32_t known =
+            GPOINTER_TO_UINT(g_hash_table_lookup(latest, GUINT_TO_POINTER(thread->tid)));
+        const struct process_entry *earlier =
+            dictionary_process(dictionary, dictionary_thread(dictionary, known)->process);
+        bool is_same = known && earlier->start_ns == process->start_ns &&
+                       earlier->pid == process->pid && earlier->name == process->name;
+        threads[id].first = is_same ? known : id;
+        threads[id].is_shell =
+            waiting_program_is_shell(dictionary_string(dictionary, process->name));
+        g_hash_table_insert(latest, GUINT_TO_POINTER(thread->tid),
+                            GUINT_TO_POINTER(threads[id].first));
+    }
+    return threads;
+}
+
+static bool has_place(const struct idle_waits *idle, const struct sample *wait)
+{
+    const struct stack_facts *stack = &idle->stacks[wait->stack];
+    return stack->depth && !stack->lacks_frames && !(wait->flags & SAMPLE_INCOMPLETE);
+}
+
+/* Applies the first two rules. */
+static enum answer judge(const struct idle_waits *idle, const struct sample *wait)
+{
+    const struct stack_facts *stack = &idle->stacks[wait->stack];
+    enum wait_reason reason = wait_reason_of(wait->flags);
+    if (reason == WAIT_CHILD && idle->threads[wait->thread].is_shell)
+        return ANSWER_IDLE;
+    if (reason == WAIT_CPU || reason == WAIT_DISK || reason == WAIT_PAGE ||
+        wait->flags & SAMPLE_HELD || stack->meaning == MEANING_HELD_UP)
+        return ANSWER_HELD_UP;
+    /* Python's queues, events and conditions wait in its standard library. Its locks do not. */
+    if (reason == WAIT_LOCK && stack->ends_in_own_python)
+        return ANSWER_HELD_UP;
+    bool polls_for_work =
+        stack->meaning == MEANING_LOOP && reason == WAIT_POLL && !stack->has_script;
+    return stack->meaning == MEANING_IDLE || polls_for_work ? ANSWER_IDLE : ANSWER_OPEN;
+}
+
+static void add_wait(struct idle_waits *idle, struct intern_table *places,
+                     const struct sample *wait)
+{
+    enum answer answer = judge(idle, wait);
+    struct place_total part = {
+        .place = idle->stacks[wait->stack].place,
+        .thread = idle->threads[wait->thread].first,
+        .depth = idle->stacks[wait->stack].depth,
+    };
+    idle->threads[part.thread].rests_in_known_function |=
+        answer == ANSWER_IDLE && !idle->threads[wait->thread].is_shell;
+    if (answer != ANSWER_OPEN || !has_place(idle, wait))
+        return;
+    idle->threads[part.thread].waited_ns += wait->weight_ns;
+    uint32_t hash = intern_table_hash(places, &part, PLACE_KEY_BYTES);
+    uint32_t id = intern_table_find(places, &part, PLACE_KEY_BYTES, hash, intern_table_starts_with)
+                      ?: intern_table_insert(places, &part, hash);
+    struct place_total *total = intern_table_entry(places, id);
+    total->total_ns += wait->weight_ns;
+    total->unusual_ns += wait->flags & SAMPLE_UNUSUAL ? wait->weight_ns : 0;
+}
+
+static void offer_resting_place(struct thread_facts *thread, const struct place_total *total)
+{
+    if (thread->rests_in_known_function || total->unusual_ns > total->total_ns / 2 ||
+        total->total_ns < thread->waited_ns / 100 * RESTING_MIN_PERCENT)
+        return;
+    if (thread->resting_depth &&
+        (total->depth > thread->resting_depth ||
+         (total->depth == thread->resting_depth && total->total_ns <= thread->resting_ns)))
+        return;
+    thread->resting_place = total->place;
+    thread->resting_depth = total->depth;
+    thread->resting_ns = total->total_ns;
+}
+
+struct idle_waits *idle_waits_new(const struct profile *profile)
+{
+    const struct sample *samples = (const struct sample *)profile->batch->samples->data;
+    guint count = profile->batch->samples->len;
+    guint first = 0;
+    while (first < count && !(samples[first].flags & SAMPLE_OFF_CPU))
+        first++;
+    if (first == count)
+        return NULL;
+
+    struct idle_waits *idle = g_new(struct idle_waits, 1);
+    idle->threads = read_threads(profile->dictionary);
+    idle->stacks =
+        g_new0(struct stack_facts, (size_t)dictionary_count(profile->dictionary, ENTRY_STACK) + 1);
+    for (guint i = first; i < count; i++)
+        idle->stacks[samples[i].stack].is_needed |= !!(samples[i].flags & SAMPLE_OFF_CPU);
+    read_stacks(idle->stacks, profile->dictionary);
+
+    struct intern_table places;
+    intern_table_init(&places, sizeof(struct place_total));
+    for (guint i = first; i < count; i++)
+        if (samples[i].flags & SAMPLE_OFF_CPU)
+            add_wait(idle, &places, &samples[i]);
+    for (uint32_t id = 1; id <= places.count; id++) {
+        const struct place_total *total = intern_table_entry(&places, id);
+        offer_resting_place(&idle->threads[total->thread], total);
+    }
+    intern_table_clear(&places);
+    return idle;
+}
+
+void idle_waits_free(struct idle_waits *idle)
+{
+    if (!idle)
+        return;
+    g_free(idle->stacks);
+    g_free(idle->threads);
+    g_free(idle);
+}
+
+bool idle_waits_include(const struct idle_waits *idle, const struct sample *wait)
+{
+    enum answer answer = judge(idle, wait);
+    if (answer != ANSWER_OPEN)
+        return answer == ANSWER_IDLE;
+    if (!has_place(idle, wait))
+        return !(wait->flags & SAMPLE_UNUSUAL);
+    const struct thread_facts *thread = &idle->threads[idle->threads[wait->thread].first];
+    return thread->resting_depth && idle->stacks[wait->stack].place == thread->resting_place;
+}
