@@ -17,7 +17,7 @@
 struct attribution {
     uint32_t function;
     enum colour colour;
-    bool is_idle;
+    uint32_t flags;
 };
 
 struct track_sample {
@@ -74,7 +74,8 @@ static void add_cpu_sample(struct builder *builder, const struct sample *sample,
     struct range span = {since_ns, since_ns + sample->weight_ns};
     uint32_t index;
     for (int64_t part_ns; grid_take(builder->grid, &span, &index, &part_ns);) {
-        stretch_finder_add(&builder->stretches, sample, attribution.function, index, part_ns);
+        stretch_finder_add(&builder->stretches, TIME_ON_CPU, sample, attribution.function, index,
+                           part_ns);
         track_ensure_bucket(track, index)->cpu_ns += part_ns;
         track_ensure_bucket(builder->timeline->total, index)->cpu_ns += part_ns;
         builder->all_squared_weights += (double)part_ns * (double)sample->weight_ns;
@@ -88,20 +89,16 @@ static void add_cpu_sample(struct builder *builder, const struct sample *sample,
 static void add_wait(struct builder *builder, const struct sample *wait,
                      struct attribution attribution)
 {
-    struct track *tracks[] = {builder->track, builder->timeline->total};
-    struct range span = {wait->time_ns, wait->time_ns + sample_extent_ns(wait)};
-    int64_t left_ns = wait->weight_ns;
+    struct wait_spread spread = wait_spread_of(wait);
     uint32_t index;
-    for (int64_t part_ns; grid_take(builder->grid, &span, &index, &part_ns);) {
-        int64_t share_ns = grid_take_share(&left_ns, part_ns, span.until_ns - span.since_ns);
-        if (!share_ns)
-            continue;
-        stretch_finder_add(&builder->stretches, wait, attribution.function, index, share_ns);
-        for (size_t i = 0; i < G_N_ELEMENTS(tracks); i++) {
-            track_ensure_bucket(tracks[i], index)->off_cpu_ns += share_ns;
-            if (!attribution.is_idle)
-                track_add_stalled(tracks[i], index, wait_reason_of(wait->flags), share_ns);
-        }
+    for (int64_t share_ns; wait_spread_take(&spread, builder->grid, &index, &share_ns);) {
+        track_add_wait(builder->track, index, attribution.flags, share_ns);
+        track_add_wait(builder->timeline->total, index, attribution.flags, share_ns);
+        stretch_finder_add(&builder->stretches, TIME_WAITING, wait, attribution.function, index,
+                           share_ns);
+        if (!(attribution.flags & SAMPLE_IDLE))
+            stretch_finder_add(&builder->stretches, TIME_STALLED, wait, attribution.function, index,
+                               share_ns);
     }
 }
 
@@ -133,7 +130,7 @@ static struct attribution *attribute_stacks(const struct view *view)
         uint32_t path = view_stack(view, id)->path;
         attributions[id] =
             (struct attribution){attributed_function(view, path), view_path_colour(view, path),
-                                 view_stack(view, id)->flags & SAMPLE_IDLE};
+                                 view_stack(view, id)->flags};
     }
     return attributions;
 }
@@ -145,8 +142,10 @@ static void sort_into_tracks(struct builder *builder, const uint32_t *track_of_t
                         g_array_new(FALSE, FALSE, sizeof(struct track_sample)));
     for (struct sample_cursor at = {0}; view_next_sample(builder->view, &at);) {
         struct track_sample track_sample = {at.index, at.stack};
-        g_array_append_val(builder->track_samples->pdata[track_of_thread[at.sample.thread] - 1],
-                           track_sample);
+        uint32_t track = track_of_thread[at.sample.thread] - 1;
+        g_array_append_val(builder->track_samples->pdata[track], track_sample);
+        builder->timeline->track_of_thread[at.sample.thread] =
+            builder->timeline->tracks->pdata[track];
     }
 }
 

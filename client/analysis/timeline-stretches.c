@@ -13,8 +13,8 @@
 /* A function dominates a stretch if it has the most time, and more than this fraction of the
  * time. */
 #define DOMINANT_PART (1.0 / 3)
-/* For CPU time, the fraction must exceed DOMINANT_PART by this many standard deviations, and the
- * stretch needs at least STRETCH_MIN_SAMPLES samples. */
+/* For sampled time, the fraction must exceed DOMINANT_PART by this many standard deviations, and
+ * the stretch needs at least STRETCH_MIN_SAMPLES samples. */
 #define DOMINANT_DEVIATIONS 3
 #define STRETCH_MIN_SAMPLES 8
 /* With this many samples, the standard deviation of a share is under ten percentage points. */
@@ -22,9 +22,9 @@
 /* A placeholder among the candidate functions of a stretch. It wins where no function dominates. */
 #define NO_FUNCTION UINT32_MAX
 
-/* One function's CPU time or waiting time in one bucket. */
+/* One function's time of one kind in one bucket. */
 struct share {
-    uint16_t is_wait;
+    uint16_t kind; /* enum time_kind */
     uint16_t bucket;
     uint32_t function;
     int64_t time_ns; /* not part of the key */
@@ -57,17 +57,15 @@ struct candidate {
 };
 
 /* Returns the effective sample size of `time_ns` in these buckets: the number of equally weighted
- * samples that would have the same variance. Waits are timed exactly, so their effective size is
- * infinite. */
-static double count_samples(const struct stretch_finder *finder, bool is_wait, uint32_t first,
-                            uint32_t last, int64_t time_ns)
+ * samples that would have the same variance. Timed waits have no variance, so their effective size
+ * is infinite. */
+static double count_samples(const struct stretch_finder *finder, enum time_kind kind,
+                            uint32_t first, uint32_t last, int64_t time_ns)
 {
-    if (is_wait)
-        return INFINITY;
     double squared_weights = 0;
     for (uint32_t index = first; index <= last; index++)
-        squared_weights += finder->squared_weights[index];
-    return (double)time_ns * (double)time_ns / squared_weights;
+        squared_weights += finder->squared_weights[index][kind];
+    return squared_weights > 0 ? (double)time_ns * (double)time_ns / squared_weights : INFINITY;
 }
 
 static bool is_dominant(double part, double samples)
@@ -85,7 +83,7 @@ static void trim_end(struct stretch_finder *finder, struct share key, struct str
     key.function = stretch->function;
     for (key.bucket = (uint16_t)*end; !find_share_ns(&finder->shares, key);
          key.bucket = (uint16_t)(*end += step))
-        stretch->total_ns -= *track_time_in(finder->track, *end, key.is_wait);
+        stretch->total_ns -= track_time_ns(finder->track, key.kind, *end);
 }
 
 /* Prepends the stretch to the track's list, if one of the candidates dominates the stretch. */
@@ -106,11 +104,10 @@ static void keep_stretch(struct stretch_finder *finder, struct share key, const 
         return;
     trim_end(finder, key, &stretch, &stretch.first, 1);
     trim_end(finder, key, &stretch, &stretch.last, -1);
-    double samples =
-        count_samples(finder, key.is_wait, stretch.first, stretch.last, stretch.total_ns);
+    double samples = count_samples(finder, key.kind, stretch.first, stretch.last, stretch.total_ns);
     stretch.is_share_firm = round(samples) >= FIRM_SHARE_MIN_SAMPLES;
     if (is_dominant((double)stretch.function_ns / (double)stretch.total_ns, samples))
-        g_array_prepend_val(key.is_wait ? finder->track->waits : finder->track->stretches, stretch);
+        g_array_prepend_val(track_stretches(finder->track, key.kind), stretch);
 }
 
 /* Splits the buckets from `first` to `last` at idle periods, and tries each part as a stretch. */
@@ -119,7 +116,7 @@ static void add_stretches(struct stretch_finder *finder, struct share key, const
 {
     struct stretch stretch = {0};
     for (uint32_t index = last + 1; index-- > first;) {
-        int64_t time_ns = *track_time_in(finder->track, index, key.is_wait);
+        int64_t time_ns = track_time_ns(finder->track, key.kind, index);
         if (time_ns) {
             stretch.last = stretch.total_ns ? stretch.last : index;
             stretch.first = index;
@@ -142,9 +139,9 @@ static void find_stretches(struct stretch_finder *finder, struct share key, GArr
     g_autofree struct candidate *best = g_new0(struct candidate, count);
     for (uint32_t i = 0; i < count; i++) {
         key.bucket = (uint16_t)(track->first_bucket + i);
-        int64_t time_ns = *track_time_in(track, key.bucket, key.is_wait);
+        int64_t time_ns = track_time_ns(track, key.kind, key.bucket);
         double samples =
-            time_ns ? count_samples(finder, key.is_wait, key.bucket, key.bucket, time_ns) : 0;
+            time_ns ? count_samples(finder, key.kind, key.bucket, key.bucket, time_ns) : 0;
         double worth = MIN(samples / WHOLE_BUCKET_SAMPLES, 1);
         double fresh_score = i ? best[i - 1].score - SWITCH_COST : 0;
         for (guint j = 0; j < candidates->len; j++) {
@@ -175,14 +172,14 @@ static void add_candidate(GArray *candidates, uint32_t function)
 }
 
 /* The candidates are the functions that have the most time in at least one bucket. */
-static void add_all_stretches(struct stretch_finder *finder, bool is_wait)
+static void add_all_stretches(struct stretch_finder *finder, enum time_kind kind)
 {
     const struct track *track = finder->track;
     g_autofree uint32_t *winners = g_new0(uint32_t, (size_t)track->buckets->len + 1);
     const struct share *shares = intern_table_entry(&finder->shares, 0);
     for (uint32_t id = 1; id <= finder->shares.count; id++) {
         uint32_t *winner = &winners[shares[id].bucket - track->first_bucket];
-        if (shares[id].is_wait == is_wait && shares[id].time_ns > shares[*winner].time_ns)
+        if (shares[id].kind == kind && shares[id].time_ns > shares[*winner].time_ns)
             *winner = id;
     }
     g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
@@ -192,29 +189,29 @@ static void add_all_stretches(struct stretch_finder *finder, bool is_wait)
     if (!candidates->len)
         return;
     add_candidate(candidates, NO_FUNCTION);
-    find_stretches(finder, (struct share){.is_wait = is_wait}, candidates);
+    find_stretches(finder, (struct share){.kind = kind}, candidates);
 }
 
 void stretch_finder_init(struct stretch_finder *finder, struct track *track, uint32_t bucket_count)
 {
     finder->track = track;
-    finder->squared_weights = g_new0(double, bucket_count);
+    finder->squared_weights = g_malloc0_n(bucket_count, sizeof *finder->squared_weights);
     intern_table_init(&finder->shares, sizeof(struct share));
 }
 
-void stretch_finder_add(struct stretch_finder *finder, const struct sample *sample,
-                        uint32_t function, uint32_t bucket, int64_t part_ns)
+void stretch_finder_add(struct stretch_finder *finder, enum time_kind kind,
+                        const struct sample *sample, uint32_t function, uint32_t bucket,
+                        int64_t part_ns)
 {
-    bool is_wait = sample->flags & SAMPLE_OFF_CPU;
-    add_share(&finder->shares, (struct share){is_wait, (uint16_t)bucket, function, 0}, part_ns);
-    if (!is_wait)
-        finder->squared_weights[bucket] += (double)part_ns * (double)sample->weight_ns;
+    add_share(&finder->shares, (struct share){kind, (uint16_t)bucket, function, 0}, part_ns);
+    if (kind == TIME_ON_CPU || sample->flags & SAMPLE_SUMMED)
+        finder->squared_weights[bucket][kind] += (double)part_ns * (double)sample->weight_ns;
 }
 
 void stretch_finder_finish(struct stretch_finder *finder)
 {
-    add_all_stretches(finder, false);
-    add_all_stretches(finder, true);
+    for (enum time_kind kind = 0; kind < TIME_KIND_COUNT; kind++)
+        add_all_stretches(finder, kind);
     intern_table_clear(&finder->shares);
     g_free(finder->squared_weights);
 }

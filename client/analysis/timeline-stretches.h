@@ -7,16 +7,17 @@
 struct stretch_finder {
     /* private */
     struct track *track;
-    struct intern_table shares; /* each function's time in each bucket */
-    double *squared_weights;    /* by bucket: the variance of its CPU time, in ns² */
+    struct intern_table shares;                 /* each function's time in each bucket */
+    double (*squared_weights)[TIME_KIND_COUNT]; /* by bucket: the variance of its time, in ns² */
 };
 
 void stretch_finder_init(struct stretch_finder *finder, struct track *track, uint32_t bucket_count);
 
 /* Records that `part_ns` of the sample falls in `bucket`, and counts for `function`. The caller
  * adds the same time to the track. */
-void stretch_finder_add(struct stretch_finder *finder, const struct sample *sample,
-                        uint32_t function, uint32_t bucket, int64_t part_ns);
+void stretch_finder_add(struct stretch_finder *finder, enum time_kind kind,
+                        const struct sample *sample, uint32_t function, uint32_t bucket,
+                        int64_t part_ns);
 
-/* Fills the track's `stretches` and `waits`, and frees what the finder holds. */
+/* Fills the track's stretches of each kind, and frees what the finder holds. */
 void stretch_finder_finish(struct stretch_finder *finder);

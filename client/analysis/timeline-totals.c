@@ -1,9 +1,11 @@
 /* Fills a timeline's tracks from history's EVENT_TOTALs, each of which is a process's CPU time in
  * one period of TOTAL_PERIOD_NS. The totals first go on a fine grid, with one cell for each period,
- * because a bucket of ten minutes would average a spike away. */
+ * because a bucket of ten minutes would average a spike away. Totals have no waits, so those come
+ * from samples. */
 #include "client/analysis/timeline-coverage.h"
 #include "client/analysis/track.h"
 #include "client/model/thread-groups.h"
+#include "client/model/view-samples.h"
 #include "common/clock.h"
 #include "common/compare.h"
 
@@ -123,10 +125,47 @@ static int compare_names(const void *left, const void *right, void *groups)
                  name_of(groups, *(struct event *const *)right));
 }
 
-void timeline_fill_from_totals(struct timeline *timeline, const struct view *view)
+static const char *group_name(const struct profile *profile, uint32_t group)
 {
-    struct dictionary *dictionary = view->profile->dictionary;
-    const GArray *events = view->profile->batch->events;
+    return group ? dictionary_string(profile->dictionary, group) : "[unknown]";
+}
+
+static struct track *ensure_track(struct timeline *timeline, GHashTable *by_name, const char *name)
+{
+    struct track *track = g_hash_table_lookup(by_name, name);
+    if (!track) {
+        track = track_new(name);
+        g_ptr_array_add(timeline->tracks, track);
+        g_hash_table_insert(by_name, (char *)name, track);
+    }
+    return track;
+}
+
+static void add_waits(struct timeline *timeline, GHashTable *by_name, const struct view *view)
+{
+    struct grid buckets = {timeline->range.since_ns, timeline->bucket_ns, timeline->bucket_count};
+    for (struct sample_cursor at = {0}; view_next_sample(view, &at);) {
+        if (!(at.sample.flags & SAMPLE_OFF_CPU))
+            continue;
+        struct track **track = &timeline->track_of_thread[at.sample.thread];
+        *track = *track
+                     ?: ensure_track(
+                            timeline, by_name,
+                            group_name(view->profile, view_thread_group(view, at.sample.thread)));
+        uint32_t flags = view_stack(view, at.stack)->flags;
+        struct wait_spread spread = wait_spread_of(&at.sample);
+        uint32_t index;
+        for (int64_t share_ns; wait_spread_take(&spread, buckets, &index, &share_ns);) {
+            track_add_wait(*track, index, flags, share_ns);
+            track_add_wait(timeline->total, index, flags, share_ns);
+        }
+    }
+}
+
+void timeline_fill_from_totals(struct timeline *timeline, const struct view *view,
+                               const struct profile *profile)
+{
+    const GArray *events = profile->batch->events;
     g_autoptr(GPtrArray) totals = g_ptr_array_new();
     for (guint i = 0; i < events->len; i++) {
         struct event *event = &g_array_index(events, struct event, i);
@@ -139,19 +178,20 @@ void timeline_fill_from_totals(struct timeline *timeline, const struct view *vie
     scoped(coverage) coverage = coverage_new(timeline->gaps, timeline->range, 0);
     struct builder builder = {timeline, cells, coverage, name_ns, total_ns, 0};
 
-    g_autofree uint32_t *groups = process_groups_new(view->profile, view->filters->by);
+    g_autofree uint32_t *groups = process_groups_new(profile, view->filters->by);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     g_ptr_array_sort_with_data(totals, compare_names, groups);
     for (guint i = 0; i < totals->len;) {
         uint32_t name = name_of(groups, totals->pdata[i]);
         for (; i < totals->len && name_of(groups, totals->pdata[i]) == name; i++)
             add_total(&builder, totals->pdata[i]);
-        struct track *track = track_new(name ? dictionary_string(dictionary, name) : "[unknown]");
-        move_to_buckets(&builder, name_ns, track);
-        g_ptr_array_add(timeline->tracks, track);
+        move_to_buckets(&builder, name_ns,
+                        ensure_track(timeline, by_name, group_name(profile, name)));
     }
     g_autofree double *loads = g_new(double, cells.count);
     for (uint32_t cell = 0; cell < cells.count; cell++)
         loads[cell] = cell_load(&builder, total_ns, cell);
     timeline->peak = grid_find_peak(cells, loads);
     move_to_buckets(&builder, total_ns, timeline->total);
+    add_waits(timeline, by_name, view);
 }

@@ -86,14 +86,19 @@ static void sum_track(void *pointer, void *)
     }
 }
 
+static int64_t busy_ns(const struct track *track)
+{
+    return track->cpu_ns + track->stalled_ns;
+}
+
 static int compare_tracks(const void *left, const void *right)
 {
     const struct track *first = *(struct track *const *)left;
     const struct track *second = *(struct track *const *)right;
     if (!first->count && first->peak_load != second->peak_load)
         return first->peak_load > second->peak_load ? -1 : 1;
-    if (first->cpu_ns != second->cpu_ns)
-        return first->cpu_ns > second->cpu_ns ? -1 : 1;
+    if (busy_ns(first) != busy_ns(second))
+        return busy_ns(first) > busy_ns(second) ? -1 : 1;
     if (first->off_cpu_ns != second->off_cpu_ns)
         return first->off_cpu_ns > second->off_cpu_ns ? -1 : 1;
     return strcmp(first->name, second->name);
@@ -107,8 +112,8 @@ static void measure_data(struct timeline *timeline)
         timeline->data_ns[i] = coverage_data_ns(coverage, timeline_bucket_range(timeline, i));
 }
 
-static struct timeline *make(const struct view *view, enum track_kind kind, uint32_t bucket_count,
-                             bool adds_up_brief)
+static struct timeline *make(const struct view *view, const struct profile *totals,
+                             enum track_kind kind, uint32_t bucket_count, bool adds_up_brief)
 {
     struct range range = recorded_range(view);
     int64_t length_ns = MAX(range.until_ns - range.since_ns, 1);
@@ -122,13 +127,19 @@ static struct timeline *make(const struct view *view, enum track_kind kind, uint
         .brief_ns = adds_up_brief ? length_ns / BRIEF_PER_RANGE : 0,
         .total = track_new("total"),
         .tracks = g_ptr_array_new_with_free_func(track_free),
+        .has_exact_waits = !view->profile->stalls,
+        .track_of_thread = g_new0(
+            struct track *, (size_t)dictionary_count(view->profile->dictionary, ENTRY_THREAD) + 1),
         .marks = g_array_new(FALSE, FALSE, sizeof(struct timeline_mark)),
         .gaps = g_array_new(FALSE, FALSE, sizeof(struct event)),
         .losses = g_array_new(FALSE, FALSE, sizeof(struct event)),
     };
     add_events(timeline, view->profile);
     measure_data(timeline);
-    (kind == TRACK_NAME ? timeline_fill_from_totals : timeline_fill_from_samples)(timeline, view);
+    if (kind == TRACK_NAME)
+        timeline_fill_from_totals(timeline, view, totals);
+    else
+        timeline_fill_from_samples(timeline, view);
     timeline->peak.since_ns = CLAMP(timeline->peak.since_ns, range.since_ns, range.until_ns);
     timeline->peak.until_ns = CLAMP(timeline->peak.until_ns, range.since_ns, range.until_ns);
     sum_track(timeline->total, NULL);
@@ -139,12 +150,18 @@ static struct timeline *make(const struct view *view, enum track_kind kind, uint
 
 struct timeline *timeline_new(const struct view *view, enum track_kind kind, uint32_t bucket_count)
 {
-    return make(view, kind, bucket_count, true);
+    return make(view, view->profile, kind, bucket_count, true);
+}
+
+struct timeline *timeline_new_of_totals(const struct view *view, const struct profile *totals,
+                                        uint32_t bucket_count)
+{
+    return make(view, totals, TRACK_NAME, bucket_count, true);
 }
 
 struct timeline *timeline_new_of_every_thread(const struct view *view)
 {
-    return make(view, TRACK_THREAD, 1, false);
+    return make(view, NULL, TRACK_THREAD, 1, false);
 }
 
 void timeline_free(struct timeline *timeline)
@@ -152,6 +169,7 @@ void timeline_free(struct timeline *timeline)
     if (!timeline)
         return;
     g_free(timeline->data_ns);
+    g_free(timeline->track_of_thread);
     track_free(timeline->total);
     g_ptr_array_unref(timeline->tracks);
     g_array_unref(timeline->marks);
@@ -180,15 +198,24 @@ struct range timeline_bucket_range(const struct timeline *timeline, uint32_t ind
                           timeline_bucket_start_ns(timeline, index + 1)};
 }
 
+struct track *timeline_track_of(const struct timeline *timeline, uint32_t thread)
+{
+    return timeline->track_of_thread[thread];
+}
+
+static bool reaches(const struct timeline *timeline, const struct track *track, double min_percent)
+{
+    const struct track *total = timeline->total;
+    return (double)busy_ns(track) >= (double)busy_ns(total) * min_percent / 100 ||
+           (timeline->has_exact_waits &&
+            (double)(track->cpu_ns + track->off_cpu_ns) >=
+                (double)(total->cpu_ns + total->off_cpu_ns) * min_percent / 100);
+}
+
 guint timeline_count_above(const struct timeline *timeline, double min_percent)
 {
-    double min_ns =
-        (double)(timeline->total->cpu_ns + timeline->total->off_cpu_ns) * min_percent / 100;
     guint count = timeline->tracks->len;
-    for (; count; count--) {
-        const struct track *track = timeline->tracks->pdata[count - 1];
-        if ((double)(track->cpu_ns + track->off_cpu_ns) >= min_ns)
-            break;
-    }
+    while (count && !reaches(timeline, timeline->tracks->pdata[count - 1], min_percent))
+        count--;
     return count;
 }

@@ -13,6 +13,13 @@ enum track_kind {
     TRACK_NAME,  /* such a group too, but from the profile's EVENT_TOTALs */
 };
 
+enum time_kind {
+    TIME_ON_CPU,
+    TIME_WAITING,
+    TIME_STALLED, /* the waiting that is not idle */
+    TIME_KIND_COUNT,
+};
+
 struct bucket {
     int64_t cpu_ns;
     int64_t off_cpu_ns;
@@ -32,7 +39,7 @@ struct bucket {
 
 /* The buckets from `first` to `last`, in which one function had the most time, and over a third of
  * the time. Kernel time counts for the user function that entered the kernel. A stretch of CPU time
- * has enough samples to rule out chance. Waits are timed exactly, so one wait is enough. */
+ * or of summed waits has enough samples to rule out chance. One timed wait is enough. */
 struct stretch {
     uint32_t first;
     uint32_t last;
@@ -58,6 +65,7 @@ struct track {
     double peak_load;
     GArray *stretches; /* struct stretch of CPU time, in time order */
     GArray *waits;     /* struct stretch of waiting, in time order */
+    GArray *stalled;   /* the same without idle waits, and by the program's own functions */
 
     /* private: only the buckets from the first to the last active one are stored */
     uint32_t first_bucket;
@@ -85,19 +93,28 @@ struct timeline {
     int64_t brief_ns; /* shorter-lived processes or threads with one name share a track */
     struct track *total;
     int64_t stolen_ns; /* for TRACK_NAME: the time that the hypervisor took */
-    GPtrArray *tracks; /* struct track, by CPU time (for TRACK_NAME, by peak load), highest first */
-    GArray *marks;     /* struct timeline_mark, in time order */
-    GArray *gaps;      /* struct event: the gaps that overlap the range */
-    GArray *losses;    /* struct event */
+    /* struct track, by CPU time plus stalled time (for TRACK_NAME, by peak load), highest first */
+    GPtrArray *tracks;
+    bool has_exact_waits; /* the profile is a recording that timed every wait, and not history */
+    GArray *marks;        /* struct timeline_mark, in time order */
+    GArray *gaps;         /* struct event: the gaps that overlap the range */
+    GArray *losses;       /* struct event */
     /* The time around the highest total load, short enough to fetch its samples. Empty if nothing
      * ran. */
     struct range peak;
     struct process_tree *process_tree; /* NULL for TRACK_NAME */
+
+    /* private */
+    struct track **track_of_thread;
 };
 
 /* Borrows `view`. The timeline has at most `bucket_count` buckets, which is clamped to between 1
  * and TIMELINE_MAX_BUCKETS. */
 struct timeline *timeline_new(const struct view *view, enum track_kind kind, uint32_t bucket_count);
+/* Like timeline_new() for TRACK_NAME, but the CPU time comes from the EVENT_TOTALs of `totals`,
+ * which it borrows. The view gives the waits, and all else. */
+struct timeline *timeline_new_of_totals(const struct view *view, const struct profile *totals,
+                                        uint32_t bucket_count);
 /* Like timeline_new(), but with one bucket, and with a separate track for every thread however
  * brief. */
 struct timeline *timeline_new_of_every_thread(const struct view *view);
@@ -110,10 +127,16 @@ uint32_t timeline_bucket_at(const struct timeline *timeline, int64_t time_ns);
 int64_t timeline_bucket_start_ns(const struct timeline *timeline, uint32_t index);
 struct range timeline_bucket_range(const struct timeline *timeline, uint32_t index);
 
+/* Returns the track that has the samples of a dictionary thread, or NULL. */
+struct track *timeline_track_of(const struct timeline *timeline, uint32_t thread);
+
 struct bucket track_bucket(const struct track *track, uint32_t index);
+int64_t track_time_ns(const struct track *track, enum time_kind kind, uint32_t index);
+/* Returns the track's `stretches`, `waits` or `stalled`. */
+GArray *track_stretches(const struct track *track, enum time_kind kind);
 /* Returns the part of a bucket's `stalled_ns` that has this reason. */
 int64_t track_reason_ns(const struct track *track, enum wait_reason reason, uint32_t index);
 
 /* Returns how many of `tracks` to show, counted from the first, so that every track with at least
- * `min_percent` of the total time is included. */
+ * `min_percent` of the total time is included. Idle waits count only with `has_exact_waits`. */
 guint timeline_count_above(const struct timeline *timeline, double min_percent);

@@ -8,6 +8,7 @@ struct track *track_new(const char *name)
         .label = name,
         .stretches = g_array_new(FALSE, FALSE, sizeof(struct stretch)),
         .waits = g_array_new(FALSE, FALSE, sizeof(struct stretch)),
+        .stalled = g_array_new(FALSE, FALSE, sizeof(struct stretch)),
         .buckets = g_array_new(FALSE, TRUE, sizeof(struct bucket)),
     };
     return track;
@@ -18,6 +19,7 @@ void track_free(void *track)
     struct track *freed = track;
     g_array_unref(freed->stretches);
     g_array_unref(freed->waits);
+    g_array_unref(freed->stalled);
     g_array_unref(freed->buckets);
     for (int reason = 0; reason < WAIT_REASON_COUNT; reason++)
         g_clear_pointer(&freed->reason_buckets[reason], g_array_unref);
@@ -42,10 +44,12 @@ struct bucket track_bucket(const struct track *track, uint32_t index)
     return g_array_index(track->buckets, struct bucket, index - track->first_bucket);
 }
 
-int64_t *track_time_in(struct track *track, uint32_t index, bool is_wait)
+int64_t track_time_ns(const struct track *track, enum time_kind kind, uint32_t index)
 {
-    struct bucket *bucket = track_ensure_bucket(track, index);
-    return is_wait ? &bucket->off_cpu_ns : &bucket->cpu_ns;
+    struct bucket bucket = track_bucket(track, index);
+    return kind == TIME_ON_CPU    ? bucket.cpu_ns
+           : kind == TIME_WAITING ? bucket.off_cpu_ns
+                                  : bucket.stalled_ns;
 }
 
 int64_t track_reason_ns(const struct track *track, enum wait_reason reason, uint32_t index)
@@ -54,9 +58,39 @@ int64_t track_reason_ns(const struct track *track, enum wait_reason reason, uint
     return times_ns && index < times_ns->len ? g_array_index(times_ns, int64_t, index) : 0;
 }
 
-void track_add_stalled(struct track *track, uint32_t index, enum wait_reason reason,
-                       int64_t time_ns)
+GArray *track_stretches(const struct track *track, enum time_kind kind)
 {
+    return kind == TIME_ON_CPU    ? track->stretches
+           : kind == TIME_WAITING ? track->waits
+                                  : track->stalled;
+}
+
+struct wait_spread wait_spread_of(const struct sample *wait)
+{
+    return (struct wait_spread){{wait->time_ns, wait->time_ns + sample_extent_ns(wait)},
+                                wait->weight_ns};
+}
+
+bool wait_spread_take(struct wait_spread *spread, struct grid buckets, uint32_t *index,
+                      int64_t *share_ns)
+{
+    struct range *span = &spread->span;
+    for (int64_t part_ns; grid_take(buckets, span, index, &part_ns);) {
+        *share_ns = grid_take_share(&spread->left_ns, part_ns, span->until_ns - span->since_ns);
+        if (*share_ns)
+            return true;
+    }
+    return false;
+}
+
+void track_add_wait(struct track *track, uint32_t index, uint32_t flags, int64_t time_ns)
+{
+    struct bucket *bucket = track_ensure_bucket(track, index);
+    bucket->off_cpu_ns += time_ns;
+    if (flags & SAMPLE_IDLE)
+        return;
+
+    enum wait_reason reason = wait_reason_of(flags);
     GArray **times_ns = &track->reason_buckets[reason];
     if (!*times_ns)
         *times_ns = g_array_new(FALSE, TRUE, sizeof(int64_t));
@@ -65,8 +99,6 @@ void track_add_stalled(struct track *track, uint32_t index, enum wait_reason rea
     g_array_index(*times_ns, int64_t, index) += time_ns;
     track->reason_ns[reason] += time_ns;
     track->stalled_ns += time_ns;
-
-    struct bucket *bucket = track_ensure_bucket(track, index);
     bucket->stalled_ns += time_ns;
     if (track_reason_ns(track, reason, index) > track_reason_ns(track, bucket->reason, index))
         bucket->reason = reason;

@@ -10,12 +10,21 @@ void track_free(void *track);
 /* Returns the bucket at `index`, growing the track if needed. The pointer is valid until the next
  * call. */
 struct bucket *track_ensure_bucket(struct track *track, uint32_t index);
-/* Like track_ensure_bucket(), but returns the bucket's waiting time or its CPU time. */
-int64_t *track_time_in(struct track *track, uint32_t index, bool is_wait);
-/* Counts `time_ns` of the bucket's `off_cpu_ns` as waiting that is not idle. */
-void track_add_stalled(struct track *track, uint32_t index, enum wait_reason reason,
-                       int64_t time_ns);
 
-/* Both functions fill the timeline's `tracks`, `total` and `peak`. */
+/* A wait that is being spread over the buckets. */
+struct wait_spread {
+    struct range span;
+    int64_t left_ns;
+};
+
+struct wait_spread wait_spread_of(const struct sample *wait);
+/* Takes the share of the wait that falls in its next bucket. Returns false if there is none. */
+bool wait_spread_take(struct wait_spread *spread, struct grid buckets, uint32_t *index,
+                      int64_t *share_ns);
+/* Adds waiting to a bucket. `flags` are those of the view's stack. */
+void track_add_wait(struct track *track, uint32_t index, uint32_t flags, int64_t time_ns);
+
+/* Both functions fill the timeline's `tracks`, `total`, `peak` and `track_of_thread`. */
 void timeline_fill_from_samples(struct timeline *timeline, const struct view *view);
-void timeline_fill_from_totals(struct timeline *timeline, const struct view *view);
+void timeline_fill_from_totals(struct timeline *timeline, const struct view *view,
+                               const struct profile *profile);

@@ -87,21 +87,43 @@ static bool resolve_in_history(const struct options *options, int64_t now_ns, st
     return true;
 }
 
+/* Adds the totals of the time that the input's waits cover. If that fails, drops the waits too,
+ * because alone they would show a machine on which nothing ran. */
+static void fetch_totals(struct input *input, const struct options *options,
+                         struct history_request request)
+{
+    request.detail = DETAIL_TOTALS;
+    request.until_ns = MAX(input->profile->until_ns, 1);
+    GError *error = NULL;
+    input->totals = history_fetch(options->socket, request, &error);
+    if (!error)
+        return;
+    g_clear_error(&input->damage);
+    input->damage = error;
+    if (!input->totals)
+        g_clear_pointer(&input->profile, profile_free);
+}
+
 static void fetch(struct input *input, const struct options *options, enum input_need need,
                   struct range range)
 {
     const struct selection *selection =
         need == INPUT_ALL_PROCESSES ? NULL : options->filters->selection;
-    input->is_totals = need == INPUT_OVERVIEW || need == INPUT_TOTALS;
+    bool needs_totals = need == INPUT_OVERVIEW || need == INPUT_TOTALS;
     struct history_request request = {
         .since_ns = range.since_ns,
         .until_ns = range.until_ns,
         .selection = selection,
-        .detail = input->is_totals ? DETAIL_TOTALS : DETAIL_SAMPLES,
+        .detail = needs_totals && !options->filters->wall ? DETAIL_TOTALS : DETAIL_SAMPLES,
         .totals_key = grouping_totals_key(options->filters->by),
         .wall = options->filters->wall,
+        .waits_only = needs_totals,
     };
     input->profile = history_fetch(options->socket, request, &input->damage);
+    if (request.detail == DETAIL_TOTALS)
+        input->totals = input->profile;
+    else if (needs_totals && input->profile)
+        fetch_totals(input, options, request);
 }
 
 static bool read_history(struct input *input, const struct options *options, enum input_need need,
@@ -204,6 +226,8 @@ void input_free(struct input *input)
     if (!input)
         return;
     view_free(input->view);
+    if (input->totals != input->profile)
+        profile_free(input->totals);
     profile_free(input->profile);
     g_clear_error(&input->damage);
     g_free(input);

@@ -12,8 +12,10 @@ struct input {
     struct profile *profile;
     struct view *view;  /* the profile with the options' filters applied */
     const char *origin; /* names the data in the header of the output */
-    bool is_totals;     /* the profile has history's totals instead of samples */
-    GError *damage;     /* why the profile is incomplete, or NULL */
+    /* History's totals, if they stand in for the samples of CPU time, or else NULL. With --wall,
+     * `profile` has the waits. Without it, the two are the same. */
+    struct profile *totals;
+    GError *damage; /* why the profile is incomplete, or NULL */
 };
 
 /* Borrows `options`. If the data is truncated or damaged, returns the readable part, with `damage`

@@ -31,7 +31,7 @@ static struct input *open_input(const struct options *options, bool threads, boo
 static void show_text(const struct terminal *terminal, const struct options *options,
                       const struct input *input, const struct timeline *timeline)
 {
-    if (input->is_totals) {
+    if (input->totals) {
         timeline_text_print_totals_header(terminal, input->view, input->origin);
     } else {
         summary_text_print(terminal, input->view, input->origin);
@@ -71,10 +71,12 @@ int command_timeline(int argc, char **argv)
     enum track_kind kind = threads                                    ? TRACK_THREAD
                            : options->filters->by == GROUP_BY_PROCESS ? TRACK_PROCESS
                                                                       : TRACK_GROUP;
-    scoped(timeline) timeline = timeline_new(
-        input->view, input->is_totals ? TRACK_NAME : kind,
-        options->json ? JSON_BUCKETS : timeline_text_bucket_count(&terminal, input->view));
-    if (input->is_totals) {
+    uint32_t buckets =
+        options->json ? JSON_BUCKETS : timeline_text_bucket_count(&terminal, input->view);
+    scoped(timeline) timeline = input->totals
+                                    ? timeline_new_of_totals(input->view, input->totals, buckets)
+                                    : timeline_new(input->view, kind, buckets);
+    if (input->totals) {
         input->view->summary.cpu_ns = timeline->total->cpu_ns;
         input->view->summary.stolen_ns = timeline->stolen_ns;
     }

@@ -20,6 +20,30 @@ static void write_stretches(struct json_writer *json, const struct view *view,
     json_end_array(json);
 }
 
+static bool has_waits(const struct view *view, const struct timeline *timeline)
+{
+    return view->profile->wall || timeline->total->off_cpu_ns;
+}
+
+static void write_waiting(struct json_writer *json, struct bucket bucket)
+{
+    json_write_int(json, "off_cpu_ns", bucket.off_cpu_ns);
+    json_write_int(json, "stalled_ns", bucket.stalled_ns);
+    json_write_string(json, "reason", bucket.stalled_ns ? wait_reason_name(bucket.reason) : NULL);
+}
+
+static void write_stalled(struct json_writer *json, const struct view *view,
+                          const struct timeline *timeline, const struct track *track)
+{
+    json_write_int(json, "stalled_ns", track->stalled_ns);
+    json_begin_object(json, "reasons");
+    for (enum wait_reason reason = 0; reason < WAIT_REASON_COUNT; reason++)
+        if (track->reason_ns[reason])
+            json_write_int(json, wait_reason_name(reason), track->reason_ns[reason]);
+    json_end_object(json);
+    write_stretches(json, view, timeline, "stalled", track->stalled);
+}
+
 static void write_track(struct json_writer *json, const char *key, const struct view *view,
                         const struct timeline *timeline, const struct track *track)
 {
@@ -40,6 +64,8 @@ static void write_track(struct json_writer *json, const char *key, const struct 
     json_write_printf(json, "peak_cpus", "%.3f", track->peak_load);
     write_stretches(json, view, timeline, "stretches", track->stretches);
     write_stretches(json, view, timeline, "waits", track->waits);
+    if (has_waits(view, timeline))
+        write_stalled(json, view, timeline, track);
     json_begin_array(json, "buckets");
     for (uint32_t i = 0; i < timeline->bucket_count; i++) {
         struct bucket bucket = track_bucket(track, i);
@@ -47,8 +73,8 @@ static void write_track(struct json_writer *json, const char *key, const struct 
         json_write_int(json, "start_ns", timeline_bucket_start_ns(timeline, i));
         json_write_int(json, "cpu_ns", bucket.cpu_ns);
         json_write_int(json, "data_ns", timeline->data_ns[i]);
-        if (view->profile->wall || timeline->total->off_cpu_ns)
-            json_write_int(json, "off_cpu_ns", bucket.off_cpu_ns);
+        if (has_waits(view, timeline))
+            write_waiting(json, bucket);
         if (timeline->total->highlighted_ns)
             json_write_int(json, "highlighted_ns", bucket.highlighted_ns);
         json_end_object(json);

@@ -16,5 +16,6 @@ client_sources += files(
   'timeline-events.c',
   'timeline-text.c',
   'timeline-tracks.c',
+  'timeline-waits.c',
   'tree-text.c',
 )

@@ -34,11 +34,14 @@ struct chart {
     const struct timeline *timeline;
     const struct time_axis *axis;
     int width;
+    bool draws_idle;
     bool is_gap[TIMELINE_MAX_BUCKETS];
 
     /* These record what has been drawn, for the legend and the lists below it. */
     bool used[SIGN_COUNT];
     bool has_shared_track;
+    bool has_lanes;
+    bool has_shades;
     GArray *notes; /* struct note */
 };
 

@@ -2,6 +2,7 @@
 
 #include "client/output/text/timeline-events.h"
 #include "client/output/text/timeline-tracks.h"
+#include "client/output/text/timeline-waits.h"
 #include "client/present/escape.h"
 #include "client/present/view-description.h"
 
@@ -55,6 +56,7 @@ static void print_legend(const struct chart *chart, double full_load)
     if (timeline->total->highlighted_ns)
         g_string_append(text, " Columns that are mostly highlighted have that colour.");
     terminal_print_wrapped(chart->terminal, STYLE_FAINT, 0, text->str);
+    chart_print_wait_legend(chart);
     chart_print_sign_legend(chart);
 }
 
@@ -107,7 +109,13 @@ void timeline_text_print(const struct terminal *terminal, const struct view *vie
                          double min_percent)
 {
     g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(struct note));
-    struct chart chart = {terminal,      view, timeline, axis, (int)timeline->bucket_count,
+    struct chart chart = {terminal,
+                          view,
+                          timeline,
+                          axis,
+                          (int)timeline->bucket_count,
+                          .draws_idle = timeline->has_exact_waits ||
+                                        !selection_is_empty(view->filters->selection),
                           .notes = notes};
     guint shown = min_percent < 0 ? MIN(timeline->tracks->len, DEFAULT_TRACKS)
                                   : timeline_count_above(timeline, min_percent);
@@ -127,6 +135,7 @@ void timeline_text_print(const struct terminal *terminal, const struct view *vie
     find_gaps(&chart);
     chart_print_marks_and_losses(&chart);
     chart_print_total(&chart);
+    chart_print_lanes(&chart);
     chart_print_tracks(&chart, tracks, full_load ?: 1);
     print_axis(&chart);
     fputc('\n', terminal->file);
@@ -149,8 +158,13 @@ void timeline_text_print_totals_header(const struct terminal *terminal, const st
     g_string_printf(line, "%s (%s)", format_range(view->range.since_ns, view->range.until_ns).text,
                     format_duration(view->range.until_ns - view->range.since_ns).text);
     terminal_print_wrapped(terminal, STYLE_PLAIN, 2, line->str);
-    g_string_printf(line, "%s ms of CPU in stored totals; the figures below are peaks",
+    g_string_printf(line, "%s ms of CPU in stored totals",
                     format_milliseconds(view->summary.cpu_ns).text);
+    if (view->profile->wall)
+        g_string_append_printf(line, " and %s ms of waiting",
+                               format_milliseconds(view->summary.off_cpu_ns).text);
+    g_string_append_printf(line, "; the %sfigures below are peaks",
+                           view->profile->wall ? "CPU " : "");
     terminal_print_wrapped(terminal, STYLE_PLAIN, 2, line->str);
     g_auto(GStrv) caveats = view_description_notes(view);
     for (char **caveat = caveats; *caveat; caveat++) {

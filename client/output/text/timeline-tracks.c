@@ -5,6 +5,7 @@
 #include "client/output/text/highlight.h"
 #include "client/output/text/shorten.h"
 #include "client/output/text/timeline-events.h"
+#include "client/output/text/timeline-waits.h"
 
 #define TOTAL_ROWS 3
 /* A label narrower than this would be unreadable, and is not drawn. */
@@ -41,23 +42,6 @@ static struct chart_row *draw_bars(struct chart *chart, const struct track *trac
     return row;
 }
 
-static struct chart_row *draw_waiting(const struct chart *chart, const struct track *track)
-{
-    const struct timeline *timeline = chart->timeline;
-    struct chart_row *row = chart_row_new(chart->terminal, chart->width);
-    for (int i = 0; i < chart->width; i++) {
-        double part = (double)track_bucket(track, i).off_cpu_ns /
-                      (double)(timeline->data_ns[i] ?: timeline->bucket_ns);
-        const char *shade = part > 0.5 ? "▒" : "░";
-        if (part > 0)
-            chart_row_put(row, i, STYLE_WAITING,
-                          chart->terminal->unicode ? shade
-                          : part > 0.5             ? "~"
-                                                   : ",");
-    }
-    return row;
-}
-
 /* Draws the function's name in `room` columns. It adds a space before the name, and the percentage
  * after it, if they fit. */
 static void draw_label(const struct chart *chart, struct chart_row *row,
@@ -79,13 +63,12 @@ static void draw_label(const struct chart *chart, struct chart_row *row,
         chart_row_put(row, column, STYLE_PLAIN, " ");
 }
 
-/* Counts the consecutive columns from `first` in which the track has no CPU time or, with
- * `is_wait`, no waiting. */
-static int count_idle(const struct chart *chart, const struct track *track, bool is_wait, int first)
+/* Counts the consecutive columns from `first` in which the track has no time of this kind. */
+static int count_idle(const struct chart *chart, const struct track *track, enum time_kind kind,
+                      int first)
 {
     int end = first;
-    while (end < chart->width &&
-           !(is_wait ? track_bucket(track, end).off_cpu_ns : track_bucket(track, end).cpu_ns))
+    while (end < chart->width && !track_time_ns(track, kind, end))
         end++;
     return end - first;
 }
@@ -113,28 +96,34 @@ static void draw_stretch(const struct chart *chart, struct chart_row *row,
 }
 
 static struct chart_row *draw_stretches(const struct chart *chart, const struct track *track,
-                                        bool is_wait)
+                                        enum time_kind kind)
 {
-    const GArray *stretches = is_wait ? track->waits : track->stretches;
+    const GArray *stretches = track_stretches(track, kind);
     struct chart_row *row = chart_row_new(chart->terminal, chart->width);
     for (guint i = 0; i < stretches->len; i++) {
         const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
-        draw_stretch(chart, row, stretch,
-                     count_idle(chart, track, is_wait, (int)stretch->last + 1));
+        draw_stretch(chart, row, stretch, count_idle(chart, track, kind, (int)stretch->last + 1));
     }
     return row;
 }
 
-static void print_waiting(const struct chart *chart, const struct track *track)
+static void print_stretches(const struct chart *chart, const struct track *track,
+                            enum time_kind kind)
 {
-    if (!track->off_cpu_ns)
+    scoped(chart_row) row = draw_stretches(chart, track, kind);
+    if (!chart_row_is_empty(row))
+        chart_print_row(chart, row, STYLE_PLAIN, "", "");
+}
+
+static void print_waiting(struct chart *chart, const struct track *track)
+{
+    bool has_reasons = chart_print_reasons(chart, track);
+    if (has_reasons)
+        print_stretches(chart, track, TIME_STALLED);
+    if (!chart->draws_idle || track->off_cpu_ns == (has_reasons ? track->stalled_ns : 0))
         return;
-    scoped(chart_row) shades = draw_waiting(chart, track);
-    chart_print_row(chart, shades, STYLE_WAITING, "  waiting",
-                    format_duration(track->off_cpu_ns).text);
-    scoped(chart_row) waits = draw_stretches(chart, track, true);
-    if (!chart_row_is_empty(waits))
-        chart_print_row(chart, waits, STYLE_PLAIN, "", "");
+    chart_print_waiting(chart, track);
+    print_stretches(chart, track, TIME_WAITING);
 }
 
 static const char *margin_name(const struct chart *chart, const struct track *track)
@@ -183,13 +172,14 @@ static void print_track(struct chart *chart, const struct track *track, double f
     if (chart->timeline->kind == TRACK_NAME) {
         chart_print_row(chart, bars, STYLE_STRONG, track->name,
                         chart_format_load(track->peak_load).text);
+        print_waiting(chart, track);
         return;
     }
     print_owner(chart, track);
     chart_print_row(chart, bars, STYLE_STRONG, margin_name(chart, track),
                     format_duration(track->cpu_ns).text);
     g_autofree char *id = describe_members(chart, track);
-    scoped(chart_row) stretches = draw_stretches(chart, track, false);
+    scoped(chart_row) stretches = draw_stretches(chart, track, TIME_ON_CPU);
     chart_print_row(chart, stretches, STYLE_FAINT, id, "");
     print_waiting(chart, track);
     if (!track->process || !with_process)
