@@ -30,6 +30,7 @@ static const struct verb {
     {NULL, "callers", "FUNCTION", "who is responsible, and what does it call?", command_callers},
     {NULL, "source", "FUNCTION", "which lines?", command_source},
     {NULL, "timeline", "", "when?", command_timeline},
+    {NULL, "waits", "", "where did threads wait, why, and for how long?", command_waits},
     {NULL, "processes", "", "who started whom, and with which libraries?", command_processes},
     {NULL, "regions", "", "how long did each marked region take?", command_regions},
     {NULL, "top", "", "explore all of that in the terminal, live", command_top},

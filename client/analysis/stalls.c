@@ -1,10 +1,6 @@
 #include "client/analysis/stalls.h"
 
 #include "client/model/view-samples.h"
-#include "common/clock.h"
-
-/* History reports an open wait up to its last sweep, which is this close to the end of a reply. */
-#define LAST_SWEEP_MAX_NS (5 * NS_PER_MS)
 
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
@@ -64,7 +60,7 @@ GArray *stalls_list(const struct view *view, struct wait_frames *frames)
     for (guint i = 0; i < stalls->len; i++) {
         struct stall *stall = &g_array_index(stalls, struct stall, i);
         stall->began_earlier = stall->start_ns == view->range.since_ns;
-        stall->is_ongoing = stall_range(stall).until_ns + LAST_SWEEP_MAX_NS >= view->range.until_ns;
+        stall->is_ongoing = wait_reaches(stall_range(stall).until_ns, view->range.until_ns);
     }
     return stalls;
 }

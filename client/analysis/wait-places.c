@@ -88,6 +88,13 @@ static void add_single_waits(struct tally *tally)
     }
 }
 
+double wait_place_percent(const struct view *view, const struct wait_place *place)
+{
+    const struct summary *summary = &view->summary;
+    int64_t whole_ns = place->is_idle ? summary->idle_ns : summary->off_cpu_ns - summary->idle_ns;
+    return 100.0 * (double)place->total_ns / (double)MAX(whole_ns, 1);
+}
+
 static int compare_places(const void *left_place, const void *right_place, void *view)
 {
     const struct wait_place *left = left_place, *right = right_place;

@@ -21,6 +21,9 @@ struct wait_place {
     struct stall longest;
 };
 
+/* Returns the place's share of the view's idle waiting if it is idle, and else of the rest. */
+double wait_place_percent(const struct view *view, const struct wait_place *place);
+
 struct wait_places {
     GArray *places;   /* struct wait_place: the idle ones last, and otherwise the greatest first */
     guint first_idle; /* the number of places that are not idle */

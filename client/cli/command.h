@@ -27,6 +27,7 @@ command_function command_suspend;
 command_function command_timeline;
 command_function command_top;
 command_function command_tree;
+command_function command_waits;
 
 /* Flushes standard output. Returns `status`, or reports and returns a failure to write. */
 int command_finish(int status);

@@ -60,20 +60,22 @@ static const struct hint flag_owners[] = {
     {"--format --no-source", "record, attach, dump, export"},
     {"-o --output", "record, attach, dump, export, diff"},
     {"--depth", "record, attach, dump, export, tree"},
-    {"--min", "record, attach, dump, export, tree, functions, callers, timeline, diff"},
-    {"-i --input", "export, tree, functions, callers, source, timeline, processes, regions, top"},
+    {"--min", "record, attach, dump, export, tree, functions, callers, timeline, waits, diff"},
+    {"-i --input",
+     "export, tree, functions, callers, source, timeline, waits, processes, regions, top"},
     {"-p --pid -t --tid --process --thread --unit --container --cgroup --uid --since --until "
      "--wall --no-idle --reason --region --slower-than --include-suspended --focus --hide --skip "
      "--collapse --highlight "
      "--show-runtime --no-inline --by --view --save-view --debug-dir -g --stacks --call-graph",
      "the commands that show samples, such as tree"},
     {"--json", "record, attach, dump, export, tree, functions, callers, source, timeline, "
-               "processes, regions, diff, status"},
+               "waits, processes, regions, diff, status"},
     {"--inverted", "tree"},
     {"--sort", "functions"},
     {"--asm", "source"},
     {"--source-path", "source, top"},
     {"--threads --totals", "timeline"},
+    {"--idle", "waits; other views show idle waits unless --no-idle is given"},
     {"--libraries", "processes"},
     {"--per --fail-above", "diff"},
     {"--api --interval --label --token-file --auth-user --tenant --ca-file --timeout --cursor "

@@ -32,4 +32,5 @@ client_sources += files(
   'timeline.c',
   'top.c',
   'tree.c',
+  'waits.c',
 )

@@ -316,6 +316,7 @@ struct options *options_parse(const struct usage *usage, int, char **argv, GErro
                          "--slower-than needs --region NAME: `profctl regions` lists the names");
     if (options->save_view && !save_view(usage, options, error))
         return NULL;
+    options->filters->wall |= usage->implies_wall;
     if (!usage->ranks_functions) { /* these came from a view file */
         options->filters->rows = ROWS_OF_FUNCTIONS;
         options->filters->sorts_by_total = false;

@@ -35,10 +35,11 @@ struct usage {
     /* True if the arguments are a command to run. Any number of them is then allowed, and option
      * parsing stops at the first argument. */
     bool takes_command;
-    bool takes_input;        /* one argument is allowed, and means the same as -i */
-    bool records;            /* it takes new samples, and reads no history */
-    bool compares;           /* the arguments name two profiles, which must not be overwritten */
-    bool ranks_functions;    /* --sort, --by module and --by file apply */
+    bool takes_input;     /* one argument is allowed, and means the same as -i */
+    bool records;         /* it takes new samples, and reads no history */
+    bool compares;        /* the arguments name two profiles, which must not be overwritten */
+    bool ranks_functions; /* --sort, --by module and --by file apply */
+    bool implies_wall;
     bool lists_regions;      /* --slower-than is allowed without --region */
     bool lists_no_functions; /* only its patterns need names */
 };

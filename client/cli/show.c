@@ -63,6 +63,8 @@ void show_warnings(const struct options *options, const struct view *view, const
     bool is_history = !view->profile->from_file && !options->records;
     misspelling_warn(view, origin, is_history ? options->socket : NULL);
     show_libprofd_warning(view);
+    if (options->filters->wall && view->profile->from_file && !view->profile->wall)
+        command_warn("%s has no waits: it was saved without --wall", origin);
     if (options->warns_of_names)
         show_naming_advice(options, view);
     /* A tree that lacks only inlined frames looks whole, so its header says so. JSON has none. */

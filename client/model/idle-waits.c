@@ -26,10 +26,11 @@ struct thread_facts {
     int64_t resting_ns;
     int64_t waited_ns;
     bool rests_in_known_function;
-    bool is_shell;
+    unsigned idle_reasons; /* from waiting_program_idle_reasons() */
 };
 
 struct idle_waits {
+    struct range range; /* the profile's */
     struct stack_facts *stacks;
     struct thread_facts *threads;
 };
@@ -41,6 +42,8 @@ struct place_total {
     uint32_t depth;
     int64_t total_ns;
     int64_t unusual_ns;
+    int64_t end_ns;  /* of the latest wait */
+    bool is_one_off; /* it is a single sleep or network call, which began in the profile */
 };
 #define PLACE_KEY_BYTES offsetof(struct place_total, total_ns)
 
@@ -127,8 +130,8 @@ static struct thread_facts *read_threads(const struct dictionary *dictionary)
         bool is_same = known && earlier->start_ns == process->start_ns &&
                        earlier->pid == process->pid && earlier->name == process->name;
         threads[id].first = is_same ? known : id;
-        threads[id].is_shell =
-            waiting_program_is_shell(dictionary_string(dictionary, process->name));
+        threads[id].idle_reasons =
+            waiting_program_idle_reasons(dictionary_string(dictionary, process->name));
         g_hash_table_insert(latest, GUINT_TO_POINTER(thread->tid),
                             GUINT_TO_POINTER(threads[id].first));
     }
@@ -146,7 +149,7 @@ static enum answer judge(const struct idle_waits *idle, const struct sample *wai
 {
     const struct stack_facts *stack = &idle->stacks[wait->stack];
     enum wait_reason reason = wait_reason_of(wait->flags);
-    if (reason == WAIT_CHILD && idle->threads[wait->thread].is_shell)
+    if (idle->threads[wait->thread].idle_reasons >> reason & 1)
         return ANSWER_IDLE;
     if (reason == WAIT_CPU || reason == WAIT_DISK || reason == WAIT_PAGE ||
         wait->flags & SAMPLE_HELD || stack->meaning == MEANING_HELD_UP)
@@ -169,7 +172,7 @@ static void add_wait(struct idle_waits *idle, struct intern_table *places,
         .depth = idle->stacks[wait->stack].depth,
     };
     idle->threads[part.thread].rests_in_known_function |=
-        answer == ANSWER_IDLE && !idle->threads[wait->thread].is_shell;
+        answer == ANSWER_IDLE && !idle->threads[wait->thread].idle_reasons;
     if (answer != ANSWER_OPEN || !has_place(idle, wait))
         return;
     idle->threads[part.thread].waited_ns += wait->weight_ns;
@@ -177,13 +180,22 @@ static void add_wait(struct idle_waits *idle, struct intern_table *places,
     uint32_t id = intern_table_find(places, &part, PLACE_KEY_BYTES, hash, intern_table_starts_with)
                       ?: intern_table_insert(places, &part, hash);
     struct place_total *total = intern_table_entry(places, id);
+    enum wait_reason reason = wait_reason_of(wait->flags);
+    total->is_one_off = !(wait->flags & SAMPLE_SUMMED) &&
+                        (total->total_ns ? total->is_one_off && wait->time_ns == total->end_ns
+                                         : (reason == WAIT_SLEEP || reason == WAIT_NETWORK) &&
+                                               wait->time_ns > idle->range.since_ns);
+    total->end_ns = wait->time_ns + wait->weight_ns;
     total->total_ns += wait->weight_ns;
     total->unusual_ns += wait->flags & SAMPLE_UNUSUAL ? wait->weight_ns : 0;
 }
 
-static void offer_resting_place(struct thread_facts *thread, const struct place_total *total)
+static void offer_resting_place(struct idle_waits *idle, const struct place_total *total)
 {
-    if (thread->rests_in_known_function || total->unusual_ns > total->total_ns / 2 ||
+    struct thread_facts *thread = &idle->threads[total->thread];
+    bool never_came_back = total->is_one_off && !wait_reaches(total->end_ns, idle->range.until_ns);
+    if (thread->rests_in_known_function || never_came_back ||
+        total->unusual_ns > total->total_ns / 2 ||
         total->total_ns < thread->waited_ns / 100 * RESTING_MIN_PERCENT)
         return;
     if (thread->resting_depth &&
@@ -206,6 +218,7 @@ struct idle_waits *idle_waits_new(const struct profile *profile)
         return NULL;
 
     struct idle_waits *idle = g_new(struct idle_waits, 1);
+    idle->range = (struct range){profile->since_ns, profile->until_ns};
     idle->threads = read_threads(profile->dictionary);
     idle->stacks =
         g_new0(struct stack_facts, (size_t)dictionary_count(profile->dictionary, ENTRY_STACK) + 1);
@@ -218,10 +231,8 @@ struct idle_waits *idle_waits_new(const struct profile *profile)
     for (guint i = first; i < count; i++)
         if (samples[i].flags & SAMPLE_OFF_CPU)
             add_wait(idle, &places, &samples[i]);
-    for (uint32_t id = 1; id <= places.count; id++) {
-        const struct place_total *total = intern_table_entry(&places, id);
-        offer_resting_place(&idle->threads[total->thread], total);
-    }
+    for (uint32_t id = 1; id <= places.count; id++)
+        offer_resting_place(idle, intern_table_entry(&places, id));
     intern_table_clear(&places);
     return idle;
 }

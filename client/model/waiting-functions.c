@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "common/wait-reason.h"
+
 /* glibc has several names for one function. */
 #define LIBC(names) "_*(GI_+)?(libc_)?(" names ")(64)?(@.*)?"
 
@@ -44,7 +46,9 @@ enum wait_meaning waiting_function_meaning(const char *name)
     return MEANING_NONE;
 }
 
-bool waiting_program_is_shell(const char *name)
+unsigned waiting_program_idle_reasons(const char *name)
 {
-    return g_strv_contains((const char *const[]){"sh", "bash", "dash", "zsh", "make", NULL}, name);
+    if (g_strv_contains((const char *const[]){"sh", "bash", "dash", "zsh", "make", NULL}, name))
+        return 1 << WAIT_CHILD | 1 << WAIT_PIPE;
+    return g_str_equal(name, "sleep") ? 1 << WAIT_SLEEP : 0;
 }

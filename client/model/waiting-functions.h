@@ -1,8 +1,6 @@
 /* What the names of well-known functions and programs say about a wait inside them. */
 #pragma once
 
-#include <stdbool.h>
-
 enum wait_meaning {
     MEANING_NONE,
     MEANING_IDLE,    /* it waits for work, and so does all that it calls */
@@ -12,5 +10,6 @@ enum wait_meaning {
 
 enum wait_meaning waiting_function_meaning(const char *name);
 
-/* True if the program waits for its children as its normal state. Their own time says why. */
-bool waiting_program_is_shell(const char *name);
+/* Returns a bit for each enum wait_reason that is this program's normal state. A shell waits for
+ * its children, whose own time says why. */
+unsigned waiting_program_idle_reasons(const char *name);

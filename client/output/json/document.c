@@ -49,6 +49,9 @@ void document_write_summary(struct json_writer *json, const char *key, const str
     json_write_uint(json, "samples", summary->samples);
     json_write_int(json, "cpu_ns", summary->cpu_ns);
     json_write_int(json, "off_cpu_ns", summary->off_cpu_ns);
+    json_write_int(json, "idle_ns", summary->idle_ns);
+    json_write_int(json, "summed_ns", summary->summed_ns);
+    json_write_int(json, "idle_left_out_ns", summary->idle_left_out_ns);
     json_write_int(json, "stolen_ns", summary->stolen_ns);
     json_write_uint(json, "incomplete", summary->incomplete);
     write_interpreted(json, view);

@@ -8,4 +8,5 @@ client_sources += files(
   'source-json.c',
   'timeline-json.c',
   'tree-json.c',
+  'waits-json.c',
 )

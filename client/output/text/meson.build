@@ -18,4 +18,5 @@ client_sources += files(
   'timeline-tracks.c',
   'timeline-waits.c',
   'tree-text.c',
+  'waits-text.c',
 )
