@@ -27,6 +27,7 @@ client_sources += files(
   'stalls.c',
   'timeline-coverage.c',
   'timeline-samples.c',
+  'timeline-stalls.c',
   'timeline-stretches.c',
   'timeline-totals.c',
   'timeline.c',

@@ -6,6 +6,7 @@
 #include "client/analysis/track-plan.h"
 #include "client/analysis/track.h"
 #include "client/model/view-samples.h"
+#include "client/model/wait-frame.h"
 
 /* A bucket's load is its CPU time divided by its time outside gaps, but the divisor is at least
  * this fraction of the bucket. In a bucket that is nearly all gap, one sample would otherwise look
@@ -16,6 +17,7 @@
 /* The function and the highlight that a stack's time is attributed to. */
 struct attribution {
     uint32_t function;
+    uint32_t wait_function; /* for a wait that is not idle: the program's own function */
     enum colour colour;
     uint32_t flags;
 };
@@ -97,8 +99,8 @@ static void add_wait(struct builder *builder, const struct sample *wait,
         stretch_finder_add(&builder->stretches, TIME_WAITING, wait, attribution.function, index,
                            share_ns);
         if (!(attribution.flags & SAMPLE_IDLE))
-            stretch_finder_add(&builder->stretches, TIME_STALLED, wait, attribution.function, index,
-                               share_ns);
+            stretch_finder_add(&builder->stretches, TIME_STALLED, wait, attribution.wait_function,
+                               index, share_ns);
     }
 }
 
@@ -124,13 +126,18 @@ static struct attribution *attribute_stacks(const struct view *view)
 {
     uint32_t count = view_stack_count(view);
     struct attribution *attributions = g_new0(struct attribution, (size_t)count + 1);
+    scoped(wait_frames) frames = wait_frames_new(view);
     for (uint32_t id = 1; id <= count; id++) {
         __builtin_prefetch(
             view_path(view, view_stack(view, MIN(id + PREFETCH_SAMPLES, count))->path));
-        uint32_t path = view_stack(view, id)->path;
-        attributions[id] =
-            (struct attribution){attributed_function(view, path), view_path_colour(view, path),
-                                 view_stack(view, id)->flags};
+        const struct view_stack *stack = view_stack(view, id);
+        attributions[id] = (struct attribution){
+            .function = attributed_function(view, stack->path),
+            .colour = view_path_colour(view, stack->path),
+            .flags = stack->flags,
+        };
+        if ((stack->flags & (SAMPLE_OFF_CPU | SAMPLE_IDLE)) == SAMPLE_OFF_CPU)
+            attributions[id].wait_function = wait_frames_find(frames, id).function;
     }
     return attributions;
 }

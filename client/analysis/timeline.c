@@ -132,6 +132,7 @@ static struct timeline *make(const struct view *view, const struct profile *tota
             struct track *, (size_t)dictionary_count(view->profile->dictionary, ENTRY_THREAD) + 1),
         .marks = g_array_new(FALSE, FALSE, sizeof(struct timeline_mark)),
         .gaps = g_array_new(FALSE, FALSE, sizeof(struct event)),
+        .stalls = g_array_new(FALSE, FALSE, sizeof(struct timeline_stall)),
         .losses = g_array_new(FALSE, FALSE, sizeof(struct event)),
     };
     add_events(timeline, view->profile);
@@ -175,6 +176,7 @@ void timeline_free(struct timeline *timeline)
     g_array_unref(timeline->marks);
     g_array_unref(timeline->gaps);
     g_array_unref(timeline->losses);
+    g_array_unref(timeline->stalls);
     process_tree_free(timeline->process_tree);
     g_free(timeline);
 }

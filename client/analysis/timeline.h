@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/analysis/process-tree.h"
+#include "client/analysis/stalls.h"
 
 #define TIMELINE_MAX_BUCKETS 1000
 
@@ -84,6 +85,16 @@ struct timeline_mark {
     uint32_t thread_entry;
 };
 
+/* A long single wait. When many threads of a process stall together, the longest stands for all. */
+struct timeline_stall {
+    struct stall stall;
+    uint32_t pid;
+    uint32_t tid;
+    const char *process; /* its label, as raw bytes */
+    const char *thread;  /* its name, as raw bytes; may be empty */
+    uint32_t alike; /* the other stalls of the process meanwhile, with this function and reason */
+};
+
 struct timeline {
     enum track_kind kind;
     struct range range; /* the view's range, without any time before history began */
@@ -99,6 +110,7 @@ struct timeline {
     GArray *marks;        /* struct timeline_mark, in time order */
     GArray *gaps;         /* struct event: the gaps that overlap the range */
     GArray *losses;       /* struct event */
+    GArray *stalls;       /* struct timeline_stall, the longest first; see timeline_find_stalls() */
     /* The time around the highest total load, short enough to fetch its samples. Empty if nothing
      * ran. */
     struct range peak;
@@ -120,6 +132,10 @@ struct timeline *timeline_new_of_totals(const struct view *view, const struct pr
 struct timeline *timeline_new_of_every_thread(const struct view *view);
 void timeline_free(struct timeline *timeline);
 DEFINE_SCOPED(timeline, timeline_free)
+
+/* Fills `stalls`, which is empty until then, with up to `max` of at least `min_ns`. */
+void timeline_find_stalls(struct timeline *timeline, const struct view *view, guint max,
+                          int64_t min_ns);
 
 /* Returns the bucket that holds `time_ns`, or the nearest bucket. */
 uint32_t timeline_bucket_at(const struct timeline *timeline, int64_t time_ns);

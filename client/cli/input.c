@@ -117,7 +117,7 @@ static void fetch(struct input *input, const struct options *options, enum input
         .detail = needs_totals && !options->filters->wall ? DETAIL_TOTALS : DETAIL_SAMPLES,
         .totals_key = grouping_totals_key(options->filters->by),
         .wall = options->filters->wall,
-        .waits_only = needs_totals,
+        .waits_only = needs_totals || options->filters->reasons,
     };
     input->profile = history_fetch(options->socket, request, &input->damage);
     if (request.detail == DETAIL_TOTALS)

@@ -4,19 +4,24 @@
 #include "client/cli/command.h"
 #include "client/cli/input.h"
 #include "client/cli/show.h"
+#include "client/connection/connection.h"
 #include "client/output/json/timeline-json.h"
 #include "client/output/text/summary-text.h"
 #include "client/output/text/timeline-text.h"
 #include "common/error.h"
 
 #define JSON_BUCKETS 100
+#define JSON_STALLS 100
 
 /* History's totals have no threads or stacks, so an option that needs either makes this read
  * samples. */
 static struct input *open_input(const struct options *options, bool threads, bool totals,
                                 GError **error)
 {
-    bool totals_suffice = !threads && filters_choose_processes_only(options->filters);
+    /* --no-idle applies only to the waits, which are read beside the totals. */
+    struct filters of_cpu = *options->filters;
+    of_cpu.no_idle = false;
+    bool totals_suffice = !threads && filters_choose_processes_only(&of_cpu);
     if (totals && options->input)
         return error_set(error, ERROR_USAGE, "only history has totals: drop --totals or -i");
     if (totals && !totals_suffice)
@@ -28,8 +33,19 @@ static struct input *open_input(const struct options *options, bool threads, boo
     return input_open_for(options, totals_suffice ? INPUT_OVERVIEW : INPUT_SAMPLES, error);
 }
 
+/* Returns the flags with which another command reads the same data. */
+static char *source_flags(const struct options *options)
+{
+    if (!options->input && strcmp(options->socket, connection_default_socket()) == 0)
+        return NULL;
+    const char *path = options->input ?: options->socket;
+    bool is_plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+")];
+    g_autofree char *word = is_plain ? g_strdup(path) : g_shell_quote(path);
+    return g_strconcat(options->input ? " -i " : " --socket ", word, NULL);
+}
+
 static void show_text(const struct terminal *terminal, const struct options *options,
-                      const struct input *input, const struct timeline *timeline)
+                      const struct input *input, struct timeline *timeline)
 {
     if (input->totals) {
         timeline_text_print_totals_header(terminal, input->view, input->origin);
@@ -38,8 +54,12 @@ static void show_text(const struct terminal *terminal, const struct options *opt
         fputc('\n', terminal->file);
     }
     struct time_axis axis = {timeline->range, options->input != NULL, input->profile->since_ns};
+    g_autofree char *flags = source_flags(options);
+    timeline_text_find_stalls(timeline, input->view);
     if (timeline->tracks->len || timeline->marks->len)
-        timeline_text_print(terminal, input->view, timeline, &axis, options->limits.min_percent);
+        timeline_text_print(
+            terminal, input->view, timeline, &axis,
+            (struct timeline_text_options){options->limits.min_percent, flags, clock_unix_ns()});
 }
 
 int command_timeline(int argc, char **argv)
@@ -54,9 +74,9 @@ int command_timeline(int argc, char **argv)
     };
     const struct usage usage = {
         .summary = "Draws who ran when, and in which functions, in a saved profile or the\n"
-                   "last 60 seconds.",
+                   "last 60 seconds. With --wall, also who was stalled, and why.",
         .examples = "  profctl timeline -i profile.profd --threads\n"
-                    "  profctl timeline --since 12h",
+                    "  profctl timeline --since 12h --wall",
         .groups = OPTIONS_VIEW | OPTIONS_MIN,
         .entries = entries,
     };
@@ -80,11 +100,13 @@ int command_timeline(int argc, char **argv)
         input->view->summary.cpu_ns = timeline->total->cpu_ns;
         input->view->summary.stolen_ns = timeline->stolen_ns;
     }
-    if (options->json)
+    if (options->json) {
+        timeline_find_stalls(timeline, input->view, JSON_STALLS, 0);
         timeline_json_print(stdout, input->view, input->origin, timeline,
                             options->limits.min_percent);
-    else
+    } else {
         show_text(&terminal, options, input, timeline);
+    }
     if (!timeline->tracks->len)
         show_why_empty(input->view);
     return input_finish(input, EXIT_SUCCESS);

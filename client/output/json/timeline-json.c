@@ -104,6 +104,31 @@ static void write_marks(struct json_writer *json, const GArray *marks)
     json_end_array(json);
 }
 
+static void write_stalls(struct json_writer *json, const struct view *view, const GArray *stalls)
+{
+    json_new_line(json);
+    json_begin_array(json, "stalls");
+    for (guint i = 0; i < stalls->len; i++) {
+        const struct timeline_stall *listed = &g_array_index(stalls, struct timeline_stall, i);
+        const struct stall *stall = &listed->stall;
+        json_new_line(json);
+        json_begin_object(json, NULL);
+        document_write_identity(json, view_function(view, stall->function));
+        json_write_string(json, "reason", wait_reason_name(stall->reason));
+        json_write_int(json, "start_ns", stall->start_ns);
+        json_write_int(json, "end_ns", stall_range(stall).until_ns);
+        json_write_bool(json, "began_earlier", stall->began_earlier);
+        json_write_bool(json, "ongoing", stall->is_ongoing);
+        json_write_uint(json, "pid", listed->pid);
+        json_write_uint(json, "tid", listed->tid);
+        json_write_string(json, "label", listed->process);
+        json_write_string(json, "thread", listed->thread);
+        json_write_uint(json, "alike", listed->alike);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 static void write_spans(struct json_writer *json, const char *key, const GArray *events)
 {
     json_new_line(json);
@@ -145,6 +170,8 @@ void timeline_json_print(FILE *file, const struct view *view, const char *origin
     for (guint i = 0; i < count; i++)
         write_track(json, NULL, view, timeline, timeline->tracks->pdata[i]);
     json_end_array(json);
+    if (has_waits(view, timeline))
+        write_stalls(json, view, timeline->stalls);
     write_marks(json, timeline->marks);
     write_spans(json, "gaps", timeline->gaps);
     write_spans(json, "losses", timeline->losses);

@@ -14,6 +14,7 @@ client_sources += files(
   'time-axis.c',
   'timeline-chart.c',
   'timeline-events.c',
+  'timeline-stalls.c',
   'timeline-text.c',
   'timeline-tracks.c',
   'timeline-waits.c',

@@ -33,6 +33,8 @@ struct chart {
     const struct view *view;
     const struct timeline *timeline;
     const struct time_axis *axis;
+    const char *source_flags;
+    int64_t now_ns;
     int width;
     bool draws_idle;
     bool is_gap[TIMELINE_MAX_BUCKETS];

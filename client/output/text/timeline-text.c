@@ -1,18 +1,28 @@
 #include "client/output/text/timeline-text.h"
 
 #include "client/output/text/timeline-events.h"
+#include "client/output/text/timeline-stalls.h"
 #include "client/output/text/timeline-tracks.h"
 #include "client/output/text/timeline-waits.h"
 #include "client/present/escape.h"
 #include "client/present/view-description.h"
+#include "common/clock.h"
 
 #define DEFAULT_COLUMNS 100
 #define DEFAULT_TRACKS 10
+#define LISTED_STALLS 5
+/* A stall is listed if it lasts this long, or for a whole column. */
+#define LISTED_STALL_NS (100 * NS_PER_MS)
 
 uint32_t timeline_text_bucket_count(const struct terminal *terminal, const struct view *view)
 {
     return CLAMP((terminal->columns ?: DEFAULT_COLUMNS) - chart_margin_width(view), 10,
                  TIMELINE_MAX_BUCKETS);
+}
+
+void timeline_text_find_stalls(struct timeline *timeline, const struct view *view)
+{
+    timeline_find_stalls(timeline, view, LISTED_STALLS, MIN(timeline->bucket_ns, LISTED_STALL_NS));
 }
 
 /* The axis line shows every gap, including those too short to leave a track's column empty. */
@@ -60,13 +70,15 @@ static void print_legend(const struct chart *chart, double full_load)
     chart_print_sign_legend(chart);
 }
 
-static void print_rest(const struct chart *chart, guint shown)
+static void print_rest(const struct chart *chart, const GPtrArray *rest)
 {
     const struct timeline *timeline = chart->timeline;
     int64_t rest_ns = 0;
     uint64_t count = 0;
-    for (guint i = shown; i < timeline->tracks->len; i++) {
-        const struct track *track = timeline->tracks->pdata[i];
+    int64_t stalled_ns = 0;
+    for (guint i = 0; i < rest->len; i++) {
+        const struct track *track = rest->pdata[i];
+        stalled_ns += track->stalled_ns;
         rest_ns += track->cpu_ns;
         count += MAX(track->count, 1);
     }
@@ -74,10 +86,14 @@ static void print_rest(const struct chart *chart, guint shown)
         timeline->kind == TRACK_NAME  ? format_counted(count, "name", "names")
         : chart_counts_threads(chart) ? format_counted(count, "thread", "threads")
                                       : format_counted(count, "process", "processes");
-    g_autofree char *text = g_strdup_printf(
-        "Only in the total: %s with %s ms (%s) of CPU. --min 0 shows all.", members.text,
-        format_milliseconds(rest_ns).text, format_percent(rest_ns, timeline->total->cpu_ns).text);
-    if (shown < timeline->tracks->len)
+    g_autofree char *stalled =
+        stalled_ns ? g_strdup_printf(", stalled for %s", format_duration(stalled_ns).text)
+                   : g_strdup("");
+    g_autofree char *text =
+        g_strdup_printf("Only in the total: %s with %s ms (%s) of CPU%s. --min 0 shows all.",
+                        members.text, format_milliseconds(rest_ns).text,
+                        format_percent(rest_ns, timeline->total->cpu_ns).text, stalled);
+    if (rest->len)
         terminal_print_wrapped(chart->terminal, STYLE_FAINT, 0, text);
 }
 
@@ -104,27 +120,56 @@ static int compare_starts(const void *left, const void *right)
     return (first->tid > second->tid) - (first->tid < second->tid);
 }
 
+static bool has_listed_stall(const struct timeline *timeline, const struct track *track)
+{
+    for (guint i = 0; i < timeline->stalls->len; i++)
+        if (timeline_track_of(
+                timeline, g_array_index(timeline->stalls, struct timeline_stall, i).stall.thread) ==
+            track)
+            return true;
+    return false;
+}
+
+/* Divides the timeline's tracks into those to draw and the rest. */
+static void choose_tracks(const struct chart *chart, double min_percent, GPtrArray *drawn,
+                          GPtrArray *rest)
+{
+    const struct timeline *timeline = chart->timeline;
+    bool is_default = min_percent < 0;
+    guint count = is_default ? DEFAULT_TRACKS : timeline_count_above(timeline, min_percent);
+    for (guint i = 0; i < timeline->tracks->len; i++) {
+        struct track *track = timeline->tracks->pdata[i];
+        bool is_blank =
+            !chart->draws_idle && track->off_cpu_ns && !track->cpu_ns && !track->stalled_ns;
+        bool is_drawn =
+            is_default ? (i < count && !is_blank) || has_listed_stall(timeline, track) : i < count;
+        g_ptr_array_add(is_drawn ? drawn : rest, track);
+    }
+}
+
 void timeline_text_print(const struct terminal *terminal, const struct view *view,
                          const struct timeline *timeline, const struct time_axis *axis,
-                         double min_percent)
+                         struct timeline_text_options options)
 {
     g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(struct note));
-    struct chart chart = {terminal,
-                          view,
-                          timeline,
-                          axis,
-                          (int)timeline->bucket_count,
-                          .draws_idle = timeline->has_exact_waits ||
-                                        !selection_is_empty(view->filters->selection),
-                          .notes = notes};
-    guint shown = min_percent < 0 ? MIN(timeline->tracks->len, DEFAULT_TRACKS)
-                                  : timeline_count_above(timeline, min_percent);
+    struct chart chart = {
+        .terminal = terminal,
+        .view = view,
+        .timeline = timeline,
+        .axis = axis,
+        .source_flags = options.source_flags ?: "",
+        .now_ns = options.now_ns,
+        .width = (int)timeline->bucket_count,
+        /* On a whole machine, nearly every track would have a solid row of idle waiting. */
+        .draws_idle = timeline->has_exact_waits || !selection_is_empty(view->filters->selection),
+        .notes = notes,
+    };
     g_autoptr(GPtrArray) tracks = g_ptr_array_new();
+    g_autoptr(GPtrArray) rest = g_ptr_array_new();
+    choose_tracks(&chart, options.min_percent, tracks, rest);
     double full_load = 0;
-    for (guint i = 0; i < shown; i++) {
-        g_ptr_array_add(tracks, timeline->tracks->pdata[i]);
+    for (guint i = 0; i < tracks->len; i++)
         full_load = MAX(full_load, ((const struct track *)tracks->pdata[i])->peak_load);
-    }
     /* Sampling noise puts a busy thread slightly above or below one CPU, so round the scale to one
      * CPU. */
     if (full_load > 0.8 && full_load < 1.3)
@@ -136,13 +181,15 @@ void timeline_text_print(const struct terminal *terminal, const struct view *vie
     chart_print_marks_and_losses(&chart);
     chart_print_total(&chart);
     chart_print_lanes(&chart);
+    chart_print_stalls(&chart);
     chart_print_tracks(&chart, tracks, full_load ?: 1);
     print_axis(&chart);
     fputc('\n', terminal->file);
     print_legend(&chart, full_load);
-    print_rest(&chart, shown);
+    print_rest(&chart, rest);
     chart_print_notes(&chart);
     print_peak(&chart);
+    chart_list_stalls(&chart);
 }
 
 void timeline_text_print_totals_header(const struct terminal *terminal, const struct view *view,

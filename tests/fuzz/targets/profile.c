@@ -86,11 +86,14 @@ static void show_timeline(FILE *file, const struct terminal *terminal, const str
         kind = TRACK_GROUP;
     scoped(timeline) timeline =
         timeline_new(view, kind, terminal ? timeline_text_bucket_count(terminal, view) : 10);
+    timeline_text_find_stalls(timeline, view);
     struct time_axis axis = axis_of(view, timeline->range, variant);
     if (!terminal)
         timeline_json_print(file, view, "input", timeline, -1);
     else if (timeline->tracks->len || timeline->marks->len)
-        timeline_text_print(terminal, view, timeline, &axis, -1);
+        timeline_text_print(
+            terminal, view, timeline, &axis,
+            (struct timeline_text_options){.min_percent = -1, .now_ns = FUZZ_NOW_NS});
 }
 
 static void show_processes(FILE *file, const struct terminal *terminal, const struct view *view,

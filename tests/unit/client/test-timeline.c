@@ -47,7 +47,8 @@ static void assert_labels(struct fixture *fixture, const char *expected)
     struct terminal terminal = {.file = open_memstream(&text, &size)};
     scoped(timeline) timeline = timeline_new(fixture_view(fixture), TRACK_PROCESS, BUCKETS);
     struct time_axis axis = {timeline->range, true, FIXTURE_START_NS};
-    timeline_text_print(&terminal, fixture->view, timeline, &axis, -1);
+    timeline_text_print(&terminal, fixture->view, timeline, &axis,
+                        (struct timeline_text_options){.min_percent = -1});
     fclose(terminal.file);
     char *row = strstr(text, "  pid ");
     *strchr(row, '\n') = '\0';
