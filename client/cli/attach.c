@@ -68,7 +68,7 @@ int command_attach(int argc, char **argv)
                     "  profctl attach --unit postgresql --wall",
         .groups = OPTIONS_SOCKET | OPTIONS_OUTPUT,
         .entries = entries,
-        .common_flags = "output json pid tid unit container by focus",
+        .common_flags = "output json wall pid tid unit container by focus",
         .takes_more = true,
         .records = true,
     };

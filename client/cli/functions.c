@@ -47,6 +47,7 @@ int command_functions(int argc, char **argv)
         show_why_empty(input->view);
     } else if (show_header(&terminal, input->view, input->origin)) {
         functions_text_print(&terminal, input->view, options->limits.min_percent);
+        show_idle_hint(input->view);
     }
     return input_finish(input, EXIT_SUCCESS);
 }

@@ -10,7 +10,8 @@
 #define HEADING_COLUMNS 11
 #define LINE_COLUMNS 80
 
-#define COMMON_FLAGS "input output json depth min since until pid process unit container by focus"
+#define COMMON_FLAGS \
+    "input output json depth min since until wall pid process unit container by focus"
 
 static const struct flag *flag_at(const GArray *flags, guint index)
 {

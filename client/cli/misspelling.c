@@ -41,6 +41,7 @@ static struct selection_miss *find_in_history(const struct view *view, const cha
         .since_ns = MAX(range.since_ns, 1),
         .until_ns = MAX(range.until_ns, 1),
         .detail = needs_threads ? DETAIL_SAMPLES : DETAIL_OUTLINE,
+        .wall = view->filters->wall,
     };
     scoped(profile) all = history_fetch(socket_path, request, &error);
     struct selection_miss *miss = error ? NULL : find_miss(view->filters->selection, all);

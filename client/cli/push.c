@@ -87,6 +87,9 @@ struct push_options *push_options_parse(int argc, char **argv, GError **error)
     options->shared = parse_arguments(options, argc, argv, error);
     if (!options->shared)
         return NULL;
+    if (options->shared->filters->wall)
+        return error_set(error, ERROR_USAGE,
+                         "push sends CPU time only: leave out --wall, --no-idle and --reason");
     options->namer =
         namer_new(NAMER_FOR_SERVICE, options->shared->filters->debug_dirs, options->debuginfod_urls,
                   naming_listener(options->shared->progress));

@@ -175,7 +175,7 @@ int command_record(int argc, char **argv)
                     "  sudo profctl record --user $USER -o tests.profd -- ./run-tests",
         .groups = OPTIONS_SOCKET | OPTIONS_OUTPUT,
         .entries = entries,
-        .common_flags = "output format json depth min by focus",
+        .common_flags = "output format json wall depth min by focus",
         .takes_command = true,
         .records = true,
     };

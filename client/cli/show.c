@@ -82,6 +82,14 @@ void show_warnings(const struct options *options, const struct view *view, const
     }
 }
 
+void show_idle_hint(const struct view *view)
+{
+    if (view->summary.idle_ns > view_path(view, 0)->total_ns / 2)
+        command_note("%s of this time is threads waiting for work: --no-idle leaves that out, and "
+                     "`profctl waits` ranks the rest.",
+                     format_percent(view->summary.idle_ns, view_path(view, 0)->total_ns).text);
+}
+
 void show_tree(const struct options *options, const struct view *view, const char *origin,
                bool inverted)
 {
@@ -91,5 +99,6 @@ void show_tree(const struct options *options, const struct view *view, const cha
         show_why_empty(view);
     } else if (show_header(&terminal, view, origin)) {
         tree_text_print(&terminal, view, inverted, options->limits);
+        show_idle_hint(view);
     }
 }

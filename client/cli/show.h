@@ -11,6 +11,9 @@ bool show_header(const struct terminal *terminal, const struct view *view, const
 /* If the view has no samples, prints the reason on standard error. */
 void show_why_empty(const struct view *view);
 
+/* If idle waits fill most of the view, says on standard error how to see past them. */
+void show_idle_hint(const struct view *view);
+
 /* Warns about misspelt names, patterns that match no stack, programs whose libprofd never
  * connected, debug information that could not be used, and missing names. */
 void show_warnings(const struct options *options, const struct view *view, const char *origin);

@@ -101,8 +101,11 @@ static void collect_samples(struct encoder *encoder)
         GArray *points = thread_row_of(encoder, sample.thread, sample.time_ns)->points;
         struct point point = {sample.time_ns, 0, at.stack, sample.flags & SAMPLE_OFF_CPU};
         int64_t left_ns = sample.weight_ns;
+        /* The slices of a sum are spread over the time that it covers. */
+        double spacing = (double)sample_extent_ns(&sample) / (double)MAX(sample.weight_ns, 1);
         do {
-            point.time_ns += point.weight_ns;
+            point.time_ns =
+                sample.time_ns + (int64_t)((double)(sample.weight_ns - left_ns) * spacing);
             point.weight_ns = point.waits ? MIN(left_ns, slice_ns) : left_ns;
             g_array_append_val(points, point);
             left_ns -= point.weight_ns;

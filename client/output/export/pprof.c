@@ -272,7 +272,9 @@ static void write_sample(struct encoder *encoder, struct total *total)
     const struct thread_entry *thread = dictionary_thread(encoder->dictionary, total->thread);
     const struct process_entry *process = dictionary_process(encoder->dictionary, thread->process);
     g_autofree char *unit = cgroup_unit(dictionary_string(encoder->dictionary, process->cgroup));
-    Pprof__Label labels[7];
+    uint32_t flags = view_stack(encoder->view, total->stack)->flags;
+    const char *reason = flags & SAMPLE_OFF_CPU ? wait_reason_name(wait_reason_of(flags)) : "";
+    Pprof__Label labels[9];
     labels[0] = label_of(encoder, "process", add_string(encoder, process->name), 0);
     labels[1] = label_of(encoder, "thread", add_string(encoder, thread->name), 0);
     labels[2] = label_of(encoder, "unit", add_text(encoder, unit), 0);
@@ -280,6 +282,8 @@ static void write_sample(struct encoder *encoder, struct total *total)
     labels[4] = label_of(encoder, "tid", 0, thread->tid);
     labels[5] = label_of(encoder, "label", add_string(encoder, process->label), 0);
     labels[6] = label_of(encoder, "container", add_container(encoder, thread->process), 0);
+    labels[7] = label_of(encoder, "reason", add_text(encoder, reason), 0);
+    labels[8] = label_of(encoder, "idle", add_text(encoder, flags & SAMPLE_IDLE ? "true" : ""), 0);
 
     Pprof__Label *known[G_N_ELEMENTS(labels)];
     Pprof__Sample sample = PPROF__SAMPLE__INIT;

@@ -123,8 +123,13 @@ static void add_events(struct encoder *encoder)
 /* Suspended samples are kept, with their flag. Views hide them by default. */
 static void write_samples(struct encoder *encoder)
 {
+    bool is_partial = !filters_keep_whole_processes(encoder->view->filters);
     for (struct sample_cursor at = {.include_suspended = true};
          view_next_sample(encoder->view, &at);) {
+        /* Without the waits that a filter removed, this one could pass for its thread's rest. */
+        if (is_partial && at.stack && at.sample.flags & SAMPLE_OFF_CPU &&
+            !(view_stack(encoder->view, at.stack)->flags & SAMPLE_IDLE))
+            at.sample.flags |= SAMPLE_UNUSUAL;
         g_array_append_val(encoder->batch->samples, at.sample);
         if (encoder->batch->samples->len == FRAME_SAMPLES)
             write_batch(encoder);

@@ -246,7 +246,10 @@ static void end_wait(struct thread_ledger *ledger, struct ledger_context *contex
         ledger->last_claimant = wait->kind;
     if (!ledger->places[wait->kind].stack_id)
         ledger->places[wait->kind].flags = wait->flags;
-    if (!is_timed(ledger, length_ns))
+    /* A timed wait brings the next turn nearer too, since its stack says little of what follows. */
+    if (is_timed(ledger, length_ns))
+        ledger->places[wait->kind].unread_ns += length_ns;
+    else
         wait_sum_add(is_blocked ? &claim : queued, take_untimed(wait, until_ns));
     add_to_place(ledger, context, wait->kind, claim);
     if (wait->stack_id) {
