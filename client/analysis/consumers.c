@@ -18,8 +18,8 @@ static int compare_consumers(const void *left_consumer, const void *right_consum
 {
     const struct consumer *left = left_consumer;
     const struct consumer *right = right_consumer;
-    return ORDER(right->cpu_ns, left->cpu_ns)
-               ?: ORDER(right->off_cpu_ns, left->off_cpu_ns) ?: strcmp(left->name, right->name);
+    return ORDER(right->cpu_ns + right->off_cpu_ns, left->cpu_ns + left->off_cpu_ns)
+               ?: ORDER(right->cpu_ns, left->cpu_ns) ?: strcmp(left->name, right->name);
 }
 
 static void merge(struct consumer *sum, const struct consumer *part)

@@ -16,5 +16,5 @@ struct consumer {
 
 bool consumers_are_labels(enum grouping by);
 
-/* Returns a new array of struct consumer, the most CPU time first. */
+/* Returns a new array of struct consumer, the most time first, running and waiting together. */
 GArray *consumers_rank(const struct view *view);

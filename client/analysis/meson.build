@@ -13,6 +13,7 @@ client_sources += files(
   'lines.c',
   'listing.c',
   'module-matching.c',
+  'moment.c',
   'nameless-code.c',
   'nearest-function.c',
   'normalization.c',

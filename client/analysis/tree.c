@@ -312,3 +312,10 @@ void tree_rows_prune(GArray *rows, struct tree_row *top, double min_ns, uint32_t
     }
     g_array_set_size(rows, kept);
 }
+
+uint32_t tree_path_to_function(const struct view *view, uint32_t path, uint32_t function)
+{
+    while (view_path(view, path)->parent && view_path(view, path)->function != function)
+        path = view_path(view, path)->parent;
+    return path;
+}

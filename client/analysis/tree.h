@@ -84,3 +84,6 @@ const struct tree_row *tree_walk_top(const struct tree_walk *walk);
  * their children, however small they are.
  */
 void tree_rows_prune(GArray *rows, struct tree_row *top, double min_ns, uint32_t kept_groups);
+
+/* Returns the innermost of `path` and its parents that ends in `function`, or else the root. */
+uint32_t tree_path_to_function(const struct view *view, uint32_t path, uint32_t function);

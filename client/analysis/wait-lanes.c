@@ -80,3 +80,13 @@ double wait_lane_share(const struct wait_lane *lane, const struct timeline *time
     return threads < VISIBLE_SHARE * lowest_scale(timeline) ? 0
                                                             : MIN(threads / lane->top_threads, 1);
 }
+
+double wait_lane_peak_share(const struct wait_lane *lane, const struct timeline *timeline,
+                            struct range range)
+{
+    double peak = 0;
+    uint32_t last = timeline_bucket_at(timeline, range.until_ns - 1);
+    for (uint32_t i = timeline_bucket_at(timeline, range.since_ns); i <= last; i++)
+        peak = MAX(peak, wait_lane_share(lane, timeline, i));
+    return peak;
+}

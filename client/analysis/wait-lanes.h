@@ -18,3 +18,6 @@ GArray *wait_lanes_new(const struct timeline *timeline, guint max);
 /* Returns how full the lane is in a bucket, from 0 to 1. */
 double wait_lane_share(const struct wait_lane *lane, const struct timeline *timeline,
                        uint32_t index);
+/* Like wait_lane_share(), for the fullest bucket that `range` touches. */
+double wait_lane_peak_share(const struct wait_lane *lane, const struct timeline *timeline,
+                            struct range range);

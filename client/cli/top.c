@@ -20,12 +20,14 @@
 /* The pause between refreshes is at least this many times the CPU time of the last refresh. This
  * limits top's own load on a large machine. */
 #define REFRESH_TIME_RATIO 60
+#define WAIT_CONTEXT_NS (30 * NS_PER_S)
 
 struct session {
     struct explorer *explorer;
     struct interrupts *interrupts;
-    struct feed *samples; /* both feeds are NULL when showing a file */
+    struct feed *samples; /* the feeds are NULL when showing a file */
     struct feed *totals;
+    struct feed *waits;
     struct profile *profile; /* the one that is shown */
     struct namer *namer;
     bool has_advised; /* on missing names, or there was no need */
@@ -114,6 +116,17 @@ static void advise_once(struct session *session)
     explorer->message = naming_advice(explorer->view, namer_has_servers(session->namer));
 }
 
+/* A wait counts as idle by what its thread does at other times. In a profile of one stall alone,
+ * the thread would seem to rest there. */
+static struct range range_to_load(const struct time_window *window, bool has_waits)
+{
+    if (!time_window_needs_totals(window))
+        return window->span;
+    int64_t margin_ns = has_waits ? WAIT_CONTEXT_NS : 0;
+    return (struct range){MAX(window->chosen.since_ns - margin_ns, window->span.since_ns),
+                          MIN(window->chosen.until_ns + margin_ns, window->span.until_ns)};
+}
+
 /* Returns true if the samples changed. */
 static bool advance_feeds(struct session *session, bool refresh)
 {
@@ -121,17 +134,30 @@ static bool advance_feeds(struct session *session, bool refresh)
     struct explorer_data *data = &explorer->data;
     const struct time_window *window = &explorer->choices.window;
     bool is_long = time_window_needs_totals(window);
-    feed_want(session->samples, is_long ? window->chosen : window->span, window->follows,
-              explorer_has_waits(explorer));
+    bool has_waits = explorer_has_waits(explorer);
+    bool has_long_waits = is_long && has_waits;
+    feed_want(session->samples, range_to_load(window, has_waits), window->follows, has_waits);
     feed_want(session->totals, is_long ? window->span : (struct range){0}, false, false);
+    feed_want(session->waits, has_long_waits ? window->span : (struct range){0}, false, true);
     bool has_new_samples = feed_advance(session->samples, refresh);
     explorer->views_are_stale |= has_new_samples;
     explorer->views_are_stale |= feed_advance(session->totals, false);
+    explorer->views_are_stale |= feed_advance(session->waits, false);
 
     data->samples = session->profile = feed_profile(session->samples) ?: session->profile;
     data->totals = feed_profile(session->totals);
-    data->problem = feed_problem(session->samples) ?: feed_problem(session->totals);
-    data->is_loading = feed_is_loading(session->samples) || feed_is_loading(session->totals);
+    /* The waits of an earlier span would pass for all that this one has. */
+    const struct profile *waits = feed_is_loading(session->waits) || feed_problem(session->waits)
+                                      ? NULL
+                                      : feed_profile(session->waits);
+    explorer->views_are_stale |= waits != data->waits;
+    data->waits = waits;
+    data->problem = feed_problem(session->samples)
+                        ?: feed_problem(session->totals) ?: feed_problem(session->waits);
+    bool was_loading = data->is_loading;
+    data->is_loading = feed_is_loading(session->samples) || feed_is_loading(session->totals) ||
+                       feed_is_loading(session->waits);
+    explorer->rows_are_stale |= data->is_loading != was_loading;
     return has_new_samples;
 }
 
@@ -167,6 +193,7 @@ static bool wait_for_input(struct session *session)
         {session->interrupts->fd, POLLIN, 0},
         {session->samples ? feed_fd(session->samples) : -1, POLLIN, 0},
         {session->totals ? feed_fd(session->totals) : -1, POLLIN, 0},
+        {session->waits ? feed_fd(session->waits) : -1, POLLIN, 0},
     };
     int64_t left_ms = (session->refresh_at_ns - clock_boot_ns()) / NS_PER_MS + 1;
     poll(watched, G_N_ELEMENTS(watched), (int)CLAMP(left_ms, 0, TICK_MS));
@@ -213,8 +240,9 @@ static int explore(const struct options *options, const struct input *input, cha
 
     const struct selection *selection = options->filters->selection;
     scoped(feed) samples =
-        options->input ? NULL : feed_new(options->socket, selection, DETAIL_SAMPLES);
-    scoped(feed) totals = samples ? feed_new(options->socket, selection, DETAIL_TOTALS) : NULL;
+        options->input ? NULL : feed_new(options->socket, selection, FEED_SAMPLES);
+    scoped(feed) totals = samples ? feed_new(options->socket, selection, FEED_TOTALS) : NULL;
+    scoped(feed) waits = samples ? feed_new(options->socket, selection, FEED_WAITS) : NULL;
     struct source_places places = {.folders = source_folders, .namer = options->namer};
     struct explorer_data data = {
         .samples = input->profile,
@@ -232,6 +260,7 @@ static int explore(const struct options *options, const struct input *input, cha
         .interrupts = interrupts,
         .samples = samples,
         .totals = totals,
+        .waits = waits,
         .profile = input->profile,
         .namer = options->namer,
         .has_advised = options->input != NULL,

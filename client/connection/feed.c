@@ -29,7 +29,7 @@ struct load {
 struct feed {
     const char *socket_path;
     const struct selection *selection;
-    enum detail detail;
+    enum feed_kind kind;
     struct range wanted;
     bool follows;
     bool wall;
@@ -44,10 +44,10 @@ struct feed {
 };
 
 struct feed *feed_new(const char *socket_path, const struct selection *selection,
-                      enum detail detail)
+                      enum feed_kind kind)
 {
     struct feed *feed = g_new(struct feed, 1);
-    *feed = (struct feed){.socket_path = socket_path, .selection = selection, .detail = detail};
+    *feed = (struct feed){.socket_path = socket_path, .selection = selection, .kind = kind};
     return feed;
 }
 
@@ -106,8 +106,9 @@ static void ask_history(struct feed *feed, struct range range, GError **error)
         .since_ns = MAX(range.since_ns, 1),
         .until_ns = range.until_ns,
         .selection = feed->selection,
-        .detail = feed->detail,
+        .detail = feed->kind == FEED_TOTALS ? DETAIL_TOTALS : DETAIL_SAMPLES,
         .wall = feed->wall,
+        .waits_only = feed->kind == FEED_WAITS,
     };
     feed->load.history = history_ask(feed->socket_path, request, error);
     feed->load.profile = profile_new();
@@ -188,7 +189,8 @@ static void take_live_samples(struct feed *feed, GError **error)
         return;
     if (profile->ended)
         disconnect(feed);
-    bool is_long = profile->until_ns - profile->since_ns > length_ns + MAX(length_ns, EXCESS_MIN_NS);
+    bool is_long =
+        profile->until_ns - profile->since_ns > length_ns + MAX(length_ns, EXCESS_MIN_NS);
     if (profile->ended || (is_long && !feed->load.live))
         feed->start_at_ns = clock_boot_ns();
 }
@@ -200,7 +202,11 @@ static void fail(struct feed *feed, GError *error)
     disconnect(feed);
     g_clear_error(&feed->problem);
     feed->problem = error;
-    feed->start_at_ns = clock_boot_ns() + (daemon_is_down ? RECONNECT_NS : RETRY_NS);
+    /* Reading hours of waits is too much work for the daemon to repeat in vain. */
+    if (feed->kind == FEED_WAITS && !daemon_is_down)
+        feed->is_loading = false;
+    else
+        feed->start_at_ns = clock_boot_ns() + (daemon_is_down ? RECONNECT_NS : RETRY_NS);
 }
 
 bool feed_advance(struct feed *feed, bool refresh)

@@ -15,11 +15,17 @@
 #include "client/filter/time-spec.h"
 #include "client/model/profile.h"
 #include "common/selection.h"
-#include "common/stream/detail.h"
+
+enum feed_kind {
+    FEED_SAMPLES,
+    /* These two are for ranges that are too long for samples, and cannot follow the present. */
+    FEED_TOTALS,
+    FEED_WAITS,
+};
 
 /* Borrows `socket_path` and `selection`. */
 struct feed *feed_new(const char *socket_path, const struct selection *selection,
-                      enum detail detail);
+                      enum feed_kind kind);
 void feed_free(struct feed *feed);
 DEFINE_SCOPED(feed, feed_free)
 
@@ -38,7 +44,8 @@ bool feed_advance(struct feed *feed, bool refresh);
 struct profile *feed_profile(const struct feed *feed);
 /* True if feed_profile() does not yet cover the requested range. */
 bool feed_is_loading(const struct feed *feed);
-/* Returns why the last request failed, or NULL. The feed retries by itself. */
+/* Returns why the last request failed, or NULL. The feed retries by itself, except that
+ * FEED_WAITS does so only if the daemon was down. */
 const char *feed_problem(const struct feed *feed);
 /* Returns the descriptor to poll, or -1 while no reply is expected. */
 int feed_fd(const struct feed *feed);

@@ -61,6 +61,7 @@ void choices_remember(struct choices *choices)
     state->has_focused = choices->has_focused;
     state->by = choices->by;
     state->hides_waits = choices->hides_waits;
+    state->shows_idle = choices->shows_idle;
     for (enum grouping by = 0; by < GROUPING_COUNT; by++)
         state->picks[by] = g_strdup(choices->picks[by]);
     state->container_of_label = g_strdup(choices->container_of_label);
@@ -163,6 +164,28 @@ bool choices_want_waits(const struct choices *choices, const struct filters *giv
     return !choices->hides_waits && (given->wall || choices->filters->wall);
 }
 
+void choices_show_waits(struct choices *choices, bool with_idle)
+{
+    choices->hides_waits = false;
+    choices->shows_idle = with_idle;
+    choices->filters->wall = true;
+    choices->filters->no_idle = !with_idle;
+}
+
+void choices_hide_waits(struct choices *choices)
+{
+    choices->hides_waits = true;
+    choices->filters->wall = choices->filters->no_idle = false;
+    choices->filters->reasons = 0;
+}
+
+static void apply_waits(const struct choices *choices, struct filters *filters)
+{
+    filters->wall &= !choices->hides_waits;
+    filters->no_idle = !choices->shows_idle;
+    filters->reasons = choices->hides_waits ? 0 : choices->filters->reasons ?: filters->reasons;
+}
+
 struct filters *choices_apply(const struct choices *choices, const struct filters *given,
                               bool with_threads, GError **error)
 {
@@ -177,7 +200,7 @@ struct filters *choices_apply(const struct choices *choices, const struct filter
         filters->by = choices->by;
     else if (given->by != GROUP_BY_PROCESS)
         filters->by = given->by;
-    filters->wall &= !choices->hides_waits;
+    apply_waits(choices, filters);
     apply_picks(choices, filters, GROUPING_COUNT);
     if (with_threads && choices->tids->len)
         g_array_append_vals(g_array_set_size(filters->selection->tids, 0), choices->tids->data,

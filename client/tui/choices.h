@@ -12,7 +12,9 @@ struct choices {
     GArray *tids;            /* uint32_t: the selected threads; empty means all */
     struct time_window window;
     enum grouping by; /* overrides that of `filters`; GROUPING_COUNT until the user changes it */
-    bool hides_waits; /* overrides the command line and the profile */
+    /* These two override the command line. */
+    bool hides_waits;
+    bool shows_idle;
 
     /* private */
     /* For each grouping, the consumer that the user narrowed the view to, or NULL. Picks are not
@@ -37,6 +39,10 @@ bool choices_replace_focus(const struct choices *choices);
 
 /* True if history should be asked for waits. */
 bool choices_want_waits(const struct choices *choices, const struct filters *given);
+
+/* Turns waits on, with or without the idle ones, or off. The view file then says the same. */
+void choices_show_waits(struct choices *choices, bool with_idle);
+void choices_hide_waits(struct choices *choices);
 
 /* Returns new filters that combine `given`, the command line's filters, with the choices. Fails if
  * there are too many patterns. */

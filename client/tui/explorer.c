@@ -1,17 +1,20 @@
 #include "client/tui/explorer.h"
 
+#include "client/analysis/wait-places.h"
 #include "client/tui/rows.h"
 
 #define FNV_OFFSET UINT64_C(0xcbf29ce484222325)
 #define FNV_PRIME UINT64_C(0x100000001b3)
 /* The timeline may have one lane of waits for so many lines of the screen. */
-#define LINES_PER_LANE 8
+#define LINES_PER_LANE 10
 
 void row_clear(void *element)
 {
     struct row *row = element;
     g_free(row->prefix);
+    g_free(row->badge);
     g_free(row->text);
+    g_free(row->detail);
     g_free(row->right_text);
 }
 
@@ -32,6 +35,13 @@ struct explorer *explorer_new(struct canvas *canvas, struct explorer_data data,
     };
     g_array_set_clear_func(explorer->rows, row_clear);
     choices_init(&explorer->choices, chosen, window);
+    /* Idle waits start hidden, unless the view file has them shown. */
+    explorer->choices.shows_idle =
+        chosen->wall && !chosen->no_idle && !chosen->reasons && !data.given->no_idle;
+    if (data.given->reasons)
+        chosen->reasons = 0;
+    if (data.given->wall)
+        explorer->pane = explorer->tab = PANE_WAITS;
     if (!window.is_history)
         explorer->bounds = (struct range){data.samples->since_ns, data.samples->until_ns};
     return explorer;
@@ -41,7 +51,8 @@ static void drop_views(struct explorer *explorer)
 {
     g_clear_pointer(&explorer->consumers, g_array_unref);
     g_clear_pointer(&explorer->roots, root_details_free);
-    g_clear_pointer(&explorer->lanes, g_array_unref);
+    g_clear_pointer(&explorer->places, wait_places_free);
+    g_clear_pointer(&explorer->span_waits, span_waits_free);
     g_clear_pointer(&explorer->timeline, timeline_free);
     g_clear_pointer(&explorer->span_view, view_free);
     g_clear_pointer(&explorer->view, view_free);
@@ -65,7 +76,12 @@ bool explorer_has_waits(const struct explorer *explorer)
 {
     const struct choices *choices = &explorer->choices;
     return choices->window.is_history ? choices_want_waits(choices, explorer->data.given)
-                                      : explorer->data.samples->wall && !choices->hides_waits;
+                                      : explorer->data.samples->wall;
+}
+
+int explorer_tab_count(const struct explorer *explorer)
+{
+    return explorer_has_waits(explorer) ? PANE_TAB_COUNT : PANE_WAITS;
 }
 
 static void make_timeline(struct explorer *explorer, bool of_totals)
@@ -73,9 +89,6 @@ static void make_timeline(struct explorer *explorer, bool of_totals)
     const struct view *view = explorer->span_view ?: explorer->view;
     explorer->timeline = timeline_new(view, of_totals ? TRACK_NAME : TRACK_PROCESS,
                                       MAX(explorer->canvas->width - TIMELINE_BAR_MARGIN - 1, 1));
-    if (explorer_has_waits(explorer))
-        explorer->lanes =
-            wait_lanes_new(explorer->timeline, MAX(explorer->canvas->height / LINES_PER_LANE, 1));
     /* timeline_new() omits the time before history began. So if the timeline starts later than the
      * view, its start is the start of history. */
     if (explorer->choices.window.is_history &&
@@ -89,6 +102,21 @@ static struct view *view_within_bounds(const struct explorer *explorer, struct r
 {
     range.since_ns = MAX(range.since_ns, explorer->bounds.since_ns);
     return view_new(explorer->data.samples, explorer->filters, range, error);
+}
+
+static bool make_span_waits(struct explorer *explorer, GError **error)
+{
+    const struct profile *waits = explorer->data.waits;
+    guint lane_count = MAX(explorer->canvas->height / LINES_PER_LANE, 1);
+    if (!explorer_has_waits(explorer))
+        return true;
+    if (!time_window_needs_totals(&explorer->choices.window))
+        explorer->span_waits =
+            span_waits_new(explorer->span_view ?: explorer->view, explorer->timeline, lane_count);
+    else if (waits)
+        return (explorer->span_waits = span_waits_new_of_profile(
+                    waits, explorer->filters, explorer->timeline, lane_count, error));
+    return true;
 }
 
 static bool make_views(struct explorer *explorer, GError **error)
@@ -116,7 +144,49 @@ static bool make_views(struct explorer *explorer, GError **error)
     }
     int64_t known_ns = explorer->bounds.since_ns;
     make_timeline(explorer, of_totals);
-    return explorer->bounds.since_ns == known_ns || make_views(explorer, error);
+    return explorer->bounds.since_ns == known_ns ? make_span_waits(explorer, error)
+                                                 : make_views(explorer, error);
+}
+
+void explorer_choose_stall(struct explorer *explorer, const struct view *view,
+                           const struct stall *stall)
+{
+    struct time_window *window = &explorer->choices.window;
+    time_window_choose(window, stall_range(stall), explorer->bounds);
+    explorer->stall = (struct stall_choice){
+        .tid = dictionary_thread(view->profile->dictionary, stall->thread)->tid,
+        .range = stall_range(stall),
+        .began_earlier = stall->began_earlier,
+        .is_ongoing = stall->is_ongoing,
+        .chosen = window->chosen,
+    };
+}
+
+/* The chosen stall may have been known only in part: from a live stream, or from a chosen range.
+ * Returns true if its range has changed. */
+static bool renew_stall(struct explorer *explorer)
+{
+    const struct span_waits *waits = explorer->span_waits;
+    struct stall_choice earlier = explorer->stall;
+    int index = waits && earlier.tid ? span_waits_find(waits, earlier.tid, earlier.range) : -1;
+    if (index < 0)
+        return false;
+    explorer_choose_stall(explorer, waits->view,
+                          &g_array_index(waits->stalls, struct stall, index));
+    return memcmp(&earlier.chosen, &explorer->stall.chosen, sizeof earlier.chosen) != 0;
+}
+
+/* Keys such as undo change the choices without knowing which panes depend on them. */
+static void leave_lapsed_panes(struct explorer *explorer)
+{
+    const struct range *chosen = &explorer->choices.window.chosen;
+    bool has_waits = explorer_has_waits(explorer);
+    if (!has_waits || memcmp(chosen, &explorer->stall.chosen, sizeof *chosen) != 0)
+        explorer->stall = (struct stall_choice){0};
+    if (explorer->tab == PANE_WAITS && !has_waits)
+        explorer->tab = PANE_FUNCTIONS;
+    if (explorer->pane == PANE_WAITS || (explorer->pane == PANE_STALL && !explorer->stall.tid))
+        explorer->pane = explorer->tab;
 }
 
 static void make_rows(struct explorer *explorer)
@@ -144,6 +214,9 @@ bool explorer_update(struct explorer *explorer, GError **error)
         if (!make_views(explorer, error))
             return false;
     }
+    leave_lapsed_panes(explorer);
+    if (explorer->views_are_stale && renew_stall(explorer) && !make_views(explorer, error))
+        return false;
     if (explorer->views_are_stale || explorer->rows_are_stale)
         make_rows(explorer);
     explorer->views_are_stale = explorer->rows_are_stale = false;

@@ -8,12 +8,15 @@
 #include "client/analysis/listing.h"
 #include "client/analysis/root-details.h"
 #include "client/analysis/timeline.h"
-#include "client/analysis/wait-lanes.h"
 #include "client/tui/canvas.h"
 #include "client/tui/choices.h"
+#include "client/tui/span-waits.h"
 
 /* The number of screen columns to the left of the timeline. They show its CPU scale. */
 #define TIMELINE_BAR_MARGIN 7
+
+/* The columns that the badge of a row takes, with the gap after it. */
+#define BADGE_WIDTH 9
 
 enum pane {
     PANE_FUNCTIONS,
@@ -21,9 +24,11 @@ enum pane {
     PANE_FLAME,
     PANE_CALLERS,
     PANE_SOURCE,
+    PANE_WAITS, /* has a tab only while waits are on */
     /* The remaining panes have no tab. They open on top of one of the panes above. */
     PANE_THREADS,
     PANE_BUSY,
+    PANE_STALL,
     PANE_FILTERS,
     PANE_HELP,
     PANE_COUNT,
@@ -41,12 +46,16 @@ struct row {
     enum row_kind kind;
     uint64_t key;
     char *prefix; /* drawn before the text: tree lines, or a line number */
+    char *badge;  /* drawn between the prefix and the text: a wait's reason */
+    enum ink badge_ink;
     char *text;
+    char *detail;     /* replaces the times in the line below the pane */
     char *right_text; /* drawn at the right edge: usually the module */
     enum ink ink;
     enum colour colour;
-    uint32_t function;        /* the view's function id, or 0 */
-    uint32_t number;          /* threads pane: the TID; filters pane: 1 + the pattern's index */
+    uint32_t function; /* the view's function id, or 0 */
+    /* threads pane: the TID; filters and waits panes: 1 + the index of the pattern or the place */
+    uint32_t number;
     struct consumer consumer; /* busy pane only */
     int64_t self_ns;
     int64_t total_ns;
@@ -72,6 +81,15 @@ struct cursor {
     int scroll;
 };
 
+/* Names a wait in a way that outlasts views and profiles. */
+struct stall_choice {
+    uint32_t tid; /* 0 if there is none */
+    struct range range;
+    bool began_earlier; /* these two are as in struct stall */
+    bool is_ongoing;
+    struct range chosen; /* the window's chosen range for it; once that changes, the choice ends */
+};
+
 struct explorer;
 typedef int listing_callback(struct explorer *explorer, const struct listing *listing);
 
@@ -79,6 +97,7 @@ typedef int listing_callback(struct explorer *explorer, const struct listing *li
 struct explorer_data {
     const struct profile *samples;
     const struct profile *totals; /* history's totals, for a long span; otherwise NULL */
+    const struct profile *waits;  /* that span's waits, if they are on and loaded; otherwise NULL */
     const struct filters *given;  /* the filters from the command line */
     const struct source_places *source_places;
     const char *origin;
@@ -104,8 +123,9 @@ struct explorer {
     struct view *view;      /* covers the time range that the panes show */
     struct view *span_view; /* covers the whole timeline bar; NULL if `view` already does */
     struct timeline *timeline;
-    GArray *lanes;     /* struct wait_lane, of the timeline; NULL while waits are off */
-    GArray *consumers; /* these two are made on demand, by busy.c */
+    struct span_waits *span_waits; /* NULL while waits are off, or are not loaded yet */
+    struct wait_places *places;    /* made on demand, by wait-rows.c */
+    GArray *consumers;             /* these two are made on demand, by busy.c */
     struct root_details *roots;
     GArray *rows;     /* struct row: the current pane's rows */
     int64_t whole_ns; /* the time that counts as 100% in those rows */
@@ -114,6 +134,7 @@ struct explorer {
     enum pane tab; /* the selected tab; differs from `pane` while a pane is open on top */
     struct cursor cursors[PANE_COUNT];
     uint64_t selected_function; /* the key of the function in the callers and source panes */
+    struct stall_choice stall;  /* what the stall pane shows */
     bool is_inverted;
     bool sorts_by_total;
     GHashTable *opened; /* maps a tree node's key to whether it is open */
@@ -143,6 +164,12 @@ bool explorer_update(struct explorer *explorer, GError **error);
 
 /* True if waits are turned on. History's may still be loading. */
 bool explorer_has_waits(const struct explorer *explorer);
+
+/* Makes the time of one of `view`'s stalls the chosen range. */
+void explorer_choose_stall(struct explorer *explorer, const struct view *view,
+                           const struct stall *stall);
+
+int explorer_tab_count(const struct explorer *explorer);
 
 /* The function under the cursor becomes that of the callers and source panes. */
 void explorer_show_pane(struct explorer *explorer, enum pane pane);

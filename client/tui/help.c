@@ -19,7 +19,7 @@ void help_draw(struct canvas *canvas)
 {
     const struct key_help left[] = {
         {NULL, "Look"},
-        {"1-5 Tab", "choose a pane"},
+        {"1-6 Tab", "choose a pane"},
         {"arrows", "move, open, close; j k too"},
         {"Enter", "open, zoom or go there"},
         {"e", "open the heaviest path"},
@@ -28,7 +28,6 @@ void help_draw(struct canvas *canvas)
         {"o", "order by self or by total"},
         {"/ n N", "search; next, previous"},
         {"Esc", "end search, zoom or range"},
-        {"q", "quit"},
         {NULL, ""},
         {NULL, "Who is busy"},
         {"w", "list them, and pick one"},
@@ -36,6 +35,10 @@ void help_draw(struct canvas *canvas)
         {NULL, ""},
         {NULL, "Waits"},
         {"W", "turn them on, off"},
+        {"6", "rank the places that waited"},
+        {"l L", "next, previous long stall"},
+        {"I", "show, hide idle waits"},
+        {"R", "only this row's reason"},
         {NULL, NULL},
     };
     const struct key_help right[] = {

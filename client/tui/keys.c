@@ -66,10 +66,14 @@ static void toggle_pattern(struct explorer *explorer, enum pattern_effect effect
 static void remove_filters(struct explorer *explorer)
 {
     struct choices *choices = explorer_change_choices(explorer);
+    bool had_waits = explorer_has_waits(explorer);
     filters_free(choices->filters);
     choices->filters = filters_new();
     g_array_set_size(choices->tids, 0);
     choices_remove_picks(choices);
+    choices->shows_idle = false;
+    if (had_waits && !explorer->data.given->wall && choices->window.is_history)
+        choices_show_waits(choices, false);
 }
 
 static bool has_pattern_from_a_root(const struct view *view)
@@ -215,13 +219,15 @@ static void activate(struct explorer *explorer, int key)
     } else if (explorer->pane == PANE_FILTERS) {
         g_ptr_array_remove_index(explorer_change_choices(explorer)->filters->patterns,
                                  row->number - 1);
-    } else if (explorer->pane == PANE_TREE) {
+    } else if (explorer->pane == PANE_WAITS) {
+        wait_keys_show_stacks(explorer);
+    } else if (explorer->pane == PANE_TREE || (explorer->pane == PANE_STALL && row->has_children)) {
         navigation_set_open(explorer, !row->is_open);
     } else if (explorer->pane == PANE_FLAME) {
         navigation_zoom(explorer);
     } else if (explorer->pane == PANE_SOURCE) {
         navigation_to_next_hottest(explorer);
-    } else {
+    } else if (row->function) {
         explorer_show_pane(explorer, PANE_CALLERS);
     }
 }
@@ -273,7 +279,7 @@ static void handle_click(struct explorer *explorer, int y, int x)
     struct area bar = explorer->timeline_bar_area;
     if (y >= bar.top && y < bar.top + bar.height) {
         explorer->drag_x = x;
-    } else if (y == explorer->tabs_y && x < explorer->tab_ends[PANE_TAB_COUNT - 1]) {
+    } else if (y == explorer->tabs_y && x < explorer->tab_ends[explorer_tab_count(explorer) - 1]) {
         enum pane pane = 0;
         while (x >= explorer->tab_ends[pane])
             pane++;
@@ -303,7 +309,13 @@ static void handle_mouse(struct explorer *explorer)
         if (event->bstate & BUTTON1_PRESSED)
             handle_click(explorer, event->y, event->x);
         if ((event->bstate & BUTTON1_RELEASED) && explorer->drag_x >= 0) {
-            choose_range(explorer, timeline_bar_range_at(explorer, explorer->drag_x, event->x));
+            const struct stall *stall = event->x == explorer->drag_x
+                                            ? timeline_bar_stall_at(explorer, event->y, event->x)
+                                            : NULL;
+            if (stall)
+                wait_keys_choose_stall(explorer, stall);
+            else
+                choose_range(explorer, timeline_bar_range_at(explorer, explorer->drag_x, event->x));
             explorer->drag_x = -1;
         }
     }
@@ -332,11 +344,11 @@ static bool handle_move_key(struct explorer *explorer, int key)
 
 static void handle_pane_key(struct explorer *explorer, int key)
 {
-    if (key >= '1' && key < '1' + PANE_TAB_COUNT) {
+    int tabs = explorer_tab_count(explorer);
+    if (key >= '1' && key < '1' + tabs) {
         explorer_show_pane(explorer, key - '1');
     } else if (key == '\t' || key == KEY_BTAB) {
-        explorer_show_pane(explorer, (explorer->tab + (key == '\t' ? 1 : PANE_TAB_COUNT - 1)) %
-                                         PANE_TAB_COUNT);
+        explorer_show_pane(explorer, (explorer->tab + (key == '\t' ? 1 : tabs - 1)) % tabs);
     } else if (key == 's') {
         explorer_show_pane(explorer, PANE_SOURCE);
     } else if (key == 't' || key == 'v' || key == '?') {

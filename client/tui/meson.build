@@ -9,8 +9,12 @@ client_sources += files(
   'pane.c',
   'rows.c',
   'screen.c',
+  'span-waits.c',
+  'stall-line.c',
+  'stall-rows.c',
   'time-window.c',
   'timeline-bar.c',
   'tree-rows.c',
   'wait-keys.c',
+  'wait-rows.c',
 )

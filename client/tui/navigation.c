@@ -44,7 +44,7 @@ void navigation_set_open(struct explorer *explorer, bool is_open)
 {
     uint64_t key = explorer_current(explorer)->key;
     tree_rows_set_open(explorer, key, is_open);
-    explorer->cursors[PANE_TREE].key = key;
+    explorer->cursors[explorer->pane].key = key;
     explorer->rows_are_stale = true;
 }
 
@@ -132,7 +132,8 @@ void navigation_along_heaviest_path(struct explorer *explorer)
 {
     for (int opened = 0; opened < OPENED_AT_ONCE_MAX;) {
         const struct row *row = explorer_current(explorer);
-        if (!row || !row->has_children || row->self_ns > row->total_ns / 2)
+        if (!row || !row->has_children || explorer->pane == PANE_STALL ||
+            row->self_ns > row->total_ns / 2)
             return;
         if (explorer->pane == PANE_TREE && !row->is_open) {
             navigation_set_open(explorer, true);

@@ -7,6 +7,7 @@
 #include "client/present/format.h"
 #include "client/present/view-description.h"
 #include "client/tui/busy.h"
+#include "client/tui/wait-rows.h"
 
 #define NARROW_COLUMNS 70
 #define WIDE_COLUMNS 110
@@ -26,6 +27,7 @@
 
 /* The x position at which each column begins, or 0 if the column is hidden. */
 struct columns {
+    int ms_width;
     int self_ms;
     int self_percent;
     int total_ms;
@@ -43,15 +45,20 @@ static int take_column(int *x, bool is_shown, int width)
     return is_shown ? *x - width : 0;
 }
 
+/* True if the rows are labelled with processes or threads, not with modules. */
+static bool has_labels(enum pane pane)
+{
+    return pane == PANE_THREADS || pane == PANE_BUSY || pane == PANE_STALL;
+}
+
 static int measure_right_texts(const struct explorer *explorer)
 {
     int width = 0;
     for (int i = 0; i < (int)explorer->rows->len; i++)
         width = MAX(width, (int)strlen(explorer_row(explorer, i)->right_text ?: ""));
-    bool has_labels = explorer->pane == PANE_THREADS || explorer->pane == PANE_BUSY;
-    int room = has_labels ? explorer->canvas->width / 3
-                          : MIN(RIGHT_TEXT_MAX_WIDTH, explorer->canvas->width / 5);
-    return width ? MIN(MAX(width, has_labels ? BUSY_RIGHT_MIN_WIDTH : 7), room) : 0;
+    int room = has_labels(explorer->pane) ? explorer->canvas->width / 3
+                                          : MIN(RIGHT_TEXT_MAX_WIDTH, explorer->canvas->width / 5);
+    return width ? MIN(MAX(width, has_labels(explorer->pane) ? BUSY_RIGHT_MIN_WIDTH : 7), room) : 0;
 }
 
 static struct columns lay_out(const struct explorer *explorer)
@@ -59,19 +66,25 @@ static struct columns lay_out(const struct explorer *explorer)
     enum pane pane = explorer->pane;
     int width = explorer->canvas->width;
     bool has_time = pane != PANE_FILTERS;
-    bool has_self = has_time && pane != PANE_THREADS && pane != PANE_BUSY;
+    bool has_self = has_time && !has_labels(pane) && pane != PANE_WAITS;
     bool leads_with_self = pane == PANE_FUNCTIONS && !explorer->sorts_by_total;
     bool is_wide = width >= WIDE_COLUMNS;
+    bool has_badges = pane == PANE_WAITS || pane == PANE_STALL;
 
-    struct columns columns = {.bar_width = is_wide ? 12 : 6};
+    /* Many threads that wait together can have over a thousand seconds. */
+    int ms_width =
+        MAX((int)strlen(format_milliseconds(explorer->whole_ns).text) + 1, MILLISECONDS_WIDTH);
+    struct columns columns = {.ms_width = ms_width, .bar_width = is_wide && !has_badges ? 12 : 6};
     int x = 1;
-    columns.self_ms = take_column(&x, leads_with_self || (has_self && is_wide), MILLISECONDS_WIDTH);
+    columns.self_ms = take_column(&x, leads_with_self || (has_self && is_wide), ms_width);
     columns.self_percent = take_column(&x, has_self, PERCENT_WIDTH);
     columns.total_ms = take_column(
-        &x, has_time && (is_wide || !(leads_with_self || pane == PANE_SOURCE)), MILLISECONDS_WIDTH);
-    columns.total_percent = take_column(&x, has_time, PERCENT_WIDTH);
+        &x, has_time && (is_wide || !(leads_with_self || pane == PANE_SOURCE)), ms_width);
+    columns.total_percent =
+        take_column(&x, has_time && (!has_badges || width >= NARROW_COLUMNS), PERCENT_WIDTH);
     x++;
-    columns.bar = take_column(&x, has_time && width >= NARROW_COLUMNS, columns.bar_width);
+    columns.bar = take_column(&x, has_time && width >= (has_badges ? WIDE_COLUMNS : NARROW_COLUMNS),
+                              columns.bar_width);
     columns.text = x + 3;
     columns.right_text = width - 1 -
                          (width >= (pane == PANE_TREE ? WIDE_COLUMNS : NARROW_COLUMNS)
@@ -114,18 +127,32 @@ static void draw_file_title(struct explorer *explorer, int y, int x)
 static void draw_headings(struct explorer *explorer, const struct columns *columns, int y)
 {
     static const char *const titles[PANE_COUNT][2] = {
-        [PANE_FUNCTIONS] = {"function", "module"},           [PANE_TREE] = {"", "module"},
-        [PANE_CALLERS] = {"% of this function", "where"},    [PANE_SOURCE] = {" line", ""},
+        [PANE_FUNCTIONS] = {"function", "module"},
+        [PANE_TREE] = {"", "module"},
+        [PANE_CALLERS] = {"% of this function", "where"},
+        [PANE_SOURCE] = {" line", ""},
         [PANE_THREADS] = {"        tid  thread", "process"},
+        [PANE_STALL] = {"  state    in", "threads"},
     };
     struct canvas *canvas = explorer->canvas;
-    put_figure(canvas, y, columns->self_ms, MILLISECONDS_WIDTH, INK_FAINT, "self ms");
+    bool is_stall = explorer->pane == PANE_STALL;
+    put_figure(canvas, y, columns->self_ms, columns->ms_width, INK_FAINT, "self ms");
     put_figure(canvas, y, columns->self_percent, PERCENT_WIDTH, INK_FAINT, "self");
-    put_figure(canvas, y, columns->total_ms, MILLISECONDS_WIDTH, INK_FAINT, "total ms");
-    put_figure(canvas, y, columns->total_percent, PERCENT_WIDTH, INK_FAINT, "total");
+    put_figure(canvas, y, columns->total_ms, columns->ms_width, INK_FAINT,
+               is_stall ? "ms each" : "total ms");
+    put_figure(canvas, y, columns->total_percent, PERCENT_WIDTH, INK_FAINT,
+               is_stall ? "of it" : "total");
     bool is_inverted = explorer->pane == PANE_TREE && explorer->is_inverted;
-    bool is_busy = explorer->pane == PANE_BUSY;
-    const char *title = is_busy ? busy_title(explorer) : titles[explorer->pane][0];
+    const char *title = titles[explorer->pane][0];
+    const char *right_title = titles[explorer->pane][1];
+    if (explorer->pane == PANE_BUSY) {
+        title = busy_title(explorer);
+        right_title = busy_right_title(explorer);
+    } else if (explorer->pane == PANE_WAITS) {
+        title = wait_rows_title(explorer);
+        right_title =
+            explorer->filters->by == GROUP_BY_NONE ? "" : grouping_name(explorer->filters->by);
+    }
     int x = canvas_put(canvas, y, columns->text, INK_FAINT,
                        is_inverted ? "what ran, and its callers" : title);
     if (explorer->pane == PANE_TREE && !is_inverted) {
@@ -136,8 +163,7 @@ static void draw_headings(struct explorer *explorer, const struct columns *colum
     if (explorer->pane == PANE_SOURCE)
         draw_file_title(explorer, y, columns->text + (int)strlen(" line  "));
     else if (columns->right_text < canvas->width - 1)
-        canvas_put(canvas, y, columns->right_text, INK_FAINT,
-                   is_busy ? busy_right_title(explorer) : titles[explorer->pane][1]);
+        canvas_put(canvas, y, columns->right_text, INK_FAINT, right_title);
 }
 
 static double share_of(const struct explorer *explorer, int64_t time_ns)
@@ -179,7 +205,7 @@ static void draw_times(struct explorer *explorer, const struct columns *columns,
 {
     struct canvas *canvas = explorer->canvas;
     if (row->self_ns) {
-        put_figure(canvas, y, columns->self_ms, MILLISECONDS_WIDTH, INK_PLAIN,
+        put_figure(canvas, y, columns->self_ms, columns->ms_width, INK_PLAIN,
                    format_milliseconds(row->self_ns).text);
         put_figure(canvas, y, columns->self_percent, PERCENT_WIDTH,
                    heat_ink(share_of(explorer, row->self_ns)),
@@ -187,7 +213,7 @@ static void draw_times(struct explorer *explorer, const struct columns *columns,
     }
     if (!row->total_ns)
         return;
-    put_figure(canvas, y, columns->total_ms, MILLISECONDS_WIDTH, INK_PLAIN,
+    put_figure(canvas, y, columns->total_ms, columns->ms_width, INK_PLAIN,
                format_milliseconds(row->total_ns).text);
     put_figure(canvas, y, columns->total_percent, PERCENT_WIDTH, INK_PLAIN,
                format_percent(row->total_ns, explorer->whole_ns).text);
@@ -221,7 +247,10 @@ static void draw_item(struct explorer *explorer, const struct columns *columns,
     const char *prefix = row->prefix ?: "";
     prefix =
         g_utf8_offset_to_pointer(prefix, MIN(columns->skipped_prefix, g_utf8_strlen(prefix, -1)));
-    int x = canvas_put(canvas, y, columns->text, INK_FAINT, prefix);
+    int x = canvas_put(canvas, y, columns->text,
+                       explorer->pane == PANE_WAITS ? INK_PLAIN : INK_FAINT, prefix);
+    if (row->badge)
+        x = canvas_print(canvas, y, x, row->badge_ink, "%-*s", BADGE_WIDTH, row->badge);
     typeof(canvas_put_name) *put = is_code(explorer, row) || explorer->pane == PANE_FILTERS
                                        ? canvas_put_name
                                        : canvas_put_label;
@@ -231,8 +260,9 @@ static void draw_item(struct explorer *explorer, const struct columns *columns,
     else
         x = put(canvas, y, x, columns->right_text - 1 - x, text_ink(explorer, row), row->text);
     if (row->right_text && x < columns->right_text)
-        put(canvas, y, columns->right_text, canvas->width - 1 - columns->right_text, INK_FAINT,
-            row->right_text);
+        (row->badge ? canvas_put_label : put)(canvas, y, columns->right_text,
+                                              canvas->width - 1 - columns->right_text, INK_FAINT,
+                                              row->right_text);
 }
 
 static void draw_row(struct explorer *explorer, const struct columns *columns,
@@ -294,13 +324,19 @@ static int place_busy_right_texts(struct explorer *explorer, int count)
     return explorer->canvas->width - 1 - MIN(width, explorer->canvas->width / 4);
 }
 
-/* The three figures take the places of the table's first ones. */
-static void put_busy_figures(struct canvas *canvas, int y, enum ink share_ink, enum ink ink,
-                             const char *const texts[3])
+/* The figures take the places of the table's first ones. With waits, there are only two. */
+static void put_busy_figures(struct explorer *explorer, const struct columns *columns, int y,
+                             enum ink share_ink, enum ink ink, const char *const texts[4])
 {
-    put_figure(canvas, y, 1, MILLISECONDS_WIDTH, ink, texts[0]);
-    put_figure(canvas, y, 1 + MILLISECONDS_WIDTH, PERCENT_WIDTH, share_ink, texts[1]);
-    put_figure(canvas, y, 1 + MILLISECONDS_WIDTH + PERCENT_WIDTH, PERCENT_WIDTH, ink, texts[2]);
+    struct canvas *canvas = explorer->canvas;
+    int x = 1 + columns->ms_width;
+    put_figure(canvas, y, 1, columns->ms_width, ink, texts[0]);
+    if (explorer_has_waits(explorer)) {
+        put_figure(canvas, y, x, 2 * PERCENT_WIDTH, ink, texts[3]);
+        return;
+    }
+    put_figure(canvas, y, x, PERCENT_WIDTH, share_ink, texts[1]);
+    put_figure(canvas, y, x + PERCENT_WIDTH, PERCENT_WIDTH, ink, texts[2]);
 }
 
 static void draw_consumer(struct explorer *explorer, const struct columns *columns,
@@ -308,13 +344,15 @@ static void draw_consumer(struct explorer *explorer, const struct columns *colum
 {
     struct canvas *canvas = explorer->canvas;
     const struct summary *summary = &explorer->view->summary;
-    double share = (double)consumer->cpu_ns / (double)MAX(summary->cpu_ns, 1);
+    double share = (double)(consumer->cpu_ns + consumer->off_cpu_ns) /
+                   (double)MAX(summary->cpu_ns + summary->off_cpu_ns, 1);
     double load = 100 * (double)consumer->cpu_ns / (double)MAX(summary->data_ns, 1);
     g_autofree char *percent = g_strdup_printf("%.*f%%", load < 999.9, load);
-    put_busy_figures(canvas, y, heat_ink(share), INK_PLAIN,
+    put_busy_figures(explorer, columns, y, heat_ink(share), INK_PLAIN,
                      (const char *const[]){format_milliseconds(consumer->cpu_ns).text,
                                            format_percent(consumer->cpu_ns, summary->cpu_ns).text,
-                                           percent});
+                                           percent,
+                                           format_milliseconds(consumer->off_cpu_ns).text});
     if (columns->bar)
         draw_heavy_bar(canvas, columns, y, share, heat_ink(share));
     struct row row = busy_row(explorer, consumer);
@@ -336,8 +374,8 @@ struct area pane_draw_busy(struct explorer *explorer, struct area area)
         return area;
     struct columns columns = lay_out(explorer);
     columns.right_text = place_busy_right_texts(explorer, count);
-    put_busy_figures(canvas, area.top, INK_FAINT, INK_FAINT,
-                     (const char *const[]){"CPU ms", "share", "%CPU"});
+    put_busy_figures(explorer, &columns, area.top, INK_FAINT, INK_FAINT,
+                     (const char *const[]){"CPU ms", "share", "%CPU", "waited ms"});
     int x = canvas_put(canvas, area.top, columns.text, INK_FAINT, busy_title(explorer));
     if (count < (int)consumers->len)
         canvas_print(canvas, area.top, x, INK_FAINT, " (w: all %u)", consumers->len);

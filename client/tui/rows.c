@@ -6,7 +6,9 @@
 #include "client/present/pattern-warning.h"
 #include "client/present/view-description.h"
 #include "client/tui/busy.h"
+#include "client/tui/stall-rows.h"
 #include "client/tui/tree-rows.h"
+#include "client/tui/wait-rows.h"
 
 /* These are passed as `parent_key`, so that a function that is both a caller and a callee gets a
  * different key for each of its two rows. */
@@ -15,19 +17,19 @@ enum {
     KEY_CALLEE
 };
 
-static struct row *add_row(struct explorer *explorer, struct row row)
+struct row *rows_add(struct explorer *explorer, struct row row)
 {
     return explorer_row(explorer, (int)g_array_append_val(explorer->rows, row)->len - 1);
 }
 
-static void add_heading(struct explorer *explorer, const char *text)
+void rows_add_heading(struct explorer *explorer, const char *text)
 {
     if (explorer->rows->len)
-        add_row(explorer, (struct row){.kind = ROW_NOTE});
-    add_row(explorer, (struct row){.kind = ROW_HEADING, .text = g_strdup(text)});
+        rows_add(explorer, (struct row){.kind = ROW_NOTE});
+    rows_add(explorer, (struct row){.kind = ROW_HEADING, .text = g_strdup(text)});
 }
 
-static void add_note(struct explorer *explorer, enum ink ink, const char *text)
+void rows_add_note(struct explorer *explorer, enum ink ink, const char *text)
 {
     g_autofree char *safe = escape_for_terminal(text);
     long room = MAX(explorer->canvas->width - 4, 1);
@@ -35,8 +37,8 @@ static void add_note(struct explorer *explorer, enum ink ink, const char *text)
         const char *end = g_utf8_offset_to_pointer(rest, MIN(g_utf8_strlen(rest, -1), room));
         const char *space = *end ? memrchr(rest, ' ', end - rest) : NULL;
         end = space && space > rest ? space : end;
-        add_row(explorer,
-                (struct row){.kind = ROW_NOTE, .ink = ink, .text = g_strndup(rest, end - rest)});
+        rows_add(explorer,
+                 (struct row){.kind = ROW_NOTE, .ink = ink, .text = g_strndup(rest, end - rest)});
         rest = end;
     }
 }
@@ -52,7 +54,7 @@ struct row *rows_add_function(struct explorer *explorer, uint32_t function, uint
         .ink = ink_of_function(named),
         .function = function,
     };
-    return add_row(explorer, row);
+    return rows_add(explorer, row);
 }
 
 static void add_function_time(struct explorer *explorer, const struct function_time *time)
@@ -93,7 +95,8 @@ static uint32_t find_selected_function(struct explorer *explorer)
         if (key == explorer->selected_function)
             return function;
     }
-    add_note(explorer, INK_PLAIN, "That function has no samples here: choose one in another pane.");
+    rows_add_note(explorer, INK_PLAIN,
+                  "That function has no samples here: choose one in another pane.");
     return 0;
 }
 
@@ -123,14 +126,14 @@ static int make_callers(struct explorer *explorer)
         return 0;
     scoped(callers) callers = callers_new(explorer->view, function);
     explorer->whole_ns = callers->time.total_ns;
-    add_heading(explorer, "Function");
+    rows_add_heading(explorer, "Function");
     add_function_time(explorer, &callers->time);
-    add_heading(explorer, "Called by");
+    rows_add_heading(explorer, "Called by");
     add_neighbours(explorer, callers->callers, KEY_CALLER);
-    add_heading(explorer, "Calls");
+    rows_add_heading(explorer, "Calls");
     add_neighbours(explorer, callers->callees, KEY_CALLEE);
     if (!callers->callees->len)
-        add_note(explorer, INK_FAINT, "No callee was sampled: all of the time is self time.");
+        rows_add_note(explorer, INK_FAINT, "No callee was sampled: all of the time is self time.");
     return 0;
 }
 
@@ -146,7 +149,7 @@ static void add_line(struct explorer *explorer, const struct listing_row *line, 
         .total_ns = line->heat.total_ns,
         .off_cpu_ns = line->heat.off_cpu_ns,
     };
-    add_row(explorer, row);
+    rows_add(explorer, row);
 }
 
 /* `number` counts the listing's files from 1. Several may have one path, in different containers.
@@ -156,19 +159,20 @@ static void add_file(struct explorer *explorer, const struct listing_file *file,
 {
     g_autofree char *heading = g_strdup_printf(
         "%s in %s", function_label(view_function(explorer->view, function)), file->path);
-    add_heading(explorer, heading);
+    rows_add_heading(explorer, heading);
     if (file->source->problem)
-        add_note(explorer, INK_WARNING, file->source->problem);
+        rows_add_note(explorer, INK_WARNING, file->source->problem);
     else if (file->source->newer_than_module && file->heat->is_script)
-        add_note(explorer, INK_WARNING,
-                 "This file was edited after the program started, so its lines may have moved.");
+        rows_add_note(
+            explorer, INK_WARNING,
+            "This file was edited after the program started, so its lines may have moved.");
     else if (file->source->newer_than_module)
-        add_note(explorer, INK_WARNING,
-                 "This file is newer than the binary, so its lines may have moved.");
+        rows_add_note(explorer, INK_WARNING,
+                      "This file is newer than the binary, so its lines may have moved.");
     const struct listing_row *lines = (const struct listing_row *)file->rows->data;
     for (guint i = 0; i < file->rows->len; i++) {
         if (i && lines[i].text && lines[i].line != lines[i - 1].line + 1)
-            add_row(explorer, (struct row){.kind = ROW_NOTE});
+            rows_add(explorer, (struct row){.kind = ROW_NOTE});
         add_line(explorer, &lines[i], function, number);
     }
 }
@@ -190,8 +194,8 @@ static int add_listing(struct explorer *explorer, const struct listing *listing)
         add_file(explorer, &g_array_index(listing->files, struct listing_file, i), function, i + 1);
     if (!listing->files->len) {
         const struct function *named = view_function(explorer->view, function);
-        add_heading(explorer, function_label(named));
-        add_note(
+        rows_add_heading(explorer, function_label(named));
+        rows_add_note(
             explorer, INK_WARNING,
             named->is_script || *named->module == '[' || *named->name == '['
                 ? "No source lines: this frame has no file, or no line numbers."
@@ -237,7 +241,7 @@ static int make_threads(struct explorer *explorer)
             .total_ns = track->cpu_ns + track->off_cpu_ns,
             .off_cpu_ns = track->off_cpu_ns,
         };
-        add_row(explorer, row);
+        rows_add(explorer, row);
     }
     return 0;
 }
@@ -245,7 +249,7 @@ static int make_threads(struct explorer *explorer)
 static int make_filters(struct explorer *explorer)
 {
     const GPtrArray *patterns = explorer->choices.filters->patterns;
-    add_heading(explorer, "Chosen here");
+    rows_add_heading(explorer, "Chosen here");
     for (guint i = 0; i < patterns->len; i++) {
         const struct pattern *pattern = patterns->pdata[i];
         struct row row = {
@@ -255,37 +259,43 @@ static int make_filters(struct explorer *explorer)
             .colour = pattern->colour,
             .number = i + 1,
         };
-        add_row(explorer, row);
+        rows_add(explorer, row);
     }
     bool has_picks = choices_have_picks(&explorer->choices);
     if (has_picks)
-        add_note(explorer, INK_PLAIN, "What you picked with w, which is not saved: x removes it.");
+        rows_add_note(explorer, INK_PLAIN,
+                      "What you picked with w, which is not saved: x removes it.");
+    bool has_waits = explorer->choices.filters->wall;
+    if (has_waits)
+        rows_add_note(explorer, INK_PLAIN, "Waits: I shows or hides the idle ones, and W all.");
+    if (explorer->choices.filters->reasons)
+        rows_add_note(explorer, INK_PLAIN, "reason: R lifts it.");
     if (explorer->choices.filters->show_runtime)
-        add_note(explorer, INK_PLAIN, "show-runtime: r folds the runtime's frames again.");
-    else if (!patterns->len && !has_picks)
-        add_note(explorer, INK_FAINT, "Nothing yet: f focuses, h hides and c colours.");
-    add_heading(explorer, "Kept in");
-    add_note(explorer, INK_PLAIN, explorer->data.view_path);
+        rows_add_note(explorer, INK_PLAIN, "show-runtime: r folds the runtime's frames again.");
+    else if (!patterns->len && !has_picks && !has_waits)
+        rows_add_note(explorer, INK_FAINT, "Nothing yet: f focuses, h hides and c colours.");
+    rows_add_heading(explorer, "Kept in");
+    rows_add_note(explorer, INK_PLAIN, explorer->data.view_path);
 
     g_autofree char *given = filters_describe(explorer->data.given);
     if (*given) {
-        add_heading(explorer, "From the command line");
-        add_note(explorer, INK_PLAIN, given);
+        rows_add_heading(explorer, "From the command line");
+        rows_add_note(explorer, INK_PLAIN, given);
         if (choices_replace_focus(&explorer->choices))
-            add_note(explorer, INK_FAINT, "The focus chosen here replaces any --focus.");
+            rows_add_note(explorer, INK_FAINT, "The focus chosen here replaces any --focus.");
     }
     for (guint i = 0; i < explorer->view->patterns->len; i++) {
         g_autofree char *warning = pattern_warning(explorer->view, i, "these samples");
         if (warning)
-            add_note(explorer, INK_WARNING, warning);
+            rows_add_note(explorer, INK_WARNING, warning);
     }
     g_auto(GStrv) caveats = view_description_notes(explorer->view);
     if (*caveats || explorer->data.problem)
-        add_heading(explorer, "Missing from the figures");
+        rows_add_heading(explorer, "Missing from the figures");
     if (explorer->data.problem)
-        add_note(explorer, INK_WARNING, explorer->data.problem);
+        rows_add_note(explorer, INK_WARNING, explorer->data.problem);
     for (char **caveat = caveats; *caveat; caveat++)
-        add_note(explorer, INK_WARNING, *caveat);
+        rows_add_note(explorer, INK_WARNING, *caveat);
     return 0;
 }
 
@@ -301,7 +311,8 @@ int rows_make(struct explorer *explorer)
         [PANE_FLAME] = flame_rows_make,    [PANE_CALLERS] = make_callers,
         [PANE_SOURCE] = make_source,       [PANE_THREADS] = make_threads,
         [PANE_FILTERS] = make_filters,     [PANE_HELP] = make_nothing,
-        [PANE_BUSY] = busy_rows_make,
+        [PANE_BUSY] = busy_rows_make,      [PANE_WAITS] = wait_rows_make,
+        [PANE_STALL] = stall_rows_make,
     };
     explorer->whole_ns = view_path(explorer->view, 0)->total_ns;
     if (explorer->pane >= PANE_TAB_COUNT || explorer->view->summary.samples)
@@ -310,7 +321,9 @@ int rows_make(struct explorer *explorer)
         choices_have_picks(&explorer->choices)
             ? g_strdup(
                   "What you picked has no samples here: w picks again, and x removes all filters.")
+        : explorer->view->summary.idle_left_out_ns
+            ? g_strdup("Threads only waited for work here: I shows these idle waits.")
             : view_description_why_empty(explorer->view);
-    add_note(explorer, INK_PLAIN, explorer->data.is_loading ? "Reading history..." : why);
+    rows_add_note(explorer, INK_PLAIN, explorer->data.is_loading ? "Reading history..." : why);
     return 0;
 }

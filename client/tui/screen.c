@@ -56,13 +56,13 @@ static void draw_title(struct explorer *explorer)
 
 static void draw_tabs(struct explorer *explorer, int y)
 {
-    static const char *const names[PANE_TAB_COUNT] = {"Functions", "Tree", "Flame", "Callers",
-                                                      "Source"};
+    static const char *const names[PANE_TAB_COUNT] = {"Functions", "Tree",   "Flame",
+                                                      "Callers",   "Source", "Waits"};
     struct canvas *canvas = explorer->canvas;
     canvas->background = BACKGROUND_BAR;
     canvas_fill(canvas, y, 0, canvas->width, INK_PLAIN, " ");
     int x = 0;
-    for (enum pane pane = 0; pane < PANE_TAB_COUNT; pane++) {
+    for (enum pane pane = 0; (int)pane < explorer_tab_count(explorer); pane++) {
         bool is_shown = pane == explorer->pane;
         x = canvas_print(canvas, y, x, is_shown ? INK_TAB : INK_FAINT, " %d ", pane + 1);
         x = canvas_print(canvas, y, x, is_shown ? INK_TAB : INK_PLAIN, "%s ", names[pane]);
@@ -107,6 +107,9 @@ static void describe_selection(const char *key, const char *value, void *text)
     for (enum pattern_effect effect = PATTERN_FOCUS; effect <= PATTERN_HIGHLIGHT; effect++)
         if (strcmp(key, pattern_effect_name(effect)) == 0)
             return;
+    /* draw_filters() has plainer words for these. */
+    if (strcmp(key, "wall") == 0 || strcmp(key, "no-idle") == 0)
+        return;
     g_string_append_printf(text, "%s%s%s   ", key, value ? " " : "", value ?: "");
 }
 
@@ -135,6 +138,9 @@ static int draw_filters(struct explorer *explorer, int y)
     g_autoptr(GString) selection = g_string_new(NULL);
     filters_each(explorer->filters, describe_selection, selection);
     describe_picks(explorer->filters, selection);
+    if (explorer_has_waits(explorer))
+        g_string_append(selection, explorer->filters->no_idle ? "idle waits hidden (I)   "
+                                                              : "idle waits shown (I)   ");
     int x = canvas_put(explorer->canvas, y, 1, INK_ACCENT, selection->str);
     for (guint i = 0; i < explorer->view->patterns->len; i++)
         x = draw_pattern(explorer, i, y, x);
@@ -156,6 +162,17 @@ static int draw_caveats(struct explorer *explorer, int y)
     return y + (x > 1);
 }
 
+static char *describe_times(const struct row *row)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s ms", format_milliseconds(row->total_ns).text);
+    if (row->self_ns)
+        g_string_append_printf(text, ", %s self", format_milliseconds(row->self_ns).text);
+    if (row->off_cpu_ns)
+        g_string_append_printf(text, ", %s waiting", format_milliseconds(row->off_cpu_ns).text);
+    return g_string_free(text, FALSE);
+}
+
 /* Draws the full name and the times of the function under the cursor. */
 static void draw_detail(struct explorer *explorer, int y)
 {
@@ -163,20 +180,15 @@ static void draw_detail(struct explorer *explorer, int y)
     const struct row *row = explorer_current(explorer);
     if (!row || !row->function)
         return;
-    g_autoptr(GString) figures = g_string_new(NULL);
-    g_string_printf(figures, "%s ms", format_milliseconds(row->total_ns).text);
-    if (row->self_ns)
-        g_string_append_printf(figures, ", %s self", format_milliseconds(row->self_ns).text);
-    if (row->off_cpu_ns)
-        g_string_append_printf(figures, ", %s waiting", format_milliseconds(row->off_cpu_ns).text);
-    int figures_x = canvas->width - 1 - (int)figures->len;
+    g_autofree char *figures = row->detail ? g_strdup(row->detail) : describe_times(row);
+    int figures_x = MAX(canvas->width - 1 - terminal_width(figures), 1);
     const struct function *function = view_function(explorer->view, row->function);
     g_autofree char *name = function_shown_name(function);
     int x = 2 + (function->kind == FUNCTION_PROCESS
                      ? canvas_put_label(canvas, y, 1, figures_x - 3, INK_STRONG, row->text)
                      : canvas_put_name(canvas, y, 1, figures_x - 3, INK_STRONG, name));
     canvas_put_name(canvas, y, x, figures_x - x - 2, INK_FAINT, function_shown_module(function));
-    canvas_put(canvas, y, figures_x, INK_PLAIN, figures->str);
+    canvas_put(canvas, y, figures_x, INK_PLAIN, figures);
 }
 
 static void draw_hint(struct canvas *canvas, int y, int *x, struct key_help hint, int end)
@@ -195,6 +207,8 @@ static void draw_hints(struct explorer *explorer, int y)
         [PANE_FLAME] = {{"Enter", "zoom"}},
         [PANE_CALLERS] = {{"Enter", "go there"}},
         [PANE_SOURCE] = {{"Enter", "next hot line"}},
+        [PANE_WAITS] = {{"Enter", "stacks"}, {"L", "its longest"}, {"R", "its reason"}},
+        [PANE_STALL] = {{"l L", "next, previous stall"}, {"Enter", "open"}, {"Esc", "back"}},
         [PANE_THREADS] = {{"Enter", "only this"}, {"Space", "pick"}, {"Esc", "back"}},
         [PANE_BUSY] = {{"Enter", "only this, or all"}, {"b", "group"}, {"Esc", "back"}},
         [PANE_FILTERS] = {{"Enter", "remove"}, {"x", "remove all"}, {"Esc", "back"}},
@@ -209,6 +223,8 @@ static void draw_hints(struct explorer *explorer, int y)
     int x = 1;
     for (size_t i = 0; i < G_N_ELEMENTS(of_pane[0]); i++)
         draw_hint(canvas, y, &x, of_pane[explorer->pane][i], end - 2);
+    if (explorer->pane < PANE_TAB_COUNT && explorer_has_waits(explorer))
+        draw_hint(canvas, y, &x, (struct key_help){"l", "stalls"}, end - 2);
     for (size_t i = 0; i < G_N_ELEMENTS(common) && explorer->pane < PANE_TAB_COUNT; i++)
         draw_hint(canvas, y, &x, common[i], end - 2);
     draw_hint(canvas, y, &end, (struct key_help){"?", "keys"}, canvas->width);
@@ -253,7 +269,7 @@ static void draw_last_line(struct explorer *explorer)
 static void draw_body(struct explorer *explorer)
 {
     int height = explorer->canvas->height;
-    struct area bar = {1, 2 + CLAMP(height / 10, 1, 4) + timeline_bar_lane_lines(explorer)};
+    struct area bar = {1, 2 + CLAMP(height / 10, 1, 4) + timeline_bar_wait_lines(explorer)};
     timeline_bar_draw(explorer, bar);
     draw_tabs(explorer, bar.top + bar.height);
     int y = draw_caveats(explorer, draw_filters(explorer, bar.top + bar.height + 1));

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "client/tui/stall-line.h"
+
 #define EIGHTHS 8
 
 struct time_axis timeline_bar_axis(const struct explorer *explorer)
@@ -96,12 +98,14 @@ static const char *lane_name(const struct wait_lane *lane, guint lane_count)
 static void draw_lane(struct explorer *explorer, const struct wait_lane *lane, int y)
 {
     struct canvas *canvas = explorer->canvas;
+    const struct span_waits *waits = explorer->span_waits;
     enum ink ink = ink_of_reason(lane->reason);
     canvas_print(canvas, y, 0, ink, "%*s", TIMELINE_BAR_MARGIN - 1,
-                 lane_name(lane, explorer->lanes->len));
+                 lane_name(lane, waits->lanes->len));
     for (uint32_t i = 0; i < explorer->timeline->bucket_count; i++) {
         int x = TIMELINE_BAR_MARGIN + (int)i;
-        double share = wait_lane_share(lane, explorer->timeline, i);
+        double share = wait_lane_peak_share(lane, waits->timeline,
+                                            timeline_bucket_range(explorer->timeline, i));
         /* A full block would join the lane above. */
         int level = (int)MAX(lround(share * (EIGHTHS - 1)), share > 0);
         canvas_put(canvas, y, x, begin_column(explorer, x) ? ink : INK_FAINT,
@@ -110,28 +114,44 @@ static void draw_lane(struct explorer *explorer, const struct wait_lane *lane, i
     canvas->background = BACKGROUND_NONE;
 }
 
-static void draw_lanes(struct explorer *explorer, int y)
+static void draw_waits(struct explorer *explorer, int y)
 {
-    const GArray *lanes = explorer->lanes;
-    for (guint i = 0; i < lanes->len; i++)
-        draw_lane(explorer, &g_array_index(lanes, struct wait_lane, i), y + (int)i);
-    if (lanes->len)
+    if (!explorer->span_waits) {
+        canvas_put(explorer->canvas, y, 0, INK_FAINT,
+                   explorer->data.is_loading ? "stalls are being read"
+                                             : "stalls could not be read");
         return;
-    const char *why = explorer->timeline->kind == TRACK_NAME ? "are drawn for up to ten minutes"
-                      : explorer->data.is_loading            ? "are being read"
-                                                             : "have no stall to draw";
-    canvas_print(explorer->canvas, y, 1, INK_FAINT, "waits %s", why);
+    }
+    const GArray *lanes = explorer->span_waits->lanes;
+    int count = timeline_bar_wait_lines(explorer) - 1;
+    for (int i = 0; i < count; i++)
+        draw_lane(explorer, &g_array_index(lanes, struct wait_lane, i), y + i);
+    stall_line_draw(explorer, y + count);
 }
 
-int timeline_bar_lane_lines(const struct explorer *explorer)
+int timeline_bar_wait_lines(const struct explorer *explorer)
 {
-    return explorer->lanes ? MAX((int)explorer->lanes->len, 1) : 0;
+    return explorer->span_waits ? (int)explorer->span_waits->lanes->len + 1
+                                : explorer_has_waits(explorer);
+}
+
+const struct stall *timeline_bar_stall_at(const struct explorer *explorer, int y, int x)
+{
+    const struct span_waits *waits = explorer->span_waits;
+    struct area area = explorer->timeline_bar_area;
+    int line = y - (area.top + area.height - 2 - timeline_bar_wait_lines(explorer));
+    if (!waits || line < 0 || line > (int)waits->lanes->len)
+        return NULL;
+    if (line == (int)waits->lanes->len)
+        return stall_line_at(explorer, x);
+    return span_waits_longest(waits, timeline_bar_range_at(explorer, x, x),
+                              g_array_index(waits->lanes, struct wait_lane, line).reasons);
 }
 
 int timeline_bar_draw_legend(struct explorer *explorer, int y, int x)
 {
     struct canvas *canvas = explorer->canvas;
-    const GArray *lanes = explorer->lanes;
+    const GArray *lanes = explorer->span_waits ? explorer->span_waits->lanes : NULL;
     if (!lanes || !lanes->len)
         return x;
     x = canvas_print(canvas, y, x, INK_FAINT,
@@ -206,10 +226,10 @@ void timeline_bar_draw(struct explorer *explorer, struct area area)
     if (!range_length_ns(explorer->timeline->range))
         return;
     int rule_y = area.top + area.height - 2;
-    int lanes_y = rule_y - timeline_bar_lane_lines(explorer);
+    int lanes_y = rule_y - timeline_bar_wait_lines(explorer);
     draw_chart(explorer, (struct area){area.top, lanes_y - area.top});
-    if (explorer->lanes)
-        draw_lanes(explorer, lanes_y);
+    if (explorer_has_waits(explorer))
+        draw_waits(explorer, lanes_y);
     draw_axis(explorer, rule_y);
     draw_events(explorer, explorer->timeline->gaps, rule_y,
                 canvas_glyph(explorer->canvas, "░", "?"));

@@ -74,6 +74,11 @@ void tree_rows_set_open(struct explorer *explorer, uint64_t key, bool is_open)
     g_hash_table_insert(explorer->opened, g_memdup2(&key, sizeof key), GINT_TO_POINTER(is_open));
 }
 
+bool tree_rows_was_opened(const struct explorer *explorer, uint64_t key)
+{
+    return g_hash_table_lookup(explorer->opened, &key);
+}
+
 static bool is_open(struct explorer *explorer, const struct row *row)
 {
     void *value;
@@ -170,17 +175,19 @@ static int compare_paths(const void *left, const void *right, void *view)
     return (first < second) - (first > second);
 }
 
-static void open_above(struct explorer *explorer, uint32_t id)
+uint64_t tree_rows_reveal(struct explorer *explorer, uint32_t path)
 {
     const struct view *view = explorer->view;
     g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    while ((id = view_path(view, id)->parent))
+    for (uint32_t id = path; id; id = view_path(view, id)->parent)
         g_array_append_vals(functions, &view_path(view, id)->function, 1);
     uint64_t key = 0;
     for (guint i = functions->len; i > 0; i--) {
+        if (key)
+            tree_rows_set_open(explorer, key, true);
         key = explorer_key(key, view_function(view, g_array_index(functions, uint32_t, i - 1)));
-        tree_rows_set_open(explorer, key, true);
     }
+    return key;
 }
 
 void tree_rows_open_matches(struct explorer *explorer)
@@ -197,6 +204,6 @@ void tree_rows_open_matches(struct explorer *explorer)
             g_array_append_val(paths, id);
     g_array_sort_with_data(paths, compare_paths, view);
     for (guint i = 0; i < MIN(paths->len, MATCHES_OPENED_MAX); i++)
-        open_above(explorer, g_array_index(paths, uint32_t, i));
+        tree_rows_reveal(explorer, g_array_index(paths, uint32_t, i));
     explorer->rows_are_stale = true;
 }

@@ -1,0 +1,32 @@
+/* The waiting in the whole span of the timeline bar: its lanes, and its longest stalls. */
+#pragma once
+
+#include "client/analysis/stalls.h"
+#include "client/analysis/wait-lanes.h"
+
+struct span_waits {
+    const struct view *view;
+    const struct timeline *timeline; /* of `view`; its buckets may differ from the bar's */
+    GArray *lanes;                   /* struct wait_lane */
+    GArray *stalls;                  /* struct stall, the longest first */
+
+    /* private */
+    struct view *own_view;
+    struct timeline *own_timeline;
+};
+
+/* Borrows `view`, and `bar`, which is its timeline. */
+struct span_waits *span_waits_new(const struct view *view, const struct timeline *bar,
+                                  guint lanes_max);
+/* For a bar that shows totals, which have no waits. Borrows `waits` and `filters`. */
+struct span_waits *span_waits_new_of_profile(const struct profile *waits,
+                                             const struct filters *filters,
+                                             const struct timeline *bar, guint lanes_max,
+                                             GError **error);
+void span_waits_free(struct span_waits *waits);
+
+/* Returns the longest stall that overlaps `range` and has one of `reasons`, or NULL. */
+const struct stall *span_waits_longest(const struct span_waits *waits, struct range range,
+                                       unsigned reasons);
+/* Returns the index of the thread's stall in the middle of `range`, or -1. */
+int span_waits_find(const struct span_waits *waits, uint32_t tid, struct range range);
